@@ -1,0 +1,230 @@
+use std::ops::Not;
+use std::time::Duration;
+
+use semver::Version;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::rules;
+
+/// All that a skill promises. It serialises as a contract file.
+///
+/// ```
+/// # use skills_contract::Contract;
+/// let mut contract = Contract::new("clock_read_time", "Tells the time.");
+/// contract.read_only = true;
+/// assert_eq!(contract.id(), "clock_read_time@1");
+/// assert!(contract.is_repeatable());
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Contract {
+    /// The version of the file format.
+    #[serde(default = "first_format")]
+    pub contract_format: u32,
+    /// What callers call the skill by.
+    pub name: String,
+    /// The name and the major are the skill's identity.
+    #[serde(default = "first_version")]
+    pub version: Version,
+    /// What the skill does, for people and models.
+    pub description: String,
+    /// Why the skill should no longer be used, and what to use instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deprecated: Option<String>,
+    /// Labels for discovery. They never grant access.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    /// What a caller must hold, all of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<String>,
+    /// The skill changes nothing.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub read_only: bool,
+    /// A second call with the same input changes nothing more.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub idempotent: bool,
+    /// The skill may delete or overwrite.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub destructive: bool,
+    /// The JSON Schema (2020-12) of the input, which is an object.
+    pub input_schema: Value,
+    /// The JSON Schema (2020-12) of the output.
+    pub output_schema: Value,
+    /// How long one attempt may take.
+    #[serde(default = "default_timeout_ms")]
+    pub timeout_ms: u64,
+    /// The errors that the skill itself may answer with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub error_codes: Vec<ErrorCode>,
+}
+
+/// An error that a skill declares.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ErrorCode {
+    /// Such as `FIELD_MISSING`.
+    pub code: String,
+    /// When the skill answers with it.
+    pub description: String,
+    /// The same call may succeed later.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub retryable: bool,
+    /// It stands for an outage, and counts against the skill.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub fault: bool,
+}
+
+const FORMAT: u32 = 1;
+
+fn first_format() -> u32 {
+    1
+}
+
+fn first_version() -> Version {
+    Version::new(1, 0, 0)
+}
+
+fn default_timeout_ms() -> u64 {
+    30_000
+}
+
+impl Contract {
+    /// A contract with every default: no input fields, any output, no promises.
+    pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
+        Self {
+            contract_format: FORMAT,
+            name: name.into(),
+            version: first_version(),
+            description: description.into(),
+            deprecated: None,
+            tags: Vec::new(),
+            scopes: Vec::new(),
+            read_only: false,
+            idempotent: false,
+            destructive: false,
+            input_schema: json!({"type": "object"}),
+            output_schema: json!({}),
+            timeout_ms: default_timeout_ms(),
+            error_codes: Vec::new(),
+        }
+    }
+
+    /// The skill's identity, `name@major`.
+    pub fn id(&self) -> String {
+        format!("{}@{}", self.name, self.version.major)
+    }
+
+    /// How long one attempt may take.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_millis(self.timeout_ms)
+    }
+
+    /// Whether running the skill twice does no more than running it once.
+    pub fn is_repeatable(&self) -> bool {
+        self.read_only || self.idempotent
+    }
+
+    /// The names of the effects that the contract states.
+    pub fn effects(&self) -> impl Iterator<Item = &'static str> {
+        [
+            ("read_only", self.read_only),
+            ("idempotent", self.idempotent),
+            ("destructive", self.destructive),
+        ]
+        .into_iter()
+        .filter_map(|(name, stated)| stated.then_some(name))
+    }
+
+    /// The declared error with this code.
+    pub fn error_code(&self, code: &str) -> Option<&ErrorCode> {
+        self.error_codes.iter().find(|error| error.code == code)
+    }
+
+    /// Each rule that the contract breaks outside its schemas, as a JSON
+    /// Pointer to the value and a sentence.
+    pub fn mistakes(&self) -> Vec<(String, String)> {
+        let mut mistakes = Vec::new();
+        let mut check = |pointer: &str, result: Result<(), String>| {
+            mistakes.extend(result.err().map(|message| (pointer.to_owned(), message)));
+        };
+        let unless = |wrong: bool, message: &str| {
+            if wrong {
+                Err(message.to_owned())
+            } else {
+                Ok(())
+            }
+        };
+
+        let unknown_format = format!("this release reads contract format {FORMAT} only");
+        check(
+            "/contract_format",
+            unless(self.contract_format != FORMAT, &unknown_format),
+        );
+        check("/name", rules::name(&self.name));
+        check(
+            "/version",
+            rules::version(&self.version.to_string()).map(drop),
+        );
+        check(
+            "/description",
+            unless(
+                self.description.trim().is_empty(),
+                "a skill needs a description: say what it does",
+            ),
+        );
+        check("/timeout_ms", rules::duration_range(self.timeout()));
+        check(
+            "/destructive",
+            unless(
+                self.read_only && self.destructive,
+                "`read_only` and `destructive` contradict each other: keep one",
+            ),
+        );
+        for (index, tag) in self.tags.iter().enumerate() {
+            check(&format!("/tags/{index}"), rules::tag(tag));
+        }
+        for (index, scope) in self.scopes.iter().enumerate() {
+            check(&format!("/scopes/{index}"), rules::scope(scope));
+        }
+        for (
+            index,
+            ErrorCode {
+                code, description, ..
+            },
+        ) in self.error_codes.iter().enumerate()
+        {
+            let pointer = format!("/error_codes/{index}/code");
+            let repeated = self.error_codes[..index]
+                .iter()
+                .any(|earlier| earlier.code == *code);
+            check(&pointer, rules::code(code));
+            check(
+                &pointer,
+                unless(repeated, &format!("{code} is declared twice: keep one")),
+            );
+            check(
+                &pointer,
+                unless(
+                    description.trim().is_empty(),
+                    &format!("{code} needs a description"),
+                ),
+            );
+        }
+        mistakes
+    }
+}
+
+impl ErrorCode {
+    /// An error that is neither retryable nor a fault.
+    pub fn new(code: impl Into<String>, description: impl Into<String>) -> Self {
+        Self {
+            code: code.into(),
+            description: description.into(),
+            retryable: false,
+            fault: false,
+        }
+    }
+}

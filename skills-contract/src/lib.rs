@@ -1,0 +1,13 @@
+//! The contract of a skill as data, and the rules that hold for it both at
+//! compile time and at run time.
+//!
+//! `skills-core` re-exports what users need from here.
+
+pub mod codes;
+mod contract;
+mod nearest;
+pub mod rules;
+
+pub use contract::{Contract, ErrorCode};
+pub use nearest::{did_you_mean, nearest};
+pub use semver::Version;

@@ -1,0 +1,42 @@
+/// The candidate that `given` is most likely a misspelling of, if any is close.
+///
+/// Letter case and separators do not count, so `maxRows` finds `max_rows`.
+///
+/// ```
+/// use skills_contract::nearest;
+///
+/// assert_eq!(nearest("maxRows", ["max_rows", "min_rows"]), Some("max_rows"));
+/// assert_eq!(nearest("colour", ["max_rows"]), None);
+/// ```
+pub fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // The distance is quadratic, and `given` may come from anyone.
+    const LONGEST: usize = 200;
+    if given.len() > LONGEST {
+        return None;
+    }
+    let given = letters(given);
+    candidates
+        .into_iter()
+        .filter_map(|candidate| {
+            let known = letters(candidate);
+            let distance = strsim::osa_distance(&given, &known);
+            let length = given.chars().count().max(known.chars().count());
+            let is_part = given.len().min(known.len()) >= 3
+                && (known.contains(&given) || given.contains(&known));
+            (distance <= length / 3 || is_part).then_some((distance, candidate))
+        })
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// The end of a sentence that offers the [`nearest`] candidate, or nothing.
+pub fn did_you_mean<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(given, candidates).map_or_else(String::new, |name| format!("; did you mean `{name}`?"))
+}
+
+fn letters(name: &str) -> String {
+    name.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
+}

@@ -1,0 +1,157 @@
+//! What a name, version, duration, tag, scope or code may look like.
+//!
+//! Each error is a sentence that says what to write instead.
+
+use std::time::Duration;
+
+use semver::Version;
+
+use crate::codes::RESERVED;
+
+/// Leaves room for a `_v12` suffix within the 64 characters that providers allow.
+const LONGEST_NAME: usize = 60;
+const LONGEST_DURATION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// Checks the name of a skill.
+pub fn name(name: &str) -> Result<(), String> {
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    if !starts_well || !is_word(name, "_-") {
+        return Err(format!(
+            "{name:?} is not a skill name: start with an ASCII letter or `_`, \
+             then use letters, digits, `_` and `-`"
+        ));
+    }
+    if name.len() > LONGEST_NAME {
+        return Err(format!(
+            "a skill name has at most {LONGEST_NAME} characters, and this one has {}",
+            name.len()
+        ));
+    }
+    let lower = name.to_ascii_lowercase();
+    let stem = lower.trim_end_matches(|c: char| c.is_ascii_digit());
+    if stem.len() < name.len() && (stem.ends_with("_v") || stem.ends_with("-v")) {
+        return Err(format!(
+            "a skill name must not end in a version: use the name \"{}\" and the version \"{}.0.0\"",
+            &name[..stem.len() - 2],
+            &name[stem.len()..],
+        ));
+    }
+    Ok(())
+}
+
+/// Reads a version such as `1.2.0`.
+pub fn version(text: &str) -> Result<Version, String> {
+    Version::parse(text)
+        .ok()
+        .filter(|version| version.pre.is_empty() && version.build.is_empty())
+        .ok_or_else(|| format!("{text:?} is not a version: write three numbers, such as \"1.2.0\""))
+}
+
+/// Reads a duration such as `3500ms`, `30s` or `2min`.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let duration = humantime::parse_duration(text).map_err(|_| {
+        format!("{text:?} is not a duration: write a number and a unit, such as \"3500ms\", \"30s\" or \"2min\"")
+    })?;
+    duration_range(duration)?;
+    Ok(duration)
+}
+
+/// Checks that a contract can state `duration`.
+pub fn duration_range(duration: Duration) -> Result<(), String> {
+    let is_whole = duration.subsec_nanos().is_multiple_of(1_000_000);
+    if duration.is_zero() || duration > LONGEST_DURATION || !is_whole {
+        return Err("a duration is a whole number of milliseconds, from 1 ms to 7 days".to_owned());
+    }
+    Ok(())
+}
+
+/// Checks a tag.
+pub fn tag(tag: &str) -> Result<(), String> {
+    if is_word(tag, "_-.:") && !tag.contains(|c: char| c.is_ascii_uppercase()) {
+        return Ok(());
+    }
+    Err(format!(
+        "{tag:?} is not a tag: use lower-case ASCII letters, digits, `_`, `-`, `.` and `:`, such as \"finance\""
+    ))
+}
+
+/// Checks a scope, which is a scope token as OAuth defines it.
+pub fn scope(scope: &str) -> Result<(), String> {
+    let allowed = |c: char| c.is_ascii_graphic() && c != '"' && c != '\\';
+    if !scope.is_empty() && scope.chars().all(allowed) {
+        return Ok(());
+    }
+    Err(format!(
+        "{scope:?} is not a scope: use printable ASCII without spaces, quotes or backslashes, such as \"ledger:write\""
+    ))
+}
+
+/// Checks an error code that a skill declares.
+pub fn code(code: &str) -> Result<(), String> {
+    if RESERVED.contains(&code) {
+        return Err(format!(
+            "{code} is reserved for the executor: choose a code that says what went wrong in this skill"
+        ));
+    }
+    let starts_well = code.starts_with(|c: char| c.is_ascii_uppercase());
+    if starts_well && is_word(code, "_") && !code.contains(|c: char| c.is_ascii_lowercase()) {
+        return Ok(());
+    }
+    Err(format!(
+        "{code:?} is not an error code: use capital ASCII letters, digits and `_`, such as \"FIELD_MISSING\""
+    ))
+}
+
+fn is_word(text: &str, punctuation: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
+    !text.is_empty() && text.chars().all(allowed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names() {
+        for good in [
+            "add",
+            "_x",
+            "get-issue",
+            "ip_lookup_ipv6",
+            "v2",
+            &"a".repeat(60),
+        ] {
+            assert_eq!(name(good), Ok(()), "{good}");
+        }
+        for bad in [
+            "",
+            "1a",
+            "a b",
+            "a.b",
+            "größe",
+            "a_v2",
+            "a-V10",
+            &"a".repeat(61),
+        ] {
+            assert!(name(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn durations() {
+        assert_eq!(duration("3500ms"), Ok(Duration::from_millis(3500)));
+        assert_eq!(duration("1.5s"), Ok(Duration::from_millis(1500)));
+        assert_eq!(duration("2min"), Ok(Duration::from_secs(120)));
+        for bad in ["", "30", "0s", "-1s", "1500us", "8days", "soon"] {
+            assert!(duration(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn versions() {
+        assert_eq!(version("1.2.0"), Ok(Version::new(1, 2, 0)));
+        for bad in ["1.2", "v1.2.0", "1.2.0-beta", "1.2.0+x"] {
+            assert!(version(bad).is_err(), "{bad}");
+        }
+    }
+}

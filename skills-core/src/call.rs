@@ -1,0 +1,175 @@
+//! A call that has been described and not yet made.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::caller::OWNER;
+use crate::executor::Target;
+use crate::{Caller, Context, Executor, Progress, Reply};
+
+pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+/// What completes when the caller gives up.
+pub(crate) type Cancel<'a> = Option<BoxFuture<'a, ()>>;
+pub(crate) type ProgressSink = Arc<dyn Fn(Progress) + Send + Sync>;
+
+/// A call, which is made when it is awaited and cancelled when it is dropped.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use skills_core::{Caller, Executor};
+/// # async fn example(executor: Executor, stop: tokio::sync::Notify) {
+/// let reply = executor
+///     .call_json("text_repeat@1", r#"{"text": "ab", "times": 2}"#)
+///     .caller(Caller::new("billing"))
+///     .timeout(Duration::from_secs(2))
+///     .cancel_on(stop.notified())
+///     .await;
+/// # }
+/// ```
+#[must_use = "a call does nothing until it is awaited"]
+pub struct Call<'a, R> {
+    request: R,
+    terms: Terms<'a>,
+    cancel: Cancel<'a>,
+}
+
+/// Where a call comes from: an [`Executor`], or the [`Context`] of another skill.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    pub(crate) executor: &'a Executor,
+    pub(crate) parent: Option<&'a Context>,
+}
+
+impl<'a> From<&'a Executor> for Origin<'a> {
+    fn from(executor: &'a Executor) -> Self {
+        Self {
+            executor,
+            parent: None,
+        }
+    }
+}
+
+impl<'a> From<&'a Context> for Origin<'a> {
+    fn from(parent: &'a Context) -> Self {
+        Self {
+            executor: &parent.0.executor,
+            parent: Some(parent),
+        }
+    }
+}
+
+/// Who makes a call, and by when.
+#[derive(Clone)]
+pub struct Terms<'a> {
+    pub(crate) origin: Origin<'a>,
+    pub(crate) caller: Option<Caller>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) deadline: Option<Instant>,
+    pub(crate) progress: Option<ProgressSink>,
+}
+
+/// What is asked for, which decides what awaiting the call gives.
+pub trait Request<'a> {
+    type Response;
+
+    fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response>;
+}
+
+impl<'a, R> Call<'a, R> {
+    pub(crate) fn new(origin: Origin<'a>, request: R) -> Self {
+        Self {
+            request,
+            terms: Terms::new(origin),
+            cancel: None,
+        }
+    }
+
+    /// Acts as this caller, in place of the owner or of the calling skill's caller.
+    pub fn caller(mut self, caller: Caller) -> Self {
+        self.terms.caller = Some(caller);
+        self
+    }
+
+    /// Gives up after this long. It never lengthens the contract's timeout.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.terms.timeout = Some(timeout);
+        self
+    }
+
+    /// Gives up at this time. It never lengthens the contract's timeout.
+    pub fn deadline(mut self, deadline: impl Into<Instant>) -> Self {
+        self.terms.deadline = Some(deadline.into());
+        self
+    }
+
+    /// Answers `CANCELLED` as soon as `signal` completes.
+    pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'a) -> Self {
+        self.cancel = Some(Box::pin(signal));
+        self
+    }
+
+    /// Listens to the skill's [`Context::progress`], on the thread that runs the skill.
+    pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.terms.progress = Some(Arc::new(listener));
+        self
+    }
+}
+
+impl<'a, R: Request<'a>> IntoFuture for Call<'a, R> {
+    type Output = R::Response;
+    type IntoFuture = BoxFuture<'a, R::Response>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.request.send(self.terms, self.cancel)
+    }
+}
+
+impl<'a> Terms<'a> {
+    pub(crate) fn new(origin: Origin<'a>) -> Self {
+        Self {
+            origin,
+            caller: None,
+            timeout: None,
+            deadline: None,
+            progress: None,
+        }
+    }
+
+    pub(crate) fn caller(&self) -> &Caller {
+        (self.caller.as_ref())
+            .or(self.origin.parent.map(Context::caller))
+            .unwrap_or_else(|| &OWNER)
+    }
+
+    /// The earliest of the deadlines that were set or inherited.
+    pub(crate) fn deadline(&self, now: Instant) -> Option<Instant> {
+        let own = self.timeout.and_then(|timeout| now.checked_add(timeout));
+        let inherited = self.origin.parent.map(|parent| parent.0.deadline);
+        [own, self.deadline, inherited].into_iter().flatten().min()
+    }
+}
+
+/// A call by name with JSON text, which gives a [`Reply`].
+pub struct Json<'a, I> {
+    pub(crate) name: &'a str,
+    pub(crate) input: I,
+}
+
+impl<'a, I: AsRef<[u8]> + Send + 'a> Request<'a> for Json<'a, I> {
+    type Response = Reply;
+
+    fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            crate::executor::dispatch(
+                Target::Named(self.name),
+                Ok(self.input.as_ref()),
+                &terms,
+                cancel,
+            )
+            .await
+        })
+    }
+}

@@ -1,0 +1,44 @@
+use std::cell::Cell;
+use std::fmt;
+use std::hash::{BuildHasher, RandomState};
+
+use serde::{Serialize, Serializer};
+
+/// Names one call, in its reply and in the log, as 32 hexadecimal digits. It is
+/// unique, but not unguessable.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct CallId(u64, u64);
+
+thread_local! {
+    /// Each thread counts up from a random start, so that no two share a counter.
+    static NEXT: Cell<CallId> = {
+        let random = RandomState::new();
+        Cell::new(CallId(random.hash_one(0), random.hash_one(1)))
+    };
+}
+
+impl CallId {
+    pub(crate) fn next() -> Self {
+        let id = NEXT.get();
+        NEXT.set(Self(id.0, id.1.wrapping_add(1)));
+        id
+    }
+}
+
+impl fmt::Display for CallId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}{:016x}", self.0, self.1)
+    }
+}
+
+impl fmt::Debug for CallId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Serialize for CallId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,138 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::call::{Call, Json, ProgressSink};
+use crate::{CallId, Caller, Executor};
+
+/// The call that a skill is serving. Take it as `#[inject] cx: &Context`.
+///
+/// ```
+/// use skills_core::prelude::*;
+/// use skills_core::Internal;
+///
+/// /// Greets the caller.
+/// #[skill]
+/// async fn caller_greet(#[inject] cx: &Context) -> String {
+///     format!("Hello, {}.", cx.caller().id())
+/// }
+///
+/// /// Greets the caller loudly.
+/// #[skill]
+/// async fn caller_hail(#[inject] cx: &Context) -> Result<String, Internal> {
+///     // A nested call inherits the caller and the deadline.
+///     Ok(CallerGreetSkill::call(cx, ()).await?.to_uppercase())
+/// }
+/// ```
+#[derive(Clone)]
+pub struct Context(pub(crate) Arc<Scope>);
+
+pub(crate) struct Scope {
+    pub(crate) executor: Executor,
+    pub(crate) call_id: CallId,
+    pub(crate) caller: Caller,
+    pub(crate) deadline: Instant,
+    pub(crate) depth: usize,
+    pub(crate) progress: Option<ProgressSink>,
+    pub(crate) cancellation: CancellationToken,
+}
+
+/// How far a skill has come.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The work that is done, in any unit.
+    pub done: u64,
+    /// All the work, in the same unit, where it is known.
+    pub total: Option<u64>,
+    /// What is going on. It may be empty.
+    pub message: String,
+}
+
+impl Context {
+    /// A context with an hour to spare, for calling a skill's function directly in a unit test.
+    pub fn for_test(executor: &Executor, caller: Caller) -> Self {
+        Self(Arc::new(Scope {
+            executor: executor.clone(),
+            call_id: CallId::next(),
+            caller,
+            deadline: Instant::now() + Duration::from_secs(3600),
+            depth: 0,
+            progress: None,
+            cancellation: CancellationToken::new(),
+        }))
+    }
+
+    /// The id of this call, as in its reply.
+    pub fn call_id(&self) -> CallId {
+        self.0.call_id
+    }
+
+    /// Who made this call.
+    pub fn caller(&self) -> &Caller {
+        &self.0.caller
+    }
+
+    /// When the caller gets `TIMEOUT`.
+    pub fn deadline(&self) -> std::time::Instant {
+        self.0.deadline.into_std()
+    }
+
+    /// The time until the deadline.
+    pub fn remaining(&self) -> Duration {
+        self.0.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// Whether nobody waits for the result any more. A thread cannot be stopped
+    /// from outside, so a sync skill that works for long should ask now and then.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.cancellation.is_cancelled() || self.remaining().is_zero()
+    }
+
+    /// Waits until the call has timed out or been given up. It serves tasks
+    /// that the skill has spawned, since the skill's own future is then dropped.
+    pub async fn cancelled(&self) {
+        self.0.cancellation.cancelled().await;
+    }
+
+    /// Tells a caller who [listens](Call::on_progress) how far the work has come.
+    pub fn progress(&self, done: u64, total: Option<u64>, message: impl fmt::Display) {
+        if let Some(sink) = self.0.progress.as_ref().filter(|_| !self.is_cancelled()) {
+            sink(Progress {
+                done,
+                total,
+                message: message.to_string(),
+            });
+        }
+    }
+
+    /// Calls another skill by name, as the same caller and within the same deadline.
+    pub fn call_json<'a, I: AsRef<[u8]>>(
+        &'a self,
+        name: &'a str,
+        input: I,
+    ) -> Call<'a, Json<'a, I>> {
+        Call::new(self.into(), Json { name, input })
+    }
+
+    /// Waits for a nested call, or any other future, in a sync skill.
+    ///
+    /// # Panics
+    ///
+    /// In an async skill, which should `.await` instead, and outside a Tokio runtime.
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        tokio::runtime::Handle::current().block_on(future.into_future())
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Context")
+            .field("call_id", &self.0.call_id)
+            .field("caller", &self.0.caller))
+        .finish_non_exhaustive()
+    }
+}

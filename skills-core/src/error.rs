@@ -1,0 +1,192 @@
+//! The error that a caller gets.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::{Serialize, Serializer};
+
+use crate::CallId;
+
+/// Why a call failed: always a code and a message, and for a typed call also
+/// the skill's own error `E` where it gave one.
+///
+/// ```
+/// use skills_core::{Executor, codes};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let executor = Executor::builder().build().unwrap();
+/// let reply = executor.call_json("no_such_skill", "{}").await;
+/// assert_eq!(reply.error().unwrap().code(), codes::SKILL_NOT_FOUND);
+/// # }
+/// ```
+pub struct CallError<E = Infallible>(pub(crate) Box<Report>, PhantomData<fn() -> E>);
+
+#[derive(Serialize)]
+pub(crate) struct Report {
+    pub(crate) code: Cow<'static, str>,
+    pub(crate) message: String,
+    pub(crate) retryable: bool,
+    pub(crate) details: Vec<Detail>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) step: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) undo_failures: Vec<CallError>,
+    #[serde(skip)]
+    pub(crate) call_id: CallId,
+    #[serde(skip)]
+    pub(crate) declared: Option<Box<dyn Any + Send + Sync>>,
+}
+
+/// One mistake in an input.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Detail {
+    /// A JSON Pointer, such as `/items/2/quantity`. It is empty for the input as a whole.
+    pub path: String,
+    /// The rule and what was sent, such as `must be at least 1, got 0`.
+    pub message: String,
+    /// The kind of rule, which is mostly a schema keyword such as `minimum`.
+    #[serde(skip)]
+    pub rule: &'static str,
+}
+
+/// All that is wrong with an input or an output.
+pub(crate) struct Mistakes {
+    pub(crate) details: Vec<Detail>,
+    /// There were too many to list.
+    pub(crate) is_partial: bool,
+}
+
+impl CallError {
+    pub(crate) fn new(code: impl Into<Cow<'static, str>>, message: impl Into<String>) -> Self {
+        let report = Report {
+            code: code.into(),
+            message: message.into(),
+            retryable: false,
+            details: Vec::new(),
+            step: None,
+            undo_failures: Vec::new(),
+            call_id: CallId::next(),
+            declared: None,
+        };
+        Self(Box::new(report), PhantomData)
+    }
+}
+
+impl<E> CallError<E> {
+    /// One of the [`codes`](crate::codes), or one that the skill declares.
+    pub fn code(&self) -> &str {
+        &self.0.code
+    }
+
+    /// What went wrong, in words that are safe to show to the caller.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Whether the same call is safe to make again and may then succeed.
+    pub fn retryable(&self) -> bool {
+        self.0.retryable
+    }
+
+    /// Each mistake in a refused input, up to 100.
+    pub fn details(&self) -> &[Detail] {
+        &self.0.details
+    }
+
+    /// Finds the call, and the cause of its failure, in the log.
+    pub fn call_id(&self) -> CallId {
+        self.0.call_id
+    }
+
+    /// The skill at which a pipeline stopped.
+    pub fn step(&self) -> Option<&str> {
+        self.0.step.as_deref()
+    }
+
+    /// The errors of a pipeline's undo steps, each with its own [`step`](Self::step).
+    pub fn undo_failures(&self) -> &[CallError] {
+        &self.0.undo_failures
+    }
+
+    /// The skill's own error, if it gave a declared one in this process.
+    pub fn declared(&self) -> Option<&E>
+    where
+        E: Any,
+    {
+        self.downcast_ref()
+    }
+
+    /// Like [`declared`](Self::declared), where the type is not known from the call.
+    pub fn downcast_ref<T: Any>(&self) -> Option<&T> {
+        self.0.declared.as_ref()?.downcast_ref()
+    }
+
+    pub(crate) fn cast<T>(self) -> CallError<T> {
+        CallError(self.0, PhantomData)
+    }
+}
+
+impl<E> fmt::Display for CallError<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.code(), self.message())
+    }
+}
+
+impl<E> fmt::Debug for CallError<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CallError")
+            .field("code", &self.code())
+            .field("message", &self.message())
+            .field("retryable", &self.retryable())
+            .field("call_id", &self.call_id())
+            .finish_non_exhaustive()
+    }
+}
+
+impl<E> std::error::Error for CallError<E> {}
+
+impl<E> Serialize for CallError<E> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl fmt::Display for Detail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path.as_str() {
+            "" => write!(f, "it {}", self.message),
+            path => write!(f, "{} {}", path.escape_debug(), self.message),
+        }
+    }
+}
+
+impl From<Detail> for Mistakes {
+    fn from(detail: Detail) -> Self {
+        Self {
+            details: vec![detail],
+            is_partial: false,
+        }
+    }
+}
+
+impl fmt::Display for Mistakes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 5;
+        let shown: Vec<_> = self
+            .details
+            .iter()
+            .take(SHOWN)
+            .map(Detail::to_string)
+            .collect();
+        f.write_str(&shown.join("; "))?;
+        match (self.details.len() - shown.len(), self.is_partial) {
+            (_, true) => f.write_str("; and more than can be listed"),
+            (0, false) => Ok(()),
+            (more, false) => write!(f, "; and {more} more"),
+        }
+    }
+}

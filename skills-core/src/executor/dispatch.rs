@@ -1,0 +1,161 @@
+//! One call from start to end: find the skill, admit the caller, make the
+//! attempt, and report the outcome exactly once.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tracing::Instrument;
+
+use super::failure::Failure;
+use super::payload::Input;
+use super::{Outcome, Shared, Target, attempt};
+use crate::call::{Cancel, Terms};
+use crate::{CallId, Context, Contract, Reply, codes};
+
+/// A call that is under way. If it is dropped, it is reported as cancelled.
+pub(super) struct Flight<'a> {
+    pub(super) shared: &'a Shared,
+    pub(super) index: usize,
+    pub(super) contract: &'a Contract,
+    pub(super) terms: &'a Terms<'a>,
+    pub(super) id: CallId,
+    pub(super) started: Instant,
+    /// The caller's deadline, as opposed to the contract's.
+    pub(super) deadline: Option<Instant>,
+    /// How many skills wait for this one.
+    pub(super) depth: usize,
+    has_run: AtomicBool,
+    has_landed: bool,
+}
+
+pub(crate) async fn dispatch(
+    target: Target<'_>,
+    input: Input<'_>,
+    terms: &Terms<'_>,
+    cancel: Cancel<'_>,
+) -> Reply {
+    let id = CallId::next();
+    let shared = &*terms.origin.executor.0;
+    let index = match shared.registry.find(target) {
+        Ok(index) => index,
+        Err(error) => return conclude(shared, None, id, terms, Duration::ZERO, Err(error.into())),
+    };
+    let contract = shared.registry.contract(index);
+    let cancel = or_parents(cancel, terms.origin.parent);
+    let started = Instant::now();
+    let mut flight = Flight {
+        shared,
+        index,
+        contract,
+        terms,
+        id,
+        started,
+        deadline: terms.deadline(started),
+        depth: terms.origin.parent.map_or(0, |parent| parent.0.depth + 1),
+        has_run: AtomicBool::new(false),
+        has_landed: false,
+    };
+
+    let span = tracing::info_span!("skill", skill = contract.name.as_str(), version = %contract.version, call_id = %id);
+    let (result, ended) = {
+        let work = std::pin::pin!(flight.fly(input).instrument(span));
+        match cancel {
+            None => work.await,
+            Some(cancel) => tokio::select! {
+                biased;
+                () = cancel => (Err(flight.interrupted()), Instant::now()),
+                ended = work => ended,
+            },
+        }
+    };
+    flight.land(result, ended)
+}
+
+/// A nested call is also given up when the call that made it is.
+fn or_parents<'a>(own: Cancel<'a>, parent: Option<&'a Context>) -> Cancel<'a> {
+    match (own, parent) {
+        (own, None) => own,
+        (None, Some(parent)) => Some(Box::pin(parent.cancelled())),
+        (Some(own), Some(parent)) => Some(Box::pin(async move {
+            tokio::select! { () = own => {}, () = parent.cancelled() => {} }
+        })),
+    }
+}
+
+impl Flight<'_> {
+    async fn fly(&self, input: Input<'_>) -> (Result<String, Failure>, Instant) {
+        match self.admit() {
+            Ok(()) => attempt::attempt(self, input, self.started).await,
+            Err(failure) => (Err(failure), Instant::now()),
+        }
+    }
+
+    fn admit(&self) -> Result<(), Failure> {
+        self.terms.caller().may_call(self.contract)?;
+        let limit = self.shared.limits.nested_calls;
+        if self.depth >= limit {
+            let message =
+                format!("skills call one another deeper than the limit of {limit} levels");
+            return Err(Failure::refused(codes::RESOURCE_EXHAUSTION, message));
+        }
+        Ok(())
+    }
+
+    pub(super) fn note_run(&self) {
+        self.has_run.store(true, Relaxed);
+    }
+
+    pub(super) fn has_run(&self) -> bool {
+        self.has_run.load(Relaxed)
+    }
+
+    /// A nested call is given up when the deadline that it inherited passes.
+    fn interrupted(&self) -> Failure {
+        if self
+            .deadline
+            .is_some_and(|deadline| deadline <= Instant::now())
+        {
+            Failure::timeout(self.contract, false, self.has_run())
+        } else {
+            Failure::cancelled(self.contract, self.has_run())
+        }
+    }
+
+    fn land(&mut self, result: Result<String, Failure>, ended: Instant) -> Reply {
+        self.has_landed = true;
+        conclude(
+            self.shared,
+            Some(self.index),
+            self.id,
+            self.terms,
+            ended - self.started,
+            result,
+        )
+    }
+}
+
+impl Drop for Flight<'_> {
+    fn drop(&mut self) {
+        if !self.has_landed {
+            self.land(Err(self.interrupted()), Instant::now());
+        }
+    }
+}
+
+fn conclude(
+    shared: &Shared,
+    index: Option<usize>,
+    id: CallId,
+    terms: &Terms<'_>,
+    latency: Duration,
+    mut result: Result<String, Failure>,
+) -> Reply {
+    if let Err(failure) = &mut result {
+        failure.error.0.call_id = id;
+    }
+    let contract = index.map(|index| shared.registry.contract(index));
+    Outcome::new(contract, id, terms.caller(), latency, &result).report(shared, index);
+    Reply::new(id, result.map_err(|failure| failure.error))
+}

@@ -1,0 +1,132 @@
+//! Runs calls under their contracts. Every door ends in [`dispatch`].
+
+mod attempt;
+mod builder;
+mod dispatch;
+mod failure;
+mod outcome;
+mod panic;
+mod payload;
+mod threads;
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use tokio::sync::{Semaphore, watch};
+
+pub use builder::Builder;
+pub(crate) use dispatch::dispatch;
+pub use outcome::Outcome;
+
+use crate::call::{Call, Json};
+use crate::metrics::Meter;
+pub(crate) use crate::registry::Target;
+use crate::type_map::TypeMap;
+use crate::{Limits, Metrics, Registry};
+
+type Observer = Box<dyn Fn(&Outcome<'_>) + Send + Sync>;
+
+/// Calls skills and enforces their contracts. It is cheap to clone.
+///
+/// Calls need a Tokio runtime with its timer enabled.
+///
+/// ```
+/// use skills_core::{Executor, skill};
+///
+/// /// Doubles a number.
+/// #[skill(read_only)]
+/// fn math_double(#[schemars(range(max = 100))] number: u8) -> u8 {
+///     number * 2
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), skills_core::BuildError> {
+/// let executor = Executor::builder().build()?;
+///
+/// let reply = executor.call_json("math_double", r#"{"number": 21}"#).await;
+/// assert_eq!(reply.json(), Some("42"));
+///
+/// let reply = executor.call_json("math_double", r#"{"number": 200}"#).await;
+/// assert_eq!(reply.error().unwrap().details()[0].message, "must be at most 100, got 200");
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Executor(Arc<Shared>);
+
+/// Aligned so that cloning, which writes the count in front, does not slow readers.
+#[repr(align(128))]
+struct Shared {
+    registry: Registry,
+    /// One for each entry of the registry.
+    states: Vec<State>,
+    provided: TypeMap,
+    limits: Limits,
+    observers: Vec<Observer>,
+    /// Each piece of background work holds a receiver.
+    background: watch::Sender<()>,
+}
+
+/// What changes as one skill is called.
+struct State {
+    meter: Meter,
+    threads: Arc<Semaphore>,
+}
+
+impl Executor {
+    /// Starts from every linked skill.
+    pub fn builder() -> Builder {
+        Builder::new()
+    }
+
+    /// Calls `name`, or `name@major`, with JSON text. Awaiting it gives a [`Reply`](crate::Reply).
+    pub fn call_json<'a, I: AsRef<[u8]>>(
+        &'a self,
+        name: &'a str,
+        input: I,
+    ) -> Call<'a, Json<'a, I>> {
+        Call::new(self.into(), Json { name, input })
+    }
+
+    /// The skills that can be called.
+    pub fn registry(&self) -> &Registry {
+        &self.0.registry
+    }
+
+    /// How large an input or output may be.
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    /// The counts and latencies of `name`, or `name@major`.
+    pub fn metrics(&self, name: &str) -> Option<Metrics> {
+        Some(
+            self.0.states[self.0.registry.position(Target::Named(name))?]
+                .meter
+                .read(),
+        )
+    }
+
+    /// Waits for the undo steps of pipelines that timed out or were dropped.
+    /// Await it before the program ends.
+    pub async fn drain(&self) {
+        self.0.background.closed().await;
+    }
+
+    /// Keeps [`drain`](Self::drain) waiting until the result is dropped.
+    pub(crate) fn begin_background_work(&self) -> watch::Receiver<()> {
+        self.0.background.subscribe()
+    }
+
+    pub(crate) fn provided<T: Any>(&self) -> Option<&T> {
+        self.0.provided.get()
+    }
+}
+
+impl fmt::Debug for Executor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executor")
+            .field("skills", self.registry())
+            .finish_non_exhaustive()
+    }
+}

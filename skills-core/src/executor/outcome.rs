@@ -1,0 +1,96 @@
+//! The end of a call, as the metrics, the log and the observers see it.
+
+use std::time::Duration;
+
+use super::failure::Failure;
+use super::{Shared, panic};
+use crate::{CallError, CallId, Caller, Contract};
+
+/// How one call ended, for an [observer](crate::Builder::observe).
+///
+/// ```
+/// let executor = skills_core::Executor::builder()
+///     .observe(|outcome| {
+///         if let Some(cause) = outcome.cause {
+///             eprintln!("call {} failed: {cause}", outcome.call_id);
+///         }
+///     })
+///     .build();
+/// ```
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Outcome<'a> {
+    /// The skill's contract, unless no skill was found.
+    pub contract: Option<&'a Contract>,
+    /// The id in the reply.
+    pub call_id: CallId,
+    /// Who made the call.
+    pub caller: &'a Caller,
+    /// How long the call took.
+    pub latency: Duration,
+    /// What the caller gets: the output as JSON text, or the error. A call that
+    /// was dropped ends as `CANCELLED`.
+    pub result: Result<&'a str, &'a CallError>,
+    /// Whether the error counts against the skill.
+    pub is_fault: bool,
+    /// What the caller is not told: a panic, an internal error or the rule that an output broke.
+    pub cause: Option<&'a str>,
+    /// An output that was refused, as far as it could be written.
+    pub raw_output: Option<&'a [u8]>,
+}
+
+impl<'a> Outcome<'a> {
+    #[inline]
+    pub(super) fn new(
+        contract: Option<&'a Contract>,
+        call_id: CallId,
+        caller: &'a Caller,
+        latency: Duration,
+        result: &'a Result<String, Failure>,
+    ) -> Self {
+        let failure = result.as_ref().err();
+        let inside = failure.and_then(|failure| failure.inside.as_deref());
+        Self {
+            contract,
+            call_id,
+            caller,
+            latency,
+            result: result.as_deref().map_err(|failure| &failure.error),
+            is_fault: failure.is_some_and(|failure| failure.is_fault),
+            cause: inside.map(|inside| inside.cause.as_str()),
+            raw_output: inside.and_then(|inside| inside.raw_output.as_deref()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn report(&self, shared: &Shared, index: Option<usize>) {
+        let code = self.result.err().map(CallError::code);
+        if let Some(index) = index {
+            shared.states[index]
+                .meter
+                .record(self.latency, code.map(|code| (code, self.is_fault)));
+        }
+        if let Some(code) = code {
+            self.log(code);
+        }
+        for observer in &shared.observers {
+            if let Err(cause) = panic::catch(|| observer(self)) {
+                tracing::error!(call_id = %self.call_id, cause, "an observer panicked");
+            }
+        }
+    }
+
+    /// The caller's message is left out, since it may quote the input.
+    #[cold]
+    fn log(&self, code: &str) {
+        let (skill, call_id) = (
+            self.contract.map(|contract| contract.name.as_str()),
+            self.call_id,
+        );
+        match self.cause {
+            Some(cause) => tracing::error!(skill, %call_id, code, %cause, "call failed"),
+            None if self.is_fault => tracing::warn!(skill, %call_id, code, "call failed"),
+            None => tracing::debug!(skill, %call_id, code, "call failed"),
+        }
+    }
+}

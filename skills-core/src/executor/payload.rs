@@ -1,0 +1,74 @@
+//! Holds an input and an output to their schemas and to the limits.
+
+use crate::Limits;
+use crate::error::Mistakes;
+use crate::job::{Job, Started};
+use crate::json::{self, Arguments, Document, Unreadable, WriteError};
+use crate::schema::{self, Validator};
+
+/// JSON text, or why a typed input has none.
+pub(crate) type Input<'a> = Result<&'a [u8], &'a WriteError>;
+
+/// Parses once, validates on the tape and deserialises from it.
+pub(super) fn admit(
+    input: Input<'_>,
+    validator: &Validator,
+    limits: &Limits,
+    start: impl Fn(Arguments<'_>) -> Started,
+) -> Result<Job, Mistakes> {
+    let input = input.map_err(|error| {
+        let detail = error.detail();
+        validator.detail(&detail.path, detail.rule, detail.message)
+    })?;
+    validated(input, limits.input_bytes, validator, limits, |document| {
+        let mut started = start(document.arguments());
+        // Only on a second try, so that a type that can hold `7.0` gets what was sent.
+        if started.is_err() && document.restore_integers() {
+            started = start(document.arguments());
+        }
+        started.map_err(|error| {
+            let message = format!("is not valid: {}", schema::shorten(&error.to_string(), 200));
+            validator
+                .detail(&error.pointer(document.root()), "type", message)
+                .into()
+        })
+    })
+}
+
+pub(super) fn check_output(
+    output: &[u8],
+    validator: &Validator,
+    limits: &Limits,
+) -> Result<(), Mistakes> {
+    validated(output, limits.output_bytes, validator, limits, |_| Ok(()))
+}
+
+fn validated<T>(
+    json: &[u8],
+    max_bytes: usize,
+    validator: &Validator,
+    limits: &Limits,
+    use_document: impl FnOnce(&mut Document<'_>) -> Result<T, Mistakes>,
+) -> Result<T, Mistakes> {
+    json::with_document(json, max_bytes, limits, |document| {
+        validator.validate(document.root())?;
+        use_document(document)
+    })
+    .unwrap_or_else(|unreadable| Err(explain(&unreadable, validator)))
+}
+
+#[cold]
+fn explain(unreadable: &Unreadable, validator: &Validator) -> Mistakes {
+    let detail = |pointer: &str, rule| validator.detail(pointer, rule, unreadable.to_string());
+    match unreadable {
+        Unreadable::RepeatedKeys { pointers } => Mistakes {
+            details: pointers
+                .iter()
+                .map(|pointer| detail(pointer, "repeated"))
+                .collect(),
+            is_partial: false,
+        },
+        Unreadable::Syntax(_) => detail("", "syntax").into(),
+        _ => detail("", "limit").into(),
+    }
+}

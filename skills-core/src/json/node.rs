@@ -1,0 +1,167 @@
+use serde_json::Number;
+use simd_json::prelude::ValueAsScalar;
+use simd_json::{Node as Slot, StaticNode};
+
+use super::push_segment;
+
+/// One value of a parsed document: the tape from that value to the end.
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'a>(pub(super) &'a [Slot<'a>]);
+
+pub(crate) enum View<'a> {
+    Null,
+    Bool(bool),
+    Unsigned(u64),
+    Signed(i64),
+    Float(f64),
+    String(&'a str),
+    Array(Elements<'a>),
+    Object(Members<'a>),
+}
+
+impl<'a> Node<'a> {
+    #[inline]
+    pub(crate) fn view(self) -> View<'a> {
+        match self.0[0] {
+            Slot::String(text) => View::String(text),
+            Slot::Array { len, .. } => View::Array(Elements {
+                rest: &self.0[1..],
+                left: len,
+            }),
+            Slot::Object { len, .. } => View::Object(Members {
+                rest: &self.0[1..],
+                left: len,
+            }),
+            Slot::Static(StaticNode::Null) => View::Null,
+            Slot::Static(StaticNode::Bool(value)) => View::Bool(value),
+            Slot::Static(StaticNode::U64(value)) => View::Unsigned(value),
+            Slot::Static(StaticNode::I64(value)) => View::Signed(value),
+            // Not matched by name: simd-json's features change these variants.
+            Slot::Static(number) => View::Float(number.cast_f64().unwrap_or(f64::NAN)),
+        }
+    }
+
+    /// Lends `text` as a document of its own.
+    pub(crate) fn with_string<T>(text: &str, use_node: impl FnOnce(Node<'_>) -> T) -> T {
+        use_node(Node(&[Slot::String(text)]))
+    }
+
+    #[inline]
+    pub(crate) fn number(self) -> Option<Number> {
+        match self.view() {
+            View::Unsigned(value) => Some(value.into()),
+            View::Signed(value) => Some(value.into()),
+            View::Float(value) => Number::from_f64(value),
+            _ => None,
+        }
+    }
+
+    /// Tells this value from every other that is alive.
+    #[inline]
+    pub(crate) fn address(self) -> usize {
+        self.0.as_ptr().addr()
+    }
+
+    /// The element or member that one step of a JSON Pointer leads to.
+    pub(crate) fn child(self, segment: &str) -> Option<Self> {
+        match self.view() {
+            View::Array(mut elements) => elements.nth(segment.parse().ok()?),
+            View::Object(members) => members.get(segment),
+            _ => None,
+        }
+    }
+
+    /// The JSON Pointer from here to the value at `address`.
+    pub(crate) fn pointer_to(mut self, address: usize) -> String {
+        let mut pointer = String::new();
+        while self.address() < address {
+            let starts_in_time = |node: &Self| node.address() <= address;
+            let step = match self.view() {
+                View::Array(elements) => (elements.take_while(starts_in_time).enumerate().last())
+                    .map(|(index, node)| (index.to_string(), node)),
+                View::Object(members) => {
+                    (members.take_while(|(_, node)| starts_in_time(node)).last())
+                        .map(|(key, node)| (key.to_owned(), node))
+                }
+                _ => None,
+            };
+            let Some((segment, child)) = step else { break };
+            push_segment(&mut pointer, &segment);
+            self = child;
+        }
+        pointer
+    }
+
+    /// An upper bound on the bytes in any JSON Pointer from here.
+    pub(crate) fn longest_pointer(self) -> usize {
+        const INDEX: usize = "/1000000".len();
+        let longest = match self.view() {
+            View::Array(elements) => elements.map(|node| INDEX + node.longest_pointer()).max(),
+            View::Object(members) => {
+                (members.map(|(key, node)| 1 + 2 * key.len() + node.longest_pointer())).max()
+            }
+            _ => None,
+        };
+        longest.unwrap_or(0)
+    }
+
+    /// Every slot from here to the end of the document, keys among them.
+    #[inline]
+    pub(super) fn onwards(self) -> impl Iterator<Item = Self> {
+        (0..self.0.len()).map(move |index| Self(&self.0[index..]))
+    }
+
+    /// The tape after this value.
+    #[inline]
+    fn skip(self) -> &'a [Slot<'a>] {
+        match self.0[0] {
+            Slot::Array { count, .. } | Slot::Object { count, .. } => &self.0[count + 1..],
+            _ => &self.0[1..],
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Elements<'a> {
+    rest: &'a [Slot<'a>],
+    pub(crate) left: usize,
+}
+
+impl<'a> Iterator for Elements<'a> {
+    type Item = Node<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Node<'a>> {
+        self.left = self.left.checked_sub(1)?;
+        let element = Node(self.rest);
+        self.rest = element.skip();
+        Some(element)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Members<'a> {
+    rest: &'a [Slot<'a>],
+    pub(crate) left: usize,
+}
+
+impl<'a> Members<'a> {
+    #[inline]
+    pub(crate) fn get(mut self, wanted: &str) -> Option<Node<'a>> {
+        self.find_map(|(key, value)| (key == wanted).then_some(value))
+    }
+}
+
+impl<'a> Iterator for Members<'a> {
+    type Item = (&'a str, Node<'a>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.left = self.left.checked_sub(1)?;
+        let [Slot::String(key), value @ ..] = self.rest else {
+            return None;
+        };
+        self.rest = Node(value).skip();
+        Some((key, Node(value)))
+    }
+}

@@ -1,0 +1,163 @@
+use std::cell::Cell;
+use std::{fmt, mem};
+
+use serde::de::IgnoredAny;
+use simd_json::{Buffers, ErrorType, INPUT_PADDING, Tape};
+
+use super::{Arguments, Node, integers, screen};
+use crate::Limits;
+
+/// A thread keeps the buffers of documents up to this size for its next call.
+const LARGEST_KEPT: usize = 1 << 20;
+
+thread_local! {
+    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+}
+
+struct Scratch {
+    text: Vec<u8>,
+    buffers: Buffers,
+    tape: Tape<'static>,
+    max_depth: usize,
+}
+
+/// JSON text that has been parsed, is within the limits and repeats no key.
+pub(crate) struct Document<'a> {
+    source: &'a [u8],
+    token_starts: &'a [u32],
+    tape: Tape<'a>,
+}
+
+/// Why some bytes are not a [`Document`].
+#[derive(Debug)]
+pub(crate) enum Unreadable {
+    Syntax(String),
+    TooLarge { limit: usize },
+    TooDeep { limit: usize },
+    TooManyValues { limit: usize },
+    RepeatedKeys { pointers: Vec<String> },
+}
+
+/// Parses `json` and lends the result to `use_document`.
+pub(crate) fn with_document<T>(
+    json: &[u8],
+    max_bytes: usize,
+    limits: &Limits,
+    use_document: impl FnOnce(&mut Document<'_>) -> T,
+) -> Result<T, Unreadable> {
+    if json.len() > max_bytes {
+        return Err(Unreadable::TooLarge { limit: max_bytes });
+    }
+    if screen::has_more_values_than(json, limits.values) {
+        return Err(Unreadable::TooManyValues {
+            limit: limits.values,
+        });
+    }
+
+    // Taken, not borrowed: `use_document` runs a user's code, which may call a skill.
+    let kept = SCRATCH.try_with(Cell::take).ok().flatten();
+    let mut scratch = kept
+        .filter(|scratch| scratch.max_depth == limits.depth)
+        .unwrap_or_else(|| Scratch::new(limits.depth));
+    let result = scratch.parse(json, use_document);
+    if json.len() <= LARGEST_KEPT {
+        let _ = SCRATCH.try_with(|slot| slot.set(Some(scratch)));
+    }
+    result
+}
+
+impl Scratch {
+    fn new(max_depth: usize) -> Box<Self> {
+        Box::new(Self {
+            text: Vec::new(),
+            buffers: Buffers::with_max_depth(0, max_depth),
+            tape: Tape(Vec::new()),
+            max_depth,
+        })
+    }
+
+    fn parse<T>(
+        &mut self,
+        json: &[u8],
+        use_document: impl FnOnce(&mut Document<'_>) -> T,
+    ) -> Result<T, Unreadable> {
+        self.text.clear();
+        self.text.reserve(json.len() + INPUT_PADDING);
+        self.text.extend_from_slice(json);
+        self.text.extend_from_slice(&[b' '; INPUT_PADDING]);
+
+        let mut tape = mem::replace(&mut self.tape, Tape(Vec::new())).reset();
+        simd_json::fill_tape_padded(&mut self.text, json.len(), &mut self.buffers, &mut tape)
+            .map_err(|error| Unreadable::from_parser(&error, json, self.max_depth))?;
+
+        let token_starts = self.buffers.structural_indexes();
+        let mut document = Document {
+            source: json,
+            token_starts,
+            tape,
+        };
+        let pointers = screen::repeated_keys(document.root());
+        let result = if pointers.is_empty() {
+            Ok(use_document(&mut document))
+        } else {
+            Err(Unreadable::RepeatedKeys { pointers })
+        };
+        self.tape = document.tape.reset();
+        result
+    }
+}
+
+impl Document<'_> {
+    #[inline]
+    pub(crate) fn root(&self) -> Node<'_> {
+        Node(&self.tape.0)
+    }
+
+    #[inline]
+    pub(crate) fn arguments(&self) -> Arguments<'_> {
+        Arguments {
+            root: self.root(),
+            text: self.source,
+        }
+    }
+
+    /// Turns numbers such as `7.0` into integers, and tells whether there were any.
+    pub(crate) fn restore_integers(&mut self) -> bool {
+        integers::restore(&mut self.tape.0, self.source, self.token_starts)
+    }
+}
+
+impl Unreadable {
+    #[cold]
+    fn from_parser(error: &simd_json::Error, json: &[u8], max_depth: usize) -> Self {
+        if matches!(error.error(), ErrorType::DepthLimitExceeded) {
+            return Self::TooDeep { limit: max_depth };
+        }
+        // serde_json words its errors better, with line and column, and never quotes the text.
+        Self::Syntax(match serde_json::from_slice::<IgnoredAny>(json) {
+            Err(error) => error.to_string(),
+            Ok(_) => match error.error() {
+                ErrorType::InvalidNumber | ErrorType::InvalidExponent | ErrorType::Overflow => {
+                    "a number is out of range".to_owned()
+                }
+                _ => "a string is not valid Unicode in UTF-8".to_owned(),
+            },
+        })
+    }
+}
+
+impl fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Syntax(reason) => write!(f, "is not valid JSON: {reason}"),
+            Self::TooLarge { limit } => write!(f, "is larger than the limit of {limit} bytes"),
+            Self::TooDeep { limit } => {
+                write!(f, "is nested deeper than the limit of {limit} levels")
+            }
+            Self::TooManyValues { limit } => {
+                write!(f, "holds more than the limit of {limit} values")
+            }
+            Self::RepeatedKeys { .. } => f.write_str("is given more than once"),
+        }
+    }
+}

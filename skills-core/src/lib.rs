@@ -1,0 +1,83 @@
+//! Tools for AI agents, called under an enforced contract.
+//!
+//! Put [`#[skill]`](macro@skill) on a function. Its types become JSON Schemas,
+//! it is registered at link time, and an [`Executor`] holds every call to the
+//! contract: valid input in, valid output or a coded error out, in time.
+//!
+//! ```
+//! use skills_core::prelude::*;
+//!
+//! /// Repeats a text.
+//! #[skill(read_only)]
+//! fn text_repeat(
+//!     /// What to repeat.
+//!     text: &str,
+//!     #[schemars(range(min = 1, max = 100))] times: u8,
+//! ) -> String {
+//!     text.repeat(times.into())
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let executor = Executor::builder().build()?;
+//! assert_eq!(TextRepeatSkill::call(&executor, ("ab".into(), 2)).await?, "abab");
+//!
+//! let reply = executor.call_json("text_repeat", r#"{"text": "ab", "times": 0}"#).await;
+//! assert_eq!(reply.error().unwrap().message(), "the input was refused: /times must be at least 1, got 0");
+//! # Ok(()) }
+//! ```
+
+mod blob;
+mod call;
+mod call_id;
+mod caller;
+mod context;
+mod descriptor;
+mod error;
+mod executor;
+pub mod export;
+mod job;
+mod json;
+mod limits;
+mod macros;
+mod metrics;
+mod pipeline;
+mod problem;
+mod registry;
+mod reply;
+mod schema;
+mod secret;
+mod skill;
+mod skill_error;
+mod type_map;
+
+#[doc(hidden)]
+#[path = "private/mod.rs"]
+pub mod __private;
+
+pub use blob::Blob;
+pub use call::{Call, Origin};
+pub use call_id::CallId;
+pub use caller::Caller;
+pub use context::{Context, Progress};
+pub use descriptor::Location;
+pub use error::{CallError, Detail};
+pub use executor::{Builder, Executor, Outcome};
+pub use limits::Limits;
+pub use macros::*;
+pub use metrics::Metrics;
+pub use pipeline::{Flow, Map, Then, Undo};
+pub use problem::{BuildError, Problem};
+pub use registry::Registry;
+pub use reply::Reply;
+pub use secret::Secret;
+pub use skill::Skill;
+pub use skill_error::{CodedError, Internal, SkillError};
+pub use skills_contract::{Contract, ErrorCode, Version, codes};
+
+/// The macros, the traits and the types that most programs need.
+pub mod prelude {
+    pub use crate::macros::*;
+    pub use crate::skill_error::SkillError;
+    pub use crate::{Blob, Caller, Context, Executor, Flow, Internal, Secret, Skill};
+}

@@ -1,0 +1,40 @@
+/// How large an input or output may be. Anything larger is refused before it
+/// costs much time or memory.
+///
+/// ```
+/// use skills_core::{Executor, Limits};
+///
+/// let mut limits = Limits::default();
+/// limits.input_bytes = 1 << 20;
+/// let executor = Executor::builder().limits(limits).build()?;
+/// # Ok::<(), skills_core::BuildError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Bytes of JSON text in an input: 32 MiB.
+    pub input_bytes: usize,
+    /// Bytes of JSON text in an output: 32 MiB.
+    pub output_bytes: usize,
+    /// Arrays and objects inside one another: 128. Each level takes stack space.
+    pub depth: usize,
+    /// Values in an input or an output, containers among them: 2 million.
+    pub values: usize,
+    /// Skills that call one another, in one chain: 32.
+    pub nested_calls: usize,
+    /// Threads that one sync skill may hold, stuck ones among them: 64.
+    pub threads_per_skill: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            input_bytes: 32 << 20,
+            output_bytes: 32 << 20,
+            depth: 128,
+            values: 2_000_000,
+            nested_calls: 32,
+            threads_per_skill: 64,
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The macros, documented here so that their examples compile against this crate.
+
+/// Makes a function a skill, and adds `FunctionNameSkill` beside it for [typed calls](crate::Skill).
+///
+/// ```
+/// use skills_core::prelude::*;
+///
+/// /// Repeats a text.
+/// #[skill(version = "1.2.0", timeout = "500ms", tags = ["text"], read_only)]
+/// fn text_repeat(
+///     /// What to repeat.
+///     text: &str,
+///     #[schemars(range(min = 1, max = 100))] times: u8,
+///     #[serde(default)] separator: String,
+/// ) -> String {
+///     vec![text; times.into()].join(&separator)
+/// }
+///
+/// // The function stays as it was written.
+/// assert_eq!(text_repeat("ab", 2, "-".into()), "ab-ab");
+/// ```
+///
+/// The doc comment is the description. The function may be `async`, and returns
+/// `T` or `Result<T, E>` where `E` is a [`SkillError`](trait@crate::SkillError).
+///
+/// | Parameter | Meaning |
+/// |---|---|
+/// | `name: T` | A field of the input, with doc comments, `#[serde]` and `#[schemars]`. |
+/// | `#[input] name: T` | The whole input, which must be an object. |
+/// | `#[inject] name: &T` | The [`Context`](crate::Context), or a value from [`Builder::provide`](crate::Builder::provide). |
+///
+/// | Option | Default | Meaning |
+/// |---|---|---|
+/// | `name = "…"` | the function's | Letters, digits, `_` and `-`; at most 60. |
+/// | `version = "1.2.0"` | `1.0.0` | The name and the major are the skill's identity. |
+/// | `timeout = "3500ms"` | `30s` | When the caller gets `TIMEOUT`. |
+/// | `tags = […]` | none | Labels for discovery. |
+/// | `scopes = […]` | none | What a [`Caller`](crate::Caller) must hold. |
+/// | `deprecated = "…"` | none | What to use instead. |
+/// | `read_only`, `idempotent`, `destructive` | none promised | The skill's effects. |
+/// | `implements = module` | none | Takes the whole contract from a `contract!` module. |
+/// | `crate = path` | `::skills_core` | For a renamed dependency. |
+pub use skills_macros::skill;
+
+/// Lets [`#[skill]`](macro@skill) stand on the methods of an `impl` block. `&self`
+/// is the value that was given to [`Builder::provide`](crate::Builder::provide).
+///
+/// ```
+/// use std::sync::atomic::{AtomicU64, Ordering};
+///
+/// use skills_core::prelude::*;
+///
+/// #[derive(Default)]
+/// struct Counter(AtomicU64);
+///
+/// #[skills]
+/// impl Counter {
+///     /// Adds to the count, and returns what it was.
+///     #[skill]
+///     async fn counter_add(&self, step: u64) -> u64 {
+///         self.0.fetch_add(step, Ordering::Relaxed)
+///     }
+/// }
+///
+/// let executor = Executor::builder().provide(Counter::default()).build()?;
+/// # Ok::<(), skills_core::BuildError>(())
+/// ```
+pub use skills_macros::skills;
+
+/// Derives `Serialize`, `Deserialize` and `JsonSchema` on a struct or an enum,
+/// with no need to depend on serde or schemars, and checks its constraints.
+///
+/// ```
+/// use skills_core::payload;
+///
+/// #[payload]
+/// struct Sku(#[schemars(regex(pattern = "^[A-Z]{3}-[0-9]+$"))] String);
+///
+/// #[payload]
+/// #[derive(Debug)]
+/// #[serde(rename_all = "camelCase")]
+/// struct Order {
+///     #[schemars(length(min = 1, max = 20), inner(range(min = 1)))]
+///     box_sizes: Vec<u8>,
+/// }
+/// ```
+///
+/// A constraint holds, or it does not compile:
+///
+/// ```compile_fail
+/// #[skills_core::payload]
+/// struct Order {
+///     #[schemars(range(max = 300))]
+///     boxes: u8,
+/// }
+/// ```
+pub use skills_macros::payload;
+
+/// Registers a [pipeline](crate::Flow) as a skill. It takes the options of [`#[skill]`](macro@skill).
+///
+/// Its input is that of the first step, its output that of the last, and its
+/// error codes and scopes those of all steps.
+///
+/// ```
+/// use skills_core::prelude::*;
+/// # /// Trims a text.
+/// # #[skill(read_only)] fn text_trim(text: &str) -> String { text.trim().into() }
+/// # /// Counts the bytes of a text.
+/// # #[skill(read_only)] fn text_measure(text: &str) -> usize { text.len() }
+///
+/// /// Counts the bytes of a text, less the space around it.
+/// #[pipeline(timeout = "2s", read_only)]
+/// fn text_measure_trimmed() -> impl Flow<Input = String, Output = usize> {
+///     TextTrimSkill.then(TextMeasureSkill)
+/// }
+///
+/// let executor = Executor::builder().build()?;
+/// assert!(executor.registry().get("text_measure_trimmed").is_ok());
+/// # Ok::<(), skills_core::BuildError>(())
+/// ```
+pub use skills_macros::pipeline;
+
+/// Makes the variants of an error enum the codes of a contract.
+///
+/// A variant's name is its code, its doc comment the code's description, and
+/// its `Display` the message that the caller gets.
+///
+/// ```
+/// use skills_core::SkillError;
+///
+/// #[derive(Debug, thiserror::Error, SkillError)]
+/// enum ExtractError {
+///     /// The file could not be decoded.
+///     #[error("page {0} is unreadable")]
+///     ImageCorrupt(u32),
+///     #[error(transparent)]
+///     #[skill_error(internal)]
+///     Io(#[from] std::io::Error),
+/// }
+/// ```
+///
+/// | `#[skill_error(…)]` | Meaning |
+/// |---|---|
+/// | `code = "…"` | Another code than the variant's name gives. |
+/// | `retryable` | The same call may succeed later. |
+/// | `fault` | An outage, which counts against the skill. |
+/// | `internal` | The caller gets `UNKNOWN_ERROR`, and the log gets the cause. |
+/// | `forbidden` | The caller gets `FORBIDDEN`, with the message. |
+/// | `crate = path`, on the enum | For a renamed dependency. |
+pub use skills_macros::SkillError;

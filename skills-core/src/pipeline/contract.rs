@@ -1,0 +1,128 @@
+//! The contract of a registered pipeline, which follows from its steps.
+
+use super::Flow;
+use crate::descriptor::{SchemaFn, Source, derive_output};
+use crate::registry::Target;
+use crate::{Contract, Registry, Skill};
+
+/// The skills that a pipeline may call.
+#[derive(Default)]
+pub struct Plan {
+    pub(super) steps: Vec<Step>,
+    pub(super) undos: Vec<Step>,
+    pub(super) ends_in_map: bool,
+    output: Option<SchemaFn>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub(super) name: &'static str,
+    major: u64,
+}
+
+impl Step {
+    pub(super) fn of<S: Skill>() -> Self {
+        Self {
+            name: S::NAME,
+            major: S::MAJOR,
+        }
+    }
+
+    pub(super) fn target(self) -> Target<'static> {
+        Target::Pinned(self.name, self.major)
+    }
+}
+
+impl Plan {
+    /// `output` is the schema to publish if the pipeline ends in a `map`.
+    pub fn of(flow: &impl Flow, output: Option<SchemaFn>) -> Self {
+        let mut plan = Self {
+            output,
+            ..Self::default()
+        };
+        flow.plan(&mut plan);
+        plan
+    }
+
+    pub(super) fn skills(&self) -> impl Iterator<Item = Step> {
+        self.steps.iter().chain(&self.undos).copied()
+    }
+
+    /// Whether following the pipelines among the steps never ends.
+    fn is_circular(&self, registry: &Registry, trail: &[usize]) -> bool {
+        self.skills()
+            .filter_map(|step| registry.position(step.target()))
+            .any(|index| {
+                let Some(Source::Pipeline { plan, .. }) = registry.entries[index].source() else {
+                    return false;
+                };
+                trail.contains(&index) || plan().is_circular(registry, &[trail, &[index]].concat())
+            })
+    }
+}
+
+fn contract_of(step: Step, registry: &Registry) -> Option<&Contract> {
+    Some(registry.contract(registry.position(step.target())?))
+}
+
+/// Fills in the schemas, codes and scopes.
+pub(crate) fn complete(contract: &mut Contract, plan: &Plan, registry: &Registry) {
+    if plan.is_circular(registry, &[]) {
+        return;
+    }
+    let steps: Vec<_> = plan
+        .steps
+        .iter()
+        .filter_map(|&step| contract_of(step, registry))
+        .collect();
+    if let (Some(first), Some(last)) = (steps.first(), steps.last()) {
+        contract.input_schema = first.input_schema.clone();
+        contract.output_schema = match plan.output.filter(|_| plan.ends_in_map) {
+            Some(output) => derive_output(output),
+            None => last.output_schema.clone(),
+        };
+    }
+    for error in steps.iter().flat_map(|step| &step.error_codes) {
+        if contract.error_code(&error.code).is_none() {
+            contract.error_codes.push(error.clone());
+        }
+    }
+    contract.destructive |= !contract.read_only && steps.iter().any(|step| step.destructive);
+    for scope in plan
+        .skills()
+        .filter_map(|step| contract_of(step, registry))
+        .flat_map(|step| &step.scopes)
+    {
+        if !contract.scopes.contains(scope) {
+            contract.scopes.push(scope.clone());
+        }
+    }
+}
+
+/// Steps that are missing, and promises that a step does not keep.
+pub(crate) fn problems(contract: &Contract, plan: &Plan, registry: &Registry) -> Vec<String> {
+    if plan.is_circular(registry, &[]) {
+        return vec!["a pipeline among its steps contains itself".to_owned()];
+    }
+    let problem = |step: Step| {
+        let id = step.target();
+        let Some(step) = contract_of(step, registry) else {
+            return Some(format!(
+                "its step `{id}` is not among the executor's skills"
+            ));
+        };
+        let broken = match contract {
+            Contract {
+                read_only: true, ..
+            } if !step.read_only => "read_only",
+            Contract {
+                idempotent: true, ..
+            } if !step.is_repeatable() => "idempotent",
+            _ => return None,
+        };
+        Some(format!(
+            "it promises `{broken}`, but its step `{id}` does not"
+        ))
+    };
+    plan.skills().filter_map(problem).collect()
+}

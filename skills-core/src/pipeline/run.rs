@@ -1,0 +1,185 @@
+//! One run of a pipeline, and its undoing.
+
+use std::mem;
+
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+use tracing::Instrument;
+
+use super::contract::Step;
+use super::{Flow, Plan};
+use crate::call::{BoxFuture, Cancel, Request, Terms};
+use crate::executor::dispatch;
+use crate::job::{self, Injector, Refusal, Returned, Started};
+use crate::json::{Arguments, Written};
+use crate::skill::{Receivable, call_typed};
+use crate::{CallError, Skill};
+
+/// A run of a pipeline, which gives `Result<F::Output, CallError>`.
+pub struct Pipelined<'a, F> {
+    pub(super) flow: &'a F,
+    pub(super) input: Written,
+}
+
+impl<'a, F: Flow> Request<'a> for Pipelined<'a, F> {
+    type Response = Result<F::Output, CallError>;
+
+    fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
+        let span = tracing::info_span!("pipeline");
+        Box::pin(execute(self.flow, self.input, terms, cancel).instrument(span))
+    }
+}
+
+/// Starts a registered pipeline as the body of a skill.
+pub fn start<F: Flow>(
+    flow: fn() -> F,
+    finish: fn(F::Output) -> Returned,
+    arguments: Arguments<'_>,
+    injector: Injector,
+) -> Started {
+    let input = Ok(arguments.text.to_vec());
+    job::job(async move {
+        let context = injector.context();
+        let mut terms = Terms::new(context.into());
+        terms.progress.clone_from(&context.0.progress);
+        match execute(&flow(), input, terms, None).await {
+            Ok(output) => finish(output),
+            Err(error) => Err(Box::new(Refusal::Step(error))),
+        }
+    })
+}
+
+async fn execute<'a, F: Flow>(
+    flow: &F,
+    input: Written,
+    mut terms: Terms<'a>,
+    cancel: Cancel<'a>,
+) -> Result<F::Output, CallError> {
+    terms.deadline = terms.deadline(Instant::now());
+    let mut run = Run {
+        terms,
+        cancel,
+        undos: Vec::new(),
+        is_repeatable: true,
+    };
+    run.check_ahead(&Plan::of(flow, None))?;
+    match flow.advance(input, &mut run).await {
+        Ok(output) => {
+            run.undos.clear();
+            Ok(output)
+        }
+        Err(error) => Err(run.unwind(error).await),
+    }
+}
+
+/// A pipeline that is under way. If it is dropped, it undoes its steps in the background.
+pub struct Run<'a> {
+    terms: Terms<'a>,
+    cancel: Cancel<'a>,
+    undos: Vec<(Step, Written)>,
+    /// Every step that has succeeded can safely run again.
+    is_repeatable: bool,
+}
+
+impl Run<'_> {
+    /// Refuses at once what a later step, or an undo step, would refuse for certain.
+    fn check_ahead(&self, plan: &Plan) -> Result<(), CallError> {
+        let registry = self.terms.origin.executor.registry();
+        plan.skills().try_for_each(|step| {
+            let found = registry.find(step.target());
+            let allowed =
+                found.and_then(|index| self.terms.caller().may_call(registry.contract(index)));
+            allowed.map_err(|error| at_step(error, step))
+        })
+    }
+
+    pub(super) async fn step<S: Skill<Output: Receivable>>(
+        &mut self,
+        input: &Written,
+    ) -> Result<S::Output, CallError> {
+        let step = Step::of::<S>();
+        let cancel = self
+            .cancel
+            .as_mut()
+            .map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
+        let output = call_typed::<S>(input, &self.terms, cancel)
+            .await
+            .map_err(|error| at_step(error, step))?;
+        let registry = self.terms.origin.executor.registry();
+        self.is_repeatable &= registry
+            .position(step.target())
+            .is_some_and(|index| registry.contract(index).is_repeatable());
+        Ok(output)
+    }
+
+    pub(super) fn undo_on_failure(&mut self, undo: Step, input: Written) {
+        self.undos.push((undo, input));
+    }
+
+    async fn unwind(&mut self, mut error: CallError) -> CallError {
+        error.0.retryable &= self.is_repeatable;
+        if let Some(undoing) = self.spawn_undos() {
+            for failure in undoing.await.unwrap_or_default() {
+                error
+                    .0
+                    .message
+                    .push_str(&format!("; undoing failed too, with {failure}"));
+                error.0.undo_failures.push(failure);
+            }
+        }
+        error
+    }
+
+    /// A task of their own lets the undo steps outlive a caller who gives up.
+    /// They run newest first, each within its own contract's timeout.
+    fn spawn_undos(&mut self) -> Option<JoinHandle<Vec<CallError>>> {
+        if self.undos.is_empty() {
+            return None;
+        }
+        let Ok(runtime) = Handle::try_current() else {
+            tracing::error!(
+                "a pipeline was dropped outside a Tokio runtime, so its undo steps cannot run"
+            );
+            return None;
+        };
+        let undos = mem::take(&mut self.undos);
+        let (executor, caller) = (
+            self.terms.origin.executor.clone(),
+            self.terms.caller().clone(),
+        );
+        let work = executor.begin_background_work();
+        let undoing = async move {
+            let _work = work;
+            let mut failures = Vec::new();
+            for (undo, input) in undos.into_iter().rev() {
+                let terms = Terms {
+                    caller: Some(caller.clone()),
+                    ..Terms::new((&executor).into())
+                };
+                let input = input.as_deref().map_err(|error| &**error);
+                if let Err(error) = dispatch(undo.target(), input, &terms, None)
+                    .await
+                    .into_result()
+                {
+                    tracing::error!(skill = undo.name, call_id = %error.call_id(), code = error.code(), "an undo step failed");
+                    failures.push(at_step(error, undo));
+                }
+            }
+            failures
+        };
+        Some(runtime.spawn(undoing.in_current_span()))
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        self.spawn_undos();
+    }
+}
+
+fn at_step(mut error: CallError, step: Step) -> CallError {
+    error.0.message = format!("at step `{}`: {}", step.name, error.0.message);
+    error.0.step = Some(step.name.to_owned());
+    error
+}

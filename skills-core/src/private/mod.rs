@@ -1,0 +1,20 @@
+//! What generated code calls. It is no public interface, and changes in any release.
+//!
+//! Each bound that a user's type must meet is a trait with a message of its
+//! own. Generated code reaches it by `<T as Trait>::…` alone, so that a type
+//! that misses it gives the same error at each use, which rustc shows once.
+
+mod constraints;
+mod signature;
+
+pub use constraints::{Listed, Measured, Numeric, Textual, Unit};
+pub use signature::{
+    Answers, ContractError, Encoded, Injected, Input, Matches, NoInput, Output, Probe,
+    ProbeDefaults, Returns, read, write,
+};
+pub use {linkme, schemars, serde, serde_json};
+
+pub use crate::descriptor::{Dependency, Descriptor, SKILLS, Source};
+pub use crate::job::job;
+pub use crate::pipeline::{Plan, start as start_pipeline};
+pub use crate::skill_error::{Declaration, Disclosure};

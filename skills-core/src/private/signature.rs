@@ -1,0 +1,232 @@
+//! The bounds on a skill's parameters and return type.
+
+use std::any::Any;
+use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::convert::Infallible;
+use std::marker::PhantomData;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::descriptor::Dependency;
+use crate::job::{self, Injector, Returned};
+use crate::json::{self, Arguments, ReadError, Written};
+use crate::skill::Sendable;
+use crate::{Blob, Flow, Internal, SkillError};
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the input of a skill",
+    label = "needs `Deserialize` and `JsonSchema`",
+    note = "put `#[skills_core::payload]` on the type, or derive both",
+    note = "if it derives `JsonSchema` already, check that the derive is from schemars 1 (`cargo tree -i schemars`)"
+)]
+pub trait Input: Sized {
+    fn schema(generator: SchemaGenerator) -> Schema;
+    fn read(arguments: Arguments<'_>) -> Result<Self, ReadError>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema> Input for T {
+    fn schema(generator: SchemaGenerator) -> Schema {
+        generator.into_root_schema_for::<T>()
+    }
+
+    fn read(arguments: Arguments<'_>) -> Result<Self, ReadError> {
+        arguments.read()
+    }
+}
+
+// The input of a skill without fields. A doc comment would become its description.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct NoInput {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the output of a skill",
+    label = "needs `Serialize` and `JsonSchema`",
+    note = "put `#[skills_core::payload]` on the type, or derive both",
+    note = "if it derives `JsonSchema` already, check that the derive is from schemars 1 (`cargo tree -i schemars`)"
+)]
+pub trait Output {
+    fn schema(generator: SchemaGenerator) -> Schema;
+    fn finish(self) -> Returned;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + JsonSchema> Output for T {
+    fn schema(generator: SchemaGenerator) -> Schema {
+        generator.into_root_schema_for::<T>()
+    }
+
+    fn finish(self) -> Returned {
+        job::succeeded(json::write_output(&self))
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be injected into a skill",
+    label = "must be `Send + Sync + Sized`",
+    note = "calls share it between threads: use `Arc` for `Rc`, and `Mutex` for `Cell` or `RefCell`",
+    note = "for a trait object, provide and inject `Arc<dyn Trait + Send + Sync>`"
+)]
+pub trait Injected {
+    const DEPENDENCY: Dependency;
+    fn get(injector: &Injector) -> &Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Any + Send + Sync> Injected for T {
+    const DEPENDENCY: Dependency = Dependency::of::<T>();
+
+    fn get(injector: &Injector) -> &T {
+        injector.get()
+    }
+}
+
+/// Asks about a type, under any alias. An inherent constant, where there is
+/// one, shadows the one from [`ProbeDefaults`].
+pub struct Probe<T: ?Sized>(PhantomData<T>);
+
+pub trait ProbeDefaults {
+    const IS_RESULT: bool = false;
+    const IS_OPTION: bool = false;
+    const MAY_BE_OBJECT: bool = true;
+}
+
+impl<T: ?Sized> ProbeDefaults for Probe<T> {}
+
+impl<T, E> Probe<Result<T, E>> {
+    pub const IS_RESULT: bool = true;
+}
+
+impl<T> Probe<Option<T>> {
+    pub const IS_OPTION: bool = true;
+}
+
+impl<T> Probe<Box<Option<T>>> {
+    pub const IS_OPTION: bool = true;
+}
+
+impl<T: NeverObject> Probe<T> {
+    pub const MAY_BE_OBJECT: bool = false;
+}
+
+pub trait NeverObject {}
+
+macro_rules! never_object {
+    ($($type:ty),* ; $($generic:ty),*) => {
+        $(impl NeverObject for $type {})*
+        $(impl<T> NeverObject for $generic {})*
+    };
+}
+
+never_object! {
+    (), bool, char, String, Blob, f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize;
+    Option<T>, Vec<T>, VecDeque<T>, HashSet<T>, BTreeSet<T>
+}
+
+/// A return type as an output and an error.
+pub trait Returns<const IS_RESULT: bool> {
+    type Output;
+    type Error;
+
+    fn into_result(self) -> Result<Self::Output, Self::Error>;
+}
+
+impl<T> Returns<false> for T {
+    type Output = T;
+    type Error = Infallible;
+
+    fn into_result(self) -> Result<T, Infallible> {
+        Ok(self)
+    }
+}
+
+impl<T, E> Returns<true> for Result<T, E> {
+    type Output = T;
+    type Error = E;
+
+    fn into_result(self) -> Self {
+        self
+    }
+}
+
+/// The input of a registered pipeline, as its first step wants it.
+pub struct Encoded(Written);
+
+impl Encoded {
+    pub fn new<F: Flow>(_flow: fn() -> F, input: F::Input) -> Self {
+        Self(F::encode(input))
+    }
+}
+
+impl Sendable for Encoded {
+    fn write(self) -> Written {
+        self.0
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the function has `{Self}` where its contract file has `{Expected}`",
+    label = "use `{Expected}`",
+    note = "a function that implements a contract takes `#[input] input: module::Input`, and returns `module::Output` or `Result<module::Output, module::Error>`"
+)]
+pub trait Matches<Expected>: Sized {
+    fn from_contract(value: Expected) -> Self;
+    fn to_contract(self) -> Expected;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> Matches<T> for T {
+    fn from_contract(value: T) -> T {
+        value
+    }
+
+    fn to_contract(self) -> T {
+        self
+    }
+}
+
+/// An error that a function may have where its contract file has `Declared`.
+#[diagnostic::on_unimplemented(
+    message = "the function fails with `{Self}`, whose codes are not those of its contract file",
+    label = "use `{Declared}`",
+    note = "a function that implements a contract fails with the module's `Error`, or with `skills_core::Internal`"
+)]
+pub trait Answers<Declared> {
+    fn finish(self) -> Returned;
+}
+
+/// Marks the `Error` that `contract!` generates.
+pub trait ContractError: SkillError {}
+
+#[diagnostic::do_not_recommend]
+impl<E: ContractError> Answers<E> for E {
+    fn finish(self) -> Returned {
+        job::failed(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<Declared> Answers<Declared> for Internal {
+    fn finish(self) -> Returned {
+        job::failed(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<Declared> Answers<Declared> for Infallible {
+    fn finish(self) -> Returned {
+        match self {}
+    }
+}
+
+/// Reads the `Input` of a contract file, whose schema is the file's and not the type's.
+pub fn read<T: DeserializeOwned>(arguments: Arguments<'_>) -> Result<T, ReadError> {
+    arguments.read()
+}
+
+/// Writes the `Output` of a contract file.
+pub fn write<T: Serialize>(output: &T) -> Returned {
+    job::succeeded(json::write_output(output))
+}

@@ -1,0 +1,133 @@
+use std::sync::OnceLock;
+
+use crate::descriptor::{Dependency, Descriptor, SKILLS, Source};
+use crate::job::{Injector, Started};
+use crate::json::Arguments;
+use crate::schema::{self, Side, Validator};
+use crate::{Contract, Location, Problem};
+
+pub(crate) type StartFn = Box<dyn Fn(Arguments<'_>, Injector) -> Started + Send + Sync>;
+
+/// One major of one skill. Its contract and validators are made on first use.
+pub(crate) struct Entry {
+    pub(crate) name: Box<str>,
+    pub(crate) major: u64,
+    pub(crate) location: Location,
+    pub(crate) body: Body,
+    descriptor: Option<&'static Descriptor>,
+    contract: OnceLock<Contract>,
+    validators: OnceLock<Result<Validators, Vec<String>>>,
+}
+
+/// The code behind a contract.
+pub(crate) struct Body {
+    pub(crate) start: StartFn,
+    pub(crate) needs: &'static [Dependency],
+    pub(crate) is_blocking: bool,
+}
+
+pub(crate) struct Validators {
+    pub(crate) input: Validator,
+    pub(crate) output: Validator,
+}
+
+impl Entry {
+    pub(crate) fn all_linked() -> Vec<Self> {
+        SKILLS.iter().flatten().map(Self::linked).collect()
+    }
+
+    fn linked(descriptor: &'static Descriptor) -> Self {
+        Self {
+            name: descriptor.name.into(),
+            major: descriptor.major,
+            location: descriptor.location,
+            body: Body {
+                start: Box::new(descriptor.start),
+                needs: descriptor.needs,
+                is_blocking: descriptor.is_blocking,
+            },
+            descriptor: Some(descriptor),
+            contract: OnceLock::new(),
+            validators: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn registered(contract: Contract, body: Body, location: Location) -> Self {
+        Self {
+            name: contract.name.as_str().into(),
+            major: contract.version.major,
+            location,
+            body,
+            descriptor: None,
+            contract: normalized(contract).into(),
+            validators: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn source(&self) -> Option<&'static Source> {
+        Some(&self.descriptor?.source)
+    }
+
+    /// The contract. Only the first call for an entry runs `complete`.
+    #[inline]
+    pub(super) fn contract_with(&self, complete: impl FnOnce(&mut Contract)) -> &Contract {
+        self.contract.get_or_init(|| {
+            let mut contract = self
+                .descriptor
+                .expect("a registered entry has its contract")
+                .contract();
+            complete(&mut contract);
+            normalized(contract)
+        })
+    }
+
+    #[inline]
+    pub(crate) fn validators(&self, contract: &Contract) -> Result<&Validators, &[String]> {
+        let compiled = self.validators.get_or_init(|| {
+            let input = Validator::compile(&contract.input_schema, Side::Input);
+            match (
+                input,
+                Validator::compile(&contract.output_schema, Side::Output),
+            ) {
+                (Ok(input), Ok(output)) => Ok(Validators { input, output }),
+                (input, output) => Err(input.err().into_iter().chain(output.err()).collect()),
+            }
+        });
+        compiled.as_ref().map_err(Vec::as_slice)
+    }
+
+    /// All that is wrong with the contract itself.
+    pub(crate) fn problems(&self, contract: &Contract) -> Vec<Problem> {
+        let mut messages: Vec<_> = contract
+            .mistakes()
+            .into_iter()
+            .map(|(_, message)| message)
+            .collect();
+        messages.extend(
+            self.validators(contract)
+                .err()
+                .unwrap_or_default()
+                .iter()
+                .cloned(),
+        );
+        messages.extend(schema::check(&contract.input_schema, Side::Input));
+        messages.extend(schema::check(&contract.output_schema, Side::Output));
+        messages
+            .iter()
+            .map(|message| self.problem(message))
+            .collect()
+    }
+
+    pub(crate) fn problem(&self, message: &str) -> Problem {
+        Problem {
+            location: self.location,
+            message: format!("`{}@{}`: {message}", self.name, self.major),
+        }
+    }
+}
+
+fn normalized(mut contract: Contract) -> Contract {
+    schema::normalize(&mut contract.input_schema, Side::Input);
+    schema::normalize(&mut contract.output_schema, Side::Output);
+    contract
+}

@@ -1,0 +1,232 @@
+//! The skills of a program, by name.
+
+mod entry;
+
+use std::fmt;
+use std::ops::Range;
+
+use ahash::AHashMap;
+
+pub(crate) use entry::{Body, Entry, Validators};
+
+use crate::descriptor::Source;
+use crate::{BuildError, CallError, Contract, Location, Problem, codes, pipeline, schema};
+
+/// A set of skills and their contracts, ordered by name and major.
+///
+/// ```
+/// use skills_core::{Registry, skill};
+///
+/// /// Counts the words of a text.
+/// #[skill(version = "2.1.0", tags = ["text"])]
+/// fn text_count_words(text: &str) -> usize {
+///     text.split_whitespace().count()
+/// }
+///
+/// let registry = Registry::linked()?;
+/// assert_eq!(registry.get("text_count_words@2")?.version.minor, 1);
+/// assert_eq!(registry.with_tag("text").count(), 1);
+/// assert_eq!(registry.in_domain("text").count(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Registry {
+    pub(crate) entries: Vec<Entry>,
+    /// The majors of each name, oldest first.
+    by_name: AHashMap<Box<str>, Range<usize>>,
+}
+
+/// The skill that a call is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Target<'a> {
+    /// `name` for the newest major, or `name@major`.
+    Named(&'a str),
+    Pinned(&'a str, u64),
+}
+
+impl Registry {
+    /// What to tell a user who misses a skill.
+    #[doc(hidden)]
+    pub const LINKING_ADVICE: &str =
+        "a crate that the program never names is not linked, so add `use that_crate as _;`";
+
+    /// Every skill that is linked into the program. It needs none of their dependencies.
+    ///
+    /// # Errors
+    ///
+    /// If two skills share a name and a major.
+    pub fn linked() -> Result<Self, BuildError> {
+        let registry = Self::new(Entry::all_linked());
+        BuildError::check(registry.duplicates())?;
+        Ok(registry)
+    }
+
+    pub(crate) fn new(mut entries: Vec<Entry>) -> Self {
+        entries.sort_by(|a, b| (&a.name, a.major, a.location).cmp(&(&b.name, b.major, b.location)));
+        let mut by_name = AHashMap::with_capacity(entries.len());
+        for (index, entry) in entries.iter().enumerate() {
+            by_name
+                .entry(entry.name.clone())
+                .or_insert(index..index)
+                .end = index + 1;
+        }
+        Self { entries, by_name }
+    }
+
+    /// The contract of `name@major`, or of the newest major of a bare name.
+    ///
+    /// # Errors
+    ///
+    /// `SKILL_NOT_FOUND`, with the nearest name or the majors that there are.
+    pub fn get(&self, name: &str) -> Result<&Contract, CallError> {
+        Ok(self.contract(self.find(Target::Named(name))?))
+    }
+
+    /// Where the skill is defined.
+    pub fn location(&self, name: &str) -> Option<Location> {
+        Some(self.entries[self.position(Target::Named(name))?].location)
+    }
+
+    /// Every major of every skill.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Contract> {
+        (0..self.entries.len()).map(|index| self.contract(index))
+    }
+
+    /// The skills with this tag.
+    pub fn with_tag(&self, tag: &str) -> impl Iterator<Item = &Contract> {
+        self.iter()
+            .filter(move |contract| contract.tags.iter().any(|own| own == tag))
+    }
+
+    /// The skills whose names begin with these whole words: `text` finds
+    /// `text_repeat`, and not `texture_load`.
+    pub fn in_domain(&self, domain: &str) -> impl Iterator<Item = &Contract> {
+        let domain = domain.trim_end_matches(['_', '-']);
+        let is_inside = move |name: &str| {
+            name.strip_prefix(domain)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '-']))
+        };
+        (0..self.entries.len())
+            .filter(move |&index| is_inside(&self.entries[index].name))
+            .map(|index| self.contract(index))
+    }
+
+    /// Checks these contracts as [`Builder::build`](crate::Builder::build) does.
+    ///
+    /// # Errors
+    ///
+    /// With each schema that is invalid or that no value can satisfy.
+    pub fn verify<'a>(
+        &self,
+        contracts: impl IntoIterator<Item = &'a Contract>,
+    ) -> Result<(), BuildError> {
+        let position = |contract: &Contract| {
+            self.position(Target::Pinned(&contract.name, contract.version.major))
+        };
+        BuildError::check(
+            contracts
+                .into_iter()
+                .filter_map(position)
+                .flat_map(|index| self.problems(index))
+                .collect(),
+        )
+    }
+
+    #[inline]
+    pub(crate) fn contract(&self, index: usize) -> &Contract {
+        let entry = &self.entries[index];
+        entry.contract_with(|contract| {
+            if let Some(Source::Pipeline { plan, .. }) = entry.source() {
+                pipeline::complete(contract, &plan(), self);
+            }
+        })
+    }
+
+    pub(crate) fn problems(&self, index: usize) -> Vec<Problem> {
+        let (entry, contract) = (&self.entries[index], self.contract(index));
+        let mut problems = entry.problems(contract);
+        if let Some(Source::Pipeline { plan, .. }) = entry.source() {
+            problems.extend(
+                pipeline::problems(contract, &plan(), self)
+                    .iter()
+                    .map(|message| entry.problem(message)),
+            );
+        }
+        problems
+    }
+
+    pub(crate) fn duplicates(&self) -> Vec<Problem> {
+        (self.entries.array_windows())
+            .filter(|[first, second]| (&first.name, first.major) == (&second.name, second.major))
+            .map(|[first, second]| {
+                let other = first.location;
+                second.problem(&format!(
+                    "also defined at {other}: give one of them another name or major"
+                ))
+            })
+            .collect()
+    }
+
+    #[inline]
+    pub(crate) fn position(&self, target: Target<'_>) -> Option<usize> {
+        let (name, major) = match target {
+            Target::Pinned(name, major) => (name, major),
+            Target::Named(name) => match self.by_name.get(name) {
+                Some(majors) => return majors.clone().last(),
+                None => name
+                    .split_once('@')
+                    .and_then(|(name, major)| Some((name, major.parse().ok()?)))?,
+            },
+        };
+        self.by_name
+            .get(name)?
+            .clone()
+            .find(|&index| self.entries[index].major == major)
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, target: Target<'_>) -> Result<usize, CallError> {
+        self.position(target)
+            .ok_or_else(|| CallError::new(codes::SKILL_NOT_FOUND, self.not_found(target)))
+    }
+
+    #[cold]
+    fn not_found(&self, target: Target<'_>) -> String {
+        let asked = target.to_string();
+        let name = asked.split('@').next().unwrap_or_default();
+        let advice = if let Some(majors) = self.by_name.get(name) {
+            let ids: Vec<_> = majors
+                .clone()
+                .map(|index| format!("`{name}@{}`", self.entries[index].major))
+                .collect();
+            format!("use {}", ids.join(" or "))
+        } else if let Some(meant) =
+            skills_contract::nearest(name, self.by_name.keys().map(AsRef::as_ref))
+        {
+            format!("did you mean `{meant}`?")
+        } else {
+            Self::LINKING_ADVICE.to_owned()
+        };
+        format!("there is no skill `{asked}`; {advice}")
+    }
+}
+
+impl fmt::Display for Target<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(name) => write!(f, "{}", schema::shorten(name, 100).escape_debug()),
+            Self::Pinned(name, major) => write!(f, "{name}@{major}"),
+        }
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list()
+            .entries(
+                self.entries
+                    .iter()
+                    .map(|entry| format!("{}@{}", entry.name, entry.major)),
+            )
+            .finish()
+    }
+}

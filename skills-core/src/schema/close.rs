@@ -1,0 +1,180 @@
+//! Makes an input schema refuse the fields that it does not list.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Map, Value, json};
+
+use super::walk::{self, Role};
+
+/// How much of a value a schema speaks for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Extent {
+    /// All of it, so that it may refuse the fields that it does not list.
+    Whole,
+    /// A share. Other schemas list other fields, so only its children are closed.
+    Share,
+    /// A condition on it, whose meaning any closing would change.
+    Condition,
+}
+
+/// A definition, by its pointer, and the extent to which some `$ref` uses it.
+type Use = (String, Extent);
+
+pub(super) fn close(root: &mut Value) {
+    // The first pass learns which definitions are used in more than one way.
+    let mut closer = Closer {
+        original: root,
+        uses: BTreeSet::new(),
+        waiting: Vec::new(),
+    };
+    let mut closed = closer.run();
+    if closer
+        .uses
+        .iter()
+        .any(|usage| closer.copy_name(usage).is_some())
+    {
+        closed = closer.run();
+    }
+
+    let mut copies = Vec::new();
+    for (usage, schema) in std::mem::take(&mut closed) {
+        copies.push((closer.copy_name(&usage), usage.0, schema));
+    }
+    // The root comes first, and brings the definitions that the others replace.
+    for (copy_name, pointer, mut schema) in copies {
+        if let Some(name) = copy_name {
+            if let Some(copy) = schema.as_object_mut() {
+                copy.retain(|keyword, _| {
+                    !matches!(keyword.as_str(), "$defs" | "definitions" | "$id")
+                });
+            }
+            root["$defs"][name] = schema;
+        } else if let Some(place) = root.pointer_mut(&pointer) {
+            *place = schema;
+        }
+    }
+}
+
+struct Closer<'a> {
+    original: &'a Value,
+    uses: BTreeSet<Use>,
+    waiting: Vec<Use>,
+}
+
+impl Closer<'_> {
+    /// The root, and each definition that it reaches, closed once for each use.
+    fn run(&mut self) -> BTreeMap<Use, Value> {
+        let mut closed = BTreeMap::new();
+        self.waiting.push((String::new(), Extent::Whole));
+        while let Some(usage) = self.waiting.pop() {
+            let Some(schema) = self
+                .original
+                .pointer(&usage.0)
+                .filter(|_| !closed.contains_key(&usage))
+            else {
+                continue;
+            };
+            let mut schema = schema.clone();
+            self.uses.insert(usage.clone());
+            self.visit(&mut schema, usage.1);
+            closed.insert(usage, schema);
+        }
+        closed
+    }
+
+    /// The widest use keeps the definition, and each other gets a copy.
+    fn copy_name(&self, (pointer, extent): &Use) -> Option<String> {
+        let (_, widest) = self.uses.iter().find(|(used, _)| used == pointer)?;
+        let suffix = match extent {
+            _ if extent == widest => return None,
+            Extent::Condition => "condition",
+            _ => "fields",
+        };
+        let name = pointer
+            .rsplit('/')
+            .next()
+            .filter(|name| !name.is_empty())
+            .unwrap_or("Input");
+        Some(format!("{name}.{suffix}"))
+    }
+
+    fn visit(&mut self, schema: &mut Value, extent: Extent) {
+        let (closing, inner) = match extent {
+            Extent::Whole => self.plan(schema),
+            _ => (None, extent),
+        };
+        let Some(schema) = schema.as_object_mut() else {
+            return;
+        };
+        self.follow_reference(schema, inner);
+        walk::for_each_subschema(schema, |role, subschema| match role {
+            Role::Definition => {}
+            Role::Child if extent != Extent::Condition => self.visit(subschema, Extent::Whole),
+            Role::Alternative | Role::Part => self.visit(subschema, inner),
+            _ => self.visit(subschema, Extent::Condition),
+        });
+        if let Some(keyword) = closing {
+            schema.insert(keyword.to_owned(), json!(false));
+        }
+    }
+
+    /// The keyword that closes a whole value, and the extent of the schemas that apply with it.
+    fn plan(&self, schema: &Value) -> (Option<&'static str>, Extent) {
+        let has = |schema: &Value, keywords: &[&str]| {
+            keywords.iter().any(|keyword| schema.get(keyword).is_some())
+        };
+        let lists_fields = |schema: &&Value| has(schema, &["properties"]);
+
+        if has(schema, &["additionalProperties", "unevaluatedProperties"]) {
+            return (None, Extent::Share);
+        }
+        // A schema that only points to others lets each close itself, which gives better errors.
+        let pointers = ["$ref", "anyOf", "oneOf"]
+            .iter()
+            .filter(|keyword| schema.get(keyword).is_some());
+        let adds_fields = [
+            "properties",
+            "patternProperties",
+            "allOf",
+            "then",
+            "else",
+            "dependentSchemas",
+        ];
+        if pointers.count() == 1 && !has(schema, &adds_fields) {
+            return (None, Extent::Whole);
+        }
+        let keyword = if walk::in_place(self.original, [schema])[1..]
+            .iter()
+            .any(lists_fields)
+        {
+            Some("unevaluatedProperties")
+        } else {
+            lists_fields(&schema).then_some("additionalProperties")
+        };
+        (keyword, Extent::Share)
+    }
+
+    fn follow_reference(&mut self, schema: &mut Map<String, Value>, extent: Extent) {
+        let Some(pointer) = schema
+            .get("$ref")
+            .and_then(Value::as_str)
+            .and_then(walk::pointer_of)
+        else {
+            return;
+        };
+        // Any other target is closed where it stands.
+        let steps: Vec<_> = pointer.split('/').skip(1).collect();
+        if !matches!(steps[..], [] | ["$defs" | "definitions", _]) {
+            return;
+        }
+        let usage = (pointer, extent);
+        if let Some(name) = self
+            .copy_name(&usage)
+            .filter(|_| self.uses.contains(&usage))
+        {
+            let name = percent_encoding::utf8_percent_encode(&name, percent_encoding::CONTROLS);
+            schema.insert("$ref".to_owned(), json!(format!("#/$defs/{name}")));
+        }
+        self.waiting.push(usage);
+    }
+}

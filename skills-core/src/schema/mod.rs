@@ -1,0 +1,20 @@
+//! Schemas: their normal form, and their enforcement. jsonschema is named
+//! nowhere else.
+
+mod alternatives;
+mod close;
+mod explain;
+mod formats;
+mod normalize;
+mod outline;
+mod place;
+mod tape;
+mod validator;
+mod walk;
+mod wording;
+
+pub(crate) use normalize::{normalize, tighten};
+pub use outline::{Field, outline};
+pub use place::Place;
+pub(crate) use validator::{Side, Validator, check};
+pub(crate) use wording::shorten;

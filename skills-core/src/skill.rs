@@ -1,0 +1,142 @@
+//! The typed wrapper that `#[skill]` generates, and the typed call.
+
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::call::{BoxFuture, Call, Cancel, Origin, Request, Terms};
+use crate::executor::{self, Target};
+use crate::json::{self, Written};
+use crate::{CallError, CallId, codes};
+
+/// A skill, by its types. `#[skill]` on `fn text_repeat` implements this for `TextRepeatSkill`.
+///
+/// ```
+/// use skills_core::prelude::*;
+///
+/// /// Adds two numbers.
+/// #[skill(read_only)]
+/// async fn math_add(a: i32, b: i32) -> i64 {
+///     i64::from(a) + i64::from(b)
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let executor = Executor::builder().build()?;
+/// assert_eq!(MathAddSkill::call(&executor, (2, 3)).await?, 5);
+/// # Ok(()) }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a skill",
+    note = "`#[skill]` on `fn text_repeat` generates `TextRepeatSkill`: use that name"
+)]
+pub trait Skill: Sized + Send + Sync + 'static {
+    /// The `#[input]` type, the owned type of the lone field, or a tuple of the fields.
+    type Input;
+    /// What the function returns when it succeeds.
+    type Output;
+    /// What it returns when it fails, or `Infallible`.
+    type Error;
+    /// The name that callers use.
+    const NAME: &'static str;
+    /// The first number of the version.
+    const MAJOR: u64;
+
+    /// The input as the object that is sent.
+    #[doc(hidden)]
+    type Wire;
+
+    #[doc(hidden)]
+    fn wire(input: Self::Input) -> Self::Wire;
+
+    /// Calls the skill under its contract, exactly as a JSON call of the serialised input would.
+    fn call<'a>(origin: impl Into<Origin<'a>>, input: Self::Input) -> Call<'a, Typed<Self>>
+    where
+        Self::Wire: Sendable,
+        Self::Output: Receivable,
+    {
+        Call::new(
+            origin.into(),
+            Typed {
+                input: Self::wire(input).write(),
+                skill: PhantomData,
+            },
+        )
+    }
+}
+
+/// An input that a typed call can send.
+#[diagnostic::on_unimplemented(
+    message = "a typed call needs an input that can be serialised",
+    label = "the input of this skill does not implement `Serialize`",
+    note = "put `#[payload]` or `#[derive(Serialize)]` on each type in the input, or use `call_json`"
+)]
+pub trait Sendable {
+    fn write(self) -> Written;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> Sendable for T {
+    fn write(self) -> Written {
+        json::write_input(&self)
+    }
+}
+
+/// An output that a typed call can receive.
+#[diagnostic::on_unimplemented(
+    message = "a typed call needs an output that can be deserialised, and `{Self}` cannot",
+    label = "the output of this skill does not implement `Deserialize`",
+    note = "put `#[payload]` or `#[derive(Deserialize)]` on the type, or use `call_json`"
+)]
+pub trait Receivable: Sized {
+    fn read(json: &str) -> serde_json::Result<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned> Receivable for T {
+    fn read(json: &str) -> serde_json::Result<Self> {
+        json::from_checked(json)
+    }
+}
+
+/// A typed call, which gives `Result<S::Output, CallError<S::Error>>`.
+pub struct Typed<S> {
+    input: Written,
+    skill: PhantomData<S>,
+}
+
+impl<'a, S: Skill<Output: Receivable>> Request<'a> for Typed<S> {
+    type Response = Result<S::Output, CallError<S::Error>>;
+
+    fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
+        Box::pin(async move {
+            call_typed::<S>(&self.input, &terms, cancel)
+                .await
+                .map_err(CallError::cast)
+        })
+    }
+}
+
+pub(crate) async fn call_typed<S: Skill<Output: Receivable>>(
+    input: &Written,
+    terms: &Terms<'_>,
+    cancel: Cancel<'_>,
+) -> Result<S::Output, CallError> {
+    let input = input.as_deref().map_err(|error| &**error);
+    let reply = executor::dispatch(Target::Pinned(S::NAME, S::MAJOR), input, terms, cancel).await;
+    let call_id = reply.call_id();
+    Receivable::read(&reply.into_result()?).map_err(|error| unreadable(S::NAME, call_id, &error))
+}
+
+#[cold]
+fn unreadable(skill: &str, call_id: CallId, error: &serde_json::Error) -> CallError {
+    // serde's message may quote the payload.
+    tracing::error!(skill, %call_id, column = error.column(), "the output does not deserialise into its own type");
+    let mut error = CallError::new(
+        codes::OUTPUT_SCHEMA_VIOLATION,
+        "the skill ran, but its output could not be read as the output type",
+    );
+    error.0.call_id = call_id;
+    error
+}

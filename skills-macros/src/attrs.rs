@@ -1,0 +1,230 @@
+//! Reading the options and attributes that all the macros share.
+
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Expr, ExprLit, Lit, LitStr, Meta, Path, Token};
+
+use crate::errors::{Errors, error};
+
+pub(crate) fn default_crate() -> Path {
+    syn::parse_quote!(::skills_core)
+}
+
+pub(crate) fn parse_list(tokens: TokenStream) -> syn::Result<Vec<Meta>> {
+    Ok(Punctuated::<Meta, Token![,]>::parse_terminated
+        .parse2(tokens)?
+        .into_iter()
+        .collect())
+}
+
+pub(crate) fn key(meta: &Meta) -> String {
+    meta.path().to_token_stream().to_string()
+}
+
+/// The options in `tokens` that are known and given once, each with its name.
+pub(crate) fn options(
+    tokens: TokenStream,
+    known: &[&str],
+    errors: &mut Errors,
+) -> Vec<(String, Meta)> {
+    let mut options = Vec::<(String, Meta)>::new();
+    for meta in errors.keep(parse_list(tokens)).unwrap_or_default() {
+        let key = key(&meta);
+        if !known.contains(&key.as_str()) {
+            errors.push(meta.path(), unknown(&key, known));
+        } else if options.iter().any(|(earlier, _)| *earlier == key) {
+            errors.push(meta.path(), format!("`{key}` is given twice: keep one"));
+        } else {
+            options.push((key, meta));
+        }
+    }
+    options
+}
+
+fn unknown(key: &str, known: &[&str]) -> String {
+    match skills_contract::nearest(key, known.iter().copied()) {
+        Some(meant) => format!("unknown option `{key}`; did you mean `{meant}`?"),
+        None if key == "description" => {
+            "unknown option `description`: write it as a `///` doc comment".to_owned()
+        }
+        None => format!(
+            "unknown option `{key}`: use one of `{}`",
+            known.join("`, `")
+        ),
+    }
+}
+
+/// The path from a list whose only option is `crate`.
+pub(crate) fn crate_option(tokens: TokenStream, errors: &mut Errors) -> Option<Path> {
+    let (_, meta) = options(tokens, &["crate"], errors).pop()?;
+    errors.keep(path(&meta, "my_skills"))
+}
+
+/// The contents of every `#[name(…)]`, as one list.
+pub(crate) fn arguments(attrs: &[Attribute], name: &str, errors: &mut Errors) -> TokenStream {
+    let named = attrs.iter().filter(|attr| attr.path().is_ident(name));
+    let lists = named.filter_map(|attr| {
+        errors.keep(
+            attr.meta
+                .require_list()
+                .and_then(|list| parse_list(list.tokens.clone())),
+        )
+    });
+    let metas = lists.flatten();
+    quote!(#(#metas,)*)
+}
+
+/// The option `key` in another crate's `#[name(…)]`, whose mistakes that crate reports.
+pub(crate) fn foreign(attrs: &[Attribute], name: &str, key: &str) -> Option<Meta> {
+    let list = parse_list(arguments(attrs, name, &mut Errors::default())).ok()?;
+    list.into_iter().find(|meta| meta.path().is_ident(key))
+}
+
+pub(crate) fn flag(meta: &Meta) -> syn::Result<bool> {
+    match meta {
+        Meta::Path(_) => Ok(true),
+        _ => error(
+            meta,
+            format!(
+                "`{}` takes no value: write it alone, or leave it out",
+                key(meta)
+            ),
+        ),
+    }
+}
+
+/// The right side of `key = value`, where `example` is a right side that would do.
+pub(crate) fn value<'a>(meta: &'a Meta, example: &str) -> syn::Result<&'a Expr> {
+    match meta {
+        Meta::NameValue(pair) => Ok(ungroup(&pair.value)),
+        _ => error(meta, format!("write `{} = {example}`", key(meta))),
+    }
+}
+
+pub(crate) fn string(meta: &Meta, example: &str) -> syn::Result<LitStr> {
+    let example = format!("{example:?}");
+    let value = value(meta, &example)?;
+    string_literal(value).map_or_else(
+        || {
+            error(
+                value,
+                format!("write a string: `{} = {example}`", key(meta)),
+            )
+        },
+        Ok,
+    )
+}
+
+pub(crate) fn strings(meta: &Meta, example: &str) -> syn::Result<Vec<LitStr>> {
+    let example = format!("[{example:?}]");
+    let mistake = |tokens: &Expr| {
+        syn::Error::new_spanned(
+            tokens,
+            format!("write a list of strings: `{} = {example}`", key(meta)),
+        )
+    };
+    match value(meta, &example)? {
+        Expr::Array(list) => list
+            .elems
+            .iter()
+            .map(|item| string_literal(item).ok_or_else(|| mistake(item)))
+            .collect(),
+        other => Err(mistake(other)),
+    }
+}
+
+pub(crate) fn path(meta: &Meta, example: &str) -> syn::Result<Path> {
+    match value(meta, example)? {
+        Expr::Path(path) => Ok(path.path.clone()),
+        other => error(
+            other,
+            format!("write a path, without quotes: `{} = {example}`", key(meta)),
+        ),
+    }
+}
+
+pub(crate) fn string_literal(expr: &Expr) -> Option<LitStr> {
+    match ungroup(expr) {
+        Expr::Lit(ExprLit {
+            lit: Lit::Str(text),
+            ..
+        }) => Some(text.clone()),
+        _ => None,
+    }
+}
+
+/// Applies one of the shared rules to a literal.
+pub(crate) fn checked<T>(
+    text: &LitStr,
+    rule: impl Fn(&str) -> Result<T, String>,
+) -> syn::Result<T> {
+    rule(&text.value()).or_else(|message| error(text, message))
+}
+
+/// `macro_rules!` wraps what it substitutes in an invisible group.
+pub(crate) fn ungroup(mut expr: &Expr) -> &Expr {
+    while let Expr::Group(group) = expr {
+        expr = &group.expr;
+    }
+    expr
+}
+
+/// The doc comments as a `&'static str` expression, which lets `include_str!` through.
+pub(crate) fn docs(attrs: &[Attribute]) -> Option<TokenStream> {
+    let docs = attrs.iter().filter(|attr| attr.path().is_ident("doc"));
+    let lines: Vec<_> = docs
+        .filter_map(|attr| Some(&attr.meta.require_name_value().ok()?.value))
+        .collect();
+    match lines
+        .iter()
+        .map(|line| string_literal(line).map(|text| text.value()))
+        .collect::<Option<Vec<_>>>()
+    {
+        Some(texts) if texts.concat().trim().is_empty() => None,
+        Some(texts) => Some(texts.join("\n").into_token_stream()),
+        None => Some(quote!(::core::concat!(#(#lines, "\n"),*))),
+    }
+}
+
+pub(crate) fn cfgs(attrs: &[Attribute]) -> TokenStream {
+    let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+    quote!(#(#cfgs)*)
+}
+
+/// The same tokens, with errors about them shown at `place`.
+pub(crate) fn shown_at(tokens: impl ToTokens, place: Span) -> TokenStream {
+    let relocate = |mut token: TokenTree| {
+        let span = token.span().located_at(place);
+        if let TokenTree::Group(group) = &token {
+            token = Group::new(group.delimiter(), shown_at(group.stream(), place)).into();
+        }
+        token.set_span(span);
+        token
+    };
+    tokens
+        .into_token_stream()
+        .into_iter()
+        .map(relocate)
+        .collect()
+}
+
+/// The same tokens, with each `Self` replaced.
+pub(crate) fn replace_self(tokens: impl ToTokens, self_type: &TokenStream) -> TokenStream {
+    let replace = |token: TokenTree| match token {
+        TokenTree::Ident(ident) if ident == "Self" => shown_at(self_type, ident.span()),
+        TokenTree::Group(group) => {
+            let mut replaced =
+                Group::new(group.delimiter(), replace_self(group.stream(), self_type));
+            replaced.set_span(group.span());
+            replaced.into_token_stream()
+        }
+        other => other.into(),
+    };
+    tokens
+        .into_token_stream()
+        .into_iter()
+        .map(replace)
+        .collect()
+}

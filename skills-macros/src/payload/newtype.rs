@@ -1,0 +1,64 @@
+//! Lets a newtype carry the constraints that its inner type can.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Data, DeriveInput, Fields, Path, Type};
+
+use super::field;
+use crate::attrs;
+
+pub(super) fn delegate(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
+    let inner = inner_type(item)?;
+    let private = quote!(#krate::__private);
+    let traits = [
+        (
+            quote!(#private::Measured),
+            quote!(const UNIT: #private::Unit = <#inner as #private::Measured>::UNIT;),
+        ),
+        (quote!(#private::Textual), quote!()),
+        (
+            quote!(#private::Numeric),
+            quote! {
+                const LOWEST: ::core::primitive::f64 = <#inner as #private::Numeric>::LOWEST;
+                const HIGHEST: ::core::primitive::f64 = <#inner as #private::Numeric>::HIGHEST;
+            },
+        ),
+    ];
+    let name = &item.ident;
+    let (impl_generics, type_generics, where_clause) = item.generics.split_for_impl();
+    let predicates: Vec<_> = where_clause
+        .iter()
+        .flat_map(|clause| &clause.predicates)
+        .collect();
+    let impls = traits.iter().map(|(r#trait, items)| {
+        // `for<…>` lets the bound be false, in which case the impl is just never used.
+        quote! {
+            #[automatically_derived]
+            #[diagnostic::do_not_recommend]
+            impl #impl_generics #r#trait for #name #type_generics
+            where #(#predicates,)* for<'__maybe> #inner: #r#trait { #items }
+        }
+    });
+    Some(quote!(#(#impls)*))
+}
+
+/// The type whose schema this item has, if it has another type's.
+fn inner_type(item: &DeriveInput) -> Option<Type> {
+    let conversions = [
+        ("schemars", "with"),
+        ("serde", "try_from"),
+        ("serde", "from"),
+    ];
+    if let Some(converted) = field::named_type(&item.attrs, &conversions) {
+        return Some(converted);
+    }
+    let Data::Struct(data) = &item.data else {
+        return None;
+    };
+    let has = |name, key| attrs::foreign(&item.attrs, name, key).is_some();
+    let is_newtype = matches!(data.fields, Fields::Unnamed(_)) || has("serde", "transparent");
+    if !is_newtype || data.fields.len() != 1 || has("schemars", "schema_with") {
+        return None;
+    }
+    field::schema_type(data.fields.iter().next()?)
+}

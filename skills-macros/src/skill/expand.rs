@@ -1,0 +1,193 @@
+//! The code for a function: a descriptor, and a shim that calls it.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Ident, Path};
+
+use super::arguments::{self, Arguments};
+use super::signature::Parameter;
+use super::wrapper::Parts;
+use super::{Options, Signature, Wrapper};
+use crate::attrs;
+use crate::errors::Errors;
+
+/// How a function's types meet its contract.
+struct Binding {
+    items: TokenStream,
+    typed_call: TokenStream,
+    source: TokenStream,
+    /// Deserialises the local called `arguments`.
+    read: TokenStream,
+    /// Functions that turn the output and the error into what the executor takes.
+    finish_output: TokenStream,
+    finish_error: TokenStream,
+}
+
+fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+pub(super) fn expand(
+    options: &Options,
+    signature: &Signature,
+    wrapper: &Wrapper,
+    errors: &mut Errors,
+) -> TokenStream {
+    let (krate, returned) = (&options.krate, &signature.output);
+    let private = quote!(#krate::__private);
+    let returns =
+        quote!(<#returned as #private::Returns<{ #private::Probe::<#returned>::IS_RESULT }>>);
+    // One token each, so that every error about them falls on the return type and reads alike.
+    let [output, error] = ["__Output", "__Error"]
+        .map(|name| Ident::new(name, Span::call_site().located_at(returned.span())));
+    let Binding {
+        items,
+        typed_call,
+        source,
+        read,
+        finish_output,
+        finish_error,
+    } = match &options.implements {
+        Some(module) => from_file(module, signature, [&output, &error], krate, errors),
+        None => from_types(options, signature, [&output, &error], errors),
+    };
+
+    let (input, injector, value) = (arguments::local(), local("__injector"), local("__value"));
+    let mut needs = Vec::new();
+    let passed: Vec<_> = (signature.parameters.iter())
+        .map(|parameter| match parameter {
+            Parameter::Field { name, value, .. } => value.pass(&quote!(#input.#name)),
+            Parameter::Input(value) => value.pass(&input.to_token_stream()),
+            Parameter::Injected(r#type) => {
+                needs.push(quote!(<#r#type as #private::Injected>::DEPENDENCY));
+                quote!(<#r#type as #private::Injected>::get(&#injector))
+            }
+        })
+        .collect();
+    let (callee, is_blocking, arguments) =
+        (&signature.callee, !signature.is_async, local("__arguments"));
+    let wait = signature.is_async.then(|| quote!(.await));
+    let job = quote! {
+        match #returns::into_result(#callee(#(#passed),*) #wait) {
+            ::core::result::Result::Ok(#value) => #finish_output(#value),
+            ::core::result::Result::Err(#value) => #finish_error(#value),
+        }
+    };
+    // A future that is not `Send` is reported on the function's name.
+    let job = quote_spanned!(Span::call_site().located_at(signature.name.span())=> #private::job(async move { #job }));
+
+    wrapper.define(
+        options,
+        Parts {
+            items: quote! {
+                type #output = #returns::Output;
+                type #error = #returns::Error;
+                #items
+            },
+            typed_call,
+            descriptor: quote! {
+                source: #source,
+                needs: &[#(#needs),*],
+                is_blocking: #is_blocking,
+                start: |#arguments, #injector| {
+                    let #input = #read;
+                    #job
+                },
+            },
+        },
+    )
+}
+
+fn from_types(
+    options: &Options,
+    signature: &Signature,
+    [output, error]: [&Ident; 2],
+    errors: &mut Errors,
+) -> Binding {
+    let Options { krate, docs, .. } = options;
+    let private = quote!(#krate::__private);
+    let Arguments {
+        items,
+        wire,
+        typed,
+        to_wire,
+    } = Arguments::of(&signature.parameters, krate, errors);
+    let (input, arguments) = (arguments::local(), local("__arguments"));
+    Binding {
+        items,
+        typed_call: quote! {
+            type Input = #typed;
+            type Output = #output;
+            type Error = #error;
+            type Wire = #wire;
+
+            #[inline]
+            fn wire(#input: Self::Input) -> Self::Wire {
+                #to_wire
+            }
+        },
+        source: quote! {
+            #private::Source::Types {
+                docs: #docs,
+                input: <#wire as #private::Input>::schema,
+                output: <#output as #private::Output>::schema,
+                errors: <#error as #krate::SkillError>::CODES,
+            }
+        },
+        read: quote!(<#wire as #private::Input>::read(#arguments)?),
+        finish_output: quote!(<#output as #private::Output>::finish),
+        finish_error: quote!(<#error as #krate::SkillError>::finish),
+    }
+}
+
+fn from_file(
+    module: &Path,
+    signature: &Signature,
+    [output, error]: [&Ident; 2],
+    krate: &Path,
+    errors: &mut Errors,
+) -> Binding {
+    let private = quote!(#krate::__private);
+    let (input, arguments, value) = (arguments::local(), local("__arguments"), local("__value"));
+    let mut read = quote!(#private::read::<#module::Input>(#arguments)?);
+    if let Some(name) = signature
+        .parameters
+        .iter()
+        .find_map(|parameter| match parameter {
+            Parameter::Field { name, .. } => Some(name),
+            _ => None,
+        })
+    {
+        let module = module.to_token_stream().to_string().replace(' ', "");
+        errors.push(name, format!("the contract file states the fields: take them as `#[input] input: {module}::Input`"));
+    }
+    for parameter in &signature.parameters {
+        if let Parameter::Input(taken) = parameter {
+            let taken = &taken.r#type;
+            read = quote!(<#taken as #private::Matches<#module::Input>>::from_contract(#read));
+        }
+    }
+    let matches = attrs::shown_at(
+        quote!(<#output as #private::Matches<#module::Output>>),
+        output.span(),
+    );
+    Binding {
+        items: TokenStream::new(),
+        typed_call: quote! {
+            type Input = #module::Input;
+            type Output = #module::Output;
+            type Error = #module::Error;
+            type Wire = #module::Input;
+
+            #[inline]
+            fn wire(#input: Self::Input) -> Self::Wire {
+                #input
+            }
+        },
+        source: quote!(#private::Source::File),
+        read,
+        finish_output: quote!((|#value| #private::write(&#matches::to_contract(#value)))),
+        finish_error: quote!(<#error as #private::Answers<#module::Error>>::finish),
+    }
+}

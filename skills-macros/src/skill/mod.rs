@@ -1,0 +1,147 @@
+//! `#[skill]`, `#[skills]` and `#[pipeline]`.
+
+mod arguments;
+mod expand;
+mod function;
+mod options;
+mod pipeline;
+mod signature;
+mod types;
+mod wrapper;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Attribute, ImplItem, ItemImpl, Meta, Path};
+
+use crate::attrs;
+use crate::errors::Errors;
+use function::Function;
+use options::Options;
+use signature::Signature;
+use wrapper::Wrapper;
+
+pub(crate) fn function(options: TokenStream, item: TokenStream) -> TokenStream {
+    with_function(item, "skill", |function| generate(options, function, None))
+}
+
+pub(crate) fn pipeline(options: TokenStream, item: TokenStream) -> TokenStream {
+    with_function(item, "pipeline", |function| {
+        let mut errors = Errors::default();
+        let options = Options::parse(options, function, None, &mut errors);
+        let wrapper = Wrapper::of(function);
+        match pipeline::expand(&options, function, &wrapper, &mut errors) {
+            Some(expanded) if errors.is_empty() => expanded,
+            _ => wrapper.in_error(&errors),
+        }
+    })
+}
+
+/// Emits the function whatever happens, so that its callers and the editor keep working.
+fn with_function(
+    item: TokenStream,
+    name: &str,
+    generate: impl FnOnce(&Function) -> TokenStream,
+) -> TokenStream {
+    let Ok(mut function) = syn::parse2::<Function>(item.clone()) else {
+        return misplaced(&format!("`#[{name}]` goes on a function with a body"), item);
+    };
+    let generated = generate(&function);
+    function::strip_parameter_attributes(&mut function.sig);
+    quote!(#function #generated)
+}
+
+/// The `impl` block that a method stands in.
+struct Host {
+    self_type: TokenStream,
+    krate: Option<Path>,
+}
+
+pub(crate) fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
+    let Ok(mut block) = syn::parse2::<ItemImpl>(item.clone()) else {
+        return misplaced(
+            "`#[skills]` goes on an `impl` block; on a function, write `#[skill]`",
+            item,
+        );
+    };
+    let mut errors = Errors::default();
+    let host = Host {
+        self_type: block.self_ty.to_token_stream(),
+        krate: attrs::crate_option(options, &mut errors),
+    };
+    if let Some(generic) = block.generics.params.first() {
+        errors.push(
+            generic,
+            "a skill has one schema, so its `impl` block cannot be generic: name the concrete type",
+        );
+    }
+    if let Some((name, _)) = &block.trait_ {
+        errors.push(
+            name,
+            "`#[skills]` goes on the type's own `impl` block: move these methods there",
+        );
+    }
+
+    let mut generated = Vec::new();
+    for item in &mut block.items {
+        let ImplItem::Fn(method) = item else { continue };
+        let Some(options) = take_skill_attribute(&mut method.attrs) else {
+            continue;
+        };
+        let function = Function::of_method(method);
+        function::strip_parameter_attributes(&mut method.sig);
+        generated.push(if errors.is_empty() {
+            generate(options, &function, Some(&host))
+        } else {
+            TokenStream::new()
+        });
+    }
+    if generated.is_empty() && errors.is_empty() {
+        errors.push(
+            &block.self_ty,
+            "no method here is a skill: put `#[skill]` on one, or remove `#[skills]`",
+        );
+    }
+    quote!(#errors #block #(#generated)*)
+}
+
+fn take_skill_attribute(attrs: &mut Vec<Attribute>) -> Option<TokenStream> {
+    let is_skill = |attr: &Attribute| {
+        attr.path()
+            .segments
+            .last()
+            .is_some_and(|last| last.ident == "skill")
+    };
+    Some(match attrs.remove(attrs.iter().position(is_skill)?).meta {
+        Meta::List(list) => list.tokens,
+        _ => TokenStream::new(),
+    })
+}
+
+fn generate(options: TokenStream, function: &Function, host: Option<&Host>) -> TokenStream {
+    let mut errors = Errors::default();
+    let options = Options::parse(
+        options,
+        function,
+        host.and_then(|host| host.krate.clone()),
+        &mut errors,
+    );
+    let signature = Signature::parse(&function.sig, host.map(|host| &host.self_type), &mut errors);
+    // No item but a method may stand in an `impl` block that lacks `#[skills]`.
+    if host.is_none() && function.sig.receiver().is_some() {
+        return errors.into_token_stream();
+    }
+    let wrapper = Wrapper::of(function);
+    let expanded = expand::expand(&options, &signature, &wrapper, &mut errors);
+    if errors.is_empty() {
+        expanded
+    } else {
+        wrapper.in_error(&errors)
+    }
+}
+
+fn misplaced(message: &str, item: TokenStream) -> TokenStream {
+    TokenStream::from_iter([
+        syn::Error::new(Span::call_site(), message).to_compile_error(),
+        item,
+    ])
+}

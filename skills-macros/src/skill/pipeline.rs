@@ -1,0 +1,111 @@
+//! The code for a function that builds a pipeline.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{GenericArgument, PathArguments, ReturnType, Type, TypeParamBound};
+
+use super::types::bare;
+use super::wrapper::Parts;
+use super::{Function, Options, Wrapper, arguments};
+use crate::errors::Errors;
+
+pub(super) fn expand(
+    options: &Options,
+    function: &Function,
+    wrapper: &Wrapper,
+    errors: &mut Errors,
+) -> Option<TokenStream> {
+    let sig = &function.sig;
+    if let Some(module) = &options.implements {
+        errors.push(
+            module,
+            "a pipeline's contract comes from its steps: remove `implements`",
+        );
+    }
+    if let Some(asyncness) = sig.asyncness {
+        errors.push(
+            asyncness,
+            "this function only builds the pipeline: remove `async`",
+        );
+    }
+    if let Some(parameter) = sig.inputs.first() {
+        errors.push(
+            parameter,
+            "a pipeline's input is that of its first step: remove the parameters",
+        );
+    }
+    if let Some(generic) = sig.generics.params.first() {
+        errors.push(
+            generic,
+            "a pipeline has one schema, so it cannot be generic: use concrete types",
+        );
+    }
+    let (Some(typed), Some(output)) = (
+        bound_type(&sig.output, "Input"),
+        bound_type(&sig.output, "Output"),
+    ) else {
+        let message = "a pipeline states its types: write `-> impl Flow<Input = …, Output = …>`";
+        match &sig.output {
+            ReturnType::Type(_, returned) => errors.push(returned, message),
+            ReturnType::Default => errors.push(&sig.ident, message),
+        }
+        return None;
+    };
+
+    let Options { krate, docs, .. } = options;
+    let (private, build, input) = (quote!(#krate::__private), &sig.ident, arguments::local());
+    let typed_call = quote! {
+        type Input = #typed;
+        type Output = #output;
+        type Error = ::core::convert::Infallible;
+        type Wire = #private::Encoded;
+
+        #[inline]
+        fn wire(#input: Self::Input) -> Self::Wire {
+            #private::Encoded::new(#build, #input)
+        }
+    };
+    let descriptor = quote! {
+        source: #private::Source::Pipeline {
+            docs: #docs,
+            plan: || #private::Plan::of(&#build(), ::core::option::Option::Some(<#output as #private::Output>::schema)),
+        },
+        needs: &[<#krate::Context as #private::Injected>::DEPENDENCY],
+        is_blocking: false,
+        start: |__arguments, __injector| {
+            #private::start_pipeline(#build, <#output as #private::Output>::finish, __arguments, __injector)
+        },
+    };
+    Some(wrapper.define(
+        options,
+        Parts {
+            items: TokenStream::new(),
+            typed_call,
+            descriptor,
+        },
+    ))
+}
+
+/// The `T` in `impl Flow<name = T>`.
+fn bound_type<'a>(returned: &'a ReturnType, name: &str) -> Option<&'a Type> {
+    let ReturnType::Type(_, returned) = returned else {
+        return None;
+    };
+    let Type::ImplTrait(bounds) = bare(returned) else {
+        return None;
+    };
+    let arguments = bounds.bounds.iter().filter_map(|bound| {
+        let TypeParamBound::Trait(bound) = bound else {
+            return None;
+        };
+        let PathArguments::AngleBracketed(arguments) = &bound.path.segments.last()?.arguments
+        else {
+            return None;
+        };
+        Some(&arguments.args)
+    });
+    arguments.flatten().find_map(|argument| match argument {
+        GenericArgument::AssocType(binding) if binding.ident == name => Some(&binding.ty),
+        _ => None,
+    })
+}

@@ -1,0 +1,169 @@
+//! The one name that a skill adds, and its place in the registry.
+
+use heck::ToUpperCamelCase;
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::{Ident, Visibility};
+
+use super::{Function, Options};
+use crate::attrs;
+use crate::errors::Errors;
+
+pub(super) struct Wrapper {
+    pub(super) name: Ident,
+    function: Ident,
+    vis: Visibility,
+    cfgs: TokenStream,
+}
+
+/// What differs between a function and a pipeline.
+pub(super) struct Parts {
+    /// Items that the rest refers to.
+    pub(super) items: TokenStream,
+    /// The associated types and `wire`.
+    pub(super) typed_call: TokenStream,
+    /// The descriptor's `source`, `needs`, `is_blocking` and `start`.
+    pub(super) descriptor: TokenStream,
+}
+
+impl Wrapper {
+    pub(super) fn of(function: &Function) -> Self {
+        let ident = &function.sig.ident;
+        let camel = ident.unraw().to_string().to_upper_camel_case();
+        // `_2d_draw` must not give a name that starts with a digit.
+        let lead = if camel.starts_with(char::is_numeric) {
+            "_"
+        } else {
+            ""
+        };
+        Self {
+            name: Ident::new(
+                &format!("{lead}{camel}Skill"),
+                Span::call_site().located_at(ident.span()),
+            ),
+            function: ident.clone(),
+            vis: function.vis.clone(),
+            cfgs: attrs::cfgs(&function.attrs),
+        }
+    }
+
+    pub(super) fn define(&self, options: &Options, parts: Parts) -> TokenStream {
+        let Self {
+            name: wrapper,
+            function,
+            vis,
+            cfgs,
+        } = self;
+        let (
+            Options { krate, .. },
+            Parts {
+                items,
+                typed_call,
+                descriptor,
+            },
+        ) = (options, parts);
+        let private = quote!(#krate::__private);
+        let Identity {
+            name,
+            major,
+            terms,
+            symbol,
+        } = Identity::of(options);
+        let doc = format!(
+            "The skill of `{}`, for typed calls and pipelines.",
+            function.unraw()
+        );
+        // rustc refuses two statics with one symbol, which is how two skills with one identity
+        // fail the build. Under `cfg(test)` a crate may be linked with a copy of itself.
+        let symbol = quote!(::core::concat!(
+            "skill_name_and_major_must_be_unique.", #symbol, ".",
+            ::core::env!("CARGO_CRATE_NAME"), ".", ::core::env!("CARGO_PKG_VERSION")
+        ));
+        quote! {
+            #cfgs
+            #[doc = #doc]
+            #vis struct #wrapper;
+
+            #cfgs
+            const _: () = {
+                use #private::ProbeDefaults as _;
+
+                #items
+
+                #[automatically_derived]
+                impl #krate::Skill for #wrapper {
+                    const NAME: &'static ::core::primitive::str = #name;
+                    const MAJOR: ::core::primitive::u64 = #major;
+                    #typed_call
+                }
+
+                #[#private::linkme::distributed_slice(#private::SKILLS)]
+                #[linkme(crate = #private::linkme)]
+                static __SKILL: ::core::option::Option<#private::Descriptor> = ::core::option::Option::Some(#private::Descriptor {
+                    name: #name,
+                    major: #major,
+                    location: #krate::Location { file: ::core::file!(), line: ::core::line!() },
+                    terms: #terms,
+                    #descriptor
+                });
+
+                #[cfg(not(test))]
+                #[unsafe(export_name = #symbol)]
+                static __UNIQUE: () = ();
+            };
+        }
+    }
+
+    /// Reports the mistakes. The wrapper's name stands for an unknown type, of
+    /// which rustc says nothing more wherever it is used.
+    pub(super) fn in_error(&self, errors: &Errors) -> TokenStream {
+        let Self {
+            name, vis, cfgs, ..
+        } = self;
+        let mut errors = errors.each();
+        let first = errors.next();
+        quote! {
+            #cfgs #vis type #name = #first;
+            #cfgs #[allow(non_upper_case_globals)] #vis const #name: #name = loop {};
+            #(#cfgs #errors)*
+        }
+    }
+}
+
+/// Expressions for what a contract says of itself.
+struct Identity {
+    name: TokenStream,
+    major: TokenStream,
+    terms: TokenStream,
+    symbol: TokenStream,
+}
+
+impl Identity {
+    fn of(
+        Options {
+            krate,
+            contract,
+            implements,
+            ..
+        }: &Options,
+    ) -> Self {
+        if let Some(module) = implements {
+            return Self {
+                name: quote!(<#module::Client as #krate::Skill>::NAME),
+                major: quote!(<#module::Client as #krate::Skill>::MAJOR),
+                terms: quote!(#module::__CONTRACT),
+                symbol: quote!(#module::__symbol!()),
+            };
+        }
+        let (name, major) = (&contract.name, contract.version.major);
+        let terms = serde_json::to_string(contract).expect("a contract has only string keys");
+        let symbol = format!("{name}.v{major}");
+        Self {
+            name: quote!(#name),
+            major: quote!(#major),
+            terms: quote!(#terms),
+            symbol: quote!(#symbol),
+        }
+    }
+}
