@@ -1,0 +1,121 @@
+//! The arguments of the command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anstream::ColorChoice;
+use clap::builder::Styles;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::output::{HEADING, NAME};
+
+/// Lists, calls and exports this program's skills.
+#[derive(Parser)]
+#[command(
+    styles = Styles::styled().header(HEADING).usage(HEADING).literal(NAME),
+    after_help = "Exit status: 0 success, 1 a failed call, 2 wrong usage or a start-up error.\n\
+                  Set RUST_LOG, for instance to `debug`, to change what is logged."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print reports as JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub(crate) json: bool,
+    /// When to use colour
+    #[arg(
+        long,
+        global = true,
+        value_name = "WHEN",
+        default_value = "auto",
+        display_order = 100
+    )]
+    pub(crate) color: Color,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the skills
+    List(Selection),
+    /// Show a skill's contract
+    Show {
+        /// `name` for the newest major, or `name@major`
+        name: String,
+    },
+    /// Call a skill, and print the reply as JSON
+    #[command(after_help = "\
+Input, in one of these forms:
+  '{\"times\": 2}'   the whole input, as JSON
+  @input.json      the whole input, from a file
+  -                the whole input, from standard input
+  times=2          one field; `a.b=1` is nested, and a list's field may be repeated
+  file=@scan.pdf   one field, from a file; write `@@` for a text that starts with `@`")]
+    Call(Call),
+    /// Print the contracts, or write one file for each
+    Export(Export),
+}
+
+#[derive(Args)]
+pub(crate) struct Selection {
+    /// Only skills with this tag
+    #[arg(long)]
+    pub(crate) tag: Option<String>,
+    /// Only skills whose names begin with these words, such as `text`
+    #[arg(long, value_name = "WORDS")]
+    pub(crate) domain: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Call {
+    /// `name` for the newest major, or `name@major`
+    pub(crate) name: String,
+    /// JSON, @FILE, `-`, or any number of KEY=VALUE and KEY=@FILE
+    pub(crate) input: Vec<String>,
+    /// Give up on a call after this long, such as `500ms`, if its contract has not by then
+    #[arg(long, value_name = "DURATION", value_parser = skills_contract::rules::duration)]
+    pub(crate) timeout: Option<Duration>,
+    /// Make one call for each line of a JSON Lines file, or of `-`, and print the replies in order
+    #[arg(long, value_name = "FILE", conflicts_with = "input")]
+    pub(crate) batch: Option<PathBuf>,
+    /// How many calls of a batch run at once [default: 16 for a read-only skill, otherwise 1]
+    #[arg(long, short, value_name = "N", requires = "batch")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub(crate) struct Export {
+    /// The format [default: yaml]
+    #[arg(long)]
+    pub(crate) format: Option<Format>,
+    /// Write `NAME.vMAJOR.skill.EXT` files to this folder
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) selection: Selection,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Format {
+    Yaml,
+    Json,
+    Markdown,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Color {
+    Auto,
+    Always,
+    Never,
+}
+
+impl Color {
+    pub(crate) fn apply(self) {
+        let choice = match self {
+            Self::Auto => ColorChoice::Auto,
+            Self::Always => ColorChoice::Always,
+            Self::Never => ColorChoice::Never,
+        };
+        choice.write_global();
+    }
+}

@@ -1,0 +1,129 @@
+//! `call --batch`: one call for each line, in bounded memory, with the replies in order.
+
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::path::Path;
+use std::pin::pin;
+use std::thread;
+
+use futures_util::{StreamExt, stream};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use skills_core::Reply;
+use tokio::sync::mpsc;
+
+use super::call::Line;
+use crate::failure::Failure;
+use crate::{files, output};
+
+const CHUNK_BYTES: usize = 64 << 10;
+
+/// One input, and where it stood.
+struct Row {
+    number: u64,
+    json: Vec<u8>,
+}
+
+#[derive(Serialize)]
+struct Numbered<'a> {
+    #[serde(flatten)]
+    reply: &'a Reply,
+    line: u64,
+}
+
+/// Tells whether every call succeeded.
+pub(super) async fn run(line: &Line, path: &Path, jobs: usize) -> Result<bool, Failure> {
+    let (sender, mut chunks) = mpsc::channel(1);
+    let (source, limit) = (files::open_text(path)?, line.executor.limits().input_bytes);
+    // A thread of its own, since reading from a pipe may never end.
+    let reader = thread::spawn(move || read_rows(source, limit, &sender));
+
+    let rows = stream::poll_fn(move |cx| chunks.poll_recv(cx)).flat_map(stream::iter);
+    let calls = (rows.take_until(line.interrupt.cancelled()))
+        .map(|row| async move { (line.call(&row.json).await, row) })
+        .buffered(jobs);
+    // A reply is held back only while the next is ready too. With one job, each
+    // is printed before the next call starts, so that a crash loses none.
+    let mut replies = pin!(calls.ready_chunks(if jobs == 1 { 1 } else { 256 }));
+
+    let bar = progress_bar(path);
+    let (mut total, mut failed) = (0_u64, 0_u64);
+    while let Some(ready) = replies.next().await {
+        let mut text = Vec::new();
+        for (reply, row) in &ready {
+            serde_json::to_writer(
+                &mut text,
+                &Numbered {
+                    reply,
+                    line: row.number,
+                },
+            )
+            .map_err(Failure::new)?;
+            text.push(b'\n');
+            total += 1;
+            failed += u64::from(!reply.is_ok());
+        }
+        if io::stdout().is_terminal() {
+            bar.suspend(|| output::print(text))
+        } else {
+            output::print(text)
+        }?;
+        if !bar.is_hidden() {
+            bar.set_message(format!("{total} calls, {failed} failed"));
+            bar.inc(ready.iter().map(|(_, row)| row.json.len() as u64 + 1).sum());
+        }
+    }
+    bar.finish_and_clear();
+    eprintln!("{} succeeded, {failed} failed", total - failed);
+
+    if !line.interrupt.is_cancelled() {
+        let read = reader
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        read.map_err(|error| Failure::file("read", path, error))?;
+    }
+    Ok(failed == 0)
+}
+
+/// Sends the lines that are not blank, as many at a time as have arrived.
+fn read_rows(source: impl Read, limit: usize, sender: &mpsc::Sender<Vec<Row>>) -> io::Result<()> {
+    let mut source = BufReader::with_capacity(CHUNK_BYTES, source);
+    let mut chunk = Vec::new();
+    for number in 1.. {
+        // Enough of a line that is too long for the executor to refuse it.
+        let mut json = Vec::new();
+        if (&mut source)
+            .take((limit as u64).saturating_add(1))
+            .read_until(b'\n', &mut json)?
+            == 0
+        {
+            break;
+        }
+        if json.pop_if(|last| *last == b'\n').is_none() && json.len() > limit {
+            source.skip_until(b'\n')?;
+        }
+        if json.len() > limit || !json.trim_ascii().is_empty() {
+            chunk.push(Row { number, json });
+        }
+        let may_wait = !source.buffer().contains(&b'\n');
+        if may_wait && sender.blocking_send(std::mem::take(&mut chunk)).is_err() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// It shows only where standard error is a terminal.
+fn progress_bar(path: &Path) -> ProgressBar {
+    let (bar, template) = match path
+        .metadata()
+        .ok()
+        .filter(|file| file.is_file() && path != "-")
+    {
+        Some(file) => (
+            ProgressBar::new(file.len()),
+            "{bar:30.cyan} {percent:>3}% {msg}, {eta} left",
+        ),
+        None => (ProgressBar::new_spinner(), "{spinner:.cyan} {msg}"),
+    };
+    bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+}

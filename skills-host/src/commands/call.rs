@@ -1,0 +1,109 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use skills_core::{Executor, Reply};
+use tokio_util::sync::CancellationToken;
+
+use super::{Setup, batch};
+use crate::cli::Call;
+use crate::failure::Failure;
+use crate::{input, output};
+
+/// What a shell reports for a program that Ctrl-C has ended.
+const INTERRUPTED: u8 = 130;
+
+/// The skill to call, and how.
+#[derive(Clone)]
+pub(super) struct Line {
+    pub(super) executor: Executor,
+    name: String,
+    timeout: Option<Duration>,
+    pub(super) interrupt: CancellationToken,
+}
+
+impl Line {
+    pub(super) async fn call(&self, input: &[u8]) -> Reply {
+        let call = self
+            .executor
+            .call_json(&self.name, input)
+            .cancel_on(self.interrupt.cancelled());
+        call.timeout(self.timeout.unwrap_or(Duration::MAX)).await
+    }
+}
+
+pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
+    let runtime = tokio::runtime::Runtime::new()
+        .map_err(|error| Failure::new(format!("cannot start: {error}")))?;
+    let result = runtime.block_on(call(arguments, setup));
+    // A task that a skill left behind must not keep the program alive.
+    runtime.shutdown_background();
+    result
+}
+
+async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
+    let builder = setup.await.map_err(|error| {
+        let causes = std::iter::successors(Some(&*error as &dyn std::error::Error), |error| {
+            error.source()
+        });
+        Failure::new(format!(
+            "setup failed: {}",
+            causes
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(": ")
+        ))
+    })?;
+    let line = Line {
+        executor: builder.build_for(&arguments.name)?,
+        name: arguments.name.clone(),
+        timeout: arguments.timeout,
+        interrupt: CancellationToken::new(),
+    };
+    let input = match (line.executor.registry().get(&line.name), &arguments.batch) {
+        (Ok(contract), Some(path)) => {
+            // Calls that change something must happen in the order of the file.
+            let jobs = arguments
+                .jobs
+                .map_or(if contract.read_only { 16 } else { 1 }, usize::from);
+            return finish(&line, batch::run(&line, path, jobs)).await;
+        }
+        (Ok(contract), None) => input::assemble(
+            &arguments.input,
+            &contract.input_schema,
+            line.executor.limits().input_bytes,
+        )?,
+        // The executor words the reply for an unknown skill.
+        (Err(_), _) => Vec::new(),
+    };
+    finish(&line, async {
+        let reply = line.call(&input).await;
+        output::print(format!("{reply}\n"))?;
+        Ok(reply.is_ok())
+    })
+    .await
+}
+
+/// Runs `calls`, which tells whether all succeeded, and lets undo steps end.
+async fn finish(
+    line: &Line,
+    calls: impl Future<Output = Result<bool, Failure>>,
+) -> Result<ExitCode, Failure> {
+    tokio::spawn(watch_for_ctrl_c(line.interrupt.clone()));
+    let all_succeeded = calls.await;
+    line.executor.drain().await;
+    Ok(match all_succeeded? {
+        _ if line.interrupt.is_cancelled() => ExitCode::from(INTERRUPTED),
+        true => ExitCode::SUCCESS,
+        false => ExitCode::FAILURE,
+    })
+}
+
+/// The first Ctrl-C cancels the calls, and the second ends the program.
+async fn watch_for_ctrl_c(interrupt: CancellationToken) {
+    while tokio::signal::ctrl_c().await.is_ok() {
+        if interrupt.is_cancelled() {
+            std::process::exit(INTERRUPTED.into());
+        }
+        interrupt.cancel();
+    }
+}

@@ -1,0 +1,52 @@
+mod batch;
+mod call;
+mod export;
+mod list;
+mod show;
+
+use std::pin::Pin;
+use std::process::ExitCode;
+
+use skills_core::{Builder, Contract, Registry};
+
+use crate::SetupError;
+use crate::cli::{Cli, Command, Selection};
+use crate::failure::Failure;
+
+/// The user's `setup`, which does not run until it is awaited.
+pub(crate) type Setup<'a> = Pin<Box<dyn Future<Output = Result<Builder, SetupError>> + 'a>>;
+
+pub(crate) fn run(cli: Cli, setup: Setup<'_>) -> Result<ExitCode, Failure> {
+    match cli.command {
+        Command::Call(arguments) => return call::run(&arguments, setup),
+        Command::List(selection) => list::run(&select(&Registry::linked()?, &selection), cli.json)?,
+        Command::Show { name } => show::run(&Registry::linked()?, &name, cli.json)?,
+        Command::Export(arguments) => export::run(&Registry::linked()?, &arguments, cli.json)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The chosen contracts. If there are none, it says why on standard error.
+fn select<'a>(registry: &'a Registry, selection: &Selection) -> Vec<&'a Contract> {
+    let mut chosen: Vec<_> = match &selection.domain {
+        Some(domain) => registry.in_domain(domain).collect(),
+        None => registry.iter().collect(),
+    };
+    chosen.retain(|contract| selection.tag.iter().all(|tag| contract.tags.contains(tag)));
+    if registry.iter().len() == 0 {
+        eprintln!("no skills: {}", Registry::LINKING_ADVICE);
+    } else if chosen.is_empty() {
+        let tags = registry
+            .iter()
+            .flat_map(|contract| &contract.tags)
+            .map(String::as_str);
+        let is_unknown = |tag: &&String| registry.with_tag(tag).next().is_none();
+        let advice = selection
+            .tag
+            .as_ref()
+            .filter(is_unknown)
+            .map(|tag| skills_contract::did_you_mean(tag, tags));
+        eprintln!("no skill matches{}", advice.unwrap_or_default());
+    }
+    chosen
+}

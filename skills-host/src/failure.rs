@@ -1,0 +1,50 @@
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+use std::process::ExitCode;
+
+use skills_core::BuildError;
+
+use crate::output::ERROR;
+
+/// Why a command could not do its job.
+pub(crate) enum Failure {
+    /// Wrong usage or a start-up error.
+    Stopped(String),
+    /// Whoever read the output has all that they wanted, as with `| head`.
+    OutputClosed,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl Display) -> Self {
+        Self::Stopped(message.to_string())
+    }
+
+    pub(crate) fn file(action: &str, path: &Path, error: impl Display) -> Self {
+        Self::new(format!("cannot {action} {}: {error}", path.display()))
+    }
+
+    pub(crate) fn printing(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::OutputClosed,
+            _ => Self::new(format!("cannot write to standard output: {error}")),
+        }
+    }
+
+    pub(crate) fn report(self) -> ExitCode {
+        match self {
+            Self::Stopped(message) => {
+                anstream::eprintln!("{ERROR}error:{ERROR:#} {message}");
+                ExitCode::from(2)
+            }
+            // What a shell reports for a program that SIGPIPE has ended.
+            Self::OutputClosed => ExitCode::from(141),
+        }
+    }
+}
+
+impl From<BuildError> for Failure {
+    fn from(error: BuildError) -> Self {
+        Self::new(error)
+    }
+}

@@ -1,0 +1,60 @@
+//! Reading and writing the user's files.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use crate::failure::Failure;
+
+/// Opens a file, or standard input for `-`.
+pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>, Failure> {
+    if path == "-" {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(
+        File::open(path).map_err(|error| Failure::file("read", path, error))?,
+    ))
+}
+
+/// Opens a text as UTF-8, without the byte order mark that may name its encoding.
+pub(crate) fn open_text(path: &Path) -> Result<impl Read + Send + use<>, Failure> {
+    Ok(encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(open(path)?))
+}
+
+/// Reads to the end, but never much more than an input may hold.
+pub(crate) fn read(source: impl Read, path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    let read = source
+        .take((limit as u64).saturating_add(1))
+        .read_to_end(&mut bytes);
+    match read.map_err(|error| Failure::file("read", path, error))? {
+        length if length > limit => Err(Failure::file(
+            "send",
+            path,
+            format!("it is larger than the limit of {limit} bytes"),
+        )),
+        _ => Ok(bytes),
+    }
+}
+
+/// Replaces a file all at once, or not at all. An unchanged file is left alone.
+pub(crate) fn replace(path: &Path, text: &str) -> Result<(), Failure> {
+    let write = || -> io::Result<()> {
+        if fs::read(path).is_ok_and(|present| present == text.as_bytes()) {
+            return Ok(());
+        }
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        // Made as any other new file is, and not private as a temporary one would be.
+        let mut draft =
+            tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_all()?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| Failure::file("write", path, error))
+}

@@ -1,0 +1,149 @@
+//! Turns the arguments of `call` into JSON. The schema says whether `007` is a
+//! text or a number; whether it is valid is for the executor to say.
+
+use std::path::Path;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+use skills_core::Blob;
+use skills_core::export::Place;
+
+use crate::failure::Failure;
+use crate::files;
+
+pub(crate) fn assemble(
+    arguments: &[String],
+    schema: &Value,
+    limit: usize,
+) -> Result<Vec<u8>, Failure> {
+    let read = |path: &str| files::read(files::open_text(Path::new(path))?, Path::new(path), limit);
+    match arguments {
+        [only] if only == "-" => read(only),
+        [only] if only.starts_with('@') => read(&only[1..]),
+        [only] if only.trim_start().starts_with(['{', '[']) => Ok(only.clone().into_bytes()),
+        fields => {
+            let mut root = Draft::Object(Vec::new());
+            for (index, field) in fields.iter().enumerate() {
+                // The argument itself is not quoted, since it may be a secret.
+                let (key, value) = field.split_once('=').filter(|_| !field.starts_with(['{', '@'])).ok_or_else(|| {
+                    Failure::new(format!(
+                        "input argument {} is not KEY=VALUE; JSON, @FILE and `-` are the whole input, and stand alone",
+                        index + 1
+                    ))
+                })?;
+                root.set(key, value, &Place::root(schema), limit)?;
+            }
+            serde_json::to_vec(&root).map_err(Failure::new)
+        }
+    }
+}
+
+/// JSON under construction. Given text stays as it is, so that no number is
+/// rounded and a repeated key reaches the executor, which refuses it.
+enum Draft {
+    Text(Box<RawValue>),
+    List(Vec<Box<RawValue>>),
+    Object(Vec<(String, Draft)>),
+}
+
+impl Draft {
+    fn set(
+        &mut self,
+        key: &str,
+        value: &str,
+        place: &Place<'_>,
+        limit: usize,
+    ) -> Result<(), Failure> {
+        let Self::Object(fields) = self else {
+            return Err(Failure::new(format!(
+                "`{key}` is part of a field that was already given whole"
+            )));
+        };
+        let is_map = place.field_names().is_empty() && place.child(key).field_names().is_empty();
+        let nested = key
+            .split_once('.')
+            .filter(|_| !is_map && !place.field_names().contains(&key));
+        if let Some((outer, inner)) = nested {
+            let index = fields
+                .iter()
+                .position(|(name, _)| name == outer)
+                .unwrap_or_else(|| {
+                    fields.push((outer.to_owned(), Self::Object(Vec::new())));
+                    fields.len() - 1
+                });
+            return fields[index]
+                .1
+                .set(inner, value, &place.child(outer), limit);
+        }
+
+        let place = place.child(key);
+        let is_list = place.types().contains(&"array") && !place.types().contains(&"string");
+        let element = place.child("0");
+        let json = to_json(
+            value,
+            if is_list { &element } else { &place },
+            is_list,
+            limit,
+        )?;
+        let is_whole =
+            json.get().starts_with('[') || json.get() == "null" && place.types().contains(&"null");
+        match fields.iter_mut().find(|(name, _)| name == key) {
+            _ if !is_list || is_whole => fields.push((key.to_owned(), Self::Text(json))),
+            Some((_, Self::List(items))) => items.push(json),
+            _ => fields.push((key.to_owned(), Self::List(vec![json]))),
+        }
+        Ok(())
+    }
+}
+
+fn to_json(
+    value: &str,
+    place: &Place<'_>,
+    may_be_list: bool,
+    limit: usize,
+) -> Result<Box<RawValue>, Failure> {
+    let text = match value.strip_prefix('@') {
+        Some(escaped) if escaped.starts_with('@') => escaped.to_owned(),
+        Some(path) => {
+            let path = Path::new(path);
+            if place.is_blob() {
+                let bytes = files::read(files::open(path)?, path, limit)?;
+                return to_raw_value(&Blob::from(bytes)).map_err(Failure::new);
+            }
+            let bytes = files::read(files::open_text(path)?, path, limit)?;
+            String::from_utf8(bytes).map_err(|error| {
+                Failure::file("read", path, format!("it is not UTF-8 text: {error}"))
+            })?
+        }
+        None => value.to_owned(),
+    };
+    let wants_text = place.types().contains(&"string");
+    let as_json = serde_json::from_str::<Box<RawValue>>(&text)
+        .ok()
+        .filter(|json| {
+            let kind = match json.get().as_bytes()[0] {
+                b'[' if may_be_list => return true,
+                b'[' => "array",
+                b'{' => "object",
+                b't' | b'f' => "boolean",
+                b'n' | b'"' => return !wants_text,
+                _ if place.types().contains(&"integer") => "integer",
+                _ => "number",
+            };
+            !wants_text || place.types().contains(&kind)
+        });
+    as_json.map_or_else(|| to_raw_value(&text).map_err(Failure::new), Ok)
+}
+
+impl Serialize for Draft {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Text(json) => json.serialize(serializer),
+            Self::List(items) => items.serialize(serializer),
+            Self::Object(fields) => {
+                serializer.collect_map(fields.iter().map(|(name, value)| (name, value)))
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Makes a program of your skills: a command line to list, call and export them.
+//!
+//! ```no_run
+//! /// Says hello.
+//! #[skills_core::skill(read_only)]
+//! fn person_greet(name: &str) -> String {
+//!     format!("Hello, {name}.")
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     skills_host::main()
+//! }
+//! ```
+
+mod cli;
+mod commands;
+mod failure;
+mod files;
+mod input;
+mod logging;
+mod output;
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use clap::Parser;
+use skills_core::{Builder, Executor};
+
+/// What a `setup` function may fail with: any error, through `?`.
+pub type SetupError = Box<dyn Error + Send + Sync>;
+
+/// Runs the command line over every linked skill.
+pub fn main() -> ExitCode {
+    run(async || Ok(Executor::builder()))
+}
+
+/// Like [`main`], for skills that need dependencies. Only commands that call a
+/// skill run `setup`.
+///
+/// ```no_run
+/// use skills_core::{Builder, Executor};
+/// use skills_host::SetupError;
+///
+/// struct Motto(String);
+///
+/// async fn setup() -> Result<Builder, SetupError> {
+///     Ok(Executor::builder().provide(Motto(std::fs::read_to_string("motto.txt")?)))
+/// }
+///
+/// fn main() -> std::process::ExitCode {
+///     skills_host::run(setup)
+/// }
+/// ```
+pub fn run(setup: impl AsyncFnOnce() -> Result<Builder, SetupError>) -> ExitCode {
+    let cli = cli::Cli::parse();
+    cli.color.apply();
+    logging::init();
+    commands::run(cli, Box::pin(async move { setup().await }))
+        .unwrap_or_else(failure::Failure::report)
+}
