@@ -1,0 +1,75 @@
+//! Measures `skills` beside its peers. The README has the commands and the method.
+
+mod calls;
+mod heap;
+mod rebuild;
+mod refusal;
+mod report;
+mod stacks;
+mod workload;
+
+use std::{fmt::Display, io::Write};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use serde::Serialize;
+
+/// Measures skills beside its peers. A wrong answer fails the run; a missed target does not.
+#[derive(Parser)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print the report as JSON.
+    #[arg(long, global = true)]
+    json: bool,
+    /// Check every answer, but measure too little to judge the targets.
+    #[arg(long, global = true)]
+    quick: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Time calls in process: JSON bytes in, JSON bytes out, by name (the default).
+    Calls,
+    /// Repeat our `call_json` on one workload for a few seconds, for a profiler to watch.
+    Repeat {
+        /// tiny, typical, large or refused.
+        workload: String,
+    },
+    /// Measure the time and memory that refusing a huge input takes.
+    Refusal {
+        /// Measure one input in this process.
+        #[arg(long, hide = true)]
+        child: Option<refusal::Input>,
+    },
+    /// Time debug rebuilds of a crate with 200 tools.
+    Rebuild(rebuild::Options),
+}
+
+fn main() -> Result<()> {
+    let cli = Cli::parse();
+    match cli.command.as_ref().unwrap_or(&Command::Calls) {
+        Command::Calls => cli.print(calls::run(cli.quick)?),
+        Command::Repeat { workload } => calls::repeat(workload),
+        Command::Refusal { child: None } => cli.print(refusal::run(cli.quick)?),
+        Command::Refusal { child: Some(input) } => print_json(&refusal::measure(*input)?),
+        Command::Rebuild(options) => cli.print(rebuild::run(options, cli.quick)?),
+    }
+}
+
+impl Cli {
+    fn print(&self, report: impl Display + Serialize) -> Result<()> {
+        if self.json {
+            return print_json(&report);
+        }
+        Ok(write!(std::io::stdout(), "{report}")?)
+    }
+}
+
+fn print_json(report: &impl Serialize) -> Result<()> {
+    Ok(writeln!(
+        std::io::stdout(),
+        "{}",
+        serde_json::to_string_pretty(report)?
+    )?)
+}
