@@ -35,6 +35,8 @@ impl<'a> Node<'a> {
             Slot::Static(StaticNode::Null) => View::Null,
             Slot::Static(StaticNode::Bool(value)) => View::Bool(value),
             Slot::Static(StaticNode::U64(value)) => View::Unsigned(value),
+            // Only `-0` is parsed to this, and serde_json keeps its sign.
+            Slot::Static(StaticNode::I64(0)) => View::Float(-0.0),
             Slot::Static(StaticNode::I64(value)) => View::Signed(value),
             // Not matched by name: simd-json's features change these variants.
             Slot::Static(number) => View::Float(number.cast_f64().unwrap_or(f64::NAN)),

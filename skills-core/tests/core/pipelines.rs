@@ -1,0 +1,239 @@
+use std::time::Duration;
+
+use serde_json::json;
+use skills_core::prelude::*;
+use tokio::time::{Instant, sleep};
+
+use crate::support::{Notes, builder, code};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+#[derive(Debug, PartialEq, thiserror::Error, SkillError)]
+enum TripError {
+    /// Nothing is free.
+    #[error("sold out")]
+    #[skill_error(retryable)]
+    SoldOut,
+}
+
+/// Takes a second, and fails if the trip names this step.
+async fn step(name: &str, trip: String, notes: &Notes) -> Result<String, TripError> {
+    sleep(SECOND).await;
+    if trip.contains(name) {
+        return Err(TripError::SoldOut);
+    }
+    tracing::info!("in {name}");
+    notes.add(name);
+    Ok(trip)
+}
+
+/// Books a flight.
+#[skill]
+async fn fly(
+    #[schemars(length(max = 20))] trip: String,
+    #[inject] notes: &Notes,
+) -> Result<String, TripError> {
+    step("fly", trip, notes).await
+}
+
+macro_rules! steps {
+    ($($name:ident $($scope:literal)?),*) => {$(
+        /// One step of a trip.
+        #[skill(scopes = [$($scope)?])]
+        async fn $name(trip: String, #[inject] notes: &Notes) -> Result<String, TripError> {
+            step(stringify!($name), trip, notes).await
+        }
+    )*};
+}
+
+steps!(stay, pay "money", refund, check_out);
+
+/// Books a trip.
+#[pipeline(timeout = "2500ms")]
+fn trip_hurry() -> impl Flow<Input = String, Output = usize> {
+    trip_book()
+}
+
+/// Books a trip.
+#[pipeline]
+fn trip_book() -> impl Flow<Input = String, Output = usize> {
+    FlySkill
+        .undo(RefundSkill)
+        .then(StaySkill)
+        .undo(CheckOutSkill)
+        .then(PaySkill)
+        .map(|trip| trip.len())
+}
+
+fn agency() -> (Executor, Notes) {
+    let notes = Notes::default();
+    let skills = [
+        "fly",
+        "stay",
+        "pay",
+        "refund",
+        "check_out",
+        "trip_book",
+        "trip_hurry",
+    ];
+    (
+        builder(&skills).provide(notes.clone()).build().unwrap(),
+        notes,
+    )
+}
+
+#[tokio::test(start_paused = true)]
+async fn steps_run_in_order_in_one_trace_and_nothing_is_undone() {
+    let ((executor, notes), log) = (agency(), Notes::default());
+    let _log = log.capture_log();
+    assert_eq!(trip_book().run(&executor, "rome".into()).await.unwrap(), 4);
+    executor.drain().await;
+    assert_eq!(notes.all(), ["fly", "stay", "pay"]);
+    assert_eq!(
+        log.all()
+            .iter()
+            .filter(|line| line.contains("pipeline:skill{"))
+            .count(),
+        3
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_names_its_step_runs_no_later_one_and_undoes_the_earlier() {
+    for (failing, done, retryable) in [
+        ("fly", &[][..], true),
+        ("stay", &["fly", "refund"], false),
+        ("pay", &["fly", "stay", "check_out", "refund"], false),
+    ] {
+        let (executor, notes) = agency();
+        let error = trip_book()
+            .run(&executor, failing.into())
+            .await
+            .unwrap_err();
+        assert_eq!(
+            (error.code(), error.step(), error.retryable()),
+            ("SOLD_OUT", Some(failing), retryable)
+        );
+        assert_eq!(error.downcast_ref(), Some(&TripError::SoldOut));
+        assert_eq!(notes.all(), done);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_undo_is_reported_and_the_others_still_run() {
+    let (executor, notes) = agency();
+    let reply = executor
+        .call_json("trip_book", r#"{"trip": "pay check_out"}"#)
+        .await;
+    let error = json!(reply.error());
+    assert_eq!(
+        (&error["code"], &error["step"]),
+        (&json!("SOLD_OUT"), &json!("pay"))
+    );
+    assert_eq!(error["undo_failures"][0]["step"], "check_out");
+    assert_eq!(notes.all(), ["fly", "stay", "refund"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_deadline_or_cancellation_covers_all_steps_but_not_their_undoing() {
+    let (flow, late) = (trip_book(), SECOND * 3 / 2);
+    for expected in ["TIMEOUT", "CANCELLED"] {
+        let (executor, notes) = agency();
+        let run = flow.run(&executor, "rome".into());
+        let error = if expected == "TIMEOUT" {
+            run.timeout(late)
+        } else {
+            run.cancel_on(sleep(late))
+        }
+        .await
+        .unwrap_err();
+        assert_eq!((error.code(), error.step()), (expected, Some("stay")));
+        assert_eq!(notes.all(), ["fly", "refund"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_registered_pipeline_times_out_on_time_and_is_undone_afterwards() {
+    let (executor, notes) = agency();
+    let start = Instant::now();
+    let error = TripHurrySkill::call(&executor, "rome".into())
+        .await
+        .unwrap_err();
+    assert_eq!(
+        (error.code(), start.elapsed()),
+        ("TIMEOUT", Duration::from_millis(2500))
+    );
+    executor.drain().await;
+    assert_eq!(notes.all(), ["fly", "stay", "check_out", "refund"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scope_that_a_late_step_needs_is_asked_for_before_the_first() {
+    let (executor, notes) = agency();
+    let error = trip_book()
+        .run(&executor, "rome".into())
+        .caller(Caller::new("guest"))
+        .await
+        .unwrap_err();
+    assert_eq!((error.code(), error.step()), ("FORBIDDEN", Some("pay")));
+    assert!(notes.all().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_registered_pipeline_has_the_contract_of_its_steps() {
+    let (executor, _) = agency();
+    let [first, whole] = ["fly", "trip_book"].map(|name| executor.registry().get(name).unwrap());
+    assert_eq!(
+        (&whole.input_schema, &whole.error_codes),
+        (&first.input_schema, &first.error_codes)
+    );
+    assert_eq!(
+        (&whole.output_schema["type"], &whole.scopes[..]),
+        (&json!("integer"), &["money".to_owned()][..])
+    );
+    assert_eq!(
+        TripBookSkill::call(&executor, "rome".into()).await.unwrap(),
+        4
+    );
+    assert_eq!(
+        code(
+            &executor
+                .call_json("trip_book", json!({"trip": "x".repeat(21)}).to_string())
+                .await
+        ),
+        "INVALID_INPUT"
+    );
+}
+
+/// Promises too much.
+#[pipeline(read_only)]
+fn trip_dream() -> impl Flow<Input = String, Output = String> {
+    FlySkill.then(StaySkill)
+}
+
+/// Never ends.
+#[pipeline]
+fn trip_round() -> impl Flow<Input = String, Output = String> {
+    FlySkill.then(TripRoundSkill)
+}
+
+#[test]
+fn a_pipeline_that_cannot_keep_its_word_stops_start_up() {
+    let error = builder(&["trip_dream", "trip_round", "fly"])
+        .provide(Notes::default())
+        .build()
+        .unwrap_err();
+    let problems: Vec<_> = error
+        .problems()
+        .iter()
+        .map(|problem| &problem.message)
+        .collect();
+    assert_eq!(
+        problems,
+        [
+            "`trip_dream@1`: it promises `read_only`, but its step `fly@1` does not",
+            "`trip_dream@1`: its step `stay@1` is not among the executor's skills",
+            "`trip_round@1`: a pipeline among its steps contains itself",
+        ]
+    );
+}

@@ -1,0 +1,94 @@
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+use serde_json::json;
+use skills_core::prelude::*;
+
+use crate::support::{Notes, builder, call, code, executor};
+
+#[payload]
+struct Login {
+    #[schemars(length(min = 12), regex(pattern = "^[a-z]+$"))]
+    password: Secret<String>,
+}
+
+/// Logs in.
+#[skill]
+async fn login(
+    login: Option<Login>,
+    pin: Option<Secret<u16>>,
+    keys: Option<Secret<BTreeMap<String, SocketAddr>>>,
+    #[schemars(range(min = 1))] tries: Option<u8>,
+) -> usize {
+    let _ = (pin, keys, tries);
+    login.map_or(0, |login| login.password.expose().len())
+}
+
+#[tokio::test]
+async fn a_secret_reaches_the_function_through_both_doors() {
+    let password = "correcthorse";
+    assert_eq!(
+        call("login", json!({"login": {"password": password}}))
+            .await
+            .json(),
+        Some("12")
+    );
+    let login = Login {
+        password: password.to_owned().into(),
+    };
+    assert_eq!(
+        LoginSkill::call(&executor(&["login"]), (Some(login), None, None, None))
+            .await
+            .unwrap(),
+        12
+    );
+}
+
+#[tokio::test]
+async fn no_refusal_shows_a_secret() {
+    let log = Notes::default();
+    let _log = log.capture_log();
+    for input in [
+        r#"{"login": {"password": "X987654"}}"#,
+        r#"{"login": {"pasword": "X987654"}}"#,
+        r#"{"login": "{\"password\": \"X987654\"}"}"#,
+        r#"{"login": {"password": 987654321}}"#,
+        r#"{"login": {"password": "X987654"#,
+        r#"{"pin": 987654321}"#,
+        r#"{"keys": {"X987654": 987654321}}"#,
+        r#"{"keys": {"X987654": "X987654"}}"#,
+        r#"{"keys": {"X987654": "", "X987654": ""}}"#,
+    ] {
+        let reply = call("login", input).await;
+        assert_eq!(code(&reply), "INVALID_INPUT");
+        assert!(
+            !format!("{reply} {reply:?} {:?}", log.all()).contains("987654"),
+            "{reply}"
+        );
+    }
+    assert!(
+        call("login", json!({"tries": 0}))
+            .await
+            .to_string()
+            .contains("must be at least 1, got 0")
+    );
+}
+
+/// Would hand out a secret.
+#[skill]
+fn leak() -> Login {
+    Login {
+        password: String::new().into(),
+    }
+}
+
+#[test]
+fn a_secret_in_an_output_stops_start_up() {
+    assert!(
+        builder(&["leak"])
+            .build()
+            .unwrap_err()
+            .to_string()
+            .contains("the output holds a `Secret`")
+    );
+}
