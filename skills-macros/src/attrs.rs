@@ -12,6 +12,11 @@ pub(crate) fn default_crate() -> Path {
     syn::parse_quote!(::skills_core)
 }
 
+/// The import that `Probe` needs. rustc may take it for the user's, and whether it is used depends on the type.
+pub(crate) fn probe_defaults(krate: &Path) -> TokenStream {
+    quote!(#[allow(unused_imports)] use #krate::__private::ProbeDefaults as _;)
+}
+
 pub(crate) fn parse_list(tokens: TokenStream) -> syn::Result<Vec<Meta>> {
     Ok(Punctuated::<Meta, Token![,]>::parse_terminated
         .parse2(tokens)?
@@ -49,6 +54,10 @@ fn unknown(key: &str, known: &[&str]) -> String {
         None if key == "description" => {
             "unknown option `description`: write it as a `///` doc comment".to_owned()
         }
+        None if known.len() == 1 => format!(
+            "unknown option `{key}`: the only option here is `{}`",
+            known[0]
+        ),
         None => format!(
             "unknown option `{key}`: use one of `{}`",
             known.join("`, `")

@@ -1,7 +1,7 @@
 use std::fmt::Display;
 
-use proc_macro2::TokenStream;
-use quote::ToTokens;
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
 
 /// Collects mistakes, so that one build reports all that are independent.
 #[derive(Default)]
@@ -42,4 +42,10 @@ impl ToTokens for Errors {
 
 pub(crate) fn error<T>(tokens: impl ToTokens, message: impl Display) -> syn::Result<T> {
     Err(syn::Error::new_spanned(tokens, message))
+}
+
+/// A statement for a constant, which fails the build at `place` if the condition holds.
+pub(crate) fn refuse(place: Span, condition: TokenStream, message: &str) -> TokenStream {
+    let refusal = quote_spanned!(place=> ::core::panic!(#message));
+    quote!(if #condition { #refusal })
 }

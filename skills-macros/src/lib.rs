@@ -9,6 +9,9 @@ mod pattern;
 mod payload;
 mod skill;
 mod skill_error;
+#[cfg(test)]
+mod snapshots;
+mod spelling;
 
 use proc_macro::TokenStream;
 

@@ -30,7 +30,20 @@ pub(crate) fn derive(item: TokenStream) -> TokenStream {
     };
     let mut errors = Errors::default();
     let options = attrs::arguments(&item.attrs, "skill_error", &mut errors);
-    let krate = attrs::crate_option(options, &mut errors).unwrap_or_else(attrs::default_crate);
+    let (misplaced, options): (Vec<_>, Vec<_>) =
+        (attrs::parse_list(options).unwrap_or_default().into_iter())
+            .partition(|option| OPTIONS.contains(&attrs::key(option).as_str()));
+    for option in misplaced {
+        errors.push(
+            option.path(),
+            format!(
+                "`{}` is said of one variant: move it there",
+                attrs::key(&option)
+            ),
+        );
+    }
+    let krate = attrs::crate_option(quote!(#(#options),*), &mut errors)
+        .unwrap_or_else(attrs::default_crate);
     let variants = variants(&item, &mut errors);
 
     let private = quote!(#krate::__private);
@@ -106,6 +119,13 @@ fn exposure(variant: &Variant, errors: &mut Errors) -> Option<Exposure> {
         OPTIONS,
         &mut own,
     );
+    let on_fields = variant.fields.iter().flat_map(|field| &field.attrs);
+    for attr in on_fields.filter(|attr| attr.path().is_ident("skill_error")) {
+        own.push(
+            attr,
+            "on a field this would do nothing: move it before the variant's name",
+        );
+    }
     let find = |name: &str| {
         options
             .iter()

@@ -32,6 +32,8 @@ pub enum Unit {
 )]
 pub trait Measured {
     const UNIT: Unit;
+    /// `Default` gives a value of length zero.
+    const DEFAULT_IS_ZERO: bool = false;
 
     fn length(schema: &mut Schema, min: Option<Value>, max: Option<Value>) {
         let keywords = match Self::UNIT {
@@ -52,6 +54,7 @@ pub trait Measured {
 pub trait Numeric {
     const LOWEST: f64;
     const HIGHEST: f64;
+    const DEFAULT_IS_ZERO: bool = false;
 
     fn range(schema: &mut Schema, min: Option<Value>, max: Option<Value>) {
         bound(schema, ["minimum", "maximum"], [min, max]);
@@ -90,6 +93,28 @@ pub trait Listed {
     }
 }
 
+#[diagnostic::on_unimplemented(message = "a bound is a number, and `{Self}` is not one")]
+pub trait Bound {
+    fn into_value(self) -> Value;
+}
+
+macro_rules! bounds {
+    ($($type:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Bound for $type {
+            // Through its digits, since a widened `0.1_f32` is above the `0.1` that a caller sends.
+            fn into_value(self) -> Value {
+                let digits = self.to_string();
+                digits.parse().map_or(Value::String(digits), Value::Number)
+            }
+        }
+    )*};
+}
+
+bounds!(
+    f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
+);
+
 fn bound(schema: &mut Schema, keywords: [&str; 2], bounds: [Option<Value>; 2]) {
     for (keyword, bound) in keywords.into_iter().zip(bounds) {
         match bound {
@@ -112,15 +137,19 @@ fn add(schema: &mut Schema, keyword: &str, value: &str) {
 }
 
 macro_rules! texts {
-    ($($type:ty),*) => {$(
+    ($is_zero:literal: $($type:ty),*) => {$(
         #[diagnostic::do_not_recommend]
         impl Textual for $type {}
         #[diagnostic::do_not_recommend]
-        impl Measured for $type { const UNIT: Unit = Unit::Characters; }
+        impl Measured for $type {
+            const UNIT: Unit = Unit::Characters;
+            const DEFAULT_IS_ZERO: bool = $is_zero;
+        }
     )*};
 }
 
-texts!(str, String, char, Path, PathBuf);
+texts!(true: str, String, Path, PathBuf);
+texts!(false: char);
 
 macro_rules! numbers {
     ($($type:ty),*) => {$(
@@ -128,6 +157,7 @@ macro_rules! numbers {
         impl Numeric for $type {
             const LOWEST: f64 = <$type>::MIN as f64;
             const HIGHEST: f64 = <$type>::MAX as f64;
+            const DEFAULT_IS_ZERO: bool = true;
         }
     )*};
 }
@@ -149,23 +179,30 @@ integers!(
 );
 
 macro_rules! lists {
-    ($([$($generics:tt)*] $type:ty),*) => {$(
+    ($is_zero:literal: $([$($generics:tt)*] $type:ty),*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<$($generics)*> Measured for $type { const UNIT: Unit = Unit::Items; }
+        impl<$($generics)*> Measured for $type {
+            const UNIT: Unit = Unit::Items;
+            const DEFAULT_IS_ZERO: bool = $is_zero;
+        }
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Listed for $type { type Item = T; }
     )*};
 }
 
+lists!(false: [T, const N: usize] [T; N]);
 lists! {
-    [T] [T], [T, const N: usize] [T; N], [T] Vec<T>, [T] VecDeque<T>, [T] LinkedList<T>,
+    true: [T] [T], [T] Vec<T>, [T] VecDeque<T>, [T] LinkedList<T>,
     [T] BinaryHeap<T>, [T] BTreeSet<T>, [T, S] HashSet<T, S>
 }
 
 macro_rules! maps {
     ($([$($generics:tt)*] $type:ty),*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<$($generics)*> Measured for $type { const UNIT: Unit = Unit::Entries; }
+        impl<$($generics)*> Measured for $type {
+            const UNIT: Unit = Unit::Entries;
+            const DEFAULT_IS_ZERO: bool = true;
+        }
     )*};
 }
 

@@ -5,12 +5,14 @@
 //! that misses it gives the same error at each use, which rustc shows once.
 
 mod constraints;
+mod probe;
 mod signature;
 
-pub use constraints::{Listed, Measured, Numeric, Textual, Unit};
+pub use constraints::{Bound, Listed, Measured, Numeric, Textual, Unit};
+pub use probe::{Fields, Payload, Probe, ProbeDefaults};
 pub use signature::{
-    Answers, ContractError, Encoded, Injected, Input, Matches, NoInput, Output, Probe,
-    ProbeDefaults, Returns, read, write,
+    Answers, Checked, ContractError, Encoded, Failure, Injected, Input, Matches, NoInput, Output,
+    Returns, read, write,
 };
 pub use {linkme, schemars, serde, serde_json};
 

@@ -1,9 +1,7 @@
 //! The bounds on a skill's parameters and return type.
 
 use std::any::Any;
-use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::convert::Infallible;
-use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
@@ -13,15 +11,19 @@ use crate::descriptor::Dependency;
 use crate::job::{self, Injector, Returned};
 use crate::json::{self, Arguments, ReadError, Written};
 use crate::skill::Sendable;
-use crate::{Blob, Flow, Internal, SkillError};
+use crate::skill_error::Declaration;
+use crate::{Flow, Internal, SkillError};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the input of a skill",
     label = "needs `Deserialize` and `JsonSchema`",
     note = "put `#[skills_core::payload]` on the type, or derive both",
+    note = "if the executor is to supply it, write `#[inject] name: &{Self}`",
     note = "if it derives `JsonSchema` already, check that the derive is from schemars 1 (`cargo tree -i schemars`)"
 )]
 pub trait Input: Sized {
+    const IS_VALID: bool = true;
+
     fn schema(generator: SchemaGenerator) -> Schema;
     fn read(arguments: Arguments<'_>) -> Result<Self, ReadError>;
 }
@@ -35,6 +37,15 @@ impl<T: DeserializeOwned + JsonSchema> Input for T {
     fn read(arguments: Arguments<'_>) -> Result<Self, ReadError> {
         arguments.read()
     }
+}
+
+/// The type itself, unless the constant fails to compile.
+pub trait Checked<const IS_VALID: bool> {
+    type Type: ?Sized;
+}
+
+impl<T: ?Sized> Checked<true> for T {
+    type Type = T;
 }
 
 // The input of a skill without fields. A doc comment would become its description.
@@ -63,6 +74,27 @@ impl<T: Serialize + JsonSchema> Output for T {
     }
 }
 
+/// [`SkillError`] without its supertraits, each of which would be an error of its own.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the error of a skill, because it declares no codes",
+    label = "not a `SkillError`",
+    note = "for errors that callers should see, use an enum with `#[derive(SkillError)]`",
+    note = "for errors that only belong in the log, use `skills_core::Internal`, which takes any error through `?`"
+)]
+pub trait Failure {
+    const CODES: &'static [Declaration];
+    fn finish(self) -> Returned;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: SkillError> Failure for E {
+    const CODES: &'static [Declaration] = E::CODES;
+
+    fn finish(self) -> Returned {
+        SkillError::finish(self)
+    }
+}
+
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be injected into a skill",
     label = "must be `Send + Sync + Sized`",
@@ -81,48 +113,6 @@ impl<T: Any + Send + Sync> Injected for T {
     fn get(injector: &Injector) -> &T {
         injector.get()
     }
-}
-
-/// Asks about a type, under any alias. An inherent constant, where there is
-/// one, shadows the one from [`ProbeDefaults`].
-pub struct Probe<T: ?Sized>(PhantomData<T>);
-
-pub trait ProbeDefaults {
-    const IS_RESULT: bool = false;
-    const IS_OPTION: bool = false;
-    const MAY_BE_OBJECT: bool = true;
-}
-
-impl<T: ?Sized> ProbeDefaults for Probe<T> {}
-
-impl<T, E> Probe<Result<T, E>> {
-    pub const IS_RESULT: bool = true;
-}
-
-impl<T> Probe<Option<T>> {
-    pub const IS_OPTION: bool = true;
-}
-
-impl<T> Probe<Box<Option<T>>> {
-    pub const IS_OPTION: bool = true;
-}
-
-impl<T: NeverObject> Probe<T> {
-    pub const MAY_BE_OBJECT: bool = false;
-}
-
-pub trait NeverObject {}
-
-macro_rules! never_object {
-    ($($type:ty),* ; $($generic:ty),*) => {
-        $(impl NeverObject for $type {})*
-        $(impl<T> NeverObject for $generic {})*
-    };
-}
-
-never_object! {
-    (), bool, char, String, Blob, f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize;
-    Option<T>, Vec<T>, VecDeque<T>, HashSet<T>, BTreeSet<T>
 }
 
 /// A return type as an output and an error.

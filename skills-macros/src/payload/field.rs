@@ -1,16 +1,12 @@
 //! Replaces a field's constraints with ones that its Rust type has to accept.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::{ToTokens, quote};
 use syn::{Attribute, DeriveInput, Field, GenericParam, Ident, Meta, Path, Type};
 
 use super::constraint::{self, Subject};
 use crate::attrs;
 use crate::errors::Errors;
-
-const FLATTENED_OPTION: &str = "a flattened `Option` becomes `None` when its fields are wrong or incomplete, which loses data: \
-                                remove `flatten`, or flatten a struct whose fields are each an `Option`";
 
 /// The struct or enum that a field belongs to.
 pub(super) struct Owner {
@@ -44,25 +40,66 @@ impl Owner {
     }
 }
 
+/// Why schemars would leave out the fields of this item or variant, and their constraints with them.
+pub(super) fn replaced_schema(attrs: &[Attribute]) -> Option<String> {
+    let options = [
+        ("schemars", "with"),
+        ("schemars", "schema_with"),
+        ("serde", "with"),
+        ("serde", "from"),
+        ("serde", "try_from"),
+        ("serde", "into"),
+    ];
+    let (_, key) = options
+        .iter()
+        .find(|(name, key)| attrs::foreign(attrs, name, key).is_some())?;
+    Some(format!(
+        "`{key}` replaces the schema that this constraint would be in: put the constraint on what `{key}` names"
+    ))
+}
+
 /// Returns constant expressions that fail to compile if the field is wrong.
 pub(super) fn rewrite(
     field: &mut Field,
+    replaced_schema: Option<&str>,
     owner: &Owner,
     krate: &Path,
     errors: &mut Errors,
 ) -> Vec<TokenStream> {
-    let mut checks = Vec::from_iter(check_flatten(field, owner, krate, errors));
+    let mut checks = Vec::new();
     let constraints = take_constraints(&mut field.attrs);
     let Some(first) = constraints.first() else {
         return checks;
     };
+    let serde = |key| attrs::foreign(&field.attrs, "serde", key);
+    let objection = if serde("flatten").is_some() {
+        Some(
+            "a flattened field has no schema of its own to constrain: constrain the fields of its type, or remove `flatten`",
+        )
+    } else if serde("skip").is_some() {
+        Some(
+            "a skipped field is in no schema, so this would never be checked: remove the constraint, or `skip`",
+        )
+    } else {
+        replaced_schema
+    };
+    if let Some(message) = objection {
+        errors.push(first.path(), message);
+        return checks;
+    }
     let Some(schema_type) = schema_type(field) else {
         errors.push(first.path(), "a constraint cannot be checked beside `schema_with`: put it in the schema that the function returns");
         return checks;
     };
+    // With `skip_serializing_if`, the default is how the type spells "absent".
+    let has_default = matches!(serde("default"), Some(Meta::Path(_)))
+        && serde("skip_serializing_if").is_none()
+        && schema_type.to_token_stream().to_string() == field.ty.to_token_stream().to_string();
 
     let subject = Subject {
         r#type: schema_type.to_token_stream(),
+        has_default,
+        within: None,
         owner,
         krate,
     };
@@ -92,7 +129,7 @@ pub(super) fn named_type(attrs: &[Attribute], options: &[(&str, &str)]) -> Optio
     attrs::string(&meta, "").ok()?.parse().ok()
 }
 
-fn take_constraints(attrs: &mut Vec<Attribute>) -> Vec<Meta> {
+pub(super) fn take_constraints(attrs: &mut Vec<Attribute>) -> Vec<Meta> {
     let mut constraints = Vec::new();
     attrs.retain_mut(|attr| {
         let Meta::List(list) = &mut attr.meta else {
@@ -111,27 +148,4 @@ fn take_constraints(attrs: &mut Vec<Attribute>) -> Vec<Meta> {
         !others.is_empty()
     });
     constraints
-}
-
-fn check_flatten(
-    field: &Field,
-    owner: &Owner,
-    krate: &Path,
-    errors: &mut Errors,
-) -> Option<TokenStream> {
-    let flatten = attrs::foreign(&field.attrs, "serde", "flatten")?;
-    let r#type = &field.ty;
-    if owner.is_named_in(r#type) {
-        // No constant can name a generic type, so its spelling has to do.
-        let is_option = matches!(r#type, Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "Option"));
-        if is_option {
-            errors.push(flatten, FLATTENED_OPTION);
-        }
-        return None;
-    }
-    let refusal = quote_spanned!(flatten.span()=> ::core::panic!(#FLATTENED_OPTION));
-    Some(quote!({
-        use #krate::__private::ProbeDefaults as _;
-        if #krate::__private::Probe::<#r#type>::IS_OPTION { #refusal }
-    }))
 }

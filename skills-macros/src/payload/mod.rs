@@ -1,16 +1,25 @@
 //! `#[payload]`, which also serves the struct that holds a skill's plain parameters.
 
+mod bounds;
 mod constraint;
+mod derives;
 mod field;
+mod ineffective;
+mod lossy;
+mod names;
 mod newtype;
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::punctuated::Punctuated;
-use syn::{Data, DeriveInput, Field, Path, Token};
+use quote::quote;
+use syn::{Data, DeriveInput, Fields, Path};
 
 use crate::attrs;
 use crate::errors::Errors;
+use field::Owner;
+use ineffective::Place;
+pub(crate) use ineffective::VALIDATORS;
+pub(crate) use lossy::check_keys;
+use names::Names;
 
 pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
@@ -23,81 +32,75 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
         );
         return TokenStream::from_iter([error.to_compile_error(), item]);
     };
-    let newtype = newtype::delegate(&parsed, &krate);
+    let (newtype, facts) = (newtype::delegate(&parsed, &krate), facts(&parsed, &krate));
     let expanded = expand(parsed, &krate, &mut errors);
-    quote!(#errors #expanded #newtype)
+    quote!(#errors #expanded #newtype #facts)
 }
 
 /// The item with its derives, and the checks that only the compiler can make.
 pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -> TokenStream {
-    let owner = field::Owner::of(&item);
+    let owner = Owner::of(&item);
+    ineffective::remove(&mut item.attrs, Place::Item, errors);
+    let replaced = field::replaced_schema(&item.attrs);
     let mut checks = TokenStream::new();
-    let mut rewrite = |field: &mut Field, outer_cfgs: &TokenStream| {
-        let cfgs = attrs::cfgs(&field.attrs);
-        for check in field::rewrite(field, &owner, krate, errors) {
-            checks.extend(quote!(#outer_cfgs #cfgs const _: () = #check;));
+    let mut rewrite = |fields: &mut Fields, outer_cfgs, replaced: Option<&str>, errors: &mut _| {
+        for field in fields {
+            ineffective::remove(&mut field.attrs, Place::Field, errors);
+            let cfgs = attrs::cfgs(&field.attrs);
+            let mut own = lossy::checks(field, &owner, krate, errors);
+            own.extend(field::rewrite(field, replaced, &owner, krate, errors));
+            checks.extend(
+                own.iter()
+                    .map(|check| quote!(#outer_cfgs #cfgs const _: () = #check;)),
+            );
         }
     };
     match &mut item.data {
-        Data::Struct(data) => data
-            .fields
-            .iter_mut()
-            .for_each(|field| rewrite(field, &TokenStream::new())),
+        Data::Struct(data) => rewrite(
+            &mut data.fields,
+            TokenStream::new(),
+            replaced.as_deref(),
+            errors,
+        ),
         Data::Enum(data) => {
             for variant in &mut data.variants {
-                let cfgs = attrs::cfgs(&variant.attrs);
-                variant
-                    .fields
-                    .iter_mut()
-                    .for_each(|field| rewrite(field, &cfgs));
+                ineffective::remove(&mut variant.attrs, Place::Variant, errors);
+                let replaced = field::replaced_schema(&variant.attrs).or_else(|| replaced.clone());
+                rewrite(
+                    &mut variant.fields,
+                    attrs::cfgs(&variant.attrs),
+                    replaced.as_deref(),
+                    errors,
+                );
             }
         }
         Data::Union(_) => {}
     }
-
-    let (serde, schemars) = (
-        quote!(#krate::__private::serde),
-        quote!(#krate::__private::schemars),
-    );
-    let derived = derived_names(&item);
-    let derives = [
-        (&serde, quote!(Serialize)),
-        (&serde, quote!(Deserialize)),
-        (&schemars, quote!(JsonSchema)),
-    ];
-    let derives = (derives.iter())
-        .filter(|(_, name)| !derived.contains(&name.to_string()))
-        .map(|(path, name)| quote!(#path::#name));
-    // Both attributes take the path as a string, where `$crate` would mean nothing.
-    let [serde, schemars] = [&serde, &schemars].map(|path| path.to_string().replace(' ', ""));
-    // The user's derives come first, since `#[serde]` must follow the derive that declares it.
-    let (own_derives, others): (Vec<_>, Vec<_>) = item
-        .attrs
-        .drain(..)
-        .partition(|attr| attr.path().is_ident("derive"));
-    item.attrs = others;
-    quote! {
-        #(#own_derives)*
-        #[derive(#(#derives),*)]
-        #[serde(crate = #serde)]
-        #[schemars(crate = #schemars)]
-        #item
-
-        #checks
-    }
+    let overlaps =
+        Names::of(&item, &owner, krate).map_or_else(Vec::new, |names| names.check(errors));
+    let item = derives::add(item, krate);
+    quote!(#item #checks #(const _: () = #overlaps;)*)
 }
 
-/// What the user derives already is not derived again.
-fn derived_names(item: &DeriveInput) -> Vec<String> {
-    (item
-        .attrs
-        .iter()
-        .filter(|attr| attr.path().is_ident("derive")))
-    .filter_map(|attr| {
-        attr.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)
-            .ok()
+/// What other payloads have to know of this one, to flatten it or to use it as a key.
+fn facts(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
+    let (private, owner) = (quote!(#krate::__private), Owner::of(item));
+    let fact = match newtype::is_lossy_key(item, krate) {
+        Some(is_lossy) => quote!(const IS_LOSSY_KEY: ::core::primitive::bool = #is_lossy;),
+        None => {
+            let fields = Names::of(item, &owner, krate)?.fields()?;
+            quote!(const FIELDS: #private::Fields = #fields;)
+        }
+    };
+    let defaults = attrs::probe_defaults(krate);
+    let name = &item.ident;
+    let (impl_generics, type_generics, where_clause) = item.generics.split_for_impl();
+    Some(quote! {
+        const _: () = {
+            #defaults
+
+            #[automatically_derived]
+            impl #impl_generics #private::Payload for #name #type_generics #where_clause { #fact }
+        };
     })
-    .flatten()
-    .filter_map(|path| Some(path.segments.last()?.ident.to_token_stream().to_string()))
-    .collect()
 }

@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Data, DeriveInput, Fields, Path, Type};
 
-use super::field;
-use crate::attrs;
+use super::field::{self, Owner};
+use crate::{attrs, spelling};
 
 pub(super) fn delegate(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
     let inner = inner_type(item)?;
@@ -40,6 +40,25 @@ pub(super) fn delegate(item: &DeriveInput, krate: &Path) -> Option<TokenStream> 
         }
     });
     Some(quote!(#(#impls)*))
+}
+
+/// Whether a map with this key would leave a constraint out of its schema, as a constant expression.
+pub(super) fn is_lossy_key(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
+    let inner = inner_type(item)?;
+    let constraints: Vec<_> = match &item.data {
+        Data::Struct(data) => (data.fields.iter())
+            .flat_map(|field| field::take_constraints(&mut field.attrs.clone()))
+            .map(|constraint| attrs::key(&constraint))
+            .collect(),
+        _ => Vec::new(),
+    };
+    let is_string = spelling::last_name(&inner).is_some_and(|name| name == "String");
+    match &constraints[..] {
+        [] if spelling::is_standard(&inner) || Owner::of(item).is_named_in(&inner) => None,
+        [] => Some(quote!(#krate::__private::Probe::<#inner>::IS_LOSSY_KEY)),
+        [only] if is_string && matches!(only.as_str(), "pattern" | "regex" | "contains") => None,
+        _ => Some(quote!(true)),
+    }
 }
 
 /// The type whose schema this item has, if it has another type's.

@@ -1,14 +1,14 @@
 //! The object that carries a skill's input.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{Attribute, Ident, Path};
 
 use super::signature::Parameter;
 use super::types::Owned;
-use crate::errors::Errors;
-use crate::{attrs, payload};
+use crate::errors::{Errors, refuse};
+use crate::{attrs, payload, spelling};
 
 pub(super) struct Arguments {
     pub(super) items: TokenStream,
@@ -49,12 +49,13 @@ impl Arguments {
     }
 
     fn whole(r#type: &TokenStream, krate: &Path) -> Self {
-        let refusal = quote_spanned! {r#type.span()=>
-            ::core::panic!("an `#[input]` must be an object, such as a struct: remove `#[input]` to take this as a field")
-        };
+        let message = "an `#[input]` must be an object, such as a struct: remove `#[input]` to take this as a field";
+        let is_no_object = quote!(!#krate::__private::Probe::<#r#type>::MAY_BE_OBJECT);
+        let mut items = refuse(r#type.span(), is_no_object, message);
+        items.extend(check_keys(r#type, krate));
         let input = local();
         Self {
-            items: quote!(if !#krate::__private::Probe::<#r#type>::MAY_BE_OBJECT { #refusal }),
+            items,
             wire: r#type.clone(),
             typed: r#type.clone(),
             to_wire: quote!(#input),
@@ -68,36 +69,18 @@ impl Arguments {
     ) -> Self {
         let names: Vec<_> = fields.iter().map(|(name, ..)| name).collect();
         let types: Vec<_> = fields.iter().map(|(.., value)| &value.r#type).collect();
-        let aliases: Vec<_> = (0..fields.len())
-            .map(|index| format_ident!("__Field{index}"))
+        let mut aliases = Aliases::default();
+        let declared: Vec<_> = (fields.iter())
+            .map(|(name, attrs, value)| {
+                let r#type = aliases.of(&value.r#type, attrs, krate);
+                quote!(#(#attrs)* #name: #r#type)
+            })
             .collect();
-        let attrs = fields.iter().map(|(_, attrs, _)| quote!(#(#attrs)*));
-
-        // Only a typed call serialises the input. `for<…>` puts off each bound until there is one.
-        let serialize = quote!(#krate::__private::serde::Serialize)
-            .to_string()
-            .replace(' ', "");
-        let has_own_serializer = |attrs| {
-            ["with", "serialize_with", "skip", "skip_serializing"]
-                .iter()
-                .any(|key| attrs::foreign(attrs, "serde", key).is_some())
-        };
-        let bounded: Vec<_> = (aliases.iter().zip(&types).zip(fields))
-            .filter(|(_, (_, attrs, _))| !has_own_serializer(attrs))
-            .map(|(alias, _)| alias)
-            .collect();
-        let bounds: String = bounded
-            .iter()
-            .map(|(alias, _)| format!("for<'a> {alias}: {serialize},"))
-            .collect();
-        let definitions = bounded
-            .iter()
-            .map(|(alias, r#type)| quote!(type #alias = #r#type;));
-
+        let Aliases { items, bounds, .. } = aliases;
         let item = syn::parse_quote! {
             #[serde(bound(serialize = #bounds))]
-            #[schemars(rename = "Input", bound = "")]
-            pub struct __Input { #(#attrs #names: #types,)* }
+            #[schemars(bound = "")]
+            pub struct __Input { #(#declared,)* }
         };
         let item = payload::expand(item, krate, errors);
         let input = local();
@@ -111,10 +94,61 @@ impl Arguments {
             )
         };
         Self {
-            items: quote!(#(#definitions)* #item),
+            items: quote!(#items #item),
             wire: quote!(__Input),
             typed,
             to_wire,
         }
     }
+}
+
+/// Names for the types of fields, which the derives' attributes can spell in a string.
+#[derive(Default)]
+struct Aliases {
+    count: usize,
+    items: TokenStream,
+    /// What it takes to serialise the input.
+    bounds: String,
+}
+
+impl Aliases {
+    fn of(&mut self, r#type: &TokenStream, attrs: &[Attribute], krate: &Path) -> TokenStream {
+        if syn::parse2(r#type.clone()).is_ok_and(|r#type| spelling::is_standard(&r#type)) {
+            return r#type.clone();
+        }
+        let has = |name, keys: [&str; 2]| {
+            keys.iter()
+                .any(|key| attrs::foreign(attrs, name, key).is_some())
+        };
+        let (private, alias) = (
+            quote!(#krate::__private),
+            format_ident!("__Field{}", self.count),
+        );
+        self.count += 1;
+        if has("serde", ["with", "deserialize_with"]) || has("schemars", ["with", "schema_with"]) {
+            self.items.extend(quote!(type #alias = #r#type;));
+        } else {
+            // A failed constant makes the alias an unknown type, of which the derives say nothing more.
+            self.items.extend(quote! {
+                type #alias = <#r#type as #private::Checked<{ <#r#type as #private::Input>::IS_VALID }>>::Type;
+            });
+            self.items.extend(check_keys(r#type, krate));
+        }
+        if !has("serde", ["with", "serialize_with"]) {
+            // Only a typed call serialises the input. `for<…>` puts off the bound until there is one.
+            if self.bounds.is_empty() {
+                self.items
+                    .extend(quote!(use #private::serde::Serialize as __Serialize;));
+            }
+            self.bounds += &format!("for<'a> {alias}: __Serialize,");
+        }
+        alias.into_token_stream()
+    }
+}
+
+fn check_keys(r#type: &TokenStream, krate: &Path) -> Vec<TokenStream> {
+    syn::parse2(r#type.clone()).map_or_else(
+        |_| Vec::new(),
+        |r#type| payload::check_keys(&r#type, krate, |_| true),
+    )
 }

@@ -9,8 +9,8 @@ use super::arguments::{self, Arguments};
 use super::signature::Parameter;
 use super::wrapper::Parts;
 use super::{Options, Signature, Wrapper};
-use crate::attrs;
 use crate::errors::Errors;
+use crate::{attrs, spelling};
 
 /// How a function's types meet its contract.
 struct Binding {
@@ -28,6 +28,15 @@ fn local(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 
+/// Where `Result<T, E>` spells this argument, or else where the type starts.
+fn part_of_result(returned: &TokenStream, index: usize) -> Span {
+    let parsed = syn::parse2(returned.clone()).ok();
+    let part = parsed
+        .as_ref()
+        .and_then(|parsed| spelling::arguments_of("Result", parsed).nth(index));
+    part.map_or(returned.span(), Spanned::span)
+}
+
 pub(super) fn expand(
     options: &Options,
     signature: &Signature,
@@ -39,8 +48,12 @@ pub(super) fn expand(
     let returns =
         quote!(<#returned as #private::Returns<{ #private::Probe::<#returned>::IS_RESULT }>>);
     // One token each, so that every error about them falls on the return type and reads alike.
-    let [output, error] = ["__Output", "__Error"]
-        .map(|name| Ident::new(name, Span::call_site().located_at(returned.span())));
+    let [output, error] = [("__Output", 0), ("__Error", 1)].map(|(name, index)| {
+        Ident::new(
+            name,
+            Span::call_site().located_at(part_of_result(returned, index)),
+        )
+    });
     let Binding {
         items,
         typed_call,
@@ -132,12 +145,12 @@ fn from_types(
                 docs: #docs,
                 input: <#wire as #private::Input>::schema,
                 output: <#output as #private::Output>::schema,
-                errors: <#error as #krate::SkillError>::CODES,
+                errors: <#error as #private::Failure>::CODES,
             }
         },
         read: quote!(<#wire as #private::Input>::read(#arguments)?),
         finish_output: quote!(<#output as #private::Output>::finish),
-        finish_error: quote!(<#error as #krate::SkillError>::finish),
+        finish_error: quote!(<#error as #private::Failure>::finish),
     }
 }
 

@@ -57,6 +57,7 @@ impl ToTokens for Function {
 pub(super) fn describes_field(attr: &Attribute) -> bool {
     ["doc", "serde", "schemars"]
         .iter()
+        .chain(&crate::payload::VALIDATORS)
         .any(|name| attr.path().is_ident(name))
 }
 

@@ -11,7 +11,7 @@ mod wrapper;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{Attribute, ImplItem, ItemImpl, Meta, Path};
+use syn::{Attribute, ImplItem, Item, ItemImpl, Meta, Path};
 
 use crate::attrs;
 use crate::errors::Errors;
@@ -43,11 +43,21 @@ fn with_function(
     generate: impl FnOnce(&Function) -> TokenStream,
 ) -> TokenStream {
     let Ok(mut function) = syn::parse2::<Function>(item.clone()) else {
-        return misplaced(&format!("`#[{name}]` goes on a function with a body"), item);
+        let advice = match syn::parse2(item.clone()) {
+            Ok(Item::Impl(_)) => "; on an `impl` block, write `#[skills]`",
+            Ok(Item::Struct(_) | Item::Enum(_)) => "; on a type, write `#[payload]`",
+            _ => "",
+        };
+        return misplaced(
+            &format!("`#[{name}]` goes on a function with a body{advice}"),
+            item,
+        );
     };
+    let mut errors = Errors::default();
+    remove_repeats(&mut function.attrs, &mut errors);
     let generated = generate(&function);
     function::strip_parameter_attributes(&mut function.sig);
-    quote!(#function #generated)
+    quote!(#errors #function #generated)
 }
 
 /// The `impl` block that a method stands in.
@@ -81,18 +91,19 @@ pub(crate) fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
         );
     }
 
-    let mut generated = Vec::new();
+    let (mut generated, mut method_errors) = (Vec::new(), Errors::default());
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
-        let Some(options) = take_skill_attribute(&mut method.attrs) else {
+        let Some(options) = take_options(&mut method.attrs, &mut method_errors) else {
             continue;
         };
         let function = Function::of_method(method);
         function::strip_parameter_attributes(&mut method.sig);
+        // Each wrapper repeats the block's mistakes, and rustc shows them once.
         generated.push(if errors.is_empty() {
             generate(options, &function, Some(&host))
         } else {
-            TokenStream::new()
+            Wrapper::of(&function).in_error(&errors)
         });
     }
     if generated.is_empty() && errors.is_empty() {
@@ -101,20 +112,34 @@ pub(crate) fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
             "no method here is a skill: put `#[skill]` on one, or remove `#[skills]`",
         );
     }
-    quote!(#errors #block #(#generated)*)
+    quote!(#errors #method_errors #block #(#generated)*)
 }
 
-fn take_skill_attribute(attrs: &mut Vec<Attribute>) -> Option<TokenStream> {
-    let is_skill = |attr: &Attribute| {
-        attr.path()
-            .segments
-            .last()
-            .is_some_and(|last| last.ident == "skill")
-    };
-    Some(match attrs.remove(attrs.iter().position(is_skill)?).meta {
+fn is_skill(attr: &Attribute) -> bool {
+    (attr.path().segments.last()).is_some_and(|last| last.ident == "skill")
+}
+
+/// Removes a method's `#[skill]`, and returns what is in it.
+fn take_options(attrs: &mut Vec<Attribute>, errors: &mut Errors) -> Option<TokenStream> {
+    let attr = attrs.remove(attrs.iter().position(is_skill)?);
+    remove_repeats(attrs, errors);
+    Some(match attr.meta {
         Meta::List(list) => list.tokens,
-        _ => TokenStream::new(),
+        Meta::Path(_) => TokenStream::new(),
+        Meta::NameValue(pair) => {
+            errors.push(pair, "options go in parentheses: `#[skill(name = \"…\")]`");
+            TokenStream::new()
+        }
     })
+}
+
+fn remove_repeats(attrs: &mut Vec<Attribute>, errors: &mut Errors) {
+    for repeat in attrs.extract_if(.., |attr| is_skill(attr)) {
+        errors.push(
+            repeat,
+            "this function is a skill already: put all options in one attribute",
+        );
+    }
 }
 
 fn generate(options: TokenStream, function: &Function, host: Option<&Host>) -> TokenStream {

@@ -4,10 +4,10 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{GenericArgument, PathArguments, ReturnType, Type, TypeParamBound};
 
-use super::types::bare;
 use super::wrapper::Parts;
 use super::{Function, Options, Wrapper, arguments};
 use crate::errors::Errors;
+use crate::spelling::bare;
 
 pub(super) fn expand(
     options: &Options,

@@ -8,9 +8,10 @@ use syn::{
 };
 
 use super::function::describes_field;
-use super::types::{Owned, bare, check_concrete};
+use super::types::{Owned, check_concrete};
 use crate::attrs;
 use crate::errors::{Errors, error};
+use crate::spelling::bare;
 
 pub(super) struct Signature {
     pub(super) name: Ident,
@@ -151,6 +152,16 @@ fn parse_parameter(typed: &PatType, earlier: &[Parameter]) -> syn::Result<Parame
         return injected(&typed.ty);
     }
 
+    let skip = ["skip", "skip_serializing", "skip_deserializing"]
+        .into_iter()
+        .find_map(|key| attrs::foreign(&typed.attrs, "serde", key));
+    if let Some(skip) = skip {
+        return error(
+            skip,
+            "a skipped parameter would drop what the caller gives: write `default` to make it optional, or `#[inject]` it",
+        );
+    }
+
     let is_input = marker.is_some();
     let clashes = |other: &Parameter| {
         matches!(other, Parameter::Input(_)) || is_input && matches!(other, Parameter::Field { .. })
@@ -202,5 +213,5 @@ fn injected(r#type: &Type) -> syn::Result<Parameter> {
         &reference.elem,
         "an injected value lives as long as the executor: use an owned type",
     )?;
-    Ok(Parameter::Injected(reference.elem.to_token_stream()))
+    Ok(Parameter::Injected(bare(&reference.elem).to_token_stream()))
 }

@@ -1,11 +1,12 @@
-//! What the spelling of a type has to tell: whether it borrows, and from what.
+//! Whether a parameter borrows, and from what.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
-use syn::{GenericArgument, PathArguments, Type, TypeSlice};
+use syn::{Type, TypeSlice};
 
 use crate::errors::error;
+use crate::spelling::{argument_of, bare, last_name};
 
 /// The type that is deserialised, and how the function takes it.
 pub(super) struct Owned {
@@ -24,7 +25,7 @@ enum Passing {
 
 impl Owned {
     pub(super) fn of(r#type: &Type) -> syn::Result<Self> {
-        let (reference, is_optional) = match (bare(r#type), option_argument(r#type)) {
+        let (reference, is_optional) = match (bare(r#type), argument_of("Option", r#type)) {
             (Type::Reference(reference), _) => (reference, false),
             (_, Some(Type::Reference(reference))) => (reference, true),
             _ => {
@@ -41,6 +42,16 @@ impl Owned {
                 "a caller never sees changes to the input, so it cannot be `&mut`: take it by value",
             );
         }
+        if let Some(lifetime) = reference
+            .lifetime
+            .as_ref()
+            .filter(|lifetime| lifetime.ident == "static")
+        {
+            return error(
+                lifetime,
+                "the input lives only as long as the call: remove `'static`, or take an owned type",
+            );
+        }
         let target = bare(&reference.elem);
         check_concrete(target, BORROWED_INSIDE)?;
         let unsized_owner = match (target, last_name(target).as_deref()) {
@@ -48,6 +59,12 @@ impl Owned {
                 return error(
                     r#type,
                     "the context is not part of the input: write `#[inject]` before this parameter",
+                );
+            }
+            (Type::TraitObject(_), _) => {
+                return error(
+                    r#type,
+                    "a trait object cannot be read from JSON: take a concrete type, or write `#[inject] name: &Arc<dyn …>`",
                 );
             }
             (_, Some("str")) => Some(quote!(::std::string::String)),
@@ -84,39 +101,6 @@ impl Owned {
 
 const BORROWED_INSIDE: &str = "only a whole parameter, or the inside of an `Option`, may be borrowed: use an owned type here, such as `String`";
 
-pub(super) fn bare(r#type: &Type) -> &Type {
-    match r#type {
-        Type::Group(group) => bare(&group.elem),
-        Type::Paren(paren) => bare(&paren.elem),
-        other => other,
-    }
-}
-
-fn last_name(r#type: &Type) -> Option<String> {
-    let Type::Path(path) = bare(r#type) else {
-        return None;
-    };
-    Some(path.path.segments.last()?.ident.to_string())
-}
-
-fn option_argument(r#type: &Type) -> Option<&Type> {
-    let Type::Path(path) = bare(r#type) else {
-        return None;
-    };
-    let last = path
-        .path
-        .segments
-        .last()
-        .filter(|last| last.ident == "Option")?;
-    let PathArguments::AngleBracketed(arguments) = &last.arguments else {
-        return None;
-    };
-    let GenericArgument::Type(argument) = arguments.args.first()? else {
-        return None;
-    };
-    Some(bare(argument))
-}
-
 /// Refuses a type that cannot be named outside the function.
 pub(super) fn check_concrete(r#type: &Type, if_borrowed: &str) -> syn::Result<()> {
     struct Search<'a>(&'a str, syn::Result<()>);
@@ -131,6 +115,7 @@ pub(super) fn check_concrete(r#type: &Type, if_borrowed: &str) -> syn::Result<()
                         "a skill's schema comes from its types, so `impl Trait` will not do: name the concrete type",
                     );
                 }
+                Type::Never(_) => self.1 = error(r#type, "`!` has no schema: write `()`"),
                 Type::Reference(reference) if reference.lifetime.is_none() => {
                     self.1 = error(r#type, self.0)
                 }

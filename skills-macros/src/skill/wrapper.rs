@@ -15,6 +15,7 @@ pub(super) struct Wrapper {
     function: Ident,
     vis: Visibility,
     cfgs: TokenStream,
+    is_deprecated: bool,
 }
 
 /// What differs between a function and a pipeline.
@@ -45,6 +46,7 @@ impl Wrapper {
             function: ident.clone(),
             vis: function.vis.clone(),
             cfgs: attrs::cfgs(&function.attrs),
+            is_deprecated: (function.attrs.iter()).any(|attr| attr.path().is_ident("deprecated")),
         }
     }
 
@@ -54,6 +56,7 @@ impl Wrapper {
             function,
             vis,
             cfgs,
+            is_deprecated,
         } = self;
         let (
             Options { krate, .. },
@@ -70,6 +73,8 @@ impl Wrapper {
             terms,
             symbol,
         } = Identity::of(options);
+        let defaults = attrs::probe_defaults(krate);
+        let allow = is_deprecated.then(|| quote!(#[allow(deprecated)]));
         let doc = format!(
             "The skill of `{}`, for typed calls and pipelines.",
             function.unraw()
@@ -86,8 +91,9 @@ impl Wrapper {
             #vis struct #wrapper;
 
             #cfgs
+            #allow
             const _: () = {
-                use #private::ProbeDefaults as _;
+                #defaults
 
                 #items
 
@@ -115,8 +121,8 @@ impl Wrapper {
         }
     }
 
-    /// Reports the mistakes. The wrapper's name stands for an unknown type, of
-    /// which rustc says nothing more wherever it is used.
+    /// Reports the mistakes. The wrapper's name stands for a type that depends on
+    /// the first of them, and of which rustc says nothing more wherever it is used.
     pub(super) fn in_error(&self, errors: &Errors) -> TokenStream {
         let Self {
             name, vis, cfgs, ..
@@ -124,8 +130,8 @@ impl Wrapper {
         let mut errors = errors.each();
         let first = errors.next();
         quote! {
-            #cfgs #vis type #name = #first;
-            #cfgs #[allow(non_upper_case_globals)] #vis const #name: #name = loop {};
+            #cfgs #vis type #name = <[(); #first] as ::core::iter::IntoIterator>::Item;
+            #cfgs #[allow(non_upper_case_globals)] #vis const #name: #name = ::core::unreachable!();
             #(#cfgs #errors)*
         }
     }

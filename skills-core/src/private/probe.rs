@@ -1,0 +1,108 @@
+//! Questions that generated constants ask about a type.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::marker::PhantomData;
+
+use crate::Blob;
+
+/// Asks about a type, under any alias. An inherent constant, where there is
+/// one, shadows the one from [`ProbeDefaults`].
+pub struct Probe<T: ?Sized>(PhantomData<T>);
+
+pub trait ProbeDefaults {
+    const IS_RESULT: bool = false;
+    const IS_OPTION: bool = false;
+    const MAY_BE_OBJECT: bool = true;
+    const FIELDS: Fields = Fields::UNKNOWN;
+    const IS_LOSSY_KEY: bool = false;
+}
+
+impl<T: ?Sized> ProbeDefaults for Probe<T> {}
+
+impl<T, E> Probe<Result<T, E>> {
+    pub const IS_RESULT: bool = true;
+}
+
+impl<T> Probe<Option<T>> {
+    pub const IS_OPTION: bool = true;
+}
+
+impl<T> Probe<Box<Option<T>>> {
+    pub const IS_OPTION: bool = true;
+}
+
+impl<T: NeverObject> Probe<T> {
+    pub const MAY_BE_OBJECT: bool = false;
+}
+
+pub trait NeverObject {}
+
+macro_rules! never_object {
+    ($($type:ty),* ; $($generic:ty),*) => {
+        $(impl NeverObject for $type {})*
+        $(impl<T> NeverObject for $generic {})*
+    };
+}
+
+never_object! {
+    (), bool, char, String, Blob, f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize;
+    Option<T>, Vec<T>, VecDeque<T>, HashSet<T>, BTreeSet<T>
+}
+
+/// What `#[payload]` knows of a type.
+pub trait Payload {
+    const FIELDS: Fields = Fields::UNKNOWN;
+    /// As the key of a map, it would lose a constraint.
+    const IS_LOSSY_KEY: bool = false;
+}
+
+impl<T: Payload> Probe<T> {
+    pub const FIELDS: Fields = T::FIELDS;
+    pub const IS_LOSSY_KEY: bool = T::IS_LOSSY_KEY;
+}
+
+/// The names in an object's JSON.
+pub struct Fields {
+    pub own: &'static [&'static str],
+    pub flattened: &'static [Fields],
+}
+
+/// `Iterator::any`, which a constant cannot call.
+macro_rules! any {
+    ($item:ident in $slice:expr => $test:expr) => {{
+        let mut rest = $slice;
+        while let [$item, others @ ..] = rest
+            && !$test
+        {
+            rest = others;
+        }
+        !rest.is_empty()
+    }};
+}
+
+impl Fields {
+    const UNKNOWN: Self = Self {
+        own: &[],
+        flattened: &[],
+    };
+
+    pub const fn overlaps(&self, other: &Self) -> bool {
+        any!(name in self.own => other.contains(name))
+            || any!(inner in self.flattened => inner.overlaps(other))
+    }
+
+    const fn contains(&self, name: &str) -> bool {
+        any!(own in self.own => is_same(own, name))
+            || any!(inner in self.flattened => inner.contains(name))
+    }
+}
+
+const fn is_same(left: &str, right: &str) -> bool {
+    let (mut left, mut right) = (left.as_bytes(), right.as_bytes());
+    while let ([a, left_rest @ ..], [b, right_rest @ ..]) = (left, right)
+        && *a == *b
+    {
+        (left, right) = (left_rest, right_rest);
+    }
+    left.is_empty() && right.is_empty()
+}

@@ -1,0 +1,200 @@
+//! The names that fields and variants have in JSON. serde lets two share one,
+//! and then never fills the second.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use serde_derive_internals::ast::{Container, Data, Field, Variant};
+use serde_derive_internals::attr::TagType;
+use serde_derive_internals::name::MultiName;
+use serde_derive_internals::{Ctxt, Derive};
+use syn::spanned::Spanned;
+use syn::{Attribute, DeriveInput, Ident, Member, Path};
+
+use super::field::Owner;
+use crate::attrs;
+use crate::errors::{Errors, refuse};
+
+const OVERLAP: &str = "this flattened type has a field whose name is taken, and only one of the two would be read: \
+                       rename one, or remove `flatten`";
+
+/// An item as serde sees it.
+pub(super) struct Names<'a> {
+    container: Container<'a>,
+    owner: &'a Owner,
+    krate: &'a Path,
+}
+
+impl<'a> Names<'a> {
+    /// `None` if serde has a mistake of its own to report.
+    pub(super) fn of(item: &'a DeriveInput, owner: &'a Owner, krate: &'a Path) -> Option<Self> {
+        let (context, unused) = (Ctxt::new(), Ident::new("__private", Span::call_site()));
+        let container = Container::from_ast(&context, item, Derive::Deserialize, &unused);
+        context.check().ok()?;
+        Some(Self {
+            container: container?,
+            owner,
+            krate,
+        })
+    }
+
+    /// Returns constant expressions for what depends on other types.
+    pub(super) fn check(&self, errors: &mut Errors) -> Vec<TokenStream> {
+        if let Data::Enum(variants) = &self.container.data {
+            let (untagged, tagged): (Vec<_>, Vec<_>) = (variants.iter())
+                .filter(|variant| is_certain(&variant.original.attrs))
+                .partition(|variant| {
+                    matches!(self.container.attrs.tag(), TagType::None) || variant.attrs.untagged()
+                });
+            check_distinct(
+                tagged
+                    .iter()
+                    .map(|variant| (&variant.ident, variant.attrs.name())),
+                errors,
+            );
+            check_reachable(&untagged, errors);
+        }
+        let mut checks = Vec::new();
+        for fields in self.objects() {
+            check_distinct(named(&fields), errors);
+            let mut earlier = Vec::new();
+            for (field, names) in self.flattened(&fields) {
+                let (krate, taken) = (self.krate, self.constant(&fields, &earlier));
+                let place = attrs::foreign(&field.original.attrs, "serde", "flatten").span();
+                let check = refuse(place, quote!(#names.overlaps(&#taken)), OVERLAP);
+                let defaults = attrs::probe_defaults(krate);
+                checks.push(quote!({
+                    #defaults
+                    #check
+                }));
+                earlier.push(names);
+            }
+        }
+        checks
+    }
+
+    /// The names that the item brings to an object into which it is flattened.
+    pub(super) fn fields(&self) -> Option<TokenStream> {
+        let attrs = &self.container.attrs;
+        let is_converted =
+            attrs.transparent() || attrs.type_from().or(attrs.type_try_from()).is_some();
+        let is_nested = matches!(self.container.data, Data::Enum(_))
+            && matches!(attrs.tag(), TagType::External | TagType::Adjacent { .. });
+        let fields = self.objects().concat();
+        let flattened: Vec<_> = self.flattened(&fields).map(|(_, names)| names).collect();
+        (!is_converted && !is_nested && !fields.is_empty())
+            .then(|| self.constant(&fields, &flattened))
+    }
+
+    /// The fields of the struct, or of each variant, that are in its JSON.
+    fn objects(&self) -> Vec<Vec<&Field<'a>>> {
+        let lists = match &self.container.data {
+            Data::Struct(_, fields) => vec![fields],
+            Data::Enum(variants) => (variants.iter())
+                .filter(|variant| is_certain(&variant.original.attrs))
+                .map(|variant| &variant.fields)
+                .collect(),
+        };
+        let is_listed = |field: &&Field<'_>| {
+            field.original.ident.is_some() && is_certain(&field.original.attrs)
+        };
+        lists
+            .into_iter()
+            .map(|fields| fields.iter().filter(is_listed).collect())
+            .collect()
+    }
+
+    fn flattened<'f>(
+        &self,
+        fields: &[&'f Field<'a>],
+    ) -> impl Iterator<Item = (&'f Field<'a>, TokenStream)> {
+        let krate = self.krate;
+        (fields.iter())
+            .filter(|field| field.attrs.flatten() && !self.owner.is_named_in(field.ty))
+            .map(move |&field| {
+                let r#type = field.ty;
+                (field, quote!(#krate::__private::Probe::<#r#type>::FIELDS))
+            })
+    }
+
+    fn constant(&self, fields: &[&Field<'a>], flattened: &[TokenStream]) -> TokenStream {
+        let tag = match self.container.attrs.tag() {
+            TagType::Internal { tag } => Some(tag),
+            _ => None,
+        };
+        let own = named(fields)
+            .map(|(_, name)| &name.deserialize_name().value)
+            .chain(tag);
+        let krate = self.krate;
+        quote!(#krate::__private::Fields { own: &[#(#own),*], flattened: &[#(#flattened),*] })
+    }
+}
+
+/// Whether a field or a variant is there in every build, and in both directions.
+fn is_certain(attrs: &[Attribute]) -> bool {
+    let is_set = |key| attrs::foreign(attrs, "serde", key).is_some();
+    attrs::cfgs(attrs).is_empty()
+        && !["skip", "skip_serializing", "skip_deserializing"]
+            .into_iter()
+            .any(is_set)
+}
+
+fn named<'f>(fields: &[&'f Field<'_>]) -> impl Iterator<Item = (&'f Ident, &'f MultiName)> {
+    fields.iter().filter_map(|field| match &field.member {
+        Member::Named(ident) if !field.attrs.flatten() => Some((ident, field.attrs.name())),
+        _ => None,
+    })
+}
+
+fn check_distinct<'n>(
+    names: impl Iterator<Item = (&'n Ident, &'n MultiName)>,
+    errors: &mut Errors,
+) {
+    let mut taken = Vec::<(&Ident, &MultiName)>::new();
+    for (ident, name) in names {
+        let shared = taken.iter().find_map(|(first, earlier)| {
+            let mut directions =
+                [MultiName::deserialize_name, MultiName::serialize_name].into_iter();
+            let of = directions.find(|of| of(name).value == of(earlier).value)?;
+            Some((first, &of(name).value))
+        });
+        // rustc reports two of one spelling.
+        if let Some((first, shared)) = shared.filter(|(first, _)| **first != ident) {
+            errors.push(
+                ident,
+                format!("`{first}` already has the name {shared:?} in JSON: rename one of the two"),
+            );
+        }
+        taken.push((ident, name));
+    }
+}
+
+/// serde takes the first untagged variant whose types fit, whatever the constraints say.
+fn check_reachable(variants: &[&Variant<'_>], errors: &mut Errors) {
+    let shape = |variant: &Variant<'_>| {
+        let fields = variant.fields.iter().map(|field| {
+            let is_plain =
+                field.attrs.deserialize_with().is_none() && is_certain(&field.original.attrs);
+            is_plain.then(|| {
+                (
+                    field.attrs.name().deserialize_name().value.clone(),
+                    field.ty.to_token_stream().to_string(),
+                )
+            })
+        });
+        let fields: Option<Vec<_>> = fields.collect();
+        fields.filter(|_| variant.attrs.deserialize_with().is_none())
+    };
+    for (index, variant) in variants.iter().enumerate() {
+        let Some(own) = shape(variant) else { continue };
+        if let Some(first) = variants[..index]
+            .iter()
+            .find(|earlier| shape(earlier).as_ref() == Some(&own))
+        {
+            let message = format!(
+                "every such value is read as `{}`, since only types tell untagged variants apart: merge the two, or give the enum a tag",
+                first.ident
+            );
+            errors.push(&variant.ident, message);
+        }
+    }
+}
