@@ -1,0 +1,15 @@
+use skills_core::prelude::*;
+
+const MOST: u32 = 300;
+
+/// Accepts an order.
+#[skill]
+fn order_accept(#[schemars(range(max = MOST))] value: u8) {
+    let _ = value;
+}
+
+fn main() {
+    order_accept(Default::default());
+    let executor = Executor::builder().build().unwrap();
+    let _ = OrderAcceptSkill::call(&executor, Default::default());
+}

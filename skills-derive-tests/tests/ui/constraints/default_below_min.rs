@@ -1,0 +1,17 @@
+use skills_core::prelude::*;
+
+/// Accepts an order.
+#[skill]
+fn order_accept(
+    #[serde(default)]
+    #[schemars(range(min = 1))]
+    value: u8,
+) {
+    let _ = value;
+}
+
+fn main() {
+    order_accept(Default::default());
+    let executor = Executor::builder().build().unwrap();
+    let _ = OrderAcceptSkill::call(&executor, Default::default());
+}

@@ -1,0 +1,15 @@
+use std::collections::BTreeMap;
+
+use skills_core::prelude::*;
+
+/// Accepts an order.
+#[skill]
+fn order_accept(#[schemars(inner(range(max = 3)))] value: BTreeMap<String, u8>) {
+    let _ = value;
+}
+
+fn main() {
+    order_accept(Default::default());
+    let executor = Executor::builder().build().unwrap();
+    let _ = OrderAcceptSkill::call(&executor, Default::default());
+}

@@ -1,0 +1,13 @@
+use skills_core::prelude::*;
+
+/// Accepts an order.
+#[skill]
+fn order_accept(#[schemars(length(max = 3))] value: Blob) {
+    let _ = value;
+}
+
+fn main() {
+    order_accept(Default::default());
+    let executor = Executor::builder().build().unwrap();
+    let _ = OrderAcceptSkill::call(&executor, Default::default());
+}

@@ -1,0 +1,13 @@
+use skills_core::prelude::*;
+
+/// Accepts an order.
+#[skill]
+fn order_accept(#[schemars(range(max = 3))] value: Vec<u8>) {
+    let _ = value;
+}
+
+fn main() {
+    order_accept(Default::default());
+    let executor = Executor::builder().build().unwrap();
+    let _ = OrderAcceptSkill::call(&executor, Default::default());
+}

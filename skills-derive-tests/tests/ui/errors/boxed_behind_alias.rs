@@ -1,0 +1,15 @@
+use skills_core::prelude::*;
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// Counts the bytes of a text.
+#[skill]
+fn text_measure(text: &str) -> Result<usize, Failure> {
+    Ok(text.len())
+}
+
+fn main() {
+    let _ = text_measure("a");
+    let executor = Executor::builder().build().unwrap();
+    let _ = TextMeasureSkill::call(&executor, "a".to_owned());
+}

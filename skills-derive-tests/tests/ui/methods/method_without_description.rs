@@ -1,0 +1,17 @@
+use skills_core::prelude::*;
+
+struct Ruler;
+
+#[skills]
+impl Ruler {
+    #[skill]
+    fn text_measure(&self, text: &str) -> usize {
+        text.len()
+    }
+}
+
+fn main() {
+    Ruler.text_measure("a");
+    let executor = Executor::builder().build().unwrap();
+    let _ = TextMeasureSkill::call(&executor, "a".to_owned());
+}

@@ -1,0 +1,12 @@
+use skills_core::prelude::*;
+
+#[skill]
+fn text_measure(text: &str) -> usize {
+    text.len()
+}
+
+fn main() {
+    text_measure("a");
+    let executor = Executor::builder().build().unwrap();
+    let _ = TextMeasureSkill::call(&executor, "a".to_owned());
+}

@@ -1,0 +1,17 @@
+use skills_core::prelude::*;
+
+#[payload]
+#[schemars(length(max = 3))]
+struct Order(String);
+
+/// Returns the order.
+#[skill]
+fn order_echo(order: Order) -> Order {
+    order
+}
+
+fn main() {
+    let _ = |order| order_echo(order);
+    let executor = Executor::builder().build().unwrap();
+    let _ = |order| OrderEchoSkill::call(&executor, order);
+}

@@ -1,0 +1,25 @@
+use skills_core::prelude::*;
+
+#[payload]
+struct Query {
+    text: String,
+}
+
+#[payload]
+struct Order {
+    text: String,
+    #[serde(flatten)]
+    query: Query,
+}
+
+/// Returns the order.
+#[skill]
+fn order_echo(order: Order) -> Order {
+    order
+}
+
+fn main() {
+    let _ = |order| order_echo(order);
+    let executor = Executor::builder().build().unwrap();
+    let _ = |order| OrderEchoSkill::call(&executor, order);
+}

@@ -1,0 +1,18 @@
+use skills_core::prelude::*;
+
+#[payload(rename_all = "camelCase")]
+struct Order {
+    note: String,
+}
+
+/// Returns the order.
+#[skill]
+fn order_echo(order: Order) -> Order {
+    order
+}
+
+fn main() {
+    let _ = |order| order_echo(order);
+    let executor = Executor::builder().build().unwrap();
+    let _ = |order| OrderEchoSkill::call(&executor, order);
+}

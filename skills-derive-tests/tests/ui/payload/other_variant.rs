@@ -1,0 +1,21 @@
+use skills_core::prelude::*;
+
+#[payload]
+#[serde(tag = "kind")]
+enum Order {
+    Boxes,
+    #[serde(other)]
+    Unknown,
+}
+
+/// Returns the order.
+#[skill]
+fn order_echo(order: Order) -> Order {
+    order
+}
+
+fn main() {
+    let _ = |order| order_echo(order);
+    let executor = Executor::builder().build().unwrap();
+    let _ = |order| OrderEchoSkill::call(&executor, order);
+}

@@ -1,0 +1,20 @@
+use skills_core::prelude::*;
+
+#[payload]
+#[serde(rename_all = "lowercase")]
+enum Order {
+    PickUp,
+    Pickup,
+}
+
+/// Returns the order.
+#[skill]
+fn order_echo(order: Order) -> Order {
+    order
+}
+
+fn main() {
+    let _ = |order| order_echo(order);
+    let executor = Executor::builder().build().unwrap();
+    let _ = |order| OrderEchoSkill::call(&executor, order);
+}

@@ -1,0 +1,13 @@
+use skills_core::prelude::*;
+
+/// Counts the bytes of a text.
+#[skill]
+fn text_measure(text: &str, cx: Context) -> usize {
+    cx.progress(0, None, "counting");
+    text.len()
+}
+
+fn main() {
+    let _ = |cx| text_measure("a", cx);
+    let _ = TextMeasureSkill::NAME;
+}

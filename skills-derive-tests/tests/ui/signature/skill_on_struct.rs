@@ -1,0 +1,8 @@
+use skills_core::prelude::*;
+
+#[skill]
+struct Ruler;
+
+fn main() {
+    let _ = Ruler;
+}
