@@ -25,7 +25,7 @@ const _: () = {
     #[serde(crate = "::skills_core::__private::serde")]
     #[schemars(crate = "::skills_core::__private::schemars")]
     #[serde(bound(serialize = "for<'a> __Field0: __Serialize,"))]
-    #[schemars(rename = "Input", bound = "")]
+    #[schemars(bound = "")]
     pub struct __Input {
         text: ::std::string::String,
         #[schemars(

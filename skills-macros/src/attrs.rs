@@ -35,7 +35,13 @@ pub(crate) fn options(
     errors: &mut Errors,
 ) -> Vec<(String, Meta)> {
     let mut options = Vec::<(String, Meta)>::new();
-    for meta in errors.keep(parse_list(tokens)).unwrap_or_default() {
+    let parsed = parse_list(tokens).map_err(|error| {
+        let message = format!(
+            "{error}: write each option as `key = value` or as a bare word, with commas between"
+        );
+        syn::Error::new(error.span(), message)
+    });
+    for meta in errors.keep(parsed).unwrap_or_default() {
         let key = key(&meta);
         if !known.contains(&key.as_str()) {
             errors.push(meta.path(), unknown(&key, known));

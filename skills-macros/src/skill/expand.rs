@@ -88,7 +88,9 @@ pub(super) fn expand(
         }
     };
     // A future that is not `Send` is reported on the function's name.
-    let job = quote_spanned!(Span::call_site().located_at(signature.name.span())=> #private::job(async move { #job }));
+    let place = Span::call_site().located_at(signature.name.span());
+    let erase = attrs::shown_at(quote!(#private::job), place);
+    let job = quote_spanned!(place=> #erase(async move { #job }));
 
     wrapper.define(
         options,
