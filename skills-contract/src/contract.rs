@@ -5,7 +5,8 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::rules;
+use crate::policy::{self, Breaker, Fallback, Isolation, RetryPolicy};
+use crate::{RateLimit, rules};
 
 /// All that a skill promises. It serialises as a contract file.
 ///
@@ -58,6 +59,28 @@ pub struct Contract {
     /// The errors that the skill itself may answer with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub error_codes: Vec<ErrorCode>,
+    /// When a failed attempt is made again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_policy: Option<RetryPolicy>,
+    /// The skill that answers when this one has failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<Fallback>,
+    /// How many calls are let in, from all callers together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate_limit: Option<RateLimit>,
+    /// How many attempts may run at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_concurrency: Option<u32>,
+    /// When the skill is given a rest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub breaker: Option<Breaker>,
+    /// The skill runs in a worker process, which can be killed.
+    #[serde(
+        default,
+        deserialize_with = "policy::isolation",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub isolate: Option<Isolation>,
 }
 
 /// An error that a skill declares.
@@ -109,6 +132,12 @@ impl Contract {
             output_schema: json!({}),
             timeout_ms: default_timeout_ms(),
             error_codes: Vec::new(),
+            retry_policy: None,
+            fallback: None,
+            rate_limit: None,
+            max_concurrency: None,
+            breaker: None,
+            isolate: None,
         }
     }
 
@@ -213,6 +242,7 @@ impl Contract {
                 ),
             );
         }
+        self.check_policies(&mut check);
         mistakes
     }
 }

@@ -6,8 +6,11 @@
 pub mod codes;
 mod contract;
 mod nearest;
+pub mod policy;
+mod quantity;
 pub mod rules;
 
 pub use contract::{Contract, ErrorCode};
 pub use nearest::{did_you_mean, nearest};
+pub use quantity::{CpuLimit, MemoryLimit, RateLimit};
 pub use semver::Version;

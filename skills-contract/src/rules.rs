@@ -65,6 +65,14 @@ pub fn duration_range(duration: Duration) -> Result<(), String> {
     Ok(())
 }
 
+/// Checks a number of calls, attempts or the like.
+pub fn count(count: u32) -> Result<(), String> {
+    if count == 0 {
+        return Err("zero would let no call through: write 1 or more".to_owned());
+    }
+    Ok(())
+}
+
 /// Checks a tag.
 pub fn tag(tag: &str) -> Result<(), String> {
     if is_word(tag, "_-.:") && !tag.contains(|c: char| c.is_ascii_uppercase()) {

@@ -147,7 +147,7 @@ impl<'a> Terms<'a> {
     /// The earliest of the deadlines that were set or inherited.
     pub(crate) fn deadline(&self, now: Instant) -> Option<Instant> {
         let own = self.timeout.and_then(|timeout| now.checked_add(timeout));
-        let inherited = self.origin.parent.map(|parent| parent.0.deadline);
+        let inherited = self.origin.parent.map(Context::due);
         [own, self.deadline, inherited].into_iter().flatten().min()
     }
 }

@@ -2,7 +2,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Names one call, in its reply and in the log, as 32 hexadecimal digits. It is
 /// unique, but not unguessable.
@@ -40,5 +40,13 @@ impl fmt::Debug for CallId {
 impl Serialize for CallId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for CallId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let id = u128::from_str_radix(&String::deserialize(deserializer)?, 16)
+            .map_err(de::Error::custom)?;
+        Ok(Self((id >> 64) as u64, id as u64))
     }
 }

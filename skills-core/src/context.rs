@@ -1,11 +1,11 @@
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::call::{Call, Json, ProgressSink};
+use crate::call::{Call, Json, ProgressSink, Terms};
 use crate::{CallId, Caller, Executor};
 
 /// The call that a skill is serving. Take it as `#[inject] cx: &Context`.
@@ -34,7 +34,7 @@ pub(crate) struct Scope {
     pub(crate) executor: Executor,
     pub(crate) call_id: CallId,
     pub(crate) caller: Caller,
-    pub(crate) deadline: Instant,
+    deadline: OnceLock<Instant>,
     pub(crate) depth: usize,
     pub(crate) progress: Option<ProgressSink>,
     pub(crate) cancellation: CancellationToken,
@@ -55,15 +55,47 @@ pub struct Progress {
 impl Context {
     /// A context with an hour to spare, for calling a skill's function directly in a unit test.
     pub fn for_test(executor: &Executor, caller: Caller) -> Self {
+        let terms = Terms {
+            caller: Some(caller),
+            ..Terms::new(executor.into())
+        };
+        let context = Self::new(&terms, CallId::next(), 0);
+        context.set_deadline(Instant::now() + Duration::from_secs(3600));
+        context
+    }
+
+    pub(crate) fn new(terms: &Terms<'_>, call_id: CallId, depth: usize) -> Self {
+        Self::cancelled_by(CancellationToken::new(), terms, call_id, depth)
+    }
+
+    pub(crate) fn cancelled_by(
+        cancellation: CancellationToken,
+        terms: &Terms<'_>,
+        call_id: CallId,
+        depth: usize,
+    ) -> Self {
         Self(Arc::new(Scope {
-            executor: executor.clone(),
-            call_id: CallId::next(),
-            caller,
-            deadline: Instant::now() + Duration::from_secs(3600),
-            depth: 0,
-            progress: None,
-            cancellation: CancellationToken::new(),
+            executor: terms.origin.executor.clone(),
+            call_id,
+            caller: terms.caller().clone(),
+            deadline: OnceLock::new(),
+            depth,
+            progress: terms.progress.clone(),
+            cancellation,
         }))
+    }
+
+    /// The clock starts after any wait for admission, when the context exists already.
+    pub(crate) fn set_deadline(&self, deadline: Instant) {
+        let _ = self.0.deadline.set(deadline);
+    }
+
+    pub(crate) fn due(&self) -> Instant {
+        *self
+            .0
+            .deadline
+            .get()
+            .expect("the deadline is set before the skill runs")
     }
 
     /// The id of this call, as in its reply.
@@ -78,12 +110,12 @@ impl Context {
 
     /// When the caller gets `TIMEOUT`.
     pub fn deadline(&self) -> std::time::Instant {
-        self.0.deadline.into_std()
+        self.due().into_std()
     }
 
     /// The time until the deadline.
     pub fn remaining(&self) -> Duration {
-        self.0.deadline.saturating_duration_since(Instant::now())
+        self.due().saturating_duration_since(Instant::now())
     }
 
     /// Whether nobody waits for the result any more. A thread cannot be stopped

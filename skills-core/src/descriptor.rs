@@ -25,6 +25,13 @@ pub static SKILLS: [Option<Descriptor>];
 #[linkme::distributed_slice(SKILLS)]
 static SENTINEL: Option<Descriptor> = None;
 
+/// The path of each test that `worker_test!` has defined.
+#[linkme::distributed_slice]
+pub static WORKER_TESTS: [Option<&'static str>];
+
+#[linkme::distributed_slice(WORKER_TESTS)]
+static NO_TEST: Option<&str> = None;
+
 #[doc(hidden)]
 pub struct Descriptor {
     pub name: &'static str,
@@ -33,6 +40,8 @@ pub struct Descriptor {
     /// The contract as JSON, less what `source` adds.
     pub terms: &'static str,
     pub source: Source,
+    /// The name and major of a fallback that was given as a type.
+    pub fallback: Option<(&'static str, u64)>,
     pub needs: &'static [Dependency],
     pub is_blocking: bool,
     pub start: fn(Arguments<'_>, Injector) -> Started,
@@ -116,6 +125,23 @@ impl Descriptor {
             contract.input_schema = derive(input, SchemaSettings::draft2020_12().for_deserialize());
             contract.output_schema = derive_output(output);
             contract.error_codes = errors.iter().map(error_code).collect();
+            let retried = contract
+                .retry_policy
+                .iter_mut()
+                .flat_map(|retry| &mut retry.on);
+            for name in retried.chain(
+                contract
+                    .fallback
+                    .iter_mut()
+                    .flat_map(|fallback| &mut fallback.on),
+            ) {
+                if let Some(error) = errors.iter().find(|error| error.variant == name) {
+                    error.code.clone_into(name);
+                }
+            }
+        }
+        if let (Some(fallback), Some((name, major))) = (&mut contract.fallback, self.fallback) {
+            fallback.skill = format!("{name}@{major}");
         }
         contract
     }

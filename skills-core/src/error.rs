@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use std::convert::Infallible;
 use std::fmt;
 use std::marker::PhantomData;
+use std::time::Duration;
 
-use serde::{Serialize, Serializer};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::CallId;
 
@@ -24,24 +26,28 @@ use crate::CallId;
 /// ```
 pub struct CallError<E = Infallible>(pub(crate) Box<Report>, PhantomData<fn() -> E>);
 
-#[derive(Serialize)]
+/// Its own serialisation is for worker processes. Callers get that of [`CallError`].
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Report {
     pub(crate) code: Cow<'static, str>,
     pub(crate) message: String,
     pub(crate) retryable: bool,
+    pub(crate) retry_after: Option<Duration>,
     pub(crate) details: Vec<Detail>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) step: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) undo_failures: Vec<CallError>,
     #[serde(skip)]
+    pub(crate) undo_failures: Vec<CallError>,
     pub(crate) call_id: CallId,
+    /// It counts against the skill.
+    pub(crate) is_fault: bool,
+    /// Work that must not be done twice may have been done.
+    pub(crate) may_have_run: bool,
     #[serde(skip)]
     pub(crate) declared: Option<Box<dyn Any + Send + Sync>>,
 }
 
 /// One mistake in an input.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Detail {
     /// A JSON Pointer, such as `/items/2/quantity`. It is empty for the input as a whole.
@@ -54,6 +60,7 @@ pub struct Detail {
 }
 
 /// All that is wrong with an input or an output.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Mistakes {
     pub(crate) details: Vec<Detail>,
     /// There were too many to list.
@@ -66,13 +73,26 @@ impl CallError {
             code: code.into(),
             message: message.into(),
             retryable: false,
+            retry_after: None,
+            is_fault: false,
+            may_have_run: false,
             details: Vec::new(),
             step: None,
             undo_failures: Vec::new(),
             call_id: CallId::next(),
             declared: None,
         };
-        Self(Box::new(report), PhantomData)
+        Self::from_report(Box::new(report))
+    }
+
+    pub(crate) fn from_report(report: Box<Report>) -> Self {
+        Self(report, PhantomData)
+    }
+
+    pub(crate) fn note_may_have_run(&mut self, what: &str) {
+        self.0.message += &format!("; {what} may have run, and it is not idempotent");
+        self.0.may_have_run = true;
+        self.0.retryable = false;
     }
 }
 
@@ -90,6 +110,11 @@ impl<E> CallError<E> {
     /// Whether the same call is safe to make again and may then succeed.
     pub fn retryable(&self) -> bool {
         self.0.retryable
+    }
+
+    /// How long to wait before calling again, where a rate limit or a breaker knows.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
     }
 
     /// Each mistake in a refused input, up to 100.
@@ -151,7 +176,21 @@ impl<E> std::error::Error for CallError<E> {}
 
 impl<E> Serialize for CallError<E> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
+        let mut error = serializer.serialize_map(None)?;
+        error.serialize_entry("code", self.code())?;
+        error.serialize_entry("message", self.message())?;
+        error.serialize_entry("retryable", &self.retryable())?;
+        if let Some(wait) = self.retry_after() {
+            error.serialize_entry("retry_after_ms", &(wait.as_millis() as u64))?;
+        }
+        error.serialize_entry("details", self.details())?;
+        if let Some(step) = self.step() {
+            error.serialize_entry("step", step)?;
+        }
+        if !self.undo_failures().is_empty() {
+            error.serialize_entry("undo_failures", self.undo_failures())?;
+        }
+        error.end()
     }
 }
 

@@ -2,7 +2,10 @@
 
 use std::any::Any;
 
+use serde::{Deserialize, Serialize};
+
 use crate::call::BoxFuture;
+use crate::error::Mistakes;
 use crate::json::{ReadError, WriteError, Written};
 use crate::skill_error::{Disclosure, describe};
 use crate::{CallError, Context, SkillError};
@@ -14,21 +17,28 @@ pub(crate) type Started = Result<Job, ReadError>;
 pub(crate) type Returned = Result<Vec<u8>, Box<Refusal>>;
 
 /// Why a function gave no output.
+#[derive(Serialize, Deserialize)]
 pub enum Refusal {
+    /// `code` is `None` for `FORBIDDEN`. The error itself stays in its process.
     Declared {
-        code: String,
+        code: Option<String>,
         message: String,
-        error: Box<dyn Any + Send + Sync>,
-    },
-    Forbidden {
-        message: String,
-        error: Box<dyn Any + Send + Sync>,
+        #[serde(skip)]
+        error: Option<Box<dyn Any + Send + Sync>>,
     },
     Internal {
         cause: String,
     },
     Unwritable(Box<WriteError>),
-    /// A step of a pipeline failed, and has been logged and counted as itself.
+    /// The input's type refused it, in a worker.
+    #[expect(private_interfaces, reason = "generated code only passes a refusal on")]
+    Input(Mistakes),
+    /// A worker passed one of its limits.
+    Exhausted {
+        message: String,
+    },
+    /// A step of a pipeline failed, and has been logged as itself.
+    #[serde(skip)]
     Step(CallError),
 }
 
@@ -42,19 +52,19 @@ pub(crate) fn succeeded(output: Written) -> Returned {
 }
 
 pub(crate) fn failed<E: SkillError>(error: E) -> Returned {
-    Err(Box::new(match error.disclose() {
-        Disclosure::Declared(code, message) => Refusal::Declared {
-            code: code.to_owned(),
-            message: message.to_string(),
-            error: Box::new(error),
-        },
-        Disclosure::Forbidden(message) => Refusal::Forbidden {
-            message: message.to_string(),
-            error: Box::new(error),
-        },
-        Disclosure::Internal(cause, backtrace) => Refusal::Internal {
-            cause: describe(cause, backtrace),
-        },
+    let (code, message) = match error.disclose() {
+        Disclosure::Declared(code, message) => (Some(code.to_owned()), message.to_string()),
+        Disclosure::Forbidden(message) => (None, message.to_string()),
+        Disclosure::Internal(cause, backtrace) => {
+            return Err(Box::new(Refusal::Internal {
+                cause: describe(cause, backtrace),
+            }));
+        }
+    };
+    Err(Box::new(Refusal::Declared {
+        code,
+        message,
+        error: Some(Box::new(error)),
     }))
 }
 

@@ -50,6 +50,7 @@ mod secret;
 mod skill;
 mod skill_error;
 mod type_map;
+mod worker_test;
 
 #[doc(hidden)]
 #[path = "private/mod.rs"]
@@ -62,7 +63,7 @@ pub use caller::Caller;
 pub use context::{Context, Progress};
 pub use descriptor::Location;
 pub use error::{CallError, Detail};
-pub use executor::{Builder, Executor, Outcome};
+pub use executor::{Builder, Executor, Outcome, PendingCall, SetupError, worker_entry};
 pub use limits::Limits;
 pub use macros::*;
 pub use metrics::Metrics;
@@ -74,6 +75,12 @@ pub use secret::Secret;
 pub use skill::Skill;
 pub use skill_error::{CodedError, Internal, SkillError};
 pub use skills_contract::{Contract, ErrorCode, Version, codes};
+
+/// What a [`Contract`] says about failure and load.
+pub mod policy {
+    pub use skills_contract::policy::{Breaker, Fallback, Isolation, RetryPolicy};
+    pub use skills_contract::{CpuLimit, MemoryLimit, RateLimit};
+}
 
 /// The macros, the traits and the types that most programs need.
 pub mod prelude {

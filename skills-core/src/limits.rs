@@ -1,5 +1,5 @@
-/// How large an input or output may be. Anything larger is refused before it
-/// costs much time or memory.
+/// How much one call or one skill may take. An input or output past a limit
+/// is refused before it costs much time or memory.
 ///
 /// ```
 /// use skills_core::{Executor, Limits};
@@ -24,6 +24,10 @@ pub struct Limits {
     pub nested_calls: usize,
     /// Threads that one sync skill may hold, stuck ones among them: 64.
     pub threads_per_skill: usize,
+    /// Worker processes of an isolated skill that states no `max_concurrency`: 8.
+    pub workers_per_skill: usize,
+    /// Calls that may wait for a skill that is at its concurrency limit: 1,024.
+    pub queued_per_skill: usize,
 }
 
 impl Default for Limits {
@@ -35,6 +39,8 @@ impl Default for Limits {
             values: 2_000_000,
             nested_calls: 32,
             threads_per_skill: 64,
+            workers_per_skill: 8,
+            queued_per_skill: 1024,
         }
     }
 }

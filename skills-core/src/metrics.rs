@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 /// Threads record in shards of their own, so that they share no cache line.
@@ -26,7 +26,20 @@ pub(crate) struct Meter([OnceLock<Box<Shard>>; SHARDS]);
 #[repr(align(128))]
 struct Shard {
     latencies: [AtomicU64; BUCKETS],
-    failures: Mutex<BTreeMap<String, (u64, u64)>>,
+    errors: Mutex<BTreeMap<String, Tally>>,
+}
+
+#[derive(Default)]
+struct Tally {
+    answered: u64,
+    absorbed: u64,
+    faults: u64,
+}
+
+impl Shard {
+    fn errors(&self) -> MutexGuard<'_, BTreeMap<String, Tally>> {
+        self.errors.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// What one skill has done since its executor was built.
@@ -44,7 +57,9 @@ pub struct Metrics {
     pub calls: u64,
     /// Calls that ended with each error code.
     pub errors: BTreeMap<String, u64>,
-    /// Errors that count against the skill, and not against its callers.
+    /// Failed attempts with each code that a retry or a fallback followed.
+    pub absorbed: BTreeMap<String, u64>,
+    /// Errors of both kinds that count against the skill, and not against its callers.
     pub faults: u64,
     /// The calls in each bucket that has any.
     latencies: BTreeMap<usize, u64>,
@@ -52,36 +67,45 @@ pub struct Metrics {
 
 impl Meter {
     #[inline]
-    pub(crate) fn record(&self, latency: Duration, failure: Option<(&str, bool)>) {
-        let shard = self.0[SHARD.with(|&shard| shard)].get_or_init(|| {
+    pub(crate) fn record_call(&self, latency: Duration) {
+        self.shard().latencies[bucket(latency)].fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn record_error(&self, code: &str, is_fault: bool, is_final: bool) {
+        let mut errors = self.shard().errors();
+        let tally = errors.entry(code.to_owned()).or_default();
+        *if is_final {
+            &mut tally.answered
+        } else {
+            &mut tally.absorbed
+        } += 1;
+        tally.faults += u64::from(is_fault);
+    }
+
+    #[inline]
+    fn shard(&self) -> &Shard {
+        self.0[SHARD.with(|&shard| shard)].get_or_init(|| {
             Box::new(Shard {
                 latencies: [const { AtomicU64::new(0) }; BUCKETS],
-                failures: Mutex::default(),
+                errors: Mutex::default(),
             })
-        });
-        shard.latencies[bucket(latency)].fetch_add(1, Relaxed);
-        if let Some((code, is_fault)) = failure {
-            let mut failures = shard
-                .failures
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner);
-            let (count, faults) = failures.entry(code.to_owned()).or_default();
-            *count += 1;
-            *faults += u64::from(is_fault);
-        }
+        })
     }
 
     pub(crate) fn read(&self) -> Metrics {
         let mut metrics = Metrics::default();
         for shard in self.0.iter().filter_map(OnceLock::get) {
-            // Failures first, so that they never outnumber the calls.
-            for (code, (count, faults)) in &*shard
-                .failures
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-            {
-                *metrics.errors.entry(code.clone()).or_default() += count;
-                metrics.faults += faults;
+            // Errors first, so that they never outnumber the calls.
+            for (code, tally) in &*shard.errors() {
+                for (sums, count) in [
+                    (&mut metrics.errors, tally.answered),
+                    (&mut metrics.absorbed, tally.absorbed),
+                ] {
+                    if count > 0 {
+                        *sums.entry(code.clone()).or_default() += count;
+                    }
+                }
+                metrics.faults += tally.faults;
             }
             let counts = shard.latencies.iter().map(|count| count.load(Relaxed));
             for (bucket, count) in counts.enumerate().filter(|&(_, count)| count > 0) {
@@ -134,7 +158,7 @@ mod tests {
     fn a_latency_is_read_back_to_within_seven_percent() {
         for nanos in (0..49).flat_map(|power| [1 << power, (3 << power) / 2, (2 << power) - 1]) {
             let meter = Meter::default();
-            meter.record(Duration::from_nanos(nanos), None);
+            meter.record_call(Duration::from_nanos(nanos));
             let read = meter.read().latency(0.5).unwrap().as_nanos() as f64;
             assert!(
                 (read / nanos as f64 - 1.0).abs() < 0.07,

@@ -16,14 +16,20 @@ use crate::{CallError, CallId};
 pub struct Reply {
     call_id: CallId,
     result: Result<String, CallError>,
+    answered_by: Option<String>,
     data: OnceLock<Option<Box<Value>>>,
 }
 
 impl Reply {
-    pub(crate) fn new(call_id: CallId, result: Result<String, CallError>) -> Self {
+    pub(crate) fn new(
+        call_id: CallId,
+        result: Result<String, CallError>,
+        answered_by: Option<String>,
+    ) -> Self {
         Self {
             call_id,
             result,
+            answered_by,
             data: OnceLock::new(),
         }
     }
@@ -50,6 +56,11 @@ impl Reply {
         self.result.as_ref().err()
     }
 
+    /// The `name@major` of the fallback that gave the output, if one did.
+    pub fn answered_by(&self) -> Option<&str> {
+        self.answered_by.as_deref()
+    }
+
     /// Finds the call in the log.
     pub fn call_id(&self) -> CallId {
         self.call_id
@@ -65,11 +76,15 @@ impl Serialize for Reply {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let data: Option<&RawValue> =
             (self.json().map(serde_json::from_str).transpose()).map_err(S::Error::custom)?;
-        let mut reply = serializer.serialize_struct("Reply", 4)?;
+        let mut reply =
+            serializer.serialize_struct("Reply", 4 + usize::from(self.answered_by.is_some()))?;
         reply.serialize_field("ok", &self.is_ok())?;
         reply.serialize_field("data", &data)?;
         reply.serialize_field("error", &self.error())?;
         reply.serialize_field("call_id", &self.call_id)?;
+        if let Some(fallback) = &self.answered_by {
+            reply.serialize_field("answered_by", fallback)?;
+        }
         reply.end()
     }
 }

@@ -43,6 +43,10 @@ pub trait Skill: Sized + Send + Sync + 'static {
     /// The first number of the version.
     const MAJOR: u64;
 
+    /// Unknown for a contract file, whose fallback is checked at start-up.
+    #[doc(hidden)]
+    const LINK: Option<&'static crate::__private::Link> = None;
+
     /// The input as the object that is sent.
     #[doc(hidden)]
     type Wire;

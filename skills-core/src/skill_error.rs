@@ -35,6 +35,7 @@ pub trait SkillError: Send + Sync + 'static {
 /// An [`ErrorCode`](crate::ErrorCode) as a constant.
 #[doc(hidden)]
 pub struct Declaration {
+    pub variant: &'static str,
     pub code: &'static str,
     pub docs: &'static str,
     pub retryable: bool,

@@ -20,14 +20,11 @@ mod input;
 mod logging;
 mod output;
 
-use std::error::Error;
 use std::process::ExitCode;
 
 use clap::Parser;
+pub use skills_core::SetupError;
 use skills_core::{Builder, Executor};
-
-/// What a `setup` function may fail with: any error, through `?`.
-pub type SetupError = Box<dyn Error + Send + Sync>;
 
 /// Runs the command line over every linked skill.
 pub fn main() -> ExitCode {
@@ -35,7 +32,7 @@ pub fn main() -> ExitCode {
 }
 
 /// Like [`main`], for skills that need dependencies. Only commands that call a
-/// skill run `setup`.
+/// skill run `setup`, and each worker process of an isolated skill runs it again.
 ///
 /// ```no_run
 /// use skills_core::{Builder, Executor};
@@ -51,7 +48,8 @@ pub fn main() -> ExitCode {
 ///     skills_host::run(setup)
 /// }
 /// ```
-pub fn run(setup: impl AsyncFnOnce() -> Result<Builder, SetupError>) -> ExitCode {
+pub fn run(setup: impl AsyncFn() -> Result<Builder, SetupError> + Sync) -> ExitCode {
+    skills_core::worker_entry(&setup);
     let cli = cli::Cli::parse();
     cli.color.apply();
     logging::init();

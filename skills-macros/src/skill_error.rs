@@ -47,9 +47,10 @@ pub(crate) fn derive(item: TokenStream) -> TokenStream {
     let variants = variants(&item, &mut errors);
 
     let private = quote!(#krate::__private);
-    let codes = variants.iter().filter_map(|(_, exposure)| {
+    let codes = variants.iter().filter_map(|(variant, exposure)| {
+        let variant = variant.ident.unraw().to_string();
         let Exposure::Declared { code, docs, retryable, fault } = exposure else { return None };
-        Some(quote!(#private::Declaration { code: #code, docs: #docs, retryable: #retryable, fault: #fault }))
+        Some(quote!(#private::Declaration { variant: #variant, code: #code, docs: #docs, retryable: #retryable, fault: #fault }))
     });
     let name = &item.ident;
     let arms = variants.iter().map(|(Variant { ident, .. }, exposure)| {

@@ -1,19 +1,18 @@
 use std::any::{Any, TypeId, type_name};
 use std::sync::Arc;
+use std::time::Duration;
 
 use ahash::AHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::{Semaphore, watch};
+use skills_contract::RateLimit;
 
-use super::{Executor, Observer, Outcome, Shared, State, Target};
+use super::policy::Guard;
+use super::{Executor, Observer, Outcome, PendingCall, Target};
 use crate::descriptor::Dependency;
-use crate::metrics::Meter;
 use crate::registry::{Body, Entry};
 use crate::type_map::TypeMap;
-use crate::{
-    BuildError, Context, Contract, Limits, Location, Problem, Registry, SkillError, job, json,
-};
+use crate::{BuildError, Context, Contract, Limits, Location, Problem, SkillError, job, json};
 
 /// Chooses an [`Executor`]'s skills and gives them what they need.
 ///
@@ -33,14 +32,24 @@ use crate::{
 /// ```
 #[must_use]
 pub struct Builder {
-    subset: Option<Vec<(String, Location)>>,
-    registered: Vec<Entry>,
-    stand_ins: Vec<(String, Body, Location)>,
-    provided: TypeMap,
+    pub(super) subset: Option<Vec<(String, Location)>>,
+    pub(super) registered: Vec<Entry>,
+    pub(super) changes: Vec<(String, Change, Location)>,
+    pub(super) provided: TypeMap,
     provided_at: AHashMap<TypeId, Location>,
-    limits: Limits,
-    observers: Vec<Observer>,
-    problems: Vec<Problem>,
+    pub(super) limits: Limits,
+    pub(super) observers: Vec<Observer>,
+    pub(super) guard: Option<(Guard, Location)>,
+    pub(super) problems: Vec<Problem>,
+}
+
+/// What the builder was asked to do to one skill.
+pub(super) enum Change {
+    StandIn(Body),
+    Timeout(Duration),
+    RateLimit(RateLimit),
+    MaxConcurrency(u32),
+    NoFallback,
 }
 
 impl Builder {
@@ -48,11 +57,12 @@ impl Builder {
         Self {
             subset: None,
             registered: Vec::new(),
-            stand_ins: Vec::new(),
+            changes: Vec::new(),
             provided: TypeMap::default(),
             provided_at: AHashMap::new(),
             limits: Limits::default(),
             observers: Vec::new(),
+            guard: None,
             problems: Vec::new(),
         }
     }
@@ -116,7 +126,7 @@ impl Builder {
     /// contract. The skill's dependencies are then not needed.
     #[track_caller]
     pub fn stand_in<I, O, E, F>(
-        mut self,
+        self,
         name: &str,
         run: impl Fn(I, Context) -> F + Send + Sync + 'static,
     ) -> Self
@@ -126,8 +136,78 @@ impl Builder {
         E: SkillError,
         F: Future<Output = Result<O, E>> + Send,
     {
-        self.stand_ins
-            .push((name.to_owned(), body(run), Location::caller()));
+        self.change(name, Change::StandIn(body(run)))
+    }
+
+    /// Shortens a skill's timeout. Here and below, a bare name means all its
+    /// majors, and the published contract stays as it is.
+    #[track_caller]
+    pub fn timeout(self, name: &str, timeout: Duration) -> Self {
+        self.change(name, Change::Timeout(timeout))
+    }
+
+    /// Holds a skill to a rate, such as `"200/min"`, beside any that its contract states.
+    #[track_caller]
+    pub fn rate_limit(mut self, name: &str, rate: &str) -> Self {
+        match rate.parse() {
+            Ok(rate) => self.change(name, Change::RateLimit(rate)),
+            Err(message) => {
+                self.problems.push(Problem {
+                    location: Location::caller(),
+                    message,
+                });
+                self
+            }
+        }
+    }
+
+    /// Sets or lowers how many attempts of a skill may run at once.
+    #[track_caller]
+    pub fn max_concurrency(self, name: &str, limit: u32) -> Self {
+        self.change(name, Change::MaxConcurrency(limit))
+    }
+
+    /// Switches off a skill's fallback.
+    #[track_caller]
+    pub fn without_fallback(self, name: &str) -> Self {
+        self.change(name, Change::NoFallback)
+    }
+
+    #[track_caller]
+    fn change(mut self, name: &str, change: Change) -> Self {
+        self.changes
+            .push((name.to_owned(), change, Location::caller()));
+        self
+    }
+
+    /// Asks `guard` about every call whose input is valid, nested ones too. If
+    /// it refuses, the caller gets `FORBIDDEN` with its reason. The time that it
+    /// takes counts against the caller's deadline, but not the skill's timeout.
+    ///
+    /// ```
+    /// # async fn a_person_approves(_: serde_json::Value) -> bool { true }
+    /// let executor = skills_core::Executor::builder()
+    ///     .guard(async |call| {
+    ///         if call.contract().destructive && !a_person_approves(call.input()).await {
+    ///             return Err("this was not approved".to_owned());
+    ///         }
+    ///         Ok(())
+    ///     })
+    ///     .build();
+    /// ```
+    #[track_caller]
+    pub fn guard<F>(mut self, guard: impl Fn(PendingCall) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), String>> + Send + 'static,
+    {
+        let location = Location::caller();
+        if let Some((_, first)) = self
+            .guard
+            .replace((Box::new(move |call| Box::pin(guard(call))), location))
+        {
+            let message = format!("a guard was already set at {first}: ask both questions in one");
+            self.problems.push(Problem { location, message });
+        }
         self
     }
 
@@ -149,7 +229,7 @@ impl Builder {
     ///
     /// With every problem at once, each at its place in the source.
     pub fn build(self) -> Result<Executor, BuildError> {
-        self.build_checking(|registry| (0..registry.entries.len()).collect())
+        self.start(|registry| (0..registry.entries.len()).collect())
     }
 
     /// Like [`build`](Self::build), for a program that makes one call and ends:
@@ -159,92 +239,8 @@ impl Builder {
     ///
     /// As for `build`.
     pub fn build_for(self, name: &str) -> Result<Executor, BuildError> {
-        self.build_checking(|registry| Vec::from_iter(registry.position(Target::Named(name))))
+        self.start(|registry| Vec::from_iter(registry.position(Target::Named(name))))
     }
-
-    fn build_checking(
-        mut self,
-        checked: impl FnOnce(&Registry) -> Vec<usize>,
-    ) -> Result<Executor, BuildError> {
-        let registry = self.take_registry();
-        let mut problems = self.problems;
-        problems.extend(registry.duplicates());
-        problems.extend(
-            registry
-                .entries
-                .iter()
-                .flat_map(|entry| missing_dependencies(entry, &self.provided)),
-        );
-        problems.extend(
-            checked(&registry)
-                .into_iter()
-                .flat_map(|index| registry.problems(index)),
-        );
-        BuildError::check(problems)?;
-
-        super::panic::install_hook();
-        let threads = self.limits.threads_per_skill.min(Semaphore::MAX_PERMITS);
-        let state = |_| State {
-            meter: Meter::default(),
-            threads: Arc::new(Semaphore::new(threads)),
-        };
-        Ok(Executor(Arc::new(Shared {
-            states: registry.entries.iter().map(state).collect(),
-            registry,
-            provided: self.provided,
-            limits: self.limits,
-            observers: self.observers,
-            background: watch::Sender::new(()),
-        })))
-    }
-
-    fn take_registry(&mut self) -> Registry {
-        let mut find = |registry: &Registry, name: &str, location| {
-            let found = registry.find(Target::Named(name));
-            found
-                .map_err(|error| {
-                    self.problems.push(Problem {
-                        location,
-                        message: error.message().to_owned(),
-                    })
-                })
-                .ok()
-        };
-
-        let mut entries = Entry::all_linked();
-        if let Some(subset) = &self.subset {
-            let linked = Registry::new(entries);
-            let mut wanted = ahash::AHashSet::new();
-            for (name, location) in subset {
-                wanted.extend(find(&linked, name, *location).map(|_| name.as_str()));
-            }
-            entries = linked.entries;
-            entries.retain(|entry| {
-                wanted.contains(&*entry.name)
-                    || wanted.contains(&*Target::Pinned(&entry.name, entry.major).to_string())
-            });
-        }
-        entries.append(&mut self.registered);
-
-        let mut registry = Registry::new(entries);
-        for (name, body, location) in self.stand_ins.drain(..) {
-            if let Some(index) = find(&registry, &name, location) {
-                registry.entries[index].body = body;
-            }
-        }
-        registry
-    }
-}
-
-fn missing_dependencies(entry: &Entry, provided: &TypeMap) -> impl Iterator<Item = Problem> {
-    let is_missing =
-        |need: &&Dependency| need.id != TypeId::of::<Context>() && !provided.contains(need.id);
-    entry.body.needs.iter().filter(is_missing).map(|need| {
-        let name = (need.name)();
-        entry.problem(&format!(
-            "needs a `{name}`, which nobody provided: call `.provide(…)` on the executor's builder"
-        ))
-    })
 }
 
 fn body<I, O, E, F>(run: impl Fn(I, Context) -> F + Send + Sync + 'static) -> Body

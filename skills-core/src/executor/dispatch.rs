@@ -1,6 +1,7 @@
 //! One call from start to end: find the skill, admit the caller, make the
 //! attempt, and report the outcome exactly once.
 
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -8,10 +9,12 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tracing::Instrument;
 
+use super::attempt::{Attempt, Seat};
 use super::failure::Failure;
 use super::payload::Input;
-use super::{Outcome, Shared, Target, attempt};
+use super::{Outcome, Shared, Target};
 use crate::call::{Cancel, Terms};
+use crate::registry::Validators;
 use crate::{CallId, Context, Contract, Reply, codes};
 
 /// A call that is under way. If it is dropped, it is reported as cancelled.
@@ -27,6 +30,7 @@ pub(super) struct Flight<'a> {
     /// How many skills wait for this one.
     pub(super) depth: usize,
     has_run: AtomicBool,
+    answered_by: OnceLock<String>,
     has_landed: bool,
 }
 
@@ -36,11 +40,30 @@ pub(crate) async fn dispatch(
     terms: &Terms<'_>,
     cancel: Cancel<'_>,
 ) -> Reply {
-    let id = CallId::next();
     let shared = &*terms.origin.executor.0;
+    if let Some(uplink) = &shared.uplink {
+        return Box::pin(uplink.forward(
+            target,
+            input,
+            terms,
+            or_parents(cancel, terms.origin.parent),
+        ))
+        .await;
+    }
+    let id = CallId::next();
     let index = match shared.registry.find(target) {
         Ok(index) => index,
-        Err(error) => return conclude(shared, None, id, terms, Duration::ZERO, Err(error.into())),
+        Err(error) => {
+            return conclude(
+                shared,
+                None,
+                id,
+                terms,
+                Duration::ZERO,
+                Err(error.into()),
+                None,
+            );
+        }
     };
     let contract = shared.registry.contract(index);
     let cancel = or_parents(cancel, terms.origin.parent);
@@ -55,6 +78,7 @@ pub(crate) async fn dispatch(
         deadline: terms.deadline(started),
         depth: terms.origin.parent.map_or(0, |parent| parent.0.depth + 1),
         has_run: AtomicBool::new(false),
+        answered_by: OnceLock::new(),
         has_landed: false,
     };
 
@@ -84,12 +108,49 @@ fn or_parents<'a>(own: Cancel<'a>, parent: Option<&'a Context>) -> Cancel<'a> {
     }
 }
 
-impl Flight<'_> {
+impl<'a> Flight<'a> {
     async fn fly(&self, input: Input<'_>) -> (Result<String, Failure>, Instant) {
-        match self.admit() {
-            Ok(()) => attempt::attempt(self, input, self.started).await,
-            Err(failure) => (Err(failure), Instant::now()),
+        let result = match (self.admit(), self.shared.policies(self.index)) {
+            (Err(failure), _) => Err(failure),
+            (Ok(()), Some(policies)) => policies.govern(self, input).await,
+            (Ok(()), None) => match Attempt::prepare(self, input, false) {
+                Ok(attempt) => {
+                    return attempt
+                        .run(self.started, self.contract.timeout(), Seat::Free)
+                        .await;
+                }
+                Err(failure) => Err(failure),
+            },
+        };
+        (result, Instant::now())
+    }
+
+    /// They fail to compile only for a skill that `build_for` did not check.
+    #[inline]
+    pub(super) fn validators(&self) -> Result<&'a Validators, Failure> {
+        let compiled = self.shared.registry.entries[self.index].validators(self.contract);
+        compiled.map_err(|problems| Failure::unknown(problems.join("; "), self.contract, false))
+    }
+
+    /// Reports a failure that the caller will not hear of.
+    pub(super) fn report_absorbed(&self, failure: &mut Failure) {
+        failure.error.0.call_id = self.id;
+        let outcome = Outcome::new(
+            Some(self.contract),
+            self.id,
+            self.terms.caller(),
+            self.started.elapsed(),
+            Err(failure),
+        );
+        Outcome {
+            is_final: false,
+            ..outcome
         }
+        .report(self.shared, Some(self.index));
+    }
+
+    pub(super) fn note_answered_by(&self, fallback: String) {
+        let _ = self.answered_by.set(fallback);
     }
 
     fn admit(&self) -> Result<(), Failure> {
@@ -117,7 +178,7 @@ impl Flight<'_> {
             .deadline
             .is_some_and(|deadline| deadline <= Instant::now())
         {
-            Failure::timeout(self.contract, false, self.has_run())
+            Failure::timeout(self.contract, None, self.has_run())
         } else {
             Failure::cancelled(self.contract, self.has_run())
         }
@@ -132,6 +193,7 @@ impl Flight<'_> {
             self.terms,
             ended - self.started,
             result,
+            self.answered_by.take(),
         )
     }
 }
@@ -151,11 +213,12 @@ fn conclude(
     terms: &Terms<'_>,
     latency: Duration,
     mut result: Result<String, Failure>,
+    answered_by: Option<String>,
 ) -> Reply {
     if let Err(failure) = &mut result {
         failure.error.0.call_id = id;
     }
     let contract = index.map(|index| shared.registry.contract(index));
-    Outcome::new(contract, id, terms.caller(), latency, &result).report(shared, index);
-    Reply::new(id, result.map_err(|failure| failure.error))
+    Outcome::new(contract, id, terms.caller(), latency, result.as_deref()).report(shared, index);
+    Reply::new(id, result.map_err(|failure| failure.error), answered_by)
 }

@@ -1,13 +1,14 @@
 //! Each way that a call can fail: what the caller is told, and what only
 //! operators are.
 
+use std::time::Duration;
+
 use crate::error::Mistakes;
 use crate::job::Refusal;
 use crate::{CallError, Contract, codes};
 
 pub(super) struct Failure {
     pub(super) error: CallError,
-    pub(super) is_fault: bool,
     pub(super) inside: Option<Box<Inside>>,
 }
 
@@ -21,7 +22,7 @@ impl From<CallError> for Failure {
     fn from(error: CallError) -> Self {
         Self {
             error,
-            is_fault: false,
+
             inside: None,
         }
     }
@@ -41,18 +42,38 @@ impl Failure {
         failure
     }
 
-    pub(super) fn timeout(contract: &Contract, by_contract: bool, ran: bool) -> Self {
-        let message = match by_contract {
-            true => format!(
-                "no answer within the contract's timeout of {} ms",
-                contract.timeout_ms
-            ),
-            false => "no answer before the caller's deadline".to_owned(),
-        };
-        Self {
-            is_fault: by_contract,
-            ..Self::unfinished(codes::TIMEOUT, message, contract, ran)
+    /// A call that was not let in, and may be later.
+    pub(super) fn not_now(code: &'static str, mut message: String, wait: Option<Duration>) -> Self {
+        // Rounded up, so that a caller who waits this long is not early.
+        let wait =
+            wait.map(|wait| Duration::from_millis(wait.as_nanos().div_ceil(1_000_000) as u64));
+        if let Some(wait) = wait {
+            message += &format!("; try again in {} ms", wait.as_millis());
         }
+        let mut failure = Self::refused(code, message);
+        failure.error.0.retryable = true;
+        failure.error.0.retry_after = wait;
+        failure
+    }
+
+    /// `own` is the skill's timeout, if that passed and not the caller's deadline.
+    pub(super) fn timeout(contract: &Contract, own: Option<Duration>, ran: bool) -> Self {
+        let message = match own {
+            Some(timeout) => format!(
+                "no answer within the skill's timeout of {} ms",
+                timeout.as_millis()
+            ),
+            None => "no answer before the caller's deadline".to_owned(),
+        };
+        let mut failure = Self::unfinished(codes::TIMEOUT, message, contract, ran);
+        failure.error.0.is_fault = own.is_some();
+        failure
+    }
+
+    pub(super) fn unavailable(cause: String, contract: &Contract) -> Self {
+        let message =
+            "the skill could not be started; the cause is in the log, under the call id".to_owned();
+        Self::unfinished(codes::UNAVAILABLE, message, contract, false).caused_by(cause, None)
     }
 
     pub(super) fn cancelled(contract: &Contract, ran: bool) -> Self {
@@ -92,25 +113,19 @@ impl Failure {
                 message,
                 error,
             } => {
-                let Some(declared) = contract.error_code(&code) else {
-                    return Self::unknown(
-                        format!("the contract does not declare {code}: {message}"),
-                        contract,
-                        true,
-                    );
+                let mut failure = match code {
+                    Some(code) => Self::declared(code, message, contract),
+                    None => Self::refused(codes::FORBIDDEN, message),
                 };
-                let mut failure = Self {
-                    is_fault: declared.fault,
-                    ..CallError::new(code, message).into()
-                };
-                failure.error.0.retryable = declared.retryable;
-                failure.error.0.declared = Some(error);
+                failure.error.0.declared = error.filter(|_| failure.inside.is_none());
                 failure
             }
-            Refusal::Forbidden { message, error } => {
-                let mut failure = Self::refused(codes::FORBIDDEN, message);
-                failure.error.0.declared = Some(error);
-                failure
+            Refusal::Input(mistakes) => Self::invalid_input(mistakes),
+            Refusal::Exhausted { message } => {
+                let mut failure =
+                    Self::unfinished(codes::RESOURCE_EXHAUSTION, message.clone(), contract, true);
+                failure.error.0.retryable = false;
+                failure.caused_by(message, None)
             }
             Refusal::Internal { cause } => Self::unknown(cause, contract, true),
             Refusal::Unwritable(error) => {
@@ -120,22 +135,37 @@ impl Failure {
         }
     }
 
-    /// A call that ended without the skill's own word on what it did.
-    fn unfinished(code: &'static str, mut message: String, contract: &Contract, ran: bool) -> Self {
-        let is_safe_to_repeat = !ran || contract.is_repeatable();
-        if !is_safe_to_repeat {
-            message.push_str("; the skill may have run, and it is not idempotent");
-        }
-        let mut failure = Self::refused(code, message);
-        failure.error.0.retryable = is_safe_to_repeat;
-        failure
+    fn declared(code: String, message: String, contract: &Contract) -> Self {
+        let Some(declared) = contract.error_code(&code) else {
+            return Self::unknown(
+                format!("the contract does not declare {code}: {message}"),
+                contract,
+                true,
+            );
+        };
+        let mut error = CallError::new(code, message);
+        error.0.retryable = declared.retryable;
+        error.0.is_fault = declared.fault;
+        error.into()
     }
 
-    fn caused_by(self, cause: String, raw_output: Option<Vec<u8>>) -> Self {
-        Self {
-            is_fault: true,
-            inside: Some(Box::new(Inside { cause, raw_output })),
-            ..self
+    /// A call that ended without the skill's own word on what it did.
+    fn unfinished(code: &'static str, message: String, contract: &Contract, ran: bool) -> Self {
+        let mut error = CallError::new(code, message);
+        error.0.retryable = true;
+        if ran && !contract.is_repeatable() {
+            error.note_may_have_run("the skill");
         }
+        error.into()
+    }
+
+    fn caused_by(mut self, cause: String, raw_output: Option<Vec<u8>>) -> Self {
+        self.error.0.is_fault = true;
+        self.inside = Some(Box::new(Inside { cause, raw_output }));
+        self
+    }
+
+    pub(super) fn is_fault(&self) -> bool {
+        self.error.0.is_fault
     }
 }

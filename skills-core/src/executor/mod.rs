@@ -4,26 +4,35 @@ mod attempt;
 mod builder;
 mod dispatch;
 mod failure;
+#[cfg_attr(not(unix), path = "isolation/unsupported.rs")]
+mod isolation;
 mod outcome;
 mod panic;
 mod payload;
+mod policy;
+mod startup;
 mod threads;
 
 use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Semaphore, watch};
 
 pub use builder::Builder;
 pub(crate) use dispatch::dispatch;
+pub use isolation::worker_entry;
 pub use outcome::Outcome;
+pub use policy::PendingCall;
 
 use crate::call::{Call, Json};
 use crate::metrics::Meter;
 pub(crate) use crate::registry::Target;
 use crate::type_map::TypeMap;
 use crate::{Limits, Metrics, Registry};
+
+/// What a `setup` function may fail with: any error, through `?`.
+pub type SetupError = Box<dyn std::error::Error + Send + Sync>;
 
 type Observer = Box<dyn Fn(&Outcome<'_>) + Send + Sync>;
 
@@ -63,6 +72,9 @@ struct Shared {
     provided: TypeMap,
     limits: Limits,
     observers: Vec<Observer>,
+    guard: Option<policy::Guard>,
+    /// In a worker process, every call is the parent's to make.
+    uplink: Option<isolation::Uplink>,
     /// Each piece of background work holds a receiver.
     background: watch::Sender<()>,
 }
@@ -71,6 +83,19 @@ struct Shared {
 struct State {
     meter: Meter,
     threads: Arc<Semaphore>,
+    overrides: policy::Overrides,
+    /// Made on first use, since it needs the contract.
+    policies: OnceLock<Option<Box<policy::Policies>>>,
+}
+
+impl Shared {
+    #[inline]
+    fn policies(&self, index: usize) -> Option<&policy::Policies> {
+        self.states[index]
+            .policies
+            .get_or_init(|| policy::Policies::of(self, index))
+            .as_deref()
+    }
 }
 
 impl Executor {

@@ -31,6 +31,9 @@ pub struct Outcome<'a> {
     /// What the caller gets: the output as JSON text, or the error. A call that
     /// was dropped ends as `CANCELLED`.
     pub result: Result<&'a str, &'a CallError>,
+    /// False for a failed attempt that the caller does not hear of, because a
+    /// retry or a fallback followed. Each call has exactly one final outcome.
+    pub is_final: bool,
     /// Whether the error counts against the skill.
     pub is_fault: bool,
     /// What the caller is not told: a panic, an internal error or the rule that an output broke.
@@ -46,17 +49,18 @@ impl<'a> Outcome<'a> {
         call_id: CallId,
         caller: &'a Caller,
         latency: Duration,
-        result: &'a Result<String, Failure>,
+        result: Result<&'a str, &'a Failure>,
     ) -> Self {
-        let failure = result.as_ref().err();
+        let failure = result.err();
         let inside = failure.and_then(|failure| failure.inside.as_deref());
         Self {
             contract,
             call_id,
             caller,
             latency,
-            result: result.as_deref().map_err(|failure| &failure.error),
-            is_fault: failure.is_some_and(|failure| failure.is_fault),
+            result: result.map_err(|failure| &failure.error),
+            is_final: true,
+            is_fault: failure.is_some_and(Failure::is_fault),
             cause: inside.map(|inside| inside.cause.as_str()),
             raw_output: inside.and_then(|inside| inside.raw_output.as_deref()),
         }
@@ -65,10 +69,13 @@ impl<'a> Outcome<'a> {
     #[inline]
     pub(super) fn report(&self, shared: &Shared, index: Option<usize>) {
         let code = self.result.err().map(CallError::code);
-        if let Some(index) = index {
-            shared.states[index]
-                .meter
-                .record(self.latency, code.map(|code| (code, self.is_fault)));
+        if let Some(meter) = index.map(|index| &shared.states[index].meter) {
+            if self.is_final {
+                meter.record_call(self.latency);
+            }
+            if let Some(code) = code {
+                meter.record_error(code, self.is_fault, self.is_final);
+            }
         }
         if let Some(code) = code {
             self.log(code);

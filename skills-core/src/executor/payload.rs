@@ -2,24 +2,28 @@
 
 use crate::Limits;
 use crate::error::Mistakes;
-use crate::job::{Job, Started};
-use crate::json::{self, Arguments, Document, Unreadable, WriteError};
+use crate::json::{self, Arguments, Document, ReadError, Unreadable, WriteError};
 use crate::schema::{self, Validator};
 
 /// JSON text, or why a typed input has none.
 pub(crate) type Input<'a> = Result<&'a [u8], &'a WriteError>;
 
+pub(super) fn text<'a>(input: Input<'a>, validator: &Validator) -> Result<&'a [u8], Mistakes> {
+    input.map_err(|error| {
+        let detail = error.detail();
+        validator
+            .detail(&detail.path, detail.rule, detail.message)
+            .into()
+    })
+}
+
 /// Parses once, validates on the tape and deserialises from it.
-pub(super) fn admit(
-    input: Input<'_>,
+pub(super) fn admit<T>(
+    input: &[u8],
     validator: &Validator,
     limits: &Limits,
-    start: impl Fn(Arguments<'_>) -> Started,
-) -> Result<Job, Mistakes> {
-    let input = input.map_err(|error| {
-        let detail = error.detail();
-        validator.detail(&detail.path, detail.rule, detail.message)
-    })?;
+    start: impl Fn(Arguments<'_>) -> Result<T, ReadError>,
+) -> Result<T, Mistakes> {
     validated(input, limits.input_bytes, validator, limits, |document| {
         let mut started = start(document.arguments());
         // Only on a second try, so that a type that can hold `7.0` gets what was sent.

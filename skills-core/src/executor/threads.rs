@@ -17,13 +17,15 @@ use crate::job::{Refusal, Returned};
 
 const IDLE_LIFE: Duration = Duration::from_secs(10);
 /// As much as a main thread has, where the function may have run before.
-const STACK_BYTES: usize = 8 << 20;
+pub(super) const STACK_BYTES: usize = 8 << 20;
 
 static QUEUE: Mutex<Queue> = Mutex::new(Queue {
     tasks: VecDeque::new(),
     idle: 0,
 });
 static HAS_TASK: Condvar = Condvar::new();
+
+type Permits = [Option<OwnedSemaphorePermit>; 2];
 
 struct Queue {
     tasks: VecDeque<Task>,
@@ -33,19 +35,19 @@ struct Queue {
 
 struct Task {
     job: Guarded,
-    permit: OwnedSemaphorePermit,
+    permits: Permits,
     runtime: Option<Handle>,
     span: Span,
     answer: oneshot::Sender<Returned>,
 }
 
-/// Runs the job of a sync skill. The thread holds `permit` until the function returns.
-pub(super) async fn run(job: Guarded, permit: OwnedSemaphorePermit) -> Returned {
+/// Runs the job of a sync skill. The thread holds the permits until the function returns.
+pub(super) async fn run(job: Guarded, permits: Permits) -> Returned {
     let internal = |cause| Err(Box::new(Refusal::Internal { cause }));
     let (answer, answered) = oneshot::channel();
     let task = Task {
         job,
-        permit,
+        permits,
         runtime: Handle::try_current().ok(),
         span: Span::current(),
         answer,
@@ -99,8 +101,8 @@ fn work(mut task: Task) {
 impl Task {
     fn finish(self) -> Option<(oneshot::Sender<Returned>, Returned)> {
         let Self {
-            mut job,
-            permit: _permit,
+            job,
+            permits: _permits,
             runtime,
             span,
             answer,
@@ -110,9 +112,14 @@ impl Task {
         }
         let _runtime = runtime.as_ref().map(Handle::enter);
         let _span = span.enter();
-        match Pin::new(&mut job).poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(returned) => Some((answer, returned)),
-            Poll::Pending => None,
-        }
+        Some((answer, run_here(job)?))
+    }
+}
+
+/// Runs the job of a sync skill, which one poll completes.
+pub(super) fn run_here(mut job: Guarded) -> Option<Returned> {
+    match Pin::new(&mut job).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(returned) => Some(returned),
+        Poll::Pending => None,
     }
 }

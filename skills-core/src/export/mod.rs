@@ -76,11 +76,59 @@ pub fn terms(contract: &Contract) -> Vec<(&'static str, String)> {
         ("Timeout", format!("{} ms", contract.timeout_ms)),
         ("Tags", contract.tags.join(", ")),
         ("Scopes", contract.scopes.join(", ")),
+        (
+            "Rate limit",
+            described(contract.rate_limit, |limit| limit.to_string()),
+        ),
+        (
+            "Concurrency",
+            described(contract.max_concurrency, |limit| format!("at most {limit}")),
+        ),
+        (
+            "Retry",
+            described(contract.retry_policy.as_ref(), |retry| {
+                format!(
+                    "up to {} attempts, from {} ms apart, on {}",
+                    retry.max_attempts,
+                    retry.backoff_ms,
+                    retry.on.join(", ")
+                )
+            }),
+        ),
+        (
+            "Fallback",
+            described(contract.fallback.as_ref(), |fallback| {
+                format!("{}, on {}", fallback.skill, fallback.codes().join(", "))
+            }),
+        ),
+        (
+            "Breaker",
+            described(contract.breaker, |breaker| {
+                format!(
+                    "opens for {} ms after {} faults in a row",
+                    breaker.cooldown_ms, breaker.failures
+                )
+            }),
+        ),
+        (
+            "Isolation",
+            described(contract.isolate, |limits| {
+                let memory = described(limits.memory, |limit| format!(", memory {limit}"));
+                format!(
+                    "a worker process{memory}{}",
+                    described(limits.cpu, |limit| format!(", CPU {limit}"))
+                )
+            }),
+        ),
     ];
     terms
         .into_iter()
         .filter(|(_, value)| !value.is_empty())
         .collect()
+}
+
+fn described<T>(term: Option<T>, describe: impl FnOnce(T) -> String) -> String {
+    term.map(describe).unwrap_or_default()
 }
 
 fn pretty_json(value: &impl serde::Serialize) -> String {

@@ -1,6 +1,6 @@
 use std::cell::Cell;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::finite::{Finite, MARK, MARKED};
 use super::{View, with_document};
@@ -14,7 +14,7 @@ thread_local! {
 pub(crate) type Written = Result<Vec<u8>, Box<WriteError>>;
 
 /// A value that JSON cannot hold.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WriteError {
     pointer: String,
     message: String,

@@ -104,6 +104,9 @@ pub(crate) fn problems(contract: &Contract, plan: &Plan, registry: &Registry) ->
     if plan.is_circular(registry, &[]) {
         return vec!["a pipeline among its steps contains itself".to_owned()];
     }
+    if contract.isolate.is_some() {
+        return vec!["a pipeline runs no code of its own to isolate: isolate its steps".to_owned()];
+    }
     let problem = |step: Step| {
         let id = step.target();
         let Some(step) = contract_of(step, registry) else {

@@ -119,6 +119,7 @@ impl Run<'_> {
 
     async fn unwind(&mut self, mut error: CallError) -> CallError {
         error.0.retryable &= self.is_repeatable;
+        error.0.may_have_run |= !self.is_repeatable;
         if let Some(undoing) = self.spawn_undos() {
             for failure in undoing.await.unwrap_or_default() {
                 error

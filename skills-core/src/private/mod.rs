@@ -5,6 +5,7 @@
 //! that misses it gives the same error at each use, which rustc shows once.
 
 mod constraints;
+mod link;
 mod probe;
 mod signature;
 
@@ -16,7 +17,10 @@ pub use signature::{
 };
 pub use {linkme, schemars, serde, serde_json};
 
-pub use crate::descriptor::{Dependency, Descriptor, SKILLS, Source};
+pub(crate) use link::weaker_effects;
+pub use link::{Link, StandsInFor, declares};
+
+pub use crate::descriptor::{Dependency, Descriptor, SKILLS, Source, WORKER_TESTS};
 pub use crate::job::job;
 pub use crate::pipeline::{Plan, start as start_pipeline};
 pub use crate::skill_error::{Declaration, Disclosure};

@@ -166,6 +166,11 @@ impl Registry {
             .collect()
     }
 
+    /// The entries of a bare name, oldest first.
+    pub(crate) fn majors(&self, name: &str) -> Option<Range<usize>> {
+        self.by_name.get(name).cloned()
+    }
+
     #[inline]
     pub(crate) fn position(&self, target: Target<'_>) -> Option<usize> {
         let (name, major) = match target {

@@ -3,6 +3,7 @@
 
 mod alternatives;
 mod close;
+mod compare;
 mod explain;
 mod formats;
 mod normalize;
@@ -13,6 +14,7 @@ mod validator;
 mod walk;
 mod wording;
 
+pub(crate) use compare::covers;
 pub(crate) use normalize::{normalize, tighten};
 pub use outline::{Field, outline};
 pub use place::Place;

@@ -92,6 +92,21 @@ impl<'a> Place<'a> {
         self.schemas.iter().any(|schema| is_secret(schema))
     }
 
+    /// Replaces each secret in `value`, which stands here.
+    pub(crate) fn hide_secrets(&self, value: &mut Value) {
+        match value {
+            _ if self.is_secret() => *value = "[secret]".into(),
+            _ if self.schemas.is_empty() => {}
+            Value::Array(items) => (0..).zip(items).for_each(|(index, item): (usize, _)| {
+                self.child(&index.to_string()).hide_secrets(item)
+            }),
+            Value::Object(members) => members
+                .iter_mut()
+                .for_each(|(key, member)| self.child(key).hide_secrets(member)),
+            _ => {}
+        }
+    }
+
     /// The values that `const` and `enum` name.
     pub(super) fn choices(&self) -> impl Iterator<Item = &'a Value> {
         self.keyword("const").chain(

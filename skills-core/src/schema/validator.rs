@@ -127,13 +127,16 @@ pub(crate) fn check(schema: &Value, side: Side) -> Vec<String> {
     problems
 }
 
-fn unsatisfiable(schema: &Value, side: Side) -> Vec<String> {
-    let options = canonical::options()
+pub(super) fn analysis() -> canonical::CanonicalizeOptions<'static> {
+    canonical::options()
         .offline()
         .with_draft(DRAFT)
-        .should_validate_formats(true);
+        .should_validate_formats(true)
+}
+
+fn unsatisfiable(schema: &Value, side: Side) -> Vec<String> {
     // What the analysis cannot model is not thereby wrong.
-    let Ok(mut reasons) = options
+    let Ok(mut reasons) = analysis()
         .prepare(schema)
         .and_then(|document| document.unsatisfiable())
     else {

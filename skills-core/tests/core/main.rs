@@ -6,9 +6,12 @@ mod differential;
 mod errors;
 mod export;
 mod inputs;
+#[cfg(target_os = "linux")]
+mod isolation;
 mod limits;
 mod outputs;
 mod pipelines;
+mod policies;
 mod registry;
 mod secrets;
 mod support;

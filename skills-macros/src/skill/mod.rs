@@ -5,6 +5,7 @@ mod expand;
 mod function;
 mod options;
 mod pipeline;
+mod policy;
 mod signature;
 mod types;
 mod wrapper;

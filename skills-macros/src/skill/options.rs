@@ -6,6 +6,7 @@ use syn::ext::IdentExt;
 use syn::{LitStr, Meta, Path};
 
 use super::Function;
+use super::policy::{self, References};
 use crate::attrs;
 use crate::errors::{Errors, error};
 
@@ -29,6 +30,7 @@ pub(super) struct Options {
     pub(super) contract: Contract,
     pub(super) docs: TokenStream,
     pub(super) implements: Option<Path>,
+    pub(super) references: References,
 }
 
 impl Options {
@@ -44,9 +46,10 @@ impl Options {
             contract: Contract::new(ident.unraw().to_string(), ""),
             docs: attrs::docs(&function.attrs).unwrap_or_default(),
             implements: None,
+            references: References::default(),
         };
         let mut own = Errors::default();
-        let given = attrs::options(tokens, OPTIONS, &mut own);
+        let given = attrs::options(tokens, &[OPTIONS, policy::OPTIONS].concat(), &mut own);
         let are_all_known = errors.absorb(own);
         let find = |name: &str| {
             given
@@ -61,13 +64,21 @@ impl Options {
                     meta.path(),
                     format!("`{key}` contradicts `implements`: state it in the contract file"),
                 );
-            } else {
+            } else if !policy::OPTIONS.contains(&key.as_str()) {
                 errors.keep(options.set(key, meta));
             }
         }
         // An unknown option may be the `name`, `implements` or description that seems to be missing.
         if find("implements").is_some() || !are_all_known {
             return options;
+        }
+        for (key, meta) in given
+            .iter()
+            .filter(|(key, _)| policy::OPTIONS.contains(&key.as_str()))
+        {
+            options
+                .references
+                .set(key, meta, &mut options.contract, errors);
         }
         if let (Some(_), Some(destructive)) = (find("read_only"), find("destructive")) {
             errors.push(
@@ -118,7 +129,7 @@ impl Options {
     }
 }
 
-fn milliseconds(meta: &Meta) -> syn::Result<u64> {
+pub(super) fn milliseconds(meta: &Meta) -> syn::Result<u64> {
     Ok(attrs::checked(&attrs::string(meta, "30s")?, rules::duration)?.as_millis() as u64)
 }
 

@@ -6,6 +6,7 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Ident, Visibility};
 
+use super::policy::Linked;
 use super::{Function, Options};
 use crate::attrs;
 use crate::errors::Errors;
@@ -75,6 +76,11 @@ impl Wrapper {
         } = Identity::of(options);
         let defaults = attrs::probe_defaults(krate);
         let allow = is_deprecated.then(|| quote!(#[allow(deprecated)]));
+        let Linked {
+            link,
+            fallback,
+            checks,
+        } = Linked::of(options, wrapper);
         let doc = format!(
             "The skill of `{}`, for typed calls and pipelines.",
             function.unraw()
@@ -96,11 +102,13 @@ impl Wrapper {
                 #defaults
 
                 #items
+                #checks
 
                 #[automatically_derived]
                 impl #krate::Skill for #wrapper {
                     const NAME: &'static ::core::primitive::str = #name;
                     const MAJOR: ::core::primitive::u64 = #major;
+                    const LINK: ::core::option::Option<&'static #private::Link> = #link;
                     #typed_call
                 }
 
@@ -111,6 +119,7 @@ impl Wrapper {
                     major: #major,
                     location: #krate::Location { file: ::core::file!(), line: ::core::line!() },
                     terms: #terms,
+                    fallback: #fallback,
                     #descriptor
                 });
 

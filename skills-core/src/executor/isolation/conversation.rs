@@ -1,0 +1,292 @@
+//! The parent's side of a call to a worker.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, timeout_at};
+use tracing::{Instrument, Span};
+
+use super::pool::{Lease, Worker, Workers};
+use super::warden::{Retirement, Warden};
+use super::wire::{self, Inbox, ToParent, ToWorker};
+use super::{logs, usage};
+use crate::call::{BoxFuture, Terms};
+use crate::executor::{Target, dispatch};
+use crate::job::{Refusal, Returned};
+use crate::{Context, Reply};
+
+/// A worker whose socket is registered with the caller's runtime. When it is
+/// dropped, the worker goes back to the pool or, in the middle of a call, is retired.
+pub(super) struct Line {
+    /// None once the worker is lost.
+    end: Option<End>,
+    workers: Arc<Workers>,
+    permit: Option<OwnedSemaphorePermit>,
+    /// Set while a call is under way.
+    kill_at: Option<Instant>,
+}
+
+struct End {
+    warden: Warden,
+    socket: UnixStream,
+    inbox: Inbox,
+    is_ready: bool,
+    since: std::time::Instant,
+}
+
+impl Lease {
+    pub(in crate::executor) fn call<'a>(
+        mut self: Box<Self>,
+        input: &'a [u8],
+        context: &'a Context,
+        kill_at: Instant,
+    ) -> BoxFuture<'a, Returned> {
+        Box::pin(async move { self.0.call(input, context, kill_at).await })
+    }
+}
+
+impl Line {
+    pub(super) fn open(
+        worker: Worker,
+        workers: Arc<Workers>,
+        permit: OwnedSemaphorePermit,
+    ) -> io::Result<Self> {
+        let Worker {
+            warden,
+            socket,
+            inbox,
+            is_ready,
+            since,
+        } = worker;
+        let end = End {
+            warden,
+            socket: UnixStream::from_std(socket)?,
+            inbox,
+            is_ready,
+            since,
+        };
+        Ok(Self {
+            end: Some(end),
+            workers,
+            permit: Some(permit),
+            kill_at: None,
+        })
+    }
+
+    /// If the caller gives up meanwhile, the worker goes on starting for the next one.
+    pub(super) async fn wait_until_ready(&mut self, start_time: Duration) -> Result<(), String> {
+        while let Some(end) = self.end.as_mut().filter(|end| !end.is_ready) {
+            let cause = match timeout_at(Instant::from_std(end.since + start_time), end.receive())
+                .await
+            {
+                Ok(Ok((ToParent::Unfit { cause }, _))) => cause,
+                Ok(Ok((message, _))) => {
+                    end.is_ready = matches!(message, ToParent::Ready);
+                    continue;
+                }
+                Ok(Err(_)) => match self.autopsy().await {
+                    Refusal::Exhausted { message: cause } | Refusal::Internal { cause } => cause,
+                    _ => String::new(),
+                },
+                Err(_) => format!("it was not ready within {start_time:?}"),
+            };
+            self.end = None;
+            return Err(format!("a worker could not start: {cause}"));
+        }
+        Ok(())
+    }
+
+    async fn call(&mut self, input: &[u8], context: &Context, kill_at: Instant) -> Returned {
+        let end = self.end.as_mut().expect("a lease holds a worker");
+        self.kill_at = Some(kill_at);
+        end.warden.turn();
+        let conversation = end.converse(input, context).await;
+        // A peak between two looks of the warden counts too.
+        let memory = self.workers.limits.memory.map_or(Ok(()), |limit| {
+            usage::check_memory(&[end.warden.pid], limit)
+        });
+        let refusal = match (conversation, memory) {
+            (Ok(returned), Ok(())) => {
+                end.warden.turn();
+                end.since = std::time::Instant::now();
+                self.kill_at = None;
+                return returned;
+            }
+            (_, Err(message)) => Refusal::Exhausted { message },
+            (Err(error), _) if error.kind() == io::ErrorKind::FileTooLarge => {
+                let limit = self.workers.largest_output;
+                Refusal::Exhausted {
+                    message: format!(
+                        "the skill's output is larger than the limit of {limit} bytes"
+                    ),
+                }
+            }
+            (Err(_), _) => self.autopsy().await,
+        };
+        self.end = None;
+        self.workers.warm_up();
+        Err(Box::new(refusal))
+    }
+
+    async fn autopsy(&mut self) -> Refusal {
+        self.end
+            .take()
+            .expect("a worker is lost only once")
+            .warden
+            .autopsy()
+            .await
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        let Some(End {
+            warden,
+            socket,
+            inbox,
+            is_ready,
+            since,
+        }) = self.end.take()
+        else {
+            return;
+        };
+        let Ok(socket) = socket.into_std() else {
+            return;
+        };
+        match self.kill_at {
+            None => self.workers.put_back(Worker {
+                warden,
+                socket,
+                inbox,
+                is_ready,
+                since,
+            }),
+            Some(kill_at) => {
+                // By the real clock, whatever the runtime's says.
+                let kill_at =
+                    std::time::Instant::now() + kill_at.saturating_duration_since(Instant::now());
+                warden.retire(Retirement {
+                    socket,
+                    inbox,
+                    kill_at,
+                    log: tracing::dispatcher::get_default(Clone::clone),
+                    span: Span::current(),
+                    permit: self.permit.take(),
+                });
+            }
+        }
+    }
+}
+
+impl End {
+    async fn converse(&mut self, input: &[u8], context: &Context) -> io::Result<Returned> {
+        let call = ToWorker::Call {
+            id: context.call_id(),
+            caller: context.caller().into(),
+            remaining: context.remaining(),
+            verbosity: logs::verbosity(),
+            wants_progress: context.0.progress.is_some(),
+        };
+        self.send(&wire::frame(&call, input)).await?;
+
+        let (mut nested, mut handles) = (JoinSet::new(), HashMap::new());
+        loop {
+            let (message, payload) = tokio::select! {
+                frame = self.receive() => frame?,
+                Some(ended) = nested.join_next() => {
+                    if let Ok((number, reply)) = ended {
+                        handles.remove(&number);
+                        self.send(&answer(number, reply)).await?;
+                    }
+                    continue;
+                }
+            };
+            match message {
+                ToParent::Done { refusal } => return Ok(refusal.map_or(Ok(payload), Err)),
+                ToParent::Progress {
+                    done,
+                    total,
+                    message,
+                } => context.progress(done, total, message),
+                ToParent::Nested {
+                    number,
+                    target,
+                    unwritable,
+                    caller,
+                    timeout,
+                } => {
+                    let context = context.clone();
+                    let call = async move {
+                        let terms = Terms {
+                            caller: caller.map(Into::into),
+                            timeout,
+                            ..Terms::new((&context).into())
+                        };
+                        let input = unwritable.as_ref().map_or(Ok(&payload[..]), Err);
+                        (
+                            number,
+                            dispatch(Target::Named(&target), input, &terms, None).await,
+                        )
+                    };
+                    handles.insert(number, nested.spawn(call.in_current_span()));
+                }
+                ToParent::Withdrawn { number } => {
+                    handles.remove(&number).iter().for_each(|call| call.abort())
+                }
+                ToParent::Ready | ToParent::Unfit { .. } | ToParent::Log { .. } => {}
+            }
+        }
+    }
+
+    async fn send(&mut self, frame: &[u8]) -> io::Result<()> {
+        // Trying first spares a socket that was just registered a turn of the runtime.
+        let sent = rustix::io::write(&self.socket, frame).unwrap_or(0);
+        self.socket.write_all(&frame[sent..]).await
+    }
+
+    /// Replays logs on the way. It loses nothing if it is dropped.
+    async fn receive(&mut self) -> io::Result<(ToParent, Vec<u8>)> {
+        loop {
+            match self.inbox.take()? {
+                Some((
+                    ToParent::Log {
+                        verbosity,
+                        target,
+                        text,
+                    },
+                    _,
+                )) => logs::replay(verbosity, &target, &text),
+                Some(frame) => return Ok(frame),
+                None => {
+                    self.inbox.bytes.reserve(16 << 10);
+                    if self.socket.read_buf(&mut self.inbox.bytes).await? == 0 {
+                        return Err(io::ErrorKind::UnexpectedEof.into());
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn answer(number: u64, reply: Reply) -> Vec<u8> {
+    let (id, answered_by) = (reply.call_id(), reply.answered_by().map(str::to_owned));
+    let (output, error) = reply.into_result().map_or_else(
+        |error| (String::new(), Some(error.0)),
+        |output| (output, None),
+    );
+    wire::frame(
+        &ToWorker::Answer {
+            number,
+            id,
+            error,
+            answered_by,
+        },
+        output.as_bytes(),
+    )
+}

@@ -1,0 +1,129 @@
+//! The warm workers of one skill.
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use skills_contract::policy::Isolation;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::conversation::Line;
+use super::process::Process;
+use super::warden::Warden;
+use super::wire::Inbox;
+use crate::executor::failure::Failure;
+use crate::{Contract, Limits};
+
+/// How long a worker may take over its `setup`.
+const START_TIME: Duration = Duration::from_secs(60);
+/// How long any worker but the last is kept without a call.
+const IDLE_LIFE: Duration = Duration::from_secs(10);
+
+pub(in crate::executor) struct Pool(Arc<Workers>);
+
+pub(super) struct Workers {
+    skill: String,
+    pub(super) limits: Isolation,
+    pub(super) largest_output: usize,
+    /// The one that was used last is on top.
+    idle: Mutex<Vec<Worker>>,
+}
+
+pub(super) struct Worker {
+    pub(super) warden: Warden,
+    pub(super) socket: UnixStream,
+    pub(super) inbox: Inbox,
+    pub(super) is_ready: bool,
+    /// When it was started or, once it is ready, last used.
+    pub(super) since: Instant,
+}
+
+/// A worker that is set aside for one call.
+pub(in crate::executor) struct Lease(pub(super) Line);
+
+impl Pool {
+    pub(in crate::executor) fn new(skill: String, limits: Isolation, sizes: &Limits) -> Self {
+        Self(Arc::new(Workers {
+            skill,
+            limits,
+            largest_output: sizes.output_bytes,
+            idle: Mutex::default(),
+        }))
+    }
+
+    pub(in crate::executor) fn warm_up(&self) {
+        self.0.warm_up();
+    }
+
+    /// Waits until a worker is ready. The permit bounds how many there are.
+    pub(in crate::executor) async fn lease(
+        &self,
+        permit: OwnedSemaphorePermit,
+        contract: &Contract,
+    ) -> Result<Box<Lease>, Failure> {
+        let unavailable = |cause: String| Failure::unavailable(cause, contract);
+        let kept = std::iter::from_fn(|| self.0.lock().pop()).find(Worker::is_alive);
+        let opened = kept
+            .map_or_else(|| self.0.start(), Ok)
+            .and_then(|worker| Line::open(worker, Arc::clone(&self.0), permit));
+        let mut line = opened
+            .map_err(|error| unavailable(format!("no worker process could be started: {error}")))?;
+        line.wait_until_ready(START_TIME)
+            .await
+            .map_err(unavailable)?;
+        Ok(Box::new(Lease(line)))
+    }
+}
+
+impl Workers {
+    /// A failure to start shows when a call needs the worker.
+    pub(super) fn warm_up(self: &Arc<Self>) {
+        if self.lock().is_empty() {
+            self.start()
+                .into_iter()
+                .for_each(|worker| self.put_back(worker));
+        }
+    }
+
+    pub(super) fn put_back(&self, worker: Worker) {
+        let mut idle = self.lock();
+        let place = if worker.is_ready { idle.len() } else { 0 };
+        idle.insert(place, worker);
+    }
+
+    pub(super) fn trim(&self) {
+        let mut idle = self.lock();
+        let top = idle.pop();
+        idle.retain(|worker| worker.since.elapsed() < IDLE_LIFE);
+        idle.extend(top);
+    }
+
+    fn start(self: &Arc<Self>) -> io::Result<Worker> {
+        // Room for the message beside an output that is just past the limit.
+        const MESSAGE_BYTES: usize = 1 << 20;
+        let (process, socket) = Process::start(&self.skill)?;
+        socket.set_nonblocking(true)?;
+        Ok(Worker {
+            warden: Warden::appoint(process, self.limits, Arc::downgrade(self))?,
+            socket,
+            inbox: Inbox::new(self.largest_output.saturating_add(MESSAGE_BYTES)),
+            is_ready: false,
+            since: Instant::now(),
+        })
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Vec<Worker>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Worker {
+    /// An idle worker may have been killed, by its warden or from outside.
+    fn is_alive(&self) -> bool {
+        let mut socket = [PollFd::new(&self.socket, PollFlags::IN)];
+        rustix::event::poll(&mut socket, Some(&Timespec::default())).is_ok()
+            && !socket[0].revents().contains(PollFlags::HUP)
+    }
+}

@@ -1,0 +1,138 @@
+//! Starting and killing a worker's process group.
+
+use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, thread};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+use super::{entry, usage};
+
+pub(super) struct Process {
+    child: Option<Child>,
+    /// What Rust's runtime printed as it aborted, once the output has ended.
+    last_words: mpsc::Receiver<Option<String>>,
+}
+
+/// How a process ended.
+pub(super) struct Exit {
+    pub(super) description: String,
+    pub(super) was_refused_memory: bool,
+}
+
+const ALLOCATION_FAILED: &str = "memory allocation of ";
+
+impl Process {
+    /// Starts a worker for `skill`, and gives the parent's end of its socket.
+    pub(super) fn start(skill: &str) -> io::Result<(Self, UnixStream)> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let (printed, printer) = io::pipe()?;
+        let (sender, last_words) = mpsc::channel();
+        thread::Builder::new()
+            .name("skill-output".to_owned())
+            .spawn(move || sender.send(relay(printed)))?;
+        let child = Command::new(this_binary()?)
+            .arg0(env::args_os().next().unwrap_or_default())
+            .args(entry::arguments().map_err(io::Error::other)?)
+            .env(
+                entry::ROLE_VARIABLE,
+                format!("{}:{skill}", std::process::id()),
+            )
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(printer)
+            .process_group(0)
+            .spawn()?;
+        Ok((
+            Self {
+                child: Some(child),
+                last_words,
+            },
+            ours,
+        ))
+    }
+
+    pub(super) fn id(&self) -> u32 {
+        self.child.as_ref().map_or(0, Child::id)
+    }
+
+    /// Kills whatever is left, and tells how the worker ended.
+    pub(super) fn kill(mut self) -> Exit {
+        let status = self.kill_and_reap().unwrap_or_default();
+        // A daemon that has left the group may hold the pipe open for ever.
+        let last_words = self
+            .last_words
+            .recv_timeout(Duration::from_millis(200))
+            .ok()
+            .flatten();
+        Exit {
+            was_refused_memory: last_words
+                .as_ref()
+                .is_some_and(|words| words.starts_with(ALLOCATION_FAILED)),
+            description: last_words
+                .map_or_else(|| status.clone(), |words| format!("{status}: {words}")),
+        }
+    }
+
+    fn kill_and_reap(&mut self) -> Option<String> {
+        let mut child = self.child.take()?;
+        // Before the wait, after which the id may be another process's.
+        let family = usage::family(child.id());
+        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        // Those that have made groups of their own, where the system lists them.
+        for pid in family
+            .into_iter()
+            .filter_map(|pid| Pid::from_raw(pid.try_into().ok()?))
+        {
+            let _ = kill_process(pid, Signal::KILL);
+        }
+        Some(
+            child
+                .wait()
+                .map_or_else(|error| error.to_string(), |status| status.to_string()),
+        )
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill_and_reap();
+    }
+}
+
+/// On Linux, the very code that runs, even if its file has since been replaced.
+fn this_binary() -> io::Result<PathBuf> {
+    let running = Path::new("/proc/self/exe");
+    if running.exists() {
+        Ok(running.into())
+    } else {
+        env::current_exe()
+    }
+}
+
+/// Passes on all that a worker prints to standard error.
+fn relay(printed: PipeReader) -> Option<String> {
+    const LONGEST_LINE: u64 = 8 << 10;
+    let mut printed = BufReader::new(printed);
+    let (mut line, mut last_words) = (Vec::new(), None);
+    while matches!(
+        (&mut printed)
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut line),
+        Ok(1..)
+    ) {
+        let _ = io::stderr().write_all(&line);
+        let text = String::from_utf8_lossy(&line);
+        if text.starts_with(ALLOCATION_FAILED) || text.starts_with("fatal runtime error") {
+            last_words = Some(text.trim_end().to_owned());
+        }
+        line.clear();
+    }
+    last_words
+}

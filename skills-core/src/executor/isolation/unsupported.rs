@@ -1,0 +1,59 @@
+//! Isolation rests on Unix process groups. Elsewhere, start-up says so and stops.
+
+use skills_contract::policy::Isolation;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::Instant;
+
+use super::Target;
+use super::failure::Failure;
+use super::payload::Input;
+use crate::call::{Cancel, Terms};
+use crate::job::Returned;
+use crate::{Builder, Context, Contract, Limits, Reply, SetupError};
+
+const UNSUPPORTED: &str = "it is isolated, which needs Linux or another Unix";
+
+pub(super) struct Pool;
+pub(super) enum Lease {}
+pub(super) enum Uplink {}
+
+pub(super) fn problem(_: Isolation) -> Option<String> {
+    Some(UNSUPPORTED.to_owned())
+}
+
+/// Does nothing on this system, where no skill can be isolated.
+pub fn worker_entry(_setup: impl AsyncFnOnce() -> Result<Builder, SetupError> + Send) {}
+
+impl Pool {
+    pub(super) fn new(_: String, _: Isolation, _: &Limits) -> Self {
+        Self
+    }
+
+    pub(super) fn warm_up(&self) {}
+
+    pub(super) async fn lease(
+        &self,
+        _: OwnedSemaphorePermit,
+        contract: &Contract,
+    ) -> Result<Box<Lease>, Failure> {
+        Err(Failure::unavailable(UNSUPPORTED.to_owned(), contract))
+    }
+}
+
+impl Lease {
+    pub(super) async fn call(self: Box<Self>, _: &[u8], _: &Context, _: Instant) -> Returned {
+        match *self {}
+    }
+}
+
+impl Uplink {
+    pub(super) async fn forward(
+        &self,
+        _: Target<'_>,
+        _: Input<'_>,
+        _: &Terms<'_>,
+        _: Cancel<'_>,
+    ) -> Reply {
+        match *self {}
+    }
+}

@@ -1,0 +1,110 @@
+//! In a worker: sends the skill's nested calls to the parent.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use super::wire::{Identity, Outbox, ToParent, ToWorker};
+use crate::call::{Cancel, Terms};
+use crate::executor::Target;
+use crate::executor::payload::Input;
+use crate::{CallError, CallId, Reply, codes};
+
+#[derive(Clone)]
+pub(in crate::executor) struct Uplink {
+    outbox: Outbox,
+    waiting: Arc<Mutex<Waiting>>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    last_number: u64,
+    answers: HashMap<u64, oneshot::Sender<Reply>>,
+}
+
+/// Withdraws a call that is dropped before its answer.
+struct Ticket<'a>(&'a Uplink, u64);
+
+impl Uplink {
+    pub(super) fn new(outbox: Outbox) -> Self {
+        Self {
+            outbox,
+            waiting: Arc::default(),
+        }
+    }
+
+    pub(in crate::executor) async fn forward(
+        &self,
+        target: Target<'_>,
+        input: Input<'_>,
+        terms: &Terms<'_>,
+        cancel: Cancel<'_>,
+    ) -> Reply {
+        let (sender, answer) = oneshot::channel();
+        let ticket = {
+            let mut waiting = self.lock();
+            waiting.last_number += 1;
+            let number = waiting.last_number;
+            waiting.answers.insert(number, sender);
+            Ticket(self, number)
+        };
+        let now = Instant::now();
+        let call = ToParent::Nested {
+            number: ticket.1,
+            target: target.to_string(),
+            unwritable: input.err().cloned(),
+            caller: terms.caller.as_ref().map(Identity::from),
+            timeout: terms
+                .deadline(now)
+                .map(|deadline| deadline.saturating_duration_since(now)),
+        };
+        self.outbox.send(&call, input.unwrap_or_default());
+
+        let cancel = cancel.unwrap_or_else(|| Box::pin(std::future::pending()));
+        tokio::select! {
+            Ok(reply) = answer => reply,
+            () = cancel => {
+                let mut error = CallError::new(codes::CANCELLED, "the call was cancelled");
+                error.note_may_have_run("the skill");
+                Reply::new(CallId::next(), Err(error), None)
+            }
+        }
+    }
+
+    pub(super) fn deliver(&self, answer: ToWorker, output: Vec<u8>) {
+        let ToWorker::Answer {
+            number,
+            id,
+            error,
+            answered_by,
+        } = answer
+        else {
+            return;
+        };
+        let result = match error {
+            Some(mut report) => {
+                report.call_id = id;
+                Err(CallError::from_report(report))
+            }
+            None => Ok(String::from_utf8(output).unwrap_or_default()),
+        };
+        if let Some(sender) = self.lock().answers.remove(&number) {
+            let _ = sender.send(Reply::new(id, result, answered_by));
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Waiting> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        let Self(uplink, number) = *self;
+        if uplink.lock().answers.remove(&number).is_some() {
+            uplink.outbox.send(&ToParent::Withdrawn { number }, &[]);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! What a worker and its descendants use, as Linux tells it in /proc.
+
+use std::collections::VecDeque;
+use std::fs;
+use std::time::{Duration, Instant};
+
+use skills_contract::{CpuLimit, MemoryLimit};
+
+pub(super) fn is_measurable() -> bool {
+    status_bytes(std::process::id(), "VmHWM:").is_some()
+}
+
+/// `worker` first, then all that it has started.
+pub(super) fn family(worker: u32) -> Vec<u32> {
+    let mut family = vec![worker];
+    let mut next = 0;
+    while let Some(&pid) = family.get(next) {
+        for thread in fs::read_dir(format!("/proc/{pid}/task"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            family.extend(
+                children
+                    .split_whitespace()
+                    .filter_map(|child| child.parse::<u32>().ok()),
+            );
+        }
+        next += 1;
+    }
+    family
+}
+
+/// Says so if the family is past the limit, or the worker alone has ever been.
+pub(super) fn check_memory(family: &[u32], limit: MemoryLimit) -> Result<(), String> {
+    let peak = family
+        .first()
+        .and_then(|&worker| status_bytes(worker, "VmHWM:"))
+        .unwrap_or(0);
+    let together = || {
+        family
+            .iter()
+            .filter_map(|&pid| status_bytes(pid, "VmRSS:"))
+            .sum::<u64>()
+    };
+    if peak > limit.bytes() || family.len() > 1 && together() > limit.bytes() {
+        return Err(memory_passed(limit));
+    }
+    Ok(())
+}
+
+pub(super) fn memory_passed(limit: MemoryLimit) -> String {
+    format!("the skill passed its memory limit of {limit}")
+}
+
+fn status_bytes(pid: u32, label: &str) -> Option<u64> {
+    // Sized beforehand, since /proc gives no length and would be read in small pieces.
+    let mut status = String::with_capacity(4096);
+    std::io::Read::read_to_string(
+        &mut fs::File::open(format!("/proc/{pid}/status")).ok()?,
+        &mut status,
+    )
+    .ok()?;
+    let kibibytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix(label))?
+        .split_whitespace()
+        .next()?;
+    Some(kibibytes.parse::<u64>().ok()? * 1024)
+}
+
+/// The processor time of one call, over a sliding window.
+#[derive(Default)]
+pub(super) struct CpuHistory(VecDeque<(Instant, Duration)>);
+
+impl CpuHistory {
+    pub(super) fn check(&mut self, family: &[u32], limit: CpuLimit) -> Result<(), String> {
+        self.add(
+            Instant::now(),
+            family.iter().filter_map(|&pid| cpu_time(pid)).sum(),
+            limit,
+        )
+    }
+
+    fn add(&mut self, now: Instant, used: Duration, limit: CpuLimit) -> Result<(), String> {
+        self.0.push_back((now, used));
+        let spans_window = |&(then, _): &(Instant, Duration)| now - then >= limit.window();
+        while self.0.get(1).is_some_and(spans_window) {
+            self.0.pop_front();
+        }
+        match self.0.front().filter(|sample| spans_window(sample)) {
+            Some(&(then, before))
+                if used.saturating_sub(before) * 100 > (now - then) * limit.percent() =>
+            {
+                Err(format!("the skill passed its CPU limit of {limit}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// With that of the children that it has waited for.
+fn cpu_time(pid: u32) -> Option<Duration> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    // Fields 14 to 17. The name in field 2 may hold anything, and ends at the last bracket.
+    let fields = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
+    let ticks: u64 = fields.filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
+    Some(Duration::from_millis(
+        ticks * 1000 / rustix::param::clock_ticks_per_second(),
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The second at which a call that uses these shares, a second each, passes `80%/5s`.
+    fn passed_at(percents: &[u64]) -> Option<usize> {
+        let (limit, start) = ("80%/5s".parse().unwrap(), Instant::now());
+        let mut history = CpuHistory::default();
+        (0..=percents.len()).find(|&second| {
+            let used = Duration::from_millis(percents[..second].iter().sum::<u64>() * 10);
+            history
+                .add(start + Duration::from_secs(second as u64), used, limit)
+                .is_err()
+        })
+    }
+
+    #[test]
+    fn only_a_whole_window_above_the_share_passes_the_limit() {
+        assert_eq!(passed_at(&[100; 9]), Some(5));
+        assert_eq!(passed_at(&[0, 0, 0, 100, 100, 100, 100, 100]), Some(8));
+        assert_eq!(
+            passed_at(&[100, 100, 100, 100, 0, 100, 100, 100, 100]),
+            None
+        );
+    }
+}

@@ -1,0 +1,182 @@
+//! What a parent and a worker say to each other. A frame is two lengths, a
+//! message as JSON, and a payload that is passed on as it is.
+
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Report;
+use crate::job::Refusal;
+use crate::json::WriteError;
+use crate::{CallId, Caller};
+
+/// The parent asks a worker to stop by closing its half of the socket.
+#[derive(Serialize, Deserialize)]
+pub(super) enum ToWorker {
+    /// The payload is the input.
+    Call {
+        id: CallId,
+        caller: Identity,
+        remaining: Duration,
+        verbosity: usize,
+        wants_progress: bool,
+    },
+    /// The payload is the output, unless there is an error.
+    Answer {
+        number: u64,
+        id: CallId,
+        error: Option<Box<Report>>,
+        answered_by: Option<String>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum ToParent {
+    Ready,
+    Unfit {
+        cause: String,
+    },
+    Progress {
+        done: u64,
+        total: Option<u64>,
+        message: String,
+    },
+    Log {
+        verbosity: usize,
+        target: String,
+        text: String,
+    },
+    /// A call to another skill, which only the parent can hold to its policies. The payload is the input.
+    Nested {
+        number: u64,
+        target: String,
+        unwritable: Option<WriteError>,
+        caller: Option<Identity>,
+        timeout: Option<Duration>,
+    },
+    Withdrawn {
+        number: u64,
+    },
+    /// The payload is the output, unless there is a refusal.
+    Done {
+        refusal: Option<Box<Refusal>>,
+    },
+}
+
+/// A caller without its extensions, which cannot leave their process.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Identity {
+    owner: bool,
+    id: String,
+    scopes: Vec<String>,
+}
+
+impl From<&Caller> for Identity {
+    fn from(caller: &Caller) -> Self {
+        Self {
+            owner: caller.is_owner(),
+            id: caller.id().to_owned(),
+            scopes: caller.scopes().to_vec(),
+        }
+    }
+}
+
+impl From<Identity> for Caller {
+    fn from(identity: Identity) -> Self {
+        if identity.owner {
+            Self::owner()
+        } else {
+            Self::new(identity.id)
+        }
+        .with_scopes(identity.scopes)
+    }
+}
+
+const LENGTH_BYTES: usize = size_of::<u64>();
+
+pub(super) fn frame(message: &impl Serialize, payload: &[u8]) -> Vec<u8> {
+    let mut frame = Vec::with_capacity(256 + payload.len());
+    frame.resize(2 * LENGTH_BYTES, 0);
+    serde_json::to_writer(&mut frame, message).expect("a message has only string keys");
+    let lengths =
+        [frame.len() - 2 * LENGTH_BYTES, payload.len()].map(|length| (length as u64).to_le_bytes());
+    frame[..2 * LENGTH_BYTES].copy_from_slice(lengths.as_flattened());
+    frame.extend_from_slice(payload);
+    frame
+}
+
+/// Bytes that have arrived and are not yet a whole frame.
+pub(super) struct Inbox {
+    pub(super) bytes: Vec<u8>,
+    largest_frame: u64,
+}
+
+impl Inbox {
+    pub(super) fn new(largest_frame: usize) -> Self {
+        Self {
+            bytes: Vec::new(),
+            largest_frame: largest_frame as u64,
+        }
+    }
+
+    pub(super) fn take<M: DeserializeOwned>(&mut self) -> io::Result<Option<(M, Vec<u8>)>> {
+        let ([message, payload, ..], _) = self.bytes.as_chunks::<LENGTH_BYTES>() else {
+            return Ok(None);
+        };
+        let [message, payload] = [message, payload].map(|&length| u64::from_le_bytes(length));
+        if message.saturating_add(payload) > self.largest_frame {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        let payload_start = 2 * LENGTH_BYTES + message as usize;
+        let end = payload_start + payload as usize;
+        let Some(frame) = self.bytes.get(..end) else {
+            return Ok(None);
+        };
+        let taken = (
+            serde_json::from_slice(&frame[2 * LENGTH_BYTES..payload_start])?,
+            frame[payload_start..].to_vec(),
+        );
+        self.bytes.drain(..end);
+        self.bytes.shrink_to(1 << 20);
+        Ok(Some(taken))
+    }
+
+    /// Blocks until a frame has arrived. The end of the stream is an error.
+    pub(super) fn receive<M: DeserializeOwned>(
+        &mut self,
+        mut socket: &UnixStream,
+    ) -> io::Result<(M, Vec<u8>)> {
+        let mut chunk = [0; 16 << 10];
+        loop {
+            if let Some(frame) = self.take()? {
+                return Ok(frame);
+            }
+            match socket.read(&mut chunk) {
+                Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Ok(length) => self.bytes.extend_from_slice(&chunk[..length]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
+
+/// A worker's way to its parent, from any thread.
+#[derive(Clone)]
+pub(super) struct Outbox(pub(super) Arc<Mutex<UnixStream>>);
+
+impl Outbox {
+    /// A parent that has gone is noticed by the thread that reads.
+    pub(super) fn send(&self, message: &ToParent, payload: &[u8]) {
+        let frame = frame(message, payload);
+        let _ = self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .write_all(&frame);
+    }
+}

@@ -1,0 +1,184 @@
+//! The life of a worker process.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::parent_id;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Duration;
+
+use rustix::process::{Signal, getpid, kill_process_group};
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::logs::{self, Forwarder};
+use super::uplink::Uplink;
+use super::wire::{Inbox, Outbox, ToParent, ToWorker};
+use crate::call::{ProgressSink, Terms};
+use crate::executor::panic::{self, Guarded};
+use crate::executor::{payload, threads};
+use crate::job::{Injector, Refusal, Returned};
+use crate::skill_error::describe;
+use crate::{Builder, Context, Executor, Progress, SetupError};
+
+type Frame = (ToWorker, Vec<u8>);
+
+pub(super) fn serve(
+    skill: &str,
+    parent: u32,
+    setup: impl AsyncFnOnce() -> Result<Builder, SetupError>,
+) {
+    if let Err(error) = try_to_serve(skill, parent, setup) {
+        eprintln!("a worker could not start: {error}");
+    }
+}
+
+/// Ends this process and all that it has started.
+pub(super) fn end() -> ! {
+    let _ = kill_process_group(getpid(), Signal::KILL);
+    std::process::exit(1)
+}
+
+fn try_to_serve(
+    skill: &str,
+    parent: u32,
+    setup: impl AsyncFnOnce() -> Result<Builder, SetupError>,
+) -> io::Result<()> {
+    let socket = take_socket()?;
+    let outbox = Outbox(Arc::new(Mutex::new(socket.try_clone()?)));
+    let (uplink, stop) = (Uplink::new(outbox.clone()), CancellationToken::new());
+    let (sender, mut calls) = mpsc::unbounded_channel();
+    let listening = (uplink.clone(), stop.clone());
+    thread::Builder::new()
+        .spawn(move || listen(&socket, sender, &listening.0, &listening.1, parent))?;
+    // A program that has set up its own log keeps it.
+    let _ = tracing::subscriber::set_global_default(Forwarder(outbox.clone()));
+
+    // One more thread runs timers and spawned tasks while a sync skill blocks this one.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()?;
+    let built = runtime
+        .block_on(setup())
+        .map_err(|error| format!("its setup failed: {}", describe(&*error, None)));
+    let (executor, index) = match built.and_then(|builder| builder.build_worker(skill, uplink)) {
+        Ok(built) => built,
+        Err(cause) => {
+            outbox.send(&ToParent::Unfit { cause }, &[]);
+            return Ok(());
+        }
+    };
+    outbox.send(&ToParent::Ready, &[]);
+
+    let _inside = runtime.enter();
+    while let Some((call, input)) = calls.blocking_recv() {
+        let ToWorker::Call {
+            id,
+            caller,
+            remaining,
+            verbosity,
+            wants_progress,
+        } = call
+        else {
+            continue;
+        };
+        logs::VERBOSITY.store(verbosity, Relaxed);
+        let terms = Terms {
+            caller: Some(caller.into()),
+            progress: wants_progress.then(|| progress_sink(outbox.clone())),
+            ..Terms::new((&executor).into())
+        };
+        let context = Context::cancelled_by(stop.clone(), &terms, id, 0);
+        context.set_deadline(Instant::now() + remaining);
+        match run(&executor, index, &input, &context) {
+            Ok(output) => outbox.send(&ToParent::Done { refusal: None }, &output),
+            Err(refusal) => outbox.send(
+                &ToParent::Done {
+                    refusal: Some(refusal),
+                },
+                &[],
+            ),
+        }
+    }
+    Ok(())
+}
+
+/// Moves the parent's socket out of reach of the skill and its children, and lets printing go to the log.
+fn take_socket() -> io::Result<UnixStream> {
+    let socket = io::stdin().as_fd().try_clone_to_owned()?;
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    rustix::stdio::dup2_stdout(io::stderr())?;
+    Ok(socket.into())
+}
+
+/// Runs on a thread that no skill can hold up, so that a worker never outlives its parent.
+fn listen(
+    socket: &UnixStream,
+    calls: mpsc::UnboundedSender<Frame>,
+    uplink: &Uplink,
+    stop: &CancellationToken,
+    parent: u32,
+) {
+    let mut inbox = Inbox::new(usize::MAX);
+    while let Ok((message, payload)) = inbox.receive(socket) {
+        match message {
+            ToWorker::Answer { .. } => uplink.deliver(message, payload),
+            ToWorker::Call { .. } => drop(calls.send((message, payload))),
+        }
+    }
+    // The parent has abandoned the call, or has died. While it lives, it decides when time is up.
+    stop.cancel();
+    drop(calls);
+    while parent_id() == parent {
+        thread::sleep(Duration::from_millis(10));
+    }
+    end();
+}
+
+fn progress_sink(outbox: Outbox) -> ProgressSink {
+    Arc::new(
+        move |Progress {
+                  done,
+                  total,
+                  message,
+              }| {
+            outbox.send(
+                &ToParent::Progress {
+                    done,
+                    total,
+                    message,
+                },
+                &[],
+            )
+        },
+    )
+}
+
+fn run(executor: &Executor, index: usize, input: &[u8], context: &Context) -> Returned {
+    let internal = |cause| Box::new(Refusal::Internal { cause });
+    let registry = executor.registry();
+    let entry = &registry.entries[index];
+    let validators = entry
+        .validators(registry.contract(index))
+        .map_err(|problems| internal(problems.join("; ")))?;
+    let admit = || {
+        payload::admit(input, &validators.input, executor.limits(), |arguments| {
+            (entry.body.start)(arguments, Injector(Some(context.clone())))
+        })
+    };
+    let job = Guarded::new(
+        panic::catch(admit)
+            .map_err(internal)?
+            .map_err(|mistakes| Box::new(Refusal::Input(mistakes)))?,
+    );
+    let returned = match entry.body.is_blocking {
+        true => threads::run_here(job),
+        false => context.block_on(context.0.cancellation.run_until_cancelled(job)),
+    };
+    returned.unwrap_or_else(|| Err(internal("the call was abandoned".to_owned())))
+}

@@ -1,0 +1,197 @@
+//! The policies of a contract, in the one order that every call meets them:
+//! scopes, input, guard, rate limit, then for each attempt breaker, queue and
+//! timeout, then retry, then fallback.
+
+mod breaker;
+mod fallback;
+mod guard;
+mod overrides;
+mod queue;
+mod rate;
+mod retry;
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout_at};
+
+pub(super) use guard::Guard;
+pub use guard::PendingCall;
+pub(super) use overrides::Overrides;
+
+use super::Shared;
+use super::attempt::{Attempt, Seat};
+use super::dispatch::Flight;
+use super::failure::Failure;
+use super::isolation::Pool;
+use super::payload::Input;
+use crate::call::BoxFuture;
+use crate::{Contract, Registry};
+
+/// The state of one skill's policies. A skill that has none has no such thing.
+pub(super) struct Policies {
+    timeout: Duration,
+    rates: Option<rate::Limiter>,
+    queue: Option<queue::Queue>,
+    breaker: Option<breaker::Breaker>,
+    fallback: Option<usize>,
+    pool: Option<Pool>,
+}
+
+/// Why the skill's policies cannot be applied in this executor.
+pub(super) fn problems(registry: &Registry, index: usize, overrides: &Overrides) -> Vec<String> {
+    let contract = registry.contract(index);
+    let mut problems = overrides.problems(contract);
+    if !overrides.without_fallback {
+        problems.extend(fallback::resolve(registry, index).err());
+    }
+    if let Some(limits) = contract.isolate.filter(|_| !overrides.is_stood_in) {
+        problems.extend(super::isolation::problem(limits));
+    }
+    problems
+}
+
+impl Policies {
+    pub(super) fn of(shared: &Shared, index: usize) -> Option<Box<Self>> {
+        let (contract, overrides) = (
+            shared.registry.contract(index),
+            &shared.states[index].overrides,
+        );
+        let isolation = contract.isolate.filter(|_| !overrides.is_stood_in);
+        let seats = [contract.max_concurrency, overrides.max_concurrency]
+            .into_iter()
+            .flatten()
+            .min();
+        let seats = seats
+            .map(|seats| seats as usize)
+            .or(isolation.map(|_| shared.limits.workers_per_skill));
+        let policies = Self {
+            timeout: overrides
+                .timeout
+                .unwrap_or(Duration::MAX)
+                .min(contract.timeout()),
+            rates: rate::Limiter::new(contract.rate_limit.iter().chain(&overrides.rate_limits)),
+            queue: seats.map(|seats| queue::Queue::new(seats, shared.limits.queued_per_skill)),
+            breaker: contract.breaker.map(breaker::Breaker::new),
+            fallback: fallback::resolve(&shared.registry, index)
+                .ok()
+                .flatten()
+                .filter(|_| !overrides.without_fallback),
+            pool: isolation.map(|limits| Pool::new(contract.id(), limits, &shared.limits)),
+        };
+        (policies.do_anything(contract) || shared.guard.is_some()).then(|| Box::new(policies))
+    }
+
+    fn do_anything(&self, contract: &Contract) -> bool {
+        self.timeout < contract.timeout()
+            || self.rates.is_some()
+            || self.queue.is_some()
+            || self.breaker.is_some()
+            || self.fallback.is_some()
+            || contract.retry_policy.is_some()
+    }
+
+    /// Starts a worker, so that the first call need not wait for one.
+    pub(super) fn warm_up(&self) {
+        self.pool.iter().for_each(Pool::warm_up);
+    }
+
+    /// Boxed, so that calls without policies do not carry its size.
+    pub(super) fn govern<'a>(
+        &'a self,
+        flight: &'a Flight<'a>,
+        input: Input<'a>,
+    ) -> BoxFuture<'a, Result<String, Failure>> {
+        Box::pin(async move {
+            let first = self.prepare(flight, input)?;
+            if let (Some(guard), Ok(input)) = (&flight.shared.guard, input) {
+                before_deadline(flight, guard::ask(guard, flight, input)).await?;
+            }
+            match (
+                self.attempt_with_retries(flight, input, first).await,
+                self.fallback,
+            ) {
+                (Err(failure), Some(other)) => {
+                    fallback::answer(flight, other, input, failure).await
+                }
+                (result, _) => result,
+            }
+        })
+    }
+
+    fn prepare<'a>(
+        &self,
+        flight: &'a Flight<'a>,
+        input: Input<'a>,
+    ) -> Result<Attempt<'a>, Failure> {
+        Attempt::prepare(flight, input, self.pool.is_some())
+    }
+
+    async fn attempt_with_retries(
+        &self,
+        flight: &Flight<'_>,
+        input: Input<'_>,
+        first: Attempt<'_>,
+    ) -> Result<String, Failure> {
+        if let Some(rates) = &self.rates {
+            rates.admit()?;
+        }
+        let mut result = self.attempt(flight, first).await;
+        for made in 1.. {
+            let Err(failure) = &mut result else { break };
+            let Some(wait) = retry::backoff(flight, &failure.error, made) else {
+                break;
+            };
+            // The caller learns more from the skill's own error than from the breaker that it opened.
+            if self.breaker.as_ref().is_some_and(breaker::Breaker::is_open) {
+                break;
+            }
+            flight.report_absorbed(failure);
+            sleep(wait).await;
+            result = self.attempt(flight, self.prepare(flight, input)?).await;
+        }
+        result
+    }
+
+    async fn attempt(&self, flight: &Flight<'_>, attempt: Attempt<'_>) -> Result<String, Failure> {
+        let pass = self
+            .breaker
+            .as_ref()
+            .map(breaker::Breaker::admit)
+            .transpose()?;
+        let result = match before_deadline(flight, self.take_seat(flight)).await {
+            Ok(seat) => {
+                pass.as_ref().map_or(Ok(()), breaker::Pass::check_again)?;
+                attempt.run(Instant::now(), self.timeout, seat).await.0
+            }
+            Err(failure) => Err(failure),
+        };
+        if let Some(pass) = pass {
+            pass.settle(&result);
+        }
+        result
+    }
+
+    /// Waiting here takes nothing from the skill's own timeout.
+    async fn take_seat(&self, flight: &Flight<'_>) -> Result<Seat, Failure> {
+        let Some(queue) = &self.queue else {
+            return Ok(Seat::Free);
+        };
+        let permit = queue.enter(self.timeout).await?;
+        match &self.pool {
+            Some(pool) => Ok(Seat::Worker(pool.lease(permit, flight.contract).await?)),
+            None => Ok(Seat::Permit(permit)),
+        }
+    }
+}
+
+async fn before_deadline<T>(
+    flight: &Flight<'_>,
+    wait: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    let Some(deadline) = flight.deadline else {
+        return wait.await;
+    };
+    timeout_at(deadline, wait)
+        .await
+        .unwrap_or_else(|_| Err(Failure::timeout(flight.contract, None, flight.has_run())))
+}
