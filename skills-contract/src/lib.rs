@@ -5,6 +5,8 @@
 
 pub mod codes;
 mod contract;
+#[cfg(feature = "file")]
+pub mod file;
 mod nearest;
 pub mod policy;
 mod quantity;

@@ -148,3 +148,39 @@ pub use skills_macros::pipeline;
 /// | `forbidden` | The caller gets `FORBIDDEN`, with the message. |
 /// | `crate = path`, on the enum | For a renamed dependency. |
 pub use skills_macros::SkillError;
+
+/// Reads a contract file at compile time, and makes a module of its types. It
+/// needs the feature `contract`.
+///
+#[cfg_attr(feature = "contract", doc = "```")]
+#[cfg_attr(not(feature = "contract"), doc = "```compile_fail")]
+/// use skills_core::prelude::*;
+///
+/// // The path starts at the folder of the crate's `Cargo.toml`.
+/// contract!(pub mod greet = "contracts/person_greet.skill.yaml");
+///
+/// #[skill(implements = greet)]
+/// fn person_greet(#[input] input: greet::Input) -> Result<greet::Output, greet::Error> {
+///     if input.name == "Nobody" {
+///         return Err(greet::Error::person_unknown("nobody is called that"));
+///     }
+///     Ok(format!("Hello, {}!", input.name))
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let executor = Executor::builder().build()?;
+/// let input = greet::Input { name: "Ada".into() };
+/// assert_eq!(greet::Client::call(&executor, input).await?, "Hello, Ada!");
+/// # Ok(()) }
+/// ```
+///
+/// | In the module | Meaning |
+/// |---|---|
+/// | `Input`, `Output` | The types of the two schemas, beside those of their parts. |
+/// | `Error` | A variant and a constructor for each code, and `Internal` and `Forbidden`. |
+/// | `Client` | The [`Skill`](crate::Skill), for typed calls and pipelines. |
+///
+/// The file's schemas are what the executor publishes and enforces, so the types
+/// hold no constraints. Add `, crate = path` for a renamed dependency.
+pub use skills_macros::contract;

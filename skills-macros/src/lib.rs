@@ -4,6 +4,7 @@
 #![allow(missing_docs)]
 
 mod attrs;
+mod contract;
 mod errors;
 mod pattern;
 mod payload;
@@ -38,4 +39,9 @@ pub fn payload(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(SkillError, attributes(skill_error))]
 pub fn derive_skill_error(item: TokenStream) -> TokenStream {
     skill_error::derive(item.into()).into()
+}
+
+#[proc_macro]
+pub fn contract(invocation: TokenStream) -> TokenStream {
+    contract::expand(invocation.into()).into()
 }

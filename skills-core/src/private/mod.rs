@@ -5,6 +5,7 @@
 //! that misses it gives the same error at each use, which rustc shows once.
 
 mod constraints;
+pub mod file;
 mod link;
 mod probe;
 mod signature;

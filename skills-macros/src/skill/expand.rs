@@ -165,7 +165,6 @@ fn from_file(
 ) -> Binding {
     let private = quote!(#krate::__private);
     let (input, arguments, value) = (arguments::local(), local("__arguments"), local("__value"));
-    let mut read = quote!(#private::read::<#module::Input>(#arguments)?);
     if let Some(name) = signature
         .parameters
         .iter()
@@ -177,12 +176,18 @@ fn from_file(
         let module = module.to_token_stream().to_string().replace(' ', "");
         errors.push(name, format!("the contract file states the fields: take them as `#[input] input: {module}::Input`"));
     }
-    for parameter in &signature.parameters {
-        if let Parameter::Input(taken) = parameter {
-            let taken = &taken.r#type;
-            read = quote!(<#taken as #private::Matches<#module::Input>>::from_contract(#read));
-        }
-    }
+    let taken = (signature.parameters.iter()).find_map(|parameter| match parameter {
+        Parameter::Input(taken) => Some(&taken.r#type),
+        _ => None,
+    });
+    let receive = match taken {
+        Some(taken) => quote!(<#taken as #private::Matches<#module::Input>>::from_contract),
+        None => attrs::shown_at(
+            quote!(<#module::Input as #private::file::Fieldless>::discard),
+            signature.name.span(),
+        ),
+    };
+    let read = quote!(#receive(#private::read::<#module::Input>(#arguments)?));
     let matches = attrs::shown_at(
         quote!(<#output as #private::Matches<#module::Output>>),
         output.span(),

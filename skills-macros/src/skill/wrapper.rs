@@ -91,12 +91,7 @@ impl Wrapper {
             "skill_name_and_major_must_be_unique.", #symbol, ".",
             ::core::env!("CARGO_CRATE_NAME"), ".", ::core::env!("CARGO_PKG_VERSION")
         ));
-        quote! {
-            #cfgs
-            #[doc = #doc]
-            #vis struct #wrapper;
-
-            #cfgs
+        let mut registration = quote! {
             #allow
             const _: () = {
                 #defaults
@@ -127,6 +122,23 @@ impl Wrapper {
                 #[unsafe(export_name = #symbol)]
                 static __UNIQUE: () = ();
             };
+        };
+        // A path that leads to no contract then gives one error, and not one for each use of it.
+        if let Some(module) = &options.implements {
+            let last = module.segments.last().map(|last| last.ident.span());
+            let gate = Ident::new(
+                "__made_by_contract_macro",
+                last.unwrap_or_else(Span::call_site),
+            );
+            registration = quote!(#module::#gate! { #registration });
+        }
+        quote! {
+            #cfgs
+            #[doc = #doc]
+            #vis struct #wrapper;
+
+            #cfgs
+            #registration
         }
     }
 

@@ -1,0 +1,113 @@
+//! The reader of contract files.
+
+use serde_json::json;
+use skills_contract::file;
+use skills_core::export::Format;
+
+const FILES: [&str; 4] = [
+    include_str!("../../contracts/order_place.skill.yaml"),
+    include_str!("../../contracts/shapes.skill.yaml"),
+    include_str!("../../contracts/words.skill.yaml"),
+    include_str!("../../contracts/count.skill.json"),
+];
+
+#[test]
+fn the_way_a_file_is_saved_changes_nothing() {
+    for text in FILES {
+        let contract = file::read(text).unwrap();
+        for saved in [
+            format!("\u{feff}{text}"),
+            text.replace('\n', "\r\n"),
+            format!("# A comment.\n\n---\n{text}\n\n# Another.\n"),
+            text.trim_end().to_owned(),
+        ] {
+            assert_eq!(file::read(&saved).as_ref(), Ok(&contract));
+        }
+    }
+}
+
+#[test]
+fn lines_are_counted_as_an_editor_does() {
+    let text = format!(
+        "\u{feff}# Größe\n\n{}",
+        FILES[0].replace("timeout_ms: 3500", "timeout_ms: 0")
+    )
+    .replace('\n', "\r\n");
+    let line = text
+        .lines()
+        .position(|line| line.contains("timeout_ms"))
+        .unwrap()
+        + 1;
+    let lines: Vec<_> = file::read(&text)
+        .unwrap_err()
+        .iter()
+        .map(|mistake| mistake.line)
+        .collect();
+    assert_eq!(lines, [line]);
+}
+
+#[test]
+fn an_export_reads_back() {
+    let texts = [
+        "yes",
+        "No",
+        "on",
+        "y",
+        "null",
+        "~",
+        "",
+        " ",
+        "1.0",
+        "1e3",
+        "0x1F",
+        "0o7",
+        "007",
+        "1_000",
+        ".inf",
+        "1:30",
+        "2026-01-01",
+        "true",
+        "<<",
+        "=",
+        "- a",
+        "a: b",
+        "a #b",
+        "#",
+        "*a",
+        "&a",
+        "!a",
+        "%",
+        "@",
+        "'",
+        "\"",
+        "\\d",
+        " a ",
+        "a\n",
+        "a\n\n",
+        "\n a",
+        "a\r\nb",
+        "a\n  b\n\tc",
+        "\u{0}\u{7f}\u{85}\u{a0}\u{2028}\u{feff}",
+        "😀",
+        "---",
+        "a\n---\nb",
+        &"long  words ".repeat(30),
+        &"long words\n".repeat(30),
+    ];
+    let mut contracts = FILES.map(|text| file::read(text).unwrap()).to_vec();
+    for text in texts {
+        let mut contract = contracts[0].clone();
+        contract.description = format!("{text}.{text}");
+        contract.output_schema = json!({
+            "enum": [text, 1.0, 1e300, 5e-324, -0.01, u64::MAX, i64::MIN, null, [], {}, [[text]]],
+            "properties": {text: {"description": text}},
+        });
+        contracts.push(contract);
+    }
+    for contract in contracts {
+        for format in [Format::Yaml, Format::Json] {
+            let text = format.render(&contract);
+            assert_eq!(file::read(&text).as_ref(), Ok(&contract), "{text}");
+        }
+    }
+}

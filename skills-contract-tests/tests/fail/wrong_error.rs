@@ -1,0 +1,9 @@
+use skills_contract_tests::order;
+use skills_core::prelude::*;
+
+#[skill(implements = order)]
+fn place(#[input] _input: order::Input) -> Result<order::Output, String> {
+    unimplemented!()
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+name: sample
+description: A sample.
+output_schema: {}
+input_schema:
+  type: object
+  properties:
+    a: {type: string, pattern: "[a-"}
+    b: {patternProperties: {"(?=a)": {}}}
+    c: {type: integer, minimum: 5, maximum: 1}
+    d: {type: string, maxLenght: 5}
+    name: {type: string}
+  required: [nmae]

@@ -1,0 +1,3 @@
+name: sample
+description: A sample.
+input_schema: {type: object}

@@ -1,0 +1,6 @@
+name: sample
+description: A sample.
+input_schema: {type: object}
+output_schema:
+  type: string
+  writeOnly: true

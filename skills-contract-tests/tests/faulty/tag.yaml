@@ -1,0 +1,4 @@
+name: sample
+description: A sample.
+input_schema: !include other.yaml
+output_schema: {}

@@ -1,0 +1,7 @@
+name: sample
+description: A sample.
+output_schema: {}
+input_schema:
+  type: object
+  properties:
+    a: {allOf: [{type: string}, {type: integer}]}

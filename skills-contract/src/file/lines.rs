@@ -1,0 +1,66 @@
+//! The line of each value in a file.
+
+use std::collections::HashMap;
+
+use serde_saphyr::granit_parser::{Event, Parser};
+
+use super::pointer_to;
+
+pub(super) struct Lines(HashMap<String, usize>);
+
+/// A collection that has begun and not ended, and what comes next in it.
+struct Open {
+    pointer: String,
+    next: Next,
+}
+
+enum Next {
+    Element(usize),
+    Key,
+    Value(String),
+}
+
+impl Lines {
+    /// A member is on the line of its key.
+    pub(super) fn of(text: &str) -> Self {
+        let mut lines = HashMap::new();
+        let mut open = Vec::<Open>::new();
+        for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+            let (text, inside) = match &event {
+                Event::Scalar { value, .. } => (&**value, None),
+                Event::Alias { .. } => ("", None),
+                Event::SequenceStart { .. } => ("", Some(Next::Element(0))),
+                Event::MappingStart { .. } => ("", Some(Next::Key)),
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                    open.pop();
+                    continue;
+                }
+                _ => continue,
+            };
+            let pointer = (open.last_mut()).map_or_else(String::new, |open| open.advance(text));
+            lines.entry(pointer.clone()).or_insert(span.start.line());
+            open.extend(inside.map(|next| Open { pointer, next }));
+        }
+        Self(lines)
+    }
+
+    /// The line of the value, or of the nearest one around it that is written out.
+    pub(super) fn find(&self, pointer: &str) -> usize {
+        std::iter::successors(Some(pointer), |pointer| Some(pointer.rsplit_once('/')?.0))
+            .find_map(|pointer| self.0.get(pointer).copied())
+            .unwrap_or(1)
+    }
+}
+
+impl Open {
+    /// The pointer of the node that comes next, whose text this is.
+    fn advance(&mut self, text: &str) -> String {
+        let (step, next) = match &self.next {
+            Next::Element(index) => (index.to_string(), Next::Element(index + 1)),
+            Next::Key => (text.to_owned(), Next::Value(text.to_owned())),
+            Next::Value(key) => (key.clone(), Next::Key),
+        };
+        self.next = next;
+        pointer_to(&self.pointer, &step)
+    }
+}

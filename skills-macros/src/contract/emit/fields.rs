@@ -1,0 +1,111 @@
+//! The fields of a struct or a variant, and the spelling of their types.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+
+use super::docs;
+use crate::contract::types::{Field, Fields, Presence, Type};
+
+impl ToTokens for Type {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(match self {
+            Self::Json => quote!(Json),
+            Self::Null => quote!(()),
+            Self::Primitive(name) => {
+                let name = format_ident!("{name}");
+                quote!(::core::primitive::#name)
+            }
+            Self::Number => quote!(__skills::__private::serde_json::Number),
+            Self::String => quote!(::std::string::String),
+            Self::Blob => quote!(__skills::Blob),
+            Self::Nullable(inner) => quote!(::core::option::Option<#inner>),
+            Self::Secret(inner) => quote!(__skills::Secret<#inner>),
+            Self::List(inner) => quote!(::std::vec::Vec<#inner>),
+            Self::Map(inner) => quote!(::std::collections::BTreeMap<::std::string::String, #inner>),
+            Self::Tuple(types) => quote!((#(#types,)*)),
+            Self::Named(name) => quote!(#name),
+            Self::Boxed(name) => quote!(::std::boxed::Box<#name>),
+        });
+    }
+}
+
+/// What stands between the braces. The functions that give the defaults of `owner` go to `defaults`.
+pub(super) fn declare(
+    fields: &Fields,
+    vis: &TokenStream,
+    owner: &str,
+    defaults: &mut Vec<TokenStream>,
+) -> TokenStream {
+    let mut tokens = TokenStream::new();
+    for Field {
+        name,
+        key,
+        description,
+        r#type,
+        presence,
+    } in &fields.fields
+    {
+        let (note, serde, spelt) = match presence {
+            Presence::Required => (
+                "",
+                quote!(deserialize_with = "__skills::__private::file::required"),
+                quote!(#r#type),
+            ),
+            Presence::Optional => (
+                match r#type {
+                    Type::Nullable(_) => " It is `None` if absent, and `Some(None)` if `null`.",
+                    _ => " It is `None` if absent.",
+                },
+                quote! {
+                    default,
+                    deserialize_with = "__skills::__private::file::present",
+                    skip_serializing_if = "::core::option::Option::is_none"
+                },
+                quote!(::core::option::Option<#r#type>),
+            ),
+            Presence::Defaulted(value) => {
+                let function = format_ident!("__default_{}", defaults.len());
+                let path = format!("{owner}::{function}");
+                defaults.push(quote!(fn #function() -> #r#type { #value }));
+                (
+                    " If absent, it has the contract's default.",
+                    quote!(default = #path),
+                    quote!(#r#type),
+                )
+            }
+        };
+        let doc = docs::text(
+            description,
+            &format!("The field \"{}\".{note}", docs::escape(key)),
+        );
+        tokens.extend(quote! {
+            #[doc = #doc]
+            #[serde(rename = #key, #serde)]
+            #vis #name: #spelt,
+        });
+    }
+    if let Some((name, r#type)) = &fields.others {
+        let map = Type::Map(r#type.clone().into());
+        tokens.extend(quote! {
+            /// The fields that the contract allows without listing them.
+            #[serde(flatten)]
+            #vis #name: #map,
+        });
+    }
+    tokens
+}
+
+/// The fields of the value that `{}` stands for, if no field is required.
+pub(super) fn all_absent(fields: &Fields) -> Option<TokenStream> {
+    let each = fields
+        .fields
+        .iter()
+        .map(|Field { name, presence, .. }| match presence {
+            Presence::Required => None,
+            Presence::Optional => Some(quote!(#name: ::core::option::Option::None)),
+            Presence::Defaulted(value) => Some(quote!(#name: #value)),
+        });
+    let each = each.collect::<Option<Vec<_>>>()?;
+    let others = fields.others.iter().map(|(name, _)| name);
+    Some(quote!(#(#each,)* #(#others: ::std::collections::BTreeMap::new())*))
+}

@@ -1,0 +1,254 @@
+//! The mistakes that the meta-schema lets through, or explains badly.
+
+use serde_json::Value;
+use skills_contract::{did_you_mean, nearest};
+
+use super::{Mistakes, Part, Side};
+use crate::pattern;
+
+const TYPES: [&str; 7] = [
+    "array", "boolean", "integer", "null", "number", "object", "string",
+];
+
+/// The keywords whose misspelling would drop a constraint without a word.
+const CONSTRAINTS: &[&str] = &[
+    "$ref",
+    "additionalProperties",
+    "allOf",
+    "anyOf",
+    "const",
+    "contains",
+    "dependentRequired",
+    "dependentSchemas",
+    "enum",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "format",
+    "items",
+    "maxContains",
+    "maxItems",
+    "maxLength",
+    "maxProperties",
+    "maximum",
+    "minContains",
+    "minItems",
+    "minLength",
+    "minProperties",
+    "minimum",
+    "multipleOf",
+    "oneOf",
+    "pattern",
+    "patternProperties",
+    "prefixItems",
+    "properties",
+    "propertyNames",
+    "required",
+    "type",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+    "uniqueItems",
+    "writeOnly",
+];
+
+const RANGES: [(&str, &str); 8] = [
+    ("minimum", "maximum"),
+    ("minimum", "exclusiveMaximum"),
+    ("exclusiveMinimum", "maximum"),
+    ("exclusiveMinimum", "exclusiveMaximum"),
+    ("minLength", "maxLength"),
+    ("minItems", "maxItems"),
+    ("minContains", "maxContains"),
+    ("minProperties", "maxProperties"),
+];
+
+pub(super) fn check(root: &Part<'_>, side: Side, mistakes: &mut Mistakes) {
+    let all = root.all();
+    for (holder, part) in &all {
+        let is_spelt_well = check_spelling(part, mistakes);
+        check_type(part, mistakes);
+        check_reference(part, &all, mistakes);
+        check_patterns(part, mistakes);
+        check_ranges(part, mistakes);
+        if side == Side::Input && is_spelt_well && matches!(*holder, "" | "properties" | "items") {
+            check_required(part, mistakes);
+        }
+        if let Some(secret) = part
+            .get("writeOnly")
+            .filter(|secret| side == Side::Output && secret.schema == true)
+        {
+            mistakes.add(&secret.pointer, "a `writeOnly` value is never sent, so the output cannot hold one: remove `writeOnly`");
+        }
+    }
+}
+
+/// Any other unknown key is an annotation.
+fn check_spelling(part: &Part<'_>, mistakes: &mut Mistakes) -> bool {
+    let mut is_spelt_well = true;
+    for key in part
+        .schema
+        .as_object()
+        .into_iter()
+        .flat_map(|schema| schema.keys())
+    {
+        if CONSTRAINTS.contains(&key.as_str()) || key.starts_with(['$']) || key.starts_with("x-") {
+            continue;
+        }
+        let alike = CONSTRAINTS
+            .iter()
+            .copied()
+            .filter(|known| known.len().abs_diff(key.len()) < 2);
+        let meant = match key.as_str() {
+            "min" => Some("minimum"),
+            "max" => Some("maximum"),
+            "else" | "then" | "not" | "readOnly" | "title" => None,
+            _ => nearest(key, alike),
+        };
+        if let (Some(meant), Some(value)) = (meant, part.get(key)) {
+            is_spelt_well = false;
+            mistakes.add(
+                &value.pointer,
+                format!("unknown keyword `{key}`; did you mean `{meant}`? If it is a note of your own, write `x-{key}`"),
+            );
+        }
+    }
+    is_spelt_well
+}
+
+fn check_type(part: &Part<'_>, mistakes: &mut Mistakes) {
+    for name in part.each("type") {
+        let message = match name.schema {
+            Value::String(name) if TYPES.contains(&name.as_str()) => continue,
+            Value::String(name) => match nearest(name, TYPES) {
+                Some(meant) => format!("unknown type `{name}`; did you mean `{meant}`?"),
+                None => format!("unknown type `{name}`: use one of `{}`", TYPES.join("`, `")),
+            },
+            Value::Null => {
+                "this type has no name: for the type of null, write \"null\" in quotes".to_owned()
+            }
+            _ => continue,
+        };
+        mistakes.add(&name.pointer, message);
+    }
+    if part.text("type") == Some("string") {
+        for choice in part.each("enum").chain(part.get("const")) {
+            if choice.schema.is_number() || choice.schema.is_boolean() {
+                let message = format!(
+                    "{} is not a string, so it could never be sent: put it in quotes",
+                    choice.schema
+                );
+                mistakes.add(&choice.pointer, message);
+            }
+        }
+    }
+}
+
+fn check_reference(part: &Part<'_>, all: &[(&str, Part<'_>)], mistakes: &mut Mistakes) {
+    const ADVICE: &str = "put the schema under `$defs`, and write `$ref: \"#/$defs/Name\"`";
+    let inner_id = part.get("$id").filter(|_| !part.pointer.is_empty());
+    for (keyword, value) in [("$dynamicRef", part.get("$dynamicRef")), ("$id", inner_id)] {
+        if let Some(value) = value {
+            mistakes.add(
+                &value.pointer,
+                format!("`{keyword}` is not supported here: {ADVICE}"),
+            );
+        }
+    }
+    let Some(reference) = part.get("$ref") else {
+        return;
+    };
+    let is_schema = |target: Part<'_>| all.iter().any(|(_, part)| part.pointer == target.pointer);
+    let message = match reference.schema {
+        _ if part.target().is_some_and(is_schema) => return,
+        Value::Null => {
+            "`$ref` is empty: put the reference in quotes, since `#` starts a comment".to_owned()
+        }
+        Value::String(text) if text.starts_with('#') => {
+            let (folder, name) = text[1..].rsplit_once('/').unwrap_or(("/$defs", &text[1..]));
+            let beside = all.iter().filter_map(|(_, part)| {
+                part.pointer
+                    .rsplit_once('/')
+                    .filter(|(parent, _)| *parent == folder)
+                    .map(|(_, name)| name)
+            });
+            match nearest(name, beside) {
+                Some(meant) => {
+                    format!("`{text}` points to no schema; did you mean `#{folder}/{meant}`?")
+                }
+                None => format!("`{text}` points to no schema: {ADVICE}"),
+            }
+        }
+        Value::String(text) => {
+            format!("`{text}` is outside this schema, and nothing is fetched: {ADVICE}")
+        }
+        _ => return,
+    };
+    mistakes.add(&reference.pointer, message);
+}
+
+fn check_patterns(part: &Part<'_>, mistakes: &mut Mistakes) {
+    let own = part.text("pattern").zip(part.get("pattern"));
+    for (text, place) in part.named("patternProperties").into_iter().chain(own) {
+        if let Err(message) = pattern::check(text) {
+            mistakes.add(&place.pointer, message);
+        }
+    }
+}
+
+fn check_ranges(part: &Part<'_>, mistakes: &mut Mistakes) {
+    for (low, high) in RANGES {
+        let (Some(min), Value::Number(max)) = (part.get(low), &part.schema[high]) else {
+            continue;
+        };
+        if min.schema.as_f64() > max.as_f64() {
+            let message = format!(
+                "`{low}` ({}) is above `{high}` ({max}), so no value fits: change one",
+                min.schema
+            );
+            mistakes.add(&min.pointer, message);
+        }
+    }
+}
+
+/// An input object refuses the fields that it does not list, even those that it requires.
+fn check_required(part: &Part<'_>, mistakes: &mut Mistakes) {
+    const ADD_FIELDS: &[&str] = &[
+        "$ref",
+        "allOf",
+        "anyOf",
+        "dependentSchemas",
+        "if",
+        "oneOf",
+        "patternProperties",
+    ];
+    let is_open = ["additionalProperties", "unevaluatedProperties"]
+        .into_iter()
+        .any(|keyword| {
+            part.get(keyword)
+                .is_some_and(|others| others.schema != false)
+        });
+    let is_closed = match part.get("properties") {
+        Some(listed) => listed.schema.is_object(),
+        None => part.pointer.is_empty(),
+    };
+    if is_open || !is_closed || ADD_FIELDS.iter().any(|keyword| part.has(keyword)) {
+        return;
+    }
+    let listed: Vec<_> = part
+        .named("properties")
+        .into_iter()
+        .map(|(name, _)| name)
+        .collect();
+    for required in part.each("required") {
+        if let Some(name) = required
+            .schema
+            .as_str()
+            .filter(|name| !listed.contains(name))
+        {
+            let advice = did_you_mean(name, listed.iter().copied());
+            mistakes.add(
+                &required.pointer,
+                format!("`{name}` is required, so it must be under `properties`{advice}"),
+            );
+        }
+    }
+}

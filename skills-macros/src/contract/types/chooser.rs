@@ -1,0 +1,294 @@
+//! The type of a value, and the names of the types that it needs.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::Ident;
+use skills_contract::Contract;
+
+use super::case::{self, AllOf, Case, Key, Kind};
+use super::names::{self, Scope, Style};
+use super::{Body, Definition, Type, Variant, integers, standalone};
+use crate::contract::schema::{Part, Side, Validators};
+
+/// The standard traits stop at tuples of this length.
+const LONGEST_TUPLE: usize = 12;
+
+/// A named type: its cases, and the one JSON type of theirs that it is for, if it is for one.
+type Identity = (Key, Option<Kind>);
+
+pub(super) struct Chooser<'a, 's> {
+    pub(super) side: Side,
+    pub(super) root: Part<'a>,
+    pub(super) validators: OnceCell<Validators>,
+    pub(super) definitions: Vec<Definition>,
+    /// Makes the names in this side's standalone schemas unlike those of any other.
+    prefix: String,
+    scope: &'s mut Scope,
+    /// The names that `$defs` gives.
+    given: BTreeMap<Key, &'a str>,
+    named: BTreeMap<Identity, Ident>,
+    unfinished: Vec<Ident>,
+    /// The lists and maps that have been entered since the last named type.
+    anonymous: Vec<Identity>,
+}
+
+impl<'a, 's> Chooser<'a, 's> {
+    pub(super) fn run(contract: &'a Contract, side: Side, scope: &'s mut Scope) -> Vec<Definition> {
+        let root = side.of(contract);
+        let mut definitions = [root.named("$defs"), root.named("definitions")].concat();
+        // A definition that only points to another has the lesser claim to name the type.
+        definitions.sort_by_key(|(name, part)| (part.has("type"), std::cmp::Reverse(*name)));
+        let key_of = |part| case::key(&without_null(&case::cases(&[vec![part]])));
+        let mut chooser = Self {
+            side,
+            root: root.clone(),
+            validators: OnceCell::new(),
+            definitions: Vec::new(),
+            prefix: format!(
+                "{}.v{}.{}",
+                contract.name,
+                contract.version.major,
+                side.key()
+            ),
+            scope,
+            given: definitions
+                .into_iter()
+                .map(|(name, part)| (key_of(part), name))
+                .collect(),
+            named: BTreeMap::new(),
+            unfinished: Vec::new(),
+            anonymous: Vec::new(),
+        };
+        let name = chooser.root_name();
+        let r#type = chooser.type_of(&[vec![root.clone()]], name);
+        if !matches!(&r#type, Type::Named(defined) if defined == name) {
+            chooser.definitions.push(Definition {
+                name: names::ident(name),
+                description: case::description([&root].into_iter()),
+                schema: String::new(),
+                body: Body::Alias(r#type),
+            });
+        }
+        chooser.definitions
+    }
+
+    fn root_name(&self) -> &'static str {
+        match self.side {
+            Side::Input => "Input",
+            Side::Output => "Output",
+        }
+    }
+
+    /// The type of a value that meets one of `sources`. If it needs a name, it is like `name`.
+    pub(super) fn type_of(&mut self, sources: &[AllOf<'a>], name: &str) -> Type {
+        let all = case::cases(sources);
+        let is_secret = all.iter().any(Case::is_secret);
+        let kinds: Option<Vec<_>> = all.iter().map(Case::kinds).collect();
+        let mut kinds: BTreeSet<_> = kinds.into_iter().flatten().flatten().collect();
+        if name == "Input" {
+            kinds = [Kind::Object].into();
+        }
+        let is_nullable = kinds.len() > 1 && kinds.remove(&Kind::Null);
+        if kinds.contains(&Kind::Fraction) {
+            kinds.remove(&Kind::Integer);
+        }
+        // The root's own name must be left for the wrapper.
+        let name = match name == self.root_name() && (is_secret || is_nullable) {
+            true => &format!("{name}Value"),
+            false => name,
+        };
+        let cases = without_null(&all);
+        let mut r#type = match Vec::from_iter(kinds)[..] {
+            [] => Type::Json,
+            [kind] => self.of_kind(&cases, kind, name, true),
+            ref kinds => self.define(&cases, None, name, true, |chooser, name| {
+                chooser.kinds(&cases, kinds, name)
+            }),
+        };
+        if is_nullable {
+            r#type = Type::Nullable(r#type.into());
+        }
+        if is_secret {
+            r#type = Type::Secret(r#type.into());
+        }
+        r#type
+    }
+
+    /// The type of the values of one JSON type. `is_alone` if they can have no other.
+    fn of_kind(&mut self, cases: &[Case<'a>], kind: Kind, name: &str, is_alone: bool) -> Type {
+        let cases: Vec<_> = cases
+            .iter()
+            .filter(|case| case.admits(kind))
+            .cloned()
+            .collect();
+        match kind {
+            Kind::Null => Type::Null,
+            Kind::Boolean => Type::Primitive("bool"),
+            Kind::Fraction => Type::Primitive("f64"),
+            Kind::Integer => integers::type_of(&cases),
+            Kind::String => self.string(&cases, name, is_alone),
+            Kind::Array => self.inline(&cases, kind, |chooser| chooser.array(&cases, name)),
+            Kind::Object => self.object(&cases, name, is_alone),
+        }
+    }
+
+    fn kinds(&mut self, cases: &[Case<'a>], kinds: &[Kind], parent: &str) -> Body {
+        let variant = |&kind: &Kind| {
+            let word = match kind {
+                Kind::Fraction => "Number".to_owned(),
+                _ => format!("{kind:?}"),
+            };
+            Variant {
+                name: names::ident(&word),
+                key: word.to_lowercase(),
+                description: String::new(),
+                content: self.of_kind(cases, kind, &format!("{parent}{word}"), false),
+            }
+        };
+        Body::Kinds(kinds.iter().map(variant).collect())
+    }
+
+    fn string(&mut self, cases: &[Case<'a>], name: &str, is_alone: bool) -> Type {
+        if cases.iter().all(|case| case.says("format", "byte")) {
+            return Type::Blob;
+        }
+        let shared = case::shared(cases);
+        let mut choices = Vec::<(&str, String)>::new();
+        for case in cases {
+            let Some(values) = case.choices() else {
+                return Type::String;
+            };
+            for text in values.into_iter().filter_map(|value| value.as_str()) {
+                if choices.iter().all(|(earlier, _)| *earlier != text) {
+                    choices.push((text, case.own_description(&shared)));
+                }
+            }
+        }
+        let names = Scope::reserving(["Self"])
+            .name_all(choices.iter().map(|(text, _)| *text), Style::Variant);
+        let variants = names
+            .into_iter()
+            .zip(choices)
+            .map(|(name, (key, description))| Variant {
+                name,
+                key: key.to_owned(),
+                description,
+                content: (),
+            });
+        self.define(cases, Some(Kind::String), name, is_alone, |_, _| {
+            Body::Choices(variants.collect())
+        })
+    }
+
+    fn array(&mut self, cases: &[Case<'a>], name: &str) -> Type {
+        if let [case] = cases
+            && let Some(positions) = tuple_positions(case)
+        {
+            let positions = positions.into_iter().enumerate();
+            let types = positions
+                .map(|(index, part)| self.type_of(&[vec![part]], &format!("{name}Item{index}")));
+            return Type::Tuple(types.collect());
+        }
+        let mut sources = Vec::new();
+        for case in cases {
+            if !case.has("prefixItems") {
+                sources.push(case.all("items"));
+            }
+            for part in case.parts.iter().filter(|part| part.has("prefixItems")) {
+                sources.extend(part.each("prefixItems").map(|position| vec![position]));
+                sources.push(Vec::from_iter(part.get("items")));
+            }
+        }
+        Type::List(self.element(&sources, &format!("{name}Item")).into())
+    }
+
+    /// The type of what a list or a map holds, which needs no box.
+    pub(super) fn element(&mut self, sources: &[AllOf<'a>], name: &str) -> Type {
+        match self.type_of(sources, name) {
+            Type::Boxed(name) => Type::Named(name),
+            other => other,
+        }
+    }
+
+    /// A type without a name, which therefore cannot hold itself.
+    pub(super) fn inline(
+        &mut self,
+        cases: &[Case<'a>],
+        kind: Kind,
+        build: impl FnOnce(&mut Self) -> Type,
+    ) -> Type {
+        let identity = (case::key(cases), Some(kind));
+        if self.anonymous.contains(&identity) {
+            return Type::Json;
+        }
+        self.anonymous.push(identity);
+        let r#type = build(self);
+        self.anonymous.pop();
+        r#type
+    }
+
+    /// The named type for these cases. `build` runs the first time only.
+    pub(super) fn define(
+        &mut self,
+        cases: &[Case<'a>],
+        kind: Option<Kind>,
+        suggested: &str,
+        is_alone: bool,
+        build: impl FnOnce(&mut Self, &str) -> Body,
+    ) -> Type {
+        let identity = (case::key(cases), kind);
+        match self.named.get(&identity) {
+            Some(name) if self.unfinished.contains(name) => return Type::Boxed(name.clone()),
+            Some(name) => return Type::Named(name.clone()),
+            None => {}
+        }
+        let is_root = suggested == self.root_name();
+        let given = self.given.get(&identity.0).filter(|_| is_alone);
+        let name = match given.map(|given| Style::Type.spell(given)) {
+            _ if is_root => names::ident(suggested),
+            Some(given) if self.scope.has(&given) => self
+                .scope
+                .take(&format!("{}{given}", self.root_name()), Style::Type),
+            Some(given) => self.scope.take(&given, Style::Type),
+            None => self.scope.take(suggested, Style::Type),
+        };
+        self.named.insert(identity, name.clone());
+
+        self.unfinished.push(name.clone());
+        let outer = std::mem::take(&mut self.anonymous);
+        let body = build(self, &name.to_string());
+        self.anonymous = outer;
+        self.unfinished.pop();
+
+        let schema = match is_root {
+            true => standalone::of_part(&self.root, &self.prefix),
+            false => standalone::of_cases(cases, &self.prefix),
+        };
+        self.definitions.push(Definition {
+            name: name.clone(),
+            description: case::description(case::shared(cases).iter().rev()),
+            schema,
+            body,
+        });
+        Type::Named(name)
+    }
+}
+
+fn without_null<'a>(cases: &[Case<'a>]) -> Vec<Case<'a>> {
+    let is_null = |case: &&Case<'_>| case.kinds() == Some([Kind::Null].into());
+    cases
+        .iter()
+        .filter(|case| !is_null(case))
+        .cloned()
+        .collect()
+}
+
+/// The schema of each position, if the array has a fixed length.
+fn tuple_positions<'a>(case: &Case<'a>) -> Option<Vec<Part<'a>>> {
+    let part = case.parts.iter().find(|part| part.has("prefixItems"))?;
+    let length = part.each("prefixItems").len();
+    let ends = case.says("maxItems", length) || part.schema["items"] == false;
+    (ends && case.says("minItems", length) && length <= LONGEST_TUPLE)
+        .then(|| part.each("prefixItems").collect())
+}

@@ -1,0 +1,167 @@
+//! What one case says about the fields of an object.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::case::{self, AllOf, Case};
+use crate::contract::schema::{Part, Side};
+
+const OTHERS: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
+
+/// The sources of a value are alternatives. A value without any cannot occur.
+pub(super) struct Layout<'a> {
+    pub(super) fields: BTreeMap<&'a str, Vec<AllOf<'a>>>,
+    pub(super) required: BTreeSet<&'a str>,
+    /// The sources of the fields that are not listed, but must be kept.
+    pub(super) others: Vec<AllOf<'a>>,
+    /// No other field gets past the executor.
+    pub(super) is_closed: bool,
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn of(case: &Case<'a>, side: Side) -> Self {
+        let conditions = conditions(case);
+        let others = others(case, &conditions, side);
+
+        let mut listed = BTreeMap::<_, AllOf<'a>>::new();
+        for (name, part) in case.parts.iter().flat_map(|part| part.named("properties")) {
+            listed.entry(name).or_default().push(part);
+        }
+        let mut fields: BTreeMap<_, _> = listed
+            .iter()
+            .map(|(&name, parts)| (name, vec![parts.clone()]))
+            .collect();
+        for (name, part) in conditions.iter().flat_map(|part| part.named("properties")) {
+            if !listed.contains_key(name) {
+                fields
+                    .entry(name)
+                    .or_insert_with(|| others.clone())
+                    .push(vec![part]);
+            }
+        }
+        let required: BTreeSet<_> = (case.parts.iter().flat_map(|part| part.each("required")))
+            .filter_map(|name| name.schema.as_str())
+            .collect();
+        for &name in &required {
+            let unlisted = || {
+                if others.is_empty() {
+                    vec![AllOf::new()]
+                } else {
+                    others.clone()
+                }
+            };
+            fields.entry(name).or_insert_with(unlisted);
+        }
+        fields.retain(|_, sources| !case::cases(sources).is_empty());
+
+        let says_closed = OTHERS.iter().any(|keyword| case.says(keyword, false));
+        Self {
+            is_closed: others.is_empty() && (says_closed || side == Side::Input),
+            fields,
+            required,
+            others,
+        }
+    }
+
+    /// The layout that holds an object of any of `layouts`.
+    pub(super) fn merge(layouts: &[Self]) -> Self {
+        let names = layouts
+            .iter()
+            .flat_map(|layout| layout.fields.keys().copied());
+        let sources = |name| {
+            let each = layouts
+                .iter()
+                .flat_map(|layout| layout.fields.get(name).unwrap_or(&layout.others));
+            (name, each.cloned().collect())
+        };
+        let required = layouts.iter().map(|layout| layout.required.clone());
+        Self {
+            fields: names.map(sources).collect(),
+            required: required.reduce(|a, b| &a & &b).unwrap_or_default(),
+            others: layouts
+                .iter()
+                .flat_map(|layout| layout.others.clone())
+                .collect(),
+            is_closed: layouts.iter().all(|layout| layout.is_closed),
+        }
+    }
+
+    /// The one string that this field always holds.
+    pub(super) fn constant(&self, name: &str) -> Option<&'a str> {
+        let sources = self
+            .fields
+            .get(name)
+            .filter(|_| self.required.contains(name))?;
+        match &case::cases(sources)[..] {
+            [case] => match case.choices()?[..] {
+                [only] => only.as_str(),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Whether this one needs a field that `other` does not list.
+    pub(super) fn needs_more_than(&self, other: &Self) -> bool {
+        self.required
+            .iter()
+            .any(|name| !other.fields.contains_key(name))
+    }
+}
+
+/// The schemas that apply to the object only sometimes.
+fn conditions<'a>(case: &Case<'a>) -> Vec<Part<'a>> {
+    let of = |part: &Part<'a>| {
+        let dependent = part
+            .named("dependentSchemas")
+            .into_iter()
+            .map(|(_, part)| part);
+        Vec::from_iter(
+            ["if", "then", "else"]
+                .iter()
+                .filter_map(|keyword| part.get(keyword))
+                .chain(dependent),
+        )
+    };
+    let mut waiting: Vec<_> = case.parts.iter().flat_map(of).collect();
+    let mut found = Vec::<Part<'a>>::new();
+    while let Some(part) = waiting.pop() {
+        if found.iter().all(|earlier| earlier.pointer != part.pointer) {
+            waiting.extend(of(&part).into_iter().chain(part.target()));
+            waiting.extend(
+                ["allOf", "anyOf", "oneOf"]
+                    .iter()
+                    .flat_map(|keyword| part.each(keyword)),
+            );
+            found.push(part);
+        }
+    }
+    found
+}
+
+fn others<'a>(case: &Case<'a>, conditions: &[Part<'a>], side: Side) -> Vec<AllOf<'a>> {
+    let mut sources = Vec::new();
+    for part in case.parts.iter().chain(conditions) {
+        let by_pattern = part
+            .named("patternProperties")
+            .into_iter()
+            .map(|(_, part)| part);
+        let stated = by_pattern.chain(OTHERS.iter().filter_map(|keyword| part.get(keyword)));
+        sources.extend(
+            stated
+                .filter(|part| part.schema != false)
+                .map(|part| vec![part]),
+        );
+    }
+    // The executor closes an input that lists its fields, and the root even if it lists none.
+    let is_bare_root = matches!(&case.parts[..], [root] if root.pointer.is_empty() && !root.has("patternProperties"));
+    let is_bounded = OTHERS.iter().any(|keyword| case.has(keyword))
+        || match side {
+            Side::Input => case.has("properties") || is_bare_root,
+            // A reader of an output passes over what a later version adds.
+            Side::Output => case.has("properties") && sources.is_empty(),
+        };
+    if !is_bounded {
+        sources.push(AllOf::new());
+    }
+    sources
+}
