@@ -1,4 +1,4 @@
-//! Invoice extraction: a skill with a struct for its input and declared errors.
+//! Invoice extraction: an isolated skill with a struct for its input, declared errors and a fallback.
 //!
 //! This file is the whole contract. The modules under it are ordinary code that knows nothing of
 //! the framework: `text` and `pdf` turn bytes into a `layout`, in which `fields`, `total` and
@@ -75,9 +75,38 @@ pub enum ExtractError {
 /// Reads the number, date, amount and seller from an invoice. Does not check that it is genuine.
 ///
 /// Takes a PDF with a text layer, or plain text, in English, German or Chinese.
-#[skill(version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only)]
+// A PDF can make its parser spin or swell. Start-up refuses a limit that the system cannot
+// enforce, so each system asks for what it has: a memory limit, a worker process, or neither.
+#[cfg_attr(target_os = "linux", skill(
+    version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only,
+    fallback(InvoiceExtractionPlainSkill), isolate(memory = "512MiB"),
+))]
+#[cfg_attr(all(unix, not(target_os = "linux")), skill(
+    version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only,
+    fallback(InvoiceExtractionPlainSkill), isolate,
+))]
+#[cfg_attr(not(unix), skill(
+    version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only,
+    fallback(InvoiceExtractionPlainSkill),
+))]
 pub fn invoice_extraction(#[input] scan: Scan) -> Result<Invoice, ExtractError> {
-    let layout = text::read(&scan.image_bytes).map_err(ExtractError::ImageCorrupt)?;
+    extract(&scan.image_bytes)
+}
+
+/// Reads an invoice as `invoice_extraction` does, but only from plain text of up to 64 KiB.
+#[skill(timeout = "3500ms", tags = ["finance"], read_only)]
+pub fn invoice_extraction_plain(#[input] scan: Scan) -> Result<Invoice, ExtractError> {
+    // This runs in the caller's process, on input that may just have brought a worker down.
+    if scan.image_bytes.len() > 64 << 10 || text::is_pdf(&scan.image_bytes) {
+        return Err(ExtractError::ImageCorrupt(
+            "the file is a PDF or larger than 64 KiB; use invoice_extraction",
+        ));
+    }
+    extract(&scan.image_bytes)
+}
+
+fn extract(bytes: &[u8]) -> Result<Invoice, ExtractError> {
+    let layout = text::read(bytes).map_err(ExtractError::ImageCorrupt)?;
     fields::expect_invoice(&layout).map_err(ExtractError::NoInvoiceDetected)?;
 
     let missing = |field| move |reason| ExtractError::FieldMissing { field, reason };

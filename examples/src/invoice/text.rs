@@ -21,8 +21,12 @@ pub(super) struct Line {
     pub marks: Vec<Mark>,
 }
 
+pub(super) fn is_pdf(bytes: &[u8]) -> bool {
+    infer::archive::is_pdf(bytes.trim_ascii_start())
+}
+
 pub(super) fn read(bytes: &[u8]) -> Result<Layout, &'static str> {
-    let lines = if infer::archive::is_pdf(bytes.trim_ascii_start()) {
+    let lines = if is_pdf(bytes) {
         pdf::lines(bytes)?
     } else {
         match crate::decode(bytes) {

@@ -1,3 +1,4 @@
+use serde_json::json;
 use skills_core::prelude::*;
 use skills_examples::invoice::{Invoice, InvoiceExtractionSkill, Scan};
 
@@ -14,7 +15,7 @@ async fn read(bytes: impl Into<Vec<u8>>) -> String {
     let scan = Scan {
         image_bytes: bytes.into().into(),
     };
-    match InvoiceExtractionSkill::call(&executor(), scan).await {
+    match InvoiceExtractionSkill::call(executor(), scan).await {
         Ok(Invoice {
             invoice_number,
             issue_date,
@@ -225,5 +226,29 @@ async fn says_why_a_file_cannot_be_decoded() {
             answer.starts_with("IMAGE_CORRUPT") && answer.contains(reason),
             "{answer}"
         );
+    }
+}
+
+#[tokio::test]
+async fn after_a_fault_the_fallback_reads_short_text_and_nothing_else() {
+    let executor = Executor::builder()
+        .only(["invoice_extraction", "invoice_extraction_plain"])
+        .stand_in("invoice_extraction", async |_: Scan, _| {
+            Err::<Invoice, Internal>(std::io::Error::other("the worker is lost").into())
+        })
+        .build()
+        .unwrap();
+    let call = |bytes: Vec<u8>| {
+        let input = json!({"image_bytes": Blob::from(bytes)}).to_string();
+        executor.call_json("invoice_extraction", input)
+    };
+
+    let reply = call(sample("invoice-en.txt")).await;
+    assert_eq!(reply.answered_by(), Some("invoice_extraction_plain@1"));
+    assert_eq!(reply.data().unwrap()["amount"], 2796.81);
+
+    let long = [sample("invoice-en.txt"), vec![b'\n'; 64 << 10]].concat();
+    for bytes in [sample("invoice-en.pdf"), long] {
+        assert_eq!(call(bytes).await.error().unwrap().code(), "UNKNOWN_ERROR");
     }
 }

@@ -14,7 +14,7 @@ async fn call(name: &str, input: Value) -> Value {
 async fn top(text: &str, limit: usize, exclude: &[&str]) -> Vec<String> {
     let exclude = exclude.iter().map(|&word| word.to_owned()).collect();
     let input = (text.to_owned(), limit, exclude);
-    let found = v2::TextExtractKeywordsSkill::call(&executor(), input)
+    let found = v2::TextExtractKeywordsSkill::call(executor(), input)
         .await
         .unwrap();
     found

@@ -1,5 +1,6 @@
 //! The example skills, called as their users call them.
 
+mod booking;
 mod cli;
 mod contract;
 mod invoice;
@@ -7,21 +8,35 @@ mod keywords;
 mod table;
 
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 
 use skills_core::Executor;
+use skills_examples::booking::Ledger;
+
+skills_core::worker_test!(skills_examples::setup);
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-fn executor() -> Executor {
-    Executor::builder().build().unwrap()
+/// Shared, so that its workers stay warm. Tests that post have a ledger of their own.
+fn executor() -> &'static Executor {
+    static EXECUTOR: LazyLock<Executor> =
+        LazyLock::new(|| Executor::builder().provide(Ledger::at("")).build().unwrap());
+    &EXECUTOR
 }
 
 fn sample(name: &str) -> Vec<u8> {
     std::fs::read(format!("{ROOT}/samples/{name}")).unwrap()
 }
 
+fn program() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_skills-examples"))
+}
+
 /// Runs the real program in this crate's folder.
 fn run(arguments: &[&str]) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_skills-examples"));
-    command.current_dir(ROOT).args(arguments).output().unwrap()
+    program()
+        .current_dir(ROOT)
+        .args(arguments)
+        .output()
+        .unwrap()
 }

@@ -6,12 +6,12 @@ use crate::executor;
 
 async fn csv(text: &str, delimiter: Option<Delimiter>) -> Result<Table, String> {
     let input = (text.as_bytes().to_vec().into(), delimiter);
-    let result = DataParseCsvSkill::call(&executor(), input).await;
+    let result = DataParseCsvSkill::call(executor(), input).await;
     result.map_err(|error| format!("{} {}", error.code(), error.message()))
 }
 
 async fn json(text: &str) -> Result<Table, String> {
-    let result = DataParseJsonSkill::call(&executor(), text.as_bytes().to_vec().into()).await;
+    let result = DataParseJsonSkill::call(executor(), text.as_bytes().to_vec().into()).await;
     result.map_err(|error| format!("{} {}", error.code(), error.message()))
 }
 

@@ -1,0 +1,117 @@
+//! A JSON Lines file that only grows, and that several processes can share.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use skills_core::{SkillError, payload};
+
+use crate::invoice::Invoice;
+
+/// Where invoices are posted. The file is made by the first posting.
+#[derive(Debug)]
+pub struct Ledger(PathBuf);
+
+/// An invoice in the ledger.
+#[payload]
+#[derive(Debug, Clone, PartialEq)]
+pub struct Posting {
+    /// Its line in the ledger, counted from 1.
+    pub line: usize,
+    /// What was posted.
+    pub invoice: Invoice,
+}
+
+/// Why the ledger was left as it was.
+#[derive(Debug, thiserror::Error, SkillError)]
+pub enum LedgerError {
+    /// The ledger holds an invoice with this seller and number.
+    #[error("an invoice with this seller and number was posted on line {0}")]
+    AlreadyPosted(usize),
+    /// The ledger holds no such posting.
+    #[error("this invoice was not posted on line {0}")]
+    NotPosted(usize),
+    /// A line of the ledger cannot be read, so nothing is added until it is repaired.
+    #[error("line {0} of the ledger is damaged")]
+    #[skill_error(fault)]
+    LedgerDamaged(usize),
+    /// The file could not be opened, read or written.
+    #[error("the ledger file cannot be used")]
+    #[skill_error(internal)]
+    Io(#[from] io::Error),
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Entry {
+    Posted(Invoice),
+    Reversed { line: usize },
+}
+
+impl Ledger {
+    /// The ledger in this file.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    pub(super) fn post(&self, invoice: Invoice) -> Result<Posting, LedgerError> {
+        let book = self.open()?;
+        for (line, entry) in (1..).zip(&book.entries) {
+            if let Entry::Posted(earlier) = entry
+                && earlier.seller_name == invoice.seller_name
+                && earlier.invoice_number == invoice.invoice_number
+                && !book.entries.contains(&Entry::Reversed { line })
+            {
+                return Err(LedgerError::AlreadyPosted(line));
+            }
+        }
+        let line = book.entries.len() + 1;
+        book.append(&Entry::Posted(invoice.clone()))?;
+        Ok(Posting { line, invoice })
+    }
+
+    pub(super) fn reverse(&self, Posting { line, invoice }: Posting) -> Result<(), LedgerError> {
+        if !self.0.try_exists()? {
+            return Err(LedgerError::NotPosted(line));
+        }
+        let book = self.open()?;
+        let found = line.checked_sub(1).and_then(|at| book.entries.get(at));
+        if found != Some(&Entry::Posted(invoice)) {
+            return Err(LedgerError::NotPosted(line));
+        }
+        let reversal = Entry::Reversed { line };
+        if !book.entries.contains(&reversal) {
+            book.append(&reversal)?;
+        }
+        Ok(())
+    }
+
+    fn open(&self) -> Result<Book, LedgerError> {
+        let mut options = File::options();
+        let file = options.read(true).append(true).create(true).open(&self.0)?;
+        file.lock()?;
+        let text = io::read_to_string(&file)?;
+        // A line without its end is a write that was cut short.
+        let read = |line: &str| serde_json::from_str(line.strip_suffix('\n')?).ok();
+        let entries = (1..)
+            .zip(text.split_inclusive('\n'))
+            .map(|(number, line)| read(line).ok_or(LedgerError::LedgerDamaged(number)))
+            .collect::<Result<_, _>>()?;
+        Ok(Book { file, entries })
+    }
+}
+
+/// The ledger under its lock, which makes reading and appending one step for other processes.
+struct Book {
+    file: File,
+    entries: Vec<Entry>,
+}
+
+impl Book {
+    fn append(mut self, entry: &Entry) -> io::Result<()> {
+        let line = serde_json::to_string(entry)? + "\n";
+        self.file.write_all(line.as_bytes())?;
+        self.file.sync_data()
+    }
+}
