@@ -341,3 +341,16 @@ async fn a_worker_that_cannot_start_makes_the_skill_unavailable() {
             .contains("has no skill `cell_unknown_to_setup@1`")
     );
 }
+
+#[test]
+fn a_runtime_without_io_makes_the_skill_unavailable() {
+    let log = Notes::default();
+    let _log = log.capture_log();
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let reply = runtime.enable_time().build().unwrap().block_on(async {
+        let executor = executor("cell").await;
+        executor.call_json("cell", r#"{"what": ""}"#).await
+    });
+    assert_eq!(code(&reply), "UNAVAILABLE");
+    assert!(log.all().concat().contains("enable_io"), "{:?}", log.all());
+}

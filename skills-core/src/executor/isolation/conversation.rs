@@ -12,12 +12,13 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 use tracing::{Instrument, Span};
 
+use super::logs;
 use super::pool::{Lease, Worker, Workers};
+use super::usage::PeakGauge;
 use super::warden::{Retirement, Warden};
 use super::wire::{self, Inbox, ToParent, ToWorker};
-use super::{logs, usage};
 use crate::call::{BoxFuture, Terms};
-use crate::executor::{Target, dispatch};
+use crate::executor::{Target, dispatch, panic};
 use crate::job::{Refusal, Returned};
 use crate::{Context, Reply};
 
@@ -64,9 +65,11 @@ impl Line {
             is_ready,
             since,
         } = worker;
+        // Tokio panics if the caller's runtime has no I/O driver, and has no way to ask first.
+        let socket = panic::catch(|| UnixStream::from_std(socket)).map_err(io::Error::other)??;
         let end = End {
             warden,
-            socket: UnixStream::from_std(socket)?,
+            socket,
             inbox,
             is_ready,
             since,
@@ -108,9 +111,7 @@ impl Line {
         end.warden.turn();
         let conversation = end.converse(input, context).await;
         // A peak between two looks of the warden counts too.
-        let memory = self.workers.limits.memory.map_or(Ok(()), |limit| {
-            usage::check_memory(&[end.warden.pid], limit)
-        });
+        let memory = end.warden.peak.as_ref().map_or(Ok(()), PeakGauge::check);
         let refusal = match (conversation, memory) {
             (Ok(returned), Ok(())) => {
                 end.warden.turn();

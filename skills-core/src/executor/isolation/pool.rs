@@ -25,7 +25,7 @@ pub(in crate::executor) struct Pool(Arc<Workers>);
 
 pub(super) struct Workers {
     skill: String,
-    pub(super) limits: Isolation,
+    limits: Isolation,
     pub(super) largest_output: usize,
     /// The one that was used last is on top.
     idle: Mutex<Vec<Worker>>,

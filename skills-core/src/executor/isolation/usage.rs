@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs;
+use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
 use skills_contract::{CpuLimit, MemoryLimit};
@@ -50,6 +51,39 @@ pub(super) fn check_memory(family: &[u32], limit: MemoryLimit) -> Result<(), Str
     Ok(())
 }
 
+/// A worker's status file, kept open because it is read after every call.
+pub(super) struct PeakGauge {
+    worker: u32,
+    limit: MemoryLimit,
+    status: fs::File,
+}
+
+impl PeakGauge {
+    pub(super) fn open(worker: u32, limit: MemoryLimit) -> std::io::Result<Self> {
+        Ok(Self {
+            worker,
+            limit,
+            status: fs::File::open(format!("/proc/{worker}/status"))?,
+        })
+    }
+
+    /// Says so if the worker has ever been past its limit.
+    pub(super) fn check(&self) -> Result<(), String> {
+        let mut status = [0; 4096];
+        match self.status.read_at(&mut status, 0) {
+            // A user in hundreds of groups has a longer file.
+            Ok(length) if length < status.len() => {
+                let peak = field_bytes(&String::from_utf8_lossy(&status[..length]), "VmHWM:");
+                match peak.is_some_and(|peak| peak > self.limit.bytes()) {
+                    true => Err(memory_passed(self.limit)),
+                    false => Ok(()),
+                }
+            }
+            _ => check_memory(&[self.worker], self.limit),
+        }
+    }
+}
+
 pub(super) fn memory_passed(limit: MemoryLimit) -> String {
     format!("the skill passed its memory limit of {limit}")
 }
@@ -62,6 +96,10 @@ fn status_bytes(pid: u32, label: &str) -> Option<u64> {
         &mut status,
     )
     .ok()?;
+    field_bytes(&status, label)
+}
+
+fn field_bytes(status: &str, label: &str) -> Option<u64> {
     let kibibytes = status
         .lines()
         .find_map(|line| line.strip_prefix(label))?

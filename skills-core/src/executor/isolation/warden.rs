@@ -17,7 +17,7 @@ use tracing::{Dispatch, Span, dispatcher};
 use super::logs;
 use super::pool::Workers;
 use super::process::Process;
-use super::usage::{self, CpuHistory};
+use super::usage::{self, CpuHistory, PeakGauge};
 use super::wire::{Inbox, ToParent};
 use crate::job::Refusal;
 
@@ -26,7 +26,7 @@ const IDLE_TICK: Duration = Duration::from_secs(1);
 
 /// The worker is killed when this is dropped.
 pub(super) struct Warden {
-    pub(super) pid: u32,
+    pub(super) peak: Option<PeakGauge>,
     orders: mpsc::Sender<Order>,
     /// Counts the beginnings and ends of calls, so it is odd during one.
     phase: Arc<AtomicU64>,
@@ -57,13 +57,15 @@ impl Warden {
         workers: Weak<Workers>,
     ) -> io::Result<Self> {
         let (orders, received) = mpsc::channel();
+        let pid = process.id();
+        let peak = limits.memory.map(|limit| PeakGauge::open(pid, limit));
         let warden = Self {
-            pid: process.id(),
+            peak: peak.transpose()?,
             orders,
             phase: Arc::default(),
         };
         let watch = Watch {
-            pid: warden.pid,
+            pid,
             limits,
             phase: Arc::clone(&warden.phase),
             seen_phase: 0,
