@@ -37,6 +37,11 @@ pub fn watch<T>(work: impl FnOnce() -> T) -> (T, Usage) {
     (result, usage)
 }
 
+/// Inside [`watch`], how much the heap has grown since the start.
+pub fn growth() -> isize {
+    LIVE_BYTES.load(Relaxed)
+}
+
 #[inline]
 fn record(allocations: u64, growth: isize) {
     if WATCHING.load(Relaxed) {

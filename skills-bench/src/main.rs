@@ -5,14 +5,16 @@ mod heap;
 mod rebuild;
 mod refusal;
 mod report;
+mod soak;
 mod stacks;
 mod workload;
 
 use std::{fmt::Display, io::Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 use serde::Serialize;
+use skills_core::Executor;
 
 /// Measures skills beside its peers. A wrong answer fails the run; a missed target does not.
 #[derive(Parser)]
@@ -31,6 +33,13 @@ struct Cli {
 enum Command {
     /// Time calls in process: JSON bytes in, JSON bytes out, by name (the default).
     Calls,
+    /// Time what a worker process, policies and a large registry add to a call.
+    Isolation,
+    /// Return each line of standard input, as the far end of a pipe.
+    #[command(hide = true)]
+    Echo,
+    /// Make 100,000 calls that go wrong in every way, and check the replies, the limits and for leaks.
+    Soak,
     /// Repeat our `call_json` on one workload for a few seconds, for a profiler to watch.
     Repeat {
         /// tiny, typical, large or refused.
@@ -47,9 +56,19 @@ enum Command {
 }
 
 fn main() -> Result<()> {
+    soak::hush_planned_panics();
+    skills_core::worker_entry(async || Ok(Executor::builder()));
     let cli = Cli::parse();
     match cli.command.as_ref().unwrap_or(&Command::Calls) {
         Command::Calls => cli.print(calls::run(cli.quick)?),
+        Command::Isolation => cli.print(calls::isolation::run(cli.quick)?),
+        Command::Echo => calls::pipe::echo(),
+        Command::Soak => {
+            let verdict = soak::run(cli.quick)?;
+            cli.print(&verdict)?;
+            ensure!(verdict.passed, "a check of the soak failed");
+            Ok(())
+        }
         Command::Repeat { workload } => calls::repeat(workload),
         Command::Refusal { child: None } => cli.print(refusal::run(cli.quick)?),
         Command::Refusal { child: Some(input) } => print_json(&refusal::measure(*input)?),

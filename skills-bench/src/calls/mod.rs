@@ -1,6 +1,8 @@
 //! The in-process table: which stack runs which workload.
 
 mod case;
+pub mod isolation;
+pub mod pipe;
 mod rounds;
 mod summary;
 

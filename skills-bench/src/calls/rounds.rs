@@ -53,6 +53,12 @@ impl Row {
                 .map(|(this, that)| this / that),
         )
     }
+
+    /// The nanoseconds by which this row exceeds another, also round by round.
+    pub fn time_beyond(&self, other: &Self) -> f64 {
+        let rounds = self.samples.iter().zip(&other.samples);
+        median(rounds.map(|(this, that)| this - that))
+    }
 }
 
 pub fn measure(cases: &[Case<'_>], effort: Effort) -> Vec<Row> {

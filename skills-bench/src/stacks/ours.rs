@@ -40,7 +40,8 @@ pub struct Ours(pub Executor);
 
 impl Ours {
     pub fn new() -> Result<Self> {
-        Ok(Self(Executor::builder().build()?))
+        let skills = ["add", "total", "add_sync", "total_sync", "overdraw"];
+        Ok(Self(Executor::builder().only(skills).build()?))
     }
 }
 

@@ -1,0 +1,65 @@
+//! Many calls that go wrong in every way, and what is left afterwards.
+
+mod callers;
+mod holdings;
+mod plan;
+mod skills;
+mod verdict;
+
+use std::{sync::Arc, time::Instant};
+
+use anyhow::{Context, Result};
+use skills_core::Executor;
+
+pub use self::skills::hush_planned_panics;
+use self::{callers::Log, holdings::Holdings, verdict::Verdict};
+use crate::heap;
+
+const WARM_UP_CALLS: usize = 3_000;
+
+pub fn run(quick: bool) -> Result<Verdict> {
+    heap::watch(|| soak(if quick { 5_000 } else { 100_000 })).0
+}
+
+fn soak(calls: usize) -> Result<Verdict> {
+    let seats = tempfile::tempdir()?;
+    let folder = seats
+        .path()
+        .to_str()
+        .context("the temporary folder's name is not UTF-8")?;
+    let plan = [plan::mix(WARM_UP_CALLS), plan::mix(calls), plan::rush()].concat();
+    let log = Arc::new(Log::new(plan, folder.to_owned()));
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(4)
+        .enable_all()
+        .build()?;
+    let bare = Holdings::now("no executor yet")?;
+
+    let observed = Arc::clone(&log);
+    let executor = Executor::builder()
+        .only(skills::ALL.iter().copied())
+        .observe(move |outcome| observed.observe(outcome))
+        .build()?;
+    let built = Holdings::now("executor built")?;
+
+    runtime.block_on(callers::drive(&executor, &log, 0..WARM_UP_CALLS));
+    let warm = Holdings::after_rest("warmed up and rested", &built)?;
+
+    let start = Instant::now();
+    runtime.block_on(callers::drive(
+        &executor,
+        &log,
+        WARM_UP_CALLS..log.records.len(),
+    ));
+    let took = start.elapsed();
+    let busy = Holdings::now("last call answered")?;
+    let rested = Holdings::after_rest("rested", &built)?;
+
+    drop(executor);
+    let dropped = Holdings::after_rest("executor dropped", &bare)?;
+    Ok(Verdict::new(
+        &log,
+        took,
+        [bare, built, warm, busy, rested, dropped],
+    ))
+}
