@@ -86,9 +86,5 @@ impl Cli {
 }
 
 fn print_json(report: &impl Serialize) -> Result<()> {
-    Ok(writeln!(
-        std::io::stdout(),
-        "{}",
-        serde_json::to_string_pretty(report)?
-    )?)
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(report)?)?)
 }

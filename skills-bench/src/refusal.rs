@@ -46,9 +46,7 @@ impl Input {
         let mut invoice = serde_json::to_value(workload::invoice(5))?;
         invoice[field] = json!([]);
         let invoice = invoice.to_string();
-        let (before, after) = invoice
-            .split_once("[]")
-            .context("the empty array is missing")?;
+        let (before, after) = invoice.split_once("[]").context("the empty array is missing")?;
         let mut text = format!("{before}[0");
         text.extend(std::iter::repeat_n(",0", zeros - 1).chain(["]", after]));
         Ok(text.into_bytes())
@@ -79,20 +77,14 @@ pub fn run(quick: bool) -> Result<Summary> {
     let rounds = if quick { 1 } else { 5 };
     let (mut rows, mut targets) = (Vec::new(), Targets::default());
     for &input in Input::value_variants() {
-        let mut samples = (0..rounds)
-            .map(|_| in_child(input))
-            .collect::<Result<Vec<_>>>()?;
+        let mut samples = (0..rounds).map(|_| in_child(input)).collect::<Result<Vec<_>>>()?;
         let row = Row {
             seconds: median(samples.iter().map(|row| row.seconds)),
             peak_resident_mb: median(samples.iter().map(|row| row.peak_resident_mb)),
             ..samples.swap_remove(0)
         };
         if !quick {
-            targets.judge(
-                format!("seconds, {}", row.input),
-                row.seconds,
-                Bound::AtMost(1.0),
-            );
+            targets.judge(format!("seconds, {}", row.input), row.seconds, Bound::AtMost(1.0));
             targets.judge(
                 format!("peak MB, {}", row.input),
                 row.peak_resident_mb,
@@ -101,11 +93,7 @@ pub fn run(quick: bool) -> Result<Summary> {
         }
         rows.push(row);
     }
-    Ok(Summary {
-        rounds,
-        rows,
-        targets,
-    })
+    Ok(Summary { rounds, rows, targets })
 }
 
 fn in_child(input: Input) -> Result<Row> {
@@ -114,12 +102,7 @@ fn in_child(input: Input) -> Result<Row> {
         .args(["refusal", "--child", name.get_name()])
         .stderr(Stdio::inherit())
         .output()?;
-    ensure!(
-        output.status.success(),
-        "{}: {}",
-        input.description(),
-        output.status
-    );
+    ensure!(output.status.success(), "{}: {}", input.description(), output.status);
     Ok(serde_json::from_slice(&output.stdout)?)
 }
 
@@ -132,10 +115,7 @@ pub fn measure(input: Input) -> Result<Row> {
     let peak_resident_mb = peak_resident_mb()?;
 
     let error = &serde_json::from_slice::<Value>(&reply)?["error"];
-    ensure!(
-        error["code"] == "INVALID_INPUT",
-        "expected INVALID_INPUT, got the error {error}"
-    );
+    ensure!(error["code"] == "INVALID_INPUT", "expected INVALID_INPUT, got the error {error}");
     Ok(Row {
         input: input.description().into(),
         input_bytes: bytes.len(),
@@ -150,15 +130,8 @@ pub fn measure(input: Input) -> Result<Row> {
 /// Reads `VmHWM`, since `getrusage` would carry the parent's peak over into the child.
 fn peak_resident_mb() -> Result<f64> {
     let status = fs::read_to_string("/proc/self/status").context("peak memory needs Linux")?;
-    let kib = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-    Ok(kib
-        .context("the kernel reports no VmHWM")?
-        .trim()
-        .parse::<f64>()?
-        * 1024.0
-        / 1e6)
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    Ok(kib.context("the kernel reports no VmHWM")?.trim().parse::<f64>()? * 1024.0 / 1e6)
 }
 
 impl fmt::Display for Summary {

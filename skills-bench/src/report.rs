@@ -15,10 +15,7 @@ pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
 /// A Markdown table with `labels` columns of text, then columns of figures.
 pub fn table(labels: usize, header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Table {
     let mut table = Table::new();
-    table
-        .load_preset(ASCII_MARKDOWN)
-        .set_header(header)
-        .add_rows(rows);
+    table.load_preset(ASCII_MARKDOWN).set_header(header).add_rows(rows);
     for column in table.column_iter_mut().skip(labels) {
         column.set_cell_alignment(CellAlignment::Right);
     }
@@ -70,12 +67,7 @@ impl Targets {
     /// Adds the verdict on one measurement.
     pub fn judge(&mut self, what: String, measured: f64, bound: Bound) {
         let met = bound.admits(measured);
-        self.0.push(Target {
-            what,
-            bound,
-            measured,
-            met,
-        });
+        self.0.push(Target { what, bound, measured, met });
     }
 }
 
@@ -92,10 +84,6 @@ impl fmt::Display for Targets {
                 if target.met { "met" } else { "MISSED" }.to_owned(),
             ]
         });
-        writeln!(
-            f,
-            "{}",
-            table(2, &["Target", "Bound", "Measured", "Verdict"], rows)
-        )
+        writeln!(f, "{}", table(2, &["Target", "Bound", "Measured", "Verdict"], rows))
     }
 }

@@ -67,17 +67,12 @@ pub struct Receipt {
 
 /// The body of the tool `add`.
 pub fn add(terms: Terms) -> Sum {
-    Sum {
-        sum: i64::from(terms.a) + i64::from(terms.b),
-    }
+    Sum { sum: i64::from(terms.a) + i64::from(terms.b) }
 }
 
 /// The body of the tool `total`.
 pub fn total(invoice: Invoice) -> Receipt {
-    let prices = invoice
-        .items
-        .iter()
-        .map(|item| f64::from(item.quantity) * item.unit_price);
+    let prices = invoice.items.iter().map(|item| f64::from(item.quantity) * item.unit_price);
     Receipt {
         total: prices.sum::<f64>() * (1.0 + invoice.tax_rate),
         lines: invoice.items.len(),
@@ -88,10 +83,7 @@ pub fn total(invoice: Invoice) -> Receipt {
 
 /// The body of the tool `overdraw`, whose receipt breaks its schema.
 pub fn overdraw(invoice: Invoice) -> Receipt {
-    Receipt {
-        total: -1.0,
-        ..total(invoice)
-    }
+    Receipt { total: -1.0, ..total(invoice) }
 }
 
 /// One call and its right answer.
@@ -160,15 +152,8 @@ impl Workload {
 
     fn broken(name: &'static str, pointer: &'static str, value: Value) -> Result<Self> {
         let mut input = serde_json::to_value(invoice(5))?;
-        *input
-            .pointer_mut(pointer)
-            .expect("the invoice has this field") = value;
-        Ok(Self {
-            name,
-            tool: "total",
-            input: serde_json::to_vec(&input)?,
-            expected: Err(pointer),
-        })
+        *input.pointer_mut(pointer).expect("the invoice has this field") = value;
+        Ok(Self { name, tool: "total", input: serde_json::to_vec(&input)?, expected: Err(pointer) })
     }
 }
 

@@ -2,13 +2,7 @@
 //! from another crate.
 
 #![forbid(unsafe_code)]
-#![deny(
-    warnings,
-    missing_docs,
-    missing_debug_implementations,
-    unused,
-    rustdoc::all
-)]
+#![deny(warnings, missing_docs, missing_debug_implementations, unused, rustdoc::all)]
 #![deny(clippy::pedantic)]
 
 use skills_core as renamed;

@@ -180,23 +180,13 @@ impl Contract {
             mistakes.extend(result.err().map(|message| (pointer.to_owned(), message)));
         };
         let unless = |wrong: bool, message: &str| {
-            if wrong {
-                Err(message.to_owned())
-            } else {
-                Ok(())
-            }
+            if wrong { Err(message.to_owned()) } else { Ok(()) }
         };
 
         let unknown_format = format!("this release reads contract format {FORMAT} only");
-        check(
-            "/contract_format",
-            unless(self.contract_format != FORMAT, &unknown_format),
-        );
+        check("/contract_format", unless(self.contract_format != FORMAT, &unknown_format));
         check("/name", rules::name(&self.name));
-        check(
-            "/version",
-            rules::version(&self.version.to_string()).map(drop),
-        );
+        check("/version", rules::version(&self.version.to_string()).map(drop));
         check(
             "/description",
             unless(
@@ -218,28 +208,14 @@ impl Contract {
         for (index, scope) in self.scopes.iter().enumerate() {
             check(&format!("/scopes/{index}"), rules::scope(scope));
         }
-        for (
-            index,
-            ErrorCode {
-                code, description, ..
-            },
-        ) in self.error_codes.iter().enumerate()
-        {
+        for (index, ErrorCode { code, description, .. }) in self.error_codes.iter().enumerate() {
             let pointer = format!("/error_codes/{index}/code");
-            let repeated = self.error_codes[..index]
-                .iter()
-                .any(|earlier| earlier.code == *code);
+            let repeated = self.error_codes[..index].iter().any(|earlier| earlier.code == *code);
             check(&pointer, rules::code(code));
+            check(&pointer, unless(repeated, &format!("{code} is declared twice: keep one")));
             check(
                 &pointer,
-                unless(repeated, &format!("{code} is declared twice: keep one")),
-            );
-            check(
-                &pointer,
-                unless(
-                    description.trim().is_empty(),
-                    &format!("{code} needs a description"),
-                ),
+                unless(description.trim().is_empty(), &format!("{code} needs a description")),
             );
         }
         self.check_policies(&mut check);
@@ -250,11 +226,6 @@ impl Contract {
 impl ErrorCode {
     /// An error that is neither retryable nor a fault.
     pub fn new(code: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            code: code.into(),
-            description: description.into(),
-            retryable: false,
-            fault: false,
-        }
+        Self { code: code.into(), description: description.into(), retryable: false, fault: false }
     }
 }

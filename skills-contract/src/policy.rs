@@ -19,13 +19,8 @@ pub const TRIGGERS: &[(&str, &str)] = &[
 ];
 
 /// The codes after which nobody knows how much of its work a skill has done.
-const UNFINISHED: &[&str] = &[
-    TIMEOUT,
-    UNKNOWN_ERROR,
-    OUTPUT_SCHEMA_VIOLATION,
-    RESOURCE_EXHAUSTION,
-    UNAVAILABLE,
-];
+const UNFINISHED: &[&str] =
+    &[TIMEOUT, UNKNOWN_ERROR, OUTPUT_SCHEMA_VIOLATION, RESOURCE_EXHAUSTION, UNAVAILABLE];
 /// The codes of calls that were not let in.
 const REFUSALS: &[&str] = &[CIRCUIT_OPEN, RATE_LIMIT_EXCEEDED];
 
@@ -51,11 +46,7 @@ pub struct Fallback {
     /// `name` or `name@major`.
     pub skill: String,
     /// The codes that lead to it. None stands for every reserved fault and `CIRCUIT_OPEN`.
-    #[serde(
-        default,
-        deserialize_with = "triggers",
-        skip_serializing_if = "Vec::is_empty"
-    )]
+    #[serde(default, deserialize_with = "triggers", skip_serializing_if = "Vec::is_empty")]
     pub on: Vec<String>,
 }
 
@@ -95,20 +86,14 @@ impl Default for RetryPolicy {
 
 impl Default for Breaker {
     fn default() -> Self {
-        Self {
-            failures: 5,
-            cooldown_ms: 30_000,
-        }
+        Self { failures: 5, cooldown_ms: 30_000 }
     }
 }
 
 impl Fallback {
     /// Falls back to `skill` on the default codes.
     pub fn new(skill: impl Into<String>) -> Self {
-        Self {
-            skill: skill.into(),
-            on: Vec::new(),
-        }
+        Self { skill: skill.into(), on: Vec::new() }
     }
 
     /// The codes that lead to the fallback, with the default spelt out.
@@ -122,18 +107,13 @@ impl Fallback {
 
 /// The reserved code that a short name such as `timeout` stands for.
 pub fn trigger(name: &str) -> Option<&'static str> {
-    TRIGGERS
-        .iter()
-        .find(|(short, _)| *short == name)
-        .map(|&(_, code)| code)
+    TRIGGERS.iter().find(|(short, _)| *short == name).map(|&(_, code)| code)
 }
 
 /// Checks that a skill may be retried on `code`.
 pub fn check_retry(code: &str, is_repeatable: bool) -> Result<(), String> {
     if REFUSALS.contains(&code) {
-        return Err(format!(
-            "a retry on {code} would defeat the limit: leave it out"
-        ));
+        return Err(format!("a retry on {code} would defeat the limit: leave it out"));
     }
     if UNFINISHED.contains(&code) && !is_repeatable {
         return Err(format!(
@@ -156,10 +136,7 @@ pub fn check_default_fallback(is_repeatable: bool) -> Result<(), String> {
 
 fn triggers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let names = Vec::<String>::deserialize(deserializer)?;
-    Ok(names
-        .into_iter()
-        .map(|name| trigger(&name).map_or(name, str::to_owned))
-        .collect())
+    Ok(names.into_iter().map(|name| trigger(&name).map_or(name, str::to_owned)).collect())
 }
 
 /// Reads `isolate: true` as well as a map of limits.
@@ -168,9 +145,7 @@ pub(crate) fn isolation<'de, D: Deserializer<'de>>(
 ) -> Result<Option<Isolation>, D::Error> {
     match serde_json::Value::deserialize(deserializer)? {
         serde_json::Value::Bool(isolate) => Ok(isolate.then(Isolation::default)),
-        limits => Isolation::deserialize(limits)
-            .map(Some)
-            .map_err(de::Error::custom),
+        limits => Isolation::deserialize(limits).map(Some).map_err(de::Error::custom),
     }
 }
 
@@ -178,10 +153,7 @@ impl Contract {
     pub(crate) fn check_policies(&self, check: &mut impl FnMut(&str, Result<(), String>)) {
         let duration = |milliseconds| rules::duration_range(Duration::from_millis(milliseconds));
         if let Some(retry) = &self.retry_policy {
-            check(
-                "/retry_policy/max_attempts",
-                rules::count(retry.max_attempts),
-            );
+            check("/retry_policy/max_attempts", rules::count(retry.max_attempts));
             check("/retry_policy/backoff_ms", duration(retry.backoff_ms));
             if retry.on.is_empty() {
                 check(
@@ -190,8 +162,7 @@ impl Contract {
                 );
             }
             let retried = |code: &String| {
-                self.check_trigger(code)
-                    .and_then(|()| check_retry(code, self.is_repeatable()))
+                self.check_trigger(code).and_then(|()| check_retry(code, self.is_repeatable()))
             };
             check("/retry_policy/on", retry.on.iter().try_for_each(retried));
         }
@@ -205,29 +176,18 @@ impl Contract {
             if fallback.on.is_empty() {
                 check("/fallback", check_default_fallback(self.is_repeatable()));
             }
-            check(
-                "/fallback/on",
-                fallback
-                    .on
-                    .iter()
-                    .try_for_each(|code| self.check_trigger(code)),
-            );
+            check("/fallback/on", fallback.on.iter().try_for_each(|code| self.check_trigger(code)));
         }
         if let Some(breaker) = &self.breaker {
             check("/breaker/failures", rules::count(breaker.failures));
             check("/breaker/cooldown_ms", duration(breaker.cooldown_ms));
         }
-        check(
-            "/max_concurrency",
-            self.max_concurrency.map_or(Ok(()), rules::count),
-        );
+        check("/max_concurrency", self.max_concurrency.map_or(Ok(()), rules::count));
     }
 
     fn check_trigger(&self, code: &str) -> Result<(), String> {
         let declared = self.error_codes.iter().map(|error| error.code.as_str());
-        let known: Vec<_> = declared
-            .chain(TRIGGERS.iter().map(|&(_, code)| code))
-            .collect();
+        let known: Vec<_> = declared.chain(TRIGGERS.iter().map(|&(_, code)| code)).collect();
         if known.contains(&code) {
             return Ok(());
         }

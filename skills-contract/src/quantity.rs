@@ -60,13 +60,8 @@ impl CpuLimit {
     }
 }
 
-const TIME_UNITS: [(&str, u64); 5] = [
-    ("day", 86_400_000),
-    ("h", 3_600_000),
-    ("min", 60_000),
-    ("s", 1_000),
-    ("ms", 1),
-];
+const TIME_UNITS: [(&str, u64); 5] =
+    [("day", 86_400_000), ("h", 3_600_000), ("min", 60_000), ("s", 1_000), ("ms", 1)];
 const SIZE_UNITS: [(&str, u64); 7] = [
     ("GiB", 1 << 30),
     ("GB", 1_000_000_000),
@@ -87,11 +82,7 @@ fn in_unit(amount: u64, units: &[(&'static str, u64)]) -> (u64, &'static str) {
 fn per_window(text: &str, unit: &str) -> Option<(u32, Duration)> {
     let (amount, window) = text.split_once('/')?;
     let window = window.trim();
-    let one = if window.starts_with(char::is_alphabetic) {
-        "1"
-    } else {
-        ""
-    };
+    let one = if window.starts_with(char::is_alphabetic) { "1" } else { "" };
     Some((
         amount.trim().strip_suffix(unit)?.parse().ok()?,
         rules::duration(&format!("{one}{window}")).ok()?,
@@ -146,9 +137,7 @@ impl FromStr for MemoryLimit {
     fn from_str(text: &str) -> Result<Self, String> {
         let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
         let count = text[..text.len() - unit.len()].parse::<u64>().ok();
-        let size = SIZE_UNITS
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(unit.trim()));
+        let size = SIZE_UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit.trim()));
         (count.zip(size).and_then(|(count, (_, size))| count.checked_mul(*size)))
             .filter(|&bytes| bytes > 0)
             .map(Self)
@@ -208,10 +197,7 @@ mod tests {
 
     #[test]
     fn zero_and_missing_units_are_refused() {
-        assert_eq!(
-            ["0/min", "5/0s", "5", "1.5/s"].map(spelling::<RateLimit>),
-            [const { None }; 4]
-        );
+        assert_eq!(["0/min", "5/0s", "5", "1.5/s"].map(spelling::<RateLimit>), [const { None }; 4]);
         assert_eq!(
             ["0MiB", "512", "1.5GiB", "512M"].map(spelling::<MemoryLimit>),
             [const { None }; 4]

@@ -121,26 +121,10 @@ mod tests {
 
     #[test]
     fn names() {
-        for good in [
-            "add",
-            "_x",
-            "get-issue",
-            "ip_lookup_ipv6",
-            "v2",
-            &"a".repeat(60),
-        ] {
+        for good in ["add", "_x", "get-issue", "ip_lookup_ipv6", "v2", &"a".repeat(60)] {
             assert_eq!(name(good), Ok(()), "{good}");
         }
-        for bad in [
-            "",
-            "1a",
-            "a b",
-            "a.b",
-            "größe",
-            "a_v2",
-            "a-V10",
-            &"a".repeat(61),
-        ] {
+        for bad in ["", "1a", "a b", "a.b", "größe", "a_v2", "a-V10", &"a".repeat(61)] {
             assert!(name(bad).is_err(), "{bad}");
         }
     }

@@ -45,19 +45,13 @@ pub struct Origin<'a> {
 
 impl<'a> From<&'a Executor> for Origin<'a> {
     fn from(executor: &'a Executor) -> Self {
-        Self {
-            executor,
-            parent: None,
-        }
+        Self { executor, parent: None }
     }
 }
 
 impl<'a> From<&'a Context> for Origin<'a> {
     fn from(parent: &'a Context) -> Self {
-        Self {
-            executor: &parent.0.executor,
-            parent: Some(parent),
-        }
+        Self { executor: &parent.0.executor, parent: Some(parent) }
     }
 }
 
@@ -80,11 +74,7 @@ pub trait Request<'a> {
 
 impl<'a, R> Call<'a, R> {
     pub(crate) fn new(origin: Origin<'a>, request: R) -> Self {
-        Self {
-            request,
-            terms: Terms::new(origin),
-            cancel: None,
-        }
+        Self { request, terms: Terms::new(origin), cancel: None }
     }
 
     /// Acts as this caller, in place of the owner or of the calling skill's caller.
@@ -129,19 +119,11 @@ impl<'a, R: Request<'a>> IntoFuture for Call<'a, R> {
 
 impl<'a> Terms<'a> {
     pub(crate) fn new(origin: Origin<'a>) -> Self {
-        Self {
-            origin,
-            caller: None,
-            timeout: None,
-            deadline: None,
-            progress: None,
-        }
+        Self { origin, caller: None, timeout: None, deadline: None, progress: None }
     }
 
     pub(crate) fn caller(&self) -> &Caller {
-        (self.caller.as_ref())
-            .or(self.origin.parent.map(Context::caller))
-            .unwrap_or_else(|| &OWNER)
+        (self.caller.as_ref()).or(self.origin.parent.map(Context::caller)).unwrap_or_else(|| &OWNER)
     }
 
     /// The earliest of the deadlines that were set or inherited.

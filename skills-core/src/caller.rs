@@ -52,9 +52,7 @@ impl Caller {
     /// Grants more scopes.
     #[must_use]
     pub fn with_scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Arc::make_mut(&mut self.0)
-            .scopes
-            .extend(scopes.into_iter().map(Into::into));
+        Arc::make_mut(&mut self.0).scopes.extend(scopes.into_iter().map(Into::into));
         self
     }
 
@@ -103,9 +101,7 @@ impl Caller {
 
 impl fmt::Debug for Caller {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("Caller")
-            .field("id", &self.0.id)
-            .field("scopes", &self.0.scopes))
-        .finish_non_exhaustive()
+        (f.debug_struct("Caller").field("id", &self.0.id).field("scopes", &self.0.scopes))
+            .finish_non_exhaustive()
     }
 }

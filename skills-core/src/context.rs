@@ -10,7 +10,7 @@ use crate::{CallId, Caller, Executor};
 
 /// The call that a skill is serving. Take it as `#[inject] cx: &Context`.
 ///
-/// ```
+/// ```standalone_crate
 /// use skills_core::prelude::*;
 /// use skills_core::Internal;
 ///
@@ -55,10 +55,7 @@ pub struct Progress {
 impl Context {
     /// A context with an hour to spare, for calling a skill's function directly in a unit test.
     pub fn for_test(executor: &Executor, caller: Caller) -> Self {
-        let terms = Terms {
-            caller: Some(caller),
-            ..Terms::new(executor.into())
-        };
+        let terms = Terms { caller: Some(caller), ..Terms::new(executor.into()) };
         let context = Self::new(&terms, CallId::next(), 0);
         context.set_deadline(Instant::now() + Duration::from_secs(3600));
         context
@@ -91,11 +88,7 @@ impl Context {
     }
 
     pub(crate) fn due(&self) -> Instant {
-        *self
-            .0
-            .deadline
-            .get()
-            .expect("the deadline is set before the skill runs")
+        *self.0.deadline.get().expect("the deadline is set before the skill runs")
     }
 
     /// The id of this call, as in its reply.
@@ -133,11 +126,7 @@ impl Context {
     /// Tells a caller who [listens](Call::on_progress) how far the work has come.
     pub fn progress(&self, done: u64, total: Option<u64>, message: impl fmt::Display) {
         if let Some(sink) = self.0.progress.as_ref().filter(|_| !self.is_cancelled()) {
-            sink(Progress {
-                done,
-                total,
-                message: message.to_string(),
-            });
+            sink(Progress { done, total, message: message.to_string() });
         }
     }
 

@@ -1,9 +1,6 @@
 //! What `#[skill]` leaves in the binary.
 
-#![expect(
-    unsafe_code,
-    reason = "linkme places its statics in a section of their own"
-)]
+#![expect(unsafe_code, reason = "linkme places its statics in a section of their own")]
 
 use std::any::{TypeId, type_name};
 use std::fmt;
@@ -74,10 +71,7 @@ pub struct Dependency {
 
 impl Dependency {
     pub(crate) const fn of<T: 'static>() -> Self {
-        Self {
-            id: TypeId::of::<T>(),
-            name: type_name::<T>,
-        }
+        Self { id: TypeId::of::<T>(), name: type_name::<T> }
     }
 }
 
@@ -94,10 +88,7 @@ impl Location {
     #[track_caller]
     pub(crate) fn caller() -> Self {
         let caller = std::panic::Location::caller();
-        Self {
-            file: caller.file(),
-            line: caller.line(),
-        }
+        Self { file: caller.file(), line: caller.line() }
     }
 }
 
@@ -115,26 +106,14 @@ impl Descriptor {
         if let Source::Types { docs, .. } | Source::Pipeline { docs, .. } = self.source {
             contract.description = unindent(docs);
         }
-        if let Source::Types {
-            input,
-            output,
-            errors,
-            ..
-        } = self.source
-        {
+        if let Source::Types { input, output, errors, .. } = self.source {
             contract.input_schema = derive(input, SchemaSettings::draft2020_12().for_deserialize());
             contract.output_schema = derive_output(output);
             contract.error_codes = errors.iter().map(error_code).collect();
-            let retried = contract
-                .retry_policy
-                .iter_mut()
-                .flat_map(|retry| &mut retry.on);
-            for name in retried.chain(
-                contract
-                    .fallback
-                    .iter_mut()
-                    .flat_map(|fallback| &mut fallback.on),
-            ) {
+            let retried = contract.retry_policy.iter_mut().flat_map(|retry| &mut retry.on);
+            for name in
+                retried.chain(contract.fallback.iter_mut().flat_map(|fallback| &mut fallback.on))
+            {
                 if let Some(error) = errors.iter().find(|error| error.variant == name) {
                     error.code.clone_into(name);
                 }
@@ -168,15 +147,9 @@ fn error_code(declaration: &Declaration) -> ErrorCode {
 /// Doc comments, less the margin that their lines share.
 fn unindent(docs: &str) -> String {
     let margin_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let margin = docs
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .map(margin_of)
-        .min()
-        .unwrap_or(0);
-    let lines: Vec<_> = docs
-        .lines()
-        .map(|line| line.get(margin..).unwrap_or_default().trim_end())
-        .collect();
+    let margin =
+        docs.lines().filter(|line| !line.trim().is_empty()).map(margin_of).min().unwrap_or(0);
+    let lines: Vec<_> =
+        docs.lines().map(|line| line.get(margin..).unwrap_or_default().trim_end()).collect();
     lines.join("\n").trim().to_owned()
 }

@@ -205,22 +205,14 @@ impl fmt::Display for Detail {
 
 impl From<Detail> for Mistakes {
     fn from(detail: Detail) -> Self {
-        Self {
-            details: vec![detail],
-            is_partial: false,
-        }
+        Self { details: vec![detail], is_partial: false }
     }
 }
 
 impl fmt::Display for Mistakes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 5;
-        let shown: Vec<_> = self
-            .details
-            .iter()
-            .take(SHOWN)
-            .map(Detail::to_string)
-            .collect();
+        let shown: Vec<_> = self.details.iter().take(SHOWN).map(Detail::to_string).collect();
         f.write_str(&shown.join("; "))?;
         match (self.details.len() - shown.len(), self.is_partial) {
             (_, true) => f.write_str("; and more than can be listed"),

@@ -56,16 +56,10 @@ pub(crate) fn failed<E: SkillError>(error: E) -> Returned {
         Disclosure::Declared(code, message) => (Some(code.to_owned()), message.to_string()),
         Disclosure::Forbidden(message) => (None, message.to_string()),
         Disclosure::Internal(cause, backtrace) => {
-            return Err(Box::new(Refusal::Internal {
-                cause: describe(cause, backtrace),
-            }));
+            return Err(Box::new(Refusal::Internal { cause: describe(cause, backtrace) }));
         }
     };
-    Err(Box::new(Refusal::Declared {
-        code,
-        message,
-        error: Some(Box::new(error)),
-    }))
+    Err(Box::new(Refusal::Declared { code, message, error: Some(Box::new(error)) }))
 }
 
 /// Supplies `#[inject]` parameters. It is empty for a skill that has none,
@@ -74,9 +68,7 @@ pub struct Injector(pub(crate) Option<Context>);
 
 impl Injector {
     pub(crate) fn context(&self) -> &Context {
-        self.0
-            .as_ref()
-            .expect("a skill that injects is given a context")
+        self.0.as_ref().expect("a skill that injects is given a context")
     }
 
     pub(crate) fn get<T: Any>(&self) -> &T {

@@ -4,7 +4,7 @@
 //! it is registered at link time, and an [`Executor`] holds every call to the
 //! contract: valid input in, valid output or a coded error out, in time.
 //!
-//! ```
+//! ```standalone_crate
 //! use skills_core::prelude::*;
 //!
 //! /// Repeats a text.

@@ -2,7 +2,7 @@
 
 /// Makes a function a skill, and adds `FunctionNameSkill` beside it for [typed calls](crate::Skill).
 ///
-/// ```
+/// ```standalone_crate
 /// use skills_core::prelude::*;
 ///
 /// /// Repeats a text.
@@ -38,6 +38,11 @@
 /// | `scopes = […]` | none | What a [`Caller`](crate::Caller) must hold. |
 /// | `deprecated = "…"` | none | What to use instead. |
 /// | `read_only`, `idempotent`, `destructive` | none promised | The skill's effects. |
+/// | `retry(max_attempts = 3, backoff = "1s", on = […])` | none | `on` names error variants, `timeout` or `unknown`. |
+/// | `fallback(OtherSkill, on = […])` | none | A skill with the same types that answers after a failure. |
+/// | `rate_limit = "200/min"`, `max_concurrency = 4` | none | Admission. |
+/// | `breaker(failures = 5, cooldown = "30s")` | none | Rests the skill after faults in a row. |
+/// | `isolate`, `isolate(memory = "512MiB", cpu = "80%/5s")` | in process | Runs in a [worker process](crate::worker_entry) that can be killed. |
 /// | `implements = module` | none | Takes the whole contract from a `contract!` module. |
 /// | `crate = path` | `::skills_core` | For a renamed dependency. |
 pub use skills_macros::skill;
@@ -45,7 +50,7 @@ pub use skills_macros::skill;
 /// Lets [`#[skill]`](macro@skill) stand on the methods of an `impl` block. `&self`
 /// is the value that was given to [`Builder::provide`](crate::Builder::provide).
 ///
-/// ```
+/// ```standalone_crate
 /// use std::sync::atomic::{AtomicU64, Ordering};
 ///
 /// use skills_core::prelude::*;
@@ -101,7 +106,7 @@ pub use skills_macros::payload;
 /// Its input is that of the first step, its output that of the last, and its
 /// error codes and scopes those of all steps.
 ///
-/// ```
+/// ```standalone_crate
 /// use skills_core::prelude::*;
 /// # /// Trims a text.
 /// # #[skill(read_only)] fn text_trim(text: &str) -> String { text.trim().into() }

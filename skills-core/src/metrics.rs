@@ -74,11 +74,7 @@ impl Meter {
     pub(crate) fn record_error(&self, code: &str, is_fault: bool, is_final: bool) {
         let mut errors = self.shard().errors();
         let tally = errors.entry(code.to_owned()).or_default();
-        *if is_final {
-            &mut tally.answered
-        } else {
-            &mut tally.absorbed
-        } += 1;
+        *if is_final { &mut tally.answered } else { &mut tally.absorbed } += 1;
         tally.faults += u64::from(is_fault);
     }
 
@@ -97,10 +93,9 @@ impl Meter {
         for shard in self.0.iter().filter_map(OnceLock::get) {
             // Errors first, so that they never outnumber the calls.
             for (code, tally) in &*shard.errors() {
-                for (sums, count) in [
-                    (&mut metrics.errors, tally.answered),
-                    (&mut metrics.absorbed, tally.absorbed),
-                ] {
+                for (sums, count) in
+                    [(&mut metrics.errors, tally.answered), (&mut metrics.absorbed, tally.absorbed)]
+                {
                     if count > 0 {
                         *sums.entry(code.clone()).or_default() += count;
                     }
@@ -132,9 +127,7 @@ impl Metrics {
             seen += count;
             seen >= rank
         })?;
-        Some(Duration::from_nanos(
-            lower_edge(bucket).midpoint(lower_edge(bucket + 1)),
-        ))
+        Some(Duration::from_nanos(lower_edge(bucket).midpoint(lower_edge(bucket + 1))))
     }
 }
 
@@ -160,10 +153,7 @@ mod tests {
             let meter = Meter::default();
             meter.record_call(Duration::from_nanos(nanos));
             let read = meter.read().latency(0.5).unwrap().as_nanos() as f64;
-            assert!(
-                (read / nanos as f64 - 1.0).abs() < 0.07,
-                "{nanos} came back as {read}"
-            );
+            assert!((read / nanos as f64 - 1.0).abs() < 0.07, "{nanos} came back as {read}");
         }
     }
 }

@@ -26,12 +26,7 @@ impl Reply {
         result: Result<String, CallError>,
         answered_by: Option<String>,
     ) -> Self {
-        Self {
-            call_id,
-            result,
-            answered_by,
-            data: OnceLock::new(),
-        }
+        Self { call_id, result, answered_by, data: OnceLock::new() }
     }
 
     /// Whether the skill gave an output that meets its contract.
@@ -41,9 +36,7 @@ impl Reply {
 
     /// The output, parsed on first use. [`json`](Self::json) costs nothing.
     pub fn data(&self) -> Option<&Value> {
-        self.data
-            .get_or_init(|| crate::json::from_checked(self.json()?).ok())
-            .as_deref()
+        self.data.get_or_init(|| crate::json::from_checked(self.json()?).ok()).as_deref()
     }
 
     /// The output as JSON text.
@@ -97,9 +90,7 @@ impl fmt::Display for Reply {
 
 impl fmt::Debug for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("Reply")
-            .field("result", &self.result)
-            .field("call_id", &self.call_id))
-        .finish()
+        (f.debug_struct("Reply").field("result", &self.result).field("call_id", &self.call_id))
+            .finish()
     }
 }

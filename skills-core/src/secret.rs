@@ -55,9 +55,7 @@ impl<T: Serialize> Serialize for Secret<T> {
         if crate::json::reveals_secrets() {
             self.0.serialize(serializer)
         } else {
-            Err(ser::Error::custom(
-                "a `Secret` is only serialised as the input of a typed call",
-            ))
+            Err(ser::Error::custom("a `Secret` is only serialised as the input of a typed call"))
         }
     }
 }

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::__private::{Chain, Link};
 use crate::call::{BoxFuture, Call, Cancel, Origin, Request, Terms};
 use crate::executor::{self, Target};
 use crate::json::{self, Written};
@@ -12,7 +13,7 @@ use crate::{CallError, CallId, codes};
 
 /// A skill, by its types. `#[skill]` on `fn text_repeat` implements this for `TextRepeatSkill`.
 ///
-/// ```
+/// ```standalone_crate
 /// use skills_core::prelude::*;
 ///
 /// /// Adds two numbers.
@@ -45,7 +46,15 @@ pub trait Skill: Sized + Send + Sync + 'static {
 
     /// Unknown for a contract file, whose fallback is checked at start-up.
     #[doc(hidden)]
-    const LINK: Option<&'static crate::__private::Link> = None;
+    const LINK: Option<Link> = None;
+
+    #[doc(hidden)]
+    fn fallback() -> impl Chain {}
+
+    #[doc(hidden)]
+    fn chain() -> impl Chain {
+        PhantomData::<Self>
+    }
 
     /// The input as the object that is sent.
     #[doc(hidden)]
@@ -60,13 +69,7 @@ pub trait Skill: Sized + Send + Sync + 'static {
         Self::Wire: Sendable,
         Self::Output: Receivable,
     {
-        Call::new(
-            origin.into(),
-            Typed {
-                input: Self::wire(input).write(),
-                skill: PhantomData,
-            },
-        )
+        Call::new(origin.into(), Typed { input: Self::wire(input).write(), skill: PhantomData })
     }
 }
 
@@ -115,9 +118,7 @@ impl<'a, S: Skill<Output: Receivable>> Request<'a> for Typed<S> {
 
     fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
         Box::pin(async move {
-            call_typed::<S>(&self.input, &terms, cancel)
-                .await
-                .map_err(CallError::cast)
+            call_typed::<S>(&self.input, &terms, cancel).await.map_err(CallError::cast)
         })
     }
 }

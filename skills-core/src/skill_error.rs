@@ -61,7 +61,7 @@ impl SkillError for Infallible {
 /// Any error, taken through `?`. The caller gets `UNKNOWN_ERROR`, and the log
 /// gets the cause.
 ///
-/// ```
+/// ```standalone_crate
 /// use skills_core::{Internal, skill};
 ///
 /// /// Reads the motto of the day.
@@ -120,10 +120,7 @@ pub struct CodedError {
 impl CodedError {
     /// An error with this code and this message for the caller.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            code: code.into(),
-            message: message.into(),
-        }
+        Self { code: code.into(), message: message.into() }
     }
 }
 
@@ -138,10 +135,7 @@ impl SkillError for CodedError {
 /// An error with its sources, for the log.
 pub(crate) fn describe(error: &(dyn Error + 'static), backtrace: Option<&Backtrace>) -> String {
     let chain = std::iter::successors(Some(error), |&error| error.source());
-    let text = chain
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(": ");
+    let text = chain.map(ToString::to_string).collect::<Vec<_>>().join(": ");
     with_backtrace(text, backtrace)
 }
 

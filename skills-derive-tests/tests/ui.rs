@@ -38,16 +38,11 @@ fn each_mistake_gives_one_error() {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     let cases: Vec<_> = (entries(&tests.join("ui")).chain([tests.join("build")]))
         .flat_map(|folder| entries(&folder))
-        .filter(|path| {
-            path.extension()
-                .is_some_and(|extension| extension == "stderr")
-        })
+        .filter(|path| path.extension().is_some_and(|extension| extension == "stderr"))
         .collect();
     let mut exemptions = 0;
     for path in cases {
-        let exempt = EXEMPT
-            .iter()
-            .find(|(name, _)| path.with_extension("").ends_with(name));
+        let exempt = EXEMPT.iter().find(|(name, _)| path.with_extension("").ends_with(name));
         exemptions += usize::from(exempt.is_some());
         let stderr = fs::read_to_string(&path).unwrap();
         let is_heading = |line: &&str| line.starts_with("error") || line.starts_with("warning");
@@ -62,7 +57,5 @@ fn each_mistake_gives_one_error() {
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
 }

@@ -11,9 +11,7 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>, Failure> {
     if path == "-" {
         return Ok(Box::new(io::stdin()));
     }
-    Ok(Box::new(
-        File::open(path).map_err(|error| Failure::file("read", path, error))?,
-    ))
+    Ok(Box::new(File::open(path).map_err(|error| Failure::file("read", path, error))?))
 }
 
 /// Opens a text as UTF-8, without the byte order mark that may name its encoding.
@@ -27,9 +25,7 @@ pub(crate) fn open_text(path: &Path) -> Result<impl Read + Send + use<>, Failure
 /// Reads to the end, but never much more than an input may hold.
 pub(crate) fn read(source: impl Read, path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
-    let read = source
-        .take((limit as u64).saturating_add(1))
-        .read_to_end(&mut bytes);
+    let read = source.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes);
     match read.map_err(|error| Failure::file("read", path, error))? {
         length if length > limit => Err(Failure::file(
             "send",

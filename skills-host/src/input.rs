@@ -61,31 +61,19 @@ impl Draft {
             )));
         };
         let is_map = place.field_names().is_empty() && place.child(key).field_names().is_empty();
-        let nested = key
-            .split_once('.')
-            .filter(|_| !is_map && !place.field_names().contains(&key));
+        let nested = key.split_once('.').filter(|_| !is_map && !place.field_names().contains(&key));
         if let Some((outer, inner)) = nested {
-            let index = fields
-                .iter()
-                .position(|(name, _)| name == outer)
-                .unwrap_or_else(|| {
-                    fields.push((outer.to_owned(), Self::Object(Vec::new())));
-                    fields.len() - 1
-                });
-            return fields[index]
-                .1
-                .set(inner, value, &place.child(outer), limit);
+            let index = fields.iter().position(|(name, _)| name == outer).unwrap_or_else(|| {
+                fields.push((outer.to_owned(), Self::Object(Vec::new())));
+                fields.len() - 1
+            });
+            return fields[index].1.set(inner, value, &place.child(outer), limit);
         }
 
         let place = place.child(key);
         let is_list = place.types().contains(&"array") && !place.types().contains(&"string");
         let element = place.child("0");
-        let json = to_json(
-            value,
-            if is_list { &element } else { &place },
-            is_list,
-            limit,
-        )?;
+        let json = to_json(value, if is_list { &element } else { &place }, is_list, limit)?;
         let is_whole =
             json.get().starts_with('[') || json.get() == "null" && place.types().contains(&"null");
         match fields.iter_mut().find(|(name, _)| name == key) {
@@ -119,20 +107,18 @@ fn to_json(
         None => value.to_owned(),
     };
     let wants_text = place.types().contains(&"string");
-    let as_json = serde_json::from_str::<Box<RawValue>>(&text)
-        .ok()
-        .filter(|json| {
-            let kind = match json.get().as_bytes()[0] {
-                b'[' if may_be_list => return true,
-                b'[' => "array",
-                b'{' => "object",
-                b't' | b'f' => "boolean",
-                b'n' | b'"' => return !wants_text,
-                _ if place.types().contains(&"integer") => "integer",
-                _ => "number",
-            };
-            !wants_text || place.types().contains(&kind)
-        });
+    let as_json = serde_json::from_str::<Box<RawValue>>(&text).ok().filter(|json| {
+        let kind = match json.get().as_bytes()[0] {
+            b'[' if may_be_list => return true,
+            b'[' => "array",
+            b'{' => "object",
+            b't' | b'f' => "boolean",
+            b'n' | b'"' => return !wants_text,
+            _ if place.types().contains(&"integer") => "integer",
+            _ => "number",
+        };
+        !wants_text || place.types().contains(&kind)
+    });
     as_json.map_or_else(|| to_raw_value(&text).map_err(Failure::new), Ok)
 }
 

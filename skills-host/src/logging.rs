@@ -4,9 +4,7 @@ use tracing_subscriber::util::SubscriberInitExt;
 
 /// Logs to standard error, unless the program has set up a log of its own.
 pub(crate) fn init() {
-    let chosen = std::env::var("RUST_LOG")
-        .ok()
-        .filter(|filter| !filter.is_empty());
+    let chosen = std::env::var("RUST_LOG").ok().filter(|filter| !filter.is_empty());
     let filter = chosen.and_then(|filter| filter.parse().ok());
     let has_color =
         anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never;

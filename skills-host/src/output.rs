@@ -14,18 +14,13 @@ pub(crate) const ERROR: Style = AnsiColor::Red.on_default().bold();
 
 /// Prints text whose colours are dropped where they are not wanted.
 pub(crate) fn print_styled(text: &str) -> Result<(), Failure> {
-    anstream::stdout()
-        .write_all(text.as_bytes())
-        .map_err(Failure::printing)
+    anstream::stdout().write_all(text.as_bytes()).map_err(Failure::printing)
 }
 
 /// Prints text exactly as it is.
 pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
     let mut stdout = std::io::stdout().lock();
-    stdout
-        .write_all(text.as_ref())
-        .and_then(|()| stdout.flush())
-        .map_err(Failure::printing)
+    stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()).map_err(Failure::printing)
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Failure> {
@@ -34,20 +29,12 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Failure> {
 
 /// Rows in aligned columns, the first of which holds names.
 pub(crate) fn table<const N: usize>(indent: &str, rows: &[[String; N]]) -> String {
-    let widths: [_; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].width())
-            .max()
-            .unwrap_or(0)
-    });
+    let widths: [_; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
     let mut text = String::new();
     for row in rows {
         let mut line = indent.to_owned();
-        for (column, cell) in row
-            .iter()
-            .enumerate()
-            .filter(|&(column, _)| widths[column] > 0)
-        {
+        for (column, cell) in row.iter().enumerate().filter(|&(column, _)| widths[column] > 0) {
             let style = if column == 0 { NAME } else { Style::new() };
             line += &format!(
                 "{style}{}{style:#}{}",

@@ -2,6 +2,7 @@
 impl ::skills_core::SkillError for PostError {
     const CODES: &'static [::skills_core::__private::Declaration] = &[
         ::skills_core::__private::Declaration {
+            variant: "PeriodClosed",
             code: "PERIOD_CLOSED",
             docs: " The period is closed.",
             retryable: true,

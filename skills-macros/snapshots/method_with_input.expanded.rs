@@ -30,6 +30,9 @@ const _: () = {
     impl ::skills_core::Skill for LedgerPostSkill {
         const NAME: &'static ::core::primitive::str = "ledger_post";
         const MAJOR: ::core::primitive::u64 = 2u64;
+        const LINK: ::core::option::Option<::skills_core::__private::Link> = ::core::option::Option::Some(
+            ::skills_core::__private::Link("ledger_post@2", [false, false, false]),
+        );
         type Input = Entry;
         type Output = __Output;
         type Error = __Error;
@@ -51,6 +54,7 @@ const _: () = {
             line: ::core::line!(),
         },
         terms: "{\"contract_format\":1,\"name\":\"ledger_post\",\"version\":\"2.1.0\",\"description\":\"\",\"input_schema\":{\"type\":\"object\"},\"output_schema\":{},\"timeout_ms\":5000}",
+        fallback: ::core::option::Option::None,
         source: ::skills_core::__private::Source::Types {
             docs: " Books an entry.",
             input: <Entry as ::skills_core::__private::Input>::schema,

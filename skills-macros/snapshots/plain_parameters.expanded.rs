@@ -54,6 +54,9 @@ const _: () = {
     impl ::skills_core::Skill for TextRepeatSkill {
         const NAME: &'static ::core::primitive::str = "text_repeat";
         const MAJOR: ::core::primitive::u64 = 1u64;
+        const LINK: ::core::option::Option<::skills_core::__private::Link> = ::core::option::Option::Some(
+            ::skills_core::__private::Link("text_repeat@1", [true, true, false]),
+        );
         type Input = (::std::string::String, u8, Style);
         type Output = __Output;
         type Error = __Error;
@@ -79,6 +82,7 @@ const _: () = {
             line: ::core::line!(),
         },
         terms: "{\"contract_format\":1,\"name\":\"text_repeat\",\"version\":\"1.0.0\",\"description\":\"\",\"read_only\":true,\"input_schema\":{\"type\":\"object\"},\"output_schema\":{},\"timeout_ms\":30000}",
+        fallback: ::core::option::Option::None,
         source: ::skills_core::__private::Source::Types {
             docs: " Repeats a text.",
             input: <__Input as ::skills_core::__private::Input>::schema,

@@ -18,10 +18,7 @@ pub(crate) fn probe_defaults(krate: &Path) -> TokenStream {
 }
 
 pub(crate) fn parse_list(tokens: TokenStream) -> syn::Result<Vec<Meta>> {
-    Ok(Punctuated::<Meta, Token![,]>::parse_terminated
-        .parse2(tokens)?
-        .into_iter()
-        .collect())
+    Ok(Punctuated::<Meta, Token![,]>::parse_terminated.parse2(tokens)?.into_iter().collect())
 }
 
 pub(crate) fn key(meta: &Meta) -> String {
@@ -60,14 +57,10 @@ fn unknown(key: &str, known: &[&str]) -> String {
         None if key == "description" => {
             "unknown option `description`: write it as a `///` doc comment".to_owned()
         }
-        None if known.len() == 1 => format!(
-            "unknown option `{key}`: the only option here is `{}`",
-            known[0]
-        ),
-        None => format!(
-            "unknown option `{key}`: use one of `{}`",
-            known.join("`, `")
-        ),
+        None if known.len() == 1 => {
+            format!("unknown option `{key}`: the only option here is `{}`", known[0])
+        }
+        None => format!("unknown option `{key}`: use one of `{}`", known.join("`, `")),
     }
 }
 
@@ -81,11 +74,7 @@ pub(crate) fn crate_option(tokens: TokenStream, errors: &mut Errors) -> Option<P
 pub(crate) fn arguments(attrs: &[Attribute], name: &str, errors: &mut Errors) -> TokenStream {
     let named = attrs.iter().filter(|attr| attr.path().is_ident(name));
     let lists = named.filter_map(|attr| {
-        errors.keep(
-            attr.meta
-                .require_list()
-                .and_then(|list| parse_list(list.tokens.clone())),
-        )
+        errors.keep(attr.meta.require_list().and_then(|list| parse_list(list.tokens.clone())))
     });
     let metas = lists.flatten();
     quote!(#(#metas,)*)
@@ -100,13 +89,9 @@ pub(crate) fn foreign(attrs: &[Attribute], name: &str, key: &str) -> Option<Meta
 pub(crate) fn flag(meta: &Meta) -> syn::Result<bool> {
     match meta {
         Meta::Path(_) => Ok(true),
-        _ => error(
-            meta,
-            format!(
-                "`{}` takes no value: write it alone, or leave it out",
-                key(meta)
-            ),
-        ),
+        _ => {
+            error(meta, format!("`{}` takes no value: write it alone, or leave it out", key(meta)))
+        }
     }
 }
 
@@ -121,15 +106,8 @@ pub(crate) fn value<'a>(meta: &'a Meta, example: &str) -> syn::Result<&'a Expr> 
 pub(crate) fn string(meta: &Meta, example: &str) -> syn::Result<LitStr> {
     let example = format!("{example:?}");
     let value = value(meta, &example)?;
-    string_literal(value).map_or_else(
-        || {
-            error(
-                value,
-                format!("write a string: `{} = {example}`", key(meta)),
-            )
-        },
-        Ok,
-    )
+    string_literal(value)
+        .map_or_else(|| error(value, format!("write a string: `{} = {example}`", key(meta))), Ok)
 }
 
 pub(crate) fn strings(meta: &Meta, example: &str) -> syn::Result<Vec<LitStr>> {
@@ -153,19 +131,13 @@ pub(crate) fn strings(meta: &Meta, example: &str) -> syn::Result<Vec<LitStr>> {
 pub(crate) fn path(meta: &Meta, example: &str) -> syn::Result<Path> {
     match value(meta, example)? {
         Expr::Path(path) => Ok(path.path.clone()),
-        other => error(
-            other,
-            format!("write a path, without quotes: `{} = {example}`", key(meta)),
-        ),
+        other => error(other, format!("write a path, without quotes: `{} = {example}`", key(meta))),
     }
 }
 
 pub(crate) fn string_literal(expr: &Expr) -> Option<LitStr> {
     match ungroup(expr) {
-        Expr::Lit(ExprLit {
-            lit: Lit::Str(text),
-            ..
-        }) => Some(text.clone()),
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Some(text.clone()),
         _ => None,
     }
 }
@@ -189,9 +161,8 @@ pub(crate) fn ungroup(mut expr: &Expr) -> &Expr {
 /// The doc comments as a `&'static str` expression, which lets `include_str!` through.
 pub(crate) fn docs(attrs: &[Attribute]) -> Option<TokenStream> {
     let docs = attrs.iter().filter(|attr| attr.path().is_ident("doc"));
-    let lines: Vec<_> = docs
-        .filter_map(|attr| Some(&attr.meta.require_name_value().ok()?.value))
-        .collect();
+    let lines: Vec<_> =
+        docs.filter_map(|attr| Some(&attr.meta.require_name_value().ok()?.value)).collect();
     match lines
         .iter()
         .map(|line| string_literal(line).map(|text| text.value()))
@@ -218,11 +189,7 @@ pub(crate) fn shown_at(tokens: impl ToTokens, place: Span) -> TokenStream {
         token.set_span(span);
         token
     };
-    tokens
-        .into_token_stream()
-        .into_iter()
-        .map(relocate)
-        .collect()
+    tokens.into_token_stream().into_iter().map(relocate).collect()
 }
 
 /// The same tokens, with each `Self` replaced.
@@ -237,9 +204,5 @@ pub(crate) fn replace_self(tokens: impl ToTokens, self_type: &TokenStream) -> To
         }
         other => other.into(),
     };
-    tokens
-        .into_token_stream()
-        .into_iter()
-        .map(replace)
-        .collect()
+    tokens.into_token_stream().into_iter().map(replace).collect()
 }

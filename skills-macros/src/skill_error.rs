@@ -13,12 +13,7 @@ use crate::errors::Errors;
 const OPTIONS: &[&str] = &["code", "retryable", "fault", "internal", "forbidden"];
 
 enum Exposure {
-    Declared {
-        code: LitStr,
-        docs: TokenStream,
-        retryable: bool,
-        fault: bool,
-    },
+    Declared { code: LitStr, docs: TokenStream, retryable: bool, fault: bool },
     Forbidden,
     Internal,
 }
@@ -36,10 +31,7 @@ pub(crate) fn derive(item: TokenStream) -> TokenStream {
     for option in misplaced {
         errors.push(
             option.path(),
-            format!(
-                "`{}` is said of one variant: move it there",
-                attrs::key(&option)
-            ),
+            format!("`{}` is said of one variant: move it there", attrs::key(&option)),
         );
     }
     let krate = attrs::crate_option(quote!(#(#options),*), &mut errors)
@@ -122,27 +114,12 @@ fn exposure(variant: &Variant, errors: &mut Errors) -> Option<Exposure> {
     );
     let on_fields = variant.fields.iter().flat_map(|field| &field.attrs);
     for attr in on_fields.filter(|attr| attr.path().is_ident("skill_error")) {
-        own.push(
-            attr,
-            "on a field this would do nothing: move it before the variant's name",
-        );
+        own.push(attr, "on a field this would do nothing: move it before the variant's name");
     }
-    let find = |name: &str| {
-        options
-            .iter()
-            .find(|(key, _)| key == name)
-            .map(|(_, meta)| meta)
-    };
-    let mut is_set = |name| {
-        find(name)
-            .and_then(|meta| own.keep(attrs::flag(meta)))
-            .is_some()
-    };
+    let find = |name: &str| options.iter().find(|(key, _)| key == name).map(|(_, meta)| meta);
+    let mut is_set = |name| find(name).and_then(|meta| own.keep(attrs::flag(meta))).is_some();
     let (retryable, fault) = (is_set("retryable"), is_set("fault"));
-    let hidden = [
-        ("internal", Exposure::Internal),
-        ("forbidden", Exposure::Forbidden),
-    ];
+    let hidden = [("internal", Exposure::Internal), ("forbidden", Exposure::Forbidden)];
     let hidden = hidden.into_iter().find(|(name, _)| is_set(name));
     // What a misspelt option leaves missing is no mistake of its own.
     if !errors.absorb(own) {
@@ -174,12 +151,7 @@ fn exposure(variant: &Variant, errors: &mut Errors) -> Option<Exposure> {
         errors.push(&variant.ident, message);
         return None;
     };
-    Some(Exposure::Declared {
-        code,
-        docs,
-        retryable,
-        fault,
-    })
+    Some(Exposure::Declared { code, docs, retryable, fault })
 }
 
 fn advice(code: &str) -> &'static str {

@@ -17,11 +17,7 @@ fn assert_snapshot(name: &str, expanded: TokenStream) {
         fs::write(&path, &actual).unwrap();
     }
     let expected = fs::read_to_string(&path).unwrap();
-    assert!(
-        actual.lines().eq(expected.lines()),
-        "{} is now:\n{actual}",
-        path.display()
-    );
+    assert!(actual.lines().eq(expected.lines()), "{} is now:\n{actual}", path.display());
 }
 
 #[test]
@@ -32,10 +28,7 @@ fn plain_parameters() {
             style.apply(text).repeat(times.into())
         }
     };
-    assert_snapshot(
-        "plain_parameters",
-        skill::function(quote!(read_only), function),
-    );
+    assert_snapshot("plain_parameters", skill::function(quote!(read_only), function));
 }
 
 #[test]

@@ -37,13 +37,10 @@ pub(crate) fn arguments_of<'a>(
         PathArguments::AngleBracketed(arguments) => Some(&arguments.args),
         _ => None,
     });
-    arguments
-        .into_iter()
-        .flatten()
-        .filter_map(|argument| match argument {
-            GenericArgument::Type(argument) => Some(bare(argument)),
-            _ => None,
-        })
+    arguments.into_iter().flatten().filter_map(|argument| match argument {
+        GenericArgument::Type(argument) => Some(bare(argument)),
+        _ => None,
+    })
 }
 
 /// The `T` in `name<T>`.

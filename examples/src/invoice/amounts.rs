@@ -46,9 +46,7 @@ fn figure(text: &str, whole: bool) -> Reading<f64> {
     let grouped =
         regex!(r"^(?:\d+|[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:\.\d{3})+|(?:[ '’]\d{3})+))$");
     if !grouped.is_match(units) || cents.starts_with(|mark| units.contains(mark)) {
-        return Err(format!(
-            "the separators in \"{text}\" fit no way of writing a sum"
-        ));
+        return Err(format!("the separators in \"{text}\" fit no way of writing a sum"));
     }
     // Past 15 digits, a JSON number no longer holds the cents.
     let plain = format!("{}.{}", digits(units), digits(cents));
@@ -84,38 +82,19 @@ mod tests {
 
     #[test]
     fn keeps_the_sign() {
-        for text in [
-            "-12.50",
-            "-$12.50",
-            "€ -12,50",
-            "(12.50)",
-            "12,50-",
-            "12.50 CR",
-        ] {
+        for text in ["-12.50", "-$12.50", "€ -12,50", "(12.50)", "12,50-", "12.50 CR"] {
             assert_eq!(read(text), Some(Ok(-12.5)), "{text}");
         }
     }
 
     #[test]
     fn refuses_doubtful_figures() {
-        for text in [
-            "1,234",
-            "1.234 €",
-            "1,234,56",
-            "31 20.00",
-            "0.125",
-            "12345678901234567.89",
-        ] {
+        for text in ["1,234", "1.234 €", "1,234,56", "31 20.00", "0.125", "12345678901234567.89"]
+        {
             assert!(matches!(read(text), Some(Err(_))), "{text}");
         }
-        for text in [
-            "100.00 + VAT",
-            "100,00 € netto",
-            "3 items",
-            "VAT 20.00",
-            "19 %",
-            "1.2万元",
-        ] {
+        for text in ["100.00 + VAT", "100,00 € netto", "3 items", "VAT 20.00", "19 %", "1.2万元"]
+        {
             assert_eq!(read(text), None, "{text}");
         }
     }

@@ -55,27 +55,19 @@ pub(super) fn read(text: &str) -> Option<Reading<NaiveDate>> {
         }
     };
     let date = NaiveDate::from_ymd_opt(year, month, day);
-    let swapped = found
-        .name("either")
-        .and_then(|_| NaiveDate::from_ymd_opt(year, day, month));
+    let swapped = found.name("either").and_then(|_| NaiveDate::from_ymd_opt(year, day, month));
     Some(match (date, swapped) {
         (Some(date), Some(swapped)) if date != swapped => Err(format!(
             "ambiguous: \"{written}\" is {date} or {swapped}, as the month or the day may come first"
         )),
-        _ => date
-            .or(swapped)
-            .ok_or_else(|| format!("\"{written}\" is not a day of the calendar")),
+        _ => date.or(swapped).ok_or_else(|| format!("\"{written}\" is not a day of the calendar")),
     })
 }
 
 fn month(text: &str) -> Option<u32> {
     let text = text.to_lowercase();
     let named = |names: &str| names.split(' ').any(|name| name.starts_with(&text));
-    text.parse().ok().or_else(|| {
-        (1..)
-            .zip(MONTHS)
-            .find_map(|(n, names)| named(names).then_some(n))
-    })
+    text.parse().ok().or_else(|| (1..).zip(MONTHS).find_map(|(n, names)| named(names).then_some(n)))
 }
 
 #[cfg(test)]
@@ -102,20 +94,10 @@ mod tests {
             "31/12/2026",
             "12/31/2026",
         ] {
-            assert_eq!(
-                read(text).unwrap().unwrap().to_string(),
-                "2026-12-31",
-                "{text}"
-            );
+            assert_eq!(read(text).unwrap().unwrap().to_string(), "2026-12-31", "{text}");
         }
-        assert_eq!(
-            read("04/04/2026").unwrap().unwrap().to_string(),
-            "2026-04-04"
-        );
-        assert_eq!(
-            read("3. März 2026").unwrap().unwrap().to_string(),
-            "2026-03-03"
-        );
+        assert_eq!(read("04/04/2026").unwrap().unwrap().to_string(), "2026-04-04");
+        assert_eq!(read("3. März 2026").unwrap().unwrap().to_string(), "2026-03-03");
     }
 
     #[test]

@@ -22,37 +22,27 @@ pub(super) fn expect_invoice(layout: &Layout) -> Result<(), String> {
         r"|purchase order|order confirmation|delivery note|(?:payment )?reminder|remittance advice",
         r"|angebot|lieferschein|auftragsbestätigung|mahnung|zahlungserinnerung|报价单|形式发票)$",
     ));
-    let title = regex!(format!(
-        r"(?i)^(?:# )?(?:{TITLE})(?:$|[ :]+[^ ]*\d| ?/| from )|发票(?:\(.*\))?$"
-    ));
+    let title =
+        regex!(format!(r"(?i)^(?:# )?(?:{TITLE})(?:$|[ :]+[^ ]*\d| ?/| from )|发票(?:\(.*\))?$"));
     for cell in layout.cells() {
         if other.is_match(&cell.text)
-            && layout
-                .right_of(cell)
-                .iter()
-                .all(|cell| cell.text.contains(char::is_alphabetic))
+            && layout.right_of(cell).iter().all(|cell| cell.text.contains(char::is_alphabetic))
         {
-            return Err(format!(
-                "the document is headed \"{}\", not \"Invoice\"",
-                cell.text
-            ));
+            return Err(format!("the document is headed \"{}\", not \"Invoice\"", cell.text));
         }
         if title.is_match(&cell.text) {
             return Ok(());
         }
     }
-    let named = regex!(format!(
-        "(?i)^(?:{NAMED_NUMBER}|{NAMED_DATE}|{NAMED_TOTAL})(?:$|[ .:(（]|\\d)"
-    ));
+    let named =
+        regex!(format!("(?i)^(?:{NAMED_NUMBER}|{NAMED_DATE}|{NAMED_TOTAL})(?:$|[ .:(（]|\\d)"));
     let mentioned = regex!("(?i)invoice|rechnung|[发开]票");
     let any = |pattern: &regex::Regex| layout.cells().any(|cell| pattern.is_match(&cell.text));
     if any(named) && any(mentioned) {
         return Ok(());
     }
-    Err(
-        "the text has neither the title nor the labels of an invoice in English, German or Chinese"
-            .to_owned(),
-    )
+    Err("the text has neither the title nor the labels of an invoice in English, German or Chinese"
+        .to_owned())
 }
 
 pub(super) fn number(layout: &Layout) -> Reading<String> {
@@ -60,11 +50,7 @@ pub(super) fn number(layout: &Layout) -> Reading<String> {
     if hits.is_empty() {
         // A title with a number in its own cell: what stands near a lone title is anything at all.
         hits = search(layout, regex!(label(TITLE)), read_number);
-        hits.retain(|hit| {
-            hit.label
-                .text
-                .contains(|c: char| c.is_ascii_digit() || c == ':')
-        });
+        hits.retain(|hit| hit.label.text.contains(|c: char| c.is_ascii_digit() || c == ':'));
     }
     if hits.is_empty() {
         hits = search(layout, regex!(label(BARE_NUMBER)), read_number);
@@ -72,9 +58,7 @@ pub(super) fn number(layout: &Layout) -> Reading<String> {
         let titled = regex!(format!("(?i)(?:{TITLE})$"));
         hits.retain(|hit| {
             let near = &layout.rows[hit.label.row.saturating_sub(4)..=hit.label.row];
-            near.iter()
-                .flat_map(|row| &row.cells)
-                .any(|cell| titled.is_match(&cell.text))
+            near.iter().flat_map(|row| &row.cells).any(|cell| titled.is_match(&cell.text))
         });
     }
     let number = agree(readings(hits))?;
@@ -109,11 +93,7 @@ pub(super) fn issue_date(layout: &Layout) -> Reading<NaiveDate> {
     bare.retain(|hit| !follows_order(layout, hit.label));
     let mut found = readings(bare);
     found.extend(readings(search(layout, in_title, dates::read)));
-    found.extend(
-        layout
-            .cells()
-            .filter_map(|cell| dateline(layout, &cell.text)),
-    );
+    found.extend(layout.cells().filter_map(|cell| dateline(layout, &cell.text)));
     agree(found)
 }
 
@@ -134,12 +114,7 @@ fn follows_order(layout: &Layout, label: &Cell) -> bool {
 fn dateline(layout: &Layout, text: &str) -> Option<Reading<NaiveDate>> {
     let (town, rest) = text.split_once(", ")?;
     let date = dates::read(rest.trim_start_matches("den "))?;
-    let addressed = |text: &str| {
-        text.strip_suffix(town)
-            .is_some_and(|code| regex!(r"\d{4} $").is_match(code))
-    };
-    layout
-        .cells()
-        .any(|cell| addressed(&cell.text))
-        .then_some(date)
+    let addressed =
+        |text: &str| text.strip_suffix(town).is_some_and(|code| regex!(r"\d{4} $").is_match(code));
+    layout.cells().any(|cell| addressed(&cell.text)).then_some(date)
 }

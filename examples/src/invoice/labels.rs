@@ -36,10 +36,7 @@ pub(super) const DUE: &str = concat!(
 );
 
 pub(super) fn compile(pattern: &str) -> Regex {
-    let pattern = pattern
-        .replace(r"\d", "[0-9]")
-        .replace(r"\(", "[(（]")
-        .replace(r"\)", "[)）]");
+    let pattern = pattern.replace(r"\d", "[0-9]").replace(r"\(", "[(（]").replace(r"\)", "[)）]");
     Regex::new(&pattern).expect("the patterns are constants")
 }
 
@@ -54,8 +51,6 @@ pub(super) fn starts_within(line: &str) -> impl Iterator<Item = usize> {
         r"(?i)(?:\d(?:,| -| /)?|[,日]) ((?:{NAMED_NUMBER}|{NAMED_DATE}|{NAMED_TOTAL}|{DUE})[ .:#]|(?:due date|seller|vendor|from|total):)"
     ));
     let chinese = regex!(r"[^:][ ,](\p{Han}{2,}:)");
-    let found = after_value
-        .captures_iter(line)
-        .chain(chinese.captures_iter(line));
+    let found = after_value.captures_iter(line).chain(chinese.captures_iter(line));
     found.filter_map(|found| Some(found.get(1)?.start()))
 }

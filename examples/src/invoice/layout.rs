@@ -67,10 +67,7 @@ impl Layout {
     pub(super) fn beside(&self, cell: &Cell) -> &[Cell] {
         let level = |row: &&Row| (row.top - self.row(cell).top).abs() < 0.7;
         let rows = [cell.row, cell.row + 1, cell.row.saturating_sub(1)];
-        let rows = rows
-            .iter()
-            .filter_map(|&row| self.rows.get(row))
-            .filter(level);
+        let rows = rows.iter().filter_map(|&row| self.rows.get(row)).filter(level);
         rows.map(|row| &row.cells[row.cells.partition_point(|other| other.left < cell.right)..])
             .find(|cells| !cells.is_empty())
             .unwrap_or_default()

@@ -72,10 +72,7 @@ impl Letters {
         let level = |a: &Letter, b: &Letter| b.origin.y - a.origin.y < 0.25 * a.size.min(b.size);
         let line = |letters: &mut [Letter]| {
             letters.sort_by(|a, b| a.origin.x.total_cmp(&b.origin.x));
-            Line {
-                top: (page_top + letters[0].origin.y) / LINE,
-                marks: marks(letters),
-            }
+            Line { top: (page_top + letters[0].origin.y) / LINE, marks: marks(letters) }
         };
         self.0.chunk_by_mut(level).map(line).collect()
     }
@@ -86,10 +83,7 @@ fn marks(letters: &[Letter]) -> Vec<Mark> {
     let mut marks = Vec::new();
     let mut previous: Option<&Letter> = None;
     for letter in letters {
-        let (left, right) = (
-            letter.origin.x / COLUMN,
-            (letter.origin.x + letter.width) / COLUMN,
-        );
+        let (left, right) = (letter.origin.x / COLUMN, (letter.origin.x + letter.width) / COLUMN);
         let spaces = match previous.replace(letter) {
             None => "",
             Some(previous) => {
@@ -106,11 +100,7 @@ fn marks(letters: &[Letter]) -> Vec<Mark> {
             }
         };
         let characters = spaces.chars().chain(letter.text.chars());
-        marks.extend(characters.map(|character| Mark {
-            character,
-            left,
-            right,
-        }));
+        marks.extend(characters.map(|character| Mark { character, left, right }));
     }
     marks
 }
@@ -131,12 +121,7 @@ impl Device<'_> for Letters {
             // Slanted text is a stamp or a watermark. Spaces show in the gaps that they leave.
             if tilt.abs() < 0.1 * across && !text.trim().is_empty() {
                 let width = advance.map_or(EM / 2.0, f64::from) * across;
-                self.0.push(Letter {
-                    text,
-                    origin: Point::new(x, y),
-                    width,
-                    size: up.abs() * EM,
-                });
+                self.0.push(Letter { text, origin: Point::new(x, y), width, size: up.abs() * EM });
             }
         }
     }

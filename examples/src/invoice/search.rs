@@ -38,14 +38,9 @@ pub(super) fn search<'a, T>(layout: &'a Layout, label: &Regex, read: Reader<T>) 
         } else if heads_items(layout, cell) {
             return None;
         } else {
-            beside(layout, cell, read)
-                .or_else(|| below(layout, cell, read))
-                .unwrap_or_default()
+            beside(layout, cell, read).or_else(|| below(layout, cell, read)).unwrap_or_default()
         };
-        Some(Hit {
-            label: cell,
-            readings,
-        })
+        Some(Hit { label: cell, readings })
     };
     layout.cells().filter_map(hit).collect()
 }
@@ -57,28 +52,15 @@ fn splits_word(text: &str, at: usize) -> bool {
 
 fn beside<T>(layout: &Layout, label: &Cell, read: Reader<T>) -> Option<Vec<Reading<T>>> {
     let cells = layout.beside(label);
-    let at = cells
-        .iter()
-        .position(|cell| !amounts::skip_unit(&cell.text).is_empty())?;
-    Some(run_on(
-        read(&cells[at].text)?,
-        &cells[at],
-        &cells[at + 1..],
-        read,
-    ))
+    let at = cells.iter().position(|cell| !amounts::skip_unit(&cell.text).is_empty())?;
+    Some(run_on(read(&cells[at].text)?, &cells[at], &cells[at + 1..], read))
 }
 
 /// A value and its rivals further along the row, as in "Total  100.00  20.00  120.00".
 fn run_on<T>(first: Reading<T>, cell: &Cell, next: &[Cell], read: Reader<T>) -> Vec<Reading<T>> {
     // Words after a wide gap belong to another column, such as an address.
-    let rivals = next
-        .iter()
-        .take(8)
-        .take_while(|next| cell.runs_into(next) || !has_words(next));
-    [first]
-        .into_iter()
-        .chain(rivals.map_while(|next| read(&next.text)))
-        .collect()
+    let rivals = next.iter().take(8).take_while(|next| cell.runs_into(next) || !has_words(next));
+    [first].into_iter().chain(rivals.map_while(|next| read(&next.text))).collect()
 }
 
 /// The value under a label, and the next if there is a list of them, in which none is the answer.
@@ -86,10 +68,7 @@ fn below<T>(layout: &Layout, label: &Cell, read: Reader<T>) -> Option<Vec<Readin
     let cell = layout.below(label)?;
     let listed =
         |next: &&Cell| layout.row(next).top - layout.row(cell).top < 1.8 && !has_words(next);
-    let rival = layout
-        .below(cell)
-        .filter(listed)
-        .and_then(|next| read(&next.text));
+    let rival = layout.below(cell).filter(listed).and_then(|next| read(&next.text));
     Some([read(&cell.text)?].into_iter().chain(rival).collect())
 }
 
@@ -106,11 +85,8 @@ fn is_qualified(layout: &Layout, label: &Cell) -> bool {
         r"|[a-zäöü]+s-|到期|交货|订单|付款)$",
     ));
     // In a tight table, "Tax  Total" are two headings, each with a figure under it.
-    let heads_column = |cell: &Cell| {
-        layout
-            .below(cell)
-            .is_some_and(|value| amounts::read(&value.text).is_some())
-    };
+    let heads_column =
+        |cell: &Cell| layout.below(cell).is_some_and(|value| amounts::read(&value.text).is_some());
     let before = layout.left_of(label).last();
     let before =
         before.filter(|cell| cell.runs_into(label) && !(heads_column(cell) && heads_column(label)));
@@ -119,10 +95,7 @@ fn is_qualified(layout: &Layout, label: &Cell) -> bool {
         next.is_some_and(|next| next.text.contains(|c: char| c.is_ascii_digit() || c == '-'))
     };
     let above = layout.above(label).filter(|cell| !has_value(cell));
-    before
-        .into_iter()
-        .chain(above)
-        .any(|cell| qualifier.is_match(&cell.text))
+    before.into_iter().chain(above).any(|cell| qualifier.is_match(&cell.text))
 }
 
 /// Whether a cell heads a column of line items or payments, as "Date" and "Total" often do.
@@ -132,13 +105,8 @@ fn heads_items(layout: &Layout, cell: &Cell) -> bool {
         r"|method|pos|position|artikel|beschreibung|bezeichnung|leistung|menge|anzahl|(?:einzel)?preis",
         r"|项目(?:名称)?|品名|数量|单价)\.?$",
     ));
-    let any = |pattern: &Regex| {
-        layout
-            .row(cell)
-            .cells
-            .iter()
-            .any(|cell| pattern.is_match(&cell.text))
-    };
+    let any =
+        |pattern: &Regex| layout.row(cell).cells.iter().any(|cell| pattern.is_match(&cell.text));
     any(heading) && !any(regex!(label(NAMED_NUMBER)))
 }
 
@@ -161,9 +129,7 @@ pub(super) fn agree<T: PartialEq + ToString>(
             "ambiguous: the invoice gives {candidates}, and nothing decides between them"
         ));
     }
-    values
-        .pop()
-        .ok_or_else(|| "no label with a readable value was found".to_owned())
+    values.pop().ok_or_else(|| "no label with a readable value was found".to_owned())
 }
 
 pub(super) fn readings<T>(hits: Vec<Hit<'_, T>>) -> Vec<Reading<T>> {

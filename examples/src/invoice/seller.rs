@@ -39,9 +39,9 @@ pub(super) fn find(layout: &Layout) -> Reading<String> {
     }
     let name = agree(names.into_iter().map(Ok))?;
     match name.chars().count() {
-        length @ 101.. => Err(format!(
-            "the name has {length} characters, but the contract allows 100"
-        )),
+        length @ 101.. => {
+            Err(format!("the name has {length} characters, but the contract allows 100"))
+        }
         _ if name.contains(char::REPLACEMENT_CHARACTER) => {
             Err(format!("\"{name}\" has unreadable letters"))
         }
@@ -82,11 +82,7 @@ fn labelled(layout: &Layout, party: Party) -> Vec<String> {
         match heading(&cell.text) {
             Some((_, "")) if has_block => {}
             Some((found, rest)) if found == party => {
-                names.extend(names_at(
-                    layout,
-                    cell,
-                    after_name_label(rest).unwrap_or(rest),
-                ));
+                names.extend(names_at(layout, cell, after_name_label(rest).unwrap_or(rest)));
             }
             _ => {}
         }
@@ -96,11 +92,7 @@ fn labelled(layout: &Layout, party: Party) -> Vec<String> {
 
 /// The party of the nearest heading above a cell or to its left.
 fn owner(layout: &Layout, cell: &Cell) -> Option<Party> {
-    let near = layout
-        .rows
-        .iter()
-        .skip(cell.row.saturating_sub(6))
-        .take(cell.row.min(6) + 3);
+    let near = layout.rows.iter().skip(cell.row.saturating_sub(6)).take(cell.row.min(6) + 3);
     let headings = near.flat_map(|row| &row.cells).filter_map(|other| {
         let (party, "") = heading(&other.text)? else {
             return None;
@@ -110,20 +102,14 @@ fn owner(layout: &Layout, cell: &Cell) -> Option<Party> {
         let over = down >= 0.0 && other.left < cell.right;
         (at_side || over).then_some((party, (cell.left - other.left).abs() + 4.0 * down.abs()))
     });
-    headings
-        .min_by(|a, b| a.1.total_cmp(&b.1))
-        .map(|(party, _)| party)
+    headings.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(party, _)| party)
 }
 
 /// The names that could belong to a label. More than one means that the layout leaves a doubt.
 fn names_at(layout: &Layout, label: &Cell, rest: &str) -> Vec<String> {
     let mut places = vec![(label, rest)];
     if rest.is_empty() {
-        let near = layout
-            .right_of(label)
-            .first()
-            .into_iter()
-            .chain(layout.below(label));
+        let near = layout.right_of(label).first().into_iter().chain(layout.below(label));
         places = near.map(|cell| (cell, cell.text.as_str())).collect();
     }
     let mut names = Vec::new();
@@ -211,10 +197,8 @@ fn letterhead(layout: &Layout, buyers: &[String], needed: bool) -> Reading<Optio
 
     let same = |a: &str, b: &str| a.to_lowercase() == b.to_lowercase();
     let alone = companies.iter().all(|(_, name)| same(name, first));
-    let mut vouched = companies
-        .iter()
-        .filter(|(cell, name)| is_sender(layout, cell, name))
-        .peekable();
+    let mut vouched =
+        companies.iter().filter(|(cell, name)| is_sender(layout, cell, name)).peekable();
     let certain = match vouched.peek() {
         Some(_) => vouched.all(|(_, name)| same(name, first)),
         None => alone && leads(layout, cell, first),
@@ -223,9 +207,7 @@ fn letterhead(layout: &Layout, buyers: &[String], needed: bool) -> Reading<Optio
         return Ok(certain.then(|| first.clone()));
     }
     agree(companies.iter().map(|(_, name)| Ok(name.clone())))?;
-    Err(format!(
-        "ambiguous: \"{first}\" has no label and may be the seller or the addressee"
-    ))
+    Err(format!("ambiguous: \"{first}\" has no label and may be the seller or the addressee"))
 }
 
 /// Whether a name starts the one-line return address of a letter, or comes again in the footer.
@@ -234,33 +216,18 @@ fn is_sender(layout: &Layout, cell: &Cell, name: &str) -> bool {
         (next.left - std::mem::replace(last, next).right < 3.5).then_some(next)
     });
     let postcode = regex!(r"(?:^|[ -])\d{4,5} [A-ZÄÖÜ]");
-    let returns = close
-        .chain([cell])
-        .any(|cell| postcode.is_match(&cell.text))
-        && layout
-            .below(cell)
-            .is_some_and(|next| company(&next.text).is_some());
-    let footer = layout
-        .rows
-        .iter()
-        .skip(HEAD.min(cell.row + 3))
-        .rev()
-        .take(FOOT);
-    returns
-        || footer
-            .flat_map(|row| &row.cells)
-            .any(|other| company(&other.text) == Some(name))
+    let returns = close.chain([cell]).any(|cell| postcode.is_match(&cell.text))
+        && layout.below(cell).is_some_and(|next| company(&next.text).is_some());
+    let footer = layout.rows.iter().skip(HEAD.min(cell.row + 3)).rev().take(FOOT);
+    returns || footer.flat_map(|row| &row.cells).any(|other| company(&other.text) == Some(name))
 }
 
 /// Whether only labels, figures and the company's own logotype stand above or beside a name.
 fn leads(layout: &Layout, cell: &Cell, name: &str) -> bool {
-    layout
-        .cells()
-        .take_while(|other| other.row <= cell.row)
-        .all(|other| {
-            is_label(&other.text)
-                || other.text.contains(|c: char| c.is_ascii_digit())
-                || name.to_lowercase().contains(&other.text.to_lowercase())
-                || std::ptr::eq(other, cell)
-        })
+    layout.cells().take_while(|other| other.row <= cell.row).all(|other| {
+        is_label(&other.text)
+            || other.text.contains(|c: char| c.is_ascii_digit())
+            || name.to_lowercase().contains(&other.text.to_lowercase())
+            || std::ptr::eq(other, cell)
+    })
 }

@@ -59,22 +59,11 @@ fn lines(text: &str) -> Vec<Line> {
                 '\t' => 8 - column % 8,
                 _ => character.width().unwrap_or(1),
             };
-            Mark {
-                character,
-                left,
-                right: column as f64,
-            }
+            Mark { character, left, right: column as f64 }
         });
-        Line {
-            top: number as f64,
-            marks: marks.collect(),
-        }
+        Line { top: number as f64, marks: marks.collect() }
     };
-    regex!(r"\r\n|[\r\n\f]")
-        .split(text)
-        .enumerate()
-        .map(place)
-        .collect()
+    regex!(r"\r\n|[\r\n\f]").split(text).enumerate().map(place).collect()
 }
 
 /// Cuts a line into cells.
@@ -112,21 +101,12 @@ fn row(line: &Line, index: usize) -> Row {
                     last.text = format!("{} {text}", last.text);
                     last.right = right;
                 }
-                _ => cells.push(Cell {
-                    text,
-                    row: index,
-                    left,
-                    right,
-                }),
+                _ => cells.push(Cell { text, row: index, left, right }),
             }
         }
         start = start.max(cut.end);
     }
-    Row {
-        cells,
-        top: line.top,
-        delimited: text.contains(['\t', '|']),
-    }
+    Row { cells, top: line.top, delimited: text.contains(['\t', '|']) }
 }
 
 /// Writes a character in the one form that the patterns know. NFKC on everything would go too far:
@@ -156,9 +136,7 @@ fn close_up(words: &str) -> String {
 /// Whether a gap fell inside a stretched label or before an aligned colon.
 fn continues(before: &str, after: &str) -> bool {
     let halves = [("名", '称'), ("合", '计'), ("总", '计'), ("日", '期')];
-    halves
-        .iter()
-        .any(|&(first, second)| before.ends_with(first) && after.starts_with(second))
+    halves.iter().any(|&(first, second)| before.ends_with(first) && after.starts_with(second))
         || after.starts_with(':')
 }
 

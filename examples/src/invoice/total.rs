@@ -12,15 +12,10 @@ pub(super) fn find(layout: &Layout) -> Reading<f64> {
     if totals.is_empty() {
         let mut bare = search(layout, regex!(label(BARE_TOTAL)), amounts::read);
         if bare.is_empty() && due.is_empty() {
-            bare = search(
-                layout,
-                regex!("(?i)^(?:amount|betrag|金额):"),
-                amounts::read,
-            );
+            bare = search(layout, regex!("(?i)^(?:amount|betrag|金额):"), amounts::read);
         }
-        let (net, gross): (Vec<_>, Vec<_>) = bare
-            .into_iter()
-            .partition(|hit| comes_before_tax(layout, hit.label));
+        let (net, gross): (Vec<_>, Vec<_>) =
+            bare.into_iter().partition(|hit| comes_before_tax(layout, hit.label));
         if gross.is_empty() && due.is_empty() && !net.is_empty() {
             let net = agree(readings(net))?;
             return Err(format!(
@@ -35,19 +30,14 @@ pub(super) fn find(layout: &Layout) -> Reading<f64> {
     match settlement(layout) {
         None => found.extend(due),
         Some(cell) if found.is_empty() && !due.is_empty() => {
-            return Err(format!(
-                "only a balance after \"{}\" is given, not the total",
-                cell.text
-            ));
+            return Err(format!("only a balance after \"{}\" is given, not the total", cell.text));
         }
         Some(_) => {}
     }
 
     let total = agree(found)?;
     if total < 0.01 {
-        return Err(format!(
-            "found {total}, but the contract allows no total under 0.01"
-        ));
+        return Err(format!("found {total}, but the contract allows no total under 0.01"));
     }
     Ok(total)
 }
@@ -77,9 +67,7 @@ fn is_tax(row: &Row) -> bool {
     ));
     let aside = regex!(r"(?i)in[ck]l|enthalten|(?-u:\b)(?:no|nr|id|number|reg|invoice)(?-u:\b)");
     let mut cells = row.cells.iter().map(|cell| cell.text.as_str());
-    cells
-        .clone()
-        .any(|text| tax.is_match(text) && !aside.is_match(text))
+    cells.clone().any(|text| tax.is_match(text) && !aside.is_match(text))
         && (row.cells.len() == 1 || cells.any(|text| text.contains(|c: char| c.is_ascii_digit())))
 }
 

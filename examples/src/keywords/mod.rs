@@ -62,12 +62,8 @@ pub mod v2 {
         exclude: &[String],
     ) -> Keywords {
         let ranked = super::words::by_frequency(text, exclude).into_iter();
-        let keywords = ranked
-            .take(limit)
-            .map(|(word, count)| Keyword { word, count });
-        Keywords {
-            keywords: keywords.collect(),
-        }
+        let keywords = ranked.take(limit).map(|(word, count)| Keyword { word, count });
+        Keywords { keywords: keywords.collect() }
     }
 }
 

@@ -42,16 +42,10 @@ pub(super) fn by_frequency(text: &str, exclude: &[String]) -> Vec<(String, usize
 
     let mut ranked: Vec<_> = counts.into_iter().collect();
     ranked.sort_by_key(|&(_, (count, first))| (Reverse(count), first));
-    ranked
-        .into_iter()
-        .map(|(word, (count, _))| (word.to_owned(), count))
-        .collect()
+    ranked.into_iter().map(|(word, (count, _))| (word.to_owned(), count)).collect()
 }
 
 /// One spelling for words that differ only in case, width or the encoding of an accent.
 fn fold(text: &str) -> String {
-    text.nfkc()
-        .collect::<String>()
-        .to_lowercase()
-        .replace('’', "'")
+    text.nfkc().collect::<String>().to_lowercase().replace('’', "'")
 }

@@ -7,23 +7,15 @@ use super::{CsvError, Table, line_at};
 /// Parses with the one delimiter that gives a table.
 pub(super) fn parse_with_any(text: &str) -> Result<Table, CsvError> {
     const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
-    let width = |delimiter| {
-        records(text, delimiter)
-            .next()
-            .map_or(0, |(_, header)| header.len())
-    };
+    let width = |delimiter| records(text, delimiter).next().map_or(0, |(_, header)| header.len());
     let mut candidates: Vec<char> = DELIMITERS.into_iter().filter(|&d| width(d) > 1).collect();
     if candidates.is_empty() {
         // One column, unless a later row splits: then the first row is a title, not the header.
-        return DELIMITERS
-            .into_iter()
-            .try_fold(Table::default(), |_, d| parse(text, d));
+        return DELIMITERS.into_iter().try_fold(Table::default(), |_, d| parse(text, d));
     }
     // If none fits, the error to report is that of the likeliest.
     candidates.sort_by_key(|&d| std::cmp::Reverse(width(d)));
-    let mut fitting = candidates
-        .iter()
-        .filter_map(|&d| Some((d, parse(text, d).ok()?)));
+    let mut fitting = candidates.iter().filter_map(|&d| Some((d, parse(text, d).ok()?)));
     match (fitting.next(), fitting.next()) {
         (Some((first, _)), Some((second, _))) => Err(CsvError::AmbiguousDelimiter(first, second)),
         (Some((_, table)), None) => Ok(table),
@@ -40,10 +32,7 @@ pub(super) fn parse(text: &str, delimiter: char) -> Result<Table, CsvError> {
         }
     });
     let (start, header) = records.next().ok_or(CsvError::EmptyFile)??;
-    let bad_header = |problem| CsvError::BadHeader {
-        line: line_at(text, start),
-        problem,
-    };
+    let bad_header = |problem| CsvError::BadHeader { line: line_at(text, start), problem };
     let columns = names(&header).map_err(bad_header)?;
 
     let mut rows = Vec::new();
@@ -52,23 +41,12 @@ pub(super) fn parse(text: &str, delimiter: char) -> Result<Table, CsvError> {
         let (found, expected) = (record.len(), header.len());
         if found != expected {
             let line = line_at(text, offset);
-            return Err(CsvError::RaggedRow {
-                line,
-                delimiter,
-                found,
-                expected,
-            });
+            return Err(CsvError::RaggedRow { line, delimiter, found, expected });
         }
         if let Some(index) = (columns.len()..found).find(|&index| !record[index].is_empty()) {
             return Err(bad_header(unnamed(index + 1)));
         }
-        rows.push(
-            columns
-                .iter()
-                .cloned()
-                .zip(record.iter().map(Into::into))
-                .collect(),
-        );
+        rows.push(columns.iter().cloned().zip(record.iter().map(Into::into)).collect());
     }
     Ok(Table { columns, rows })
 }
@@ -95,9 +73,7 @@ fn records(text: &str, delimiter: char) -> impl Iterator<Item = (usize, csv::Str
 fn is_faithful(record: &csv::StringRecord, source: &str, delimiter: char) -> bool {
     let rest = record.iter().try_fold(source, |source, cell| {
         let rest = match source.strip_prefix('"') {
-            Some(quoted) => quoted
-                .strip_prefix(&cell.replace('"', "\"\""))?
-                .strip_prefix('"')?,
+            Some(quoted) => quoted.strip_prefix(&cell.replace('"', "\"\""))?.strip_prefix('"')?,
             None => source.strip_prefix(cell)?,
         };
         Some(rest.strip_prefix(delimiter).unwrap_or(rest))

@@ -87,10 +87,7 @@ impl<'a> Source<'a> {
             b'{' => self.object(self.members(raw)?, depth).map(Value::Object),
             b'[' => {
                 let items: Vec<&RawValue> = self.parse(raw)?;
-                items
-                    .into_iter()
-                    .map(|item| self.value(item, depth + 1))
-                    .collect()
+                items.into_iter().map(|item| self.value(item, depth + 1)).collect()
             }
             b'-' | b'0'..=b'9' => exact_number(raw.get())
                 .map(Value::Number)
@@ -111,8 +108,7 @@ impl<'a> Source<'a> {
     }
 
     fn members(&self, raw: &'a RawValue) -> Result<Members<'a>, JsonError> {
-        raw.deserialize_map(InOrder)
-            .map_err(|error| self.invalid(raw, &error))
+        raw.deserialize_map(InOrder).map_err(|error| self.invalid(raw, &error))
     }
 
     fn parse<T: serde::Deserialize<'a>>(&self, raw: &'a RawValue) -> Result<T, JsonError> {
@@ -120,10 +116,7 @@ impl<'a> Source<'a> {
     }
 
     fn invalid(&self, raw: &RawValue, error: &serde_json::Error) -> JsonError {
-        JsonError::InvalidJson(format!(
-            "line {}: {error} of the value there",
-            self.line(raw)
-        ))
+        JsonError::InvalidJson(format!("line {}: {error} of the value there", self.line(raw)))
     }
 
     fn line(&self, raw: &RawValue) -> usize {
@@ -138,10 +131,7 @@ fn exact_number(text: &str) -> Option<Number> {
     }
     let digits = |text: &str| {
         let mantissa = text.split(['e', 'E']).next().unwrap_or(text);
-        mantissa
-            .replace(['-', '.'], "")
-            .trim_matches('0')
-            .to_owned()
+        mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
     };
     let number = Number::from_f64(text.parse().ok()?)?;
     (digits(&number.to_string()) == digits(text)).then_some(number)

@@ -22,11 +22,7 @@ fn office() -> Office {
     let folder = tempfile::tempdir().unwrap();
     let ledger = folder.path().join("ledger.jsonl");
     let builder = Executor::builder().provide(Ledger::at(&ledger));
-    Office {
-        executor: builder.build().unwrap(),
-        ledger,
-        _folder: folder,
-    }
+    Office { executor: builder.build().unwrap(), ledger, _folder: folder }
 }
 
 fn entries(ledger: &Path) -> Vec<Value> {
@@ -38,9 +34,7 @@ fn entries(ledger: &Path) -> Vec<Value> {
 fn scan(seller: &str, total: &str) -> Scan {
     let text =
         format!("Invoice\nFrom: {seller}\nInvoice no: 12345678\nDate: 2026-12-31\nTotal: {total}");
-    Scan {
-        image_bytes: text.into_bytes().into(),
-    }
+    Scan { image_bytes: text.into_bytes().into() }
 }
 
 fn invoice(number: u32, amount: f64) -> Invoice {
@@ -71,9 +65,7 @@ async fn an_invoice_is_posted_once() {
 #[tokio::test]
 async fn a_step_that_fails_is_named_and_nothing_is_posted() {
     let office = office();
-    let parts = Scan {
-        image_bytes: sample("parts.csv").into(),
-    };
+    let parts = Scan { image_bytes: sample("parts.csv").into() };
     let large = scan("Quillfern Ltd", "100,000.01");
     for (scan, step, code) in [
         (parts, "invoice_extraction", "NO_INVOICE_DETECTED"),
@@ -151,11 +143,7 @@ async fn only_a_real_posting_is_reversed_and_only_once() {
 async fn a_damaged_ledger_is_left_alone() {
     let office = office();
     let input = json!(invoice(1, 5.0)).to_string();
-    for damaged in [
-        "{\"posted\": {\"inv",
-        "{\"reversed\": {\"line\": 1}}",
-        "x\n",
-    ] {
+    for damaged in ["{\"posted\": {\"inv", "{\"reversed\": {\"line\": 1}}", "x\n"] {
         fs::write(&office.ledger, damaged).unwrap();
         let reply = office.executor.call_json("ledger_post", &input).await;
         assert_eq!(reply.error().unwrap().code(), "LEDGER_DAMAGED");

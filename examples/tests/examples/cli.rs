@@ -4,10 +4,7 @@ use crate::run;
 
 fn call(name: &str, argument: &str) -> (Option<i32>, Value) {
     let output = run(&["call", name, argument]);
-    (
-        output.status.code(),
-        serde_json::from_slice(&output.stdout).unwrap(),
-    )
+    (output.status.code(), serde_json::from_slice(&output.stdout).unwrap())
 }
 
 #[test]
@@ -25,10 +22,7 @@ fn reads_an_invoice_from_a_file() {
 #[test]
 fn a_declared_error_fails_the_command() {
     let (status, reply) = call("invoice_extraction", "image_bytes=@samples/parts.csv");
-    assert_eq!(
-        (status, &reply["error"]["code"]),
-        (Some(1), &json!("NO_INVOICE_DETECTED"))
-    );
+    assert_eq!((status, &reply["error"]["code"]), (Some(1), &json!("NO_INVOICE_DETECTED")));
 }
 
 #[test]

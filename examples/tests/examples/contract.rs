@@ -26,16 +26,10 @@ fn fields(schema: &Value) -> Value {
 #[test]
 #[ignore = "needs ../shared"]
 fn the_invoice_contract_matches_the_reference() {
-    let reference = read(&format!(
-        "{ROOT}/../../shared/invoice_extraction.skill.yaml"
-    ));
+    let reference = read(&format!("{ROOT}/../../shared/invoice_extraction.skill.yaml"));
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path().to_str().unwrap();
-    assert!(
-        run(&["export", "--format", "yaml", "--out", folder])
-            .status
-            .success()
-    );
+    assert!(run(&["export", "--format", "yaml", "--out", folder]).status.success());
     let exported = read(&format!("{folder}/invoice_extraction.v1.skill.yaml"));
 
     for key in ["name", "version", "timeout_ms"] {
@@ -44,14 +38,7 @@ fn the_invoice_contract_matches_the_reference() {
     for key in ["input_schema", "output_schema"] {
         let (ours, theirs) = (&exported[key], &reference[key]);
         assert_eq!(fields(ours), fields(theirs), "{key}");
-        assert_eq!(
-            sorted(&ours["required"]),
-            sorted(&theirs["required"]),
-            "{key}"
-        );
+        assert_eq!(sorted(&ours["required"]), sorted(&theirs["required"]), "{key}");
     }
-    assert_eq!(
-        sorted(&exported["error_codes"]),
-        sorted(&reference["error_codes"])
-    );
+    assert_eq!(sorted(&exported["error_codes"]), sorted(&reference["error_codes"]));
 }

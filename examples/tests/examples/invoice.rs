@@ -12,16 +12,9 @@ const PLAIN: &str = "12345678 2026-12-31 120 Quillfern Ltd";
 
 /// The four fields, or the code and the message.
 async fn read(bytes: impl Into<Vec<u8>>) -> String {
-    let scan = Scan {
-        image_bytes: bytes.into().into(),
-    };
+    let scan = Scan { image_bytes: bytes.into().into() };
     match InvoiceExtractionSkill::call(executor(), scan).await {
-        Ok(Invoice {
-            invoice_number,
-            issue_date,
-            amount,
-            seller_name,
-        }) => {
+        Ok(Invoice { invoice_number, issue_date, amount, seller_name }) => {
             format!("{invoice_number} {issue_date} {amount} {seller_name}")
         }
         Err(error) => format!("{} {}", error.code(), error.message()),
@@ -30,12 +23,7 @@ async fn read(bytes: impl Into<Vec<u8>>) -> String {
 
 /// Reads a plain invoice in which `text` stands in place of one line.
 async fn read_with(line: &str, text: &str) -> String {
-    read(
-        ["Invoice", SELLER, NUMBER, DATE, TOTAL]
-            .join("\n")
-            .replace(line, text),
-    )
-    .await
+    read(["Invoice", SELLER, NUMBER, DATE, TOTAL].join("\n").replace(line, text)).await
 }
 
 async fn assert_missing(line: &str, field: &str, cases: &[(&str, &str)]) {
@@ -49,30 +37,12 @@ async fn assert_missing(line: &str, field: &str, cases: &[(&str, &str)]) {
 #[tokio::test]
 async fn reads_the_samples() {
     for (name, expected) in [
-        (
-            "invoice-en.pdf",
-            "QF-20260417 2026-12-31 1234.56 Quillfern Instruments Ltd",
-        ),
-        (
-            "invoice-de.pdf",
-            "2026030042 2026-03-03 2558.5 Möwenfeld Werkzeugbau GmbH & Co. KG",
-        ),
-        (
-            "invoice-zh.pdf",
-            "26031875 2026-06-18 8480 青砚云帆（上海）科技有限公司",
-        ),
-        (
-            "invoice-en.txt",
-            "100045872 2026-11-23 2796.81 Larchmere Freight LLC",
-        ),
-        (
-            "invoice-de.txt",
-            "CH-202600318 2026-09-14 12323.4 Föhnwald Druckerei AG",
-        ),
-        (
-            "invoice-zh.txt",
-            "04471902 2026-01-09 1234.56 宁波栖鹭纸业有限公司",
-        ),
+        ("invoice-en.pdf", "QF-20260417 2026-12-31 1234.56 Quillfern Instruments Ltd"),
+        ("invoice-de.pdf", "2026030042 2026-03-03 2558.5 Möwenfeld Werkzeugbau GmbH & Co. KG"),
+        ("invoice-zh.pdf", "26031875 2026-06-18 8480 青砚云帆（上海）科技有限公司"),
+        ("invoice-en.txt", "100045872 2026-11-23 2796.81 Larchmere Freight LLC"),
+        ("invoice-de.txt", "CH-202600318 2026-09-14 12323.4 Föhnwald Druckerei AG"),
+        ("invoice-zh.txt", "04471902 2026-01-09 1234.56 宁波栖鹭纸业有限公司"),
     ] {
         assert_eq!(read(sample(name)).await, expected, "{name}");
     }
@@ -87,36 +57,18 @@ async fn finds_each_field_among_its_lookalikes() {
         (NUMBER, "发票号码：１２３４５６７８"),
         (DATE, "Due date: 2027-01-30\nDate\n31 December 2026"),
         (DATE, "Due  date: 2027-01-30\nDate: 2026-12-31"),
-        (
-            DATE,
-            "| Delivery date | Date |\n|---|---|\n| 2026-12-01 | 2026-12-31 |",
-        ),
+        (DATE, "| Delivery date | Date |\n|---|---|\n| 2026-12-01 | 2026-12-31 |"),
         (DATE, "Rechnung Nr. 12345678 vom 31.12.2026"),
         (DATE, "28217 Bremen\nBremen, den 31.12.2026"),
         (TOTAL, "Total 100.00\nVAT 20% 20.00\nTotal 120.00"),
         (TOTAL, "Total ...... 120.00\nPaid 50.00\nBalance due 70.00"),
-        (
-            TOTAL,
-            "Total net 100.00\nTotal VAT 20.00\nTotal (EUR)   120,00",
-        ),
-        (
-            TOTAL,
-            "Item   Qty   Total\nProbe  1     100.00\nAmount due   USD   120.00",
-        ),
+        (TOTAL, "Total net 100.00\nTotal VAT 20.00\nTotal (EUR)   120,00"),
+        (TOTAL, "Item   Qty   Total\nProbe  1     100.00\nAmount due   USD   120.00"),
         (TOTAL, "Subtotal  Tax    Total\n100.00    20.00  120.00"),
-        (
-            TOTAL,
-            "Gesamtbetrag / Total: 120,00 €\nenthaltene MwSt: 20,00 €",
-        ),
-        (
-            SELLER,
-            "Bill to:             Seller:\nMarrowgate Inc.      Quillfern Ltd",
-        ),
+        (TOTAL, "Gesamtbetrag / Total: 120,00 €\nenthaltene MwSt: 20,00 €"),
+        (SELLER, "Bill to:             Seller:\nMarrowgate Inc.      Quillfern Ltd"),
         (SELLER, "Vendor:  Quillfern  Ltd, 7 Tanners Yard"),
-        (
-            SELLER,
-            "Buyer\nName: Marrowgate Inc.\nSeller\nName: Quillfern Ltd",
-        ),
+        (SELLER, "Buyer\nName: Marrowgate Inc.\nSeller\nName: Quillfern Ltd"),
         (SELLER, "Quillfern Ltd\nBill to\nMarrowgate Inc."),
     ] {
         assert_eq!(read_with(line, text).await, PLAIN, "{text:?}");
@@ -131,10 +83,7 @@ async fn never_guesses_the_number() {
         ("Invoice no: 12345678/2", "\"12345678/2\""),
         ("Invoice no: 1234567890123", "8 to 12 digits"),
         ("Invoice no: 12345678  01", "12345678 or 01"),
-        (
-            "Invoice no: 12345678\nInvoice no: 12345679",
-            "12345678 or 12345679",
-        ),
+        ("Invoice no: 12345678\nInvoice no: 12345679", "12345678 or 12345679"),
     ];
     assert_missing(NUMBER, "invoice_number", &cases).await;
 }
@@ -179,18 +128,9 @@ async fn never_guesses_the_seller() {
         ("Bill to:\nMarrowgate Inc.", "no seller's label"),
         ("From: N/A", "no seller's label"),
         ("From:\nPayment within 30 days", "no seller's label"),
-        (
-            "Quillfern Ltd        Marrowgate Inc.",
-            "Quillfern Ltd or Marrowgate Inc.",
-        ),
-        (
-            "Atelier Nebelgrau\nTannwinkel AG",
-            "seller or the addressee",
-        ),
-        (
-            "From:\nQuillfern Precision\nInstruments Ltd",
-            "Quillfern Precision or Instruments Ltd",
-        ),
+        ("Quillfern Ltd        Marrowgate Inc.", "Quillfern Ltd or Marrowgate Inc."),
+        ("Atelier Nebelgrau\nTannwinkel AG", "seller or the addressee"),
+        ("From:\nQuillfern Precision\nInstruments Ltd", "Quillfern Precision or Instruments Ltd"),
         (&long, "101 characters"),
     ];
     assert_missing(SELLER, "seller_name", &cases).await;
@@ -204,10 +144,7 @@ async fn other_documents_are_not_invoices() {
         ["Credit note 55550000", SELLER, NUMBER, DATE, TOTAL].join("\n"),
         ["Quotation", SELLER, "No: 12345678", DATE, TOTAL].join("\n"),
     ] {
-        assert!(
-            read(text.as_str()).await.starts_with("NO_INVOICE_DETECTED"),
-            "{text:?}"
-        );
+        assert!(read(text.as_str()).await.starts_with("NO_INVOICE_DETECTED"), "{text:?}");
     }
 }
 
@@ -222,10 +159,7 @@ async fn says_why_a_file_cannot_be_decoded() {
         (b"Rechnung f\xfcr", "not UTF-8"),
     ] {
         let answer = read(bytes).await;
-        assert!(
-            answer.starts_with("IMAGE_CORRUPT") && answer.contains(reason),
-            "{answer}"
-        );
+        assert!(answer.starts_with("IMAGE_CORRUPT") && answer.contains(reason), "{answer}");
     }
 }
 

@@ -5,23 +5,15 @@ use skills_examples::keywords::v2;
 use crate::executor;
 
 async fn call(name: &str, input: Value) -> Value {
-    let reply = executor()
-        .call_json(name, input.to_string().into_bytes())
-        .await;
+    let reply = executor().call_json(name, input.to_string().into_bytes()).await;
     serde_json::to_value(reply).unwrap()
 }
 
 async fn top(text: &str, limit: usize, exclude: &[&str]) -> Vec<String> {
     let exclude = exclude.iter().map(|&word| word.to_owned()).collect();
     let input = (text.to_owned(), limit, exclude);
-    let found = v2::TextExtractKeywordsSkill::call(executor(), input)
-        .await
-        .unwrap();
-    found
-        .keywords
-        .iter()
-        .map(|keyword| format!("{} {}", keyword.word, keyword.count))
-        .collect()
+    let found = v2::TextExtractKeywordsSkill::call(executor(), input).await.unwrap();
+    found.keywords.iter().map(|keyword| format!("{} {}", keyword.word, keyword.count)).collect()
 }
 
 #[tokio::test]
@@ -30,10 +22,7 @@ async fn a_pin_chooses_the_major_and_a_bare_name_the_newest() {
     let old = call("text_extract_keywords@1", input.clone()).await;
     let new = call("text_extract_keywords", input).await;
     assert_eq!(old["data"], json!(["pump", "valve"]));
-    assert_eq!(
-        new["data"]["keywords"][0],
-        json!({"word": "pump", "count": 2})
-    );
+    assert_eq!(new["data"]["keywords"][0], json!({"word": "pump", "count": 2}));
 }
 
 #[tokio::test]
@@ -47,17 +36,11 @@ async fn the_limit_has_a_default_and_bounds() {
 
 #[tokio::test]
 async fn ties_keep_the_order_of_the_text() {
-    assert_eq!(
-        top("zinc, tin, 42, iron, lead", 2, &["TIN"]).await,
-        ["zinc 1", "iron 1"]
-    );
+    assert_eq!(top("zinc, tin, 42, iron, lead", 2, &["TIN"]).await, ["zinc 1", "iron 1"]);
 }
 
 #[tokio::test]
 async fn finds_words_in_other_scripts() {
     assert_eq!(top("Die TÜR und die Tu\u{308}r", 5, &[]).await, ["tür 2"]);
-    assert_eq!(
-        top("我们的发票和他们的发票都在银行。", 2, &[]).await,
-        ["发票 2", "银行 1"]
-    );
+    assert_eq!(top("我们的发票和他们的发票都在银行。", 2, &[]).await, ["发票 2", "银行 1"]);
 }

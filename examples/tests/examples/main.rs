@@ -34,9 +34,5 @@ fn program() -> Command {
 
 /// Runs the real program in this crate's folder.
 fn run(arguments: &[&str]) -> Output {
-    program()
-        .current_dir(ROOT)
-        .args(arguments)
-        .output()
-        .unwrap()
+    program().current_dir(ROOT).args(arguments).output().unwrap()
 }

@@ -27,10 +27,9 @@ async fn every_spelling_gives_the_same_table() {
     ] {
         assert_eq!(json!(csv(text, None).await.unwrap()), expected, "{text:?}");
     }
-    for text in [
-        r#"[{"id": "007", "cost": "1,50"}]"#,
-        "\u{feff}{\"id\":\"007\",\"cost\":\"1,50\"}\r\n",
-    ] {
+    for text in
+        [r#"[{"id": "007", "cost": "1,50"}]"#, "\u{feff}{\"id\":\"007\",\"cost\":\"1,50\"}\r\n"]
+    {
         assert_eq!(json!(json(text).await.unwrap()), expected, "{text:?}");
     }
 }
@@ -38,12 +37,7 @@ async fn every_spelling_gives_the_same_table() {
 #[tokio::test]
 async fn the_caller_settles_an_ambiguous_delimiter() {
     let text = "part;cost,net\nhinge;4,20\n";
-    assert!(
-        csv(text, None)
-            .await
-            .unwrap_err()
-            .starts_with("AMBIGUOUS_DELIMITER")
-    );
+    assert!(csv(text, None).await.unwrap_err().starts_with("AMBIGUOUS_DELIMITER"));
     let table = csv(text, Some(Delimiter::Semicolon)).await.unwrap();
     assert_eq!(table.rows[0]["cost,net"], "4,20");
 }
@@ -60,10 +54,7 @@ async fn csv_errors_name_the_line() {
         ("a,b\r\n\r\n\"1\r\n1\",2\r\n3\r\n", "RAGGED_ROW line 5:"),
         ("Stock list\na;b\n1;2\n", "RAGGED_ROW line 2:"),
         ("\na,b,a\n1,2,3\n", "BAD_HEADER line 2: column 3 repeats"),
-        (
-            "Stock list,\na,b\n",
-            "BAD_HEADER line 1: column 2 has no name",
-        ),
+        ("Stock list,\na,b\n", "BAD_HEADER line 1: column 2 has no name"),
         ("a,b\n1,\"open\n2,x\n", "BAD_QUOTING line 2:"),
         ("a,b\n1,\"open\n2,\"x\"\n", "BAD_QUOTING line 2:"),
         ("\n\n", "EMPTY_FILE"),
@@ -79,10 +70,7 @@ async fn json_keeps_types_nesting_and_absence() {
     let table =
         json("{\"z\": null, \"id\": 18446744073709551615}\n\n{\"a\": [{\"b\": 0.10}]}").await;
     let rows = json!([{"z": null, "id": u64::MAX}, {"a": [{"b": 0.1}]}]);
-    assert_eq!(
-        json!(table.unwrap()),
-        json!({"columns": ["z", "id", "a"], "rows": rows})
-    );
+    assert_eq!(json!(table.unwrap()), json!({"columns": ["z", "id", "a"], "rows": rows}));
 }
 
 #[tokio::test]
@@ -90,10 +78,7 @@ async fn json_refuses_what_it_would_lose() {
     let deep = format!("{{\"a\": {}{}}}", "[".repeat(200), "]".repeat(200));
     for (text, start) in [
         ("[{\"a\": {\"b\": 1,\n\"b\": 2}}]", "REPEATED_KEY line 2:"),
-        (
-            "{\"a\": 123456789012345678901234567}",
-            "INEXACT_NUMBER line 1:",
-        ),
+        ("{\"a\": 123456789012345678901234567}", "INEXACT_NUMBER line 1:"),
         ("{\"a\": 0.1234567890123456789012}", "INEXACT_NUMBER"),
         ("{\"a\": 1e-999}", "INEXACT_NUMBER"),
         ("[{\"a\": 1},\n2]", "NOT_A_RECORD line 2:"),

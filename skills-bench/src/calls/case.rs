@@ -37,12 +37,7 @@ impl<'a> Case<'a> {
     ) -> Result<Self> {
         check(runtime, stack, workload)?;
         let run = move |calls| nanos_each(time_json(runtime, stack, workload, calls), calls);
-        Ok(Self {
-            stack: S::NAME.into(),
-            workload,
-            threads: 1,
-            run: Box::new(run),
-        })
+        Ok(Self { stack: S::NAME.into(), workload, threads: 1, run: Box::new(run) })
     }
 
     /// The same from two threads at once, each with its own runtime, on one shared stack.
@@ -64,20 +59,12 @@ impl<'a> Case<'a> {
             };
             let (here, there) = thread::scope(|scope| {
                 let there = scope.spawn(|| work(&second));
-                (
-                    work(runtime),
-                    there.join().expect("the second thread panicked"),
-                )
+                (work(runtime), there.join().expect("the second thread panicked"))
             });
             // From the first start to the last end: threads that take turns must not look parallel.
             nanos_each(here.1.max(there.1) - here.0.min(there.0), 2 * calls)
         };
-        Ok(Self {
-            stack: on_two_threads(S::NAME),
-            workload,
-            threads: 2,
-            run: Box::new(run),
-        })
+        Ok(Self { stack: on_two_threads(S::NAME), workload, threads: 2, run: Box::new(run) })
     }
 
     /// A Rust value in, a Rust value out.
@@ -90,19 +77,11 @@ impl<'a> Case<'a> {
         let answer = serde_json::to_value(runtime.block_on(call())?)?;
         compare(stack, workload, Ok(answer))?;
         let run = move |calls| nanos_each(time(runtime, calls, &call), calls);
-        Ok(Self {
-            stack: stack.into(),
-            workload,
-            threads: 1,
-            run: Box::new(run),
-        })
+        Ok(Self { stack: stack.into(), workload, threads: 1, run: Box::new(run) })
     }
 
     pub fn named(self, stack: &str) -> Self {
-        Self {
-            stack: stack.into(),
-            ..self
-        }
+        Self { stack: stack.into(), ..self }
     }
 }
 
@@ -138,9 +117,7 @@ fn compare(stack: &str, workload: &Workload, answer: Result<Value, String>) -> R
 
 fn time_json<S: Stack>(runtime: &Runtime, stack: &S, workload: &Workload, calls: u32) -> Duration {
     time(runtime, calls, async || {
-        let reply = stack
-            .call(black_box(workload.tool), black_box(&workload.input))
-            .await;
+        let reply = stack.call(black_box(workload.tool), black_box(&workload.input)).await;
         drop(black_box(S::output(&reply)));
     })
 }

@@ -68,77 +68,31 @@ struct Build {
 }
 
 pub fn run(quick: bool) -> Result<Summary> {
-    let runtime = &tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let only = |names: &[&str]| {
-        Executor::builder()
-            .only(names.iter().copied())
-            .build()
-            .map(Ours)
-    };
+    let runtime = &tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let only = |names: &[&str]| Executor::builder().only(names.iter().copied()).build().map(Ours);
     let plain = Ours::new()?;
-    let isolated = only(&[
-        "total_isolated",
-        "total_capped",
-        "total_sync_isolated",
-        "total_sync_capped",
-    ])?;
+    let isolated =
+        only(&["total_isolated", "total_capped", "total_sync_isolated", "total_sync_capped"])?;
     let governed = only(&["total", "total_governed", "total_spare"])?;
     let model = plain.0.registry().get("total")?;
-    let (few, many) = (
-        Ours(registered(model, 10).build()?),
-        Ours(registered(model, 2_000).build()?),
-    );
+    let (few, many) =
+        (Ours(registered(model, 10).build()?), Ours(registered(model, 2_000).build()?));
 
     // The name of a row, the row that it is compared with, and what it calls.
     let plan = [
         (ASYNC, ASYNC, &plain, "total"),
-        (
-            "async skill on a worker",
-            ASYNC,
-            &isolated,
-            "total_isolated",
-        ),
-        (
-            "async skill on a worker, memory limit",
-            ASYNC,
-            &isolated,
-            "total_capped",
-        ),
+        ("async skill on a worker", ASYNC, &isolated, "total_isolated"),
+        ("async skill on a worker, memory limit", ASYNC, &isolated, "total_capped"),
         (SYNC, SYNC, &plain, "total_sync"),
-        (
-            "sync skill on a worker",
-            SYNC,
-            &isolated,
-            "total_sync_isolated",
-        ),
-        (
-            "sync skill on a worker, memory limit",
-            SYNC,
-            &isolated,
-            "total_sync_capped",
-        ),
-        (
-            "all in-process policies",
-            ASYNC,
-            &governed,
-            "total_governed",
-        ),
-        (
-            "no policies, among skills with them",
-            ASYNC,
-            &governed,
-            "total",
-        ),
+        ("sync skill on a worker", SYNC, &isolated, "total_sync_isolated"),
+        ("sync skill on a worker, memory limit", SYNC, &isolated, "total_sync_capped"),
+        ("all in-process policies", ASYNC, &governed, "total_governed"),
+        ("no policies, among skills with them", ASYNC, &governed, "total"),
         (AMONG_TEN, AMONG_TEN, &few, "total_0005"),
         ("among 2,000 skills", AMONG_TEN, &many, "total_1005"),
     ];
     let typical = Workload::typical()?;
-    let workloads = plan.map(|(.., tool)| Workload {
-        tool,
-        ..typical.clone()
-    });
+    let workloads = plan.map(|(.., tool)| Workload { tool, ..typical.clone() });
     let mut cases = vec![pipe::case(PIPE, &typical)?];
     for ((name, _, ours, _), workload) in plan.into_iter().zip(&workloads) {
         cases.push(Case::json(runtime, ours, workload)?.named(name));
@@ -161,15 +115,8 @@ pub fn run(quick: bool) -> Result<Summary> {
     let samples = if quick { 1 } else { 5 };
     Ok(Summary {
         rounds: effort.rounds,
-        builds: vec![
-            time_build(model, 200, samples)?,
-            time_build(model, 2_000, samples)?,
-        ],
-        targets: if quick {
-            Targets::default()
-        } else {
-            judge(&rows, measured[0].ns)
-        },
+        builds: vec![time_build(model, 200, samples)?, time_build(model, 2_000, samples)?],
+        targets: if quick { Targets::default() } else { judge(&rows, measured[0].ns) },
         rows,
     })
 }
@@ -211,27 +158,11 @@ fn time_build(model: &Contract, skills: usize, samples: usize) -> Result<Build> 
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let header = [
-            "Case",
-            "Beside",
-            "ns a call",
-            "Spread",
-            "ns added",
-            "Time over",
-        ];
+        let header = ["Case", "Beside", "ns a call", "Spread", "ns added", "Time over"];
         let rows = self.rows.iter().map(|compared| {
-            let Compared {
-                row,
-                beside,
-                added_ns,
-                time_over,
-            } = compared;
+            let Compared { row, beside, added_ns, time_over } = compared;
             let if_compared = |text: String| {
-                if row.stack == *beside {
-                    String::new()
-                } else {
-                    text
-                }
+                if row.stack == *beside { String::new() } else { text }
             };
             vec![
                 row.stack.clone(),
@@ -242,11 +173,7 @@ impl fmt::Display for Summary {
                 if_compared(format!("{time_over:.2}")),
             ]
         });
-        writeln!(
-            f,
-            "The typical call. Interleaved rounds: {}.\n",
-            self.rounds
-        )?;
+        writeln!(f, "The typical call. Interleaved rounds: {}.\n", self.rounds)?;
         writeln!(f, "{}\n", table(2, &header, rows))?;
         for Build { skills, ms } in &self.builds {
             writeln!(f, "build() with {skills} skills: {ms:.1} ms.")?;

@@ -36,21 +36,10 @@ pub fn run(quick: bool) -> Result<Summary> {
     #[cfg(feature = "rig")]
     let rig = &stacks::Rig::new();
 
-    let (tiny, typical, large) = (
-        &Workload::tiny()?,
-        &Workload::typical()?,
-        &Workload::large()?,
-    );
+    let (tiny, typical, large) = (&Workload::tiny()?, &Workload::typical()?, &Workload::large()?);
     let (ten_times, refused) = (&Workload::ten_times_large()?, &Workload::refused()?);
-    let sync = [
-        (tiny, "add_sync"),
-        (typical, "total_sync"),
-        (large, "total_sync"),
-    ]
-    .map(|(workload, tool)| Workload {
-        tool,
-        ..workload.clone()
-    });
+    let sync = [(tiny, "add_sync"), (typical, "total_sync"), (large, "total_sync")]
+        .map(|(workload, tool)| Workload { tool, ..workload.clone() });
 
     for breach in &Workload::breaches()? {
         case::check(runtime, ours, breach)?;
@@ -97,12 +86,8 @@ pub fn run(quick: bool) -> Result<Summary> {
 
 /// Runs one of our cases alone, so that a profile holds nothing else.
 pub fn repeat(name: &str) -> Result<()> {
-    let workloads = [
-        Workload::tiny()?,
-        Workload::typical()?,
-        Workload::large()?,
-        Workload::refused()?,
-    ];
+    let workloads =
+        [Workload::tiny()?, Workload::typical()?, Workload::large()?, Workload::refused()?];
     let workload = workloads.iter().find(|workload| workload.name == name);
     let workload = workload.with_context(|| format!("no workload is named `{name}`"))?;
     let (runtime, ours) = (stacks::runtime()?, Ours::new()?);
@@ -131,9 +116,7 @@ where
     let round_trip = async move || -> Result<O> {
         let json = serde_json::to_vec(&std::hint::black_box(same_input.clone()))?;
         let reply = ours.call(workload.tool, &json).await;
-        Ok(serde_json::from_str(
-            reply.json().context("the call failed")?,
-        )?)
+        Ok(serde_json::from_str(reply.json().context("the call failed")?)?)
     };
     Ok([
         Case::typed(runtime, TYPED, workload, typed)?,

@@ -69,15 +69,9 @@ pub fn case<'a>(name: &str, workload: &'a Workload) -> Result<Case<'a>> {
     let run = move |calls| {
         let (mut echo, start) = (echo.borrow_mut(), Instant::now());
         for _ in 0..calls {
-            echo.round_trip(&line)
-                .expect("the child has answered before");
+            echo.round_trip(&line).expect("the child has answered before");
         }
         start.elapsed().as_secs_f64() * 1e9 / f64::from(calls)
     };
-    Ok(Case {
-        stack: name.into(),
-        workload,
-        threads: 1,
-        run: Box::new(run),
-    })
+    Ok(Case { stack: name.into(), workload, threads: 1, run: Box::new(run) })
 }

@@ -16,14 +16,8 @@ pub struct Effort {
 }
 
 impl Effort {
-    pub const FULL: Self = Self {
-        rounds: 61,
-        batch: Duration::from_millis(20),
-    };
-    pub const QUICK: Self = Self {
-        rounds: 1,
-        batch: Duration::from_millis(1),
-    };
+    pub const FULL: Self = Self { rounds: 61, batch: Duration::from_millis(20) };
+    pub const QUICK: Self = Self { rounds: 1, batch: Duration::from_millis(1) };
 }
 
 /// What one case cost.
@@ -46,12 +40,7 @@ impl Row {
     /// This row's time over another's. Dividing round by round cancels the machine's slow spells,
     /// which a ratio of two medians does not.
     pub fn time_over(&self, other: &Self) -> f64 {
-        median(
-            self.samples
-                .iter()
-                .zip(&other.samples)
-                .map(|(this, that)| this / that),
-        )
+        median(self.samples.iter().zip(&other.samples).map(|(this, that)| this / that))
     }
 
     /// The nanoseconds by which this row exceeds another, also round by round.
@@ -62,10 +51,7 @@ impl Row {
 }
 
 pub fn measure(cases: &[Case<'_>], effort: Effort) -> Vec<Row> {
-    let mut batches: Vec<_> = cases
-        .iter()
-        .map(|case| Batch::new(case, effort.batch))
-        .collect();
+    let mut batches: Vec<_> = cases.iter().map(|case| Batch::new(case, effort.batch)).collect();
     for round in 0..effort.rounds {
         // Alternating the direction keeps a case from always inheriting the same heap and caches.
         if round % 2 == 0 {
@@ -91,11 +77,7 @@ impl<'a> Batch<'a> {
         while (case.run)(calls).min((case.run)(calls)) * f64::from(calls * case.threads) < wanted {
             calls *= 2;
         }
-        Self {
-            case,
-            calls,
-            samples: Vec::new(),
-        }
+        Self { case, calls, samples: Vec::new() }
     }
 
     fn sample(&mut self) {
@@ -103,11 +85,7 @@ impl<'a> Batch<'a> {
     }
 
     fn into_row(self) -> Row {
-        let Self {
-            case,
-            calls,
-            samples,
-        } = self;
+        let Self { case, calls, samples } = self;
         let ns = median(samples.iter().copied());
         let allocations = (case.threads == 1).then(|| {
             let (_, usage) = heap::watch(|| (case.run)(calls));

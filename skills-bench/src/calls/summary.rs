@@ -70,75 +70,42 @@ impl Summary {
             let gain =
                 |stack| row(stack, workload).time_over(row(&on_two_threads(stack), workload));
             let ceiling = gain(Bare::NAME);
-            let what = format!(
-                "two threads over one, {workload} ({}: {ceiling:.2})",
-                Bare::NAME
-            );
+            let what = format!("two threads over one, {workload} ({}: {ceiling:.2})", Bare::NAME);
             targets.judge(what, gain(Ours::NAME), Bound::AtLeast(1.8));
         }
         let growth = |stack| row(stack, "10 x large").time_over(row(stack, "large"));
-        let what = format!(
-            "time for 10 x the payload ({}: {:.2})",
-            Bare::NAME,
-            growth(Bare::NAME)
-        );
+        let what = format!("time for 10 x the payload ({}: {:.2})", Bare::NAME, growth(Bare::NAME));
         targets.judge(what, growth(Ours::NAME), Bound::AtMost(11.0));
         let memory =
             self.ten_times_large_peak_heap_bytes as f64 / self.large_peak_heap_bytes as f64;
-        targets.judge(
-            "peak heap for 10 x the payload".into(),
-            memory,
-            Bound::AtMost(11.0),
-        );
+        targets.judge("peak heap for 10 x the payload".into(), memory, Bound::AtMost(11.0));
         Self { targets, ..self }
     }
 }
 
 fn find<'a>(rows: impl IntoIterator<Item = &'a Row>, stack: &str, workload: &str) -> &'a Row {
-    let row = rows
-        .into_iter()
-        .find(|row| row.stack == stack && row.workload == workload);
+    let row = rows.into_iter().find(|row| row.stack == stack && row.workload == workload);
     row.expect("every case that is compared is measured")
 }
 
 fn preserves_order() -> bool {
-    serde_json::json!({"b": 0, "a": 0})
-        .to_string()
-        .starts_with(r#"{"b""#)
+    serde_json::json!({"b": 0, "a": 0}).to_string().starts_with(r#"{"b""#)
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let header = [
-            "Workload",
-            "Stack",
-            "ns a call",
-            "Spread",
-            "Allocations",
-            "Time over ours",
-        ];
-        let rows = self.rows.iter().map(
-            |Compared {
-                 row,
-                 time_over_ours,
-             }| {
-                vec![
-                    format!("{} ({} B)", row.workload, row.input_bytes),
-                    row.stack.clone(),
-                    format!("{:.0}", row.ns),
-                    format!("{:.0}%", row.spread * 100.0),
-                    row.allocations
-                        .map(|count| format!("{count:.0}"))
-                        .unwrap_or_default(),
-                    format!("{time_over_ours:.2}"),
-                ]
-            },
-        );
-        writeln!(
-            f,
-            "Calls in process. Interleaved rounds: {}.\n",
-            self.rounds
-        )?;
+        let header = ["Workload", "Stack", "ns a call", "Spread", "Allocations", "Time over ours"];
+        let rows = self.rows.iter().map(|Compared { row, time_over_ours }| {
+            vec![
+                format!("{} ({} B)", row.workload, row.input_bytes),
+                row.stack.clone(),
+                format!("{:.0}", row.ns),
+                format!("{:.0}%", row.spread * 100.0),
+                row.allocations.map(|count| format!("{count:.0}")).unwrap_or_default(),
+                format!("{time_over_ours:.2}"),
+            ]
+        });
+        writeln!(f, "Calls in process. Interleaved rounds: {}.\n", self.rounds)?;
         writeln!(f, "{}\n", table(2, &header, rows))?;
         writeln!(
             f,

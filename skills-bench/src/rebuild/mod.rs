@@ -56,11 +56,7 @@ pub struct Summary {
 }
 
 pub fn run(options: &Options, quick: bool) -> Result<Summary> {
-    let (modules, rounds) = if quick {
-        (1, 1)
-    } else {
-        (20, options.rounds.get())
-    };
+    let (modules, rounds) = if quick { (1, 1) } else { (20, options.rounds.get()) };
     let start = |glue| first_build(glue, modules, options.clean);
     let mut crates = [start(Glue::Bare)?, start(Glue::Rmcp)?, start(Glue::Skills)?];
 
@@ -78,17 +74,8 @@ pub fn run(options: &Options, quick: bool) -> Result<Summary> {
     }
 
     let rows = crates.map(|(_, row)| row);
-    let targets = if quick {
-        Targets::default()
-    } else {
-        judge(&rows)
-    };
-    Ok(Summary {
-        tools: modules * TOOLS_PER_MODULE,
-        rounds,
-        rows,
-        targets,
-    })
+    let targets = if quick { Targets::default() } else { judge(&rows) };
+    Ok(Summary { tools: modules * TOOLS_PER_MODULE, rounds, rows, targets })
 }
 
 fn first_build(glue: Glue, modules: usize, clean: bool) -> Result<(Project, Row)> {
@@ -116,10 +103,7 @@ fn judge(rows: &[Row; 3]) -> Targets {
         ("field", rows.each_ref().map(|row| row.field_edit.seconds)),
     ] {
         // Judged in seconds: a ratio would flip its sign if noise put rmcp under the bare derives.
-        let what = format!(
-            "seconds added after a {edit} edit (rmcp adds {:.2})",
-            rmcp - bare
-        );
+        let what = format!("seconds added after a {edit} edit (rmcp adds {:.2})", rmcp - bare);
         let half = ((rmcp - bare) / 2.0 * 100.0).round() / 100.0;
         targets.judge(what, ours - bare, Bound::AtMost(half));
     }
@@ -128,13 +112,7 @@ fn judge(rows: &[Row; 3]) -> Targets {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let header = [
-            "Glue",
-            "Crates",
-            "Clean",
-            "After a body edit",
-            "After a field edit",
-        ];
+        let header = ["Glue", "Crates", "Clean", "After a body edit", "After a field edit"];
         let time = |seconds: f64| format!("{seconds:.1} s");
         let rows = self.rows.iter().map(|row| {
             vec![

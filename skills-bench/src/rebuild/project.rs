@@ -41,11 +41,7 @@ impl Project {
         fs::create_dir_all(root.join("src"))?;
         // Starting from our lock file gives all three the same serde and schemars.
         fs::copy(bench.join("Cargo.lock"), root.join("Cargo.lock"))?;
-        Ok(Self {
-            glue,
-            modules,
-            root,
-        })
+        Ok(Self { glue, modules, root })
     }
 
     /// Throws away all that was built.
@@ -57,26 +53,17 @@ impl Project {
     pub fn build(&self, edits: Edits) -> Result<Build> {
         self.write(edits)?;
         let start = Instant::now();
-        let messages = stdout(
-            self.cargo()
-                .args(["build", "--message-format=json-render-diagnostics"]),
-        )?;
+        let messages =
+            stdout(self.cargo().args(["build", "--message-format=json-render-diagnostics"]))?;
         let seconds = start.elapsed().as_secs_f64();
 
         let messages = serde_json::Deserializer::from_slice(&messages).into_iter();
         let messages: Vec<Message> = messages.collect::<Result<_, _>>()?;
-        let program = messages
-            .iter()
-            .find_map(|message| message.executable.as_ref());
+        let program = messages.iter().find_map(|message| message.executable.as_ref());
         self.check(program.context("cargo built no program")?, edits)?;
-        let packages: BTreeSet<_> = messages
-            .iter()
-            .flat_map(|message| &message.package_id)
-            .collect();
-        Ok(Build {
-            seconds,
-            crates: packages.len(),
-        })
+        let packages: BTreeSet<_> =
+            messages.iter().flat_map(|message| &message.package_id).collect();
+        Ok(Build { seconds, crates: packages.len() })
     }
 
     /// Downloads the dependencies, so that no timed build has to.
@@ -100,11 +87,7 @@ impl Project {
         let (input, expected) = edits.call();
         let output = stdout(Command::new(program).args([EDITED_TOOL, &input.to_string()]))?;
         let output: Value = serde_json::from_slice(&output)?;
-        ensure!(
-            output == expected,
-            "{}: expected {expected}, got {output}",
-            self.glue.name()
-        );
+        ensure!(output == expected, "{}: expected {expected}, got {output}", self.glue.name());
         Ok(())
     }
 
@@ -120,9 +103,7 @@ impl Project {
 }
 
 fn stdout(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command
-        .output()
-        .with_context(|| format!("cannot run {command:?}"))?;
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
     ensure!(
         output.status.success(),
         "{command:?} failed:\n{}",

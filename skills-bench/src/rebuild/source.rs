@@ -86,17 +86,14 @@ impl Glue {
 
     fn module(self, module: usize, edits: Edits) -> String {
         let each = |template: &str| {
-            repeat(
-                module * TOOLS_PER_MODULE..(module + 1) * TOOLS_PER_MODULE,
-                |n| {
-                    let edits = if n == 0 { edits } else { Edits::default() };
-                    template
-                        .replace("$BODY", include_str!("templates/body.rs.in").trim_end())
-                        .replace("$OFFSET", &edits.body.to_string())
-                        .replace("$FLAG", &format!("flag_{}", edits.field))
-                        .replace("$N", &n.to_string())
-                },
-            )
+            repeat(module * TOOLS_PER_MODULE..(module + 1) * TOOLS_PER_MODULE, |n| {
+                let edits = if n == 0 { edits } else { Edits::default() };
+                template
+                    .replace("$BODY", include_str!("templates/body.rs.in").trim_end())
+                    .replace("$OFFSET", &edits.body.to_string())
+                    .replace("$FLAG", &format!("flag_{}", edits.field))
+                    .replace("$N", &n.to_string())
+            })
         };
         let types = each(include_str!("templates/types.rs.in"));
         let imports = "use schemars::JsonSchema;\nuse serde::{Deserialize, Serialize};\n";

@@ -105,20 +105,12 @@ pub async fn drive(executor: &Executor, log: &Arc<Log>, numbers: std::ops::Range
             }
         }
     };
-    JoinSet::from_iter((0..CALLERS).map(caller))
-        .join_all()
-        .await;
+    JoinSet::from_iter((0..CALLERS).map(caller)).join_all().await;
 }
 
 async fn call(executor: &Executor, log: &Log, number: usize) -> Heard {
-    let Call {
-        skill, act, caller, ..
-    } = log.record(number).call;
-    let order = Order {
-        number,
-        act,
-        folder: log.folder.clone(),
-    };
+    let Call { skill, act, caller, .. } = log.record(number).call;
+    let order = Order { number, act, folder: log.folder.clone() };
     let mut input = serde_json::json!(order);
     if caller == Caller::SendsBadInput {
         input["number"] = (-1).into();
@@ -150,9 +142,7 @@ async fn call(executor: &Executor, log: &Log, number: usize) -> Heard {
 }
 
 fn heard(number: usize, reply: &Reply) -> Heard {
-    let result = reply
-        .error()
-        .map_or(Ok(reply.json().unwrap_or_default()), Err);
+    let result = reply.error().map_or(Ok(reply.json().unwrap_or_default()), Err);
     match ending(number, result) {
         OK if reply.answered_by().is_some() => Heard::Reply(reply.call_id(), FELL_BACK),
         ending => Heard::Reply(reply.call_id(), ending),

@@ -23,16 +23,11 @@ pub fn run(quick: bool) -> Result<Verdict> {
 
 fn soak(calls: usize) -> Result<Verdict> {
     let seats = tempfile::tempdir()?;
-    let folder = seats
-        .path()
-        .to_str()
-        .context("the temporary folder's name is not UTF-8")?;
+    let folder = seats.path().to_str().context("the temporary folder's name is not UTF-8")?;
     let plan = [plan::mix(WARM_UP_CALLS), plan::mix(calls), plan::rush()].concat();
     let log = Arc::new(Log::new(plan, folder.to_owned()));
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(4)
-        .enable_all()
-        .build()?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(4).enable_all().build()?;
     let bare = Holdings::now("no executor yet")?;
 
     let observed = Arc::clone(&log);
@@ -46,20 +41,12 @@ fn soak(calls: usize) -> Result<Verdict> {
     let warm = Holdings::after_rest("warmed up and rested", &built)?;
 
     let start = Instant::now();
-    runtime.block_on(callers::drive(
-        &executor,
-        &log,
-        WARM_UP_CALLS..log.records.len(),
-    ));
+    runtime.block_on(callers::drive(&executor, &log, WARM_UP_CALLS..log.records.len()));
     let took = start.elapsed();
     let busy = Holdings::now("last call answered")?;
     let rested = Holdings::after_rest("rested", &built)?;
 
     drop(executor);
     let dropped = Holdings::after_rest("executor dropped", &bare)?;
-    Ok(Verdict::new(
-        &log,
-        took,
-        [bare, built, warm, busy, rested, dropped],
-    ))
+    Ok(Verdict::new(&log, took, [bare, built, warm, busy, rested, dropped]))
 }

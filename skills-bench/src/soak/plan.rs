@@ -48,12 +48,7 @@ impl Deck {
         (skill, act, caller): (&'static str, Act, Caller),
         endings: &'static [&'static str],
     ) {
-        let call = Call {
-            skill,
-            act,
-            caller,
-            endings,
-        };
+        let call = Call { skill, act, caller, endings };
         self.0.extend(std::iter::repeat_n(call, times));
     }
 }
@@ -73,11 +68,7 @@ pub fn rush() -> Vec<Call> {
     for skill in GOVERNED {
         deck.add(200, (skill, Crowd, Caller::Waits), &[OK]);
     }
-    deck.add(
-        400,
-        ("rationed", Answer, Caller::Waits),
-        &[OK, "RATE_LIMIT_EXCEEDED"],
-    );
+    deck.add(400, ("rationed", Answer, Caller::Waits), &[OK, "RATE_LIMIT_EXCEEDED"]);
     deck.0
 }
 
@@ -87,12 +78,7 @@ fn deck() -> Vec<Call> {
     let mut deck = Deck::default();
     // Whatever ends a worker is rare, since the next one takes milliseconds to start.
     let rare = |skill: &str| if skill.starts_with("isolated") { 1 } else { 20 };
-    let plain = [
-        "async_plain",
-        "sync_plain",
-        "isolated_async_plain",
-        "isolated_sync_plain",
-    ];
+    let plain = ["async_plain", "sync_plain", "isolated_async_plain", "isolated_sync_plain"];
     for skill in plain.into_iter().chain(GOVERNED) {
         let is_governed = GOVERNED.contains(&skill);
         let fault = |code| if is_governed { &[FELL_BACK][..] } else { code };
@@ -101,11 +87,7 @@ fn deck() -> Vec<Call> {
         deck.add(20, (skill, Decline, Waits), &["DECLINED"]);
         deck.add(20, (skill, Panic, Waits), fault(&["UNKNOWN_ERROR"]));
         if !is_governed {
-            deck.add(
-                20,
-                (skill, BreakSchema, Waits),
-                &["OUTPUT_SCHEMA_VIOLATION"],
-            );
+            deck.add(20, (skill, BreakSchema, Waits), &["OUTPUT_SCHEMA_VIOLATION"]);
         }
         deck.add(rare(skill), (skill, Hang, SetsDeadline), &["TIMEOUT"]);
         for caller in [Cancels, Drops] {
@@ -118,23 +100,14 @@ fn deck() -> Vec<Call> {
             }
         }
     }
-    for skill in [
-        "async_brief",
-        "sync_brief",
-        "isolated_async_brief",
-        "isolated_sync_brief",
-    ] {
+    for skill in ["async_brief", "sync_brief", "isolated_async_brief", "isolated_sync_brief"] {
         deck.add(rare(skill), (skill, Hang, Waits), &["TIMEOUT"]);
         if skill.starts_with("isolated") {
             deck.add(1, (skill, Spin, Waits), &["TIMEOUT"]);
             deck.add(1, (skill, Spin, Drops), &["CANCELLED", "TIMEOUT"]);
         }
     }
-    deck.add(
-        40,
-        ("fused", Panic, Waits),
-        &["UNKNOWN_ERROR", "CIRCUIT_OPEN"],
-    );
+    deck.add(40, ("fused", Panic, Waits), &["UNKNOWN_ERROR", "CIRCUIT_OPEN"]);
     deck.add(10, ("fused", Answer, Waits), &[OK, "CIRCUIT_OPEN"]);
     deck.0
 }

@@ -96,17 +96,11 @@ pub fn most_at_once(folder: &str, skill: &str) -> usize {
 /// A sync skill passes a `pause` that blocks, so its future is ready at the first poll.
 async fn obey(
     skill: &str,
-    Order {
-        number,
-        act,
-        folder,
-    }: Order,
+    Order { number, act, folder }: Order,
     cx: &Context,
     pause: impl AsyncFn(),
 ) -> Result<Answer, Trouble> {
-    let seat = skill
-        .ends_with("governed")
-        .then(|| Seat::take(&folder, skill));
+    let seat = skill.ends_with("governed").then(|| Seat::take(&folder, skill));
     let _seat = seat.transpose()?;
     match act {
         Act::Answer => {}
@@ -130,9 +124,7 @@ async fn obey(
         Act::Abort => process::abort(),
         Act::Exit => process::exit(0),
     }
-    Ok(Answer {
-        number: number as i64,
-    })
+    Ok(Answer { number: number as i64 })
 }
 
 macro_rules! obedient {
@@ -181,7 +173,5 @@ all_obedient! {
 /// Answers whatever it is told.
 #[skill(read_only)]
 async fn spare(#[input] order: Order) -> Answer {
-    Answer {
-        number: order.number as i64,
-    }
+    Answer { number: order.number as i64 }
 }

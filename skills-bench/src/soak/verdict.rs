@@ -120,11 +120,7 @@ impl Verdict {
         for now in [rested, dropped] {
             for (what, growth, allowance) in [
                 ("heap", now.heap_bytes - warm.heap_bytes, HEAP_ALLOWANCE),
-                (
-                    "resident",
-                    now.resident_bytes - warm.resident_bytes,
-                    RESIDENT_ALLOWANCE,
-                ),
+                ("resident", now.resident_bytes - warm.resident_bytes, RESIDENT_ALLOWANCE),
             ] {
                 self.add(Check {
                     what: format!("{}: {what} bytes beyond the warm-up's", now.stage),
@@ -148,9 +144,7 @@ impl Verdict {
             right += usize::from(is_right);
             if !is_right && self.offenders.len() < 20 {
                 let (call, ending) = (record.call, ending(&record));
-                self.offenders.push(format!(
-                    "not among the {what}: {number}, {call:?}, {ending}"
-                ));
+                self.offenders.push(format!("not among the {what}: {number}, {call:?}, {ending}"));
             }
         }
         self.equal(what, judged, right);
@@ -190,14 +184,7 @@ impl fmt::Display for Verdict {
         let rows = endings.map(|(ending, calls)| vec![ending.to_string(), calls.to_string()]);
         writeln!(f, "{}\n", table(1, &["Ending", "Calls"], rows))?;
 
-        let header = [
-            "Stage",
-            "Threads",
-            "Descriptors",
-            "Processes",
-            "Heap kB",
-            "Resident kB",
-        ];
+        let header = ["Stage", "Threads", "Descriptors", "Processes", "Heap kB", "Resident kB"];
         let rows = self.holdings.iter().map(|now| {
             let mut row = vec![now.stage.to_owned()];
             row.extend(now.counts().map(|(_, count)| count.to_string()));
@@ -210,17 +197,9 @@ impl fmt::Display for Verdict {
 
         let rows = self.checks.iter().map(|check| {
             let verdict = if check.passed { "passed" } else { "FAILED" };
-            [&*check.what, &check.expected, &check.found, verdict]
-                .map(str::to_owned)
-                .into()
+            [&*check.what, &check.expected, &check.found, verdict].map(str::to_owned).into()
         });
-        writeln!(
-            f,
-            "{}",
-            table(1, &["Check", "Expected", "Found", "Verdict"], rows)
-        )?;
-        self.offenders
-            .iter()
-            .try_for_each(|call| writeln!(f, "{call}"))
+        writeln!(f, "{}", table(1, &["Check", "Expected", "Found", "Verdict"], rows))?;
+        self.offenders.iter().try_for_each(|call| writeln!(f, "{call}"))
     }
 }

@@ -32,8 +32,5 @@ pub fn runtime() -> std::io::Result<Runtime> {
 }
 
 fn bytes_or_reason(reply: &anyhow::Result<impl AsRef<[u8]>>) -> Result<&[u8], String> {
-    reply
-        .as_ref()
-        .map(AsRef::as_ref)
-        .map_err(ToString::to_string)
+    reply.as_ref().map(AsRef::as_ref).map_err(ToString::to_string)
 }

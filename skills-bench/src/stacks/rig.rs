@@ -69,10 +69,7 @@ impl Stack for Rig {
 
     async fn call(&self, tool: &str, input: &[u8]) -> Self::Reply {
         let mut context = ToolContext::default();
-        let result = self
-            .0
-            .execute(tool, str::from_utf8(input)?, &mut context)
-            .await;
+        let result = self.0.execute(tool, str::from_utf8(input)?, &mut context).await;
         Ok(result.into_result()?.render())
     }
 

@@ -45,10 +45,7 @@ impl Rmcp {
         // Each call needs a peer, and only a service can make one. These tools never use it.
         let _entered = runtime.enter();
         let service = serve_directly(Server, (tokio::io::empty(), tokio::io::sink()), None);
-        Self {
-            router: Server::tool_router(),
-            peer: service.peer().clone(),
-        }
+        Self { router: Server::tool_router(), peer: service.peer().clone() }
     }
 }
 
@@ -60,11 +57,7 @@ impl Stack for Rmcp {
         let arguments = serde_json::from_str(str::from_utf8(input)?)?;
         let params = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let request = RequestContext::new(RequestId::Number(1), self.peer.clone());
-        match self
-            .router
-            .call(ToolCallContext::new(&Server, params, request))
-            .await?
-        {
+        match self.router.call(ToolCallContext::new(&Server, params, request)).await? {
             CallToolResponse::Complete(result) => Ok(result),
             other => bail!("the call did not complete: {other:?}"),
         }

@@ -71,9 +71,7 @@ impl Stack for Usual {
 
 fn validator<T: JsonSchema>(settings: SchemaSettings) -> Result<Validator> {
     let schema = settings.into_generator().into_root_schema_for::<T>();
-    Ok(jsonschema::options()
-        .should_validate_formats(true)
-        .build(schema.as_value())?)
+    Ok(jsonschema::options().should_validate_formats(true).build(schema.as_value())?)
 }
 
 /// Asks for the errors only after `is_valid`, jsonschema's fastest check, has said no.

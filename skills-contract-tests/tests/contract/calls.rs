@@ -13,23 +13,13 @@ async fn place(#[input] input: order::Input) -> Result<order::Output, order::Err
         "OUT" => return Err(order::Error::out_of_stock("come back on Monday")),
         "MUM" => return Err(order::Error::out_of_stock("")),
         "BAN" => return Err(order::Error::forbidden("not for you")),
-        "BUG" => "x"
-            .parse::<u8>()
-            .map_err(order::Error::internal)?
-            .to_string(),
+        "BUG" => "x".parse::<u8>().map_err(order::Error::internal)?.to_string(),
         "BIG" => "x".repeat(31),
         "ZZZ" => std::future::pending().await,
-        "KEY" => format!(
-            "{} {}",
-            input.token.unwrap().expose(),
-            input.photo.unwrap().len()
-        ),
+        "KEY" => format!("{} {}", input.token.unwrap().expose(), input.photo.unwrap().len()),
         sku => format!("{} {sku} {}", input.quantity, input.speed),
     };
-    Ok(order::Output {
-        lines: vec![order::Line { text }],
-        warnings: None,
-    })
+    Ok(order::Output { lines: vec![order::Line { text }], warnings: None })
 }
 
 #[skill(implements = count)]
@@ -64,10 +54,7 @@ async fn call(name: &str, input: Value) -> Value {
 #[tokio::test]
 async fn defaults_are_filled_in_on_the_way_in_only() {
     let reply = call("order_place@2", json!({"sku": "ABC"})).await;
-    assert_eq!(
-        reply["data"],
-        json!({"lines": [{"text": "1 ABC standard"}]})
-    );
+    assert_eq!(reply["data"], json!({"lines": [{"text": "1 ABC standard"}]}));
 }
 
 #[tokio::test]
@@ -99,21 +86,13 @@ async fn each_failure_has_its_code() {
             None => assert!(!error.message().contains("digit"), "{error}"),
         }
     }
-    let error = order::Client::call(&executor(), input("OUT"))
-        .await
-        .unwrap_err();
-    assert!(matches!(
-        error.declared(),
-        Some(order::Error::OutOfStock(_))
-    ));
+    let error = order::Client::call(&executor(), input("OUT")).await.unwrap_err();
+    assert!(matches!(error.declared(), Some(order::Error::OutOfStock(_))));
 }
 
 #[test]
 fn errors_display_their_message() {
-    assert_eq!(
-        words::Error::internal_2("").to_string(),
-        "A {code} of [its] own."
-    );
+    assert_eq!(words::Error::internal_2("").to_string(), "A {code} of [its] own.");
     let error = order::Error::from(Internal::from("no disk"));
     assert_eq!(error.to_string(), "no disk");
     assert!(error.source().is_none());
@@ -122,13 +101,8 @@ fn errors_display_their_message() {
 #[tokio::test(start_paused = true)]
 async fn the_timeout_is_the_files() {
     let start = tokio::time::Instant::now();
-    let error = order::Client::call(&executor(), input("ZZZ"))
-        .await
-        .unwrap_err();
-    assert_eq!(
-        (error.code(), start.elapsed()),
-        ("TIMEOUT", Duration::from_millis(3500))
-    );
+    let error = order::Client::call(&executor(), input("ZZZ")).await.unwrap_err();
+    assert_eq!((error.code(), start.elapsed()), ("TIMEOUT", Duration::from_millis(3500)));
 }
 
 #[test]
@@ -142,18 +116,9 @@ fn the_published_contract_is_the_files_with_a_closed_input() {
 
 #[tokio::test]
 async fn a_map_goes_in_and_a_list_comes_out() {
-    assert_eq!(
-        call("count", json!({"a": 7.0, "b": 255})).await["data"],
-        json!([7, 255])
-    );
-    assert_eq!(
-        call("count", json!({"a": 256})).await["error"]["code"],
-        "INVALID_INPUT"
-    );
-    assert_eq!(
-        call("count", json!({})).await["error"]["code"],
-        "OUTPUT_SCHEMA_VIOLATION"
-    );
+    assert_eq!(call("count", json!({"a": 7.0, "b": 255})).await["data"], json!([7, 255]));
+    assert_eq!(call("count", json!({"a": 256})).await["error"]["code"], "INVALID_INPUT");
+    assert_eq!(call("count", json!({})).await["error"]["code"], "OUTPUT_SCHEMA_VIOLATION");
 }
 
 #[tokio::test]
@@ -163,11 +128,7 @@ async fn a_generated_type_keeps_its_constraints_in_a_pipeline() {
 
     let executor = executor();
     let schema = &executor.registry().get("order_list").unwrap().output_schema;
-    let follow = |part: &Value| {
-        schema
-            .pointer(&part["$ref"].as_str().unwrap()[1..])
-            .unwrap()
-    };
+    let follow = |part: &Value| schema.pointer(&part["$ref"].as_str().unwrap()[1..]).unwrap();
     let line = follow(&follow(&schema["items"])["properties"]["lines"]["items"]);
     assert_eq!(line["properties"]["text"]["maxLength"], 30);
 }

@@ -28,21 +28,11 @@ fn the_way_a_file_is_saved_changes_nothing() {
 
 #[test]
 fn lines_are_counted_as_an_editor_does() {
-    let text = format!(
-        "\u{feff}# Größe\n\n{}",
-        FILES[0].replace("timeout_ms: 3500", "timeout_ms: 0")
-    )
-    .replace('\n', "\r\n");
-    let line = text
-        .lines()
-        .position(|line| line.contains("timeout_ms"))
-        .unwrap()
-        + 1;
-    let lines: Vec<_> = file::read(&text)
-        .unwrap_err()
-        .iter()
-        .map(|mistake| mistake.line)
-        .collect();
+    let text =
+        format!("\u{feff}# Größe\n\n{}", FILES[0].replace("timeout_ms: 3500", "timeout_ms: 0"))
+            .replace('\n', "\r\n");
+    let line = text.lines().position(|line| line.contains("timeout_ms")).unwrap() + 1;
+    let lines: Vec<_> = file::read(&text).unwrap_err().iter().map(|mistake| mistake.line).collect();
     assert_eq!(lines, [line]);
 }
 

@@ -10,9 +10,7 @@ use serde_json::{Value, json};
 const DRIVER: &str = include_str!("../driver/round_trip.rs");
 
 fn shared(name: &str) -> String {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../../shared")
-        .join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(name);
     fs::read_to_string(&path)
         .unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
 }
@@ -27,12 +25,7 @@ fn round_trip(set: &str, tools: &[Tool]) {
     for (index, (contract, inputs)) in tools.iter().enumerate() {
         let path = folder.join(format!("{index}.skill.yaml"));
         fs::write(&path, contract).unwrap();
-        writeln!(
-            program,
-            "    tool_{index} = {path:?}, {:?};",
-            json!(inputs).to_string()
-        )
-        .unwrap();
+        writeln!(program, "    tool_{index} = {path:?}, {:?};", json!(inputs).to_string()).unwrap();
     }
     fs::write(folder.join("main.rs"), program + "}\n").unwrap();
     trybuild::TestCases::new().pass(folder.join("main.rs"));
@@ -52,18 +45,14 @@ fn samples(schema: &Value) -> Vec<Value> {
     }
     match schema["type"].as_str() {
         Some("string") => vec![json!("text")],
-        Some("number" | "integer") => vec![
-            json!(1),
-            schema.get("maximum").cloned().unwrap_or(json!(1_u64 << 40)),
-        ],
+        Some("number" | "integer") => {
+            vec![json!(1), schema.get("maximum").cloned().unwrap_or(json!(1_u64 << 40))]
+        }
         Some("boolean") => vec![json!(true), json!(false)],
         Some("null") => vec![Value::Null],
         Some("array") => {
             let empty = schema.get("minItems").is_none().then(|| json!([]));
-            empty
-                .into_iter()
-                .chain([samples(&schema["items"]).into()])
-                .collect()
+            empty.into_iter().chain([samples(&schema["items"]).into()]).collect()
         }
         Some("object") if schema.get("properties").is_some() => object_samples(schema),
         _ => vec![json!({"any": [1, null]})],
@@ -71,11 +60,7 @@ fn samples(schema: &Value) -> Vec<Value> {
 }
 
 fn object_samples(schema: &Value) -> Vec<Value> {
-    let required = schema["required"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let least = Value::from_iter(
         required.map(|name| (name, samples(&schema["properties"][name]).remove(0))),
     );
@@ -103,10 +88,7 @@ fn github_tools_and_the_invoice_contract() {
         })
         .collect();
     assert_eq!(tools.len(), 59);
-    tools.push((
-        shared("invoice_extraction.skill.yaml"),
-        vec![json!({"image_bytes": "JVBERg=="})],
-    ));
+    tools.push((shared("invoice_extraction.skill.yaml"), vec![json!({"image_bytes": "JVBERg=="})]));
     round_trip("github-tools", &tools);
 }
 
@@ -116,11 +98,8 @@ fn reference_calls() {
     let tools: Vec<Tool> = (shared("data/tool-calls.jsonl").lines())
         .map(|line| {
             let call: Value = serde_json::from_str(line).unwrap();
-            let contract = contract(
-                call["id"].as_str().unwrap(),
-                &call["description"],
-                &call["input_schema"],
-            );
+            let contract =
+                contract(call["id"].as_str().unwrap(), &call["description"], &call["input_schema"]);
             (contract, vec![call["arguments"].clone()])
         })
         .collect();

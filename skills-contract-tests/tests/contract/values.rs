@@ -56,35 +56,25 @@ async fn values_arrive_whole() {
         "conditional": [{}, {"express": false, "phone": "1"}],
     });
     let each = (samples.as_object().unwrap().iter()).flat_map(|(field, values)| {
-        values
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(move |value| json!({field: value}))
+        values.as_array().unwrap().iter().map(move |value| json!({field: value}))
     });
     for sent in each.chain([json!({})]) {
         let input = received(&executor, &sent).await;
         assert_eq!(serde_json::to_value(&input).unwrap(), sent);
-        shapes::Client::call(&executor, input.clone())
-            .await
-            .unwrap();
+        shapes::Client::call(&executor, input.clone()).await.unwrap();
         assert_eq!(SHAPES.lock().unwrap().take(), Some(input));
     }
 
-    let input = received(
-        &executor,
-        &json!({"figure": {"kind": "circle", "size": 7.0}, "settings": {}}),
-    )
-    .await;
+    let input =
+        received(&executor, &json!({"figure": {"kind": "circle", "size": 7.0}, "settings": {}}))
+            .await;
     assert_eq!(input.figure, Some(shapes::Figure::Circle { size: 7 }));
     let settings = shapes::Settings {
         offset: -3,
         ratio: -1.0,
         names: vec!["a".to_owned()],
         note: None,
-        base: shapes::Base {
-            name: Some("plain".to_owned()),
-        },
+        base: shapes::Base { name: Some("plain".to_owned()) },
         limit: shapes::SettingsLimit::String("all".to_owned()),
         refused: None,
     };
@@ -102,13 +92,8 @@ fn types_are_plain() {
         signed: Some(4_i64),
         map: Some(BTreeMap::from([("a".to_owned(), 5_i64)])),
         pair: Some(("b".to_owned(), 6_i64)),
-        target: Some(shapes::InputTarget::Url {
-            url: "c".to_owned(),
-        }),
-        tree: Some(shapes::Tree {
-            children: Some(vec![shapes::Tree::default()]),
-            parent: None,
-        }),
+        target: Some(shapes::InputTarget::Url { url: "c".to_owned() }),
+        tree: Some(shapes::Tree { children: Some(vec![shapes::Tree::default()]), parent: None }),
         ..Default::default()
     };
     let expected = json!({
@@ -141,13 +126,8 @@ async fn names_that_collide_stay_apart() {
     let sent = Value::from_iter(keys.map(|key| (key, key)));
     let input: words::Input = serde_json::from_value(sent.clone()).unwrap();
     assert_eq!(serde_json::to_value(&input).unwrap(), sent);
-    let picked = [
-        &input.r#type,
-        &input.self_,
-        &input.user_id_2,
-        &input.user_id_3,
-        &input.field_2fa,
-    ];
+    let picked =
+        [&input.r#type, &input.self_, &input.user_id_2, &input.user_id_3, &input.field_2fa];
     assert_eq!(
         picked.map(|text| text.as_deref().unwrap()),
         ["type", "Self", "user_id_2", "userId", "2fa"]
@@ -156,11 +136,5 @@ async fn names_that_collide_stay_apart() {
     assert_eq!(words::InputMood::Minus1.as_str(), "-1");
 
     let executor = Executor::builder().build().unwrap();
-    assert_eq!(
-        words::Client::call(&executor, input)
-            .await
-            .unwrap()
-            .unwrap(),
-        "user_id"
-    );
+    assert_eq!(words::Client::call(&executor, input).await.unwrap().unwrap(), "user_id");
 }

@@ -64,10 +64,8 @@ pub fn read_checked(
         Err(found) => found,
     };
     let lines = Lines::of(text);
-    let locate = |(pointer, message): (String, String)| Mistake {
-        line: lines.find(&pointer),
-        message,
-    };
+    let locate =
+        |(pointer, message): (String, String)| Mistake { line: lines.find(&pointer), message };
     let mut mistakes: Vec<_> = found.into_iter().map(locate).collect();
     mistakes.sort();
     mistakes.dedup();

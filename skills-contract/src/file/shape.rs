@@ -27,11 +27,7 @@ pub(super) fn contract(document: Value) -> Result<Contract, Vec<(String, String)
         })
         .collect();
     // A key that seems to be missing may be one of those that are misspelt.
-    Err(if mistakes.is_empty() {
-        vec![whole]
-    } else {
-        mistakes
-    })
+    Err(if mistakes.is_empty() { vec![whole] } else { mistakes })
 }
 
 fn sound_contract() -> Map<String, Value> {

@@ -43,9 +43,6 @@ fn explain(error: &Error) -> String {
         Error::MultipleDocuments { .. } => {
             "a second document starts here: give each contract a file of its own".to_owned()
         }
-        _ => format!(
-            "invalid YAML or JSON: {}",
-            UserMessageFormatter.format_message(error)
-        ),
+        _ => format!("invalid YAML or JSON: {}", UserMessageFormatter.format_message(error)),
     }
 }

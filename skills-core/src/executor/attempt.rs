@@ -1,13 +1,12 @@
 //! One run of a skill: valid input in, valid output out, in time.
 
-use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::Pin;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{self, Poll, ready};
 use std::time::Duration;
 
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::dispatch::Flight;
 use super::failure::Failure;
@@ -16,6 +15,7 @@ use super::panic::{self, Guarded};
 use super::payload::{self, Input};
 use super::threads;
 use crate::Context;
+use crate::call::BoxFuture;
 use crate::job::{Injector, Returned};
 use crate::json::Arguments;
 use crate::registry::{Body, Validators};
@@ -67,73 +67,50 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    /// The result, and when it was known.
-    pub(super) async fn run(
-        mut self,
-        started: Instant,
-        timeout: Duration,
-        seat: Seat,
-    ) -> (Result<String, Failure>, Instant) {
-        let flight = self.flight;
+    /// Starts the clock. Awaiting the run gives the result, and when it was known.
+    pub(super) fn run(mut self, started: Instant, timeout: Duration, seat: Seat) -> Run<'a> {
         let own = started + timeout;
-        let deadline = flight.deadline.map_or(own, |callers| callers.min(own));
-        let timed_out = || {
-            Failure::timeout(
-                flight.contract,
-                (deadline == own).then_some(timeout),
-                flight.has_run(),
-            )
-        };
-        if deadline < own && deadline <= Instant::now() {
-            return (Err(timed_out()), Instant::now());
-        }
-        self.context
-            .0
-            .iter()
-            .for_each(|context| context.set_deadline(deadline));
-
-        let returned = within(deadline, self.work(seat, own + timeout / 2)).await;
-        let result = returned.map(|returned| self.judge(returned));
-        let ended = Instant::now();
-        // A skill that never yields can only be found late once it has returned.
-        match result.filter(|_| ended < deadline) {
-            Some(result) => {
-                self.context.0 = None;
-                (result, ended)
-            }
-            None => (Err(timed_out()), ended),
+        let deadline = self.flight.deadline.map_or(own, |callers| callers.min(own));
+        self.context.0.iter().for_each(|context| context.set_deadline(deadline));
+        let is_late = deadline < own && deadline <= Instant::now();
+        let work = (!is_late).then(|| self.work(seat, own, timeout));
+        Run {
+            attempt: self,
+            work,
+            timer: None,
+            deadline,
+            own_timeout: (deadline == own).then_some(timeout),
         }
     }
 
-    async fn work(&mut self, seat: Seat, kill_at: Instant) -> Returned {
+    fn work(&mut self, seat: Seat, due: Instant, timeout: Duration) -> Work<'a> {
         let flight = self.flight;
         let (job, permit) = match (self.job.take(), seat, &self.context.0) {
             (Some(job), Seat::Free, _) => (job, None),
             (Some(job), Seat::Permit(permit), _) => (job, Some(permit)),
             (None, Seat::Worker(lease), Some(context)) => {
                 flight.note_run();
-                return lease.call(self.input, context, kill_at).await;
+                let (input, context) = (self.input, context.clone());
+                return Work::Elsewhere(Box::pin(async move {
+                    lease.call(input, &context, due + timeout / 2).await
+                }));
             }
             _ => unreachable!("an attempt has a worker if, and only if, it is isolated"),
         };
         if !body(flight).is_blocking {
             flight.note_run();
-            return job.await;
+            return Work::Inline { job, _permit: permit };
         }
-        // Boxed, to keep its size out of every async skill's call.
-        Box::pin(async move {
-            let threads = Arc::clone(&flight.shared.states[flight.index].threads);
-            let thread = threads.acquire_owned().await.ok();
+        Work::Elsewhere(Box::pin(async move {
+            let state = &flight.shared.states[flight.index];
+            let thread = Arc::clone(&state.threads).acquire_owned().await.ok();
             flight.note_run();
-            threads::run(job, [thread, permit]).await
-        })
-        .await
+            threads::run(job, [thread, permit], &state.is_quick).await
+        }))
     }
 
     fn judge(&self, returned: Returned) -> Result<String, Failure> {
-        let Flight {
-            contract, shared, ..
-        } = self.flight;
+        let Flight { contract, shared, .. } = self.flight;
         let output = returned.map_err(|refusal| Failure::from_refusal(*refusal, contract))?;
         match payload::check_output(&output, &self.validators.output, &shared.limits) {
             Ok(()) => String::from_utf8(output)
@@ -147,20 +124,62 @@ fn body<'a>(flight: &Flight<'a>) -> &'a Body {
     &flight.shared.registry.entries[flight.index].body
 }
 
-/// `None` once the deadline has passed. Work that is done at once never sets a timer.
-async fn within<T>(deadline: Instant, work: impl Future<Output = T>) -> Option<T> {
-    let mut work = pin!(work);
-    if let Poll::Ready(done) = poll_fn(|cx| Poll::Ready(work.as_mut().poll(cx))).await {
-        return Some(done);
+/// An attempt that is under way. Written by hand, it keeps the future of a call small.
+pub(super) struct Run<'a> {
+    /// None once the skill has returned, or has been given up.
+    work: Option<Work<'a>>,
+    attempt: Attempt<'a>,
+    /// Work that is done at once never sets a timer.
+    timer: Option<Pin<Box<Sleep>>>,
+    deadline: Instant,
+    /// The skill's timeout, if that sets the deadline and not the caller.
+    own_timeout: Option<Duration>,
+}
+
+enum Work<'a> {
+    Inline { job: Guarded, _permit: Option<OwnedSemaphorePermit> },
+    Elsewhere(BoxFuture<'a, Returned>),
+}
+
+impl Run<'_> {
+    /// `None` once the deadline has passed, after which the skill is not polled again.
+    fn poll_work(&mut self, cx: &mut task::Context<'_>) -> Poll<Option<Returned>> {
+        let is_late = self.timer.as_mut().is_some_and(|timer| timer.as_mut().poll(cx).is_ready());
+        let polled = match self.work.as_mut().filter(|_| !is_late) {
+            Some(Work::Inline { job, .. }) => Pin::new(job).poll(cx),
+            Some(Work::Elsewhere(work)) => work.as_mut().poll(cx),
+            None => return Poll::Ready(None),
+        };
+        if polled.is_pending() && self.timer.is_none() {
+            return self
+                .timer
+                .insert(Box::pin(sleep_until(self.deadline)))
+                .as_mut()
+                .poll(cx)
+                .map(|()| None);
+        }
+        polled.map(Some)
     }
-    let mut timer = pin!(sleep_until(deadline));
-    let mut is_first = true;
-    poll_fn(|cx| match timer.as_mut().poll(cx) {
-        Poll::Ready(()) => Poll::Ready(None),
-        Poll::Pending if std::mem::take(&mut is_first) => Poll::Pending,
-        Poll::Pending => work.as_mut().poll(cx).map(Some),
-    })
-    .await
+}
+
+impl Future for Run<'_> {
+    type Output = (Result<String, Failure>, Instant);
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
+        let returned = ready!(self.poll_work(cx));
+        self.work = None;
+        let result = returned.map(|returned| self.attempt.judge(returned));
+        let (flight, ended) = (self.attempt.flight, Instant::now());
+        // A skill that never yields can only be found late once it has returned.
+        let Some(result) = result.filter(|_| ended < self.deadline) else {
+            return Poll::Ready((
+                Err(Failure::timeout(flight.contract, self.own_timeout, flight.has_run())),
+                ended,
+            ));
+        };
+        self.attempt.context.0 = None;
+        Poll::Ready((result, ended))
+    }
 }
 
 impl Drop for CancelOnDrop {

@@ -16,7 +16,7 @@ use crate::{BuildError, Context, Contract, Limits, Location, Problem, SkillError
 
 /// Chooses an [`Executor`]'s skills and gives them what they need.
 ///
-/// ```
+/// ```standalone_crate
 /// use skills_core::{Executor, skill};
 ///
 /// struct Rates(f64);
@@ -117,8 +117,7 @@ impl Builder {
         E: SkillError,
         F: Future<Output = Result<O, E>> + Send,
     {
-        self.registered
-            .push(Entry::registered(contract, body(run), Location::caller()));
+        self.registered.push(Entry::registered(contract, body(run), Location::caller()));
         self
     }
 
@@ -152,10 +151,7 @@ impl Builder {
         match rate.parse() {
             Ok(rate) => self.change(name, Change::RateLimit(rate)),
             Err(message) => {
-                self.problems.push(Problem {
-                    location: Location::caller(),
-                    message,
-                });
+                self.problems.push(Problem { location: Location::caller(), message });
                 self
             }
         }
@@ -175,8 +171,7 @@ impl Builder {
 
     #[track_caller]
     fn change(mut self, name: &str, change: Change) -> Self {
-        self.changes
-            .push((name.to_owned(), change, Location::caller()));
+        self.changes.push((name.to_owned(), change, Location::caller()));
         self
     }
 
@@ -201,9 +196,8 @@ impl Builder {
         F: Future<Output = Result<(), String>> + Send + 'static,
     {
         let location = Location::caller();
-        if let Some((_, first)) = self
-            .guard
-            .replace((Box::new(move |call| Box::pin(guard(call))), location))
+        if let Some((_, first)) =
+            self.guard.replace((Box::new(move |call| Box::pin(guard(call))), location))
         {
             let message = format!("a guard was already set at {first}: ask both questions in one");
             self.problems.push(Problem { location, message });
@@ -256,9 +250,8 @@ where
             let (input, run) = (arguments.read::<I>()?, Arc::clone(&run));
             job::job(async move {
                 let result = run(input, injector.context().clone()).await;
-                result.map_or_else(job::failed, |output| {
-                    job::succeeded(json::write_output(&output))
-                })
+                result
+                    .map_or_else(job::failed, |output| job::succeeded(json::write_output(&output)))
             })
         }),
         needs: const { &[Dependency::of::<Context>()] },

@@ -1,19 +1,22 @@
 //! One call from start to end: find the skill, admit the caller, make the
 //! attempt, and report the outcome exactly once.
 
+use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::{self, Poll};
 use std::time::Duration;
 
 use tokio::time::Instant;
-use tracing::Instrument;
+use tracing::Span;
 
-use super::attempt::{Attempt, Seat};
+use super::attempt::{Attempt, Run, Seat};
 use super::failure::Failure;
 use super::payload::Input;
 use super::{Outcome, Shared, Target};
-use crate::call::{Cancel, Terms};
+use crate::call::{BoxFuture, Cancel, Terms};
 use crate::registry::Validators;
 use crate::{CallId, Context, Contract, Reply, codes};
 
@@ -54,19 +57,11 @@ pub(crate) async fn dispatch(
     let index = match shared.registry.find(target) {
         Ok(index) => index,
         Err(error) => {
-            return conclude(
-                shared,
-                None,
-                id,
-                terms,
-                Duration::ZERO,
-                Err(error.into()),
-                None,
-            );
+            return conclude(shared, None, id, terms, Duration::ZERO, Err(error.into()), None);
         }
     };
     let contract = shared.registry.contract(index);
-    let cancel = or_parents(cancel, terms.origin.parent);
+    let mut cancel = or_parents(cancel, terms.origin.parent);
     let started = Instant::now();
     let mut flight = Flight {
         shared,
@@ -84,17 +79,43 @@ pub(crate) async fn dispatch(
 
     let span = tracing::info_span!("skill", skill = contract.name.as_str(), version = %contract.version, call_id = %id);
     let (result, ended) = {
-        let work = std::pin::pin!(flight.fly(input).instrument(span));
-        match cancel {
-            None => work.await,
-            Some(cancel) => tokio::select! {
-                biased;
-                () = cancel => (Err(flight.interrupted()), Instant::now()),
-                ended = work => ended,
-            },
-        }
+        let mut course = Course { stage: None, span };
+        poll_fn(|cx| {
+            let _inside = course.span.enter();
+            if cancel.as_mut().is_some_and(|cancel| cancel.as_mut().poll(cx).is_ready()) {
+                return Poll::Ready((Err(flight.interrupted()), Instant::now()));
+            }
+            course.stage.get_or_insert_with(|| flight.take_off(input)).poll(cx)
+        })
+        .await
     };
     flight.land(result, ended)
+}
+
+/// The work of a call, which is polled and dropped inside the call's span.
+struct Course<'a> {
+    stage: Option<Stage<'a>>,
+    span: Span,
+}
+
+enum Stage<'a> {
+    Direct(Run<'a>),
+    Governed(BoxFuture<'a, Result<String, Failure>>),
+}
+
+impl Stage<'_> {
+    fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<(Result<String, Failure>, Instant)> {
+        match self {
+            Self::Direct(run) => Pin::new(run).poll(cx),
+            Self::Governed(work) => work.as_mut().poll(cx).map(|result| (result, Instant::now())),
+        }
+    }
+}
+
+impl Drop for Course<'_> {
+    fn drop(&mut self) {
+        self.span.in_scope(|| self.stage = None);
+    }
 }
 
 /// A nested call is also given up when the call that made it is.
@@ -109,20 +130,15 @@ fn or_parents<'a>(own: Cancel<'a>, parent: Option<&'a Context>) -> Cancel<'a> {
 }
 
 impl<'a> Flight<'a> {
-    async fn fly(&self, input: Input<'_>) -> (Result<String, Failure>, Instant) {
-        let result = match (self.admit(), self.shared.policies(self.index)) {
-            (Err(failure), _) => Err(failure),
-            (Ok(()), Some(policies)) => policies.govern(self, input).await,
-            (Ok(()), None) => match Attempt::prepare(self, input, false) {
-                Ok(attempt) => {
-                    return attempt
-                        .run(self.started, self.contract.timeout(), Seat::Free)
-                        .await;
-                }
-                Err(failure) => Err(failure),
-            },
-        };
-        (result, Instant::now())
+    fn take_off(&'a self, input: Input<'a>) -> Stage<'a> {
+        let stage = self.admit().and_then(|()| match self.shared.policies(self.index) {
+            Some(policies) => Ok(Stage::Governed(policies.govern(self, input))),
+            None => {
+                let attempt = Attempt::prepare(self, input, false)?;
+                Ok(Stage::Direct(attempt.run(self.started, self.contract.timeout(), Seat::Free)))
+            }
+        });
+        stage.unwrap_or_else(|failure| Stage::Governed(Box::pin(std::future::ready(Err(failure)))))
     }
 
     /// They fail to compile only for a skill that `build_for` did not check.
@@ -142,11 +158,7 @@ impl<'a> Flight<'a> {
             self.started.elapsed(),
             Err(failure),
         );
-        Outcome {
-            is_final: false,
-            ..outcome
-        }
-        .report(self.shared, Some(self.index));
+        Outcome { is_final: false, ..outcome }.report(self.shared, Some(self.index));
     }
 
     pub(super) fn note_answered_by(&self, fallback: String) {
@@ -174,10 +186,7 @@ impl<'a> Flight<'a> {
 
     /// A nested call is given up when the deadline that it inherited passes.
     fn interrupted(&self) -> Failure {
-        if self
-            .deadline
-            .is_some_and(|deadline| deadline <= Instant::now())
-        {
+        if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             Failure::timeout(self.contract, None, self.has_run())
         } else {
             Failure::cancelled(self.contract, self.has_run())

@@ -20,11 +20,7 @@ pub(super) struct Inside {
 
 impl From<CallError> for Failure {
     fn from(error: CallError) -> Self {
-        Self {
-            error,
-
-            inside: None,
-        }
+        Self { error, inside: None }
     }
 }
 
@@ -34,10 +30,8 @@ impl Failure {
     }
 
     pub(super) fn invalid_input(mistakes: Mistakes) -> Self {
-        let mut failure = Self::refused(
-            codes::INVALID_INPUT,
-            format!("the input was refused: {mistakes}"),
-        );
+        let mut failure =
+            Self::refused(codes::INVALID_INPUT, format!("the input was refused: {mistakes}"));
         failure.error.0.details = mistakes.details;
         failure
     }
@@ -59,10 +53,9 @@ impl Failure {
     /// `own` is the skill's timeout, if that passed and not the caller's deadline.
     pub(super) fn timeout(contract: &Contract, own: Option<Duration>, ran: bool) -> Self {
         let message = match own {
-            Some(timeout) => format!(
-                "no answer within the skill's timeout of {} ms",
-                timeout.as_millis()
-            ),
+            Some(timeout) => {
+                format!("no answer within the skill's timeout of {} ms", timeout.as_millis())
+            }
             None => "no answer before the caller's deadline".to_owned(),
         };
         let mut failure = Self::unfinished(codes::TIMEOUT, message, contract, ran);
@@ -77,12 +70,7 @@ impl Failure {
     }
 
     pub(super) fn cancelled(contract: &Contract, ran: bool) -> Self {
-        Self::unfinished(
-            codes::CANCELLED,
-            "the call was cancelled".to_owned(),
-            contract,
-            ran,
-        )
+        Self::unfinished(codes::CANCELLED, "the call was cancelled".to_owned(), contract, ran)
     }
 
     pub(super) fn unknown(cause: String, contract: &Contract, ran: bool) -> Self {
@@ -92,10 +80,9 @@ impl Failure {
 
     pub(super) fn bad_output(mistakes: &Mistakes, output: Vec<u8>, contract: &Contract) -> Self {
         let (code, message) = match &mistakes.details[..] {
-            [only] if only.rule == "limit" => (
-                codes::RESOURCE_EXHAUSTION,
-                format!("the skill's output {}", only.message),
-            ),
+            [only] if only.rule == "limit" => {
+                (codes::RESOURCE_EXHAUSTION, format!("the skill's output {}", only.message))
+            }
             _ => (
                 codes::OUTPUT_SCHEMA_VIOLATION,
                 "the skill's output breaks its contract".to_owned(),
@@ -108,11 +95,7 @@ impl Failure {
 
     pub(super) fn from_refusal(refusal: Refusal, contract: &Contract) -> Self {
         match refusal {
-            Refusal::Declared {
-                code,
-                message,
-                error,
-            } => {
+            Refusal::Declared { code, message, error } => {
                 let mut failure = match code {
                     Some(code) => Self::declared(code, message, contract),
                     None => Self::refused(codes::FORBIDDEN, message),

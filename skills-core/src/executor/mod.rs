@@ -15,6 +15,7 @@ mod threads;
 
 use std::any::Any;
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::{Semaphore, watch};
@@ -38,9 +39,9 @@ type Observer = Box<dyn Fn(&Outcome<'_>) + Send + Sync>;
 
 /// Calls skills and enforces their contracts. It is cheap to clone.
 ///
-/// Calls need a Tokio runtime with its timer enabled.
+/// Calls need a Tokio runtime with its timer enabled, and isolated skills its I/O driver too.
 ///
-/// ```
+/// ```standalone_crate
 /// use skills_core::{Executor, skill};
 ///
 /// /// Doubles a number.
@@ -83,6 +84,7 @@ struct Shared {
 struct State {
     meter: Meter,
     threads: Arc<Semaphore>,
+    is_quick: AtomicBool,
     overrides: policy::Overrides,
     /// Made on first use, since it needs the contract.
     policies: OnceLock<Option<Box<policy::Policies>>>,
@@ -91,10 +93,7 @@ struct State {
 impl Shared {
     #[inline]
     fn policies(&self, index: usize) -> Option<&policy::Policies> {
-        self.states[index]
-            .policies
-            .get_or_init(|| policy::Policies::of(self, index))
-            .as_deref()
+        self.states[index].policies.get_or_init(|| policy::Policies::of(self, index)).as_deref()
     }
 }
 
@@ -125,11 +124,7 @@ impl Executor {
 
     /// The counts and latencies of `name`, or `name@major`.
     pub fn metrics(&self, name: &str) -> Option<Metrics> {
-        Some(
-            self.0.states[self.0.registry.position(Target::Named(name))?]
-                .meter
-                .read(),
-        )
+        Some(self.0.states[self.0.registry.position(Target::Named(name))?].meter.read())
     }
 
     /// Waits for the undo steps of pipelines that timed out or were dropped.
@@ -150,8 +145,6 @@ impl Executor {
 
 impl fmt::Debug for Executor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Executor")
-            .field("skills", self.registry())
-            .finish_non_exhaustive()
+        f.debug_struct("Executor").field("skills", self.registry()).finish_non_exhaustive()
     }
 }

@@ -90,10 +90,7 @@ impl<'a> Outcome<'a> {
     /// The caller's message is left out, since it may quote the input.
     #[cold]
     fn log(&self, code: &str) {
-        let (skill, call_id) = (
-            self.contract.map(|contract| contract.name.as_str()),
-            self.call_id,
-        );
+        let (skill, call_id) = (self.contract.map(|contract| contract.name.as_str()), self.call_id);
         match self.cause {
             Some(cause) => tracing::error!(skill, %call_id, code, %cause, "call failed"),
             None if self.is_fault => tracing::warn!(skill, %call_id, code, "call failed"),

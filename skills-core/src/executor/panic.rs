@@ -28,13 +28,10 @@ pub(super) fn install_hook() {
             if !is_logged {
                 return earlier(panic);
             }
-            let place = panic
-                .location()
-                .map_or_else(String::new, |location| format!(" at {location}"));
-            let text = format!(
-                "panicked{place}: {}",
-                panic.payload_as_str().unwrap_or("no message")
-            );
+            let place =
+                panic.location().map_or_else(String::new, |location| format!(" at {location}"));
+            let text =
+                format!("panicked{place}: {}", panic.payload_as_str().unwrap_or("no message"));
             let _ = LAST_PANIC
                 .try_with(|last| last.set(Some(with_backtrace(text, Some(&Backtrace::capture())))));
         }));

@@ -11,9 +11,7 @@ pub(crate) type Input<'a> = Result<&'a [u8], &'a WriteError>;
 pub(super) fn text<'a>(input: Input<'a>, validator: &Validator) -> Result<&'a [u8], Mistakes> {
     input.map_err(|error| {
         let detail = error.detail();
-        validator
-            .detail(&detail.path, detail.rule, detail.message)
-            .into()
+        validator.detail(&detail.path, detail.rule, detail.message).into()
     })
 }
 
@@ -32,9 +30,7 @@ pub(super) fn admit<T>(
         }
         started.map_err(|error| {
             let message = format!("is not valid: {}", schema::shorten(&error.to_string(), 200));
-            validator
-                .detail(&error.pointer(document.root()), "type", message)
-                .into()
+            validator.detail(&error.pointer(document.root()), "type", message).into()
         })
     })
 }
@@ -66,10 +62,7 @@ fn explain(unreadable: &Unreadable, validator: &Validator) -> Mistakes {
     let detail = |pointer: &str, rule| validator.detail(pointer, rule, unreadable.to_string());
     match unreadable {
         Unreadable::RepeatedKeys { pointers } => Mistakes {
-            details: pointers
-                .iter()
-                .map(|pointer| detail(pointer, "repeated"))
-                .collect(),
+            details: pointers.iter().map(|pointer| detail(pointer, "repeated")).collect(),
             is_partial: false,
         },
         Unreadable::Syntax(_) => detail("", "syntax").into(),

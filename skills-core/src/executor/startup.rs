@@ -23,26 +23,16 @@ impl Builder {
         chosen: impl FnOnce(&Registry) -> Vec<usize>,
     ) -> Result<Executor, BuildError> {
         let (shared, mut problems) = self.assemble(None);
-        let Shared {
-            registry,
-            states,
-            provided,
-            ..
-        } = &shared;
+        let Shared { registry, states, provided, .. } = &shared;
         let chosen = chosen(registry);
         problems.extend(
-            registry
-                .entries
-                .iter()
-                .flat_map(|entry| missing_dependencies(entry, provided)),
+            registry.entries.iter().flat_map(|entry| missing_dependencies(entry, provided)),
         );
         for &index in &chosen {
             problems.extend(registry.problems(index));
             let unenforceable = policy::problems(registry, index, &states[index].overrides);
             problems.extend(
-                unenforceable
-                    .iter()
-                    .map(|message| registry.entries[index].problem(message)),
+                unenforceable.iter().map(|message| registry.entries[index].problem(message)),
             );
         }
         BuildError::check(problems)?;
@@ -61,11 +51,8 @@ impl Builder {
         uplink: Uplink,
     ) -> Result<(Executor, usize), String> {
         // The parent has held the input to its own limits, which may be wider.
-        (
-            self.limits.input_bytes,
-            self.limits.depth,
-            self.limits.values,
-        ) = (usize::MAX, usize::MAX, usize::MAX);
+        (self.limits.input_bytes, self.limits.depth, self.limits.values) =
+            (usize::MAX, usize::MAX, usize::MAX);
         let (shared, mut problems) = self.assemble(Some(uplink));
         let found = shared.registry.find(Target::Named(skill));
         let index =
@@ -89,6 +76,7 @@ impl Builder {
         let state = |_| State {
             meter: Meter::default(),
             threads: Arc::new(Semaphore::new(threads)),
+            is_quick: false.into(),
             overrides: Overrides::default(),
             policies: OnceLock::new(),
         };
@@ -132,9 +120,7 @@ fn linked_entries(
         .flat_map(|(name, location)| majors(&linked, name, *location, problems))
         .collect();
     let entries = linked.entries.into_iter().enumerate();
-    entries
-        .filter_map(|(index, entry)| wanted.contains(&index).then_some(entry))
-        .collect()
+    entries.filter_map(|(index, entry)| wanted.contains(&index).then_some(entry)).collect()
 }
 
 /// The entries that a name given to the builder stands for, oldest first.
@@ -145,14 +131,9 @@ fn majors(
     problems: &mut Vec<Problem>,
 ) -> Vec<usize> {
     match registry.find(Target::Named(name)) {
-        Ok(index) => registry
-            .majors(name)
-            .map_or_else(|| vec![index], Vec::from_iter),
+        Ok(index) => registry.majors(name).map_or_else(|| vec![index], Vec::from_iter),
         Err(error) => {
-            problems.push(Problem {
-                location,
-                message: error.message().to_owned(),
-            });
+            problems.push(Problem { location, message: error.message().to_owned() });
             Vec::new()
         }
     }

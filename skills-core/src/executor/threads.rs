@@ -3,10 +3,12 @@
 
 use std::collections::VecDeque;
 use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
-use std::{io, thread};
+use std::time::{Duration, Instant};
+use std::{io, mem, thread};
 
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
@@ -15,22 +17,27 @@ use tracing::Span;
 use super::panic::Guarded;
 use crate::job::{Refusal, Returned};
 
+/// About what it costs to wake a thread. Either side stays awake this long for the other.
+const SPIN: Duration = Duration::from_micros(30);
 const IDLE_LIFE: Duration = Duration::from_secs(10);
 /// As much as a main thread has, where the function may have run before.
 pub(super) const STACK_BYTES: usize = 8 << 20;
 
-static QUEUE: Mutex<Queue> = Mutex::new(Queue {
-    tasks: VecDeque::new(),
-    idle: 0,
-});
+static QUEUE: Mutex<Queue> =
+    Mutex::new(Queue { tasks: VecDeque::new(), idle: 0, has_spinner: false });
+static SUBMITTED: AtomicUsize = AtomicUsize::new(0);
 static HAS_TASK: Condvar = Condvar::new();
 
+/// What the function returned, and how long it took.
+type Answer = (Returned, Duration);
 type Permits = [Option<OwnedSemaphorePermit>; 2];
 
 struct Queue {
     tasks: VecDeque<Task>,
     /// Threads that will take a task without waiting for a skill.
     idle: usize,
+    /// One of them is awake, and needs no signal.
+    has_spinner: bool,
 }
 
 struct Task {
@@ -38,26 +45,35 @@ struct Task {
     permits: Permits,
     runtime: Option<Handle>,
     span: Span,
-    answer: oneshot::Sender<Returned>,
+    answer: oneshot::Sender<Answer>,
 }
 
 /// Runs the job of a sync skill. The thread holds the permits until the function returns.
-pub(super) async fn run(job: Guarded, permits: Permits) -> Returned {
+///
+/// `is_quick` remembers whether the skill's last run was over within the spin.
+pub(super) async fn run(job: Guarded, permits: Permits, is_quick: &AtomicBool) -> Returned {
     let internal = |cause| Err(Box::new(Refusal::Internal { cause }));
     let (answer, answered) = oneshot::channel();
-    let task = Task {
-        job,
-        permits,
-        runtime: Handle::try_current().ok(),
-        span: Span::current(),
-        answer,
-    };
+    let task =
+        Task { job, permits, runtime: Handle::try_current().ok(), span: Span::current(), answer };
     if let Err(error) = submit(task) {
         return internal(format!("no thread could be started: {error}"));
     }
-    answered
-        .await
-        .unwrap_or_else(|_| internal("the skill's thread ended without an answer".to_owned()))
+    if is_quick.load(Relaxed) {
+        spin_until(|| !answered.is_empty());
+    }
+    let Ok((returned, took)) = answered.await else {
+        return internal("the skill's thread ended without an answer".to_owned());
+    };
+    is_quick.store(took < SPIN / 2, Relaxed);
+    returned
+}
+
+fn spin_until(is_done: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !is_done() && start.elapsed() < SPIN {
+        thread::yield_now();
+    }
 }
 
 fn lock() -> MutexGuard<'static, Queue> {
@@ -74,9 +90,13 @@ fn submit(task: Task) -> io::Result<()> {
             .spawn(|| work(task))
             .map(drop);
     }
+    let is_awaited = queue.has_spinner && queue.tasks.is_empty();
     queue.tasks.push_back(task);
     drop(queue);
-    HAS_TASK.notify_one();
+    SUBMITTED.fetch_add(1, Relaxed);
+    if !is_awaited {
+        HAS_TASK.notify_one();
+    }
     Ok(())
 }
 
@@ -84,11 +104,21 @@ fn work(mut task: Task) {
     loop {
         let answer = task.finish();
         // Idle before the caller wakes, or its next call would start another thread.
-        lock().idle += 1;
-        if let Some((sender, returned)) = answer {
-            let _ = super::panic::catch(|| drop(sender.send(returned)));
+        let mut queue = lock();
+        queue.idle += 1;
+        let spins = queue.tasks.is_empty() && !mem::replace(&mut queue.has_spinner, true);
+        let submitted = SUBMITTED.load(Relaxed);
+        drop(queue);
+        if let Some((sender, answer)) = answer {
+            let _ = super::panic::catch(|| drop(sender.send(answer)));
         }
-        let waited = HAS_TASK.wait_timeout_while(lock(), IDLE_LIFE, |queue| queue.tasks.is_empty());
+        if spins {
+            spin_until(|| SUBMITTED.load(Relaxed) != submitted);
+        }
+
+        let mut queue = lock();
+        queue.has_spinner &= !spins;
+        let waited = HAS_TASK.wait_timeout_while(queue, IDLE_LIFE, |queue| queue.tasks.is_empty());
         let (mut queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
         queue.idle -= 1;
         let Some(next) = queue.tasks.pop_front() else {
@@ -99,20 +129,15 @@ fn work(mut task: Task) {
 }
 
 impl Task {
-    fn finish(self) -> Option<(oneshot::Sender<Returned>, Returned)> {
-        let Self {
-            job,
-            permits: _permits,
-            runtime,
-            span,
-            answer,
-        } = self;
+    fn finish(self) -> Option<(oneshot::Sender<Answer>, Answer)> {
+        let Self { job, permits: _permits, runtime, span, answer } = self;
         if answer.is_closed() {
             return None;
         }
         let _runtime = runtime.as_ref().map(Handle::enter);
         let _span = span.enter();
-        Some((answer, run_here(job)?))
+        let start = Instant::now();
+        Some((answer, (run_here(job)?, start.elapsed())))
     }
 }
 

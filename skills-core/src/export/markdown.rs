@@ -23,10 +23,7 @@ pub(super) fn page(contract: &Contract) -> String {
             .error_codes
             .iter()
             .map(|error| [&*error.code, yes_or_no(error.retryable), &error.description].map(line));
-        blocks.extend([
-            "## Errors".to_owned(),
-            table(["Code", "Retryable", "Description"], rows),
-        ]);
+        blocks.extend(["## Errors".to_owned(), table(["Code", "Retryable", "Description"], rows)]);
     }
     blocks.join("\n\n") + "\n"
 }
@@ -37,19 +34,9 @@ fn fields(schema: &Value) -> String {
         return "No fields.".to_owned();
     }
     let rows = fields.iter().map(|field| {
-        let path = if field.path.is_empty() {
-            "(value)"
-        } else {
-            &field.path
-        };
-        [
-            path,
-            &field.kind,
-            yes_or_no(field.required),
-            &field.rules.join(", "),
-            &field.description,
-        ]
-        .map(line)
+        let path = if field.path.is_empty() { "(value)" } else { &field.path };
+        [path, &field.kind, yes_or_no(field.required), &field.rules.join(", "), &field.description]
+            .map(line)
     });
     table(["Field", "Type", "Required", "Rules", "Description"], rows)
 }
@@ -62,26 +49,16 @@ fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]
     let lines = [head.join(" | "), ["---"; N].join(" | ")]
         .into_iter()
         .chain(rows.map(|row| row.join(" | ")));
-    lines
-        .map(|line| format!("| {line} |"))
-        .collect::<Vec<_>>()
-        .join("\n")
+    lines.map(|line| format!("| {line} |")).collect::<Vec<_>>().join("\n")
 }
 
 /// A user's text on one line, escaped so that none of it is read as markup.
 fn line(text: &str) -> String {
-    let chars: Vec<_> = text
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-        .chars()
-        .collect();
+    let chars: Vec<_> = text.split_whitespace().collect::<Vec<_>>().join(" ").chars().collect();
     let mut escaped = String::new();
     for (index, &c) in chars.iter().enumerate() {
         let is_word = |index: Option<usize>| {
-            index
-                .and_then(|index| chars.get(index))
-                .is_some_and(|c| c.is_alphanumeric())
+            index.and_then(|index| chars.get(index)).is_some_and(|c| c.is_alphanumeric())
         };
         let is_markup = match c {
             '\\' | '`' | '*' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' => true,
@@ -104,10 +81,7 @@ mod tests {
 
     #[test]
     fn text_stays_text() {
-        assert_eq!(
-            line("max_rows of a well-made file."),
-            "max_rows of a well-made file."
-        );
+        assert_eq!(line("max_rows of a well-made file."), "max_rows of a well-made file.");
         assert_eq!(line("# a|b\n<i>_c_ [d](e)"), r"\# a\|b \<i\>\_c\_ \[d\](e)");
         assert_eq!(line("1. `x`"), r"1\. \`x\`");
     }

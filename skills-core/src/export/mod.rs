@@ -34,10 +34,7 @@ impl Format {
             Self::Json => "json",
             Self::Markdown => "md",
         };
-        format!(
-            "{}.v{}.skill.{extension}",
-            contract.name, contract.version.major
-        )
+        format!("{}.v{}.skill.{extension}", contract.name, contract.version.major)
     }
 
     /// The text of the contract's file.
@@ -51,12 +48,7 @@ impl Format {
 
     /// Several contracts in one text: YAML documents, a JSON array or one page.
     pub fn render_all(self, contracts: &[&Contract]) -> String {
-        let each = || {
-            contracts
-                .iter()
-                .map(|contract| self.render(contract))
-                .collect::<Vec<_>>()
-        };
+        let each = || contracts.iter().map(|contract| self.render(contract)).collect::<Vec<_>>();
         match self {
             Self::Yaml => each().join("---\n"),
             Self::Json => pretty_json(&contracts),
@@ -68,22 +60,13 @@ impl Format {
 /// A contract's terms besides its schemas and codes, as labels and values, for people to read.
 pub fn terms(contract: &Contract) -> Vec<(&'static str, String)> {
     let terms = [
-        (
-            "Deprecated",
-            contract.deprecated.clone().unwrap_or_default(),
-        ),
+        ("Deprecated", contract.deprecated.clone().unwrap_or_default()),
         ("Effects", contract.effects().collect::<Vec<_>>().join(", ")),
         ("Timeout", format!("{} ms", contract.timeout_ms)),
         ("Tags", contract.tags.join(", ")),
         ("Scopes", contract.scopes.join(", ")),
-        (
-            "Rate limit",
-            described(contract.rate_limit, |limit| limit.to_string()),
-        ),
-        (
-            "Concurrency",
-            described(contract.max_concurrency, |limit| format!("at most {limit}")),
-        ),
+        ("Rate limit", described(contract.rate_limit, |limit| limit.to_string())),
+        ("Concurrency", described(contract.max_concurrency, |limit| format!("at most {limit}"))),
         (
             "Retry",
             described(contract.retry_policy.as_ref(), |retry| {
@@ -121,10 +104,7 @@ pub fn terms(contract: &Contract) -> Vec<(&'static str, String)> {
             }),
         ),
     ];
-    terms
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty())
-        .collect()
+    terms.into_iter().filter(|(_, value)| !value.is_empty()).collect()
 }
 
 fn described<T>(term: Option<T>, describe: impl FnOnce(T) -> String) -> String {

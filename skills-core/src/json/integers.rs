@@ -28,10 +28,7 @@ pub(super) fn restore(tape: &mut [Slot<'_>], source: &[u8], token_starts: &[u32]
 
 /// The integer that the number at the start of `text` stands for, if 64 bits hold it.
 fn exact_integer(text: &[u8]) -> Option<StaticNode> {
-    let length = text
-        .iter()
-        .take_while(|byte| b"+-.eE0123456789".contains(byte))
-        .count();
+    let length = text.iter().take_while(|byte| b"+-.eE0123456789".contains(byte)).count();
     let literal = str::from_utf8(&text[..length]).ok()?;
     let (mantissa, exponent) = literal.split_once(['e', 'E']).unwrap_or((literal, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -42,15 +39,10 @@ fn exact_integer(text: &[u8]) -> Option<StaticNode> {
         return Some(StaticNode::U64(0));
     }
     let zeros = (digits.len() - significant.len()) as i64;
-    let scale = exponent
-        .parse::<i64>()
-        .ok()?
-        .checked_add(zeros - fraction.len() as i64)?;
+    let scale = exponent.parse::<i64>().ok()?.checked_add(zeros - fraction.len() as i64)?;
     let power = 10_i128.checked_pow(scale.try_into().ok()?)?;
     let value = significant.parse::<i128>().ok()?.checked_mul(power)?;
-    (value.try_into().map(StaticNode::U64))
-        .or_else(|_| value.try_into().map(StaticNode::I64))
-        .ok()
+    (value.try_into().map(StaticNode::U64)).or_else(|_| value.try_into().map(StaticNode::I64)).ok()
 }
 
 #[cfg(test)]
@@ -64,10 +56,7 @@ mod tests {
             ("-0.0", Some(StaticNode::U64(0))),
             ("-1.50E+2}", Some(StaticNode::I64(-150))),
             ("1200e-2", Some(StaticNode::U64(12))),
-            (
-                "9007199254740993.0",
-                Some(StaticNode::U64(9_007_199_254_740_993)),
-            ),
+            ("9007199254740993.0", Some(StaticNode::U64(9_007_199_254_740_993))),
             ("7.5", None),
             ("7.0000000000000000001", None),
             ("-9223372036854775809", None),

@@ -20,18 +20,16 @@ pub(crate) enum View<'a> {
 }
 
 impl<'a> Node<'a> {
-    #[inline]
+    // Most callers want one kind, and inlining strips the others.
+    #[inline(always)]
     pub(crate) fn view(self) -> View<'a> {
-        match self.0[0] {
+        let [slot, rest @ ..] = self.0 else {
+            return View::Null;
+        };
+        match *slot {
             Slot::String(text) => View::String(text),
-            Slot::Array { len, .. } => View::Array(Elements {
-                rest: &self.0[1..],
-                left: len,
-            }),
-            Slot::Object { len, .. } => View::Object(Members {
-                rest: &self.0[1..],
-                left: len,
-            }),
+            Slot::Array { len, .. } => View::Array(Elements { rest, left: len }),
+            Slot::Object { len, .. } => View::Object(Members { rest, left: len }),
             Slot::Static(StaticNode::Null) => View::Null,
             Slot::Static(StaticNode::Bool(value)) => View::Bool(value),
             Slot::Static(StaticNode::U64(value)) => View::Unsigned(value),
@@ -111,6 +109,15 @@ impl<'a> Node<'a> {
     #[inline]
     pub(super) fn onwards(self) -> impl Iterator<Item = Self> {
         (0..self.0.len()).map(move |index| Self(&self.0[index..]))
+    }
+
+    /// Every object from here to the end of the document.
+    #[inline]
+    pub(super) fn objects(self) -> impl Iterator<Item = Members<'a>> {
+        self.0.iter().enumerate().filter_map(move |(index, slot)| match *slot {
+            Slot::Object { len, .. } => Some(Members { rest: &self.0[index + 1..], left: len }),
+            _ => None,
+        })
     }
 
     /// The tape after this value.

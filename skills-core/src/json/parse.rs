@@ -49,9 +49,7 @@ pub(crate) fn with_document<T>(
         return Err(Unreadable::TooLarge { limit: max_bytes });
     }
     if screen::has_more_values_than(json, limits.values) {
-        return Err(Unreadable::TooManyValues {
-            limit: limits.values,
-        });
+        return Err(Unreadable::TooManyValues { limit: limits.values });
     }
 
     // Taken, not borrowed: `use_document` runs a user's code, which may call a skill.
@@ -91,16 +89,11 @@ impl Scratch {
             .map_err(|error| Unreadable::from_parser(&error, json, self.max_depth))?;
 
         let token_starts = self.buffers.structural_indexes();
-        let mut document = Document {
-            source: json,
-            token_starts,
-            tape,
-        };
-        let pointers = screen::repeated_keys(document.root());
-        let result = if pointers.is_empty() {
-            Ok(use_document(&mut document))
+        let mut document = Document { source: json, token_starts, tape };
+        let result = if screen::repeats_a_key(document.root()) {
+            Err(Unreadable::RepeatedKeys { pointers: screen::repeated_keys(document.root()) })
         } else {
-            Err(Unreadable::RepeatedKeys { pointers })
+            Ok(use_document(&mut document))
         };
         self.tape = document.tape.reset();
         result
@@ -115,10 +108,7 @@ impl Document<'_> {
 
     #[inline]
     pub(crate) fn arguments(&self) -> Arguments<'_> {
-        Arguments {
-            root: self.root(),
-            text: self.source,
-        }
+        Arguments { root: self.root(), text: self.source }
     }
 
     /// Turns numbers such as `7.0` into integers, and tells whether there were any.

@@ -57,10 +57,7 @@ impl ReadError {
 impl de::Error for ReadError {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self(Box::new(Refusal {
-            message: message.to_string(),
-            address: None,
-        }))
+        Self(Box::new(Refusal { message: message.to_string(), address: None }))
     }
 }
 
@@ -158,10 +155,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match self.0.view() {
-            View::Object(members) => visitor.visit_map(Entries {
-                members,
-                value: self.0,
-            }),
+            View::Object(members) => visitor.visit_map(Entries { members, value: self.0 }),
             _ => Err(self.mismatch(&visitor)),
         }
     }
@@ -175,10 +169,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         match self.0.view() {
             View::String(variant) => visitor.visit_enum(BorrowedStrDeserializer::new(variant)),
             View::Object(members) if members.left == 1 => {
-                visitor.visit_enum(MapAccessDeserializer::new(Entries {
-                    members,
-                    value: self.0,
-                }))
+                visitor.visit_enum(MapAccessDeserializer::new(Entries { members, value: self.0 }))
             }
             _ => Err(self.mismatch(&visitor)),
         }

@@ -3,7 +3,7 @@
 
 use ahash::AHashSet;
 
-use super::{Members, Node, View};
+use super::{Members, Node};
 
 /// Counts on the text, because the tape of a huge document is itself the harm.
 #[inline]
@@ -19,9 +19,7 @@ fn count_separators(json: &[u8]) -> usize {
             |&byte| u8::from(byte == b',') | u8::from(byte == b'[') | u8::from(byte == b'{');
         chunk.iter().map(is_separator).fold(0, u8::wrapping_add)
     };
-    json.chunks(128)
-        .map(|chunk| usize::from(count(chunk)))
-        .sum()
+    json.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
 /// Every value but the root follows a comma or an opening bracket.
@@ -48,49 +46,46 @@ fn count_values(json: &[u8]) -> usize {
     values
 }
 
-/// Pointers to the first few members that repeat a key of their object.
+/// Whether any object repeats a key.
 #[inline]
+pub(super) fn repeats_a_key(root: Node<'_>) -> bool {
+    root.objects().any(|members| may_repeat(members.clone()) && first_repeat(members).is_some())
+}
+
+/// Pointers to the first few members that repeat a key of their object.
+#[cold]
 pub(super) fn repeated_keys(root: Node<'_>) -> Vec<String> {
     const REPORTED: usize = 8;
-    root.onwards()
-        .filter_map(|node| match node.view() {
-            View::Object(members) if members.left > 1 => first_repeat(&members),
-            _ => None,
-        })
-        .take(REPORTED)
-        .map(|repeat| root.pointer_to(repeat.address()))
-        .collect()
+    let repeats = root.objects().filter_map(first_repeat).take(REPORTED);
+    repeats.map(|repeat| root.pointer_to(repeat.address())).collect()
 }
 
-fn first_repeat<'a>(members: &Members<'a>) -> Option<Node<'a>> {
-    const FEW: usize = 24;
+/// Sets one bit for each key, which spares most objects every comparison.
+#[inline]
+fn may_repeat(members: Members<'_>) -> bool {
+    let mut seen = 0_u64;
+    members.into_iter().any(|(key, _)| {
+        let middle = key.as_bytes().get(key.len() / 2).map_or(0, |&byte| usize::from(byte));
+        let bit = 1 << ((middle + key.len() * 27) % 64);
+        seen ^= bit;
+        seen & bit == 0
+    })
+}
+
+#[inline(never)]
+fn first_repeat(members: Members<'_>) -> Option<Node<'_>> {
+    const FEW: usize = 16;
     if members.left > FEW {
         let mut seen = AHashSet::with_capacity(members.left);
-        return members
-            .clone()
-            .find_map(|(key, value)| (!seen.insert(key)).then_some(value));
+        return members.into_iter().find_map(|(key, value)| (!seen.insert(key)).then_some(value));
     }
-    // One bit for each key spares most objects every comparison.
-    let mut seen = 0_u64;
-    members
-        .clone()
-        .enumerate()
-        .find_map(|(index, (key, value))| {
-            let bit = 1 << (fingerprint(key) % 64);
-            let may_repeat = seen & bit != 0;
-            seen |= bit;
-            let repeats = may_repeat
-                && members
-                    .clone()
-                    .take(index)
-                    .any(|(earlier, _)| earlier == key);
-            repeats.then_some(value)
-        })
-}
-
-fn fingerprint(key: &str) -> usize {
-    let byte = |byte: Option<&u8>| byte.map_or(0, |&byte| usize::from(byte));
-    key.len() * 11 + byte(key.as_bytes().first()) * 5 + byte(key.as_bytes().last())
+    let mut later = members;
+    while let Some((key, _)) = later.next() {
+        if let Some(repeat) = later.clone().get(key) {
+            return Some(repeat);
+        }
+    }
+    None
 }
 
 #[cfg(test)]

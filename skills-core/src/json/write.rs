@@ -24,11 +24,7 @@ pub struct WriteError {
 
 impl WriteError {
     pub(crate) fn detail(&self) -> Detail {
-        Detail {
-            path: self.pointer.clone(),
-            message: self.message.clone(),
-            rule: "json",
-        }
+        Detail { path: self.pointer.clone(), message: self.message.clone(), rule: "json" }
     }
 }
 
@@ -58,10 +54,7 @@ impl Writer {
     fn new(reveals_secrets: bool) -> Self {
         Self {
             text: Vec::with_capacity(256),
-            outer_flags: (
-                REVEALS_SECRETS.replace(reveals_secrets),
-                MARKED.replace(false),
-            ),
+            outer_flags: (REVEALS_SECRETS.replace(reveals_secrets), MARKED.replace(false)),
         }
     }
 
@@ -74,17 +67,10 @@ impl Writer {
         let text = std::mem::take(&mut self.text);
         let (pointer, message) = match result {
             Ok(()) if !MARKED.get() => return Ok(text),
-            Ok(()) => (
-                find_mark(&text),
-                "must be a finite number, got NaN or infinity".to_owned(),
-            ),
+            Ok(()) => (find_mark(&text), "must be a finite number, got NaN or infinity".to_owned()),
             Err(error) => (String::new(), format!("cannot be written as JSON: {error}")),
         };
-        Err(Box::new(WriteError {
-            pointer,
-            message,
-            text,
-        }))
+        Err(Box::new(WriteError { pointer, message, text }))
     }
 }
 
@@ -99,9 +85,7 @@ fn find_mark(text: &[u8]) -> String {
     let limits = Limits::default();
     let pointer = with_document(text, limits.output_bytes, &limits, |document| {
         let root = document.root();
-        let mark = root
-            .onwards()
-            .find(|node| matches!(node.view(), View::String(MARK)))?;
+        let mark = root.onwards().find(|node| matches!(node.view(), View::String(MARK)))?;
         Some(root.pointer_to(mark.address()))
     });
     pointer.ok().flatten().unwrap_or_default()

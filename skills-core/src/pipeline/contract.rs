@@ -22,10 +22,7 @@ pub(super) struct Step {
 
 impl Step {
     pub(super) fn of<S: Skill>() -> Self {
-        Self {
-            name: S::NAME,
-            major: S::MAJOR,
-        }
+        Self { name: S::NAME, major: S::MAJOR }
     }
 
     pub(super) fn target(self) -> Target<'static> {
@@ -36,10 +33,7 @@ impl Step {
 impl Plan {
     /// `output` is the schema to publish if the pipeline ends in a `map`.
     pub fn of(flow: &impl Flow, output: Option<SchemaFn>) -> Self {
-        let mut plan = Self {
-            output,
-            ..Self::default()
-        };
+        let mut plan = Self { output, ..Self::default() };
         flow.plan(&mut plan);
         plan
     }
@@ -50,14 +44,12 @@ impl Plan {
 
     /// Whether following the pipelines among the steps never ends.
     fn is_circular(&self, registry: &Registry, trail: &[usize]) -> bool {
-        self.skills()
-            .filter_map(|step| registry.position(step.target()))
-            .any(|index| {
-                let Some(Source::Pipeline { plan, .. }) = registry.entries[index].source() else {
-                    return false;
-                };
-                trail.contains(&index) || plan().is_circular(registry, &[trail, &[index]].concat())
-            })
+        self.skills().filter_map(|step| registry.position(step.target())).any(|index| {
+            let Some(Source::Pipeline { plan, .. }) = registry.entries[index].source() else {
+                return false;
+            };
+            trail.contains(&index) || plan().is_circular(registry, &[trail, &[index]].concat())
+        })
     }
 }
 
@@ -70,11 +62,7 @@ pub(crate) fn complete(contract: &mut Contract, plan: &Plan, registry: &Registry
     if plan.is_circular(registry, &[]) {
         return;
     }
-    let steps: Vec<_> = plan
-        .steps
-        .iter()
-        .filter_map(|&step| contract_of(step, registry))
-        .collect();
+    let steps: Vec<_> = plan.steps.iter().filter_map(|&step| contract_of(step, registry)).collect();
     if let (Some(first), Some(last)) = (steps.first(), steps.last()) {
         contract.input_schema = first.input_schema.clone();
         contract.output_schema = match plan.output.filter(|_| plan.ends_in_map) {
@@ -88,10 +76,8 @@ pub(crate) fn complete(contract: &mut Contract, plan: &Plan, registry: &Registry
         }
     }
     contract.destructive |= !contract.read_only && steps.iter().any(|step| step.destructive);
-    for scope in plan
-        .skills()
-        .filter_map(|step| contract_of(step, registry))
-        .flat_map(|step| &step.scopes)
+    for scope in
+        plan.skills().filter_map(|step| contract_of(step, registry)).flat_map(|step| &step.scopes)
     {
         if !contract.scopes.contains(scope) {
             contract.scopes.push(scope.clone());
@@ -110,22 +96,14 @@ pub(crate) fn problems(contract: &Contract, plan: &Plan, registry: &Registry) ->
     let problem = |step: Step| {
         let id = step.target();
         let Some(step) = contract_of(step, registry) else {
-            return Some(format!(
-                "its step `{id}` is not among the executor's skills"
-            ));
+            return Some(format!("its step `{id}` is not among the executor's skills"));
         };
         let broken = match contract {
-            Contract {
-                read_only: true, ..
-            } if !step.read_only => "read_only",
-            Contract {
-                idempotent: true, ..
-            } if !step.is_repeatable() => "idempotent",
+            Contract { read_only: true, .. } if !step.read_only => "read_only",
+            Contract { idempotent: true, .. } if !step.is_repeatable() => "idempotent",
             _ => return None,
         };
-        Some(format!(
-            "it promises `{broken}`, but its step `{id}` does not"
-        ))
+        Some(format!("it promises `{broken}`, but its step `{id}` does not"))
     };
     plan.skills().filter_map(problem).collect()
 }

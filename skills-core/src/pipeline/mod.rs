@@ -4,6 +4,8 @@ mod contract;
 mod run;
 mod steps;
 
+use std::marker::PhantomData;
+
 pub use contract::Plan;
 pub(crate) use contract::{complete, problems};
 pub use run::start;
@@ -20,7 +22,7 @@ use crate::{CallError, Skill};
 /// A pipeline has one deadline and one trace. It stops at the first failure,
 /// names the [step](CallError::step), and undoes the earlier steps that say how.
 ///
-/// ```
+/// ```standalone_crate
 /// use skills_core::prelude::*;
 ///
 /// /// Counts the words of a text.
@@ -69,10 +71,7 @@ pub trait Flow: Sized + Send + Sync + 'static {
         T: Send,
         F: Fn(Self::Output) -> T + Send + Sync + 'static,
     {
-        Map {
-            flow: self,
-            convert,
-        }
+        Map { flow: self, convert }
     }
 
     /// Names the skill that takes back the step just before, given that step's
@@ -90,13 +89,7 @@ pub trait Flow: Sized + Send + Sync + 'static {
         origin: impl Into<Origin<'a>>,
         input: Self::Input,
     ) -> Call<'a, Pipelined<'a, Self>> {
-        Call::new(
-            origin.into(),
-            Pipelined {
-                flow: self,
-                input: Self::encode(input),
-            },
-        )
+        Call::new(origin.into(), Pipelined { flow: self, input: Self::encode(input) })
     }
 
     #[doc(hidden)]
@@ -121,6 +114,16 @@ pub trait Flow: Sized + Send + Sync + 'static {
 )]
 pub trait Fits<Input> {
     fn fit(self) -> Input;
+}
+
+/// Nobody takes this. With one impl only, rustc would infer the input and never show the message above.
+pub struct Decoy<T>(PhantomData<T>);
+
+#[diagnostic::do_not_recommend]
+impl<T> Fits<Decoy<T>> for T {
+    fn fit(self) -> Decoy<T> {
+        Decoy(PhantomData)
+    }
 }
 
 #[diagnostic::do_not_recommend]

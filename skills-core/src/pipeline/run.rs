@@ -57,12 +57,7 @@ async fn execute<'a, F: Flow>(
     cancel: Cancel<'a>,
 ) -> Result<F::Output, CallError> {
     terms.deadline = terms.deadline(Instant::now());
-    let mut run = Run {
-        terms,
-        cancel,
-        undos: Vec::new(),
-        is_repeatable: true,
-    };
+    let mut run = Run { terms, cancel, undos: Vec::new(), is_repeatable: true };
     run.check_ahead(&Plan::of(flow, None))?;
     match flow.advance(input, &mut run).await {
         Ok(output) => {
@@ -99,10 +94,7 @@ impl Run<'_> {
         input: &Written,
     ) -> Result<S::Output, CallError> {
         let step = Step::of::<S>();
-        let cancel = self
-            .cancel
-            .as_mut()
-            .map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
+        let cancel = self.cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
         let output = call_typed::<S>(input, &self.terms, cancel)
             .await
             .map_err(|error| at_step(error, step))?;
@@ -122,10 +114,7 @@ impl Run<'_> {
         error.0.may_have_run |= !self.is_repeatable;
         if let Some(undoing) = self.spawn_undos() {
             for failure in undoing.await.unwrap_or_default() {
-                error
-                    .0
-                    .message
-                    .push_str(&format!("; undoing failed too, with {failure}"));
+                error.0.message.push_str(&format!("; undoing failed too, with {failure}"));
                 error.0.undo_failures.push(failure);
             }
         }
@@ -145,23 +134,16 @@ impl Run<'_> {
             return None;
         };
         let undos = mem::take(&mut self.undos);
-        let (executor, caller) = (
-            self.terms.origin.executor.clone(),
-            self.terms.caller().clone(),
-        );
+        let (executor, caller) = (self.terms.origin.executor.clone(), self.terms.caller().clone());
         let work = executor.begin_background_work();
         let undoing = async move {
             let _work = work;
             let mut failures = Vec::new();
             for (undo, input) in undos.into_iter().rev() {
-                let terms = Terms {
-                    caller: Some(caller.clone()),
-                    ..Terms::new((&executor).into())
-                };
+                let terms =
+                    Terms { caller: Some(caller.clone()), ..Terms::new((&executor).into()) };
                 let input = input.as_deref().map_err(|error| &**error);
-                if let Err(error) = dispatch(undo.target(), input, &terms, None)
-                    .await
-                    .into_result()
+                if let Err(error) = dispatch(undo.target(), input, &terms, None).await.into_result()
                 {
                     tracing::error!(skill = undo.name, call_id = %error.call_id(), code = error.code(), "an undo step failed");
                     failures.push(at_step(error, undo));

@@ -31,11 +31,7 @@ pub struct Then<A: Flow, B> {
 
 impl<A: Flow, B> Then<A, B> {
     pub(super) fn new(first: A, second: B, hand_over: fn(A::Output) -> Written) -> Self {
-        Self {
-            first,
-            second,
-            hand_over,
-        }
+        Self { first, second, hand_over }
     }
 }
 
@@ -91,11 +87,7 @@ pub struct Undo<A: Flow> {
 
 impl<A: Flow> Undo<A> {
     pub(super) fn new<U: Skill>(flow: A, input_of: fn(&A::Output) -> Written) -> Self {
-        Self {
-            flow,
-            undo: Step::of::<U>(),
-            input_of,
-        }
+        Self { flow, undo: Step::of::<U>(), input_of }
     }
 }
 

@@ -111,9 +111,7 @@ macro_rules! bounds {
     )*};
 }
 
-bounds!(
-    f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
-);
+bounds!(f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
 
 fn bound(schema: &mut Schema, keywords: [&str; 2], bounds: [Option<Value>; 2]) {
     for (keyword, bound) in keywords.into_iter().zip(bounds) {
@@ -174,9 +172,7 @@ macro_rules! integers {
 }
 
 numbers!(f32, f64);
-integers!(
-    i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
-);
+integers!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
 
 macro_rules! lists {
     ($is_zero:literal: $([$($generics:tt)*] $type:ty),*) => {$(

@@ -25,10 +25,7 @@ pub fn value(json: &str) -> Value {
 
 /// A part of a file's schema, whose `$defs` move to where the generator keeps its own.
 pub fn schema(generator: &mut SchemaGenerator, json: &str) -> Schema {
-    let path = generator
-        .settings()
-        .definitions_path
-        .trim_matches(['#', '/']);
+    let path = generator.settings().definitions_path.trim_matches(['#', '/']);
     let json = json.replace(r##""$ref":"#/$defs/"##, &format!(r##""$ref":"#/{path}/"##));
     let mut schema = Schema::try_from(value(&json)).expect("the macro wrote a schema");
     if let Some(Value::Object(definitions)) = schema.remove("$defs") {

@@ -1,59 +1,64 @@
 //! What the compiler can check of a skill's policies.
 
+use std::marker::PhantomData;
+
+use crate::Skill;
 use crate::descriptor::{Descriptor, Source};
 
-/// A skill's effects and its fallback.
-pub struct Link {
-    id: &'static str,
-    read_only: bool,
-    is_repeatable: bool,
-    destructive: bool,
-    next: Option<&'static Link>,
+/// A skill's identity, and whether it is read-only, repeatable and destructive.
+pub struct Link(pub &'static str, pub [bool; 3]);
+
+/// A skill and its fallbacks. The next is an opaque type, so that a public skill
+/// may have a private fallback, and not a constant, which could not lead in a circle.
+pub trait Chain {
+    const LINK: Option<Link>;
+
+    fn next() -> impl Chain;
 }
 
-impl Link {
-    pub const fn new(
-        id: &'static str,
-        read_only: bool,
-        is_repeatable: bool,
-        destructive: bool,
-        next: Option<&'static Self>,
-    ) -> Self {
-        Self {
-            id,
-            read_only,
-            is_repeatable,
-            destructive,
-            next,
-        }
-    }
+impl Chain for () {
+    const LINK: Option<Link> = None;
 
-    /// What is wrong with the fallback.
-    pub const fn mistake(&self) -> Option<&'static str> {
-        let Some(next) = self.next else { return None };
-        if compare(self.id, next.id).is_eq() {
-            Some("a skill cannot be its own fallback: use `retry`")
-        } else if self.heads_a_circle() {
-            Some("these fallbacks lead in a circle: remove one of them")
-        } else {
-            weaker_effects(
-                [self.read_only, self.is_repeatable, self.destructive],
-                [next.read_only, next.is_repeatable, next.destructive],
-            )
-        }
-    }
+    fn next() -> impl Chain {}
+}
 
-    /// Only the member with the first name says yes, so that a circle gives one error.
-    const fn heads_a_circle(&self) -> bool {
-        const LONGEST: usize = 16;
-        let (mut link, mut steps) = (self, 0);
-        while let (Some(next), ..LONGEST) = (link.next, steps) {
-            if compare(next.id, self.id).is_le() {
-                return compare(next.id, self.id).is_eq();
-            }
-            (link, steps) = (next, steps + 1);
+impl<S: Skill> Chain for PhantomData<S> {
+    const LINK: Option<Link> = S::LINK;
+
+    fn next() -> impl Chain {
+        S::fallback()
+    }
+}
+
+/// What is wrong with the fallback of `S`.
+pub const fn fallback_mistake<S: Skill>() -> Option<&'static str> {
+    const LONGEST_CIRCLE: usize = 16;
+    let (Some(Link(id, effects)), Some(Link(next_id, next_effects))) =
+        (S::LINK, link_of(S::fallback))
+    else {
+        return None;
+    };
+    if compare(id, next_id).is_eq() {
+        Some("a skill cannot be its own fallback: use `retry`")
+    } else if leads_back(S::fallback, id, LONGEST_CIRCLE) {
+        Some("these fallbacks lead in a circle: remove one of them")
+    } else {
+        weaker_effects(effects, next_effects)
+    }
+}
+
+const fn link_of<C: Chain>(_: fn() -> C) -> Option<Link> {
+    C::LINK
+}
+
+/// Only for the member with the first name, so that a circle gives one error.
+const fn leads_back<C: Chain>(_: fn() -> C, start: &str, steps: usize) -> bool {
+    match (C::LINK, steps) {
+        (Some(Link(id, _)), 1..) if compare(id, start).is_gt() => {
+            leads_back(C::next, start, steps - 1)
         }
-        false
+        (Some(Link(id, _)), 1..) => compare(id, start).is_eq(),
+        _ => false,
     }
 }
 
@@ -87,11 +92,7 @@ impl<T> StandsInFor<T> for T {}
 
 /// Whether the skill's error type has this variant, with a code.
 pub const fn declares(skill: &Option<Descriptor>, variant: &str) -> bool {
-    let Some(Descriptor {
-        source: Source::Types { errors, .. },
-        ..
-    }) = skill
-    else {
+    let Some(Descriptor { source: Source::Types { errors, .. }, .. }) = skill else {
         // A pipeline's codes are only known at start-up, and checked then.
         return true;
     };

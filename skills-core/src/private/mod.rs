@@ -19,7 +19,7 @@ pub use signature::{
 pub use {linkme, schemars, serde, serde_json};
 
 pub(crate) use link::weaker_effects;
-pub use link::{Link, StandsInFor, declares};
+pub use link::{Chain, Link, StandsInFor, declares, fallback_mistake};
 
 pub use crate::descriptor::{Dependency, Descriptor, SKILLS, Source, WORKER_TESTS};
 pub use crate::job::job;

@@ -81,10 +81,7 @@ macro_rules! any {
 }
 
 impl Fields {
-    const UNKNOWN: Self = Self {
-        own: &[],
-        flattened: &[],
-    };
+    const UNKNOWN: Self = Self { own: &[], flattened: &[] };
 
     pub const fn overlaps(&self, other: &Self) -> bool {
         any!(name in self.own => other.contains(name))

@@ -72,10 +72,8 @@ impl Entry {
     #[inline]
     pub(super) fn contract_with(&self, complete: impl FnOnce(&mut Contract)) -> &Contract {
         self.contract.get_or_init(|| {
-            let mut contract = self
-                .descriptor
-                .expect("a registered entry has its contract")
-                .contract();
+            let mut contract =
+                self.descriptor.expect("a registered entry has its contract").contract();
             complete(&mut contract);
             normalized(contract)
         })
@@ -85,10 +83,7 @@ impl Entry {
     pub(crate) fn validators(&self, contract: &Contract) -> Result<&Validators, &[String]> {
         let compiled = self.validators.get_or_init(|| {
             let input = Validator::compile(&contract.input_schema, Side::Input);
-            match (
-                input,
-                Validator::compile(&contract.output_schema, Side::Output),
-            ) {
+            match (input, Validator::compile(&contract.output_schema, Side::Output)) {
                 (Ok(input), Ok(output)) => Ok(Validators { input, output }),
                 (input, output) => Err(input.err().into_iter().chain(output.err()).collect()),
             }
@@ -98,24 +93,15 @@ impl Entry {
 
     /// All that is wrong with the contract itself.
     pub(crate) fn problems(&self, contract: &Contract) -> Vec<Problem> {
-        let mut messages: Vec<_> = contract
-            .mistakes()
-            .into_iter()
-            .map(|(_, message)| message)
-            .collect();
-        messages.extend(
-            self.validators(contract)
-                .err()
-                .unwrap_or_default()
-                .iter()
-                .cloned(),
-        );
+        let mut messages: Vec<_> =
+            contract.mistakes().into_iter().map(|(_, message)| message).collect();
+        messages.extend(self.validators(contract).err().unwrap_or_default().iter().cloned());
         messages.extend(schema::check(&contract.input_schema, Side::Input));
         messages.extend(schema::check(&contract.output_schema, Side::Output));
-        messages
-            .iter()
-            .map(|message| self.problem(message))
-            .collect()
+        if matches!(self.source(), Some(Source::Types { .. })) {
+            messages.extend(schema::refused_defaults(&contract.input_schema));
+        }
+        messages.iter().map(|message| self.problem(message)).collect()
     }
 
     pub(crate) fn problem(&self, message: &str) -> Problem {

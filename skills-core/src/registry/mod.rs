@@ -14,7 +14,7 @@ use crate::{BuildError, CallError, Contract, Location, Problem, codes, pipeline,
 
 /// A set of skills and their contracts, ordered by name and major.
 ///
-/// ```
+/// ```standalone_crate
 /// use skills_core::{Registry, skill};
 ///
 /// /// Counts the words of a text.
@@ -64,10 +64,7 @@ impl Registry {
         entries.sort_by(|a, b| (&a.name, a.major, a.location).cmp(&(&b.name, b.major, b.location)));
         let mut by_name = AHashMap::with_capacity(entries.len());
         for (index, entry) in entries.iter().enumerate() {
-            by_name
-                .entry(entry.name.clone())
-                .or_insert(index..index)
-                .end = index + 1;
+            by_name.entry(entry.name.clone()).or_insert(index..index).end = index + 1;
         }
         Self { entries, by_name }
     }
@@ -93,8 +90,7 @@ impl Registry {
 
     /// The skills with this tag.
     pub fn with_tag(&self, tag: &str) -> impl Iterator<Item = &Contract> {
-        self.iter()
-            .filter(move |contract| contract.tags.iter().any(|own| own == tag))
+        self.iter().filter(move |contract| contract.tags.iter().any(|own| own == tag))
     }
 
     /// The skills whose names begin with these whole words: `text` finds
@@ -182,10 +178,7 @@ impl Registry {
                     .and_then(|(name, major)| Some((name, major.parse().ok()?)))?,
             },
         };
-        self.by_name
-            .get(name)?
-            .clone()
-            .find(|&index| self.entries[index].major == major)
+        self.by_name.get(name)?.clone().find(|&index| self.entries[index].major == major)
     }
 
     #[inline]
@@ -227,11 +220,7 @@ impl fmt::Display for Target<'_> {
 impl fmt::Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list()
-            .entries(
-                self.entries
-                    .iter()
-                    .map(|entry| format!("{}@{}", entry.name, entry.major)),
-            )
+            .entries(self.entries.iter().map(|entry| format!("{}@{}", entry.name, entry.major)))
             .finish()
     }
 }

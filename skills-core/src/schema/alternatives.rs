@@ -34,21 +34,13 @@ pub(super) fn diagnose<'a>(
     }
 
     let is_tag = |error: Error<'_>| {
-        let parent = error
-            .instance_path()
-            .as_str()
-            .rsplit_once('/')
-            .map(|(parent, _)| parent);
+        let parent = error.instance_path().as_str().rsplit_once('/').map(|(parent, _)| parent);
         parent == Some(pointer) && matches!(error.kind(), Kind::Constant { .. })
     };
     let candidates = match rule_out(&candidates, is_tag) {
         Ok(candidates) => candidates,
         Err(wanted) => {
-            let tag = candidates
-                .iter()
-                .copied()
-                .flatten()
-                .find(|error| is_tag(error));
+            let tag = candidates.iter().copied().flatten().find(|error| is_tag(error));
             return Diagnosis::Unchosen(
                 tag.map_or(pointer, |tag| tag.instance_path().as_str()),
                 wanted,
@@ -57,9 +49,7 @@ pub(super) fn diagnose<'a>(
     };
 
     let distance = |branch: &Branch<'_>| {
-        let here = branch
-            .iter()
-            .filter(|error| error.instance_path().as_str() == pointer);
+        let here = branch.iter().filter(|error| error.instance_path().as_str() == pointer);
         here.map(|error| match error.kind() {
             Kind::AdditionalProperties { unexpected }
             | Kind::UnevaluatedProperties { unexpected } => unexpected.len(),
@@ -68,10 +58,8 @@ pub(super) fn diagnose<'a>(
         .sum::<usize>()
     };
     let least = candidates.iter().map(distance).min();
-    let nearest: Vec<_> = candidates
-        .into_iter()
-        .filter(|branch| Some(distance(branch)) == least)
-        .collect();
+    let nearest: Vec<_> =
+        candidates.into_iter().filter(|branch| Some(distance(branch)) == least).collect();
     match nearest[..] {
         [only] => Diagnosis::Meant(only),
         _ => Diagnosis::Tied(nearest),
@@ -94,34 +82,22 @@ fn rule_out<'a>(
         match most_exact {
             None => left.push(branch),
             Some((_, wanted)) => {
-                let new: Vec<_> = wanted
-                    .into_iter()
-                    .filter(|one| !all_wanted.contains(one))
-                    .collect();
+                let new: Vec<_> =
+                    wanted.into_iter().filter(|one| !all_wanted.contains(one)).collect();
                 all_wanted.extend(new);
             }
         }
     }
-    if left.is_empty() {
-        Err(all_wanted)
-    } else {
-        Ok(left)
-    }
+    if left.is_empty() { Err(all_wanted) } else { Ok(left) }
 }
 
 /// The types or values that the error asks for, if it is of that kind.
 pub(super) fn wanted(error: Error<'_>) -> Option<Vec<String>> {
     Some(match error.kind() {
-        Kind::Type {
-            kind: TypeKind::Single(name),
-        } => vec![wording::a_type(name.as_str())],
-        Kind::Type {
-            kind: TypeKind::Multiple(names),
-        } => {
-            let mut names: Vec<_> = names
-                .iter()
-                .map(|name| wording::a_type(name.as_str()))
-                .collect();
+        Kind::Type { kind: TypeKind::Single(name) } => vec![wording::a_type(name.as_str())],
+        Kind::Type { kind: TypeKind::Multiple(names) } => {
+            let mut names: Vec<_> =
+                names.iter().map(|name| wording::a_type(name.as_str())).collect();
             names.sort_by_key(|name| name == "null");
             names
         }

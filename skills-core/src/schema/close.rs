@@ -22,17 +22,9 @@ type Use = (String, Extent);
 
 pub(super) fn close(root: &mut Value) {
     // The first pass learns which definitions are used in more than one way.
-    let mut closer = Closer {
-        original: root,
-        uses: BTreeSet::new(),
-        waiting: Vec::new(),
-    };
+    let mut closer = Closer { original: root, uses: BTreeSet::new(), waiting: Vec::new() };
     let mut closed = closer.run();
-    if closer
-        .uses
-        .iter()
-        .any(|usage| closer.copy_name(usage).is_some())
-    {
+    if closer.uses.iter().any(|usage| closer.copy_name(usage).is_some()) {
         closed = closer.run();
     }
 
@@ -67,10 +59,8 @@ impl Closer<'_> {
         let mut closed = BTreeMap::new();
         self.waiting.push((String::new(), Extent::Whole));
         while let Some(usage) = self.waiting.pop() {
-            let Some(schema) = self
-                .original
-                .pointer(&usage.0)
-                .filter(|_| !closed.contains_key(&usage))
+            let Some(schema) =
+                self.original.pointer(&usage.0).filter(|_| !closed.contains_key(&usage))
             else {
                 continue;
             };
@@ -90,11 +80,7 @@ impl Closer<'_> {
             Extent::Condition => "condition",
             _ => "fields",
         };
-        let name = pointer
-            .rsplit('/')
-            .next()
-            .filter(|name| !name.is_empty())
-            .unwrap_or("Input");
+        let name = pointer.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or("Input");
         Some(format!("{name}.{suffix}"))
     }
 
@@ -129,24 +115,14 @@ impl Closer<'_> {
             return (None, Extent::Share);
         }
         // A schema that only points to others lets each close itself, which gives better errors.
-        let pointers = ["$ref", "anyOf", "oneOf"]
-            .iter()
-            .filter(|keyword| schema.get(keyword).is_some());
-        let adds_fields = [
-            "properties",
-            "patternProperties",
-            "allOf",
-            "then",
-            "else",
-            "dependentSchemas",
-        ];
+        let pointers =
+            ["$ref", "anyOf", "oneOf"].iter().filter(|keyword| schema.get(keyword).is_some());
+        let adds_fields =
+            ["properties", "patternProperties", "allOf", "then", "else", "dependentSchemas"];
         if pointers.count() == 1 && !has(schema, &adds_fields) {
             return (None, Extent::Whole);
         }
-        let keyword = if walk::in_place(self.original, [schema])[1..]
-            .iter()
-            .any(lists_fields)
-        {
+        let keyword = if walk::in_place(self.original, [schema])[1..].iter().any(lists_fields) {
             Some("unevaluatedProperties")
         } else {
             lists_fields(&schema).then_some("additionalProperties")
@@ -155,10 +131,7 @@ impl Closer<'_> {
     }
 
     fn follow_reference(&mut self, schema: &mut Map<String, Value>, extent: Extent) {
-        let Some(pointer) = schema
-            .get("$ref")
-            .and_then(Value::as_str)
-            .and_then(walk::pointer_of)
+        let Some(pointer) = schema.get("$ref").and_then(Value::as_str).and_then(walk::pointer_of)
         else {
             return;
         };
@@ -168,10 +141,7 @@ impl Closer<'_> {
             return;
         }
         let usage = (pointer, extent);
-        if let Some(name) = self
-            .copy_name(&usage)
-            .filter(|_| self.uses.contains(&usage))
-        {
+        if let Some(name) = self.copy_name(&usage).filter(|_| self.uses.contains(&usage)) {
             let name = percent_encoding::utf8_percent_encode(&name, percent_encoding::CONTROLS);
             schema.insert("$ref".to_owned(), json!(format!("#/$defs/{name}")));
         }

@@ -16,10 +16,7 @@ fn without_notes(schema: &Value) -> Value {
             return;
         };
         schema.retain(|keyword, _| {
-            !matches!(
-                keyword.as_str(),
-                "title" | "description" | "examples" | "default"
-            )
+            !matches!(keyword.as_str(), "title" | "description" | "examples" | "default")
         });
         walk::for_each_subschema(schema, |_, subschema| strip(subschema));
     }

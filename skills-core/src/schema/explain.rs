@@ -34,10 +34,7 @@ impl Explainer<'_> {
         if details.is_empty() {
             details.push(self.detail("", "schema", "does not meet the schema".to_owned()));
         }
-        Mistakes {
-            details,
-            is_partial,
-        }
+        Mistakes { details, is_partial }
     }
 
     /// Says nothing of what is inside a secret, not even its keys.
@@ -52,11 +49,7 @@ impl Explainer<'_> {
             json::push_segment(&mut path, &shorten(&segment, 100));
             place = place.map(|place| place.child(&segment));
         }
-        Detail {
-            path,
-            message,
-            rule,
-        }
+        Detail { path, message, rule }
     }
 
     fn details(&self, root: Node<'_>, errors: &[ValidationError<'_>]) -> Vec<Detail> {
@@ -94,11 +87,7 @@ impl Explainer<'_> {
                 let is_inside = |other: &&ValidationError<'_>| {
                     other.instance_path().as_str().starts_with(pointer)
                 };
-                self.unknown_fields(
-                    pointer,
-                    unexpected,
-                    all.iter().filter(is_inside).count() == 1,
-                )
+                self.unknown_fields(pointer, unexpected, all.iter().filter(is_inside).count() == 1)
             }
             Kind::Required { property } => {
                 let pointer = child(pointer, property.as_str().unwrap_or_default());
@@ -120,49 +109,29 @@ impl Explainer<'_> {
         let pointer = error.instance_path().as_str();
         if !tape::found_before_cut(error) {
             // Only the branch that was being searched at the cut had that much wrong with it.
-            let searched = branches
-                .iter()
-                .max_by_key(|branch| self.details(root, branch).len());
-            return searched.map_or_else(Vec::new, |branch| self.details(root, branch));
+            let each = branches.iter().map(|branch| self.details(root, branch));
+            return each.max_by_key(Vec::len).unwrap_or_default();
         }
         match alternatives::diagnose(pointer, branches) {
             Diagnosis::Meant(branch) => self.details(root, branch),
             Diagnosis::Unchosen(pointer, wanted) => {
-                vec![self.broken(
-                    root,
-                    pointer,
-                    "enum",
-                    &format!("must be {}", either(&wanted)),
-                )]
+                vec![self.broken(root, pointer, "enum", &format!("must be {}", either(&wanted)))]
             }
-            Diagnosis::Tied(branches) => self.tied(
-                pointer,
-                branches
-                    .iter()
-                    .map(|branch| self.details(root, branch))
-                    .collect(),
-            ),
+            Diagnosis::Tied(branches) => self
+                .tied(pointer, branches.iter().map(|branch| self.details(root, branch)).collect()),
         }
     }
 
     /// What is wrong for every alternative, or else what each would need.
     fn tied(&self, pointer: &str, branches: Vec<Vec<Detail>>) -> Vec<Detail> {
         let is_shared = |detail: &&Detail| branches.iter().all(|branch| branch.contains(detail));
-        let mut details: Vec<_> = branches
-            .iter()
-            .take(1)
-            .flatten()
-            .filter(is_shared)
-            .cloned()
-            .collect();
+        let mut details: Vec<_> =
+            branches.iter().take(1).flatten().filter(is_shared).cloned().collect();
         let needs: Option<Vec<_>> = (branches.iter())
             .map(|branch| {
                 Some(format!(
                     "({})",
-                    shorten(
-                        &branch.iter().find(|detail| !is_shared(detail))?.to_string(),
-                        200
-                    )
+                    shorten(&branch.iter().find(|detail| !is_shared(detail))?.to_string(), 200)
                 ))
             })
             .collect();
@@ -183,16 +152,14 @@ impl Explainer<'_> {
                 return known_ones_too
                     .then(|| "does not go with the other fields that were sent".to_owned());
             }
-            Some(
-                match skills_contract::nearest(name, known.iter().copied()) {
-                    Some(meant) => format!("is not a known field; did you mean `{meant}`?"),
-                    None if known.is_empty() => "is not a known field".to_owned(),
-                    None => {
-                        let known: Vec<_> = known.iter().map(|name| format!("`{name}`")).collect();
-                        format!("is not a known field; use {}", either(&known))
-                    }
-                },
-            )
+            Some(match skills_contract::nearest(name, known.iter().copied()) {
+                Some(meant) => format!("is not a known field; did you mean `{meant}`?"),
+                None if known.is_empty() => "is not a known field".to_owned(),
+                None => {
+                    let known: Vec<_> = known.iter().map(|name| format!("`{name}`")).collect();
+                    format!("is not a known field; use {}", either(&known))
+                }
+            })
         };
         (names.iter())
             .filter_map(|name| {
@@ -236,9 +203,8 @@ impl Explainer<'_> {
     }
 
     fn place(&self, pointer: &str) -> Place<'_> {
-        json::segments(pointer).fold(Place::root(self.schema), |place, segment| {
-            place.child(&segment)
-        })
+        json::segments(pointer)
+            .fold(Place::root(self.schema), |place, segment| place.child(&segment))
     }
 }
 
@@ -251,11 +217,7 @@ fn child(pointer: &str, name: &str) -> String {
 /// The keyword that was broken, and what it asks for.
 fn demand(error: &ValidationError<'_>) -> (&'static str, String) {
     if let Some(wanted) = alternatives::wanted(error) {
-        let rule = if matches!(error.kind(), Kind::Type { .. }) {
-            "type"
-        } else {
-            "enum"
-        };
+        let rule = if matches!(error.kind(), Kind::Type { .. }) { "type" } else { "enum" };
         return (rule, format!("must be {}", either(&wanted)));
     }
     let (rule, limit) = match error.kind() {
@@ -274,26 +236,17 @@ fn demand(error: &ValidationError<'_>) -> (&'static str, String) {
         Kind::Pattern { pattern } => ("pattern", json!(pattern)),
         Kind::Format { format } => ("format", json!(format)),
         Kind::PropertyNames { error } => {
-            return (
-                "propertyNames",
-                format!("has a key that {}", demand(error).1),
-            );
+            return ("propertyNames", format!("has a key that {}", demand(error).1));
         }
         Kind::OneOfMultipleValid { .. } => {
             return ("oneOf", "must fit only one of its forms".to_owned());
         }
         Kind::FalseSchema => return ("false", "is not allowed".to_owned()),
         Kind::Not { schema } => {
-            return (
-                "not",
-                format!("must not match {}", shorten(&schema.to_string(), 200)),
-            );
+            return ("not", format!("must not match {}", shorten(&schema.to_string(), 200)));
         }
         other => {
-            return (
-                "schema",
-                format!("breaks the schema's `{}` rule", other.keyword()),
-            );
+            return ("schema", format!("breaks the schema's `{}` rule", other.keyword()));
         }
     };
     let (verb, phrase) = wording::constraint(rule, &limit).unwrap_or_default();

@@ -17,14 +17,8 @@ pub(crate) fn normalize(schema: &mut Value, side: Side) {
         root.remove("$schema");
         if side == Side::Input && is_object {
             root.insert("type".to_owned(), json!("object"));
-            let says_more = [
-                "additionalProperties",
-                "patternProperties",
-                "$ref",
-                "allOf",
-                "anyOf",
-                "oneOf",
-            ];
+            let says_more =
+                ["additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"];
             if !says_more.iter().any(|&keyword| root.contains_key(keyword)) {
                 root.entry("properties").or_insert(json!({}));
             }
@@ -44,10 +38,7 @@ fn state_number_bounds(schema: &mut Value, side: Side) {
     let Some(schema) = schema.as_object_mut() else {
         return;
     };
-    let format = schema
-        .get("format")
-        .and_then(Value::as_str)
-        .filter(|_| is_number);
+    let format = schema.get("format").and_then(Value::as_str).filter(|_| is_number);
     if let Some((min, max)) = format.and_then(|format| bounds(format, side)) {
         schema.remove("format");
         tighten(schema, "minimum", min);
@@ -84,24 +75,17 @@ fn bounds(format: &str, side: Side) -> Option<(Option<Number>, Option<Number>)> 
 /// Sets a `min…` or `max…` keyword, unless the schema has a tighter one.
 pub(crate) fn tighten(schema: &mut Map<String, Value>, keyword: &str, bound: Option<Number>) {
     let Some(bound) = bound else { return };
-    let is_tighter = |present: &Number| {
-        let order = match (present.as_i128(), bound.as_i128()) {
-            (Some(present), Some(bound)) => Some(present.cmp(&bound)),
-            _ => present.as_f64().partial_cmp(&bound.as_f64()),
+    let is_tighter =
+        |present: &Number| {
+            let order = match (present.as_i128(), bound.as_i128()) {
+                (Some(present), Some(bound)) => Some(present.cmp(&bound)),
+                _ => present.as_f64().partial_cmp(&bound.as_f64()),
+            };
+            order.is_some_and(|order| {
+                if keyword.starts_with("min") { order.is_gt() } else { order.is_lt() }
+            })
         };
-        order.is_some_and(|order| {
-            if keyword.starts_with("min") {
-                order.is_gt()
-            } else {
-                order.is_lt()
-            }
-        })
-    };
-    if !schema
-        .get(keyword)
-        .and_then(Value::as_number)
-        .is_some_and(is_tighter)
-    {
+    if !schema.get(keyword).and_then(Value::as_number).is_some_and(is_tighter) {
         schema.insert(keyword.to_owned(), bound.into());
     }
 }

@@ -53,42 +53,22 @@ fn add_children<'a>(
 ) {
     // A type that is used again, or inside itself, is spelt out once.
     let holds_children = |schema: &&&Value| {
-        ["properties", "items", "additionalProperties"]
-            .iter()
-            .any(|key| schema.get(key).is_some())
+        ["properties", "items", "additionalProperties"].iter().any(|key| schema.get(key).is_some())
     };
-    let holders: Vec<_> = place
-        .schemas
-        .iter()
-        .filter(holds_children)
-        .copied()
-        .collect();
-    if holders
-        .iter()
-        .all(|&holder| expanded.iter().any(|&seen| std::ptr::eq(seen, holder)))
-    {
+    let holders: Vec<_> = place.schemas.iter().filter(holds_children).copied().collect();
+    if holders.iter().all(|&holder| expanded.iter().any(|&seen| std::ptr::eq(seen, holder))) {
         return;
     }
     expanded.extend(holders);
 
-    let declared: Vec<_> = place
-        .keyword("required")
-        .filter_map(Value::as_array)
-        .flatten()
-        .collect();
+    let declared: Vec<_> =
+        place.keyword("required").filter_map(Value::as_array).flatten().collect();
     let mut names = place.field_names();
     names.sort_by_key(|name| {
-        declared
-            .iter()
-            .position(|required| required == name)
-            .unwrap_or(usize::MAX)
+        declared.iter().position(|required| required == name).unwrap_or(usize::MAX)
     });
     for name in names {
-        let path = if path.is_empty() {
-            name.to_owned()
-        } else {
-            format!("{path}.{name}")
-        };
+        let path = if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
         let child = place.child(name);
         rows.push(field(path.clone(), &child, place.requires(name)));
         add_children(&child, &path, expanded, rows);
@@ -109,10 +89,7 @@ fn field(path: String, place: &Place<'_>, required: bool) -> Field {
     if place.is_secret() {
         rules.push("secret".to_owned());
     }
-    let description = place
-        .keyword("description")
-        .find_map(Value::as_str)
-        .unwrap_or_default();
+    let description = place.keyword("description").find_map(Value::as_str).unwrap_or_default();
     Field {
         path,
         kind: kind(place, 0),
@@ -137,31 +114,20 @@ fn kind(place: &Place<'_>, depth: usize) -> String {
         })
         .collect();
     names.sort_by_key(|name| name == "null");
-    if names.is_empty() {
-        "any".to_owned()
-    } else {
-        either(&names)
-    }
+    if names.is_empty() { "any".to_owned() } else { either(&names) }
 }
 
 fn rules(place: &Place<'_>) -> Vec<String> {
-    let mut keywords: Vec<_> = place
-        .schemas
-        .iter()
-        .filter_map(|schema| schema.as_object())
-        .flatten()
-        .collect();
+    let mut keywords: Vec<_> =
+        place.schemas.iter().filter_map(|schema| schema.as_object()).flatten().collect();
     keywords.sort_by_key(|(keyword, _)| !keyword.to_lowercase().contains("min"));
     let mut rules: Vec<_> = (keywords.into_iter())
         .filter(|(_, limit)| !is_width_of_type(limit))
         .filter_map(|(keyword, limit)| Some(wording::constraint(keyword, limit)?.1))
         .collect();
     rules.dedup();
-    let choices: Vec<_> = place
-        .choices()
-        .filter(|choice| !choice.is_null())
-        .map(Value::to_string)
-        .collect();
+    let choices: Vec<_> =
+        place.choices().filter(|choice| !choice.is_null()).map(Value::to_string).collect();
     if !choices.is_empty() {
         rules.push(either(&choices));
     }
@@ -170,8 +136,5 @@ fn rules(place: &Place<'_>) -> Vec<String> {
 
 /// The ends of the wide number types, and the format of a `Blob`, tell a reader nothing.
 fn is_width_of_type(limit: &Value) -> bool {
-    limit == "byte"
-        || limit
-            .as_f64()
-            .is_some_and(|limit| limit.abs() >= i64::MAX as f64)
+    limit == "byte" || limit.as_f64().is_some_and(|limit| limit.abs() >= i64::MAX as f64)
 }

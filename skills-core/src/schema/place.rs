@@ -29,10 +29,7 @@ impl<'a> Place<'a> {
     }
 
     fn within(root: &'a Value, schemas: impl IntoIterator<Item = &'a Value>) -> Self {
-        Self {
-            root,
-            schemas: walk::in_place(root, schemas),
-        }
+        Self { root, schemas: walk::in_place(root, schemas) }
     }
 
     /// The field with this name, or the element with this index.
@@ -40,26 +37,17 @@ impl<'a> Place<'a> {
         let mut children = Vec::new();
         for schema in &self.schemas {
             let by_name = schema["properties"].get(segment);
-            let by_index = segment
-                .parse::<usize>()
-                .ok()
-                .and_then(|index| schema["prefixItems"].get(index));
+            let by_index =
+                segment.parse::<usize>().ok().and_then(|index| schema["prefixItems"].get(index));
             if let Some(listed) = by_name.or(by_index) {
                 children.push(listed);
                 continue;
             }
-            let others = [
-                "items",
-                "unevaluatedItems",
-                "additionalProperties",
-                "unevaluatedProperties",
-            ];
+            let others =
+                ["items", "unevaluatedItems", "additionalProperties", "unevaluatedProperties"];
             children.extend(others.iter().filter_map(|keyword| schema.get(keyword)));
             children.extend(
-                schema["patternProperties"]
-                    .as_object()
-                    .into_iter()
-                    .flat_map(|all| all.values()),
+                schema["patternProperties"].as_object().into_iter().flat_map(|all| all.values()),
             );
         }
         Self::within(self.root, children)
@@ -74,12 +62,7 @@ impl<'a> Place<'a> {
     /// The JSON types that are named here, sorted. None are where any value may stand.
     pub fn types(&self) -> Vec<&'a str> {
         let named = self.schemas.iter().flat_map(|schema| walk::types(schema));
-        sorted(
-            named.chain(
-                self.choices()
-                    .map(|choice| -> &str { walk::type_of(choice) }),
-            ),
-        )
+        sorted(named.chain(self.choices().map(|choice| -> &str { walk::type_of(choice) })))
     }
 
     /// Whether bytes stand here, in Base64.
@@ -100,29 +83,24 @@ impl<'a> Place<'a> {
             Value::Array(items) => (0..).zip(items).for_each(|(index, item): (usize, _)| {
                 self.child(&index.to_string()).hide_secrets(item)
             }),
-            Value::Object(members) => members
-                .iter_mut()
-                .for_each(|(key, member)| self.child(key).hide_secrets(member)),
+            Value::Object(members) => {
+                members.iter_mut().for_each(|(key, member)| self.child(key).hide_secrets(member))
+            }
             _ => {}
         }
     }
 
     /// The values that `const` and `enum` name.
     pub(super) fn choices(&self) -> impl Iterator<Item = &'a Value> {
-        self.keyword("const").chain(
-            self.keyword("enum")
-                .filter_map(|list| list.as_array())
-                .flatten(),
-        )
+        self.keyword("const")
+            .chain(self.keyword("enum").filter_map(|list| list.as_array()).flatten())
     }
 
     pub(super) fn keyword(
         &self,
         keyword: &'static str,
     ) -> impl Iterator<Item = &'a Value> + use<'a, '_> {
-        self.schemas
-            .iter()
-            .filter_map(move |schema| schema.get(keyword))
+        self.schemas.iter().filter_map(move |schema| schema.get(keyword))
     }
 
     /// Whether the field must be there whichever alternative is taken.

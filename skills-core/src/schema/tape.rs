@@ -194,11 +194,7 @@ impl<'a> json::Object<'a, Tape> for Budgeted<Members<'a>> {
 
     #[inline]
     fn get(&self, key: &Box<str>) -> Option<Node<'a>> {
-        if is_cut_short() {
-            None
-        } else {
-            self.0.clone().get(key)
-        }
+        if is_cut_short() { None } else { self.0.clone().get(key) }
     }
 
     #[inline]
@@ -233,14 +229,9 @@ mod tests {
     #[test]
     fn the_tape_passes_the_validators_own_conformance_test() {
         let json = conformance::document().to_string();
-        with_document(
-            json.as_bytes(),
-            usize::MAX,
-            &Limits::default(),
-            |document| {
-                conformance::assert_conformance::<Tape>(&document.root());
-            },
-        )
+        with_document(json.as_bytes(), usize::MAX, &Limits::default(), |document| {
+            conformance::assert_conformance::<Tape>(&document.root());
+        })
         .unwrap();
     }
 }

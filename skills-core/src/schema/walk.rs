@@ -79,11 +79,7 @@ pub(super) fn all(root: &Value) -> Vec<&Value> {
     let mut found = vec![root];
     let mut next = 0;
     while let Some(&schema) = found.get(next) {
-        found.extend(
-            subschemas(schema)
-                .into_iter()
-                .map(|(_, subschema)| subschema),
-        );
+        found.extend(subschemas(schema).into_iter().map(|(_, subschema)| subschema));
         next += 1;
     }
     found

@@ -6,12 +6,12 @@ use super::formats;
 
 /// A constraint as a phrase that can follow "must be", and how to say it in an error.
 pub(super) fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)> {
+    // `0.0` reads as `0`.
+    let whole =
+        limit.as_f64().filter(|float| limit.is_f64() && float.fract() == 0.0 && float.abs() < 1e15);
+    let limit = &whole.map_or_else(|| limit.clone(), |float| Value::from(float as i64));
     let counted = |noun| {
-        if limit == 1 {
-            format!("1 {noun}")
-        } else {
-            format!("{limit} {noun}s")
-        }
+        if limit == 1 { format!("1 {noun}") } else { format!("{limit} {noun}s") }
     };
     Some(match keyword {
         "minimum" => ("must be", format!("at least {limit}")),
@@ -47,11 +47,9 @@ pub(super) fn either(items: &[String]) -> String {
     match items {
         [] => "nothing".to_owned(),
         [only] => only.clone(),
-        _ if items.len() > SHOWN => format!(
-            "{} or {} more",
-            items[..SHOWN].join(", "),
-            items.len() - SHOWN
-        ),
+        _ if items.len() > SHOWN => {
+            format!("{} or {} more", items[..SHOWN].join(", "), items.len() - SHOWN)
+        }
         [others @ .., last] => format!("{} or {last}", others.join(", ")),
     }
 }

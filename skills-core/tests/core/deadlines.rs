@@ -36,25 +36,13 @@ struct Tenant(&'static str);
 /// Tells the caller and the seconds left.
 #[skill]
 async fn terms_read(#[inject] cx: &Context) -> (String, u64) {
-    let tenant = cx
-        .caller()
-        .extension::<Tenant>()
-        .map_or("", |tenant| tenant.0);
-    (
-        format!("{}{tenant}", cx.caller().id()),
-        cx.remaining().as_secs(),
-    )
+    let tenant = cx.caller().extension::<Tenant>().map_or("", |tenant| tenant.0);
+    (format!("{}{tenant}", cx.caller().id()), cx.remaining().as_secs())
 }
 
 fn napping() -> (Executor, Notes) {
     let notes = Notes::default();
-    (
-        builder(&["nap", "nap_nested", "terms_read"])
-            .provide(notes.clone())
-            .build()
-            .unwrap(),
-        notes,
-    )
+    (builder(&["nap", "nap_nested", "terms_read"]).provide(notes.clone()).build().unwrap(), notes)
 }
 
 #[tokio::test(start_paused = true)]
@@ -62,10 +50,7 @@ async fn at_the_deadline_the_future_is_dropped_and_the_context_cancelled() {
     for (callers, waited, faults) in [(60, 10, 1), (3, 3, 0)] {
         let (executor, notes) = napping();
         let start = Instant::now();
-        let error = NapSkill::call(&executor, 20)
-            .timeout(SECOND * callers)
-            .await
-            .unwrap_err();
+        let error = NapSkill::call(&executor, 20).timeout(SECOND * callers).await.unwrap_err();
         assert_eq!(
             (error.code(), error.retryable(), start.elapsed()),
             ("TIMEOUT", false, SECOND * waited)
@@ -94,14 +79,8 @@ async fn a_call_in_time_is_not_cancelled_and_its_latency_is_kept() {
 #[tokio::test(start_paused = true)]
 async fn a_call_that_is_over_before_it_starts_never_runs() {
     let (executor, notes) = napping();
-    let late = NapSkill::call(&executor, 0)
-        .timeout(Duration::ZERO)
-        .await
-        .unwrap_err();
-    let given_up = NapSkill::call(&executor, 0)
-        .cancel_on(async {})
-        .await
-        .unwrap_err();
+    let late = NapSkill::call(&executor, 0).timeout(Duration::ZERO).await.unwrap_err();
+    let given_up = NapSkill::call(&executor, 0).cancel_on(async {}).await.unwrap_err();
     assert_eq!([late.code(), given_up.code()], ["TIMEOUT", "CANCELLED"]);
     assert!(late.retryable() && given_up.retryable());
     assert!(notes.all().is_empty());
@@ -110,23 +89,13 @@ async fn a_call_that_is_over_before_it_starts_never_runs() {
 #[tokio::test(start_paused = true)]
 async fn a_cancelled_or_dropped_call_stops_and_is_counted() {
     let (executor, notes) = napping();
-    let error = NapSkill::call(&executor, 5)
-        .cancel_on(sleep(SECOND))
-        .await
-        .unwrap_err();
+    let error = NapSkill::call(&executor, 5).cancel_on(sleep(SECOND)).await.unwrap_err();
     assert_eq!((error.code(), error.retryable()), ("CANCELLED", false));
     sleep(SECOND).await;
-    assert!(
-        tokio::time::timeout(SECOND, NapSkill::call(&executor, 5))
-            .await
-            .is_err()
-    );
+    assert!(tokio::time::timeout(SECOND, NapSkill::call(&executor, 5)).await.is_err());
     sleep(SECOND * 60).await;
 
-    assert_eq!(
-        notes.all(),
-        ["dropped", "cancelled", "dropped", "cancelled"]
-    );
+    assert_eq!(notes.all(), ["dropped", "cancelled", "dropped", "cancelled"]);
     let metrics = executor.metrics("nap").unwrap();
     assert_eq!((metrics.errors["CANCELLED"], metrics.faults), (2, 0));
 }
@@ -134,10 +103,7 @@ async fn a_cancelled_or_dropped_call_stops_and_is_counted() {
 #[tokio::test(start_paused = true)]
 async fn a_nested_call_inherits_the_caller_and_the_deadline() {
     let caller = Caller::new("billing").with_extension(Tenant("@north"));
-    let terms = NapNestedSkill::call(&napping().0, ())
-        .caller(caller)
-        .await
-        .unwrap();
+    let terms = NapNestedSkill::call(&napping().0, ()).caller(caller).await.unwrap();
     assert_eq!(terms, ("billing@north".to_owned(), 3));
 }
 
@@ -178,10 +144,7 @@ async fn stuck_threads_time_out_are_bounded_and_starve_no_other_skill() {
     let entered = Arc::new(Semaphore::new(0));
     let mut limits = Limits::default();
     limits.threads_per_skill = 3;
-    let gate = Gate {
-        entered: Arc::clone(&entered),
-        release: Mutex::new(released),
-    };
+    let gate = Gate { entered: Arc::clone(&entered), release: Mutex::new(released) };
     let executor = builder(&["stuck", "terms_read", "terms_read_blocking"])
         .provide(gate)
         .limits(limits)
@@ -199,17 +162,8 @@ async fn stuck_threads_time_out_are_bounded_and_starve_no_other_skill() {
     tokio::time::resume();
 
     assert!(errors.iter().all(|error| error.code() == "TIMEOUT"));
-    assert_eq!(
-        errors
-            .iter()
-            .filter(|error| error.message().contains("may have run"))
-            .count(),
-        3
-    );
-    assert_eq!(
-        TermsReadBlockingSkill::call(&executor, ()).await.unwrap(),
-        "owner"
-    );
+    assert_eq!(errors.iter().filter(|error| error.message().contains("may have run")).count(), 3);
+    assert_eq!(TermsReadBlockingSkill::call(&executor, ()).await.unwrap(), "owner");
     drop(release);
     StuckSkill::call(&executor, ()).await.unwrap();
 }

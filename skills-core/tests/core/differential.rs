@@ -145,19 +145,8 @@ fn number() -> BoxedStrategy<String> {
 }
 
 fn string() -> BoxedStrategy<String> {
-    let pieces = [
-        "a",
-        "é",
-        "字",
-        "😀",
-        r"\n",
-        r#"\""#,
-        r"\\",
-        r"\/",
-        r"\u0000",
-        r"\u00e9",
-        r"\ud83d\ude00",
-    ];
+    let pieces =
+        ["a", "é", "字", "😀", r"\n", r#"\""#, r"\\", r"\/", r"\u0000", r"\u00e9", r"\ud83d\ude00"];
     prop_oneof![
         8 => prop::collection::vec(select(pieces.to_vec()), 0..4).prop_map(|pieces| format!("\"{}\"", pieces.concat())),
         2 => ".{0,80}".prop_map(|text| json!(text).to_string()),
@@ -171,9 +160,7 @@ fn exactly(texts: &[&'static str]) -> BoxedStrategy<String> {
 }
 
 fn list(item: BoxedStrategy<String>) -> BoxedStrategy<String> {
-    prop::collection::vec(item, 0..4)
-        .prop_map(|items| format!("[{}]", items.join(" ,")))
-        .boxed()
+    prop::collection::vec(item, 0..4).prop_map(|items| format!("[{}]", items.join(" ,"))).boxed()
 }
 
 /// An object with each member at this chance, in any order.
@@ -192,10 +179,7 @@ fn object(
     members
         .prop_shuffle()
         .prop_map(|members| {
-            format!(
-                "{{{}}}",
-                members.into_iter().flatten().collect::<Vec<_>>().join(",")
-            )
+            format!("{{{}}}", members.into_iter().flatten().collect::<Vec<_>>().join(","))
         })
         .boxed()
 }
@@ -203,10 +187,7 @@ fn object(
 fn any_json() -> BoxedStrategy<String> {
     prop_oneof![number(), string(), exactly(&["null", "true", "false"])]
         .prop_recursive(3, 12, 3, |inner| {
-            prop_oneof![
-                list(inner.clone()),
-                object(0.6, vec![("a", inner.clone()), ("é", inner)])
-            ]
+            prop_oneof![list(inner.clone()), object(0.6, vec![("a", inner.clone()), ("é", inner)])]
         })
         .boxed()
 }
@@ -239,54 +220,27 @@ fn nearly_everything(depth: u8) -> BoxedStrategy<String> {
             "by_number",
             object(
                 0.25,
-                ["1", "-7", "-0", "01", "40000"]
-                    .map(|key| (key, exactly(&["true"])))
-                    .into(),
+                ["1", "-7", "-0", "01", "40000"].map(|key| (key, exactly(&["true"]))).into(),
             ),
         ),
         (
             "by_colour",
-            object(
-                0.4,
-                ["Red", "Green", "Blue"]
-                    .map(|key| (key, exactly(&["null"])))
-                    .into(),
-            ),
+            object(0.4, ["Red", "Green", "Blue"].map(|key| (key, exactly(&["null"]))).into()),
         ),
-        (
-            "external",
-            prop_oneof![1 => tag(), 3 => object(0.35, variants)].boxed(),
-        ),
+        ("external", prop_oneof![1 => tag(), 3 => object(0.35, variants)].boxed()),
         (
             "internal",
             object(
                 0.8,
-                vec![
-                    ("t", tag()),
-                    ("a", number()),
-                    ("b", prop_oneof![number(), string()].boxed()),
-                ],
+                vec![("t", tag()), ("a", number()), ("b", prop_oneof![number(), string()].boxed())],
             ),
         ),
-        (
-            "adjacent",
-            object(0.8, vec![("t", tag()), ("c", list(number()))]),
-        ),
-        (
-            "untagged",
-            list(prop_oneof![number(), string(), inner()].boxed()),
-        ),
-        (
-            "flat",
-            object(0.8, vec![("a", number()), ("b", string()), ("c", number())]),
-        ),
+        ("adjacent", object(0.8, vec![("t", tag()), ("c", list(number()))])),
+        ("untagged", list(prop_oneof![number(), string(), inner()].boxed())),
+        ("flat", object(0.8, vec![("a", number()), ("b", string()), ("c", number())])),
         ("any", any_json()),
     ];
-    members.extend(
-        depth
-            .checked_sub(1)
-            .map(|depth| ("again", nearly_everything(depth))),
-    );
+    members.extend(depth.checked_sub(1).map(|depth| ("again", nearly_everything(depth))));
     let sometimes_wrong = members
         .into_iter()
         .map(|(key, value)| (key, prop_oneof![12 => value, 1 => any_json()].boxed()));
@@ -298,20 +252,14 @@ fn usual<T: DeserializeOwned + Debug>(
     text: &[u8],
     validator: &jsonschema::Validator,
 ) -> Option<Result<String, ()>> {
-    let value = serde_json::from_slice(text)
-        .ok()
-        .filter(|value| validator.is_valid(value))?;
+    let value = serde_json::from_slice(text).ok().filter(|value| validator.is_valid(value))?;
     let read = |value| serde_json::from_value::<T>(value).map(|input| format!("{input:?}"));
     match read(value.clone()) {
         Ok(shown) => Some(Ok(shown)),
         Err(_) => {
             let mut is_exact = true;
             let shown = read(with_integers(value, &mut is_exact)).ok();
-            if is_exact {
-                shown.map(Ok)
-            } else {
-                Some(Err(()))
-            }
+            if is_exact { shown.map(Ok) } else { Some(Err(())) }
         }
     }
 }
@@ -319,10 +267,9 @@ fn usual<T: DeserializeOwned + Debug>(
 /// A `Value` has lost the digits that tell whether a large or tiny float was an integer.
 fn with_integers(value: Value, is_exact: &mut bool) -> Value {
     match value {
-        Value::Array(items) => items
-            .into_iter()
-            .map(|item| with_integers(item, is_exact))
-            .collect(),
+        Value::Array(items) => {
+            items.into_iter().map(|item| with_integers(item, is_exact)).collect()
+        }
         Value::Object(members) => members
             .into_iter()
             .map(|(key, member)| (key, with_integers(member, is_exact)))
@@ -342,10 +289,7 @@ fn compare(cases: u32, inputs: impl Strategy<Value = Vec<u8>>) -> (u32, u32) {
     let validator =
         jsonschema::validator_for(&executor.registry().get("everything").unwrap().input_schema)
             .unwrap();
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_time()
-        .build()
-        .unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
     let (accepted, refused) = (Cell::new(0), Cell::new(0));
 
     let config = Config {
@@ -359,10 +303,7 @@ fn compare(cases: u32, inputs: impl Strategy<Value = Vec<u8>>) -> (u32, u32) {
         let text = String::from_utf8_lossy(&input);
         match usual::<Everything>(&input, &validator) {
             _ if reply.error().is_some_and(|error| {
-                error
-                    .details()
-                    .iter()
-                    .any(|detail| detail.rule == "repeated")
+                error.details().iter().any(|detail| detail.rule == "repeated")
             }) => {}
             Some(Err(())) => {}
             Some(Ok(shown)) => {
@@ -372,12 +313,7 @@ fn compare(cases: u32, inputs: impl Strategy<Value = Vec<u8>>) -> (u32, u32) {
             None => {
                 prop_assert_eq!(code(&reply), "INVALID_INPUT", "{} gave {}", text, reply);
                 prop_assert!(
-                    reply
-                        .error()
-                        .unwrap()
-                        .details()
-                        .iter()
-                        .all(|detail| detail.rule != "schema"),
+                    reply.error().unwrap().details().iter().all(|detail| detail.rule != "schema"),
                     "{}",
                     reply
                 );
@@ -387,10 +323,7 @@ fn compare(cases: u32, inputs: impl Strategy<Value = Vec<u8>>) -> (u32, u32) {
         Ok(())
     });
     result.unwrap_or_else(|failure| {
-        panic!(
-            "{}",
-            failure.to_string().split("minimal failing").next().unwrap()
-        )
+        panic!("{}", failure.to_string().split("minimal failing").next().unwrap())
     });
     (accepted.get(), refused.get())
 }
@@ -398,10 +331,7 @@ fn compare(cases: u32, inputs: impl Strategy<Value = Vec<u8>>) -> (u32, u32) {
 #[test]
 fn both_give_the_same_verdicts_and_values() {
     let (accepted, refused) = compare(6_000, nearly_everything(1).prop_map(String::into_bytes));
-    assert!(
-        accepted > 1_500 && refused > 1_500,
-        "{accepted} accepted, {refused} refused"
-    );
+    assert!(accepted > 1_500 && refused > 1_500, "{accepted} accepted, {refused} refused");
 }
 
 #[test]
@@ -420,8 +350,5 @@ fn both_read_damaged_text_alike() {
         },
     );
     let (accepted, refused) = compare(12_000, damaged);
-    assert!(
-        accepted > 500 && refused > 5_000,
-        "{accepted} accepted, {refused} refused"
-    );
+    assert!(accepted > 500 && refused > 5_000, "{accepted} accepted, {refused} refused");
 }

@@ -64,43 +64,19 @@ fn store_repair() -> Result<(), Internal> {
 #[tokio::test]
 async fn causes_go_to_the_log_and_never_to_the_caller() {
     for (skill, input, cause, retryable) in [
-        (
-            "store_read",
-            json!({"key": 4}),
-            "reading failed: disk on fire",
-            false,
-        ),
-        (
-            "store_read",
-            json!({"key": 5}),
-            "panicked at skills-core/tests/core/errors.rs:",
-            false,
-        ),
-        (
-            "store_repair",
-            json!({}),
-            "repair failed: disk on fire",
-            true,
-        ),
+        ("store_read", json!({"key": 4}), "reading failed: disk on fire", false),
+        ("store_read", json!({"key": 5}), "panicked at skills-core/tests/core/errors.rs:", false),
+        ("store_repair", json!({}), "repair failed: disk on fire", true),
     ] {
         let log = Notes::default();
         let _log = log.capture_log();
         let reply = call(skill, input).await;
         let error = reply.error().unwrap();
-        assert_eq!(
-            (error.code(), error.retryable()),
-            ("UNKNOWN_ERROR", retryable)
-        );
+        assert_eq!((error.code(), error.retryable()), ("UNKNOWN_ERROR", retryable));
         assert_eq!(error.message().contains("may have run"), !retryable);
         assert!(!format!("{reply} {reply:?}").contains("fire"));
         let log = log.all().concat();
-        for wanted in [
-            "ERROR",
-            cause,
-            "disk on fire",
-            skill,
-            &reply.call_id().to_string(),
-        ] {
+        for wanted in ["ERROR", cause, "disk on fire", skill, &reply.call_id().to_string()] {
             assert!(log.contains(wanted), "{wanted} is not in {log}");
         }
     }
@@ -138,14 +114,8 @@ fn crash() {
 
 #[tokio::test(start_paused = true)]
 async fn a_panic_on_drop_or_in_an_observer_reaches_nobody() {
-    let executor = builder(&["minefield"])
-        .observe(|_| panic!("in an observer"))
-        .build()
-        .unwrap();
-    assert_eq!(
-        code(&executor.call_json("minefield", "{}").await),
-        "TIMEOUT"
-    );
+    let executor = builder(&["minefield"]).observe(|_| panic!("in an observer")).build().unwrap();
+    assert_eq!(code(&executor.call_json("minefield", "{}").await), "TIMEOUT");
 }
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -161,14 +131,8 @@ async fn mined(#[input] _input: Mined) {}
 async fn a_panic_in_deserialize_or_on_a_thread_harms_no_later_call() {
     let executor = executor(&["mined", "crash", "store_read"]);
     for _ in 0..100 {
-        assert_eq!(
-            code(&executor.call_json("mined", r#"{"_mine": null}"#).await),
-            "UNKNOWN_ERROR"
-        );
-        assert_eq!(
-            code(&executor.call_json("crash", "{}").await),
-            "UNKNOWN_ERROR"
-        );
+        assert_eq!(code(&executor.call_json("mined", r#"{"_mine": null}"#).await), "UNKNOWN_ERROR");
+        assert_eq!(code(&executor.call_json("crash", "{}").await), "UNKNOWN_ERROR");
         assert_eq!(StoreReadSkill::call(&executor, 9).await.unwrap(), 9);
     }
 }
@@ -182,9 +146,7 @@ async fn every_outcome_is_counted_and_observed_once() {
         .build()
         .unwrap();
     for key in [9, 1, 1, 2, 4, -1] {
-        executor
-            .call_json("store_read", json!({"key": key}).to_string())
-            .await;
+        executor.call_json("store_read", json!({"key": key}).to_string()).await;
     }
     executor.call_json("absent", "{}").await;
 
@@ -202,12 +164,7 @@ async fn every_outcome_is_counted_and_observed_once() {
     );
     let metrics = executor.metrics("store_read").unwrap();
     assert_eq!(
-        (
-            metrics.calls,
-            metrics.successes(),
-            metrics.faults,
-            metrics.errors["KEY_MISSING"]
-        ),
+        (metrics.calls, metrics.successes(), metrics.faults, metrics.errors["KEY_MISSING"]),
         (6, 1, 2, 2)
     );
 }
@@ -233,17 +190,7 @@ async fn a_scope_is_needed_unless_the_caller_is_the_owner() {
     let executor = executor(&["note_write"]);
     let call = |caller| NoteWriteSkill::call(&executor, ()).caller(caller);
     assert_eq!(NoteWriteSkill::call(&executor, ()).await.unwrap(), "owner");
-    assert_eq!(
-        call(Caller::new("a").with_scopes(["notes:write"]))
-            .await
-            .unwrap(),
-        "a"
-    );
-    let error = call(Caller::new("owner").with_scopes(["notes:read"]))
-        .await
-        .unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "FORBIDDEN: the caller lacks the scope `notes:write`"
-    );
+    assert_eq!(call(Caller::new("a").with_scopes(["notes:write"])).await.unwrap(), "a");
+    let error = call(Caller::new("owner").with_scopes(["notes:read"])).await.unwrap_err();
+    assert_eq!(error.to_string(), "FORBIDDEN: the caller lacks the scope `notes:write`");
 }

@@ -30,14 +30,7 @@ fn tree_walk(
 fn published(contract: Contract) -> Contract {
     let name = contract.id();
     let echo = |input: Value, _| async { Ok::<_, CodedError>(input) };
-    builder(&[])
-        .register(contract, echo)
-        .build()
-        .unwrap()
-        .registry()
-        .get(&name)
-        .unwrap()
-        .clone()
+    builder(&[]).register(contract, echo).build().unwrap().registry().get(&name).unwrap().clone()
 }
 
 #[test]
@@ -120,19 +113,11 @@ fn text_stays_text_in_yaml() {
         "l\r\n",
         "m\u{85}\u{2028}",
     ];
-    for text in texts
-        .map(str::to_owned)
-        .into_iter()
-        .chain(["word  ".repeat(40)])
-    {
+    for text in texts.map(str::to_owned).into_iter().chain(["word  ".repeat(40)]) {
         let mut contract = Contract::new("any", &text);
         contract.input_schema = json!({"properties": {&text: {"enum": [&text]}}});
         let yaml = Format::Yaml.render(&contract);
-        assert_eq!(
-            serde_saphyr::from_str::<Contract>(&yaml).unwrap(),
-            contract,
-            "{yaml}"
-        );
+        assert_eq!(serde_saphyr::from_str::<Contract>(&yaml).unwrap(), contract, "{yaml}");
     }
 }
 
@@ -148,10 +133,7 @@ fn markdown_lists_nested_fields_once() {
         r"| root.properties | array of object | no | default \[\] | A field that is named like a keyword. |",
         "| (value) | array of string | yes |  |  |",
     ] {
-        assert!(
-            page.lines().any(|own| own == line),
-            "{line} is not in {page}"
-        );
+        assert!(page.lines().any(|own| own == line), "{line} is not in {page}");
     }
     assert_eq!(page.matches("format").count(), 1);
 }
@@ -178,24 +160,14 @@ async fn closing_a_written_schema_keeps_what_it_means() {
         .build()
         .unwrap();
     for (input, is_valid) in [
-        (
-            json!({"mode": "air", "flight": 1, "free": {"x": 1}, "open": {"x": 1}}),
-            true,
-        ),
-        (
-            json!({"from": {"city": 1}, "to": {"city": 1, "door": 1}}),
-            true,
-        ),
+        (json!({"mode": "air", "flight": 1, "free": {"x": 1}, "open": {"x": 1}}), true),
+        (json!({"from": {"city": 1}, "to": {"city": 1, "door": 1}}), true),
         (json!({"mode": "air", "free": {}}), false),
         (json!({"from": {"door": 1}}), false),
         (json!({"to": {"x": 1}}), false),
         (json!({"x": 1}), false),
     ] {
         let reply = executor.call_json("ship", input.to_string()).await;
-        assert_eq!(
-            code(&reply),
-            if is_valid { "ok" } else { "INVALID_INPUT" },
-            "{input}"
-        );
+        assert_eq!(code(&reply), if is_valid { "ok" } else { "INVALID_INPUT" }, "{input}");
     }
 }

@@ -63,49 +63,24 @@ async fn all_mistakes_are_reported_with_their_paths() {
 #[tokio::test]
 async fn a_typed_call_is_held_to_the_same_contract() {
     let executor = executor(&["order"]);
-    let input = |quantity| {
-        (
-            vec![Item {
-                sku: "A".into(),
-                quantity,
-            }],
-            None,
-            None,
-            None,
-        )
-    };
+    let input = |quantity| (vec![Item { sku: "A".into(), quantity }], None, None, None);
     assert_eq!(OrderSkill::call(&executor, input(1)).await.unwrap(), 1);
     let error = OrderSkill::call(&executor, input(0)).await.unwrap_err();
-    assert_eq!(
-        (error.code(), &*error.details()[0].path),
-        ("INVALID_INPUT", "/items/0/quantity")
-    );
+    assert_eq!((error.code(), &*error.details()[0].path), ("INVALID_INPUT", "/items/0/quantity"));
 }
 
 #[tokio::test]
 async fn text_that_is_no_input_is_refused_with_the_cause() {
     for (text, mistake) in [
-        (
-            "",
-            ": is not valid JSON: EOF while parsing a value at line 1 column 0",
-        ),
-        (
-            "{\"items\": [],\n}",
-            ": is not valid JSON: key must be a string at line 2 column 1",
-        ),
-        (
-            r#"{"items": [], "max_rows": 1e999}"#,
-            ": is not valid JSON: a number is out of range",
-        ),
+        ("", ": is not valid JSON: EOF while parsing a value at line 1 column 0"),
+        ("{\"items\": [],\n}", ": is not valid JSON: key must be a string at line 2 column 1"),
+        (r#"{"items": [], "max_rows": 1e999}"#, ": is not valid JSON: a number is out of range"),
         (
             r#"{"items": [], "currency": "\ud800"}"#,
             ": is not valid JSON: a string is not valid Unicode in UTF-8",
         ),
         ("[]", ": must be an object, got an array"),
-        (
-            r#"{"items": [], "it\u0065ms": []}"#,
-            "/items: is given more than once",
-        ),
+        (r#"{"items": [], "it\u0065ms": []}"#, "/items: is given more than once"),
         (
             r#"{"items": [{"sku": "A", "quantity": 1, "sku": "B"}]}"#,
             "/items/0/sku: is given more than once",
@@ -163,18 +138,11 @@ async fn composed_objects_take_all_their_fields_and_no_other() {
     let group = json!({"kind": "group", "page": 3, "shapes": [], "next": null});
     let whole = json!({"page": 1, "shapes": [{"kind": "paged", "page": 2}, group], "next": {"page": 4}, "extra": {"any": 1}});
     assert_eq!(call("draw", &whole).await.data(), Some(&whole));
-    assert_eq!(
-        code(&call("frame", json!({"title": "t", "kind": "paged", "page": 1})).await),
-        "ok"
-    );
+    assert_eq!(code(&call("frame", json!({"title": "t", "kind": "paged", "page": 1})).await), "ok");
 
     let unknown = "is not a known field; did you mean `page`?";
     for (skill, input, mistake) in [
-        (
-            "draw",
-            json!({"page": 1, "pag": 1}),
-            format!("/pag: {unknown}"),
-        ),
+        ("draw", json!({"page": 1, "pag": 1}), format!("/pag: {unknown}")),
         (
             "draw",
             json!({"page": 1, "next": {"page": 1, "pag": 1}}),
@@ -258,10 +226,7 @@ async fn a_number_that_its_type_cannot_hold_is_never_bent() {
         ("single", "1e39"),
     ] {
         let reply = call("numbers", format!(r#"{{"{field}": {number}}}"#)).await;
-        assert!(
-            mistakes(&reply)[0].starts_with(&format!("/{field}: ")),
-            "{reply}"
-        );
+        assert!(mistakes(&reply)[0].starts_with(&format!("/{field}: ")), "{reply}");
     }
     let error = NumbersSkill::call(&executor(&["numbers"]), (None, None, None, Some(f32::NAN)))
         .await
@@ -281,12 +246,7 @@ async fn peers(by_port: BTreeMap<u16, Vec<SocketAddr>>, #[serde(default)] file: 
 #[tokio::test]
 async fn a_type_that_refuses_more_than_its_schema_gives_a_path() {
     assert_eq!(
-        call(
-            "peers",
-            json!({"by_port": {"80": ["127.0.0.1:80"]}, "file": "AAE="})
-        )
-        .await
-        .json(),
+        call("peers", json!({"by_port": {"80": ["127.0.0.1:80"]}, "file": "AAE="})).await.json(),
         Some("3")
     );
     for (input, mistake) in [
@@ -318,7 +278,5 @@ async fn a_skill_without_fields_takes_none() {
         mistakes(&call("nothing", json!({"a/b": 1})).await),
         ["/a~1b: is not a known field"]
     );
-    NothingSkill::call(&executor(&["nothing"]), ())
-        .await
-        .unwrap();
+    NothingSkill::call(&executor(&["nothing"]), ()).await.unwrap();
 }

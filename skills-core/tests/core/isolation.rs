@@ -21,6 +21,7 @@ async fn setup() -> Result<Builder, SetupError> {
         "cell_lazy",
         "cell_async",
         "cell_outside",
+        "cell_haunted",
     ])
     .provide(Motto("rebuilt")))
 }
@@ -39,19 +40,12 @@ enum CellError {
 }
 
 fn overflow(depth: u64) -> u64 {
-    if black_box(depth) == u64::MAX {
-        0
-    } else {
-        black_box([overflow(depth + 1); 64])[0]
-    }
+    if black_box(depth) == u64::MAX { 0 } else { black_box([overflow(depth + 1); 64])[0] }
 }
 
 /// Reports its own process id and that of a child as progress.
 fn start_child(cx: &Context) {
-    #[expect(
-        clippy::zombie_processes,
-        reason = "the test is that the child is killed"
-    )]
+    #[expect(clippy::zombie_processes, reason = "the test is that the child is killed")]
     let child = Command::new("sleep").arg("600").spawn().unwrap();
     cx.progress(std::process::id().into(), Some(child.id().into()), "");
 }
@@ -120,10 +114,8 @@ async fn cell_async(
         start_child(cx);
         std::future::pending::<()>().await;
     }
-    let (outside, limited) = (
-        CellOutsideSkill::call(cx, ()).await?,
-        CellOutsideSkill::call(cx, ()).await.unwrap_err(),
-    );
+    let (outside, limited) =
+        (CellOutsideSkill::call(cx, ()).await?, CellOutsideSkill::call(cx, ()).await.unwrap_err());
     Ok(format!(
         "{} {:?} {} {outside} {}",
         motto.0,
@@ -131,6 +123,15 @@ async fn cell_async(
         cx.call_id(),
         limited.code()
     ))
+}
+
+/// Keeps its first context, and uses that in the second call.
+#[skill(isolate, max_concurrency = 1)]
+async fn cell_haunted(#[inject] cx: &Context) -> String {
+    static FIRST: std::sync::OnceLock<Context> = std::sync::OnceLock::new();
+    let first = FIRST.get_or_init(|| cx.clone());
+    first.progress(0, None, first.caller().id());
+    CellOutsideSkill::call(first, ()).await.unwrap_or_else(|error| error.code().to_owned())
 }
 
 /// Tells where and for whom it runs.
@@ -141,10 +142,7 @@ async fn cell_outside(#[inject] cx: &Context) -> String {
 
 async fn pid(executor: &Executor, skill: &str) -> u64 {
     let reply = executor.call_json(skill, r#"{"what": ""}"#).await;
-    reply
-        .data()
-        .and_then(|pid| pid.as_f64())
-        .unwrap_or_else(|| panic!("{reply}")) as u64
+    reply.data().and_then(|pid| pid.as_f64()).unwrap_or_else(|| panic!("{reply}")) as u64
 }
 
 async fn wait_until_gone(pids: impl IntoIterator<Item = u64>) {
@@ -158,9 +156,7 @@ async fn wait_until_gone(pids: impl IntoIterator<Item = u64>) {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
         };
-        tokio::time::timeout(Duration::from_secs(60), gone)
-            .await
-            .expect("the process lives on");
+        tokio::time::timeout(Duration::from_secs(60), gone).await.expect("the process lives on");
     }
 }
 
@@ -179,11 +175,7 @@ async fn a_warm_worker_serves_call_after_call_and_ends_with_its_executor() {
         ("nan", "OUTPUT_SCHEMA_VIOLATION"),
     ] {
         assert_eq!(
-            code(
-                &executor
-                    .call_json("cell", json!({"what": what}).to_string())
-                    .await
-            ),
+            code(&executor.call_json("cell", json!({"what": what}).to_string()).await),
             expected
         );
     }
@@ -195,11 +187,7 @@ async fn a_warm_worker_serves_call_after_call_and_ends_with_its_executor() {
                 && line.contains("from a cell answer=42")),
         "{log:?}"
     );
-    assert!(
-        log.iter()
-            .any(|line| line.contains("ERROR") && line.contains("in a cell")),
-        "{log:?}"
-    );
+    assert!(log.iter().any(|line| line.contains("ERROR") && line.contains("in a cell")), "{log:?}");
     drop(executor);
     wait_until_gone([worker]).await;
 }
@@ -207,19 +195,14 @@ async fn a_warm_worker_serves_call_after_call_and_ends_with_its_executor() {
 #[tokio::test]
 async fn a_crash_is_an_unknown_error_and_the_next_call_works() {
     let executor = executor("cell").await;
-    for (what, cause) in [
-        ("abort", "SIGABRT"),
-        ("exit", "exit status: 0"),
-        ("overflow", "stack overflow"),
-    ] {
+    for (what, cause) in
+        [("abort", "SIGABRT"), ("exit", "exit status: 0"), ("overflow", "stack overflow")]
+    {
         let log = Notes::default();
         let _log = log.capture_log();
         let before = pid(&executor, "cell").await;
         assert_eq!(
-            CellSkill::call(&executor, what.into())
-                .await
-                .unwrap_err()
-                .code(),
+            CellSkill::call(&executor, what.into()).await.unwrap_err().code(),
             "UNKNOWN_ERROR"
         );
         assert!(log.all().concat().contains(cause), "{:?}", log.all());
@@ -232,11 +215,7 @@ async fn a_worker_that_died_while_idle_costs_no_call() {
     let executor = executor("cell").await;
     let worker = pid(&executor, "cell").await;
     assert!(
-        Command::new("sh")
-            .args(["-c", &format!("kill -9 {worker}")])
-            .status()
-            .unwrap()
-            .success()
+        Command::new("sh").args(["-c", &format!("kill -9 {worker}")]).status().unwrap().success()
     );
     // Its socket closes with the last of its threads.
     while std::fs::read_dir(format!("/proc/{worker}/task")).is_ok_and(|threads| threads.count() > 1)
@@ -268,18 +247,11 @@ async fn cancelling_drops_the_future_and_kills_its_children() {
     let mut pids = None;
     let call = CellAsyncSkill::call(&executor, "127.0.0.1:1".parse().ok())
         .on_progress(move |progress| sender.send(progress).unwrap());
-    let error = call
-        .cancel_on(async { pids = progress.recv().await })
-        .await
-        .unwrap_err();
+    let error = call.cancel_on(async { pids = progress.recv().await }).await.unwrap_err();
     assert_eq!(error.code(), "CANCELLED");
     let pids = pids.unwrap();
     wait_until_gone([pids.done, pids.total.unwrap()]).await;
-    assert!(
-        log.all().concat().contains("the future was dropped"),
-        "{:?}",
-        log.all()
-    );
+    assert!(log.all().concat().contains("the future was dropped"), "{:?}", log.all());
 }
 
 #[tokio::test]
@@ -291,15 +263,10 @@ async fn passing_a_limit_exhausts_resources_and_the_next_call_works() {
         ("cell_lazy", "spin", "CPU limit of 15%/400ms"),
     ] {
         let executor = executor(skill).await;
-        let reply = executor
-            .call_json(skill, json!({"what": what}).to_string())
-            .await;
+        let reply = executor.call_json(skill, json!({"what": what}).to_string()).await;
         assert_eq!(code(&reply), "RESOURCE_EXHAUSTION", "{what}");
         assert!(reply.error().unwrap().message().contains(limit), "{reply}");
-        assert_eq!(
-            code(&executor.call_json(skill, r#"{"what": "rest"}"#).await),
-            "ok"
-        );
+        assert_eq!(code(&executor.call_json(skill, r#"{"what": "rest"}"#).await), "ok");
     }
 }
 
@@ -317,13 +284,8 @@ async fn the_caller_crosses_over_and_nested_calls_come_back_to_the_parent() {
     );
     assert_eq!(reply.data(), Some(&json!(expected)), "{reply}");
 
-    let refused = executor
-        .call_json("cell_async", r#"{"address": "x"}"#)
-        .await;
-    assert_eq!(
-        mistakes(&refused),
-        ["/address: is not valid: invalid socket address syntax"]
-    );
+    let refused = executor.call_json("cell_async", r#"{"address": "x"}"#).await;
+    assert_eq!(mistakes(&refused), ["/address: is not valid: invalid socket address syntax"]);
 }
 
 #[tokio::test]
@@ -331,15 +293,9 @@ async fn a_worker_that_cannot_start_makes_the_skill_unavailable() {
     let log = Notes::default();
     let _log = log.capture_log();
     let executor = crate::support::executor(&["cell_unknown_to_setup"]);
-    let error = CellUnknownToSetupSkill::call(&executor, String::new())
-        .await
-        .unwrap_err();
+    let error = CellUnknownToSetupSkill::call(&executor, String::new()).await.unwrap_err();
     assert_eq!((error.code(), error.retryable()), ("UNAVAILABLE", true));
-    assert!(
-        log.all()
-            .concat()
-            .contains("has no skill `cell_unknown_to_setup@1`")
-    );
+    assert!(log.all().concat().contains("has no skill `cell_unknown_to_setup@1`"));
 }
 
 #[test]
@@ -353,4 +309,17 @@ fn a_runtime_without_io_makes_the_skill_unavailable() {
     });
     assert_eq!(code(&reply), "UNAVAILABLE");
     assert!(log.all().concat().contains("enable_io"), "{:?}", log.all());
+}
+
+#[tokio::test]
+async fn what_an_earlier_call_left_behind_cannot_act_for_a_later_caller() {
+    let (executor, heard) = (executor("cell_haunted").await, Notes::default());
+    let call = |id| {
+        let heard = heard.clone();
+        let call = CellHauntedSkill::call(&executor, ()).caller(Caller::new(id));
+        call.on_progress(move |progress| heard.add(format!("{id} heard {}", progress.message)))
+    };
+    assert!(call("guest").await.unwrap().ends_with(":guest"));
+    assert_eq!(call("admin").await.unwrap(), "CANCELLED");
+    assert_eq!(heard.all(), ["guest heard guest"]);
 }

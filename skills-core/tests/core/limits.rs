@@ -17,11 +17,7 @@ async fn zeros(count: usize) -> Vec<u8> {
 }
 
 fn nested(levels: usize) -> String {
-    format!(
-        r#"{{"value": {}{}}}"#,
-        "[".repeat(levels - 1),
-        "]".repeat(levels - 1)
-    )
+    format!(r#"{{"value": {}{}}}"#, "[".repeat(levels - 1), "]".repeat(levels - 1))
 }
 
 #[tokio::test]
@@ -47,23 +43,13 @@ async fn each_limit_holds_exactly_and_is_named() {
         mistakes(&executor.call_json("echo", padded(31)).await),
         [": is larger than the limit of 30 bytes"]
     );
-    assert_eq!(
-        code(&executor.call_json("echo", r#"{"value":[0,0,0,0]}"#).await),
-        "ok"
-    );
+    assert_eq!(code(&executor.call_json("echo", r#"{"value":[0,0,0,0]}"#).await), "ok");
     let reply = executor.call_json("echo", r#"{"value":[0,0,0,0,0]}"#).await;
-    assert_eq!(
-        mistakes(&reply),
-        [": holds more than the limit of 6 values"]
-    );
+    assert_eq!(mistakes(&reply), [": holds more than the limit of 6 values"]);
 
     let error = ZerosSkill::call(&executor, 5).await.unwrap_err();
     assert_eq!(error.code(), "RESOURCE_EXHAUSTION");
-    assert!(
-        error
-            .message()
-            .starts_with("the skill's output is larger than the limit of 9 bytes")
-    );
+    assert!(error.message().starts_with("the skill's output is larger than the limit of 9 bytes"));
 }
 
 #[payload]
@@ -79,18 +65,12 @@ async fn names_count(list: Option<Names>, title: String) -> usize {
 
 #[tokio::test]
 async fn a_flood_of_mistakes_gives_the_first_hundred_and_no_false_one() {
-    let reply = call(
-        "names_count",
-        json!({"list": {"names": vec![0; 20_000]}, "title": "t"}),
-    )
-    .await;
+    let reply =
+        call("names_count", json!({"list": {"names": vec![0; 20_000]}, "title": "t"})).await;
     let error = reply.error().unwrap();
     assert_eq!(error.details().len(), 100);
     assert!(
-        error
-            .details()
-            .iter()
-            .all(|detail| detail.message == "must be a string, got 0"),
+        error.details().iter().all(|detail| detail.message == "must be a string, got 0"),
         "{reply}"
     );
     assert!(error.message().ends_with("and more than can be listed"));
@@ -119,4 +99,29 @@ async fn endless_nested_calls_end_before_the_stack_does() {
         *call("recurse", "{}").await.data().unwrap(),
         ".".repeat(31) + "RESOURCE_EXHAUSTION"
     );
+}
+
+#[payload]
+struct Chain {
+    next: Option<Box<Chain>>,
+    #[serde(default)]
+    names: Vec<String>,
+}
+
+/// Takes a chain.
+#[skill]
+async fn chain_take(#[input] _chain: Chain) {}
+
+/// Work that doubled with each level would never end.
+#[tokio::test]
+async fn alternatives_inside_alternatives_are_judged_and_explained() {
+    let chain = (0..100).fold(json!({"names": vec![0; 6_000]}), |next, _| json!({"next": next}));
+    assert_eq!(mistakes(&call("chain_take", chain).await).len(), 100);
+
+    for (page, expected) in [(1, "ok"), (-1, "INVALID_INPUT")] {
+        let leaf = json!({"kind": "paged", "page": page});
+        let group =
+            (0..40).fold(leaf, |inner, _| json!({"kind": "group", "page": 1, "shapes": [inner]}));
+        assert_eq!(code(&call("draw", json!({"page": 1, "shapes": [group]})).await), expected);
+    }
 }

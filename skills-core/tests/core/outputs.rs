@@ -21,10 +21,7 @@ struct Reading {
 /// Gives a reading with the named flaw.
 #[skill]
 async fn reading(flaw: &str) -> Reading {
-    let mut reading = Reading {
-        samples: vec![None, Some(1.5)],
-        ..Reading::default()
-    };
+    let mut reading = Reading { samples: vec![None, Some(1.5)], ..Reading::default() };
     match flaw {
         "range" => reading.percent = 177,
         "format" => reading.date = Some("2026-02-30".into()),
@@ -67,9 +64,7 @@ async fn a_bad_output_reaches_the_observer_and_its_rule_the_log_but_neither_the_
             .build()
             .unwrap();
 
-        let reply = executor
-            .call_json("reading", json!({"flaw": flaw}).to_string())
-            .await;
+        let reply = executor.call_json("reading", json!({"flaw": flaw}).to_string()).await;
         assert_eq!(code(&reply), "OUTPUT_SCHEMA_VIOLATION");
         assert!(!reply.to_string().contains('/'), "{reply}");
         assert!(seen.all()[0].starts_with(r#"{"percent":"#));
@@ -80,14 +75,9 @@ async fn a_bad_output_reaches_the_observer_and_its_rule_the_log_but_neither_the_
                 && log.contains("reading"),
             "{log}"
         );
-        assert!(
-            !log.contains("got 177") && !log.contains("2026-02-30"),
-            "{log}"
-        );
+        assert!(!log.contains("got 177") && !log.contains("2026-02-30"), "{log}");
 
-        let error = ReadingSkill::call(&executor, flaw.into())
-            .await
-            .unwrap_err();
+        let error = ReadingSkill::call(&executor, flaw.into()).await.unwrap_err();
         assert_eq!(error.code(), "OUTPUT_SCHEMA_VIOLATION");
     }
 }
@@ -101,15 +91,8 @@ async fn largest() -> u128 {
 #[tokio::test]
 async fn a_128_bit_output_keeps_every_digit() {
     assert_eq!(
-        LargestSkill::call(&crate::support::executor(&["largest"]), ())
-            .await
-            .unwrap(),
+        LargestSkill::call(&crate::support::executor(&["largest"]), ()).await.unwrap(),
         u128::MAX
     );
-    assert!(
-        call("largest", "{}")
-            .await
-            .to_string()
-            .contains(&u128::MAX.to_string())
-    );
+    assert!(call("largest", "{}").await.to_string().contains(&u128::MAX.to_string()));
 }

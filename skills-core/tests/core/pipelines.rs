@@ -67,19 +67,8 @@ fn trip_book() -> impl Flow<Input = String, Output = usize> {
 
 fn agency() -> (Executor, Notes) {
     let notes = Notes::default();
-    let skills = [
-        "fly",
-        "stay",
-        "pay",
-        "refund",
-        "check_out",
-        "trip_book",
-        "trip_hurry",
-    ];
-    (
-        builder(&skills).provide(notes.clone()).build().unwrap(),
-        notes,
-    )
+    let skills = ["fly", "stay", "pay", "refund", "check_out", "trip_book", "trip_hurry"];
+    (builder(&skills).provide(notes.clone()).build().unwrap(), notes)
 }
 
 #[tokio::test(start_paused = true)]
@@ -89,13 +78,7 @@ async fn steps_run_in_order_in_one_trace_and_nothing_is_undone() {
     assert_eq!(trip_book().run(&executor, "rome".into()).await.unwrap(), 4);
     executor.drain().await;
     assert_eq!(notes.all(), ["fly", "stay", "pay"]);
-    assert_eq!(
-        log.all()
-            .iter()
-            .filter(|line| line.contains("pipeline:skill{"))
-            .count(),
-        3
-    );
+    assert_eq!(log.all().iter().filter(|line| line.contains("pipeline:skill{")).count(), 3);
 }
 
 #[tokio::test(start_paused = true)]
@@ -106,10 +89,7 @@ async fn a_failure_names_its_step_runs_no_later_one_and_undoes_the_earlier() {
         ("pay", &["fly", "stay", "check_out", "refund"], false),
     ] {
         let (executor, notes) = agency();
-        let error = trip_book()
-            .run(&executor, failing.into())
-            .await
-            .unwrap_err();
+        let error = trip_book().run(&executor, failing.into()).await.unwrap_err();
         assert_eq!(
             (error.code(), error.step(), error.retryable()),
             ("SOLD_OUT", Some(failing), retryable)
@@ -122,14 +102,9 @@ async fn a_failure_names_its_step_runs_no_later_one_and_undoes_the_earlier() {
 #[tokio::test(start_paused = true)]
 async fn a_failed_undo_is_reported_and_the_others_still_run() {
     let (executor, notes) = agency();
-    let reply = executor
-        .call_json("trip_book", r#"{"trip": "pay check_out"}"#)
-        .await;
+    let reply = executor.call_json("trip_book", r#"{"trip": "pay check_out"}"#).await;
     let error = json!(reply.error());
-    assert_eq!(
-        (&error["code"], &error["step"]),
-        (&json!("SOLD_OUT"), &json!("pay"))
-    );
+    assert_eq!((&error["code"], &error["step"]), (&json!("SOLD_OUT"), &json!("pay")));
     assert_eq!(error["undo_failures"][0]["step"], "check_out");
     assert_eq!(notes.all(), ["fly", "stay", "refund"]);
 }
@@ -140,13 +115,10 @@ async fn one_deadline_or_cancellation_covers_all_steps_but_not_their_undoing() {
     for expected in ["TIMEOUT", "CANCELLED"] {
         let (executor, notes) = agency();
         let run = flow.run(&executor, "rome".into());
-        let error = if expected == "TIMEOUT" {
-            run.timeout(late)
-        } else {
-            run.cancel_on(sleep(late))
-        }
-        .await
-        .unwrap_err();
+        let error =
+            if expected == "TIMEOUT" { run.timeout(late) } else { run.cancel_on(sleep(late)) }
+                .await
+                .unwrap_err();
         assert_eq!((error.code(), error.step()), (expected, Some("stay")));
         assert_eq!(notes.all(), ["fly", "refund"]);
     }
@@ -156,13 +128,8 @@ async fn one_deadline_or_cancellation_covers_all_steps_but_not_their_undoing() {
 async fn a_registered_pipeline_times_out_on_time_and_is_undone_afterwards() {
     let (executor, notes) = agency();
     let start = Instant::now();
-    let error = TripHurrySkill::call(&executor, "rome".into())
-        .await
-        .unwrap_err();
-    assert_eq!(
-        (error.code(), start.elapsed()),
-        ("TIMEOUT", Duration::from_millis(2500))
-    );
+    let error = TripHurrySkill::call(&executor, "rome".into()).await.unwrap_err();
+    assert_eq!((error.code(), start.elapsed()), ("TIMEOUT", Duration::from_millis(2500)));
     executor.drain().await;
     assert_eq!(notes.all(), ["fly", "stay", "check_out", "refund"]);
 }
@@ -170,11 +137,8 @@ async fn a_registered_pipeline_times_out_on_time_and_is_undone_afterwards() {
 #[tokio::test(start_paused = true)]
 async fn a_scope_that_a_late_step_needs_is_asked_for_before_the_first() {
     let (executor, notes) = agency();
-    let error = trip_book()
-        .run(&executor, "rome".into())
-        .caller(Caller::new("guest"))
-        .await
-        .unwrap_err();
+    let error =
+        trip_book().run(&executor, "rome".into()).caller(Caller::new("guest")).await.unwrap_err();
     assert_eq!((error.code(), error.step()), ("FORBIDDEN", Some("pay")));
     assert!(notes.all().is_empty());
 }
@@ -191,16 +155,9 @@ async fn a_registered_pipeline_has_the_contract_of_its_steps() {
         (&whole.output_schema["type"], &whole.scopes[..]),
         (&json!("integer"), &["money".to_owned()][..])
     );
+    assert_eq!(TripBookSkill::call(&executor, "rome".into()).await.unwrap(), 4);
     assert_eq!(
-        TripBookSkill::call(&executor, "rome".into()).await.unwrap(),
-        4
-    );
-    assert_eq!(
-        code(
-            &executor
-                .call_json("trip_book", json!({"trip": "x".repeat(21)}).to_string())
-                .await
-        ),
+        code(&executor.call_json("trip_book", json!({"trip": "x".repeat(21)}).to_string()).await),
         "INVALID_INPUT"
     );
 }
@@ -223,11 +180,7 @@ fn a_pipeline_that_cannot_keep_its_word_stops_start_up() {
         .provide(Notes::default())
         .build()
         .unwrap_err();
-    let problems: Vec<_> = error
-        .problems()
-        .iter()
-        .map(|problem| &problem.message)
-        .collect();
+    let problems: Vec<_> = error.problems().iter().map(|problem| &problem.message).collect();
     assert_eq!(
         problems,
         [

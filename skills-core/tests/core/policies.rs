@@ -50,8 +50,7 @@ impl Script {
             "panic" => std::panic::resume_unwind(Box::new("scripted")),
             "hang" => std::future::pending().await,
             "slow" => {
-                self.most_running
-                    .fetch_max(self.running.fetch_add(1, SeqCst) + 1, SeqCst);
+                self.most_running.fetch_max(self.running.fetch_add(1, SeqCst) + 1, SeqCst);
                 sleep(SECOND).await;
                 self.running.fetch_sub(1, SeqCst);
             }
@@ -118,11 +117,7 @@ impl Stage {
             change(builder(&[skill, "spare", "spare_write"]).provide(Arc::clone(&script)))
                 .build()
                 .unwrap();
-        Self {
-            executor,
-            script,
-            skill,
-        }
+        Self { executor, script, skill }
     }
 
     async fn call(&self) -> Reply {
@@ -130,10 +125,7 @@ impl Stage {
     }
 
     async fn call_within(&self, timeout: Duration) -> Reply {
-        self.executor
-            .call_json(self.skill, "{}")
-            .timeout(timeout)
-            .await
+        self.executor.call_json(self.skill, "{}").timeout(timeout).await
     }
 
     /// The codes of so many calls, one after another.
@@ -151,11 +143,7 @@ impl Stage {
             let (executor, skill) = (self.executor.clone(), self.skill);
             async move { executor.call_json(skill, "{}").await }
         };
-        let replies = (0..calls)
-            .map(call)
-            .collect::<JoinSet<_>>()
-            .join_all()
-            .await;
+        let replies = (0..calls).map(call).collect::<JoinSet<_>>().join_all().await;
         assert!(
             replies
                 .iter()
@@ -167,15 +155,7 @@ impl Stage {
 
 #[test]
 fn policies_stand_in_the_exported_contract() {
-    let contract = |skill| {
-        json!(
-            Stage::new(skill, &[])
-                .executor
-                .registry()
-                .get(skill)
-                .unwrap()
-        )
-    };
+    let contract = |skill| json!(Stage::new(skill, &[]).executor.registry().get(skill).unwrap());
     assert_eq!(
         contract("retried")["retry_policy"],
         json!({"max_attempts": 4, "backoff_ms": 1000, "on": ["TIMEOUT", "UNKNOWN_ERROR"]})
@@ -184,15 +164,9 @@ fn policies_stand_in_the_exported_contract() {
         contract("backed_write")["fallback"],
         json!({"skill": "spare_write@1", "on": ["TRY_LATER"]})
     );
+    assert_eq!(contract("backed")["breaker"], json!({"failures": 2, "cooldown_ms": 30_000}));
     assert_eq!(
-        contract("backed")["breaker"],
-        json!({"failures": 2, "cooldown_ms": 30_000})
-    );
-    assert_eq!(
-        (
-            &contract("metered")["rate_limit"],
-            &contract("narrow")["max_concurrency"]
-        ),
+        (&contract("metered")["rate_limit"], &contract("narrow")["max_concurrency"]),
         (&json!("3/min"), &json!(2))
     );
 }
@@ -204,10 +178,8 @@ async fn retries_back_off_with_jitter_and_end_at_the_last_attempt() {
         let stage = Stage::new("retried", &["panic"; 9]);
         assert_eq!(code(&stage.call().await), "UNKNOWN_ERROR");
         let starts = stage.script.starts.lock().unwrap();
-        let waits: Vec<_> = starts
-            .array_windows()
-            .map(|[before, after]| *after - *before)
-            .collect();
+        let waits: Vec<_> =
+            starts.array_windows().map(|[before, after]| *after - *before).collect();
         assert_eq!(waits.len(), 3);
         for (wait, longest) in waits.iter().zip([SECOND, SECOND * 2, SECOND * 4]) {
             assert!((longest / 2..=longest).contains(wait), "{waits:?}");
@@ -233,20 +205,11 @@ async fn absorbed_failures_reach_operators_and_not_the_caller() {
     assert!(stage.call().await.is_ok());
     assert_eq!(
         seen.all(),
-        [
-            r#"Err("TIMEOUT") false"#,
-            r#"Err("UNKNOWN_ERROR") false"#,
-            r#"Ok("1") true"#
-        ]
+        [r#"Err("TIMEOUT") false"#, r#"Err("UNKNOWN_ERROR") false"#, r#"Ok("1") true"#]
     );
     let metrics = stage.executor.metrics("retried").unwrap();
     assert_eq!(
-        (
-            metrics.calls,
-            metrics.successes(),
-            metrics.faults,
-            metrics.absorbed["TIMEOUT"]
-        ),
+        (metrics.calls, metrics.successes(), metrics.faults, metrics.absorbed["TIMEOUT"]),
         (1, 1, 2, 1)
     );
 }
@@ -270,10 +233,7 @@ async fn only_the_named_errors_are_retried() {
         (["missing", "ok"], "MISSING", 1),
     ] {
         let stage = Stage::new("retried_write", &acts);
-        assert_eq!(
-            (code(&stage.call().await), stage.script.runs()),
-            (expected, runs)
-        );
+        assert_eq!((code(&stage.call().await), stage.script.runs()), (expected, runs));
     }
 }
 
@@ -285,15 +245,9 @@ async fn the_reply_says_which_skill_answered() {
     // After a timeout, after a panic, and with the breaker open.
     for _ in 0..3 {
         let reply = json!(stage.call().await);
-        assert_eq!(
-            (&reply["data"], &reply["answered_by"]),
-            (&json!(2), &json!("spare@1"))
-        );
+        assert_eq!((&reply["data"], &reply["answered_by"]), (&json!(2), &json!("spare@1")));
     }
-    assert_eq!(
-        stage.executor.metrics("backed").unwrap().absorbed["CIRCUIT_OPEN"],
-        1
-    );
+    assert_eq!(stage.executor.metrics("backed").unwrap().absorbed["CIRCUIT_OPEN"], 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -302,10 +256,7 @@ async fn if_the_fallback_fails_too_the_first_error_stands() {
         let reply = Stage::new("backed_write", &["busy", second]).call().await;
         let error = reply.error().unwrap();
         assert_eq!((error.code(), error.retryable()), ("TRY_LATER", retryable));
-        assert_eq!(
-            error.message().contains("its fallback may have run"),
-            !retryable
-        );
+        assert_eq!(error.message().contains("its fallback may have run"), !retryable);
     }
 }
 
@@ -314,17 +265,11 @@ async fn a_rate_holds_in_every_window_and_says_how_long_to_wait() {
     let stage = Stage::new("metered", &[]);
     assert_eq!(stage.crowd(1).await, 1);
     sleep(SECOND * 45).await;
-    assert_eq!(
-        code(&stage.executor.call_json("metered", "[]").await),
-        "INVALID_INPUT"
-    );
+    assert_eq!(code(&stage.executor.call_json("metered", "[]").await), "INVALID_INPUT");
     assert_eq!(stage.crowd(9).await, 2);
 
     let error = json!(stage.call().await.error());
-    assert_eq!(
-        (&error["retry_after_ms"], &error["retryable"]),
-        (&json!(15_000), &json!(true))
-    );
+    assert_eq!((&error["retry_after_ms"], &error["retryable"]), (&json!(15_000), &json!(true)));
     sleep(SECOND * 15).await;
     assert_eq!(stage.crowd(9).await, 1);
     assert_eq!(stage.executor.metrics("metered").unwrap().faults, 0);
@@ -332,9 +277,7 @@ async fn a_rate_holds_in_every_window_and_says_how_long_to_wait() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn a_rate_holds_exactly_among_threads() {
-    let stage = Stage::with("plain", &[], |builder| {
-        builder.rate_limit("plain", "500/day")
-    });
+    let stage = Stage::with("plain", &[], |builder| builder.rate_limit("plain", "500/day"));
     assert_eq!(stage.crowd(2_000).await, 500);
 }
 
@@ -342,15 +285,10 @@ async fn a_rate_holds_exactly_among_threads() {
 async fn concurrency_is_limited_and_the_queue_is_bounded() {
     let mut limits = Limits::default();
     limits.queued_per_skill = 5;
-    let (stage, start) = (
-        Stage::with("narrow", &["slow"; 20], |builder| builder.limits(limits)),
-        Instant::now(),
-    );
+    let (stage, start) =
+        (Stage::with("narrow", &["slow"; 20], |builder| builder.limits(limits)), Instant::now());
     assert_eq!(stage.crowd(20).await, 7);
-    assert_eq!(
-        (stage.script.most_running.load(SeqCst), start.elapsed()),
-        (2, SECOND * 4)
-    );
+    assert_eq!((stage.script.most_running.load(SeqCst), start.elapsed()), (2, SECOND * 4));
 
     // Nobody waits in the queue for longer than the skill's timeout.
     assert_eq!(Stage::new("narrow", &["slow"; 40]).crowd(40).await / 4, 5);
@@ -377,28 +315,15 @@ async fn a_thread_keeps_its_seat_until_it_has_really_returned() {
     let gate = Arc::new(std::sync::Barrier::new(2));
     let mut limits = Limits::default();
     limits.queued_per_skill = 0;
-    let executor = builder(&["narrow_thread"])
-        .provide(Arc::clone(&gate))
-        .limits(limits)
-        .build()
-        .unwrap();
+    let executor =
+        builder(&["narrow_thread"]).provide(Arc::clone(&gate)).limits(limits).build().unwrap();
     let started = Arc::new(tokio::sync::Notify::new());
     let listener = Arc::clone(&started);
 
     let first = NarrowThreadSkill::call(&executor, ()).on_progress(move |_| listener.notify_one());
+    assert_eq!(first.cancel_on(started.notified()).await.unwrap_err().code(), "CANCELLED");
     assert_eq!(
-        first
-            .cancel_on(started.notified())
-            .await
-            .unwrap_err()
-            .code(),
-        "CANCELLED"
-    );
-    assert_eq!(
-        NarrowThreadSkill::call(&executor, ())
-            .await
-            .unwrap_err()
-            .code(),
+        NarrowThreadSkill::call(&executor, ()).await.unwrap_err().code(),
         "RATE_LIMIT_EXCEEDED"
     );
     gate.wait();
@@ -406,28 +331,13 @@ async fn a_thread_keeps_its_seat_until_it_has_really_returned() {
 
 #[tokio::test(start_paused = true)]
 async fn a_breaker_opens_after_faults_in_a_row_and_closes_after_one_good_probe() {
-    let stage = Stage::new(
-        "fused",
-        &[
-            "down", "panic", "ok", "down", "panic", "hang", "down", "slow",
-        ],
-    );
+    let stage =
+        Stage::new("fused", &["down", "panic", "ok", "down", "panic", "hang", "down", "slow"]);
     assert_eq!(
         stage.codes(7).await,
-        [
-            "DOWN",
-            "UNKNOWN_ERROR",
-            "ok",
-            "DOWN",
-            "UNKNOWN_ERROR",
-            "TIMEOUT",
-            "CIRCUIT_OPEN"
-        ]
+        ["DOWN", "UNKNOWN_ERROR", "ok", "DOWN", "UNKNOWN_ERROR", "TIMEOUT", "CIRCUIT_OPEN"]
     );
-    assert_eq!(
-        stage.call().await.error().unwrap().retry_after(),
-        Some(SECOND * 30)
-    );
+    assert_eq!(stage.call().await.error().unwrap().retry_after(), Some(SECOND * 30));
 
     sleep(SECOND * 30).await;
     assert_eq!(stage.codes(2).await, ["DOWN", "CIRCUIT_OPEN"]);
@@ -447,25 +357,13 @@ async fn a_dropped_probe_makes_way_for_another() {
 
 #[tokio::test(start_paused = true)]
 async fn no_caller_can_open_a_breaker() {
-    let stage = Stage::new(
-        "fused",
-        &[["missing"; 5], ["hang"; 5], ["hang"; 5]].concat(),
-    );
+    let stage = Stage::new("fused", &[["missing"; 5], ["hang"; 5], ["hang"; 5]].concat());
     assert_eq!(stage.codes(5).await, ["MISSING"; 5]);
     for _ in 0..5 {
-        assert_eq!(
-            code(&stage.executor.call_json("fused", "{").await),
-            "INVALID_INPUT"
-        );
+        assert_eq!(code(&stage.executor.call_json("fused", "{").await), "INVALID_INPUT");
         assert_eq!(code(&stage.call_within(SECOND).await), "TIMEOUT");
         assert_eq!(
-            code(
-                &stage
-                    .executor
-                    .call_json("fused", "{}")
-                    .cancel_on(sleep(SECOND))
-                    .await
-            ),
+            code(&stage.executor.call_json("fused", "{}").cancel_on(sleep(SECOND)).await),
             "CANCELLED"
         );
     }
@@ -475,10 +373,7 @@ async fn no_caller_can_open_a_breaker() {
 #[tokio::test(start_paused = true)]
 async fn retries_stop_when_the_breaker_opens() {
     let stage = Stage::new("fused_and_retried", &["panic"; 9]);
-    assert_eq!(
-        (code(&stage.call().await), stage.script.runs()),
-        ("UNKNOWN_ERROR", 2)
-    );
+    assert_eq!((code(&stage.call().await), stage.script.runs()), ("UNKNOWN_ERROR", 2));
 }
 
 #[tokio::test(start_paused = true)]
@@ -489,32 +384,16 @@ async fn operators_can_tighten_limits_and_switch_off_a_fallback() {
             .max_concurrency("backed@1", 1)
             .without_fallback("backed")
     };
-    let (stage, start) = (
-        Stage::with("backed", &["hang", "slow", "slow"], tighten),
-        Instant::now(),
-    );
-    assert_eq!(
-        (code(&stage.call().await), start.elapsed()),
-        ("TIMEOUT", SECOND * 2)
-    );
-    assert_eq!(
-        (stage.crowd(2).await, stage.script.most_running.load(SeqCst)),
-        (2, 1)
-    );
+    let (stage, start) =
+        (Stage::with("backed", &["hang", "slow", "slow"], tighten), Instant::now());
+    assert_eq!((code(&stage.call().await), start.elapsed()), ("TIMEOUT", SECOND * 2));
+    assert_eq!((stage.crowd(2).await, stage.script.most_running.load(SeqCst)), (2, 1));
 
     let loosened = builder(&["narrow"])
         .timeout("narrow", SECOND * 11)
         .max_concurrency("narrow", 3)
         .rate_limit("narrow", "0/s");
-    assert_eq!(
-        loosened
-            .provide(Arc::<Script>::default())
-            .build()
-            .unwrap_err()
-            .problems()
-            .len(),
-        3
-    );
+    assert_eq!(loosened.provide(Arc::<Script>::default()).build().unwrap_err().problems().len(), 3);
 }
 
 /// Wipes a disk.
@@ -528,12 +407,7 @@ async fn the_guard_sees_valid_calls_only_and_may_take_its_time() {
     let asked = Notes::default();
     let notes = asked.clone();
     let guarded = builder(&["wipe"]).guard(move |call| {
-        notes.add(format!(
-            "{} {} {}",
-            call.contract().id(),
-            call.caller().id(),
-            call.input()
-        ));
+        notes.add(format!("{} {} {}", call.contract().id(), call.caller().id(), call.input()));
         async move {
             sleep(SECOND * 60).await;
             match call.input()["disk"].as_str() {
@@ -549,14 +423,8 @@ async fn the_guard_sees_valid_calls_only_and_may_take_its_time() {
 
     assert_eq!(code(&wipe(json!(1)).await), "INVALID_INPUT");
     assert_eq!(wipe(json!("scratch")).await.json(), Some("true"));
-    assert_eq!(
-        asked.all(),
-        [r#"wipe@1 owner {"disk":"scratch","key":"[secret]"}"#]
-    );
-    assert_eq!(
-        wipe(json!("home")).await.error().unwrap().to_string(),
-        "FORBIDDEN: not approved"
-    );
+    assert_eq!(asked.all(), [r#"wipe@1 owner {"disk":"scratch","key":"[secret]"}"#]);
+    assert_eq!(wipe(json!("home")).await.error().unwrap().to_string(), "FORBIDDEN: not approved");
     assert_eq!(code(&wipe(json!("odd")).await), "FORBIDDEN");
     let late = wipe(json!("scratch")).timeout(SECOND).await;
     assert!(code(&late) == "TIMEOUT" && late.error().unwrap().retryable());
@@ -569,12 +437,7 @@ fn fallbacks_that_only_start_up_can_judge() {
     for (name, fallback, input, output) in [
         ("a", Some("b"), json!({"type": "object"}), json!({})),
         ("b", Some("a"), json!({"type": "object"}), json!({})),
-        (
-            "lost",
-            Some("nowhere"),
-            json!({"type": "object"}),
-            json!({}),
-        ),
+        ("lost", Some("nowhere"), json!({"type": "object"}), json!({})),
         ("base", None, number.clone(), json!({"type": "integer"})),
         (
             "fits",
@@ -582,18 +445,8 @@ fn fallbacks_that_only_start_up_can_judge() {
             json!({"properties": {"n": {"type": "integer", "minimum": 0}}}),
             json!({"type": "number"}),
         ),
-        (
-            "takes_more",
-            Some("base"),
-            json!({"properties": {"n": {"type": "number"}}}),
-            json!({}),
-        ),
-        (
-            "gives_less",
-            Some("base"),
-            number,
-            json!({"type": "string"}),
-        ),
+        ("takes_more", Some("base"), json!({"properties": {"n": {"type": "number"}}}), json!({})),
+        ("gives_less", Some("base"), number, json!({"type": "string"})),
     ] {
         let mut contract = Contract::new(name, "Does nothing.");
         (contract.read_only, contract.fallback) = (true, fallback.map(Fallback::new));
@@ -601,11 +454,8 @@ fn fallbacks_that_only_start_up_can_judge() {
         builder = builder.register(contract, |_: Value, _| async { Ok::<_, CodedError>(()) });
     }
     let error = builder.build().unwrap_err();
-    let problems: Vec<_> = error
-        .problems()
-        .iter()
-        .map(|problem| problem.message.split(';').next().unwrap())
-        .collect();
+    let problems: Vec<_> =
+        error.problems().iter().map(|problem| problem.message.split(';').next().unwrap()).collect();
     assert_eq!(
         problems,
         [

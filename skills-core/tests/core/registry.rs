@@ -27,11 +27,7 @@ struct Pool;
 #[tokio::test]
 async fn majors_live_side_by_side() {
     let executor = executor(&["text_split"]);
-    for (name, output) in [
-        ("text_split", "10"),
-        ("text_split@10", "10"),
-        ("text_split@1", "1"),
-    ] {
+    for (name, output) in [("text_split", "10"), ("text_split@10", "10"), ("text_split@1", "1")] {
         assert_eq!(executor.call_json(name, "{}").await.json(), Some(output));
     }
     assert_eq!(SplitOldSkill::call(&executor, ()).await.unwrap(), 1);
@@ -39,23 +35,11 @@ async fn majors_live_side_by_side() {
 
 #[test]
 fn skills_are_found_by_tag_and_domain() {
-    let executor = builder(&["text_split", "texture_load"])
-        .provide(Pool)
-        .build()
-        .unwrap();
+    let executor = builder(&["text_split", "texture_load"]).provide(Pool).build().unwrap();
     let registry = executor.registry();
+    assert_eq!(registry.with_tag("new").map(Contract::id).collect::<Vec<_>>(), ["text_split@10"]);
     assert_eq!(
-        registry
-            .with_tag("new")
-            .map(Contract::id)
-            .collect::<Vec<_>>(),
-        ["text_split@10"]
-    );
-    assert_eq!(
-        registry
-            .in_domain("text")
-            .map(Contract::id)
-            .collect::<Vec<_>>(),
+        registry.in_domain("text").map(Contract::id).collect::<Vec<_>>(),
         ["text_split@1", "text_split@10"]
     );
 }
@@ -70,10 +54,7 @@ fn an_unknown_name_gets_advice() {
         ("weather", "`use that_crate as _;`"),
     ] {
         let error = executor.registry().get(name).unwrap_err();
-        assert!(
-            error.code() == "SKILL_NOT_FOUND" && error.message().ends_with(advice),
-            "{error}"
-        );
+        assert!(error.code() == "SKILL_NOT_FOUND" && error.message().ends_with(advice), "{error}");
     }
 }
 
@@ -106,6 +87,20 @@ fn no_object(#[input] _word: Word) {}
 #[skill]
 fn bad_format(#[schemars(extend("format" = "datetime"))] _when: String) {}
 
+fn eleven() -> u8 {
+    11
+}
+
+/// Has a default that no caller could send.
+#[skill]
+fn bad_default(
+    #[serde(default = "eleven")]
+    #[schemars(range(max = 10))]
+    _level: u8,
+    #[serde(default = "eleven")] _fine: u8,
+) {
+}
+
 #[test]
 fn all_start_up_problems_come_at_once_with_their_places() {
     let broken = [
@@ -114,6 +109,7 @@ fn all_start_up_problems_come_at_once_with_their_places() {
         "impossible",
         "no_object",
         "bad_format",
+        "bad_default",
         "texture_load",
         "twim",
     ];
@@ -128,7 +124,8 @@ fn all_start_up_problems_come_at_once_with_their_places() {
     );
     let text = error.to_string();
     for wanted in [
-        "8 problems at start-up",
+        "9 problems at start-up",
+        "`bad_default@1`: the default 11 of `_level` breaks that field's constraints",
         &twins,
         "`bad_pattern@1`: the input schema is invalid at /properties/_text/pattern",
         "`impossible@1`: no value can satisfy the input schema at /properties/_text",
@@ -147,32 +144,18 @@ fn all_start_up_problems_come_at_once_with_their_places() {
 
 #[tokio::test]
 async fn a_one_shot_executor_checks_only_its_skill() {
-    let executor = builder(&["text_split", "bad_pattern"])
-        .build_for("text_split")
-        .unwrap();
-    assert_eq!(
-        code(&executor.call_json("bad_pattern", "{}").await),
-        "UNKNOWN_ERROR"
-    );
-    assert!(
-        builder(&["text_split", "bad_pattern"])
-            .build_for("bad_pattern")
-            .is_err()
-    );
+    let executor = builder(&["text_split", "bad_pattern"]).build_for("text_split").unwrap();
+    assert_eq!(code(&executor.call_json("bad_pattern", "{}").await), "UNKNOWN_ERROR");
+    assert!(builder(&["text_split", "bad_pattern"]).build_for("bad_pattern").is_err());
 }
 
 #[tokio::test]
 async fn a_stand_in_needs_no_dependency_and_is_held_to_the_contract() {
     for (output, expected) in [(7, "ok"), (700, "OUTPUT_SCHEMA_VIOLATION")] {
         let stand_in = move |_: Value, _| async move { Ok::<_, CodedError>(output) };
-        let executor = builder(&["texture_load"])
-            .stand_in("texture_load", stand_in)
-            .build()
-            .unwrap();
-        assert_eq!(
-            code(&executor.call_json("texture_load", "{}").await),
-            expected
-        );
+        let executor =
+            builder(&["texture_load"]).stand_in("texture_load", stand_in).build().unwrap();
+        assert_eq!(code(&executor.call_json("texture_load", "{}").await), expected);
     }
 }
 
@@ -180,24 +163,16 @@ async fn a_stand_in_needs_no_dependency_and_is_held_to_the_contract() {
 async fn a_closure_may_answer_only_with_declared_codes() {
     let mut contract = Contract::new("fail", "Fails with the code.");
     contract.input_schema = json!({"properties": {"code": {"type": "string"}}});
-    contract
-        .error_codes
-        .push(ErrorCode::new("DECLARED", "It is declared."));
+    contract.error_codes.push(ErrorCode::new("DECLARED", "It is declared."));
     let fail = |input: Value, _| async move {
         Err::<(), _>(CodedError::new(input["code"].as_str().unwrap(), "no"))
     };
     let executor = builder(&[]).register(contract, fail).build().unwrap();
-    for (given, expected) in [
-        ("DECLARED", "DECLARED"),
-        ("OTHER", "UNKNOWN_ERROR"),
-        ("TIMEOUT", "UNKNOWN_ERROR"),
-    ] {
+    for (given, expected) in
+        [("DECLARED", "DECLARED"), ("OTHER", "UNKNOWN_ERROR"), ("TIMEOUT", "UNKNOWN_ERROR")]
+    {
         assert_eq!(
-            code(
-                &executor
-                    .call_json("fail", json!({"code": given}).to_string())
-                    .await
-            ),
+            code(&executor.call_json("fail", json!({"code": given}).to_string()).await),
             expected
         );
     }

@@ -27,19 +27,10 @@ async fn login(
 #[tokio::test]
 async fn a_secret_reaches_the_function_through_both_doors() {
     let password = "correcthorse";
+    assert_eq!(call("login", json!({"login": {"password": password}})).await.json(), Some("12"));
+    let login = Login { password: password.to_owned().into() };
     assert_eq!(
-        call("login", json!({"login": {"password": password}}))
-            .await
-            .json(),
-        Some("12")
-    );
-    let login = Login {
-        password: password.to_owned().into(),
-    };
-    assert_eq!(
-        LoginSkill::call(&executor(&["login"]), (Some(login), None, None, None))
-            .await
-            .unwrap(),
+        LoginSkill::call(&executor(&["login"]), (Some(login), None, None, None)).await.unwrap(),
         12
     );
 }
@@ -61,34 +52,22 @@ async fn no_refusal_shows_a_secret() {
     ] {
         let reply = call("login", input).await;
         assert_eq!(code(&reply), "INVALID_INPUT");
-        assert!(
-            !format!("{reply} {reply:?} {:?}", log.all()).contains("987654"),
-            "{reply}"
-        );
+        assert!(!format!("{reply} {reply:?} {:?}", log.all()).contains("987654"), "{reply}");
     }
     assert!(
-        call("login", json!({"tries": 0}))
-            .await
-            .to_string()
-            .contains("must be at least 1, got 0")
+        call("login", json!({"tries": 0})).await.to_string().contains("must be at least 1, got 0")
     );
 }
 
 /// Would hand out a secret.
 #[skill]
 fn leak() -> Login {
-    Login {
-        password: String::new().into(),
-    }
+    Login { password: String::new().into() }
 }
 
 #[test]
 fn a_secret_in_an_output_stops_start_up() {
     assert!(
-        builder(&["leak"])
-            .build()
-            .unwrap_err()
-            .to_string()
-            .contains("the output holds a `Secret`")
+        builder(&["leak"]).build().unwrap_err().to_string().contains("the output holds a `Secret`")
     );
 }

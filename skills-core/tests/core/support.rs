@@ -26,10 +26,8 @@ pub(crate) fn code(reply: &Reply) -> &str {
 pub(crate) fn mistakes(reply: &Reply) -> Vec<String> {
     assert_eq!(code(reply), "INVALID_INPUT", "{reply}");
     let details = reply.error().unwrap().details();
-    let mut lines: Vec<_> = details
-        .iter()
-        .map(|detail| format!("{}: {}", detail.path, detail.message))
-        .collect();
+    let mut lines: Vec<_> =
+        details.iter().map(|detail| format!("{}: {}", detail.path, detail.message)).collect();
     lines.sort();
     lines
 }
@@ -55,9 +53,7 @@ impl Notes {
         SECOND.get_or_init(|| tracing::Dispatch::new(tracing_subscriber::registry()));
 
         let notes = self.clone();
-        let log = tracing_subscriber::fmt()
-            .with_ansi(false)
-            .with_max_level(tracing::Level::TRACE);
+        let log = tracing_subscriber::fmt().with_ansi(false).with_max_level(tracing::Level::TRACE);
         tracing::subscriber::set_default(log.with_writer(move || notes.clone()).finish())
     }
 }

@@ -195,14 +195,9 @@ async fn a_typed_call_is_held_on_both_sides() {
     let executor = executor("label_make");
     let call = async |sku: &str| {
         let result = LabelMakeSkill::call(&executor, Sku(sku.to_owned())).await;
-        result
-            .map(|label| label.sku.0)
-            .map_err(|error| error.code().to_owned())
+        result.map(|label| label.sku.0).map_err(|error| error.code().to_owned())
     };
     assert_eq!(call("AB").await.unwrap(), "AB");
-    assert_eq!(
-        call("ABC").await.unwrap_err(),
-        codes::OUTPUT_SCHEMA_VIOLATION
-    );
+    assert_eq!(call("ABC").await.unwrap_err(), codes::OUTPUT_SCHEMA_VIOLATION);
     assert_eq!(call("ABCD").await.unwrap_err(), codes::INVALID_INPUT);
 }

@@ -23,13 +23,7 @@ async fn output(skill: &str, input: Value) -> Value {
 /// The path of each mistake in an input that must be refused.
 async fn refused_at(skill: &str, input: Value) -> Vec<String> {
     let reply = executor(skill).call_json(skill, input.to_string()).await;
-    let error = reply
-        .error()
-        .unwrap_or_else(|| panic!("{input} was accepted"));
+    let error = reply.error().unwrap_or_else(|| panic!("{input} was accepted"));
     assert_eq!(error.code(), codes::INVALID_INPUT, "{input}");
-    error
-        .details()
-        .iter()
-        .map(|detail| detail.path.clone())
-        .collect()
+    error.details().iter().map(|detail| detail.path.clone()).collect()
 }

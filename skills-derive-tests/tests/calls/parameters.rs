@@ -30,14 +30,8 @@ fn text_repeat(
 #[tokio::test]
 async fn rename_and_default() {
     assert_eq!(output("text_repeat", json!({"what": "a"})).await, "aa");
-    assert_eq!(
-        refused_at("text_repeat", json!({"what": "a", "times": 0})).await,
-        ["/times"]
-    );
-    assert_eq!(
-        refused_at("text_repeat", json!({"what": "a", "text": "b"})).await,
-        ["/text"]
-    );
+    assert_eq!(refused_at("text_repeat", json!({"what": "a", "times": 0})).await, ["/times"]);
+    assert_eq!(refused_at("text_repeat", json!({"what": "a", "text": "b"})).await, ["/text"]);
 
     let executor = executor("text_repeat");
     let call = |text: &str| TextRepeatSkill::call(&executor, (text.to_owned(), 3, "-".to_owned()));
@@ -46,10 +40,7 @@ async fn rename_and_default() {
 
     let schema = &executor.registry().get("text_repeat").unwrap().input_schema;
     assert_eq!(schema["required"], json!(["what"]));
-    assert_eq!(
-        schema["properties"]["what"]["description"],
-        "What to repeat."
-    );
+    assert_eq!(schema["properties"]["what"]["description"], "What to repeat.");
     assert_eq!(schema["properties"]["times"]["default"], 2);
 }
 
@@ -68,26 +59,14 @@ fn search_describe(limits: &str, #[serde(flatten)] paging: &Paging) -> String {
 #[tokio::test]
 async fn flattened_struct() {
     let skill = "search_describe";
-    assert_eq!(
-        output(skill, json!({"limits": "a", "limit": 50})).await,
-        "a Some(50)"
-    );
-    assert_eq!(
-        refused_at(skill, json!({"limits": "a", "limit": 51})).await,
-        ["/limit"]
-    );
-    assert_eq!(
-        refused_at(skill, json!({"limits": "a", "page": 1})).await,
-        ["/page"]
-    );
+    assert_eq!(output(skill, json!({"limits": "a", "limit": 50})).await, "a Some(50)");
+    assert_eq!(refused_at(skill, json!({"limits": "a", "limit": 51})).await, ["/limit"]);
+    assert_eq!(refused_at(skill, json!({"limits": "a", "page": 1})).await, ["/page"]);
 
     let executor = executor(skill);
     let call = |limit| SearchDescribeSkill::call(&executor, ("a".to_owned(), Paging { limit }));
     assert_eq!(call(Some(5)).await.unwrap(), "a Some(5)");
-    assert_eq!(
-        call(Some(51)).await.unwrap_err().details()[0].path,
-        "/limit"
-    );
+    assert_eq!(call(Some(51)).await.unwrap_err().details()[0].path, "/limit");
 }
 
 /// Adds counts to a start.
@@ -98,14 +77,8 @@ fn counts_add(start: u8, #[serde(flatten)] counts: BTreeMap<String, u8>) -> u64 
 
 #[tokio::test]
 async fn flattened_map() {
-    assert_eq!(
-        output("counts_add", json!({"start": 1, "a": 2, "b": 3})).await,
-        6
-    );
-    assert_eq!(
-        refused_at("counts_add", json!({"start": 1, "a": 256})).await,
-        ["/a"]
-    );
+    assert_eq!(output("counts_add", json!({"start": 1, "a": 2, "b": 3})).await, 6);
+    assert_eq!(refused_at("counts_add", json!({"start": 1, "a": 256})).await, ["/a"]);
 }
 
 /// It has no derives.
@@ -140,19 +113,13 @@ fn colour_red(
 async fn with_module() {
     assert_eq!(output("colour_red", json!({"colour": "ff0000"})).await, 255);
     for bad in ["ff", "yellow"] {
-        assert_eq!(
-            refused_at("colour_red", json!({"colour": bad})).await,
-            ["/colour"]
-        );
+        assert_eq!(refused_at("colour_red", json!({"colour": bad})).await, ["/colour"]);
     }
 
     let executor = executor("colour_red");
     let call = |colour| ColourRedSkill::call(&executor, Colour(colour));
     assert_eq!(call(0x12_3456).await.unwrap(), 0x12);
-    assert_eq!(
-        call(0x100_0000).await.unwrap_err().details()[0].path,
-        "/colour"
-    );
+    assert_eq!(call(0x100_0000).await.unwrap_err().details()[0].path, "/colour");
 }
 
 /// Shows what it was lent.
@@ -172,10 +139,7 @@ async fn values_show<'a>(
 #[tokio::test]
 async fn borrowed() {
     let input = json!({"path": "a", "words": ["b"], "paging": {"limit": 2}, "count": 1});
-    assert_eq!(
-        output("values_show", input).await,
-        r#"a ["b"] None Some(2) 2"#
-    );
+    assert_eq!(output("values_show", input).await, r#"a ["b"] None Some(2) 2"#);
 
     let input = ("a".into(), Vec::new(), Some(vec![1]), None, 0);
     let shown = ValuesShowSkill::call(&executor("values_show"), input).await;

@@ -53,10 +53,7 @@ fn note_echo(#[input] note: Note) -> (u8, Note) {
 
 #[tokio::test]
 async fn a_skipped_field_leaves_its_name_free() {
-    assert_eq!(
-        output("note_echo", json!({"text": "a"})).await,
-        json!([0, {"text": "a"}])
-    );
+    assert_eq!(output("note_echo", json!({"text": "a"})).await, json!([0, {"text": "a"}]));
 }
 
 #[derive(Debug, PartialEq, thiserror::Error, SkillError)]
@@ -85,11 +82,9 @@ impl Stock {
         match count {
             0 => Err(TakeError::Nothing),
             u8::MAX => Err(TakeError::Shelf),
-            _ => (self
-                .0
-                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
-                    left.checked_sub(count)
-                }))
+            _ => (self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
+                left.checked_sub(count)
+            }))
             .map(|before| before - count)
             .map_err(|left| TakeError::TooFew { left }),
         }
@@ -118,8 +113,5 @@ async fn methods_share_their_value_and_keep_their_errors() {
     assert_eq!(error.declared(), Some(&TakeError::TooFew { left: 3 }));
     assert_eq!(take(0).await.unwrap_err().code(), codes::FORBIDDEN);
     let error = take(u8::MAX).await.unwrap_err();
-    assert_eq!(
-        (error.code(), error.declared()),
-        (codes::UNKNOWN_ERROR, None)
-    );
+    assert_eq!((error.code(), error.declared()), (codes::UNKNOWN_ERROR, None));
 }

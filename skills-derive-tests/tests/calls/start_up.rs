@@ -35,10 +35,7 @@ macro_rules! refused {
 
 fn assert_problem(skill: &str, words: &str) {
     let error = Executor::builder().only([skill]).build().unwrap_err();
-    assert!(
-        matches!(error.problems(), [only] if only.message.contains(words)),
-        "{error}"
-    );
+    assert!(matches!(error.problems(), [only] if only.message.contains(words)), "{error}");
     assert_eq!(error.problems()[0].location.file, file!());
 }
 

@@ -3,9 +3,10 @@
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::path::Path;
 use std::pin::pin;
+use std::sync::Arc;
 use std::thread;
 
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use skills_core::Reply;
@@ -31,7 +32,7 @@ struct Numbered<'a> {
 }
 
 /// Tells whether every call succeeded.
-pub(super) async fn run(line: &Line, path: &Path, jobs: usize) -> Result<bool, Failure> {
+pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bool, Failure> {
     let (sender, mut chunks) = mpsc::channel(1);
     let (source, limit) = (files::open_text(path)?, line.executor.limits().input_bytes);
     // A thread of its own, since reading from a pipe may never end.
@@ -39,7 +40,13 @@ pub(super) async fn run(line: &Line, path: &Path, jobs: usize) -> Result<bool, F
 
     let rows = stream::poll_fn(move |cx| chunks.poll_recv(cx)).flat_map(stream::iter);
     let calls = (rows.take_until(line.interrupt.cancelled()))
-        .map(|row| async move { (line.call(&row.json).await, row) })
+        .map(|row| match jobs {
+            1 => call(Arc::clone(line), row).left_future(),
+            // Tasks of their own, so that a slow reader of the replies makes no call late.
+            _ => tokio::spawn(call(Arc::clone(line), row))
+                .map(|ended| ended.expect("the executor catches panics"))
+                .right_future(),
+        })
         .buffered(jobs);
     // A reply is held back only while the next is ready too. With one job, each
     // is printed before the next call starts, so that a crash loses none.
@@ -50,14 +57,8 @@ pub(super) async fn run(line: &Line, path: &Path, jobs: usize) -> Result<bool, F
     while let Some(ready) = replies.next().await {
         let mut text = Vec::new();
         for (reply, row) in &ready {
-            serde_json::to_writer(
-                &mut text,
-                &Numbered {
-                    reply,
-                    line: row.number,
-                },
-            )
-            .map_err(Failure::new)?;
+            serde_json::to_writer(&mut text, &Numbered { reply, line: row.number })
+                .map_err(Failure::new)?;
             text.push(b'\n');
             total += 1;
             failed += u64::from(!reply.is_ok());
@@ -76,12 +77,14 @@ pub(super) async fn run(line: &Line, path: &Path, jobs: usize) -> Result<bool, F
     eprintln!("{} succeeded, {failed} failed", total - failed);
 
     if !line.interrupt.is_cancelled() {
-        let read = reader
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let read = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         read.map_err(|error| Failure::file("read", path, error))?;
     }
     Ok(failed == 0)
+}
+
+async fn call(line: Arc<Line>, row: Row) -> (Reply, Row) {
+    (line.call(&row.json).await, row)
 }
 
 /// Sends the lines that are not blank, as many at a time as have arrived.
@@ -91,11 +94,7 @@ fn read_rows(source: impl Read, limit: usize, sender: &mpsc::Sender<Vec<Row>>) -
     for number in 1.. {
         // Enough of a line that is too long for the executor to refuse it.
         let mut json = Vec::new();
-        if (&mut source)
-            .take((limit as u64).saturating_add(1))
-            .read_until(b'\n', &mut json)?
-            == 0
-        {
+        if (&mut source).take((limit as u64).saturating_add(1)).read_until(b'\n', &mut json)? == 0 {
             break;
         }
         if json.pop_if(|last| *last == b'\n').is_none() && json.len() > limit {
@@ -114,15 +113,10 @@ fn read_rows(source: impl Read, limit: usize, sender: &mpsc::Sender<Vec<Row>>) -
 
 /// It shows only where standard error is a terminal.
 fn progress_bar(path: &Path) -> ProgressBar {
-    let (bar, template) = match path
-        .metadata()
-        .ok()
-        .filter(|file| file.is_file() && path != "-")
-    {
-        Some(file) => (
-            ProgressBar::new(file.len()),
-            "{bar:30.cyan} {percent:>3}% {msg}, {eta} left",
-        ),
+    let (bar, template) = match path.metadata().ok().filter(|file| file.is_file() && path != "-") {
+        Some(file) => {
+            (ProgressBar::new(file.len()), "{bar:30.cyan} {percent:>3}% {msg}, {eta} left")
+        }
         None => (ProgressBar::new_spinner(), "{spinner:.cyan} {msg}"),
     };
     bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))

@@ -1,4 +1,5 @@
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use skills_core::{Executor, Reply};
@@ -13,7 +14,6 @@ use crate::{input, output};
 const INTERRUPTED: u8 = 130;
 
 /// The skill to call, and how.
-#[derive(Clone)]
 pub(super) struct Line {
     pub(super) executor: Executor,
     name: String,
@@ -23,10 +23,7 @@ pub(super) struct Line {
 
 impl Line {
     pub(super) async fn call(&self, input: &[u8]) -> Reply {
-        let call = self
-            .executor
-            .call_json(&self.name, input)
-            .cancel_on(self.interrupt.cancelled());
+        let call = self.executor.call_json(&self.name, input).cancel_on(self.interrupt.cancelled());
         call.timeout(self.timeout.unwrap_or(Duration::MAX)).await
     }
 }
@@ -42,29 +39,23 @@ pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failur
 
 async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
     let builder = setup.await.map_err(|error| {
-        let causes = std::iter::successors(Some(&*error as &dyn std::error::Error), |error| {
-            error.source()
-        });
+        let causes =
+            std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source());
         Failure::new(format!(
             "setup failed: {}",
-            causes
-                .map(ToString::to_string)
-                .collect::<Vec<_>>()
-                .join(": ")
+            causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
         ))
     })?;
-    let line = Line {
+    let line = Arc::new(Line {
         executor: builder.build_for(&arguments.name)?,
         name: arguments.name.clone(),
         timeout: arguments.timeout,
         interrupt: CancellationToken::new(),
-    };
+    });
     let input = match (line.executor.registry().get(&line.name), &arguments.batch) {
         (Ok(contract), Some(path)) => {
             // Calls that change something must happen in the order of the file.
-            let jobs = arguments
-                .jobs
-                .map_or(if contract.read_only { 16 } else { 1 }, usize::from);
+            let jobs = arguments.jobs.map_or(if contract.read_only { 16 } else { 1 }, usize::from);
             return finish(&line, batch::run(&line, path, jobs)).await;
         }
         (Ok(contract), None) => input::assemble(

@@ -39,11 +39,6 @@ pub(super) fn run(registry: &Registry, arguments: &Export, as_json: bool) -> Res
     if as_json {
         output::print_json(&paths)
     } else {
-        output::print(
-            paths
-                .iter()
-                .map(|path| format!("{path}\n"))
-                .collect::<String>(),
-        )
+        output::print(paths.iter().map(|path| format!("{path}\n")).collect::<String>())
     }
 }

@@ -19,29 +19,18 @@ pub(super) fn run(contracts: &[&Contract], as_json: bool) -> Result<(), Failure>
         return output::print_json(&contracts.iter().map(summary).collect::<Vec<_>>());
     }
     let row = |contract: &&Contract| {
-        let mark = if contract.deprecated.is_some() {
-            "(deprecated) "
-        } else {
-            ""
-        };
+        let mark = if contract.deprecated.is_some() { "(deprecated) " } else { "" };
         [
             contract.name.clone(),
             contract.version.to_string(),
             format!("{mark}{}", first_sentence(&contract.description)),
         ]
     };
-    output::print_styled(&output::table(
-        "",
-        &contracts.iter().map(row).collect::<Vec<_>>(),
-    ))
+    output::print_styled(&output::table("", &contracts.iter().map(row).collect::<Vec<_>>()))
 }
 
 fn first_sentence(description: &str) -> String {
-    let paragraph = description
-        .split("\n\n")
-        .next()
-        .unwrap_or_default()
-        .replace('\n', " ");
+    let paragraph = description.split("\n\n").next().unwrap_or_default().replace('\n', " ");
     let ends_sentence =
         |&(end, _): &(usize, &str)| paragraph[end + 2..].starts_with(char::is_uppercase);
     match paragraph.match_indices(". ").find(ends_sentence) {

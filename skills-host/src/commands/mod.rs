@@ -36,10 +36,7 @@ fn select<'a>(registry: &'a Registry, selection: &Selection) -> Vec<&'a Contract
     if registry.iter().len() == 0 {
         eprintln!("no skills: {}", Registry::LINKING_ADVICE);
     } else if chosen.is_empty() {
-        let tags = registry
-            .iter()
-            .flat_map(|contract| &contract.tags)
-            .map(String::as_str);
+        let tags = registry.iter().flat_map(|contract| &contract.tags).map(String::as_str);
         let is_unknown = |tag: &&String| registry.with_tag(tag).next().is_none();
         let advice = selection
             .tag

@@ -6,24 +6,15 @@ use crate::failure::Failure;
 use crate::output::{self, HEADING, NAME};
 
 pub(super) fn run(registry: &Registry, name: &str, as_json: bool) -> Result<(), Failure> {
-    let contract = registry
-        .get(name)
-        .map_err(|error| Failure::new(error.message()))?;
+    let contract = registry.get(name).map_err(|error| Failure::new(error.message()))?;
     registry.verify([contract])?;
     if as_json {
         return output::print_json(contract);
     }
 
     let mut terms = export::terms(contract);
-    terms.extend(
-        registry
-            .location(name)
-            .map(|location| ("Source", location.to_string())),
-    );
-    let terms: Vec<_> = terms
-        .into_iter()
-        .map(|(label, value)| [label.to_owned(), value])
-        .collect();
+    terms.extend(registry.location(name).map(|location| ("Source", location.to_string())));
+    let terms: Vec<_> = terms.into_iter().map(|(label, value)| [label.to_owned(), value]).collect();
     let mut sections = vec![
         format!(
             "{NAME}{}{NAME:#} {}\n{}\n",
@@ -42,60 +33,26 @@ pub(super) fn run(registry: &Registry, name: &str, as_json: bool) -> Result<(), 
 }
 
 fn section(title: &str, body: &str) -> String {
-    format!(
-        "{HEADING}{title}{HEADING:#}\n{}",
-        if body.is_empty() {
-            "  no fields\n"
-        } else {
-            body
-        }
-    )
+    format!("{HEADING}{title}{HEADING:#}\n{}", if body.is_empty() { "  no fields\n" } else { body })
 }
 
 fn fields(schema: &Value) -> String {
-    let row = |Field {
-                   path,
-                   kind,
-                   required,
-                   mut rules,
-                   description,
-                   ..
-               }: Field| {
+    let row = |Field { path, kind, required, mut rules, description, .. }: Field| {
         if !required {
             rules.insert(0, "optional".to_owned());
         }
-        let rules = if rules.is_empty() {
-            String::new()
-        } else {
-            format!("[{}]", rules.join(", "))
-        };
-        let path = if path.is_empty() {
-            "(value)".to_owned()
-        } else {
-            path
-        };
-        [
-            path,
-            kind,
-            format!("{description} {rules}").trim().to_owned(),
-        ]
+        let rules =
+            if rules.is_empty() { String::new() } else { format!("[{}]", rules.join(", ")) };
+        let path = if path.is_empty() { "(value)".to_owned() } else { path };
+        [path, kind, format!("{description} {rules}").trim().to_owned()]
     };
-    output::table(
-        "  ",
-        &export::outline(schema)
-            .into_iter()
-            .map(row)
-            .collect::<Vec<_>>(),
-    )
+    output::table("  ", &export::outline(schema).into_iter().map(row).collect::<Vec<_>>())
 }
 
 fn errors(contract: &Contract) -> String {
     let rows = contract.error_codes.iter().map(|error| {
         let mark = if error.retryable { " [retryable]" } else { "" };
-        [
-            error.code.clone(),
-            error.description.replace('\n', " ") + mark,
-        ]
+        [error.code.clone(), error.description.replace('\n', " ") + mark]
     });
     output::table("  ", &rows.collect::<Vec<_>>())
 }

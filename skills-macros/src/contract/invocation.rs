@@ -51,9 +51,7 @@ impl Invocation {
 
     /// Inside it, skills-core is called `__skills`.
     pub(super) fn module(&self, items: TokenStream) -> TokenStream {
-        let Self {
-            attrs, vis, name, ..
-        } = self;
+        let Self { attrs, vis, name, .. } = self;
         let import = self.import();
         quote!(#(#attrs)* #vis mod #name { #items #import })
     }

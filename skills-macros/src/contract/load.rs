@@ -32,10 +32,7 @@ pub(super) fn load(literal: &LitStr, errors: &mut Errors) -> Option<File> {
             }
         };
     match file::read_checked(&text, schema::mistakes) {
-        Ok(contract) => Some(File {
-            contract,
-            absolute_path: absolute.display().to_string(),
-        }),
+        Ok(contract) => Some(File { contract, absolute_path: absolute.display().to_string() }),
         Err(mistakes) => {
             for file::Mistake { line, message, .. } in mistakes {
                 errors.push(literal, format!("{given}:{line}: {message}"));
@@ -47,9 +44,8 @@ pub(super) fn load(literal: &LitStr, errors: &mut Errors) -> Option<File> {
 
 fn read_text(path: &Path) -> io::Result<String> {
     let mut text = String::new();
-    let mut decoder = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .build(fs::File::open(path)?);
+    let mut decoder =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).build(fs::File::open(path)?);
     decoder.read_to_string(&mut text)?;
     Ok(text)
 }

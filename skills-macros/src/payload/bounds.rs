@@ -32,19 +32,10 @@ impl Bounds {
     pub(super) fn parse(meta: &Meta, errors: &mut Errors) -> Option<Self> {
         let name = attrs::key(meta);
         let mut own = Errors::default();
-        let mut bounds = Self {
-            min: None,
-            max: None,
-        };
-        let tokens = meta
-            .require_list()
-            .map(|list| list.tokens.clone())
-            .unwrap_or_default();
+        let mut bounds = Self { min: None, max: None };
+        let tokens = meta.require_list().map(|list| list.tokens.clone()).unwrap_or_default();
         if tokens.is_empty() {
-            own.push(
-                meta,
-                format!("write `{name}(min = …, max = …)`, with one bound or both"),
-            );
+            own.push(meta, format!("write `{name}(min = …, max = …)`, with one bound or both"));
         }
         let options = attrs::options(tokens, &["min", "max", "equal"], &mut own);
         for (key, option) in &options {
@@ -56,12 +47,7 @@ impl Bounds {
                     option.path(),
                     "`equal` contradicts `min` and `max`: keep one or the others",
                 ),
-                _ => {
-                    bounds = Self {
-                        min: bound.clone(),
-                        max: bound,
-                    }
-                }
+                _ => bounds = Self { min: bound.clone(), max: bound },
             }
         }
         if let (Some(min), Some(max)) = (&bounds.min, &bounds.max)
@@ -92,10 +78,8 @@ impl Bounds {
         {
             checks.push(refuse(min.expr.span(), quote!(#low > #high), MIN_ABOVE_MAX));
         }
-        let (cast, is_concrete) = (
-            cast(subject, meta),
-            !subject.owner.is_named_in(&subject.r#type),
-        );
+        let (cast, is_concrete) =
+            (cast(subject, meta), !subject.owner.is_named_in(&subject.r#type));
         for (side, excludes_zero) in [(min, quote!(> 0.0)), (max, quote!(< 0.0))] {
             let Some((bound, number)) = side.filter(|_| is_concrete) else {
                 continue;
@@ -115,14 +99,7 @@ impl Bounds {
 }
 
 fn cast(subject: &Subject<'_>, meta: &Meta) -> TokenStream {
-    subject.cast(
-        if meta.path().is_ident("range") {
-            "Numeric"
-        } else {
-            "Measured"
-        },
-        meta,
-    )
+    subject.cast(if meta.path().is_ident("range") { "Numeric" } else { "Measured" }, meta)
 }
 
 impl Bound {
@@ -132,39 +109,25 @@ impl Bound {
         let expr = attrs::string_literal(written)
             .map_or_else(|| Ok(written.clone()), |text| text.parse())?;
         let (sign, magnitude) = match &expr {
-            Expr::Unary(ExprUnary {
-                op: UnOp::Neg(_),
-                expr,
-                ..
-            }) => ("-", attrs::ungroup(expr)),
+            Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => ("-", attrs::ungroup(expr)),
             other => ("", other),
         };
         let digits = match magnitude {
-            Expr::Lit(ExprLit {
-                lit: Lit::Int(number),
-                ..
-            }) => number.base10_digits(),
-            Expr::Lit(ExprLit {
-                lit: Lit::Float(number),
-                ..
-            }) => number.base10_digits(),
+            Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.base10_digits(),
+            Expr::Lit(ExprLit { lit: Lit::Float(number), .. }) => number.base10_digits(),
             Expr::Lit(_) => {
                 return error(&expr, "a bound is a number, or a constant that holds one");
             }
             _ => {
-                return Ok(Self {
-                    expr,
-                    literal: None,
-                });
+                return Ok(Self { expr, literal: None });
             }
         };
         let text = format!("{sign}{digits}");
         let integer = text.parse().ok().and_then(serde_json::Number::from_i128);
         match integer.or_else(|| serde_json::Number::from_f64(text.parse().ok()?)) {
-            Some(number) if !is_length || number.is_u64() => Ok(Self {
-                expr,
-                literal: Some(number),
-            }),
+            Some(number) if !is_length || number.is_u64() => {
+                Ok(Self { expr, literal: Some(number) })
+            }
             _ if is_length => error(&expr, "a length is a whole number, 0 or more"),
             _ => error(&expr, "a bound must be finite"),
         }
@@ -174,10 +137,9 @@ impl Bound {
     fn as_constant(&self, owner: &Owner) -> Option<TokenStream> {
         match (&self.literal, &self.expr) {
             (Some(number), _) => Some(Literal::f64_suffixed(number.as_f64()?).into_token_stream()),
-            (None, Expr::Path(path)) if !owner.is_named_in(path) => Some(attrs::shown_at(
-                quote!((#path as ::core::primitive::f64)),
-                path.span(),
-            )),
+            (None, Expr::Path(path)) if !owner.is_named_in(path) => {
+                Some(attrs::shown_at(quote!((#path as ::core::primitive::f64)), path.span()))
+            }
             _ => None,
         }
     }

@@ -34,11 +34,8 @@ pub(super) struct Subject<'a> {
 impl Subject<'_> {
     /// `<Type as Trait>`, whose error is shown on the constraint's name.
     pub(super) fn cast(&self, r#trait: &str, constraint: &Meta) -> TokenStream {
-        let (r#type, krate, r#trait) = (
-            &self.r#type,
-            self.krate,
-            Ident::new(r#trait, Span::call_site()),
-        );
+        let (r#type, krate, r#trait) =
+            (&self.r#type, self.krate, Ident::new(r#trait, Span::call_site()));
         attrs::shown_at(
             quote!(<#r#type as #krate::__private::#r#trait>),
             self.within.unwrap_or(constraint.path().span()),
@@ -60,10 +57,7 @@ pub(super) fn transform(
         if FORMATS.contains(&name.as_str())
             && let Some(first) = format.replace(name.clone())
         {
-            errors.push(
-                meta.path(),
-                format!("`{name}` contradicts `{first}`: keep one format"),
-            );
+            errors.push(meta.path(), format!("`{name}` contradicts `{first}`: keep one format"));
             continue;
         }
         let statement = match name.as_str() {
@@ -96,10 +90,7 @@ pub(super) fn transform(
 fn inner(meta: &Meta) -> syn::Result<Vec<Meta>> {
     match meta {
         Meta::List(list) if !list.tokens.is_empty() => attrs::parse_list(list.tokens.clone()),
-        _ => error(
-            meta,
-            "write the items' constraints inside: `inner(length(max = 10))`",
-        ),
+        _ => error(meta, "write the items' constraints inside: `inner(length(max = 10))`"),
     }
 }
 

@@ -10,17 +10,13 @@ use crate::attrs;
 pub(super) fn add(mut item: DeriveInput, krate: &Path) -> TokenStream {
     let private = quote!(#krate::__private);
     let derived = derived_names(&item);
-    let derives = [
-        ("serde", "Serialize"),
-        ("serde", "Deserialize"),
-        ("schemars", "JsonSchema"),
-    ]
-    .into_iter()
-    .filter(|(_, name)| !derived.iter().any(|derived| derived == name))
-    .map(|(library, name)| {
-        let (library, name) = (format_ident!("{library}"), format_ident!("{name}"));
-        quote!(#private::#library::#name)
-    });
+    let derives = [("serde", "Serialize"), ("serde", "Deserialize"), ("schemars", "JsonSchema")]
+        .into_iter()
+        .filter(|(_, name)| !derived.iter().any(|derived| derived == name))
+        .map(|(library, name)| {
+            let (library, name) = (format_ident!("{library}"), format_ident!("{name}"));
+            quote!(#private::#library::#name)
+        });
 
     // Both attributes take the path as a string, in which `$crate` needs another name.
     let mut path = private.to_string().replace(' ', "");
@@ -74,8 +70,7 @@ fn is_derive(attr: &Attribute) -> bool {
 fn derived_names(item: &DeriveInput) -> Vec<String> {
     (item.attrs.iter().filter(|attr| is_derive(attr)))
         .filter_map(|attr| {
-            attr.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)
-                .ok()
+            attr.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok()
         })
         .flatten()
         .filter_map(|path| Some(path.segments.last()?.ident.to_string()))

@@ -21,22 +21,15 @@ impl Owner {
             GenericParam::Const(param) => param.ident.clone(),
             GenericParam::Lifetime(param) => param.lifetime.ident.clone(),
         });
-        Self {
-            local_names: generics
-                .chain([Ident::new("Self", item.ident.span())])
-                .collect(),
-        }
+        Self { local_names: generics.chain([Ident::new("Self", item.ident.span())]).collect() }
     }
 
     pub(super) fn is_named_in(&self, tokens: impl ToTokens) -> bool {
-        tokens
-            .into_token_stream()
-            .into_iter()
-            .any(|token| match token {
-                TokenTree::Ident(ident) => self.local_names.contains(&ident),
-                TokenTree::Group(group) => self.is_named_in(group.stream()),
-                _ => false,
-            })
+        tokens.into_token_stream().into_iter().any(|token| match token {
+            TokenTree::Ident(ident) => self.local_names.contains(&ident),
+            TokenTree::Group(group) => self.is_named_in(group.stream()),
+            _ => false,
+        })
     }
 }
 
@@ -50,9 +43,7 @@ pub(super) fn replaced_schema(attrs: &[Attribute]) -> Option<String> {
         ("serde", "try_from"),
         ("serde", "into"),
     ];
-    let (_, key) = options
-        .iter()
-        .find(|(name, key)| attrs::foreign(attrs, name, key).is_some())?;
+    let (_, key) = options.iter().find(|(name, key)| attrs::foreign(attrs, name, key).is_some())?;
     Some(format!(
         "`{key}` replaces the schema that this constraint would be in: put the constraint on what `{key}` names"
     ))
@@ -96,17 +87,10 @@ pub(super) fn rewrite(
         && serde("skip_serializing_if").is_none()
         && schema_type.to_token_stream().to_string() == field.ty.to_token_stream().to_string();
 
-    let subject = Subject {
-        r#type: schema_type.to_token_stream(),
-        has_default,
-        within: None,
-        owner,
-        krate,
-    };
+    let subject =
+        Subject { r#type: schema_type.to_token_stream(), has_default, within: None, owner, krate };
     let transform = constraint::transform(&constraints, &subject, &mut checks, errors);
-    field
-        .attrs
-        .push(syn::parse_quote!(#[schemars(transform = #transform)]));
+    field.attrs.push(syn::parse_quote!(#[schemars(transform = #transform)]));
     checks
 }
 
@@ -123,9 +107,7 @@ pub(super) fn schema_type(field: &Field) -> Option<Type> {
 
 /// The type in the first of these options that is there, such as `with = "String"`.
 pub(super) fn named_type(attrs: &[Attribute], options: &[(&str, &str)]) -> Option<Type> {
-    let meta = options
-        .iter()
-        .find_map(|(name, key)| attrs::foreign(attrs, name, key))?;
+    let meta = options.iter().find_map(|(name, key)| attrs::foreign(attrs, name, key))?;
     attrs::string(&meta, "").ok()?.parse().ok()
 }
 
@@ -135,9 +117,8 @@ pub(super) fn take_constraints(attrs: &mut Vec<Attribute>) -> Vec<Meta> {
         let Meta::List(list) = &mut attr.meta else {
             return true;
         };
-        let Some(metas) = attrs::parse_list(list.tokens.clone())
-            .ok()
-            .filter(|_| list.path.is_ident("schemars"))
+        let Some(metas) =
+            attrs::parse_list(list.tokens.clone()).ok().filter(|_| list.path.is_ident("schemars"))
         else {
             return true;
         };

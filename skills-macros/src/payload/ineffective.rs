@@ -107,14 +107,11 @@ fn parse(tokens: TokenStream) -> syn::Result<Vec<Meta>> {
 /// Whether the arguments of a `cfg_attr` hold an attribute for the derives.
 fn names_a_helper(tokens: TokenStream) -> bool {
     let metas = attrs::parse_list(tokens).unwrap_or_default();
-    metas
-        .iter()
-        .skip(1)
-        .any(|meta| match (attrs::key(meta).as_str(), meta) {
-            ("cfg_attr", Meta::List(list)) => names_a_helper(list.tokens.clone()),
-            ("serde" | "schemars", _) => true,
-            (name, _) => VALIDATORS.contains(&name),
-        })
+    metas.iter().skip(1).any(|meta| match (attrs::key(meta).as_str(), meta) {
+        ("cfg_attr", Meta::List(list)) => names_a_helper(list.tokens.clone()),
+        ("serde" | "schemars", _) => true,
+        (name, _) => VALIDATORS.contains(&name),
+    })
 }
 
 fn objection(attribute: &str, option: &Meta, place: Place) -> Option<String> {

@@ -29,11 +29,7 @@ pub(super) fn checks(
         let (place, probe) = (flatten.span(), probe(&field.ty, krate));
         if !owner.is_named_in(&field.ty) {
             checks.push(refuse(place, quote!(#probe::IS_OPTION), FLATTENED_OPTION));
-            checks.push(refuse(
-                place,
-                quote!(!#probe::MAY_BE_OBJECT),
-                FLATTENED_VALUE,
-            ));
+            checks.push(refuse(place, quote!(!#probe::MAY_BE_OBJECT), FLATTENED_VALUE));
         } else if spelling::argument_of("Option", &field.ty).is_some() {
             // No constant can name a generic type, so its spelling has to do.
             errors.push(flatten, FLATTENED_OPTION);
@@ -81,10 +77,7 @@ impl<'a> Visit<'a> for Keys<'a> {
         let maps = ["HashMap", "BTreeMap", "IndexMap"];
         // A group would otherwise be counted beside what is in it.
         let r#type = spelling::bare(r#type);
-        self.0.extend(
-            maps.iter()
-                .find_map(|map| spelling::argument_of(map, r#type)),
-        );
+        self.0.extend(maps.iter().find_map(|map| spelling::argument_of(map, r#type)));
         visit::visit_type(self, r#type);
     }
 }

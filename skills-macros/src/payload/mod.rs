@@ -49,19 +49,13 @@ pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -
             let cfgs = attrs::cfgs(&field.attrs);
             let mut own = lossy::checks(field, &owner, krate, errors);
             own.extend(field::rewrite(field, replaced, &owner, krate, errors));
-            checks.extend(
-                own.iter()
-                    .map(|check| quote!(#outer_cfgs #cfgs const _: () = #check;)),
-            );
+            checks.extend(own.iter().map(|check| quote!(#outer_cfgs #cfgs const _: () = #check;)));
         }
     };
     match &mut item.data {
-        Data::Struct(data) => rewrite(
-            &mut data.fields,
-            TokenStream::new(),
-            replaced.as_deref(),
-            errors,
-        ),
+        Data::Struct(data) => {
+            rewrite(&mut data.fields, TokenStream::new(), replaced.as_deref(), errors)
+        }
         Data::Enum(data) => {
             for variant in &mut data.variants {
                 ineffective::remove(&mut variant.attrs, Place::Variant, errors);

@@ -30,11 +30,7 @@ impl<'a> Names<'a> {
         let (context, unused) = (Ctxt::new(), Ident::new("__private", Span::call_site()));
         let container = Container::from_ast(&context, item, Derive::Deserialize, &unused);
         context.check().ok()?;
-        Some(Self {
-            container: container?,
-            owner,
-            krate,
-        })
+        Some(Self { container: container?, owner, krate })
     }
 
     /// Returns constant expressions for what depends on other types.
@@ -46,9 +42,7 @@ impl<'a> Names<'a> {
                     matches!(self.container.attrs.tag(), TagType::None) || variant.attrs.untagged()
                 });
             check_distinct(
-                tagged
-                    .iter()
-                    .map(|variant| (&variant.ident, variant.attrs.name())),
+                tagged.iter().map(|variant| (&variant.ident, variant.attrs.name())),
                 errors,
             );
             check_reachable(&untagged, errors);
@@ -97,10 +91,7 @@ impl<'a> Names<'a> {
         let is_listed = |field: &&Field<'_>| {
             field.original.ident.is_some() && is_certain(&field.original.attrs)
         };
-        lists
-            .into_iter()
-            .map(|fields| fields.iter().filter(is_listed).collect())
-            .collect()
+        lists.into_iter().map(|fields| fields.iter().filter(is_listed).collect()).collect()
     }
 
     fn flattened<'f>(
@@ -121,9 +112,7 @@ impl<'a> Names<'a> {
             TagType::Internal { tag } => Some(tag),
             _ => None,
         };
-        let own = named(fields)
-            .map(|(_, name)| &name.deserialize_name().value)
-            .chain(tag);
+        let own = named(fields).map(|(_, name)| &name.deserialize_name().value).chain(tag);
         let krate = self.krate;
         quote!(#krate::__private::Fields { own: &[#(#own),*], flattened: &[#(#flattened),*] })
     }
@@ -133,9 +122,7 @@ impl<'a> Names<'a> {
 fn is_certain(attrs: &[Attribute]) -> bool {
     let is_set = |key| attrs::foreign(attrs, "serde", key).is_some();
     attrs::cfgs(attrs).is_empty()
-        && !["skip", "skip_serializing", "skip_deserializing"]
-            .into_iter()
-            .any(is_set)
+        && !["skip", "skip_serializing", "skip_deserializing"].into_iter().any(is_set)
 }
 
 fn named<'f>(fields: &[&'f Field<'_>]) -> impl Iterator<Item = (&'f Ident, &'f MultiName)> {
@@ -186,9 +173,8 @@ fn check_reachable(variants: &[&Variant<'_>], errors: &mut Errors) {
     };
     for (index, variant) in variants.iter().enumerate() {
         let Some(own) = shape(variant) else { continue };
-        if let Some(first) = variants[..index]
-            .iter()
-            .find(|earlier| shape(earlier).as_ref() == Some(&own))
+        if let Some(first) =
+            variants[..index].iter().find(|earlier| shape(earlier).as_ref() == Some(&own))
         {
             let message = format!(
                 "every such value is read as `{}`, since only types tell untagged variants apart: merge the two, or give the enum a tag",

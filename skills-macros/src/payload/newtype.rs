@@ -26,10 +26,7 @@ pub(super) fn delegate(item: &DeriveInput, krate: &Path) -> Option<TokenStream> 
     ];
     let name = &item.ident;
     let (impl_generics, type_generics, where_clause) = item.generics.split_for_impl();
-    let predicates: Vec<_> = where_clause
-        .iter()
-        .flat_map(|clause| &clause.predicates)
-        .collect();
+    let predicates: Vec<_> = where_clause.iter().flat_map(|clause| &clause.predicates).collect();
     let impls = traits.iter().map(|(r#trait, items)| {
         // `for<…>` lets the bound be false, in which case the impl is just never used.
         quote! {
@@ -63,11 +60,7 @@ pub(super) fn is_lossy_key(item: &DeriveInput, krate: &Path) -> Option<TokenStre
 
 /// The type whose schema this item has, if it has another type's.
 fn inner_type(item: &DeriveInput) -> Option<Type> {
-    let conversions = [
-        ("schemars", "with"),
-        ("serde", "try_from"),
-        ("serde", "from"),
-    ];
+    let conversions = [("schemars", "with"), ("serde", "try_from"), ("serde", "from")];
     if let Some(converted) = field::named_type(&item.attrs, &conversions) {
         return Some(converted);
     }

@@ -38,12 +38,7 @@ impl Arguments {
         }
         if fields.is_empty() {
             let wire = quote!(#krate::__private::NoInput);
-            return Self {
-                items: quote!(),
-                typed: quote!(()),
-                to_wire: quote!(#wire {}),
-                wire,
-            };
+            return Self { items: quote!(), typed: quote!(()), to_wire: quote!(#wire {}), wire };
         }
         Self::of_fields(&fields, krate, errors)
     }
@@ -54,12 +49,7 @@ impl Arguments {
         let mut items = refuse(r#type.span(), is_no_object, message);
         items.extend(check_keys(r#type, krate));
         let input = local();
-        Self {
-            items,
-            wire: r#type.clone(),
-            typed: r#type.clone(),
-            to_wire: quote!(#input),
-        }
+        Self { items, wire: r#type.clone(), typed: r#type.clone(), to_wire: quote!(#input) }
     }
 
     fn of_fields(
@@ -88,17 +78,9 @@ impl Arguments {
             (only.clone(), quote!(__Input { #(#names)*: #input }))
         } else {
             let indexes = (0..fields.len()).map(syn::Index::from);
-            (
-                quote!((#(#types),*)),
-                quote!(__Input { #(#names: #input.#indexes),* }),
-            )
+            (quote!((#(#types),*)), quote!(__Input { #(#names: #input.#indexes),* }))
         };
-        Self {
-            items: quote!(#items #item),
-            wire: quote!(__Input),
-            typed,
-            to_wire,
-        }
+        Self { items: quote!(#items #item), wire: quote!(__Input), typed, to_wire }
     }
 }
 
@@ -117,13 +99,9 @@ impl Aliases {
             return r#type.clone();
         }
         let has = |name, keys: [&str; 2]| {
-            keys.iter()
-                .any(|key| attrs::foreign(attrs, name, key).is_some())
+            keys.iter().any(|key| attrs::foreign(attrs, name, key).is_some())
         };
-        let (private, alias) = (
-            quote!(#krate::__private),
-            format_ident!("__Field{}", self.count),
-        );
+        let (private, alias) = (quote!(#krate::__private), format_ident!("__Field{}", self.count));
         self.count += 1;
         if has("serde", ["with", "deserialize_with"]) || has("schemars", ["with", "schema_with"]) {
             self.items.extend(quote!(type #alias = #r#type;));
@@ -137,8 +115,7 @@ impl Aliases {
         if !has("serde", ["with", "serialize_with"]) {
             // Only a typed call serialises the input. `for<…>` puts off the bound until there is one.
             if self.bounds.is_empty() {
-                self.items
-                    .extend(quote!(use #private::serde::Serialize as __Serialize;));
+                self.items.extend(quote!(use #private::serde::Serialize as __Serialize;));
             }
             self.bounds += &format!("for<'a> {alias}: __Serialize,");
         }
@@ -147,8 +124,6 @@ impl Aliases {
 }
 
 fn check_keys(r#type: &TokenStream, krate: &Path) -> Vec<TokenStream> {
-    syn::parse2(r#type.clone()).map_or_else(
-        |_| Vec::new(),
-        |r#type| payload::check_keys(&r#type, krate, |_| true),
-    )
+    syn::parse2(r#type.clone())
+        .map_or_else(|_| Vec::new(), |r#type| payload::check_keys(&r#type, krate, |_| true))
 }

@@ -31,9 +31,8 @@ fn local(name: &str) -> Ident {
 /// Where `Result<T, E>` spells this argument, or else where the type starts.
 fn part_of_result(returned: &TokenStream, index: usize) -> Span {
     let parsed = syn::parse2(returned.clone()).ok();
-    let part = parsed
-        .as_ref()
-        .and_then(|parsed| spelling::arguments_of("Result", parsed).nth(index));
+    let part =
+        parsed.as_ref().and_then(|parsed| spelling::arguments_of("Result", parsed).nth(index));
     part.map_or(returned.span(), Spanned::span)
 }
 
@@ -49,22 +48,13 @@ pub(super) fn expand(
         quote!(<#returned as #private::Returns<{ #private::Probe::<#returned>::IS_RESULT }>>);
     // One token each, so that every error about them falls on the return type and reads alike.
     let [output, error] = [("__Output", 0), ("__Error", 1)].map(|(name, index)| {
-        Ident::new(
-            name,
-            Span::call_site().located_at(part_of_result(returned, index)),
-        )
+        Ident::new(name, Span::call_site().located_at(part_of_result(returned, index)))
     });
-    let Binding {
-        items,
-        typed_call,
-        source,
-        read,
-        finish_output,
-        finish_error,
-    } = match &options.implements {
-        Some(module) => from_file(module, signature, [&output, &error], krate, errors),
-        None => from_types(options, signature, [&output, &error], errors),
-    };
+    let Binding { items, typed_call, source, read, finish_output, finish_error } =
+        match &options.implements {
+            Some(module) => from_file(module, signature, [&output, &error], krate, errors),
+            None => from_types(options, signature, [&output, &error], errors),
+        };
 
     let (input, injector, value) = (arguments::local(), local("__injector"), local("__value"));
     let mut needs = Vec::new();
@@ -122,12 +112,8 @@ fn from_types(
 ) -> Binding {
     let Options { krate, docs, .. } = options;
     let private = quote!(#krate::__private);
-    let Arguments {
-        items,
-        wire,
-        typed,
-        to_wire,
-    } = Arguments::of(&signature.parameters, krate, errors);
+    let Arguments { items, wire, typed, to_wire } =
+        Arguments::of(&signature.parameters, krate, errors);
     let (input, arguments) = (arguments::local(), local("__arguments"));
     Binding {
         items,
@@ -165,14 +151,10 @@ fn from_file(
 ) -> Binding {
     let private = quote!(#krate::__private);
     let (input, arguments, value) = (arguments::local(), local("__arguments"), local("__value"));
-    if let Some(name) = signature
-        .parameters
-        .iter()
-        .find_map(|parameter| match parameter {
-            Parameter::Field { name, .. } => Some(name),
-            _ => None,
-        })
-    {
+    if let Some(name) = signature.parameters.iter().find_map(|parameter| match parameter {
+        Parameter::Field { name, .. } => Some(name),
+        _ => None,
+    }) {
         let module = module.to_token_stream().to_string().replace(' ', "");
         errors.push(name, format!("the contract file states the fields: take them as `#[input] input: {module}::Input`"));
     }
@@ -188,10 +170,8 @@ fn from_file(
         ),
     };
     let read = quote!(#receive(#private::read::<#module::Input>(#arguments)?));
-    let matches = attrs::shown_at(
-        quote!(<#output as #private::Matches<#module::Output>>),
-        output.span(),
-    );
+    let matches =
+        attrs::shown_at(quote!(<#output as #private::Matches<#module::Output>>), output.span());
     Binding {
         items: TokenStream::new(),
         typed_call: quote! {

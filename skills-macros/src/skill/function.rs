@@ -24,18 +24,10 @@ impl Function {
 
 impl Parse for Function {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (attrs, vis, sig) = (
-            input.call(Attribute::parse_outer)?,
-            input.parse()?,
-            input.parse()?,
-        );
+        let (attrs, vis, sig) =
+            (input.call(Attribute::parse_outer)?, input.parse()?, input.parse()?);
         match input.parse()? {
-            TokenTree::Group(body) => Ok(Self {
-                attrs,
-                vis,
-                sig,
-                body: body.into_token_stream(),
-            }),
+            TokenTree::Group(body) => Ok(Self { attrs, vis, sig, body: body.into_token_stream() }),
             _ => Err(input.error("expected a body")),
         }
     }
@@ -43,12 +35,7 @@ impl Parse for Function {
 
 impl ToTokens for Function {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let Self {
-            attrs,
-            vis,
-            sig,
-            body,
-        } = self;
+        let Self { attrs, vis, sig, body } = self;
         tokens.extend(quote!(#(#attrs)* #vis #sig #body));
     }
 }

@@ -49,10 +49,7 @@ fn with_function(
             Ok(Item::Struct(_) | Item::Enum(_)) => "; on a type, write `#[payload]`",
             _ => "",
         };
-        return misplaced(
-            &format!("`#[{name}]` goes on a function with a body{advice}"),
-            item,
-        );
+        return misplaced(&format!("`#[{name}]` goes on a function with a body{advice}"), item);
     };
     let mut errors = Errors::default();
     remove_repeats(&mut function.attrs, &mut errors);
@@ -136,21 +133,14 @@ fn take_options(attrs: &mut Vec<Attribute>, errors: &mut Errors) -> Option<Token
 
 fn remove_repeats(attrs: &mut Vec<Attribute>, errors: &mut Errors) {
     for repeat in attrs.extract_if(.., |attr| is_skill(attr)) {
-        errors.push(
-            repeat,
-            "this function is a skill already: put all options in one attribute",
-        );
+        errors.push(repeat, "this function is a skill already: put all options in one attribute");
     }
 }
 
 fn generate(options: TokenStream, function: &Function, host: Option<&Host>) -> TokenStream {
     let mut errors = Errors::default();
-    let options = Options::parse(
-        options,
-        function,
-        host.and_then(|host| host.krate.clone()),
-        &mut errors,
-    );
+    let options =
+        Options::parse(options, function, host.and_then(|host| host.krate.clone()), &mut errors);
     let signature = Signature::parse(&function.sig, host.map(|host| &host.self_type), &mut errors);
     // No item but a method may stand in an `impl` block that lacks `#[skills]`.
     if host.is_none() && function.sig.receiver().is_some() {
@@ -158,16 +148,9 @@ fn generate(options: TokenStream, function: &Function, host: Option<&Host>) -> T
     }
     let wrapper = Wrapper::of(function);
     let expanded = expand::expand(&options, &signature, &wrapper, &mut errors);
-    if errors.is_empty() {
-        expanded
-    } else {
-        wrapper.in_error(&errors)
-    }
+    if errors.is_empty() { expanded } else { wrapper.in_error(&errors) }
 }
 
 fn misplaced(message: &str, item: TokenStream) -> TokenStream {
-    TokenStream::from_iter([
-        syn::Error::new(Span::call_site(), message).to_compile_error(),
-        item,
-    ])
+    TokenStream::from_iter([syn::Error::new(Span::call_site(), message).to_compile_error(), item])
 }

@@ -51,12 +51,7 @@ impl Options {
         let mut own = Errors::default();
         let given = attrs::options(tokens, &[OPTIONS, policy::OPTIONS].concat(), &mut own);
         let are_all_known = errors.absorb(own);
-        let find = |name: &str| {
-            given
-                .iter()
-                .find(|(key, _)| key == name)
-                .map(|(_, meta)| meta)
-        };
+        let find = |name: &str| given.iter().find(|(key, _)| key == name).map(|(_, meta)| meta);
 
         for (key, meta) in &given {
             if find("implements").is_some() && !matches!(key.as_str(), "implements" | "crate") {
@@ -72,19 +67,11 @@ impl Options {
         if find("implements").is_some() || !are_all_known {
             return options;
         }
-        for (key, meta) in given
-            .iter()
-            .filter(|(key, _)| policy::OPTIONS.contains(&key.as_str()))
-        {
-            options
-                .references
-                .set(key, meta, &mut options.contract, errors);
+        for (key, meta) in given.iter().filter(|(key, _)| policy::OPTIONS.contains(&key.as_str())) {
+            options.references.set(key, meta, &mut options.contract, errors);
         }
         if let (Some(_), Some(destructive)) = (find("read_only"), find("destructive")) {
-            errors.push(
-                destructive,
-                "`destructive` contradicts `read_only`: keep one",
-            );
+            errors.push(destructive, "`destructive` contradicts `read_only`: keep one");
         }
         if let (None, Err(message)) = (find("name"), rules::name(&options.contract.name)) {
             errors.push(
@@ -114,10 +101,8 @@ impl Options {
                 contract.scopes = distinct(&attrs::strings(meta, "ledger:write")?, rules::scope)?
             }
             "deprecated" => {
-                contract.deprecated = Some(accepted(
-                    &attrs::string(meta, "Use other_skill.")?,
-                    says_something,
-                )?)
+                contract.deprecated =
+                    Some(accepted(&attrs::string(meta, "Use other_skill.")?, says_something)?)
             }
             "read_only" => contract.read_only = attrs::flag(meta)?,
             "idempotent" => contract.idempotent = attrs::flag(meta)?,

@@ -17,22 +17,14 @@ pub(super) fn expand(
 ) -> Option<TokenStream> {
     let sig = &function.sig;
     if let Some(module) = &options.implements {
-        errors.push(
-            module,
-            "a pipeline's contract comes from its steps: remove `implements`",
-        );
+        errors.push(module, "a pipeline's contract comes from its steps: remove `implements`");
     }
     if let Some(asyncness) = sig.asyncness {
-        errors.push(
-            asyncness,
-            "this function only builds the pipeline: remove `async`",
-        );
+        errors.push(asyncness, "this function only builds the pipeline: remove `async`");
     }
     if let Some(parameter) = sig.inputs.first() {
-        errors.push(
-            parameter,
-            "a pipeline's input is that of its first step: remove the parameters",
-        );
+        errors
+            .push(parameter, "a pipeline's input is that of its first step: remove the parameters");
     }
     if let Some(generic) = sig.generics.params.first() {
         errors.push(
@@ -40,10 +32,9 @@ pub(super) fn expand(
             "a pipeline has one schema, so it cannot be generic: use concrete types",
         );
     }
-    let (Some(typed), Some(output)) = (
-        bound_type(&sig.output, "Input"),
-        bound_type(&sig.output, "Output"),
-    ) else {
+    let (Some(typed), Some(output)) =
+        (bound_type(&sig.output, "Input"), bound_type(&sig.output, "Output"))
+    else {
         let message = "a pipeline states its types: write `-> impl Flow<Input = …, Output = …>`";
         match &sig.output {
             ReturnType::Type(_, returned) => errors.push(returned, message),
@@ -76,14 +67,7 @@ pub(super) fn expand(
             #private::start_pipeline(#build, <#output as #private::Output>::finish, __arguments, __injector)
         },
     };
-    Some(wrapper.define(
-        options,
-        Parts {
-            items: TokenStream::new(),
-            typed_call,
-            descriptor,
-        },
-    ))
+    Some(wrapper.define(options, Parts { items: TokenStream::new(), typed_call, descriptor }))
 }
 
 /// The `T` in `impl Flow<name = T>`.

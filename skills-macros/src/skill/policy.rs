@@ -12,14 +12,8 @@ use super::options::{Options, milliseconds};
 use crate::attrs;
 use crate::errors::{Errors, error};
 
-pub(super) const OPTIONS: &[&str] = &[
-    "retry",
-    "fallback",
-    "rate_limit",
-    "max_concurrency",
-    "breaker",
-    "isolate",
-];
+pub(super) const OPTIONS: &[&str] =
+    &["retry", "fallback", "rate_limit", "max_concurrency", "breaker", "isolate"];
 
 /// What policies refer to in Rust, which only the compiler can check.
 #[derive(Default)]
@@ -148,7 +142,7 @@ impl References {
 
 /// What ties a skill to its fallback, and the checks of its [`References`].
 pub(super) struct Linked {
-    /// The skill's `LINK`.
+    /// The skill's `LINK` and `fallback`.
     pub(super) link: TokenStream,
     /// The descriptor's `fallback`.
     pub(super) fallback: TokenStream,
@@ -157,45 +151,23 @@ pub(super) struct Linked {
 
 impl Linked {
     pub(super) fn of(
-        Options {
-            krate,
-            contract,
-            implements,
-            references,
-            ..
-        }: &Options,
+        Options { krate, contract, implements, references, .. }: &Options,
         wrapper: &Ident,
     ) -> Self {
         let private = quote!(#krate::__private);
-        let (some, none) = (
-            quote!(::core::option::Option::Some),
-            quote!(::core::option::Option::None),
-        );
-        let mut checks: TokenStream = references
-            .variants
-            .iter()
-            .map(|variant| check_variant(variant, &private))
-            .collect();
+        let (some, none) =
+            (quote!(::core::option::Option::Some), quote!(::core::option::Option::None));
+        let mut checks: TokenStream =
+            references.variants.iter().map(|variant| check_variant(variant, &private)).collect();
 
-        let Contract {
-            read_only,
-            destructive,
-            ..
-        } = contract;
+        let Contract { read_only, destructive, .. } = contract;
         let (id, is_repeatable) = (contract.id(), contract.is_repeatable());
-        let link_to = |next| quote!(#private::Link::new(#id, #read_only, #is_repeatable, #destructive, #next));
+        let mut link = quote! {
+            const LINK: ::core::option::Option<#private::Link> = #some(#private::Link(#id, [#read_only, #is_repeatable, #destructive]));
+        };
         let Some(other) = &references.fallback else {
-            let link = link_to(&none);
-            let link = if implements.is_some() {
-                none.clone()
-            } else {
-                quote!(#some(&#link))
-            };
-            return Self {
-                link,
-                fallback: none,
-                checks,
-            };
+            let link = if implements.is_some() { TokenStream::new() } else { link };
+            return Self { link, fallback: none, checks };
         };
 
         let types = |skill: &TokenStream| quote!((#skill::Input, #skill::Output));
@@ -207,21 +179,15 @@ impl Linked {
         );
         let message = Ident::new("message", Span::mixed_site());
         let refusal = quote_spanned!(other.span()=> ::core::panic!("{}", #message));
-        let next = quote!(#skill::LINK);
-        let link = link_to(&next);
-        // A static, since statics may refer to one another in a circle and constants may not.
         checks.extend(quote! {
-            static __LINK: #private::Link = #link;
             const _: () = {
                 let () = #same_types;
-                if let #some(#message) = __LINK.mistake() { #refusal }
+                if let #some(#message) = #private::fallback_mistake::<#wrapper>() { #refusal }
             };
         });
-        Self {
-            link: quote!(#some(&__LINK)),
-            fallback: quote!(#some((#skill::NAME, #skill::MAJOR))),
-            checks,
-        }
+        let next = quote!(fn fallback() -> impl #private::Chain { #skill::chain() });
+        link.extend(attrs::shown_at(next, other.span()));
+        Self { link, fallback: quote!(#some((#skill::NAME, #skill::MAJOR))), checks }
     }
 }
 
@@ -262,10 +228,9 @@ fn nested(meta: &Meta) -> syn::Result<TokenStream> {
     match meta {
         Meta::Path(_) => Ok(TokenStream::new()),
         Meta::List(list) => Ok(list.tokens.clone()),
-        Meta::NameValue(_) => error(
-            meta,
-            format!("write its settings in brackets: `{}(…)`", attrs::key(meta)),
-        ),
+        Meta::NameValue(_) => {
+            error(meta, format!("write its settings in brackets: `{}(…)`", attrs::key(meta)))
+        }
     }
 }
 
@@ -275,15 +240,8 @@ fn parsed<T: std::str::FromStr<Err = String>>(meta: &Meta, example: &str) -> syn
 
 fn count(meta: &Meta) -> syn::Result<u32> {
     let value = attrs::value(meta, "3")?;
-    let Expr::Lit(ExprLit {
-        lit: Lit::Int(number),
-        ..
-    }) = value
-    else {
-        return error(
-            value,
-            format!("write a whole number: `{} = 3`", attrs::key(meta)),
-        );
+    let Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) = value else {
+        return error(value, format!("write a whole number: `{} = 3`", attrs::key(meta)));
     };
     let count = number.base10_parse()?;
     rules::count(count).map_or_else(|message| error(number, message), |()| Ok(count))

@@ -23,11 +23,7 @@ pub(super) struct Signature {
 }
 
 pub(super) enum Parameter {
-    Field {
-        name: Ident,
-        attrs: Vec<Attribute>,
-        value: Owned,
-    },
+    Field { name: Ident, attrs: Vec<Attribute>, value: Owned },
     Input(Owned),
     Injected(TokenStream),
 }
@@ -46,11 +42,8 @@ impl Signature {
         if let Safety::Unsafe(token) = &sig.safety {
             errors.push(token, "a skill cannot be `unsafe`, since any caller may call it: put an `unsafe` block inside");
         }
-        if let Some(generic) = sig
-            .generics
-            .params
-            .iter()
-            .find(|param| !matches!(param, GenericParam::Lifetime(_)))
+        if let Some(generic) =
+            sig.generics.params.iter().find(|param| !matches!(param, GenericParam::Lifetime(_)))
         {
             errors.push(
                 generic,
@@ -78,13 +71,7 @@ impl Signature {
         };
         let callee =
             self_type.map_or_else(|| quote!(#name), |self_type| quote!(<#self_type>::#name));
-        Self {
-            name,
-            callee,
-            is_async: sig.asyncness.is_some(),
-            parameters,
-            output,
-        }
+        Self { name, callee, is_async: sig.asyncness.is_some(), parameters, output }
     }
 }
 
@@ -137,10 +124,8 @@ fn parse_parameter(typed: &PatType, earlier: &[Parameter]) -> syn::Result<Parame
     };
     if let Some(marker) = marker {
         attrs::flag(&marker.meta)?;
-        if let Some(attr) = typed
-            .attrs
-            .iter()
-            .find(|attr| describes_field(attr) && !attr.path().is_ident("doc"))
+        if let Some(attr) =
+            typed.attrs.iter().find(|attr| describes_field(attr) && !attr.path().is_ident("doc"))
         {
             return error(
                 attr,
@@ -177,17 +162,8 @@ fn parse_parameter(typed: &PatType, earlier: &[Parameter]) -> syn::Result<Parame
     match &*typed.pat {
         _ if is_input => Ok(Parameter::Input(value)),
         Pat::Ident(pat) => {
-            let attrs = typed
-                .attrs
-                .iter()
-                .filter(|attr| describes_field(attr))
-                .cloned()
-                .collect();
-            Ok(Parameter::Field {
-                name: pat.ident.clone(),
-                attrs,
-                value,
-            })
+            let attrs = typed.attrs.iter().filter(|attr| describes_field(attr)).cloned().collect();
+            Ok(Parameter::Field { name: pat.ident.clone(), attrs, value })
         }
         other => error(
             other,

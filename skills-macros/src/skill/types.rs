@@ -30,10 +30,7 @@ impl Owned {
             (_, Some(Type::Reference(reference))) => (reference, true),
             _ => {
                 check_concrete(r#type, BORROWED_INSIDE)?;
-                return Ok(Self {
-                    r#type: r#type.to_token_stream(),
-                    passing: Passing::Moved,
-                });
+                return Ok(Self { r#type: r#type.to_token_stream(), passing: Passing::Moved });
             }
         };
         if let Some(mutability) = reference.mutability {
@@ -42,10 +39,8 @@ impl Owned {
                 "a caller never sees changes to the input, so it cannot be `&mut`: take it by value",
             );
         }
-        if let Some(lifetime) = reference
-            .lifetime
-            .as_ref()
-            .filter(|lifetime| lifetime.ident == "static")
+        if let Some(lifetime) =
+            reference.lifetime.as_ref().filter(|lifetime| lifetime.ident == "static")
         {
             return error(
                 lifetime,
@@ -79,11 +74,7 @@ impl Owned {
         };
         let owned = unsized_owner.unwrap_or_else(|| target.to_token_stream());
         Ok(Self {
-            r#type: if is_optional {
-                quote!(::core::option::Option<#owned>)
-            } else {
-                owned
-            },
+            r#type: if is_optional { quote!(::core::option::Option<#owned>) } else { owned },
             passing,
         })
     }

@@ -34,11 +34,7 @@ impl Wrapper {
         let ident = &function.sig.ident;
         let camel = ident.unraw().to_string().to_upper_camel_case();
         // `_2d_draw` must not give a name that starts with a digit.
-        let lead = if camel.starts_with(char::is_numeric) {
-            "_"
-        } else {
-            ""
-        };
+        let lead = if camel.starts_with(char::is_numeric) { "_" } else { "" };
         Self {
             name: Ident::new(
                 &format!("{lead}{camel}Skill"),
@@ -52,39 +48,14 @@ impl Wrapper {
     }
 
     pub(super) fn define(&self, options: &Options, parts: Parts) -> TokenStream {
-        let Self {
-            name: wrapper,
-            function,
-            vis,
-            cfgs,
-            is_deprecated,
-        } = self;
-        let (
-            Options { krate, .. },
-            Parts {
-                items,
-                typed_call,
-                descriptor,
-            },
-        ) = (options, parts);
+        let Self { name: wrapper, function, vis, cfgs, is_deprecated } = self;
+        let (Options { krate, .. }, Parts { items, typed_call, descriptor }) = (options, parts);
         let private = quote!(#krate::__private);
-        let Identity {
-            name,
-            major,
-            terms,
-            symbol,
-        } = Identity::of(options);
+        let Identity { name, major, terms, symbol } = Identity::of(options);
         let defaults = attrs::probe_defaults(krate);
         let allow = is_deprecated.then(|| quote!(#[allow(deprecated)]));
-        let Linked {
-            link,
-            fallback,
-            checks,
-        } = Linked::of(options, wrapper);
-        let doc = format!(
-            "The skill of `{}`, for typed calls and pipelines.",
-            function.unraw()
-        );
+        let Linked { link, fallback, checks } = Linked::of(options, wrapper);
+        let doc = format!("The skill of `{}`, for typed calls and pipelines.", function.unraw());
         // rustc refuses two statics with one symbol, which is how two skills with one identity
         // fail the build. Under `cfg(test)` a crate may be linked with a copy of itself.
         let symbol = quote!(::core::concat!(
@@ -103,7 +74,7 @@ impl Wrapper {
                 impl #krate::Skill for #wrapper {
                     const NAME: &'static ::core::primitive::str = #name;
                     const MAJOR: ::core::primitive::u64 = #major;
-                    const LINK: ::core::option::Option<&'static #private::Link> = #link;
+                    #link
                     #typed_call
                 }
 
@@ -126,10 +97,7 @@ impl Wrapper {
         // A path that leads to no contract then gives one error, and not one for each use of it.
         if let Some(module) = &options.implements {
             let last = module.segments.last().map(|last| last.ident.span());
-            let gate = Ident::new(
-                "__made_by_contract_macro",
-                last.unwrap_or_else(Span::call_site),
-            );
+            let gate = Ident::new("__made_by_contract_macro", last.unwrap_or_else(Span::call_site));
             registration = quote!(#module::#gate! { #registration });
         }
         quote! {
@@ -145,9 +113,7 @@ impl Wrapper {
     /// Reports the mistakes. The wrapper's name stands for a type that depends on
     /// the first of them, and of which rustc says nothing more wherever it is used.
     pub(super) fn in_error(&self, errors: &Errors) -> TokenStream {
-        let Self {
-            name, vis, cfgs, ..
-        } = self;
+        let Self { name, vis, cfgs, .. } = self;
         let mut errors = errors.each();
         let first = errors.next();
         quote! {
@@ -167,14 +133,7 @@ struct Identity {
 }
 
 impl Identity {
-    fn of(
-        Options {
-            krate,
-            contract,
-            implements,
-            ..
-        }: &Options,
-    ) -> Self {
+    fn of(Options { krate, contract, implements, .. }: &Options) -> Self {
         if let Some(module) = implements {
             return Self {
                 name: quote!(<#module::Client as #krate::Skill>::NAME),

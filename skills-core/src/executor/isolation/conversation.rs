@@ -16,11 +16,11 @@ use super::logs;
 use super::pool::{Lease, Worker, Workers};
 use super::usage::PeakGauge;
 use super::warden::{Retirement, Warden};
-use super::wire::{self, Inbox, ToParent, ToWorker};
-use crate::call::{BoxFuture, Terms};
+use super::wire::{self, Answer, Call, Inbox, ToParent};
+use crate::call::Terms;
 use crate::executor::{Target, dispatch, panic};
 use crate::job::{Refusal, Returned};
-use crate::{Context, Reply};
+use crate::{CallError, CallId, Context, Reply, codes};
 
 /// A worker whose socket is registered with the caller's runtime. When it is
 /// dropped, the worker goes back to the pool or, in the middle of a call, is retired.
@@ -42,13 +42,13 @@ struct End {
 }
 
 impl Lease {
-    pub(in crate::executor) fn call<'a>(
+    pub(in crate::executor) async fn call(
         mut self: Box<Self>,
-        input: &'a [u8],
-        context: &'a Context,
+        input: &[u8],
+        context: &Context,
         kill_at: Instant,
-    ) -> BoxFuture<'a, Returned> {
-        Box::pin(async move { self.0.call(input, context, kill_at).await })
+    ) -> Returned {
+        self.0.call(input, context, kill_at).await
     }
 }
 
@@ -58,28 +58,11 @@ impl Line {
         workers: Arc<Workers>,
         permit: OwnedSemaphorePermit,
     ) -> io::Result<Self> {
-        let Worker {
-            warden,
-            socket,
-            inbox,
-            is_ready,
-            since,
-        } = worker;
+        let Worker { warden, socket, inbox, is_ready, since } = worker;
         // Tokio panics if the caller's runtime has no I/O driver, and has no way to ask first.
         let socket = panic::catch(|| UnixStream::from_std(socket)).map_err(io::Error::other)??;
-        let end = End {
-            warden,
-            socket,
-            inbox,
-            is_ready,
-            since,
-        };
-        Ok(Self {
-            end: Some(end),
-            workers,
-            permit: Some(permit),
-            kill_at: None,
-        })
+        let end = End { warden, socket, inbox, is_ready, since };
+        Ok(Self { end: Some(end), workers, permit: Some(permit), kill_at: None })
     }
 
     /// If the caller gives up meanwhile, the worker goes on starting for the next one.
@@ -136,38 +119,20 @@ impl Line {
     }
 
     async fn autopsy(&mut self) -> Refusal {
-        self.end
-            .take()
-            .expect("a worker is lost only once")
-            .warden
-            .autopsy()
-            .await
+        self.end.take().expect("a worker is lost only once").warden.autopsy().await
     }
 }
 
 impl Drop for Line {
     fn drop(&mut self) {
-        let Some(End {
-            warden,
-            socket,
-            inbox,
-            is_ready,
-            since,
-        }) = self.end.take()
-        else {
+        let Some(End { warden, socket, inbox, is_ready, since }) = self.end.take() else {
             return;
         };
         let Ok(socket) = socket.into_std() else {
             return;
         };
         match self.kill_at {
-            None => self.workers.put_back(Worker {
-                warden,
-                socket,
-                inbox,
-                is_ready,
-                since,
-            }),
+            None => self.workers.put_back(Worker { warden, socket, inbox, is_ready, since }),
             Some(kill_at) => {
                 // By the real clock, whatever the runtime's says.
                 let kill_at =
@@ -187,14 +152,14 @@ impl Drop for Line {
 
 impl End {
     async fn converse(&mut self, input: &[u8], context: &Context) -> io::Result<Returned> {
-        let call = ToWorker::Call {
+        let call = Call {
             id: context.call_id(),
             caller: context.caller().into(),
             remaining: context.remaining(),
             verbosity: logs::verbosity(),
             wants_progress: context.0.progress.is_some(),
         };
-        self.send(&wire::frame(&call, input)).await?;
+        send(&mut self.socket, &wire::frame(&call, input)).await?;
 
         let (mut nested, mut handles) = (JoinSet::new(), HashMap::new());
         loop {
@@ -203,25 +168,26 @@ impl End {
                 Some(ended) = nested.join_next() => {
                     if let Ok((number, reply)) = ended {
                         handles.remove(&number);
-                        self.send(&answer(number, reply)).await?;
+                        self.answer(number, reply).await?;
                     }
                     continue;
                 }
             };
             match message {
                 ToParent::Done { refusal } => return Ok(refusal.map_or(Ok(payload), Err)),
-                ToParent::Progress {
-                    done,
-                    total,
-                    message,
-                } => context.progress(done, total, message),
-                ToParent::Nested {
-                    number,
-                    target,
-                    unwritable,
-                    caller,
-                    timeout,
-                } => {
+                // A task that an earlier call left behind must not act as this call's caller.
+                ToParent::Progress { call, .. } if call != context.call_id() => {}
+                ToParent::Nested { call, number, .. } if call != Some(context.call_id()) => {
+                    let error = CallError::new(
+                        codes::CANCELLED,
+                        "the call that this one belongs to has ended",
+                    );
+                    self.answer(number, Reply::new(CallId::next(), Err(error), None)).await?;
+                }
+                ToParent::Progress { done, total, message, .. } => {
+                    context.progress(done, total, message)
+                }
+                ToParent::Nested { number, target, unwritable, caller, timeout, .. } => {
                     let context = context.clone();
                     let call = async move {
                         let terms = Terms {
@@ -230,10 +196,7 @@ impl End {
                             ..Terms::new((&context).into())
                         };
                         let input = unwritable.as_ref().map_or(Ok(&payload[..]), Err);
-                        (
-                            number,
-                            dispatch(Target::Named(&target), input, &terms, None).await,
-                        )
+                        (number, dispatch(Target::Named(&target), input, &terms, None).await)
                     };
                     handles.insert(number, nested.spawn(call.in_current_span()));
                 }
@@ -245,24 +208,23 @@ impl End {
         }
     }
 
-    async fn send(&mut self, frame: &[u8]) -> io::Result<()> {
-        // Trying first spares a socket that was just registered a turn of the runtime.
-        let sent = rustix::io::write(&self.socket, frame).unwrap_or(0);
-        self.socket.write_all(&frame[sent..]).await
+    async fn answer(&mut self, number: u64, reply: Reply) -> io::Result<()> {
+        let (id, answered_by) = (reply.call_id(), reply.answered_by().map(str::to_owned));
+        let (output, error) = reply
+            .into_result()
+            .map_or_else(|error| (String::new(), Some(error.0)), |output| (output, None));
+        let mut side = UnixStream::from_std(self.warden.side.try_clone()?)?;
+        send(&mut side, &wire::frame(&Answer { number, id, error, answered_by }, output.as_bytes()))
+            .await
     }
 
     /// Replays logs on the way. It loses nothing if it is dropped.
     async fn receive(&mut self) -> io::Result<(ToParent, Vec<u8>)> {
         loop {
             match self.inbox.take()? {
-                Some((
-                    ToParent::Log {
-                        verbosity,
-                        target,
-                        text,
-                    },
-                    _,
-                )) => logs::replay(verbosity, &target, &text),
+                Some((ToParent::Log { verbosity, target, text }, _)) => {
+                    logs::replay(verbosity, &target, &text)
+                }
                 Some(frame) => return Ok(frame),
                 None => {
                     self.inbox.bytes.reserve(16 << 10);
@@ -275,19 +237,8 @@ impl End {
     }
 }
 
-fn answer(number: u64, reply: Reply) -> Vec<u8> {
-    let (id, answered_by) = (reply.call_id(), reply.answered_by().map(str::to_owned));
-    let (output, error) = reply.into_result().map_or_else(
-        |error| (String::new(), Some(error.0)),
-        |output| (output, None),
-    );
-    wire::frame(
-        &ToWorker::Answer {
-            number,
-            id,
-            error,
-            answered_by,
-        },
-        output.as_bytes(),
-    )
+async fn send(socket: &mut UnixStream, frame: &[u8]) -> io::Result<()> {
+    // Trying first spares a socket that was just registered a turn of the runtime.
+    let sent = rustix::io::write(&*socket, frame).unwrap_or(0);
+    socket.write_all(&frame[sent..]).await
 }

@@ -12,13 +12,7 @@ use super::wire::{Outbox, ToParent};
 
 const TARGET: &str = "skills_core::worker";
 /// A verbosity is how many of these are wanted.
-const LEVELS: [Level; 5] = [
-    Level::ERROR,
-    Level::WARN,
-    Level::INFO,
-    Level::DEBUG,
-    Level::TRACE,
-];
+const LEVELS: [Level; 5] = [Level::ERROR, Level::WARN, Level::INFO, Level::DEBUG, Level::TRACE];
 
 /// In a worker: what the parent's log takes.
 pub(super) static VERBOSITY: AtomicUsize = AtomicUsize::new(2);
@@ -38,9 +32,7 @@ macro_rules! at_level {
 
 /// In a parent: what its log takes.
 pub(super) fn verbosity() -> usize {
-    (1..=LEVELS.len())
-        .take_while(|&verbosity| at_level!(verbosity, enabled!()))
-        .count()
+    (1..=LEVELS.len()).take_while(|&verbosity| at_level!(verbosity, enabled!())).count()
 }
 
 /// In a parent: logs what a worker has logged.
@@ -52,10 +44,7 @@ pub(super) fn replay(verbosity: usize, source: &str, text: &str) {
 pub(super) struct Forwarder(pub(super) Outbox);
 
 fn verbosity_of(metadata: &Metadata<'_>) -> usize {
-    LEVELS
-        .iter()
-        .filter(|&level| level <= metadata.level())
-        .count()
+    LEVELS.iter().filter(|&level| level <= metadata.level()).count()
 }
 
 impl Subscriber for Forwarder {

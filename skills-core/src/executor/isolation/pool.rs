@@ -70,9 +70,7 @@ impl Pool {
             .and_then(|worker| Line::open(worker, Arc::clone(&self.0), permit));
         let mut line = opened
             .map_err(|error| unavailable(format!("no worker process could be started: {error}")))?;
-        line.wait_until_ready(START_TIME)
-            .await
-            .map_err(unavailable)?;
+        line.wait_until_ready(START_TIME).await.map_err(unavailable)?;
         Ok(Box::new(Lease(line)))
     }
 }
@@ -81,9 +79,7 @@ impl Workers {
     /// A failure to start shows when a call needs the worker.
     pub(super) fn warm_up(self: &Arc<Self>) {
         if self.lock().is_empty() {
-            self.start()
-                .into_iter()
-                .for_each(|worker| self.put_back(worker));
+            self.start().into_iter().for_each(|worker| self.put_back(worker));
         }
     }
 
@@ -103,10 +99,11 @@ impl Workers {
     fn start(self: &Arc<Self>) -> io::Result<Worker> {
         // Room for the message beside an output that is just past the limit.
         const MESSAGE_BYTES: usize = 1 << 20;
-        let (process, socket) = Process::start(&self.skill)?;
+        let (process, socket, side) = Process::start(&self.skill)?;
         socket.set_nonblocking(true)?;
+        side.set_nonblocking(true)?;
         Ok(Worker {
-            warden: Warden::appoint(process, self.limits, Arc::downgrade(self))?,
+            warden: Warden::appoint(process, side, self.limits, Arc::downgrade(self))?,
             socket,
             inbox: Inbox::new(self.largest_output.saturating_add(MESSAGE_BYTES)),
             is_ready: false,

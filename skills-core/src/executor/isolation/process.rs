@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
@@ -29,9 +29,10 @@ pub(super) struct Exit {
 const ALLOCATION_FAILED: &str = "memory allocation of ";
 
 impl Process {
-    /// Starts a worker for `skill`, and gives the parent's end of its socket.
-    pub(super) fn start(skill: &str) -> io::Result<(Self, UnixStream)> {
+    /// Starts a worker for `skill`, and gives the parent's ends of its main and side sockets.
+    pub(super) fn start(skill: &str) -> io::Result<(Self, UnixStream, UnixStream)> {
         let (ours, theirs) = UnixStream::pair()?;
+        let (our_side, their_side) = UnixStream::pair()?;
         let (printed, printer) = io::pipe()?;
         let (sender, last_words) = mpsc::channel();
         thread::Builder::new()
@@ -40,22 +41,13 @@ impl Process {
         let child = Command::new(this_binary()?)
             .arg0(env::args_os().next().unwrap_or_default())
             .args(entry::arguments().map_err(io::Error::other)?)
-            .env(
-                entry::ROLE_VARIABLE,
-                format!("{}:{skill}", std::process::id()),
-            )
+            .env(entry::ROLE_VARIABLE, format!("{}:{skill}", std::process::id()))
             .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
+            .stdout(OwnedFd::from(their_side))
             .stderr(printer)
             .process_group(0)
             .spawn()?;
-        Ok((
-            Self {
-                child: Some(child),
-                last_words,
-            },
-            ours,
-        ))
+        Ok((Self { child: Some(child), last_words }, ours, our_side))
     }
 
     pub(super) fn id(&self) -> u32 {
@@ -66,11 +58,7 @@ impl Process {
     pub(super) fn kill(mut self) -> Exit {
         let status = self.kill_and_reap().unwrap_or_default();
         // A daemon that has left the group may hold the pipe open for ever.
-        let last_words = self
-            .last_words
-            .recv_timeout(Duration::from_millis(200))
-            .ok()
-            .flatten();
+        let last_words = self.last_words.recv_timeout(Duration::from_millis(200)).ok().flatten();
         Exit {
             was_refused_memory: last_words
                 .as_ref()
@@ -86,17 +74,10 @@ impl Process {
         let family = usage::family(child.id());
         let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
         // Those that have made groups of their own, where the system lists them.
-        for pid in family
-            .into_iter()
-            .filter_map(|pid| Pid::from_raw(pid.try_into().ok()?))
-        {
+        for pid in family.into_iter().filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)) {
             let _ = kill_process(pid, Signal::KILL);
         }
-        Some(
-            child
-                .wait()
-                .map_or_else(|error| error.to_string(), |status| status.to_string()),
-        )
+        Some(child.wait().map_or_else(|error| error.to_string(), |status| status.to_string()))
     }
 }
 
@@ -109,11 +90,7 @@ impl Drop for Process {
 /// On Linux, the very code that runs, even if its file has since been replaced.
 fn this_binary() -> io::Result<PathBuf> {
     let running = Path::new("/proc/self/exe");
-    if running.exists() {
-        Ok(running.into())
-    } else {
-        env::current_exe()
-    }
+    if running.exists() { Ok(running.into()) } else { env::current_exe() }
 }
 
 /// Passes on all that a worker prints to standard error.
@@ -121,12 +98,7 @@ fn relay(printed: PipeReader) -> Option<String> {
     const LONGEST_LINE: u64 = 8 << 10;
     let mut printed = BufReader::new(printed);
     let (mut line, mut last_words) = (Vec::new(), None);
-    while matches!(
-        (&mut printed)
-            .take(LONGEST_LINE)
-            .read_until(b'\n', &mut line),
-        Ok(1..)
-    ) {
+    while matches!((&mut printed).take(LONGEST_LINE).read_until(b'\n', &mut line), Ok(1..)) {
         let _ = io::stderr().write_all(&line);
         let text = String::from_utf8_lossy(&line);
         if text.starts_with(ALLOCATION_FAILED) || text.starts_with("fatal runtime error") {

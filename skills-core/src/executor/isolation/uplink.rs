@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::wire::{Identity, Outbox, ToParent, ToWorker};
+use super::wire::{Answer, Identity, Outbox, ToParent};
 use crate::call::{Cancel, Terms};
 use crate::executor::Target;
 use crate::executor::payload::Input;
-use crate::{CallError, CallId, Reply, codes};
+use crate::{CallError, CallId, Context, Reply, codes};
 
 #[derive(Clone)]
 pub(in crate::executor) struct Uplink {
@@ -29,10 +29,7 @@ struct Ticket<'a>(&'a Uplink, u64);
 
 impl Uplink {
     pub(super) fn new(outbox: Outbox) -> Self {
-        Self {
-            outbox,
-            waiting: Arc::default(),
-        }
+        Self { outbox, waiting: Arc::default() }
     }
 
     pub(in crate::executor) async fn forward(
@@ -52,13 +49,12 @@ impl Uplink {
         };
         let now = Instant::now();
         let call = ToParent::Nested {
+            call: terms.origin.parent.map(Context::call_id),
             number: ticket.1,
             target: target.to_string(),
             unwritable: input.err().cloned(),
             caller: terms.caller.as_ref().map(Identity::from),
-            timeout: terms
-                .deadline(now)
-                .map(|deadline| deadline.saturating_duration_since(now)),
+            timeout: terms.deadline(now).map(|deadline| deadline.saturating_duration_since(now)),
         };
         self.outbox.send(&call, input.unwrap_or_default());
 
@@ -73,16 +69,8 @@ impl Uplink {
         }
     }
 
-    pub(super) fn deliver(&self, answer: ToWorker, output: Vec<u8>) {
-        let ToWorker::Answer {
-            number,
-            id,
-            error,
-            answered_by,
-        } = answer
-        else {
-            return;
-        };
+    pub(super) fn deliver(&self, answer: Answer, output: Vec<u8>) {
+        let Answer { number, id, error, answered_by } = answer;
         let result = match error {
             Some(mut report) => {
                 report.call_id = id;

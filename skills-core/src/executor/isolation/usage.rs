@@ -16,17 +16,10 @@ pub(super) fn family(worker: u32) -> Vec<u32> {
     let mut family = vec![worker];
     let mut next = 0;
     while let Some(&pid) = family.get(next) {
-        for thread in fs::read_dir(format!("/proc/{pid}/task"))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        for thread in fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
             let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-            family.extend(
-                children
-                    .split_whitespace()
-                    .filter_map(|child| child.parse::<u32>().ok()),
-            );
+            family
+                .extend(children.split_whitespace().filter_map(|child| child.parse::<u32>().ok()));
         }
         next += 1;
     }
@@ -35,16 +28,8 @@ pub(super) fn family(worker: u32) -> Vec<u32> {
 
 /// Says so if the family is past the limit, or the worker alone has ever been.
 pub(super) fn check_memory(family: &[u32], limit: MemoryLimit) -> Result<(), String> {
-    let peak = family
-        .first()
-        .and_then(|&worker| status_bytes(worker, "VmHWM:"))
-        .unwrap_or(0);
-    let together = || {
-        family
-            .iter()
-            .filter_map(|&pid| status_bytes(pid, "VmRSS:"))
-            .sum::<u64>()
-    };
+    let peak = family.first().and_then(|&worker| status_bytes(worker, "VmHWM:")).unwrap_or(0);
+    let together = || family.iter().filter_map(|&pid| status_bytes(pid, "VmRSS:")).sum::<u64>();
     if peak > limit.bytes() || family.len() > 1 && together() > limit.bytes() {
         return Err(memory_passed(limit));
     }
@@ -60,11 +45,7 @@ pub(super) struct PeakGauge {
 
 impl PeakGauge {
     pub(super) fn open(worker: u32, limit: MemoryLimit) -> std::io::Result<Self> {
-        Ok(Self {
-            worker,
-            limit,
-            status: fs::File::open(format!("/proc/{worker}/status"))?,
-        })
+        Ok(Self { worker, limit, status: fs::File::open(format!("/proc/{worker}/status"))? })
     }
 
     /// Says so if the worker has ever been past its limit.
@@ -100,11 +81,8 @@ fn status_bytes(pid: u32, label: &str) -> Option<u64> {
 }
 
 fn field_bytes(status: &str, label: &str) -> Option<u64> {
-    let kibibytes = status
-        .lines()
-        .find_map(|line| line.strip_prefix(label))?
-        .split_whitespace()
-        .next()?;
+    let kibibytes =
+        status.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?;
     Some(kibibytes.parse::<u64>().ok()? * 1024)
 }
 
@@ -114,11 +92,7 @@ pub(super) struct CpuHistory(VecDeque<(Instant, Duration)>);
 
 impl CpuHistory {
     pub(super) fn check(&mut self, family: &[u32], limit: CpuLimit) -> Result<(), String> {
-        self.add(
-            Instant::now(),
-            family.iter().filter_map(|&pid| cpu_time(pid)).sum(),
-            limit,
-        )
+        self.add(Instant::now(), family.iter().filter_map(|&pid| cpu_time(pid)).sum(), limit)
     }
 
     fn add(&mut self, now: Instant, used: Duration, limit: CpuLimit) -> Result<(), String> {
@@ -144,9 +118,7 @@ fn cpu_time(pid: u32) -> Option<Duration> {
     // Fields 14 to 17. The name in field 2 may hold anything, and ends at the last bracket.
     let fields = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
     let ticks: u64 = fields.filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
-    Some(Duration::from_millis(
-        ticks * 1000 / rustix::param::clock_ticks_per_second(),
-    ))
+    Some(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
 }
 
 #[cfg(test)]
@@ -159,9 +131,7 @@ mod tests {
         let mut history = CpuHistory::default();
         (0..=percents.len()).find(|&second| {
             let used = Duration::from_millis(percents[..second].iter().sum::<u64>() * 10);
-            history
-                .add(start + Duration::from_secs(second as u64), used, limit)
-                .is_err()
+            history.add(start + Duration::from_secs(second as u64), used, limit).is_err()
         })
     }
 
@@ -169,9 +139,6 @@ mod tests {
     fn only_a_whole_window_above_the_share_passes_the_limit() {
         assert_eq!(passed_at(&[100; 9]), Some(5));
         assert_eq!(passed_at(&[0, 0, 0, 100, 100, 100, 100, 100]), Some(8));
-        assert_eq!(
-            passed_at(&[100, 100, 100, 100, 0, 100, 100, 100, 100]),
-            None
-        );
+        assert_eq!(passed_at(&[100, 100, 100, 100, 0, 100, 100, 100, 100]), None);
     }
 }

@@ -27,6 +27,8 @@ const IDLE_TICK: Duration = Duration::from_secs(1);
 /// The worker is killed when this is dropped.
 pub(super) struct Warden {
     pub(super) peak: Option<PeakGauge>,
+    /// The socket on which the worker listens while the skill runs.
+    pub(super) side: UnixStream,
     orders: mpsc::Sender<Order>,
     /// Counts the beginnings and ends of calls, so it is odd during one.
     phase: Arc<AtomicU64>,
@@ -53,17 +55,14 @@ pub(super) struct Retirement {
 impl Warden {
     pub(super) fn appoint(
         process: Process,
+        side: UnixStream,
         limits: Isolation,
         workers: Weak<Workers>,
     ) -> io::Result<Self> {
         let (orders, received) = mpsc::channel();
         let pid = process.id();
         let peak = limits.memory.map(|limit| PeakGauge::open(pid, limit));
-        let warden = Self {
-            peak: peak.transpose()?,
-            orders,
-            phase: Arc::default(),
-        };
+        let warden = Self { side, peak: peak.transpose()?, orders, phase: Arc::default() };
         let watch = Watch {
             pid,
             limits,
@@ -93,7 +92,7 @@ impl Warden {
 
     /// Tells the worker to stop, and kills it once it has or its time is up.
     pub(super) fn retire(self, retirement: Retirement) {
-        let _ = retirement.socket.shutdown(Shutdown::Write);
+        let _ = self.side.shutdown(Shutdown::Write);
         let _ = self.orders.send(Order::Retire(retirement));
     }
 }
@@ -138,11 +137,7 @@ impl Watch {
         orders: &mpsc::Receiver<Order>,
         workers: &Weak<Workers>,
     ) -> Result<Option<Order>, String> {
-        let tick = if self.limits == Isolation::default() {
-            IDLE_TICK
-        } else {
-            BUSY_TICK
-        };
+        let tick = if self.limits == Isolation::default() { IDLE_TICK } else { BUSY_TICK };
         let mut last_round = Instant::now();
         loop {
             match orders.recv_timeout(tick) {
@@ -169,26 +164,14 @@ impl Watch {
             self.cpu = CpuHistory::default();
         }
         let family = usage::family(self.pid);
-        self.limits
-            .memory
-            .map_or(Ok(()), |limit| usage::check_memory(&family, limit))?;
+        self.limits.memory.map_or(Ok(()), |limit| usage::check_memory(&family, limit))?;
         // Before the first call, the time is that of `setup`.
-        self.limits
-            .cpu
-            .filter(|_| phase > 0)
-            .map_or(Ok(()), |limit| self.cpu.check(&family, limit))
+        self.limits.cpu.filter(|_| phase > 0).map_or(Ok(()), |limit| self.cpu.check(&family, limit))
     }
 
     fn wait_until_stopped(
         &mut self,
-        Retirement {
-            socket,
-            inbox,
-            kill_at,
-            log,
-            span,
-            ..
-        }: &mut Retirement,
+        Retirement { socket, inbox, kill_at, log, span, .. }: &mut Retirement,
     ) {
         let _log = dispatcher::set_default(log);
         let _span = span.enter();
@@ -201,14 +184,9 @@ impl Watch {
         }
         while Instant::now() < *kill_at && self.check_limits().is_ok() {
             match inbox.receive(socket) {
-                Ok((
-                    ToParent::Log {
-                        verbosity,
-                        target,
-                        text,
-                    },
-                    _,
-                )) => logs::replay(verbosity, &target, &text),
+                Ok((ToParent::Log { verbosity, target, text }, _)) => {
+                    logs::replay(verbosity, &target, &text)
+                }
                 Ok((ToParent::Done { .. }, _)) => return,
                 Err(error) if error.kind() != io::ErrorKind::WouldBlock => return,
                 _ => {}

@@ -14,24 +14,24 @@ use crate::job::Refusal;
 use crate::json::WriteError;
 use crate::{CallId, Caller};
 
-/// The parent asks a worker to stop by closing its half of the socket.
+/// Goes on the main socket, straight to the thread that runs the skill. The payload is the input.
 #[derive(Serialize, Deserialize)]
-pub(super) enum ToWorker {
-    /// The payload is the input.
-    Call {
-        id: CallId,
-        caller: Identity,
-        remaining: Duration,
-        verbosity: usize,
-        wants_progress: bool,
-    },
-    /// The payload is the output, unless there is an error.
-    Answer {
-        number: u64,
-        id: CallId,
-        error: Option<Box<Report>>,
-        answered_by: Option<String>,
-    },
+pub(super) struct Call {
+    pub(super) id: CallId,
+    pub(super) caller: Identity,
+    pub(super) remaining: Duration,
+    pub(super) verbosity: usize,
+    pub(super) wants_progress: bool,
+}
+
+/// Goes on the side socket, which is read while the skill runs. The parent asks a
+/// worker to stop by closing it. The payload is the output, unless there is an error.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Answer {
+    pub(super) number: u64,
+    pub(super) id: CallId,
+    pub(super) error: Option<Box<Report>>,
+    pub(super) answered_by: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,6 +41,7 @@ pub(super) enum ToParent {
         cause: String,
     },
     Progress {
+        call: CallId,
         done: u64,
         total: Option<u64>,
         message: String,
@@ -52,6 +53,7 @@ pub(super) enum ToParent {
     },
     /// A call to another skill, which only the parent can hold to its policies. The payload is the input.
     Nested {
+        call: Option<CallId>,
         number: u64,
         target: String,
         unwritable: Option<WriteError>,
@@ -87,12 +89,8 @@ impl From<&Caller> for Identity {
 
 impl From<Identity> for Caller {
     fn from(identity: Identity) -> Self {
-        if identity.owner {
-            Self::owner()
-        } else {
-            Self::new(identity.id)
-        }
-        .with_scopes(identity.scopes)
+        if identity.owner { Self::owner() } else { Self::new(identity.id) }
+            .with_scopes(identity.scopes)
     }
 }
 
@@ -117,10 +115,7 @@ pub(super) struct Inbox {
 
 impl Inbox {
     pub(super) fn new(largest_frame: usize) -> Self {
-        Self {
-            bytes: Vec::new(),
-            largest_frame: largest_frame as u64,
-        }
+        Self { bytes: Vec::new(), largest_frame: largest_frame as u64 }
     }
 
     pub(super) fn take<M: DeserializeOwned>(&mut self) -> io::Result<Option<(M, Vec<u8>)>> {
@@ -173,10 +168,6 @@ impl Outbox {
     /// A parent that has gone is noticed by the thread that reads.
     pub(super) fn send(&self, message: &ToParent, payload: &[u8]) {
         let frame = frame(message, payload);
-        let _ = self
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .write_all(&frame);
+        let _ = self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(&frame);
     }
 }

@@ -11,21 +11,18 @@ use std::thread;
 use std::time::Duration;
 
 use rustix::process::{Signal, getpid, kill_process_group};
-use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::logs::{self, Forwarder};
 use super::uplink::Uplink;
-use super::wire::{Inbox, Outbox, ToParent, ToWorker};
+use super::wire::{Call, Inbox, Outbox, ToParent};
 use crate::call::{ProgressSink, Terms};
 use crate::executor::panic::{self, Guarded};
 use crate::executor::{payload, threads};
 use crate::job::{Injector, Refusal, Returned};
 use crate::skill_error::describe;
-use crate::{Builder, Context, Executor, Progress, SetupError};
-
-type Frame = (ToWorker, Vec<u8>);
+use crate::{Builder, CallId, Context, Executor, Progress, SetupError};
 
 pub(super) fn serve(
     skill: &str,
@@ -48,21 +45,17 @@ fn try_to_serve(
     parent: u32,
     setup: impl AsyncFnOnce() -> Result<Builder, SetupError>,
 ) -> io::Result<()> {
-    let socket = take_socket()?;
+    let (socket, side) = take_sockets()?;
     let outbox = Outbox(Arc::new(Mutex::new(socket.try_clone()?)));
     let (uplink, stop) = (Uplink::new(outbox.clone()), CancellationToken::new());
-    let (sender, mut calls) = mpsc::unbounded_channel();
     let listening = (uplink.clone(), stop.clone());
-    thread::Builder::new()
-        .spawn(move || listen(&socket, sender, &listening.0, &listening.1, parent))?;
+    thread::Builder::new().spawn(move || listen(&side, &listening.0, &listening.1, parent))?;
     // A program that has set up its own log keeps it.
     let _ = tracing::subscriber::set_global_default(Forwarder(outbox.clone()));
 
     // One more thread runs timers and spawned tasks while a sync skill blocks this one.
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(1)
-        .enable_all()
-        .build()?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let built = runtime
         .block_on(setup())
         .map_err(|error| format!("its setup failed: {}", describe(&*error, None)));
@@ -76,87 +69,53 @@ fn try_to_serve(
     outbox.send(&ToParent::Ready, &[]);
 
     let _inside = runtime.enter();
-    while let Some((call, input)) = calls.blocking_recv() {
-        let ToWorker::Call {
-            id,
-            caller,
-            remaining,
-            verbosity,
-            wants_progress,
-        } = call
-        else {
-            continue;
-        };
+    let mut inbox = Inbox::new(usize::MAX);
+    while let Ok((Call { id, caller, remaining, verbosity, wants_progress }, input)) =
+        inbox.receive(&socket)
+    {
         logs::VERBOSITY.store(verbosity, Relaxed);
         let terms = Terms {
             caller: Some(caller.into()),
-            progress: wants_progress.then(|| progress_sink(outbox.clone())),
+            progress: wants_progress.then(|| progress_sink(outbox.clone(), id)),
             ..Terms::new((&executor).into())
         };
         let context = Context::cancelled_by(stop.clone(), &terms, id, 0);
         context.set_deadline(Instant::now() + remaining);
         match run(&executor, index, &input, &context) {
             Ok(output) => outbox.send(&ToParent::Done { refusal: None }, &output),
-            Err(refusal) => outbox.send(
-                &ToParent::Done {
-                    refusal: Some(refusal),
-                },
-                &[],
-            ),
+            Err(refusal) => outbox.send(&ToParent::Done { refusal: Some(refusal) }, &[]),
         }
     }
     Ok(())
 }
 
-/// Moves the parent's socket out of reach of the skill and its children, and lets printing go to the log.
-fn take_socket() -> io::Result<UnixStream> {
-    let socket = io::stdin().as_fd().try_clone_to_owned()?;
+/// Moves the parent's sockets out of reach of the skill and its children, and lets printing go to the log.
+fn take_sockets() -> io::Result<(UnixStream, UnixStream)> {
+    let main = io::stdin().as_fd().try_clone_to_owned()?;
+    let side = io::stdout().as_fd().try_clone_to_owned()?;
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     rustix::stdio::dup2_stdout(io::stderr())?;
-    Ok(socket.into())
+    Ok((main.into(), side.into()))
 }
 
 /// Runs on a thread that no skill can hold up, so that a worker never outlives its parent.
-fn listen(
-    socket: &UnixStream,
-    calls: mpsc::UnboundedSender<Frame>,
-    uplink: &Uplink,
-    stop: &CancellationToken,
-    parent: u32,
-) {
+fn listen(side: &UnixStream, uplink: &Uplink, stop: &CancellationToken, parent: u32) {
     let mut inbox = Inbox::new(usize::MAX);
-    while let Ok((message, payload)) = inbox.receive(socket) {
-        match message {
-            ToWorker::Answer { .. } => uplink.deliver(message, payload),
-            ToWorker::Call { .. } => drop(calls.send((message, payload))),
-        }
+    while let Ok((answer, output)) = inbox.receive(side) {
+        uplink.deliver(answer, output);
     }
     // The parent has abandoned the call, or has died. While it lives, it decides when time is up.
     stop.cancel();
-    drop(calls);
     while parent_id() == parent {
         thread::sleep(Duration::from_millis(10));
     }
     end();
 }
 
-fn progress_sink(outbox: Outbox) -> ProgressSink {
-    Arc::new(
-        move |Progress {
-                  done,
-                  total,
-                  message,
-              }| {
-            outbox.send(
-                &ToParent::Progress {
-                    done,
-                    total,
-                    message,
-                },
-                &[],
-            )
-        },
-    )
+fn progress_sink(outbox: Outbox, call: CallId) -> ProgressSink {
+    Arc::new(move |Progress { done, total, message }| {
+        outbox.send(&ToParent::Progress { call, done, total, message }, &[])
+    })
 }
 
 fn run(executor: &Executor, index: usize, input: &[u8], context: &Context) -> Returned {

@@ -47,11 +47,7 @@ impl Breaker {
             open_until => open_until.is_some(),
         };
         state.is_probing |= is_probe;
-        Ok(Pass {
-            breaker: self,
-            trips: state.trips,
-            is_probe,
-        })
+        Ok(Pass { breaker: self, trips: state.trips, is_probe })
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -106,9 +102,7 @@ impl Drop for Pass<'_> {
 }
 
 fn refusal(open_until: Instant) -> Failure {
-    let wait = open_until
-        .checked_duration_since(Instant::now())
-        .filter(|wait| !wait.is_zero());
+    let wait = open_until.checked_duration_since(Instant::now()).filter(|wait| !wait.is_zero());
     Failure::not_now(
         codes::CIRCUIT_OPEN,
         "the skill has failed repeatedly and is being rested".to_owned(),

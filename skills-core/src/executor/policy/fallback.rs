@@ -11,47 +11,32 @@ use crate::{Contract, Registry, schema};
 /// The entry that the skill falls back to, or why it cannot.
 pub(super) fn resolve(registry: &Registry, index: usize) -> Result<Option<usize>, String> {
     let next = |index| {
-        registry.position(Target::Named(
-            &registry.contract(index).fallback.as_ref()?.skill,
-        ))
+        registry.position(Target::Named(&registry.contract(index).fallback.as_ref()?.skill))
     };
     let contract = registry.contract(index);
     let Some(fallback) = &contract.fallback else {
         return Ok(None);
     };
-    let found = registry
-        .find(Target::Named(&fallback.skill))
-        .map_err(|error| {
-            format!(
-                "its fallback is missing, and `without_fallback` was not asked for: {}",
-                error.message()
-            )
-        })?;
+    let found = registry.find(Target::Named(&fallback.skill)).map_err(|error| {
+        format!(
+            "its fallback is missing, and `without_fallback` was not asked for: {}",
+            error.message()
+        )
+    })?;
 
     let mut chain = vec![index];
     while let Some(link) = chain.last().copied().and_then(next) {
         let is_circle = chain.contains(&link);
         chain.push(link);
         if is_circle {
-            let ids: Vec<_> = chain
-                .iter()
-                .map(|&link| registry.contract(link).id())
-                .collect();
-            return Err(format!(
-                "its fallbacks lead in a circle: {}",
-                ids.join(" → ")
-            ));
+            let ids: Vec<_> = chain.iter().map(|&link| registry.contract(link).id()).collect();
+            return Err(format!("its fallbacks lead in a circle: {}", ids.join(" → ")));
         }
     }
 
     let other = registry.contract(found);
-    let effects = |contract: &Contract| {
-        [
-            contract.read_only,
-            contract.is_repeatable(),
-            contract.destructive,
-        ]
-    };
+    let effects =
+        |contract: &Contract| [contract.read_only, contract.is_repeatable(), contract.destructive];
     let mistake = if !schema::covers(&other.input_schema, &contract.input_schema) {
         Some("it must accept every input that this skill does")
     } else if !schema::covers(&contract.output_schema, &other.output_schema) {
@@ -60,10 +45,7 @@ pub(super) fn resolve(registry: &Registry, index: usize) -> Result<Option<usize>
         weaker_effects(effects(contract), effects(other))
     };
     mistake.map_or(Ok(Some(found)), |mistake| {
-        Err(format!(
-            "`{}` cannot be its fallback: {mistake}",
-            other.id()
-        ))
+        Err(format!("`{}` cannot be its fallback: {mistake}", other.id()))
     })
 }
 
@@ -74,12 +56,7 @@ pub(super) async fn answer(
     input: Input<'_>,
     mut failure: Failure,
 ) -> Result<String, Failure> {
-    let Flight {
-        shared,
-        contract,
-        deadline,
-        ..
-    } = flight;
+    let Flight { shared, contract, deadline, .. } = flight;
     let leads_to_it = contract
         .fallback
         .as_ref()
@@ -89,23 +66,12 @@ pub(super) async fn answer(
     }
 
     let other = shared.registry.contract(other);
-    let terms = Terms {
-        timeout: None,
-        deadline: *deadline,
-        ..flight.terms.clone()
-    };
+    let terms = Terms { timeout: None, deadline: *deadline, ..flight.terms.clone() };
     // If the call is given up from here on, the fallback may have run.
     flight.note_run();
-    let reply = dispatch(
-        Target::Pinned(&other.name, other.version.major),
-        input,
-        &terms,
-        None,
-    )
-    .await;
-    let answered_by = reply
-        .answered_by()
-        .map_or_else(|| other.id(), str::to_owned);
+    let reply =
+        dispatch(Target::Pinned(&other.name, other.version.major), input, &terms, None).await;
+    let answered_by = reply.answered_by().map_or_else(|| other.id(), str::to_owned);
     match reply.into_result() {
         Ok(output)
             if payload::check_output(

@@ -52,23 +52,16 @@ pub(super) fn problems(registry: &Registry, index: usize, overrides: &Overrides)
 
 impl Policies {
     pub(super) fn of(shared: &Shared, index: usize) -> Option<Box<Self>> {
-        let (contract, overrides) = (
-            shared.registry.contract(index),
-            &shared.states[index].overrides,
-        );
+        let (contract, overrides) =
+            (shared.registry.contract(index), &shared.states[index].overrides);
         let isolation = contract.isolate.filter(|_| !overrides.is_stood_in);
-        let seats = [contract.max_concurrency, overrides.max_concurrency]
-            .into_iter()
-            .flatten()
-            .min();
+        let seats =
+            [contract.max_concurrency, overrides.max_concurrency].into_iter().flatten().min();
         let seats = seats
             .map(|seats| seats as usize)
             .or(isolation.map(|_| shared.limits.workers_per_skill));
         let policies = Self {
-            timeout: overrides
-                .timeout
-                .unwrap_or(Duration::MAX)
-                .min(contract.timeout()),
+            timeout: overrides.timeout.unwrap_or(Duration::MAX).min(contract.timeout()),
             rates: rate::Limiter::new(contract.rate_limit.iter().chain(&overrides.rate_limits)),
             queue: seats.map(|seats| queue::Queue::new(seats, shared.limits.queued_per_skill)),
             breaker: contract.breaker.map(breaker::Breaker::new),
@@ -106,10 +99,7 @@ impl Policies {
             if let (Some(guard), Ok(input)) = (&flight.shared.guard, input) {
                 before_deadline(flight, guard::ask(guard, flight, input)).await?;
             }
-            match (
-                self.attempt_with_retries(flight, input, first).await,
-                self.fallback,
-            ) {
+            match (self.attempt_with_retries(flight, input, first).await, self.fallback) {
                 (Err(failure), Some(other)) => {
                     fallback::answer(flight, other, input, failure).await
                 }
@@ -153,11 +143,7 @@ impl Policies {
     }
 
     async fn attempt(&self, flight: &Flight<'_>, attempt: Attempt<'_>) -> Result<String, Failure> {
-        let pass = self
-            .breaker
-            .as_ref()
-            .map(breaker::Breaker::admit)
-            .transpose()?;
+        let pass = self.breaker.as_ref().map(breaker::Breaker::admit).transpose()?;
         let result = match before_deadline(flight, self.take_seat(flight)).await {
             Ok(seat) => {
                 pass.as_ref().map_or(Ok(()), breaker::Pass::check_again)?;

@@ -25,18 +25,13 @@ impl Overrides {
                 contract.timeout_ms
             ));
         }
-        if let Some(own) = contract
-            .max_concurrency
-            .filter(|&own| self.max_concurrency > Some(own))
+        if let Some(own) = contract.max_concurrency.filter(|&own| self.max_concurrency > Some(own))
         {
             problems.push(format!(
                 "its concurrency can be tightened, but not raised above the contract's {own}"
             ));
         }
-        problems.extend(
-            self.max_concurrency
-                .and_then(|limit| rules::count(limit).err()),
-        );
+        problems.extend(self.max_concurrency.and_then(|limit| rules::count(limit).err()));
         if self.timeout == Some(Duration::ZERO) {
             problems.push("a timeout of zero would let no call through".to_owned());
         }

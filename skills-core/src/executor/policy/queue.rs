@@ -15,10 +15,7 @@ pub(super) struct Queue {
 impl Queue {
     pub(super) fn new(seats: usize, waiting: usize) -> Self {
         let semaphore = |permits: usize| Semaphore::new(permits.min(Semaphore::MAX_PERMITS));
-        Self {
-            seats: Arc::new(semaphore(seats)),
-            waiting_room: semaphore(waiting),
-        }
+        Self { seats: Arc::new(semaphore(seats)), waiting_room: semaphore(waiting) }
     }
 
     pub(super) async fn enter(
@@ -35,14 +32,9 @@ impl Queue {
                 None,
             )
         };
-        let _place = self
-            .waiting_room
-            .try_acquire()
-            .map_err(|_| busy("its queue is full"))?;
+        let _place = self.waiting_room.try_acquire().map_err(|_| busy("its queue is full"))?;
         let seat =
             tokio::time::timeout(longest_wait, Arc::clone(&self.seats).acquire_owned()).await;
-        seat.ok()
-            .and_then(Result::ok)
-            .ok_or_else(|| busy("no call ended in time"))
+        seat.ok().and_then(Result::ok).ok_or_else(|| busy("no call ended in time"))
     }
 }

@@ -21,13 +21,8 @@ impl Limiter {
         let mut windows = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let now = Instant::now();
         let waits = windows.iter_mut().filter_map(|(limit, calls)| {
-            while calls
-                .pop_front_if(|&mut call| call + limit.window() <= now)
-                .is_some()
-            {}
-            let oldest = calls
-                .front()
-                .filter(|_| calls.len() >= limit.calls() as usize)?;
+            while calls.pop_front_if(|&mut call| call + limit.window() <= now).is_some() {}
+            let oldest = calls.front().filter(|_| calls.len() >= limit.calls() as usize)?;
             Some((*oldest + limit.window() - now, *limit))
         });
         if let Some((wait, limit)) = waits.max_by_key(|&(wait, _)| wait) {
@@ -37,9 +32,7 @@ impl Limiter {
                 Some(wait),
             ));
         }
-        windows
-            .iter_mut()
-            .for_each(|(_, calls)| calls.push_back(now));
+        windows.iter_mut().for_each(|(_, calls)| calls.push_back(now));
         Ok(())
     }
 }

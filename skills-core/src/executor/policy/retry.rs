@@ -21,8 +21,5 @@ pub(super) fn backoff(flight: &Flight<'_>, error: &CallError, made: u32) -> Opti
     // From half of it to all of it, so that callers who failed together do not return together.
     let chance = RandomState::new().hash_one(flight.id) as f64 / u64::MAX as f64;
     let wait = longest.mul_f64(0.5 + chance / 2.0);
-    flight
-        .deadline
-        .is_none_or(|deadline| Instant::now() + wait < deadline)
-        .then_some(wait)
+    flight.deadline.is_none_or(|deadline| Instant::now() + wait < deadline).then_some(wait)
 }

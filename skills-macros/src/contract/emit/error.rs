@@ -15,15 +15,11 @@ pub(super) fn define(contract: &Contract) -> TokenStream {
     let functions = Scope::reserving(["internal", "forbidden", "from"])
         .name_all(codes.iter().copied(), Style::Field);
     let descriptions: Vec<_> = declared.iter().map(|error| &error.description).collect();
-    let (retryable, fault): (Vec<_>, Vec<_>) = declared
-        .iter()
-        .map(|error| (error.retryable, error.fault))
-        .unzip();
+    let (retryable, fault): (Vec<_>, Vec<_>) =
+        declared.iter().map(|error| (error.retryable, error.fault)).unzip();
 
-    let summary = format!(
-        "Why `{}` failed. The text in a variant is the caller's message.",
-        contract.id()
-    );
+    let summary =
+        format!("Why `{}` failed. The text in a variant is the caller's message.", contract.id());
     let variant_docs = (declared.iter())
         .map(|error| docs::text(&error.description, &format!("The code `{}`.", error.code)));
     let function_docs = (codes.iter())

@@ -37,14 +37,7 @@ pub(super) fn declare(
     defaults: &mut Vec<TokenStream>,
 ) -> TokenStream {
     let mut tokens = TokenStream::new();
-    for Field {
-        name,
-        key,
-        description,
-        r#type,
-        presence,
-    } in &fields.fields
-    {
+    for Field { name, key, description, r#type, presence } in &fields.fields {
         let (note, serde, spelt) = match presence {
             Presence::Required => (
                 "",
@@ -74,10 +67,7 @@ pub(super) fn declare(
                 )
             }
         };
-        let doc = docs::text(
-            description,
-            &format!("The field \"{}\".{note}", docs::escape(key)),
-        );
+        let doc = docs::text(description, &format!("The field \"{}\".{note}", docs::escape(key)));
         tokens.extend(quote! {
             #[doc = #doc]
             #[serde(rename = #key, #serde)]
@@ -97,14 +87,11 @@ pub(super) fn declare(
 
 /// The fields of the value that `{}` stands for, if no field is required.
 pub(super) fn all_absent(fields: &Fields) -> Option<TokenStream> {
-    let each = fields
-        .fields
-        .iter()
-        .map(|Field { name, presence, .. }| match presence {
-            Presence::Required => None,
-            Presence::Optional => Some(quote!(#name: ::core::option::Option::None)),
-            Presence::Defaulted(value) => Some(quote!(#name: #value)),
-        });
+    let each = fields.fields.iter().map(|Field { name, presence, .. }| match presence {
+        Presence::Required => None,
+        Presence::Optional => Some(quote!(#name: ::core::option::Option::None)),
+        Presence::Defaulted(value) => Some(quote!(#name: #value)),
+    });
     let each = each.collect::<Option<Vec<_>>>()?;
     let others = fields.others.iter().map(|(name, _)| name);
     Some(quote!(#(#each,)* #(#others: ::std::collections::BTreeMap::new())*))

@@ -14,15 +14,10 @@ use super::load::File;
 
 pub(super) fn items(
     invocation: &Invocation,
-    File {
-        contract,
-        absolute_path,
-    }: &File,
+    File { contract, absolute_path }: &File,
 ) -> TokenStream {
     let definitions = super::types::definitions(contract);
-    let types = definitions
-        .iter()
-        .map(|definition| types::define(definition, contract));
+    let types = definitions.iter().map(|definition| types::define(definition, contract));
     let error = error::define(contract);
 
     let (name, major) = (&contract.name, contract.version.major);
@@ -32,10 +27,7 @@ pub(super) fn items(
         &contract.description,
         &format!("The contract of `{name}` {}.", contract.version),
     );
-    let client = format!(
-        "Calls `{}`, whichever function implements it.",
-        contract.id()
-    );
+    let client = format!("Calls `{}`, whichever function implements it.", contract.id());
     quote! {
         #![doc = #summary]
 

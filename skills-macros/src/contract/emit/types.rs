@@ -8,12 +8,7 @@ use super::{docs, fields};
 use crate::contract::types::{Body, Definition, Fields, Type, Variant};
 
 pub(super) fn define(definition: &Definition, contract: &Contract) -> TokenStream {
-    let Definition {
-        name,
-        description,
-        schema,
-        body,
-    } = definition;
+    let Definition { name, description, schema, body } = definition;
     let spelt = name.to_string();
     let role = match spelt.as_str() {
         "Input" => "The input of",
@@ -30,10 +25,8 @@ pub(super) fn define(definition: &Definition, contract: &Contract) -> TokenStrea
         Body::Kinds(variants) => kinds(name, variants),
     };
     let id = format!("{}::{name}", contract.id());
-    let (serde, schemars) = (
-        quote!(__skills::__private::serde),
-        quote!(__skills::__private::schemars),
-    );
+    let (serde, schemars) =
+        (quote!(__skills::__private::serde), quote!(__skills::__private::schemars));
     let text = quote!(::std::borrow::Cow<'static, ::core::primitive::str>);
     quote! {
         #[doc = #doc]
@@ -64,9 +57,7 @@ pub(super) fn define(definition: &Definition, contract: &Contract) -> TokenStrea
 
 fn structure(name: &Ident, fields: &Fields, defaults: &mut Vec<TokenStream>) -> TokenStream {
     let declared = fields::declare(fields, &quote!(pub), &name.to_string(), defaults);
-    let closed = fields
-        .refuses_others
-        .then(|| quote!(#[serde(deny_unknown_fields)]));
+    let closed = fields.refuses_others.then(|| quote!(#[serde(deny_unknown_fields)]));
     let default = fields::all_absent(fields).map(|absent| {
         quote! {
             #[automatically_derived]
@@ -86,9 +77,7 @@ fn structure(name: &Ident, fields: &Fields, defaults: &mut Vec<TokenStream>) -> 
 fn choices(name: &Ident, variants: &[Variant<()>]) -> TokenStream {
     let names: Vec<_> = variants.iter().map(|variant| &variant.name).collect();
     let keys: Vec<_> = variants.iter().map(|variant| &variant.key).collect();
-    let docs = variants
-        .iter()
-        .map(|variant| variant_doc(variant, "The string"));
+    let docs = variants.iter().map(|variant| variant_doc(variant, "The string"));
     quote! {
         #[derive(::core::marker::Copy, ::core::cmp::Eq, ::core::hash::Hash)]
         pub enum #name {
@@ -120,15 +109,10 @@ fn objects(
     defaults: &mut Vec<TokenStream>,
 ) -> TokenStream {
     let (representation, lead) = match tag {
-        Some(tag) => (
-            quote!(tag = #tag),
-            format!("The object whose \"{}\" is", docs::escape(tag)),
-        ),
+        Some(tag) => (quote!(tag = #tag), format!("The object whose \"{}\" is", docs::escape(tag))),
         None => (quote!(untagged), "The alternative".to_owned()),
     };
-    let are_closed = variants
-        .iter()
-        .all(|variant| variant.content.refuses_others);
+    let are_closed = variants.iter().all(|variant| variant.content.refuses_others);
     let closed = are_closed.then(|| quote!(deny_unknown_fields));
     let variants = variants.iter().map(|variant| {
         let declared = fields::declare(&variant.content, &quote!(), &name.to_string(), defaults);
@@ -155,8 +139,5 @@ fn kinds(name: &Ident, variants: &[Variant<Type>]) -> TokenStream {
 }
 
 fn variant_doc<T>(variant: &Variant<T>, lead: &str) -> String {
-    docs::text(
-        &variant.description,
-        &format!("{lead} \"{}\".", docs::escape(&variant.key)),
-    )
+    docs::text(&variant.description, &format!("{lead} \"{}\".", docs::escape(&variant.key)))
 }

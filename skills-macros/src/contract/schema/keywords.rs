@@ -6,9 +6,7 @@ use skills_contract::{did_you_mean, nearest};
 use super::{Mistakes, Part, Side};
 use crate::pattern;
 
-const TYPES: [&str; 7] = [
-    "array", "boolean", "integer", "null", "number", "object", "string",
-];
+const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 
 /// The keywords whose misspelling would drop a constraint without a word.
 const CONSTRAINTS: &[&str] = &[
@@ -72,9 +70,8 @@ pub(super) fn check(root: &Part<'_>, side: Side, mistakes: &mut Mistakes) {
         if side == Side::Input && is_spelt_well && matches!(*holder, "" | "properties" | "items") {
             check_required(part, mistakes);
         }
-        if let Some(secret) = part
-            .get("writeOnly")
-            .filter(|secret| side == Side::Output && secret.schema == true)
+        if let Some(secret) =
+            part.get("writeOnly").filter(|secret| side == Side::Output && secret.schema == true)
         {
             mistakes.add(&secret.pointer, "a `writeOnly` value is never sent, so the output cannot hold one: remove `writeOnly`");
         }
@@ -84,19 +81,11 @@ pub(super) fn check(root: &Part<'_>, side: Side, mistakes: &mut Mistakes) {
 /// Any other unknown key is an annotation.
 fn check_spelling(part: &Part<'_>, mistakes: &mut Mistakes) -> bool {
     let mut is_spelt_well = true;
-    for key in part
-        .schema
-        .as_object()
-        .into_iter()
-        .flat_map(|schema| schema.keys())
-    {
+    for key in part.schema.as_object().into_iter().flat_map(|schema| schema.keys()) {
         if CONSTRAINTS.contains(&key.as_str()) || key.starts_with(['$']) || key.starts_with("x-") {
             continue;
         }
-        let alike = CONSTRAINTS
-            .iter()
-            .copied()
-            .filter(|known| known.len().abs_diff(key.len()) < 2);
+        let alike = CONSTRAINTS.iter().copied().filter(|known| known.len().abs_diff(key.len()) < 2);
         let meant = match key.as_str() {
             "min" => Some("minimum"),
             "max" => Some("maximum"),
@@ -147,10 +136,7 @@ fn check_reference(part: &Part<'_>, all: &[(&str, Part<'_>)], mistakes: &mut Mis
     let inner_id = part.get("$id").filter(|_| !part.pointer.is_empty());
     for (keyword, value) in [("$dynamicRef", part.get("$dynamicRef")), ("$id", inner_id)] {
         if let Some(value) = value {
-            mistakes.add(
-                &value.pointer,
-                format!("`{keyword}` is not supported here: {ADVICE}"),
-            );
+            mistakes.add(&value.pointer, format!("`{keyword}` is not supported here: {ADVICE}"));
         }
     }
     let Some(reference) = part.get("$ref") else {
@@ -211,21 +197,11 @@ fn check_ranges(part: &Part<'_>, mistakes: &mut Mistakes) {
 
 /// An input object refuses the fields that it does not list, even those that it requires.
 fn check_required(part: &Part<'_>, mistakes: &mut Mistakes) {
-    const ADD_FIELDS: &[&str] = &[
-        "$ref",
-        "allOf",
-        "anyOf",
-        "dependentSchemas",
-        "if",
-        "oneOf",
-        "patternProperties",
-    ];
+    const ADD_FIELDS: &[&str] =
+        &["$ref", "allOf", "anyOf", "dependentSchemas", "if", "oneOf", "patternProperties"];
     let is_open = ["additionalProperties", "unevaluatedProperties"]
         .into_iter()
-        .any(|keyword| {
-            part.get(keyword)
-                .is_some_and(|others| others.schema != false)
-        });
+        .any(|keyword| part.get(keyword).is_some_and(|others| others.schema != false));
     let is_closed = match part.get("properties") {
         Some(listed) => listed.schema.is_object(),
         None => part.pointer.is_empty(),
@@ -233,17 +209,9 @@ fn check_required(part: &Part<'_>, mistakes: &mut Mistakes) {
     if is_open || !is_closed || ADD_FIELDS.iter().any(|keyword| part.has(keyword)) {
         return;
     }
-    let listed: Vec<_> = part
-        .named("properties")
-        .into_iter()
-        .map(|(name, _)| name)
-        .collect();
+    let listed: Vec<_> = part.named("properties").into_iter().map(|(name, _)| name).collect();
     for required in part.each("required") {
-        if let Some(name) = required
-            .schema
-            .as_str()
-            .filter(|name| !listed.contains(name))
-        {
+        if let Some(name) = required.schema.as_str().filter(|name| !listed.contains(name)) {
             let advice = did_you_mean(name, listed.iter().copied());
             mistakes.add(
                 &required.pointer,

@@ -41,9 +41,7 @@ struct Mistakes(BTreeMap<String, String>);
 
 impl Mistakes {
     fn add(&mut self, pointer: &str, message: impl Into<String>) {
-        self.0
-            .entry(pointer.to_owned())
-            .or_insert_with(|| message.into());
+        self.0.entry(pointer.to_owned()).or_insert_with(|| message.into());
     }
 
     /// Whether something has been said of the value, or of one inside it.
@@ -62,10 +60,7 @@ pub(super) fn mistakes(contract: &Contract) -> Vec<(String, String)> {
         validator::check_against_meta_schema(&root, side, &mut mistakes);
         // These would only repeat an earlier mistake in other words.
         if mistakes.0.is_empty() && side == Side::Input && !is_object(&root, &[]) {
-            let pointer = root
-                .get("type")
-                .map(|part| part.pointer)
-                .unwrap_or_default();
+            let pointer = root.get("type").map(|part| part.pointer).unwrap_or_default();
             mistakes.add(
                 &pointer,
                 "the input must be an object: write `type: object`, and list the values under `properties`",

@@ -38,11 +38,7 @@ pub(in crate::contract) struct Part<'a> {
 
 impl<'a> Part<'a> {
     pub(super) fn root(schema: &'a Value) -> Self {
-        Self {
-            schema,
-            pointer: String::new(),
-            root: schema,
-        }
+        Self { schema, pointer: String::new(), root: schema }
     }
 
     pub(in crate::contract) fn has(&self, keyword: &str) -> bool {
@@ -58,11 +54,7 @@ impl<'a> Part<'a> {
     }
 
     fn child(&self, step: &str, schema: &'a Value) -> Self {
-        Self {
-            schema,
-            pointer: pointer_to(&self.pointer, step),
-            root: self.root,
-        }
+        Self { schema, pointer: pointer_to(&self.pointer, step), root: self.root }
     }
 
     /// The members of the object under `keyword`.
@@ -71,9 +63,7 @@ impl<'a> Part<'a> {
             return Vec::new();
         };
         let members = holder.schema.as_object().into_iter().flatten();
-        members
-            .map(|(name, schema)| (name.as_str(), holder.child(name, schema)))
-            .collect()
+        members.map(|(name, schema)| (name.as_str(), holder.child(name, schema))).collect()
     }
 
     /// What stands under `keyword`: the elements of a list, or else the one value.
@@ -81,9 +71,7 @@ impl<'a> Part<'a> {
         let found = match self.get(keyword) {
             Some(holder) if holder.schema.is_array() => {
                 let elements = holder.schema.as_array().into_iter().flatten().enumerate();
-                elements
-                    .map(|(index, schema)| holder.child(&index.to_string(), schema))
-                    .collect()
+                elements.map(|(index, schema)| holder.child(&index.to_string(), schema)).collect()
             }
             one => Vec::from_iter(one),
         };
@@ -93,9 +81,7 @@ impl<'a> Part<'a> {
     /// What `$ref` points to, if that is in the same schema.
     pub(in crate::contract) fn target(&self) -> Option<Self> {
         let fragment = self.text("$ref")?.strip_prefix('#')?;
-        let pointer = percent_encoding::percent_decode_str(fragment)
-            .decode_utf8()
-            .ok()?;
+        let pointer = percent_encoding::percent_decode_str(fragment).decode_utf8().ok()?;
         Some(Self {
             schema: self.root.pointer(&pointer)?,
             pointer: pointer.into_owned(),
@@ -114,11 +100,7 @@ impl<'a> Part<'a> {
             for &keyword in SEVERAL {
                 let inner: Vec<_> = match &part.schema[keyword] {
                     Value::Array(_) => part.each(keyword).collect(),
-                    _ => part
-                        .named(keyword)
-                        .into_iter()
-                        .map(|(_, inner)| inner)
-                        .collect(),
+                    _ => part.named(keyword).into_iter().map(|(_, inner)| inner).collect(),
                 };
                 found.extend(inner.into_iter().map(|inner| (keyword, inner)));
             }

@@ -47,10 +47,7 @@ pub(super) fn check_against_meta_schema(root: &Part<'_>, side: Side, mistakes: &
                 "`required` lists names: write `required: [name]` on the object that has this field"
                     .to_owned()
             }
-            _ => format!(
-                "{}{pointer} is not JSON Schema 2020-12: {error}",
-                side.key()
-            ),
+            _ => format!("{}{pointer} is not JSON Schema 2020-12: {error}", side.key()),
         };
         mistakes.add(&pointer, message);
     }
@@ -60,19 +57,12 @@ pub(super) fn check_against_meta_schema(root: &Part<'_>, side: Side, mistakes: &
 pub(super) fn check_compiled(root: &Part<'_>, mistakes: &mut Mistakes) {
     let schema = without_dialect(root);
     if let Err(error) = options().build(&schema) {
-        return mistakes.add(
-            &error.instance_path().to_string(),
-            format!("invalid schema: {error}"),
-        );
+        return mistakes
+            .add(&error.instance_path().to_string(), format!("invalid schema: {error}"));
     }
-    let analysis = canonical::options()
-        .offline()
-        .with_draft(DRAFT)
-        .should_validate_formats(true);
+    let analysis = canonical::options().offline().with_draft(DRAFT).should_validate_formats(true);
     // What the analysis cannot model is not thereby wrong.
-    let Ok(reasons) = analysis
-        .prepare(&schema)
-        .and_then(|document| document.unsatisfiable())
+    let Ok(reasons) = analysis.prepare(&schema).and_then(|document| document.unsatisfiable())
     else {
         return;
     };
@@ -101,10 +91,7 @@ impl Validators {
     }
 
     pub(in crate::contract) fn accepts(&self, part: &Part<'_>, value: &Value) -> bool {
-        let validator = self
-            .0
-            .as_ref()
-            .and_then(|all| all.get(&format!("#{}", part.pointer)));
+        let validator = self.0.as_ref().and_then(|all| all.get(&format!("#{}", part.pointer)));
         validator.is_some_and(|validator| validator.is_valid(value))
     }
 }

@@ -93,10 +93,7 @@ pub(super) fn cases<'a>(sources: &[AllOf<'a>]) -> Vec<Case<'a>> {
     let mut cases = Vec::new();
     for source in sources {
         let start = vec![Case::default()];
-        match source
-            .iter()
-            .try_fold(start, |cases, part| multiply(cases, part))
-        {
+        match source.iter().try_fold(start, |cases, part| multiply(cases, part)) {
             Some(found) => cases.extend(found),
             None => cases.push(Case::default()),
         }
@@ -126,15 +123,11 @@ fn multiply<'a>(cases: Vec<Case<'a>>, part: &Part<'a>) -> Option<Vec<Case<'a>>> 
     for inner in part.target().into_iter().chain(part.each("allOf")) {
         cases = multiply(cases, &inner)?;
     }
-    for keyword in ["anyOf", "oneOf"]
-        .into_iter()
-        .filter(|keyword| part.has(keyword))
-    {
+    for keyword in ["anyOf", "oneOf"].into_iter().filter(|keyword| part.has(keyword)) {
         let ways = part.each(keyword).map(|way| multiply(cases.clone(), &way));
         let ways = ways.collect::<Option<Vec<_>>>()?;
-        let with_objects = ways
-            .iter()
-            .filter(|way| way.iter().any(|case| case.admits(Kind::Object)));
+        let with_objects =
+            ways.iter().filter(|way| way.iter().any(|case| case.admits(Kind::Object)));
         let overlap = keyword == "anyOf" && with_objects.count() > 1;
         cases = ways.concat();
         for case in &mut cases {
@@ -154,10 +147,7 @@ pub(super) fn shared<'a>(cases: &[Case<'a>]) -> Vec<Part<'a>> {
     let is_in =
         |case: &Case<'_>, part: &Part<'_>| case.parts.iter().any(|own| own.pointer == part.pointer);
     let first = cases.iter().take(1).flat_map(|case| &case.parts);
-    first
-        .filter(|part| cases.iter().all(|case| is_in(case, part)))
-        .cloned()
-        .collect()
+    first.filter(|part| cases.iter().all(|case| is_in(case, part))).cloned().collect()
 }
 
 impl<'a> Case<'a> {
@@ -169,17 +159,12 @@ impl<'a> Case<'a> {
     }
 
     fn key(&self) -> BTreeSet<String> {
-        self.significant()
-            .map(|part| part.pointer.clone())
-            .collect()
+        self.significant().map(|part| part.pointer.clone()).collect()
     }
 
     /// Each value that the parts give `keyword`.
     pub(super) fn all(&self, keyword: &str) -> Vec<Part<'a>> {
-        self.parts
-            .iter()
-            .filter_map(|part| part.get(keyword))
-            .collect()
+        self.parts.iter().filter_map(|part| part.get(keyword)).collect()
     }
 
     pub(super) fn has(&self, keyword: &str) -> bool {
@@ -211,14 +196,9 @@ impl<'a> Case<'a> {
     /// The JSON types that a value can have, or `None` if nothing is said of them.
     pub(super) fn kinds(&self) -> Option<BTreeSet<Kind>> {
         let typed = (self.parts.iter().filter(|part| part.has("type"))).map(|part| {
-            part.each("type")
-                .flat_map(|name| Kind::named(name.schema))
-                .copied()
-                .collect()
+            part.each("type").flat_map(|name| Kind::named(name.schema)).copied().collect()
         });
-        let chosen = self
-            .choices()
-            .map(|choices| choices.into_iter().map(Kind::of).collect());
+        let chosen = self.choices().map(|choices| choices.into_iter().map(Kind::of).collect());
         let stated = typed.chain(chosen).reduce(|a: BTreeSet<_>, b| &a & &b);
         // Whoever lists properties or items, and no type, means that type.
         stated.or_else(|| match (self.has("properties"), self.has("items")) {
@@ -242,8 +222,5 @@ impl<'a> Case<'a> {
 /// The first description, or else the first title.
 pub(super) fn description<'a: 'b, 'b>(parts: impl Iterator<Item = &'b Part<'a>> + Clone) -> String {
     let first = |keyword| parts.clone().find_map(|part| part.text(keyword));
-    first("description")
-        .or_else(|| first("title"))
-        .unwrap_or_default()
-        .to_owned()
+    first("description").or_else(|| first("title")).unwrap_or_default().to_owned()
 }

@@ -45,17 +45,9 @@ impl<'a, 's> Chooser<'a, 's> {
             root: root.clone(),
             validators: OnceCell::new(),
             definitions: Vec::new(),
-            prefix: format!(
-                "{}.v{}.{}",
-                contract.name,
-                contract.version.major,
-                side.key()
-            ),
+            prefix: format!("{}.v{}.{}", contract.name, contract.version.major, side.key()),
             scope,
-            given: definitions
-                .into_iter()
-                .map(|(name, part)| (key_of(part), name))
-                .collect(),
+            given: definitions.into_iter().map(|(name, part)| (key_of(part), name)).collect(),
             named: BTreeMap::new(),
             unfinished: Vec::new(),
             anonymous: Vec::new(),
@@ -117,11 +109,7 @@ impl<'a, 's> Chooser<'a, 's> {
 
     /// The type of the values of one JSON type. `is_alone` if they can have no other.
     fn of_kind(&mut self, cases: &[Case<'a>], kind: Kind, name: &str, is_alone: bool) -> Type {
-        let cases: Vec<_> = cases
-            .iter()
-            .filter(|case| case.admits(kind))
-            .cloned()
-            .collect();
+        let cases: Vec<_> = cases.iter().filter(|case| case.admits(kind)).cloned().collect();
         match kind {
             Kind::Null => Type::Null,
             Kind::Boolean => Type::Primitive("bool"),
@@ -167,15 +155,12 @@ impl<'a, 's> Chooser<'a, 's> {
         }
         let names = Scope::reserving(["Self"])
             .name_all(choices.iter().map(|(text, _)| *text), Style::Variant);
-        let variants = names
-            .into_iter()
-            .zip(choices)
-            .map(|(name, (key, description))| Variant {
-                name,
-                key: key.to_owned(),
-                description,
-                content: (),
-            });
+        let variants = names.into_iter().zip(choices).map(|(name, (key, description))| Variant {
+            name,
+            key: key.to_owned(),
+            description,
+            content: (),
+        });
         self.define(cases, Some(Kind::String), name, is_alone, |_, _| {
             Body::Choices(variants.collect())
         })
@@ -247,9 +232,9 @@ impl<'a, 's> Chooser<'a, 's> {
         let given = self.given.get(&identity.0).filter(|_| is_alone);
         let name = match given.map(|given| Style::Type.spell(given)) {
             _ if is_root => names::ident(suggested),
-            Some(given) if self.scope.has(&given) => self
-                .scope
-                .take(&format!("{}{given}", self.root_name()), Style::Type),
+            Some(given) if self.scope.has(&given) => {
+                self.scope.take(&format!("{}{given}", self.root_name()), Style::Type)
+            }
             Some(given) => self.scope.take(&given, Style::Type),
             None => self.scope.take(suggested, Style::Type),
         };
@@ -277,11 +262,7 @@ impl<'a, 's> Chooser<'a, 's> {
 
 fn without_null<'a>(cases: &[Case<'a>]) -> Vec<Case<'a>> {
     let is_null = |case: &&Case<'_>| case.kinds() == Some([Kind::Null].into());
-    cases
-        .iter()
-        .filter(|case| !is_null(case))
-        .cloned()
-        .collect()
+    cases.iter().filter(|case| !is_null(case)).cloned().collect()
 }
 
 /// The schema of each position, if the array has a fixed length.

@@ -62,9 +62,7 @@ impl<'a> Chooser<'a, '_> {
         &self,
         values: impl Iterator<Item = (&'v Value, &'v Type)>,
     ) -> Option<Vec<TokenStream>> {
-        values
-            .map(|(value, r#type)| self.expression(value, r#type))
-            .collect()
+        values.map(|(value, r#type)| self.expression(value, r#type)).collect()
     }
 
     fn map<'v>(
@@ -80,10 +78,7 @@ impl<'a> Chooser<'a, '_> {
     }
 
     fn named(&self, name: &Ident, value: &Value) -> Option<TokenStream> {
-        let definition = self
-            .definitions
-            .iter()
-            .find(|definition| definition.name == *name)?;
+        let definition = self.definitions.iter().find(|definition| definition.name == *name)?;
         match &definition.body {
             Body::Choices(variants) => {
                 let variant = &variants.iter().find(|variant| *value == variant.key)?.name;
@@ -121,9 +116,8 @@ impl<'a> Chooser<'a, '_> {
             let name = &field.name;
             tokens.extend(quote!(#name: #value,));
         }
-        let mut unlisted = members
-            .iter()
-            .filter(|(key, _)| fields.iter().all(|field| field.key != **key));
+        let mut unlisted =
+            members.iter().filter(|(key, _)| fields.iter().all(|field| field.key != **key));
         match others {
             Some((name, r#type)) => {
                 let map = self.map(unlisted, r#type)?;

@@ -26,16 +26,11 @@ impl<'a> Layout<'a> {
         for (name, part) in case.parts.iter().flat_map(|part| part.named("properties")) {
             listed.entry(name).or_default().push(part);
         }
-        let mut fields: BTreeMap<_, _> = listed
-            .iter()
-            .map(|(&name, parts)| (name, vec![parts.clone()]))
-            .collect();
+        let mut fields: BTreeMap<_, _> =
+            listed.iter().map(|(&name, parts)| (name, vec![parts.clone()])).collect();
         for (name, part) in conditions.iter().flat_map(|part| part.named("properties")) {
             if !listed.contains_key(name) {
-                fields
-                    .entry(name)
-                    .or_insert_with(|| others.clone())
-                    .push(vec![part]);
+                fields.entry(name).or_insert_with(|| others.clone()).push(vec![part]);
             }
         }
         let required: BTreeSet<_> = (case.parts.iter().flat_map(|part| part.each("required")))
@@ -43,11 +38,7 @@ impl<'a> Layout<'a> {
             .collect();
         for &name in &required {
             let unlisted = || {
-                if others.is_empty() {
-                    vec![AllOf::new()]
-                } else {
-                    others.clone()
-                }
+                if others.is_empty() { vec![AllOf::new()] } else { others.clone() }
             };
             fields.entry(name).or_insert_with(unlisted);
         }
@@ -64,33 +55,24 @@ impl<'a> Layout<'a> {
 
     /// The layout that holds an object of any of `layouts`.
     pub(super) fn merge(layouts: &[Self]) -> Self {
-        let names = layouts
-            .iter()
-            .flat_map(|layout| layout.fields.keys().copied());
+        let names = layouts.iter().flat_map(|layout| layout.fields.keys().copied());
         let sources = |name| {
-            let each = layouts
-                .iter()
-                .flat_map(|layout| layout.fields.get(name).unwrap_or(&layout.others));
+            let each =
+                layouts.iter().flat_map(|layout| layout.fields.get(name).unwrap_or(&layout.others));
             (name, each.cloned().collect())
         };
         let required = layouts.iter().map(|layout| layout.required.clone());
         Self {
             fields: names.map(sources).collect(),
             required: required.reduce(|a, b| &a & &b).unwrap_or_default(),
-            others: layouts
-                .iter()
-                .flat_map(|layout| layout.others.clone())
-                .collect(),
+            others: layouts.iter().flat_map(|layout| layout.others.clone()).collect(),
             is_closed: layouts.iter().all(|layout| layout.is_closed),
         }
     }
 
     /// The one string that this field always holds.
     pub(super) fn constant(&self, name: &str) -> Option<&'a str> {
-        let sources = self
-            .fields
-            .get(name)
-            .filter(|_| self.required.contains(name))?;
+        let sources = self.fields.get(name).filter(|_| self.required.contains(name))?;
         match &case::cases(sources)[..] {
             [case] => match case.choices()?[..] {
                 [only] => only.as_str(),
@@ -102,24 +84,16 @@ impl<'a> Layout<'a> {
 
     /// Whether this one needs a field that `other` does not list.
     pub(super) fn needs_more_than(&self, other: &Self) -> bool {
-        self.required
-            .iter()
-            .any(|name| !other.fields.contains_key(name))
+        self.required.iter().any(|name| !other.fields.contains_key(name))
     }
 }
 
 /// The schemas that apply to the object only sometimes.
 fn conditions<'a>(case: &Case<'a>) -> Vec<Part<'a>> {
     let of = |part: &Part<'a>| {
-        let dependent = part
-            .named("dependentSchemas")
-            .into_iter()
-            .map(|(_, part)| part);
+        let dependent = part.named("dependentSchemas").into_iter().map(|(_, part)| part);
         Vec::from_iter(
-            ["if", "then", "else"]
-                .iter()
-                .filter_map(|keyword| part.get(keyword))
-                .chain(dependent),
+            ["if", "then", "else"].iter().filter_map(|keyword| part.get(keyword)).chain(dependent),
         )
     };
     let mut waiting: Vec<_> = case.parts.iter().flat_map(of).collect();
@@ -127,11 +101,8 @@ fn conditions<'a>(case: &Case<'a>) -> Vec<Part<'a>> {
     while let Some(part) = waiting.pop() {
         if found.iter().all(|earlier| earlier.pointer != part.pointer) {
             waiting.extend(of(&part).into_iter().chain(part.target()));
-            waiting.extend(
-                ["allOf", "anyOf", "oneOf"]
-                    .iter()
-                    .flat_map(|keyword| part.each(keyword)),
-            );
+            waiting
+                .extend(["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| part.each(keyword)));
             found.push(part);
         }
     }
@@ -141,16 +112,9 @@ fn conditions<'a>(case: &Case<'a>) -> Vec<Part<'a>> {
 fn others<'a>(case: &Case<'a>, conditions: &[Part<'a>], side: Side) -> Vec<AllOf<'a>> {
     let mut sources = Vec::new();
     for part in case.parts.iter().chain(conditions) {
-        let by_pattern = part
-            .named("patternProperties")
-            .into_iter()
-            .map(|(_, part)| part);
+        let by_pattern = part.named("patternProperties").into_iter().map(|(_, part)| part);
         let stated = by_pattern.chain(OTHERS.iter().filter_map(|keyword| part.get(keyword)));
-        sources.extend(
-            stated
-                .filter(|part| part.schema != false)
-                .map(|part| vec![part]),
-        );
+        sources.extend(stated.filter(|part| part.schema != false).map(|part| vec![part]));
     }
     // The executor closes an input that lists its fields, and the root even if it lists none.
     let is_bare_root = matches!(&case.parts[..], [root] if root.pointer.is_empty() && !root.has("patternProperties"));

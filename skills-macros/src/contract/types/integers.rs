@@ -48,12 +48,10 @@ fn range(case: &Case<'_>) -> (i128, i128) {
             None => Some(part.schema.as_f64()?.ceil() as i128),
         })
     };
-    let mut min = bounds("minimum", 0)
-        .chain(bounds("exclusiveMinimum", 1))
-        .fold(-UNBOUNDED, i128::max);
-    let mut max = bounds("maximum", 0)
-        .chain(bounds("exclusiveMaximum", -1))
-        .fold(UNBOUNDED, i128::min);
+    let mut min =
+        bounds("minimum", 0).chain(bounds("exclusiveMinimum", 1)).fold(-UNBOUNDED, i128::max);
+    let mut max =
+        bounds("maximum", 0).chain(bounds("exclusiveMaximum", -1)).fold(UNBOUNDED, i128::min);
     // A format binds only beside the type that it is for.
     let typed = case.parts.iter().filter(|part| part.has("type"));
     for format in typed.filter_map(|part| part.text("format")) {
@@ -62,10 +60,7 @@ fn range(case: &Case<'_>) -> (i128, i128) {
         }
     }
     let is_huge = |choice: &&Value| choice.is_u64() && !choice.is_i64();
-    if case
-        .choices()
-        .is_some_and(|choices| choices.iter().any(is_huge))
-    {
+    if case.choices().is_some_and(|choices| choices.iter().any(is_huge)) {
         max = max.min(u64::MAX.into());
     }
     (min, max)

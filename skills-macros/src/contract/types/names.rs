@@ -16,10 +16,8 @@ pub(in crate::contract) enum Style {
 
 impl Style {
     pub(super) fn spell(self, text: &str) -> String {
-        let is_signed = |sign| {
-            text.strip_prefix(sign)
-                .is_some_and(|rest| rest.starts_with(char::is_numeric))
-        };
+        let is_signed =
+            |sign| text.strip_prefix(sign).is_some_and(|rest| rest.starts_with(char::is_numeric));
         let sign = match () {
             () if is_signed('+') => "plus ",
             () if is_signed('-') => "minus ",

@@ -10,45 +10,27 @@ use super::{Body, Field, Fields, Presence, Type, Variant};
 use crate::contract::schema::Side;
 
 /// With these, an object may be invalid once an absent field is written out.
-const ASK_FOR_PRESENCE: [&str; 5] = [
-    "dependentRequired",
-    "dependentSchemas",
-    "if",
-    "maxProperties",
-    "not",
-];
+const ASK_FOR_PRESENCE: [&str; 5] =
+    ["dependentRequired", "dependentSchemas", "if", "maxProperties", "not"];
 
 impl<'a> Chooser<'a, '_> {
     pub(super) fn object(&mut self, cases: &[Case<'a>], name: &str, is_alone: bool) -> Type {
-        let layouts: Vec<_> = cases
-            .iter()
-            .map(|case| Layout::of(case, self.side))
-            .collect();
+        let layouts: Vec<_> = cases.iter().map(|case| Layout::of(case, self.side)).collect();
         let merged = Layout::merge(&layouts);
         if merged.fields.is_empty() && !merged.others.is_empty() {
             return self.inline(cases, Kind::Object, |chooser| {
-                Type::Map(
-                    chooser
-                        .element(&merged.others, &format!("{name}Value"))
-                        .into(),
-                )
+                Type::Map(chooser.element(&merged.others, &format!("{name}Value")).into())
             });
         }
-        self.define(
-            cases,
-            Some(Kind::Object),
-            name,
-            is_alone,
-            |chooser, name| match cases {
-                [case] => Body::Struct(chooser.fields(&merged, name, takes_defaults(case))),
-                _ => match tag(&layouts) {
-                    None if !differ_in_fields(cases, &layouts) => {
-                        Body::Struct(chooser.fields(&merged, name, false))
-                    }
-                    tag => chooser.variants(cases, layouts, tag, name),
-                },
+        self.define(cases, Some(Kind::Object), name, is_alone, |chooser, name| match cases {
+            [case] => Body::Struct(chooser.fields(&merged, name, takes_defaults(case))),
+            _ => match tag(&layouts) {
+                None if !differ_in_fields(cases, &layouts) => {
+                    Body::Struct(chooser.fields(&merged, name, false))
+                }
+                tag => chooser.variants(cases, layouts, tag, name),
             },
-        )
+        })
     }
 
     fn variants(
@@ -61,12 +43,7 @@ impl<'a> Chooser<'a, '_> {
         let common = Layout::merge(&layouts).required;
         let key = |layout: &Layout<'a>| match tag.and_then(|tag| layout.constant(tag)) {
             Some(constant) => constant,
-            None => layout
-                .required
-                .difference(&common)
-                .next()
-                .copied()
-                .unwrap_or("other"),
+            None => layout.required.difference(&common).next().copied().unwrap_or("other"),
         };
         let keys: Vec<_> = layouts.iter().map(key).collect();
         let names = Scope::reserving(["Self"]).name_all(keys.iter().copied(), Style::Variant);
@@ -85,10 +62,7 @@ impl<'a> Chooser<'a, '_> {
                 description: case.own_description(&shared),
             });
         }
-        Body::Objects {
-            tag: tag.map(str::to_owned),
-            variants,
-        }
+        Body::Objects { tag: tag.map(str::to_owned), variants }
     }
 
     fn fields(&mut self, layout: &Layout<'a>, parent: &str, takes_defaults: bool) -> Fields {
@@ -101,8 +75,7 @@ impl<'a> Chooser<'a, '_> {
             let presence = if layout.required.contains(key) {
                 Presence::Required
             } else if takes_defaults && self.side == Side::Input {
-                self.default(&shared, &r#type)
-                    .map_or(Presence::Optional, Presence::Defaulted)
+                self.default(&shared, &r#type).map_or(Presence::Optional, Presence::Defaulted)
             } else {
                 Presence::Optional
             };
@@ -118,11 +91,7 @@ impl<'a> Chooser<'a, '_> {
             let r#type = self.element(&layout.others, &format!("{parent}Extra"));
             (scope.take("extra", Style::Field), r#type)
         });
-        Fields {
-            fields,
-            others,
-            refuses_others: layout.is_closed,
-        }
+        Fields { fields, others, refuses_others: layout.is_closed }
     }
 }
 
@@ -133,10 +102,8 @@ fn takes_defaults(case: &Case<'_>) -> bool {
 /// A field that holds another constant in each case.
 fn tag<'a>(layouts: &[Layout<'a>]) -> Option<&'a str> {
     layouts.first()?.required.iter().copied().find(|name| {
-        let constants: BTreeSet<_> = layouts
-            .iter()
-            .filter_map(|layout| layout.constant(name))
-            .collect();
+        let constants: BTreeSet<_> =
+            layouts.iter().filter_map(|layout| layout.constant(name)).collect();
         constants.len() == layouts.len()
     })
 }

@@ -21,10 +21,8 @@ pub(super) fn of_cases(cases: &[Case<'_>], prefix: &str) -> String {
         let each = cases.iter().map(|case| {
             // A part brings those that are written inside it.
             let is_inside = |part: &Part<'_>| {
-                (case.significant()).any(|outer| {
-                    part.pointer
-                        .starts_with(&format!("{}/allOf/", outer.pointer))
-                })
+                (case.significant())
+                    .any(|outer| part.pointer.starts_with(&format!("{}/allOf/", outer.pointer)))
             };
             let parts = case.significant().filter(|part| !is_inside(part));
             combine("allOf", parts.map(|part| copier.copy(part)).collect())
@@ -43,10 +41,7 @@ fn combine(keyword: &str, mut schemas: Vec<Value>) -> Value {
 
 impl<'p> Copier<'p> {
     fn run(prefix: &'p str, build: impl FnOnce(&mut Self) -> Value) -> String {
-        let mut copier = Self {
-            prefix,
-            definitions: Map::new(),
-        };
+        let mut copier = Self { prefix, definitions: Map::new() };
         let mut schema = build(&mut copier);
         if !copier.definitions.is_empty() {
             schema["$defs"] = copier.definitions.into();
@@ -58,10 +53,7 @@ impl<'p> Copier<'p> {
         let mut copy = part.schema.clone();
         if let Some(keywords) = copy.as_object_mut() {
             keywords.retain(|keyword, _| {
-                !matches!(
-                    keyword.as_str(),
-                    "$defs" | "definitions" | "$id" | "$schema"
-                )
+                !matches!(keyword.as_str(), "$defs" | "definitions" | "$id" | "$schema")
             });
         }
         for (_, inner) in part.all() {

@@ -1,0 +1,19 @@
+use skills_core::prelude::*;
+
+/// Posts a text.
+#[skill(read_only, fallback(TextQueueSkill))]
+fn text_post(text: &str) -> usize {
+    text.len()
+}
+
+/// Posts a text.
+#[skill(read_only)]
+fn text_queue(text: &str) -> bool {
+    text.is_empty()
+}
+
+fn main() {
+    let _ = text_post("a");
+    let executor = Executor::builder().build().unwrap();
+    let _ = TextPostSkill::call(&executor, "a".to_owned());
+}

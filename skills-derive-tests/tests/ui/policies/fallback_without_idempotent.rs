@@ -1,0 +1,19 @@
+use skills_core::prelude::*;
+
+/// Posts a text.
+#[skill(fallback(TextQueueSkill))]
+fn text_post(text: &str) -> usize {
+    text.len()
+}
+
+/// Posts a text.
+#[skill]
+fn text_queue(text: &str) -> usize {
+    text.len()
+}
+
+fn main() {
+    let _ = text_post("a");
+    let executor = Executor::builder().build().unwrap();
+    let _ = TextPostSkill::call(&executor, "a".to_owned());
+}

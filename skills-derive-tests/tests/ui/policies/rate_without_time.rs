@@ -1,0 +1,13 @@
+use skills_core::prelude::*;
+
+/// Posts a text.
+#[skill(rate_limit = "200")]
+fn text_post(text: &str) -> usize {
+    text.len()
+}
+
+fn main() {
+    let _ = text_post("a");
+    let executor = Executor::builder().build().unwrap();
+    let _ = TextPostSkill::call(&executor, "a".to_owned());
+}
