@@ -1,0 +1,31 @@
+//! A program with its own `main` and an isolated skill. Its argument says what it does.
+
+use skills_core::prelude::*;
+use skills_core::{Builder, SetupError};
+
+/// Starts a child, reports both process ids and, if asked, never returns.
+#[skill(isolate, timeout = "1h")]
+fn cell_spin(for_ever: bool, #[inject] cx: &Context) -> Result<(), Internal> {
+    let child = std::process::Command::new("sleep").arg("600").spawn()?;
+    cx.progress(std::process::id().into(), Some(child.id().into()), "");
+    while std::hint::black_box(for_ever) {}
+    Ok(())
+}
+
+async fn setup() -> Result<Builder, SetupError> {
+    Ok(Executor::builder())
+}
+
+#[tokio::main]
+async fn main() -> Result<(), SetupError> {
+    let mode = std::env::args().nth(1).unwrap_or_default();
+    if mode != "without-entry" {
+        skills_core::worker_entry(setup);
+    }
+    eprintln!("main runs");
+    let executor = setup().await?.build()?;
+    CellSpinSkill::call(&executor, mode == "for-ever")
+        .on_progress(|pids| println!("{} {}", pids.done, pids.total.unwrap_or_default()))
+        .await?;
+    Ok(())
+}

@@ -1,0 +1,20 @@
+//! The Rust blocks of the README and the manual, as doc tests.
+
+macro_rules! pages {
+    ($($name:ident = $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme = "README.md",
+    calling = "docs/calling.md",
+    command_line = "docs/command-line.md",
+    defining = "docs/defining.md",
+    getting_started = "docs/getting-started.md",
+    isolation = "docs/isolation.md",
+    pipelines = "docs/pipelines.md",
+    policies = "docs/policies.md",
+}
