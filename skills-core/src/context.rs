@@ -36,6 +36,8 @@ pub(crate) struct Scope {
     pub(crate) caller: Caller,
     deadline: OnceLock<Instant>,
     pub(crate) depth: usize,
+    /// The registry entry of the skill, unless the context is for a test.
+    entry: Option<usize>,
     pub(crate) progress: Option<ProgressSink>,
     pub(crate) cancellation: CancellationToken,
 }
@@ -56,13 +58,18 @@ impl Context {
     /// A context with an hour to spare, for calling a skill's function directly in a unit test.
     pub fn for_test(executor: &Executor, caller: Caller) -> Self {
         let terms = Terms { caller: Some(caller), ..Terms::new(executor.into()) };
-        let context = Self::new(&terms, CallId::next(), 0);
+        let context = Self::new(&terms, CallId::next(), 0, None);
         context.set_deadline(Instant::now() + Duration::from_secs(3600));
         context
     }
 
-    pub(crate) fn new(terms: &Terms<'_>, call_id: CallId, depth: usize) -> Self {
-        Self::cancelled_by(CancellationToken::new(), terms, call_id, depth)
+    pub(crate) fn new(
+        terms: &Terms<'_>,
+        call_id: CallId,
+        depth: usize,
+        entry: Option<usize>,
+    ) -> Self {
+        Self::cancelled_by(CancellationToken::new(), terms, call_id, depth, entry)
     }
 
     pub(crate) fn cancelled_by(
@@ -70,6 +77,7 @@ impl Context {
         terms: &Terms<'_>,
         call_id: CallId,
         depth: usize,
+        entry: Option<usize>,
     ) -> Self {
         Self(Arc::new(Scope {
             executor: terms.origin.executor.clone(),
@@ -77,6 +85,7 @@ impl Context {
             caller: terms.caller().clone(),
             deadline: OnceLock::new(),
             depth,
+            entry,
             progress: terms.progress.clone(),
             cancellation,
         }))
@@ -85,6 +94,12 @@ impl Context {
     /// The clock starts after any wait for admission, when the context exists already.
     pub(crate) fn set_deadline(&self, deadline: Instant) {
         let _ = self.0.deadline.set(deadline);
+    }
+
+    /// Whether the executor would take this output now.
+    pub(crate) fn would_accept(&self, output: &[u8]) -> bool {
+        !self.is_cancelled()
+            && self.0.entry.is_some_and(|entry| self.0.executor.accepts_output(entry, output))
     }
 
     pub(crate) fn due(&self) -> Instant {

@@ -13,6 +13,7 @@ const EXEMPT: &[(&str, usize)] = &[
     ("payload/fields_with_one_name", 2),
     ("payload/variants_with_one_name", 2),
     // rustc's own checks.
+    ("policies/fallback_is_no_skill", 2),
     ("constraints/constant_not_a_number", 2),
     ("errors/not_send", 2),
     ("types/private_input_of_public_skill", 2),

@@ -72,7 +72,7 @@ pub(crate) struct Call {
     /// Make one call for each line of a JSON Lines file, or of `-`, and print the replies in order
     #[arg(long, value_name = "FILE", conflicts_with = "input")]
     pub(crate) batch: Option<PathBuf>,
-    /// How many calls of a batch run at once [default: 16 for a read-only skill, otherwise 1]
+    /// How many calls of a batch run at once [default: up to 16 for a read-only skill, otherwise 1]
     #[arg(long, short, value_name = "N", requires = "batch")]
     pub(crate) jobs: Option<NonZeroUsize>,
 }

@@ -49,7 +49,7 @@ impl<'a> Attempt<'a> {
         let (body, validators) = (body(flight), flight.validators()?);
         let input = payload::text(input, &validators.input).map_err(Failure::invalid_input)?;
         let context = (is_isolated || !body.needs.is_empty())
-            .then(|| Context::new(flight.terms, flight.id, flight.depth));
+            .then(|| Context::new(flight.terms, flight.id, flight.depth, Some(flight.index)));
         let start = |arguments: Arguments<'_>| match is_isolated {
             true => Ok(None),
             false => (body.start)(arguments, Injector(context.clone())).map(Some),

@@ -227,13 +227,17 @@ impl Builder {
     }
 
     /// Like [`build`](Self::build), for a program that makes one call and ends:
-    /// it checks the contract of `name` alone, and compiles others when they are called.
+    /// it checks only `name`, its steps and its fallbacks, and compiles others when they are called.
     ///
     /// # Errors
     ///
     /// As for `build`.
     pub fn build_for(self, name: &str) -> Result<Executor, BuildError> {
-        self.start(|registry| Vec::from_iter(registry.position(Target::Named(name))))
+        self.start(|registry| {
+            registry
+                .position(Target::Named(name))
+                .map_or_else(Vec::new, |index| registry.reachable(index))
+        })
     }
 }
 

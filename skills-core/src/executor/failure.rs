@@ -114,6 +114,14 @@ impl Failure {
             Refusal::Unwritable(error) => {
                 Self::bad_output(&error.detail().into(), error.text, contract)
             }
+            Refusal::Step(error) if error.0.is_fault => {
+                let cause = format!(
+                    "its step `{}` failed as call {}",
+                    error.step().unwrap_or_default(),
+                    error.call_id()
+                );
+                Self::from(error).caused_by(cause, None)
+            }
             Refusal::Step(error) => error.into(),
         }
     }

@@ -127,7 +127,7 @@ impl Executor {
         Some(self.0.states[self.0.registry.position(Target::Named(name))?].meter.read())
     }
 
-    /// Waits for the undo steps of pipelines that timed out or were dropped.
+    /// Waits until no pipeline has anything left to undo.
     /// Await it before the program ends.
     pub async fn drain(&self) {
         self.0.background.closed().await;
@@ -136,6 +136,13 @@ impl Executor {
     /// Keeps [`drain`](Self::drain) waiting until the result is dropped.
     pub(crate) fn begin_background_work(&self) -> watch::Receiver<()> {
         self.0.background.subscribe()
+    }
+
+    pub(crate) fn accepts_output(&self, index: usize, output: &[u8]) -> bool {
+        let validators = self.registry().entries[index].validators(self.registry().contract(index));
+        validators.is_ok_and(|validators| {
+            payload::check_output(output, &validators.output, self.limits()).is_ok()
+        })
     }
 
     pub(crate) fn provided<T: Any>(&self) -> Option<&T> {

@@ -59,13 +59,15 @@ fn validated<T>(
 
 #[cold]
 fn explain(unreadable: &Unreadable, validator: &Validator) -> Mistakes {
-    let detail = |pointer: &str, rule| validator.detail(pointer, rule, unreadable.to_string());
+    let detail = |rule| validator.detail("", rule, unreadable.to_string());
     match unreadable {
-        Unreadable::RepeatedKeys { pointers } => Mistakes {
-            details: pointers.iter().map(|pointer| detail(pointer, "repeated")).collect(),
-            is_partial: false,
-        },
-        Unreadable::Syntax(_) => detail("", "syntax").into(),
-        _ => detail("", "limit").into(),
+        Unreadable::BadKeys(keys) => {
+            let details = keys
+                .iter()
+                .map(|(pointer, mistake)| validator.detail(pointer, "key", (*mistake).to_owned()));
+            Mistakes { details: details.collect(), is_partial: false }
+        }
+        Unreadable::Syntax(_) => detail("syntax").into(),
+        _ => detail("limit").into(),
     }
 }

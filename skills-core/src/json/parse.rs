@@ -35,7 +35,7 @@ pub(crate) enum Unreadable {
     TooLarge { limit: usize },
     TooDeep { limit: usize },
     TooManyValues { limit: usize },
-    RepeatedKeys { pointers: Vec<String> },
+    BadKeys(Vec<(String, &'static str)>),
 }
 
 /// Parses `json` and lends the result to `use_document`.
@@ -90,8 +90,8 @@ impl Scratch {
 
         let token_starts = self.buffers.structural_indexes();
         let mut document = Document { source: json, token_starts, tape };
-        let result = if screen::repeats_a_key(document.root()) {
-            Err(Unreadable::RepeatedKeys { pointers: screen::repeated_keys(document.root()) })
+        let result = if screen::has_bad_key(document.root()) {
+            Err(Unreadable::BadKeys(screen::bad_keys(document.root())))
         } else {
             Ok(use_document(&mut document))
         };
@@ -147,7 +147,7 @@ impl fmt::Display for Unreadable {
             Self::TooManyValues { limit } => {
                 write!(f, "holds more than the limit of {limit} values")
             }
-            Self::RepeatedKeys { .. } => f.write_str("is given more than once"),
+            Self::BadKeys(_) => f.write_str("has a key that is repeated or reserved"),
         }
     }
 }

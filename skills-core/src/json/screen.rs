@@ -1,5 +1,5 @@
 //! The checks that no schema can state: how many values there are, and
-//! whether a key is repeated.
+//! whether a key is repeated or reserved.
 
 use ahash::AHashSet;
 
@@ -46,46 +46,52 @@ fn count_values(json: &[u8]) -> usize {
     values
 }
 
-/// Whether any object repeats a key.
+/// serde_json takes a key that starts like this as an order to parse the string
+/// beside it, which would bring in a value that nobody has validated.
+const RESERVED_PREFIX: &str = "$serde_json::private::";
+
+/// Whether any object has a key that is repeated or reserved.
 #[inline]
-pub(super) fn repeats_a_key(root: Node<'_>) -> bool {
-    root.objects().any(|members| may_repeat(members.clone()) && first_repeat(members).is_some())
+pub(super) fn has_bad_key(root: Node<'_>) -> bool {
+    root.objects().any(|members| is_suspect(members.clone()) && first_bad_key(members).is_some())
 }
 
-/// Pointers to the first few members that repeat a key of their object.
+/// Pointers to the first few members with a bad key, and what is wrong with each.
 #[cold]
-pub(super) fn repeated_keys(root: Node<'_>) -> Vec<String> {
+pub(super) fn bad_keys(root: Node<'_>) -> Vec<(String, &'static str)> {
     const REPORTED: usize = 8;
-    let repeats = root.objects().filter_map(first_repeat).take(REPORTED);
-    repeats.map(|repeat| root.pointer_to(repeat.address())).collect()
+    let bad = root.objects().filter_map(first_bad_key).take(REPORTED);
+    bad.map(|(member, mistake)| (root.pointer_to(member.address()), mistake)).collect()
 }
 
-/// Sets one bit for each key, which spares most objects every comparison.
+/// Sets one of 256 bits for each key, which spares most objects every comparison.
 #[inline]
-fn may_repeat(members: Members<'_>) -> bool {
-    let mut seen = 0_u64;
+fn is_suspect(members: Members<'_>) -> bool {
+    let mut seen = [0_u64; 4];
     members.into_iter().any(|(key, _)| {
-        let middle = key.as_bytes().get(key.len() / 2).map_or(0, |&byte| usize::from(byte));
-        let bit = 1 << ((middle + key.len() * 27) % 64);
-        seen ^= bit;
-        seen & bit == 0
+        let [first, last] = [key.as_bytes().first(), key.as_bytes().last()]
+            .map(|byte| byte.map_or(0, |&byte| usize::from(byte)));
+        let (word, bit) =
+            (&mut seen[key.len() % 4], 1 << ((first * 5 + last + key.len() * 2) % 64));
+        *word ^= bit;
+        *word & bit == 0 || first == usize::from(b'$')
     })
 }
 
 #[inline(never)]
-fn first_repeat(members: Members<'_>) -> Option<Node<'_>> {
+fn first_bad_key(members: Members<'_>) -> Option<(Node<'_>, &'static str)> {
     const FEW: usize = 16;
-    if members.left > FEW {
-        let mut seen = AHashSet::with_capacity(members.left);
-        return members.into_iter().find_map(|(key, value)| (!seen.insert(key)).then_some(value));
-    }
-    let mut later = members;
-    while let Some((key, _)) = later.next() {
-        if let Some(repeat) = later.clone().get(key) {
-            return Some(repeat);
+    let mut seen = (members.left > FEW).then(|| AHashSet::with_capacity(members.left));
+    members.clone().enumerate().find_map(|(index, (key, value))| {
+        let is_repeat = match &mut seen {
+            Some(seen) => !seen.insert(key),
+            None => members.clone().take(index).any(|(earlier, _)| earlier == key),
+        };
+        match key.starts_with(RESERVED_PREFIX) {
+            true => Some((value, "is a key that serde_json reserves for itself")),
+            false => is_repeat.then_some((value, "is given more than once")),
         }
-    }
-    None
+    })
 }
 
 #[cfg(test)]

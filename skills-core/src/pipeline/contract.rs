@@ -3,7 +3,7 @@
 use super::Flow;
 use crate::descriptor::{SchemaFn, Source, derive_output};
 use crate::registry::Target;
-use crate::{Contract, Registry, Skill};
+use crate::{Contract, Registry, Skill, codes};
 
 /// The skills that a pipeline may call.
 #[derive(Default)]
@@ -38,13 +38,18 @@ impl Plan {
         plan
     }
 
+    /// The entries of the steps and undo steps.
+    pub(crate) fn entries(&self, registry: &Registry) -> Vec<usize> {
+        self.skills().filter_map(|step| registry.position(step.target())).collect()
+    }
+
     pub(super) fn skills(&self) -> impl Iterator<Item = Step> {
         self.steps.iter().chain(&self.undos).copied()
     }
 
     /// Whether following the pipelines among the steps never ends.
     fn is_circular(&self, registry: &Registry, trail: &[usize]) -> bool {
-        self.skills().filter_map(|step| registry.position(step.target())).any(|index| {
+        self.entries(registry).into_iter().any(|index| {
             let Some(Source::Pipeline { plan, .. }) = registry.entries[index].source() else {
                 return false;
             };
@@ -92,6 +97,13 @@ pub(crate) fn problems(contract: &Contract, plan: &Plan, registry: &Registry) ->
     }
     if contract.isolate.is_some() {
         return vec!["a pipeline runs no code of its own to isolate: isolate its steps".to_owned()];
+    }
+    let retried = contract.retry_policy.iter().flat_map(|retry| &retry.on).map(String::as_str);
+    let mut triggers =
+        retried.chain(contract.fallback.iter().flat_map(|fallback| fallback.codes()));
+    if !plan.undos.is_empty() && triggers.any(|code| code == codes::TIMEOUT) {
+        let race = "a retry or a fallback after its timeout would race with its undo steps: leave `timeout` out of `on`";
+        return vec![race.to_owned()];
     }
     let problem = |step: Step| {
         let id = step.target();

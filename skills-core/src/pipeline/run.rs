@@ -3,6 +3,7 @@
 use std::mem;
 
 use tokio::runtime::Handle;
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -27,7 +28,12 @@ impl<'a, F: Flow> Request<'a> for Pipelined<'a, F> {
 
     fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
         let span = tracing::info_span!("pipeline");
-        Box::pin(execute(self.flow, self.input, terms, cancel).instrument(span))
+        let running = async move {
+            let (output, run) = execute(self.flow, self.input, terms, cancel).await?;
+            run.commit();
+            Ok(output)
+        };
+        Box::pin(running.instrument(span))
     }
 }
 
@@ -43,10 +49,15 @@ pub fn start<F: Flow>(
         let context = injector.context();
         let mut terms = Terms::new(context.into());
         terms.progress.clone_from(&context.0.progress);
-        match execute(&flow(), input, terms, None).await {
-            Ok(output) => finish(output),
-            Err(error) => Err(Box::new(Refusal::Step(error))),
+        let (output, run) = execute(&flow(), input, terms, None)
+            .await
+            .map_err(|error| Box::new(Refusal::Step(error)))?;
+        let output = finish(output)?;
+        // If the executor is about to refuse the output, the steps are undone after all.
+        if run.undos.is_empty() || context.would_accept(&output) {
+            run.commit();
         }
+        Ok(output)
     })
 }
 
@@ -55,15 +66,12 @@ async fn execute<'a, F: Flow>(
     input: Written,
     mut terms: Terms<'a>,
     cancel: Cancel<'a>,
-) -> Result<F::Output, CallError> {
+) -> Result<(F::Output, Run<'a>), CallError> {
     terms.deadline = terms.deadline(Instant::now());
-    let mut run = Run { terms, cancel, undos: Vec::new(), is_repeatable: true };
+    let mut run = Run { terms, cancel, undos: Vec::new(), background: None, is_repeatable: true };
     run.check_ahead(&Plan::of(flow, None))?;
     match flow.advance(input, &mut run).await {
-        Ok(output) => {
-            run.undos.clear();
-            Ok(output)
-        }
+        Ok(output) => Ok((output, run)),
         Err(error) => Err(run.unwind(error).await),
     }
 }
@@ -73,6 +81,8 @@ pub struct Run<'a> {
     terms: Terms<'a>,
     cancel: Cancel<'a>,
     undos: Vec<(Step, Written)>,
+    /// Keeps `drain` waiting from the moment that there is something to undo.
+    background: Option<watch::Receiver<()>>,
     /// Every step that has succeeded can safely run again.
     is_repeatable: bool,
 }
@@ -106,7 +116,12 @@ impl Run<'_> {
     }
 
     pub(super) fn undo_on_failure(&mut self, undo: Step, input: Written) {
+        self.background.get_or_insert_with(|| self.terms.origin.executor.begin_background_work());
         self.undos.push((undo, input));
+    }
+
+    fn commit(mut self) {
+        self.undos.clear();
     }
 
     async fn unwind(&mut self, mut error: CallError) -> CallError {
@@ -135,7 +150,7 @@ impl Run<'_> {
         };
         let undos = mem::take(&mut self.undos);
         let (executor, caller) = (self.terms.origin.executor.clone(), self.terms.caller().clone());
-        let work = executor.begin_background_work();
+        let work = self.background.take();
         let undoing = async move {
             let _work = work;
             let mut failures = Vec::new();

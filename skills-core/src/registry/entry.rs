@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 use crate::descriptor::{Dependency, Descriptor, SKILLS, Source};
 use crate::job::{Injector, Started};
 use crate::json::Arguments;
-use crate::schema::{self, Side, Validator};
+use crate::schema::{self, Origin, Side, Validator};
 use crate::{Contract, Location, Problem};
 
 pub(crate) type StartFn = Box<dyn Fn(Arguments<'_>, Injector) -> Started + Send + Sync>;
@@ -59,7 +59,7 @@ impl Entry {
             location,
             body,
             descriptor: None,
-            contract: normalized(contract).into(),
+            contract: normalized(contract, Origin::Written).into(),
             validators: OnceLock::new(),
         }
     }
@@ -75,7 +75,8 @@ impl Entry {
             let mut contract =
                 self.descriptor.expect("a registered entry has its contract").contract();
             complete(&mut contract);
-            normalized(contract)
+            let is_derived = matches!(self.source(), Some(Source::Types { .. }));
+            normalized(contract, if is_derived { Origin::Derived } else { Origin::Written })
         })
     }
 
@@ -112,8 +113,8 @@ impl Entry {
     }
 }
 
-fn normalized(mut contract: Contract) -> Contract {
-    schema::normalize(&mut contract.input_schema, Side::Input);
-    schema::normalize(&mut contract.output_schema, Side::Output);
+fn normalized(mut contract: Contract, origin: Origin) -> Contract {
+    schema::normalize(&mut contract.input_schema, Side::Input, origin);
+    schema::normalize(&mut contract.output_schema, Side::Output, origin);
     contract
 }

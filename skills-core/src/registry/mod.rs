@@ -150,6 +150,26 @@ impl Registry {
         problems
     }
 
+    /// This entry, and the steps and fallbacks that calling it may reach.
+    pub(crate) fn reachable(&self, index: usize) -> Vec<usize> {
+        let mut found = Vec::new();
+        let mut waiting = vec![index];
+        while let Some(index) = waiting.pop() {
+            if found.contains(&index) {
+                continue;
+            }
+            found.push(index);
+            if let Some(Source::Pipeline { plan, .. }) = self.entries[index].source() {
+                waiting.extend(plan().entries(self));
+            }
+            let fallback = self.contract(index).fallback.as_ref();
+            waiting.extend(
+                fallback.and_then(|fallback| self.position(Target::Named(&fallback.skill))),
+            );
+        }
+        found
+    }
+
     pub(crate) fn duplicates(&self) -> Vec<Problem> {
         (self.entries.array_windows())
             .filter(|[first, second]| (&first.name, first.major) == (&second.name, second.major))

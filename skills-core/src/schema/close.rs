@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
+use super::Origin;
 use super::walk::{self, Role};
 
 /// How much of a value a schema speaks for.
@@ -20,9 +21,9 @@ enum Extent {
 /// A definition, by its pointer, and the extent to which some `$ref` uses it.
 type Use = (String, Extent);
 
-pub(super) fn close(root: &mut Value) {
+pub(super) fn close(root: &mut Value, origin: Origin) {
     // The first pass learns which definitions are used in more than one way.
-    let mut closer = Closer { original: root, uses: BTreeSet::new(), waiting: Vec::new() };
+    let mut closer = Closer { original: root, origin, uses: BTreeSet::new(), waiting: Vec::new() };
     let mut closed = closer.run();
     if closer.uses.iter().any(|usage| closer.copy_name(usage).is_some()) {
         closed = closer.run();
@@ -49,6 +50,7 @@ pub(super) fn close(root: &mut Value) {
 
 struct Closer<'a> {
     original: &'a Value,
+    origin: Origin,
     uses: BTreeSet<Use>,
     waiting: Vec<Use>,
 }
@@ -66,7 +68,7 @@ impl Closer<'_> {
             };
             let mut schema = schema.clone();
             self.uses.insert(usage.clone());
-            self.visit(&mut schema, usage.1);
+            self.visit(&mut schema, usage.1, &[]);
             closed.insert(usage, schema);
         }
         closed
@@ -84,24 +86,80 @@ impl Closer<'_> {
         Some(format!("{name}.{suffix}"))
     }
 
-    fn visit(&mut self, schema: &mut Value, extent: Extent) {
+    /// `described` has the fields that another schema for this same value closes already.
+    fn visit(&mut self, schema: &mut Value, extent: Extent, described: &[String]) {
         let (closing, inner) = match extent {
             Extent::Whole => self.plan(schema),
             _ => (None, extent),
         };
-        let Some(schema) = schema.as_object_mut() else {
-            return;
-        };
+        let referred = schema["allOf"].as_array().into_iter().flatten().chain([&*schema]);
+        let referred = referred.filter_map(|part| walk::target(self.original, part));
+        let mut described = described.to_vec();
+        described.extend(referred.flat_map(|target| self.object_fields(target)));
+        let own = self.object_fields(schema);
+
+        let Some(schema) = schema.as_object_mut() else { return };
         self.follow_reference(schema, inner);
+        let (child, share) = match extent {
+            Extent::Condition => (extent, extent),
+            _ => (Extent::Whole, Extent::Share),
+        };
+        let mut fields = schema.remove("properties");
+        for (name, field) in fields.iter_mut().filter_map(Value::as_object_mut).flatten() {
+            self.visit(field, if described.contains(name) { share } else { child }, &[]);
+        }
+        described.extend(own);
         walk::for_each_subschema(schema, |role, subschema| match role {
             Role::Definition => {}
-            Role::Child if extent != Extent::Condition => self.visit(subschema, Extent::Whole),
-            Role::Alternative | Role::Part => self.visit(subschema, inner),
-            _ => self.visit(subschema, Extent::Condition),
+            Role::Child => self.visit(subschema, child, &[]),
+            Role::Alternative => self.visit(subschema, inner, &described),
+            Role::Consequence => self.visit(subschema, share, &described),
+            Role::Test => self.visit(subschema, Extent::Condition, &[]),
+            Role::Part => {
+                self.visit(subschema, inner, &described);
+                described.extend(self.object_fields(subschema));
+            }
         });
-        if let Some(keyword) = closing {
-            schema.insert(keyword.to_owned(), json!(false));
-        }
+        schema.extend(fields.map(|fields| ("properties".to_owned(), fields)));
+        schema.extend(closing.map(|keyword| (keyword.to_owned(), json!(false))));
+    }
+
+    /// The fields of `schema` that list fields of their own.
+    fn object_fields(&self, schema: &Value) -> Vec<String> {
+        let fields = schema["properties"].as_object().into_iter().flatten();
+        fields
+            .filter(|(_, field)| self.says(field, "properties"))
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    fn says(&self, schema: &Value, keyword: &str) -> bool {
+        walk::in_place(self.original, [schema]).iter().any(|schema| schema.get(keyword).is_some())
+    }
+
+    /// Whether one value may be meant for two alternatives, as in "at least one of these fields".
+    fn alternatives_overlap(&self, schema: &Value) -> bool {
+        let alternatives = schema["anyOf"].as_array().into_iter().flatten();
+        let is_open = |way: &&Value| {
+            self.says(way, "properties")
+                && !self.says(way, "additionalProperties")
+                && !self.says(way, "unevaluatedProperties")
+        };
+        let is_tag = |field: &Value| {
+            field.get("const").is_some()
+                || field["enum"].as_array().is_some_and(|values| values.len() == 1)
+        };
+        let has_tag = |way: &&Value| {
+            let parts = walk::in_place(self.original, [*way]);
+            parts
+                .iter()
+                .filter_map(|part| part["properties"].as_object())
+                .flat_map(Map::values)
+                .any(is_tag)
+        };
+        let open: Vec<_> = alternatives.filter(is_open).collect();
+        // The variants of a Rust enum exclude one another, whatever their fields.
+        self.origin == Origin::Written && open.len() > 1 && !open.iter().all(has_tag)
     }
 
     /// The keyword that closes a whole value, and the extent of the schemas that apply with it.
@@ -119,7 +177,8 @@ impl Closer<'_> {
             ["$ref", "anyOf", "oneOf"].iter().filter(|keyword| schema.get(keyword).is_some());
         let adds_fields =
             ["properties", "patternProperties", "allOf", "then", "else", "dependentSchemas"];
-        if pointers.count() == 1 && !has(schema, &adds_fields) {
+        if pointers.count() == 1 && !has(schema, &adds_fields) && !self.alternatives_overlap(schema)
+        {
             return (None, Extent::Whole);
         }
         let keyword = if walk::in_place(self.original, [schema])[1..].iter().any(lists_fields) {

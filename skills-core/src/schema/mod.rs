@@ -16,7 +16,7 @@ mod walk;
 mod wording;
 
 pub(crate) use compare::covers;
-pub(crate) use normalize::{normalize, tighten};
+pub(crate) use normalize::{Origin, normalize, tighten};
 pub use outline::{Field, outline};
 pub use place::Place;
 pub(crate) use validator::{Side, Validator, check, refused_defaults};

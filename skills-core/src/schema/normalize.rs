@@ -5,7 +5,14 @@ use serde_json::{Map, Number, Value, json};
 
 use super::{Side, close, walk};
 
-pub(crate) fn normalize(schema: &mut Value, side: Side) {
+/// Where a schema comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Derived,
+    Written,
+}
+
+pub(crate) fn normalize(schema: &mut Value, side: Side, origin: Origin) {
     if *schema == json!(true) {
         *schema = json!({});
     }
@@ -26,7 +33,7 @@ pub(crate) fn normalize(schema: &mut Value, side: Side) {
     }
     state_number_bounds(schema, side);
     if side == Side::Input {
-        close::close(schema);
+        close::close(schema, origin);
     }
     // Another crate may have switched on serde_json's `preserve_order`.
     schema.sort_all_objects();

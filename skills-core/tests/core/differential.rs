@@ -302,9 +302,10 @@ fn compare(cases: u32, inputs: impl Strategy<Value = Vec<u8>>) -> (u32, u32) {
         let reply = runtime.block_on(executor.call_json("everything", &input).into_future());
         let text = String::from_utf8_lossy(&input);
         match usual::<Everything>(&input, &validator) {
-            _ if reply.error().is_some_and(|error| {
-                error.details().iter().any(|detail| detail.rule == "repeated")
-            }) => {}
+            _ if reply
+                .error()
+                .is_some_and(|error| error.details().iter().any(|detail| detail.rule == "key")) => {
+            }
             Some(Err(())) => {}
             Some(Ok(shown)) => {
                 prop_assert_eq!(reply.data(), Some(&json!(shown)), "{} gave {}", text, reply);

@@ -147,10 +147,13 @@ async fn closing_a_written_schema_keeps_what_it_means() {
             "free": {"type": "object"},
             "open": {"properties": {"a": {}}, "additionalProperties": true},
             "from": {"$ref": "#/$defs/place"},
+            "contact": {"anyOf": [{"properties": {"email": {}}, "required": ["email"]}, {"properties": {"phone": {}}, "required": ["phone"]}]},
+            "box": {"properties": {"width": {}, "depth": {}}},
             "to": {"allOf": [{"$ref": "#/$defs/place"}, {"properties": {"door": {}}}]},
         },
         "if": {"properties": {"mode": {"const": "air"}}, "required": ["mode"]},
-        "then": {"properties": {"flight": {}}, "required": ["flight"]},
+        "allOf": [{"properties": {"box": {"properties": {"width": {"minimum": 1}}}}}],
+        "then": {"properties": {"flight": {"properties": {"number": {}}}}, "required": ["flight"]},
         "$defs": {"place": {"properties": {"city": {}}}},
     });
     let contract = published(contract);
@@ -166,6 +169,11 @@ async fn closing_a_written_schema_keeps_what_it_means() {
         (json!({"from": {"door": 1}}), false),
         (json!({"to": {"x": 1}}), false),
         (json!({"x": 1}), false),
+        (json!({"contact": {"email": 1, "phone": 1}, "box": {"width": 1, "depth": 1}}), true),
+        (json!({"contact": {"email": 1, "fax": 1}}), false),
+        (json!({"box": {"width": 0}}), false),
+        (json!({"box": {"x": 1}}), false),
+        (json!({"mode": "air", "flight": {"numbr": 1}}), false),
     ] {
         let reply = executor.call_json("ship", input.to_string()).await;
         assert_eq!(code(&reply), if is_valid { "ok" } else { "INVALID_INPUT" }, "{input}");

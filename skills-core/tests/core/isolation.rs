@@ -22,6 +22,8 @@ async fn setup() -> Result<Builder, SetupError> {
         "cell_async",
         "cell_outside",
         "cell_haunted",
+        "cell_flow",
+        "cell_step",
     ])
     .provide(Motto("rebuilt")))
 }
@@ -322,4 +324,24 @@ async fn what_an_earlier_call_left_behind_cannot_act_for_a_later_caller() {
     assert!(call("guest").await.unwrap().ends_with(":guest"));
     assert_eq!(call("admin").await.unwrap(), "CANCELLED");
     assert_eq!(heard.all(), ["guest heard guest"]);
+}
+
+/// Declines `0`.
+#[skill]
+async fn cell_step(number: u8) -> Result<u8, CellError> {
+    number.checked_sub(1).ok_or(CellError::Declined)
+}
+
+/// Runs a pipeline whose second step fails, and counts the undo steps that failed too.
+#[skill(isolate)]
+async fn cell_flow(#[inject] cx: &Context) -> usize {
+    let flow = CellStepSkill.undo(CellStepSkill).map(|_| 0_u8).then(CellStepSkill);
+    flow.run(cx, 5).await.unwrap_err().undo_failures().len()
+}
+
+#[tokio::test]
+async fn a_pipeline_in_a_worker_is_undone_by_the_parent() {
+    let executor = executor("cell_flow").await;
+    assert_eq!(CellFlowSkill::call(&executor, ()).await.unwrap(), 0);
+    assert_eq!(executor.metrics("cell_step").unwrap().successes(), 2);
 }

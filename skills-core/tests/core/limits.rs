@@ -125,3 +125,10 @@ async fn alternatives_inside_alternatives_are_judged_and_explained() {
         assert_eq!(code(&call("draw", json!({"page": 1, "shapes": [group]})).await), expected);
     }
 }
+
+#[tokio::test]
+async fn a_string_cannot_smuggle_in_a_value_that_was_not_validated() {
+    let reply = call("echo", r#"{"value": {"$serde_json::private::RawValue": "[1]"}}"#).await;
+    assert!(mistakes(&reply)[0].ends_with("is a key that serde_json reserves for itself"));
+    assert_eq!(code(&call("echo", r##"{"value": {"$ref": "#"}}"##).await), "ok");
+}

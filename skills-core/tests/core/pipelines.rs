@@ -190,3 +190,49 @@ fn a_pipeline_that_cannot_keep_its_word_stops_start_up() {
         ]
     );
 }
+
+/// Ends in an output that JSON cannot hold.
+#[pipeline]
+fn trip_price() -> impl Flow<Input = String, Output = f64> {
+    FlySkill.undo(RefundSkill).map(|_| f64::NAN)
+}
+
+/// Falls back on a code that a late step may give too.
+#[pipeline(fallback(PaySkill, on = [SOLD_OUT]))]
+fn trip_or_pay() -> impl Flow<Input = String, Output = String> {
+    FlySkill.then(StaySkill)
+}
+
+/// Would book again while the first booking is being undone.
+#[pipeline(fallback(StaySkill, on = [timeout]))]
+fn trip_racing() -> impl Flow<Input = String, Output = String> {
+    FlySkill.undo(RefundSkill).then(StaySkill)
+}
+
+#[tokio::test(start_paused = true)]
+async fn work_that_is_done_is_neither_kept_by_mistake_nor_done_twice() {
+    let notes = Notes::default();
+    let skills = ["fly", "stay", "pay", "refund", "trip_price", "trip_or_pay", "trip_racing"];
+    let building = || builder(&skills).provide(notes.clone());
+    assert!(
+        building()
+            .build()
+            .unwrap_err()
+            .to_string()
+            .contains("`trip_racing@1`: a retry or a fallback after its timeout")
+    );
+
+    let executor = building().build_for("trip_price").unwrap();
+    assert_eq!(
+        code(&executor.call_json("trip_price", r#"{"trip": ""}"#).await),
+        "OUTPUT_SCHEMA_VIOLATION"
+    );
+    executor.drain().await;
+    assert_eq!(notes.all(), ["fly", "refund"]);
+
+    assert_eq!(code(&executor.call_json("trip_or_pay", r#"{"trip": "stay"}"#).await), "SOLD_OUT");
+    assert_eq!(
+        executor.call_json("trip_or_pay", r#"{"trip": "fly"}"#).await.answered_by(),
+        Some("pay@1")
+    );
+}

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use skills_core::{Executor, Reply};
+use skills_core::{Contract, Executor, Limits, Reply};
 use tokio_util::sync::CancellationToken;
 
 use super::{Setup, batch};
@@ -54,8 +54,9 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
     });
     let input = match (line.executor.registry().get(&line.name), &arguments.batch) {
         (Ok(contract), Some(path)) => {
-            // Calls that change something must happen in the order of the file.
-            let jobs = arguments.jobs.map_or(if contract.read_only { 16 } else { 1 }, usize::from);
+            let jobs = arguments
+                .jobs
+                .map_or_else(|| default_jobs(contract, line.executor.limits()), usize::from);
             return finish(&line, batch::run(&line, path, jobs)).await;
         }
         (Ok(contract), None) => input::assemble(
@@ -74,6 +75,15 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
     .await
 }
 
+/// Calls that change something happen in the order of the file, and none has to queue.
+fn default_jobs(contract: &Contract, limits: &Limits) -> usize {
+    let seats = contract
+        .max_concurrency
+        .map(|seats| seats as usize)
+        .or(contract.isolate.map(|_| limits.workers_per_skill));
+    if contract.read_only { seats.unwrap_or(usize::MAX).clamp(1, 16) } else { 1 }
+}
+
 /// Runs `calls`, which tells whether all succeeded, and lets undo steps end.
 async fn finish(
     line: &Line,
@@ -81,6 +91,9 @@ async fn finish(
 ) -> Result<ExitCode, Failure> {
     tokio::spawn(watch_for_ctrl_c(line.interrupt.clone()));
     let all_succeeded = calls.await;
+    if all_succeeded.is_err() {
+        line.interrupt.cancel();
+    }
     line.executor.drain().await;
     Ok(match all_succeeded? {
         _ if line.interrupt.is_cancelled() => ExitCode::from(INTERRUPTED),

@@ -67,10 +67,10 @@ impl Line {
 
     /// If the caller gives up meanwhile, the worker goes on starting for the next one.
     pub(super) async fn wait_until_ready(&mut self, start_time: Duration) -> Result<(), String> {
+        // Counted from now: a worker that was started long ago has its `Ready` waiting unread.
+        let too_late = Instant::now() + start_time;
         while let Some(end) = self.end.as_mut().filter(|end| !end.is_ready) {
-            let cause = match timeout_at(Instant::from_std(end.since + start_time), end.receive())
-                .await
-            {
+            let cause = match timeout_at(too_late, end.receive()).await {
                 Ok(Ok((ToParent::Unfit { cause }, _))) => cause,
                 Ok(Ok((message, _))) => {
                     end.is_ready = matches!(message, ToParent::Ready);
@@ -177,7 +177,7 @@ impl End {
                 ToParent::Done { refusal } => return Ok(refusal.map_or(Ok(payload), Err)),
                 // A task that an earlier call left behind must not act as this call's caller.
                 ToParent::Progress { call, .. } if call != context.call_id() => {}
-                ToParent::Nested { call, number, .. } if call != Some(context.call_id()) => {
+                ToParent::Nested { call: Some(call), number, .. } if call != context.call_id() => {
                     let error = CallError::new(
                         codes::CANCELLED,
                         "the call that this one belongs to has ended",
@@ -187,18 +187,29 @@ impl End {
                 ToParent::Progress { done, total, message, .. } => {
                     context.progress(done, total, message)
                 }
-                ToParent::Nested { number, target, unwritable, caller, timeout, .. } => {
+                ToParent::Nested { call, number, target, unwritable, caller, timeout } => {
                     let context = context.clone();
-                    let call = async move {
-                        let terms = Terms {
-                            caller: caller.map(Into::into),
-                            timeout,
-                            ..Terms::new((&context).into())
+                    let work = async move {
+                        let _work = context.0.executor.begin_background_work();
+                        let origin = if call.is_some() {
+                            (&context).into()
+                        } else {
+                            (&context.0.executor).into()
                         };
+                        let terms =
+                            Terms { caller: caller.map(Into::into), timeout, ..Terms::new(origin) };
                         let input = unwritable.as_ref().map_or(Ok(&payload[..]), Err);
                         (number, dispatch(Target::Named(&target), input, &terms, None).await)
                     };
-                    handles.insert(number, nested.spawn(call.in_current_span()));
+                    let work = work.in_current_span();
+                    let handle = match call {
+                        Some(_) => nested.spawn(work),
+                        // An undo step, which ends even if this call does not.
+                        None => nested.spawn(async {
+                            tokio::spawn(work).await.expect("the executor catches panics")
+                        }),
+                    };
+                    handles.insert(number, handle);
                 }
                 ToParent::Withdrawn { number } => {
                     handles.remove(&number).iter().for_each(|call| call.abort())

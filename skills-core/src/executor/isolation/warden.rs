@@ -93,6 +93,8 @@ impl Warden {
     /// Tells the worker to stop, and kills it once it has or its time is up.
     pub(super) fn retire(self, retirement: Retirement) {
         let _ = self.side.shutdown(Shutdown::Write);
+        // It may still be waiting for the rest of its input.
+        let _ = retirement.socket.shutdown(Shutdown::Write);
         let _ = self.orders.send(Order::Retire(retirement));
     }
 }

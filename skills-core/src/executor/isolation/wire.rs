@@ -53,6 +53,7 @@ pub(super) enum ToParent {
     },
     /// A call to another skill, which only the parent can hold to its policies. The payload is the input.
     Nested {
+        /// None for an undo step, which names its own caller.
         call: Option<CallId>,
         number: u64,
         target: String,

@@ -79,7 +79,7 @@ fn try_to_serve(
             progress: wants_progress.then(|| progress_sink(outbox.clone(), id)),
             ..Terms::new((&executor).into())
         };
-        let context = Context::cancelled_by(stop.clone(), &terms, id, 0);
+        let context = Context::cancelled_by(stop.clone(), &terms, id, 0, Some(index));
         context.set_deadline(Instant::now() + remaining);
         match run(&executor, index, &input, &context) {
             Ok(output) => outbox.send(&ToParent::Done { refusal: None }, &output),

@@ -4,7 +4,7 @@ use crate::__private::weaker_effects;
 use crate::call::Terms;
 use crate::executor::dispatch::{Flight, dispatch};
 use crate::executor::failure::Failure;
-use crate::executor::payload::{self, Input};
+use crate::executor::payload::Input;
 use crate::registry::Target;
 use crate::{Contract, Registry, schema};
 
@@ -61,7 +61,10 @@ pub(super) async fn answer(
         .fallback
         .as_ref()
         .is_some_and(|fallback| fallback.codes().contains(&failure.error.code()));
-    if !leads_to_it || deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+    // A step may fail with a harmless code after an earlier one has done its work.
+    let is_half_done =
+        failure.error.step().is_some() && failure.error.0.may_have_run && !contract.is_repeatable();
+    if !leads_to_it || is_half_done || deadline.is_some_and(|deadline| deadline <= Instant::now()) {
         return Err(failure);
     }
 
@@ -73,14 +76,7 @@ pub(super) async fn answer(
         dispatch(Target::Pinned(&other.name, other.version.major), input, &terms, None).await;
     let answered_by = reply.answered_by().map_or_else(|| other.id(), str::to_owned);
     match reply.into_result() {
-        Ok(output)
-            if payload::check_output(
-                output.as_bytes(),
-                &flight.validators()?.output,
-                &shared.limits,
-            )
-            .is_ok() =>
-        {
+        Ok(output) if terms.origin.executor.accepts_output(flight.index, output.as_bytes()) => {
             flight.report_absorbed(&mut failure);
             flight.note_answered_by(answered_by);
             return Ok(output);

@@ -162,7 +162,9 @@ impl Policies {
         let Some(queue) = &self.queue else {
             return Ok(Seat::Free);
         };
-        let permit = queue.enter(self.timeout).await?;
+        // An abandoned worker keeps its seat for up to 1.5 × the timeout.
+        let longest_wait = self.timeout * if self.pool.is_some() { 2 } else { 1 };
+        let permit = queue.enter(longest_wait).await?;
         match &self.pool {
             Some(pool) => Ok(Seat::Worker(pool.lease(permit, flight.contract).await?)),
             None => Ok(Seat::Permit(permit)),
