@@ -73,7 +73,7 @@ pub(crate) struct Call {
     #[arg(long, value_name = "FILE", conflicts_with = "input")]
     pub(crate) batch: Option<PathBuf>,
     /// How many calls of a batch run at once [default: up to 16 for a read-only skill, otherwise 1]
-    #[arg(long, short, value_name = "N", requires = "batch")]
+    #[arg(long, short, value_name = "N", requires = "batch", conflicts_with = "input", value_parser = jobs)]
     pub(crate) jobs: Option<NonZeroUsize>,
 }
 
@@ -101,6 +101,10 @@ pub(crate) enum Color {
     Auto,
     Always,
     Never,
+}
+
+fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "write a whole number, 1 or more")
 }
 
 impl Color {

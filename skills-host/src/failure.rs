@@ -24,6 +24,14 @@ impl Failure {
         Self::new(format!("cannot {action} {}: {error}", path.display()))
     }
 
+    /// Names the field that the failure is about.
+    pub(crate) fn about(self, key: &str) -> Self {
+        match self {
+            Self::Stopped(message) => Self::Stopped(format!("`{key}`: {message}")),
+            closed => closed,
+        }
+    }
+
     pub(crate) fn printing(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::OutputClosed,

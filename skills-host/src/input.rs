@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use skills_core::Blob;
@@ -23,16 +23,27 @@ pub(crate) fn assemble(
         [only] if only.starts_with('@') => read(&only[1..]),
         [only] if only.trim_start().starts_with(['{', '[']) => Ok(only.clone().into_bytes()),
         fields => {
+            if fields
+                .iter()
+                .filter(|field| field.split_once('=').is_some_and(|(_, value)| value == "@-"))
+                .count()
+                > 1
+            {
+                return Err(Failure::new(
+                    "standard input can be read only once: give one of the `@-` fields a file",
+                ));
+            }
             let mut root = Draft::Object(Vec::new());
             for (index, field) in fields.iter().enumerate() {
                 // The argument itself is not quoted, since it may be a secret.
                 let (key, value) = field.split_once('=').filter(|_| !field.starts_with(['{', '@'])).ok_or_else(|| {
                     Failure::new(format!(
-                        "input argument {} is not KEY=VALUE; JSON, @FILE and `-` are the whole input, and stand alone",
+                        "input argument {} is not KEY=VALUE; for the whole input, give JSON, @FILE (with the `@`) or `-`, which stand alone",
                         index + 1
                     ))
                 })?;
-                root.set(key, value, &Place::root(schema), limit)?;
+                root.set(key, value, &Place::root(schema), limit)
+                    .map_err(|failure| failure.about(key))?;
             }
             serde_json::to_vec(&root).map_err(Failure::new)
         }
@@ -56,9 +67,7 @@ impl Draft {
         limit: usize,
     ) -> Result<(), Failure> {
         let Self::Object(fields) = self else {
-            return Err(Failure::new(format!(
-                "`{key}` is part of a field that was already given whole"
-            )));
+            return Err(Failure::new("the field that holds it was already given whole"));
         };
         let is_map = place.field_names().is_empty() && place.child(key).field_names().is_empty();
         let nested = key.split_once('.').filter(|_| !is_map && !place.field_names().contains(&key));
@@ -91,6 +100,7 @@ fn to_json(
     may_be_list: bool,
     limit: usize,
 ) -> Result<Box<RawValue>, Failure> {
+    let is_json = value == "null" || value.starts_with('[');
     let text = match value.strip_prefix('@') {
         Some(escaped) if escaped.starts_with('@') => escaped.to_owned(),
         Some(path) => {
@@ -103,6 +113,14 @@ fn to_json(
             String::from_utf8(bytes).map_err(|error| {
                 Failure::file("read", path, format!("it is not UTF-8 text: {error}"))
             })?
+        }
+        None if place.is_blob()
+            && (Path::new(value).exists() || Blob::deserialize(Value::from(value)).is_err())
+            && !is_json =>
+        {
+            return Err(Failure::new(
+                "this field takes bytes: to send a file, write `@` before its path",
+            ));
         }
         None => value.to_owned(),
     };
@@ -119,6 +137,11 @@ fn to_json(
         };
         !wants_text || place.types().contains(&kind)
     });
+    if may_be_list && as_json.is_none() && value.starts_with('[') {
+        return Err(Failure::new(
+            "this is not a JSON list: quote it for the shell, as in '[\"a\",\"b\"]', or repeat the field",
+        ));
+    }
     as_json.map_or_else(|| to_raw_value(&text).map_err(Failure::new), Ok)
 }
 

@@ -1,6 +1,8 @@
 //! Text for standard output.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
@@ -17,10 +19,33 @@ pub(crate) fn print_styled(text: &str) -> Result<(), Failure> {
     anstream::stdout().write_all(text.as_bytes()).map_err(Failure::printing)
 }
 
+/// The standard output that the program was given, once skills no longer print to it.
+static RESULTS: OnceLock<File> = OnceLock::new();
+
+/// Sends what skills print to standard error, where it cannot spoil a reply.
+pub(crate) fn reserve_for_results() -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        let results = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?;
+        rustix::stdio::dup2_stdout(io::stderr())?;
+        let _ = RESULTS.set(results.into());
+    }
+    Ok(())
+}
+
+pub(crate) fn is_terminal() -> bool {
+    RESULTS.get().map_or_else(|| io::stdout().is_terminal(), File::is_terminal)
+}
+
 /// Prints text exactly as it is.
 pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
-    let mut stdout = std::io::stdout().lock();
-    stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()).map_err(Failure::printing)
+    let write =
+        |results: &mut dyn Write| results.write_all(text.as_ref()).and_then(|()| results.flush());
+    match RESULTS.get() {
+        Some(mut results) => write(&mut results),
+        None => write(&mut io::stdout().lock()),
+    }
+    .map_err(Failure::printing)
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Failure> {

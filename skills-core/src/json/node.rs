@@ -121,11 +121,11 @@ impl<'a> Node<'a> {
     }
 
     /// The tape after this value.
-    #[inline]
+    #[inline(always)]
     fn skip(self) -> &'a [Slot<'a>] {
-        match self.0[0] {
-            Slot::Array { count, .. } | Slot::Object { count, .. } => &self.0[count + 1..],
-            _ => &self.0[1..],
+        match self.0 {
+            [Slot::Array { count, .. } | Slot::Object { count, .. }, rest @ ..] => &rest[*count..],
+            [_, rest @ ..] | rest => rest,
         }
     }
 }
@@ -139,7 +139,7 @@ pub(crate) struct Elements<'a> {
 impl<'a> Iterator for Elements<'a> {
     type Item = Node<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Node<'a>> {
         self.left = self.left.checked_sub(1)?;
         let element = Node(self.rest);
@@ -164,7 +164,7 @@ impl<'a> Members<'a> {
 impl<'a> Iterator for Members<'a> {
     type Item = (&'a str, Node<'a>);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         self.left = self.left.checked_sub(1)?;
         let [Slot::String(key), value @ ..] = self.rest else {

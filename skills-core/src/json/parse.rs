@@ -39,6 +39,7 @@ pub(crate) enum Unreadable {
 }
 
 /// Parses `json` and lends the result to `use_document`.
+#[inline]
 pub(crate) fn with_document<T>(
     json: &[u8],
     max_bytes: usize,
@@ -79,10 +80,11 @@ impl Scratch {
         json: &[u8],
         use_document: impl FnOnce(&mut Document<'_>) -> T,
     ) -> Result<T, Unreadable> {
-        self.text.clear();
-        self.text.reserve(json.len() + INPUT_PADDING);
-        self.text.extend_from_slice(json);
-        self.text.extend_from_slice(&[b' '; INPUT_PADDING]);
+        // The padding may hold anything, so the buffer is only ever grown.
+        if self.text.len() < json.len() + INPUT_PADDING {
+            self.text = vec![0; json.len() + INPUT_PADDING];
+        }
+        self.text[..json.len()].copy_from_slice(json);
 
         let mut tape = mem::replace(&mut self.tape, Tape(Vec::new())).reset();
         simd_json::fill_tape_padded(&mut self.text, json.len(), &mut self.buffers, &mut tape)
@@ -125,6 +127,7 @@ impl Unreadable {
         }
         // serde_json words its errors better, with line and column, and never quotes the text.
         Self::Syntax(match serde_json::from_slice::<IgnoredAny>(json) {
+            Err(_) if json.trim_ascii().is_empty() => "there is no text".to_owned(),
             Err(error) => error.to_string(),
             Ok(_) => match error.error() {
                 ErrorType::InvalidNumber | ErrorType::InvalidExponent | ErrorType::Overflow => {

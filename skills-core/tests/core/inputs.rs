@@ -72,7 +72,7 @@ async fn a_typed_call_is_held_to_the_same_contract() {
 #[tokio::test]
 async fn text_that_is_no_input_is_refused_with_the_cause() {
     for (text, mistake) in [
-        ("", ": is not valid JSON: EOF while parsing a value at line 1 column 0"),
+        ("", ": is not valid JSON: there is no text"),
         ("{\"items\": [],\n}", ": is not valid JSON: key must be a string at line 2 column 1"),
         (r#"{"items": [], "max_rows": 1e999}"#, ": is not valid JSON: a number is out of range"),
         (

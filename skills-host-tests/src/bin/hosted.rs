@@ -51,9 +51,10 @@ async fn turn_take(waits: bool, #[inject] turn: &Notify) -> bool {
     waits
 }
 
-/// Never returns.
+/// Prints, and never returns.
 #[skill]
 fn thread_park() {
+    println!("parked");
     loop {
         std::thread::park();
     }
@@ -67,8 +68,10 @@ fn thread_panic() {
 
 /// Prints, and tells whether it runs in a worker.
 #[cfg(unix)]
-#[skill(isolate)]
-fn cell_print(#[inject] _turn: &Notify) -> bool {
+#[cfg_attr(target_os = "linux", skill(isolate(memory = "40MiB")))]
+#[cfg_attr(not(target_os = "linux"), skill(isolate))]
+fn cell_print(#[serde(default)] panics: bool, #[inject] _turn: &Notify) -> bool {
+    assert!(!panics, "a hidden cause");
     println!("noise");
     std::env::var_os("SKILLS_WORKER").is_some()
 }

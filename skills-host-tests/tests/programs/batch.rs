@@ -59,3 +59,28 @@ fn each_reply_comes_before_the_input_has_ended() {
     drop(input);
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn a_write_that_has_timed_out_is_not_joined_by_the_next_and_prints_among_no_replies() {
+    let run = feed(
+        &mut hosted(&["call", "thread_park", "--batch", "-", "--timeout", "500ms"]),
+        b"{}\n{}\n",
+    );
+    let retryable: Vec<_> = run
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap()["error"]["retryable"].clone())
+        .collect();
+    assert_eq!(retryable, [false, true]);
+    assert_eq!(run.stderr.matches("parked").count(), 1);
+}
+
+#[test]
+fn a_file_that_is_not_json_lines_is_told_so() {
+    assert!(
+        batch("form_echo", b"{\n  \"count\": 1\n}\n")
+            .0
+            .stderr
+            .contains("one whole input on each line")
+    );
+}

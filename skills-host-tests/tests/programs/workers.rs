@@ -56,3 +56,11 @@ fn a_spinning_worker_and_its_child_end_when_the_parent_is_killed() {
     parent.wait().unwrap();
     assert_all_end(&pids);
 }
+
+#[test]
+fn a_backtrace_does_not_turn_a_panic_into_a_memory_overrun() {
+    let run =
+        feed(crate::hosted(&["call", "cell_print", "panics=true"]).env("RUST_BACKTRACE", "1"), b"");
+    assert_eq!(run.json()["error"]["code"], "UNKNOWN_ERROR");
+    assert!(run.stderr.contains("a hidden cause"), "{}", run.stderr);
+}

@@ -1,6 +1,6 @@
 //! `call --batch`: one call for each line, in bounded memory, with the replies in order.
 
-use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use std::thread;
 use futures_util::{FutureExt, StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use skills_core::Reply;
+use skills_core::{Detail, Reply};
 use tokio::sync::mpsc;
 
 use super::call::Line;
@@ -53,7 +53,7 @@ pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bo
     let mut replies = pin!(calls.ready_chunks(if jobs == 1 { 1 } else { 256 }));
 
     let bar = progress_bar(path);
-    let (mut total, mut failed) = (0_u64, 0_u64);
+    let (mut total, mut failed, mut objects) = (0_u64, 0_u64, 0_u64);
     while let Some(ready) = replies.next().await {
         let mut text = Vec::new();
         for (reply, row) in &ready {
@@ -61,26 +61,36 @@ pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bo
                 .map_err(Failure::new)?;
             text.push(b'\n');
             total += 1;
+            objects += u64::from(
+                reply.error().is_none_or(|error| !error.details().iter().any(is_about_whole_line)),
+            );
             failed += u64::from(!reply.is_ok());
         }
-        if io::stdout().is_terminal() {
+        if output::is_terminal() {
             bar.suspend(|| output::print(text))
         } else {
             output::print(text)
         }?;
         if !bar.is_hidden() {
-            bar.set_message(format!("{total} calls, {failed} failed"));
+            bar.set_message(format!("{total} done, {failed} failed"));
             bar.inc(ready.iter().map(|(_, row)| row.json.len() as u64 + 1).sum());
         }
     }
     bar.finish_and_clear();
     eprintln!("{} succeeded, {failed} failed", total - failed);
+    if total > 0 && objects == 0 {
+        eprintln!("no line is a JSON object: a batch has one whole input on each line");
+    }
 
     if !line.interrupt.is_cancelled() {
         let read = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         read.map_err(|error| Failure::file("read", path, error))?;
     }
     Ok(failed == 0)
+}
+
+fn is_about_whole_line(detail: &Detail) -> bool {
+    detail.path.is_empty() && matches!(detail.rule, "syntax" | "type")
 }
 
 async fn call(line: Arc<Line>, row: Row) -> (Reply, Row) {

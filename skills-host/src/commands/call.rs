@@ -2,7 +2,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use skills_core::{Contract, Executor, Limits, Reply};
+use skills_core::{Contract, Executor, Limits, Registry, Reply};
 use tokio_util::sync::CancellationToken;
 
 use super::{Setup, batch};
@@ -29,7 +29,8 @@ impl Line {
 }
 
 pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
-    let runtime = tokio::runtime::Runtime::new()
+    let runtime = output::reserve_for_results()
+        .and_then(|()| tokio::runtime::Runtime::new())
         .map_err(|error| Failure::new(format!("cannot start: {error}")))?;
     let result = runtime.block_on(call(arguments, setup));
     // A task that a skill left behind must not keep the program alive.
@@ -38,7 +39,7 @@ pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failur
 }
 
 async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
-    let builder = setup.await.map_err(|error| {
+    let mut builder = setup.await.map_err(|error| {
         let causes =
             std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source());
         Failure::new(format!(
@@ -46,6 +47,13 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
             causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
         ))
     })?;
+    let is_serial = arguments.batch.is_some() && arguments.jobs.is_none_or(|jobs| jobs.get() == 1);
+    if is_serial
+        && Registry::linked()?.get(&arguments.name).is_ok_and(|contract| !contract.read_only)
+    {
+        // A thread that has timed out may still be writing, and keeps the one seat until it stops.
+        builder = builder.max_concurrency(&arguments.name, 1);
+    }
     let line = Arc::new(Line {
         executor: builder.build_for(&arguments.name)?,
         name: arguments.name.clone(),

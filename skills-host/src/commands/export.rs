@@ -9,6 +9,9 @@ use crate::{files, output};
 
 pub(super) fn run(registry: &Registry, arguments: &Export, as_json: bool) -> Result<(), Failure> {
     let contracts = super::select(registry, &arguments.selection);
+    if contracts.is_empty() {
+        return Err(Failure::new("there is nothing to export"));
+    }
     registry.verify(contracts.iter().copied())?;
     let format = match arguments.format {
         Some(cli::Format::Json) => Format::Json,

@@ -99,7 +99,7 @@ impl Workers {
     fn start(self: &Arc<Self>) -> io::Result<Worker> {
         // Room for the message beside an output that is just past the limit.
         const MESSAGE_BYTES: usize = 1 << 20;
-        let (process, socket, side) = Process::start(&self.skill)?;
+        let (process, socket, side) = Process::start(&self.skill, self.limits)?;
         socket.set_nonblocking(true)?;
         side.set_nonblocking(true)?;
         Ok(Worker {

@@ -11,6 +11,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use skills_contract::policy::Isolation;
 
 use super::{entry, usage};
 
@@ -30,7 +31,10 @@ const ALLOCATION_FAILED: &str = "memory allocation of ";
 
 impl Process {
     /// Starts a worker for `skill`, and gives the parent's ends of its main and side sockets.
-    pub(super) fn start(skill: &str) -> io::Result<(Self, UnixStream, UnixStream)> {
+    pub(super) fn start(
+        skill: &str,
+        limits: Isolation,
+    ) -> io::Result<(Self, UnixStream, UnixStream)> {
         let (ours, theirs) = UnixStream::pair()?;
         let (our_side, their_side) = UnixStream::pair()?;
         let (printed, printer) = io::pipe()?;
@@ -42,6 +46,8 @@ impl Process {
             .arg0(env::args_os().next().unwrap_or_default())
             .args(entry::arguments().map_err(io::Error::other)?)
             .env(entry::ROLE_VARIABLE, format!("{}:{skill}", std::process::id()))
+            // Naming the frames of a backtrace can take more memory than the skill is allowed.
+            .envs(limits.memory.map(|_| ("RUST_LIB_BACKTRACE", "0")))
             .stdin(OwnedFd::from(theirs))
             .stdout(OwnedFd::from(their_side))
             .stderr(printer)

@@ -8,6 +8,7 @@ use crate::executor::failure::Failure;
 
 /// Opens after so many faults in a row, and closes when a probe has succeeded.
 pub(super) struct Breaker {
+    skill: String,
     failures: u32,
     cooldown: Duration,
     state: Mutex<State>,
@@ -30,8 +31,9 @@ pub(super) struct Pass<'a> {
 }
 
 impl Breaker {
-    pub(super) fn new(policy: skills_contract::policy::Breaker) -> Self {
+    pub(super) fn new(skill: String, policy: skills_contract::policy::Breaker) -> Self {
         Self {
+            skill,
             failures: policy.failures,
             cooldown: Duration::from_millis(policy.cooldown_ms),
             state: Mutex::default(),
@@ -78,7 +80,11 @@ impl Pass<'_> {
                 if state.faults >= self.breaker.failures {
                     state.open_until = Some(Instant::now() + self.breaker.cooldown);
                     state.trips += 1;
-                    tracing::warn!(faults = state.faults, "the circuit breaker is open");
+                    tracing::warn!(
+                        skill = self.breaker.skill.as_str(),
+                        faults = state.faults,
+                        "the circuit breaker is open"
+                    );
                 }
             }
             // A refusal or a caller's deadline says nothing of the skill's health.
@@ -86,7 +92,10 @@ impl Pass<'_> {
             _ => {
                 state.faults = 0;
                 if state.open_until.take().is_some() {
-                    tracing::info!("the circuit breaker has closed");
+                    tracing::info!(
+                        skill = self.breaker.skill.as_str(),
+                        "the circuit breaker has closed"
+                    );
                 }
             }
         }

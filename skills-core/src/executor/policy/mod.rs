@@ -64,7 +64,9 @@ impl Policies {
             timeout: overrides.timeout.unwrap_or(Duration::MAX).min(contract.timeout()),
             rates: rate::Limiter::new(contract.rate_limit.iter().chain(&overrides.rate_limits)),
             queue: seats.map(|seats| queue::Queue::new(seats, shared.limits.queued_per_skill)),
-            breaker: contract.breaker.map(breaker::Breaker::new),
+            breaker: contract
+                .breaker
+                .map(|policy| breaker::Breaker::new(contract.name.clone(), policy)),
             fallback: fallback::resolve(&shared.registry, index)
                 .ok()
                 .flatten()
