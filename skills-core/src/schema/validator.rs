@@ -132,7 +132,21 @@ pub(crate) fn refused_defaults(schema: &Value) -> Vec<String> {
         Value::from_iter(holders.iter().map(|field| field["default"].clone())).to_string();
     let refused =
         json::with_document(defaults.as_bytes(), usize::MAX, &Limits::default(), |document| {
-            let errors = validator.iter_errors(document.root());
+            // A default is written as its type serialises, which may be another shape than it is read in.
+            let is_about_shape = |keyword: &str| {
+                matches!(
+                    keyword,
+                    "type"
+                        | "required"
+                        | "additionalProperties"
+                        | "unevaluatedProperties"
+                        | "anyOf"
+                        | "oneOf"
+                )
+            };
+            let errors = validator
+                .iter_errors(document.root())
+                .filter(|error| !is_about_shape(error.kind().keyword()));
             errors
                 .filter_map(|error| {
                     json::segments(error.instance_path().as_str()).next()?.parse().ok()

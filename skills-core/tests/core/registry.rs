@@ -91,6 +91,13 @@ fn eleven() -> u8 {
     11
 }
 
+#[payload]
+#[derive(Default)]
+struct Lopsided {
+    #[serde(skip_deserializing)]
+    only_written: u8,
+}
+
 /// Has a default that no caller could send.
 #[skill]
 fn bad_default(
@@ -98,6 +105,7 @@ fn bad_default(
     #[schemars(range(max = 10))]
     _level: u8,
     #[serde(default = "eleven")] _fine: u8,
+    #[serde(default)] _also_fine: Lopsided,
 ) {
 }
 
