@@ -17,3 +17,7 @@ skills_core::contract!(
 
 // A module that nothing uses is no cause for a warning.
 skills_core::contract!(mod unused = "contracts/words.skill.yaml", crate = crate::renamed);
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/contract-files.md")]
+mod manual {}
