@@ -150,6 +150,11 @@ impl Registry {
         problems
     }
 
+    /// The entry that this one names as its fallback, if there is one.
+    pub(crate) fn fallback_of(&self, index: usize) -> Option<usize> {
+        self.position(Target::Named(&self.contract(index).fallback.as_ref()?.skill))
+    }
+
     /// This entry, and the steps and fallbacks that calling it may reach.
     pub(crate) fn reachable(&self, index: usize) -> Vec<usize> {
         let mut found = Vec::new();
@@ -162,10 +167,7 @@ impl Registry {
             if let Some(Source::Pipeline { plan, .. }) = self.entries[index].source() {
                 waiting.extend(plan().entries(self));
             }
-            let fallback = self.contract(index).fallback.as_ref();
-            waiting.extend(
-                fallback.and_then(|fallback| self.position(Target::Named(&fallback.skill))),
-            );
+            waiting.extend(self.fallback_of(index));
         }
         found
     }

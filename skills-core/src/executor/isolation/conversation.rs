@@ -13,67 +13,48 @@ use tokio::time::{Instant, timeout_at};
 use tracing::{Instrument, Span};
 
 use super::logs;
-use super::pool::{Lease, Worker, Workers};
+use super::pool::{Worker, Workers};
 use super::usage::PeakGauge;
-use super::warden::{Retirement, Warden};
-use super::wire::{self, Answer, Call, Inbox, ToParent};
+use super::warden::Retirement;
+use super::wire::{self, Answer, Call, ToParent};
 use crate::call::Terms;
 use crate::executor::{Target, dispatch, panic};
 use crate::job::{Refusal, Returned};
 use crate::{CallError, CallId, Context, Reply, codes};
 
-/// A worker whose socket is registered with the caller's runtime. When it is
+/// A worker that is set aside for one call, on the caller's runtime. When it is
 /// dropped, the worker goes back to the pool or, in the middle of a call, is retired.
-pub(super) struct Line {
+pub(in crate::executor) struct Lease {
     /// None once the worker is lost.
-    end: Option<End>,
+    worker: Option<Worker<UnixStream>>,
     workers: Arc<Workers>,
     permit: Option<OwnedSemaphorePermit>,
     /// Set while a call is under way.
     kill_at: Option<Instant>,
 }
 
-struct End {
-    warden: Warden,
-    socket: UnixStream,
-    inbox: Inbox,
-    is_ready: bool,
-    since: std::time::Instant,
-}
-
 impl Lease {
-    pub(in crate::executor) async fn call(
-        mut self: Box<Self>,
-        input: &[u8],
-        context: &Context,
-        kill_at: Instant,
-    ) -> Returned {
-        self.0.call(input, context, kill_at).await
-    }
-}
-
-impl Line {
     pub(super) fn open(
         worker: Worker,
         workers: Arc<Workers>,
         permit: OwnedSemaphorePermit,
     ) -> io::Result<Self> {
-        let Worker { warden, socket, inbox, is_ready, since } = worker;
         // Tokio panics if the caller's runtime has no I/O driver, and has no way to ask first.
-        let socket = panic::catch(|| UnixStream::from_std(socket)).map_err(io::Error::other)??;
-        let end = End { warden, socket, inbox, is_ready, since };
-        Ok(Self { end: Some(end), workers, permit: Some(permit), kill_at: None })
+        let worker = worker.convert_socket(|socket| {
+            panic::catch(|| UnixStream::from_std(socket)).map_err(io::Error::other)?
+        })?;
+        Ok(Self { worker: Some(worker), workers, permit: Some(permit), kill_at: None })
     }
 
     /// If the caller gives up meanwhile, the worker goes on starting for the next one.
     pub(super) async fn wait_until_ready(&mut self, start_time: Duration) -> Result<(), String> {
         // Counted from now: a worker that was started long ago has its `Ready` waiting unread.
         let too_late = Instant::now() + start_time;
-        while let Some(end) = self.end.as_mut().filter(|end| !end.is_ready) {
-            let cause = match timeout_at(too_late, end.receive()).await {
+        while let Some(worker) = self.worker.as_mut().filter(|worker| !worker.is_ready) {
+            let cause = match timeout_at(too_late, worker.receive()).await {
                 Ok(Ok((ToParent::Unfit { cause }, _))) => cause,
                 Ok(Ok((message, _))) => {
-                    end.is_ready = matches!(message, ToParent::Ready);
+                    worker.is_ready = matches!(message, ToParent::Ready);
                     continue;
                 }
                 Ok(Err(_)) => match self.autopsy().await {
@@ -82,23 +63,28 @@ impl Line {
                 },
                 Err(_) => format!("it was not ready within {start_time:?}"),
             };
-            self.end = None;
+            self.worker = None;
             return Err(format!("a worker could not start: {cause}"));
         }
         Ok(())
     }
 
-    async fn call(&mut self, input: &[u8], context: &Context, kill_at: Instant) -> Returned {
-        let end = self.end.as_mut().expect("a lease holds a worker");
+    pub(in crate::executor) async fn call(
+        mut self: Box<Self>,
+        input: &[u8],
+        context: &Context,
+        kill_at: Instant,
+    ) -> Returned {
+        let worker = self.worker.as_mut().expect("a lease holds a worker");
         self.kill_at = Some(kill_at);
-        end.warden.turn();
-        let conversation = end.converse(input, context).await;
+        worker.warden.turn();
+        let conversation = worker.converse(input, context).await;
         // A peak between two looks of the warden counts too.
-        let memory = end.warden.peak.as_ref().map_or(Ok(()), PeakGauge::check);
+        let memory = worker.warden.peak.as_ref().map_or(Ok(()), PeakGauge::check);
         let refusal = match (conversation, memory) {
             (Ok(returned), Ok(())) => {
-                end.warden.turn();
-                end.since = std::time::Instant::now();
+                worker.warden.turn();
+                worker.since = std::time::Instant::now();
                 self.kill_at = None;
                 return returned;
             }
@@ -113,30 +99,30 @@ impl Line {
             }
             (Err(_), _) => self.autopsy().await,
         };
-        self.end = None;
+        self.worker = None;
         self.workers.warm_up();
         Err(Box::new(refusal))
     }
 
     async fn autopsy(&mut self) -> Refusal {
-        self.end.take().expect("a worker is lost only once").warden.autopsy().await
+        self.worker.take().expect("a worker is lost only once").warden.autopsy().await
     }
 }
 
-impl Drop for Line {
+impl Drop for Lease {
     fn drop(&mut self) {
-        let Some(End { warden, socket, inbox, is_ready, since }) = self.end.take() else {
-            return;
-        };
-        let Ok(socket) = socket.into_std() else {
+        let Some(Ok(worker)) =
+            self.worker.take().map(|worker| worker.convert_socket(UnixStream::into_std))
+        else {
             return;
         };
         match self.kill_at {
-            None => self.workers.put_back(Worker { warden, socket, inbox, is_ready, since }),
+            None => self.workers.put_back(worker),
             Some(kill_at) => {
                 // By the real clock, whatever the runtime's says.
                 let kill_at =
                     std::time::Instant::now() + kill_at.saturating_duration_since(Instant::now());
+                let Worker { warden, socket, inbox, .. } = worker;
                 warden.retire(Retirement {
                     socket,
                     inbox,
@@ -150,7 +136,7 @@ impl Drop for Line {
     }
 }
 
-impl End {
+impl Worker<UnixStream> {
     async fn converse(&mut self, input: &[u8], context: &Context) -> io::Result<Returned> {
         let call = Call {
             id: context.call_id(),

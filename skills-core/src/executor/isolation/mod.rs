@@ -17,8 +17,9 @@ mod worker;
 
 use skills_contract::policy::Isolation;
 
+pub(super) use conversation::Lease;
 pub use entry::worker_entry;
-pub(super) use pool::{Lease, Pool};
+pub(super) use pool::Pool;
 pub(super) use uplink::Uplink;
 
 /// Why this program cannot isolate a skill under these limits.

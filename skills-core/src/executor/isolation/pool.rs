@@ -9,7 +9,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use skills_contract::policy::Isolation;
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::conversation::Line;
+use super::conversation::Lease;
 use super::process::Process;
 use super::warden::Warden;
 use super::wire::Inbox;
@@ -31,17 +31,15 @@ pub(super) struct Workers {
     idle: Mutex<Vec<Worker>>,
 }
 
-pub(super) struct Worker {
+/// Its socket is Tokio's during a [`Lease`], and belongs to no runtime in the pool.
+pub(super) struct Worker<Socket = UnixStream> {
     pub(super) warden: Warden,
-    pub(super) socket: UnixStream,
+    pub(super) socket: Socket,
     pub(super) inbox: Inbox,
     pub(super) is_ready: bool,
     /// When it was started or, once it is ready, last used.
     pub(super) since: Instant,
 }
-
-/// A worker that is set aside for one call.
-pub(in crate::executor) struct Lease(pub(super) Line);
 
 impl Pool {
     pub(in crate::executor) fn new(skill: String, limits: Isolation, sizes: &Limits) -> Self {
@@ -67,11 +65,11 @@ impl Pool {
         let kept = std::iter::from_fn(|| self.0.lock().pop()).find(Worker::is_alive);
         let opened = kept
             .map_or_else(|| self.0.start(), Ok)
-            .and_then(|worker| Line::open(worker, Arc::clone(&self.0), permit));
-        let mut line = opened
+            .and_then(|worker| Lease::open(worker, Arc::clone(&self.0), permit));
+        let mut lease = opened
             .map_err(|error| unavailable(format!("no worker process could be started: {error}")))?;
-        line.wait_until_ready(START_TIME).await.map_err(unavailable)?;
-        Ok(Box::new(Lease(line)))
+        lease.wait_until_ready(START_TIME).await.map_err(unavailable)?;
+        Ok(Box::new(lease))
     }
 }
 
@@ -113,6 +111,16 @@ impl Workers {
 
     fn lock(&self) -> MutexGuard<'_, Vec<Worker>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<Socket> Worker<Socket> {
+    pub(super) fn convert_socket<T>(
+        self,
+        convert: impl FnOnce(Socket) -> io::Result<T>,
+    ) -> io::Result<Worker<T>> {
+        let Self { warden, socket, inbox, is_ready, since } = self;
+        Ok(Worker { warden, socket: convert(socket)?, inbox, is_ready, since })
     }
 }
 

@@ -1,5 +1,6 @@
 use tokio::time::Instant;
 
+use super::Overrides;
 use crate::__private::weaker_effects;
 use crate::call::Terms;
 use crate::executor::dispatch::{Flight, dispatch};
@@ -9,12 +10,13 @@ use crate::registry::Target;
 use crate::{Contract, Registry, schema};
 
 /// The entry that the skill falls back to, or why it cannot.
-pub(super) fn resolve(registry: &Registry, index: usize) -> Result<Option<usize>, String> {
-    let next = |index| {
-        registry.position(Target::Named(&registry.contract(index).fallback.as_ref()?.skill))
-    };
+pub(super) fn resolve(
+    registry: &Registry,
+    index: usize,
+    overrides: &Overrides,
+) -> Result<Option<usize>, String> {
     let contract = registry.contract(index);
-    let Some(fallback) = &contract.fallback else {
+    let Some(fallback) = contract.fallback.as_ref().filter(|_| !overrides.without_fallback) else {
         return Ok(None);
     };
     let found = registry.find(Target::Named(&fallback.skill)).map_err(|error| {
@@ -25,7 +27,7 @@ pub(super) fn resolve(registry: &Registry, index: usize) -> Result<Option<usize>
     })?;
 
     let mut chain = vec![index];
-    while let Some(link) = chain.last().copied().and_then(next) {
+    while let Some(link) = chain.last().and_then(|&last| registry.fallback_of(last)) {
         let is_circle = chain.contains(&link);
         chain.push(link);
         if is_circle {

@@ -41,12 +41,8 @@ pub(super) struct Policies {
 pub(super) fn problems(registry: &Registry, index: usize, overrides: &Overrides) -> Vec<String> {
     let contract = registry.contract(index);
     let mut problems = overrides.problems(contract);
-    if !overrides.without_fallback {
-        problems.extend(fallback::resolve(registry, index).err());
-    }
-    if let Some(limits) = contract.isolate.filter(|_| !overrides.is_stood_in) {
-        problems.extend(super::isolation::problem(limits));
-    }
+    problems.extend(fallback::resolve(registry, index, overrides).err());
+    problems.extend(overrides.isolation(contract).and_then(super::isolation::problem));
     problems
 }
 
@@ -54,7 +50,7 @@ impl Policies {
     pub(super) fn of(shared: &Shared, index: usize) -> Option<Box<Self>> {
         let (contract, overrides) =
             (shared.registry.contract(index), &shared.states[index].overrides);
-        let isolation = contract.isolate.filter(|_| !overrides.is_stood_in);
+        let isolation = overrides.isolation(contract);
         let seats =
             [contract.max_concurrency, overrides.max_concurrency].into_iter().flatten().min();
         let seats = seats
@@ -67,10 +63,7 @@ impl Policies {
             breaker: contract
                 .breaker
                 .map(|policy| breaker::Breaker::new(contract.name.clone(), policy)),
-            fallback: fallback::resolve(&shared.registry, index)
-                .ok()
-                .flatten()
-                .filter(|_| !overrides.without_fallback),
+            fallback: fallback::resolve(&shared.registry, index, overrides).ok().flatten(),
             pool: isolation.map(|limits| Pool::new(contract.id(), limits, &shared.limits)),
         };
         (policies.do_anything(contract) || shared.guard.is_some()).then(|| Box::new(policies))

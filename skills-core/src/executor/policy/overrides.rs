@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use skills_contract::policy::Isolation;
 use skills_contract::{RateLimit, rules};
 
 use crate::Contract;
@@ -17,6 +18,10 @@ pub(in crate::executor) struct Overrides {
 }
 
 impl Overrides {
+    pub(super) fn isolation(&self, contract: &Contract) -> Option<Isolation> {
+        contract.isolate.filter(|_| !self.is_stood_in)
+    }
+
     pub(super) fn problems(&self, contract: &Contract) -> Vec<String> {
         let mut problems = Vec::new();
         if self.timeout > Some(contract.timeout()) {
