@@ -63,6 +63,7 @@ pub struct Terms<'a> {
     pub(crate) timeout: Option<Duration>,
     pub(crate) deadline: Option<Instant>,
     pub(crate) progress: Option<ProgressSink>,
+    pub(crate) is_lenient: bool,
 }
 
 /// What is asked for, which decides what awaiting the call gives.
@@ -108,6 +109,15 @@ impl<'a, R> Call<'a, R> {
     }
 }
 
+impl<I> Call<'_, Json<'_, I>> {
+    /// Forgives what models get nearly right, such as `"3"` for `3`. The input is tried as it
+    /// was sent, and then with each lossless repair that the schema makes unambiguous.
+    pub fn lenient(mut self) -> Self {
+        self.terms.is_lenient = true;
+        self
+    }
+}
+
 impl<'a, R: Request<'a>> IntoFuture for Call<'a, R> {
     type Output = R::Response;
     type IntoFuture = BoxFuture<'a, R::Response>;
@@ -119,7 +129,14 @@ impl<'a, R: Request<'a>> IntoFuture for Call<'a, R> {
 
 impl<'a> Terms<'a> {
     pub(crate) fn new(origin: Origin<'a>) -> Self {
-        Self { origin, caller: None, timeout: None, deadline: None, progress: None }
+        Self {
+            origin,
+            caller: None,
+            timeout: None,
+            deadline: None,
+            progress: None,
+            is_lenient: false,
+        }
     }
 
     pub(crate) fn caller(&self) -> &Caller {

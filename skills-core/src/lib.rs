@@ -27,6 +27,8 @@
 //! # Ok(()) }
 //! ```
 
+#[doc(hidden)]
+pub mod analysis;
 mod blob;
 mod call;
 mod call_id;
@@ -36,6 +38,7 @@ mod descriptor;
 mod error;
 mod executor;
 pub mod export;
+pub mod health;
 mod job;
 mod json;
 mod limits;
@@ -43,8 +46,10 @@ mod macros;
 mod metrics;
 mod pipeline;
 mod problem;
+pub mod provider;
 mod registry;
 mod reply;
+pub mod routing;
 mod schema;
 mod secret;
 mod skill;

@@ -16,5 +16,12 @@ pages! {
     getting_started = "docs/getting-started.md",
     isolation = "docs/isolation.md",
     pipelines = "docs/pipelines.md",
+    guarding = "docs/guarding.md",
+    health = "docs/health.md",
+    mcp = "docs/mcp.md",
+    providers = "docs/providers.md",
+    reports = "docs/reports.md",
+    routing = "docs/routing.md",
+    testing = "docs/testing.md",
     policies = "docs/policies.md",
 }

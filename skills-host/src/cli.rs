@@ -8,6 +8,7 @@ use anstream::ColorChoice;
 use clap::builder::Styles;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::commands;
 use crate::output::{HEADING, NAME};
 
 /// Lists, calls and exports this program's skills.
@@ -48,6 +49,22 @@ Input, in one of these forms:
     Call(Call),
     /// Print the contracts, or write one file for each
     Export(Export),
+    /// Choose a skill for a file, and say why
+    Route(commands::route::Arguments),
+    /// Test the skills from their contracts
+    Test(commands::test::Arguments),
+    /// Serve the skills to agents over MCP
+    #[cfg(feature = "mcp")]
+    Serve(commands::serve::Arguments),
+    /// Show each skill's health
+    #[cfg(feature = "history")]
+    Health(commands::health::Arguments),
+    /// Show all that is known of one skill
+    #[cfg(feature = "history")]
+    Passport(commands::passport::Arguments),
+    /// Judge sampled results
+    #[cfg(feature = "history")]
+    Review(commands::review::Arguments),
 }
 
 #[derive(Args)]

@@ -14,11 +14,26 @@
 
 mod cli;
 mod commands;
+mod contracts;
 mod failure;
 mod files;
+pub mod guard;
+#[cfg(feature = "history")]
+pub mod history;
 mod input;
 mod logging;
+#[cfg(feature = "mcp")]
+pub mod mcp;
+#[cfg(feature = "mcp")]
+mod monitor;
 mod output;
+mod program;
+#[cfg(feature = "history")]
+mod report;
+#[cfg(feature = "rig")]
+pub mod rig;
+pub mod testing;
+mod values;
 
 use std::process::ExitCode;
 
@@ -53,6 +68,6 @@ pub fn run(setup: impl AsyncFn() -> Result<Builder, SetupError> + Sync) -> ExitC
     let cli = cli::Cli::parse();
     cli.color.apply();
     logging::init();
-    commands::run(cli, Box::pin(async move { setup().await }))
+    commands::run(cli, program::Setup::new(&|| Box::pin(setup())))
         .unwrap_or_else(failure::Failure::report)
 }

@@ -24,7 +24,7 @@ use crate::registry::{Body, Validators};
 pub(super) struct Attempt<'a> {
     flight: &'a Flight<'a>,
     validators: &'a Validators,
-    input: &'a [u8],
+    pub(super) input: &'a [u8],
     /// None for an isolated skill, of whose code nothing runs in this process.
     job: Option<Guarded>,
     context: CancelOnDrop,

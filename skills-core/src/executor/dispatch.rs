@@ -15,10 +15,11 @@ use tracing::Span;
 use super::attempt::{Attempt, Run, Seat};
 use super::failure::Failure;
 use super::payload::Input;
+use super::policy::Policies;
 use super::{Outcome, Shared, Target};
 use crate::call::{BoxFuture, Cancel, Terms};
 use crate::registry::Validators;
-use crate::{CallId, Context, Contract, Reply, codes};
+use crate::{CallId, Context, Contract, Reply, codes, schema};
 
 /// A call that is under way. If it is dropped, it is reported as cancelled.
 pub(super) struct Flight<'a> {
@@ -34,6 +35,8 @@ pub(super) struct Flight<'a> {
     pub(super) depth: usize,
     has_run: AtomicBool,
     answered_by: OnceLock<String>,
+    /// What a lenient call goes on with, in place of the input that was sent.
+    repaired: OnceLock<Vec<u8>>,
     has_landed: bool,
 }
 
@@ -74,6 +77,7 @@ pub(crate) async fn dispatch(
         depth: terms.origin.parent.map_or(0, |parent| parent.0.depth + 1),
         has_run: AtomicBool::new(false),
         answered_by: OnceLock::new(),
+        repaired: OnceLock::new(),
         has_landed: false,
     };
 
@@ -131,14 +135,32 @@ fn or_parents<'a>(own: Cancel<'a>, parent: Option<&'a Context>) -> Cancel<'a> {
 
 impl<'a> Flight<'a> {
     fn take_off(&'a self, input: Input<'a>) -> Stage<'a> {
-        let stage = self.admit().and_then(|()| match self.shared.policies(self.index) {
-            Some(policies) => Ok(Stage::Governed(policies.govern(self, input))),
-            None => {
-                let attempt = Attempt::prepare(self, input, false)?;
-                Ok(Stage::Direct(attempt.run(self.started, self.contract.timeout(), Seat::Free)))
-            }
+        let stage = self.admit().and_then(|()| {
+            let policies = self.shared.policies(self.index);
+            let attempt = self.first_attempt(input, policies.is_some_and(Policies::isolates))?;
+            Ok(match policies {
+                Some(policies) => Stage::Governed(policies.govern(self, attempt)),
+                None => {
+                    Stage::Direct(attempt.run(self.started, self.contract.timeout(), Seat::Free))
+                }
+            })
         });
         stage.unwrap_or_else(|failure| Stage::Governed(Box::pin(std::future::ready(Err(failure)))))
+    }
+
+    #[inline]
+    fn first_attempt(
+        &'a self,
+        input: Input<'a>,
+        is_isolated: bool,
+    ) -> Result<Attempt<'a>, Failure> {
+        Attempt::prepare(self, input, is_isolated).or_else(|failure| {
+            let may_repair = self.terms.is_lenient && failure.error.code() == codes::INVALID_INPUT;
+            let repair =
+                |sent| schema::repair(sent, &self.contract.input_schema, &self.shared.limits);
+            let repaired = input.ok().filter(|_| may_repair).and_then(repair).ok_or(failure)?;
+            Attempt::prepare(self, Ok(self.repaired.get_or_init(|| repaired)), is_isolated)
+        })
     }
 
     /// They fail to compile only for a skill that `build_for` did not check.

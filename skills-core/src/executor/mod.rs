@@ -8,7 +8,7 @@ mod failure;
 mod isolation;
 mod outcome;
 mod panic;
-mod payload;
+pub(crate) mod payload;
 mod policy;
 mod startup;
 mod threads;

@@ -8,7 +8,7 @@ use crate::schema::{self, Validator};
 /// JSON text, or why a typed input has none.
 pub(crate) type Input<'a> = Result<&'a [u8], &'a WriteError>;
 
-pub(super) fn text<'a>(input: Input<'a>, validator: &Validator) -> Result<&'a [u8], Mistakes> {
+pub(crate) fn text<'a>(input: Input<'a>, validator: &Validator) -> Result<&'a [u8], Mistakes> {
     input.map_err(|error| {
         let detail = error.detail();
         validator.detail(&detail.path, detail.rule, detail.message).into()
@@ -16,7 +16,7 @@ pub(super) fn text<'a>(input: Input<'a>, validator: &Validator) -> Result<&'a [u
 }
 
 /// Parses once, validates on the tape and deserialises from it.
-pub(super) fn admit<T>(
+pub(crate) fn admit<T>(
     input: &[u8],
     validator: &Validator,
     limits: &Limits,
@@ -35,7 +35,7 @@ pub(super) fn admit<T>(
     })
 }
 
-pub(super) fn check_output(
+pub(crate) fn check_output(
     output: &[u8],
     validator: &Validator,
     limits: &Limits,

@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use super::walk;
 
-pub(super) fn is_secret(schema: &Value) -> bool {
+pub(crate) fn is_secret(schema: &Value) -> bool {
     schema["writeOnly"] == true
 }
 
@@ -19,7 +19,7 @@ pub(super) fn is_secret(schema: &Value) -> bool {
 #[derive(Clone, Debug)]
 pub struct Place<'a> {
     root: &'a Value,
-    pub(super) schemas: Vec<&'a Value>,
+    pub(crate) schemas: Vec<&'a Value>,
 }
 
 impl<'a> Place<'a> {
@@ -91,12 +91,12 @@ impl<'a> Place<'a> {
     }
 
     /// The values that `const` and `enum` name.
-    pub(super) fn choices(&self) -> impl Iterator<Item = &'a Value> {
+    pub(crate) fn choices(&self) -> impl Iterator<Item = &'a Value> {
         self.keyword("const")
             .chain(self.keyword("enum").filter_map(|list| list.as_array()).flatten())
     }
 
-    pub(super) fn keyword(
+    pub(crate) fn keyword(
         &self,
         keyword: &'static str,
     ) -> impl Iterator<Item = &'a Value> + use<'a, '_> {
@@ -104,7 +104,7 @@ impl<'a> Place<'a> {
     }
 
     /// Whether the field must be there whichever alternative is taken.
-    pub(super) fn requires(&self, field: &str) -> bool {
+    pub(crate) fn requires(&self, field: &str) -> bool {
         let lists = |schema: &Value| {
             schema["required"]
                 .as_array()

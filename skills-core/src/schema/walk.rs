@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 /// What a subschema does for the schema that holds it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     /// Describes a member or an element.
     Child,
     /// Is one way to be valid.
@@ -39,7 +39,7 @@ fn position(keyword: &str) -> Option<(Role, bool)> {
     })
 }
 
-pub(super) fn subschemas(schema: &Value) -> Vec<(Role, &Value)> {
+pub(crate) fn subschemas(schema: &Value) -> Vec<(Role, &Value)> {
     let mut found = Vec::new();
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         match (position(keyword), value) {
@@ -56,7 +56,7 @@ pub(super) fn subschemas(schema: &Value) -> Vec<(Role, &Value)> {
     found
 }
 
-pub(super) fn for_each_subschema(
+pub(crate) fn for_each_subschema(
     schema: &mut Map<String, Value>,
     mut visit: impl FnMut(Role, &mut Value),
 ) {
@@ -75,7 +75,7 @@ pub(super) fn for_each_subschema(
 }
 
 /// `root` and every schema written inside it.
-pub(super) fn all(root: &Value) -> Vec<&Value> {
+pub(crate) fn all(root: &Value) -> Vec<&Value> {
     let mut found = vec![root];
     let mut next = 0;
     while let Some(&schema) = found.get(next) {
@@ -86,18 +86,18 @@ pub(super) fn all(root: &Value) -> Vec<&Value> {
 }
 
 /// What the `$ref` of `schema` points to.
-pub(super) fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
+pub(crate) fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
     root.pointer(&pointer_of(schema.get("$ref")?.as_str()?)?)
 }
 
 /// The JSON Pointer in a reference within the document.
-pub(super) fn pointer_of(reference: &str) -> Option<String> {
+pub(crate) fn pointer_of(reference: &str) -> Option<String> {
     let fragment = percent_encoding::percent_decode_str(reference.strip_prefix('#')?);
     Some(fragment.decode_utf8().ok()?.into_owned())
 }
 
 /// `schemas`, and all that describe the same value through them.
-pub(super) fn in_place<'a>(
+pub(crate) fn in_place<'a>(
     root: &'a Value,
     schemas: impl IntoIterator<Item = &'a Value>,
 ) -> Vec<&'a Value> {
@@ -119,7 +119,7 @@ pub(super) fn in_place<'a>(
 }
 
 /// The names in the `type` of `schema`.
-pub(super) fn types(schema: &Value) -> impl Iterator<Item = &str> {
+pub(crate) fn types(schema: &Value) -> impl Iterator<Item = &str> {
     let names = match schema.get("type") {
         Some(Value::Array(names)) => names.as_slice(),
         Some(name) => std::slice::from_ref(name),
@@ -129,7 +129,7 @@ pub(super) fn types(schema: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// The name that `type` has for this value.
-pub(super) fn type_of(value: &Value) -> &'static str {
+pub(crate) fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
         Value::Bool(_) => "boolean",
@@ -143,7 +143,7 @@ pub(super) fn type_of(value: &Value) -> &'static str {
 
 /// Whether something is so whichever alternative of `schema` is taken.
 /// `settles` gives the answer where a schema's own keywords do.
-pub(super) fn holds_always(
+pub(crate) fn holds_always(
     root: &Value,
     schema: &Value,
     settles: &dyn Fn(&Value) -> Option<bool>,

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::formats;
 
 /// A constraint as a phrase that can follow "must be", and how to say it in an error.
-pub(super) fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)> {
+pub(crate) fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)> {
     // `0.0` reads as `0`.
     let whole =
         limit.as_f64().filter(|float| limit.is_f64() && float.fract() == 0.0 && float.abs() < 1e15);
@@ -33,7 +33,7 @@ pub(super) fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, 
 }
 
 /// `a string`, `an integer` or `null`.
-pub(super) fn a_type(name: &str) -> String {
+pub(crate) fn a_type(name: &str) -> String {
     match name {
         "null" => name.to_owned(),
         "array" | "integer" | "object" => format!("an {name}"),
@@ -42,7 +42,7 @@ pub(super) fn a_type(name: &str) -> String {
 }
 
 /// `a, b or c`, cut off where the list is long.
-pub(super) fn either(items: &[String]) -> String {
+pub(crate) fn either(items: &[String]) -> String {
     const SHOWN: usize = 20;
     match items {
         [] => "nothing".to_owned(),

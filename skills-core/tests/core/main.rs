@@ -5,13 +5,17 @@ mod deadlines;
 mod differential;
 mod errors;
 mod export;
+mod health;
 mod inputs;
 #[cfg(target_os = "linux")]
 mod isolation;
+mod lenient;
 mod limits;
 mod outputs;
 mod pipelines;
 mod policies;
+mod providers;
 mod registry;
+mod routing;
 mod secrets;
 mod support;

@@ -3,6 +3,12 @@
 mod batch;
 mod call;
 mod contracts;
+mod guard;
+mod mcp;
+mod providers;
+mod reports;
+mod routing;
+mod testing;
 #[cfg(target_os = "linux")]
 mod workers;
 

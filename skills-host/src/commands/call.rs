@@ -5,9 +5,10 @@ use std::time::Duration;
 use skills_core::{Contract, Executor, Limits, Registry, Reply};
 use tokio_util::sync::CancellationToken;
 
-use super::{Setup, batch};
+use super::batch;
 use crate::cli::Call;
 use crate::failure::Failure;
+use crate::program::{self, Setup};
 use crate::{input, output};
 
 /// What a shell reports for a program that Ctrl-C has ended.
@@ -29,24 +30,11 @@ impl Line {
 }
 
 pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
-    let runtime = output::reserve_for_results()
-        .and_then(|()| tokio::runtime::Runtime::new())
-        .map_err(|error| Failure::new(format!("cannot start: {error}")))?;
-    let result = runtime.block_on(call(arguments, setup));
-    // A task that a skill left behind must not keep the program alive.
-    runtime.shutdown_background();
-    result
+    program::block_on(call(arguments, setup))
 }
 
 async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
-    let mut builder = setup.await.map_err(|error| {
-        let causes =
-            std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source());
-        Failure::new(format!(
-            "setup failed: {}",
-            causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
-        ))
-    })?;
+    let mut builder = setup.builder().await?;
     let is_serial = arguments.batch.is_some() && arguments.jobs.is_none_or(|jobs| jobs.get() == 1);
     if is_serial
         && Registry::linked()?.get(&arguments.name).is_ok_and(|contract| !contract.read_only)

@@ -1,24 +1,40 @@
 mod batch;
 mod call;
 mod export;
+#[cfg(feature = "history")]
+pub(crate) mod health;
 mod list;
+#[cfg(feature = "history")]
+pub(crate) mod passport;
+#[cfg(feature = "history")]
+pub(crate) mod review;
+pub(crate) mod route;
+#[cfg(feature = "mcp")]
+pub(crate) mod serve;
 mod show;
+pub(crate) mod test;
 
-use std::pin::Pin;
 use std::process::ExitCode;
 
-use skills_core::{Builder, Contract, Registry};
+use skills_core::{Contract, Registry};
 
-use crate::SetupError;
 use crate::cli::{Cli, Command, Selection};
 use crate::failure::Failure;
-
-/// The user's `setup`, which does not run until it is awaited.
-pub(crate) type Setup<'a> = Pin<Box<dyn Future<Output = Result<Builder, SetupError>> + 'a>>;
+use crate::program::Setup;
 
 pub(crate) fn run(cli: Cli, setup: Setup<'_>) -> Result<ExitCode, Failure> {
     match cli.command {
         Command::Call(arguments) => return call::run(&arguments, setup),
+        Command::Route(arguments) => return route::run(&arguments, setup, cli.json),
+        Command::Test(arguments) => return test::run(&arguments, setup, cli.json),
+        #[cfg(feature = "mcp")]
+        Command::Serve(arguments) => return serve::run(&arguments, setup, cli.json),
+        #[cfg(feature = "history")]
+        Command::Health(arguments) => return health::run(&arguments, setup, cli.json),
+        #[cfg(feature = "history")]
+        Command::Passport(arguments) => return passport::run(&arguments, setup, cli.json),
+        #[cfg(feature = "history")]
+        Command::Review(arguments) => return review::run(&arguments, setup, cli.json),
         Command::List(selection) => list::run(&select(&Registry::linked()?, &selection), cli.json)?,
         Command::Show { name } => show::run(&Registry::linked()?, &name, cli.json)?,
         Command::Export(arguments) => export::run(&Registry::linked()?, &arguments, cli.json)?,

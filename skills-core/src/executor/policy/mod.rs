@@ -23,7 +23,6 @@ use super::attempt::{Attempt, Seat};
 use super::dispatch::Flight;
 use super::failure::Failure;
 use super::isolation::Pool;
-use super::payload::Input;
 use crate::call::BoxFuture;
 use crate::{Contract, Registry};
 
@@ -87,36 +86,32 @@ impl Policies {
     pub(super) fn govern<'a>(
         &'a self,
         flight: &'a Flight<'a>,
-        input: Input<'a>,
+        first: Attempt<'a>,
     ) -> BoxFuture<'a, Result<String, Failure>> {
         Box::pin(async move {
-            let first = self.prepare(flight, input)?;
-            if let (Some(guard), Ok(input)) = (&flight.shared.guard, input) {
+            let input = first.input;
+            if let Some(guard) = &flight.shared.guard {
                 before_deadline(flight, guard::ask(guard, flight, input)).await?;
             }
-            match (self.attempt_with_retries(flight, input, first).await, self.fallback) {
+            match (self.attempt_with_retries(flight, first).await, self.fallback) {
                 (Err(failure), Some(other)) => {
-                    fallback::answer(flight, other, input, failure).await
+                    fallback::answer(flight, other, Ok(input), failure).await
                 }
                 (result, _) => result,
             }
         })
     }
 
-    fn prepare<'a>(
-        &self,
-        flight: &'a Flight<'a>,
-        input: Input<'a>,
-    ) -> Result<Attempt<'a>, Failure> {
-        Attempt::prepare(flight, input, self.pool.is_some())
+    pub(super) fn isolates(&self) -> bool {
+        self.pool.is_some()
     }
 
     async fn attempt_with_retries(
         &self,
         flight: &Flight<'_>,
-        input: Input<'_>,
         first: Attempt<'_>,
     ) -> Result<String, Failure> {
+        let input = first.input;
         if let Some(rates) = &self.rates {
             rates.admit()?;
         }
@@ -132,7 +127,8 @@ impl Policies {
             }
             flight.report_absorbed(failure);
             sleep(wait).await;
-            result = self.attempt(flight, self.prepare(flight, input)?).await;
+            result =
+                self.attempt(flight, Attempt::prepare(flight, Ok(input), self.isolates())?).await;
         }
         result
     }

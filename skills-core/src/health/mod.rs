@@ -1,0 +1,1 @@
+//! The pulse of each skill.

@@ -1,0 +1,1 @@
+//! Skills as the tools of a model provider.

@@ -1,0 +1,1 @@
+//! Chooses a skill for an input.

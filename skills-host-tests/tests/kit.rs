@@ -1,0 +1,3 @@
+//! The test kit as users run it.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Guards contracts against breaking changes.

@@ -1,0 +1,1 @@
+//! Tests every skill from its contract.
