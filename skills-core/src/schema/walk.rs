@@ -39,6 +39,10 @@ fn position(keyword: &str) -> Option<(Role, bool)> {
     })
 }
 
+pub(crate) fn holds_schemas(keyword: &str) -> bool {
+    position(keyword).is_some_and(|(role, _)| role != Role::Definition)
+}
+
 pub(crate) fn subschemas(schema: &Value) -> Vec<(Role, &Value)> {
     let mut found = Vec::new();
     for (keyword, value) in schema.as_object().into_iter().flatten() {
@@ -87,7 +91,28 @@ pub(crate) fn all(root: &Value) -> Vec<&Value> {
 
 /// What the `$ref` of `schema` points to.
 pub(crate) fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
-    root.pointer(&pointer_of(schema.get("$ref")?.as_str()?)?)
+    let pointer = pointer_of(schema.get("$ref")?.as_str()?)?;
+    let by_anchor = || all(root).into_iter().find(|schema| schema["$anchor"] == pointer);
+    root.pointer(&pointer).or_else(by_anchor)
+}
+
+/// Whether a value that `schema` describes may hold another that it describes.
+pub(crate) fn is_recursive(root: &Value, schema: &Value) -> bool {
+    let mut seen = Vec::<&Value>::new();
+    let mut waiting = vec![schema];
+    while let Some(inner) = waiting.pop() {
+        let used = subschemas(inner).into_iter().filter(|(role, _)| *role != Role::Definition);
+        waiting.extend(used.map(|(_, subschema)| subschema));
+        match target(root, inner) {
+            Some(target) if std::ptr::eq(target, schema) => return true,
+            Some(target) if !seen.iter().any(|&earlier| std::ptr::eq(earlier, target)) => {
+                seen.push(target);
+                waiting.push(target);
+            }
+            _ => {}
+        }
+    }
+    false
 }
 
 /// The JSON Pointer in a reference within the document.
