@@ -3,6 +3,8 @@
 use serde_json::Value;
 
 use crate::executor::payload;
+pub use crate::registry::detached::{malformed, normalized, registry, unenforceable};
+pub use crate::schema::adopt;
 use crate::schema::{Side, Validator};
 use crate::{Detail, Limits};
 

@@ -7,13 +7,17 @@ use std::time::Duration;
 use anstream::ColorChoice;
 use clap::builder::Styles;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use skills_core::Registry;
 
 use crate::commands;
+use crate::contracts::folder;
+use crate::failure::Failure;
 use crate::output::{HEADING, NAME};
 
 /// Lists, calls and exports this program's skills.
 #[derive(Parser)]
 #[command(
+    version,
     styles = Styles::styled().header(HEADING).usage(HEADING).literal(NAME),
     after_help = "Exit status: 0 success, 1 a failed call, 2 wrong usage or a start-up error.\n\
                   Set RUST_LOG, for instance to `debug`, to change what is logged."
@@ -33,10 +37,14 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// List the skills
     List(Selection),
+    /// Find skills by a few words, the best first
+    Search(commands::search::Arguments),
     /// Show a skill's contract
     Show {
         /// `name` for the newest major, or `name@major`
         name: String,
+        #[command(flatten)]
+        source: Source,
     },
     /// Call a skill, and print the reply as JSON
     #[command(after_help = "\
@@ -49,6 +57,8 @@ Input, in one of these forms:
     Call(Call),
     /// Print the contracts, or write one file for each
     Export(Export),
+    /// Make contract files of an MCP server's list of tools
+    Import(commands::import::Arguments),
     /// Choose a skill for a file, and say why
     Route(commands::route::Arguments),
     /// Test the skills from their contracts
@@ -75,6 +85,21 @@ pub(crate) struct Selection {
     /// Only skills whose names begin with these words, such as `text`
     #[arg(long, value_name = "WORDS")]
     pub(crate) domain: Option<String>,
+    #[command(flatten)]
+    pub(crate) source: Source,
+}
+
+#[derive(Args)]
+pub(crate) struct Source {
+    /// Take the contract files in this folder, in place of the program's skills
+    #[arg(long, value_name = "DIR")]
+    pub(crate) from: Option<PathBuf>,
+}
+
+impl Source {
+    pub(crate) fn registry(&self) -> Result<Registry, Failure> {
+        folder::registry(self.from.as_deref())
+    }
 }
 
 #[derive(Args)]
@@ -90,8 +115,17 @@ pub(crate) struct Call {
     #[arg(long, value_name = "FILE", conflicts_with = "input")]
     pub(crate) batch: Option<PathBuf>,
     /// How many calls of a batch run at once [default: up to 16 for a read-only skill, otherwise 1]
-    #[arg(long, short, value_name = "N", requires = "batch", conflicts_with = "input", value_parser = jobs)]
+    #[arg(long, short, value_name = "N", requires = "batch", conflicts_with = "input", value_parser = count)]
     pub(crate) jobs: Option<NonZeroUsize>,
+    /// Repair what a model gets nearly right, such as "3" for 3
+    #[arg(long)]
+    pub(crate) lenient: bool,
+    /// Only validate the input: run neither the set-up nor the skill
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// With --dry-run, take the contract from the files in this folder
+    #[arg(long, value_name = "DIR", requires = "dry_run")]
+    pub(crate) from: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -120,7 +154,7 @@ pub(crate) enum Color {
     Never,
 }
 
-fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
+pub(crate) fn count(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse().map_err(|_| "write a whole number, 1 or more")
 }
 

@@ -16,10 +16,16 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>, Failure> {
 
 /// Opens a text as UTF-8, without the byte order mark that may name its encoding.
 pub(crate) fn open_text(path: &Path) -> Result<impl Read + Send + use<>, Failure> {
-    Ok(encoding_rs_io::DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(open(path)?))
+    Ok(decoded(open(path)?))
+}
+
+fn decoded(bytes: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+/// The whole text in `bytes`, which come from `path`.
+pub(crate) fn read_text(bytes: impl Read, path: &Path) -> Result<String, Failure> {
+    io::read_to_string(decoded(bytes)).map_err(|error| Failure::file("read", path, error))
 }
 
 /// Reads to the end, but never much more than an input may hold.

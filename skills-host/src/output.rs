@@ -1,7 +1,9 @@
 //! Text for standard output.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
@@ -12,6 +14,7 @@ use crate::failure::Failure;
 
 pub(crate) const HEADING: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const NAME: Style = AnsiColor::Cyan.on_default().bold();
+pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const ERROR: Style = AnsiColor::Red.on_default().bold();
 
 /// Prints text whose colours are dropped where they are not wanted.
@@ -50,6 +53,21 @@ pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Failure> {
     print(serde_json::to_string_pretty(value).map_err(Failure::new)? + "\n")
+}
+
+/// The files that a command has written.
+pub(crate) fn print_paths(paths: &[PathBuf], as_json: bool) -> Result<(), Failure> {
+    let paths = paths.iter().map(|path| path.display().to_string());
+    if as_json {
+        print_json(&paths.collect::<Vec<_>>())
+    } else {
+        print(paths.map(|path| path + "\n").collect::<String>())
+    }
+}
+
+/// Says on standard error what the user should know, though the command goes on.
+pub(crate) fn warn(message: impl Display) {
+    anstream::eprintln!("{WARNING}warning:{WARNING:#} {}", printable(&message.to_string()));
 }
 
 /// Rows in aligned columns, the first of which holds names.

@@ -97,8 +97,9 @@ impl Entry {
         let mut messages: Vec<_> =
             contract.mistakes().into_iter().map(|(_, message)| message).collect();
         messages.extend(self.validators(contract).err().unwrap_or_default().iter().cloned());
-        messages.extend(schema::check(&contract.input_schema, Side::Input));
-        messages.extend(schema::check(&contract.output_schema, Side::Output));
+        let of_input = schema::check(&contract.input_schema, Side::Input);
+        let of_output = schema::check(&contract.output_schema, Side::Output);
+        messages.extend(of_input.into_iter().chain(of_output).map(|(_, message)| message));
         if matches!(self.source(), Some(Source::Types { .. })) {
             messages.extend(schema::refused_defaults(&contract.input_schema));
         }
@@ -113,7 +114,7 @@ impl Entry {
     }
 }
 
-fn normalized(mut contract: Contract, origin: Origin) -> Contract {
+pub(super) fn normalized(mut contract: Contract, origin: Origin) -> Contract {
     schema::normalize(&mut contract.input_schema, Side::Input, origin);
     schema::normalize(&mut contract.output_schema, Side::Output, origin);
     contract

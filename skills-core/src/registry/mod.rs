@@ -1,5 +1,6 @@
 //! The skills of a program, by name.
 
+pub(crate) mod detached;
 mod entry;
 
 use std::fmt;

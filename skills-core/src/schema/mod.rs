@@ -1,10 +1,12 @@
 //! Schemas: their normal form, and their enforcement. jsonschema is named
 //! nowhere else.
 
+mod adopt;
 mod alternatives;
 mod close;
 mod compare;
 mod explain;
+mod flaws;
 mod formats;
 mod normalize;
 mod outline;
@@ -16,10 +18,12 @@ mod validator;
 pub(crate) mod walk;
 mod wording;
 
+pub use adopt::adopt;
 pub(crate) use compare::covers;
+pub(crate) use flaws::{check, check_form, refused_defaults};
 pub(crate) use normalize::{Origin, normalize, tighten};
 pub use outline::{Field, outline};
 pub use place::Place;
 pub(crate) use repair::repair;
-pub(crate) use validator::{Side, Validator, check, refused_defaults};
+pub(crate) use validator::{Side, Validator};
 pub(crate) use wording::shorten;

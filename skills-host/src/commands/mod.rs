@@ -3,12 +3,14 @@ mod call;
 mod export;
 #[cfg(feature = "history")]
 pub(crate) mod health;
+pub(crate) mod import;
 mod list;
 #[cfg(feature = "history")]
 pub(crate) mod passport;
 #[cfg(feature = "history")]
 pub(crate) mod review;
 pub(crate) mod route;
+pub(crate) mod search;
 #[cfg(feature = "mcp")]
 pub(crate) mod serve;
 mod show;
@@ -35,9 +37,15 @@ pub(crate) fn run(cli: Cli, setup: Setup<'_>) -> Result<ExitCode, Failure> {
         Command::Passport(arguments) => return passport::run(&arguments, setup, cli.json),
         #[cfg(feature = "history")]
         Command::Review(arguments) => return review::run(&arguments, setup, cli.json),
-        Command::List(selection) => list::run(&select(&Registry::linked()?, &selection), cli.json)?,
-        Command::Show { name } => show::run(&Registry::linked()?, &name, cli.json)?,
-        Command::Export(arguments) => export::run(&Registry::linked()?, &arguments, cli.json)?,
+        Command::Import(arguments) => return import::run(&arguments, cli.json),
+        Command::List(selection) => {
+            list::run(&select(&selection.source.registry()?, &selection), cli.json)?
+        }
+        Command::Search(arguments) => search::run(&arguments, cli.json)?,
+        Command::Show { name, source } => show::run(&source.registry()?, &name, cli.json)?,
+        Command::Export(arguments) => {
+            export::run(&arguments.selection.source.registry()?, &arguments, cli.json)?
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

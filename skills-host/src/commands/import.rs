@@ -1,0 +1,101 @@
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::Value;
+use skills_core::analysis;
+use skills_core::export::Format;
+
+use crate::contracts::folder::{self, File};
+use crate::contracts::import;
+use crate::failure::Failure;
+use crate::{files, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The result of `tools/list`, the whole reply, or an array of tools; `-` is standard input
+    #[arg(value_name = "TOOLS.json")]
+    tools: PathBuf,
+    /// Write `NAME.v1.skill.yaml` files to this folder
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Replace files that hold something else
+    #[arg(long)]
+    force: bool,
+}
+
+pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Failure> {
+    let Arguments { tools: source, out, force } = arguments;
+    let refused = |error: String| Failure::file("import", source, error);
+    let document = serde_json::from_str(&files::read_text(files::open(source)?, source)?)
+        .map_err(|error| refused(format!("it is not JSON: {error}")))?;
+    let tools = import::tools(&document).map_err(refused)?;
+
+    let drafts = drafts(tools, arguments);
+    if !force {
+        refuse_to_replace(&drafts)?;
+    }
+    for draft in &drafts {
+        files::replace(&draft.path, &draft.text)?;
+        if let Err(mistakes) = draft.parse(analysis::unenforceable) {
+            output::warn(format!("{mistakes}\n  `diff` takes this file, but `--from` will not"));
+        }
+    }
+    let mut paths: Vec<_> = drafts.into_iter().map(|draft| draft.path).collect();
+    paths.sort();
+    for other in folder::list_if_present(out)? {
+        if paths.binary_search(&other).is_err() {
+            output::warn(format!("{} is of no tool in the list, and was kept", other.display()));
+        }
+    }
+    output::print_paths(&paths, as_json)?;
+    Ok(if paths.len() == tools.len() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The file of each tool that can have one. It says what became of the others.
+fn drafts(tools: &[Value], arguments: &Arguments) -> Vec<File> {
+    let mut drafts = Vec::new();
+    let mut taken = HashMap::new();
+    for (number, tool) in (1..).zip(tools) {
+        let given = tool["name"].as_str();
+        let label = given.map_or_else(|| format!("tool {number}"), |name| format!("`{name}`"));
+        // On many systems, names that differ only in letter case are one file.
+        let contract = import::contract(tool).and_then(|contract| {
+            match *taken.entry(contract.name.to_lowercase()).or_insert(number) {
+                first if first == number => Ok(contract),
+                first => Err(format!("it would share a file with tool {first}: rename one")),
+            }
+        });
+        match contract {
+            Ok(contract) => {
+                if given != Some(&contract.name) {
+                    output::warn(format!(
+                        "{label} is no skill name, and became `{}`",
+                        contract.name
+                    ));
+                }
+                let path = arguments.out.join(Format::Yaml.file_name(&contract));
+                drafts.push(File { path, text: Format::Yaml.render(&contract) });
+            }
+            Err(mistake) => output::warn(format!("{label} was left out: {mistake}")),
+        }
+    }
+    drafts
+}
+
+/// Even a comment is somebody's work, so files are compared as text.
+fn refuse_to_replace(drafts: &[File]) -> Result<(), Failure> {
+    let would_lose = |draft: &&File| {
+        draft.path.exists()
+            && !File::read(&draft.path).is_ok_and(|file| file.text.lines().eq(draft.text.lines()))
+    };
+    let paths =
+        drafts.iter().filter(would_lose).map(|draft| format!("\n  {}", draft.path.display()));
+    match paths.collect::<String>() {
+        none if none.is_empty() => Ok(()),
+        paths => Err(Failure::new(format!(
+            "nothing was written, since these files hold something else:{paths}\n\
+             Import into another folder and `diff` the two, or replace them with `--force`."
+        ))),
+    }
+}

@@ -1,0 +1,33 @@
+use std::num::NonZeroUsize;
+
+use super::list;
+use crate::cli::{self, Selection};
+use crate::contracts::Index;
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// What to look for in names, tags, descriptions and fields
+    #[arg(required = true)]
+    words: Vec<String>,
+    /// Show at most this many skills
+    #[arg(long, short = 'n', value_name = "N", default_value = "10", value_parser = cli::count)]
+    limit: NonZeroUsize,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<(), Failure> {
+    let registry = arguments.selection.source.registry()?;
+    let contracts = super::select(&registry, &arguments.selection);
+    let found = Index::new(contracts.iter().copied()).search(&arguments.words.join(" "));
+    let best: Vec<_> =
+        found.iter().take(arguments.limit.get()).map(|&position| contracts[position]).collect();
+    list::run(&best, as_json)?;
+    if found.is_empty() && !contracts.is_empty() {
+        eprintln!("no skill has any of these words");
+    } else if found.len() > best.len() {
+        eprintln!("the best {} of {}; `--limit` shows more", best.len(), found.len());
+    }
+    Ok(())
+}

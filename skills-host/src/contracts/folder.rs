@@ -1,0 +1,120 @@
+//! Contract files, read into the form that a linked skill's contract has.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use skills_contract::file;
+use skills_core::{Contract, Location, Registry, analysis};
+
+use crate::failure::Failure;
+use crate::files;
+use crate::output::printable;
+
+/// Finds mistakes in a contract's schemas.
+pub(crate) type Scrutiny = fn(&Contract) -> Vec<(String, String)>;
+
+/// The text of a contract file, and what to call the file in a message.
+pub(crate) struct File {
+    pub(crate) path: PathBuf,
+    pub(crate) text: String,
+}
+
+/// A normalised contract, and its file.
+pub(crate) struct Stored {
+    pub(crate) path: PathBuf,
+    pub(crate) contract: Contract,
+}
+
+impl File {
+    pub(crate) fn read(path: &Path) -> Result<Self, Failure> {
+        Ok(Self { path: path.to_owned(), text: files::read_text(files::open(path)?, path)? })
+    }
+
+    /// The contract, or a line of `FILE:LINE: mistake` for each mistake.
+    pub(crate) fn parse(&self, scrutiny: Scrutiny) -> Result<Stored, String> {
+        let check = |contract: &Contract| scrutiny(&analysis::normalized(contract.clone()));
+        let contract = file::read_checked(&self.text, check).map_err(|mistakes| {
+            let path = self.path.display();
+            let lines = mistakes.iter().map(|it| format!("{path}:{}: {}", it.line, it.message));
+            printable(&lines.collect::<Vec<_>>().join("\n"))
+        })?;
+        Ok(Stored { path: self.path.clone(), contract: analysis::normalized(contract) })
+    }
+}
+
+/// Editors and file managers leave hidden files with like names.
+pub(crate) fn is_contract_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    !name.starts_with('.')
+        && [".skill.yaml", ".skill.yml", ".skill.json"].iter().any(|end| name.ends_with(end))
+}
+
+/// The paths of the contract files in the folder itself, sorted.
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let entries = entries.map_err(|error| Failure::file("read the folder", folder, error))?;
+    let mut paths: Vec<_> = entries.iter().map(fs::DirEntry::path).collect();
+    paths.retain(|path| is_contract_file(path));
+    paths.sort();
+    Ok(paths)
+}
+
+/// As [`list`], for a folder that may not have been made yet.
+pub(crate) fn list_if_present(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    if folder.exists() { list(folder) } else { Ok(Vec::new()) }
+}
+
+/// The contracts of a folder that must have some.
+pub(crate) fn read(folder: &Path, scrutiny: Scrutiny) -> Result<Vec<Stored>, Failure> {
+    let stored = read_all(&list(folder)?, scrutiny)?;
+    if stored.is_empty() {
+        return Err(Failure::new(format!(
+            "{} has no contract files: their names end in `.skill.yaml` or `.skill.json`",
+            folder.display()
+        )));
+    }
+    Ok(stored)
+}
+
+pub(crate) fn read_all(paths: &[PathBuf], scrutiny: Scrutiny) -> Result<Vec<Stored>, Failure> {
+    let files = paths.iter().map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
+    parse_all(&files, scrutiny)
+}
+
+/// One contract for each name and major, or the mistakes of all the files at once.
+pub(crate) fn parse_all(files: &[File], scrutiny: Scrutiny) -> Result<Vec<Stored>, Failure> {
+    let (mut by_id, mut mistakes) = (BTreeMap::new(), Vec::new());
+    for file in files {
+        match file.parse(scrutiny).map(|stored| (by_id.entry(stored.contract.id()), stored)) {
+            Ok((Entry::Vacant(place), stored)) => drop(place.insert(stored)),
+            // The same contract may have been exported as YAML and as JSON.
+            Ok((Entry::Occupied(first), stored)) if first.get().contract == stored.contract => {}
+            Ok((Entry::Occupied(first), stored)) => mistakes.push(format!(
+                "{} and {} both define `{}`, and differ: delete one",
+                first.get().path.display(),
+                stored.path.display(),
+                first.key()
+            )),
+            Err(lines) => mistakes.push(lines),
+        }
+    }
+    if mistakes.is_empty() {
+        Ok(by_id.into_values().collect())
+    } else {
+        Err(Failure::new(mistakes.join("\n")))
+    }
+}
+
+/// The contracts in `from`, checked as linked ones are, or else the linked skills.
+pub(crate) fn registry(from: Option<&Path>) -> Result<Registry, Failure> {
+    let Some(folder) = from else {
+        return Ok(Registry::linked()?);
+    };
+    let locate = |Stored { path, contract }| {
+        // A location lasts as long as the program, and a command reads its folder once.
+        (contract, Location { file: path.display().to_string().leak(), line: 1 })
+    };
+    Ok(analysis::registry(read(folder, analysis::unenforceable)?.into_iter().map(locate)))
+}

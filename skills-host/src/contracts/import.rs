@@ -1,0 +1,91 @@
+//! From the tools of an MCP server to contracts.
+
+use serde::Deserialize;
+use serde_json::Value;
+use skills_contract::rules;
+use skills_core::{Contract, analysis};
+
+/// A tool as `tools/list` gives it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Tool {
+    name: String,
+    title: Option<String>,
+    description: Option<String>,
+    input_schema: Value,
+    output_schema: Option<Value>,
+    annotations: Option<Annotations>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Annotations {
+    title: Option<String>,
+    read_only_hint: Option<bool>,
+    idempotent_hint: Option<bool>,
+    destructive_hint: Option<bool>,
+}
+
+/// The tools in a `tools/list` result, in a whole JSON-RPC reply or in a bare array.
+pub(crate) fn tools(document: &Value) -> Result<&[Value], String> {
+    if let Some(message) = document["error"]["message"].as_str() {
+        return Err(format!("it holds the server's error, and no tools: {message:?}"));
+    }
+    let result = document.get("result").unwrap_or(document);
+    if result["nextCursor"].is_string() {
+        return Err("it has a `nextCursor`, so it is one page of a longer list: \
+                    put the tools of all pages in one array"
+            .to_owned());
+    }
+    match result.get("tools").unwrap_or(result).as_array() {
+        Some(tools) if tools.is_empty() => Err("its list of tools is empty".to_owned()),
+        Some(tools) => Ok(tools),
+        None => Err("it is no list of tools: give the result of `tools/list`, \
+                     the whole reply, or an array of tools"
+            .to_owned()),
+    }
+}
+
+/// The normalised contract of one tool.
+pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
+    let tool = Tool::deserialize(tool).map_err(|error| error.to_string())?;
+    let hints = tool.annotations.unwrap_or_default();
+    let mut texts = [tool.description, tool.title, hints.title].into_iter().flatten();
+    let description = texts.find(|text| !text.trim().is_empty());
+
+    let name = skill_name(&tool.name);
+    let mut contract = Contract::new(name, description.as_ref().unwrap_or(&tool.name).trim());
+    // These are MCP's defaults, by which the last two hints count only for a tool that writes.
+    contract.read_only = hints.read_only_hint.unwrap_or(false);
+    contract.idempotent = !contract.read_only && hints.idempotent_hint.unwrap_or(false);
+    contract.destructive = !contract.read_only && hints.destructive_hint.unwrap_or(true);
+    contract.input_schema = tool.input_schema;
+    if let Some(keywords) = contract.input_schema.as_object_mut() {
+        keywords.entry("type").or_insert("object".into());
+    }
+    if let Some(schema) = tool.output_schema {
+        contract.output_schema = schema;
+    }
+    analysis::adopt(&mut contract.input_schema);
+    analysis::adopt(&mut contract.output_schema);
+
+    let contract = analysis::normalized(contract);
+    match [contract.mistakes(), analysis::malformed(&contract)].concat().into_iter().next() {
+        Some((_, mistake)) => Err(mistake),
+        None => Ok(contract),
+    }
+}
+
+/// MCP allows more names than a skill may have. One tool always gets the same name.
+fn skill_name(tool: &str) -> String {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
+    let mut name = tool.replace(|c| !is_allowed(c), "_");
+    if name.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
+        name.insert(0, '_');
+    }
+    // `search_v2` is a tool of its own there, and no major of `search`.
+    let with_ending = format!("{name}_");
+    let shortened = format!("{name:.50}_{:.8}", super::digest(tool));
+    let mut fitting = [name, with_ending].into_iter().filter(|_| tool.is_ascii());
+    fitting.find(|name| rules::name(name).is_ok()).unwrap_or(shortened)
+}
