@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::policy::{self, Breaker, Fallback, Isolation, RetryPolicy};
-use crate::{RateLimit, rules};
+use crate::routing::Accepts;
+use crate::{Goal, RateLimit, rules};
 
 /// All that a skill promises. It serialises as a contract file.
 ///
@@ -34,6 +35,15 @@ pub struct Contract {
     /// Why the skill should no longer be used, and what to use instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deprecated: Option<String>,
+    /// The person or team that answers for the skill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// What the skill is for, and what a successful call is worth.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub goal: Option<Goal>,
+    /// How this version guards against regressions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     /// Labels for discovery. They never grant access.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
@@ -81,6 +91,12 @@ pub struct Contract {
         skip_serializing_if = "Option::is_none"
     )]
     pub isolate: Option<Isolation>,
+    /// The files that may be routed to the skill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepts: Option<Accepts>,
+    /// Among the skills that accept a file, a higher one goes first.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub priority: i32,
 }
 
 /// An error that a skill declares.
@@ -114,6 +130,10 @@ fn default_timeout_ms() -> u64 {
     30_000
 }
 
+fn is_zero(number: &i32) -> bool {
+    *number == 0
+}
+
 impl Contract {
     /// A contract with every default: no input fields, any output, no promises.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
@@ -123,6 +143,9 @@ impl Contract {
             version: first_version(),
             description: description.into(),
             deprecated: None,
+            owner: None,
+            goal: None,
+            note: None,
             tags: Vec::new(),
             scopes: Vec::new(),
             read_only: false,
@@ -138,6 +161,8 @@ impl Contract {
             max_concurrency: None,
             breaker: None,
             isolate: None,
+            accepts: None,
+            priority: 0,
         }
     }
 
@@ -202,6 +227,13 @@ impl Contract {
                 "`read_only` and `destructive` contradict each other: keep one",
             ),
         );
+        check("/owner", self.owner.as_deref().map_or(Ok(()), rules::owner));
+        check("/note", self.note.as_deref().map_or(Ok(()), rules::note));
+        if let Some(goal) = &self.goal {
+            check("/goal/description", rules::goal(&goal.description));
+            check("/goal/value", rules::worth(goal.value));
+            check("/goal/unit", rules::unit(&goal.unit));
+        }
         for (index, tag) in self.tags.iter().enumerate() {
             check(&format!("/tags/{index}"), rules::tag(tag));
         }
@@ -219,6 +251,7 @@ impl Contract {
             );
         }
         self.check_policies(&mut check);
+        self.check_routing(&mut check);
         mistakes
     }
 }

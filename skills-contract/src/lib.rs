@@ -7,12 +7,16 @@ pub mod codes;
 mod contract;
 #[cfg(feature = "file")]
 pub mod file;
+mod goal;
+pub mod media;
 mod nearest;
 pub mod policy;
 mod quantity;
+pub mod routing;
 pub mod rules;
 
 pub use contract::{Contract, ErrorCode};
+pub use goal::Goal;
 pub use nearest::{did_you_mean, nearest};
 pub use quantity::{CpuLimit, MemoryLimit, RateLimit};
 pub use semver::Version;

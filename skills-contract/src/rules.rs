@@ -1,4 +1,4 @@
-//! What a name, version, duration, tag, scope or code may look like.
+//! What a name, version, duration, tag, scope, code or the like may look like.
 //!
 //! Each error is a sentence that says what to write instead.
 
@@ -108,6 +108,43 @@ pub fn code(code: &str) -> Result<(), String> {
     Err(format!(
         "{code:?} is not an error code: use capital ASCII letters, digits and `_`, such as \"FIELD_MISSING\""
     ))
+}
+
+/// Checks an owner.
+pub fn owner(owner: &str) -> Result<(), String> {
+    one_line(owner, "name the person or team that answers for the skill, on one line")
+}
+
+/// Checks the note on a version.
+pub fn note(note: &str) -> Result<(), String> {
+    not_blank(note, "say how this version guards against regressions")
+}
+
+/// Checks the words of a goal.
+pub fn goal(description: &str) -> Result<(), String> {
+    not_blank(description, "say what the skill is for, such as \"Saves typing.\"")
+}
+
+/// Checks the value of a goal.
+pub fn worth(value: f64) -> Result<(), String> {
+    if value.is_finite() && value > 0.0 {
+        return Ok(());
+    }
+    Err("what a successful call is worth is a finite number above zero".to_owned())
+}
+
+/// Checks the unit of a goal.
+pub fn unit(unit: &str) -> Result<(), String> {
+    one_line(unit, "name what the value counts, on one line, such as \"minutes\" or \"EUR\"")
+}
+
+/// Checks that `text` says something. The error is `advice`.
+pub fn not_blank(text: &str, advice: &str) -> Result<(), String> {
+    if text.trim().is_empty() { Err(advice.to_owned()) } else { Ok(()) }
+}
+
+fn one_line(text: &str, advice: &str) -> Result<(), String> {
+    if text.contains(char::is_control) { Err(advice.to_owned()) } else { not_blank(text, advice) }
 }
 
 fn is_word(text: &str, punctuation: &str) -> bool {

@@ -1,10 +1,12 @@
 //! Reading the options and attributes that all the macros share.
 
+use std::str::FromStr;
+
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Expr, ExprLit, Lit, LitStr, Meta, Path, Token};
+use syn::{Attribute, Expr, ExprLit, ExprUnary, Lit, LitStr, Meta, Path, Token, UnOp};
 
 use crate::errors::{Errors, error};
 
@@ -110,7 +112,7 @@ pub(crate) fn string(meta: &Meta, example: &str) -> syn::Result<LitStr> {
         .map_or_else(|| error(value, format!("write a string: `{} = {example}`", key(meta))), Ok)
 }
 
-pub(crate) fn strings(meta: &Meta, example: &str) -> syn::Result<Vec<LitStr>> {
+fn strings(meta: &Meta, example: &str) -> syn::Result<Vec<LitStr>> {
     let example = format!("[{example:?}]");
     let mistake = |tokens: &Expr| {
         syn::Error::new_spanned(
@@ -125,6 +127,63 @@ pub(crate) fn strings(meta: &Meta, example: &str) -> syn::Result<Vec<LitStr>> {
             .map(|item| string_literal(item).ok_or_else(|| mistake(item)))
             .collect(),
         other => Err(mistake(other)),
+    }
+}
+
+/// One of the shared rules.
+type Rule = fn(&str) -> Result<(), String>;
+
+/// A string that keeps `rule`.
+pub(crate) fn text(meta: &Meta, example: &str, rule: Rule) -> syn::Result<String> {
+    let text = string(meta, example)?;
+    checked(&text, rule).map(|()| text.value())
+}
+
+/// A list of strings that keep `rule`, none of them twice.
+pub(crate) fn distinct(meta: &Meta, example: &str, rule: Rule) -> syn::Result<Vec<String>> {
+    let mut values = Vec::new();
+    for text in strings(meta, example)? {
+        checked(&text, rule)?;
+        let value = text.value();
+        if values.contains(&value) {
+            return error(text, format!("{value:?} is listed twice: keep one"));
+        }
+        values.push(value);
+    }
+    Ok(values)
+}
+
+/// As [`distinct`], for a list of choices, which nothing would fit if it were empty.
+pub(crate) fn some_of(meta: &Meta, example: &str, rule: Rule) -> syn::Result<Vec<String>> {
+    let values = distinct(meta, example, rule)?;
+    if values.is_empty() {
+        return error(meta, format!("list at least one, or leave `{}` out", key(meta)));
+    }
+    Ok(values)
+}
+
+/// A number with its sign, if it is a literal that `T` can hold.
+pub(crate) fn number<T: FromStr>(expr: &Expr) -> Option<T> {
+    let (sign, literal) = match ungroup(expr) {
+        Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => ("-", ungroup(expr)),
+        other => ("", other),
+    };
+    let digits = match literal {
+        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.base10_digits(),
+        Expr::Lit(ExprLit { lit: Lit::Float(number), .. }) => number.base10_digits(),
+        _ => return None,
+    };
+    format!("{sign}{digits}").parse().ok()
+}
+
+/// What stands in the brackets of `name(…)`. A bare `name` takes every default.
+pub(crate) fn nested(meta: &Meta) -> syn::Result<TokenStream> {
+    match meta {
+        Meta::Path(_) => Ok(TokenStream::new()),
+        Meta::List(list) => Ok(list.tokens.clone()),
+        Meta::NameValue(_) => {
+            error(meta, format!("write its settings in brackets: `{}(…)`", key(meta)))
+        }
     }
 }
 

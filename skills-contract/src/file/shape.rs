@@ -88,6 +88,8 @@ fn reword(key: &str, message: &str) -> String {
         "u8" | "u16" | "u32" | "u64" | "usize" => {
             "a whole number, without a sign, a unit or quotes"
         }
+        "i32" => "a whole number, without quotes",
+        "f64" => "a number, without a unit or quotes",
         "a boolean" => "`true` or `false`",
         "a sequence" => "a list, such as `[a, b]`",
         "a string" => "text, in quotes if it looks like something else",

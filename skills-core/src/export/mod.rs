@@ -11,6 +11,8 @@
 
 mod markdown;
 
+use skills_contract::routing::Accepts;
+
 use crate::Contract;
 pub use crate::schema::{Field, Place, outline};
 
@@ -61,6 +63,17 @@ impl Format {
 pub fn terms(contract: &Contract) -> Vec<(&'static str, String)> {
     let terms = [
         ("Deprecated", contract.deprecated.clone().unwrap_or_default()),
+        ("Owner", contract.owner.clone().unwrap_or_default()),
+        (
+            "Goal",
+            described(contract.goal.as_ref(), |goal| {
+                format!(
+                    "{} ({} {} for each successful call)",
+                    goal.description, goal.value, goal.unit
+                )
+            }),
+        ),
+        ("Note", contract.note.clone().unwrap_or_default()),
         ("Effects", contract.effects().collect::<Vec<_>>().join(", ")),
         ("Timeout", format!("{} ms", contract.timeout_ms)),
         ("Tags", contract.tags.join(", ")),
@@ -103,8 +116,26 @@ pub fn terms(contract: &Contract) -> Vec<(&'static str, String)> {
                 )
             }),
         ),
+        ("Accepts", described(contract.accepts.as_ref(), conditions)),
+        (
+            "Priority",
+            described((contract.priority != 0).then_some(contract.priority), |n| n.to_string()),
+        ),
     ];
     terms.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+}
+
+fn conditions(accepts: &Accepts) -> String {
+    let signatures: Vec<_> = accepts.magic.iter().map(ToString::to_string).collect();
+    let conditions = [
+        ("type", accepts.mime.join(" or ")),
+        ("beginning with", signatures.join(" or ")),
+        ("matching", accepts.pattern.clone().unwrap_or_default()),
+        ("tagged", accepts.tags.join(" or ")),
+        ("into the field", accepts.field.clone().unwrap_or_default()),
+    ];
+    let stated = conditions.iter().filter(|(_, value)| !value.is_empty());
+    stated.map(|(label, value)| format!("{label} {value}")).collect::<Vec<_>>().join(", ")
 }
 
 fn described<T>(term: Option<T>, describe: impl FnOnce(T) -> String) -> String {

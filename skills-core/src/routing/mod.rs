@@ -1,1 +1,3 @@
 //! Chooses a skill for an input.
+
+pub use skills_contract::routing::{Accepts, Magic};

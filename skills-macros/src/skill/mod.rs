@@ -3,9 +3,11 @@
 mod arguments;
 mod expand;
 mod function;
+mod goal;
 mod options;
 mod pipeline;
 mod policy;
+mod routing;
 mod signature;
 mod types;
 mod wrapper;

@@ -1,14 +1,15 @@
 //! The options of `#[skill(…)]` and `#[pipeline(…)]`.
 
 use proc_macro2::TokenStream;
+use skills_contract::routing::check_priority;
 use skills_contract::{Contract, rules};
 use syn::ext::IdentExt;
-use syn::{LitStr, Meta, Path};
+use syn::{Meta, Path};
 
-use super::Function;
 use super::policy::{self, References};
+use super::{Function, goal, routing};
 use crate::attrs;
-use crate::errors::{Errors, error};
+use crate::errors::Errors;
 
 const OPTIONS: &[&str] = &[
     "name",
@@ -17,9 +18,14 @@ const OPTIONS: &[&str] = &[
     "tags",
     "scopes",
     "deprecated",
+    "owner",
+    "goal",
+    "note",
     "read_only",
     "idempotent",
     "destructive",
+    "accepts",
+    "priority",
     "implements",
     "crate",
 ];
@@ -60,7 +66,8 @@ impl Options {
                     format!("`{key}` contradicts `implements`: state it in the contract file"),
                 );
             } else if !policy::OPTIONS.contains(&key.as_str()) {
-                errors.keep(options.set(key, meta));
+                let result = options.set(key, meta, errors);
+                errors.keep(result);
             }
         }
         // An unknown option may be the `name`, `implements` or description that seems to be missing.
@@ -72,6 +79,11 @@ impl Options {
         }
         if let (Some(_), Some(destructive)) = (find("read_only"), find("destructive")) {
             errors.push(destructive, "`destructive` contradicts `read_only`: keep one");
+        }
+        if let (Some(priority), None) = (find("priority"), find("accepts"))
+            && let Err(message) = check_priority(&options.contract)
+        {
+            errors.push(priority, message);
         }
         if let (None, Err(message)) = (find("name"), rules::name(&options.contract.name)) {
             errors.push(
@@ -88,22 +100,26 @@ impl Options {
         options
     }
 
-    fn set(&mut self, key: &str, meta: &Meta) -> syn::Result<()> {
+    fn set(&mut self, key: &str, meta: &Meta, errors: &mut Errors) -> syn::Result<()> {
         let contract = &mut self.contract;
         match key {
-            "name" => contract.name = accepted(&attrs::string(meta, "text_repeat")?, rules::name)?,
+            "name" => contract.name = attrs::text(meta, "text_repeat", rules::name)?,
             "version" => {
                 contract.version = attrs::checked(&attrs::string(meta, "1.2.0")?, rules::version)?
             }
             "timeout" => contract.timeout_ms = milliseconds(meta)?,
-            "tags" => contract.tags = distinct(&attrs::strings(meta, "finance")?, rules::tag)?,
-            "scopes" => {
-                contract.scopes = distinct(&attrs::strings(meta, "ledger:write")?, rules::scope)?
-            }
+            "tags" => contract.tags = attrs::distinct(meta, "finance", rules::tag)?,
+            "scopes" => contract.scopes = attrs::distinct(meta, "ledger:write", rules::scope)?,
             "deprecated" => {
-                contract.deprecated =
-                    Some(accepted(&attrs::string(meta, "Use other_skill.")?, says_something)?)
+                let rule =
+                    |text: &str| rules::not_blank(text, "say what callers should use instead");
+                contract.deprecated = Some(attrs::text(meta, "Use other_skill.", rule)?)
             }
+            "owner" => contract.owner = Some(attrs::text(meta, "finance-team", rules::owner)?),
+            "goal" => contract.goal = Some(goal::parse(meta, errors)?),
+            "note" => contract.note = Some(attrs::text(meta, "Tested on leap days.", rules::note)?),
+            "accepts" => contract.accepts = Some(routing::accepts(meta, errors)?),
+            "priority" => contract.priority = routing::priority(meta)?,
             "read_only" => contract.read_only = attrs::flag(meta)?,
             "idempotent" => contract.idempotent = attrs::flag(meta)?,
             "destructive" => contract.destructive = attrs::flag(meta)?,
@@ -116,28 +132,4 @@ impl Options {
 
 pub(super) fn milliseconds(meta: &Meta) -> syn::Result<u64> {
     Ok(attrs::checked(&attrs::string(meta, "30s")?, rules::duration)?.as_millis() as u64)
-}
-
-fn accepted(text: &LitStr, rule: fn(&str) -> Result<(), String>) -> syn::Result<String> {
-    attrs::checked(text, rule).map(|()| text.value())
-}
-
-fn distinct(texts: &[LitStr], rule: fn(&str) -> Result<(), String>) -> syn::Result<Vec<String>> {
-    let mut values = Vec::new();
-    for text in texts {
-        let value = accepted(text, rule)?;
-        if values.contains(&value) {
-            return error(text, format!("{value:?} is listed twice: keep one"));
-        }
-        values.push(value);
-    }
-    Ok(values)
-}
-
-fn says_something(text: &str) -> Result<(), String> {
-    if text.trim().is_empty() {
-        Err("say what callers should use instead".to_owned())
-    } else {
-        Ok(())
-    }
 }

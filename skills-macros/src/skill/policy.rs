@@ -52,7 +52,8 @@ impl References {
         let mut retry = RetryPolicy::default();
         let may_retry = |code: &str| policy::check_retry(code, contract.is_repeatable());
         let mut own = Errors::default();
-        let options = attrs::options(nested(meta)?, &["max_attempts", "backoff", "on"], &mut own);
+        let options =
+            attrs::options(attrs::nested(meta)?, &["max_attempts", "backoff", "on"], &mut own);
         for (key, option) in &options {
             own.keep(match key.as_str() {
                 "max_attempts" => count(option).map(|count| retry.max_attempts = count),
@@ -77,7 +78,7 @@ impl References {
         contract: &mut Contract,
         errors: &mut Errors,
     ) -> syn::Result<()> {
-        let arguments = attrs::parse_list(nested(meta)?).unwrap_or_default();
+        let arguments = attrs::parse_list(attrs::nested(meta)?).unwrap_or_default();
         let [Meta::Path(skill), options @ ..] = &arguments[..] else {
             return error(
                 meta,
@@ -203,7 +204,7 @@ fn check_variant(variant: &Ident, private: &TokenStream) -> TokenStream {
 
 fn breaker(meta: &Meta, errors: &mut Errors) -> syn::Result<Breaker> {
     let mut breaker = Breaker::default();
-    for (key, option) in attrs::options(nested(meta)?, &["failures", "cooldown"], errors) {
+    for (key, option) in attrs::options(attrs::nested(meta)?, &["failures", "cooldown"], errors) {
         errors.keep(match key.as_str() {
             "failures" => count(&option).map(|count| breaker.failures = count),
             _ => milliseconds(&option).map(|cooldown| breaker.cooldown_ms = cooldown),
@@ -214,24 +215,13 @@ fn breaker(meta: &Meta, errors: &mut Errors) -> syn::Result<Breaker> {
 
 fn isolation(meta: &Meta, errors: &mut Errors) -> syn::Result<Isolation> {
     let mut isolation = Isolation::default();
-    for (key, option) in attrs::options(nested(meta)?, &["memory", "cpu"], errors) {
+    for (key, option) in attrs::options(attrs::nested(meta)?, &["memory", "cpu"], errors) {
         errors.keep(match key.as_str() {
             "memory" => parsed(&option, "512MiB").map(|limit| isolation.memory = Some(limit)),
             _ => parsed(&option, "80%/5s").map(|limit| isolation.cpu = Some(limit)),
         });
     }
     Ok(isolation)
-}
-
-/// What stands in the brackets of `name(…)`. A bare `name` takes every default.
-fn nested(meta: &Meta) -> syn::Result<TokenStream> {
-    match meta {
-        Meta::Path(_) => Ok(TokenStream::new()),
-        Meta::List(list) => Ok(list.tokens.clone()),
-        Meta::NameValue(_) => {
-            error(meta, format!("write its settings in brackets: `{}(…)`", attrs::key(meta)))
-        }
-    }
 }
 
 fn parsed<T: std::str::FromStr<Err = String>>(meta: &Meta, example: &str) -> syn::Result<T> {

@@ -1,7 +1,7 @@
 //! The mistakes that the meta-schema lets through, or explains badly.
 
 use serde_json::Value;
-use skills_contract::{did_you_mean, nearest};
+use skills_contract::{did_you_mean, media, nearest};
 
 use super::{Mistakes, Part, Side};
 use crate::pattern;
@@ -13,6 +13,7 @@ const CONSTRAINTS: &[&str] = &[
     "$ref",
     "additionalProperties",
     "allOf",
+    media::KEYWORD,
     "anyOf",
     "const",
     "contains",
@@ -67,6 +68,7 @@ pub(super) fn check(root: &Part<'_>, side: Side, mistakes: &mut Mistakes) {
         check_reference(part, &all, mistakes);
         check_patterns(part, mistakes);
         check_ranges(part, mistakes);
+        check_media_types(part, mistakes);
         if side == Side::Input && is_spelt_well && matches!(*holder, "" | "properties" | "items") {
             check_required(part, mistakes);
         }
@@ -89,6 +91,7 @@ fn check_spelling(part: &Part<'_>, mistakes: &mut Mistakes) -> bool {
         let meant = match key.as_str() {
             "min" => Some("minimum"),
             "max" => Some("maximum"),
+            "allowedMimeTypes" => Some(media::KEYWORD),
             "else" | "then" | "not" | "readOnly" | "title" => None,
             _ => nearest(key, alike),
         };
@@ -177,6 +180,15 @@ fn check_patterns(part: &Part<'_>, mistakes: &mut Mistakes) {
         if let Err(message) = pattern::check(text) {
             mistakes.add(&place.pointer, message);
         }
+    }
+}
+
+fn check_media_types(part: &Part<'_>, mistakes: &mut Mistakes) {
+    let Some(listed) = part.get(media::KEYWORD) else {
+        return;
+    };
+    if let Err(message) = media::allowed(listed.schema) {
+        mistakes.add(&listed.pointer, message);
     }
 }
 

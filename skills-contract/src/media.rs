@@ -1,0 +1,141 @@
+//! The media types that can be told from bytes. A contract may name no other,
+//! since nothing could hold it to one.
+
+use serde_json::Value;
+
+use crate::nearest;
+
+/// The schema keyword that lists the types which a `Blob` may have.
+pub const KEYWORD: &str = "allowed_mime_types";
+
+/// The type of bytes that are nothing more particular. Named in a contract, it admits all.
+pub const BYTES: &str = "application/octet-stream";
+
+/// The kinds of text.
+pub const TEXTS: &[&str] = &[
+    "application/json",
+    "application/x-ndjson",
+    "application/xml",
+    "image/svg+xml",
+    "text/csv",
+    "text/html",
+    "text/plain",
+    "text/tab-separated-values",
+];
+
+/// The types that have a signature.
+pub const SIGNED: &[&str] = &[
+    "application/dicom",
+    "application/epub+zip",
+    "application/gzip",
+    "application/pdf",
+    "application/postscript",
+    "application/rtf",
+    "application/vnd.microsoft.portable-executable",
+    "application/vnd.oasis.opendocument.presentation",
+    "application/vnd.oasis.opendocument.spreadsheet",
+    "application/vnd.oasis.opendocument.text",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "application/vnd.rar",
+    "application/vnd.sqlite3",
+    "application/wasm",
+    "application/x-7z-compressed",
+    "application/x-bzip2",
+    "application/x-executable",
+    "application/x-ole-storage",
+    "application/x-tar",
+    "application/x-xz",
+    "application/zip",
+    "application/zstd",
+    "audio/aac",
+    "audio/aiff",
+    "audio/amr",
+    "audio/flac",
+    "audio/midi",
+    "audio/mp4",
+    "audio/mpeg",
+    "audio/ogg",
+    "audio/wav",
+    "image/avif",
+    "image/bmp",
+    "image/gif",
+    "image/heif",
+    "image/jp2",
+    "image/jpeg",
+    "image/jxl",
+    "image/png",
+    "image/tiff",
+    "image/vnd.adobe.photoshop",
+    "image/vnd.microsoft.icon",
+    "image/webp",
+    "video/mp4",
+    "video/mpeg",
+    "video/quicktime",
+    "video/webm",
+    "video/x-flv",
+    "video/x-matroska",
+    "video/x-msvideo",
+];
+
+const FAMILIES: &[&str] = &["audio/*", "image/*", "text/*", "video/*"];
+
+/// Other names in use, each with the name here.
+pub const ALIASES: &[(&str, &str)] = &[
+    ("application/jsonl", "application/x-ndjson"),
+    ("audio/m4a", "audio/mp4"),
+    ("audio/opus", "audio/ogg"),
+    ("audio/x-aiff", "audio/aiff"),
+    ("audio/x-flac", "audio/flac"),
+    ("audio/x-wav", "audio/wav"),
+    ("image/heic", "image/heif"),
+    ("image/jpg", "image/jpeg"),
+    ("image/x-icon", "image/vnd.microsoft.icon"),
+    ("text/xml", "application/xml"),
+    ("video/x-m4v", "video/mp4"),
+];
+
+fn names() -> impl Iterator<Item = &'static str> {
+    [TEXTS, SIGNED, FAMILIES, &[BYTES]].into_iter().flatten().copied()
+}
+
+/// The name here of a type, or of a family such as `image/*`, in any letter case.
+pub fn canonical(name: &str) -> Option<&'static str> {
+    let mut spellings = names().map(|known| (known, known)).chain(ALIASES.iter().copied());
+    spellings.find(|(spelling, _)| spelling.eq_ignore_ascii_case(name)).map(|(_, known)| known)
+}
+
+/// Reads the value of [`KEYWORD`].
+pub fn allowed(list: &Value) -> Result<Vec<&'static str>, String> {
+    let usage = || format!("`{KEYWORD}` lists one or more media types, such as [\"image/png\"]");
+    let names = list.as_array().filter(|names| !names.is_empty()).ok_or_else(usage)?;
+    names.iter().map(|name| known(name.as_str().ok_or_else(usage)?)).collect()
+}
+
+/// Checks a type that a contract names.
+pub fn check(name: &str) -> Result<(), String> {
+    known(name).map(drop)
+}
+
+fn known(name: &str) -> Result<&'static str, String> {
+    if let Some(known) = canonical(name) {
+        return Ok(known);
+    }
+    // All types of a family begin alike, which says nothing about which one was meant.
+    let subtype = |name: &'static str| name.rsplit('/').next().unwrap_or(name);
+    let given = name.rsplit('/').next().unwrap_or(name);
+    let meant = nearest(given, names().map(subtype).filter(|known| *known != "*"))
+        .and_then(|meant| names().find(|known| subtype(known) == meant));
+    Err(match meant {
+        Some(meant) => {
+            format!(
+                "{name:?} is no media type that can be told from bytes; did you mean {meant:?}?"
+            )
+        }
+        None => format!(
+            "{name:?} is no media type that can be told from bytes: name a wider one, \
+             such as \"text/plain\", \"image/*\" or \"application/zip\""
+        ),
+    })
+}

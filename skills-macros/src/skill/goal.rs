@@ -1,0 +1,44 @@
+//! The option `goal(…)`.
+
+use proc_macro2::TokenStream;
+use skills_contract::{Goal, rules};
+use syn::parse::{ParseStream, Parser};
+use syn::{LitStr, Meta, Token};
+
+use crate::attrs;
+use crate::errors::{Errors, error};
+
+const USAGE: &str = "state the goal, what a successful call is worth, and in what: \
+                     `goal(\"Saves typing.\", value = 4, unit = \"minutes\")`";
+
+pub(super) fn parse(meta: &Meta, errors: &mut Errors) -> syn::Result<Goal> {
+    let split = |input: ParseStream<'_>| -> syn::Result<(LitStr, Token![,], TokenStream)> {
+        Ok((input.parse()?, input.parse()?, input.parse()?))
+    };
+    let Ok((words, _, settings)) = attrs::nested(meta).and_then(|tokens| split.parse2(tokens))
+    else {
+        return error(meta, USAGE);
+    };
+    let mut goal = Goal::new(words.value(), 0.0, "");
+    let mut own = Errors::default();
+    own.keep(attrs::checked(&words, rules::goal));
+    let options = attrs::options(settings, &["value", "unit"], &mut own);
+    for (key, option) in &options {
+        own.keep(match key.as_str() {
+            "value" => value(option).map(|value| goal.value = value),
+            _ => attrs::text(option, "minutes", rules::unit).map(|unit| goal.unit = unit),
+        });
+    }
+    if errors.absorb(own) && options.len() < 2 {
+        return error(meta, USAGE);
+    }
+    Ok(goal)
+}
+
+fn value(meta: &Meta) -> syn::Result<f64> {
+    let expr = attrs::value(meta, "4")?;
+    let Some(value) = attrs::number(expr) else {
+        return error(expr, "write a number: `value = 4`");
+    };
+    rules::worth(value).map_or_else(|message| error(expr, message), |()| Ok(value))
+}
