@@ -1,10 +1,16 @@
 //! A call that has been described and not yet made.
 
+#[path = "trace.rs"]
+pub(crate) mod trace;
+
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::runtime::Handle;
 use tokio::time::Instant;
+
+pub use trace::TraceContext;
 
 use crate::caller::OWNER;
 use crate::executor::Target;
@@ -64,6 +70,8 @@ pub struct Terms<'a> {
     pub(crate) deadline: Option<Instant>,
     pub(crate) progress: Option<ProgressSink>,
     pub(crate) is_lenient: bool,
+    pub(crate) runtime: Option<&'a Handle>,
+    pub(crate) trace: Option<TraceContext>,
 }
 
 /// What is asked for, which decides what awaiting the call gives.
@@ -102,6 +110,19 @@ impl<'a, R> Call<'a, R> {
         self
     }
 
+    /// Makes the call part of a distributed trace, which the skill finds in [`Context::trace`].
+    pub fn trace(mut self, trace: TraceContext) -> Self {
+        self.terms.trace = Some(trace);
+        self
+    }
+
+    /// Runs the skill on this runtime, and keeps the policies and the deadline on the caller's.
+    /// The caller then gets `TIMEOUT` on time even from an async skill that never yields.
+    pub fn run_on(mut self, runtime: &'a Handle) -> Self {
+        self.terms.runtime = Some(runtime);
+        self
+    }
+
     /// Listens to the skill's [`Context::progress`], on the thread that runs the skill.
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.terms.progress = Some(Arc::new(listener));
@@ -136,11 +157,17 @@ impl<'a> Terms<'a> {
             deadline: None,
             progress: None,
             is_lenient: false,
+            runtime: None,
+            trace: None,
         }
     }
 
     pub(crate) fn caller(&self) -> &Caller {
         (self.caller.as_ref()).or(self.origin.parent.map(Context::caller)).unwrap_or_else(|| &OWNER)
+    }
+
+    pub(crate) fn trace(&self) -> Option<&TraceContext> {
+        self.trace.as_ref().or_else(|| self.origin.parent?.trace())
     }
 
     /// The earliest of the deadlines that were set or inherited.

@@ -83,7 +83,12 @@ impl Caller {
         self.0.is_owner || self.0.scopes.iter().any(|held| held == scope)
     }
 
-    pub(crate) fn may_call(&self, contract: &Contract) -> Result<(), CallError> {
+    /// Checks that the caller holds every scope that the contract asks for.
+    ///
+    /// # Errors
+    ///
+    /// The `FORBIDDEN` that a call would get.
+    pub fn may_call(&self, contract: &Contract) -> Result<(), CallError> {
         match contract.scopes.iter().find(|scope| !self.has_scope(scope)) {
             Some(scope) => Err(CallError::new(
                 codes::FORBIDDEN,

@@ -1,11 +1,12 @@
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::call::{Call, Json, ProgressSink, Terms};
+use crate::call::{Call, Json, ProgressSink, Terms, TraceContext};
 use crate::{CallId, Caller, Executor};
 
 /// The call that a skill is serving. Take it as `#[inject] cx: &Context`.
@@ -37,7 +38,10 @@ pub(crate) struct Scope {
     deadline: OnceLock<Instant>,
     pub(crate) depth: usize,
     /// The registry entry of the skill, unless the context is for a test.
-    entry: Option<usize>,
+    pub(crate) entry: Option<usize>,
+    trace: Option<TraceContext>,
+    /// A nested call has failed by the doing of callers, which excuses a fault that follows.
+    pub(crate) has_excuse: AtomicBool,
     pub(crate) progress: Option<ProgressSink>,
     pub(crate) cancellation: CancellationToken,
 }
@@ -86,6 +90,8 @@ impl Context {
             deadline: OnceLock::new(),
             depth,
             entry,
+            trace: terms.trace().cloned(),
+            has_excuse: AtomicBool::new(false),
             progress: terms.progress.clone(),
             cancellation,
         }))
@@ -114,6 +120,11 @@ impl Context {
     /// Who made this call.
     pub fn caller(&self) -> &Caller {
         &self.0.caller
+    }
+
+    /// The distributed trace that this call is part of, to pass on to other services.
+    pub fn trace(&self) -> Option<&TraceContext> {
+        self.0.trace.as_ref()
     }
 
     /// When the caller gets `TIMEOUT`.

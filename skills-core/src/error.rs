@@ -40,6 +40,8 @@ pub(crate) struct Report {
     pub(crate) call_id: CallId,
     /// It counts against the skill.
     pub(crate) is_fault: bool,
+    /// It is a fault that callers brought about, which health leaves out.
+    pub(crate) is_excused: bool,
     /// Work that must not be done twice may have been done.
     pub(crate) may_have_run: bool,
     #[serde(skip)]
@@ -75,6 +77,7 @@ impl CallError {
             retryable: false,
             retry_after: None,
             is_fault: false,
+            is_excused: false,
             may_have_run: false,
             details: Vec::new(),
             step: None,
@@ -83,6 +86,24 @@ impl CallError {
             declared: None,
         };
         Self::from_report(Box::new(report))
+    }
+
+    /// A door's own refusal, under a reserved code. With a wait, it is retryable and says so.
+    #[doc(hidden)]
+    pub fn refusal(
+        code: &'static str,
+        message: impl Into<String>,
+        retry_after: Option<Duration>,
+    ) -> Self {
+        let mut error = Self::new(code, message);
+        if let Some(wait) = retry_after {
+            // Rounded up, so that a caller who waits this long is not early.
+            let millis = u64::try_from(wait.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX);
+            error.0.message += &format!("; try again in {millis} ms");
+            error.0.retryable = true;
+            error.0.retry_after = Some(Duration::from_millis(millis));
+        }
+        error
     }
 
     pub(crate) fn from_report(report: Box<Report>) -> Self {

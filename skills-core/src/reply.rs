@@ -65,6 +65,13 @@ impl Reply {
     }
 }
 
+#[doc(hidden)]
+impl From<CallError> for Reply {
+    fn from(error: CallError) -> Self {
+        Self::new(error.call_id(), Err(error), None)
+    }
+}
+
 impl Serialize for Reply {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let data: Option<&RawValue> =

@@ -2,6 +2,7 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{self, Poll, ready};
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use super::failure::Failure;
 use super::isolation::Lease;
 use super::panic::{self, Guarded};
 use super::payload::{self, Input};
-use super::threads;
+use super::{spawned, threads};
 use crate::Context;
 use crate::call::BoxFuture;
 use crate::job::{Injector, Returned};
@@ -98,24 +99,39 @@ impl<'a> Attempt<'a> {
             _ => unreachable!("an attempt has a worker if, and only if, it is isolated"),
         };
         if !body(flight).is_blocking {
+            if let Some(runtime) = flight.terms.runtime {
+                return Work::Elsewhere(Box::pin(spawned::run(flight, runtime, job, permit)));
+            }
             flight.note_run();
             return Work::Inline { job, _permit: permit };
         }
         Work::Elsewhere(Box::pin(async move {
             let state = &flight.shared.states[flight.index];
-            let thread = Arc::clone(&state.threads).acquire_owned().await.ok();
+            let thread = match Arc::clone(&state.threads).try_acquire_owned() {
+                Ok(thread) => Some(thread),
+                Err(_) => {
+                    flight.was_starved.store(true, Relaxed);
+                    Arc::clone(&state.threads).acquire_owned().await.ok()
+                }
+            };
             flight.note_run();
-            threads::run(job, [thread, permit], &state.is_quick).await
+            threads::run(job, [thread, permit], flight.terms.runtime, &state.is_quick).await
         }))
     }
 
     fn judge(&self, returned: Returned) -> Result<String, Failure> {
         let Flight { contract, shared, .. } = self.flight;
-        let output = returned.map_err(|refusal| Failure::from_refusal(*refusal, contract))?;
+        let output = returned.map_err(|refusal| {
+            let mut failure = Failure::from_refusal(*refusal, contract);
+            let has_excuse =
+                self.context.0.as_ref().is_some_and(|cx| cx.0.has_excuse.load(Relaxed));
+            failure.error.0.is_excused |= has_excuse && failure.is_fault();
+            failure
+        })?;
         match payload::check_output(&output, &self.validators.output, &shared.limits) {
             Ok(()) => String::from_utf8(output)
                 .map_err(|error| Failure::unknown(error.to_string(), contract, true)),
-            Err(mistakes) => Err(Failure::bad_output(&mistakes, output, contract)),
+            Err(mistakes) => Err(Failure::bad_output(mistakes, output, contract)),
         }
     }
 }
@@ -172,10 +188,11 @@ impl Future for Run<'_> {
         let (flight, ended) = (self.attempt.flight, Instant::now());
         // A skill that never yields can only be found late once it has returned.
         let Some(result) = result.filter(|_| ended < self.deadline) else {
-            return Poll::Ready((
-                Err(Failure::timeout(flight.contract, self.own_timeout, flight.has_run())),
-                ended,
-            ));
+            let mut failure = Failure::timeout(flight.contract, self.own_timeout, flight.has_run());
+            // Its time went on other calls, which may be ones that their callers gave up.
+            failure.error.0.is_excused =
+                failure.is_fault() && flight.was_starved.swap(false, Relaxed);
+            return Poll::Ready((Err(failure), ended));
         };
         self.attempt.context.0 = None;
         Poll::Ready((result, ended))

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use tracing::Span;
+use tracing::field::Empty;
 
 use super::attempt::{Attempt, Run, Seat};
 use super::failure::Failure;
@@ -18,6 +19,7 @@ use super::payload::Input;
 use super::policy::Policies;
 use super::{Outcome, Shared, Target};
 use crate::call::{BoxFuture, Cancel, Terms};
+use crate::health::{Bearing, Ending};
 use crate::registry::Validators;
 use crate::{CallId, Context, Contract, Reply, codes, schema};
 
@@ -33,7 +35,14 @@ pub(super) struct Flight<'a> {
     pub(super) deadline: Option<Instant>,
     /// How many skills wait for this one.
     pub(super) depth: usize,
-    has_run: AtomicBool,
+    span: Span,
+    pub(super) has_run: AtomicBool,
+    /// Policies have taken over, and record each attempt themselves.
+    is_governed: AtomicBool,
+    /// Its first attempt decides whether a suspended skill is restored.
+    pub(super) is_probe: AtomicBool,
+    /// The attempt had to wait for a thread, or got no turn on its runtime.
+    pub(super) was_starved: AtomicBool,
     answered_by: OnceLock<String>,
     /// What a lenient call goes on with, in place of the input that was sent.
     repaired: OnceLock<Vec<u8>>,
@@ -75,15 +84,19 @@ pub(crate) async fn dispatch(
         started,
         deadline: terms.deadline(started),
         depth: terms.origin.parent.map_or(0, |parent| parent.0.depth + 1),
+        span: span(contract, id, terms),
         has_run: AtomicBool::new(false),
+        is_governed: AtomicBool::new(false),
+        is_probe: AtomicBool::new(false),
+        was_starved: AtomicBool::new(false),
         answered_by: OnceLock::new(),
         repaired: OnceLock::new(),
         has_landed: false,
     };
+    flight.monitor().record_start();
 
-    let span = tracing::info_span!("skill", skill = contract.name.as_str(), version = %contract.version, call_id = %id);
     let (result, ended) = {
-        let mut course = Course { stage: None, span };
+        let mut course = Course { stage: None, span: &flight.span };
         poll_fn(|cx| {
             let _inside = course.span.enter();
             if cancel.as_mut().is_some_and(|cancel| cancel.as_mut().poll(cx).is_ready()) {
@@ -93,13 +106,43 @@ pub(crate) async fn dispatch(
         })
         .await
     };
+    if let (Some(sampler), Ok(sent), Ok(output), None) =
+        (&shared.states[index].meter.sampler, input, &result, flight.answered_by.get())
+    {
+        sampler.offer(
+            id,
+            terms.caller(),
+            flight.repaired.get().map_or(sent, Vec::as_slice),
+            output,
+        );
+    }
     flight.land(result, ended)
+}
+
+/// The dotted fields are OpenTelemetry's. No field is worked out unless a subscriber wants the span.
+#[inline]
+fn span(contract: &Contract, id: CallId, terms: &Terms<'_>) -> Span {
+    tracing::info_span!(
+        "skill",
+        skill = contract.name.as_str(),
+        version = %contract.version,
+        call_id = %id,
+        trace_id = terms.trace().map(|trace| tracing::field::display(trace.trace_id())),
+        otel.name = format_args!("execute_tool {}", contract.name),
+        otel.kind = "internal",
+        otel.status_code = Empty,
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = contract.name.as_str(),
+        gen_ai.tool.call.id = %id,
+        "gen_ai.tool.type" = "function",
+        "error.type" = Empty,
+    )
 }
 
 /// The work of a call, which is polled and dropped inside the call's span.
 struct Course<'a> {
     stage: Option<Stage<'a>>,
-    span: Span,
+    span: &'a Span,
 }
 
 enum Stage<'a> {
@@ -139,8 +182,12 @@ impl<'a> Flight<'a> {
             let policies = self.shared.policies(self.index);
             let attempt = self.first_attempt(input, policies.is_some_and(Policies::isolates))?;
             Ok(match policies {
-                Some(policies) => Stage::Governed(policies.govern(self, attempt)),
+                Some(policies) => {
+                    self.is_governed.store(true, Relaxed);
+                    Stage::Governed(policies.govern(self, attempt))
+                }
                 None => {
+                    self.check_suspension()?;
                     Stage::Direct(attempt.run(self.started, self.contract.timeout(), Seat::Free))
                 }
             })
@@ -173,14 +220,16 @@ impl<'a> Flight<'a> {
     /// Reports a failure that the caller will not hear of.
     pub(super) fn report_absorbed(&self, failure: &mut Failure) {
         failure.error.0.call_id = self.id;
+        let now = Instant::now();
+        self.monitor().record_absorbed(now, failure.error.code(), &failure.clusters(self.contract));
         let outcome = Outcome::new(
             Some(self.contract),
             self.id,
             self.terms.caller(),
-            self.started.elapsed(),
+            now - self.started,
             Err(failure),
         );
-        Outcome { is_final: false, ..outcome }.report(self.shared, Some(self.index));
+        Outcome { is_final: false, ..outcome }.report(self.shared);
     }
 
     pub(super) fn note_answered_by(&self, fallback: String) {
@@ -215,14 +264,36 @@ impl<'a> Flight<'a> {
         }
     }
 
-    fn land(&mut self, result: Result<String, Failure>, ended: Instant) -> Reply {
+    fn land(&mut self, mut result: Result<String, Failure>, ended: Instant) -> Reply {
         self.has_landed = true;
+        let latency = ended - self.started;
+        let bearing = match self.is_governed.load(Relaxed) {
+            true => Bearing::Void,
+            false => self.bearing(result.as_mut().map(drop)),
+        };
+        let failure = result.as_ref().err();
+        self.monitor().record_end(&Ending {
+            at: ended,
+            latency,
+            caller: self.terms.caller(),
+            is_repaired: self.repaired.get().is_some(),
+            bearing,
+            error: failure.map(|failure| (failure.error.code(), failure.clusters(self.contract))),
+        });
+        self.end_probe(bearing);
+        if let Some(failure) = failure {
+            self.span.record("error.type", failure.error.code());
+            self.span.record("otel.status_code", "error");
+            if let Some(parent) = self.terms.origin.parent.filter(|_| failure.is_callers_doing()) {
+                parent.0.has_excuse.store(true, Relaxed);
+            }
+        }
         conclude(
             self.shared,
-            Some(self.index),
+            Some(self.contract),
             self.id,
             self.terms,
-            ended - self.started,
+            latency,
             result,
             self.answered_by.take(),
         )
@@ -239,7 +310,7 @@ impl Drop for Flight<'_> {
 
 fn conclude(
     shared: &Shared,
-    index: Option<usize>,
+    contract: Option<&Contract>,
     id: CallId,
     terms: &Terms<'_>,
     latency: Duration,
@@ -249,7 +320,6 @@ fn conclude(
     if let Err(failure) = &mut result {
         failure.error.0.call_id = id;
     }
-    let contract = index.map(|index| shared.registry.contract(index));
-    Outcome::new(contract, id, terms.caller(), latency, result.as_deref()).report(shared, index);
+    Outcome::new(contract, id, terms.caller(), latency, result.as_deref()).report(shared);
     Reply::new(id, result.map_err(|failure| failure.error), answered_by)
 }

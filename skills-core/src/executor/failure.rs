@@ -4,8 +4,9 @@
 use std::time::Duration;
 
 use crate::error::Mistakes;
+use crate::health::Cluster;
 use crate::job::Refusal;
-use crate::{CallError, Contract, codes};
+use crate::{CallError, Contract, Detail, codes};
 
 pub(super) struct Failure {
     pub(super) error: CallError,
@@ -16,6 +17,7 @@ pub(super) struct Failure {
 pub(super) struct Inside {
     pub(super) cause: String,
     pub(super) raw_output: Option<Vec<u8>>,
+    output_mistakes: Vec<Detail>,
 }
 
 impl From<CallError> for Failure {
@@ -37,17 +39,10 @@ impl Failure {
     }
 
     /// A call that was not let in, and may be later.
-    pub(super) fn not_now(code: &'static str, mut message: String, wait: Option<Duration>) -> Self {
-        // Rounded up, so that a caller who waits this long is not early.
-        let wait =
-            wait.map(|wait| Duration::from_millis(wait.as_nanos().div_ceil(1_000_000) as u64));
-        if let Some(wait) = wait {
-            message += &format!("; try again in {} ms", wait.as_millis());
-        }
-        let mut failure = Self::refused(code, message);
-        failure.error.0.retryable = true;
-        failure.error.0.retry_after = wait;
-        failure
+    pub(super) fn not_now(code: &'static str, message: String, wait: Option<Duration>) -> Self {
+        let mut error = CallError::refusal(code, message, wait);
+        error.0.retryable = true;
+        error.into()
     }
 
     /// `own` is the skill's timeout, if that passed and not the caller's deadline.
@@ -78,7 +73,7 @@ impl Failure {
         Self::unfinished(codes::UNKNOWN_ERROR, message, contract, ran).caused_by(cause, None)
     }
 
-    pub(super) fn bad_output(mistakes: &Mistakes, output: Vec<u8>, contract: &Contract) -> Self {
+    pub(super) fn bad_output(mistakes: Mistakes, output: Vec<u8>, contract: &Contract) -> Self {
         let (code, message) = match &mistakes.details[..] {
             [only] if only.rule == "limit" => {
                 (codes::RESOURCE_EXHAUSTION, format!("the skill's output {}", only.message))
@@ -90,7 +85,10 @@ impl Failure {
         };
         let mut failure = Self::unfinished(code, message, contract, true);
         failure.error.0.retryable = false;
-        failure.caused_by(format!("the output was refused: {mistakes}"), Some(output))
+        failure.caused_by(
+            format!("the output was refused: {mistakes}"),
+            Some((output, mistakes.details)),
+        )
     }
 
     pub(super) fn from_refusal(refusal: Refusal, contract: &Contract) -> Self {
@@ -112,7 +110,7 @@ impl Failure {
             }
             Refusal::Internal { cause } => Self::unknown(cause, contract, true),
             Refusal::Unwritable(error) => {
-                Self::bad_output(&error.detail().into(), error.text, contract)
+                Self::bad_output(error.detail().into(), error.text, contract)
             }
             Refusal::Step(error) if error.0.is_fault => {
                 let cause = format!(
@@ -150,13 +148,35 @@ impl Failure {
         error.into()
     }
 
-    fn caused_by(mut self, cause: String, raw_output: Option<Vec<u8>>) -> Self {
+    fn caused_by(mut self, cause: String, output: Option<(Vec<u8>, Vec<Detail>)>) -> Self {
+        let (raw_output, output_mistakes) = output.unzip();
+        let output_mistakes = output_mistakes.unwrap_or_default();
         self.error.0.is_fault = true;
-        self.inside = Some(Box::new(Inside { cause, raw_output }));
+        self.inside = Some(Box::new(Inside { cause, raw_output, output_mistakes }));
         self
     }
 
     pub(super) fn is_fault(&self) -> bool {
         self.error.0.is_fault
+    }
+
+    /// A refusal or a caller's deadline says nothing of the skill's health.
+    pub(super) fn is_neutral(&self) -> bool {
+        !self.is_fault() && codes::RESERVED.contains(&self.error.code())
+    }
+
+    /// Whether it comes of who called, or of how much or how hastily.
+    pub(super) fn is_callers_doing(&self) -> bool {
+        self.error.0.is_excused
+            || [codes::FORBIDDEN, codes::RATE_LIMIT_EXCEEDED].contains(&self.error.code())
+    }
+
+    #[cold]
+    pub(super) fn clusters(&self, contract: &Contract) -> Vec<Cluster> {
+        let code = self.error.code();
+        match &self.inside {
+            Some(inside) => Cluster::all(code, &inside.output_mistakes, &contract.output_schema),
+            None => Cluster::all(code, self.error.details(), &contract.input_schema),
+        }
     }
 }

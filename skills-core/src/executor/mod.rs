@@ -1,15 +1,17 @@
 //! Runs calls under their contracts. Every door ends in [`dispatch`].
 
 mod attempt;
+mod bearing;
 mod builder;
 mod dispatch;
 mod failure;
 #[cfg_attr(not(unix), path = "isolation/unsupported.rs")]
 mod isolation;
 mod outcome;
-mod panic;
+pub(crate) mod panic;
 pub(crate) mod payload;
 mod policy;
+mod spawned;
 mod startup;
 mod threads;
 
@@ -24,13 +26,13 @@ pub use builder::Builder;
 pub(crate) use dispatch::dispatch;
 pub use isolation::worker_entry;
 pub use outcome::Outcome;
-pub use policy::PendingCall;
+pub use policy::{Limiter, PendingCall};
 
 use crate::call::{Call, Json};
-use crate::metrics::Meter;
+use crate::health::{Meter, Monitor, Oversight};
 pub(crate) use crate::registry::Target;
 use crate::type_map::TypeMap;
-use crate::{Limits, Metrics, Registry};
+use crate::{CallError, Limits, Metrics, Registry};
 
 /// What a `setup` function may fail with: any error, through `?`.
 pub type SetupError = Box<dyn std::error::Error + Send + Sync>;
@@ -73,6 +75,7 @@ struct Shared {
     provided: TypeMap,
     limits: Limits,
     observers: Vec<Observer>,
+    oversight: Oversight,
     guard: Option<policy::Guard>,
     /// In a worker process, every call is the parent's to make.
     uplink: Option<isolation::Uplink>,
@@ -91,6 +94,12 @@ struct State {
 }
 
 impl Shared {
+    #[inline]
+    fn monitor(&self, index: usize) -> Monitor<'_> {
+        let Self { registry, oversight, states, .. } = self;
+        Monitor { registry, index, meter: &states[index].meter, oversight }
+    }
+
     #[inline]
     fn policies(&self, index: usize) -> Option<&policy::Policies> {
         self.states[index].policies.get_or_init(|| policy::Policies::of(self, index)).as_deref()
@@ -124,7 +133,25 @@ impl Executor {
 
     /// The counts and latencies of `name`, or `name@major`.
     pub fn metrics(&self, name: &str) -> Option<Metrics> {
-        Some(self.0.states[self.0.registry.position(Target::Named(name))?].meter.read())
+        Some(Metrics::of(self.health(name).ok()?.total()))
+    }
+
+    /// The live [health](crate::health) of `name`, or `name@major`.
+    ///
+    /// # Errors
+    ///
+    /// `SKILL_NOT_FOUND`, with the nearest name.
+    pub fn health(&self, name: &str) -> Result<Monitor<'_>, CallError> {
+        Ok(self.monitor(self.0.registry.find(Target::Named(name))?))
+    }
+
+    /// The live health of every major of every skill, in the registry's order.
+    pub fn monitors(&self) -> impl ExactSizeIterator<Item = Monitor<'_>> {
+        (0..self.0.states.len()).map(|index| self.monitor(index))
+    }
+
+    pub(crate) fn monitor(&self, index: usize) -> Monitor<'_> {
+        self.0.monitor(index)
     }
 
     /// Waits until no pipeline has anything left to undo.

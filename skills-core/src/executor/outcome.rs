@@ -1,4 +1,4 @@
-//! The end of a call, as the metrics, the log and the observers see it.
+//! The end of a call, as the log and the observers see it.
 
 use std::time::Duration;
 
@@ -67,18 +67,9 @@ impl<'a> Outcome<'a> {
     }
 
     #[inline]
-    pub(super) fn report(&self, shared: &Shared, index: Option<usize>) {
-        let code = self.result.err().map(CallError::code);
-        if let Some(meter) = index.map(|index| &shared.states[index].meter) {
-            if self.is_final {
-                meter.record_call(self.latency);
-            }
-            if let Some(code) = code {
-                meter.record_error(code, self.is_fault, self.is_final);
-            }
-        }
-        if let Some(code) = code {
-            self.log(code);
+    pub(super) fn report(&self, shared: &Shared) {
+        if let Err(error) = self.result {
+            self.log(error.code());
         }
         for observer in &shared.observers {
             if let Err(cause) = panic::catch(|| observer(self)) {

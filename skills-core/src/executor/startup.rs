@@ -11,7 +11,7 @@ use super::isolation::Uplink;
 use super::policy::{self, Overrides};
 use super::{Builder, Executor, Shared, State, Target};
 use crate::descriptor::Dependency;
-use crate::metrics::Meter;
+use crate::health::{Meter, Sampler};
 use crate::registry::Entry;
 use crate::type_map::TypeMap;
 use crate::{BuildError, Context, Location, Problem, Registry};
@@ -84,7 +84,7 @@ impl Builder {
         for (name, change, location) in self.changes {
             let majors = majors(&registry, &name, location, &mut problems);
             for &index in &majors {
-                apply(&change, &mut states[index].overrides);
+                apply(&change, &mut states[index]);
             }
             if let (Change::StandIn(body), Some(&newest)) = (change, majors.last()) {
                 registry.entries[newest].body = body;
@@ -99,6 +99,7 @@ impl Builder {
             provided: self.provided,
             limits: self.limits,
             observers: self.observers,
+            oversight: self.oversight,
             guard: self.guard.map(|(guard, _)| guard),
             uplink,
             background: watch::Sender::new(()),
@@ -139,12 +140,13 @@ fn majors(
     }
 }
 
-fn apply(change: &Change, overrides: &mut Overrides) {
+fn apply(change: &Change, State { overrides, meter, .. }: &mut State) {
     match *change {
         Change::Timeout(timeout) => overrides.timeout = Some(timeout),
         Change::RateLimit(rate) => overrides.rate_limits.push(rate),
         Change::MaxConcurrency(limit) => overrides.max_concurrency = Some(limit),
         Change::NoFallback => overrides.without_fallback = true,
+        Change::Sample(share) => meter.sampler = (share > 0.0).then(|| Sampler::new(share)),
         Change::StandIn(_) => {}
     }
 }

@@ -51,11 +51,16 @@ struct Task {
 /// Runs the job of a sync skill. The thread holds the permits until the function returns.
 ///
 /// `is_quick` remembers whether the skill's last run was over within the spin.
-pub(super) async fn run(job: Guarded, permits: Permits, is_quick: &AtomicBool) -> Returned {
+pub(super) async fn run(
+    job: Guarded,
+    permits: Permits,
+    runtime: Option<&Handle>,
+    is_quick: &AtomicBool,
+) -> Returned {
     let internal = |cause| Err(Box::new(Refusal::Internal { cause }));
     let (answer, answered) = oneshot::channel();
-    let task =
-        Task { job, permits, runtime: Handle::try_current().ok(), span: Span::current(), answer };
+    let runtime = runtime.cloned().or_else(|| Handle::try_current().ok());
+    let task = Task { job, permits, runtime, span: Span::current(), answer };
     if let Err(error) = submit(task) {
         return internal(format!("no thread could be started: {error}"));
     }

@@ -12,10 +12,11 @@ use super::contract::Step;
 use super::{Flow, Plan};
 use crate::call::{BoxFuture, Cancel, Request, Terms};
 use crate::executor::dispatch;
+use crate::health::Pipelines;
 use crate::job::{self, Injector, Refusal, Returned, Started};
 use crate::json::{Arguments, Written};
 use crate::skill::{Receivable, call_typed};
-use crate::{CallError, Skill};
+use crate::{CallError, Skill, codes};
 
 /// A run of a pipeline, which gives `Result<F::Output, CallError>`.
 pub struct Pipelined<'a, F> {
@@ -68,10 +69,22 @@ async fn execute<'a, F: Flow>(
     cancel: Cancel<'a>,
 ) -> Result<(F::Output, Run<'a>), CallError> {
     terms.deadline = terms.deadline(Instant::now());
-    let mut run = Run { terms, cancel, undos: Vec::new(), background: None, is_repeatable: true };
-    run.check_ahead(&Plan::of(flow, None))?;
+    let plan = Plan::of(flow, None);
+    let mut run = Run {
+        terms,
+        cancel,
+        plan,
+        steps_done: 0,
+        undos: Vec::new(),
+        background: None,
+        is_repeatable: true,
+    };
+    run.check_ahead()?;
     match flow.advance(input, &mut run).await {
-        Ok(output) => Ok((output, run)),
+        Ok(output) => {
+            run.record(&run.plan.steps, Pipelines { succeeded: 1, broken: 0 });
+            Ok((output, run))
+        }
         Err(error) => Err(run.unwind(error).await),
     }
 }
@@ -80,6 +93,8 @@ async fn execute<'a, F: Flow>(
 pub struct Run<'a> {
     terms: Terms<'a>,
     cancel: Cancel<'a>,
+    plan: Plan,
+    steps_done: usize,
     undos: Vec<(Step, Written)>,
     /// Keeps `drain` waiting from the moment that there is something to undo.
     background: Option<watch::Receiver<()>>,
@@ -89,9 +104,9 @@ pub struct Run<'a> {
 
 impl Run<'_> {
     /// Refuses at once what a later step, or an undo step, would refuse for certain.
-    fn check_ahead(&self, plan: &Plan) -> Result<(), CallError> {
+    fn check_ahead(&self) -> Result<(), CallError> {
         let registry = self.terms.origin.executor.registry();
-        plan.skills().try_for_each(|step| {
+        self.plan.skills().try_for_each(|step| {
             let found = registry.find(step.target());
             let allowed =
                 found.and_then(|index| self.terms.caller().may_call(registry.contract(index)));
@@ -107,12 +122,39 @@ impl Run<'_> {
         let cancel = self.cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
         let output = call_typed::<S>(input, &self.terms, cancel)
             .await
+            .inspect_err(|error| self.blame(error))
             .map_err(|error| at_step(error, step))?;
+        self.steps_done += 1;
         let registry = self.terms.origin.executor.registry();
         self.is_repeatable &= registry
             .position(step.target())
             .is_some_and(|index| registry.contract(index).is_repeatable());
         Ok(output)
+    }
+
+    /// A step's fault counts against it, and its refusal of an input against the step that gave it.
+    fn blame(&self, error: &CallError) {
+        let culprit = if error.code() == codes::INVALID_INPUT && error.step().is_none() {
+            self.steps_done.checked_sub(1)
+        } else {
+            let has_others = self.plan.steps.len() > 1;
+            (error.0.is_fault && !error.0.is_excused && has_others).then_some(self.steps_done)
+        };
+        if let Some(step) = culprit.and_then(|place| self.plan.steps.get(place)) {
+            self.record(&[*step], Pipelines { succeeded: 0, broken: 1 });
+        }
+    }
+
+    /// A skill that is several of the steps counts once.
+    fn record(&self, steps: &[Step], pipelines: Pipelines) {
+        let (executor, now) = (self.terms.origin.executor, Instant::now());
+        let entries =
+            || steps.iter().filter_map(|step| executor.registry().position(step.target()));
+        for (place, index) in entries().enumerate() {
+            if !entries().take(place).any(|earlier| earlier == index) {
+                executor.monitor(index).record_pipelines(now, pipelines);
+            }
+        }
     }
 
     pub(super) fn undo_on_failure(&mut self, undo: Step, input: Written) {
@@ -150,13 +192,16 @@ impl Run<'_> {
         };
         let undos = mem::take(&mut self.undos);
         let (executor, caller) = (self.terms.origin.executor.clone(), self.terms.caller().clone());
-        let work = self.background.take();
+        let (work, trace) = (self.background.take(), self.terms.trace().cloned());
         let undoing = async move {
             let _work = work;
             let mut failures = Vec::new();
             for (undo, input) in undos.into_iter().rev() {
-                let terms =
-                    Terms { caller: Some(caller.clone()), ..Terms::new((&executor).into()) };
+                let terms = Terms {
+                    caller: Some(caller.clone()),
+                    trace: trace.clone(),
+                    ..Terms::new((&executor).into())
+                };
                 let input = input.as_deref().map_err(|error| &**error);
                 if let Err(error) = dispatch(undo.target(), input, &terms, None).await.into_result()
                 {

@@ -181,7 +181,7 @@ async fn a_skill_runs_in_a_span_with_its_name_version_and_call_id() {
     let log = Notes::default();
     let _log = log.capture_log();
     let id = call("note_write", "{}").await.call_id();
-    let span = format!(r#"skill{{skill="note_write" version=2.3.4 call_id={id}}}"#);
+    let span = format!(r#"skill{{skill="note_write" version=2.3.4 call_id={id} "#);
     assert!(log.all()[0].contains(&span), "{:?}", log.all());
 }
 

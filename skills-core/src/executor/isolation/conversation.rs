@@ -144,6 +144,7 @@ impl Worker<UnixStream> {
             remaining: context.remaining(),
             verbosity: logs::verbosity(),
             wants_progress: context.0.progress.is_some(),
+            trace: context.trace().map(Into::into),
         };
         send(&mut self.socket, &wire::frame(&call, input)).await?;
 
@@ -160,7 +161,12 @@ impl Worker<UnixStream> {
                 }
             };
             match message {
-                ToParent::Done { refusal } => return Ok(refusal.map_or(Ok(payload), Err)),
+                ToParent::Done { refusal, usage } => {
+                    if let Some((usage, entry)) = usage.zip(context.0.entry) {
+                        context.0.executor.monitor(entry).record_usage(Instant::now(), &usage);
+                    }
+                    return Ok(refusal.map_or(Ok(payload), Err));
+                }
                 // A task that an earlier call left behind must not act as this call's caller.
                 ToParent::Progress { call, .. } if call != context.call_id() => {}
                 ToParent::Nested { call: Some(call), number, .. } if call != context.call_id() => {
@@ -173,7 +179,7 @@ impl Worker<UnixStream> {
                 ToParent::Progress { done, total, message, .. } => {
                     context.progress(done, total, message)
                 }
-                ToParent::Nested { call, number, target, unwritable, caller, timeout } => {
+                ToParent::Nested { call, number, target, unwritable, caller, timeout, trace } => {
                     let context = context.clone();
                     let work = async move {
                         let _work = context.0.executor.begin_background_work();
@@ -182,8 +188,12 @@ impl Worker<UnixStream> {
                         } else {
                             (&context.0.executor).into()
                         };
-                        let terms =
-                            Terms { caller: caller.map(Into::into), timeout, ..Terms::new(origin) };
+                        let terms = Terms {
+                            caller: caller.map(Into::into),
+                            timeout,
+                            trace: trace.map(Into::into),
+                            ..Terms::new(origin)
+                        };
                         let input = unwritable.as_ref().map_or(Ok(&payload[..]), Err);
                         (number, dispatch(Target::Named(&target), input, &terms, None).await)
                     };

@@ -6,6 +6,7 @@
 
 mod conversation;
 mod entry;
+mod gauge;
 mod logs;
 mod pool;
 mod process;

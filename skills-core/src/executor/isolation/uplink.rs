@@ -54,6 +54,7 @@ impl Uplink {
             target: target.to_string(),
             unwritable: input.err().cloned(),
             caller: terms.caller.as_ref().map(Identity::from),
+            trace: terms.trace.as_ref().map(Into::into),
             timeout: terms.deadline(now).map(|deadline| deadline.saturating_duration_since(now)),
         };
         self.outbox.send(&call, input.unwrap_or_default());

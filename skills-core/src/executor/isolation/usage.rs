@@ -8,7 +8,18 @@ use std::time::{Duration, Instant};
 use skills_contract::{CpuLimit, MemoryLimit};
 
 pub(super) fn is_measurable() -> bool {
-    status_bytes(std::process::id(), "VmHWM:").is_some()
+    peak_bytes(std::process::id()).is_some()
+}
+
+/// The most memory that has been resident since the peak was last reset.
+pub(super) fn peak_bytes(pid: u32) -> Option<u64> {
+    status_bytes(pid, "VmHWM:")
+}
+
+/// What this process, and the children that it has waited for, have read and written.
+pub(super) fn own_io_bytes() -> Option<u64> {
+    let io = read("/proc/self/io")?;
+    Some(field(&io, "rchar:")? + field(&io, "wchar:")?)
 }
 
 /// `worker` first, then all that it has started.
@@ -28,7 +39,7 @@ pub(super) fn family(worker: u32) -> Vec<u32> {
 
 /// Says so if the family is past the limit, or the worker alone has ever been.
 pub(super) fn check_memory(family: &[u32], limit: MemoryLimit) -> Result<(), String> {
-    let peak = family.first().and_then(|&worker| status_bytes(worker, "VmHWM:")).unwrap_or(0);
+    let peak = family.first().and_then(|&worker| peak_bytes(worker)).unwrap_or(0);
     let together = || family.iter().filter_map(|&pid| status_bytes(pid, "VmRSS:")).sum::<u64>();
     if peak > limit.bytes() || family.len() > 1 && together() > limit.bytes() {
         return Err(memory_passed(limit));
@@ -69,21 +80,23 @@ pub(super) fn memory_passed(limit: MemoryLimit) -> String {
     format!("the skill passed its memory limit of {limit}")
 }
 
-fn status_bytes(pid: u32, label: &str) -> Option<u64> {
+fn read(path: &str) -> Option<String> {
     // Sized beforehand, since /proc gives no length and would be read in small pieces.
-    let mut status = String::with_capacity(4096);
-    std::io::Read::read_to_string(
-        &mut fs::File::open(format!("/proc/{pid}/status")).ok()?,
-        &mut status,
-    )
-    .ok()?;
-    field_bytes(&status, label)
+    let mut text = String::with_capacity(4096);
+    std::io::Read::read_to_string(&mut fs::File::open(path).ok()?, &mut text).ok()?;
+    Some(text)
+}
+
+fn status_bytes(pid: u32, label: &str) -> Option<u64> {
+    field_bytes(&read(&format!("/proc/{pid}/status"))?, label)
 }
 
 fn field_bytes(status: &str, label: &str) -> Option<u64> {
-    let kibibytes =
-        status.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?;
-    Some(kibibytes.parse::<u64>().ok()? * 1024)
+    field(status, label).map(|kibibytes| kibibytes * 1024)
+}
+
+fn field(text: &str, label: &str) -> Option<u64> {
+    text.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
 }
 
 /// The processor time of one call, over a sliding window.
@@ -113,8 +126,8 @@ impl CpuHistory {
 }
 
 /// With that of the children that it has waited for.
-fn cpu_time(pid: u32) -> Option<Duration> {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+pub(super) fn cpu_time(pid: u32) -> Option<Duration> {
+    let stat = read(&format!("/proc/{pid}/stat"))?;
     // Fields 14 to 17. The name in field 2 may hold anything, and ends at the last bracket.
     let fields = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
     let ticks: u64 = fields.filter_map(|ticks| ticks.parse::<u64>().ok()).sum();

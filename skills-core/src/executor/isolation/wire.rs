@@ -9,7 +9,10 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::call::TraceContext;
+use crate::call::trace::Headers;
 use crate::error::Report;
+use crate::health::Usage;
 use crate::job::Refusal;
 use crate::json::WriteError;
 use crate::{CallId, Caller};
@@ -22,6 +25,7 @@ pub(super) struct Call {
     pub(super) remaining: Duration,
     pub(super) verbosity: usize,
     pub(super) wants_progress: bool,
+    pub(super) trace: Option<Box<Headers>>,
 }
 
 /// Goes on the side socket, which is read while the skill runs. The parent asks a
@@ -60,6 +64,7 @@ pub(super) enum ToParent {
         unwritable: Option<WriteError>,
         caller: Option<Identity>,
         timeout: Option<Duration>,
+        trace: Option<Box<Headers>>,
     },
     Withdrawn {
         number: u64,
@@ -67,6 +72,7 @@ pub(super) enum ToParent {
     /// The payload is the output, unless there is a refusal.
     Done {
         refusal: Option<Box<Refusal>>,
+        usage: Option<Usage>,
     },
 }
 
@@ -92,6 +98,18 @@ impl From<Identity> for Caller {
     fn from(identity: Identity) -> Self {
         if identity.owner { Self::owner() } else { Self::new(identity.id) }
             .with_scopes(identity.scopes)
+    }
+}
+
+impl From<&TraceContext> for Box<Headers> {
+    fn from(trace: &TraceContext) -> Self {
+        Box::new(Headers::clone(&trace.0))
+    }
+}
+
+impl From<Box<Headers>> for TraceContext {
+    fn from(headers: Box<Headers>) -> Self {
+        Self(headers.into())
     }
 }
 

@@ -14,6 +14,7 @@ use rustix::process::{Signal, getpid, kill_process_group};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::gauge::Gauge;
 use super::logs::{self, Forwarder};
 use super::uplink::Uplink;
 use super::wire::{Call, Inbox, Outbox, ToParent};
@@ -69,21 +70,25 @@ fn try_to_serve(
     outbox.send(&ToParent::Ready, &[]);
 
     let _inside = runtime.enter();
+    let mut gauge =
+        Gauge::new(executor.registry().contract(index).isolate.and_then(|limits| limits.memory));
     let mut inbox = Inbox::new(usize::MAX);
-    while let Ok((Call { id, caller, remaining, verbosity, wants_progress }, input)) =
+    while let Ok((Call { id, caller, remaining, verbosity, wants_progress, trace }, input)) =
         inbox.receive(&socket)
     {
         logs::VERBOSITY.store(verbosity, Relaxed);
         let terms = Terms {
             caller: Some(caller.into()),
             progress: wants_progress.then(|| progress_sink(outbox.clone(), id)),
+            trace: trace.map(Into::into),
             ..Terms::new((&executor).into())
         };
         let context = Context::cancelled_by(stop.clone(), &terms, id, 0, Some(index));
         context.set_deadline(Instant::now() + remaining);
-        match run(&executor, index, &input, &context) {
-            Ok(output) => outbox.send(&ToParent::Done { refusal: None }, &output),
-            Err(refusal) => outbox.send(&ToParent::Done { refusal: Some(refusal) }, &[]),
+        let (returned, usage) = gauge.measure(|| run(&executor, index, &input, &context));
+        match returned {
+            Ok(output) => outbox.send(&ToParent::Done { refusal: None, usage }, &output),
+            Err(refusal) => outbox.send(&ToParent::Done { refusal: Some(refusal), usage }, &[]),
         }
     }
     Ok(())

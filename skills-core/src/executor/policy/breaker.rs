@@ -75,6 +75,7 @@ impl Pass<'_> {
         let mut state = self.breaker.lock();
         match result {
             _ if state.trips != self.trips => {}
+            Err(failure) if failure.is_neutral() || failure.error.0.is_excused => {}
             Err(failure) if failure.is_fault() => {
                 state.faults = state.faults.saturating_add(1);
                 if state.faults >= self.breaker.failures {
@@ -87,8 +88,6 @@ impl Pass<'_> {
                     );
                 }
             }
-            // A refusal or a caller's deadline says nothing of the skill's health.
-            Err(failure) if codes::RESERVED.contains(&failure.error.code()) => {}
             _ => {
                 state.faults = 0;
                 if state.open_until.take().is_some() {

@@ -7,7 +7,7 @@ use crate::executor::dispatch::{Flight, dispatch};
 use crate::executor::failure::Failure;
 use crate::executor::payload::Input;
 use crate::registry::Target;
-use crate::{Contract, Registry, schema};
+use crate::{Contract, Registry, codes, schema};
 
 /// The entry that the skill falls back to, or why it cannot.
 pub(super) fn resolve(
@@ -59,10 +59,11 @@ pub(super) async fn answer(
     mut failure: Failure,
 ) -> Result<String, Failure> {
     let Flight { shared, contract, deadline, .. } = flight;
-    let leads_to_it = contract
-        .fallback
-        .as_ref()
-        .is_some_and(|fallback| fallback.codes().contains(&failure.error.code()));
+    // Nothing has run under a suspension, so `on` need not name it.
+    let is_suspended = failure.error.code() == codes::SUSPENDED && failure.error.step().is_none();
+    let leads_to_it = is_suspended
+        || (contract.fallback.as_ref())
+            .is_some_and(|fallback| fallback.codes().contains(&failure.error.code()));
     // A step may fail with a harmless code after an earlier one has done its work.
     let is_half_done =
         failure.error.step().is_some() && failure.error.0.may_have_run && !contract.is_repeatable();

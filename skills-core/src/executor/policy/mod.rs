@@ -1,5 +1,5 @@
 //! The policies of a contract, in the one order that every call meets them:
-//! scopes, input, guard, rate limit, then for each attempt breaker, queue and
+//! scopes, input, guard, suspension, rate limit, then for each attempt breaker, queue and
 //! timeout, then retry, then fallback.
 
 mod breaker;
@@ -17,6 +17,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 pub(super) use guard::Guard;
 pub use guard::PendingCall;
 pub(super) use overrides::Overrides;
+pub use rate::Limiter;
 
 use super::Shared;
 use super::attempt::{Attempt, Seat};
@@ -24,12 +25,12 @@ use super::dispatch::Flight;
 use super::failure::Failure;
 use super::isolation::Pool;
 use crate::call::BoxFuture;
-use crate::{Contract, Registry};
+use crate::{Contract, Registry, codes};
 
 /// The state of one skill's policies. A skill that has none has no such thing.
 pub(super) struct Policies {
     timeout: Duration,
-    rates: Option<rate::Limiter>,
+    rates: Option<Limiter>,
     queue: Option<queue::Queue>,
     breaker: Option<breaker::Breaker>,
     fallback: Option<usize>,
@@ -57,7 +58,7 @@ impl Policies {
             .or(isolation.map(|_| shared.limits.workers_per_skill));
         let policies = Self {
             timeout: overrides.timeout.unwrap_or(Duration::MAX).min(contract.timeout()),
-            rates: rate::Limiter::new(contract.rate_limit.iter().chain(&overrides.rate_limits)),
+            rates: Limiter::new(contract.rate_limit.iter().chain(&overrides.rate_limits).copied()),
             queue: seats.map(|seats| queue::Queue::new(seats, shared.limits.queued_per_skill)),
             breaker: contract
                 .breaker
@@ -112,8 +113,10 @@ impl Policies {
         first: Attempt<'_>,
     ) -> Result<String, Failure> {
         let input = first.input;
-        if let Some(rates) = &self.rates {
-            rates.admit()?;
+        flight.check_suspension()?;
+        if let Some(Err((wait, limit))) = self.rates.as_ref().map(Limiter::admit) {
+            let message = format!("the limit of {limit} is used up");
+            return Err(Failure::not_now(codes::RATE_LIMIT_EXCEEDED, message, Some(wait)));
         }
         let mut result = self.attempt(flight, first).await;
         for made in 1.. {
@@ -121,27 +124,34 @@ impl Policies {
             let Some(wait) = retry::backoff(flight, &failure.error, made) else {
                 break;
             };
-            // The caller learns more from the skill's own error than from the breaker that it opened.
-            if self.breaker.as_ref().is_some_and(breaker::Breaker::is_open) {
+            // The caller learns more from the skill's own error than from the refusal that it led to.
+            if self.breaker.as_ref().is_some_and(breaker::Breaker::is_open)
+                || flight.monitor().is_suspended()
+            {
                 break;
             }
             flight.report_absorbed(failure);
             sleep(wait).await;
-            result =
-                self.attempt(flight, Attempt::prepare(flight, Ok(input), self.isolates())?).await;
+            let next =
+                Attempt::prepare(flight, Ok(input), self.isolates()).map_err(|mut failure| {
+                    flight.record_attempt(Err(&mut failure), Instant::now());
+                    failure
+                })?;
+            result = self.attempt(flight, next).await;
         }
         result
     }
 
     async fn attempt(&self, flight: &Flight<'_>, attempt: Attempt<'_>) -> Result<String, Failure> {
         let pass = self.breaker.as_ref().map(breaker::Breaker::admit).transpose()?;
-        let result = match before_deadline(flight, self.take_seat(flight)).await {
+        let (mut result, ended) = match before_deadline(flight, self.take_seat(flight)).await {
             Ok(seat) => {
                 pass.as_ref().map_or(Ok(()), breaker::Pass::check_again)?;
-                attempt.run(Instant::now(), self.timeout, seat).await.0
+                attempt.run(Instant::now(), self.timeout, seat).await
             }
-            Err(failure) => Err(failure),
+            Err(failure) => (Err(failure), Instant::now()),
         };
+        flight.record_attempt(result.as_mut().map(drop), ended);
         if let Some(pass) = pass {
             pass.settle(&result);
         }

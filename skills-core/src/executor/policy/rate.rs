@@ -1,23 +1,24 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use skills_contract::RateLimit;
 use tokio::time::Instant;
 
-use crate::codes;
-use crate::executor::failure::Failure;
-
 /// Keeps the time of each call in the window. Unlike a token bucket, that
 /// never lets more through in any one window than the limit says.
-pub(super) struct Limiter(Mutex<Vec<(RateLimit, VecDeque<Instant>)>>);
+#[derive(Debug)]
+pub struct Limiter(Mutex<Vec<(RateLimit, VecDeque<Instant>)>>);
 
 impl Limiter {
-    pub(super) fn new<'a>(limits: impl Iterator<Item = &'a RateLimit>) -> Option<Self> {
-        let windows: Vec<_> = limits.map(|&limit| (limit, VecDeque::new())).collect();
+    /// It is `None` if there are no limits.
+    pub fn new(limits: impl IntoIterator<Item = RateLimit>) -> Option<Self> {
+        let windows: Vec<_> = limits.into_iter().map(|limit| (limit, VecDeque::new())).collect();
         (!windows.is_empty()).then(|| Self(Mutex::new(windows)))
     }
 
-    pub(super) fn admit(&self) -> Result<(), Failure> {
+    /// Counts a call, or else gives the time to wait and the limit that is used up.
+    pub fn admit(&self) -> Result<(), (Duration, RateLimit)> {
         let mut windows = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let now = Instant::now();
         let waits = windows.iter_mut().filter_map(|(limit, calls)| {
@@ -25,12 +26,8 @@ impl Limiter {
             let oldest = calls.front().filter(|_| calls.len() >= limit.calls() as usize)?;
             Some((*oldest + limit.window() - now, *limit))
         });
-        if let Some((wait, limit)) = waits.max_by_key(|&(wait, _)| wait) {
-            return Err(Failure::not_now(
-                codes::RATE_LIMIT_EXCEEDED,
-                format!("the limit of {limit} is used up"),
-                Some(wait),
-            ));
+        if let Some(longest) = waits.max_by_key(|&(wait, _)| wait) {
+            return Err(longest);
         }
         windows.iter_mut().for_each(|(_, calls)| calls.push_back(now));
         Ok(())

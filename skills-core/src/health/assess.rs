@@ -1,0 +1,189 @@
+//! From counts to scores and a light, for live and stored health alike.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Pipelines, Tally};
+
+/// A skill's health in one word. The worst sorts first.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Light {
+    /// Compliance or accuracy is under its red threshold.
+    Red,
+    /// Compliance is under its yellow threshold, or entropy over its own.
+    Yellow,
+    /// Too few calls have run to tell.
+    #[default]
+    Unmeasured,
+    /// Compliance is measured, and no score is past a threshold.
+    Green,
+}
+
+/// Where the light changes, and how much evidence a score needs.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Thresholds {
+    /// Compliance under this is red: 0.99.
+    pub red_compliance: f64,
+    /// Compliance under this is yellow: 0.995.
+    pub yellow_compliance: f64,
+    /// Accuracy under this is red: 0.9.
+    pub red_accuracy: f64,
+    /// Entropy over this is yellow: 0.8.
+    pub yellow_entropy: f64,
+    /// The runs that compliance and entropy need: 20.
+    pub min_calls: u64,
+    /// The verdicts that accuracy needs: 10.
+    pub min_reviews: u64,
+}
+
+/// How many reviewed samples were judged right, and wrong.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdicts {
+    /// The output was what the input called for.
+    pub right: u64,
+    /// It was not.
+    pub wrong: u64,
+}
+
+/// The four scores and the light. A score that was not measured is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Assessment {
+    /// What the scores come to.
+    pub light: Light,
+    /// Contract compliance: the share of runs without a fault.
+    pub compliance: Option<f64>,
+    /// Semantic accuracy: the share of reviewed samples that were right.
+    pub accuracy: Option<f64>,
+    /// Orchestration health: successful pipelines less those that the skill broke, over the former.
+    pub orchestration: Option<f64>,
+    /// Resource entropy: standard deviation over mean, for the least steady of CPU, memory and I/O.
+    pub entropy: Option<f64>,
+}
+
+/// Scores a stretch of a skill's life.
+///
+/// ```
+/// use skills_core::health::{Light, Tally, Thresholds, Verdicts, assess};
+///
+/// let tally = Tally { ran: 1000, faults: 7, ..Tally::default() };
+/// let assessment = assess(&tally, Verdicts::default(), &Thresholds::default());
+/// assert_eq!((assessment.light, assessment.accuracy), (Light::Yellow, None));
+/// ```
+pub fn assess(tally: &Tally, verdicts: Verdicts, thresholds: &Thresholds) -> Assessment {
+    let compliance = tally.compliance().filter(|_| tally.ran >= thresholds.min_calls);
+    let reviews = verdicts.right + verdicts.wrong;
+    let accuracy = share(verdicts.right, reviews).filter(|_| reviews >= thresholds.min_reviews);
+    let entropy = tally.resources.entropy(thresholds.min_calls);
+    let Pipelines { succeeded, broken } = tally.pipelines;
+    let orchestration =
+        share(succeeded.saturating_sub(broken), succeeded).or((broken > 0).then_some(0.0));
+
+    let light = if compliance.is_some() { Light::Green } else { Light::Unmeasured };
+    let scores = Assessment { light, compliance, accuracy, orchestration, entropy };
+    let worst = scores.breaches(thresholds).map(|(light, _)| light).min();
+    Assessment { light: worst.unwrap_or(light), ..scores }
+}
+
+enum Breach {
+    Under(&'static str, f64),
+    EntropyOver(f64),
+}
+
+impl Assessment {
+    /// Why the light is red or yellow, such as `compliance is under 99%`.
+    pub fn reasons(&self, thresholds: &Thresholds) -> Vec<String> {
+        let describe = |(_, breach)| match breach {
+            Breach::Under(score, share) => {
+                format!("{score} is under {}%", (share * 1e6).round() / 1e4)
+            }
+            Breach::EntropyOver(limit) => format!("entropy is over {limit}"),
+        };
+        self.breaches(thresholds).map(describe).collect()
+    }
+
+    fn breaches(&self, thresholds: &Thresholds) -> impl Iterator<Item = (Light, Breach)> + use<> {
+        let under = |light, name, score: Option<f64>, threshold| {
+            (score? < threshold).then_some((light, Breach::Under(name, threshold)))
+        };
+        let Thresholds { red_compliance, yellow_compliance, red_accuracy, yellow_entropy, .. } =
+            *thresholds;
+        let compliance = under(Light::Red, "compliance", self.compliance, red_compliance)
+            .or(under(Light::Yellow, "compliance", self.compliance, yellow_compliance));
+        let accuracy = under(Light::Red, "accuracy", self.accuracy, red_accuracy);
+        let entropy = (self.entropy > Some(yellow_entropy))
+            .then_some((Light::Yellow, Breach::EntropyOver(yellow_entropy)));
+        [compliance, accuracy, entropy].into_iter().flatten()
+    }
+}
+
+impl Verdicts {
+    /// Only this many of the newest verdicts count. Reviews are rare, so they do not age.
+    pub const KEPT: u64 = 100;
+}
+
+pub(super) fn share(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+impl Thresholds {
+    /// Checks that each threshold can mean something.
+    ///
+    /// # Errors
+    ///
+    /// With the first one that cannot, and why.
+    pub fn check(&self) -> Result<(), String> {
+        let shares = [
+            ("red_compliance", self.red_compliance),
+            ("yellow_compliance", self.yellow_compliance),
+            ("red_accuracy", self.red_accuracy),
+        ];
+        if let Some((name, share)) = shares.iter().find(|(_, share)| !(0.0..=1.0).contains(share)) {
+            return Err(format!("`{name}` must be a share from 0 to 1, got {share}"));
+        }
+        if !(0.0..).contains(&self.yellow_entropy) {
+            return Err(format!(
+                "`yellow_entropy` must be at least 0, got {}",
+                self.yellow_entropy
+            ));
+        }
+        if self.min_calls == 0 {
+            return Err("`min_calls` must be at least 1".to_owned());
+        }
+        if !(1..=Verdicts::KEPT).contains(&self.min_reviews) {
+            let (most, got) = (Verdicts::KEPT, self.min_reviews);
+            return Err(format!("`min_reviews` must be from 1 to {most}, got {got}"));
+        }
+        Ok(())
+    }
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Self {
+            red_compliance: 0.99,
+            yellow_compliance: 0.995,
+            red_accuracy: 0.9,
+            yellow_entropy: 0.8,
+            min_calls: 20,
+            min_reviews: 10,
+        }
+    }
+}
+
+impl fmt::Display for Light {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Red => "red",
+            Self::Yellow => "yellow",
+            Self::Unmeasured => "not measured",
+            Self::Green => "green",
+        })
+    }
+}

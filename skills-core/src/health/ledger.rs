@@ -1,0 +1,119 @@
+//! What is known of one skill, and what follows from it. It takes no lock and reads no clock.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use super::window::Window;
+use super::{Assessment, Light, Settings, Tally, Verdicts, assess};
+
+/// Why a skill answers `SUSPENDED`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Suspension {
+    /// It turned red. A probe or an operator can restore it.
+    Automatic,
+    /// An operator suspended it, and only an operator can restore it.
+    Operator,
+}
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    pub(super) total: Tally,
+    pub(super) unsaved: Option<Tally>,
+    pub(super) window: Window,
+    /// The window's numbers and their scores, as last judged.
+    pub(super) numbers: Tally,
+    pub(super) assessment: Assessment,
+    verdicts: VecDeque<bool>,
+    hold: Option<Hold>,
+}
+
+enum Hold {
+    Resting { since: Instant },
+    Probing { rested_since: Instant },
+    ByOperator,
+}
+
+impl Ledger {
+    pub(super) fn add(&mut self, at: Instant, tally: Tally, settings: &Settings) {
+        self.total.merge(&tally);
+        self.unsaved.get_or_insert_default().merge(&tally);
+        self.window.add(at, tally, settings);
+    }
+
+    pub(super) fn review(&mut self, is_right: bool) {
+        if self.verdicts.len() as u64 == Verdicts::KEPT {
+            self.verdicts.pop_front();
+        }
+        self.verdicts.push_back(is_right);
+    }
+
+    pub(super) fn verdicts(&self) -> Verdicts {
+        let right = self.verdicts.iter().filter(|&&is_right| is_right).count() as u64;
+        Verdicts { right, wrong: self.verdicts.len() as u64 - right }
+    }
+
+    pub(super) fn judge(&mut self, now: Instant, settings: &Settings) {
+        self.window.slide(now, settings);
+        self.numbers = self.window.sum(Tally::merge_numbers);
+        self.assessment = assess(&self.numbers, self.verdicts(), &settings.thresholds);
+        if settings.suspend_when_red && self.assessment.light == Light::Red {
+            self.hold.get_or_insert(Hold::Resting { since: now });
+        }
+    }
+
+    pub(super) fn suspension(&self) -> Option<Suspension> {
+        self.hold.as_ref().map(|hold| match hold {
+            Hold::Resting { .. } | Hold::Probing { .. } => Suspension::Automatic,
+            Hold::ByOperator => Suspension::Operator,
+        })
+    }
+
+    pub(super) fn suspend(&mut self) {
+        self.hold = Some(Hold::ByOperator);
+    }
+
+    /// The evidence goes too, or it would suspend the skill again at once.
+    pub(super) fn restore(&mut self) {
+        if self.hold.take().is_some() {
+            self.window = Window::default();
+            self.verdicts.clear();
+        }
+    }
+
+    /// Whether a call goes through as a probe, or else how long it is until one may.
+    pub(super) fn admit(
+        &mut self,
+        now: Instant,
+        settings: &Settings,
+    ) -> Result<bool, Option<Duration>> {
+        // A probe cannot tell whether an output is right.
+        let is_inaccurate = (self.assessment.accuracy)
+            .is_some_and(|accuracy| accuracy < settings.thresholds.red_accuracy);
+        match self.hold {
+            None => Ok(false),
+            Some(Hold::Resting { since }) if !is_inaccurate => {
+                let wait = settings.probe_after.saturating_sub(now - since);
+                if !wait.is_zero() {
+                    return Err(Some(wait));
+                }
+                self.hold = Some(Hold::Probing { rested_since: since });
+                Ok(true)
+            }
+            Some(_) => Err(None),
+        }
+    }
+
+    /// A probe that has shown nothing makes way for another.
+    pub(super) fn end_probe(&mut self, has_passed: Option<bool>, now: Instant) {
+        let Some(Hold::Probing { rested_since }) = self.hold else { return };
+        match has_passed {
+            Some(true) => (self.hold, self.window) = (None, Window::default()),
+            Some(false) => self.hold = Some(Hold::Resting { since: now }),
+            None => self.hold = Some(Hold::Resting { since: rested_since }),
+        }
+    }
+}

@@ -1,0 +1,182 @@
+use std::fmt;
+
+use tokio::time::Instant;
+
+use super::ledger::Ledger;
+use super::meter::{Live, lock};
+use super::{
+    Assessment, Light, Meter, Oversight, Sample, Settings, Suspension, Tally, Thresholds, Verdicts,
+};
+use crate::executor::panic;
+use crate::{Contract, Registry};
+
+/// The live health of one major of one skill, from [`Executor::health`](crate::Executor::health).
+#[derive(Clone, Copy)]
+pub struct Monitor<'a> {
+    pub(crate) registry: &'a Registry,
+    pub(crate) index: usize,
+    pub(crate) meter: &'a Meter,
+    pub(crate) oversight: &'a Oversight,
+}
+
+/// What it takes to choose between skills.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Pulse {
+    /// The skill's light.
+    pub light: Light,
+    /// The share of the window's runs without a fault, however few there were.
+    pub success_rate: Option<f64>,
+    /// Calls that have begun and not ended, waiting ones among them.
+    pub in_flight: u64,
+    /// Why the skill is suspended, if it is.
+    pub suspension: Option<Suspension>,
+}
+
+/// A skill has changed its light, or has been suspended or restored.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Change<'a> {
+    /// The skill's contract.
+    pub contract: &'a Contract,
+    /// The light before.
+    pub from: Light,
+    /// The light now.
+    pub to: Light,
+    /// The scores now.
+    pub assessment: Assessment,
+    /// Why the skill is now suspended, if it is.
+    pub suspension: Option<Suspension>,
+}
+
+impl<'a> Monitor<'a> {
+    /// The skill's contract.
+    pub fn contract(self) -> &'a Contract {
+        self.registry.contract(self.index)
+    }
+
+    /// What the skill is held to.
+    pub fn thresholds(self) -> &'a Thresholds {
+        &self.settings().thresholds
+    }
+
+    /// How the executor judges its skills.
+    pub fn settings(self) -> &'a Settings {
+        &self.oversight.settings
+    }
+
+    /// The light, the success rate and the load. It is cheap enough to ask before each call.
+    pub fn pulse(self) -> Pulse {
+        self.read(|ledger| Pulse {
+            light: ledger.assessment.light,
+            success_rate: ledger.numbers.compliance(),
+            in_flight: self.live().started().saturating_sub(ledger.total.calls),
+            suspension: ledger.suspension(),
+        })
+    }
+
+    /// The scores over the window.
+    pub fn assessment(self) -> Assessment {
+        self.read(|ledger| ledger.assessment)
+    }
+
+    /// What the skill has done within the window.
+    pub fn window(self) -> Tally {
+        self.read(|ledger| ledger.window.sum(Tally::merge))
+    }
+
+    /// What the skill has done since the executor was built.
+    pub fn total(self) -> Tally {
+        self.read(|ledger| ledger.total.clone())
+    }
+
+    /// What the skill has done since this was last asked, if anything, for the one keeper of a history.
+    pub fn take_unsaved(self) -> Option<Tally> {
+        self.read(|ledger| ledger.unsaved.take())
+    }
+
+    /// The [samples](crate::Builder::sample) that have not been taken yet, oldest first.
+    pub fn take_samples(self) -> Vec<Sample> {
+        self.meter.sampler.as_ref().map_or_else(Vec::new, |sampler| sampler.take(self.contract()))
+    }
+
+    /// Counts the verdict on one sample. Accuracy is that of the newest 100.
+    pub fn review(self, is_right: bool) {
+        self.change(|ledger, _| ledger.review(is_right));
+    }
+
+    /// The verdicts that count.
+    pub fn verdicts(self) -> Verdicts {
+        self.read(|ledger| ledger.verdicts())
+    }
+
+    /// Makes the skill answer `SUSPENDED`, or with its fallback, until it is [restored](Self::restore).
+    pub fn suspend(self) {
+        self.change(|ledger, _| ledger.suspend());
+    }
+
+    /// Ends a suspension of either kind. The skill starts afresh, with no window and no verdicts.
+    pub fn restore(self) {
+        self.change(|ledger, _| ledger.restore());
+    }
+
+    #[inline]
+    pub(super) fn live(self) -> &'a Live {
+        self.meter.live.get_or_init(|| Live::new(self.settings()))
+    }
+
+    /// Reading about a skill that was never called allocates nothing.
+    fn read<T: Default>(self, read: impl FnOnce(&mut Ledger) -> T) -> T {
+        self.meter.live.get().map_or_else(T::default, |_| self.settle(|_, _| {}, read))
+    }
+
+    #[cold]
+    pub(super) fn change(self, change: impl FnOnce(&mut Ledger, Instant)) {
+        self.settle(change, |_| {});
+    }
+
+    /// Brings the ledger up to date, and announces what that has changed.
+    fn settle<T>(
+        self,
+        change: impl FnOnce(&mut Ledger, Instant),
+        read: impl FnOnce(&mut Ledger) -> T,
+    ) -> T {
+        let (live, settings, now) = (self.live(), self.settings(), Instant::now());
+        let mut ledger = lock(&live.ledger);
+        let (from, was_suspended) = (ledger.assessment.light, ledger.suspension());
+        live.collect(&mut ledger, settings);
+        change(&mut ledger, now);
+        ledger.judge(now, settings);
+        live.publish(&ledger, settings);
+        let (answer, assessment, suspension) =
+            (read(&mut ledger), ledger.assessment, ledger.suspension());
+        // A listener may well ask this monitor.
+        drop(ledger);
+        let to = assessment.light;
+        if (from, was_suspended) != (to, suspension) {
+            self.announce(&Change { contract: self.contract(), from, to, assessment, suspension });
+        }
+        answer
+    }
+
+    fn announce(self, change: &Change<'_>) {
+        let Change { from, to, .. } = change;
+        let (skill, is_suspended) = (change.contract.id(), change.suspension.is_some());
+        if *to < Light::Unmeasured || is_suspended {
+            tracing::warn!(skill, %from, %to, is_suspended, "health has changed");
+        } else {
+            tracing::info!(skill, %from, %to, is_suspended, "health has changed");
+        }
+        for listener in &self.oversight.listeners {
+            if let Err(cause) = panic::catch(|| listener(change)) {
+                tracing::error!(skill, cause, "a listener to health panicked");
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Monitor<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Monitor").field(&self.contract().id()).finish()
+    }
+}

@@ -1,0 +1,143 @@
+//! The executor's side of a [`Monitor`]. A successful call touches only its thread's shard.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::latencies::{bucket, nanos};
+use super::meter::{BATCH_TIME, Batch, lock};
+use super::tally::add_code;
+use super::{Cluster, Monitor};
+use crate::Caller;
+
+/// What an attempt says about the skill.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Bearing {
+    Output,
+    DeclaredError,
+    Fault,
+    /// A fault that callers brought about.
+    Excused,
+    /// Nothing: it was refused, cut short or hurried.
+    Void,
+}
+
+/// The end of a call.
+pub(crate) struct Ending<'a> {
+    pub(crate) at: Instant,
+    pub(crate) latency: Duration,
+    pub(crate) caller: &'a Caller,
+    pub(crate) is_repaired: bool,
+    /// Of an attempt that has not been recorded by itself.
+    pub(crate) bearing: Bearing,
+    /// The code and the clusters.
+    pub(crate) error: Option<(&'a str, Vec<Cluster>)>,
+}
+
+impl Monitor<'_> {
+    #[inline]
+    pub(crate) fn record_start(self) {
+        self.live().shard().started.fetch_add(1, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn record_end(self, ending: &Ending<'_>) {
+        /// A longer id is cut, so that memory stays bounded.
+        const LONGEST_ID: usize = 128;
+        let nanos = nanos(ending.latency);
+        self.record(ending.at, ending.bearing, |Batch { tally, buckets, .. }| {
+            tally.calls += 1;
+            tally.repairs += u64::from(ending.is_repaired);
+            tally.latencies.nanos = tally.latencies.nanos.saturating_add(nanos);
+            buckets[usize::from(bucket(nanos))] += 1;
+            if !ending.caller.is_owner() {
+                let id = ending.caller.id();
+                tally.callers.note(&id[..id.floor_char_boundary(LONGEST_ID)]);
+            }
+            if let Some((code, clusters)) = &ending.error {
+                add_code(&mut tally.errors, code, 1);
+                clusters.iter().for_each(|cluster| tally.clusters.note(cluster));
+            } else {
+                tally.successes += 1;
+                tally.success_nanos = tally.success_nanos.saturating_add(nanos);
+            }
+        });
+    }
+
+    pub(crate) fn record_attempt(self, at: Instant, bearing: Bearing) {
+        self.record(at, bearing, |_| {});
+    }
+
+    pub(crate) fn record_absorbed(self, at: Instant, code: &str, clusters: &[Cluster]) {
+        self.record(at, Bearing::Void, |Batch { tally, .. }| {
+            add_code(&mut tally.absorbed, code, 1);
+            clusters.iter().for_each(|cluster| tally.clusters.note(cluster));
+        });
+    }
+
+    pub(crate) fn record_pipelines(self, at: Instant, pipelines: super::Pipelines) {
+        self.record(at, Bearing::Void, |batch| batch.tally.pipelines.merge(&pipelines));
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn record_usage(self, at: Instant, usage: &super::Usage) {
+        self.record(at, Bearing::Void, |batch| batch.tally.resources.record(usage));
+    }
+
+    #[inline]
+    fn record(self, at: Instant, bearing: Bearing, write: impl FnOnce(&mut Batch)) {
+        let live = self.live();
+        let shard = live.shard();
+        let mut batch = lock(&shard.batch);
+        if batch.due.is_some_and(|due| due <= at) {
+            drop(batch);
+            self.catch_up();
+            batch = lock(&shard.batch);
+        }
+        batch.due.get_or_insert_with(|| at + BATCH_TIME);
+        let has_run = !matches!(bearing, Bearing::Excused | Bearing::Void);
+        batch.tally.ran += u64::from(has_run);
+        batch.tally.faults += u64::from(bearing == Bearing::Fault);
+        batch.tally.excused += u64::from(bearing == Bearing::Excused);
+        write(&mut batch);
+        drop(batch);
+
+        // What may turn the light red does not wait for the batch.
+        let missing = &live.missing_runs;
+        let completes_sample =
+            has_run && missing.load(Relaxed) > 0 && missing.fetch_sub(1, Relaxed) == 1;
+        if completes_sample || bearing == Bearing::Fault {
+            self.catch_up();
+        }
+    }
+
+    fn catch_up(self) {
+        self.change(|_, _| {});
+    }
+
+    /// Whether this is less than a successful call usually takes.
+    pub(crate) fn is_too_short(self, time: Duration) -> bool {
+        nanos(time) < self.live().usual_nanos.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn is_suspended(self) -> bool {
+        self.live().is_suspended.load(Relaxed)
+    }
+
+    /// Whether a call goes through as a probe, or else how long it is until one may.
+    pub(crate) fn admit(self) -> Result<bool, Option<Duration>> {
+        lock(&self.live().ledger).admit(Instant::now(), self.settings())
+    }
+
+    /// Only an output passes, since a caller can often choose to get a declared error.
+    pub(crate) fn end_probe(self, bearing: Bearing) {
+        let has_passed = match bearing {
+            Bearing::Output => Some(true),
+            Bearing::Fault => Some(false),
+            Bearing::DeclaredError | Bearing::Excused | Bearing::Void => None,
+        };
+        self.change(|ledger, now| ledger.end_probe(has_passed, now));
+    }
+}

@@ -1,0 +1,113 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::assess::share;
+use super::{Cluster, Counts, Latencies, Resources};
+
+/// What one skill did in a stretch of time. It is of bounded size, and holds nothing of any payload.
+///
+/// ```
+/// use skills_core::health::Tally;
+///
+/// let mut day = Tally { ran: 150, faults: 2, ..Tally::default() };
+/// day.merge(&Tally { ran: 50, ..Tally::default() });
+/// assert_eq!(day.compliance(), Some(0.99));
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    /// Calls that ended, in any way.
+    pub calls: u64,
+    /// Calls that gave an output, from the skill or from its fallback.
+    pub successes: u64,
+    /// The time that those took together.
+    pub success_nanos: u64,
+    /// Attempts that ended in the skill's output, one of its declared errors or a fault.
+    pub ran: u64,
+    /// The faults among them, even where a retry or a fallback hid one from the caller.
+    pub faults: u64,
+    /// Faults that callers brought about, which count neither as faults nor as runs.
+    pub excused: u64,
+    /// Lenient calls whose input was repaired.
+    pub repairs: u64,
+    /// Calls that ended with each error code.
+    pub errors: BTreeMap<String, u64>,
+    /// Failed attempts with each code that a retry or a fallback followed.
+    pub absorbed: BTreeMap<String, u64>,
+    /// How long the calls took.
+    pub latencies: Latencies,
+    /// The pipelines that had the skill as a step.
+    pub pipelines: Pipelines,
+    /// What the calls of an isolated skill used.
+    pub resources: Resources,
+    /// Calls by the caller's id.
+    pub callers: Counts<String>,
+    /// Errors, absorbed ones too, by code, path and rule. One error may be in several.
+    pub clusters: Counts<Cluster>,
+}
+
+/// How the pipelines ended that had a skill as a step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pipelines {
+    /// Every step gave an output.
+    pub succeeded: u64,
+    /// The skill's fault stopped the other steps, or the next step refused its output.
+    pub broken: u64,
+}
+
+impl Tally {
+    /// Adds another stretch of time, or another process.
+    pub fn merge(&mut self, other: &Self) {
+        self.merge_numbers(other);
+        for (sums, counts) in
+            [(&mut self.errors, &other.errors), (&mut self.absorbed, &other.absorbed)]
+        {
+            counts.iter().for_each(|(code, &count)| add_code(sums, code, count));
+        }
+        self.latencies.merge(&other.latencies);
+        self.callers.merge(&other.callers);
+        self.clusters.merge(&other.clusters);
+    }
+
+    /// Adds all that a score needs, without allocating.
+    pub(super) fn merge_numbers(&mut self, other: &Self) {
+        self.calls += other.calls;
+        self.successes += other.successes;
+        self.success_nanos = self.success_nanos.saturating_add(other.success_nanos);
+        self.ran += other.ran;
+        self.faults += other.faults;
+        self.excused += other.excused;
+        self.repairs += other.repairs;
+        self.pipelines.merge(&other.pipelines);
+        self.resources.merge(&other.resources);
+    }
+
+    /// The share of runs without a fault, however few there were.
+    pub fn compliance(&self) -> Option<f64> {
+        share(self.ran.saturating_sub(self.faults), self.ran)
+    }
+
+    /// The mean time of a successful call.
+    pub fn usual_time(&self) -> Option<Duration> {
+        self.success_nanos.checked_div(self.successes).map(Duration::from_nanos)
+    }
+}
+
+impl Pipelines {
+    /// Adds the other's counts.
+    pub fn merge(&mut self, other: &Self) {
+        self.succeeded += other.succeeded;
+        self.broken += other.broken;
+    }
+}
+
+/// The contract bounds how many codes there are.
+pub(super) fn add_code(sums: &mut BTreeMap<String, u64>, code: &str, count: u64) {
+    match sums.get_mut(code) {
+        Some(sum) => *sum += count,
+        None => drop(sums.insert(code.to_owned(), count)),
+    }
+}

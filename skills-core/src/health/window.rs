@@ -1,0 +1,36 @@
+use tokio::time::Instant;
+
+use super::{Settings, Tally};
+
+/// The window moves on in this many steps.
+const STEPS: u32 = 15;
+
+/// A skill's recent past: a tally for each step in which something happened, oldest first.
+#[derive(Default)]
+pub(super) struct Window(Vec<(Instant, Tally)>);
+
+impl Window {
+    pub(super) fn add(&mut self, at: Instant, tally: Tally, settings: &Settings) {
+        match self.0.last_mut() {
+            Some((start, step)) if at - *start < settings.window / STEPS => step.merge(&tally),
+            _ => self.0.push((at, tally)),
+        }
+    }
+
+    /// Drops what is too old, but for the runs that a rarely called skill needs for a verdict.
+    pub(super) fn slide(&mut self, now: Instant, settings: &Settings) {
+        let mut newer_runs: u64 = self.0.iter().map(|(_, step)| step.ran).sum();
+        self.0.retain(|(start, step)| {
+            newer_runs -= step.ran;
+            let is_needed = step.ran > 0 && newer_runs < settings.thresholds.min_calls;
+            let age = now - *start;
+            age < settings.window || is_needed && age < settings.longest_window
+        });
+    }
+
+    pub(super) fn sum(&self, merge: impl Fn(&mut Tally, &Tally)) -> Tally {
+        let mut sum = Tally::default();
+        self.0.iter().for_each(|(_, step)| merge(&mut sum, step));
+        sum
+    }
+}
