@@ -4,6 +4,7 @@ mod attempt;
 mod bearing;
 mod builder;
 mod dispatch;
+mod dry_run;
 mod failure;
 #[cfg_attr(not(unix), path = "isolation/unsupported.rs")]
 mod isolation;

@@ -34,7 +34,7 @@ struct Numbered<'a> {
 /// Tells whether every call succeeded.
 pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bool, Failure> {
     let (sender, mut chunks) = mpsc::channel(1);
-    let (source, limit) = (files::open_text(path)?, line.executor.limits().input_bytes);
+    let (source, limit) = (files::open_text(path)?, line.limits.input_bytes);
     // A thread of its own, since reading from a pipe may never end.
     let reader = thread::spawn(move || read_rows(source, limit, &sender));
 

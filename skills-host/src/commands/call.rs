@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::batch;
 use crate::cli::Call;
+use crate::contracts::folder;
 use crate::failure::Failure;
 use crate::program::{self, Setup};
 use crate::{input, output};
@@ -16,16 +17,58 @@ const INTERRUPTED: u8 = 130;
 
 /// The skill to call, and how.
 pub(super) struct Line {
-    pub(super) executor: Executor,
+    target: Target,
     name: String,
     timeout: Option<Duration>,
+    is_lenient: bool,
+    pub(super) limits: Limits,
     pub(super) interrupt: CancellationToken,
 }
 
+enum Target {
+    Skills(Executor),
+    /// For a dry run, which needs nothing that `setup` provides.
+    Contracts(Registry),
+}
+
 impl Line {
+    async fn open(arguments: &Call, setup: Setup<'_>) -> Result<Self, Failure> {
+        let (limits, target) = if arguments.dry_run {
+            let registry = folder::registry(arguments.from.as_deref())?;
+            registry.verify(registry.get(&arguments.name))?;
+            (Limits::default(), Target::Contracts(registry))
+        } else {
+            let executor = executor(arguments, setup).await?;
+            (*executor.limits(), Target::Skills(executor))
+        };
+        Ok(Self {
+            target,
+            name: arguments.name.clone(),
+            timeout: arguments.timeout,
+            is_lenient: arguments.lenient,
+            limits,
+            interrupt: CancellationToken::new(),
+        })
+    }
+
+    fn contract(&self) -> Option<&Contract> {
+        match &self.target {
+            Target::Skills(executor) => executor.registry().get(&self.name).ok(),
+            Target::Contracts(registry) => registry.get(&self.name).ok(),
+        }
+    }
+
     pub(super) async fn call(&self, input: &[u8]) -> Reply {
-        let call = self.executor.call_json(&self.name, input).cancel_on(self.interrupt.cancelled());
-        call.timeout(self.timeout.unwrap_or(Duration::MAX)).await
+        match &self.target {
+            Target::Contracts(registry) => registry.dry_run(&self.name, input, self.is_lenient),
+            Target::Skills(executor) => {
+                let call = executor
+                    .call_json(&self.name, input)
+                    .cancel_on(self.interrupt.cancelled())
+                    .timeout(self.timeout.unwrap_or(Duration::MAX));
+                if self.is_lenient { call.lenient().await } else { call.await }
+            }
+        }
     }
 }
 
@@ -34,6 +77,28 @@ pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failur
 }
 
 async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
+    let line = Arc::new(Line::open(arguments, setup).await?);
+    let input = match (line.contract(), &arguments.batch) {
+        (Some(contract), Some(path)) => {
+            let jobs =
+                arguments.jobs.map_or_else(|| default_jobs(contract, &line.limits), usize::from);
+            return finish(&line, batch::run(&line, path, jobs)).await;
+        }
+        (Some(contract), None) => {
+            input::assemble(&arguments.input, &contract.input_schema, line.limits.input_bytes)?
+        }
+        // The executor words the reply for an unknown skill.
+        (None, _) => Vec::new(),
+    };
+    finish(&line, async {
+        let reply = line.call(&input).await;
+        output::print(format!("{reply}\n"))?;
+        Ok(reply.is_ok())
+    })
+    .await
+}
+
+async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor, Failure> {
     let mut builder = setup.builder().await?;
     let is_serial = arguments.batch.is_some() && arguments.jobs.is_none_or(|jobs| jobs.get() == 1);
     if is_serial
@@ -42,33 +107,7 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
         // A thread that has timed out may still be writing, and keeps the one seat until it stops.
         builder = builder.max_concurrency(&arguments.name, 1);
     }
-    let line = Arc::new(Line {
-        executor: builder.build_for(&arguments.name)?,
-        name: arguments.name.clone(),
-        timeout: arguments.timeout,
-        interrupt: CancellationToken::new(),
-    });
-    let input = match (line.executor.registry().get(&line.name), &arguments.batch) {
-        (Ok(contract), Some(path)) => {
-            let jobs = arguments
-                .jobs
-                .map_or_else(|| default_jobs(contract, line.executor.limits()), usize::from);
-            return finish(&line, batch::run(&line, path, jobs)).await;
-        }
-        (Ok(contract), None) => input::assemble(
-            &arguments.input,
-            &contract.input_schema,
-            line.executor.limits().input_bytes,
-        )?,
-        // The executor words the reply for an unknown skill.
-        (Err(_), _) => Vec::new(),
-    };
-    finish(&line, async {
-        let reply = line.call(&input).await;
-        output::print(format!("{reply}\n"))?;
-        Ok(reply.is_ok())
-    })
-    .await
+    Ok(builder.build_for(&arguments.name)?)
 }
 
 /// Calls that change something happen in the order of the file, and none has to queue.
@@ -90,7 +129,9 @@ async fn finish(
     if all_succeeded.is_err() {
         line.interrupt.cancel();
     }
-    line.executor.drain().await;
+    if let Target::Skills(executor) = &line.target {
+        executor.drain().await;
+    }
     Ok(match all_succeeded? {
         _ if line.interrupt.is_cancelled() => ExitCode::from(INTERRUPTED),
         true => ExitCode::SUCCESS,

@@ -1,0 +1,41 @@
+//! Judges an input as a call would, and goes no further.
+
+use super::failure::Failure;
+use super::{Target, panic, payload};
+use crate::job::Injector;
+use crate::json::Arguments;
+use crate::{CallError, CallId, Limits, Registry, Reply, codes, schema};
+
+impl Registry {
+    /// Whether the skill's schema and types accept `input`. The reply's `data` is null.
+    #[doc(hidden)]
+    pub fn dry_run(&self, name: &str, input: &[u8], is_lenient: bool) -> Reply {
+        let judged = self.find(Target::Named(name)).and_then(|index| {
+            self.admit(index, input).or_else(|error| {
+                let may_repair = is_lenient && error.code() == codes::INVALID_INPUT;
+                let schema = &self.contract(index).input_schema;
+                let repaired =
+                    may_repair.then(|| schema::repair(input, schema, &Limits::default()));
+                self.admit(index, &repaired.flatten().ok_or(error)?)
+            })
+        });
+        Reply::new(CallId::next(), judged.map(|()| "null".to_owned()), None)
+    }
+
+    fn admit(&self, index: usize, input: &[u8]) -> Result<(), CallError> {
+        let (entry, contract) = (&self.entries[index], self.contract(index));
+        let unknown = |cause: String| {
+            tracing::error!(skill = contract.name.as_str(), %cause, "dry run failed");
+            Failure::unknown(cause, contract, false).error
+        };
+        let validators =
+            entry.validators(contract).map_err(|problems| unknown(problems.join("; ")))?;
+        // A job runs nothing, and asks for no dependency, until it is polled.
+        let start = |arguments: Arguments<'_>| (entry.body.start)(arguments, Injector(None));
+        panic::catch(|| {
+            payload::admit(input, &validators.input, &Limits::default(), start).map(drop)
+        })
+        .map_err(unknown)?
+        .map_err(|mistakes| Failure::invalid_input(mistakes).error)
+    }
+}
