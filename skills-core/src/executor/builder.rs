@@ -9,6 +9,7 @@ use skills_contract::RateLimit;
 
 use super::policy::Guard;
 use super::{Executor, Observer, Outcome, PendingCall, Target};
+use crate::__private::testing::Tamperer;
 use crate::descriptor::Dependency;
 use crate::health::{self, Oversight, Settings};
 use crate::registry::{Body, Entry};
@@ -42,6 +43,7 @@ pub struct Builder {
     pub(super) observers: Vec<Observer>,
     pub(super) oversight: Oversight,
     pub(super) guard: Option<(Guard, Location)>,
+    pub(crate) tamperer: Option<Tamperer>,
     pub(super) problems: Vec<Problem>,
 }
 
@@ -67,6 +69,7 @@ impl Builder {
             observers: Vec::new(),
             oversight: Oversight::default(),
             guard: None,
+            tamperer: None,
             problems: Vec::new(),
         }
     }

@@ -25,7 +25,7 @@ use tokio::sync::{Semaphore, watch};
 
 pub use builder::Builder;
 pub(crate) use dispatch::dispatch;
-pub use isolation::worker_entry;
+pub use isolation::{kill_workers, worker_entry};
 pub use outcome::Outcome;
 pub use policy::{Limiter, PendingCall};
 
@@ -78,6 +78,8 @@ struct Shared {
     observers: Vec<Observer>,
     oversight: Oversight,
     guard: Option<policy::Guard>,
+    /// Only the test kit sets one.
+    tamperer: Option<crate::__private::testing::Tamperer>,
     /// In a worker process, every call is the parent's to make.
     uplink: Option<isolation::Uplink>,
     /// Each piece of background work holds a receiver.

@@ -65,7 +65,7 @@ impl Builder {
         Ok((Executor(Arc::new(shared)), index))
     }
 
-    fn assemble(self, uplink: Option<Uplink>) -> (Shared, Vec<Problem>) {
+    fn assemble(mut self, uplink: Option<Uplink>) -> (Shared, Vec<Problem>) {
         let mut problems = self.problems;
         let mut entries = linked_entries(self.subset.as_deref(), &mut problems);
         entries.extend(self.registered);
@@ -92,6 +92,8 @@ impl Builder {
             }
         }
 
+        // The test kit causes faults on purpose.
+        self.oversight.settings.suspend_when_red &= self.tamperer.is_none();
         super::panic::install_hook();
         let shared = Shared {
             registry,
@@ -101,6 +103,7 @@ impl Builder {
             observers: self.observers,
             oversight: self.oversight,
             guard: self.guard.map(|(guard, _)| guard),
+            tamperer: self.tamperer,
             uplink,
             background: watch::Sender::new(()),
         };

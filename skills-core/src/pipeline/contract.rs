@@ -1,6 +1,7 @@
 //! The contract of a registered pipeline, which follows from its steps.
 
 use super::Flow;
+use crate::__private::testing::Stage;
 use crate::descriptor::{SchemaFn, Source, derive_output};
 use crate::registry::Target;
 use crate::{Contract, Registry, Skill, codes};
@@ -9,7 +10,8 @@ use crate::{Contract, Registry, Skill, codes};
 #[derive(Default)]
 pub struct Plan {
     pub(super) steps: Vec<Step>,
-    pub(super) undos: Vec<Step>,
+    /// Each with the number of steps before it.
+    pub(super) undos: Vec<(usize, Step)>,
     pub(super) ends_in_map: bool,
     output: Option<SchemaFn>,
 }
@@ -44,7 +46,17 @@ impl Plan {
     }
 
     pub(super) fn skills(&self) -> impl Iterator<Item = Step> {
-        self.steps.iter().chain(&self.undos).copied()
+        self.steps.iter().copied().chain(self.undos.iter().map(|&(_, undo)| undo))
+    }
+
+    /// The steps in their order, each with its undo steps.
+    pub(crate) fn stages<'a>(&self, registry: &'a Registry) -> Vec<Stage<'a>> {
+        let stage = |(count, &step)| {
+            let undos = self.undos.iter().filter(|&&(after, _)| after == count);
+            let undos = undos.filter_map(|&(_, undo)| contract_of(undo, registry)).collect();
+            Some(Stage { contract: contract_of(step, registry)?, undos })
+        };
+        (1..).zip(&self.steps).filter_map(stage).collect()
     }
 
     /// Whether following the pipelines among the steps never ends.

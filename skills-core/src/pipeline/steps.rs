@@ -101,7 +101,7 @@ impl<A: Flow> Flow for Undo<A> {
 
     fn plan(&self, plan: &mut Plan) {
         self.flow.plan(plan);
-        plan.undos.push(self.undo);
+        plan.undos.push((plan.steps.len(), self.undo));
     }
 
     async fn advance(&self, input: Written, run: &mut Run<'_>) -> Result<A::Output, CallError> {

@@ -9,6 +9,7 @@ pub mod file;
 mod link;
 mod probe;
 mod signature;
+pub mod testing;
 
 pub use constraints::{Bound, Listed, Measured, Numeric, Textual, Unit};
 pub use probe::{Fields, Payload, Probe, ProbeDefaults};

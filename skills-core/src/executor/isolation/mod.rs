@@ -21,6 +21,7 @@ use skills_contract::policy::Isolation;
 pub(super) use conversation::Lease;
 pub use entry::worker_entry;
 pub(super) use pool::Pool;
+pub use process::kill_workers;
 pub(super) use uplink::Uplink;
 
 /// Why this program cannot isolate a skill under these limits.

@@ -24,6 +24,9 @@ pub(super) fn problem(_: Isolation) -> Option<String> {
 /// Does nothing on this system, where no skill can be isolated.
 pub fn worker_entry(_setup: impl AsyncFnOnce() -> Result<Builder, SetupError> + Send) {}
 
+/// Does nothing on this system, where there are no workers.
+pub fn kill_workers() {}
+
 impl Pool {
     pub(super) fn new(_: String, _: Isolation, _: &Limits) -> Self {
         Self

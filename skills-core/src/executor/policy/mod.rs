@@ -24,6 +24,7 @@ use super::attempt::{Attempt, Seat};
 use super::dispatch::Flight;
 use super::failure::Failure;
 use super::isolation::Pool;
+use crate::__private::testing::Sighting;
 use crate::call::BoxFuture;
 use crate::{Contract, Registry, codes};
 
@@ -56,17 +57,21 @@ impl Policies {
         let seats = seats
             .map(|seats| seats as usize)
             .or(isolation.map(|_| shared.limits.workers_per_skill));
+        let is_tested = shared.tamperer.is_some();
         let policies = Self {
             timeout: overrides.timeout.unwrap_or(Duration::MAX).min(contract.timeout()),
-            rates: Limiter::new(contract.rate_limit.iter().chain(&overrides.rate_limits).copied()),
+            rates: Limiter::new(contract.rate_limit.iter().chain(&overrides.rate_limits).copied())
+                .filter(|_| !is_tested),
             queue: seats.map(|seats| queue::Queue::new(seats, shared.limits.queued_per_skill)),
             breaker: contract
                 .breaker
+                .filter(|_| !is_tested)
                 .map(|policy| breaker::Breaker::new(contract.name.clone(), policy)),
             fallback: fallback::resolve(&shared.registry, index, overrides).ok().flatten(),
             pool: isolation.map(|limits| Pool::new(contract.id(), limits, &shared.limits)),
         };
-        (policies.do_anything(contract) || shared.guard.is_some()).then(|| Box::new(policies))
+        (policies.do_anything(contract) || shared.guard.is_some() || is_tested)
+            .then(|| Box::new(policies))
     }
 
     fn do_anything(&self, contract: &Contract) -> bool {
@@ -93,6 +98,9 @@ impl Policies {
             let input = first.input;
             if let Some(guard) = &flight.shared.guard {
                 before_deadline(flight, guard::ask(guard, flight, input)).await?;
+            }
+            if let Some(answer) = tampered(flight, false).await {
+                return answer;
             }
             match (self.attempt_with_retries(flight, first).await, self.fallback) {
                 (Err(failure), Some(other)) => {
@@ -131,7 +139,9 @@ impl Policies {
                 break;
             }
             flight.report_absorbed(failure);
-            sleep(wait).await;
+            if flight.shared.tamperer.is_none() {
+                sleep(wait).await;
+            }
             let next =
                 Attempt::prepare(flight, Ok(input), self.isolates()).map_err(|mut failure| {
                     flight.record_attempt(Err(&mut failure), Instant::now());
@@ -143,6 +153,9 @@ impl Policies {
     }
 
     async fn attempt(&self, flight: &Flight<'_>, attempt: Attempt<'_>) -> Result<String, Failure> {
+        if let Some(answer) = tampered(flight, true).await {
+            return answer;
+        }
         let pass = self.breaker.as_ref().map(breaker::Breaker::admit).transpose()?;
         let (mut result, ended) = match before_deadline(flight, self.take_seat(flight)).await {
             Ok(seat) => {
@@ -171,6 +184,14 @@ impl Policies {
             None => Ok(Seat::Permit(permit)),
         }
     }
+}
+
+/// What the test kit puts in the place of a call, or of one attempt.
+async fn tampered(flight: &Flight<'_>, is_attempt: bool) -> Option<Result<String, Failure>> {
+    let tamperer = flight.shared.tamperer.as_ref()?;
+    let parent = flight.terms.origin.parent.map(crate::Context::call_id);
+    let sighting = Sighting { contract: flight.contract, call_id: flight.id, parent, is_attempt };
+    Some(Box::pin(tamperer.answer(sighting)).await?.map_err(Failure::from))
 }
 
 async fn before_deadline<T>(
