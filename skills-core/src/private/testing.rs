@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::descriptor::Source;
 pub use crate::executor::kill_workers;
 use crate::registry::Target;
@@ -80,4 +82,9 @@ pub fn stages<'a>(registry: &'a Registry, id: &str) -> Vec<Stage<'a>> {
 pub fn reachable<'a>(registry: &'a Registry, id: &str) -> Vec<&'a Contract> {
     let found = registry.position(Target::Named(id)).into_iter();
     found.flat_map(|at| registry.reachable(at)).map(|at| registry.contract(at)).collect()
+}
+
+/// What the `$ref` of `schema` points to.
+pub fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
+    crate::schema::walk::target(root, schema)
 }

@@ -1,0 +1,218 @@
+//! Walks a schema, and changes one place at a time in a value that is otherwise valid.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::maker::Maker;
+use super::shape::{Kind, Shape};
+use super::{Edge, Probe, TRIES, Values, numbers, strings};
+
+/// Shared definitions can give a schema countless places. The deepest are then left out.
+const MOST_EDGES: usize = 5_000;
+/// No larger array or object is made.
+const LARGEST: usize = 10_000;
+/// The size that stands for "many" where there is no maximum. A byte cannot count it.
+const MANY: usize = 300;
+
+/// A place that is still to be visited.
+struct Spot<'a> {
+    /// A whole value, which holds the place's parent.
+    around: Value,
+    path: Vec<String>,
+    shapes: Vec<Shape<'a>>,
+    /// The schemas of the places above, to which recursion would lead back.
+    trail: Vec<&'a Value>,
+}
+
+struct Walk<'a> {
+    values: &'a Values<'a>,
+    waiting: VecDeque<Spot<'a>>,
+    edges: Vec<Edge>,
+    seen: HashSet<String>,
+    names: HashMap<String, usize>,
+}
+
+pub(super) fn of(values: &Values<'_>) -> Vec<Edge> {
+    let shapes = Shape::all(values.schema, &[values.schema]);
+    let root = Spot { around: Value::Null, path: Vec::new(), shapes, trail: Vec::new() };
+    let (edges, seen, names) = Default::default();
+    let mut walk = Walk { values, waiting: [root].into(), edges, seen, names };
+    while let Some(spot) = walk.waiting.pop_front().filter(|_| walk.edges.len() < MOST_EDGES) {
+        walk.visit(&spot);
+    }
+    walk.edges
+}
+
+impl Spot<'_> {
+    /// The whole value, with `value` at this place.
+    fn with(&self, value: Value) -> Value {
+        let mut whole = self.around.clone();
+        let place = self.path.iter().fold(&mut whole, |parent, segment| match parent {
+            Value::Array(items) => &mut items[segment.parse().unwrap_or(0)],
+            object => &mut object[segment],
+        });
+        *place = value;
+        whole
+    }
+}
+
+impl<'a> Walk<'a> {
+    fn visit(&mut self, spot: &Spot<'a>) {
+        for shape in &spot.shapes {
+            let make = |maker: &mut Maker| maker.make(std::slice::from_ref(shape));
+            let Some(ordinary) = self.valid(spot, make).or_else(|| make(&mut Maker::plain()))
+            else {
+                continue;
+            };
+            self.add(spot, shape.kind.name(), ordinary.clone());
+            for (name, value) in self.probes(spot, shape, &ordinary) {
+                self.add(spot, &name, value);
+            }
+            match shape.kind {
+                _ if shape.choices().is_some() => {}
+                Kind::Object => self.enter_object(spot, shape, &ordinary),
+                Kind::Array => self.enter_array(spot, shape),
+                _ => {}
+            }
+        }
+        self.add(spot, "null", Value::Null);
+        self.add(spot, "as_string", json!("text"));
+        self.add(spot, "as_number", json!(1));
+        self.add(spot, "as_boolean", json!(true));
+        self.add(spot, "as_array", json!([]));
+        self.add(spot, "as_object", json!({}));
+    }
+
+    /// The plainest proposal for the place that makes the whole valid.
+    fn valid(&self, spot: &Spot<'_>, make: impl Fn(&mut Maker) -> Option<Value>) -> Option<Value> {
+        let mut random = Maker::random(Rng::with_seed(0));
+        let plain = make(&mut Maker::plain())?;
+        let mut proposals =
+            std::iter::once(plain).chain((0..TRIES).map_while(|_| make(&mut random)));
+        proposals.find(|value| self.values.accepts(&spot.with(value.clone())))
+    }
+
+    fn add(&mut self, spot: &Spot<'_>, probe: &str, value: Value) {
+        let value = spot.with(value);
+        if !self.seen.insert(value.to_string()) {
+            return;
+        }
+        let place = if spot.path.is_empty() { "input".to_owned() } else { spot.path.join(".") };
+        let is_plain = |c: char| c.is_alphanumeric() || "_-.:".contains(c);
+        let mut name = format!("{place}::{probe}").replace(|c| !is_plain(c), "_");
+        let count = self.names.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            name += &format!("#{count}");
+        }
+        self.edges.push(Edge { name, is_valid: self.values.accepts(&value), value });
+    }
+
+    fn probes(&self, spot: &Spot<'_>, shape: &Shape<'_>, ordinary: &Value) -> Vec<Probe> {
+        if let Some(choices) = shape.choices() {
+            let name = |choice: &Value| choice.as_str().map_or(choice.to_string(), str::to_owned);
+            let listed = choices.into_iter().map(|it| (format!("is_{}", name(it)), it.clone()));
+            let near_miss = match ordinary {
+                Value::String(text) => json!(format!("{text}_")),
+                other => json!(other.as_f64().map(|number| number + 0.5)),
+            };
+            return listed.chain([("unlisted".to_owned(), near_miss)]).collect();
+        }
+        let sized = |what, keyword, make: &dyn Fn(&mut Maker, usize) -> Option<Value>| {
+            let (least, most) = shape.size(keyword);
+            let sizes = sizes(what, least, most, MANY).into_iter().filter(|it| it.1 <= LARGEST);
+            let made = |size| {
+                let is_allowed = least <= size && most.is_none_or(|most| size <= most);
+                let valid = is_allowed.then(|| self.valid(spot, |maker| make(maker, size)));
+                valid.flatten().or_else(|| make(&mut Maker::plain(), size))
+            };
+            sizes.filter_map(|(name, size)| Some((name, made(size)?))).collect::<Vec<_>>()
+        };
+        let mut probes = match shape.kind {
+            Kind::Null => Vec::new(),
+            Kind::Boolean => [false, true].map(|truth| (truth.to_string(), truth.into())).into(),
+            Kind::Integer | Kind::Number => numbers::probes(shape),
+            Kind::String => strings::probes(shape, ordinary.as_str().unwrap_or_default()),
+            Kind::Array => sized("items", "Items", &|maker, size| maker.array_of(shape, size)),
+            Kind::Object if shape.fields().is_empty() || shape.size("Properties") != (0, None) => {
+                sized("members", "Properties", &|maker, size| maker.object_of(shape, size))
+            }
+            Kind::Object => Vec::new(),
+        };
+        if let Some(items @ [.., last]) = ordinary.as_array().map(Vec::as_slice) {
+            probes
+                .push(("repeated_item".to_owned(), items.iter().chain([last]).cloned().collect()));
+        }
+        probes.extend(shape.examples().into_iter().map(|it| ("example".to_owned(), it.clone())));
+        probes
+    }
+
+    fn enter_object(&mut self, spot: &Spot<'a>, shape: &Shape<'a>, ordinary: &Value) {
+        let Some(members) = ordinary.as_object() else { return };
+        let fields = shape.fields();
+        let full = self.valid(spot, |maker| maker.object_of(shape, fields.len()));
+        full.into_iter().for_each(|full| self.add(spot, "every_field", full));
+        for name in members.keys() {
+            let mut fewer = members.clone();
+            fewer.remove(name);
+            self.add(spot, &format!("without_{name}"), fewer.into());
+        }
+        let mut more = ordinary.clone();
+        more["unknown_field"] = json!(1);
+        self.add(spot, "unknown_field", more);
+
+        let unlisted = Maker::plain().key(shape).filter(|key| !fields.contains(&key.as_str()));
+        for name in fields.iter().copied().chain(unlisted.as_deref()) {
+            self.enter(spot, shape, ordinary, name, shape.member(name));
+        }
+    }
+
+    fn enter_array(&mut self, spot: &Spot<'a>, shape: &Shape<'a>) {
+        for index in 0..=shape.tuple_length() {
+            let length = shape.least_length().max(index + 1);
+            if let Some(items) = self.valid(spot, |maker| maker.array_of(shape, length)) {
+                self.enter(spot, shape, &items, &index.to_string(), shape.element(index));
+            }
+        }
+    }
+
+    fn enter(
+        &mut self,
+        spot: &Spot<'a>,
+        shape: &Shape<'a>,
+        parent: &Value,
+        segment: &str,
+        schemas: Vec<&'a Value>,
+    ) {
+        let is_new = |schema: &&Value| !spot.trail.iter().any(|&old| std::ptr::eq(old, *schema));
+        let shapes = shape.child(&schemas);
+        if schemas.iter().any(is_new) && !shapes.is_empty() {
+            self.waiting.push_back(Spot {
+                around: spot.with(parent.clone()),
+                path: [&spot.path[..], &[segment.to_owned()]].concat(),
+                shapes,
+                trail: [&spot.trail[..], &schemas].concat(),
+            });
+        }
+    }
+}
+
+/// The sizes at, inside and outside two bounds, by name. `large` stands in for a missing maximum.
+pub(super) fn sizes(
+    what: &str,
+    least: usize,
+    most: Option<usize>,
+    large: usize,
+) -> Vec<(String, usize)> {
+    let sizes = [
+        ("min", Some(least)),
+        ("below_min", least.checked_sub(1)),
+        ("above_min", least.checked_add(1)),
+        ("max", most),
+        ("above_max", most.and_then(|most| most.checked_add(1))),
+        ("below_max", most.and_then(|most| most.checked_sub(1))),
+        ("large", most.is_none_or(|most| most > large).then_some(large.max(least))),
+    ];
+    sizes.into_iter().filter_map(|(name, size)| Some((format!("{name}_{what}"), size?))).collect()
+}

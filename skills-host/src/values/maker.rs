@@ -1,0 +1,178 @@
+//! Proposes whole values: the plainest one, or a random one.
+
+use std::collections::HashSet;
+
+use fastrand::Rng;
+use serde_json::{Map, Value};
+
+use super::shape::{Kind, Shape, texts};
+use super::{numbers, patterns, strings};
+
+/// The deepest nesting that a schema may demand.
+const DEEPEST: usize = 24;
+/// After this many values, nothing optional is added.
+const AMPLE: usize = 150;
+/// After this many, the proposal is given up.
+const TOO_MANY: usize = 50_000;
+
+pub(super) struct Maker {
+    rng: Rng,
+    is_plain: bool,
+    /// The values that the present proposal has tried to make.
+    made: usize,
+}
+
+impl Maker {
+    pub(super) fn plain() -> Self {
+        Self { rng: Rng::with_seed(0), is_plain: true, made: 0 }
+    }
+
+    pub(super) fn random(rng: Rng) -> Self {
+        Self { rng, is_plain: false, made: 0 }
+    }
+
+    /// A value of one of the shapes. Recursion ends, since more depth is allowed only where less fails.
+    pub(super) fn make(&mut self, shapes: &[Shape<'_>]) -> Option<Value> {
+        self.deepening(|maker, depth| maker.one_of(shapes, depth))
+    }
+
+    /// An array of this length, whatever the shape says about lengths.
+    pub(super) fn array_of(&mut self, shape: &Shape<'_>, length: usize) -> Option<Value> {
+        self.deepening(|maker, depth| maker.array(shape, length, length, depth))
+    }
+
+    /// An object with this many members, or with as few more as are required.
+    pub(super) fn object_of(&mut self, shape: &Shape<'_>, size: usize) -> Option<Value> {
+        self.deepening(|maker, depth| maker.object(shape, size, depth))
+    }
+
+    fn deepening(&mut self, make: impl Fn(&mut Self, usize) -> Option<Value>) -> Option<Value> {
+        self.made = 0;
+        let least = if self.is_plain { 0 } else { self.rng.usize(2..7) };
+        (least..DEEPEST).find_map(|depth| make(self, depth))
+    }
+
+    fn is_frugal(&self) -> bool {
+        self.is_plain || self.made > AMPLE
+    }
+
+    /// `depth` is how many arrays and objects may still lie inside one another.
+    fn one_of(&mut self, shapes: &[Shape<'_>], depth: usize) -> Option<Value> {
+        let first = if self.is_plain { 0 } else { self.rng.usize(..shapes.len().max(1)) };
+        shapes[first..].iter().chain(&shapes[..first]).find_map(|shape| self.value(shape, depth))
+    }
+
+    fn value(&mut self, shape: &Shape<'_>, depth: usize) -> Option<Value> {
+        self.made += 1;
+        if self.made > TOO_MANY {
+            return None;
+        }
+        // An example also suits a type that refuses more than its schema says.
+        let wants_example = self.is_plain || self.rng.u8(..8) == 0;
+        let examples = || Some(shape.examples()).filter(|all| wants_example && !all.is_empty());
+        if let Some(listed) = shape.choices().or_else(examples) {
+            let index = if self.is_plain { 0 } else { self.rng.usize(..listed.len()) };
+            return Some(listed[index].clone());
+        }
+        match shape.kind {
+            Kind::Null => Some(Value::Null),
+            Kind::Boolean => Some((!self.is_plain && self.rng.bool()).into()),
+            Kind::Integer | Kind::Number if self.is_plain => numbers::plain(shape),
+            Kind::Integer | Kind::Number => numbers::random(shape, &mut self.rng),
+            Kind::String if self.is_plain => strings::plain(shape).map(Value::from),
+            Kind::String => strings::random(shape, &mut self.rng).map(Value::from),
+            Kind::Array => {
+                let (least, most) = (shape.least_length(), shape.size("Items").1);
+                let wanted = shape.tuple_length().max(least + self.spare());
+                let wanted = if self.is_plain { wanted.max(1) } else { wanted };
+                self.array(shape, least, wanted.min(most.unwrap_or(wanted)), depth.checked_sub(1)?)
+            }
+            Kind::Object => self.object(shape, shape.size("Properties").0, depth.checked_sub(1)?),
+        }
+    }
+
+    /// How many elements or members to add to those that must be there.
+    fn spare(&mut self) -> usize {
+        if self.is_frugal() { 0 } else { [0, 1, 1, 2, 2, 3, 5, 12][self.rng.usize(..8)] }
+    }
+
+    fn array(
+        &mut self,
+        shape: &Shape<'_>,
+        least: usize,
+        wanted: usize,
+        depth: usize,
+    ) -> Option<Value> {
+        let is_unique = shape.keyword("uniqueItems").any(|unique| unique == true);
+        let (mut items, mut seen) = (Vec::new(), HashSet::new());
+        while items.len() < wanted {
+            let shapes = shape.child(&shape.element(items.len()));
+            let mut is_new = |item: &Value| !is_unique || seen.insert(item.to_string());
+            let Some(first) = self.one_of(&shapes, depth) else { break };
+            let other = |_| self.varied(|maker| maker.one_of(&shapes, depth));
+            let mut proposals = std::iter::once(first).chain((0..super::TRIES).filter_map(other));
+            let Some(item) = proposals.find(&mut is_new) else { break };
+            items.push(item);
+        }
+        (items.len() >= least).then(|| items.into())
+    }
+
+    /// Makes something that differs from one time to the next, even in a plain value.
+    fn varied<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
+        let was_plain = std::mem::replace(&mut self.is_plain, false);
+        let made = make(self);
+        self.is_plain = was_plain;
+        made
+    }
+
+    fn object(&mut self, shape: &Shape<'_>, least: usize, depth: usize) -> Option<Value> {
+        let (mut members, fields) = (Map::new(), shape.fields());
+        for name in shape.required() {
+            self.add(&mut members, shape, name, depth)?;
+        }
+        let most = shape.size("Properties").1.unwrap_or(usize::MAX).max(least);
+        for name in &fields {
+            let is_wanted = members.len() < least || !self.is_frugal() && self.rng.u8(..3) > 0;
+            if is_wanted && members.len() < most {
+                self.add(&mut members, shape, name, depth);
+            }
+        }
+        let is_map = fields.is_empty() || !self.is_frugal() && self.rng.u8(..4) == 0;
+        let wanted = least.max(members.len() + if is_map { self.spare() } else { 0 }).min(most);
+        for _ in 0..wanted * 4 {
+            if members.len() < wanted
+                && let Some(name) = self.varied(|maker| maker.key(shape))
+            {
+                self.add(&mut members, shape, &name, depth);
+            }
+        }
+        (members.len() >= least).then(|| members.into())
+    }
+
+    /// Adds a member, and those that it makes required.
+    fn add(
+        &mut self,
+        members: &mut Map<String, Value>,
+        shape: &Shape<'_>,
+        name: &str,
+        depth: usize,
+    ) -> Option<()> {
+        if members.contains_key(name) {
+            return Some(());
+        }
+        members.insert(name.to_owned(), self.one_of(&shape.child(&shape.member(name)), depth)?);
+        let mut needed = shape.keyword("dependentRequired").flat_map(|lists| texts(&lists[name]));
+        needed.try_for_each(|other| self.add(members, shape, other, depth))
+    }
+
+    /// A name for a member that the schema does not list.
+    pub(super) fn key(&mut self, shape: &Shape<'_>) -> Option<String> {
+        let patterns = shape.keyword("patternProperties").filter_map(Value::as_object).flatten();
+        if let Some((pattern, _)) = self.rng.choice(patterns.collect::<Vec<_>>()) {
+            return patterns::random(pattern, &mut self.rng);
+        }
+        let mut names = shape.child(&shape.keyword("propertyNames").collect::<Vec<_>>());
+        names.retain(|name| name.kind == Kind::String);
+        self.one_of(&names, 0)?.as_str().map(str::to_owned)
+    }
+}
