@@ -41,7 +41,7 @@ pub(crate) struct Sampler {
 struct Kept {
     call_id: CallId,
     at: SystemTime,
-    caller: Caller,
+    caller: String,
     input: String,
     output: String,
 }
@@ -59,7 +59,7 @@ impl Sampler {
         let kept = Kept {
             call_id,
             at: SystemTime::now(),
-            caller: caller.clone(),
+            caller: caller.id().to_owned(),
             input: String::from_utf8_lossy(input).into_owned(),
             output: output.to_owned(),
         };
@@ -93,7 +93,7 @@ impl Kept {
             [&mut input, &mut output].into_iter().for_each(|value| hide_echoes(value, &any));
         }
         let Self { call_id, at, caller, .. } = self;
-        Some(Sample { call_id, at, caller: caller.id().to_owned(), input, output })
+        Some(Sample { call_id, at, caller, input, output })
     }
 }
 

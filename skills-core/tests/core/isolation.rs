@@ -5,6 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde_json::json;
+use skills_core::health::{Light, TraceContext};
 use skills_core::prelude::*;
 use skills_core::{Builder, SetupError};
 use tokio::sync::mpsc;
@@ -24,6 +25,8 @@ async fn setup() -> Result<Builder, SetupError> {
         "cell_haunted",
         "cell_flow",
         "cell_step",
+        "cell_traced",
+        "cell_baggage",
     ])
     .provide(Motto("rebuilt")))
 }
@@ -66,6 +69,10 @@ fn act(act: &str, cx: &Context) -> Result<Option<f64>, CellError> {
             tracing::info!(answer = 42, "from a cell");
         }
         "spike" => drop(black_box(vec![1_u8; 150 << 20])),
+        "read" => drop(std::io::Read::read_exact(
+            &mut std::fs::File::open("/dev/zero").unwrap(),
+            &mut vec![0; 1 << 20],
+        )),
         "grab" => drop(black_box(Vec::<u8>::with_capacity(black_box(1 << 60)))),
         "leak" => (0..2_000).for_each(|_| std::mem::forget(black_box(vec![1_u8; 1 << 20]))),
         "rest" => std::thread::sleep(Duration::from_millis(500)),
@@ -344,4 +351,43 @@ async fn a_pipeline_in_a_worker_is_undone_by_the_parent() {
     let executor = executor("cell_flow").await;
     assert_eq!(CellFlowSkill::call(&executor, ()).await.unwrap(), 0);
     assert_eq!(executor.metrics("cell_step").unwrap().successes(), 2);
+}
+
+#[tokio::test]
+async fn entropy_tells_a_steady_skill_from_an_erratic_one() {
+    for (sometimes, light) in
+        [("", Light::Green), ("spike", Light::Yellow), ("read", Light::Yellow)]
+    {
+        let executor = executor("cell").await;
+        // However heavy the first call is, it is left out.
+        for what in [&["spike"][..], &[sometimes; 2], &[""; 28]].concat() {
+            assert!(executor.call_json("cell", json!({"what": what}).to_string()).await.is_ok());
+        }
+        let monitor = executor.health("cell").unwrap();
+        let (assessment, resources) = (monitor.assessment(), monitor.window().resources);
+        assert_eq!([resources.cpu.count, resources.memory.count, resources.io.count], [30; 3]);
+        assert_eq!(assessment.light, light, "{assessment:?} {resources:?}");
+    }
+}
+
+/// Tells its own baggage, and that of a call which it makes.
+#[skill(isolate)]
+async fn cell_traced(#[inject] cx: &Context) -> Result<[Option<String>; 2], Internal> {
+    Ok([cell_baggage(cx).await, CellBaggageSkill::call(cx, ()).await?])
+}
+
+/// Tells its baggage.
+#[skill]
+async fn cell_baggage(#[inject] cx: &Context) -> Option<String> {
+    cx.trace()?.baggage().map(str::to_owned)
+}
+
+#[tokio::test]
+async fn a_trace_reaches_a_worker_and_its_nested_calls_but_not_the_next_call() {
+    let executor = executor("cell_traced").await;
+    let parent = "00-5b8aa5a2d2c872e8321cf37308d69df2-051581bf3cb55c13-01";
+    let trace = TraceContext::new(parent, None, Some("tenant=7")).unwrap();
+    let call = || executor.call_json("cell_traced", "{}");
+    assert_eq!(call().trace(trace).await.json(), Some(r#"["tenant=7","tenant=7"]"#));
+    assert_eq!(call().await.json(), Some("[null,null]"));
 }
