@@ -1,8 +1,5 @@
 //! A call that has been described and not yet made.
 
-#[path = "trace.rs"]
-pub(crate) mod trace;
-
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,11 +7,9 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 
-pub use trace::TraceContext;
-
 use crate::caller::OWNER;
 use crate::executor::Target;
-use crate::{Caller, Context, Executor, Progress, Reply};
+use crate::{Caller, Context, Executor, Progress, Reply, TraceContext};
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 /// What completes when the caller gives up.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::call::{Call, Json, ProgressSink, Terms, TraceContext};
-use crate::{CallId, Caller, Executor};
+use crate::call::{Call, Json, ProgressSink, Terms};
+use crate::{CallId, Caller, Executor, TraceContext};
 
 /// The call that a skill is serving. Take it as `#[inject] cx: &Context`.
 ///

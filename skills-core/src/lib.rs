@@ -54,6 +54,7 @@ mod schema;
 mod secret;
 mod skill;
 mod skill_error;
+mod trace;
 mod type_map;
 mod worker_test;
 
@@ -79,7 +80,8 @@ pub use reply::Reply;
 pub use secret::Secret;
 pub use skill::Skill;
 pub use skill_error::{CodedError, Internal, SkillError};
-pub use skills_contract::{Contract, ErrorCode, Version, codes};
+pub use skills_contract::{Contract, ErrorCode, Goal, Version, codes};
+pub use trace::TraceContext;
 
 /// What a [`Contract`] says about failure and load.
 pub mod policy {

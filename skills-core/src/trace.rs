@@ -12,7 +12,7 @@ const TRACEPARENT_BYTES: usize = 55;
 /// The W3C trace context of a call. Each part is safe to send on as an HTTP header.
 ///
 /// ```
-/// use skills_core::health::TraceContext;
+/// use skills_core::TraceContext;
 ///
 /// let parent = "00-5b8aa5a2d2c872e8321cf37308d69df2-051581bf3cb55c13-01";
 /// let trace = TraceContext::new(parent, None, Some("tenant=7")).unwrap();

@@ -64,7 +64,8 @@ fn demand(rule: &str, message: &str) -> String {
     match rule {
         "required" => "is required".to_owned(),
         "additionalProperties" => "is not a known field".to_owned(),
-        "syntax" | "json" => "is not JSON".to_owned(),
+        "syntax" => "is not JSON".to_owned(),
+        "json" => "cannot be written as JSON".to_owned(),
         "limit" => "is past a limit".to_owned(),
         _ if message.starts_with("must ") => {
             shorten(message.split(", got ").next().unwrap_or_default(), LONGEST_TEXT)

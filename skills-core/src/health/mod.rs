@@ -58,6 +58,5 @@ pub(crate) use settings::Oversight;
 pub use settings::Settings;
 pub use tally::{Pipelines, Tally};
 
-pub use crate::call::TraceContext;
 #[doc(hidden)]
 pub use crate::executor::Limiter;

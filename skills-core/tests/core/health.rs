@@ -3,11 +3,9 @@ use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use skills_core::health::{
-    Light, Pipelines, Suspension, Tally, Thresholds, TraceContext, Verdicts, assess,
-};
+use skills_core::health::{Light, Pipelines, Suspension, Tally, Thresholds, Verdicts, assess};
 use skills_core::prelude::*;
-use skills_core::{Builder, CodedError, Contract};
+use skills_core::{Builder, CodedError, Contract, TraceContext};
 use tokio::time::sleep;
 
 use crate::support::{Notes, builder, code, executor};
@@ -401,7 +399,7 @@ async fn errors_cluster_by_the_contracts_words_and_callers_are_bounded() {
         "1 it is not JSON",
         "1 /* is not a known field",
         "1 /count must be an integer",
-        "1 /* is not JSON",
+        "1 /* cannot be written as JSON",
     ];
     assert_eq!(clusters, expected);
     let callers = &tally.callers;

@@ -5,9 +5,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde_json::json;
-use skills_core::health::{Light, TraceContext};
+use skills_core::health::Light;
 use skills_core::prelude::*;
-use skills_core::{Builder, SetupError};
+use skills_core::{Builder, SetupError, TraceContext};
 use tokio::sync::mpsc;
 
 use crate::support::{Notes, builder, code, mistakes};
@@ -360,7 +360,7 @@ async fn entropy_tells_a_steady_skill_from_an_erratic_one() {
     {
         let executor = executor("cell").await;
         // However heavy the first call is, it is left out.
-        for what in [&["spike"][..], &[sometimes; 2], &[""; 28]].concat() {
+        for what in [&["spike"][..], &[sometimes; 4], &[""; 26]].concat() {
             assert!(executor.call_json("cell", json!({"what": what}).to_string()).await.is_ok());
         }
         let monitor = executor.health("cell").unwrap();

@@ -9,13 +9,12 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::call::TraceContext;
-use crate::call::trace::Headers;
 use crate::error::Report;
 use crate::health::Usage;
 use crate::job::Refusal;
 use crate::json::WriteError;
-use crate::{CallId, Caller};
+use crate::trace::Headers;
+use crate::{CallId, Caller, TraceContext};
 
 /// Goes on the main socket, straight to the thread that runs the skill. The payload is the input.
 #[derive(Serialize, Deserialize)]
