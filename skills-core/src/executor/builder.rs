@@ -11,7 +11,7 @@ use super::policy::Guard;
 use super::{Executor, Observer, Outcome, PendingCall, Target};
 use crate::__private::testing::Tamperer;
 use crate::descriptor::Dependency;
-use crate::health::{self, Oversight, Settings};
+use crate::health::Oversight;
 use crate::registry::{Body, Entry};
 use crate::type_map::TypeMap;
 use crate::{BuildError, Context, Contract, Limits, Location, Problem, SkillError, job, json};
@@ -177,7 +177,7 @@ impl Builder {
     }
 
     #[track_caller]
-    fn change(mut self, name: &str, change: Change) -> Self {
+    pub(super) fn change(mut self, name: &str, change: Change) -> Self {
         self.changes.push((name.to_owned(), change, Location::caller()));
         self
     }
@@ -222,45 +222,6 @@ impl Builder {
     pub fn observe(mut self, observer: impl Fn(&Outcome<'_>) + Send + Sync + 'static) -> Self {
         self.observers.push(Box::new(observer));
         self
-    }
-
-    /// Changes the thresholds, the window or other [`Settings`] of live health.
-    #[track_caller]
-    pub fn adjust_health(mut self, adjust: impl FnOnce(&mut Settings)) -> Self {
-        adjust(&mut self.oversight.settings);
-        if let Err(mistake) = self.oversight.settings.check() {
-            let message = format!("in the health settings, {mistake}");
-            self.problems.push(Problem { location: Location::caller(), message });
-        }
-        self
-    }
-
-    /// Makes a skill that turns red answer `SUSPENDED`, or with its fallback,
-    /// until a probe or an operator restores it.
-    pub fn suspend_when_red(mut self) -> Self {
-        self.oversight.settings.suspend_when_red = true;
-        self
-    }
-
-    /// Tells `listener` when a skill changes its light, or is suspended or restored.
-    /// It runs on the thread of the call or the reading that found the change.
-    pub fn on_health_change(
-        mut self,
-        listener: impl Fn(&health::Change<'_>) + Send + Sync + 'static,
-    ) -> Self {
-        self.oversight.listeners.push(Box::new(listener));
-        self
-    }
-
-    /// Keeps the input and the output of this share of a skill's successful calls, for
-    /// [review](health::Monitor::take_samples). No payload is kept otherwise.
-    #[track_caller]
-    pub fn sample(mut self, name: &str, share: f64) -> Self {
-        if !(0.0..=1.0).contains(&share) {
-            let message = format!("the share of calls to sample must be from 0 to 1, got {share}");
-            self.problems.push(Problem { location: Location::caller(), message });
-        }
-        self.change(name, Change::Sample(share))
     }
 
     /// Checks every contract and compiles its validators.

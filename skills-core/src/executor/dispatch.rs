@@ -11,13 +11,12 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use tracing::Span;
-use tracing::field::Empty;
 
 use super::attempt::{Attempt, Run, Seat};
 use super::failure::Failure;
 use super::payload::Input;
 use super::policy::Policies;
-use super::{Outcome, Shared, Target};
+use super::{Outcome, Shared, Target, span};
 use crate::call::{BoxFuture, Cancel, Terms};
 use crate::health::{Bearing, Ending};
 use crate::registry::Validators;
@@ -84,7 +83,7 @@ pub(crate) async fn dispatch(
         started,
         deadline: terms.deadline(started),
         depth: terms.origin.parent.map_or(0, |parent| parent.0.depth + 1),
-        span: span(contract, id, terms),
+        span: span::open(contract, id, terms),
         has_run: AtomicBool::new(false),
         is_governed: AtomicBool::new(false),
         is_probe: AtomicBool::new(false),
@@ -117,26 +116,6 @@ pub(crate) async fn dispatch(
         );
     }
     flight.land(result, ended)
-}
-
-/// The dotted fields are OpenTelemetry's. No field is worked out unless a subscriber wants the span.
-#[inline]
-fn span(contract: &Contract, id: CallId, terms: &Terms<'_>) -> Span {
-    tracing::info_span!(
-        "skill",
-        skill = contract.name.as_str(),
-        version = %contract.version,
-        call_id = %id,
-        trace_id = terms.trace().map(|trace| tracing::field::display(trace.trace_id())),
-        otel.name = format_args!("execute_tool {}", contract.name),
-        otel.kind = "internal",
-        otel.status_code = Empty,
-        gen_ai.operation.name = "execute_tool",
-        gen_ai.tool.name = contract.name.as_str(),
-        gen_ai.tool.call.id = %id,
-        "gen_ai.tool.type" = "function",
-        "error.type" = Empty,
-    )
 }
 
 /// The work of a call, which is polled and dropped inside the call's span.
@@ -282,8 +261,7 @@ impl<'a> Flight<'a> {
         });
         self.end_probe(bearing);
         if let Some(failure) = failure {
-            self.span.record("error.type", failure.error.code());
-            self.span.record("otel.status_code", "error");
+            span::note_error(&self.span, failure.error.code());
             if let Some(parent) = self.terms.origin.parent.filter(|_| failure.is_callers_doing()) {
                 parent.0.has_excuse.store(true, Relaxed);
             }

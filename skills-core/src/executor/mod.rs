@@ -9,9 +9,11 @@ mod failure;
 #[cfg_attr(not(unix), path = "isolation/unsupported.rs")]
 mod isolation;
 mod outcome;
+mod oversight;
 pub(crate) mod panic;
 pub(crate) mod payload;
 mod policy;
+mod span;
 mod spawned;
 mod startup;
 mod threads;

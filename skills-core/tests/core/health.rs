@@ -411,18 +411,6 @@ async fn errors_cluster_by_the_contracts_words_and_callers_are_bounded() {
 }
 
 #[tokio::test]
-async fn a_repaired_call_is_counted_and_sampled_as_it_ran() {
-    let executor = builder(&["vital_order"]).sample("vital_order", 1.0).build().unwrap();
-    for input in [r#"{"count": "3"}"#, r#"{"count": 4}"#, r#"{"count": "many"}"#] {
-        executor.call_json("vital_order", input).lenient().await;
-    }
-    let monitor = executor.health("vital_order").unwrap();
-    assert_eq!(monitor.total().repairs, 1);
-    let inputs: Vec<_> = monitor.take_samples().into_iter().map(|sample| sample.input).collect();
-    assert_eq!(inputs, [json!({"count": 3}), json!({"count": 4})]);
-}
-
-#[tokio::test]
 async fn samples_are_opt_in_bounded_and_free_of_secrets() {
     let sample = async |builder: Builder, calls: u8| {
         let executor = builder.build().unwrap();

@@ -1,0 +1,46 @@
+//! The builder's methods for live health.
+
+use super::builder::{Builder, Change};
+use crate::health::{self, Settings};
+use crate::{Location, Problem};
+
+impl Builder {
+    /// Changes the thresholds, the window or other [`Settings`] of live health.
+    #[track_caller]
+    pub fn adjust_health(mut self, adjust: impl FnOnce(&mut Settings)) -> Self {
+        adjust(&mut self.oversight.settings);
+        if let Err(mistake) = self.oversight.settings.check() {
+            let message = format!("in the health settings, {mistake}");
+            self.problems.push(Problem { location: Location::caller(), message });
+        }
+        self
+    }
+
+    /// Makes a skill that turns red answer `SUSPENDED`, or with its fallback,
+    /// until a probe or an operator restores it.
+    pub fn suspend_when_red(mut self) -> Self {
+        self.oversight.settings.suspend_when_red = true;
+        self
+    }
+
+    /// Tells `listener` when a skill changes its light, or is suspended or restored.
+    /// It runs on the thread of the call or the reading that found the change.
+    pub fn on_health_change(
+        mut self,
+        listener: impl Fn(&health::Change<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        self.oversight.listeners.push(Box::new(listener));
+        self
+    }
+
+    /// Keeps the input and the output of this share of a skill's successful calls, for
+    /// [review](health::Monitor::take_samples). No payload is kept otherwise.
+    #[track_caller]
+    pub fn sample(mut self, name: &str, share: f64) -> Self {
+        if !(0.0..=1.0).contains(&share) {
+            let message = format!("the share of calls to sample must be from 0 to 1, got {share}");
+            self.problems.push(Problem { location: Location::caller(), message });
+        }
+        self.change(name, Change::Sample(share))
+    }
+}
