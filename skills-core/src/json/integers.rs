@@ -7,10 +7,20 @@ use simd_json::{Node as Slot, StaticNode};
 
 use super::{Node, View};
 
-pub(super) fn restore(tape: &mut [Slot<'_>], source: &[u8], token_starts: &[u32]) -> bool {
-    let mut literals = (token_starts.iter())
+/// The text of each number, in the order of the tape.
+pub(super) fn literals<'a>(
+    source: &'a [u8],
+    token_starts: &'a [u32],
+) -> impl Iterator<Item = &'a str> {
+    (token_starts.iter())
         .filter_map(|&start| source.get(start as usize..))
-        .filter(|token| matches!(token.first(), Some(b'-' | b'0'..=b'9')));
+        .filter(|token| matches!(token.first(), Some(b'-' | b'0'..=b'9')))
+        .filter_map(|token| token.split(|byte| !b"+-.eE0123456789".contains(byte)).next())
+        .filter_map(|literal| str::from_utf8(literal).ok())
+}
+
+pub(super) fn restore(tape: &mut [Slot<'_>], source: &[u8], token_starts: &[u32]) -> bool {
+    let mut literals = literals(source, token_starts);
     let mut changed = false;
     for slot in tape {
         let is_float = match slot {
@@ -26,10 +36,8 @@ pub(super) fn restore(tape: &mut [Slot<'_>], source: &[u8], token_starts: &[u32]
     changed
 }
 
-/// The integer that the number at the start of `text` stands for, if 64 bits hold it.
-fn exact_integer(text: &[u8]) -> Option<StaticNode> {
-    let length = text.iter().take_while(|byte| b"+-.eE0123456789".contains(byte)).count();
-    let literal = str::from_utf8(&text[..length]).ok()?;
+/// The integer that the number stands for, if 64 bits hold it.
+fn exact_integer(literal: &str) -> Option<StaticNode> {
     let (mantissa, exponent) = literal.split_once(['e', 'E']).unwrap_or((literal, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
 
@@ -52,9 +60,9 @@ mod tests {
     #[test]
     fn only_exact_integers_are_restored() {
         for (literal, integer) in [
-            ("7.0,", Some(StaticNode::U64(7))),
+            ("7.0", Some(StaticNode::U64(7))),
             ("-0.0", Some(StaticNode::U64(0))),
-            ("-1.50E+2}", Some(StaticNode::I64(-150))),
+            ("-1.50E+2", Some(StaticNode::I64(-150))),
             ("1200e-2", Some(StaticNode::U64(12))),
             ("9007199254740993.0", Some(StaticNode::U64(9_007_199_254_740_993))),
             ("7.5", None),
@@ -62,7 +70,7 @@ mod tests {
             ("-9223372036854775809", None),
             ("1e300", None),
         ] {
-            assert_eq!(exact_integer(literal.as_bytes()), integer, "{literal}");
+            assert_eq!(exact_integer(literal), integer, "{literal}");
         }
     }
 }

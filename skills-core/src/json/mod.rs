@@ -7,11 +7,13 @@ mod node;
 mod parse;
 mod read;
 mod screen;
+mod tree;
 mod write;
 
 pub(crate) use node::{Elements, Members, Node, View};
 pub(crate) use parse::{Document, Unreadable, with_document};
 pub(crate) use read::{Arguments, ReadError};
+pub(crate) use tree::Tree;
 pub(crate) use write::{WriteError, Written};
 pub(crate) use write::{reveals_secrets, write_input, write_output};
 

@@ -113,6 +113,10 @@ impl Document<'_> {
         Arguments { root: self.root(), text: self.source }
     }
 
+    pub(super) fn number_literals(&self) -> impl Iterator<Item = &str> {
+        integers::literals(self.source, self.token_starts)
+    }
+
     /// Turns numbers such as `7.0` into integers, and tells whether there were any.
     pub(crate) fn restore_integers(&mut self) -> bool {
         integers::restore(&mut self.tape.0, self.source, self.token_starts)

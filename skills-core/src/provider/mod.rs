@@ -1,9 +1,43 @@
-//! Skills as the tools of a model provider.
+//! Skills as the tools of a model provider: the definitions to send, and the way back.
+//!
+//! ```standalone_crate
+//! use skills_core::provider::{Dialect, Toolset};
+//! use skills_core::{Executor, skill};
+//!
+//! /// Doubles a number.
+//! #[skill(read_only)]
+//! fn math_double(number: u8) -> u16 {
+//!     u16::from(number) * 2
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let executor = Executor::builder().build()?;
+//! let tools = Toolset::new(Dialect::Anthropic, executor.registry().iter());
+//! assert_eq!(tools.definitions()[0]["name"], "math_double");
+//!
+//! let response = r#"{"role": "assistant", "content": [
+//!     {"type": "tool_use", "id": "toolu_1", "name": "math_double", "input": {"number": "21"}}
+//! ]}"#;
+//! let turn = executor.call_tools(&tools, response).await?;
+//! assert_eq!(turn.results[0]["content"][0]["content"], "42");
+//! # Ok(()) }
+//! ```
 
+mod dialect;
 mod mcp;
 mod names;
+mod response;
+mod tool;
+mod toolset;
+mod turn;
 mod view;
 
+pub use dialect::Dialect;
 #[doc(hidden)]
 pub use mcp::{mcp_input_schema, mcp_output_schema, wrapped_output_schema};
 pub use names::{skill_of_tool, tool_description, tool_names};
+pub use response::ResponseError;
+pub use tool::Tool;
+pub use toolset::Toolset;
+pub use turn::Turn;

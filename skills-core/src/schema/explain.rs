@@ -174,10 +174,15 @@ impl Explainer<'_> {
         let sent = node.filter(|_| {
             self.quotes_values && !(self.has_secrets && self.place(pointer).is_secret())
         });
-        let message = match sent.and_then(|node| self.quote(node, rule)) {
+        let mut message = match sent.and_then(|node| self.quote(node, rule)) {
             Some(sent) => format!("{demand}, got {sent}"),
             None => demand.to_owned(),
         };
+        if let Some(View::String(text)) =
+            sent.filter(|_| matches!(rule, "type" | "enum")).map(Node::view)
+        {
+            message.extend(wording::form_wanted(text, &self.place(pointer).types()));
+        }
         self.detail(pointer, rule, message)
     }
 

@@ -16,7 +16,7 @@ mod streamline;
 mod tape;
 mod validator;
 pub(crate) mod walk;
-mod wording;
+pub(crate) mod wording;
 
 pub use adopt::adopt;
 pub(crate) use compare::covers;

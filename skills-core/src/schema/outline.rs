@@ -120,9 +120,9 @@ fn kind(place: &Place<'_>, depth: usize) -> String {
 fn rules(place: &Place<'_>) -> Vec<String> {
     let mut keywords: Vec<_> =
         place.schemas.iter().filter_map(|schema| schema.as_object()).flatten().collect();
-    keywords.sort_by_key(|(keyword, _)| !keyword.to_lowercase().contains("min"));
+    keywords.sort_by_key(|(keyword, _)| wording::reading_order(keyword));
     let mut rules: Vec<_> = (keywords.into_iter())
-        .filter(|(_, limit)| !is_width_of_type(limit))
+        .filter(|(_, limit)| !wording::is_width_of_type(limit))
         .filter_map(|(keyword, limit)| Some(wording::constraint(keyword, limit)?.1))
         .collect();
     rules.dedup();
@@ -132,9 +132,4 @@ fn rules(place: &Place<'_>) -> Vec<String> {
         rules.push(either(&choices));
     }
     rules
-}
-
-/// The ends of the wide number types, and the format of a `Blob`, tell a reader nothing.
-fn is_width_of_type(limit: &Value) -> bool {
-    limit == "byte" || limit.as_f64().is_some_and(|limit| limit.abs() >= i64::MAX as f64)
 }

@@ -92,8 +92,7 @@ impl<'a> Place<'a> {
 
     /// The values that `const` and `enum` name.
     pub(crate) fn choices(&self) -> impl Iterator<Item = &'a Value> {
-        self.keyword("const")
-            .chain(self.keyword("enum").filter_map(|list| list.as_array()).flatten())
+        self.schemas.iter().filter_map(|&schema| walk::choices(schema)).flatten()
     }
 
     pub(crate) fn keyword(

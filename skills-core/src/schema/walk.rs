@@ -153,6 +153,12 @@ pub(crate) fn types(schema: &Value) -> impl Iterator<Item = &str> {
     names.iter().filter_map(Value::as_str)
 }
 
+/// The values that the `const` or `enum` of `schema` names.
+pub(crate) fn choices(schema: &Value) -> Option<&[Value]> {
+    let only = schema.get("const").map(std::slice::from_ref);
+    only.or_else(|| Some(schema.get("enum")?.as_array()?.as_slice()))
+}
+
 /// The name that `type` has for this value.
 pub(crate) fn type_of(value: &Value) -> &'static str {
     match value {

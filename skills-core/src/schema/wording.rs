@@ -1,5 +1,6 @@
 //! Constraints in plain words, for errors and for reading a contract.
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::formats;
@@ -30,6 +31,37 @@ pub(crate) fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, 
         "format" => ("must be", formats::describe(limit.as_str()?)),
         _ => return None,
     })
+}
+
+/// How to write what `text` seems meant to be, if it is no valid JSON for one of these types.
+pub(super) fn form_wanted(text: &str, types: &[&str]) -> Option<String> {
+    let error = serde_json::from_str::<IgnoredAny>(text).err();
+    let is_wanted = |name| types.contains(&name) && !types.contains(&"string");
+    let has_digit = text.contains(|c: char| c.is_ascii_digit());
+    let example = match text.trim_start().chars().next()? {
+        '{' if is_wanted("object") => return Some(format!("; it is not valid JSON: {}", error?)),
+        '[' if is_wanted("array") => return Some(format!("; it is not valid JSON: {}", error?)),
+        _ if has_digit && is_wanted("number") => error.map(|_| "1234.5")?,
+        _ if has_digit && is_wanted("integer") => error.map(|_| "1234")?,
+        _ => return None,
+    };
+    Some(format!("; write it like {example}, with no quotes, unit or thousands separator"))
+}
+
+/// Puts lower bounds before the other constraints.
+pub(crate) fn reading_order(keyword: &str) -> impl Ord + use<> {
+    !keyword.to_lowercase().contains("min")
+}
+
+/// The ends of the wide number types, and the format of a `Blob`, tell a reader nothing.
+pub(crate) fn is_width_of_type(limit: &Value) -> bool {
+    limit == "byte" || limit.as_f64().is_some_and(|limit| limit.abs() >= i64::MAX as f64)
+}
+
+/// With a capital letter. It gets no full stop, which could pass for part of a pattern.
+pub(crate) fn sentence(phrase: &str) -> String {
+    let mut letters = phrase.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// `a string`, `an integer` or `null`.

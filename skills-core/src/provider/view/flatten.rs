@@ -3,14 +3,15 @@
 use serde_json::{Value, json};
 
 use super::tidy::fold_unit_variants;
-use super::{Keywords, UNIONS, choices, describe, keywords_of, list, merge, take_list, take_named};
-use crate::schema::walk;
+use super::{Keywords, UNIONS, describe, keywords_of, list, merge, take_list, take_named};
+use crate::schema::walk::{self, choices};
+use crate::schema::wording::sentence;
 
 /// The root as one object, whose description says which fields go together.
 pub(in crate::provider) fn one_object(root: Value) -> Value {
     let mut flattener = Flattener::new(&root);
     let mut object = flattener.flatten(keywords_of(root.clone()));
-    flattener.notes.iter().for_each(|note| describe(&mut object, note));
+    flattener.notes.iter().for_each(|note| describe(&mut object, &sentence(note)));
     object.into()
 }
 
@@ -33,10 +34,16 @@ impl<'a> Flattener<'a> {
         let mut waiting = vec![std::mem::take(schema)];
         while let Some(mut part) = waiting.pop() {
             waiting.extend(take_list(&mut part, "allOf").into_iter().rev().map(keywords_of));
-            let reference = part.remove("$ref").filter(|_| self.references_left > 0);
-            if let Some(target) = walk::target(self.root, &json!({"$ref": reference})) {
-                self.references_left -= 1;
-                waiting.push(keywords_of(target.clone()));
+            if let Some(reference) = part.remove("$ref") {
+                let target = walk::target(self.root, &json!({"$ref": reference}));
+                if let Some(target) = target.filter(|_| self.references_left > 0) {
+                    self.references_left -= 1;
+                    waiting.push(keywords_of(target.clone()));
+                } else {
+                    // Its fields are unknown here, and must not be shut out.
+                    part.remove("unevaluatedProperties");
+                    schema.remove("unevaluatedProperties");
+                }
             }
             unions.extend(UNIONS.map(|union| (union, take_list(&mut part, union))));
             self.add(schema, part);
@@ -45,14 +52,14 @@ impl<'a> Flattener<'a> {
         unions
     }
 
-    pub(super) fn add(&mut self, schema: &mut Keywords, part: Keywords) {
+    fn add(&mut self, schema: &mut Keywords, part: Keywords) {
         let clashes = merge::loosely(schema, part);
         if !clashes.is_empty() {
             self.notes.push(must_fit(clashes));
         }
     }
 
-    pub(super) fn flatten(&mut self, mut schema: Keywords) -> Keywords {
+    fn flatten(&mut self, mut schema: Keywords) -> Keywords {
         let unions = self.gather(&mut schema);
         self.flatten_gathered(schema, unions)
     }
@@ -66,7 +73,7 @@ impl<'a> Flattener<'a> {
             let forms: Vec<_> = ways.into_iter().map(|way| self.form(way)).collect();
             let how_many = if union == "oneOf" { "exactly one" } else { "one" };
             let lines: String = forms.iter().map(|form| format!("\n- {}", summary(form))).collect();
-            self.notes.push(format!("Must take {how_many} of these forms:{lines}"));
+            self.notes.push(format!("must take {how_many} of {} forms:{lines}", forms.len()));
             add_alternatives(&mut schema, &forms);
         }
         // A condition may bring in fields of its own.
@@ -87,14 +94,14 @@ impl<'a> Flattener<'a> {
     fn form(&mut self, way: Value) -> Value {
         let earlier = self.notes.len();
         let mut form = self.flatten(keywords_of(way));
-        self.notes.drain(earlier..).for_each(|note| describe(&mut form, &note));
+        self.notes.drain(earlier..).for_each(|note| describe(&mut form, &sentence(&note)));
         form.into()
     }
 }
 
 /// The last resort, for a rule that has no plainer words.
 pub(super) fn must_fit(rule: Keywords) -> String {
-    format!("Must also fit the JSON Schema {}.", Value::from(rule))
+    format!("must fit the JSON Schema {}", Value::from(rule))
 }
 
 fn add_alternatives(schema: &mut Keywords, forms: &[Value]) {

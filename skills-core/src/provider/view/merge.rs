@@ -6,7 +6,7 @@ use super::{Keywords, keywords_of, list, take_list};
 use crate::schema::{tighten, walk};
 
 /// Keywords of which the outer schema's is the one to keep.
-const NOTES: [&str; 5] = ["title", "description", "default", "examples", "$comment"];
+pub(super) const NOTES: [&str; 5] = ["title", "description", "default", "examples", "$comment"];
 
 /// Keywords whose meaning depends on the keywords beside them.
 const FOR_THE_REST: [&str; 4] =

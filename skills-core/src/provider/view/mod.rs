@@ -1,13 +1,25 @@
 //! Views of a schema. The contract keeps the exact one, and the executor enforces that.
+//!
+//! [`portable`] makes the view for MCP. For a provider, [`lower`] takes that down to its dialect,
+//! a [`Budget`] decides whether it can be strict, and a [`Disguise`] makes the last changes.
 
+mod budget;
+mod disguise;
 mod flatten;
 mod inline;
+mod lower;
 mod merge;
+mod rules;
+mod shapes;
 mod tidy;
 
-pub(super) use flatten::one_object;
 use serde_json::{Map, Value};
 
+pub(super) use self::budget::Budget;
+pub(super) use self::disguise::Disguise;
+pub(super) use self::flatten::one_object;
+pub(super) use self::lower::{Lowered, lower};
+pub(super) use self::rules::Rules;
 use crate::schema::{self, Origin, Side};
 
 type Keywords = Map<String, Value>;
@@ -49,12 +61,6 @@ fn take_named(schema: &mut Keywords, keyword: &str) -> Keywords {
 
 fn list<'a>(schema: &'a Keywords, keyword: &str) -> &'a [Value] {
     schema.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
-}
-
-/// The values that `const` or `enum` names.
-fn choices(schema: &Value) -> Option<&[Value]> {
-    let only = schema.get("const").map(std::slice::from_ref);
-    only.or_else(|| Some(schema.get("enum")?.as_array()?.as_slice()))
 }
 
 /// Adds a line to the description.

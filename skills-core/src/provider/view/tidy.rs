@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Keywords, UNIONS, choices, describe, keywords_of, list, merge, take_list};
-use crate::schema::{Side, walk};
+use super::{Keywords, UNIONS, describe, keywords_of, list, merge, take_list};
+use crate::schema::Side;
+use crate::schema::walk::{self, choices};
 
 /// Where every client takes `true` and `false` for a schema.
 const MAY_BE_BOOLEAN: [&str; 3] =
@@ -119,7 +120,7 @@ fn drop_needless_nulls(schema: &mut Keywords) {
 }
 
 /// No keyword tells `Option<Option<T>>` from `Option<T>`, so the description has to.
-pub(super) fn gives_null_a_meaning(field: &Value) -> bool {
+fn gives_null_a_meaning(field: &Value) -> bool {
     let description = field["description"].as_str().unwrap_or_default();
     let mut words = description.split(|c: char| !c.is_alphanumeric());
     !field["default"].is_null() || words.any(|word| word.eq_ignore_ascii_case("null"))
@@ -152,7 +153,7 @@ fn drop_null(field: &mut Keywords) {
 }
 
 /// Turns a list of types into alternatives, each with the keywords that are about its type.
-fn split_type_list(schema: &mut Keywords) {
+pub(super) fn split_type_list(schema: &mut Keywords) {
     if list(schema, "type").is_empty() || UNIONS.iter().any(|&union| schema.contains_key(union)) {
         return;
     }
@@ -181,7 +182,7 @@ fn split_type_list(schema: &mut Keywords) {
 }
 
 /// Whether the keyword constrains values of this type alone.
-pub(super) fn is_about(keyword: &str, type_name: &str) -> bool {
+fn is_about(keyword: &str, type_name: &str) -> bool {
     let keywords: &[&str] = match type_name {
         "string" => &["minLength", "maxLength", "pattern", "format"],
         "integer" | "number" => {

@@ -1,0 +1,200 @@
+//! Reads what a provider has answered.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::Dialect;
+use crate::schema::shorten;
+
+/// Why a body holds no turn of a model: it is the provider's error, or not its format.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ResponseError(String);
+
+impl fmt::Display for ResponseError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for ResponseError {}
+
+pub(super) struct Response<'a> {
+    pub(super) said: Vec<Value>,
+    pub(super) text: String,
+    pub(super) requests: Vec<Request<'a>>,
+}
+
+/// One tool call.
+pub(super) struct Request<'a> {
+    /// Only Gemini may give none.
+    pub(super) id: Option<String>,
+    pub(super) name: String,
+    pub(super) arguments: Cow<'a, str>,
+    pub(super) is_cut_off: bool,
+}
+
+impl<'a> Request<'a> {
+    /// The arguments stay text: a `Value` would round long numbers and hide a repeated key.
+    fn new(id: Option<String>, name: String, arguments: Option<&'a RawValue>) -> Self {
+        let raw = arguments.map_or("", RawValue::get);
+        let arguments = serde_json::from_str::<String>(raw).map_or(Cow::Borrowed(raw), Cow::Owned);
+        Self { id, name, arguments, is_cut_off: false }
+    }
+}
+
+type Reading<'a> = Result<Response<'a>, String>;
+
+pub(super) fn read(dialect: Dialect, body: &[u8]) -> Result<Response<'_>, ResponseError> {
+    let unreadable =
+        |cause: String| ResponseError(format!("cannot use the response of {dialect}: {cause}"));
+    let whole: Value = serde_json::from_slice(body)
+        .map_err(|error| unreadable(format!("it is not one JSON document: {error}")))?;
+    if let Some(error) = whole.get("error").filter(|error| !error.is_null()) {
+        let message = shorten(&error.get("message").unwrap_or(error).to_string(), 1000);
+        return Err(ResponseError(format!("{dialect} answered with an error: {message}")));
+    }
+    let reading = match dialect {
+        Dialect::OpenAiChat => chat(body, &whole),
+        Dialect::OpenAiResponses => responses(body, &whole),
+        Dialect::Anthropic => anthropic(body, &whole),
+        Dialect::Gemini => gemini(body, &whole),
+    };
+    reading.map_err(unreadable)
+}
+
+/// The list at the end of `path`, as the text of each item, and as values.
+fn items<'a, 'v>(
+    body: &'a [u8],
+    whole: &'v Value,
+    path: &str,
+) -> Result<Vec<(&'a RawValue, &'v Value)>, String> {
+    let values = whole.pointer(path).and_then(Value::as_array);
+    let values = values.ok_or_else(|| format!("it has no list at {path}"))?;
+    let mut raw: &RawValue = serde_json::from_slice(body).map_err(|error| error.to_string())?;
+    for step in path.split('/').skip(1) {
+        let next = match step.parse::<usize>() {
+            Ok(index) => parse::<Vec<_>>(raw)?.get(index).copied(),
+            Err(_) => member(raw, step),
+        };
+        raw = next.ok_or_else(|| format!("it has no list at {path}"))?;
+    }
+    Ok(parse::<Vec<_>>(raw)?.into_iter().zip(values).collect())
+}
+
+fn parse<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
+    serde_json::from_str(raw.get()).map_err(|error| error.to_string())
+}
+
+fn member<'a>(object: &'a RawValue, key: &str) -> Option<&'a RawValue> {
+    parse::<std::collections::HashMap<String, _>>(object).ok()?.remove(key)
+}
+
+fn text_at(call: &Value, key: &str) -> Result<String, String> {
+    call[key].as_str().map(str::to_owned).ok_or_else(|| format!("a tool call has no `{key}`"))
+}
+
+/// The texts of the parts that `is_shown` picks, joined.
+fn shown_text(parts: &Value, is_shown: impl Fn(&Value) -> bool) -> String {
+    let shown = parts.as_array().into_iter().flatten().filter(|part| is_shown(part));
+    shown.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str())).collect()
+}
+
+fn chat<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
+    let choice = &whole["choices"][0];
+    let message = choice.get("message").filter(|message| message.is_object());
+    let message = message.ok_or("it has no message at /choices/0/message")?;
+    let mut requests = Vec::new();
+    if !message["tool_calls"].is_null() {
+        for (raw, call) in items(body, whole, "/choices/0/message/tool_calls")? {
+            let kind = call["type"].as_str().unwrap_or("function");
+            let arguments = member(raw, kind).and_then(|function| member(function, "arguments"));
+            let (id, name) = (text_at(call, "id")?, text_at(&call[kind], "name")?);
+            requests.push(Request::new(Some(id), name, arguments));
+        }
+    }
+    if let Some(last) = requests.last_mut() {
+        last.is_cut_off =
+            matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter"));
+    }
+    let text = message["content"].as_str().or(message["refusal"].as_str());
+    let text = text.map_or_else(|| shown_text(&message["content"], |_| true), str::to_owned);
+    Ok(Response { said: vec![message.clone()], text, requests })
+}
+
+fn responses<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
+    if let Some(status @ ("queued" | "in_progress" | "cancelled")) = whole["status"].as_str() {
+        return Err(format!("its status is `{status}`"));
+    }
+    let output = items(body, whole, "/output")?;
+    let mut response = Response { said: Vec::new(), text: String::new(), requests: Vec::new() };
+    for (index, &(raw, item)) in output.iter().enumerate() {
+        if item["type"] == "function_call" {
+            let (id, name) = (text_at(item, "call_id")?, text_at(item, "name")?);
+            let is_cut_off = match item["status"].as_str() {
+                Some(status) => status != "completed",
+                None => whole["status"] == "incomplete" && index + 1 == output.len(),
+            };
+            let request = Request::new(Some(id), name, member(raw, "arguments"));
+            response.requests.push(Request { is_cut_off, ..request });
+        } else if item["type"] == "message" {
+            response.text += &shown_text(&item["content"], |_| true);
+        }
+        response.said.push(item.clone());
+    }
+    Ok(response)
+}
+
+fn anthropic<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
+    let blocks = items(body, whole, "/content")?;
+    let was_stopped = matches!(
+        whole["stop_reason"].as_str(),
+        Some("max_tokens" | "model_context_window_exceeded" | "refusal")
+    );
+    let mut requests = Vec::new();
+    for (index, &(raw, block)) in blocks.iter().enumerate() {
+        if block["type"] == "tool_use" {
+            let (id, name) = (text_at(block, "id")?, text_at(block, "name")?);
+            let request = Request::new(Some(id), name, member(raw, "input"));
+            requests
+                .push(Request { is_cut_off: was_stopped && index + 1 == blocks.len(), ..request });
+        }
+    }
+    Ok(Response {
+        said: vec![json!({"role": "assistant", "content": whole["content"]})],
+        text: shown_text(&whole["content"], |block| block["type"] == "text"),
+        requests,
+    })
+}
+
+fn gemini<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
+    let candidate = &whole["candidates"][0];
+    let content = &candidate["content"];
+    let stop =
+        candidate["finishReason"].as_str().or(whole["promptFeedback"]["blockReason"].as_str());
+    let parts = match stop {
+        Some("STOP") if content["parts"].is_null() => Vec::new(),
+        Some(reason) if content["parts"].is_null() => {
+            return Err(format!("it has no content, for the reason {reason:?}"));
+        }
+        _ => items(body, whole, "/candidates/0/content/parts")?,
+    };
+    let mut requests = Vec::new();
+    for (index, &(raw, part)) in parts.iter().enumerate() {
+        if let Some(call) = part.get("functionCall").filter(|call| !call.is_null()) {
+            let id = call["id"].as_str().map(str::to_owned);
+            let arguments = member(raw, "functionCall").and_then(|call| member(call, "args"));
+            let request = Request::new(id, text_at(call, "name")?, arguments);
+            let is_cut_off = stop == Some("MAX_TOKENS") && index + 1 == parts.len();
+            requests.push(Request { is_cut_off, ..request });
+        }
+    }
+    Ok(Response {
+        said: Vec::from_iter((!parts.is_empty()).then(|| content.clone())),
+        text: shown_text(&content["parts"], |part| part["thought"] != true),
+        requests,
+    })
+}

@@ -1,0 +1,98 @@
+use serde_json::{Value, json};
+
+use super::view::Budget;
+use super::{Dialect, Tool, tool_names};
+use crate::Contract;
+
+const MOST_GEMINI_TOOLS: usize = 512;
+
+/// The tools that one request offers to a model, which can call no others.
+///
+/// ```
+/// use serde_json::json;
+/// use skills_core::Contract;
+/// use skills_core::provider::{Dialect, Toolset};
+///
+/// let mut contract = Contract::new("event_log", "Stores an event.");
+/// contract.input_schema = json!({"properties": {"details": {}}});
+///
+/// let tools = Toolset::new(Dialect::OpenAiResponses, [&contract]);
+/// assert_eq!(tools.definitions()[0]["strict"], false);
+/// assert_eq!(tools.notes(), ["`event_log` is not strict: `details` takes any value"]);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Toolset {
+    pub(super) dialect: Dialect,
+    tools: Vec<Tool>,
+}
+
+impl Toolset {
+    /// Makes each tool strict that can be. Where the provider has a budget for strict tools,
+    /// it is spent in the order given.
+    pub fn new<'a>(dialect: Dialect, contracts: impl IntoIterator<Item = &'a Contract>) -> Self {
+        Self::with_budget(dialect, contracts, Budget::of(dialect))
+    }
+
+    /// Makes no tool strict, for a model or a server that has no strict mode.
+    pub fn without_strict<'a>(
+        dialect: Dialect,
+        contracts: impl IntoIterator<Item = &'a Contract>,
+    ) -> Self {
+        Self::with_budget(dialect, contracts, None)
+    }
+
+    fn with_budget<'a>(
+        dialect: Dialect,
+        contracts: impl IntoIterator<Item = &'a Contract>,
+        mut budget: Option<Budget>,
+    ) -> Self {
+        // Two selections that were chained may overlap, and providers refuse a repeated name.
+        let mut seen = ahash::AHashSet::new();
+        let contracts: Vec<_> =
+            contracts.into_iter().filter(|contract| seen.insert(contract.id())).collect();
+        let tools = (tool_names(&contracts).into_iter().zip(contracts))
+            .map(|(name, contract)| Tool::new(dialect, name, contract, budget.as_mut()))
+            .collect();
+        Self { dialect, tools }
+    }
+
+    /// The value of the request's `tools` field.
+    pub fn definitions(&self) -> Value {
+        let definitions: Vec<_> = self.tools.iter().map(Tool::definition).collect();
+        match self.dialect {
+            Dialect::Gemini if !definitions.is_empty() => {
+                json!([{"functionDeclarations": definitions}])
+            }
+            _ => definitions.into(),
+        }
+    }
+
+    /// The tools, in the order given.
+    pub fn tools(&self) -> &[Tool] {
+        &self.tools
+    }
+
+    /// The tool that a model calls by this name.
+    pub fn get(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// For people: which tools are not strict and why, and which rules only a description states.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let count = self.tools.len();
+        if self.dialect == Dialect::Gemini && count > MOST_GEMINI_TOOLS {
+            notes.push(format!(
+                "Gemini takes at most {MOST_GEMINI_TOOLS} tools, and these are {count}: offer a subset"
+            ));
+        }
+        for Tool { name, not_strict_because, left_out, .. } in &self.tools {
+            let reason = not_strict_because.iter();
+            notes.extend(reason.map(|reason| format!("`{name}` is not strict: {reason}")));
+            if !left_out.is_empty() {
+                notes.push(format!("`{name}` says only in words that {}", left_out.join("; ")));
+            }
+        }
+        notes
+    }
+}

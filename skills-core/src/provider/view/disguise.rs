@@ -1,0 +1,128 @@
+//! The two changes to a schema that show in the arguments, and so have to be undone: other
+//! names for fields, and `null` for a field that is left out.
+
+use serde_json::{Value, json};
+
+use super::{Keywords, Rules, describe, keywords_of, plain_name, take_list, take_named};
+use crate::Limits;
+use crate::json::Tree;
+use crate::provider::Dialect;
+use crate::schema::{Place, walk};
+
+#[derive(Clone, Debug)]
+pub(in crate::provider) struct Disguise {
+    /// The real name and the alias of each field that has one.
+    aliases: Vec<(String, String)>,
+    null_means_absent: bool,
+    /// The view with its aliases, and without the nulls that were added.
+    shape: Value,
+}
+
+impl Disguise {
+    pub(in crate::provider) fn apply(view: &mut Value, rules: Rules) -> Self {
+        let aliases = if rules.dialect == Dialect::Anthropic { aliases(view) } else { Vec::new() };
+        if !aliases.is_empty() {
+            for_each_object(view, &|object| rename_fields(object, &aliases));
+        }
+        let shape = view.clone();
+        if rules.requires_every_field() {
+            for_each_object(view, &require_every_field);
+        }
+        Self { aliases, null_means_absent: *view != shape, shape }
+    }
+
+    /// The arguments as the contract wants them, unless they are so already or are unreadable.
+    pub(in crate::provider) fn undo(&self, sent: &[u8], limits: &Limits) -> Option<Vec<u8>> {
+        if self.aliases.is_empty() && !self.null_means_absent {
+            return None;
+        }
+        let mut arguments = Tree::parse(sent, limits).ok()?;
+        self.restore(&mut arguments, &Place::root(&self.shape));
+        Some(arguments.to_json())
+    }
+
+    fn restore(&self, value: &mut Tree, place: &Place<'_>) {
+        match value {
+            Tree::Array(items) => {
+                // A view has no tuples, so all items have the same place.
+                let place = place.child("0");
+                items.iter_mut().for_each(|item| self.restore(item, &place));
+            }
+            Tree::Object(members) => members.retain_mut(|(key, member)| {
+                let child = place.child(key);
+                self.restore(member, &child);
+                if !place.keyword("properties").any(|fields| fields.get(&*key).is_some()) {
+                    return true;
+                }
+                if let Some((real, _)) = self.aliases.iter().find(|(_, alias)| alias == key) {
+                    key.clone_from(real);
+                }
+                let is_null = matches!(member, Tree::Null);
+                !(self.null_means_absent && is_null && !child.types().contains(&"null"))
+            }),
+            _ => {}
+        }
+    }
+}
+
+fn aliases(view: &Value) -> Vec<(String, String)> {
+    let objects = walk::all(view).into_iter().filter_map(|schema| schema["properties"].as_object());
+    let mut names: Vec<_> = objects.flat_map(Keywords::keys).collect();
+    names.sort_unstable();
+    names.dedup();
+    let mut aliases = Vec::<(String, String)>::new();
+    for &name in names.iter().filter(|&&name| plain_name(name, |_| false) != *name) {
+        let alias = plain_name(name, |alias| {
+            names.iter().any(|&name| name == alias) || aliases.iter().any(|(_, used)| used == alias)
+        });
+        aliases.push((name.clone(), alias));
+    }
+    aliases
+}
+
+fn for_each_object(schema: &mut Value, change: &dyn Fn(&mut Keywords)) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    walk::for_each_subschema(keywords, |_, subschema| for_each_object(subschema, change));
+    if keywords.contains_key("properties") {
+        change(keywords);
+    }
+}
+
+fn rename_fields(object: &mut Keywords, aliases: &[(String, String)]) {
+    let mut fields = take_named(object, "properties");
+    for (real, alias) in aliases {
+        let Some(field) = fields.remove(real) else { continue };
+        let mut field = keywords_of(field);
+        describe(&mut field, &format!("Elsewhere this field is called `{real}`."));
+        fields.insert(alias.clone(), field.into());
+        let required = object.get_mut("required").and_then(Value::as_array_mut);
+        required
+            .into_iter()
+            .flatten()
+            .filter(|name| *name == real)
+            .for_each(|name| *name = json!(alias));
+    }
+    object.insert("properties".to_owned(), fields.into());
+}
+
+fn require_every_field(object: &mut Keywords) {
+    let required = take_list(object, "required");
+    let mut fields = take_named(object, "properties");
+    for (name, field) in &mut fields {
+        if required.iter().any(|required| required == name)
+            || Place::root(field).types().contains(&"null")
+        {
+            continue;
+        }
+        let mut plain = keywords_of(field.take());
+        let mut nullable = Keywords::from_iter(plain.remove_entry("description"));
+        nullable.extend(super::merge::any_of([plain.into(), json!({"type": "null"})]));
+        *field = nullable.into();
+    }
+    // In the order in which JavaScript holds the keys, so that OpenAI's SDK changes nothing.
+    let mut names: Vec<_> = fields.keys().cloned().collect();
+    let as_index = |name: &str| name.parse::<u32>().ok().filter(|index| index.to_string() == name);
+    names.sort_by_key(|name| as_index(name).unwrap_or(u32::MAX));
+    object.insert("required".to_owned(), names.into());
+    object.insert("properties".to_owned(), fields.into());
+}
