@@ -509,3 +509,15 @@ async fn a_span_follows_the_conventions_of_opentelemetry() {
     assert!(closed[1].contains(&expected), "{closed:?}");
     assert_eq!(closed[0].matches(&PARENT[3..35]).count(), 2, "the nested call inherits the trace");
 }
+
+#[tokio::test]
+async fn a_repaired_call_is_counted_and_sampled_as_it_ran() {
+    let executor = builder(&["vital_order"]).sample("vital_order", 1.0).build().unwrap();
+    for input in [r#"{"count": "3"}"#, r#"{"count": 4}"#, r#"{"count": "many"}"#] {
+        executor.call_json("vital_order", input).lenient().await;
+    }
+    let monitor = executor.health("vital_order").unwrap();
+    assert_eq!(monitor.total().repairs, 1);
+    let inputs: Vec<_> = monitor.take_samples().into_iter().map(|sample| sample.input).collect();
+    assert_eq!(inputs, [json!({"count": 3}), json!({"count": 4})]);
+}
