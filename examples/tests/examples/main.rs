@@ -1,10 +1,12 @@
 //! The example skills, called as their users call them.
 
+mod agent;
 mod booking;
 mod cli;
 mod contract;
 mod invoice;
 mod keywords;
+mod providers;
 mod table;
 
 use std::process::{Command, Output};

@@ -1,5 +1,7 @@
 //! Runs the tool calls of one response.
 
+use std::fmt;
+
 use futures_util::{FutureExt, StreamExt, stream};
 use serde_json::Value;
 use tokio::time::Instant;
@@ -14,7 +16,6 @@ use crate::{Call, CallError, Executor, Reply, codes};
 const MOST_AT_ONCE: usize = 16;
 
 /// What a model said, and the answers to its tool calls.
-#[derive(Debug)]
 #[non_exhaustive]
 pub struct Turn {
     /// The model's own messages, to be added to the conversation before the results.
@@ -25,6 +26,16 @@ pub struct Turn {
     pub text: String,
     /// The name that each call asked for, with its reply, in the model's order.
     pub calls: Vec<(String, Reply)>,
+}
+
+impl fmt::Debug for Turn {
+    // Not `said`, whose arguments may hold a secret.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Turn")
+            .field("text", &self.text)
+            .field("calls", &self.calls)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Executor {

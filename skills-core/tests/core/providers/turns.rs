@@ -106,6 +106,7 @@ async fn results_are_in_the_dialect_and_in_the_order_of_the_calls() {
             ]}]),
         };
         let turn = answer(dialect, &calls).await;
+        assert!(!format!("{turn:?}").contains("seconds"), "arguments may be secret");
         assert_eq!((Value::from(turn.results), &*turn.text), (expected, "On it."));
         assert!(json!(turn.said).to_string().contains("c1"));
     }
