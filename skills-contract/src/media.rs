@@ -106,6 +106,25 @@ pub fn canonical(name: &str) -> Option<&'static str> {
     spellings.find(|(spelling, _)| spelling.eq_ignore_ascii_case(name)).map(|(_, known)| known)
 }
 
+/// Whether each file of the type or family `narrow` is also one of `wide`.
+pub fn covers(wide: &str, narrow: &str) -> bool {
+    let [wide, narrow] = [wide, narrow].map(|name| canonical(name).unwrap_or(name));
+    match wide {
+        _ if wide == narrow => true,
+        BYTES => true,
+        "text/plain" | "text/*" => TEXTS.contains(&narrow) || narrow == "text/*",
+        "application/xml" => narrow.ends_with("+xml"),
+        "application/zip" => {
+            ["+zip", ".opendocument.", ".openxmlformats-"].iter().any(|mark| narrow.contains(mark))
+        }
+        _ => wide.strip_suffix('*').is_some_and(|family| narrow.starts_with(family)),
+    }
+}
+
+/// Says that [`KEYWORD`] stands where it would check nothing.
+pub const MISPLACED: &str = "`allowed_mime_types` applies to a `Blob` only: put it beside \
+                             `format: byte`, and for a list, on its items";
+
 /// Reads the value of [`KEYWORD`].
 pub fn allowed(list: &Value) -> Result<Vec<&'static str>, String> {
     let usage = || format!("`{KEYWORD}` lists one or more media types, such as [\"image/png\"]");

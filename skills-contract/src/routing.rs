@@ -200,7 +200,19 @@ impl Contract {
         }
         check("/accepts/pattern", accepts.pattern.as_deref().map_or(Ok(()), check_pattern));
         let pointer = if accepts.field.is_some() { "/accepts/field" } else { "/accepts" };
-        check(pointer, self.inlet().map(drop));
+        check(pointer, self.inlet().and_then(|inlet| self.check_other_fields(inlet)));
+    }
+
+    fn check_other_fields(&self, Inlet { field, .. }: Inlet<'_>) -> Result<(), String> {
+        let objects = parts(&self.input_schema, &self.input_schema);
+        let required = objects.iter().filter_map(|object| object["required"].as_array()).flatten();
+        match required.filter_map(Value::as_str).find(|name| *name != field) {
+            Some(other) => Err(format!(
+                "a routed call has only the file, in `{field}`, so `{other}` cannot be required: \
+                 give it a default, or remove `accepts`"
+            )),
+            None => Ok(()),
+        }
     }
 }
 

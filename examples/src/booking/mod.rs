@@ -11,7 +11,10 @@ use crate::invoice::{Invoice, InvoiceExtractionSkill, Scan};
 const LIMIT: f64 = 100_000.0;
 
 /// Reads an invoice, checks its amount and posts it to the ledger.
-#[pipeline(tags = ["finance"])]
+#[pipeline(
+    tags = ["finance"], owner = "finance-team",
+    goal("Saves checking an invoice and booking it.", value = 2, unit = "minutes"),
+)]
 pub fn invoice_book() -> impl Flow<Input = Scan, Output = Posting> {
     InvoiceExtractionSkill
         .then(AmountValidateSkill)
@@ -32,7 +35,7 @@ pub enum AmountError {
 }
 
 /// Passes on an invoice whose amount is at most 100,000, with at most two decimal places.
-#[skill(tags = ["finance"], read_only)]
+#[skill(tags = ["finance"], owner = "finance-team", read_only)]
 pub async fn amount_validate(#[input] invoice: Invoice) -> Result<Invoice, AmountError> {
     match invoice.amount {
         amount if amount > LIMIT => Err(AmountError::AboveLimit(amount)),
@@ -44,7 +47,7 @@ pub async fn amount_validate(#[input] invoice: Invoice) -> Result<Invoice, Amoun
 }
 
 /// Posts an invoice to the ledger, unless its seller and number are there already.
-#[skill(tags = ["finance"])]
+#[skill(tags = ["finance"], owner = "finance-team")]
 pub fn ledger_post(
     #[input] invoice: Invoice,
     #[inject] ledger: &Ledger,
@@ -53,7 +56,7 @@ pub fn ledger_post(
 }
 
 /// Takes back a posting, so that its invoice can be posted again. A second call changes nothing.
-#[skill(tags = ["finance"], idempotent)]
+#[skill(tags = ["finance"], owner = "finance-team", idempotent)]
 pub fn ledger_reverse(
     #[input] posting: Posting,
     #[inject] ledger: &Ledger,

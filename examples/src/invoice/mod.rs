@@ -72,29 +72,42 @@ pub enum ExtractError {
     },
 }
 
-/// Reads the number, date, amount and seller from an invoice. Does not check that it is genuine.
-///
-/// Takes a PDF with a text layer, or plain text, in English, German or Chinese.
-// A PDF can make its parser spin or swell. Start-up refuses a limit that the system cannot
-// enforce, so each system asks for what it has: a memory limit, a worker process, or neither.
-#[cfg_attr(target_os = "linux", skill(
-    version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only,
-    fallback(InvoiceExtractionPlainSkill), isolate(memory = "512MiB"),
-))]
-#[cfg_attr(all(unix, not(target_os = "linux")), skill(
-    version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only,
-    fallback(InvoiceExtractionPlainSkill), isolate,
-))]
-#[cfg_attr(not(unix), skill(
-    version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only,
-    fallback(InvoiceExtractionPlainSkill),
-))]
-pub fn invoice_extraction(#[input] scan: Scan) -> Result<Invoice, ExtractError> {
-    extract(&scan.image_bytes)
+/// Defines the skill once, with the isolation that this system has.
+macro_rules! invoice_extraction {
+    ($($isolation:tt)*) => {
+        /// Reads the number, date, amount and seller from an invoice. Does not check that it is genuine.
+        ///
+        /// Takes a PDF with a text layer, or plain text, in English, German or Chinese.
+        #[skill(
+            version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only,
+            owner = "finance-team",
+            goal("Saves typing an invoice in.", value = 3, unit = "minutes"),
+            note = "A field that could be read in two ways is FIELD_MISSING, and never a guess.",
+            accepts(
+                mime = ["application/pdf", "text/plain"],
+                pattern = "%PDF-|(?i:invoice|rechnung)|发票",
+            ),
+            priority = 10,
+            fallback(InvoiceExtractionPlainSkill),
+            $($isolation)*
+        )]
+        pub fn invoice_extraction(#[input] scan: Scan) -> Result<Invoice, ExtractError> {
+            extract(&scan.image_bytes)
+        }
+    };
 }
 
+// A PDF can make its parser spin or swell. Start-up refuses a limit that the system cannot
+// enforce, so each system asks for what it has: a memory limit, a worker process, or neither.
+#[cfg(target_os = "linux")]
+invoice_extraction!(isolate(memory = "512MiB"));
+#[cfg(all(unix, not(target_os = "linux")))]
+invoice_extraction!(isolate);
+#[cfg(not(unix))]
+invoice_extraction!();
+
 /// Reads an invoice as `invoice_extraction` does, but only from plain text of up to 64 KiB.
-#[skill(timeout = "3500ms", tags = ["finance"], read_only)]
+#[skill(timeout = "3500ms", tags = ["finance"], read_only, owner = "finance-team")]
 pub fn invoice_extraction_plain(#[input] scan: Scan) -> Result<Invoice, ExtractError> {
     // This runs in the caller's process, on input that may just have brought a worker down.
     if scan.image_bytes.len() > 64 << 10 || text::is_pdf(&scan.image_bytes) {

@@ -46,7 +46,12 @@ pub mod v2 {
     }
 
     /// Counts the most frequent words of a text, leaving out words such as "the".
-    #[skill(version = "2.0.0", tags = ["text"], read_only)]
+    #[skill(
+        version = "2.0.0", tags = ["text"], read_only, owner = "data-team",
+        note = "Ties keep the order of the text, as in version 1.",
+        // Any text has keywords, so it is routed here only when its sender asks for them.
+        accepts(mime = ["text/plain"], tags = ["prose"]),
+    )]
     pub async fn text_extract_keywords(
         /// The text to read.
         // An async skill shares its thread with others, so its work must be short.

@@ -63,7 +63,10 @@ pub enum CsvError {
 }
 
 /// Parses a CSV file whose first row names the columns. Cells stay text; blank rows are skipped.
-#[skill(tags = ["data"], read_only)]
+#[skill(
+    tags = ["data"], read_only, owner = "data-team",
+    accepts(mime = ["text/csv", "text/tab-separated-values"]),
+)]
 pub fn data_parse_csv(
     /// The file, in UTF-8.
     file: Blob,

@@ -43,7 +43,10 @@ pub enum JsonError {
 }
 
 /// Parses a JSON array of objects, or JSON Lines. Values keep their types and their nesting.
-#[skill(tags = ["data"], read_only)]
+#[skill(
+    tags = ["data"], read_only, owner = "data-team",
+    accepts(mime = ["application/json", "application/x-ndjson"]),
+)]
 pub fn data_parse_json(
     /// The file, in UTF-8.
     file: Blob,

@@ -186,3 +186,13 @@ async fn after_a_fault_the_fallback_reads_short_text_and_nothing_else() {
         assert_eq!(call(bytes).await.error().unwrap().code(), "UNKNOWN_ERROR");
     }
 }
+
+#[tokio::test]
+async fn each_sample_is_routed_here() {
+    for name in ["de.pdf", "de.txt", "en.pdf", "en.txt", "zh.pdf", "zh.txt"] {
+        let bytes = crate::sample(&format!("invoice-{name}"));
+        let routed = crate::executor().route(&skills_core::routing::File::new(&bytes)).await;
+        assert_eq!(routed.skill.unwrap().name, "invoice_extraction", "{name}");
+        assert!(routed.reply.is_ok(), "{name}: {}", routed.reply);
+    }
+}

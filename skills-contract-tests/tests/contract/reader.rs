@@ -101,3 +101,25 @@ fn an_export_reads_back() {
         }
     }
 }
+
+#[test]
+fn mistakes_in_governance_and_routing_have_their_lines() {
+    let head = "name: a\ndescription: A.\noutput_schema: {}\n\
+                input_schema: {properties: {file: {type: string, format: byte}}}\n";
+    for (terms, line, expected) in [
+        ("owner: ' '", 5, "name the person or team"),
+        ("goal:\n  description: A.\n  value: -1\n  unit: EUR", 7, "above zero"),
+        ("goal:\n  description: A.\n  value: 4 EUR\n  unit: EUR", 7, "write a number"),
+        ("goal: {description: A., value: 1}", 5, "the key `unit` is missing"),
+        ("priority: 1", 5, "add `accepts`"),
+        ("accepts: {}", 5, "say which files"),
+        ("accepts:\n  mime:\n  - text/csv\n  - image/pgn", 8, "did you mean \"image/png\"?"),
+        ("accepts:\n  magic: [\"\\x89PNG\"]", 6, "single quotes"),
+        ("accepts:\n  pattern: (", 6, "invalid pattern"),
+        ("accepts:\n  tags: [a]\n  field: flie", 7, "did you mean `file`?"),
+    ] {
+        let mistakes = file::read(&format!("{head}{terms}\n")).unwrap_err();
+        assert_eq!((mistakes.len(), mistakes[0].line), (1, line), "{mistakes:?}");
+        assert!(mistakes[0].message.contains(expected), "{mistakes:?}");
+    }
+}

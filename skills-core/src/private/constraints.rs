@@ -13,9 +13,10 @@ use std::sync::Arc;
 
 use schemars::Schema;
 use serde_json::{Value, json};
+use skills_contract::media;
 
-use crate::Secret;
 use crate::schema::tighten;
+use crate::{Blob, Secret};
 
 /// What the length of a type counts.
 pub enum Unit {
@@ -73,9 +74,23 @@ pub trait Textual {
     }
 
     fn contains(schema: &mut Schema, text: &str) {
-        add(schema, "pattern", &regex_syntax::escape(text));
+        add(schema, "pattern", regex_syntax::escape(text));
     }
 }
+
+#[diagnostic::on_unimplemented(
+    message = "`mime` does not apply to `{Self}`",
+    label = "needs a `Blob`, or a `#[payload]` newtype of one",
+    note = "for the items of a list, put it inside `inner(…)`"
+)]
+pub trait Binary {
+    fn mime(schema: &mut Schema, types: &[&str]) {
+        add(schema, media::KEYWORD, types);
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Binary for Blob {}
 
 #[diagnostic::on_unimplemented(
     message = "`inner` does not apply to `{Self}`",
@@ -125,10 +140,10 @@ fn bound(schema: &mut Schema, keywords: [&str; 2], bounds: [Option<Value>; 2]) {
 }
 
 /// Adds a keyword without replacing one that the type itself brings.
-fn add(schema: &mut Schema, keyword: &str, value: &str) {
-    let schema = schema.ensure_object();
+fn add(schema: &mut Schema, keyword: &str, value: impl Into<Value>) {
+    let (schema, value) = (schema.ensure_object(), value.into());
     if !schema.contains_key(keyword) {
-        schema.insert(keyword.to_owned(), value.into());
+        schema.insert(keyword.to_owned(), value);
     } else if let Value::Array(parts) = schema.entry("allOf").or_insert(json!([])) {
         parts.push(json!({keyword: value}));
     }
@@ -210,6 +225,8 @@ macro_rules! wrappers {
         impl<T: Measured + $($bounds)*> Measured for $type { const UNIT: Unit = T::UNIT; }
         #[diagnostic::do_not_recommend]
         impl<T: Textual + $($bounds)*> Textual for $type {}
+        #[diagnostic::do_not_recommend]
+        impl<T: Binary + $($bounds)*> Binary for $type {}
         #[diagnostic::do_not_recommend]
         impl<T: Listed + $($bounds)*> Listed for $type { type Item = T::Item; }
         #[diagnostic::do_not_recommend]

@@ -11,7 +11,7 @@ mod probe;
 mod signature;
 pub mod testing;
 
-pub use constraints::{Bound, Listed, Measured, Numeric, Textual, Unit};
+pub use constraints::{Binary, Bound, Listed, Measured, Numeric, Textual, Unit};
 pub use probe::{Fields, Payload, Probe, ProbeDefaults};
 pub use signature::{
     Answers, Checked, ContractError, Encoded, Failure, Injected, Input, Matches, NoInput, Output,

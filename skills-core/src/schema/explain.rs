@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::alternatives::{self, Diagnosis};
 use super::wording::{self, either, shorten};
-use super::{Place, tape};
+use super::{Place, media, tape};
 use crate::Detail;
 use crate::error::Mistakes;
 use crate::json::{self, Node, View};
@@ -77,6 +77,10 @@ impl Explainer<'_> {
         match error.kind() {
             Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
                 self.unmatched(root, error, context)
+            }
+            Kind::Custom { message, .. } => {
+                let is_secret = self.has_secrets && self.place(pointer).is_secret();
+                vec![self.detail(pointer, media::KEYWORD, media::reword(message, is_secret))]
             }
             _ if !tape::found_before_cut(error) => Vec::new(),
             Kind::AdditionalProperties { unexpected } => {

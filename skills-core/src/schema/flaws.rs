@@ -39,6 +39,9 @@ pub(crate) fn check(schema: &Value, side: Side) -> Vec<(String, String)> {
                        leave it out, or return the plain value";
         (locate(&secret["writeOnly"]), message.to_owned())
     }));
+    let misplaced = super::media::misplaced(schema).into_iter();
+    problems
+        .extend(misplaced.map(|list| (locate(list), skills_contract::media::MISPLACED.to_owned())));
     for format in subschemas.iter().filter_map(|schema| schema.get("format")) {
         let problem = format.as_str().and_then(|format| unenforced(format, side));
         problems.extend(problem.map(|problem| (locate(format), problem)));

@@ -8,6 +8,7 @@ mod compare;
 mod explain;
 mod flaws;
 mod formats;
+mod media;
 mod normalize;
 mod outline;
 mod place;

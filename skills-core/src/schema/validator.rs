@@ -87,6 +87,7 @@ pub(super) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Tape> {
         .offline()
         .with_draft(DRAFT)
         .with_pattern_options(PatternOptions::regex())
+        .with_keyword(super::media::KEYWORD, super::media::compile)
         .should_validate_formats(true);
     (formats::EXTRA.into_iter())
         .fold(options, |options, (name, check)| options.with_format(name, check))

@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::formats;
+use super::{formats, media};
 
 /// A constraint as a phrase that can follow "must be", and how to say it in an error.
 pub(crate) fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)> {
@@ -29,6 +29,7 @@ pub(crate) fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, 
         "uniqueItems" if limit == true => ("must have", "no repeated items".to_owned()),
         "pattern" => ("must match", format!("the pattern {}", limit.as_str()?)),
         "format" => ("must be", formats::describe(limit.as_str()?)),
+        media::KEYWORD => ("must be", media::describe(limit)?),
         _ => return None,
     })
 }

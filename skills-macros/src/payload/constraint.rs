@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
+use skills_contract::media;
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Meta, Path};
 
@@ -12,7 +13,7 @@ use crate::errors::{Errors, error};
 
 pub(super) const NAMES: &[&str] = &[
     "length", "range", "pattern", "regex", "contains", "email", "url", "ip", "ipv4", "ipv6",
-    "inner",
+    "mime", "inner",
 ];
 const FORMATS: &[&str] = &["email", "url", "ip", "ipv4", "ipv6"];
 
@@ -64,6 +65,10 @@ pub(super) fn transform(
             "length" | "range" => Bounds::parse(&meta, errors).map(|bounds| {
                 checks.extend(bounds.checks(subject, &meta));
                 bounds.apply(subject, &meta, &schema)
+            }),
+            "mime" => errors.keep(attrs::some_of(&meta, "image/png", media::check)).map(|types| {
+                let cast = subject.cast("Binary", &meta);
+                quote!(#cast::mime(#schema, &[#(#types),*]))
             }),
             "inner" => errors.keep(inner(&meta)).map(|inner| {
                 let cast = subject.cast("Listed", &meta);

@@ -16,6 +16,7 @@ pub(super) fn delegate(item: &DeriveInput, krate: &Path) -> Option<TokenStream> 
             quote!(const UNIT: #private::Unit = <#inner as #private::Measured>::UNIT;),
         ),
         (quote!(#private::Textual), quote!()),
+        (quote!(#private::Binary), quote!()),
         (
             quote!(#private::Numeric),
             quote! {

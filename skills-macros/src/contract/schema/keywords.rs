@@ -187,6 +187,14 @@ fn check_media_types(part: &Part<'_>, mistakes: &mut Mistakes) {
     let Some(listed) = part.get(media::KEYWORD) else {
         return;
     };
+    // Where the type comes from another schema, start-up checks it.
+    if part.has("type")
+        && !part.has("$ref")
+        && !part.has("allOf")
+        && part.schema["format"] != "byte"
+    {
+        mistakes.add(&listed.pointer, media::MISPLACED);
+    }
     if let Err(message) = media::allowed(listed.schema) {
         mistakes.add(&listed.pointer, message);
     }

@@ -1,0 +1,85 @@
+//! Whether a skill accepts a file. It knows nothing of other skills, or of health.
+
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use ahash::AHashMap;
+use regex::Regex;
+use skills_contract::media;
+
+use super::sniff::PLAIN;
+use super::{Accepts, File};
+use crate::Contract;
+
+/// Why a condition holds, or why it does not.
+type Verdict = Result<String, String>;
+
+/// Each condition that the file meets, or the first that it does not.
+pub(super) fn judge(contract: &Contract, accepts: &Accepts, file: &File<'_>) -> Verdict {
+    if file.head.is_blank() {
+        return Err("the file is empty".to_owned());
+    }
+    let conditions = [media_type, signature, pattern, tags];
+    let verdicts = conditions.into_iter().filter_map(|condition| condition(accepts, file));
+    let met = verdicts.collect::<Result<Vec<_>, _>>()?;
+
+    let inlet = contract.inlet()?;
+    if !inlet.is_blob && !file.head.is_text() {
+        return Err(format!("`{}` takes text, and the file is {}", inlet.field, file.media_type()));
+    }
+    Ok(met.join(", and "))
+}
+
+fn media_type(Accepts { mime, .. }: &Accepts, file: &File<'_>) -> Option<Verdict> {
+    let found = file.media_type();
+    // A skill for prose is no match for a table. One for any text says `text/*`.
+    let fits = |name: &&String| match media::canonical(name) {
+        Some(PLAIN) => found == PLAIN,
+        _ => media::covers(name, found),
+    };
+    one_of("accepts", mime, fits)
+}
+
+fn signature(Accepts { magic, .. }: &Accepts, file: &File<'_>) -> Option<Verdict> {
+    let text = file.head.text.as_bytes();
+    // In a text, it may stand after a byte order mark.
+    let starts = [file.bytes(), if file.head.is_text() { text } else { &[] }];
+    one_of("accepts the signature", magic, |magic| {
+        starts.iter().any(|start| start.starts_with(magic.bytes()))
+    })
+}
+
+fn tags(Accepts { tags, .. }: &Accepts, file: &File<'_>) -> Option<Verdict> {
+    one_of("accepts the tag", tags, |tag| {
+        file.tags().iter().any(|given| given.eq_ignore_ascii_case(tag))
+    })
+}
+
+fn one_of<T: ToString>(lead: &str, choices: &[T], fits: impl Fn(&&T) -> bool) -> Option<Verdict> {
+    if let Some(choice) = choices.iter().find(fits) {
+        return Some(Ok(format!("{lead} {}", choice.to_string())));
+    }
+    let names: Vec<_> = choices.iter().map(T::to_string).collect();
+    (!names.is_empty()).then(|| Err(format!("{lead} {} only", names.join(" or "))))
+}
+
+fn pattern(accepts: &Accepts, file: &File<'_>) -> Option<Verdict> {
+    let pattern = accepts.pattern.as_deref()?;
+    // With CRLF, `$` in a pattern would miss the end of a line.
+    let text = file.head.text.replace("\r\n", "\n");
+    Some(match &*compiled(pattern) {
+        Ok(regex) if regex.is_match(text.trim_start_matches('\n')) => {
+            Ok(format!("finds the pattern {pattern}"))
+        }
+        Ok(_) => Err(format!("does not find the pattern {pattern}")),
+        Err(error) => Err(format!("its pattern cannot be used: {error}")),
+    })
+}
+
+type Compiled = Arc<Result<Regex, regex::Error>>;
+
+/// Patterns come from contracts alone, so there are few to keep.
+fn compiled(pattern: &str) -> Compiled {
+    static KNOWN: LazyLock<Mutex<AHashMap<String, Compiled>>> = LazyLock::new(Mutex::default);
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    Arc::clone(known.entry(pattern.to_owned()).or_insert_with(|| Regex::new(pattern).into()))
+}

@@ -1,0 +1,60 @@
+//! Tells what a file is from its first bytes.
+
+mod signature;
+mod table;
+mod text;
+
+use std::borrow::Cow;
+
+use skills_contract::media;
+use skills_contract::routing::HEAD;
+
+pub(super) const PLAIN: &str = "text/plain";
+
+/// The media type of `bytes`: `application/octet-stream` if they are neither
+/// text nor anything with a known signature.
+pub fn media_type(bytes: &[u8]) -> &'static str {
+    Head::of(bytes).media_type
+}
+
+/// The start of a file, and what it shows.
+pub(crate) struct Head<'a> {
+    pub(crate) media_type: &'static str,
+    /// The first bytes as text, without a byte order mark.
+    pub(super) text: Cow<'a, str>,
+    /// The file goes on after them.
+    is_cut: bool,
+}
+
+impl<'a> Head<'a> {
+    pub(crate) fn of(bytes: &'a [u8]) -> Self {
+        let (head, is_cut) = (&bytes[..bytes.len().min(HEAD)], bytes.len() > HEAD);
+        let (text, ..) = encoding_rs::UTF_8.decode(head);
+        let media_type = if text.bytes().any(is_binary) {
+            signature::media_type(head).unwrap_or(media::BYTES)
+        } else {
+            let signed = signature::counts_in(&text).then(|| signature::media_type(head));
+            signed.flatten().unwrap_or_else(|| text::media_type(&text, is_cut))
+        };
+        Self { media_type, text, is_cut }
+    }
+
+    pub(super) fn is_text(&self) -> bool {
+        media::covers(PLAIN, self.media_type)
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        !self.is_cut && self.text.trim().is_empty()
+    }
+
+    /// Whether the file is valid as this type, though it may look more like another.
+    pub(crate) fn may_be(&self, allowed: &str) -> bool {
+        media::covers(allowed, self.media_type)
+            || self.is_text() && text::may_be(allowed, &self.text, self.is_cut)
+    }
+}
+
+/// A control character that no editor or spreadsheet leaves in a text.
+fn is_binary(byte: u8) -> bool {
+    matches!(byte, 0x00..=0x08 | 0x0E..=0x19 | 0x1C..=0x1F)
+}

@@ -1,0 +1,86 @@
+//! Delimited text, which has no signature: it shows in rows of one width.
+
+const CSV: &str = "text/csv";
+const DELIMITERS: [(char, &str); 4] =
+    [('|', CSV), (';', CSV), (',', CSV), ('\t', "text/tab-separated-values")];
+
+/// More would not change the verdict.
+const ROWS_READ: usize = 100;
+
+pub(super) fn media_type(text: &str, is_cut: bool) -> Option<&'static str> {
+    let fitting = DELIMITERS
+        .into_iter()
+        .filter_map(|(delimiter, name)| Some((fit(&rows(text, delimiter, is_cut))?, name)));
+    let best = fitting.max_by_key(|&(fit, _)| fit).map(|(_, name)| name);
+    best.or_else(|| is_one_column(text, is_cut).then_some(CSV))
+}
+
+/// Whether all rows have one width. A width of one counts only if no delimiter splits a row.
+pub(super) fn may_be(allowed: &str, text: &str, is_cut: bool) -> bool {
+    let width = |(delimiter, _): &(char, &str)| {
+        let rows = rows(text, *delimiter, is_cut);
+        let width = rows.first().map_or(1, Vec::len);
+        rows.iter().all(|row| row.len() == width).then_some(width)
+    };
+    let widths: Vec<_> =
+        DELIMITERS.iter().filter(|(_, name)| *name == allowed).map(width).collect();
+    widths.iter().any(|&width| width > Some(1))
+        || !widths.is_empty() && widths.iter().all(Option::is_some)
+}
+
+/// How many rows have the usual width, and that width, if the rows make a table.
+/// A title, a footer or a ragged row may stand among them.
+fn fit(rows: &[Vec<&str>]) -> Option<(usize, usize)> {
+    let as_wide_as = |width| rows.iter().filter(move |row| row.len() == width);
+    let (count, width) = rows.iter().map(|row| (as_wide_as(row.len()).count(), row.len())).max()?;
+    let last_name = as_wide_as(width).next()?.last()?.trim();
+    // Such as `Dear Ada,` or `Thanks, it works.`
+    let is_prose = width == 2 && last_name.is_empty()
+        || last_name.ends_with('.') && last_name.contains(' ') && width < 4;
+    (width > 1 && count > 1 && count * 3 >= rows.len() * 2 && !is_prose).then_some((count, width))
+}
+
+/// One word above a list of short values.
+fn is_one_column(text: &str, is_cut: bool) -> bool {
+    let is_cell = |row: &Vec<&str>, most_words| match row[..] {
+        [cell] => {
+            cell.starts_with('"')
+                || cell.split_whitespace().count() <= most_words && !cell.contains([';', '\t', '|'])
+        }
+        _ => false,
+    };
+    match &rows(text, ',', is_cut)[..] {
+        [header, values @ ..] if !values.is_empty() => {
+            is_cell(header, 1) && values.iter().all(|value| is_cell(value, 3))
+        }
+        _ => false,
+    }
+}
+
+/// The first rows that are whole and not blank. Cells keep their quotes.
+///
+/// A CSV reader takes far longer to set up than a short text to split, and an
+/// input may hold a million short blobs.
+fn rows(text: &str, delimiter: char, is_cut: bool) -> Vec<Vec<&str>> {
+    let (mut rows, mut row) = (Vec::new(), Vec::new());
+    let (mut start, mut is_quoted) = (0, false);
+    let end = (!is_cut).then_some((text.len(), '\n'));
+    for (at, character) in text.char_indices().chain(end) {
+        // A quote is ordinary in a cell that does not begin with one.
+        is_quoted ^= character == '"' && text[start..].starts_with('"');
+        let ends_row = matches!(character, '\n' | '\r');
+        if is_quoted && at < text.len() || !ends_row && character != delimiter {
+            continue;
+        }
+        row.push(&text[start..at]);
+        start = at + 1;
+        if ends_row {
+            let cells = std::mem::take(&mut row);
+            rows.extend(cells.iter().any(|cell| !cell.trim().is_empty()).then_some(cells));
+            if rows.len() == ROWS_READ {
+                break;
+            }
+        }
+    }
+    rows
+}
