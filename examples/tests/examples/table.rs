@@ -91,3 +91,20 @@ async fn json_refuses_what_it_would_lose() {
         assert!(error.starts_with(start), "{text:?}: {error}");
     }
 }
+
+#[test]
+fn a_table_is_routed_by_its_bytes_whatever_it_is_called() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text, skill) in [
+        ("ids.json", "{id},invoice\n7,Ada\n", "data_parse_csv@1"),
+        ("ids", "\u{feff}\r\n{id};invoice\r\n7;Ada\r\n", "data_parse_csv@1"),
+        ("ids.csv", r#"[{"{id}": "7", "invoice": "Ada"}]"#, "data_parse_json@1"),
+    ] {
+        let path = folder.path().join(name);
+        std::fs::write(&path, text).unwrap();
+        let output = crate::run(&["route", path.to_str().unwrap(), "--run", "--json"]);
+        let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!((output.status.code(), &report["reply_from"]), (Some(0), &json!(skill)));
+        assert_eq!(report["reply"]["data"]["rows"], json!([{"{id}": "7", "invoice": "Ada"}]));
+    }
+}

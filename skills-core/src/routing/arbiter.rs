@@ -25,7 +25,6 @@ impl Builder {
     ///     }
     /// });
     /// ```
-    #[must_use]
     #[track_caller]
     pub fn arbiter(
         self,

@@ -66,7 +66,8 @@ impl<'a> File<'a> {
 
     /// A lone header, or a table too ragged to tell, is for the skill that can say what is wrong.
     fn type_by_name(&self) -> Option<&'static str> {
-        let name = self.name().filter(|_| self.head.media_type == PLAIN)?;
+        let name =
+            self.name().filter(|_| self.head.media_type == PLAIN && !self.head.is_blank())?;
         Some(match Path::new(name).extension()?.to_ascii_lowercase().to_str()? {
             "csv" => "text/csv",
             "tsv" => "text/tab-separated-values",

@@ -58,6 +58,13 @@ impl Line {
         }
     }
 
+    fn executor(&self) -> Option<&Executor> {
+        match &self.target {
+            Target::Skills(executor) => Some(executor),
+            Target::Contracts(_) => None,
+        }
+    }
+
     pub(super) async fn call(&self, input: &[u8]) -> Reply {
         match &self.target {
             Target::Contracts(registry) => registry.dry_run(&self.name, input, self.is_lenient),
@@ -82,7 +89,7 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
         (Some(contract), Some(path)) => {
             let jobs =
                 arguments.jobs.map_or_else(|| default_jobs(contract, &line.limits), usize::from);
-            return finish(&line, batch::run(&line, path, jobs)).await;
+            return finish(line.executor(), &line.interrupt, batch::run(&line, path, jobs)).await;
         }
         (Some(contract), None) => {
             input::assemble(&arguments.input, &contract.input_schema, line.limits.input_bytes)?
@@ -90,7 +97,7 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
         // The executor words the reply for an unknown skill.
         (None, _) => Vec::new(),
     };
-    finish(&line, async {
+    finish(line.executor(), &line.interrupt, async {
         let reply = line.call(&input).await;
         output::print(format!("{reply}\n"))?;
         Ok(reply.is_ok())
@@ -120,20 +127,21 @@ fn default_jobs(contract: &Contract, limits: &Limits) -> usize {
 }
 
 /// Runs `calls`, which tells whether all succeeded, and lets undo steps end.
-async fn finish(
-    line: &Line,
+pub(super) async fn finish(
+    executor: Option<&Executor>,
+    interrupt: &CancellationToken,
     calls: impl Future<Output = Result<bool, Failure>>,
 ) -> Result<ExitCode, Failure> {
-    tokio::spawn(watch_for_ctrl_c(line.interrupt.clone()));
+    tokio::spawn(watch_for_ctrl_c(interrupt.clone()));
     let all_succeeded = calls.await;
     if all_succeeded.is_err() {
-        line.interrupt.cancel();
+        interrupt.cancel();
     }
-    if let Target::Skills(executor) = &line.target {
+    if let Some(executor) = executor {
         executor.drain().await;
     }
     Ok(match all_succeeded? {
-        _ if line.interrupt.is_cancelled() => ExitCode::from(INTERRUPTED),
+        _ if interrupt.is_cancelled() => ExitCode::from(INTERRUPTED),
         true => ExitCode::SUCCESS,
         false => ExitCode::FAILURE,
     })

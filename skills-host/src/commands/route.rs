@@ -1,11 +1,182 @@
-use std::process::ExitCode;
+//! `route`: which skill a file goes to and why, and with `--run` what it answers.
 
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use skills_contract::routing::HEAD;
+use skills_core::routing::{Candidate, Dropped, File, Route, Routed, Unanswered};
+use skills_core::{Caller, Contract};
+use tokio_util::sync::CancellationToken;
+
+use super::call;
+use crate::cli::Source;
 use crate::failure::Failure;
-use crate::program::Setup;
+use crate::files;
+use crate::output::{self, ERROR, HEADING, NAME};
+use crate::program::{self, Setup};
 
 #[derive(clap::Args)]
-pub(crate) struct Arguments {}
+pub(crate) struct Arguments {
+    /// The file, or `-` for standard input
+    file: PathBuf,
+    /// Put a label on the file, for skills that accept it by tag; may be repeated
+    #[arg(long)]
+    tag: Vec<String>,
+    /// Call the chosen skill, and print its reply as JSON; the reasons go to standard error
+    #[arg(long, conflicts_with = "from")]
+    run: bool,
+    /// With --run, give up after this long, such as `500ms`, for all candidates together
+    #[arg(long, value_name = "DURATION", requires = "run", value_parser = skills_contract::rules::duration)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    source: Source,
+}
 
-pub(super) fn run(_: &Arguments, _: Setup<'_>, _as_json: bool) -> Result<ExitCode, Failure> {
-    Err(Failure::new("this command is not built yet"))
+impl Arguments {
+    fn describe<'a>(&self, bytes: &'a [u8]) -> File<'a> {
+        self.tag.iter().fold(File::new(bytes).named(self.file.to_string_lossy()), File::tagged)
+    }
+}
+
+pub(super) fn run(
+    arguments: &Arguments,
+    setup: Setup<'_>,
+    as_json: bool,
+) -> Result<ExitCode, Failure> {
+    let source = files::open(&arguments.file)?;
+    if arguments.run {
+        return program::block_on(call(arguments, source, setup, as_json));
+    }
+    let registry = arguments.source.registry()?;
+    let bytes = head(source, &arguments.file)?;
+    let file = arguments.describe(&bytes);
+    let route = registry.plan_route(&file, &Caller::owner());
+    if as_json {
+        output::print_json(&to_json(&file, &route))?;
+    } else {
+        output::print_styled(&explain(&file, &route))?;
+    }
+    Ok(if route.candidates.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// All that the choice depends on: the start of the file, and whether there is more.
+fn head(source: impl Read, path: &Path) -> Result<Vec<u8>, Failure> {
+    files::read(source.take(HEAD as u64 + 1), path, usize::MAX)
+}
+
+async fn call(
+    arguments: &Arguments,
+    source: impl Read,
+    setup: Setup<'_>,
+    as_json: bool,
+) -> Result<ExitCode, Failure> {
+    let executor = setup.builder().await?.build()?;
+    let bytes = files::read(source, &arguments.file, executor.limits().input_bytes)?;
+    let (file, interrupt) = (arguments.describe(&bytes), CancellationToken::new());
+    call::finish(Some(&executor), &interrupt, async {
+        let call = executor.route(&file).cancel_on(interrupt.cancelled());
+        let routed = call.timeout(arguments.timeout.unwrap_or(Duration::MAX)).await;
+        if as_json {
+            output::print_json(&Report::of(&file, &routed))?;
+        } else {
+            anstream::eprint!("{}{}", explain(&file, &routed.route), attempts(&routed));
+            output::print(format!("{}\n", routed.reply))?;
+        }
+        Ok(routed.reply.is_ok())
+    })
+    .await
+}
+
+fn explain(file: &File<'_>, route: &Route<'_>) -> String {
+    let name = match file.name() {
+        Some("-") | None => "standard input".to_owned(),
+        Some(name) => output::printable(name),
+    };
+    let basis = if file.is_typed_by_name() { "name" } else { "bytes" };
+    let mut text = format!("{name} is {}, by its {basis}\n", file.media_type());
+
+    let kept = |(rank, candidate): (usize, &Candidate<'_>)| {
+        let behind = candidate.why_behind().map(|why| format!("; after {}: {why}", rank - 1));
+        [
+            format!("{rank}. {}", candidate.contract().id()),
+            format!("priority {}", candidate.contract().priority),
+            format!("{}{}", candidate.why_kept(), behind.unwrap_or_default()),
+        ]
+    };
+    text += &section("Kept", (1..).zip(&route.candidates).map(kept));
+    let dropped = |dropped: &Dropped<'_>| [dropped.contract.id(), dropped.reason.clone()];
+    text += &section("Dropped", route.dropped.iter().map(dropped));
+
+    text + &match route.chosen() {
+        Ok(contract) => format!("\n{HEADING}Chosen:{HEADING:#} {NAME}{}{NAME:#}\n", contract.id()),
+        Err(error) => {
+            let advice = if route.dropped.is_empty() { "; give a skill `accepts`" } else { "" };
+            format!("\n{ERROR}No candidate:{ERROR:#} {}{advice}\n", error.message())
+        }
+    }
+}
+
+/// What was tried, if it was more than the chosen skill.
+fn attempts(routed: &Routed<'_>) -> String {
+    let Some(skill) = routed.skill.filter(|_| !routed.unanswered.is_empty()) else {
+        return String::new();
+    };
+    let failed = |tried: &Unanswered<'_>| [tried.contract.id(), tried.error.to_string()];
+    let others = section("Also tried", routed.unanswered.iter().map(failed));
+    format!("{others}\n{HEADING}Reply from:{HEADING:#} {NAME}{}{NAME:#}\n", skill.id())
+}
+
+fn section<const N: usize>(heading: &str, rows: impl Iterator<Item = [String; N]>) -> String {
+    match &rows.collect::<Vec<_>>()[..] {
+        [] => String::new(),
+        rows => format!("\n{HEADING}{heading}{HEADING:#}\n{}", output::table("  ", rows)),
+    }
+}
+
+fn to_json(file: &File<'_>, route: &Route<'_>) -> Value {
+    let kept = |candidate: &Candidate<'_>| {
+        json!({
+            "skill": candidate.contract().id(),
+            "priority": candidate.contract().priority,
+            "why_kept": candidate.why_kept(),
+            "why_behind": candidate.why_behind(),
+        })
+    };
+    let dropped =
+        |dropped: &Dropped<'_>| json!({"skill": dropped.contract.id(), "reason": dropped.reason});
+    json!({
+        "file": file.name(),
+        "media_type": file.media_type(),
+        "typed_by": if file.is_typed_by_name() { "name" } else { "bytes" },
+        "chosen": route.chosen().ok().map(Contract::id),
+        "error": route.chosen().err(),
+        "candidates": route.candidates.iter().map(kept).collect::<Vec<_>>(),
+        "dropped": route.dropped.iter().map(dropped).collect::<Vec<_>>(),
+    })
+}
+
+/// The choice and the run. The reply is not made a `Value`, which would reorder its output.
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    choice: Value,
+    unanswered: Vec<Value>,
+    reply_from: Option<String>,
+    reply: &'a skills_core::Reply,
+}
+
+impl<'a> Report<'a> {
+    fn of(file: &File<'_>, routed: &'a Routed<'_>) -> Self {
+        let failed =
+            |tried: &Unanswered<'_>| json!({"skill": tried.contract.id(), "error": tried.error});
+        Self {
+            choice: to_json(file, &routed.route),
+            unanswered: routed.unanswered.iter().map(failed).collect(),
+            reply_from: routed.skill.map(Contract::id),
+            reply: &routed.reply,
+        }
+    }
 }

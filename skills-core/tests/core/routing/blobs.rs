@@ -64,8 +64,9 @@ async fn it_holds_for_typed_calls_and_for_outputs() {
 
 #[tokio::test]
 async fn a_file_is_allowed_as_each_type_that_it_is_valid_as() {
+    type Files<'a> = &'a [&'a [u8]];
     let large = [PNG, &[7; 200_000]].concat();
-    let cases: [(&str, &[&[u8]], &[&[u8]]); 6] = [
+    let cases: [(&str, Files<'_>, Files<'_>); 6] = [
         ("Image/PNG", &[PNG, &large], &[PDF, b"PNG"]),
         ("text/plain", &[b"", b"{}", TABLE.as_bytes()], &[PNG, PDF]),
         ("text/csv", &[b"a,b", b"full name\nAda\n"], &[b"Hi, Ada.\nIt is all done.", PNG]),
