@@ -4,9 +4,11 @@ use serde_json::Value;
 
 use crate::executor::payload;
 pub use crate::registry::detached::{malformed, normalized, registry, unenforceable};
-pub use crate::schema::adopt;
+pub use crate::schema::{
+    Difference, Effect, Path, adopt, covers, differences, subtract, unbounded,
+};
 use crate::schema::{Side, Validator};
-use crate::{Detail, Limits};
+use crate::{Detail, Limits, json};
 
 /// Judges values exactly as the executor does.
 pub struct Judge(Validator);
@@ -26,6 +28,13 @@ impl Judge {
 
     /// Whether the schema accepts the value.
     pub fn accepts(&self, value: &Value) -> bool {
-        self.mistakes(value).is_empty()
+        let (text, limits) = (value.to_string(), Limits::default());
+        let accepts = |document: &mut json::Document<'_>| self.0.accepts(document.root());
+        json::with_document(text.as_bytes(), limits.output_bytes, &limits, accepts).unwrap_or(false)
     }
+}
+
+/// Parses JSON that the executor has checked, which may be deeper than serde_json allows.
+pub fn parse_checked(json: &str) -> serde_json::Result<Value> {
+    json::from_checked(json)
 }

@@ -14,12 +14,13 @@ use crate::contracts::folder;
 use crate::failure::Failure;
 use crate::output::{HEADING, NAME};
 
-/// Lists, calls and exports this program's skills.
+/// Lists, calls, checks, tests and serves this program's skills.
 #[derive(Parser)]
 #[command(
     version,
     styles = Styles::styled().header(HEADING).usage(HEADING).literal(NAME),
-    after_help = "Exit status: 0 success, 1 a failed call, 2 wrong usage or a start-up error.\n\
+    after_help = "Exit status: 0 success, 1 a failed call or check, 2 wrong usage or a start-up error, \
+                  3 contracts that are only stale.\n\
                   Set RUST_LOG, for instance to `debug`, to change what is logged."
 )]
 pub(crate) struct Cli {
@@ -55,8 +56,12 @@ Input, in one of these forms:
   times=2          one field; `a.b=1` is nested, and a list's field may be repeated
   file=@scan.pdf   one field, from a file; write `@@` for a text that starts with `@`")]
     Call(Call),
-    /// Print the contracts, or write one file for each
-    Export(Export),
+    /// Print or write the contracts, or tool definitions made from them
+    Export(commands::export::Arguments),
+    /// Compare the skills with their committed or released contracts
+    Check(commands::check::Arguments),
+    /// Compare two contract files, or two folders of them
+    Diff(commands::diff::Arguments),
     /// Make contract files of an MCP server's list of tools
     Import(commands::import::Arguments),
     /// Choose a skill for a file, and say why
@@ -126,25 +131,6 @@ pub(crate) struct Call {
     /// With --dry-run, take the contract from the files in this folder
     #[arg(long, value_name = "DIR", requires = "dry_run")]
     pub(crate) from: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub(crate) struct Export {
-    /// The format [default: yaml]
-    #[arg(long)]
-    pub(crate) format: Option<Format>,
-    /// Write `NAME.vMAJOR.skill.EXT` files to this folder
-    #[arg(long, value_name = "DIR")]
-    pub(crate) out: Option<PathBuf>,
-    #[command(flatten)]
-    pub(crate) selection: Selection,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Format {
-    Yaml,
-    Json,
-    Markdown,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,4 +1,4 @@
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io;
 use std::path::Path;
 use std::process::ExitCode;
@@ -48,6 +48,15 @@ impl Failure {
             // What a shell reports for a program that SIGPIPE has ended.
             Self::OutputClosed => ExitCode::from(141),
         }
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Stopped(message) => message,
+            Self::OutputClosed => "standard output was closed",
+        })
     }
 }
 

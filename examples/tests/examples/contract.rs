@@ -42,3 +42,10 @@ fn the_invoice_contract_matches_the_reference() {
     }
     assert_eq!(sorted(&exported["error_codes"]), sorted(&reference["error_codes"]));
 }
+
+#[test]
+fn the_committed_contracts_are_current() {
+    let checked = run(&["check", "--no-advice"]);
+    let report = [checked.stdout, checked.stderr].concat();
+    assert!(checked.status.success(), "{}", String::from_utf8_lossy(&report));
+}

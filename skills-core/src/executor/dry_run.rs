@@ -39,3 +39,26 @@ impl Registry {
         .map_err(|mistakes| Failure::invalid_input(mistakes).error)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::Ipv4Addr;
+
+    use crate::{CodedError, Contract, Executor};
+
+    #[test]
+    fn a_type_may_refuse_what_its_schema_accepts() {
+        #[derive(serde::Deserialize)]
+        struct Input {
+            host: Ipv4Addr,
+        }
+        let mut contract = Contract::new("host_ping", "Pings.");
+        contract.input_schema = serde_json::json!({"properties": {"host": {"type": "string"}}});
+        let ping = |input: Input, _| async move { Ok::<_, CodedError>(input.host) };
+        let executor = Executor::builder().register(contract, ping).build().unwrap();
+        let dry_run =
+            |input: &str| executor.registry().dry_run("host_ping", input.as_bytes(), false);
+        assert_eq!(dry_run(r#"{"host": "127.0.0.1"}"#).json(), Some("null"));
+        assert_eq!(dry_run(r#"{"host": "here"}"#).error().unwrap().details()[0].path, "/host");
+    }
+}

@@ -57,6 +57,10 @@ impl Validator {
         if self.compiled.is_valid(root) { Ok(()) } else { Err(self.explain(root)) }
     }
 
+    pub(crate) fn accepts(&self, root: Node<'_>) -> bool {
+        self.compiled.is_valid(root)
+    }
+
     #[cold]
     fn explain(&self, root: Node<'_>) -> Mistakes {
         // Each error holds its path, so long keys must mean fewer errors.

@@ -117,3 +117,24 @@ fn only_a_call_runs_setup() {
         assert_eq!(failing(arguments).status, 0);
     }
 }
+
+#[test]
+fn lenient_repairs_what_the_exact_call_refuses() {
+    let call = ["call", "form_echo", r#"{"count": "3"}"#];
+    assert_eq!(run(&call).json()["error"]["code"], "INVALID_INPUT");
+    assert_eq!(run(&[&call[..], &["--lenient"]].concat()).json()["data"]["count"], 3);
+    assert_eq!(run(&[&call[..], &["--lenient", "--dry-run"]].concat()).status, 0);
+    assert_eq!(run(&[&call[..], &["--dry-run"]].concat()).status, 1);
+}
+
+#[test]
+fn a_dry_run_runs_neither_the_setup_nor_the_skill() {
+    let dry_run = |arguments: &[&str], input: &[u8]| {
+        feed(hosted(&["call", "--dry-run"]).args(arguments).env("SETUP_FAILS", "1"), input)
+    };
+    let run = dry_run(&["thread_panic"], b"");
+    assert_eq!((run.status, &run.json()["ok"], &*run.stderr), (0, &json!(true), ""));
+    assert_eq!(dry_run(&["no_such"], b"").json()["error"]["code"], "SKILL_NOT_FOUND");
+    let batch = dry_run(&["turn_take", "--batch", "-"], b"{\"waits\": true}\n{}\n");
+    assert_eq!((batch.status, &*batch.stderr), (1, "1 succeeded, 1 failed\n"));
+}

@@ -1,6 +1,8 @@
 mod batch;
 mod call;
-mod export;
+pub(crate) mod check;
+pub(crate) mod diff;
+pub(crate) mod export;
 #[cfg(feature = "history")]
 pub(crate) mod health;
 pub(crate) mod import;
@@ -37,15 +39,15 @@ pub(crate) fn run(cli: Cli, setup: Setup<'_>) -> Result<ExitCode, Failure> {
         Command::Passport(arguments) => return passport::run(&arguments, setup, cli.json),
         #[cfg(feature = "history")]
         Command::Review(arguments) => return review::run(&arguments, setup, cli.json),
+        Command::Export(arguments) => return export::run(&arguments, cli.json),
+        Command::Check(arguments) => return check::run(&arguments, cli.json),
+        Command::Diff(arguments) => return diff::run(&arguments, cli.json),
         Command::Import(arguments) => return import::run(&arguments, cli.json),
         Command::List(selection) => {
             list::run(&select(&selection.source.registry()?, &selection), cli.json)?
         }
         Command::Search(arguments) => search::run(&arguments, cli.json)?,
         Command::Show { name, source } => show::run(&source.registry()?, &name, cli.json)?,
-        Command::Export(arguments) => {
-            export::run(&arguments.selection.source.registry()?, &arguments, cli.json)?
-        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -3,6 +3,7 @@
 pub(crate) mod folder;
 pub(crate) mod import;
 mod search;
+pub(crate) mod skill_md;
 
 pub(crate) use search::Index;
 use sha2::{Digest, Sha256};
@@ -20,6 +21,6 @@ fn digest(text: &str) -> String {
     Sha256::digest(text)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn to_json(contract: &Contract) -> serde_json::Value {
+pub(crate) fn to_json(contract: &Contract) -> serde_json::Value {
     serde_json::to_value(contract).expect("a contract has only string keys")
 }

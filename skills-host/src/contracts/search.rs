@@ -15,7 +15,8 @@ const IN_FIELD_DESCRIPTION: f64 = 0.4;
 
 /// The weight at which a word earns half of all that it can.
 const SATURATION: f64 = 3.0;
-/// A query may come from anyone, and each of its words is held against every known one.
+const SHORTEST_STEM: usize = 3;
+/// A query may come from anyone, and each of its words costs time.
 const MOST_QUERY_CHARS: usize = 500;
 
 /// The words of some contracts. It is built once and asked often.
@@ -79,7 +80,10 @@ impl Index {
     /// The weight of the word, or of the best of its kin, in each contract that has one.
     fn matches(&self, asked: &str) -> BTreeMap<usize, f64> {
         let mut matches = BTreeMap::<usize, f64>::new();
-        for (known, weights) in &self.words {
+        // All its kin begin with its stem.
+        let root = stem(asked);
+        let from_root = self.words.range(root.to_owned()..);
+        for (known, weights) in from_root.take_while(|(known, _)| known.starts_with(root)) {
             let Some(likeness) = likeness(asked, known) else { continue };
             for (&position, weight) in weights {
                 let best = matches.entry(position).or_default();
@@ -90,15 +94,19 @@ impl Index {
     }
 }
 
-/// `repo` begins `repository`, and `parsing` differs from `parse` only in its ending.
+/// `parsing` differs from `parses` only in its ending, and `repo` begins `repository`.
 fn likeness(asked: &str, known: &str) -> Option<f64> {
-    let shared = asked.chars().zip(known.chars()).take_while(|(a, b)| a == b).count();
-    let rest = |word: &str| word.chars().count() - shared;
-    match (shared, rest(asked), rest(known)) {
-        (_, 0, 0) => Some(1.0),
-        (3.., 0, _) | (3.., 1, 0) | (4.., ..=3, ..=1) | (4.., ..=1, ..=3) => Some(0.6),
-        _ => None,
+    match known {
+        _ if known == asked => Some(1.0),
+        _ if stem(known) == stem(asked) => Some(0.8),
+        _ => (asked.len() >= SHORTEST_STEM && known.starts_with(asked)).then_some(0.5),
     }
+}
+
+fn stem(word: &str) -> &str {
+    let endings = ["ions", "ies", "ing", "ion", "ed", "es", "e", "s", "y"];
+    let mut stems = endings.into_iter().filter_map(|ending| word.strip_suffix(ending));
+    stems.find(|stem| stem.len() >= SHORTEST_STEM).map_or(word, |stem| stem.trim_end_matches('s'))
 }
 
 /// The words of a text or of a name in any style, in lower case. `GitHub` gives

@@ -1,0 +1,243 @@
+//! What was changed in a schema, in plain words. Whether that is safe is for
+//! [`covers`](super::covers) to say.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::Place;
+use super::essence::is_enforced;
+use super::pairs::{ANY, Pair, Path, is_shut, pairs, tags};
+use super::wording::{self, either, shorten};
+
+/// One change at one place.
+#[derive(Debug)]
+pub struct Difference {
+    /// Where in a value.
+    pub path: Path,
+    /// Such as `must now be at most 50 (was at most 100)`.
+    pub words: String,
+    /// What it seems to do, taken alone.
+    pub effect: Effect,
+    /// The [`rule`](crate::Detail::rule) of a mistake that is due to it, if that is known.
+    pub rule: Option<String>,
+    /// Whether it brings a field that was not there.
+    pub is_new_field: bool,
+}
+
+/// What a change does to the values that a schema accepts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Only a note changed.
+    None,
+    /// There are fewer.
+    Narrows,
+    /// There are more.
+    Widens,
+    /// It may do both.
+    Either,
+}
+
+/// The keywords that show in a place's types, choices, fields and children.
+const STRUCTURE: &[&str] = &[
+    "$ref",
+    "additionalProperties",
+    "allOf",
+    "anyOf",
+    "const",
+    "enum",
+    "items",
+    "oneOf",
+    "prefixItems",
+    "properties",
+    "required",
+    "type",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
+
+/// The changes from `old` to `new`, outermost first.
+pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
+    let at = |pair: &Pair<'_>| {
+        let (old, new) = pair.shared_variants();
+        let mut found = Vec::from_iter(types(pair));
+        found.extend(choices(pair));
+        found.extend(keywords(&pair.path, &old, &new));
+        if pair.both_allow("object") {
+            found.extend(fields(&pair.path, &old, &new));
+        }
+        found
+    };
+    pairs(old, new).iter().flat_map(at).collect()
+}
+
+impl Difference {
+    fn new(path: &Path, effect: Effect, words: impl Into<String>) -> Self {
+        Self { path: path.clone(), words: words.into(), effect, rule: None, is_new_field: false }
+    }
+}
+
+fn types(Pair { path, old, new }: &Pair<'_>) -> Option<Difference> {
+    let includes = |wide: &[&str], narrow: &[&str]| {
+        let has =
+            |name: &&str| wide.contains(name) || *name == "integer" && wide.contains(&"number");
+        wide.is_empty() || !narrow.is_empty() && narrow.iter().all(has)
+    };
+    let words = |names: &[&str]| match names {
+        [] => "any value".to_owned(),
+        _ => either(&names.iter().map(|name| wording::a_type(name)).collect::<Vec<_>>()),
+    };
+    let (old, new) = (old.types(), new.types());
+    let effect = match (includes(&old, &new), includes(&new, &old)) {
+        (true, true) => return None,
+        (true, false) => Effect::Narrows,
+        (false, true) => Effect::Widens,
+        (false, false) => Effect::Either,
+    };
+    Some(Difference::new(path, effect, format!("was {}, and is now {}", words(&old), words(&new))))
+}
+
+fn choices(Pair { path, old, new }: &Pair<'_>) -> Vec<Difference> {
+    let listed = |place: &Place<'_>| -> BTreeSet<_> {
+        place.choices().filter(|choice| !choice.is_null()).map(Value::to_string).collect()
+    };
+    let (old, new) = (listed(old), listed(new));
+    let lost =
+        if old.is_empty() || !new.is_empty() { "may no longer be" } else { "need no longer be" };
+    let gained = if old.is_empty() { "must now be" } else { "may now also be" };
+    let (of_lost, of_gained) = match old.is_empty() || new.is_empty() {
+        true => (Effect::Widens, Effect::Narrows),
+        false => (Effect::Narrows, Effect::Widens),
+    };
+    [(&old - &new, lost, of_lost), (&new - &old, gained, of_gained)]
+        .into_iter()
+        .filter(|(values, ..)| !values.is_empty())
+        .map(|(values, verb, effect)| {
+            Difference::new(path, effect, format!("{verb} {}", either(&Vec::from_iter(values))))
+        })
+        .collect()
+}
+
+fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
+    let (old_names, new_names) = (old.field_names(), new.field_names());
+    let (was_closed, is_closed) = (is_shut(&old.child(ANY)), is_shut(&new.child(ANY)));
+    let mut names = BTreeSet::from_iter([&old_names[..], &new_names].concat());
+    let required = old.keyword("required").chain(new.keyword("required"));
+    names.extend(required.filter_map(Value::as_array).flatten().filter_map(Value::as_str));
+
+    let of_field = |name: &str| {
+        let listed = (old_names.contains(&name), new_names.contains(&name));
+        let (effect, words) = match (listed, requires(old, name), requires(new, name)) {
+            ((false, true), _, true) if was_closed => (Effect::Either, "is a new required field"),
+            ((false, true), _, true) => (Effect::Narrows, "is a new required field"),
+            ((false, true), ..) if was_closed => (Effect::Widens, "is a new optional field"),
+            ((false, true), ..) => (Effect::Narrows, "is a new optional field"),
+            ((true, false), true, _) if is_closed => (Effect::Either, "was removed"),
+            ((true, false), ..) if is_closed => (Effect::Narrows, "was removed"),
+            ((true, false), ..) => (Effect::Widens, "was removed"),
+            (_, false, true) => (Effect::Narrows, "is now required"),
+            (_, true, false) => (Effect::Widens, "is no longer required"),
+            _ => return None,
+        };
+        let rule = (requires(old, name) != requires(new, name) && effect != Effect::Either)
+            .then(|| "required".to_owned());
+        Some(Difference {
+            rule,
+            is_new_field: listed == (false, true),
+            ..Difference::new(&path.field(name), effect, words)
+        })
+    };
+    let mut found: Vec<_> = names.into_iter().filter_map(of_field).collect();
+    found.extend(match (was_closed, is_closed) {
+        (false, true) => {
+            Some(Difference::new(path, Effect::Narrows, "may no longer have other fields"))
+        }
+        (true, false) => Some(Difference::new(path, Effect::Widens, "may now have other fields")),
+        _ => None,
+    });
+    found
+}
+
+/// Whether the field must be there, always or in one of the tagged variants.
+fn requires(place: &Place<'_>, field: &str) -> bool {
+    let in_variant = |variant: &&Value| {
+        variant["required"].as_array().is_some_and(|names| names.iter().any(|name| name == field))
+            && tags(variant).next().is_some()
+    };
+    place.requires(field) || place.schemas.iter().any(in_variant)
+}
+
+fn keywords(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
+    let (old, new, none) = (statements(old), statements(new), Statements::new());
+    let of_keyword = |&keyword: &&str| {
+        let (old, new) = (old.get(keyword).unwrap_or(&none), new.get(keyword).unwrap_or(&none));
+        (!old.keys().eq(new.keys())).then(|| describe(path, keyword, old, new))
+    };
+    BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().filter_map(of_keyword).collect()
+}
+
+/// The values that one keyword has at a place, each under a text that is equal if they mean the same.
+type Statements<'a> = BTreeMap<String, &'a Value>;
+
+fn statements<'a>(place: &Place<'a>) -> BTreeMap<&'a str, Statements<'a>> {
+    let mut found = BTreeMap::<_, Statements<'a>>::new();
+    for &schema in &place.schemas {
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            let meaning = match keyword.as_str() {
+                keyword if STRUCTURE.contains(&keyword) => continue,
+                keyword if is_enforced(keyword, value) => phrase(keyword, value),
+                // These name types, or come and go with the release of a generator.
+                "title" | "definitions" => continue,
+                keyword if keyword.starts_with('$') || value.is_null() => continue,
+                "description" => {
+                    let words = value.as_str().unwrap_or_default().split_whitespace();
+                    let variant = tags(schema).filter(|_| !std::ptr::eq(schema, place.schemas[0]));
+                    format!("{:?} {:?}", Vec::from_iter(variant), Vec::from_iter(words))
+                }
+                _ => value.to_string(),
+            };
+            found.entry(keyword.as_str()).or_default().insert(meaning, value);
+        }
+    }
+    found
+}
+
+fn phrase(keyword: &str, value: &Value) -> String {
+    wording::constraint(keyword, value).map_or_else(|| value.to_string(), |(_, phrase)| phrase)
+}
+
+fn describe(path: &Path, keyword: &str, old: &Statements<'_>, new: &Statements<'_>) -> Difference {
+    let values = || old.values().chain(new.values());
+    let only = |own: &Statements<'_>, other: &Statements<'_>| {
+        let texts = own.keys().filter(|text| !other.contains_key(*text));
+        texts.map(|text| shorten(text, 80)).collect::<Vec<_>>()
+    };
+    let verb = values().find_map(|value| Some(wording::constraint(keyword, value)?.0));
+    let is_rule = values().any(|value| is_enforced(keyword, value));
+    let verb = verb.filter(|_| is_rule).map(|verb| verb.trim_start_matches("must "));
+    let words = match (verb, &only(old, new)[..], &only(new, old)[..]) {
+        _ if keyword == "description" => "its description changed".to_owned(),
+        (Some(verb), [], new) => format!("must now {verb} {}", either(new)),
+        (Some(verb), old, []) => format!("need no longer {verb} {}", either(old)),
+        (Some(verb), old, new) => format!("must now {verb} {} (was {})", either(new), either(old)),
+        (None, [], new) => format!("its `{keyword}` is now {}", either(new)),
+        (None, old, []) => format!("its `{keyword}` is no longer {}", either(old)),
+        (None, old, new) => format!("its `{keyword}` is now {} (was {})", either(new), either(old)),
+    };
+    let effect = if is_rule { effect(keyword, old, new) } else { Effect::None };
+    Difference { rule: verb.map(|_| keyword.to_owned()), ..Difference::new(path, effect, words) }
+}
+
+fn effect(keyword: &str, old: &Statements<'_>, new: &Statements<'_>) -> Effect {
+    let keyword = keyword.to_lowercase();
+    let (is_floor, is_ceiling) = (keyword.contains("min"), keyword.contains("max"));
+    let numbers = |all: &Statements<'_>| Vec::from_iter(all.values().map(|value| value.as_f64()));
+    match (&numbers(old)[..], &numbers(new)[..]) {
+        ([], _) => Effect::Narrows,
+        (_, []) => Effect::Widens,
+        ([Some(old)], [Some(new)]) if (is_floor || is_ceiling) && old != new => {
+            if (new > old) == is_floor { Effect::Narrows } else { Effect::Widens }
+        }
+        _ => Effect::Either,
+    }
+}

@@ -1,0 +1,100 @@
+//! `check` and `export --out` with a folder of drafts.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{Desk, contract};
+
+const FORM: &str = "contracts/form_echo.v1.skill.yaml";
+
+fn exported() -> Desk {
+    let desk = Desk::new();
+    desk.expect("check", 3, "run `export --out contracts`");
+    desk.expect("export --out contracts", 0, FORM);
+    desk
+}
+
+#[test]
+fn a_fresh_export_passes_however_it_was_saved() {
+    let desk = exported();
+    assert_eq!(desk.expect("check --json", 0, "").json()["verdict"], "identical");
+    let text = desk.read(FORM).replace("Address", "Location").replace('\n', "\r\n");
+    desk.write(FORM, format!("\u{feff}# A comment.\r\n{text}"));
+    desk.write("contracts/._form_echo.v1.skill.yaml", "\0");
+    desk.expect("check contracts/", 0, " ok\n");
+}
+
+#[test]
+fn a_compatible_change_is_only_stale() {
+    let desk = exported();
+    desk.edit(FORM, "minimum: 1\n", "minimum: 2\n");
+    desk.expect("check", 3, "input.count: must now be at least 1 (was at least 2)");
+    desk.expect("export --out contracts", 0, "");
+    desk.expect("check", 0, "");
+}
+
+#[test]
+fn a_break_fails_and_is_exported_only_by_force() {
+    let desk = exported();
+    desk.edit(FORM, "minimum: 1\n", "minimum: 0\n");
+    let report = desk.expect("check --json", 1, "").json();
+    let skills = report["skills"].as_array().unwrap();
+    let form = skills.iter().find(|skill| skill["skill"] == "form_echo@1").unwrap();
+    assert_eq!(json!([report["status"], form["bump"]]), json!(["failed", "major"]));
+    assert_eq!(form["findings"][0]["example"], json!({"count": 0}));
+
+    let other = desk.path("contracts/turn_take.v1.skill.yaml");
+    fs::remove_file(&other).unwrap();
+    desk.expect("export --out contracts", 1, r#"worked before:  {"count":0}"#);
+    desk.expect("export --out contracts --format json", 1, "nothing was written");
+    assert!(!other.exists());
+    desk.expect("export --out contracts --force", 0, "");
+    desk.expect("check", 0, "");
+}
+
+#[test]
+fn a_removed_skill_fails_unless_it_was_deprecated() {
+    let desk = exported();
+    desk.write("contracts/gone.skill.json", contract(json!({})));
+    desk.expect("check", 1, "skill: was removed");
+    desk.write("contracts/gone.skill.json", contract(json!({"deprecated": "Ask a person."})));
+    desk.expect("check", 3, "delete contracts/gone.skill.json");
+}
+
+#[test]
+fn a_spoilt_or_doubled_file_stops_the_check() {
+    let desk = exported();
+    desk.expect("export --out contracts --format json", 0, "");
+    desk.expect("check", 0, "");
+    desk.edit(FORM, "1.2.0", "1.1.0");
+    desk.expect("check", 2, "both define `form_echo@1`");
+    desk.edit(FORM, "version:", "versoin:");
+    desk.expect("check", 2, "form_echo.v1.skill.yaml:3: unknown key `versoin`");
+}
+
+#[test]
+fn advice_never_fails() {
+    let desk = Desk::new();
+    let order = json!({"type": "object", "properties": {
+        "labels": {"type": "object", "additionalProperties": {"type": "boolean"}, "description": "By name."},
+        "day": {"type": "string", "format": "date", "description": "When."},
+    }});
+    let input = json!({"properties": {"order": order}});
+    desk.write("a/a.skill.json", contract(json!({"name": "placeOrder", "input_schema": input})));
+    desk.write("a/b.skill.json", contract(json!({})));
+    let skills = &desk.expect("check a --from a --json", 0, "").json()["skills"];
+    assert_eq!(skills[0]["advice"], json!([]));
+    let advice = skills[1]["advice"].as_array().unwrap();
+    assert_eq!(
+        advice[..4],
+        [
+            "the name is not of the form `domain_action_object`",
+            "no description: input.order",
+            "`order` is the only field: with `#[input]`, callers would send its fields directly",
+            "no limit on the size: input.order.labels",
+        ]
+    );
+    assert!(advice[4].as_str().unwrap().starts_with("not strict for OpenAI: "));
+    assert_eq!(desk.run("check a --from a --no-advice").stdout, "2 ok\n");
+}

@@ -1,0 +1,113 @@
+//! `check --against`, in a real git repository. The folder `code` stands for a program's skills.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::{Desk, contract};
+
+const CHECK: &str = "check a/verträge --from code --no-advice --against release";
+
+fn git(desk: &Desk, words: &str) {
+    let output = Command::new("git")
+        .args(["-c", "user.name=test", "-c", "user.email=test@example.com"])
+        .args(words.split(' '))
+        .current_dir(desk.path(""))
+        // Neither the user's settings nor the repository of a hook that runs the tests.
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+/// Changes the skill, and exports it again whatever that takes.
+fn change(desk: &Desk, keys: Value) {
+    desk.write("code/a.skill.json", contract(keys));
+    desk.expect("export --from code --out a/verträge --force", 0, "");
+}
+
+fn released(keys: Value) -> Desk {
+    let desk = Desk::new();
+    change(&desk, keys);
+    for words in ["init", "add a", "commit -m release", "tag release"] {
+        git(&desk, words);
+    }
+    desk.expect(CHECK, 0, "1 ok");
+    desk
+}
+
+#[test]
+fn each_change_needs_its_bump() {
+    let desk = released(json!({"version": "1.1.1"}));
+    let codes = json!([{"code": "SOLD_OUT", "description": "None is left."}]);
+    for (keys, status, text) in [
+        (json!({"version": "1.1.1", "tags": ["a"]}), 1, "from 1.1.1 to 1.1.2"),
+        (json!({"version": "1.1.2", "tags": ["a"]}), 0, "1.1.1 → 1.1.2: ok"),
+        (json!({"version": "1.1.2", "error_codes": codes}), 1, "from 1.1.2 to 1.2.0"),
+        (json!({"version": "1.2.0", "error_codes": codes}), 0, "error_codes.SOLD_OUT: is new"),
+        (json!({"version": "1.2.0", "timeout_ms": 1}), 1, "add the changed skill as 2.0.0"),
+        (json!({"version": "1.1.0"}), 1, "1.1.1 is released"),
+    ] {
+        change(&desk, keys);
+        desk.expect(CHECK, status, text);
+    }
+}
+
+#[test]
+fn a_draft_may_change_again_but_must_be_exported() {
+    let desk = released(json!({}));
+    change(&desk, json!({"version": "1.1.0", "read_only": true}));
+    desk.write("code/a.skill.json", contract(json!({"version": "1.1.0"})));
+    desk.expect(CHECK, 3, "the folder is behind");
+}
+
+#[test]
+fn a_major_may_go_only_if_it_was_released_as_deprecated() {
+    for (keys, status) in [(json!({}), 1), (json!({"deprecated": "Use major 2."}), 0)] {
+        let desk = released(keys);
+        change(&desk, json!({"deprecated": "Use major 2."}));
+        change(&desk, json!({"version": "2.0.0", "timeout_ms": 1}));
+        fs::remove_file(desk.path("a/verträge/part_order_place.v1.skill.yaml")).unwrap();
+        desk.expect(CHECK, status, "removed");
+    }
+}
+
+#[test]
+fn a_switch_demands_a_new_note_with_each_bump() {
+    let desk = released(json!({"note": "Ten cases."}));
+    let check = format!("{CHECK} --require-note");
+    desk.expect(&check, 0, "");
+    change(&desk, json!({"version": "1.0.1", "note": "Ten cases."}));
+    desk.expect(&check, 1, "give 1.0.1 a `note`");
+    change(&desk, json!({"version": "1.0.1", "note": "Twelve cases."}));
+    desk.expect(&check, 0, "");
+    desk.write("code/b.skill.json", contract(json!({"version": "2.0.0"})));
+    desk.expect(&check, 1, "give 2.0.0 a `note`");
+}
+
+#[test]
+fn moving_or_deleting_the_folder_hides_no_break() {
+    let desk = released(json!({}));
+    change(&desk, json!({"timeout_ms": 1}));
+    fs::rename(desk.path("a/verträge"), desk.path("moved")).unwrap();
+    desk.expect(CHECK, 1, "timeout_ms: is shorter");
+    desk.expect("check moved --from code --against release", 2, "`release:a/verträge`");
+    desk.expect("check moved --from code --against release:a/verträge", 1, "is shorter");
+}
+
+#[test]
+fn before_the_first_release_every_skill_is_new() {
+    let desk = released(json!({}));
+    desk.expect("export --out contracts", 0, "");
+    desk.expect("check --against release", 0, "every skill counts as new");
+}
+
+#[test]
+fn a_ref_is_never_an_option() {
+    let desk = released(json!({}));
+    for reference in ["relaese", "--all", "--git-dir", "", "release..release"] {
+        desk.expect(&format!("check --against={reference}"), 2, "cannot read the git ref");
+    }
+}

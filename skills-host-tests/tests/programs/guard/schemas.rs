@@ -1,0 +1,176 @@
+//! `diff` on schemas: the words, the bumps and the values that show a break.
+
+use serde_json::{Value, json};
+
+use super::{Desk, as_input, as_output, contract, diff_all, lines, shared_rows};
+
+#[track_caller]
+fn diff(side: fn(&Value) -> Value, old: Value, new: Value) -> Value {
+    diff_all([[side(&old), side(&new)]]).remove(0)
+}
+
+fn object(fields: Value, required: &[&str]) -> Value {
+    json!({"type": "object", "properties": fields, "required": required})
+}
+
+#[test]
+fn each_break_has_a_value_of_its_own_which_a_dry_run_confirms() {
+    let order = |most: u8, speeds: &[&str], required: &[&str]| {
+        let line = object(json!({"count": {"type": "integer", "maximum": most}}), &["count"]);
+        let fields = json!({
+            "lines": {"type": "array", "items": line},
+            "speed": {"enum": speeds},
+            "größe": {"type": "string"},
+        });
+        contract(json!({"input_schema": object(fields, required)}))
+    };
+    let desk = Desk::new();
+    desk.write("old/a.skill.json", order(100, &["fast", "slow"], &[]));
+    desk.write("new/a.skill.json", order(50, &["fast", "free"], &["größe"]));
+    let found = &desk.expect("diff old new --json", 1, "").json()["skills"][0];
+    assert_eq!(
+        lines(found),
+        [
+            "breaking major input.größe: is now required",
+            "breaking major input.speed: may no longer be \"slow\"",
+            "breaking major input.lines[].count: must now be at most 50 (was at most 100)",
+            "compatible minor input.speed: may now also be \"free\"",
+        ]
+    );
+    for finding in &found["findings"].as_array().unwrap()[..3] {
+        desk.write("input.json", &finding["example"]);
+        let (path, _) = finding["refusal"].as_str().unwrap().split_once(' ').unwrap();
+        desk.expect("call part_order_place @input.json --dry-run --from old", 0, "");
+        desk.expect("call part_order_place @input.json --dry-run --from new", 1, path);
+    }
+    desk.expect("diff old new", 1, "worked before:  {}\n       refused now:  /größe is required\n");
+}
+
+#[test]
+fn inputs_may_widen_and_outputs_may_narrow() {
+    let (one, two) = (json!({"a": {"type": "string"}}), json!({"a": {"type": "string"}, "b": {}}));
+    let found = diff(as_input, object(one.clone(), &["a"]), object(two.clone(), &["a"]));
+    assert_eq!(lines(&found), ["compatible minor input.value.b: is a new optional field"]);
+    let found = diff(as_input, object(two.clone(), &["a"]), object(one.clone(), &["a"]));
+    assert_eq!(lines(&found), ["breaking major input.value.b: was removed"]);
+    let found = diff(as_output, object(one.clone(), &["a"]), object(two.clone(), &["a", "b"]));
+    assert_eq!(lines(&found), ["compatible minor output.b: is a new required field"]);
+    let found = diff(as_output, object(two, &["a", "b"]), object(one, &["a"]));
+    assert_eq!(lines(&found), ["breaking major output.b: was removed"]);
+
+    let found = diff(as_output, json!({"type": "string"}), json!({"type": ["string", "null"]}));
+    assert_eq!(lines(&found), ["breaking major output: was a string, and is now null or a string"]);
+    assert_eq!(found["findings"][0].get("example"), Some(&Value::Null));
+}
+
+#[test]
+fn a_variant_that_comes_or_goes_is_one_change() {
+    let variant = |tag: &str| {
+        object(json!({"kind": {"const": tag}, tag: {"type": "integer"}}), &["kind", tag])
+    };
+    let two = json!({"oneOf": [variant("card"), variant("cash")]});
+    let three = json!({"oneOf": [variant("card"), variant("cash"), variant("gift")]});
+    let found = diff(as_output, two.clone(), three.clone());
+    assert_eq!(lines(&found), ["breaking major output.kind: may now also be \"gift\""]);
+    let found = diff(as_input, three, two);
+    assert_eq!(lines(&found), ["breaking major input.value.kind: may no longer be \"gift\""]);
+}
+
+#[test]
+fn another_spelling_is_no_change_and_another_note_is_a_patch() {
+    let tree = |name: &str, kind: Value, description: &str| {
+        let reference = json!({"$ref": format!("#/$defs/{name}")});
+        let fields = json!({"kind": kind, "kids": {"type": "array", "items": reference}});
+        let mut node = object(fields, &[]);
+        node["description"] = json!(description);
+        json!({"$ref": reference["$ref"], "title": name, "$defs": {name: node}})
+    };
+    let old = tree("Node", json!({"type": ["integer", "null"], "format": "uint8"}), "A\nnode.");
+    let kind =
+        json!({"anyOf": [{"type": "null"}, {"type": "integer", "minimum": 0.0, "maximum": 255}]});
+    for side in [as_input, as_output] {
+        let found = diff(side, old.clone(), tree("Branch", kind.clone(), "A node."));
+        assert_eq!(found["verdict"], "identical", "{found}");
+    }
+    let found = diff(as_output, old, tree("Branch", kind, "A branch."));
+    assert_eq!(lines(&found)[0], "compatible patch output: its description changed");
+    let found = diff(as_input, json!({"default": 1}), json!({"default": 2}));
+    assert_eq!(lines(&found), ["compatible patch input.value: its `default` is now 2 (was 1)"]);
+}
+
+#[test]
+fn the_widest_number_types_hinder_no_proof() {
+    let number = |format: &str| json!({"type": if format == "float" { "number" } else { "integer" }, "format": format});
+    let form = |required| {
+        let fields = json!({"a": number("uint64"), "b": number("int64"), "c": number("float")});
+        object(fields, required)
+    };
+    assert_eq!(diff(as_input, form(&["a"]), form(&[]))["verdict"], "compatible");
+    for (old, new, verdict) in [
+        (number("uint32"), number("uint64"), "compatible"),
+        (number("uint64"), number("float"), "compatible"),
+        (number("uint64"), number("int64"), "breaking"),
+        (number("uint64"), json!({"type": "integer", "maximum": u64::MAX - 1}), "breaking"),
+    ] {
+        assert_eq!(diff(as_input, old, new)["verdict"], verdict);
+    }
+}
+
+#[test]
+fn a_field_may_be_named_like_a_keyword() {
+    let named = |most: u8| object(json!({"title": {"type": "string", "maxLength": most}}), &[]);
+    assert_eq!(diff(as_input, named(9), named(8))["verdict"], "breaking");
+}
+
+#[test]
+fn what_cannot_be_proved_is_unproven_and_fails() {
+    let text = |pattern: &str| contract(as_input(&json!({"type": "string", "pattern": pattern})));
+    let desk = Desk::new();
+    desk.write("old.json", text(r"^(?=a).+$"));
+    desk.write("new.json", text(r"^(?=[ab]).+$"));
+    assert_eq!(desk.expect("diff old.json new.json --json", 1, "").json()["verdict"], "unproven");
+}
+
+#[test]
+fn the_types_of_file_that_a_blob_takes_are_part_of_its_schema() {
+    let blob =
+        |types: &[&str]| json!({"type": "string", "format": "byte", "allowed_mime_types": types});
+    let (png, images) = (blob(&["image/png"]), blob(&["image/*", "application/pdf"]));
+    assert_eq!(diff(as_input, png.clone(), images.clone())["bump"], "minor");
+    assert_eq!(diff(as_input, images, png.clone())["verdict"], "breaking");
+    let form = |required| object(json!({"file": png, "page": {}}), required);
+    assert_eq!(diff(as_input, form(&["page"]), form(&[]))["verdict"], "compatible");
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn no_published_break_is_called_compatible_and_safe_changes_are_proved() {
+    let (mut safe, mut missed, mut disputed) = (0, Vec::new(), Vec::new());
+    for row in shared_rows("schema-changes.jsonl") {
+        let sides: [(_, fn(&Value) -> Value); 2] = [("input", as_input), ("output", as_output)];
+        for (label, side) in sides {
+            let found = diff(side, row["old"].clone(), row["new"].clone());
+            let case = format!("{} as {label}", row["case"].as_str().unwrap());
+            let is_safe = row[format!("safe_as_{label}")] == true;
+            safe += usize::from(is_safe);
+            match (found["verdict"].as_str().unwrap(), is_safe) {
+                ("identical" | "compatible", _) => assert!(is_safe, "{case}: {found}"),
+                ("unproven", true) => missed.push(case),
+                ("breaking", true) => disputed.push(case),
+                _ => {}
+            }
+        }
+    }
+    // Its authors enforce no format and send no undeclared field. Here, a value shows each break.
+    assert_eq!(
+        disputed,
+        [
+            "format_annotation_changed as input",
+            "format_annotation_changed as output",
+            "pattern_properties_fall_back_to_additional_properties as input",
+        ]
+    );
+    let safe = safe - disputed.len();
+    println!("{} of {safe} safe changes proved; not {missed:?}", safe - missed.len());
+    assert!(missed.len() * 10 <= safe, "{missed:?}");
+}

@@ -1,0 +1,106 @@
+//! The formats that agents read, each with a report of its size.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::Value;
+use skills_core::provider::{Dialect, Toolset, tool_names};
+
+use super::Export;
+use crate::contracts::folder::File;
+use crate::contracts::skill_md;
+use crate::failure::Failure;
+use crate::output;
+
+impl Export<'_> {
+    pub(super) fn provider_tools(
+        &self,
+        dialect: Dialect,
+        label: &str,
+    ) -> Result<ExitCode, Failure> {
+        let set = Toolset::new(dialect, self.contracts.iter().copied());
+        set.notes().iter().for_each(|note| eprintln!("{}", output::printable(note)));
+        let tools: Vec<_> = set.tools().iter().map(|tool| tool.definition()).collect();
+        let strict = set.tools().iter().filter(|tool| tool.is_strict).count();
+        self.tools(label, &set.definitions(), &tools, &format!(", {strict} strict"))
+    }
+
+    /// Prints the `whole` list, or writes each of the `tools`, and says what they cost to send.
+    fn tools(
+        &self,
+        label: &str,
+        whole: &Value,
+        tools: &[Value],
+        remark: &str,
+    ) -> Result<ExitCode, Failure> {
+        let each = || self.contracts.iter().zip(tools);
+        let sizes = tools.iter().map(|tool| tool.to_string().len());
+        self.report_size(label, remark, whole.to_string().len(), sizes);
+        let Some(out) = &self.arguments.out else {
+            return output::print_json(whole).map(|()| ExitCode::SUCCESS);
+        };
+        self.write(
+            out,
+            each().map(|(contract, tool)| {
+                let path = format!("{}.v{}.{label}.json", contract.name, contract.version.major);
+                [File { path: path.into(), text: format!("{tool:#}\n") }]
+            }),
+        )
+    }
+
+    pub(super) fn agent_skills(&self) -> Result<ExitCode, Failure> {
+        let out = self.arguments.out.as_ref().expect("clap requires it for this format");
+        let program = self.program()?;
+        let program = shlex::try_quote(&program).map_err(Failure::new)?;
+        let named = self.contracts.iter().zip(tool_names(&self.contracts));
+        let folders: Vec<_> =
+            named.map(|(contract, name)| skill_md::files(contract, &name, &program)).collect();
+        let mut paths = folders.iter().flatten().map(|file| out.join(&file.path));
+        if let Some(page) =
+            paths.find(|path| !self.arguments.force && skill_md::is_handwritten(path))
+        {
+            return Err(Failure::file(
+                "replace",
+                &page,
+                "no export wrote it; `--force` replaces it",
+            ));
+        }
+        let sizes = folders.iter().map(|[page, _]| page.text.len());
+        self.report_size("skill-md", "", sizes.clone().sum(), sizes);
+        self.write(out, folders.into_iter())
+    }
+
+    /// A program that was found on the `PATH` goes by its name, and any other by its whole path.
+    fn program(&self) -> Result<String, Failure> {
+        if let Some(program) = &self.arguments.program {
+            return Ok(program.clone());
+        }
+        if self.arguments.selection.source.from.is_some() {
+            output::warn(
+                "the pages call this program: `--program` names the one that has the skills",
+            );
+        }
+        let mut path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+        if path.components().count() != 1 {
+            path = std::env::current_exe().map_err(Failure::new)?;
+        }
+        Ok(path.display().to_string())
+    }
+
+    fn report_size(
+        &self,
+        label: &str,
+        remark: &str,
+        total: usize,
+        each: impl Iterator<Item = usize>,
+    ) {
+        let largest = each.zip(&self.contracts).max_by_key(|&(size, _)| size);
+        let (size, contract) = largest.expect("there is something to export");
+        let count = self.contracts.len();
+        let noun = if count == 1 { "skill" } else { "skills" };
+        eprintln!(
+            "{label}: {count} {noun}{remark}, {total} bytes; the largest is `{}`, with {size}",
+            contract.id()
+        );
+    }
+}

@@ -1,0 +1,100 @@
+//! Agent Skills: for each skill a folder that tells an agent how to call the program.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use skills_core::Contract;
+use skills_core::export::Format;
+use skills_core::provider::tool_description;
+
+use super::folder::File;
+use crate::output::printable;
+use crate::values::Values;
+
+const PAGE: &str = "SKILL.md";
+const REFERENCE: &str = "references/contract.json";
+const LONGEST_DESCRIPTION: usize = 1024;
+/// The entry of the metadata by which an exported page is told from a person's.
+const MARK: &str = "  generator: \"skills-host\"";
+
+/// The folder's files. `program` is the start of a shell command.
+pub(crate) fn files(contract: &Contract, tool_name: &str, program: &str) -> [File; 2] {
+    let name = folder_name(tool_name);
+    let folder = PathBuf::from(&name);
+    let text = frontmatter(contract, &name)
+        + &Format::Markdown.render(contract)
+        + &usage(contract, program);
+    [
+        File { path: folder.join(PAGE), text },
+        File { path: folder.join(REFERENCE), text: Format::Json.render(contract) },
+    ]
+}
+
+/// Whether a page is there that no export wrote.
+pub(crate) fn is_handwritten(path: &Path) -> bool {
+    let is_marked = |file: File| file.text.lines().any(|line| line == MARK);
+    path.ends_with(PAGE) && path.exists() && !File::read(path).is_ok_and(is_marked)
+}
+
+/// Lower-case words with one hyphen between them.
+fn folder_name(tool_name: &str) -> String {
+    let words: Vec<_> = tool_name.split(['_', '-']).filter(|word| !word.is_empty()).collect();
+    if words.is_empty() { "skill".to_owned() } else { words.join("-").to_lowercase() }
+}
+
+fn frontmatter(contract: &Contract, name: &str) -> String {
+    let description = printable(&tool_description(contract));
+    let mut description = description.split_whitespace().collect::<Vec<_>>().join(" ");
+    if description.is_empty() {
+        description.clone_from(&contract.name);
+    } else if description.chars().count() > LONGEST_DESCRIPTION {
+        description = description.chars().take(LONGEST_DESCRIPTION - 1).chain(['…']).collect();
+    }
+    format!(
+        "---\nname: {}\ndescription: {}\nmetadata:\n  version: \"{}\"\n{MARK}\n---\n\n",
+        quoted(name),
+        quoted(&description),
+        contract.version
+    )
+}
+
+/// A JSON string is a YAML one, but for a few characters. And readers end the
+/// frontmatter at the first `---`, even inside quotes.
+fn quoted(text: &str) -> String {
+    let json = json!(text).to_string().replace("--", "-\\u002d");
+    ['\u{feff}', '\u{fffe}', '\u{ffff}']
+        .into_iter()
+        .fold(json, |json, c| json.replace(c, &format!("\\u{:04x}", u32::from(c))))
+}
+
+fn usage(contract: &Contract, program: &str) -> String {
+    format!(
+        "
+## How to call it
+
+Run this command with your own values. The input is one JSON object.
+
+```sh
+{program} call {id} --lenient - <<'JSON'
+{example}
+JSON
+```
+
+In place of the JSON, each field may be an argument: `key=value`, or `key=@path` for the content of a file. \
+That is the way to send a field of bytes. `--dry-run` checks an input and runs nothing.
+
+The reply is one line of JSON. If `ok` is true, `data` has the output. If not, `error` has a `code`, a `message` \
+and, for a refused input, `details` on what to correct. Repeat a call unchanged only if `error.retryable` is true.
+
+[The contract]({REFERENCE}) has the exact schemas.
+",
+        id = contract.id(),
+        example = example(&contract.input_schema),
+    )
+}
+
+/// The plainest valid input.
+fn example(schema: &Value) -> Value {
+    let edges = Values::new(schema).map(|values| values.edges()).unwrap_or_default();
+    edges.into_iter().find(|edge| edge.is_valid).map_or(json!({}), |edge| edge.value)
+}

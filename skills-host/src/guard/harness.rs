@@ -1,0 +1,41 @@
+//! The check as tests.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use libtest_mimic::{Arguments, Trial};
+use skills_core::Registry;
+
+use super::{Check, Status, report};
+use crate::failure::Failure;
+
+impl Check {
+    /// Is the `main` of a test with `harness = false`, for `cargo test` and nextest. Each
+    /// contract is a test named `check::NAME@MAJOR`, which also fails if its file is stale.
+    pub fn run(self) -> ExitCode {
+        libtest_mimic::run(&Arguments::from_args(), self.trials()).exit_code()
+    }
+
+    pub(crate) fn trials(self) -> Vec<Trial> {
+        self.try_trials()
+            .unwrap_or_else(|failure| vec![Trial::test("check", move || Err(failure.into()))])
+    }
+
+    fn try_trials(self) -> Result<Vec<Trial>, Failure> {
+        let registry = Registry::linked()?;
+        let subjects = self.subjects(&registry)?;
+        let shared = Arc::new((self, registry));
+        let trials = subjects.into_iter().map(|(id, subject)| {
+            let shared = Arc::clone(&shared);
+            Trial::test(format!("check::{id}"), move || {
+                let (check, registry) = &*shared;
+                registry.verify(&subject.current)?;
+                match check.rule(&id, &subject) {
+                    ruling if ruling.status == Status::Ok => Ok(()),
+                    ruling => Err(anstream::adapter::strip_str(&report::ruling(&ruling)).into()),
+                }
+            })
+        });
+        Ok(trials.collect())
+    }
+}

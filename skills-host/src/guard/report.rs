@@ -1,0 +1,79 @@
+//! Comparisons and rulings, for people to read.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use anstyle::Style;
+
+use super::comparison::{Finding, Witness};
+use super::{Comparison, Ruling, Status, Verdict};
+use crate::output::{ERROR, HEADING, NAME, WARNING, printable};
+
+/// A value at a bound may be megabytes long.
+const LONGEST_EXAMPLE: usize = 300;
+
+pub(crate) fn comparison(comparison: &Comparison) -> String {
+    block(comparison, comparison.verdict, style(comparison.verdict))
+}
+
+pub(crate) fn ruling(ruling: &Ruling) -> String {
+    let style = match ruling.status {
+        Status::Ok => HEADING,
+        Status::Stale => WARNING,
+        Status::Failed => ERROR,
+    };
+    let mut text = block(&ruling.comparison, ruling.status, style);
+    text.extend(ruling.remedies.iter().map(|remedy| format!("  → {}\n", line(remedy))));
+    text
+}
+
+pub(crate) fn advice(ruling: &Ruling) -> String {
+    let lines = ruling.advice.iter().map(|advice| format!("  {}\n", line(advice)));
+    format!("{NAME}{}{NAME:#}: advice\n{}", ruling.comparison.skill, lines.collect::<String>())
+}
+
+/// Such as `3 identical, 1 breaking`.
+pub(crate) fn tally<T: Ord + Display>(items: impl Iterator<Item = T>) -> String {
+    let mut counts = BTreeMap::<T, usize>::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    counts.iter().map(|(item, count)| format!("{count} {item}")).collect::<Vec<_>>().join(", ")
+}
+
+fn block(comparison: &Comparison, outcome: impl Display, style: Style) -> String {
+    let mut versions: Vec<_> = [&comparison.old_version, &comparison.new_version]
+        .into_iter()
+        .flatten()
+        .map(|version| format!(" {version}"))
+        .collect();
+    versions.dedup();
+    let (skill, versions) = (&comparison.skill, versions.join(" →"));
+    let findings: String = comparison.findings.iter().map(finding).collect();
+    format!("{NAME}{skill}{NAME:#}{versions}: {style}{outcome}{style:#}\n{findings}")
+}
+
+fn finding(finding: &Finding) -> String {
+    let style = style(finding.verdict);
+    let label = format!("{}, {}", finding.verdict, finding.bump);
+    let mut text = format!("  {style}{label:17}{style:#}  {}\n", line(finding));
+    if let Some(Witness { example, refusal }) = &finding.witness {
+        let (accepted, refused) = match finding.path.starts_with("input") {
+            true => ("worked before", "refused now"),
+            false => ("possible now", "refused before"),
+        };
+        let mut example = example.to_string();
+        if let Some((end, _)) = example.char_indices().nth(LONGEST_EXAMPLE) {
+            example.replace_range(end.., "… (whole in `--json`)");
+        }
+        text += &format!("{accepted:>18}:  {}\n{refused:>18}:  {}\n", line(example), line(refusal));
+    }
+    text
+}
+
+fn style(verdict: Verdict) -> Style {
+    if verdict.is_safe() { HEADING } else { ERROR }
+}
+
+/// A field's name may hold anything, and must not pass for another line of the report.
+fn line(text: impl Display) -> String {
+    printable(&text.to_string()).replace('\n', " ")
+}

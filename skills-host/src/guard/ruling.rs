@@ -1,0 +1,101 @@
+//! Whether a skill passes the check, and if not, what to do.
+
+use std::fmt;
+
+use serde::Serialize;
+use skills_core::Contract;
+
+use super::check::{Check, Subject};
+use super::{Comparison, Verdict};
+
+/// The result for one skill.
+#[derive(Serialize)]
+pub(crate) struct Ruling {
+    /// With the release, or else with the folder.
+    #[serde(flatten)]
+    pub(crate) comparison: Comparison,
+    pub(crate) status: Status,
+    /// What to do to pass.
+    pub(crate) remedies: Vec<String>,
+    /// It never changes the status.
+    pub(crate) advice: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Status {
+    Ok,
+    /// Nothing is wrong but that the folder is behind.
+    Stale,
+    Failed,
+}
+
+impl Check {
+    pub(crate) fn rule(&self, id: &str, subject: &Subject) -> Ruling {
+        let current = subject.current.as_ref();
+        let committed = subject.committed.as_ref().map(|stored| &stored.contract);
+        let with_folder = Comparison::of(id, committed, current);
+        let is_stale = with_folder.verdict != Verdict::Identical;
+        let comparison = match self.release {
+            Some(_) => Comparison::of(id, subject.released.as_ref(), current),
+            None => with_folder,
+        };
+
+        let mut remedies = Vec::from_iter(self.versioning(&comparison));
+        remedies
+            .extend(current.filter(|_| self.needs_note).and_then(|new| missing_note(new, subject)));
+        let status = match (remedies.is_empty(), is_stale) {
+            (false, _) => Status::Failed,
+            (true, true) => Status::Stale,
+            (true, false) => Status::Ok,
+        };
+        let export = format!("export --out {}", self.folder.display());
+        let is_draft = self.release.is_none();
+        remedies.extend(match (status, current, &subject.committed) {
+            (Status::Stale, None, Some(stored)) => {
+                Some(format!("delete {}", stored.path.display()))
+            }
+            (Status::Stale, ..) => Some(format!("the folder is behind: run `{export}`")),
+            (Status::Failed, None, Some(stored)) if is_draft => {
+                Some(format!("or, if it was never released, delete {}", stored.path.display()))
+            }
+            (Status::Failed, ..) if is_draft => {
+                Some(format!("or, if it was never released, run `{export} --force`"))
+            }
+            _ => None,
+        });
+        Ruling { comparison, status, remedies, advice: Vec::new() }
+    }
+
+    /// A released version never changes. A draft may, so long as it breaks nobody.
+    fn versioning(&self, comparison: &Comparison) -> Option<String> {
+        let (old, bump) = (comparison.old_version.as_ref()?, comparison.bump?);
+        let least = bump.applied_to(old);
+        match (&comparison.new_version, comparison.verdict.is_safe()) {
+            (None, true) => None,
+            (None, false) => Some("bring it back, and release it as `deprecated` first".to_owned()),
+            (Some(_), false) => {
+                Some(format!("keep {old} as it is, and add the changed skill as {least}"))
+            }
+            (Some(_), true) if self.release.is_none() => None,
+            (Some(new), true) => (*new < least)
+                .then(|| format!("{old} is released: raise the version from {new} to {least}")),
+        }
+    }
+}
+
+/// A note that was left as it stood says nothing of this version.
+fn missing_note(new: &Contract, subject: &Subject) -> Option<String> {
+    let old = subject.released.as_ref().or(subject.predecessor.as_ref())?;
+    let is_new =
+        new.note.as_ref().is_some_and(|note| !note.trim().is_empty()) && new.note != old.note;
+    (new.version > old.version && !is_new).then(|| {
+        format!("give {} a `note` of its own, on how it guards against regressions", new.version)
+    })
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,68 @@
+//! New inputs must take all that old ones did, and new outputs must stay within the old.
+
+use serde_json::Value;
+use skills_core::analysis::{self, Difference, Effect};
+
+use super::comparison::Finding;
+use super::witness::Witnesses;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Input,
+    Output,
+}
+
+/// The proof alone decides whether a change is safe. The differences only put it in words.
+pub(super) fn findings(side: Side, old: &Value, new: &Value) -> Vec<Finding> {
+    let (root, wide, narrow, harm) = match side {
+        Side::Input => ("input", new, old, Effect::Narrows),
+        Side::Output => ("output", old, new, Effect::Widens),
+    };
+    let is_safe = analysis::covers(wide, narrow);
+    let is_equivalent = is_safe && analysis::covers(narrow, wide);
+    let (notes, changes): (Vec<_>, Vec<_>) =
+        analysis::differences(old, new).into_iter().partition(|it| it.effect == Effect::None);
+    let path = |difference: &Difference| format!("{root}{}", difference.path);
+    let mut findings: Vec<_> =
+        notes.iter().map(|note| Finding::patch(&path(note), &note.words)).collect();
+    if is_equivalent {
+        return findings;
+    }
+
+    let witnesses = (!is_safe).then(|| Witnesses::find(narrow, wide));
+    for change in &changes {
+        let (path, words) = (path(change), &change.words);
+        let is_suspect = change.effect == harm || change.effect == Effect::Either;
+        findings.push(match witnesses.as_ref().filter(|_| is_suspect) {
+            Some(witnesses) => match witnesses.of(change) {
+                None => Finding::unproven(&path, words),
+                witness => Finding { witness, ..Finding::breaking(&path, words) },
+            },
+            None if side == Side::Input || change.is_new_field => Finding::addition(&path, words),
+            None => Finding::patch(&path, words),
+        });
+    }
+
+    // What follows speaks for changes that have no plainer words.
+    let (loss, gain) = match side {
+        Side::Input => {
+            ("refuses a value that it took", Finding::addition(root, "takes more values"))
+        }
+        Side::Output => {
+            ("may be a value that it could not", Finding::patch(root, "has fewer values"))
+        }
+    };
+    let is_shown = findings.iter().any(|finding| finding.witness.is_some());
+    let is_doubted = findings.iter().any(|finding| !finding.verdict.is_safe());
+    findings.extend(match witnesses.map(|witnesses| witnesses.any()) {
+        None if changes.is_empty() => Some(gain),
+        Some(witness @ Some(_)) if !is_shown => {
+            Some(Finding { witness, ..Finding::breaking(root, loss) })
+        }
+        Some(None) if !is_doubted => {
+            Some(Finding::unproven(root, "changed in a way that could not be proved safe"))
+        }
+        _ => None,
+    });
+    findings
+}

@@ -1,0 +1,144 @@
+//! The rule for each key of a contract.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use skills_core::policy::RateLimit;
+use skills_core::{Contract, ErrorCode};
+
+use super::comparison::Finding;
+use super::schemas::{self, Side};
+use crate::contracts;
+
+/// It goes by the keys of the two files, so that none can be passed over.
+pub(super) fn findings(old: &Contract, new: &Contract) -> Vec<Finding> {
+    if old == new {
+        return Vec::new();
+    }
+    let (before, after) = (contracts::to_json(old), contracts::to_json(new));
+    let keys =
+        [&before, &after].into_iter().filter_map(Value::as_object).flat_map(|all| all.keys());
+    (BTreeSet::from_iter(keys).into_iter())
+        .filter(|&key| before[key] != after[key])
+        .flat_map(|key| of_key(key, old, new, &before[key], &after[key]))
+        .collect()
+}
+
+fn of_key(
+    key: &str,
+    old: &Contract,
+    new: &Contract,
+    before: &Value,
+    after: &Value,
+) -> Vec<Finding> {
+    let change = || in_words(before, after);
+    let finding = match key {
+        "input_schema" => return schemas::findings(Side::Input, before, after),
+        "output_schema" => return schemas::findings(Side::Output, before, after),
+        "error_codes" => return error_codes(old, new),
+        "scopes" => return scopes(old, new),
+        "version" => return Vec::new(),
+        _ if unordered(before) == unordered(after) => return Vec::new(),
+
+        "name" => Finding::breaking(key, change()),
+        "read_only" | "idempotent" if *after == true => Finding::addition(key, "is now promised"),
+        "idempotent" if new.read_only => Finding::patch(key, "now follows from `read_only`"),
+        "read_only" | "idempotent" => Finding::breaking(key, "is no longer promised"),
+        "destructive" if new.destructive => {
+            Finding::breaking(key, "the skill may now delete or overwrite")
+        }
+        "timeout_ms" if new.timeout_ms < old.timeout_ms => {
+            Finding::breaking(key, format!("is shorter: it {}", change()))
+        }
+        "rate_limit" if is_tighter(new.rate_limit, old.rate_limit) => {
+            Finding::breaking(key, format!("is tighter: it {}", change()))
+        }
+        "description" | "note" => Finding::patch(key, "the text changed"),
+        "accepts" | "breaker" | "deprecated" | "destructive" | "fallback" | "goal" | "isolate"
+        | "max_concurrency" | "owner" | "priority" | "rate_limit" | "retry_policy" | "tags"
+        | "timeout_ms" => Finding::patch(key, change()),
+        _ => Finding::unproven(key, change()),
+    };
+    vec![finding]
+}
+
+fn in_words(before: &Value, after: &Value) -> String {
+    match (before, after) {
+        (Value::Null, _) => format!("is now {after}"),
+        (_, Value::Null) => format!("was {before}, and is no longer set"),
+        _ => format!("was {before}, and is now {after}"),
+    }
+}
+
+/// Outside the schemas, each list of a contract is a set.
+fn unordered(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => json!(BTreeSet::from_iter(items.iter().map(Value::to_string))),
+        Value::Object(members) => {
+            members.iter().map(|(key, member)| (key, unordered(member))).collect()
+        }
+        _ => value.clone(),
+    }
+}
+
+/// Whether `new` refuses a run of calls that `old` let in. So `1/s` is tighter than `60/min`.
+fn is_tighter(new: Option<RateLimit>, old: Option<RateLimit>) -> bool {
+    let (Some(new), Some(old)) = (new, old) else {
+        return new.is_some();
+    };
+    let bursts = new.window().as_millis().div_ceil(old.window().as_millis());
+    u128::from(new.calls()) < bursts * u128::from(old.calls())
+}
+
+fn scopes(old: &Contract, new: &Contract) -> Vec<Finding> {
+    let (old, new) = (BTreeSet::from_iter(&old.scopes), BTreeSet::from_iter(&new.scopes));
+    let added = (new.difference(&old))
+        .map(|scope| Finding::breaking("scopes", format!("callers now need `{scope}`")));
+    let removed = (old.difference(&new))
+        .map(|scope| Finding::patch("scopes", format!("callers no longer need `{scope}`")));
+    added.chain(removed).collect()
+}
+
+fn error_codes(old: &Contract, new: &Contract) -> Vec<Finding> {
+    let of_code = |code: &String| {
+        let path = format!("error_codes.{code}");
+        let flags = |error: &ErrorCode| json!({"retryable": error.retryable, "fault": error.fault});
+        match (old.error_code(code), new.error_code(code)) {
+            (None, _) => Some(Finding::addition(&path, "is new")),
+            (_, None) => Some(Finding::patch(&path, "was removed")),
+            (Some(old), Some(new)) if flags(old) != flags(new) => {
+                Some(Finding::patch(&path, in_words(&flags(old), &flags(new))))
+            }
+            (old, new) => (old != new).then(|| Finding::patch(&path, "its description changed")),
+        }
+    };
+    let codes = old.error_codes.iter().chain(&new.error_codes).map(|error| &error.code);
+    BTreeSet::from_iter(codes).into_iter().filter_map(of_code).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::guard::Verdict;
+
+    #[test]
+    fn a_key_without_a_rule_is_unproven() {
+        let contract = Contract::new("a", "A.");
+        let found = of_key("region", &contract, &contract, &Value::Null, &json!("eu"));
+        assert_eq!(found[0].verdict, Verdict::Unproven);
+    }
+
+    /// serde lists the keys that it knows when it meets another.
+    #[test]
+    fn every_key_of_a_contract_has_a_rule() {
+        let refusal = serde_json::from_value::<Contract>(json!({"?": 0})).unwrap_err().to_string();
+        let keys: Vec<_> = refusal.split('`').skip(3).step_by(2).collect();
+        assert!(keys.contains(&"timeout_ms"), "{refusal}");
+        let contract = Contract::new("a", "A.");
+        let (before, after) = (json!({}), json!({"description": "B."}));
+        for key in keys.into_iter().filter(|&key| key != "contract_format") {
+            let found = of_key(key, &contract, &contract, &before, &after);
+            assert!(found.iter().all(|finding| finding.verdict != Verdict::Unproven), "{key}");
+        }
+    }
+}
