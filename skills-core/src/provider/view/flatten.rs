@@ -7,6 +7,9 @@ use super::{Keywords, UNIONS, describe, keywords_of, list, merge, take_list, tak
 use crate::schema::walk::{self, choices};
 use crate::schema::wording::sentence;
 
+/// How many definitions may be merged in. It ends a cycle before JSON parsers find it too deep.
+const MOST_REFERENCES: usize = 48;
+
 /// The root as one object, whose description says which fields go together.
 pub(in crate::provider) fn one_object(root: Value) -> Value {
     let mut flattener = Flattener::new(&root);
@@ -17,7 +20,6 @@ pub(in crate::provider) fn one_object(root: Value) -> Value {
 
 pub(super) struct Flattener<'a> {
     root: &'a Value,
-    /// Ends a cycle of references, and bounds how much a schema can grow.
     references_left: usize,
     /// What the flat schemas no longer say, in sentences.
     pub(super) notes: Vec<String>,
@@ -25,7 +27,7 @@ pub(super) struct Flattener<'a> {
 
 impl<'a> Flattener<'a> {
     pub(super) fn new(root: &'a Value) -> Self {
-        Self { root, references_left: 64, notes: Vec::new() }
+        Self { root, references_left: MOST_REFERENCES, notes: Vec::new() }
     }
 
     /// Merges in `allOf` and `$ref`. It gives back the lists of alternatives, to be dealt with.

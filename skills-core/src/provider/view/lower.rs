@@ -180,11 +180,16 @@ impl Lowerer<'_> {
         let mut unsupported = Vec::from_iter(unsupported);
         unsupported.sort_by_key(|(keyword, _)| wording::reading_order(keyword));
 
-        let (mut rules, mut conditions) = (Vec::new(), Keywords::new());
+        let (mut rules, mut conditions) = (Vec::<String>::new(), Keywords::new());
         for (keyword, value) in unsupported {
             match (keyword.as_str(), wording::constraint(&keyword, &value)) {
                 (_, Some(_)) if value.is_number() && wording::is_width_of_type(&value) => {}
-                (_, Some((verb, phrase))) => rules.push(format!("{verb} {phrase}")),
+                (_, Some((verb, phrase))) => {
+                    match rules.last_mut().filter(|last| last.starts_with(verb)) {
+                        Some(last) => *last += &format!(" and {phrase}"),
+                        None => rules.push(format!("{verb} {phrase}")),
+                    }
+                }
                 ("enum", _) => rules.push(format!("must be one of {value}")),
                 ("dependentRequired" | "minContains" | "maxContains", _) => {
                     conditions.insert(keyword, value);

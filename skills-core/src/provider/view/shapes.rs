@@ -61,7 +61,7 @@ pub(super) fn patterns_as_map(schema: &mut Keywords) -> Option<String> {
     }
     let patterns = wording::either(&patterns);
     let rule = match schema.remove("additionalProperties").unwrap_or(json!(true)) {
-        Value::Bool(false) => format!("must have only further keys that match {patterns}"),
+        Value::Bool(false) => format!("must have keys that match {patterns}"),
         others => {
             let own = Value::from(merge::any_of(values.clone()));
             values.push(keywords_of(others).into());

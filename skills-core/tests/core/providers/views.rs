@@ -111,13 +111,13 @@ fn what_a_dialect_lacks_is_said_in_the_description() {
     assert!(anthropic.is_strict);
     assert_eq!(
         rules["size"],
-        json!({"type": "integer", "description": "Must be at least 1\nMust be at most 9"})
+        json!({"type": "integer", "description": "Must be at least 1 and at most 9"})
     );
     assert_eq!(
         rules["name"],
         json!({"type": "string", "description": r"Must match the pattern ^\p{Lu}"})
     );
-    assert!(anthropic.left_out.contains(&"`size` must be at most 9".to_owned()));
+    assert!(anthropic.left_out.contains(&"`size` must be at least 1 and at most 9".to_owned()));
 
     let openai = fields(OpenAiChat, "tool_rules");
     assert_eq!(openai["size"], json!({"type": "integer", "minimum": 1, "maximum": 9}));
