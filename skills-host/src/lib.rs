@@ -21,9 +21,12 @@ pub mod guard;
 #[cfg(feature = "history")]
 pub mod history;
 mod input;
+#[cfg(any(feature = "history", feature = "mcp"))]
+mod judging;
 mod logging;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+mod mcp_tools;
 #[cfg(feature = "mcp")]
 mod monitor;
 mod output;

@@ -39,3 +39,47 @@ pub(crate) fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Res
     runtime.shutdown_background();
     result
 }
+
+/// The name of the program's file.
+pub(crate) fn name() -> String {
+    let path = std::env::current_exe().unwrap_or_default();
+    path.file_stem().map_or("skills".into(), |name| name.to_string_lossy()).into_owned()
+}
+
+/// The runtime on which servers run async skills. It is never shut down, since a skill may be stuck on it.
+#[cfg(feature = "mcp")]
+pub(crate) fn skills_runtime() -> std::io::Result<tokio::runtime::Handle> {
+    static RUNTIME: std::sync::LazyLock<std::io::Result<tokio::runtime::Runtime>> =
+        std::sync::LazyLock::new(|| {
+            let mut runtime = tokio::runtime::Builder::new_multi_thread();
+            runtime.enable_all().thread_name("skills").thread_stack_size(8 << 20).build()
+        });
+    RUNTIME.as_ref().map(|runtime| runtime.handle().clone()).map_err(|error| error.kind().into())
+}
+
+/// Completes on the first Ctrl-C or SIGTERM. The second ends the program.
+#[cfg(feature = "mcp")]
+pub(crate) fn shutdown() -> Result<impl Future<Output = ()>, Failure> {
+    let cannot = |error| Failure::new(format!("cannot listen for signals: {error}"));
+    #[cfg(unix)]
+    let mut next = {
+        use tokio::signal::unix::{SignalKind, signal};
+        let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot)?;
+        let mut terminate = signal(SignalKind::terminate()).map_err(cannot)?;
+        async move || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    };
+    #[cfg(windows)]
+    let mut next = {
+        let mut interrupt = tokio::signal::windows::ctrl_c().map_err(cannot)?;
+        async move || drop(interrupt.recv().await)
+    };
+    let stop = tokio_util::sync::CancellationToken::new();
+    let stopped = stop.clone().cancelled_owned();
+    tokio::spawn(async move {
+        next().await;
+        stop.cancel();
+        next().await;
+        std::process::exit(130);
+    });
+    Ok(stopped)
+}

@@ -1,1 +1,88 @@
-//! Skills over the Model Context Protocol.
+//! Skills as the tools of a Model Context Protocol server.
+//!
+//! `serve` is made of these parts. Use them to mount the service in an axum
+//! app, or to add skills to an rmcp server.
+//!
+//! ```no_run
+//! use skills_core::Executor;
+//! use skills_host::mcp::Server;
+//!
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! let executor = Executor::builder().build()?;
+//! let server = Server::builder(executor).offer(|contract| contract.read_only).build()?;
+//! server.serve_stdio(std::future::pending()).await?;
+//! # Ok(()) }
+//! ```
+
+mod builder;
+mod call;
+mod catalog;
+mod envelope;
+mod grant;
+mod handler;
+pub(crate) mod http;
+mod rates;
+mod result;
+mod search;
+mod seats;
+pub(crate) mod stdio;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use builder::Builder;
+pub use grant::Grant;
+pub use handler::NameTaken;
+pub use http::{Access, Denied, ResourceMetadata};
+/// The releases that [`Server::router`] and [`Server::beside`] work with.
+pub use {axum, rmcp};
+
+use skills_core::{Executor, TraceContext};
+use tokio::runtime::Handle;
+use tracing::Span;
+
+type SpanLink = Box<dyn Fn(&Span, &TraceContext) + Send + Sync>;
+
+/// Offers an executor's skills to agents. It is cheap to clone.
+#[derive(Clone)]
+pub struct Server(Arc<Shared>);
+
+struct Shared {
+    executor: Executor,
+    catalog: catalog::Catalog,
+    offers_search: bool,
+    name: String,
+    instructions: Option<String>,
+    seats: seats::Seats,
+    rates: rates::Rates,
+    grace: Duration,
+    /// Where async skills run, so that none can hold up the protocol or a deadline.
+    skills_runtime: Handle,
+    link_span: Option<SpanLink>,
+}
+
+impl Server {
+    /// Starts from the newest major of each of the executor's skills.
+    pub fn builder(executor: Executor) -> Builder {
+        Builder::new(executor)
+    }
+
+    /// Refuses new calls, and waits for those in flight and for their undo steps.
+    /// Calls that outlast the [grace period](Builder::grace) are cancelled.
+    pub async fn drain(&self) {
+        self.0.seats.drain(self.0.grace).await;
+        self.0.executor.drain().await;
+    }
+
+    /// The most that one message may hold.
+    fn message_limit(&self) -> usize {
+        self.0.executor.limits().input_bytes.saturating_add(envelope::LIMIT)
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("name", &self.0.name).finish_non_exhaustive()
+    }
+}

@@ -1,5 +1,102 @@
-//! A program for the tests.
+//! Skills for the tests of `serve`.
 
-fn main() -> std::process::ExitCode {
-    skills_host::main()
+mod conformance;
+
+use std::process::{Command, ExitCode};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use serde_json::Value;
+use skills_core::prelude::*;
+
+static WAITING: AtomicUsize = AtomicUsize::new(0);
+
+#[payload]
+struct Sum {
+    sum: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    remark: Option<String>,
+}
+
+/// Adds two numbers.
+#[skill(version = "2.1.0", read_only, tags = ["math"])]
+async fn math_add(a: i32, #[schemars(range(min = 1))] b: i32) -> Sum {
+    Sum { sum: i64::from(a) + i64::from(b), remark: None }
+}
+
+/// Adds two numbers, and gives the bare sum.
+#[skill(name = "math_add", read_only, tags = ["math"], deprecated = "use version 2")]
+async fn math_add_bare(a: i32, b: i32) -> i64 {
+    i64::from(a) + i64::from(b)
+}
+
+/// Gives back any value.
+#[skill(read_only)]
+async fn value_echo(value: Value) -> Value {
+    value
+}
+
+/// Erases a page of the ledger.
+#[skill(destructive, idempotent)]
+async fn ledger_erase_page(page: u8) -> Vec<u8> {
+    vec![page]
+}
+
+/// Tells who calls, and in which trace.
+#[skill(read_only)]
+async fn caller_describe(#[inject] cx: &Context) -> (String, Option<String>) {
+    (cx.caller().id().to_owned(), cx.trace().map(|trace| trace.traceparent().to_owned()))
+}
+
+/// Opens the vault.
+#[skill(read_only, scopes = ["vault"])]
+async fn vault_open() -> bool {
+    true
+}
+
+/// Prints, and runs a program that reads standard input.
+#[skill]
+fn stream_meddle() -> Result<usize, Internal> {
+    print!("noise without an end of line");
+    let child = Command::new("sh").args(["-c", "echo more noise; test -z \"$(cat)\""]).status()?;
+    Ok(child.success().into())
+}
+
+struct Waiter;
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        WAITING.fetch_sub(1, SeqCst);
+    }
+}
+
+/// Waits.
+#[skill(read_only, timeout = "1h")]
+async fn clock_wait(milliseconds: u32) -> bool {
+    WAITING.fetch_add(1, SeqCst);
+    let _waiter = Waiter;
+    tokio::time::sleep(Duration::from_millis(milliseconds.into())).await;
+    true
+}
+
+/// Counts the calls that wait.
+#[skill(read_only)]
+fn clock_count_waiting() -> usize {
+    WAITING.load(SeqCst)
+}
+
+/// Never yields.
+#[skill(read_only, timeout = "200ms")]
+async fn core_hog() -> bool {
+    loop {
+        std::thread::park();
+    }
+}
+
+fn main() -> ExitCode {
+    skills_host::run(async || {
+        println!("noise from setup");
+        Ok(conformance::register(Executor::builder()))
+    })
 }

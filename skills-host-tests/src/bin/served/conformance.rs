@@ -1,0 +1,104 @@
+//! The tools that MCP's conformance scenarios ask for by name.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use skills_core::prelude::*;
+use skills_core::{Builder, CodedError, Contract};
+
+const PICTURE: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
+const SOUND: &[u8] = b"RIFF\x24\0\0\0WAVEfmt ";
+
+#[payload]
+struct Bundle {
+    title: String,
+    files: Vec<Blob>,
+}
+
+#[derive(Debug, thiserror::Error, SkillError)]
+enum Fails {
+    /// It always does.
+    #[error("as it was meant to")]
+    Failed,
+}
+
+/// Gives a text.
+#[skill(read_only)]
+fn test_simple_text() -> &'static str {
+    "A plain answer."
+}
+
+/// Gives a picture.
+#[skill(read_only)]
+fn test_image_content() -> Blob {
+    PICTURE.into()
+}
+
+/// Gives a sound.
+#[skill(read_only)]
+fn test_audio_content() -> Blob {
+    SOUND.into()
+}
+
+/// Gives a text file.
+#[skill(read_only)]
+fn test_embedded_resource() -> Blob {
+    b"The text of a file.".as_slice().into()
+}
+
+/// Gives a picture and a file that is not text.
+#[skill(read_only)]
+fn test_multiple_content_types() -> Bundle {
+    Bundle { title: "Two files".to_owned(), files: vec![PICTURE.into(), vec![0, 1, 255].into()] }
+}
+
+/// Fails.
+#[skill(read_only)]
+fn test_error_handling() -> Result<Bundle, Fails> {
+    Err(Fails::Failed)
+}
+
+/// Reports its progress, once of it backwards.
+#[skill(read_only)]
+async fn test_tool_with_progress(#[inject] cx: &Context) -> bool {
+    for done in [0, 50, 40, 100] {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        cx.progress(done, Some(100), "");
+    }
+    true
+}
+
+/// Logs nothing to the client.
+#[skill(read_only)]
+fn test_logging_tool() -> bool {
+    true
+}
+
+/// Asks the client nothing.
+#[skill(read_only)]
+fn test_streaming_elicitation() -> bool {
+    true
+}
+
+/// Names a region, which clients repeat in a header.
+#[skill(read_only)]
+fn region_name(#[schemars(extend("x-mcp-header" = "Region"))] region: String) -> String {
+    region
+}
+
+pub(crate) fn register(builder: Builder) -> Builder {
+    let text = json!({"type": "string"});
+    let mut contract = Contract::new("json_schema_2020_12_tool", "Has a written schema.");
+    contract.input_schema = json!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "type": "object",
+        "$defs": {"address": {"$anchor": "addressDef", "type": "object", "properties": {"city": text}}},
+        "properties": {"address": {"$ref": "#/$defs/address"}, "by": text, "phone": text, "email": text},
+        "allOf": [{"anyOf": [{"required": ["phone"]}, {"required": ["email"]}]}],
+        "if": {"properties": {"by": {"const": "phone"}}, "required": ["by"]},
+        "then": {"required": ["phone"]},
+        "else": {"required": ["email"]},
+        "additionalProperties": false,
+    });
+    builder.register(contract, async |input: Value, _| Ok::<_, CodedError>(input))
+}

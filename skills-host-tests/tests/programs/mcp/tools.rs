@@ -1,0 +1,190 @@
+//! What is listed, and what a call gives.
+
+use serde_json::json;
+
+use super::{Client, LEGACY, MODERN, call, code, names, served};
+
+#[test]
+fn a_struct_is_sent_as_text_and_as_structured_content() {
+    for revision in [LEGACY, MODERN] {
+        let result = Client::start(revision, &[]).call("math_add", json!({"a": 1, "b": "2"}));
+        assert_eq!(result["content"], json!([{"type": "text", "text": r#"{"sum":3}"#}]));
+        assert_eq!(result["structuredContent"], json!({"sum": 3}));
+        assert_eq!(result["_meta"]["skills/version"], "2.1.0");
+        assert_eq!(result["_meta"]["skills/call_id"].as_str().unwrap().len(), 32);
+    }
+}
+
+#[test]
+fn a_list_is_wrapped_only_for_revisions_that_need_an_object() {
+    let mut old = Client::start(LEGACY, &[]);
+    assert_eq!(
+        old.tool("ledger_erase_page")["outputSchema"]["properties"]["result"]["type"],
+        "array"
+    );
+    assert_eq!(
+        old.call("ledger_erase_page", json!({"page": 7}))["structuredContent"],
+        json!({"result": [7]})
+    );
+    // The schema decides, and not the value that happens to come.
+    assert_eq!(
+        old.call("value_echo", json!({"value": {}}))["structuredContent"],
+        json!({"result": {}})
+    );
+
+    let mut new = Client::start(MODERN, &[]);
+    assert_eq!(new.tool("ledger_erase_page")["outputSchema"]["type"], "array");
+    assert_eq!(new.call("ledger_erase_page", json!({"page": 7}))["structuredContent"], json!([7]));
+}
+
+#[test]
+fn a_field_that_may_be_skipped_is_not_required() {
+    assert_eq!(
+        Client::start(MODERN, &[]).tool("math_add")["outputSchema"]["required"],
+        json!(["sum"])
+    );
+}
+
+#[test]
+fn hints_promise_no_more_than_the_contract() {
+    let mut client = Client::start(MODERN, &[]);
+    for (name, hints) in [
+        (
+            "math_add",
+            json!({"readOnlyHint": true, "idempotentHint": true, "destructiveHint": false}),
+        ),
+        (
+            "ledger_erase_page",
+            json!({"readOnlyHint": false, "idempotentHint": true, "destructiveHint": true}),
+        ),
+        ("stream_meddle", json!({"readOnlyHint": false})),
+    ] {
+        assert_eq!(client.tool(name)["annotations"], hints);
+    }
+}
+
+#[test]
+fn an_error_has_its_code_in_the_text_and_in_meta() {
+    let mut client = Client::start(LEGACY, &[]);
+    let declared = client.call("test_error_handling", json!({}));
+    assert_eq!(declared["isError"], true);
+    assert_eq!(declared["content"][0]["text"], "FAILED: as it was meant to");
+    assert_eq!(code(&declared), "FAILED");
+    assert_eq!(declared.get("structuredContent"), None);
+
+    let refused = client.call("math_add", json!({"a": 1, "b": 0}));
+    assert_eq!(
+        refused["content"][0]["text"],
+        "INVALID_INPUT: the input was refused: /b must be at least 1, got 0"
+    );
+    assert_eq!(refused["_meta"]["skills/error"]["details"][0]["path"], "/b");
+
+    let unknown = client.ask("tools/call", call("math_ad", json!({})));
+    assert_eq!(
+        unknown["error"],
+        json!({"code": -32602, "message": "there is no tool `math_ad`; did you mean `math_add`?"})
+    );
+}
+
+#[test]
+fn no_arguments_are_an_empty_input() {
+    let mut client = Client::start(MODERN, &[]);
+    for params in [
+        json!({"name": "vault_open"}),
+        call("vault_open", json!(null)),
+        call("vault_open", json!("")),
+    ] {
+        assert_eq!(client.ask("tools/call", params)["result"]["structuredContent"], true);
+    }
+}
+
+#[test]
+fn blobs_become_content_and_stay_out_of_the_text() {
+    let mut client = Client::start(MODERN, &[]);
+    let result = client.call("test_multiple_content_types", json!({}));
+    let [text, picture, other] = &result["content"].as_array().unwrap()[..] else {
+        panic!("{result}")
+    };
+    assert!(
+        text["text"].as_str().unwrap().contains(r#"["[attachment 1: image/png, 16 bytes]","#),
+        "{text}"
+    );
+    assert_eq!(
+        (&picture["type"], &picture["data"]),
+        (&json!("image"), &result["structuredContent"]["files"][0])
+    );
+    assert_eq!(other["resource"]["blob"], "AAH/");
+    assert_eq!(client.call("test_audio_content", json!({}))["content"][1]["type"], "audio");
+    assert_eq!(
+        client.call("test_embedded_resource", json!({}))["content"][1]["resource"]["text"],
+        "The text of a file."
+    );
+}
+
+#[test]
+fn a_trace_context_reaches_the_skill() {
+    let traceparent = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
+    let params = json!({"name": "caller_describe", "_meta": {"traceparent": traceparent}});
+    let answer = Client::start(MODERN, &[]).ask("tools/call", params);
+    assert_eq!(answer["result"]["structuredContent"], json!(["owner", traceparent]));
+}
+
+#[test]
+fn a_subset_is_all_that_can_be_listed_or_called() {
+    for (arguments, expected) in [
+        (&["--tag", "math"][..], &["math_add"][..]),
+        (&["--tag", "math", "--older-majors"], &["math_add", "math_add_v1"]),
+        (&["--only", "math_add@1,vault_open"], &["math_add_v1", "vault_open"]),
+        (&["--only", "math_add,ledger_erase_page", "--read-only"], &["math_add"]),
+    ] {
+        let mut client = Client::start(MODERN, arguments);
+        assert_eq!(names(&client.tools()), expected);
+        assert_eq!(
+            client.ask("tools/call", call("ledger_erase_page", json!({"page": 1})))["error"]["code"],
+            -32602
+        );
+    }
+    let mut client = Client::start(MODERN, &["--older-majors"]);
+    assert_eq!(client.call("math_add_v1", json!({"a": 1, "b": 0}))["structuredContent"], 1);
+}
+
+#[test]
+fn a_subset_with_a_mistake_does_not_start() {
+    for (arguments, advice) in [
+        (&["--tag", "maths"][..], "did you mean `math`?"),
+        (&["--only", "math_ad"], "did you mean `math_add`?"),
+        (&["--only", "ledger_erase_page", "--read-only"], "no skill meets"),
+    ] {
+        let run = crate::feed(&mut served(arguments), b"");
+        assert!(
+            run.status == 2 && run.stdout.is_empty() && run.stderr.contains(advice),
+            "{}",
+            run.stderr
+        );
+    }
+}
+
+#[test]
+fn search_hides_no_destructive_skill_behind_a_harmless_hint() {
+    let mut client = Client::start(MODERN, &["--search"]);
+    assert_eq!(names(&client.tools()), ["skills_search", "skills_read", "skills_call"]);
+    assert_eq!(client.tool("skills_call")["annotations"]["destructiveHint"], true);
+
+    let found = &client.call("skills_search", json!({"query": "erase ledger"}))["structuredContent"]
+        ["skills"][0];
+    assert_eq!(
+        (&found["name"], &found["call_with"]),
+        (&json!("ledger_erase_page"), &json!("skills_call"))
+    );
+    assert_eq!(found["inputSchema"]["required"], json!(["page"]));
+
+    let erase = call("ledger_erase_page", json!({"page": "7"}));
+    assert_eq!(code(&client.call("skills_read", erase.clone())), "FORBIDDEN");
+    assert_eq!(client.ask("tools/call", erase.clone())["error"]["code"], -32602);
+    assert_eq!(client.call("skills_call", erase)["structuredContent"], json!([7]));
+    assert_eq!(code(&client.call("skills_read", call("math_ad", json!({})))), "SKILL_NOT_FOUND");
+    assert_eq!(code(&client.call("skills_search", json!({"words": "add"}))), "INVALID_INPUT");
+
+    let mut client = Client::start(MODERN, &["--search", "--read-only"]);
+    assert_eq!(names(&client.tools()), ["skills_search", "skills_read"]);
+}

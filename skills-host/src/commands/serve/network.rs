@@ -1,0 +1,137 @@
+//! Where `serve --http` listens, and whom it lets in.
+
+use std::env;
+use std::io::Read;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use axum::Router;
+use skills_core::{Caller, Registry};
+use tokio::net::{TcpListener, lookup_host};
+
+use crate::failure::Failure;
+use crate::files;
+use crate::mcp::http::{listen, tokens};
+use crate::mcp::{Access, Grant, Server};
+
+const ONE_TOKEN: &str = "SKILLS_TOKEN";
+const LIST_OF_TOKENS: &str = "SKILLS_TOKENS";
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Arguments {
+    /// Serve at /mcp on this address, or on this port of 127.0.0.1, in place of standard input and output
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8080")]
+    http: Option<String>,
+    /// A YAML list of bearer tokens. SKILLS_TOKENS may hold such a list, and SKILLS_TOKEN the owner's token
+    #[arg(long, value_name = "FILE", requires = "http")]
+    tokens: Option<PathBuf>,
+    /// Answer to this host name, as behind a proxy. It needs tokens
+    #[arg(long, value_name = "HOST", requires = "http")]
+    allow_host: Vec<String>,
+    /// Take requests from this origin, such as https://app.example
+    #[arg(long, value_name = "ORIGIN", requires = "http")]
+    allow_origin: Vec<String>,
+}
+
+/// A bound socket, with the tokens that were found for it.
+pub(super) struct Socket<'a> {
+    arguments: &'a Arguments,
+    listener: TcpListener,
+    address: SocketAddr,
+    /// Each list, and where it came from.
+    lists: Vec<(String, String)>,
+    owners_token: Option<String>,
+}
+
+impl Arguments {
+    pub(super) fn is_wanted(&self) -> bool {
+        self.http.is_some()
+    }
+
+    pub(super) async fn bind(&self) -> Result<Option<Socket<'_>>, Failure> {
+        let Some(wanted) = &self.http else {
+            return Ok(None);
+        };
+        let cannot_listen =
+            |error: std::io::Error| Failure::new(format!("cannot listen on `{wanted}`: {error}"));
+        let addresses: Vec<SocketAddr> = match wanted.trim_start_matches(':').parse::<u16>() {
+            Ok(port) => vec![([127, 0, 0, 1], port).into()],
+            Err(_) => lookup_host(wanted).await.map_err(cannot_listen)?.collect(),
+        };
+        let (lists, owners_token) = (self.lists()?, variable(ONE_TOKEN));
+        let is_local = self.allow_host.is_empty()
+            && addresses.iter().all(|address| address.ip().is_loopback());
+        if !is_local && lists.is_empty() && owners_token.is_none() {
+            return Err(Failure::new(format!(
+                "other machines could call the skills, so tokens are needed: give --tokens FILE, or set {ONE_TOKEN}"
+            )));
+        }
+        let listener = TcpListener::bind(&addresses[..]).await.map_err(cannot_listen)?;
+        let address = listener.local_addr().map_err(cannot_listen)?;
+        Ok(Some(Socket { arguments: self, listener, address, lists, owners_token }))
+    }
+
+    fn lists(&self) -> Result<Vec<(String, String)>, Failure> {
+        let mut lists =
+            Vec::from_iter(variable(LIST_OF_TOKENS).map(|list| (list, LIST_OF_TOKENS.to_owned())));
+        if let Some(path) = &self.tokens {
+            let mut list = String::new();
+            let read = files::open_text(path)?.take(16 << 20).read_to_string(&mut list);
+            read.map_err(|error| Failure::file("read", path, error))?;
+            lists.push((list, path.display().to_string()));
+        }
+        Ok(lists)
+    }
+}
+
+/// One that is set but empty is refused later, and never means "no token needed".
+fn variable(name: &str) -> Option<String> {
+    env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+impl Socket<'_> {
+    pub(super) async fn serve(
+        self,
+        server: &Server,
+        registry: &Registry,
+        pages: Router,
+        shutdown: impl Future<Output = ()>,
+    ) -> Result<(), Failure> {
+        let router = server.router_with(pages, self.access(registry)?);
+        eprintln!("listening on http://{}/mcp", self.address);
+        listen(server, router, self.listener, shutdown).await;
+        Ok(())
+    }
+
+    fn access(&self, registry: &Registry) -> Result<Access, Failure> {
+        let mut known = Vec::new();
+        for (list, source) in &self.lists {
+            known.extend(
+                tokens::read(list, registry)
+                    .map_err(|mistake| Failure::new(format!("{source}: {mistake}")))?,
+            );
+        }
+        if let Some(token) = self.owners_token.as_deref().map(str::trim) {
+            tokens::check(token)
+                .map_err(|mistake| Failure::new(format!("{ONE_TOKEN}: {mistake}")))?;
+            known.push((token.to_owned(), Grant::new(Caller::owner()).operator()));
+        }
+        let scoped = registry.iter().filter(|contract| !contract.scopes.is_empty()).count();
+        if known.is_empty() && scoped > 0 {
+            eprintln!(
+                "note: without tokens no client holds a scope, which hides {scoped} of the skills"
+            );
+        }
+
+        let Arguments { allow_host, allow_origin, .. } = self.arguments;
+        let access = if known.is_empty() { Access::local() } else { Access::tokens(known) };
+        // A public server has names that it cannot know, and its tokens are what keep pages out.
+        let own_host = match self.address {
+            address if address.ip().is_loopback() || !allow_host.is_empty() => address.to_string(),
+            _ => "*".to_owned(),
+        };
+        let access = allow_host.iter().fold(access.allow_host(own_host), Access::allow_host);
+        Ok(allow_origin.iter().fold(access, Access::allow_origin))
+    }
+}

@@ -1,0 +1,136 @@
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use skills_core::{Contract, Executor, TraceContext};
+use tracing::Span;
+
+use super::catalog::Catalog;
+use super::seats::Seats;
+use super::{Server, Shared, SpanLink};
+use crate::program;
+
+/// Chooses what a [`Server`] offers, and how much it takes on.
+///
+/// ```
+/// # fn example(executor: skills_core::Executor) -> std::io::Result<()> {
+/// let server = skills_host::mcp::Server::builder(executor)
+///     .offer(|contract| contract.tags.iter().any(|tag| tag == "finance"))
+///     .instructions("Read an invoice before you book it.")
+///     .build()?;
+/// # Ok(()) }
+/// ```
+#[must_use]
+pub struct Builder {
+    executor: Executor,
+    is_offered: Box<dyn Fn(&Contract) -> bool + Send>,
+    offers_older_majors: bool,
+    offers_search: bool,
+    name: String,
+    instructions: Option<String>,
+    page_size: usize,
+    max_in_flight: u16,
+    grace: Duration,
+    link_span: Option<SpanLink>,
+}
+
+impl Builder {
+    pub(super) fn new(executor: Executor) -> Self {
+        Self {
+            executor,
+            is_offered: Box::new(|_| true),
+            offers_older_majors: false,
+            offers_search: false,
+            name: program::name(),
+            instructions: None,
+            page_size: 500,
+            max_in_flight: 1024,
+            grace: Duration::from_secs(30),
+            link_span: None,
+        }
+    }
+
+    /// Offers only the skills that pass this test, and any earlier one.
+    /// The others still serve as steps and fallbacks.
+    pub fn offer(mut self, test: impl Fn(&Contract) -> bool + Send + 'static) -> Self {
+        let earlier = self.is_offered;
+        self.is_offered = Box::new(move |contract| earlier(contract) && test(contract));
+        self
+    }
+
+    /// Offers older majors too, as `name_v1` and so on.
+    pub fn older_majors(mut self) -> Self {
+        self.offers_older_majors = true;
+        self
+    }
+
+    /// Offers tools that search and call the skills, in place of the list of them.
+    pub fn search(mut self) -> Self {
+        self.offers_search = true;
+        self
+    }
+
+    /// What the server calls itself, in place of the program's name.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Advice that clients pass on to their models.
+    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.instructions = Some(instructions.into());
+        self
+    }
+
+    /// Tools on one page of the list: 500, since some clients read only the first.
+    pub fn page_size(mut self, tools: usize) -> Self {
+        self.page_size = tools.max(1);
+        self
+    }
+
+    /// Calls in flight: 1,024. A call counts once more for each 256 KiB of its arguments.
+    pub fn max_in_flight(mut self, calls: u16) -> Self {
+        self.max_in_flight = calls.max(1);
+        self
+    }
+
+    /// How long calls may go on once the server is told to stop: 30 s.
+    pub fn grace(mut self, grace: Duration) -> Self {
+        self.grace = grace;
+        self
+    }
+
+    /// Shows the span of each call that came with a trace context to `link`,
+    /// which can make that context the span's parent in your tracing library.
+    pub fn link_spans(
+        mut self,
+        link: impl Fn(&Span, &TraceContext) + Send + Sync + 'static,
+    ) -> Self {
+        self.link_span = Some(Box::new(link));
+        self
+    }
+
+    /// Makes the server.
+    ///
+    /// # Errors
+    ///
+    /// If the threads that run async skills cannot be started.
+    pub fn build(self) -> io::Result<Server> {
+        let registry = self.executor.registry();
+        let is_offered = |contract: &Contract, name: &str| {
+            (self.offers_older_majors || name == contract.name) && (self.is_offered)(contract)
+        };
+        Ok(Server(Arc::new(Shared {
+            catalog: Catalog::new(registry, is_offered, self.page_size),
+            executor: self.executor,
+            offers_search: self.offers_search,
+            name: self.name,
+            instructions: self.instructions,
+            seats: Seats::new(self.max_in_flight),
+            rates: Default::default(),
+            grace: self.grace,
+            skills_runtime: program::skills_runtime()?,
+            link_span: self.link_span,
+        })))
+    }
+}

@@ -1,0 +1,149 @@
+//! The skills on offer, under their names as tools.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::sync::OnceLock;
+
+use rmcp::ErrorData;
+use rmcp::model::{ListToolsResult, Tool};
+use serde_json::Value;
+use skills_core::{Contract, Registry, provider};
+
+use super::Grant;
+use crate::contracts::Index;
+use crate::mcp_tools::{self, Outputs};
+
+/// Tells our cursors from those of a server that we stand beside.
+pub(super) const CURSOR_PREFIX: &str = "skills:";
+
+pub(super) struct Catalog {
+    offers: BTreeMap<String, Offer>,
+    page_size: usize,
+    index: OnceLock<Index>,
+}
+
+pub(super) struct Offer {
+    pub(super) name: String,
+    /// `name@major`, for the executor.
+    pub(super) id: String,
+    pub(super) contract: Contract,
+    pub(super) gives_blobs: bool,
+    /// Some arguments are repeated in HTTP headers, which must agree with them.
+    pub(super) mirrors_arguments: bool,
+    /// For each kind of [`Outputs`], made when it is first listed.
+    tools: [OnceLock<Tool>; 2],
+    output_view: OnceLock<Value>,
+}
+
+impl Catalog {
+    pub(super) fn new(
+        registry: &Registry,
+        is_offered: impl Fn(&Contract, &str) -> bool,
+        page_size: usize,
+    ) -> Self {
+        let contracts: Vec<_> = registry.iter().collect();
+        let offers = (provider::tool_names(&contracts).into_iter().zip(contracts))
+            .filter(|(name, contract)| is_offered(contract, name))
+            .map(|(name, contract)| (name.clone(), Offer::new(name, contract)))
+            .collect();
+        Self { offers, page_size, index: OnceLock::new() }
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &Offer> {
+        self.offers.values()
+    }
+
+    pub(super) fn visible<'a>(&'a self, grant: &Grant) -> impl Iterator<Item = &'a Offer> {
+        self.all().filter(|offer| grant.allows(&offer.contract))
+    }
+
+    /// The best match first.
+    pub(super) fn search<'a>(
+        &'a self,
+        words: &str,
+        grant: &Grant,
+    ) -> impl Iterator<Item = &'a Offer> {
+        let offers: Vec<_> = self.all().collect();
+        let index = self.index.get_or_init(|| Index::new(self.all().map(|offer| &offer.contract)));
+        let found = index.search(words).into_iter().map(move |position| offers[position]);
+        found.filter(|offer| grant.allows(&offer.contract))
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Offer> {
+        self.offers.get(name)
+    }
+
+    /// A skill that the caller may not call is no different from one that is not there.
+    pub(super) fn find(&self, name: &str, grant: &Grant) -> Option<&Offer> {
+        self.get(name).filter(|offer| grant.allows(&offer.contract))
+    }
+
+    pub(super) fn not_found(&self, name: &str, grant: &Grant) -> String {
+        let names = self.visible(grant).map(|offer| offer.name.as_str());
+        let shown = &name[..name.floor_char_boundary(100)];
+        format!("there is no tool `{shown}`{}", skills_contract::did_you_mean(name, names))
+    }
+
+    /// The page that starts at the tool `from`, or the first one.
+    pub(super) fn page(
+        &self,
+        from: Option<&str>,
+        grant: &Grant,
+        outputs: Outputs,
+    ) -> Result<ListToolsResult, ErrorData> {
+        if from.is_some_and(|name| self.find(name, grant).is_none()) {
+            return Err(unknown_cursor());
+        }
+        let range = (from.map_or(Bound::Unbounded, Bound::Included), Bound::Unbounded);
+        let rest = self.offers.range::<str, _>(range).map(|(_, offer)| offer);
+        let mut rest = rest.filter(|offer| grant.allows(&offer.contract));
+        let tools = rest.by_ref().take(self.page_size).map(|offer| offer.tool(outputs).clone());
+        let mut page = ListToolsResult::with_all_items(tools.collect());
+        page.next_cursor = rest.next().map(|offer| format!("{CURSOR_PREFIX}{}", offer.name));
+        Ok(page)
+    }
+}
+
+pub(super) fn unknown_cursor() -> ErrorData {
+    ErrorData::invalid_params("the cursor is not one of this list's: start again without it", None)
+}
+
+impl Offer {
+    fn new(name: String, contract: &Contract) -> Self {
+        Self {
+            name,
+            id: contract.id(),
+            gives_blobs: mentions(&contract.output_schema, &|key, value| {
+                key == "format" && value == "byte"
+            }),
+            mirrors_arguments: mentions(&contract.input_schema, &|key, _| key == MIRROR_MARK),
+            contract: contract.clone(),
+            tools: Default::default(),
+            output_view: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn is_wrapped(&self, outputs: Outputs) -> bool {
+        outputs.wraps(self.output_view.get_or_init(|| provider::mcp_output_schema(&self.contract)))
+    }
+
+    pub(super) fn tool(&self, outputs: Outputs) -> &Tool {
+        self.tools[outputs as usize].get_or_init(|| {
+            serde_json::from_value(mcp_tools::definition_for(outputs, &self.contract, &self.name))
+                .expect("a definition has the fields of a tool")
+        })
+    }
+}
+
+pub(super) const MIRROR_MARK: &str = "x-mcp-header";
+
+/// A cheap first look, which may say yes for a field that is only named like a keyword.
+fn mentions(value: &Value, is_it: &impl Fn(&str, &Value) -> bool) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| mentions(item, is_it)),
+        Value::Object(members) => {
+            members.iter().any(|(key, member)| is_it(key, member) || mentions(member, is_it))
+        }
+        _ => false,
+    }
+}

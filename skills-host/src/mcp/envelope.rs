@@ -1,0 +1,142 @@
+//! Takes the arguments out of a call before rmcp sees it. The executor then gets
+//! the very bytes that were sent, and holds them to its limits before anything is built.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::Read;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use rmcp::ErrorData;
+use rmcp::model::{
+    CallToolRequestMethod, ClientJsonRpcMessage, JsonRpcError, JsonRpcVersion2_0, RequestId,
+};
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+use skills_core::CallError;
+use tokio_util::sync::CancellationToken;
+
+use super::Server;
+use super::seats::Seat;
+
+/// The most that a message may hold beside a call's arguments.
+pub(super) const LIMIT: usize = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Call<'a> {
+    jsonrpc: JsonRpcVersion2_0,
+    pub(super) id: RequestId,
+    method: CallToolRequestMethod,
+    #[serde(borrow)]
+    pub(super) params: Params<'a>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Params<'a> {
+    #[serde(borrow)]
+    pub(super) name: Cow<'a, str>,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub(super) arguments: Option<&'a RawValue>,
+    #[serde(borrow, rename = "_meta", skip_serializing_if = "Option::is_none")]
+    pub(super) meta: Option<&'a RawValue>,
+}
+
+/// What goes round rmcp, in the extensions of a call.
+pub(super) struct Ticket {
+    pub(super) arguments: Bytes,
+    pub(super) seat: Result<Seat, CallError>,
+    /// Stands in for rmcp's token, where a dropped connection is no cancellation.
+    pub(super) cancellation: Option<CancellationToken>,
+}
+
+impl Ticket {
+    pub(super) async fn new(server: &Server, arguments: Bytes) -> Self {
+        Self { seat: server.0.seats.take(arguments.len()).await, arguments, cancellation: None }
+    }
+}
+
+impl Call<'_> {
+    /// `message` is the text that the call was read from.
+    pub(super) fn arguments(&self, message: &Bytes) -> Bytes {
+        let sent = self.params.arguments.map(|raw| message.slice_ref(raw.get().as_bytes()));
+        sent.unwrap_or(Bytes::from_static(b"{}"))
+    }
+}
+
+pub(super) type SharedTicket = Arc<Ticket>;
+
+pub(super) enum Message<'a> {
+    Call(Call<'a>),
+    Other(Box<ClientJsonRpcMessage>),
+}
+
+/// What is wrong with a message, as the answer to it.
+pub(super) type Refusal = Box<JsonRpcError>;
+
+pub(super) fn open(text: &[u8]) -> Result<Message<'_>, Refusal> {
+    let call = serde_json::from_slice::<Call<'_>>(text);
+    let arguments = call.as_ref().ok().and_then(|call| call.params.arguments);
+    let is_too_large = text.len() - arguments.map_or(0, |raw| raw.get().len()) > LIMIT;
+    let refuse = |error| Box::new(JsonRpcError::new(find_id(text).flatten(), error));
+    let invalid = |message: String| refuse(ErrorData::invalid_request(message, None));
+    match call {
+        Ok(call) if !is_too_large => return Ok(Message::Call(call)),
+        _ => {}
+    }
+    if let Err(error) = serde_json::from_slice::<&RawValue>(text) {
+        return Err(refuse(ErrorData::parse_error(
+            format!("the message is not JSON: {error}"),
+            None,
+        )));
+    }
+    if is_too_large {
+        return Err(invalid(format!("beside its arguments, a message may hold {LIMIT} bytes")));
+    }
+    if text.trim_ascii_start().starts_with(b"[") {
+        return Err(invalid("batches are not supported: send one message at a time".to_owned()));
+    }
+    match serde_json::from_slice(text) {
+        // rmcp would take it for a notification, and never answer.
+        Ok(ClientJsonRpcMessage::Notification(_)) if find_id(text).is_some() => {
+            Err(invalid("the id of a request must be a string or an integer".to_owned()))
+        }
+        Ok(message) => Ok(Message::Other(Box::new(message))),
+        Err(error) => Err(invalid(format!("the message is no JSON-RPC 2.0 request: {error}"))),
+    }
+}
+
+pub(super) fn too_large(text: impl Read, limit: usize) -> Refusal {
+    let message = format!("the message is larger than the limit of {limit} bytes");
+    Box::new(JsonRpcError::new(find_id(text).flatten(), ErrorData::invalid_request(message, None)))
+}
+
+/// Reads as far as the id, whatever follows it. The inner `None` is an id of the wrong type.
+fn find_id(text: impl Read) -> Option<Option<RequestId>> {
+    struct Finder<'a>(&'a mut Option<Option<RequestId>>);
+
+    impl<'de> Visitor<'de> for Finder<'_> {
+        type Value = ();
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a message")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+            while let Some(key) = members.next_key::<String>()? {
+                if key == "id" {
+                    let id = members.next_value::<Box<RawValue>>()?;
+                    let id = Some(id.get()).filter(|id| id.len() <= LIMIT);
+                    *self.0 = Some(id.and_then(|id| serde_json::from_str(id).ok()));
+                    break;
+                }
+                members.next_value::<IgnoredAny>()?;
+            }
+            Ok(())
+        }
+    }
+
+    let mut id = None;
+    let _ = serde_json::Deserializer::from_reader(text).deserialize_map(Finder(&mut id));
+    id
+}

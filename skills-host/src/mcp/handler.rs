@@ -1,0 +1,248 @@
+//! rmcp's view of the server: our tools, and whatever another handler has.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use rmcp::model::*;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+
+use super::call::Request;
+use super::catalog::{CURSOR_PREFIX, unknown_cursor};
+use super::envelope::{SharedTicket, Ticket};
+use super::{Server, search};
+use crate::mcp_tools::Outputs;
+
+/// A skill and a tool of the server that it was to stand [beside](Server::beside) share a name.
+#[derive(Debug, thiserror::Error)]
+#[error("the server already has a tool named `{0}`: rename one, or do not offer the skill")]
+pub struct NameTaken(String);
+
+pub(super) struct Handler<H> {
+    server: Server,
+    own: H,
+}
+
+impl Server {
+    /// Adds the skills to an rmcp server, beside its own tools, prompts and resources.
+    ///
+    /// On stdio the client acts as the owner. Over HTTP it holds no scope, unless
+    /// your middleware puts a [`Grant`](super::Grant) in the request's extensions.
+    ///
+    /// ```
+    /// use skills_host::mcp::rmcp::{ServerHandler, ServiceExt};
+    ///
+    /// struct Mine;
+    /// impl ServerHandler for Mine {}
+    ///
+    /// # async fn example(server: skills_host::mcp::Server, socket: tokio::net::TcpStream)
+    /// # -> Result<(), Box<dyn std::error::Error>> {
+    /// server.beside(Mine)?.serve(socket).await?.waiting().await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `own` has a tool with the name of a skill.
+    pub fn beside<H: ServerHandler>(
+        &self,
+        own: H,
+    ) -> Result<impl ServerHandler + use<H>, NameTaken> {
+        let mut names = self.0.catalog.all().map(|offer| offer.name.as_str()).chain(search::NAMES);
+        match names.find(|name| self.has_tool(name) && own.get_tool(name).is_some()) {
+            Some(name) => Err(NameTaken(name.to_owned())),
+            None => Ok(Handler { server: self.clone(), own }),
+        }
+    }
+
+    pub(super) fn alone(&self) -> Handler<NothingElse> {
+        Handler { server: self.clone(), own: NothingElse(self.clone()) }
+    }
+
+    fn has_tool(&self, name: &str) -> bool {
+        match self.0.offers_search {
+            true => search::NAMES.contains(&name),
+            false => self.0.catalog.get(name).is_some(),
+        }
+    }
+
+    fn page(
+        &self,
+        from: Option<&str>,
+        request: &Request<'_>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        match (self.0.offers_search, from) {
+            (true, None) => Ok(ListToolsResult::with_all_items(search::tools(request))),
+            (true, Some(_)) => Err(unknown_cursor()),
+            (false, _) => self.0.catalog.page(from, &request.grant, request.outputs()),
+        }
+    }
+}
+
+/// Passes on what has nothing to do with tools.
+macro_rules! forward {
+    ($($method:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
+        #[allow(deprecated)]
+        async fn $method(&self, $($argument: $type),*) -> $output {
+            self.own.$method($($argument),*).await
+        }
+    )*};
+}
+
+type Asked = RequestContext<RoleServer>;
+type Told = NotificationContext<RoleServer>;
+type Page = Option<PaginatedRequestParams>;
+type Answer<T> = Result<T, ErrorData>;
+
+fn add_tools(capabilities: &mut ServerCapabilities) {
+    capabilities.tools.get_or_insert_default();
+}
+
+impl<H: ServerHandler> ServerHandler for Handler<H> {
+    async fn call_tool(
+        &self,
+        params: CallToolRequestParams,
+        mut context: Asked,
+    ) -> Answer<CallToolResponse> {
+        let ticket = match context.extensions.get_mut::<axum::http::request::Parts>() {
+            Some(http) => http.extensions.remove::<SharedTicket>(),
+            None => context.extensions.remove(),
+        };
+        let Self { server, own } = self;
+        let request = Request::new(server, &context);
+        let offer =
+            server.0.catalog.find(&params.name, &request.grant).filter(|_| !server.0.offers_search);
+        if offer.is_none() && !(server.0.offers_search && server.has_tool(&params.name)) {
+            let (name, grant) = (params.name.clone(), request.grant);
+            return Box::pin(own.call_tool(params, context)).await.map_err(|error| {
+                match error.code {
+                    ErrorCode::METHOD_NOT_FOUND => {
+                        ErrorData::invalid_params(server.0.catalog.not_found(&name, &grant), None)
+                    }
+                    _ => error,
+                }
+            });
+        }
+        let ticket = match ticket {
+            Some(ticket) => ticket,
+            // Another transport than ours has parsed the arguments.
+            None => {
+                let arguments = serde_json::Value::Object(params.arguments.unwrap_or_default());
+                Arc::new(Ticket::new(server, arguments.to_string().into()).await)
+            }
+        };
+        Ok(match offer {
+            Some(offer) => request.call(offer, &ticket.arguments, &ticket).await.into(),
+            None => Box::pin(search::call(&params.name, &ticket, &request)).await.into(),
+        })
+    }
+
+    /// Our pages follow the other handler's.
+    async fn list_tools(&self, page: Page, context: Asked) -> Answer<ListToolsResult> {
+        let request = Request::new(&self.server, &context);
+        let cursor = page.as_ref().and_then(|page| page.cursor.as_deref());
+        if let Some(from) = cursor.and_then(|cursor| cursor.strip_prefix(CURSOR_PREFIX)) {
+            return self.server.page(Some(from), &request);
+        }
+        let mut list = self.own.list_tools(page, context.clone()).await?;
+        if let Some(tool) = list.tools.iter().find(|tool| self.server.has_tool(&tool.name)) {
+            return Err(ErrorData::internal_error(
+                NameTaken(tool.name.to_string()).to_string(),
+                None,
+            ));
+        }
+        if list.next_cursor.is_none() {
+            let ours = self.server.page(None, &request)?;
+            list.tools.extend(ours.tools);
+            list.next_cursor = ours.next_cursor;
+            // What is listed depends on who asks.
+            list.cache_scope = None;
+        }
+        Ok(list)
+    }
+
+    /// rmcp asks only to compare headers with arguments.
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        match self.server.0.catalog.get(name).filter(|_| !self.server.0.offers_search) {
+            Some(offer) => offer.mirrors_arguments.then(|| offer.tool(Outputs::Any).clone()),
+            None => self.own.get_tool(name),
+        }
+    }
+
+    fn get_info(&self) -> ServerConfig {
+        let mut info = self.own.get_info();
+        add_tools(&mut info.capabilities);
+        info
+    }
+
+    async fn initialize(
+        &self,
+        params: InitializeRequestParams,
+        context: Asked,
+    ) -> Answer<InitializeResult> {
+        let mut result = self.own.initialize(params, context).await?;
+        add_tools(&mut result.capabilities);
+        Ok(result)
+    }
+
+    async fn discover(&self, context: Asked) -> Answer<DiscoverResult> {
+        let mut result = self.own.discover(context).await?;
+        add_tools(&mut result.capabilities);
+        Ok(result)
+    }
+
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        self.own.supported_protocol_versions()
+    }
+
+    fn accepted_subscription_filter(
+        &self,
+        asked: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        self.own.accepted_subscription_filter(asked)
+    }
+
+    forward! {
+        ping(context: Asked) -> Answer<()>;
+        complete(params: CompleteRequestParams, context: Asked) -> Answer<CompleteResult>;
+        set_level(params: SetLevelRequestParams, context: Asked) -> Answer<()>;
+        get_prompt(params: GetPromptRequestParams, context: Asked) -> Answer<GetPromptResponse>;
+        list_prompts(page: Page, context: Asked) -> Answer<ListPromptsResult>;
+        list_resources(page: Page, context: Asked) -> Answer<ListResourcesResult>;
+        list_resource_templates(page: Page, context: Asked) -> Answer<ListResourceTemplatesResult>;
+        read_resource(params: ReadResourceRequestParams, context: Asked) -> Answer<ReadResourceResponse>;
+        read_resource_directory(params: ReadResourceDirectoryRequestParams, context: Asked) -> Answer<ReadResourceDirectoryResult>;
+        listen(context: SubscriptionContext) -> Answer<()>;
+        subscribe(params: SubscribeRequestParams, context: Asked) -> Answer<()>;
+        unsubscribe(params: UnsubscribeRequestParams, context: Asked) -> Answer<()>;
+        get_task(params: GetTaskParams, context: Asked) -> Answer<GetTaskResult>;
+        update_task(params: UpdateTaskParams, context: Asked) -> Answer<()>;
+        cancel_task(params: CancelTaskParams, context: Asked) -> Answer<()>;
+        list_skills(page: Page, context: Asked) -> Answer<ListSkillsResult>;
+        get_skill(params: GetSkillRequestParams, context: Asked) -> Answer<GetSkillResult>;
+        on_custom_request(request: CustomRequest, context: Asked) -> Answer<CustomResult>;
+        on_cancelled(params: CancelledNotificationParam, context: Told) -> ();
+        on_progress(params: ProgressNotificationParam, context: Told) -> ();
+        on_initialized(context: Told) -> ();
+        on_roots_list_changed(context: Told) -> ();
+        on_custom_notification(notification: CustomNotification, context: Told) -> ();
+    }
+}
+
+/// Stands beside a server that has only skills.
+pub(super) struct NothingElse(Server);
+
+impl ServerHandler for NothingElse {
+    fn get_info(&self) -> ServerConfig {
+        let shared = &self.0.0;
+        let mut info = ServerConfig::default();
+        info.server_info = Implementation::new(&shared.name, env!("CARGO_PKG_VERSION"));
+        info.instructions = shared.instructions.clone();
+        info
+    }
+
+    async fn list_tools(&self, page: Page, _: Asked) -> Answer<ListToolsResult> {
+        page.and_then(|page| page.cursor)
+            .map_or_else(|| Ok(Default::default()), |_| Err(unknown_cursor()))
+    }
+}

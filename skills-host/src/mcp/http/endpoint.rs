@@ -1,0 +1,165 @@
+//! `/mcp`: bounds the body, takes a call's arguments out of it, and hands the rest to rmcp.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use http_body_util::Full;
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, ProtocolVersion,
+};
+use rmcp::transport::common::http_header::{HEADER_MCP_PROTOCOL_VERSION, HEADER_SESSION_ID};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::value::to_raw_value;
+use tokio_util::sync::CancellationToken;
+
+use super::body::Bodies;
+use super::sessions::Sessions;
+use super::{json, mirror};
+use crate::mcp::envelope::{self, Call, Message, Ticket};
+use crate::mcp::handler::{Handler, NothingElse};
+use crate::mcp::{Grant, Server};
+use crate::mcp_tools::Outputs;
+
+pub(super) struct Endpoint {
+    server: Server,
+    protocol: StreamableHttpService<Handler<NothingElse>, NeverSessionManager>,
+    bodies: Bodies,
+    sessions: Sessions,
+}
+
+/// Who makes a request, and in which session.
+struct Client {
+    caller: skills_core::Caller,
+    session: Option<String>,
+    has_handshake: bool,
+}
+
+pub(super) async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
+    let (parts, body) = request.into_parts();
+    let client = Client::of(&parts);
+    let caller = client.caller.id();
+    match (&parts.method, &client.session) {
+        (_, Some(session)) if !endpoint.sessions.touch(caller, session) => {
+            (StatusCode::NOT_FOUND, "the session has ended: initialize a new one\n").into_response()
+        }
+        (&Method::DELETE, Some(session)) => {
+            endpoint.sessions.close(caller, session);
+            StatusCode::NO_CONTENT.into_response()
+        }
+        (&Method::POST, _) => match endpoint.bodies.read(body).await {
+            Ok(text) => endpoint.post(parts, text, &client).await,
+            Err((status, refusal)) => json(status, &refusal),
+        },
+        _ => endpoint.pass_on(parts, Bytes::new()).await,
+    }
+}
+
+impl Endpoint {
+    pub(super) fn new(server: Server) -> Self {
+        let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_max_request_body_bytes(server.message_limit())
+            // The gate has checked Host and Origin, as it does for every page.
+            .disable_allowed_hosts();
+        let handled = server.clone();
+        Self {
+            protocol: StreamableHttpService::new(
+                move || Ok(handled.alone()),
+                Default::default(),
+                config,
+            ),
+            bodies: Bodies::new(server.message_limit()),
+            sessions: Sessions::default(),
+            server,
+        }
+    }
+
+    async fn post(&self, parts: Parts, text: Bytes, client: &Client) -> Response {
+        match envelope::open(&text) {
+            Ok(Message::Call(call)) => self.call(parts, call.arguments(&text), call, client).await,
+            Ok(Message::Other(message)) => self.other(parts, text.clone(), &message, client).await,
+            Err(refusal) => json(StatusCode::BAD_REQUEST, &refusal),
+        }
+    }
+
+    async fn call(
+        &self,
+        mut parts: Parts,
+        arguments: Bytes,
+        call: Call<'_>,
+        client: &Client,
+    ) -> Response {
+        let mut ticket = Ticket::new(&self.server, arguments).await;
+        ticket.cancellation = client.has_handshake.then(CancellationToken::new);
+        let ticket = Arc::new(ticket);
+        if let Some(session) = &client.session {
+            self.sessions.note_call(client.caller.id(), session, call.id.clone(), &ticket);
+        }
+        parts.extensions.insert(ticket);
+
+        let offer =
+            self.server.0.catalog.get(&call.params.name).filter(|offer| offer.mirrors_arguments);
+        let mirrored = offer.zip(call.params.arguments).and_then(|(offer, sent)| {
+            to_raw_value(&mirror::arguments(sent, &offer.tool(Outputs::Any).input_schema)).ok()
+        });
+        let mut call = call;
+        call.params.arguments = mirrored.as_deref();
+        let text = serde_json::to_vec(&call).expect("it was read from JSON");
+        self.pass_on(parts, text.into()).await
+    }
+
+    async fn other(
+        &self,
+        parts: Parts,
+        text: Bytes,
+        message: &ClientJsonRpcMessage,
+        client: &Client,
+    ) -> Response {
+        let mut response = self.pass_on(parts, text).await;
+        match message {
+            _ if !response.status().is_success() => {}
+            JsonRpcMessage::Request(request)
+                if matches!(request.request, ClientRequest::InitializeRequest(_)) =>
+            {
+                let id = HeaderValue::try_from(self.sessions.open(client.caller.id()));
+                response.headers_mut().insert(HEADER_SESSION_ID, id.expect("an id is a UUID"));
+            }
+            JsonRpcMessage::Notification(notice) => {
+                if let ClientNotification::CancelledNotification(cancel) = &notice.notification
+                    && let Some((session, request)) =
+                        client.session.as_ref().zip(cancel.params.request_id.as_ref())
+                {
+                    self.sessions.cancel(client.caller.id(), session, request);
+                }
+            }
+            _ => {}
+        }
+        response
+    }
+
+    async fn pass_on(&self, parts: Parts, text: Bytes) -> Response {
+        self.protocol.handle(Request::from_parts(parts, Full::new(text))).await.map(Body::new)
+    }
+}
+
+impl Client {
+    fn of(request: &Parts) -> Self {
+        let header =
+            |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let has_handshake = header(HEADER_MCP_PROTOCOL_VERSION)
+            .is_none_or(|revision| revision < ProtocolVersion::NO_INITIALIZE.as_str());
+        let grant = request.extensions.get::<Grant>().expect("the gate has let the request in");
+        Self {
+            caller: grant.caller.clone(),
+            session: header(HEADER_SESSION_ID).filter(|_| has_handshake).map(String::from),
+            has_handshake,
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Lets a request in, with its grant, or says why not.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::{Access, Denied, PATH};
+use crate::mcp::Grant;
+
+const AUTHENTICATOR_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) async fn guard(
+    State(access): State<Arc<Access>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (mut parts, body) = request.into_parts();
+    if let Err(reason) = check_host_and_origin(&access, &parts) {
+        return (StatusCode::FORBIDDEN, reason).into_response();
+    }
+    // Taken out, so that nothing further in can log it or pass it on.
+    let credentials = parts.headers.remove(header::AUTHORIZATION);
+    let grant = match &access.authenticator {
+        None => local(&parts).map_err(|reason| (StatusCode::FORBIDDEN, reason).into_response()),
+        Some(authenticate) => {
+            let is_page = parts.method == Method::GET && parts.uri.path() != PATH;
+            match credentials.and_then(|credentials| token(&credentials, is_page)) {
+                Some(token) => {
+                    let asked =
+                        tokio::time::timeout(AUTHENTICATOR_TIMEOUT, authenticate(token)).await;
+                    asked.unwrap_or(Err(Denied::Unavailable)).map_err(Some)
+                }
+                None => Err(None),
+            }
+            .map_err(|denied| challenge(&access, denied, is_page))
+        }
+    };
+    match grant {
+        Ok(grant) => {
+            parts.extensions.insert(grant);
+            next.run(Request::from_parts(parts, body)).await
+        }
+        Err(refusal) => refusal,
+    }
+}
+
+/// A web page must not reach the service, whether under its own origin or by DNS rebinding.
+fn check_host_and_origin(access: &Access, request: &Parts) -> Result<(), &'static str> {
+    let host = match request.headers.get(header::HOST) {
+        Some(host) => Authority::try_from(host.as_bytes()).ok(),
+        None => request.uri.authority().cloned(),
+    };
+    let is_allowed = |host: &Authority| {
+        access.hosts.iter().any(|allowed| {
+            allowed == "*"
+                || [host.host(), host.as_str()]
+                    .iter()
+                    .any(|sent| sent.eq_ignore_ascii_case(allowed))
+        })
+    };
+    let host =
+        host.filter(is_allowed).ok_or("this server does not answer to the request's Host\n")?;
+    let is_allowed = |origin: &str| {
+        origin.split_once("://").is_some_and(|(_, from)| from.eq_ignore_ascii_case(host.as_str()))
+            || access
+                .origins
+                .iter()
+                .any(|allowed| allowed.trim_end_matches('/').eq_ignore_ascii_case(origin))
+    };
+    match request
+        .headers
+        .get_all(header::ORIGIN)
+        .iter()
+        .all(|origin| origin.to_str().is_ok_and(is_allowed))
+    {
+        true => Ok(()),
+        false => Err("this server takes no requests from the request's Origin\n"),
+    }
+}
+
+fn local(request: &Parts) -> Result<Grant, &'static str> {
+    if let Some(grant) = request.extensions.get::<Grant>() {
+        return Ok(grant.clone());
+    }
+    match request.extensions.get::<ConnectInfo<SocketAddr>>() {
+        Some(ConnectInfo(peer)) if peer.ip().to_canonical().is_loopback() => Ok(Grant::local()),
+        Some(_) => Err("only clients on this machine are served without a token\n"),
+        None => Err("`Access::local` cannot see where the request came from: \
+                     serve the app with `into_make_service_with_connect_info::<SocketAddr>()`\n"),
+    }
+}
+
+/// A browser cannot send a bearer token, so for a page it may come as a password.
+fn token(credentials: &HeaderValue, is_page: bool) -> Option<String> {
+    let (scheme, value) = credentials.to_str().ok()?.split_once(' ')?;
+    if scheme.eq_ignore_ascii_case("Bearer") {
+        return Some(value.trim().to_owned()).filter(|token| !token.is_empty());
+    }
+    let basic = Some(value.trim()).filter(|_| is_page && scheme.eq_ignore_ascii_case("Basic"))?;
+    let pair = String::from_utf8(base64_simd::STANDARD.decode_to_vec(basic).ok()?).ok()?;
+    Some(pair.split_once(':')?.1.to_owned()).filter(|token| !token.is_empty())
+}
+
+/// As in RFC 6750. `denied` is `None` for a request without a token.
+fn challenge(access: &Access, denied: Option<Denied>, is_page: bool) -> Response {
+    let (status, reason, error) = match denied {
+        None => (StatusCode::UNAUTHORIZED, "send `Authorization: Bearer TOKEN`\n", String::new()),
+        Some(Denied::InvalidToken) => (
+            StatusCode::UNAUTHORIZED,
+            "the token is not valid\n",
+            r#", error="invalid_token""#.to_owned(),
+        ),
+        Some(Denied::InsufficientScope(mut scopes)) => {
+            scopes.retain(|scope| {
+                scope.bytes().all(|byte| byte.is_ascii_graphic() && !br#""\"#.contains(&byte))
+            });
+            let error = format!(r#", error="insufficient_scope", scope="{}""#, scopes.join(" "));
+            (StatusCode::FORBIDDEN, "the token lacks a scope\n", error)
+        }
+        Some(Denied::Unavailable) => {
+            return (StatusCode::SERVICE_UNAVAILABLE, "tokens cannot be checked right now\n")
+                .into_response();
+        }
+    };
+    let metadata = access
+        .metadata
+        .as_ref()
+        .map(|metadata| format!(r#", resource_metadata="{}""#, metadata.url()));
+    let bearer = format!(r#"Bearer realm="skills"{error}{}"#, metadata.unwrap_or_default());
+    let mut response = (status, [(header::WWW_AUTHENTICATE, bearer)], reason).into_response();
+    if is_page {
+        let basic =
+            HeaderValue::from_static(r#"Basic realm="skills: give the token as the password""#);
+        response.headers_mut().append(header::WWW_AUTHENTICATE, basic);
+    }
+    response
+}

@@ -1,0 +1,69 @@
+//! Accepts connections. `axum::serve` would wait for ever for the head of a request.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{ConnectInfo, Request};
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+use crate::mcp::Server;
+
+const MOST_CONNECTIONS: usize = 4096;
+/// It also ends a connection that is idle between requests.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
+/// For the last answers to be sent, once the calls have ended.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Serves `router` until `shutdown` completes, and then drains the server.
+pub(crate) async fn listen(
+    server: &Server,
+    router: Router,
+    mut listener: TcpListener,
+    shutdown: impl Future<Output = ()>,
+) {
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
+    let (connections, open) = (Arc::new(Semaphore::new(MOST_CONNECTIONS)), GracefulShutdown::new());
+    let mut shutdown = pin!(shutdown);
+    loop {
+        let next = async {
+            (Arc::clone(&connections).acquire_owned().await, Listener::accept(&mut listener).await)
+        };
+        let (place, (stream, peer)) = tokio::select! {
+            next = next => next,
+            () = &mut shutdown => break,
+        };
+        let _ = stream.set_nodelay(true);
+        let router = TowerToHyperService::new(router.clone());
+        let service = service_fn(move |mut request: Request<_>| {
+            request.extensions_mut().insert(ConnectInfo(peer));
+            router.call(request)
+        });
+        let connection = open.watch(http.serve_connection(TokioIo::new(stream), service));
+        tokio::spawn(async move {
+            if let Err(error) = connection.await {
+                tracing::debug!(%peer, %error, "a connection ended early");
+            }
+            drop(place);
+        });
+    }
+    drop(listener);
+    let drained = async {
+        server.drain().await;
+        tokio::time::sleep(FLUSH_TIMEOUT).await;
+    };
+    tokio::select! {
+        // A call whose client has gone holds no connection.
+        () = open.shutdown() => server.drain().await,
+        () = drained => {}
+    }
+}

@@ -1,0 +1,144 @@
+//! Three tools in place of a long list. Calling is split in two, so that the
+//! tool with the harmless hint reaches only skills that are `read_only`.
+
+use rmcp::model::{CallToolResult, Tool};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use skills_core::{CallError, codes};
+
+use super::call::Request;
+use super::catalog::Offer;
+use super::envelope::Ticket;
+use super::result;
+use crate::mcp_tools::Outputs;
+
+const SEARCH: &str = "skills_search";
+const READ: &str = "skills_read";
+const CALL: &str = "skills_call";
+pub(super) const NAMES: [&str; 3] = [SEARCH, READ, CALL];
+const MOST_FOUND: usize = 8;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Query {
+    query: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Order<'a> {
+    name: String,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+}
+
+/// A tool that could reach no skill is left out.
+pub(super) fn tools(request: &Request<'_>) -> Vec<Tool> {
+    let visible = || request.server.0.catalog.visible(&request.grant).map(|offer| &offer.contract);
+    let mut tags: Vec<_> =
+        visible().flat_map(|contract| &contract.tags).map(String::as_str).collect();
+    tags.sort_unstable();
+    tags.dedup();
+    tags.truncate(50);
+    let topics =
+        if tags.is_empty() { String::new() } else { format!(" Topics: {}.", tags.join(", ")) };
+
+    let mut tools = vec![json!({
+        "name": SEARCH,
+        "description": format!(
+            "Finds the best matches among {} skills, each with its input schema and the tool that calls it.{topics}",
+            visible().count(),
+        ),
+        "inputSchema": {
+            "type": "object",
+            "properties": {"query": {"type": "string", "description": "A few words for what should be done."}},
+            "required": ["query"],
+            "additionalProperties": false,
+        },
+        "annotations": {"readOnlyHint": true, "openWorldHint": false},
+    })];
+    if visible().any(|contract| contract.read_only) {
+        tools.push(caller(READ, "that changes nothing", json!({"readOnlyHint": true})));
+    }
+    if visible().any(|contract| !contract.read_only) {
+        let hints = json!({"readOnlyHint": false, "destructiveHint": true});
+        tools.push(caller(CALL, "that may change or delete something", hints));
+    }
+    serde_json::from_value(tools.into()).expect("each has the fields of a tool")
+}
+
+fn caller(name: &str, kind: &str, hints: Value) -> Value {
+    json!({
+        "name": name,
+        "description": format!("Calls a skill {kind}. Find it with {SEARCH} first."),
+        "inputSchema": {
+            "type": "object",
+            "properties": {
+                "name": {"type": "string", "description": "The skill's name."},
+                "arguments": {
+                    "type": "object",
+                    "description": "The input, as the skill's input schema describes it.",
+                    "additionalProperties": true,
+                },
+            },
+            "required": ["name"],
+            "additionalProperties": false,
+        },
+        "annotations": hints,
+    })
+}
+
+/// Runs one of [`NAMES`].
+pub(super) async fn call(tool: &str, ticket: &Ticket, request: &Request<'_>) -> CallToolResult {
+    let outcome = match tool {
+        SEARCH => read(&ticket.arguments).and_then(|query| search(&query, request)),
+        _ => match read(&ticket.arguments).and_then(|order| choose(tool, order, request)) {
+            Ok((offer, arguments)) => Ok(request.call(offer, arguments, ticket).await),
+            Err(error) => Err(error),
+        },
+    };
+    outcome.unwrap_or_else(|error| result::failure(&error))
+}
+
+fn read<'a, T: Deserialize<'a>>(arguments: &'a [u8]) -> Result<T, CallError> {
+    serde_json::from_slice(arguments).map_err(|error| {
+        let error = error.to_string();
+        let message =
+            format!("the input was refused: {}", &error[..error.floor_char_boundary(300)]);
+        CallError::refusal(codes::INVALID_INPUT, message, None)
+    })
+}
+
+fn search(Query { query }: &Query, request: &Request<'_>) -> Result<CallToolResult, CallError> {
+    request.server.0.rates.admit(&request.grant)?;
+    let found = request.server.0.catalog.search(query, &request.grant);
+    let described = found.take(MOST_FOUND).map(|offer| {
+        let contract = &offer.contract;
+        let tool = offer.tool(Outputs::Any);
+        json!({
+            "name": tool.name,
+            "description": tool.description,
+            "call_with": if contract.read_only { READ } else { CALL },
+            "effects": contract.effects().collect::<Vec<_>>(),
+            "inputSchema": tool.input_schema,
+        })
+    });
+    Ok(CallToolResult::structured(json!({"skills": described.collect::<Vec<_>>()})))
+}
+
+fn choose<'a>(
+    tool: &str,
+    Order { name, arguments }: Order<'a>,
+    request: &Request<'a>,
+) -> Result<(&'a Offer, &'a [u8]), CallError> {
+    let catalog = &request.server.0.catalog;
+    let offer = catalog.find(&name, &request.grant).ok_or_else(|| {
+        CallError::refusal(codes::SKILL_NOT_FOUND, catalog.not_found(&name, &request.grant), None)
+    })?;
+    if tool == READ && !offer.contract.read_only {
+        let message = format!("`{name}` may change something: call it with {CALL}");
+        return Err(CallError::refusal(codes::FORBIDDEN, message, None));
+    }
+    Ok((offer, arguments.map_or("{}", RawValue::get).as_bytes()))
+}

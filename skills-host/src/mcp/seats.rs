@@ -1,0 +1,70 @@
+//! Bounds the calls in flight, and waits for them at the end.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use skills_core::{CallError, codes};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+const BYTES_PER_SEAT: usize = 256 << 10;
+/// A burst of quick calls is over by then, so none of it has to be refused.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+pub(super) type Seat = OwnedSemaphorePermit;
+
+pub(super) struct Seats {
+    free: Arc<Semaphore>,
+    count: u32,
+    /// A call has waited in vain, so the next ones need not.
+    is_jammed: AtomicBool,
+    is_draining: AtomicBool,
+    /// Cancelled when the grace period is over.
+    pub(super) eviction: CancellationToken,
+}
+
+impl Seats {
+    pub(super) fn new(count: u16) -> Self {
+        Self {
+            free: Arc::new(Semaphore::new(count.into())),
+            count: count.into(),
+            is_jammed: false.into(),
+            is_draining: false.into(),
+            eviction: CancellationToken::new(),
+        }
+    }
+
+    /// Seats for a call whose arguments have this many bytes.
+    pub(super) async fn take(&self, bytes: usize) -> Result<Seat, CallError> {
+        if self.is_draining.load(Relaxed) {
+            return Err(CallError::refusal(
+                codes::UNAVAILABLE,
+                "the server is shutting down",
+                None,
+            ));
+        }
+        let needed = (1 + bytes / BYTES_PER_SEAT).min(self.count as usize) as u32;
+        let mut seat = Arc::clone(&self.free).try_acquire_many_owned(needed).ok();
+        if seat.is_none() && !self.is_jammed.load(Relaxed) {
+            let waiting = Arc::clone(&self.free).acquire_many_owned(needed);
+            seat = timeout(PATIENCE, waiting).await.ok().and_then(Result::ok);
+        }
+        self.is_jammed.store(seat.is_none(), Relaxed);
+        seat.ok_or_else(|| {
+            let message = format!("the server is at its limit of {} calls in flight", self.count);
+            CallError::refusal(codes::RATE_LIMIT_EXCEEDED, message, Some(Duration::from_secs(1)))
+        })
+    }
+
+    pub(super) async fn drain(&self, grace: Duration) {
+        self.is_draining.store(true, Relaxed);
+        let all_are_free = || async { drop(self.free.acquire_many(self.count).await) };
+        if timeout(grace, all_are_free()).await.is_err() {
+            self.eviction.cancel();
+            all_are_free().await;
+        }
+    }
+}

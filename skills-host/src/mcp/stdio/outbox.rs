@@ -1,0 +1,86 @@
+//! Writes whole lines, as many at a time as are waiting.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::{io, mem, thread};
+
+use serde::Serialize;
+use tokio::sync::oneshot;
+
+use crate::output;
+
+/// Past this, no more is read until the client has caught up.
+const BACKLOG_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    state: Mutex<State>,
+    has_lines: Condvar,
+    has_room: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    lines: Vec<u8>,
+    is_closed: bool,
+}
+
+impl Outbox {
+    /// The receiver completes when the last line has been written.
+    pub(super) fn start() -> io::Result<(Arc<Self>, oneshot::Receiver<()>)> {
+        let outbox = Arc::new(Self::default());
+        let (writer, (is_writing, written)) = (Arc::clone(&outbox), oneshot::channel());
+        thread::Builder::new().name("mcp-output".to_owned()).spawn(move || {
+            writer.write();
+            drop(is_writing);
+        })?;
+        Ok((outbox, written))
+    }
+
+    pub(super) fn send(&self, message: &impl Serialize) {
+        let mut state = self.lock();
+        if state.is_closed {
+            return;
+        }
+        let was_empty = state.lines.is_empty();
+        serde_json::to_writer(&mut state.lines, message).expect("a message has only string keys");
+        state.lines.push(b'\n');
+        drop(state);
+        if was_empty {
+            self.has_lines.notify_one();
+        }
+    }
+
+    /// False once nobody reads the answers any more.
+    pub(super) fn wait_for_room(&self) -> bool {
+        let is_full = |state: &mut State| state.lines.len() > BACKLOG_BYTES && !state.is_closed;
+        !self
+            .has_room
+            .wait_while(self.lock(), is_full)
+            .unwrap_or_else(PoisonError::into_inner)
+            .is_closed
+    }
+
+    pub(super) fn close(&self) {
+        self.lock().is_closed = true;
+        self.has_lines.notify_one();
+        self.has_room.notify_one();
+    }
+
+    fn write(&self) {
+        loop {
+            let is_idle = |state: &mut State| state.lines.is_empty() && !state.is_closed;
+            let waited = self.has_lines.wait_while(self.lock(), is_idle);
+            let lines = mem::take(&mut waited.unwrap_or_else(PoisonError::into_inner).lines);
+            if lines.len() > BACKLOG_BYTES {
+                self.has_room.notify_one();
+            }
+            if lines.is_empty() || output::print(&lines).is_err() {
+                return self.close();
+            }
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,55 @@
+//! A contract as an MCP tool, in plain JSON, so that `export` needs no server.
+
+use serde_json::{Value, json};
+use skills_core::{Contract, provider};
+
+/// The keys of ours in `_meta`.
+pub(crate) const VERSION: &str = "skills/version";
+
+/// Which outputs a protocol revision can carry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outputs {
+    /// Before 2026-07-28, anything else is sent as `{"result": …}`.
+    Objects,
+    #[cfg_attr(not(feature = "mcp"), expect(dead_code))]
+    Any,
+}
+
+impl Outputs {
+    /// `view` is the output schema as MCP has it.
+    pub(crate) fn wraps(self, view: &Value) -> bool {
+        self == Self::Objects && view["type"] != "object"
+    }
+}
+
+/// The tool as every client can read it.
+pub(crate) fn definition(contract: &Contract, name: &str) -> Value {
+    definition_for(Outputs::Objects, contract, name)
+}
+
+pub(crate) fn definition_for(outputs: Outputs, contract: &Contract, name: &str) -> Value {
+    let mut output_schema = provider::mcp_output_schema(contract);
+    if outputs.wraps(&output_schema) {
+        output_schema = provider::wrapped_output_schema(output_schema);
+    }
+    json!({
+        "name": name,
+        "description": provider::tool_description(contract),
+        "inputSchema": provider::mcp_input_schema(contract),
+        "outputSchema": output_schema,
+        "annotations": hints(contract),
+        "_meta": {VERSION: contract.version},
+    })
+}
+
+/// What the contract does not promise is left out, and clients then assume the worst.
+fn hints(contract: &Contract) -> Value {
+    let mut hints = json!({"readOnlyHint": contract.read_only});
+    if contract.is_repeatable() {
+        hints["idempotentHint"] = true.into();
+    }
+    if contract.read_only || contract.destructive {
+        hints["destructiveHint"] = contract.destructive.into();
+    }
+    hints
+}
