@@ -22,17 +22,17 @@ const GUEST: (&str, &str) = ("Authorization", "bearer the-token-of-the-guest");
 
 /// A server's address, spoken to without a library, so that any header can be sent.
 #[derive(Clone)]
-pub(super) struct Site(pub(super) String);
+pub(crate) struct Site(pub(crate) String);
 
-pub(super) struct Answer {
-    pub(super) status: u16,
+pub(crate) struct Answer {
+    pub(crate) status: u16,
     head: String,
-    pub(super) body: String,
+    pub(crate) body: String,
 }
 
 type Headers<'a> = &'a [(&'a str, &'a str)];
 
-pub(super) fn start(command: &mut Command) -> (Running, Site) {
+pub(crate) fn start(command: &mut Command) -> (Running, Site) {
     let mut child =
         command.args(["--http", "0"]).stdin(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap());
@@ -44,7 +44,7 @@ pub(super) fn start(command: &mut Command) -> (Running, Site) {
 }
 
 impl Site {
-    pub(super) fn open(&self, line: &str, headers: Headers<'_>, body: &str) -> TcpStream {
+    pub(crate) fn open(&self, line: &str, headers: Headers<'_>, body: &str) -> TcpStream {
         let length = body.len().to_string();
         let defaults = [
             ("Host", &*self.0),
@@ -61,11 +61,11 @@ impl Site {
         stream
     }
 
-    pub(super) fn post(&self, headers: Headers<'_>, message: &Value) -> Answer {
+    pub(crate) fn post(&self, headers: Headers<'_>, message: &Value) -> Answer {
         Answer::read(self.open("POST /mcp", headers, &message.to_string()))
     }
 
-    pub(super) fn ask(&self, headers: Headers<'_>, method: &str, params: Value) -> Value {
+    pub(crate) fn ask(&self, headers: Headers<'_>, method: &str, params: Value) -> Value {
         self.post(headers, &request(LEGACY, 1, method, params)).json()
     }
 
@@ -90,19 +90,19 @@ impl Site {
 }
 
 impl Answer {
-    pub(super) fn read(mut stream: TcpStream) -> Self {
+    pub(crate) fn read(mut stream: TcpStream) -> Self {
         let mut text = String::new();
         stream.read_to_string(&mut text).unwrap();
         let (head, body) = text.split_once("\r\n\r\n").unwrap();
         Self { status: head[9..12].parse().unwrap(), head: head.to_owned(), body: body.to_owned() }
     }
 
-    pub(super) fn header(&self, name: &str) -> &str {
+    pub(crate) fn header(&self, name: &str) -> &str {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).unwrap()
     }
 
     #[track_caller]
-    pub(super) fn json(&self) -> Value {
+    pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("{}\n{}", self.head, self.body))
     }
 }

@@ -1,7 +1,7 @@
 //! `serve`, message by message, and through the official clients.
 
 mod embedded;
-mod http;
+pub(crate) mod http;
 mod official;
 mod stdio;
 mod tools;
@@ -22,10 +22,10 @@ fn served(arguments: &[&str]) -> Command {
 }
 
 /// Killed when the test ends, however it does.
-struct Running(Child);
+pub(crate) struct Running(pub(crate) Child);
 
 impl Running {
-    fn terminate(&self) {
+    pub(crate) fn terminate(&self) {
         assert!(Command::new("kill").arg(self.0.id().to_string()).status().unwrap().success());
     }
 }
@@ -134,7 +134,7 @@ impl Client {
 }
 
 #[track_caller]
-fn until(mut holds: impl FnMut() -> bool) {
+pub(crate) fn until(mut holds: impl FnMut() -> bool) {
     for _ in 0..6000 {
         if holds() {
             return;
