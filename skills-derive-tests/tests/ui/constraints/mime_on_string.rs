@@ -1,0 +1,9 @@
+use skills_core::prelude::*;
+
+/// Counts the bytes of a picture.
+#[skill]
+fn picture_measure(#[schemars(mime = ["image/png"])] picture: String) -> usize {
+    picture.len()
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+/// Does nothing.
+#[skills_core::skill(goal("Saves counting.", value = 4, unit = ""))]
+fn text_drop(_text: &str) {}
+
+fn main() {}
