@@ -49,8 +49,7 @@ impl<'a> Head<'a> {
 
     /// Whether the file is valid as this type, though it may look more like another.
     pub(crate) fn may_be(&self, allowed: &str) -> bool {
-        media::covers(allowed, self.media_type)
-            || self.is_text() && text::may_be(allowed, &self.text, self.is_cut)
+        media::covers(allowed, self.media_type) || self.is_text() && text::may_be(allowed, self)
     }
 }
 

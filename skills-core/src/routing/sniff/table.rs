@@ -1,5 +1,7 @@
 //! Delimited text, which has no signature: it shows in rows of one width.
 
+use super::{Head, PLAIN};
+
 const CSV: &str = "text/csv";
 const DELIMITERS: [(char, &str); 4] =
     [('|', CSV), (';', CSV), (',', CSV), ('\t', "text/tab-separated-values")];
@@ -16,7 +18,12 @@ pub(super) fn media_type(text: &str, is_cut: bool) -> Option<&'static str> {
 }
 
 /// Whether all rows have one width. A width of one counts only if no delimiter splits a row.
-pub(super) fn may_be(allowed: &str, text: &str, is_cut: bool) -> bool {
+pub(super) fn may_be(allowed: &str, head: &Head<'_>) -> bool {
+    let (text, is_cut) = (&*head.text, head.is_cut);
+    // Any line is a row, so JSON and markup would pass too.
+    if head.media_type != PLAIN && !(head.media_type == CSV && is_one_column(text, is_cut)) {
+        return false;
+    }
     let width = |(delimiter, _): &(char, &str)| {
         let rows = rows(text, *delimiter, is_cut);
         let width = rows.first().map_or(1, Vec::len);

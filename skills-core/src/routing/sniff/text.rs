@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::de::IgnoredAny;
 
-use super::{PLAIN, table};
+use super::{Head, PLAIN, table};
 
 const JSON: &str = "application/json";
 const JSON_LINES: &str = "application/x-ndjson";
@@ -21,13 +21,14 @@ pub(super) fn media_type(text: &str, is_cut: bool) -> &'static str {
 }
 
 /// Whether the text is valid as a type that it does not stand out as.
-pub(super) fn may_be(allowed: &str, text: &str, is_cut: bool) -> bool {
+pub(super) fn may_be(allowed: &str, head: &Head<'_>) -> bool {
+    let text = &*head.text;
     let is_json = |text| serde_json::from_str::<IgnoredAny>(text).is_ok();
     match allowed {
         // A lone number or string, for instance.
         JSON => is_json(text),
         JSON_LINES => text.lines().filter(|line| !line.trim().is_empty()).all(is_json),
-        _ => table::may_be(allowed, text, is_cut),
+        _ => table::may_be(allowed, head),
     }
 }
 

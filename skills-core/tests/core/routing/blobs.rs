@@ -66,10 +66,15 @@ async fn it_holds_for_typed_calls_and_for_outputs() {
 async fn a_file_is_allowed_as_each_type_that_it_is_valid_as() {
     type Files<'a> = &'a [&'a [u8]];
     let large = [PNG, &[7; 200_000]].concat();
-    let cases: [(&str, Files<'_>, Files<'_>); 6] = [
+    let cases: [(&str, Files<'_>, Files<'_>); 7] = [
         ("Image/PNG", &[PNG, &large], &[PDF, b"PNG"]),
         ("text/plain", &[b"", b"{}", TABLE.as_bytes()], &[PNG, PDF]),
-        ("text/csv", &[b"a,b", b"full name\nAda\n"], &[b"Hi, Ada.\nIt is all done.", PNG]),
+        (
+            "text/csv",
+            &[b"a,b", b"full name\nAda\n"],
+            &[b"Hi, Ada.\nIt is done.", b"[1,2]", b"<a/>"],
+        ),
+        ("text/tab-separated-values", &[b"a\tb", b"id\n7\n"], &[TABLE.as_bytes()]),
         ("application/json", &[b"42", b"\xef\xbb\xbf{}"], &[b"", b"{a}", b"{}\n{}"]),
         ("application/x-ndjson", &[b"{}\n", b"1\n2\n"], &[b"{\n}", b"a"]),
         ("application/octet-stream", &[b"", PNG], &[]),
