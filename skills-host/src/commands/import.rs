@@ -16,7 +16,7 @@ pub(crate) struct Arguments {
     /// The result of `tools/list`, the whole reply, or an array of tools; `-` is standard input
     #[arg(value_name = "TOOLS.json")]
     tools: PathBuf,
-    /// Write `NAME.v1.skill.yaml` files to this folder
+    /// Write `NAME.vMAJOR.skill.yaml` files to this folder
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Replace files that hold something else
@@ -61,7 +61,7 @@ fn drafts(tools: &[Value], arguments: &Arguments) -> Vec<File> {
         let label = given.map_or_else(|| format!("tool {number}"), |name| format!("`{name}`"));
         // On many systems, names that differ only in letter case are one file.
         let contract = import::contract(tool).and_then(|contract| {
-            match *taken.entry(contract.name.to_lowercase()).or_insert(number) {
+            match *taken.entry(contract.id().to_lowercase()).or_insert(number) {
                 first if first == number => Ok(contract),
                 first => Err(format!("it would share a file with tool {first}: rename one")),
             }

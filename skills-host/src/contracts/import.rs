@@ -5,6 +5,8 @@ use serde_json::Value;
 use skills_contract::rules;
 use skills_core::{Contract, analysis};
 
+use crate::mcp_tools;
+
 /// A tool as `tools/list` gives it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,6 +17,8 @@ struct Tool {
     input_schema: Value,
     output_schema: Option<Value>,
     annotations: Option<Annotations>,
+    #[serde(default, rename = "_meta")]
+    meta: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -53,8 +57,14 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     let mut texts = [tool.description, tool.title, hints.title].into_iter().flatten();
     let description = texts.find(|text| !text.trim().is_empty());
 
-    let name = skill_name(&tool.name);
-    let mut contract = Contract::new(name, description.as_ref().unwrap_or(&tool.name).trim());
+    let description = description.as_ref().unwrap_or(&tool.name).trim();
+    let mut contract = Contract::new(skill_name(&tool.name), description);
+    // Only a server of ours states a version, and it offers an older major as `name_v1`.
+    if let Some(Ok(version)) = tool.meta[mcp_tools::VERSION].as_str().map(rules::version) {
+        let bare = tool.name.strip_suffix(&format!("_v{}", version.major));
+        contract.name = skill_name(bare.unwrap_or(&tool.name));
+        contract.version = version;
+    }
     // These are MCP's defaults, by which the last two hints count only for a tool that writes.
     contract.read_only = hints.read_only_hint.unwrap_or(false);
     contract.idempotent = !contract.read_only && hints.idempotent_hint.unwrap_or(false);

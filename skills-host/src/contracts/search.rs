@@ -15,6 +15,9 @@ const IN_FIELD_DESCRIPTION: f64 = 0.4;
 
 /// The weight at which a word earns half of all that it can.
 const SATURATION: f64 = 3.0;
+/// Words that say nothing of a skill, however few skills have them.
+const FILLERS: &[&str] =
+    &["a", "an", "and", "for", "in", "is", "of", "on", "or", "the", "to", "with"];
 const SHORTEST_STEM: usize = 3;
 /// A query may come from anyone, and each of its words costs time.
 const MOST_QUERY_CHARS: usize = 500;
@@ -59,7 +62,8 @@ impl Index {
     pub(crate) fn search(&self, query: &str) -> Vec<usize> {
         let asked = words(&query.chars().take(MOST_QUERY_CHARS).collect::<String>());
         let mut scores = BTreeMap::<usize, f64>::new();
-        for word in BTreeSet::from_iter(&asked) {
+        let is_filler = |word: &&String| FILLERS.contains(&word.as_str());
+        for word in BTreeSet::from_iter(asked.iter().filter(|word| !is_filler(word))) {
             let matches = self.matches(word);
             let rarity = (1.0 + self.names.len() as f64 / matches.len() as f64).ln();
             for (position, weight) in matches {

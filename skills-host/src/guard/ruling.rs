@@ -49,7 +49,9 @@ impl Check {
             (true, true) => Status::Stale,
             (true, false) => Status::Ok,
         };
-        let export = format!("export --out {}", self.folder.display());
+        let extension = subject.committed.as_ref().and_then(|stored| stored.path.extension());
+        let format = if extension.is_some_and(|it| it == "json") { " --format json" } else { "" };
+        let export = format!("export --out {}{format}", self.folder.display());
         let is_draft = self.release.is_none();
         remedies.extend(match (status, current, &subject.committed) {
             (Status::Stale, None, Some(stored)) => {

@@ -54,6 +54,16 @@ fn a_break_fails_and_is_exported_only_by_force() {
 }
 
 #[test]
+fn export_leaves_a_handwritten_file_that_is_current() {
+    let desk = exported();
+    let text = format!("# Mine.\n{}", desk.read(FORM));
+    fs::remove_file(desk.path(FORM)).unwrap();
+    desk.write("contracts/form.skill.yaml", &text);
+    desk.expect("export --out contracts", 0, "contracts/form.skill.yaml");
+    assert!(desk.read("contracts/form.skill.yaml") == text && !desk.path(FORM).exists());
+}
+
+#[test]
 fn a_removed_skill_fails_unless_it_was_deprecated() {
     let desk = exported();
     desk.write("contracts/gone.skill.json", contract(json!({})));

@@ -66,6 +66,14 @@ fn a_schema_keeps_the_meaning_that_it_had_on_the_server() {
 }
 
 #[test]
+fn our_own_tools_keep_their_versions() {
+    let desk = Desk::new();
+    desk.write("tools.json", desk.run("export --domain form --format mcp").stdout);
+    desk.expect("import tools.json --out out", 0, "out/form_echo.v0.skill.yaml");
+    assert_eq!(desk.run("show form_echo --from out --json").json()["version"], "1.2.0");
+}
+
+#[test]
 fn a_pattern_that_cannot_be_enforced_can_still_be_compared() {
     let input = json!({"properties": {"mail": {"type": "string", "pattern": "^(?!\\.).+$"}}});
     let desk = Desk::new();

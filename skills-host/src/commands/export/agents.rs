@@ -10,9 +10,16 @@ use super::Export;
 use crate::contracts::folder::File;
 use crate::contracts::skill_md;
 use crate::failure::Failure;
-use crate::output;
+use crate::{mcp_tools, output};
 
 impl Export<'_> {
+    pub(super) fn mcp_tools(&self) -> Result<ExitCode, Failure> {
+        let named = self.contracts.iter().zip(tool_names(&self.contracts));
+        let tools: Vec<_> =
+            named.map(|(contract, name)| mcp_tools::definition(contract, &name)).collect();
+        self.tools("mcp", &tools.clone().into(), &tools, "")
+    }
+
     pub(super) fn provider_tools(
         &self,
         dialect: Dialect,
@@ -22,7 +29,10 @@ impl Export<'_> {
         set.notes().iter().for_each(|note| eprintln!("{}", output::printable(note)));
         let tools: Vec<_> = set.tools().iter().map(|tool| tool.definition()).collect();
         let strict = set.tools().iter().filter(|tool| tool.is_strict).count();
-        self.tools(label, &set.definitions(), &tools, &format!(", {strict} strict"))
+        // Gemini has no strict mode for single tools.
+        let remark =
+            if dialect == Dialect::Gemini { String::new() } else { format!(", {strict} strict") };
+        self.tools(label, &set.definitions(), &tools, &remark)
     }
 
     /// Prints the `whole` list, or writes each of the `tools`, and says what they cost to send.

@@ -1,6 +1,7 @@
 mod agents;
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -9,7 +10,7 @@ use skills_core::provider::Dialect;
 use skills_core::{Contract, analysis, export};
 
 use crate::cli::Selection;
-use crate::contracts::folder::{self, File};
+use crate::contracts::folder::{self, File, Stored};
 use crate::failure::Failure;
 use crate::guard::{compare, report};
 use crate::output::ERROR;
@@ -38,6 +39,7 @@ enum Format {
     Yaml,
     Json,
     Markdown,
+    Mcp,
     Openai,
     OpenaiResponses,
     Anthropic,
@@ -65,6 +67,7 @@ pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Fail
         Some(Format::Yaml) | None => export.documents(export::Format::Yaml),
         Some(Format::Json) => export.documents(export::Format::Json),
         Some(Format::Markdown) => export.documents(export::Format::Markdown),
+        Some(Format::Mcp) => export.mcp_tools(),
         Some(Format::Openai) => export.provider_tools(Dialect::OpenAiChat, "openai"),
         Some(Format::OpenaiResponses) => {
             export.provider_tools(Dialect::OpenAiResponses, "openai-responses")
@@ -80,42 +83,39 @@ impl Export<'_> {
         let Some(out) = &self.arguments.out else {
             return output::print(format.render_all(&self.contracts)).map(|()| ExitCode::SUCCESS);
         };
-        if format != export::Format::Markdown && !self.arguments.force && self.would_break(out)? {
+        let present =
+            if format == export::Format::Markdown { Vec::new() } else { present_contracts(out)? };
+        if !self.arguments.force && self.would_break(&present) {
             return Ok(ExitCode::FAILURE);
         }
-        self.write(
-            out,
-            self.contracts.iter().map(|contract| {
-                [File { path: format.file_name(contract).into(), text: format.render(contract) }]
-            }),
-        )
+        let file = |contract: &&Contract| {
+            let path = PathBuf::from(format.file_name(contract));
+            // A file that has this very contract may be the source of `contract!`, with comments.
+            let is_current =
+                |it: &&Stored| it.contract == **contract && it.path.extension() == path.extension();
+            let kept = present.iter().find(is_current).and_then(|Stored { path, .. }| {
+                Some(File { path: path.file_name()?.into(), text: fs::read_to_string(path).ok()? })
+            });
+            [kept.unwrap_or_else(|| File { path, text: format.render(contract) })]
+        };
+        self.write(out, self.contracts.iter().map(file))
     }
 
     /// Whether a contract would replace one whose callers it may break. If so, it says how.
-    fn would_break(&self, out: &Path) -> Result<bool, Failure> {
+    fn would_break(&self, present: &[Stored]) -> bool {
         let by_id: HashMap<_, _> = self.contracts.iter().map(|&new| (new.id(), new)).collect();
-        let mut breaks = String::new();
-        for path in folder::list_if_present(out)? {
-            // Exporting again is how a file that a merge has spoilt gets mended.
-            let file = File::read(&path).map_err(|failure| failure.to_string());
-            let old = match file.and_then(|file| file.parse(analysis::malformed)) {
-                Ok(stored) => stored.contract,
-                Err(mistakes) => {
-                    output::warn(format!("this file was not compared: {mistakes}"));
-                    continue;
-                }
-            };
-            let comparison = by_id.get(&old.id()).map(|new| compare(&old, new));
-            let unsafe_change = comparison.filter(|comparison| !comparison.verdict.is_safe());
-            breaks.extend(unsafe_change.map(|comparison| report::comparison(&comparison) + "\n"));
-        }
+        let breaks: String = (present.iter())
+            .filter_map(|old| Some(compare(&old.contract, by_id.get(&old.contract.id())?)))
+            .filter(|comparison| !comparison.verdict.is_safe())
+            .map(|comparison| report::comparison(&comparison) + "\n")
+            .collect();
         if !breaks.is_empty() {
             anstream::eprintln!(
                 "{breaks}{ERROR}error:{ERROR:#} nothing was written: give a breaking change a new \
                  major or, if the version was never released, add `--force`"
             );
         }
-        Ok(!breaks.is_empty())
+        !breaks.is_empty()
     }
 
     /// Writes the files of each contract, unless two would share one.
@@ -140,4 +140,14 @@ impl Export<'_> {
         let paths: Vec<_> = all.into_iter().map(|(path, _)| path).collect();
         output::print_paths(&paths, self.as_json).map(|()| ExitCode::SUCCESS)
     }
+}
+
+/// A file that cannot be read stops nothing: exporting again is how a spoilt one gets mended.
+fn present_contracts(out: &Path) -> Result<Vec<Stored>, Failure> {
+    let read = |path: &PathBuf| {
+        (File::read(path).and_then(|file| file.parse(analysis::malformed).map_err(Failure::new)))
+            .inspect_err(|failure| output::warn(format!("this file was not compared: {failure}")))
+            .ok()
+    };
+    Ok(folder::list_if_present(out)?.iter().filter_map(read).collect())
 }
