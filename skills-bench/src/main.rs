@@ -7,9 +7,10 @@ mod refusal;
 mod report;
 mod soak;
 mod stacks;
+mod wire;
 mod workload;
 
-use std::{fmt::Display, io::Write};
+use std::{fmt::Display, io::Write, process::ExitCode};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
@@ -33,6 +34,17 @@ struct Cli {
 enum Command {
     /// Time calls in process: JSON bytes in, JSON bytes out, by name (the default).
     Calls,
+    /// Time calls over MCP, on stdio and HTTP.
+    Wire(wire::Options),
+    /// Be a server that ours is measured beside.
+    #[command(hide = true)]
+    Peer(wire::Peer),
+    /// Be our own server, as `skills_host` makes it.
+    #[command(hide = true)]
+    Serve {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Time what a worker process, policies and a large registry add to a call.
     Isolation,
     /// Return each line of standard input, as the far end of a pipe.
@@ -62,6 +74,13 @@ fn main() -> Result<()> {
     match cli.command.as_ref().unwrap_or(&Command::Calls) {
         Command::Calls => cli.print(calls::run(cli.quick)?),
         Command::Isolation => cli.print(calls::isolation::run(cli.quick)?),
+        Command::Wire(options) => cli.print(wire::run(options, cli.quick)?),
+        Command::Peer(peer) => peer.serve(),
+        Command::Serve { .. } => {
+            let status = skills_host::run(async || Ok(stacks::Ours::builder()));
+            ensure!(status == ExitCode::SUCCESS, "the server failed");
+            Ok(())
+        }
         Command::Echo => calls::pipe::echo(),
         Command::Soak => {
             let verdict = soak::run(cli.quick)?;

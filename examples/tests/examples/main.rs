@@ -3,6 +3,7 @@
 mod agent;
 mod booking;
 mod cli;
+mod clients;
 mod contract;
 mod invoice;
 mod keywords;

@@ -8,16 +8,22 @@ use crate::workload;
 
 pub struct Bare;
 
-impl Stack for Bare {
-    const NAME: &str = "serde_json alone";
-    type Reply = Result<Vec<u8>>;
-
-    async fn call(&self, tool: &str, input: &[u8]) -> Self::Reply {
+impl Bare {
+    pub fn run(tool: &str, input: &[u8]) -> Result<Vec<u8>> {
         match tool {
             "add" => run(workload::add, input),
             "total" => run(workload::total, input),
             _ => bail!("no tool is named {tool}"),
         }
+    }
+}
+
+impl Stack for Bare {
+    const NAME: &str = "serde_json alone";
+    type Reply = Result<Vec<u8>>;
+
+    async fn call(&self, tool: &str, input: &[u8]) -> Self::Reply {
+        Self::run(tool, input)
     }
 
     fn output(reply: &Self::Reply) -> Result<&[u8], String> {

@@ -4,7 +4,7 @@ mod bare;
 pub mod ours;
 #[cfg(feature = "rig")]
 mod rig;
-mod rmcp;
+pub mod rmcp;
 mod usual;
 
 use tokio::runtime::{Builder, Runtime};

@@ -1,7 +1,7 @@
 //! `skills` with its defaults: validation both ways, deadline, panic guard, call id and metrics.
 
 use anyhow::Result;
-use skills_core::{Executor, Reply, skill};
+use skills_core::{Builder, Executor, Reply, skill};
 
 use super::Stack;
 use crate::workload::{self, Invoice, Receipt, Sum, Terms};
@@ -40,8 +40,11 @@ pub struct Ours(pub Executor);
 
 impl Ours {
     pub fn new() -> Result<Self> {
-        let skills = ["add", "total", "add_sync", "total_sync", "overdraw"];
-        Ok(Self(Executor::builder().only(skills).build()?))
+        Ok(Self(Self::builder().build()?))
+    }
+
+    pub fn builder() -> Builder {
+        Executor::builder().only(["add", "total", "add_sync", "total_sync", "overdraw"])
     }
 }
 

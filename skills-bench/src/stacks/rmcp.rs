@@ -1,5 +1,7 @@
 //! rmcp's tool router, built once and called with no transport or JSON-RPC envelope.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, bail};
 use rmcp::{
     Json, Peer, RoleServer, ServerHandler,
@@ -9,15 +11,18 @@ use rmcp::{
     },
     model::{CallToolRequestParams, CallToolResponse, CallToolResult, RequestId},
     service::{RequestContext, serve_directly},
-    tool, tool_router,
+    tool, tool_handler, tool_router,
 };
 use tokio::runtime::Runtime;
 
 use super::Stack;
 use crate::workload::{self, Invoice, Receipt, Sum, Terms};
 
-struct Server;
+pub struct Server;
 
+static ROUTER: LazyLock<ToolRouter<Server>> = LazyLock::new(Server::tool_router);
+
+#[tool_handler(router = ROUTER)]
 impl ServerHandler for Server {}
 
 #[tool_router]
@@ -36,7 +41,6 @@ impl Server {
 }
 
 pub struct Rmcp {
-    router: ToolRouter<Server>,
     peer: Peer<RoleServer>,
 }
 
@@ -45,7 +49,7 @@ impl Rmcp {
         // Each call needs a peer, and only a service can make one. These tools never use it.
         let _entered = runtime.enter();
         let service = serve_directly(Server, (tokio::io::empty(), tokio::io::sink()), None);
-        Self { router: Server::tool_router(), peer: service.peer().clone() }
+        Self { peer: service.peer().clone() }
     }
 }
 
@@ -57,7 +61,7 @@ impl Stack for Rmcp {
         let arguments = serde_json::from_str(str::from_utf8(input)?)?;
         let params = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let request = RequestContext::new(RequestId::Number(1), self.peer.clone());
-        match self.router.call(ToolCallContext::new(&Server, params, request)).await? {
+        match ROUTER.call(ToolCallContext::new(&Server, params, request)).await? {
             CallToolResponse::Complete(result) => Ok(result),
             other => bail!("the call did not complete: {other:?}"),
         }

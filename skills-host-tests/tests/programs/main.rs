@@ -5,7 +5,6 @@ mod call;
 mod contracts;
 mod guard;
 mod mcp;
-mod providers;
 mod reports;
 mod routing;
 mod testing;

@@ -1,0 +1,168 @@
+//! One lean client for every server, so that it takes little of the cores that they share.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures_util::future::try_join_all;
+use memchr::memmem;
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::runtime::Runtime;
+
+use crate::workload::Workload;
+
+pub const IN_FLIGHT: usize = 64;
+
+const META: &str = r#","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
+const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}"#;
+
+pub struct Client {
+    server: Child,
+    link: Link,
+    /// Where our server keeps its history, as it does by default.
+    _state: TempDir,
+}
+
+enum Link {
+    Stdio { answers: BufReader<ChildStdout>, meta: &'static str },
+    Http { runtime: Runtime, address: String },
+}
+
+fn start(arguments: &[&str], log: Stdio) -> Result<(Child, TempDir)> {
+    let state = TempDir::new()?;
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(arguments).env("XDG_STATE_HOME", state.path());
+    Ok((command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn()?, state))
+}
+
+impl Client {
+    pub fn stdio(arguments: &[&str], modern: bool) -> Result<Self> {
+        let (mut server, _state) = start(arguments, Stdio::inherit())?;
+        let mut answers =
+            BufReader::with_capacity(64 << 10, server.stdout.take().context("no pipe")?);
+        if !modern {
+            writeln!(server.stdin.as_ref().context("no pipe")?, "{INITIALIZE}")?;
+            answers.skip_until(b'\n')?;
+        }
+        Ok(Self {
+            server,
+            link: Link::Stdio { answers, meta: if modern { META } else { "" } },
+            _state,
+        })
+    }
+
+    pub fn http(arguments: &[&str]) -> Result<Self> {
+        let (mut server, _state) = start(arguments, Stdio::piped())?;
+        let mut line = String::new();
+        BufReader::new(server.stderr.as_mut().context("no pipe")?).read_line(&mut line)?;
+        let address =
+            line.split('/').nth(2).with_context(|| format!("the server said {line:?}"))?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        Ok(Self { server, link: Link::Http { runtime, address: address.to_owned() }, _state })
+    }
+
+    /// Keeps the server busy for at least `length`, and checks what it answers.
+    pub fn calls_a_second(&mut self, workload: &Workload, length: Duration) -> Result<f64> {
+        let started = Instant::now();
+        let calls = match &mut self.link {
+            Link::Stdio { answers, meta } => {
+                let requests = self.server.stdin.as_mut().context("no pipe")?;
+                over_stdio(requests, answers, workload, meta, started + length)?
+            }
+            Link::Http { runtime, address } => {
+                let connections =
+                    (0..IN_FLIGHT).map(|_| over_http(address, workload, started + length));
+                runtime.block_on(try_join_all(connections))?.iter().sum()
+            }
+        };
+        Ok(calls as f64 / started.elapsed().as_secs_f64())
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        let _ = self.server.kill().and_then(|()| self.server.wait());
+    }
+}
+
+fn write_request(text: &mut Vec<u8>, id: usize, workload: &Workload, meta: &str) -> Result<()> {
+    let tool = workload.tool;
+    write!(
+        text,
+        r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"{tool}","arguments":"#
+    )?;
+    text.extend(&workload.input);
+    Ok(writeln!(text, "{meta}}}}}")?)
+}
+
+/// Every answer must be a success, and the first is compared with the function's own.
+fn check(answer: &[u8], is_first: bool, workload: &Workload) -> Result<()> {
+    let text = || String::from_utf8_lossy(answer);
+    ensure!(memmem::find(answer, br#""isError":false"#).is_some(), "a call failed: {}", text());
+    if is_first {
+        let start = memchr::memchr(b'{', answer).unwrap_or_default();
+        let message =
+            serde_json::Deserializer::from_slice(&answer[start..]).into_iter::<Value>().next();
+        let output = message.context("no answer")??["result"]["structuredContent"].take();
+        ensure!(Ok(output) == workload.expected, "a wrong answer: {}", text());
+    }
+    Ok(())
+}
+
+fn over_stdio(
+    requests: &mut impl Write,
+    answers: &mut BufReader<ChildStdout>,
+    workload: &Workload,
+    meta: &str,
+    end: Instant,
+) -> Result<usize> {
+    let (mut sent, mut answered, mut text) = (0, 0, Vec::new());
+    loop {
+        if answers.buffer().is_empty() && (sent == 0 || Instant::now() < end) {
+            text.clear();
+            while sent < answered + IN_FLIGHT {
+                sent += 1;
+                write_request(&mut text, sent, workload, meta)?;
+            }
+            requests.write_all(&text)?;
+        }
+        if answered == sent {
+            return Ok(answered);
+        }
+        text.clear();
+        answers.read_until(b'\n', &mut text)?;
+        check(&text, answered == 0, workload)?;
+        answered += 1;
+    }
+}
+
+async fn over_http(address: &str, workload: &Workload, end: Instant) -> Result<usize> {
+    let mut body = Vec::new();
+    write_request(&mut body, 1, workload, META)?;
+    let head = format!(
+        "POST /mcp HTTP/1.1\r\nHost: {address}\r\nAccept: application/json, text/event-stream\r\n\
+         Content-Type: application/json\r\nMCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\n\
+         Mcp-Name: {}\r\nContent-Length: {}\r\n\r\n",
+        workload.tool,
+        body.len()
+    );
+    let request = [head.as_bytes(), &body].concat();
+    let mut stream = TcpStream::connect(address).await?;
+    stream.set_nodelay(true)?;
+    let (mut answered, mut answer) = (0, Vec::with_capacity(4096));
+    while answered == 0 || Instant::now() < end {
+        stream.write_all(&request).await?;
+        answer.clear();
+        // A JSON body closes its result and itself, and a stream of events ends with an empty chunk.
+        while !answer.ends_with(b"}}") && !answer.ends_with(b"\r\n0\r\n\r\n") {
+            ensure!(stream.read_buf(&mut answer).await? > 0, "the server hung up");
+        }
+        check(&answer, answered == 0, workload)?;
+        answered += 1;
+    }
+    Ok(answered)
+}

@@ -1,0 +1,132 @@
+//! Calls a second over MCP, with 64 in flight, against servers in processes of their own.
+
+mod client;
+mod servers;
+
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use self::client::Client;
+pub use self::servers::Peer;
+use crate::report::{Bound, Targets, median, table};
+use crate::workload::Workload;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Speak 2026-07-28 on stdio, in place of 2025-11-25.
+    #[arg(long)]
+    modern: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Role {
+    Ours,
+    /// A candidate for "rmcp at its best".
+    Rival,
+    Reference,
+}
+
+/// A server: its name, its role, and the arguments that make this program into it.
+type Server = (&'static str, Role, &'static [&'static str]);
+
+const STDIO: &[Server] = &[
+    ("skills", Role::Ours, &["serve"]),
+    ("rmcp stdio()", Role::Reference, &["peer", "rmcp-stdio"]),
+    ("rmcp stdio_pipes(), one thread", Role::Rival, &["peer", "rmcp-pipes", "--one-thread"]),
+    ("rmcp stdio_pipes(), all cores", Role::Rival, &["peer", "rmcp-pipes"]),
+    ("bare lines", Role::Reference, &["peer", "bare-lines"]),
+];
+
+const HTTP: &[Server] = &[
+    ("skills", Role::Ours, &["serve", "--http", "0"]),
+    ("rmcp, default socket", Role::Reference, &["peer", "rmcp-http"]),
+    ("rmcp JSON, TCP_NODELAY, one thread", Role::Rival, &["peer", "rmcp-json", "--one-thread"]),
+    ("rmcp JSON, TCP_NODELAY, all cores", Role::Rival, &["peer", "rmcp-json"]),
+    ("bare axum", Role::Reference, &["peer", "bare-axum"]),
+];
+
+#[derive(Serialize)]
+pub struct Report {
+    rows: Vec<Row>,
+    targets: Targets,
+}
+
+#[derive(Serialize)]
+struct Row {
+    transport: &'static str,
+    server: &'static str,
+    role: Role,
+    workload: &'static str,
+    calls_a_second: f64,
+    #[serde(skip)]
+    samples: Vec<f64>,
+}
+
+pub fn run(options: &Options, quick: bool) -> Result<Report> {
+    let (rounds, batch) =
+        if quick { (1, Duration::ZERO) } else { (11, Duration::from_millis(250)) };
+    let workloads = [Workload::tiny()?, Workload::typical()?, Workload::large()?];
+    let mut report = Report { rows: Vec::new(), targets: Targets::default() };
+    for (transport, servers, bounds) in
+        [("stdio", STDIO, [1.5, 2.0, 2.0]), ("HTTP", HTTP, [1.0, 2.0, 1.0])]
+    {
+        let start = |&(_, _, arguments): &Server| match transport {
+            "stdio" => Client::stdio(arguments, options.modern),
+            _ => Client::http(arguments),
+        };
+        let mut clients = servers.iter().map(start).collect::<Result<Vec<_>>>()?;
+        for (workload, bound) in workloads.iter().zip(bounds) {
+            let mut samples = vec![Vec::new(); servers.len()];
+            for _ in 0..rounds {
+                for (client, samples) in clients.iter_mut().zip(&mut samples) {
+                    samples.push(client.calls_a_second(workload, batch)?);
+                }
+            }
+            let rows = servers.iter().zip(samples).map(|(&(server, role, _), samples)| Row {
+                transport,
+                server,
+                role,
+                workload: workload.name,
+                calls_a_second: median(samples.iter().copied()),
+                samples,
+            });
+            let rows: Vec<_> = rows.collect();
+            if !quick {
+                let what =
+                    format!("{transport}, {}: our speed over rmcp's at its best", workload.name);
+                report.targets.judge(what, lead(&rows), Bound::AtLeast(bound));
+            }
+            report.rows.extend(rows);
+        }
+    }
+    Ok(report)
+}
+
+/// Ours over the faster rival, round by round.
+fn lead(rows: &[Row]) -> f64 {
+    let with = |role| rows.iter().filter(move |row| row.role == role);
+    let over = |rival: &Row| {
+        let ours = with(Role::Ours).flat_map(|row| &row.samples);
+        median(ours.zip(&rival.samples).map(|(ours, rival)| ours / rival))
+    };
+    with(Role::Rival).map(over).fold(f64::INFINITY, f64::min)
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows = self.rows.iter().filter(|row| row.workload == "tiny").map(|first| {
+            let is_same =
+                |row: &&Row| (row.transport, row.server) == (first.transport, first.server);
+            let figures =
+                self.rows.iter().filter(is_same).map(|row| format!("{:.0}", row.calls_a_second));
+            [first.transport, first.server].map(String::from).into_iter().chain(figures).collect()
+        });
+        writeln!(f, "Calls a second over MCP, {} in flight.\n", client::IN_FLIGHT)?;
+        writeln!(f, "{}\n", table(2, &["Transport", "Server", "tiny", "typical", "large"], rows))?;
+        write!(f, "{}", self.targets)
+    }
+}
