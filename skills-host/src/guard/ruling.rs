@@ -77,7 +77,7 @@ impl Check {
             (None, true) => None,
             (None, false) => Some("bring it back, and release it as `deprecated` first".to_owned()),
             (Some(_), false) => {
-                Some(format!("keep {old} as it is, and add the changed skill as {least}"))
+                Some(format!("keep {old} as it is, and give the changed skill a new major"))
             }
             (Some(_), true) if self.release.is_none() => None,
             (Some(new), true) => (*new < least)

@@ -29,11 +29,12 @@ pub(super) fn findings(side: Side, old: &Value, new: &Value) -> Vec<Finding> {
         return findings;
     }
 
-    let witnesses = (!is_safe).then(|| Witnesses::find(narrow, wide));
+    let is_suspect = |change: &&Difference| [harm, Effect::Either].contains(&change.effect);
+    let suspects: Vec<_> = changes.iter().filter(is_suspect).collect();
+    let witnesses = (!is_safe).then(|| Witnesses::find(narrow, wide, &suspects));
     for change in &changes {
         let (path, words) = (path(change), &change.words);
-        let is_suspect = change.effect == harm || change.effect == Effect::Either;
-        findings.push(match witnesses.as_ref().filter(|_| is_suspect) {
+        findings.push(match witnesses.as_ref().filter(|_| is_suspect(&change)) {
             Some(witnesses) => match witnesses.of(change) {
                 None => Finding::unproven(&path, words),
                 witness => Finding { witness, ..Finding::breaking(&path, words) },

@@ -1,5 +1,7 @@
 //! Looks for values that one schema accepts and another refuses.
 
+use std::cell::LazyCell;
+
 use serde_json::Value;
 use skills_core::Detail;
 use skills_core::analysis::{self, Difference, Judge};
@@ -11,19 +13,31 @@ use crate::values::Values;
 pub(super) struct Witnesses(Vec<(Vec<Detail>, Value)>);
 
 impl Witnesses {
-    /// Each is confirmed by the validators of both schemas.
-    pub(super) fn find(accepting: &Value, refusing: &Value) -> Self {
+    /// Searches until each suspect has a value. Each is confirmed by the validators of both schemas.
+    pub(super) fn find(accepting: &Value, refusing: &Value, suspects: &[&Difference]) -> Self {
+        let mut found = Self(Vec::new());
         let (Ok(accepts), Ok(refuses)) = (Judge::new(accepting), Judge::new(refusing)) else {
-            return Self(Vec::new());
+            return found;
         };
-        let between = analysis::subtract(accepting, refusing);
-        let schemas = [accepting, refusing].into_iter().chain(&between);
-        let mut found: Vec<_> = (schemas.flat_map(candidates))
-            .filter(|value| accepts.accepts(value) && !refuses.accepts(value))
-            .map(|value| (refuses.mistakes(&value), value))
-            .collect();
-        found.sort_by_cached_key(|(mistakes, value)| (mistakes.len(), value.to_string().len()));
-        Self(found)
+        let between =
+            LazyCell::new(|| analysis::subtract(accepting, refusing).unwrap_or(false.into()));
+        let sources: [&dyn Fn() -> Vec<Value>; 5] = [
+            &|| edges(refusing),
+            &|| edges(accepting),
+            &|| edges(&between),
+            &|| random(&between),
+            &|| random(accepting),
+        ];
+        for source in sources {
+            let is_lost = |value: &Value| !refuses.accepts(value) && accepts.accepts(value);
+            let lost = source().into_iter().filter(is_lost);
+            found.0.extend(lost.map(|value| (refuses.mistakes(&value), value)));
+            if !found.0.is_empty() && suspects.iter().all(|suspect| found.of(suspect).is_some()) {
+                break;
+            }
+        }
+        found.0.sort_by_cached_key(|(mistakes, value)| (mistakes.len(), value.to_string().len()));
+        found
     }
 
     /// One that is refused on account of this change.
@@ -49,9 +63,11 @@ impl Witnesses {
 }
 
 /// Valid and invalid values alike: what is just outside one schema may be inside the other.
-fn candidates(schema: &Value) -> Vec<Value> {
-    const RANDOM: usize = 50;
-    let Ok(values) = Values::new(schema) else { return Vec::new() };
-    let edges = values.edges().into_iter().map(|edge| edge.value);
-    edges.chain(values.random(0).take(RANDOM)).collect()
+fn edges(schema: &Value) -> Vec<Value> {
+    let edges = Values::new(schema).map(|values| values.edges()).unwrap_or_default();
+    edges.into_iter().map(|edge| edge.value).collect()
+}
+
+fn random(schema: &Value) -> Vec<Value> {
+    Values::new(schema).map(|values| values.random(0).take(50).collect()).unwrap_or_default()
 }

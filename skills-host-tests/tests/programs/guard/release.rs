@@ -47,7 +47,7 @@ fn each_change_needs_its_bump() {
         (json!({"version": "1.1.2", "tags": ["a"]}), 0, "1.1.1 → 1.1.2: ok"),
         (json!({"version": "1.1.2", "error_codes": codes}), 1, "from 1.1.2 to 1.2.0"),
         (json!({"version": "1.2.0", "error_codes": codes}), 0, "error_codes.SOLD_OUT: is new"),
-        (json!({"version": "1.2.0", "timeout_ms": 1}), 1, "add the changed skill as 2.0.0"),
+        (json!({"version": "1.2.0", "timeout_ms": 1}), 1, "give the changed skill a new major"),
         (json!({"version": "1.1.0"}), 1, "1.1.1 is released"),
     ] {
         change(&desk, keys);
