@@ -1,7 +1,66 @@
 use serde_json::Value;
 
-use super::{outline, terms};
-use crate::Contract;
+use super::{Place, outline, terms};
+use crate::{Contract, schema};
+
+/// A call and its answer, to be shown on a skill's page.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Example {
+    /// The example's heading.
+    pub name: String,
+    /// What is sent. Its secrets are never shown.
+    pub input: Value,
+    /// The output, or the error code.
+    pub answer: Result<Value, String>,
+}
+
+/// The contract's Markdown page, with these examples at its end.
+///
+/// ```
+/// use serde_json::json;
+/// use skills_core::Contract;
+/// use skills_core::export::{Example, page_with_examples};
+///
+/// let contract = Contract::new("clock_read_time", "Tells the time.");
+/// let noon = Example { name: "noon".into(), input: json!({}), answer: Ok(json!("12:00")) };
+/// assert!(page_with_examples(&contract, &[noon]).contains("### noon"));
+/// ```
+pub fn page_with_examples(contract: &Contract, examples: &[Example]) -> String {
+    let mut blocks = Vec::from_iter((!examples.is_empty()).then(|| "## Examples".to_owned()));
+    for Example { name, input, answer } in examples {
+        let mut input = input.clone();
+        Place::root(&contract.input_schema).hide_secrets(&mut input);
+        blocks.extend([format!("### {}", line(name)), json_block(input)]);
+        match answer {
+            Ok(output) => blocks.extend(["gives".to_owned(), json_block(output.clone())]),
+            Err(code) => blocks.push(format!("fails with {}.", line(code))),
+        }
+    }
+    blocks.iter().fold(page(contract), |page, block| page + "\n" + block + "\n")
+}
+
+/// No line of JSON begins with a backtick, so none can end the block.
+fn json_block(mut value: Value) -> String {
+    abridge(&mut value);
+    value.sort_all_objects();
+    format!("```json\n{value:#}\n```")
+}
+
+/// Cuts long texts and lists, which would bury the rest of the page.
+fn abridge(value: &mut Value) {
+    const MOST_ITEMS: usize = 10;
+    match value {
+        Value::String(text) => *text = schema::shorten(text, 200),
+        Value::Array(items) => {
+            if items.len() > MOST_ITEMS {
+                items.splice(MOST_ITEMS.., ["…".into()]);
+            }
+            items.iter_mut().for_each(abridge);
+        }
+        Value::Object(members) => members.values_mut().for_each(abridge),
+        _ => {}
+    }
+}
 
 pub(super) fn page(contract: &Contract) -> String {
     let terms: Vec<_> = terms(contract)

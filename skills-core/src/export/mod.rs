@@ -13,6 +13,7 @@ mod markdown;
 
 use skills_contract::routing::Accepts;
 
+pub use self::markdown::{Example, page_with_examples};
 use crate::Contract;
 pub use crate::schema::{Field, Place, outline};
 

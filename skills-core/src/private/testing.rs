@@ -88,3 +88,8 @@ pub fn reachable<'a>(registry: &'a Registry, id: &str) -> Vec<&'a Contract> {
 pub fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
     crate::schema::walk::target(root, schema)
 }
+
+/// The start of a text that may be of any length.
+pub fn shorten(text: &str, most_chars: usize) -> String {
+    crate::schema::shorten(text, most_chars)
+}

@@ -1,11 +1,114 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use skills_core::Registry;
 
 use crate::failure::Failure;
 use crate::program::Setup;
+use crate::testing::report::{Report, SkillReport};
+use crate::testing::{Allowed, Level, Session, Settings, subject};
+use crate::{files, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Arguments {}
+pub(crate) struct Arguments {
+    /// Only this skill: `name` for all its majors, or `name@major`
+    name: Option<String>,
+    /// Only these levels, such as `1` or `1,2`
+    #[arg(long, value_delimiter = ',')]
+    level: Vec<Level>,
+    /// Decides the random inputs and the faults
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many random inputs level 1 tries
+    #[arg(long, value_name = "N", default_value_t = Settings::RANDOM)]
+    random: usize,
+    /// Run each case of levels 1 and 2 twice; a read-only skill must answer alike
+    #[arg(long)]
+    twice: bool,
+    /// The folder of example cases [default: cases]
+    #[arg(long, value_name = "DIR")]
+    cases: Option<PathBuf>,
+    /// Run level 2 alone, and record its answers as the expected ones
+    #[arg(long)]
+    bless: bool,
+    /// Really run this skill, although it is not read-only
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    allow: Vec<String>,
+    /// Really run every skill, whatever it changes
+    #[arg(long)]
+    allow_all: bool,
+    /// Also write the report to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Be the process in which another runs its tests
+    #[arg(long, hide = true, exclusive = true)]
+    subject: bool,
+}
 
-pub(super) fn run(_: &Arguments, _: Setup<'_>, _as_json: bool) -> Result<ExitCode, Failure> {
-    Err(Failure::new("this command is not built yet"))
+pub(super) fn run(
+    arguments: &Arguments,
+    setup: Setup<'_>,
+    as_json: bool,
+) -> Result<ExitCode, Failure> {
+    if arguments.subject {
+        return subject::serve(setup);
+    }
+    let sessions = Session::all(arguments.settings()?, arguments.name.as_deref())?;
+    if sessions.is_empty() {
+        return Err(Failure::new(format!("no skills: {}", Registry::LINKING_ADVICE)));
+    }
+    let (bar, count) = (progress_bar(), sessions.len());
+    let mut skills = Vec::new();
+    for (number, session) in (1..).zip(sessions) {
+        bar.set_prefix(format!("{number}/{count}"));
+        let skill = SkillReport::run(session, |test, done, all| {
+            bar.update(|state| {
+                state.set_len(all as u64);
+                state.set_pos(done as u64);
+            });
+            bar.set_message(test.to_owned());
+        });
+        if !as_json {
+            bar.suspend(|| output::print_styled(&skill.text()))?;
+        }
+        skills.push(skill);
+    }
+    bar.finish_and_clear();
+
+    let report = Report::new(arguments.seed, skills);
+    if as_json { output::print_json(&report) } else { output::print_styled(&report.summary()) }?;
+    if let Some(path) = &arguments.junit {
+        files::replace(path, &report.junit().map_err(Failure::new)?)?;
+    }
+    Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+impl Arguments {
+    fn settings(&self) -> Result<Settings, Failure> {
+        if self.bless && self.level.iter().any(|&level| level != Level::Examples) {
+            return Err(Failure::new(
+                "--bless records example cases, so it goes with level 2 only",
+            ));
+        }
+        Ok(Settings {
+            levels: if self.bless { vec![Level::Examples] } else { self.level.clone() },
+            seed: self.seed,
+            random: self.random,
+            twice: self.twice,
+            cases: self.cases.clone(),
+            bless: self.bless,
+            allowed: Allowed { all: self.allow_all, names: self.allow.clone() },
+            is_suite: false,
+        })
+    }
+}
+
+/// It shows only where standard error is a terminal. It keeps drawing, so a test that hangs is named.
+fn progress_bar() -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{spinner:.cyan} skill {prefix} {bar:20.cyan} {wide_msg}");
+    let bar = ProgressBar::new(0).with_style(style.expect("the template is valid"));
+    bar.enable_steady_tick(std::time::Duration::from_millis(100));
+    bar
 }

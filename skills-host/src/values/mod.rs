@@ -4,8 +4,7 @@
 //! which are valid, so a keyword that they pass over, such as `not`, costs
 //! more tries and never gives a wrong answer.
 
-#![allow(dead_code, unused_imports)]
-
+mod blobs;
 mod edges;
 mod formats;
 mod maker;
@@ -58,6 +57,12 @@ impl<'a> Values<'a> {
     /// Valid and invalid values for each place and variant, outer places first. They are always the same.
     pub(crate) fn edges(&self) -> Vec<Edge> {
         edges::of(self)
+    }
+
+    /// The most ordinary value, if that is valid.
+    pub(crate) fn plain(&self) -> Option<Value> {
+        let shapes = Shape::all(self.schema, &[self.schema]);
+        Maker::plain().make(&shapes).filter(|value| self.accepts(value))
     }
 
     /// Valid values, which favour the bounds. It ends only if no more can be found.

@@ -65,6 +65,7 @@ impl<F: FnMut(&Value) -> bool> Shrinker<F> {
 fn simpler(value: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
     match value {
         Value::Null | Value::Bool(false) => Box::new(std::iter::empty()),
+        Value::String(text) if super::formats::is_address(text) => Box::new(std::iter::empty()),
         Value::Bool(true) => Box::new([false.into()].into_iter()),
         Value::Number(number) => Box::new(nearer_zero(number).into_iter().map(Value::Number)),
         Value::String(text) => {

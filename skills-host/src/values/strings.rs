@@ -5,7 +5,7 @@ use jsonschema_regex::{StringSearch, string_matching};
 use serde_json::Value;
 
 use super::shape::Shape;
-use super::{Probe, formats, patterns};
+use super::{Probe, blobs, formats, patterns};
 
 /// No longer string is made, in characters.
 pub(super) const LONGEST: usize = 1 << 20;
@@ -48,7 +48,8 @@ fn of_length(shape: &Shape<'_>, length: usize, filler: &str) -> Option<String> {
     (length <= LONGEST).then_some(())?;
     let filled = |count| filler.chars().cycle().take(count).collect::<String>();
     match patterns_of(shape)[..] {
-        [] => formats::blob_of_length(shape, length).or_else(|| Some(filled(length))),
+        [] if formats::is_blob(shape) => blobs::of_length(shape, length),
+        [] => Some(filled(length)),
         [pattern] => {
             let text = patterns::of_length(pattern, length, &mut Rng::with_seed(0))?;
             // A pattern is a search, so text may stand beside the match where no anchor forbids it.
@@ -79,7 +80,8 @@ fn search(patterns: &[&str], also: &[&str], failing: &[&str]) -> Option<String> 
 
 pub(super) fn random(shape: &Shape<'_>, rng: &mut Rng) -> Option<String> {
     let (least, most) = shape.size("Length");
-    let most = most.unwrap_or(usize::MAX).min(least.saturating_add(300));
+    let allowed = least..=most.unwrap_or(usize::MAX);
+    let most = least.saturating_add(300).min(*allowed.end());
     let length = match rng.u8(..8) {
         0 => least,
         1 => most,
@@ -91,7 +93,7 @@ pub(super) fn random(shape: &Shape<'_>, rng: &mut Rng) -> Option<String> {
         [pattern] => patterns::random(pattern, rng),
         _ => None,
     };
-    let fits = |text: &String| (least..=most).contains(&text.chars().count());
+    let fits = |text: &String| allowed.contains(&text.chars().count());
     proposal.filter(fits).or_else(|| plain(shape))
 }
 

@@ -108,6 +108,13 @@ fn shrinking_finds_the_threshold() {
 }
 
 #[test]
+fn shrinking_makes_no_address_that_could_be_somebodys() {
+    let addresses = json!(["https://host.invalid/a", "2001:db8::1"]);
+    let is_pair = |value: &Value| value.as_array().is_some_and(|items| items.len() == 2);
+    assert_eq!(shrink(addresses.clone(), is_pair), addresses);
+}
+
+#[test]
 #[ignore = "needs ../shared"]
 fn makes_valid_inputs_for_the_public_schemas() {
     let read = |name| {

@@ -1,5 +1,16 @@
-//! A program for the tests.
+//! Skills for the test kit to judge: each has one planted bug, but for those in `sound`.
 
-fn main() -> std::process::ExitCode {
-    skills_host::main()
+mod fragile;
+mod inputs;
+mod sound;
+
+use std::process::ExitCode;
+
+use skills_host::testing::Suite;
+
+fn main() -> ExitCode {
+    match std::env::var_os("PLANTED_AS_SUITE") {
+        Some(_) => Suite::new(sound::setup).run(),
+        None => skills_host::run(sound::setup),
+    }
 }

@@ -14,6 +14,7 @@ use crate::contracts::folder::{self, File, Stored};
 use crate::failure::Failure;
 use crate::guard::{compare, report};
 use crate::output::ERROR;
+use crate::testing::cases;
 use crate::{files, output};
 
 #[derive(clap::Args)]
@@ -30,6 +31,9 @@ pub(crate) struct Arguments {
     /// For skill-md, the program that agents are to run [default: this one]
     #[arg(long, value_name = "PATH")]
     program: Option<String>,
+    /// For markdown, the folder of the cases to show as examples [default: cases]
+    #[arg(long, value_name = "DIR")]
+    cases: Option<PathBuf>,
     #[command(flatten)]
     selection: Selection,
 }
@@ -66,7 +70,7 @@ pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Fail
         None if as_json && arguments.out.is_none() => export.documents(export::Format::Json),
         Some(Format::Yaml) | None => export.documents(export::Format::Yaml),
         Some(Format::Json) => export.documents(export::Format::Json),
-        Some(Format::Markdown) => export.documents(export::Format::Markdown),
+        Some(Format::Markdown) => export.pages(),
         Some(Format::Mcp) => export.mcp_tools(),
         Some(Format::Openai) => export.provider_tools(Dialect::OpenAiChat, "openai"),
         Some(Format::OpenaiResponses) => {
@@ -83,8 +87,7 @@ impl Export<'_> {
         let Some(out) = &self.arguments.out else {
             return output::print(format.render_all(&self.contracts)).map(|()| ExitCode::SUCCESS);
         };
-        let present =
-            if format == export::Format::Markdown { Vec::new() } else { present_contracts(out)? };
+        let present = present_contracts(out)?;
         if !self.arguments.force && self.would_break(&present) {
             return Ok(ExitCode::FAILURE);
         }
@@ -99,6 +102,16 @@ impl Export<'_> {
             [kept.unwrap_or_else(|| File { path, text: format.render(contract) })]
         };
         self.write(out, self.contracts.iter().map(file))
+    }
+
+    fn pages(&self) -> Result<ExitCode, Failure> {
+        let page = |contract: &&Contract| cases::page(contract, self.arguments.cases.as_deref());
+        let pages = self.contracts.iter().map(page).collect::<Result<Vec<_>, _>>()?;
+        let Some(out) = &self.arguments.out else {
+            return output::print(pages.join("\n")).map(|()| ExitCode::SUCCESS);
+        };
+        let paths = self.contracts.iter().map(|it| export::Format::Markdown.file_name(it).into());
+        self.write(out, paths.zip(pages).map(|(path, text)| [File { path, text }]))
     }
 
     /// Whether a contract would replace one whose callers it may break. If so, it says how.

@@ -1,0 +1,40 @@
+//! The kit as the `main` of a test. `tests/kit.rs` is one whose tests pass.
+
+use super::{has, planted};
+use crate::{Run, feed};
+
+fn suite(arguments: &str) -> Run {
+    let folder = tempfile::tempdir().unwrap();
+    feed(planted(folder.path(), arguments).env("PLANTED_AS_SUITE", "1"), b"")
+}
+
+#[test]
+fn each_case_is_listed_once_as_nextest_asks() {
+    let list = suite("--list --format terse").stdout;
+    has(&list, "bug_overflow@1::contract::number::above_maximum: test\n");
+    has(&list, "order_price@1::codes::produced: test\n");
+    let names: std::collections::HashSet<_> = list.lines().collect();
+    assert_eq!(names.len(), list.lines().count());
+    has(suite("--list --format terse --ignored").stdout, "seat_book@1::not_read_only: test\n");
+}
+
+#[test]
+fn a_test_runs_by_itself() {
+    let run = suite("--exact order_price@1::codes::produced --nocapture");
+    assert_eq!(run.status, 0);
+    has(run.stdout, "1 passed");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_failure_has_its_command_and_an_abort_fails_one_test() {
+    let run = suite("bug_overflow@1::contract::number::max --test-threads 2");
+    assert_eq!(run.status, 101);
+    let command = run.stdout.lines().find(|line| line.starts_with("(cd ")).unwrap();
+    has(command, r#"call bug_overflow@1 '{"number":128}')"#);
+
+    let run = suite("bug_abort@1::contract::name");
+    has(&run.stdout, "---- bug_abort@1::contract::name::nul ----\nthe process ended with signal");
+    has(&run.stdout, "1 failed");
+    has(suite(r#"call bug_overflow@1 {"number":128}"#).stdout, "UNKNOWN_ERROR");
+}

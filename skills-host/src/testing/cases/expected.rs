@@ -1,0 +1,131 @@
+//! The file `CASE.expected.json`.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+use skills_core::Contract;
+
+use super::{Leeway, excerpt};
+use crate::failure::Failure;
+use crate::{contracts, files};
+
+const FORMAT: u32 = 1;
+
+/// What a skill answers.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Answer {
+    Output(Value),
+    Code(String),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(in crate::testing) struct Expected {
+    case_format: Option<u32>,
+    /// The input field that gets a raw file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) field: Option<String>,
+    /// The other fields beside a raw file, as `call` takes them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) arguments: Vec<String>,
+    #[serde(deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
+    output: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tolerance: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ignore: Vec<String>,
+    pub(in crate::testing) metadata: Metadata,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::testing) struct Metadata {
+    created: Option<String>,
+    checked_by: Option<String>,
+    pub(in crate::testing) scenario: Option<String>,
+    contract_hash: Option<String>,
+    /// A team's own notes, which are kept.
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
+
+fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+impl Expected {
+    /// A file that is missing expects nothing yet.
+    pub(super) fn read(path: &Path) -> Result<Self, Failure> {
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        let text = files::read_text(files::open(path)?, path)?;
+        let mistake = |mistake: String| Failure::file("read", path, mistake);
+        // First, since a later format may have fields that this one refuses.
+        let format = serde_json::from_str::<Value>(&text).map(|file| file["case_format"].as_u64());
+        if format.is_ok_and(|format| format.is_some_and(|format| format != u64::from(FORMAT))) {
+            return Err(mistake(format!("this release reads case format {FORMAT} only")));
+        }
+        let expected: Self = serde_json::from_str(&text).map_err(|it| mistake(it.to_string()))?;
+        expected.mistake().map_or(Ok(expected), |text| Err(mistake(text)))
+    }
+
+    fn mistake(&self) -> Option<String> {
+        if self.output.is_some() && self.code.is_some() {
+            return Some("it has both `output` and `code`: keep one".to_owned());
+        }
+        if self.tolerance.is_some_and(|tolerance| tolerance < 0.0) {
+            return Some("`tolerance` cannot be negative".to_owned());
+        }
+        let path = self.ignore.iter().find(|path| !path.starts_with('/'))?;
+        Some(format!("`{path}` in `ignore` is not a JSON Pointer, such as `/items/*/id`"))
+    }
+
+    pub(in crate::testing) fn answer(&self) -> Option<Answer> {
+        self.output.clone().map(Answer::Output).or(self.code.clone().map(Answer::Code))
+    }
+
+    pub(in crate::testing) fn leeway(&self) -> Leeway<'_> {
+        Leeway { tolerance: self.tolerance.unwrap_or_default(), ignored: &self.ignore }
+    }
+
+    /// Whether the answer was recorded under another contract.
+    pub(in crate::testing) fn is_stale(&self, contract: &Contract) -> bool {
+        self.metadata.contract_hash.as_ref().is_some_and(|hash| *hash != contracts::hash(contract))
+    }
+
+    /// Takes a new answer. Whoever checked the old one has not checked this.
+    pub(in crate::testing) fn record(&mut self, answer: Answer, checked_by: Option<&str>) {
+        (self.output, self.code) = match answer {
+            Answer::Output(output) => (Some(output), None),
+            Answer::Code(code) => (None, Some(code)),
+        };
+        self.metadata.created = None;
+        self.metadata.checked_by = checked_by.map(str::to_owned);
+    }
+
+    /// Writes the file, as that of a case which holds under this contract.
+    pub(in crate::testing) fn write(
+        mut self,
+        path: &Path,
+        contract: &Contract,
+    ) -> Result<(), Failure> {
+        self.case_format = Some(FORMAT);
+        self.metadata.created.get_or_insert_with(|| format!("{:.0}", jiff::Timestamp::now()));
+        self.metadata.contract_hash = Some(contracts::hash(contract));
+        files::replace(path, &(serde_json::to_string_pretty(&self).map_err(Failure::new)? + "\n"))
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Output(output) => write!(f, "the output {}", excerpt(output)),
+            Self::Code(code) => f.write_str(code),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Where the files of the cases lie.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use skills_core::{Contract, Registry};
+
+use super::Case;
+use crate::failure::Failure;
+
+/// The folder that holds a folder for each skill, unless another is named.
+pub(crate) const FOLDER: &str = "cases";
+pub(super) const EXPECTED: &str = ".expected.json";
+
+/// The usual folder may be missing. One that was named may not.
+pub(in crate::testing) fn root(named: Option<&Path>) -> Result<&Path, Failure> {
+    let Some(root) = named else { return Ok(Path::new(FOLDER)) };
+    fs::read_dir(root).map(|_| root).map_err(|error| Failure::file("read", root, error))
+}
+
+fn versioned(contract: &Contract) -> String {
+    format!("{}.v{}", contract.name, contract.version.major)
+}
+
+/// The skill's folder is `NAME.vMAJOR`, or for the newest major also `NAME`.
+pub(super) fn of(root: &Path, contract: &Contract) -> Result<PathBuf, Failure> {
+    let (pinned, bare) = (root.join(versioned(contract)), root.join(&contract.name));
+    if !bare.is_dir() {
+        return Ok(pinned);
+    }
+    match Registry::linked()?.get(&contract.name) {
+        Ok(newest) if newest.version.major > contract.version.major => Ok(pinned),
+        _ if pinned.exists() => {
+            let advice = format!("{} holds cases of the same skill: keep one", pinned.display());
+            Err(Failure::file("use", &bare, advice))
+        }
+        _ => Ok(bare),
+    }
+}
+
+/// Refuses a folder that belongs to no skill, since its cases would never run.
+pub(in crate::testing) fn check_folders<'a>(
+    root: &Path,
+    tested: impl Iterator<Item = &'a Contract>,
+) -> Result<(), Failure> {
+    let names_of = |contract: &Contract| [versioned(contract), contract.name.clone()];
+    let mut names: Vec<_> = tested.flat_map(names_of).collect();
+    names.extend(Registry::linked()?.iter().flat_map(names_of));
+    let mut folders = entries(root)?.into_iter().filter(|(_, path)| path.is_dir());
+    folders.find(|(name, _)| !names.contains(name)).map_or(Ok(()), |(name, path)| {
+        let advice = skills_contract::did_you_mean(&name, names.iter().map(String::as_str));
+        Err(Failure::file("use", &path, format!("no skill has this name{advice}")))
+    })
+}
+
+/// The skill's cases by name, with those in subfolders.
+pub(in crate::testing) fn list(root: &Path, contract: &Contract) -> Result<Vec<Case>, Failure> {
+    let mut cases = BTreeMap::new();
+    let mut waiting = vec![(String::new(), of(root, contract)?)];
+    while let Some((prefix, folder)) = waiting.pop() {
+        for (file, path) in entries(&folder)? {
+            if path.is_dir() {
+                waiting.push((format!("{prefix}{file}/"), path));
+                continue;
+            }
+            let is_expected = file.to_ascii_lowercase().ends_with(EXPECTED);
+            let stem = match is_expected {
+                true => &file[..file.len() - EXPECTED.len()],
+                false => file.rsplit_once('.').map_or(&file[..], |(stem, _)| stem),
+            };
+            let name = format!("{prefix}{stem}");
+            let case = cases.entry(name.to_lowercase()).or_insert_with(|| Case {
+                name,
+                inputs: Vec::new(),
+                expected: folder.join(format!("{stem}{EXPECTED}")),
+            });
+            if is_expected { case.expected = path } else { case.inputs.push(path) }
+        }
+    }
+    Ok(cases.into_values().collect())
+}
+
+/// What a folder holds, without hidden files, backups and a README. A missing one holds nothing.
+fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>, Failure> {
+    let read = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let entries = match read {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+        read => read.map_err(|error| Failure::file("read", folder, error))?,
+    };
+    let mut named: Vec<_> =
+        entries.iter().map(|it| (it.file_name().display().to_string(), it.path())).collect();
+    named.retain(|(name, _)| {
+        !(name.starts_with('.') || name.ends_with('~') || name.eq_ignore_ascii_case("README.md"))
+    });
+    named.sort();
+    Ok(named)
+}

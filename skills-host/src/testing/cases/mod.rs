@@ -1,0 +1,132 @@
+//! Example cases: a folder for each skill, with an input and an expected answer for each case.
+
+mod compare;
+mod expected;
+mod folder;
+
+use std::path::{Path, PathBuf};
+
+pub(super) use compare::{Leeway, excerpt};
+pub(crate) use expected::Answer;
+pub(super) use expected::Expected;
+pub(crate) use folder::FOLDER;
+pub(super) use folder::{check_folders, list, root};
+use serde_json::Value;
+use skills_core::Contract;
+use skills_core::analysis::Judge;
+use skills_core::export::{self, Example};
+
+use crate::failure::Failure;
+use crate::{files, input};
+
+/// The files of one case.
+pub(super) struct Case {
+    pub(super) name: String,
+    /// There should be exactly one.
+    inputs: Vec<PathBuf>,
+    /// It may not exist yet.
+    pub(super) expected: PathBuf,
+}
+
+/// What the files of a case hold.
+pub(super) struct Loaded {
+    /// JSON text.
+    pub(super) input: String,
+    /// The arguments that give `call` the same input.
+    pub(super) arguments: Vec<String>,
+    pub(super) expected: Expected,
+    /// The field that a raw file goes to.
+    field: Option<String>,
+}
+
+impl Case {
+    pub(super) fn load(&self, contract: &Contract, limit: usize) -> Result<Loaded, Failure> {
+        let mistake = |text: &str| Failure::file("use", &self.expected, text);
+        let [path] = &self.inputs[..] else {
+            let count = self.inputs.len();
+            return Err(mistake(&format!(
+                "it needs one input file of the same name, and has {count}"
+            )));
+        };
+        let expected = Expected::read(&self.expected)?;
+        let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+        let field = match &expected.field {
+            None if is_json && expected.arguments.is_empty() => None,
+            None if is_json => {
+                return Err(mistake("`arguments` go with a raw file: name its `field`"));
+            }
+            None => {
+                let unclear =
+                    |_| mistake("name the input field that gets the raw file, as `field`");
+                Some(contract.inlet().map_err(unclear)?.field.to_owned())
+            }
+            named => named.clone(),
+        };
+        let key = field.as_ref().map(|field| format!("{field}=")).unwrap_or_default();
+        let arguments = [&[format!("{key}@{}", path.display())], &expected.arguments[..]].concat();
+        let input = input::assemble(&arguments, &contract.input_schema, limit)?;
+        let input = String::from_utf8(input).map_err(|error| Failure::file("read", path, error))?;
+        Ok(Loaded { input, arguments, expected, field })
+    }
+
+    /// The case as a reader is to see it, unless the contract has left it behind.
+    fn example(
+        &self,
+        contract: &Contract,
+        [input, output]: &[Judge; 2],
+    ) -> Result<Option<Example>, Failure> {
+        let loaded = self.load(contract, skills_core::Limits::default().input_bytes)?;
+        let answer = match loaded.expected.answer() {
+            Some(Answer::Output(value)) if output.accepts(&value) => Ok(value),
+            Some(Answer::Code(code)) if contract.error_code(&code).is_some() => Err(code),
+            _ => return Ok(None),
+        };
+        // In an input that the schema refuses, nothing tells which part is a secret.
+        let value = serde_json::from_str::<Value>(&loaded.input).ok();
+        Ok(value.filter(|value| input.accepts(value)).map(|mut input| {
+            let file = self.inputs[0].file_name().unwrap_or_default().display();
+            let place = loaded.field.and_then(|field| input.get_mut(field));
+            place.into_iter().for_each(|place| *place = format!("@{file}").into());
+            Example { name: self.name.clone(), input, answer }
+        }))
+    }
+}
+
+/// Writes a new case under `root`, and gives the path of its input. It replaces no other case.
+#[cfg(feature = "history")]
+pub(crate) fn add(
+    root: &Path,
+    contract: &Contract,
+    name: &str,
+    input: &Value,
+    answer: Answer,
+    checked_by: Option<&str>,
+) -> Result<PathBuf, Failure> {
+    let taken: Vec<_> = list(root, contract)?.iter().map(|case| case.name.to_lowercase()).collect();
+    let stem = name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+    let mut names = std::iter::once(stem.clone()).chain((2..).map(|n| format!("{stem}-{n}")));
+    let name = names.find(|name| !taken.contains(&name.to_lowercase())).unwrap_or_default();
+
+    let folder = folder::of(root, contract)?;
+    let path = folder.join(format!("{name}.json"));
+    files::replace(&path, &format!("{input:#}\n"))?;
+    let mut expected = Expected::default();
+    expected.record(answer, checked_by);
+    expected.metadata.scenario = Some(name.clone());
+    expected.write(&folder.join(name + folder::EXPECTED), contract)?;
+    Ok(path)
+}
+
+/// The contract's Markdown page, with its first cases as examples. Those with outputs come first.
+pub(crate) fn page(contract: &Contract, folder: Option<&Path>) -> Result<String, Failure> {
+    const MOST_EXAMPLES: usize = 12;
+    let judge = |schema| Judge::new(schema).map_err(Failure::new);
+    let judges = [judge(&contract.input_schema)?, judge(&contract.output_schema)?];
+    let mut examples = Vec::new();
+    for case in list(root(folder)?, contract)? {
+        examples.extend(case.example(contract, &judges)?);
+        examples.sort_by_key(|example| example.answer.is_err());
+        examples.truncate(MOST_EXAMPLES);
+    }
+    Ok(export::page_with_examples(contract, &examples))
+}

@@ -1,0 +1,65 @@
+//! Each declared error code is given by some case.
+
+use serde_json::Value;
+
+use crate::testing::Session;
+use crate::testing::verdict::Verdict;
+use crate::values::Values;
+
+pub(super) fn run(session: &mut Session) -> Verdict {
+    let (outages, errors): (Vec<_>, Vec<_>) =
+        session.contract().error_codes.iter().cloned().partition(|error| error.fault);
+    let missing = |session: &Session| -> Vec<_> {
+        let codes = errors.iter().map(|error| error.code.as_str());
+        codes.filter(|&code| !session.produced.contains(code)).collect()
+    };
+    // This test may run by itself, as under nextest, and cannot count on the others.
+    let generated = if missing(session).is_empty() { Vec::new() } else { generated(session) };
+    let mut generated = generated.into_iter();
+    for index in 0.. {
+        let json = match session.cases.get(index) {
+            _ if missing(session).is_empty() => break,
+            Some(case) => match case.load(session.contract(), session.profile.input_bytes) {
+                Ok(loaded) => loaded.input,
+                Err(_) => continue,
+            },
+            None if let Some(value) = generated.next() => value.to_string(),
+            None => break,
+        };
+        let seen = (session.failures_to_go > 0).then(|| session.call(&json));
+        match seen.and_then(Result::ok) {
+            Some(seen) if let Some(verdict) = session.barred(&seen) => return verdict,
+            Some(seen) if !seen.errors().any(|error| error.is_breach()) => {}
+            _ => {
+                session.subject.reset();
+                return Verdict::leave_out("not all cases could be run, since some fail");
+            }
+        }
+    }
+
+    let missing = missing(session);
+    let mut verdict = match missing.join(", ") {
+        codes if codes.is_empty() => Verdict::default(),
+        codes => Verdict::fail(format!(
+            "no case gave {codes}: add an example case for each, or do not declare it"
+        )),
+    };
+    (verdict.passed, verdict.failed) = (errors.len() - missing.len(), missing.len());
+    for outage in outages {
+        verdict.absorb(match session.produced.contains(&outage.code) {
+            true => Verdict::pass(),
+            false => Verdict::leave_out(format!(
+                "{} stands for an outage, which no input causes",
+                outage.code
+            )),
+        });
+    }
+    verdict
+}
+
+/// The valid inputs of level 1.
+fn generated(Session { profile, settings, .. }: &Session) -> Vec<Value> {
+    let Ok(values) = Values::new(&profile.contract.input_schema) else { return Vec::new() };
+    let edges = values.edges().into_iter().filter(|edge| edge.is_valid).map(|edge| edge.value);
+    edges.chain(values.random(settings.seed).take(settings.random)).collect()
+}

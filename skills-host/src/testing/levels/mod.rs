@@ -1,0 +1,123 @@
+//! The four levels, and the named tests that they give a skill.
+
+mod codes;
+mod contract;
+mod examples;
+mod orchestration;
+mod robustness;
+
+use super::Session;
+use super::verdict::Verdict;
+use crate::values::{Edge, Values};
+
+/// A level of tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Level {
+    /// Inputs made from the schema
+    #[value(name = "1", alias = "contract")]
+    Contract = 1,
+    /// Example cases with their expected answers
+    #[value(name = "2", alias = "examples")]
+    Examples,
+    /// Seeded faults
+    #[value(name = "3", alias = "robustness")]
+    Robustness,
+    /// Each code at each step of a pipeline
+    #[value(name = "4", alias = "orchestration")]
+    Orchestration,
+}
+
+pub(crate) enum Test {
+    Edge(Edge),
+    Random,
+    /// The index of a case, and its name.
+    Example(usize, String),
+    Robustness,
+    /// The index of a step, its name, and the code that it is to fail with.
+    Injection(usize, String, String),
+    /// Whether each declared code is ever given. It belongs to all levels together.
+    Codes,
+}
+
+impl Level {
+    const ALL: [Self; 4] = [Self::Contract, Self::Examples, Self::Robustness, Self::Orchestration];
+}
+
+impl Session {
+    /// The tests of the chosen levels, in the order in which they should run.
+    pub(crate) fn tests(&self) -> Vec<Test> {
+        let mut tests = Vec::new();
+        for level in Level::ALL.into_iter().filter(|&level| self.settings.runs(level)) {
+            match level {
+                Level::Contract => {
+                    let edges = Values::new(&self.contract().input_schema).map(|it| it.edges());
+                    tests.extend(edges.into_iter().flatten().map(Test::Edge));
+                    tests.push(Test::Random);
+                }
+                Level::Examples => {
+                    let names = self.cases.iter().map(|case| case.name.clone());
+                    tests.extend(names.enumerate().map(|(index, name)| Test::Example(index, name)));
+                }
+                Level::Robustness => tests.push(Test::Robustness),
+                Level::Orchestration => tests.extend(orchestration::tests(self)),
+            }
+        }
+        // The codes of a pipeline are those of its steps, and level 4 gives each of them.
+        let has_own_codes =
+            !self.contract().error_codes.is_empty() && self.profile.stages.is_empty();
+        if has_own_codes && Level::ALL.into_iter().all(|level| self.settings.runs(level)) {
+            tests.push(Test::Codes);
+        }
+        tests
+    }
+}
+
+impl Test {
+    pub(super) fn level(&self) -> Option<Level> {
+        match self {
+            Self::Edge(_) | Self::Random => Some(Level::Contract),
+            Self::Example(..) => Some(Level::Examples),
+            Self::Robustness => Some(Level::Robustness),
+            Self::Injection(..) => Some(Level::Orchestration),
+            Self::Codes => None,
+        }
+    }
+
+    /// The name of its level.
+    pub(super) fn group(&self) -> &'static str {
+        match self.level() {
+            Some(Level::Contract) => "contract",
+            Some(Level::Examples) => "examples",
+            Some(Level::Robustness) => "robustness",
+            Some(Level::Orchestration) => "orchestration",
+            None => "codes",
+        }
+    }
+
+    /// Its name, which is unique within its level.
+    pub(super) fn name(&self) -> String {
+        match self {
+            Self::Edge(edge) => edge.name.clone(),
+            Self::Random => "random".to_owned(),
+            Self::Example(_, name) => name.escape_debug().to_string(),
+            Self::Robustness => "survival".to_owned(),
+            Self::Injection(index, step, code) => format!("{}_{step}::{code}", index + 1),
+            Self::Codes => "produced".to_owned(),
+        }
+    }
+
+    pub(crate) fn path(&self) -> String {
+        format!("{}::{}", self.group(), self.name())
+    }
+
+    pub(crate) fn run(&self, session: &mut Session) -> Verdict {
+        match self {
+            Self::Edge(edge) => contract::edge(session, edge),
+            Self::Random => contract::random(session),
+            Self::Example(index, _) => examples::run(session, *index),
+            Self::Robustness => robustness::run(session),
+            Self::Injection(index, _, code) => orchestration::run(session, *index, code),
+            Self::Codes => codes::run(session),
+        }
+    }
+}

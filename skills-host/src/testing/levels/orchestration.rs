@@ -1,0 +1,144 @@
+//! Level 4: whichever step of a pipeline fails, with whichever code, no later step runs,
+//! the earlier ones are undone, and the caller hears of it.
+
+use skills_core::codes;
+
+use super::Test;
+use crate::testing::Session;
+use crate::testing::subject::{Fault, Observation, Order};
+use crate::testing::verdict::{Breach, Verdict};
+use crate::values::Values;
+
+/// How many sets of made-up outputs are tried, where no input leads to a step.
+const SETS_OF_OUTPUTS: u64 = 40;
+
+pub(super) fn tests(session: &Session) -> impl Iterator<Item = Test> {
+    session.profile.stages.iter().enumerate().flat_map(|(index, stage)| {
+        let declared = stage.contract.error_codes.iter().map(|error| error.code.as_str());
+        let all = declared.chain(codes::RESERVED.iter().copied());
+        all.map(move |code| Test::Injection(index, stage.contract.name.clone(), code.to_owned()))
+    })
+}
+
+pub(super) fn run(session: &mut Session, index: usize, code: &str) -> Verdict {
+    let known = match session.routes.get(&index) {
+        Some(Err(reason)) => return Verdict::leave_out(reason),
+        Some(Ok(order)) => vec![order.clone()],
+        None => Vec::new(),
+    };
+    let verdict = first_verdict(session, known, index, code).or_else(|| {
+        let (real, made_up) = routes(session, index);
+        [real, made_up].into_iter().find_map(|orders| first_verdict(session, orders, index, code))
+    });
+    verdict.unwrap_or_else(|| {
+        let reason = format!("no input got as far as step {}: add an example case", index + 1);
+        session.routes.insert(index, Err(reason.clone()));
+        Verdict::leave_out(reason)
+    })
+}
+
+/// The verdict on the first of the orders that gets as far as the step.
+fn first_verdict(
+    session: &mut Session,
+    orders: Vec<Order>,
+    index: usize,
+    code: &str,
+) -> Option<Verdict> {
+    for order in orders {
+        match follow(session, order, index, code) {
+            Ok(None) => {}
+            Ok(verdict) => return verdict,
+            // Level 1 reports an earlier step that is late. Here it would only cost time.
+            Err(breach) if breach.kind == codes::TIMEOUT => break,
+            Err(lost) => {
+                let reason = format!("the other codes at step {} were not tried", index + 1);
+                session.routes.insert(index, Err(reason));
+                return Some(Verdict::fail(lost.text));
+            }
+        }
+    }
+    None
+}
+
+/// Orders that may lead to a step: with the real steps before it, and with stand-ins for them.
+fn routes(session: &Session, index: usize) -> (Vec<Order>, Vec<Order>) {
+    let order = |input: &String, outputs| Order {
+        input: input.clone(),
+        fault: Fault::AtStep { index, code: String::new(), outputs },
+    };
+    let inputs: Vec<_> = session.likely_inputs().into_iter().map(|input| input.json).collect();
+    let earlier = session.profile.stages[..index].iter();
+    let values: Vec<_> = earlier.flat_map(|it| Values::new(&it.contract.output_schema)).collect();
+    let outputs = |set| -> Option<Vec<_>> {
+        let seed = session.settings.seed.wrapping_add(set);
+        let made = |values: &Values<'_>| {
+            if set == 0 { values.plain() } else { values.random(seed).next() }
+        };
+        values.iter().map(|values| Some(made(values)?.to_string())).collect()
+    };
+    let made_up = (0..SETS_OF_OUTPUTS).zip(inputs.iter().cycle());
+    (
+        inputs.iter().map(|input| order(input, Vec::new())).collect(),
+        made_up.filter_map(|(set, input)| Some(order(input, outputs(set)?))).collect(),
+    )
+}
+
+/// The verdict, if the order gets as far as the step.
+fn follow(
+    session: &mut Session,
+    mut order: Order,
+    index: usize,
+    code: &str,
+) -> Result<Option<Verdict>, Breach> {
+    let Fault::AtStep { code: injected, outputs, .. } = &mut order.fault else { return Ok(None) };
+    code.clone_into(injected);
+    let is_made_up = !outputs.is_empty();
+    let seen = session.subject.ask(&order)?;
+    if seen.aftermath.is_none() {
+        let late = seen.errors().find(|error| error.code == codes::TIMEOUT);
+        return late.map_or(Ok(None), |error| Err(seen.breach(error)));
+    }
+    // An undo step may refuse an output that the real step would never give.
+    if is_made_up && seen.errors().any(|error| !error.undo_failures.is_empty()) {
+        return Ok(None);
+    }
+    session.routes.insert(index, Ok(order));
+    let judged = || mistake(session, index, code, &seen).map_or_else(Verdict::pass, Verdict::fail);
+    let mut verdict = session.barred(&seen).unwrap_or_else(judged);
+    if is_made_up {
+        verdict.note(format!(
+            "no input got as far as step {}, so stand-ins answered for the steps before it and their undo steps",
+            index + 1
+        ));
+    }
+    Ok(Some(verdict))
+}
+
+fn mistake(session: &Session, index: usize, code: &str, seen: &Observation) -> Option<String> {
+    let (stages, aftermath) = (&session.profile.stages, seen.aftermath.as_ref()?);
+    let due: Vec<_> = stages[..index].iter().flat_map(|stage| stage.undos.clone()).rev().collect();
+    // The first error is that of the attempt in which the step failed.
+    let Some(error) = seen.errors().next() else {
+        return Some("the pipeline succeeded, although its step failed".to_owned());
+    };
+    let step = &stages[index].contract.name;
+    Some(if let Some(later) = aftermath.steps.first() {
+        format!("`{later}` ran after `{step}` had failed")
+    } else if !error.undo_failures.is_empty() {
+        let all = error.undo_failures.iter().chain(&seen.causes).cloned();
+        format!("an undo step failed: {}", all.collect::<Vec<_>>().join("; "))
+    } else if aftermath.undos != due {
+        format!(
+            "the undo steps [{}] were due, and [{}] ran",
+            due.join(", "),
+            aftermath.undos.join(", ")
+        )
+    } else if error.code != code || error.step.as_ref() != Some(step) {
+        format!(
+            "the caller was to hear of {code} at `{step}`, and got {}: {}",
+            error.code, error.message
+        )
+    } else {
+        return None;
+    })
+}

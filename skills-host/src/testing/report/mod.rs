@@ -1,0 +1,122 @@
+//! The results of the `test` command, for each skill and level.
+
+mod junit;
+mod text;
+
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::levels::Test;
+use super::verdict::Verdict;
+use super::{Level, Session};
+
+/// Examples fail below this many right answers in 10,000.
+const LEAST_ACCURACY: usize = 9_999;
+
+#[derive(Serialize)]
+pub(crate) struct Report {
+    report_format: u32,
+    pub(crate) ok: bool,
+    seed: u64,
+    skills: Vec<SkillReport>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct SkillReport {
+    skill: String,
+    ok: bool,
+    /// Why the skill was not run at all.
+    left_out: Option<String>,
+    levels: Vec<LevelReport>,
+}
+
+#[derive(Serialize)]
+struct LevelReport {
+    /// The check of the codes has no number.
+    level: Option<u8>,
+    name: &'static str,
+    ok: bool,
+    passed: usize,
+    failed: usize,
+    left_out: usize,
+    /// The share of the judged cases that passed: the accuracy, or the survival rate.
+    /// There is none if the skill never ran.
+    rate: Option<f64>,
+    tests: Vec<TestReport>,
+}
+
+#[derive(Serialize)]
+struct TestReport {
+    name: String,
+    seconds: f64,
+    #[serde(flatten)]
+    verdict: Verdict,
+}
+
+impl Report {
+    pub(crate) fn new(seed: u64, skills: Vec<SkillReport>) -> Self {
+        Self { report_format: 1, ok: skills.iter().all(|skill| skill.ok), seed, skills }
+    }
+}
+
+impl SkillReport {
+    /// Runs the skill's tests. Before each, `progress` hears its name, its number and how many there are.
+    pub(crate) fn run(mut session: Session, mut progress: impl FnMut(&str, usize, usize)) -> Self {
+        let (skill, left_out) = (session.contract().id(), session.exclusion());
+        let tests = if left_out.is_some() { Vec::new() } else { session.tests() };
+        let mut number = 0;
+        let mut run = |test: &Test| {
+            progress(&format!("{skill}::{}", test.path()), number, tests.len());
+            number += 1;
+            let started = Instant::now();
+            let verdict = test.run(&mut session);
+            TestReport { name: test.name(), seconds: started.elapsed().as_secs_f64(), verdict }
+        };
+        let levels: Vec<_> = (tests.chunk_by(|a, b| a.level() == b.level()))
+            .map(|tests| LevelReport::new(tests, tests.iter().map(&mut run).collect()))
+            .collect();
+        Self { skill, ok: levels.iter().all(|level| level.ok), left_out, levels }
+    }
+}
+
+impl LevelReport {
+    fn new(planned: &[Test], tests: Vec<TestReport>) -> Self {
+        // An invalid input never reaches the skill, and so says nothing of it.
+        let was_judged = planned.iter().zip(&tests).any(|(test, TestReport { verdict, .. })| {
+            verdict.failed > 0
+                || verdict.passed > 0 && !matches!(test, Test::Edge(edge) if !edge.is_valid)
+        });
+        let first = &planned[0];
+        let sum = |count: fn(&Verdict) -> usize| tests.iter().map(|it| count(&it.verdict)).sum();
+        let (passed, failed): (usize, usize) = (sum(|it| it.passed), sum(|it| it.failed));
+        Self {
+            level: first.level().map(|level| level as u8),
+            name: first.group(),
+            ok: match first.level() {
+                Some(Level::Examples) => is_accurate(passed, failed),
+                _ => tests.iter().all(|test| test.verdict.failure.is_none()),
+            },
+            passed,
+            failed,
+            left_out: sum(|it| it.left_out),
+            rate: was_judged.then(|| passed as f64 / (passed + failed) as f64),
+            tests,
+        }
+    }
+}
+
+fn is_accurate(passed: usize, failed: usize) -> bool {
+    passed * 10_000 >= (passed + failed) * LEAST_ACCURACY
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_accurate;
+
+    #[test]
+    fn one_wrong_example_in_ten_thousand_is_borne() {
+        assert!(is_accurate(9_999, 1));
+        assert!(!is_accurate(9_998, 1));
+    }
+}

@@ -1,0 +1,106 @@
+//! The tests of one skill, and what they share.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use skills_core::Contract;
+
+use super::cases::{self, Case};
+use super::subject::{self, Observation, Order, Profile, Subject, Surroundings};
+use super::verdict::{Breach, Verdict};
+use super::{Settings, settings};
+use crate::failure::Failure;
+use crate::values::Values;
+
+pub(crate) struct Session {
+    pub(super) profile: Profile,
+    pub(super) settings: Arc<Settings>,
+    pub(super) cases: Vec<Case>,
+    pub(super) subject: Subject,
+    /// The error codes that the skill has given of its own accord.
+    pub(super) produced: BTreeSet<String>,
+    /// How many more cases of level 1 may fail before the rest are left out.
+    pub(super) failures_to_go: usize,
+    /// For each step of a pipeline, the order that last got as far, or why no more are tried.
+    pub(super) routes: HashMap<usize, Result<Order, String>>,
+}
+
+/// An input as JSON text. Reports show only its label, since an example may hold a secret.
+pub(super) struct Input {
+    pub(super) label: String,
+    pub(super) json: String,
+}
+
+impl Session {
+    /// A session for each skill, or for each major of the one that is named.
+    pub(crate) fn all(settings: Settings, name: Option<&str>) -> Result<Vec<Self>, Failure> {
+        if settings.bless && settings::is_set("CI") {
+            let bless = settings.how_to_bless();
+            let reason = "nobody would check what it records";
+            return Err(Failure::new(format!("{bless} is refused where CI is set: {reason}")));
+        }
+        let profiles = subject::profiles(name, &settings.allowed).map_err(Failure::new)?;
+        let root = cases::root(settings.cases.as_deref())?;
+        if name.is_none() {
+            cases::check_folders(root, profiles.iter().map(|profile| &profile.contract))?;
+        }
+        let (root, settings) = (root.to_owned(), Arc::new(settings));
+        let session = |profile: Profile| {
+            Ok(Self {
+                cases: cases::list(&root, &profile.contract)?,
+                subject: Subject::new(&profile, &settings.allowed, Surroundings::Usual),
+                settings: Arc::clone(&settings),
+                profile,
+                produced: BTreeSet::new(),
+                failures_to_go: 3,
+                routes: HashMap::new(),
+            })
+        };
+        profiles.into_iter().map(session).collect()
+    }
+
+    pub(crate) fn contract(&self) -> &Contract {
+        &self.profile.contract
+    }
+
+    /// Why the skill is not run at all, if it is not.
+    pub(crate) fn exclusion(&self) -> Option<String> {
+        let advice = self.settings.how_to_allow(&self.contract().id());
+        (!self.profile.may_run).then(|| format!("it is not `read_only`: {advice}"))
+    }
+
+    /// Calls the skill without a fault, and notes the codes that it gives.
+    pub(super) fn call(&mut self, json: &str) -> Result<Observation, Breach> {
+        let seen = self.subject.call(json)?;
+        self.produced.extend(seen.errors().map(|error| error.code.clone()));
+        Ok(seen)
+    }
+
+    /// The verdict on a case in which the skill was kept from calling another.
+    pub(super) fn barred(&self, seen: &Observation) -> Option<Verdict> {
+        let other = seen.barred.as_ref()?;
+        let advice = self.settings.how_to_allow(other);
+        Some(Verdict::leave_out(format!("it calls `{other}`, which is not `read_only`: {advice}")))
+    }
+
+    /// Inputs with which the skill is likely to do real work: the examples, then valid values.
+    pub(super) fn likely_inputs(&self) -> Vec<Input> {
+        const EXAMPLES: usize = 40;
+        const GENERATED: usize = 24;
+        let (contract, limit) = (self.contract(), self.profile.input_bytes);
+        let examples = self.cases.iter().filter_map(move |case| {
+            let json = case.load(contract, limit).ok()?.input;
+            Some(Input { label: format!("the example `{}`", case.name), json })
+        });
+        let values = Values::new(&contract.input_schema).into_iter();
+        let generated = values.flat_map(|values| {
+            let random = values.random(self.settings.seed).take(GENERATED);
+            values.plain().into_iter().chain(random).collect::<Vec<_>>()
+        });
+        let generated = generated.map(|value| Input {
+            label: format!("the input {}", cases::excerpt(&value)),
+            json: value.to_string(),
+        });
+        examples.take(EXAMPLES).chain(generated).collect()
+    }
+}

@@ -1,0 +1,68 @@
+//! What a user may choose about a run.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use skills_core::Contract;
+
+use super::Level;
+
+pub(crate) struct Settings {
+    /// None stands for all four.
+    pub(crate) levels: Vec<Level>,
+    pub(crate) seed: u64,
+    /// How many random inputs level 1 tries.
+    pub(crate) random: usize,
+    pub(crate) twice: bool,
+    /// The folder of example cases, unless it is the usual one.
+    pub(crate) cases: Option<PathBuf>,
+    pub(crate) bless: bool,
+    pub(crate) allowed: Allowed,
+    /// The run is that of a test binary, and not of the `test` command.
+    pub(crate) is_suite: bool,
+}
+
+/// The skills that may run although they are not `read_only`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Allowed {
+    pub(crate) all: bool,
+    pub(crate) names: Vec<String>,
+}
+
+impl Settings {
+    pub(crate) const RANDOM: usize = 200;
+
+    pub(super) fn runs(&self, level: Level) -> bool {
+        self.levels.is_empty() || self.levels.contains(&level)
+    }
+
+    /// What to tell a user who wants a skill run.
+    pub(super) fn how_to_allow(&self, contract_id: &str) -> String {
+        match self.is_suite {
+            true => format!("use `Suite::with_test_setup`, or `.allow([\"{contract_id}\"])`"),
+            false => format!("`--allow {contract_id}` lets it run"),
+        }
+    }
+
+    /// What to tell a user who wants an answer recorded.
+    pub(super) fn how_to_bless(&self) -> &'static str {
+        if self.is_suite { "SKILLS_BLESS=1" } else { "--bless" }
+    }
+}
+
+impl Allowed {
+    pub(super) fn has(&self, contract: &Contract) -> bool {
+        self.all || self.names.iter().any(|name| is_called(contract, name))
+    }
+}
+
+/// A bare name stands for all its majors.
+pub(super) fn is_called(contract: &Contract, name: &str) -> bool {
+    contract.name == name || contract.id() == name
+}
+
+/// Whether an environment variable is set to something that means yes.
+pub(super) fn is_set(variable: &str) -> bool {
+    let value = std::env::var(variable).unwrap_or_default();
+    !matches!(value.to_lowercase().as_str(), "" | "0" | "false")
+}

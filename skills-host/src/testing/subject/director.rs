@@ -1,0 +1,148 @@
+//! Inside a subject: sees every call, keeps skills from running that may not, and injects faults.
+
+use std::collections::HashSet;
+use std::mem;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use skills_core::__private::testing::{self as hooks, Sighting, Tampering};
+use skills_core::{Builder, CallId, Outcome, Registry, codes};
+
+use super::wire::Aftermath;
+use super::{Fault, Observation};
+use crate::testing::Allowed;
+
+#[derive(Clone, Default)]
+pub(super) struct Director(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    /// The skill under test, and its steps and undo steps, each as `name@major`.
+    skill: String,
+    steps: Vec<String>,
+    undos: HashSet<String>,
+    /// The skills that may run although they are not `read_only`.
+    allowed: HashSet<String>,
+    scene: Scene,
+}
+
+/// One order, as far as it has come.
+#[derive(Default)]
+struct Scene {
+    fault: Fault,
+    /// The call that was ordered.
+    call: Option<CallId>,
+    next_step: usize,
+    /// The attempt in which a step was made to fail is over.
+    is_retried: bool,
+    seen: Observation,
+}
+
+impl Director {
+    pub(super) fn attach(&self, builder: Builder) -> Builder {
+        let (tamperer, observer) = (self.clone(), self.clone());
+        hooks::tamper(builder, move |sighting| tamperer.lock().direct(&sighting))
+            .observe(move |outcome| observer.lock().note(outcome))
+    }
+
+    pub(super) fn prepare(&self, registry: &Registry, skill: &str, allowed: &Allowed) {
+        let stages = hooks::stages(registry, skill);
+        let named = registry.iter().filter(|contract| allowed.has(contract));
+        let reachable = named.flat_map(|contract| hooks::reachable(registry, &contract.id()));
+        let state = State {
+            skill: skill.to_owned(),
+            steps: stages.iter().map(|stage| stage.contract.id()).collect(),
+            undos: stages.iter().flat_map(|stage| &stage.undos).map(|undo| undo.id()).collect(),
+            allowed: reachable.map(|contract| contract.id()).collect(),
+            scene: Scene::default(),
+        };
+        *self.lock() = state;
+    }
+
+    pub(super) fn begin(&self, fault: Fault) {
+        self.lock().scene = Scene { fault, ..Scene::default() };
+    }
+
+    pub(super) fn end(&self) -> Observation {
+        mem::take(&mut self.lock().scene).seen
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn direct(&mut self, sighting: &Sighting<'_>) -> Tampering {
+        let (scene, contract, id) = (&mut self.scene, sighting.contract, sighting.contract.id());
+        if !contract.read_only && !self.allowed.contains(&id) {
+            scene.seen.barred = Some(id);
+            return Tampering::Error(codes::FORBIDDEN.to_owned());
+        }
+        if id == self.skill {
+            scene.call.get_or_insert(sighting.call_id);
+        }
+        let earlier_attempts = scene.seen.attempts;
+        scene.seen.attempts += usize::from(sighting.is_attempt);
+        match scene.fault {
+            Fault::Delay { by, .. } if sighting.is_attempt && sighting.parent.is_some() => {
+                Tampering::Delay(by)
+            }
+            Fault::StandIn { attempt, choice }
+                if sighting.is_attempt && attempt == earlier_attempts =>
+            {
+                let declared = contract.error_codes.iter().map(|error| error.code.as_str());
+                let outages = [codes::TIMEOUT, codes::UNKNOWN_ERROR, codes::UNAVAILABLE];
+                let all: Vec<_> = declared.chain(outages).collect();
+                Tampering::Error(all[choice % all.len()].to_owned())
+            }
+            Fault::AtStep { .. } => self.follow_pipeline(sighting, id).unwrap_or(Tampering::None),
+            _ => Tampering::None,
+        }
+    }
+
+    fn follow_pipeline(&mut self, sighting: &Sighting<'_>, id: String) -> Option<Tampering> {
+        let scene = &mut self.scene;
+        let Fault::AtStep { index, code, outputs } = &scene.fault else { return None };
+        if sighting.is_attempt {
+            if scene.call == Some(sighting.call_id) {
+                (scene.next_step, scene.is_retried) = (0, scene.seen.aftermath.is_some());
+            }
+            return None;
+        }
+        let is_step = sighting.parent.is_some() && sighting.parent == scene.call;
+        let is_undo = sighting.parent.is_none() && self.undos.contains(&id);
+        // A step's fallback has the same parent, and does not count.
+        let step = Some(scene.next_step).filter(|&at| is_step && self.steps.get(at) == Some(&id));
+        scene.next_step += usize::from(step.is_some());
+        match scene.seen.aftermath.as_mut().filter(|_| !scene.is_retried) {
+            Some(aftermath) if is_step => aftermath.steps.push(id),
+            Some(aftermath) if is_undo => aftermath.undos.push(id),
+            _ => {}
+        }
+        match step {
+            Some(step) if step == *index => {
+                scene.seen.aftermath.get_or_insert_with(Aftermath::default);
+                Some(Tampering::Error(code.clone()))
+            }
+            Some(step) => outputs.get(step).cloned().map(Tampering::Output),
+            None => (is_undo && !outputs.is_empty()).then(|| Tampering::Output("null".to_owned())),
+        }
+    }
+
+    fn note(&mut self, outcome: &Outcome<'_>) {
+        const MOST_CAUSES: usize = 4;
+        let seen = &mut self.scene.seen;
+        let is_own = outcome.contract.is_some_and(|contract| contract.id() == self.skill);
+        if let (true, false, Err(error)) = (is_own, outcome.is_final, outcome.result) {
+            seen.absorbed.push(error.into());
+        }
+        // Without the backtrace, whose first frame begins so.
+        let cause = outcome.cause.and_then(|cause| cause.split("\n   0: ").next());
+        if let Some(cause) = cause.map(|cause| hooks::shorten(cause, 600))
+            && seen.causes.len() < MOST_CAUSES
+            && !seen.causes.contains(&cause)
+        {
+            seen.causes.push(cause);
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The process in which the skills under test run.
+//!
+//! This file and `process` are the kit's side. `serve` and `director` run in the subject.
+
+mod director;
+mod process;
+mod serve;
+mod surroundings;
+mod wire;
+
+use std::time::Duration;
+
+pub(crate) use serve::serve;
+pub(super) use surroundings::Surroundings;
+pub(super) use wire::{Fault, Observation, Order, Profile, Refusal};
+
+use self::process::Process;
+use self::wire::Opening;
+use super::Allowed;
+use super::verdict::Breach;
+
+/// The arguments that make the program a subject.
+pub(super) const ARGUMENTS: [&str; 2] = ["test", "--subject"];
+
+/// One skill in a process that is started when it is needed, and again after it is lost.
+pub(super) struct Subject {
+    opening: Opening,
+    surroundings: Surroundings,
+    longest_call: Duration,
+    process: Option<Process>,
+}
+
+/// What the set-up makes of every skill, or of the one that is named.
+pub(super) fn profiles(name: Option<&str>, allowed: &Allowed) -> Result<Vec<Profile>, String> {
+    let opening = Opening { skill: name.map(str::to_owned), allowed: allowed.clone() };
+    Ok(Process::start(&opening, &Surroundings::Usual)?.1.profiles)
+}
+
+impl Subject {
+    pub(super) fn new(profile: &Profile, allowed: &Allowed, surroundings: Surroundings) -> Self {
+        let opening = Opening { skill: Some(profile.contract.id()), allowed: allowed.clone() };
+        Self { opening, surroundings, longest_call: profile.longest_call, process: None }
+    }
+
+    /// Starts the process, unless it runs.
+    pub(super) fn start(&mut self) -> Result<&mut Process, String> {
+        match &mut self.process {
+            Some(process) => Ok(process),
+            none => {
+                let (process, ready) = Process::start(&self.opening, &self.surroundings)?;
+                self.surroundings.confirm(&ready)?;
+                Ok(none.insert(process))
+            }
+        }
+    }
+
+    pub(super) fn ask(&mut self, order: &Order) -> Result<Observation, Breach> {
+        let calls = if let Fault::Burst(others) = &order.fault { others.len() + 1 } else { 1 };
+        let longest = self.longest_call.saturating_mul(calls as u32);
+        let process = self.start().map_err(|cause| Breach::new(Breach::NO_START, cause))?;
+        process.ask(order, longest).inspect_err(|_| self.reset())
+    }
+
+    /// Calls the skill without a fault.
+    pub(super) fn call(&mut self, json: &str) -> Result<Observation, Breach> {
+        self.ask(&Order { input: json.to_owned(), fault: Fault::None })
+    }
+
+    /// Ends the process, and with it whatever a failure has left behind.
+    pub(super) fn reset(&mut self) {
+        self.process = None;
+    }
+}

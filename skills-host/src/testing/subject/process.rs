@@ -1,0 +1,142 @@
+//! Starting a subject, waiting for it, and telling how it ended.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{Child, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::wire::{MARK, Opening, Ready};
+use super::{ARGUMENTS, Observation, Order, Surroundings};
+use crate::testing::verdict::Breach;
+
+/// How long the set-up may take.
+const START_TIME: Duration = Duration::from_secs(120);
+/// How long an answer may come after the last timeout.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long a subject has to drop what its set-up made.
+pub(super) const PARTING: Duration = Duration::from_secs(2);
+
+pub(in crate::testing) struct Process {
+    child: Child,
+    messages: Receiver<String>,
+    /// The last lines of standard error.
+    last_words: Arc<Mutex<VecDeque<String>>>,
+    /// It disconnects when standard error has ended.
+    has_spoken: Receiver<()>,
+    /// A worker needs as long for the set-up as the subject did.
+    start_took: Duration,
+}
+
+impl Process {
+    pub(super) fn start(
+        opening: &Opening,
+        surroundings: &Surroundings,
+    ) -> Result<(Self, Ready), String> {
+        let started = Instant::now();
+        let mut process = Self::spawn(surroundings)
+            .map_err(|error| format!("cannot start a process for the skills: {error}"))?;
+        let answer: Result<Ready, String> = process
+            .exchange(opening, START_TIME)
+            .map_err(|lost| format!("the set-up did not finish: {}", lost.text))?;
+        process.start_took = started.elapsed();
+        Ok((process, answer?))
+    }
+
+    fn spawn(surroundings: &Surroundings) -> io::Result<Self> {
+        let ((printed, printer), (logged, logger)) = (io::pipe()?, io::pipe()?);
+        let mut command = surroundings.command(&std::env::current_exe()?);
+        let child =
+            command.args(ARGUMENTS).stdin(Stdio::piped()).stdout(printer).stderr(logger).spawn()?;
+
+        let (sender, messages) = mpsc::channel();
+        thread::spawn(move || {
+            let lines = BufReader::new(printed).split(b'\n').map_while(Result::ok);
+            let mut marked = lines.filter_map(|line| {
+                Some(String::from_utf8_lossy(&line).split_once(MARK)?.1.to_owned())
+            });
+            marked.try_for_each(|message| sender.send(message))
+        });
+        let (speaking, has_spoken) = mpsc::channel();
+        let last_words = Arc::<Mutex<VecDeque<_>>>::default();
+        let words = Arc::clone(&last_words);
+        thread::spawn(move || {
+            keep_last_lines(logged, &words);
+            drop(speaking);
+        });
+        Ok(Self { child, messages, last_words, has_spoken, start_took: Duration::ZERO })
+    }
+
+    pub(super) fn ask(&mut self, order: &Order, longest: Duration) -> Result<Observation, Breach> {
+        self.exchange(order, longest.saturating_add(GRACE + self.start_took * 8))
+    }
+
+    fn exchange<T: DeserializeOwned>(
+        &mut self,
+        message: &impl Serialize,
+        patience: Duration,
+    ) -> Result<T, Breach> {
+        self.last_words.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        let line = serde_json::to_string(message).expect("a message has only string keys") + "\n";
+        // If this fails, the process has ended, and the next lines say how.
+        let _ = self.child.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
+        match self.messages.recv_timeout(patience) {
+            Ok(answer) => serde_json::from_str(&answer).map_err(|error| {
+                Breach::new(
+                    Breach::CRASH,
+                    format!("the process gave no answer that can be read: {error}"),
+                )
+            }),
+            Err(RecvTimeoutError::Timeout) => {
+                let _ = self.child.kill();
+                let cause = "it spins, or blocks its thread, where no timeout can stop it";
+                Err(Breach::new(Breach::HANG, format!("no answer in {patience:.1?}: {cause}")))
+            }
+            Err(RecvTimeoutError::Disconnected) => Err(Breach::new(Breach::CRASH, self.autopsy())),
+        }
+    }
+
+    fn autopsy(&mut self) -> String {
+        let _ = self.has_spoken.recv_timeout(Duration::from_millis(500));
+        let _ = self.child.kill();
+        let status = self.child.wait().map_or_else(|it| it.to_string(), |it| it.to_string());
+        let words = self.last_words.lock().unwrap_or_else(PoisonError::into_inner);
+        words.iter().fold(format!("the process ended with {status}"), |all, line| all + "\n" + line)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // The end of its input tells it to stop, and the end of its output that it has.
+        drop(self.child.stdin.take());
+        let _ = self.messages.recv_timeout(PARTING);
+        let _ = self.has_spoken.recv_timeout(Duration::from_millis(50));
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// With `RUST_LOG` set, all lines are passed on too.
+fn keep_last_lines(logged: impl Read, last: &Mutex<VecDeque<String>>) {
+    const KEPT: usize = 4;
+    const LONGEST: u64 = 400;
+    let is_wanted = crate::testing::settings::is_set("RUST_LOG");
+    let (mut logged, mut line) = (BufReader::new(logged), Vec::new());
+    while matches!((&mut logged).take(LONGEST).read_until(b'\n', &mut line), Ok(1..)) {
+        if is_wanted {
+            let _ = io::stderr().write_all(&line);
+        }
+        let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
+        last.push_back(String::from_utf8_lossy(&line).trim_end().to_owned());
+        last.retain(|line| !line.is_empty());
+        if last.len() > KEPT {
+            last.pop_front();
+        }
+        line.clear();
+    }
+}

@@ -1,0 +1,187 @@
+//! The life of a subject: it runs the set-up, and then carries out orders.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+use std::process::ExitCode;
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use skills_core::__private::testing as hooks;
+use skills_core::{Contract, Executor, Reply};
+use tokio::sync::mpsc;
+
+use super::director::Director;
+use super::wire::{MARK, Opening, Ready, Stage};
+use super::{Fault, Order, Profile, Refusal, process, surroundings};
+use crate::failure::Failure;
+use crate::output;
+use crate::program::{self, Setup};
+use crate::testing::{Allowed, settings};
+
+pub(crate) fn serve(setup: Setup<'_>) -> Result<ExitCode, Failure> {
+    let mut inbox = listen().map_err(Failure::new)?;
+    program::block_on(async {
+        let Some(opening) = receive::<Opening>(&mut inbox).await else { return Ok(()) };
+        let director = Director::default();
+        let (executor, ready) = match open(&opening, setup, &director).await {
+            Ok(opened) => opened,
+            Err(failure) => return send(&Err::<Ready, _>(failure.to_string())),
+        };
+        #[cfg(target_os = "linux")]
+        limit_memory();
+        send(&Ok::<_, String>(ready))?;
+
+        let skill = opening.skill.unwrap_or_default();
+        while let Some(order) = receive::<Order>(&mut inbox).await {
+            director.begin(order.fault.clone());
+            let started = Instant::now();
+            let replies = carry_out(&executor, &skill, order).await;
+            let took = started.elapsed();
+            executor.drain().await;
+            let mut seen = director.end();
+            let result = |reply: Reply| reply.into_result().map_err(|error| Refusal::from(&error));
+            (seen.replies, seen.took) = (replies.into_iter().map(result).collect(), took);
+            send(&seen)?;
+        }
+        Ok(())
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn open(
+    Opening { skill, allowed }: &Opening,
+    setup: Setup<'_>,
+    director: &Director,
+) -> Result<(Executor, Ready), Failure> {
+    let builder = director.attach(setup.builder().await?);
+    let executor = match skill {
+        Some(name) => builder.build_for(name)?,
+        None => builder.build()?,
+    };
+    let registry = executor.registry();
+    for name in skill.iter().chain(&allowed.names) {
+        registry.get(name).map_err(|error| Failure::new(error.message()))?;
+    }
+    director.prepare(registry, skill.as_deref().unwrap_or_default(), allowed);
+    let chosen =
+        registry.iter().filter(|it| skill.iter().all(|name| settings::is_called(it, name)));
+    let ready = Ready {
+        profiles: chosen.map(|contract| profile(&executor, contract, allowed)).collect(),
+        now: SystemTime::now(),
+        can_write_here: surroundings::can_write(Path::new(".")),
+    };
+    Ok((executor, ready))
+}
+
+fn profile(executor: &Executor, contract: &Contract, allowed: &Allowed) -> Profile {
+    let reachable = hooks::reachable(executor.registry(), &contract.id());
+    let all_attempts = |contract: &&Contract| {
+        let attempts = contract.retry_policy.as_ref().map_or(1, |retry| retry.max_attempts);
+        // A worker keeps its seat for a while after its timeout.
+        contract
+            .timeout()
+            .saturating_mul(attempts)
+            .saturating_mul(1 + u32::from(contract.isolate.is_some()))
+    };
+    let stage = |stage: hooks::Stage<'_>| Stage {
+        contract: stage.contract.clone(),
+        undos: stage.undos.iter().map(|undo| undo.id()).collect(),
+    };
+    Profile {
+        contract: contract.clone(),
+        may_run: contract.read_only || allowed.has(contract),
+        has_workers: reachable.iter().any(|contract| contract.isolate.is_some()),
+        longest_call: reachable.iter().map(all_attempts).sum(),
+        input_bytes: executor.limits().input_bytes,
+        stages: hooks::stages(executor.registry(), &contract.id()).into_iter().map(stage).collect(),
+    }
+}
+
+async fn carry_out(executor: &Executor, skill: &str, Order { input, fault }: Order) -> Vec<Reply> {
+    let call = executor.call_json(skill, &input);
+    let reply = match fault {
+        Fault::None | Fault::StandIn { .. } | Fault::AtStep { .. } => call.await,
+        Fault::Cancel(after) => call.cancel_on(once_begun(after)).await,
+        Fault::KillWorkers(after) => {
+            let killing = once_begun(after).map(|()| hooks::kill_workers());
+            tokio::join!(call.into_future(), killing).0
+        }
+        Fault::Delay { by, deadline } => {
+            let mut call = call.timeout(deadline.unwrap_or(Duration::MAX)).into_future();
+            match (&mut call).now_or_never() {
+                Some(reply) => reply,
+                None => tokio::time::sleep(by).then(|()| call).await,
+            }
+        }
+        Fault::Burst(others) => {
+            let tasks = std::iter::once(input.clone()).chain(others).map(|input| {
+                let (executor, skill) = (executor.clone(), skill.to_owned());
+                tokio::spawn(async move { executor.call_json(&skill, input).await })
+            });
+            let ended = join_all(tasks).await.into_iter();
+            return ended.map(|reply| reply.expect("the executor catches panics")).collect();
+        }
+    };
+    vec![reply]
+}
+
+/// Lets a call begin, and then waits. A timer would round a short wait up to a millisecond.
+async fn once_begun(wait: Duration) {
+    tokio::task::yield_now().await;
+    if wait >= Duration::from_millis(1) {
+        tokio::time::sleep(wait).await;
+    }
+}
+
+/// Reads orders on a thread that no skill can hold up, so that a subject never outlives the kit.
+fn listen() -> io::Result<mpsc::UnboundedReceiver<String>> {
+    let (orders, (sender, inbox)) = (take_input()?, mpsc::unbounded_channel());
+    thread::Builder::new().spawn(move || {
+        let _ =
+            BufReader::new(orders).lines().map_while(Result::ok).try_for_each(|it| sender.send(it));
+        drop(sender);
+        thread::sleep(process::PARTING);
+        std::process::exit(1)
+    })?;
+    Ok(inbox)
+}
+
+/// Standard input, which is then out of the skills' reach.
+fn take_input() -> io::Result<impl Read + Send> {
+    cfg_select! {
+        unix => {{
+            let orders = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
+            rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+            Ok(std::fs::File::from(orders))
+        }}
+        _ => { Ok(io::stdin()) }
+    }
+}
+
+async fn receive<T: DeserializeOwned>(inbox: &mut mpsc::UnboundedReceiver<String>) -> Option<T> {
+    serde_json::from_str(&inbox.recv().await?).ok()
+}
+
+fn send(message: &impl Serialize) -> Result<(), Failure> {
+    output::print(format!("{MARK}{}\n", serde_json::to_string(message).map_err(Failure::new)?))
+}
+
+/// Lets the skills take half of the machine's memory beyond what the set-up took. One that
+/// allocates by a number in its input then aborts, and does not bring the machine down.
+#[cfg(target_os = "linux")]
+fn limit_memory() -> Option<()> {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let bytes = |file, label| {
+        let text = std::fs::read_to_string(file).ok()?;
+        let line = text.lines().find_map(|line| line.strip_prefix(label))?;
+        Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
+    };
+    let most = bytes("/proc/self/status", "VmData:")? + bytes("/proc/meminfo", "MemTotal:")? / 2;
+    let present = getrlimit(Resource::Data);
+    let current = Some(present.current.map_or(most, |present| present.min(most)));
+    setrlimit(Resource::Data, Rlimit { current, ..present }).ok()
+}

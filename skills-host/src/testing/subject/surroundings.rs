@@ -1,0 +1,112 @@
+//! The working folder and the clock of a subject, which its workers inherit.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, SystemTime};
+use std::{env, fs, io};
+
+use tempfile::TempDir;
+
+use super::wire::Ready;
+
+pub(in crate::testing) enum Surroundings {
+    Usual,
+    ReadOnlyFolder(Mirror),
+    ShiftedClock { library: PathBuf, days: i32 },
+}
+
+/// A folder with a link to each entry of the working folder, in which nothing can be made.
+pub(in crate::testing) struct Mirror {
+    folder: TempDir,
+    /// Permissions do not bind this user, who must give up that privilege.
+    is_privileged: bool,
+}
+
+impl Surroundings {
+    pub(in crate::testing) fn read_only_folder() -> Result<Self, String> {
+        Mirror::new().map(Self::ReadOnlyFolder).map_err(|error| error.to_string())
+    }
+
+    pub(in crate::testing) fn shifted_clock(days: i32) -> Result<Self, String> {
+        let by_architecture = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
+        let folders = [&by_architecture, "/usr/lib64", "/usr/lib", "/usr/local/lib"];
+        let paths = folders.map(|folder| Path::new(folder).join("faketime/libfaketimeMT.so.1"));
+        let library = paths.into_iter().find(|path| path.exists());
+        Ok(Self::ShiftedClock { library: library.ok_or("libfaketime is not installed")?, days })
+    }
+
+    pub(super) fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        match self {
+            Self::Usual => {}
+            Self::ReadOnlyFolder(Mirror { folder, is_privileged }) => {
+                if *is_privileged {
+                    command = Command::new("setpriv");
+                    command.args(["--bounding-set=-dac_override", "--inh-caps=-dac_override"]);
+                    command.arg(program);
+                }
+                command.current_dir(folder);
+            }
+            Self::ShiftedClock { library, days } => {
+                command.env("LD_PRELOAD", library).env("FAKETIME", format!("{days:+}d"));
+                // Timeouts go by this clock.
+                command.env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+            }
+        }
+        command
+    }
+
+    /// Checks that the subject finds itself where it was meant to, or its tests would prove nothing.
+    pub(super) fn confirm(&self, ready: &Ready) -> Result<(), String> {
+        let shift = SystemTime::now().duration_since(ready.now).unwrap_or_else(|it| it.duration());
+        match self {
+            Self::ReadOnlyFolder(_) if ready.can_write_here => {
+                Err("permissions do not keep this user from writing".to_owned())
+            }
+            Self::ShiftedClock { .. } if shift < Duration::from_hours(24) => {
+                Err("libfaketime has no effect on this program".to_owned())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(unix)]
+impl Mirror {
+    fn new() -> io::Result<Self> {
+        let folder = tempfile::tempdir()?;
+        for entry in fs::read_dir(env::current_dir()?)? {
+            let entry = entry?;
+            std::os::unix::fs::symlink(entry.path(), folder.path().join(entry.file_name()))?;
+        }
+        set_mode(&folder, 0o500)?;
+        Ok(Self { is_privileged: can_write(folder.path()), folder })
+    }
+}
+
+#[cfg(unix)]
+impl Drop for Mirror {
+    fn drop(&mut self) {
+        // Or the links could not be removed.
+        let _ = set_mode(&self.folder, 0o700);
+    }
+}
+
+#[cfg(unix)]
+fn set_mode(folder: &TempDir, mode: u32) -> io::Result<()> {
+    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(mode))
+}
+
+#[cfg(not(unix))]
+impl Mirror {
+    fn new() -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+pub(super) fn can_write(folder: &Path) -> bool {
+    cfg_select! {
+        unix => { rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok() }
+        _ => { fs::metadata(folder).is_ok_and(|folder| !folder.permissions().readonly()) }
+    }
+}

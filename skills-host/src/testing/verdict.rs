@@ -1,0 +1,89 @@
+//! What a test finds.
+
+use serde::Serialize;
+
+/// The result of one named test, which may have tried many cases.
+#[derive(Default, Serialize)]
+pub(crate) struct Verdict {
+    pub(super) passed: usize,
+    pub(super) failed: usize,
+    /// Cases that were not run, or of which nothing could be learnt. The notes say why.
+    pub(super) left_out: usize,
+    /// Why the test fails, if it does.
+    pub(super) failure: Option<String>,
+    /// A shell command that repeats the failure.
+    pub(super) command: Option<String>,
+    pub(super) notes: Vec<String>,
+    /// The example case was recorded under another contract.
+    pub(super) is_stale: bool,
+}
+
+/// A way in which a skill broke its contract.
+pub(super) struct Breach {
+    /// An error code, or one of the constants here. Shrinking keeps it.
+    pub(super) kind: String,
+    pub(super) text: String,
+}
+
+impl Verdict {
+    pub(super) fn pass() -> Self {
+        Self { passed: 1, ..Self::default() }
+    }
+
+    pub(super) fn fail(failure: impl ToString) -> Self {
+        Self { failed: 1, failure: Some(failure.to_string()), ..Self::default() }
+    }
+
+    pub(super) fn leave_out(reason: impl Into<String>) -> Self {
+        Self { left_out: 1, notes: vec![reason.into()], ..Self::default() }
+    }
+
+    pub(super) fn noting(mut self, note: impl Into<String>) -> Self {
+        self.note(note);
+        self
+    }
+
+    pub(super) fn note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// Adds the verdict on one more case. The first failure stands.
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.passed += other.passed;
+        self.failed += other.failed;
+        self.left_out += other.left_out;
+        other.notes.into_iter().for_each(|note| self.note(note));
+        if self.failure.is_none() {
+            (self.failure, self.command) = (other.failure, other.command);
+        }
+    }
+
+    pub(super) fn is_left_out(&self) -> bool {
+        self.passed == 0 && self.failure.is_none()
+    }
+
+    /// The failure, with the command under it.
+    pub(super) fn explanation(&self) -> Option<String> {
+        let command = self.command.as_ref().map(|command| format!("\n{command}"));
+        Some(self.failure.clone()? + &command.unwrap_or_default())
+    }
+}
+
+impl Breach {
+    pub(super) const CRASH: &str = "crash";
+    pub(super) const HANG: &str = "hang";
+    pub(super) const NO_START: &str = "no start";
+    pub(super) const UNSTEADY: &str = "unsteady";
+
+    pub(super) fn new(kind: &str, text: impl Into<String>) -> Self {
+        Self { kind: kind.to_owned(), text: text.into() }
+    }
+
+    /// Each such case costs the skill's whole timeout.
+    pub(super) fn is_slow(&self) -> bool {
+        [Self::HANG, skills_core::codes::TIMEOUT].contains(&self.kind.as_str())
+    }
+}
