@@ -19,6 +19,8 @@ pub struct Options {
     /// Speak 2026-07-28 on stdio, in place of 2025-11-25.
     #[arg(long)]
     modern: bool,
+    /// Only the rows that have all these words, such as `stdio typical skills` for a profiler.
+    words: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -78,8 +80,13 @@ pub fn run(options: &Options, quick: bool) -> Result<Report> {
             "stdio" => Client::stdio(arguments, options.modern),
             _ => Client::http(arguments),
         };
-        let mut clients = servers.iter().map(start).collect::<Result<Vec<_>>>()?;
         for (workload, bound) in workloads.iter().zip(bounds) {
+            let is_wanted = |(name, ..): &&Server| {
+                let row = format!("{transport} {} {name}", workload.name);
+                options.words.iter().all(|word| row.contains(word))
+            };
+            let servers: Vec<_> = servers.iter().filter(is_wanted).copied().collect();
+            let mut clients = servers.iter().map(start).collect::<Result<Vec<_>>>()?;
             let mut samples = vec![Vec::new(); servers.len()];
             for _ in 0..rounds {
                 for (client, samples) in clients.iter_mut().zip(&mut samples) {
@@ -95,7 +102,11 @@ pub fn run(options: &Options, quick: bool) -> Result<Report> {
                 samples,
             });
             let rows: Vec<_> = rows.collect();
-            if !quick {
+            if !quick
+                && [Role::Ours, Role::Rival]
+                    .iter()
+                    .all(|&role| rows.iter().any(|row| row.role == role))
+            {
                 let what =
                     format!("{transport}, {}: our speed over rmcp's at its best", workload.name);
                 report.targets.judge(what, lead(&rows), Bound::AtLeast(bound));
@@ -118,15 +129,16 @@ fn lead(rows: &[Row]) -> f64 {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rows = self.rows.iter().filter(|row| row.workload == "tiny").map(|first| {
-            let is_same =
-                |row: &&Row| (row.transport, row.server) == (first.transport, first.server);
-            let figures =
-                self.rows.iter().filter(is_same).map(|row| format!("{:.0}", row.calls_a_second));
-            [first.transport, first.server].map(String::from).into_iter().chain(figures).collect()
+        let rows = self.rows.iter().map(|row| {
+            let figure = format!("{:.0}", row.calls_a_second);
+            [row.transport, row.workload, row.server, &figure].map(String::from).into()
         });
         writeln!(f, "Calls a second over MCP, {} in flight.\n", client::IN_FLIGHT)?;
-        writeln!(f, "{}\n", table(2, &["Transport", "Server", "tiny", "typical", "large"], rows))?;
+        writeln!(
+            f,
+            "{}\n",
+            table(3, &["Transport", "Workload", "Server", "Calls a second"], rows)
+        )?;
         write!(f, "{}", self.targets)
     }
 }
