@@ -147,8 +147,8 @@ fn the_types_of_file_that_a_blob_takes_are_part_of_its_schema() {
 fn no_published_break_is_called_compatible_and_safe_changes_are_proved() {
     let (mut safe, mut missed, mut disputed) = (0, Vec::new(), Vec::new());
     for row in shared_rows("schema-changes.jsonl") {
-        let sides: [(_, fn(&Value) -> Value); 2] = [("input", as_input), ("output", as_output)];
-        for (label, side) in sides {
+        for label in ["input", "output"] {
+            let side = if label == "input" { as_input } else { as_output };
             let found = diff(side, row["old"].clone(), row["new"].clone());
             let case = format!("{} as {label}", row["case"].as_str().unwrap());
             let is_safe = row[format!("safe_as_{label}")] == true;
