@@ -1,11 +1,125 @@
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use skills_core::Contract;
+use skills_core::health::Settings;
+
 use crate::failure::Failure;
+use crate::history::{History, Notice, Place};
+use crate::judging::Judging;
 use crate::program::Setup;
+use crate::report::page::Page;
+use crate::report::{Status, Subjects, terminal};
+use crate::{files, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Arguments {}
+#[command(group = clap::ArgGroup::new("order").conflicts_with_all(["names", "tag", "check", "html"]))]
+pub(crate) struct Arguments {
+    /// Only these skills, each as `name@major` or, for all its majors, as `name`
+    names: Vec<String>,
+    /// Only skills with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    /// Exit with 1 unless every skill is green and none is suspended
+    #[arg(long)]
+    check: bool,
+    /// Write the web page to this file, in place of the table
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Suspend a skill in every server that uses this history, until it is restored
+    #[arg(long, value_name = "NAME", group = "order")]
+    suspend: Option<String>,
+    /// End a skill's suspension, and judge it afresh
+    #[arg(long, value_name = "NAME", group = "order")]
+    restore: Option<String>,
+    #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
+    place: Place,
+}
 
-pub(super) fn run(_: &Arguments, _: Setup<'_>, _as_json: bool) -> Result<ExitCode, Failure> {
-    Err(Failure::new("this command is not built yet"))
+pub(super) fn run(arguments: &Arguments, _: Setup<'_>, as_json: bool) -> Result<ExitCode, Failure> {
+    let history = arguments.place.history()?;
+    let subjects = Subjects::of(&history)?;
+    let settings = settings(arguments, subjects.settings)?;
+    let mut chosen = subjects.select(&arguments.names, arguments.tag.as_deref())?;
+    let orders = [(&arguments.suspend, Notice::Suspend), (&arguments.restore, Notice::Restore)];
+    if let Some((name, notice)) =
+        orders.iter().find_map(|(name, notice)| Some((name.as_ref()?, notice)))
+    {
+        chosen = vec![subjects.get(name)?];
+        order(&history, chosen[0], notice)?;
+    }
+    history.say_if_absent();
+
+    let statuses = match &arguments.html {
+        Some(path) => write_page(path, &history, &subjects, &chosen, &settings)?,
+        None => history.read(|reader| {
+            let statuses =
+                chosen.iter().map(|contract| Status::stored(reader, contract, &settings));
+            let mut statuses = statuses.collect::<Result<Vec<_>, _>>()?;
+            statuses.sort_by(Status::worst_first);
+            Ok(statuses)
+        })?,
+    };
+    if as_json {
+        output::print_json(&statuses)?;
+    } else if arguments.html.is_none() {
+        output::print_styled(&terminal::lights(&statuses, &settings))?;
+    }
+
+    let unwell = statuses.iter().filter(|status| !status.is_well()).count();
+    if arguments.check && unwell > 0 {
+        eprintln!("not green, or suspended: {unwell} of {}", statuses.len());
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings, Failure> {
+    let mut settings = stored;
+    arguments.judging.apply(&mut settings);
+    settings.thresholds.check().map_err(Failure::new)?;
+    let longest = crate::history::reach(&stored);
+    if settings.window > longest {
+        return Err(Failure::new(format!(
+            "the history can judge no more than the last {} minutes: `passport` shows each of 30 days",
+            longest.as_secs() / 60
+        )));
+    }
+    Ok(settings)
+}
+
+fn order(history: &History, contract: &Contract, notice: &Notice) -> Result<(), Failure> {
+    let skill = contract.id();
+    // An order in a folder that no server reads would look as if it had been obeyed.
+    if !history.path().exists() {
+        return Err(Failure::file("use", &history.path(), "no server has kept a history there"));
+    }
+    // Restoring forgets a skill's faults, which must not be a way to clear a red light.
+    if matches!(notice, Notice::Restore)
+        && history.read(|reader| reader.suspension(&skill))?.is_none()
+    {
+        eprintln!("{skill} is not suspended");
+        return Ok(());
+    }
+    history.order(&skill, notice)?;
+    eprintln!("running servers follow within seconds");
+    Ok(())
+}
+
+fn write_page(
+    path: &Path,
+    history: &History,
+    subjects: &Subjects,
+    chosen: &[&Contract],
+    settings: &Settings,
+) -> Result<Vec<Status>, Failure> {
+    let passports = subjects.passports(history, chosen, settings)?;
+    let notice =
+        (!history.path().exists()).then_some("There is no history yet, so nothing is measured.");
+    let page = Page { passports: &passports, settings, is_live: false, notice };
+    files::replace(path, &page.render().map_err(Failure::new)?)?;
+    eprintln!("wrote {}", path.display());
+    Ok(passports.into_iter().map(|passport| passport.status).collect())
 }

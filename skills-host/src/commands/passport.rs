@@ -1,11 +1,28 @@
 use std::process::ExitCode;
 
 use crate::failure::Failure;
+use crate::history::Place;
+use crate::output;
 use crate::program::Setup;
+use crate::report::{Subjects, terminal};
 
 #[derive(clap::Args)]
-pub(crate) struct Arguments {}
+pub(crate) struct Arguments {
+    /// `name` for the newest major, or `name@major`
+    name: String,
+    #[command(flatten)]
+    place: Place,
+}
 
-pub(super) fn run(_: &Arguments, _: Setup<'_>, _as_json: bool) -> Result<ExitCode, Failure> {
-    Err(Failure::new("this command is not built yet"))
+pub(super) fn run(arguments: &Arguments, _: Setup<'_>, as_json: bool) -> Result<ExitCode, Failure> {
+    let history = arguments.place.history()?;
+    let subjects = Subjects::of(&history)?;
+    let contract = subjects.get(&arguments.name)?;
+    history.say_if_absent();
+    let passport = subjects.passports(&history, &[contract], &subjects.settings)?.remove(0);
+    match as_json {
+        true => output::print_json(&passport)?,
+        false => output::print_styled(&terminal::passport(&passport))?,
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,11 +1,198 @@
+use std::collections::HashSet;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use serde_json::Value;
+
 use crate::failure::Failure;
+use crate::history::{History, Place, Sample};
+use crate::output;
 use crate::program::Setup;
+use crate::report::{Subjects, terminal};
+use crate::testing::cases::{self, Answer};
 
 #[derive(clap::Args)]
-pub(crate) struct Arguments {}
+#[command(
+    group = clap::ArgGroup::new("verdict").multiple(true).conflicts_with_all(["names", "list", "ask"]),
+    after_help = "At a terminal it asks about each sample. Otherwise it lists them."
+)]
+pub(crate) struct Arguments {
+    /// Only the samples of these skills
+    names: Vec<String>,
+    /// List the samples, even at a terminal
+    #[arg(long)]
+    list: bool,
+    /// Ask about each sample, even if the answers do not come from a terminal
+    #[arg(long, conflicts_with_all = ["list", "json"])]
+    ask: bool,
+    /// Judge these samples right
+    #[arg(long, value_name = "CALL_ID", num_args = 1.., group = "verdict")]
+    right: Vec<String>,
+    /// Judge these samples wrong
+    #[arg(long, value_name = "CALL_ID", num_args = 1.., group = "verdict")]
+    wrong: Vec<String>,
+    /// Delete these samples without a verdict
+    #[arg(long, value_name = "CALL_ID", num_args = 1.., group = "verdict")]
+    discard: Vec<String>,
+    /// Also turn each sample that is judged right into an example case
+    #[arg(long, requires = "right")]
+    case: bool,
+    /// Turn the one sample that is judged wrong into an example case, with this as the right output
+    #[arg(long, value_name = "JSON", requires = "wrong", value_parser = json, allow_hyphen_values = true)]
+    expect: Option<Value>,
+    /// Where example cases go
+    #[arg(long, value_name = "DIR", default_value = cases::FOLDER)]
+    cases: PathBuf,
+    /// Who judges, to be named in the example cases
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+    #[command(flatten)]
+    place: Place,
+}
 
-pub(super) fn run(_: &Arguments, _: Setup<'_>, _as_json: bool) -> Result<ExitCode, Failure> {
-    Err(Failure::new("this command is not built yet"))
+fn json(text: &str) -> Result<Value, String> {
+    serde_json::from_str(text).map_err(|error| format!("that is not JSON: {error}"))
+}
+
+#[derive(Clone)]
+enum Decision {
+    Right { as_case: bool },
+    Wrong { expected: Option<Value> },
+    Discard,
+}
+
+struct Review<'a> {
+    arguments: &'a Arguments,
+    history: History,
+    subjects: Subjects,
+}
+
+pub(super) fn run(arguments: &Arguments, _: Setup<'_>, as_json: bool) -> Result<ExitCode, Failure> {
+    let history = arguments.place.history()?;
+    let review = Review { arguments, subjects: Subjects::of(&history)?, history };
+    let at_terminal = io::stdin().is_terminal() && output::is_terminal();
+    if [&arguments.right, &arguments.wrong, &arguments.discard].iter().any(|ids| !ids.is_empty()) {
+        review.take_flags()?;
+    } else if as_json {
+        output::print_json(&review.samples()?.collect::<Result<Vec<_>, _>>()?)?;
+    } else if arguments.ask || at_terminal && !arguments.list {
+        review.converse()?;
+    } else {
+        review
+            .samples()?
+            .try_for_each(|sample| output::print_styled(&terminal::sample(&sample?)))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Review<'_> {
+    /// Each is read only when its turn comes, by when someone else may have judged it.
+    fn samples(&self) -> Result<impl Iterator<Item = Result<Sample, Failure>>, Failure> {
+        let mut waiting = self.history.waiting_samples()?;
+        if !self.arguments.names.is_empty() {
+            let chosen = self.subjects.select(&self.arguments.names, None)?;
+            waiting.retain(|(_, skill)| chosen.iter().any(|contract| contract.id() == *skill));
+        }
+        if waiting.is_empty() {
+            self.history.say_if_absent();
+            eprintln!("no sample is waiting: `serve --sample NAME=SHARE` takes them");
+        }
+        Ok(waiting
+            .into_iter()
+            .filter_map(|(id, _)| self.history.sample(&id).map_err(Failure::from).transpose()))
+    }
+
+    /// A mistake in any flag leaves every sample as it was.
+    fn take_flags(&self) -> Result<(), Failure> {
+        let Arguments { right, wrong, discard, case, expect, .. } = self.arguments;
+        if expect.is_some() && wrong.len() > 1 {
+            return Err(Failure::new(
+                "`--expect` is the right output of one sample: judge the others apart",
+            ));
+        }
+        let decisions = [
+            (right, Decision::Right { as_case: *case }),
+            (wrong, Decision::Wrong { expected: expect.clone() }),
+            (discard, Decision::Discard),
+        ];
+        let (mut named, mut found) = (HashSet::new(), Vec::new());
+        for (id, decision) in
+            decisions.iter().flat_map(|(ids, decision)| ids.iter().map(move |id| (id, decision)))
+        {
+            let sample = self.history.sample(&id.to_ascii_lowercase())?.ok_or_else(|| {
+                Failure::new(format!(
+                    "no sample `{id}` is waiting: `review --list` shows those that are"
+                ))
+            })?;
+            if !named.insert(sample.call_id.clone()) {
+                return Err(Failure::new(format!("the sample `{id}` is named twice")));
+            }
+            found.push((sample, decision));
+        }
+        found.into_iter().try_for_each(|(sample, decision)| self.settle(&sample, decision.clone()))
+    }
+
+    fn converse(&self) -> Result<(), Failure> {
+        let mut answers =
+            io::BufRead::lines(io::BufReader::new(crate::files::open_text("-".as_ref())?));
+        for sample in self.samples()? {
+            let sample = sample?;
+            output::print_styled(&terminal::sample(&sample))?;
+            let decision = loop {
+                eprint!(
+                    "[r]ight, [w]rong, right and keep as a [c]ase, [s]kip, [d]iscard, [q]uit, [?] "
+                );
+                let answer =
+                    answers.next().transpose().map_err(Failure::new)?.unwrap_or("q".into());
+                let (key, rest) = answer.trim().split_once(' ').unwrap_or((answer.trim(), ""));
+                match (key.to_lowercase().as_str(), rest) {
+                    ("r" | "right", "") => break Some(Decision::Right { as_case: false }),
+                    ("c" | "case", "") => break Some(Decision::Right { as_case: true }),
+                    ("w" | "wrong", "") => break Some(Decision::Wrong { expected: None }),
+                    ("w" | "wrong", output) => match json(output) {
+                        Ok(output) => break Some(Decision::Wrong { expected: Some(output) }),
+                        Err(error) => eprintln!("{error}"),
+                    },
+                    ("d" | "discard", "") => break Some(Decision::Discard),
+                    ("s" | "skip", "") => break None,
+                    ("q" | "quit", "") => return Ok(()),
+                    _ => eprintln!(
+                        "Type one letter. `w` and the right output, as JSON, also makes a case."
+                    ),
+                }
+            };
+            decision.map_or(Ok(()), |decision| self.settle(&sample, decision))?;
+        }
+        Ok(())
+    }
+
+    /// The case comes first, since the verdict deletes the sample.
+    fn settle(&self, sample: &Sample, decision: Decision) -> Result<(), Failure> {
+        let (is_right, expected, word) = match decision {
+            Decision::Right { as_case } => {
+                (Some(true), as_case.then(|| sample.output.clone()), "right")
+            }
+            Decision::Wrong { expected } => (Some(false), expected, "wrong"),
+            Decision::Discard => (None, None, "discarded"),
+        };
+        if let Some(expected) = expected {
+            self.write_case(sample, expected)?;
+        }
+        self.history.settle(sample, is_right)?;
+        eprintln!("{} of {}: {word}", sample.call_id, sample.skill);
+        Ok(())
+    }
+
+    fn write_case(&self, sample: &Sample, expected: Value) -> Result<(), Failure> {
+        let (Arguments { cases, by, .. }, Sample { input, call_id, .. }) = (self.arguments, sample);
+        let (contract, name) = (self.subjects.get(&sample.skill)?, format!("sample-{call_id}"));
+        let has_secret =
+            [input, &expected].iter().any(|value| value.to_string().contains("[secret]"));
+        let path =
+            cases::add(cases, contract, &name, input, Answer::Output(expected), by.as_deref())?;
+        let advice = if has_secret { ": put a test value in place of each [secret]" } else { "" };
+        eprintln!("wrote {}{advice}", path.display());
+        Ok(())
+    }
 }

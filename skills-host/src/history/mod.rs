@@ -1,1 +1,204 @@
-//! The history of each skill.
+//! Keeps each skill's health in an SQLite file, from which `health` and `passport` report.
+//!
+//! `serve` does so by default. A program that calls skills itself starts a [`Recorder`]:
+//!
+//! ```no_run
+//! use skills_host::history::History;
+//!
+//! # async fn example(executor: skills_core::Executor) -> Result<(), skills_host::history::Error> {
+//! let _recorder = History::of_program()?.record(&executor);
+//! executor.call_json("text_repeat", r#"{"text": "ab", "times": 2}"#).await;
+//! # Ok(()) }
+//! ```
+
+mod backlog;
+mod database;
+mod notices;
+mod read;
+mod recorder;
+mod samples;
+mod versions;
+mod write;
+
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use etcetera::BaseStrategy;
+use jiff::Timestamp;
+use skills_core::health::{Settings, Tally};
+use skills_core::{Contract, Executor};
+
+use database::Database;
+pub(crate) use notices::{Notice, Verdict};
+pub(crate) use read::{Day, Reader};
+pub use recorder::Recorder;
+pub(crate) use samples::Sample;
+pub(crate) use versions::Release;
+use write::Writer;
+
+use crate::failure::Failure;
+
+pub(crate) const DAY: i64 = 24 * HOUR;
+const HOUR: i64 = 3600;
+/// The seconds that one row of `slots` covers.
+const SLOT: i64 = 300;
+const TABLES: &str = include_str!("tables.sql");
+
+/// The result of work inside a transaction, whose error has yet to name the file.
+pub(crate) type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+
+/// The folder that holds a history. Any number of processes may use it at once.
+#[derive(Clone, Debug)]
+pub struct History {
+    folder: PathBuf,
+    keep_days: Option<NonZeroU16>,
+    patience: Duration,
+}
+
+/// Why a history could not be found, read or written.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl History {
+    /// The folder that `SKILLS_HISTORY` names, or else `skills/PROGRAM` in the platform's state folder.
+    ///
+    /// # Errors
+    ///
+    /// If the user has no home folder.
+    pub fn of_program() -> Result<Self, Error> {
+        if let Some(folder) = std::env::var_os("SKILLS_HISTORY").filter(|folder| !folder.is_empty())
+        {
+            return Ok(Self::in_folder(folder));
+        }
+        let platform = etcetera::base_strategy::choose_native_strategy().map_err(|error| {
+            Error(format!("the history has no folder ({error}): name one in SKILLS_HISTORY"))
+        })?;
+        let state = platform.state_dir().unwrap_or_else(|| platform.data_dir());
+        Ok(Self::in_folder(state.join("skills").join(program_name())))
+    }
+
+    /// The history in this folder, which is made when something is first written.
+    pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), keep_days: None, patience: Duration::from_secs(3) }
+    }
+
+    /// Has recorders delete what is older. The history remembers its limit, which is 90 days at first.
+    #[must_use]
+    pub fn keep_days(mut self, days: NonZeroU16) -> Self {
+        self.keep_days = Some(days);
+        self
+    }
+
+    /// Saves the executor's counts from a thread of its own, and brings it the verdicts of `review`
+    /// and an operator's orders. Trouble with the file is logged, and never reaches a call.
+    pub fn record(&self, executor: &Executor) -> Recorder {
+        Recorder::start(self.clone(), executor.clone())
+    }
+
+    /// Adds counts that were made elsewhere or earlier, each with the time of its calls.
+    ///
+    /// ```
+    /// # use skills_core::{Contract, health::Tally};
+    /// # use skills_host::history::History;
+    /// # let folder = tempfile::tempdir()?;
+    /// let contract = Contract::new("clock_read_time", "Tells the time.");
+    /// let tally = Tally { calls: 40, ran: 40, successes: 40, ..Tally::default() };
+    /// History::in_folder(folder.path()).import([(&contract, std::time::SystemTime::now(), tally)])?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the history cannot be written. Then nothing is added.
+    pub fn import<'a>(
+        &self,
+        counts: impl IntoIterator<Item = (&'a Contract, SystemTime, Tally)>,
+    ) -> Result<(), Error> {
+        self.write(|writer| {
+            counts.into_iter().try_for_each(|(contract, time, tally)| {
+                writer.add(contract, Timestamp::try_from(time)?.as_second(), &tally)
+            })
+        })
+    }
+
+    pub(crate) fn path(&self) -> PathBuf {
+        self.folder.join("history.sqlite3")
+    }
+
+    /// For commands, so that a wrong folder does not pass for a quiet day.
+    pub(crate) fn say_if_absent(&self) {
+        if !self.path().exists() {
+            eprintln!("there is no history in {}: `serve` keeps one", self.folder.display());
+        }
+    }
+
+    pub(crate) fn read<T>(&self, work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Result<T, Error> {
+        self.database().read(|connection| work(Reader(connection)))
+    }
+
+    /// Reads a history in which nothing has happened.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn read_blank<T>(work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Result<T, Error> {
+        let result = database::empty(TABLES).and_then(|connection| work(Reader(&connection)));
+        result.map_err(|cause| Error(cause.to_string()))
+    }
+
+    fn write<T>(&self, work: impl FnOnce(Writer<'_>) -> Fallible<T>) -> Result<T, Error> {
+        self.database().write(|connection| work(Writer(connection)))
+    }
+
+    fn database(&self) -> Database {
+        Database { path: self.path(), tables: TABLES, is_private: false, patience: self.patience }
+    }
+}
+
+impl Error {
+    fn new(action: &str, path: &Path, cause: &dyn std::error::Error) -> Self {
+        Self(format!("cannot {action} {}: {cause}", path.display()))
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::new(error)
+    }
+}
+
+/// The flag of every command that uses the history.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Place {
+    /// The history's folder [default: $SKILLS_HISTORY, or one for this program in the state folder]
+    #[arg(long, value_name = "DIR", help_heading = "History")]
+    history: Option<PathBuf>,
+}
+
+impl Place {
+    pub(crate) fn history(&self) -> Result<History, Error> {
+        self.history
+            .as_ref()
+            .map_or_else(History::of_program, |folder| Ok(History::in_folder(folder)))
+    }
+}
+
+/// Not the whole path, since a history should outlast a move to a new release's folder.
+pub(crate) fn program_name() -> String {
+    let path = std::env::current_exe().ok().or_else(|| std::env::args_os().next().map(Into::into));
+    let name = path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(&name).to_owned()
+}
+
+pub(crate) fn now() -> i64 {
+    Timestamp::now().as_second()
+}
+
+/// How far back a light can be judged.
+pub(crate) fn reach(settings: &Settings) -> Duration {
+    settings.longest_window.max(settings.window)
+}
+
+fn seconds(duration: Duration) -> i64 {
+    duration.as_secs().try_into().unwrap_or(i64::MAX)
+}

@@ -1,29 +1,72 @@
 //! What `serve` keeps and shows about its skills.
 
+#[cfg(feature = "history")]
+mod keeping;
+mod metrics;
+
+use std::time::Duration;
+
+use axum::routing::get;
 use skills_core::{Builder, Executor};
 
 use crate::failure::Failure;
+use crate::judging::{HEADING, Judging};
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub(crate) struct Arguments {}
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    judging: Judging,
+    /// Suspend a skill that turns red, until a probe or an operator restores it
+    #[arg(long, help_heading = HEADING)]
+    suspend_when_red: bool,
+    /// How long such a skill rests before each probe [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = skills_contract::rules::duration, help_heading = HEADING)]
+    probe_after: Option<Duration>,
+    #[cfg(feature = "history")]
+    #[command(flatten)]
+    keeping: keeping::Arguments,
+}
 
-pub(crate) struct Monitor {}
+pub(crate) struct Monitor {
+    executor: Executor,
+    #[cfg(feature = "history")]
+    keeper: keeping::Keeper,
+}
 
 impl Monitor {
     /// Builds the executor that is to be served, and starts to watch it.
     pub(crate) async fn start(
         builder: Builder,
-        _: &Arguments,
+        arguments: &Arguments,
     ) -> Result<(Executor, Self), Failure> {
-        Ok((builder.build()?, Self {}))
+        let builder = builder.adjust_health(|settings| {
+            arguments.judging.apply(settings);
+            settings.suspend_when_red |= arguments.suspend_when_red;
+            settings.probe_after = arguments.probe_after.unwrap_or(settings.probe_after);
+        });
+        #[cfg(feature = "history")]
+        let builder = arguments.keeping.with_samples(builder);
+        let executor = builder.build()?;
+        let monitor = Self {
+            #[cfg(feature = "history")]
+            keeper: keeping::Keeper::start(&executor, &arguments.keeping),
+            executor: executor.clone(),
+        };
+        Ok((executor, monitor))
     }
 
     /// The pages beside `/mcp`. Each request has been let in, and has an `mcp::Grant` as an extension.
     pub(crate) fn routes(&self) -> axum::Router {
-        axum::Router::new()
+        let routes = axum::Router::new();
+        #[cfg(feature = "history")]
+        let routes = routes.route("/", self.keeper.page(&self.executor));
+        routes.route("/metrics", get(metrics::respond).with_state(self.executor.clone()))
     }
 
     /// Stores what is left, once the last call has ended.
-    pub(crate) async fn finish(self) {}
+    pub(crate) async fn finish(self) {
+        // Dropping a recorder waits for the disk.
+        let _ = tokio::task::spawn_blocking(|| drop(self)).await;
+    }
 }

@@ -1,0 +1,128 @@
+//! What a running server shows, and the orders that reach it.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::{CHIEF, GUEST, Program};
+use crate::feed;
+use crate::mcp::until;
+
+#[test]
+fn metrics_count_each_skill_and_leave_out_what_was_not_measured() {
+    let program = Program::new();
+    let server = program.serve(&["--no-history"]);
+    server.read_invoices(15, 5);
+    let metrics = server.get("/metrics", CHIEF).body;
+    for line in [
+        r#"skills_calls_total{skill="invoice_read",major="1"} 20"#,
+        r#"skills_faults_total{skill="invoice_read",major="1"} 5"#,
+        r#"skills_errors_total{skill="invoice_read",major="1",code="UNKNOWN_ERROR"} 5"#,
+        r#"skills_compliance_ratio{skill="invoice_read",major="1"} 0.75"#,
+        r#"skills_light{skill="invoice_read",major="1",light="red"} 1"#,
+        r#"skills_light{skill="ledger_post",major="1",light="green"} 0"#,
+        r#"skills_call_duration_seconds_bucket{skill="invoice_read",major="1",le="30"} 20"#,
+        r#"skills_call_duration_seconds_bucket{skill="invoice_read",major="1",le="+Inf"} 20"#,
+    ] {
+        assert!(metrics.lines().any(|shown| shown == line), "{line} is not in\n{metrics}");
+    }
+    assert!(
+        !metrics.contains(r#"ratio{skill="ledger_post""#) && !metrics.contains("accuracy_ratio{")
+    );
+
+    let page = server.get("/", CHIEF).body;
+    assert!(page.contains("keeps no history") && page.contains("75.00%"));
+}
+
+#[test]
+#[ignore = "needs promtool"]
+fn promtool_accepts_the_metrics() {
+    let program = Program::new();
+    let server = program.serve(&[]);
+    for calls in [0, 20] {
+        server.read_invoices(calls, calls);
+        let metrics = server.get("/metrics", CHIEF).body;
+        assert!(metrics.contains("skills_calls_total{"));
+        let run = feed(Command::new("promtool").args(["check", "metrics"]), metrics.as_bytes());
+        assert_eq!((run.status, run.stderr.as_str()), (0, ""));
+    }
+}
+
+#[test]
+fn a_token_sees_only_its_skills_and_only_an_operator_sees_callers() {
+    let program = Program::new();
+    let server = program.serve(&[]);
+    server.read_invoices(1, 0);
+    server.call("ledger_post", json!({"entry": "rent", "token": "t"}));
+    until(|| server.get("/", CHIEF).body.contains("<bdi>chief</bdi>"));
+
+    for path in ["/", "/metrics"] {
+        assert!(server.get(path, CHIEF).body.contains("ledger_post"));
+        let seen = server.get(path, GUEST).body;
+        assert!(seen.contains("invoice_read"));
+        assert!(
+            !seen.contains("ledger_post") && !seen.contains("chief") && !seen.contains("main.rs")
+        );
+        assert_eq!(server.get(path, &[]).status, 401);
+    }
+    assert!(
+        server.get("/", GUEST).header("content-security-policy").starts_with("default-src 'none'")
+    );
+}
+
+#[test]
+fn an_operators_order_reaches_running_servers_and_later_ones() {
+    let program = Program::new();
+    let running = program.serve(&[]);
+    running.read_invoices(20, 0);
+    until(|| program.run(&["health", "--check", "invoice_read"]).status == 0);
+
+    program.succeed(&["health", "--suspend", "invoice_read"]);
+    assert_eq!(program.run(&["health", "--check", "invoice_read"]).status, 1);
+    until(|| running.read_invoice() == "SUSPENDED");
+    let later = program.serve(&[]);
+    until(|| later.read_invoice() == "SUSPENDED");
+
+    program.succeed(&["health", "--restore", "invoice_read"]);
+    until(|| running.read_invoice().is_null() && later.read_invoice().is_null());
+    assert_eq!(program.serve(&[]).read_invoice(), Value::Null);
+}
+
+#[test]
+fn a_standing_order_holds_from_the_first_call() {
+    let program = Program::new();
+    program.succeed(&["serve"]);
+    program.succeed(&["health", "--suspend", "invoice_read"]);
+    assert_eq!(program.serve(&[]).read_invoice(), "SUSPENDED");
+}
+
+#[test]
+fn a_skill_that_red_has_suspended_shows_so_until_it_is_restored() {
+    let program = Program::new();
+    let server = program.serve(&["--suspend-when-red", "--probe-after", "1h"]);
+    server.read_invoices(0, 25);
+    until(|| program.passport("invoice_read")["suspension"] == "automatic");
+    assert_eq!(server.read_invoice(), "SUSPENDED");
+
+    program.succeed(&["health", "--restore", "invoice_read"]);
+    until(|| server.read_invoice().is_null());
+    server.stop();
+    let passport = program.passport("invoice_read");
+    assert_eq!((&passport["light"], &passport["suspension"]), (&json!("unmeasured"), &Value::Null));
+    assert_ne!(passport["month"]["faults"], 0);
+}
+
+#[test]
+fn restoring_does_not_clear_a_red_skill_that_is_not_suspended() {
+    let program = Program::new();
+    let server = program.serve(&[]);
+    server.read_invoices(0, 20);
+    server.stop();
+    assert!(
+        program
+            .succeed(&["health", "--restore", "invoice_read"])
+            .stderr
+            .contains("is not suspended")
+    );
+    assert_eq!(program.passport("invoice_read")["light"], "red");
+}

@@ -1,0 +1,155 @@
+//! An SQLite file with a format version.
+//!
+//! No connection outlives its transaction. So a file that was deleted, restored
+//! or upgraded meanwhile is noticed, and at rest each file is complete by itself.
+
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Error, Fallible};
+
+const FORMAT: i32 = 1;
+/// Tells our files from other programs' databases.
+const APPLICATION: i32 = i32::from_be_bytes(*b"skls");
+
+pub(super) struct Database {
+    pub(super) path: PathBuf,
+    pub(super) tables: &'static str,
+    /// It holds payloads: only its owner may read it, and what is deleted is overwritten.
+    pub(super) is_private: bool,
+    /// How long to wait for another process's lock.
+    pub(super) patience: Duration,
+}
+
+impl Database {
+    /// Reads one consistent state. A file that is not there yet reads as empty, and is not made.
+    pub(super) fn read<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> Fallible<T>,
+    ) -> Result<T, Error> {
+        let read = || {
+            if self.path.try_exists()? {
+                let mut connection = self.open(OpenFlags::SQLITE_OPEN_CREATE)?;
+                let transaction = connection.transaction()?;
+                if has_tables(&transaction)? {
+                    return work(&transaction);
+                }
+            }
+            work(&empty(self.tables)?)
+        };
+        read().map_err(|cause| Error::new("read", &self.path, &*cause))
+    }
+
+    /// Makes all of the changes, or none.
+    pub(super) fn write<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> Fallible<T>,
+    ) -> Result<T, Error> {
+        let write = || -> Fallible<T> {
+            create_folder(self.path.parent().unwrap_or(Path::new(".")))?;
+            if self.is_private {
+                create_private(&self.path)?;
+            }
+            let mut connection = self.open(OpenFlags::empty())?;
+            if self.is_private {
+                connection.pragma_update(None, "secure_delete", true)?;
+            } else if !has_tables(&connection)? {
+                // With a write-ahead log, readers never wait for a writer. Of several
+                // processes that make the file at once, it is enough that one succeeds.
+                let _ = connection.pragma_update(None, "journal_mode", "wal");
+            }
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            if !has_tables(&transaction)? {
+                transaction.execute_batch(self.tables)?;
+                transaction.pragma_update(None, "application_id", APPLICATION)?;
+                transaction.pragma_update(None, "user_version", FORMAT)?;
+            }
+            let result = work(&transaction)?;
+            transaction.commit()?;
+            Ok(result)
+        };
+        write().map_err(|cause| Error::new("write", &self.path, &*cause))
+    }
+
+    fn open(&self, without: OpenFlags) -> Fallible<Connection> {
+        // An absolute path cannot be mistaken for a `file:` URI.
+        let path = std::path::absolute(&self.path)?;
+        let connection = Connection::open_with_flags(path, OpenFlags::default() - without)?;
+        connection.busy_timeout(self.patience)?;
+        Ok(connection)
+    }
+}
+
+pub(super) fn empty(tables: &str) -> Fallible<Connection> {
+    let connection = Connection::open_in_memory()?;
+    connection.execute_batch(tables)?;
+    Ok(connection)
+}
+
+/// False for a new file, and an error for one that this release must leave alone.
+fn has_tables(connection: &Connection) -> Fallible<bool> {
+    let marks: (i32, i32, i64) = connection.query_row(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+         FROM pragma_application_id, pragma_user_version",
+        [],
+        |row| row.try_into(),
+    )?;
+    match marks {
+        (0, 0, 0) => Ok(false),
+        (APPLICATION, FORMAT, _) => Ok(true),
+        (APPLICATION, format, _) => Err(format!(
+            "it has format {format}, and this release knows format {FORMAT} only: \
+             use a newer release, or another folder"
+        )
+        .into()),
+        _ => Err("it is another program's database: use another folder".into()),
+    }
+}
+
+fn create_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// SQLite gives a journal the permissions of its database.
+fn create_private(path: &Path) -> io::Result<()> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    match options.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+        _ => {}
+    }
+    #[cfg(unix)]
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    Ok(())
+}
+
+/// A column that holds JSON.
+pub(super) struct Json<T>(pub(super) T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
+        let unwritable = |error| rusqlite::Error::ToSqlConversionFailure(Box::new(error));
+        column.assign_transient_text(serde_json::to_string(&self.0).map_err(unwritable)?)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let mut parser = serde_json::Deserializer::from_str(value.as_str()?);
+        // A sample may nest as deeply as the executor's limits allow.
+        parser.disable_recursion_limit();
+        T::deserialize(&mut parser).map(Self).map_err(FromSqlError::other)
+    }
+}

@@ -1,0 +1,113 @@
+//! What people say about a skill, on its way to every server.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+use skills_core::Version;
+
+use super::database::Json;
+use super::{Error, Fallible, History, Reader, Writer};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Notice {
+    Verdict {
+        version: Version,
+        is_right: bool,
+    },
+    Suspend,
+    Restore,
+    /// A program has restored the skill in its own executor, which lifts no operator's order.
+    Reset,
+}
+
+pub(crate) struct Verdict {
+    pub(crate) time: i64,
+    pub(crate) version: Version,
+    pub(crate) is_right: bool,
+}
+
+/// What a run of notices about one skill comes to.
+#[derive(Default)]
+pub(crate) struct Standing {
+    pub(crate) is_suspended: bool,
+    pub(super) was_restored: bool,
+    /// Oldest first.
+    pub(crate) verdicts: Vec<Verdict>,
+    /// How many of them came before the skill's last fresh start.
+    forgotten: usize,
+}
+
+impl Standing {
+    fn apply(&mut self, micros: i64, notice: Notice) {
+        match notice {
+            Notice::Verdict { version, is_right } => {
+                self.verdicts.push(Verdict { time: micros / 1_000_000, version, is_right });
+            }
+            Notice::Suspend => self.is_suspended = true,
+            Notice::Restore => {
+                (self.is_suspended, self.was_restored) = (false, true);
+                self.forgotten = self.verdicts.len();
+            }
+            Notice::Reset => self.forgotten = self.verdicts.len(),
+        }
+    }
+
+    /// The verdicts that bear on the light.
+    pub(crate) fn current_verdicts(&self) -> &[Verdict] {
+        &self.verdicts[self.forgotten..]
+    }
+}
+
+impl History {
+    pub(crate) fn order(&self, skill: &str, order: &Notice) -> Result<(), Error> {
+        self.write(|writer| writer.post(skill, order, None))
+    }
+}
+
+impl Writer<'_> {
+    /// Only the first notice about a call counts.
+    pub(super) fn post(self, skill: &str, notice: &Notice, call_id: Option<&str>) -> Fallible<()> {
+        // The key is a time, so that it grows even across a deleted history, and is
+        // past the last key, so that it grows even if the clock is put back.
+        self.0.execute(
+            "INSERT OR IGNORE INTO notices
+             SELECT max(?1, coalesce(max(micros), 0) + 1), ?2, ?3, ?4 FROM notices",
+            params![Timestamp::now().as_microsecond(), skill, Json(notice), call_id],
+        )?;
+        if matches!(notice, Notice::Restore) {
+            self.forget_window(skill)?;
+        }
+        Ok(())
+    }
+}
+
+impl Reader<'_> {
+    pub(crate) fn standing(self, skill: &str) -> Fallible<Standing> {
+        let mut query = self.0.prepare_cached(
+            "SELECT micros, notice FROM notices WHERE skill = ?1 ORDER BY micros",
+        )?;
+        let mut standing = Standing::default();
+        for row in query.query_map([skill], |row| row.try_into())? {
+            let (micros, Json(notice)) = row?;
+            standing.apply(micros, notice);
+        }
+        Ok(standing)
+    }
+
+    /// The notices after `key`, for each skill, and the key of the last one.
+    pub(super) fn news(self, mut key: i64) -> Fallible<(HashMap<String, Standing>, i64)> {
+        let mut query = self.0.prepare(
+            "SELECT micros, skill, notice FROM notices WHERE micros > ?1 ORDER BY micros",
+        )?;
+        let mut news = HashMap::<String, Standing>::new();
+        for row in query.query_map([key], |row| row.try_into())? {
+            let (micros, skill, Json(notice)) = row?;
+            news.entry(skill).or_default().apply(micros, notice);
+            key = micros;
+        }
+        Ok((news, key))
+    }
+}

@@ -1,0 +1,94 @@
+//! What reports ask of the counts. Each question about a skill reads only that skill's rows.
+
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::de::DeserializeOwned;
+use skills_core::Version;
+use skills_core::health::{Settings, Suspension, Tally};
+
+use super::database::Json;
+use super::{Fallible, SLOT, now, reach, seconds};
+
+/// The seconds after which a server that has not renewed a suspension is taken to be gone.
+const SUSPENSION_LAPSES: i64 = 10;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reader<'a>(pub(super) &'a Connection);
+
+/// What one version of a skill did in one day.
+pub(crate) struct Day {
+    /// Days since 1970.
+    pub(crate) number: i64,
+    pub(crate) version: Version,
+    pub(crate) tally: Tally,
+    /// The calls in each hour.
+    pub(crate) hours: [u64; 24],
+}
+
+impl Reader<'_> {
+    pub(super) fn fact<T: DeserializeOwned>(self, name: &str) -> Fallible<Option<T>> {
+        let value: Option<Json<T>> = self
+            .0
+            .query_row("SELECT value FROM facts WHERE name = ?1", [name], |row| row.get(0))
+            .optional()?;
+        Ok(value.map(|value| value.0))
+    }
+
+    /// How the recorder that started last judges its skills.
+    pub(crate) fn settings(self) -> Fallible<Settings> {
+        Ok(self.fact("settings")?.unwrap_or_default())
+    }
+
+    /// All processes' counts in the window, which stretches back as an executor's does.
+    pub(crate) fn window(self, skill: &str, settings: &Settings) -> Fallible<Tally> {
+        let since = |span| now().saturating_sub(seconds(span)) - SLOT;
+        let mut query = self.0.prepare_cached(
+            "SELECT start, tally FROM slots WHERE skill = ?1 AND start > ?2 ORDER BY start DESC",
+        )?;
+        let mut rows = query.query(params![skill, since(reach(settings))])?;
+        let mut window = Tally::default();
+        while let Some(row) = rows.next()? {
+            let is_outside = row.get::<_, i64>(0)? <= since(settings.window);
+            if is_outside && window.ran >= settings.thresholds.min_calls {
+                break;
+            }
+            let Json::<Tally>(slot) = row.get(1)?;
+            if !is_outside || slot.ran > 0 {
+                window.merge(&slot);
+            }
+        }
+        Ok(window)
+    }
+
+    pub(crate) fn days(self, skill: &str, first: i64) -> Fallible<Vec<Day>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT day, version, tally, hours FROM days WHERE skill = ?1 AND day >= ?2",
+        )?;
+        let days = query.query_and_then(params![skill, first], |row| {
+            let (number, version, Json(tally), Json(hours)): (_, String, _, _) = row.try_into()?;
+            Ok(Day { number, version: version.parse()?, tally, hours })
+        })?;
+        days.collect()
+    }
+
+    pub(crate) fn last_call(self, skill: &str) -> Fallible<Option<i64>> {
+        let mut query =
+            self.0.prepare_cached("SELECT max(last_call) FROM versions WHERE skill = ?1")?;
+        Ok(query.query_row([skill], |row| row.get(0))?)
+    }
+
+    /// Whether the skill is suspended: by an order that stands, or in a running server.
+    pub(crate) fn suspension(self, skill: &str) -> Fallible<Option<Suspension>> {
+        if self.standing(skill)?.is_suspended {
+            return Ok(Some(Suspension::Operator));
+        }
+        let by_operator = self
+            .0
+            .prepare_cached(
+                "SELECT by_operator FROM suspensions WHERE skill = ?1 AND last_seen > ?2",
+            )?
+            .query_row(params![skill, now() - SUSPENSION_LAPSES], |row| row.get(0))
+            .optional()?;
+        Ok(by_operator
+            .map(|is: bool| if is { Suspension::Operator } else { Suspension::Automatic }))
+    }
+}

@@ -1,0 +1,218 @@
+//! The thread between an executor and its history.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use skills_core::Executor;
+use skills_core::health::{Monitor, Suspension, Verdicts};
+
+use super::backlog::Backlog;
+use super::{Error, Fallible, History, Notice, Sample, Writer, now};
+
+const SAVE_EVERY: Duration = Duration::from_secs(2);
+const PRUNE_EVERY: Duration = Duration::from_secs(3600);
+/// Only a process that is closing the file keeps readers out, and not for longer than this.
+const PATIENCE_AT_START: Duration = Duration::from_millis(50);
+
+/// Saves an executor's counts every two seconds, and once more when it is dropped.
+/// An executor should have no more than one.
+#[derive(Debug)]
+#[must_use = "recording ends when this is dropped"]
+pub struct Recorder {
+    stop: mpsc::Sender<()>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Recorder {
+    pub(super) fn start(history: History, executor: Executor) -> Self {
+        let skills = executor.monitors().map(|_| Unsaved::default()).collect();
+        let mut scribe = Scribe {
+            history,
+            executor,
+            skills,
+            samples: Vec::new(),
+            last_notice: 0,
+            is_introduced: false,
+            pruned: None,
+            trouble: None,
+        };
+        // So that a suspended skill takes not even one call. The thread tries again, and reports.
+        let _ = scribe.relay(&History { patience: PATIENCE_AT_START, ..scribe.history.clone() });
+
+        let (stop, stopped) = mpsc::channel();
+        // Listeners to changes of health may run on this thread, and may expect a runtime.
+        let runtime = tokio::runtime::Handle::try_current().ok();
+        let thread = thread::Builder::new().name("skills-history".into()).spawn(move || {
+            let _runtime = runtime.as_ref().map(tokio::runtime::Handle::enter);
+            scribe.run(&stopped);
+        });
+        let thread = thread.inspect_err(|error| tracing::warn!("no history is kept: {error}")).ok();
+        Self { stop, thread }
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        let _ = self.stop.send(());
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+struct Scribe {
+    history: History,
+    executor: Executor,
+    /// One for each of the executor's monitors.
+    skills: Vec<Unsaved>,
+    samples: Vec<Sample>,
+    last_notice: i64,
+    is_introduced: bool,
+    pruned: Option<Instant>,
+    /// The last error that was logged, so that it is not logged at every turn.
+    trouble: Option<String>,
+}
+
+#[derive(Default)]
+struct Unsaved {
+    backlog: Backlog,
+    suspension: Option<Suspension>,
+    /// The executor has ended a suspension without an order from the history.
+    has_recovered: bool,
+}
+
+impl Scribe {
+    fn run(&mut self, stopped: &mpsc::Receiver<()>) {
+        loop {
+            let result = self.turn();
+            self.log(result);
+            if stopped.recv_timeout(SAVE_EVERY) != Err(RecvTimeoutError::Timeout) {
+                break;
+            }
+        }
+        self.gather();
+        if let Err(error) = self.save() {
+            tracing::warn!("the last counts are not in the history: {error}");
+        }
+    }
+
+    fn turn(&mut self) -> Result<(), Error> {
+        let relayed = self.relay(&self.history.clone());
+        self.gather();
+        let saved = self.save();
+        relayed.and(saved).and(self.prune())
+    }
+
+    fn log(&mut self, result: Result<(), Error>) {
+        let trouble = result.err().map(|error| error.to_string());
+        match &trouble {
+            _ if trouble == self.trouble => {}
+            Some(error) => tracing::warn!("{error}; calls go on, and their counts wait in memory"),
+            None => tracing::info!("the history can be written again"),
+        }
+        self.trouble = trouble;
+    }
+
+    /// Brings new verdicts and orders to the executor.
+    fn relay(&mut self, history: &History) -> Result<(), Error> {
+        if !history.path().exists() {
+            return Ok(());
+        }
+        let (news, last) = history.read(|reader| reader.news(self.last_notice))?;
+        self.last_notice = last;
+        for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
+            let Some(standing) = news.get(&monitor.contract().id()) else { continue };
+            if standing.was_restored {
+                monitor.restore();
+                unsaved.suspension = None;
+            }
+            standing.current_verdicts().iter().for_each(|verdict| monitor.review(verdict.is_right));
+            if standing.is_suspended {
+                monitor.suspend();
+            }
+        }
+        Ok(())
+    }
+
+    fn gather(&mut self) {
+        // While samples cannot be saved, the executor keeps the newer ones, within its own limit.
+        let has_room = self.samples.is_empty();
+        for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
+            unsaved.gather(monitor);
+            if has_room {
+                let taken = monitor.take_samples().into_iter();
+                self.samples.extend(taken.map(|sample| Sample::new(monitor.contract(), sample)));
+            }
+        }
+    }
+
+    fn save(&mut self) -> Result<(), Error> {
+        if !self.is_introduced || self.skills.iter().any(Unsaved::has_news) {
+            self.history.write(|writer| {
+                if !self.is_introduced {
+                    self.introduce(writer)?;
+                }
+                let mut skills = self.executor.monitors().zip(&self.skills);
+                skills.try_for_each(|(monitor, unsaved)| unsaved.write(writer, monitor))
+            })?;
+            self.is_introduced = true;
+            for unsaved in &mut self.skills {
+                *unsaved = Unsaved { suspension: unsaved.suspension, ..Unsaved::default() };
+            }
+        }
+        if !self.samples.is_empty() {
+            self.history.add_samples(&self.samples)?;
+            self.samples.clear();
+        }
+        Ok(())
+    }
+
+    fn introduce(&self, writer: Writer<'_>) -> Fallible<()> {
+        if let Some(monitor) = self.executor.monitors().next() {
+            writer.begin(monitor.settings(), self.history.keep_days)?;
+        }
+        let registry = self.executor.registry();
+        registry.iter().try_for_each(|contract| {
+            let source = registry.location(&contract.id()).map(|location| location.file);
+            writer.introduce(contract, source, now())
+        })
+    }
+
+    fn prune(&mut self) -> Result<(), Error> {
+        if self.is_introduced && self.pruned.is_none_or(|last| last.elapsed() > PRUNE_EVERY) {
+            let oldest = self.history.write(|writer| writer.prune())?;
+            self.history.prune_samples(oldest)?;
+            self.pruned = Some(Instant::now());
+        }
+        Ok(())
+    }
+}
+
+impl Unsaved {
+    fn gather(&mut self, monitor: Monitor<'_>) {
+        if let Some(tally) = monitor.take_unsaved() {
+            self.backlog.add(now(), tally);
+        }
+        let before = std::mem::replace(&mut self.suspension, monitor.pulse().suspension);
+        self.has_recovered |= before.is_some() && self.suspension.is_none();
+    }
+
+    fn has_news(&self) -> bool {
+        !self.backlog.0.is_empty() || self.suspension.is_some() || self.has_recovered
+    }
+
+    fn write(&self, writer: Writer<'_>, monitor: Monitor<'_>) -> Fallible<()> {
+        let contract = monitor.contract();
+        self.backlog.0.iter().try_for_each(|(time, tally)| writer.add(contract, *time, tally))?;
+        if self.has_recovered {
+            writer.forget_window(&contract.id())?;
+            // A probe leaves the verdicts, and `Monitor::restore` does not.
+            if monitor.verdicts() == Verdicts::default() {
+                writer.post(&contract.id(), &Notice::Reset, None)?;
+            }
+        }
+        self.suspension
+            .map_or(Ok(()), |suspension| writer.renew_suspension(&contract.id(), suspension))
+    }
+}

@@ -1,0 +1,119 @@
+//! Sampled calls that wait for a verdict. They hold payloads, so they have a private file of their own.
+
+use jiff::Timestamp;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use skills_core::{Contract, Version, health};
+
+use super::database::{Database, Json};
+use super::{Error, History, Notice};
+
+const TABLES: &str = "
+    CREATE TABLE samples (
+        call_id TEXT PRIMARY KEY,
+        skill   TEXT NOT NULL,
+        time    INTEGER NOT NULL,
+        sample  TEXT NOT NULL
+    );
+    CREATE INDEX samples_by_skill ON samples (skill, time);";
+
+/// How many samples of one skill wait, and their size together. The oldest make way.
+const MOST_WAITING: i64 = 100;
+const MOST_BYTES: i64 = 32 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Sample {
+    pub(crate) call_id: String,
+    pub(crate) skill: String,
+    pub(crate) version: Version,
+    pub(crate) time: Timestamp,
+    pub(crate) caller: String,
+    pub(crate) input: Value,
+    pub(crate) output: Value,
+}
+
+impl Sample {
+    pub(super) fn new(contract: &Contract, sample: health::Sample) -> Self {
+        Self {
+            call_id: sample.call_id.to_string(),
+            skill: contract.id(),
+            version: contract.version.clone(),
+            time: sample.at.try_into().unwrap_or_else(|_| Timestamp::now()),
+            caller: sample.caller,
+            input: sample.input,
+            output: sample.output,
+        }
+    }
+}
+
+impl History {
+    /// The call id and the skill of each sample that waits, oldest first.
+    pub(crate) fn waiting_samples(&self) -> Result<Vec<(String, String)>, Error> {
+        self.samples().read(|connection| {
+            let mut query =
+                connection.prepare("SELECT call_id, skill FROM samples ORDER BY time, rowid")?;
+            Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    pub(crate) fn sample(&self, call_id: &str) -> Result<Option<Sample>, Error> {
+        self.samples().read(|connection| {
+            let mut query = connection.prepare("SELECT sample FROM samples WHERE call_id = ?1")?;
+            let mut found =
+                query.query_map([call_id], |row| row.get(0).map(|Json(sample)| sample))?;
+            Ok(found.next().transpose()?)
+        })
+    }
+
+    /// Keeps the verdict, if there is one, and deletes the payloads.
+    pub(crate) fn settle(&self, sample: &Sample, is_right: Option<bool>) -> Result<(), Error> {
+        if let Some(is_right) = is_right {
+            let verdict = Notice::Verdict { version: sample.version.clone(), is_right };
+            self.write(|writer| writer.post(&sample.skill, &verdict, Some(&sample.call_id)))?;
+        }
+        self.samples().write(|connection| {
+            connection.execute("DELETE FROM samples WHERE call_id = ?1", [&sample.call_id])?;
+            Ok(())
+        })
+    }
+
+    pub(super) fn add_samples(&self, samples: &[Sample]) -> Result<(), Error> {
+        self.samples().write(|connection| {
+            let mut insert = connection.prepare("REPLACE INTO samples VALUES (?1, ?2, ?3, ?4)")?;
+            for sample in samples {
+                let time = sample.time.as_second();
+                insert.execute(params![sample.call_id, sample.skill, time, Json(sample)])?;
+            }
+            let mut trim = connection.prepare(
+                "DELETE FROM samples WHERE rowid IN (
+                     SELECT id FROM (
+                         SELECT rowid AS id, count(*) OVER newer AS place,
+                                sum(octet_length(sample)) OVER newer AS bytes
+                         FROM samples WHERE skill = ?1
+                         WINDOW newer AS (ORDER BY time DESC, rowid DESC))
+                     WHERE place > ?2 OR bytes > ?3)",
+            )?;
+            for of_one_skill in samples.chunk_by(|a, b| a.skill == b.skill) {
+                trim.execute(params![of_one_skill[0].skill, MOST_WAITING, MOST_BYTES])?;
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn prune_samples(&self, oldest: i64) -> Result<(), Error> {
+        let samples = self.samples();
+        if !samples.path.exists() {
+            return Ok(());
+        }
+        samples.write(|connection| {
+            connection.execute("DELETE FROM samples WHERE time < ?1", [oldest])?;
+            Ok(())
+        })
+    }
+
+    fn samples(&self) -> Database {
+        let path = self.folder.join("samples.sqlite3");
+        Database { path, tables: TABLES, is_private: true, patience: self.patience }
+    }
+}

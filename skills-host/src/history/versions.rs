@@ -1,0 +1,129 @@
+//! The log of each skill's versions.
+
+use rusqlite::params;
+use skills_core::Contract;
+use skills_core::health::Tally;
+
+use super::database::Json;
+use super::{Fallible, Reader, Writer};
+
+/// One version of a skill, and all that it has done.
+pub(crate) struct Release {
+    pub(crate) contract: Contract,
+    /// The file that defines the skill.
+    pub(crate) source: Option<String>,
+    /// How the contract differs from the version before, in words.
+    pub(crate) changes: Vec<String>,
+    /// `None` for a version that was never served.
+    pub(crate) first_seen: Option<i64>,
+    pub(crate) ran: u64,
+    pub(crate) faults: u64,
+}
+
+impl Writer<'_> {
+    /// Enters a version in the log, or brings its entry up to date.
+    pub(super) fn introduce(
+        self,
+        contract: &Contract,
+        source: Option<&str>,
+        time: i64,
+    ) -> Fallible<()> {
+        let (skill, version) = (contract.id(), contract.version.to_string());
+        let is_known = self
+            .0
+            .prepare_cached(
+                "UPDATE versions SET source = ?4, last_seen = max(last_seen, ?5)
+                 WHERE (skill, version, contract) = (?1, ?2, ?3)",
+            )?
+            .execute(params![skill, version, Json(contract), source, time])?
+            > 0;
+        if !is_known {
+            // Comparing schemas is too slow to be left to each report.
+            let changes = Reader(self.0).changes(contract)?;
+            self.0.execute(
+                "INSERT INTO versions (skill, version, contract, source, changes, first_seen, last_seen)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)
+                 ON CONFLICT DO UPDATE SET contract = ?3, source = ?4, changes = ?5, last_seen = ?6",
+                params![skill, version, Json(contract), source, Json(changes), time],
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_to_version(
+        self,
+        contract: &Contract,
+        time: i64,
+        tally: &Tally,
+    ) -> Fallible<()> {
+        let (ran, faults) = (i64::try_from(tally.ran)?, i64::try_from(tally.faults)?);
+        let mut update = self.0.prepare_cached(
+            "UPDATE versions SET ran = ran + ?4, faults = faults + ?5,
+                 first_seen = min(first_seen, ?3), last_seen = max(last_seen, ?3),
+                 last_call = max(coalesce(last_call, ?3), ?3)
+             WHERE (skill, version) = (?1, ?2)",
+        )?;
+        let values = params![contract.id(), contract.version.to_string(), time, ran, faults];
+        if update.execute(values)? == 0 {
+            self.introduce(contract, None, time)?;
+            update.execute(values)?;
+        }
+        Ok(())
+    }
+}
+
+impl Reader<'_> {
+    /// The newest contract of each skill that the last recorder to start has, or that has been called since.
+    /// A skill that is registered at run time is known only so, and one that was retired drops out.
+    pub(crate) fn served(self) -> Fallible<Vec<Contract>> {
+        let started: i64 = self.fact("started")?.unwrap_or(i64::MIN);
+        let mut query = self.0.prepare("SELECT contract FROM versions WHERE last_seen >= ?1")?;
+        let contracts =
+            query.query_map([started], |row| row.get(0).map(|Json(contract)| contract))?;
+        let mut contracts: Vec<Contract> = contracts.collect::<Result<_, _>>()?;
+        contracts.sort_by(|a, b| a.name.cmp(&b.name).then(b.version.cmp(&a.version)));
+        contracts.dedup_by_key(|contract| contract.id());
+        Ok(contracts)
+    }
+
+    /// The versions of `contract`'s major in the order of their first use, with its own last if it has had none.
+    pub(crate) fn releases(self, contract: &Contract) -> Fallible<Vec<Release>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT contract, source, changes, first_seen, ran, faults FROM versions
+             WHERE skill = ?1 ORDER BY first_seen, rowid",
+        )?;
+        let releases = query.query_and_then([contract.id()], |row| {
+            let (Json(contract), source, Json(changes), first_seen, ran, faults) =
+                row.try_into()?;
+            let (ran, faults) = (i64::try_into(ran)?, i64::try_into(faults)?);
+            Ok(Release { contract, source, changes, first_seen, ran, faults })
+        })?;
+        let mut releases = releases.collect::<Fallible<Vec<_>>>()?;
+        if releases.iter().all(|release| release.contract.version != contract.version) {
+            let (contract, changes) = (contract.clone(), self.changes(contract)?);
+            releases.push(Release {
+                contract,
+                source: None,
+                changes,
+                first_seen: None,
+                ran: 0,
+                faults: 0,
+            });
+        }
+        Ok(releases)
+    }
+
+    /// How a contract differs from the highest version below it, of any major.
+    fn changes(self, contract: &Contract) -> Fallible<Vec<String>> {
+        // `A` is the character after `@`.
+        let mut query = self.0.prepare_cached(
+            "SELECT contract FROM versions WHERE skill > ?1 || '@' AND skill < ?1 || 'A'",
+        )?;
+        let known = query.query_map([&contract.name], |row| row.get(0).map(|Json(known)| known))?;
+        let known: Vec<Contract> = known.collect::<Result<_, _>>()?;
+        let earlier = known.iter().filter(|known| known.version < contract.version);
+        let previous = earlier.max_by_key(|known| &known.version);
+        let findings = previous.map(|previous| crate::guard::compare(previous, contract).findings);
+        Ok(findings.iter().flatten().map(ToString::to_string).collect())
+    }
+}

@@ -1,0 +1,106 @@
+//! Adding counts, and deleting old ones.
+
+use std::num::NonZeroU16;
+
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::Serialize;
+use skills_core::Contract;
+use skills_core::health::{Settings, Suspension, Tally};
+
+use super::database::Json;
+use super::{DAY, Fallible, HOUR, Reader, SLOT, now, reach, seconds};
+
+const DEFAULT_DAYS: u16 = 90;
+
+#[derive(Clone, Copy)]
+pub(super) struct Writer<'a>(pub(super) &'a Connection);
+
+impl Writer<'_> {
+    /// Notes how a recorder that starts now judges its skills, so that reports do likewise.
+    pub(super) fn begin(self, settings: &Settings, keep_days: Option<NonZeroU16>) -> Fallible<()> {
+        self.set_fact("started", now())?;
+        self.set_fact("settings", settings)?;
+        keep_days.map_or(Ok(()), |days| self.set_fact("keep_days", days))
+    }
+
+    fn set_fact(self, name: &str, value: impl Serialize) -> Fallible<()> {
+        self.0.execute("REPLACE INTO facts VALUES (?1, ?2)", params![name, Json(value)])?;
+        Ok(())
+    }
+
+    pub(super) fn add(self, contract: &Contract, time: i64, tally: &Tally) -> Fallible<()> {
+        self.add_to_version(contract, time, tally)?;
+        self.add_to_day(contract, time, tally)?;
+        self.add_to_slot(&contract.id(), time, tally)
+    }
+
+    fn add_to_day(self, contract: &Contract, time: i64, tally: &Tally) -> Fallible<()> {
+        let (skill, day, version) =
+            (contract.id(), time.div_euclid(DAY), contract.version.to_string());
+        let (Json(mut sum), Json(mut hours)): (Json<Tally>, Json<[u64; 24]>) = self
+            .0
+            .prepare_cached(
+                "SELECT tally, hours FROM days WHERE (skill, day, version) = (?1, ?2, ?3)",
+            )?
+            .query_row(params![skill, day, version], |row| row.try_into())
+            .optional()?
+            .unwrap_or_else(|| (Json(Tally::default()), Json([0; 24])));
+        sum.merge(tally);
+        hours[(time.rem_euclid(DAY) / HOUR) as usize] += tally.calls;
+        self.0
+            .prepare_cached("REPLACE INTO days VALUES (?1, ?2, ?3, ?4, ?5)")?
+            .execute(params![skill, day, version, Json(sum), Json(hours)])?;
+        Ok(())
+    }
+
+    fn add_to_slot(self, skill: &str, time: i64, tally: &Tally) -> Fallible<()> {
+        let start = time - time.rem_euclid(SLOT);
+        let stored: Option<Json<Tally>> = self
+            .0
+            .prepare_cached("SELECT tally FROM slots WHERE (skill, start) = (?1, ?2)")?
+            .query_row(params![skill, start], |row| row.get(0))
+            .optional()?;
+        let mut sum = stored.map(|stored| stored.0).unwrap_or_default();
+        sum.merge(tally);
+        // No light depends on these, and they are most of a tally's size.
+        (sum.callers, sum.clusters) = Default::default();
+        self.0.prepare_cached("REPLACE INTO slots VALUES (?1, ?2, ?3)")?.execute(params![
+            skill,
+            start,
+            Json(sum)
+        ])?;
+        Ok(())
+    }
+
+    pub(super) fn renew_suspension(self, skill: &str, suspension: Suspension) -> Fallible<()> {
+        self.0.prepare_cached("REPLACE INTO suspensions VALUES (?1, ?2, ?3)")?.execute(params![
+            skill,
+            suspension == Suspension::Operator,
+            now()
+        ])?;
+        Ok(())
+    }
+
+    /// A restored skill is judged afresh, here as in the executor. Its trends stay.
+    pub(super) fn forget_window(self, skill: &str) -> Fallible<()> {
+        self.0.execute("DELETE FROM slots WHERE skill = ?1", [skill])?;
+        self.0.execute("DELETE FROM suspensions WHERE skill = ?1", [skill])?;
+        Ok(())
+    }
+
+    /// Applies the retention limit, and gives the time of the oldest moment that is kept.
+    pub(super) fn prune(self) -> Fallible<i64> {
+        let reader = Reader(self.0);
+        let days = reader.fact("keep_days")?.unwrap_or(DEFAULT_DAYS);
+        let oldest = now() - i64::from(days) * DAY;
+        let oldest_slot = oldest.max(now() - seconds(reach(&reader.settings()?)));
+        self.0.execute("DELETE FROM days WHERE day < ?1", [oldest / DAY])?;
+        self.0.execute("DELETE FROM slots WHERE start < ?1", [oldest_slot - SLOT])?;
+        // An operator's orders stand however old they are.
+        self.0.execute(
+            r#"DELETE FROM notices WHERE micros < ?1 AND notice NOT IN ('"suspend"', '"restore"')"#,
+            [oldest * 1_000_000],
+        )?;
+        Ok(oldest)
+    }
+}

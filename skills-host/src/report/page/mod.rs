@@ -1,0 +1,154 @@
+//! The web page. It is one file, and makes no request.
+
+use jiff::Timestamp;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior, Value, context};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use skills_core::health::{Settings, Thresholds};
+
+use super::plot::{self, Plot};
+use super::status::Scores;
+use super::{DAYS, LIGHTS, Passport, words};
+use crate::history;
+
+const STYLE: &str = include_str!("style.css");
+const SCRIPT: &str = include_str!("script.js");
+
+pub(crate) struct Page<'a> {
+    /// Worst first.
+    pub(crate) passports: &'a [Passport],
+    pub(crate) settings: &'a Settings,
+    /// The lights are a running server's, and the page reloads itself.
+    pub(crate) is_live: bool,
+    /// Why the history has nothing to show, if it has not.
+    pub(crate) notice: Option<&'a str>,
+}
+
+/// A passport with its plots.
+#[derive(Serialize)]
+struct Sheet<'a> {
+    #[serde(flatten)]
+    passport: &'a Passport,
+    calls_plot: Plot,
+    faults_plot: Plot,
+    compliance_plot: Option<Plot>,
+    accuracy_plot: Option<Plot>,
+    orchestration_plot: Option<Plot>,
+    entropy_plot: Option<Plot>,
+    p50_plot: Option<Plot>,
+    p99_plot: Option<Plot>,
+    hours_plot: Plot,
+    week_plot: [String; 4],
+    /// Each day on which a new version was first served, by its place among the days.
+    launches: Vec<(usize, String)>,
+}
+
+impl Page<'_> {
+    pub(crate) fn render(&self) -> Result<String, minijinja::Error> {
+        let thresholds = &self.settings.thresholds;
+        let sheets: Vec<_> =
+            self.passports.iter().map(|passport| Sheet::new(passport, thresholds)).collect();
+        let count =
+            |light| self.passports.iter().filter(|it| it.status.scores.light == light).count();
+        let daily = |value: fn(&Scores) -> u64| -> [u64; DAYS] {
+            std::array::from_fn(|day| {
+                self.passports.iter().map(|it| value(&it.days[day].scores)).sum()
+            })
+        };
+        let (calls, faults) = (daily(|scores| scores.calls), daily(|scores| scores.faults));
+        let tags: std::collections::BTreeSet<_> =
+            self.passports.iter().flat_map(|it| &it.tags).collect();
+        environment()?.get_template("page.html")?.render(context! {
+            program => history::program_name(),
+            made => words::moment(Timestamp::now()),
+            is_live => self.is_live,
+            notice => self.notice,
+            window => words::window(self.settings),
+            thresholds => Serde(thresholds),
+            lights => Serde(LIGHTS.map(|light| (light, count(light)))),
+            tags => Serde(tags),
+            calls => calls.iter().sum::<u64>(),
+            faults => faults.iter().sum::<u64>(),
+            calls_plot => Serde(plot::bars(&calls, 0)),
+            faults_plot => Serde(plot::bars(&faults, 0)),
+            skills => Serde(sheets),
+            policy => content_security_policy(),
+            style => Value::from_safe_string(as_parsed(STYLE)),
+            script => Value::from_safe_string(as_parsed(SCRIPT)),
+        })
+    }
+}
+
+impl<'a> Sheet<'a> {
+    fn new(passport: &'a Passport, thresholds: &Thresholds) -> Self {
+        let line =
+            |value: fn(&Scores) -> Option<f64>, within| plot::line(&passport.trend(value), within);
+        let calls = passport.trend(|scores| scores.calls);
+        let busiest = calls.iter().copied().max().unwrap_or(0);
+        let slowest =
+            passport.trend(|scores| scores.p99_ms).into_iter().flatten().fold(0.0, f64::max);
+        // As far below a threshold as that is below 100%, so that the threshold has room on both sides.
+        let around = |threshold: f64| ((2.0 * threshold - 1.0).max(0.0), 1.0);
+        let launch = |entry: &super::releases::Entry| {
+            let date = jiff::tz::Offset::UTC.to_datetime(entry.first_seen?).date();
+            Some((
+                passport.days.iter().position(|day| day.date == date)?,
+                entry.version.to_string(),
+            ))
+        };
+        let mut launches: Vec<_> =
+            passport.versions.iter().rev().skip(1).rev().filter_map(launch).collect();
+        launches.dedup_by_key(|(day, _)| *day);
+        Self {
+            passport,
+            calls_plot: plot::bars(&calls, 0),
+            faults_plot: plot::bars(&passport.trend(|scores| scores.faults.min(busiest)), busiest),
+            compliance_plot: line(|scores| scores.compliance, around(thresholds.red_compliance)),
+            accuracy_plot: line(|scores| scores.accuracy, around(thresholds.red_accuracy)),
+            orchestration_plot: line(|scores| scores.orchestration, (0.9, 1.0)),
+            entropy_plot: line(|scores| scores.entropy, (0.0, thresholds.yellow_entropy * 1.25)),
+            p50_plot: line(|scores| scores.p50_ms, (0.0, slowest)),
+            p99_plot: line(|scores| scores.p99_ms, (0.0, slowest)),
+            hours_plot: plot::bars(&passport.usage.by_hour, 0),
+            week_plot: plot::heat(&passport.usage.by_weekday),
+            launches,
+        }
+    }
+}
+
+/// Admits the page's own style and script, and nothing else.
+pub(crate) fn content_security_policy() -> String {
+    let hash = |text| base64_simd::STANDARD.encode_to_string(Sha256::digest(as_parsed(text)));
+    format!(
+        "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; \
+         img-src data:; base-uri 'none'; form-action 'none'",
+        hash(STYLE),
+        hash(SCRIPT)
+    )
+}
+
+/// A browser hashes a text after it has turned the line ends of a Windows checkout into `\n`.
+fn as_parsed(text: &str) -> String {
+    text.replace("\r\n", "\n")
+}
+
+/// Templates are escaped because their names end in `.html`.
+fn environment() -> Result<Environment<'static>, minijinja::Error> {
+    let mut environment = Environment::new();
+    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.add_template("page.html", include_str!("page.html"))?;
+    environment.add_template("parts.html", include_str!("parts.html"))?;
+    environment.add_template("passport.html", include_str!("passport.html"))?;
+    environment.add_filter("percent", words::percent);
+    environment.add_filter("portion", words::portion);
+    environment.add_filter("points", words::points);
+    environment.add_filter("ratio", words::ratio);
+    environment.add_filter("amount", words::amount);
+    environment.add_filter("latency", words::latency);
+    environment.add_filter("moment", |Serde(time)| words::moment(time));
+    environment.add_filter("light", |Serde::<skills_core::health::Light>(light)| light.to_string());
+    Ok(environment)
+}

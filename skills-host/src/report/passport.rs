@@ -1,0 +1,165 @@
+//! All that is known of one skill.
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
+use serde::Serialize;
+use skills_core::Contract;
+use skills_core::health::{Tally, Thresholds};
+
+use super::contributors::Commits;
+use super::status::{Scores, Status, newest};
+use super::usage::{self, Errors, Usage};
+use super::{DAYS, releases, words};
+use crate::history::{self, DAY, Day, Fallible, Reader, Release, Verdict};
+
+#[derive(Serialize)]
+pub(crate) struct Passport {
+    #[serde(flatten)]
+    pub(crate) status: Status,
+    pub(super) description: String,
+    pub(super) deprecated: Option<String>,
+    pub(super) hash: String,
+    pub(super) first_seen: Option<Timestamp>,
+    pub(super) owner: Option<String>,
+    pub(super) tags: Vec<String>,
+    pub(super) source: Option<String>,
+    /// The sum of the days. Usage, errors and the goal cover the same time.
+    pub(super) month: Scores,
+    /// Oldest first, up to today.
+    pub(super) days: Vec<Dated>,
+    pub(super) usage: Usage,
+    pub(super) errors: Vec<Errors>,
+    pub(super) goal: Option<Worth>,
+    pub(super) versions: Vec<releases::Entry>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Dated {
+    pub(super) date: Date,
+    #[serde(flatten)]
+    pub(super) scores: Scores,
+}
+
+/// The declared goal, and what the successful calls have added to it.
+#[derive(Serialize)]
+pub(super) struct Worth {
+    pub(super) description: String,
+    pub(super) value: f64,
+    pub(super) unit: String,
+    pub(super) successes: u64,
+    pub(super) total: f64,
+}
+
+impl Passport {
+    /// Without a `source`, it takes the one that a server has stored.
+    pub(crate) fn new(
+        reader: Reader<'_>,
+        contract: &Contract,
+        status: Status,
+        source: Option<&str>,
+        thresholds: &Thresholds,
+    ) -> Fallible<Self> {
+        let first_day = history::now() / DAY + 1 - DAYS as i64;
+        let days = reader.days(&status.skill, first_day)?;
+        let verdicts = reader.standing(&status.skill)?.verdicts;
+        let releases = reader.releases(contract)?;
+        let total = sum(days.iter());
+        let stored_source = || releases.iter().rev().find_map(|release| release.source.as_deref());
+        let dated = |number| Dated {
+            date: date(number),
+            scores: Scores::of(
+                &sum(days.iter().filter(|day| day.number == number)),
+                newest(given(&verdicts, number..=number)),
+                thresholds,
+            ),
+        };
+        Ok(Self {
+            status,
+            description: contract.description.clone(),
+            deprecated: contract.deprecated.clone(),
+            hash: crate::contracts::hash(contract),
+            first_seen: releases
+                .iter()
+                .find_map(|release| release.first_seen)
+                .map(words::timestamp),
+            owner: contract.owner.clone(),
+            tags: contract.tags.clone(),
+            source: source.or_else(stored_source).map(str::to_owned),
+            month: Scores::of(&total, newest(given(&verdicts, first_day..=i64::MAX)), thresholds),
+            days: (first_day..).take(DAYS).map(dated).collect(),
+            usage: Usage::of(&days, &total),
+            errors: usage::errors(&total),
+            goal: Worth::of(contract, &releases, &days),
+            versions: releases::log(&releases, &verdicts, thresholds),
+        })
+    }
+
+    /// Names the contributors to each version.
+    pub(crate) fn credit(passports: &mut [Self]) {
+        let commits =
+            Commits::to(passports.iter().filter_map(|passport| passport.source.as_deref()));
+        for Self { source, versions, .. } in passports {
+            if let Some(source) = source {
+                releases::credit(versions, &commits, source);
+            }
+        }
+    }
+
+    /// Leaves out what is an operator's to know: callers, source files, and past contracts, which may name other skills.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn conceal(&mut self) {
+        self.source = None;
+        self.usage.callers.clear();
+        self.usage.other_callers = 0;
+        self.versions.iter_mut().for_each(|version| version.changes.clear());
+    }
+
+    /// One value for each day.
+    pub(super) fn trend<T>(&self, value: impl Fn(&Scores) -> T) -> Vec<T> {
+        self.days.iter().map(|day| value(&day.scores)).collect()
+    }
+}
+
+impl Worth {
+    /// Each call is worth what its own version declared, if that was in today's unit.
+    fn of(contract: &Contract, releases: &[Release], days: &[Day]) -> Option<Self> {
+        let goal = contract.goal.clone()?;
+        let (mut successes, mut total) = (0, 0.0);
+        for day in days {
+            let mut versions = releases.iter().map(|release| &release.contract);
+            let declared = versions.find(|known| known.version == day.version);
+            if let Some(declared) = declared.and_then(|known| known.goal.as_ref())
+                && declared.unit == goal.unit
+            {
+                successes += day.tally.successes;
+                total += day.tally.successes as f64 * declared.value;
+            }
+        }
+        Some(Self {
+            description: goal.description,
+            value: goal.value,
+            unit: goal.unit,
+            successes,
+            total,
+        })
+    }
+}
+
+fn sum<'a>(days: impl Iterator<Item = &'a Day>) -> Tally {
+    let mut sum = Tally::default();
+    days.for_each(|day| sum.merge(&day.tally));
+    sum
+}
+
+/// The verdicts that were given on these days.
+fn given(
+    verdicts: &[Verdict],
+    days: std::ops::RangeInclusive<i64>,
+) -> impl DoubleEndedIterator<Item = &Verdict> {
+    verdicts.iter().filter(move |verdict| days.contains(&(verdict.time / DAY)))
+}
+
+fn date(day: i64) -> Date {
+    Offset::UTC.to_datetime(words::timestamp(day * DAY)).date()
+}

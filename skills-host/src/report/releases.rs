@@ -1,0 +1,70 @@
+//! The log of versions: what changed, who changed it, and what it did to health.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use skills_core::Version;
+use skills_core::health::{Light, Tally, Thresholds, assess};
+
+use super::contributors::{Commits, Contributor};
+use super::{status, words};
+use crate::history::{Release, Verdict};
+
+#[derive(Serialize)]
+pub(super) struct Entry {
+    pub(super) version: Version,
+    hash: String,
+    /// `None` for a version that has not been served.
+    pub(super) first_seen: Option<Timestamp>,
+    pub(super) changes: Vec<String>,
+    pub(super) note: Option<String>,
+    /// Over all that the version has done.
+    pub(super) light: Light,
+    pub(super) compliance: Option<f64>,
+    pub(super) accuracy: Option<f64>,
+    /// Against the version that was served before it.
+    pub(super) compliance_change: Option<f64>,
+    pub(super) accuracy_change: Option<f64>,
+    pub(super) contributors: Vec<Contributor>,
+}
+
+/// Newest first.
+pub(super) fn log(
+    releases: &[Release],
+    verdicts: &[Verdict],
+    thresholds: &Thresholds,
+) -> Vec<Entry> {
+    let mut log: Vec<Entry> = Vec::new();
+    for Release { contract, changes, first_seen, ran, faults, .. } in releases {
+        let verdicts =
+            status::newest(verdicts.iter().filter(|verdict| verdict.version == contract.version));
+        let scores =
+            assess(&Tally { ran: *ran, faults: *faults, ..Tally::default() }, verdicts, thresholds);
+        log.push(Entry {
+            version: contract.version.clone(),
+            hash: crate::contracts::hash(contract),
+            first_seen: first_seen.map(words::timestamp),
+            changes: changes.clone(),
+            note: contract.note.clone(),
+            light: scores.light,
+            compliance: scores.compliance,
+            accuracy: scores.accuracy,
+            compliance_change: log
+                .last()
+                .and_then(|last| Some(scores.compliance? - last.compliance?)),
+            accuracy_change: log.last().and_then(|last| Some(scores.accuracy? - last.accuracy?)),
+            contributors: Vec::new(),
+        });
+    }
+    log.reverse();
+    log
+}
+
+/// A commit is in the first version that was first served after it.
+pub(super) fn credit(log: &mut [Entry], commits: &Commits, source: &str) {
+    let mut after = i64::MIN;
+    for entry in log.iter_mut().rev() {
+        let until = entry.first_seen.map_or(i64::MAX, Timestamp::as_second);
+        entry.contributors = commits.contributors(source, after, until);
+        after = until;
+    }
+}

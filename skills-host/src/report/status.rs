@@ -1,0 +1,159 @@
+//! How a skill is doing now: one row of the table of lights.
+
+use std::cmp::Ordering;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use skills_core::health::{Light, Settings, Suspension, Tally, Thresholds, Verdicts, assess};
+use skills_core::{Contract, Version};
+
+use super::words;
+use crate::history::{Fallible, Reader, Verdict};
+
+#[derive(Serialize)]
+pub(crate) struct Status {
+    /// `name@major`.
+    pub(crate) skill: String,
+    pub(super) name: String,
+    pub(super) version: Version,
+    #[serde(flatten)]
+    pub(super) scores: Scores,
+    /// Why the light is not green, and whether the skill is suspended, in words.
+    pub(super) reasons: Vec<String>,
+    pub(super) suspension: Option<Suspension>,
+    pub(super) last_call: Option<Timestamp>,
+}
+
+/// The counts and scores of a stretch of time. `None` is what was not measured.
+#[derive(Serialize)]
+pub(super) struct Scores {
+    pub(super) light: Light,
+    pub(super) compliance: Option<f64>,
+    pub(super) accuracy: Option<f64>,
+    pub(super) orchestration: Option<f64>,
+    pub(super) entropy: Option<f64>,
+    pub(super) calls: u64,
+    pub(super) ran: u64,
+    pub(super) faults: u64,
+    pub(super) repairs: u64,
+    pub(super) p50_ms: Option<f64>,
+    pub(super) p99_ms: Option<f64>,
+}
+
+impl Scores {
+    pub(super) fn of(tally: &Tally, verdicts: Verdicts, thresholds: &Thresholds) -> Self {
+        let assessment = assess(tally, verdicts, thresholds);
+        let milliseconds =
+            |share| tally.latencies.percentile(share).map(|latency| latency.as_secs_f64() * 1e3);
+        Self {
+            light: assessment.light,
+            compliance: assessment.compliance,
+            accuracy: assessment.accuracy,
+            orchestration: assessment.orchestration,
+            entropy: assessment.entropy,
+            calls: tally.calls,
+            ran: tally.ran,
+            faults: tally.faults,
+            repairs: tally.repairs,
+            p50_ms: milliseconds(0.5),
+            p99_ms: milliseconds(0.99),
+        }
+    }
+}
+
+impl Status {
+    /// From the counts of every process that writes to the history.
+    pub(crate) fn stored(
+        reader: Reader<'_>,
+        contract: &Contract,
+        settings: &Settings,
+    ) -> Fallible<Self> {
+        let skill = contract.id();
+        let window = reader.window(&skill, settings)?;
+        let verdicts = newest(reader.standing(&skill)?.current_verdicts().iter());
+        Ok(Self {
+            last_call: reader.last_call(&skill)?.map(words::timestamp),
+            ..Self::new(
+                contract,
+                &window,
+                verdicts,
+                &settings.thresholds,
+                reader.suspension(&skill)?,
+            )
+        })
+    }
+
+    /// From a running executor, which knows even when the history cannot be written.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn live(
+        reader: Reader<'_>,
+        monitor: skills_core::health::Monitor<'_>,
+    ) -> Fallible<Self> {
+        let (contract, suspension) = (monitor.contract(), monitor.pulse().suspension);
+        Ok(Self {
+            last_call: reader.last_call(&contract.id())?.map(words::timestamp),
+            ..Self::new(
+                contract,
+                &monitor.window(),
+                monitor.verdicts(),
+                monitor.thresholds(),
+                suspension,
+            )
+        })
+    }
+
+    fn new(
+        contract: &Contract,
+        window: &Tally,
+        verdicts: Verdicts,
+        thresholds: &Thresholds,
+        suspension: Option<Suspension>,
+    ) -> Self {
+        let assessment = assess(window, verdicts, thresholds);
+        let mut reasons = assessment.reasons(thresholds);
+        if assessment.light == Light::Unmeasured {
+            reasons.push(match window.calls {
+                0 => "no recent calls".into(),
+                _ => format!(
+                    "{} of the {} runs that a score needs",
+                    window.ran, thresholds.min_calls
+                ),
+            });
+        }
+        reasons.extend(suspension.map(|suspension| match suspension {
+            Suspension::Operator => "suspended by an operator".into(),
+            Suspension::Automatic => "suspended because it is red".into(),
+        }));
+        Self {
+            skill: contract.id(),
+            name: contract.name.clone(),
+            version: contract.version.clone(),
+            scores: Scores::of(window, verdicts, thresholds),
+            reasons,
+            suspension,
+            last_call: None,
+        }
+    }
+
+    /// Whether it passes the release gate.
+    pub(crate) fn is_well(&self) -> bool {
+        self.scores.light == Light::Green && self.suspension.is_none()
+    }
+
+    pub(crate) fn worst_first(&self, other: &Self) -> Ordering {
+        let rank = |status: &Self| (status.scores.light, status.suspension.is_none());
+        let compliance = |status: &Self| status.scores.compliance.unwrap_or(1.0);
+        (rank(self).cmp(&rank(other)))
+            .then(compliance(self).total_cmp(&compliance(other)))
+            .then_with(|| (&self.name, &self.version).cmp(&(&other.name, &other.version)))
+    }
+}
+
+/// Counts as many of the last verdicts as an executor keeps.
+pub(super) fn newest<'a>(verdicts: impl DoubleEndedIterator<Item = &'a Verdict>) -> Verdicts {
+    let mut sum = Verdicts::default();
+    for verdict in verdicts.rev().take(Verdicts::KEPT as usize) {
+        *if verdict.is_right { &mut sum.right } else { &mut sum.wrong } += 1;
+    }
+    sum
+}

@@ -1,0 +1,102 @@
+//! The skills that the commands report on.
+
+use std::collections::HashSet;
+
+use skills_contract::did_you_mean;
+use skills_core::health::Settings;
+use skills_core::{Contract, Registry};
+
+use super::{Passport, Status};
+use crate::failure::Failure;
+use crate::history::History;
+
+/// The linked skills, and those that only the history knows.
+pub(crate) struct Subjects {
+    linked: Registry,
+    others: Vec<Contract>,
+    /// How the last server judged them.
+    pub(crate) settings: Settings,
+}
+
+impl Subjects {
+    pub(crate) fn of(history: &History) -> Result<Self, Failure> {
+        let linked = Registry::linked()?;
+        let (mut others, settings) =
+            history.read(|reader| Ok((reader.served()?, reader.settings()?)))?;
+        let ids: HashSet<_> = linked.iter().map(Contract::id).collect();
+        others.retain(|contract| !ids.contains(&contract.id()));
+        Ok(Self { linked, others, settings })
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Contract> {
+        self.linked.iter().chain(&self.others)
+    }
+
+    /// `name@major`, or the newest major of `name`.
+    pub(crate) fn get(&self, name: &str) -> Result<&Contract, Failure> {
+        let named = self.iter().filter(|contract| is_named(contract, name));
+        named.max_by_key(|contract| contract.version.major).ok_or_else(|| {
+            let spelt_alike =
+                |known: &Contract| if name.contains('@') { known.id() } else { known.name.clone() };
+            let known: Vec<_> = self.iter().map(spelt_alike).collect();
+            let advice = did_you_mean(name, known.iter().map(String::as_str));
+            Failure::new(format!("there is no skill `{name}`{advice}"))
+        })
+    }
+
+    /// To choose nothing is an error, since a check of nothing would pass.
+    pub(crate) fn select(
+        &self,
+        names: &[String],
+        tag: Option<&str>,
+    ) -> Result<Vec<&Contract>, Failure> {
+        names.iter().try_for_each(|name| self.get(name).map(drop))?;
+        let chosen: Vec<_> = (self.iter())
+            .filter(|contract| {
+                names.is_empty() || names.iter().any(|name| is_named(contract, name))
+            })
+            .filter(|contract| tag.is_none_or(|tag| contract.tags.iter().any(|own| own == tag)))
+            .collect();
+        match tag {
+            _ if !chosen.is_empty() => Ok(chosen),
+            Some(tag) => {
+                let tags =
+                    self.iter().flat_map(|contract| &contract.tags).filter(|known| *known != tag);
+                Err(Failure::new(format!(
+                    "no skill matches{}",
+                    did_you_mean(tag, tags.map(String::as_str))
+                )))
+            }
+            None => Err(Failure::new("there are no skills, in the program or in its history")),
+        }
+    }
+
+    /// Worst first.
+    pub(crate) fn passports(
+        &self,
+        history: &History,
+        chosen: &[&Contract],
+        settings: &Settings,
+    ) -> Result<Vec<Passport>, Failure> {
+        let mut passports: Vec<_> = history.read(|reader| {
+            let passports = chosen.iter().map(|contract| {
+                let status = Status::stored(reader, contract, settings)?;
+                let source = self.source(contract);
+                Passport::new(reader, contract, status, source, &settings.thresholds)
+            });
+            passports.collect()
+        })?;
+        passports.sort_by(|a, b| a.status.worst_first(&b.status));
+        Passport::credit(&mut passports);
+        Ok(passports)
+    }
+
+    fn source(&self, contract: &Contract) -> Option<&'static str> {
+        self.linked.location(&contract.id()).map(|location| location.file)
+    }
+}
+
+/// A bare name stands for every major.
+fn is_named(contract: &Contract, name: &str) -> bool {
+    contract.name == name || contract.id() == name
+}

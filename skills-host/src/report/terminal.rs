@@ -1,0 +1,253 @@
+//! Reports as text for a terminal.
+
+use anstyle::{AnsiColor, Style};
+use serde_json::Value;
+use skills_core::health::{Light, Settings};
+use unicode_width::UnicodeWidthStr;
+
+use super::releases::Entry;
+use super::status::Scores;
+use super::words::{self, UNMEASURED};
+use super::{DAYS, Passport, Status};
+use crate::history::Sample;
+use crate::output::{self, HEADING, NAME, printable};
+
+const HEADINGS: [&str; 10] = [
+    "LIGHT",
+    "SKILL",
+    "COMPLIANCE",
+    "ACCURACY",
+    "ORCHESTRATION",
+    "ENTROPY",
+    "CALLS",
+    "P99",
+    "LAST CALL",
+    "",
+];
+/// The columns that hold numbers.
+const RIGHT_ALIGNED: std::ops::RangeInclusive<usize> = 2..=8;
+
+/// The table of lights, and a line that sums it up.
+pub(crate) fn lights(statuses: &[Status], settings: &Settings) -> String {
+    let rows: Vec<_> =
+        statuses.iter().map(|status| (style(status.scores.light), row(status))).collect();
+    let rows = [vec![(Style::new().bold(), HEADINGS.map(String::from))], rows].concat();
+    let width = |column: usize| rows.iter().map(|(_, row)| row[column].width()).max().unwrap_or(0);
+    let widths: [_; HEADINGS.len()] = std::array::from_fn(width);
+    let mut text = String::new();
+    for (index, (style, row)) in rows.iter().enumerate() {
+        let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
+            let style =
+                if column == 0 || index == 0 && !cell.is_empty() { *style } else { Style::new() };
+            match RIGHT_ALIGNED.contains(&column) {
+                true => format!("{style}{cell:>width$}{style:#}"),
+                false => format!("{style}{cell:width$}{style:#}"),
+            }
+        });
+        text += cells.collect::<Vec<_>>().join("  ").trim_end();
+        text.push('\n');
+    }
+    let counted = super::LIGHTS.map(|light| {
+        format!("{} {light}", statuses.iter().filter(|status| status.scores.light == light).count())
+    });
+    let (counted, window) = (counted.join(", "), words::window(settings));
+    format!("{text}\n{counted}. {UNMEASURED} is a score that was not measured.\n{window}\n")
+}
+
+fn row(Status { skill, scores, reasons, last_call, .. }: &Status) -> [String; HEADINGS.len()] {
+    [
+        scores.light.to_string(),
+        printable(skill),
+        words::percent(scores.compliance),
+        words::percent(scores.accuracy),
+        words::percent(scores.orchestration),
+        words::ratio(scores.entropy),
+        words::count(scores.calls),
+        words::latency(scores.p99_ms),
+        words::ago(*last_call),
+        reasons.join("; "),
+    ]
+}
+
+fn style(light: Light) -> Style {
+    match light {
+        Light::Red => AnsiColor::Red.on_default().bold(),
+        Light::Yellow => AnsiColor::Yellow.on_default().bold(),
+        Light::Unmeasured => Style::new().dimmed(),
+        Light::Green => AnsiColor::Green.on_default(),
+    }
+}
+
+pub(crate) fn passport(passport: &Passport) -> String {
+    let Passport { status, description, .. } = passport;
+    let (light, style) = (status.scores.light, style(status.scores.light));
+    let reasons: String = status.reasons.iter().map(|reason| format!("; {reason}")).collect();
+    let title = format!(
+        "{NAME}{}{NAME:#} {}  {style}{light}{style:#}{reasons}",
+        status.name, status.version
+    );
+    let mut text = format!("{title}\n{}\n\n{}", printable(description), facts(passport));
+    let sections = [
+        ("Health".to_owned(), trends(passport)),
+        (format!("Goal, over {DAYS} days"), goal(passport)),
+        (format!("Usage, over {DAYS} days"), usage(passport)),
+        (format!("Errors, over {DAYS} days"), errors(passport)),
+        ("Versions".to_owned(), passport.versions.iter().map(version).collect()),
+    ];
+    for (heading, body) in sections {
+        let body = if body.is_empty() { "  none\n" } else { &body };
+        text += &format!("\n{HEADING}{heading}{HEADING:#}\n{body}");
+    }
+    text
+}
+
+fn facts(passport: &Passport) -> String {
+    let facts = [
+        ("Deprecated", passport.deprecated.clone()),
+        ("Contract hash", Some(passport.hash.clone())),
+        ("First seen", Some(passport.first_seen.map_or("not served yet".into(), words::moment))),
+        ("Last call", Some(words::ago(passport.status.last_call))),
+        ("Owner", Some(passport.owner.clone().unwrap_or("none declared".into()))),
+        ("Tags", Some(passport.tags.join(", ")).filter(|tags| !tags.is_empty())),
+        ("Source", passport.source.clone()),
+    ];
+    table(facts.into_iter().filter_map(|(label, value)| Some([label.to_owned(), value?])))
+}
+
+fn trends(passport: &Passport) -> String {
+    let row = |label: &str, value: fn(&Scores) -> Option<f64>, word: fn(Option<f64>) -> String| {
+        let days = passport.trend(value);
+        let measured = || days.iter().flatten().copied();
+        let (low, high) = (measured().reduce(f64::min), measured().reduce(f64::max));
+        let trend = low.map(|_| format!("{}  {} to {}", sparkline(&days), word(low), word(high)));
+        let (now, month) = (word(value(&passport.status.scores)), word(value(&passport.month)));
+        [label.to_owned(), now, month, trend.unwrap_or("not measured".into())]
+    };
+    let count = |number: Option<f64>| words::count(number.unwrap_or(0.0) as u64);
+    table([
+        ["".into(), "now".into(), format!("{DAYS} days"), "day by day".into()],
+        row("Compliance", |scores| scores.compliance, words::percent),
+        row("Accuracy", |scores| scores.accuracy, words::percent),
+        row("Orchestration", |scores| scores.orchestration, words::percent),
+        row("Entropy", |scores| scores.entropy, words::ratio),
+        row("Calls", |scores| Some(scores.calls as f64), count),
+        row("Faults", |scores| Some(scores.faults as f64), count),
+        row("Repairs", |scores| Some(scores.repairs as f64), count),
+        row("Median latency", |scores| scores.p50_ms, words::latency),
+        row("p99 latency", |scores| scores.p99_ms, words::latency),
+    ])
+}
+
+/// From the lowest value to the highest, with a dot where there is none.
+fn sparkline(values: &[Option<f64>]) -> String {
+    const BLOCKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let measured = || values.iter().flatten().copied();
+    let (low, high) = (measured().fold(f64::MAX, f64::min), measured().fold(0.0, f64::max));
+    let low = if low < high { low } else { 0.0 };
+    // 0 over 0 is NaN, which casts to the lowest block.
+    let block = |value: f64| BLOCKS[((value - low) / (high - low) * 7.0).round() as usize];
+    values.iter().map(|value| value.map_or('·', block)).collect()
+}
+
+fn goal(passport: &Passport) -> String {
+    let Some(goal) = &passport.goal else { return "  none declared\n".into() };
+    let (total, value) = (words::amount(goal.total), words::amount(goal.value));
+    let (successes, unit) = (words::count(goal.successes), &goal.unit);
+    let sum = format!("{total} {unit} from {successes} successful calls; one is now worth {value}");
+    format!("  {}\n  {}\n", line(&goal.description), line(&sum))
+}
+
+fn usage(Passport { usage, month, .. }: &Passport) -> String {
+    if month.calls == 0 {
+        return String::new();
+    }
+    let hours = sparkline(&usage.by_hour.map(|calls| (calls > 0).then_some(calls as f64)));
+    let named = usage.callers.iter().map(|named| (named.caller.as_str(), named.calls));
+    let others = (usage.other_callers > 0).then_some(("(other callers)", usage.other_callers));
+    let callers = named.chain(others).map(|(caller, calls)| {
+        [caller.to_owned(), words::count(calls), words::portion(calls as f64 / month.calls as f64)]
+    });
+    format!("  By hour (UTC)  0h {hours} 23h\n{}", table(callers))
+}
+
+fn errors(passport: &Passport) -> String {
+    let mut text = String::new();
+    for errors in &passport.errors {
+        text += &format!("  {NAME}{}{NAME:#}  {}", line(&errors.code), words::count(errors.count));
+        if errors.absorbed > 0 {
+            text +=
+                &format!(", and {} that a retry or a fallback hid", words::count(errors.absorbed));
+        }
+        text.push('\n');
+        text.extend(
+            errors.clusters.iter().map(|cluster| format!("    {}\n", line(&cluster.summary))),
+        );
+    }
+    text
+}
+
+fn version(entry: &Entry) -> String {
+    let score = |name: &str, score: Option<f64>, change: Option<f64>| {
+        let change =
+            change.map(|change| format!(" ({})", words::points(change))).unwrap_or_default();
+        score.map(|_| format!("{name} {}{change}", words::percent(score)))
+    };
+    let scores = [
+        score("compliance", entry.compliance, entry.compliance_change),
+        score("accuracy", entry.accuracy, entry.accuracy_change),
+    ];
+    let scores: String = scores.iter().flatten().map(|score| format!(", {score}")).collect();
+    let seen = entry.first_seen.map_or("not served yet".into(), words::moment);
+    let (light, style) = (entry.light, style(entry.light));
+    let people =
+        entry.contributors.iter().map(|person| format!("{} ({})", person.name, person.commits));
+    let people = Some(people.collect::<Vec<_>>().join(", ")).filter(|people| !people.is_empty());
+    let details = (entry.changes.iter().map(|change| ("Change", change)))
+        .chain(entry.note.iter().map(|note| ("Note", note)))
+        .chain(people.iter().map(|people| ("Commits", people)));
+    let details: String =
+        details.map(|(label, text)| format!("    {label:7}  {}\n", line(text))).collect();
+    format!("  {NAME}{}{NAME:#}  {seen}  {style}{light}{style:#}{scores}\n{details}", entry.version)
+}
+
+pub(crate) fn sample(sample: &Sample) -> String {
+    let Sample { skill, version, call_id, caller, time, input, output } = sample;
+    let (time, caller) = (words::moment(*time), line(caller));
+    let [input, output] = [input, output].map(|value| {
+        printable(&format!("{:#}", abridged(value.clone()))).replace('\n', "\n          ")
+    });
+    format!(
+        "{NAME}{call_id}{NAME:#}  {skill} ({version})  {time}  from {caller}\n  \
+         Input   {input}\n  Output  {output}\n\n"
+    )
+}
+
+/// A file in Base64 would fill the screen.
+fn abridged(value: Value) -> Value {
+    const LONGEST: usize = 2000;
+    match value {
+        Value::String(text) => match text.char_indices().nth(LONGEST) {
+            Some((end, _)) => {
+                format!("{}… (`--json` has {} more bytes)", &text[..end], text.len() - end).into()
+            }
+            None => text.into(),
+        },
+        Value::Array(items) => items.into_iter().map(abridged).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(key, member)| (key, abridged(member))).collect()
+        }
+        other => other,
+    }
+}
+
+fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    output::table(
+        "  ",
+        &rows.into_iter().map(|row| row.map(|cell| line(&cell))).collect::<Vec<_>>(),
+    )
+}
+
+/// A user's text that cannot pass for a further line of the report.
+fn line(text: &str) -> String {
+    printable(text).replace('\n', " ")
+}
