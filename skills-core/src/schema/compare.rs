@@ -55,7 +55,7 @@ fn state_mime_types(schemas: &mut [Value; 2]) {
 
 /// The analysis gives up on a bound beyond `i64`, which every `u64` and `f32` has. If all that
 /// lies far out is such ends of ranges, only their order matters, and nearer ones can stand in.
-fn draw_in_far_bounds(schemas: &mut [Value; 2]) {
+pub(super) fn draw_in_far_bounds(schemas: &mut [Value]) {
     const ENDS: [(&str, i64); 2] = [("minimum", -1), ("maximum", 1)];
     let distance = |bound: &Value, sign: i64| {
         distance_if_far(bound.as_number()?).filter(|_| (bound.as_f64() < Some(0.0)) == (sign < 0))
