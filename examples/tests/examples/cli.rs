@@ -60,5 +60,5 @@ fn booking_stops_at_whichever_step_fails() {
     let report: Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
     let level = &report["skills"][0]["levels"][0];
     assert_eq!((&level["rate"], &level["left_out"]), (&json!(1.0), &json!(0)), "{level:#}");
-    assert!(!ledger.exists());
+    assert!(!ledger.exists() && !level.to_string().contains("stand-ins"));
 }

@@ -16,6 +16,8 @@ pub(crate) struct Session {
     pub(super) profile: Profile,
     pub(super) settings: Arc<Settings>,
     pub(super) cases: Vec<Case>,
+    /// For a pipeline, the cases of its first step, whose inputs it takes too.
+    first_steps_cases: Vec<Case>,
     pub(super) subject: Subject,
     /// The error codes that the skill has given of its own accord.
     pub(super) produced: BTreeSet<String>,
@@ -46,7 +48,9 @@ impl Session {
         }
         let (root, settings) = (root.to_owned(), Arc::new(settings));
         let session = |profile: Profile| {
+            let first_step = profile.stages.first().map(|it| cases::list(&root, &it.contract));
             Ok(Self {
+                first_steps_cases: first_step.transpose()?.unwrap_or_default(),
                 cases: cases::list(&root, &profile.contract)?,
                 subject: Subject::new(&profile, &settings.allowed, Surroundings::Usual),
                 settings: Arc::clone(&settings),
@@ -88,7 +92,7 @@ impl Session {
         const EXAMPLES: usize = 40;
         const GENERATED: usize = 24;
         let (contract, limit) = (self.contract(), self.profile.input_bytes);
-        let examples = self.cases.iter().filter_map(move |case| {
+        let examples = self.cases.iter().chain(&self.first_steps_cases).filter_map(move |case| {
             let json = case.load(contract, limit).ok()?.input;
             Some(Input { label: format!("the example `{}`", case.name), json })
         });

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 pub(super) use compare::{Leeway, excerpt};
 pub(crate) use expected::Answer;
 pub(super) use expected::Expected;
+#[cfg(feature = "history")]
 pub(crate) use folder::FOLDER;
 pub(super) use folder::{check_folders, list, root};
 use serde_json::Value;
@@ -17,7 +18,7 @@ use skills_core::analysis::Judge;
 use skills_core::export::{self, Example};
 
 use crate::failure::Failure;
-use crate::{files, input};
+use crate::input;
 
 /// The files of one case.
 pub(super) struct Case {
@@ -109,7 +110,7 @@ pub(crate) fn add(
 
     let folder = folder::of(root, contract)?;
     let path = folder.join(format!("{name}.json"));
-    files::replace(&path, &format!("{input:#}\n"))?;
+    crate::files::replace(&path, &format!("{input:#}\n"))?;
     let mut expected = Expected::default();
     expected.record(answer, checked_by);
     expected.metadata.scenario = Some(name.clone());
