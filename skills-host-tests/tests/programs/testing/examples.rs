@@ -71,7 +71,7 @@ fn a_raw_file_goes_to_its_field() {
         "file_measure",
         &[
             ("scan.pdf", "%PDF"),
-            ("scan.expected.json", r#"{"output": 4}"#),
+            ("scan.expected.json", r#"{"case_format": 1.0, "output": 4.0}"#),
             ("bits.json", "[]"),
             (
                 "bits.expected.json",

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 use skills_core::Contract;
 
 use super::{Leeway, excerpt};
@@ -23,7 +23,7 @@ pub(crate) enum Answer {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(in crate::testing) struct Expected {
-    case_format: Option<u32>,
+    case_format: Option<Number>,
     /// The input field that gets a raw file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) field: Option<String>,
@@ -66,8 +66,8 @@ impl Expected {
         let text = files::read_text(files::open(path)?, path)?;
         let mistake = |mistake: String| Failure::file("read", path, mistake);
         // First, since a later format may have fields that this one refuses.
-        let format = serde_json::from_str::<Value>(&text).map(|file| file["case_format"].as_u64());
-        if format.is_ok_and(|format| format.is_some_and(|format| format != u64::from(FORMAT))) {
+        let format = serde_json::from_str::<Value>(&text).map(|file| file["case_format"].as_f64());
+        if format.is_ok_and(|format| format.is_some_and(|format| format != f64::from(FORMAT))) {
             return Err(mistake(format!("this release reads case format {FORMAT} only")));
         }
         let expected: Self = serde_json::from_str(&text).map_err(|it| mistake(it.to_string()))?;
@@ -114,7 +114,7 @@ impl Expected {
         path: &Path,
         contract: &Contract,
     ) -> Result<(), Failure> {
-        self.case_format = Some(FORMAT);
+        self.case_format = Some(FORMAT.into());
         self.metadata.created.get_or_insert_with(|| format!("{:.0}", jiff::Timestamp::now()));
         self.metadata.contract_hash = Some(contracts::hash(contract));
         files::replace(path, &(serde_json::to_string_pretty(&self).map_err(Failure::new)? + "\n"))
