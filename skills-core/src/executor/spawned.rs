@@ -29,6 +29,8 @@ pub(super) async fn run(
     job: Guarded,
     permit: Option<OwnedSemaphorePermit>,
 ) -> Returned {
+    // Calls that came together are then handed over together, and wake the other runtime once.
+    tokio::task::yield_now().await;
     let is_claimed = Arc::new(AtomicBool::new(false));
     let claim = Arc::clone(&is_claimed);
     let work = async move {

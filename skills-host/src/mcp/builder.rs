@@ -128,6 +128,7 @@ impl Builder {
             instructions: self.instructions,
             seats: Seats::new(self.max_in_flight),
             rates: Default::default(),
+            cleared: Default::default(),
             grace: self.grace,
             skills_runtime: program::skills_runtime()?,
             link_span: self.link_span,

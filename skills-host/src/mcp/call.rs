@@ -1,36 +1,61 @@
 //! One tool call: from a request to the executor, and back.
 
 use axum::http::request::Parts;
-use rmcp::RoleServer;
-use rmcp::model::{CallToolResult, ProgressNotificationParam, ProgressToken, ProtocolVersion};
+use rmcp::model::{CallToolResult, ProtocolVersion, RequestId};
 use rmcp::service::RequestContext;
-use skills_core::{Caller, Progress, Reply, TraceContext};
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
+use rmcp::{ErrorData, RoleServer};
+use skills_core::{Caller, Reply, TraceContext};
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
 use super::catalog::Offer;
 use super::envelope::Ticket;
-use super::{Grant, Server, result};
+use super::{Grant, Server, progress, result, search};
 use crate::mcp_tools::Outputs;
 
 /// A request, and who made it.
 pub(super) struct Request<'a> {
     pub(super) server: &'a Server,
-    pub(super) context: &'a RequestContext<RoleServer>,
     pub(super) grant: Grant,
     pub(super) revision: ProtocolVersion,
+    pub(super) id: &'a RequestId,
+    pub(super) trace: Option<TraceContext>,
+    pub(super) is_http: bool,
+    /// None for a call that has taken the shortcut.
+    pub(super) context: Option<&'a RequestContext<RoleServer>>,
 }
 
 impl<'a> Request<'a> {
     pub(super) fn new(server: &'a Server, context: &'a RequestContext<RoleServer>) -> Self {
-        let grant = match context.extensions.get::<Parts>() {
+        let (http, meta) = (context.extensions.get::<Parts>(), &context.meta);
+        let grant = match http {
             Some(http) => http.extensions.get().cloned().unwrap_or_else(Grant::local),
             None => Grant::new(Caller::owner()),
         };
-        let revision = context.protocol_version().unwrap_or(ProtocolVersion::V_2025_03_26);
-        Self { server, context, grant, revision }
+        let trace = |parent| TraceContext::new(parent, meta.get_tracestate(), meta.get_baggage());
+        Self {
+            server,
+            grant,
+            revision: context.protocol_version().unwrap_or(ProtocolVersion::V_2025_03_26),
+            id: &context.id,
+            trace: meta.get_traceparent().and_then(trace),
+            is_http: http.is_some(),
+            context: Some(context),
+        }
+    }
+
+    /// `None` if the client can see no such tool.
+    pub(super) async fn answer(&self, tool: &str, ticket: &Ticket) -> Option<CallToolResult> {
+        if self.server.0.offers_search {
+            let tool = search::NAMES.into_iter().find(|name| *name == tool)?;
+            return Some(Box::pin(search::call(tool, ticket, self)).await);
+        }
+        let offer = self.server.0.catalog.find(tool, &self.grant)?;
+        Some(self.call(offer, &ticket.arguments, ticket).await)
+    }
+
+    pub(super) fn unknown_tool(&self, tool: &str) -> ErrorData {
+        ErrorData::invalid_params(self.server.0.catalog.not_found(tool, &self.grant), None)
     }
 
     pub(super) fn outputs(&self) -> Outputs {
@@ -43,14 +68,13 @@ impl<'a> Request<'a> {
         arguments: &[u8],
         ticket: &Ticket,
     ) -> CallToolResult {
-        let trace = self.trace();
-        let span = self.span(offer, trace.as_ref());
+        let span = self.span(offer);
         let result = if let Err(refusal) = &ticket.seat {
             result::failure(refusal)
         } else if let Err(refusal) = self.server.0.rates.admit(&self.grant) {
             result::failure(&refusal)
         } else {
-            let run = self.run(offer, arguments, ticket, trace).instrument(span.clone());
+            let run = self.run(offer, arguments, ticket).instrument(span.clone());
             result::of(run.await, offer, self)
         };
         if result.is_error == Some(true) {
@@ -59,82 +83,35 @@ impl<'a> Request<'a> {
         result
     }
 
-    async fn run(
-        &self,
-        offer: &Offer,
-        arguments: &[u8],
-        ticket: &Ticket,
-        trace: Option<TraceContext>,
-    ) -> Reply {
+    async fn run(&self, offer: &Offer, arguments: &[u8], ticket: &Ticket) -> Reply {
         let shared = &self.server.0;
         let given_up = async {
-            tokio::select! {
-                biased;
-                () = ticket.cancellation.as_ref().unwrap_or(&self.context.ct).cancelled() => {}
-                () = shared.seats.eviction.cancelled() => {}
+            let eviction = shared.seats.eviction.cancelled();
+            match ticket.cancellation.as_ref().or(self.context.map(|context| &context.ct)) {
+                Some(own) => drop(own.run_until_cancelled(eviction).await),
+                None => eviction.await,
             }
         };
         let mut call = (shared.executor.call_json(&offer.id, arguments).lenient())
             .caller(self.grant.caller.clone())
             .run_on(&shared.skills_runtime)
             .cancel_on(given_up);
-        if let Some(trace) = trace {
-            call = call.trace(trace);
+        if let Some(trace) = &self.trace {
+            call = call.trace(trace.clone());
         }
-        let Some(token) = self.context.meta.get_progress_token() else {
+        let listener = self
+            .context
+            .and_then(|context| Some((&context.peer, context.meta.get_progress_token()?)));
+        let Some((peer, token)) = listener else {
             return call.await;
         };
-        let (sender, latest) = watch::channel(None::<Progress>);
-        let call = call.on_progress(move |progress| {
-            sender.send_if_modified(|latest| {
-                // The protocol wants each report to be further on than the last.
-                let is_further = latest.as_ref().is_none_or(|latest| progress.done > latest.done);
-                is_further.then(|| *latest = Some(progress)).is_some()
-            });
-        });
-        Box::pin(self.with_progress(call.into_future(), token, latest)).await
-    }
-
-    /// Only the latest report waits to be sent, so a slow client holds up nothing.
-    async fn with_progress(
-        &self,
-        call: impl Future<Output = Reply>,
-        token: ProgressToken,
-        mut latest: watch::Receiver<Option<Progress>>,
-    ) -> Reply {
-        let ended = CancellationToken::new();
-        let call = async {
-            let _ends = ended.drop_guard_ref();
-            call.await
-        };
-        let reports = async {
-            loop {
-                tokio::select! {
-                    biased;
-                    Ok(()) = latest.changed() => {}
-                    () = ended.cancelled() => return,
-                }
-                let is_last = ended.is_cancelled();
-                let Some(progress) = latest.borrow_and_update().clone() else { continue };
-                let mut report =
-                    ProgressNotificationParam::new(token.clone(), progress.done as f64);
-                report.total = progress.total.map(|total| total as f64);
-                report.message = Some(progress.message).filter(|message| !message.is_empty());
-                if self.context.peer.notify_progress(report).await.is_err() || is_last {
-                    return;
-                }
-            }
-        };
-        tokio::join!(call, reports).0
-    }
-
-    fn trace(&self) -> Option<TraceContext> {
-        let meta = &self.context.meta;
-        TraceContext::new(meta.get_traceparent()?, meta.get_tracestate(), meta.get_baggage())
+        Box::pin(progress::relay(|listener| call.on_progress(listener).into_future(), peer, token))
+            .await
     }
 
     /// Named as OpenTelemetry's conventions for MCP have it.
-    fn span(&self, offer: &Offer, trace: Option<&TraceContext>) -> Span {
+    fn span(&self, offer: &Offer) -> Span {
+        let trace = self.trace.as_ref();
         let span = tracing::info_span!(
             "mcp",
             otel.name = %format_args!("tools/call {}", offer.name),
@@ -144,8 +121,8 @@ impl<'a> Request<'a> {
             mcp.protocol.version = self.revision.as_str(),
             gen_ai.operation.name = "execute_tool",
             gen_ai.tool.name = offer.name,
-            jsonrpc.request.id = %self.context.id,
-            network.transport = if self.context.extensions.get::<Parts>().is_some() { "tcp" } else { "pipe" },
+            jsonrpc.request.id = %self.id,
+            network.transport = if self.is_http { "tcp" } else { "pipe" },
             traceparent = trace.map(TraceContext::traceparent),
             error.type = Empty,
         );

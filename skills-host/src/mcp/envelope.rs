@@ -9,7 +9,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolRequestMethod, ClientJsonRpcMessage, JsonRpcError, JsonRpcVersion2_0, RequestId,
+    CallToolRequestMethod, ClientJsonRpcMessage, ClientRequest, JsonRpcError, JsonRpcVersion2_0,
+    RequestId,
 };
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -19,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Server;
 use super::seats::Seat;
+use super::shortcut::Shape;
 
 /// The most that a message may hold beside a call's arguments.
 pub(super) const LIMIT: usize = 1 << 20;
@@ -48,11 +50,18 @@ pub(super) struct Ticket {
     pub(super) seat: Result<Seat, CallError>,
     /// Stands in for rmcp's token, where a dropped connection is no cancellation.
     pub(super) cancellation: Option<CancellationToken>,
+    /// To be cleared for the shortcut, if the call reaches the handler.
+    pub(super) shape: Option<Shape>,
 }
 
 impl Ticket {
     pub(super) async fn new(server: &Server, arguments: Bytes) -> Self {
-        Self { seat: server.0.seats.take(arguments.len()).await, arguments, cancellation: None }
+        Self {
+            seat: server.0.seats.take(arguments.len()).await,
+            arguments,
+            cancellation: None,
+            shape: None,
+        }
     }
 }
 
@@ -75,14 +84,15 @@ pub(super) enum Message<'a> {
 pub(super) type Refusal = Box<JsonRpcError>;
 
 pub(super) fn open(text: &[u8]) -> Result<Message<'_>, Refusal> {
-    let call = serde_json::from_slice::<Call<'_>>(text);
-    let arguments = call.as_ref().ok().and_then(|call| call.params.arguments);
+    // One check of the whole text is faster than `from_slice`'s check of each string.
+    let call =
+        str::from_utf8(text).ok().and_then(|text| serde_json::from_str::<Call<'_>>(text).ok());
+    let arguments = call.as_ref().and_then(|call| call.params.arguments);
     let is_too_large = text.len() - arguments.map_or(0, |raw| raw.get().len()) > LIMIT;
     let refuse = |error| Box::new(JsonRpcError::new(find_id(text).flatten(), error));
     let invalid = |message: String| refuse(ErrorData::invalid_request(message, None));
-    match call {
-        Ok(call) if !is_too_large => return Ok(Message::Call(call)),
-        _ => {}
+    if let Some(call) = call.filter(|_| !is_too_large) {
+        return Ok(Message::Call(call));
     }
     if let Err(error) = serde_json::from_slice::<&RawValue>(text) {
         return Err(refuse(ErrorData::parse_error(
@@ -104,6 +114,10 @@ pub(super) fn open(text: &[u8]) -> Result<Message<'_>, Refusal> {
         Ok(message) => Ok(Message::Other(Box::new(message))),
         Err(error) => Err(invalid(format!("the message is no JSON-RPC 2.0 request: {error}"))),
     }
+}
+
+pub(super) fn is_handshake(message: &ClientJsonRpcMessage) -> bool {
+    matches!(message, ClientJsonRpcMessage::Request(request) if matches!(request.request, ClientRequest::InitializeRequest(_)))
 }
 
 pub(super) fn too_large(text: impl Read, limit: usize) -> Refusal {

@@ -110,30 +110,26 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         };
         let Self { server, own } = self;
         let request = Request::new(server, &context);
-        let offer =
-            server.0.catalog.find(&params.name, &request.grant).filter(|_| !server.0.offers_search);
-        if offer.is_none() && !(server.0.offers_search && server.has_tool(&params.name)) {
-            let (name, grant) = (params.name.clone(), request.grant);
-            return Box::pin(own.call_tool(params, context)).await.map_err(|error| {
-                match error.code {
-                    ErrorCode::METHOD_NOT_FOUND => {
-                        ErrorData::invalid_params(server.0.catalog.not_found(&name, &grant), None)
-                    }
-                    _ => error,
+        if server.has_tool(&params.name) {
+            let ticket = match ticket {
+                Some(ticket) => ticket,
+                // Another transport than ours has parsed the arguments.
+                None => {
+                    let arguments =
+                        serde_json::to_vec(params.arguments.as_ref().unwrap_or(&JsonObject::new()))
+                            .expect("they were read from JSON");
+                    Arc::new(Ticket::new(server, arguments.into()).await)
                 }
-            });
-        }
-        let ticket = match ticket {
-            Some(ticket) => ticket,
-            // Another transport than ours has parsed the arguments.
-            None => {
-                let arguments = serde_json::Value::Object(params.arguments.unwrap_or_default());
-                Arc::new(Ticket::new(server, arguments.to_string().into()).await)
+            };
+            ticket.shape.iter().for_each(|shape| server.0.cleared.insert(shape, &request.revision));
+            if let Some(result) = request.answer(&params.name, &ticket).await {
+                return Ok(result.into());
             }
-        };
-        Ok(match offer {
-            Some(offer) => request.call(offer, &ticket.arguments, &ticket).await.into(),
-            None => Box::pin(search::call(&params.name, &ticket, &request)).await.into(),
+        }
+        let name = params.name.clone();
+        own.call_tool(params, context.clone()).await.map_err(|error| match error.code {
+            ErrorCode::METHOD_NOT_FOUND => request.unknown_tool(&name),
+            _ => error,
         })
     }
 

@@ -21,10 +21,12 @@ mod envelope;
 mod grant;
 mod handler;
 pub(crate) mod http;
+mod progress;
 mod rates;
 mod result;
 mod search;
 mod seats;
+mod shortcut;
 pub(crate) mod stdio;
 
 use std::fmt;
@@ -56,6 +58,7 @@ struct Shared {
     instructions: Option<String>,
     seats: seats::Seats,
     rates: rates::Rates,
+    cleared: shortcut::Cleared,
     grace: Duration,
     /// Where async skills run, so that none can hold up the protocol or a deadline.
     skills_runtime: Handle,

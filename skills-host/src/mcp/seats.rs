@@ -46,7 +46,7 @@ impl Seats {
                 None,
             ));
         }
-        let needed = (1 + bytes / BYTES_PER_SEAT).min(self.count as usize) as u32;
+        let needed = self.needed(bytes);
         let mut seat = Arc::clone(&self.free).try_acquire_many_owned(needed).ok();
         if seat.is_none() && !self.is_jammed.load(Relaxed) {
             let waiting = Arc::clone(&self.free).acquire_many_owned(needed);
@@ -57,6 +57,15 @@ impl Seats {
             let message = format!("the server is at its limit of {} calls in flight", self.count);
             CallError::refusal(codes::RATE_LIMIT_EXCEEDED, message, Some(Duration::from_secs(1)))
         })
+    }
+
+    /// Whether such a call would be seated at once.
+    pub(super) fn has_room(&self, bytes: usize) -> bool {
+        self.free.available_permits() >= self.needed(bytes) as usize
+    }
+
+    fn needed(&self, bytes: usize) -> u32 {
+        (1 + bytes / BYTES_PER_SEAT).min(self.count as usize) as u32
     }
 
     pub(super) async fn drain(&self, grace: Duration) {

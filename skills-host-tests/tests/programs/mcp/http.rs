@@ -227,22 +227,59 @@ fn a_session_is_its_callers_alone_and_outlives_a_connection() {
     let (_server, site) = with_tokens();
     let opened = site.post(&[BANKER], &initialize());
     let session = ("Mcp-Session-Id", opened.header("mcp-session-id"));
-    let connection = site.start_waiting(LEGACY, &[BANKER, session], 1_000_000);
-    until(|| site.waiting() == 1);
-    drop(connection);
-    assert_eq!(site.post(&[GUEST, session], &cancel(2)).status, 404);
-    assert_eq!(site.waiting(), 1);
-    assert_eq!(site.post(&[BANKER, session], &cancel(2)).status, 202);
-    until(|| site.waiting() == 0);
+    for _first_then_later in 0..2 {
+        let connection = site.start_waiting(LEGACY, &[BANKER, session], 1_000_000);
+        until(|| site.waiting() == 1);
+        drop(connection);
+        assert_eq!(site.post(&[GUEST, session], &cancel(2)).status, 404);
+        assert_eq!(site.waiting(), 1);
+        assert_eq!(site.post(&[BANKER, session], &cancel(2)).status, 202);
+        until(|| site.waiting() == 0);
+    }
 }
 
 #[test]
 fn without_a_handshake_a_dropped_connection_cancels() {
     let (_server, site) = start(&mut served(&[]));
-    let connection = site.start_waiting(MODERN, &[], 1_000_000);
-    until(|| site.waiting() == 1);
-    drop(connection);
-    until(|| site.waiting() == 0);
+    for _first_then_later in 0..2 {
+        let connection = site.start_waiting(MODERN, &[], 1_000_000);
+        until(|| site.waiting() == 1);
+        drop(connection);
+        until(|| site.waiting() == 0);
+    }
+}
+
+#[test]
+fn a_good_call_clears_no_bad_one_after_it() {
+    let (_server, site) = start(&mut served(&[]));
+    let post = |tool, name, extra: Headers<'_>, change: fn(&mut Value)| {
+        let mut message = request(MODERN, 1, "tools/call", call(tool, json!({"region": "north"})));
+        change(&mut message);
+        let headers =
+            [("MCP-Protocol-Version", MODERN), ("Mcp-Method", "tools/call"), ("Mcp-Name", name)];
+        site.post(&[&headers, extra].concat(), &message).status
+    };
+    for _first_then_later in 0..2 {
+        assert_eq!(post("value_echo", "value_echo", &[], |_| ()), 200);
+        assert_eq!(post("math_add", "value_echo", &[], |_| ()), 400);
+        assert_eq!(post("value_echo", "value_echo", &[("Mcp-Name", "math_add")], |_| ()), 400);
+        assert_eq!(
+            post("value_echo", "value_echo", &[("Content-Type", "text/plain")], |_| ()),
+            415
+        );
+        assert_eq!(
+            post("value_echo", "value_echo", &[], |message| message["params"]["_meta"] = json!({})),
+            400
+        );
+        assert_eq!(
+            post("region_name", "region_name", &[("Mcp-Param-Region", "north")], |_| ()),
+            200
+        );
+        assert_eq!(
+            post("region_name", "region_name", &[("Mcp-Param-Region", "south")], |_| ()),
+            400
+        );
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Client, LEGACY, MODERN, call, cancel, code};
+use super::{Client, LEGACY, MODERN, call, cancel, code, request, served};
 
 fn wait(milliseconds: u32) -> Value {
     call("clock_wait", json!({"milliseconds": milliseconds}))
@@ -117,12 +117,17 @@ fn progress_only_rises_and_ends_before_the_result() {
 #[test]
 fn a_cancelled_call_is_dropped_and_not_answered() {
     let mut client = Client::start(MODERN, &[]);
-    client.send(2, "tools/call", wait(1_000_000));
-    client.await_waiting(1);
-    client.send(2, "tools/list", json!({}));
-    assert_eq!(client.receive()["error"]["message"], "a request with this id is still in flight");
-    client.send_line(cancel(2).to_string());
-    client.await_waiting(0);
+    for _first_then_later in 0..2 {
+        client.send(2, "tools/call", wait(1_000_000));
+        client.await_waiting(1);
+        client.send(2, "tools/list", json!({}));
+        assert_eq!(
+            client.receive()["error"]["message"],
+            "a request with this id is still in flight"
+        );
+        client.send_line(cancel(2).to_string());
+        client.await_waiting(0);
+    }
 }
 
 #[test]
@@ -170,4 +175,18 @@ fn a_call_that_outlasts_the_grace_period_is_cancelled() {
     // Waiting would close the input.
     let _input = client.server.0.stdin.take();
     assert!(client.server.0.wait().unwrap().success());
+}
+
+#[test]
+fn a_burst_past_the_limit_is_served_in_full() {
+    let requests: String = (1..=3000)
+        .map(|id| request(MODERN, id, "tools/call", wait(0)).to_string() + "\n")
+        .collect();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, requests).unwrap();
+    let output = served(&["--max-in-flight", "20"]).stdin(file.reopen().unwrap()).output().unwrap();
+    assert_eq!(
+        String::from_utf8(output.stdout).unwrap().matches(r#""isError":false"#).count(),
+        3000
+    );
 }

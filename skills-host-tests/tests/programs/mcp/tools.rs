@@ -188,3 +188,24 @@ fn search_hides_no_destructive_skill_behind_a_harmless_hint() {
     let mut client = Client::start(MODERN, &["--search", "--read-only"]);
     assert_eq!(names(&client.tools()), ["skills_search", "skills_read"]);
 }
+
+/// rmcp checks the first call of each shape, and later ones take a shorter way.
+#[test]
+fn a_call_is_answered_alike_the_first_time_and_later() {
+    let traceparent = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
+    for revision in [LEGACY, MODERN] {
+        let mut client = Client::start(revision, &[]);
+        for params in [
+            call("ledger_erase_page", json!({"page": 7})),
+            call("math_add", json!({"a": 1})),
+            json!({"name": "caller_describe", "_meta": {"traceparent": traceparent}}),
+        ] {
+            let [first, later] = [(); 2].map(|()| {
+                let mut answer = client.ask("tools/call", params.clone());
+                assert!(answer["result"]["_meta"]["skills/call_id"].take().is_string());
+                answer
+            });
+            assert_eq!(first, later);
+        }
+    }
+}

@@ -9,9 +9,7 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use http_body_util::Full;
-use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, ProtocolVersion,
-};
+use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, ProtocolVersion};
 use rmcp::transport::common::http_header::{HEADER_MCP_PROTOCOL_VERSION, HEADER_SESSION_ID};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -23,8 +21,13 @@ use super::sessions::Sessions;
 use super::{json, mirror};
 use crate::mcp::envelope::{self, Call, Message, Ticket};
 use crate::mcp::handler::{Handler, NothingElse};
+use crate::mcp::shortcut::Shortcut;
 use crate::mcp::{Grant, Server};
 use crate::mcp_tools::Outputs;
+
+/// The headers that rmcp's checks of a call look at.
+const SETTING: [&str; 5] =
+    ["accept", "content-type", "mcp-protocol-version", "mcp-method", "mcp-name"];
 
 pub(super) struct Endpoint {
     server: Server,
@@ -35,7 +38,7 @@ pub(super) struct Endpoint {
 
 /// Who makes a request, and in which session.
 struct Client {
-    caller: skills_core::Caller,
+    grant: Grant,
     session: Option<String>,
     has_handshake: bool,
 }
@@ -43,7 +46,7 @@ struct Client {
 pub(super) async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
     let client = Client::of(&parts);
-    let caller = client.caller.id();
+    let caller = client.grant.caller.id();
     match (&parts.method, &client.session) {
         (_, Some(session)) if !endpoint.sessions.touch(caller, session) => {
             (StatusCode::NOT_FOUND, "the session has ended: initialize a new one\n").into_response()
@@ -98,9 +101,32 @@ impl Endpoint {
     ) -> Response {
         let mut ticket = Ticket::new(&self.server, arguments).await;
         ticket.cancellation = client.has_handshake.then(CancellationToken::new);
+        let setting = SETTING.iter().flat_map(|name| {
+            parts
+                .headers
+                .get_all(*name)
+                .iter()
+                .flat_map(|value| [name.as_bytes(), value.as_bytes()])
+        });
+        let shortcut =
+            Shortcut::find(&self.server, &call, setting).map_err(|shape| ticket.shape = shape);
         let ticket = Arc::new(ticket);
         if let Some(session) = &client.session {
-            self.sessions.note_call(client.caller.id(), session, call.id.clone(), &ticket);
+            self.sessions.note_call(client.grant.caller.id(), session, call.id.clone(), &ticket);
+        }
+        if let Ok(shortcut) = shortcut {
+            let (server, grant) = (self.server.clone(), client.grant.clone());
+            let answering = async move {
+                json(StatusCode::OK, &shortcut.take(&server, &ticket, grant, true).await)
+            };
+            // With a handshake, a call goes on when its connection is dropped.
+            return match client.has_handshake {
+                true => tokio::spawn(answering)
+                    .await
+                    .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+                    .into_response(),
+                false => answering.await,
+            };
         }
         parts.extensions.insert(ticket);
 
@@ -125,10 +151,8 @@ impl Endpoint {
         let mut response = self.pass_on(parts, text).await;
         match message {
             _ if !response.status().is_success() => {}
-            JsonRpcMessage::Request(request)
-                if matches!(request.request, ClientRequest::InitializeRequest(_)) =>
-            {
-                let id = HeaderValue::try_from(self.sessions.open(client.caller.id()));
+            _ if envelope::is_handshake(message) => {
+                let id = HeaderValue::try_from(self.sessions.open(client.grant.caller.id()));
                 response.headers_mut().insert(HEADER_SESSION_ID, id.expect("an id is a UUID"));
             }
             JsonRpcMessage::Notification(notice) => {
@@ -136,7 +160,7 @@ impl Endpoint {
                     && let Some((session, request)) =
                         client.session.as_ref().zip(cancel.params.request_id.as_ref())
                 {
-                    self.sessions.cancel(client.caller.id(), session, request);
+                    self.sessions.cancel(client.grant.caller.id(), session, request);
                 }
             }
             _ => {}
@@ -145,7 +169,9 @@ impl Endpoint {
     }
 
     async fn pass_on(&self, parts: Parts, text: Bytes) -> Response {
-        self.protocol.handle(Request::from_parts(parts, Full::new(text))).await.map(Body::new)
+        Box::pin(self.protocol.handle(Request::from_parts(parts, Full::new(text))))
+            .await
+            .map(Body::new)
     }
 }
 
@@ -157,7 +183,7 @@ impl Client {
             .is_none_or(|revision| revision < ProtocolVersion::NO_INITIALIZE.as_str());
         let grant = request.extensions.get::<Grant>().expect("the gate has let the request in");
         Self {
-            caller: grant.caller.clone(),
+            grant: grant.clone(),
             session: header(HEADER_SESSION_ID).filter(|_| has_handshake).map(String::from),
             has_handshake,
         }

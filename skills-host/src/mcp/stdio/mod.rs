@@ -1,19 +1,17 @@
 //! MCP on standard input and output, one message a line.
 
-mod inbox;
+mod input;
 mod outbox;
+mod switchboard;
 
 use std::io::{self, Read};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rmcp::RoleServer;
-use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
-use rmcp::transport::Transport;
 use tokio_util::sync::CancellationToken;
 
-use self::inbox::Inbox;
 use self::outbox::Outbox;
+use self::switchboard::Switchboard;
 use super::Server;
 use crate::output;
 
@@ -54,19 +52,11 @@ impl Server {
         reserve()?;
         let requests = REQUESTS.lock().unwrap_or_else(PoisonError::into_inner).take();
         let (outbox, written) = Outbox::start()?;
-        let hang_up = CancellationToken::new();
-        let lines = Lines {
-            inbox: Inbox::start(
-                self.clone(),
-                requests.expect("just reserved"),
-                Arc::clone(&outbox),
-            )?,
-            outbox: Arc::clone(&outbox),
-            hang_up: hang_up.clone(),
-        };
-        let input_ended = lines.inbox.ended();
-        let serving = async {
-            let _ends = input_ended.drop_guard_ref();
+        let (ended, drained) = (CancellationToken::new(), CancellationToken::new());
+        let batches = input::start(self, requests.expect("just reserved"), &outbox, &ended)?;
+        let (switchboard, lines) = Switchboard::new(Arc::clone(&outbox));
+        let protocol = async {
+            let _ends = ended.drop_guard_ref();
             match rmcp::serve_server(self.alone(), lines).await {
                 Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -74,46 +64,16 @@ impl Server {
             }
         };
         let stopping = async {
-            input_ended.run_until_cancelled(shutdown).await;
+            ended.run_until_cancelled(shutdown).await;
             self.drain().await;
-            hang_up.cancel();
+            drained.cancel();
         };
-        let (result, ()) = tokio::join!(serving, stopping);
+        // rmcp gives calls only seconds once its input ends, so that is put off until the drain is over.
+        let (result, (), ()) =
+            tokio::join!(protocol, switchboard.run(self, batches, &drained), stopping);
         outbox.close();
         // A client that has stopped reading must not keep the program alive.
         let _ = tokio::time::timeout(self.0.grace, written).await;
         result
-    }
-}
-
-struct Lines {
-    inbox: Inbox,
-    outbox: Arc<Outbox>,
-    /// rmcp gives calls only seconds once the input ends, so it hears of that after the drain.
-    hang_up: CancellationToken,
-}
-
-impl Transport<RoleServer> for Lines {
-    type Error = io::Error;
-
-    fn send(
-        &mut self,
-        message: ServerJsonRpcMessage,
-    ) -> impl Future<Output = io::Result<()>> + 'static {
-        self.inbox.note_answer(&message);
-        self.outbox.send(&message);
-        std::future::ready(Ok(()))
-    }
-
-    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        tokio::select! {
-            biased;
-            Some(message) = self.inbox.next() => Some(message),
-            () = self.hang_up.cancelled() => None,
-        }
-    }
-
-    async fn close(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

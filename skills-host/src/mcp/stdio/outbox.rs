@@ -36,16 +36,18 @@ impl Outbox {
         Ok((outbox, written))
     }
 
-    pub(super) fn send(&self, message: &impl Serialize) {
+    /// Adds a line, which waits for the next [`flush`](Self::flush).
+    pub(super) fn add(&self, message: &impl Serialize) {
         let mut state = self.lock();
-        if state.is_closed {
-            return;
+        if !state.is_closed {
+            serde_json::to_writer(&mut state.lines, message)
+                .expect("a message has only string keys");
+            state.lines.push(b'\n');
         }
-        let was_empty = state.lines.is_empty();
-        serde_json::to_writer(&mut state.lines, message).expect("a message has only string keys");
-        state.lines.push(b'\n');
-        drop(state);
-        if was_empty {
+    }
+
+    pub(super) fn flush(&self) {
+        if !self.lock().lines.is_empty() {
             self.has_lines.notify_one();
         }
     }

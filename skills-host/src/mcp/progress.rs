@@ -1,0 +1,49 @@
+//! Sends a skill's progress to the client. Only the latest report
+//! waits to be sent, so a slow client holds up nothing.
+
+use rmcp::model::{ProgressNotificationParam, ProgressToken};
+use rmcp::{Peer, RoleServer};
+use skills_core::{Progress, Reply};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+type Listener = Box<dyn Fn(Progress) + Send + Sync>;
+
+/// `call` makes the call, with the listener that it is given.
+pub(super) async fn relay<F: Future<Output = Reply>>(
+    call: impl FnOnce(Listener) -> F,
+    client: &Peer<RoleServer>,
+    token: ProgressToken,
+) -> Reply {
+    let (sender, mut latest) = watch::channel(None::<Progress>);
+    let call = call(Box::new(move |progress| {
+        sender.send_if_modified(|latest| {
+            // The protocol wants each report to be further on than the last.
+            let is_further = latest.as_ref().is_none_or(|latest| progress.done > latest.done);
+            is_further.then(|| *latest = Some(progress)).is_some()
+        });
+    }));
+    let ended = CancellationToken::new();
+    let call = async {
+        let _ends = ended.drop_guard_ref();
+        call.await
+    };
+    let reports = async {
+        loop {
+            tokio::select! {
+                biased;
+                Ok(()) = latest.changed() => {}
+                () = ended.cancelled() => return,
+            }
+            let is_last = ended.is_cancelled();
+            let Some(progress) = latest.borrow_and_update().clone() else { continue };
+            let mut report = ProgressNotificationParam::new(token.clone(), progress.done as f64);
+            report.total = progress.total.map(|total| total as f64);
+            report.message = Some(progress.message).filter(|message| !message.is_empty());
+            if client.notify_progress(report).await.is_err() || is_last {
+                return;
+            }
+        }
+    };
+    tokio::join!(call, reports).0
+}

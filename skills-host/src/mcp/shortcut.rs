@@ -1,0 +1,109 @@
+//! Remembers which calls rmcp has let through, so that the next ones like them go straight to the executor.
+//!
+//! rmcp's checks of a call look at its shape: the protocol's headers, the tool's name and the
+//! protocol's keys in `_meta`. A client repeats these in every call, and rmcp's way from
+//! the transport to the handler costs several times what the call itself does.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{PoisonError, RwLock};
+
+use rmcp::model::{ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult};
+use serde_json::value::RawValue;
+use skills_core::TraceContext;
+
+use super::call::Request;
+use super::envelope::{Call, Ticket};
+use super::{Grant, Server};
+
+const PROTOCOL_KEYS: &str = "io.modelcontextprotocol/";
+const LONGEST_SHAPE: usize = 4096;
+const MOST_SHAPES: usize = 4096;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Shape(Vec<u8>);
+
+/// Each shape that has reached the handler, and the revision that rmcp took it for.
+#[derive(Default)]
+pub(super) struct Cleared(RwLock<HashMap<Shape, ProtocolVersion>>);
+
+impl Cleared {
+    pub(super) fn insert(&self, shape: &Shape, revision: &ProtocolVersion) {
+        let mut shapes = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if shapes.len() >= MOST_SHAPES {
+            shapes.clear();
+        }
+        shapes.insert(shape.clone(), revision.clone());
+    }
+
+    fn get(&self, shape: &Shape) -> Option<ProtocolVersion> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).get(shape).cloned()
+    }
+}
+
+/// A call of a shape that rmcp has cleared.
+pub(super) struct Shortcut {
+    pub(super) id: RequestId,
+    tool: String,
+    revision: ProtocolVersion,
+    trace: Option<TraceContext>,
+}
+
+impl Shortcut {
+    /// `setting` is all else that rmcp's checks see. The error is the shape for
+    /// the call's ticket, unless calls like it must always go through rmcp.
+    pub(super) fn find<'a>(
+        server: &Server,
+        call: &Call<'_>,
+        setting: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Result<Self, Option<Shape>> {
+        let meta: BTreeMap<&str, &RawValue> = match call.params.meta {
+            Some(meta) => serde_json::from_str(meta.get()).map_err(|_| None)?,
+            None => BTreeMap::new(),
+        };
+        let tool = &call.params.name;
+        let is_mirrored = server.0.catalog.get(tool).is_some_and(|offer| offer.mirrors_arguments);
+        if is_mirrored || meta.contains_key("progressToken") {
+            return Err(None);
+        }
+
+        let mut shape = Vec::with_capacity(256);
+        let mut add =
+            |part: &[u8]| shape.extend([&part.len().to_le_bytes(), part].into_iter().flatten());
+        add(tool.as_bytes());
+        setting.into_iter().for_each(&mut add);
+        for (key, value) in meta.iter().filter(|(key, _)| key.starts_with(PROTOCOL_KEYS)) {
+            add(key.as_bytes());
+            add(value.get().as_bytes());
+        }
+        let shape =
+            Some(Shape(shape)).filter(|shape| shape.0.len() <= LONGEST_SHAPE).ok_or(None)?;
+        let revision = server.0.cleared.get(&shape).ok_or(Some(shape))?;
+
+        let text = |key| serde_json::from_str::<Cow<'_, str>>(meta.get(key)?.get()).ok();
+        let trace = text("traceparent").and_then(|parent| {
+            TraceContext::new(&parent, text("tracestate").as_deref(), text("baggage").as_deref())
+        });
+        Ok(Self { id: call.id.clone(), tool: tool.to_string(), revision, trace })
+    }
+
+    pub(super) async fn take(
+        self,
+        server: &Server,
+        ticket: &Ticket,
+        grant: Grant,
+        is_http: bool,
+    ) -> ServerJsonRpcMessage {
+        let Self { id, tool, revision, trace } = self;
+        let request = Request { server, grant, revision, id: &id, trace, is_http, context: None };
+        let Some(result) = request.answer(&tool, ticket).await else {
+            return ServerJsonRpcMessage::error(request.unknown_tool(&tool), Some(id));
+        };
+        let mut result = ServerResult::CallToolResult(result);
+        match request.revision.has_initialize() {
+            true => result.strip_result_type_for_legacy_peer(),
+            false => result.fill_missing_result_type(),
+        }
+        ServerJsonRpcMessage::response(result, id)
+    }
+}

@@ -1,0 +1,165 @@
+//! Reads lines on a thread of its own, and answers those that are no messages.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
+use std::{mem, thread};
+
+use bytes::Bytes;
+use rmcp::ErrorData;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, JsonRpcError,
+    JsonRpcMessage, RequestMetaObject,
+};
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::outbox::Outbox;
+use crate::mcp::Server;
+use crate::mcp::envelope::{self, Call, Message, Refusal, Ticket};
+use crate::mcp::shortcut::Shortcut;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// Enough to make the waking of a thread cheap, and few enough to keep every thread busy.
+const BATCH: usize = 32;
+
+pub(super) enum Incoming {
+    Shortcut(Shortcut, Ticket),
+    Message(Box<ClientJsonRpcMessage>),
+}
+
+/// `ended` is cancelled once the input is over, and each call in it has its seat.
+pub(super) fn start(
+    server: &Server,
+    input: Box<dyn Read + Send>,
+    outbox: &Arc<Outbox>,
+    ended: &CancellationToken,
+) -> io::Result<mpsc::Receiver<Vec<Incoming>>> {
+    let (batches, receiver) = mpsc::channel(8);
+    let mut reader = Reader {
+        server: server.clone(),
+        outbox: Arc::clone(outbox),
+        runtime: Handle::current(),
+        batch: Vec::new(),
+        batches,
+        handshakes: 0,
+    };
+    let ends = ended.clone().drop_guard();
+    thread::Builder::new().name("mcp-input".to_owned()).spawn(move || {
+        let _ends = ends;
+        if let Err(error) = reader.run(BufReader::with_capacity(64 << 10, input)) {
+            tracing::error!(%error, "cannot read standard input");
+        }
+    })?;
+    Ok(receiver)
+}
+
+struct Reader {
+    server: Server,
+    outbox: Arc<Outbox>,
+    runtime: Handle,
+    batch: Vec<Incoming>,
+    batches: mpsc::Sender<Vec<Incoming>>,
+    /// Each may choose another revision, so what rmcp cleared before it holds no more.
+    handshakes: u64,
+}
+
+impl Reader {
+    fn run(&mut self, mut input: BufReader<impl Read>) -> io::Result<()> {
+        let limit = self.server.message_limit();
+        loop {
+            let may_block = memchr::memchr(b'\n', input.buffer()).is_none();
+            if (may_block || self.batch.len() >= BATCH)
+                && !(self.hand_over() && self.outbox.wait_for_room())
+            {
+                return Ok(());
+            }
+            let mut line = Vec::new();
+            let length = input.by_ref().take(limit as u64).read_until(b'\n', &mut line)?;
+            if length == 0 {
+                return Ok(());
+            } else if length == limit && !line.ends_with(b"\n") {
+                let mut rest = RestOfLine(Some(&mut input));
+                // Some clients write the id last.
+                let text =
+                    line.as_slice().chain(BufReader::new(rest.by_ref().take(16 * limit as u64)));
+                self.refuse(&envelope::too_large(text, limit));
+                io::copy(&mut rest, &mut io::sink())?;
+            } else if let Err(refusal) = self.take_in(&line.into()) {
+                self.refuse(&refusal);
+            }
+        }
+    }
+
+    /// False once the server has stopped.
+    fn hand_over(&mut self) -> bool {
+        self.batch.is_empty() || self.batches.blocking_send(mem::take(&mut self.batch)).is_ok()
+    }
+
+    fn refuse(&self, refusal: &Refusal) {
+        self.outbox.add(refusal);
+        self.outbox.flush();
+    }
+
+    fn take_in(&mut self, line: &Bytes) -> Result<(), Refusal> {
+        let text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
+        if text.is_empty() {
+            return Ok(());
+        }
+        let incoming = match envelope::open(text)? {
+            Message::Call(call) => self.call(call, line)?,
+            Message::Other(message) => {
+                self.handshakes += u64::from(envelope::is_handshake(&message));
+                Incoming::Message(message)
+            }
+        };
+        self.batch.push(incoming);
+        Ok(())
+    }
+
+    fn call(&mut self, call: Call<'_>, line: &Bytes) -> Result<Incoming, Refusal> {
+        let arguments = call.arguments(line);
+        // Calls that wait here hold seats which nothing can free.
+        if !self.server.0.seats.has_room(arguments.len()) {
+            self.hand_over();
+        }
+        let mut ticket = self.runtime.block_on(Ticket::new(&self.server, arguments));
+        ticket.shape =
+            match Shortcut::find(&self.server, &call, [&self.handshakes.to_le_bytes()[..]]) {
+                Ok(shortcut) => return Ok(Incoming::Shortcut(shortcut, ticket)),
+                Err(shape) => shape,
+            };
+
+        let mut request =
+            CallToolRequest::new(CallToolRequestParams::new(call.params.name.into_owned()));
+        if let Some(meta) = call.params.meta {
+            let meta: RequestMetaObject = serde_json::from_str(meta.get()).map_err(|error| {
+                let error =
+                    ErrorData::invalid_params(format!("`_meta` cannot be read: {error}"), None);
+                JsonRpcError::new(Some(call.id.clone()), error)
+            })?;
+            request.extensions.insert(meta);
+        }
+        request.extensions.insert(Arc::new(ticket));
+        Ok(Incoming::Message(Box::new(JsonRpcMessage::request(
+            ClientRequest::CallToolRequest(request),
+            call.id,
+        ))))
+    }
+}
+
+/// Reads through the end of the current line, and no further.
+struct RestOfLine<'a, R>(Option<&'a mut R>);
+
+impl<R: BufRead> Read for RestOfLine<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(input) = &mut self.0 else {
+            return Ok(0);
+        };
+        let mut part = Vec::new();
+        let length = input.take(buffer.len() as u64).read_until(b'\n', &mut part)?;
+        buffer[..length].copy_from_slice(&part);
+        self.0.take_if(|_| part.ends_with(b"\n"));
+        Ok(length)
+    }
+}
