@@ -62,6 +62,9 @@ async function file() {
     const text = await page.innerText(`.passport:target ${part}`);
     assert.ok(text.includes(detail), `${part} has ${text}`);
   }
+  const scores = await page.locator(".passport:target .scores b").allTextContents();
+  assert.deepEqual(scores, ["99.30%", "not measured", "95.00%", "0.50"]);
+  assert.equal(await page.locator(".passport:target .trends .line").count(), 3);
   assert.equal(await page.locator("img").count(), 0);
   await fitsEveryWidth();
   await page.click(".passport:target .back");

@@ -7,7 +7,7 @@ use axum::Extension;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
-use skills_core::{Builder, Executor};
+use skills_core::Executor;
 use tokio::sync::Mutex;
 
 use crate::history::{Fallible, History, Place, Reader, Recorder};
@@ -27,7 +27,7 @@ pub(super) struct Arguments {
     keep_days: Option<NonZeroU16>,
     /// Store this share of a skill's inputs and outputs for `review`, such as `text_repeat=0.05`
     #[arg(long, value_name = "NAME=SHARE", value_parser = sample, help_heading = HEADING)]
-    sample: Vec<(String, f64)>,
+    pub(super) sample: Vec<(String, f64)>,
     /// Keep no history, and take no verdicts or orders from one
     #[arg(long, conflicts_with_all = ["history", "keep_days", "sample"], help_heading = HEADING)]
     no_history: bool,
@@ -40,10 +40,6 @@ fn sample(text: &str) -> Result<(String, f64), &'static str> {
 }
 
 impl Arguments {
-    pub(super) fn with_samples(&self, builder: Builder) -> Builder {
-        self.sample.iter().fold(builder, |builder, (name, share)| builder.sample(name, *share))
-    }
-
     fn history(&self) -> Option<History> {
         if self.no_history {
             return None;

@@ -46,8 +46,15 @@ impl Monitor {
             settings.probe_after = arguments.probe_after.unwrap_or(settings.probe_after);
         });
         #[cfg(feature = "history")]
-        let builder = arguments.keeping.with_samples(builder);
-        let executor = builder.build()?;
+        let builder = (arguments.keeping.sample.iter())
+            .fold(builder, |builder, (name, share)| builder.sample(name, *share));
+        let executor = builder.build().map_err(|error| {
+            // A mistake in a flag has no place in the user's source to point at.
+            match error.problems().iter().find(|problem| problem.location.file == file!()) {
+                Some(problem) => Failure::new(&problem.message),
+                None => error.into(),
+            }
+        })?;
         let monitor = Self {
             #[cfg(feature = "history")]
             keeper: keeping::Keeper::start(&executor, &arguments.keeping),

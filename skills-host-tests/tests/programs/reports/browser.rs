@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use skills_core::health::Cluster;
+use skills_core::health::{Cluster, Pipelines};
 use skills_core::{Contract, Goal, Version};
 
 use super::{Program, days, runs};
@@ -27,6 +27,8 @@ fn add_marked_skill(program: &Program) {
     [contract.owner, contract.note, contract.deprecated] = [(); 3].map(|()| Some(MARKUP.into()));
     contract.goal = Some(Goal::new(MARKUP, 1.0, MARKUP));
     let mut tally = runs(1000, 7);
+    tally.pipelines = Pipelines { succeeded: 100, broken: 5 };
+    (0..100).for_each(|call| tally.resources.cpu.record(f64::from(1 + call % 2 * 2)));
     tally.callers.add(MARKUP.repeat(3), 1000);
     tally.errors.insert("INVALID_INPUT".into(), 7);
     let [code, path, rule, demand] = ["INVALID_INPUT", MARKUP, "const", MARKUP].map(String::from);

@@ -73,6 +73,7 @@ fn verdicts_turn_a_running_server_red() {
     assert_eq!((&passport["accuracy"], &passport["light"]), (&json!(0.8), &json!("red")));
     let accuracy = "skills_accuracy_ratio{skill=\"invoice_read\",major=\"1\"} 0.8\n";
     until(|| server.get("/metrics", CHIEF).body.contains(accuracy));
+    assert!(server.get("/", CHIEF).body.contains("Accuracy, from 80.00% to 100.00%"));
     assert_eq!(program.run(&["review", "--right", ids[0]]).status, 2);
 }
 

@@ -126,3 +126,16 @@ fn restoring_does_not_clear_a_red_skill_that_is_not_suspended() {
     );
     assert_eq!(program.passport("invoice_read")["light"], "red");
 }
+
+#[test]
+fn a_mistaken_flag_stops_the_start_and_points_at_no_source() {
+    for (flag, value, message) in [
+        ("--red-compliance", "99", "`red_compliance` must be a share from 0 to 1"),
+        ("--sample", "invoice_read=5", "must be from 0 to 1"),
+        ("--sample", "invoice_raed=1", "there is no skill `invoice_raed`"),
+    ] {
+        let run = Program::new().run(&["serve", flag, value]);
+        assert_eq!(run.status, 2);
+        assert!(run.stderr.contains(message) && !run.stderr.contains(".rs:"), "{}", run.stderr);
+    }
+}

@@ -1,82 +1,8 @@
-//! Reports as text for a terminal.
-
-use anstyle::{AnsiColor, Style};
-use serde_json::Value;
-use skills_core::health::{Light, Settings};
-use unicode_width::UnicodeWidthStr;
-
-use super::releases::Entry;
-use super::status::Scores;
-use super::words::{self, UNMEASURED};
-use super::{DAYS, Passport, Status};
-use crate::history::Sample;
+use super::{line, style};
 use crate::output::{self, HEADING, NAME, printable};
-
-const HEADINGS: [&str; 10] = [
-    "LIGHT",
-    "SKILL",
-    "COMPLIANCE",
-    "ACCURACY",
-    "ORCHESTRATION",
-    "ENTROPY",
-    "CALLS",
-    "P99",
-    "LAST CALL",
-    "",
-];
-/// The columns that hold numbers.
-const RIGHT_ALIGNED: std::ops::RangeInclusive<usize> = 2..=8;
-
-/// The table of lights, and a line that sums it up.
-pub(crate) fn lights(statuses: &[Status], settings: &Settings) -> String {
-    let rows: Vec<_> =
-        statuses.iter().map(|status| (style(status.scores.light), row(status))).collect();
-    let rows = [vec![(Style::new().bold(), HEADINGS.map(String::from))], rows].concat();
-    let width = |column: usize| rows.iter().map(|(_, row)| row[column].width()).max().unwrap_or(0);
-    let widths: [_; HEADINGS.len()] = std::array::from_fn(width);
-    let mut text = String::new();
-    for (index, (style, row)) in rows.iter().enumerate() {
-        let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
-            let style =
-                if column == 0 || index == 0 && !cell.is_empty() { *style } else { Style::new() };
-            match RIGHT_ALIGNED.contains(&column) {
-                true => format!("{style}{cell:>width$}{style:#}"),
-                false => format!("{style}{cell:width$}{style:#}"),
-            }
-        });
-        text += cells.collect::<Vec<_>>().join("  ").trim_end();
-        text.push('\n');
-    }
-    let counted = super::LIGHTS.map(|light| {
-        format!("{} {light}", statuses.iter().filter(|status| status.scores.light == light).count())
-    });
-    let (counted, window) = (counted.join(", "), words::window(settings));
-    format!("{text}\n{counted}. {UNMEASURED} is a score that was not measured.\n{window}\n")
-}
-
-fn row(Status { skill, scores, reasons, last_call, .. }: &Status) -> [String; HEADINGS.len()] {
-    [
-        scores.light.to_string(),
-        printable(skill),
-        words::percent(scores.compliance),
-        words::percent(scores.accuracy),
-        words::percent(scores.orchestration),
-        words::ratio(scores.entropy),
-        words::count(scores.calls),
-        words::latency(scores.p99_ms),
-        words::ago(*last_call),
-        reasons.join("; "),
-    ]
-}
-
-fn style(light: Light) -> Style {
-    match light {
-        Light::Red => AnsiColor::Red.on_default().bold(),
-        Light::Yellow => AnsiColor::Yellow.on_default().bold(),
-        Light::Unmeasured => Style::new().dimmed(),
-        Light::Green => AnsiColor::Green.on_default(),
-    }
-}
+use crate::report::releases::Entry;
+use crate::report::status::Scores;
+use crate::report::{DAYS, Passport, words};
 
 pub(crate) fn passport(passport: &Passport) -> String {
     let Passport { status, description, .. } = passport;
@@ -210,44 +136,9 @@ fn version(entry: &Entry) -> String {
     format!("  {NAME}{}{NAME:#}  {seen}  {style}{light}{style:#}{scores}\n{details}", entry.version)
 }
 
-pub(crate) fn sample(sample: &Sample) -> String {
-    let Sample { skill, version, call_id, caller, time, input, output } = sample;
-    let (time, caller) = (words::moment(*time), line(caller));
-    let [input, output] = [input, output].map(|value| {
-        printable(&format!("{:#}", abridged(value.clone()))).replace('\n', "\n          ")
-    });
-    format!(
-        "{NAME}{call_id}{NAME:#}  {skill} ({version})  {time}  from {caller}\n  \
-         Input   {input}\n  Output  {output}\n\n"
-    )
-}
-
-/// A file in Base64 would fill the screen.
-fn abridged(value: Value) -> Value {
-    const LONGEST: usize = 2000;
-    match value {
-        Value::String(text) => match text.char_indices().nth(LONGEST) {
-            Some((end, _)) => {
-                format!("{}… (`--json` has {} more bytes)", &text[..end], text.len() - end).into()
-            }
-            None => text.into(),
-        },
-        Value::Array(items) => items.into_iter().map(abridged).collect(),
-        Value::Object(members) => {
-            members.into_iter().map(|(key, member)| (key, abridged(member))).collect()
-        }
-        other => other,
-    }
-}
-
 fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     output::table(
         "  ",
         &rows.into_iter().map(|row| row.map(|cell| line(&cell))).collect::<Vec<_>>(),
     )
-}
-
-/// A user's text that cannot pass for a further line of the report.
-fn line(text: &str) -> String {
-    printable(text).replace('\n', " ")
 }

@@ -1,0 +1,65 @@
+use anstyle::Style;
+use skills_core::health::Settings;
+use unicode_width::UnicodeWidthStr;
+
+use super::style;
+use crate::output::printable;
+use crate::report::words::{self, UNMEASURED};
+use crate::report::{LIGHTS, Status};
+
+const HEADINGS: [&str; 10] = [
+    "LIGHT",
+    "SKILL",
+    "COMPLIANCE",
+    "ACCURACY",
+    "ORCHESTRATION",
+    "ENTROPY",
+    "CALLS",
+    "P99",
+    "LAST CALL",
+    "",
+];
+/// The columns that hold numbers.
+const RIGHT_ALIGNED: std::ops::RangeInclusive<usize> = 2..=8;
+
+/// The table of lights, and a line that sums it up.
+pub(crate) fn lights(statuses: &[Status], settings: &Settings) -> String {
+    let rows: Vec<_> =
+        statuses.iter().map(|status| (style(status.scores.light), row(status))).collect();
+    let rows = [vec![(Style::new().bold(), HEADINGS.map(String::from))], rows].concat();
+    let width = |column: usize| rows.iter().map(|(_, row)| row[column].width()).max().unwrap_or(0);
+    let widths: [_; HEADINGS.len()] = std::array::from_fn(width);
+    let mut text = String::new();
+    for (index, (style, row)) in rows.iter().enumerate() {
+        let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
+            let style =
+                if column == 0 || index == 0 && !cell.is_empty() { *style } else { Style::new() };
+            match RIGHT_ALIGNED.contains(&column) {
+                true => format!("{style}{cell:>width$}{style:#}"),
+                false => format!("{style}{cell:width$}{style:#}"),
+            }
+        });
+        text += cells.collect::<Vec<_>>().join("  ").trim_end();
+        text.push('\n');
+    }
+    let counted = LIGHTS.map(|light| {
+        format!("{} {light}", statuses.iter().filter(|status| status.scores.light == light).count())
+    });
+    let (counted, window) = (counted.join(", "), words::window(settings));
+    format!("{text}\n{counted}. {UNMEASURED} is a score that was not measured.\n{window}\n")
+}
+
+fn row(Status { skill, scores, reasons, last_call, .. }: &Status) -> [String; HEADINGS.len()] {
+    [
+        scores.light.to_string(),
+        printable(skill),
+        words::percent(scores.compliance),
+        words::percent(scores.accuracy),
+        words::percent(scores.orchestration),
+        words::ratio(scores.entropy),
+        words::count(scores.calls),
+        words::latency(scores.p99_ms),
+        words::ago(*last_call),
+        reasons.join("; "),
+    ]
+}
