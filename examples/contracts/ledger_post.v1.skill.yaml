@@ -76,8 +76,6 @@ timeout_ms: 30000
 error_codes:
 - code: ALREADY_POSTED
   description: The ledger holds an invoice with this seller and number.
-- code: NOT_POSTED
-  description: The ledger holds no such posting.
 - code: LEDGER_DAMAGED
   description: A line of the ledger cannot be read, so nothing is added until it is repaired.
   fault: true

@@ -23,16 +23,29 @@ pub struct Posting {
     pub invoice: Invoice,
 }
 
-/// Why the ledger was left as it was.
+/// Why nothing was posted.
 #[derive(Debug, thiserror::Error, SkillError)]
-pub enum LedgerError {
+pub enum PostError {
     /// The ledger holds an invoice with this seller and number.
     #[error("an invoice with this seller and number was posted on line {0}")]
     AlreadyPosted(usize),
+    /// A line of the ledger cannot be read, so nothing is added until it is repaired.
+    #[error("line {0} of the ledger is damaged")]
+    #[skill_error(fault)]
+    LedgerDamaged(usize),
+    /// The file could not be opened, read or written.
+    #[error("the ledger file cannot be used")]
+    #[skill_error(internal)]
+    Io(#[from] io::Error),
+}
+
+/// Why nothing was taken back.
+#[derive(Debug, thiserror::Error, SkillError)]
+pub enum ReverseError {
     /// The ledger holds no such posting.
     #[error("this invoice was not posted on line {0}")]
     NotPosted(usize),
-    /// A line of the ledger cannot be read, so nothing is added until it is repaired.
+    /// A line of the ledger cannot be read, so nothing is taken back until it is repaired.
     #[error("line {0} of the ledger is damaged")]
     #[skill_error(fault)]
     LedgerDamaged(usize),
@@ -55,15 +68,15 @@ impl Ledger {
         Self(path.into())
     }
 
-    pub(super) fn post(&self, invoice: Invoice) -> Result<Posting, LedgerError> {
-        let book = self.open()?;
+    pub(super) fn post(&self, invoice: Invoice) -> Result<Posting, PostError> {
+        let book = self.open(PostError::LedgerDamaged)?;
         for (line, entry) in (1..).zip(&book.entries) {
             if let Entry::Posted(earlier) = entry
                 && earlier.seller_name == invoice.seller_name
                 && earlier.invoice_number == invoice.invoice_number
                 && !book.entries.contains(&Entry::Reversed { line })
             {
-                return Err(LedgerError::AlreadyPosted(line));
+                return Err(PostError::AlreadyPosted(line));
             }
         }
         let line = book.entries.len() + 1;
@@ -71,14 +84,14 @@ impl Ledger {
         Ok(Posting { line, invoice })
     }
 
-    pub(super) fn reverse(&self, Posting { line, invoice }: Posting) -> Result<(), LedgerError> {
+    pub(super) fn reverse(&self, Posting { line, invoice }: Posting) -> Result<(), ReverseError> {
         if !self.0.try_exists()? {
-            return Err(LedgerError::NotPosted(line));
+            return Err(ReverseError::NotPosted(line));
         }
-        let book = self.open()?;
+        let book = self.open(ReverseError::LedgerDamaged)?;
         let found = line.checked_sub(1).and_then(|at| book.entries.get(at));
         if found != Some(&Entry::Posted(invoice)) {
-            return Err(LedgerError::NotPosted(line));
+            return Err(ReverseError::NotPosted(line));
         }
         let reversal = Entry::Reversed { line };
         if !book.entries.contains(&reversal) {
@@ -87,7 +100,8 @@ impl Ledger {
         Ok(())
     }
 
-    fn open(&self) -> Result<Book, LedgerError> {
+    /// `damaged` makes the error for a line that cannot be read.
+    fn open<E: From<io::Error>>(&self, damaged: fn(usize) -> E) -> Result<Book, E> {
         let mut options = File::options();
         let file = options.read(true).append(true).create(true).open(&self.0)?;
         file.lock()?;
@@ -96,7 +110,7 @@ impl Ledger {
         let read = |line: &str| serde_json::from_str(line.strip_suffix('\n')?).ok();
         let entries = (1..)
             .zip(text.split_inclusive('\n'))
-            .map(|(number, line)| read(line).ok_or(LedgerError::LedgerDamaged(number)))
+            .map(|(number, line)| read(line).ok_or_else(|| damaged(number)))
             .collect::<Result<_, _>>()?;
         Ok(Book { file, entries })
     }

@@ -4,7 +4,7 @@ mod ledger;
 
 use skills_core::prelude::*;
 
-pub use self::ledger::{Ledger, LedgerError, Posting};
+pub use self::ledger::{Ledger, PostError, Posting, ReverseError};
 use crate::invoice::{Invoice, InvoiceExtractionSkill, Scan};
 
 /// The largest amount that is booked without a person's approval.
@@ -51,7 +51,7 @@ pub async fn amount_validate(#[input] invoice: Invoice) -> Result<Invoice, Amoun
 pub fn ledger_post(
     #[input] invoice: Invoice,
     #[inject] ledger: &Ledger,
-) -> Result<Posting, LedgerError> {
+) -> Result<Posting, PostError> {
     ledger.post(invoice)
 }
 
@@ -60,6 +60,6 @@ pub fn ledger_post(
 pub fn ledger_reverse(
     #[input] posting: Posting,
     #[inject] ledger: &Ledger,
-) -> Result<(), LedgerError> {
+) -> Result<(), ReverseError> {
     ledger.reverse(posting)
 }

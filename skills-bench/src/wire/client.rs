@@ -35,7 +35,7 @@ enum Link {
 fn start(arguments: &[&str], log: Stdio) -> Result<(Child, TempDir)> {
     let state = TempDir::new()?;
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(arguments).env("XDG_STATE_HOME", state.path());
+    command.args(arguments).env("SKILLS_HISTORY", state.path());
     Ok((command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn()?, state))
 }
 
