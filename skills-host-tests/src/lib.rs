@@ -13,6 +13,7 @@ pages! {
     calling = "docs/calling.md",
     command_line = "docs/command-line.md",
     defining = "docs/defining.md",
+    fleet = "docs/fleet.md",
     getting_started = "docs/getting-started.md",
     isolation = "docs/isolation.md",
     pipelines = "docs/pipelines.md",

@@ -17,6 +17,8 @@ mod commands;
 mod contracts;
 mod failure;
 mod files;
+#[cfg(feature = "nats")]
+pub mod fleet;
 pub mod guard;
 #[cfg(feature = "history")]
 pub mod history;

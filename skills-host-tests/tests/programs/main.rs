@@ -3,6 +3,7 @@
 mod batch;
 mod call;
 mod contracts;
+mod fleet;
 mod guard;
 mod mcp;
 mod reports;

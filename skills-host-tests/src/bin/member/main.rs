@@ -1,0 +1,5 @@
+//! A member of a fleet, for the tests.
+
+fn main() -> std::process::ExitCode {
+    skills_host::main()
+}

@@ -1,0 +1,1 @@
+//! Skills across machines, on NATS.
