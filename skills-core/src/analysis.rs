@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::executor::payload;
-pub use crate::registry::detached::{malformed, normalized, registry, unenforceable};
+pub use crate::registry::detached::{malformed, normalized, registry, unenforceable, with_remote};
 pub use crate::schema::{
     Difference, Effect, Path, adopt, covers, differences, subtract, unbounded,
 };

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use crate::caller::OWNER;
 use crate::executor::Target;
+use crate::remote::Relay;
 use crate::{Caller, Context, Executor, Progress, Reply, TraceContext};
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -67,6 +68,7 @@ pub struct Terms<'a> {
     pub(crate) is_lenient: bool,
     pub(crate) runtime: Option<&'a Handle>,
     pub(crate) trace: Option<TraceContext>,
+    pub(crate) relay: Option<&'a Relay>,
 }
 
 /// What is asked for, which decides what awaiting the call gives.
@@ -125,7 +127,14 @@ impl<'a, R> Call<'a, R> {
     }
 }
 
-impl<I> Call<'_, Json<'_, I>> {
+impl<'a, I> Call<'a, Json<'_, I>> {
+    /// Makes one attempt for another executor, which sees to retries and the fallback.
+    #[doc(hidden)]
+    pub fn relayed(mut self, relay: &'a Relay) -> Self {
+        self.terms.relay = Some(relay);
+        self
+    }
+
     /// Forgives what models get nearly right, such as `"3"` for `3`. The input is tried as it
     /// was sent, and then with each lossless repair that the schema makes unambiguous.
     pub fn lenient(mut self) -> Self {
@@ -154,6 +163,7 @@ impl<'a> Terms<'a> {
             is_lenient: false,
             runtime: None,
             trace: None,
+            relay: None,
         }
     }
 
@@ -163,6 +173,12 @@ impl<'a> Terms<'a> {
 
     pub(crate) fn trace(&self) -> Option<&TraceContext> {
         self.trace.as_ref().or_else(|| self.origin.parent?.trace())
+    }
+
+    /// How many skills wait for this call.
+    pub(crate) fn depth(&self) -> usize {
+        let nested = self.origin.parent.map(|parent| parent.0.depth + 1);
+        nested.or(self.relay.map(|relay| relay.depth)).unwrap_or(0)
     }
 
     /// The earliest of the deadlines that were set or inherited.

@@ -44,6 +44,8 @@ pub(crate) struct Report {
     pub(crate) is_excused: bool,
     /// Work that must not be done twice may have been done.
     pub(crate) may_have_run: bool,
+    /// A remote worker took the attempt, and never answered.
+    pub(crate) is_lost: bool,
     #[serde(skip)]
     pub(crate) declared: Option<Box<dyn Any + Send + Sync>>,
 }
@@ -79,6 +81,7 @@ impl CallError {
             is_fault: false,
             is_excused: false,
             may_have_run: false,
+            is_lost: false,
             details: Vec::new(),
             step: None,
             undo_failures: Vec::new(),

@@ -48,6 +48,8 @@ mod pipeline;
 mod problem;
 pub mod provider;
 mod registry;
+#[doc(hidden)]
+pub mod remote;
 mod reply;
 pub mod routing;
 mod schema;

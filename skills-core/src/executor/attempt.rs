@@ -20,6 +20,7 @@ use crate::call::BoxFuture;
 use crate::job::{Injector, Returned};
 use crate::json::Arguments;
 use crate::registry::{Body, Validators};
+use crate::schema::Validator;
 
 /// An attempt whose input has been accepted.
 pub(super) struct Attempt<'a> {
@@ -120,7 +121,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn judge(&self, returned: Returned) -> Result<String, Failure> {
-        let Flight { contract, shared, .. } = self.flight;
+        let contract = self.flight.contract;
         let output = returned.map_err(|refusal| {
             let mut failure = Failure::from_refusal(*refusal, contract);
             let has_excuse =
@@ -128,10 +129,18 @@ impl<'a> Attempt<'a> {
             failure.error.0.is_excused |= has_excuse && failure.is_fault();
             failure
         })?;
-        match payload::check_output(&output, &self.validators.output, &shared.limits) {
+        self.flight.accept(output, &self.validators.output)
+    }
+}
+
+impl Flight<'_> {
+    /// The output as text, if it is valid.
+    #[inline]
+    pub(super) fn accept(&self, output: Vec<u8>, validator: &Validator) -> Result<String, Failure> {
+        match payload::check_output(&output, validator, &self.shared.limits) {
             Ok(()) => String::from_utf8(output)
-                .map_err(|error| Failure::unknown(error.to_string(), contract, true)),
-            Err(mistakes) => Err(Failure::bad_output(mistakes, output, contract)),
+                .map_err(|error| Failure::unknown(error.to_string(), self.contract, true)),
+            Err(mistakes) => Err(Failure::bad_output(mistakes, output, self.contract)),
         }
     }
 }

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use skills_contract::RateLimit;
 
 use super::policy::Guard;
+use super::remote::Link;
 use super::{Executor, Observer, Outcome, PendingCall, Target};
 use crate::__private::testing::Tamperer;
 use crate::descriptor::Dependency;
@@ -44,6 +45,8 @@ pub struct Builder {
     pub(super) oversight: Oversight,
     pub(super) guard: Option<(Guard, Location)>,
     pub(crate) tamperer: Option<Tamperer>,
+    pub(super) link: Option<Link>,
+    pub(super) prefers_linked: bool,
     pub(super) problems: Vec<Problem>,
 }
 
@@ -70,6 +73,8 @@ impl Builder {
             oversight: Oversight::default(),
             guard: None,
             tamperer: None,
+            link: None,
+            prefers_linked: false,
             problems: Vec::new(),
         }
     }

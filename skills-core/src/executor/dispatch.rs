@@ -64,7 +64,10 @@ pub(crate) async fn dispatch(
         ))
         .await;
     }
-    let id = CallId::next();
+    if let Some(newer) = terms.origin.executor.newer() {
+        return newer.pass_on(target, input, terms, cancel).await;
+    }
+    let id = terms.relay.map_or_else(CallId::next, |relay| relay.call_id);
     let index = match shared.registry.find(target) {
         Ok(index) => index,
         Err(error) => {
@@ -82,7 +85,7 @@ pub(crate) async fn dispatch(
         id,
         started,
         deadline: terms.deadline(started),
-        depth: terms.origin.parent.map_or(0, |parent| parent.0.depth + 1),
+        depth: terms.depth(),
         span: span::open(contract, id, terms),
         has_run: AtomicBool::new(false),
         is_governed: AtomicBool::new(false),

@@ -64,6 +64,21 @@ impl Failure {
         Self::unfinished(codes::UNAVAILABLE, message, contract, false).caused_by(cause, None)
     }
 
+    /// A remote worker took the attempt, and never answered.
+    pub(super) fn lost(cause: String, contract: &Contract) -> Self {
+        let message = "the worker's answer was lost".to_owned();
+        let mut failure = Self::unfinished(codes::UNAVAILABLE, message, contract, true);
+        failure.error.0.is_lost = true;
+        failure.caused_by(cause, None)
+    }
+
+    pub(super) fn exhausted(message: String, contract: &Contract) -> Self {
+        let mut failure =
+            Self::unfinished(codes::RESOURCE_EXHAUSTION, message.clone(), contract, true);
+        failure.error.0.retryable = false;
+        failure.caused_by(message, None)
+    }
+
     pub(super) fn cancelled(contract: &Contract, ran: bool) -> Self {
         Self::unfinished(codes::CANCELLED, "the call was cancelled".to_owned(), contract, ran)
     }
@@ -102,12 +117,7 @@ impl Failure {
                 failure
             }
             Refusal::Input(mistakes) => Self::invalid_input(mistakes),
-            Refusal::Exhausted { message } => {
-                let mut failure =
-                    Self::unfinished(codes::RESOURCE_EXHAUSTION, message.clone(), contract, true);
-                failure.error.0.retryable = false;
-                failure.caused_by(message, None)
-            }
+            Refusal::Exhausted { message } => Self::exhausted(message, contract),
             Refusal::Internal { cause } => Self::unknown(cause, contract, true),
             Refusal::Unwritable(error) => {
                 Self::bad_output(error.detail().into(), error.text, contract)

@@ -13,6 +13,7 @@ mod oversight;
 pub(crate) mod panic;
 pub(crate) mod payload;
 mod policy;
+mod remote;
 mod span;
 mod spawned;
 mod startup;
@@ -20,6 +21,7 @@ mod threads;
 
 use std::any::Any;
 use std::fmt;
+use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
@@ -34,6 +36,7 @@ pub use policy::{Limiter, PendingCall};
 use crate::call::{Call, Json};
 use crate::health::{Meter, Monitor, Oversight};
 pub(crate) use crate::registry::Target;
+use crate::remote::RateKeeper;
 use crate::type_map::TypeMap;
 use crate::{CallError, Limits, Metrics, Registry};
 
@@ -74,7 +77,15 @@ pub struct Executor(Arc<Shared>);
 struct Shared {
     registry: Registry,
     /// One for each entry of the registry.
-    states: Vec<State>,
+    states: Vec<Arc<State>>,
+    /// The entry that each entry falls back to, found on first use.
+    fallbacks: Vec<OnceLock<Option<usize>>>,
+    edition: Option<Box<remote::Edition>>,
+    common: Arc<Common>,
+}
+
+/// What stays as it is when remote skills change.
+struct Common {
     provided: TypeMap,
     limits: Limits,
     observers: Vec<Observer>,
@@ -86,6 +97,8 @@ struct Shared {
     uplink: Option<isolation::Uplink>,
     /// Each piece of background work holds a receiver.
     background: watch::Sender<()>,
+    link: Option<remote::Link>,
+    rate_keeper: OnceLock<Box<dyn RateKeeper>>,
 }
 
 /// What changes as one skill is called.
@@ -98,11 +111,41 @@ struct State {
     policies: OnceLock<Option<Box<policy::Policies>>>,
 }
 
+impl State {
+    fn new(threads: usize) -> Self {
+        Self {
+            meter: Meter::default(),
+            threads: Arc::new(Semaphore::new(threads.min(Semaphore::MAX_PERMITS))),
+            is_quick: false.into(),
+            overrides: policy::Overrides::default(),
+            policies: OnceLock::new(),
+        }
+    }
+}
+
+impl Deref for Shared {
+    type Target = Common;
+
+    #[inline]
+    fn deref(&self) -> &Common {
+        &self.common
+    }
+}
+
 impl Shared {
+    fn new(
+        common: Arc<Common>,
+        registry: Registry,
+        states: Vec<Arc<State>>,
+        edition: Option<Box<remote::Edition>>,
+    ) -> Self {
+        Self { fallbacks: vec![OnceLock::new(); states.len()], registry, states, edition, common }
+    }
+
     #[inline]
     fn monitor(&self, index: usize) -> Monitor<'_> {
-        let Self { registry, oversight, states, .. } = self;
-        Monitor { registry, index, meter: &states[index].meter, oversight }
+        let Self { registry, common, states, .. } = self;
+        Monitor { registry, index, meter: &states[index].meter, oversight: &common.oversight }
     }
 
     #[inline]
@@ -159,10 +202,13 @@ impl Executor {
         self.0.monitor(index)
     }
 
-    /// Waits until no pipeline has anything left to undo.
+    /// Waits until no pipeline has anything left to undo, and a fleet has heard of each cancelled call.
     /// Await it before the program ends.
     pub async fn drain(&self) {
         self.0.background.closed().await;
+        if let Some(link) = &self.0.link {
+            link.drain().await;
+        }
     }
 
     /// Keeps [`drain`](Self::drain) waiting until the result is dropped.

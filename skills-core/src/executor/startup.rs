@@ -4,15 +4,15 @@ use std::any::TypeId;
 use std::sync::{Arc, OnceLock};
 
 use ahash::AHashSet;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 use super::builder::Change;
 use super::isolation::Uplink;
-use super::policy::{self, Overrides};
-use super::{Builder, Executor, Shared, State, Target};
+use super::remote::Edition;
+use super::{Builder, Common, Executor, Shared, State, Target, policy};
 use crate::descriptor::Dependency;
-use crate::health::{Meter, Sampler};
-use crate::registry::Entry;
+use crate::health::Sampler;
+use crate::registry::{Body, Entry};
 use crate::type_map::TypeMap;
 use crate::{BuildError, Context, Location, Problem, Registry};
 
@@ -23,7 +23,7 @@ impl Builder {
         chosen: impl FnOnce(&Registry) -> Vec<usize>,
     ) -> Result<Executor, BuildError> {
         let (shared, mut problems) = self.assemble(None);
-        let Shared { registry, states, provided, .. } = &shared;
+        let (Shared { registry, states, .. }, provided) = (&shared, &shared.provided);
         let chosen = chosen(registry);
         problems.extend(
             registry.entries.iter().flat_map(|entry| missing_dependencies(entry, provided)),
@@ -68,36 +68,39 @@ impl Builder {
     fn assemble(mut self, uplink: Option<Uplink>) -> (Shared, Vec<Problem>) {
         let mut problems = self.problems;
         let mut entries = linked_entries(self.subset.as_deref(), &mut problems);
-        entries.extend(self.registered);
-        let mut registry = Registry::new(entries);
+        entries.extend(self.registered.into_iter().map(Arc::new));
+        let mut registry = Registry::of(entries);
         problems.extend(registry.duplicates());
+        // A worker process needs its own skill, and leaves every call to its parent.
+        let mut link = self.link.filter(|_| uplink.is_none());
+        link.iter_mut().for_each(|link| link.prefers_linked = self.prefers_linked);
+        let edition = link.as_ref().map(Edition::latest);
+        if let Some(edition) = &edition {
+            registry =
+                Registry::joined(registry.entries, edition.entries(), |_| self.prefers_linked);
+        }
 
-        let threads = self.limits.threads_per_skill.min(Semaphore::MAX_PERMITS);
-        let state = |_| State {
-            meter: Meter::default(),
-            threads: Arc::new(Semaphore::new(threads)),
-            is_quick: false.into(),
-            overrides: Overrides::default(),
-            policies: OnceLock::new(),
-        };
+        let state = |_| State::new(self.limits.threads_per_skill);
         let mut states: Vec<_> = registry.entries.iter().map(state).collect();
         for (name, change, location) in self.changes {
-            let majors = majors(&registry, &name, location, &mut problems);
+            // The parent has checked the names, among which may be remote ones.
+            let unknown = if uplink.is_some() { &mut Vec::new() } else { &mut problems };
+            let majors = majors(&registry, &name, location, unknown);
             for &index in &majors {
                 apply(&change, &mut states[index]);
             }
             if let (Change::StandIn(body), Some(&newest)) = (change, majors.last()) {
-                registry.entries[newest].body = body;
+                stand_in(&mut registry.entries[newest], body);
                 states[newest].overrides.is_stood_in = true;
             }
         }
+        let states: Vec<_> = states.into_iter().map(Arc::new).collect();
+        link.iter().for_each(|link| link.remember(&registry, &states));
 
         // The test kit causes faults on purpose.
         self.oversight.settings.suspend_when_red &= self.tamperer.is_none();
         super::panic::install_hook();
-        let shared = Shared {
-            registry,
-            states,
+        let common = Common {
             provided: self.provided,
             limits: self.limits,
             observers: self.observers,
@@ -106,17 +109,27 @@ impl Builder {
             tamperer: self.tamperer,
             uplink,
             background: watch::Sender::new(()),
+            link,
+            rate_keeper: OnceLock::new(),
         };
-        (shared, problems)
+        (Shared::new(Arc::new(common), registry, states, edition), problems)
+    }
+}
+
+fn stand_in(entry: &mut Arc<Entry>, body: Body) {
+    match Arc::get_mut(entry) {
+        Some(own) => own.body = body,
+        // A remote entry is shared with its listing.
+        None => *entry = Arc::new(Entry::registered(entry.written().clone(), body, entry.location)),
     }
 }
 
 fn linked_entries(
     subset: Option<&[(String, Location)]>,
     problems: &mut Vec<Problem>,
-) -> Vec<Entry> {
+) -> Vec<Arc<Entry>> {
     let Some(subset) = subset else {
-        return Entry::all_linked();
+        return Entry::all_linked().into_iter().map(Arc::new).collect();
     };
     let linked = Registry::new(Entry::all_linked());
     let wanted: AHashSet<_> = subset

@@ -105,7 +105,8 @@ pub struct Run<'a> {
 impl Run<'_> {
     /// Refuses at once what a later step, or an undo step, would refuse for certain.
     fn check_ahead(&self) -> Result<(), CallError> {
-        let registry = self.terms.origin.executor.registry();
+        let newer = self.terms.origin.executor.newer();
+        let registry = newer.as_ref().unwrap_or(self.terms.origin.executor).registry();
         self.plan.skills().try_for_each(|step| {
             let found = registry.find(step.target());
             let allowed =

@@ -2,7 +2,7 @@
 
 use super::{Body, Entry, Registry};
 use crate::schema::{self, Origin, Side};
-use crate::{Contract, Location, job};
+use crate::{Contract, Location, remote};
 
 /// The contract in the form that would be published and enforced.
 pub fn normalized(contract: Contract) -> Contract {
@@ -39,11 +39,11 @@ fn of_both_schemas(
 
 /// A registry to look things up in. No executor can be made of it, so no job is ever polled.
 pub fn registry(contracts: impl IntoIterator<Item = (Contract, Location)>) -> Registry {
-    let body = || Body {
-        start: Box::new(|_, _| job::job(std::future::pending())),
-        needs: &[],
-        is_blocking: false,
-    };
-    let entry = |(contract, location)| Entry::registered(contract, body(), location);
+    let entry = |(contract, location)| Entry::registered(contract, Body::absent(), location);
     Registry::new(contracts.into_iter().map(entry).collect())
+}
+
+/// The linked skills and the remote ones, as an executor would have them.
+pub fn with_remote(linked: Registry, skills: &[remote::Skill]) -> Registry {
+    Registry::joined(linked.entries, skills.iter().map(remote::Skill::entry), |_| false)
 }

@@ -1,7 +1,8 @@
 use std::sync::OnceLock;
 
+use super::Target;
 use crate::descriptor::{Dependency, Descriptor, SKILLS, Source};
-use crate::job::{Injector, Started};
+use crate::job::{self, Injector, Started};
 use crate::json::Arguments;
 use crate::schema::{self, Origin, Side, Validator};
 use crate::{Contract, Location, Problem};
@@ -14,6 +15,8 @@ pub(crate) struct Entry {
     pub(crate) major: u64,
     pub(crate) location: Location,
     pub(crate) body: Body,
+    /// Its body is in other processes.
+    pub(crate) is_remote: bool,
     descriptor: Option<&'static Descriptor>,
     contract: OnceLock<Contract>,
     validators: OnceLock<Result<Validators, Vec<String>>>,
@@ -31,6 +34,14 @@ pub(crate) struct Validators {
     pub(crate) output: Validator,
 }
 
+impl Body {
+    /// Takes whatever the schema does. Its job must never be polled.
+    pub(super) fn absent() -> Self {
+        let start: StartFn = Box::new(|_, _| job::job(std::future::pending()));
+        Self { start, needs: &[], is_blocking: false }
+    }
+}
+
 impl Entry {
     pub(crate) fn all_linked() -> Vec<Self> {
         SKILLS.iter().flatten().map(Self::linked).collect()
@@ -46,6 +57,7 @@ impl Entry {
                 needs: descriptor.needs,
                 is_blocking: descriptor.is_blocking,
             },
+            is_remote: false,
             descriptor: Some(descriptor),
             contract: OnceLock::new(),
             validators: OnceLock::new(),
@@ -58,10 +70,24 @@ impl Entry {
             major: contract.version.major,
             location,
             body,
+            is_remote: false,
             descriptor: None,
             contract: normalized(contract, Origin::Written).into(),
             validators: OnceLock::new(),
         }
+    }
+
+    pub(crate) fn remote(contract: Contract, location: Location) -> Self {
+        Self { is_remote: true, ..Self::registered(contract, Body::absent(), location) }
+    }
+
+    pub(crate) fn target(&self) -> Target<'_> {
+        Target::Pinned(&self.name, self.major)
+    }
+
+    /// The contract of an entry that was made from one.
+    pub(crate) fn written(&self) -> &Contract {
+        self.contract.get().expect("only a linked entry makes its contract on first use")
     }
 
     pub(crate) fn source(&self) -> Option<&'static Source> {

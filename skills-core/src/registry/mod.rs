@@ -5,8 +5,9 @@ mod entry;
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 
 pub(crate) use entry::{Body, Entry, Validators};
 
@@ -31,7 +32,7 @@ use crate::{BuildError, CallError, Contract, Location, Problem, codes, pipeline,
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Registry {
-    pub(crate) entries: Vec<Entry>,
+    pub(crate) entries: Vec<Arc<Entry>>,
     /// The majors of each name, oldest first.
     by_name: AHashMap<Box<str>, Range<usize>>,
 }
@@ -61,7 +62,27 @@ impl Registry {
         Ok(registry)
     }
 
-    pub(crate) fn new(mut entries: Vec<Entry>) -> Self {
+    pub(crate) fn new(entries: Vec<Entry>) -> Self {
+        Self::of(entries.into_iter().map(Arc::new).collect())
+    }
+
+    /// A remote skill takes the place of a linked one unless that `stays`, and never of a registered one.
+    pub(crate) fn joined(
+        mut own: Vec<Arc<Entry>>,
+        remote: impl Iterator<Item = Arc<Entry>>,
+        stays: impl Fn(&Entry) -> bool,
+    ) -> Self {
+        let id = |entry: &Arc<Entry>| (entry.name.clone(), entry.major);
+        let mut remote: AHashMap<_, _> = remote.map(|entry| (id(&entry), entry)).collect();
+        let is_firm = |entry: &&Arc<Entry>| entry.source().is_none() || stays(entry);
+        let firm: AHashSet<_> = own.iter().filter(is_firm).map(id).collect();
+        remote.retain(|id, _| !firm.contains(id));
+        own.retain(|entry| !remote.contains_key(&id(entry)));
+        own.extend(remote.into_values());
+        Self::of(own)
+    }
+
+    pub(crate) fn of(mut entries: Vec<Arc<Entry>>) -> Self {
         entries.sort_by(|a, b| (&a.name, a.major, a.location).cmp(&(&b.name, b.major, b.location)));
         let mut by_name = AHashMap::with_capacity(entries.len());
         for (index, entry) in entries.iter().enumerate() {

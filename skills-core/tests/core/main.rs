@@ -16,6 +16,7 @@ mod pipelines;
 mod policies;
 mod providers;
 mod registry;
+mod remote;
 mod routing;
 mod secrets;
 mod support;

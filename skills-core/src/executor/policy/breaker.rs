@@ -3,14 +3,12 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::codes;
 use crate::executor::failure::Failure;
+use crate::{Contract, codes};
 
 /// Opens after so many faults in a row, and closes when a probe has succeeded.
+#[derive(Default)]
 pub(super) struct Breaker {
-    skill: String,
-    failures: u32,
-    cooldown: Duration,
     state: Mutex<State>,
 }
 
@@ -21,35 +19,38 @@ struct State {
     is_probing: bool,
     /// How often it has opened. A call from before the last time has no say.
     trips: u64,
+    /// Lost attempts that have counted. Those that one worker's death took together count once.
+    losses: u64,
+    /// The transport's count of arrivals before the attempt that opened it.
+    arrivals: u64,
 }
 
 /// Leave for one attempt. A probe that is dropped makes way for another.
 pub(super) struct Pass<'a> {
     breaker: &'a Breaker,
+    contract: &'a Contract,
     trips: u64,
+    losses: u64,
+    arrivals: u64,
     is_probe: bool,
 }
 
 impl Breaker {
-    pub(super) fn new(skill: String, policy: skills_contract::policy::Breaker) -> Self {
-        Self {
-            skill,
-            failures: policy.failures,
-            cooldown: Duration::from_millis(policy.cooldown_ms),
-            state: Mutex::default(),
-        }
-    }
-
-    pub(super) fn admit(&self) -> Result<Pass<'_>, Failure> {
+    /// Workers that have arrived since it opened are worth a probe at once.
+    pub(super) fn admit<'a>(
+        &'a self,
+        contract: &'a Contract,
+        arrivals: u64,
+    ) -> Result<Pass<'a>, Failure> {
         let mut state = self.lock();
+        let is_resting = |until| Instant::now() < until && arrivals == state.arrivals;
         let is_probe = match state.open_until {
-            Some(until) if state.is_probing || Instant::now() < until => {
-                return Err(refusal(until));
-            }
+            Some(until) if state.is_probing || is_resting(until) => return Err(refusal(until)),
             open_until => open_until.is_some(),
         };
         state.is_probing |= is_probe;
-        Ok(Pass { breaker: self, trips: state.trips, is_probe })
+        let State { trips, losses, .. } = *state;
+        Ok(Pass { breaker: self, contract, trips, losses, arrivals, is_probe })
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -76,13 +77,18 @@ impl Pass<'_> {
         match result {
             _ if state.trips != self.trips => {}
             Err(failure) if failure.is_neutral() || failure.error.0.is_excused => {}
+            Err(failure) if failure.error.0.is_lost && state.losses != self.losses => {}
             Err(failure) if failure.is_fault() => {
+                let policy = self.contract.breaker.unwrap_or_default();
+                state.losses += u64::from(failure.error.0.is_lost);
                 state.faults = state.faults.saturating_add(1);
-                if state.faults >= self.breaker.failures {
-                    state.open_until = Some(Instant::now() + self.breaker.cooldown);
+                if state.faults >= policy.failures {
+                    state.open_until =
+                        Some(Instant::now() + Duration::from_millis(policy.cooldown_ms));
+                    state.arrivals = self.arrivals;
                     state.trips += 1;
                     tracing::warn!(
-                        skill = self.breaker.skill.as_str(),
+                        skill = self.contract.name.as_str(),
                         faults = state.faults,
                         "the circuit breaker is open"
                     );
@@ -92,7 +98,7 @@ impl Pass<'_> {
                 state.faults = 0;
                 if state.open_until.take().is_some() {
                     tracing::info!(
-                        skill = self.breaker.skill.as_str(),
+                        skill = self.contract.name.as_str(),
                         "the circuit breaker has closed"
                     );
                 }

@@ -51,10 +51,20 @@ pub(super) fn resolve(
     })
 }
 
+/// A remote skill's fallback may come and go, so it is looked for again in each edition.
+fn find(flight: &Flight<'_>) -> Option<usize> {
+    let Flight { shared, index, contract, .. } = *flight;
+    *shared.fallbacks[index].get_or_init(|| {
+        resolve(&shared.registry, index, &shared.states[index].overrides).unwrap_or_else(|cause| {
+            tracing::warn!(skill = contract.name.as_str(), %cause, "the skill goes without its fallback");
+            None
+        })
+    })
+}
+
 /// Calls the fallback if the failure is one that leads to it. If that fails too, the first failure stands.
 pub(super) async fn answer(
     flight: &Flight<'_>,
-    other: usize,
     input: Input<'_>,
     mut failure: Failure,
 ) -> Result<String, Failure> {
@@ -67,9 +77,11 @@ pub(super) async fn answer(
     // A step may fail with a harmless code after an earlier one has done its work.
     let is_half_done =
         failure.error.step().is_some() && failure.error.0.may_have_run && !contract.is_repeatable();
-    if !leads_to_it || is_half_done || deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+    let is_late = deadline.is_some_and(|deadline| deadline <= Instant::now());
+    let is_wanted = leads_to_it && !is_half_done && !is_late && flight.terms.relay.is_none();
+    let Some(other) = is_wanted.then(|| find(flight)).flatten() else {
         return Err(failure);
-    }
+    };
 
     let other = shared.registry.contract(other);
     let terms = Terms { timeout: None, deadline: *deadline, ..flight.terms.clone() };

@@ -19,31 +19,35 @@ pub use guard::PendingCall;
 pub(super) use overrides::Overrides;
 pub use rate::Limiter;
 
-use super::Shared;
 use super::attempt::{Attempt, Seat};
 use super::dispatch::Flight;
 use super::failure::Failure;
 use super::isolation::Pool;
+use super::{Shared, remote};
 use crate::__private::testing::Sighting;
 use crate::call::BoxFuture;
-use crate::{Contract, Registry, codes};
+use crate::{Contract, Registry};
 
-/// The state of one skill's policies. A skill that has none has no such thing.
+/// The state of one skill's policies. A skill that has none has no such thing. It holds
+/// nothing of a remote skill's contract, which may change.
 pub(super) struct Policies {
-    timeout: Duration,
+    /// A timeout that is shorter than the contract's.
+    shortened: Option<Duration>,
     rates: Option<Limiter>,
     queue: Option<queue::Queue>,
     breaker: Option<breaker::Breaker>,
-    fallback: Option<usize>,
     pool: Option<Pool>,
+    is_remote: bool,
 }
 
 /// Why the skill's policies cannot be applied in this executor.
 pub(super) fn problems(registry: &Registry, index: usize, overrides: &Overrides) -> Vec<String> {
     let contract = registry.contract(index);
     let mut problems = overrides.problems(contract);
-    problems.extend(fallback::resolve(registry, index, overrides).err());
-    problems.extend(overrides.isolation(contract).and_then(super::isolation::problem));
+    if !registry.entries[index].is_remote {
+        problems.extend(fallback::resolve(registry, index, overrides).err());
+        problems.extend(overrides.isolation(contract).and_then(super::isolation::problem));
+    }
     problems
 }
 
@@ -51,36 +55,40 @@ impl Policies {
     pub(super) fn of(shared: &Shared, index: usize) -> Option<Box<Self>> {
         let (contract, overrides) =
             (shared.registry.contract(index), &shared.states[index].overrides);
-        let isolation = overrides.isolation(contract);
-        let seats =
-            [contract.max_concurrency, overrides.max_concurrency].into_iter().flatten().min();
-        let seats = seats
-            .map(|seats| seats as usize)
+        let is_remote = shared.registry.entries[index].is_remote;
+        // The workers of a remote skill see to its limits and its isolation.
+        let own = (!is_remote).then_some(contract);
+        let isolation = own.and_then(|own| overrides.isolation(own));
+        let seats = [own.and_then(|own| own.max_concurrency), overrides.max_concurrency];
+        let seats = (seats.into_iter().flatten().min().map(|seats| seats as usize))
             .or(isolation.map(|_| shared.limits.workers_per_skill));
+        let rates = own.and_then(|own| own.rate_limit).into_iter();
         let is_tested = shared.tamperer.is_some();
         let policies = Self {
-            timeout: overrides.timeout.unwrap_or(Duration::MAX).min(contract.timeout()),
-            rates: Limiter::new(contract.rate_limit.iter().chain(&overrides.rate_limits).copied())
+            shortened: overrides.timeout.filter(|&timeout| timeout < contract.timeout()),
+            rates: Limiter::new(rates.chain(overrides.rate_limits.iter().copied()))
                 .filter(|_| !is_tested),
             queue: seats.map(|seats| queue::Queue::new(seats, shared.limits.queued_per_skill)),
-            breaker: contract
-                .breaker
-                .filter(|_| !is_tested)
-                .map(|policy| breaker::Breaker::new(contract.name.clone(), policy)),
-            fallback: fallback::resolve(&shared.registry, index, overrides).ok().flatten(),
+            breaker: ((is_remote || contract.breaker.is_some()) && !is_tested)
+                .then(breaker::Breaker::default),
             pool: isolation.map(|limits| Pool::new(contract.id(), limits, &shared.limits)),
+            is_remote,
         };
         (policies.do_anything(contract) || shared.guard.is_some() || is_tested)
             .then(|| Box::new(policies))
     }
 
     fn do_anything(&self, contract: &Contract) -> bool {
-        self.timeout < contract.timeout()
+        self.shortened.is_some()
             || self.rates.is_some()
             || self.queue.is_some()
             || self.breaker.is_some()
-            || self.fallback.is_some()
+            || contract.fallback.is_some()
             || contract.retry_policy.is_some()
+    }
+
+    fn timeout(&self, flight: &Flight<'_>) -> Duration {
+        self.shortened.unwrap_or(flight.contract.timeout())
     }
 
     /// Starts a worker, so that the first call need not wait for one.
@@ -102,11 +110,11 @@ impl Policies {
             if let Some(answer) = tampered(flight, false).await {
                 return answer;
             }
-            match (self.attempt_with_retries(flight, first).await, self.fallback) {
-                (Err(failure), Some(other)) => {
-                    fallback::answer(flight, other, Ok(input), failure).await
+            match self.attempt_with_retries(flight, first).await {
+                Err(failure) if flight.contract.fallback.is_some() => {
+                    Box::pin(fallback::answer(flight, Ok(input), failure)).await
                 }
-                (result, _) => result,
+                result => result,
             }
         })
     }
@@ -122,9 +130,11 @@ impl Policies {
     ) -> Result<String, Failure> {
         let input = first.input;
         flight.check_suspension()?;
-        if let Some(Err((wait, limit))) = self.rates.as_ref().map(Limiter::admit) {
-            let message = format!("the limit of {limit} is used up");
-            return Err(Failure::not_now(codes::RATE_LIMIT_EXCEEDED, message, Some(wait)));
+        if let Some(rates) = &self.rates {
+            if !self.is_remote {
+                before_deadline(flight, rate::admit_with_others(flight)).await?;
+            }
+            rates.admit().map_err(|(wait, limit)| rate::used_up(limit, wait))?;
         }
         let mut result = self.attempt(flight, first).await;
         for made in 1.. {
@@ -156,11 +166,20 @@ impl Policies {
         if let Some(answer) = tampered(flight, true).await {
             return answer;
         }
-        let pass = self.breaker.as_ref().map(breaker::Breaker::admit).transpose()?;
+        let link = flight.shared.link.as_ref().filter(|_| self.is_remote);
+        let arrivals = link.map_or(0, remote::Link::arrivals);
+        let pass = self.breaker.as_ref().map(|breaker| breaker.admit(flight.contract, arrivals));
+        let pass = pass.transpose()?;
         let (mut result, ended) = match before_deadline(flight, self.take_seat(flight)).await {
             Ok(seat) => {
                 pass.as_ref().map_or(Ok(()), breaker::Pass::check_again)?;
-                attempt.run(Instant::now(), self.timeout, seat).await
+                match link {
+                    Some(link) => {
+                        let asking = remote::attempt(flight, link, attempt.input, self.shortened);
+                        (asking.await, Instant::now())
+                    }
+                    None => attempt.run(Instant::now(), self.timeout(flight), seat).await,
+                }
             }
             Err(failure) => (Err(failure), Instant::now()),
         };
@@ -177,7 +196,7 @@ impl Policies {
             return Ok(Seat::Free);
         };
         // An abandoned worker keeps its seat for up to 1.5 × the timeout.
-        let longest_wait = self.timeout * if self.pool.is_some() { 2 } else { 1 };
+        let longest_wait = self.timeout(flight) * if self.pool.is_some() { 2 } else { 1 };
         let permit = queue.enter(longest_wait).await?;
         match &self.pool {
             Some(pool) => Ok(Seat::Worker(pool.lease(permit, flight.contract).await?)),

@@ -6,7 +6,7 @@ use skills_contract::{RateLimit, rules};
 use crate::Contract;
 
 /// What an operator has changed for one skill. Its published contract stays as it is.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(in crate::executor) struct Overrides {
     pub(in crate::executor) timeout: Option<Duration>,
     /// They apply beside the contract's own.

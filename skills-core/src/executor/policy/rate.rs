@@ -5,6 +5,11 @@ use std::time::Duration;
 use skills_contract::RateLimit;
 use tokio::time::Instant;
 
+use crate::codes;
+use crate::executor::dispatch::Flight;
+use crate::executor::failure::Failure;
+use crate::remote::Admission;
+
 /// Keeps the time of each call in the window. Unlike a token bucket, that
 /// never lets more through in any one window than the limit says.
 #[derive(Debug)]
@@ -32,4 +37,22 @@ impl Limiter {
         windows.iter_mut().for_each(|(_, calls)| calls.push_back(now));
         Ok(())
     }
+}
+
+/// Counts the call against the contract's limit, if that is shared with other executors.
+pub(super) async fn admit_with_others(flight: &Flight<'_>) -> Result<(), Failure> {
+    let Some((keeper, limit)) = flight.shared.rate_keeper.get().zip(flight.contract.rate_limit)
+    else {
+        return Ok(());
+    };
+    match keeper.admit(flight.contract).await {
+        Admission::Granted => Ok(()),
+        Admission::Wait(wait) => Err(used_up(limit, wait)),
+        Admission::Unknown(cause) => Err(Failure::unavailable(cause, flight.contract)),
+    }
+}
+
+pub(super) fn used_up(limit: RateLimit, wait: Duration) -> Failure {
+    let message = format!("the limit of {limit} is used up");
+    Failure::not_now(codes::RATE_LIMIT_EXCEEDED, message, Some(wait))
 }

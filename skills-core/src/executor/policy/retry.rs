@@ -10,7 +10,10 @@ use crate::executor::dispatch::Flight;
 pub(super) fn backoff(flight: &Flight<'_>, error: &CallError, made: u32) -> Option<Duration> {
     const MOST_DOUBLINGS: u32 = 6;
     let policy = flight.contract.retry_policy.as_ref()?;
-    if made >= policy.max_attempts || !policy.on.iter().any(|code| code == error.code()) {
+    // Whoever wrote `on` for one process could not think of a worker's death.
+    let is_lost = error.0.is_lost && flight.contract.is_repeatable();
+    let is_retried = is_lost || policy.on.iter().any(|code| code == error.code());
+    if made >= policy.max_attempts || !is_retried || flight.terms.relay.is_some() {
         return None;
     }
     // A later step of a pipeline may have failed after an earlier one did its work.

@@ -1,0 +1,97 @@
+//! Skills whose bodies are in other processes, for `skills-host`. It is no part of the public interface.
+//!
+//! The caller's executor checks scopes, input and output, and applies the breaker, the retry and
+//! the fallback. The worker's makes one attempt, under the limits and the isolation.
+
+mod complaint;
+mod skill;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+pub use complaint::Complaint;
+pub use skill::Skill;
+
+use crate::call::{BoxFuture, ProgressSink};
+use crate::{CallId, Caller, Contract, TraceContext};
+
+/// The remote skills as they are now, and whenever they change.
+pub type Listing = watch::Receiver<Arc<[Skill]>>;
+
+/// Carries attempts to workers.
+pub trait Transport: Send + Sync + 'static {
+    /// Sends the request at most once. To drop the future cancels the attempt.
+    fn send<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Answer>;
+
+    /// A count that rises when workers have come within reach, which ends a breaker's cooldown.
+    fn arrivals(&self) -> u64;
+
+    /// Waits for what dropped attempts have left to do.
+    fn drain(&self) -> BoxFuture<'_, ()>;
+}
+
+/// One attempt, with a valid input.
+pub struct Request<'a> {
+    /// The minor that is asked for.
+    pub contract: &'a Contract,
+    /// JSON text.
+    pub input: &'a [u8],
+    /// What makes it one call on both sides.
+    pub relay: Relay,
+    /// Who calls.
+    pub caller: &'a Caller,
+    /// The trace that the call is part of.
+    pub trace: Option<&'a TraceContext>,
+    /// Who listens to progress.
+    pub progress: Option<&'a ProgressSink>,
+    /// When the attempt is given up.
+    pub deadline: Instant,
+    /// The most bytes of output that are worth fetching.
+    pub output_limit: usize,
+}
+
+/// A call that another executor has begun.
+#[derive(Clone, Copy, Debug)]
+pub struct Relay {
+    /// The id in that executor's reply.
+    pub call_id: CallId,
+    /// How many skills wait for this one.
+    pub depth: usize,
+}
+
+/// What came of a request. Nothing in it has been checked.
+pub enum Answer {
+    /// The worker's output.
+    Output(Vec<u8>),
+    /// The worker's error.
+    Error(Box<Complaint>),
+    /// The output is past the limit, and was not fetched.
+    TooLarge,
+    /// No worker serves this minor, so nothing has run.
+    NoWorker,
+    /// Why the request did not leave, for the log.
+    NotSent(String),
+    /// Why the request may not be sent, for the caller.
+    Forbidden(String),
+    /// Why nobody knows whether the skill has run, for the log.
+    Lost(String),
+}
+
+/// Counts calls against a contract's rate limit together with other executors.
+pub trait RateKeeper: Send + Sync + 'static {
+    /// Counts one call. It is asked only about contracts that state a limit.
+    fn admit<'a>(&'a self, contract: &'a Contract) -> BoxFuture<'a, Admission>;
+}
+
+/// The word of a [`RateKeeper`].
+pub enum Admission {
+    /// The call has been counted.
+    Granted,
+    /// The limit is used up, for no longer than this.
+    Wait(Duration),
+    /// Why the count cannot be had. The call is refused.
+    Unknown(String),
+}

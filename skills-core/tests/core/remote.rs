@@ -1,0 +1,213 @@
+//! Remote skills, behind a transport that answers from a script.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use skills_core::codes::*;
+use skills_core::policy::RetryPolicy;
+use skills_core::remote::{Answer, Request, Skill, Transport};
+use skills_core::{Builder, CodedError, Contract, Executor, skill};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+
+/// Says where it runs.
+#[skill(read_only)]
+fn place_tell() -> String {
+    "here".to_owned()
+}
+
+/// Each answer takes 10 ms. Once there is none left, a request waits for ever.
+#[derive(Default)]
+struct Script {
+    answers: Mutex<VecDeque<Answer>>,
+    minors_asked: Mutex<Vec<u64>>,
+    arrivals: AtomicU64,
+}
+
+impl Transport for Script {
+    fn send<'a>(
+        &'a self,
+        request: Request<'a>,
+    ) -> Pin<Box<dyn Future<Output = Answer> + Send + 'a>> {
+        self.minors_asked.lock().unwrap().push(request.contract.version.minor);
+        let answer = self.answers.lock().unwrap().pop_front();
+        Box::pin(async {
+            sleep(Duration::from_millis(10)).await;
+            match answer {
+                Some(answer) => answer,
+                None => std::future::pending().await,
+            }
+        })
+    }
+
+    fn arrivals(&self) -> u64 {
+        self.arrivals.load(Relaxed)
+    }
+
+    fn drain(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
+        Box::pin(async {})
+    }
+}
+
+struct Fleet {
+    script: Arc<Script>,
+    listing: watch::Sender<Arc<[Skill]>>,
+}
+
+impl Fleet {
+    fn with(minors: &[Contract]) -> Self {
+        let fleet = Self { script: Arc::default(), listing: watch::Sender::new(Arc::default()) };
+        fleet.publish(minors);
+        fleet
+    }
+
+    fn publish(&self, minors: &[Contract]) {
+        self.listing.send_replace(Skill::new(minors.to_vec()).into_iter().collect());
+    }
+
+    fn builder(&self) -> Builder {
+        Executor::builder().only(["place_tell"]).link(self.script.clone(), self.listing.subscribe())
+    }
+
+    fn answer(&self, answers: impl IntoIterator<Item = Answer>) {
+        self.script.answers.lock().unwrap().extend(answers);
+    }
+
+    fn asked(&self) -> Vec<u64> {
+        std::mem::take(&mut self.script.minors_asked.lock().unwrap())
+    }
+}
+
+fn contract() -> Contract {
+    Contract::new("place_tell", "Says where it runs.")
+}
+
+fn there() -> Answer {
+    Answer::Output(br#""there""#.to_vec())
+}
+
+fn lost() -> Answer {
+    Answer::Lost("it fell silent".to_owned())
+}
+
+/// The output, or the code.
+async fn tell(executor: &Executor, input: &str) -> String {
+    match executor.call_json("place_tell", input).await.into_result() {
+        Ok(output) => output.replace('"', ""),
+        Err(error) => error.code().to_owned(),
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_remote_skill_takes_the_place_of_a_linked_one_unless_that_is_preferred_or_stood_in() {
+    for is_there_at_first in [true, false] {
+        let fleet = Fleet::with(&[contract()][..is_there_at_first.into()]);
+        let stand_in = |_: Value, _| async { Ok::<_, CodedError>("stand-in") };
+        let builders = [
+            fleet.builder(),
+            fleet.builder().prefer_linked(),
+            fleet.builder().stand_in("place_tell", stand_in),
+        ];
+        let executors = builders.map(|builder| builder.build().unwrap());
+        fleet.publish(&[contract()]);
+        fleet.answer([there()]);
+        let told = join_all(executors.iter().map(|executor| tell(executor, "{}"))).await;
+        assert_eq!(told, ["there", "here", "stand-in"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_builders_limits_outlast_a_new_contract_and_the_contracts_are_left_to_workers() {
+    let mut limited = contract();
+    limited.rate_limit = Some("1/h".parse().unwrap());
+    let fleet = Fleet::with(&[limited.clone()]);
+    let executor = fleet.builder().rate_limit("place_tell", "2/h").build().unwrap();
+    fleet.answer([there(), there()]);
+    for expected in ["there", "there", RATE_LIMIT_EXCEEDED] {
+        assert_eq!(tell(&executor, "{}").await, expected);
+        limited.version.patch += 1;
+        fleet.publish(&[limited.clone()]);
+    }
+    let patch = |executor: &Executor| executor.registry().get("place_tell").unwrap().version.patch;
+    assert_eq!((patch(&executor), patch(&executor.current())), (0, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_older_minor_is_asked_only_if_it_takes_the_input_and_promises_as_much() {
+    let mut newer = contract();
+    newer.version.minor = 1;
+    newer.input_schema = json!({"properties": {"detail": {"type": "boolean"}}});
+    let mut older = contract();
+    older.input_schema = json!({"properties": {}, "additionalProperties": false});
+    let fleet = Fleet::with(&[newer.clone(), older.clone()]);
+    let executor = fleet.builder().build().unwrap();
+
+    fleet.answer([Answer::NoWorker, there(), Answer::NoWorker, Answer::NoWorker]);
+    assert_eq!((tell(&executor, "{}").await, fleet.asked()), ("there".into(), vec![1, 0]));
+    assert_eq!(
+        (tell(&executor, r#"{"detail": true}"#).await, fleet.asked()),
+        (UNAVAILABLE.into(), vec![1])
+    );
+    newer.idempotent = true;
+    fleet.publish(&[newer, older]);
+    assert_eq!((tell(&executor, "{}").await, fleet.asked()), (UNAVAILABLE.into(), vec![1]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_attempt_is_repeated_only_for_an_idempotent_skill_with_a_retry_policy() {
+    let mut retry = RetryPolicy::default();
+    retry.on = vec!["BUSY".to_owned()];
+    for (is_idempotent, has_retry) in [(true, true), (true, false), (false, true)] {
+        let mut contract = contract();
+        contract.error_codes.push(skills_core::ErrorCode::new("BUSY", "It is busy."));
+        (contract.idempotent, contract.retry_policy) =
+            (is_idempotent, has_retry.then(|| retry.clone()));
+        let fleet = Fleet::with(&[contract]);
+        fleet.answer([lost(), there()]);
+        let reply = fleet.builder().build().unwrap().call_json("place_tell", "{}").await;
+        assert_eq!(reply.is_ok(), is_idempotent && has_retry);
+        if let Some(error) = reply.error() {
+            assert_eq!((error.code(), error.retryable()), (UNAVAILABLE, is_idempotent));
+            assert_eq!(error.message().contains("may have run"), !is_idempotent);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn losses_together_count_once_and_the_breaker_recovers_through_a_probe() {
+    let fleet = Fleet::with(&[contract()]);
+    let executor = fleet.builder().build().unwrap();
+    for _ in 0..5 {
+        fleet.answer((0..10).map(|_| lost()));
+        assert_eq!(join_all((0..10).map(|_| tell(&executor, "{}"))).await, [UNAVAILABLE; 10]);
+    }
+    assert_eq!(tell(&executor, "{}").await, CIRCUIT_OPEN);
+
+    fleet.answer([Answer::NoWorker, there(), there()]);
+    fleet.script.arrivals.fetch_add(1, Relaxed);
+    assert_eq!(tell(&executor, "{}").await, UNAVAILABLE);
+    assert_eq!(tell(&executor, "{}").await, CIRCUIT_OPEN);
+    sleep(Duration::from_secs(30)).await;
+    assert_eq!(
+        join_all([tell(&executor, "{}"), tell(&executor, "{}")]).await,
+        ["there", CIRCUIT_OPEN]
+    );
+    assert_eq!(tell(&executor, "{}").await, "there");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_worker_that_never_answers_gets_its_timeout_its_queue_and_the_transit() {
+    for (max_concurrency, seconds) in [(None, 31), (Some(1), 61)] {
+        let mut contract = contract();
+        contract.max_concurrency = max_concurrency;
+        let (fleet, start) = (Fleet::with(&[contract]), Instant::now());
+        assert_eq!(tell(&fleet.builder().build().unwrap(), "{}").await, TIMEOUT);
+        assert_eq!(start.elapsed().as_secs(), seconds);
+    }
+}
