@@ -13,6 +13,7 @@ use crate::commands;
 use crate::contracts::folder;
 use crate::failure::Failure;
 use crate::output::{HEADING, NAME};
+use crate::remote::Remote;
 
 /// Lists, calls, checks, tests and serves this program's skills.
 #[derive(Parser)]
@@ -32,6 +33,8 @@ pub(crate) struct Cli {
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 100)]
     pub(crate) color: Color,
+    #[command(flatten)]
+    pub(crate) remote: Remote,
 }
 
 #[derive(Subcommand)]
@@ -68,9 +71,12 @@ Input, in one of these forms:
     Route(commands::route::Arguments),
     /// Test the skills from their contracts
     Test(commands::test::Arguments),
-    /// Serve the skills to agents over MCP
-    #[cfg(feature = "mcp")]
+    /// Serve the skills to agents over MCP, or to a fleet over NATS
+    #[cfg(any(feature = "mcp", feature = "nats"))]
     Serve(commands::serve::Arguments),
+    /// Publish contracts to the fleet that --remote or NATS_URL names
+    #[cfg(feature = "nats")]
+    Publish(commands::publish::Arguments),
     /// Show each skill's health
     #[cfg(feature = "history")]
     Health(commands::health::Arguments),
@@ -102,8 +108,8 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub(crate) fn registry(&self) -> Result<Registry, Failure> {
-        folder::registry(self.from.as_deref())
+    pub(crate) fn registry(&self, remote: &Remote) -> Result<Registry, Failure> {
+        folder::registry(self.from.as_deref(), remote)
     }
 }
 

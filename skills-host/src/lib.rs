@@ -23,20 +23,23 @@ pub mod guard;
 #[cfg(feature = "history")]
 pub mod history;
 mod input;
-#[cfg(any(feature = "history", feature = "mcp"))]
+#[cfg(any(feature = "history", feature = "mcp", feature = "nats"))]
 mod judging;
 mod logging;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 mod mcp_tools;
-#[cfg(feature = "mcp")]
+#[cfg(any(feature = "mcp", feature = "nats"))]
 mod monitor;
 mod output;
 mod program;
+mod remote;
 #[cfg(feature = "history")]
 mod report;
 #[cfg(feature = "rig")]
 pub mod rig;
+#[cfg(any(feature = "mcp", feature = "nats"))]
+mod seats;
 pub mod testing;
 mod values;
 
@@ -73,6 +76,6 @@ pub fn run(setup: impl AsyncFn() -> Result<Builder, SetupError> + Sync) -> ExitC
     let cli = cli::Cli::parse();
     cli.color.apply();
     logging::init();
-    commands::run(cli, program::Setup::new(&|| Box::pin(setup())))
+    commands::run(&cli, program::Setup::new(&|| Box::pin(setup()), &cli.remote))
         .unwrap_or_else(failure::Failure::report)
 }

@@ -1,4 +1,5 @@
-use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing::Level;
+use tracing_subscriber::filter::{LevelFilter, Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
@@ -14,5 +15,9 @@ pub(crate) fn init() {
         .with_max_level(LevelFilter::TRACE)
         .finish()
         .with(filter.unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN)))
+        // At that level async-nats logs each message that it reads, with any secrets in it.
+        .with(filter_fn(|event| {
+            *event.level() != Level::TRACE || !event.target().starts_with("async_nats")
+        }))
         .try_init();
 }

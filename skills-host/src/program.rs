@@ -6,38 +6,51 @@ use std::pin::Pin;
 use skills_core::Builder;
 
 use crate::failure::Failure;
+use crate::remote::Remote;
 use crate::{SetupError, output};
 
 type SettingUp<'a> = Pin<Box<dyn Future<Output = Result<Builder, SetupError>> + 'a>>;
 
-/// The user's `setup`, which runs anew for each builder that is asked of it.
+/// The user's `setup`, which runs anew for each builder that is asked of it, and `--remote`.
 #[derive(Clone, Copy)]
-pub(crate) struct Setup<'a>(&'a (dyn Fn() -> SettingUp<'a> + Sync));
+pub(crate) struct Setup<'a> {
+    run: &'a (dyn Fn() -> SettingUp<'a> + Sync),
+    pub(crate) remote: &'a Remote,
+}
 
 impl<'a> Setup<'a> {
-    pub(crate) fn new(setup: &'a (dyn Fn() -> SettingUp<'a> + Sync)) -> Self {
-        Self(setup)
+    pub(crate) fn new(run: &'a (dyn Fn() -> SettingUp<'a> + Sync), remote: &'a Remote) -> Self {
+        Self { run, remote }
     }
 
     pub(crate) async fn builder(self) -> Result<Builder, Failure> {
-        self.0().await.map_err(|error| {
+        let builder = (self.run)().await.map_err(|error| {
             let causes =
                 std::iter::successors(Some(&*error as &dyn Error), |&error| error.source());
             let causes: Vec<_> = causes.map(ToString::to_string).collect();
             Failure::new(format!("setup failed: {}", causes.join(": ")))
-        })
+        })?;
+        self.remote.attach(builder).await
     }
 }
 
 /// Runs `work` on a runtime, with standard output kept from the skills.
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let runtime = output::reserve_for_results()
-        .and_then(|()| tokio::runtime::Runtime::new())
-        .map_err(|error| Failure::new(format!("cannot start: {error}")))?;
+    output::reserve_for_results().map_err(cannot_start)?;
+    on_runtime(work)
+}
+
+/// As [`block_on`], for work that runs no skill.
+pub(crate) fn on_runtime<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let runtime = tokio::runtime::Runtime::new().map_err(cannot_start)?;
     let result = runtime.block_on(work);
     // A task that a skill left behind must not keep the program alive.
     runtime.shutdown_background();
     result
+}
+
+pub(crate) fn cannot_start(error: std::io::Error) -> Failure {
+    Failure::new(format!("cannot start: {error}"))
 }
 
 /// The name of the program's file.
@@ -47,7 +60,7 @@ pub(crate) fn name() -> String {
 }
 
 /// The runtime on which servers run async skills. It is never shut down, since a skill may be stuck on it.
-#[cfg(feature = "mcp")]
+#[cfg(any(feature = "mcp", feature = "nats"))]
 pub(crate) fn skills_runtime() -> std::io::Result<tokio::runtime::Handle> {
     static RUNTIME: std::sync::LazyLock<std::io::Result<tokio::runtime::Runtime>> =
         std::sync::LazyLock::new(|| {
@@ -58,7 +71,7 @@ pub(crate) fn skills_runtime() -> std::io::Result<tokio::runtime::Handle> {
 }
 
 /// Completes on the first Ctrl-C or SIGTERM. The second ends the program.
-#[cfg(feature = "mcp")]
+#[cfg(any(feature = "mcp", feature = "nats"))]
 pub(crate) fn shutdown() -> Result<impl Future<Output = ()>, Failure> {
     let cannot = |error| Failure::new(format!("cannot listen for signals: {error}"));
     #[cfg(unix)]

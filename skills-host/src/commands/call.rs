@@ -34,7 +34,7 @@ enum Target {
 impl Line {
     async fn open(arguments: &Call, setup: Setup<'_>) -> Result<Self, Failure> {
         let (limits, target) = if arguments.dry_run {
-            let registry = folder::registry(arguments.from.as_deref())?;
+            let registry = folder::registry(arguments.from.as_deref(), setup.remote)?;
             registry.verify(registry.get(&arguments.name))?;
             (Limits::default(), Target::Contracts(registry))
         } else {

@@ -7,6 +7,7 @@ use crate::cli::Source;
 use crate::failure::Failure;
 use crate::guard::{Check, Ruling, Status, Verdict, advice, report};
 use crate::output;
+use crate::remote::Remote;
 
 const STALE: u8 = 3;
 
@@ -28,7 +29,11 @@ pub(crate) struct Arguments {
     source: Source,
 }
 
-pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Failure> {
+pub(super) fn run(
+    arguments: &Arguments,
+    remote: &Remote,
+    as_json: bool,
+) -> Result<ExitCode, Failure> {
     let mut check = Check::new(&arguments.folder);
     if let Some(release) = &arguments.against {
         check = check.against(release);
@@ -36,7 +41,7 @@ pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Fail
     if arguments.require_note {
         check = check.require_note();
     }
-    let registry = arguments.source.registry()?;
+    let registry = arguments.source.registry(remote)?;
     // Files were checked as they were read.
     if arguments.source.from.is_none() {
         registry.verify(registry.iter())?;

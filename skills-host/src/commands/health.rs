@@ -38,9 +38,13 @@ pub(crate) struct Arguments {
     place: Place,
 }
 
-pub(super) fn run(arguments: &Arguments, _: Setup<'_>, as_json: bool) -> Result<ExitCode, Failure> {
+pub(super) fn run(
+    arguments: &Arguments,
+    setup: Setup<'_>,
+    as_json: bool,
+) -> Result<ExitCode, Failure> {
     let history = arguments.place.history()?;
-    let subjects = Subjects::of(&history)?;
+    let subjects = Subjects::of(&history, setup.remote)?;
     let settings = settings(arguments, subjects.settings)?;
     let mut chosen = subjects.select(&arguments.names, arguments.tag.as_deref())?;
     let orders = [(&arguments.suspend, Notice::Suspend), (&arguments.restore, Notice::Restore)];
@@ -50,13 +54,30 @@ pub(super) fn run(arguments: &Arguments, _: Setup<'_>, as_json: bool) -> Result<
         chosen = vec![subjects.get(name)?];
         order(&history, chosen[0], notice)?;
     }
-    history.say_if_absent();
+    if setup.remote.url().is_none() {
+        history.say_if_absent();
+    }
+    #[cfg(feature = "nats")]
+    let survey = setup.remote.url().map(|url| {
+        crate::program::on_runtime(async {
+            crate::remote::connect(url).await?.survey().await.map_err(Failure::new)
+        })
+    });
+    #[cfg(feature = "nats")]
+    let survey = survey.transpose()?;
 
     let statuses = match &arguments.html {
         Some(path) => write_page(path, &history, &subjects, &chosen, &settings)?,
         None => history.read(|reader| {
-            let statuses =
-                chosen.iter().map(|contract| Status::stored(reader, contract, &settings));
+            let statuses = chosen.iter().map(|contract| {
+                let stored = Status::stored(reader, contract, &settings);
+                #[cfg(feature = "nats")]
+                if let Some(workers) = &survey {
+                    let health = workers.get(&contract.id());
+                    return stored?.with_workers(reader, contract, health, &settings.thresholds);
+                }
+                stored
+            });
             let mut statuses = statuses.collect::<Result<Vec<_>, _>>()?;
             statuses.sort_by(Status::worst_first);
             Ok(statuses)

@@ -9,11 +9,13 @@ pub(crate) mod import;
 mod list;
 #[cfg(feature = "history")]
 pub(crate) mod passport;
+#[cfg(feature = "nats")]
+pub(crate) mod publish;
 #[cfg(feature = "history")]
 pub(crate) mod review;
 pub(crate) mod route;
 pub(crate) mod search;
-#[cfg(feature = "mcp")]
+#[cfg(any(feature = "mcp", feature = "nats"))]
 pub(crate) mod serve;
 mod show;
 pub(crate) mod test;
@@ -26,28 +28,34 @@ use crate::cli::{Cli, Command, Selection};
 use crate::failure::Failure;
 use crate::program::Setup;
 
-pub(crate) fn run(cli: Cli, setup: Setup<'_>) -> Result<ExitCode, Failure> {
-    match cli.command {
-        Command::Call(arguments) => return call::run(&arguments, setup),
-        Command::Route(arguments) => return route::run(&arguments, setup, cli.json),
-        Command::Test(arguments) => return test::run(&arguments, setup, cli.json),
-        #[cfg(feature = "mcp")]
-        Command::Serve(arguments) => return serve::run(&arguments, setup, cli.json),
+pub(crate) fn run(cli: &Cli, setup: Setup<'_>) -> Result<ExitCode, Failure> {
+    let remote = &cli.remote;
+    if matches!(cli.command, Command::Test(_) | Command::Diff(_) | Command::Import(_)) {
+        remote.refuse("`test`, `diff` or `import`")?;
+    }
+    match &cli.command {
+        Command::Call(arguments) => return call::run(arguments, setup),
+        Command::Route(arguments) => return route::run(arguments, setup, cli.json),
+        Command::Test(arguments) => return test::run(arguments, setup, cli.json),
+        #[cfg(any(feature = "mcp", feature = "nats"))]
+        Command::Serve(arguments) => return serve::run(arguments, setup),
+        #[cfg(feature = "nats")]
+        Command::Publish(arguments) => return publish::run(arguments, remote, cli.json),
         #[cfg(feature = "history")]
-        Command::Health(arguments) => return health::run(&arguments, setup, cli.json),
+        Command::Health(arguments) => return health::run(arguments, setup, cli.json),
         #[cfg(feature = "history")]
-        Command::Passport(arguments) => return passport::run(&arguments, setup, cli.json),
+        Command::Passport(arguments) => return passport::run(arguments, setup, cli.json),
         #[cfg(feature = "history")]
-        Command::Review(arguments) => return review::run(&arguments, setup, cli.json),
-        Command::Export(arguments) => return export::run(&arguments, cli.json),
-        Command::Check(arguments) => return check::run(&arguments, cli.json),
-        Command::Diff(arguments) => return diff::run(&arguments, cli.json),
-        Command::Import(arguments) => return import::run(&arguments, cli.json),
+        Command::Review(arguments) => return review::run(arguments, setup, cli.json),
+        Command::Export(arguments) => return export::run(arguments, remote, cli.json),
+        Command::Check(arguments) => return check::run(arguments, remote, cli.json),
+        Command::Diff(arguments) => return diff::run(arguments, cli.json),
+        Command::Import(arguments) => return import::run(arguments, cli.json),
         Command::List(selection) => {
-            list::run(&select(&selection.source.registry()?, &selection), cli.json)?
+            list::run(&select(&selection.source.registry(remote)?, selection), cli.json)?
         }
-        Command::Search(arguments) => search::run(&arguments, cli.json)?,
-        Command::Show { name, source } => show::run(&source.registry()?, &name, cli.json)?,
+        Command::Search(arguments) => search::run(arguments, remote, cli.json)?,
+        Command::Show { name, source } => show::run(&source.registry(remote)?, name, cli.json)?,
     }
     Ok(ExitCode::SUCCESS)
 }

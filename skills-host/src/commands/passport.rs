@@ -14,9 +14,13 @@ pub(crate) struct Arguments {
     place: Place,
 }
 
-pub(super) fn run(arguments: &Arguments, _: Setup<'_>, as_json: bool) -> Result<ExitCode, Failure> {
+pub(super) fn run(
+    arguments: &Arguments,
+    setup: Setup<'_>,
+    as_json: bool,
+) -> Result<ExitCode, Failure> {
     let history = arguments.place.history()?;
-    let subjects = Subjects::of(&history)?;
+    let subjects = Subjects::of(&history, setup.remote)?;
     let contract = subjects.get(&arguments.name)?;
     history.say_if_absent();
     let passport = subjects.passports(&history, &[contract], &subjects.settings)?.remove(0);

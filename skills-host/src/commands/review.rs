@@ -68,9 +68,13 @@ struct Review<'a> {
     subjects: Subjects,
 }
 
-pub(super) fn run(arguments: &Arguments, _: Setup<'_>, as_json: bool) -> Result<ExitCode, Failure> {
+pub(super) fn run(
+    arguments: &Arguments,
+    setup: Setup<'_>,
+    as_json: bool,
+) -> Result<ExitCode, Failure> {
     let history = arguments.place.history()?;
-    let review = Review { arguments, subjects: Subjects::of(&history)?, history };
+    let review = Review { arguments, subjects: Subjects::of(&history, setup.remote)?, history };
     let at_terminal = io::stdin().is_terminal() && output::is_terminal();
     if [&arguments.right, &arguments.wrong, &arguments.discard].iter().any(|ids| !ids.is_empty()) {
         review.take_flags()?;

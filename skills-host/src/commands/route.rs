@@ -50,7 +50,7 @@ pub(super) fn run(
     if arguments.run {
         return program::block_on(call(arguments, source, setup, as_json));
     }
-    let registry = arguments.source.registry()?;
+    let registry = arguments.source.registry(setup.remote)?;
     let bytes = head(source, &arguments.file)?;
     let file = arguments.describe(&bytes);
     let route = registry.plan_route(&file, &Caller::owner());

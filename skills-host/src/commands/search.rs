@@ -4,6 +4,7 @@ use super::list;
 use crate::cli::{self, Selection};
 use crate::contracts::Index;
 use crate::failure::Failure;
+use crate::remote::Remote;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -17,8 +18,8 @@ pub(crate) struct Arguments {
     selection: Selection,
 }
 
-pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<(), Failure> {
-    let registry = arguments.selection.source.registry()?;
+pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result<(), Failure> {
+    let registry = arguments.selection.source.registry(remote)?;
     let contracts = super::select(&registry, &arguments.selection);
     let found = Index::new(contracts.iter().copied()).search(&arguments.words.join(" "));
     let best: Vec<_> =

@@ -11,6 +11,7 @@ use skills_core::{Contract, Location, Registry, analysis};
 use crate::failure::Failure;
 use crate::files;
 use crate::output::printable;
+use crate::remote::Remote;
 
 /// Finds mistakes in a contract's schemas.
 pub(crate) type Scrutiny = fn(&Contract) -> Vec<(String, String)>;
@@ -107,11 +108,12 @@ pub(crate) fn parse_all(files: &[File], scrutiny: Scrutiny) -> Result<Vec<Stored
     }
 }
 
-/// The contracts in `from`, checked as linked ones are, or else the linked skills.
-pub(crate) fn registry(from: Option<&Path>) -> Result<Registry, Failure> {
+/// The contracts in `from`, checked as linked ones are, or else the linked and remote skills.
+pub(crate) fn registry(from: Option<&Path>, remote: &Remote) -> Result<Registry, Failure> {
     let Some(folder) = from else {
-        return Ok(Registry::linked()?);
+        return remote.registry();
     };
+    remote.refuse("--from")?;
     let locate = |Stored { path, contract }| {
         // A location lasts as long as the program, and a command reads its folder once.
         (contract, Location { file: path.display().to_string().leak(), line: 1 })

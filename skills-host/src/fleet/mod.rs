@@ -1,1 +1,147 @@
 //! Skills across machines, on NATS.
+//!
+//! `serve --nats`, `--remote` and `publish` are made of these parts.
+//!
+//! ```no_run
+//! use skills_core::Executor;
+//! use skills_host::fleet::{Fleet, Remote};
+//!
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! // On one machine:
+//! let fleet = Fleet::connect("nats://127.0.0.1:4222").await?;
+//! let worker = fleet.worker(Executor::builder().build()?).start().await?;
+//!
+//! // On another:
+//! let executor = Executor::builder().remote("nats://127.0.0.1:4222").await?.build()?;
+//! let reply = executor.call_json("text_repeat", r#"{"text": "ab", "times": 2}"#).await;
+//!
+//! worker.drain().await;
+//! # Ok(()) }
+//! ```
+
+mod caller;
+mod connection;
+mod contracts;
+mod health;
+mod options;
+mod payloads;
+mod subjects;
+#[cfg(feature = "history")]
+mod survey;
+mod wire;
+mod worker;
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use skills_core::{Builder, Contract, Executor, Registry, analysis};
+
+use connection::Connection;
+#[cfg(feature = "history")]
+pub(crate) use health::Health;
+pub use options::Options;
+pub use worker::{Worker, WorkerBuilder};
+
+/// A connection to a fleet's NATS servers, which mends itself. It is cheap to clone.
+#[derive(Clone)]
+pub struct Fleet(Arc<Connection>);
+
+/// Why a fleet could not be joined, read or written. It never holds a credential.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Contracts do not fit those that are published. The text has the diff.
+    #[error("{0}")]
+    Refused(String),
+    /// Anything else.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// Adds a fleet's skills to an executor's [`Builder`].
+pub trait Remote {
+    /// Connects as [`Fleet::connect`] does, and [attaches](Fleet::attach) the fleet.
+    fn remote(self, url: &str) -> impl Future<Output = Result<Builder, Error>> + Send;
+}
+
+impl Remote for Builder {
+    async fn remote(self, url: &str) -> Result<Builder, Error> {
+        Fleet::connect(url).await?.attach(self).await
+    }
+}
+
+impl Fleet {
+    /// Connects to a URL, or to a list with commas, with what the `NATS_*` variables say.
+    ///
+    /// # Errors
+    ///
+    /// If no server can be reached, or none lets the client in.
+    pub async fn connect(url: &str) -> Result<Self, Error> {
+        Self::connect_with(url, &Options::from_env()).await
+    }
+
+    /// As [`connect`](Self::connect), with these options in place of the variables.
+    ///
+    /// # Errors
+    ///
+    /// As for `connect`.
+    pub async fn connect_with(url: &str, options: &Options) -> Result<Self, Error> {
+        Ok(Self(Arc::new(Connection::open(url, options).await?)))
+    }
+
+    /// Adds the fleet's skills to a builder, whose executor then follows the fleet's changes.
+    /// They take the places of linked skills, unless the builder is told to
+    /// [`prefer_linked`](Builder::prefer_linked).
+    ///
+    /// # Errors
+    ///
+    /// If the contracts cannot be read.
+    pub async fn attach(&self, builder: Builder) -> Result<Builder, Error> {
+        let (courier, listing) = caller::start(&self.0).await?;
+        Ok(builder.link(Arc::new(courier), listing))
+    }
+
+    /// Prepares to offer the executor's own skills to the fleet.
+    pub fn worker(&self, executor: Executor) -> WorkerBuilder {
+        WorkerBuilder::new(Arc::clone(&self.0), executor)
+    }
+
+    /// Publishes contracts, and tells for each whether it was new.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Refused`] if one breaks a published version of its major, or differs from the
+    /// published one of its own version. All are checked before any is written.
+    pub async fn publish(&self, contracts: &[Contract]) -> Result<Vec<bool>, Error> {
+        contracts::publish(&self.0, contracts).await
+    }
+
+    /// The linked skills and the fleet's, as an executor would have them now.
+    pub(crate) async fn registry(&self, linked: Registry) -> Result<Registry, Error> {
+        let (_, listing) = caller::start(&self.0).await?;
+        let skills = Arc::clone(&listing.borrow());
+        Ok(analysis::with_remote(linked, &skills))
+    }
+}
+
+/// The servers, without credentials.
+impl Display for Fleet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.address)
+    }
+}
+
+impl fmt::Debug for Fleet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Fleet").field(&self.0.address).finish()
+    }
+}
+
+/// For `map_err`.
+fn cannot<E: Display>(action: impl Display) -> impl FnOnce(E) -> Error {
+    move |error| Error::Failed(format!("cannot {action}: {error}"))
+}
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -131,7 +131,7 @@ impl Verdict {
 
 impl Bump {
     /// The least version that this bump makes of `old`.
-    pub(super) fn applied_to(self, old: &Version) -> Version {
+    pub(crate) fn applied_to(self, old: &Version) -> Version {
         match self {
             Self::Patch => Version::new(old.major, old.minor, old.patch.saturating_add(1)),
             Self::Minor => Version::new(old.major, old.minor.saturating_add(1), 0),

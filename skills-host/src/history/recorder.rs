@@ -1,11 +1,12 @@
 //! The thread between an executor and its history.
 
+use std::collections::HashMap;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use skills_core::Executor;
 use skills_core::health::{Monitor, Suspension, Verdicts};
+use skills_core::{Contract, Executor};
 
 use super::backlog::Backlog;
 use super::{Error, Fallible, History, Notice, Sample, Writer, now};
@@ -80,6 +81,8 @@ struct Unsaved {
     suspension: Option<Suspension>,
     /// The executor has ended a suspension without an order from the history.
     has_recovered: bool,
+    /// It has joined from a fleet, and has not had the earlier verdicts and orders.
+    is_late: bool,
 }
 
 impl Scribe {
@@ -91,6 +94,7 @@ impl Scribe {
                 break;
             }
         }
+        self.follow_fleet();
         self.gather();
         if let Err(error) = self.save() {
             tracing::warn!("the last counts are not in the history: {error}");
@@ -98,10 +102,22 @@ impl Scribe {
     }
 
     fn turn(&mut self) -> Result<(), Error> {
+        self.follow_fleet();
         let relayed = self.relay(&self.history.clone());
         self.gather();
         let saved = self.save();
         relayed.and(saved).and(self.prune())
+    }
+
+    fn follow_fleet(&mut self) {
+        let Some(newer) = self.executor.newer() else { return };
+        let ids = self.executor.registry().iter().map(Contract::id);
+        let mut known: HashMap<_, _> = ids.zip(self.skills.drain(..)).collect();
+        let unsaved = |contract: &Contract| {
+            known.remove(&contract.id()).unwrap_or(Unsaved { is_late: true, ..Unsaved::default() })
+        };
+        self.skills = newer.registry().iter().map(unsaved).collect();
+        (self.executor, self.is_introduced) = (newer, false);
     }
 
     fn log(&mut self, result: Result<(), Error>) {
@@ -119,9 +135,17 @@ impl Scribe {
         if !history.path().exists() {
             return Ok(());
         }
-        let (news, last) = history.read(|reader| reader.news(self.last_notice))?;
+        let has_latecomers = self.skills.iter().any(|unsaved| unsaved.is_late);
+        let ((news, last), all) = history.read(|reader| {
+            Ok((
+                reader.news(self.last_notice)?,
+                has_latecomers.then(|| reader.news(0)).transpose()?,
+            ))
+        })?;
         self.last_notice = last;
         for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
+            let is_late = std::mem::take(&mut unsaved.is_late);
+            let news = all.as_ref().filter(|_| is_late).map_or(&news, |(all, _)| all);
             let Some(standing) = news.get(&monitor.contract().id()) else { continue };
             if standing.was_restored {
                 monitor.restore();
@@ -158,7 +182,7 @@ impl Scribe {
             })?;
             self.is_introduced = true;
             for unsaved in &mut self.skills {
-                *unsaved = Unsaved { suspension: unsaved.suspension, ..Unsaved::default() };
+                (unsaved.backlog, unsaved.has_recovered) = Default::default();
             }
         }
         if !self.samples.is_empty() {

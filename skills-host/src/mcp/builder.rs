@@ -5,10 +5,10 @@ use std::time::Duration;
 use skills_core::{Contract, Executor, TraceContext};
 use tracing::Span;
 
-use super::catalog::Catalog;
-use super::seats::Seats;
+use super::catalog::Catalogs;
 use super::{Server, Shared, SpanLink};
 use crate::program;
+use crate::seats::{self, Seats};
 
 /// Chooses what a [`Server`] offers, and how much it takes on.
 ///
@@ -44,8 +44,8 @@ impl Builder {
             name: program::name(),
             instructions: None,
             page_size: 500,
-            max_in_flight: 1024,
-            grace: Duration::from_secs(30),
+            max_in_flight: seats::COUNT,
+            grace: seats::GRACE,
             link_span: None,
         }
     }
@@ -116,12 +116,11 @@ impl Builder {
     ///
     /// If the threads that run async skills cannot be started.
     pub fn build(self) -> io::Result<Server> {
-        let registry = self.executor.registry();
-        let is_offered = |contract: &Contract, name: &str| {
+        let is_offered = move |contract: &Contract, name: &str| {
             (self.offers_older_majors || name == contract.name) && (self.is_offered)(contract)
         };
         Ok(Server(Arc::new(Shared {
-            catalog: Catalog::new(registry, is_offered, self.page_size),
+            catalogs: Catalogs::new(&self.executor, Box::new(is_offered), self.page_size),
             executor: self.executor,
             offers_search: self.offers_search,
             name: self.name,

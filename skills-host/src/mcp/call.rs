@@ -1,5 +1,7 @@
 //! One tool call: from a request to the executor, and back.
 
+use std::sync::Arc;
+
 use axum::http::request::Parts;
 use rmcp::model::{CallToolResult, ProtocolVersion, RequestId};
 use rmcp::service::RequestContext;
@@ -8,7 +10,7 @@ use skills_core::{Caller, Reply, TraceContext};
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
-use super::catalog::Offer;
+use super::catalog::{Catalog, Offer};
 use super::envelope::Ticket;
 use super::{Grant, Server, progress, result, search};
 use crate::mcp_tools::Outputs;
@@ -16,6 +18,7 @@ use crate::mcp_tools::Outputs;
 /// A request, and who made it.
 pub(super) struct Request<'a> {
     pub(super) server: &'a Server,
+    pub(super) catalog: Arc<Catalog>,
     pub(super) grant: Grant,
     pub(super) revision: ProtocolVersion,
     pub(super) id: &'a RequestId,
@@ -35,6 +38,7 @@ impl<'a> Request<'a> {
         let trace = |parent| TraceContext::new(parent, meta.get_tracestate(), meta.get_baggage());
         Self {
             server,
+            catalog: server.0.catalogs.current(),
             grant,
             revision: context.protocol_version().unwrap_or(ProtocolVersion::V_2025_03_26),
             id: &context.id,
@@ -50,12 +54,12 @@ impl<'a> Request<'a> {
             let tool = search::NAMES.into_iter().find(|name| *name == tool)?;
             return Some(Box::pin(search::call(tool, ticket, self)).await);
         }
-        let offer = self.server.0.catalog.find(tool, &self.grant)?;
+        let offer = self.catalog.find(tool, &self.grant)?;
         Some(self.call(offer, &ticket.arguments, ticket).await)
     }
 
     pub(super) fn unknown_tool(&self, tool: &str) -> ErrorData {
-        ErrorData::invalid_params(self.server.0.catalog.not_found(tool, &self.grant), None)
+        ErrorData::invalid_params(self.catalog.not_found(tool, &self.grant), None)
     }
 
     pub(super) fn outputs(&self) -> Outputs {
@@ -92,7 +96,7 @@ impl<'a> Request<'a> {
                 None => eviction.await,
             }
         };
-        let mut call = (shared.executor.call_json(&offer.id, arguments).lenient())
+        let mut call = (self.catalog.executor.call_json(&offer.id, arguments).lenient())
             .caller(self.grant.caller.clone())
             .run_on(&shared.skills_runtime)
             .cancel_on(given_up);

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rmcp::ErrorData;
 use rmcp::model::{ListToolsResult, Tool};
 use serde_json::Value;
-use skills_core::{Contract, Registry, provider};
+use skills_core::{Contract, Executor, provider};
 
 use super::Grant;
 use crate::contracts::Index;
@@ -16,7 +16,15 @@ use crate::mcp_tools::{self, Outputs};
 /// Tells our cursors from those of a server that we stand beside.
 pub(super) const CURSOR_PREFIX: &str = "skills:";
 
+/// It is given a contract, and the skill's name as a tool.
+type Test = Box<dyn Fn(&Contract, &str) -> bool + Send>;
+
+/// The catalog, which is made anew when a fleet's skills have changed.
+pub(super) struct Catalogs(Mutex<(Arc<Catalog>, Test)>);
+
 pub(super) struct Catalog {
+    /// With the skills as the offers show them.
+    pub(super) executor: Executor,
     offers: BTreeMap<String, Offer>,
     page_size: usize,
     index: OnceLock<Index>,
@@ -35,18 +43,29 @@ pub(super) struct Offer {
     output_view: OnceLock<Value>,
 }
 
+impl Catalogs {
+    pub(super) fn new(executor: &Executor, is_offered: Test, page_size: usize) -> Self {
+        let catalog = Catalog::new(executor.clone(), &is_offered, page_size);
+        Self(Mutex::new((Arc::new(catalog), is_offered)))
+    }
+
+    pub(super) fn current(&self) -> Arc<Catalog> {
+        let (catalog, is_offered) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(executor) = catalog.executor.newer() {
+            *catalog = Arc::new(Catalog::new(executor, is_offered, catalog.page_size));
+        }
+        Arc::clone(catalog)
+    }
+}
+
 impl Catalog {
-    pub(super) fn new(
-        registry: &Registry,
-        is_offered: impl Fn(&Contract, &str) -> bool,
-        page_size: usize,
-    ) -> Self {
-        let contracts: Vec<_> = registry.iter().collect();
+    fn new(executor: Executor, is_offered: &Test, page_size: usize) -> Self {
+        let contracts: Vec<_> = executor.registry().iter().collect();
         let offers = (provider::tool_names(&contracts).into_iter().zip(contracts))
             .filter(|(name, contract)| is_offered(contract, name))
             .map(|(name, contract)| (name.clone(), Offer::new(name, contract)))
             .collect();
-        Self { offers, page_size, index: OnceLock::new() }
+        Self { executor, offers, page_size, index: OnceLock::new() }
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &Offer> {

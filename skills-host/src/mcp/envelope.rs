@@ -19,8 +19,8 @@ use skills_core::CallError;
 use tokio_util::sync::CancellationToken;
 
 use super::Server;
-use super::seats::Seat;
 use super::shortcut::Shape;
+use crate::seats::Seat;
 
 /// The most that a message may hold beside a call's arguments.
 pub(super) const LIMIT: usize = 1 << 20;

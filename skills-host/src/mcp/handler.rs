@@ -7,6 +7,7 @@ use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
+use super::alone::NothingElse;
 use super::call::Request;
 use super::catalog::{CURSOR_PREFIX, unknown_cursor};
 use super::envelope::{SharedTicket, Ticket};
@@ -48,21 +49,27 @@ impl Server {
         &self,
         own: H,
     ) -> Result<impl ServerHandler + use<H>, NameTaken> {
-        let mut names = self.0.catalog.all().map(|offer| offer.name.as_str()).chain(search::NAMES);
+        let catalog = self.0.catalogs.current();
+        let mut names = catalog.all().map(|offer| offer.name.as_str()).chain(search::NAMES);
         match names.find(|name| self.has_tool(name) && own.get_tool(name).is_some()) {
             Some(name) => Err(NameTaken(name.to_owned())),
             None => Ok(Handler { server: self.clone(), own }),
         }
     }
 
-    pub(super) fn alone(&self) -> Handler<NothingElse> {
-        Handler { server: self.clone(), own: NothingElse(self.clone()) }
+    /// `is_duplex` says that the transport can send what the client has not asked for.
+    pub(super) fn alone(&self, is_duplex: bool) -> Handler<NothingElse> {
+        let tells_of_changes = is_duplex && self.0.executor.has_fleet();
+        Handler {
+            server: self.clone(),
+            own: NothingElse { server: self.clone(), tells_of_changes },
+        }
     }
 
     fn has_tool(&self, name: &str) -> bool {
         match self.0.offers_search {
             true => search::NAMES.contains(&name),
-            false => self.0.catalog.get(name).is_some(),
+            false => self.0.catalogs.current().get(name).is_some(),
         }
     }
 
@@ -74,7 +81,7 @@ impl Server {
         match (self.0.offers_search, from) {
             (true, None) => Ok(ListToolsResult::with_all_items(search::tools(request))),
             (true, Some(_)) => Err(unknown_cursor()),
-            (false, _) => self.0.catalog.page(from, &request.grant, request.outputs()),
+            (false, _) => request.catalog.page(from, &request.grant, request.outputs()),
         }
     }
 }
@@ -159,7 +166,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
 
     /// rmcp asks only to compare headers with arguments.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        match self.server.0.catalog.get(name).filter(|_| !self.server.0.offers_search) {
+        match self.server.0.catalogs.current().get(name).filter(|_| !self.server.0.offers_search) {
             Some(offer) => offer.mirrors_arguments.then(|| offer.tool(Outputs::Any).clone()),
             None => self.own.get_tool(name),
         }
@@ -222,23 +229,5 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         on_initialized(context: Told) -> ();
         on_roots_list_changed(context: Told) -> ();
         on_custom_notification(notification: CustomNotification, context: Told) -> ();
-    }
-}
-
-/// Stands beside a server that has only skills.
-pub(super) struct NothingElse(Server);
-
-impl ServerHandler for NothingElse {
-    fn get_info(&self) -> ServerConfig {
-        let shared = &self.0.0;
-        let mut info = ServerConfig::default();
-        info.server_info = Implementation::new(&shared.name, env!("CARGO_PKG_VERSION"));
-        info.instructions = shared.instructions.clone();
-        info
-    }
-
-    async fn list_tools(&self, page: Page, _: Asked) -> Answer<ListToolsResult> {
-        page.and_then(|page| page.cursor)
-            .map_or_else(|| Ok(Default::default()), |_| Err(unknown_cursor()))
     }
 }

@@ -14,6 +14,7 @@
 //! # Ok(()) }
 //! ```
 
+mod alone;
 mod builder;
 mod call;
 mod catalog;
@@ -25,7 +26,6 @@ mod progress;
 mod rates;
 mod result;
 mod search;
-mod seats;
 mod shortcut;
 pub(crate) mod stdio;
 
@@ -44,6 +44,8 @@ use skills_core::{Executor, TraceContext};
 use tokio::runtime::Handle;
 use tracing::Span;
 
+use crate::seats::Seats;
+
 type SpanLink = Box<dyn Fn(&Span, &TraceContext) + Send + Sync>;
 
 /// Offers an executor's skills to agents. It is cheap to clone.
@@ -52,11 +54,11 @@ pub struct Server(Arc<Shared>);
 
 struct Shared {
     executor: Executor,
-    catalog: catalog::Catalog,
+    catalogs: catalog::Catalogs,
     offers_search: bool,
     name: String,
     instructions: Option<String>,
-    seats: seats::Seats,
+    seats: Seats,
     rates: rates::Rates,
     cleared: shortcut::Cleared,
     grace: Duration,

@@ -35,7 +35,7 @@ struct Order<'a> {
 
 /// A tool that could reach no skill is left out.
 pub(super) fn tools(request: &Request<'_>) -> Vec<Tool> {
-    let visible = || request.server.0.catalog.visible(&request.grant).map(|offer| &offer.contract);
+    let visible = || request.catalog.visible(&request.grant).map(|offer| &offer.contract);
     let mut tags: Vec<_> =
         visible().flat_map(|contract| &contract.tags).map(String::as_str).collect();
     tags.sort_unstable();
@@ -112,7 +112,7 @@ fn read<'a, T: Deserialize<'a>>(arguments: &'a [u8]) -> Result<T, CallError> {
 
 fn search(Query { query }: &Query, request: &Request<'_>) -> Result<CallToolResult, CallError> {
     request.server.0.rates.admit(&request.grant)?;
-    let found = request.server.0.catalog.search(query, &request.grant);
+    let found = request.catalog.search(query, &request.grant);
     let described = found.take(MOST_FOUND).map(|offer| {
         let contract = &offer.contract;
         let tool = offer.tool(Outputs::Any);
@@ -130,9 +130,9 @@ fn search(Query { query }: &Query, request: &Request<'_>) -> Result<CallToolResu
 fn choose<'a>(
     tool: &str,
     Order { name, arguments }: Order<'a>,
-    request: &Request<'a>,
+    request: &'a Request<'_>,
 ) -> Result<(&'a Offer, &'a [u8]), CallError> {
-    let catalog = &request.server.0.catalog;
+    let catalog = &request.catalog;
     let offer = catalog.find(&name, &request.grant).ok_or_else(|| {
         CallError::refusal(codes::SKILL_NOT_FOUND, catalog.not_found(&name, &request.grant), None)
     })?;

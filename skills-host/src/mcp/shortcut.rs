@@ -62,7 +62,8 @@ impl Shortcut {
             None => BTreeMap::new(),
         };
         let tool = &call.params.name;
-        let is_mirrored = server.0.catalog.get(tool).is_some_and(|offer| offer.mirrors_arguments);
+        let is_mirrored =
+            server.0.catalogs.current().get(tool).is_some_and(|offer| offer.mirrors_arguments);
         if is_mirrored || meta.contains_key("progressToken") {
             return Err(None);
         }
@@ -95,7 +96,9 @@ impl Shortcut {
         is_http: bool,
     ) -> ServerJsonRpcMessage {
         let Self { id, tool, revision, trace } = self;
-        let request = Request { server, grant, revision, id: &id, trace, is_http, context: None };
+        let catalog = server.0.catalogs.current();
+        let request =
+            Request { server, catalog, grant, revision, id: &id, trace, is_http, context: None };
         let Some(result) = request.answer(&tool, ticket).await else {
             return ServerJsonRpcMessage::error(request.unknown_tool(&tool), Some(id));
         };

@@ -60,6 +60,7 @@ pub(super) async fn respond(
 ) -> Result<impl IntoResponse, StatusCode> {
     // Hundreds of skills take long enough to delay a server's deadlines.
     let encoding = tokio::task::spawn_blocking(move || {
+        let executor = executor.current();
         let allowed = executor.monitors().filter(|monitor| grant.allows(monitor.contract()));
         let mut registry = Registry::with_prefix("skills");
         registry.register_collector(Box::new(Readings(allowed.map(Reading::of).collect())));

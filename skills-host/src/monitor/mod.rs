@@ -2,11 +2,13 @@
 
 #[cfg(feature = "history")]
 mod keeping;
+#[cfg(feature = "mcp")]
 mod metrics;
+#[cfg(all(feature = "history", feature = "mcp"))]
+mod page;
 
 use std::time::Duration;
 
-use axum::routing::get;
 use skills_core::{Builder, Executor};
 
 use crate::failure::Failure;
@@ -29,8 +31,10 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) struct Monitor {
+    #[cfg(feature = "mcp")]
     executor: Executor,
     #[cfg(feature = "history")]
+    #[cfg_attr(not(feature = "mcp"), expect(dead_code, reason = "it records until it is dropped"))]
     keeper: keeping::Keeper,
 }
 
@@ -58,17 +62,22 @@ impl Monitor {
         let monitor = Self {
             #[cfg(feature = "history")]
             keeper: keeping::Keeper::start(&executor, &arguments.keeping),
+            #[cfg(feature = "mcp")]
             executor: executor.clone(),
         };
         Ok((executor, monitor))
     }
 
     /// The pages beside `/mcp`. Each request has been let in, and has an `mcp::Grant` as an extension.
+    #[cfg(feature = "mcp")]
     pub(crate) fn routes(&self) -> axum::Router {
         let routes = axum::Router::new();
         #[cfg(feature = "history")]
         let routes = routes.route("/", self.keeper.page(&self.executor));
-        routes.route("/metrics", get(metrics::respond).with_state(self.executor.clone()))
+        routes.route(
+            "/metrics",
+            axum::routing::get(metrics::respond).with_state(self.executor.clone()),
+        )
     }
 
     /// Stores what is left, once the last call has ended.

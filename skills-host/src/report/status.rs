@@ -102,6 +102,25 @@ impl Status {
         })
     }
 
+    /// By the counts of a fleet's workers, unless the history has seen worse, as a gateway's may.
+    #[cfg(feature = "nats")]
+    pub(crate) fn with_workers(
+        self,
+        reader: Reader<'_>,
+        contract: &Contract,
+        health: Option<&crate::fleet::Health>,
+        thresholds: &Thresholds,
+    ) -> Fallible<Self> {
+        let verdicts = newest(reader.standing(&self.skill)?.current_verdicts().iter());
+        let window = health.map_or(&Tally::default(), |health| &health.window).clone();
+        let suspension = self.suspension.or(health.and_then(|health| health.suspension));
+        let theirs = Self::new(contract, &window, verdicts, thresholds, suspension);
+        let is_worse = self.scores.light < theirs.scores.light.min(Light::Unmeasured);
+        let mut status = if is_worse { self } else { Self { last_call: self.last_call, ..theirs } };
+        status.reasons.extend(health.is_none().then(|| "no worker answers".to_owned()));
+        Ok(status)
+    }
+
     fn new(
         contract: &Contract,
         window: &Tally,

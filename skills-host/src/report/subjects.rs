@@ -9,8 +9,9 @@ use skills_core::{Contract, Registry};
 use super::{Passport, Status};
 use crate::failure::Failure;
 use crate::history::History;
+use crate::remote::Remote;
 
-/// The linked skills, and those that only the history knows.
+/// The linked and remote skills, and those that only the history knows.
 pub(crate) struct Subjects {
     linked: Registry,
     others: Vec<Contract>,
@@ -19,8 +20,8 @@ pub(crate) struct Subjects {
 }
 
 impl Subjects {
-    pub(crate) fn of(history: &History) -> Result<Self, Failure> {
-        let linked = Registry::linked()?;
+    pub(crate) fn of(history: &History, remote: &Remote) -> Result<Self, Failure> {
+        let linked = remote.registry()?;
         let (mut others, settings) =
             history.read(|reader| Ok((reader.served()?, reader.settings()?)))?;
         let ids: HashSet<_> = linked.iter().map(Contract::id).collect();

@@ -1,5 +1,140 @@
 //! A member of a fleet, for the tests.
 
-fn main() -> std::process::ExitCode {
-    skills_host::main()
+mod releases;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use skills_core::prelude::*;
+
+/// Adds a line to the file that all members share.
+fn record(line: &str) {
+    let path = std::env::var("MEMBER_LEDGER").unwrap();
+    let mut ledger = std::fs::File::options().create(true).append(true).open(path).unwrap();
+    ledger.write_all(format!("{line}\n").as_bytes()).unwrap();
+}
+
+async fn pause(milliseconds: u32) {
+    tokio::time::sleep(Duration::from_millis(milliseconds.into())).await;
+}
+
+#[derive(Debug, thiserror::Error, SkillError)]
+enum Trouble {
+    /// The other side is busy.
+    #[error("the other side is busy")]
+    #[skill_error(retryable)]
+    Busy,
+}
+
+/// Records an entry, and waits.
+#[skill(timeout = "2m", retry(on = [Busy]))]
+async fn ledger_append(entry: String, #[serde(default)] milliseconds: u32) -> Result<u32, Trouble> {
+    record(&entry);
+    pause(milliseconds).await;
+    Ok(std::process::id())
+}
+
+/// Waits, and names its process. Its retry says nothing of timeouts or of lost workers.
+#[skill(read_only, timeout = "2m", retry(on = [Busy], backoff = "10ms"))]
+async fn clock_wait(milliseconds: u32) -> Result<u32, Trouble> {
+    pause(milliseconds).await;
+    Ok(std::process::id())
+}
+
+/// Is always busy.
+#[skill(idempotent, retry(on = [Busy], backoff = "1ms"), fallback(PartnerExcuseSkill, on = [Busy]))]
+fn partner_ask() -> Result<bool, Trouble> {
+    record("asked");
+    Err(Trouble::Busy)
+}
+
+/// Stands in for the partner.
+#[skill(idempotent)]
+fn partner_excuse() -> bool {
+    record("excused");
+    false
+}
+
+/// Tells what it knows of its call.
+#[skill(read_only)]
+async fn call_describe(#[inject] cx: &Context) -> Value {
+    json!({
+        "call_id": cx.call_id(),
+        "caller": cx.caller().id(),
+        "scopes": cx.caller().scopes(),
+        "is_owner": cx.caller().is_owner(),
+        "remaining_ms": cx.remaining().as_millis(),
+        "trace": cx.trace().map(|trace| [Some(trace.traceparent()), trace.baggage()]),
+    })
+}
+
+/// Opens the vault.
+#[skill(scopes = ["vault"])]
+fn vault_open(combination: Secret<String>) -> usize {
+    combination.expose().len()
+}
+
+/// Repeats a text.
+#[skill(read_only, timeout = "1m", tags = ["text"])]
+fn text_repeat(text: &str, times: u32) -> String {
+    text.repeat(times as usize)
+}
+
+/// Measures a picture.
+#[skill(read_only, accepts(mime = ["image/png"]))]
+fn picture_measure(picture: Blob) -> usize {
+    picture.len()
+}
+
+/// Spends one of a few calls.
+#[skill(rate_limit = "5/h")]
+fn quota_spend() -> u32 {
+    std::process::id()
+}
+
+/// Spends one from within a worker.
+#[skill]
+async fn quota_spend_nested(#[inject] cx: &Context) -> bool {
+    QuotaSpendSkill::call(cx, ()).await.is_ok()
+}
+
+/// Spends one of a few calls that soon come back.
+#[skill(rate_limit = "1/s")]
+fn quota_borrow() -> bool {
+    true
+}
+
+/// Reports its steps, and then waits for as long as it is told to, or until it is cancelled.
+#[skill(read_only, timeout = "1h")]
+async fn job_run(steps: u64, milliseconds: u32, #[inject] cx: &Context) -> bool {
+    let watcher = cx.clone();
+    tokio::spawn(async move {
+        watcher.cancelled().await;
+        record("cancelled");
+    });
+    record("started");
+    (1..=steps).for_each(|step| cx.progress(step, Some(steps), format_args!("step {step}")));
+    pause(milliseconds).await;
+    true
+}
+
+/// Never yields.
+#[skill(timeout = "300ms")]
+async fn core_hog() -> bool {
+    loop {
+        std::thread::park();
+    }
+}
+
+/// Names the process that started its own.
+#[cfg(unix)]
+#[skill(read_only, isolate)]
+fn process_find_parent() -> u32 {
+    std::os::unix::process::parent_id()
+}
+
+fn main() -> ExitCode {
+    skills_host::run(async || Ok(releases::register(Executor::builder())))
 }

@@ -1,0 +1,177 @@
+//! A fleet of real processes, on a real `nats-server` of each test's own.
+
+mod access;
+mod calls;
+mod contracts;
+mod distrust;
+mod upheavals;
+
+use std::fs;
+use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use skills_core::{Builder, Executor};
+use skills_host::fleet::{Fleet, Options};
+use tempfile::TempDir;
+
+use crate::mcp::http::{self, Site};
+use crate::mcp::{Running, until};
+use crate::{Run, feed};
+
+const GREET: &str = include_str!("../../../src/bin/member/person_greet.skill.json");
+
+/// A server with JetStream, and a folder for all that its members write.
+struct Cluster {
+    server: Option<Running>,
+    port: u16,
+    folder: TempDir,
+    logs: AtomicUsize,
+}
+
+struct Member {
+    process: Running,
+    log: PathBuf,
+}
+
+impl Cluster {
+    fn start() -> Self {
+        Self::start_with(|_| String::new())
+    }
+
+    /// `configure` gives more lines for the server's configuration.
+    fn start_with(configure: impl FnOnce(&Self) -> String) -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let folder = TempDir::new().unwrap();
+        let mut cluster = Self { server: None, port, folder, logs: AtomicUsize::new(0) };
+        fs::write(cluster.path("nats.conf"), configure(&cluster)).unwrap();
+        cluster.start_server();
+        cluster
+    }
+
+    fn start_server(&mut self) {
+        let mut command = Command::new("nats-server");
+        command.args(["-js", "-a", "127.0.0.1", "-p", &self.port.to_string()]);
+        command.arg("-sd").arg(self.path("store")).arg("-c").arg(self.path("nats.conf"));
+        self.server = Some(self.spawn(&mut command, "Server is ready").process);
+        until(|| TcpStream::connect(("127.0.0.1", self.port)).is_ok());
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn url(&self) -> String {
+        format!("nats://127.0.0.1:{}", self.port)
+    }
+
+    /// `member`, whose `--remote` and `--nats` need no URL.
+    fn member(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_member"));
+        command.args(arguments).env_clear().env("NATS_URL", self.url());
+        command.env("SKILLS_HISTORY", self.path("history"));
+        command.env("MEMBER_LEDGER", self.path("ledger"));
+        command
+    }
+
+    fn run(&self, arguments: &[&str]) -> Run {
+        feed(&mut self.member(arguments), b"")
+    }
+
+    /// Waits until the process has written `ready`.
+    fn spawn(&self, command: &mut Command, ready: &str) -> Member {
+        let log = self.path(&format!("{}.log", self.logs.fetch_add(1, Relaxed)));
+        command.stdin(Stdio::null()).stderr(fs::File::create(&log).unwrap());
+        let mut member = Member { process: Running(command.spawn().unwrap()), log };
+        until(|| {
+            assert!(member.process.0.try_wait().unwrap().is_none(), "{}", member.log());
+            member.log().contains(ready)
+        });
+        member
+    }
+
+    fn worker(&self, release: &str) -> Member {
+        self.spawn(self.member(&["serve", "--nats"]).env("MEMBER_RELEASE", release), "serving")
+    }
+
+    fn gateway(&self) -> (Running, Site) {
+        http::start(&mut self.member(&["serve", "--remote"]))
+    }
+
+    async fn fleet(&self) -> Fleet {
+        Fleet::connect_with(&self.url(), &Options::default()).await.unwrap()
+    }
+
+    /// It has none of the skills that are linked into the tests.
+    async fn builder(&self) -> Builder {
+        self.fleet().await.attach(Executor::builder().only([""; 0])).await.unwrap()
+    }
+
+    async fn executor(&self) -> Executor {
+        self.builder().await.build().unwrap()
+    }
+
+    async fn client(&self) -> async_nats::Client {
+        async_nats::connect(self.url()).await.unwrap()
+    }
+
+    fn ledger(&self) -> Vec<String> {
+        let text = fs::read_to_string(self.path("ledger")).unwrap_or_default();
+        text.lines().map(str::to_owned).collect()
+    }
+
+    /// Publishes `person_greet`, changed.
+    fn publish(&self, change: impl FnOnce(&mut Value)) -> Run {
+        let mut contract: Value = serde_json::from_str(GREET).unwrap();
+        change(&mut contract);
+        let file = self.path(&format!("{}.skill.json", self.logs.fetch_add(1, Relaxed)));
+        fs::write(&file, contract.to_string()).unwrap();
+        self.run(&["publish", file.to_str().unwrap()])
+    }
+}
+
+impl Member {
+    fn id(&self) -> u32 {
+        self.process.0.id()
+    }
+
+    fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
+    }
+
+    fn drain(mut self) {
+        self.process.terminate();
+        assert!(self.process.0.wait().unwrap().success(), "{}", self.log());
+    }
+}
+
+/// The output, or the error with its code and message.
+fn call(gateway: &Site, name: &str, arguments: Value) -> Result<Value, String> {
+    let mut answer = gateway.ask(&[], "tools/call", json!({"name": name, "arguments": arguments}));
+    match &mut answer["result"] {
+        Value::Null => Err(answer.to_string()),
+        result if result["isError"] == true => Err(result["content"][0]["text"].to_string()),
+        result => Ok(result["structuredContent"].take()),
+    }
+}
+
+fn tool(gateway: &Site, name: &str) -> Value {
+    let list = gateway.ask(&[], "tools/list", json!({}));
+    let mut tools = list["result"]["tools"].as_array().unwrap().iter();
+    tools.find(|tool| tool["name"] == name).cloned().unwrap_or_default()
+}
+
+/// As `until`, without holding up the runtime.
+async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
+    for _ in 0..3000 {
+        if holds().await {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    panic!("it never came to hold");
+}

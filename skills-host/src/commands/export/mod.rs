@@ -14,6 +14,7 @@ use crate::contracts::folder::{self, File, Stored};
 use crate::failure::Failure;
 use crate::guard::{compare, report};
 use crate::output::ERROR;
+use crate::remote::Remote;
 use crate::testing::cases;
 use crate::{files, output};
 
@@ -58,8 +59,12 @@ struct Export<'a> {
     as_json: bool,
 }
 
-pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Failure> {
-    let registry = arguments.selection.source.registry()?;
+pub(super) fn run(
+    arguments: &Arguments,
+    remote: &Remote,
+    as_json: bool,
+) -> Result<ExitCode, Failure> {
+    let registry = arguments.selection.source.registry(remote)?;
     let contracts = super::select(&registry, &arguments.selection);
     if contracts.is_empty() {
         return Err(Failure::new("there is nothing to export"));

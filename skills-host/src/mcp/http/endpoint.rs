@@ -19,8 +19,9 @@ use tokio_util::sync::CancellationToken;
 use super::body::Bodies;
 use super::sessions::Sessions;
 use super::{json, mirror};
+use crate::mcp::alone::NothingElse;
 use crate::mcp::envelope::{self, Call, Message, Ticket};
-use crate::mcp::handler::{Handler, NothingElse};
+use crate::mcp::handler::Handler;
 use crate::mcp::shortcut::Shortcut;
 use crate::mcp::{Grant, Server};
 use crate::mcp_tools::Outputs;
@@ -74,7 +75,7 @@ impl Endpoint {
         let handled = server.clone();
         Self {
             protocol: StreamableHttpService::new(
-                move || Ok(handled.alone()),
+                move || Ok(handled.alone(false)),
                 Default::default(),
                 config,
             ),
@@ -130,8 +131,8 @@ impl Endpoint {
         }
         parts.extensions.insert(ticket);
 
-        let offer =
-            self.server.0.catalog.get(&call.params.name).filter(|offer| offer.mirrors_arguments);
+        let catalog = self.server.0.catalogs.current();
+        let offer = catalog.get(&call.params.name).filter(|offer| offer.mirrors_arguments);
         let mirrored = offer.zip(call.params.arguments).and_then(|(offer, sent)| {
             to_raw_value(&mirror::arguments(sent, &offer.tool(Outputs::Any).input_schema)).ok()
         });

@@ -57,7 +57,7 @@ impl Server {
         let (switchboard, lines) = Switchboard::new(Arc::clone(&outbox));
         let protocol = async {
             let _ends = ended.drop_guard_ref();
-            match rmcp::serve_server(self.alone(), lines).await {
+            match rmcp::serve_server(self.alone(true), lines).await {
                 Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(io::Error::other(error)),

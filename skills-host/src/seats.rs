@@ -10,24 +10,29 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+/// How many there are by default.
+pub(crate) const COUNT: u16 = 1024;
+/// How long calls may go on by default, once their server is told to stop.
+pub(crate) const GRACE: Duration = Duration::from_secs(30);
+
 const BYTES_PER_SEAT: usize = 256 << 10;
 /// A burst of quick calls is over by then, so none of it has to be refused.
 const PATIENCE: Duration = Duration::from_millis(250);
 
-pub(super) type Seat = OwnedSemaphorePermit;
+pub(crate) type Seat = OwnedSemaphorePermit;
 
-pub(super) struct Seats {
+pub(crate) struct Seats {
     free: Arc<Semaphore>,
     count: u32,
     /// A call has waited in vain, so the next ones need not.
     is_jammed: AtomicBool,
     is_draining: AtomicBool,
     /// Cancelled when the grace period is over.
-    pub(super) eviction: CancellationToken,
+    pub(crate) eviction: CancellationToken,
 }
 
 impl Seats {
-    pub(super) fn new(count: u16) -> Self {
+    pub(crate) fn new(count: u16) -> Self {
         Self {
             free: Arc::new(Semaphore::new(count.into())),
             count: count.into(),
@@ -38,7 +43,7 @@ impl Seats {
     }
 
     /// Seats for a call whose arguments have this many bytes.
-    pub(super) async fn take(&self, bytes: usize) -> Result<Seat, CallError> {
+    pub(crate) async fn take(&self, bytes: usize) -> Result<Seat, CallError> {
         if self.is_draining.load(Relaxed) {
             return Err(CallError::refusal(
                 codes::UNAVAILABLE,
@@ -60,7 +65,8 @@ impl Seats {
     }
 
     /// Whether such a call would be seated at once.
-    pub(super) fn has_room(&self, bytes: usize) -> bool {
+    #[cfg(feature = "mcp")]
+    pub(crate) fn has_room(&self, bytes: usize) -> bool {
         self.free.available_permits() >= self.needed(bytes) as usize
     }
 
@@ -68,7 +74,7 @@ impl Seats {
         (1 + bytes / BYTES_PER_SEAT).min(self.count as usize) as u32
     }
 
-    pub(super) async fn drain(&self, grace: Duration) {
+    pub(crate) async fn drain(&self, grace: Duration) {
         self.is_draining.store(true, Relaxed);
         let all_are_free = || async { drop(self.free.acquire_many(self.count).await) };
         if timeout(grace, all_are_free()).await.is_err() {

@@ -1,0 +1,239 @@
+//! Three workers and a gateway, under load, while processes die and are replaced.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::thread;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use super::{Cluster, call, eventually, tool};
+use crate::mcp::http::Site;
+use crate::mcp::until;
+
+const CALLERS_OF_EACH: usize = 8;
+
+struct Ended {
+    skill: &'static str,
+    entry: String,
+    result: Result<Value, String>,
+}
+
+/// Callers who each wait for one reply before their next call.
+#[derive(Default)]
+struct Load {
+    begun: AtomicUsize,
+    ended: Mutex<Vec<Ended>>,
+    is_over: AtomicBool,
+}
+
+/// Ends the load even if the test panics.
+struct Over<'a>(&'a Load);
+
+impl Drop for Over<'_> {
+    fn drop(&mut self) {
+        self.0.is_over.store(true, Relaxed);
+    }
+}
+
+impl Load {
+    /// Keeps calling while `upheaval` runs. Each call must get its one reply.
+    fn during(site: &Site, upheaval: impl FnOnce(&Self)) -> Vec<Ended> {
+        let load = Self::default();
+        thread::scope(|scope| {
+            let _over = Over(&load);
+            for skill in ["ledger_append", "clock_wait", "person_greet"].repeat(CALLERS_OF_EACH) {
+                let load = &load;
+                scope.spawn(move || load.keep_calling(site, skill));
+            }
+            load.await_successes();
+            upheaval(&load);
+        });
+        let ended = load.ended.into_inner().unwrap();
+        assert_eq!(ended.len(), load.begun.into_inner());
+        ended
+    }
+
+    fn keep_calling(&self, site: &Site, skill: &'static str) {
+        while !self.is_over.load(Relaxed) {
+            let entry = self.begun.fetch_add(1, Relaxed).to_string();
+            let arguments = match skill {
+                "ledger_append" => json!({"entry": entry, "milliseconds": 150}),
+                "clock_wait" => json!({"milliseconds": 150}),
+                _ => json!({"name": "Ada"}),
+            };
+            let result = call(site, skill, arguments);
+            let pause = if result.is_ok() { 5 } else { 100 };
+            self.ended.lock().unwrap().push(Ended { skill, entry, result });
+            thread::sleep(std::time::Duration::from_millis(pause));
+        }
+    }
+
+    /// Waits for more successes of each skill.
+    fn await_successes(&self) {
+        let before = self.ended.lock().unwrap().len();
+        until(|| {
+            let ended = self.ended.lock().unwrap();
+            let count = |skill| {
+                ended[before..].iter().filter(|it| it.skill == skill && it.result.is_ok()).count()
+            };
+            ["ledger_append", "clock_wait", "person_greet"]
+                .into_iter()
+                .all(|skill| count(skill) >= 20)
+        });
+    }
+}
+
+/// No call ran twice, each success ran once, and each failure that ran says that it may have.
+fn check_ledger(cluster: &Cluster, ended: &[Ended]) {
+    let ledger = cluster.ledger();
+    let entries: HashSet<_> = ledger.iter().collect();
+    assert_eq!(entries.len(), ledger.len(), "a call ran twice");
+    for Ended { entry, result, .. } in ended.iter().filter(|it| it.skill == "ledger_append") {
+        match result {
+            Ok(_) => assert!(entries.contains(entry)),
+            Err(error) => {
+                assert!(!entries.contains(entry) || error.contains("may have run"), "{error}")
+            }
+        }
+    }
+}
+
+fn errors<'a>(ended: &'a [Ended], skill: &str) -> Vec<&'a String> {
+    ended.iter().filter(|it| it.skill == skill).filter_map(|it| it.result.as_ref().err()).collect()
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_worker_is_killed() {
+    let cluster = Cluster::start();
+    let [victim, _second, _third] = [(); 3].map(|()| cluster.worker("1.0.0"));
+    let (_gateway, site) = cluster.gateway();
+    let ended = Load::during(&site, |load| {
+        drop(victim);
+        load.await_successes();
+    });
+    check_ledger(&cluster, &ended);
+    assert_eq!(errors(&ended, "clock_wait"), [""; 0]);
+    for error in [errors(&ended, "ledger_append"), errors(&ended, "person_greet")].concat() {
+        assert!(error.contains("UNAVAILABLE") && error.contains("may have run"), "{error}");
+    }
+    let answerers = ended.iter().filter(|it| it.skill == "clock_wait").map(|it| &it.result);
+    assert_eq!(answerers.collect::<HashSet<_>>().len(), 3);
+}
+
+/// More are lost together than would open the breaker one by one.
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn all_the_calls_of_a_killed_worker_are_retried_or_said_to_be_unknown() {
+    let cluster = Cluster::start();
+    let victim = cluster.worker("1.0.0");
+    let executor = cluster.executor().await;
+    let calls = |skill, input| {
+        join_all(
+            (0..20).map(|_| executor.call_json(skill, input).into_future()).collect::<Vec<_>>(),
+        )
+    };
+    let waits = calls("clock_wait", r#"{"milliseconds": 4000}"#);
+    let appends = calls("ledger_append", r#"{"entry": "a", "milliseconds": 100000}"#);
+    let replace = async {
+        eventually(async || cluster.ledger().len() == 20).await;
+        drop(victim);
+        cluster.worker("1.0.0")
+    };
+    let (waits, appends, heir) = tokio::join!(biased; waits, appends, replace);
+    waits.iter().for_each(|reply| assert_eq!(reply.data(), Some(&json!(heir.id())), "{reply}"));
+    for error in appends.iter().map(|reply| reply.error().unwrap()) {
+        assert!(!error.retryable() && error.message().contains("may have run"), "{error}");
+    }
+    assert_eq!(cluster.ledger().len(), 20);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_rolling_upgrade_refuses_no_call() {
+    let cluster = Cluster::start();
+    let old = [(); 3].map(|()| cluster.worker("1.0.0"));
+    let (_gateway, site) = cluster.gateway();
+    let mut new = Vec::new();
+    let ended = Load::during(&site, |load| {
+        for worker in old {
+            worker.drain();
+            new.push(cluster.worker("1.1.0"));
+            load.await_successes();
+        }
+    });
+    check_ledger(&cluster, &ended);
+    assert_eq!(Vec::from_iter(ended.iter().filter_map(|it| it.result.as_ref().err())), [""; 0]);
+    assert!(tool(&site, "person_greet")["inputSchema"]["properties"]["title"].is_object());
+}
+
+/// So many are on their way that some would be dropped by a plain unsubscription.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs nats-server"]
+async fn a_worker_that_leaves_drops_no_call() {
+    let cluster = Cluster::start();
+    let _staying = cluster.worker("1.0.0");
+    let leaving = [(); 4].map(|()| cluster.worker("1.0.0"));
+    let executor = cluster.executor().await;
+    let draining = thread::spawn(|| leaving.into_iter().for_each(super::Member::drain));
+    let caller = async |_| {
+        while !draining.is_finished() {
+            let reply = executor.call_json("person_greet", r#"{"name": "Ada"}"#).await;
+            assert!(reply.is_ok(), "{reply}");
+        }
+    };
+    join_all((0..256).map(caller)).await;
+    draining.join().unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_call_that_outlasts_the_grace_period_is_answered() {
+    let cluster = Cluster::start();
+    let worker =
+        cluster.spawn(&mut cluster.member(&["serve", "--nats", "--grace", "50ms"]), "serving");
+    let executor = cluster.executor().await;
+    let call = executor.call_json("ledger_append", r#"{"entry": "a", "milliseconds": 100000}"#);
+    let stop = async {
+        eventually(async || !cluster.ledger().is_empty()).await;
+        worker.drain();
+    };
+    let error = tokio::join!(call.into_future(), stop).0.into_result().unwrap_err();
+    assert!(error.code() == "UNAVAILABLE" && error.message().contains("may have run"), "{error}");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_server_restarts_with_its_data_and_without() {
+    let mut cluster = Cluster::start();
+    let _workers = [(); 3].map(|()| cluster.worker("1.0.0"));
+    let (_gateway, site) = cluster.gateway();
+    let ended = Load::during(&site, |load| {
+        for keeps_data in [true, false] {
+            cluster.server = None;
+            let is_open =
+                |it: &Ended| it.result.as_ref().is_err_and(|error| error.contains("CIRCUIT_OPEN"));
+            let before = load.ended.lock().unwrap().len();
+            until(|| load.ended.lock().unwrap()[before..].iter().any(is_open));
+            if !keeps_data {
+                std::fs::remove_dir_all(cluster.path("store")).unwrap();
+            }
+            cluster.start_server();
+            load.await_successes();
+        }
+    });
+    check_ledger(&cluster, &ended);
+
+    // The workers have put the contracts and the buckets back, and the gateway watches again.
+    until(|| cluster.run(&["list", "--remote"]).stdout.contains("person_greet"));
+    until(|| call(&site, "text_repeat", json!({"text": "ab", "times": 600_000})).is_ok());
+    assert!(call(&site, "quota_spend", json!({})).is_ok());
+    cluster.publish(|contract| {
+        contract["version"] = "1.0.1".into();
+        contract["description"] = "Welcomes a person.".into();
+    });
+    until(|| tool(&site, "person_greet")["description"] == "Welcomes a person.");
+}

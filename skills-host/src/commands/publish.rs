@@ -1,0 +1,72 @@
+//! `publish`: puts contracts in a fleet's bucket, where callers see them at once.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::json;
+use skills_core::{Contract, Registry, analysis};
+
+use crate::contracts::folder;
+use crate::failure::Failure;
+use crate::fleet::Error;
+use crate::remote::{self, Remote};
+use crate::{output, program};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Contract files, or folders of them [default: the program's skills]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+pub(super) fn run(
+    arguments: &Arguments,
+    remote: &Remote,
+    as_json: bool,
+) -> Result<ExitCode, Failure> {
+    let contracts = arguments.contracts()?;
+    let published = program::on_runtime(async {
+        let fleet = remote::connect(remote.url().unwrap_or(remote::USUAL_URL)).await?;
+        Ok(fleet.publish(&contracts).await)
+    })?;
+    let are_new = match published {
+        Ok(are_new) => are_new,
+        Err(Error::Refused(diffs)) => {
+            Failure::new(diffs).report();
+            return Ok(ExitCode::FAILURE);
+        }
+        Err(error) => return Err(Failure::new(error)),
+    };
+    let status = |is_new| if is_new { "published" } else { "unchanged" };
+    let rows = (contracts.iter().zip(are_new)).map(|(contract, is_new)| {
+        [contract.id(), contract.version.to_string(), status(is_new).into()]
+    });
+    if as_json {
+        let object = |[skill, version, status]: [String; 3]| json!({"skill": skill, "version": version, "status": status});
+        output::print_json(&rows.map(object).collect::<Vec<_>>())?;
+    } else {
+        output::print_styled(&output::table("", &rows.collect::<Vec<_>>()))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Arguments {
+    fn contracts(&self) -> Result<Vec<Contract>, Failure> {
+        let contracts: Vec<_> = if self.paths.is_empty() {
+            let linked = Registry::linked()?;
+            linked.verify(linked.iter())?;
+            linked.iter().cloned().collect()
+        } else {
+            let mut files = Vec::new();
+            for path in &self.paths {
+                files.extend(if path.is_dir() { folder::list(path)? } else { vec![path.clone()] });
+            }
+            let stored = folder::read_all(&files, analysis::unenforceable)?;
+            stored.into_iter().map(|stored| stored.contract).collect()
+        };
+        if contracts.is_empty() {
+            return Err(Failure::new("there is no contract to publish"));
+        }
+        Ok(contracts)
+    }
+}

@@ -1,0 +1,95 @@
+//! `serve` over MCP.
+
+use skills_core::{Contract, Executor, Registry};
+
+use super::network::{self, Socket};
+use crate::failure::Failure;
+use crate::mcp::{self, Server};
+use crate::monitor::Monitor;
+use crate::program::cannot_start;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Arguments {
+    /// Older majors too, as `name_v1` and so on
+    #[arg(long)]
+    older_majors: bool,
+    /// Tools that search and call the skills, in place of the list of them
+    #[arg(long)]
+    search: bool,
+    #[command(flatten, next_help_heading = "HTTP")]
+    network: network::Arguments,
+}
+
+/// Where agents come in.
+pub(super) enum Door<'a> {
+    Stdio,
+    Http(Socket<'a>),
+}
+
+impl super::Arguments {
+    fn is_on_stdio(&self) -> bool {
+        !self.agents.network.is_wanted() && !self.is_worker()
+    }
+
+    /// Must come before the runtime, and before anything that could read standard input.
+    pub(super) fn reserve_stdio(&self) -> Result<(), Failure> {
+        let reserved = if self.is_on_stdio() { mcp::stdio::reserve() } else { Ok(()) };
+        reserved.map_err(cannot_start)
+    }
+
+    /// A worker of a fleet has none, unless it is told to listen.
+    pub(super) async fn door(&self) -> Result<Option<Door<'_>>, Failure> {
+        let socket = self.agents.network.bind().await?;
+        Ok(socket.map(Door::Http).or(self.is_on_stdio().then_some(Door::Stdio)))
+    }
+
+    pub(super) async fn serve_agents(
+        &self,
+        door: Option<Door<'_>>,
+        executor: &Executor,
+        monitor: &Monitor,
+        shutdown: impl Future<Output = ()>,
+    ) -> Result<(), Failure> {
+        match door {
+            Some(Door::Http(socket)) => {
+                let server = self.server(executor)?;
+                socket.serve(&server, executor.registry(), monitor.routes(), shutdown).await
+            }
+            Some(Door::Stdio) => {
+                self.server(executor)?.serve_stdio(shutdown).await.map_err(Failure::new)
+            }
+            None => {
+                shutdown.await;
+                Ok(())
+            }
+        }
+    }
+
+    fn server(&self, executor: &Executor) -> Result<Server, Failure> {
+        let older_majors = self.agents.older_majors;
+        let is_by_name = move |contract: &Contract, registry: &Registry| {
+            let newest = registry.get(&contract.name);
+            older_majors
+                || newest.is_ok_and(|newest| newest.version.major == contract.version.major)
+        };
+        let registry = executor.registry();
+        match self.offer.check(registry, |contract| is_by_name(contract, registry)) {
+            // What is missing may yet join.
+            Err(failure) if executor.has_fleet() => eprintln!("note: for now, {failure}"),
+            checked => checked?,
+        }
+        let (offer, skills) = (self.offer.clone(), executor.clone());
+        let mut builder = Server::builder(executor.clone())
+            .older_majors()
+            .offer(move |contract| {
+                offer.takes(contract, is_by_name(contract, skills.current().registry()))
+            })
+            .max_in_flight(self.max_in_flight)
+            .grace(self.grace);
+        if self.agents.search {
+            builder = builder.search();
+        }
+        builder.build().map_err(cannot_start)
+    }
+}

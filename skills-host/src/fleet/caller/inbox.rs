@@ -1,0 +1,229 @@
+//! One subscription for the replies to all calls. Unlike async-nats's own, it takes several
+//! messages for a call, and forgets a call that is dropped.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use async_nats::{Message, Subject, Subscriber};
+use bytes::Bytes;
+use futures_util::StreamExt;
+use skills_core::Progress;
+use tokio::runtime::Handle;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::MissedTickBehavior;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::fleet::payloads::Payload;
+use crate::fleet::wire::{BEAT, Note};
+use crate::fleet::{Connection, Error, cannot, lock, subjects};
+
+/// A worker is taken for dead once it has missed this many beats.
+const MISSED_BEATS: u32 = 5;
+/// Reports past these are dropped while the listener lags.
+const QUEUED_REPORTS: usize = 256;
+const REPORT_BYTES: usize = 8 << 10;
+
+type Listener<'a> = &'a (dyn Fn(Progress) + Send + Sync + 'static);
+
+pub(super) struct Inbox {
+    connection: Arc<Connection>,
+    /// It ends in a dot.
+    prefix: String,
+    count: AtomicU64,
+    /// A worker that has seen one reply subject cannot work out another.
+    scrambler: RandomState,
+    waiting: Mutex<HashMap<u64, Waiter>>,
+    chores: TaskTracker,
+    runtime: Handle,
+}
+
+struct Waiter {
+    number: u64,
+    subject: Subject,
+    arrival: oneshot::Sender<Arrival>,
+    reports: Option<mpsc::Sender<Progress>>,
+    missed_beats: u32,
+}
+
+pub(super) enum Arrival {
+    Reply(Message),
+    Silence,
+    /// The server's permissions refused the request.
+    Denial,
+}
+
+/// One call's place in the inbox. To drop it cancels a call that has had no reply.
+pub(super) struct Slip<'a> {
+    inbox: &'a Inbox,
+    number: u64,
+    key: u64,
+    pub(super) subject: Subject,
+    pub(super) reply: Subject,
+    payloads: Vec<Payload>,
+}
+
+impl Inbox {
+    pub(super) async fn open(
+        connection: &Arc<Connection>,
+        stop: CancellationToken,
+    ) -> Result<Arc<Self>, Error> {
+        let prefix = connection.client.new_inbox() + ".";
+        let replies = connection.client.subscribe(format!("{prefix}*")).await;
+        let replies = replies.map_err(cannot("listen for replies"))?;
+        let inbox = Arc::new(Self {
+            connection: Arc::clone(connection),
+            prefix,
+            count: AtomicU64::new(0),
+            scrambler: RandomState::new(),
+            waiting: Mutex::default(),
+            chores: TaskTracker::new(),
+            runtime: Handle::current(),
+        });
+        inbox.chores.close();
+        tokio::spawn(stop.clone().run_until_cancelled_owned(Arc::clone(&inbox).sort(replies)));
+        tokio::spawn(stop.run_until_cancelled_owned(Arc::clone(&inbox).keep_watch()));
+        Ok(inbox)
+    }
+
+    pub(super) fn slip(&self, subject: Subject) -> Slip<'_> {
+        let number = self.count.fetch_add(1, Relaxed);
+        let key = self.scrambler.hash_one(number);
+        let reply = format!("{}{key:x}", self.prefix).into();
+        Slip { inbox: self, number, key, subject, reply, payloads: Vec::new() }
+    }
+
+    pub(super) async fn chores_done(&self) {
+        self.chores.wait().await;
+    }
+
+    async fn sort(self: Arc<Self>, mut replies: Subscriber) {
+        while let Some(message) = replies.next().await {
+            let key = message.subject.strip_prefix(&self.prefix);
+            if let Some(key) = key.and_then(|key| u64::from_str_radix(key, 16).ok()) {
+                self.deliver(key, message);
+            }
+        }
+    }
+
+    fn deliver(&self, key: u64, message: Message) {
+        let note = Note::of(&message);
+        if let Some(Note::Alive | Note::Progress) = note {
+            match lock(&self.waiting).get_mut(&key) {
+                Some(waiter) => waiter.hear(&message),
+                // The worker has not heard that the call was given up.
+                None if note == Some(Note::Alive) => self.cancel(message.subject),
+                None => {}
+            }
+            return;
+        }
+        let waiter = lock(&self.waiting).remove(&key);
+        match waiter {
+            Some(waiter) => drop(waiter.arrival.send(Arrival::Reply(message))),
+            None if note == Some(Note::Stored) => self.delete(Payload::output(&message.subject)),
+            None => {}
+        }
+    }
+
+    /// Ends the calls that no reply will end.
+    async fn keep_watch(self: Arc<Self>) {
+        let mut denials = self.connection.denials.subscribe();
+        let mut beats = tokio::time::interval(BEAT);
+        // If this process has stood still, the workers are not to blame.
+        beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                _ = beats.tick() => self.count_silence(),
+                denial = denials.recv() => denial.iter().for_each(|subject| self.deny(subject)),
+            }
+        }
+    }
+
+    fn count_silence(&self) {
+        let has_died = |_: &u64, waiter: &mut Waiter| {
+            waiter.missed_beats += 1;
+            waiter.missed_beats > MISSED_BEATS
+        };
+        for (_, waiter) in lock(&self.waiting).extract_if(has_died) {
+            let _ = waiter.arrival.send(Arrival::Silence);
+        }
+    }
+
+    /// The server names only the subject. Older calls may have gone out under older permissions.
+    fn deny(&self, subject: &str) {
+        let mut waiting = lock(&self.waiting);
+        let denied = waiting.iter().filter(|(_, waiter)| waiter.subject.as_str() == subject);
+        let newest = denied.max_by_key(|(_, waiter)| waiter.number).map(|(&key, _)| key);
+        if let Some(waiter) = newest.and_then(|key| waiting.remove(&key)) {
+            let _ = waiter.arrival.send(Arrival::Denial);
+        }
+    }
+
+    fn cancel(&self, reply: Subject) {
+        if self.connection.is_up() {
+            let (client, reply) =
+                (self.connection.client.clone(), Bytes::from(reply.into_string()));
+            let cancelling = async move { client.publish(subjects::CANCEL, reply).await };
+            self.chores.spawn_on(cancelling, &self.runtime);
+        }
+    }
+
+    fn delete(&self, payload: Payload) {
+        let connection = Arc::clone(&self.connection);
+        self.chores.spawn_on(async move { payload.delete(&connection).await }, &self.runtime);
+    }
+}
+
+impl Waiter {
+    fn hear(&mut self, note: &Message) {
+        self.missed_beats = 0;
+        if let Some(reports) = self.reports.as_ref().filter(|_| note.payload.len() <= REPORT_BYTES)
+            && let Ok(report) = serde_json::from_slice(&note.payload)
+        {
+            let _ = reports.try_send(report);
+        }
+    }
+}
+
+impl Slip<'_> {
+    /// One of the call's objects, which is deleted when the slip is dropped.
+    pub(super) fn delete_later(&mut self, payload: fn(&str) -> Payload) -> Payload {
+        let payload = payload(&self.reply);
+        self.payloads.push(payload.clone());
+        payload
+    }
+
+    /// Starts to listen, as must be done before the request is sent.
+    pub(super) fn expect<'a>(
+        &self,
+        listener: Option<Listener<'a>>,
+    ) -> impl Future<Output = Arrival> + use<'a> {
+        let (arrival, arrived) = oneshot::channel();
+        let (reports, reported) = listener.map(|_| mpsc::channel(QUEUED_REPORTS)).unzip();
+        let (number, subject) = (self.number, self.subject.clone());
+        let waiter = Waiter { number, subject, arrival, reports, missed_beats: 0 };
+        lock(&self.inbox.waiting).insert(self.key, waiter);
+        async move {
+            // The reports end when the waiter does.
+            if let (Some(listener), Some(mut reported)) = (listener, reported) {
+                while let Some(report) = reported.recv().await {
+                    listener(report);
+                }
+            }
+            arrived.await.unwrap_or(Arrival::Silence)
+        }
+    }
+}
+
+impl Drop for Slip<'_> {
+    fn drop(&mut self) {
+        let was_waiting = lock(&self.inbox.waiting).remove(&self.key).is_some();
+        if was_waiting {
+            self.inbox.cancel(self.reply.clone());
+        }
+        self.payloads.drain(..).for_each(|payload| self.inbox.delete(payload));
+    }
+}

@@ -1,0 +1,122 @@
+//! The side of a fleet that makes calls.
+
+mod inbox;
+mod watcher;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use async_nats::service::NATS_SERVICE_ERROR;
+use async_nats::{Message, StatusCode};
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use skills_core::remote::{Answer, Listing, Request, Transport};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use self::inbox::{Arrival, Inbox};
+use self::watcher::Tidings;
+use super::payloads::Payload;
+use super::wire::{self, Note};
+use super::{Connection, Error, subjects};
+
+/// How long a program's end waits for a server that does not answer.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+/// Carries calls to workers, and their replies back.
+pub(super) struct Courier {
+    connection: Arc<Connection>,
+    inbox: Arc<Inbox>,
+    tidings: Arc<Tidings>,
+    _stop_inbox: DropGuard,
+}
+
+pub(super) async fn start(connection: &Arc<Connection>) -> Result<(Courier, Listing), Error> {
+    let (listing, tidings) = watcher::start(connection).await?;
+    let stop = CancellationToken::new();
+    let inbox = Inbox::open(connection, stop.clone()).await?;
+    let connection = Arc::clone(connection);
+    Ok((Courier { connection, inbox, tidings, _stop_inbox: stop.drop_guard() }, listing))
+}
+
+impl Transport for Courier {
+    fn send<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Answer> {
+        Box::pin(self.exchange(request))
+    }
+
+    fn arrivals(&self) -> u64 {
+        self.tidings.arrivals.load(Relaxed)
+    }
+
+    fn drain(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            let flushed = async {
+                self.inbox.chores_done().await;
+                self.connection.client.flush().await
+            };
+            let _ = tokio::time::timeout(FAREWELL, flushed).await;
+        })
+    }
+}
+
+impl Courier {
+    async fn exchange(&self, request: Request<'_>) -> Answer {
+        let Connection { client, is_guest, .. } = &*self.connection;
+        // async-nats would keep the request, and send it once nobody waits for it.
+        if !self.connection.is_up() {
+            return Answer::NotSent("there is no connection to NATS".to_owned());
+        }
+        let standing = if *is_guest { subjects::GUEST } else { subjects::VOUCHED };
+        let subject = subjects::call(request.contract, request.contract.version.minor, standing);
+        let mut slip = self.inbox.slip(subject.into());
+
+        let mut headers = wire::headers(&request, false);
+        let payload = if wire::size(&headers) + request.input.len() <= client.max_payload() {
+            Bytes::copy_from_slice(request.input)
+        } else {
+            let input = slip.delete_later(Payload::input);
+            if let Err(error) = Box::pin(input.put(&self.connection, request.input)).await {
+                return Answer::NotSent(format!("the input could not be stored: {error}"));
+            }
+            headers = wire::headers(&request, true);
+            Bytes::new()
+        };
+
+        let awaited = slip.expect(request.progress.map(|listener| &**listener));
+        let (subject, reply) = (slip.subject.clone(), slip.reply.clone());
+        let sent = client.publish_with_reply_and_headers(subject, reply, headers, payload).await;
+        if let Err(error) = sent {
+            return Answer::NotSent(error.to_string());
+        }
+        match awaited.await {
+            Arrival::Reply(reply) if Note::of(&reply) == Some(Note::Stored) => {
+                let output = slip.delete_later(Payload::output);
+                match Box::pin(output.get(&self.connection, request.output_limit)).await {
+                    Ok(output) => output.map_or(Answer::TooLarge, Answer::Output),
+                    Err(error) => Answer::Lost(format!("the output could not be fetched: {error}")),
+                }
+            }
+            Arrival::Reply(reply) => self.read(reply),
+            Arrival::Silence => Answer::Lost("the worker has fallen silent".to_owned()),
+            Arrival::Denial => Answer::Forbidden(format!(
+                "the NATS server does not let this client publish to `{}`{}",
+                slip.subject,
+                if *is_guest { "" } else { "; if it may call only as a guest, set SKILLS_GUEST=1" }
+            )),
+        }
+    }
+
+    fn read(&self, reply: Message) -> Answer {
+        if reply.status == Some(StatusCode::NO_RESPONDERS) {
+            self.tidings.has_missed.notify_one();
+            Answer::NoWorker
+        } else if Note::of(&reply) == Some(Note::Unstored) {
+            Answer::Lost("the worker could not store the output".to_owned())
+        } else if reply.headers.is_some_and(|headers| headers.get(NATS_SERVICE_ERROR).is_some()) {
+            // One that cannot be read has no code, which no contract allows.
+            Answer::Error(serde_json::from_slice(&reply.payload).unwrap_or_default())
+        } else {
+            Answer::Output(reply.payload.to_vec())
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Follows the bucket of contracts, and shows of each skill the newest minor that has a worker.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use async_nats::Subscriber;
+use async_nats::jetstream::kv::{Entry, Operation, Watch};
+use futures_util::future::{OptionFuture, join_all};
+use futures_util::{FutureExt, StreamExt};
+use skills_core::remote::{Listing, Skill};
+use tokio::sync::{Notify, watch};
+use tokio::time::{sleep, timeout};
+
+use crate::fleet::contracts::{self, Record};
+use crate::fleet::{Connection, Error, cannot, subjects};
+
+/// How often it looks without a reason to.
+const ROUNDS: Duration = Duration::from_secs(5);
+/// News that comes within this time is taken together.
+const REST: Duration = Duration::from_millis(25);
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// What the watcher and the calls tell each other.
+#[derive(Default)]
+pub(super) struct Tidings {
+    /// How often workers have come within reach.
+    pub(super) arrivals: AtomicU64,
+    /// A call has found no worker.
+    pub(super) has_missed: Notify,
+}
+
+struct Watcher {
+    connection: Arc<Connection>,
+    /// Only a deletion removes one, so a server that has lost its data does not empty the list.
+    published: BTreeMap<String, Published>,
+    /// None while there is no bucket, or no connection.
+    changes: Option<Watch>,
+    listing: watch::Sender<Arc<[Skill]>>,
+}
+
+struct Published {
+    value: Vec<u8>,
+    /// Newest first.
+    minors: Vec<Skill>,
+}
+
+/// Reads the contracts, and follows them for as long as somebody holds the listing.
+pub(super) async fn start(connection: &Arc<Connection>) -> Result<(Listing, Arc<Tidings>), Error> {
+    let reconnects = connection.reconnects.subscribe();
+    let joins = connection.client.subscribe(subjects::JOINED).await;
+    let joins = joins.map_err(cannot("listen for workers"))?;
+    let (sender, listing) = watch::channel(Arc::default());
+    let mut watcher = Watcher {
+        connection: Arc::clone(connection),
+        published: BTreeMap::new(),
+        changes: None,
+        listing: sender,
+    };
+    watcher.catch_up().await?;
+    watcher.show().await;
+    let tidings = Arc::<Tidings>::default();
+    tokio::spawn(watcher.follow(joins, reconnects, Arc::clone(&tidings)));
+    Ok((listing, tidings))
+}
+
+impl Watcher {
+    async fn follow(
+        mut self,
+        mut joins: Subscriber,
+        mut reconnects: watch::Receiver<()>,
+        tidings: Arc<Tidings>,
+    ) {
+        loop {
+            let mut has_arrived = false;
+            tokio::select! {
+                () = self.listing.closed() => return,
+                Some(change) = OptionFuture::from(self.changes.as_mut().map(StreamExt::next)) => {
+                    self.take(change.and_then(Result::ok));
+                }
+                Ok(()) = reconnects.changed() => {
+                    // The old watch would miss writes to a bucket that has been made anew.
+                    (self.changes, has_arrived) = (None, true);
+                }
+                Some(_) = joins.next() => has_arrived = true,
+                () = tidings.has_missed.notified() => {}
+                () = sleep(ROUNDS) => {}
+            }
+            while let Some(Some(_)) = joins.next().now_or_never() {
+                has_arrived = true;
+            }
+            while let Some(change) = self.changes.as_mut().and_then(|it| it.next().now_or_never()) {
+                self.take(change.and_then(Result::ok));
+            }
+            tidings.arrivals.fetch_add(has_arrived.into(), Relaxed);
+            if self.connection.is_up() {
+                if self.changes.is_none()
+                    && let Err(error) = self.catch_up().await
+                {
+                    tracing::warn!("{error}");
+                }
+                self.show().await;
+            }
+            sleep(REST).await;
+        }
+    }
+
+    /// Starts a watch, and takes all that the bucket holds.
+    async fn catch_up(&mut self) -> Result<(), Error> {
+        const ACTION: &str = "watch the fleet's contracts";
+        let Some(store) = contracts::open(&self.connection).await? else { return Ok(()) };
+        let mut changes = store.watch_with_history(">").await.map_err(cannot(ACTION))?;
+        let mut is_behind = store.stream.cached_info().state.messages > 0;
+        while is_behind {
+            let entry = timeout(PATIENCE, changes.next()).await.ok().flatten();
+            let entry =
+                entry.ok_or("none came").map_err(cannot(ACTION))?.map_err(cannot(ACTION))?;
+            is_behind = !entry.seen_current;
+            self.take(Some(entry));
+        }
+        self.changes = Some(changes);
+        Ok(())
+    }
+
+    /// `None` is the end of the watch. A record that cannot be used leaves the last one in place.
+    fn take(&mut self, change: Option<Entry>) {
+        let Some(Entry { key, value, operation, .. }) = change else {
+            self.changes = None;
+            return;
+        };
+        if operation != Operation::Put {
+            self.published.remove(&key);
+        } else if self.published.get(&key).is_none_or(|known| known.value != value) {
+            match Record::read(&key, &value).and_then(|record| Skill::new(record.minors())) {
+                Ok(skill) => {
+                    let minors = skill.editions().collect();
+                    self.published.insert(key, Published { value: value.to_vec(), minors });
+                }
+                Err(cause) => tracing::warn!(key, cause, "published contracts are passed over"),
+            }
+        }
+    }
+
+    async fn show(&mut self) {
+        let connection = &*self.connection;
+        let live = self.published.values().map(|skill| newest_live(connection, &skill.minors));
+        let skills: Arc<[Skill]> = join_all(live).await.into();
+        self.listing.send_if_modified(|shown| {
+            let has_changed = *shown != skills;
+            *shown = skills;
+            has_changed
+        });
+    }
+}
+
+async fn newest_live(connection: &Connection, minors: &[Skill]) -> Skill {
+    for minor in minors.iter().filter(|_| minors.len() > 1) {
+        if connection.has_listener(subjects::alive(minor.contract())).await {
+            return minor.clone();
+        }
+    }
+    minors[0].clone()
+}

@@ -1,0 +1,120 @@
+//! The client, and what its events mean for callers and workers.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use async_nats::connection::State;
+use async_nats::jetstream::context::{GetStreamError, GetStreamErrorKind};
+use async_nats::jetstream::{self, ErrorCode};
+use async_nats::{Client, Event, Request, RequestErrorKind, ServerAddr, ServerError};
+use tokio::sync::{broadcast, watch};
+
+use super::{Error, Options, cannot};
+use crate::program;
+
+/// A server that has gone without closing its socket is given up after three of these.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(super) struct Connection {
+    pub(super) client: Client,
+    pub(super) jetstream: jetstream::Context,
+    pub(super) address: String,
+    pub(super) is_guest: bool,
+    /// Signals each connection after the first.
+    pub(super) reconnects: watch::Sender<()>,
+    /// The subject of each message or subscription that the server's permissions have refused.
+    pub(super) denials: broadcast::Sender<String>,
+}
+
+impl Connection {
+    pub(super) async fn open(url: &str, options: &Options) -> Result<Self, Error> {
+        let (servers, connect) = options.apply(url)?;
+        let address = servers.iter().map(ServerAddr::as_url_str).collect::<Vec<_>>().join(",");
+        let (reconnects, denials) = (watch::Sender::new(()), broadcast::Sender::new(1024));
+        let events = Events {
+            was_lost: false.into(),
+            reconnects: reconnects.clone(),
+            denials: denials.clone(),
+        };
+        let client = (connect.name(program::name()).ping_interval(PING_INTERVAL))
+            .reconnect_delay_callback(reconnect_delay)
+            .event_callback(move |event| {
+                events.note(event);
+                std::future::ready(())
+            })
+            .connect(servers)
+            .await
+            .map_err(cannot(format_args!("connect to {address}")))?;
+        let jetstream = jetstream::new(client.clone());
+        Ok(Self { client, jetstream, address, is_guest: options.is_guest, reconnects, denials })
+    }
+
+    pub(super) fn is_up(&self) -> bool {
+        self.client.connection_state() == State::Connected
+    }
+
+    /// False only if the server says that nobody listens.
+    pub(super) async fn has_listener(&self, subject: String) -> bool {
+        let probe = Request::new().timeout(Some(PROBE_TIMEOUT));
+        let answer = self.client.send_request(subject, probe).await;
+        !answer.is_err_and(|error| error.kind() == RequestErrorKind::NoResponders)
+    }
+
+    /// Waits until the server has handled all that was sent. `Client::flush` only empties a buffer.
+    pub(super) async fn round_trip(&self) {
+        let _ =
+            tokio::time::timeout(PROBE_TIMEOUT, self.has_listener(self.client.new_inbox())).await;
+    }
+
+    /// Whether the bucket or stream exists.
+    pub(super) async fn has_stream(&self, name: &str) -> Result<bool, GetStreamError> {
+        let Err(error) = self.jetstream.get_stream(name).await else { return Ok(true) };
+        match error.kind() {
+            GetStreamErrorKind::JetStream(cause)
+                if cause.error_code() == ErrorCode::STREAM_NOT_FOUND =>
+            {
+                Ok(false)
+            }
+            _ => Err(error),
+        }
+    }
+}
+
+/// Soon at first, then about each second, and not all clients together.
+fn reconnect_delay(attempts: usize) -> Duration {
+    let longest = 100 * attempts.saturating_sub(1).min(10) as u64;
+    Duration::from_millis(fastrand::u64(longest / 2..=longest))
+}
+
+struct Events {
+    was_lost: AtomicBool,
+    reconnects: watch::Sender<()>,
+    denials: broadcast::Sender<String>,
+}
+
+impl Events {
+    fn note(&self, event: Event) {
+        match event {
+            Event::Disconnected => {
+                self.was_lost.store(true, Relaxed);
+                tracing::warn!("the connection to NATS is lost");
+            }
+            Event::Connected if self.was_lost.swap(false, Relaxed) => {
+                tracing::warn!("the connection to NATS is back");
+                self.reconnects.send_replace(());
+            }
+            Event::ServerError(ServerError::Other(text)) => {
+                tracing::warn!("NATS says: {text}");
+                if text.starts_with("Permissions Violation")
+                    && let Some(subject) = text.split('"').nth(1)
+                {
+                    let _ = self.denials.send(subject.to_owned());
+                }
+            }
+            Event::ServerError(_) | Event::SlowConsumer(_) => tracing::warn!("NATS says: {event}"),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! The published versions of one major, and the rule for adding one.
+
+use serde::{Deserialize, Serialize};
+use skills_core::{Contract, analysis};
+
+use crate::fleet::subjects;
+use crate::guard::{self, Comparison, Verdict};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(in crate::fleet) struct Record {
+    format: u32,
+    /// Oldest first.
+    versions: Vec<Contract>,
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self { format: FORMAT, versions: Vec::new() }
+    }
+}
+
+impl Record {
+    pub(in crate::fleet) fn read(key: &str, value: &[u8]) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: u32,
+        }
+        let Head { format } = serde_json::from_slice(value).map_err(|error| error.to_string())?;
+        if format != FORMAT {
+            return Err(format!("they are in format {format}, and this release reads {FORMAT}"));
+        }
+        let mut record: Self = serde_json::from_slice(value).map_err(|error| error.to_string())?;
+        // Or the permission to publish one skill would reach to all.
+        if record.versions.iter().any(|contract| subjects::key(contract) != key) {
+            return Err("they hold a contract of another skill".to_owned());
+        }
+        record.versions.sort_by(|a, b| a.version.cmp(&b.version));
+        Ok(record)
+    }
+
+    /// Whether the version is new, or else the diff for which it is refused.
+    pub(super) fn add(&mut self, new: &Contract) -> Result<bool, String> {
+        let place = match self.versions.binary_search_by(|old| old.version.cmp(&new.version)) {
+            Ok(same) => return unchanged(&self.versions[same], new).map(|()| false),
+            Err(place) => place,
+        };
+        self.versions[..place].last().map_or(Ok(()), |older| follows(older, new))?;
+        self.versions.get(place).map_or(Ok(()), |newer| follows(new, newer))?;
+        self.versions.insert(place, new.clone());
+        Ok(true)
+    }
+
+    /// To fit in `room`, it forgets superseded patches first, and then the oldest minors.
+    pub(super) fn into_bytes(mut self, room: usize) -> Result<Vec<u8>, String> {
+        loop {
+            let bytes = serde_json::to_vec(&self).expect("a contract has only string keys");
+            if bytes.len() <= room {
+                return Ok(bytes);
+            }
+            if self.versions.len() <= 1 {
+                return Err(format!(
+                    "it takes {} bytes, and the server allows {room}",
+                    bytes.len()
+                ));
+            }
+            let is_superseded = |[old, new]: &[Contract; 2]| old.version.minor == new.version.minor;
+            self.versions
+                .remove(self.versions.array_windows().position(is_superseded).unwrap_or(0));
+        }
+    }
+
+    /// What callers go by for each minor, newest first.
+    pub(in crate::fleet) fn minors(&self) -> impl Iterator<Item = Contract> {
+        self.versions.chunk_by(|a, b| a.version.minor == b.version.minor).rev().map(for_callers)
+    }
+}
+
+/// The newest patch. Workers of all patches share a subject, so it keeps allowing the outputs
+/// and the codes of the earlier ones.
+fn for_callers(patches: &[Contract]) -> Contract {
+    let (newest, earlier) = patches.split_last().expect("a chunk is not empty");
+    let mut contract = newest.clone();
+    for older in earlier.iter().rev() {
+        let (own, wider) = (&contract.output_schema, &older.output_schema);
+        if own != wider && !analysis::covers(own, wider) {
+            contract.output_schema = wider.clone();
+        }
+        for error in &older.error_codes {
+            if contract.error_code(&error.code).is_none() {
+                contract.error_codes.push(error.clone());
+            }
+        }
+    }
+    contract
+}
+
+fn unchanged(published: &Contract, new: &Contract) -> Result<(), String> {
+    let comparison = guard::compare(published, new);
+    if comparison.verdict == Verdict::Identical {
+        return Ok(());
+    }
+    Err(explain(&comparison, published))
+}
+
+fn follows(older: &Contract, newer: &Contract) -> Result<(), String> {
+    let comparison = guard::compare(older, newer);
+    let least = comparison.bump.map(|bump| bump.applied_to(&older.version));
+    if least.is_none_or(|least| newer.version >= least) {
+        return Ok(());
+    }
+    Err(explain(&comparison, older))
+}
+
+fn explain(comparison: &Comparison, older: &Contract) -> String {
+    let diff = guard::report::comparison(comparison);
+    let least =
+        comparison.bump.map_or(older.version.clone(), |bump| bump.applied_to(&older.version));
+    let diff = anstream::adapter::strip_str(&diff);
+    format!("{diff}  → after {}, this change needs the version {least}", older.version)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use skills_core::ErrorCode;
+
+    use super::*;
+
+    fn contract(version: &str, fields: &[&str]) -> Contract {
+        let mut contract = Contract::new("text_echo", format!("Version {version}."));
+        contract.version = version.parse().unwrap();
+        let fields: Value = fields.iter().map(|&name| (name, json!({"type": "string"}))).collect();
+        contract.input_schema = json!({"type": "object", "properties": fields});
+        analysis::normalized(contract)
+    }
+
+    fn versions(contracts: impl IntoIterator<Item = Contract>) -> Vec<String> {
+        contracts.into_iter().map(|contract| contract.version.to_string()).collect()
+    }
+
+    fn record(contracts: &[Contract]) -> Record {
+        let mut record = Record::default();
+        contracts.iter().for_each(|contract| assert_eq!(record.add(contract), Ok(true)));
+        record
+    }
+
+    #[test]
+    fn a_version_must_fit_both_its_neighbours() {
+        let mut record = record(&[contract("1.0.0", &["a"]), contract("1.2.0", &["a", "b"])]);
+        assert_eq!(record.add(&contract("1.0.0", &["a"])), Ok(false));
+        for (version, fields, needed) in [
+            ("1.0.0", &["a", "b"][..], "1.1.0"),
+            ("1.0.1", &["a", "b"], "1.1.0"),
+            ("1.1.0", &["a", "c"], "2.0.0"),
+            ("1.3.0", &["a"], "2.0.0"),
+        ] {
+            let refusal = record.add(&contract(version, fields)).unwrap_err();
+            assert!(refusal.ends_with(&format!("needs the version {needed}")), "{refusal}");
+        }
+        assert_eq!(record.add(&contract("1.0.1", &["a"])), Ok(true));
+        assert_eq!(versions(record.minors()), ["1.2.0", "1.0.1"]);
+    }
+
+    #[test]
+    fn a_patch_still_allows_what_earlier_workers_answer() {
+        let (mut old, mut new) = (contract("1.0.0", &[]), contract("1.0.1", &[]));
+        old.error_codes.push(ErrorCode::new("TOO_LONG", "It is too long."));
+        old.output_schema = json!({"type": "string"});
+        new.output_schema = json!({"type": "string", "maxLength": 3});
+        let shown = record(&[old.clone(), new.clone()]).minors().next().unwrap();
+        assert_eq!((shown.output_schema, shown.error_codes), (old.output_schema, old.error_codes));
+        assert_eq!(shown.description, new.description);
+    }
+
+    #[test]
+    fn a_full_record_forgets_superseded_patches_first() {
+        let all = ["1.0.0", "1.1.0", "1.1.1"].map(|version| contract(version, &["a"]));
+        let whole = record(&all).into_bytes(usize::MAX).unwrap().len();
+        let kept = |room| {
+            record(&all)
+                .into_bytes(room)
+                .map(|bytes| versions(Record::read("text_echo.1", &bytes).unwrap().versions))
+        };
+        assert_eq!(kept(whole - 1).unwrap(), ["1.0.0", "1.1.1"]);
+        assert_eq!(kept(whole / 2).unwrap(), ["1.1.1"]);
+        assert!(kept(10).is_err());
+    }
+
+    #[test]
+    fn a_record_of_another_format_or_skill_is_not_read() {
+        let bytes = record(&[contract("1.0.0", &[])]).into_bytes(usize::MAX).unwrap();
+        assert!(
+            Record::read("text_echo.2", &bytes).is_err_and(|why| why.contains("another skill"))
+        );
+        assert!(
+            Record::read("a.1", br#"{"format": 2}"#).is_err_and(|why| why.contains("format 2"))
+        );
+    }
+}

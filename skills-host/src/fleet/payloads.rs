@@ -1,0 +1,89 @@
+//! Inputs and outputs that are too large for a message.
+//!
+//! An object is named after its call's reply subject, so no message names one, and neither side
+//! can make the other touch another call's. The caller deletes both.
+
+use std::time::Duration;
+
+use async_nats::jetstream::object_store::{Config, ObjectInfo, ObjectMetadata};
+use async_nats::jetstream::stream::StorageType;
+use tokio::io::AsyncReadExt;
+
+use super::Connection;
+
+const BUCKET: &str = "skills_payloads";
+/// The server removes what a killed caller has left after this long.
+const LIFETIME: Duration = Duration::from_secs(300);
+const CHUNK_BYTES: usize = 128 << 10;
+
+type Fallible<T> = Result<T, async_nats::Error>;
+
+#[derive(Clone)]
+pub(super) struct Payload(String);
+
+impl Payload {
+    pub(super) fn input(reply: &str) -> Self {
+        Self(format!("{reply}/input"))
+    }
+
+    pub(super) fn output(reply: &str) -> Self {
+        Self(format!("{reply}/output"))
+    }
+
+    pub(super) async fn put(&self, connection: &Connection, mut bytes: &[u8]) -> Fallible<()> {
+        let chunk_size = Some(CHUNK_BYTES.min(connection.client.max_payload() / 2));
+        let metadata = ObjectMetadata { name: self.0.clone(), chunk_size, ..Default::default() };
+        connection.jetstream.get_object_store(BUCKET).await?.put(metadata, &mut bytes).await?;
+        Ok(())
+    }
+
+    /// It is `None` if the object has more than `limit` bytes.
+    pub(super) async fn get(
+        &self,
+        connection: &Connection,
+        limit: usize,
+    ) -> Fallible<Option<Vec<u8>>> {
+        let store = connection.jetstream.get_object_store(BUCKET).await?;
+        // `get` would follow a link into any bucket that this client may read.
+        self.check(&store.info(&self.0).await?)?;
+        let object = store.get(&self.0).await?;
+        self.check(object.info())?;
+        let size = object.info().size;
+        if size > limit {
+            return Ok(None);
+        }
+        let mut bytes = Vec::with_capacity(size);
+        object.take(size as u64 + 1).read_to_end(&mut bytes).await?;
+        if bytes.len() == size { Ok(Some(bytes)) } else { Err("its size is not as stated".into()) }
+    }
+
+    pub(super) async fn delete(&self, connection: &Connection) {
+        let deleting = async {
+            let store = connection.jetstream.get_object_store(BUCKET).await?;
+            Fallible::Ok(store.delete(&self.0).await?)
+        };
+        if let Err(error) = deleting.await {
+            tracing::debug!(%error, "a payload is left to expire");
+        }
+    }
+
+    fn check(&self, info: &ObjectInfo) -> Fallible<()> {
+        let is_link = info.options.as_ref().is_some_and(|options| options.link.is_some());
+        let is_own = !is_link && info.bucket == BUCKET && info.name == self.0;
+        if is_own { Ok(()) } else { Err("the object is a link".into()) }
+    }
+}
+
+/// In memory, since payloads may hold secrets. A bucket that exists is used as it is.
+pub(super) async fn prepare(connection: &Connection) -> Fallible<()> {
+    if !connection.has_stream(&format!("OBJ_{BUCKET}")).await? {
+        let config = Config {
+            bucket: BUCKET.to_owned(),
+            max_age: LIFETIME,
+            storage: StorageType::Memory,
+            ..Default::default()
+        };
+        connection.jetstream.create_object_store(config).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,40 @@
+//! Asks every worker for its health.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use async_nats::service::Stats;
+use futures_util::StreamExt;
+
+use super::health::Health;
+use super::{Error, Fleet, cannot};
+
+/// Nobody knows how many workers there are, so silence ends the answers.
+const SILENCE: Duration = Duration::from_millis(500);
+const LONGEST: Duration = Duration::from_secs(10);
+const ACTION: &str = "ask the workers";
+
+impl Fleet {
+    /// By `name@major`, for each skill of which a worker answers.
+    pub(crate) async fn survey(&self) -> Result<HashMap<String, Health>, Error> {
+        let client = &self.0.client;
+        let inbox = client.new_inbox();
+        let answers = client.subscribe(inbox.clone()).await.map_err(cannot(ACTION))?;
+        let asked = client.publish_with_reply("$SRV.STATS", inbox, Default::default()).await;
+        asked.map_err(cannot(ACTION))?;
+
+        let mut answers = std::pin::pin!(answers.take_until(tokio::time::sleep(LONGEST)));
+        let mut all = HashMap::<_, Health>::new();
+        while let Ok(Some(answer)) = tokio::time::timeout(SILENCE, answers.next()).await {
+            // Other services answer too.
+            let stats = serde_json::from_slice::<Stats>(&answer.payload).ok();
+            let data = stats.and_then(|mut stats| stats.endpoints.pop()?.data);
+            if let Some(Ok(one)) = data.map(serde_json::from_value::<Health>) {
+                let sum = all.entry(one.skill).or_default();
+                sum.window.merge(&one.window);
+                sum.suspension = sum.suspension.or(one.suspension);
+            }
+        }
+        Ok(all)
+    }
+}

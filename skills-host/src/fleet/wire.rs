@@ -1,0 +1,132 @@
+//! What goes with a call and with its replies. A payload is always the skill's own JSON.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use async_nats::{HeaderMap, HeaderName, HeaderValue, Message};
+use serde::{Deserialize, Serialize};
+use skills_core::remote::Request;
+use skills_core::{CallId, Caller, TraceContext};
+use tokio::time::Instant;
+
+/// How often a worker says that it is still at a call.
+pub(super) const BEAT: Duration = Duration::from_secs(1);
+
+const TERMS: HeaderName = HeaderName::from_static("Skills-Call");
+const NOTE: HeaderName = HeaderName::from_static("Skills-Note");
+const TRACE: [&str; 3] = ["traceparent", "tracestate", "baggage"];
+
+/// Who calls, and for how long. Fields that a later release adds are ignored.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Terms<'a> {
+    pub(super) id: CallId,
+    /// From now, so that the two clocks need not agree.
+    pub(super) timeout_ms: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) depth: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    owner: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    caller: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    scopes: Cow<'a, [String]>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) progress: bool,
+    /// The size of an input that is in the object store.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) stored: Option<usize>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// The headers of a call.
+pub(super) fn headers(request: &Request<'_>, is_stored: bool) -> HeaderMap {
+    let Request { caller, relay, .. } = request;
+    let remaining = request.deadline.saturating_duration_since(Instant::now());
+    let terms = Terms {
+        id: relay.call_id,
+        // Rounded up, so that the caller's clock is the first to run out.
+        timeout_ms: remaining.as_millis() as u64 + 1,
+        depth: relay.depth,
+        owner: caller.is_owner(),
+        caller: (!caller.is_owner()).then(|| caller.id().into()),
+        scopes: caller.scopes().into(),
+        progress: request.progress.is_some(),
+        stored: is_stored.then_some(request.input.len()),
+    };
+    let mut headers = HeaderMap::new();
+    headers.insert(TERMS, serde_json::to_string(&terms).expect("the terms are plain data"));
+    if let Some(trace) = request.trace {
+        let values = [Some(trace.traceparent()), trace.tracestate(), trace.baggage()];
+        let present =
+            TRACE.into_iter().zip(values).filter_map(|(name, value)| Some((name, value?)));
+        present.for_each(|(name, value)| headers.insert(name, value));
+    }
+    headers
+}
+
+/// How much of the server's message size the headers take.
+pub(super) fn size(headers: &HeaderMap) -> usize {
+    let line = |(name, values): (&HeaderName, &Vec<HeaderValue>)| {
+        let name: &str = name.as_ref();
+        values.iter().map(|value| name.len() + value.as_str().len() + ": \r\n".len()).sum::<usize>()
+    };
+    "NATS/1.0\r\n\r\n".len() + headers.iter().map(line).sum::<usize>()
+}
+
+impl Terms<'static> {
+    /// A plain request, as NATS's own tools make it, has none.
+    pub(super) fn of(message: &Message) -> serde_json::Result<Option<Self>> {
+        let header = message.headers.as_ref().and_then(|headers| headers.get(TERMS));
+        header.map(|terms| serde_json::from_str(terms.as_str())).transpose()
+    }
+
+    /// Whom the sender names.
+    pub(super) fn caller(&self) -> Option<Caller> {
+        let named = self.caller.as_deref().map(Caller::new);
+        let caller = if self.owner { Caller::owner() } else { named? };
+        Some(if self.scopes.is_empty() { caller } else { caller.with_scopes(&*self.scopes) })
+    }
+}
+
+pub(super) fn trace(message: &Message) -> Option<TraceContext> {
+    let header = |name| Some(message.headers.as_ref()?.get(name)?.as_str());
+    let [parent, state, baggage] = TRACE;
+    TraceContext::new(header(parent)?, header(state), header(baggage))
+}
+
+/// What a reply is, if not an output or an error.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Note {
+    /// The worker is still at the call.
+    Alive,
+    /// The payload tells how far the skill has come.
+    Progress,
+    /// The output is in the object store.
+    Stored,
+    /// The skill has run, and its output could not be stored.
+    Unstored,
+}
+
+impl Note {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Alive => "alive",
+            Self::Progress => "progress",
+            Self::Stored => "stored",
+            Self::Unstored => "unstored",
+        }
+    }
+
+    pub(super) fn of(message: &Message) -> Option<Self> {
+        let word = message.headers.as_ref()?.get(NOTE)?.as_str();
+        let all = [Self::Alive, Self::Progress, Self::Stored, Self::Unstored];
+        all.into_iter().find(|note| note.word() == word)
+    }
+
+    pub(super) fn headers(self) -> HeaderMap {
+        HeaderMap::from_iter([(NOTE, self.word().parse().expect("it is one word"))])
+    }
+}

@@ -1,0 +1,162 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::Subscriber;
+use futures_util::future::join_all;
+use skills_core::{Contract, Executor};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::endpoint::{self, Endpoint};
+use super::rates::Rates;
+use super::service::Service;
+use super::{Shared, Worker};
+use crate::fleet::{Connection, Error, cannot, subjects};
+use crate::program;
+use crate::seats::{self, Seats};
+
+/// How long a refusal takes from the client's socket to its listeners, at most.
+const EVENT_DELAY: Duration = Duration::from_millis(20);
+
+/// Chooses what a [`Worker`] offers, and how much it takes on.
+///
+/// ```
+/// # use skills_host::fleet::{Error, Fleet};
+/// # async fn example(fleet: Fleet, executor: skills_core::Executor) -> Result<(), Error> {
+/// let worker = fleet.worker(executor).offer(|contract| contract.read_only).start().await?;
+/// # Ok(()) }
+/// ```
+#[must_use]
+pub struct WorkerBuilder {
+    connection: Arc<Connection>,
+    executor: Executor,
+    /// None if a fleet's skills may take the places of the executor's own.
+    chosen: Option<Vec<Contract>>,
+    max_in_flight: u16,
+    grace: Duration,
+}
+
+impl WorkerBuilder {
+    pub(in crate::fleet) fn new(connection: Arc<Connection>, executor: Executor) -> Self {
+        let chosen = executor.own_skills().map(|own| own.cloned().collect());
+        Self { connection, executor, chosen, max_in_flight: seats::COUNT, grace: seats::GRACE }
+    }
+
+    /// Offers only the skills that pass this test, and any earlier one, and their fallbacks.
+    pub fn offer(mut self, test: impl Fn(&Contract) -> bool) -> Self {
+        self.chosen.iter_mut().for_each(|chosen| chosen.retain(&test));
+        self
+    }
+
+    /// Calls in flight: 1,024. A call counts once more for each 256 KiB of its input.
+    pub fn max_in_flight(mut self, calls: u16) -> Self {
+        self.max_in_flight = calls.max(1);
+        self
+    }
+
+    /// How long calls may go on once the worker is told to drain: 30 s.
+    pub fn grace(mut self, grace: Duration) -> Self {
+        self.grace = grace;
+        self
+    }
+
+    /// Publishes the contracts, and starts to take calls.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Refused`] as for [`publish`](crate::fleet::Fleet::publish), and if there is
+    /// nothing to offer, or the server lacks JetStream or denies a permission.
+    pub async fn start(self) -> Result<Worker, Error> {
+        let Self { connection, executor, chosen, max_in_flight, grace } = self;
+        let advice = "its executor calls a fleet too, so it must be built with `prefer_linked()`";
+        let chosen = chosen.ok_or(advice).map_err(cannot("start the worker"))?;
+        if chosen.is_empty() {
+            return Err(cannot("start the worker")("it has no skill of its own to offer"));
+        }
+        let shared = Arc::new(Shared {
+            offered: with_fallbacks(chosen, &executor),
+            connection,
+            executor,
+            seats: Seats::new(max_in_flight),
+            running: Default::default(),
+            skills_runtime: program::skills_runtime().map_err(cannot("start the worker"))?,
+        });
+        shared.provision().await?;
+        shared.executor.share_rate_limits(Rates(Arc::clone(&shared.connection)));
+
+        let stop = CancellationToken::new();
+        let guard = stop.clone().drop_guard();
+        let life = listen(&shared, stop, grace).await?;
+        shared.announce().await;
+        shared.connection.round_trip().await;
+        Ok(Worker { shared, stop: guard, life })
+    }
+}
+
+/// It is the caller that turns to a fallback, so the fleet must have it.
+fn with_fallbacks(mut offered: Vec<Contract>, executor: &Executor) -> Vec<Contract> {
+    let own: Vec<_> = executor.own_skills().into_iter().flatten().collect();
+    let mut next = 0;
+    while let Some(contract) = offered.get(next) {
+        let fallback = (contract.fallback.as_ref())
+            .and_then(|fallback| executor.registry().get(&fallback.skill).ok())
+            .filter(|fallback| own.contains(fallback) && !offered.contains(fallback));
+        offered.extend(fallback.cloned());
+        next += 1;
+    }
+    offered
+}
+
+/// Subscribes to all that a worker hears. The task ends once the worker has drained.
+async fn listen(
+    shared: &Arc<Shared>,
+    stop: CancellationToken,
+    grace: Duration,
+) -> Result<JoinHandle<()>, Error> {
+    let Connection { client, denials, .. } = &*shared.connection;
+    let mut denials = denials.subscribe();
+    let subscribe = async |subject: String| {
+        let subscribed = client.queue_subscribe(subject, subjects::QUEUE_GROUP.to_owned()).await;
+        subscribed.map_err(cannot("subscribe"))
+    };
+    let cancels = client.subscribe(subjects::CANCEL).await.map_err(cannot("subscribe"))?;
+    let questions = client.subscribe(Service::SUBJECTS).await.map_err(cannot("subscribe"))?;
+    let (mut services, mut intakes) = (Vec::new(), Vec::new());
+    for contract in &shared.offered {
+        let endpoints = Endpoint::of(contract);
+        for endpoint in &endpoints {
+            let calls = subscribe(endpoint.subject.clone()).await?;
+            let taking = Arc::clone(endpoint).take_calls(Arc::clone(shared), calls, stop.clone());
+            intakes.push(tokio::spawn(taking));
+        }
+        let probes = subscribe(subjects::alive(contract)).await?;
+        let answering = endpoint::answer_probes(Arc::clone(shared), probes);
+        tokio::spawn(stop.clone().run_until_cancelled_owned(answering));
+        services.push(Service::new(contract, endpoints));
+    }
+    let serving = Service::answer(services, Arc::clone(shared), questions);
+    tokio::spawn(stop.clone().run_until_cancelled_owned(serving));
+    let life = tokio::spawn(live(Arc::clone(shared), intakes, cancels, grace));
+
+    shared.connection.round_trip().await;
+    match tokio::time::timeout(EVENT_DELAY, denials.recv()).await {
+        Ok(Ok(subject)) => Err(cannot(format!("use `{subject}`"))("NATS denies the permission")),
+        _ => Ok(life),
+    }
+}
+
+async fn live(
+    shared: Arc<Shared>,
+    intakes: Vec<JoinHandle<()>>,
+    cancels: Subscriber,
+    grace: Duration,
+) {
+    let draining = async {
+        join_all(intakes).await;
+        shared.seats.drain(grace).await;
+        shared.executor.drain().await;
+        shared.connection.round_trip().await;
+    };
+    let duties = async { tokio::join!(shared.beat(), shared.heed(cancels), shared.rejoin()) };
+    tokio::select! { () = draining => {}, _ = duties => {} }
+}

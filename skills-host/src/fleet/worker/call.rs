@@ -1,0 +1,192 @@
+//! One call: from a request to the executor, and back.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use async_nats::service::error::Error as ServiceError;
+use async_nats::service::{NATS_SERVICE_ERROR, NATS_SERVICE_ERROR_CODE};
+use async_nats::{HeaderMap, Message, Subject};
+use bytes::Bytes;
+use skills_core::remote::{Complaint, Relay};
+use skills_core::{CallError, Caller, Progress, Reply, codes};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, timeout};
+
+use super::Shared;
+use super::endpoint::Endpoint;
+use crate::fleet::payloads::Payload;
+use crate::fleet::subjects;
+use crate::fleet::wire::{self, Note, Terms};
+use crate::seats::Seat;
+
+/// Reports past these are dropped while the connection lags.
+const QUEUED_REPORTS: usize = 256;
+const REPORT_BYTES: usize = 1 << 10;
+const LONGEST_FETCH: Duration = Duration::from_secs(60);
+
+static GUEST: LazyLock<Caller> = LazyLock::new(|| Caller::new(subjects::GUEST));
+
+struct Call {
+    shared: Arc<Shared>,
+    endpoint: Arc<Endpoint>,
+    request: Message,
+    reply: Subject,
+    terms: Option<Terms<'static>>,
+    arrived: Instant,
+}
+
+/// Seats the call and starts it. It is seated by the time that this returns, so a drain waits for it.
+pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Arc<Endpoint>, mut request: Message) {
+    let Some(reply) = request.reply.take().filter(|reply| subjects::is_inbox(reply)) else {
+        let skill = endpoint.skill.as_str();
+        return tracing::debug!(skill, "a request whose reply goes to no inbox is dropped");
+    };
+    let (shared, endpoint) = (Arc::clone(shared), Arc::clone(endpoint));
+    let mut call = Call { shared, endpoint, request, reply, terms: None, arrived: Instant::now() };
+    match call.admit().await {
+        Ok(seat) => {
+            let cancelled = call.shared.running.enter(call.reply.clone(), call.terms.is_some());
+            tokio::spawn(async move {
+                call.answer(call.run(cancelled).await).await;
+                call.shared.running.leave(&call.reply);
+                drop(seat);
+            });
+        }
+        Err(refusal) => Box::pin(call.complain(&refusal)).await,
+    }
+}
+
+impl Call {
+    async fn admit(&mut self) -> Result<Seat, CallError> {
+        let refuse = |message| CallError::refusal(codes::INVALID_INPUT, message, None);
+        self.terms = Terms::of(&self.request)
+            .map_err(|_| refuse("the header Skills-Call cannot be read".to_owned()))?;
+        let limit = self.shared.executor.limits().input_bytes;
+        match self.stored() {
+            Some(bytes) if bytes > limit => {
+                Err(refuse(format!("the input is past the worker's limit of {limit} bytes")))
+            }
+            stored => self.shared.seats.take(stored.unwrap_or(self.request.payload.len())).await,
+        }
+    }
+
+    fn stored(&self) -> Option<usize> {
+        self.terms.as_ref()?.stored
+    }
+
+    async fn run(&self, cancelled: impl Future<Output = ()> + Send) -> Result<String, CallError> {
+        let Self { shared, request, terms, .. } = self;
+        let fetched = match self.stored() {
+            Some(bytes) => Some(Box::pin(self.fetch(bytes)).await?),
+            None => None,
+        };
+        let is_vouched = request.subject.rsplit('.').next() == Some(subjects::VOUCHED);
+        let caller = terms.as_ref().filter(|_| is_vouched).and_then(Terms::caller);
+        let relay = terms.as_ref().map(|terms| Relay { call_id: terms.id, depth: terms.depth });
+
+        let input = fetched.as_deref().unwrap_or(&request.payload);
+        let mut call = (shared.executor.call_json(&self.endpoint.skill, input))
+            .caller(caller.unwrap_or_else(|| GUEST.clone()))
+            .run_on(&shared.skills_runtime)
+            .cancel_on(cancelled);
+        if let Some(trace) = wire::trace(request) {
+            call = call.trace(trace);
+        }
+        let Some((terms, relay)) = terms.as_ref().zip(relay.as_ref()) else {
+            return call.await.into_result();
+        };
+        let left = Duration::from_millis(terms.timeout_ms).saturating_sub(self.arrived.elapsed());
+        let call = call.relayed(relay).timeout(left);
+        if !terms.progress {
+            return call.await.into_result();
+        }
+        let (reports, reported) = mpsc::channel(QUEUED_REPORTS);
+        let call = call.on_progress(move |report| drop(reports.try_send(report)));
+        Box::pin(self.with_progress(call.into_future(), reported)).await.into_result()
+    }
+
+    async fn fetch(&self, bytes: usize) -> Result<Vec<u8>, CallError> {
+        let input = Payload::input(&self.reply);
+        let cause = match timeout(LONGEST_FETCH, input.get(&self.shared.connection, bytes)).await {
+            Ok(Ok(Some(input))) => return Ok(input),
+            Ok(Ok(None)) => "it is larger than was stated".to_owned(),
+            Ok(Err(error)) => error.to_string(),
+            Err(error) => error.to_string(),
+        };
+        let message = "the worker could not fetch the input";
+        let call_id = self.terms.as_ref().map(|terms| tracing::field::display(terms.id));
+        tracing::warn!(skill = self.endpoint.skill.as_str(), call_id, cause, "{message}");
+        Err(CallError::refusal(codes::UNAVAILABLE, message, Some(Duration::from_secs(1))))
+    }
+
+    async fn with_progress(
+        &self,
+        call: impl Future<Output = Reply>,
+        mut reported: mpsc::Receiver<Progress>,
+    ) -> Reply {
+        let mut call = std::pin::pin!(call);
+        let reply = loop {
+            tokio::select! {
+                reply = &mut call => break reply,
+                Some(report) = reported.recv() => self.report(report).await,
+            }
+        };
+        reported.close();
+        while let Ok(report) = reported.try_recv() {
+            self.report(report).await;
+        }
+        reply
+    }
+
+    async fn report(&self, mut report: Progress) {
+        report.message.truncate(report.message.floor_char_boundary(REPORT_BYTES));
+        self.send(Note::Progress.headers(), json(&report)).await;
+    }
+
+    async fn answer(&self, result: Result<String, CallError>) {
+        let output = match result {
+            Ok(output) => output,
+            Err(error) => return Box::pin(self.complain(&error)).await,
+        };
+        self.endpoint.count(self.arrived.elapsed(), None);
+        if output.len() <= self.shared.connection.client.max_payload() {
+            self.send(HeaderMap::new(), output.into()).await;
+        } else {
+            Box::pin(self.store(output.as_bytes())).await;
+        }
+    }
+
+    async fn store(&self, output: &[u8]) {
+        let stored = Payload::output(&self.reply).put(&self.shared.connection, output).await;
+        let note = stored.map(|()| Note::Stored).unwrap_or_else(|error| {
+            tracing::error!(skill = self.endpoint.skill.as_str(), %error, "an output could not be stored");
+            Note::Unstored
+        });
+        self.send(note.headers(), Bytes::new()).await;
+    }
+
+    /// The headers and the statistics have only the code, since a message may quote the input.
+    async fn complain(&self, error: &CallError) {
+        let complaint = Complaint::from(error);
+        let number = if complaint.is_fault() { 500 } else { 400 };
+        let mut headers = HeaderMap::new();
+        headers.insert(NATS_SERVICE_ERROR, error.code());
+        headers.insert(NATS_SERVICE_ERROR_CODE, number.to_string());
+        let summary = ServiceError { status: error.code().to_owned(), code: number };
+        self.endpoint.count(self.arrived.elapsed(), Some(summary));
+
+        let mut payload = json(&complaint);
+        if wire::size(&headers) + payload.len() > self.shared.connection.client.max_payload() {
+            payload = json(&complaint.in_brief());
+        }
+        self.send(headers, payload).await;
+    }
+
+    async fn send(&self, headers: HeaderMap, payload: Bytes) {
+        self.shared.send(self.reply.clone(), headers, payload).await;
+    }
+}
+
+fn json(value: &impl serde::Serialize) -> Bytes {
+    serde_json::to_vec(value).expect("it is plain data").into()
+}

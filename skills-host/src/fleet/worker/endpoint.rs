@@ -1,0 +1,103 @@
+//! The subject of one minor, and how a worker leaves it without dropping a call.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use async_nats::service::endpoint::Stats;
+use async_nats::service::error::Error as ServiceError;
+use async_nats::{HeaderMap, Subscriber};
+use bytes::Bytes;
+use futures_util::{FutureExt, StreamExt};
+use skills_core::Contract;
+use tokio_util::sync::CancellationToken;
+
+use super::{Shared, call};
+use crate::fleet::{lock, subjects};
+
+/// Minors before its own that a worker serves. Each takes a subscription.
+const OLDER_MINORS: u64 = 255;
+/// For calls that other servers of a cluster have sent already.
+const LINGER: Duration = Duration::from_millis(100);
+
+pub(super) struct Endpoint {
+    /// `name@major`.
+    pub(super) skill: String,
+    pub(super) subject: String,
+    stats: Mutex<Stats>,
+}
+
+impl Endpoint {
+    /// One for each minor up to the contract's own, which is the last.
+    pub(super) fn of(contract: &Contract) -> Vec<Arc<Self>> {
+        let own = contract.version.minor;
+        let endpoint = |minor| {
+            let subject = subjects::call(contract, minor, "*");
+            let stats = Stats {
+                name: format!("v{}-{minor}", contract.version.major),
+                subject: subject.clone(),
+                queue_group: subjects::QUEUE_GROUP.to_owned(),
+                ..Stats::default()
+            };
+            Arc::new(Self { skill: contract.id(), subject, stats: Mutex::new(stats) })
+        };
+        (own.saturating_sub(OLDER_MINORS)..=own).map(endpoint).collect()
+    }
+
+    pub(super) async fn take_calls(
+        self: Arc<Self>,
+        shared: Arc<Shared>,
+        mut calls: Subscriber,
+        stop: CancellationToken,
+    ) {
+        self.take_until(&shared, &mut calls, stop.cancelled()).await;
+        // async-nats forgets a subscription as it unsubscribes or drains, and drops the calls that
+        // are on their way. A limit too large for the server to read ends it there at once, while
+        // the client goes on receiving.
+        let _ = calls.unsubscribe_after(u64::MAX).await;
+        let all_have_come = async {
+            shared.connection.round_trip().await;
+            tokio::time::sleep(LINGER).await;
+        };
+        self.take_until(&shared, &mut calls, all_have_come).await;
+        while let Some(Some(request)) = tokio::task::unconstrained(calls.next()).now_or_never() {
+            call::accept(&shared, &self, request).await;
+        }
+    }
+
+    async fn take_until(
+        self: &Arc<Self>,
+        shared: &Arc<Shared>,
+        calls: &mut Subscriber,
+        end: impl Future<Output = ()>,
+    ) {
+        let mut calls = std::pin::pin!(calls.take_until(end));
+        while let Some(request) = calls.next().await {
+            call::accept(shared, self, request).await;
+        }
+    }
+
+    pub(super) fn count(&self, took: Duration, error: Option<ServiceError>) {
+        let mut stats = lock(&self.stats);
+        stats.requests += 1;
+        stats.processing_time += took;
+        if error.is_some() {
+            stats.errors += 1;
+            stats.last_error = error;
+        }
+    }
+
+    pub(super) fn stats(&self) -> Stats {
+        let mut stats = lock(&self.stats).clone();
+        stats.average_processing_time = stats.processing_time.div_f64(stats.requests.max(1) as f64);
+        stats
+    }
+}
+
+/// Tells callers that a minor has a worker.
+pub(super) async fn answer_probes(shared: Arc<Shared>, mut probes: Subscriber) {
+    while let Some(probe) = probes.next().await {
+        if let Some(reply) = probe.reply.filter(|reply| subjects::is_inbox(reply)) {
+            shared.send(reply, HeaderMap::new(), Bytes::new()).await;
+        }
+    }
+}

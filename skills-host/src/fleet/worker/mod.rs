@@ -1,0 +1,108 @@
+//! The side of a fleet that runs skills.
+
+mod builder;
+mod call;
+mod endpoint;
+mod rates;
+mod running;
+mod service;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::{HeaderMap, Subject};
+use bytes::Bytes;
+use skills_core::{Contract, Executor};
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
+use tokio_util::sync::DropGuard;
+
+pub use builder::WorkerBuilder;
+
+use super::{Connection, Error, cannot, contracts, payloads, subjects};
+use crate::seats::Seats;
+
+const RETRY: Duration = Duration::from_secs(1);
+
+/// A worker that takes calls. If it is dropped, it drains in the background.
+#[must_use = "a worker stops when it is dropped"]
+pub struct Worker {
+    shared: Arc<Shared>,
+    stop: DropGuard,
+    life: JoinHandle<()>,
+}
+
+struct Shared {
+    connection: Arc<Connection>,
+    executor: Executor,
+    offered: Vec<Contract>,
+    seats: Seats,
+    running: running::Running,
+    /// Where async skills run, so that none can hold up a beat or a deadline.
+    skills_runtime: Handle,
+}
+
+impl Worker {
+    /// The skills that it offers.
+    pub fn contracts(&self) -> &[Contract] {
+        &self.shared.offered
+    }
+
+    /// Leaves new calls to other workers, and answers those that it was sent.
+    /// Calls that outlast the [grace period](WorkerBuilder::grace) are cancelled.
+    pub async fn drain(self) {
+        drop(self.stop);
+        let _ = self.life.await;
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.contracts().iter().map(Contract::id)).finish()
+    }
+}
+
+impl Shared {
+    /// Puts on the server what calls will need there.
+    async fn provision(&self) -> Result<(), Error> {
+        contracts::publish(&self.connection, &self.offered).await?;
+        payloads::prepare(&self.connection)
+            .await
+            .map_err(cannot("create the bucket of payloads"))?;
+        let own: Vec<_> = self.executor.own_skills().into_iter().flatten().collect();
+        for contract in own {
+            let action = format!("count the calls of `{}`", contract.id());
+            rates::prepare(&self.connection, contract).await.map_err(cannot(action))?;
+        }
+        Ok(())
+    }
+
+    async fn announce(&self) {
+        let _ = self.connection.client.publish(subjects::JOINED, Bytes::new()).await;
+    }
+
+    /// A server that is back may have lost its data.
+    async fn rejoin(&self) {
+        let mut reconnects = self.connection.reconnects.subscribe();
+        while reconnects.changed().await.is_ok() {
+            self.announce().await;
+            while let Err(error) = self.provision().await {
+                tracing::error!("{error}");
+                if matches!(error, Error::Refused(_)) {
+                    break;
+                }
+                tokio::time::sleep(RETRY).await;
+            }
+            self.announce().await;
+        }
+    }
+
+    /// A caller that hears nothing takes the call for lost, so a failure needs only the log.
+    async fn send(&self, reply: Subject, headers: HeaderMap, payload: Bytes) {
+        let client = &self.connection.client;
+        if let Err(error) = client.publish_with_headers(reply, headers, payload).await {
+            tracing::warn!(%error, "a reply could not be sent");
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! What stands beside a server that has only skills.
+
+use rmcp::model::*;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use skills_core::Executor;
+
+use super::Server;
+use super::catalog::unknown_cursor;
+
+pub(super) struct NothingElse {
+    pub(super) server: Server,
+    /// A fleet's skills change, and the transport can carry word of it.
+    pub(super) tells_of_changes: bool,
+}
+
+impl ServerHandler for NothingElse {
+    fn get_info(&self) -> ServerConfig {
+        let shared = &self.server.0;
+        let mut info = ServerConfig::default();
+        info.server_info = Implementation::new(&shared.name, env!("CARGO_PKG_VERSION"));
+        info.instructions = shared.instructions.clone();
+        info.capabilities.tools.get_or_insert_default().list_changed =
+            self.tells_of_changes.then_some(true);
+        info
+    }
+
+    async fn list_tools(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        page.and_then(|page| page.cursor)
+            .map_or_else(|| Ok(Default::default()), |_| Err(unknown_cursor()))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if self.tells_of_changes {
+            let mut seen = self.server.0.executor.current();
+            tokio::spawn(async move {
+                loop {
+                    next_change(&mut seen).await;
+                    if context.peer.notify_tool_list_changed().await.is_err() {
+                        break;
+                    }
+                }
+            });
+        }
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut filter = SubscriptionFilter::new();
+        filter.tools_list_changed = Some(true);
+        self.tells_of_changes.then_some(filter)
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut seen = self.server.0.executor.current();
+        loop {
+            tokio::select! {
+                () = context.cancelled() => return Ok(()),
+                () = next_change(&mut seen) => {}
+            }
+            // It fails if the client has not asked for it.
+            let _ = context.sink().notify_tool_list_changed().await;
+        }
+    }
+}
+
+async fn next_change(seen: &mut Executor) {
+    seen.outdated().await;
+    *seen = seen.current();
+}

@@ -1,0 +1,79 @@
+//! The live page, which is drawn from the executor and its history.
+
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+use skills_core::Executor;
+use tokio::sync::Mutex;
+
+use super::keeping::Keeper;
+use crate::history::{Fallible, History, Reader};
+use crate::mcp::Grant;
+use crate::report::page::{self, Page};
+use crate::report::{Passport, Status};
+
+impl Keeper {
+    pub(super) fn page(&self, executor: &Executor) -> MethodRouter {
+        let (executor, history) = (executor.clone(), self.history.clone());
+        // One page is drawn at a time, so that readers cannot take the processors from calls.
+        let turn = Arc::new(Mutex::new(()));
+        get(async move |Extension(grant): Extension<Grant>| {
+            let turn = turn.lock_owned().await;
+            let drawing = tokio::task::spawn_blocking(move || {
+                let _turn = turn;
+                respond(draw(&executor.current(), history.as_ref(), &grant))
+            });
+            drawing.await.unwrap_or_else(|error| respond(Err(error.into())))
+        })
+    }
+}
+
+fn respond(page: Fallible<String>) -> Response {
+    let policy = format!("{}; frame-ancestors 'none'", page::content_security_policy());
+    let headers =
+        [(header::CONTENT_SECURITY_POLICY, &*policy), (header::CACHE_CONTROL, "no-store")];
+    match page {
+        Ok(page) => (headers, Html(page)).into_response(),
+        Err(error) => {
+            tracing::error!("cannot draw the page: {error}");
+            StatusCode::INTERNAL_SERVER_ERROR.into_response()
+        }
+    }
+}
+
+/// The lights are the executor's own, so the page is of use even without a history.
+fn draw(executor: &Executor, history: Option<&History>, grant: &Grant) -> Fallible<String> {
+    let gather = |reader: Reader<'_>| {
+        let allowed = executor.monitors().filter(|monitor| grant.allows(monitor.contract()));
+        let passports = allowed.map(|monitor| {
+            let (contract, status) = (monitor.contract(), Status::live(reader, monitor)?);
+            let source = executor.registry().location(&status.skill).map(|location| location.file);
+            Passport::new(reader, contract, status, source, monitor.thresholds())
+        });
+        passports.collect::<Fallible<Vec<_>>>()
+    };
+    let (mut passports, notice) = match history.map(|history| history.read(gather)) {
+        Some(Ok(passports)) => (passports, None),
+        Some(Err(error)) => {
+            tracing::warn!("{error}");
+            let notice =
+                "The history cannot be read, so there are no trends. The server's log says why.";
+            (History::read_blank(gather)?, Some(notice))
+        }
+        None => (
+            History::read_blank(gather)?,
+            Some("This server keeps no history, so there are no trends."),
+        ),
+    };
+    passports.sort_by(|a, b| a.status.worst_first(&b.status));
+    match grant.is_operator() {
+        true => Passport::credit(&mut passports),
+        false => passports.iter_mut().for_each(Passport::conceal),
+    }
+    let settings =
+        executor.monitors().next().map(|monitor| *monitor.settings()).unwrap_or_default();
+    Ok(Page { passports: &passports, settings: &settings, is_live: true, notice }.render()?)
+}

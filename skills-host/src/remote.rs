@@ -1,0 +1,71 @@
+//! `--remote`, which a program without the feature `nats` can only refuse.
+
+use skills_core::{Builder, Registry};
+
+use crate::failure::Failure;
+
+/// It stands for `NATS_URL`, or else for a server on this machine.
+#[cfg(feature = "nats")]
+pub(crate) const USUAL_URL: &str = "$NATS_URL";
+
+#[cfg(feature = "nats")]
+pub(crate) async fn connect(url: &str) -> Result<crate::fleet::Fleet, Failure> {
+    let usual = || std::env::var("NATS_URL").ok().filter(|url| !url.is_empty());
+    let url = match url {
+        USUAL_URL => &usual().unwrap_or_else(|| "nats://127.0.0.1:4222".to_owned()),
+        given => given,
+    };
+    crate::fleet::Fleet::connect(url).await.map_err(Failure::new)
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Remote {
+    /// Add the skills of the fleet on this NATS server, in place of linked ones of the same name and major
+    #[arg(long, global = true, value_name = "URL", display_order = 100)]
+    #[cfg_attr(feature = "nats", arg(num_args = 0..=1, default_missing_value = USUAL_URL))]
+    #[cfg_attr(not(feature = "nats"), arg(hide = true))]
+    remote: Option<String>,
+}
+
+impl Remote {
+    pub(crate) fn url(&self) -> Option<&str> {
+        self.remote.as_deref()
+    }
+
+    /// For what has nothing to do with a fleet, or must not touch one.
+    pub(crate) fn refuse(&self, what: &str) -> Result<(), Failure> {
+        self.url()
+            .map_or(Ok(()), |_| Err(Failure::new(format!("--remote does not go with {what}"))))
+    }
+}
+
+#[cfg(feature = "nats")]
+impl Remote {
+    pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder, Failure> {
+        let Some(url) = self.url() else { return Ok(builder) };
+        connect(url).await?.attach(builder).await.map_err(Failure::new)
+    }
+
+    /// The linked skills, and the fleet's.
+    pub(crate) fn registry(&self) -> Result<Registry, Failure> {
+        let linked = Registry::linked()?;
+        let Some(url) = self.url() else { return Ok(linked) };
+        let reading = async { connect(url).await?.registry(linked).await.map_err(Failure::new) };
+        tokio::task::block_in_place(|| crate::program::on_runtime(reading))
+    }
+}
+
+#[cfg(not(feature = "nats"))]
+impl Remote {
+    const LACK: &str = "a program that was built without the feature `nats` of skills-host";
+
+    pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder, Failure> {
+        self.refuse(Self::LACK).map(|()| builder)
+    }
+
+    pub(crate) fn registry(&self) -> Result<Registry, Failure> {
+        self.refuse(Self::LACK)?;
+        Ok(Registry::linked()?)
+    }
+}
