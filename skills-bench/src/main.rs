@@ -1,7 +1,11 @@
 //! Measures `skills` beside its peers. The README has the commands and the method.
 
 mod calls;
+mod commands;
+mod corpus;
 mod heap;
+mod host;
+mod plot;
 mod rebuild;
 mod refusal;
 mod report;
@@ -10,7 +14,7 @@ mod stacks;
 mod wire;
 mod workload;
 
-use std::{fmt::Display, io::Write, process::ExitCode};
+use std::{fmt::Display, io::Write, path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
@@ -28,6 +32,9 @@ struct Cli {
     /// Check every answer, but measure too little to judge the targets.
     #[arg(long, global = true)]
     quick: bool,
+    /// The folder that holds `tool-calls.jsonl`.
+    #[arg(long, global = true, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/data"))]
+    data: PathBuf,
 }
 
 #[derive(Subcommand)]
@@ -39,12 +46,12 @@ enum Command {
     /// Be a server that ours is measured beside.
     #[command(hide = true)]
     Peer(wire::Peer),
-    /// Be our own server, as `skills_host` makes it.
-    #[command(hide = true)]
-    Serve {
-        #[arg(allow_hyphen_values = true)]
-        arguments: Vec<String>,
-    },
+    /// Time each door in process, on inputs of many shapes.
+    Width,
+    /// Time the command line with 10, 200 and 2,000 skills.
+    Commands,
+    /// Print an SVG of our speed over the peers', from reports that were made with `--json`.
+    Plot { reports: Vec<PathBuf> },
     /// Time what a worker process, policies and a large registry add to a call.
     Isolation,
     /// Return each line of standard input, as the far end of a pipe.
@@ -67,7 +74,11 @@ enum Command {
     Rebuild(rebuild::Options),
 }
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
+    host::run().map_or_else(|| measure().map(|()| ExitCode::SUCCESS), Ok)
+}
+
+fn measure() -> Result<()> {
     soak::hush_planned_panics();
     skills_core::worker_entry(async || Ok(Executor::builder()));
     let cli = Cli::parse();
@@ -76,11 +87,9 @@ fn main() -> Result<()> {
         Command::Isolation => cli.print(calls::isolation::run(cli.quick)?),
         Command::Wire(options) => cli.print(wire::run(options, cli.quick)?),
         Command::Peer(peer) => peer.serve(),
-        Command::Serve { .. } => {
-            let status = skills_host::run(async || Ok(stacks::Ours::builder()));
-            ensure!(status == ExitCode::SUCCESS, "the server failed");
-            Ok(())
-        }
+        Command::Width => cli.print(calls::width::run(&cli.data, cli.quick)?),
+        Command::Commands => cli.print(commands::run(&cli.data, cli.quick)?),
+        Command::Plot { reports } => Ok(write!(std::io::stdout(), "{}", plot::svg(reports)?)?),
         Command::Echo => calls::pipe::echo(),
         Command::Soak => {
             let verdict = soak::run(cli.quick)?;

@@ -136,7 +136,7 @@ impl Workload {
     }
 
     /// Takes the right answer from the body itself, so that no stack is the judge of another.
-    fn answered<I: Serialize, O: Serialize>(
+    pub fn answered<I: Serialize, O: Serialize>(
         name: &'static str,
         tool: &'static str,
         input: I,

@@ -5,6 +5,7 @@ pub mod isolation;
 pub mod pipe;
 mod rounds;
 mod summary;
+pub mod width;
 
 use std::{
     thread,

@@ -7,6 +7,7 @@ use jsonschema::Validator;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
+use skills_core::Contract;
 
 use super::{Stack, bytes_or_reason};
 use crate::workload;
@@ -21,33 +22,42 @@ struct Tool {
     run: Box<dyn Fn(Value) -> Running + Sync>,
 }
 
-impl Tool {
-    fn new<I, O>(body: fn(I) -> O) -> Result<Self>
+pub struct Usual(HashMap<String, Tool>);
+
+impl Usual {
+    pub fn new() -> Result<Self> {
+        let mut usual = Self(HashMap::new());
+        usual.add("add", workload::add)?;
+        usual.add("total", workload::total)?;
+        usual.add("overdraw", workload::overdraw)?;
+        Ok(usual)
+    }
+
+    pub fn add<I, O>(&mut self, name: &str, body: fn(I) -> O) -> Result<()>
     where
         I: DeserializeOwned + JsonSchema + 'static,
         O: Serialize + JsonSchema + 'static,
     {
-        Ok(Self {
-            input: validator::<I>(SchemaSettings::draft2020_12().for_deserialize())?,
-            output: validator::<O>(SchemaSettings::draft2020_12().for_serialize())?,
+        let tool = Tool {
+            input: validator(&schema::<I>(SchemaSettings::draft2020_12().for_deserialize()))?,
+            output: validator(&schema::<O>(SchemaSettings::draft2020_12().for_serialize()))?,
             run: Box::new(move |input| {
                 Box::pin(
                     async move { Ok(serde_json::to_value(body(serde_json::from_value(input)?))?) },
                 )
             }),
-        })
+        };
+        self.0.insert(name.to_owned(), tool);
+        Ok(())
     }
-}
 
-pub struct Usual(HashMap<&'static str, Tool>);
-
-impl Usual {
-    pub fn new() -> Result<Self> {
-        Ok(Self(HashMap::from([
-            ("add", Tool::new(workload::add)?),
-            ("total", Tool::new(workload::total)?),
-            ("overdraw", Tool::new(workload::overdraw)?),
-        ])))
+    /// A tool that takes its input as a `Value`, and gives null.
+    pub fn add_untyped(&mut self, contract: &Contract) -> Result<()> {
+        let (input, output) =
+            (validator(&contract.input_schema)?, validator(&contract.output_schema)?);
+        let run = Box::new(|_| -> Running { Box::pin(async { Ok(Value::Null) }) });
+        self.0.insert(contract.name.clone(), Tool { input, output, run });
+        Ok(())
     }
 }
 
@@ -69,9 +79,12 @@ impl Stack for Usual {
     }
 }
 
-fn validator<T: JsonSchema>(settings: SchemaSettings) -> Result<Validator> {
-    let schema = settings.into_generator().into_root_schema_for::<T>();
-    Ok(jsonschema::options().should_validate_formats(true).build(schema.as_value())?)
+fn schema<T: JsonSchema>(settings: SchemaSettings) -> Value {
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+fn validator(schema: &Value) -> Result<Validator> {
+    Ok(jsonschema::options().should_validate_formats(true).build(schema)?)
 }
 
 /// Asks for the errors only after `is_valid`, jsonschema's fastest check, has said no.

@@ -20,6 +20,8 @@ pub const IN_FLIGHT: usize = 64;
 const META: &str = r#","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
 const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}"#;
 
+const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
+
 pub struct Client {
     server: Child,
     link: Link,
@@ -36,6 +38,9 @@ fn start(arguments: &[&str], log: Stdio) -> Result<(Child, TempDir)> {
     let state = TempDir::new()?;
     let mut command = Command::new(std::env::current_exe()?);
     command.args(arguments).env("SKILLS_HISTORY", state.path());
+    if arguments[0] == "serve" {
+        command.env(crate::host::SKILLS, "");
+    }
     Ok((command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn()?, state))
 }
 
@@ -47,6 +52,7 @@ impl Client {
         if !modern {
             writeln!(server.stdin.as_ref().context("no pipe")?, "{INITIALIZE}")?;
             answers.skip_until(b'\n')?;
+            writeln!(server.stdin.as_ref().context("no pipe")?, "{INITIALIZED}")?;
         }
         Ok(Self {
             server,
@@ -102,7 +108,7 @@ fn write_request(text: &mut Vec<u8>, id: usize, workload: &Workload, meta: &str)
 /// Every answer must be a success, and the first is compared with the function's own.
 fn check(answer: &[u8], is_first: bool, workload: &Workload) -> Result<()> {
     let text = || String::from_utf8_lossy(answer);
-    ensure!(memmem::find(answer, br#""isError":false"#).is_some(), "a call failed: {}", text());
+    ensure!(memmem::find(answer, b"structuredContent").is_some(), "a call failed: {}", text());
     if is_first {
         let start = memchr::memchr(b'{', answer).unwrap_or_default();
         let message =

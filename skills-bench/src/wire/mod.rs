@@ -2,6 +2,8 @@
 
 mod client;
 mod servers;
+#[cfg(feature = "tower")]
+mod tower;
 
 use std::fmt;
 use std::time::Duration;
@@ -40,6 +42,14 @@ const STDIO: &[Server] = &[
     ("rmcp stdio()", Role::Reference, &["peer", "rmcp-stdio"]),
     ("rmcp stdio_pipes(), one thread", Role::Rival, &["peer", "rmcp-pipes", "--one-thread"]),
     ("rmcp stdio_pipes(), all cores", Role::Rival, &["peer", "rmcp-pipes"]),
+    #[cfg(feature = "tower")]
+    ("tower-mcp, validating", Role::Reference, &["peer", "tower-stdio"]),
+    #[cfg(feature = "tower")]
+    (
+        "tower-mcp, validating, one thread",
+        Role::Reference,
+        &["peer", "tower-stdio", "--one-thread"],
+    ),
     ("bare lines", Role::Reference, &["peer", "bare-lines"]),
 ];
 

@@ -1,4 +1,4 @@
-//! The servers that ours is measured beside. None validates.
+//! The servers that ours is measured beside. Only tower-mcp validates.
 
 use std::io::{BufRead, BufReader, BufWriter, Write};
 
@@ -25,6 +25,8 @@ pub struct Peer {
 enum Kind {
     RmcpStdio,
     RmcpPipes,
+    #[cfg(feature = "tower")]
+    TowerStdio,
     BareLines,
     RmcpHttp,
     RmcpJson,
@@ -42,6 +44,8 @@ impl Peer {
             match self.kind {
                 Kind::RmcpStdio => drop(Server.serve(io::stdio()).await?.waiting().await?),
                 Kind::RmcpPipes => drop(Server.serve(io::stdio_pipes()).await?.waiting().await?),
+                #[cfg(feature = "tower")]
+                Kind::TowerStdio => super::tower::serve().await?,
                 Kind::BareLines => bare_lines()?,
                 Kind::RmcpHttp | Kind::RmcpJson => {
                     let is_tuned = self.kind == Kind::RmcpJson;

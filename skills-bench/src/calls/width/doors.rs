@@ -1,0 +1,83 @@
+//! The ways into the executor beside a plain `call_json`.
+
+use anyhow::Result;
+use skills_core::Reply;
+use skills_core::prelude::*;
+use skills_core::provider::{Dialect, Toolset};
+use skills_core::routing::File;
+
+use crate::stacks::ours::TotalSkill;
+use crate::stacks::{Ours, Stack};
+use crate::workload::{self, Invoice, Receipt};
+
+/// Passes an invoice on.
+#[skill]
+async fn invoice_pass(#[input] invoice: Invoice) -> Invoice {
+    invoice
+}
+
+/// Totals an invoice in three steps.
+#[pipeline]
+fn total_in_steps() -> impl Flow<Input = Invoice, Output = Receipt> {
+    InvoicePassSkill.then(InvoicePassSkill).then(TotalSkill)
+}
+
+/// Totals the invoice in a file.
+#[skill(accepts(mime = ["application/json"]))]
+async fn total_file(text: &str) -> Result<Receipt, Internal> {
+    Ok(workload::total(serde_json::from_str(text)?))
+}
+
+pub const NAMES: &[&str] = &["invoice_pass", "total_in_steps", "total_file"];
+
+/// Defines a stack whose answer is a `Reply`.
+macro_rules! door {
+    ($door:ident, $name:literal, |$this:ident, $tool:pat_param, $input:ident| $call:expr) => {
+        impl Stack for $door<'_> {
+            const NAME: &str = $name;
+            type Reply = Reply;
+
+            async fn call(&$this, $tool: &str, $input: &[u8]) -> Reply {
+                $call
+            }
+
+            fn output(reply: &Reply) -> Result<&[u8], String> {
+                Ours::output(reply)
+            }
+        }
+    };
+}
+
+pub struct Lenient<'a>(pub &'a Executor);
+pub struct Pipeline<'a>(pub &'a Executor);
+pub struct Routed<'a>(pub &'a Executor);
+/// The time includes putting the input in a response, which is one copy.
+pub struct Provider<'a>(&'a Executor, Toolset);
+
+impl<'a> Provider<'a> {
+    pub fn new(executor: &'a Executor) -> Self {
+        Self(executor, Toolset::new(Dialect::Anthropic, executor.registry().iter()))
+    }
+}
+
+door!(Lenient, "skills, lenient", |self, tool, input| self
+    .0
+    .call_json(tool, input)
+    .lenient()
+    .await);
+door!(Pipeline, "skills, pipeline of three", |self, _, input| self
+    .0
+    .call_json("total_in_steps", input)
+    .await);
+door!(Routed, "skills, routed as a file", |self, _, input| self
+    .0
+    .route(&File::new(input))
+    .await
+    .reply);
+door!(Provider, "skills, Anthropic tool call", |self, tool, input| {
+    let start = format!(
+        r#"{{"stop_reason":"tool_use","content":[{{"type":"tool_use","id":"1","name":"{tool}","input":"#
+    );
+    let body = [start.as_bytes(), input, b"}]}"].concat();
+    self.0.call_tools(&self.1, body).await.expect("the response is well formed").calls.remove(0).1
+});

@@ -1,0 +1,26 @@
+//! This program as a user's would be: `skills_host` over some skills.
+
+use std::process::ExitCode;
+
+use serde_json::Value;
+use skills_core::{CodedError, Contract, Executor};
+
+use crate::stacks::Ours;
+
+/// Set to a file of contracts, or to nothing for the workloads' skills, it makes this program a host.
+pub const SKILLS: &str = "SKILLS_BENCH_HOST";
+
+/// Runs the command line, if this process is meant to.
+pub fn run() -> Option<ExitCode> {
+    let path = std::env::var_os(SKILLS)?;
+    Some(skills_host::run(async || {
+        if path.is_empty() {
+            return Ok(Ours::builder());
+        }
+        let contracts: Vec<Contract> = serde_json::from_slice(&std::fs::read(&path)?)?;
+        let builder = Executor::builder().only(["add"]);
+        Ok(contracts.into_iter().fold(builder, |builder, contract| {
+            builder.register(contract, async |_: Value, _| Ok::<_, CodedError>(()))
+        }))
+    }))
+}
