@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use skills_core::{Contract, provider};
 
-/// The keys of ours in `_meta`.
+/// The key in a tool's `_meta`.
 pub(crate) const VERSION: &str = "skills/version";
 
 /// Which outputs a protocol revision can carry.

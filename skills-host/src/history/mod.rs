@@ -76,7 +76,7 @@ impl History {
             Error(format!("the history has no folder ({error}): name one in SKILLS_HISTORY"))
         })?;
         let state = platform.state_dir().unwrap_or_else(|| platform.data_dir());
-        Ok(Self::in_folder(state.join("skills").join(program_name())))
+        Ok(Self::in_folder(state.join("skills").join(crate::program::name())))
     }
 
     /// The history in this folder, which is made when something is first written.
@@ -181,13 +181,6 @@ impl Place {
             .as_ref()
             .map_or_else(History::of_program, |folder| Ok(History::in_folder(folder)))
     }
-}
-
-/// Not the whole path, since a history should outlast a move to a new release's folder.
-pub(crate) fn program_name() -> String {
-    let path = std::env::current_exe().ok().or_else(|| std::env::args_os().next().map(Into::into));
-    let name = path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-    name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(&name).to_owned()
 }
 
 pub(crate) fn now() -> i64 {

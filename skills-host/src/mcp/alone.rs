@@ -18,7 +18,7 @@ impl ServerHandler for NothingElse {
     fn get_info(&self) -> ServerConfig {
         let shared = &self.server.0;
         let mut info = ServerConfig::default();
-        info.server_info = Implementation::new(&shared.name, env!("CARGO_PKG_VERSION"));
+        info.server_info = shared.identity.clone();
         info.instructions = shared.instructions.clone();
         info.capabilities.tools.get_or_insert_default().list_changed =
             self.tells_of_changes.then_some(true);

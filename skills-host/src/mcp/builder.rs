@@ -2,6 +2,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rmcp::model::Implementation;
 use skills_core::{Contract, Executor, TraceContext};
 use tracing::Span;
 
@@ -26,7 +27,7 @@ pub struct Builder {
     is_offered: Box<dyn Fn(&Contract) -> bool + Send>,
     offers_older_majors: bool,
     offers_search: bool,
-    name: String,
+    identity: Implementation,
     instructions: Option<String>,
     page_size: usize,
     max_in_flight: u16,
@@ -41,7 +42,7 @@ impl Builder {
             is_offered: Box::new(|_| true),
             offers_older_majors: false,
             offers_search: false,
-            name: program::name(),
+            identity: Implementation::new(program::name(), env!("CARGO_PKG_VERSION")),
             instructions: None,
             page_size: 500,
             max_in_flight: seats::COUNT,
@@ -70,9 +71,9 @@ impl Builder {
         self
     }
 
-    /// What the server calls itself, in place of the program's name.
-    pub fn name(mut self, name: impl Into<String>) -> Self {
-        self.name = name.into();
+    /// What the server calls itself, in place of the program's name and this crate's version.
+    pub fn identity(mut self, name: impl Into<String>, version: impl Into<String>) -> Self {
+        self.identity = Implementation::new(name, version);
         self
     }
 
@@ -123,7 +124,7 @@ impl Builder {
             catalogs: Catalogs::new(&self.executor, Box::new(is_offered), self.page_size),
             executor: self.executor,
             offers_search: self.offers_search,
-            name: self.name,
+            identity: self.identity,
             instructions: self.instructions,
             seats: Seats::new(self.max_in_flight),
             rates: Default::default(),

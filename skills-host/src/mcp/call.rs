@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use axum::http::request::Parts;
-use rmcp::model::{CallToolResult, ProtocolVersion, RequestId};
+use rmcp::model::{ProtocolVersion, RequestId};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
-use skills_core::{Caller, Reply, TraceContext};
+use skills_core::{Reply, TraceContext};
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
 use super::catalog::{Catalog, Offer};
 use super::envelope::Ticket;
-use super::{Grant, Server, progress, result, search};
+use super::http::Pending;
+use super::result::ToolResult;
+use super::{Grant, Server, progress, search};
 use crate::mcp_tools::Outputs;
 
 /// A request, and who made it.
@@ -29,12 +31,14 @@ pub(super) struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    pub(super) fn new(server: &'a Server, context: &'a RequestContext<RoleServer>) -> Self {
+    /// `usual` is the grant of a request that brings none.
+    pub(super) fn new(
+        server: &'a Server,
+        usual: &Grant,
+        context: &'a RequestContext<RoleServer>,
+    ) -> Self {
         let (http, meta) = (context.extensions.get::<Parts>(), &context.meta);
-        let grant = match http {
-            Some(http) => http.extensions.get().cloned().unwrap_or_else(Grant::local),
-            None => Grant::new(Caller::owner()),
-        };
+        let grant = http.and_then(|http| http.extensions.get()).unwrap_or(usual).clone();
         let trace = |parent| TraceContext::new(parent, meta.get_tracestate(), meta.get_baggage());
         Self {
             server,
@@ -49,7 +53,7 @@ impl<'a> Request<'a> {
     }
 
     /// `None` if the client can see no such tool.
-    pub(super) async fn answer(&self, tool: &str, ticket: &Ticket) -> Option<CallToolResult> {
+    pub(super) async fn answer(&self, tool: &str, ticket: &Ticket) -> Option<ToolResult> {
         if self.server.0.offers_search {
             let tool = search::NAMES.into_iter().find(|name| *name == tool)?;
             return Some(Box::pin(search::call(tool, ticket, self)).await);
@@ -71,27 +75,39 @@ impl<'a> Request<'a> {
         offer: &Offer,
         arguments: &[u8],
         ticket: &Ticket,
-    ) -> CallToolResult {
+    ) -> ToolResult {
         let span = self.span(offer);
-        let result = if let Err(refusal) = &ticket.seat {
-            result::failure(refusal)
-        } else if let Err(refusal) = self.server.0.rates.admit(&self.grant) {
-            result::failure(&refusal)
-        } else {
-            let run = self.run(offer, arguments, ticket).instrument(span.clone());
-            result::of(run.await, offer, self)
+        let result = match self.admit(ticket) {
+            Ok(()) => ToolResult::of(
+                self.run(offer, arguments, ticket).instrument(span.clone()).await,
+                offer,
+                self,
+            ),
+            Err(refusal) => refusal,
         };
-        if result.is_error == Some(true) {
+        if result.is_error {
             span.record("error.type", "tool_error").record("otel.status_code", "ERROR");
         }
         result
+    }
+
+    /// Holds the request to the server's limit on calls in flight, and to its caller's rate.
+    #[expect(clippy::result_large_err, reason = "it is the answer")]
+    pub(super) fn admit(&self, ticket: &Ticket) -> Result<(), ToolResult> {
+        ticket.seat.as_ref().map_err(ToolResult::failure)?;
+        self.server.0.rates.admit(&self.grant).map_err(|refusal| ToolResult::failure(&refusal))
     }
 
     async fn run(&self, offer: &Offer, arguments: &[u8], ticket: &Ticket) -> Reply {
         let shared = &self.server.0;
         let given_up = async {
             let eviction = shared.seats.eviction.cancelled();
-            match ticket.cancellation.as_ref().or(self.context.map(|context| &context.ct)) {
+            match ticket
+                .pending
+                .as_ref()
+                .map(Pending::cancellation)
+                .or(self.context.map(|context| &context.ct))
+            {
                 Some(own) => drop(own.run_until_cancelled(eviction).await),
                 None => eviction.await,
             }

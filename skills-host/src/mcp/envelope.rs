@@ -12,13 +12,14 @@ use rmcp::model::{
     CallToolRequestMethod, ClientJsonRpcMessage, ClientRequest, JsonRpcError, JsonRpcVersion2_0,
     RequestId,
 };
+use serde::de::value::MapAccessDeserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use skills_core::CallError;
-use tokio_util::sync::CancellationToken;
 
 use super::Server;
+use super::http::Pending;
 use super::shortcut::Shape;
 use crate::seats::Seat;
 
@@ -30,7 +31,7 @@ pub(super) struct Call<'a> {
     jsonrpc: JsonRpcVersion2_0,
     pub(super) id: RequestId,
     method: CallToolRequestMethod,
-    #[serde(borrow)]
+    #[serde(borrow, deserialize_with = "object")]
     pub(super) params: Params<'a>,
 }
 
@@ -49,7 +50,7 @@ pub(super) struct Ticket {
     pub(super) arguments: Bytes,
     pub(super) seat: Result<Seat, CallError>,
     /// Stands in for rmcp's token, where a dropped connection is no cancellation.
-    pub(super) cancellation: Option<CancellationToken>,
+    pub(super) pending: Option<Pending>,
     /// To be cleared for the shortcut, if the call reaches the handler.
     pub(super) shape: Option<Shape>,
 }
@@ -59,7 +60,7 @@ impl Ticket {
         Self {
             seat: server.0.seats.take(arguments.len()).await,
             arguments,
-            cancellation: None,
+            pending: None,
             shape: None,
         }
     }
@@ -85,8 +86,10 @@ pub(super) type Refusal = Box<JsonRpcError>;
 
 pub(super) fn open(text: &[u8]) -> Result<Message<'_>, Refusal> {
     // One check of the whole text is faster than `from_slice`'s check of each string.
-    let call =
-        str::from_utf8(text).ok().and_then(|text| serde_json::from_str::<Call<'_>>(text).ok());
+    let call = str::from_utf8(text)
+        .ok()
+        .filter(|text| text.trim_start().starts_with('{'))
+        .and_then(|text| serde_json::from_str::<Call<'_>>(text).ok());
     let arguments = call.as_ref().and_then(|call| call.params.arguments);
     let is_too_large = text.len() - arguments.map_or(0, |raw| raw.get().len()) > LIMIT;
     let refuse = |error| Box::new(JsonRpcError::new(find_id(text).flatten(), error));
@@ -116,8 +119,32 @@ pub(super) fn open(text: &[u8]) -> Result<Message<'_>, Refusal> {
     }
 }
 
+/// serde also reads a struct from an array, in which a proxy would see no call.
+fn object<'de, D: Deserializer<'de>>(params: D) -> Result<Params<'de>, D::Error> {
+    struct Object;
+
+    impl<'de> Visitor<'de> for Object {
+        type Value = Params<'de>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<Self::Value, A::Error> {
+            Params::deserialize(MapAccessDeserializer::new(members))
+        }
+    }
+
+    params.deserialize_map(Object)
+}
+
 pub(super) fn is_handshake(message: &ClientJsonRpcMessage) -> bool {
     matches!(message, ClientJsonRpcMessage::Request(request) if matches!(request.request, ClientRequest::InitializeRequest(_)))
+}
+
+pub(super) fn id_in_use(id: &RequestId) -> JsonRpcError {
+    let error = ErrorData::invalid_request("a request with this id is still in flight", None);
+    JsonRpcError::new(Some(id.clone()), error)
 }
 
 pub(super) fn too_large(text: impl Read, limit: usize) -> Refusal {

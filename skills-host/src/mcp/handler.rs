@@ -6,12 +6,13 @@ use std::sync::Arc;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use skills_core::Caller;
 
 use super::alone::NothingElse;
 use super::call::Request;
 use super::catalog::{CURSOR_PREFIX, unknown_cursor};
 use super::envelope::{SharedTicket, Ticket};
-use super::{Server, search};
+use super::{Grant, Server, search};
 use crate::mcp_tools::Outputs;
 
 /// A skill and a tool of the server that it was to stand [beside](Server::beside) share a name.
@@ -21,16 +22,19 @@ pub struct NameTaken(String);
 
 pub(super) struct Handler<H> {
     server: Server,
+    /// For a request that brings none.
+    grant: Grant,
     own: H,
 }
 
 impl Server {
     /// Adds the skills to an rmcp server, beside its own tools, prompts and resources.
     ///
-    /// On stdio the client acts as the owner. Over HTTP it holds no scope, unless
-    /// your middleware puts a [`Grant`](super::Grant) in the request's extensions.
+    /// Clients act under `grant`, unless your HTTP middleware puts another in a request's extensions.
     ///
     /// ```
+    /// use skills_core::Caller;
+    /// use skills_host::mcp::Grant;
     /// use skills_host::mcp::rmcp::{ServerHandler, ServiceExt};
     ///
     /// struct Mine;
@@ -38,7 +42,8 @@ impl Server {
     ///
     /// # async fn example(server: skills_host::mcp::Server, socket: tokio::net::TcpStream)
     /// # -> Result<(), Box<dyn std::error::Error>> {
-    /// server.beside(Mine)?.serve(socket).await?.waiting().await?;
+    /// let grant = Grant::new(Caller::new("agent")).read_only();
+    /// server.beside(Mine, grant)?.serve(socket).await?.waiting().await?;
     /// # Ok(()) }
     /// ```
     ///
@@ -48,12 +53,13 @@ impl Server {
     pub fn beside<H: ServerHandler>(
         &self,
         own: H,
+        grant: Grant,
     ) -> Result<impl ServerHandler + use<H>, NameTaken> {
         let catalog = self.0.catalogs.current();
         let mut names = catalog.all().map(|offer| offer.name.as_str()).chain(search::NAMES);
         match names.find(|name| self.has_tool(name) && own.get_tool(name).is_some()) {
             Some(name) => Err(NameTaken(name.to_owned())),
-            None => Ok(Handler { server: self.clone(), own }),
+            None => Ok(Handler { server: self.clone(), grant, own }),
         }
     }
 
@@ -62,6 +68,8 @@ impl Server {
         let tells_of_changes = is_duplex && self.0.executor.has_fleet();
         Handler {
             server: self.clone(),
+            // The gate gives each HTTP request its own, so this serves stdio.
+            grant: Grant::new(Caller::owner()),
             own: NothingElse { server: self.clone(), tells_of_changes },
         }
     }
@@ -115,8 +123,8 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
             Some(http) => http.extensions.remove::<SharedTicket>(),
             None => context.extensions.remove(),
         };
-        let Self { server, own } = self;
-        let request = Request::new(server, &context);
+        let Self { server, grant, own } = self;
+        let request = Request::new(server, grant, &context);
         if server.has_tool(&params.name) {
             let ticket = match ticket {
                 Some(ticket) => ticket,
@@ -130,7 +138,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
             };
             ticket.shape.iter().for_each(|shape| server.0.cleared.insert(shape, &request.revision));
             if let Some(result) = request.answer(&params.name, &ticket).await {
-                return Ok(result.into());
+                return Ok(CallToolResult::from(result).into());
             }
         }
         let name = params.name.clone();
@@ -142,7 +150,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
 
     /// Our pages follow the other handler's.
     async fn list_tools(&self, page: Page, context: Asked) -> Answer<ListToolsResult> {
-        let request = Request::new(&self.server, &context);
+        let request = Request::new(&self.server, &self.grant, &context);
         let cursor = page.as_ref().and_then(|page| page.cursor.as_deref());
         if let Some(from) = cursor.and_then(|cursor| cursor.strip_prefix(CURSOR_PREFIX)) {
             return self.server.page(Some(from), &request);

@@ -56,7 +56,7 @@ struct Shared {
     executor: Executor,
     catalogs: catalog::Catalogs,
     offers_search: bool,
-    name: String,
+    identity: rmcp::model::Implementation,
     instructions: Option<String>,
     seats: Seats,
     rates: rates::Rates,
@@ -88,6 +88,6 @@ impl Server {
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("name", &self.0.name).finish_non_exhaustive()
+        f.debug_struct("Server").field("name", &self.0.identity.name).finish_non_exhaustive()
     }
 }

@@ -1,64 +1,112 @@
 //! A reply as the result of a tool.
 
-use rmcp::model::{CallToolResult, ContentBlock, MetaObject, ProtocolVersion, ResourceContents};
+use rmcp::model::{CallToolResult, ContentBlock, ProtocolVersion, ResourceContents, ResultType};
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use skills_core::analysis::parse_checked;
 use skills_core::export::Place;
-use skills_core::{CallError, CallId, Reply};
+use skills_core::{CallError, CallId, Reply, Version};
 
 use super::call::Request;
 use super::catalog::Offer;
-use crate::mcp_tools::VERSION;
 
-const CALL_ID: &str = "skills/call_id";
-const ANSWERED_BY: &str = "skills/answered_by";
-const ERROR: &str = "skills/error";
-
-pub(super) fn of(reply: Reply, offer: &Offer, request: &Request<'_>) -> CallToolResult {
-    let call_id = reply.call_id();
-    let answered_by = reply.answered_by().map(Value::from);
-    let mut result = match reply.into_result() {
-        Ok(json) => success(json, call_id, offer, request),
-        Err(error) => failure(&error),
-    };
-    let meta = &mut result.meta.get_or_insert_default().0;
-    meta.insert(VERSION.to_owned(), offer.contract.version.to_string().into());
-    meta.insert(CALL_ID.to_owned(), call_id.to_string().into());
-    meta.extend(answered_by.map(|fallback| (ANSWERED_BY.to_owned(), fallback)));
-    result
+/// Unlike rmcp's `CallToolResult`, it holds the output as the text that the executor gave.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ToolResult {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) result_type: Option<ResultType>,
+    content: Vec<ContentBlock>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    structured_content: Option<Box<RawValue>>,
+    pub(super) is_error: bool,
+    #[serde(rename = "_meta")]
+    meta: Meta,
 }
 
-/// Nothing goes in `structuredContent`, which clients hold to the output schema even here.
-pub(super) fn failure(error: &CallError) -> CallToolResult {
-    let mut result = CallToolResult::error(vec![ContentBlock::text(error.to_string())]);
-    result.meta = Some(MetaObject([(ERROR.to_owned(), json!(error))].into_iter().collect()));
-    result
+#[derive(Default, Serialize)]
+struct Meta {
+    #[serde(rename = "skills/version", skip_serializing_if = "Option::is_none")]
+    version: Option<Version>,
+    #[serde(rename = "skills/call_id", skip_serializing_if = "Option::is_none")]
+    call_id: Option<CallId>,
+    #[serde(rename = "skills/answered_by", skip_serializing_if = "Option::is_none")]
+    answered_by: Option<String>,
+    #[serde(rename = "skills/error", skip_serializing_if = "Option::is_none")]
+    error: Option<Value>,
 }
 
-fn success(json: String, call_id: CallId, offer: &Offer, request: &Request<'_>) -> CallToolResult {
-    let output: Value =
-        skills_core::analysis::parse_checked(&json).expect("the executor has parsed it");
-    let mut files = Files {
-        call_id,
-        has_audio: request.revision.as_str() >= ProtocolVersion::V_2025_03_26.as_str(),
-        blocks: Vec::new(),
-    };
-    let without_files = offer.gives_blobs.then(|| {
-        let mut output = output.clone();
-        files.take_from(&mut output, &Place::root(&offer.contract.output_schema));
-        output
-    });
-    let text = match (without_files.as_ref().unwrap_or(&output), files.blocks.is_empty()) {
-        (Value::String(text), _) => text.clone(),
-        (_, true) => json,
-        (shortened, false) => shortened.to_string(),
+impl ToolResult {
+    pub(super) fn of(reply: Reply, offer: &Offer, request: &Request<'_>) -> Self {
+        let (call_id, answered_by) = (reply.call_id(), reply.answered_by().map(String::from));
+        let mut result = match reply.into_result() {
+            Ok(json) => {
+                let content = content(&json, call_id, offer, request);
+                let is_wrapped = offer.is_wrapped(request.outputs());
+                Self::success(
+                    content,
+                    if is_wrapped { format!(r#"{{"result":{json}}}"#) } else { json },
+                )
+            }
+            Err(error) => Self::failure(&error),
+        };
+        result.meta.version = Some(offer.contract.version.clone());
+        (result.meta.call_id, result.meta.answered_by) = (Some(call_id), answered_by);
+        result
+    }
+
+    pub(super) fn success(content: Vec<ContentBlock>, json: String) -> Self {
+        // A skill's own raw JSON may have line breaks, which would end a message on stdio.
+        let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
+        let json = if has_breaks { json.replace(['\n', '\r'], " ") } else { json };
+        Self {
+            content,
+            structured_content: Some(RawValue::from_string(json).expect(IS_JSON)),
+            ..Self::default()
+        }
+    }
+
+    /// Nothing goes in `structuredContent`, which clients hold to the output schema even here.
+    pub(super) fn failure(error: &CallError) -> Self {
+        Self {
+            content: vec![ContentBlock::text(error.to_string())],
+            is_error: true,
+            meta: Meta { error: Some(json!(error)), ..Meta::default() },
+            ..Self::default()
+        }
+    }
+}
+
+impl From<ToolResult> for CallToolResult {
+    fn from(ours: ToolResult) -> Self {
+        let mut result = Self::success(ours.content);
+        result.structured_content =
+            ours.structured_content.map(|json| parse_checked(json.get()).expect(IS_JSON));
+        result.is_error = Some(ours.is_error);
+        result.meta = serde_json::from_value(json!(ours.meta)).ok();
+        result
+    }
+}
+
+const IS_JSON: &str = "the executor has parsed it";
+
+/// The output as text, and then its files.
+fn content(json: &str, call_id: CallId, offer: &Offer, request: &Request<'_>) -> Vec<ContentBlock> {
+    if !offer.gives_blobs && !json.starts_with('"') {
+        return vec![ContentBlock::text(json)];
+    }
+    let has_audio = request.revision.as_str() >= ProtocolVersion::V_2025_03_26.as_str();
+    let mut files = Files { call_id, has_audio, blocks: Vec::new() };
+    let mut output = parse_checked(json).expect(IS_JSON);
+    files.take_from(&mut output, &Place::root(&offer.contract.output_schema));
+    let text = match output {
+        Value::String(text) => text,
+        _ if files.blocks.is_empty() => json.to_owned(),
+        shortened => shortened.to_string(),
     };
     files.blocks.insert(0, ContentBlock::text(text));
-    let mut result = CallToolResult::success(files.blocks);
-    result.structured_content = Some(match offer.is_wrapped(request.outputs()) {
-        true => Value::Object([("result".to_owned(), output)].into_iter().collect()),
-        false => output,
-    });
-    result
+    files.blocks
 }
 
 /// The blobs of an output, as content. In the text, Base64 would only fill a model's context.

@@ -1,7 +1,7 @@
 //! Three tools in place of a long list. Calling is split in two, so that the
 //! tool with the harmless hint reaches only skills that are `read_only`.
 
-use rmcp::model::{CallToolResult, Tool};
+use rmcp::model::{ContentBlock, Tool};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use skills_core::{CallError, codes};
 use super::call::Request;
 use super::catalog::Offer;
 use super::envelope::Ticket;
-use super::result;
+use super::result::ToolResult;
 use crate::mcp_tools::Outputs;
 
 const SEARCH: &str = "skills_search";
@@ -90,28 +90,35 @@ fn caller(name: &str, kind: &str, hints: Value) -> Value {
 }
 
 /// Runs one of [`NAMES`].
-pub(super) async fn call(tool: &str, ticket: &Ticket, request: &Request<'_>) -> CallToolResult {
-    let outcome = match tool {
-        SEARCH => read(&ticket.arguments).and_then(|query| search(&query, request)),
-        _ => match read(&ticket.arguments).and_then(|order| choose(tool, order, request)) {
-            Ok((offer, arguments)) => Ok(request.call(offer, arguments, ticket).await),
-            Err(error) => Err(error),
-        },
-    };
-    outcome.unwrap_or_else(|error| result::failure(&error))
+pub(super) async fn call(tool: &str, ticket: &Ticket, request: &Request<'_>) -> ToolResult {
+    // Models send an object as JSON text now and then.
+    let text = serde_json::from_slice::<String>(&ticket.arguments).ok();
+    let input = text.as_ref().map_or(&ticket.arguments[..], String::as_bytes);
+    if tool == SEARCH {
+        let found =
+            read(input, r#"{"query": "a few words"}"#).map(|query| match request.admit(ticket) {
+                Ok(()) => search(&query, request),
+                Err(refusal) => refusal,
+            });
+        return found.unwrap_or_else(|error| ToolResult::failure(&error));
+    }
+    match read(input, r#"{"name": "a skill", "arguments": {…}}"#)
+        .and_then(|order| choose(tool, order, request))
+    {
+        Ok((offer, arguments)) => request.call(offer, arguments, ticket).await,
+        Err(error) => ToolResult::failure(&error),
+    }
 }
 
-fn read<'a, T: Deserialize<'a>>(arguments: &'a [u8]) -> Result<T, CallError> {
-    serde_json::from_slice(arguments).map_err(|error| {
-        let error = error.to_string();
-        let message =
-            format!("the input was refused: {}", &error[..error.floor_char_boundary(300)]);
+/// serde's message is left out, since it may quote a secret.
+fn read<'a, T: Deserialize<'a>>(input: &'a [u8], form: &str) -> Result<T, CallError> {
+    serde_json::from_slice(input).map_err(|_| {
+        let message = format!("the input was refused: it must be {form}, with no other field");
         CallError::refusal(codes::INVALID_INPUT, message, None)
     })
 }
 
-fn search(Query { query }: &Query, request: &Request<'_>) -> Result<CallToolResult, CallError> {
-    request.server.0.rates.admit(&request.grant)?;
+fn search(Query { query }: &Query, request: &Request<'_>) -> ToolResult {
     let found = request.catalog.search(query, &request.grant);
     let described = found.take(MOST_FOUND).map(|offer| {
         let contract = &offer.contract;
@@ -124,7 +131,8 @@ fn search(Query { query }: &Query, request: &Request<'_>) -> Result<CallToolResu
             "inputSchema": tool.input_schema,
         })
     });
-    Ok(CallToolResult::structured(json!({"skills": described.collect::<Vec<_>>()})))
+    let found = json!({"skills": described.collect::<Vec<_>>()}).to_string();
+    ToolResult::success(vec![ContentBlock::text(&found)], found)
 }
 
 fn choose<'a>(

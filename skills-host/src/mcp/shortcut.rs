@@ -8,12 +8,16 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{PoisonError, RwLock};
 
-use rmcp::model::{ProtocolVersion, RequestId, ServerJsonRpcMessage, ServerResult};
+use rmcp::model::{
+    JsonRpcError, JsonRpcResponse, JsonRpcVersion2_0, ProtocolVersion, RequestId, ResultType,
+};
+use serde::Serialize;
 use serde_json::value::RawValue;
 use skills_core::TraceContext;
 
 use super::call::Request;
 use super::envelope::{Call, Ticket};
+use super::result::ToolResult;
 use super::{Grant, Server};
 
 const PROTOCOL_KEYS: &str = "io.modelcontextprotocol/";
@@ -69,8 +73,10 @@ impl Shortcut {
         }
 
         let mut shape = Vec::with_capacity(256);
-        let mut add =
-            |part: &[u8]| shape.extend([&part.len().to_le_bytes(), part].into_iter().flatten());
+        let mut add = |part: &[u8]| {
+            shape.extend_from_slice(&part.len().to_le_bytes());
+            shape.extend_from_slice(part);
+        };
         add(tool.as_bytes());
         setting.into_iter().for_each(&mut add);
         for (key, value) in meta.iter().filter(|(key, _)| key.starts_with(PROTOCOL_KEYS)) {
@@ -94,19 +100,23 @@ impl Shortcut {
         ticket: &Ticket,
         grant: Grant,
         is_http: bool,
-    ) -> ServerJsonRpcMessage {
+    ) -> Answer {
         let Self { id, tool, revision, trace } = self;
         let catalog = server.0.catalogs.current();
         let request =
             Request { server, catalog, grant, revision, id: &id, trace, is_http, context: None };
-        let Some(result) = request.answer(&tool, ticket).await else {
-            return ServerJsonRpcMessage::error(request.unknown_tool(&tool), Some(id));
+        let Some(mut result) = request.answer(&tool, ticket).await else {
+            let error = request.unknown_tool(&tool);
+            return Answer::Error(JsonRpcError::new(Some(id), error));
         };
-        let mut result = ServerResult::CallToolResult(result);
-        match request.revision.has_initialize() {
-            true => result.strip_result_type_for_legacy_peer(),
-            false => result.fill_missing_result_type(),
-        }
-        ServerJsonRpcMessage::response(result, id)
+        result.result_type = (!request.revision.has_initialize()).then_some(ResultType::COMPLETE);
+        Answer::Result(JsonRpcResponse { jsonrpc: JsonRpcVersion2_0, id, result })
     }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Answer {
+    Result(JsonRpcResponse<ToolResult>),
+    Error(JsonRpcError),
 }

@@ -34,7 +34,7 @@ pub const NAMES: &[&str] = &["invoice_pass", "total_in_steps", "total_file"];
 macro_rules! door {
     ($door:ident, $name:literal, |$this:ident, $tool:pat_param, $input:ident| $call:expr) => {
         impl Stack for $door<'_> {
-            const NAME: &str = $name;
+            const NAME: &'static str = $name;
             type Reply = Reply;
 
             async fn call(&$this, $tool: &str, $input: &[u8]) -> Reply {

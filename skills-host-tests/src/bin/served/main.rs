@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 use skills_core::prelude::*;
 
 static WAITING: AtomicUsize = AtomicUsize::new(0);
@@ -18,6 +19,9 @@ struct Sum {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     remark: Option<String>,
 }
+
+#[payload]
+struct Raw(#[schemars(with = "Vec<u8>")] Box<RawValue>);
 
 /// Adds two numbers.
 #[skill(version = "2.1.0", read_only, tags = ["math"])]
@@ -35,6 +39,12 @@ async fn math_add_bare(a: i32, b: i32) -> i64 {
 #[skill(read_only)]
 async fn value_echo(value: Value) -> Value {
     value
+}
+
+/// Gives JSON that is laid out in lines.
+#[skill(read_only)]
+async fn lines_give_raw() -> Raw {
+    Raw(RawValue::from_string("[1,\r\n2]".to_owned()).expect("it is JSON"))
 }
 
 /// Erases a page of the ledger.

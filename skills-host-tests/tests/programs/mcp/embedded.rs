@@ -109,6 +109,25 @@ async fn a_slow_or_endless_body_is_cut_off() {
     }
 }
 
+#[test]
+fn a_server_says_who_it_is_and_links_its_spans() {
+    let (sender, linked) = std::sync::mpsc::channel();
+    let nothing = async |_: Value, _| Ok::<_, CodedError>(());
+    let executor = Executor::builder().register(Contract::new("a", "Does nothing."), nothing);
+    let server = Server::builder(executor.build().unwrap())
+        .identity("shop", "2.0.0")
+        .instructions("Ask first.")
+        .link_spans(move |_, trace| sender.send(trace.traceparent().to_owned()).unwrap());
+    let (_runtime, site) = host(server.build().unwrap().router(Access::local()), true);
+
+    let info = &site.post(&[], &initialize()).json()["result"];
+    assert_eq!(info["serverInfo"], json!({"name": "shop", "version": "2.0.0"}));
+    assert_eq!(info["instructions"], "Ask first.");
+    let traceparent = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
+    site.ask(&[], "tools/call", json!({"name": "a", "_meta": {"traceparent": traceparent}}));
+    assert_eq!(linked.try_recv().unwrap(), traceparent);
+}
+
 /// A server with a tool and a prompt of its own.
 struct Mine;
 
@@ -148,12 +167,15 @@ impl ServerHandler for Mine {
 
 #[tokio::test]
 async fn skills_stand_beside_a_servers_own_tools_and_prompts() {
+    let grant = || Grant::new(Caller::new("agent"));
     assert!(
-        server(&["mine"]).beside(Mine).is_err_and(|error| error.to_string().contains("`mine`"))
+        server(&["mine"])
+            .beside(Mine, grant())
+            .is_err_and(|error| error.to_string().contains("`mine`"))
     );
 
     let (near, far) = tokio::io::duplex(1 << 16);
-    let both = server(&["a", "b", "c"]).beside(Mine).unwrap();
+    let both = server(&["a", "b", "c"]).beside(Mine, grant()).unwrap();
     tokio::spawn(async { both.serve(far).await.unwrap().waiting().await });
     let mut stream = BufReader::new(near);
     let mut ask = async |message: Value| {
@@ -174,5 +196,5 @@ async fn skills_stand_beside_a_servers_own_tools_and_prompts() {
         ask(with("tools/call", call("mine", json!({})))).await["content"][0]["text"],
         "my mine"
     );
-    assert_eq!(ask(with("tools/call", call("c", json!({})))).await["content"][0]["text"], "owner");
+    assert_eq!(ask(with("tools/call", call("c", json!({})))).await["content"][0]["text"], "agent");
 }

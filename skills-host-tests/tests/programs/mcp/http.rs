@@ -178,7 +178,7 @@ fn a_server_that_others_could_reach_does_not_start_without_good_tokens() {
                 "SKILLS_TOKENS",
                 format!("- {{id: a, token: {secret}}}\n- {{id: b, token: {secret}}}"),
             )),
-            "line 2: an earlier entry",
+            "line 2: this token was given before",
         ),
     ] {
         let run = crate::feed(served(arguments).envs(variable), b"");
@@ -236,6 +236,41 @@ fn a_session_is_its_callers_alone_and_outlives_a_connection() {
         assert_eq!(site.post(&[BANKER, session], &cancel(2)).status, 202);
         until(|| site.waiting() == 0);
     }
+}
+
+#[test]
+fn a_session_takes_an_id_once_and_ends_with_its_calls() {
+    let (_server, site) = start(&mut served(&[]));
+    let opened = site.post(&[], &initialize());
+    let session = [("Mcp-Session-Id", opened.header("mcp-session-id"))];
+    let first = site.start_waiting(LEGACY, &session, 1_000_000);
+    until(|| site.waiting() == 1);
+    assert_eq!(Answer::read(site.start_waiting(LEGACY, &session, 0)).status, 400);
+    assert_eq!(Answer::read(site.open("DELETE /mcp", &session, "")).status, 204);
+    assert_eq!(code(&Answer::read(first).json()["result"]), "CANCELLED");
+}
+
+#[test]
+fn a_hidden_skill_does_not_show_through_its_headers() {
+    let (_server, site) = with_tokens();
+    let message = request(MODERN, 1, "tools/call", call("region_name", json!({"region": "north"})));
+    let headers = [
+        GUEST,
+        ("MCP-Protocol-Version", MODERN),
+        ("Mcp-Method", "tools/call"),
+        ("Mcp-Name", "region_name"),
+    ];
+    for extra in [&[][..], &[("Mcp-Param-Region", "south")]] {
+        let answer = site.post(&[&headers, extra].concat(), &message).json();
+        assert_eq!(answer["error"]["message"], "there is no tool `region_name`");
+    }
+}
+
+#[test]
+fn a_token_is_not_taken_from_two_places() {
+    let mut command = served(&["--http", "0"]);
+    command.env("SKILLS_TOKENS", TOKENS).env("SKILLS_TOKEN", "the-token-of-the-guest");
+    assert!(crate::feed(&mut command, b"").stderr.contains("line 6: this token was given before"));
 }
 
 #[test]

@@ -31,6 +31,12 @@ fn every_malformed_request_is_answered() {
         (br#"{"jsonrpc":"2.0","id":7,"method":"#, json!(7), -32700),
         (b"{\"jsonrpc\":\"2.0\",\"id\":7,\"method\":\"\xff\"}", json!(7), -32700),
         (br#"[{"jsonrpc":"2.0","id":7,"method":"ping"}]"#, json!(null), -32600),
+        (br#"["2.0",7,"tools/call",{"name":"vault_open"}]"#, json!(null), -32600),
+        (
+            br#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":["vault_open",{},{}]}"#,
+            json!(7),
+            -32600,
+        ),
         (br#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#, json!(null), -32600),
         (br#"{"jsonrpc":"2.0","id":1.5,"method":"ping"}"#, json!(null), -32600),
         (br#"{"jsonrpc":"1.0","id":"a","method":"ping"}"#, json!("a"), -32600),

@@ -185,6 +185,11 @@ fn search_hides_no_destructive_skill_behind_a_harmless_hint() {
     assert_eq!(code(&client.call("skills_read", call("math_ad", json!({})))), "SKILL_NOT_FOUND");
     assert_eq!(code(&client.call("skills_search", json!({"words": "add"}))), "INVALID_INPUT");
 
+    let as_text = call("math_add", json!({"a": 1, "b": 2})).to_string();
+    assert_eq!(client.call("skills_read", as_text.into())["structuredContent"]["sum"], 3);
+    let refused = client.call("skills_read", json!("{\"password\": \"hunter2\"")).to_string();
+    assert!(refused.contains("INVALID_INPUT") && !refused.contains("hunter2"), "{refused}");
+
     let mut client = Client::start(MODERN, &["--search", "--read-only"]);
     assert_eq!(names(&client.tools()), ["skills_search", "skills_read"]);
 }
@@ -198,6 +203,7 @@ fn a_call_is_answered_alike_the_first_time_and_later() {
         for params in [
             call("ledger_erase_page", json!({"page": 7})),
             call("math_add", json!({"a": 1})),
+            call("lines_give_raw", json!({})),
             json!({"name": "caller_describe", "_meta": {"traceparent": traceparent}}),
         ] {
             let [first, later] = [(); 2].map(|()| {

@@ -106,16 +106,14 @@ impl Socket<'_> {
 
     fn access(&self, registry: &Registry) -> Result<Access, Failure> {
         let mut known = Vec::new();
-        for (list, source) in &self.lists {
-            known.extend(
-                tokens::read(list, registry)
-                    .map_err(|mistake| Failure::new(format!("{source}: {mistake}")))?,
-            );
-        }
         if let Some(token) = self.owners_token.as_deref().map(str::trim) {
             tokens::check(token)
                 .map_err(|mistake| Failure::new(format!("{ONE_TOKEN}: {mistake}")))?;
             known.push((token.to_owned(), Grant::new(Caller::owner()).operator()));
+        }
+        for (list, source) in &self.lists {
+            tokens::read(list, registry, &mut known)
+                .map_err(|mistake| Failure::new(format!("{source}: {mistake}")))?;
         }
         let scoped = registry.iter().filter(|contract| !contract.scopes.is_empty()).count();
         if known.is_empty() && scoped > 0 {

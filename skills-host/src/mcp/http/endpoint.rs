@@ -14,10 +14,10 @@ use rmcp::transport::common::http_header::{HEADER_MCP_PROTOCOL_VERSION, HEADER_S
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::value::to_raw_value;
-use tokio_util::sync::CancellationToken;
 
+use super::backlog::Backlog;
 use super::body::Bodies;
-use super::sessions::Sessions;
+use super::sessions::{Pending, Sessions};
 use super::{json, mirror};
 use crate::mcp::alone::NothingElse;
 use crate::mcp::envelope::{self, Call, Message, Ticket};
@@ -34,6 +34,7 @@ pub(super) struct Endpoint {
     server: Server,
     protocol: StreamableHttpService<Handler<NothingElse>, NeverSessionManager>,
     bodies: Bodies,
+    backlog: Backlog,
     sessions: Sessions,
 }
 
@@ -57,7 +58,7 @@ pub(super) async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Reque
             StatusCode::NO_CONTENT.into_response()
         }
         (&Method::POST, _) => match endpoint.bodies.read(body).await {
-            Ok(text) => endpoint.post(parts, text, &client).await,
+            Ok(text) => endpoint.backlog.count(endpoint.post(parts, text, &client).await),
             Err((status, refusal)) => json(status, &refusal),
         },
         _ => endpoint.pass_on(parts, Bytes::new()).await,
@@ -80,6 +81,7 @@ impl Endpoint {
                 config,
             ),
             bodies: Bodies::new(server.message_limit()),
+            backlog: Backlog::default(),
             sessions: Sessions::default(),
             server,
         }
@@ -87,6 +89,10 @@ impl Endpoint {
 
     async fn post(&self, parts: Parts, text: Bytes, client: &Client) -> Response {
         match envelope::open(&text) {
+            Ok(Message::Call(_)) if self.backlog.is_full() => {
+                (StatusCode::SERVICE_UNAVAILABLE, "too many answers wait to be read\n")
+                    .into_response()
+            }
             Ok(Message::Call(call)) => self.call(parts, call.arguments(&text), call, client).await,
             Ok(Message::Other(message)) => self.other(parts, text.clone(), &message, client).await,
             Err(refusal) => json(StatusCode::BAD_REQUEST, &refusal),
@@ -100,8 +106,16 @@ impl Endpoint {
         call: Call<'_>,
         client: &Client,
     ) -> Response {
-        let mut ticket = Ticket::new(&self.server, arguments).await;
-        ticket.cancellation = client.has_handshake.then(CancellationToken::new);
+        // Before the wait for a seat, during which it may be cancelled.
+        let pending = match &client.session {
+            Some(session) => match self.sessions.begin(client.grant.caller.id(), session, &call.id)
+            {
+                None => return json(StatusCode::BAD_REQUEST, &envelope::id_in_use(&call.id)),
+                pending => pending,
+            },
+            None => client.has_handshake.then(Pending::default),
+        };
+        let mut ticket = Ticket { pending, ..Ticket::new(&self.server, arguments).await };
         let setting = SETTING.iter().flat_map(|name| {
             parts
                 .headers
@@ -111,10 +125,6 @@ impl Endpoint {
         });
         let shortcut =
             Shortcut::find(&self.server, &call, setting).map_err(|shape| ticket.shape = shape);
-        let ticket = Arc::new(ticket);
-        if let Some(session) = &client.session {
-            self.sessions.note_call(client.grant.caller.id(), session, call.id.clone(), &ticket);
-        }
         if let Ok(shortcut) = shortcut {
             let (server, grant) = (self.server.clone(), client.grant.clone());
             let answering = async move {
@@ -129,10 +139,14 @@ impl Endpoint {
                 false => answering.await,
             };
         }
-        parts.extensions.insert(ticket);
+        parts.extensions.insert(Arc::new(ticket));
 
         let catalog = self.server.0.catalogs.current();
-        let offer = catalog.get(&call.params.name).filter(|offer| offer.mirrors_arguments);
+        let offer =
+            catalog.find(&call.params.name, &client.grant).filter(|offer| offer.mirrors_arguments);
+        if offer.is_none() {
+            mirror::remove_headers(&mut parts.headers);
+        }
         let mirrored = offer.zip(call.params.arguments).and_then(|(offer, sent)| {
             to_raw_value(&mirror::arguments(sent, &offer.tool(Outputs::Any).input_schema)).ok()
         });

@@ -18,8 +18,8 @@ use tokio::sync::Semaphore;
 use crate::mcp::Server;
 
 const MOST_CONNECTIONS: usize = 4096;
-/// It also ends a connection that is idle between requests.
-const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
+/// For the head of a request, an idle connection, and a client that reads none of its answer.
+const PATIENCE: Duration = Duration::from_secs(30);
 /// For the last answers to be sent, once the calls have ended.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -31,7 +31,7 @@ pub(crate) async fn listen(
     shutdown: impl Future<Output = ()>,
 ) {
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
+    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
     let (connections, open) = (Arc::new(Semaphore::new(MOST_CONNECTIONS)), GracefulShutdown::new());
     let mut shutdown = pin!(shutdown);
     loop {
@@ -43,6 +43,8 @@ pub(crate) async fn listen(
             () = &mut shutdown => break,
         };
         let _ = stream.set_nodelay(true);
+        #[cfg(target_os = "linux")]
+        let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, PATIENCE.as_millis() as u32);
         let router = TowerToHyperService::new(router.clone());
         let service = service_fn(move |mut request: Request<_>| {
             request.extensions_mut().insert(ConnectInfo(peer));

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use axum::http::HeaderMap;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
@@ -23,4 +24,13 @@ pub(super) fn arguments(sent: &RawValue, schema: &Map<String, Value>) -> Map<Str
         Some((name.clone(), kept))
     });
     mirrored.collect()
+}
+
+/// rmcp's complaint about them would show that a tool exists which the caller may not see.
+pub(super) fn remove_headers(headers: &mut HeaderMap) {
+    while let Some(name) =
+        headers.keys().find(|name| name.as_str().starts_with("mcp-param-")).cloned()
+    {
+        headers.remove(name);
+    }
 }

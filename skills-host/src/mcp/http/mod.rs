@@ -1,6 +1,7 @@
 //! MCP over Streamable HTTP. Each request passes the gate, then the endpoint, then rmcp.
 
 mod access;
+mod backlog;
 mod body;
 mod endpoint;
 mod gate;
@@ -19,6 +20,7 @@ use axum::routing::{any, get};
 
 pub use access::{Access, Denied, ResourceMetadata};
 pub(crate) use listen::listen;
+pub(super) use sessions::Pending;
 
 use super::Server;
 

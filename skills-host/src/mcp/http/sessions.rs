@@ -2,13 +2,13 @@
 //! own, so all that a session holds is its owner and the calls that can be cancelled.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rmcp::model::RequestId;
 use rmcp::transport::common::server_side_http::session_id;
 use tokio::time::Instant;
-
-use crate::mcp::envelope::{SharedTicket, Ticket};
+use tokio_util::sync::CancellationToken;
 
 /// Past this, a caller's session that has been idle longest ends.
 const MOST_FOR_A_CALLER: usize = 1024;
@@ -21,12 +21,21 @@ pub(super) struct Sessions(Mutex<HashMap<String, HashMap<String, Session>>>);
 
 struct Session {
     last_used: Instant,
-    calls: HashMap<RequestId, Weak<Ticket>>,
+    calls: Calls,
+}
+
+type Calls = Arc<Mutex<HashMap<RequestId, CancellationToken>>>;
+
+/// A call that goes on when its connection is dropped. The default is one outside any session.
+#[derive(Default)]
+pub(in crate::mcp) struct Pending {
+    cancellation: CancellationToken,
+    entry: Option<(Calls, RequestId)>,
 }
 
 impl Sessions {
     pub(super) fn open(&self, caller: &str) -> String {
-        let mut callers = self.lock();
+        let mut callers = lock(&self.0);
         if callers.len() >= MOST_CALLERS && !callers.contains_key(caller) {
             evict(&mut callers, |sessions| {
                 sessions.values().map(|session| session.last_used).max()
@@ -37,7 +46,7 @@ impl Sessions {
             evict(sessions, |session| session.last_used);
         }
         let id = session_id().to_string();
-        sessions.insert(id.clone(), Session { last_used: Instant::now(), calls: HashMap::new() });
+        sessions.insert(id.clone(), Session { last_used: Instant::now(), calls: Calls::default() });
         id
     }
 
@@ -47,41 +56,53 @@ impl Sessions {
     }
 
     pub(super) fn close(&self, caller: &str, id: &str) {
-        self.lock().get_mut(caller).map(|sessions| sessions.remove(id));
+        lock(&self.0).get_mut(caller).map(|sessions| sessions.remove(id));
     }
 
-    pub(super) fn note_call(
-        &self,
-        caller: &str,
-        id: &str,
-        request: RequestId,
-        ticket: &SharedTicket,
-    ) {
-        self.with(caller, id, |Session { calls, .. }| {
-            if calls.len() == calls.capacity() {
-                calls.retain(|_, ticket| ticket.strong_count() > 0);
-                calls.reserve(calls.len());
-            }
-            calls.insert(request, Arc::downgrade(ticket));
-        });
+    /// `None` if the request's id is in use, or the session has just ended.
+    pub(super) fn begin(&self, caller: &str, id: &str, request: &RequestId) -> Option<Pending> {
+        let calls = self.with(caller, id, |session| Arc::clone(&session.calls))?;
+        let cancellation = match lock(&calls).entry(request.clone()) {
+            Entry::Occupied(_) => return None,
+            Entry::Vacant(entry) => entry.insert(CancellationToken::new()).clone(),
+        };
+        Some(Pending { cancellation, entry: Some((calls, request.clone())) })
     }
 
     pub(super) fn cancel(&self, caller: &str, id: &str, request: &RequestId) {
-        let ticket =
-            self.with(caller, id, |session| session.calls.remove(request)?.upgrade()).flatten();
-        if let Some(cancellation) = ticket.as_ref().and_then(|ticket| ticket.cancellation.as_ref())
-        {
-            cancellation.cancel();
-        }
+        self.with(caller, id, |session| {
+            lock(&session.calls).get(request).map(CancellationToken::cancel)
+        });
     }
 
     fn with<T>(&self, caller: &str, id: &str, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
-        self.lock().get_mut(caller)?.get_mut(id).map(change)
+        lock(&self.0).get_mut(caller)?.get_mut(id).map(change)
     }
+}
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, HashMap<String, Session>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+/// Nobody could cancel the calls afterwards.
+impl Drop for Session {
+    fn drop(&mut self) {
+        lock(&self.calls).values().for_each(CancellationToken::cancel);
     }
+}
+
+impl Pending {
+    pub(in crate::mcp) fn cancellation(&self) -> &CancellationToken {
+        &self.cancellation
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let Some((calls, request)) = &self.entry {
+            lock(calls).remove(request);
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn evict<V, K: Ord>(map: &mut HashMap<String, V>, last_used: impl Fn(&V) -> K) {

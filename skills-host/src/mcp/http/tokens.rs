@@ -33,25 +33,25 @@ fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
     T::deserialize(value).map(Some)
 }
 
-pub(crate) fn read(text: &str, registry: &Registry) -> Result<Vec<(String, Grant)>, String> {
+pub(crate) type Tokens = Vec<(String, Grant)>;
+
+/// Adds the tokens of a list to those that are known.
+pub(crate) fn read(text: &str, registry: &Registry, tokens: &mut Tokens) -> Result<(), String> {
     let entries: Vec<Spanned<Entry>> = serde_saphyr::from_str(text).map_err(|error| {
         let line = error.location().map_or(1, |location| location.line().max(1));
         format!("line {line}: {}", explain(error.original_error()))
     })?;
-    let mut tokens: Vec<(String, Grant)> = Vec::new();
+    if entries.is_empty() {
+        return Err("it lists no token".to_owned());
+    }
     for Spanned { value: entry, referenced, .. } in entries {
         let at_line = |mistake| format!("line {}: {mistake}", referenced.line());
         if tokens.iter().any(|(token, _)| *token == entry.token) {
-            return Err(at_line(
-                "an earlier entry has the same token: give each its own".to_owned(),
-            ));
+            return Err(at_line("this token was given before: give each entry its own".to_owned()));
         }
         tokens.push((entry.token.clone(), entry.grant(registry).map_err(at_line)?));
     }
-    if tokens.is_empty() {
-        return Err("it lists no token".to_owned());
-    }
-    Ok(tokens)
+    Ok(())
 }
 
 pub(crate) fn check(token: &str) -> Result<(), String> {

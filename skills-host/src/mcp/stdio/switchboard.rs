@@ -10,19 +10,19 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, Abortable};
 use futures_util::stream::FuturesUnordered;
+use rmcp::RoleServer;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, JsonRpcError, JsonRpcMessage, RequestId,
-    ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
 };
 use rmcp::transport::Transport;
-use rmcp::{ErrorData, RoleServer};
+use serde::Serialize;
 use skills_core::Caller;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::input::Incoming;
 use super::outbox::Outbox;
-use crate::mcp::{Grant, Server};
+use crate::mcp::{Grant, Server, envelope};
 
 pub(super) struct Switchboard {
     exchange: Arc<Exchange>,
@@ -88,7 +88,11 @@ impl Switchboard {
                         if exchange.begin(&shortcut.id, Some(stop)) {
                             let owner = Grant::new(Caller::owner());
                             let call = async move {
-                                exchange.send(&shortcut.take(server, &ticket, owner, false).await)
+                                let id = shortcut.id.clone();
+                                exchange.send(
+                                    Some(&id),
+                                    &shortcut.take(server, &ticket, owner, false).await,
+                                );
                             };
                             calls.push(Abortable::new(call, stopped));
                         }
@@ -124,17 +128,12 @@ impl Exchange {
             entry.insert(stop);
             return true;
         }
-        let error = ErrorData::invalid_request("a request with this id is still in flight", None);
-        self.outbox.add(&JsonRpcError::new(Some(id.clone()), error));
+        self.outbox.add(&envelope::id_in_use(id));
         false
     }
 
-    fn send(&self, message: &ServerJsonRpcMessage) {
-        let id = match message {
-            JsonRpcMessage::Response(response) => Some(&response.id),
-            JsonRpcMessage::Error(error) => error.id.as_ref(),
-            _ => None,
-        };
+    /// `id` is that of the request which the message answers.
+    fn send(&self, id: Option<&RequestId>, message: &impl Serialize) {
         id.map(|id| self.open().remove(id));
         self.outbox.add(message);
     }
@@ -151,7 +150,12 @@ impl Transport<RoleServer> for Lines {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + 'static {
-        self.exchange.send(&message);
+        let id = match &message {
+            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
+            _ => None,
+        };
+        self.exchange.send(id, &message);
         self.exchange.outbox.flush();
         std::future::ready(Ok(()))
     }

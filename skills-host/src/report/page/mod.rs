@@ -11,7 +11,6 @@ use skills_core::health::{Settings, Thresholds};
 use super::plot::{self, Plot};
 use super::status::Scores;
 use super::{DAYS, LIGHTS, Passport, words};
-use crate::history;
 
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("script.js");
@@ -61,7 +60,7 @@ impl Page<'_> {
         let tags: std::collections::BTreeSet<_> =
             self.passports.iter().flat_map(|it| &it.tags).collect();
         environment()?.get_template("page.html")?.render(context! {
-            program => history::program_name(),
+            program => crate::program::name(),
             made => words::moment(Timestamp::now()),
             is_live => self.is_live,
             notice => self.notice,
