@@ -24,7 +24,7 @@ const COMMANDS: &[&str] = &[
     "export --from contracts",
     "export --format openai --from contracts",
     "check contracts --from contracts",
-    "test --level 1",
+    "test data_run_tool0 --level 1",
 ];
 
 const LIST_TOOLS: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}"#;
@@ -37,14 +37,17 @@ pub struct Report {
 }
 
 pub fn run(data: &Path, quick: bool) -> Result<Report> {
-    let (skills, rounds) = if quick { (vec![10], 1) } else { (vec![10, 200, 2_000], 3) };
+    let (skills, rounds) = if quick { (vec![10], 1) } else { (vec![10, 200, 2_000], 5) };
     let mut milliseconds: Vec<_> = COMMANDS.iter().map(|&command| (command, Vec::new())).collect();
     for &count in &skills {
         let folder = tempfile::tempdir()?;
         prepare(folder.path(), &corpus::read(data, count)?)?;
         for (command, times) in &mut milliseconds {
-            let samples = (0..rounds).map(|_| time(command, folder.path()));
-            times.push(median(samples.collect::<Result<Vec<_>>>()?));
+            let mut samples = vec![time(command, folder.path())?];
+            while samples.len() < rounds && samples[0] < 1000.0 {
+                samples.push(time(command, folder.path())?);
+            }
+            times.push(median(samples));
         }
     }
     Ok(Report { skills, milliseconds })

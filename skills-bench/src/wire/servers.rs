@@ -78,7 +78,11 @@ fn bare_lines() -> Result<()> {
     let mut input = BufReader::with_capacity(64 << 10, std::io::stdin());
     let (mut output, mut line) = (BufWriter::new(std::io::stdout()), Vec::new());
     while input.read_until(b'\n', &mut line)? > 0 {
-        writeln!(output, "{}", answer(&line).unwrap_or_default())?;
+        match answer(&line) {
+            Ok(answer) => writeln!(output, "{answer}")?,
+            Err(_) if line.starts_with(br#"{"jsonrpc":"2.0","id""#) => writeln!(output)?,
+            Err(_notification) => {}
+        }
         if input.buffer().is_empty() {
             output.flush()?;
         }
