@@ -1,4 +1,5 @@
-//! The Rust blocks of the README and the manual, as doc tests.
+//! The Rust blocks of the README and the manual, as doc tests. The pages on contract files and on
+//! moving are those of skills-contract-tests and skills-bench, which have what they need.
 
 macro_rules! pages {
     ($($name:ident = $path:literal,)*) => {$(
@@ -10,19 +11,23 @@ macro_rules! pages {
 
 pages! {
     readme = "README.md",
+    architecture = "docs/architecture.md",
     calling = "docs/calling.md",
     command_line = "docs/command-line.md",
+    comparison = "docs/comparison.md",
     defining = "docs/defining.md",
     fleet = "docs/fleet.md",
     getting_started = "docs/getting-started.md",
-    isolation = "docs/isolation.md",
-    pipelines = "docs/pipelines.md",
     guarding = "docs/guarding.md",
     health = "docs/health.md",
+    isolation = "docs/isolation.md",
     mcp = "docs/mcp.md",
+    performance = "docs/performance.md",
+    pipelines = "docs/pipelines.md",
+    policies = "docs/policies.md",
     providers = "docs/providers.md",
     reports = "docs/reports.md",
     routing = "docs/routing.md",
     testing = "docs/testing.md",
-    policies = "docs/policies.md",
+    violations = "docs/violations.md",
 }

@@ -5,6 +5,7 @@ mod call;
 mod contracts;
 mod fleet;
 mod guard;
+mod manual;
 mod mcp;
 mod reports;
 mod routing;
