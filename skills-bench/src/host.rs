@@ -15,7 +15,7 @@ pub fn run() -> Option<ExitCode> {
     let path = std::env::var_os(SKILLS)?;
     Some(skills_host::run(async || {
         if path.is_empty() {
-            return Ok(Ours::builder());
+            return Ok(crate::fleet::with_skills(Ours::builder()));
         }
         let contracts: Vec<Contract> = serde_json::from_slice(&std::fs::read(&path)?)?;
         let builder = Executor::builder().only(["add"]);

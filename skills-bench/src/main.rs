@@ -3,6 +3,7 @@
 mod calls;
 mod commands;
 mod corpus;
+mod fleet;
 mod heap;
 mod host;
 mod plot;
@@ -46,6 +47,11 @@ enum Command {
     /// Be a server that ours is measured beside.
     #[command(hide = true)]
     Peer(wire::Peer),
+    /// Time calls over NATS, and three workers beside one. It needs `nats-server`.
+    Fleet,
+    /// Answer on a NATS server, and check nothing.
+    #[command(hide = true)]
+    Responder(fleet::Responder),
     /// Time each door in process, on inputs of many shapes.
     Width,
     /// Time the command line with 10, 200 and 2,000 skills.
@@ -86,6 +92,8 @@ fn measure() -> Result<()> {
         Command::Calls => cli.print(calls::run(cli.quick)?),
         Command::Isolation => cli.print(calls::isolation::run(cli.quick)?),
         Command::Wire(options) => cli.print(wire::run(options, cli.quick)?),
+        Command::Fleet => cli.print(fleet::run(cli.quick)?),
+        Command::Responder(responder) => responder.serve(),
         Command::Peer(peer) => peer.serve(),
         Command::Width => cli.print(calls::width::run(&cli.data, cli.quick)?),
         Command::Commands => cli.print(commands::run(&cli.data, cli.quick)?),

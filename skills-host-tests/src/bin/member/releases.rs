@@ -6,7 +6,7 @@ use skills_core::{Builder, CodedError, Contract};
 pub(crate) fn register(builder: Builder) -> Builder {
     let Ok(release) = std::env::var("MEMBER_RELEASE") else { return builder };
     let mut contract: Contract =
-        serde_json::from_str(include_str!("person_greet.skill.json")).unwrap();
+        serde_json::from_str(include_str!("../../../contracts/person_greet.skill.json")).unwrap();
     match &*release {
         "1.0.0" => {}
         "1.1.0" => {

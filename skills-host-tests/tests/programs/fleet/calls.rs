@@ -14,7 +14,7 @@ use crate::feed;
 use crate::mcp::http::{self, Answer};
 use crate::mcp::until;
 
-skills_core::contract!(mod greet = "src/bin/member/person_greet.skill.json");
+skills_core::contract!(mod greet = "contracts/person_greet.skill.json");
 
 #[test]
 #[ignore = "needs nats-server"]

@@ -23,7 +23,7 @@ use crate::mcp::http::{self, Site};
 use crate::mcp::{Running, until};
 use crate::{Run, feed};
 
-const GREET: &str = include_str!("../../../src/bin/member/person_greet.skill.json");
+const GREET: &str = include_str!("../../../contracts/person_greet.skill.json");
 
 /// A server with JetStream, and a folder for all that its members write.
 struct Cluster {
