@@ -5,9 +5,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use skills_core::Registry;
 
 use crate::failure::Failure;
+use crate::output::ERROR;
 use crate::program::Setup;
 use crate::testing::report::{Report, SkillReport};
-use crate::testing::{Allowed, Level, Session, Settings, subject};
+use crate::testing::{Allowed, Level, Session, Settings, cases, subject};
 use crate::{files, output};
 
 #[derive(clap::Args)]
@@ -80,6 +81,9 @@ pub(super) fn run(
     if as_json { output::print_json(&report) } else { output::print_styled(&report.summary()) }?;
     if let Some(path) = &arguments.junit {
         files::replace(path, &report.junit().map_err(Failure::new)?)?;
+    }
+    if let Some(advice) = report.why_nothing_ran(cases::root(arguments.cases.as_deref())?) {
+        anstream::eprintln!("{ERROR}error:{ERROR:#} no skill was tested: {advice}");
     }
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -8,7 +8,7 @@ use skills_core::Contract;
 use super::cases::{self, Case};
 use super::subject::{self, Observation, Order, Profile, Subject, Surroundings};
 use super::verdict::{Breach, Verdict};
-use super::{Settings, settings};
+use super::{Level, Settings, settings};
 use crate::failure::Failure;
 use crate::values::Values;
 
@@ -19,6 +19,8 @@ pub(crate) struct Session {
     /// For a pipeline, the cases of its first step, whose inputs it takes too.
     first_steps_cases: Vec<Case>,
     pub(super) subject: Subject,
+    /// The level of the last test.
+    pub(super) level: Option<Level>,
     /// The error codes that the skill has given of its own accord.
     pub(super) produced: BTreeSet<String>,
     /// How many more cases of level 1 may fail before the rest are left out.
@@ -43,8 +45,12 @@ impl Session {
         }
         let profiles = subject::profiles(name, &settings.allowed).map_err(Failure::new)?;
         let root = cases::root(settings.cases.as_deref())?;
-        if name.is_none() {
-            cases::check_folders(root, profiles.iter().map(|profile| &profile.contract))?;
+        let check =
+            |known: &[Profile]| cases::check_folders(root, known.iter().map(|it| &it.contract));
+        if let Err(stray) = check(&profiles) {
+            // The folder may be that of another skill, which only the set-up registers.
+            let all = name.and_then(|_| subject::profiles(None, &settings.allowed).ok());
+            check(&all.ok_or(stray)?)?;
         }
         let (root, settings) = (root.to_owned(), Arc::new(settings));
         let session = |profile: Profile| {
@@ -55,6 +61,7 @@ impl Session {
                 subject: Subject::new(&profile, &settings.allowed, Surroundings::Usual),
                 settings: Arc::clone(&settings),
                 profile,
+                level: None,
                 produced: BTreeSet::new(),
                 failures_to_go: 3,
                 routes: HashMap::new(),

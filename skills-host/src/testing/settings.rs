@@ -52,12 +52,12 @@ impl Settings {
 
 impl Allowed {
     pub(super) fn has(&self, contract: &Contract) -> bool {
-        self.all || self.names.iter().any(|name| is_called(contract, name))
+        self.all || self.names.iter().any(|name| is_named(contract, name))
     }
 }
 
 /// A bare name stands for all its majors.
-pub(super) fn is_called(contract: &Contract, name: &str) -> bool {
+pub(crate) fn is_named(contract: &Contract, name: &str) -> bool {
     contract.name == name || contract.id() == name
 }
 

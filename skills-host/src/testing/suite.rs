@@ -1,5 +1,6 @@
 //! The kit as the `main` of a test.
 
+use std::collections::HashSet;
 use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -139,21 +140,26 @@ fn trials_of(session: Session) -> Vec<Trial> {
     }
     let tests = session.tests();
     // The skill's process ends when the last of its trials is dropped.
-    let session = Arc::new(Mutex::new(session));
+    let shared = Arc::new(Mutex::new((session, HashSet::new())));
     let trial = |test: super::levels::Test| {
-        let session = Arc::clone(&session);
+        let (shared, id) = (Arc::clone(&shared), id.clone());
         Trial::ignorable_test(format!("{id}::{}", test.path()), move || {
-            let mut verdict = test.run(&mut session.lock().unwrap_or_else(PoisonError::into_inner));
+            let (session, printed) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut verdict = test.run(session);
             if verdict.is_stale {
-                verdict.note("the case is stale: check it, and run with SKILLS_BLESS=1");
+                verdict.note(format!(
+                    "`{}` is stale: check it, and run with SKILLS_BLESS=1",
+                    test.name()
+                ));
             }
             let notes = output::printable(&verdict.notes.join("; "));
             match verdict.explanation() {
                 Some(explanation) => Err(output::printable(&explanation).into()),
                 None if verdict.is_left_out() => Ok(Completion::ignored_with(notes)),
-                None if notes.is_empty() => Ok(Completion::Completed),
                 None => {
-                    eprintln!("note: {notes}");
+                    for note in verdict.notes.iter().filter(|&note| printed.insert(note.clone())) {
+                        eprintln!("note: {id}: {}", output::printable(note));
+                    }
                     Ok(Completion::Completed)
                 }
             }

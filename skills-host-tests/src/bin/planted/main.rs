@@ -6,10 +6,13 @@ mod sound;
 
 use std::process::ExitCode;
 
-use skills_host::testing::Suite;
+use skills_host::testing::{Level, Suite};
 
 fn main() -> ExitCode {
     match std::env::var_os("PLANTED_AS_SUITE") {
+        Some(kind) if kind == "examples" => {
+            Suite::new(sound::setup).levels([Level::Examples]).cases("elsewhere").run()
+        }
         Some(_) => Suite::new(sound::setup).run(),
         None => skills_host::run(sound::setup),
     }

@@ -67,12 +67,16 @@ fn nothing_that_changes_anything_runs_unless_it_is_allowed() {
         let run = run_in(folder.path(), &format!("test {skill}"));
         has(&run.stdout, &format!("`--allow {other}@1` lets it run"));
         has(&run.stdout, "0 passed, 0 failed, 1 left out");
-        assert!(!journal.exists());
+        has(&run.stderr, "no skill was tested: `--allow NAME`");
+        assert_eq!((run.status, journal.exists()), (1, false));
     }
-    has(
-        run_in(folder.path(), "test seat_peek --level 1 --allow seat_hold").stdout,
-        "1 passed, 0 failed",
-    );
+    // A pipeline's steps are allowed under that pipeline only.
+    let run = run_in(folder.path(), "test seat_peek --level 1 --allow seat_book");
+    assert_eq!((run.status, journal.exists()), (1, false));
+
+    let run = run_in(folder.path(), "test seat_peek --level 1 --allow seat_hold");
+    has(&run.stdout, "1 passed, 0 failed");
+    has(&run.stdout, "`read_only` may be a false promise: it calls `seat_hold@1`");
     assert!(journal.exists());
 
     for arguments in ["test seat_peak", "test seat_peek --allow seat_hodl"] {

@@ -140,9 +140,11 @@ fn a_mistake_in_a_case_is_named() {
     let alone = cases("word_count", &[("a.expected.json", "{}")]);
     has(&failed(&examples(&alone, "word_count"))["failure"], "needs one input file");
 
-    let run = run_in(cases("word_cuont.v1", &[]).path(), "test");
-    assert_eq!(run.status, 2);
-    has(run.stderr, "did you mean `word_count.v1`?");
+    for arguments in ["test", "test word_count"] {
+        let run = run_in(cases("word_cuont.v1", &[]).path(), arguments);
+        assert_eq!(run.status, 2);
+        has(run.stderr, "did you mean `word_count.v1`?");
+    }
 }
 
 #[test]
@@ -155,4 +157,51 @@ fn a_code_that_no_case_gives_fails_a_run_of_all_levels() {
 
     let files = [("used.txt", "open sesame"), ("used.expected.json", r#"{"code": "WORD_USED"}"#)];
     assert_eq!(run_in(cases("fragile_code", &files).path(), "test fragile_code").status, 0);
+}
+
+#[test]
+fn a_refusal_is_kept_where_it_is_expected_and_never_recorded() {
+    let (misspelt, checked) = (r#"{"txet": "a"}"#, r#"{"output": 1}"#);
+    let root = cases(
+        "word_count",
+        &[
+            ("checked.json", misspelt),
+            ("checked.expected.json", checked),
+            ("new.json", misspelt),
+            ("refused.json", misspelt),
+            ("refused.expected.json", r#"{"code": "INVALID_INPUT"}"#),
+        ],
+    );
+    let run = run_in(root.path(), "test word_count --bless");
+    has(&run.stdout, "1 passed, 2 failed");
+    has(&run.stdout, "A refusal is never recorded");
+    let file = |name| root.path().join(format!("cases/word_count/{name}.expected.json"));
+    assert_eq!(fs::read_to_string(file("checked")).unwrap(), checked);
+    assert!(!file("new").exists());
+}
+
+#[test]
+fn a_run_without_cases_fails_and_says_where_they_go() {
+    let run = run_in(cases("word_count", &[]).path(), "test word_count --level 2 --json");
+    assert_eq!((run.status, &run.json()["ok"]), (1, &json!(false)));
+    has(run.stderr, "level 2 needs cases in cases");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_loops_is_named() {
+    for target in [".", ".."] {
+        let root = cases("word_count", &[("a.txt", "a")]);
+        std::os::unix::fs::symlink(target, root.path().join("cases/word_count/again")).unwrap();
+        let run = run_in(root.path(), "test word_count --level 2");
+        assert_eq!(run.status, 2);
+        has(run.stderr, "cases/word_count/again: a link leads to the same cases twice");
+    }
+}
+
+#[test]
+fn each_level_begins_with_a_fresh_process() {
+    let files = [("first.json", "{}"), ("first.expected.json", r#"{"output": 0}"#)];
+    let run = run_in(cases("fragile_count", &files).path(), "test fragile_count --level 1,2");
+    has(run.stdout, "1 passed, accuracy 100%");
 }

@@ -38,3 +38,21 @@ fn a_failure_has_its_command_and_an_abort_fails_one_test() {
     has(&run.stdout, "1 failed");
     has(suite(r#"call bug_overflow@1 {"number":128}"#).stdout, "UNKNOWN_ERROR");
 }
+
+#[test]
+fn a_note_is_printed_once_and_names_its_skill() {
+    let run = suite("door_pass@1::orchestration");
+    assert_eq!(run.stderr.matches("no input got as far as step 2").count(), 1, "{}", run.stderr);
+    has(run.stderr, "note: door_pass@1: no input");
+}
+
+#[test]
+fn a_suite_takes_its_levels_and_its_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let cases = folder.path().join("elsewhere/word_count");
+    std::fs::create_dir_all(&cases).unwrap();
+    std::fs::write(cases.join("one.txt"), "a").unwrap();
+    let mut command = planted(folder.path(), "word_count@1 --list --format terse");
+    let list = feed(command.env("PLANTED_AS_SUITE", "examples"), b"").stdout;
+    assert_eq!(list, "word_count@1::examples::one: test\n");
+}

@@ -14,7 +14,7 @@ pub(crate) const FOLDER: &str = "cases";
 pub(super) const EXPECTED: &str = ".expected.json";
 
 /// The usual folder may be missing. One that was named may not.
-pub(in crate::testing) fn root(named: Option<&Path>) -> Result<&Path, Failure> {
+pub(crate) fn root(named: Option<&Path>) -> Result<&Path, Failure> {
     let Some(root) = named else { return Ok(Path::new(FOLDER)) };
     fs::read_dir(root).map(|_| root).map_err(|error| Failure::file("read", root, error))
 }
@@ -58,7 +58,16 @@ pub(in crate::testing) fn check_folders<'a>(
 pub(in crate::testing) fn list(root: &Path, contract: &Contract) -> Result<Vec<Case>, Failure> {
     let mut cases = BTreeMap::new();
     let mut waiting = vec![(String::new(), of(root, contract)?)];
+    let mut visited: Vec<PathBuf> = Vec::new();
     while let Some((prefix, folder)) = waiting.pop() {
+        // A folder that is missing has no real path, and no cases.
+        if let Ok(real) = folder.canonicalize() {
+            if visited.iter().any(|earlier| earlier.starts_with(&real)) {
+                let mistake = "a link leads to the same cases twice: remove it";
+                return Err(Failure::file("use", &folder, mistake));
+            }
+            visited.push(real);
+        }
         for (file, path) in entries(&folder)? {
             if path.is_dir() {
                 waiting.push((format!("{prefix}{file}/"), path));

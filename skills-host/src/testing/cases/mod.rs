@@ -11,7 +11,8 @@ pub(crate) use expected::Answer;
 pub(super) use expected::Expected;
 #[cfg(feature = "history")]
 pub(crate) use folder::FOLDER;
-pub(super) use folder::{check_folders, list, root};
+pub(crate) use folder::root;
+pub(super) use folder::{check_folders, list};
 use serde_json::Value;
 use skills_core::Contract;
 use skills_core::analysis::Judge;

@@ -60,7 +60,7 @@ fn answer(
     }
     let got = seen.answer(0);
     let wanted = expected.answer();
-    // A case may expect a fault, but none is ever recorded.
+    // A case may expect a fault or a refusal, but none is ever recorded.
     let is_surprise = wanted.as_ref() != Some(&got);
     match seen.error().filter(|_| is_surprise) {
         Some(error) if error.is_breach() => return Err(seen.breach(error)),
@@ -70,6 +70,13 @@ fn answer(
         {
             let text = format!("expected {wanted}, got {}: {}", error.code, error.message);
             return Ok(Err(Verdict::fail(text)));
+        }
+        Some(error) if error.is_rejection() => {
+            return Ok(Err(Verdict::fail(format!(
+                "{code}: {}\nA refusal is never recorded: mend the input, or expect it with {{\"code\": \"{code}\"}}",
+                error.message,
+                code = error.code
+            ))));
         }
         _ => once_more(session, input, &seen, expected.leeway())?,
     }

@@ -111,13 +111,23 @@ impl Test {
     }
 
     pub(crate) fn run(&self, session: &mut Session) -> Verdict {
-        match self {
+        // What one level has used up or left behind must not decide the next.
+        if std::mem::replace(&mut session.level, self.level()) != self.level() {
+            session.subject.reset();
+        }
+        let mut verdict = match self {
             Self::Edge(edge) => contract::edge(session, edge),
             Self::Random => contract::random(session),
             Self::Example(index, _) => examples::run(session, *index),
             Self::Robustness => robustness::run(session),
             Self::Injection(index, _, code) => orchestration::run(session, *index, code),
             Self::Codes => codes::run(session),
+        };
+        if let Some(writer) = session.subject.writer.take() {
+            verdict.note(format!(
+                "`read_only` may be a false promise: it calls `{writer}`, which may write"
+            ));
         }
+        verdict
     }
 }

@@ -3,6 +3,7 @@
 mod junit;
 mod text;
 
+use std::path::Path;
 use std::time::Instant;
 
 use serde::Serialize;
@@ -56,7 +57,23 @@ struct TestReport {
 
 impl Report {
     pub(crate) fn new(seed: u64, skills: Vec<SkillReport>) -> Self {
-        Self { report_format: 1, ok: skills.iter().all(|skill| skill.ok), seed, skills }
+        let ok = skills.iter().all(|skill| skill.ok) && skills.iter().any(SkillReport::was_tested);
+        Self { report_format: 1, ok, seed, skills }
+    }
+
+    /// What to do about a run that fails only because it has tested nothing.
+    pub(crate) fn why_nothing_ran(&self, cases: &Path) -> Option<String> {
+        if self.ok || self.skills.iter().any(|skill| !skill.ok) {
+            return None;
+        }
+        let folder = cases.join("NAME");
+        Some(match self.skills.iter().any(|it| it.left_out.is_none() && it.levels.is_empty()) {
+            true => format!("level 2 needs cases in {}, and level 4 a pipeline", folder.display()),
+            false => format!(
+                "`--allow NAME` lets one run that is not `read_only`, and a case in {} gives one an input",
+                folder.display()
+            ),
+        })
     }
 }
 
@@ -77,6 +94,10 @@ impl SkillReport {
             .map(|tests| LevelReport::new(tests, tests.iter().map(&mut run).collect()))
             .collect();
         Self { skill, ok: levels.iter().all(|level| level.ok), left_out, levels }
+    }
+
+    fn was_tested(&self) -> bool {
+        self.levels.iter().any(|level| level.rate.is_some())
     }
 }
 

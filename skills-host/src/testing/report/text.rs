@@ -42,10 +42,6 @@ impl SkillReport {
         };
         format!("{NAME}{}{NAME:#}\n{body}\n", self.skill)
     }
-
-    fn was_tested(&self) -> bool {
-        self.levels.iter().any(|level| level.rate.is_some())
-    }
 }
 
 impl LevelReport {

@@ -1,11 +1,11 @@
 //! Inside a subject: sees every call, keeps skills from running that may not, and injects faults.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use skills_core::__private::testing::{self as hooks, Sighting, Tampering};
-use skills_core::{Builder, CallId, Outcome, Registry, codes};
+use skills_core::{Builder, CallId, Contract, Outcome, Registry, codes};
 
 use super::wire::Aftermath;
 use super::{Fault, Observation};
@@ -20,8 +20,9 @@ struct State {
     skill: String,
     steps: Vec<String>,
     undos: HashSet<String>,
-    /// The skills that may run although they are not `read_only`.
-    allowed: HashSet<String>,
+    is_read_only: bool,
+    /// The skills that may run although they are not `read_only`, each with its steps, undo steps and fallbacks.
+    allowed: HashMap<String, Vec<String>>,
     scene: Scene,
 }
 
@@ -31,6 +32,8 @@ struct Scene {
     fault: Fault,
     /// The call that was ordered.
     call: Option<CallId>,
+    /// The allowed skills that have been called, with those that they bring.
+    admitted: HashSet<String>,
     next_step: usize,
     /// The attempt in which a step was made to fail is over.
     is_retried: bool,
@@ -47,12 +50,14 @@ impl Director {
     pub(super) fn prepare(&self, registry: &Registry, skill: &str, allowed: &Allowed) {
         let stages = hooks::stages(registry, skill);
         let named = registry.iter().filter(|contract| allowed.has(contract));
-        let reachable = named.flat_map(|contract| hooks::reachable(registry, &contract.id()));
+        let reachable =
+            |id: &str| hooks::reachable(registry, id).into_iter().map(Contract::id).collect();
         let state = State {
             skill: skill.to_owned(),
             steps: stages.iter().map(|stage| stage.contract.id()).collect(),
             undos: stages.iter().flat_map(|stage| &stage.undos).map(|undo| undo.id()).collect(),
-            allowed: reachable.map(|contract| contract.id()).collect(),
+            is_read_only: registry.get(skill).is_ok_and(|contract| contract.read_only),
+            allowed: named.map(|contract| (contract.id(), reachable(&contract.id()))).collect(),
             scene: Scene::default(),
         };
         *self.lock() = state;
@@ -74,7 +79,11 @@ impl Director {
 impl State {
     fn direct(&mut self, sighting: &Sighting<'_>) -> Tampering {
         let (scene, contract, id) = (&mut self.scene, sighting.contract, sighting.contract.id());
-        if !contract.read_only && !self.allowed.contains(&id) {
+        scene.admitted.extend(self.allowed.get(&id).into_iter().flatten().cloned());
+        if self.is_read_only && !contract.read_only {
+            scene.seen.writer.get_or_insert_with(|| id.clone());
+        }
+        if !contract.read_only && !scene.admitted.contains(&id) {
             scene.seen.barred = Some(id);
             return Tampering::Error(codes::FORBIDDEN.to_owned());
         }

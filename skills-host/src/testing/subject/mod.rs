@@ -28,6 +28,8 @@ pub(super) struct Subject {
     surroundings: Surroundings,
     longest_call: Duration,
     process: Option<Process>,
+    /// The skill is `read_only`, and has called this one, which is not.
+    pub(super) writer: Option<String>,
 }
 
 /// What the set-up makes of every skill, or of the one that is named.
@@ -39,7 +41,13 @@ pub(super) fn profiles(name: Option<&str>, allowed: &Allowed) -> Result<Vec<Prof
 impl Subject {
     pub(super) fn new(profile: &Profile, allowed: &Allowed, surroundings: Surroundings) -> Self {
         let opening = Opening { skill: Some(profile.contract.id()), allowed: allowed.clone() };
-        Self { opening, surroundings, longest_call: profile.longest_call, process: None }
+        Self {
+            opening,
+            surroundings,
+            longest_call: profile.longest_call,
+            process: None,
+            writer: None,
+        }
     }
 
     /// Starts the process, unless it runs.
@@ -58,7 +66,9 @@ impl Subject {
         let calls = if let Fault::Burst(others) = &order.fault { others.len() + 1 } else { 1 };
         let longest = self.longest_call.saturating_mul(calls as u32);
         let process = self.start().map_err(|cause| Breach::new(Breach::NO_START, cause))?;
-        process.ask(order, longest).inspect_err(|_| self.reset())
+        let mut seen = process.ask(order, longest).inspect_err(|_| self.reset())?;
+        self.writer = self.writer.take().or(seen.writer.take());
+        Ok(seen)
     }
 
     /// Calls the skill without a fault.

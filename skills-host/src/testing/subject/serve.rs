@@ -20,7 +20,7 @@ use super::{Fault, Order, Profile, Refusal, process, surroundings};
 use crate::failure::Failure;
 use crate::output;
 use crate::program::{self, Setup};
-use crate::testing::{Allowed, settings};
+use crate::testing::{Allowed, is_named};
 
 pub(crate) fn serve(setup: Setup<'_>) -> Result<ExitCode, Failure> {
     let mut inbox = listen().map_err(Failure::new)?;
@@ -67,8 +67,7 @@ async fn open(
         registry.get(name).map_err(|error| Failure::new(error.message()))?;
     }
     director.prepare(registry, skill.as_deref().unwrap_or_default(), allowed);
-    let chosen =
-        registry.iter().filter(|it| skill.iter().all(|name| settings::is_called(it, name)));
+    let chosen = registry.iter().filter(|it| skill.iter().all(|name| is_named(it, name)));
     let ready = Ready {
         profiles: chosen.map(|contract| profile(&executor, contract, allowed)).collect(),
         now: SystemTime::now(),

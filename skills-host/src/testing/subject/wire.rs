@@ -87,6 +87,8 @@ pub(in crate::testing) struct Observation {
     pub(in crate::testing) attempts: usize,
     /// A skill that was called, and was not let run.
     pub(in crate::testing) barred: Option<String>,
+    /// A skill that is not `read_only`, and was called although the one under test is.
+    pub(super) writer: Option<String>,
     /// What a pipeline called once its step was made to fail, if it got as far.
     pub(in crate::testing) aftermath: Option<Aftermath>,
     pub(in crate::testing) took: Duration,
