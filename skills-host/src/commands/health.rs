@@ -7,7 +7,8 @@ use skills_core::health::Settings;
 use crate::failure::Failure;
 use crate::history::{History, Notice, Place};
 use crate::judging::Judging;
-use crate::program::Setup;
+use crate::output::WARNING;
+use crate::remote::Remote;
 use crate::report::page::Page;
 use crate::report::{Status, Subjects, terminal};
 use crate::{files, output};
@@ -20,13 +21,13 @@ pub(crate) struct Arguments {
     /// Only skills with this tag
     #[arg(long)]
     tag: Option<String>,
-    /// Exit with 1 unless every skill is green and none is suspended
+    /// Exit with 1 unless every skill is green, has run in its present version, and is not suspended
     #[arg(long)]
     check: bool,
     /// Write the web page to this file, in place of the table
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Suspend a skill in every server that uses this history, until it is restored
+    /// Suspend a skill, as `name@major` or all majors of `name`, in every server that uses this history, until it is restored
     #[arg(long, value_name = "NAME", group = "order")]
     suspend: Option<String>,
     /// End a skill's suspension, and judge it afresh
@@ -40,25 +41,27 @@ pub(crate) struct Arguments {
 
 pub(super) fn run(
     arguments: &Arguments,
-    setup: Setup<'_>,
+    remote: &Remote,
     as_json: bool,
 ) -> Result<ExitCode, Failure> {
     let history = arguments.place.history()?;
-    let subjects = Subjects::of(&history, setup.remote)?;
+    let subjects = Subjects::of(&history, remote)?;
     let settings = settings(arguments, subjects.settings)?;
     let mut chosen = subjects.select(&arguments.names, arguments.tag.as_deref())?;
     let orders = [(&arguments.suspend, Notice::Suspend), (&arguments.restore, Notice::Restore)];
     if let Some((name, notice)) =
         orders.iter().find_map(|(name, notice)| Some((name.as_ref()?, notice)))
     {
-        chosen = vec![subjects.get(name)?];
-        order(&history, chosen[0], notice)?;
+        chosen = subjects.select(std::slice::from_ref(name), None)?;
+        chosen
+            .iter()
+            .try_for_each(|contract| order(&history, &subjects, &contract.id(), notice))?;
     }
-    if setup.remote.url().is_none() {
+    if remote.url().is_none() {
         history.say_if_absent();
     }
     #[cfg(feature = "nats")]
-    let survey = setup.remote.url().map(|url| {
+    let survey = remote.url().map(|url| {
         crate::program::on_runtime(async {
             crate::remote::connect(url).await?.survey().await.map_err(Failure::new)
         })
@@ -91,7 +94,10 @@ pub(super) fn run(
 
     let unwell = statuses.iter().filter(|status| !status.is_well()).count();
     if arguments.check && unwell > 0 {
-        eprintln!("not green, or suspended: {unwell} of {}", statuses.len());
+        eprintln!(
+            "not green, suspended, or measured only on other versions: {unwell} of {}",
+            statuses.len()
+        );
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::SUCCESS)
@@ -111,21 +117,30 @@ fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings, Failure
     Ok(settings)
 }
 
-fn order(history: &History, contract: &Contract, notice: &Notice) -> Result<(), Failure> {
-    let skill = contract.id();
+fn order(
+    history: &History,
+    subjects: &Subjects,
+    skill: &str,
+    notice: &Notice,
+) -> Result<(), Failure> {
     // An order in a folder that no server reads would look as if it had been obeyed.
     if !history.path().exists() {
         return Err(Failure::file("use", &history.path(), "no server has kept a history there"));
     }
-    // Restoring forgets a skill's faults, which must not be a way to clear a red light.
-    if matches!(notice, Notice::Restore)
-        && history.read(|reader| reader.suspension(&skill))?.is_none()
-    {
+    // Restoring clears the light. That takes a suspension first, so that no stray order does it.
+    let is_restore = matches!(notice, Notice::Restore);
+    if is_restore && history.read(|reader| reader.suspension(skill))?.is_none() {
         eprintln!("{skill} is not suspended");
         return Ok(());
     }
-    history.order(&skill, notice)?;
-    eprintln!("running servers follow within seconds");
+    history.order(skill, notice)?;
+    let state = if is_restore { "restored" } else { "suspended" };
+    eprintln!("{skill} is {state}: running servers follow within seconds");
+    if !is_restore {
+        for consequence in subjects.consequences(skill) {
+            anstream::eprintln!("{WARNING}warning:{WARNING:#} {consequence}");
+        }
+    }
     Ok(())
 }
 

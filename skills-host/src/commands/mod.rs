@@ -42,11 +42,11 @@ pub(crate) fn run(cli: &Cli, setup: Setup<'_>) -> Result<ExitCode, Failure> {
         #[cfg(feature = "nats")]
         Command::Publish(arguments) => return publish::run(arguments, remote, cli.json),
         #[cfg(feature = "history")]
-        Command::Health(arguments) => return health::run(arguments, setup, cli.json),
+        Command::Health(arguments) => return health::run(arguments, remote, cli.json),
         #[cfg(feature = "history")]
-        Command::Passport(arguments) => return passport::run(arguments, setup, cli.json),
+        Command::Passport(arguments) => return passport::run(arguments, remote, cli.json),
         #[cfg(feature = "history")]
-        Command::Review(arguments) => return review::run(arguments, setup, cli.json),
+        Command::Review(arguments) => return review::run(arguments, remote, cli.json),
         Command::Export(arguments) => return export::run(arguments, remote, cli.json),
         Command::Check(arguments) => return check::run(arguments, remote, cli.json),
         Command::Diff(arguments) => return diff::run(arguments, cli.json),

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use crate::failure::Failure;
 use crate::history::Place;
 use crate::output;
-use crate::program::Setup;
+use crate::remote::Remote;
 use crate::report::{Subjects, terminal};
 
 #[derive(clap::Args)]
@@ -16,11 +16,11 @@ pub(crate) struct Arguments {
 
 pub(super) fn run(
     arguments: &Arguments,
-    setup: Setup<'_>,
+    remote: &Remote,
     as_json: bool,
 ) -> Result<ExitCode, Failure> {
     let history = arguments.place.history()?;
-    let subjects = Subjects::of(&history, setup.remote)?;
+    let subjects = Subjects::of(&history, remote)?;
     let contract = subjects.get(&arguments.name)?;
     history.say_if_absent();
     let passport = subjects.passports(&history, &[contract], &subjects.settings)?.remove(0);

@@ -3,12 +3,14 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use serde::Serialize;
 use serde_json::Value;
+use skills_core::analysis::Judge;
 
 use crate::failure::Failure;
 use crate::history::{History, Place, Sample};
 use crate::output;
-use crate::program::Setup;
+use crate::remote::Remote;
 use crate::report::{Subjects, terminal};
 use crate::testing::cases::{self, Answer};
 
@@ -62,6 +64,16 @@ enum Decision {
     Discard,
 }
 
+/// What became of a sample.
+#[derive(Serialize)]
+struct Settled {
+    call_id: String,
+    skill: String,
+    verdict: &'static str,
+    /// The input file of the example case that was made of it.
+    case: Option<String>,
+}
+
 struct Review<'a> {
     arguments: &'a Arguments,
     history: History,
@@ -70,14 +82,17 @@ struct Review<'a> {
 
 pub(super) fn run(
     arguments: &Arguments,
-    setup: Setup<'_>,
+    remote: &Remote,
     as_json: bool,
 ) -> Result<ExitCode, Failure> {
     let history = arguments.place.history()?;
-    let review = Review { arguments, subjects: Subjects::of(&history, setup.remote)?, history };
+    let review = Review { arguments, subjects: Subjects::of(&history, remote)?, history };
     let at_terminal = io::stdin().is_terminal() && output::is_terminal();
     if [&arguments.right, &arguments.wrong, &arguments.discard].iter().any(|ids| !ids.is_empty()) {
-        review.take_flags()?;
+        let settled = review.take_flags()?;
+        if as_json {
+            output::print_json(&settled)?;
+        }
     } else if as_json {
         output::print_json(&review.samples()?.collect::<Result<Vec<_>, _>>()?)?;
     } else if arguments.ask || at_terminal && !arguments.list {
@@ -108,7 +123,7 @@ impl Review<'_> {
     }
 
     /// A mistake in any flag leaves every sample as it was.
-    fn take_flags(&self) -> Result<(), Failure> {
+    fn take_flags(&self) -> Result<Vec<Settled>, Failure> {
         let Arguments { right, wrong, discard, case, expect, .. } = self.arguments;
         if expect.is_some() && wrong.len() > 1 {
             return Err(Failure::new(
@@ -132,9 +147,24 @@ impl Review<'_> {
             if !named.insert(sample.call_id.clone()) {
                 return Err(Failure::new(format!("the sample `{id}` is named twice")));
             }
+            if let Decision::Wrong { expected: Some(output) } = decision {
+                self.check_output(&sample, output)?;
+            }
             found.push((sample, decision));
         }
-        found.into_iter().try_for_each(|(sample, decision)| self.settle(&sample, decision.clone()))
+        found.into_iter().map(|(sample, decision)| self.settle(&sample, decision.clone())).collect()
+    }
+
+    /// A case that expects what the skill may not give could never pass.
+    fn check_output(&self, sample: &Sample, output: &Value) -> Result<(), Failure> {
+        let schema = &self.subjects.get(&sample.skill)?.output_schema;
+        let mistakes = Judge::new(schema).map_err(Failure::new)?.mistakes(output);
+        if mistakes.is_empty() {
+            return Ok(());
+        }
+        let mistakes: Vec<_> = mistakes.iter().map(ToString::to_string).collect();
+        let mistakes = output::printable(&mistakes.join("; "));
+        Err(Failure::new(format!("that is no output of {}: {mistakes}", sample.skill)))
     }
 
     fn converse(&self) -> Result<(), Failure> {
@@ -155,6 +185,9 @@ impl Review<'_> {
                     ("c" | "case", "") => break Some(Decision::Right { as_case: true }),
                     ("w" | "wrong", "") => break Some(Decision::Wrong { expected: None }),
                     ("w" | "wrong", output) => match json(output) {
+                        Ok(output) if let Err(error) = self.check_output(&sample, &output) => {
+                            eprintln!("{error}")
+                        }
                         Ok(output) => break Some(Decision::Wrong { expected: Some(output) }),
                         Err(error) => eprintln!("{error}"),
                     },
@@ -166,29 +199,27 @@ impl Review<'_> {
                     ),
                 }
             };
-            decision.map_or(Ok(()), |decision| self.settle(&sample, decision))?;
+            decision.map(|decision| self.settle(&sample, decision)).transpose()?;
         }
         Ok(())
     }
 
     /// The case comes first, since the verdict deletes the sample.
-    fn settle(&self, sample: &Sample, decision: Decision) -> Result<(), Failure> {
-        let (is_right, expected, word) = match decision {
+    fn settle(&self, sample: &Sample, decision: Decision) -> Result<Settled, Failure> {
+        let (is_right, expected, verdict) = match decision {
             Decision::Right { as_case } => {
                 (Some(true), as_case.then(|| sample.output.clone()), "right")
             }
             Decision::Wrong { expected } => (Some(false), expected, "wrong"),
             Decision::Discard => (None, None, "discarded"),
         };
-        if let Some(expected) = expected {
-            self.write_case(sample, expected)?;
-        }
+        let case = expected.map(|expected| self.write_case(sample, expected)).transpose()?;
         self.history.settle(sample, is_right)?;
-        eprintln!("{} of {}: {word}", sample.call_id, sample.skill);
-        Ok(())
+        eprintln!("{} of {}: {verdict}", sample.call_id, sample.skill);
+        Ok(Settled { call_id: sample.call_id.clone(), skill: sample.skill.clone(), verdict, case })
     }
 
-    fn write_case(&self, sample: &Sample, expected: Value) -> Result<(), Failure> {
+    fn write_case(&self, sample: &Sample, expected: Value) -> Result<String, Failure> {
         let (Arguments { cases, by, .. }, Sample { input, call_id, .. }) = (self.arguments, sample);
         let (contract, name) = (self.subjects.get(&sample.skill)?, format!("sample-{call_id}"));
         let has_secret =
@@ -197,6 +228,6 @@ impl Review<'_> {
             cases::add(cases, contract, &name, input, Answer::Output(expected), by.as_deref())?;
         let advice = if has_secret { ": put a test value in place of each [secret]" } else { "" };
         eprintln!("wrote {}{advice}", path.display());
-        Ok(())
+        Ok(path.display().to_string())
     }
 }

@@ -17,6 +17,7 @@ mod notices;
 mod read;
 mod recorder;
 mod samples;
+mod unsaved;
 mod versions;
 mod write;
 
@@ -35,7 +36,7 @@ pub(crate) use read::{Day, Reader};
 pub use recorder::Recorder;
 pub(crate) use samples::Sample;
 pub(crate) use versions::Release;
-use write::Writer;
+use write::{RecorderId, Writer};
 
 use crate::failure::Failure;
 
@@ -118,7 +119,9 @@ impl History {
     ) -> Result<(), Error> {
         self.write(|writer| {
             counts.into_iter().try_for_each(|(contract, time, tally)| {
-                writer.add(contract, Timestamp::try_from(time)?.as_second(), &tally)
+                let time = Timestamp::try_from(time)?.as_second();
+                writer.add_to_trends(contract, time, &tally)?;
+                writer.add_to_window(RecorderId::IMPORT, contract, time, &tally)
             })
         })
     }

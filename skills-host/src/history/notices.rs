@@ -33,11 +33,19 @@ pub(crate) struct Verdict {
 #[derive(Default)]
 pub(crate) struct Standing {
     pub(crate) is_suspended: bool,
-    pub(super) was_restored: bool,
+    pub(super) restored: Option<Restored>,
     /// Oldest first.
     pub(crate) verdicts: Vec<Verdict>,
     /// How many of them came before the skill's last fresh start.
     forgotten: usize,
+}
+
+/// An operator's last order to restore.
+#[derive(Clone, Copy)]
+pub(super) struct Restored {
+    pub(super) micros: i64,
+    /// An order to suspend came before it, in the same run of notices.
+    pub(super) follows_order: bool,
 }
 
 impl Standing {
@@ -48,7 +56,9 @@ impl Standing {
             }
             Notice::Suspend => self.is_suspended = true,
             Notice::Restore => {
-                (self.is_suspended, self.was_restored) = (false, true);
+                let follows_order = std::mem::take(&mut self.is_suspended)
+                    || self.restored.is_some_and(|earlier| earlier.follows_order);
+                self.restored = Some(Restored { micros, follows_order });
                 self.forgotten = self.verdicts.len();
             }
             Notice::Reset => self.forgotten = self.verdicts.len(),
@@ -78,7 +88,7 @@ impl Writer<'_> {
             params![Timestamp::now().as_microsecond(), skill, Json(notice), call_id],
         )?;
         if matches!(notice, Notice::Restore) {
-            self.forget_window(skill)?;
+            self.forget_window(None, skill)?;
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! What reports ask of the counts. Each question about a skill reads only that skill's rows.
 
+use std::collections::BTreeSet;
+
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::de::DeserializeOwned;
 use skills_core::Version;
@@ -38,25 +40,37 @@ impl Reader<'_> {
         Ok(self.fact("settings")?.unwrap_or_default())
     }
 
-    /// All processes' counts in the window, which stretches back as an executor's does.
-    pub(crate) fn window(self, skill: &str, settings: &Settings) -> Fallible<Tally> {
+    /// All processes' counts in the window, which stretches back as an executor's does,
+    /// and the versions that ran in it.
+    pub(crate) fn window(
+        self,
+        skill: &str,
+        settings: &Settings,
+    ) -> Fallible<(Tally, BTreeSet<Version>)> {
         let since = |span| now().saturating_sub(seconds(span)) - SLOT;
         let mut query = self.0.prepare_cached(
-            "SELECT start, tally FROM slots WHERE skill = ?1 AND start > ?2 ORDER BY start DESC",
+            "SELECT start, tally, version FROM slots WHERE skill = ?1 AND start > ?2
+             ORDER BY start DESC",
         )?;
         let mut rows = query.query(params![skill, since(reach(settings))])?;
-        let mut window = Tally::default();
+        let (mut window, mut versions, mut last_start) = (Tally::default(), BTreeSet::new(), None);
         while let Some(row) = rows.next()? {
-            let is_outside = row.get::<_, i64>(0)? <= since(settings.window);
-            if is_outside && window.ran >= settings.thresholds.min_calls {
+            let start: i64 = row.get(0)?;
+            let is_outside = start <= since(settings.window);
+            // A slot counts with the rows of all recorders, or not at all.
+            let is_next_slot = last_start.replace(start) != Some(start);
+            if is_outside && is_next_slot && window.ran >= settings.thresholds.min_calls {
                 break;
             }
             let Json::<Tally>(slot) = row.get(1)?;
             if !is_outside || slot.ran > 0 {
                 window.merge(&slot);
             }
+            if slot.ran > 0 {
+                versions.insert(row.get::<_, String>(2)?.parse()?);
+            }
         }
-        Ok(window)
+        Ok((window, versions))
     }
 
     pub(crate) fn days(self, skill: &str, first: i64) -> Fallible<Vec<Day>> {
@@ -81,14 +95,12 @@ impl Reader<'_> {
         if self.standing(skill)?.is_suspended {
             return Ok(Some(Suspension::Operator));
         }
-        let by_operator = self
+        let by_operator: Option<bool> = self
             .0
             .prepare_cached(
-                "SELECT by_operator FROM suspensions WHERE skill = ?1 AND last_seen > ?2",
+                "SELECT max(by_operator) FROM suspensions WHERE skill = ?1 AND last_seen > ?2",
             )?
-            .query_row(params![skill, now() - SUSPENSION_LAPSES], |row| row.get(0))
-            .optional()?;
-        Ok(by_operator
-            .map(|is: bool| if is { Suspension::Operator } else { Suspension::Automatic }))
+            .query_row(params![skill, now() - SUSPENSION_LAPSES], |row| row.get(0))?;
+        Ok(by_operator.map(|is| if is { Suspension::Operator } else { Suspension::Automatic }))
     }
 }

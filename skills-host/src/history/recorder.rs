@@ -1,15 +1,16 @@
 //! The thread between an executor and its history.
 
 use std::collections::HashMap;
+use std::num::NonZeroU16;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use skills_core::health::{Monitor, Suspension, Verdicts};
+use jiff::Timestamp;
 use skills_core::{Contract, Executor};
 
-use super::backlog::Backlog;
-use super::{Error, Fallible, History, Notice, Sample, Writer, now};
+use super::unsaved::Unsaved;
+use super::{Error, Fallible, History, Reader, RecorderId, Sample, Writer, now};
 
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
@@ -29,12 +30,15 @@ impl Recorder {
     pub(super) fn start(history: History, executor: Executor) -> Self {
         let skills = executor.monitors().map(|_| Unsaved::default()).collect();
         let mut scribe = Scribe {
+            id: RecorderId::random(),
+            started: Timestamp::now().as_microsecond(),
             history,
             executor,
             skills,
             samples: Vec::new(),
             last_notice: 0,
-            is_introduced: false,
+            introduced_to: None,
+            keep_days: None,
             pruned: None,
             trouble: None,
         };
@@ -63,26 +67,22 @@ impl Drop for Recorder {
 }
 
 struct Scribe {
+    id: RecorderId,
+    /// In microseconds, as the time of a notice is.
+    started: i64,
     history: History,
     executor: Executor,
     /// One for each of the executor's monitors.
     skills: Vec<Unsaved>,
     samples: Vec<Sample>,
     last_notice: i64,
-    is_introduced: bool,
+    /// The id of the file that has the executor's settings and contracts.
+    introduced_to: Option<i64>,
+    /// That file's retention limit, for the next one if it is deleted.
+    keep_days: Option<NonZeroU16>,
     pruned: Option<Instant>,
     /// The last error that was logged, so that it is not logged at every turn.
     trouble: Option<String>,
-}
-
-#[derive(Default)]
-struct Unsaved {
-    backlog: Backlog,
-    suspension: Option<Suspension>,
-    /// The executor has ended a suspension without an order from the history.
-    has_recovered: bool,
-    /// It has joined from a fleet, and has not had the earlier verdicts and orders.
-    is_late: bool,
 }
 
 impl Scribe {
@@ -95,6 +95,8 @@ impl Scribe {
             }
         }
         self.follow_fleet();
+        // Or the last counts could undo an order to restore. The save reports any trouble.
+        let _ = self.relay(&self.history.clone());
         self.gather();
         if let Err(error) = self.save() {
             tracing::warn!("the last counts are not in the history: {error}");
@@ -113,11 +115,10 @@ impl Scribe {
         let Some(newer) = self.executor.newer() else { return };
         let ids = self.executor.registry().iter().map(Contract::id);
         let mut known: HashMap<_, _> = ids.zip(self.skills.drain(..)).collect();
-        let unsaved = |contract: &Contract| {
-            known.remove(&contract.id()).unwrap_or(Unsaved { is_late: true, ..Unsaved::default() })
-        };
+        let unsaved =
+            |contract: &Contract| known.remove(&contract.id()).unwrap_or_else(Unsaved::latecomer);
         self.skills = newer.registry().iter().map(unsaved).collect();
-        (self.executor, self.is_introduced) = (newer, false);
+        (self.executor, self.introduced_to) = (newer, None);
     }
 
     fn log(&mut self, result: Result<(), Error>) {
@@ -147,9 +148,11 @@ impl Scribe {
             let is_late = std::mem::take(&mut unsaved.is_late);
             let news = all.as_ref().filter(|_| is_late).map_or(&news, |(all, _)| all);
             let Some(standing) = news.get(&monitor.contract().id()) else { continue };
-            if standing.was_restored {
-                monitor.restore();
-                unsaved.suspension = None;
+            // An order from before the skill was served here is not about these calls.
+            if let Some(order) =
+                standing.restored.filter(|it| !is_late && it.micros >= self.started)
+            {
+                unsaved.restore(monitor, order);
             }
             standing.current_verdicts().iter().for_each(|verdict| monitor.review(verdict.is_right));
             if standing.is_suspended {
@@ -172,18 +175,19 @@ impl Scribe {
     }
 
     fn save(&mut self) -> Result<(), Error> {
-        if !self.is_introduced || self.skills.iter().any(Unsaved::has_news) {
-            self.history.write(|writer| {
-                if !self.is_introduced {
+        if self.introduced_to.is_none() || self.skills.iter().any(Unsaved::has_news) {
+            (self.introduced_to, self.keep_days) = self.history.write(|writer| {
+                let reader = Reader(writer.0);
+                let file = reader.fact("id")?;
+                if self.introduced_to != file {
                     self.introduce(writer)?;
                 }
-                let mut skills = self.executor.monitors().zip(&self.skills);
-                skills.try_for_each(|(monitor, unsaved)| unsaved.write(writer, monitor))
+                for (monitor, unsaved) in self.executor.monitors().zip(&self.skills) {
+                    unsaved.write(writer, self.id, monitor)?;
+                }
+                Ok((file, reader.fact("keep_days")?))
             })?;
-            self.is_introduced = true;
-            for unsaved in &mut self.skills {
-                (unsaved.backlog, unsaved.has_recovered) = Default::default();
-            }
+            self.skills.iter_mut().for_each(Unsaved::clear);
         }
         if !self.samples.is_empty() {
             self.history.add_samples(&self.samples)?;
@@ -194,7 +198,8 @@ impl Scribe {
 
     fn introduce(&self, writer: Writer<'_>) -> Fallible<()> {
         if let Some(monitor) = self.executor.monitors().next() {
-            writer.begin(monitor.settings(), self.history.keep_days)?;
+            let remembered = Reader(writer.0).fact("keep_days")?.or(self.keep_days);
+            writer.begin(monitor.settings(), self.history.keep_days.or(remembered))?;
         }
         let registry = self.executor.registry();
         registry.iter().try_for_each(|contract| {
@@ -204,39 +209,13 @@ impl Scribe {
     }
 
     fn prune(&mut self) -> Result<(), Error> {
-        if self.is_introduced && self.pruned.is_none_or(|last| last.elapsed() > PRUNE_EVERY) {
+        if self.introduced_to.is_some()
+            && self.pruned.is_none_or(|last| last.elapsed() > PRUNE_EVERY)
+        {
             let oldest = self.history.write(|writer| writer.prune())?;
             self.history.prune_samples(oldest)?;
             self.pruned = Some(Instant::now());
         }
         Ok(())
-    }
-}
-
-impl Unsaved {
-    fn gather(&mut self, monitor: Monitor<'_>) {
-        if let Some(tally) = monitor.take_unsaved() {
-            self.backlog.add(now(), tally);
-        }
-        let before = std::mem::replace(&mut self.suspension, monitor.pulse().suspension);
-        self.has_recovered |= before.is_some() && self.suspension.is_none();
-    }
-
-    fn has_news(&self) -> bool {
-        !self.backlog.0.is_empty() || self.suspension.is_some() || self.has_recovered
-    }
-
-    fn write(&self, writer: Writer<'_>, monitor: Monitor<'_>) -> Fallible<()> {
-        let contract = monitor.contract();
-        self.backlog.0.iter().try_for_each(|(time, tally)| writer.add(contract, *time, tally))?;
-        if self.has_recovered {
-            writer.forget_window(&contract.id())?;
-            // A probe leaves the verdicts, and `Monitor::restore` does not.
-            if monitor.verdicts() == Verdicts::default() {
-                writer.post(&contract.id(), &Notice::Reset, None)?;
-            }
-        }
-        self.suspension
-            .map_or(Ok(()), |suspension| writer.renew_suspension(&contract.id(), suspension))
     }
 }

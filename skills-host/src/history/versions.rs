@@ -16,6 +16,7 @@ pub(crate) struct Release {
     pub(crate) changes: Vec<String>,
     /// `None` for a version that was never served.
     pub(crate) first_seen: Option<i64>,
+    pub(crate) last_fault: Option<i64>,
     pub(crate) ran: u64,
     pub(crate) faults: u64,
 }
@@ -60,7 +61,8 @@ impl Writer<'_> {
         let mut update = self.0.prepare_cached(
             "UPDATE versions SET ran = ran + ?4, faults = faults + ?5,
                  first_seen = min(first_seen, ?3), last_seen = max(last_seen, ?3),
-                 last_call = max(coalesce(last_call, ?3), ?3)
+                 last_call = max(coalesce(last_call, ?3), ?3),
+                 last_fault = iif(?5 > 0, max(coalesce(last_fault, ?3), ?3), last_fault)
              WHERE (skill, version) = (?1, ?2)",
         )?;
         let values = params![contract.id(), contract.version.to_string(), time, ran, faults];
@@ -89,14 +91,14 @@ impl Reader<'_> {
     /// The versions of `contract`'s major in the order of their first use, with its own last if it has had none.
     pub(crate) fn releases(self, contract: &Contract) -> Fallible<Vec<Release>> {
         let mut query = self.0.prepare_cached(
-            "SELECT contract, source, changes, first_seen, ran, faults FROM versions
+            "SELECT contract, source, changes, first_seen, last_fault, ran, faults FROM versions
              WHERE skill = ?1 ORDER BY first_seen, rowid",
         )?;
         let releases = query.query_and_then([contract.id()], |row| {
-            let (Json(contract), source, Json(changes), first_seen, ran, faults) =
+            let (Json(contract), source, Json(changes), first_seen, last_fault, ran, faults) =
                 row.try_into()?;
             let (ran, faults) = (i64::try_into(ran)?, i64::try_into(faults)?);
-            Ok(Release { contract, source, changes, first_seen, ran, faults })
+            Ok(Release { contract, source, changes, first_seen, last_fault, ran, faults })
         })?;
         let mut releases = releases.collect::<Fallible<Vec<_>>>()?;
         if releases.iter().all(|release| release.contract.version != contract.version) {
@@ -106,6 +108,7 @@ impl Reader<'_> {
                 source: None,
                 changes,
                 first_seen: None,
+                last_fault: None,
                 ran: 0,
                 faults: 0,
             });

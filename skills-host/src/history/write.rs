@@ -1,5 +1,6 @@
 //! Adding counts, and deleting old ones.
 
+use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroU16;
 
 use rusqlite::{Connection, OptionalExtension, params};
@@ -15,6 +16,19 @@ const DEFAULT_DAYS: u16 = 90;
 #[derive(Clone, Copy)]
 pub(super) struct Writer<'a>(pub(super) &'a Connection);
 
+/// Tells one recorder's rows from those of the others that share the history.
+#[derive(Clone, Copy)]
+pub(super) struct RecorderId(i64);
+
+impl RecorderId {
+    pub(super) const IMPORT: Self = Self(0);
+
+    pub(super) fn random() -> Self {
+        // The keys of a hasher come from the system, so servers that start together differ.
+        Self(RandomState::new().hash_one(()).cast_signed())
+    }
+}
+
 impl Writer<'_> {
     /// Notes how a recorder that starts now judges its skills, so that reports do likewise.
     pub(super) fn begin(self, settings: &Settings, keep_days: Option<NonZeroU16>) -> Fallible<()> {
@@ -28,10 +42,14 @@ impl Writer<'_> {
         Ok(())
     }
 
-    pub(super) fn add(self, contract: &Contract, time: i64, tally: &Tally) -> Fallible<()> {
+    pub(super) fn add_to_trends(
+        self,
+        contract: &Contract,
+        time: i64,
+        tally: &Tally,
+    ) -> Fallible<()> {
         self.add_to_version(contract, time, tally)?;
-        self.add_to_day(contract, time, tally)?;
-        self.add_to_slot(&contract.id(), time, tally)
+        self.add_to_day(contract, time, tally)
     }
 
     fn add_to_day(self, contract: &Contract, time: i64, tally: &Tally) -> Fallible<()> {
@@ -53,38 +71,52 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn add_to_slot(self, skill: &str, time: i64, tally: &Tally) -> Fallible<()> {
-        let start = time - time.rem_euclid(SLOT);
+    pub(super) fn add_to_window(
+        self,
+        recorder: RecorderId,
+        contract: &Contract,
+        time: i64,
+        tally: &Tally,
+    ) -> Fallible<()> {
+        let (skill, start, version) =
+            (contract.id(), time - time.rem_euclid(SLOT), contract.version.to_string());
         let stored: Option<Json<Tally>> = self
             .0
-            .prepare_cached("SELECT tally FROM slots WHERE (skill, start) = (?1, ?2)")?
-            .query_row(params![skill, start], |row| row.get(0))
+            .prepare_cached(
+                "SELECT tally FROM slots WHERE (skill, start, recorder, version) = (?1, ?2, ?3, ?4)",
+            )?
+            .query_row(params![skill, start, recorder.0, version], |row| row.get(0))
             .optional()?;
         let mut sum = stored.map(|stored| stored.0).unwrap_or_default();
         sum.merge(tally);
         // No light depends on these, and they are most of a tally's size.
         (sum.callers, sum.clusters) = Default::default();
-        self.0.prepare_cached("REPLACE INTO slots VALUES (?1, ?2, ?3)")?.execute(params![
-            skill,
-            start,
-            Json(sum)
-        ])?;
+        self.0
+            .prepare_cached("REPLACE INTO slots VALUES (?1, ?2, ?3, ?4, ?5)")?
+            .execute(params![skill, start, recorder.0, version, Json(sum)])?;
         Ok(())
     }
 
-    pub(super) fn renew_suspension(self, skill: &str, suspension: Suspension) -> Fallible<()> {
-        self.0.prepare_cached("REPLACE INTO suspensions VALUES (?1, ?2, ?3)")?.execute(params![
-            skill,
-            suspension == Suspension::Operator,
-            now()
-        ])?;
+    pub(super) fn renew_suspension(
+        self,
+        recorder: RecorderId,
+        skill: &str,
+        suspension: Suspension,
+    ) -> Fallible<()> {
+        self.0
+            .prepare_cached("REPLACE INTO suspensions VALUES (?1, ?2, ?3, ?4)")?
+            .execute(params![skill, recorder.0, suspension == Suspension::Operator, now()])?;
         Ok(())
     }
 
-    /// A restored skill is judged afresh, here as in the executor. Its trends stay.
-    pub(super) fn forget_window(self, skill: &str) -> Fallible<()> {
-        self.0.execute("DELETE FROM slots WHERE skill = ?1", [skill])?;
-        self.0.execute("DELETE FROM suspensions WHERE skill = ?1", [skill])?;
+    /// A restored skill is judged afresh: in one recorder's executor, or else in all. Its trends stay.
+    pub(super) fn forget_window(self, only: Option<RecorderId>, skill: &str) -> Fallible<()> {
+        for table in ["slots", "suspensions"] {
+            self.0.execute(
+                &format!("DELETE FROM {table} WHERE skill = ?1 AND (?2 IS NULL OR recorder = ?2)"),
+                params![skill, only.map(|recorder| recorder.0)],
+            )?;
+        }
         Ok(())
     }
 
@@ -96,6 +128,7 @@ impl Writer<'_> {
         let oldest_slot = oldest.max(now() - seconds(reach(&reader.settings()?)));
         self.0.execute("DELETE FROM days WHERE day < ?1", [oldest / DAY])?;
         self.0.execute("DELETE FROM slots WHERE start < ?1", [oldest_slot - SLOT])?;
+        self.0.execute("DELETE FROM suspensions WHERE last_seen < ?1", [now() - HOUR])?;
         // An operator's orders stand however old they are.
         self.0.execute(
             r#"DELETE FROM notices WHERE micros < ?1 AND notice NOT IN ('"suspend"', '"restore"')"#,

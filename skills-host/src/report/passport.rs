@@ -30,6 +30,8 @@ pub(crate) struct Passport {
     pub(super) days: Vec<Dated>,
     pub(super) usage: Usage,
     pub(super) errors: Vec<Errors>,
+    /// Where to look in the server's log, which alone has the causes.
+    pub(super) last_fault: Option<Timestamp>,
     pub(super) goal: Option<Worth>,
     pub(super) versions: Vec<releases::Entry>,
 }
@@ -90,6 +92,7 @@ impl Passport {
             days: (first_day..).take(DAYS).map(dated).collect(),
             usage: Usage::of(&days, &total),
             errors: usage::errors(&total),
+            last_fault: releases.iter().filter_map(|it| it.last_fault).max().map(words::timestamp),
             goal: Worth::of(contract, &releases, &days),
             versions: releases::log(&releases, &verdicts, thresholds),
         })
@@ -106,12 +109,18 @@ impl Passport {
         }
     }
 
-    /// Leaves out what is an operator's to know: callers, source files, and past contracts, which may name other skills.
+    /// Leaves out what is an operator's to know: callers, source files, why an output was bad,
+    /// and past contracts, which may name other skills.
     #[cfg(feature = "mcp")]
     pub(crate) fn conceal(&mut self) {
         self.source = None;
         self.usage.callers.clear();
         self.usage.other_callers = 0;
+        for errors in &mut self.errors {
+            if errors.code != skills_core::codes::INVALID_INPUT {
+                errors.clusters.clear();
+            }
+        }
         self.versions.iter_mut().for_each(|version| version.changes.clear());
     }
 

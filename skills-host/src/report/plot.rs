@@ -13,6 +13,8 @@ const SHADES: u64 = 4;
 #[derive(Serialize)]
 pub(super) struct Plot {
     path: String,
+    /// The points of a line that have no neighbour, which a wider stroke makes visible.
+    dots: String,
     low: f64,
     high: f64,
 }
@@ -24,18 +26,19 @@ pub(super) fn line(values: &[Option<f64>], within: (f64, f64)) -> Option<Plot> {
         .iter()
         .flatten()
         .fold(within, |(low, high), &value| (low.min(value), high.max(value)));
-    let mut path = String::new();
+    let (mut path, mut dots) = (String::new(), String::new());
     for (index, value) in values.iter().enumerate() {
         let Some(value) = value else { continue };
         let (x, y) = (index * STEP + STEP / 2, HEIGHT - scaled(value - low, high - low));
         let continues = index > 0 && values[index - 1].is_some();
-        // A lone point is a short dash, so that it shows.
-        let _ = match continues {
-            true => write!(path, "L{x} {y}"),
-            false => write!(path, "M{} {y}h1", x - 1),
+        let goes_on = values.get(index + 1).is_some_and(Option::is_some);
+        let _ = match (continues, goes_on) {
+            (true, _) => write!(path, "L{x} {y}"),
+            (false, true) => write!(path, "M{x} {y}"),
+            (false, false) => write!(dots, "M{x} {y}h.01"),
         };
     }
-    Some(Plot { path, low, high })
+    Some(Plot { path, dots, low, high })
 }
 
 /// Bars from zero, in a box at least `high`. One for any value above zero is tall enough to see.
@@ -46,7 +49,7 @@ pub(super) fn bars(values: &[u64], high: u64) -> Plot {
         let height = scaled(value as f64, high).max(2.0);
         let _ = write!(path, "M{} {HEIGHT}v-{height}h{}v{height}z", index * STEP + 1, STEP - 2);
     }
-    Plot { path, low: 0.0, high }
+    Plot { path, dots: String::new(), low: 0.0, high }
 }
 
 /// One path of dashes for each shade, from the lightest. Cells with nothing in them are in none.
@@ -74,7 +77,7 @@ mod tests {
     #[test]
     fn a_line_is_not_drawn_across_days_that_were_not_measured() {
         let plot = line(&[Some(1.0), Some(0.5), None, Some(0.0)], (0.9, 1.0)).unwrap();
-        assert_eq!(plot.path, "M4 0h1L15 50M34 100h1");
+        assert_eq!([plot.path, plot.dots], ["M5 0L15 50", "M35 100h.01"]);
         assert!(line(&[None, None], (0.0, 1.0)).is_none());
     }
 }

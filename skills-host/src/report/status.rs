@@ -1,6 +1,7 @@
 //! How a skill is doing now: one row of the table of lights.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -18,7 +19,9 @@ pub(crate) struct Status {
     pub(super) version: Version,
     #[serde(flatten)]
     pub(super) scores: Scores,
-    /// Why the light is not green, and whether the skill is suspended, in words.
+    /// The versions that the light was measured on, where the history tells.
+    measured_on: BTreeSet<Version>,
+    /// Why the light is not green, whether the skill is suspended, and on what other versions it was measured.
     pub(super) reasons: Vec<String>,
     pub(super) suspension: Option<Suspension>,
     pub(super) last_call: Option<Timestamp>,
@@ -69,18 +72,18 @@ impl Status {
         settings: &Settings,
     ) -> Fallible<Self> {
         let skill = contract.id();
-        let window = reader.window(&skill, settings)?;
-        let verdicts = newest(reader.standing(&skill)?.current_verdicts().iter());
-        Ok(Self {
-            last_call: reader.last_call(&skill)?.map(words::timestamp),
-            ..Self::new(
-                contract,
-                &window,
-                verdicts,
-                &settings.thresholds,
-                reader.suspension(&skill)?,
-            )
-        })
+        let (window, mut versions) = reader.window(&skill, settings)?;
+        let standing = reader.standing(&skill)?;
+        let verdicts = standing.current_verdicts();
+        // Verdicts alone can make a light red.
+        if versions.is_empty() {
+            let counted = verdicts.iter().rev().take(Verdicts::KEPT as usize);
+            versions.extend(counted.map(|verdict| verdict.version.clone()));
+        }
+        let (verdicts, suspension) = (newest(verdicts.iter()), reader.suspension(&skill)?);
+        let status = Self::new(contract, &window, verdicts, &settings.thresholds, suspension);
+        let last_call = reader.last_call(&skill)?.map(words::timestamp);
+        Ok(Self { last_call, ..status.measured_on(versions) })
     }
 
     /// From a running executor, which knows even when the history cannot be written.
@@ -148,15 +151,34 @@ impl Status {
             name: contract.name.clone(),
             version: contract.version.clone(),
             scores: Scores::of(window, verdicts, thresholds),
+            measured_on: BTreeSet::new(),
             reasons,
             suspension,
             last_call: None,
         }
     }
 
+    fn measured_on(mut self, versions: BTreeSet<Version>) -> Self {
+        self.measured_on = versions;
+        if self.measured_on.iter().any(|version| *version != self.version) {
+            let all: Vec<_> = self.measured_on.iter().map(Version::to_string).collect();
+            let mut reason = format!("measured on {}", all.join(" and "));
+            if self.is_inherited() {
+                reason += &format!(", not on {}", self.version);
+            }
+            self.reasons.push(reason);
+        }
+        self
+    }
+
+    /// The light is that of other versions alone.
+    fn is_inherited(&self) -> bool {
+        !self.measured_on.is_empty() && !self.measured_on.contains(&self.version)
+    }
+
     /// Whether it passes the release gate.
     pub(crate) fn is_well(&self) -> bool {
-        self.scores.light == Light::Green && self.suspension.is_none()
+        self.scores.light == Light::Green && self.suspension.is_none() && !self.is_inherited()
     }
 
     pub(crate) fn worst_first(&self, other: &Self) -> Ordering {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use skills_contract::did_you_mean;
+use skills_core::__private::testing::stages;
 use skills_core::health::Settings;
 use skills_core::{Contract, Registry};
 
@@ -10,6 +11,7 @@ use super::{Passport, Status};
 use crate::failure::Failure;
 use crate::history::History;
 use crate::remote::Remote;
+use crate::testing::is_named;
 
 /// The linked and remote skills, and those that only the history knows.
 pub(crate) struct Subjects {
@@ -72,6 +74,23 @@ impl Subjects {
         }
     }
 
+    /// What the linked pipelines lose while a skill is suspended.
+    pub(crate) fn consequences(&self, skill: &str) -> Vec<String> {
+        let mut lines = Vec::new();
+        for pipeline in self.linked.iter().map(Contract::id) {
+            let stages = stages(&self.linked, &pipeline);
+            if stages.iter().any(|stage| stage.contract.id() == skill) {
+                lines.push(format!(
+                    "{skill} is a step of {pipeline}, which stops there unless a fallback answers"
+                ));
+            }
+            if stages.iter().flat_map(|stage| &stage.undos).any(|undo| undo.id() == skill) {
+                lines.push(format!("{skill} is an undo step of {pipeline}, which still runs, and may leave work that is not undone"));
+            }
+        }
+        lines
+    }
+
     /// Worst first.
     pub(crate) fn passports(
         &self,
@@ -95,9 +114,4 @@ impl Subjects {
     fn source(&self, contract: &Contract) -> Option<&'static str> {
         self.linked.location(&contract.id()).map(|location| location.file)
     }
-}
-
-/// A bare name stands for every major.
-fn is_named(contract: &Contract, name: &str) -> bool {
-    contract.name == name || contract.id() == name
 }

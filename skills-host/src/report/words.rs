@@ -94,6 +94,10 @@ pub(super) fn moment(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }
 
+pub(super) fn causes(last_fault: Timestamp) -> String {
+    format!("The causes of faults are in the server's log. The last was at {}.", moment(last_fault))
+}
+
 /// A stored time. One that is out of range can only come from a damaged file.
 pub(super) fn timestamp(seconds: i64) -> Timestamp {
     Timestamp::from_second(seconds).unwrap_or_default()

@@ -87,3 +87,18 @@ fn the_table_is_judged_as_the_server_judged_and_drops_retired_skills() {
     let table = program.succeed(&["health"]).stdout;
     assert!(table.contains("0 red, 0 yellow, 1 not measured, 1 green"), "{table}");
 }
+
+#[test]
+fn a_light_names_the_versions_that_it_was_measured_on() {
+    let program = Program::new();
+    program.import(&Contract::new("invoice_read", "Reads."), Duration::ZERO, runs(100, 0));
+    let run = program.run(&["health", "--check", "invoice_read"]);
+    assert!(run.stdout.contains("measured on 1.0.0, not on 1.2.0"), "{}", run.stdout);
+    assert_eq!(run.status, 1);
+
+    let server = program.serve(&[]);
+    server.read_invoices(1, 0);
+    server.stop();
+    let table = program.succeed(&["health", "--check", "invoice_read"]).stdout;
+    assert!(table.contains("measured on 1.0.0 and 1.2.0"), "{table}");
+}

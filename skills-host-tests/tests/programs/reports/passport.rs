@@ -89,6 +89,8 @@ fn each_version_has_its_changes_its_worth_and_its_effect_on_health() {
     );
     let text = program.succeed(&["passport", "clock_read"]).stdout;
     assert!(text.contains("red, compliance 90.00% (-10.00 points)"), "{text}");
+    assert_eq!(passport["last_fault"], versions[0]["first_seen"]);
+    assert!(text.contains("in the server's log. The last was at"), "{text}");
 }
 
 #[test]

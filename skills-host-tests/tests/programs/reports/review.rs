@@ -85,6 +85,7 @@ fn a_mistake_in_one_verdict_leaves_every_sample() {
         &["--right", &ids[0], "--wrong", "0123"][..],
         &["--right", &ids[0], "--wrong", &ids[0]],
         &["--wrong", &ids[0], &ids[1], "--expect", "1"],
+        &["--right", &ids[0], "--wrong", &ids[1], "--expect", r#""no number""#],
     ] {
         assert_eq!(program.run(&[&["review"], mistaken].concat()).status, 2);
     }
@@ -95,7 +96,7 @@ fn a_mistake_in_one_verdict_leaves_every_sample() {
 fn answers_are_taken_one_by_one_and_a_case_is_one_that_the_tests_run() {
     let program = with_samples(6);
     let ids = waiting(&program);
-    let answers = b"\xEF\xBB\xBFR\r\nwhat?\n\nc\ns\nd\nw {\nw\n";
+    let answers = b"\xEF\xBB\xBFR\r\nwhat?\n\nc\ns\nd\nw {\nw -1\nw\n";
     assert_eq!(feed(&mut program.command(&["review", "--ask"]), answers).status, 0);
     assert_eq!(waiting(&program), [&*ids[2], &*ids[5]]);
     assert_eq!(program.passport("invoice_read")["accuracy"], 2.0 / 3.0);
@@ -108,7 +109,10 @@ fn answers_are_taken_one_by_one_and_a_case_is_one_that_the_tests_run() {
     );
     let test = || program.run(&["test", "invoice_read", "--level", "2"]);
     assert_eq!(test().status, 0, "{}", test().stdout);
-    program.succeed(&["review", "--wrong", &ids[2], "--expect", "1999"]);
+    let settled =
+        program.succeed(&["review", "--wrong", &ids[2], "--expect", "1999", "--json"]).json();
+    assert_eq!([&settled[0]["call_id"], &settled[0]["verdict"]], [&*ids[2], "wrong"]);
+    assert!(program.path(settled[0]["case"].as_str().unwrap()).exists());
     assert_eq!(test().status, 1, "{}", test().stdout);
 }
 

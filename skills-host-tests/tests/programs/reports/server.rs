@@ -1,10 +1,13 @@
 //! What a running server shows, and the orders that reach it.
 
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::{Value, json};
+use skills_core::health::Cluster;
+use skills_core::{Contract, Version};
 
-use super::{CHIEF, GUEST, Program};
+use super::{CHIEF, GUEST, Program, runs};
 use crate::feed;
 use crate::mcp::until;
 
@@ -137,5 +140,88 @@ fn a_mistaken_flag_stops_the_start_and_points_at_no_source() {
         let run = Program::new().run(&["serve", flag, value]);
         assert_eq!(run.status, 2);
         assert!(run.stderr.contains(message) && !run.stderr.contains(".rs:"), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn only_an_operator_sees_why_an_output_was_bad() {
+    let (program, mut tally) = (Program::new(), runs(20, 1));
+    for (code, path) in [("INVALID_INPUT", "/asked"), ("OUTPUT_SCHEMA_VIOLATION", "/answered")] {
+        let [code, path, rule, demand] = [code, path, "required", "is required"].map(String::from);
+        tally.errors.insert(code.clone(), 1);
+        tally.clusters.add(Cluster { code, path, rule, demand }, 1);
+    }
+    program.import(&Contract::new("invoice_read", "Reads."), Duration::ZERO, tally);
+    let server = program.serve(&[]);
+    let (chiefs, guests) = (server.get("/", CHIEF).body, server.get("/", GUEST).body);
+    assert!(chiefs.contains("answered is required") && !guests.contains("answered"));
+    assert!(guests.contains("asked is required") && guests.contains("OUTPUT_SCHEMA_VIOLATION"));
+    assert!(chiefs.contains("The causes of faults") && chiefs.contains(r#"<path class="dots"#));
+}
+
+#[test]
+fn one_servers_recovery_drops_its_own_faults_and_nothing_else() {
+    let program = Program::new();
+    let failing = program.serve(&[]);
+    failing.read_invoices(0, 50);
+    failing.stop();
+
+    let mended = program.serve(&["--suspend-when-red", "--probe-after", "100ms"]);
+    mended.read_invoices(0, 20);
+    until(|| program.passport("invoice_read")["suspension"] == "automatic");
+    until(|| mended.read_invoice().is_null());
+    mended.read_invoices(25, 0);
+    mended.stop();
+
+    let passport = program.passport("invoice_read");
+    assert_eq!((&passport["faults"], &passport["suspension"]), (&json!(50), &Value::Null));
+    // The probe may count too.
+    assert!((75..=76).contains(&passport["ran"].as_u64().unwrap()), "{}", passport["ran"]);
+    assert_eq!(passport["month"]["faults"], 70);
+}
+
+#[test]
+fn restoring_also_forgets_the_faults_that_were_not_saved_yet() {
+    let program = Program::new();
+    program.succeed(&["serve"]);
+    let server = program.serve(&[]);
+    server.read_invoices(0, 25);
+    program.succeed(&["health", "--suspend", "invoice_read"]);
+    server.read_invoices(0, 25);
+    program.succeed(&["health", "--restore", "invoice_read"]);
+    let red = r#"skills_light{skill="invoice_read",major="1",light="red"} 0"#;
+    until(|| server.get("/metrics", CHIEF).body.contains(red));
+    server.stop();
+    let passport = program.passport("invoice_read");
+    assert_eq!((&passport["light"], &passport["faults"]), (&json!("unmeasured"), &json!(0)));
+}
+
+#[test]
+fn an_order_with_a_bare_name_is_for_every_major() {
+    let (program, mut contract) = (Program::new(), Contract::new("clock_read", "Tells the time."));
+    for major in [1, 2] {
+        contract.version = Version::new(major, 0, 0);
+        program.import(&contract, Duration::ZERO, runs(1, 0));
+    }
+    let suspensions =
+        || ["clock_read@1", "clock_read@2"].map(|id| program.passport(id)["suspension"].take());
+    program.succeed(&["health", "--suspend", "clock_read"]);
+    assert_eq!(suspensions(), ["operator", "operator"]);
+    program.succeed(&["health", "--restore", "clock_read@2"]);
+    assert_eq!(suspensions(), [json!("operator"), Value::Null]);
+}
+
+#[test]
+fn suspending_warns_of_the_pipelines_that_need_the_skill() {
+    let program = Program::new();
+    program.succeed(&["serve"]);
+    for (skill, warning) in [
+        ("card_charge", "card_charge@1 is a step of seat_book@1"),
+        ("seat_release", "seat_release@1 is an undo step of seat_book@1"),
+    ] {
+        let mut planted = Command::new(env!("CARGO_BIN_EXE_planted"));
+        planted.args(["health", "--suspend", skill, "--history"]).arg(program.path("history"));
+        let run = feed(&mut planted, b"");
+        assert!(run.stderr.contains(warning), "{}", run.stderr);
     }
 }

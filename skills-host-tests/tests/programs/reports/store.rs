@@ -181,3 +181,21 @@ fn old_counts_are_deleted_by_a_limit_that_the_history_remembers() {
     assert_eq!(rows_after(&["--keep-days", "7"]), (1, 0));
     assert_eq!(program.passport("invoice_read")["versions"][1]["version"], "1.0.0");
 }
+
+#[test]
+#[cfg(unix)]
+fn a_history_that_is_deleted_under_a_server_gets_its_settings_back() {
+    let program = Program::new();
+    program.succeed(&["serve", "--keep-days", "7"]);
+    let server = program.serve(&["--min-calls", "2"]);
+    server.read_invoices(1, 0);
+    until(|| stored_calls(&program) == 1);
+    fs::remove_dir_all(program.path("history")).unwrap();
+    server.read_invoices(2, 0);
+    server.stop();
+
+    assert_eq!(program.passport("invoice_read")["light"], "green");
+    let query = "SELECT value FROM facts WHERE name = 'keep_days'";
+    let days: String = program.database().query_row(query, [], |row| row.get(0)).unwrap();
+    assert_eq!(days, "7");
+}

@@ -148,6 +148,7 @@ fn environment() -> Result<Environment<'static>, minijinja::Error> {
     environment.add_filter("amount", words::amount);
     environment.add_filter("latency", words::latency);
     environment.add_filter("moment", |Serde(time)| words::moment(time));
+    environment.add_filter("causes", |Serde(time)| words::causes(time));
     environment.add_filter("light", |Serde::<skills_core::health::Light>(light)| light.to_string());
     Ok(environment)
 }

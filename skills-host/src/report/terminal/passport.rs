@@ -109,6 +109,9 @@ fn errors(passport: &Passport) -> String {
             errors.clusters.iter().map(|cluster| format!("    {}\n", line(&cluster.summary))),
         );
     }
+    if let Some(last) = passport.last_fault.filter(|_| passport.month.faults > 0) {
+        text += &format!("  {}\n", words::causes(last));
+    }
     text
 }
 

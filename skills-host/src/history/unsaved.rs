@@ -1,0 +1,84 @@
+//! What a recorder has yet to tell the history of one skill.
+
+use skills_core::health::{Monitor, Suspension, Verdicts};
+
+use super::backlog::Backlog;
+use super::notices::Restored;
+use super::{Fallible, Notice, RecorderId, Writer, now};
+
+#[derive(Default)]
+pub(super) struct Unsaved {
+    trends: Backlog,
+    /// The same counts, without those from before a fresh start.
+    window: Backlog,
+    suspension: Option<Suspension>,
+    /// What this recorder has stored no longer bears on the light.
+    is_afresh: bool,
+    /// The executor has ended a suspension without an order from the history.
+    has_recovered: bool,
+    /// It has joined from a fleet, and has not had the earlier verdicts and orders.
+    pub(super) is_late: bool,
+}
+
+impl Unsaved {
+    pub(super) fn latecomer() -> Self {
+        Self { is_late: true, ..Self::default() }
+    }
+
+    pub(super) fn gather(&mut self, monitor: Monitor<'_>) {
+        let before = std::mem::replace(&mut self.suspension, monitor.pulse().suspension);
+        if let Some(tally) = monitor.take_unsaved() {
+            self.window.add(now(), tally.clone());
+            self.trends.add(now(), tally);
+        }
+        if before.is_some() && self.suspension.is_none() {
+            (self.window, self.is_afresh, self.has_recovered) = (Backlog::default(), true, true);
+            // The last take mixes calls from before and after. The executor's window has only the latter.
+            self.window.add(now(), monitor.window());
+        }
+    }
+
+    /// Carries out an operator's order. It has cleared the history, but not the counts that were on their way.
+    pub(super) fn restore(&mut self, monitor: Monitor<'_>, order: Restored) {
+        // An executor forgets the faults only of a skill that it has suspended.
+        if order.follows_order {
+            monitor.suspend();
+        }
+        monitor.restore();
+        self.suspension = None;
+        self.gather(monitor);
+        (self.window, self.is_afresh) = (Backlog::default(), true);
+    }
+
+    pub(super) fn has_news(&self) -> bool {
+        !self.trends.0.is_empty() || self.suspension.is_some() || self.is_afresh
+    }
+
+    pub(super) fn write(
+        &self,
+        writer: Writer<'_>,
+        recorder: RecorderId,
+        monitor: Monitor<'_>,
+    ) -> Fallible<()> {
+        let contract = monitor.contract();
+        if self.is_afresh {
+            writer.forget_window(Some(recorder), &contract.id())?;
+        }
+        // A probe leaves the verdicts, and `Monitor::restore` does not.
+        if self.has_recovered && monitor.verdicts() == Verdicts::default() {
+            writer.post(&contract.id(), &Notice::Reset, None)?;
+        }
+        for (time, tally) in &self.trends.0 {
+            writer.add_to_trends(contract, *time, tally)?;
+        }
+        for (time, tally) in &self.window.0 {
+            writer.add_to_window(recorder, contract, *time, tally)?;
+        }
+        self.suspension.map_or(Ok(()), |it| writer.renew_suspension(recorder, &contract.id(), it))
+    }
+
+    /// Drops what has been written.
+    pub(super) fn clear(&mut self) {
+        *self = Self { suspension: self.suspension, is_late: self.is_late, ..Self::default() };
+    }
+}
