@@ -65,7 +65,6 @@ impl Seats {
     }
 
     /// Whether such a call would be seated at once.
-    #[cfg(feature = "mcp")]
     pub(crate) fn has_room(&self, bytes: usize) -> bool {
         self.free.available_permits() >= self.needed(bytes) as usize
     }

@@ -15,9 +15,14 @@ const LONGEST_WAIT: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// Codes of calls that were not let in.
 const REFUSALS: [&str; 3] = [codes::RATE_LIMIT_EXCEEDED, codes::CIRCUIT_OPEN, codes::SUSPENDED];
-/// Codes of skills that ran, and gave no word of their own.
-const FAULTS: [&str; 3] =
-    [codes::UNKNOWN_ERROR, codes::OUTPUT_SCHEMA_VIOLATION, codes::RESOURCE_EXHAUSTION];
+/// Codes of skills that ran, and gave no word of their own. A caller's deadline passes at the
+/// caller first, so a worker's timeout is the skill's.
+const FAULTS: [&str; 4] = [
+    codes::TIMEOUT,
+    codes::UNKNOWN_ERROR,
+    codes::OUTPUT_SCHEMA_VIOLATION,
+    codes::RESOURCE_EXHAUSTION,
+];
 
 /// What a worker says of a failed attempt: the fields of an error in a reply, and three more.
 #[derive(Default, Serialize, Deserialize)]
@@ -79,7 +84,6 @@ impl Complaint {
             (Some(declared), _) => (declared.retryable, declared.fault, false),
             (None, codes::INVALID_INPUT | codes::FORBIDDEN) => (false, false, false),
             (None, codes::UNAVAILABLE) => (true, true, false),
-            (None, codes::TIMEOUT) => (true, self.fault, true),
             _ if REFUSALS.contains(&code) => (true, false, false),
             _ if FAULTS.contains(&code) => (true, true, true),
             _ => {
@@ -104,8 +108,17 @@ impl Complaint {
             error.0.details = bounded(&self.details);
         }
         let undo_failures = self.undo_failures.iter().take(MOST_UNDO_FAILURES);
-        error.0.undo_failures = undo_failures.map(Self::text).collect();
+        error.0.undo_failures = undo_failures.map(|failure| failure.of_undo(contract)).collect();
         Ok(error)
+    }
+
+    /// The codes that an undo step declares are no part of its pipeline's contract.
+    fn of_undo(&self, contract: &Contract) -> CallError {
+        let mut error = self.text();
+        if !codes::RESERVED.contains(&&*self.code) && contract.error_code(&self.code).is_none() {
+            error.0.code = codes::UNKNOWN_ERROR.into();
+        }
+        error
     }
 
     fn text(&self) -> CallError {

@@ -108,6 +108,7 @@ fn may_go_on(contract: &Contract, error: &CallError) -> bool {
         _ if contract.read_only => true,
         // The earlier steps of a pipeline have run, whatever the code.
         _ if error.0.may_have_run || error.step().is_some() => false,
+        _ if error.0.is_lost => false,
         codes::INVALID_INPUT => true,
         // A refusal may follow an unfinished attempt, or stand in front of a fallback's.
         codes::RATE_LIMIT_EXCEEDED

@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep};
 
 /// Says where it runs.
 #[skill(read_only)]
-fn place_tell() -> String {
+async fn place_tell() -> String {
     "here".to_owned()
 }
 
@@ -154,9 +154,14 @@ async fn an_older_minor_is_asked_only_if_it_takes_the_input_and_promises_as_much
         (tell(&executor, r#"{"detail": true}"#).await, fleet.asked()),
         (UNAVAILABLE.into(), vec![1])
     );
-    newer.idempotent = true;
-    fleet.publish(&[newer, older]);
-    assert_eq!((tell(&executor, "{}").await, fleet.asked()), (UNAVAILABLE.into(), vec![1]));
+    let (mut promising, mut richer) = (newer.clone(), newer);
+    promising.idempotent = true;
+    richer.output_schema = json!({"type": "object", "required": ["place"]});
+    fleet.answer([Answer::NoWorker]);
+    for newer in [promising, richer] {
+        fleet.publish(&[newer, older.clone()]);
+        assert_eq!((tell(&executor, "{}").await, fleet.asked()), (UNAVAILABLE.into(), vec![1]));
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -210,4 +215,23 @@ async fn a_worker_that_never_answers_gets_its_timeout_its_queue_and_the_transit(
         assert_eq!(tell(&fleet.builder().build().unwrap(), "{}").await, TIMEOUT);
         assert_eq!(start.elapsed().as_secs(), seconds);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_goes_to_no_second_skill_after_a_lost_call() {
+    let skill = |name: &str| {
+        let contract = json!({
+            "name": name, "description": "Files a note.", "idempotent": true,
+            "accepts": {"mime": ["text/plain"], "field": "text"}, "output_schema": {},
+            "input_schema": {"type": "object", "properties": {"text": {"type": "string"}}},
+        });
+        Skill::new([serde_json::from_value(contract).unwrap()]).unwrap()
+    };
+    let fleet = Fleet::with(&[]);
+    fleet.listing.send_replace([skill("note_file"), skill("note_keep")].into());
+    let executor = fleet.builder().build().unwrap();
+    let file = skills_core::routing::File::new(b"Buy more milk.");
+    fleet.answer([Answer::NoWorker, there(), lost(), there()]);
+    assert!(executor.route(&file).await.reply.is_ok());
+    assert_eq!(executor.route(&file).await.reply.error().unwrap().code(), UNAVAILABLE);
 }

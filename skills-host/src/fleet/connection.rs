@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_nats::connection::State;
 use async_nats::jetstream::context::{GetStreamError, GetStreamErrorKind};
 use async_nats::jetstream::{self, ErrorCode};
-use async_nats::{Client, Event, Request, RequestErrorKind, ServerAddr, ServerError};
+use async_nats::{Client, Event, Request, ServerAddr, ServerError};
 use tokio::sync::{broadcast, watch};
 
 use super::{Error, Options, cannot};
@@ -55,17 +55,16 @@ impl Connection {
         self.client.connection_state() == State::Connected
     }
 
-    /// False only if the server says that nobody listens.
-    pub(super) async fn has_listener(&self, subject: String) -> bool {
+    /// Silence is no answer, since whoever watches all subjects is a subscriber too.
+    pub(super) async fn is_answered(&self, subject: String) -> bool {
         let probe = Request::new().timeout(Some(PROBE_TIMEOUT));
-        let answer = self.client.send_request(subject, probe).await;
-        !answer.is_err_and(|error| error.kind() == RequestErrorKind::NoResponders)
+        self.client.send_request(subject, probe).await.is_ok()
     }
 
     /// Waits until the server has handled all that was sent. `Client::flush` only empties a buffer.
     pub(super) async fn round_trip(&self) {
         let _ =
-            tokio::time::timeout(PROBE_TIMEOUT, self.has_listener(self.client.new_inbox())).await;
+            tokio::time::timeout(PROBE_TIMEOUT, self.is_answered(self.client.new_inbox())).await;
     }
 
     /// Whether the bucket or stream exists.

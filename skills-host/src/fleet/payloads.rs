@@ -11,14 +11,15 @@ use tokio::io::AsyncReadExt;
 
 use super::Connection;
 
-const BUCKET: &str = "skills_payloads";
+pub(super) const BUCKET: &str = "skills_payloads";
 /// The server removes what a killed caller has left after this long.
 const LIFETIME: Duration = Duration::from_secs(300);
+/// The server sets this much of its memory aside.
+const BUCKET_BYTES: i64 = 256 << 20;
 const CHUNK_BYTES: usize = 128 << 10;
 
 type Fallible<T> = Result<T, async_nats::Error>;
 
-#[derive(Clone)]
 pub(super) struct Payload(String);
 
 impl Payload {
@@ -33,7 +34,14 @@ impl Payload {
     pub(super) async fn put(&self, connection: &Connection, mut bytes: &[u8]) -> Fallible<()> {
         let chunk_size = Some(CHUNK_BYTES.min(connection.client.max_payload() / 2));
         let metadata = ObjectMetadata { name: self.0.clone(), chunk_size, ..Default::default() };
-        connection.jetstream.get_object_store(BUCKET).await?.put(metadata, &mut bytes).await?;
+        let store = match connection.jetstream.get_object_store(BUCKET).await {
+            Ok(store) => store,
+            Err(_) => {
+                prepare(connection).await?;
+                connection.jetstream.get_object_store(BUCKET).await?
+            }
+        };
+        store.put(metadata, &mut bytes).await?;
         Ok(())
     }
 
@@ -80,6 +88,7 @@ pub(super) async fn prepare(connection: &Connection) -> Fallible<()> {
         let config = Config {
             bucket: BUCKET.to_owned(),
             max_age: LIFETIME,
+            max_bytes: BUCKET_BYTES,
             storage: StorageType::Memory,
             ..Default::default()
         };

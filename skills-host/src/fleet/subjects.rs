@@ -2,11 +2,14 @@
 
 use skills_core::Contract;
 
+/// Objects are named after it, and a server drops a client whose subjects are too long.
+const LONGEST_INBOX: usize = 256;
+
 /// Workers share each call subject under this name.
 pub(super) const QUEUE_GROUP: &str = "skills";
 /// A caller sends the reply subject of a call that it gives up.
 pub(super) const CANCEL: &str = "skills.cancel";
-/// A worker has started, or is back.
+/// A worker has started, is back or is about to leave.
 pub(super) const JOINED: &str = "skills.joined";
 
 /// The last token of a call whose sender is believed about who calls.
@@ -35,5 +38,6 @@ pub(super) fn key(contract: &Contract) -> String {
 /// Workers reply only to inboxes, or a sender could have them publish with their own permissions.
 /// A server puts `_R_` in place of the inbox of a request from another account.
 pub(super) fn is_inbox(subject: &str) -> bool {
-    subject.split_once('.').is_some_and(|(first, _)| first.starts_with("_INBOX") || first == "_R_")
+    let is_private = |(first, _): (&str, _)| first.starts_with("_INBOX") || first == "_R_";
+    subject.len() <= LONGEST_INBOX && subject.split_once('.').is_some_and(is_private)
 }

@@ -83,6 +83,9 @@ impl Monitor {
     /// Stores what is left, once the last call has ended.
     pub(crate) async fn finish(self) {
         // Dropping a recorder waits for the disk.
-        let _ = tokio::task::spawn_blocking(|| drop(self)).await;
+        let _ = tokio::task::spawn_blocking(move || {
+            let _finished = self;
+        })
+        .await;
     }
 }

@@ -11,7 +11,7 @@ use crate::executor::failure::Failure;
 use crate::executor::payload;
 use crate::registry::Entry;
 use crate::remote::{Answer, Relay, Request};
-use crate::{Contract, codes};
+use crate::{Contract, codes, schema};
 
 /// How fast a large input is assumed to travel.
 const BYTES_A_MILLISECOND: usize = 4096;
@@ -82,11 +82,11 @@ async fn ask(
         }
         return match answer {
             Answer::NoWorker => continue,
-            Answer::Output(output) => judge(output, minor, flight),
+            Answer::Output(output) => flight.accept(output, &flight.validators()?.output),
             Answer::Error(complaint) if complaint.code() == codes::CANCELLED => {
                 Err(Failure::lost("the worker gave the call up as it stopped".to_owned(), contract))
             }
-            Answer::Error(complaint) => Err((complaint.believed(minor.written()))
+            Answer::Error(complaint) => Err((complaint.believed(contract))
                 .map_or_else(|cause| Failure::unknown(cause, contract, true), Failure::from)),
             Answer::TooLarge => {
                 let limit = shared.limits.output_bytes;
@@ -104,7 +104,7 @@ async fn ask(
     Err(failure)
 }
 
-/// An older minor may take fewer inputs, and promise less.
+/// An older minor may take fewer inputs, promise less, and give outputs that lack a field.
 fn can_stand_in(minor: &Entry, flight: &Flight<'_>, input: &[u8]) -> bool {
     let (older, shown) = (minor.written(), flight.contract);
     older.read_only >= shown.read_only
@@ -112,10 +112,6 @@ fn can_stand_in(minor: &Entry, flight: &Flight<'_>, input: &[u8]) -> bool {
         && minor.validators(older).is_ok_and(|validators| {
             payload::admit(input, &validators.input, &flight.shared.limits, |_| Ok(())).is_ok()
         })
-}
-
-fn judge(output: Vec<u8>, minor: &Entry, flight: &Flight<'_>) -> Result<String, Failure> {
-    let validators = minor.validators(minor.written());
-    let validators = validators.expect("a remote skill is compiled when it is made");
-    flight.accept(output, &validators.output)
+        && (older.output_schema == shown.output_schema
+            || schema::covers(&shown.output_schema, &older.output_schema))
 }

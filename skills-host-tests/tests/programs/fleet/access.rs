@@ -167,6 +167,13 @@ fn the_permissions_of_the_manual_let_each_do_its_part_and_no_more() {
         assert_eq!(error["code"], "FORBIDDEN");
         assert!(error["message"].as_str().unwrap().contains("skills.call."), "{error}");
     }
+    let error = call("visitor", "1", &["text_repeat", &large, "times=1"]).json()["error"].take();
+    assert_eq!(error["code"], "FORBIDDEN", "{error}");
+    fs::write(cluster.path("burst.jsonl"), "{\"milliseconds\": 0}\n".repeat(300)).unwrap();
+    let burst = cluster.path("burst.jsonl");
+    let burst =
+        call("visitor", "1", &["clock_wait", "--batch", burst.to_str().unwrap(), "--jobs", "300"]);
+    assert_eq!(burst.stdout.matches("FORBIDDEN").count(), 300, "{}", burst.stdout);
     for worker in &workers {
         assert!(!worker.log().contains("Violation"), "{}", worker.log());
     }

@@ -242,3 +242,32 @@ async fn the_tools_of_nats_see_and_call_a_skill() {
     assert_eq!(counts, [(2, 1), (0, 0)]);
     assert!(serde_json::from_slice::<PingResponse>(&ask("$SRV.PING", "").await.payload).is_ok());
 }
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn no_payload_is_left_by_a_plain_request_or_a_cancelled_upload() {
+    let cluster = Cluster::start_with(|_| "max_payload: 64KB".to_owned());
+    let _worker = cluster.worker("1.0.0");
+    let (client, executor) = (cluster.client().await, cluster.executor().await);
+    let input = r#"{"text": "a", "times": 100000}"#;
+    let reply = client.request("skills.call.text_repeat.1.0.guest", input.into()).await.unwrap();
+    assert_eq!(
+        serde_json::from_slice::<Value>(&reply.payload).unwrap()["code"],
+        codes::RESOURCE_EXHAUSTION
+    );
+
+    // The bucket is made again when it is needed.
+    let jetstream = async_nats::jetstream::new(client);
+    jetstream.delete_object_store("skills_payloads").await.unwrap();
+    assert!(executor.call_json("text_repeat", input).await.is_ok());
+
+    let bytes = async || {
+        jetstream.get_stream("OBJ_skills_payloads").await.unwrap().cached_info().state.bytes
+    };
+    let large = json!({"text": "a".repeat(8 << 20), "times": 0}).to_string();
+    tokio::select! {
+        reply = executor.call_json("text_repeat", large).into_future() => panic!("{reply}"),
+        () = async { while bytes().await < 500_000 {} } => {}
+    }
+    eventually(async || bytes().await < 5_000).await;
+}

@@ -42,13 +42,13 @@ fn a_gateway_follows_the_fleet_with_no_restart() {
     let formal = call(&site, "person_greet", json!({"name": "Ada", "title": "Dr"}));
     assert_eq!(formal.unwrap()["greeting"], "Hello, Dr Ada.");
 
-    // Rolled back: the very next call finds the older minor, whose output lacks a field.
+    // Rolled back: the gateway has turned to the older minor before the worker is gone.
     newer.drain();
     assert_eq!(
         call(&site, "person_greet", json!({"name": "Ada"})),
         Ok(json!({"greeting": "Hello, Ada."}))
     );
-    until(|| !has_title());
+    assert!(!has_title());
 }
 
 #[test]
@@ -155,4 +155,29 @@ async fn a_deleted_record_goes_and_an_unusable_one_is_passed_over() {
     bucket.delete("person_greet.1").await.unwrap();
     eventually(async || executor.current().registry().iter().len() == 0).await;
     assert_eq!(cluster.publish(|contract| contract["timeout_ms"] = 1.into()).status, 0);
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_value_that_is_no_record_is_replaced_and_a_newer_format_is_not() {
+    let cluster = Cluster::start();
+    cluster.publish(|_| {});
+    let jetstream = async_nats::jetstream::new(cluster.client().await);
+    let bucket = jetstream.get_key_value("skills_contracts").await.unwrap();
+    for (value, status) in [(r#"{"type": "other"}"#, 0), ("", 0), (r#"{"format": 2}"#, 2)] {
+        bucket.put("person_greet.1", value.into()).await.unwrap();
+        assert_eq!(cluster.publish(|_| {}).status, status, "{value}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn one_who_only_listens_is_no_worker() {
+    let cluster = Cluster::start();
+    let _worker = cluster.worker("1.0.0");
+    assert_eq!(cluster.publish(|contract| contract["version"] = "1.1.0".into()).status, 0);
+    let client = cluster.client().await;
+    let _listener = client.subscribe("skills.>").await.unwrap();
+    client.request(client.new_inbox(), "".into()).await.unwrap_err();
+    assert_eq!(cluster.executor().await.registry().get("person_greet").unwrap().version.minor, 0);
 }

@@ -104,3 +104,44 @@ async fn a_worker_replies_only_to_inboxes() {
     assert_eq!(cluster.ledger(), ["run"]);
     assert!(tokio::time::timeout(Duration::from_millis(100), elsewhere.next()).await.is_err());
 }
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_reply_subject_that_is_too_long_or_in_use_runs_nothing() {
+    let cluster = Cluster::start();
+    let _worker = cluster.worker("1.0.0");
+    let client = cluster.client().await;
+    let append = "skills.call.ledger_append.1.0.guest";
+    let long = format!("_INBOX.{}", "a".repeat(300));
+    for (reply, entry) in [("_INBOX.one", "first"), ("_INBOX.one", "second"), (&long, "long")] {
+        let input = json!({"entry": entry, "milliseconds": 100_000}).to_string();
+        client.publish_with_reply(append, reply.to_owned(), input.into()).await.unwrap();
+    }
+    client.request(append, r#"{"entry": "last", "milliseconds": 200}"#.into()).await.unwrap();
+    let mut ledger = cluster.ledger();
+    ledger.sort();
+    assert_eq!(ledger, ["first", "last"]);
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_worker_timeout_counts_whatever_it_says_and_an_undo_step_has_no_code_of_its_own() {
+    let cluster = Cluster::start();
+    assert_eq!(cluster.publish(|contract| contract["breaker"] = json!({"failures": 1})).status, 0);
+    let executor = cluster.executor().await;
+    let client = cluster.client().await;
+    let mut requests = client.subscribe("skills.call.>").await.unwrap();
+    client.request(client.new_inbox(), "".into()).await.unwrap_err();
+    let pretend = async {
+        let mut headers = HeaderMap::new();
+        headers.insert("Nats-Service-Error", TIMEOUT);
+        let error =
+            json!({"code": TIMEOUT, "fault": false, "undo_failures": [{"code": "MADE_UP"}]});
+        let reply = requests.next().await.unwrap().reply.unwrap();
+        client.publish_with_headers(reply, headers, error.to_string().into()).await.unwrap();
+    };
+    let call = || executor.call_json("person_greet", r#"{"name": "Ada"}"#).into_future();
+    let error = tokio::join!(call(), pretend).0.into_result().unwrap_err();
+    assert_eq!(error.undo_failures()[0].code(), UNKNOWN_ERROR);
+    assert_eq!(call().await.error().unwrap().code(), CIRCUIT_OPEN);
+}

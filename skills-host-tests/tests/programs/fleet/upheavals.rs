@@ -237,3 +237,23 @@ fn the_server_restarts_with_its_data_and_without() {
     });
     until(|| tool(&site, "person_greet")["description"] == "Welcomes a person.");
 }
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn an_overloaded_worker_refuses_and_keeps_no_hidden_queue() {
+    let cluster = Cluster::start();
+    let worker =
+        cluster.spawn(&mut cluster.member(&["serve", "--nats", "--max-in-flight", "1"]), "serving");
+    let executor = cluster.executor().await;
+    let append = |_| {
+        executor.call_json("ledger_append", r#"{"entry": "a", "milliseconds": 200}"#).into_future()
+    };
+    let replies = join_all((0..50).map(append)).await;
+    let errors: Vec<_> = replies.iter().filter_map(|reply| reply.error()).collect();
+    assert!(
+        errors.len() > 25 && errors.iter().all(|error| error.code() == "RATE_LIMIT_EXCEEDED"),
+        "{errors:?}"
+    );
+    worker.drain();
+    assert_eq!(cluster.ledger().len(), 50 - errors.len());
+}

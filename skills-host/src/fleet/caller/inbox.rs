@@ -1,7 +1,7 @@
 //! One subscription for the replies to all calls. Unlike async-nats's own, it takes several
 //! messages for a call, and forgets a call that is dropped.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -37,6 +37,8 @@ pub(super) struct Inbox {
     /// A worker that has seen one reply subject cannot work out another.
     scrambler: RandomState,
     waiting: Mutex<HashMap<u64, Waiter>>,
+    /// The subjects on which a call has got through.
+    open: Mutex<BTreeSet<Subject>>,
     chores: TaskTracker,
     runtime: Handle,
 }
@@ -63,7 +65,8 @@ pub(super) struct Slip<'a> {
     key: u64,
     pub(super) subject: Subject,
     pub(super) reply: Subject,
-    payloads: Vec<Payload>,
+    /// It is deleted when the slip is dropped.
+    pub(super) has_stored_output: bool,
 }
 
 impl Inbox {
@@ -80,6 +83,7 @@ impl Inbox {
             count: AtomicU64::new(0),
             scrambler: RandomState::new(),
             waiting: Mutex::default(),
+            open: Mutex::default(),
             chores: TaskTracker::new(),
             runtime: Handle::current(),
         });
@@ -93,7 +97,7 @@ impl Inbox {
         let number = self.count.fetch_add(1, Relaxed);
         let key = self.scrambler.hash_one(number);
         let reply = format!("{}{key:x}", self.prefix).into();
-        Slip { inbox: self, number, key, subject, reply, payloads: Vec::new() }
+        Slip { inbox: self, number, key, subject, reply, has_stored_output: false }
     }
 
     pub(super) async fn chores_done(&self) {
@@ -113,7 +117,10 @@ impl Inbox {
         let note = Note::of(&message);
         if let Some(Note::Alive | Note::Progress) = note {
             match lock(&self.waiting).get_mut(&key) {
-                Some(waiter) => waiter.hear(&message),
+                Some(waiter) => {
+                    self.note_open(&waiter.subject);
+                    waiter.hear(&message);
+                }
                 // The worker has not heard that the call was given up.
                 None if note == Some(Note::Alive) => self.cancel(message.subject),
                 None => {}
@@ -122,7 +129,10 @@ impl Inbox {
         }
         let waiter = lock(&self.waiting).remove(&key);
         match waiter {
-            Some(waiter) => drop(waiter.arrival.send(Arrival::Reply(message))),
+            Some(waiter) => {
+                self.note_open(&waiter.subject);
+                let _ = waiter.arrival.send(Arrival::Reply(message));
+            }
             None if note == Some(Note::Stored) => self.delete(Payload::output(&message.subject)),
             None => {}
         }
@@ -152,28 +162,44 @@ impl Inbox {
         }
     }
 
-    /// The server names only the subject. Older calls may have gone out under older permissions.
+    /// The server names only the subject, and async-nats drops such news when much comes at once.
+    /// If calls have got through on it, the permissions have changed, and older calls may be running.
     fn deny(&self, subject: &str) {
+        let has_been_open = lock(&self.open).contains(&Subject::from(subject));
         let mut waiting = lock(&self.waiting);
-        let denied = waiting.iter().filter(|(_, waiter)| waiter.subject.as_str() == subject);
-        let newest = denied.max_by_key(|(_, waiter)| waiter.number).map(|(&key, _)| key);
-        if let Some(waiter) = newest.and_then(|key| waiting.remove(&key)) {
+        let is_on_it = |waiter: &Waiter| waiter.subject.as_str() == subject;
+        let newest = waiting.values().filter(|it| is_on_it(it)).map(|it| it.number).max();
+        let is_denied = |_: &u64, waiter: &mut Waiter| {
+            is_on_it(waiter) && (!has_been_open || Some(waiter.number) == newest)
+        };
+        for (_, waiter) in waiting.extract_if(is_denied) {
             let _ = waiter.arrival.send(Arrival::Denial);
         }
+    }
+
+    fn note_open(&self, subject: &Subject) {
+        let mut open = lock(&self.open);
+        if !open.contains(subject) {
+            open.insert(subject.clone());
+        }
+    }
+
+    /// Work that outlives its call, and that the program's end waits for.
+    pub(super) fn chore(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.chores.spawn_on(work, &self.runtime);
     }
 
     fn cancel(&self, reply: Subject) {
         if self.connection.is_up() {
             let (client, reply) =
                 (self.connection.client.clone(), Bytes::from(reply.into_string()));
-            let cancelling = async move { client.publish(subjects::CANCEL, reply).await };
-            self.chores.spawn_on(cancelling, &self.runtime);
+            self.chore(async move { drop(client.publish(subjects::CANCEL, reply).await) });
         }
     }
 
     fn delete(&self, payload: Payload) {
         let connection = Arc::clone(&self.connection);
-        self.chores.spawn_on(async move { payload.delete(&connection).await }, &self.runtime);
+        self.chore(async move { payload.delete(&connection).await });
     }
 }
 
@@ -189,13 +215,6 @@ impl Waiter {
 }
 
 impl Slip<'_> {
-    /// One of the call's objects, which is deleted when the slip is dropped.
-    pub(super) fn delete_later(&mut self, payload: fn(&str) -> Payload) -> Payload {
-        let payload = payload(&self.reply);
-        self.payloads.push(payload.clone());
-        payload
-    }
-
     /// Starts to listen, as must be done before the request is sent.
     pub(super) fn expect<'a>(
         &self,
@@ -224,6 +243,8 @@ impl Drop for Slip<'_> {
         if was_waiting {
             self.inbox.cancel(self.reply.clone());
         }
-        self.payloads.drain(..).for_each(|payload| self.inbox.delete(payload));
+        if self.has_stored_output {
+            self.inbox.delete(Payload::output(&self.reply));
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The side of a fleet that makes calls.
 
 mod inbox;
+mod upload;
 mod watcher;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use skills_core::remote::{Answer, Listing, Request, Transport};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::inbox::{Arrival, Inbox};
+use self::upload::Upload;
 use self::watcher::Tidings;
 use super::payloads::Payload;
 use super::wire::{self, Note};
@@ -70,13 +72,16 @@ impl Courier {
         let subject = subjects::call(request.contract, request.contract.version.minor, standing);
         let mut slip = self.inbox.slip(subject.into());
 
+        let _upload;
         let mut headers = wire::headers(&request, false);
         let payload = if wire::size(&headers) + request.input.len() <= client.max_payload() {
             Bytes::copy_from_slice(request.input)
         } else {
-            let input = slip.delete_later(Payload::input);
-            if let Err(error) = Box::pin(input.put(&self.connection, request.input)).await {
-                return Answer::NotSent(format!("the input could not be stored: {error}"));
+            let input = Payload::input(&slip.reply);
+            match Box::pin(Upload::start(&self.connection, &self.inbox, input, request.input)).await
+            {
+                Ok(upload) => _upload = upload,
+                Err(answer) => return answer,
             }
             headers = wire::headers(&request, true);
             Bytes::new()
@@ -90,7 +95,8 @@ impl Courier {
         }
         match awaited.await {
             Arrival::Reply(reply) if Note::of(&reply) == Some(Note::Stored) => {
-                let output = slip.delete_later(Payload::output);
+                slip.has_stored_output = true;
+                let output = Payload::output(&slip.reply);
                 match Box::pin(output.get(&self.connection, request.output_limit)).await {
                     Ok(output) => output.map_or(Answer::TooLarge, Answer::Output),
                     Err(error) => Answer::Lost(format!("the output could not be fetched: {error}")),

@@ -45,6 +45,8 @@ struct Published {
     value: Vec<u8>,
     /// Newest first.
     minors: Vec<Skill>,
+    /// The minor that last had a worker.
+    chosen: Option<u64>,
 }
 
 /// Reads the contracts, and follows them for as long as somebody holds the listing.
@@ -136,7 +138,8 @@ impl Watcher {
             match Record::read(&key, &value).and_then(|record| Skill::new(record.minors())) {
                 Ok(skill) => {
                     let minors = skill.editions().collect();
-                    self.published.insert(key, Published { value: value.to_vec(), minors });
+                    let chosen = self.published.get(&key).and_then(|known| known.chosen);
+                    self.published.insert(key, Published { value: value.to_vec(), minors, chosen });
                 }
                 Err(cause) => tracing::warn!(key, cause, "published contracts are passed over"),
             }
@@ -145,7 +148,7 @@ impl Watcher {
 
     async fn show(&mut self) {
         let connection = &*self.connection;
-        let live = self.published.values().map(|skill| newest_live(connection, &skill.minors));
+        let live = self.published.values_mut().map(|skill| skill.newest_live(connection));
         let skills: Arc<[Skill]> = join_all(live).await.into();
         self.listing.send_if_modified(|shown| {
             let has_changed = *shown != skills;
@@ -155,11 +158,16 @@ impl Watcher {
     }
 }
 
-async fn newest_live(connection: &Connection, minors: &[Skill]) -> Skill {
-    for minor in minors.iter().filter(|_| minors.len() > 1) {
-        if connection.has_listener(subjects::alive(minor.contract())).await {
-            return minor.clone();
+impl Published {
+    /// If no worker answers, the choice stays as it was.
+    async fn newest_live(&mut self, connection: &Connection) -> Skill {
+        for skill in self.minors.iter().filter(|_| self.minors.len() > 1) {
+            if connection.is_answered(subjects::alive(skill.contract())).await {
+                self.chosen = Some(skill.contract().version.minor);
+                break;
+            }
         }
+        let is_chosen = |skill: &&Skill| Some(skill.contract().version.minor) == self.chosen;
+        self.minors.iter().find(is_chosen).unwrap_or(&self.minors[0]).clone()
     }
-    minors[0].clone()
 }

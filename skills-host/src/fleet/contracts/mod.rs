@@ -83,6 +83,10 @@ async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64), Error
         return Ok((Record::default(), 0));
     };
     let record = match entry.operation {
+        Operation::Put if Record::format_of(&entry.value).is_none() => {
+            tracing::warn!(key, "a value in the bucket of contracts is no record, and is replaced");
+            Record::default()
+        }
         Operation::Put => Record::read(&key, &entry.value).map_err(cannot(&action))?,
         Operation::Delete | Operation::Purge => Record::default(),
     };

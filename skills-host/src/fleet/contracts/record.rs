@@ -22,12 +22,17 @@ impl Default for Record {
 }
 
 impl Record {
-    pub(in crate::fleet) fn read(key: &str, value: &[u8]) -> Result<Self, String> {
+    /// It is `None` for a value that no release has written.
+    pub(super) fn format_of(value: &[u8]) -> Option<u32> {
         #[derive(Deserialize)]
         struct Head {
             format: u32,
         }
-        let Head { format } = serde_json::from_slice(value).map_err(|error| error.to_string())?;
+        serde_json::from_slice(value).ok().map(|Head { format }| format)
+    }
+
+    pub(in crate::fleet) fn read(key: &str, value: &[u8]) -> Result<Self, String> {
+        let format = Self::format_of(value).ok_or("the value is no record of contracts")?;
         if format != FORMAT {
             return Err(format!("they are in format {format}, and this release reads {FORMAT}"));
         }

@@ -15,6 +15,8 @@ use crate::fleet::{Connection, Error, cannot, subjects};
 use crate::program;
 use crate::seats::{self, Seats};
 
+/// How long callers have to hear that a worker leaves.
+const NOTICE: Duration = Duration::from_millis(250);
 /// How long a refusal takes from the client's socket to its listeners, at most.
 const EVENT_DELAY: Duration = Duration::from_millis(20);
 
@@ -121,12 +123,13 @@ async fn listen(
     };
     let cancels = client.subscribe(subjects::CANCEL).await.map_err(cannot("subscribe"))?;
     let questions = client.subscribe(Service::SUBJECTS).await.map_err(cannot("subscribe"))?;
+    let leave = CancellationToken::new();
     let (mut services, mut intakes) = (Vec::new(), Vec::new());
     for contract in &shared.offered {
         let endpoints = Endpoint::of(contract);
         for endpoint in &endpoints {
             let calls = subscribe(endpoint.subject.clone()).await?;
-            let taking = Arc::clone(endpoint).take_calls(Arc::clone(shared), calls, stop.clone());
+            let taking = Arc::clone(endpoint).take_calls(Arc::clone(shared), calls, leave.clone());
             intakes.push(tokio::spawn(taking));
         }
         let probes = subscribe(subjects::alive(contract)).await?;
@@ -136,7 +139,7 @@ async fn listen(
     }
     let serving = Service::answer(services, Arc::clone(shared), questions);
     tokio::spawn(stop.clone().run_until_cancelled_owned(serving));
-    let life = tokio::spawn(live(Arc::clone(shared), intakes, cancels, grace));
+    let life = tokio::spawn(live(Arc::clone(shared), [stop, leave], intakes, cancels, grace));
 
     shared.connection.round_trip().await;
     match tokio::time::timeout(EVENT_DELAY, denials.recv()).await {
@@ -147,11 +150,19 @@ async fn listen(
 
 async fn live(
     shared: Arc<Shared>,
+    [stop, leave]: [CancellationToken; 2],
     intakes: Vec<JoinHandle<()>>,
     cancels: Subscriber,
     grace: Duration,
 ) {
     let draining = async {
+        // Probes go unanswered from here on. If this was a minor's last worker, callers
+        // turn to an older one while it still takes their calls.
+        stop.cancelled().await;
+        shared.connection.round_trip().await;
+        shared.announce().await;
+        tokio::time::sleep(NOTICE).await;
+        leave.cancel();
         join_all(intakes).await;
         shared.seats.drain(grace).await;
         shared.executor.drain().await;

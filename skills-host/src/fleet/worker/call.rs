@@ -7,6 +7,7 @@ use async_nats::service::error::Error as ServiceError;
 use async_nats::service::{NATS_SERVICE_ERROR, NATS_SERVICE_ERROR_CODE};
 use async_nats::{HeaderMap, Message, Subject};
 use bytes::Bytes;
+use futures_util::FutureExt;
 use skills_core::remote::{Complaint, Relay};
 use skills_core::{CallError, Caller, Progress, Reply, codes};
 use tokio::sync::mpsc;
@@ -17,7 +18,6 @@ use super::endpoint::Endpoint;
 use crate::fleet::payloads::Payload;
 use crate::fleet::subjects;
 use crate::fleet::wire::{self, Note, Terms};
-use crate::seats::Seat;
 
 /// Reports past these are dropped while the connection lags.
 const QUEUED_REPORTS: usize = 256;
@@ -35,7 +35,7 @@ struct Call {
     arrived: Instant,
 }
 
-/// Seats the call and starts it. It is seated by the time that this returns, so a drain waits for it.
+/// Starts the call. If there is room it is seated by the time that this returns, so a drain waits for it.
 pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Arc<Endpoint>, mut request: Message) {
     let Some(reply) = request.reply.take().filter(|reply| subjects::is_inbox(reply)) else {
         let skill = endpoint.skill.as_str();
@@ -43,21 +43,33 @@ pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Arc<Endpoint>, mut r
     };
     let (shared, endpoint) = (Arc::clone(shared), Arc::clone(endpoint));
     let mut call = Call { shared, endpoint, request, reply, terms: None, arrived: Instant::now() };
-    match call.admit().await {
-        Ok(seat) => {
-            let cancelled = call.shared.running.enter(call.reply.clone(), call.terms.is_some());
-            tokio::spawn(async move {
-                call.answer(call.run(cancelled).await).await;
-                call.shared.running.leave(&call.reply);
-                drop(seat);
-            });
+    let bytes = match call.read_terms() {
+        Ok(bytes) => bytes,
+        Err(refusal) => return Box::pin(call.complain(&refusal)).await,
+    };
+    let Some(cancelled) = call.shared.running.enter(call.reply.clone(), call.terms.is_some())
+    else {
+        return tracing::debug!("a request whose reply subject is in use is dropped");
+    };
+    // Waiting here would hide the calls behind this one from beats, deadlines and cancellations.
+    let seats = &call.shared.seats;
+    let seat = if seats.has_room(bytes) { seats.take(bytes).now_or_never() } else { None };
+    tokio::spawn(async move {
+        let seat = match seat {
+            Some(seat) => seat,
+            None => Box::pin(call.shared.seats.take(bytes)).await,
+        };
+        match seat {
+            Ok(_seat) => call.answer(call.run(cancelled).await).await,
+            Err(refusal) => Box::pin(call.complain(&refusal)).await,
         }
-        Err(refusal) => Box::pin(call.complain(&refusal)).await,
-    }
+        call.shared.running.leave(&call.reply);
+    });
 }
 
 impl Call {
-    async fn admit(&mut self) -> Result<Seat, CallError> {
+    /// Gives the size of the input.
+    fn read_terms(&mut self) -> Result<usize, CallError> {
         let refuse = |message| CallError::refusal(codes::INVALID_INPUT, message, None);
         self.terms = Terms::of(&self.request)
             .map_err(|_| refuse("the header Skills-Call cannot be read".to_owned()))?;
@@ -66,7 +78,7 @@ impl Call {
             Some(bytes) if bytes > limit => {
                 Err(refuse(format!("the input is past the worker's limit of {limit} bytes")))
             }
-            stored => self.shared.seats.take(stored.unwrap_or(self.request.payload.len())).await,
+            stored => Ok(stored.unwrap_or(self.request.payload.len())),
         }
     }
 
@@ -144,12 +156,21 @@ impl Call {
     }
 
     async fn answer(&self, result: Result<String, CallError>) {
+        let room = self.shared.connection.client.max_payload();
         let output = match result {
+            // Its sender would neither fetch the object nor delete it.
+            Ok(output) if output.len() > room && self.terms.is_none() => {
+                let message = format!(
+                    "the skill has run, but its output is past the {room} bytes of a reply to a plain request"
+                );
+                let error = CallError::refusal(codes::RESOURCE_EXHAUSTION, message, None);
+                return Box::pin(self.complain(&error)).await;
+            }
             Ok(output) => output,
             Err(error) => return Box::pin(self.complain(&error)).await,
         };
         self.endpoint.count(self.arrived.elapsed(), None);
-        if output.len() <= self.shared.connection.client.max_payload() {
+        if output.len() <= room {
             self.send(HeaderMap::new(), output.into()).await;
         } else {
             Box::pin(self.store(output.as_bytes())).await;

@@ -23,6 +23,8 @@ pub use builder::WorkerBuilder;
 use super::{Connection, Error, cannot, contracts, payloads, subjects};
 use crate::seats::Seats;
 
+/// How often it looks whether the bucket of payloads is there, which callers may not be allowed to make.
+const ROUNDS: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(1);
 
 /// A worker that takes calls. If it is dropped, it drains in the background.
@@ -66,10 +68,10 @@ impl fmt::Debug for Worker {
 impl Shared {
     /// Puts on the server what calls will need there.
     async fn provision(&self) -> Result<(), Error> {
-        contracts::publish(&self.connection, &self.offered).await?;
         payloads::prepare(&self.connection)
             .await
             .map_err(cannot("create the bucket of payloads"))?;
+        contracts::publish(&self.connection, &self.offered).await?;
         let own: Vec<_> = self.executor.own_skills().into_iter().flatten().collect();
         for contract in own {
             let action = format!("count the calls of `{}`", contract.id());
@@ -85,7 +87,13 @@ impl Shared {
     /// A server that is back may have lost its data.
     async fn rejoin(&self) {
         let mut reconnects = self.connection.reconnects.subscribe();
-        while reconnects.changed().await.is_ok() {
+        loop {
+            if tokio::time::timeout(ROUNDS, reconnects.changed()).await.is_err() {
+                if self.connection.is_up() {
+                    let _ = payloads::prepare(&self.connection).await;
+                }
+                continue;
+            }
             self.announce().await;
             while let Err(error) = self.provision().await {
                 tracing::error!("{error}");

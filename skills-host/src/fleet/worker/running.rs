@@ -1,5 +1,6 @@
 //! The calls that a worker is at: their beats, and their cancellation.
 
+use std::collections::btree_map::Entry::Vacant;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -30,19 +31,17 @@ struct Entry {
 }
 
 impl Running {
-    /// The result completes when the call is cancelled.
+    /// The result completes when the call is cancelled. There is none if the subject is in use.
     pub(super) fn enter(
         &self,
         reply: Subject,
         wants_beats: bool,
-    ) -> impl Future<Output = ()> + use<> {
+    ) -> Option<impl Future<Output = ()> + use<>> {
+        let mut running = lock(&self.0);
+        let Vacant(place) = running.entry(reply) else { return None };
         let (cancel, cancelled) = oneshot::channel();
-        lock(&self.0).insert(reply, Entry { cancel: Some(cancel), wants_beats, is_long: false });
-        async {
-            if cancelled.await.is_err() {
-                std::future::pending().await
-            }
-        }
+        place.insert(Entry { cancel: Some(cancel), wants_beats, is_long: false });
+        Some(async { drop(cancelled.await) })
     }
 
     pub(super) fn leave(&self, reply: &Subject) {

@@ -1,0 +1,60 @@
+//! A large input, from its upload to its deletion.
+
+use std::sync::Arc;
+
+use skills_core::remote::Answer;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::oneshot;
+
+use super::inbox::Inbox;
+use crate::fleet::Connection;
+use crate::fleet::payloads::{BUCKET, Payload};
+
+/// The object is deleted when this is dropped.
+pub(super) struct Upload {
+    _kept: oneshot::Sender<()>,
+}
+
+impl Upload {
+    /// It goes on if the call is dropped, since the chunks of half an object cannot be found to delete them.
+    pub(super) async fn start(
+        connection: &Arc<Connection>,
+        inbox: &Inbox,
+        payload: Payload,
+        input: &[u8],
+    ) -> Result<Self, Answer> {
+        let (connection, input) = (Arc::clone(connection), input.to_vec());
+        let (stored, is_stored) = oneshot::channel();
+        let (_kept, released) = oneshot::channel::<()>();
+        inbox.chore(async move {
+            let denied = denial(&connection);
+            let result = tokio::select! {
+                result = payload.put(&connection, &input) => result,
+                subject = denied => return drop(stored.send(Err(Answer::Forbidden(format!(
+                    "the input is past the size of a message, and the NATS server does not let this client publish to `{subject}`"
+                ))))),
+            };
+            drop(input);
+            let failed = |error| Answer::NotSent(format!("the input could not be stored: {error}"));
+            let _ = stored.send(result.map_err(failed));
+            let _ = released.await;
+            payload.delete(&connection).await;
+        });
+        let stopped = |_| Answer::NotSent("the connection's runtime has shut down".to_owned());
+        is_stored.await.map_err(stopped)?.map(|()| Self { _kept })
+    }
+}
+
+/// The next subject of the bucket that the server's permissions refuse.
+fn denial(connection: &Connection) -> impl Future<Output = String> + use<> {
+    let mut denials = connection.denials.subscribe();
+    async move {
+        loop {
+            match denials.recv().await {
+                Ok(subject) if subject.contains(BUCKET) => return subject,
+                Err(RecvError::Closed) => std::future::pending().await,
+                _ => {}
+            }
+        }
+    }
+}
