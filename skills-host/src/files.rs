@@ -42,9 +42,20 @@ pub(crate) fn read(source: impl Read, path: &Path, limit: usize) -> Result<Vec<u
     }
 }
 
-/// Replaces a file all at once, or not at all. An unchanged file is left alone.
+/// Refuses a folder, a device or a pipe, on which reading could wait for ever.
+pub(crate) fn refuse_special(action: &str, path: &Path) -> Result<(), Failure> {
+    if path.exists() && !path.is_file() {
+        return Err(Failure::file(action, path, "it is not a regular file"));
+    }
+    Ok(())
+}
+
+/// Replaces a file all at once, or not at all. It keeps its permissions, and a symbolic link to it
+/// stays one. An unchanged file is left alone.
 pub(crate) fn replace(path: &Path, text: &str) -> Result<(), Failure> {
+    refuse_special("write", path)?;
     let write = || -> io::Result<()> {
+        let path = if path.is_symlink() { &fs::canonicalize(path)? } else { path };
         if fs::read(path).is_ok_and(|present| present == text.as_bytes()) {
             return Ok(());
         }
@@ -53,6 +64,9 @@ pub(crate) fn replace(path: &Path, text: &str) -> Result<(), Failure> {
         // Made as any other new file is, and not private as a temporary one would be.
         let mut draft =
             tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
+        if let Ok(present) = fs::metadata(path) {
+            draft.as_file().set_permissions(present.permissions())?;
+        }
         draft.write_all(text.as_bytes())?;
         draft.as_file().sync_all()?;
         draft.persist(path)?;

@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
@@ -10,7 +11,7 @@ use skills_core::Blob;
 use skills_core::export::Place;
 
 use crate::failure::Failure;
-use crate::files;
+use crate::{files, output};
 
 pub(crate) fn assemble(
     arguments: &[String],
@@ -20,7 +21,9 @@ pub(crate) fn assemble(
     let read = |path: &str| files::read(files::open_text(Path::new(path))?, Path::new(path), limit);
     match arguments {
         [only] if only == "-" => read(only),
-        [only] if only.starts_with('@') => read(&only[1..]),
+        [only] if only.starts_with('@') => {
+            read(&only[1..]).inspect(|content| suggest_blob(only, content, schema))
+        }
         [only] if only.trim_start().starts_with(['{', '[']) => Ok(only.clone().into_bytes()),
         fields => {
             if fields
@@ -47,6 +50,31 @@ pub(crate) fn assemble(
             }
             serde_json::to_vec(&root).map_err(Failure::new)
         }
+    }
+}
+
+/// An option that `call` does not know was most likely meant for a field.
+pub(crate) fn advise(mut error: clap::Error) -> clap::Error {
+    let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    if error.kind() == ErrorKind::UnknownArgument
+        && context(ContextKind::Usage).contains(" call ")
+        && let Some(field) = context(ContextKind::InvalidArg).strip_prefix("--")
+    {
+        let tip = format!("for a field of the input, write '{field}=VALUE'");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
+/// A file that is no JSON object was most likely meant for a field of bytes.
+fn suggest_blob(argument: &str, content: &[u8], schema: &Value) {
+    let input = Place::root(schema);
+    if !content.trim_ascii_start().starts_with(b"{")
+        && let Some(field) = input.field_names().iter().find(|name| input.child(name).is_blob())
+    {
+        output::warn(format!(
+            "`{argument}` alone is the whole input, in JSON: to send the file, write `{field}={argument}`"
+        ));
     }
 }
 

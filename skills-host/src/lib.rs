@@ -73,7 +73,7 @@ pub fn main() -> ExitCode {
 /// ```
 pub fn run(setup: impl AsyncFn() -> Result<Builder, SetupError> + Sync) -> ExitCode {
     skills_core::worker_entry(&setup);
-    let cli = cli::Cli::parse();
+    let cli = cli::Cli::try_parse().unwrap_or_else(|error| input::advise(error).exit());
     cli.color.apply();
     logging::init();
     commands::run(&cli, program::Setup::new(&|| Box::pin(setup()), &cli.remote))

@@ -95,3 +95,8 @@ pub(crate) fn table<const N: usize>(indent: &str, rows: &[[String; N]]) -> Strin
 pub(crate) fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', " ")
 }
+
+/// As [`printable`], for a text that must not pass for more than one line of a report.
+pub(crate) fn line(text: impl Display) -> String {
+    printable(&text.to_string()).replace('\n', " ")
+}

@@ -16,26 +16,32 @@ pub fn covers(wide: &Value, narrow: &Value) -> bool {
     if schemas[0] == schemas[1] {
         return true;
     }
-    state_mime_types(&mut schemas);
-    canonical(schemas)
-        .is_some_and(|[wide, narrow]| matches!(wide.covers(&narrow), Ok(Containment::Yes)))
+    let formats = state_mime_types(&mut schemas);
+    !schemas.iter().any(has_mime_types)
+        && canonical(schemas, &formats)
+            .is_some_and(|[wide, narrow]| matches!(wide.covers(&narrow), Ok(Containment::Yes)))
 }
 
 /// A schema that leads to values which `taken` accepts and `removed` refuses, if one can be written.
 pub fn subtract(taken: &Value, removed: &Value) -> Option<Value> {
-    let [taken, removed] = canonical([essence(taken), essence(removed)])?;
+    let [taken, removed] = canonical([essence(taken), essence(removed)], &[])?;
     Some(taken.subtract(&removed).ok()?.to_json_schema())
 }
 
-fn canonical(mut schemas: [Value; 2]) -> Option<[CanonicalSchema; 2]> {
+fn canonical(mut schemas: [Value; 2], formats: &[String]) -> Option<[CanonicalSchema; 2]> {
     draw_in_far_bounds(&mut schemas);
-    let [first, second] = schemas.map(|schema| validator::analysis().canonicalize(&schema).ok());
+    let [first, second] = schemas.map(|schema| {
+        let options = formats
+            .iter()
+            .fold(validator::analysis(), |options, name| options.with_custom_format(name));
+        options.canonicalize(&schema).ok()
+    });
     Some([first?, second?])
 }
 
-/// The analysis passes over a keyword of ours, but it assumes nothing of a format that it does
-/// not know. So each list becomes a format, and a blob is in that of every list that covers its own.
-fn state_mime_types(schemas: &mut [Value; 2]) {
+/// The analysis passes over a keyword of ours, but it assumes nothing of a custom format. So each
+/// list becomes one, and a blob is in that of every list that covers its own. These are their names.
+fn state_mime_types(schemas: &mut [Value; 2]) -> Vec<String> {
     let all = schemas.iter().flat_map(walk::all);
     let lists: Vec<_> = all.filter_map(|schema| schema.get(media::KEYWORD)).cloned().collect();
     edit_each(schemas, &|keywords| {
@@ -51,6 +57,18 @@ fn state_mime_types(schemas: &mut [Value; 2]) {
             parts.extend(formats);
         }
     });
+    lists.iter().map(Value::to_string).collect()
+}
+
+/// Whether a list is left where [`walk`] does not go, as under `dependencies`.
+fn has_mime_types(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => {
+            value[media::KEYWORD].is_array() || members.values().any(has_mime_types)
+        }
+        Value::Array(items) => items.iter().any(has_mime_types),
+        _ => false,
+    }
 }
 
 /// The analysis gives up on a bound beyond `i64`, which every `u64` and `f32` has. If all that

@@ -23,6 +23,8 @@ pub struct Difference {
     pub rule: Option<String>,
     /// Whether it brings a field that was not there.
     pub is_new_field: bool,
+    /// Whether it takes away a field whose types any unlisted field may have.
+    pub is_lost_field: bool,
 }
 
 /// What a change does to the values that a schema accepts.
@@ -30,6 +32,8 @@ pub struct Difference {
 pub enum Effect {
     /// Only a note changed.
     None,
+    /// They are the same, but a note that callers rely on is gone: a `unit`, or `writeOnly`.
+    Redefines,
     /// There are fewer.
     Narrows,
     /// There are more.
@@ -62,18 +66,35 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
         let (old, new) = pair.shared_variants();
         let mut found = Vec::from_iter(types(pair));
         found.extend(choices(pair));
-        found.extend(keywords(&pair.path, &old, &new));
+        found.extend(changed_keywords(&pair.path, &old, &new).into_values());
         if pair.both_allow("object") {
             found.extend(fields(&pair.path, &old, &new));
+            for variant in same_variants(&old, &new) {
+                found.extend(pooled_notes(&pair.path, &variant, &[old.clone(), new.clone()], 3));
+            }
         }
         found
     };
     pairs(old, new).iter().flat_map(at).collect()
 }
 
+impl Effect {
+    /// Whether the schema accepts the values that it did.
+    pub fn is_of_note(self) -> bool {
+        matches!(self, Self::None | Self::Redefines)
+    }
+}
+
 impl Difference {
     fn new(path: &Path, effect: Effect, words: impl Into<String>) -> Self {
-        Self { path: path.clone(), words: words.into(), effect, rule: None, is_new_field: false }
+        Self {
+            path: path.clone(),
+            words: words.into(),
+            effect,
+            rule: None,
+            is_new_field: false,
+            is_lost_field: false,
+        }
     }
 }
 
@@ -144,6 +165,8 @@ fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
         Some(Difference {
             rule,
             is_new_field: listed == (false, true),
+            is_lost_field: listed == (true, false)
+                && old.child(name).types() == new.child(name).types(),
             ..Difference::new(&path.field(name), effect, words)
         })
     };
@@ -167,11 +190,51 @@ fn requires(place: &Place<'_>, field: &str) -> bool {
     place.requires(field) || place.schemas.iter().any(in_variant)
 }
 
-fn keywords(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
+/// Each variant that its tags tell from all others, as it was and as it is.
+fn same_variants<'a>(old: &Place<'a>, new: &Place<'a>) -> Vec<[Place<'a>; 2]> {
+    let only = |place: &Place<'a>, variant: &'a Value| {
+        let mut only = place.clone();
+        only.schemas.retain(|&schema| tags(schema).eq(tags(variant)));
+        (only.schemas.len() == 1).then_some(only)
+    };
+    let variants = old.schemas.iter().filter(|schema| tags(schema).next().is_some());
+    variants.filter_map(|&variant| Some([only(old, variant)?, only(new, variant)?])).collect()
+}
+
+/// The changes to notes on a variant's fields that do not show in the `pool` of all variants, as
+/// when two swap their defaults. `depth` is how many objects deep it looks.
+fn pooled_notes<'a>(
+    path: &Path,
+    variant: &[Place<'a>; 2],
+    pool: &[Place<'a>; 2],
+    depth: usize,
+) -> Vec<Difference> {
+    let mut found = Vec::new();
+    let new_names = variant[1].field_names();
+    for name in variant[0].field_names().into_iter().filter(|name| new_names.contains(name)) {
+        let path = path.field(name);
+        let [own, pool] = [variant, pool].map(|both| both.each_ref().map(|it| it.child(name)));
+        let shown = changed_keywords(&path, &pool[0], &pool[1]);
+        let hidden = changed_keywords(&path, &own[0], &own[1])
+            .into_iter()
+            .filter(|(keyword, it)| it.effect.is_of_note() && !shown.contains_key(keyword));
+        found.extend(hidden.map(|(_, difference)| difference));
+        if depth > 1 {
+            found.extend(pooled_notes(&path, &own, &pool, depth - 1));
+        }
+    }
+    found
+}
+
+fn changed_keywords<'a>(
+    path: &Path,
+    old: &Place<'a>,
+    new: &Place<'a>,
+) -> BTreeMap<&'a str, Difference> {
     let (old, new, none) = (statements(old), statements(new), Statements::new());
-    let of_keyword = |&keyword: &&str| {
+    let of_keyword = |&keyword: &&'a str| {
         let (old, new) = (old.get(keyword).unwrap_or(&none), new.get(keyword).unwrap_or(&none));
-        (!old.keys().eq(new.keys())).then(|| describe(path, keyword, old, new))
+        (!old.keys().eq(new.keys())).then(|| (keyword, describe(path, keyword, old, new)))
     };
     BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().filter_map(of_keyword).collect()
 }
@@ -224,7 +287,12 @@ fn describe(path: &Path, keyword: &str, old: &Statements<'_>, new: &Statements<'
         (None, old, []) => format!("its `{keyword}` is no longer {}", either(old)),
         (None, old, new) => format!("its `{keyword}` is now {} (was {})", either(new), either(old)),
     };
-    let effect = if is_rule { effect(keyword, old, new) } else { Effect::None };
+    let is_withdrawn = old.iter().any(|(text, &value)| value != false && !new.contains_key(text));
+    let effect = match keyword {
+        _ if is_rule => effect(keyword, old, new),
+        "unit" | "writeOnly" if is_withdrawn => Effect::Redefines,
+        _ => Effect::None,
+    };
     Difference { rule: verb.map(|_| keyword.to_owned()), ..Difference::new(path, effect, words) }
 }
 

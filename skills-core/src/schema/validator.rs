@@ -98,5 +98,7 @@ pub(super) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Tape> {
 }
 
 pub(super) fn analysis() -> canonical::CanonicalizeOptions<'static> {
-    canonical::options().offline().with_draft(DRAFT).should_validate_formats(true)
+    let options = canonical::options().offline().with_draft(DRAFT).should_validate_formats(true);
+    // Beside a list of values, it would drop a format that it has not been told of.
+    formats::EXTRA.into_iter().fold(options, |options, (name, _)| options.with_custom_format(name))
 }

@@ -78,6 +78,12 @@ fn a_failed_call_prints_its_reply_and_exits_1() {
 }
 
 #[test]
+fn a_file_that_is_no_json_is_pointed_to_the_field_of_bytes() {
+    let run = run(&["call", "form_echo", "@Cargo.toml"]);
+    assert!(run.status == 1 && run.stderr.contains("write `file=@Cargo.toml`"), "{}", run.stderr);
+}
+
+#[test]
 fn the_cause_of_a_panic_is_logged_once_and_not_printed() {
     let run = run(&["call", "thread_panic"]);
     assert!(!run.stdout.contains("hidden"));
@@ -89,6 +95,8 @@ fn the_cause_of_a_panic_is_logged_once_and_not_printed() {
 fn wrong_usage_names_the_cause_and_exits_2() {
     for (arguments, words) in [
         (&["call", "form_echo", "@absent.json"][..], "cannot read absent.json"),
+        (&["call", "form_echo", "@\u{1b}[2J", "--color", "always"], "cannot read  [2J"),
+        (&["call", "form_echo", "--code", "7"], "write 'code=VALUE'"),
         (&["call", "form_echo", "code"], "is not KEY=VALUE"),
         (&["call", "form_echo", "{}", "code=1"], "stand alone"),
         (&["call", "form_echo", "--timeout", "5"], "is not a duration"),

@@ -52,16 +52,21 @@ fn export_prints_or_writes_one_file_for_each_major() {
     ] {
         let folder = tempfile::tempdir().unwrap();
         let out = folder.path().join("verträge");
-        let export = || {
-            run(&["export", "--domain", "form", "--format", format, "--out", out.to_str().unwrap()])
+        let export = |more: &[&str]| {
+            let export = ["export", "--domain", "form", "--format", format, "--out"];
+            run(&[&export, &[out.to_str().unwrap()][..], more].concat())
         };
-        assert_eq!(export().status, 0);
+        assert_eq!(export(&[]).status, 0);
         let newest = out.join(format!("form_echo.v1.skill.{extension}"));
         let text = fs::read_to_string(&newest).unwrap();
         assert!(text.starts_with(start), "{text}");
 
-        fs::write(&newest, "stale").unwrap();
-        assert_eq!(export().stdout.lines().count(), 2);
+        fs::write(&newest, text.replace("1.2.0", "1.1.0")).unwrap();
+        assert_eq!((export(&[]).status, &fs::read_to_string(&newest).unwrap()), (0, &text));
+
+        fs::write(&newest, "Mine.").unwrap();
+        assert_eq!((export(&[]).status, &*fs::read_to_string(&newest).unwrap()), (2, "Mine."));
+        assert_eq!(export(&["--force"]).stdout.lines().count(), 2);
         assert_eq!(
             (fs::read_to_string(&newest).unwrap(), fs::read_dir(&out).unwrap().count()),
             (text, 2)

@@ -22,6 +22,9 @@ pub(crate) struct Arguments {
     /// Also demand a new `note` of each new version
     #[arg(long, requires = "against")]
     require_note: bool,
+    /// Let the ref have no contracts yet, and take every skill as new
+    #[arg(long, requires = "against")]
+    first_release: bool,
     /// Leave out the advice, which never fails the check
     #[arg(long)]
     no_advice: bool,
@@ -40,6 +43,9 @@ pub(super) fn run(
     }
     if arguments.require_note {
         check = check.require_note();
+    }
+    if arguments.first_release {
+        check = check.first_release();
     }
     let registry = arguments.source.registry(remote)?;
     // Files were checked as they were read.

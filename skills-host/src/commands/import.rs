@@ -7,7 +7,7 @@ use skills_core::analysis;
 use skills_core::export::Format;
 
 use crate::contracts::folder::{self, File};
-use crate::contracts::import;
+use crate::contracts::{import, overwrite};
 use crate::failure::Failure;
 use crate::{files, output};
 
@@ -32,11 +32,9 @@ pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Fail
     let tools = import::tools(&document).map_err(refused)?;
 
     let drafts = drafts(tools, arguments);
-    if !force {
-        refuse_to_replace(&drafts)?;
-    }
+    // Even a comment is somebody's work, and the old contract is what `diff` needs.
+    overwrite::write(&drafts, *force, &|_| Some("it holds something else".to_owned()))?;
     for draft in &drafts {
-        files::replace(&draft.path, &draft.text)?;
         if let Err(mistakes) = draft.parse(analysis::unenforceable) {
             output::warn(format!("{mistakes}\n  `diff` takes this file, but `--from` will not"));
         }
@@ -45,7 +43,10 @@ pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Fail
     paths.sort();
     for other in folder::list_if_present(out)? {
         if paths.binary_search(&other).is_err() {
-            output::warn(format!("{} is of no tool in the list, and was kept", other.display()));
+            output::warn(format!(
+                "{} is of no tool in the list, and was kept: until you delete it, `diff` cannot see that the tool is gone",
+                other.display()
+            ));
         }
     }
     output::print_paths(&paths, as_json)?;
@@ -81,21 +82,4 @@ fn drafts(tools: &[Value], arguments: &Arguments) -> Vec<File> {
         }
     }
     drafts
-}
-
-/// Even a comment is somebody's work, so files are compared as text.
-fn refuse_to_replace(drafts: &[File]) -> Result<(), Failure> {
-    let would_lose = |draft: &&File| {
-        draft.path.exists()
-            && !File::read(&draft.path).is_ok_and(|file| file.text.lines().eq(draft.text.lines()))
-    };
-    let paths =
-        drafts.iter().filter(would_lose).map(|draft| format!("\n  {}", draft.path.display()));
-    match paths.collect::<String>() {
-        none if none.is_empty() => Ok(()),
-        paths => Err(Failure::new(format!(
-            "nothing was written, since these files hold something else:{paths}\n\
-             Import into another folder and `diff` the two, or replace them with `--force`."
-        ))),
-    }
 }

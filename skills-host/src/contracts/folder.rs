@@ -59,6 +59,7 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     let mut paths: Vec<_> = entries.iter().map(fs::DirEntry::path).collect();
     paths.retain(|path| is_contract_file(path));
     paths.sort();
+    paths.iter().try_for_each(|path| files::refuse_special("read", path))?;
     Ok(paths)
 }
 

@@ -72,6 +72,14 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     contract.input_schema = tool.input_schema;
     if let Some(keywords) = contract.input_schema.as_object_mut() {
         keywords.entry("type").or_insert("object".into());
+        // One that says nothing of its fields takes any. Closed, it would take none.
+        let is_on_fields = |keyword: &String| {
+            keyword.to_lowercase().ends_with("properties")
+                || ["$ref", "allOf", "anyOf", "oneOf"].contains(&keyword.as_str())
+        };
+        if !keywords.keys().any(is_on_fields) {
+            keywords.insert("additionalProperties".to_owned(), true.into());
+        }
     }
     if let Some(schema) = tool.output_schema {
         contract.output_schema = schema;

@@ -2,6 +2,7 @@
 
 pub(crate) mod folder;
 pub(crate) mod import;
+pub(crate) mod overwrite;
 mod search;
 pub(crate) mod skill_md;
 

@@ -1,6 +1,6 @@
 //! Agent Skills: for each skill a folder that tells an agent how to call the program.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use skills_core::Contract;
@@ -8,6 +8,7 @@ use skills_core::export::Format;
 use skills_core::provider::tool_description;
 
 use super::folder::File;
+use super::overwrite;
 use crate::output::printable;
 use crate::values::Values;
 
@@ -30,10 +31,9 @@ pub(crate) fn files(contract: &Contract, tool_name: &str, program: &str) -> [Fil
     ]
 }
 
-/// Whether a page is there that no export wrote.
-pub(crate) fn is_handwritten(path: &Path) -> bool {
-    let is_marked = |file: File| file.text.lines().any(|line| line == MARK);
-    path.ends_with(PAGE) && path.exists() && !File::read(path).is_ok_and(is_marked)
+/// The objection to replacing a page that a person wrote.
+pub(crate) fn objection(present: &File) -> Option<String> {
+    overwrite::unless_marked(present, MARK).filter(|_| present.path.ends_with(PAGE))
 }
 
 /// Lower-case words with one hyphen between them.

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use skills_core::export::Format;
 use skills_core::{Contract, Registry, analysis};
 
 use super::git::Snapshot;
@@ -26,6 +25,7 @@ pub struct Check {
     pub(super) folder: PathBuf,
     pub(super) release: Option<String>,
     pub(super) needs_note: bool,
+    is_first_release: bool,
 }
 
 /// All that is known of one name and major.
@@ -41,7 +41,7 @@ pub(crate) struct Subject {
 impl Check {
     /// Under `cargo test` and nextest, a relative path starts at the crate's `Cargo.toml`.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), release: None, needs_note: false }
+        Self { folder: folder.into(), release: None, needs_note: false, is_first_release: false }
     }
 
     /// Takes the folder at this git ref for what is released: each change then needs its bump.
@@ -54,6 +54,11 @@ impl Check {
         Self { needs_note: true, ..self }
     }
 
+    /// With [`against`](Self::against), lets the ref have no contracts: every skill is then new.
+    pub fn first_release(self) -> Self {
+        Self { is_first_release: true, ..self }
+    }
+
     /// The subjects by `name@major`.
     pub(crate) fn subjects(
         &self,
@@ -63,7 +68,7 @@ impl Check {
             return Err(Failure::new(format!("no skills: {}", Registry::LINKING_ADVICE)));
         }
         let released = match &self.release {
-            Some(reference) => self.released(reference, current)?,
+            Some(reference) => self.released(reference)?,
             None if self.needs_note => {
                 return Err(Failure::new(
                     "`require_note` needs `against`, to know what is released",
@@ -92,22 +97,19 @@ impl Check {
         Ok(subjects)
     }
 
-    fn released(&self, reference: &str, current: &Registry) -> Result<Vec<Contract>, Failure> {
+    /// To take a ref without contracts for a first release would let every break through.
+    fn released(&self, reference: &str) -> Result<Vec<Contract>, Failure> {
         let snapshot = Snapshot::open(&self.folder, reference)?;
         let files = snapshot.files()?;
         if files.is_empty() {
-            let absence = format!("{} has no contracts at `{reference}`", self.folder.display());
-            // Moving the folder must not hide a break.
-            let names: Vec<_> = current.iter().map(|it| Format::Yaml.file_name(it)).collect();
-            let is_ours = |path: &PathBuf| {
-                let path = path.with_extension("yaml");
-                names.iter().any(|name| path.ends_with(name))
-            };
-            if let Some(path) = snapshot.all_paths()?.into_iter().find(is_ours) {
+            let absence = snapshot.absence();
+            if let Some(obstacle) = snapshot.obstacle() {
+                return Err(Failure::new(format!("{absence}: {obstacle}")));
+            }
+            if !self.is_first_release {
                 return Err(Failure::new(format!(
-                    "{absence}, but {} is there: if the folder was moved, check against `{reference}:{}`",
-                    path.display(),
-                    path.parent().unwrap_or(&path).display()
+                    "{absence}{}\nIf nothing was released yet, add `--first-release` (in a test, `.first_release()`).",
+                    snapshot.other_folders()
                 )));
             }
             output::warn(format!("{absence}, so every skill counts as new"));

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 use skills_core::{Contract, Version};
 
-use super::terms;
+use super::{terms, witness};
 
 /// The changes to one skill.
 #[derive(Debug, Serialize)]
@@ -64,7 +64,17 @@ pub(crate) enum Bump {
 
 /// Compares two normalised contracts by their meaning.
 pub(crate) fn compare(old: &Contract, new: &Contract) -> Comparison {
-    let mut findings = terms::findings(old, new);
+    compare_within(old, new, witness::BUDGET)
+}
+
+/// As [`compare`], without the search for witnesses. A break in a schema is then `unproven`.
+#[cfg(feature = "history")]
+pub(crate) fn outline(old: &Contract, new: &Contract) -> Comparison {
+    compare_within(old, new, 0)
+}
+
+fn compare_within(old: &Contract, new: &Contract, budget: usize) -> Comparison {
+    let mut findings = terms::findings(old, new, budget);
     if findings.is_empty() && old.version != new.version {
         findings.push(Finding::patch("version", "is all that changed"));
     }

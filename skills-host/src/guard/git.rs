@@ -1,5 +1,6 @@
 //! The contract files of a folder as they were at a git ref.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::{self, BufRead, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -9,41 +10,54 @@ use crate::contracts::folder::{File, is_contract_file};
 use crate::failure::Failure;
 use crate::files;
 
-/// The files at one ref.
+/// One folder at one ref, in the repository of the working directory.
 pub(super) struct Snapshot<'a> {
+    folder: &'a Path,
     reference: &'a str,
-    /// The nearest folder that exists today, in which git is run.
-    base: PathBuf,
-    /// The rest of the way to the contracts.
-    rest: PathBuf,
-    /// What the ref stands for. Only this is given to further commands.
-    object: String,
+    /// The ref without its path.
+    revision: &'a str,
+    /// The folder that a ref such as `main:old/place` names, in place of today's.
+    named: Option<&'a str>,
+    /// What the revision stands for. Only this is given to further commands.
+    tree: String,
 }
 
 /// A file's object name, and its path.
 type Entry = (String, PathBuf);
 
 impl<'a> Snapshot<'a> {
-    pub(super) fn open(folder: &Path, reference: &'a str) -> Result<Self, Failure> {
-        let folder =
-            std::path::absolute(folder).map_err(|error| Failure::file("find", folder, error))?;
-        let base = folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(&folder);
-        let rest = folder.strip_prefix(base).unwrap_or(&folder).to_owned();
-        let mut snapshot = Self { reference, base: base.to_owned(), rest, object: String::new() };
-        let object = snapshot.git(["rev-parse", "--verify", "--end-of-options", reference], "")?;
-        snapshot.object = String::from_utf8_lossy(&object).trim().to_owned();
-        Ok(snapshot)
+    pub(super) fn open(folder: &'a Path, reference: &'a str) -> Result<Self, Failure> {
+        let open = |revision: &'a str, named| {
+            let name = format!("{revision}^{{tree}}");
+            let tree =
+                git(["rev-parse", "--verify", "--end-of-options", &name], "").map_err(|cause| {
+                    Failure::new(format!(
+                        "cannot read the git ref `{revision}`: {cause}\n\
+                     Check its spelling, and that it was fetched: a shallow clone has few refs."
+                    ))
+                })?;
+            let tree = String::from_utf8_lossy(&tree).trim().to_owned();
+            Ok(Self { folder, reference, revision, named, tree })
+        };
+        // A revision may have a colon of its own, as in `main@{09:30}`.
+        open(reference, None).or_else(|failure| match reference.split_once(':') {
+            Some((revision, path)) => open(revision, Some(path)),
+            None => Err(failure),
+        })
     }
 
-    /// The folder's contract files. A ref such as `main:old/place` names a folder of its own.
+    /// The folder's contract files.
     pub(super) fn files(&self) -> Result<Vec<File>, Failure> {
-        let entries = if self.git(["cat-file", "-t", &self.object], "")? == b"tree\n" {
-            self.list(&["--full-tree"], None)?
-        } else {
-            self.list(&[], Some(Path::new(".").join(&self.rest).join("")))?
+        let entries = match self.named {
+            // It fails if there is no such folder.
+            Some(path) => {
+                list(&["--full-tree", &format!("{}:{path}", self.tree)], None).unwrap_or_default()
+            }
+            None => list(&[&self.tree], Some(&Path::new(".").join(self.folder).join("")))?,
         };
         let names: String = entries.iter().map(|(object, _)| format!("{object}\n")).collect();
-        let mut batch = &self.git(["cat-file", "--batch=%(objectsize)"], &names)?[..];
+        let mut batch =
+            &git(["cat-file", "--batch=%(objectsize)"], &names).map_err(Failure::new)?[..];
         let read = |(_, path): Entry| {
             let name = path.file_name().unwrap_or_default().display();
             let path = PathBuf::from(format!("{name} at {}", self.reference));
@@ -54,58 +68,97 @@ impl<'a> Snapshot<'a> {
         entries.into_iter().map(read).collect()
     }
 
-    /// The contract files anywhere in the repository, by their paths from its top.
-    pub(super) fn all_paths(&self) -> Result<Vec<PathBuf>, Failure> {
-        Ok(self.list(&["--full-tree", "-r"], None)?.into_iter().map(|(_, path)| path).collect())
+    /// Says that the folder has no contracts, and names it from the top of the repository.
+    pub(super) fn absence(&self) -> String {
+        let prefix = git(["rev-parse", "--show-prefix"], "").unwrap_or_default();
+        let today = Path::new(String::from_utf8_lossy(&prefix).trim_end()).join(self.folder);
+        let folder = self.named.map_or(&*today, Path::new);
+        format!("`{}` has no contracts in `{}`", self.revision, folder.display())
     }
 
-    fn list(&self, options: &[&str], folder: Option<PathBuf>) -> Result<Vec<Entry>, Failure> {
-        let arguments = [&["ls-tree", "-z"], options, &[&self.object, "--"]].concat();
-        let arguments = arguments.into_iter().map(OsStr::new);
-        let listing = self.git(arguments.chain(folder.as_deref().map(Path::as_os_str)), "")?;
-        // Each is `MODE TYPE OBJECT`, a tab and the path.
-        let entry = |line: &str| {
-            let (about, path) = line.split_once('\t')?;
-            Some((about.split_once(" blob ")?.1.to_owned(), PathBuf::from(path)))
-        };
-        let listing = String::from_utf8_lossy(&listing);
-        Ok(listing
-            .split('\0')
-            .filter_map(entry)
-            .filter(|(_, path)| is_contract_file(path))
-            .collect())
-    }
-
-    fn git(
-        &self,
-        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
-        input: &str,
-    ) -> Result<Vec<u8>, Failure> {
-        let run = || {
-            // A file, since a pipe could fill while git waits for its output to be read.
-            let mut stdin = tempfile::tempfile()?;
-            stdin.write_all(input.as_bytes())?;
-            stdin.rewind()?;
-            (Command::new("git").arg("--literal-pathspecs").args(arguments))
-                .current_dir(&self.base)
-                // A hook is given these, and they hold only in the folder that it was started in.
-                .env_remove("GIT_DIR")
-                .env_remove("GIT_WORK_TREE")
-                .stdin(stdin)
-                .output()
-        };
-        let output = run().map_err(|error| Failure::new(format!("cannot run git: {error}")))?;
-        if output.status.success() {
-            return Ok(output.stdout);
+    /// What would keep the folder empty at every later ref too.
+    pub(super) fn obstacle(&self) -> Option<String> {
+        if self.named.is_some() {
+            return Some(format!("check the path after the colon{}", self.other_folders()));
         }
-        Err(Failure::new(format!(
-            "cannot read the git ref `{}` in {}: {}\n\
-             Check its spelling, and that it was fetched: a shallow clone has few refs.",
-            self.reference,
-            self.base.display(),
-            String::from_utf8_lossy(&output.stderr).trim()
-        )))
+        let here = std::fs::canonicalize(".").ok()?;
+        let leads_here = |path: &Path| {
+            path.as_os_str().is_empty()
+                || path.canonicalize().is_ok_and(|path| here.starts_with(path))
+        };
+        // Without a slash at its end, which would have a link followed.
+        let folder = self.folder.components().as_path();
+        for step in folder.ancestors().take_while(|step| !leads_here(step)) {
+            let name = step.display();
+            if step.is_symlink() {
+                return Some(format!(
+                    "`{name}` is a symbolic link: name the folder that it leads to"
+                ));
+            }
+            if step.join(".git").exists() {
+                return Some(format!(
+                    "`{name}` is a repository of its own: run the check inside it"
+                ));
+            }
+        }
+        let ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
+        let ignored =
+            git(ignored.map(OsStr::new).into_iter().chain([folder.as_os_str()]), "").ok()?;
+        (String::from_utf8_lossy(&ignored)
+            .split('\0')
+            .any(|path| is_contract_file(Path::new(path))))
+        .then(|| "git ignores them: take them out of `.gitignore`, and commit them".to_owned())
     }
+
+    /// A line that names the first folders that do have contracts, if any does.
+    pub(super) fn other_folders(&self) -> String {
+        let entries = list(&["--full-tree", "-r", &self.tree], None).unwrap_or_default();
+        let folders: BTreeSet<_> = entries.iter().filter_map(|(_, path)| path.parent()).collect();
+        let reference = |folder: &&Path| format!("`{}:{}`", self.revision, folder.display());
+        match folders.iter().take(5).map(reference).collect::<Vec<_>>().join(" or ") {
+            none if none.is_empty() => none,
+            some => format!("\nIf the folder was moved, or lies elsewhere, check against {some}."),
+        }
+    }
+}
+
+/// The contract files that `git ls-tree` lists.
+fn list(arguments: &[&str], folder: Option<&Path>) -> Result<Vec<Entry>, Failure> {
+    let arguments = [&["ls-tree", "-z"], arguments, &["--"]].concat();
+    let arguments = arguments.into_iter().map(OsStr::new).chain(folder.map(Path::as_os_str));
+    let listing = git(arguments, "")
+        .map_err(|cause| Failure::new(format!("cannot list the released contracts: {cause}")))?;
+    // Each is `MODE TYPE OBJECT`, a tab and the path.
+    let entry = |line: &str| {
+        let (about, path) = line.split_once('\t')?;
+        Some((about.split_once(" blob ")?.1.to_owned(), PathBuf::from(path)))
+    };
+    let listing = String::from_utf8_lossy(&listing);
+    Ok(listing.split('\0').filter_map(entry).filter(|(_, path)| is_contract_file(path)).collect())
+}
+
+/// What git prints, or its complaint.
+fn git(
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    input: &str,
+) -> Result<Vec<u8>, String> {
+    let run = || {
+        // A file, since a pipe could fill while git waits for its output to be read.
+        let mut stdin = tempfile::tempfile()?;
+        stdin.write_all(input.as_bytes())?;
+        stdin.rewind()?;
+        (Command::new("git").arg("--literal-pathspecs").args(arguments))
+            // A hook is given these, and they hold only in the folder that it was started in.
+            .env_remove("GIT_DIR")
+            .env_remove("GIT_WORK_TREE")
+            .stdin(stdin)
+            .output()
+    };
+    let output = run().map_err(|error| format!("cannot run git: {error}"))?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())
 }
 
 /// Each is its size on a line, its bytes and a newline.

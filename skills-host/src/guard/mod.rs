@@ -19,5 +19,7 @@ mod terms;
 mod witness;
 
 pub use check::Check;
+#[cfg(feature = "history")]
+pub(crate) use comparison::outline;
 pub(crate) use comparison::{Comparison, Verdict, compare};
 pub(crate) use ruling::{Ruling, Status};

@@ -7,7 +7,7 @@ use anstyle::Style;
 
 use super::comparison::{Finding, Witness};
 use super::{Comparison, Ruling, Status, Verdict};
-use crate::output::{ERROR, HEADING, NAME, WARNING, printable};
+use crate::output::{ERROR, HEADING, NAME, WARNING, line};
 
 /// A value at a bound may be megabytes long.
 const LONGEST_EXAMPLE: usize = 300;
@@ -71,9 +71,4 @@ fn finding(finding: &Finding) -> String {
 
 fn style(verdict: Verdict) -> Style {
     if verdict.is_safe() { HEADING } else { ERROR }
-}
-
-/// A field's name may hold anything, and must not pass for another line of the report.
-fn line(text: impl Display) -> String {
-    printable(&text.to_string()).replace('\n', " ")
 }

@@ -76,6 +76,10 @@ impl Check {
         match (&comparison.new_version, comparison.verdict.is_safe()) {
             (None, true) => None,
             (None, false) => Some("bring it back, and release it as `deprecated` first".to_owned()),
+            (Some(new), _) if new < old => {
+                let state = if self.release.is_some() { "released" } else { "committed" };
+                Some(format!("{old} is {state}: do not lower the version to {new}"))
+            }
             (Some(_), false) => {
                 Some(format!("keep {old} as it is, and give the changed skill a new major"))
             }

@@ -12,26 +12,31 @@ pub(super) enum Side {
     Output,
 }
 
-/// The proof alone decides whether a change is safe. The differences only put it in words.
-pub(super) fn findings(side: Side, old: &Value, new: &Value) -> Vec<Finding> {
+/// The proof alone decides whether a change is safe. The differences put it in words, and add
+/// what sets of values cannot show. `budget` is that of [`Witnesses::find`].
+pub(super) fn findings(side: Side, old: &Value, new: &Value, budget: usize) -> Vec<Finding> {
     let (root, wide, narrow, harm) = match side {
         Side::Input => ("input", new, old, Effect::Narrows),
         Side::Output => ("output", old, new, Effect::Widens),
     };
     let is_safe = analysis::covers(wide, narrow);
     let is_equivalent = is_safe && analysis::covers(narrow, wide);
-    let (notes, changes): (Vec<_>, Vec<_>) =
-        analysis::differences(old, new).into_iter().partition(|it| it.effect == Effect::None);
+    let (notes, mut changes): (Vec<_>, Vec<_>) =
+        analysis::differences(old, new).into_iter().partition(|it| it.effect.is_of_note());
     let path = |difference: &Difference| format!("{root}{}", difference.path);
-    let mut findings: Vec<_> =
-        notes.iter().map(|note| Finding::patch(&path(note), &note.words)).collect();
+    let of_note = |note: &Difference| match note.effect {
+        Effect::Redefines => Finding::unproven(&path(note), &note.words),
+        _ => Finding::patch(&path(note), &note.words),
+    };
+    let mut findings: Vec<_> = notes.iter().map(of_note).collect();
     if is_equivalent {
-        return findings;
+        // An open object takes the same values whether or not it lists a field of any type.
+        changes.retain(|change| change.is_new_field || change.is_lost_field);
     }
 
     let is_suspect = |change: &&Difference| [harm, Effect::Either].contains(&change.effect);
     let suspects: Vec<_> = changes.iter().filter(is_suspect).collect();
-    let witnesses = (!is_safe).then(|| Witnesses::find(narrow, wide, &suspects));
+    let witnesses = (!is_safe).then(|| Witnesses::find(narrow, wide, &suspects, budget));
     for change in &changes {
         let (path, words) = (path(change), &change.words);
         findings.push(match witnesses.as_ref().filter(|_| is_suspect(&change)) {
@@ -40,6 +45,10 @@ pub(super) fn findings(side: Side, old: &Value, new: &Value) -> Vec<Finding> {
                 witness => Finding { witness, ..Finding::breaking(&path, words) },
             },
             None if side == Side::Input || change.is_new_field => Finding::addition(&path, words),
+            // No value shows it, but callers that read the field no longer get it.
+            None if change.is_lost_field && change.effect == harm => {
+                Finding::unproven(&path, words)
+            }
             None => Finding::patch(&path, words),
         });
     }
@@ -56,7 +65,7 @@ pub(super) fn findings(side: Side, old: &Value, new: &Value) -> Vec<Finding> {
     let is_shown = findings.iter().any(|finding| finding.witness.is_some());
     let is_doubted = findings.iter().any(|finding| !finding.verdict.is_safe());
     findings.extend(match witnesses.map(|witnesses| witnesses.any()) {
-        None if changes.is_empty() => Some(gain),
+        None if changes.is_empty() && !is_equivalent => Some(gain),
         Some(witness @ Some(_)) if !is_shown => {
             Some(Finding { witness, ..Finding::breaking(root, loss) })
         }

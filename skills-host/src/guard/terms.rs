@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
+use skills_contract::media;
+use skills_contract::routing::Accepts;
 use skills_core::policy::RateLimit;
 use skills_core::{Contract, ErrorCode};
 
@@ -11,7 +13,7 @@ use super::schemas::{self, Side};
 use crate::contracts;
 
 /// It goes by the keys of the two files, so that none can be passed over.
-pub(super) fn findings(old: &Contract, new: &Contract) -> Vec<Finding> {
+pub(super) fn findings(old: &Contract, new: &Contract, budget: usize) -> Vec<Finding> {
     if old == new {
         return Vec::new();
     }
@@ -20,7 +22,7 @@ pub(super) fn findings(old: &Contract, new: &Contract) -> Vec<Finding> {
         [&before, &after].into_iter().filter_map(Value::as_object).flat_map(|all| all.keys());
     (BTreeSet::from_iter(keys).into_iter())
         .filter(|&key| before[key] != after[key])
-        .flat_map(|key| of_key(key, old, new, &before[key], &after[key]))
+        .flat_map(|key| of_key(key, old, new, &before[key], &after[key], budget))
         .collect()
 }
 
@@ -30,13 +32,21 @@ fn of_key(
     new: &Contract,
     before: &Value,
     after: &Value,
+    budget: usize,
 ) -> Vec<Finding> {
     let change = || in_words(before, after);
     let finding = match key {
-        "input_schema" => return schemas::findings(Side::Input, before, after),
-        "output_schema" => return schemas::findings(Side::Output, before, after),
+        "input_schema" => return schemas::findings(Side::Input, before, after, budget),
+        "output_schema" => return schemas::findings(Side::Output, before, after, budget),
         "error_codes" => return error_codes(old, new),
         "scopes" => return scopes(old, new),
+        "version" if new.version < old.version => {
+            Finding::breaking(key, format!("is lower: it {}", change()))
+        }
+        "version" if new.version.major != old.version.major => Finding::breaking(
+            key,
+            format!("is a new major, which callers of `{}` do not reach", old.id()),
+        ),
         "version" => return Vec::new(),
         _ if unordered(before) == unordered(after) => return Vec::new(),
 
@@ -52,6 +62,14 @@ fn of_key(
         }
         "rate_limit" if is_tighter(new.rate_limit, old.rate_limit) => {
             Finding::breaking(key, format!("is tighter: it {}", change()))
+        }
+        "accepts" if old.accepts.is_some() && new.accepts.is_none() => {
+            Finding::breaking(key, "files are no longer routed to the skill")
+        }
+        "accepts"
+            if new.accepts.iter().zip(&old.accepts).any(|(new, old)| !takes_all(new, old)) =>
+        {
+            Finding::unproven(key, format!("may fit fewer files: it {}", change()))
         }
         "description" | "note" => Finding::patch(key, "the text changed"),
         "accepts" | "breaker" | "deprecated" | "destructive" | "fallback" | "goal" | "isolate"
@@ -90,6 +108,21 @@ fn is_tighter(new: Option<RateLimit>, old: Option<RateLimit>) -> bool {
     u128::from(new.calls()) < bursts * u128::from(old.calls())
 }
 
+/// Whether each file that fits `old` is sure to fit `new`.
+fn takes_all(new: &Accepts, old: &Accepts) -> bool {
+    /// An empty list is no condition.
+    fn includes<T>(new: &[T], old: &[T], covers: impl Fn(&T, &T) -> bool) -> bool {
+        let is_covered = |old| new.iter().any(|new| covers(new, old));
+        new.is_empty() || !old.is_empty() && old.iter().all(is_covered)
+    }
+    // In routing, only a family stands for other types.
+    includes(&new.mime, &old.mime, |new, old| {
+        new == old || new.ends_with('*') && media::covers(new, old)
+    }) && includes(&new.magic, &old.magic, |new, old| old.bytes().starts_with(new.bytes()))
+        && includes(new.pattern.as_slice(), old.pattern.as_slice(), String::eq)
+        && includes(&new.tags, &old.tags, String::eq)
+}
+
 fn scopes(old: &Contract, new: &Contract) -> Vec<Finding> {
     let (old, new) = (BTreeSet::from_iter(&old.scopes), BTreeSet::from_iter(&new.scopes));
     let added = (new.difference(&old))
@@ -100,11 +133,16 @@ fn scopes(old: &Contract, new: &Contract) -> Vec<Finding> {
 }
 
 fn error_codes(old: &Contract, new: &Contract) -> Vec<Finding> {
+    let has_new = new.error_codes.iter().any(|error| old.error_code(&error.code).is_none());
     let of_code = |code: &String| {
         let path = format!("error_codes.{code}");
         let flags = |error: &ErrorCode| json!({"retryable": error.retryable, "fault": error.fault});
         match (old.error_code(code), new.error_code(code)) {
             (None, _) => Some(Finding::addition(&path, "is new")),
+            (_, None) if has_new => Some(Finding::unproven(
+                &path,
+                "was removed as another was added: a rename breaks callers that match on it",
+            )),
             (_, None) => Some(Finding::patch(&path, "was removed")),
             (Some(old), Some(new)) if flags(old) != flags(new) => {
                 Some(Finding::patch(&path, in_words(&flags(old), &flags(new))))
@@ -124,7 +162,7 @@ mod tests {
     #[test]
     fn a_key_without_a_rule_is_unproven() {
         let contract = Contract::new("a", "A.");
-        let found = of_key("region", &contract, &contract, &Value::Null, &json!("eu"));
+        let found = of_key("region", &contract, &contract, &Value::Null, &json!("eu"), 0);
         assert_eq!(found[0].verdict, Verdict::Unproven);
     }
 
@@ -137,7 +175,7 @@ mod tests {
         let contract = Contract::new("a", "A.");
         let (before, after) = (json!({}), json!({"description": "B."}));
         for key in keys.into_iter().filter(|&key| key != "contract_format") {
-            let found = of_key(key, &contract, &contract, &before, &after);
+            let found = of_key(key, &contract, &contract, &before, &after, 0);
             assert!(found.iter().all(|finding| finding.verdict != Verdict::Unproven), "{key}");
         }
     }

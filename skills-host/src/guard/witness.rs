@@ -9,24 +9,37 @@ use skills_core::analysis::{self, Difference, Judge};
 use super::comparison::Witness;
 use crate::values::Values;
 
+/// Enough for the bounds of a large form, or for a few strings of a megabyte.
+pub(super) const BUDGET: usize = 500_000;
+
 /// The values that were found, each with all that is wrong with it, the plainest first.
 pub(super) struct Witnesses(Vec<(Vec<Detail>, Value)>);
 
 impl Witnesses {
     /// Searches until each suspect has a value. Each is confirmed by the validators of both schemas.
-    pub(super) fn find(accepting: &Value, refusing: &Value, suspects: &[&Difference]) -> Self {
+    ///
+    /// Each source of values has the `budget` of [`Values::within`]. With none, nothing is sought.
+    pub(super) fn find(
+        accepting: &Value,
+        refusing: &Value,
+        suspects: &[&Difference],
+        budget: usize,
+    ) -> Self {
         let mut found = Self(Vec::new());
+        if budget == 0 {
+            return found;
+        }
         let (Ok(accepts), Ok(refuses)) = (Judge::new(accepting), Judge::new(refusing)) else {
             return found;
         };
         let between =
             LazyCell::new(|| analysis::subtract(accepting, refusing).unwrap_or(false.into()));
         let sources: [&dyn Fn() -> Vec<Value>; 5] = [
-            &|| edges(refusing),
-            &|| edges(accepting),
-            &|| edges(&between),
-            &|| random(&between),
-            &|| random(accepting),
+            &|| edges(refusing, budget),
+            &|| edges(accepting, budget),
+            &|| edges(&between, budget),
+            &|| random(&between, budget),
+            &|| random(accepting, budget),
         ];
         for source in sources {
             let is_lost = |value: &Value| !refuses.accepts(value) && accepts.accepts(value);
@@ -63,11 +76,13 @@ impl Witnesses {
 }
 
 /// Valid and invalid values alike: what is just outside one schema may be inside the other.
-fn edges(schema: &Value) -> Vec<Value> {
-    let edges = Values::new(schema).map(|values| values.edges()).unwrap_or_default();
+fn edges(schema: &Value, budget: usize) -> Vec<Value> {
+    let edges = Values::new(schema).map(|values| values.within(budget).edges()).unwrap_or_default();
     edges.into_iter().map(|edge| edge.value).collect()
 }
 
-fn random(schema: &Value) -> Vec<Value> {
-    Values::new(schema).map(|values| values.random(0).take(50).collect()).unwrap_or_default()
+/// They cost more to make than edges do, so they get a share of the budget.
+fn random(schema: &Value, budget: usize) -> Vec<Value> {
+    let values = Values::new(schema).map(|values| values.within(budget / 5));
+    values.map(|values| values.random(0).take(50).collect()).unwrap_or_default()
 }

@@ -39,7 +39,10 @@ pub(super) fn of(values: &Values<'_>) -> Vec<Edge> {
     let root = Spot { around: Value::Null, path: Vec::new(), shapes, trail: Vec::new() };
     let (edges, seen, names) = Default::default();
     let mut walk = Walk { values, waiting: [root].into(), edges, seen, names };
-    while let Some(spot) = walk.waiting.pop_front().filter(|_| walk.edges.len() < MOST_EDGES) {
+    while let Some(spot) = walk.waiting.pop_front()
+        && walk.edges.len() < MOST_EDGES
+        && values.has_budget()
+    {
         walk.visit(&spot);
     }
     walk.edges
@@ -89,12 +92,15 @@ impl<'a> Walk<'a> {
     fn valid(&self, spot: &Spot<'_>, make: impl Fn(&mut Maker) -> Option<Value>) -> Option<Value> {
         let mut random = Maker::random(Rng::with_seed(0));
         let plain = make(&mut Maker::plain())?;
-        let mut proposals =
-            std::iter::once(plain).chain((0..TRIES).map_while(|_| make(&mut random)));
+        let others = (0..TRIES).take_while(|_| self.values.has_budget());
+        let mut proposals = std::iter::once(plain).chain(others.map_while(|_| make(&mut random)));
         proposals.find(|value| self.values.accepts(&spot.with(value.clone())))
     }
 
     fn add(&mut self, spot: &Spot<'_>, probe: &str, value: Value) {
+        if !self.values.has_budget() {
+            return;
+        }
         let value = spot.with(value);
         if !self.seen.insert(value.to_string()) {
             return;

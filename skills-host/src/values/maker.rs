@@ -46,6 +46,11 @@ impl Maker {
         self.deepening(|maker, depth| maker.object(shape, size, depth))
     }
 
+    /// How many values the last proposal tried to make, even if it failed.
+    pub(super) fn made(&self) -> usize {
+        self.made
+    }
+
     fn deepening(&mut self, make: impl Fn(&mut Self, usize) -> Option<Value>) -> Option<Value> {
         self.made = 0;
         let least = if self.is_plain { 0 } else { self.rng.usize(2..7) };
@@ -63,7 +68,9 @@ impl Maker {
     }
 
     fn value(&mut self, shape: &Shape<'_>, depth: usize) -> Option<Value> {
-        self.made += 1;
+        // A long string counts as many, or a list of them could fill the memory.
+        let least_length = if shape.kind == Kind::String { shape.size("Length").0 } else { 0 };
+        self.made += 1 + least_length.min(strings::LONGEST) / 1024;
         if self.made > TOO_MANY {
             return None;
         }

@@ -16,6 +16,8 @@ mod strings;
 #[cfg(test)]
 mod tests;
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use fastrand::Rng;
 use serde_json::Value;
 pub(crate) use shrink::shrink;
@@ -31,6 +33,8 @@ const TRIES: usize = 60;
 pub(crate) struct Values<'a> {
     schema: &'a Value,
     judge: Judge,
+    budget: Option<usize>,
+    spent: AtomicUsize,
 }
 
 /// A value that is ordinary but for one place, which lies at or near a bound.
@@ -47,10 +51,27 @@ type Probe = (String, Value);
 impl<'a> Values<'a> {
     /// It fails if the schema does not compile.
     pub(crate) fn new(schema: &'a Value) -> Result<Self, String> {
-        Ok(Self { schema, judge: Judge::new(schema)? })
+        Ok(Self { schema, judge: Judge::new(schema)?, budget: None, spent: AtomicUsize::new(0) })
+    }
+
+    /// Stops proposing once about this many JSON values, nested ones included, have been tried.
+    /// It counts work and not time, so that every machine finds the same.
+    pub(crate) fn within(self, budget: usize) -> Self {
+        Self { budget: Some(budget), ..self }
+    }
+
+    fn has_budget(&self) -> bool {
+        self.budget.is_none_or(|budget| self.spent.load(Relaxed) < budget)
+    }
+
+    fn spend(&self, cost: impl FnOnce() -> usize) {
+        if self.budget.is_some() {
+            self.spent.fetch_add(cost(), Relaxed);
+        }
     }
 
     pub(crate) fn accepts(&self, value: &Value) -> bool {
+        self.spend(|| weight(value));
         self.judge.accepts(value)
     }
 
@@ -70,7 +91,21 @@ impl<'a> Values<'a> {
         let mut maker = Maker::random(Rng::with_seed(seed));
         let shapes = Shape::all(self.schema, &[self.schema]);
         std::iter::from_fn(move || {
-            (0..TRIES).find_map(|_| maker.make(&shapes).filter(|value| self.accepts(value)))
+            (0..TRIES).take_while(|_| self.has_budget()).find_map(|_| {
+                let proposal = maker.make(&shapes);
+                self.spend(|| maker.made());
+                proposal.filter(|value| self.accepts(value))
+            })
         })
+    }
+}
+
+/// How many values this one holds, where a long string counts as many.
+fn weight(value: &Value) -> usize {
+    1 + match value {
+        Value::String(text) => text.len() / 64,
+        Value::Array(items) => items.iter().map(weight).sum(),
+        Value::Object(members) => members.values().map(weight).sum(),
+        _ => 0,
     }
 }

@@ -80,6 +80,7 @@ fn search(patterns: &[&str], also: &[&str], failing: &[&str]) -> Option<String> 
 
 pub(super) fn random(shape: &Shape<'_>, rng: &mut Rng) -> Option<String> {
     let (least, most) = shape.size("Length");
+    (least <= LONGEST).then_some(())?;
     let allowed = least..=most.unwrap_or(usize::MAX);
     let most = least.saturating_add(300).min(*allowed.end());
     let length = match rng.u8(..8) {

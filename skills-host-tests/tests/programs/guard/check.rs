@@ -64,6 +64,57 @@ fn export_leaves_a_handwritten_file_that_is_current() {
 }
 
 #[test]
+fn export_loses_no_contract_without_force() {
+    let desk = exported();
+    let text = desk.read(FORM);
+    for (present, status, words) in [
+        (text.replace("timeout_ms", "timout_ms"), 2, "unknown key `timout_ms`"),
+        (text.replace("contract_format: 1", "contract_format: 2"), 2, FORM),
+        (contract(json!({})).to_string(), 2, "holds another skill, `part_order_place@1`"),
+        (text.replace("1.2.0", "1.5.0"), 1, "version: is lower"),
+    ] {
+        desk.write(FORM, &present);
+        desk.expect("export --out contracts", status, words);
+        assert_eq!(desk.read(FORM), present);
+        desk.expect("export --out contracts --force", 0, "");
+        assert_eq!(desk.read(FORM), text);
+    }
+}
+
+#[test]
+fn export_updates_each_file_that_holds_the_skill() {
+    let desk = exported();
+    desk.edit(FORM, "1.2.0", "1.1.0");
+    fs::rename(desk.path(FORM), desk.path("contracts/form.skill.yml")).unwrap();
+    desk.expect("export --from contracts --out contracts --format json", 0, "");
+    desk.expect("export --out contracts", 0, "form.skill.yml");
+    assert!(!desk.path(FORM).exists());
+    desk.expect("check", 0, "");
+}
+
+#[test]
+#[cfg(unix)]
+fn export_keeps_links_and_permissions_and_refuses_a_pipe() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let desk = exported();
+    desk.edit(FORM, "1.2.0", "1.1.0");
+    let real = desk.path("real.yaml");
+    fs::rename(desk.path(FORM), &real).unwrap();
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o600)).unwrap();
+    symlink("../real.yaml", desk.path(FORM)).unwrap();
+    desk.expect("export --out contracts", 0, "");
+    assert!(desk.path(FORM).is_symlink() && desk.read("real.yaml").contains("1.2.0"));
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    for (format, extension) in [("markdown", "md"), ("json", "json")] {
+        let pipe = desk.path(&format!("contracts/form_echo.v1.skill.{extension}"));
+        assert!(std::process::Command::new("mkfifo").arg(pipe).status().unwrap().success());
+        desk.expect(&format!("export --out contracts --format {format}"), 2, "not a regular file");
+    }
+}
+
+#[test]
 fn a_removed_skill_fails_unless_it_was_deprecated() {
     let desk = exported();
     desk.write("contracts/gone.skill.json", contract(json!({})));

@@ -66,6 +66,14 @@ fn a_schema_keeps_the_meaning_that_it_had_on_the_server() {
 }
 
 #[test]
+fn an_input_that_says_nothing_of_its_fields_stays_open() {
+    let desk = Desk::new();
+    desk.write("tools.json", json!([{"name": "a", "inputSchema": {"type": "object"}}]));
+    desk.expect("import tools.json --out out", 0, "");
+    desk.expect("call a any=1 --dry-run --from out", 0, "");
+}
+
+#[test]
 fn our_own_tools_keep_their_versions() {
     let desk = Desk::new();
     desk.write("tools.json", desk.run("export --domain form --format mcp").stdout);

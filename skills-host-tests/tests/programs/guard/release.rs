@@ -101,7 +101,39 @@ fn moving_or_deleting_the_folder_hides_no_break() {
 fn before_the_first_release_every_skill_is_new() {
     let desk = released(json!({}));
     desk.expect("export --out contracts", 0, "");
-    desk.expect("check --against release", 0, "every skill counts as new");
+    desk.expect("check --against release", 2, "add `--first-release`");
+    desk.expect("check --against release --first-release", 0, "every skill counts as new");
+}
+
+#[test]
+fn a_ref_without_contracts_is_an_error_that_names_the_cause() {
+    let desk = released(json!({}));
+    let refused = |words: &str, cause| {
+        desk.expect(&format!("check --from code --first-release {words}"), 2, cause);
+    };
+    refused("--against release:a", "check against `release:a/verträge`");
+    refused("--against release:nope", "`release` has no contracts in `nope`");
+    refused("--against nope:a", "cannot read the git ref `nope`");
+
+    desk.expect("export --from code --out hidden", 0, "");
+    desk.write(".gitignore", "hidden");
+    refused("hidden --against release", "git ignores them");
+    git(&desk, "init nested");
+    refused("nested/contracts --against release", "`nested` is a repository of its own");
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("a/verträge", desk.path("link")).unwrap();
+        refused("link/ --against release", "`link` is a symbolic link");
+    }
+
+    let inside = |words: &[&str]| {
+        let mut check =
+            crate::hosted(&[&["check", "--from", ".", "--against", "release"], words].concat());
+        crate::feed(check.current_dir(desk.path("code")), b"")
+    };
+    assert!(inside(&[]).stderr.contains("no contracts in `code/contracts`"));
+    assert_eq!(inside(&["../a/verträge"]).status, 0);
+    assert_eq!(inside(&[desk.path("a/verträge").to_str().unwrap()]).status, 0);
 }
 
 #[test]

@@ -143,6 +143,83 @@ fn the_types_of_file_that_a_blob_takes_are_part_of_its_schema() {
 }
 
 #[test]
+fn a_check_of_our_own_counts_wherever_it_stands() {
+    let with = |schema: &Value, keyword: &str, value: Value| {
+        let mut schema = schema.clone();
+        schema[keyword] = value;
+        schema
+    };
+    let png = |blob: &Value| with(blob, "allowed_mime_types", json!(["image/png"]));
+    let hosts = json!({"type": "string", "enum": ["localhost", "192.0.2.1"]});
+    let blob = json!({"type": "string", "format": "byte"});
+    let listed = with(&blob, "enum", json!(["aGk="]));
+    let parts = |format| json!({"allOf": [hosts, {"format": format}]});
+    for (old, new) in [
+        (&hosts, with(&hosts, "format", json!("ip"))),
+        (&hosts, with(&hosts, "format", json!("byte"))),
+        (&hosts, parts("ip")),
+        (&json!({"const": "localhost"}), json!({"type": "string", "format": "ip"})),
+        (&listed, png(&listed)),
+        (&listed, png(&blob)),
+    ] {
+        assert_eq!(diff(as_input, old.clone(), new.clone())["verdict"], "breaking", "{new}");
+    }
+    let dependent = |x: &Value| json!({"dependencies": {"a": {"properties": {"x": x}}}});
+    assert_eq!(diff(as_input, dependent(&blob), dependent(&png(&blob)))["bump"], "major");
+}
+
+#[test]
+fn a_field_of_any_type_is_seen_to_come_and_go() {
+    let found = diff(as_output, object(json!({"a": true}), &[]), object(json!({"b": true}), &[]));
+    assert_eq!(
+        lines(&found),
+        [
+            "unproven major output.a: was removed",
+            "compatible minor output.b: is a new optional field"
+        ]
+    );
+}
+
+#[test]
+fn notes_are_compared_variant_by_variant() {
+    let variants = |keyword: &str, notes: [&str; 2]| {
+        let variant =
+            |tag, note| object(json!({"kind": {"const": tag}, "x": {keyword: note}}), &["kind"]);
+        json!({"oneOf": [variant("a", notes[0]), variant("b", notes[1])]})
+    };
+    for (keyword, verdict) in [("default", "compatible"), ("unit", "unproven")] {
+        let found = diff(as_input, variants(keyword, ["g", "kg"]), variants(keyword, ["kg", "g"]));
+        assert_eq!((&found["verdict"], lines(&found).len()), (&json!(verdict), 2), "{found}");
+    }
+}
+
+#[test]
+fn a_secret_and_a_unit_may_be_declared_but_not_withdrawn() {
+    for note in [json!({"writeOnly": true}), json!({"unit": "kg"})] {
+        assert_eq!(diff(as_input, json!({}), note.clone())["bump"], "patch");
+        assert_eq!(diff(as_input, note, json!({}))["verdict"], "unproven");
+    }
+}
+
+#[test]
+fn the_search_for_a_value_ends() {
+    let text = |most: u32| json!({"type": "string", "maxLength": most});
+    assert_eq!(diff(as_input, text(1_000_000), text(500_000))["verdict"], "breaking");
+    assert_eq!(diff(as_input, text(10_000_000), text(5_000_000))["verdict"], "unproven");
+
+    let tree = |most| {
+        let mut tree = json!({"$ref": "#/$defs/n0", "$defs": {"n10": text(most)}});
+        for level in 0..10 {
+            let child = json!({"$ref": format!("#/$defs/n{}", level + 1)});
+            tree["$defs"][format!("n{level}")] =
+                object(json!({"a": child, "b": child}), &["a", "b"]);
+        }
+        tree
+    };
+    assert_eq!(diff(as_input, tree(9), tree(8))["bump"], "major");
+}
+
+#[test]
 #[ignore = "needs ../shared"]
 fn no_published_break_is_called_compatible_and_safe_changes_are_proved() {
     let (mut safe, mut missed, mut disputed) = (0, Vec::new(), Vec::new());

@@ -2,11 +2,16 @@
 
 use serde_json::json;
 
-use super::{Desk, contract, diff_all, lines};
+use super::{Desk, as_input, contract, diff_all, lines};
 
 #[test]
 fn each_term_has_its_verdict_and_bump() {
     let code = |code: &str| json!({"code": code, "description": "It failed."});
+    let routed = |accepts| {
+        let mut keys = as_input(&json!({"type": "string", "format": "byte"}));
+        keys["accepts"] = accepts;
+        keys
+    };
     let cases = [
         (json!({}), json!({"scopes": ["a"]}), "breaking major scopes: callers now need `a`"),
         (json!({"scopes": ["a"]}), json!({}), "compatible patch scopes"),
@@ -24,6 +29,39 @@ fn each_term_has_its_verdict_and_bump() {
         (json!({"destructive": true}), json!({}), "compatible patch destructive"),
         (json!({}), json!({"error_codes": [code("A")]}), "compatible minor error_codes.A: is new"),
         (json!({"error_codes": [code("A")]}), json!({}), "compatible patch error_codes.A"),
+        (
+            json!({"error_codes": [code("A")]}),
+            json!({"error_codes": [code("B")]}),
+            "unproven major error_codes.A",
+        ),
+        (routed(json!({"tags": ["a"]})), routed(json!(null)), "breaking major accepts"),
+        (
+            routed(json!({"tags": ["a", "b"]})),
+            routed(json!({"tags": ["a"]})),
+            "unproven major accepts",
+        ),
+        (
+            routed(json!({"tags": ["a"]})),
+            routed(json!({"tags": ["a"], "pattern": "b"})),
+            "unproven",
+        ),
+        (routed(json!({"mime": ["image/*"]})), routed(json!({"mime": ["image/png"]})), "unproven"),
+        (
+            routed(json!({"mime": ["text/csv"]})),
+            routed(json!({"mime": ["text/plain"]})),
+            "unproven",
+        ),
+        (
+            routed(json!({"mime": ["image/png"]})),
+            routed(json!({"mime": ["image/*"]})),
+            "compatible",
+        ),
+        (
+            routed(json!({"magic": ["ab"], "tags": ["a"]})),
+            routed(json!({"magic": ["a"]})),
+            "compatible",
+        ),
+        (json!({"version": "1.2.0"}), json!({}), "breaking major version: is lower"),
         (json!({}), json!({"description": "Orders."}), "compatible patch description"),
         (json!({}), json!({"owner": "parts"}), "compatible patch owner"),
         (json!({}), json!({"isolate": true}), "compatible patch isolate"),
@@ -61,6 +99,9 @@ fn two_files_are_compared_whatever_they_are_called() {
     desk.write("b.txt", contract(json!({"name": "part_order_make"})));
     assert_eq!(desk.expect("diff a.txt a.txt --json", 0, "").json()["verdict"], "identical");
     desk.expect("diff a.txt b.txt", 1, "name: was \"part_order_place\"");
+    desk.write("b.txt", contract(json!({"version": "2.0.0"})));
+    desk.expect("diff a.txt b.txt", 1, "version: is a new major");
+    desk.expect("diff b.txt a.txt", 1, "version: is lower");
     desk.expect("diff a.txt .", 2, "give two of a kind");
     desk.expect("diff a.txt c.txt", 2, "cannot read c.txt");
     desk.expect("diff . .", 2, "has no contract files");

@@ -55,6 +55,7 @@ impl Export<'_> {
                 let path = format!("{}.v{}.{label}.json", contract.name, contract.version.major);
                 [File { path: path.into(), text: format!("{tool:#}\n") }]
             }),
+            &|_| None,
         )
     }
 
@@ -65,19 +66,9 @@ impl Export<'_> {
         let named = self.contracts.iter().zip(tool_names(&self.contracts));
         let folders: Vec<_> =
             named.map(|(contract, name)| skill_md::files(contract, &name, &program)).collect();
-        let mut paths = folders.iter().flatten().map(|file| out.join(&file.path));
-        if let Some(page) =
-            paths.find(|path| !self.arguments.force && skill_md::is_handwritten(path))
-        {
-            return Err(Failure::file(
-                "replace",
-                &page,
-                "no export wrote it; `--force` replaces it",
-            ));
-        }
         let sizes = folders.iter().map(|[page, _]| page.text.len());
         self.report_size("skill-md", "", sizes.clone().sum(), sizes);
-        self.write(out, folders.into_iter())
+        self.write(out, folders.into_iter(), &skill_md::objection)
     }
 
     /// A program that was found on the `PATH` goes by its name, and any other by its whole path.

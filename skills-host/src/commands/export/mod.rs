@@ -1,6 +1,6 @@
 mod agents;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -11,12 +11,16 @@ use skills_core::{Contract, analysis, export};
 
 use crate::cli::Selection;
 use crate::contracts::folder::{self, File, Stored};
+use crate::contracts::overwrite::{self, Objection};
 use crate::failure::Failure;
 use crate::guard::{compare, report};
+use crate::output;
 use crate::output::ERROR;
 use crate::remote::Remote;
 use crate::testing::cases;
-use crate::{files, output};
+
+/// The line by which an exported Markdown page is told from a person's.
+const PAGE_MARK: &str = "<!-- Written by `export`, which will replace this page. -->";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -26,7 +30,7 @@ pub(crate) struct Arguments {
     /// Write a file for each skill to this folder; for skill-md, a folder for each
     #[arg(long, value_name = "DIR", required_if_eq("format", "skill-md"))]
     out: Option<PathBuf>,
-    /// Write even a breaking change under the same major, or over a handwritten SKILL.md
+    /// Write even a break under the same major or a lower version, and over files that hold something else
     #[arg(long, requires = "out")]
     force: bool,
     /// For skill-md, the program that agents are to run [default: this one]
@@ -92,21 +96,67 @@ impl Export<'_> {
         let Some(out) = &self.arguments.out else {
             return output::print(format.render_all(&self.contracts)).map(|()| ExitCode::SUCCESS);
         };
-        let present = present_contracts(out)?;
+        let present = self.present_contracts(out)?;
         if !self.arguments.force && self.would_break(&present) {
             return Ok(ExitCode::FAILURE);
         }
-        let file = |contract: &&Contract| {
-            let path = PathBuf::from(format.file_name(contract));
-            // A file that has this very contract may be the source of `contract!`, with comments.
-            let is_current =
-                |it: &&Stored| it.contract == **contract && it.path.extension() == path.extension();
-            let kept = present.iter().find(is_current).and_then(|Stored { path, .. }| {
-                Some(File { path: path.file_name()?.into(), text: fs::read_to_string(path).ok()? })
-            });
-            [kept.unwrap_or_else(|| File { path, text: format.render(contract) })]
+        let mut holders = HashMap::<_, Vec<_>>::new();
+        present.iter().for_each(|it| holders.entry(it.contract.id()).or_default().push(it));
+        let of_each = self.contracts.iter().map(|contract| {
+            let holders = holders.get(&contract.id()).map_or(&[][..], Vec::as_slice);
+            self.contract_files(contract, format, holders)
+        });
+        // A skill that is being exported claims its own files, which `write` lets no other share.
+        let exported: HashSet<_> = self.contracts.iter().map(|contract| contract.id()).collect();
+        self.write(out, of_each, &|file| {
+            let held = file.parse(analysis::malformed).ok()?.contract.id();
+            (!exported.contains(&held)).then(|| format!("it holds another skill, `{held}`"))
+        })
+    }
+
+    /// Each file that holds the skill is kept up to date, whatever its name and format.
+    fn contract_files(
+        &self,
+        contract: &Contract,
+        format: export::Format,
+        holders: &[&Stored],
+    ) -> Vec<File> {
+        let format_of = |path: &Path| match path.extension() {
+            Some(extension) if extension.eq_ignore_ascii_case("json") => export::Format::Json,
+            _ => export::Format::Yaml,
         };
-        self.write(out, self.contracts.iter().map(file))
+        let update = |Stored { path, contract: held }: &Stored| {
+            // A file that has this very contract may be the source of `contract!`, with comments.
+            let kept = (held == contract).then(|| fs::read_to_string(path).ok()).flatten();
+            let text = kept.unwrap_or_else(|| format_of(path).render(contract));
+            File { path: path.file_name().unwrap_or_default().into(), text }
+        };
+        let mut files: Vec<_> = holders.iter().copied().map(update).collect();
+        let suits =
+            |file: &File| self.arguments.format.is_none() || format_of(&file.path) == format;
+        if !files.iter().any(suits) {
+            files.push(File {
+                path: format.file_name(contract).into(),
+                text: format.render(contract),
+            });
+        }
+        files
+    }
+
+    /// A file that cannot be read may hold a contract that the export would break.
+    fn present_contracts(&self, out: &Path) -> Result<Vec<Stored>, Failure> {
+        let (mut present, mut unread) = (Vec::new(), Vec::new());
+        for path in folder::list_if_present(out)? {
+            let file = File::read(&path).map_err(|failure| failure.to_string());
+            match file.and_then(|file| file.parse(analysis::malformed)) {
+                Ok(stored) => present.push(stored),
+                Err(cause) if self.arguments.force => {
+                    output::warn(format!("this file was not compared: {cause}"));
+                }
+                Err(cause) => unread.push(cause),
+            }
+        }
+        overwrite::refuse(unread).map(|()| present)
     }
 
     fn pages(&self) -> Result<ExitCode, Failure> {
@@ -116,7 +166,10 @@ impl Export<'_> {
             return output::print(pages.join("\n")).map(|()| ExitCode::SUCCESS);
         };
         let paths = self.contracts.iter().map(|it| export::Format::Markdown.file_name(it).into());
-        self.write(out, paths.zip(pages).map(|(path, text)| [File { path, text }]))
+        let marked = |(path, page)| [File { path, text: format!("{page}\n{PAGE_MARK}\n") }];
+        self.write(out, paths.zip(pages).map(marked), &|page| {
+            overwrite::unless_marked(page, PAGE_MARK)
+        })
     }
 
     /// Whether a contract would replace one whose callers it may break. If so, it says how.
@@ -130,42 +183,37 @@ impl Export<'_> {
         if !breaks.is_empty() {
             anstream::eprintln!(
                 "{breaks}{ERROR}error:{ERROR:#} nothing was written: give a breaking change a new \
-                 major or, if the version was never released, add `--force`"
+                 major, and lower no version; or, if the version was never released, add `--force`"
             );
         }
         !breaks.is_empty()
     }
 
     /// Writes the files of each contract, unless two would share one.
-    fn write<const N: usize>(
+    fn write(
         &self,
         out: &Path,
-        of_each: impl Iterator<Item = [File; N]>,
+        of_each: impl Iterator<Item = impl IntoIterator<Item = File>>,
+        objection: Objection<'_>,
     ) -> Result<ExitCode, Failure> {
-        let (mut owners, mut all) = (HashMap::new(), Vec::new());
+        let (mut owners, mut drafts) = (HashMap::new(), Vec::new());
         for (contract, files) in self.contracts.iter().zip(of_each) {
-            // On many systems, names that differ only in letter case are one file.
-            let name = files[0].path.as_os_str().to_ascii_lowercase();
-            if let Some(other) = owners.insert(name, contract.id()) {
-                let id = contract.id();
-                return Err(Failure::new(format!(
-                    "`{other}` and `{id}` would share a file: rename one"
-                )));
+            for File { path, text } in files {
+                let (id, path) = (contract.id(), out.join(path));
+                // On many systems, names that differ only in letter case are one file.
+                if let Some(other) =
+                    owners.insert(path.as_os_str().to_ascii_lowercase(), id.clone())
+                {
+                    return Err(Failure::new(format!(
+                        "`{other}` and `{id}` would share a file, {}: rename one",
+                        path.display()
+                    )));
+                }
+                drafts.push(File { path, text });
             }
-            all.extend(files.map(|File { path, text }| (out.join(path), text)));
         }
-        all.iter().try_for_each(|(path, text)| files::replace(path, text))?;
-        let paths: Vec<_> = all.into_iter().map(|(path, _)| path).collect();
+        overwrite::write(&drafts, self.arguments.force, objection)?;
+        let paths: Vec<_> = drafts.into_iter().map(|draft| draft.path).collect();
         output::print_paths(&paths, self.as_json).map(|()| ExitCode::SUCCESS)
     }
-}
-
-/// A file that cannot be read stops nothing: exporting again is how a spoilt one gets mended.
-fn present_contracts(out: &Path) -> Result<Vec<Stored>, Failure> {
-    let read = |path: &PathBuf| {
-        (File::read(path).and_then(|file| file.parse(analysis::malformed).map_err(Failure::new)))
-            .inspect_err(|failure| output::warn(format!("this file was not compared: {failure}")))
-            .ok()
-    };
-    Ok(folder::list_if_present(out)?.iter().filter_map(read).collect())
 }

@@ -11,7 +11,7 @@ pub(crate) use lights::lights;
 pub(crate) use passport::passport;
 pub(crate) use sample::sample;
 
-use crate::output::printable;
+use crate::output::line;
 
 fn style(light: Light) -> Style {
     match light {
@@ -20,9 +20,4 @@ fn style(light: Light) -> Style {
         Light::Unmeasured => Style::new().dimmed(),
         Light::Green => AnsiColor::Green.on_default(),
     }
-}
-
-/// A user's text that cannot pass for a further line of the report.
-fn line(text: &str) -> String {
-    printable(text).replace('\n', " ")
 }

@@ -1,0 +1,37 @@
+//! When `export` and `import` may replace a file: only if nobody's work is lost by it.
+
+use super::folder::File;
+use crate::failure::Failure;
+use crate::files;
+
+/// Given a file that is there, what would be lost if it were replaced.
+pub(crate) type Objection<'a> = &'a dyn Fn(&File) -> Option<String>;
+
+/// Writes the drafts. Without `force`, it writes none if there is an objection to any.
+pub(crate) fn write(drafts: &[File], force: bool, objection: Objection<'_>) -> Result<(), Failure> {
+    drafts.iter().try_for_each(|draft| files::refuse_special("write", &draft.path))?;
+    let loss = |draft: &File| match File::read(&draft.path) {
+        Ok(present) if present.text.lines().eq(draft.text.lines()) => None,
+        Ok(present) => Some(format!("{}: {}", draft.path.display(), objection(&present)?)),
+        Err(failure) => Some(failure.to_string()),
+    };
+    refuse(drafts.iter().filter(|draft| !force && draft.path.exists()).filter_map(loss))?;
+    drafts.iter().try_for_each(|draft| files::replace(&draft.path, &draft.text))
+}
+
+/// Fails if there is any reason not to write.
+pub(crate) fn refuse(reasons: impl IntoIterator<Item = String>) -> Result<(), Failure> {
+    let lines = reasons.into_iter().map(|reason| format!("\n{reason}").replace('\n', "\n  "));
+    match lines.collect::<String>() {
+        none if none.is_empty() => Ok(()),
+        lines => Err(Failure::new(format!(
+            "nothing was written, because of these files:{lines}\n\
+             Mend or move them, choose another folder, or write all the same with `--force`."
+        ))),
+    }
+}
+
+/// The objection to replacing a page that lacks the line by which an export marks its own.
+pub(crate) fn unless_marked(page: &File, mark: &str) -> Option<String> {
+    (!page.text.lines().any(|line| line == mark)).then(|| "no export wrote it".to_owned())
+}
