@@ -56,10 +56,18 @@ pub(crate) fn cannot_start(error: std::io::Error) -> Failure {
 /// The name of its file. Not the whole path, since a history should outlast a move to a new release's folder.
 #[cfg(any(feature = "history", feature = "mcp", feature = "nats"))]
 pub(crate) fn name() -> String {
-    let path = std::env::current_exe().ok().or_else(|| std::env::args_os().next().map(Into::into));
-    let name =
-        path.as_deref().and_then(std::path::Path::file_name).unwrap_or_default().to_string_lossy();
-    name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(&name).to_owned()
+    // Asked once, since Linux adds " (deleted)" when the file is replaced under a running program.
+    static NAME: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+        let path =
+            std::env::current_exe().ok().or_else(|| std::env::args_os().next().map(Into::into));
+        let name = path
+            .as_deref()
+            .and_then(std::path::Path::file_name)
+            .unwrap_or_default()
+            .to_string_lossy();
+        name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(&name).to_owned()
+    });
+    NAME.clone()
 }
 
 /// The runtime on which servers run async skills. It is never shut down, since a skill may be stuck on it.

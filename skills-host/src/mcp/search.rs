@@ -131,7 +131,10 @@ fn search(Query { query }: &Query, request: &Request<'_>) -> ToolResult {
             "inputSchema": tool.input_schema,
         })
     });
-    let found = json!({"skills": described.collect::<Vec<_>>()}).to_string();
+    let found = match described.collect::<Vec<_>>() {
+        none if none.is_empty() => json!({"skills": none, "advice": "No skill has these words. Try others for the same thing."}),
+        skills => json!({"skills": skills}),
+    }.to_string();
     ToolResult::success(vec![ContentBlock::text(&found)], found)
 }
 

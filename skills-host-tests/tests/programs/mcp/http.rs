@@ -139,6 +139,14 @@ fn a_web_page_cannot_reach_the_server() {
 }
 
 #[test]
+fn a_client_at_the_wrong_path_is_told_the_right_one() {
+    let (_server, site) = start(&mut served(&[]));
+    for line in ["POST /", "GET /sse", "POST /mcp/"] {
+        assert!(Answer::read(site.open(line, &[], "")).body.contains("MCP is at /mcp"), "{line}");
+    }
+}
+
+#[test]
 fn without_a_token_a_client_holds_no_scope() {
     let (_server, site) = start(&mut served(&["--only", "vault_open,math_add"]));
     assert_eq!(names(&site.ask(&[], "tools/list", json!({}))["result"]["tools"]), ["math_add"]);
@@ -154,7 +162,18 @@ fn a_server_that_others_could_reach_does_not_start_without_good_tokens() {
     for (arguments, variable, advice) in [
         (&["--http", "0.0.0.0:0"][..], None, "tokens are needed"),
         (&["--http", "0", "--allow-host", "tools.example"], None, "tokens are needed"),
+        (&["--http", "http://127.0.0.1:0"], None, "and no URL"),
         (&["--http", "0"], Some(("SKILLS_TOKEN", String::new())), "16 or more"),
+        (
+            &["--http", "0"],
+            Some(("SKILLS_TOKENS", "- id: a\n  token: ${THE_AGENTS_OWN_TOKEN}".to_owned())),
+            "as it stands",
+        ),
+        (
+            &["--http", "0"],
+            Some(("SKILLS_TOKENS", format!("- {{id: a, token: {secret}, skills: [vault_open]}}"))),
+            "lacks the scope `vault`",
+        ),
         (&["--http", "0"], Some(("SKILLS_TOKENS", "[]".to_owned())), "lists no token"),
         (
             &["--http", "0"],

@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use axum::Router;
+use axum::http::StatusCode;
 use skills_core::{Caller, Registry};
 use tokio::net::{TcpListener, lookup_host};
 
@@ -57,6 +58,11 @@ impl Arguments {
             |error: std::io::Error| Failure::new(format!("cannot listen on `{wanted}`: {error}"));
         let addresses: Vec<SocketAddr> = match wanted.trim_start_matches(':').parse::<u16>() {
             Ok(port) => vec![([127, 0, 0, 1], port).into()],
+            Err(_) if wanted.contains('/') => {
+                return Err(Failure::new(
+                    "--http takes a port, or an address such as 127.0.0.1:8080, and no URL",
+                ));
+            }
             Err(_) => lookup_host(wanted).await.map_err(cannot_listen)?.collect(),
         };
         let (lists, owners_token) = (self.lists()?, variable(ONE_TOKEN));
@@ -98,7 +104,9 @@ impl Socket<'_> {
         pages: Router,
         shutdown: impl Future<Output = ()>,
     ) -> Result<(), Failure> {
-        let router = server.router_with(pages, self.access(registry)?);
+        let elsewhere = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
+        let pages = pages.method_not_allowed_fallback(elsewhere);
+        let router = server.router_with(pages, self.access(registry)?).fallback(elsewhere);
         eprintln!("listening on http://{}/mcp", self.address);
         listen(server, router, self.listener, shutdown).await;
         Ok(())

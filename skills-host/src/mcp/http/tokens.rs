@@ -2,9 +2,11 @@
 
 use serde::Deserialize;
 use serde_saphyr::{Error, Spanned};
+use skills_contract::did_you_mean;
 use skills_core::{Caller, Registry};
 
 use crate::mcp::Grant;
+use crate::output;
 
 const SHORTEST: usize = 16;
 const KEYS: [&str; 7] = ["id", "token", "scopes", "skills", "read_only", "rate", "operator"];
@@ -54,12 +56,15 @@ pub(crate) fn read(text: &str, registry: &Registry, tokens: &mut Tokens) -> Resu
     Ok(())
 }
 
+/// Its characters are those of RFC 6750, which also keeps out a `${VARIABLE}` that nothing has filled in.
 pub(crate) fn check(token: &str) -> Result<(), String> {
-    if token.len() >= SHORTEST && token.bytes().all(|byte| byte.is_ascii_graphic()) {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte);
+    if token.len() >= SHORTEST && token.bytes().all(is_allowed) {
         return Ok(());
     }
     Err(format!(
-        "a token needs {SHORTEST} or more ASCII characters and no spaces; `openssl rand -hex 24` makes one"
+        "a token needs {SHORTEST} or more letters, digits or `-._~+/=`, and is taken as it stands; \
+         `openssl rand -hex 24` makes one"
     ))
 }
 
@@ -67,10 +72,20 @@ impl Entry {
     fn grant(self, registry: &Registry) -> Result<Grant, String> {
         check(&self.token)?;
         self.scopes.iter().try_for_each(|scope| skills_contract::rules::scope(scope))?;
-        let mut grant = Grant::new(Caller::new(self.id).with_scopes(self.scopes));
+        // A skill may ask for a scope in its code, so one that no contract names can be meant.
+        let named = || registry.iter().flat_map(|contract| &contract.scopes).map(String::as_str);
+        for scope in self.scopes.iter().filter(|scope| named().all(|named| named != *scope)) {
+            output::warn(format!(
+                "no contract names the scope `{scope}`{}",
+                did_you_mean(scope, named())
+            ));
+        }
+        let caller = Caller::new(self.id).with_scopes(self.scopes);
+        let mut grant = Grant::new(caller.clone());
         if let Some(skills) = self.skills {
             for skill in &skills {
-                registry.get(skill).map_err(|error| error.message().to_owned())?;
+                let allowed = registry.get(skill).and_then(|contract| caller.may_call(contract));
+                allowed.map_err(|error| format!("`{skill}`: {}", error.message()))?;
             }
             grant = grant.only(skills);
         }
@@ -86,17 +101,13 @@ fn explain(error: &Error) -> String {
     match error {
         Error::SerdeMissingField { field, .. } => format!("the entry has no `{field}`"),
         Error::SerdeUnknownField { field, .. } => {
-            format!(
-                "an entry has only {}{}",
-                KEYS.join(", "),
-                skills_contract::did_you_mean(field, KEYS)
-            )
+            format!("an entry has only {}{}", KEYS.join(", "), did_you_mean(field, KEYS))
         }
         Error::DuplicateMappingKey { .. } => {
             "a key is given twice: start each entry with `- `".to_owned()
         }
-        _ => "expected a YAML list of entries such as \
-              `- {id: agent, token: …, scopes: [a, b], skills: [c], read_only: true, rate: 60/min}`"
+        _ => "expected a YAML list of entries such as `- {id: agent, token: …, rate: 60/min}`, \
+              in which `scopes` and `skills` are lists such as `[a, b]`"
             .to_owned(),
     }
 }

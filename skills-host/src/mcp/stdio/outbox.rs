@@ -21,6 +21,8 @@ pub(super) struct Outbox {
 #[derive(Default)]
 struct State {
     lines: Vec<u8>,
+    /// The writer has been told of these lines.
+    is_flushed: bool,
     is_closed: bool,
 }
 
@@ -47,7 +49,9 @@ impl Outbox {
     }
 
     pub(super) fn flush(&self) {
-        if !self.lock().lines.is_empty() {
+        let mut state = self.lock();
+        if !state.lines.is_empty() && !mem::replace(&mut state.is_flushed, true) {
+            drop(state);
             self.has_lines.notify_one();
         }
     }
@@ -70,9 +74,12 @@ impl Outbox {
 
     fn write(&self) {
         loop {
-            let is_idle = |state: &mut State| state.lines.is_empty() && !state.is_closed;
+            let is_idle = |state: &mut State| !state.is_flushed && !state.is_closed;
             let waited = self.has_lines.wait_while(self.lock(), is_idle);
-            let lines = mem::take(&mut waited.unwrap_or_else(PoisonError::into_inner).lines);
+            let mut state = waited.unwrap_or_else(PoisonError::into_inner);
+            state.is_flushed = false;
+            let lines = mem::take(&mut state.lines);
+            drop(state);
             if lines.len() > BACKLOG_BYTES {
                 self.has_room.notify_one();
             }

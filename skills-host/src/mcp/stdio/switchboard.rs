@@ -7,9 +7,9 @@ use std::io;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, Abortable};
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use rmcp::RoleServer;
 use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
@@ -94,7 +94,11 @@ impl Switchboard {
                                     &shortcut.take(server, &ticket, owner, false).await,
                                 );
                             };
-                            calls.push(Abortable::new(call, stopped));
+                            let mut call = Box::pin(Abortable::new(call, stopped));
+                            // The first poll checks the input and yields. In the set, each yield would end the round.
+                            if (&mut call).now_or_never().is_none() {
+                                calls.push(call);
+                            }
                         }
                     }
                 }
