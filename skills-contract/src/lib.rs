@@ -3,6 +3,7 @@
 //!
 //! `skills-core` re-exports what users need from here.
 
+pub mod bounds;
 pub mod codes;
 mod contract;
 #[cfg(feature = "file")]

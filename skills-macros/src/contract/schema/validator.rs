@@ -3,6 +3,7 @@
 use jsonschema::canonical::{self, UnsatisfiableReason};
 use jsonschema::{Draft, PatternOptions, ValidationOptions, ValidatorMap, draft202012};
 use serde_json::Value;
+use skills_contract::bounds;
 
 use super::{Mistakes, Part, Side};
 
@@ -55,11 +56,19 @@ pub(super) fn check_against_meta_schema(root: &Part<'_>, side: Side, mistakes: &
 
 /// Whatever else would stop the schema from being compiled, or from accepting anything.
 pub(super) fn check_compiled(root: &Part<'_>, mistakes: &mut Mistakes) {
-    let schema = without_dialect(root);
+    let mut schema = without_dialect(root);
     if let Err(error) = options().build(&schema) {
         return mistakes
             .add(&error.instance_path().to_string(), format!("invalid schema: {error}"));
     }
+    let parts = root.all();
+    bounds::draw_in(std::slice::from_mut(&mut schema), |schemas, edit| {
+        for (_, part) in &parts {
+            if let Some(Value::Object(keywords)) = schemas[0].pointer_mut(&part.pointer) {
+                edit(keywords);
+            }
+        }
+    });
     let analysis = canonical::options().offline().with_draft(DRAFT).should_validate_formats(true);
     // What the analysis cannot model is not thereby wrong.
     let Ok(reasons) = analysis.prepare(&schema).and_then(|document| document.unsatisfiable())
