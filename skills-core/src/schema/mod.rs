@@ -30,6 +30,6 @@ pub(crate) use normalize::{Origin, normalize, tighten};
 pub use outline::{Field, outline};
 pub use pairs::{Path, unbounded};
 pub use place::Place;
-pub(crate) use repair::repair;
+pub(crate) use repair::{remove_forced_nulls, repair};
 pub(crate) use validator::{Side, Validator};
 pub(crate) use wording::shorten;

@@ -265,3 +265,30 @@ async fn wide_and_deep_inputs_are_repaired() {
     let reply = query(json!({"filter": nest(year(json!("7")))})).await;
     assert_eq!(data(&reply)["filter"], nest(year(json!(7))));
 }
+
+#[tokio::test]
+async fn no_repair_leads_to_another_variant() {
+    let form = |fields: Value, required: &[&str]| json!({"type": "object", "properties": fields, "required": required});
+    let (number, text) = (json!({"type": "integer"}), json!({"type": "string"}));
+    let by_age = form(json!({"older_than": number, "scope": {"const": "all"}}), &[]);
+    for (first, sent) in [
+        (form(json!({"id": number}), &["id"]), r#"{"id":null}"#),
+        (form(json!({"id": number}), &["id"]), r#"{"id":null,"older_than":null}"#),
+        (form(json!({"id": number}), &["id"]), r#"{"id":null,"older_than":5}"#),
+        (form(json!({"id": number}), &[]), r#"{"id":null}"#),
+        (form(json!({"id": number, "table": text}), &["id", "table"]), r#"{"id":null}"#),
+        (form(json!({"older_than": text, "unit": text}), &["unit"]), r#"{"older_than":"5"}"#),
+        (form(json!({"scope": {"const": "ALL"}, "id": number}), &["id"]), r#"{"scope":"ALL"}"#),
+    ] {
+        let reply = send(json!({"anyOf": [first, by_age]}), sent).await;
+        assert_eq!(code(&reply), "INVALID_INPUT", "{first} {sent}: {reply}");
+    }
+
+    let filter = json!({"anyOf": [form(json!({"id": number}), &["id"]), by_age]});
+    assert_eq!(send(filter, r#"{"older_than":null}"#).await.json(), Some(r#"{"x":{}}"#));
+    let mut either = form(json!({"a": number, "b": number}), &[]);
+    either["anyOf"] = json!([{"required": ["a"]}, {"required": ["b"]}]);
+    assert_eq!(send(either, r#"{"a":1,"b":null}"#).await.json(), Some(r#"{"x":{"a":1}}"#));
+    let reply = query(json!({"filter": {"kind": "year", "value": 1, "of": null}})).await;
+    assert_eq!(data(&reply)["filter"], json!({"kind": "year", "value": 1}));
+}

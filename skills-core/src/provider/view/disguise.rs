@@ -7,7 +7,7 @@ use super::{Keywords, Rules, describe, keywords_of, plain_name, take_list, take_
 use crate::Limits;
 use crate::json::Tree;
 use crate::provider::Dialect;
-use crate::schema::{Place, walk};
+use crate::schema::{Place, remove_forced_nulls, walk};
 
 #[derive(Clone, Debug)]
 pub(in crate::provider) struct Disguise {
@@ -37,29 +37,32 @@ impl Disguise {
             return None;
         }
         let mut arguments = Tree::parse(sent, limits).ok()?;
-        self.restore(&mut arguments, &Place::root(&self.shape));
+        if self.null_means_absent {
+            remove_forced_nulls(&mut arguments, &self.shape, limits);
+        }
+        if !self.aliases.is_empty() {
+            self.restore_names(&mut arguments, &Place::root(&self.shape));
+        }
         Some(arguments.to_json())
     }
 
-    fn restore(&self, value: &mut Tree, place: &Place<'_>) {
+    fn restore_names(&self, value: &mut Tree, place: &Place<'_>) {
         match value {
             Tree::Array(items) => {
                 // A view has no tuples, so all items have the same place.
                 let place = place.child("0");
-                items.iter_mut().for_each(|item| self.restore(item, &place));
+                items.iter_mut().for_each(|item| self.restore_names(item, &place));
             }
-            Tree::Object(members) => members.retain_mut(|(key, member)| {
-                let child = place.child(key);
-                self.restore(member, &child);
-                if !place.keyword("properties").any(|fields| fields.get(&*key).is_some()) {
-                    return true;
+            Tree::Object(members) => {
+                for (key, member) in members {
+                    self.restore_names(member, &place.child(key));
+                    if let Some((real, _)) = self.aliases.iter().find(|(_, alias)| alias == key)
+                        && place.keyword("properties").any(|fields| fields.get(&*key).is_some())
+                    {
+                        key.clone_from(real);
+                    }
                 }
-                if let Some((real, _)) = self.aliases.iter().find(|(_, alias)| alias == key) {
-                    key.clone_from(real);
-                }
-                let is_null = matches!(member, Tree::Null);
-                !(self.null_means_absent && is_null && !child.types().contains(&"null"))
-            }),
+            }
             _ => {}
         }
     }

@@ -2,11 +2,14 @@
 //! is, and it has one reading that the schema allows. The executor then checks the result like
 //! any other input, so that what is left wrong is all that is reported.
 
+mod variants;
 mod ways;
 
+use ahash::AHashSet;
 use serde::de::IgnoredAny;
 use serde_json::{Number, Value};
 
+use self::variants::Variants;
 use self::ways::{Options, Way, Ways};
 use crate::Limits;
 use crate::json::Tree;
@@ -20,26 +23,44 @@ pub(crate) fn repair(sent: &[u8], schema: &Value, limits: &Limits) -> Option<Vec
         return Some(b"{}".to_vec());
     }
     let mut input = Tree::parse(sent, limits).ok()?;
-    let mut repairer = Repairer { ways: Ways::new(schema), limits, has_repaired: false };
-    let ways = repairer.ways.of(schema);
-    repairer.repair(&mut input, &ways, DEEPEST_TEXT);
-    repairer.has_repaired.then(|| input.to_json())
+    Repairer::run(&mut input, schema, limits, Task::Repair).then(|| input.to_json())
+}
+
+/// Removes each `null` that stands for a field that is left out, from the input of a sender who
+/// has no other way to leave one out.
+pub(crate) fn remove_forced_nulls(input: &mut Tree, schema: &Value, limits: &Limits) {
+    Repairer::run(input, schema, limits, Task::RemoveForcedNulls);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Task {
+    Repair,
+    RemoveForcedNulls,
 }
 
 struct Repairer<'a> {
     ways: Ways<'a>,
     limits: &'a Limits,
+    task: Task,
     has_repaired: bool,
 }
 
 impl<'a> Repairer<'a> {
+    /// Tells whether anything has changed.
+    fn run(input: &mut Tree, schema: &'a Value, limits: &'a Limits, task: Task) -> bool {
+        let mut repairer = Self { ways: Ways::new(schema), limits, task, has_repaired: false };
+        let ways = repairer.ways.of(schema);
+        repairer.repair(input, &ways, DEEPEST_TEXT);
+        repairer.has_repaired
+    }
+
     fn repair(&mut self, value: &mut Tree, ways: &[Way<'a>], texts_left: usize) {
         // Either nothing may stand here, or anything.
         if ways.is_empty() || ways.iter().any(Way::is_free) {
             return;
         }
         match value {
-            Tree::String(text) => {
+            Tree::String(text) if self.task == Task::Repair => {
                 if let Some(reading) = self.only_reading(text, ways, texts_left) {
                     *value = reading;
                     self.has_repaired = true;
@@ -57,7 +78,7 @@ impl<'a> Repairer<'a> {
                 }
             }
             Tree::Object(members) => self.repair_members(members, ways, texts_left),
-            Tree::Null | Tree::Bool(_) | Tree::Verbatim(_) => {}
+            Tree::Null | Tree::Bool(_) | Tree::String(_) | Tree::Verbatim(_) => {}
         }
     }
 
@@ -67,52 +88,29 @@ impl<'a> Repairer<'a> {
         all: &[Way<'a>],
         texts_left: usize,
     ) {
-        let meant = self.nearest(members, all);
-        members.retain_mut(|(key, member)| {
-            let ways = self.ways.of_member(&meant, key);
+        let variants = Variants::of(members.iter(), all, &mut self.ways);
+        let is_forced = self.task == Task::RemoveForcedNulls;
+        // A sender who is free to leave fields out may have forgotten one of any possible variant.
+        let candidates = if is_forced { variants.meant() } else { variants.possible() };
+        let mut absent = AHashSet::new();
+        for (key, member) in members.iter_mut() {
+            let ways = self.ways.of_member(&candidates, key);
             self.repair(member, &ways, texts_left);
-            // The field may be that of another variant, where a view has made one object of them.
-            let stands_for_absent = matches!(member, Tree::Null)
+            if matches!(member, Tree::Null)
                 && !ways.iter().any(|way| way.allows("null"))
-                && all.iter().any(|way| way.lists(key))
-                && meant.iter().any(|way| !way.requires(key));
-            self.has_repaired |= stands_for_absent;
-            !stands_for_absent
-        });
-    }
-
-    /// The ways that the object's tags and keys are nearest to. They include each that it fits.
-    fn nearest<'w>(&mut self, members: &[(String, Tree)], all: &'w [Way<'a>]) -> Vec<&'w Way<'a>> {
-        let ways: Vec<_> = all.iter().filter(|way| way.allows("object")).collect();
-        if ways.len() < 2 {
-            return ways;
-        }
-        let distances: Vec<_> = ways.iter().map(|way| self.distance(members, way)).collect();
-        let least = distances.iter().min();
-        let nearest = ways.into_iter().zip(&distances).filter(|(_, own)| Some(*own) == least);
-        nearest.map(|(way, _)| way).collect()
-    }
-
-    /// How many tags name another variant, and how many keys are unknown or missing.
-    fn distance(&mut self, members: &[(String, Tree)], way: &Way<'a>) -> (usize, usize) {
-        let is_missing = |name: &&str| !members.iter().any(|(key, _)| key == name);
-        let (mut tags, mut keys) = (0, way.required().filter(is_missing).count());
-        for (key, member) in members {
-            let ways = self.ways.of_member(&[way], key);
-            let could_be = |text: &str, way: &Way<'_>| {
-                way.choices().is_none_or(|mut all| all.any(|choice| reads_as(text, choice)))
-            };
-            match member {
-                Tree::Null => {}
-                _ if ways.is_empty() => keys += 1,
-                Tree::String(text) if !ways.iter().any(|way| could_be(text, way)) => tags += 1,
-                Tree::Bool(flag) if !ways.iter().any(|way| could_be(&flag.to_string(), way)) => {
-                    tags += 1
-                }
-                _ => {}
+                && variants.may_lack(key)
+            {
+                absent.insert(key.clone());
             }
         }
-        (tags, keys)
+        if absent.is_empty() {
+            return;
+        }
+        let rest = members.iter().filter(|(key, _)| !absent.contains(key));
+        if is_forced || Variants::of(rest, all, &mut self.ways).keep_to(&variants) {
+            members.retain(|(key, _)| !absent.contains(key));
+            self.has_repaired = true;
+        }
     }
 
     fn only_reading(&mut self, text: &str, ways: &[Way<'a>], texts_left: usize) -> Option<Tree> {
