@@ -25,7 +25,7 @@ impl<'a> File<'a> {
         Self { bytes, name: None, tags: Vec::new(), head: Head::of(bytes) }
     }
 
-    /// Gives the file's name or path. Its extension counts only where the bytes are plain text.
+    /// Gives the file's name or path. Its extension counts only where the bytes leave the type open.
     #[must_use]
     pub fn named(mut self, name: impl Into<String>) -> Self {
         self.name = Some(name.into());
@@ -61,14 +61,19 @@ impl<'a> File<'a> {
 
     /// Whether the bytes left the type open, and the name settled it.
     pub fn is_typed_by_name(&self) -> bool {
-        self.type_by_name().is_some()
+        self.media_type() != self.head.media_type
+    }
+
+    /// Whether it is for a skill that reads prose: it is plain text, or its type is only a guess.
+    pub(super) fn may_be_prose(&self) -> bool {
+        self.type_by_name().map_or(self.head.may_be_prose, |name| name == PLAIN)
     }
 
     /// A lone header, or a table too ragged to tell, is for the skill that can say what is wrong.
     fn type_by_name(&self) -> Option<&'static str> {
-        let name =
-            self.name().filter(|_| self.head.media_type == PLAIN && !self.head.is_blank())?;
+        let name = self.name().filter(|_| self.head.may_be_prose && !self.head.is_blank())?;
         Some(match Path::new(name).extension()?.to_ascii_lowercase().to_str()? {
+            "txt" | "md" | "log" => PLAIN,
             "csv" => "text/csv",
             "tsv" => "text/tab-separated-values",
             "json" => "application/json",

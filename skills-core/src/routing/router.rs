@@ -33,7 +33,7 @@ fn media_type(Accepts { mime, .. }: &Accepts, file: &File<'_>) -> Option<Verdict
     let found = file.media_type();
     // A skill for prose is no match for a table. One for any text says `text/*`.
     let fits = |name: &&String| match media::canonical(name) {
-        Some(PLAIN) => found == PLAIN,
+        Some(PLAIN) => file.may_be_prose(),
         _ => media::covers(name, found),
     };
     one_of("accepts", mime, fits)

@@ -11,15 +11,35 @@ use skills_contract::routing::HEAD;
 
 pub(super) const PLAIN: &str = "text/plain";
 
-/// The media type of `bytes`: `application/octet-stream` if they are neither
-/// text nor anything with a known signature.
+/// The media type that `bytes` surely have: `text/plain` for a text that only resembles some
+/// kind, and `application/octet-stream` if they are neither text nor have a known signature.
 pub fn media_type(bytes: &[u8]) -> &'static str {
-    Head::of(bytes).media_type
+    let head = Head::of(bytes);
+    if head.may_be_prose { PLAIN } else { head.media_type }
+}
+
+/// A media type, and whether little else would look the same.
+#[derive(Clone, Copy)]
+struct Verdict {
+    name: &'static str,
+    is_sure: bool,
+}
+
+impl Verdict {
+    fn sure(name: &'static str) -> Self {
+        Self { name, is_sure: true }
+    }
+
+    fn guess(name: &'static str) -> Self {
+        Self { name, is_sure: false }
+    }
 }
 
 /// The start of a file, and what it shows.
 pub(crate) struct Head<'a> {
     pub(crate) media_type: &'static str,
+    /// It is plain text, or its type is a guess.
+    pub(super) may_be_prose: bool,
     /// The first bytes as text, without a byte order mark.
     pub(super) text: Cow<'a, str>,
     /// The file goes on after them.
@@ -30,13 +50,13 @@ impl<'a> Head<'a> {
     pub(crate) fn of(bytes: &'a [u8]) -> Self {
         let (head, is_cut) = (&bytes[..bytes.len().min(HEAD)], bytes.len() > HEAD);
         let (text, ..) = encoding_rs::UTF_8.decode(head);
-        let media_type = if text.bytes().any(is_binary) {
-            signature::media_type(head).unwrap_or(media::BYTES)
+        let verdict = if text.bytes().any(is_binary) {
+            Verdict::sure(signature::media_type(head).unwrap_or(media::BYTES))
         } else {
             let signed = signature::counts_in(&text).then(|| signature::media_type(head));
-            signed.flatten().unwrap_or_else(|| text::media_type(&text, is_cut))
+            signed.flatten().map_or_else(|| text::verdict(&text, is_cut), Verdict::sure)
         };
-        Self { media_type, text, is_cut }
+        Self { media_type: verdict.name, may_be_prose: !verdict.is_sure, text, is_cut }
     }
 
     pub(super) fn is_text(&self) -> bool {

@@ -1,27 +1,42 @@
 //! Delimited text, which has no signature: it shows in rows of one width.
 
-use super::{Head, PLAIN};
+use super::{Head, Verdict};
 
 const CSV: &str = "text/csv";
+/// The usual one of each type comes last.
 const DELIMITERS: [(char, &str); 4] =
     [('|', CSV), (';', CSV), (',', CSV), ('\t', "text/tab-separated-values")];
 
 /// More would not change the verdict.
 const ROWS_READ: usize = 100;
 
-pub(super) fn media_type(text: &str, is_cut: bool) -> Option<&'static str> {
-    let fitting = DELIMITERS
-        .into_iter()
-        .filter_map(|(delimiter, name)| Some((fit(&rows(text, delimiter, is_cut))?, name)));
-    let best = fitting.max_by_key(|&(fit, _)| fit).map(|(_, name)| name);
-    best.or_else(|| is_one_column(text, is_cut).then_some(CSV))
+/// So many rows of one width are no accident, whatever they hold.
+const MANY_ROWS: usize = 5;
+
+/// How well one delimiter makes a table. The best is the greatest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    rows: usize,
+    width: usize,
+    is_sure: bool,
 }
 
-/// Whether all rows have one width. A width of one counts only if no delimiter splits a row.
+pub(super) fn verdict(text: &str, is_cut: bool) -> Option<Verdict> {
+    let fits =
+        DELIMITERS.map(|(delimiter, name)| Some((fit(&rows(text, delimiter, is_cut))?, name)));
+    let Some(&(best, name)) = fits.iter().flatten().max_by_key(|(fit, _)| fit) else {
+        return is_one_column(text, is_cut).then_some(Verdict::guess(CSV));
+    };
+    let has_rival =
+        fits.iter().flatten().any(|&(fit, other)| other != name && fit.rows == best.rows);
+    Some(Verdict { name, is_sure: best.is_sure && !has_rival })
+}
+
+/// Whether all rows have one width. A width of one counts only for the type's usual delimiter.
 pub(super) fn may_be(allowed: &str, head: &Head<'_>) -> bool {
     let (text, is_cut) = (&*head.text, head.is_cut);
     // Any line is a row, so JSON and markup would pass too.
-    if head.media_type != PLAIN && !(head.media_type == CSV && is_one_column(text, is_cut)) {
+    if !head.may_be_prose {
         return false;
     }
     let width = |(delimiter, _): &(char, &str)| {
@@ -31,28 +46,36 @@ pub(super) fn may_be(allowed: &str, head: &Head<'_>) -> bool {
     };
     let widths: Vec<_> =
         DELIMITERS.iter().filter(|(_, name)| *name == allowed).map(width).collect();
-    widths.iter().any(|&width| width > Some(1))
-        || !widths.is_empty() && widths.iter().all(Option::is_some)
+    widths.iter().any(|&width| width > Some(1)) || widths.last().is_some_and(Option::is_some)
 }
 
-/// How many rows have the usual width, and that width, if the rows make a table.
 /// A title, a footer or a ragged row may stand among them.
-fn fit(rows: &[Vec<&str>]) -> Option<(usize, usize)> {
+fn fit(rows: &[Vec<&str>]) -> Option<Fit> {
     let as_wide_as = |width| rows.iter().filter(move |row| row.len() == width);
     let (count, width) = rows.iter().map(|row| (as_wide_as(row.len()).count(), row.len())).max()?;
-    let last_name = as_wide_as(width).next()?.last()?.trim();
-    // Such as `Dear Ada,` or `Thanks, it works.`
+    let header = as_wide_as(width).next()?;
+    let last_name = header.last()?.trim();
+    let has_phrases = header.iter().any(|name| name.contains(' '));
+    // Such as `Dear Ada,`, `Thanks, it works.` or two lines in three with a comma.
     let is_prose = width == 2 && last_name.is_empty()
-        || last_name.ends_with('.') && last_name.contains(' ') && width < 4;
-    (width > 1 && count > 1 && count * 3 >= rows.len() * 2 && !is_prose).then_some((count, width))
+        || last_name.ends_with('.') && last_name.contains(' ') && width < 4
+        || has_phrases && count == 2 && rows.len() > 2;
+    let is_sure = count * 10 >= rows.len() * 9 && (count >= MANY_ROWS || !has_phrases);
+    (width > 1 && count > 1 && count * 3 >= rows.len() * 2 && !is_prose).then_some(Fit {
+        rows: count,
+        width,
+        is_sure,
+    })
 }
 
-/// One word above a list of short values.
+/// One word above a list of short values, of which none has a label such as `Total: `.
 fn is_one_column(text: &str, is_cut: bool) -> bool {
     let is_cell = |row: &Vec<&str>, most_words| match row[..] {
         [cell] => {
             cell.starts_with('"')
-                || cell.split_whitespace().count() <= most_words && !cell.contains([';', '\t', '|'])
+                || cell.split_whitespace().count() <= most_words
+                    && !cell.contains([';', '\t', '|'])
+                    && !cell.contains(": ")
         }
         _ => false,
     };

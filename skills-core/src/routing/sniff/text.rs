@@ -6,48 +6,62 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::de::IgnoredAny;
 
-use super::{Head, PLAIN, table};
+use super::{Head, PLAIN, Verdict, table};
 
 const JSON: &str = "application/json";
 const JSON_LINES: &str = "application/x-ndjson";
 
-pub(super) fn media_type(text: &str, is_cut: bool) -> &'static str {
-    let structured = match text.trim_start() {
-        start if start.starts_with(['{', '[']) => json(start),
-        start if start.starts_with('<') => markup(start, is_cut),
-        _ => None,
+pub(super) fn verdict(text: &str, is_cut: bool) -> Verdict {
+    let table = || table::verdict(text, is_cut);
+    let verdict = match text.trim_start() {
+        start if start.starts_with(['{', '[']) => json(start, is_cut).or_else(table),
+        start if start.starts_with('<') => match markup(start, is_cut) {
+            Some(markup) if markup.is_sure => Some(markup),
+            guess => table().filter(|table| table.is_sure).or(guess).or_else(table),
+        },
+        _ => table(),
     };
-    structured.or_else(|| table::media_type(text, is_cut)).unwrap_or(PLAIN)
+    verdict.unwrap_or(Verdict::guess(PLAIN))
 }
 
 /// Whether the text is valid as a type that it does not stand out as.
 pub(super) fn may_be(allowed: &str, head: &Head<'_>) -> bool {
-    let text = &*head.text;
-    let is_json = |text| serde_json::from_str::<IgnoredAny>(text).is_ok();
     match allowed {
         // A lone number or string, for instance.
-        JSON => is_json(text),
-        JSON_LINES => text.lines().filter(|line| !line.trim().is_empty()).all(is_json),
+        JSON => is_json(&head.text),
+        JSON_LINES => is_json_lines(&head.text, head.is_cut),
         _ => table::may_be(allowed, head),
     }
 }
 
-/// A table whose first cell begins with a bracket stops being JSON within its first line.
-fn json(text: &str) -> Option<&'static str> {
-    // The head may end inside a number, which serde_json takes for a mistake and not for the end.
-    let text = text.trim_end_matches(['-', '+', '.', 'e', 'E']);
-    let mut values = 0;
-    for value in serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>() {
-        values += 1;
-        // A line break inside a string counts as column 0 of the next line.
-        if value.is_err_and(|error| !error.is_eof() && (error.line(), error.column()) < (2, 1)) {
-            return None;
-        }
-    }
-    Some(if values > 1 { JSON_LINES } else { JSON })
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
-fn markup(text: &str, is_cut: bool) -> Option<&'static str> {
+fn is_json_lines(text: &str, is_cut: bool) -> bool {
+    let whole = text.rsplit_once('\n').filter(|_| is_cut).map_or(text, |(whole, _)| whole);
+    whole.lines().filter(|line| !line.trim().is_empty()).all(is_json)
+}
+
+/// A table whose first cell begins with a bracket stops being one JSON value within its first line.
+fn json(text: &str, is_cut: bool) -> Option<Verdict> {
+    // The head may end inside a number, which serde_json takes for a mistake and not for the end.
+    let text = if is_cut { text.trim_end_matches(['-', '+', '.', 'e', 'E']) } else { text };
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    match values.next()? {
+        Err(error) if error.is_eof() => Some(Verdict { name: JSON, is_sure: is_cut }),
+        // A line break inside a string counts as column 0 of the next line.
+        Err(error) => ((error.line(), error.column()) >= (2, 1)).then_some(Verdict::guess(JSON)),
+        Ok(_) => match text.split_at(values.byte_offset()) {
+            (_, rest) if rest.trim().is_empty() => Some(Verdict::sure(JSON)),
+            (first, _) if first.contains('\n') => Some(Verdict::guess(JSON)),
+            (_, rest) => (rest.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']))
+                .then(|| Verdict { name: JSON_LINES, is_sure: is_json_lines(text, is_cut) }),
+        },
+    }
+}
+
+fn markup(text: &str, is_cut: bool) -> Option<Verdict> {
     /// The name of the first element, after any declaration, comment and document type.
     static ROOT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?s)^(?:\s|<\?.*?\?>|<!--.*?-->|<!(?:[^\[>]|\[.*?\])*>)*<([^\s!?/<>]+)[\s/>]")
@@ -57,10 +71,15 @@ fn markup(text: &str, is_cut: bool) -> Option<&'static str> {
     let is_declared = infer::text::is_xml(text.as_bytes());
     let is_html = root.eq_ignore_ascii_case("html")
         || !is_declared && infer::text::is_html(text.as_bytes()) && !text.starts_with("<!--");
-    match root.rsplit(':').next() {
-        Some("svg") => Some("image/svg+xml"),
-        _ if is_html => Some("text/html"),
-        _ if is_declared || text.trim_end().ends_with('>') => Some("application/xml"),
-        _ => (is_cut && text.contains("</")).then_some("application/xml"),
-    }
+    let (end, goes_on) = (text.trim_end(), is_cut && text.contains("</"));
+    let name = match root.rsplit(':').next() {
+        Some("svg") => "image/svg+xml",
+        _ if is_html => "text/html",
+        _ if is_declared || end.ends_with('>') || goes_on => "application/xml",
+        _ => return None,
+    };
+    // A cell such as `<id>` opens an element too, but nothing closes it.
+    let is_closed =
+        end.ends_with("/>") || end.ends_with('>') && text.contains(&format!("</{root}"));
+    Some(Verdict { name, is_sure: is_declared || text.starts_with("<!") || is_closed || goes_on })
 }

@@ -71,7 +71,7 @@ async fn a_file_is_allowed_as_each_type_that_it_is_valid_as() {
         ("text/plain", &[b"", b"{}", TABLE.as_bytes()], &[PNG, PDF]),
         (
             "text/csv",
-            &[b"a,b", b"full name\nAda\n"],
+            &[b"a,b", b"full name\nAda\n", b"note\nDue: soon\nx;y\n", b"{\n1\n2"],
             &[b"Hi, Ada.\nIt is done.", b"[1,2]", b"<a/>"],
         ),
         ("text/tab-separated-values", &[b"a\tb", b"id\n7\n"], &[TABLE.as_bytes()]),

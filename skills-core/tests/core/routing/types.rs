@@ -4,6 +4,11 @@ use skills_core::routing::{File, media_type};
 
 use super::{PNG, TABLE, utf16};
 
+const INVOICES: [&str; 2] = [
+    "INVOICE\nAcme Ltd\nNo. 4711\nDate: 2026-01-02\nTotal: 12.50 EUR\n",
+    "Invoice 17, March\nTotal 1,200.00\nDue soon\n",
+];
+
 const TEXTS: &[(&str, &[&str])] = &[
     (
         "text/csv",
@@ -17,6 +22,7 @@ const TEXTS: &[(&str, &[&str])] = &[
             "{id}\n7\n8\n",
             "[1],[2]\n3,4\n",
             "<id>,name\n7,Ada\n",
+            "<id>,<name>\n1,<none>",
             "BMI,age\n22,40\n",
             "MZ|GIF\n1|2\n",
             "kind,start\npdf,%PDF-1.7\n",
@@ -24,7 +30,8 @@ const TEXTS: &[(&str, &[&str])] = &[
             "Prices in May\npart;price\nhinge;4,20\nbolt;0,10\n",
         ],
     ),
-    ("text/tab-separated-values", &["name\tplace\nAda\tLeeds, UK\n"]),
+    ("text/tab-separated-values", &["name\tplace\nAda\tLeeds, UK\n", "{\"a\":1}\t2\n{\"a\":2}\t3"]),
+    ("text/plain", &INVOICES),
     (
         "application/json",
         &[
@@ -57,7 +64,11 @@ fn a_text_has_its_type_however_it_is_saved() {
                 utf16(text),
             ];
             for (way, bytes) in saved.iter().enumerate() {
-                assert_eq!(media_type(bytes), *expected, "{text:?}, saved in way {way}");
+                assert_eq!(
+                    File::new(bytes).media_type(),
+                    *expected,
+                    "{text:?}, saved in way {way}"
+                );
             }
         }
     }
@@ -102,6 +113,37 @@ fn a_name_counts_only_where_the_bytes_leave_it_open() {
     assert_eq!(routed_as(b"some words", "scan.pdf"), "text/plain");
 }
 
+#[test]
+fn a_guess_yields_to_the_name() {
+    for (text, name, expected) in [
+        ("INVOICE\nAcme Ltd\nNo. 4711\n", "a.txt", "text/plain"),
+        ("Invoice 17, March\nTotal 1,200.00\n", "a.TXT", "text/plain"),
+        ("{\n1\n2", "a.csv", "text/csv"),
+        ("<id>\n<none>", "a.csv", "text/csv"),
+        ("a,b,c\t1\nd,e,f\t2\n", "a.tsv", "text/tab-separated-values"),
+    ] {
+        assert_eq!(File::new(text).named(name).media_type(), expected, "{text:?}");
+        assert_eq!(media_type(text.as_bytes()), "text/plain", "{text:?}");
+    }
+    assert_eq!(File::new(TABLE).named("parts.txt").media_type(), "text/csv");
+}
+
+#[test]
+fn a_guess_keeps_the_skills_for_prose_unless_the_name_confirms_it() {
+    let accepting = |mime| serde_json::json!({"accepts": {"mime": [mime]}});
+    let skills = [("prose", accepting("text/plain")), ("table", accepting("text/csv"))];
+    let executor = super::echoes(skills).build().unwrap();
+    let kept = |text: &str, name: &str| {
+        let file = File::new(text).named(name);
+        let route = executor.plan_route(&file, &skills_core::Caller::new("importer"));
+        route.candidates.iter().map(|it| it.contract().name.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(kept("id\n7\n", "list"), ["prose", "table"]);
+    assert_eq!(kept("id\n7\n", "list.csv"), ["table"]);
+    assert_eq!(kept("id\n7\n", "list.txt"), ["prose"]);
+    assert_eq!(kept(TABLE, "list"), ["table"]);
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
@@ -112,6 +154,6 @@ proptest! {
         rows in 1..5usize,
     ) {
         let table = format!("{first}{delimiter}name\n{}", format!("7{delimiter}Ada\n").repeat(rows));
-        prop_assert_eq!(media_type(table.as_bytes()), "text/csv");
+        prop_assert_eq!(File::new(&table).media_type(), "text/csv");
     }
 }
