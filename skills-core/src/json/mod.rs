@@ -7,6 +7,7 @@ mod node;
 mod parse;
 mod read;
 mod screen;
+mod source;
 mod tree;
 mod write;
 

@@ -110,7 +110,7 @@ impl Document<'_> {
 
     #[inline]
     pub(crate) fn arguments(&self) -> Arguments<'_> {
-        Arguments { root: self.root(), text: self.source }
+        Arguments { root: self.root(), text: self.source, token_starts: self.token_starts }
     }
 
     pub(super) fn number_literals(&self) -> impl Iterator<Item = &str> {

@@ -7,8 +7,9 @@ use std::fmt;
 
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Error as _, Unexpected, Visitor};
-use serde::{Deserialize, forward_to_deserialize_any};
+use serde::forward_to_deserialize_any;
 
+use super::source::Source;
 use super::{Elements, Members, Node, View};
 
 /// The name by which `serde_json::value::RawValue` asks for the text of a value.
@@ -19,17 +20,18 @@ const RAW_VALUE: &str = "$serde_json::private::RawValue";
 pub struct Arguments<'a> {
     pub(super) root: Node<'a>,
     pub(crate) text: &'a [u8],
+    pub(super) token_starts: &'a [u32],
 }
 
 impl Arguments<'_> {
     #[inline]
     pub(crate) fn read<T: de::DeserializeOwned>(self) -> Result<T, ReadError> {
-        T::deserialize(Reader(self.root))
+        T::deserialize(Reader(self.root, &Source::new(self)))
     }
 }
 
 #[derive(Clone, Copy)]
-struct Reader<'a>(Node<'a>);
+struct Reader<'a>(Node<'a>, &'a Source<'a>);
 
 /// A type refused a value that its schema accepts.
 #[derive(Debug)]
@@ -69,7 +71,7 @@ impl fmt::Display for ReadError {
 
 impl std::error::Error for ReadError {}
 
-impl Reader<'_> {
+impl<'de> Reader<'de> {
     #[cold]
     fn mismatch(self, expected: &dyn de::Expected) -> ReadError {
         let found = match self.0.view() {
@@ -86,13 +88,13 @@ impl Reader<'_> {
     }
 
     #[cold]
-    fn raw_value<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
-        (serde_json::Value::deserialize(self)?.deserialize_newtype_struct(RAW_VALUE, visitor))
-            .map_err(ReadError::custom)
+    fn raw_value<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
+        let mut text = serde_json::Deserializer::from_slice(self.1.text_from(self.0));
+        text.deserialize_newtype_struct(RAW_VALUE, visitor).map_err(ReadError::custom)
     }
 
     #[inline]
-    fn number<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
+    fn number<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match self.0.view() {
             View::Unsigned(value) => visitor.visit_u64(value),
             View::Signed(value) => visitor.visit_i64(value),
@@ -143,19 +145,22 @@ impl<'de> Deserializer<'de> for Reader<'de> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
-        let View::Array(mut elements) = self.0.view() else {
+        let View::Array(elements) = self.0.view() else {
             return Err(self.mismatch(&visitor));
         };
         let length = elements.left;
-        match visitor.visit_seq(&mut elements) {
-            Ok(_) if elements.left > 0 => Err(ReadError::invalid_length(length, &"fewer elements")),
+        let mut items = Items { elements, source: self.1 };
+        match visitor.visit_seq(&mut items) {
+            Ok(_) if items.elements.left > 0 => {
+                Err(ReadError::invalid_length(length, &"fewer elements"))
+            }
             result => result,
         }
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match self.0.view() {
-            View::Object(members) => visitor.visit_map(Entries { members, value: self.0 }),
+            View::Object(members) => visitor.visit_map(Entries { members, value: self }),
             _ => Err(self.mismatch(&visitor)),
         }
     }
@@ -169,7 +174,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         match self.0.view() {
             View::String(variant) => visitor.visit_enum(BorrowedStrDeserializer::new(variant)),
             View::Object(members) if members.left == 1 => {
-                visitor.visit_enum(MapAccessDeserializer::new(Entries { members, value: self.0 }))
+                visitor.visit_enum(MapAccessDeserializer::new(Entries { members, value: self }))
             }
             _ => Err(self.mismatch(&visitor)),
         }
@@ -200,7 +205,12 @@ impl<'de> Deserializer<'de> for Reader<'de> {
     forward_to_deserialize_any!(bool unit unit_struct bytes byte_buf);
 }
 
-impl<'de> de::SeqAccess<'de> for Elements<'de> {
+struct Items<'de> {
+    elements: Elements<'de>,
+    source: &'de Source<'de>,
+}
+
+impl<'de> de::SeqAccess<'de> for Items<'de> {
     type Error = ReadError;
 
     #[inline]
@@ -208,24 +218,24 @@ impl<'de> de::SeqAccess<'de> for Elements<'de> {
         &mut self,
         seed: T,
     ) -> Result<Option<T::Value>, ReadError> {
-        let Some(element) = self.next() else {
+        let Some(element) = self.elements.next() else {
             return Ok(None);
         };
-        match seed.deserialize(Reader(element)) {
+        match seed.deserialize(Reader(element, self.source)) {
             Ok(value) => Ok(Some(value)),
             Err(error) => Err(error.at(element)),
         }
     }
 
     fn size_hint(&self) -> Option<usize> {
-        Some(self.left)
+        Some(self.elements.left)
     }
 }
 
 struct Entries<'de> {
     members: Members<'de>,
     /// The value of the key that was read last.
-    value: Node<'de>,
+    value: Reader<'de>,
 }
 
 impl<'de> de::MapAccess<'de> for Entries<'de> {
@@ -239,7 +249,7 @@ impl<'de> de::MapAccess<'de> for Entries<'de> {
         let Some((key, value)) = self.members.next() else {
             return Ok(None);
         };
-        self.value = value;
+        self.value.0 = value;
         match seed.deserialize(Key(key)) {
             Ok(key) => Ok(Some(key)),
             Err(error) => Err(error.at(value)),
@@ -248,8 +258,8 @@ impl<'de> de::MapAccess<'de> for Entries<'de> {
 
     #[inline]
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, ReadError> {
-        match seed.deserialize(Reader(self.value)) {
-            Err(error) => Err(error.at(self.value)),
+        match seed.deserialize(self.value) {
+            Err(error) => Err(error.at(self.value.0)),
             value => value,
         }
     }

@@ -280,3 +280,24 @@ async fn a_skill_without_fields_takes_none() {
     );
     NothingSkill::call(&executor(&["nothing"]), ()).await.unwrap();
 }
+
+#[payload]
+struct Verbatim {
+    count: u8,
+    #[schemars(with = "Vec<Value>")]
+    values: Vec<Box<serde_json::value::RawValue>>,
+}
+
+/// Gives the text of each value.
+#[skill(read_only)]
+async fn raw_show(#[input] input: Verbatim) -> Vec<String> {
+    input.values.iter().map(ToString::to_string).collect()
+}
+
+#[tokio::test]
+async fn a_raw_value_is_the_text_that_was_sent() {
+    let values =
+        ["123456789012345678901234567890", r#"{"z": [1.10, {}], "a\"]": ",:"}"#, "null", "-0"];
+    let input = format!(r#" {{"count": 7.0, "values": [ {} ]}}"#, values.join(" , "));
+    assert_eq!(call("raw_show", input).await.data(), Some(&json!(values)));
+}
