@@ -10,6 +10,9 @@ use skills_core::{CodedError, Contract, Executor};
 
 use crate::{ROOT, executor};
 
+const DIALECTS: [Dialect; 4] =
+    [Dialect::OpenAiChat, Dialect::OpenAiResponses, Dialect::Anthropic, Dialect::Gemini];
+
 fn shared(name: &str) -> String {
     std::fs::read_to_string(format!("{ROOT}/../../shared/data/{name}")).unwrap()
 }
@@ -57,7 +60,7 @@ fn every_export_succeeds_and_strict_ones_pass_openais_converter_unchanged() {
     ];
     for (set, contracts) in sets {
         assert!(contracts.iter().all(|contract| mcp_input_schema(contract)["type"] == "object"));
-        for dialect in Dialect::ALL {
+        for dialect in DIALECTS {
             // One at a time, since names repeat and a request's budget would hide the rest.
             let alone = |contract| Toolset::new(dialect, [contract]).tools()[0].clone();
             let tools: Vec<_> = contracts.iter().map(alone).collect();
@@ -130,7 +133,7 @@ async fn every_reference_call_reaches_its_function_however_a_model_writes_it() {
         assert_eq!(reply.data(), Some(&arguments), "{reply}");
 
         let schema = &contract.input_schema;
-        for dialect in Dialect::ALL {
+        for dialect in DIALECTS {
             let tools = Toolset::new(dialect, [&contract]);
             for sent in [&arguments, &quoted(&arguments, schema), &with_nulls(&arguments, schema)] {
                 let reply = tools.tools()[0].call(&executor, &sent.to_string()).await;

@@ -21,10 +21,6 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// Every dialect.
-    pub const ALL: [Self; 4] =
-        [Self::OpenAiChat, Self::OpenAiResponses, Self::Anthropic, Self::Gemini];
-
     pub(super) fn is_openai(self) -> bool {
         matches!(self, Self::OpenAiChat | Self::OpenAiResponses)
     }

@@ -36,7 +36,7 @@ mod view;
 pub use dialect::Dialect;
 #[doc(hidden)]
 pub use mcp::{mcp_input_schema, mcp_output_schema, wrapped_output_schema};
-pub use names::{skill_of_tool, tool_description, tool_names};
+pub use names::{tool_description, tool_names};
 pub use response::ResponseError;
 pub use tool::Tool;
 pub use toolset::Toolset;

@@ -1,7 +1,5 @@
 //! What a skill is called, and how it is described, at every door for models.
 
-use std::borrow::Cow;
-
 use ahash::AHashMap;
 
 use crate::Contract;
@@ -29,22 +27,6 @@ pub fn tool_names(contracts: &[&Contract]) -> Vec<String> {
         major => format!("{name}_v{major}"),
     };
     contracts.iter().map(tool_name).collect()
-}
-
-/// The reverse of [`tool_names`], in the form that an executor takes.
-///
-/// ```
-/// use skills_core::provider::skill_of_tool;
-///
-/// assert_eq!(skill_of_tool("text_count_v1"), "text_count@1");
-/// assert_eq!(skill_of_tool("text_count"), "text_count");
-/// ```
-pub fn skill_of_tool(tool: &str) -> Cow<'_, str> {
-    let is_major = |text: &str| text.parse::<u64>().is_ok_and(|major| major.to_string() == text);
-    match tool.rsplit_once("_v") {
-        Some((name, major)) if is_major(major) => format!("{name}@{major}").into(),
-        _ => tool.into(),
-    }
 }
 
 /// The description for a model. That of a deprecated skill begins by saying so.

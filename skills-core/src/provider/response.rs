@@ -1,6 +1,7 @@
 //! Reads what a provider has answered.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::Deserialize;
@@ -9,6 +10,9 @@ use serde_json::{Value, json};
 
 use super::Dialect;
 use crate::schema::shorten;
+
+/// No dialect has the arguments of a call further down in its response.
+const DEEPEST_ARGUMENTS: usize = 7;
 
 /// Why a body holds no turn of a model: it is the provider's error, or not its format.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +38,8 @@ pub(super) struct Request<'a> {
     pub(super) id: Option<String>,
     pub(super) name: String,
     pub(super) arguments: Cow<'a, str>,
+    /// Chat also has custom tools, whose input is free text.
+    pub(super) is_function: bool,
     pub(super) is_cut_off: bool,
 }
 
@@ -42,7 +48,7 @@ impl<'a> Request<'a> {
     fn new(id: Option<String>, name: String, arguments: Option<&'a RawValue>) -> Self {
         let raw = arguments.map_or("", RawValue::get);
         let arguments = serde_json::from_str::<String>(raw).map_or(Cow::Borrowed(raw), Cow::Owned);
-        Self { id, name, arguments, is_cut_off: false }
+        Self { id, name, arguments, is_function: true, is_cut_off: false }
     }
 }
 
@@ -52,6 +58,10 @@ pub(super) fn read(dialect: Dialect, body: &[u8]) -> Result<Response<'_>, Respon
     let unreadable =
         |cause: String| ResponseError(format!("cannot use the response of {dialect}: {cause}"));
     let whole: Value = serde_json::from_slice(body)
+        .or_else(|error| {
+            let raw = serde_json::from_slice(body).ok();
+            raw.and_then(|raw| without_bad_arguments(raw, DEEPEST_ARGUMENTS)).ok_or(error)
+        })
         .map_err(|error| unreadable(format!("it is not one JSON document: {error}")))?;
     if let Some(error) = whole.get("error").filter(|error| !error.is_null()) {
         let message = shorten(&error.get("message").unwrap_or(error).to_string(), 1000);
@@ -64,6 +74,27 @@ pub(super) fn read(dialect: Dialect, body: &[u8]) -> Result<Response<'_>, Respon
         Dialect::Gemini => gemini(body, &whole),
     };
     reading.map_err(unreadable)
+}
+
+/// The value, with `{}` for arguments that a `Value` cannot hold, such as `1e999`. Their call is
+/// still made from the text, and so it alone is refused.
+fn without_bad_arguments(raw: &RawValue, levels: usize) -> Option<Value> {
+    if let Ok(value) = parse(raw) {
+        return Some(value);
+    }
+    let levels = levels.checked_sub(1)?;
+    if let Ok(items) = parse::<Vec<_>>(raw) {
+        return items.into_iter().map(|item| without_bad_arguments(item, levels)).collect();
+    }
+    let member = |(key, raw): (String, &RawValue)| {
+        let value = match &*key {
+            "arguments" => parse(raw).unwrap_or_else(|_| json!("{}")),
+            "input" | "args" => parse(raw).unwrap_or_else(|_| json!({})),
+            _ => without_bad_arguments(raw, levels)?,
+        };
+        Some((key, value))
+    };
+    parse::<HashMap<_, _>>(raw).ok()?.into_iter().map(member).collect()
 }
 
 /// The list at the end of `path`, as the text of each item, and as values.
@@ -90,7 +121,7 @@ fn parse<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
 }
 
 fn member<'a>(object: &'a RawValue, key: &str) -> Option<&'a RawValue> {
-    parse::<std::collections::HashMap<String, _>>(object).ok()?.remove(key)
+    parse::<HashMap<String, _>>(object).ok()?.remove(key)
 }
 
 fn text_at(call: &Value, key: &str) -> Result<String, String> {
@@ -113,7 +144,8 @@ fn chat<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
             let kind = call["type"].as_str().unwrap_or("function");
             let arguments = member(raw, kind).and_then(|function| member(function, "arguments"));
             let (id, name) = (text_at(call, "id")?, text_at(&call[kind], "name")?);
-            requests.push(Request::new(Some(id), name, arguments));
+            let request = Request::new(Some(id), name, arguments);
+            requests.push(Request { is_function: kind == "function", ..request });
         }
     }
     if let Some(last) = requests.last_mut() {

@@ -6,7 +6,7 @@ use super::view::{self, Budget, Disguise, Lowered, Rules};
 use super::{Dialect, tool_description};
 use crate::call::Json;
 use crate::schema::Side;
-use crate::{Call, Contract, Origin};
+use crate::{Call, Contract, Limits, Origin};
 
 /// One skill as a provider is told of it.
 #[derive(Clone, Debug)]
@@ -84,9 +84,14 @@ impl Tool {
         origin: impl Into<Origin<'a>>,
         arguments: &'a str,
     ) -> Call<'a, Json<'a, Cow<'a, [u8]>>> {
-        let (origin, sent) = (origin.into(), arguments.as_bytes());
-        let restored = self.disguise.undo(sent, origin.executor.limits());
-        let input = restored.map_or(Cow::Borrowed(sent), Cow::Owned);
+        let origin = origin.into();
+        let input = self.input(arguments, origin.executor.limits());
         Call::new(origin, Json { name: &self.skill, input }).lenient()
+    }
+
+    /// The arguments as the contract wants them.
+    pub(super) fn input<'a>(&self, arguments: &'a str, limits: &Limits) -> Cow<'a, [u8]> {
+        let sent = arguments.as_bytes();
+        self.disguise.undo(sent, limits).map_or(Cow::Borrowed(sent), Cow::Owned)
     }
 }

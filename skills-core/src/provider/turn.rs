@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::response::{self, Request, Response};
 use super::{ResponseError, Toolset};
 use crate::call::{self, BoxFuture, Cancel, Terms};
+use crate::executor::{Target, dispatch};
 use crate::schema::{shorten, wording};
 use crate::{Call, CallError, Executor, Reply, codes};
 
@@ -81,11 +82,17 @@ async fn run_together(
     cancel: Cancel<'_>,
 ) -> Vec<Reply> {
     let deadline = terms.deadline(Instant::now());
+    let terms = Terms { timeout: None, deadline, is_lenient: true, ..terms.clone() };
     let cancel = cancel.map(FutureExt::shared);
     let run = async |index: usize| {
-        let Request { name, arguments, is_cut_off, .. } = &requests[index];
+        let Request { name, arguments, is_function, is_cut_off, .. } = &requests[index];
         let tool = match offered.get(name) {
             None => return (index, refusal(codes::SKILL_NOT_FOUND, not_offered(name, offered))),
+            Some(_) if !is_function => {
+                let message =
+                    format!("`{name}` is a function, and was called as another kind of tool");
+                return (index, refusal(codes::SKILL_NOT_FOUND, message));
+            }
             // What did arrive may be valid, and yet not what was meant.
             Some(_) if *is_cut_off => {
                 let message = "the response was cut off before the arguments ended, so the tool \
@@ -94,17 +101,9 @@ async fn run_together(
             }
             Some(tool) => tool,
         };
-        let mut call = tool.call(terms.origin, arguments).caller(terms.caller().clone());
-        if let Some(deadline) = deadline {
-            call = call.deadline(deadline);
-        }
-        if let Some(signal) = cancel.clone() {
-            call = call.cancel_on(signal);
-        }
-        if let Some(listener) = terms.progress.clone() {
-            call = call.on_progress(move |progress| listener(progress));
-        }
-        (index, call.await)
+        let input = tool.input(arguments, terms.origin.executor.limits());
+        let cancel = cancel.clone().map(FutureExt::boxed);
+        (index, dispatch(Target::Named(&tool.skill), Ok(&input), &terms, cancel).await)
     };
     // Unordered, so that a slow call does not hold back those that wait.
     let running = stream::iter(0..requests.len()).map(|index| run(index).boxed());

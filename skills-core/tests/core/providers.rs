@@ -12,6 +12,9 @@ use skills_core::Contract;
 use skills_core::prelude::*;
 use skills_core::provider::{Dialect, Tool, Toolset};
 
+const DIALECTS: [Dialect; 4] =
+    [Dialect::OpenAiChat, Dialect::OpenAiResponses, Dialect::Anthropic, Dialect::Gemini];
+
 /// Where somebody lives.
 #[payload]
 struct Address {

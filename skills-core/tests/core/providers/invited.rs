@@ -8,8 +8,8 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 use skills_core::provider::{Dialect, Toolset};
 
-use super::executor;
 use super::turns::response;
+use super::{DIALECTS, executor};
 use crate::support::code;
 
 const CASES: usize = 100;
@@ -64,7 +64,7 @@ async fn what_a_view_invites_reaches_the_function_or_gets_a_useful_error() {
     let executor = executor();
     let mut runner =
         TestRunner::new(Config { rng_seed: RngSeed::Fixed(2026), ..Config::default() });
-    for dialect in Dialect::ALL {
+    for dialect in DIALECTS {
         let tools = Toolset::new(dialect, executor.registry().iter());
         for tool in tools.tools() {
             let view = jsonschema::validator_for(&tool.parameters).unwrap();

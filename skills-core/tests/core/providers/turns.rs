@@ -6,6 +6,7 @@ use skills_core::provider::Dialect::{self, Anthropic, Gemini, OpenAiChat, OpenAi
 use skills_core::provider::{Toolset, Turn};
 use tokio::time::{Instant, sleep};
 
+use super::DIALECTS;
 use crate::support::{code, executor, mistakes};
 
 /// Waits, and says for how long.
@@ -85,7 +86,7 @@ async fn results_are_in_the_dialect_and_in_the_order_of_the_calls() {
         "retryable": false,
         "details": [],
     }});
-    for dialect in Dialect::ALL {
+    for dialect in DIALECTS {
         let text = error.to_string();
         let expected = match dialect {
             OpenAiChat => json!([
@@ -114,7 +115,7 @@ async fn results_are_in_the_dialect_and_in_the_order_of_the_calls() {
 
 #[tokio::test]
 async fn a_response_without_calls_has_no_results() {
-    for dialect in Dialect::ALL {
+    for dialect in DIALECTS {
         let turn = answer(dialect, &[]).await;
         assert_eq!((turn.results.len(), turn.said.len(), &*turn.text), (0, 1, "On it."));
     }
@@ -160,7 +161,7 @@ async fn malformed_arguments_get_an_error_of_their_own() {
         mistakes(&turn.calls[0].1),
         [": is not valid JSON: EOF while parsing a value at line 1 column 12"]
     );
-    for dialect in Dialect::ALL {
+    for dialect in DIALECTS {
         let turn = answer(dialect, &[("turn_wait", r#"{"seconds": null, "seconds": 0}"#)]).await;
         assert_eq!(mistakes(&turn.calls[0].1), ["/seconds: is given more than once"]);
     }
@@ -168,7 +169,7 @@ async fn malformed_arguments_get_an_error_of_their_own() {
 
 #[tokio::test]
 async fn a_call_that_was_cut_off_is_not_run() {
-    for dialect in Dialect::ALL {
+    for dialect in DIALECTS {
         let (executor, tools) = offer(dialect);
         let body = response(dialect, &[("turn_wait", "{}"); 2], true);
         let turn = executor.call_tools(&tools, body).await.unwrap();
@@ -228,4 +229,68 @@ async fn a_null_that_strict_mode_forces_does_not_clear_a_field() {
         let reply = super::tool(dialect, &contract).call(&executor, r#"{"owner": null}"#).await;
         assert_eq!(reply.json(), Some(received));
     }
+}
+
+#[tokio::test]
+async fn a_null_is_removed_only_where_strict_mode_forces_it() {
+    let contract = super::written(json!({"properties": {"filter": {"anyOf": [
+        {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]},
+        {"type": "object", "properties": {"older_than": {"type": "integer"}}},
+    ]}}}));
+    let echo = |input: Value, _| async move { Ok::<_, skills_core::CodedError>(input) };
+    let executor = crate::support::builder(&[]).register(contract.clone(), echo).build().unwrap();
+    let tool = super::tool(OpenAiChat, &contract);
+    assert!(tool.is_strict);
+    let reply = tool.call(&executor, r#"{"filter": {"id": null}}"#).await;
+    assert_eq!(code(&reply), "INVALID_INPUT");
+    let reply = tool.call(&executor, r#"{"filter": {"older_than": null}}"#).await;
+    assert_eq!(reply.json(), Some(r#"{"filter":{}}"#));
+}
+
+/// Tells its trace and its thread.
+#[skill(read_only)]
+async fn turn_locate(#[inject] cx: &Context) -> Value {
+    json!([cx.trace().map(|trace| trace.traceparent()), std::thread::current().name()])
+}
+
+#[tokio::test]
+async fn the_trace_and_the_runtime_hold_for_every_call() {
+    const PARENT: &str = "00-5b8aa5a2d2c872e8321cf37308d69df2-051581bf3cb55c13-01";
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime = runtime.worker_threads(1).thread_name("apart").build().unwrap();
+    let executor = executor(&["turn_locate"]);
+    let tools = Toolset::new(Gemini, executor.registry().iter());
+    let call = executor.call_tools(&tools, response(Gemini, &[("turn_locate", "{}")], false));
+    let trace = skills_core::TraceContext::new(PARENT, None, None).unwrap();
+    let turn = call.trace(trace).run_on(runtime.handle()).await.unwrap();
+    runtime.shutdown_background();
+    assert_eq!(turn.calls[0].1.data(), Some(&json!([PARENT, "apart"])));
+}
+
+#[tokio::test]
+async fn arguments_that_no_value_can_hold_fail_their_own_call_only() {
+    let deep = "[".repeat(200) + &"]".repeat(200);
+    for dialect in DIALECTS {
+        for bad in ["1e999", r#""\ud800""#, &deep] {
+            let bad = format!(r#"{{"seconds": {bad}}}"#);
+            let turn = answer(dialect, &[("turn_wait", &bad), ("turn_wait", "{}")]).await;
+            assert_eq!(codes(&turn), ["INVALID_INPUT", "ok"], "{dialect} {bad}");
+            assert_eq!(turn.text, "On it.");
+        }
+        let (executor, tools) = offer(dialect);
+        let body =
+            response(dialect, &[("turn_wait", r#"{"HALF": 1}"#), ("turn_wait", "{}")], false);
+        let turn = executor.call_tools(&tools, body.replace("HALF", r"\ud800")).await.unwrap();
+        assert_eq!(codes(&turn), ["INVALID_INPUT", "ok"], "{dialect}");
+    }
+}
+
+#[tokio::test]
+async fn a_call_to_a_custom_tool_runs_no_skill() {
+    let (executor, tools) = offer(OpenAiChat);
+    let call = json!({"id": "c0", "type": "custom", "custom": {"name": "turn_wait", "input": "1"}});
+    let body = json!({"choices": [{"message": {"tool_calls": [call]}}]});
+    let turn = executor.call_tools(&tools, body.to_string()).await.unwrap();
+    assert_eq!(codes(&turn), ["SKILL_NOT_FOUND"]);
+    assert_eq!(turn.results[0]["tool_call_id"], "c0");
 }

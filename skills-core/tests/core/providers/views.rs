@@ -1,9 +1,9 @@
 use serde_json::{Map, Value, json};
 use skills_core::provider::Dialect::{self, Anthropic, Gemini, OpenAiChat, OpenAiResponses};
-use skills_core::provider::{Toolset, skill_of_tool};
+use skills_core::provider::Toolset;
 use skills_core::{Contract, Version};
 
-use super::{accepts, contract, doubling, executor, tool, written};
+use super::{DIALECTS, accepts, contract, doubling, executor, tool, written};
 
 fn fields(dialect: Dialect, name: &str) -> Value {
     tool(dialect, &contract(name)).parameters["properties"].take()
@@ -64,7 +64,7 @@ fn a_null_with_a_meaning_of_its_own_is_kept() {
 #[test]
 fn every_view_is_an_object_in_plain_forms() {
     let (executor, doubling) = (executor(), doubling());
-    for dialect in Dialect::ALL {
+    for dialect in DIALECTS {
         for tool in Toolset::new(dialect, executor.registry().iter().chain([&doubling])).tools() {
             let (view, text) = (&tool.parameters, tool.parameters.to_string());
             assert!(view["type"] == "object" && view.get("anyOf").is_none(), "{text}");
@@ -96,7 +96,7 @@ fn any_value_and_maps_are_kept_and_not_strict() {
         let map = reason(dialect, &contract("tool_maps"));
         assert!(map.starts_with("`counts` takes keys of the caller's choice"), "{map}");
     }
-    for dialect in Dialect::ALL {
+    for dialect in DIALECTS {
         assert_eq!(fields(dialect, "tool_anything")["extra"], json!({}));
         let maps = fields(dialect, "tool_maps");
         assert_eq!(maps["counts"]["additionalProperties"]["type"], "integer");
@@ -234,6 +234,4 @@ fn the_newest_major_has_the_bare_name() {
     let tools = Toolset::new(Gemini, [&old, &new, &old]);
     let names: Vec<_> = tools.tools().iter().map(|tool| (&*tool.name, &*tool.skill)).collect();
     assert_eq!(names, [("written_v1", "written@1"), ("written", "written@2")]);
-    assert_eq!(skill_of_tool("written_v1"), "written@1");
-    assert_eq!(["a_v", "a_v01", "a_value"].map(skill_of_tool), ["a_v", "a_v01", "a_value"]);
 }
