@@ -6,7 +6,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const MOST_KEYS: usize = 64;
 
-/// Counts for the 64 most frequent keys, and one count for all others.
+/// Counts for 64 frequent keys, and one count for all others.
+///
+/// A key with over 1/64 of the total is among them, however late it came. Its count is never
+/// too high: what it had before it last got its place is in `others`.
 ///
 /// ```
 /// let mut callers = skills_core::health::Counts::default();
@@ -21,11 +24,25 @@ pub struct Counts<K> {
     pub counts: BTreeMap<K, u64>,
     /// The sum for the keys that there was no room for.
     pub others: u64,
+    /// The most that a key without a place can have had.
+    #[serde(default)]
+    floor: u64,
+    /// The most that a key can have had before it got its place. With this added, a new key can
+    /// displace an old one, as in the space-saving algorithm.
+    #[serde(
+        default = "BTreeMap::new",
+        serialize_with = "to_pairs",
+        deserialize_with = "from_pairs"
+    )]
+    head_starts: BTreeMap<K, u64>,
 }
 
 impl<K: Ord + Clone> Counts<K> {
     /// Counts a key.
     pub fn add(&mut self, key: K, count: u64) {
+        if self.floor > 0 && !self.counts.contains_key(&key) {
+            self.head_starts.insert(key.clone(), self.floor);
+        }
         *self.counts.entry(key).or_default() += count;
         self.trim();
     }
@@ -43,6 +60,12 @@ impl<K: Ord + Clone> Counts<K> {
 
     /// Adds the other's counts.
     pub fn merge(&mut self, other: &Self) {
+        if self.floor > 0 || other.floor > 0 {
+            let keys = self.counts.keys().chain(other.counts.keys());
+            let sum = |key: &K| (key.clone(), self.uncounted(key) + other.uncounted(key));
+            self.head_starts = keys.map(sum).filter(|&(_, head_start)| head_start > 0).collect();
+            self.floor += other.floor;
+        }
         for (key, &count) in &other.counts {
             match self.counts.get_mut(key) {
                 Some(sum) => *sum += count,
@@ -65,18 +88,31 @@ impl<K: Ord + Clone> Counts<K> {
         self.counts.values().sum::<u64>() + self.others
     }
 
+    /// The most that the key can have among the `others`.
+    fn uncounted(&self, key: &K) -> u64 {
+        let otherwise = if self.counts.contains_key(key) { 0 } else { self.floor };
+        self.head_starts.get(key).copied().unwrap_or(otherwise)
+    }
+
     fn trim(&mut self) {
-        if self.counts.len() > MOST_KEYS {
-            let rare: Vec<_> =
-                self.ranked()[MOST_KEYS..].iter().map(|&(key, _)| key.clone()).collect();
-            self.others += rare.iter().filter_map(|key| self.counts.remove(key)).sum::<u64>();
+        if self.counts.len() <= MOST_KEYS {
+            return;
+        }
+        let mut weights: Vec<_> =
+            self.counts.iter().map(|(key, count)| (count + self.uncounted(key), key)).collect();
+        weights.sort_by_key(|&(weight, _)| Reverse(weight));
+        self.floor = self.floor.max(weights[MOST_KEYS].0);
+        let rare: Vec<_> = weights[MOST_KEYS..].iter().map(|&(_, key)| key.clone()).collect();
+        for key in &rare {
+            self.others += self.counts.remove(key).unwrap_or(0);
+            self.head_starts.remove(key);
         }
     }
 }
 
 impl<K> Default for Counts<K> {
     fn default() -> Self {
-        Self { counts: BTreeMap::new(), others: 0 }
+        Self { counts: BTreeMap::new(), others: 0, floor: 0, head_starts: BTreeMap::new() }
     }
 }
 
