@@ -112,7 +112,9 @@ impl<'a> Attempt<'a> {
                 Ok(thread) => Some(thread),
                 Err(_) => {
                     flight.was_starved.store(true, Relaxed);
-                    Arc::clone(&state.threads).acquire_owned().await.ok()
+                    let thread = Arc::clone(&state.threads).acquire_owned().await.ok();
+                    flight.monitor().note_handover();
+                    thread
                 }
             };
             flight.note_run();
@@ -185,6 +187,32 @@ impl Run<'_> {
         }
         polled.map(Some)
     }
+
+    #[cold]
+    fn time_out(&self) -> Failure {
+        let flight = self.attempt.flight;
+        let mut failure = Failure::timeout(flight.contract, self.own_timeout, flight.has_run());
+        match self.own_timeout {
+            // Its time went on other calls, which may be ones that their callers gave up.
+            Some(timeout) if flight.was_starved.load(Relaxed) => {
+                failure.error.0.is_excused = !self.has_starved_itself(timeout);
+            }
+            Some(_) => {}
+            None => flight.record_abandoned(),
+        }
+        failure
+    }
+
+    /// Whether attempts of this skill have held their threads for all of its timeout.
+    fn has_starved_itself(&self, timeout: Duration) -> bool {
+        let flight = self.attempt.flight;
+        if !body(flight).is_blocking {
+            return flight.monitor().has_spun_for(timeout);
+        }
+        // A thread that comes free goes to a call that waits, and this one has waited throughout.
+        flight.shared.states[flight.index].threads.available_permits() == 0
+            && !flight.monitor().has_handed_over_within(timeout + self.deadline.elapsed())
+    }
 }
 
 impl Future for Run<'_> {
@@ -194,17 +222,24 @@ impl Future for Run<'_> {
         let returned = ready!(self.poll_work(cx));
         self.work = None;
         let result = returned.map(|returned| self.attempt.judge(returned));
-        let (flight, ended) = (self.attempt.flight, Instant::now());
+        let ended = Instant::now();
         // A skill that never yields can only be found late once it has returned.
         let Some(result) = result.filter(|_| ended < self.deadline) else {
-            let mut failure = Failure::timeout(flight.contract, self.own_timeout, flight.has_run());
-            // Its time went on other calls, which may be ones that their callers gave up.
-            failure.error.0.is_excused =
-                failure.is_fault() && flight.was_starved.swap(false, Relaxed);
-            return Poll::Ready((Err(failure), ended));
+            return Poll::Ready((Err(self.time_out()), ended));
         };
         self.attempt.context.0 = None;
         Poll::Ready((result, ended))
+    }
+}
+
+impl Drop for Run<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.work.is_some() {
+            // Only once the work is dropped is it settled whether the skill had begun.
+            self.work = None;
+            self.attempt.flight.record_abandoned();
+        }
     }
 }
 

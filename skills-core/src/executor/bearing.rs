@@ -32,7 +32,7 @@ impl<'a> Flight<'a> {
     /// Counts an attempt under policies as it ends, so that nothing that follows can hide it.
     pub(super) fn record_attempt(&self, result: Result<(), &mut Failure>, at: Instant) {
         let bearing = self.bearing(result);
-        self.monitor().record_attempt(at, bearing);
+        self.monitor().record_attempt(at, at - self.started, bearing);
         self.end_probe(bearing);
     }
 
@@ -44,20 +44,44 @@ impl<'a> Flight<'a> {
         }
     }
 
+    /// Counts an attempt that its caller has given up, if the skill had begun.
+    #[cold]
+    pub(super) fn record_abandoned(&self) {
+        if self.has_run() && !self.is_hurried() {
+            let now = Instant::now();
+            self.monitor().record_attempt(now, now - self.started, Bearing::Abandoned);
+        }
+    }
+
     #[inline]
     pub(super) fn bearing(&self, result: Result<(), &mut Failure>) -> Bearing {
-        // Of such calls only the quick ones end, so a caller could pick the faults or the successes.
-        let is_hurried = (self.deadline)
-            .is_some_and(|deadline| self.monitor().is_too_short(deadline - self.started));
         match result {
-            Err(failure) if failure.is_fault() => {
-                failure.error.0.is_excused |= is_hurried;
-                if failure.error.0.is_excused { Bearing::Excused } else { Bearing::Fault }
-            }
-            Err(failure) if failure.is_neutral() => Bearing::Void,
-            _ if is_hurried => Bearing::Void,
-            Err(_) => Bearing::DeclaredError,
+            Ok(()) if self.is_hurried() => Bearing::Void,
             Ok(()) => Bearing::Output,
+            Err(failure) => self.bearing_of_failure(failure),
         }
+    }
+
+    #[cold]
+    fn bearing_of_failure(&self, failure: &mut Failure) -> Bearing {
+        let (is_hurried, was_starved) = (self.is_hurried(), self.was_starved.swap(false, Relaxed));
+        if !failure.is_fault() {
+            let is_void = is_hurried || failure.is_neutral();
+            return if is_void { Bearing::Void } else { Bearing::DeclaredError };
+        }
+        failure.error.0.is_excused |= is_hurried;
+        let is_timeout = failure.error.code() == codes::TIMEOUT;
+        match failure.error.0.is_excused {
+            true if is_timeout && was_starved => Bearing::Starved,
+            true => Bearing::Excused,
+            false if is_timeout => Bearing::Timeout,
+            false => Bearing::Fault,
+        }
+    }
+
+    /// Of such calls only the quick ones end, so a caller could pick the faults or the successes.
+    #[inline]
+    fn is_hurried(&self) -> bool {
+        self.deadline.is_some_and(|deadline| self.monitor().is_too_short(deadline - self.started))
     }
 }

@@ -14,7 +14,7 @@ use super::{Pipelines, Tally};
 pub enum Light {
     /// Compliance or accuracy is under its red threshold.
     Red,
-    /// Compliance is under its yellow threshold, or entropy over its own.
+    /// Compliance is under its yellow threshold, entropy is over its own, or attempts starve.
     Yellow,
     /// Too few calls have run to tell.
     #[default]
@@ -65,6 +65,12 @@ pub struct Assessment {
     pub orchestration: Option<f64>,
     /// Resource entropy: standard deviation over mean, for the least steady of CPU, memory and I/O.
     pub entropy: Option<f64>,
+    /// The compliance if abandoned attempts had succeeded, where there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    best_compliance: Option<f64>,
+    /// The share of attempts that got a thread in time, where some did not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    served: Option<f64>,
 }
 
 /// Scores a stretch of a skill's life.
@@ -85,8 +91,14 @@ pub fn assess(tally: &Tally, verdicts: Verdicts, thresholds: &Thresholds) -> Ass
     let orchestration =
         share(succeeded.saturating_sub(broken), succeeded).or((broken > 0).then_some(0.0));
 
+    let best_compliance = tally.best_compliance().filter(|_| tally.abandoned > 0);
+    let attempts = tally.ran + tally.starved;
+    let served = share(tally.ran, attempts)
+        .filter(|_| tally.starved > 0 && attempts >= thresholds.min_calls);
+
     let light = if compliance.is_some() { Light::Green } else { Light::Unmeasured };
-    let scores = Assessment { light, compliance, accuracy, orchestration, entropy };
+    let scores =
+        Assessment { light, compliance, accuracy, orchestration, entropy, best_compliance, served };
     let worst = scores.breaches(thresholds).map(|(light, _)| light).min();
     Assessment { light: worst.unwrap_or(light), ..scores }
 }
@@ -114,12 +126,25 @@ impl Assessment {
         };
         let Thresholds { red_compliance, yellow_compliance, red_accuracy, yellow_entropy, .. } =
             *thresholds;
-        let compliance = under(Light::Red, "compliance", self.compliance, red_compliance)
-            .or(under(Light::Yellow, "compliance", self.compliance, yellow_compliance));
+        // Red suspends, so it must not rest on which attempts the callers let end.
+        let at_best = self.compliance.map(|measured| self.best_compliance.unwrap_or(measured));
+        let yellow_compliance = yellow_compliance.max(red_compliance);
+        let compliance = under(Light::Red, "compliance", at_best, red_compliance).or(under(
+            Light::Yellow,
+            "compliance",
+            self.compliance,
+            yellow_compliance,
+        ));
+        let served = under(
+            Light::Yellow,
+            "the share of attempts that get a thread in time",
+            self.served,
+            yellow_compliance,
+        );
         let accuracy = under(Light::Red, "accuracy", self.accuracy, red_accuracy);
         let entropy = (self.entropy > Some(yellow_entropy))
             .then_some((Light::Yellow, Breach::EntropyOver(yellow_entropy)));
-        [compliance, accuracy, entropy].into_iter().flatten()
+        [compliance, accuracy, entropy, served].into_iter().flatten()
     }
 }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::holders::Holders;
 use super::latencies::{BUCKETS, nanos};
 use super::ledger::Ledger;
 use super::{Sampler, Settings, Tally};
@@ -41,6 +42,7 @@ pub(super) struct Live {
     /// The runs that the window lacks for a verdict.
     pub(super) missing_runs: AtomicI64,
     pub(super) ledger: Mutex<Ledger>,
+    pub(super) holders: Mutex<Holders>,
 }
 
 #[repr(align(128))]

@@ -30,6 +30,7 @@
 mod assess;
 mod cluster;
 mod counts;
+mod holders;
 mod latencies;
 mod ledger;
 mod meter;

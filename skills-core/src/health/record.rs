@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::latencies::{bucket, nanos};
 use super::meter::{BATCH_TIME, Batch, lock};
 use super::tally::add_code;
-use super::{Cluster, Monitor};
+use super::{Cluster, Monitor, Tally};
 use crate::Caller;
 
 /// What an attempt says about the skill.
@@ -17,10 +17,40 @@ pub(crate) enum Bearing {
     Output,
     DeclaredError,
     Fault,
+    /// The fault of passing its own timeout.
+    Timeout,
     /// A fault that callers brought about.
     Excused,
-    /// Nothing: it was refused, cut short or hurried.
+    /// A timeout whose time went on waiting for a thread, through no fault of the skill.
+    Starved,
+    /// It had begun when its caller gave up.
+    Abandoned,
+    /// Nothing: it was refused or hurried, or has been recorded already.
     Void,
+}
+
+impl Bearing {
+    /// Counts the attempt, and tells whether it is a run.
+    #[inline]
+    fn count_in(self, tally: &mut Tally) -> bool {
+        match self {
+            Self::Output | Self::Void => {}
+            Self::DeclaredError => tally.declined += 1,
+            Self::Fault | Self::Timeout => {
+                tally.faults += 1;
+                tally.timeouts += u64::from(self == Self::Timeout);
+            }
+            Self::Excused | Self::Starved => {
+                tally.excused += 1;
+                tally.starved += u64::from(self == Self::Starved);
+            }
+            Self::Abandoned => tally.abandoned += 1,
+        }
+        let has_run =
+            matches!(self, Self::Output | Self::DeclaredError | Self::Fault | Self::Timeout);
+        tally.ran += u64::from(has_run);
+        has_run
+    }
 }
 
 /// The end of a call.
@@ -60,13 +90,19 @@ impl Monitor<'_> {
                 clusters.iter().for_each(|cluster| tally.clusters.note(cluster));
             } else {
                 tally.successes += 1;
-                tally.success_nanos = tally.success_nanos.saturating_add(nanos);
+                if ending.bearing == Bearing::Output {
+                    tally.output_nanos = tally.output_nanos.saturating_add(nanos);
+                }
             }
         });
     }
 
-    pub(crate) fn record_attempt(self, at: Instant, bearing: Bearing) {
-        self.record(at, bearing, |_| {});
+    pub(crate) fn record_attempt(self, at: Instant, latency: Duration, bearing: Bearing) {
+        self.record(at, bearing, |Batch { tally, .. }| {
+            if bearing == Bearing::Output {
+                tally.output_nanos = tally.output_nanos.saturating_add(nanos(latency));
+            }
+        });
     }
 
     pub(crate) fn record_absorbed(self, at: Instant, code: &str, clusters: &[Cluster]) {
@@ -96,18 +132,17 @@ impl Monitor<'_> {
             batch = lock(&shard.batch);
         }
         batch.due.get_or_insert_with(|| at + BATCH_TIME);
-        let has_run = !matches!(bearing, Bearing::Excused | Bearing::Void);
-        batch.tally.ran += u64::from(has_run);
-        batch.tally.faults += u64::from(bearing == Bearing::Fault);
-        batch.tally.excused += u64::from(bearing == Bearing::Excused);
+        let has_run = bearing.count_in(&mut batch.tally);
         write(&mut batch);
         drop(batch);
 
-        // What may turn the light red does not wait for the batch.
+        // What may worsen the light does not wait for the batch.
         let missing = &live.missing_runs;
         let completes_sample =
             has_run && missing.load(Relaxed) > 0 && missing.fetch_sub(1, Relaxed) == 1;
-        if completes_sample || bearing == Bearing::Fault {
+        if completes_sample
+            || matches!(bearing, Bearing::Fault | Bearing::Timeout | Bearing::Starved)
+        {
             self.catch_up();
         }
     }
@@ -135,8 +170,8 @@ impl Monitor<'_> {
     pub(crate) fn end_probe(self, bearing: Bearing) {
         let has_passed = match bearing {
             Bearing::Output => Some(true),
-            Bearing::Fault => Some(false),
-            Bearing::DeclaredError | Bearing::Excused | Bearing::Void => None,
+            Bearing::Fault | Bearing::Timeout => Some(false),
+            _ => None,
         };
         self.change(|ledger, now| ledger.end_probe(has_passed, now));
     }

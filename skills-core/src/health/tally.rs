@@ -22,14 +22,22 @@ pub struct Tally {
     pub calls: u64,
     /// Calls that gave an output, from the skill or from its fallback.
     pub successes: u64,
-    /// The time that those took together.
-    pub success_nanos: u64,
     /// Attempts that ended in the skill's output, one of its declared errors or a fault.
     pub ran: u64,
     /// The faults among them, even where a retry or a fallback hid one from the caller.
     pub faults: u64,
-    /// Faults that callers brought about, which count neither as faults nor as runs.
+    /// The faults in which the skill passed its own timeout.
+    pub timeouts: u64,
+    /// The runs that ended in a declared error which is no fault.
+    pub declined: u64,
+    /// The time that the other runs, which gave an output, took together.
+    pub output_nanos: u64,
+    /// Faults that callers or other skills brought about, which count neither as faults nor as runs.
     pub excused: u64,
+    /// The excused faults in which the time went on waiting for a thread.
+    pub starved: u64,
+    /// Attempts that had begun when they were cancelled, or when their caller's deadline passed.
+    pub abandoned: u64,
     /// Lenient calls whose input was repaired.
     pub repairs: u64,
     /// Calls that ended with each error code.
@@ -76,10 +84,14 @@ impl Tally {
     pub(super) fn merge_numbers(&mut self, other: &Self) {
         self.calls += other.calls;
         self.successes += other.successes;
-        self.success_nanos = self.success_nanos.saturating_add(other.success_nanos);
         self.ran += other.ran;
         self.faults += other.faults;
+        self.timeouts += other.timeouts;
+        self.declined += other.declined;
+        self.output_nanos = self.output_nanos.saturating_add(other.output_nanos);
         self.excused += other.excused;
+        self.starved += other.starved;
+        self.abandoned += other.abandoned;
         self.repairs += other.repairs;
         self.pipelines.merge(&other.pipelines);
         self.resources.merge(&other.resources);
@@ -90,9 +102,17 @@ impl Tally {
         share(self.ran.saturating_sub(self.faults), self.ran)
     }
 
-    /// The mean time of a successful call.
-    pub fn usual_time(&self) -> Option<Duration> {
-        self.success_nanos.checked_div(self.successes).map(Duration::from_nanos)
+    /// The compliance if each abandoned attempt had gone on to succeed. Callers who give up
+    /// early see the quick faults and not the slow successes. They see no timeout either.
+    pub(super) fn best_compliance(&self) -> Option<f64> {
+        let quick = share(self.faults.saturating_sub(self.timeouts), self.ran + self.abandoned)?;
+        Some(1.0 - quick - share(self.timeouts, self.ran)?)
+    }
+
+    /// The mean time of a run that gave an output.
+    pub(super) fn usual_time(&self) -> Option<Duration> {
+        let outputs = self.ran.saturating_sub(self.faults + self.declined);
+        self.output_nanos.checked_div(outputs).map(Duration::from_nanos)
     }
 }
 

@@ -3,7 +3,9 @@ use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use skills_core::health::{Light, Pipelines, Suspension, Tally, Thresholds, Verdicts, assess};
+use skills_core::health::{
+    Counts, Light, Pipelines, Suspension, Tally, Thresholds, Verdicts, assess,
+};
 use skills_core::prelude::*;
 use skills_core::{Builder, CodedError, Contract, TraceContext};
 use tokio::time::sleep;
@@ -29,7 +31,12 @@ async fn act(what: String) -> Result<String, VitalError> {
     if what == "down" {
         return Err(VitalError::Down);
     }
-    sleep(if what == "hang" { MINUTE } else { 100 * MILLI }).await;
+    sleep(match &*what {
+        "hang" => MINUTE,
+        "slow" => 900 * MILLI,
+        _ => 100 * MILLI,
+    })
+    .await;
     if what == "missing" { Err(VitalError::Missing) } else { Ok(what) }
 }
 
@@ -237,7 +244,7 @@ fn vital_stuck(#[inject] gate: &Arc<Barrier>) {
 }
 
 #[tokio::test]
-async fn a_timeout_behind_an_abandoned_thread_is_excused() {
+async fn a_timeout_behind_the_skills_own_hung_thread_is_its_fault() {
     let (gate, mut limits) = (Arc::new(Barrier::new(2)), skills_core::Limits::default());
     limits.threads_per_skill = 1;
     let builder = builder(&["vital_stuck"]).provide(Arc::clone(&gate)).limits(limits);
@@ -250,7 +257,33 @@ async fn a_timeout_behind_an_abandoned_thread_is_excused() {
     assert_eq!(code(&abandoned.cancel_on(once_it_runs).await), "CANCELLED");
     assert_eq!(code(&executor.call_json("vital_stuck", "{}").await), "TIMEOUT");
     gate.wait();
-    assert_eq!(runs(&executor, "vital_stuck"), [0, 0, 1]);
+    assert_eq!(runs(&executor, "vital_stuck"), [1, 1, 0]);
+}
+
+/// Holds its thread for as long as the test holds the lock.
+#[skill(timeout = "300ms")]
+fn vital_busy(#[inject] locks: &Arc<[tokio::sync::Mutex<()>; 2]>, lock: usize) {
+    drop(locks[lock].blocking_lock());
+}
+
+#[tokio::test]
+async fn a_timeout_behind_threads_that_come_free_is_excused() {
+    let (locks, mut limits) =
+        (Arc::new([(); 2].map(tokio::sync::Mutex::new)), skills_core::Limits::default());
+    limits.threads_per_skill = 1;
+    let builder = builder(&["vital_busy"]).provide(Arc::clone(&locks)).limits(limits);
+    let executor = builder.build().unwrap();
+    let (first, _second) = (locks[0].lock().await, locks[1].lock().await);
+    let call = |lock| executor.call_json("vital_busy", format!(r#"{{"lock": {lock}}}"#));
+    let (_, _, last, ()) = tokio::join!(
+        biased;
+        call(0).into_future(),
+        call(1).into_future(),
+        call(1).into_future(),
+        async { drop(first) },
+    );
+    assert_eq!(code(&last), "TIMEOUT");
+    assert_eq!(runs(&executor, "vital_busy"), [1, 0, 2]);
 }
 
 /// Holds its thread until the test lets go.
@@ -277,7 +310,96 @@ async fn on_another_runtime_a_skill_that_never_yields_holds_up_no_deadline() {
 
     let told = |reply| (code(reply), reply.error().unwrap().retryable());
     assert_eq!([&hog, &starved].map(told), [("TIMEOUT", false), ("TIMEOUT", true)]);
-    assert_eq!(runs(&executor, "vital_hog"), [1, 1, 1]);
+    assert_eq!(runs(&executor, "vital_hog"), [2, 2, 0]);
+}
+
+#[tokio::test]
+async fn a_skill_that_spins_turns_red_and_those_that_it_starves_turn_yellow() {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
+    let gate = Arc::new(Barrier::new(2));
+    let builder = builder(&["vital_hog", "vital"]).provide(Arc::clone(&gate));
+    let executor = builder.suspend_when_red().build().unwrap();
+    let call = |skill, input| executor.call_json(skill, input).run_on(runtime.handle());
+    let once_it_runs = async {
+        let gate = Arc::clone(&gate);
+        tokio::task::spawn_blocking(move || gate.wait()).await.unwrap();
+    };
+    call("vital_hog", "{}".to_owned()).cancel_on(once_it_runs).await;
+
+    tokio::time::pause();
+    send(&executor, "vital", "ok", 25).await;
+    for _ in 0..25 {
+        call("vital_hog", "{}".to_owned()).timeout(MILLI).await;
+    }
+    assert_eq!(runs(&executor, "vital_hog"), [0, 0, 0], "short deadlines show nothing");
+    for _ in 0..25 {
+        call("vital_hog", "{}".to_owned()).await;
+        call("vital", input("ok")).await;
+    }
+    gate.wait();
+    runtime.shutdown_background();
+
+    assert_eq!(runs(&executor, "vital_hog"), [20, 20, 0]);
+    assert_eq!(code(&executor.call_json("vital_hog", "{}").await), "SUSPENDED");
+    assert_eq!(runs(&executor, "vital"), [25, 0, 25]);
+    let starved = executor.health("vital").unwrap().assessment();
+    assert_eq!(starved.light, Light::Yellow);
+    assert_eq!(
+        starved.reasons(&Thresholds::default()),
+        ["the share of attempts that get a thread in time is under 99.5%"]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn giving_up_on_the_successes_does_not_make_rare_faults_red() {
+    for skill in ["vital", "vital_queued"] {
+        for (one_in, expected) in [(333, Light::Yellow), (50, Light::Red)] {
+            let executor = executor(&[skill]);
+            for number in 1..=one_in * 20 {
+                let what = if number % one_in == 0 { "down" } else { "ok" };
+                let call = executor.call_json(skill, input(what));
+                if number % 2 == 0 { call.cancel_on(sleep(MILLI)) } else { call.timeout(MILLI) }
+                    .await;
+            }
+            assert_eq!(runs(&executor, skill), [20, 20, 0]);
+            assert_eq!(light(&executor, skill), expected, "{skill}, one fault in {one_in}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_the_skills_own_unhurried_outputs_set_its_usual_time() {
+    let executor = executor(&["vital_backed", "vital_spare"]);
+    let call = |what| executor.call_json("vital_backed", input(what));
+    let monitor = executor.health("vital_backed").unwrap();
+    assert_eq!(call("down").await.answered_by(), Some("vital_spare@1"));
+    assert_eq!(monitor.window().output_nanos, 0);
+
+    call("slow").await;
+    assert_eq!(monitor.window().output_nanos, 900_000_000);
+    assert_eq!(code(&call("ok").timeout(200 * MILLI).await), "ok");
+    assert_eq!(monitor.window().output_nanos, 900_000_000);
+}
+
+#[test]
+fn a_key_that_comes_late_and_dominates_gets_a_place() {
+    let mut old = Counts::default();
+    (0..64).for_each(|key| old.add(key, 10));
+    let (mut added, mut merged) = (old.clone(), old);
+    for round in 0..1000 {
+        let mut batch = Counts::default();
+        for key in [100, 1000 + round] {
+            added.add(key, 1);
+            batch.add(key, 1);
+        }
+        merged.merge(&batch);
+        merged = serde_json::from_value(json!(merged)).unwrap();
+    }
+    for counts in [added, merged] {
+        let [(&100, count), (_, next), ..] = counts.ranked()[..] else { panic!("{counts:?}") };
+        assert!((980..=1000).contains(&count) && next <= 10, "{counts:?}");
+        assert_eq!((counts.counts.len(), counts.total()), (64, 2640));
+    }
 }
 
 #[tokio::test(start_paused = true)]
