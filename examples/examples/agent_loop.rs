@@ -45,6 +45,9 @@ pub(crate) async fn converse(model: &Model, question: &str) -> Result<String, Se
             .timeout(Duration::from_secs(20))
             .await?;
         if turn.results.is_empty() {
+            if turn.is_cut_off {
+                eprintln!("the answer was cut off");
+            }
             return Ok(turn.text);
         }
         for (tool, reply) in &turn.calls {

@@ -35,6 +35,7 @@ mod call_id;
 mod caller;
 mod context;
 mod descriptor;
+mod echoes;
 mod error;
 mod executor;
 pub mod export;

@@ -15,12 +15,12 @@ use super::isolation::Lease;
 use super::panic::{self, Guarded};
 use super::payload::{self, Input};
 use super::{spawned, threads};
-use crate::Context;
 use crate::call::BoxFuture;
-use crate::job::{Injector, Returned};
+use crate::job::{Injector, Refusal, Returned};
 use crate::json::Arguments;
 use crate::registry::{Body, Validators};
 use crate::schema::Validator;
+use crate::{Context, echoes};
 
 /// An attempt whose input has been accepted.
 pub(super) struct Attempt<'a> {
@@ -124,7 +124,13 @@ impl<'a> Attempt<'a> {
 
     fn judge(&self, returned: Returned) -> Result<String, Failure> {
         let contract = self.flight.contract;
-        let output = returned.map_err(|refusal| {
+        let output = returned.map_err(|mut refusal| {
+            if self.validators.input.has_secrets
+                && let Refusal::Declared { message: text, .. } | Refusal::Internal { cause: text } =
+                    &mut *refusal
+            {
+                echoes::hide_in(text, self.input, &contract.input_schema);
+            }
             let mut failure = Failure::from_refusal(*refusal, contract);
             let has_excuse =
                 self.context.0.as_ref().is_some_and(|cx| cx.0.has_excuse.load(Relaxed));

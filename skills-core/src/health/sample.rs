@@ -7,13 +7,12 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 use super::meter::lock;
-use crate::schema::Place;
+use crate::echoes::{hide_echoes, take_secrets};
 use crate::{CallId, Caller, Contract, json};
 
 const MOST_SAMPLES: usize = 100;
 /// For all waiting samples of one skill together.
 const MOST_BYTES: usize = 8 << 20;
-const HIDDEN: &str = "[secret]";
 
 /// A successful call that was kept for review.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,50 +79,12 @@ impl Sampler {
 
 impl Kept {
     fn without_secrets(self, contract: &Contract) -> Option<Sample> {
-        let sent: Value = json::from_checked(&self.input).ok()?;
-        let (mut input, mut output) = (sent.clone(), json::from_checked(&self.output).ok()?);
-        Place::root(&contract.input_schema).hide_secrets(&mut input);
-        let mut secrets = Vec::new();
-        find_hidden(&sent, &input, &mut secrets);
-        if !secrets.is_empty() {
-            // Longest first, so that a secret which holds another goes whole.
-            secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-            let any: Vec<_> = secrets.iter().map(|secret| regex::escape(secret)).collect();
-            let any = regex::Regex::new(&any.join("|")).ok()?;
-            [&mut input, &mut output].into_iter().for_each(|value| hide_echoes(value, &any));
+        let (mut input, mut output) =
+            (json::from_checked(&self.input).ok()?, json::from_checked(&self.output).ok()?);
+        if let Some(secrets) = take_secrets(&mut input, &contract.input_schema).ok()? {
+            [&mut input, &mut output].into_iter().for_each(|value| hide_echoes(value, &secrets));
         }
         let Self { call_id, at, caller, .. } = self;
         Some(Sample { call_id, at, caller, input, output })
-    }
-}
-
-/// Collects the strings and numbers of `sent` that `shown` no longer has.
-fn find_hidden(sent: &Value, shown: &Value, secrets: &mut Vec<String>) {
-    match sent {
-        Value::Array(items) => (0_usize..)
-            .zip(items)
-            .for_each(|(index, item)| find_hidden(item, &shown[index], secrets)),
-        Value::Object(members) => {
-            members.iter().for_each(|(key, member)| find_hidden(member, &shown[key], secrets));
-        }
-        _ if sent == shown => {}
-        Value::String(text) if !text.is_empty() => secrets.push(text.clone()),
-        Value::Number(number) => secrets.push(number.to_string()),
-        _ => {}
-    }
-}
-
-fn hide_echoes(value: &mut Value, secrets: &regex::Regex) {
-    match value {
-        Value::String(text) if text != HIDDEN => *text = secrets.replace_all(text, HIDDEN).into(),
-        Value::Number(number) if secrets.is_match(&number.to_string()) => *value = HIDDEN.into(),
-        Value::Array(items) => items.iter_mut().for_each(|item| hide_echoes(item, secrets)),
-        Value::Object(members) => {
-            for (key, mut member) in mem::take(members) {
-                hide_echoes(&mut member, secrets);
-                members.insert(secrets.replace_all(&key, HIDDEN).into(), member);
-            }
-        }
-        _ => {}
     }
 }

@@ -12,7 +12,7 @@ use super::contract::Step;
 use super::{Flow, Plan};
 use crate::call::{BoxFuture, Cancel, Request, Terms};
 use crate::executor::dispatch;
-use crate::health::Pipelines;
+use crate::health::{Pipelines, Suspension};
 use crate::job::{self, Injector, Refusal, Returned, Started};
 use crate::json::{Arguments, Written};
 use crate::skill::{Receivable, call_typed};
@@ -106,13 +106,22 @@ impl Run<'_> {
     /// Refuses at once what a later step, or an undo step, would refuse for certain.
     fn check_ahead(&self) -> Result<(), CallError> {
         let newer = self.terms.origin.executor.newer();
-        let registry = newer.as_ref().unwrap_or(self.terms.origin.executor).registry();
-        self.plan.skills().try_for_each(|step| {
-            let found = registry.find(step.target());
-            let allowed =
-                found.and_then(|index| self.terms.caller().may_call(registry.contract(index)));
-            allowed.map_err(|error| at_step(error, step))
-        })
+        let executor = newer.as_ref().unwrap_or(self.terms.origin.executor);
+        let check = |step: Step| {
+            let index = executor.registry().find(step.target())?;
+            let (contract, monitor) =
+                (executor.registry().contract(index), executor.monitor(index));
+            self.terms.caller().may_call(contract)?;
+            // A skill that has suspended itself needs the call, as a probe.
+            if monitor.is_suspended()
+                && contract.fallback.is_none()
+                && monitor.pulse().suspension == Some(Suspension::Operator)
+            {
+                return Err(CallError::refusal(codes::SUSPENDED, "the skill is suspended", None));
+            }
+            Ok(())
+        };
+        self.plan.skills().try_for_each(|step| check(step).map_err(|error| at_step(error, step)))
     }
 
     pub(super) async fn step<S: Skill<Output: Receivable>>(

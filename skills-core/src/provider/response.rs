@@ -30,6 +30,7 @@ pub(super) struct Response<'a> {
     pub(super) said: Vec<Value>,
     pub(super) text: String,
     pub(super) requests: Vec<Request<'a>>,
+    pub(super) is_cut_off: bool,
 }
 
 /// One tool call.
@@ -148,13 +149,13 @@ fn chat<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
             requests.push(Request { is_function: kind == "function", ..request });
         }
     }
+    let is_cut_off = matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter"));
     if let Some(last) = requests.last_mut() {
-        last.is_cut_off =
-            matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter"));
+        last.is_cut_off = is_cut_off;
     }
     let text = message["content"].as_str().or(message["refusal"].as_str());
     let text = text.map_or_else(|| shown_text(&message["content"], |_| true), str::to_owned);
-    Ok(Response { said: vec![message.clone()], text, requests })
+    Ok(Response { said: vec![message.clone()], text, requests, is_cut_off })
 }
 
 fn responses<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
@@ -162,13 +163,15 @@ fn responses<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
         return Err(format!("its status is `{status}`"));
     }
     let output = items(body, whole, "/output")?;
-    let mut response = Response { said: Vec::new(), text: String::new(), requests: Vec::new() };
+    let is_cut_off = whole["status"] == "incomplete";
+    let mut response =
+        Response { said: Vec::new(), text: String::new(), requests: Vec::new(), is_cut_off };
     for (index, &(raw, item)) in output.iter().enumerate() {
         if item["type"] == "function_call" {
             let (id, name) = (text_at(item, "call_id")?, text_at(item, "name")?);
             let is_cut_off = match item["status"].as_str() {
                 Some(status) => status != "completed",
-                None => whole["status"] == "incomplete" && index + 1 == output.len(),
+                None => is_cut_off && index + 1 == output.len(),
             };
             let request = Request::new(Some(id), name, member(raw, "arguments"));
             response.requests.push(Request { is_cut_off, ..request });
@@ -199,6 +202,7 @@ fn anthropic<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
         said: vec![json!({"role": "assistant", "content": whole["content"]})],
         text: shown_text(&whole["content"], |block| block["type"] == "text"),
         requests,
+        is_cut_off: was_stopped,
     })
 }
 
@@ -228,5 +232,6 @@ fn gemini<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
         said: Vec::from_iter((!parts.is_empty()).then(|| content.clone())),
         text: shown_text(&content["parts"], |part| part["thought"] != true),
         requests,
+        is_cut_off: stop.is_some_and(|reason| reason != "STOP"),
     })
 }

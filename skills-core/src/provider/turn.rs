@@ -25,6 +25,8 @@ pub struct Turn {
     pub results: Vec<Value>,
     /// What the model wrote for the user, without its reasoning.
     pub text: String,
+    /// The provider stopped the model, as at a token limit or by a filter, so `text` may not be whole.
+    pub is_cut_off: bool,
     /// The name that each call asked for, with its reply, in the model's order.
     pub calls: Vec<(String, Reply)>,
 }
@@ -66,11 +68,12 @@ impl<'a, B: AsRef<[u8]> + Send + 'a> call::Request<'a> for ToolCalls<'a, B> {
     fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
         Box::pin(async move {
             let dialect = self.offered.dialect;
-            let Response { said, text, requests } = response::read(dialect, self.body.as_ref())?;
+            let Response { said, text, requests, is_cut_off } =
+                response::read(dialect, self.body.as_ref())?;
             let replies = run_together(self.offered, &requests, &terms, cancel).await;
             let results = dialect.results(&requests, &replies);
             let calls = requests.into_iter().map(|request| request.name).zip(replies).collect();
-            Ok(Turn { said, results, text, calls })
+            Ok(Turn { said, results, text, is_cut_off, calls })
         })
     }
 }

@@ -36,7 +36,7 @@ pub(crate) struct Validator {
     compiled: jsonschema::Validator<Tape>,
     schema: Value,
     side: Side,
-    has_secrets: bool,
+    pub(crate) has_secrets: bool,
 }
 
 impl Validator {

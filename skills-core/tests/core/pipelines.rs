@@ -236,3 +236,16 @@ async fn work_that_is_done_is_neither_kept_by_mistake_nor_done_twice() {
         Some("pay@1")
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn nothing_runs_while_an_operator_has_suspended_a_step_or_an_undo_step() {
+    for suspended in ["stay", "refund"] {
+        let (executor, notes) = agency();
+        executor.health(suspended).unwrap().suspend();
+        let reply = executor.call_json("trip_book", r#"{"trip": "home"}"#).await;
+        assert_eq!(code(&reply), "SUSPENDED");
+        assert!(
+            reply.error().unwrap().step().unwrap().starts_with(suspended) && notes.all().is_empty()
+        );
+    }
+}

@@ -71,3 +71,38 @@ fn a_secret_in_an_output_stops_start_up() {
         builder(&["leak"]).build().unwrap_err().to_string().contains("the output holds a `Secret`")
     );
 }
+
+#[derive(Debug, thiserror::Error, SkillError)]
+enum Voucher {
+    /// There is no such voucher.
+    #[error("voucher {0} is unknown")]
+    Unknown(String),
+}
+
+/// Repeats its secret in an error, or in a panic.
+#[skill]
+fn blab(code: Secret<String>, panics: bool) -> Result<(), Voucher> {
+    assert!(!panics, "cannot read {}", code.expose());
+    Err(Voucher::Unknown(code.expose().clone()))
+}
+
+#[tokio::test]
+async fn a_secret_that_a_skill_repeats_in_its_error_is_hidden() {
+    let log = Notes::default();
+    let _log = log.capture_log();
+    let declared = call("blab", json!({"code": "X987654", "panics": false})).await;
+    assert_eq!(declared.error().unwrap().message(), "voucher [secret] is unknown");
+    call("blab", json!({"code": "X987654", "panics": true})).await;
+    let log = format!("{:?}", log.all());
+    assert!(log.contains("cannot read [secret]") && !log.contains("987654"), "{log}");
+}
+
+#[test]
+fn a_secret_where_it_cannot_be_hidden_stops_start_up() {
+    let mut contract = skills_core::Contract::new("legacy", "Uses an old keyword.");
+    contract.input_schema["dependencies"] =
+        json!({"user": {"properties": {"pin": {"writeOnly": true}}}});
+    let run = async |_: serde_json::Value, _| Ok::<_, skills_core::CodedError>(());
+    let error = builder(&[]).register(contract, run).build().unwrap_err();
+    assert!(error.to_string().contains("write `dependentSchemas`"), "{error}");
+}

@@ -294,3 +294,19 @@ async fn a_call_to_a_custom_tool_runs_no_skill() {
     assert_eq!(codes(&turn), ["SKILL_NOT_FOUND"]);
     assert_eq!(turn.results[0]["tool_call_id"], "c0");
 }
+
+#[tokio::test]
+async fn a_turn_says_whether_the_model_was_stopped() {
+    let executor = crate::support::executor(&[]);
+    for dialect in [OpenAiChat, OpenAiResponses, Anthropic, Dialect::Gemini] {
+        let tools = Toolset::new(dialect, []);
+        for is_cut_off in [false, true] {
+            let body = response(dialect, &[("any", "{}")], is_cut_off);
+            assert_eq!(
+                executor.call_tools(&tools, body).await.unwrap().is_cut_off,
+                is_cut_off,
+                "{dialect}"
+            );
+        }
+    }
+}
