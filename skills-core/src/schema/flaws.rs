@@ -40,6 +40,15 @@ pub(crate) fn check(schema: &Value, side: Side) -> Vec<(String, String)> {
                        leave it out, or return the plain value";
         (locate(&secret["writeOnly"]), message.to_owned())
     }));
+    let legacy = subschemas.iter().filter_map(|schema| schema.get("dependencies")?.as_object());
+    let secret = legacy
+        .flat_map(|named| named.values())
+        .flat_map(walk::all)
+        .find(|schema| place::is_secret(schema));
+    problems.extend(secret.map(|secret| {
+        let message = "a secret (`writeOnly`) under `dependencies` cannot be hidden: write `dependentSchemas`";
+        (locate(&secret["writeOnly"]), message.to_owned())
+    }));
     let misplaced = super::media::misplaced(schema).into_iter();
     problems
         .extend(misplaced.map(|list| (locate(list), skills_contract::media::MISPLACED.to_owned())));
