@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use skills_core::Blob;
 
-use crate::{ROOT, executor, program, sample};
+use crate::{ROOT, program, run, sample};
 
 const SERVE: [&str; 3] = ["serve", "--no-history", "--older-majors"];
 
@@ -42,10 +42,11 @@ fn list_and_call(interpreter: &str, script: &str, connections: usize) {
         client
     });
 
+    let skills = run(&["list"]).stdout.lines().count();
     assert_eq!(printed.lines().count(), connections);
     for line in printed.lines() {
         let seen: Value = serde_json::from_str(line).unwrap();
-        assert_eq!(seen["tools"].as_array().unwrap().len(), executor().registry().iter().len());
+        assert_eq!(seen["tools"].as_array().unwrap().len(), skills);
         let [invoice, scan, keywords, table] = &seen["results"].as_array().unwrap()[..] else {
             panic!("{seen}")
         };
