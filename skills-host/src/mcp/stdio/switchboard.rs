@@ -80,6 +80,8 @@ impl Switchboard {
                 Some(batch) = batches.recv() => batch,
                 () = &mut drained, if calls.is_empty() => return,
             };
+            // The client can work on these answers while the batch is checked.
+            exchange.outbox.flush();
             for incoming in batch {
                 match incoming {
                     Incoming::Message(message) => self.pass_on(message).await,
