@@ -21,7 +21,7 @@ use crate::mcp::shortcut::Shortcut;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Enough to make the waking of a thread cheap, and few enough to keep every thread busy.
-const BATCH: usize = 32;
+const BATCH: usize = 16;
 
 pub(super) enum Incoming {
     Shortcut(Shortcut, Ticket),
