@@ -6,10 +6,7 @@ mod plan;
 mod skills;
 mod verdict;
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Instant};
 
 use anyhow::{Context, Result};
 use skills_core::Executor;
@@ -19,7 +16,6 @@ use self::{callers::Log, holdings::Holdings, verdict::Verdict};
 use crate::heap;
 
 const WARM_UP_CALLS: usize = 3_000;
-const WINDOW: Duration = Duration::from_secs(1);
 
 pub fn run(quick: bool) -> Result<Verdict> {
     heap::watch(|| soak(if quick { 5_000 } else { 100_000 })).0
@@ -37,8 +33,6 @@ fn soak(calls: usize) -> Result<Verdict> {
     let observed = Arc::clone(&log);
     let executor = Executor::builder()
         .only(skills::ALL.iter().copied())
-        // Health's window grows until it is full, so a short one is full after the warm-up.
-        .adjust_health(|health| (health.window, health.longest_window) = (WINDOW, WINDOW))
         .observe(move |outcome| observed.observe(outcome))
         .build()?;
     let built = Holdings::now("executor built")?;
