@@ -107,7 +107,7 @@ pub async fn run(quick: bool) -> Result<Report> {
         let pairs = batches[1].iter().zip(&batches[0]);
         let share = median(pairs.map(|(ours, bare)| ours.calls_a_second / bare.calls_a_second));
         targets.judge(
-            "typical: our speed over a bare request's".into(),
+            "NATS, typical: our speed over a bare request's".into(),
             share,
             Bound::AtLeast(0.8),
         );
