@@ -6,7 +6,10 @@ mod plan;
 mod skills;
 mod verdict;
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 use skills_core::Executor;
@@ -33,20 +36,29 @@ fn soak(calls: usize) -> Result<Verdict> {
     let observed = Arc::clone(&log);
     let executor = Executor::builder()
         .only(skills::ALL.iter().copied())
+        // Health keeps a bounded tally for each step of its window. This run is then one step.
+        .adjust_health(|health| health.window = Duration::from_hours(12))
         .observe(move |outcome| observed.observe(outcome))
         .build()?;
     let built = Holdings::now("executor built")?;
 
     runtime.block_on(callers::drive(&executor, &log, 0..WARM_UP_CALLS));
+    settle(&executor);
     let warm = Holdings::after_rest("warmed up and rested", &built)?;
 
     let start = Instant::now();
     runtime.block_on(callers::drive(&executor, &log, WARM_UP_CALLS..log.records.len()));
     let took = start.elapsed();
     let busy = Holdings::now("last call answered")?;
+    settle(&executor);
     let rested = Holdings::after_rest("rested", &built)?;
 
     drop(executor);
     let dropped = Holdings::after_rest("executor dropped", &bare)?;
     Ok(Verdict::new(&log, took, [bare, built, warm, busy, rested, dropped]))
+}
+
+/// Reading a skill's health gathers the counts that its last calls left with their threads.
+fn settle(executor: &Executor) {
+    executor.monitors().for_each(|monitor| drop(monitor.window()));
 }
