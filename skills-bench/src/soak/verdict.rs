@@ -18,8 +18,9 @@ use super::{
 };
 use crate::report::table;
 
-/// Room for queues that have grown. In a full run it is less than one byte a call.
-const HEAP_ALLOWANCE: isize = 64 << 10;
+/// Room for queues that have grown, and for health's latency buckets, of which more fill with time.
+/// In a full run it is less than three bytes a call.
+const HEAP_ALLOWANCE: isize = 256 << 10;
 /// The allocator keeps pages that it has freed, and the stacks of threads that have ended.
 const RESIDENT_ALLOWANCE: isize = 16 << 20;
 

@@ -68,7 +68,7 @@ fn thread_panic() {
 
 /// Prints, and tells whether it runs in a worker.
 #[cfg(unix)]
-#[cfg_attr(target_os = "linux", skill(isolate(memory = "40MiB")))]
+#[cfg_attr(target_os = "linux", skill(isolate(memory = "64MiB")))]
 #[cfg_attr(not(target_os = "linux"), skill(isolate))]
 fn cell_print(#[serde(default)] panics: bool, #[inject] _turn: &Notify) -> bool {
     assert!(!panics, "a hidden cause");
