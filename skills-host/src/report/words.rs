@@ -87,7 +87,7 @@ fn span(duration: Duration) -> String {
 
 pub(super) fn ago(time: Option<Timestamp>) -> String {
     let since = |time| Timestamp::now().duration_since(time).try_into().unwrap_or_default();
-    time.map_or("never".into(), |time| format!("{} ago", span(since(time))))
+    time.map_or("not recorded".into(), |time| format!("{} ago", span(since(time))))
 }
 
 pub(super) fn moment(time: Timestamp) -> String {

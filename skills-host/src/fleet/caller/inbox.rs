@@ -12,7 +12,7 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use skills_core::Progress;
 use tokio::runtime::Handle;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{broadcast, mpsc, oneshot};
 use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -89,7 +89,9 @@ impl Inbox {
         });
         inbox.chores.close();
         tokio::spawn(stop.clone().run_until_cancelled_owned(Arc::clone(&inbox).sort(replies)));
-        tokio::spawn(stop.run_until_cancelled_owned(Arc::clone(&inbox).keep_watch()));
+        // Subscribed here, since the first call may be denied before the task has run.
+        let watch = Arc::clone(&inbox).keep_watch(connection.denials.subscribe());
+        tokio::spawn(stop.run_until_cancelled_owned(watch));
         Ok(inbox)
     }
 
@@ -139,8 +141,7 @@ impl Inbox {
     }
 
     /// Ends the calls that no reply will end.
-    async fn keep_watch(self: Arc<Self>) {
-        let mut denials = self.connection.denials.subscribe();
+    async fn keep_watch(self: Arc<Self>, mut denials: broadcast::Receiver<String>) {
         let mut beats = tokio::time::interval(BEAT);
         // If this process has stood still, the workers are not to blame.
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
