@@ -7,9 +7,9 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 
+use crate::__host::remote::Relay;
 use crate::caller::OWNER;
 use crate::executor::Target;
-use crate::remote::Relay;
 use crate::{Caller, Context, Executor, Progress, Reply, TraceContext};
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -128,19 +128,18 @@ impl<'a, R> Call<'a, R> {
 }
 
 impl<'a, I> Call<'a, Json<'_, I>> {
-    /// Makes one attempt for another executor, which sees to retries and the fallback.
-    #[doc(hidden)]
-    pub fn relayed(mut self, relay: &'a Relay) -> Self {
-        self.terms.relay = Some(relay);
-        self
-    }
-
     /// Forgives what models get nearly right, such as `"3"` for `3`. The input is tried as it
     /// was sent, and then with each lossless repair that the schema makes unambiguous.
     pub fn lenient(mut self) -> Self {
         self.terms.is_lenient = true;
         self
     }
+}
+
+/// Makes the call one attempt for another executor, which sees to retries and the fallback.
+pub fn relayed<'a, R>(mut call: Call<'a, R>, relay: &'a Relay) -> Call<'a, R> {
+    call.terms.relay = Some(relay);
+    call
 }
 
 impl<'a, R: Request<'a>> IntoFuture for Call<'a, R> {

@@ -71,6 +71,23 @@ pub(crate) struct Mistakes {
     pub(crate) is_partial: bool,
 }
 
+/// A door's own refusal, under a reserved code. With a wait, it is retryable and says so.
+pub fn refusal(
+    code: &'static str,
+    message: impl Into<String>,
+    retry_after: Option<Duration>,
+) -> CallError {
+    let mut error = CallError::new(code, message);
+    if let Some(wait) = retry_after {
+        // Rounded up, so that a caller who waits this long is not early.
+        let millis = u64::try_from(wait.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX);
+        error.0.message += &format!("; try again in {millis} ms");
+        error.0.retryable = true;
+        error.0.retry_after = Some(Duration::from_millis(millis));
+    }
+    error
+}
+
 impl CallError {
     pub(crate) fn new(code: impl Into<Cow<'static, str>>, message: impl Into<String>) -> Self {
         let report = Report {
@@ -89,24 +106,6 @@ impl CallError {
             declared: None,
         };
         Self::from_report(Box::new(report))
-    }
-
-    /// A door's own refusal, under a reserved code. With a wait, it is retryable and says so.
-    #[doc(hidden)]
-    pub fn refusal(
-        code: &'static str,
-        message: impl Into<String>,
-        retry_after: Option<Duration>,
-    ) -> Self {
-        let mut error = Self::new(code, message);
-        if let Some(wait) = retry_after {
-            // Rounded up, so that a caller who waits this long is not early.
-            let millis = u64::try_from(wait.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX);
-            error.0.message += &format!("; try again in {millis} ms");
-            error.0.retryable = true;
-            error.0.retry_after = Some(Duration::from_millis(millis));
-        }
-        error
     }
 
     pub(crate) fn from_report(report: Box<Report>) -> Self {

@@ -27,8 +27,6 @@
 //! # Ok(()) }
 //! ```
 
-#[doc(hidden)]
-pub mod analysis;
 mod blob;
 mod call;
 mod call_id;
@@ -49,8 +47,6 @@ mod pipeline;
 mod problem;
 pub mod provider;
 mod registry;
-#[doc(hidden)]
-pub mod remote;
 mod reply;
 pub mod routing;
 mod schema;
@@ -61,6 +57,9 @@ mod trace;
 mod type_map;
 mod worker_test;
 
+#[doc(hidden)]
+#[path = "host/mod.rs"]
+pub mod __host;
 #[doc(hidden)]
 #[path = "private/mod.rs"]
 pub mod __private;

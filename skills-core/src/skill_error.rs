@@ -133,7 +133,7 @@ impl SkillError for CodedError {
 }
 
 /// An error with its sources, for the log.
-pub(crate) fn describe(error: &(dyn Error + 'static), backtrace: Option<&Backtrace>) -> String {
+pub fn describe(error: &(dyn Error + 'static), backtrace: Option<&Backtrace>) -> String {
     let chain = std::iter::successors(Some(error), |&error| error.source());
     let text = chain.map(ToString::to_string).collect::<Vec<_>>().join(": ");
     with_backtrace(text, backtrace)

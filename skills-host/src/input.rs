@@ -7,8 +7,8 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
+use skills_core::__host::analysis::Place;
 use skills_core::Blob;
-use skills_core::export::Place;
 
 use crate::failure::Failure;
 use crate::{files, output};

@@ -1,4 +1,4 @@
-//! Makes a program of your skills: a command line to list, call and export them.
+//! Makes a program of your skills: a command line to call, check, test and serve them.
 //!
 //! ```no_run
 //! /// Says hello.
@@ -12,6 +12,7 @@
 //! }
 //! ```
 
+mod choice;
 mod cli;
 mod commands;
 mod contracts;

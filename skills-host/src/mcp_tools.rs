@@ -1,7 +1,10 @@
 //! A contract as an MCP tool, in plain JSON, so that `export` needs no server.
 
 use serde_json::{Value, json};
-use skills_core::{Contract, provider};
+use skills_core::__host::{
+    mcp_input_schema, mcp_output_schema, tool_description, wrapped_output_schema,
+};
+use skills_core::Contract;
 
 /// The key in a tool's `_meta`.
 pub(crate) const VERSION: &str = "skills/version";
@@ -28,14 +31,14 @@ pub(crate) fn definition(contract: &Contract, name: &str) -> Value {
 }
 
 pub(crate) fn definition_for(outputs: Outputs, contract: &Contract, name: &str) -> Value {
-    let mut output_schema = provider::mcp_output_schema(contract);
+    let mut output_schema = mcp_output_schema(contract);
     if outputs.wraps(&output_schema) {
-        output_schema = provider::wrapped_output_schema(output_schema);
+        output_schema = wrapped_output_schema(output_schema);
     }
     json!({
         "name": name,
-        "description": provider::tool_description(contract),
-        "inputSchema": provider::mcp_input_schema(contract),
+        "description": tool_description(contract),
+        "inputSchema": mcp_input_schema(contract),
         "outputSchema": output_schema,
         "annotations": hints(contract),
         "_meta": {VERSION: contract.version},

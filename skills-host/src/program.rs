@@ -1,8 +1,8 @@
 //! What every command that runs skills needs.
 
-use std::error::Error;
 use std::pin::Pin;
 
+use skills_core::__host::describe;
 use skills_core::Builder;
 
 use crate::failure::Failure;
@@ -24,12 +24,8 @@ impl<'a> Setup<'a> {
     }
 
     pub(crate) async fn builder(self) -> Result<Builder, Failure> {
-        let builder = (self.run)().await.map_err(|error| {
-            let causes =
-                std::iter::successors(Some(&*error as &dyn Error), |&error| error.source());
-            let causes: Vec<_> = causes.map(ToString::to_string).collect();
-            Failure::new(format!("setup failed: {}", causes.join(": ")))
-        })?;
+        let failed = |error: SetupError| format!("setup failed: {}", describe(&*error, None));
+        let builder = (self.run)().await.map_err(failed).map_err(Failure::new)?;
         self.remote.attach(builder).await
     }
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use skills_core::__host::refusal;
 use skills_core::{CallError, codes};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
@@ -45,11 +46,7 @@ impl Seats {
     /// Seats for a call whose arguments have this many bytes.
     pub(crate) async fn take(&self, bytes: usize) -> Result<Seat, CallError> {
         if self.is_draining.load(Relaxed) {
-            return Err(CallError::refusal(
-                codes::UNAVAILABLE,
-                "the server is shutting down",
-                None,
-            ));
+            return Err(refusal(codes::UNAVAILABLE, "the server is shutting down", None));
         }
         let needed = self.needed(bytes);
         let mut seat = Arc::clone(&self.free).try_acquire_many_owned(needed).ok();
@@ -60,7 +57,7 @@ impl Seats {
         self.is_jammed.store(seat.is_none(), Relaxed);
         seat.ok_or_else(|| {
             let message = format!("the server is at its limit of {} calls in flight", self.count);
-            CallError::refusal(codes::RATE_LIMIT_EXCEEDED, message, Some(Duration::from_secs(1)))
+            refusal(codes::RATE_LIMIT_EXCEEDED, message, Some(Duration::from_secs(1)))
         })
     }
 

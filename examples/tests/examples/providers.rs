@@ -5,7 +5,8 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
-use skills_core::provider::{Dialect, Tool, Toolset, mcp_input_schema};
+use skills_core::__host::mcp_input_schema;
+use skills_core::provider::{Dialect, Tool, Toolset};
 use skills_core::{CodedError, Contract, Executor};
 
 use crate::{ROOT, executor};

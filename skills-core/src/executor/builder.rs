@@ -10,7 +10,7 @@ use skills_contract::RateLimit;
 use super::policy::Guard;
 use super::remote::Link;
 use super::{Executor, Observer, Outcome, PendingCall, Target};
-use crate::__private::testing::Tamperer;
+use crate::__host::testing::Tamperer;
 use crate::descriptor::Dependency;
 use crate::health::Oversight;
 use crate::registry::{Body, Entry};
@@ -82,13 +82,10 @@ impl Builder {
     /// Gives the value that `#[inject]` parameters of type `&T` receive.
     #[track_caller]
     pub fn provide<T: Any + Send + Sync>(mut self, value: T) -> Self {
-        let location = Location::caller();
-        if let Some(first) = self.provided_at.insert(TypeId::of::<T>(), location) {
-            let message = format!(
+        if let Some(first) = self.provided_at.insert(TypeId::of::<T>(), Location::caller()) {
+            self.object(format!(
                 "`{}` was already provided at {first}: provide it once, or wrap each value in a type of its own",
-                type_name::<T>()
-            );
-            self.problems.push(Problem { location, message });
+                type_name::<T>()));
         }
         self.provided.insert(value);
         self
@@ -163,7 +160,7 @@ impl Builder {
         match rate.parse() {
             Ok(rate) => self.change(name, Change::RateLimit(rate)),
             Err(message) => {
-                self.problems.push(Problem { location: Location::caller(), message });
+                self.object(message);
                 self
             }
         }
@@ -179,6 +176,12 @@ impl Builder {
     #[track_caller]
     pub fn without_fallback(self, name: &str) -> Self {
         self.change(name, Change::NoFallback)
+    }
+
+    /// Notes a problem, at the place where the user called the builder.
+    #[track_caller]
+    pub(super) fn object(&mut self, message: impl Into<String>) {
+        self.problems.push(Problem { location: Location::caller(), message: message.into() });
     }
 
     #[track_caller]
@@ -207,12 +210,9 @@ impl Builder {
     where
         F: Future<Output = Result<(), String>> + Send + 'static,
     {
-        let location = Location::caller();
-        if let Some((_, first)) =
-            self.guard.replace((Box::new(move |call| Box::pin(guard(call))), location))
-        {
-            let message = format!("a guard was already set at {first}: ask both questions in one");
-            self.problems.push(Problem { location, message });
+        let guard: Guard = Box::new(move |call| Box::pin(guard(call)));
+        if let Some((_, first)) = self.guard.replace((guard, Location::caller())) {
+            self.object(format!("a guard was already set at {first}: ask both questions in one"));
         }
         self
     }

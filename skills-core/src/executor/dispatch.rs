@@ -16,7 +16,7 @@ use super::attempt::{Attempt, Run, Seat};
 use super::failure::Failure;
 use super::payload::Input;
 use super::policy::Policies;
-use super::{Outcome, Shared, Target, span};
+use super::{Outcome, Shared, Target, remote, span};
 use crate::call::{BoxFuture, Cancel, Terms};
 use crate::health::{Bearing, Ending};
 use crate::registry::Validators;
@@ -64,7 +64,7 @@ pub(crate) async fn dispatch(
         ))
         .await;
     }
-    if let Some(newer) = terms.origin.executor.newer() {
+    if let Some(newer) = remote::newer(terms.origin.executor) {
         return newer.pass_on(target, input, terms, cancel).await;
     }
     let id = terms.relay.map_or_else(CallId::next, |relay| relay.call_id);

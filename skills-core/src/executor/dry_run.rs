@@ -6,38 +6,31 @@ use crate::job::Injector;
 use crate::json::Arguments;
 use crate::{CallError, CallId, Limits, Registry, Reply, codes, schema};
 
-impl Registry {
-    /// Whether the skill's schema and types accept `input`. The reply's `data` is null.
-    #[doc(hidden)]
-    pub fn dry_run(&self, name: &str, input: &[u8], is_lenient: bool) -> Reply {
-        let judged = self.find(Target::Named(name)).and_then(|index| {
-            self.admit(index, input).or_else(|error| {
-                let may_repair = is_lenient && error.code() == codes::INVALID_INPUT;
-                let schema = &self.contract(index).input_schema;
-                let repaired =
-                    may_repair.then(|| schema::repair(input, schema, &Limits::default()));
-                self.admit(index, &repaired.flatten().ok_or(error)?)
-            })
-        });
-        Reply::new(CallId::next(), judged.map(|()| "null".to_owned()), None)
-    }
-
-    fn admit(&self, index: usize, input: &[u8]) -> Result<(), CallError> {
-        let (entry, contract) = (&self.entries[index], self.contract(index));
-        let unknown = |cause: String| {
-            tracing::error!(skill = contract.name.as_str(), %cause, "dry run failed");
-            Failure::unknown(cause, contract, false).error
-        };
-        let validators =
-            entry.validators(contract).map_err(|problems| unknown(problems.join("; ")))?;
-        // A job runs nothing, and asks for no dependency, until it is polled.
-        let start = |arguments: Arguments<'_>| (entry.body.start)(arguments, Injector(None));
-        panic::catch(|| {
-            payload::admit(input, &validators.input, &Limits::default(), start).map(drop)
+/// Whether the skill's schema and types accept `input`. The reply's `data` is null.
+pub fn dry_run(registry: &Registry, name: &str, input: &[u8], is_lenient: bool) -> Reply {
+    let judged = registry.find(Target::Named(name)).and_then(|index| {
+        admit(registry, index, input).or_else(|error| {
+            let may_repair = is_lenient && error.code() == codes::INVALID_INPUT;
+            let schema = &registry.contract(index).input_schema;
+            let repaired = may_repair.then(|| schema::repair(input, schema, &Limits::default()));
+            admit(registry, index, &repaired.flatten().ok_or(error)?)
         })
+    });
+    Reply::new(CallId::next(), judged.map(|()| "null".to_owned()), None)
+}
+
+fn admit(registry: &Registry, index: usize, input: &[u8]) -> Result<(), CallError> {
+    let (entry, contract) = (&registry.entries[index], registry.contract(index));
+    let unknown = |cause: String| {
+        tracing::error!(skill = contract.name.as_str(), %cause, "dry run failed");
+        Failure::unknown(cause, contract, false).error
+    };
+    let validators = entry.validators(contract).map_err(|problems| unknown(problems.join("; ")))?;
+    // A job runs nothing, and asks for no dependency, until it is polled.
+    let start = |arguments: Arguments<'_>| (entry.body.start)(arguments, Injector(None));
+    panic::catch(|| payload::admit(input, &validators.input, &Limits::default(), start).map(drop))
         .map_err(unknown)?
         .map_err(|mistakes| Failure::invalid_input(mistakes).error)
-    }
 }
 
 #[cfg(test)]
@@ -57,7 +50,7 @@ mod tests {
         let ping = |input: Input, _| async move { Ok::<_, CodedError>(input.host) };
         let executor = Executor::builder().register(contract, ping).build().unwrap();
         let dry_run =
-            |input: &str| executor.registry().dry_run("host_ping", input.as_bytes(), false);
+            |input: &str| super::dry_run(executor.registry(), "host_ping", input.as_bytes(), false);
         assert_eq!(dry_run(r#"{"host": "127.0.0.1"}"#).json(), Some("null"));
         assert_eq!(dry_run(r#"{"host": "here"}"#).error().unwrap().details()[0].path, "/host");
     }

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use crate::error::Mistakes;
+use crate::error::{Mistakes, refusal};
 use crate::health::Cluster;
 use crate::job::Refusal;
 use crate::{CallError, Contract, Detail, codes};
@@ -40,7 +40,7 @@ impl Failure {
 
     /// A call that was not let in, and may be later.
     pub(super) fn not_now(code: &'static str, message: String, wait: Option<Duration>) -> Self {
-        let mut error = CallError::refusal(code, message, wait);
+        let mut error = refusal(code, message, wait);
         error.0.retryable = true;
         error.into()
     }

@@ -13,7 +13,7 @@ mod oversight;
 pub(crate) mod panic;
 pub(crate) mod payload;
 mod policy;
-mod remote;
+pub(crate) mod remote;
 mod span;
 mod spawned;
 mod startup;
@@ -29,14 +29,15 @@ use tokio::sync::{Semaphore, watch};
 
 pub use builder::Builder;
 pub(crate) use dispatch::dispatch;
+pub use dry_run::dry_run;
 pub use isolation::{kill_workers, worker_entry};
 pub use outcome::Outcome;
 pub use policy::{Limiter, PendingCall};
 
+use crate::__host::remote::RateKeeper;
 use crate::call::{Call, Json};
 use crate::health::{Meter, Monitor, Oversight};
 pub(crate) use crate::registry::Target;
-use crate::remote::RateKeeper;
 use crate::type_map::TypeMap;
 use crate::{CallError, Limits, Metrics, Registry};
 
@@ -92,7 +93,7 @@ struct Common {
     oversight: Oversight,
     guard: Option<policy::Guard>,
     /// Only the test kit sets one.
-    tamperer: Option<crate::__private::testing::Tamperer>,
+    tamperer: Option<crate::__host::testing::Tamperer>,
     /// In a worker process, every call is the parent's to make.
     uplink: Option<isolation::Uplink>,
     /// Each piece of background work holds a receiver.

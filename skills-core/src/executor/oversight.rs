@@ -2,7 +2,6 @@
 
 use super::builder::{Builder, Change};
 use crate::health::{self, Settings};
-use crate::{Location, Problem};
 
 impl Builder {
     /// Changes the thresholds, the window or other [`Settings`] of live health.
@@ -10,8 +9,7 @@ impl Builder {
     pub fn adjust_health(mut self, adjust: impl FnOnce(&mut Settings)) -> Self {
         adjust(&mut self.oversight.settings);
         if let Err(mistake) = self.oversight.settings.check() {
-            let message = format!("in the health settings, {mistake}");
-            self.problems.push(Problem { location: Location::caller(), message });
+            self.object(format!("in the health settings, {mistake}"));
         }
         self
     }
@@ -38,8 +36,7 @@ impl Builder {
     #[track_caller]
     pub fn sample(mut self, name: &str, share: f64) -> Self {
         if !(0.0..=1.0).contains(&share) {
-            let message = format!("the share of calls to sample must be from 0 to 1, got {share}");
-            self.problems.push(Problem { location: Location::caller(), message });
+            self.object(format!("the share of calls to sample must be from 0 to 1, got {share}"));
         }
         self.change(name, Change::Sample(share))
     }

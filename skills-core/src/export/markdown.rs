@@ -1,7 +1,8 @@
 use serde_json::Value;
 
-use super::{Place, outline, terms};
-use crate::{Contract, schema};
+use super::terms::terms;
+use crate::Contract;
+use crate::schema::{self, Place, outline};
 
 /// A call and its answer, to be shown on a skill's page.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +20,7 @@ pub struct Example {
 /// ```
 /// use serde_json::json;
 /// use skills_core::Contract;
-/// use skills_core::export::{Example, page_with_examples};
+/// use skills_core::__host::{Example, page_with_examples};
 ///
 /// let contract = Contract::new("clock_read_time", "Tells the time.");
 /// let noon = Example { name: "noon".into(), input: json!({}), answer: Ok(json!("12:00")) };

@@ -58,6 +58,3 @@ pub(crate) use sample::Sampler;
 pub(crate) use settings::Oversight;
 pub use settings::Settings;
 pub use tally::{Pipelines, Tally};
-
-#[doc(hidden)]
-pub use crate::executor::Limiter;

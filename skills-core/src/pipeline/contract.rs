@@ -1,7 +1,7 @@
 //! The contract of a registered pipeline, which follows from its steps.
 
 use super::Flow;
-use crate::__private::testing::Stage;
+use crate::__host::testing::Stage;
 use crate::descriptor::{SchemaFn, Source, derive_output};
 use crate::registry::Target;
 use crate::{Contract, Registry, Skill, codes};

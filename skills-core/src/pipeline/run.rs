@@ -11,7 +11,9 @@ use tracing::Instrument;
 use super::contract::Step;
 use super::{Flow, Plan};
 use crate::call::{BoxFuture, Cancel, Request, Terms};
+use crate::error::refusal;
 use crate::executor::dispatch;
+use crate::executor::remote::newer;
 use crate::health::{Pipelines, Suspension};
 use crate::job::{self, Injector, Refusal, Returned, Started};
 use crate::json::{Arguments, Written};
@@ -105,7 +107,7 @@ pub struct Run<'a> {
 impl Run<'_> {
     /// Refuses at once what a later step, or an undo step, would refuse for certain.
     fn check_ahead(&self) -> Result<(), CallError> {
-        let newer = self.terms.origin.executor.newer();
+        let newer = newer(self.terms.origin.executor);
         let executor = newer.as_ref().unwrap_or(self.terms.origin.executor);
         let check = |step: Step| {
             let index = executor.registry().find(step.target())?;
@@ -117,7 +119,7 @@ impl Run<'_> {
                 && contract.fallback.is_none()
                 && monitor.pulse().suspension == Some(Suspension::Operator)
             {
-                return Err(CallError::refusal(codes::SUSPENDED, "the skill is suspended", None));
+                return Err(refusal(codes::SUSPENDED, "the skill is suspended", None));
             }
             Ok(())
         };

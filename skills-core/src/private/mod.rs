@@ -9,7 +9,6 @@ pub mod file;
 mod link;
 mod probe;
 mod signature;
-pub mod testing;
 
 pub use constraints::{Binary, Bound, Listed, Measured, Numeric, Textual, Unit};
 pub use probe::{Fields, Payload, Probe, ProbeDefaults};

@@ -25,8 +25,8 @@
 //! ```
 
 mod dialect;
-mod mcp;
-mod names;
+pub(crate) mod mcp;
+pub(crate) mod names;
 mod response;
 mod tool;
 mod toolset;
@@ -34,9 +34,6 @@ mod turn;
 mod view;
 
 pub use dialect::Dialect;
-#[doc(hidden)]
-pub use mcp::{mcp_input_schema, mcp_output_schema, wrapped_output_schema};
-pub use names::{tool_description, tool_names};
 pub use response::ResponseError;
 pub use tool::Tool;
 pub use toolset::Toolset;

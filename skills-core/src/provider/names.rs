@@ -8,7 +8,7 @@ use crate::Contract;
 /// name, and an older one is `name_v1`, which no skill may be called.
 ///
 /// ```
-/// use skills_core::provider::tool_names;
+/// use skills_core::__host::tool_names;
 /// use skills_core::{Contract, Version};
 ///
 /// let old = Contract::new("text_count", "Counts words.");

@@ -2,8 +2,9 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::Dialect;
+use super::names::tool_description;
 use super::view::{self, Budget, Disguise, Lowered, Rules};
-use super::{Dialect, tool_description};
 use crate::call::Json;
 use crate::schema::Side;
 use crate::{Call, Contract, Limits, Origin};

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
+use super::names::tool_names;
 use super::view::Budget;
-use super::{Dialect, Tool, tool_names};
+use super::{Dialect, Tool};
 use crate::Contract;
 
 const MOST_GEMINI_TOOLS: usize = 512;

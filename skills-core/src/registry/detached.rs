@@ -1,8 +1,9 @@
 //! Contracts that have no code behind them, such as those read from files.
 
 use super::{Body, Entry, Registry};
+use crate::__host::remote;
 use crate::schema::{self, Origin, Side};
-use crate::{Contract, Location, remote};
+use crate::{Contract, Location};
 
 /// The contract in the form that would be published and enforced.
 pub fn normalized(contract: Contract) -> Contract {

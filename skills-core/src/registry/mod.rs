@@ -14,6 +14,10 @@ pub(crate) use entry::{Body, Entry, Validators};
 use crate::descriptor::Source;
 use crate::{BuildError, CallError, Contract, Location, Problem, codes, pipeline, schema};
 
+/// What to tell a user who misses a skill.
+pub const LINKING_ADVICE: &str =
+    "a crate that the program never names is not linked, so add `use that_crate as _;`";
+
 /// A set of skills and their contracts, ordered by name and major.
 ///
 /// ```standalone_crate
@@ -46,11 +50,6 @@ pub(crate) enum Target<'a> {
 }
 
 impl Registry {
-    /// What to tell a user who misses a skill.
-    #[doc(hidden)]
-    pub const LINKING_ADVICE: &str =
-        "a crate that the program never names is not linked, so add `use that_crate as _;`";
-
     /// Every skill that is linked into the program. It needs none of their dependencies.
     ///
     /// # Errors
@@ -246,7 +245,7 @@ impl Registry {
         {
             format!("did you mean `{meant}`?")
         } else {
-            Self::LINKING_ADVICE.to_owned()
+            LINKING_ADVICE.to_owned()
         };
         format!("there is no skill `{asked}`; {advice}")
     }

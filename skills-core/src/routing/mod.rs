@@ -25,7 +25,7 @@
 
 mod arbiter;
 mod file;
-mod route;
+pub(crate) mod route;
 mod router;
 mod run;
 pub(crate) mod sniff;
@@ -34,5 +34,3 @@ pub use file::File;
 pub use route::{Candidate, Dropped, Route};
 pub use run::{Routed, Unanswered};
 pub use skills_contract::routing::{Accepts, Magic};
-#[doc(hidden)]
-pub use sniff::media_type;

@@ -66,12 +66,10 @@ impl Executor {
     }
 }
 
-impl Registry {
-    /// As [`Executor::plan_route`], by the contracts alone: in the standard order, and with
-    /// no skill's health measured.
-    pub fn plan_route(&self, file: &File<'_>, caller: &Caller) -> Route<'_> {
-        Route::new(self, |_| Pulse::default(), None, file, caller)
-    }
+/// As [`Executor::plan_route`], by the contracts alone: in the standard order, and with no
+/// skill's health measured.
+pub fn plan_route<'a>(registry: &'a Registry, file: &File<'_>, caller: &Caller) -> Route<'a> {
+    Route::new(registry, |_| Pulse::default(), None, file, caller)
 }
 
 impl<'a> Route<'a> {

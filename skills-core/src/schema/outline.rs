@@ -26,7 +26,7 @@ pub struct Field {
 ///
 /// ```
 /// let schema = serde_json::json!({"properties": {"times": {"type": "integer", "minimum": 1}}});
-/// let fields = skills_core::export::outline(&schema);
+/// let fields = skills_core::__host::analysis::outline(&schema);
 /// assert_eq!((&*fields[0].path, &*fields[0].kind), ("times", "integer"));
 /// assert_eq!(fields[0].rules, ["at least 1"]);
 /// ```

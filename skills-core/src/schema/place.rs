@@ -10,7 +10,7 @@ pub(crate) fn is_secret(schema: &Value) -> bool {
 /// alternative.
 ///
 /// ```
-/// use skills_core::export::Place;
+/// use skills_core::__host::analysis::Place;
 ///
 /// let schema = serde_json::json!({"properties": {"times": {"type": ["integer", "null"]}}});
 /// assert_eq!(Place::root(&schema).field_names(), ["times"]);

@@ -90,7 +90,7 @@ pub(crate) fn all(root: &Value) -> Vec<&Value> {
 }
 
 /// What the `$ref` of `schema` points to.
-pub(crate) fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
+pub fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
     let pointer = pointer_of(schema.get("$ref")?.as_str()?)?;
     let by_anchor = || all(root).into_iter().find(|schema| schema["$anchor"] == pointer);
     root.pointer(&pointer).or_else(by_anchor)

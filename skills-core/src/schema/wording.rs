@@ -88,7 +88,7 @@ pub(crate) fn either(items: &[String]) -> String {
 }
 
 /// The start of a text that may be of any length.
-pub(crate) fn shorten(text: &str, most_chars: usize) -> String {
+pub fn shorten(text: &str, most_chars: usize) -> String {
     match text.char_indices().nth(most_chars) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),

@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use skills_core::__host::remote::{Answer, Request, Skill, Transport, link};
 use skills_core::codes::*;
 use skills_core::policy::RetryPolicy;
-use skills_core::remote::{Answer, Request, Skill, Transport};
 use skills_core::{Builder, CodedError, Contract, Executor, skill};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
@@ -72,7 +72,11 @@ impl Fleet {
     }
 
     fn builder(&self) -> Builder {
-        Executor::builder().only(["place_tell"]).link(self.script.clone(), self.listing.subscribe())
+        link(
+            Executor::builder().only(["place_tell"]),
+            self.script.clone(),
+            self.listing.subscribe(),
+        )
     }
 
     fn answer(&self, answers: impl IntoIterator<Item = Answer>) {

@@ -2,6 +2,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use skills_core::__host::dry_run;
 use skills_core::{Contract, Executor, Limits, Registry, Reply};
 use tokio_util::sync::CancellationToken;
 
@@ -67,7 +68,7 @@ impl Line {
 
     pub(super) async fn call(&self, input: &[u8]) -> Reply {
         match &self.target {
-            Target::Contracts(registry) => registry.dry_run(&self.name, input, self.is_lenient),
+            Target::Contracts(registry) => dry_run(registry, &self.name, input, self.is_lenient),
             Target::Skills(executor) => {
                 let call = executor
                     .call_json(&self.name, input)

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::Value;
-use skills_core::analysis;
+use skills_core::__host::analysis;
 use skills_core::export::Format;
 
 use crate::contracts::folder::{self, File};

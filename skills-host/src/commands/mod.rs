@@ -24,6 +24,7 @@ use std::process::ExitCode;
 
 use skills_core::{Contract, Registry};
 
+use crate::choice::{advice_on_tag, no_skills};
 use crate::cli::{Cli, Command, Selection};
 use crate::failure::Failure;
 use crate::program::Setup;
@@ -68,15 +69,9 @@ fn select<'a>(registry: &'a Registry, selection: &Selection) -> Vec<&'a Contract
     };
     chosen.retain(|contract| selection.tag.iter().all(|tag| contract.tags.contains(tag)));
     if registry.iter().len() == 0 {
-        eprintln!("no skills: {}", Registry::LINKING_ADVICE);
+        eprintln!("{}", no_skills());
     } else if chosen.is_empty() {
-        let tags = registry.iter().flat_map(|contract| &contract.tags).map(String::as_str);
-        let is_unknown = |tag: &&String| registry.with_tag(tag).next().is_none();
-        let advice = selection
-            .tag
-            .as_ref()
-            .filter(is_unknown)
-            .map(|tag| skills_contract::did_you_mean(tag, tags));
+        let advice = selection.tag.as_ref().and_then(|tag| advice_on_tag(tag, registry.iter()));
         eprintln!("no skill matches{}", advice.unwrap_or_default());
     }
     chosen

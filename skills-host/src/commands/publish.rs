@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::json;
-use skills_core::{Contract, Registry, analysis};
+use skills_core::__host::analysis;
+use skills_core::{Contract, Registry};
 
 use crate::contracts::folder;
 use crate::failure::Failure;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use serde_json::Value;
-use skills_core::analysis::Judge;
+use skills_core::__host::analysis::Judge;
 
 use crate::failure::Failure;
 use crate::history::{History, Place, Sample};

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use skills_contract::routing::HEAD;
+use skills_core::__host::plan_route;
 use skills_core::routing::{Candidate, Dropped, File, Route, Routed, Unanswered};
 use skills_core::{Caller, Contract};
 use tokio_util::sync::CancellationToken;
@@ -53,7 +54,7 @@ pub(super) fn run(
     let registry = arguments.source.registry(setup.remote)?;
     let bytes = head(source, &arguments.file)?;
     let file = arguments.describe(&bytes);
-    let route = registry.plan_route(&file, &Caller::owner());
+    let route = plan_route(&registry, &file, &Caller::owner());
     if as_json {
         output::print_json(&to_json(&file, &route))?;
     } else {

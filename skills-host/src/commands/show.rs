@@ -1,5 +1,6 @@
 use serde_json::Value;
-use skills_core::export::{self, Field};
+use skills_core::__host::analysis::{Field, outline};
+use skills_core::__host::terms;
 use skills_core::{Contract, Registry};
 
 use crate::failure::Failure;
@@ -12,7 +13,7 @@ pub(super) fn run(registry: &Registry, name: &str, as_json: bool) -> Result<(), 
         return output::print_json(contract);
     }
 
-    let mut terms = export::terms(contract);
+    let mut terms = terms(contract);
     terms.extend(registry.location(name).map(|location| ("Source", location.to_string())));
     let terms: Vec<_> = terms.into_iter().map(|(label, value)| [label.to_owned(), value]).collect();
     let mut sections = vec![
@@ -46,7 +47,7 @@ fn fields(schema: &Value) -> String {
         let path = if path.is_empty() { "(value)".to_owned() } else { path };
         [path, kind, format!("{description} {rules}").trim().to_owned()]
     };
-    output::table("  ", &export::outline(schema).into_iter().map(row).collect::<Vec<_>>())
+    output::table("  ", &outline(schema).into_iter().map(row).collect::<Vec<_>>())
 }
 
 fn errors(contract: &Contract) -> String {

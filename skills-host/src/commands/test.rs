@@ -2,8 +2,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use skills_core::Registry;
 
+use crate::choice::no_skills;
 use crate::failure::Failure;
 use crate::output::ERROR;
 use crate::program::Setup;
@@ -57,7 +57,7 @@ pub(super) fn run(
     }
     let sessions = Session::all(arguments.settings()?, arguments.name.as_deref())?;
     if sessions.is_empty() {
-        return Err(Failure::new(format!("no skills: {}", Registry::LINKING_ADVICE)));
+        return Err(no_skills());
     }
     let (bar, count) = (progress_bar(), sessions.len());
     let mut skills = Vec::new();

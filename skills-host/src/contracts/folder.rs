@@ -6,7 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use skills_contract::file;
-use skills_core::{Contract, Location, Registry, analysis};
+use skills_core::__host::analysis;
+use skills_core::{Contract, Location, Registry};
 
 use crate::failure::Failure;
 use crate::files;

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 use skills_contract::rules;
-use skills_core::{Contract, analysis};
+use skills_core::__host::analysis;
+use skills_core::Contract;
 
 use crate::mcp_tools;
 

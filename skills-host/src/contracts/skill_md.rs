@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use skills_core::__host::tool_description;
 use skills_core::Contract;
 use skills_core::export::Format;
-use skills_core::provider::tool_description;
 
 use super::folder::File;
 use super::overwrite;

@@ -34,7 +34,9 @@ mod worker;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use skills_core::{Builder, Contract, Executor, Registry, analysis};
+use skills_core::__host::analysis;
+use skills_core::__host::remote::link;
+use skills_core::{Builder, Contract, Executor, Registry};
 
 use connection::Connection;
 #[cfg(feature = "history")]
@@ -98,7 +100,7 @@ impl Fleet {
     /// If the contracts cannot be read.
     pub async fn attach(&self, builder: Builder) -> Result<Builder, Error> {
         let (courier, listing) = caller::start(&self.0).await?;
-        Ok(builder.link(Arc::new(courier), listing))
+        Ok(link(builder, Arc::new(courier), listing))
     }
 
     /// Prepares to offer the executor's own skills to the fleet.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_nats::{HeaderMap, HeaderName, HeaderValue, Message};
 use serde::{Deserialize, Serialize};
-use skills_core::remote::Request;
+use skills_core::__host::remote::Request;
 use skills_core::{CallId, Caller, TraceContext};
 use tokio::time::Instant;
 

@@ -1,8 +1,8 @@
 //! What would make a contract easier for a model to use.
 
-use skills_core::export::{Place, outline};
+use skills_core::__host::analysis::{self, Place, outline};
+use skills_core::Contract;
 use skills_core::provider::{Dialect, Toolset};
-use skills_core::{Contract, analysis};
 
 pub(crate) fn of(contract: &Contract) -> Vec<String> {
     let general =

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use skills_core::{Contract, Registry, analysis};
+use skills_core::__host::analysis;
+use skills_core::{Contract, Registry};
 
 use super::git::Snapshot;
+use crate::choice::no_skills;
 use crate::contracts::folder::{self, Stored};
 use crate::failure::Failure;
 use crate::output;
@@ -65,7 +67,7 @@ impl Check {
         current: &Registry,
     ) -> Result<BTreeMap<String, Subject>, Failure> {
         if current.iter().len() == 0 {
-            return Err(Failure::new(format!("no skills: {}", Registry::LINKING_ADVICE)));
+            return Err(no_skills());
         }
         let released = match &self.release {
             Some(reference) => self.released(reference)?,

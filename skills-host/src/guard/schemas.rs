@@ -1,7 +1,7 @@
 //! New inputs must take all that old ones did, and new outputs must stay within the old.
 
 use serde_json::Value;
-use skills_core::analysis::{self, Difference, Effect};
+use skills_core::__host::analysis::{self, Difference, Effect};
 
 use super::comparison::Finding;
 use super::witness::Witnesses;

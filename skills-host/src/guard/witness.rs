@@ -3,8 +3,8 @@
 use std::cell::LazyCell;
 
 use serde_json::Value;
+use skills_core::__host::analysis::{self, Difference, Judge};
 use skills_core::Detail;
-use skills_core::analysis::{self, Difference, Judge};
 
 use super::comparison::Witness;
 use crate::values::Values;

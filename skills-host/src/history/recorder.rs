@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use skills_core::__host::remote;
 use skills_core::{Contract, Executor};
 
 use super::unsaved::Unsaved;
@@ -112,7 +113,7 @@ impl Scribe {
     }
 
     fn follow_fleet(&mut self) {
-        let Some(newer) = self.executor.newer() else { return };
+        let Some(newer) = remote::newer(&self.executor) else { return };
         let ids = self.executor.registry().iter().map(Contract::id);
         let mut known: HashMap<_, _> = ids.zip(self.skills.drain(..)).collect();
         let unsaved =

@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rmcp::ErrorData;
 use rmcp::model::{ListToolsResult, Tool};
 use serde_json::Value;
-use skills_core::{Contract, Executor, provider};
+use skills_core::__host::remote::newer;
+use skills_core::__host::{mcp_output_schema, tool_names};
+use skills_core::{Contract, Executor};
 
 use super::Grant;
 use crate::contracts::Index;
@@ -51,7 +53,7 @@ impl Catalogs {
 
     pub(super) fn current(&self) -> Arc<Catalog> {
         let (catalog, is_offered) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(executor) = catalog.executor.newer() {
+        if let Some(executor) = newer(&catalog.executor) {
             *catalog = Arc::new(Catalog::new(executor, is_offered, catalog.page_size));
         }
         Arc::clone(catalog)
@@ -61,7 +63,7 @@ impl Catalogs {
 impl Catalog {
     fn new(executor: Executor, is_offered: &Test, page_size: usize) -> Self {
         let contracts: Vec<_> = executor.registry().iter().collect();
-        let offers = (provider::tool_names(&contracts).into_iter().zip(contracts))
+        let offers = (tool_names(&contracts).into_iter().zip(contracts))
             .filter(|(name, contract)| is_offered(contract, name))
             .map(|(name, contract)| (name.clone(), Offer::new(name, contract)))
             .collect();
@@ -143,7 +145,7 @@ impl Offer {
     }
 
     pub(super) fn is_wrapped(&self, outputs: Outputs) -> bool {
-        outputs.wraps(self.output_view.get_or_init(|| provider::mcp_output_schema(&self.contract)))
+        outputs.wraps(self.output_view.get_or_init(|| mcp_output_schema(&self.contract)))
     }
 
     pub(super) fn tool(&self, outputs: Outputs) -> &Tool {

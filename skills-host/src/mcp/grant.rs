@@ -3,6 +3,8 @@ use std::sync::Arc;
 use skills_core::policy::RateLimit;
 use skills_core::{Caller, Contract};
 
+use crate::choice::is_named;
+
 /// What one client may do. What it may not call, it does not see.
 ///
 /// ```
@@ -62,14 +64,9 @@ impl Grant {
 
     /// Whether the client may see and call this skill.
     pub fn allows(&self, contract: &Contract) -> bool {
-        let is_named = |skill: &String| match skill.split_once('@') {
-            Some((name, major)) => {
-                name == contract.name && major.parse() == Ok(contract.version.major)
-            }
-            None => *skill == contract.name,
-        };
+        let names_it = |name: &String| is_named(contract, name);
         (contract.read_only || !self.is_read_only)
-            && self.skills.as_ref().is_none_or(|skills| skills.iter().any(is_named))
+            && self.skills.as_ref().is_none_or(|skills| skills.iter().any(names_it))
             && self.caller.may_call(contract).is_ok()
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use skills_core::__host::remote::has_fleet;
 use skills_core::Caller;
 
 use super::alone::NothingElse;
@@ -65,7 +66,7 @@ impl Server {
 
     /// `is_duplex` says that the transport can send what the client has not asked for.
     pub(super) fn alone(&self, is_duplex: bool) -> Handler<NothingElse> {
-        let tells_of_changes = is_duplex && self.0.executor.has_fleet();
+        let tells_of_changes = is_duplex && has_fleet(&self.0.executor);
         Handler {
             server: self.clone(),
             // The gate gives each HTTP request its own, so this serves stdio.

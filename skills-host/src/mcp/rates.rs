@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use skills_core::health::Limiter;
+use skills_core::__host::Limiter;
+use skills_core::__host::refusal;
 use skills_core::{CallError, codes};
 use tokio::time::Instant;
 
@@ -35,7 +36,7 @@ impl Rates {
         *last_call = Instant::now();
         limiter.admit().map_err(|(wait, _)| {
             let message = format!("this caller's limit of {rate} is used up");
-            CallError::refusal(codes::RATE_LIMIT_EXCEEDED, message, Some(wait))
+            refusal(codes::RATE_LIMIT_EXCEEDED, message, Some(wait))
         })
     }
 }

@@ -4,8 +4,7 @@ use rmcp::model::{CallToolResult, ContentBlock, ProtocolVersion, ResourceContent
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use skills_core::analysis::parse_checked;
-use skills_core::export::Place;
+use skills_core::__host::analysis::{Place, parse_checked};
 use skills_core::{CallError, CallId, Reply, Version};
 
 use super::call::Request;
@@ -121,7 +120,7 @@ impl Files {
         match value {
             Value::String(base64) if place.is_blob() => {
                 if let Ok(bytes) = base64_simd::STANDARD.decode_to_vec(&*base64) {
-                    let (mime, size) = (skills_core::routing::media_type(&bytes), bytes.len());
+                    let (mime, size) = (skills_core::__host::media_type(&bytes), bytes.len());
                     let note =
                         format!("[attachment {}: {mime}, {size} bytes]", self.blocks.len() + 1);
                     self.add(std::mem::replace(base64, note), bytes, mime);

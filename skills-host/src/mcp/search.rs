@@ -5,6 +5,7 @@ use rmcp::model::{ContentBlock, Tool};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use skills_core::__host::refusal;
 use skills_core::{CallError, codes};
 
 use super::call::Request;
@@ -114,7 +115,7 @@ pub(super) async fn call(tool: &str, ticket: &Ticket, request: &Request<'_>) -> 
 fn read<'a, T: Deserialize<'a>>(input: &'a [u8], form: &str) -> Result<T, CallError> {
     serde_json::from_slice(input).map_err(|_| {
         let message = format!("the input was refused: it must be {form}, with no other field");
-        CallError::refusal(codes::INVALID_INPUT, message, None)
+        refusal(codes::INVALID_INPUT, message, None)
     })
 }
 
@@ -145,11 +146,11 @@ fn choose<'a>(
 ) -> Result<(&'a Offer, &'a [u8]), CallError> {
     let catalog = &request.catalog;
     let offer = catalog.find(&name, &request.grant).ok_or_else(|| {
-        CallError::refusal(codes::SKILL_NOT_FOUND, catalog.not_found(&name, &request.grant), None)
+        refusal(codes::SKILL_NOT_FOUND, catalog.not_found(&name, &request.grant), None)
     })?;
     if tool == READ && !offer.contract.read_only {
         let message = format!("`{name}` may change something: call it with {CALL}");
-        return Err(CallError::refusal(codes::FORBIDDEN, message, None));
+        return Err(refusal(codes::FORBIDDEN, message, None));
     }
     Ok((offer, arguments.map_or("{}", RawValue::get).as_bytes()))
 }

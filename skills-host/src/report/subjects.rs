@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 
 use skills_contract::did_you_mean;
-use skills_core::__private::testing::stages;
+use skills_core::__host::testing::stages;
 use skills_core::health::Settings;
 use skills_core::{Contract, Registry};
 
 use super::{Passport, Status};
+use crate::choice::{advice_on_tag, is_named};
 use crate::failure::Failure;
 use crate::history::History;
 use crate::remote::Remote;
-use crate::testing::is_named;
 
 /// The linked and remote skills, and those that only the history knows.
 pub(crate) struct Subjects {
@@ -63,12 +63,8 @@ impl Subjects {
         match tag {
             _ if !chosen.is_empty() => Ok(chosen),
             Some(tag) => {
-                let tags =
-                    self.iter().flat_map(|contract| &contract.tags).filter(|known| *known != tag);
-                Err(Failure::new(format!(
-                    "no skill matches{}",
-                    did_you_mean(tag, tags.map(String::as_str))
-                )))
+                let advice = advice_on_tag(tag, self.iter()).unwrap_or_default();
+                Err(Failure::new(format!("no skill matches{advice}")))
             }
             None => Err(Failure::new("there are no skills, in the program or in its history")),
         }

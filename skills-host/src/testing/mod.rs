@@ -27,7 +27,7 @@ use std::process::ExitCode;
 
 pub use levels::Level;
 pub(crate) use session::Session;
-pub(crate) use settings::{Allowed, Settings, is_named};
+pub(crate) use settings::{Allowed, Settings};
 use skills_core::Executor;
 pub use suite::Suite;
 

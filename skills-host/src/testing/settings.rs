@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use skills_core::Contract;
 
 use super::Level;
+use crate::choice::is_named;
 
 pub(crate) struct Settings {
     /// None stands for all four.
@@ -54,11 +55,6 @@ impl Allowed {
     pub(super) fn has(&self, contract: &Contract) -> bool {
         self.all || self.names.iter().any(|name| is_named(contract, name))
     }
-}
-
-/// A bare name stands for all its majors.
-pub(crate) fn is_named(contract: &Contract, name: &str) -> bool {
-    contract.name == name || contract.id() == name
 }
 
 /// Whether an environment variable is set to something that means yes.

@@ -156,7 +156,7 @@ mod tests {
     #[test]
     fn there_is_a_file_of_each_type_that_a_contract_may_name() {
         let names = [media::TEXTS, media::SIGNED].concat();
-        let found = names.iter().map(|name| skills_core::routing::media_type(&file(name)));
+        let found = names.iter().map(|name| skills_core::__host::media_type(&file(name)));
         assert_eq!(found.collect::<Vec<_>>(), names);
     }
 }

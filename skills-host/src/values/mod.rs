@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use fastrand::Rng;
 use serde_json::Value;
 pub(crate) use shrink::shrink;
-use skills_core::analysis::Judge;
+use skills_core::__host::analysis::Judge;
 
 use self::maker::Maker;
 use self::shape::Shape;

@@ -2,7 +2,7 @@
 
 use jsonschema_regex::{StringSearch, string_matching};
 use serde_json::Value;
-use skills_core::__private::testing::target;
+use skills_core::__host::analysis::target;
 
 use super::patterns;
 

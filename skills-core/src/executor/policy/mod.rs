@@ -24,7 +24,7 @@ use super::dispatch::Flight;
 use super::failure::Failure;
 use super::isolation::Pool;
 use super::{Shared, remote};
-use crate::__private::testing::Sighting;
+use crate::__host::testing::Sighting;
 use crate::call::BoxFuture;
 use crate::{Contract, Registry};
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 use skills_contract::RateLimit;
 use tokio::time::Instant;
 
+use crate::__host::remote::Admission;
 use crate::codes;
 use crate::executor::dispatch::Flight;
 use crate::executor::failure::Failure;
-use crate::remote::Admission;
 
 /// Keeps the time of each call in the window. Unlike a token bucket, that
 /// never lets more through in any one window than the limit says.

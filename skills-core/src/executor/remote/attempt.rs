@@ -6,11 +6,11 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::Link;
+use crate::__host::remote::{Answer, Relay, Request};
 use crate::executor::dispatch::Flight;
 use crate::executor::failure::Failure;
 use crate::executor::payload;
 use crate::registry::Entry;
-use crate::remote::{Answer, Relay, Request};
 use crate::{Contract, codes, schema};
 
 /// How fast a large input is assumed to travel.

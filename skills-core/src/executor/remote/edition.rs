@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use ahash::AHashMap;
 
 use super::Link;
+use crate::__host::remote::{Listing, Skill};
 use crate::call::{BoxFuture, Cancel, Origin, Terms};
 use crate::executor::payload::Input;
 use crate::executor::{Executor, Shared, State, Target, dispatch};
 use crate::registry::Entry;
-use crate::remote::{Listing, Skill};
 use crate::{Registry, Reply};
 
 /// The remote skills at one time.
@@ -56,13 +56,20 @@ impl Link {
     }
 }
 
+/// As [`Executor::current`], and `None` if this one is.
+#[inline]
+pub fn newer(executor: &Executor) -> Option<Executor> {
+    executor.0.edition.as_deref().filter(|edition| edition.is_stale())?;
+    executor.successor()
+}
+
 impl Executor {
     /// The executor with a fleet's skills as they are now. Calls by any clone follow the fleet,
     /// but [`registry`](Self::registry), [`health`](Self::health), [`monitors`](Self::monitors)
     /// and [`route`](Self::route) see the skills as they were when that clone's original was made.
     #[must_use]
     pub fn current(&self) -> Self {
-        self.newer().unwrap_or_else(|| self.clone())
+        newer(self).unwrap_or_else(|| self.clone())
     }
 
     /// Waits until [`current`](Self::current) has other skills or contracts than this one.
@@ -74,17 +81,6 @@ impl Executor {
             return;
         }
         std::future::pending().await
-    }
-
-    /// As `current`, and `None` if this one is.
-    #[doc(hidden)]
-    #[inline]
-    pub fn newer(&self) -> Option<Self> {
-        self.0
-            .edition
-            .as_deref()
-            .filter(|edition| edition.is_stale())
-            .and_then(|_| self.successor())
     }
 
     fn successor(&self) -> Option<Self> {

@@ -1,4 +1,4 @@
-//! The executor's side of [remote skills](crate::remote).
+//! The executor's side of [remote skills](crate::__host::remote).
 
 mod attempt;
 mod edition;
@@ -9,10 +9,11 @@ use ahash::AHashMap;
 
 pub(super) use attempt::attempt;
 pub(super) use edition::Edition;
+pub use edition::newer;
 
 use super::{Builder, Executor, State};
-use crate::remote::{Listing, RateKeeper, Transport};
-use crate::{Contract, Location, Problem};
+use crate::__host::remote::{Listing, RateKeeper, Transport};
+use crate::Contract;
 
 /// The way to the remote skills, which all editions of an executor share.
 pub(super) struct Link {
@@ -34,18 +35,6 @@ impl Link {
 }
 
 impl Builder {
-    /// Adds the skills of `listing`, in place of linked ones of the same name and major.
-    #[doc(hidden)]
-    #[track_caller]
-    pub fn link(mut self, transport: Arc<dyn Transport>, listing: Listing) -> Self {
-        let link = Link { transport, listing, prefers_linked: false, states: Mutex::default() };
-        if self.link.replace(link).is_some() {
-            let message = "an executor can call only one fleet, and two were given".to_owned();
-            self.problems.push(Problem { location: Location::caller(), message });
-        }
-        self
-    }
-
     /// Runs linked skills in this process even if a fleet has them too.
     pub fn prefer_linked(mut self) -> Self {
         self.prefers_linked = true;
@@ -53,26 +42,31 @@ impl Builder {
     }
 }
 
-impl Executor {
-    /// Holds the skills of this process to their rate limits together with other executors.
-    /// Only the first keeper counts.
-    #[doc(hidden)]
-    pub fn share_rate_limits(&self, keeper: impl RateKeeper) {
-        let _ = self.0.rate_keeper.set(Box::new(keeper));
+/// Adds the skills of `listing`, in place of linked ones of the same name and major.
+#[track_caller]
+pub fn link(mut builder: Builder, transport: Arc<dyn Transport>, listing: Listing) -> Builder {
+    let link = Link { transport, listing, prefers_linked: false, states: Mutex::default() };
+    if builder.link.replace(link).is_some() {
+        builder.object("an executor can call only one fleet, and two were given");
     }
+    builder
+}
 
-    /// Whether its skills may change.
-    #[doc(hidden)]
-    pub fn has_fleet(&self) -> bool {
-        self.0.link.is_some()
-    }
+/// Holds the skills of this process to their rate limits together with other executors.
+/// Only the first keeper counts.
+pub fn share_rate_limits(executor: &Executor, keeper: impl RateKeeper) {
+    let _ = executor.0.rate_keeper.set(Box::new(keeper));
+}
 
-    /// The skills that run in this process, unless remote ones may take their places.
-    #[doc(hidden)]
-    pub fn own_skills(&self) -> Option<impl Iterator<Item = &Contract>> {
-        let registry = self.registry();
-        let own = registry.iter().zip(&registry.entries).filter(|(_, entry)| !entry.is_remote);
-        let is_settled = self.0.link.as_ref().is_none_or(|link| link.prefers_linked);
-        is_settled.then(|| own.map(|(contract, _)| contract))
-    }
+/// Whether the executor's skills may change.
+pub fn has_fleet(executor: &Executor) -> bool {
+    executor.0.link.is_some()
+}
+
+/// The skills that run in this process, unless remote ones may take their places.
+pub fn own_skills(executor: &Executor) -> Option<impl Iterator<Item = &Contract>> {
+    let registry = executor.registry();
+    let own = registry.iter().zip(&registry.entries).filter(|(_, entry)| !entry.is_remote);
+    let is_settled = executor.0.link.as_ref().is_none_or(|link| link.prefers_linked);
+    is_settled.then(|| own.map(|(contract, _)| contract))
 }

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use skills_core::provider::{mcp_input_schema, mcp_output_schema, wrapped_output_schema};
+use skills_core::__host::{mcp_input_schema, mcp_output_schema, wrapped_output_schema};
 
 use super::{accepts, contract, doubling, executor, written};
 

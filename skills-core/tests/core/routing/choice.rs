@@ -22,7 +22,7 @@ async fn scan_measure(scan: Blob, mask: Option<Blob>) -> usize {
 async fn the_options_reach_the_contract_its_file_and_the_router() {
     let executor = executor(&["scan_measure"]);
     let contract = executor.registry().get("scan_measure").unwrap();
-    let terms = export::terms(contract);
+    let terms = skills_core::__host::terms(contract);
     let accepts =
         r"type IMAGE/*, beginning with \x89PNG or GIF, tagged scanned, into the field scan";
     for (label, value) in [

@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use skills_core::analysis::{Judge, normalized};
+use skills_core::__host::analysis::{Judge, normalized};
 
 use super::{as_input, as_output, contract, diff_all};
 

@@ -101,7 +101,8 @@ impl Client {
     fn receive(&mut self) -> Value {
         let mut line = String::new();
         self.answers.read_line(&mut line).unwrap();
-        skills_core::analysis::parse_checked(&line).unwrap_or_else(|_| panic!("got {line:?}"))
+        skills_core::__host::analysis::parse_checked(&line)
+            .unwrap_or_else(|_| panic!("got {line:?}"))
     }
 
     #[track_caller]

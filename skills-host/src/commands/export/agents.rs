@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::Value;
-use skills_core::provider::{Dialect, Toolset, tool_names};
+use skills_core::__host::tool_names;
+use skills_core::provider::{Dialect, Toolset};
 
 use super::Export;
 use crate::contracts::folder::File;

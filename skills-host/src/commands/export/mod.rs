@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::ValueEnum;
+use skills_core::__host::analysis;
 use skills_core::provider::Dialect;
-use skills_core::{Contract, analysis, export};
+use skills_core::{Contract, export};
 
 use crate::cli::Selection;
 use crate::contracts::folder::{self, File, Stored};

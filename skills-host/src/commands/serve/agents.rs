@@ -1,5 +1,6 @@
 //! `serve` over MCP.
 
+use skills_core::__host::remote::has_fleet;
 use skills_core::{Contract, Executor, Registry};
 
 use super::network::{self, Socket};
@@ -76,7 +77,7 @@ impl super::Arguments {
         let registry = executor.registry();
         match self.offer.check(registry, |contract| is_by_name(contract, registry)) {
             // What is missing may yet join.
-            Err(failure) if executor.has_fleet() => eprintln!("note: for now, {failure}"),
+            Err(failure) if has_fleet(executor) => eprintln!("note: for now, {failure}"),
             checked => checked?,
         }
         let (offer, skills) = (self.offer.clone(), executor.clone());

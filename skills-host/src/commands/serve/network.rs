@@ -1,7 +1,6 @@
 //! Where `serve --http` listens, and whom it lets in.
 
 use std::env;
-use std::io::Read;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
@@ -82,9 +81,7 @@ impl Arguments {
         let mut lists =
             Vec::from_iter(variable(LIST_OF_TOKENS).map(|list| (list, LIST_OF_TOKENS.to_owned())));
         if let Some(path) = &self.tokens {
-            let mut list = String::new();
-            let read = files::open_text(path)?.take(16 << 20).read_to_string(&mut list);
-            read.map_err(|error| Failure::file("read", path, error))?;
+            let list = files::read_text(files::open(path)?, path)?;
             lists.push((list, path.display().to_string()));
         }
         Ok(lists)

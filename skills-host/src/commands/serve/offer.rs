@@ -2,6 +2,7 @@
 
 use skills_core::{Contract, Registry};
 
+use crate::choice::{advice_on_tag, is_named, no_skills};
 use crate::failure::Failure;
 
 #[derive(Clone, clap::Args)]
@@ -20,8 +21,9 @@ pub(super) struct Offer {
 impl Offer {
     /// Whether the skill is served. `is_by_name` says that a bare name may stand for this major.
     pub(super) fn takes(&self, contract: &Contract, is_by_name: bool) -> bool {
-        let is_named = self.only.is_empty() || self.only.contains(&contract.name);
-        (is_named && is_by_name || self.only.contains(&contract.id()))
+        let names_it =
+            |name: &String| is_named(contract, name) && (is_by_name || name.contains('@'));
+        (self.only.is_empty() && is_by_name || self.only.iter().any(names_it))
             && (self.tag.is_empty() || self.tag.iter().any(|tag| contract.tags.contains(tag)))
             && (contract.read_only || !self.read_only)
     }
@@ -33,15 +35,15 @@ impl Offer {
         is_by_name: impl Fn(&Contract) -> bool,
     ) -> Result<(), Failure> {
         if registry.iter().len() == 0 {
-            return Err(Failure::new(format!("no skills: {}", Registry::LINKING_ADVICE)));
+            return Err(no_skills());
         }
         for name in &self.only {
             registry.get(name).map_err(|error| Failure::new(error.message()))?;
         }
-        if let Some(tag) = self.tag.iter().find(|tag| registry.with_tag(tag).next().is_none()) {
-            let tags = registry.iter().flat_map(|contract| &contract.tags).map(String::as_str);
-            let advice = skills_contract::did_you_mean(tag, tags);
-            return Err(Failure::new(format!("no skill has the tag `{tag}`{advice}")));
+        for tag in &self.tag {
+            if let Some(advice) = advice_on_tag(tag, registry.iter()) {
+                return Err(Failure::new(format!("no skill has the tag `{tag}`{advice}")));
+            }
         }
         if !registry.iter().any(|contract| self.takes(contract, is_by_name(contract))) {
             return Err(Failure::new("no skill meets all of --tag, --only and --read-only"));

@@ -12,7 +12,7 @@ use async_nats::service::NATS_SERVICE_ERROR;
 use async_nats::{Message, StatusCode};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use skills_core::remote::{Answer, Listing, Request, Transport};
+use skills_core::__host::remote::{Answer, Listing, Request, Transport};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::inbox::{Arrival, Inbox};

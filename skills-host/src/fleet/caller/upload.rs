@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skills_core::remote::Answer;
+use skills_core::__host::remote::Answer;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::oneshot;
 

@@ -10,7 +10,7 @@ use async_nats::Subscriber;
 use async_nats::jetstream::kv::{Entry, Operation, Watch};
 use futures_util::future::{OptionFuture, join_all};
 use futures_util::{FutureExt, StreamExt};
-use skills_core::remote::{Listing, Skill};
+use skills_core::__host::remote::{Listing, Skill};
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 

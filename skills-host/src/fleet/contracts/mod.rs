@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use async_nats::jetstream::kv::{Operation, Store, UpdateErrorKind};
 use async_nats::jetstream::stream::{Config, DiscardPolicy};
-use skills_core::{Contract, remote};
+use skills_core::__host::remote;
+use skills_core::Contract;
 
 pub(super) use record::Record;
 

@@ -1,7 +1,8 @@
 //! The published versions of one major, and the rule for adding one.
 
 use serde::{Deserialize, Serialize};
-use skills_core::{Contract, analysis};
+use skills_core::__host::analysis;
+use skills_core::Contract;
 
 use crate::fleet::subjects;
 use crate::guard::{self, Comparison, Verdict};

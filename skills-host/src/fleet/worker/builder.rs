@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use async_nats::Subscriber;
 use futures_util::future::join_all;
+use skills_core::__host::remote::{own_skills, share_rate_limits};
 use skills_core::{Contract, Executor};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -40,7 +41,7 @@ pub struct WorkerBuilder {
 
 impl WorkerBuilder {
     pub(in crate::fleet) fn new(connection: Arc<Connection>, executor: Executor) -> Self {
-        let chosen = executor.own_skills().map(|own| own.cloned().collect());
+        let chosen = own_skills(&executor).map(|own| own.cloned().collect());
         Self { connection, executor, chosen, max_in_flight: seats::COUNT, grace: seats::GRACE }
     }
 
@@ -84,7 +85,7 @@ impl WorkerBuilder {
             skills_runtime: program::skills_runtime().map_err(cannot("start the worker"))?,
         });
         shared.provision().await?;
-        shared.executor.share_rate_limits(Rates(Arc::clone(&shared.connection)));
+        share_rate_limits(&shared.executor, Rates(Arc::clone(&shared.connection)));
 
         let stop = CancellationToken::new();
         let guard = stop.clone().drop_guard();
@@ -97,7 +98,7 @@ impl WorkerBuilder {
 
 /// It is the caller that turns to a fallback, so the fleet must have it.
 fn with_fallbacks(mut offered: Vec<Contract>, executor: &Executor) -> Vec<Contract> {
-    let own: Vec<_> = executor.own_skills().into_iter().flatten().collect();
+    let own: Vec<_> = own_skills(executor).into_iter().flatten().collect();
     let mut next = 0;
     while let Some(contract) = offered.get(next) {
         let fallback = (contract.fallback.as_ref())

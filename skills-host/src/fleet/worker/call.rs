@@ -8,7 +8,8 @@ use async_nats::service::{NATS_SERVICE_ERROR, NATS_SERVICE_ERROR_CODE};
 use async_nats::{HeaderMap, Message, Subject};
 use bytes::Bytes;
 use futures_util::FutureExt;
-use skills_core::remote::{Complaint, Relay};
+use skills_core::__host::refusal;
+use skills_core::__host::remote::{Complaint, Relay, relayed};
 use skills_core::{CallError, Caller, Progress, Reply, codes};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
@@ -70,7 +71,7 @@ pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Arc<Endpoint>, mut r
 impl Call {
     /// Gives the size of the input.
     fn read_terms(&mut self) -> Result<usize, CallError> {
-        let refuse = |message| CallError::refusal(codes::INVALID_INPUT, message, None);
+        let refuse = |message| refusal(codes::INVALID_INPUT, message, None);
         self.terms = Terms::of(&self.request)
             .map_err(|_| refuse("the header Skills-Call cannot be read".to_owned()))?;
         let limit = self.shared.executor.limits().input_bytes;
@@ -108,7 +109,7 @@ impl Call {
             return call.await.into_result();
         };
         let left = Duration::from_millis(terms.timeout_ms).saturating_sub(self.arrived.elapsed());
-        let call = call.relayed(relay).timeout(left);
+        let call = relayed(call, relay).timeout(left);
         if !terms.progress {
             return call.await.into_result();
         }
@@ -128,7 +129,7 @@ impl Call {
         let message = "the worker could not fetch the input";
         let call_id = self.terms.as_ref().map(|terms| tracing::field::display(terms.id));
         tracing::warn!(skill = self.endpoint.skill.as_str(), call_id, cause, "{message}");
-        Err(CallError::refusal(codes::UNAVAILABLE, message, Some(Duration::from_secs(1))))
+        Err(refusal(codes::UNAVAILABLE, message, Some(Duration::from_secs(1))))
     }
 
     async fn with_progress(
@@ -163,7 +164,7 @@ impl Call {
                 let message = format!(
                     "the skill has run, but its output is past the {room} bytes of a reply to a plain request"
                 );
-                let error = CallError::refusal(codes::RESOURCE_EXHAUSTION, message, None);
+                let error = refusal(codes::RESOURCE_EXHAUSTION, message, None);
                 return Box::pin(self.complain(&error)).await;
             }
             Ok(output) => output,

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use async_nats::{HeaderMap, Subject};
 use bytes::Bytes;
+use skills_core::__host::remote::own_skills;
 use skills_core::{Contract, Executor};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
@@ -72,7 +73,7 @@ impl Shared {
             .await
             .map_err(cannot("create the bucket of payloads"))?;
         contracts::publish(&self.connection, &self.offered).await?;
-        let own: Vec<_> = self.executor.own_skills().into_iter().flatten().collect();
+        let own: Vec<_> = own_skills(&self.executor).into_iter().flatten().collect();
         for contract in own {
             let action = format!("count the calls of `{}`", contract.id());
             rates::prepare(&self.connection, contract).await.map_err(cannot(action))?;

@@ -10,7 +10,7 @@ use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use async_nats::jetstream::{self, ErrorCode};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use skills_core::remote::{Admission, RateKeeper};
+use skills_core::__host::remote::{Admission, RateKeeper};
 use skills_core::{Contract, Version};
 
 use crate::fleet::{Connection, subjects};

@@ -87,7 +87,7 @@ impl Leeway<'_> {
 
 /// The start of a value's JSON.
 pub(in crate::testing) fn excerpt(value: &Value) -> String {
-    skills_core::__private::testing::shorten(&value.to_string(), 200)
+    skills_core::__host::shorten(&value.to_string(), 200)
 }
 
 #[cfg(test)]

@@ -14,9 +14,9 @@ pub(crate) use folder::FOLDER;
 pub(crate) use folder::root;
 pub(super) use folder::{check_folders, list};
 use serde_json::Value;
+use skills_core::__host::analysis::Judge;
+use skills_core::__host::{Example, page_with_examples};
 use skills_core::Contract;
-use skills_core::analysis::Judge;
-use skills_core::export::{self, Example};
 
 use crate::failure::Failure;
 use crate::input;
@@ -130,5 +130,5 @@ pub(crate) fn page(contract: &Contract, folder: Option<&Path>) -> Result<String,
         examples.sort_by_key(|example| example.answer.is_err());
         examples.truncate(MOST_EXAMPLES);
     }
-    Ok(export::page_with_examples(contract, &examples))
+    Ok(page_with_examples(contract, &examples))
 }

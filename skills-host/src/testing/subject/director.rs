@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use skills_core::__private::testing::{self as hooks, Sighting, Tampering};
+use skills_core::__host::shorten;
+use skills_core::__host::testing::{self as hooks, Sighting, Tampering};
 use skills_core::{Builder, CallId, Contract, Outcome, Registry, codes};
 
 use super::wire::Aftermath;
@@ -147,7 +148,7 @@ impl State {
         }
         // Without the backtrace, whose first frame begins so.
         let cause = outcome.cause.and_then(|cause| cause.split("\n   0: ").next());
-        if let Some(cause) = cause.map(|cause| hooks::shorten(cause, 600))
+        if let Some(cause) = cause.map(|cause| shorten(cause, 600))
             && seen.causes.len() < MOST_CAUSES
             && !seen.causes.contains(&cause)
         {

@@ -10,17 +10,18 @@ use futures_util::FutureExt;
 use futures_util::future::join_all;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use skills_core::__private::testing as hooks;
+use skills_core::__host::testing as hooks;
 use skills_core::{Contract, Executor, Reply};
 use tokio::sync::mpsc;
 
 use super::director::Director;
 use super::wire::{MARK, Opening, Ready, Stage};
 use super::{Fault, Order, Profile, Refusal, process, surroundings};
+use crate::choice::is_named;
 use crate::failure::Failure;
 use crate::output;
 use crate::program::{self, Setup};
-use crate::testing::{Allowed, is_named};
+use crate::testing::Allowed;
 
 pub(crate) fn serve(setup: Setup<'_>) -> Result<ExitCode, Failure> {
     let mut inbox = listen().map_err(Failure::new)?;

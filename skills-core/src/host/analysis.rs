@@ -1,11 +1,13 @@
-//! Questions about schemas, for `skills-host`. It is no part of the public interface.
+//! Questions about schemas.
 
 use serde_json::Value;
 
 use crate::executor::payload;
 pub use crate::registry::detached::{malformed, normalized, registry, unenforceable, with_remote};
+pub use crate::schema::walk::target;
 pub use crate::schema::{
-    Difference, Effect, Path, adopt, covers, differences, subtract, unbounded,
+    Difference, Effect, Field, Path, Place, adopt, covers, differences, outline, subtract,
+    unbounded,
 };
 use crate::schema::{Side, Validator};
 use crate::{Detail, Limits, json};

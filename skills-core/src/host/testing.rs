@@ -1,8 +1,6 @@
-//! What the test kit of `skills-host` needs from an executor.
+//! What the test kit needs from an executor.
 
 use std::time::Duration;
-
-use serde_json::Value;
 
 use crate::descriptor::Source;
 pub use crate::executor::kill_workers;
@@ -82,14 +80,4 @@ pub fn stages<'a>(registry: &'a Registry, id: &str) -> Vec<Stage<'a>> {
 pub fn reachable<'a>(registry: &'a Registry, id: &str) -> Vec<&'a Contract> {
     let found = registry.position(Target::Named(id)).into_iter();
     found.flat_map(|at| registry.reachable(at)).map(|at| registry.contract(at)).collect()
-}
-
-/// What the `$ref` of `schema` points to.
-pub fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
-    crate::schema::walk::target(root, schema)
-}
-
-/// The start of a text that may be of any length.
-pub fn shorten(text: &str, most_chars: usize) -> String {
-    crate::schema::shorten(text, most_chars)
 }

@@ -1,4 +1,4 @@
-//! Skills whose bodies are in other processes, for `skills-host`. It is no part of the public interface.
+//! Skills whose bodies are in other processes.
 //!
 //! The caller's executor checks scopes, input and output, and applies the breaker, the retry and
 //! the fallback. The worker's makes one attempt, under the limits and the isolation.
@@ -15,7 +15,9 @@ use tokio::time::Instant;
 pub use complaint::Complaint;
 pub use skill::Skill;
 
+pub use crate::call::relayed;
 use crate::call::{BoxFuture, ProgressSink};
+pub use crate::executor::remote::{has_fleet, link, newer, own_skills, share_rate_limits};
 use crate::{CallId, Caller, Contract, TraceContext};
 
 /// The remote skills as they are now, and whenever they change.

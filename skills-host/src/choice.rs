@@ -1,0 +1,28 @@
+//! How users choose skills by name and tag, and what they are told when none fits.
+
+use skills_core::__host::LINKING_ADVICE;
+use skills_core::Contract;
+
+use crate::failure::Failure;
+
+/// Whether `name` stands for this skill: as `name@major` or, for all its majors, as `name`.
+pub(crate) fn is_named(contract: &Contract, name: &str) -> bool {
+    match name.split_once('@') {
+        Some((name, major)) => name == contract.name && major.parse() == Ok(contract.version.major),
+        None => name == contract.name,
+    }
+}
+
+/// The program has no skills at all.
+pub(crate) fn no_skills() -> Failure {
+    Failure::new(format!("no skills: {LINKING_ADVICE}"))
+}
+
+/// If none of the skills has `tag`, what to add to a message that says so. It may be empty.
+pub(crate) fn advice_on_tag<'a>(
+    tag: &str,
+    contracts: impl Iterator<Item = &'a Contract>,
+) -> Option<String> {
+    let known: Vec<_> = contracts.flat_map(|contract| &contract.tags).map(String::as_str).collect();
+    (!known.contains(&tag)).then(|| skills_contract::did_you_mean(tag, known))
+}
