@@ -53,7 +53,10 @@ enum Command {
     #[command(hide = true)]
     Responder(fleet::Responder),
     /// Time each door in process, on inputs of many shapes.
-    Width,
+    Width {
+        /// Only the rows that have all these words, such as `blob skills` for a profiler.
+        words: Vec<String>,
+    },
     /// Time the command line with 10, 200 and 2,000 skills.
     Commands,
     /// Print an SVG of our speed over the peers', from reports that were made with `--json`.
@@ -95,7 +98,7 @@ fn measure() -> Result<()> {
         Command::Fleet => cli.print(fleet::run(cli.quick)?),
         Command::Responder(responder) => responder.serve(),
         Command::Peer(peer) => peer.serve(),
-        Command::Width => cli.print(calls::width::run(&cli.data, cli.quick)?),
+        Command::Width { words } => cli.print(calls::width::run(&cli.data, words, cli.quick)?),
         Command::Commands => cli.print(commands::run(&cli.data, cli.quick)?),
         Command::Plot { reports } => Ok(write!(std::io::stdout(), "{}", plot::svg(reports)?)?),
         Command::Echo => calls::pipe::echo(),

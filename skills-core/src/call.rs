@@ -146,12 +146,14 @@ impl<'a, R: Request<'a>> IntoFuture for Call<'a, R> {
     type Output = R::Response;
     type IntoFuture = BoxFuture<'a, R::Response>;
 
+    #[inline(always)]
     fn into_future(self) -> Self::IntoFuture {
         self.request.send(self.terms, self.cancel)
     }
 }
 
 impl<'a> Terms<'a> {
+    #[inline]
     pub(crate) fn new(origin: Origin<'a>) -> Self {
         Self {
             origin,
@@ -166,6 +168,7 @@ impl<'a> Terms<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn caller(&self) -> &Caller {
         (self.caller.as_ref()).or(self.origin.parent.map(Context::caller)).unwrap_or_else(|| &OWNER)
     }
@@ -175,13 +178,18 @@ impl<'a> Terms<'a> {
     }
 
     /// How many skills wait for this call.
+    #[inline]
     pub(crate) fn depth(&self) -> usize {
         let nested = self.origin.parent.map(|parent| parent.0.depth + 1);
         nested.or(self.relay.map(|relay| relay.depth)).unwrap_or(0)
     }
 
     /// The earliest of the deadlines that were set or inherited.
+    #[inline]
     pub(crate) fn deadline(&self, now: Instant) -> Option<Instant> {
+        if let (None, None) = (self.timeout, self.origin.parent) {
+            return self.deadline;
+        }
         let own = self.timeout.and_then(|timeout| now.checked_add(timeout));
         let inherited = self.origin.parent.map(Context::due);
         [own, self.deadline, inherited].into_iter().flatten().min()
@@ -197,6 +205,7 @@ pub struct Json<'a, I> {
 impl<'a, I: AsRef<[u8]> + Send + 'a> Request<'a> for Json<'a, I> {
     type Response = Reply;
 
+    #[inline(always)]
     fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
             crate::executor::dispatch(

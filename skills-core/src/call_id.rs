@@ -18,6 +18,7 @@ thread_local! {
 }
 
 impl CallId {
+    #[inline]
     pub(crate) fn next() -> Self {
         let id = NEXT.get();
         NEXT.set(Self(id.0, id.1.wrapping_add(1)));

@@ -44,7 +44,8 @@ pub(crate) struct Scope {
     /// A nested call has failed by the doing of callers, which excuses a fault that follows.
     pub(crate) has_excuse: AtomicBool,
     pub(crate) progress: Option<ProgressSink>,
-    pub(crate) cancellation: CancellationToken,
+    /// Made when somebody waits for it or cancels, which few calls do.
+    cancellation: OnceLock<CancellationToken>,
 }
 
 /// How far a skill has come.
@@ -74,16 +75,6 @@ impl Context {
         depth: usize,
         entry: Option<usize>,
     ) -> Self {
-        Self::cancelled_by(CancellationToken::new(), terms, call_id, depth, entry)
-    }
-
-    pub(crate) fn cancelled_by(
-        cancellation: CancellationToken,
-        terms: &Terms<'_>,
-        call_id: CallId,
-        depth: usize,
-        entry: Option<usize>,
-    ) -> Self {
         Self(Arc::new(Scope {
             executor: terms.origin.executor.clone(),
             call_id,
@@ -94,8 +85,18 @@ impl Context {
             trace: terms.trace().cloned(),
             has_excuse: AtomicBool::new(false),
             progress: terms.progress.clone(),
-            cancellation,
+            cancellation: OnceLock::new(),
         }))
+    }
+
+    /// For a new context, which nobody has waited on yet.
+    pub(crate) fn cancelled_by(self, token: CancellationToken) -> Self {
+        let _ = self.0.cancellation.set(token);
+        self
+    }
+
+    pub(crate) fn cancellation(&self) -> &CancellationToken {
+        self.0.cancellation.get_or_init(CancellationToken::new)
     }
 
     /// The clock starts after any wait for admission, when the context exists already.
@@ -141,13 +142,14 @@ impl Context {
     /// Whether nobody waits for the result any more. A thread cannot be stopped
     /// from outside, so a sync skill that works for long should ask now and then.
     pub fn is_cancelled(&self) -> bool {
-        self.0.cancellation.is_cancelled() || self.remaining().is_zero()
+        self.0.cancellation.get().is_some_and(CancellationToken::is_cancelled)
+            || self.remaining().is_zero()
     }
 
     /// Waits until the call has timed out or been given up. It serves tasks
     /// that the skill has spawned, since the skill's own future is then dropped.
     pub async fn cancelled(&self) {
-        self.0.cancellation.cancelled().await;
+        self.cancellation().cancelled().await;
     }
 
     /// Tells a caller who [listens](Call::on_progress) how far the work has come.

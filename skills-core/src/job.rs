@@ -47,6 +47,7 @@ pub fn job(future: impl Future<Output = Returned> + Send + 'static) -> Started {
     Ok(Box::pin(future))
 }
 
+#[inline]
 pub(crate) fn succeeded(output: Written) -> Returned {
     output.map_err(|error| Box::new(Refusal::Unwritable(error)))
 }

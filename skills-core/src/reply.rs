@@ -21,6 +21,7 @@ pub struct Reply {
 }
 
 impl Reply {
+    #[inline]
     pub(crate) fn new(
         call_id: CallId,
         result: Result<String, CallError>,
@@ -30,6 +31,7 @@ impl Reply {
     }
 
     /// Whether the skill gave an output that meets its contract.
+    #[inline]
     pub fn is_ok(&self) -> bool {
         self.result.is_ok()
     }
@@ -40,6 +42,7 @@ impl Reply {
     }
 
     /// The output as JSON text.
+    #[inline]
     pub fn json(&self) -> Option<&str> {
         self.result.as_deref().ok()
     }
@@ -55,11 +58,13 @@ impl Reply {
     }
 
     /// Finds the call in the log.
+    #[inline]
     pub fn call_id(&self) -> CallId {
         self.call_id
     }
 
     /// The output as JSON text, or the error.
+    #[inline]
     pub fn into_result(self) -> Result<String, CallError> {
         self.result
     }

@@ -13,7 +13,7 @@ use super::dispatch::Flight;
 use super::failure::Failure;
 use super::isolation::Lease;
 use super::panic::{self, Guarded};
-use super::payload::{self, Input};
+use super::payload::{self, Input, Wording};
 use super::{spawned, threads};
 use crate::call::BoxFuture;
 use crate::job::{Injector, Refusal, Returned};
@@ -48,6 +48,16 @@ impl<'a> Attempt<'a> {
         input: Input<'a>,
         is_isolated: bool,
     ) -> Result<Self, Failure> {
+        Self::prepare_inline(flight, input, is_isolated, Wording::Full)
+    }
+
+    #[inline(always)]
+    pub(super) fn prepare_inline(
+        flight: &'a Flight<'a>,
+        input: Input<'a>,
+        is_isolated: bool,
+        wording: Wording,
+    ) -> Result<Self, Failure> {
         let (body, validators) = (body(flight), flight.validators()?);
         let input = payload::text(input, &validators.input).map_err(Failure::invalid_input)?;
         let context = (is_isolated || !body.needs.is_empty())
@@ -56,10 +66,10 @@ impl<'a> Attempt<'a> {
             true => Ok(None),
             false => (body.start)(arguments, Injector(context.clone())).map(Some),
         };
-        let job =
-            panic::catch(|| payload::admit(input, &validators.input, &flight.shared.limits, start))
-                .map_err(|cause| Failure::unknown(cause, flight.contract, flight.has_run()))?
-                .map_err(Failure::invalid_input)?;
+        let limits = &flight.shared.limits;
+        let job = panic::catch(|| payload::admit(input, &validators.input, limits, wording, start))
+            .map_err(|cause| Failure::unknown(cause, flight.contract, flight.has_run()))?
+            .map_err(Failure::invalid_input)?;
         Ok(Self {
             flight,
             validators,
@@ -70,12 +80,13 @@ impl<'a> Attempt<'a> {
     }
 
     /// Starts the clock. Awaiting the run gives the result, and when it was known.
+    #[inline(always)]
     pub(super) fn run(mut self, started: Instant, timeout: Duration, seat: Seat) -> Run<'a> {
         let own = started + timeout;
         let deadline = self.flight.deadline.map_or(own, |callers| callers.min(own));
         self.context.0.iter().for_each(|context| context.set_deadline(deadline));
         let is_late = deadline < own && deadline <= Instant::now();
-        let work = (!is_late).then(|| self.work(seat, own, timeout));
+        let work = if is_late { None } else { Some(self.work(seat, own, timeout)) };
         Run {
             attempt: self,
             work,
@@ -85,65 +96,81 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    #[inline(always)]
     fn work(&mut self, seat: Seat, due: Instant, timeout: Duration) -> Work<'a> {
         let flight = self.flight;
-        let (job, permit) = match (self.job.take(), seat, &self.context.0) {
-            (Some(job), Seat::Free, _) => (job, None),
-            (Some(job), Seat::Permit(permit), _) => (job, Some(permit)),
-            (None, Seat::Worker(lease), Some(context)) => {
-                flight.note_run();
-                let (input, context) = (self.input, context.clone());
-                return Work::Elsewhere(Box::pin(async move {
-                    lease.call(input, &context, due + timeout / 2).await
-                }));
+        let (job, permit) = match (self.job.take(), seat) {
+            (Some(job), Seat::Free) => (job, None),
+            (Some(job), Seat::Permit(permit)) => (job, Some(permit)),
+            (None, Seat::Worker(lease)) => {
+                return Work::Elsewhere(self.in_worker(lease, due + timeout / 2));
             }
             _ => unreachable!("an attempt has a worker if, and only if, it is isolated"),
         };
-        if !body(flight).is_blocking {
-            if let Some(runtime) = flight.terms.runtime {
-                return Work::Elsewhere(Box::pin(spawned::run(flight, runtime, job, permit)));
-            }
-            flight.note_run();
-            return Work::Inline { job, _permit: permit };
+        if body(flight).is_blocking {
+            return Work::Elsewhere(Box::pin(on_thread(flight, job, permit)));
         }
-        Work::Elsewhere(Box::pin(async move {
-            let state = &flight.shared.states[flight.index];
-            let thread = match Arc::clone(&state.threads).try_acquire_owned() {
-                Ok(thread) => Some(thread),
-                Err(_) => {
-                    flight.was_starved.store(true, Relaxed);
-                    let thread = Arc::clone(&state.threads).acquire_owned().await.ok();
-                    flight.monitor().note_handover();
-                    thread
-                }
-            };
-            flight.note_run();
-            threads::run(job, [thread, permit], flight.terms.runtime, &state.is_quick).await
-        }))
+        if let Some(runtime) = flight.terms.runtime {
+            return Work::Elsewhere(Box::pin(spawned::run(flight, runtime, job, permit)));
+        }
+        flight.note_run();
+        Work::Inline { job, _permit: permit }
     }
 
-    fn judge(&self, returned: Returned) -> Result<String, Failure> {
-        let contract = self.flight.contract;
-        let output = returned.map_err(|mut refusal| {
-            if self.validators.input.has_secrets
-                && let Refusal::Declared { message: text, .. } | Refusal::Internal { cause: text } =
-                    &mut *refusal
-            {
-                echoes::hide_in(text, self.input, &contract.input_schema);
-            }
-            let mut failure = Failure::from_refusal(*refusal, contract);
-            let has_excuse =
-                self.context.0.as_ref().is_some_and(|cx| cx.0.has_excuse.load(Relaxed));
-            failure.error.0.is_excused |= has_excuse && failure.is_fault();
-            failure
-        })?;
-        self.flight.accept(output, &self.validators.output)
+    fn in_worker(&self, lease: Box<Lease>, kill_at: Instant) -> BoxFuture<'a, Returned> {
+        self.flight.note_run();
+        let input = self.input;
+        let context = self.context.0.clone().expect("an isolated attempt has a context");
+        Box::pin(async move { lease.call(input, &context, kill_at).await })
     }
+
+    #[inline(always)]
+    fn judge(&self, returned: Returned) -> Result<String, Failure> {
+        match returned {
+            Ok(output) => self.flight.accept(output, &self.validators.output),
+            Err(refusal) => Err(self.failure(refusal)),
+        }
+    }
+
+    #[cold]
+    fn failure(&self, mut refusal: Box<Refusal>) -> Failure {
+        let contract = self.flight.contract;
+        if self.validators.input.has_secrets
+            && let Refusal::Declared { message: text, .. } | Refusal::Internal { cause: text } =
+                &mut *refusal
+        {
+            echoes::hide_in(text, self.input, &contract.input_schema);
+        }
+        let mut failure = Failure::from_refusal(*refusal, contract);
+        let has_excuse = self.context.0.as_ref().is_some_and(|cx| cx.0.has_excuse.load(Relaxed));
+        failure.error.0.is_excused |= has_excuse && failure.is_fault();
+        failure
+    }
+}
+
+/// Runs a sync skill once one of its threads is free.
+async fn on_thread(
+    flight: &Flight<'_>,
+    job: Guarded,
+    permit: Option<OwnedSemaphorePermit>,
+) -> Returned {
+    let state = &flight.shared.states[flight.index];
+    let thread = match Arc::clone(&state.threads).try_acquire_owned() {
+        Ok(thread) => Some(thread),
+        Err(_) => {
+            flight.was_starved.store(true, Relaxed);
+            let thread = Arc::clone(&state.threads).acquire_owned().await.ok();
+            flight.monitor().note_handover();
+            thread
+        }
+    };
+    flight.note_run();
+    threads::run(job, [thread, permit], flight.terms.runtime, &state.is_quick).await
 }
 
 impl Flight<'_> {
     /// The output as text, if it is valid.
-    #[inline]
+    #[inline(always)]
     pub(super) fn accept(&self, output: Vec<u8>, validator: &Validator) -> Result<String, Failure> {
         match payload::check_output(&output, validator, &self.shared.limits) {
             Ok(()) => String::from_utf8(output)
@@ -153,6 +180,7 @@ impl Flight<'_> {
     }
 }
 
+#[inline]
 fn body<'a>(flight: &Flight<'a>) -> &'a Body {
     &flight.shared.registry.entries[flight.index].body
 }
@@ -176,6 +204,7 @@ enum Work<'a> {
 
 impl Run<'_> {
     /// `None` once the deadline has passed, after which the skill is not polled again.
+    #[inline(always)]
     fn poll_work(&mut self, cx: &mut task::Context<'_>) -> Poll<Option<Returned>> {
         let is_late = self.timer.as_mut().is_some_and(|timer| timer.as_mut().poll(cx).is_ready());
         let polled = match self.work.as_mut().filter(|_| !is_late) {
@@ -224,15 +253,19 @@ impl Run<'_> {
 impl Future for Run<'_> {
     type Output = (Result<String, Failure>, Instant);
 
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
         let returned = ready!(self.poll_work(cx));
         self.work = None;
-        let result = returned.map(|returned| self.attempt.judge(returned));
+        let Some(returned) = returned else {
+            return Poll::Ready((Err(self.time_out()), Instant::now()));
+        };
+        let result = self.attempt.judge(returned);
         let ended = Instant::now();
         // A skill that never yields can only be found late once it has returned.
-        let Some(result) = result.filter(|_| ended < self.deadline) else {
+        if ended >= self.deadline {
             return Poll::Ready((Err(self.time_out()), ended));
-        };
+        }
         self.attempt.context.0 = None;
         Poll::Ready((result, ended))
     }
@@ -250,9 +283,10 @@ impl Drop for Run<'_> {
 }
 
 impl Drop for CancelOnDrop {
+    #[inline]
     fn drop(&mut self) {
         if let Some(context) = &self.0 {
-            context.0.cancellation.cancel();
+            context.cancellation().cancel();
         }
     }
 }

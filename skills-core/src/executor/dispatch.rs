@@ -1,5 +1,8 @@
 //! One call from start to end: find the skill, admit the caller, make the
 //! attempt, and report the outcome exactly once.
+//!
+//! The steps of a call that succeeds are `inline(always)`, here and in `attempt`. They pass
+//! large values, whose copying would otherwise take a tenth of a small call.
 
 use std::future::poll_fn;
 use std::pin::Pin;
@@ -14,7 +17,7 @@ use tracing::Span;
 
 use super::attempt::{Attempt, Run, Seat};
 use super::failure::Failure;
-use super::payload::Input;
+use super::payload::{Input, Wording};
 use super::policy::Policies;
 use super::{Outcome, Shared, Target, remote, span};
 use crate::call::{BoxFuture, Cancel, Terms};
@@ -104,7 +107,14 @@ pub(crate) async fn dispatch(
             if cancel.as_mut().is_some_and(|cancel| cancel.as_mut().poll(cx).is_ready()) {
                 return Poll::Ready((Err(flight.interrupted()), Instant::now()));
             }
-            course.stage.get_or_insert_with(|| flight.take_off(input)).poll(cx)
+            let stage = match &mut course.stage {
+                Some(stage) => stage,
+                None => match flight.take_off(input) {
+                    Ok(stage) => course.stage.insert(stage),
+                    Err(failure) => return Poll::Ready((Err(failure), Instant::now())),
+                },
+            };
+            stage.poll(cx)
         })
         .await
     };
@@ -133,6 +143,7 @@ enum Stage<'a> {
 }
 
 impl Stage<'_> {
+    #[inline(always)]
     fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<(Result<String, Failure>, Instant)> {
         match self {
             Self::Direct(run) => Pin::new(run).poll(cx),
@@ -142,12 +153,14 @@ impl Stage<'_> {
 }
 
 impl Drop for Course<'_> {
+    #[inline]
     fn drop(&mut self) {
         self.span.in_scope(|| self.stage = None);
     }
 }
 
 /// A nested call is also given up when the call that made it is.
+#[inline]
 fn or_parents<'a>(own: Cancel<'a>, parent: Option<&'a Context>) -> Cancel<'a> {
     match (own, parent) {
         (own, None) => own,
@@ -159,37 +172,41 @@ fn or_parents<'a>(own: Cancel<'a>, parent: Option<&'a Context>) -> Cancel<'a> {
 }
 
 impl<'a> Flight<'a> {
-    fn take_off(&'a self, input: Input<'a>) -> Stage<'a> {
-        let stage = self.admit().and_then(|()| {
-            let policies = self.shared.policies(self.index);
-            let attempt = self.first_attempt(input, policies.is_some_and(Policies::isolates))?;
-            Ok(match policies {
-                Some(policies) => {
-                    self.is_governed.store(true, Relaxed);
-                    Stage::Governed(policies.govern(self, attempt))
-                }
-                None => {
-                    self.check_suspension()?;
-                    Stage::Direct(attempt.run(self.started, self.contract.timeout(), Seat::Free))
-                }
-            })
-        });
-        stage.unwrap_or_else(|failure| Stage::Governed(Box::pin(std::future::ready(Err(failure)))))
+    #[inline(always)]
+    fn take_off(&'a self, input: Input<'a>) -> Result<Stage<'a>, Failure> {
+        self.admit()?;
+        let policies = self.shared.policies(self.index);
+        let is_isolated = policies.is_some_and(Policies::isolates);
+        // Wording the mistakes would take longer than repairing them.
+        let wording = if self.terms.is_lenient { Wording::None } else { Wording::Full };
+        let attempt = match Attempt::prepare_inline(self, input, is_isolated, wording) {
+            Ok(attempt) => attempt,
+            Err(failure) => self.try_repaired(failure, input, is_isolated)?,
+        };
+        if let Some(policies) = policies {
+            self.is_governed.store(true, Relaxed);
+            return Ok(Stage::Governed(policies.govern(self, attempt)));
+        }
+        self.check_suspension()?;
+        Ok(Stage::Direct(attempt.run(self.started, self.contract.timeout(), Seat::Free)))
     }
 
-    #[inline]
-    fn first_attempt(
+    #[cold]
+    fn try_repaired(
         &'a self,
+        failure: Failure,
         input: Input<'a>,
         is_isolated: bool,
     ) -> Result<Attempt<'a>, Failure> {
-        Attempt::prepare(self, input, is_isolated).or_else(|failure| {
-            let may_repair = self.terms.is_lenient && failure.error.code() == codes::INVALID_INPUT;
-            let repair =
-                |sent| schema::repair(sent, &self.contract.input_schema, &self.shared.limits);
-            let repaired = input.ok().filter(|_| may_repair).and_then(repair).ok_or(failure)?;
-            Attempt::prepare(self, Ok(self.repaired.get_or_init(|| repaired)), is_isolated)
-        })
+        if !self.terms.is_lenient || failure.error.code() != codes::INVALID_INPUT {
+            return Err(failure);
+        }
+        let repair = |sent| schema::repair(sent, &self.contract.input_schema, &self.shared.limits);
+        let input = match input.ok().and_then(repair) {
+            Some(repaired) => Ok(self.repaired.get_or_init(|| repaired).as_slice()),
+            None => input,
+        };
+        Attempt::prepare(self, input, is_isolated)
     }
 
     /// They fail to compile only for a skill that `build_for` did not check.
@@ -218,6 +235,7 @@ impl<'a> Flight<'a> {
         let _ = self.answered_by.set(fallback);
     }
 
+    #[inline]
     fn admit(&self) -> Result<(), Failure> {
         self.terms.caller().may_call(self.contract)?;
         let limit = self.shared.limits.nested_calls;
@@ -229,6 +247,7 @@ impl<'a> Flight<'a> {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn note_run(&self) {
         self.has_run.store(true, Relaxed);
     }
@@ -246,6 +265,12 @@ impl<'a> Flight<'a> {
         }
     }
 
+    #[cold]
+    fn give_up(&mut self) {
+        self.land(Err(self.interrupted()), Instant::now());
+    }
+
+    #[inline(always)]
     fn land(&mut self, mut result: Result<String, Failure>, ended: Instant) -> Reply {
         self.has_landed = true;
         let latency = ended - self.started;
@@ -282,13 +307,15 @@ impl<'a> Flight<'a> {
 }
 
 impl Drop for Flight<'_> {
+    #[inline]
     fn drop(&mut self) {
         if !self.has_landed {
-            self.land(Err(self.interrupted()), Instant::now());
+            self.give_up();
         }
     }
 }
 
+#[inline(always)]
 fn conclude(
     shared: &Shared,
     contract: Option<&Contract>,

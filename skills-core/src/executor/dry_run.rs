@@ -28,9 +28,12 @@ fn admit(registry: &Registry, index: usize, input: &[u8]) -> Result<(), CallErro
     let validators = entry.validators(contract).map_err(|problems| unknown(problems.join("; ")))?;
     // A job runs nothing, and asks for no dependency, until it is polled.
     let start = |arguments: Arguments<'_>| (entry.body.start)(arguments, Injector(None));
-    panic::catch(|| payload::admit(input, &validators.input, &Limits::default(), start).map(drop))
-        .map_err(unknown)?
-        .map_err(|mistakes| Failure::invalid_input(mistakes).error)
+    panic::catch(|| {
+        payload::admit(input, &validators.input, &Limits::default(), payload::Wording::Full, start)
+            .map(drop)
+    })
+    .map_err(unknown)?
+    .map_err(|mistakes| Failure::invalid_input(mistakes).error)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Keeps a panic in a user's code from unwinding into the caller.
 
+use std::any::Any;
 use std::backtrace::Backtrace;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -39,25 +40,29 @@ pub(super) fn install_hook() {
 }
 
 /// Runs `work`, and turns a panic into its description.
-#[inline]
+#[inline(always)]
 pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     let was_guarded = IS_GUARDED.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     IS_GUARDED.set(was_guarded);
-    result.map_err(|payload| {
-        let text = (payload.downcast_ref::<&str>().copied())
-            .or(payload.downcast_ref::<String>().map(String::as_str));
-        let text = text.unwrap_or("no message");
-        // The hook's note may be of an earlier panic, which the skill caught itself.
-        let noted = LAST_PANIC.take().filter(|noted| noted.contains(text));
-        noted.unwrap_or_else(|| format!("panicked: {text}"))
-    })
+    result.map_err(describe)
+}
+
+#[cold]
+fn describe(payload: Box<dyn Any + Send>) -> String {
+    let text = (payload.downcast_ref::<&str>().copied())
+        .or(payload.downcast_ref::<String>().map(String::as_str));
+    let text = text.unwrap_or("no message");
+    // The hook's note may be of an earlier panic, which the skill caught itself.
+    let noted = LAST_PANIC.take().filter(|noted| noted.contains(text));
+    noted.unwrap_or_else(|| format!("panicked: {text}"))
 }
 
 /// A job that panics neither when it is polled nor when it is dropped.
 pub(super) struct Guarded(Option<Job>);
 
 impl Guarded {
+    #[inline]
     pub(super) fn new(job: Job) -> Self {
         Self(Some(job))
     }
@@ -66,7 +71,7 @@ impl Guarded {
 impl Future for Guarded {
     type Output = Returned;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Returned> {
         let job = self.0.as_mut().expect("the job is only taken on drop");
         catch(|| job.as_mut().poll(cx))

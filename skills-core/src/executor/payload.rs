@@ -8,6 +8,14 @@ use crate::schema::{self, Validator};
 /// JSON text, or why a typed input has none.
 pub(crate) type Input<'a> = Result<&'a [u8], &'a WriteError>;
 
+/// How much is said about an input that its schema refuses.
+#[derive(Clone, Copy)]
+pub(crate) enum Wording {
+    Full,
+    None,
+}
+
+#[inline]
 pub(crate) fn text<'a>(input: Input<'a>, validator: &Validator) -> Result<&'a [u8], Mistakes> {
     input.map_err(|error| {
         let detail = error.detail();
@@ -16,13 +24,15 @@ pub(crate) fn text<'a>(input: Input<'a>, validator: &Validator) -> Result<&'a [u
 }
 
 /// Parses once, validates on the tape and deserialises from it.
+#[inline]
 pub(crate) fn admit<T>(
     input: &[u8],
     validator: &Validator,
     limits: &Limits,
+    wording: Wording,
     start: impl Fn(Arguments<'_>) -> Result<T, ReadError>,
 ) -> Result<T, Mistakes> {
-    validated(input, limits.input_bytes, validator, limits, |document| {
+    validated(input, limits.input_bytes, validator, limits, wording, |document| {
         let mut started = start(document.arguments());
         // Only on a second try, so that a type that can hold `7.0` gets what was sent.
         if started.is_err() && document.restore_integers() {
@@ -40,19 +50,24 @@ pub(crate) fn check_output(
     validator: &Validator,
     limits: &Limits,
 ) -> Result<(), Mistakes> {
-    validated(output, limits.output_bytes, validator, limits, |_| Ok(()))
+    validated(output, limits.output_bytes, validator, limits, Wording::Full, |_| Ok(()))
 }
 
+#[inline(always)]
 fn validated<T>(
     json: &[u8],
     max_bytes: usize,
     validator: &Validator,
     limits: &Limits,
+    wording: Wording,
     use_document: impl FnOnce(&mut Document<'_>) -> Result<T, Mistakes>,
 ) -> Result<T, Mistakes> {
     json::with_document(json, max_bytes, limits, |document| {
-        validator.validate(document.root())?;
-        use_document(document)
+        match (validator.accepts(document.root()), wording) {
+            (true, _) => use_document(document),
+            (false, Wording::Full) => Err(validator.explain(document.root())),
+            (false, Wording::None) => Err(Mistakes { details: Vec::new(), is_partial: true }),
+        }
     })
     .unwrap_or_else(|unreadable| Err(explain(&unreadable, validator)))
 }

@@ -1,8 +1,9 @@
 use std::cell::Cell;
+use std::sync::Mutex;
 use std::{fmt, mem};
 
 use serde::de::IgnoredAny;
-use simd_json::{Buffers, ErrorType, INPUT_PADDING, Tape};
+use simd_json::{Buffers, ErrorType, INPUT_PADDING, Node as Slot, Tape};
 
 use super::{Arguments, Node, integers, screen};
 use crate::Limits;
@@ -13,6 +14,9 @@ const LARGEST_KEPT: usize = 1 << 20;
 thread_local! {
     static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
 }
+
+/// The process keeps one set for larger ones, since fresh pages take longer to map than to parse.
+static LARGE_SCRATCH: Mutex<Option<Box<Scratch>>> = Mutex::new(None);
 
 struct Scratch {
     text: Vec<u8>,
@@ -39,7 +43,7 @@ pub(crate) enum Unreadable {
 }
 
 /// Parses `json` and lends the result to `use_document`.
-#[inline]
+#[inline(always)]
 pub(crate) fn with_document<T>(
     json: &[u8],
     max_bytes: usize,
@@ -54,18 +58,37 @@ pub(crate) fn with_document<T>(
     }
 
     // Taken, not borrowed: `use_document` runs a user's code, which may call a skill.
-    let kept = SCRATCH.try_with(Cell::take).ok().flatten();
-    let mut scratch = kept
+    let is_large = json.len() > LARGEST_KEPT;
+    let mut scratch = Scratch::take(is_large)
         .filter(|scratch| scratch.max_depth == limits.depth)
         .unwrap_or_else(|| Scratch::new(limits.depth));
     let result = scratch.parse(json, use_document);
-    if json.len() <= LARGEST_KEPT {
-        let _ = SCRATCH.try_with(|slot| slot.set(Some(scratch)));
-    }
+    scratch.keep(is_large);
     result
 }
 
 impl Scratch {
+    #[inline]
+    fn take(is_large: bool) -> Option<Box<Self>> {
+        match is_large {
+            true => LARGE_SCRATCH.try_lock().ok()?.take(),
+            false => SCRATCH.try_with(Cell::take).ok()?,
+        }
+    }
+
+    /// A tape of many values is several times the size of their text, and is let go.
+    #[inline]
+    fn keep(self: Box<Self>, is_large: bool) {
+        if !is_large {
+            let _ = SCRATCH.try_with(|slot| slot.set(Some(self)));
+        } else if self.buffers.structural_indexes().len() * size_of::<Slot<'_>>() <= LARGEST_KEPT
+            && let Ok(mut slot) = LARGE_SCRATCH.try_lock()
+        {
+            *slot = Some(self);
+        }
+    }
+
+    #[cold]
     fn new(max_depth: usize) -> Box<Self> {
         Box::new(Self {
             text: Vec::new(),
@@ -75,6 +98,7 @@ impl Scratch {
         })
     }
 
+    #[inline(always)]
     fn parse<T>(
         &mut self,
         json: &[u8],

@@ -3,7 +3,7 @@
 
 use ahash::AHashSet;
 
-use super::{Members, Node};
+use super::{Elements, Members, Node, View};
 
 /// Counts on the text, because the tape of a huge document is itself the harm.
 #[inline]
@@ -50,10 +50,34 @@ fn count_values(json: &[u8]) -> usize {
 /// beside it, which would bring in a value that nobody has validated.
 const RESERVED_PREFIX: &str = "$serde_json::private::";
 
-/// Whether any object has a key that is repeated or reserved.
-#[inline]
-pub(super) fn has_bad_key(root: Node<'_>) -> bool {
-    root.objects().any(|members| is_suspect(members.clone()) && first_bad_key(members).is_some())
+/// Whether any object in this value has a key that is repeated or reserved.
+#[inline(always)]
+pub(super) fn has_bad_key(node: Node<'_>) -> bool {
+    match node.view() {
+        View::Array(elements) => any_has_bad_key(elements),
+        View::Object(members) => object_has_bad_key(members),
+        _ => false,
+    }
+}
+
+fn any_has_bad_key(mut elements: Elements<'_>) -> bool {
+    elements.any(has_bad_key)
+}
+
+/// Two bits for each key, as in a Bloom filter, spare most objects every comparison.
+fn object_has_bad_key(members: Members<'_>) -> bool {
+    let (mut starts, mut ends, mut is_suspect) = (0_u64, 0_u64, false);
+    for (key, value) in members.clone() {
+        let [first, last] = [key.as_bytes().first(), key.as_bytes().last()]
+            .map(|byte| byte.map_or(0, |&byte| usize::from(byte)));
+        let [start, end] = [first + key.len() * 9, last * 5 + first].map(|hash| 1 << (hash % 64));
+        is_suspect |= (starts & start != 0) & (ends & end != 0) | (first == usize::from(b'$'));
+        (starts, ends) = (starts | start, ends | end);
+        if has_bad_key(value) {
+            return true;
+        }
+    }
+    is_suspect && first_bad_key(members).is_some()
 }
 
 /// Pointers to the first few members with a bad key, and what is wrong with each.
@@ -62,20 +86,6 @@ pub(super) fn bad_keys(root: Node<'_>) -> Vec<(String, &'static str)> {
     const REPORTED: usize = 8;
     let bad = root.objects().filter_map(first_bad_key).take(REPORTED);
     bad.map(|(member, mistake)| (root.pointer_to(member.address()), mistake)).collect()
-}
-
-/// Sets one of 256 bits for each key, which spares most objects every comparison.
-#[inline]
-fn is_suspect(members: Members<'_>) -> bool {
-    let mut seen = [0_u64; 4];
-    members.into_iter().any(|(key, _)| {
-        let [first, last] = [key.as_bytes().first(), key.as_bytes().last()]
-            .map(|byte| byte.map_or(0, |&byte| usize::from(byte)));
-        let (word, bit) =
-            (&mut seen[key.len() % 4], 1 << ((first * 5 + last + key.len() * 2) % 64));
-        *word ^= bit;
-        *word & bit == 0 || first == usize::from(b'$')
-    })
 }
 
 #[inline(never)]

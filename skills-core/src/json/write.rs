@@ -1,4 +1,5 @@
 use std::cell::Cell;
+use std::mem;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,12 +32,13 @@ impl WriteError {
 /// Serialises what a skill returned.
 #[inline]
 pub(crate) fn write_output<T: Serialize>(value: &T) -> Written {
-    Writer::new(false).write(value)
+    Writer::new(false, 256).write(value)
 }
 
 /// Serialises the input of a typed call, which alone may hold a `Secret`.
 pub(crate) fn write_input<T: Serialize>(value: &T) -> Written {
-    Writer::new(true).write(value)
+    // It lives only for the call, and up to this size an allocation costs the same.
+    Writer::new(true, 1024).write(value)
 }
 
 /// Whether this thread is in [`write_input`].
@@ -51,30 +53,36 @@ struct Writer {
 }
 
 impl Writer {
-    fn new(reveals_secrets: bool) -> Self {
+    #[inline]
+    fn new(reveals_secrets: bool, capacity: usize) -> Self {
         Self {
-            text: Vec::with_capacity(256),
+            text: Vec::with_capacity(capacity),
             outer_flags: (REVEALS_SECRETS.replace(reveals_secrets), MARKED.replace(false)),
         }
     }
 
+    #[inline]
     fn write<T: Serialize>(mut self, value: &T) -> Written {
         let result = value.serialize(Finite(&mut serde_json::Serializer::new(&mut self.text)));
-        self.finish(result)
+        match result {
+            Ok(()) if !MARKED.get() => Ok(mem::take(&mut self.text)),
+            result => Err(self.error(result.err())),
+        }
     }
 
-    fn finish(mut self, result: serde_json::Result<()>) -> Written {
-        let text = std::mem::take(&mut self.text);
-        let (pointer, message) = match result {
-            Ok(()) if !MARKED.get() => return Ok(text),
-            Ok(()) => (find_mark(&text), "must be a finite number, got NaN or infinity".to_owned()),
-            Err(error) => (String::new(), format!("cannot be written as JSON: {error}")),
+    #[cold]
+    fn error(&mut self, error: Option<serde_json::Error>) -> Box<WriteError> {
+        let text = mem::take(&mut self.text);
+        let (pointer, message) = match error {
+            None => (find_mark(&text), "must be a finite number, got NaN or infinity".to_owned()),
+            Some(error) => (String::new(), format!("cannot be written as JSON: {error}")),
         };
-        Err(Box::new(WriteError { pointer, message, text }))
+        Box::new(WriteError { pointer, message, text })
     }
 }
 
 impl Drop for Writer {
+    #[inline]
     fn drop(&mut self) {
         REVEALS_SECRETS.set(self.outer_flags.0);
         MARKED.set(self.outer_flags.1);

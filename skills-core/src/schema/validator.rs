@@ -53,16 +53,12 @@ impl Validator {
     }
 
     #[inline]
-    pub(crate) fn validate(&self, root: Node<'_>) -> Result<(), Mistakes> {
-        if self.compiled.is_valid(root) { Ok(()) } else { Err(self.explain(root)) }
-    }
-
     pub(crate) fn accepts(&self, root: Node<'_>) -> bool {
         self.compiled.is_valid(root)
     }
 
     #[cold]
-    fn explain(&self, root: Node<'_>) -> Mistakes {
+    pub(crate) fn explain(&self, root: Node<'_>) -> Mistakes {
         // Each error holds its path, so long keys must mean fewer errors.
         const PATH_BYTES: usize = 16 << 20;
         let budget = (PATH_BYTES / (root.longest_pointer() + 1)).clamp(1, 5_000);

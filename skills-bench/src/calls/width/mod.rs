@@ -25,7 +25,7 @@ pub struct Report {
     rows: Vec<(Row, Option<f64>)>,
 }
 
-pub fn run(data: &Path, quick: bool) -> Result<Report> {
+pub fn run(data: &Path, words: &[String], quick: bool) -> Result<Report> {
     let runtime = &stacks::runtime()?;
     let corpus = corpus::read(data, 399)?;
     let mut usual = Usual::new()?;
@@ -70,6 +70,10 @@ pub fn run(data: &Path, quick: bool) -> Result<Report> {
     cases.push(Case::typed(runtime, Ours::NAME, &references, async || {
         Ok(successes(ours, &corpus).await)
     })?);
+    cases.retain(|case| {
+        let row = format!("{} {}", case.workload.name, case.stack);
+        words.iter().all(|word| row.contains(word))
+    });
 
     let effort = if quick { Effort::QUICK } else { Effort { rounds: 15, ..Effort::FULL } };
     let rows = rounds::measure(&cases, effort);

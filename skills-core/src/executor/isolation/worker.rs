@@ -83,7 +83,7 @@ fn try_to_serve(
             trace: trace.map(Into::into),
             ..Terms::new((&executor).into())
         };
-        let context = Context::cancelled_by(stop.clone(), &terms, id, 0, Some(index));
+        let context = Context::new(&terms, id, 0, Some(index)).cancelled_by(stop.clone());
         context.set_deadline(Instant::now() + remaining);
         let (returned, usage) = gauge.measure(|| run(&executor, index, &input, &context));
         match returned {
@@ -131,9 +131,13 @@ fn run(executor: &Executor, index: usize, input: &[u8], context: &Context) -> Re
         .validators(registry.contract(index))
         .map_err(|problems| internal(problems.join("; ")))?;
     let admit = || {
-        payload::admit(input, &validators.input, executor.limits(), |arguments| {
-            (entry.body.start)(arguments, Injector(Some(context.clone())))
-        })
+        payload::admit(
+            input,
+            &validators.input,
+            executor.limits(),
+            payload::Wording::Full,
+            |arguments| (entry.body.start)(arguments, Injector(Some(context.clone()))),
+        )
     };
     let job = Guarded::new(
         panic::catch(admit)
@@ -142,7 +146,7 @@ fn run(executor: &Executor, index: usize, input: &[u8], context: &Context) -> Re
     );
     let returned = match entry.body.is_blocking {
         true => threads::run_here(job),
-        false => context.block_on(context.0.cancellation.run_until_cancelled(job)),
+        false => context.block_on(context.cancellation().run_until_cancelled(job)),
     };
     returned.unwrap_or_else(|| Err(internal("the call was abandoned".to_owned())))
 }

@@ -110,7 +110,9 @@ fn can_stand_in(minor: &Entry, flight: &Flight<'_>, input: &[u8]) -> bool {
     older.read_only >= shown.read_only
         && older.is_repeatable() >= shown.is_repeatable()
         && minor.validators(older).is_ok_and(|validators| {
-            payload::admit(input, &validators.input, &flight.shared.limits, |_| Ok(())).is_ok()
+            let limits = &flight.shared.limits;
+            payload::admit(input, &validators.input, limits, payload::Wording::None, |_| Ok(()))
+                .is_ok()
         })
         && (older.output_schema == shown.output_schema
             || schema::covers(&shown.output_schema, &older.output_schema))
