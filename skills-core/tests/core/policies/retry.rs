@@ -1,0 +1,74 @@
+//! Retries.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{SECOND, Stage};
+use crate::support::{Notes, code};
+
+#[tokio::test(start_paused = true)]
+async fn retries_back_off_with_jitter_and_end_at_the_last_attempt() {
+    let mut first_waits = Vec::new();
+    for _ in 0..20 {
+        let stage = Stage::new("retried", &["panic"; 9]);
+        assert_eq!(code(&stage.call().await), "UNKNOWN_ERROR");
+        let starts = stage.script.starts.lock().unwrap();
+        let waits: Vec<_> =
+            starts.array_windows().map(|[before, after]| *after - *before).collect();
+        assert_eq!(waits.len(), 3);
+        for (wait, longest) in waits.iter().zip([SECOND, SECOND * 2, SECOND * 4]) {
+            assert!((longest / 2..=longest).contains(wait), "{waits:?}");
+        }
+        first_waits.push(waits[0]);
+    }
+    assert!(first_waits.iter().any(|&wait| wait != first_waits[0]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn absorbed_failures_reach_operators_and_not_the_caller() {
+    let seen = Notes::default();
+    let observer = seen.clone();
+    let stage = Stage::with("retried", &["hang", "panic"], |builder| {
+        builder.observe(move |outcome| {
+            observer.add(format!(
+                "{:?} {}",
+                outcome.result.map_err(|error| error.code()),
+                outcome.is_final
+            ))
+        })
+    });
+    assert!(stage.call().await.is_ok());
+    assert_eq!(
+        seen.all(),
+        [r#"Err("TIMEOUT") false"#, r#"Err("UNKNOWN_ERROR") false"#, r#"Ok("1") true"#]
+    );
+    let metrics = stage.executor.metrics("retried").unwrap();
+    assert_eq!(
+        (metrics.calls, metrics.successes(), metrics.faults, metrics.absorbed["TIMEOUT"]),
+        (1, 1, 2, 1)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_callers_deadline_bounds_all_attempts() {
+    for (deadline, runs) in [(15_000, 2), (10_200, 1)] {
+        let (stage, start) = (Stage::new("retried", &["hang"; 9]), Instant::now());
+        let deadline = Duration::from_millis(deadline);
+        assert_eq!(code(&stage.call_within(deadline).await), "TIMEOUT");
+        assert!(start.elapsed() <= deadline);
+        assert_eq!(stage.script.runs(), runs);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_the_named_errors_are_retried() {
+    for (acts, expected, runs) in [
+        (["busy", "busy"], "ok", 3),
+        (["busy", "hang"], "TIMEOUT", 2),
+        (["missing", "ok"], "MISSING", 1),
+    ] {
+        let stage = Stage::new("retried_write", &acts);
+        assert_eq!((code(&stage.call().await), stage.script.runs()), (expected, runs));
+    }
+}
