@@ -32,7 +32,7 @@ pub(crate) use dispatch::dispatch;
 pub use dry_run::dry_run;
 pub use isolation::{kill_workers, worker_entry};
 pub use outcome::Outcome;
-pub use policy::{Limiter, PendingCall};
+pub use policy::{Limiter, PendingCall, seats};
 
 use crate::__host::remote::RateKeeper;
 use crate::call::{Call, Json};

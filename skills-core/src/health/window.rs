@@ -34,3 +34,27 @@ impl Window {
         sum
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn days_of_calls_at_any_pace_keep_a_bounded_number_of_steps() {
+        let (settings, start) = (Settings::default(), Instant::now());
+        let most_steps = |pause_in_seconds: usize| {
+            let mut window = Window::default();
+            let steps = (0..2 * 86_400).step_by(pause_in_seconds).map(|second| {
+                let now = start + Duration::from_secs(second);
+                window.add(now, Tally { ran: 1, ..Tally::default() }, &settings);
+                window.slide(now, &settings);
+                window.0.len()
+            });
+            steps.max().unwrap()
+        };
+        // The steps of the window, or as many as a rarely called skill needs for a verdict.
+        assert_eq!([10, 600, 43_200].map(most_steps), [15, 20, 2]);
+    }
+}

@@ -26,7 +26,8 @@ use super::isolation::Pool;
 use super::{Shared, remote};
 use crate::__host::testing::Sighting;
 use crate::call::BoxFuture;
-use crate::{Contract, Registry};
+use crate::registry::Target;
+use crate::{Contract, Executor, Registry};
 
 /// The state of one skill's policies. A skill that has none has no such thing. It holds
 /// nothing of a remote skill's contract, which may change.
@@ -51,6 +52,13 @@ pub(super) fn problems(registry: &Registry, index: usize, overrides: &Overrides)
     problems
 }
 
+/// How many attempts of a skill may run at once, in this process or in one worker of a fleet.
+pub fn seats(executor: &Executor, name: &str) -> Option<usize> {
+    let Shared { registry, states, .. } = &*executor.0;
+    let index = registry.position(Target::Named(name))?;
+    states[index].overrides.seats(Some(registry.contract(index)), executor.limits())
+}
+
 impl Policies {
     pub(super) fn of(shared: &Shared, index: usize) -> Option<Box<Self>> {
         let (contract, overrides) =
@@ -59,9 +67,7 @@ impl Policies {
         // The workers of a remote skill see to its limits and its isolation.
         let own = (!is_remote).then_some(contract);
         let isolation = own.and_then(|own| overrides.isolation(own));
-        let seats = [own.and_then(|own| own.max_concurrency), overrides.max_concurrency];
-        let seats = (seats.into_iter().flatten().min().map(|seats| seats as usize))
-            .or(isolation.map(|_| shared.limits.workers_per_skill));
+        let seats = overrides.seats(own, &shared.limits);
         let rates = own.and_then(|own| own.rate_limit).into_iter();
         let is_tested = shared.tamperer.is_some();
         let policies = Self {
@@ -197,7 +203,13 @@ impl Policies {
         };
         // An abandoned worker keeps its seat for up to 1.5 × the timeout.
         let longest_wait = self.timeout(flight) * if self.pool.is_some() { 2 } else { 1 };
-        let permit = queue.enter(longest_wait).await?;
+        // A thread that keeps its seat for that long has hung. A worker may be starting, and an
+        // async skill may get no turn on its runtime.
+        let is_hung = || {
+            let is_blocking = flight.shared.registry.entries[flight.index].body.is_blocking;
+            self.pool.is_none() && (is_blocking || flight.monitor().has_spun_for(longest_wait))
+        };
+        let permit = queue.enter(longest_wait, is_hung).await?;
         match &self.pool {
             Some(pool) => Ok(Seat::Worker(pool.lease(permit, flight.contract).await?)),
             None => Ok(Seat::Permit(permit)),

@@ -3,7 +3,7 @@ use std::time::Duration;
 use skills_contract::policy::Isolation;
 use skills_contract::{RateLimit, rules};
 
-use crate::Contract;
+use crate::{Contract, Limits};
 
 /// What an operator has changed for one skill. Its published contract stays as it is.
 #[derive(Clone, Default)]
@@ -20,6 +20,14 @@ pub(in crate::executor) struct Overrides {
 impl Overrides {
     pub(super) fn isolation(&self, contract: &Contract) -> Option<Isolation> {
         contract.isolate.filter(|_| !self.is_stood_in)
+    }
+
+    /// How many attempts may run at once, if there is a limit. Without a contract, it is the operator's.
+    pub(super) fn seats(&self, contract: Option<&Contract>, limits: &Limits) -> Option<usize> {
+        let stated = [contract.and_then(|own| own.max_concurrency), self.max_concurrency];
+        let workers =
+            contract.and_then(|own| self.isolation(own)).map(|_| limits.workers_per_skill);
+        stated.into_iter().flatten().min().map(|seats| seats as usize).or(workers)
     }
 
     pub(super) fn problems(&self, contract: &Contract) -> Vec<String> {

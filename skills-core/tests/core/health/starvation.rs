@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Barrier};
 
+use skills_core::Builder;
 use skills_core::health::{Light, Thresholds};
 use skills_core::prelude::*;
 
-use super::{MILLI, input, runs, send};
+use super::{MILLI, input, light, runs, send};
 use crate::support::{builder, code};
 
 /// Waits for the test.
@@ -38,13 +39,10 @@ fn vital_busy(#[inject] locks: &Arc<[tokio::sync::Mutex<()>; 2]>, lock: usize) {
     drop(locks[lock].blocking_lock());
 }
 
-#[tokio::test]
-async fn a_timeout_behind_threads_that_come_free_is_excused() {
-    let (locks, mut limits) =
-        (Arc::new([(); 2].map(tokio::sync::Mutex::new)), skills_core::Limits::default());
-    limits.threads_per_skill = 1;
-    let builder = builder(&["vital_busy"]).provide(Arc::clone(&locks)).limits(limits);
-    let executor = builder.build().unwrap();
+/// Makes three calls at once, of which the first ends and the second hangs. Gives the third's code.
+async fn wait_behind_two(builder: Builder) -> (String, [u64; 3]) {
+    let locks = Arc::new([(); 2].map(tokio::sync::Mutex::new));
+    let executor = builder.provide(Arc::clone(&locks)).build().unwrap();
     let (first, _second) = (locks[0].lock().await, locks[1].lock().await);
     let call = |lock| executor.call_json("vital_busy", format!(r#"{{"lock": {lock}}}"#));
     let (_, _, last, ()) = tokio::join!(
@@ -54,8 +52,22 @@ async fn a_timeout_behind_threads_that_come_free_is_excused() {
         call(1).into_future(),
         async { drop(first) },
     );
-    assert_eq!(code(&last), "TIMEOUT");
-    assert_eq!(runs(&executor, "vital_busy"), [1, 0, 2]);
+    (code(&last).to_owned(), runs(&executor, "vital_busy"))
+}
+
+#[tokio::test]
+async fn a_timeout_behind_threads_that_come_free_is_excused() {
+    let mut limits = skills_core::Limits::default();
+    limits.threads_per_skill = 1;
+    let seen = wait_behind_two(builder(&["vital_busy"]).limits(limits)).await;
+    assert_eq!(seen, ("TIMEOUT".to_owned(), [1, 0, 2]));
+}
+
+#[tokio::test]
+async fn a_refusal_behind_seats_that_come_free_is_no_fault() {
+    let seen = wait_behind_two(builder(&["vital_busy"]).max_concurrency("vital_busy", 1)).await;
+    // The one fault is the second call's timeout.
+    assert_eq!(seen, ("RATE_LIMIT_EXCEEDED".to_owned(), [2, 1, 0]));
 }
 
 /// Holds its thread until the test lets go.
@@ -120,4 +132,30 @@ async fn a_skill_that_spins_turns_red_and_those_that_it_starves_turn_yellow() {
         starved.reasons(&Thresholds::default()),
         ["the share of attempts that get a thread in time is under 99.5%"]
     );
+}
+
+#[tokio::test]
+async fn a_skill_whose_hung_attempts_hold_every_seat_turns_red() {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
+    for skill in ["vital_stuck", "vital_hog"] {
+        let gate = Arc::new(Barrier::new(2));
+        let builder = builder(&[skill]).provide(Arc::clone(&gate)).max_concurrency(skill, 1);
+        let executor = builder.build().unwrap();
+        let call = || executor.call_json(skill, "{}").run_on(runtime.handle());
+        let once_it_runs = async {
+            let gate = Arc::clone(&gate);
+            tokio::task::spawn_blocking(move || gate.wait()).await.unwrap();
+        };
+        call().cancel_on(once_it_runs).await;
+
+        tokio::time::pause();
+        assert_eq!(code(&call().timeout(MILLI).await), "TIMEOUT");
+        for _ in 0..20 {
+            assert_eq!(code(&call().await), "RATE_LIMIT_EXCEEDED");
+        }
+        tokio::time::resume();
+        gate.wait();
+        assert_eq!((runs(&executor, skill), light(&executor, skill)), ([20, 20, 0], Light::Red));
+    }
+    runtime.shutdown_background();
 }

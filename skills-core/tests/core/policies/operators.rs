@@ -31,6 +31,18 @@ async fn operators_can_tighten_limits_and_switch_off_a_fallback() {
     assert_eq!(loosened.provide(Arc::<Script>::default()).build().unwrap_err().problems().len(), 3);
 }
 
+#[test]
+fn the_seats_are_the_lower_of_the_contracts_limit_and_the_operators() {
+    let seats = |skill, limit: Option<u32>| {
+        let tighten = |builder| {
+            limit.into_iter().fold(builder, |it: Builder, limit| it.max_concurrency(skill, limit))
+        };
+        skills_core::__host::seats(&Stage::with(skill, &[], tighten).executor, skill)
+    };
+    assert_eq!([seats("plain", None), seats("plain", Some(5))], [None, Some(5)]);
+    assert_eq!([seats("narrow", None), seats("narrow", Some(1))], [Some(2), Some(1)]);
+}
+
 /// Wipes a disk.
 #[skill(destructive, timeout = "1s")]
 async fn wipe(disk: String, key: Option<Secret<String>>) -> bool {
