@@ -5,13 +5,13 @@ pub mod remote;
 pub mod testing;
 
 pub use crate::error::refusal;
-pub use crate::executor::{Limiter, dry_run};
+pub use crate::executor::{Limiter, dry_run, seats};
 pub use crate::export::markdown::{Example, page_with_examples};
 pub use crate::export::terms::terms;
 pub use crate::provider::mcp::{mcp_input_schema, mcp_output_schema, wrapped_output_schema};
 pub use crate::provider::names::{tool_description, tool_names};
 pub use crate::registry::LINKING_ADVICE;
-pub use crate::routing::route::plan_route;
+pub use crate::routing::route::{plan_route, route_by};
 pub use crate::routing::sniff::media_type;
 pub use crate::schema::wording::shorten;
 pub use crate::skill_error::describe;

@@ -3,7 +3,7 @@
 use super::arbiter::{self, Arbiter};
 use super::{File, router};
 use crate::health::Pulse;
-use crate::{CallError, Caller, Contract, Executor, Registry, codes};
+use crate::{Builder, CallError, Caller, Contract, Executor, Registry, codes};
 
 /// Which skills a file goes to, and why. Skills that state no `accepts` are not in it.
 #[derive(Debug)]
@@ -61,15 +61,33 @@ impl<'a> Candidate<'a> {
 impl Executor {
     /// Where [`route`](Self::route) would send `file` for `caller` now. It calls nothing.
     pub fn plan_route(&self, file: &File<'_>, caller: &Caller) -> Route<'_> {
-        let pulse = |index| self.monitor(index).pulse();
+        let pulse = |index| match self.provided() {
+            Some(Pulses(known)) => known(self.registry().contract(index)),
+            None => self.monitor(index).pulse(),
+        };
         Route::new(self.registry(), pulse, self.provided(), file, caller)
     }
 }
 
-/// As [`Executor::plan_route`], by the contracts alone: in the standard order, and with no
-/// skill's health measured.
-pub fn plan_route<'a>(registry: &'a Registry, file: &File<'_>, caller: &Caller) -> Route<'a> {
-    Route::new(registry, |_| Pulse::default(), None, file, caller)
+/// The health of each skill, as something other than the executor knows it.
+struct Pulses(Box<dyn Fn(&Contract) -> Pulse + Send + Sync>);
+
+/// Has the executor rank by `pulse`, for a program that ends before it has measured anything.
+pub fn route_by(
+    builder: Builder,
+    pulse: impl Fn(&Contract) -> Pulse + Send + Sync + 'static,
+) -> Builder {
+    builder.provide(Pulses(Box::new(pulse)))
+}
+
+/// As [`Executor::plan_route`] without an executor, and so in the standard order.
+pub fn plan_route<'a>(
+    registry: &'a Registry,
+    pulse: impl Fn(&Contract) -> Pulse,
+    file: &File<'_>,
+    caller: &Caller,
+) -> Route<'a> {
+    Route::new(registry, |index| pulse(registry.contract(index)), None, file, caller)
 }
 
 impl<'a> Route<'a> {

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use skills_contract::routing::HEAD;
-use skills_core::__host::plan_route;
+use skills_core::__host::{plan_route, route_by};
+use skills_core::health::Pulse;
 use skills_core::routing::{Candidate, Dropped, File, Route, Routed, Unanswered};
 use skills_core::{Caller, Contract};
 use tokio_util::sync::CancellationToken;
@@ -34,9 +35,30 @@ pub(crate) struct Arguments {
     timeout: Option<Duration>,
     #[command(flatten)]
     source: Source,
+    #[cfg(feature = "history")]
+    #[command(flatten)]
+    place: crate::history::Place,
 }
 
 impl Arguments {
+    /// Each skill's health as the history has it. Where that cannot be read, nothing is measured.
+    #[cfg(feature = "history")]
+    fn health(&self) -> impl Fn(&Contract) -> Pulse + use<> {
+        let (history, warning) = (self.place.history().ok(), std::sync::Once::new());
+        move |contract| {
+            let Some(history) = &history else { return Pulse::default() };
+            history.read(|reader| crate::report::pulse(reader, contract)).unwrap_or_else(|error| {
+                warning.call_once(|| output::warn(format!("{error}; health does not count")));
+                Pulse::default()
+            })
+        }
+    }
+
+    #[cfg(not(feature = "history"))]
+    fn health(&self) -> impl Fn(&Contract) -> Pulse + use<> {
+        |_| Pulse::default()
+    }
+
     fn describe<'a>(&self, bytes: &'a [u8]) -> File<'a> {
         self.tag.iter().fold(File::new(bytes).named(self.file.to_string_lossy()), File::tagged)
     }
@@ -54,7 +76,7 @@ pub(super) fn run(
     let registry = arguments.source.registry(setup.remote)?;
     let bytes = head(source, &arguments.file)?;
     let file = arguments.describe(&bytes);
-    let route = plan_route(&registry, &file, &Caller::owner());
+    let route = plan_route(&registry, arguments.health(), &file, &Caller::owner());
     if as_json {
         output::print_json(&to_json(&file, &route))?;
     } else {
@@ -74,7 +96,7 @@ async fn call(
     setup: Setup<'_>,
     as_json: bool,
 ) -> Result<ExitCode, Failure> {
-    let executor = setup.builder().await?.build()?;
+    let executor = route_by(setup.builder().await?, arguments.health()).build()?;
     let bytes = files::read(source, &arguments.file, executor.limits().input_bytes)?;
     let (file, interrupt) = (arguments.describe(&bytes), CancellationToken::new());
     call::finish(Some(&executor), &interrupt, async {

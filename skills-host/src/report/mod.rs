@@ -14,7 +14,7 @@ mod words;
 use skills_core::health::Light;
 
 pub(crate) use passport::Passport;
-pub(crate) use status::Status;
+pub(crate) use status::{Status, pulse};
 pub(crate) use subjects::Subjects;
 
 /// The days that trends cover, today included.

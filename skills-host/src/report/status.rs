@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skills_core::health::{Light, Settings, Suspension, Tally, Thresholds, Verdicts, assess};
+use skills_core::health::{
+    Light, Pulse, Settings, Suspension, Tally, Thresholds, Verdicts, assess,
+};
 use skills_core::{Contract, Version};
 
 use super::words;
@@ -188,6 +190,16 @@ impl Status {
             .then(compliance(self).total_cmp(&compliance(other)))
             .then_with(|| (&self.name, &self.version).cmp(&(&other.name, &other.version)))
     }
+}
+
+/// What routing goes by, as `health` would judge it. The history knows no load.
+pub(crate) fn pulse(reader: Reader<'_>, contract: &Contract) -> Fallible<Pulse> {
+    let Status { scores, suspension, .. } = Status::stored(reader, contract, &reader.settings()?)?;
+    let runs = Tally { ran: scores.ran, faults: scores.faults, ..Tally::default() };
+    let mut pulse = Pulse::default();
+    (pulse.light, pulse.success_rate, pulse.suspension) =
+        (scores.light, runs.compliance(), suspension);
+    Ok(pulse)
 }
 
 /// Counts as many of the last verdicts as an executor keeps.

@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use skills_core::health::{Light, Pulse};
 use skills_core::prelude::*;
 use skills_core::routing::File;
 use skills_core::{Contract, export};
@@ -177,4 +178,16 @@ fn a_skill_that_no_file_could_reach_stops_the_start() {
         let error = echoes([("table", terms)]).build().unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
+}
+
+#[tokio::test]
+async fn a_run_can_go_by_health_that_was_measured_elsewhere() {
+    let builder = echoes([("first", json!({"priority": 5})), ("second", json!({}))]);
+    let stored = |contract: &Contract| {
+        let mut pulse = Pulse::default();
+        pulse.light = if contract.name == "first" { Light::Red } else { Light::Green };
+        pulse
+    };
+    let executor = skills_core::__host::route_by(builder, stored).build().unwrap();
+    assert_eq!(executor.route(&File::new(TABLE)).await.skill.unwrap().name, "second");
 }

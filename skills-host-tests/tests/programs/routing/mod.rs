@@ -1,6 +1,11 @@
 //! `route`. The examples' tests have it run real parsers.
 
+use std::time::SystemTime;
+
 use serde_json::json;
+use skills_core::Contract;
+use skills_core::health::Tally;
+use skills_host::history::History;
 
 use crate::{Run, feed, hosted};
 
@@ -21,7 +26,7 @@ fn route(input: &[u8], options: &[&str]) -> Run {
         std::fs::write(folder.path().join(format!("{name}.v1.skill.yaml")), contract).unwrap();
     }
     let mut command = hosted(&["route", "-", "--from", folder.path().to_str().unwrap()]);
-    feed(command.args(options).env("SETUP_FAILS", "1"), input)
+    feed(command.args(options).env("SETUP_FAILS", "1").env("SKILLS_HISTORY", folder.path()), input)
 }
 
 #[test]
@@ -39,6 +44,23 @@ Dropped
 Chosen: table_read@1
 ";
     assert_eq!((run.status, run.stdout.as_str()), (0, expected), "{}", run.stderr);
+}
+
+#[test]
+fn a_skill_that_is_red_in_the_history_goes_behind() {
+    let folder = tempfile::tempdir().unwrap();
+    let failures = Tally { calls: 20, ran: 20, faults: 20, ..Tally::default() };
+    let past = (&Contract::new("table_read", "Reads a file."), SystemTime::now(), failures);
+    History::in_folder(folder.path()).import([past]).unwrap();
+    let options = ["--tag", "nightly", "--json", "--history", folder.path().to_str().unwrap()];
+    let report = route(TABLE, &options).json();
+    assert_eq!(report["chosen"], "text_read@1");
+    assert_eq!(report["candidates"][1]["why_behind"], "its light is red");
+
+    std::fs::write(folder.path().join("history.sqlite3"), "damaged").unwrap();
+    let run = route(TABLE, &options);
+    assert_eq!(run.json()["chosen"], "table_read@1");
+    assert_eq!(run.stderr.matches("health does not count").count(), 1, "{}", run.stderr);
 }
 
 #[test]
