@@ -1,23 +1,69 @@
+//! The log of a program that has set up none of its own.
+
+use std::fmt;
+
 use tracing::Level;
+use tracing::field::{Field, Visit};
+use tracing_subscriber::field::{RecordFields, VisitOutput};
 use tracing_subscriber::filter::{LevelFilter, Targets, filter_fn};
+use tracing_subscriber::fmt::format::{DefaultVisitor, FormatFields, Writer};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-/// Logs to standard error, unless the program has set up a log of its own.
+use crate::output;
+
+/// Logs to standard error.
 pub(crate) fn init() {
-    let chosen = std::env::var("RUST_LOG").ok().filter(|filter| !filter.is_empty());
-    let filter = chosen.and_then(|filter| filter.parse().ok());
     let has_color =
         anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never;
     let _ = tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .with_ansi(has_color)
+        .fmt_fields(ForPeople)
         .with_max_level(LevelFilter::TRACE)
         .finish()
-        .with(filter.unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN)))
+        .with(chosen_filter().unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN)))
         // At that level async-nats logs each message that it reads, with any secrets in it.
         .with(filter_fn(|event| {
             *event.level() != Level::TRACE || !event.target().starts_with("async_nats")
         }))
         .try_init();
+}
+
+fn chosen_filter() -> Option<Targets> {
+    let filter = std::env::var("RUST_LOG").ok().filter(|filter| !filter.is_empty())?;
+    filter.parse().inspect_err(|error| output::warn(format!("RUST_LOG is ignored: {error}"))).ok()
+}
+
+/// Leaves out OpenTelemetry's fields, which repeat the others. A cause may quote a caller's input,
+/// so no field gets to command the terminal.
+struct ForPeople;
+
+impl<'w> FormatFields<'w> for ForPeople {
+    fn format_fields<R: RecordFields>(&self, writer: Writer<'w>, fields: R) -> fmt::Result {
+        let mut line = DefaultVisitor::new(writer, true);
+        fields.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            if !["otel.", "gen_ai.", "error.type"].iter().any(|it| field.name().starts_with(it)) {
+                let value = output::printable(&format!("{value:?}"));
+                line.record_debug(field, &format_args!("{value}"));
+            }
+        });
+        line.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_line_has_no_field_for_machines_and_no_command_to_the_terminal() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let log = tracing_subscriber::fmt().with_writer(file.reopen().unwrap());
+        let log = log.without_time().with_target(false).with_ansi(false);
+        tracing::subscriber::with_default(log.fmt_fields(super::ForPeople).finish(), || {
+            let _call = tracing::info_span!("skill", otel.kind = "internal", skill = "a").entered();
+            tracing::error!(cause = %"no user \u{1b}[2J", "call failed");
+        });
+        let line = std::fs::read_to_string(file).unwrap();
+        assert_eq!(line, "ERROR skill{skill=\"a\"}: call failed cause=no user  [2J\n");
+    }
 }
