@@ -14,6 +14,11 @@ pub(crate) fn default_crate() -> Path {
     syn::parse_quote!(::skills_core)
 }
 
+/// What answers a constant's questions about a type.
+pub(crate) fn probe(r#type: impl ToTokens, krate: &Path) -> TokenStream {
+    quote!(#krate::__private::Probe::<#r#type>)
+}
+
 /// The import that `Probe` needs. rustc may take it for the user's, and whether it is used depends on the type.
 pub(crate) fn probe_defaults(krate: &Path) -> TokenStream {
     quote!(#[allow(unused_imports)] use #krate::__private::ProbeDefaults as _;)
@@ -86,6 +91,12 @@ pub(crate) fn arguments(attrs: &[Attribute], name: &str, errors: &mut Errors) ->
 pub(crate) fn foreign(attrs: &[Attribute], name: &str, key: &str) -> Option<Meta> {
     let list = parse_list(arguments(attrs, name, &mut Errors::default())).ok()?;
     list.into_iter().find(|meta| meta.path().is_ident(key))
+}
+
+/// The serde option that keeps a field or a variant out of the JSON, in either direction.
+pub(crate) fn skip(attrs: &[Attribute]) -> Option<Meta> {
+    let keys = ["skip", "skip_serializing", "skip_deserializing"];
+    keys.into_iter().find_map(|key| foreign(attrs, "serde", key))
 }
 
 pub(crate) fn flag(meta: &Meta) -> syn::Result<bool> {

@@ -49,3 +49,8 @@ pub(crate) fn refuse(place: Span, condition: TokenStream, message: &str) -> Toke
     let refusal = quote_spanned!(place=> ::core::panic!(#message));
     quote!(if #condition { #refusal })
 }
+
+/// An attribute stands on the wrong kind of item, which is emitted as it was.
+pub(crate) fn misplaced(message: &str, item: TokenStream) -> TokenStream {
+    TokenStream::from_iter([syn::Error::new(Span::call_site(), message).to_compile_error(), item])
+}

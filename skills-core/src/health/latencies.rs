@@ -33,8 +33,7 @@ impl Latencies {
         self.nanos = self.nanos.saturating_add(nanos(latency));
     }
 
-    /// Adds the other's calls.
-    pub fn merge(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, other: &Self) {
         for (&bucket, count) in &other.buckets {
             *self.buckets.entry(bucket).or_default() += count;
         }

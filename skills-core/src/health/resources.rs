@@ -40,8 +40,7 @@ pub(crate) struct Usage {
 }
 
 impl Resources {
-    /// Adds the other's calls.
-    pub fn merge(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, other: &Self) {
         self.cpu.merge(&other.cpu);
         self.memory.merge(&other.memory);
         self.io.merge(&other.io);
@@ -73,8 +72,7 @@ impl Moments {
         self.merge(&Self { count: 1, sum: value, squares: value * value });
     }
 
-    /// Adds the other's values.
-    pub fn merge(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, other: &Self) {
         self.count += other.count;
         self.sum += other.sum;
         self.squares += other.squares;

@@ -16,6 +16,7 @@ const MOST_BYTES: usize = 8 << 20;
 
 /// A successful call that was kept for review.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Sample {
     /// The id in the reply.
     pub call_id: CallId,

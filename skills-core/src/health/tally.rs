@@ -117,8 +117,7 @@ impl Tally {
 }
 
 impl Pipelines {
-    /// Adds the other's counts.
-    pub fn merge(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, other: &Self) {
         self.succeeded += other.succeeded;
         self.broken += other.broken;
     }

@@ -106,7 +106,8 @@ pub const fn declares(skill: &Option<Descriptor>, variant: &str) -> bool {
     false
 }
 
-const fn compare(left: &str, right: &str) -> std::cmp::Ordering {
+/// `Ord::cmp`, which a constant cannot call.
+pub(super) const fn compare(left: &str, right: &str) -> std::cmp::Ordering {
     let (mut left, mut right) = (left.as_bytes(), right.as_bytes());
     loop {
         match (left, right) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::marker::PhantomData;
 
+use super::link::compare;
 use crate::Blob;
 
 /// Asks about a type, under any alias. An inherent constant, where there is
@@ -89,17 +90,7 @@ impl Fields {
     }
 
     const fn contains(&self, name: &str) -> bool {
-        any!(own in self.own => is_same(own, name))
+        any!(own in self.own => compare(own, name).is_eq())
             || any!(inner in self.flattened => inner.contains(name))
     }
-}
-
-const fn is_same(left: &str, right: &str) -> bool {
-    let (mut left, mut right) = (left.as_bytes(), right.as_bytes());
-    while let ([a, left_rest @ ..], [b, right_rest @ ..]) = (left, right)
-        && *a == *b
-    {
-        (left, right) = (left_rest, right_rest);
-    }
-    left.is_empty() && right.is_empty()
 }

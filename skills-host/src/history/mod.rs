@@ -98,21 +98,8 @@ impl History {
         Recorder::start(self.clone(), executor.clone())
     }
 
-    /// Adds counts that were made elsewhere or earlier, each with the time of its calls.
-    ///
-    /// ```
-    /// # use skills_core::{Contract, health::Tally};
-    /// # use skills_host::history::History;
-    /// # let folder = tempfile::tempdir()?;
-    /// let contract = Contract::new("clock_read_time", "Tells the time.");
-    /// let tally = Tally { calls: 40, ran: 40, successes: 40, ..Tally::default() };
-    /// History::in_folder(folder.path()).import([(&contract, std::time::SystemTime::now(), tally)])?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If the history cannot be written. Then nothing is added.
+    /// Adds counts at the given times, or none of them. It gives tests and benchmarks a past.
+    #[doc(hidden)]
     pub fn import<'a>(
         &self,
         counts: impl IntoIterator<Item = (&'a Contract, SystemTime, Tally)>,

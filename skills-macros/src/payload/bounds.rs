@@ -3,7 +3,7 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprLit, ExprUnary, Ident, Lit, Meta, Path, UnOp};
+use syn::{Expr, Ident, Meta, Path};
 
 use super::constraint::Subject;
 use super::field::Owner;
@@ -108,21 +108,12 @@ impl Bound {
         // schemars also takes the expression inside a string.
         let expr = attrs::string_literal(written)
             .map_or_else(|| Ok(written.clone()), |text| text.parse())?;
-        let (sign, magnitude) = match &expr {
-            Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => ("-", attrs::ungroup(expr)),
-            other => ("", other),
+        let Some(text) = attrs::number::<String>(&expr) else {
+            return match &expr {
+                Expr::Lit(_) => error(&expr, "a bound is a number, or a constant that holds one"),
+                _ => Ok(Self { expr, literal: None }),
+            };
         };
-        let digits = match magnitude {
-            Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.base10_digits(),
-            Expr::Lit(ExprLit { lit: Lit::Float(number), .. }) => number.base10_digits(),
-            Expr::Lit(_) => {
-                return error(&expr, "a bound is a number, or a constant that holds one");
-            }
-            _ => {
-                return Ok(Self { expr, literal: None });
-            }
-        };
-        let text = format!("{sign}{digits}");
         let integer = text.parse().ok().and_then(serde_json::Number::from_i128);
         match integer.or_else(|| serde_json::Number::from_f64(text.parse().ok()?)) {
             Some(number) if !is_length || number.is_u64() => {

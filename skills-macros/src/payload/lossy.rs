@@ -26,7 +26,7 @@ pub(super) fn checks(
 ) -> Vec<TokenStream> {
     let mut checks = Vec::new();
     if let Some(flatten) = attrs::foreign(&field.attrs, "serde", "flatten") {
-        let (place, probe) = (flatten.span(), probe(&field.ty, krate));
+        let (place, probe) = (flatten.span(), attrs::probe(&field.ty, krate));
         if !owner.is_named_in(&field.ty) {
             checks.push(refuse(place, quote!(#probe::IS_OPTION), FLATTENED_OPTION));
             checks.push(refuse(place, quote!(!#probe::MAY_BE_OBJECT), FLATTENED_VALUE));
@@ -59,14 +59,10 @@ pub(crate) fn check_keys(
     (keys.0.into_iter())
         .filter(|key| !spelling::is_standard(key) && can_name(key))
         .map(|key| {
-            let probe = probe(key, krate);
+            let probe = attrs::probe(key, krate);
             refuse(key.span(), quote!(#probe::IS_LOSSY_KEY), CONSTRAINED_KEY)
         })
         .collect()
-}
-
-fn probe(r#type: &Type, krate: &Path) -> TokenStream {
-    quote!(#krate::__private::Probe::<#r#type>)
 }
 
 /// The key of each map in a type.

@@ -14,7 +14,7 @@ use quote::quote;
 use syn::{Data, DeriveInput, Fields, Path};
 
 use crate::attrs;
-use crate::errors::Errors;
+use crate::errors::{Errors, misplaced};
 use field::Owner;
 use ineffective::Place;
 pub(crate) use ineffective::VALIDATORS;
@@ -26,11 +26,7 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
     let krate = attrs::crate_option(options, &mut errors).unwrap_or_else(attrs::default_crate);
     let parsed = syn::parse2::<DeriveInput>(item.clone()).ok();
     let Some(parsed) = parsed.filter(|item| !matches!(item.data, Data::Union(_))) else {
-        let error = syn::Error::new(
-            proc_macro2::Span::call_site(),
-            "`#[payload]` goes on a struct or an enum",
-        );
-        return TokenStream::from_iter([error.to_compile_error(), item]);
+        return misplaced("`#[payload]` goes on a struct or an enum", item);
     };
     let (newtype, facts) = (newtype::delegate(&parsed, &krate), facts(&parsed, &krate));
     let expanded = expand(parsed, &krate, &mut errors);

@@ -102,8 +102,8 @@ impl<'a> Names<'a> {
         (fields.iter())
             .filter(|field| field.attrs.flatten() && !self.owner.is_named_in(field.ty))
             .map(move |&field| {
-                let r#type = field.ty;
-                (field, quote!(#krate::__private::Probe::<#r#type>::FIELDS))
+                let probe = attrs::probe(field.ty, krate);
+                (field, quote!(#probe::FIELDS))
             })
     }
 
@@ -120,9 +120,7 @@ impl<'a> Names<'a> {
 
 /// Whether a field or a variant is there in every build, and in both directions.
 fn is_certain(attrs: &[Attribute]) -> bool {
-    let is_set = |key| attrs::foreign(attrs, "serde", key).is_some();
-    attrs::cfgs(attrs).is_empty()
-        && !["skip", "skip_serializing", "skip_deserializing"].into_iter().any(is_set)
+    attrs::cfgs(attrs).is_empty() && attrs::skip(attrs).is_none()
 }
 
 fn named<'f>(fields: &[&'f Field<'_>]) -> impl Iterator<Item = (&'f Ident, &'f MultiName)> {

@@ -53,7 +53,10 @@ pub(super) fn is_lossy_key(item: &DeriveInput, krate: &Path) -> Option<TokenStre
     let is_string = spelling::last_name(&inner).is_some_and(|name| name == "String");
     match &constraints[..] {
         [] if spelling::is_standard(&inner) || Owner::of(item).is_named_in(&inner) => None,
-        [] => Some(quote!(#krate::__private::Probe::<#inner>::IS_LOSSY_KEY)),
+        [] => {
+            let probe = attrs::probe(&inner, krate);
+            Some(quote!(#probe::IS_LOSSY_KEY))
+        }
         [only] if is_string && matches!(only.as_str(), "pattern" | "regex" | "contains") => None,
         _ => Some(quote!(true)),
     }

@@ -12,12 +12,12 @@ mod signature;
 mod types;
 mod wrapper;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Attribute, ImplItem, Item, ItemImpl, Meta, Path};
 
 use crate::attrs;
-use crate::errors::Errors;
+use crate::errors::{Errors, misplaced};
 use function::Function;
 use options::Options;
 use signature::Signature;
@@ -151,8 +151,4 @@ fn generate(options: TokenStream, function: &Function, host: Option<&Host>) -> T
     let wrapper = Wrapper::of(function);
     let expanded = expand::expand(&options, &signature, &wrapper, &mut errors);
     if errors.is_empty() { expanded } else { wrapper.in_error(&errors) }
-}
-
-fn misplaced(message: &str, item: TokenStream) -> TokenStream {
-    TokenStream::from_iter([syn::Error::new(Span::call_site(), message).to_compile_error(), item])
 }

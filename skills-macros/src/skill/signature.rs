@@ -137,10 +137,7 @@ fn parse_parameter(typed: &PatType, earlier: &[Parameter]) -> syn::Result<Parame
         return injected(&typed.ty);
     }
 
-    let skip = ["skip", "skip_serializing", "skip_deserializing"]
-        .into_iter()
-        .find_map(|key| attrs::foreign(&typed.attrs, "serde", key));
-    if let Some(skip) = skip {
+    if let Some(skip) = attrs::skip(&typed.attrs) {
         return error(
             skip,
             "a skipped parameter would drop what the caller gives: write `default` to make it optional, or `#[inject]` it",
