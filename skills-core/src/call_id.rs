@@ -11,18 +11,16 @@ pub struct CallId(u64, u64);
 
 thread_local! {
     /// Each thread counts up from a random start, so that no two share a counter.
-    static NEXT: Cell<CallId> = {
+    static NEXT: (u64, Cell<u64>) = {
         let random = RandomState::new();
-        Cell::new(CallId(random.hash_one(0), random.hash_one(1)))
+        (random.hash_one(0), Cell::new(random.hash_one(1)))
     };
 }
 
 impl CallId {
     #[inline]
     pub(crate) fn next() -> Self {
-        let id = NEXT.get();
-        NEXT.set(Self(id.0, id.1.wrapping_add(1)));
-        id
+        NEXT.with(|(thread, count)| Self(*thread, count.replace(count.get().wrapping_add(1))))
     }
 }
 

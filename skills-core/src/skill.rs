@@ -7,9 +7,9 @@ use serde::de::DeserializeOwned;
 
 use crate::__private::{Chain, Link};
 use crate::call::{BoxFuture, Call, Cancel, Origin, Request, Terms};
-use crate::executor::{self, Target};
+use crate::executor::{Target, dispatch};
 use crate::json::{self, Written};
-use crate::{CallError, CallId, codes};
+use crate::{CallError, CallId, Reply, codes};
 
 /// A skill, by its types. `#[skill]` on `fn text_repeat` implements this for `TextRepeatSkill`.
 ///
@@ -64,6 +64,7 @@ pub trait Skill: Sized + Send + Sync + 'static {
     fn wire(input: Self::Input) -> Self::Wire;
 
     /// Calls the skill under its contract, exactly as a JSON call of the serialised input would.
+    #[inline]
     fn call<'a>(origin: impl Into<Origin<'a>>, input: Self::Input) -> Call<'a, Typed<Self>>
     where
         Self::Wire: Sendable,
@@ -85,6 +86,7 @@ pub trait Sendable {
 
 #[diagnostic::do_not_recommend]
 impl<T: Serialize> Sendable for T {
+    #[inline]
     fn write(self) -> Written {
         json::write_input(&self)
     }
@@ -116,20 +118,18 @@ pub struct Typed<S> {
 impl<'a, S: Skill<Output: Receivable>> Request<'a> for Typed<S> {
     type Response = Result<S::Output, CallError<S::Error>>;
 
+    #[inline(always)]
     fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
         Box::pin(async move {
-            call_typed::<S>(&self.input, &terms, cancel).await.map_err(CallError::cast)
+            let input = self.input.as_deref().map_err(|error| &**error);
+            let reply = dispatch(Target::Pinned(S::NAME, S::MAJOR), input, &terms, cancel).await;
+            receive::<S>(reply).map_err(CallError::cast)
         })
     }
 }
 
-pub(crate) async fn call_typed<S: Skill<Output: Receivable>>(
-    input: &Written,
-    terms: &Terms<'_>,
-    cancel: Cancel<'_>,
-) -> Result<S::Output, CallError> {
-    let input = input.as_deref().map_err(|error| &**error);
-    let reply = executor::dispatch(Target::Pinned(S::NAME, S::MAJOR), input, terms, cancel).await;
+#[inline]
+pub(crate) fn receive<S: Skill<Output: Receivable>>(reply: Reply) -> Result<S::Output, CallError> {
     let call_id = reply.call_id();
     Receivable::read(&reply.into_result()?).map_err(|error| unreadable(S::NAME, call_id, &error))
 }

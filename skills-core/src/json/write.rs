@@ -9,6 +9,8 @@ use crate::{Detail, Limits};
 
 thread_local! {
     static REVEALS_SECRETS: Cell<bool> = const { Cell::new(false) };
+    /// The length of the last input that this thread wrote.
+    static LAST_INPUT: Cell<usize> = const { Cell::new(0) };
 }
 
 /// A value as JSON text.
@@ -36,9 +38,11 @@ pub(crate) fn write_output<T: Serialize>(value: &T) -> Written {
 }
 
 /// Serialises the input of a typed call, which alone may hold a `Secret`.
+#[inline]
 pub(crate) fn write_input<T: Serialize>(value: &T) -> Written {
-    // It lives only for the call, and up to this size an allocation costs the same.
-    Writer::new(true, 1024).write(value)
+    // An input lives only for its call, so room to spare costs less than growing.
+    let written = Writer::new(true, LAST_INPUT.get().clamp(1024, 1 << 20)).write(value);
+    written.inspect(|text| LAST_INPUT.set(text.len()))
 }
 
 /// Whether this thread is in [`write_input`].

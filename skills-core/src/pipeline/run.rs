@@ -17,7 +17,7 @@ use crate::executor::remote::newer;
 use crate::health::{Pipelines, Suspension};
 use crate::job::{self, Injector, Refusal, Returned, Started};
 use crate::json::{Arguments, Written};
-use crate::skill::{Receivable, call_typed};
+use crate::skill::{Receivable, receive};
 use crate::{CallError, Skill, codes};
 
 /// A run of a pipeline, which gives `Result<F::Output, CallError>`.
@@ -132,8 +132,8 @@ impl Run<'_> {
     ) -> Result<S::Output, CallError> {
         let step = Step::of::<S>();
         let cancel = self.cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
-        let output = call_typed::<S>(input, &self.terms, cancel)
-            .await
+        let input = input.as_deref().map_err(|error| &**error);
+        let output = receive::<S>(dispatch(step.target(), input, &self.terms, cancel).await)
             .inspect_err(|error| self.blame(error))
             .map_err(|error| at_step(error, step))?;
         self.steps_done += 1;

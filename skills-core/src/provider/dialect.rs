@@ -52,9 +52,9 @@ impl Dialect {
         let results: Vec<_> = each.collect();
         match self {
             Self::Anthropic if !results.is_empty() => {
-                vec![json!({"role": "user", "content": results})]
+                vec![message("user", "content", results.into())]
             }
-            Self::Gemini if !results.is_empty() => vec![json!({"role": "user", "parts": results})],
+            Self::Gemini if !results.is_empty() => vec![message("user", "parts", results.into())],
             _ => results,
         }
     }
@@ -83,6 +83,11 @@ impl Dialect {
             }
         }
     }
+}
+
+/// Unlike `json!`, it does not copy the content.
+pub(super) fn message(role: &str, key: &str, content: Value) -> Value {
+    Value::from_iter([("role", role.into()), (key, content)])
 }
 
 impl fmt::Display for Dialect {

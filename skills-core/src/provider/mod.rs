@@ -24,6 +24,7 @@
 //! # Ok(()) }
 //! ```
 
+mod arguments;
 mod dialect;
 pub(crate) mod mcp;
 pub(crate) mod names;

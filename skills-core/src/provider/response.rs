@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fmt;
+use std::{fmt, mem};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::Dialect;
+use super::dialect::message;
+use super::{Dialect, arguments};
 use crate::schema::shorten;
 
 /// No dialect has the arguments of a call further down in its response.
@@ -45,10 +46,10 @@ pub(super) struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    /// The arguments stay text: a `Value` would round long numbers and hide a repeated key.
     fn new(id: Option<String>, name: String, arguments: Option<&'a RawValue>) -> Self {
         let raw = arguments.map_or("", RawValue::get);
-        let arguments = serde_json::from_str::<String>(raw).map_or(Cow::Borrowed(raw), Cow::Owned);
+        let text = raw.starts_with('"').then(|| serde_json::from_str::<String>(raw).ok()).flatten();
+        let arguments = text.map_or(Cow::Borrowed(raw), Cow::Owned);
         Self { id, name, arguments, is_function: true, is_cut_off: false }
     }
 }
@@ -58,9 +59,11 @@ type Reading<'a> = Result<Response<'a>, String>;
 pub(super) fn read(dialect: Dialect, body: &[u8]) -> Result<Response<'_>, ResponseError> {
     let unreadable =
         |cause: String| ResponseError(format!("cannot use the response of {dialect}: {cause}"));
-    let whole: Value = serde_json::from_slice(body)
+    let body = str::from_utf8(body)
+        .map_err(|error| unreadable(format!("it is not one JSON document: {error}")))?;
+    let whole: Value = serde_json::from_str(body)
         .or_else(|error| {
-            let raw = serde_json::from_slice(body).ok();
+            let raw = serde_json::from_str(body).ok();
             raw.and_then(|raw| without_bad_arguments(raw, DEEPEST_ARGUMENTS)).ok_or(error)
         })
         .map_err(|error| unreadable(format!("it is not one JSON document: {error}")))?;
@@ -69,10 +72,10 @@ pub(super) fn read(dialect: Dialect, body: &[u8]) -> Result<Response<'_>, Respon
         return Err(ResponseError(format!("{dialect} answered with an error: {message}")));
     }
     let reading = match dialect {
-        Dialect::OpenAiChat => chat(body, &whole),
-        Dialect::OpenAiResponses => responses(body, &whole),
-        Dialect::Anthropic => anthropic(body, &whole),
-        Dialect::Gemini => gemini(body, &whole),
+        Dialect::OpenAiChat => chat(body, whole),
+        Dialect::OpenAiResponses => responses(body, whole),
+        Dialect::Anthropic => anthropic(body, whole),
+        Dialect::Gemini => gemini(body, whole),
     };
     reading.map_err(unreadable)
 }
@@ -98,31 +101,13 @@ fn without_bad_arguments(raw: &RawValue, levels: usize) -> Option<Value> {
     parse::<HashMap<_, _>>(raw).ok()?.into_iter().map(member).collect()
 }
 
-/// The list at the end of `path`, as the text of each item, and as values.
-fn items<'a, 'v>(
-    body: &'a [u8],
-    whole: &'v Value,
-    path: &str,
-) -> Result<Vec<(&'a RawValue, &'v Value)>, String> {
-    let values = whole.pointer(path).and_then(Value::as_array);
-    let values = values.ok_or_else(|| format!("it has no list at {path}"))?;
-    let mut raw: &RawValue = serde_json::from_slice(body).map_err(|error| error.to_string())?;
-    for step in path.split('/').skip(1) {
-        let next = match step.parse::<usize>() {
-            Ok(index) => parse::<Vec<_>>(raw)?.get(index).copied(),
-            Err(_) => member(raw, step),
-        };
-        raw = next.ok_or_else(|| format!("it has no list at {path}"))?;
-    }
-    Ok(parse::<Vec<_>>(raw)?.into_iter().zip(values).collect())
+fn list<'v>(whole: &'v Value, pointer: &str) -> Result<&'v [Value], String> {
+    let items = whole.pointer(pointer).and_then(Value::as_array);
+    items.map(Vec::as_slice).ok_or_else(|| format!("it has no list at {pointer}"))
 }
 
 fn parse<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
     serde_json::from_str(raw.get()).map_err(|error| error.to_string())
-}
-
-fn member<'a>(object: &'a RawValue, key: &str) -> Option<&'a RawValue> {
-    parse::<HashMap<String, _>>(object).ok()?.remove(key)
 }
 
 fn text_at(call: &Value, key: &str) -> Result<String, String> {
@@ -135,17 +120,19 @@ fn shown_text(parts: &Value, is_shown: impl Fn(&Value) -> bool) -> String {
     shown.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str())).collect()
 }
 
-fn chat<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
+fn chat(body: &str, mut whole: Value) -> Reading<'_> {
     let choice = &whole["choices"][0];
     let message = choice.get("message").filter(|message| message.is_object());
     let message = message.ok_or("it has no message at /choices/0/message")?;
     let mut requests = Vec::new();
     if !message["tool_calls"].is_null() {
-        for (raw, call) in items(body, whole, "/choices/0/message/tool_calls")? {
+        let calls = list(&whole, "/choices/0/message/tool_calls")?;
+        let path = &["choices", "0", "message", "tool_calls", "*", "function", "arguments"];
+        let mut arguments = arguments::at(body, path)?;
+        for (index, call) in calls.iter().enumerate() {
             let kind = call["type"].as_str().unwrap_or("function");
-            let arguments = member(raw, kind).and_then(|function| member(function, "arguments"));
             let (id, name) = (text_at(call, "id")?, text_at(&call[kind], "name")?);
-            let request = Request::new(Some(id), name, arguments);
+            let request = Request::new(Some(id), name, arguments.remove(&index));
             requests.push(Request { is_function: kind == "function", ..request });
         }
     }
@@ -155,83 +142,87 @@ fn chat<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
     }
     let text = message["content"].as_str().or(message["refusal"].as_str());
     let text = text.map_or_else(|| shown_text(&message["content"], |_| true), str::to_owned);
-    Ok(Response { said: vec![message.clone()], text, requests, is_cut_off })
+    let said = vec![whole["choices"][0]["message"].take()];
+    Ok(Response { said, text, requests, is_cut_off })
 }
 
-fn responses<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
+fn responses(body: &str, mut whole: Value) -> Reading<'_> {
     if let Some(status @ ("queued" | "in_progress" | "cancelled")) = whole["status"].as_str() {
         return Err(format!("its status is `{status}`"));
     }
-    let output = items(body, whole, "/output")?;
+    let output = list(&whole, "/output")?;
+    let mut arguments = arguments::at(body, &["output", "*", "arguments"])?;
     let is_cut_off = whole["status"] == "incomplete";
     let mut response =
         Response { said: Vec::new(), text: String::new(), requests: Vec::new(), is_cut_off };
-    for (index, &(raw, item)) in output.iter().enumerate() {
+    for (index, item) in output.iter().enumerate() {
         if item["type"] == "function_call" {
             let (id, name) = (text_at(item, "call_id")?, text_at(item, "name")?);
             let is_cut_off = match item["status"].as_str() {
                 Some(status) => status != "completed",
                 None => is_cut_off && index + 1 == output.len(),
             };
-            let request = Request::new(Some(id), name, member(raw, "arguments"));
+            let request = Request::new(Some(id), name, arguments.remove(&index));
             response.requests.push(Request { is_cut_off, ..request });
         } else if item["type"] == "message" {
             response.text += &shown_text(&item["content"], |_| true);
         }
-        response.said.push(item.clone());
     }
+    response.said = whole["output"].as_array_mut().map(mem::take).unwrap_or_default();
     Ok(response)
 }
 
-fn anthropic<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
-    let blocks = items(body, whole, "/content")?;
+fn anthropic(body: &str, mut whole: Value) -> Reading<'_> {
+    let blocks = list(&whole, "/content")?;
+    let mut arguments = arguments::at(body, &["content", "*", "input"])?;
     let was_stopped = matches!(
         whole["stop_reason"].as_str(),
         Some("max_tokens" | "model_context_window_exceeded" | "refusal")
     );
     let mut requests = Vec::new();
-    for (index, &(raw, block)) in blocks.iter().enumerate() {
+    for (index, block) in blocks.iter().enumerate() {
         if block["type"] == "tool_use" {
             let (id, name) = (text_at(block, "id")?, text_at(block, "name")?);
-            let request = Request::new(Some(id), name, member(raw, "input"));
+            let request = Request::new(Some(id), name, arguments.remove(&index));
             requests
                 .push(Request { is_cut_off: was_stopped && index + 1 == blocks.len(), ..request });
         }
     }
-    Ok(Response {
-        said: vec![json!({"role": "assistant", "content": whole["content"]})],
-        text: shown_text(&whole["content"], |block| block["type"] == "text"),
-        requests,
-        is_cut_off: was_stopped,
-    })
+    let text = shown_text(&whole["content"], |block| block["type"] == "text");
+    let said = vec![message("assistant", "content", whole["content"].take())];
+    Ok(Response { said, text, requests, is_cut_off: was_stopped })
 }
 
-fn gemini<'a>(body: &'a [u8], whole: &Value) -> Reading<'a> {
+fn gemini(body: &str, mut whole: Value) -> Reading<'_> {
     let candidate = &whole["candidates"][0];
     let content = &candidate["content"];
     let stop =
         candidate["finishReason"].as_str().or(whole["promptFeedback"]["blockReason"].as_str());
     let parts = match stop {
-        Some("STOP") if content["parts"].is_null() => Vec::new(),
+        Some("STOP") if content["parts"].is_null() => &[],
         Some(reason) if content["parts"].is_null() => {
             return Err(format!("it has no content, for the reason {reason:?}"));
         }
-        _ => items(body, whole, "/candidates/0/content/parts")?,
+        _ => list(&whole, "/candidates/0/content/parts")?,
     };
+    let path = &["candidates", "0", "content", "parts", "*", "functionCall", "args"];
+    let mut arguments = arguments::at(body, path)?;
     let mut requests = Vec::new();
-    for (index, &(raw, part)) in parts.iter().enumerate() {
+    for (index, part) in parts.iter().enumerate() {
         if let Some(call) = part.get("functionCall").filter(|call| !call.is_null()) {
             let id = call["id"].as_str().map(str::to_owned);
-            let arguments = member(raw, "functionCall").and_then(|call| member(call, "args"));
-            let request = Request::new(id, text_at(call, "name")?, arguments);
+            let request = Request::new(id, text_at(call, "name")?, arguments.remove(&index));
             let is_cut_off = stop == Some("MAX_TOKENS") && index + 1 == parts.len();
             requests.push(Request { is_cut_off, ..request });
         }
     }
     Ok(Response {
-        said: Vec::from_iter((!parts.is_empty()).then(|| content.clone())),
         text: shown_text(&content["parts"], |part| part["thought"] != true),
         requests,
         is_cut_off: stop.is_some_and(|reason| reason != "STOP"),
+        said: match parts {
+            [] => Vec::new(),
+            _ => vec![whole["candidates"][0]["content"].take()],
+        },
     })
 }

@@ -5,9 +5,10 @@
 //! the transport to the handler costs several times what the call itself does.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLock};
 
+use ahash::AHashMap;
 use rmcp::model::{
     JsonRpcError, JsonRpcResponse, JsonRpcVersion2_0, ProtocolVersion, RequestId, ResultType,
 };
@@ -29,7 +30,7 @@ pub(super) struct Shape(Vec<u8>);
 
 /// Each shape that has reached the handler, and the revision that rmcp took it for.
 #[derive(Default)]
-pub(super) struct Cleared(RwLock<HashMap<Shape, ProtocolVersion>>);
+pub(super) struct Cleared(RwLock<AHashMap<Shape, ProtocolVersion>>);
 
 impl Cleared {
     pub(super) fn insert(&self, shape: &Shape, revision: &ProtocolVersion) {
@@ -72,7 +73,7 @@ impl Shortcut {
             return Err(None);
         }
 
-        let mut shape = Vec::with_capacity(256);
+        let mut shape = Vec::with_capacity(512);
         let mut add = |part: &[u8]| {
             shape.extend_from_slice(&part.len().to_le_bytes());
             shape.extend_from_slice(part);

@@ -5,7 +5,6 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use axum::Router;
-use axum::http::StatusCode;
 use skills_core::{Caller, Registry};
 use tokio::net::{TcpListener, lookup_host};
 
@@ -101,11 +100,9 @@ impl Socket<'_> {
         pages: Router,
         shutdown: impl Future<Output = ()>,
     ) -> Result<(), Failure> {
-        let elsewhere = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
-        let pages = pages.method_not_allowed_fallback(elsewhere);
-        let router = server.router_with(pages, self.access(registry)?).fallback(elsewhere);
+        let access = self.access(registry)?;
         eprintln!("listening on http://{}/mcp", self.address);
-        listen(server, router, self.listener, shutdown).await;
+        listen(server, access, pages, self.listener, shutdown).await;
         Ok(())
     }
 

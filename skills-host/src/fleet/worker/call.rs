@@ -8,6 +8,7 @@ use async_nats::service::{NATS_SERVICE_ERROR, NATS_SERVICE_ERROR_CODE};
 use async_nats::{HeaderMap, Message, Subject};
 use bytes::Bytes;
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use skills_core::__host::refusal;
 use skills_core::__host::remote::{Complaint, Relay, relayed};
 use skills_core::{CallError, Caller, Progress, Reply, codes};
@@ -23,6 +24,8 @@ use crate::fleet::wire::{self, Note, Terms};
 /// Reports past these are dropped while the connection lags.
 const QUEUED_REPORTS: usize = 256;
 const REPORT_BYTES: usize = 1 << 10;
+/// A larger input is worth a task of its own, which another thread can check.
+const SMALL: usize = 16 << 10;
 const LONGEST_FETCH: Duration = Duration::from_secs(60);
 
 static GUEST: LazyLock<Caller> = LazyLock::new(|| Caller::new(subjects::GUEST));
@@ -36,26 +39,35 @@ struct Call {
     arrived: Instant,
 }
 
-/// Starts the call. If there is room it is seated by the time that this returns, so a drain waits for it.
-pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Arc<Endpoint>, mut request: Message) {
+/// What is left to do for a request.
+pub(super) type Work = BoxFuture<'static, ()>;
+
+/// If there is room the call is seated by the time that this returns, so a drain waits for it.
+pub(super) fn accept(
+    shared: &Arc<Shared>,
+    endpoint: &Arc<Endpoint>,
+    mut request: Message,
+) -> Option<Work> {
     let Some(reply) = request.reply.take().filter(|reply| subjects::is_inbox(reply)) else {
         let skill = endpoint.skill.as_str();
-        return tracing::debug!(skill, "a request whose reply goes to no inbox is dropped");
+        tracing::debug!(skill, "a request whose reply goes to no inbox is dropped");
+        return None;
     };
     let (shared, endpoint) = (Arc::clone(shared), Arc::clone(endpoint));
     let mut call = Call { shared, endpoint, request, reply, terms: None, arrived: Instant::now() };
     let bytes = match call.read_terms() {
         Ok(bytes) => bytes,
-        Err(refusal) => return Box::pin(call.complain(&refusal)).await,
+        Err(refusal) => return Some(Box::pin(async move { call.complain(&refusal).await })),
     };
     let Some(cancelled) = call.shared.running.enter(call.reply.clone(), call.terms.is_some())
     else {
-        return tracing::debug!("a request whose reply subject is in use is dropped");
+        tracing::debug!("a request whose reply subject is in use is dropped");
+        return None;
     };
     // Waiting here would hide the calls behind this one from beats, deadlines and cancellations.
     let seats = &call.shared.seats;
     let seat = if seats.has_room(bytes) { seats.take(bytes).now_or_never() } else { None };
-    tokio::spawn(async move {
+    let mut work: Work = Box::pin(async move {
         let seat = match seat {
             Some(seat) => seat,
             None => Box::pin(call.shared.seats.take(bytes)).await,
@@ -66,6 +78,12 @@ pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Arc<Endpoint>, mut r
         }
         call.shared.running.leave(&call.reply);
     });
+    if bytes > SMALL {
+        tokio::spawn(work);
+        return None;
+    }
+    // The first poll checks the input and yields. Among other calls, each yield would end the round.
+    (&mut work).now_or_never().is_none().then_some(work)
 }
 
 impl Call {

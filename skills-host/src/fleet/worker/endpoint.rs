@@ -7,6 +7,7 @@ use async_nats::service::endpoint::Stats;
 use async_nats::service::error::Error as ServiceError;
 use async_nats::{HeaderMap, Subscriber};
 use bytes::Bytes;
+use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use skills_core::Contract;
 use tokio_util::sync::CancellationToken;
@@ -49,7 +50,9 @@ impl Endpoint {
         mut calls: Subscriber,
         stop: CancellationToken,
     ) {
-        self.take_until(&shared, &mut calls, stop.cancelled()).await;
+        // Small calls share this task, so that their replies leave together.
+        let mut work = FuturesUnordered::new();
+        self.take_until(&shared, &mut calls, &mut work, stop.cancelled()).await;
         // async-nats forgets a subscription as it unsubscribes or drains, and drops the calls that
         // are on their way. A limit too large for the server to read ends it there at once, while
         // the client goes on receiving.
@@ -58,21 +61,30 @@ impl Endpoint {
             shared.connection.round_trip().await;
             tokio::time::sleep(LINGER).await;
         };
-        self.take_until(&shared, &mut calls, all_have_come).await;
+        self.take_until(&shared, &mut calls, &mut work, all_have_come).await;
         while let Some(Some(request)) = tokio::task::unconstrained(calls.next()).now_or_never() {
-            call::accept(&shared, &self, request).await;
+            work.extend(call::accept(&shared, &self, request));
         }
+        tokio::spawn(work.count());
     }
 
     async fn take_until(
         self: &Arc<Self>,
         shared: &Arc<Shared>,
         calls: &mut Subscriber,
+        work: &mut FuturesUnordered<call::Work>,
         end: impl Future<Output = ()>,
     ) {
         let mut calls = std::pin::pin!(calls.take_until(end));
-        while let Some(request) = calls.next().await {
-            call::accept(shared, self, request).await;
+        loop {
+            tokio::select! {
+                biased;
+                Some(()) = work.next() => {}
+                request = calls.next() => match request {
+                    Some(request) => work.extend(call::accept(shared, self, request)),
+                    None => return,
+                },
+            }
         }
     }
 

@@ -1,9 +1,11 @@
-//! `/mcp`: bounds the body, takes a call's arguments out of it, and hands the rest to rmcp.
+//! `/mcp`: asks the gate, bounds the body, takes a call's arguments out of it, and hands the rest
+//! to rmcp.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -18,7 +20,7 @@ use serde_json::value::to_raw_value;
 use super::backlog::Backlog;
 use super::body::Bodies;
 use super::sessions::{Pending, Sessions};
-use super::{json, mirror};
+use super::{Access, gate, json, mirror};
 use crate::mcp::alone::NothingElse;
 use crate::mcp::envelope::{self, Call, Message, Ticket};
 use crate::mcp::handler::Handler;
@@ -31,6 +33,7 @@ const SETTING: [&str; 5] =
     ["accept", "content-type", "mcp-protocol-version", "mcp-method", "mcp-name"];
 
 pub(super) struct Endpoint {
+    pub(super) access: Arc<Access>,
     server: Server,
     protocol: StreamableHttpService<Handler<NothingElse>, NeverSessionManager>,
     bodies: Bodies,
@@ -45,28 +48,8 @@ struct Client {
     has_handshake: bool,
 }
 
-pub(super) async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
-    let (parts, body) = request.into_parts();
-    let client = Client::of(&parts);
-    let caller = client.grant.caller.id();
-    match (&parts.method, &client.session) {
-        (_, Some(session)) if !endpoint.sessions.touch(caller, session) => {
-            (StatusCode::NOT_FOUND, "the session has ended: initialize a new one\n").into_response()
-        }
-        (&Method::DELETE, Some(session)) => {
-            endpoint.sessions.close(caller, session);
-            StatusCode::NO_CONTENT.into_response()
-        }
-        (&Method::POST, _) => match endpoint.bodies.read(body).await {
-            Ok(text) => endpoint.backlog.count(endpoint.post(parts, text, &client).await),
-            Err((status, refusal)) => json(status, &refusal),
-        },
-        _ => endpoint.pass_on(parts, Bytes::new()).await,
-    }
-}
-
 impl Endpoint {
-    pub(super) fn new(server: Server) -> Self {
+    pub(super) fn new(server: Server, access: Access) -> Arc<Self> {
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
@@ -74,7 +57,8 @@ impl Endpoint {
             // The gate has checked Host and Origin, as it does for every page.
             .disable_allowed_hosts();
         let handled = server.clone();
-        Self {
+        Arc::new(Self {
+            access: Arc::new(access),
             protocol: StreamableHttpService::new(
                 move || Ok(handled.alone(false)),
                 Default::default(),
@@ -84,6 +68,30 @@ impl Endpoint {
             backlog: Backlog::default(),
             sessions: Sessions::default(),
             server,
+        })
+    }
+
+    pub(super) async fn handle(&self, request: Request, peer: Option<SocketAddr>) -> Response {
+        let (mut parts, body) = request.into_parts();
+        let client = match gate::admit(&self.access, &mut parts, peer, false).await {
+            Ok(grant) => Client::of(&parts, grant),
+            Err(refusal) => return refusal,
+        };
+        let caller = client.grant.caller.id();
+        match (&parts.method, &client.session) {
+            (_, Some(session)) if !self.sessions.touch(caller, session) => {
+                let advice = "the session has ended: initialize a new one\n";
+                (StatusCode::NOT_FOUND, advice).into_response()
+            }
+            (&Method::DELETE, Some(session)) => {
+                self.sessions.close(caller, session);
+                StatusCode::NO_CONTENT.into_response()
+            }
+            (&Method::POST, _) => match self.bodies.read(body).await {
+                Ok(text) => self.backlog.count(self.post(parts, text, &client).await),
+                Err((status, refusal)) => json(status, &refusal),
+            },
+            _ => self.pass_on(parts, Bytes::new(), &client).await,
         }
     }
 
@@ -116,13 +124,8 @@ impl Endpoint {
             None => client.has_handshake.then(Pending::default),
         };
         let mut ticket = Ticket { pending, ..Ticket::new(&self.server, arguments).await };
-        let setting = SETTING.iter().flat_map(|name| {
-            parts
-                .headers
-                .get_all(*name)
-                .iter()
-                .flat_map(|value| [name.as_bytes(), value.as_bytes()])
-        });
+        let setting = (parts.headers.iter().filter(|(name, _)| SETTING.contains(&name.as_str())))
+            .flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
         let shortcut =
             Shortcut::find(&self.server, &call, setting).map_err(|shape| ticket.shape = shape);
         if let Ok(shortcut) = shortcut {
@@ -153,7 +156,7 @@ impl Endpoint {
         let mut call = call;
         call.params.arguments = mirrored.as_deref();
         let text = serde_json::to_vec(&call).expect("it was read from JSON");
-        self.pass_on(parts, text.into()).await
+        self.pass_on(parts, text.into(), client).await
     }
 
     async fn other(
@@ -163,7 +166,7 @@ impl Endpoint {
         message: &ClientJsonRpcMessage,
         client: &Client,
     ) -> Response {
-        let mut response = self.pass_on(parts, text).await;
+        let mut response = self.pass_on(parts, text, client).await;
         match message {
             _ if !response.status().is_success() => {}
             _ if envelope::is_handshake(message) => {
@@ -183,7 +186,8 @@ impl Endpoint {
         response
     }
 
-    async fn pass_on(&self, parts: Parts, text: Bytes) -> Response {
+    async fn pass_on(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
+        parts.extensions.insert(client.grant.clone());
         Box::pin(self.protocol.handle(Request::from_parts(parts, Full::new(text))))
             .await
             .map(Body::new)
@@ -191,14 +195,13 @@ impl Endpoint {
 }
 
 impl Client {
-    fn of(request: &Parts) -> Self {
+    fn of(request: &Parts, grant: Grant) -> Self {
         let header =
             |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let has_handshake = header(HEADER_MCP_PROTOCOL_VERSION)
             .is_none_or(|revision| revision < ProtocolVersion::NO_INITIALIZE.as_str());
-        let grant = request.extensions.get::<Grant>().expect("the gate has let the request in");
         Self {
-            grant: grant.clone(),
+            grant,
             session: header(HEADER_SESSION_ID).filter(|_| has_handshake).map(String::from),
             has_handshake,
         }

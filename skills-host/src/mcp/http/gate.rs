@@ -1,54 +1,66 @@
 //! Lets a request in, with its grant, or says why not.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{Extensions, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::{Access, Denied, PATH};
+use super::{Access, Denied};
 use crate::mcp::Grant;
 
 const AUTHENTICATOR_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Anybody on this machine, where no token is asked for.
+static LOCAL: LazyLock<Grant> = LazyLock::new(Grant::local);
+
+/// The gate as a middleware, for the pages beside the endpoint.
 pub(super) async fn guard(
     State(access): State<Arc<Access>>,
     request: Request,
     next: Next,
 ) -> Response {
     let (mut parts, body) = request.into_parts();
-    if let Err(reason) = check_host_and_origin(&access, &parts) {
-        return (StatusCode::FORBIDDEN, reason).into_response();
-    }
-    // Taken out, so that nothing further in can log it or pass it on.
-    let credentials = parts.headers.remove(header::AUTHORIZATION);
-    let grant = match &access.authenticator {
-        None => local(&parts).map_err(|reason| (StatusCode::FORBIDDEN, reason).into_response()),
-        Some(authenticate) => {
-            let is_page = parts.method == Method::GET && parts.uri.path() != PATH;
-            match credentials.and_then(|credentials| token(&credentials, is_page)) {
-                Some(token) => {
-                    let asked =
-                        tokio::time::timeout(AUTHENTICATOR_TIMEOUT, authenticate(token)).await;
-                    asked.unwrap_or(Err(Denied::Unavailable)).map_err(Some)
-                }
-                None => Err(None),
-            }
-            .map_err(|denied| challenge(&access, denied, is_page))
-        }
-    };
-    match grant {
+    let (peer, is_page) = (peer(&parts.extensions), parts.method == Method::GET);
+    match admit(&access, &mut parts, peer, is_page).await {
         Ok(grant) => {
             parts.extensions.insert(grant);
             next.run(Request::from_parts(parts, body)).await
         }
         Err(refusal) => refusal,
     }
+}
+
+/// Where the request came from, if an axum app has noted that.
+pub(super) fn peer(extensions: &Extensions) -> Option<SocketAddr> {
+    extensions.get().map(|&ConnectInfo(peer)| peer)
+}
+
+pub(super) async fn admit(
+    access: &Access,
+    request: &mut Parts,
+    peer: Option<SocketAddr>,
+    is_page: bool,
+) -> Result<Grant, Response> {
+    let forbidden = |reason| (StatusCode::FORBIDDEN, reason).into_response();
+    check_host_and_origin(access, request).map_err(forbidden)?;
+    // Taken out, so that nothing further in can log it or pass it on.
+    let credentials = request.headers.remove(header::AUTHORIZATION);
+    let Some(authenticate) = &access.authenticator else {
+        return local(request, peer).map_err(forbidden);
+    };
+    let Some(token) = credentials.and_then(|credentials| token(&credentials, is_page)) else {
+        return Err(challenge(access, None, is_page));
+    };
+    let asked = tokio::time::timeout(AUTHENTICATOR_TIMEOUT, authenticate(token)).await;
+    asked
+        .unwrap_or(Err(Denied::Unavailable))
+        .map_err(|denied| challenge(access, Some(denied), is_page))
 }
 
 /// A web page must not reach the service, whether under its own origin or by DNS rebinding.
@@ -85,12 +97,12 @@ fn check_host_and_origin(access: &Access, request: &Parts) -> Result<(), &'stati
     }
 }
 
-fn local(request: &Parts) -> Result<Grant, &'static str> {
+fn local(request: &Parts, peer: Option<SocketAddr>) -> Result<Grant, &'static str> {
     if let Some(grant) = request.extensions.get::<Grant>() {
         return Ok(grant.clone());
     }
-    match request.extensions.get::<ConnectInfo<SocketAddr>>() {
-        Some(ConnectInfo(peer)) if peer.ip().to_canonical().is_loopback() => Ok(Grant::local()),
+    match peer {
+        Some(peer) if peer.ip().to_canonical().is_loopback() => Ok(LOCAL.clone()),
         Some(_) => Err("only clients on this machine are served without a token\n"),
         None => Err("`Access::local` cannot see where the request came from: \
                      serve the app with `into_make_service_with_connect_info::<SocketAddr>()`\n"),

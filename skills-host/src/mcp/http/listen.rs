@@ -5,8 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::{ConnectInfo, Request};
+use axum::http::StatusCode;
+use axum::middleware::from_fn_with_state;
 use axum::serve::Listener;
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -15,6 +19,8 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
+use super::endpoint::Endpoint;
+use super::{Access, PATH, gate};
 use crate::mcp::Server;
 
 const MOST_CONNECTIONS: usize = 4096;
@@ -23,13 +29,22 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// For the last answers to be sent, once the calls have ended.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Serves `router` until `shutdown` completes, and then drains the server.
+/// Serves the endpoint, and `pages` behind the same gate, until `shutdown` completes, and then drains the server.
 pub(crate) async fn listen(
     server: &Server,
-    router: Router,
+    access: Access,
+    pages: Router,
     mut listener: TcpListener,
     shutdown: impl Future<Output = ()>,
 ) {
+    let endpoint = Endpoint::new(server.clone(), access);
+    let elsewhere = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
+    let router = (pages.method_not_allowed_fallback(elsewhere))
+        .route_layer(from_fn_with_state(Arc::clone(&endpoint.access), gate::guard))
+        .merge(super::router(&endpoint))
+        .fallback(elsewhere);
+    let router = TowerToHyperService::new(router);
+
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
     let (connections, open) = (Arc::new(Semaphore::new(MOST_CONNECTIONS)), GracefulShutdown::new());
@@ -45,10 +60,16 @@ pub(crate) async fn listen(
         let _ = stream.set_nodelay(true);
         #[cfg(target_os = "linux")]
         let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, PATIENCE.as_millis() as u32);
-        let router = TowerToHyperService::new(router.clone());
+        let (endpoint, router) = (Arc::clone(&endpoint), router.clone());
+        // axum's routing would add a tenth to the time of a call.
         let service = service_fn(move |mut request: Request<_>| {
-            request.extensions_mut().insert(ConnectInfo(peer));
-            router.call(request)
+            if request.uri().path() != PATH {
+                request.extensions_mut().insert(ConnectInfo(peer));
+                return router.call(request).left_future();
+            }
+            let endpoint = Arc::clone(&endpoint);
+            async move { Ok(endpoint.handle(request.map(Body::new), Some(peer)).await) }
+                .right_future()
         });
         let connection = open.watch(http.serve_connection(TokioIo::new(stream), service));
         tokio::spawn(async move {

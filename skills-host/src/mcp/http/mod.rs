@@ -13,15 +13,17 @@ pub(crate) mod tokens;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::{StatusCode, header};
-use axum::middleware::from_fn_with_state;
-use axum::response::{IntoResponse, Response};
+use axum::extract::Request;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::Response;
 use axum::routing::{any, get};
 
 pub use access::{Access, Denied, ResourceMetadata};
 pub(crate) use listen::listen;
 pub(super) use sessions::Pending;
 
+use self::endpoint::Endpoint;
 use super::Server;
 
 const PATH: &str = "/mcp";
@@ -41,25 +43,29 @@ impl Server {
     /// # }
     /// ```
     pub fn router(&self, access: Access) -> Router {
-        self.router_with(Router::new(), access)
-    }
-
-    /// With `pages` behind the same gate.
-    pub(crate) fn router_with(&self, pages: Router, access: Access) -> Router {
-        let access = Arc::new(access);
-        let endpoint = Arc::new(endpoint::Endpoint::new(self.clone()));
-        let mut router = (pages.route(PATH, any(endpoint::handle).with_state(endpoint)))
-            .route_layer(from_fn_with_state(Arc::clone(&access), gate::guard));
-        if let Some(metadata) = &access.metadata {
-            let document = metadata.document();
-            router =
-                router.route(&metadata.path(), get(async move || json(StatusCode::OK, &document)));
-        }
-        router
+        router(&Endpoint::new(self.clone(), access))
     }
 }
 
-fn json(status: StatusCode, body: &impl serde::Serialize) -> Response {
-    let body = serde_json::to_vec(body).expect("a message has only string keys");
-    (status, [(header::CONTENT_TYPE, "application/json")], body).into_response()
+fn router(endpoint: &Arc<Endpoint>) -> Router {
+    let handler = Arc::clone(endpoint);
+    let handle = async move |request: Request| {
+        let peer = gate::peer(request.extensions());
+        handler.handle(request, peer).await
+    };
+    let router = Router::new().route(PATH, any(handle));
+    let Some(metadata) = &endpoint.access.metadata else {
+        return router;
+    };
+    let document = metadata.document();
+    router.route(&metadata.path(), get(async move || json(StatusCode::OK, &document)))
+}
+
+fn json(status: StatusCode, message: &impl serde::Serialize) -> Response {
+    let mut body = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut body, message).expect("a message has only string keys");
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
 }

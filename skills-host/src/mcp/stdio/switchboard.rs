@@ -1,12 +1,12 @@
 //! Runs the calls that take the shortcut, and connects all else to rmcp.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use ahash::AHashMap;
 use futures_util::future::{AbortHandle, Abortable};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -38,7 +38,7 @@ pub(super) struct Lines {
 struct Exchange {
     outbox: Arc<Outbox>,
     /// The requests that await an answer, and for those that rmcp does not have, how to stop them.
-    open: Mutex<HashMap<RequestId, Option<AbortHandle>>>,
+    open: Mutex<AHashMap<RequestId, Option<AbortHandle>>>,
 }
 
 impl Switchboard {
@@ -144,7 +144,7 @@ impl Exchange {
         self.outbox.add(message);
     }
 
-    fn open(&self) -> MutexGuard<'_, HashMap<RequestId, Option<AbortHandle>>> {
+    fn open(&self) -> MutexGuard<'_, AHashMap<RequestId, Option<AbortHandle>>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

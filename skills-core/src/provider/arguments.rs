@@ -1,0 +1,73 @@
+//! Finds the arguments of tool calls as the text that was sent. A `Value` would round long
+//! numbers and hide a repeated key.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+/// By the place of each call in its list.
+pub(super) type Texts<'a> = BTreeMap<usize, &'a RawValue>;
+
+/// `path` has the steps to the arguments, in which `*` is the place of a call.
+pub(super) fn at<'a>(body: &'a str, path: &'static [&'static str]) -> Result<Texts<'a>, String> {
+    let mut body = serde_json::Deserializer::from_str(body);
+    Search { path, place: 0 }.deserialize(&mut body).map_err(|error| error.to_string())
+}
+
+struct Search {
+    /// The steps that are left.
+    path: &'static [&'static str],
+    place: usize,
+}
+
+impl<'a> DeserializeSeed<'a> for Search {
+    type Value = Texts<'a>;
+
+    fn deserialize<D: Deserializer<'a>>(self, value: D) -> Result<Texts<'a>, D::Error> {
+        match self.path {
+            [] => Ok([(self.place, Deserialize::deserialize(value)?)].into()),
+            _ => value.deserialize_any(self),
+        }
+    }
+}
+
+impl<'a> Visitor<'a> for Search {
+    type Value = Texts<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object or a list")
+    }
+
+    fn visit_unit<E>(self) -> Result<Texts<'a>, E> {
+        Ok(Texts::new())
+    }
+
+    /// Of a repeated key the last counts, as it does in a `Value`.
+    fn visit_map<A: MapAccess<'a>>(self, mut members: A) -> Result<Texts<'a>, A::Error> {
+        let mut found = Texts::new();
+        while let Some(key) = members.next_key::<String>()? {
+            if key == self.path[0] {
+                found = members.next_value_seed(Self { path: &self.path[1..], ..self })?;
+            } else {
+                members.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Any other step than `*` is into the first item.
+    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<Texts<'a>, A::Error> {
+        let (mut found, path) = (Texts::new(), &self.path[1..]);
+        for place in 0.. {
+            match items.next_element_seed(Self { path, place })? {
+                Some(texts) if place == 0 || self.path[0] == "*" => found.extend(texts),
+                Some(_) => {}
+                None => break,
+            }
+        }
+        Ok(found)
+    }
+}
