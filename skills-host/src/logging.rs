@@ -35,15 +35,17 @@ fn chosen_filter() -> Option<Targets> {
     filter.parse().inspect_err(|error| output::warn(format!("RUST_LOG is ignored: {error}"))).ok()
 }
 
-/// Leaves out OpenTelemetry's fields, which repeat the others. A cause may quote a caller's input,
-/// so no field gets to command the terminal.
+/// How the names of OpenTelemetry's fields begin, which repeat the others or never change.
+const FOR_MACHINES: [&str; 5] = ["otel.", "gen_ai.", "mcp.", "network.transport", "error.type"];
+
+/// Leaves those out. A cause may quote a caller's input, so no field gets to command the terminal.
 struct ForPeople;
 
 impl<'w> FormatFields<'w> for ForPeople {
     fn format_fields<R: RecordFields>(&self, writer: Writer<'w>, fields: R) -> fmt::Result {
         let mut line = DefaultVisitor::new(writer, true);
         fields.record(&mut |field: &Field, value: &dyn fmt::Debug| {
-            if !["otel.", "gen_ai.", "error.type"].iter().any(|it| field.name().starts_with(it)) {
+            if !FOR_MACHINES.iter().any(|it| field.name().starts_with(it)) {
                 let value = output::printable(&format!("{value:?}"));
                 line.record_debug(field, &format_args!("{value}"));
             }
