@@ -44,7 +44,8 @@ impl Arguments {
     /// Each skill's health as the history has it. Where that cannot be read, nothing is measured.
     #[cfg(feature = "history")]
     fn health(&self) -> impl Fn(&Contract) -> Pulse + use<> {
-        let (history, warning) = (self.place.history().ok(), std::sync::Once::new());
+        let history = self.place.history().ok().filter(|history| history.path().exists());
+        let warning = std::sync::Once::new();
         move |contract| {
             let Some(history) = &history else { return Pulse::default() };
             history.read(|reader| crate::report::pulse(reader, contract)).unwrap_or_else(|error| {
