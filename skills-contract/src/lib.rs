@@ -3,7 +3,6 @@
 //!
 //! `skills-core` re-exports what users need from here.
 
-pub mod bounds;
 pub mod codes;
 mod contract;
 #[cfg(feature = "file")]
@@ -15,6 +14,8 @@ pub mod policy;
 mod quantity;
 pub mod routing;
 pub mod rules;
+#[doc(hidden)]
+pub mod schema;
 
 pub use contract::{Contract, ErrorCode};
 pub use goal::Goal;

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::schema::walk;
 use crate::{Contract, did_you_mean, media, rules};
 
 /// How many of a file's first bytes its type, signature and pattern are told from.
@@ -162,7 +163,8 @@ impl Contract {
             .filter_map(|(field, schema)| {
                 let parts = parts(root, schema);
                 let is_blob = parts.iter().any(|part| part["format"] == "byte");
-                let is_string = parts.iter().any(|part| lists(&part["type"], "string"));
+                let is_string =
+                    parts.iter().any(|part| walk::types(part).any(|name| name == "string"));
                 is_string.then_some(Inlet { field, is_blob })
             })
             .collect();
@@ -220,7 +222,7 @@ impl Contract {
 fn parts<'a>(root: &'a Value, schema: &'a Value) -> Vec<&'a Value> {
     let (mut found, mut next) = (vec![schema], 0);
     while let Some(&part) = found.get(next) {
-        let target = part["$ref"].as_str().and_then(|to| root.pointer(to.strip_prefix('#')?));
+        let target = walk::target(root, part);
         let members = ["allOf", "anyOf"].into_iter().filter_map(|list| part[list].as_array());
         for other in members.flatten().chain(target) {
             if !found.iter().any(|&seen| std::ptr::eq(seen, other)) {

@@ -4,7 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use skills_contract::file;
+
 use crate::failure::Failure;
+
+/// Twice what an output may hold, since an expected one is stored with indentation.
+const LARGEST_TEXT: usize = 64 << 20;
 
 /// Opens a file, or standard input for `-`.
 pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>, Failure> {
@@ -16,16 +21,21 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>, Failure> {
 
 /// Opens a text as UTF-8, without the byte order mark that may name its encoding.
 pub(crate) fn open_text(path: &Path) -> Result<impl Read + Send + use<>, Failure> {
-    Ok(decoded(open(path)?))
-}
-
-fn decoded(bytes: impl Read) -> impl Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+    Ok(file::decoded(open(path)?))
 }
 
 /// The whole text in `bytes`, which come from `path`.
 pub(crate) fn read_text(bytes: impl Read, path: &Path) -> Result<String, Failure> {
-    io::read_to_string(decoded(bytes)).map_err(|error| Failure::file("read", path, error))
+    read_text_within(bytes, path, LARGEST_TEXT)
+}
+
+/// As [`read_text`], for a text with a limit of its own.
+pub(crate) fn read_text_within(
+    bytes: impl Read,
+    path: &Path,
+    limit: usize,
+) -> Result<String, Failure> {
+    file::read_text(bytes, limit).map_err(|error| Failure::file("read", path, error))
 }
 
 /// Reads to the end, but never much more than an input may hold.

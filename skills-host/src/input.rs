@@ -18,7 +18,7 @@ pub(crate) fn assemble(
     schema: &Value,
     limit: usize,
 ) -> Result<Vec<u8>, Failure> {
-    let read = |path: &str| files::read(files::open_text(Path::new(path))?, Path::new(path), limit);
+    let read = |path: &str| read_text(Path::new(path), limit).map(String::into_bytes);
     match arguments {
         [only] if only == "-" => read(only),
         [only] if only.starts_with('@') => {
@@ -51,6 +51,10 @@ pub(crate) fn assemble(
             serde_json::to_vec(&root).map_err(Failure::new)
         }
     }
+}
+
+fn read_text(path: &Path, limit: usize) -> Result<String, Failure> {
+    files::read_text_within(files::open(path)?, path, limit)
 }
 
 /// An option that `call` does not know was most likely meant for a field.
@@ -137,10 +141,7 @@ fn to_json(
                 let bytes = files::read(files::open(path)?, path, limit)?;
                 return to_raw_value(&Blob::from(bytes)).map_err(Failure::new);
             }
-            let bytes = files::read(files::open_text(path)?, path, limit)?;
-            String::from_utf8(bytes).map_err(|error| {
-                Failure::file("read", path, format!("it is not UTF-8 text: {error}"))
-            })?
+            read_text(path, limit)?
         }
         None if place.is_blob()
             && (Path::new(value).exists() || Blob::deserialize(Value::from(value)).is_err())

@@ -123,3 +123,83 @@ fn mistakes_in_governance_and_routing_have_their_lines() {
         assert!(mistakes[0].message.contains(expected), "{mistakes:?}");
     }
 }
+
+const HEAD: &str = "name: a\ndescription: A.\ninput_schema: {type: object}\noutput_schema:\n";
+
+#[track_caller]
+fn assert_refused(text: &str, line: usize, words: &str) {
+    let mistakes = file::read(text).unwrap_err();
+    assert!(mistakes[0].line == line && mistakes[0].message.contains(words), "{mistakes:?}");
+}
+
+#[test]
+fn a_slip_that_is_valid_yaml_costs_no_constraint() {
+    for (schema, line, words) in [
+        ("  {maximum: 1,5}", 5, "`5` stands here as a key without a value"),
+        ("  {maximum: 10,000}", 5, "`000` stands"),
+        ("  {description: The size, in bytes}", 5, "`in bytes` stands"),
+        ("  {type: string,\n   maxLength:3}", 6, "`maxLength:3` stands"),
+        ("  type: string\n  \u{a0}maxLength: 3", 6, "no-break space"),
+        ("  type:\u{a0}string\n  maxLength: 3", 6, "line 5 has a no-break space"),
+    ] {
+        assert_refused(&format!("{HEAD}{schema}\n"), line, words);
+    }
+    let json = r#"{"name": "a", "description": "A.", "input_schema": {}, "output_schema": {"#;
+    for keywords in
+        ["// Short.\n\"maxLength\": 3", "/* Short. */ \"maxLength\": 3", "\"const\": 3 // Odd.\n"]
+    {
+        assert_refused(&format!("{json}\n{keywords}}}}}"), 2, "JSON has no comments");
+    }
+    let meant =
+        file::read(&format!("{HEAD}  {{default: , enum: [1,5], title: a // b, $id: http://a/b}}"));
+    assert_eq!(
+        meant.unwrap().output_schema,
+        json!({"default": null, "enum": [1, 5], "title": "a // b", "$id": "http://a/b"})
+    );
+}
+
+#[test]
+fn a_version_of_two_numbers_is_refused_as_it_was_written() {
+    assert_refused(&format!("{HEAD}  {{}}\nversion: 1.10\n"), 6, "a version is three numbers");
+}
+
+#[test]
+fn aliases_are_limited_by_what_they_stand_for() {
+    let fields: String = (0..200).map(|number| format!("    field_{number}: *text\n")).collect();
+    let text = format!("{HEAD}  properties:\n    first: &text {{type: string}}\n{fields}");
+    assert_eq!(
+        file::read(&text).unwrap().output_schema["properties"]["field_199"]["type"],
+        "string"
+    );
+
+    let long =
+        format!("{HEAD}  title: &long {}\n  enum: [{}]", "a".repeat(1 << 16), "*long, ".repeat(64));
+    assert!(file::read(&long).unwrap_err()[0].message.contains("with its aliases written out"));
+    assert_refused(
+        &format!("{HEAD}  {}{}", "[".repeat(64), "]".repeat(64)),
+        5,
+        "more than 64 deep",
+    );
+    assert_refused(&" ".repeat(file::LARGEST + 1), 1, "larger than the limit");
+}
+
+#[test]
+fn a_comment_is_found_wherever_it_stands() {
+    for text in [
+        "# Größe\na: 1",
+        "a: ß # b",
+        "a: 'b' # c",
+        "a: \"b\" # c\nd: e",
+        "a: | # b\n  c\n",
+        "a: |\n  b\n# c\nd: e",
+        "a: >\n    b\n  # c\n",
+        "a: [b, # c\n  d]",
+        "a: # b\nc: d",
+        "a: b\r\n\r\n#",
+    ] {
+        assert!(file::has_comments(text), "{text:?}");
+    }
+    for text in ["a: b#c", "ß: '#/$defs/A'", "a: |\n  # b\n  c # d\n", "{\"#\": \" # \"}"] {
+        assert!(!file::has_comments(text), "{text:?}");
+    }
+}

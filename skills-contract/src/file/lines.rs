@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_saphyr::granit_parser::{Event, Parser};
 
-use super::pointer_to;
+use crate::schema::pointer_to;
 
 pub(super) struct Lines(HashMap<String, usize>);
 

@@ -18,12 +18,20 @@
 
 mod lines;
 mod shape;
+mod slips;
 mod syntax;
+mod text;
 
 use std::fmt;
 
-use crate::Contract;
 use lines::Lines;
+pub use slips::has_comments;
+pub use text::{decoded, read_text};
+
+use crate::Contract;
+
+/// The most bytes of text that a contract file may have: 4 MiB.
+pub const LARGEST: usize = 4 << 20;
 
 /// Something wrong in a contract file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +62,10 @@ pub fn read_checked(
     text: &str,
     check: impl FnOnce(&Contract) -> Vec<(String, String)>,
 ) -> Result<Contract, Vec<Mistake>> {
+    if text.len() > LARGEST {
+        let message = format!("the file is larger than the limit of {LARGEST} bytes");
+        return Err(vec![Mistake { line: 1, message }]);
+    }
     let text = &syntax::escape_for_yaml(text.strip_prefix('\u{feff}').unwrap_or(text));
     let document = syntax::parse(text).map_err(|mistake| vec![mistake])?;
     let found = match shape::contract(document) {
@@ -70,9 +82,4 @@ pub fn read_checked(
     mistakes.sort();
     mistakes.dedup();
     Err(mistakes)
-}
-
-/// The JSON Pointer of a member or an element of the value at `pointer`.
-pub fn pointer_to(pointer: &str, step: &str) -> String {
-    format!("{pointer}/{}", step.replace('~', "~0").replace('/', "~1"))
 }

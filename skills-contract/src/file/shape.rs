@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
-use super::pointer_to;
+use crate::schema::pointer_to;
 use crate::{Contract, nearest, rules};
 
 /// The contract, or the first mistake under each key.

@@ -4,9 +4,16 @@ use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
 use super::Mistake;
+use super::slips::{self, NO_BREAK_SPACE};
+
+/// Mappings and lists inside one another.
+const DEEPEST: usize = 64;
+/// Keys and values, with each alias counted as what it stands for.
+const MOST_NODES: usize = 250_000;
 
 /// JSON lets a string hold some characters that YAML wants escaped.
 pub(super) fn escape_for_yaml(text: &str) -> Cow<'_, str> {
@@ -28,10 +35,25 @@ pub(super) fn parse(text: &str) -> Result<Value, Mistake> {
         // `!include other.yaml` would otherwise be read as plain text.
         reject_unsupported_tags: true,
         with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_depth: DEEPEST,
+            max_nodes: MOST_NODES,
+            max_total_scalar_bytes: super::LARGEST,
+            // It would refuse one anchor that is used for a hundred fields.
+            enforce_alias_anchor_ratio: false,
+        },
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| Mistake {
-        line: (error.location()).map_or(1, |location| location.line().max(1) as usize),
-        message: explain(error.original_error()),
+    if let Some(slip) = slips::first(text) {
+        return Err(slip);
+    }
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let line = (error.location()).map_or(1, |location| location.line().max(1) as usize);
+        // The parser may notice only on the next line.
+        let mut near = (1..=line).zip(text.lines()).skip(line.saturating_sub(2));
+        let hint = near.find(|(_, text)| text.contains(NO_BREAK_SPACE)).map(|(line, _)| {
+            format!("; line {line} has a no-break space, which is no space to YAML")
+        });
+        Mistake { line, message: explain(error.original_error()) + &hint.unwrap_or_default() }
     })
 }
 
@@ -43,6 +65,14 @@ fn explain(error: &Error) -> String {
         Error::MultipleDocuments { .. } => {
             "a second document starts here: give each contract a file of its own".to_owned()
         }
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+            format!("values are nested more than {DEEPEST} deep: move an inner schema to `$defs`")
+        }
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => format!(
+            "with its aliases written out, the file passes the limit of {MOST_NODES} keys and \
+             values, or of {} bytes: use `$ref` for what is repeated",
+            super::LARGEST
+        ),
         _ => format!("invalid YAML or JSON: {}", UserMessageFormatter.format_message(error)),
     }
 }

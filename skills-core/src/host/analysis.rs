@@ -1,16 +1,32 @@
 //! Questions about schemas.
 
 use serde_json::Value;
+use skills_contract::schema::keywords;
 
 use crate::executor::payload;
-pub use crate::registry::detached::{malformed, normalized, registry, unenforceable, with_remote};
+use crate::registry::detached;
+pub use crate::registry::detached::{malformed, normalized, registry, with_remote};
 pub use crate::schema::walk::target;
 pub use crate::schema::{
     Difference, Effect, Field, Path, Place, adopt, covers, differences, outline, subtract,
     unbounded,
 };
 use crate::schema::{Side, Validator};
-use crate::{Detail, Limits, json};
+use crate::{Contract, Detail, Limits, json};
+
+/// What keeps the normalised schemas of a file from being enforced as they were meant, in the
+/// form of [`Contract::mistakes`].
+pub fn unenforceable(contract: &Contract) -> Vec<(String, String)> {
+    let mut misspelt = Vec::new();
+    for side in Side::BOTH {
+        for (_, part) in side.of(contract).all() {
+            let found = [keywords::misspelt(&part), keywords::unknown_types(&part)].concat();
+            let locate = |(pointer, message)| (format!("/{}{pointer}", side.key()), message);
+            misspelt.extend(found.into_iter().map(locate));
+        }
+    }
+    if misspelt.is_empty() { detached::unenforceable(contract) } else { misspelt }
+}
 
 /// Judges values exactly as the executor does.
 pub struct Judge(Validator);

@@ -12,7 +12,7 @@ pub fn normalized(contract: Contract) -> Contract {
 
 /// What would stop a skill with these normalised schemas at start-up, in the form of
 /// [`Contract::mistakes`].
-pub fn unenforceable(contract: &Contract) -> Vec<(String, String)> {
+pub(crate) fn unenforceable(contract: &Contract) -> Vec<(String, String)> {
     of_both_schemas(contract, |schema, side| match schema::Validator::try_compile(schema, side) {
         Ok(_) => schema::check(schema, side),
         Err(mistake) => vec![mistake],

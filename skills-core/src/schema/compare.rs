@@ -2,7 +2,8 @@
 
 use jsonschema::canonical::{CanonicalSchema, Containment};
 use serde_json::{Value, json};
-use skills_contract::{bounds, media};
+use skills_contract::media;
+use skills_contract::schema::bounds;
 
 use super::essence::essence;
 use super::{validator, walk};
@@ -25,9 +26,8 @@ pub fn subtract(taken: &Value, removed: &Value) -> Option<Value> {
     Some(taken.subtract(&removed).ok()?.to_json_schema())
 }
 
-fn canonical(mut schemas: [Value; 2], formats: &[String]) -> Option<[CanonicalSchema; 2]> {
-    draw_in_far_bounds(&mut schemas);
-    let [first, second] = schemas.map(|schema| {
+fn canonical(schemas: [Value; 2], formats: &[String]) -> Option<[CanonicalSchema; 2]> {
+    let [first, second] = bounds::within_reach(schemas)?.map(|schema| {
         let options = formats
             .iter()
             .fold(validator::analysis(), |options, name| options.with_custom_format(name));
@@ -41,7 +41,7 @@ fn canonical(mut schemas: [Value; 2], formats: &[String]) -> Option<[CanonicalSc
 fn state_mime_types(schemas: &mut [Value; 2]) -> Vec<String> {
     let all = schemas.iter().flat_map(walk::all);
     let lists: Vec<_> = all.filter_map(|schema| schema.get(media::KEYWORD)).cloned().collect();
-    edit_each(schemas, &mut |keywords| {
+    walk::edit_each(schemas, &mut |keywords| {
         let Some(own) = keywords.remove(media::KEYWORD) else { return };
         let covers_own = |list: &&Value| match (media::allowed(list), media::allowed(&own)) {
             (Ok(wide), Ok(own)) => {
@@ -65,17 +65,5 @@ fn has_mime_types(value: &Value) -> bool {
         }
         Value::Array(items) => items.iter().any(has_mime_types),
         _ => false,
-    }
-}
-
-pub(super) fn draw_in_far_bounds(schemas: &mut [Value]) {
-    bounds::draw_in(schemas, edit_each);
-}
-
-/// Edits the keywords of every schema inside these, the innermost first.
-fn edit_each(schemas: &mut [Value], edit: bounds::Edit<'_>) {
-    for keywords in schemas.iter_mut().filter_map(Value::as_object_mut) {
-        walk::for_each_subschema(keywords, |_, inner| edit_each(std::slice::from_mut(inner), edit));
-        edit(keywords);
     }
 }

@@ -1,54 +1,10 @@
 //! A schema less all that has no bearing on the values that it accepts.
 
 use serde_json::{Map, Value};
-use skills_contract::media;
+use skills_contract::schema::keywords::ENFORCED;
 
 use super::validator::{DRAFT, options};
 use super::walk;
-
-/// The keywords that the validator acts on. Any other is a note.
-const ENFORCED: &[&str] = &[
-    "$ref",
-    "additionalProperties",
-    "allOf",
-    "anyOf",
-    "const",
-    "contains",
-    "dependentRequired",
-    "dependentSchemas",
-    "else",
-    "enum",
-    "exclusiveMaximum",
-    "exclusiveMinimum",
-    "format",
-    "if",
-    "items",
-    "maxContains",
-    "maxItems",
-    "maxLength",
-    "maxProperties",
-    "maximum",
-    "minContains",
-    "minItems",
-    "minLength",
-    "minProperties",
-    "minimum",
-    "multipleOf",
-    "not",
-    "oneOf",
-    "pattern",
-    "patternProperties",
-    "prefixItems",
-    "properties",
-    "propertyNames",
-    "required",
-    "then",
-    "type",
-    "unevaluatedItems",
-    "unevaluatedProperties",
-    "uniqueItems",
-    media::KEYWORD,
-];
 
 /// Keywords that hold or reach schemas in ways that [`walk`] does not follow.
 const UNFOLLOWED: &[&str] = &["$dynamicRef", "$recursiveRef", "additionalItems", "dependencies"];

@@ -3,8 +3,8 @@
 use jsonschema::canonical::UnsatisfiableReason;
 use jsonschema::{ValidationError, draft202012};
 use serde_json::{Value, json};
+use skills_contract::schema::bounds;
 
-use super::compare::draw_in_far_bounds;
 use super::validator::{DRAFT, analysis, options};
 use super::{Side, formats, place, walk};
 use crate::{Limits, json};
@@ -128,9 +128,8 @@ pub(crate) fn refused_defaults(schema: &Value) -> Vec<String> {
 }
 
 fn unsatisfiable(schema: &Value, side: Side) -> Vec<(String, String)> {
-    let mut modelled = schema.clone();
-    draw_in_far_bounds(std::slice::from_mut(&mut modelled));
     // What the analysis cannot model is not thereby wrong.
+    let Some([modelled]) = bounds::within_reach([schema.clone()]) else { return Vec::new() };
     let Ok(mut reasons) =
         analysis().prepare(&modelled).and_then(|document| document.unsatisfiable())
     else {

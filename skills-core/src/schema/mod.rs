@@ -3,7 +3,6 @@
 
 mod adopt;
 mod alternatives;
-mod close;
 mod compare;
 mod differences;
 mod essence;
@@ -11,7 +10,6 @@ mod explain;
 mod flaws;
 mod formats;
 mod media;
-mod normalize;
 mod outline;
 mod pairs;
 mod place;
@@ -19,17 +17,16 @@ mod repair;
 mod streamline;
 mod tape;
 mod validator;
-pub(crate) mod walk;
 pub(crate) mod wording;
 
 pub use adopt::adopt;
 pub use compare::{covers, subtract};
 pub use differences::{Difference, Effect, differences};
 pub(crate) use flaws::{check, check_form, refused_defaults};
-pub(crate) use normalize::{Origin, normalize, tighten};
 pub use outline::{Field, outline};
 pub use pairs::{Path, unbounded};
 pub use place::Place;
 pub(crate) use repair::{remove_forced_nulls, repair};
+pub(crate) use skills_contract::schema::{Origin, normalize, tighten, walk};
 pub(crate) use validator::{Side, Validator};
 pub(crate) use wording::shorten;

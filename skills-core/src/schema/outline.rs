@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Place;
+use super::pairs::ANY;
 use super::wording::{self, either};
 
 /// One row of an [`outline`].
@@ -42,9 +43,6 @@ pub fn outline(schema: &Value) -> Vec<Field> {
     rows
 }
 
-/// Stands for any index or key that the schema does not list.
-const ANY: &str = "\0";
-
 fn add_children<'a>(
     place: &Place<'a>,
     path: &str,
@@ -64,7 +62,7 @@ fn add_children<'a>(
     let declared: Vec<_> =
         place.keyword("required").filter_map(Value::as_array).flatten().collect();
     let mut names = place.field_names();
-    names.sort_by_key(|name| {
+    names.sort_by_cached_key(|name| {
         declared.iter().position(|required| required == name).unwrap_or(usize::MAX)
     });
     for name in names {

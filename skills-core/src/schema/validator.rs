@@ -1,9 +1,9 @@
-use std::fmt;
 use std::sync::Arc;
 
 use jsonschema::canonical;
 use jsonschema::{Draft, PatternOptions, Retrieve, ValidationOptions};
 use serde_json::Value;
+pub(crate) use skills_contract::schema::Side;
 
 use super::explain::Explainer;
 use super::flaws::invalid;
@@ -15,22 +15,6 @@ use crate::error::Mistakes;
 use crate::json::Node;
 
 pub(super) const DRAFT: Draft = Draft::Draft202012;
-
-/// Which of a contract's two schemas.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Side {
-    Input,
-    Output,
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Input => "input",
-            Self::Output => "output",
-        })
-    }
-}
 
 pub(crate) struct Validator {
     compiled: jsonschema::Validator<Tape>,

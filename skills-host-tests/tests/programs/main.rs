@@ -4,6 +4,7 @@ mod batch;
 mod call;
 mod contracts;
 mod fleet;
+mod fuzz;
 mod guard;
 mod manual;
 mod mcp;

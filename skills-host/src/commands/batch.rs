@@ -17,6 +17,7 @@ use crate::failure::Failure;
 use crate::{files, output};
 
 const CHUNK_BYTES: usize = 64 << 10;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// One input, and where it stood.
 struct Row {
@@ -109,6 +110,10 @@ fn read_rows(source: impl Read, limit: usize, sender: &mpsc::Sender<Vec<Row>>) -
         }
         if json.pop_if(|last| *last == b'\n').is_none() && json.len() > limit {
             source.skip_until(b'\n')?;
+        }
+        // Each of several files that were joined may have brought its mark.
+        if json.len() <= limit && json.starts_with(BYTE_ORDER_MARK) {
+            json.drain(..BYTE_ORDER_MARK.len());
         }
         if json.len() > limit || !json.trim_ascii().is_empty() {
             chunk.push(Row { number, json });

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use skills_core::__host::dry_run;
+use skills_core::__host::{dry_run, seats};
 use skills_core::{Contract, Executor, Limits, Registry, Reply};
 use tokio_util::sync::CancellationToken;
 
@@ -88,8 +88,7 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
     let line = Arc::new(Line::open(arguments, setup).await?);
     let input = match (line.contract(), &arguments.batch) {
         (Some(contract), Some(path)) => {
-            let jobs =
-                arguments.jobs.map_or_else(|| default_jobs(contract, &line.limits), usize::from);
+            let jobs = arguments.jobs.map_or_else(|| default_jobs(contract, &line), usize::from);
             return finish(line.executor(), &line.interrupt, batch::run(&line, path, jobs)).await;
         }
         (Some(contract), None) => {
@@ -119,11 +118,8 @@ async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor, Failur
 }
 
 /// Calls that change something happen in the order of the file, and none has to queue.
-fn default_jobs(contract: &Contract, limits: &Limits) -> usize {
-    let seats = contract
-        .max_concurrency
-        .map(|seats| seats as usize)
-        .or(contract.isolate.map(|_| limits.workers_per_skill));
+fn default_jobs(contract: &Contract, line: &Line) -> usize {
+    let seats = line.executor().and_then(|executor| seats(executor, &line.name));
     if contract.read_only { seats.unwrap_or(usize::MAX).clamp(1, 16) } else { 1 }
 }
 

@@ -1,9 +1,11 @@
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde_json::Value;
+use skills_contract::file;
 use skills_core::__host::analysis;
+use skills_core::Contract;
 use skills_core::export::Format;
 
 use crate::contracts::folder::{self, File};
@@ -67,19 +69,25 @@ fn drafts(tools: &[Value], arguments: &Arguments) -> Vec<File> {
                 first => Err(format!("it would share a file with tool {first}: rename one")),
             }
         });
-        match contract {
-            Ok(contract) => {
+        match contract.and_then(|contract| Ok((draft(&contract, &arguments.out)?, contract))) {
+            Ok((draft, contract)) => {
                 if given != Some(&contract.name) {
                     output::warn(format!(
                         "{label} is no skill name, and became `{}`",
                         contract.name
                     ));
                 }
-                let path = arguments.out.join(Format::Yaml.file_name(&contract));
-                drafts.push(File { path, text: Format::Yaml.render(&contract) });
+                drafts.push(draft);
             }
             Err(mistake) => output::warn(format!("{label} was left out: {mistake}")),
         }
     }
     drafts
+}
+
+/// The contract's file, unless it is too large or too deep to be read again.
+fn draft(contract: &Contract, out: &Path) -> Result<File, String> {
+    let text = Format::Yaml.render(contract);
+    file::read(&text).map_err(|mut mistakes| mistakes.remove(0).message)?;
+    Ok(File { path: out.join(Format::Yaml.file_name(contract)), text })
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use skills_contract::file;
@@ -31,7 +32,12 @@ pub(crate) struct Stored {
 
 impl File {
     pub(crate) fn read(path: &Path) -> Result<Self, Failure> {
-        Ok(Self { path: path.to_owned(), text: files::read_text(files::open(path)?, path)? })
+        Self::from_bytes(files::open(path)?, path)
+    }
+
+    pub(crate) fn from_bytes(bytes: impl Read, path: &Path) -> Result<Self, Failure> {
+        let text = files::read_text_within(bytes, path, file::LARGEST)?;
+        Ok(Self { path: path.to_owned(), text })
     }
 
     /// The contract, or a line of `FILE:LINE: mistake` for each mistake.

@@ -8,6 +8,9 @@ use skills_core::Contract;
 
 use crate::mcp_tools;
 
+/// The annotation on an input schema that keeps a tool's name, where a skill cannot have it.
+pub(crate) const TOOL_NAME: &str = "x-tool-name";
+
 /// A tool as `tools/list` gives it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -59,13 +62,12 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     let description = texts.find(|text| !text.trim().is_empty());
 
     let description = description.as_ref().unwrap_or(&tool.name).trim();
-    let mut contract = Contract::new(skill_name(&tool.name), description);
     // Only a server of ours states a version, and it offers an older major as `name_v1`.
-    if let Some(Ok(version)) = tool.meta[mcp_tools::VERSION].as_str().map(rules::version) {
-        let bare = tool.name.strip_suffix(&format!("_v{}", version.major));
-        contract.name = skill_name(bare.unwrap_or(&tool.name));
-        contract.version = version;
-    }
+    let version = tool.meta[mcp_tools::VERSION].as_str().and_then(|it| rules::version(it).ok());
+    let bare = version.as_ref().and_then(|it| tool.name.strip_suffix(&format!("_v{}", it.major)));
+    let name = bare.unwrap_or(&tool.name);
+    let mut contract = Contract::new(skill_name(name), description);
+    contract.version = version.unwrap_or(contract.version);
     // These are MCP's defaults, by which the last two hints count only for a tool that writes.
     contract.read_only = hints.read_only_hint.unwrap_or(false);
     contract.idempotent = !contract.read_only && hints.idempotent_hint.unwrap_or(false);
@@ -73,6 +75,10 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     contract.input_schema = tool.input_schema;
     if let Some(keywords) = contract.input_schema.as_object_mut() {
         keywords.entry("type").or_insert("object".into());
+        keywords.remove(TOOL_NAME);
+        if name != contract.name {
+            keywords.insert(TOOL_NAME.to_owned(), name.into());
+        }
         // One that says nothing of its fields takes any. Closed, it would take none.
         let is_on_fields = |keyword: &String| {
             keyword.to_lowercase().ends_with("properties")

@@ -10,13 +10,23 @@ pub(crate) type Objection<'a> = &'a dyn Fn(&File) -> Option<String>;
 /// Writes the drafts. Without `force`, it writes none if there is an objection to any.
 pub(crate) fn write(drafts: &[File], force: bool, objection: Objection<'_>) -> Result<(), Failure> {
     drafts.iter().try_for_each(|draft| files::refuse_special("write", &draft.path))?;
-    let loss = |draft: &File| match File::read(&draft.path) {
-        Ok(present) if present.text.lines().eq(draft.text.lines()) => None,
-        Ok(present) => Some(format!("{}: {}", draft.path.display(), objection(&present)?)),
-        Err(failure) => Some(failure.to_string()),
-    };
-    refuse(drafts.iter().filter(|draft| !force && draft.path.exists()).filter_map(loss))?;
-    drafts.iter().try_for_each(|draft| files::replace(&draft.path, &draft.text))
+    let (mut changed, mut losses) = (Vec::new(), Vec::new());
+    for draft in drafts {
+        let path = &draft.path;
+        match path.exists().then(|| files::read_text(files::open(path)?, path)) {
+            // However it was saved, it says the same.
+            Some(Ok(text)) if text.lines().eq(draft.text.lines()) => continue,
+            Some(Ok(text)) if !force => {
+                let loss = objection(&File { path: path.clone(), text });
+                losses.extend(loss.map(|loss| format!("{}: {loss}", path.display())));
+            }
+            Some(Err(failure)) if !force => losses.push(failure.to_string()),
+            _ => {}
+        }
+        changed.push(draft);
+    }
+    refuse(losses)?;
+    changed.iter().try_for_each(|draft| files::replace(&draft.path, &draft.text))
 }
 
 /// Fails if there is any reason not to write.

@@ -95,6 +95,8 @@ and, for a refused input, `details` on what to correct. Repeat a call unchanged 
 
 /// The plainest valid input.
 fn example(schema: &Value) -> Value {
-    let edges = Values::new(schema).map(|values| values.edges()).unwrap_or_default();
-    edges.into_iter().find(|edge| edge.is_valid).map_or(json!({}), |edge| edge.value)
+    /// It comes first, so the other edges are not worth making.
+    const BUDGET: usize = 20_000;
+    let edges = Values::new(schema).map(|values| values.within(BUDGET).edges());
+    edges.into_iter().flatten().find(|edge| edge.is_valid).map_or(json!({}), |edge| edge.value)
 }

@@ -8,7 +8,6 @@ use std::process::Command;
 
 use crate::contracts::folder::{File, is_contract_file};
 use crate::failure::Failure;
-use crate::files;
 
 /// One folder at one ref, in the repository of the working directory.
 pub(super) struct Snapshot<'a> {
@@ -63,7 +62,7 @@ impl<'a> Snapshot<'a> {
             let path = PathBuf::from(format!("{name} at {}", self.reference));
             let bytes =
                 next_object(&mut batch).map_err(|error| Failure::file("read", &path, error));
-            Ok(File { text: files::read_text(&bytes?[..], &path)?, path })
+            File::from_bytes(&bytes?[..], &path)
         };
         entries.into_iter().map(read).collect()
     }

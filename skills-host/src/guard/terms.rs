@@ -17,13 +17,24 @@ pub(super) fn findings(old: &Contract, new: &Contract, budget: usize) -> Vec<Fin
     if old == new {
         return Vec::new();
     }
-    let (before, after) = (contracts::to_json(old), contracts::to_json(new));
+    let [before, after] = [old, new].map(as_compared);
     let keys =
         [&before, &after].into_iter().filter_map(Value::as_object).flat_map(|all| all.keys());
     (BTreeSet::from_iter(keys).into_iter())
         .filter(|&key| before[key] != after[key])
         .flat_map(|key| of_key(key, old, new, &before[key], &after[key], budget))
         .collect()
+}
+
+/// The contract's file, under the name that its callers use: an imported tool's may be another.
+fn as_compared(contract: &Contract) -> Value {
+    let mut file = contracts::to_json(contract);
+    let keywords = file["input_schema"].as_object_mut();
+    if let Some(name) = keywords.and_then(|keywords| keywords.remove(contracts::import::TOOL_NAME))
+    {
+        file["name"] = name;
+    }
+    file
 }
 
 fn of_key(

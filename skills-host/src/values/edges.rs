@@ -1,6 +1,7 @@
 //! Walks a schema, and changes one place at a time in a value that is otherwise valid.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::rc::Rc;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -19,7 +20,7 @@ const MANY: usize = 300;
 /// A place that is still to be visited.
 struct Spot<'a> {
     /// A whole value, which holds the place's parent.
-    around: Value,
+    around: Rc<Value>,
     path: Vec<String>,
     shapes: Vec<Shape<'a>>,
     /// The schemas of the places above, to which recursion would lead back.
@@ -36,12 +37,11 @@ struct Walk<'a> {
 
 pub(super) fn of(values: &Values<'_>) -> Vec<Edge> {
     let shapes = Shape::all(values.schema, &[values.schema]);
-    let root = Spot { around: Value::Null, path: Vec::new(), shapes, trail: Vec::new() };
+    let root = Spot { around: Rc::default(), path: Vec::new(), shapes, trail: Vec::new() };
     let (edges, seen, names) = Default::default();
     let mut walk = Walk { values, waiting: [root].into(), edges, seen, names };
     while let Some(spot) = walk.waiting.pop_front()
-        && walk.edges.len() < MOST_EDGES
-        && values.has_budget()
+        && walk.goes_on()
     {
         walk.visit(&spot);
     }
@@ -51,7 +51,7 @@ pub(super) fn of(values: &Values<'_>) -> Vec<Edge> {
 impl Spot<'_> {
     /// The whole value, with `value` at this place.
     fn with(&self, value: Value) -> Value {
-        let mut whole = self.around.clone();
+        let mut whole = Value::clone(&self.around);
         let place = self.path.iter().fold(&mut whole, |parent, segment| match parent {
             Value::Array(items) => &mut items[segment.parse().unwrap_or(0)],
             object => &mut object[segment],
@@ -62,8 +62,15 @@ impl Spot<'_> {
 }
 
 impl<'a> Walk<'a> {
+    fn goes_on(&self) -> bool {
+        self.edges.len() < MOST_EDGES && self.values.has_budget()
+    }
+
     fn visit(&mut self, spot: &Spot<'a>) {
         for shape in &spot.shapes {
+            if !self.goes_on() {
+                return;
+            }
             let make = |maker: &mut Maker| maker.make(std::slice::from_ref(shape));
             let Some(ordinary) = self.valid(spot, make).or_else(|| make(&mut Maker::plain()))
             else {
@@ -98,7 +105,7 @@ impl<'a> Walk<'a> {
     }
 
     fn add(&mut self, spot: &Spot<'_>, probe: &str, value: Value) {
-        if !self.values.has_budget() {
+        if !self.goes_on() {
             return;
         }
         let value = spot.with(value);
@@ -160,6 +167,9 @@ impl<'a> Walk<'a> {
         let full = self.valid(spot, |maker| maker.object_of(shape, fields.len()));
         full.into_iter().for_each(|full| self.add(spot, "every_field", full));
         for name in members.keys() {
+            if !self.goes_on() {
+                return;
+            }
             let mut fewer = members.clone();
             fewer.remove(name);
             self.add(spot, &format!("without_{name}"), fewer.into());
@@ -169,8 +179,9 @@ impl<'a> Walk<'a> {
         self.add(spot, "unknown_field", more);
 
         let unlisted = Maker::plain().key(shape).filter(|key| !fields.contains(&key.as_str()));
+        let around = Rc::new(spot.with(ordinary.clone()));
         for name in fields.iter().copied().chain(unlisted.as_deref()) {
-            self.enter(spot, shape, ordinary, name, shape.member(name));
+            self.enter(spot, shape, &around, name, shape.member(name));
         }
     }
 
@@ -178,7 +189,8 @@ impl<'a> Walk<'a> {
         for index in 0..=shape.tuple_length() {
             let length = shape.least_length().max(index + 1);
             if let Some(items) = self.valid(spot, |maker| maker.array_of(shape, length)) {
-                self.enter(spot, shape, &items, &index.to_string(), shape.element(index));
+                let around = Rc::new(spot.with(items));
+                self.enter(spot, shape, &around, &index.to_string(), shape.element(index));
             }
         }
     }
@@ -187,7 +199,7 @@ impl<'a> Walk<'a> {
         &mut self,
         spot: &Spot<'a>,
         shape: &Shape<'a>,
-        parent: &Value,
+        around: &Rc<Value>,
         segment: &str,
         schemas: Vec<&'a Value>,
     ) {
@@ -195,7 +207,7 @@ impl<'a> Walk<'a> {
         let shapes = shape.child(&schemas);
         if schemas.iter().any(is_new) && !shapes.is_empty() {
             self.waiting.push_back(Spot {
-                around: spot.with(parent.clone()),
+                around: Rc::clone(around),
                 path: [&spot.path[..], &[segment.to_owned()]].concat(),
                 shapes,
                 trail: [&spot.trail[..], &schemas].concat(),

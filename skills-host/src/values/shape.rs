@@ -8,6 +8,8 @@ use super::patterns;
 
 /// Alternatives multiply. Past this many, the rest are not tried.
 const MOST_SHAPES: usize = 512;
+/// Choices that lead nowhere multiply as well.
+const MOST_CHOICES: usize = 64 * MOST_SHAPES;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -71,7 +73,7 @@ impl<'a> Shape<'a> {
     /// The ways to satisfy all of `schemas`, likely ones first.
     pub(super) fn all(root: &'a Value, schemas: &[&'a Value]) -> Vec<Self> {
         let mut ways = Vec::new();
-        choose(root, schemas.to_vec(), Vec::new(), &mut ways);
+        choose(root, schemas.to_vec(), Vec::new(), &mut ways, &mut 0);
         ways.into_iter().flat_map(|parts| Self::kinds(root, parts)).collect()
     }
 
@@ -186,9 +188,11 @@ fn choose<'a>(
     mut waiting: Vec<&'a Value>,
     mut parts: Vec<&'a Value>,
     ways: &mut Vec<Vec<&'a Value>>,
+    tried: &mut usize,
 ) {
+    *tried += 1;
     while let Some(schema) = waiting.pop() {
-        if *schema == false || ways.len() >= MOST_SHAPES {
+        if *schema == false || ways.len() >= MOST_SHAPES || *tried > MOST_CHOICES {
             return;
         }
         if parts.iter().any(|&part| std::ptr::eq(part, schema)) {
@@ -197,7 +201,7 @@ fn choose<'a>(
         // A list among the waiting stands for a choice of one of its schemas.
         if let Some(options) = schema.as_array() {
             for option in options {
-                choose(root, [&waiting[..], &[option]].concat(), parts.clone(), ways);
+                choose(root, [&waiting[..], &[option]].concat(), parts.clone(), ways, tried);
             }
             return;
         }
@@ -207,7 +211,7 @@ fn choose<'a>(
         waiting.extend(["anyOf", "oneOf"].iter().filter_map(|keyword| schema.get(keyword)));
         if let Some(condition) = schema.get("if") {
             let met = waiting.iter().copied().chain([condition]).chain(schema.get("then"));
-            choose(root, met.collect(), parts.clone(), ways);
+            choose(root, met.collect(), parts.clone(), ways, tried);
             waiting.extend(schema.get("else"));
         }
     }

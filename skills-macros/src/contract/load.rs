@@ -1,10 +1,8 @@
 //! From the path in the invocation to a contract without mistakes.
 
-use std::io::{self, Read};
 use std::path::Path;
 use std::{env, fs};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use skills_contract::{Contract, file};
 use syn::LitStr;
 
@@ -19,18 +17,17 @@ pub(super) struct File {
 pub(super) fn load(literal: &LitStr, errors: &mut Errors) -> Option<File> {
     let given = literal.value();
     let path = Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join(&given);
+    let opened = fs::File::open(&path).and_then(|file| Ok((file, std::path::absolute(&path)?)));
+    let read = opened
+        .map_err(|error| {
+            format!("{error}; write the path of a file, from the folder of this crate's Cargo.toml")
+        })
+        .and_then(|(file, absolute)| {
+            let text = file::read_text(file, file::LARGEST).map_err(|error| error.to_string())?;
+            Ok((text, absolute))
+        });
     let (text, absolute) =
-        match read_text(&path).and_then(|text| Ok((text, std::path::absolute(&path)?))) {
-            Ok(read) => read,
-            Err(error) => {
-                let advice = match error.kind() {
-                    io::ErrorKind::InvalidData => "save it as UTF-8",
-                    _ => "write the path of a file, from the folder of this crate's Cargo.toml",
-                };
-                errors.push(literal, format!("cannot read {given}: {error}; {advice}"));
-                return None;
-            }
-        };
+        read.map_err(|cause| errors.push(literal, format!("cannot read {given}: {cause}"))).ok()?;
     match file::read_checked(&text, schema::mistakes) {
         Ok(contract) => Some(File { contract, absolute_path: absolute.display().to_string() }),
         Err(mistakes) => {
@@ -40,12 +37,4 @@ pub(super) fn load(literal: &LitStr, errors: &mut Errors) -> Option<File> {
             None
         }
     }
-}
-
-fn read_text(path: &Path) -> io::Result<String> {
-    let mut text = String::new();
-    let mut decoder =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).build(fs::File::open(path)?);
-    decoder.read_to_string(&mut text)?;
-    Ok(text)
 }

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "contract")]
 mod emit;
+#[cfg(all(test, feature = "contract"))]
+mod fuzz;
 mod invocation;
 #[cfg(feature = "contract")]
 mod load;

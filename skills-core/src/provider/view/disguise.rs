@@ -84,11 +84,11 @@ fn aliases(view: &Value) -> Vec<(String, String)> {
 }
 
 fn for_each_object(schema: &mut Value, change: &dyn Fn(&mut Keywords)) {
-    let Some(keywords) = schema.as_object_mut() else { return };
-    walk::for_each_subschema(keywords, |_, subschema| for_each_object(subschema, change));
-    if keywords.contains_key("properties") {
-        change(keywords);
-    }
+    walk::edit_each(std::slice::from_mut(schema), &mut |keywords| {
+        if keywords.contains_key("properties") {
+            change(keywords);
+        }
+    });
 }
 
 fn rename_fields(object: &mut Keywords, aliases: &[(String, String)]) {

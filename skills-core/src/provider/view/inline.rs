@@ -11,6 +11,9 @@ use crate::schema::walk;
 /// How many bytes the second and later copies of definitions may add.
 const MOST_REPEATED: usize = 16 << 10;
 
+/// How many copies may stand inside one another. JSON parsers refuse much more.
+const DEEPEST: usize = 24;
+
 pub(super) fn inline(root: Value) -> Value {
     // Moving a part would change what such references mean.
     let is_bound = |schema: &Value| {
@@ -22,7 +25,8 @@ pub(super) fn inline(root: Value) -> Value {
         return root;
     }
 
-    let mut inliner = Inliner { root: &root, room: MOST_REPEATED, copied: vec![], kept: vec![] };
+    let mut inliner =
+        Inliner { root: &root, room: MOST_REPEATED, depth: 0, copied: vec![], kept: vec![] };
     let mut view = inliner.copy(&root);
     let mut definitions = Keywords::new();
     while let Some((target, name)) = inliner.kept.get(definitions.len()).cloned() {
@@ -39,6 +43,7 @@ pub(super) fn inline(root: Value) -> Value {
 struct Inliner<'a> {
     root: &'a Value,
     room: usize,
+    depth: usize,
     copied: Vec<&'a Value>,
     /// The targets that stay references, with their names in `$defs`.
     kept: Vec<(&'a Value, String)>,
@@ -47,7 +52,9 @@ struct Inliner<'a> {
 impl<'a> Inliner<'a> {
     fn copy(&mut self, schema: &Value) -> Keywords {
         let mut copy = schema.clone();
+        self.depth += 1;
         self.rewrite(&mut copy);
+        self.depth -= 1;
         keywords_of(copy)
     }
 
@@ -68,7 +75,10 @@ impl<'a> Inliner<'a> {
     }
 
     fn may_copy(&mut self, target: &'a Value) -> bool {
-        if target.get("$anchor").is_some() || walk::is_recursive(self.root, target) {
+        if self.depth > DEEPEST
+            || target.get("$anchor").is_some()
+            || walk::is_recursive(self.root, target)
+        {
             return false;
         }
         if !self.copied.iter().any(|&copied| ptr::eq(copied, target)) {

@@ -9,6 +9,9 @@ use super::{Keywords, Rules, describe, keywords_of, list, merge, take_named, tid
 use crate::provider::Dialect;
 use crate::schema::{Place, walk, wording};
 
+/// How many bytes may be added by repeating, in each alternative, what stands beside them.
+const MOST_REPEATED: usize = 64 << 10;
+
 pub(in crate::provider) struct Lowered {
     /// Each schema in it is a `$ref`, an `anyOf`, or has at most one type.
     pub(in crate::provider) schema: Value,
@@ -22,6 +25,7 @@ pub(in crate::provider) fn lower(portable: &Value, rules: Rules) -> Lowered {
         root: portable,
         rules,
         flattener: Flattener::new(portable),
+        room: MOST_REPEATED,
         referred: Vec::new(),
         left_out: Vec::new(),
         obstacles: Vec::new(),
@@ -46,6 +50,7 @@ struct Lowerer<'a> {
     root: &'a Value,
     rules: Rules,
     flattener: Flattener<'a>,
+    room: usize,
     /// The names in `$defs` that are still in use.
     referred: Vec<String>,
     left_out: Vec<String>,
@@ -59,6 +64,7 @@ impl Lowerer<'_> {
         let reference = if path.is_empty() { None } else { self.take_reference(&mut schema) };
         let mut ways = self.unravel(&mut schema, path.is_empty());
         let mut rules = std::mem::take(&mut self.flattener.notes);
+        tidy::drop_foreign_keywords(&mut schema);
         rules.extend(shapes::tuple_as_list(&mut schema));
         rules.extend(shapes::patterns_as_map(&mut schema));
 
@@ -110,14 +116,25 @@ impl Lowerer<'_> {
             return Vec::new();
         }
 
-        let mut unions = unions.into_iter();
-        let Some((union, ways)) = unions.next() else { return Vec::new() };
-        let notes = &mut self.flattener.notes;
-        notes.extend((union == "oneOf").then(|| "must fit only one of its forms".to_owned()));
-        notes.extend(unions.map(|(union, ways)| must_fit(keywords_of(json!({union: ways})))));
+        let Some((_, first)) = unions.first() else { return Vec::new() };
         let (own, shared): (Keywords, Keywords) = (std::mem::take(schema).into_iter())
             .partition(|(keyword, _)| merge::NOTES.contains(&keyword.as_str()));
         *schema = own;
+        // Alternatives inside what is repeated would double the size with each level.
+        let inner = shared.iter().filter(|(keyword, _)| walk::holds_schemas(keyword));
+        let size: usize = inner.map(|(_, inner)| inner.to_string().len()).sum();
+        let room = self.room.checked_sub(size * (first.len() - 1));
+        let mut unions = unions.into_iter();
+        let kept = room.inspect(|&room| self.room = room).and_then(|_| unions.next());
+
+        let notes = &mut self.flattener.notes;
+        let is_exclusive = matches!(kept, Some(("oneOf", _)));
+        notes.extend(is_exclusive.then(|| "must fit only one of its forms".to_owned()));
+        notes.extend(unions.map(|(union, ways)| must_fit(keywords_of(json!({union: ways})))));
+        let Some((_, ways)) = kept else {
+            schema.extend(shared);
+            return self.unravel(schema, is_root);
+        };
         let with_shared = |way| {
             let mut way = keywords_of(way);
             merge::exactly(&mut way, shared.clone());

@@ -100,6 +100,7 @@ pub(super) fn any_of(ways: impl IntoIterator<Item = Value>) -> Keywords {
     }
     match <[Value; 1]>::try_from(distinct) {
         Ok([only]) => keywords_of(only),
+        Err(none) if none.is_empty() => keywords_of(false.into()),
         Err(several) => keywords_of(json!({"anyOf": several})),
     }
 }

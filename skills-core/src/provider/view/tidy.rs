@@ -181,6 +181,14 @@ pub(super) fn split_type_list(schema: &mut Keywords) {
     merge::exactly(schema, merge::any_of(ways));
 }
 
+/// Removes what is said about the insides of arrays or objects, where the one type is another.
+pub(super) fn drop_foreign_keywords(schema: &mut Keywords) {
+    let Some(Value::String(own)) = schema.get("type").cloned() else { return };
+    for other in ["array", "object"].into_iter().filter(|&other| other != own) {
+        schema.retain(|keyword, _| !is_about(keyword, other));
+    }
+}
+
 /// Whether the keyword constrains values of this type alone.
 fn is_about(keyword: &str, type_name: &str) -> bool {
     let keywords: &[&str] = match type_name {

@@ -4,6 +4,7 @@ mod access;
 mod calls;
 mod contracts;
 mod distrust;
+mod fuzz;
 mod upheavals;
 
 use std::fs;

@@ -64,6 +64,28 @@ fn export_leaves_a_handwritten_file_that_is_current() {
 }
 
 #[test]
+fn export_loses_no_comment_without_force() {
+    let desk = exported();
+    let text = format!("\u{feff}{}# Mine.\n", desk.read(FORM));
+    let wide = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    for (saved, status, words) in [
+        (wide(&text), 0, FORM),
+        (text.replace('\n', "\r\n").into_bytes(), 0, FORM),
+        (
+            text.replacen("minimum: 1\n", "minimum: 2\n", 1).into_bytes(),
+            2,
+            "comments that would be lost",
+        ),
+    ] {
+        fs::write(desk.path(FORM), &saved).unwrap();
+        desk.expect("export --out contracts", status, words);
+        assert_eq!(fs::read(desk.path(FORM)).unwrap(), saved);
+    }
+    desk.expect("export --out contracts --force", 0, FORM);
+    desk.expect("check", 0, "");
+}
+
+#[test]
 fn export_loses_no_contract_without_force() {
     let desk = exported();
     let text = desk.read(FORM);

@@ -130,7 +130,9 @@ fn files_are_checked_as_linked_skills_are_with_file_and_line() {
         )
     };
     for (field, mistake) in [
-        ("{type: strng}", "the input schema is invalid"),
+        ("{type: strng}", "unknown type `strng`"),
+        ("{maxLenght: 3}", "unknown keyword `maxLenght`"),
+        ("{maxLength: -1}", "the input schema is invalid"),
         ("{type: integer, minimum: 2, maximum: 1}", "no value can satisfy"),
         (
             "{type: integer, format: uint64, minimum: 2, exclusiveMaximum: 2}",

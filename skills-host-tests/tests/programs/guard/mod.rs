@@ -2,6 +2,7 @@
 
 mod check;
 mod exports;
+mod files;
 mod import;
 mod release;
 mod schemas;

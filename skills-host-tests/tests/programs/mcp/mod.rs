@@ -1,6 +1,7 @@
 //! `serve`, message by message, and through the official clients.
 
 mod embedded;
+mod fuzz;
 pub(crate) mod http;
 mod official;
 mod stdio;

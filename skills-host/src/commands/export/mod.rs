@@ -1,11 +1,11 @@
 mod agents;
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::ValueEnum;
+use skills_contract::file::has_comments;
 use skills_core::__host::analysis;
 use skills_core::provider::Dialect;
 use skills_core::{Contract, export};
@@ -31,7 +31,7 @@ pub(crate) struct Arguments {
     /// Write a file for each skill to this folder; for skill-md, a folder for each
     #[arg(long, value_name = "DIR", required_if_eq("format", "skill-md"))]
     out: Option<PathBuf>,
-    /// Write even a break under the same major or a lower version, and over files that hold something else
+    /// Write even a break under the same major or a lower version, and over files that hold comments or something else
     #[arg(long, requires = "out")]
     force: bool,
     /// For skill-md, the program that agents are to run [default: this one]
@@ -111,7 +111,13 @@ impl Export<'_> {
         let exported: HashSet<_> = self.contracts.iter().map(|contract| contract.id()).collect();
         self.write(out, of_each, &|file| {
             let held = file.parse(analysis::malformed).ok()?.contract.id();
-            (!exported.contains(&held)).then(|| format!("it holds another skill, `{held}`"))
+            if !exported.contains(&held) {
+                return Some(format!("it holds another skill, `{held}`"));
+            }
+            has_comments(&file.text).then(|| {
+                "it is behind, and has comments that would be lost; `check` lists what to change"
+                    .to_owned()
+            })
         })
     }
 
@@ -128,8 +134,8 @@ impl Export<'_> {
         };
         let update = |Stored { path, contract: held }: &Stored| {
             // A file that has this very contract may be the source of `contract!`, with comments.
-            let kept = (held == contract).then(|| fs::read_to_string(path).ok()).flatten();
-            let text = kept.unwrap_or_else(|| format_of(path).render(contract));
+            let kept = (held == contract).then(|| File::read(path).ok()).flatten();
+            let text = kept.map_or_else(|| format_of(path).render(contract), |file| file.text);
             File { path: path.file_name().unwrap_or_default().into(), text }
         };
         let mut files: Vec<_> = holders.iter().copied().map(update).collect();

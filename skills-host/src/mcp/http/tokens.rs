@@ -1,5 +1,7 @@
 //! The list of tokens that `serve` reads. No message repeats a value, which may be a token.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde_saphyr::{Error, Spanned};
 use skills_contract::did_you_mean;
@@ -39,16 +41,20 @@ pub(crate) type Tokens = Vec<(String, Grant)>;
 
 /// Adds the tokens of a list to those that are known.
 pub(crate) fn read(text: &str, registry: &Registry, tokens: &mut Tokens) -> Result<(), String> {
-    let entries: Vec<Spanned<Entry>> = serde_saphyr::from_str(text).map_err(|error| {
+    // The ratio would refuse one list of scopes that a hundred entries share.
+    let options = serde_saphyr::options! { budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false } };
+    let entries = serde_saphyr::from_str_with_options::<Vec<Spanned<Entry>>>(text, options);
+    let entries = entries.map_err(|error| {
         let line = error.location().map_or(1, |location| location.line().max(1));
         format!("line {line}: {}", explain(error.original_error()))
     })?;
     if entries.is_empty() {
         return Err("it lists no token".to_owned());
     }
+    let mut taken: HashSet<_> = tokens.iter().map(|(token, _)| token.clone()).collect();
     for Spanned { value: entry, referenced, .. } in entries {
         let at_line = |mistake| format!("line {}: {mistake}", referenced.line());
-        if tokens.iter().any(|(token, _)| *token == entry.token) {
+        if !taken.insert(entry.token.clone()) {
             return Err(at_line("this token was given before: give each entry its own".to_owned()));
         }
         tokens.push((entry.token.clone(), entry.grant(registry).map_err(at_line)?));
@@ -105,6 +111,10 @@ fn explain(error: &Error) -> String {
         }
         Error::DuplicateMappingKey { .. } => {
             "a key is given twice: start each entry with `- `".to_owned()
+        }
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
+            "the list passes the limit of a million keys and values, or of 50,000 aliases"
+                .to_owned()
         }
         _ => "expected a YAML list of entries such as `- {id: agent, token: …, rate: 60/min}`, \
               in which `scopes` and `skills` are lists such as `[a, b]`"

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Number, Value};
+use skills_contract::schema::pointer_to;
 
 use super::Answer;
 
@@ -46,7 +47,7 @@ impl Leeway<'_> {
             _ if self.ignores(path) => {}
             (Some(Value::Object(expected)), Some(Value::Object(got))) => {
                 for key in expected.keys().chain(got.keys()).collect::<BTreeSet<_>>() {
-                    let path = format!("{path}/{}", key.replace('~', "~0").replace('/', "~1"));
+                    let path = pointer_to(path, key);
                     self.compare(&path, expected.get(key), got.get(key), lines);
                 }
             }

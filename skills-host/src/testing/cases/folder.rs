@@ -90,7 +90,7 @@ pub(in crate::testing) fn list(root: &Path, contract: &Contract) -> Result<Vec<C
     Ok(cases.into_values().collect())
 }
 
-/// What a folder holds, without hidden files, backups and a README. A missing one holds nothing.
+/// What a folder holds, less the clutter. A missing one holds nothing.
 fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>, Failure> {
     let read = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let entries = match read {
@@ -99,9 +99,16 @@ fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>, Failure> {
     };
     let mut named: Vec<_> =
         entries.iter().map(|it| (it.file_name().display().to_string(), it.path())).collect();
-    named.retain(|(name, _)| {
-        !(name.starts_with('.') || name.ends_with('~') || name.eq_ignore_ascii_case("README.md"))
-    });
+    named.retain(|(name, _)| !is_clutter(name));
     named.sort();
     Ok(named)
+}
+
+/// A hidden file, a backup, a README, or what Windows or Office leaves beside a file.
+fn is_clutter(name: &str) -> bool {
+    let is_named = |other: &&str| name.eq_ignore_ascii_case(other);
+    name.starts_with('.')
+        || name.starts_with("~$")
+        || name.ends_with('~')
+        || ["README.md", "Thumbs.db", "desktop.ini"].iter().any(is_named)
 }

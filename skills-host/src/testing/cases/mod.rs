@@ -67,7 +67,7 @@ impl Case {
         let key = field.as_ref().map(|field| format!("{field}=")).unwrap_or_default();
         let arguments = [&[format!("{key}@{}", path.display())], &expected.arguments[..]].concat();
         let input = input::assemble(&arguments, &contract.input_schema, limit)?;
-        let input = String::from_utf8(input).map_err(|error| Failure::file("read", path, error))?;
+        let input = String::from_utf8(input).expect("JSON is made of text");
         Ok(Loaded { input, arguments, expected, field })
     }
 

@@ -4,7 +4,7 @@
 mod docs;
 mod error;
 mod fields;
-mod types;
+pub(super) mod types;
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -7,7 +7,7 @@ use skills_contract::Contract;
 use super::{docs, fields};
 use crate::contract::types::{Body, Definition, Fields, Type, Variant};
 
-pub(super) fn define(definition: &Definition, contract: &Contract) -> TokenStream {
+pub(in crate::contract) fn define(definition: &Definition, contract: &Contract) -> TokenStream {
     let Definition { name, description, schema, body } = definition;
     let spelt = name.to_string();
     let role = match spelt.as_str() {

@@ -1,53 +1,11 @@
 //! The mistakes that the meta-schema lets through, or explains badly.
 
 use serde_json::Value;
+use skills_contract::schema::keywords;
 use skills_contract::{did_you_mean, media, nearest};
 
 use super::{Mistakes, Part, Side};
 use crate::pattern;
-
-const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
-
-/// The keywords whose misspelling would drop a constraint without a word.
-const CONSTRAINTS: &[&str] = &[
-    "$ref",
-    "additionalProperties",
-    "allOf",
-    media::KEYWORD,
-    "anyOf",
-    "const",
-    "contains",
-    "dependentRequired",
-    "dependentSchemas",
-    "enum",
-    "exclusiveMaximum",
-    "exclusiveMinimum",
-    "format",
-    "items",
-    "maxContains",
-    "maxItems",
-    "maxLength",
-    "maxProperties",
-    "maximum",
-    "minContains",
-    "minItems",
-    "minLength",
-    "minProperties",
-    "minimum",
-    "multipleOf",
-    "oneOf",
-    "pattern",
-    "patternProperties",
-    "prefixItems",
-    "properties",
-    "propertyNames",
-    "required",
-    "type",
-    "unevaluatedItems",
-    "unevaluatedProperties",
-    "uniqueItems",
-    "writeOnly",
-];
 
 const RANGES: [(&str, &str); 8] = [
     ("minimum", "maximum"),
@@ -63,8 +21,12 @@ const RANGES: [(&str, &str); 8] = [
 pub(super) fn check(root: &Part<'_>, side: Side, mistakes: &mut Mistakes) {
     let all = root.all();
     for (holder, part) in &all {
-        let is_spelt_well = check_spelling(part, mistakes);
-        check_type(part, mistakes);
+        let misspelt = keywords::misspelt(part);
+        let is_spelt_well = misspelt.is_empty();
+        for (pointer, message) in [misspelt, keywords::unknown_types(part)].concat() {
+            mistakes.add(&pointer, message);
+        }
+        check_choices(part, mistakes);
         check_reference(part, &all, mistakes);
         check_patterns(part, mistakes);
         check_ranges(part, mistakes);
@@ -80,47 +42,7 @@ pub(super) fn check(root: &Part<'_>, side: Side, mistakes: &mut Mistakes) {
     }
 }
 
-/// Any other unknown key is an annotation.
-fn check_spelling(part: &Part<'_>, mistakes: &mut Mistakes) -> bool {
-    let mut is_spelt_well = true;
-    for key in part.schema.as_object().into_iter().flat_map(|schema| schema.keys()) {
-        if CONSTRAINTS.contains(&key.as_str()) || key.starts_with(['$']) || key.starts_with("x-") {
-            continue;
-        }
-        let alike = CONSTRAINTS.iter().copied().filter(|known| known.len().abs_diff(key.len()) < 2);
-        let meant = match key.as_str() {
-            "min" => Some("minimum"),
-            "max" => Some("maximum"),
-            "allowedMimeTypes" => Some(media::KEYWORD),
-            "else" | "then" | "not" | "readOnly" | "title" => None,
-            _ => nearest(key, alike),
-        };
-        if let (Some(meant), Some(value)) = (meant, part.get(key)) {
-            is_spelt_well = false;
-            mistakes.add(
-                &value.pointer,
-                format!("unknown keyword `{key}`; did you mean `{meant}`? If it is a note of your own, write `x-{key}`"),
-            );
-        }
-    }
-    is_spelt_well
-}
-
-fn check_type(part: &Part<'_>, mistakes: &mut Mistakes) {
-    for name in part.each("type") {
-        let message = match name.schema {
-            Value::String(name) if TYPES.contains(&name.as_str()) => continue,
-            Value::String(name) => match nearest(name, TYPES) {
-                Some(meant) => format!("unknown type `{name}`; did you mean `{meant}`?"),
-                None => format!("unknown type `{name}`: use one of `{}`", TYPES.join("`, `")),
-            },
-            Value::Null => {
-                "this type has no name: for the type of null, write \"null\" in quotes".to_owned()
-            }
-            _ => continue,
-        };
-        mistakes.add(&name.pointer, message);
-    }
+fn check_choices(part: &Part<'_>, mistakes: &mut Mistakes) {
     if part.text("type") == Some("string") {
         for choice in part.each("enum").chain(part.get("const")) {
             if choice.schema.is_number() || choice.schema.is_boolean() {

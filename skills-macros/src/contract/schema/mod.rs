@@ -1,39 +1,14 @@
 //! The schemas of a contract file: their parts, and what can be wrong with them.
 
 mod keywords;
-mod part;
 mod validator;
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
 use skills_contract::Contract;
-
-pub(super) use part::Part;
+use skills_contract::schema::{Origin, normalize};
+pub(super) use skills_contract::schema::{Part, Side};
 pub(super) use validator::Validators;
-
-/// Which of a contract's two schemas.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
-    Input,
-    Output,
-}
-
-impl Side {
-    pub(super) fn key(self) -> &'static str {
-        match self {
-            Self::Input => "input_schema",
-            Self::Output => "output_schema",
-        }
-    }
-
-    pub(super) fn of(self, contract: &Contract) -> Part<'_> {
-        Part::root(match self {
-            Self::Input => &contract.input_schema,
-            Self::Output => &contract.output_schema,
-        })
-    }
-}
 
 /// Sentences by JSON Pointer. A value keeps the first that is said of it.
 #[derive(Default)]
@@ -59,34 +34,25 @@ pub(super) fn mistakes(contract: &Contract) -> Vec<(String, String)> {
         keywords::check(&root, side, &mut mistakes);
         validator::check_against_meta_schema(&root, side, &mut mistakes);
         // These would only repeat an earlier mistake in other words.
-        if mistakes.0.is_empty() && side == Side::Input && !is_object(&root, &[]) {
-            let pointer = root.get("type").map(|part| part.pointer).unwrap_or_default();
-            mistakes.add(
-                &pointer,
-                "the input must be an object: write `type: object`, and list the values under `properties`",
-            );
-        }
         if mistakes.0.is_empty() {
-            validator::check_compiled(&root, &mut mistakes);
+            check_as_enforced(&root, side, &mut mistakes);
         }
         (mistakes.0.into_iter())
             .map(move |(pointer, message)| (format!("/{}{pointer}", side.key()), message))
     };
-    of_side(Side::Input).chain(of_side(Side::Output)).collect()
+    Side::BOTH.into_iter().flat_map(of_side).collect()
 }
 
-/// Whether the schema describes an object, whichever alternative is taken.
-fn is_object(part: &Part<'_>, trail: &[&str]) -> bool {
-    if let Some(name) = part.schema.get("type").filter(|name| **name != Value::Null) {
-        return name == "object";
+/// Start-up will check the normal form, in which an input refuses more than the file says.
+fn check_as_enforced(root: &Part<'_>, side: Side, mistakes: &mut Mistakes) {
+    let mut enforced = root.schema.clone();
+    normalize(&mut enforced, side, Origin::Written);
+    if side == Side::Input && enforced["type"] != "object" {
+        let pointer = root.get("type").map(|part| part.pointer).unwrap_or_default();
+        return mistakes.add(
+            &pointer,
+            "the input must be an object: write `type: object`, and list the values under `properties`",
+        );
     }
-    if trail.contains(&part.pointer.as_str()) {
-        return false;
-    }
-    let trail = [trail, &[part.pointer.as_str()]].concat();
-    let holds = |part: Part<'_>| is_object(&part, &trail);
-    part.has("properties")
-        || part.target().is_some_and(holds)
-        || part.each("allOf").any(holds)
-        || (["anyOf", "oneOf"].into_iter()).any(|ways| part.has(ways) && part.each(ways).all(holds))
+    validator::check_compiled(root, enforced, mistakes);
 }

@@ -3,7 +3,7 @@
 use jsonschema::canonical::{self, UnsatisfiableReason};
 use jsonschema::{Draft, PatternOptions, ValidationOptions, ValidatorMap, draft202012};
 use serde_json::Value;
-use skills_contract::bounds;
+use skills_contract::schema::bounds;
 
 use super::{Mistakes, Part, Side};
 
@@ -15,15 +15,6 @@ fn options() -> ValidationOptions<'static> {
         .with_draft(DRAFT)
         .with_pattern_options(PatternOptions::regex())
         .should_validate_formats(true)
-}
-
-/// The executor reads every schema as 2020-12, whatever it says of itself.
-fn without_dialect(root: &Part<'_>) -> Value {
-    let mut schema = root.schema.clone();
-    if let Some(keywords) = schema.as_object_mut() {
-        keywords.remove("$schema");
-    }
-    schema
 }
 
 pub(super) fn check_against_meta_schema(root: &Part<'_>, side: Side, mistakes: &mut Mistakes) {
@@ -54,23 +45,16 @@ pub(super) fn check_against_meta_schema(root: &Part<'_>, side: Side, mistakes: &
     }
 }
 
-/// Whatever else would stop the schema from being compiled, or from accepting anything.
-pub(super) fn check_compiled(root: &Part<'_>, mistakes: &mut Mistakes) {
-    let mut schema = without_dialect(root);
+/// Whatever else would stop `schema`, which is `written` normalised, from being compiled or from
+/// accepting anything.
+pub(super) fn check_compiled(written: &Part<'_>, schema: Value, mistakes: &mut Mistakes) {
     if let Err(error) = options().build(&schema) {
         return mistakes
             .add(&error.instance_path().to_string(), format!("invalid schema: {error}"));
     }
-    let parts = root.all();
-    bounds::draw_in(std::slice::from_mut(&mut schema), |schemas, edit| {
-        for (_, part) in &parts {
-            if let Some(Value::Object(keywords)) = schemas[0].pointer_mut(&part.pointer) {
-                edit(keywords);
-            }
-        }
-    });
     let analysis = canonical::options().offline().with_draft(DRAFT).should_validate_formats(true);
     // What the analysis cannot model is not thereby wrong.
+    let Some([schema]) = bounds::within_reach([schema]) else { return };
     let Ok(reasons) = analysis.prepare(&schema).and_then(|document| document.unsatisfiable())
     else {
         return;
@@ -86,7 +70,17 @@ pub(super) fn check_compiled(root: &Part<'_>, mistakes: &mut Mistakes) {
     pointers.sort_by_key(|pointer| std::cmp::Reverse(pointer.len()));
     for pointer in pointers {
         if !mistakes.covers(pointer) {
-            mistakes.add(pointer, "no value can satisfy this schema: remove one of the keywords that contradict each other");
+            let is_closed = |root: &Value| {
+                let mut keywords = ["additionalProperties", "unevaluatedProperties"].iter();
+                root.pointer(pointer).is_some_and(|part| keywords.any(|it| part[it] == false))
+            };
+            let advice = match is_closed(&schema) && !is_closed(written.schema) {
+                true => {
+                    "an input has only the fields under `properties`, so list all that it needs"
+                }
+                false => "remove one of the keywords that contradict each other",
+            };
+            mistakes.add(pointer, format!("no value can satisfy this schema: {advice}"));
         }
     }
 }
@@ -96,7 +90,10 @@ pub(in crate::contract) struct Validators(Option<ValidatorMap>);
 
 impl Validators {
     pub(in crate::contract) fn of(root: &Part<'_>) -> Self {
-        Self(options().build_map(&without_dialect(root)).ok())
+        let mut schema = root.schema.clone();
+        // The executor reads every schema as 2020-12, whatever it says of itself.
+        schema.as_object_mut().and_then(|keywords| keywords.remove("$schema"));
+        Self(options().build_map(&schema).ok())
     }
 
     pub(in crate::contract) fn accepts(&self, part: &Part<'_>, value: &Value) -> bool {

@@ -95,8 +95,5 @@ pub(super) enum Presence {
 /// `Input`, `Output` and the types of their parts.
 pub(super) fn definitions(contract: &Contract) -> Vec<Definition> {
     let mut scope = Scope::reserving(["Input", "Output", "Error", "Client", "Json", "Self"]);
-    [Side::Input, Side::Output]
-        .into_iter()
-        .flat_map(|side| Chooser::run(contract, side, &mut scope))
-        .collect()
+    Side::BOTH.into_iter().flat_map(|side| Chooser::run(contract, side, &mut scope)).collect()
 }

@@ -7,12 +7,12 @@ use super::{Side, close, walk};
 
 /// Where a schema comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Origin {
+pub enum Origin {
     Derived,
     Written,
 }
 
-pub(crate) fn normalize(schema: &mut Value, side: Side, origin: Origin) {
+pub fn normalize(schema: &mut Value, side: Side, origin: Origin) {
     if *schema == json!(true) {
         *schema = json!({});
     }
@@ -80,7 +80,7 @@ fn bounds(format: &str, side: Side) -> Option<(Option<Number>, Option<Number>)> 
 }
 
 /// Sets a `min…` or `max…` keyword, unless the schema has a tighter one.
-pub(crate) fn tighten(schema: &mut Map<String, Value>, keyword: &str, bound: Option<Number>) {
+pub fn tighten(schema: &mut Map<String, Value>, keyword: &str, bound: Option<Number>) {
     let Some(bound) = bound else { return };
     let is_tighter =
         |present: &Number| {

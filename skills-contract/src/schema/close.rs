@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
 use super::Origin;
 use super::walk::{self, Role};
+
+/// What a `$ref` spells with `%`.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// How much of a value a schema speaks for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +45,10 @@ pub(super) fn close(root: &mut Value, origin: Origin) {
                     !matches!(keyword.as_str(), "$defs" | "definitions" | "$id")
                 });
             }
-            root["$defs"][name] = schema;
+            // Any other `$defs` is refused by the meta-schema.
+            if let definitions @ (Value::Null | Value::Object(_)) = &mut root["$defs"] {
+                definitions[name.replace("~1", "/").replace("~0", "~")] = schema;
+            }
         } else if let Some(place) = root.pointer_mut(&pointer) {
             *place = schema;
         }
@@ -74,9 +81,10 @@ impl Closer<'_> {
         closed
     }
 
-    /// The widest use keeps the definition, and each other gets a copy.
+    /// The widest use keeps the definition, and each other gets a copy. This is its step in a pointer.
     fn copy_name(&self, (pointer, extent): &Use) -> Option<String> {
-        let (_, widest) = self.uses.iter().find(|(used, _)| used == pointer)?;
+        let mut uses = self.uses.range((pointer.clone(), Extent::Whole)..);
+        let (_, widest) = uses.next().filter(|(used, _)| used == pointer)?;
         let suffix = match extent {
             _ if extent == widest => return None,
             Extent::Condition => "condition",
@@ -201,7 +209,7 @@ impl Closer<'_> {
         }
         let usage = (pointer, extent);
         if let Some(name) = self.copy_name(&usage).filter(|_| self.uses.contains(&usage)) {
-            let name = percent_encoding::utf8_percent_encode(&name, percent_encoding::CONTROLS);
+            let name = utf8_percent_encode(&name, ESCAPED);
             schema.insert("$ref".to_owned(), json!(format!("#/$defs/{name}")));
         }
         self.waiting.push(usage);

@@ -1,11 +1,14 @@
 //! Where in a schema other schemas stand. A field that is named `title` or
 //! `properties` is never mistaken for a keyword.
 
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::ptr;
+
 use serde_json::{Map, Value};
 
 /// What a subschema does for the schema that holds it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub enum Role {
     /// Describes a member or an element.
     Child,
     /// Is one way to be valid.
@@ -20,66 +23,81 @@ pub(crate) enum Role {
     Definition,
 }
 
-/// The role of the schemas under `keyword`, and whether they are held by name.
-fn position(keyword: &str) -> Option<(Role, bool)> {
+/// How a keyword holds its schemas.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holds {
+    One,
+    List,
+    Named,
+}
+
+/// The role of the schemas under `keyword`, and how it holds them.
+pub(super) fn position(keyword: &str) -> Option<(Role, Holds)> {
     Some(match keyword {
-        "properties" | "patternProperties" => (Role::Child, true),
-        "additionalProperties"
-        | "unevaluatedProperties"
-        | "items"
-        | "prefixItems"
-        | "unevaluatedItems" => (Role::Child, false),
-        "anyOf" | "oneOf" => (Role::Alternative, false),
-        "allOf" => (Role::Part, false),
-        "then" | "else" => (Role::Consequence, false),
-        "dependentSchemas" => (Role::Consequence, true),
-        "if" | "not" | "contains" | "propertyNames" => (Role::Test, false),
-        "$defs" | "definitions" => (Role::Definition, true),
+        "properties" | "patternProperties" => (Role::Child, Holds::Named),
+        "additionalProperties" | "unevaluatedProperties" | "items" | "unevaluatedItems" => {
+            (Role::Child, Holds::One)
+        }
+        "prefixItems" => (Role::Child, Holds::List),
+        "anyOf" | "oneOf" => (Role::Alternative, Holds::List),
+        "allOf" => (Role::Part, Holds::List),
+        "then" | "else" => (Role::Consequence, Holds::One),
+        "dependentSchemas" => (Role::Consequence, Holds::Named),
+        "if" | "not" | "contains" | "propertyNames" => (Role::Test, Holds::One),
+        "$defs" | "definitions" => (Role::Definition, Holds::Named),
         _ => return None,
     })
 }
 
-pub(crate) fn holds_schemas(keyword: &str) -> bool {
+pub fn holds_schemas(keyword: &str) -> bool {
     position(keyword).is_some_and(|(role, _)| role != Role::Definition)
 }
 
-pub(crate) fn subschemas(schema: &Value) -> Vec<(Role, &Value)> {
+pub fn subschemas(schema: &Value) -> Vec<(Role, &Value)> {
     let mut found = Vec::new();
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         match (position(keyword), value) {
-            (Some((role, true)), Value::Object(named)) => {
+            (Some((role, Holds::Named)), Value::Object(named)) => {
                 found.extend(named.values().map(|s| (role, s)))
             }
-            (Some((role, false)), Value::Array(list)) => {
+            (Some((role, Holds::One | Holds::List)), Value::Array(list)) => {
                 found.extend(list.iter().map(|s| (role, s)))
             }
-            (Some((role, false)), one) => found.push((role, one)),
+            (Some((role, Holds::One)), one) => found.push((role, one)),
             _ => {}
         }
     }
     found
 }
 
-pub(crate) fn for_each_subschema(
+pub fn for_each_subschema(
     schema: &mut Map<String, Value>,
     mut visit: impl FnMut(Role, &mut Value),
 ) {
     for (keyword, value) in schema {
         match (position(keyword), value) {
-            (Some((role, true)), Value::Object(named)) => {
+            (Some((role, Holds::Named)), Value::Object(named)) => {
                 named.values_mut().for_each(|s| visit(role, s))
             }
-            (Some((role, false)), Value::Array(list)) => {
+            (Some((role, Holds::One | Holds::List)), Value::Array(list)) => {
                 list.iter_mut().for_each(|s| visit(role, s))
             }
-            (Some((role, false)), one) => visit(role, one),
+            (Some((role, Holds::One)), one) => visit(role, one),
             _ => {}
         }
     }
 }
 
+/// Edits the keywords of every schema inside these, the innermost first.
+pub fn edit_each(schemas: &mut [Value], edit: &mut dyn FnMut(&mut Map<String, Value>)) {
+    for keywords in schemas.iter_mut().filter_map(Value::as_object_mut) {
+        for_each_subschema(keywords, |_, inner| edit_each(std::slice::from_mut(inner), edit));
+        edit(keywords);
+    }
+}
+
 /// `root` and every schema written inside it.
-pub(crate) fn all(root: &Value) -> Vec<&Value> {
+pub fn all(root: &Value) -> Vec<&Value> {
     let mut found = vec![root];
     let mut next = 0;
     while let Some(&schema) = found.get(next) {
@@ -97,18 +115,15 @@ pub fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
 }
 
 /// Whether a value that `schema` describes may hold another that it describes.
-pub(crate) fn is_recursive(root: &Value, schema: &Value) -> bool {
-    let mut seen = Vec::<&Value>::new();
+pub fn is_recursive(root: &Value, schema: &Value) -> bool {
+    let mut seen = HashSet::new();
     let mut waiting = vec![schema];
     while let Some(inner) = waiting.pop() {
         let used = subschemas(inner).into_iter().filter(|(role, _)| *role != Role::Definition);
         waiting.extend(used.map(|(_, subschema)| subschema));
         match target(root, inner) {
-            Some(target) if std::ptr::eq(target, schema) => return true,
-            Some(target) if !seen.iter().any(|&earlier| std::ptr::eq(earlier, target)) => {
-                seen.push(target);
-                waiting.push(target);
-            }
+            Some(target) if ptr::eq(target, schema) => return true,
+            Some(target) if seen.insert(ptr::from_ref(target)) => waiting.push(target),
             _ => {}
         }
     }
@@ -116,20 +131,20 @@ pub(crate) fn is_recursive(root: &Value, schema: &Value) -> bool {
 }
 
 /// The JSON Pointer in a reference within the document.
-pub(crate) fn pointer_of(reference: &str) -> Option<String> {
+pub fn pointer_of(reference: &str) -> Option<String> {
     let fragment = percent_encoding::percent_decode_str(reference.strip_prefix('#')?);
     Some(fragment.decode_utf8().ok()?.into_owned())
 }
 
 /// `schemas`, and all that describe the same value through them.
-pub(crate) fn in_place<'a>(
+pub fn in_place<'a>(
     root: &'a Value,
     schemas: impl IntoIterator<Item = &'a Value>,
 ) -> Vec<&'a Value> {
     let mut found = Vec::<&Value>::new();
-    let mut waiting = std::collections::VecDeque::from_iter(schemas);
+    let mut waiting = VecDeque::from_iter(schemas);
     while let Some(schema) = waiting.pop_front() {
-        if found.iter().any(|&seen| std::ptr::eq(seen, schema)) {
+        if found.iter().any(|&seen| ptr::eq(seen, schema)) {
             continue;
         }
         found.push(schema);
@@ -144,7 +159,7 @@ pub(crate) fn in_place<'a>(
 }
 
 /// The names in the `type` of `schema`.
-pub(crate) fn types(schema: &Value) -> impl Iterator<Item = &str> {
+pub fn types(schema: &Value) -> impl Iterator<Item = &str> {
     let names = match schema.get("type") {
         Some(Value::Array(names)) => names.as_slice(),
         Some(name) => std::slice::from_ref(name),
@@ -154,13 +169,13 @@ pub(crate) fn types(schema: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// The values that the `const` or `enum` of `schema` names.
-pub(crate) fn choices(schema: &Value) -> Option<&[Value]> {
+pub fn choices(schema: &Value) -> Option<&[Value]> {
     let only = schema.get("const").map(std::slice::from_ref);
     only.or_else(|| Some(schema.get("enum")?.as_array()?.as_slice()))
 }
 
 /// The name that `type` has for this value.
-pub(crate) fn type_of(value: &Value) -> &'static str {
+pub fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
         Value::Bool(_) => "boolean",
@@ -174,31 +189,40 @@ pub(crate) fn type_of(value: &Value) -> &'static str {
 
 /// Whether something is so whichever alternative of `schema` is taken.
 /// `settles` gives the answer where a schema's own keywords do.
-pub(crate) fn holds_always(
+pub fn holds_always(
     root: &Value,
     schema: &Value,
     settles: &dyn Fn(&Value) -> Option<bool>,
 ) -> bool {
-    fn search<'a>(
-        root: &'a Value,
-        schema: &'a Value,
-        settles: &dyn Fn(&Value) -> Option<bool>,
-        trail: &[&'a Value],
-    ) -> bool {
-        if trail.iter().any(|&earlier| std::ptr::eq(earlier, schema)) {
-            return false;
-        }
-        let trail = [trail, &[schema]].concat();
-        let holds = |schema| search(root, schema, settles, &trail);
+    Search { root, settles, answers: HashMap::new() }.holds(schema)
+}
+
+struct Search<'a> {
+    root: &'a Value,
+    settles: &'a dyn Fn(&Value) -> Option<bool>,
+    /// For each definition, which countless ways may lead to. One that leads to itself proves nothing.
+    answers: HashMap<*const Value, bool>,
+}
+
+impl Search<'_> {
+    fn holds(&mut self, schema: &Value) -> bool {
         let list = |keyword| schema.get(keyword).and_then(Value::as_array);
-        settles(schema).unwrap_or_else(|| {
-            target(root, schema).is_some_and(holds)
-                || list("allOf").is_some_and(|parts| parts.iter().any(holds))
-                || ["anyOf", "oneOf"]
-                    .into_iter()
-                    .filter_map(list)
-                    .any(|ways| ways.iter().all(holds))
+        (self.settles)(schema).unwrap_or_else(|| {
+            target(self.root, schema).is_some_and(|target| self.holds_for_definition(target))
+                || list("allOf").is_some_and(|parts| parts.iter().any(|part| self.holds(part)))
+                || (["anyOf", "oneOf"].into_iter().filter_map(list))
+                    .any(|ways| ways.iter().all(|way| self.holds(way)))
         })
     }
-    search(root, schema, settles, &[])
+
+    fn holds_for_definition(&mut self, definition: &Value) -> bool {
+        let key = ptr::from_ref(definition);
+        if let Some(&answer) = self.answers.get(&key) {
+            return answer;
+        }
+        self.answers.insert(key, false);
+        let answer = self.holds(definition);
+        self.answers.insert(key, answer);
+        answer
+    }
 }

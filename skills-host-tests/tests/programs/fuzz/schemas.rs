@@ -1,0 +1,89 @@
+//! Whatever walks a schema, held against the validator.
+
+use serde_json::{Value, json};
+use skills_core::__host::analysis::{self, Judge};
+use skills_core::__host::{mcp_input_schema, mcp_output_schema};
+use skills_core::export::Format;
+use skills_core::provider::{Dialect, Toolset};
+use skills_test_inputs::{Rng, check_all, edit_schema, value_for};
+
+use super::{contract_of, parse, schemas};
+
+fn values(rng: &mut Rng, schema: &Value) -> Vec<Value> {
+    (0..30).map(|_| value_for(rng, schema)).collect()
+}
+
+#[track_caller]
+fn assert_takes_all(wide: &Value, narrow: &Value, values: &[Value]) {
+    let [takes, gives] = [wide, narrow].map(|schema| Judge::new(schema).unwrap());
+    if let Some(lost) = values.iter().find(|it| gives.accepts(it) && !takes.accepts(it)) {
+        panic!("{lost} fits\n{narrow}, but not\n{wide}");
+    }
+}
+
+#[test]
+fn a_normal_form_compiles_and_is_its_own() {
+    check_all(schemas(150), |(text, _)| {
+        let mut contract = skills_core::Contract::new("a", "A.");
+        contract.input_schema = parse(text);
+        let once = analysis::normalized(contract);
+        Judge::new(&once.input_schema).unwrap();
+        assert_eq!(analysis::normalized(once.clone()).input_schema, once.input_schema);
+        assert!(Format::Markdown.render(&once).contains("A."));
+    });
+}
+
+#[test]
+fn the_views_for_mcp_agree_with_the_contract() {
+    check_all(schemas(150), |(text, rng)| {
+        let Some(contract) = contract_of(&parse(text)) else { return };
+        let values = values(&mut rng.clone(), &parse(text));
+        let output = mcp_output_schema(&contract);
+        assert_takes_all(&output, &contract.output_schema, &values);
+        assert_takes_all(&contract.output_schema, &output, &values);
+
+        // The view of an input invites no needless null, and loosens an enum at the root.
+        let input = mcp_input_schema(&contract);
+        let mut values = values;
+        values.retain(|value| !value.to_string().contains("null"));
+        assert_takes_all(&input, &contract.input_schema, &values);
+        if ["anyOf", "oneOf", "allOf"].iter().all(|it| contract.input_schema.get(it).is_none()) {
+            assert_takes_all(&contract.input_schema, &input, &values);
+        }
+    });
+}
+
+#[test]
+fn the_view_for_each_provider_is_a_schema_of_an_object() {
+    check_all(schemas(60), |(text, _)| {
+        let Some(contract) = contract_of(&parse(text)) else { return };
+        for dialect in [Dialect::OpenAiChat, Dialect::Anthropic, Dialect::Gemini] {
+            let set = Toolset::new(dialect, [&contract]);
+            let view = &set.tools()[0].parameters;
+            assert_eq!(view["type"], json!("object"));
+            Judge::new(view).unwrap_or_else(|error| panic!("{error} in {view}"));
+        }
+    });
+}
+
+#[test]
+fn no_value_contradicts_a_proof() {
+    check_all(schemas(100), |(text, rng)| {
+        let (mut rng, old) = (rng.clone(), parse(text));
+        let mut new = old.clone();
+        edit_schema(&mut rng, &mut new);
+        let values = [values(&mut rng, &old), values(&mut rng, &new)].concat();
+        let (Some(old), Some(new)) = (contract_of(&old), contract_of(&new)) else { return };
+        for [old, new] in
+            [[old.input_schema, new.input_schema], [old.output_schema, new.output_schema]]
+        {
+            assert!(analysis::differences(&old, &old).is_empty());
+            analysis::differences(&old, &new);
+            for (wide, narrow) in [(&old, &new), (&new, &old)] {
+                if analysis::covers(wide, narrow) {
+                    assert_takes_all(wide, narrow, &values);
+                }
+            }
+        }
+    });
+}
