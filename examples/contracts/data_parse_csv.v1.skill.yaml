@@ -73,6 +73,8 @@ error_codes:
   description: A row has more or fewer cells than the header.
 - code: BAD_QUOTING
   description: A quoted cell is not closed, or has text after its closing quote.
+- code: TOO_LARGE
+  description: The table is too large to return.
 accepts:
   mime:
   - text/csv

@@ -52,8 +52,8 @@ error_codes:
   description: An object has the same key twice.
 - code: INEXACT_NUMBER
   description: A number would change if it were read.
-- code: TOO_DEEP
-  description: A value is nested too deeply.
+- code: TOO_LARGE
+  description: The file has too many objects, or is nested too deeply.
 accepts:
   mime:
   - application/json

@@ -25,8 +25,19 @@ pub async fn setup() -> Result<Builder, SetupError> {
     Ok(Executor::builder().provide(booking::Ledger::at(path)))
 }
 
-/// The text of a file in UTF-8, or in the encoding that its byte order mark names.
-fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
+/// The text of a file in UTF-8, or in the encoding that its byte order mark names. The error is the
+/// first line that is not text.
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, usize> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    (!malformed && !text.contains('\0')).then_some(text)
+    let flaw = text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER);
+    match flaw {
+        Some(offset) => Err(line_at(&text, offset)),
+        None => Ok(text),
+    }
+}
+
+/// The line, counted from 1, on which `offset` lies.
+fn line_at(text: &str, offset: usize) -> usize {
+    let before = &text[..offset];
+    1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count()
 }

@@ -30,11 +30,11 @@ pub(super) fn read(bytes: &[u8]) -> Result<Layout, &'static str> {
         pdf::lines(bytes)?
     } else {
         match crate::decode(bytes) {
-            Some(text) => lines(&text),
-            None if infer::is_image(bytes) => {
+            Ok(text) => lines(&text),
+            Err(_) if infer::is_image(bytes) => {
                 return Err("the file is an image, which has no text layer; run OCR on it first");
             }
-            None => {
+            Err(_) => {
                 return Err("the file is not a PDF, and has NUL bytes or bytes that are not UTF-8");
             }
         }

@@ -3,7 +3,7 @@
 use skills_core::{Blob, SkillError, payload, skill};
 
 use super::Table;
-use super::delimited::{parse, parse_with_any};
+use super::delimited::{parse, parse_with_any, without_sep_line};
 
 /// The character between the cells of a row.
 #[payload]
@@ -27,8 +27,8 @@ pub enum Delimiter {
 #[derive(Debug, Clone, PartialEq, thiserror::Error, SkillError)]
 pub enum CsvError {
     /// The file is not Unicode text.
-    #[error("the file has NUL bytes or bytes that are not UTF-8; save it as UTF-8 text")]
-    NotText,
+    #[error("line {0} has NUL bytes or bytes that are not UTF-8; save the file as UTF-8 text")]
+    NotText(usize),
     /// The file has no header row.
     #[error("the file is empty")]
     EmptyFile,
@@ -60,6 +60,9 @@ pub enum CsvError {
     /// A quoted cell is not closed, or has text after its closing quote.
     #[error("line {0}: a quoted cell is not closed, or has text after its closing quote")]
     BadQuoting(usize),
+    /// The table is too large to return.
+    #[error("line {0}: with these columns, a table has at most {1} rows; split the file")]
+    TooLarge(usize, usize),
 }
 
 /// Parses a CSV file whose first row names the columns. Cells stay text; blank rows are skipped.
@@ -73,12 +76,13 @@ pub fn data_parse_csv(
     /// The character between cells. Left out, it is the only one that fits the file.
     delimiter: Option<Delimiter>,
 ) -> Result<Table, CsvError> {
-    let text = crate::decode(&file).ok_or(CsvError::NotText)?;
-    match delimiter {
-        Some(Delimiter::Comma) => parse(&text, ','),
-        Some(Delimiter::Semicolon) => parse(&text, ';'),
-        Some(Delimiter::Tab) => parse(&text, '\t'),
-        Some(Delimiter::Bar) => parse(&text, '|'),
-        None => parse_with_any(&text),
-    }
+    let text = crate::decode(&file).map_err(CsvError::NotText)?;
+    let (named, text) = without_sep_line(&text);
+    let given = delimiter.map(|delimiter| match delimiter {
+        Delimiter::Comma => ',',
+        Delimiter::Semicolon => ';',
+        Delimiter::Tab => '\t',
+        Delimiter::Bar => '|',
+    });
+    given.or(named).map_or_else(|| parse_with_any(text), |delimiter| parse(text, delimiter))
 }

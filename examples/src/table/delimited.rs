@@ -2,11 +2,26 @@
 
 use std::collections::HashSet;
 
-use super::{CsvError, Table, line_at};
+use skills_core::Limits;
+
+use super::{CsvError, MOST_OBJECTS, Table};
+use crate::line_at;
+
+const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+/// What a cell counts as beside its name. So many fill an output as reach its limit on values.
+const CELL_BYTES: usize = 16;
+
+/// The delimiter that a first line such as `sep=;` names for Excel, and the text with that line blank.
+pub(super) fn without_sep_line(text: &str) -> (Option<char>, &str) {
+    let after = |delimiter| {
+        let rest = text.strip_prefix("sep=")?.strip_prefix(delimiter)?;
+        rest.starts_with(['\r', '\n']).then_some((Some(delimiter), rest))
+    };
+    DELIMITERS.into_iter().find_map(after).unwrap_or((None, text))
+}
 
 /// Parses with the one delimiter that gives a table.
 pub(super) fn parse_with_any(text: &str) -> Result<Table, CsvError> {
-    const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
     let width = |delimiter| records(text, delimiter).next().map_or(0, |(_, header)| header.len());
     let mut candidates: Vec<char> = DELIMITERS.into_iter().filter(|&d| width(d) > 1).collect();
     if candidates.is_empty() {
@@ -35,6 +50,9 @@ pub(super) fn parse(text: &str, delimiter: char) -> Result<Table, CsvError> {
     let bad_header = |problem| CsvError::BadHeader { line: line_at(text, start), problem };
     let columns = names(&header).map_err(bad_header)?;
 
+    // Each row repeats the names, so a small file can make a huge table.
+    let row_bytes: usize = columns.iter().map(|name| name.len() + CELL_BYTES).sum();
+    let most_rows = MOST_OBJECTS.min(Limits::default().output_bytes / row_bytes.max(1));
     let mut rows = Vec::new();
     for record in records {
         let (offset, record) = record?;
@@ -45,6 +63,9 @@ pub(super) fn parse(text: &str, delimiter: char) -> Result<Table, CsvError> {
         }
         if let Some(index) = (columns.len()..found).find(|&index| !record[index].is_empty()) {
             return Err(bad_header(unnamed(index + 1)));
+        }
+        if rows.len() == most_rows {
+            return Err(CsvError::TooLarge(line_at(text, offset), most_rows));
         }
         rows.push(columns.iter().cloned().zip(record.iter().map(Into::into)).collect());
     }

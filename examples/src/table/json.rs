@@ -1,6 +1,7 @@
 //! JSON records. `serde_json::Value` would keep only the last of a repeated key and round a long
 //! number, so values are built here from their source text.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::fmt;
 
@@ -9,7 +10,8 @@ use serde_json::value::RawValue;
 use serde_json::{Deserializer, Map, Number, Value};
 use skills_core::{Blob, SkillError, skill};
 
-use super::{Table, line_at};
+use super::{MOST_OBJECTS, Table};
+use crate::line_at;
 
 /// Keeps a table well inside the executor's limit on nesting.
 const MAX_DEPTH: usize = 64;
@@ -18,8 +20,8 @@ const MAX_DEPTH: usize = 64;
 #[derive(Debug, Clone, PartialEq, thiserror::Error, SkillError)]
 pub enum JsonError {
     /// The file is not Unicode text.
-    #[error("the file has NUL bytes or bytes that are not UTF-8; save it as UTF-8 text")]
-    NotText,
+    #[error("line {0} has NUL bytes or bytes that are not UTF-8; save the file as UTF-8 text")]
+    NotText(usize),
     /// The file holds no JSON value.
     #[error("the file is empty")]
     EmptyFile,
@@ -37,9 +39,9 @@ pub enum JsonError {
     /// A number would change if it were read.
     #[error("line {0}: {1} does not fit a 64-bit number; put it in quotes")]
     InexactNumber(usize, String),
-    /// A value is nested too deeply.
-    #[error("line {0}: values are nested more than {MAX_DEPTH} deep")]
-    TooDeep(usize),
+    /// The file has too many objects, or is nested too deeply.
+    #[error("line {0}: a file may have at most {1} {2}")]
+    TooLarge(usize, usize, &'static str),
 }
 
 /// Parses a JSON array of objects, or JSON Lines. Values keep their types and their nesting.
@@ -51,8 +53,8 @@ pub fn data_parse_json(
     /// The file, in UTF-8.
     file: Blob,
 ) -> Result<Table, JsonError> {
-    let text = crate::decode(&file).ok_or(JsonError::NotText)?;
-    let source = Source(&text);
+    let text = crate::decode(&file).map_err(JsonError::NotText)?;
+    let source = Source { text: &text, objects: Cell::new(0) };
     let mut table = Table::default();
     let mut seen = HashSet::new();
     for record in source.records()? {
@@ -69,13 +71,17 @@ pub fn data_parse_json(
 
 type Members<'a> = Vec<(String, &'a RawValue)>;
 
-/// The whole text, from which every raw value borrows.
-struct Source<'a>(&'a str);
+struct Source<'a> {
+    /// Every raw value borrows from it.
+    text: &'a str,
+    /// How many have been read.
+    objects: Cell<usize>,
+}
 
 impl<'a> Source<'a> {
     fn records(&self) -> Result<Vec<&'a RawValue>, JsonError> {
         let values: Result<Vec<&RawValue>, _> =
-            Deserializer::from_str(self.0).into_iter().collect();
+            Deserializer::from_str(self.text).into_iter().collect();
         let values = values.map_err(|error| JsonError::InvalidJson(error.to_string()))?;
         match values[..] {
             [] => Err(JsonError::EmptyFile),
@@ -86,7 +92,7 @@ impl<'a> Source<'a> {
 
     fn value(&self, raw: &'a RawValue, depth: usize) -> Result<Value, JsonError> {
         match raw.get().as_bytes()[0] {
-            _ if depth > MAX_DEPTH => Err(JsonError::TooDeep(self.line(raw))),
+            _ if depth > MAX_DEPTH => Err(JsonError::TooLarge(self.line(raw), MAX_DEPTH, "levels")),
             b'{' => self.object(self.members(raw)?, depth).map(Value::Object),
             b'[' => {
                 let items: Vec<&RawValue> = self.parse(raw)?;
@@ -111,6 +117,9 @@ impl<'a> Source<'a> {
     }
 
     fn members(&self, raw: &'a RawValue) -> Result<Members<'a>, JsonError> {
+        if self.objects.replace(self.objects.get() + 1) == MOST_OBJECTS {
+            return Err(JsonError::TooLarge(self.line(raw), MOST_OBJECTS, "objects"));
+        }
         raw.deserialize_map(InOrder).map_err(|error| self.invalid(raw, &error))
     }
 
@@ -123,7 +132,7 @@ impl<'a> Source<'a> {
     }
 
     fn line(&self, raw: &RawValue) -> usize {
-        line_at(self.0, raw.get().as_ptr().addr() - self.0.as_ptr().addr())
+        line_at(self.text, raw.get().as_ptr().addr() - self.text.as_ptr().addr())
     }
 }
 

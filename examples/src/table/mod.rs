@@ -20,8 +20,5 @@ pub struct Table {
     pub rows: Vec<Map<String, Value>>,
 }
 
-/// The line, counted from 1, on which `offset` lies.
-fn line_at(text: &str, offset: usize) -> usize {
-    let before = &text[..offset];
-    1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count()
-}
+/// An object takes some 700 bytes of memory, however few it took in the file.
+const MOST_OBJECTS: usize = 250_000;

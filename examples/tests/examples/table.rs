@@ -24,6 +24,7 @@ async fn every_spelling_gives_the_same_table() {
         "\nid\tcost\n  \n007\t1,50\n",
         "id| cost\r007|1,50\r",
         "id;cost;\n007;1,50;\n",
+        "sep=;\r\nid;cost\r\n007;1,50\r\n",
     ] {
         assert_eq!(json!(csv(text, None).await.unwrap()), expected, "{text:?}");
     }
@@ -58,7 +59,9 @@ async fn csv_errors_name_the_line() {
         ("a,b\n1,\"open\n2,x\n", "BAD_QUOTING line 2:"),
         ("a,b\n1,\"open\n2,\"x\"\n", "BAD_QUOTING line 2:"),
         ("\n\n", "EMPTY_FILE"),
-        ("a\0b", "NOT_TEXT"),
+        ("a\nb\0", "NOT_TEXT line 2 "),
+        ("sep=;\na;b\n1\n", "RAGGED_ROW line 3:"),
+        (&format!("{}\n{}", "a".repeat(1 << 20), "1\n".repeat(10_000)), "TOO_LARGE line 33:"),
     ] {
         let error = csv(text, None).await.unwrap_err();
         assert!(error.starts_with(start), "{text:?}: {error}");
@@ -84,7 +87,8 @@ async fn json_refuses_what_it_would_lose() {
         ("[{\"a\": 1},\n2]", "NOT_A_RECORD line 2:"),
         ("[{\"a\": 1}]\n[{\"a\": 2}]", "NOT_A_RECORD line 1:"),
         ("{\"a\": 1}\n{\"a\"", "INVALID_JSON"),
-        (&deep, "TOO_DEEP"),
+        (&deep, "TOO_LARGE line 1: a file may have at most 64 levels"),
+        (&"{}\n".repeat(250_001), "TOO_LARGE line 250001:"),
         (" ", "EMPTY_FILE"),
     ] {
         let error = json(text).await.unwrap_err();
