@@ -70,7 +70,6 @@ impl Reply {
     }
 }
 
-#[doc(hidden)]
 impl From<CallError> for Reply {
     fn from(error: CallError) -> Self {
         Self::new(error.call_id(), Err(error), None)

@@ -58,6 +58,8 @@ const HTTP: &[Server] = &[
     ("rmcp, default socket", Role::Reference, &["peer", "rmcp-http"]),
     ("rmcp JSON, TCP_NODELAY, one thread", Role::Rival, &["peer", "rmcp-json", "--one-thread"]),
     ("rmcp JSON, TCP_NODELAY, all cores", Role::Rival, &["peer", "rmcp-json"]),
+    #[cfg(feature = "tower")]
+    ("tower-mcp, validating, TCP_NODELAY", Role::Reference, &["peer", "tower-http"]),
     ("bare axum", Role::Reference, &["peer", "bare-axum"]),
 ];
 

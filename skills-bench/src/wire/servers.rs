@@ -27,6 +27,8 @@ enum Kind {
     RmcpPipes,
     #[cfg(feature = "tower")]
     TowerStdio,
+    #[cfg(feature = "tower")]
+    TowerHttp,
     BareLines,
     RmcpHttp,
     RmcpJson,
@@ -45,7 +47,9 @@ impl Peer {
                 Kind::RmcpStdio => drop(Server.serve(io::stdio()).await?.waiting().await?),
                 Kind::RmcpPipes => drop(Server.serve(io::stdio_pipes()).await?.waiting().await?),
                 #[cfg(feature = "tower")]
-                Kind::TowerStdio => super::tower::serve().await?,
+                Kind::TowerStdio => super::tower::stdio().await?,
+                #[cfg(feature = "tower")]
+                Kind::TowerHttp => listen(super::tower::http(), true).await?,
                 Kind::BareLines => bare_lines()?,
                 Kind::RmcpHttp | Kind::RmcpJson => {
                     let is_tuned = self.kind == Kind::RmcpJson;

@@ -1,17 +1,23 @@
-//! tower-mcp on stdio, validating both ways.
+//! tower-mcp on stdio and HTTP, validating both ways.
 
 use anyhow::Result;
 use schemars::{JsonSchema, schema_for};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tower_mcp::{CallToolResult, McpRouter, StdioTransport, Tool, ToolBuilder};
+use tower_mcp::{CallToolResult, HttpTransport, McpRouter, StdioTransport, Tool, ToolBuilder};
 
 use crate::workload;
 
-pub async fn serve() -> Result<()> {
-    let router =
-        McpRouter::new().tool(tool("add", workload::add)).tool(tool("total", workload::total));
-    Ok(StdioTransport::new(router).run().await?)
+pub async fn stdio() -> Result<()> {
+    Ok(StdioTransport::new(tools()).run().await?)
+}
+
+pub fn http() -> axum::Router {
+    HttpTransport::new(tools()).into_router_at("/mcp")
+}
+
+fn tools() -> McpRouter {
+    McpRouter::new().tool(tool("add", workload::add)).tool(tool("total", workload::total))
 }
 
 fn tool<I, O>(name: &str, body: fn(I) -> O) -> Tool

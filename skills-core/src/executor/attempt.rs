@@ -128,20 +128,20 @@ impl<'a> Attempt<'a> {
     fn judge(&self, returned: Returned) -> Result<String, Failure> {
         match returned {
             Ok(output) => self.flight.accept(output, &self.validators.output),
-            Err(refusal) => Err(self.failure(refusal)),
+            Err(refusal) => Err(self.failure(*refusal)),
         }
     }
 
     #[cold]
-    fn failure(&self, mut refusal: Box<Refusal>) -> Failure {
+    fn failure(&self, mut refusal: Refusal) -> Failure {
         let contract = self.flight.contract;
         if self.validators.input.has_secrets
             && let Refusal::Declared { message: text, .. } | Refusal::Internal { cause: text } =
-                &mut *refusal
+                &mut refusal
         {
             echoes::hide_in(text, self.input, &contract.input_schema);
         }
-        let mut failure = Failure::from_refusal(*refusal, contract);
+        let mut failure = Failure::from_refusal(refusal, contract);
         let has_excuse = self.context.0.as_ref().is_some_and(|cx| cx.0.has_excuse.load(Relaxed));
         failure.error.0.is_excused |= has_excuse && failure.is_fault();
         failure

@@ -1,6 +1,7 @@
 //! Runs calls under their contracts. Every door ends in [`dispatch`].
 
 mod attempt;
+mod batch;
 mod bearing;
 mod builder;
 mod dispatch;

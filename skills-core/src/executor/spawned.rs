@@ -5,80 +5,107 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
+use std::time::Duration;
 
 use tokio::runtime::Handle;
-use tokio::sync::OwnedSemaphorePermit;
-use tokio::task::JoinHandle;
-use tracing::Instrument;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio::time::timeout;
+use tracing::Span;
 
+use super::batch::Batch;
 use super::dispatch::Flight;
 use super::panic::Guarded;
 use crate::job::{Refusal, Returned};
 
-/// The first poll or the abort ends this state. Only a poll that ends it runs the skill.
+/// The first poll or the caller's leaving ends this state. Only a poll that ends it runs the skill.
 const UNCLAIMED: u8 = 0;
-/// The skill holds a thread, unless its task has finished.
-const POLLED: u8 = 1;
+const ON_THREAD: u8 = 1;
 const OFF_THREAD: u8 = 2;
 
-/// Aborts the task when it is dropped.
-struct Task<'a> {
-    flight: &'a Flight<'a>,
-    had_run: bool,
-    handle: JoinHandle<Option<Returned>>,
+/// How long a call waits behind the others of its batch, one of which may be spinning.
+const PATIENCE: Duration = Duration::from_millis(1);
+
+/// The skill's end of a call. It holds the permit until the skill has been dropped.
+pub(super) struct Errand {
+    job: Guarded,
+    permit: Option<OwnedSemaphorePermit>,
+    span: Span,
     state: Arc<AtomicU8>,
+    reply: oneshot::Sender<Returned>,
 }
 
-/// The task holds the permit until the skill has been dropped.
+/// The caller's end, which notes what became of a call that is given up.
+struct Watch<'a> {
+    flight: &'a Flight<'a>,
+    had_run: bool,
+    state: Arc<AtomicU8>,
+    batch: &'a Batch,
+}
+
 pub(super) async fn run(
     flight: &Flight<'_>,
     runtime: &Handle,
-    mut job: Guarded,
+    job: Guarded,
     permit: Option<OwnedSemaphorePermit>,
 ) -> Returned {
-    // Calls that came together are then handed over together, and wake the other runtime once.
-    tokio::task::yield_now().await;
+    let (reply, mut replied) = oneshot::channel();
     let state = Arc::new(AtomicU8::new(UNCLAIMED));
-    let shared = Arc::clone(&state);
-    let work = async move {
-        let _permit = permit;
-        shared.compare_exchange(UNCLAIMED, POLLED, Relaxed, Relaxed).ok()?;
-        let mut has_waited = false;
-        let polls = poll_fn(move |cx| {
-            if has_waited {
-                shared.store(POLLED, Relaxed);
+    let errand = Errand { job, permit, span: Span::current(), state: Arc::clone(&state), reply };
+    let (batch, is_first) = Batch::join(runtime, errand);
+    let _watch =
+        Watch { flight, had_run: flight.has_run.swap(true, Relaxed), state, batch: &batch };
+
+    tokio::task::yield_now().await;
+    batch.hand_over();
+    let answer = async {
+        if !is_first {
+            match timeout(PATIENCE, &mut replied).await {
+                Ok(answer) => return answer,
+                Err(_) => batch.spread(),
             }
-            let polled = Pin::new(&mut job).poll(cx);
-            if polled.is_pending() {
-                has_waited = true;
-                shared.store(OFF_THREAD, Relaxed);
-            }
-            polled
-        });
-        Some(polls.await)
+        }
+        replied.await
     };
-    let had_run = flight.has_run.swap(true, Relaxed);
-    let mut task = Task { flight, had_run, handle: runtime.spawn(work.in_current_span()), state };
-    (&mut task.handle).await.ok().flatten().unwrap_or_else(|| {
+    answer.await.unwrap_or_else(|_| {
         Err(Box::new(Refusal::Internal { cause: "the skill's runtime has shut down".to_owned() }))
     })
 }
 
-impl Drop for Task<'_> {
-    fn drop(&mut self) {
-        let is_finished = self.handle.is_finished();
-        if !is_finished {
-            self.handle.abort();
+impl Errand {
+    pub(super) async fn run(self) {
+        let Self { mut job, permit, span, state, mut reply } = self;
+        if state.compare_exchange(UNCLAIMED, ON_THREAD, Relaxed, Relaxed).is_err() {
+            return;
         }
+        let returned = poll_fn(|cx| {
+            let _inside = span.enter();
+            state.store(ON_THREAD, Relaxed);
+            let polled = match reply.is_closed() {
+                true => Poll::Ready(None),
+                false => Pin::new(&mut job).poll(cx).map(Some),
+            };
+            state.store(OFF_THREAD, Relaxed);
+            if polled.is_pending() { reply.poll_closed(cx).map(|()| None) } else { polled }
+        })
+        .await;
+        span.in_scope(|| drop((job, permit)));
+        let _ = returned.map(|returned| reply.send(returned));
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
         match self.state.compare_exchange(UNCLAIMED, OFF_THREAD, Relaxed, Relaxed) {
             Ok(_) => {
                 self.flight.has_run.store(self.had_run, Relaxed);
                 self.flight.was_starved.store(true, Relaxed);
+                // Behind a skill that spins, the errand would keep its permit.
+                self.batch.spread();
             }
-            Err(POLLED) if !is_finished => {
-                let (state, task) = (Arc::clone(&self.state), self.handle.abort_handle());
-                let is_holding = move || state.load(Relaxed) == POLLED && !task.is_finished();
-                self.flight.monitor().note_spinner(is_holding);
+            Err(ON_THREAD) => {
+                let state = Arc::clone(&self.state);
+                self.flight.monitor().note_spinner(move || state.load(Relaxed) == ON_THREAD);
             }
             Err(_) => {}
         }

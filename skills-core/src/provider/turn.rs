@@ -89,18 +89,19 @@ async fn run_together(
     let cancel = cancel.map(FutureExt::shared);
     let run = async |index: usize| {
         let Request { name, arguments, is_function, is_cut_off, .. } = &requests[index];
+        let refuse = |code, message: String| (index, CallError::new(code, message).into());
         let tool = match offered.get(name) {
-            None => return (index, refusal(codes::SKILL_NOT_FOUND, not_offered(name, offered))),
+            None => return refuse(codes::SKILL_NOT_FOUND, not_offered(name, offered)),
             Some(_) if !is_function => {
                 let message =
                     format!("`{name}` is a function, and was called as another kind of tool");
-                return (index, refusal(codes::SKILL_NOT_FOUND, message));
+                return refuse(codes::SKILL_NOT_FOUND, message);
             }
             // What did arrive may be valid, and yet not what was meant.
             Some(_) if *is_cut_off => {
                 let message = "the response was cut off before the arguments ended, so the tool \
                                was not run; call it again, with less if they were long";
-                return (index, refusal(codes::INVALID_INPUT, message.to_owned()));
+                return refuse(codes::INVALID_INPUT, message.to_owned());
             }
             Some(tool) => tool,
         };
@@ -113,11 +114,6 @@ async fn run_together(
     let mut replies: Vec<_> = running.buffer_unordered(MOST_AT_ONCE).collect().await;
     replies.sort_unstable_by_key(|(index, _)| *index);
     replies.into_iter().map(|(_, reply)| reply).collect()
-}
-
-fn refusal(code: &'static str, message: String) -> Reply {
-    let error = CallError::new(code, message);
-    Reply::new(error.call_id(), Err(error), None)
 }
 
 /// It names only what was offered, and never tells whether the program has such a skill.

@@ -19,6 +19,8 @@ use crate::fleet::{lock, subjects};
 const OLDER_MINORS: u64 = 255;
 /// For calls that other servers of a cluster have sent already.
 const LINGER: Duration = Duration::from_millis(100);
+/// Enough to make the waking of a thread cheap, and few enough to keep every thread busy.
+const BATCH: usize = 16;
 
 pub(super) struct Endpoint {
     /// `name@major`.
@@ -75,13 +77,14 @@ impl Endpoint {
         work: &mut FuturesUnordered<call::Work>,
         end: impl Future<Output = ()>,
     ) {
-        let mut calls = std::pin::pin!(calls.take_until(end));
+        let mut calls = std::pin::pin!(calls.take_until(end).ready_chunks(BATCH));
+        let accept = |request| call::accept(shared, self, request);
         loop {
             tokio::select! {
                 biased;
                 Some(()) = work.next() => {}
-                request = calls.next() => match request {
-                    Some(request) => work.extend(call::accept(shared, self, request)),
+                batch = calls.next() => match batch {
+                    Some(batch) => work.extend(batch.into_iter().filter_map(accept)),
                     None => return,
                 },
             }

@@ -1,0 +1,90 @@
+//! Hands calls that came together over to another runtime together.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use futures_util::FutureExt;
+use tokio::runtime::Handle;
+
+use super::spawned::Errand;
+
+thread_local! {
+    /// The batch that this thread's last call has joined.
+    static LAST: RefCell<Weak<Batch>> = const { RefCell::new(Weak::new()) };
+}
+
+/// Calls that one task starts in turn. Handed over one by one, each would
+/// wake a thread, and that takes longer than a small call does.
+pub(super) struct Batch {
+    runtime: Handle,
+    queue: Mutex<Queue>,
+}
+
+struct Queue {
+    /// No task has been spawned for it yet.
+    is_open: bool,
+    errands: VecDeque<Errand>,
+}
+
+impl Batch {
+    /// Tells too whether the errand is the first of its batch.
+    pub(super) fn join(runtime: &Handle, errand: Errand) -> (Arc<Self>, bool) {
+        let last = LAST.with_borrow(Weak::upgrade).filter(|last| last.runtime.id() == runtime.id());
+        if let Some(batch) = last
+            && let mut queue = batch.queue()
+            && queue.is_open
+        {
+            queue.errands.push_back(errand);
+            return (Arc::clone(&batch), false);
+        }
+        let queue = Mutex::new(Queue { is_open: true, errands: [errand].into() });
+        let batch = Arc::new(Self { runtime: runtime.clone(), queue });
+        LAST.set(Arc::downgrade(&batch));
+        (batch, true)
+    }
+
+    /// Only an errand that has to wait gets a task of its own.
+    pub(super) fn hand_over(self: &Arc<Self>) {
+        if !mem::take(&mut self.queue().is_open) {
+            return;
+        }
+        let rest = Rest(Arc::clone(self));
+        self.runtime.spawn(async move {
+            for errand in rest {
+                let mut running = Box::pin(errand.run());
+                if (&mut running).now_or_never().is_none() {
+                    tokio::spawn(running);
+                }
+            }
+        });
+    }
+
+    /// Lets other threads start what is left.
+    pub(super) fn spread(&self) {
+        let errands = mem::take(&mut self.queue().errands);
+        errands.into_iter().for_each(|errand| drop(self.runtime.spawn(errand.run())));
+    }
+
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The errands that have not been started. If their runtime has shut down, it drops them.
+struct Rest(Arc<Batch>);
+
+impl Iterator for Rest {
+    type Item = Errand;
+
+    fn next(&mut self) -> Option<Errand> {
+        self.0.queue().errands.pop_front()
+    }
+}
+
+impl Drop for Rest {
+    fn drop(&mut self) {
+        self.for_each(drop);
+    }
+}
