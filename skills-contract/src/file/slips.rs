@@ -3,6 +3,7 @@
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
 use super::Mistake;
+use super::syntax::MOST_NODES;
 
 pub(super) const NO_BREAK_SPACE: char = '\u{a0}';
 
@@ -18,7 +19,8 @@ struct Open {
 /// each would pass for an annotation, and cost a constraint.
 pub(super) fn first(text: &str) -> Option<Mistake> {
     let mut open = Vec::<Open>::new();
-    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+    // A node has at most two events, and a file with more nodes is refused anyway.
+    for (event, span) in Parser::new_from_str(text).map_while(Result::ok).take(2 * MOST_NODES) {
         let (is_mapping, style) = match &event {
             Event::MappingStart { style, .. } => (true, Some(style)),
             Event::SequenceStart { style, .. } => (false, Some(style)),

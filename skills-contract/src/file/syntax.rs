@@ -13,7 +13,7 @@ use super::slips::{self, NO_BREAK_SPACE};
 /// Mappings and lists inside one another.
 const DEEPEST: usize = 64;
 /// Keys and values, with each alias counted as what it stands for.
-const MOST_NODES: usize = 250_000;
+pub(super) const MOST_NODES: usize = 250_000;
 
 /// JSON lets a string hold some characters that YAML wants escaped.
 pub(super) fn escape_for_yaml(text: &str) -> Cow<'_, str> {

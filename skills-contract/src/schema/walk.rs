@@ -96,6 +96,13 @@ pub fn edit_each(schemas: &mut [Value], edit: &mut dyn FnMut(&mut Map<String, Va
     }
 }
 
+/// Puts the value of one keyword, if it has one, under another.
+pub fn rename(keywords: &mut Map<String, Value>, old: &str, new: &str) {
+    if let Some(value) = keywords.remove(old) {
+        keywords.insert(new.to_owned(), value);
+    }
+}
+
 /// `root` and every schema written inside it.
 pub fn all(root: &Value) -> Vec<&Value> {
     let mut found = vec![root];

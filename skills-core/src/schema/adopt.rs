@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::walk::{self, Role};
+use super::walk::{self, Role, rename};
 
 /// Rewrites what older drafts spell otherwise, and what normalising would misread.
 pub fn adopt(schema: &mut Value) {
@@ -29,10 +29,4 @@ pub fn adopt(schema: &mut Value) {
         }
         adopt(subschema);
     });
-}
-
-fn rename(keywords: &mut Map<String, Value>, old: &str, new: &str) {
-    if let Some(value) = keywords.remove(old) {
-        keywords.insert(new.to_owned(), value);
-    }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Keywords, UNIONS, describe, keywords_of, list, merge, take_list};
 use crate::schema::Side;
-use crate::schema::walk::{self, choices};
+use crate::schema::walk::{self, choices, rename};
 
 /// Where every client takes `true` and `false` for a schema.
 const MAY_BE_BOOLEAN: [&str; 3] =
@@ -37,12 +37,6 @@ pub(super) fn tidy(schema: &mut Value, side: Side) {
     });
     keywords.extend(booleans);
     *schema = keywords.into();
-}
-
-fn rename(schema: &mut Keywords, from: &str, to: &str) {
-    if let Some(value) = schema.remove(from) {
-        schema.insert(to.to_owned(), value);
-    }
 }
 
 /// Makes one `enum` of the alternatives that only name strings, and lists their descriptions.
@@ -186,6 +180,9 @@ pub(super) fn drop_foreign_keywords(schema: &mut Keywords) {
     let Some(Value::String(own)) = schema.get("type").cloned() else { return };
     for other in ["array", "object"].into_iter().filter(|&other| other != own) {
         schema.retain(|keyword, _| !is_about(keyword, other));
+    }
+    if own != "array" {
+        schema.remove("unevaluatedItems");
     }
 }
 

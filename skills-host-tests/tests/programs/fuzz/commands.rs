@@ -83,6 +83,30 @@ fn each_tool_of_a_damaged_list_is_imported_or_named() {
     assert_eq!(run.stdout.lines().count() + left_out, tools.len(), "{}", run.stderr);
 }
 
+/// Why `serve` does not start with this list, after which comes an entry that it must refuse.
+fn refusal_of_tokens(list: &[u8]) -> String {
+    let list = [list, b"\n- {id: last, token: short}\n"].concat();
+    let run = run_among(&[("t.yaml", &list)], &["serve", "--http", "0", "--tokens", "t.yaml"]);
+    assert_eq!(run.status, 2);
+    run.stderr
+}
+
+#[test]
+fn a_damaged_list_of_tokens_is_refused_with_a_line_and_no_token() {
+    let sound = "- id: a\n  token: hidden-hidden-hidden\n  read_only: true\n- id: b\n  token: hidden-hidden-again";
+    check_all(cases(20).map(|mut rng| lossy(damage(&mut rng, sound))), |list| {
+        let refusal = refusal_of_tokens(list.as_bytes());
+        assert!(refusal.contains("t.yaml: line ") && !refusal.contains("hidden"), "{refusal}");
+    });
+    for odd in ["\t", "\u{a0} "] {
+        let refusal = refusal_of_tokens(sound.replace("  ", odd).as_bytes());
+        assert!(refusal.contains("line 2 has a tab or a no-break space"), "{refusal}");
+    }
+    let entry = |number| format!("\n- {{id: a, token: hidden-hidden-{number:04}, rate: *rate}}");
+    let shared = format!("{sound}\n  rate: &rate 1/s{}", String::from_iter((0..200).map(entry)));
+    assert!(refusal_of_tokens(shared.as_bytes()).contains("line 207: a token needs"));
+}
+
 /// The search for such a value runs all that makes values from a schema.
 #[test]
 fn a_break_comes_with_a_value_that_shows_it() {

@@ -42,12 +42,17 @@ fn the_views_for_mcp_agree_with_the_contract() {
         assert_takes_all(&output, &contract.output_schema, &values);
         assert_takes_all(&contract.output_schema, &output, &values);
 
-        // The view of an input invites no needless null, and loosens an enum at the root.
+        // The view of an input invites no needless null.
         let input = mcp_input_schema(&contract);
         let mut values = values;
         values.retain(|value| !value.to_string().contains("null"));
-        assert_takes_all(&input, &contract.input_schema, &values);
-        if ["anyOf", "oneOf", "allOf"].iter().all(|it| contract.input_schema.get(it).is_none()) {
+        // An enum at the root becomes one object. Where that is open, a field of one variant has
+        // its type in the others too.
+        let is_whole = ["anyOf", "oneOf", "allOf"].iter().all(|it| !parse(text)[it].is_array());
+        if is_whole || input["additionalProperties"] == false {
+            assert_takes_all(&input, &contract.input_schema, &values);
+        }
+        if is_whole {
             assert_takes_all(&contract.input_schema, &input, &values);
         }
     });

@@ -104,11 +104,11 @@ fn a_view_is_a_schema_even_where_a_part_has_no_use() {
         desk.expect(&format!("export --format {format} --from in"), 0, "").json()[0].take()
     };
     let tree = json!({"type": "array", "items": {"$ref": "#/$defs/Tree"}});
-    let text = json!({"type": "string", "items": tree["items"], "$defs": {"Tree": tree}});
-    assert_eq!(
-        view(text, "anthropic")["input_schema"]["properties"]["value"],
-        json!({"type": "string"})
-    );
+    for keyword in ["items", "unevaluatedItems"] {
+        let text = json!({"type": "string", keyword: tree["items"], "$defs": {"Tree": tree}});
+        let tool = view(text, "anthropic");
+        assert_eq!(tool["input_schema"]["properties"]["value"], json!({"type": "string"}));
+    }
 
     // With such a step beside it, start-up does not see that no value fits this.
     let never = json!({"type": ["object", "null"], "enum": ["a"]});

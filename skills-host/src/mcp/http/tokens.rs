@@ -41,13 +41,7 @@ pub(crate) type Tokens = Vec<(String, Grant)>;
 
 /// Adds the tokens of a list to those that are known.
 pub(crate) fn read(text: &str, registry: &Registry, tokens: &mut Tokens) -> Result<(), String> {
-    // The ratio would refuse one list of scopes that a hundred entries share.
-    let options = serde_saphyr::options! { budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false } };
-    let entries = serde_saphyr::from_str_with_options::<Vec<Spanned<Entry>>>(text, options);
-    let entries = entries.map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line().max(1));
-        format!("line {line}: {}", explain(error.original_error()))
-    })?;
+    let entries = parse(text)?;
     if entries.is_empty() {
         return Err("it lists no token".to_owned());
     }
@@ -60,6 +54,22 @@ pub(crate) fn read(text: &str, registry: &Registry, tokens: &mut Tokens) -> Resu
         tokens.push((entry.token.clone(), entry.grant(registry).map_err(at_line)?));
     }
     Ok(())
+}
+
+fn parse(text: &str) -> Result<Vec<Spanned<Entry>>, String> {
+    // The ratio would refuse one list of scopes that a hundred entries share.
+    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
+    let options = serde_saphyr::options! { budget: budget };
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let line = error.location().map_or(1, |location| location.line().max(1));
+        // The parser stumbles over these on another line, and the eye does not see them.
+        let is_odd =
+            |line: &str| line.trim_start_matches(' ').starts_with('\t') || line.contains('\u{a0}');
+        let hint = text.lines().position(is_odd).map(|index| {
+            format!("; line {} has a tab or a no-break space: type plain spaces", index + 1)
+        });
+        format!("line {line}: {}{}", explain(error.original_error()), hint.unwrap_or_default())
+    })
 }
 
 /// Its characters are those of RFC 6750, which also keeps out a `${VARIABLE}` that nothing has filled in.
