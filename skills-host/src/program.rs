@@ -45,6 +45,12 @@ pub(crate) fn on_runtime<T>(work: impl Future<Output = Result<T, Failure>>) -> R
     result
 }
 
+/// Whether an environment variable is set to something that means yes.
+pub(crate) fn is_set(variable: &str) -> bool {
+    let value = std::env::var(variable).unwrap_or_default();
+    !matches!(value.to_lowercase().as_str(), "" | "0" | "false")
+}
+
 pub(crate) fn cannot_start(error: std::io::Error) -> Failure {
     Failure::new(format!("cannot start: {error}"))
 }

@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::mem;
+use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use futures_util::FutureExt;
+use futures_util::future::poll_immediate;
 use tokio::runtime::Handle;
 
 use super::spawned::Errand;
@@ -45,20 +46,10 @@ impl Batch {
         (batch, true)
     }
 
-    /// Only an errand that has to wait gets a task of its own.
     pub(super) fn hand_over(self: &Arc<Self>) {
-        if !mem::take(&mut self.queue().is_open) {
-            return;
+        if mem::take(&mut self.queue().is_open) {
+            Rest(Arc::clone(self)).start();
         }
-        let rest = Rest(Arc::clone(self));
-        self.runtime.spawn(async move {
-            for errand in rest {
-                let mut running = Box::pin(errand.run());
-                if (&mut running).now_or_never().is_none() {
-                    tokio::spawn(running);
-                }
-            }
-        });
     }
 
     /// Lets other threads start what is left.
@@ -75,16 +66,32 @@ impl Batch {
 /// The errands that have not been started. If their runtime has shut down, it drops them.
 struct Rest(Arc<Batch>);
 
-impl Iterator for Rest {
-    type Item = Errand;
+impl Rest {
+    /// An errand that has to wait keeps the task, and the others get a new one. The other way
+    /// round, its task would lie where no other thread can take it, behind a skill that may spin.
+    fn start(self) {
+        self.0.runtime.clone().spawn(async move {
+            while let Some(errand) = self.next() {
+                let mut running = pin!(errand.run());
+                if poll_immediate(&mut running).await.is_none() {
+                    if !self.0.queue().errands.is_empty() {
+                        self.start();
+                    }
+                    return running.await;
+                }
+            }
+        });
+    }
 
-    fn next(&mut self) -> Option<Errand> {
+    fn next(&self) -> Option<Errand> {
         self.0.queue().errands.pop_front()
     }
 }
 
 impl Drop for Rest {
     fn drop(&mut self) {
-        self.for_each(drop);
+        let errands = mem::take(&mut self.0.queue().errands);
+        // A skill's own code runs here, so not under the lock.
+        drop(errands);
     }
 }

@@ -12,6 +12,8 @@ mod tree;
 mod write;
 
 pub(crate) use node::{Elements, Members, Node, View};
+#[cfg(unix)]
+pub(crate) use parse::free_large_buffers;
 pub(crate) use parse::{Document, Unreadable, with_document};
 pub(crate) use read::{Arguments, ReadError};
 pub(crate) use tree::Tree;

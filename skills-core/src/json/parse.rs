@@ -67,6 +67,12 @@ pub(crate) fn with_document<T>(
     result
 }
 
+/// For a process whose memory is measured.
+#[cfg(unix)]
+pub(crate) fn free_large_buffers() {
+    Scratch::take(true);
+}
+
 impl Scratch {
     #[inline]
     fn take(is_large: bool) -> Option<Box<Self>> {

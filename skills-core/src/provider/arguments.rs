@@ -5,13 +5,16 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Unexpected, Visitor,
+};
 use serde_json::value::RawValue;
 
 /// By the place of each call in its list.
 pub(super) type Texts<'a> = BTreeMap<usize, &'a RawValue>;
 
-/// `path` has the steps to the arguments, in which `*` is the place of a call.
+/// `path` has the steps to the arguments, in which `*` is the place of a call, and `0` the first
+/// item of a list.
 pub(super) fn at<'a>(body: &'a str, path: &'static [&'static str]) -> Result<Texts<'a>, String> {
     let mut body = serde_json::Deserializer::from_str(body);
     Search { path, place: 0 }.deserialize(&mut body).map_err(|error| error.to_string())
@@ -21,6 +24,12 @@ struct Search {
     /// The steps that are left.
     path: &'static [&'static str],
     place: usize,
+}
+
+impl Search {
+    fn wants_list(&self) -> bool {
+        matches!(self.path[0], "*" | "0")
+    }
 }
 
 impl<'a> DeserializeSeed<'a> for Search {
@@ -38,7 +47,7 @@ impl<'a> Visitor<'a> for Search {
     type Value = Texts<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object or a list")
+        f.write_str(if self.wants_list() { "a list" } else { "an object" })
     }
 
     fn visit_unit<E>(self) -> Result<Texts<'a>, E> {
@@ -47,6 +56,9 @@ impl<'a> Visitor<'a> for Search {
 
     /// Of a repeated key the last counts, as it does in a `Value`.
     fn visit_map<A: MapAccess<'a>>(self, mut members: A) -> Result<Texts<'a>, A::Error> {
+        if self.wants_list() {
+            return Err(de::Error::invalid_type(Unexpected::Map, &self));
+        }
         let mut found = Texts::new();
         while let Some(key) = members.next_key::<String>()? {
             if key == self.path[0] {
@@ -58,8 +70,10 @@ impl<'a> Visitor<'a> for Search {
         Ok(found)
     }
 
-    /// Any other step than `*` is into the first item.
     fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<Texts<'a>, A::Error> {
+        if !self.wants_list() {
+            return Err(de::Error::invalid_type(Unexpected::Seq, &self));
+        }
         let (mut found, path) = (Texts::new(), &self.path[1..]);
         for place in 0.. {
             match items.next_element_seed(Self { path, place })? {

@@ -18,5 +18,6 @@ mod providers;
 mod registry;
 mod remote;
 mod routing;
+mod runtimes;
 mod secrets;
 mod support;

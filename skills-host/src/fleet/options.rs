@@ -8,7 +8,7 @@ use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
 
 use super::{Error, cannot, subjects};
-use crate::files;
+use crate::{files, program};
 
 /// The characters of an nkey's seed.
 const SEED_LENGTH: usize = 58;
@@ -64,7 +64,7 @@ impl Options {
             cert: path("NATS_CERT"),
             key: path("NATS_KEY"),
             inbox_prefix: text("NATS_INBOX_PREFIX"),
-            is_guest: text("SKILLS_GUEST").is_some_and(|value| value != "0"),
+            is_guest: program::is_set("SKILLS_GUEST"),
         }
     }
 

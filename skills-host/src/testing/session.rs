@@ -8,7 +8,7 @@ use skills_core::Contract;
 use super::cases::{self, Case};
 use super::subject::{self, Observation, Order, Profile, Subject, Surroundings};
 use super::verdict::{Breach, Verdict};
-use super::{Level, Settings, settings};
+use super::{Level, Settings};
 use crate::failure::Failure;
 use crate::values::Values;
 
@@ -38,7 +38,7 @@ pub(super) struct Input {
 impl Session {
     /// A session for each skill, or for each major of the one that is named.
     pub(crate) fn all(settings: Settings, name: Option<&str>) -> Result<Vec<Self>, Failure> {
-        if settings.bless && settings::is_set("CI") {
+        if settings.bless && crate::program::is_set("CI") {
             let bless = settings.how_to_bless();
             let reason = "nobody would check what it records";
             return Err(Failure::new(format!("{bless} is refused where CI is set: {reason}")));

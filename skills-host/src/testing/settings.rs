@@ -56,9 +56,3 @@ impl Allowed {
         self.all || self.names.iter().any(|name| is_named(contract, name))
     }
 }
-
-/// Whether an environment variable is set to something that means yes.
-pub(super) fn is_set(variable: &str) -> bool {
-    let value = std::env::var(variable).unwrap_or_default();
-    !matches!(value.to_lowercase().as_str(), "" | "0" | "false")
-}

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use libtest_mimic::{Arguments, Completion, Trial};
 use skills_core::Builder;
 
-use super::{Allowed, Level, Session, Settings, settings, subject};
+use super::{Allowed, Level, Session, Settings, subject};
 use crate::failure::Failure;
 use crate::guard::Check;
 use crate::{SetupError, output};
@@ -47,7 +47,7 @@ impl<F: AsyncFn() -> Result<Builder, SetupError> + Sync> Suite<F> {
             random: Settings::RANDOM,
             twice: false,
             cases: None,
-            bless: settings::is_set("SKILLS_BLESS"),
+            bless: crate::program::is_set("SKILLS_BLESS"),
             allowed: Allowed::default(),
             is_suite: true,
         };

@@ -139,10 +139,10 @@ fn run(executor: &Executor, index: usize, input: &[u8], context: &Context) -> Re
             |arguments| (entry.body.start)(arguments, Injector(Some(context.clone()))),
         )
     };
+    let admitted = panic::catch(admit);
+    crate::json::free_large_buffers();
     let job = Guarded::new(
-        panic::catch(admit)
-            .map_err(internal)?
-            .map_err(|mistakes| Box::new(Refusal::Input(mistakes)))?,
+        admitted.map_err(internal)?.map_err(|mistakes| Box::new(Refusal::Input(mistakes)))?,
     );
     let returned = match entry.body.is_blocking {
         true => threads::run_here(job),

@@ -84,9 +84,9 @@ async fn on_another_runtime_a_skill_that_never_yields_holds_up_no_deadline() {
     let executor = builder(&["vital_hog"]).provide(Arc::clone(&gate)).build().unwrap();
     let call = || executor.call_json("vital_hog", "{}").run_on(runtime.handle()).into_future();
     let (hog, _) = tokio::join!(biased; call(), async {
-    // The call yields once before it hands its job over.
-    tokio::task::yield_now().await;
-    gate.wait()
+        // The call yields once before it hands its job over.
+        tokio::task::yield_now().await;
+        gate.wait()
     });
     let starved = call().await;
     gate.wait();

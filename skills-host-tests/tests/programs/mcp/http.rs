@@ -317,6 +317,7 @@ fn a_good_call_clears_no_bad_one_after_it() {
         assert_eq!(post("value_echo", "value_echo", &[], |_| ()), 200);
         assert_eq!(post("math_add", "value_echo", &[], |_| ()), 400);
         assert_eq!(post("value_echo", "value_echo", &[("Mcp-Name", "math_add")], |_| ()), 400);
+        assert_eq!(post("value_echo", "value_echo", &[("Last-Event-ID", "1"); 2], |_| ()), 400);
         assert_eq!(
             post("value_echo", "value_echo", &[("Content-Type", "text/plain")], |_| ()),
             415

@@ -1,5 +1,6 @@
 //! One call: from a request to the executor, and back.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -24,7 +25,7 @@ use crate::fleet::wire::{self, Note, Terms};
 /// Reports past these are dropped while the connection lags.
 const QUEUED_REPORTS: usize = 256;
 const REPORT_BYTES: usize = 1 << 10;
-/// A larger input is worth a task of its own, which another thread can check.
+/// A larger input or output is worth a task of its own, which another thread can check.
 const SMALL: usize = 16 << 10;
 const LONGEST_FETCH: Duration = Duration::from_secs(60);
 
@@ -67,6 +68,8 @@ pub(super) fn accept(
     // Waiting here would hide the calls behind this one from beats, deadlines and cancellations.
     let seats = &call.shared.seats;
     let seat = if seats.has_room(bytes) { seats.take(bytes).now_or_never() } else { None };
+    let is_light = bytes.max(call.endpoint.output_bytes.load(Relaxed)) <= SMALL
+        && !call.terms.as_ref().is_some_and(|terms| terms.progress);
     let mut work: Work = Box::pin(async move {
         let seat = match seat {
             Some(seat) => seat,
@@ -78,7 +81,7 @@ pub(super) fn accept(
         }
         call.shared.running.leave(&call.reply);
     });
-    if bytes > SMALL {
+    if !is_light {
         tokio::spawn(work);
         return None;
     }
@@ -188,6 +191,7 @@ impl Call {
             Ok(output) => output,
             Err(error) => return Box::pin(self.complain(&error)).await,
         };
+        self.endpoint.output_bytes.store(output.len(), Relaxed);
         self.endpoint.count(self.arrived.elapsed(), None);
         if output.len() <= room {
             self.send(HeaderMap::new(), output.into()).await;

@@ -1,5 +1,6 @@
 //! The subject of one minor, and how a worker leaves it without dropping a call.
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -26,6 +27,8 @@ pub(super) struct Endpoint {
     /// `name@major`.
     pub(super) skill: String,
     pub(super) subject: String,
+    /// The size of the last output.
+    pub(super) output_bytes: AtomicUsize,
     stats: Mutex<Stats>,
 }
 
@@ -41,7 +44,12 @@ impl Endpoint {
                 queue_group: subjects::QUEUE_GROUP.to_owned(),
                 ..Stats::default()
             };
-            Arc::new(Self { skill: contract.id(), subject, stats: Mutex::new(stats) })
+            Arc::new(Self {
+                skill: contract.id(),
+                subject,
+                output_bytes: 0.into(),
+                stats: Mutex::new(stats),
+            })
         };
         (own.saturating_sub(OLDER_MINORS)..=own).map(endpoint).collect()
     }
@@ -52,9 +60,7 @@ impl Endpoint {
         mut calls: Subscriber,
         stop: CancellationToken,
     ) {
-        // Small calls share this task, so that their replies leave together.
-        let mut work = FuturesUnordered::new();
-        self.take_until(&shared, &mut calls, &mut work, stop.cancelled()).await;
+        self.take_until(&shared, &mut calls, stop.cancelled()).await;
         // async-nats forgets a subscription as it unsubscribes or drains, and drops the calls that
         // are on their way. A limit too large for the server to read ends it there at once, while
         // the client goes on receiving.
@@ -63,32 +69,32 @@ impl Endpoint {
             shared.connection.round_trip().await;
             tokio::time::sleep(LINGER).await;
         };
-        self.take_until(&shared, &mut calls, &mut work, all_have_come).await;
+        self.take_until(&shared, &mut calls, all_have_come).await;
         while let Some(Some(request)) = tokio::task::unconstrained(calls.next()).now_or_never() {
-            work.extend(call::accept(&shared, &self, request));
+            call::accept(&shared, &self, request).map(tokio::spawn);
         }
-        tokio::spawn(work.count());
     }
 
     async fn take_until(
         self: &Arc<Self>,
         shared: &Arc<Shared>,
         calls: &mut Subscriber,
-        work: &mut FuturesUnordered<call::Work>,
         end: impl Future<Output = ()>,
     ) {
         let mut calls = std::pin::pin!(calls.take_until(end).ready_chunks(BATCH));
         let accept = |request| call::accept(shared, self, request);
+        // Small calls share this task, so that their replies leave together.
+        let mut work = FuturesUnordered::new();
         loop {
             tokio::select! {
-                biased;
                 Some(()) = work.next() => {}
                 batch = calls.next() => match batch {
                     Some(batch) => work.extend(batch.into_iter().filter_map(accept)),
-                    None => return,
+                    None => break,
                 },
             }
         }
+        tokio::spawn(work.count());
     }
 
     pub(super) fn count(&self, took: Duration, error: Option<ServiceError>) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use http_body_util::Full;
@@ -27,10 +27,6 @@ use crate::mcp::handler::Handler;
 use crate::mcp::shortcut::Shortcut;
 use crate::mcp::{Grant, Server};
 use crate::mcp_tools::Outputs;
-
-/// The headers that rmcp's checks of a call look at.
-const SETTING: [&str; 5] =
-    ["accept", "content-type", "mcp-protocol-version", "mcp-method", "mcp-name"];
 
 pub(super) struct Endpoint {
     pub(super) access: Arc<Access>,
@@ -124,10 +120,9 @@ impl Endpoint {
             None => client.has_handshake.then(Pending::default),
         };
         let mut ticket = Ticket { pending, ..Ticket::new(&self.server, arguments).await };
-        let setting = (parts.headers.iter().filter(|(name, _)| SETTING.contains(&name.as_str())))
-            .flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
-        let shortcut =
-            Shortcut::find(&self.server, &call, setting).map_err(|shape| ticket.shape = shape);
+        let shortcut = (setting(&parts.headers).ok_or(None))
+            .and_then(|setting| Shortcut::find(&self.server, &call, setting))
+            .map_err(|shape| ticket.shape = shape);
         if let Ok(shortcut) = shortcut {
             let (server, grant) = (self.server.clone(), client.grant.clone());
             let answering = async move {
@@ -192,6 +187,18 @@ impl Endpoint {
             .await
             .map(Body::new)
     }
+}
+
+/// The headers that rmcp's checks of a call look at, unless one is repeated, which rmcp may refuse.
+fn setting(headers: &HeaderMap) -> Option<impl Iterator<Item = &[u8]>> {
+    let is_checked = |(name, _): &(&HeaderName, _)| match name.as_str() {
+        "accept" | "content-type" => true,
+        "mcp-session-id" => false,
+        other => other.starts_with("mcp-"),
+    };
+    let checked = headers.iter().filter(is_checked);
+    (headers.len() == headers.keys_len())
+        .then(|| checked.flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]))
 }
 
 impl Client {

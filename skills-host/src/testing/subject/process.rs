@@ -125,7 +125,7 @@ impl Drop for Process {
 fn keep_last_lines(logged: impl Read, last: &Mutex<VecDeque<String>>) {
     const KEPT: usize = 4;
     const LONGEST: u64 = 400;
-    let is_wanted = crate::testing::settings::is_set("RUST_LOG");
+    let is_wanted = crate::program::is_set("RUST_LOG");
     let (mut logged, mut line) = (BufReader::new(logged), Vec::new());
     while matches!((&mut logged).take(LONGEST).read_until(b'\n', &mut line), Ok(1..)) {
         if is_wanted {

@@ -1,0 +1,65 @@
+//! Calls that are handed to another runtime together.
+
+use std::sync::{Arc, Barrier};
+
+use skills_core::prelude::*;
+use tokio::runtime::{Builder, Runtime};
+
+use crate::support::{builder, code};
+
+/// Holds its thread until the test lets go.
+#[skill]
+async fn apart_hog(#[inject] gate: &Arc<Barrier>) {
+    gate.wait();
+}
+
+/// Ends at once, or after a short wait.
+#[skill(timeout = "10s", max_concurrency = 1)]
+async fn apart_quick(waits: bool) {
+    if waits {
+        tokio::task::yield_now().await;
+    }
+}
+
+fn start() -> (Executor, Runtime, Arc<Barrier>) {
+    let gate = Arc::new(Barrier::new(2));
+    let builder = builder(&["apart_hog", "apart_quick"]).provide(Arc::clone(&gate));
+    let runtime = Builder::new_multi_thread().worker_threads(2).build().unwrap();
+    (builder.build().unwrap(), runtime, gate)
+}
+
+#[tokio::test]
+async fn a_skill_that_spins_holds_up_no_call_that_came_with_it() {
+    let (executor, runtime, gate) = start();
+    for (waits, is_first) in [(false, false), (true, false), (false, true), (true, true)] {
+        let hog = ApartHogSkill::call(&executor, ()).run_on(runtime.handle()).into_future();
+        let quick = async {
+            let result = ApartQuickSkill::call(&executor, waits).run_on(runtime.handle()).await;
+            gate.wait();
+            result
+        };
+        let results = match is_first {
+            true => tokio::join!(biased; quick, hog),
+            false => tokio::join!(biased; hog, quick),
+        };
+        assert!(results.0.is_ok() && results.1.is_ok(), "{waits} {is_first}: {results:?}");
+    }
+    runtime.shutdown_background();
+}
+
+#[tokio::test]
+async fn a_call_that_is_given_up_behind_a_spinning_one_frees_its_seat() {
+    let (executor, runtime, gate) = start();
+    let quick =
+        || executor.call_json("apart_quick", r#"{"waits": false}"#).run_on(runtime.handle());
+    let hog = executor.call_json("apart_hog", "{}").run_on(runtime.handle()).into_future();
+    let others = async {
+        let given_up = quick().cancel_on(tokio::task::yield_now()).await;
+        let next = quick().await;
+        gate.wait();
+        [given_up, next]
+    };
+    let (_, replies) = tokio::join!(biased; hog, others);
+    runtime.shutdown_background();
+    assert_eq!(replies.each_ref().map(code), ["CANCELLED", "ok"]);
+}
