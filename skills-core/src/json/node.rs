@@ -41,6 +41,11 @@ impl<'a> Node<'a> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn is_container(self) -> bool {
+        matches!(self.0, [Slot::Array { .. } | Slot::Object { .. }, ..])
+    }
+
     /// Lends `text` as a document of its own.
     pub(crate) fn with_string<T>(text: &str, use_node: impl FnOnce(Node<'_>) -> T) -> T {
         use_node(Node(&[Slot::String(text)]))

@@ -3,7 +3,7 @@
 
 use ahash::AHashSet;
 
-use super::{Elements, Members, Node, View};
+use super::{Members, Node, View};
 
 /// Counts on the text, because the tape of a huge document is itself the harm.
 #[inline]
@@ -53,23 +53,26 @@ const RESERVED_PREFIX: &str = "$serde_json::private::";
 /// Whether any object in this value has a key that is repeated or reserved.
 #[inline(always)]
 pub(super) fn has_bad_key(node: Node<'_>) -> bool {
+    node.is_container() && container_has_bad_key(node)
+}
+
+fn container_has_bad_key(node: Node<'_>) -> bool {
     match node.view() {
-        View::Array(elements) => any_has_bad_key(elements),
+        View::Array(mut elements) => elements.any(has_bad_key),
         View::Object(members) => object_has_bad_key(members),
         _ => false,
     }
 }
 
-fn any_has_bad_key(mut elements: Elements<'_>) -> bool {
-    elements.any(has_bad_key)
-}
-
 /// Two bits for each key, as in a Bloom filter, spare most objects every comparison.
+#[inline(always)]
 fn object_has_bad_key(members: Members<'_>) -> bool {
     let (mut starts, mut ends, mut is_suspect) = (0_u64, 0_u64, false);
     for (key, value) in members.clone() {
-        let [first, last] = [key.as_bytes().first(), key.as_bytes().last()]
-            .map(|byte| byte.map_or(0, |&byte| usize::from(byte)));
+        let [first, last] = match *key.as_bytes() {
+            [first, .., last] | [first @ last] => [first, last].map(usize::from),
+            [] => [0, 0],
+        };
         let [start, end] = [first + key.len() * 9, last * 5 + first].map(|hash| 1 << (hash % 64));
         is_suspect |= (starts & start != 0) & (ends & end != 0) | (first == usize::from(b'$'));
         (starts, ends) = (starts | start, ends | end);
