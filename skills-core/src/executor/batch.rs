@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::mem;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use futures_util::future::poll_immediate;
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use super::spawned::Errand;
@@ -34,7 +35,7 @@ impl Batch {
     pub(super) fn join(runtime: &Handle, errand: Errand) -> (Arc<Self>, bool) {
         let last = LAST.with_borrow(Weak::upgrade).filter(|last| last.runtime.id() == runtime.id());
         if let Some(batch) = last
-            && let mut queue = batch.queue()
+            && let mut queue = batch.queue.lock()
             && queue.is_open
         {
             queue.errands.push_back(errand);
@@ -47,19 +48,15 @@ impl Batch {
     }
 
     pub(super) fn hand_over(self: &Arc<Self>) {
-        if mem::take(&mut self.queue().is_open) {
+        if mem::take(&mut self.queue.lock().is_open) {
             Rest(Arc::clone(self)).start();
         }
     }
 
     /// Lets other threads start what is left.
     pub(super) fn spread(&self) {
-        let errands = mem::take(&mut self.queue().errands);
+        let errands = mem::take(&mut self.queue.lock().errands);
         errands.into_iter().for_each(|errand| drop(self.runtime.spawn(errand.run())));
-    }
-
-    fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -74,7 +71,7 @@ impl Rest {
             while let Some(errand) = self.next() {
                 let mut running = pin!(errand.run());
                 if poll_immediate(&mut running).await.is_none() {
-                    if !self.0.queue().errands.is_empty() {
+                    if !self.0.queue.lock().errands.is_empty() {
                         self.start();
                     }
                     return running.await;
@@ -84,13 +81,13 @@ impl Rest {
     }
 
     fn next(&self) -> Option<Errand> {
-        self.0.queue().errands.pop_front()
+        self.0.queue.lock().errands.pop_front()
     }
 }
 
 impl Drop for Rest {
     fn drop(&mut self) {
-        let errands = mem::take(&mut self.0.queue().errands);
+        let errands = mem::take(&mut self.0.queue.lock().errands);
         // A skill's own code runs here, so not under the lock.
         drop(errands);
     }

@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
+use parking_lot::{Condvar, Mutex};
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tracing::Span;
@@ -81,12 +81,8 @@ fn spin_until(is_done: impl Fn() -> bool) {
     }
 }
 
-fn lock() -> MutexGuard<'static, Queue> {
-    QUEUE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn submit(task: Task) -> io::Result<()> {
-    let mut queue = lock();
+    let mut queue = QUEUE.lock();
     if queue.idle <= queue.tasks.len() {
         drop(queue);
         return thread::Builder::new()
@@ -109,7 +105,7 @@ fn work(mut task: Task) {
     loop {
         let answer = task.finish();
         // Idle before the caller wakes, or its next call would start another thread.
-        let mut queue = lock();
+        let mut queue = QUEUE.lock();
         queue.idle += 1;
         let spins = queue.tasks.is_empty() && !mem::replace(&mut queue.has_spinner, true);
         let submitted = SUBMITTED.load(Relaxed);
@@ -121,10 +117,9 @@ fn work(mut task: Task) {
             spin_until(|| SUBMITTED.load(Relaxed) != submitted);
         }
 
-        let mut queue = lock();
+        let mut queue = QUEUE.lock();
         queue.has_spinner &= !spins;
-        let waited = HAS_TASK.wait_timeout_while(queue, IDLE_LIFE, |queue| queue.tasks.is_empty());
-        let (mut queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        HAS_TASK.wait_while_for(&mut queue, |queue| queue.tasks.is_empty(), IDLE_LIFE);
         queue.idle -= 1;
         let Some(next) = queue.tasks.pop_front() else {
             return;

@@ -6,7 +6,6 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Monitor;
-use super::meter::lock;
 
 /// Tells whether an attempt that was given up still holds its thread.
 type IsHolding = Box<dyn Fn() -> bool + Send>;
@@ -22,22 +21,22 @@ pub(super) struct Holders {
 impl Monitor<'_> {
     #[cold]
     pub(crate) fn note_handover(self) {
-        lock(&self.live().holders).last_handover = Some(Instant::now());
+        self.live().holders.lock().last_handover = Some(Instant::now());
     }
 
     pub(crate) fn has_handed_over_within(self, time: Duration) -> bool {
-        lock(&self.live().holders).last_handover.is_some_and(|at| at.elapsed() <= time)
+        self.live().holders.lock().last_handover.is_some_and(|at| at.elapsed() <= time)
     }
 
     #[cold]
     pub(crate) fn note_spinner(self, is_holding: impl Fn() -> bool + Send + 'static) {
-        let spinners = &mut lock(&self.live().holders).spinners;
+        let spinners = &mut self.live().holders.lock().spinners;
         spinners.retain(|(_, is_holding)| is_holding());
         spinners.push((Instant::now(), Box::new(is_holding)));
     }
 
     pub(crate) fn has_spun_for(self, time: Duration) -> bool {
-        let spinners = &lock(&self.live().holders).spinners;
+        let spinners = &self.live().holders.lock().spinners;
         spinners.iter().any(|(since, is_holding)| since.elapsed() >= time && is_holding())
     }
 }

@@ -1,11 +1,12 @@
 //! Where the calls of one skill leave their counts.
 
 use std::mem;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::holders::Holders;
@@ -80,7 +81,7 @@ impl Live {
     /// Empties every shard into the ledger.
     pub(super) fn collect(&self, ledger: &mut Ledger, settings: &Settings) {
         let mut batches: Vec<_> =
-            self.shards().filter_map(|shard| lock(&shard.batch).take()).collect();
+            self.shards().filter_map(|shard| shard.batch.lock().take()).collect();
         batches.sort_by_key(|&(began, _)| began);
         batches.into_iter().for_each(|(began, tally)| ledger.add(began, tally, settings));
     }
@@ -118,9 +119,4 @@ impl Batch {
         }
         Some((began, tally))
     }
-}
-
-#[inline]
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

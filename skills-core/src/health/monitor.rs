@@ -3,7 +3,7 @@ use std::fmt;
 use tokio::time::Instant;
 
 use super::ledger::Ledger;
-use super::meter::{Live, lock};
+use super::meter::Live;
 use super::{
     Assessment, Light, Meter, Oversight, Sample, Settings, Suspension, Tally, Thresholds, Verdicts,
 };
@@ -142,7 +142,7 @@ impl<'a> Monitor<'a> {
         read: impl FnOnce(&mut Ledger) -> T,
     ) -> T {
         let (live, settings, now) = (self.live(), self.settings(), Instant::now());
-        let mut ledger = lock(&live.ledger);
+        let mut ledger = live.ledger.lock();
         let (from, was_suspended) = (ledger.assessment.light, ledger.suspension());
         live.collect(&mut ledger, settings);
         change(&mut ledger, now);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::latencies::{bucket, nanos};
-use super::meter::{BATCH_TIME, Batch, lock};
+use super::meter::{BATCH_TIME, Batch};
 use super::tally::add_code;
 use super::{Cluster, Monitor, Tally};
 use crate::Caller;
@@ -125,11 +125,11 @@ impl Monitor<'_> {
     fn record(self, at: Instant, bearing: Bearing, write: impl FnOnce(&mut Batch)) {
         let live = self.live();
         let shard = live.shard();
-        let mut batch = lock(&shard.batch);
+        let mut batch = shard.batch.lock();
         if batch.due.is_some_and(|due| due <= at) {
             drop(batch);
             self.catch_up();
-            batch = lock(&shard.batch);
+            batch = shard.batch.lock();
         }
         batch.due.get_or_insert_with(|| at + BATCH_TIME);
         let has_run = bearing.count_in(&mut batch.tally);
@@ -163,7 +163,7 @@ impl Monitor<'_> {
 
     /// Whether a call goes through as a probe, or else how long it is until one may.
     pub(crate) fn admit(self) -> Result<bool, Option<Duration>> {
-        lock(&self.live().ledger).admit(Instant::now(), self.settings())
+        self.live().ledger.lock().admit(Instant::now(), self.settings())
     }
 
     /// Only an output passes, since a caller can often choose to get a declared error.

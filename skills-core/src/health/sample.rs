@@ -1,12 +1,11 @@
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
 use std::mem;
-use std::sync::Mutex;
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::meter::lock;
 use crate::echoes::{hide_echoes, take_secrets};
 use crate::{CallId, Caller, Contract, json};
 
@@ -63,7 +62,7 @@ impl Sampler {
             input: String::from_utf8_lossy(input).into_owned(),
             output: output.to_owned(),
         };
-        let mut waiting = lock(&self.waiting);
+        let mut waiting = self.waiting.lock();
         waiting.push_back(kept);
         let bytes = |kept: &Kept| kept.input.len() + kept.output.len();
         while waiting.len() > MOST_SAMPLES || waiting.iter().map(bytes).sum::<usize>() > MOST_BYTES
@@ -73,7 +72,7 @@ impl Sampler {
     }
 
     pub(super) fn take(&self, contract: &Contract) -> Vec<Sample> {
-        let waiting = mem::take(&mut *lock(&self.waiting));
+        let waiting = mem::take(&mut *self.waiting.lock());
         waiting.into_iter().filter_map(|kept| kept.without_secrets(contract)).collect()
     }
 }

@@ -1,7 +1,7 @@
 use std::cell::Cell;
-use std::sync::Mutex;
 use std::{fmt, mem};
 
+use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use simd_json::{Buffers, ErrorType, INPUT_PADDING, Node as Slot, Tape};
 
@@ -77,7 +77,7 @@ impl Scratch {
     #[inline]
     fn take(is_large: bool) -> Option<Box<Self>> {
         match is_large {
-            true => LARGE_SCRATCH.try_lock().ok()?.take(),
+            true => LARGE_SCRATCH.lock().take(),
             false => SCRATCH.try_with(Cell::take).ok()?,
         }
     }
@@ -87,10 +87,8 @@ impl Scratch {
     fn keep(self: Box<Self>, is_large: bool) {
         if !is_large {
             let _ = SCRATCH.try_with(|slot| slot.set(Some(self)));
-        } else if self.buffers.structural_indexes().len() * size_of::<Slot<'_>>() <= LARGEST_KEPT
-            && let Ok(mut slot) = LARGE_SCRATCH.try_lock()
-        {
-            *slot = Some(self);
+        } else if self.buffers.structural_indexes().len() * size_of::<Slot<'_>>() <= LARGEST_KEPT {
+            *LARGE_SCRATCH.lock() = Some(self);
         }
     }
 

@@ -1,8 +1,9 @@
 //! Whether a skill accepts a file. It knows nothing of other skills, or of health.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use ahash::AHashMap;
+use parking_lot::Mutex;
 use regex::Regex;
 use skills_contract::media;
 
@@ -80,6 +81,6 @@ type Compiled = Arc<Result<Regex, regex::Error>>;
 /// Patterns come from contracts alone, so there are few to keep.
 fn compiled(pattern: &str) -> Compiled {
     static KNOWN: LazyLock<Mutex<AHashMap<String, Compiled>>> = LazyLock::new(Mutex::default);
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut known = KNOWN.lock();
     Arc::clone(known.entry(pattern.to_owned()).or_insert_with(|| Regex::new(pattern).into()))
 }

@@ -120,7 +120,7 @@ impl Fleet {
 
     /// The linked skills and the fleet's, as an executor would have them now.
     pub(crate) async fn registry(&self, linked: Registry) -> Result<Registry, Error> {
-        let (_, listing) = caller::start(&self.0).await?;
+        let (listing, _) = caller::watcher::start(&self.0).await?;
         let skills = Arc::clone(&listing.borrow());
         Ok(analysis::with_remote(linked, &skills))
     }
@@ -142,8 +142,4 @@ impl fmt::Debug for Fleet {
 /// For `map_err`.
 fn cannot<E: Display>(action: impl Display) -> impl FnOnce(E) -> Error {
     move |error| Error::Failed(format!("cannot {action}: {error}"))
-}
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

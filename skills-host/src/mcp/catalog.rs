@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::{ListToolsResult, Tool};
 use serde_json::Value;
@@ -52,7 +53,7 @@ impl Catalogs {
     }
 
     pub(super) fn current(&self) -> Arc<Catalog> {
-        let (catalog, is_offered) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (catalog, is_offered) = &mut *self.0.lock();
         if let Some(executor) = newer(&catalog.executor) {
             *catalog = Arc::new(Catalog::new(executor, is_offered, catalog.page_size));
         }

@@ -1,9 +1,9 @@
 //! Holds each caller to the rate of its grant.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use skills_core::__host::Limiter;
 use skills_core::__host::refusal;
 use skills_core::{CallError, codes};
@@ -23,7 +23,7 @@ impl Rates {
         let Some(rate) = grant.rate else {
             return Ok(());
         };
-        let mut callers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut callers = self.0.lock();
         if callers.len() == callers.capacity() {
             callers.retain(|(.., window), (_, last_call)| last_call.elapsed() < *window);
             let kept = callers.len();

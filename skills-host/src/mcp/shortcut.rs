@@ -6,9 +6,9 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::{PoisonError, RwLock};
 
 use ahash::AHashMap;
+use parking_lot::RwLock;
 use rmcp::model::{
     JsonRpcError, JsonRpcResponse, JsonRpcVersion2_0, ProtocolVersion, RequestId, ResultType,
 };
@@ -34,7 +34,7 @@ pub(super) struct Cleared(RwLock<AHashMap<Shape, ProtocolVersion>>);
 
 impl Cleared {
     pub(super) fn insert(&self, shape: &Shape, revision: &ProtocolVersion) {
-        let mut shapes = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut shapes = self.0.write();
         if shapes.len() >= MOST_SHAPES {
             shapes.clear();
         }
@@ -42,7 +42,7 @@ impl Cleared {
     }
 
     fn get(&self, shape: &Shape) -> Option<ProtocolVersion> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).get(shape).cloned()
+        self.0.read().get(shape).cloned()
     }
 }
 

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Completion, Trial};
+use parking_lot::Mutex;
 use skills_core::Builder;
 
 use super::{Allowed, Level, Session, Settings, subject};
@@ -144,7 +145,7 @@ fn trials_of(session: Session) -> Vec<Trial> {
     let trial = |test: super::levels::Test| {
         let (shared, id) = (Arc::clone(&shared), id.clone());
         Trial::ignorable_test(format!("{id}::{}", test.path()), move || {
-            let (session, printed) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let (session, printed) = &mut *shared.lock();
             let mut verdict = test.run(session);
             if verdict.is_stale {
                 verdict.note(format!(

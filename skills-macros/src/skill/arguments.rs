@@ -45,7 +45,8 @@ impl Arguments {
 
     fn whole(r#type: &TokenStream, krate: &Path) -> Self {
         let message = "an `#[input]` must be an object, such as a struct: remove `#[input]` to take this as a field";
-        let is_no_object = quote!(!#krate::__private::Probe::<#r#type>::MAY_BE_OBJECT);
+        let probe = attrs::probe(r#type, krate);
+        let is_no_object = quote!(!#probe::MAY_BE_OBJECT);
         let mut items = refuse(r#type.span(), is_no_object, message);
         items.extend(check_keys(r#type, krate));
         let input = local();

@@ -44,8 +44,8 @@ pub(super) fn expand(
 ) -> TokenStream {
     let (krate, returned) = (&options.krate, &signature.output);
     let private = quote!(#krate::__private);
-    let returns =
-        quote!(<#returned as #private::Returns<{ #private::Probe::<#returned>::IS_RESULT }>>);
+    let probe = attrs::probe(returned, krate);
+    let returns = quote!(<#returned as #private::Returns<{ #probe::IS_RESULT }>>);
     // One token each, so that every error about them falls on the return type and reads alike.
     let [output, error] = [("__Output", 0), ("__Error", 1)].map(|(name, index)| {
         Ident::new(name, Span::call_site().located_at(part_of_result(returned, index)))

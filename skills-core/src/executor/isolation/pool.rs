@@ -2,9 +2,10 @@
 
 use std::io;
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use skills_contract::policy::Isolation;
 use tokio::sync::OwnedSemaphorePermit;
@@ -62,7 +63,7 @@ impl Pool {
         contract: &Contract,
     ) -> Result<Box<Lease>, Failure> {
         let unavailable = |cause: String| Failure::unavailable(cause, contract);
-        let kept = std::iter::from_fn(|| self.0.lock().pop()).find(Worker::is_alive);
+        let kept = std::iter::from_fn(|| self.0.idle.lock().pop()).find(Worker::is_alive);
         let opened = kept
             .map_or_else(|| self.0.start(), Ok)
             .and_then(|worker| Lease::open(worker, Arc::clone(&self.0), permit));
@@ -76,19 +77,19 @@ impl Pool {
 impl Workers {
     /// A failure to start shows when a call needs the worker.
     pub(super) fn warm_up(self: &Arc<Self>) {
-        if self.lock().is_empty() {
+        if self.idle.lock().is_empty() {
             self.start().into_iter().for_each(|worker| self.put_back(worker));
         }
     }
 
     pub(super) fn put_back(&self, worker: Worker) {
-        let mut idle = self.lock();
+        let mut idle = self.idle.lock();
         let place = if worker.is_ready { idle.len() } else { 0 };
         idle.insert(place, worker);
     }
 
     pub(super) fn trim(&self) {
-        let mut idle = self.lock();
+        let mut idle = self.idle.lock();
         let top = idle.pop();
         idle.retain(|worker| worker.since.elapsed() < IDLE_LIFE);
         idle.extend(top);
@@ -107,10 +108,6 @@ impl Workers {
             is_ready: false,
             since: Instant::now(),
         })
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<Worker>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -6,10 +6,11 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use skills_contract::policy::Isolation;
 
@@ -30,14 +31,11 @@ pub(super) struct Exit {
 const ALLOCATION_FAILED: &str = "memory allocation of ";
 
 /// The workers that have not been waited for, whose ids are thus still theirs.
-fn unreaped() -> MutexGuard<'static, Vec<Pid>> {
-    static UNREAPED: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
-    UNREAPED.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static UNREAPED: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 /// Kills every worker of this process, as a crash would.
 pub fn kill_workers() {
-    for &worker in unreaped().iter() {
+    for &worker in UNREAPED.lock().iter() {
         let _ = kill_process(worker, Signal::KILL);
     }
 }
@@ -66,7 +64,7 @@ impl Process {
             .stderr(printer)
             .process_group(0)
             .spawn()?;
-        unreaped().push(Pid::from_child(&child));
+        UNREAPED.lock().push(Pid::from_child(&child));
         Ok((Self { child: Some(child), last_words }, ours, our_side))
     }
 
@@ -91,7 +89,7 @@ impl Process {
     fn kill_and_reap(&mut self) -> Option<String> {
         let mut child = self.child.take()?;
         // Before the wait, after which the id may be another process's.
-        unreaped().retain(|&worker| worker != Pid::from_child(&child));
+        UNREAPED.lock().retain(|&worker| worker != Pid::from_child(&child));
         let family = usage::family(child.id());
         let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
         // Those that have made groups of their own, where the system lists them.

@@ -1,8 +1,9 @@
 //! In a worker: sends the skill's nested calls to the parent.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
@@ -41,7 +42,7 @@ impl Uplink {
     ) -> Reply {
         let (sender, answer) = oneshot::channel();
         let ticket = {
-            let mut waiting = self.lock();
+            let mut waiting = self.waiting.lock();
             waiting.last_number += 1;
             let number = waiting.last_number;
             waiting.answers.insert(number, sender);
@@ -79,20 +80,16 @@ impl Uplink {
             }
             None => Ok(String::from_utf8(output).unwrap_or_default()),
         };
-        if let Some(sender) = self.lock().answers.remove(&number) {
+        if let Some(sender) = self.waiting.lock().answers.remove(&number) {
             let _ = sender.send(Reply::new(id, result, answered_by));
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Waiting> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for Ticket<'_> {
     fn drop(&mut self) {
         let Self(uplink, number) = *self;
-        if uplink.lock().answers.remove(&number).is_some() {
+        if uplink.waiting.lock().answers.remove(&number).is_some() {
             uplink.outbox.send(&ToParent::Withdrawn { number }, &[]);
         }
     }

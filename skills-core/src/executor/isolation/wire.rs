@@ -3,9 +3,10 @@
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -186,6 +187,6 @@ impl Outbox {
     /// A parent that has gone is noticed by the thread that reads.
     pub(super) fn send(&self, message: &ToParent, payload: &[u8]) {
         let frame = frame(message, payload);
-        let _ = self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(&frame);
+        let _ = self.0.lock().write_all(&frame);
     }
 }

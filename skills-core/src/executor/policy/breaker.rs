@@ -1,6 +1,6 @@
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::executor::failure::Failure;
@@ -42,7 +42,7 @@ impl Breaker {
         contract: &'a Contract,
         arrivals: u64,
     ) -> Result<Pass<'a>, Failure> {
-        let mut state = self.lock();
+        let mut state = self.state.lock();
         let is_resting = |until| Instant::now() < until && arrivals == state.arrivals;
         let is_probe = match state.open_until {
             Some(until) if state.is_probing || is_resting(until) => return Err(refusal(until)),
@@ -54,11 +54,7 @@ impl Breaker {
     }
 
     pub(super) fn is_open(&self) -> bool {
-        self.lock().open_until.is_some()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().open_until.is_some()
     }
 }
 
@@ -66,6 +62,7 @@ impl Pass<'_> {
     /// The breaker may have opened while the call stood in the queue.
     pub(super) fn check_again(&self) -> Result<(), Failure> {
         self.breaker
+            .state
             .lock()
             .open_until
             .filter(|_| !self.is_probe)
@@ -73,7 +70,7 @@ impl Pass<'_> {
     }
 
     pub(super) fn settle(self, result: &Result<String, Failure>) {
-        let mut state = self.breaker.lock();
+        let mut state = self.breaker.state.lock();
         match result {
             _ if state.trips != self.trips => {}
             Err(failure) if failure.is_neutral() || failure.error.0.is_excused => {}
@@ -110,7 +107,7 @@ impl Pass<'_> {
 impl Drop for Pass<'_> {
     fn drop(&mut self) {
         if self.is_probe {
-            self.breaker.lock().is_probing = false;
+            self.breaker.state.lock().is_probing = false;
         }
     }
 }

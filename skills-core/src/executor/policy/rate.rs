@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use skills_contract::RateLimit;
 use tokio::time::Instant;
 
@@ -24,7 +24,7 @@ impl Limiter {
 
     /// Counts a call, or else gives the time to wait and the limit that is used up.
     pub fn admit(&self) -> Result<(), (Duration, RateLimit)> {
-        let mut windows = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut windows = self.0.lock();
         let now = Instant::now();
         let waits = windows.iter_mut().filter_map(|(limit, calls)| {
             while calls.pop_front_if(|&mut call| call + limit.window() <= now).is_some() {}

@@ -1,9 +1,10 @@
 //! A registry never changes, so each change among the remote skills makes a new edition of the
 //! executor. Editions share all but their registries, and an old one passes its calls on.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use ahash::AHashMap;
+use parking_lot::Mutex;
 
 use super::Link;
 use crate::__host::remote::{Listing, Skill};
@@ -50,7 +51,7 @@ impl Edition {
 impl Link {
     /// Keeps the states that the builder has set up.
     pub(in crate::executor) fn remember(&self, registry: &Registry, states: &[Arc<State>]) {
-        let mut kept = self.states.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.states.lock();
         let remote = registry.entries.iter().zip(states).filter(|(entry, _)| entry.is_remote);
         kept.extend(remote.map(|(entry, state)| (entry.written().id(), Arc::clone(state))));
     }
@@ -85,7 +86,7 @@ impl Executor {
 
     fn successor(&self) -> Option<Self> {
         let (edition, link) = (self.0.edition.as_ref()?, self.0.link.as_ref()?);
-        let mut successor = edition.successor.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut successor = edition.successor.lock();
         let is_stale = |known: &Self| known.0.edition.as_deref().is_some_and(Edition::is_stale);
         if successor.as_ref().is_none_or(is_stale) {
             *successor = Some(Self(Arc::new(self.0.revised(link))));
@@ -115,7 +116,7 @@ impl Shared {
             let index = self.registry.position(entry.target());
             link.prefers_linked || index.is_some_and(|at| self.states[at].overrides.is_stood_in)
         });
-        let mut kept = link.states.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = link.states.lock();
         let state = |entry: &Arc<Entry>| {
             let before = self.registry.position(entry.target()).map(|index| &self.states[index]);
             if let Some(state) = before.filter(|_| !entry.is_remote) {

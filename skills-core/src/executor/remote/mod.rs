@@ -3,9 +3,10 @@
 mod attempt;
 mod edition;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ahash::AHashMap;
+use parking_lot::Mutex;
 
 pub(super) use attempt::attempt;
 pub(super) use edition::Edition;

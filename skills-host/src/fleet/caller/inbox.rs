@@ -3,13 +3,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 
 use async_nats::{Message, Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use skills_core::Progress;
 use tokio::runtime::Handle;
 use tokio::sync::{broadcast, mpsc, oneshot};
@@ -19,7 +20,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::fleet::payloads::Payload;
 use crate::fleet::wire::{BEAT, Note};
-use crate::fleet::{Connection, Error, cannot, lock, subjects};
+use crate::fleet::{Connection, Error, cannot, subjects};
 
 /// A worker is taken for dead once it has missed this many beats.
 const MISSED_BEATS: u32 = 5;
@@ -118,7 +119,7 @@ impl Inbox {
     fn deliver(&self, key: u64, message: Message) {
         let note = Note::of(&message);
         if let Some(Note::Alive | Note::Progress) = note {
-            match lock(&self.waiting).get_mut(&key) {
+            match self.waiting.lock().get_mut(&key) {
                 Some(waiter) => {
                     self.note_open(&waiter.subject);
                     waiter.hear(&message);
@@ -129,7 +130,7 @@ impl Inbox {
             }
             return;
         }
-        let waiter = lock(&self.waiting).remove(&key);
+        let waiter = self.waiting.lock().remove(&key);
         match waiter {
             Some(waiter) => {
                 self.note_open(&waiter.subject);
@@ -158,7 +159,7 @@ impl Inbox {
             waiter.missed_beats += 1;
             waiter.missed_beats > MISSED_BEATS
         };
-        for (_, waiter) in lock(&self.waiting).extract_if(has_died) {
+        for (_, waiter) in self.waiting.lock().extract_if(has_died) {
             let _ = waiter.arrival.send(Arrival::Silence);
         }
     }
@@ -166,8 +167,8 @@ impl Inbox {
     /// The server names only the subject, and async-nats drops such news when much comes at once.
     /// If calls have got through on it, the permissions have changed, and older calls may be running.
     fn deny(&self, subject: &str) {
-        let has_been_open = lock(&self.open).contains(&Subject::from(subject));
-        let mut waiting = lock(&self.waiting);
+        let has_been_open = self.open.lock().contains(&Subject::from(subject));
+        let mut waiting = self.waiting.lock();
         let is_on_it = |waiter: &Waiter| waiter.subject.as_str() == subject;
         let newest = waiting.values().filter(|it| is_on_it(it)).map(|it| it.number).max();
         let is_denied = |_: &u64, waiter: &mut Waiter| {
@@ -179,7 +180,7 @@ impl Inbox {
     }
 
     fn note_open(&self, subject: &Subject) {
-        let mut open = lock(&self.open);
+        let mut open = self.open.lock();
         if !open.contains(subject) {
             open.insert(subject.clone());
         }
@@ -225,7 +226,7 @@ impl Slip<'_> {
         let (reports, reported) = listener.map(|_| mpsc::channel(QUEUED_REPORTS)).unzip();
         let (number, subject) = (self.number, self.subject.clone());
         let waiter = Waiter { number, subject, arrival, reports, missed_beats: 0 };
-        lock(&self.inbox.waiting).insert(self.key, waiter);
+        self.inbox.waiting.lock().insert(self.key, waiter);
         async move {
             // The reports end when the waiter does.
             if let (Some(listener), Some(mut reported)) = (listener, reported) {
@@ -240,7 +241,7 @@ impl Slip<'_> {
 
 impl Drop for Slip<'_> {
     fn drop(&mut self) {
-        let was_waiting = lock(&self.inbox.waiting).remove(&self.key).is_some();
+        let was_waiting = self.inbox.waiting.lock().remove(&self.key).is_some();
         if was_waiting {
             self.inbox.cancel(self.reply.clone());
         }

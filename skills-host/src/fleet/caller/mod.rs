@@ -2,7 +2,7 @@
 
 mod inbox;
 mod upload;
-mod watcher;
+pub(super) mod watcher;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// What the watcher and the calls tell each other.
 #[derive(Default)]
-pub(super) struct Tidings {
+pub(in crate::fleet) struct Tidings {
     /// How often workers have come within reach.
     pub(super) arrivals: AtomicU64,
     /// A call has found no worker.
@@ -50,7 +50,9 @@ struct Published {
 }
 
 /// Reads the contracts, and follows them for as long as somebody holds the listing.
-pub(super) async fn start(connection: &Arc<Connection>) -> Result<(Listing, Arc<Tidings>), Error> {
+pub(in crate::fleet) async fn start(
+    connection: &Arc<Connection>,
+) -> Result<(Listing, Arc<Tidings>), Error> {
     let reconnects = connection.reconnects.subscribe();
     let joins = connection.client.subscribe(subjects::JOINED).await;
     let joins = joins.map_err(cannot("listen for workers"))?;

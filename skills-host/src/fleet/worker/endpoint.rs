@@ -1,7 +1,7 @@
 //! The subject of one minor, and how a worker leaves it without dropping a call.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_nats::service::endpoint::Stats;
@@ -10,11 +10,12 @@ use async_nats::{HeaderMap, Subscriber};
 use bytes::Bytes;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
+use parking_lot::Mutex;
 use skills_core::Contract;
 use tokio_util::sync::CancellationToken;
 
 use super::{Shared, call};
-use crate::fleet::{lock, subjects};
+use crate::fleet::subjects;
 
 /// Minors before its own that a worker serves. Each takes a subscription.
 const OLDER_MINORS: u64 = 255;
@@ -98,7 +99,7 @@ impl Endpoint {
     }
 
     pub(super) fn count(&self, took: Duration, error: Option<ServiceError>) {
-        let mut stats = lock(&self.stats);
+        let mut stats = self.stats.lock();
         stats.requests += 1;
         stats.processing_time += took;
         if error.is_some() {
@@ -108,7 +109,7 @@ impl Endpoint {
     }
 
     pub(super) fn stats(&self) -> Stats {
-        let mut stats = lock(&self.stats).clone();
+        let mut stats = self.stats.lock().clone();
         stats.average_processing_time = stats.processing_time.div_f64(stats.requests.max(1) as f64);
         stats
     }

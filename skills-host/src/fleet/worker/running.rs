@@ -2,17 +2,16 @@
 
 use std::collections::btree_map::Entry::Vacant;
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Mutex;
 use std::time::Duration;
 
 use async_nats::{Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Shared;
-use crate::fleet::lock;
 use crate::fleet::wire::{BEAT, Note};
 
 /// A cancellation has a subscription of its own, so it may overtake its call by this much.
@@ -37,7 +36,7 @@ impl Running {
         reply: Subject,
         wants_beats: bool,
     ) -> Option<impl Future<Output = ()> + use<>> {
-        let mut running = lock(&self.0);
+        let mut running = self.0.lock();
         let Vacant(place) = running.entry(reply) else { return None };
         let (cancel, cancelled) = oneshot::channel();
         place.insert(Entry { cancel: Some(cancel), wants_beats, is_long: false });
@@ -45,15 +44,15 @@ impl Running {
     }
 
     pub(super) fn leave(&self, reply: &Subject) {
-        lock(&self.0).remove(reply);
+        self.0.lock().remove(reply);
     }
 
     fn cancel(&self, reply: &Subject) -> bool {
-        lock(&self.0).get_mut(reply).map(Entry::cancel).is_some()
+        self.0.lock().get_mut(reply).map(Entry::cancel).is_some()
     }
 
     fn due_a_beat(&self) -> Vec<Subject> {
-        let mut running = lock(&self.0);
+        let mut running = self.0.lock();
         let due = running.iter_mut().filter_map(|(reply, entry)| {
             (std::mem::replace(&mut entry.is_long, true) && entry.wants_beats)
                 .then(|| reply.clone())
@@ -99,6 +98,6 @@ impl Shared {
                 () = self.seats.eviction.cancelled() => break,
             }
         }
-        lock(&self.running.0).values_mut().for_each(Entry::cancel);
+        self.running.0.lock().values_mut().for_each(Entry::cancel);
     }
 }

@@ -3,8 +3,9 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rmcp::model::RequestId;
 use rmcp::transport::common::server_side_http::session_id;
 use tokio::time::Instant;
@@ -35,7 +36,7 @@ pub(in crate::mcp) struct Pending {
 
 impl Sessions {
     pub(super) fn open(&self, caller: &str) -> String {
-        let mut callers = lock(&self.0);
+        let mut callers = self.0.lock();
         if callers.len() >= MOST_CALLERS && !callers.contains_key(caller) {
             evict(&mut callers, |sessions| {
                 sessions.values().map(|session| session.last_used).max()
@@ -56,13 +57,13 @@ impl Sessions {
     }
 
     pub(super) fn close(&self, caller: &str, id: &str) {
-        lock(&self.0).get_mut(caller).map(|sessions| sessions.remove(id));
+        self.0.lock().get_mut(caller).map(|sessions| sessions.remove(id));
     }
 
     /// `None` if the request's id is in use, or the session has just ended.
     pub(super) fn begin(&self, caller: &str, id: &str, request: &RequestId) -> Option<Pending> {
         let calls = self.with(caller, id, |session| Arc::clone(&session.calls))?;
-        let cancellation = match lock(&calls).entry(request.clone()) {
+        let cancellation = match calls.lock().entry(request.clone()) {
             Entry::Occupied(_) => return None,
             Entry::Vacant(entry) => entry.insert(CancellationToken::new()).clone(),
         };
@@ -71,19 +72,19 @@ impl Sessions {
 
     pub(super) fn cancel(&self, caller: &str, id: &str, request: &RequestId) {
         self.with(caller, id, |session| {
-            lock(&session.calls).get(request).map(CancellationToken::cancel)
+            session.calls.lock().get(request).map(CancellationToken::cancel)
         });
     }
 
     fn with<T>(&self, caller: &str, id: &str, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
-        lock(&self.0).get_mut(caller)?.get_mut(id).map(change)
+        self.0.lock().get_mut(caller)?.get_mut(id).map(change)
     }
 }
 
 /// Nobody could cancel the calls afterwards.
 impl Drop for Session {
     fn drop(&mut self) {
-        lock(&self.calls).values().for_each(CancellationToken::cancel);
+        self.calls.lock().values().for_each(CancellationToken::cancel);
     }
 }
 
@@ -96,13 +97,9 @@ impl Pending {
 impl Drop for Pending {
     fn drop(&mut self) {
         if let Some((calls, request)) = &self.entry {
-            lock(calls).remove(request);
+            calls.lock().remove(request);
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn evict<V, K: Ord>(map: &mut HashMap<String, V>, last_used: impl Fn(&V) -> K) {

@@ -5,8 +5,9 @@ mod outbox;
 mod switchboard;
 
 use std::io::{self, Read};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rmcp::service::ServerInitializeError;
 use tokio_util::sync::CancellationToken;
 
@@ -20,7 +21,7 @@ static REQUESTS: Mutex<Option<Box<dyn Read + Send>>> = Mutex::new(None);
 
 /// Moves both streams to private descriptors, out of reach of skills and their children.
 pub(crate) fn reserve() -> io::Result<()> {
-    let mut requests = REQUESTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut requests = REQUESTS.lock();
     if requests.is_none() {
         *requests = Some(take_stdin()?);
     }
@@ -50,7 +51,7 @@ impl Server {
     /// If the streams cannot be taken over, or the handshake fails.
     pub async fn serve_stdio(&self, shutdown: impl Future<Output = ()>) -> io::Result<()> {
         reserve()?;
-        let requests = REQUESTS.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let requests = REQUESTS.lock().take();
         let (outbox, written) = Outbox::start()?;
         let (ended, drained) = (CancellationToken::new(), CancellationToken::new());
         let batches = input::start(self, requests.expect("just reserved"), &outbox, &ended)?;

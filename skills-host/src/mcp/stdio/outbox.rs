@@ -1,8 +1,9 @@
 //! Writes whole lines, as many at a time as are waiting.
 
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::{io, mem, thread};
 
+use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 use tokio::sync::oneshot;
 
@@ -40,7 +41,7 @@ impl Outbox {
 
     /// Adds a line, which waits for the next [`flush`](Self::flush).
     pub(super) fn add(&self, message: &impl Serialize) {
-        let mut state = self.lock();
+        let mut state = self.state.lock();
         if !state.is_closed {
             serde_json::to_writer(&mut state.lines, message)
                 .expect("a message has only string keys");
@@ -49,7 +50,7 @@ impl Outbox {
     }
 
     pub(super) fn flush(&self) {
-        let mut state = self.lock();
+        let mut state = self.state.lock();
         if !state.lines.is_empty() && !mem::replace(&mut state.is_flushed, true) {
             drop(state);
             self.has_lines.notify_one();
@@ -59,15 +60,13 @@ impl Outbox {
     /// False once nobody reads the answers any more.
     pub(super) fn wait_for_room(&self) -> bool {
         let is_full = |state: &mut State| state.lines.len() > BACKLOG_BYTES && !state.is_closed;
-        !self
-            .has_room
-            .wait_while(self.lock(), is_full)
-            .unwrap_or_else(PoisonError::into_inner)
-            .is_closed
+        let mut state = self.state.lock();
+        self.has_room.wait_while(&mut state, is_full);
+        !state.is_closed
     }
 
     pub(super) fn close(&self) {
-        self.lock().is_closed = true;
+        self.state.lock().is_closed = true;
         self.has_lines.notify_one();
         self.has_room.notify_one();
     }
@@ -75,8 +74,8 @@ impl Outbox {
     fn write(&self) {
         loop {
             let is_idle = |state: &mut State| !state.is_flushed && !state.is_closed;
-            let waited = self.has_lines.wait_while(self.lock(), is_idle);
-            let mut state = waited.unwrap_or_else(PoisonError::into_inner);
+            let mut state = self.state.lock();
+            self.has_lines.wait_while(&mut state, is_idle);
             state.is_flushed = false;
             let lines = mem::take(&mut state.lines);
             drop(state);
@@ -87,9 +86,5 @@ impl Outbox {
                 return self.close();
             }
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -4,12 +4,13 @@ use std::collections::hash_map::Entry;
 use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use ahash::AHashMap;
 use futures_util::future::{AbortHandle, Abortable};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
+use parking_lot::Mutex;
 use rmcp::RoleServer;
 use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
@@ -115,7 +116,7 @@ impl Switchboard {
             JsonRpcMessage::Notification(notice) => {
                 if let ClientNotification::CancelledNotification(cancel) = &notice.notification
                     && let Some(id) = &cancel.params.request_id
-                    && let Some(Some(call)) = self.exchange.open().remove(id)
+                    && let Some(Some(call)) = self.exchange.open.lock().remove(id)
                 {
                     return call.abort();
                 }
@@ -130,7 +131,7 @@ impl Switchboard {
 impl Exchange {
     /// Refuses an id that is in use, since only one of the two would be answered.
     fn begin(&self, id: &RequestId, stop: Option<AbortHandle>) -> bool {
-        if let Entry::Vacant(entry) = self.open().entry(id.clone()) {
+        if let Entry::Vacant(entry) = self.open.lock().entry(id.clone()) {
             entry.insert(stop);
             return true;
         }
@@ -140,12 +141,8 @@ impl Exchange {
 
     /// `id` is that of the request which the message answers.
     fn send(&self, id: Option<&RequestId>, message: &impl Serialize) {
-        id.map(|id| self.open().remove(id));
+        id.map(|id| self.open.lock().remove(id));
         self.outbox.add(message);
-    }
-
-    fn open(&self) -> MutexGuard<'_, AHashMap<RequestId, Option<AbortHandle>>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

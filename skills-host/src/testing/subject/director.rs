@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 use std::mem;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use skills_core::__host::shorten;
 use skills_core::__host::testing::{self as hooks, Sighting, Tampering};
 use skills_core::{Builder, CallId, Contract, Outcome, Registry, codes};
@@ -44,8 +45,8 @@ struct Scene {
 impl Director {
     pub(super) fn attach(&self, builder: Builder) -> Builder {
         let (tamperer, observer) = (self.clone(), self.clone());
-        hooks::tamper(builder, move |sighting| tamperer.lock().direct(&sighting))
-            .observe(move |outcome| observer.lock().note(outcome))
+        hooks::tamper(builder, move |sighting| tamperer.0.lock().direct(&sighting))
+            .observe(move |outcome| observer.0.lock().note(outcome))
     }
 
     pub(super) fn prepare(&self, registry: &Registry, skill: &str, allowed: &Allowed) {
@@ -61,19 +62,15 @@ impl Director {
             allowed: named.map(|contract| (contract.id(), reachable(&contract.id()))).collect(),
             scene: Scene::default(),
         };
-        *self.lock() = state;
+        *self.0.lock() = state;
     }
 
     pub(super) fn begin(&self, fault: Fault) {
-        self.lock().scene = Scene { fault, ..Scene::default() };
+        self.0.lock().scene = Scene { fault, ..Scene::default() };
     }
 
     pub(super) fn end(&self) -> Observation {
-        mem::take(&mut self.lock().scene).seen
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        mem::take(&mut self.0.lock().scene).seen
     }
 }
 

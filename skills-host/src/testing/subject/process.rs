@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, Stdio};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -81,7 +82,7 @@ impl Process {
         message: &impl Serialize,
         patience: Duration,
     ) -> Result<T, Breach> {
-        self.last_words.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        self.last_words.lock().clear();
         let line = serde_json::to_string(message).expect("a message has only string keys") + "\n";
         // If this fails, the process has ended, and the next lines say how.
         let _ = self.child.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
@@ -105,7 +106,7 @@ impl Process {
         let _ = self.has_spoken.recv_timeout(Duration::from_millis(500));
         let _ = self.child.kill();
         let status = self.child.wait().map_or_else(|it| it.to_string(), |it| it.to_string());
-        let words = self.last_words.lock().unwrap_or_else(PoisonError::into_inner);
+        let words = self.last_words.lock();
         words.iter().fold(format!("the process ended with {status}"), |all, line| all + "\n" + line)
     }
 }
@@ -131,7 +132,7 @@ fn keep_last_lines(logged: impl Read, last: &Mutex<VecDeque<String>>) {
         if is_wanted {
             let _ = io::stderr().write_all(&line);
         }
-        let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = last.lock();
         last.push_back(String::from_utf8_lossy(&line).trim_end().to_owned());
         last.retain(|line| !line.is_empty());
         if last.len() > KEPT {
