@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::__host::remote::Relay;
 use crate::caller::OWNER;
-use crate::executor::Target;
+use crate::executor::{Target, Types};
 use crate::{Caller, Context, Executor, Progress, Reply, TraceContext};
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -69,6 +69,8 @@ pub struct Terms<'a> {
     pub(crate) runtime: Option<&'a Handle>,
     pub(crate) trace: Option<TraceContext>,
     pub(crate) relay: Option<&'a Relay>,
+    /// Only a typed call has them.
+    pub(crate) types: Option<&'static Types>,
 }
 
 /// What is asked for, which decides what awaiting the call gives.
@@ -165,6 +167,7 @@ impl<'a> Terms<'a> {
             runtime: None,
             trace: None,
             relay: None,
+            types: None,
         }
     }
 

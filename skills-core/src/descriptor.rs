@@ -130,6 +130,11 @@ pub(crate) fn derive_output(schema: SchemaFn) -> Value {
     derive(schema, SchemaSettings::draft2020_12().for_serialize())
 }
 
+/// What the output's type can be read from, which need not have every field that it writes.
+pub(crate) fn derive_readable(schema: SchemaFn) -> Value {
+    derive(schema, SchemaSettings::draft2020_12().for_deserialize())
+}
+
 fn derive(schema: SchemaFn, settings: SchemaSettings) -> Value {
     let mut schema = schema(settings.into_generator());
     // It is the name of a Rust type, which is no part of a contract.

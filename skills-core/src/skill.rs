@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use crate::__private::{Chain, Link};
 use crate::call::{BoxFuture, Call, Cancel, Origin, Request, Terms};
-use crate::executor::{Target, dispatch};
+use crate::executor::{Target, Types, dispatch};
 use crate::json::{self, Written};
 use crate::{CallError, CallId, Reply, codes};
 
@@ -43,6 +43,9 @@ pub trait Skill: Sized + Send + Sync + 'static {
     const NAME: &'static str;
     /// The first number of the version.
     const MAJOR: u64;
+
+    #[doc(hidden)]
+    const TYPES: &'static Types = &Types::Linked;
 
     /// Unknown for a contract file, whose fallback is checked at start-up.
     #[doc(hidden)]
@@ -119,7 +122,8 @@ impl<'a, S: Skill<Output: Receivable>> Request<'a> for Typed<S> {
     type Response = Result<S::Output, CallError<S::Error>>;
 
     #[inline(always)]
-    fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
+    fn send(self, mut terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
+        terms.types = Some(S::TYPES);
         Box::pin(async move {
             let input = self.input.as_deref().map_err(|error| &**error);
             let reply = dispatch(Target::Pinned(S::NAME, S::MAJOR), input, &terms, cancel).await;

@@ -34,6 +34,8 @@ pub use dry_run::dry_run;
 pub use isolation::{kill_workers, worker_entry};
 pub use outcome::Outcome;
 pub use policy::{Limiter, PendingCall, seats};
+pub(crate) use remote::Shortfalls;
+pub use remote::Types;
 
 use crate::__host::remote::RateKeeper;
 use crate::call::{Call, Json};

@@ -95,8 +95,8 @@ fn fields(schema: &Value) -> String {
     }
     let rows = fields.iter().map(|field| {
         let path = if field.path.is_empty() { "(value)" } else { &field.path };
-        [path, &field.kind, yes_or_no(field.required), &field.rules.join(", "), &field.description]
-            .map(line)
+        let required = field.presence.as_deref().unwrap_or(yes_or_no(field.required));
+        [path, &field.kind, required, &field.rules.join(", "), &field.description].map(line)
     });
     table(["Field", "Type", "Required", "Rules", "Description"], rows)
 }

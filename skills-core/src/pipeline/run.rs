@@ -131,6 +131,7 @@ impl Run<'_> {
         input: &Written,
     ) -> Result<S::Output, CallError> {
         let step = Step::of::<S>();
+        self.terms.types = Some(S::TYPES);
         let cancel = self.cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
         let input = input.as_deref().map_err(|error| &**error);
         let output = receive::<S>(dispatch(step.target(), input, &self.terms, cancel).await)

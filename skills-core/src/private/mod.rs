@@ -22,6 +22,7 @@ pub(crate) use link::weaker_effects;
 pub use link::{Chain, Link, StandsInFor, declares, fallback_mistake};
 
 pub use crate::descriptor::{Dependency, Descriptor, SKILLS, Source, WORKER_TESTS};
+pub use crate::executor::Types;
 pub use crate::job::job;
 pub use crate::pipeline::{Plan, start as start_pipeline};
 pub use crate::skill_error::{Declaration, Disclosure};

@@ -61,6 +61,7 @@ pub(super) fn read(dialect: Dialect, body: &[u8]) -> Result<Response<'_>, Respon
         |cause: String| ResponseError(format!("cannot use the response of {dialect}: {cause}"));
     let body = str::from_utf8(body)
         .map_err(|error| unreadable(format!("it is not one JSON document: {error}")))?;
+    let body = body.trim_start_matches('\u{feff}');
     let whole: Value = serde_json::from_str(body)
         .or_else(|error| {
             let raw = serde_json::from_str(body).ok();

@@ -2,6 +2,7 @@ use std::sync::OnceLock;
 
 use super::Target;
 use crate::descriptor::{Dependency, Descriptor, SKILLS, Source};
+use crate::executor::Shortfalls;
 use crate::job::{self, Injector, Started};
 use crate::json::Arguments;
 use crate::schema::{self, Origin, Side, Validator};
@@ -17,6 +18,7 @@ pub(crate) struct Entry {
     pub(crate) body: Body,
     /// Its body is in other processes.
     pub(crate) is_remote: bool,
+    pub(crate) shortfalls: Shortfalls,
     descriptor: Option<&'static Descriptor>,
     contract: OnceLock<Contract>,
     validators: OnceLock<Result<Validators, Vec<String>>>,
@@ -58,6 +60,7 @@ impl Entry {
                 is_blocking: descriptor.is_blocking,
             },
             is_remote: false,
+            shortfalls: Shortfalls::default(),
             descriptor: Some(descriptor),
             contract: OnceLock::new(),
             validators: OnceLock::new(),
@@ -71,6 +74,7 @@ impl Entry {
             location,
             body,
             is_remote: false,
+            shortfalls: Shortfalls::default(),
             descriptor: None,
             contract: normalized(contract, Origin::Written).into(),
             validators: OnceLock::new(),

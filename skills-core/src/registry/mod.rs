@@ -39,6 +39,7 @@ pub struct Registry {
     pub(crate) entries: Vec<Arc<Entry>>,
     /// The majors of each name, oldest first.
     by_name: AHashMap<Box<str>, Range<usize>>,
+    has_fleet: bool,
 }
 
 /// The skill that a call is for.
@@ -78,7 +79,7 @@ impl Registry {
         remote.retain(|id, _| !firm.contains(id));
         own.retain(|entry| !remote.contains_key(&id(entry)));
         own.extend(remote.into_values());
-        Self::of(own)
+        Self { has_fleet: true, ..Self::of(own) }
     }
 
     pub(crate) fn of(mut entries: Vec<Arc<Entry>>) -> Self {
@@ -87,7 +88,7 @@ impl Registry {
         for (index, entry) in entries.iter().enumerate() {
             by_name.entry(entry.name.clone()).or_insert(index..index).end = index + 1;
         }
-        Self { entries, by_name }
+        Self { entries, by_name, has_fleet: false }
     }
 
     /// The contract of `name@major`, or of the newest major of a bare name.
@@ -244,6 +245,8 @@ impl Registry {
             skills_contract::nearest(name, self.by_name.keys().map(AsRef::as_ref))
         {
             format!("did you mean `{meant}`?")
+        } else if self.has_fleet {
+            "the fleet has no contract for it, so start a worker that offers it".to_owned()
         } else {
             LINKING_ADVICE.to_owned()
         };

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Place;
 use super::pairs::ANY;
+use super::presence::presence;
 use super::wording::{self, either};
 
 /// One row of an [`outline`].
@@ -16,6 +17,8 @@ pub struct Field {
     pub kind: String,
     /// Whether the field is always there, given that its parent is.
     pub required: bool,
+    /// When it is there, if that depends on which form its parent takes.
+    pub presence: Option<String>,
     /// The constraints and the default, such as `at least 1`.
     pub rules: Vec<String>,
     /// The field's description, on one line.
@@ -68,7 +71,9 @@ fn add_children<'a>(
     for name in names {
         let path = if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
         let child = place.child(name);
-        rows.push(field(path.clone(), &child, place.requires(name)));
+        let row = field(path.clone(), &child, place.requires(name));
+        let presence = if row.required { None } else { presence(place, name) };
+        rows.push(Field { presence, ..row });
         add_children(&child, &path, expanded, rows);
     }
     add_children(&place.child(ANY), &format!("{path}[]"), expanded, rows);
@@ -92,6 +97,7 @@ fn field(path: String, place: &Place<'_>, required: bool) -> Field {
         path,
         kind: kind(place, 0),
         required,
+        presence: None,
         rules,
         description: description.split_whitespace().collect::<Vec<_>>().join(" "),
     }

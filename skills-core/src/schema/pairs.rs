@@ -61,6 +61,14 @@ pub(super) struct Pair<'a> {
     pub(super) new: Place<'a>,
 }
 
+/// A field that every value of `wanted` has, and that a value of `given` may lack.
+pub(crate) fn unpromised_field(wanted: &Value, given: &Value) -> Option<Path> {
+    pairs(wanted, given).into_iter().find_map(|Pair { path, old: wanted, new: given }| {
+        let mut names = wanted.field_names().into_iter();
+        Some(path.field(names.find(|name| wanted.requires(name) && !given.requires(name))?))
+    })
+}
+
 /// The places that both versions have, outermost first. A type that is used again, or inside
 /// itself, is gone through once.
 pub(super) fn pairs<'a>(old: &'a Value, new: &'a Value) -> Vec<Pair<'a>> {

@@ -90,6 +90,12 @@ impl<'a> Place<'a> {
         }
     }
 
+    /// The forms of each `oneOf` and `anyOf`.
+    pub(super) fn alternatives(&self) -> impl Iterator<Item = Vec<Self>> {
+        let lists = self.keyword("oneOf").chain(self.keyword("anyOf")).filter_map(Value::as_array);
+        lists.map(|forms| forms.iter().map(|form| Self::within(self.root, [form])).collect())
+    }
+
     /// The values that `const` and `enum` name.
     pub(crate) fn choices(&self) -> impl Iterator<Item = &'a Value> {
         self.schemas.iter().filter_map(|&schema| walk::choices(schema)).flatten()

@@ -138,6 +138,38 @@ fn markdown_lists_nested_fields_once() {
     assert_eq!(page.matches("format").count(), 1);
 }
 
+#[skills_core::payload]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Shape {
+    Circle { radius: f64 },
+    Square { width: f64 },
+    Box { width: Option<f64>, fill: Fill },
+}
+
+#[skills_core::payload]
+enum Fill {
+    Colour(String),
+    Image(String),
+}
+
+/// Draws a shape.
+#[skill]
+fn shape_draw(#[input] _shape: Shape) {}
+
+#[test]
+fn markdown_says_which_variant_has_a_field() {
+    let executor = executor(&["shape_draw"]);
+    let page = Format::Markdown.render(executor.registry().get("shape_draw").unwrap());
+    for start in [
+        "| kind | string | yes |",
+        r#"| radius | number | required if kind is "circle", else absent |"#,
+        r#"| width | number or null | required if kind is "square", optional if kind is "box", else absent |"#,
+        "| fill.Colour | string | not with Image |",
+    ] {
+        assert!(page.lines().any(|line| line.starts_with(start)), "{start} is not in {page}");
+    }
+}
+
 #[tokio::test]
 async fn closing_a_written_schema_keeps_what_it_means() {
     let mut contract = Contract::new("ship", "Ships.");

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use skills_core::__host::remote::{Answer, Request, Skill, Transport, link};
 use skills_core::codes::*;
 use skills_core::policy::RetryPolicy;
-use skills_core::{Builder, CodedError, Contract, Executor, skill};
+use skills_core::{Builder, CodedError, Contract, Executor, Skill as _, skill};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
@@ -238,4 +238,40 @@ async fn a_file_goes_to_no_second_skill_after_a_lost_call() {
     fleet.answer([Answer::NoWorker, there(), lost(), there()]);
     assert!(executor.route(&file).await.reply.is_ok());
     assert_eq!(executor.route(&file).await.reply.error().unwrap().code(), UNAVAILABLE);
+}
+
+#[skills_core::payload]
+#[derive(Debug)]
+struct Order {
+    id: u32,
+    eta: String,
+    courier: Option<String>,
+}
+
+/// Places an order.
+#[skill(version = "1.1.0")]
+async fn place_order() -> Order {
+    unreachable!("the fleet's skill takes its place")
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_typed_call_is_not_sent_to_a_minor_whose_output_it_could_not_read() {
+    let mut older = Contract::new("place_order", "Places an order.");
+    older.output_schema = json!({"properties": {"id": {"type": "integer"}}, "required": ["id"]});
+    let fleet = Fleet::with(&[]);
+    let executor = fleet.builder().build().unwrap();
+    let error = PlaceOrderSkill::call(&executor, ()).await.unwrap_err();
+    assert!(error.message().ends_with("so start a worker that offers it"), "{error}");
+
+    fleet.publish(&[older.clone()]);
+    let error = PlaceOrderSkill::call(&executor, ()).await.unwrap_err();
+    assert_eq!((error.code(), fleet.asked()), (UNAVAILABLE, vec![]));
+    assert!(error.message().contains("1.0.0, whose output may lack `.eta`"), "{error}");
+
+    older.output_schema["properties"]["eta"] = json!({"type": "string"});
+    older.output_schema["required"] = json!(["id", "eta"]);
+    fleet.publish(&[older]);
+    fleet.answer([Answer::Output(br#"{"id": 7, "eta": "noon"}"#.to_vec())]);
+    let order = PlaceOrderSkill::call(&executor, ()).await.unwrap();
+    assert_eq!((order.id, &*order.eta, order.courier), (7, "noon", None));
 }

@@ -38,9 +38,9 @@ fn section(title: &str, body: &str) -> String {
 }
 
 fn fields(schema: &Value) -> String {
-    let row = |Field { path, kind, required, mut rules, description, .. }: Field| {
+    let row = |Field { path, kind, required, presence, mut rules, description, .. }: Field| {
         if !required {
-            rules.insert(0, "optional".to_owned());
+            rules.insert(0, presence.unwrap_or_else(|| "optional".to_owned()));
         }
         let rules =
             if rules.is_empty() { String::new() } else { format!("[{}]", rules.join(", ")) };

@@ -60,6 +60,9 @@ async fn ask(
 ) -> Result<String, Failure> {
     let Flight { shared, contract, terms, .. } = flight;
     let shown = &shared.registry.entries[flight.index];
+    if let Some(&types) = terms.types {
+        shown.shortfalls.check(types, contract)?;
+    }
     let minors = shared.edition.iter().flat_map(|edition| edition.minors(shown));
     for (age, minor) in minors.enumerate() {
         if age > 0 && !can_stand_in(minor, flight, input) {

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod edition;
+mod typed;
 
 use std::sync::Arc;
 
@@ -11,6 +12,8 @@ use parking_lot::Mutex;
 pub(super) use attempt::attempt;
 pub(super) use edition::Edition;
 pub use edition::newer;
+pub(crate) use typed::Shortfalls;
+pub use typed::Types;
 
 use super::{Builder, Executor, State};
 use crate::__host::remote::{Listing, RateKeeper, Transport};

@@ -91,6 +91,17 @@ async fn a_typed_client_calls_a_skill_that_is_not_linked() {
 
 #[tokio::test]
 #[ignore = "needs nats-server"]
+async fn a_typed_client_refuses_a_contract_that_promises_less_than_its_file() {
+    let cluster = Cluster::start();
+    let published = cluster.publish(|contract| contract["output_schema"]["required"] = json!([]));
+    assert_eq!(published.status, 0);
+    let (executor, input) = (cluster.executor().await, greet::Input { name: "Ada".to_owned() });
+    let error = greet::Client::call(&executor, input).await.unwrap_err();
+    assert!(error.message().contains("whose output may lack `.greeting`"), "{error}");
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
 async fn the_terms_of_a_call_cross_the_wire() {
     let cluster = Cluster::start();
     let _worker = cluster.worker("1.0.0");

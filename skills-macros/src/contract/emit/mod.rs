@@ -45,6 +45,7 @@ pub(super) fn items(
         impl __skills::Skill for Client {
             const NAME: &'static ::core::primitive::str = #name;
             const MAJOR: ::core::primitive::u64 = #major;
+            const TYPES: &'static __skills::__private::Types = &__skills::__private::Types::File(__CONTRACT);
 
             type Input = Input;
             type Output = Output;
