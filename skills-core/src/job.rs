@@ -42,9 +42,7 @@ pub enum Refusal {
     Step(CallError),
 }
 
-/// Erases the type of a call to a function. Inlined, it is compiled with its skill's module, and
-/// not in one unit for all skills that every edit would compile again.
-#[inline(always)]
+/// Erases the type of a call to a function.
 pub fn job(future: impl Future<Output = Returned> + Send + 'static) -> Started {
     Ok(Box::pin(future))
 }

@@ -292,6 +292,13 @@ async fn arguments_that_no_value_can_hold_fail_their_own_call_only() {
 }
 
 #[tokio::test]
+async fn a_response_may_start_with_a_byte_order_mark() {
+    let (executor, tools) = offer(Anthropic);
+    let body = format!("\u{feff}{}", response(Anthropic, &[("turn_wait", "{}")], false));
+    assert_eq!(codes(&executor.call_tools(&tools, body).await.unwrap()), ["ok"]);
+}
+
+#[tokio::test]
 async fn a_call_to_a_custom_tool_runs_no_skill() {
     let (executor, tools) = offer(OpenAiChat);
     let call = json!({"id": "c0", "type": "custom", "custom": {"name": "turn_wait", "input": "1"}});
