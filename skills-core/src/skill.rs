@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 
 use crate::__private::{Chain, Link};
 use crate::call::{BoxFuture, Call, Cancel, Origin, Request, Terms};
+use crate::executor::payload::input_of;
 use crate::executor::{Target, Types, dispatch};
 use crate::json::{self, Written};
 use crate::{CallError, CallId, Reply, codes};
@@ -125,7 +126,7 @@ impl<'a, S: Skill<Output: Receivable>> Request<'a> for Typed<S> {
     fn send(self, mut terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
         terms.types = Some(S::TYPES);
         Box::pin(async move {
-            let input = self.input.as_deref().map_err(|error| &**error);
+            let input = input_of(&self.input);
             let reply = dispatch(Target::Pinned(S::NAME, S::MAJOR), input, &terms, cancel).await;
             receive::<S>(reply).map_err(CallError::cast)
         })

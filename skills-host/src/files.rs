@@ -8,6 +8,8 @@ use skills_contract::file;
 
 use crate::failure::Failure;
 
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// Twice what an output may hold, since an expected one is stored with indentation.
 const LARGEST_TEXT: usize = 64 << 20;
 

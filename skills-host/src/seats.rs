@@ -15,6 +15,9 @@ use tokio_util::sync::CancellationToken;
 pub(crate) const COUNT: u16 = 1024;
 /// How long calls may go on by default, once their server is told to stop.
 pub(crate) const GRACE: Duration = Duration::from_secs(30);
+/// How many calls are taken in together: enough to make the waking of a thread cheap, and few
+/// enough to keep every thread busy.
+pub(crate) const BATCH: usize = 16;
 
 const BYTES_PER_SEAT: usize = 256 << 10;
 /// A burst of quick calls is over by then, so none of it has to be refused.

@@ -11,7 +11,7 @@ pub mod walk;
 use std::fmt;
 
 pub use normalize::{Origin, normalize, tighten};
-pub use part::{Part, pointer_to};
+pub use part::{Part, pointer_to, push_segment};
 
 use crate::Contract;
 

@@ -4,7 +4,15 @@ use super::walk::{self, Holds};
 
 /// The JSON Pointer of a member or an element of the value at `pointer`.
 pub fn pointer_to(pointer: &str, step: &str) -> String {
-    format!("{pointer}/{}", step.replace('~', "~0").replace('/', "~1"))
+    let mut pointer = pointer.to_owned();
+    push_segment(&mut pointer, step);
+    pointer
+}
+
+/// Appends one step to a JSON Pointer.
+pub fn push_segment(pointer: &mut String, segment: &str) {
+    pointer.push('/');
+    pointer.push_str(&segment.replace('~', "~0").replace('/', "~1"));
 }
 
 /// A value inside a schema that knows where it stands.

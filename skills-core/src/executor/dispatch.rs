@@ -2,7 +2,7 @@
 //! attempt, and report the outcome exactly once.
 //!
 //! The steps of a call that succeeds are `inline(always)`, here and in `attempt`. They pass
-//! large values, whose copying would otherwise take a tenth of a small call.
+//! large values, whose copying shows in the time of a small call.
 
 use std::future::poll_fn;
 use std::pin::Pin;

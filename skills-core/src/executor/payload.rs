@@ -2,11 +2,16 @@
 
 use crate::Limits;
 use crate::error::Mistakes;
-use crate::json::{self, Arguments, Document, ReadError, Unreadable, WriteError};
+use crate::json::{self, Arguments, Document, ReadError, Unreadable, WriteError, Written};
 use crate::schema::{self, Validator};
 
 /// JSON text, or why a typed input has none.
 pub(crate) type Input<'a> = Result<&'a [u8], &'a WriteError>;
+
+#[inline]
+pub(crate) fn input_of(written: &Written) -> Input<'_> {
+    written.as_deref().map_err(|error| &**error)
+}
 
 /// How much is said about an input that its schema refuses.
 #[derive(Clone, Copy)]

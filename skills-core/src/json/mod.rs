@@ -16,6 +16,7 @@ pub(crate) use node::{Elements, Members, Node, View};
 pub(crate) use parse::free_large_buffers;
 pub(crate) use parse::{Document, Unreadable, with_document};
 pub(crate) use read::{Arguments, ReadError};
+pub(crate) use skills_contract::schema::push_segment;
 pub(crate) use tree::Tree;
 pub(crate) use write::{WriteError, Written};
 pub(crate) use write::{reveals_secrets, write_input, write_output};
@@ -25,12 +26,6 @@ pub(crate) fn from_checked<T: serde::de::DeserializeOwned>(json: &str) -> serde_
     let mut deserializer = serde_json::Deserializer::from_str(json);
     deserializer.disable_recursion_limit();
     T::deserialize(&mut deserializer)
-}
-
-/// Appends one step to a JSON Pointer.
-pub(crate) fn push_segment(pointer: &mut String, segment: &str) {
-    pointer.push('/');
-    pointer.push_str(&segment.replace('~', "~0").replace('/', "~1"));
 }
 
 /// The steps of a JSON Pointer.

@@ -57,8 +57,8 @@ pub(crate) fn with_document<T>(
         return Err(Unreadable::TooManyValues { limit: limits.values });
     }
 
-    // Taken, not borrowed: `use_document` runs a user's code, which may call a skill.
     let is_large = json.len() > LARGEST_KEPT;
+    // Taken, not borrowed: `use_document` runs a user's code, which may call a skill.
     let mut scratch = Scratch::take(is_large)
         .filter(|scratch| scratch.max_depth == limits.depth)
         .unwrap_or_else(|| Scratch::new(limits.depth));

@@ -13,6 +13,7 @@ use super::{Flow, Plan};
 use crate::call::{BoxFuture, Cancel, Request, Terms};
 use crate::error::refusal;
 use crate::executor::dispatch;
+use crate::executor::payload::input_of;
 use crate::executor::remote::newer;
 use crate::health::{Pipelines, Suspension};
 use crate::job::{self, Injector, Refusal, Returned, Started};
@@ -133,7 +134,7 @@ impl Run<'_> {
         let step = Step::of::<S>();
         self.terms.types = Some(S::TYPES);
         let cancel = self.cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
-        let input = input.as_deref().map_err(|error| &**error);
+        let input = input_of(input);
         let output = receive::<S>(dispatch(step.target(), input, &self.terms, cancel).await)
             .inspect_err(|error| self.blame(error))
             .map_err(|error| at_step(error, step))?;
@@ -215,7 +216,7 @@ impl Run<'_> {
                     trace: trace.clone(),
                     ..Terms::new((&executor).into())
                 };
-                let input = input.as_deref().map_err(|error| &**error);
+                let input = input_of(&input);
                 if let Err(error) = dispatch(undo.target(), input, &terms, None).await.into_result()
                 {
                     tracing::error!(skill = undo.name, call_id = %error.call_id(), code = error.code(), "an undo step failed");

@@ -68,11 +68,12 @@ fn add_children<'a>(
     names.sort_by_cached_key(|name| {
         declared.iter().position(|required| required == name).unwrap_or(usize::MAX)
     });
+    let forms = place.forms();
     for name in names {
         let path = if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
         let child = place.child(name);
         let row = field(path.clone(), &child, place.requires(name));
-        let presence = if row.required { None } else { presence(place, name) };
+        let presence = if row.required { None } else { presence(&forms, name) };
         rows.push(Field { presence, ..row });
         add_children(&child, &path, expanded, rows);
     }

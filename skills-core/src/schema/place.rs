@@ -90,10 +90,14 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// The forms of each `oneOf` and `anyOf`.
-    pub(super) fn alternatives(&self) -> impl Iterator<Item = Vec<Self>> {
+    /// For each `oneOf` and `anyOf`, the alternatives that have fields.
+    pub(super) fn forms(&self) -> Vec<Vec<Self>> {
+        let with_fields = |list: &'a Vec<Value>| {
+            let forms = list.iter().map(|form| Self::within(self.root, [form]));
+            forms.filter(|form| !form.field_names().is_empty()).collect()
+        };
         let lists = self.keyword("oneOf").chain(self.keyword("anyOf")).filter_map(Value::as_array);
-        lists.map(|forms| forms.iter().map(|form| Self::within(self.root, [form])).collect())
+        lists.map(with_fields).collect()
     }
 
     /// The values that `const` and `enum` name.
@@ -124,7 +128,7 @@ impl<'a> Place<'a> {
     }
 }
 
-fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+pub(super) fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut names: Vec<_> = names.collect();
     names.sort_unstable();
     names.dedup();

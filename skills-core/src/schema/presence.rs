@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::Place;
+use super::place::sorted;
 use super::wording::either;
 
-/// Such as `required if kind is "circle", else absent`.
-pub(super) fn presence(object: &Place<'_>, field: &str) -> Option<String> {
-    object.alternatives().find_map(|mut forms| {
-        forms.retain(|form| !form.field_names().is_empty());
+/// Such as `required if kind is "circle", else absent`, from an object's [`Place::forms`].
+pub(super) fn presence(alternatives: &[Vec<Place<'_>>], field: &str) -> Option<String> {
+    alternatives.iter().find_map(|forms| {
         let (with, without): (Vec<_>, Vec<_>) =
             forms.iter().partition(|form| form.field_names().contains(&field));
         let (required, optional): (Vec<_>, Vec<_>) =
@@ -16,7 +16,7 @@ pub(super) fn presence(object: &Place<'_>, field: &str) -> Option<String> {
         if with.is_empty() || without.is_empty() && (required.is_empty() || optional.is_empty()) {
             return None;
         }
-        let Some(tag) = tag(&forms) else {
+        let Some(tag) = tag(forms) else {
             return rivals(&with, &without);
         };
         let clause = |(word, forms): (_, Vec<&Place<'_>>)| {
@@ -44,10 +44,8 @@ fn only_value<'a>(form: &Place<'a>, field: &str) -> Option<&'a Value> {
 
 /// Without a tag, the forms are known by their fields.
 fn rivals(with: &[&Place<'_>], without: &[&Place<'_>]) -> Option<String> {
-    let mut names: Vec<_> = without.iter().flat_map(|form| form.field_names()).collect();
-    names.retain(|name| !with.iter().any(|form| form.field_names().contains(name)));
-    names.sort_unstable();
-    names.dedup();
+    let is_rival = |name: &&str| !with.iter().any(|form| form.field_names().contains(name));
+    let names = sorted(without.iter().flat_map(|form| form.field_names()).filter(is_rival));
     let names: Vec<_> = names.into_iter().map(str::to_owned).collect();
     (!names.is_empty()).then(|| format!("not with {}", either(&names)))
 }

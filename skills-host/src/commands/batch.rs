@@ -14,10 +14,10 @@ use tokio::sync::mpsc;
 
 use super::call::Line;
 use crate::failure::Failure;
-use crate::{files, output};
+use crate::files::{self, BYTE_ORDER_MARK};
+use crate::output;
 
 const CHUNK_BYTES: usize = 64 << 10;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// One input, and where it stood.
 struct Row {

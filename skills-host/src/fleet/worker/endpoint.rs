@@ -16,13 +16,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Shared, call};
 use crate::fleet::subjects;
+use crate::seats::BATCH;
 
 /// Minors before its own that a worker serves. Each takes a subscription.
 const OLDER_MINORS: u64 = 255;
 /// For calls that other servers of a cluster have sent already.
 const LINGER: Duration = Duration::from_millis(100);
-/// Enough to make the waking of a thread cheap, and few enough to keep every thread busy.
-const BATCH: usize = 16;
 
 pub(super) struct Endpoint {
     /// `name@major`.

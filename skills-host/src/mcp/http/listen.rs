@@ -61,7 +61,7 @@ pub(crate) async fn listen(
         #[cfg(target_os = "linux")]
         let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, PATIENCE.as_millis() as u32);
         let (endpoint, router) = (Arc::clone(&endpoint), router.clone());
-        // axum's routing would add a tenth to the time of a call.
+        // Calls go round axum's routing, which allocates several times for each request.
         let service = service_fn(move |mut request: Request<_>| {
             if request.uri().path() != PATH {
                 request.extensions_mut().insert(ConnectInfo(peer));

@@ -15,13 +15,11 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::outbox::Outbox;
+use crate::files::BYTE_ORDER_MARK;
 use crate::mcp::Server;
 use crate::mcp::envelope::{self, Call, Message, Refusal, Ticket};
 use crate::mcp::shortcut::Shortcut;
-
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-/// Enough to make the waking of a thread cheap, and few enough to keep every thread busy.
-const BATCH: usize = 16;
+use crate::seats::BATCH;
 
 pub(super) enum Incoming {
     Shortcut(Shortcut, Ticket),
