@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use skills_core::provider::{Dialect, Toolset};
+use skills_core::provider::{Dialect, Stop, Toolset};
 use skills_core::{Caller, Executor, SetupError};
 use skills_examples as _;
 
@@ -44,9 +44,9 @@ pub(crate) async fn converse(model: &Model, question: &str) -> Result<String, Se
             .caller(Caller::new("agent"))
             .timeout(Duration::from_secs(20))
             .await?;
-        if turn.results.is_empty() {
-            if turn.is_cut_off {
-                eprintln!("the answer was cut off");
+        if !turn.goes_on() {
+            if turn.stop != Stop::Finished {
+                eprintln!("the model was stopped: {:?}", turn.stop);
             }
             return Ok(turn.text);
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use skills_core::__host::{
-    mcp_input_schema, mcp_output_schema, tool_description, wrapped_output_schema,
+    ResultForm, mcp_input_schema, mcp_output_schema, tool_description, wrapped_output_schema,
 };
 use skills_core::Contract;
 
@@ -27,22 +27,27 @@ impl Outputs {
 
 /// The tool as every client can read it.
 pub(crate) fn definition(contract: &Contract, name: &str) -> Value {
-    definition_for(Outputs::Objects, contract, name)
+    definition_for(Outputs::Objects, ResultForm::Compact, contract, name)
 }
 
-pub(crate) fn definition_for(outputs: Outputs, contract: &Contract, name: &str) -> Value {
-    let mut output_schema = mcp_output_schema(contract);
-    if outputs.wraps(&output_schema) {
-        output_schema = wrapped_output_schema(output_schema);
-    }
-    json!({
+pub(crate) fn definition_for(
+    outputs: Outputs,
+    form: ResultForm,
+    contract: &Contract,
+    name: &str,
+) -> Value {
+    let mut tool = json!({
         "name": name,
         "description": tool_description(contract),
         "inputSchema": mcp_input_schema(contract),
-        "outputSchema": output_schema,
         "annotations": hints(contract),
         "_meta": {VERSION: contract.version},
-    })
+    });
+    if let Some(view) = mcp_output_schema(contract, form) {
+        tool["outputSchema"] =
+            if outputs.wraps(&view) { wrapped_output_schema(view) } else { view };
+    }
+    tool
 }
 
 /// What the contract does not promise is left out, and clients then assume the worst.

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use rig_agent::core::message::ToolName;
+use rig_agent::core::message::{ImageMediaType, MimeType, ToolName, ToolResultContent};
 use rig_agent::tool::{DynamicTool, ToolErrorKind, ToolExecutionError, ToolOutput};
 use serde_json::json;
+use skills_core::__host::{Attachment, has_blobs, take_attachments};
 use skills_core::provider::{Dialect, Tool, Toolset};
 use skills_core::{CallError, Caller, Contract, Executor, codes};
 
@@ -43,9 +44,27 @@ fn adapt(tool: &Tool, executor: &Executor, caller: &Caller) -> DynamicTool {
         Box::pin(async move {
             let (tool, executor, caller) = &*shared;
             let reply = tool.call(executor, &arguments.to_string()).caller(caller.clone()).await;
-            reply.into_result().map(ToolOutput::text).map_err(failure)
+            let output = reply.into_result().map_err(failure)?;
+            match executor.registry().get(&tool.skill) {
+                Ok(contract) if has_blobs(&contract.output_schema) => with_files(&output, contract),
+                _ => Ok(ToolOutput::text(output)),
+            }
         })
     })
+}
+
+/// A result in rig holds texts and pictures.
+fn with_files(output: &str, contract: &Contract) -> Result<ToolOutput, ToolExecutionError> {
+    let can_attach = |file: &Attachment| file.text.is_some() || file.is_picture();
+    let (output, files) = take_attachments(output, &contract.output_schema, can_attach);
+    let parts = files.into_iter().map(|file| match file.text {
+        Some(text) => ToolResultContent::text(format!("Attachment {}:\n{text}", file.number)),
+        None => {
+            let media_type = ImageMediaType::from_mime_type(file.media_type);
+            ToolResultContent::image_base64(file.base64, media_type, None)
+        }
+    });
+    ToolOutput::content([ToolResultContent::text(output)].into_iter().chain(parts).collect())
 }
 
 fn failure(error: CallError) -> ToolExecutionError {
@@ -87,6 +106,23 @@ mod tests {
         assert_eq!(definition.description, "Doubles a number.");
         assert_eq!(definition.parameters["properties"]["number"]["maximum"], 100);
         set.execute("math_double", arguments, &mut ToolContext::default()).await.into_result()
+    }
+
+    /// Draws a picture.
+    #[skill(read_only)]
+    fn picture_draw() -> skills_core::Blob {
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR".as_slice().into()
+    }
+
+    #[tokio::test]
+    async fn a_picture_is_a_part_of_its_own() {
+        let executor = Executor::builder().only(["picture_draw"]).build().unwrap();
+        let tools = tools(&executor, executor.registry().iter(), &Caller::owner());
+        let set = ToolSet::from_dynamic_tools(tools);
+        let output = set.execute("picture_draw", "{}", &mut ToolContext::default()).await;
+        let [note, picture] = &output.into_result().unwrap().into_content()[..] else { panic!() };
+        assert_eq!(note.as_text(), Some(r#""[attachment 1: image/png, 16 bytes]""#));
+        assert!(matches!(picture, ToolResultContent::Image(_)));
     }
 
     #[tokio::test]

@@ -1,7 +1,8 @@
-//! Seeded random texts, values and schemas for the fuzz tests.
+//! Seeded random texts, values and schemas for the fuzz tests, and a model server.
 //!
 //! `FUZZ_SCALE=50` makes each test try 50 times as many cases, and `FUZZ_SEED=7` makes it try others.
 
+mod llama;
 mod schemas;
 mod texts;
 
@@ -9,6 +10,7 @@ use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use fastrand::Rng;
+pub use llama::LlamaServer;
 pub use schemas::{edit_schema, schema, value, value_for};
 pub use texts::{damage, damage_json};
 

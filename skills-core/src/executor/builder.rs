@@ -41,6 +41,7 @@ pub struct Builder {
     pub(super) provided: TypeMap,
     provided_at: AHashMap<TypeId, Location>,
     pub(super) limits: Limits,
+    pub(super) client_keys: Vec<String>,
     pub(super) observers: Vec<Observer>,
     pub(super) oversight: Oversight,
     pub(super) guard: Option<(Guard, Location)>,
@@ -69,6 +70,7 @@ impl Builder {
             provided: TypeMap::default(),
             provided_at: AHashMap::new(),
             limits: Limits::default(),
+            client_keys: crate::schema::CLIENT_KEYS.map(String::from).into(),
             observers: Vec::new(),
             oversight: Oversight::default(),
             guard: None,
@@ -220,6 +222,13 @@ impl Builder {
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
+        self
+    }
+
+    /// Names an argument that a client adds to every call, beside n8n's `toolCallId` and Gemini
+    /// CLI's `wait_for_previous`. A lenient call drops it from the top of an input that has no such field.
+    pub fn ignore_argument(mut self, name: impl Into<String>) -> Self {
+        self.client_keys.push(name.into());
         self
     }
 

@@ -201,7 +201,8 @@ impl<'a> Flight<'a> {
         if !self.terms.is_lenient || failure.error.code() != codes::INVALID_INPUT {
             return Err(failure);
         }
-        let repair = |sent| schema::repair(sent, &self.contract.input_schema, &self.shared.limits);
+        let (client_keys, limits) = (&self.shared.client_keys, &self.shared.limits);
+        let repair = |sent| schema::repair(sent, self.contract, client_keys, limits);
         let input = match input.ok().and_then(repair) {
             Some(repaired) => Ok(self.repaired.get_or_init(|| repaired).as_slice()),
             None => input,

@@ -11,8 +11,9 @@ pub fn dry_run(registry: &Registry, name: &str, input: &[u8], is_lenient: bool) 
     let judged = registry.find(Target::Named(name)).and_then(|index| {
         admit(registry, index, input).or_else(|error| {
             let may_repair = is_lenient && error.code() == codes::INVALID_INPUT;
-            let schema = &registry.contract(index).input_schema;
-            let repaired = may_repair.then(|| schema::repair(input, schema, &Limits::default()));
+            let (contract, limits) = (registry.contract(index), Limits::default());
+            let repaired =
+                may_repair.then(|| schema::repair(input, contract, &schema::CLIENT_KEYS, &limits));
             admit(registry, index, &repaired.flatten().ok_or(error)?)
         })
     });

@@ -92,6 +92,8 @@ struct Shared {
 struct Common {
     provided: TypeMap,
     limits: Limits,
+    /// What clients add to the arguments of a lenient call.
+    client_keys: Vec<String>,
     observers: Vec<Observer>,
     oversight: Oversight,
     guard: Option<policy::Guard>,
@@ -230,6 +232,11 @@ impl Executor {
     pub(crate) fn provided<T: Any>(&self) -> Option<&T> {
         self.0.provided.get()
     }
+}
+
+/// Whether a lenient call drops this argument where the skill does not know it.
+pub fn ignores_argument(executor: &Executor, name: &str) -> bool {
+    executor.0.client_keys.iter().any(|key| key == name)
 }
 
 impl fmt::Debug for Executor {

@@ -103,6 +103,7 @@ impl Builder {
         let common = Common {
             provided: self.provided,
             limits: self.limits,
+            client_keys: self.client_keys,
             observers: self.observers,
             oversight: self.oversight,
             guard: self.guard.map(|(guard, _)| guard),

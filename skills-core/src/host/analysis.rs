@@ -9,7 +9,7 @@ pub use crate::registry::detached::{malformed, normalized, registry, with_remote
 pub use crate::schema::walk::target;
 pub use crate::schema::{
     Difference, Effect, Field, Path, Place, adopt, covers, differences, outline, subtract,
-    unbounded,
+    unbounded, wide_integers,
 };
 use crate::schema::{Side, Validator};
 use crate::{Contract, Detail, Limits, json};

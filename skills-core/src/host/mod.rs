@@ -5,10 +5,13 @@ pub mod remote;
 pub mod testing;
 
 pub use crate::error::refusal;
-pub use crate::executor::{Limiter, dry_run, seats};
+pub use crate::executor::{Limiter, dry_run, ignores_argument, seats};
 pub use crate::export::markdown::{Example, page_with_examples};
 pub use crate::export::terms::terms;
-pub use crate::provider::mcp::{mcp_input_schema, mcp_output_schema, wrapped_output_schema};
+pub use crate::provider::attachments::{Attachment, has_blobs, take_attachments};
+pub use crate::provider::mcp::{
+    ResultForm, mcp_input_schema, mcp_output_schema, wrapped_output_schema,
+};
 pub use crate::provider::names::{tool_description, tool_names};
 pub use crate::registry::LINKING_ADVICE;
 pub use crate::routing::route::{plan_route, route_by};

@@ -3,8 +3,6 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use super::Tool;
-use super::response::Request;
-use crate::Reply;
 
 /// A provider's API, which decides how tools, calls and results are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +21,15 @@ pub enum Dialect {
 impl Dialect {
     pub(super) fn is_openai(self) -> bool {
         matches!(self, Self::OpenAiChat | Self::OpenAiResponses)
+    }
+
+    /// How many tools a request may offer, where the provider states a limit.
+    pub(super) fn most_tools(self) -> Option<usize> {
+        match self {
+            Self::OpenAiChat => Some(128),
+            Self::Gemini => Some(512),
+            Self::OpenAiResponses | Self::Anthropic => None,
+        }
     }
 
     pub(super) fn definition(self, tool: &Tool) -> Value {
@@ -44,44 +51,6 @@ impl Dialect {
             Self::Anthropic | Self::Gemini => {}
         }
         definition
-    }
-
-    /// The messages that answer the calls of one response.
-    pub(super) fn results(self, requests: &[Request<'_>], replies: &[Reply]) -> Vec<Value> {
-        let each = requests.iter().zip(replies).map(|(request, reply)| self.result(request, reply));
-        let results: Vec<_> = each.collect();
-        match self {
-            Self::Anthropic if !results.is_empty() => {
-                vec![message("user", "content", results.into())]
-            }
-            Self::Gemini if !results.is_empty() => vec![message("user", "parts", results.into())],
-            _ => results,
-        }
-    }
-
-    fn result(self, Request { id, name, .. }: &Request<'_>, reply: &Reply) -> Value {
-        let error = || json!({"error": reply.error()});
-        let text = || reply.json().map_or_else(|| error().to_string(), str::to_owned);
-        match self {
-            Self::OpenAiChat => json!({"role": "tool", "tool_call_id": id, "content": text()}),
-            Self::OpenAiResponses => {
-                json!({"type": "function_call_output", "call_id": id, "output": text()})
-            }
-            Self::Anthropic => json!({
-                "type": "tool_result",
-                "tool_use_id": id,
-                "content": text(),
-                "is_error": !reply.is_ok(),
-            }),
-            Self::Gemini => {
-                let response = reply.data().map_or_else(error, |data| json!({"output": data}));
-                let mut result = json!({"name": name, "response": response});
-                if let Some(id) = id {
-                    result["id"] = json!(id);
-                }
-                json!({"functionResponse": result})
-            }
-        }
     }
 }
 

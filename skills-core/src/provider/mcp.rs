@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::view;
+use super::view::{self, Subject};
 use crate::Contract;
 use crate::schema::{Side, walk};
 
@@ -17,13 +17,23 @@ const SINCE_2019: [&str; 7] = [
     "unevaluatedProperties",
 ];
 
-/// The input schema with all of its constraints. Only an enum at the root is loosened, into one
-/// object, since clients pass the schema on to providers that refuse a union there.
+/// The form in which outputs are sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResultForm {
+    /// For a model, which gets a file or a long text once.
+    Compact,
+    /// For a program, which gets the output as the contract describes it.
+    Exact,
+}
+
+/// The input schema. Clients pass it on to providers, so an enum at the root is one object, and
+/// what a provider would refuse is said in words.
 pub fn mcp_input_schema(contract: &Contract) -> Value {
     let mut schema = view::portable(&contract.input_schema, Side::Input);
     if is_enum(&schema) {
         schema = view::one_object(schema);
     }
+    view::loosen(&mut schema, Subject::Input);
     let is_recent = |schema: &Value| SINCE_2019.iter().any(|keyword| schema.get(keyword).is_some());
     if walk::all(&schema).into_iter().any(is_recent) {
         schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
@@ -41,15 +51,24 @@ fn is_enum(root: &Value) -> bool {
         .any(|ways| ways.iter().all(is_variant))
 }
 
-/// The output schema. It accepts exactly what the contract does.
-pub fn mcp_output_schema(contract: &Contract) -> Value {
+/// The output schema, which accepts every valid output. A plain text needs none, since it is sent
+/// only as text.
+pub fn mcp_output_schema(contract: &Contract, form: ResultForm) -> Option<Value> {
     let mut schema = view::portable(&contract.output_schema, Side::Output);
+    let says_nothing = |keyword: &String| ["type", "title", "description"].contains(&&**keyword);
+    let is_plain_text = schema["type"] == "string"
+        && schema.as_object().is_some_and(|all| all.keys().all(says_nothing));
+    match form {
+        ResultForm::Compact if is_plain_text => return None,
+        ResultForm::Compact => view::loosen(&mut schema, Subject::OutputWithAttachments),
+        ResultForm::Exact => view::loosen(&mut schema, Subject::Output),
+    };
     let is_object = |schema: &Value| schema.get("type").map(|name| name == "object");
     if walk::holds_always(&schema, &schema, &is_object) {
         schema["type"] = json!("object");
     }
     schema.sort_all_objects();
-    schema
+    Some(schema)
 }
 
 /// The schema of `{"result": …}`, for clients that take only an object as an output.

@@ -25,10 +25,15 @@
 //! ```
 
 mod arguments;
+pub(crate) mod attachments;
 mod dialect;
 pub(crate) mod mcp;
 pub(crate) mod names;
 mod response;
+mod results;
+mod run;
+mod said;
+mod stop;
 mod tool;
 mod toolset;
 mod turn;
@@ -36,6 +41,7 @@ mod view;
 
 pub use dialect::Dialect;
 pub use response::ResponseError;
+pub use stop::Stop;
 pub use tool::Tool;
 pub use toolset::Toolset;
 pub use turn::Turn;

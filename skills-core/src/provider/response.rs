@@ -4,12 +4,15 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::{fmt, mem};
 
+use ahash::AHashSet;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::arguments::{self, Texts};
 use super::dialect::message;
-use super::{Dialect, arguments};
+use super::{Dialect, Stop};
+use crate::CallId;
 use crate::schema::shorten;
 
 /// No dialect has the arguments of a call further down in its response.
@@ -30,27 +33,32 @@ impl std::error::Error for ResponseError {}
 pub(super) struct Response<'a> {
     pub(super) said: Vec<Value>,
     pub(super) text: String,
+    pub(super) commentary: String,
     pub(super) requests: Vec<Request<'a>>,
-    pub(super) is_cut_off: bool,
+    pub(super) stop: Stop,
 }
 
 /// One tool call.
 pub(super) struct Request<'a> {
-    /// Only Gemini may give none.
+    /// Only Gemini's calls need none.
     pub(super) id: Option<String>,
     pub(super) name: String,
     pub(super) arguments: Cow<'a, str>,
-    /// Chat also has custom tools, whose input is free text.
-    pub(super) is_function: bool,
+    /// Its index in the list of the response that holds it.
+    pub(super) place: usize,
+    /// What it calls, if that is no plain function and so none of ours.
+    pub(super) other_kind: Option<&'static str>,
     pub(super) is_cut_off: bool,
 }
 
 impl<'a> Request<'a> {
-    fn new(id: Option<String>, name: String, arguments: Option<&'a RawValue>) -> Self {
-        let raw = arguments.map_or("", RawValue::get);
+    fn new(id: &Value, call: &Value, place: usize, texts: &mut Texts<'a>) -> Result<Self, String> {
+        let name = call["name"].as_str().ok_or("a tool call has no `name`")?.to_owned();
+        let raw = texts.remove(&place).map_or("", RawValue::get);
         let text = raw.starts_with('"').then(|| serde_json::from_str::<String>(raw).ok()).flatten();
         let arguments = text.map_or(Cow::Borrowed(raw), Cow::Owned);
-        Self { id, name, arguments, is_function: true, is_cut_off: false }
+        let id = id.as_str().map(str::to_owned);
+        Ok(Self { id, name, arguments, place, other_kind: None, is_cut_off: false })
     }
 }
 
@@ -78,7 +86,23 @@ pub(super) fn read(dialect: Dialect, body: &[u8]) -> Result<Response<'_>, Respon
         Dialect::Anthropic => anthropic(body, whole),
         Dialect::Gemini => gemini(body, whole),
     };
-    reading.map_err(unreadable)
+    let mut response = reading.map_err(unreadable)?;
+    make_missing_ids(dialect, &mut response.requests);
+    Ok(response)
+}
+
+/// A result finds its call by the id, which some servers leave out, leave empty or repeat.
+fn make_missing_ids(dialect: Dialect, requests: &mut [Request<'_>]) {
+    let mut seen = AHashSet::new();
+    for Request { id, .. } in requests {
+        let is_usable = match id {
+            Some(id) => !id.is_empty() && seen.insert(id.clone()),
+            None => dialect == Dialect::Gemini,
+        };
+        if !is_usable {
+            *id = Some(format!("call_{}", CallId::next()));
+        }
+    }
 }
 
 /// The value, with `{}` for arguments that a `Value` cannot hold, such as `1e999`. Their call is
@@ -111,10 +135,6 @@ fn parse<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
     serde_json::from_str(raw.get()).map_err(|error| error.to_string())
 }
 
-fn text_at(call: &Value, key: &str) -> Result<String, String> {
-    call[key].as_str().map(str::to_owned).ok_or_else(|| format!("a tool call has no `{key}`"))
-}
-
 /// The texts of the parts that `is_shown` picks, joined.
 fn shown_text(parts: &Value, is_shown: impl Fn(&Value) -> bool) -> String {
     let shown = parts.as_array().into_iter().flatten().filter(|part| is_shown(part));
@@ -132,74 +152,75 @@ fn chat(body: &str, mut whole: Value) -> Reading<'_> {
         let mut arguments = arguments::at(body, path)?;
         for (index, call) in calls.iter().enumerate() {
             let kind = call["type"].as_str().unwrap_or("function");
-            let (id, name) = (text_at(call, "id")?, text_at(&call[kind], "name")?);
-            let request = Request::new(Some(id), name, arguments.remove(&index));
-            requests.push(Request { is_function: kind == "function", ..request });
+            let request = Request::new(&call["id"], &call[kind], index, &mut arguments)?;
+            let other_kind = (kind != "function").then_some("another kind of tool");
+            requests.push(Request { other_kind, ..request });
         }
     }
-    let is_cut_off = matches!(choice["finish_reason"].as_str(), Some("length" | "content_filter"));
+    let stop = Stop::of_chat(choice);
     if let Some(last) = requests.last_mut() {
-        last.is_cut_off = is_cut_off;
+        last.is_cut_off = stop == Stop::CutOff;
     }
     let text = message["content"].as_str().or(message["refusal"].as_str());
     let text = text.map_or_else(|| shown_text(&message["content"], |_| true), str::to_owned);
     let said = vec![whole["choices"][0]["message"].take()];
-    Ok(Response { said, text, requests, is_cut_off })
+    Ok(Response { said, text, commentary: String::new(), requests, stop })
 }
 
 fn responses(body: &str, mut whole: Value) -> Reading<'_> {
-    if let Some(status @ ("queued" | "in_progress" | "cancelled")) = whole["status"].as_str() {
+    if let Some(status @ ("queued" | "in_progress" | "cancelled" | "failed")) =
+        whole["status"].as_str()
+    {
         return Err(format!("its status is `{status}`"));
     }
     let output = list(&whole, "/output")?;
     let mut arguments = arguments::at(body, &["output", "*", "arguments"])?;
-    let is_cut_off = whole["status"] == "incomplete";
-    let mut response =
-        Response { said: Vec::new(), text: String::new(), requests: Vec::new(), is_cut_off };
+    let stop = Stop::of_responses(&whole);
+    let (mut text, mut commentary, mut requests) = (String::new(), String::new(), Vec::new());
     for (index, item) in output.iter().enumerate() {
         if item["type"] == "function_call" {
-            let (id, name) = (text_at(item, "call_id")?, text_at(item, "name")?);
+            let request = Request::new(&item["call_id"], item, index, &mut arguments)?;
             let is_cut_off = match item["status"].as_str() {
                 Some(status) => status != "completed",
-                None => is_cut_off && index + 1 == output.len(),
+                None => stop == Stop::CutOff && index + 1 == output.len(),
             };
-            let request = Request::new(Some(id), name, arguments.remove(&index));
-            response.requests.push(Request { is_cut_off, ..request });
+            // A function outside any namespace may be reported in the default one, or in its own.
+            let is_ours = |namespace: &&str| ["", "functions", &request.name].contains(namespace);
+            let other = item["namespace"].as_str().filter(|namespace| !is_ours(namespace));
+            let other_kind = other.map(|_| "a member of a namespace");
+            requests.push(Request { other_kind, is_cut_off, ..request });
         } else if item["type"] == "message" {
-            response.text += &shown_text(&item["content"], |_| true);
+            let shown = if item["phase"] == "commentary" { &mut commentary } else { &mut text };
+            *shown += &shown_text(&item["content"], |_| true);
         }
     }
-    response.said = whole["output"].as_array_mut().map(mem::take).unwrap_or_default();
-    Ok(response)
+    let said = whole["output"].as_array_mut().map(mem::take).unwrap_or_default();
+    Ok(Response { said, text, commentary, requests, stop })
 }
 
 fn anthropic(body: &str, mut whole: Value) -> Reading<'_> {
     let blocks = list(&whole, "/content")?;
     let mut arguments = arguments::at(body, &["content", "*", "input"])?;
-    let was_stopped = matches!(
-        whole["stop_reason"].as_str(),
-        Some("max_tokens" | "model_context_window_exceeded" | "refusal")
-    );
+    let stop = Stop::of_anthropic(&whole);
     let mut requests = Vec::new();
     for (index, block) in blocks.iter().enumerate() {
         if block["type"] == "tool_use" {
-            let (id, name) = (text_at(block, "id")?, text_at(block, "name")?);
-            let request = Request::new(Some(id), name, arguments.remove(&index));
-            requests
-                .push(Request { is_cut_off: was_stopped && index + 1 == blocks.len(), ..request });
+            let request = Request::new(&block["id"], block, index, &mut arguments)?;
+            let is_cut_off = stop == Stop::CutOff && index + 1 == blocks.len();
+            requests.push(Request { is_cut_off, ..request });
         }
     }
     let text = shown_text(&whole["content"], |block| block["type"] == "text");
     let said = vec![message("assistant", "content", whole["content"].take())];
-    Ok(Response { said, text, requests, is_cut_off: was_stopped })
+    Ok(Response { said, text, commentary: String::new(), requests, stop })
 }
 
 fn gemini(body: &str, mut whole: Value) -> Reading<'_> {
     let candidate = &whole["candidates"][0];
     let content = &candidate["content"];
-    let stop =
+    let reason =
         candidate["finishReason"].as_str().or(whole["promptFeedback"]["blockReason"].as_str());
-    let parts = match stop {
+    let parts = match reason {
         Some("STOP") if content["parts"].is_null() => &[],
         Some(reason) if content["parts"].is_null() => {
             return Err(format!("it has no content, for the reason {reason:?}"));
@@ -208,19 +229,22 @@ fn gemini(body: &str, mut whole: Value) -> Reading<'_> {
     };
     let path = &["candidates", "0", "content", "parts", "*", "functionCall", "args"];
     let mut arguments = arguments::at(body, path)?;
+    let stop = Stop::of_gemini(&whole);
     let mut requests = Vec::new();
     for (index, part) in parts.iter().enumerate() {
         if let Some(call) = part.get("functionCall").filter(|call| !call.is_null()) {
-            let id = call["id"].as_str().map(str::to_owned);
-            let request = Request::new(id, text_at(call, "name")?, arguments.remove(&index));
-            let is_cut_off = stop == Some("MAX_TOKENS") && index + 1 == parts.len();
+            let request = Request::new(&call["id"], call, index, &mut arguments)?;
+            // A stream sends the arguments in pieces, none of which is the call.
+            let is_piece = call["willContinue"] == true || call["partialArgs"].get(0).is_some();
+            let is_cut_off = is_piece || stop == Stop::CutOff && index + 1 == parts.len();
             requests.push(Request { is_cut_off, ..request });
         }
     }
     Ok(Response {
         text: shown_text(&content["parts"], |part| part["thought"] != true),
+        commentary: String::new(),
         requests,
-        is_cut_off: stop.is_some_and(|reason| reason != "STOP"),
+        stop,
         said: match parts {
             [] => Vec::new(),
             _ => vec![whole["candidates"][0]["content"].take()],

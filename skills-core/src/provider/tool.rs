@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::Dialect;
+use super::attachments::has_blobs;
 use super::names::tool_description;
 use super::view::{self, Budget, Disguise, Lowered, Rules};
 use crate::call::Json;
@@ -27,6 +28,9 @@ pub struct Tool {
     pub not_strict_because: Option<String>,
     /// The rules that the dialect cannot state. They are in descriptions, and still enforced.
     pub left_out: Vec<String>,
+    pub(super) is_read_only: bool,
+    /// The output schema, if an output may hold a `Blob`.
+    pub(super) output_with_blobs: Option<Value>,
     dialect: Dialect,
     disguise: Disguise,
 }
@@ -67,6 +71,8 @@ impl Tool {
             is_strict,
             not_strict_because,
             left_out,
+            is_read_only: contract.read_only,
+            output_with_blobs: Some(&contract.output_schema).filter(|it| has_blobs(it)).cloned(),
             dialect,
             disguise,
         }

@@ -5,8 +5,6 @@ use super::view::Budget;
 use super::{Dialect, Tool};
 use crate::Contract;
 
-const MOST_GEMINI_TOOLS: usize = 512;
-
 /// The tools that one request offers to a model, which can call no others.
 ///
 /// ```
@@ -24,6 +22,7 @@ const MOST_GEMINI_TOOLS: usize = 512;
 #[derive(Clone, Debug)]
 pub struct Toolset {
     pub(super) dialect: Dialect,
+    pub(super) sends_media: bool,
     tools: Vec<Tool>,
 }
 
@@ -54,7 +53,14 @@ impl Toolset {
         let tools = (tool_names(&contracts).into_iter().zip(contracts))
             .map(|(name, contract)| Tool::new(dialect, name, contract, budget.as_mut()))
             .collect();
-        Self { dialect, tools }
+        Self { dialect, sends_media: true, tools }
+    }
+
+    /// Sends no picture or PDF that a tool gives, for a model that takes only text. The model is
+    /// told the file's type and size.
+    #[must_use]
+    pub fn without_media(self) -> Self {
+        Self { sends_media: false, ..self }
     }
 
     /// The value of the request's `tools` field.
@@ -81,10 +87,10 @@ impl Toolset {
     /// For people: which tools are not strict and why, and which rules only a description states.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        let count = self.tools.len();
-        if self.dialect == Dialect::Gemini && count > MOST_GEMINI_TOOLS {
+        let (dialect, count) = (self.dialect, self.tools.len());
+        if let Some(most) = dialect.most_tools().filter(|&most| count > most) {
             notes.push(format!(
-                "Gemini takes at most {MOST_GEMINI_TOOLS} tools, and these are {count}: offer a subset"
+                "{dialect} takes at most {most} tools, and these are {count}: offer a subset"
             ));
         }
         for Tool { name, not_strict_because, left_out, .. } in &self.tools {

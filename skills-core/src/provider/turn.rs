@@ -1,34 +1,39 @@
-//! Runs the tool calls of one response.
+//! What a model said in one response, with the answers to its tool calls.
 
 use std::fmt;
 
-use futures_util::{FutureExt, StreamExt, stream};
 use serde_json::Value;
-use tokio::time::Instant;
 
-use super::response::{self, Request, Response};
-use super::{ResponseError, Toolset};
+use super::response::{self, Response};
+use super::{ResponseError, Stop, Toolset, results, run, said};
 use crate::call::{self, BoxFuture, Cancel, Terms};
-use crate::executor::{Target, dispatch};
-use crate::schema::{shorten, wording};
 use crate::{Call, CallError, Executor, Reply, codes};
-
-/// How many calls of one response run together.
-const MOST_AT_ONCE: usize = 16;
 
 /// What a model said, and the answers to its tool calls.
 #[non_exhaustive]
 pub struct Turn {
-    /// The model's own messages, to be added to the conversation before the results.
+    /// The model's own messages, to be added to the conversation before the results. There are
+    /// none if it said nothing, or if the response has tool calls and was refused.
     pub said: Vec<Value>,
-    /// The messages of tool results to send next. There are none if the model called no tool.
+    /// The messages of tool results to send next. There are none if `said` has no tool call.
     pub results: Vec<Value>,
-    /// What the model wrote for the user, without its reasoning.
+    /// What the model wrote for the user, without its reasoning and its commentary.
     pub text: String,
-    /// The provider stopped the model, as at a token limit or by a filter, so `text` may not be whole.
+    /// What it remarked on its way to the answer. Only OpenAI's Responses tells that apart.
+    pub commentary: String,
+    /// Why it stopped.
+    pub stop: Stop,
+    /// It was cut off or refused, so `text` may not be whole.
     pub is_cut_off: bool,
     /// The name that each call asked for, with its reply, in the model's order.
     pub calls: Vec<(String, Reply)>,
+}
+
+impl Turn {
+    /// Whether the model must be asked again: it waits for results, or was paused.
+    pub fn goes_on(&self) -> bool {
+        !self.results.is_empty() || self.stop == Stop::Paused
+    }
 }
 
 impl fmt::Debug for Turn {
@@ -42,9 +47,11 @@ impl fmt::Debug for Turn {
 }
 
 impl Executor {
-    /// Runs the tool calls in the body of a provider's response, leniently and up to 16 at a
-    /// time. Awaiting it gives a [`Turn`], in which each call has a result, even one that
-    /// failed, or a [`ResponseError`] if nothing was run.
+    /// Runs the tool calls in the body of a provider's response, leniently. Awaiting it gives a
+    /// [`Turn`], in which each call has a reply, or a [`ResponseError`] if the body holds no turn.
+    ///
+    /// A call of a skill that is not `read_only` runs alone, after the calls before it and before
+    /// those after it. The calls between two such writes run together, up to 16 at a time.
     ///
     /// A timeout is for all of the calls together. See the [module](crate::provider) for an example.
     pub fn call_tools<'a, B: AsRef<[u8]>>(
@@ -68,63 +75,24 @@ impl<'a, B: AsRef<[u8]> + Send + 'a> call::Request<'a> for ToolCalls<'a, B> {
     fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
         Box::pin(async move {
             let dialect = self.offered.dialect;
-            let Response { said, text, requests, is_cut_off } =
+            let Response { mut said, text, commentary, requests, stop } =
                 response::read(dialect, self.body.as_ref())?;
-            let replies = run_together(self.offered, &requests, &terms, cancel).await;
-            let results = dialect.results(&requests, &replies);
+            let (replies, results);
+            if let (Stop::Refused { reason, .. }, [_, ..]) = (&stop, &requests[..]) {
+                // A call that goes back needs a result, which would ask the model to try again.
+                said.clear();
+                let message = format!("the response was refused ({reason}), so no tool was run");
+                let not_run = |_| CallError::new(codes::FORBIDDEN, message.clone()).into();
+                (replies, results) = (requests.iter().map(not_run).collect(), Vec::new());
+            } else {
+                replies = run::in_order(self.offered, &requests, &terms, cancel).await;
+                results = results::write(self.offered, &requests, &replies);
+                said::mend_calls(dialect, &mut said, &requests, &replies);
+                said::drop_empty(dialect, &mut said);
+            }
             let calls = requests.into_iter().map(|request| request.name).zip(replies).collect();
-            Ok(Turn { said, results, text, is_cut_off, calls })
+            let is_cut_off = matches!(stop, Stop::CutOff | Stop::Refused { .. });
+            Ok(Turn { said, results, text, commentary, stop, is_cut_off, calls })
         })
     }
-}
-
-async fn run_together(
-    offered: &Toolset,
-    requests: &[Request<'_>],
-    terms: &Terms<'_>,
-    cancel: Cancel<'_>,
-) -> Vec<Reply> {
-    let deadline = terms.deadline(Instant::now());
-    let terms = Terms { timeout: None, deadline, is_lenient: true, ..terms.clone() };
-    let cancel = cancel.map(FutureExt::shared);
-    let run = async |index: usize| {
-        let Request { name, arguments, is_function, is_cut_off, .. } = &requests[index];
-        let refuse = |code, message: String| (index, CallError::new(code, message).into());
-        let tool = match offered.get(name) {
-            None => return refuse(codes::SKILL_NOT_FOUND, not_offered(name, offered)),
-            Some(_) if !is_function => {
-                let message =
-                    format!("`{name}` is a function, and was called as another kind of tool");
-                return refuse(codes::SKILL_NOT_FOUND, message);
-            }
-            // What did arrive may be valid, and yet not what was meant.
-            Some(_) if *is_cut_off => {
-                let message = "the response was cut off before the arguments ended, so the tool \
-                               was not run; call it again, with less if they were long";
-                return refuse(codes::INVALID_INPUT, message.to_owned());
-            }
-            Some(tool) => tool,
-        };
-        let input = tool.input(arguments, terms.origin.executor.limits());
-        let cancel = cancel.clone().map(FutureExt::boxed);
-        (index, dispatch(Target::Named(&tool.skill), Ok(&input), &terms, cancel).await)
-    };
-    // Unordered, so that a slow call does not hold back those that wait.
-    let running = stream::iter(0..requests.len()).map(|index| run(index).boxed());
-    let mut replies: Vec<_> = running.buffer_unordered(MOST_AT_ONCE).collect().await;
-    replies.sort_unstable_by_key(|(index, _)| *index);
-    replies.into_iter().map(|(_, reply)| reply).collect()
-}
-
-/// It names only what was offered, and never tells whether the program has such a skill.
-fn not_offered(name: &str, offered: &Toolset) -> String {
-    let names = || offered.tools().iter().map(|tool| tool.name.as_str());
-    let advice = match skills_contract::nearest(name, names()) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => {
-            let names: Vec<_> = names().map(|name| format!("`{name}`")).collect();
-            format!("use {}", wording::either(&names))
-        }
-    };
-    format!("there is no tool `{}`; {advice}", shorten(name, 100).escape_debug())
 }

@@ -187,6 +187,13 @@ impl Explainer<'_> {
         {
             message.extend(wording::form_wanted(text, &self.place(pointer).types()));
         }
+        if let (Some(View::String(text)), "format") = (node.map(Node::view), rule)
+            && !self.has_secrets
+            && self.place(pointer).keyword("format").any(|format| format == "uri")
+            && let Some(character) = super::uri::bad_character(text)
+        {
+            message += &format!("; {character:?} is not allowed where it stands");
+        }
         self.detail(pointer, rule, message)
     }
 

@@ -177,3 +177,15 @@ pub fn unbounded(schema: &Value) -> Vec<Path> {
     let places = pairs(schema, schema).into_iter();
     places.filter(|pair| is_unbounded(&pair.new)).map(|pair| pair.path).collect()
 }
+
+/// The integers that may be past 2^53, beyond which JavaScript rounds them.
+pub fn wide_integers(schema: &Value) -> Vec<Path> {
+    let is_wide = |place: &Place<'_>| {
+        let is_exact = |limit: &Value| limit.as_f64().is_some_and(|it| it <= (1_u64 << 53) as f64);
+        place.types().contains(&"integer")
+            && place.choices().next().is_none()
+            && !place.keyword("maximum").chain(place.keyword("exclusiveMaximum")).any(is_exact)
+    };
+    let places = pairs(schema, schema).into_iter();
+    places.filter(|pair| is_wide(&pair.new)).map(|pair| pair.path).collect()
+}

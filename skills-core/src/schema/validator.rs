@@ -72,6 +72,7 @@ pub(super) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Tape> {
         .with_draft(DRAFT)
         .with_pattern_options(PatternOptions::regex())
         .with_keyword(super::media::KEYWORD, super::media::compile)
+        .with_format("uri", super::uri::is_valid)
         .should_validate_formats(true);
     (formats::EXTRA.into_iter())
         .fold(options, |options, (name, check)| options.with_format(name, check))

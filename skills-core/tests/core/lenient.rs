@@ -1,5 +1,7 @@
 //! Arguments that nearly fit, at a door for models.
 
+mod habits;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 use skills_core::prelude::*;
@@ -170,7 +172,7 @@ async fn what_is_ambiguous_is_refused_with_the_form_wanted() {
             format!(r#"/ratio: must be a number, got "2,5"; write it like 1234.5, {advice}"#),
         ]
     );
-    for text in ["1.000", "007", "0x10", "NaN", "1e999", "", "null"] {
+    for text in ["1.000", "007", "0x10", "NaN", "1e999"] {
         assert_eq!(code(&query(json!({"owner": text})).await), "INVALID_INPUT", "{text}");
     }
     let reply = send(json!({"type": "string", "format": "date"}), r#""03/04/2026""#).await;

@@ -21,3 +21,4 @@ mod routing;
 mod runtimes;
 mod secrets;
 mod support;
+mod urls;

@@ -1,7 +1,12 @@
 //! Skills as tools: the views of their schemas, and the way back from a provider's response.
 
+mod grammars;
 mod invited;
 mod mcp;
+mod order;
+mod results;
+mod servers;
+mod stops;
 mod turns;
 mod views;
 

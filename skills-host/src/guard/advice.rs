@@ -1,13 +1,40 @@
 //! What would make a contract easier for a model to use.
 
+use heck::ToSnakeCase;
 use skills_core::__host::analysis::{self, Place, outline};
 use skills_core::Contract;
 use skills_core::provider::{Dialect, Toolset};
 
 pub(crate) fn of(contract: &Contract) -> Vec<String> {
-    let general =
-        [name(contract), undescribed(contract), lone_struct(contract), unbounded(contract)];
-    general.into_iter().flatten().chain(not_strict(contract)).collect()
+    let general = [name, long_name, undescribed, lone_struct, unbounded, wide_ids];
+    general.iter().filter_map(|advise| advise(contract)).chain(not_strict(contract)).collect()
+}
+
+/// Providers take 64 characters, and clients put the server's name in front of a tool's.
+fn long_name(contract: &Contract) -> Option<String> {
+    const LONGEST: usize = 48;
+    let length = contract.name.len();
+    (length > LONGEST).then(|| {
+        format!(
+            "the name has {length} characters: keep to {LONGEST}, since clients add a prefix and \
+             providers take 64"
+        )
+    })
+}
+
+/// JavaScript clients round an integer past 2^53, which makes another id of it.
+fn wide_ids(contract: &Contract) -> Option<String> {
+    let is_id = |path: &String| {
+        let name = path.rsplit('.').next().unwrap_or_default().trim_end_matches("[]");
+        let last = name.to_snake_case();
+        matches!(last.rsplit('_').next(), Some("id" | "ids"))
+    };
+    let sides = [("input", &contract.input_schema), ("output", &contract.output_schema)];
+    let paths = sides.into_iter().flat_map(|(side, schema)| {
+        let wide = analysis::wide_integers(schema).into_iter();
+        wide.map(move |path| format!("{side}{path}")).filter(is_id)
+    });
+    listed("an id that JavaScript rounds past 2^53, and that is safer as a string", paths)
 }
 
 fn name(contract: &Contract) -> Option<String> {
@@ -61,4 +88,33 @@ fn not_strict(contract: &Contract) -> impl Iterator<Item = String> {
 fn listed(flaw: &str, paths: impl Iterator<Item = String>) -> Option<String> {
     let paths: Vec<_> = paths.collect();
     (!paths.is_empty()).then(|| format!("{flaw}: {}", paths.join(", ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_name_must_leave_room_for_a_clients_prefix() {
+        let advice = |length| long_name(&Contract::new("a".repeat(length), "Does it."));
+        assert_eq!(advice(48), None);
+        assert!(advice(60).unwrap().starts_with("the name has 60 characters: keep to 48"));
+    }
+
+    #[test]
+    fn an_id_that_javascript_would_round_is_better_a_string() {
+        let (wide, narrow) =
+            (json!({"type": "integer"}), json!({"type": "integer", "maximum": u32::MAX}));
+        let mut contract = Contract::new("user_get", "Gets one.");
+        contract.output_schema = json!({"properties": {
+            "id": wide, "ownerID": wide, "tag_ids": {"items": wide}, "paid": wide, "team_id": narrow,
+        }});
+        let advice = wide_ids(&contract).unwrap();
+        assert!(
+            advice.ends_with("string: output.id, output.ownerID, output.tag_ids[]"),
+            "{advice}"
+        );
+    }
 }

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::Implementation;
+use skills_core::__host::ResultForm;
 use skills_core::{Contract, Executor, TraceContext};
 use tracing::Span;
 
@@ -27,6 +28,7 @@ pub struct Builder {
     is_offered: Box<dyn Fn(&Contract) -> bool + Send>,
     offers_older_majors: bool,
     offers_search: bool,
+    result_form: ResultForm,
     identity: Implementation,
     instructions: Option<String>,
     page_size: usize,
@@ -42,6 +44,7 @@ impl Builder {
             is_offered: Box::new(|_| true),
             offers_older_majors: false,
             offers_search: false,
+            result_form: ResultForm::Compact,
             identity: Implementation::new(program::name(), env!("CARGO_PKG_VERSION")),
             instructions: None,
             page_size: 500,
@@ -68,6 +71,13 @@ impl Builder {
     /// Offers tools that search and call the skills, in place of the list of them.
     pub fn search(mut self) -> Self {
         self.offers_search = true;
+        self
+    }
+
+    /// Gives each output in `structuredContent` as its contract describes it, for clients that are
+    /// programs. Otherwise a file or a plain text is sent only once, in a block of the content.
+    pub fn exact_results(mut self) -> Self {
+        self.result_form = ResultForm::Exact;
         self
     }
 
@@ -121,7 +131,12 @@ impl Builder {
             (self.offers_older_majors || name == contract.name) && (self.is_offered)(contract)
         };
         Ok(Server(Arc::new(Shared {
-            catalogs: Catalogs::new(&self.executor, Box::new(is_offered), self.page_size),
+            catalogs: Catalogs::new(
+                &self.executor,
+                Box::new(is_offered),
+                self.page_size,
+                self.result_form,
+            ),
             executor: self.executor,
             offers_search: self.offers_search,
             identity: self.identity,

@@ -12,7 +12,7 @@ use tracing::{Instrument, Span};
 
 use super::catalog::{Catalog, Offer};
 use super::envelope::Ticket;
-use super::http::Pending;
+use super::http::{JsonOnly, Pending};
 use super::result::ToolResult;
 use super::{Grant, Server, progress, search};
 use crate::mcp_tools::Outputs;
@@ -119,8 +119,11 @@ impl<'a> Request<'a> {
         if let Some(trace) = &self.trace {
             call = call.trace(trace.clone());
         }
-        let listener = self
-            .context
+        let takes_streams = |context: &&RequestContext<_>| {
+            let http = context.extensions.get::<Parts>();
+            http.is_none_or(|http| http.extensions.get::<JsonOnly>().is_none())
+        };
+        let listener = (self.context.filter(takes_streams))
             .and_then(|context| Some((&context.peer, context.meta.get_progress_token()?)));
         let Some((peer, token)) = listener else {
             return call.await;

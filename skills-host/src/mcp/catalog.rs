@@ -9,7 +9,7 @@ use rmcp::ErrorData;
 use rmcp::model::{ListToolsResult, Tool};
 use serde_json::Value;
 use skills_core::__host::remote::newer;
-use skills_core::__host::{mcp_output_schema, tool_names};
+use skills_core::__host::{ResultForm, has_blobs, mcp_output_schema, tool_names};
 use skills_core::{Contract, Executor};
 
 use super::Grant;
@@ -30,6 +30,7 @@ pub(super) struct Catalog {
     pub(super) executor: Executor,
     offers: BTreeMap<String, Offer>,
     page_size: usize,
+    form: ResultForm,
     index: OnceLock<Index>,
 }
 
@@ -38,37 +39,44 @@ pub(super) struct Offer {
     /// `name@major`, for the executor.
     pub(super) id: String,
     pub(super) contract: Contract,
+    pub(super) form: ResultForm,
     pub(super) gives_blobs: bool,
     /// Some arguments are repeated in HTTP headers, which must agree with them.
     pub(super) mirrors_arguments: bool,
     /// For each kind of [`Outputs`], made when it is first listed.
     tools: [OnceLock<Tool>; 2],
-    output_view: OnceLock<Value>,
+    output_view: OnceLock<Option<Value>>,
 }
 
 impl Catalogs {
-    pub(super) fn new(executor: &Executor, is_offered: Test, page_size: usize) -> Self {
-        let catalog = Catalog::new(executor.clone(), &is_offered, page_size);
+    pub(super) fn new(
+        executor: &Executor,
+        is_offered: Test,
+        page_size: usize,
+        form: ResultForm,
+    ) -> Self {
+        let catalog = Catalog::new(executor.clone(), &is_offered, page_size, form);
         Self(Mutex::new((Arc::new(catalog), is_offered)))
     }
 
     pub(super) fn current(&self) -> Arc<Catalog> {
         let (catalog, is_offered) = &mut *self.0.lock();
         if let Some(executor) = newer(&catalog.executor) {
-            *catalog = Arc::new(Catalog::new(executor, is_offered, catalog.page_size));
+            *catalog =
+                Arc::new(Catalog::new(executor, is_offered, catalog.page_size, catalog.form));
         }
         Arc::clone(catalog)
     }
 }
 
 impl Catalog {
-    fn new(executor: Executor, is_offered: &Test, page_size: usize) -> Self {
+    fn new(executor: Executor, is_offered: &Test, page_size: usize, form: ResultForm) -> Self {
         let contracts: Vec<_> = executor.registry().iter().collect();
         let offers = (tool_names(&contracts).into_iter().zip(contracts))
             .filter(|(name, contract)| is_offered(contract, name))
-            .map(|(name, contract)| (name.clone(), Offer::new(name, contract)))
+            .map(|(name, contract)| (name.clone(), Offer::new(name, contract, form)))
             .collect();
-        Self { executor, offers, page_size, index: OnceLock::new() }
+        Self { executor, offers, page_size, form, index: OnceLock::new() }
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &Offer> {
@@ -131,28 +139,28 @@ pub(super) fn unknown_cursor() -> ErrorData {
 }
 
 impl Offer {
-    fn new(name: String, contract: &Contract) -> Self {
+    fn new(name: String, contract: &Contract, form: ResultForm) -> Self {
         Self {
             name,
             id: contract.id(),
-            gives_blobs: mentions(&contract.output_schema, &|key, value| {
-                key == "format" && value == "byte"
-            }),
-            mirrors_arguments: mentions(&contract.input_schema, &|key, _| key == MIRROR_MARK),
+            form,
+            gives_blobs: has_blobs(&contract.output_schema),
+            mirrors_arguments: has_key(&contract.input_schema, MIRROR_MARK),
             contract: contract.clone(),
             tools: Default::default(),
             output_view: OnceLock::new(),
         }
     }
 
-    pub(super) fn is_wrapped(&self, outputs: Outputs) -> bool {
-        outputs.wraps(self.output_view.get_or_init(|| mcp_output_schema(&self.contract)))
+    /// There is none for an output that is sent only as text.
+    pub(super) fn output_view(&self) -> Option<&Value> {
+        self.output_view.get_or_init(|| mcp_output_schema(&self.contract, self.form)).as_ref()
     }
 
     pub(super) fn tool(&self, outputs: Outputs) -> &Tool {
         self.tools[outputs as usize].get_or_init(|| {
-            serde_json::from_value(mcp_tools::definition_for(outputs, &self.contract, &self.name))
-                .expect("a definition has the fields of a tool")
+            let tool = mcp_tools::definition_for(outputs, self.form, &self.contract, &self.name);
+            serde_json::from_value(tool).expect("a definition has the fields of a tool")
         })
     }
 }
@@ -160,11 +168,11 @@ impl Offer {
 pub(super) const MIRROR_MARK: &str = "x-mcp-header";
 
 /// A cheap first look, which may say yes for a field that is only named like a keyword.
-fn mentions(value: &Value, is_it: &impl Fn(&str, &Value) -> bool) -> bool {
+fn has_key(value: &Value, wanted: &str) -> bool {
     match value {
-        Value::Array(items) => items.iter().any(|item| mentions(item, is_it)),
+        Value::Array(items) => items.iter().any(|item| has_key(item, wanted)),
         Value::Object(members) => {
-            members.iter().any(|(key, member)| is_it(key, member) || mentions(member, is_it))
+            members.iter().any(|(key, member)| key == wanted || has_key(member, wanted))
         }
         _ => false,
     }

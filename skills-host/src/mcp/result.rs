@@ -4,7 +4,8 @@ use rmcp::model::{CallToolResult, ContentBlock, ProtocolVersion, ResourceContent
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use skills_core::__host::analysis::{Place, parse_checked};
+use skills_core::__host::analysis::parse_checked;
+use skills_core::__host::{Attachment, ResultForm, take_attachments};
 use skills_core::{CallError, CallId, Reply, Version};
 
 use super::call::Request;
@@ -40,19 +41,31 @@ impl ToolResult {
     pub(super) fn of(reply: Reply, offer: &Offer, request: &Request<'_>) -> Self {
         let (call_id, answered_by) = (reply.call_id(), reply.answered_by().map(String::from));
         let mut result = match reply.into_result() {
-            Ok(json) => {
-                let content = content(&json, call_id, offer, request);
-                let is_wrapped = offer.is_wrapped(request.outputs());
-                Self::success(
-                    content,
-                    if is_wrapped { format!(r#"{{"result":{json}}}"#) } else { json },
-                )
-            }
+            Ok(json) => Self::output(json, call_id, offer, request),
             Err(error) => Self::failure(&error),
         };
         result.meta.version = Some(offer.contract.version.clone());
         (result.meta.call_id, result.meta.answered_by) = (Some(call_id), answered_by);
         result
+    }
+
+    /// The output as text, then its files, and the same as structured content.
+    fn output(json: String, call_id: CallId, offer: &Offer, request: &Request<'_>) -> Self {
+        let schema = &offer.contract.output_schema;
+        let taken = offer.gives_blobs.then(|| take_attachments(&json, schema, |_| true));
+        let (with_notes, files) = taken.unzip();
+        let shown = with_notes.as_deref().unwrap_or(&json);
+        let text = match shown.starts_with('"') {
+            true => serde_json::from_str(shown).expect(IS_JSON),
+            false => shown.to_owned(),
+        };
+        let mut content = vec![ContentBlock::text(text)];
+        content.extend(files.into_iter().flatten().map(|file| block(file, call_id, request)));
+
+        let Some(view) = offer.output_view() else { return Self { content, ..Self::default() } };
+        let json = with_notes.filter(|_| offer.form == ResultForm::Compact).unwrap_or(json);
+        let is_wrapped = request.outputs().wraps(view);
+        Self::success(content, if is_wrapped { format!(r#"{{"result":{json}}}"#) } else { json })
     }
 
     pub(super) fn success(content: Vec<ContentBlock>, json: String) -> Self {
@@ -90,66 +103,14 @@ impl From<ToolResult> for CallToolResult {
 
 const IS_JSON: &str = "the executor has parsed it";
 
-/// The output as text, and then its files.
-fn content(json: &str, call_id: CallId, offer: &Offer, request: &Request<'_>) -> Vec<ContentBlock> {
-    if !offer.gives_blobs && !json.starts_with('"') {
-        return vec![ContentBlock::text(json)];
-    }
+fn block(file: Attachment, call_id: CallId, request: &Request<'_>) -> ContentBlock {
     let has_audio = request.revision.as_str() >= ProtocolVersion::V_2025_03_26.as_str();
-    let mut files = Files { call_id, has_audio, blocks: Vec::new() };
-    let mut output = parse_checked(json).expect(IS_JSON);
-    files.take_from(&mut output, &Place::root(&offer.contract.output_schema));
-    let text = match output {
-        Value::String(text) => text,
-        _ if files.blocks.is_empty() => json.to_owned(),
-        shortened => shortened.to_string(),
-    };
-    files.blocks.insert(0, ContentBlock::text(text));
-    files.blocks
-}
-
-/// The blobs of an output, as content. In the text, Base64 would only fill a model's context.
-struct Files {
-    call_id: CallId,
-    has_audio: bool,
-    blocks: Vec<ContentBlock>,
-}
-
-impl Files {
-    fn take_from(&mut self, value: &mut Value, place: &Place<'_>) {
-        match value {
-            Value::String(base64) if place.is_blob() => {
-                if let Ok(bytes) = base64_simd::STANDARD.decode_to_vec(&*base64) {
-                    let (mime, size) = (skills_core::__host::media_type(&bytes), bytes.len());
-                    let note =
-                        format!("[attachment {}: {mime}, {size} bytes]", self.blocks.len() + 1);
-                    self.add(std::mem::replace(base64, note), bytes, mime);
-                }
-            }
-            Value::Array(items) => {
-                for (index, item) in items.iter_mut().enumerate() {
-                    self.take_from(item, &place.child(&index.to_string()));
-                }
-            }
-            Value::Object(members) => {
-                members
-                    .iter_mut()
-                    .for_each(|(key, member)| self.take_from(member, &place.child(key)));
-            }
-            _ => {}
-        }
-    }
-
-    fn add(&mut self, base64: String, bytes: Vec<u8>, mime: &str) {
-        let uri = format!("urn:skills:{}:{}", self.call_id, self.blocks.len() + 1);
-        let resource =
-            |contents: ResourceContents| ContentBlock::resource(contents.with_mime_type(mime));
-        let is_text = mime.starts_with("text/") || mime == "application/json";
-        self.blocks.push(match String::from_utf8(bytes) {
-            _ if mime.starts_with("image/") => ContentBlock::image(base64, mime),
-            _ if mime.starts_with("audio/") && self.has_audio => ContentBlock::audio(base64, mime),
-            Ok(text) if is_text => resource(ResourceContents::text(text, uri)),
-            _ => resource(ResourceContents::blob(base64, uri)),
-        });
+    let (uri, mime) = (format!("urn:skills:{call_id}:{}", file.number), file.media_type);
+    let resource = |file: ResourceContents| ContentBlock::resource(file.with_mime_type(mime));
+    match file.text {
+        Some(text) => resource(ResourceContents::text(text, uri)),
+        None if file.is_picture() => ContentBlock::image(file.base64, mime),
+        None if has_audio && mime.starts_with("audio/") => ContentBlock::audio(file.base64, mime),
+        None => resource(ResourceContents::blob(file.base64, uri)),
     }
 }

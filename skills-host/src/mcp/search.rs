@@ -1,11 +1,14 @@
 //! Three tools in place of a long list. Calling is split in two, so that the
 //! tool with the harmless hint reaches only skills that are `read_only`.
 
+use std::collections::BTreeMap;
+
 use rmcp::model::{ContentBlock, Tool};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use skills_core::__host::refusal;
+use skills_core::__host::{ignores_argument, refusal};
 use skills_core::{CallError, codes};
 
 use super::call::Request;
@@ -21,13 +24,11 @@ pub(super) const NAMES: [&str; 3] = [SEARCH, READ, CALL];
 const MOST_FOUND: usize = 8;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Query {
     query: String,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Order<'a> {
     name: String,
     #[serde(borrow)]
@@ -96,14 +97,15 @@ pub(super) async fn call(tool: &str, ticket: &Ticket, request: &Request<'_>) -> 
     let text = serde_json::from_slice::<String>(&ticket.arguments).ok();
     let input = text.as_ref().map_or(&ticket.arguments[..], String::as_bytes);
     if tool == SEARCH {
-        let found =
-            read(input, r#"{"query": "a few words"}"#).map(|query| match request.admit(ticket) {
+        let found = read(input, &["query"], r#"{"query": "a few words"}"#, request).map(|query| {
+            match request.admit(ticket) {
                 Ok(()) => search(&query, request),
                 Err(refusal) => refusal,
-            });
+            }
+        });
         return found.unwrap_or_else(|error| ToolResult::failure(&error));
     }
-    match read(input, r#"{"name": "a skill", "arguments": {…}}"#)
+    match read(input, &["name", "arguments"], r#"{"name": "a skill", "arguments": {…}}"#, request)
         .and_then(|order| choose(tool, order, request))
     {
         Ok((offer, arguments)) => request.call(offer, arguments, ticket).await,
@@ -112,8 +114,17 @@ pub(super) async fn call(tool: &str, ticket: &Ticket, request: &Request<'_>) -> 
 }
 
 /// serde's message is left out, since it may quote a secret.
-fn read<'a, T: Deserialize<'a>>(input: &'a [u8], form: &str) -> Result<T, CallError> {
-    serde_json::from_slice(input).map_err(|_| {
+fn read<'a, T: Deserialize<'a>>(
+    input: &'a [u8],
+    fields: &[&str],
+    form: &str,
+    request: &Request<'_>,
+) -> Result<T, CallError> {
+    let is_known =
+        |key: &String| fields.contains(&&**key) || ignores_argument(&request.catalog.executor, key);
+    let members = serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(input).ok();
+    let known = members.filter(|members| members.keys().all(is_known));
+    known.and_then(|_| serde_json::from_slice(input).ok()).ok_or_else(|| {
         let message = format!("the input was refused: it must be {form}, with no other field");
         refusal(codes::INVALID_INPUT, message, None)
     })

@@ -20,7 +20,7 @@ pub(in crate::provider) struct Disguise {
 
 impl Disguise {
     pub(in crate::provider) fn apply(view: &mut Value, rules: Rules) -> Self {
-        let aliases = if rules.dialect == Dialect::Anthropic { aliases(view) } else { Vec::new() };
+        let aliases = aliases(view, rules.dialect);
         if !aliases.is_empty() {
             for_each_object(view, &|object| rename_fields(object, &aliases));
         }
@@ -68,13 +68,19 @@ impl Disguise {
     }
 }
 
-fn aliases(view: &Value) -> Vec<(String, String)> {
+fn aliases(view: &Value, dialect: Dialect) -> Vec<(String, String)> {
+    let is_refused = |name: &str| match dialect {
+        Dialect::Anthropic => plain_name(name, |_| false) != name,
+        // llama-server takes it for a reference.
+        Dialect::OpenAiChat | Dialect::OpenAiResponses => name == "$ref",
+        Dialect::Gemini => false,
+    };
     let objects = walk::all(view).into_iter().filter_map(|schema| schema["properties"].as_object());
     let mut names: Vec<_> = objects.flat_map(Keywords::keys).collect();
     names.sort_unstable();
     names.dedup();
     let mut aliases = Vec::<(String, String)>::new();
-    for &name in names.iter().filter(|&&name| plain_name(name, |_| false) != *name) {
+    for &name in names.iter().filter(|name| is_refused(name)) {
         let alias = plain_name(name, |alias| {
             names.iter().any(|&name| name == alias) || aliases.iter().any(|(_, used)| used == alias)
         });

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::flatten::{Flattener, must_fit};
 use super::shapes::{self, name_type};
-use super::{Keywords, Rules, describe, keywords_of, list, merge, take_named, tidy};
+use super::{Keywords, Rules, describe, keywords_of, list, merge, take_named, tidy, words};
 use crate::provider::Dialect;
 use crate::schema::{Place, walk, wording};
 
@@ -74,7 +74,11 @@ impl Lowerer<'_> {
             schema.insert("anyOf".to_owned(), ways.into());
         }
         self.lower_children(&mut schema, path);
-        rules.extend(self.take_unsupported(&mut schema));
+        rules.extend(words::take_rules(&mut schema, |key, value| self.rules.takes(key, value)));
+        if !self.rules.takes_choices(list(&schema, "enum")) {
+            self.obstruct(path, "chooses among arrays or objects");
+        }
+        shapes::leave_other_keys_unsaid(&mut schema);
         for rule in rules {
             describe(&mut schema, &wording::sentence(&rule));
             let first_line = rule.lines().next().unwrap_or_default().trim_end_matches(':');
@@ -187,38 +191,6 @@ impl Lowerer<'_> {
         if is_closed || path.is_empty() || !fields.is_empty() {
             schema.insert("properties".to_owned(), fields.into());
         }
-    }
-
-    /// Removes what the dialect lacks. Notes go to the description, and rules are given back.
-    fn take_unsupported(&self, schema: &mut Keywords) -> Vec<String> {
-        let (kept, unsupported): (Keywords, Keywords) = (std::mem::take(schema).into_iter())
-            .partition(|(keyword, value)| self.rules.takes(keyword, value));
-        *schema = kept;
-        let mut unsupported = Vec::from_iter(unsupported);
-        unsupported.sort_by_key(|(keyword, _)| wording::reading_order(keyword));
-
-        let (mut rules, mut conditions) = (Vec::<String>::new(), Keywords::new());
-        for (keyword, value) in unsupported {
-            match (keyword.as_str(), wording::constraint(&keyword, &value)) {
-                (_, Some(_)) if value.is_number() && wording::is_width_of_type(&value) => {}
-                (_, Some((verb, phrase))) => {
-                    match rules.last_mut().filter(|last| last.starts_with(verb)) {
-                        Some(last) => *last += &format!(" and {phrase}"),
-                        None => rules.push(format!("{verb} {phrase}")),
-                    }
-                }
-                ("enum", _) => rules.push(format!("must be one of {value}")),
-                ("dependentRequired" | "minContains" | "maxContains", _) => {
-                    conditions.insert(keyword, value);
-                }
-                _ if walk::holds_schemas(&keyword) => _ = conditions.insert(keyword, value),
-                ("title" | "definitions" | "readOnly" | "writeOnly" | "uniqueItems", _) => {}
-                _ if keyword.starts_with('$') || keyword.starts_with("x-") => {}
-                _ => describe(schema, &format!("{keyword}: {value}")),
-            }
-        }
-        rules.extend((!conditions.is_empty()).then(|| must_fit(conditions)));
-        rules
     }
 
     fn obstruct(&mut self, path: &str, reason: &str) {

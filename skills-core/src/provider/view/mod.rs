@@ -1,23 +1,28 @@
 //! Views of a schema. The contract keeps the exact one, and the executor enforces that.
 //!
-//! [`portable`] makes the view for MCP. For a provider, [`lower`] takes that down to its dialect,
-//! a [`Budget`] decides whether it can be strict, and a [`Disguise`] makes the last changes.
+//! Each starts from [`portable`]. For MCP, [`loosen`] takes out what clients refuse. For a provider,
+//! [`lower`] takes it down to the dialect, a [`Budget`] decides whether it can be strict, and a
+//! [`Disguise`] makes the last changes.
 
 mod budget;
 mod disguise;
 mod flatten;
 mod inline;
+mod loosen;
 mod lower;
 mod merge;
+mod pattern;
 mod rules;
 mod shapes;
 mod tidy;
+mod words;
 
 use serde_json::{Map, Value};
 
 pub(super) use self::budget::Budget;
 pub(super) use self::disguise::Disguise;
 pub(super) use self::flatten::one_object;
+pub(super) use self::loosen::{Subject, loosen};
 pub(super) use self::lower::{Lowered, lower};
 pub(super) use self::rules::Rules;
 use crate::schema::{self, Origin, Side};

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::flatten::must_fit;
 use super::{Keywords, describe, keywords_of, list, merge, take_list, take_named};
 use crate::schema::{Place, tighten, walk, wording};
 
@@ -70,6 +71,24 @@ pub(super) fn patterns_as_map(schema: &mut Keywords) -> Option<String> {
     };
     schema.insert("additionalProperties".to_owned(), merge::any_of(values).into());
     Some(rule)
+}
+
+/// llama-server spells out which keys are not among the listed ones, and writes a broken grammar
+/// if one has a character that it must escape. An object without the keyword is open all the same.
+pub(super) fn leave_other_keys_unsaid(schema: &mut Keywords) {
+    let is_plain = |name: &String| name.is_ascii() && !name.contains([']', '\\']);
+    let fields = schema.get("properties").and_then(Value::as_object);
+    if fields.is_none_or(|fields| fields.keys().all(is_plain))
+        || schema.contains_key("unevaluatedProperties")
+        || schema.get("additionalProperties") == Some(&json!(false))
+    {
+        return;
+    }
+    if let Some(Value::Object(values)) = schema.remove("additionalProperties")
+        && !values.is_empty()
+    {
+        describe(schema, &format!("Other fields {}", must_fit(values)));
+    }
 }
 
 /// Gemini takes a cycle of references only through a field that is not required.

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Keywords, UNIONS, describe, keywords_of, list, merge, take_list};
-use crate::schema::Side;
+use super::{Keywords, UNIONS, describe, keywords_of, list, merge, pattern, take_list};
 use crate::schema::walk::{self, choices, rename};
+use crate::schema::{Side, tighten};
 
 /// Where every client takes `true` and `false` for a schema.
 const MAY_BE_BOOLEAN: [&str; 3] =
@@ -16,17 +16,12 @@ pub(super) fn tidy(schema: &mut Value, side: Side) {
     if are_exclusive(list(&keywords, "oneOf")) && !keywords.contains_key("anyOf") {
         rename(&mut keywords, "oneOf", "anyOf");
     }
-    match side {
-        Side::Input => {
-            drop_needless_nulls(&mut keywords);
-            split_type_list(&mut keywords);
-        }
-        // A client that validates by draft 7 would hold the first items to `items` too.
-        Side::Output if keywords.contains_key("prefixItems") => {
-            rename(&mut keywords, "items", "unevaluatedItems")
-        }
-        Side::Output => {}
+    respell_patterns(&mut keywords);
+    if side == Side::Input {
+        drop_needless_nulls(&mut keywords);
+        split_type_list(&mut keywords);
     }
+    round_integer_bounds(&mut keywords);
 
     let boolean =
         |keyword: &str| Some((keyword.to_owned(), keywords.get(keyword)?.as_bool()?.into()));
@@ -37,6 +32,40 @@ pub(super) fn tidy(schema: &mut Value, side: Side) {
     });
     keywords.extend(booleans);
     *schema = keywords.into();
+}
+
+fn respell_patterns(schema: &mut Keywords) {
+    if let Some(Value::String(text)) = schema.get_mut("pattern")
+        && let Some(plain) = pattern::respell(text)
+    {
+        *text = plain;
+    }
+    if let Some(Value::Object(by_key)) = schema.get_mut("patternProperties") {
+        for text in Vec::from_iter(by_key.keys().cloned()) {
+            if let Some(plain) = pattern::respell(&text).filter(|plain| !by_key.contains_key(plain))
+            {
+                rename(by_key, &text, &plain);
+            }
+        }
+    }
+}
+
+/// xgrammar refuses an integer whose bound is a fraction.
+fn round_integer_bounds(schema: &mut Keywords) {
+    if schema.get("type").is_none_or(|name| name != "integer") {
+        return;
+    }
+    for keyword in ["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"] {
+        let bound = schema.get(keyword).and_then(Value::as_f64);
+        if let Some(fraction) = bound.filter(|bound| bound.fract() != 0.0) {
+            let (inclusive, whole) = match keyword.ends_with("inimum") {
+                true => ("minimum", fraction.ceil()),
+                false => ("maximum", fraction.floor()),
+            };
+            schema.remove(keyword);
+            tighten(schema, inclusive, Some((whole as i64).into()));
+        }
+    }
 }
 
 /// Makes one `enum` of the alternatives that only name strings, and lists their descriptions.

@@ -2,39 +2,64 @@
 //! is, and it has one reading that the schema allows. The executor then checks the result like
 //! any other input, so that what is left wrong is all that is reported.
 
+mod text;
 mod variants;
 mod ways;
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 use serde::de::IgnoredAny;
-use serde_json::{Number, Value};
+use serde_json::Value;
 
 use self::variants::Variants;
 use self::ways::{Options, Way, Ways};
-use crate::Limits;
-use crate::json::Tree;
+use super::{Side, Validator};
+use crate::json::{self, Tree};
+use crate::{Contract, Limits};
+
+/// What n8n and Gemini CLI add to the arguments of every call.
+pub(crate) const CLIENT_KEYS: [&str; 2] = ["toolCallId", "wait_for_previous"];
 
 /// How often JSON text may stand inside JSON text. Each level is parsed anew.
 const DEEPEST_TEXT: usize = 3;
 
-/// The input with each lossless repair made, unless there is none to make.
-pub(crate) fn repair(sent: &[u8], schema: &Value, limits: &Limits) -> Option<Vec<u8>> {
+/// The input with each lossless repair made, unless there is none to make. Those of `client_keys`
+/// that the contract does not know are dropped from its top.
+pub(crate) fn repair(
+    sent: &[u8],
+    contract: &Contract,
+    client_keys: &[impl AsRef<str>],
+    limits: &Limits,
+) -> Option<Vec<u8>> {
     if sent.len() <= limits.input_bytes && matches!(sent.trim_ascii(), b"" | b"null" | b"\"\"") {
         return Some(b"{}".to_vec());
     }
     let mut input = Tree::parse(sent, limits).ok()?;
-    Repairer::run(&mut input, schema, limits, Task::Repair).then(|| input.to_json())
+    let task = Task::Repair { is_read_only: contract.read_only };
+    let mut repairer = Repairer::new(&contract.input_schema, limits, task);
+    let ways = repairer.ways.of(&contract.input_schema);
+    repairer.repair(&mut input, &ways, DEEPEST_TEXT);
+    if let Tree::Object(members) = &mut input {
+        let (all, count): (Vec<_>, _) = (ways.iter().collect(), members.len());
+        members.retain(|(key, _)| {
+            !client_keys.iter().any(|known| known.as_ref() == key)
+                || !repairer.ways.of_member(&all, key).is_empty()
+        });
+        repairer.has_repaired |= members.len() < count;
+    }
+    repairer.has_repaired.then(|| input.to_json())
 }
 
 /// Removes each `null` that stands for a field that is left out, from the input of a sender who
 /// has no other way to leave one out.
 pub(crate) fn remove_forced_nulls(input: &mut Tree, schema: &Value, limits: &Limits) {
-    Repairer::run(input, schema, limits, Task::RemoveForcedNulls);
+    let mut repairer = Repairer::new(schema, limits, Task::RemoveForcedNulls);
+    let ways = repairer.ways.of(schema);
+    repairer.repair(input, &ways, DEEPEST_TEXT);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Task {
-    Repair,
+    Repair { is_read_only: bool },
     RemoveForcedNulls,
 }
 
@@ -43,15 +68,14 @@ struct Repairer<'a> {
     limits: &'a Limits,
     task: Task,
     has_repaired: bool,
+    /// Whether a way takes `""`, or `"null"`. Finding that out compiles a validator.
+    takes_nothing: AHashMap<(Vec<*const Value>, bool), bool>,
 }
 
 impl<'a> Repairer<'a> {
-    /// Tells whether anything has changed.
-    fn run(input: &mut Tree, schema: &'a Value, limits: &'a Limits, task: Task) -> bool {
-        let mut repairer = Self { ways: Ways::new(schema), limits, task, has_repaired: false };
-        let ways = repairer.ways.of(schema);
-        repairer.repair(input, &ways, DEEPEST_TEXT);
-        repairer.has_repaired
+    fn new(schema: &'a Value, limits: &'a Limits, task: Task) -> Self {
+        let takes_nothing = AHashMap::new();
+        Self { ways: Ways::new(schema), limits, task, has_repaired: false, takes_nothing }
     }
 
     fn repair(&mut self, value: &mut Tree, ways: &[Way<'a>], texts_left: usize) {
@@ -60,7 +84,7 @@ impl<'a> Repairer<'a> {
             return;
         }
         match value {
-            Tree::String(text) if self.task == Task::Repair => {
+            Tree::String(text) if self.task != Task::RemoveForcedNulls => {
                 if let Some(reading) = self.only_reading(text, ways, texts_left) {
                     *value = reading;
                     self.has_repaired = true;
@@ -96,10 +120,10 @@ impl<'a> Repairer<'a> {
         for (key, member) in members.iter_mut() {
             let ways = self.ways.of_member(&candidates, key);
             self.repair(member, &ways, texts_left);
-            if matches!(member, Tree::Null)
-                && !ways.iter().any(|way| way.allows("null"))
-                && variants.may_lack(key)
-            {
+            if !is_forced {
+                self.put_in_list(member, &ways, texts_left);
+            }
+            if self.stands_for_absence(member, &ways) && variants.may_lack(key) {
                 absent.insert(key.clone());
             }
         }
@@ -113,7 +137,65 @@ impl<'a> Repairer<'a> {
         }
     }
 
+    fn stands_for_absence(&mut self, value: &Tree, ways: &[Way<'a>]) -> bool {
+        match value {
+            Tree::Null => !ways.iter().any(|way| way.allows("null")),
+            // To a write, a filter that is left out may mean everything.
+            Tree::String(text) if self.task == (Task::Repair { is_read_only: true }) => {
+                text::is_nothing(text) && !ways.iter().any(|way| self.takes_as_text(way, text))
+            }
+            _ => false,
+        }
+    }
+
+    fn takes_as_text(&mut self, way: &Way<'a>, nothing: &str) -> bool {
+        let judge = || {
+            let validator = Validator::compile(&way.string_rules(), Side::Input).ok()?;
+            let (json, limits) = (format!("\"{nothing}\""), Limits::default());
+            let accepts = |it: &mut json::Document<'_>| validator.accepts(it.root());
+            json::with_document(json.as_bytes(), json.len(), &limits, accepts).ok()
+        };
+        let known = self.takes_nothing.entry((way.addresses().collect(), nothing.is_empty()));
+        way.allows("string") && *known.or_insert_with(|| judge().unwrap_or(true))
+    }
+
+    /// Makes a list of a field's one value. An item of a list is left alone, since `[1, 2]` for a
+    /// list of lists may be one row or two.
+    fn put_in_list(&mut self, value: &mut Tree, ways: &[Way<'a>], texts_left: usize) {
+        let kind = match &*value {
+            Tree::Bool(_) => "boolean",
+            Tree::Verbatim(number) if text::number_type(number) == Some("integer") => "integer",
+            Tree::Verbatim(number) if text::number_type(number).is_some() => "number",
+            Tree::String(_) => "string",
+            // Some languages write an empty list as `{}`.
+            Tree::Object(members) if !members.is_empty() => "object",
+            _ => return,
+        };
+        if ways.iter().any(|way| way.allows(kind)) {
+            return;
+        }
+        let lists: Vec<_> = ways.iter().filter(|way| way.takes_one_item()).collect();
+        let of_item = self.ways.of_item(&lists, 0);
+        let fits = of_item.iter().any(|way| way.allows(kind));
+        let item = match value {
+            Tree::String(text) if !fits => self
+                .only_reading(text, &of_item, texts_left)
+                .filter(|reading| !matches!(reading, Tree::Array(_))),
+            Tree::String(text) if !text::is_one_item(text) => None,
+            _ => fits.then(|| std::mem::replace(value, Tree::Null)),
+        };
+        if let Some(mut item) = item {
+            self.repair(&mut item, &of_item, texts_left);
+            (*value, self.has_repaired) = (Tree::Array(vec![item]), true);
+        }
+    }
+
     fn only_reading(&mut self, text: &str, ways: &[Way<'a>], texts_left: usize) -> Option<Tree> {
+        let mut strings = ways.iter().filter(|way| way.allows("string")).peekable();
+        if strings.peek().is_some() && strings.all(Way::is_blob) {
+            let is_valid = base64_simd::STANDARD.check(text.as_bytes()).is_ok();
+            return (!is_valid).then(|| text::as_base64(text)).flatten().map(Tree::String);
+        }
         let fits = |way: &Way<'_>| {
             way.allows("string") && way.choices().is_none_or(|mut all| all.any(|one| one == text))
         };
@@ -121,7 +203,8 @@ impl<'a> Repairer<'a> {
             return None;
         }
         let choices = ways.iter().filter_map(Way::choices).flatten();
-        let mut names = choices.filter(|choice| reads_as(text, choice)).filter_map(Value::as_str);
+        let mut names =
+            choices.filter(|choice| text::reads_as(text, choice)).filter_map(Value::as_str);
         let (name, json) = (names.next(), self.as_json(text.trim_ascii(), ways, texts_left));
         match (name, json) {
             (Some(name), None) if names.all(|other| other == name) => {
@@ -141,7 +224,9 @@ impl<'a> Repairer<'a> {
                 return text.to_ascii_lowercase().parse().ok().map(Tree::Bool);
             }
             _ => {
-                let is_allowed = allows(number_type(text)?);
+                let is_allowed = allows(text::number_type(text)?)
+                    && (!text::is_rounded_as_float(text)
+                        || ways.iter().any(|way| way.names("integer")));
                 return is_allowed.then(|| Tree::Verbatim(text.to_owned()));
             }
         };
@@ -153,26 +238,4 @@ impl<'a> Repairer<'a> {
         self.repair(&mut value, ways, texts_left);
         Some(value)
     }
-}
-
-/// Whether `text` may have been meant for this value of an enum.
-fn reads_as(text: &str, choice: &Value) -> bool {
-    fn folded(text: &str) -> impl Iterator<Item = char> {
-        text.chars().flat_map(char::to_lowercase)
-    }
-    match choice {
-        Value::String(name) => folded(text).eq(folded(name)),
-        other => folded(text).eq(folded(&other.to_string())),
-    }
-}
-
-/// The narrowest type that takes the number in `text`, if it is one that can be read exactly.
-fn number_type(text: &str) -> Option<&'static str> {
-    serde_json::from_str::<Number>(text).ok()?;
-    // Not any run of zeros: in much of the world `1.000` is a thousand.
-    let whole = text.strip_suffix(".0").unwrap_or(text);
-    if whole.contains(['.', 'e', 'E']) {
-        return Some("number");
-    }
-    (whole.parse::<u64>().is_ok() || whole.parse::<i64>().is_ok()).then_some("integer")
 }

@@ -1,6 +1,6 @@
 //! Which variant of an object was meant. No repair may lead to another.
 
-use super::reads_as;
+use super::text::reads_as;
 use super::ways::{Way, Ways};
 use crate::json::Tree;
 

@@ -7,7 +7,8 @@ use std::ptr;
 use std::rc::Rc;
 
 use ahash::AHashMap;
-use serde_json::Value;
+use serde_json::{Value, json};
+use skills_contract::media;
 
 use crate::schema::walk;
 
@@ -36,6 +37,34 @@ impl<'a> Way<'a> {
         lists.min_by_key(|list| list.len()).map(<[Value]>::iter)
     }
 
+    /// Whether `type` names this very type, and not only one that covers it.
+    pub(super) fn names(&self, wanted: &str) -> bool {
+        self.0.iter().any(|schema| walk::types(schema).any(|name| name == wanted))
+    }
+
+    pub(super) fn is_blob(&self) -> bool {
+        self.values("format").any(|format| format == "byte")
+    }
+
+    /// Whether an array of one item may stand here, and is no tuple.
+    pub(super) fn takes_one_item(&self) -> bool {
+        self.allows("array")
+            && self.tuple_length() == 0
+            && self.values("minItems").all(|least| least.as_u64() <= Some(1))
+    }
+
+    /// What it demands of a string beside its type, as a schema.
+    pub(super) fn string_rules(&self) -> Value {
+        let keywords =
+            ["const", "enum", "format", "maxLength", "minLength", "pattern", media::KEYWORD];
+        let rules = |keyword| self.values(keyword).map(move |value| json!({keyword: value}));
+        json!({"allOf": keywords.into_iter().flat_map(rules).chain([json!({})]).collect::<Value>()})
+    }
+
+    fn values(&self, keyword: &'static str) -> impl Iterator<Item = &'a Value> {
+        self.0.iter().filter_map(move |&schema| schema.get(keyword))
+    }
+
     pub(super) fn lists(&self, key: &str) -> bool {
         self.0.iter().any(|schema| schema["properties"].get(key).is_some())
     }
@@ -54,7 +83,7 @@ impl<'a> Way<'a> {
         tuples.map(Vec::len).max().unwrap_or(0)
     }
 
-    fn addresses(&self) -> impl Iterator<Item = *const Value> {
+    pub(super) fn addresses(&self) -> impl Iterator<Item = *const Value> {
         self.0.iter().map(|&schema| ptr::from_ref(schema))
     }
 }

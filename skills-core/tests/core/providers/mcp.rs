@@ -1,10 +1,15 @@
 use serde_json::{Value, json};
-use skills_core::__host::{mcp_input_schema, mcp_output_schema, wrapped_output_schema};
+use skills_core::__host::{ResultForm, mcp_input_schema, mcp_output_schema, wrapped_output_schema};
+use skills_core::Contract;
 
 use super::{accepts, contract, doubling, executor, written};
 
 fn input(name: &str) -> Value {
     mcp_input_schema(&contract(name))
+}
+
+fn output_view(contract: &Contract) -> Value {
+    mcp_output_schema(contract, ResultForm::Compact).unwrap()
 }
 
 #[test]
@@ -16,7 +21,7 @@ fn fields_have_plain_inlined_types_and_keep_their_bounds() {
     assert_eq!(fields["from"]["properties"], fields["to"]["properties"]);
     assert_eq!(fields["from"]["properties"]["street"], json!({"type": "string"}));
     assert_eq!(fields["to"]["description"], "Where it goes.");
-    assert_eq!(fields["hits"], json!({"type": "integer", "minimum": 0, "maximum": u64::MAX}));
+    assert_eq!(fields["hits"], json!({"type": "integer", "minimum": 0}));
     let description = "How soon.\n\"Slow\": Within a week.\n\"Fast\": By tomorrow.";
     assert_eq!(
         fields["speed"],
@@ -86,7 +91,7 @@ async fn real_outputs_fit_their_view_bare_and_wrapped() {
         ("tool_shape", json!({"kind": "circle", "radius": 1}), json!({"kind": "oval"})),
     ] {
         let reply = executor().call_json(name, input.to_string()).await;
-        let (output, view) = (reply.data().unwrap(), mcp_output_schema(&contract(name)));
+        let (output, view) = (reply.data().unwrap(), output_view(&contract(name)));
         assert_eq!(view["type"] == "object", output.is_object());
         assert!(accepts(&view, output) && !accepts(&view, &wrong), "{view}");
         let wrapped = wrapped_output_schema(view);
@@ -100,7 +105,7 @@ fn a_reference_to_the_root_survives_wrapping() {
     let lists = json!({"type": "array", "items": {"$ref": "#"}});
     let mut contract = written(json!({}));
     contract.output_schema = lists.clone();
-    for view in [mcp_output_schema(&contract), lists] {
+    for view in [output_view(&contract), lists] {
         let wrapped = wrapped_output_schema(view);
         assert!(accepts(&wrapped, &json!({"result": [[], [[]]]})));
         assert!(!accepts(&wrapped, &json!({"result": [{"result": []}]})));

@@ -45,7 +45,7 @@ pub(super) fn response(dialect: Dialect, calls: &[(&str, &str)], is_cut_off: boo
         }]}),
         OpenAiResponses => {
             json!({"status": stop("completed", "incomplete"), "error": null, "output": [
-                {"type": "message", "content": [{"type": "output_text", "text": "On it."}]},
+                {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "On it."}]},
                 "CALLS",
             ]})
         }
@@ -73,7 +73,7 @@ async fn answer(dialect: Dialect, calls: &[(&str, &str)]) -> Turn {
     executor.call_tools(&tools, response(dialect, calls, false)).await.unwrap()
 }
 
-fn codes(turn: &Turn) -> Vec<&str> {
+pub(super) fn codes(turn: &Turn) -> Vec<&str> {
     turn.calls.iter().map(|(_, reply)| code(reply)).collect()
 }
 
@@ -189,8 +189,8 @@ async fn a_body_that_is_no_turn_names_the_cause() {
         ),
         (
             Anthropic,
-            r#"{"content": [{"type": "tool_use", "name": "a"}]}"#,
-            "a tool call has no `id`",
+            r#"{"content": [{"type": "tool_use", "id": "a"}]}"#,
+            "a tool call has no `name`",
         ),
         (OpenAiChat, &other_dialect, "it has no message at /choices/0/message"),
         (OpenAiResponses, &other_dialect, "it has no list at /output"),

@@ -165,14 +165,11 @@ fn fields_that_are_named_like_keywords_survive() {
     let names = |dialect| -> Vec<String> {
         fields(dialect, "tool_keywords").as_object().unwrap().keys().cloned().collect()
     };
-    assert_eq!(
-        names(OpenAiChat),
-        ["$ref", "_ref", "format", "pattern", "properties", "title", "type"]
-    );
-    assert_eq!(names(Gemini), names(OpenAiChat));
-    let mut renamed = names(Anthropic);
-    renamed.sort();
-    assert_eq!(renamed, ["_ref", "_ref_2", "format", "pattern", "properties", "title", "type"]);
+    assert_eq!(names(Gemini), ["$ref", "_ref", "format", "pattern", "properties", "title", "type"]);
+    for mut renamed in [names(Anthropic), names(OpenAiChat)] {
+        renamed.sort();
+        assert_eq!(renamed, ["_ref", "_ref_2", "format", "pattern", "properties", "title", "type"]);
+    }
 }
 
 fn with_fields(name: &str, count: usize, field: &Value) -> Contract {

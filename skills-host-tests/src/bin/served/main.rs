@@ -41,6 +41,12 @@ async fn value_echo(value: Value) -> Value {
     value
 }
 
+/// Gives back a file.
+#[skill(read_only)]
+async fn file_echo(file: Blob) -> Blob {
+    file
+}
+
 /// Gives JSON that is laid out in lines.
 #[skill(read_only)]
 async fn lines_give_raw() -> Raw {

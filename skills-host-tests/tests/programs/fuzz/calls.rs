@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use skills_core::__host::analysis::Judge;
 use skills_core::codes::INVALID_INPUT;
-use skills_core::provider::{Dialect, Toolset};
+use skills_core::provider::{Dialect, Stop, Toolset};
 use skills_core::{CodedError, Contract, Executor, Reply};
 use skills_test_inputs::{Rng, cases, check_all, damage, damage_json, value_for};
 
@@ -32,6 +32,14 @@ fn received(reply: &Reply) -> Option<Value> {
 fn is_lossless(sent: &Value, got: &Value, repaired: bool) -> bool {
     let is_kept = |sent, got| is_lossless(sent, got, repaired);
     match (sent, got) {
+        (one, Value::Array(list))
+            if repaired
+                && !one.is_array()
+                && list.len() == 1
+                && is_lossless(one, &list[0], true) =>
+        {
+            true
+        }
         (Value::Number(sent), Value::Number(got)) => match (sent.as_i128(), got.as_i128()) {
             (Some(sent), Some(got)) => sent == got,
             _ => sent.as_f64() == got.as_f64(),
@@ -147,7 +155,8 @@ fn each_call_in_a_damaged_response_gets_a_reply() {
         assert!(wait(executor.call_tools(&tools, sound.to_string())).unwrap().calls[0].1.is_ok());
         check_all(cases(200).map(|mut rng| damage_json(&mut rng, &sound)), |body| {
             let Ok(turn) = wait(executor.call_tools(&tools, body)) else { return };
-            assert_eq!(turn.results.is_empty(), turn.calls.is_empty());
+            let is_refused = matches!(turn.stop, Stop::Refused { .. });
+            assert_eq!(turn.results.is_empty(), turn.calls.is_empty() || is_refused);
             for (_, reply) in &turn.calls {
                 assert!(reply.error().is_none_or(|it| it.code() != "UNKNOWN_ERROR"), "{reply}");
             }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use skills_core::__host::analysis::{self, Judge};
-use skills_core::__host::{mcp_input_schema, mcp_output_schema};
+use skills_core::__host::{ResultForm, mcp_input_schema, mcp_output_schema};
 use skills_core::export::Format;
 use skills_core::provider::{Dialect, Toolset};
 use skills_test_inputs::{Rng, check_all, edit_schema, value_for};
@@ -38,9 +38,24 @@ fn the_views_for_mcp_agree_with_the_contract() {
     check_all(schemas(150), |(text, rng)| {
         let Some(contract) = contract_of(&parse(text)) else { return };
         let values = values(&mut rng.clone(), &parse(text));
-        let output = mcp_output_schema(&contract);
+        let output = mcp_output_schema(&contract, ResultForm::Exact).unwrap();
         assert_takes_all(&output, &contract.output_schema, &values);
-        assert_takes_all(&contract.output_schema, &output, &values);
+        // These may be loosened, or said in words.
+        let is_exact = [
+            "e+308",
+            "92233720",
+            "18446744",
+            "pattern",
+            "refixItems",
+            "unevaluatedItems",
+            "$ref",
+            "format",
+        ]
+        .iter()
+        .all(|sign| !text.contains(sign));
+        if is_exact {
+            assert_takes_all(&contract.output_schema, &output, &values);
+        }
 
         // The view of an input invites no needless null.
         let input = mcp_input_schema(&contract);
@@ -52,7 +67,7 @@ fn the_views_for_mcp_agree_with_the_contract() {
         if is_whole || input["additionalProperties"] == false {
             assert_takes_all(&input, &contract.input_schema, &values);
         }
-        if is_whole {
+        if is_whole && is_exact {
             assert_takes_all(&contract.input_schema, &input, &values);
         }
     });

@@ -26,7 +26,7 @@ pub(crate) struct Site(pub(crate) String);
 
 pub(crate) struct Answer {
     pub(crate) status: u16,
-    head: String,
+    pub(crate) head: String,
     pub(crate) body: String,
 }
 
@@ -141,7 +141,7 @@ fn a_web_page_cannot_reach_the_server() {
 #[test]
 fn a_client_at_the_wrong_path_is_told_the_right_one() {
     let (_server, site) = start(&mut served(&[]));
-    for line in ["POST /", "GET /sse", "POST /mcp/"] {
+    for line in ["POST /", "GET /sse"] {
         assert!(Answer::read(site.open(line, &[], "")).body.contains("MCP is at /mcp"), "{line}");
     }
 }

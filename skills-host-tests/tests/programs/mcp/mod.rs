@@ -1,5 +1,6 @@
 //! `serve`, message by message, and through the official clients.
 
+mod clients;
 mod embedded;
 mod fuzz;
 pub(crate) mod http;

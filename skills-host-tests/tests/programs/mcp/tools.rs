@@ -1,6 +1,6 @@
 //! What is listed, and what a call gives.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Client, LEGACY, MODERN, call, code, names, served};
 
@@ -109,16 +109,66 @@ fn blobs_become_content_and_stay_out_of_the_text() {
         text["text"].as_str().unwrap().contains(r#"["[attachment 1: image/png, 16 bytes]","#),
         "{text}"
     );
+    assert_eq!(picture["type"], "image");
+    assert_eq!(result.to_string().matches(picture["data"].as_str().unwrap()).count(), 1);
     assert_eq!(
-        (&picture["type"], &picture["data"]),
-        (&json!("image"), &result["structuredContent"]["files"][0])
+        text["text"].as_str().unwrap().parse::<Value>().unwrap(),
+        result["structuredContent"]
     );
+    let note =
+        json!({"type": "string", "description": "Names the attachment that holds the file."});
+    let schema = &client.tool("test_multiple_content_types")["outputSchema"];
+    assert_eq!(schema["properties"]["files"]["items"], note);
     assert_eq!(other["resource"]["blob"], "AAH/");
     assert_eq!(client.call("test_audio_content", json!({}))["content"][1]["type"], "audio");
     assert_eq!(
         client.call("test_embedded_resource", json!({}))["content"][1]["resource"]["text"],
         "The text of a file."
     );
+}
+
+#[test]
+fn a_picture_that_providers_refuse_is_a_resource() {
+    let mut client = Client::start(MODERN, &[]);
+    for (bytes, mime) in [
+        (&b"<svg xmlns='http://www.w3.org/2000/svg'/>"[..], "image/svg+xml"),
+        (b"II*\0\x08\0\0\0\0\0\0\0", "image/tiff"),
+        (b"BM\x3a\0\0\0\0\0", "image/bmp"),
+    ] {
+        let result = client.call("file_echo", json!({"file": skills_core::Blob::from(bytes)}));
+        assert_eq!(result["content"][1]["resource"]["mimeType"], mime, "{result}");
+    }
+}
+
+#[test]
+fn a_plain_text_is_sent_once() {
+    for revision in [LEGACY, MODERN] {
+        let mut client = Client::start(revision, &[]);
+        assert_eq!(client.tool("test_simple_text").get("outputSchema"), None);
+        let result = client.call("test_simple_text", json!({}));
+        assert_eq!(result["content"], json!([{"type": "text", "text": "A plain answer."}]));
+        assert_eq!(result.get("structuredContent"), None);
+    }
+}
+
+#[test]
+fn exact_results_have_the_contracts_own_form() {
+    let mut client = Client::start(MODERN, &["--exact-results"]);
+    assert_eq!(client.tool("test_simple_text")["outputSchema"]["type"], "string");
+    assert_eq!(client.call("test_simple_text", json!({}))["structuredContent"], "A plain answer.");
+    assert_eq!(client.tool("file_echo")["outputSchema"]["format"], "byte");
+    assert_eq!(client.call("file_echo", json!({"file": "AAH/"}))["structuredContent"], "AAH/");
+}
+
+#[test]
+fn what_a_client_adds_to_the_arguments_is_dropped() {
+    let mut client = Client::start(MODERN, &["--ignore-argument", "sessionId"]);
+    let arguments = json!({"a": 1, "b": 2, "toolCallId": "c1", "sessionId": "s"});
+    assert_eq!(client.call("math_add", arguments)["structuredContent"]["sum"], 3);
+
+    let mut client = Client::start(MODERN, &["--search"]);
+    let order = json!({"name": "vault_open", "wait_for_previous": true});
+    assert_eq!(client.call("skills_read", order)["structuredContent"], true);
 }
 
 #[test]

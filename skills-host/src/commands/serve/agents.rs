@@ -18,6 +18,9 @@ pub(super) struct Arguments {
     /// Tools that search and call the skills, in place of the list of them
     #[arg(long)]
     search: bool,
+    /// Each output in structuredContent as its contract describes it, files and plain texts too
+    #[arg(long)]
+    exact_results: bool,
     #[command(flatten, next_help_heading = "HTTP")]
     network: network::Arguments,
 }
@@ -90,6 +93,9 @@ impl super::Arguments {
             .grace(self.grace);
         if self.agents.search {
             builder = builder.search();
+        }
+        if self.agents.exact_results {
+            builder = builder.exact_results();
         }
         builder.build().map_err(cannot_start)
     }

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use skills_core::Executor;
+use skills_core::{Builder, Executor};
 use tokio_util::sync::CancellationToken;
 
 use crate::failure::Failure;
@@ -30,6 +30,9 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "URL", help_heading = "Fleet", required = !cfg!(feature = "mcp"))]
     #[arg(num_args = 0..=1, default_missing_value = crate::remote::USUAL_URL)]
     nats: Option<String>,
+    /// Drop this argument, which a client adds to every call, where a skill does not know it
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "What is served")]
+    ignore_argument: Vec<String>,
     /// Calls in flight, past which more are refused
     #[arg(long, value_name = "N", help_heading = "Load", default_value_t = seats::COUNT)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
@@ -50,6 +53,7 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>) -> Result<ExitCode, F
         #[cfg(feature = "mcp")]
         let door = arguments.door().await?;
         let builder = setup.builder().await?;
+        let builder = arguments.ignore_argument.iter().fold(builder, Builder::ignore_argument);
         let builder = if arguments.is_worker() { builder.prefer_linked() } else { builder };
         let (executor, monitor) = Monitor::start(builder, &arguments.monitor).await?;
         let served = async {

@@ -98,7 +98,8 @@ impl Access {
         self
     }
 
-    /// Also takes requests from this origin, such as `https://app.example`.
+    /// Also takes requests from this origin, such as `https://app.example`, and answers its
+    /// pages with the CORS headers that a browser needs.
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
         self.origins.push(origin.into());
         self
@@ -110,6 +111,12 @@ impl Access {
         self.hosts.extend(metadata.uri.host().map(String::from));
         self.metadata = Some(metadata);
         self
+    }
+
+    pub(super) fn lists_origin(&self, origin: &str) -> bool {
+        self.origins
+            .iter()
+            .any(|allowed| allowed.trim_end_matches('/').eq_ignore_ascii_case(origin))
     }
 }
 

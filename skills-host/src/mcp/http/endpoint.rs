@@ -11,7 +11,9 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use http_body_util::Full;
-use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, ProtocolVersion};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, ProtocolVersion,
+};
 use rmcp::transport::common::http_header::{HEADER_MCP_PROTOCOL_VERSION, HEADER_SESSION_ID};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -19,8 +21,9 @@ use serde_json::value::to_raw_value;
 
 use super::backlog::Backlog;
 use super::body::Bodies;
+use super::session_id::Handshake;
 use super::sessions::{Pending, Sessions};
-use super::{Access, gate, json, mirror};
+use super::{Access, accept, gate, json, mirror};
 use crate::mcp::alone::NothingElse;
 use crate::mcp::envelope::{self, Call, Message, Ticket};
 use crate::mcp::handler::Handler;
@@ -74,11 +77,17 @@ impl Endpoint {
             Err(refusal) => return refusal,
         };
         let caller = client.grant.caller.id();
-        match (&parts.method, &client.session) {
-            (_, Some(session)) if !self.sessions.touch(caller, session) => {
+        if let Some(session) = &client.session {
+            let Some(revision) = self.sessions.resume(caller, session) else {
                 let advice = "the session has ended: initialize a new one\n";
-                (StatusCode::NOT_FOUND, advice).into_response()
-            }
+                return (StatusCode::NOT_FOUND, advice).into_response();
+            };
+            // Clients of the first two revisions do not repeat theirs.
+            parts.headers.entry(HEADER_MCP_PROTOCOL_VERSION).or_insert_with(|| {
+                HeaderValue::try_from(revision.as_str()).expect("a revision is a date")
+            });
+        }
+        match (&parts.method, &client.session) {
             (&Method::DELETE, Some(session)) => {
                 self.sessions.close(caller, session);
                 StatusCode::NO_CONTENT.into_response()
@@ -91,7 +100,8 @@ impl Endpoint {
         }
     }
 
-    async fn post(&self, parts: Parts, text: Bytes, client: &Client) -> Response {
+    async fn post(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
+        accept::complete(&mut parts);
         match envelope::open(&text) {
             Ok(Message::Call(_)) if self.backlog.is_full() => {
                 (StatusCode::SERVICE_UNAVAILABLE, "too many answers wait to be read\n")
@@ -156,17 +166,25 @@ impl Endpoint {
 
     async fn other(
         &self,
-        parts: Parts,
+        mut parts: Parts,
         text: Bytes,
         message: &ClientJsonRpcMessage,
         client: &Client,
     ) -> Response {
+        // A client may start again, in another revision, and still send its last id.
+        if envelope::is_handshake(message) && client.session.is_some() {
+            parts.headers.remove(HEADER_MCP_PROTOCOL_VERSION);
+        }
         let mut response = self.pass_on(parts, text, client).await;
         match message {
             _ if !response.status().is_success() => {}
-            _ if envelope::is_handshake(message) => {
-                let id = HeaderValue::try_from(self.sessions.open(client.grant.caller.id()));
-                response.headers_mut().insert(HEADER_SESSION_ID, id.expect("an id is a UUID"));
+            JsonRpcMessage::Request(request) => {
+                if let ClientRequest::InitializeRequest(initialize) = &request.request {
+                    let handshake = Handshake::of(&initialize.params);
+                    let id = self.sessions.open(client.grant.caller.id(), &handshake);
+                    let id = HeaderValue::try_from(id).expect("an id is printable ASCII");
+                    response.headers_mut().insert(HEADER_SESSION_ID, id);
+                }
             }
             JsonRpcMessage::Notification(notice) => {
                 if let ClientNotification::CancelledNotification(cancel) = &notice.notification

@@ -64,7 +64,7 @@ pub(super) async fn admit(
 }
 
 /// A web page must not reach the service, whether under its own origin or by DNS rebinding.
-fn check_host_and_origin(access: &Access, request: &Parts) -> Result<(), &'static str> {
+pub(super) fn check_host_and_origin(access: &Access, request: &Parts) -> Result<(), &'static str> {
     let host = match request.headers.get(header::HOST) {
         Some(host) => Authority::try_from(host.as_bytes()).ok(),
         None => request.uri.authority().cloned(),
@@ -77,14 +77,13 @@ fn check_host_and_origin(access: &Access, request: &Parts) -> Result<(), &'stati
                     .any(|sent| sent.eq_ignore_ascii_case(allowed))
         })
     };
-    let host =
-        host.filter(is_allowed).ok_or("this server does not answer to the request's Host\n")?;
+    let host = host.filter(is_allowed).ok_or(
+        "this server does not answer to the request's Host: its operator can allow the name with \
+         `--allow-host`, or with `Access::allow_host` in a program of their own\n",
+    )?;
     let is_allowed = |origin: &str| {
         origin.split_once("://").is_some_and(|(_, from)| from.eq_ignore_ascii_case(host.as_str()))
-            || access
-                .origins
-                .iter()
-                .any(|allowed| allowed.trim_end_matches('/').eq_ignore_ascii_case(origin))
+            || access.lists_origin(origin)
     };
     match request
         .headers
@@ -93,7 +92,8 @@ fn check_host_and_origin(access: &Access, request: &Parts) -> Result<(), &'stati
         .all(|origin| origin.to_str().is_ok_and(is_allowed))
     {
         true => Ok(()),
-        false => Err("this server takes no requests from the request's Origin\n"),
+        false => Err("this server takes no requests from the request's Origin: its operator can \
+             allow it with `--allow-origin`, or with `Access::allow_origin` in a program of their own\n"),
     }
 }
 

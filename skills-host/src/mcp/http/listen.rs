@@ -8,6 +8,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::extract::{ConnectInfo, Request};
 use axum::http::StatusCode;
+use axum::http::header::ORIGIN;
 use axum::middleware::from_fn_with_state;
 use axum::serve::Listener;
 use futures_util::FutureExt;
@@ -20,7 +21,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use super::endpoint::Endpoint;
-use super::{Access, PATH, gate};
+use super::{Access, PATHS, gate};
 use crate::mcp::Server;
 
 const MOST_CONNECTIONS: usize = 4096;
@@ -61,9 +62,10 @@ pub(crate) async fn listen(
         #[cfg(target_os = "linux")]
         let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, PATIENCE.as_millis() as u32);
         let (endpoint, router) = (Arc::clone(&endpoint), router.clone());
-        // Calls go round axum's routing, which allocates several times for each request.
+        // Calls go round axum's routing, which allocates several times for each request. A
+        // browser's go through it, for its CORS.
         let service = service_fn(move |mut request: Request<_>| {
-            if request.uri().path() != PATH {
+            if !PATHS.contains(&request.uri().path()) || request.headers().contains_key(ORIGIN) {
                 request.extensions_mut().insert(ConnectInfo(peer));
                 return router.call(request).left_future();
             }

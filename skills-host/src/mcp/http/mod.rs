@@ -1,12 +1,15 @@
 //! MCP over Streamable HTTP. Each request passes the gate, then the endpoint, then rmcp.
 
+mod accept;
 mod access;
 mod backlog;
 mod body;
+mod cors;
 mod endpoint;
 mod gate;
 mod listen;
 mod mirror;
+mod session_id;
 mod sessions;
 pub(crate) mod tokens;
 
@@ -19,6 +22,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use axum::routing::{any, get};
 
+pub(super) use accept::JsonOnly;
 pub use access::{Access, Denied, ResourceMetadata};
 pub(crate) use listen::listen;
 pub(super) use sessions::Pending;
@@ -26,7 +30,8 @@ pub(super) use sessions::Pending;
 use self::endpoint::Endpoint;
 use super::Server;
 
-const PATH: &str = "/mcp";
+/// People type the second, and some clients add its slash.
+const PATHS: [&str; 2] = ["/mcp", "/mcp/"];
 
 impl Server {
     /// The service at `/mcp`, to be merged into or nested in an axum app.
@@ -53,12 +58,15 @@ fn router(endpoint: &Arc<Endpoint>) -> Router {
         let peer = gate::peer(request.extensions());
         handler.handle(request, peer).await
     };
-    let router = Router::new().route(PATH, any(handle));
-    let Some(metadata) = &endpoint.access.metadata else {
-        return router;
-    };
-    let document = metadata.document();
-    router.route(&metadata.path(), get(async move || json(StatusCode::OK, &document)))
+    let mut router = Router::new();
+    for path in PATHS {
+        router = router.route(path, any(handle.clone()));
+    }
+    if let Some(metadata) = &endpoint.access.metadata {
+        let document = metadata.document();
+        router = router.route(&metadata.path(), get(async move || json(StatusCode::OK, &document)));
+    }
+    cors::allow(router, &endpoint.access)
 }
 
 fn json(status: StatusCode, message: &impl serde::Serialize) -> Response {

@@ -1,26 +1,35 @@
 //! Sessions, for the revisions with a handshake. rmcp serves each request on its
-//! own, so all that a session holds is its owner and the calls that can be cancelled.
+//! own, so all that a session holds is its revision and the calls that can be cancelled.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rmcp::model::RequestId;
-use rmcp::transport::common::server_side_http::session_id;
+use rmcp::model::{ProtocolVersion, RequestId};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-/// Past this, a caller's session that has been idle longest ends.
+use super::session_id::Handshake;
+
+/// Past this, a caller's session that has been idle longest is forgotten, until it is used again.
 const MOST_FOR_A_CALLER: usize = 1024;
 /// Past this, the longest idle of anybody's does.
 const MOST_CALLERS: usize = 16 << 10;
 
 /// By caller, so that a session's id is of no use to anybody else.
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<String, HashMap<String, Session>>>);
+pub(super) struct Sessions(Mutex<HashMap<String, OfCaller>>);
+
+#[derive(Default)]
+struct OfCaller {
+    open: HashMap<String, Session>,
+    /// The ids that it has deleted last. Their form alone would let them in again.
+    deleted: VecDeque<String>,
+}
 
 struct Session {
+    revision: ProtocolVersion,
     last_used: Instant,
     calls: Calls,
 }
@@ -35,29 +44,51 @@ pub(in crate::mcp) struct Pending {
 }
 
 impl Sessions {
-    pub(super) fn open(&self, caller: &str) -> String {
-        let mut callers = self.0.lock();
-        if callers.len() >= MOST_CALLERS && !callers.contains_key(caller) {
-            evict(&mut callers, |sessions| {
-                sessions.values().map(|session| session.last_used).max()
-            });
-        }
-        let sessions = callers.entry(caller.to_owned()).or_default();
-        if sessions.len() >= MOST_FOR_A_CALLER {
-            evict(sessions, |session| session.last_used);
-        }
-        let id = session_id().to_string();
-        sessions.insert(id.clone(), Session { last_used: Instant::now(), calls: Calls::default() });
+    pub(super) fn open(&self, caller: &str, handshake: &Handshake) -> String {
+        let id = handshake.to_id(caller);
+        self.resume(caller, &id);
         id
     }
 
-    /// Whether the caller has this session.
-    pub(super) fn touch(&self, caller: &str, id: &str) -> bool {
-        self.with(caller, id, |session| session.last_used = Instant::now()).is_some()
+    /// The session's revision. `None` if the id is not this caller's, or is known to be deleted.
+    pub(super) fn resume(&self, caller: &str, id: &str) -> Option<ProtocolVersion> {
+        let touch = |session: &mut Session| {
+            session.last_used = Instant::now();
+            session.revision.clone()
+        };
+        self.with(caller, id, touch).or_else(|| self.take_up(caller, id))
+    }
+
+    fn take_up(&self, caller: &str, id: &str) -> Option<ProtocolVersion> {
+        let Handshake { revision, capabilities } = Handshake::from_id(id, caller)?;
+        let mut callers = self.0.lock();
+        if callers.len() >= MOST_CALLERS && !callers.contains_key(caller) {
+            evict(&mut callers, |own| own.open.values().map(|session| session.last_used).max());
+        }
+        let OfCaller { open, deleted } = callers.entry(caller.to_owned()).or_default();
+        if deleted.iter().any(|deleted| deleted == id) {
+            return None;
+        }
+        if open.len() >= MOST_FOR_A_CALLER {
+            evict(open, |session| session.last_used);
+        }
+        let session = Session {
+            revision: revision.clone(),
+            last_used: Instant::now(),
+            calls: Calls::default(),
+        };
+        open.entry(id.to_owned()).or_insert(session);
+        drop(callers);
+        tracing::debug!(caller, %revision, ?capabilities, "serving a session");
+        Some(revision)
     }
 
     pub(super) fn close(&self, caller: &str, id: &str) {
-        self.0.lock().get_mut(caller).map(|sessions| sessions.remove(id));
+        if let Some(OfCaller { open, deleted }) = self.0.lock().get_mut(caller) {
+            open.remove(id);
+            deleted.truncate(MOST_FOR_A_CALLER - 1);
+            deleted.push_front(id.to_owned());
+        }
     }
 
     /// `None` if the request's id is in use, or the session has just ended.
@@ -77,7 +108,7 @@ impl Sessions {
     }
 
     fn with<T>(&self, caller: &str, id: &str, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
-        self.0.lock().get_mut(caller)?.get_mut(id).map(change)
+        self.0.lock().get_mut(caller)?.open.get_mut(id).map(change)
     }
 }
 

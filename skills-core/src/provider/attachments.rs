@@ -1,0 +1,112 @@
+//! Takes the files out of an output. As Base64 in its text, they would only fill a model's context.
+
+use serde_json::Value;
+
+use crate::Limits;
+use crate::json::Tree;
+use crate::routing::sniff::media_type;
+use crate::schema::{Place, walk};
+
+/// What a view says in the place of a blob.
+pub(super) const DESCRIPTION: &str = "Names the attachment that holds the file.";
+
+/// Base64 up to this length costs a model little, and may be a key or a hash that it needs.
+const SHORT: usize = 1 << 10;
+
+/// A `Blob` of an output.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attachment {
+    /// Its place among those of its output, from 1, by which the note in the output names it.
+    pub number: usize,
+    /// What its bytes show it to be.
+    pub media_type: &'static str,
+    /// Its bytes.
+    pub base64: String,
+    /// The same, if they are text.
+    pub text: Option<String>,
+}
+
+impl Attachment {
+    /// Whether it is a picture in a format that every provider takes. Another would make the
+    /// provider refuse each later request of the conversation.
+    pub fn is_picture(&self) -> bool {
+        matches!(self.media_type, "image/png" | "image/jpeg" | "image/gif" | "image/webp")
+    }
+}
+
+/// Whether an output of this schema may hold a `Blob`.
+pub fn has_blobs(output_schema: &Value) -> bool {
+    walk::all(output_schema).into_iter().any(is_blob)
+}
+
+/// The output with a note in the place of each blob, and those that `can_attach` takes. Of the
+/// others, a short one stays as it is, and the note of a long one says that it is not shown.
+pub fn take_attachments(
+    output: &str,
+    schema: &Value,
+    can_attach: impl Fn(&Attachment) -> bool,
+) -> (String, Vec<Attachment>) {
+    // The executor has held the output to its own limits.
+    let unlimited = Limits {
+        input_bytes: usize::MAX,
+        depth: usize::MAX,
+        values: usize::MAX,
+        ..Limits::default()
+    };
+    let mut tree = Tree::parse(output.as_bytes(), &unlimited).expect("an output is valid JSON");
+    let mut taken = Vec::new();
+    take_from(&mut tree, &Place::root(schema), &can_attach, &mut taken);
+    (serde_json::to_string(&tree).expect("it was read from JSON"), taken)
+}
+
+fn take_from(
+    value: &mut Tree,
+    place: &Place<'_>,
+    can_attach: &impl Fn(&Attachment) -> bool,
+    taken: &mut Vec<Attachment>,
+) {
+    match value {
+        _ if place.schemas.is_empty() => {}
+        Tree::String(base64) if place.is_blob() && !base64.is_empty() => {
+            let Ok(bytes) = base64_simd::STANDARD.decode_to_vec(&*base64) else { return };
+            let (media_type, size) = (media_type(&bytes), bytes.len());
+            let is_text = skills_contract::media::covers("text/plain", media_type);
+            // Where another variant has a text, a word such as "done" is valid Base64 too.
+            let may_be_text = || {
+                let is_string = |schema: &&Value| walk::types(schema).any(|name| name == "string");
+                place.schemas.iter().copied().filter(is_string).any(|schema| !is_blob(schema))
+            };
+            let is_short = base64.len() <= SHORT;
+            if is_short && (is_text || media_type == skills_contract::media::BYTES) && may_be_text()
+            {
+                return;
+            }
+            let (number, text) =
+                (taken.len() + 1, String::from_utf8(bytes).ok().filter(|_| is_text));
+            let file = Attachment { number, media_type, base64: std::mem::take(base64), text };
+            if can_attach(&file) {
+                *base64 = format!("[attachment {number}: {media_type}, {size} bytes]");
+                taken.push(file);
+            } else if is_short {
+                *base64 = file.base64;
+            } else {
+                *base64 = format!("[a file that cannot be shown: {media_type}, {size} bytes]");
+            }
+        }
+        Tree::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                take_from(item, &place.child(&index.to_string()), can_attach, taken);
+            }
+        }
+        Tree::Object(members) => {
+            for (key, member) in members {
+                take_from(member, &place.child(key), can_attach, taken);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn is_blob(schema: &Value) -> bool {
+    schema["format"] == "byte"
+}

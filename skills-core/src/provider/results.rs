@@ -1,0 +1,142 @@
+//! Writes the results of a response's tool calls in its dialect.
+
+use serde_json::{Value, json};
+
+use super::attachments::{Attachment, take_attachments};
+use super::dialect::message;
+use super::response::Request;
+use super::{Dialect, Toolset};
+use crate::Reply;
+
+const PDF: &str = "application/pdf";
+
+/// The messages that answer the calls of one response.
+pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]) -> Vec<Value> {
+    let (mut results, mut following) = (Vec::new(), Vec::new());
+    for (request, reply) in requests.iter().zip(replies) {
+        let schema = tools.get(&request.name).and_then(|tool| tool.output_with_blobs.as_ref());
+        let (text, files) = match (reply.json(), schema) {
+            (Some(output), Some(schema)) => {
+                take_attachments(output, schema, |file| can_attach(tools, file))
+            }
+            (Some(output), None) => (output.to_owned(), Vec::new()),
+            (None, _) => (json!({"error": reply.error()}).to_string(), Vec::new()),
+        };
+        let Request { id, name, .. } = request;
+        results.push(match tools.dialect {
+            Dialect::OpenAiChat => {
+                // A tool's message takes only text, so other files follow in one of the user's.
+                let (texts, media) = files.into_iter().partition(|file| file.text.is_some());
+                following.extend(labelled(request, media));
+                let content = content(text, texts, "text", chat_part);
+                with(json!({"role": "tool", "tool_call_id": id}), "content", content)
+            }
+            Dialect::OpenAiResponses => {
+                let output = content(text, files, "input_text", responses_part);
+                with(json!({"type": "function_call_output", "call_id": id}), "output", output)
+            }
+            Dialect::Anthropic => with(
+                json!({"type": "tool_result", "tool_use_id": id, "is_error": !reply.is_ok()}),
+                "content",
+                content(text, files, "text", anthropic_part),
+            ),
+            Dialect::Gemini => {
+                let data = crate::json::from_checked(&text).expect("a result is JSON");
+                let response = if reply.is_ok() { with(json!({}), "output", data) } else { data };
+                let mut result = with(json!({"name": name}), "response", response);
+                if let Some(id) = id {
+                    result["id"] = json!(id);
+                }
+                if !files.is_empty() {
+                    result["parts"] = files.into_iter().map(gemini_part).collect();
+                }
+                with(json!({}), "functionResponse", result)
+            }
+        });
+    }
+    match tools.dialect {
+        _ if results.is_empty() => {}
+        Dialect::Anthropic => results = vec![message("user", "content", results.into())],
+        Dialect::Gemini => results = vec![message("user", "parts", results.into())],
+        _ if following.is_empty() => {}
+        _ => results.push(message("user", "content", following.into())),
+    }
+    results
+}
+
+/// A file that the provider does not take would make it refuse the request.
+fn can_attach(tools: &Toolset, file: &Attachment) -> bool {
+    let most_base64 = match tools.dialect {
+        Dialect::Anthropic if file.is_picture() => 5 << 20,
+        _ => 20_000_000,
+    };
+    let is_picture =
+        file.is_picture() && (tools.dialect, file.media_type) != (Dialect::Gemini, "image/gif");
+    let is_media = is_picture || file.media_type == PDF;
+    file.base64.len() <= most_base64 && (file.text.is_some() || is_media && tools.sends_media)
+}
+
+/// Plain text where there is no file, which every server takes.
+fn content(
+    text: String,
+    files: Vec<Attachment>,
+    kind: &str,
+    part: fn(Attachment) -> Value,
+) -> Value {
+    if files.is_empty() {
+        return text.into();
+    }
+    let text_part = |text: String| with(json!({"type": kind}), "text", text.into());
+    let parts = files.into_iter().map(|file| match file.text {
+        Some(text) => text_part(format!("Attachment {}:\n{text}", file.number)),
+        None => part(file),
+    });
+    std::iter::once(text_part(text)).chain(parts).collect()
+}
+
+fn labelled(request: &Request<'_>, files: Vec<Attachment>) -> impl Iterator<Item = Value> {
+    files.into_iter().flat_map(|file| {
+        let (number, call) = (file.number, request.id.as_deref().unwrap_or_default());
+        let label = format!("Attachment {number} of the result of the tool call {call}:");
+        [json!({"type": "text", "text": label}), chat_part(file)]
+    })
+}
+
+fn chat_part(file: Attachment) -> Value {
+    match file.media_type {
+        PDF => json!({"type": "file", "file": {"filename": name(&file), "file_data": url(&file)}}),
+        _ => json!({"type": "image_url", "image_url": {"url": url(&file)}}),
+    }
+}
+
+fn responses_part(file: Attachment) -> Value {
+    match file.media_type {
+        PDF => json!({"type": "input_file", "filename": name(&file), "file_data": url(&file)}),
+        _ => json!({"type": "input_image", "image_url": url(&file)}),
+    }
+}
+
+fn anthropic_part(Attachment { media_type, base64, .. }: Attachment) -> Value {
+    let source = with(json!({"type": "base64", "media_type": media_type}), "data", base64.into());
+    with(json!({"type": if media_type == PDF { "document" } else { "image" }}), "source", source)
+}
+
+fn gemini_part(file: Attachment) -> Value {
+    let media_type = if file.text.is_some() { "text/plain" } else { file.media_type };
+    let data = with(json!({"mimeType": media_type}), "data", file.base64.into());
+    with(json!({}), "inlineData", data)
+}
+
+fn name(pdf: &Attachment) -> String {
+    format!("attachment-{}.pdf", pdf.number)
+}
+
+fn url(file: &Attachment) -> String {
+    format!("data:{};base64,{}", file.media_type, file.base64)
+}
+
+/// Adds a member without the copy that `json!` would make of it.
+fn with(mut object: Value, key: &str, member: Value) -> Value {
+    object[key] = member;
+    object
+}

@@ -1,0 +1,82 @@
+//! Runs the tool calls of one response.
+
+use futures_util::{FutureExt, StreamExt, stream};
+use tokio::time::Instant;
+
+use super::response::Request;
+use super::{Tool, Toolset};
+use crate::call::{Cancel, Terms};
+use crate::executor::{Target, dispatch};
+use crate::schema::{shorten, wording};
+use crate::{CallError, Reply, codes};
+
+/// How many reads of one response run together.
+const MOST_AT_ONCE: usize = 16;
+
+/// Runs each write alone, in the model's order, and the reads between two writes together.
+pub(super) async fn in_order(
+    offered: &Toolset,
+    requests: &[Request<'_>],
+    terms: &Terms<'_>,
+    cancel: Cancel<'_>,
+) -> Vec<Reply> {
+    let deadline = terms.deadline(Instant::now());
+    let terms = Terms { timeout: None, deadline, is_lenient: true, ..terms.clone() };
+    let cancel = cancel.map(FutureExt::shared);
+    let tools: Vec<_> = requests.iter().map(|request| find(request, offered)).collect();
+    let run = async |index: usize| {
+        let tool = match &tools[index] {
+            Ok(tool) => tool,
+            Err((code, message)) => return (index, CallError::new(*code, message.clone()).into()),
+        };
+        let input = tool.input(&requests[index].arguments, terms.origin.executor.limits());
+        let cancel = cancel.clone().map(FutureExt::boxed);
+        (index, dispatch(Target::Named(&tool.skill), Ok(&input), &terms, cancel).await)
+    };
+    let is_write = |index: usize| tools[index].as_ref().is_ok_and(|tool| !tool.is_read_only);
+    let (mut replies, mut start) = (Vec::with_capacity(requests.len()), 0);
+    while start < requests.len() {
+        let next_write = (start..requests.len()).find(|&index| is_write(index));
+        let end = next_write.unwrap_or(requests.len()).max(start + 1);
+        // Unordered, so that a slow read does not hold back those that wait.
+        let running = stream::iter(start..end).map(|index| run(index).boxed());
+        replies.extend(running.buffer_unordered(MOST_AT_ONCE).collect::<Vec<_>>().await);
+        start = end;
+    }
+    replies.sort_unstable_by_key(|(index, _)| *index);
+    replies.into_iter().map(|(_, reply)| reply).collect()
+}
+
+/// The tool that is to run, or the code and the message of the refusal.
+fn find<'t>(
+    request: &Request<'_>,
+    offered: &'t Toolset,
+) -> Result<&'t Tool, (&'static str, String)> {
+    let Request { name, other_kind, is_cut_off, .. } = request;
+    let tool =
+        offered.get(name).ok_or_else(|| (codes::SKILL_NOT_FOUND, not_offered(name, offered)))?;
+    if let Some(kind) = other_kind {
+        let message = format!("`{name}` is a plain function, and was called as {kind}");
+        return Err((codes::SKILL_NOT_FOUND, message));
+    }
+    // What did arrive may be valid, and yet not what was meant.
+    if *is_cut_off {
+        let message = "the response was cut off before the arguments ended, so the tool was not \
+                       run; call it again, with less if they were long";
+        return Err((codes::INVALID_INPUT, message.to_owned()));
+    }
+    Ok(tool)
+}
+
+/// It names only what was offered, and never tells whether the program has such a skill.
+fn not_offered(name: &str, offered: &Toolset) -> String {
+    let names = || offered.tools().iter().map(|tool| tool.name.as_str());
+    let advice = match skills_contract::nearest(name, names()) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => {
+            let names: Vec<_> = names().map(|name| format!("`{name}`")).collect();
+            format!("use {}", wording::either(&names))
+        }
+    };
+    format!("there is no tool `{}`; {advice}", shorten(name, 100).escape_debug())
+}

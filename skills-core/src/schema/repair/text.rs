@@ -1,0 +1,78 @@
+//! Other spellings of a string that have one reading.
+
+use base64_simd::{STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use serde_json::Value;
+
+/// Whether `text` may have been meant for this value of an enum.
+pub(super) fn reads_as(text: &str, choice: &Value) -> bool {
+    fn folded(text: &str) -> impl Iterator<Item = char> {
+        text.chars().flat_map(char::to_lowercase)
+    }
+    match choice {
+        Value::String(name) => {
+            text == name || folded(text).eq(folded(name)) && !is_symbol(text) && !is_symbol(name)
+        }
+        other => folded(text).eq(folded(&other.to_string())),
+    }
+}
+
+/// Whether letter case may carry a meaning, as it does in `mW` and `MW`, or in `Mbps` and `MBps`.
+/// It carries none in words, whether they are small, capital or capitalised.
+fn is_symbol(text: &str) -> bool {
+    let is_mixed = |word: &str| {
+        let is_capital: Vec<_> = word.chars().map(char::is_uppercase).collect();
+        let has_inner_capital = is_capital.iter().skip(1).any(|&is_capital| is_capital);
+        // A longer word with a capital inside is in camel case, unless it starts with a prefix.
+        has_inner_capital && is_capital.contains(&false) && (is_capital.len() <= 4 || is_capital[1])
+    };
+    let mut words = text.split(|c: char| !c.is_alphabetic());
+    words.clone().all(|word| word.chars().count() <= 2) || words.any(is_mixed)
+}
+
+/// The same bytes in padded Base64, if `text` is unpadded, URL-safe, wrapped or a data URL.
+pub(super) fn as_base64(text: &str) -> Option<String> {
+    let text = text.trim_ascii();
+    let data = text.strip_prefix("data:").and_then(|url| url.split_once(";base64,"));
+    let lines: Vec<_> = data.map_or(text, |(_, data)| data).lines().collect();
+    // The lines of a plain text, unlike those of an encoder, differ in length.
+    let (last, full) = lines.split_last()?;
+    let width = lines[0].len();
+    if last.len() > width || full.iter().any(|line| line.len() != width || width % 4 != 0) {
+        return None;
+    }
+    let joined = lines.concat();
+    let digits = joined.trim_end_matches('=');
+    let bytes =
+        STANDARD_NO_PAD.decode_to_vec(digits).or_else(|_| URL_SAFE_NO_PAD.decode_to_vec(digits));
+    Some(STANDARD.encode_to_string(bytes.ok()?))
+}
+
+/// Whether `text` is surely one item, and not a list that was written as text.
+pub(super) fn is_one_item(text: &str) -> bool {
+    !is_nothing(text.trim())
+        && !text.trim_start().starts_with('[')
+        && !text.contains([',', ';', '\n'])
+}
+
+/// What models send for a field that they mean to leave out.
+pub(super) fn is_nothing(text: &str) -> bool {
+    matches!(text, "" | "null")
+}
+
+/// The narrowest type that takes the number in `text`, if it is one that can be read exactly.
+pub(super) fn number_type(text: &str) -> Option<&'static str> {
+    serde_json::from_str::<serde_json::Number>(text).ok()?;
+    // Not any run of zeros: in much of the world `1.000` is a thousand.
+    let whole = text.strip_suffix(".0").unwrap_or(text);
+    if whole.contains(['.', 'e', 'E']) {
+        return Some("number");
+    }
+    (whole.parse::<u64>().is_ok() || whole.parse::<i64>().is_ok()).then_some("integer")
+}
+
+/// Whether `text` is a whole number whose last digits a float would change.
+pub(super) fn is_rounded_as_float(text: &str) -> bool {
+    let whole = text.split_once('.').filter(|(_, rest)| rest.bytes().all(|digit| digit == b'0'));
+    let whole = whole.map_or(text, |(whole, _)| whole).parse::<i128>();
+    whole.is_ok_and(|whole| whole as f64 as i128 != whole)
+}

@@ -1,0 +1,49 @@
+//! The order in which the calls of one response run.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use serde_json::json;
+use skills_core::prelude::*;
+use skills_core::provider::Toolset;
+use tokio::time::{Instant, sleep};
+
+use super::DIALECTS;
+use super::turns::response;
+use crate::support::builder;
+
+#[derive(Default)]
+struct File(Mutex<String>);
+
+/// Reads the file, and writes it again with a letter more.
+#[skill(destructive)]
+async fn order_append(letter: char, seconds: u64, #[inject] file: &File) {
+    let text = file.0.lock().unwrap().clone();
+    sleep(Duration::from_secs(seconds)).await;
+    *file.0.lock().unwrap() = format!("{text}{letter}");
+}
+
+/// Reads the file after a second.
+#[skill(read_only)]
+async fn order_read(#[inject] file: &File) -> String {
+    sleep(Duration::from_secs(1)).await;
+    file.0.lock().unwrap().clone()
+}
+
+#[tokio::test(start_paused = true)]
+async fn writes_run_in_the_models_order_and_the_reads_between_them_together() {
+    let read = ("order_read", "{}");
+    let slow = ("order_append", r#"{"letter": "a", "seconds": 2}"#);
+    let quick = ("order_append", r#"{"letter": "b", "seconds": 0}"#);
+    for dialect in DIALECTS {
+        let executor =
+            builder(&["order_append", "order_read"]).provide(File::default()).build().unwrap();
+        let tools = Toolset::new(dialect, executor.registry().iter());
+        let (body, started) =
+            (response(dialect, &[read, quick, slow, quick, read, read], false), Instant::now());
+        let turn = executor.call_tools(&tools, body).await.unwrap();
+        let outputs: Vec<_> = turn.calls.iter().map(|(_, reply)| reply.data()).collect();
+        assert_eq!(json!(outputs), json!(["", null, null, null, "bab", "bab"]));
+        assert_eq!(started.elapsed().as_secs(), 4);
+    }
+}

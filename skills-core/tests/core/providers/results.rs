@@ -1,0 +1,121 @@
+//! Files in the results of tool calls.
+
+use serde_json::{Value, json};
+use skills_core::prelude::*;
+use skills_core::provider::Dialect::{self, Anthropic, Gemini, OpenAiChat, OpenAiResponses};
+use skills_core::provider::Toolset;
+
+use super::DIALECTS;
+use super::turns::response;
+
+const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
+
+#[payload]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum Part {
+    File { data: Blob, id: u128 },
+    Word { data: String },
+}
+
+fn bytes(kind: &str) -> Blob {
+    let start = match kind {
+        "png" => PNG,
+        "pdf" => b"%PDF-1.7\n",
+        "tiff" => b"II*\0\x08\0\0\0",
+        "key" => return vec![0, 1, 255].into(),
+        _ => return b"Some words. ".repeat(100).into(),
+    };
+    [start, &[0; 150_000]].concat().into()
+}
+
+/// Gives a file of this kind, and a word that is valid Base64.
+#[skill(read_only)]
+async fn result_file(kind: &str) -> Vec<Part> {
+    vec![Part::File { data: bytes(kind), id: 1 << 64 }, Part::Word { data: "done".to_owned() }]
+}
+
+pub(super) fn executor() -> Executor {
+    crate::support::executor(&["result_file"])
+}
+
+/// The results of one call for each kind, with `BASE64` for the first kind's bytes.
+async fn results(tools: &Toolset, dialect: Dialect, kinds: &[&str]) -> Value {
+    let inputs: Vec<_> = kinds.iter().map(|kind| json!({"kind": kind}).to_string()).collect();
+    let calls: Vec<_> = inputs.iter().map(|input| ("result_file", &**input)).collect();
+    let turn = executor().call_tools(tools, response(dialect, &calls, false)).await.unwrap();
+    let base64 = json!(bytes(kinds[0]));
+    assert_eq!(turn.calls[0].1.data().unwrap()[0]["data"], base64, "the program gets the output");
+    let text = json!(turn.results).to_string().replace(base64.as_str().unwrap(), "BASE64");
+    serde_json::from_str(&text).unwrap()
+}
+
+fn offer(dialect: Dialect) -> Toolset {
+    Toolset::new(dialect, executor().registry().iter())
+}
+
+fn output(note: &str) -> String {
+    format!(
+        r#"[{{"kind":"file","data":"{note}","id":18446744073709551616}},{{"kind":"word","data":"done"}}]"#
+    )
+}
+
+#[tokio::test]
+async fn a_picture_is_sent_once_as_the_dialects_own_part() {
+    let text = output("[attachment 1: image/png, 150016 bytes]");
+    let url = "data:image/png;base64,BASE64";
+    let sent = async |dialect| results(&offer(dialect), dialect, &["png", "key"]).await;
+
+    let source = json!({"type": "base64", "media_type": "image/png", "data": "BASE64"});
+    assert_eq!(
+        sent(Anthropic).await[0]["content"][0]["content"],
+        json!([{"type": "text", "text": text}, {"type": "image", "source": source}])
+    );
+    assert_eq!(
+        sent(OpenAiResponses).await[0]["output"],
+        json!([{"type": "input_text", "text": text}, {"type": "input_image", "image_url": url}])
+    );
+    let gemini = &sent(Gemini).await[0]["parts"][0]["functionResponse"];
+    assert_eq!(
+        gemini["parts"],
+        json!([{"inlineData": {"mimeType": "image/png", "data": "BASE64"}}])
+    );
+    assert_eq!(gemini["response"]["output"][0]["data"], "[attachment 1: image/png, 150016 bytes]");
+    assert_eq!(
+        sent(OpenAiChat).await,
+        json!([
+            {"role": "tool", "tool_call_id": "c0", "content": text},
+            {"role": "tool", "tool_call_id": "c1", "content": output("AAH/")},
+            {"role": "user", "content": [
+                {"type": "text", "text": "Attachment 1 of the result of the tool call c0:"},
+                {"type": "image_url", "image_url": {"url": url}},
+            ]},
+        ])
+    );
+}
+
+#[tokio::test]
+async fn a_pdf_is_a_file_and_a_text_file_is_text() {
+    for (dialect, pointer, expected) in [
+        (Anthropic, "/0/content/0/content/1/type", "document"),
+        (OpenAiResponses, "/0/output/1/file_data", "data:application/pdf;base64,BASE64"),
+        (OpenAiChat, "/1/content/1/file/filename", "attachment-1.pdf"),
+        (Gemini, "/0/parts/0/functionResponse/parts/0/inlineData/mimeType", "application/pdf"),
+    ] {
+        let sent = results(&offer(dialect), dialect, &["pdf"]).await;
+        assert_eq!(sent.pointer(pointer), Some(&json!(expected)), "{sent}");
+    }
+    let sent = results(&offer(OpenAiChat), OpenAiChat, &["text"]).await;
+    let text = sent[0]["content"][1]["text"].as_str().unwrap();
+    assert!(text.starts_with("Attachment 1:\nSome words. Some"), "{text}");
+}
+
+#[tokio::test]
+async fn a_file_that_the_model_cannot_take_is_only_named() {
+    for dialect in DIALECTS {
+        for (tools, kind) in [(offer(dialect), "tiff"), (offer(dialect).without_media(), "png")] {
+            let sent = results(&tools, dialect, &[kind]).await.to_string();
+            let note = format!("[a file that cannot be shown: image/{kind}, 1500");
+            assert!(sent.contains(&note) && !sent.contains("BASE64"), "{sent}");
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Responses that were refused, paused or cut off, and what goes back after them.
+
+use serde_json::{Value, json};
+use skills_core::provider::Dialect::{self, Anthropic, Gemini, OpenAiChat, OpenAiResponses};
+use skills_core::provider::{Stop, Toolset, Turn};
+
+use super::DIALECTS;
+use super::turns::{codes, response};
+use crate::support::executor;
+
+/// Answers a response with two calls, in which each JSON Pointer has been given its value.
+async fn answer(dialect: Dialect, changes: &[(&str, Value)]) -> Turn {
+    let mut body: Value =
+        serde_json::from_str(&response(dialect, &[("turn_wait", "{}"); 2], false)).unwrap();
+    for (pointer, value) in changes {
+        let (parent, key) = pointer.rsplit_once('/').unwrap();
+        body.pointer_mut(parent).unwrap()[key] = value.clone();
+    }
+    let executor = executor(&["turn_wait"]);
+    let tools = Toolset::new(dialect, executor.registry().iter());
+    let turn = executor.call_tools(&tools, body.to_string()).await.unwrap();
+    let succeeded = codes(&turn).into_iter().filter(|code| *code == "ok").count();
+    assert_eq!(executor.health("turn_wait").unwrap().total().ran, succeeded as u64);
+    turn
+}
+
+/// Where the first call is in a response.
+fn first_call(dialect: Dialect) -> &'static str {
+    match dialect {
+        OpenAiChat => "/choices/0/message/tool_calls/0",
+        OpenAiResponses => "/output/1",
+        Anthropic => "/content/2",
+        _ => "/candidates/0/content/parts/2/functionCall",
+    }
+}
+
+#[tokio::test]
+async fn no_call_of_a_refused_response_runs() {
+    let filtered = json!({"reason": "content_filter"});
+    for (dialect, pointer, value, expected) in [
+        (Anthropic, "/stop_reason", json!("refusal"), "refusal"),
+        (
+            Anthropic,
+            "/stop_reason",
+            json!("schema_enforcement_failed"),
+            "schema_enforcement_failed",
+        ),
+        (OpenAiChat, "/choices/0/finish_reason", json!("content_filter"), "content_filter"),
+        (OpenAiChat, "/choices/0/message/refusal", json!("No."), "refusal"),
+        (OpenAiResponses, "/incomplete_details", filtered, "content_filter"),
+        (
+            OpenAiResponses,
+            "/output/0/content",
+            json!([{"type": "refusal", "refusal": "No."}]),
+            "refusal",
+        ),
+        (Gemini, "/candidates/0/finishReason", json!("SAFETY"), "SAFETY"),
+        (
+            Gemini,
+            "/candidates/0/finishReason",
+            json!("MALFORMED_FUNCTION_CALL"),
+            "MALFORMED_FUNCTION_CALL",
+        ),
+        (Gemini, "/candidates/0/finishReason", json!("A_NEW_ONE"), "A_NEW_ONE"),
+    ] {
+        let turn = answer(dialect, &[(pointer, value)]).await;
+        assert_eq!(codes(&turn), ["FORBIDDEN"; 2], "{dialect} {expected}");
+        assert!(matches!(&turn.stop, Stop::Refused { reason, .. } if reason == expected));
+        assert!(
+            turn.said.is_empty() && turn.results.is_empty() && turn.is_cut_off && !turn.goes_on()
+        );
+    }
+    let why = json!({"type": "refusal", "category": "cyber"});
+    let turn =
+        answer(Anthropic, &[("/stop_reason", json!("refusal")), ("/stop_details", why.clone())])
+            .await;
+    assert!(matches!(turn.stop, Stop::Refused { details, .. } if details == why));
+}
+
+#[tokio::test]
+async fn a_paused_turn_goes_on() {
+    let search = json!([{"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}]);
+    let turn =
+        answer(Anthropic, &[("/stop_reason", json!("pause_turn")), ("/content", search.clone())])
+            .await;
+    assert!(turn.goes_on() && turn.results.is_empty() && turn.stop == Stop::Paused);
+    assert_eq!(turn.said, [json!({"role": "assistant", "content": search})]);
+}
+
+#[tokio::test]
+async fn nothing_empty_goes_back() {
+    for (dialect, pointer, empty) in [
+        (Anthropic, "/content", json!([])),
+        (Anthropic, "/content", json!([{"type": "text", "text": ""}])),
+        (
+            OpenAiChat,
+            "/choices/0/message",
+            json!({"role": "assistant", "content": null, "tool_calls": []}),
+        ),
+        (
+            OpenAiResponses,
+            "/output",
+            json!([{"type": "reasoning"}, {"type": "message", "content": []}]),
+        ),
+        (Gemini, "/candidates/0/content/parts", json!([{"text": ""}])),
+    ] {
+        let turn = answer(dialect, &[(pointer, empty)]).await;
+        assert!(turn.said.is_empty() && !turn.goes_on(), "{dialect}: {:?}", turn.said);
+    }
+    let turn = answer(OpenAiChat, &[("/choices/0/message/tool_calls", json!([]))]).await;
+    assert_eq!(turn.said, [json!({"role": "assistant", "content": "On it."})]);
+    let turn = answer(Anthropic, &[("/content/1/text", json!("\n"))]).await;
+    assert_eq!(turn.said[0]["content"].as_array().unwrap().len(), 3);
+}
+
+#[tokio::test]
+async fn the_arguments_that_go_back_are_always_an_object() {
+    for broken in [
+        json!(r#"{"seconds": "a"#),
+        json!(""),
+        json!("null"),
+        json!(r#"{"a": 1e999}"#),
+        json!(null),
+    ] {
+        for (dialect, key, in_said, expected) in [
+            (OpenAiChat, "function/arguments", "/0/tool_calls/0/function/arguments", json!("{}")),
+            (OpenAiResponses, "arguments", "/1/arguments", json!("{}")),
+            (Anthropic, "input", "/0/content/2/input", json!({})),
+            (Gemini, "args", "/0/parts/2/functionCall/args", json!({})),
+        ] {
+            let turn =
+                answer(dialect, &[(&format!("{}/{key}", first_call(dialect)), broken.clone())])
+                    .await;
+            assert_eq!(json!(turn.said).pointer(in_said), Some(&expected), "{dialect} {broken}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_call_without_an_id_of_its_own_gets_one() {
+    for dialect in DIALECTS {
+        let key = if dialect == OpenAiResponses { "call_id" } else { "id" };
+        for id in [json!(""), json!("c1"), json!(null)] {
+            let turn =
+                answer(dialect, &[(&format!("{}/{key}", first_call(dialect)), id.clone())]).await;
+            let made = |messages: &[Value]| {
+                let ids = regex::Regex::new(r#""call_[0-9a-f]{32}""#).unwrap();
+                Vec::from_iter(
+                    ids.find_iter(&json!(messages).to_string()).map(|id| id.as_str().to_owned()),
+                )
+            };
+            assert_eq!(codes(&turn), ["ok"; 2]);
+            assert_eq!(made(&turn.said), made(&turn.results));
+            // Gemini pairs calls and results by their order, and needs no id.
+            assert_eq!(made(&turn.said).len(), usize::from(dialect != Gemini || !id.is_null()));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_call_in_another_namespace_and_a_piece_of_a_call_are_not_run() {
+    let turn = answer(OpenAiResponses, &[("/output/1/namespace", json!("crm"))]).await;
+    assert_eq!(codes(&turn), ["SKILL_NOT_FOUND", "ok"]);
+    let piece = format!("{}/willContinue", first_call(Gemini));
+    assert_eq!(codes(&answer(Gemini, &[(&piece, json!(true))]).await), ["INVALID_INPUT", "ok"]);
+}
+
+#[tokio::test]
+async fn commentary_is_kept_apart_from_the_answer() {
+    let turn = answer(OpenAiResponses, &[("/output/0/phase", json!("commentary"))]).await;
+    assert_eq!((&*turn.text, &*turn.commentary), ("", "On it."));
+    assert_eq!(turn.said[0]["phase"], "commentary");
+}
