@@ -26,7 +26,9 @@ impl LlamaServer {
         let log =
             PathBuf::from(format!("{tools}/llama-{}-{}.log", process::id(), fastrand::u32(..)));
         let file = File::create(&log).expect("`.ci/install` has made the folder");
-        let process = Command::new(format!("{tools}/llama/bin/llama-server"))
+        let process = Command::new("prlimit")
+            // A schema that it misreads can make it take all of the machine's memory.
+            .args(["--data=4000000000", &format!("{tools}/llama/bin/llama-server")])
             .args(["--model", &format!("{tools}/smollm.gguf"), "--chat-template-file", &template])
             .args("--jinja --host 127.0.0.1 --port 0 --threads 1 --parallel 1".split(' '))
             .args("--ctx-size 8192 --temp 0 --predict 120 --no-webui".split(' '))

@@ -19,8 +19,7 @@ fn contracts() -> Vec<Contract> {
     // Those that need a dependency, or are meant to fail start-up, have plain inputs.
     let linked =
         skills_core::__private::SKILLS.iter().flatten().filter(|skill| skill.needs.is_empty());
-    let alone =
-        linked.filter_map(|skill| crate::support::builder(&[skill.name]).build_for("").ok());
+    let alone = linked.filter_map(|skill| crate::support::builder(&[skill.name]).build().ok());
     let mut all: Vec<_> =
         alone.flat_map(|it| Vec::from_iter(it.registry().iter().cloned())).collect();
     assert!(all.iter().any(|contract| contract.name == "tool_keywords"));
