@@ -9,7 +9,9 @@ use tokio::time::Instant;
 
 use crate::__host::remote::Relay;
 use crate::caller::OWNER;
-use crate::executor::{Target, Types};
+use crate::executor::{Target, Types, panic};
+use crate::log::log;
+use crate::redact::Secrets;
 use crate::{Caller, Context, Executor, Progress, Reply, TraceContext};
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -71,6 +73,8 @@ pub struct Terms<'a> {
     pub(crate) relay: Option<&'a Relay>,
     /// Only a typed call has them.
     pub(crate) types: Option<&'static Types>,
+    /// The secrets of the call that this one serves, if it has no parent to ask, as an undo step has none.
+    pub(crate) secrets: Option<Arc<Secrets>>,
 }
 
 /// What is asked for, which decides what awaiting the call gives.
@@ -123,8 +127,13 @@ impl<'a, R> Call<'a, R> {
     }
 
     /// Listens to the skill's [`Context::progress`], on the thread that runs the skill.
+    /// If the listener panics, that is logged and the skill goes on.
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        self.terms.progress = Some(Arc::new(listener));
+        self.terms.progress = Some(Arc::new(move |progress| {
+            if let Err(cause) = panic::catch(|| listener(progress)) {
+                log!(error, cause, "a listener to progress panicked");
+            }
+        }));
         self
     }
 }
@@ -168,6 +177,7 @@ impl<'a> Terms<'a> {
             trace: None,
             relay: None,
             types: None,
+            secrets: None,
         }
     }
 
@@ -178,6 +188,12 @@ impl<'a> Terms<'a> {
 
     pub(crate) fn trace(&self) -> Option<&TraceContext> {
         self.trace.as_ref().or_else(|| self.origin.parent?.trace())
+    }
+
+    /// The secrets of the calls that this one is nested in.
+    #[inline]
+    pub(crate) fn outer_secrets(&self) -> Option<&Arc<Secrets>> {
+        self.origin.parent.map_or(&self.secrets, |parent| &parent.0.secrets).as_ref()
     }
 
     /// How many skills wait for this call.

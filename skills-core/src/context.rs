@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::call::{Call, Json, ProgressSink, Terms};
+use crate::redact::Secrets;
 use crate::{CallId, Caller, Executor, TraceContext};
 
 /// The call that a skill is serving. Take it as `#[inject] cx: &Context`.
@@ -44,6 +45,8 @@ pub(crate) struct Scope {
     /// A nested call has failed by the doing of callers, which excuses a fault that follows.
     pub(crate) has_excuse: AtomicBool,
     pub(crate) progress: Option<ProgressSink>,
+    /// Those of this call, and of the calls that it is nested in.
+    pub(crate) secrets: Option<Arc<Secrets>>,
     /// Made when somebody waits for it or cancels, which few calls do.
     cancellation: OnceLock<CancellationToken>,
 }
@@ -64,7 +67,7 @@ impl Context {
     /// A context with an hour to spare, for calling a skill's function directly in a unit test.
     pub fn for_test(executor: &Executor, caller: Caller) -> Self {
         let terms = Terms { caller: Some(caller), ..Terms::new(executor.into()) };
-        let context = Self::new(&terms, CallId::next(), 0, None);
+        let context = Self::new(&terms, CallId::next(), 0, None, None);
         context.set_deadline(Instant::now() + Duration::from_secs(3600));
         context
     }
@@ -74,6 +77,7 @@ impl Context {
         call_id: CallId,
         depth: usize,
         entry: Option<usize>,
+        secrets: Option<Arc<Secrets>>,
     ) -> Self {
         Self(Arc::new(Scope {
             executor: terms.origin.executor.clone(),
@@ -85,6 +89,7 @@ impl Context {
             trace: terms.trace().cloned(),
             has_excuse: AtomicBool::new(false),
             progress: terms.progress.clone(),
+            secrets,
             cancellation: OnceLock::new(),
         }))
     }
@@ -155,7 +160,9 @@ impl Context {
     /// Tells a caller who [listens](Call::on_progress) how far the work has come.
     pub fn progress(&self, done: u64, total: Option<u64>, message: impl fmt::Display) {
         if let Some(sink) = self.0.progress.as_ref().filter(|_| !self.is_cancelled()) {
-            sink(Progress { done, total, message: message.to_string() });
+            let mut message = message.to_string();
+            self.0.secrets.iter().for_each(|secrets| secrets.hide_in(&mut message));
+            sink(Progress { done, total, message });
         }
     }
 

@@ -27,13 +27,16 @@
 //! # Ok(()) }
 //! ```
 
+// `eprintln!` panics on a full disk: use `log::print`.
+#![cfg_attr(not(test), warn(clippy::print_stderr))]
+
 mod blob;
 mod call;
 mod call_id;
 mod caller;
 mod context;
+mod credentials;
 mod descriptor;
-mod echoes;
 mod error;
 mod executor;
 pub mod export;
@@ -41,11 +44,13 @@ pub mod health;
 mod job;
 mod json;
 mod limits;
+mod log;
 mod macros;
 mod metrics;
 mod pipeline;
 mod problem;
 pub mod provider;
+mod redact;
 mod registry;
 mod reply;
 pub mod routing;

@@ -10,6 +10,7 @@ use crate::call::{BoxFuture, Call, Cancel, Origin, Request, Terms};
 use crate::executor::payload::input_of;
 use crate::executor::{Target, Types, dispatch};
 use crate::json::{self, Written};
+use crate::log::log;
 use crate::{CallError, CallId, Reply, codes};
 
 /// A skill, by its types. `#[skill]` on `fn text_repeat` implements this for `TextRepeatSkill`.
@@ -142,7 +143,7 @@ pub(crate) fn receive<S: Skill<Output: Receivable>>(reply: Reply) -> Result<S::O
 #[cold]
 fn unreadable(skill: &str, call_id: CallId, error: &serde_json::Error) -> CallError {
     // serde's message may quote the payload.
-    tracing::error!(skill, %call_id, column = error.column(), "the output does not deserialise into its own type");
+    log!(error, skill, %call_id, column = error.column(), "the output does not deserialise into its own type");
     let mut error = CallError::new(
         codes::OUTPUT_SCHEMA_VIOLATION,
         "the skill ran, but its output could not be read as the output type",

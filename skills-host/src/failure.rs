@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use skills_core::BuildError;
 
 use crate::output::{ERROR, printable};
+use crate::stderr::note;
 
 /// Why a command could not do its job.
 pub(crate) enum Failure {
@@ -42,7 +43,7 @@ impl Failure {
     pub(crate) fn report(self) -> ExitCode {
         match self {
             Self::Stopped(message) => {
-                anstream::eprintln!("{ERROR}error:{ERROR:#} {}", printable(&message));
+                note!("{ERROR}error:{ERROR:#} {}", printable(&message));
                 ExitCode::from(2)
             }
             // What a shell reports for a program that SIGPIPE has ended.

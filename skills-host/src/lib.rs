@@ -12,6 +12,9 @@
 //! }
 //! ```
 
+// `eprintln!` panics on a full disk, and blocks on an unread pipe: use `stderr::note!`.
+#![cfg_attr(not(test), warn(clippy::print_stderr))]
+
 mod choice;
 mod cli;
 mod commands;
@@ -37,13 +40,17 @@ mod program;
 mod remote;
 #[cfg(feature = "history")]
 mod report;
+#[cfg(unix)]
+mod restart;
 #[cfg(feature = "rig")]
 pub mod rig;
 #[cfg(any(feature = "mcp", feature = "nats"))]
 mod seats;
+mod stderr;
 pub mod testing;
 mod values;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -57,6 +64,9 @@ pub fn main() -> ExitCode {
 
 /// Like [`main`], for skills that need dependencies. Only commands that call a
 /// skill run `setup`, and each worker process of an isolated skill runs it again.
+///
+/// If the environment holds a [`credential`], the program first starts itself again without it,
+/// on Unix, so that no child process inherits it. What `main` does before this call then runs twice.
 ///
 /// ```no_run
 /// use skills_core::{Builder, Executor};
@@ -74,9 +84,26 @@ pub fn main() -> ExitCode {
 /// ```
 pub fn run(setup: impl AsyncFn() -> Result<Builder, SetupError> + Sync) -> ExitCode {
     skills_core::worker_entry(&setup);
+    let _flush = stderr::FlushOnDrop;
+    #[cfg(unix)]
+    if let Err(error) = restart::without_credentials() {
+        let message = format!("cannot take the credentials out of the environment: {error}");
+        return failure::Failure::new(message).report();
+    }
     let cli = cli::Cli::try_parse().unwrap_or_else(|error| input::advise(error).exit());
     cli.color.apply();
     logging::init();
     commands::run(&cli, program::Setup::new(&|| Box::pin(setup()), &cli.remote))
         .unwrap_or_else(failure::Failure::report)
+}
+
+/// The value that an environment variable had when the program was started, even if [`run`] has
+/// since taken it out of the environment: `SKILLS_TOKEN`, `SKILLS_TOKENS`, or a login to NATS.
+/// A worker of an isolated skill has only the login to NATS.
+///
+/// ```
+/// let password = skills_host::credential("NATS_PASSWORD");
+/// ```
+pub fn credential(variable: &str) -> Option<OsString> {
+    skills_core::__host::credentials::variable(variable)
 }

@@ -1,6 +1,7 @@
 //! The log of a program that has set up none of its own.
 
-use std::fmt;
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::{fmt, panic, ptr, thread};
 
 use tracing::Level;
 use tracing::field::{Field, Visit};
@@ -10,15 +11,18 @@ use tracing_subscriber::fmt::format::{DefaultVisitor, FormatFields, Writer};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::output;
+use crate::{output, stderr};
 
 /// Logs to standard error.
 pub(crate) fn init() {
-    let has_color =
-        anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never;
+    // A program that aborts on a panic has no time left to write what it has queued.
+    if cfg!(panic = "unwind") {
+        queue_panics();
+        skills_core::__host::log::print_with(stderr::queue);
+    }
     let _ = tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_ansi(has_color)
+        .with_writer(|| stderr::Writer)
+        .with_ansi(stderr::has_color())
         .fmt_fields(ForPeople)
         .with_max_level(LevelFilter::TRACE)
         .finish()
@@ -28,6 +32,23 @@ pub(crate) fn init() {
             *event.level() != Level::TRACE || !event.target().starts_with("async_nats")
         }))
         .try_init();
+}
+
+/// Replaces Rust's own panic hook, which blocks on an unread pipe. A hook of the program's stays.
+fn queue_panics() {
+    // Taking a hook puts Rust's own in its place, so the second one is always that.
+    let (current, default) = (panic::take_hook(), panic::take_hook());
+    if !ptr::eq(&*current, &*default) {
+        return panic::set_hook(current);
+    }
+    panic::set_hook(Box::new(|panic| {
+        let (thread, backtrace) = (thread::current(), Backtrace::capture());
+        let mut text = format!("thread '{}' {panic}\n", thread.name().unwrap_or("<unnamed>"));
+        if backtrace.status() == BacktraceStatus::Captured {
+            text += &backtrace.to_string();
+        }
+        stderr::queue(output::printable(&text).as_bytes());
+    }));
 }
 
 fn chosen_filter() -> Option<Targets> {

@@ -11,6 +11,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::failure::Failure;
+use crate::stderr::note;
 
 pub(crate) const HEADING: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const NAME: Style = AnsiColor::Cyan.on_default().bold();
@@ -67,7 +68,7 @@ pub(crate) fn print_paths(paths: &[PathBuf], as_json: bool) -> Result<(), Failur
 
 /// Says on standard error what the user should know, though the command goes on.
 pub(crate) fn warn(message: impl Display) {
-    anstream::eprintln!("{WARNING}warning:{WARNING:#} {}", printable(&message.to_string()));
+    note!("{WARNING}warning:{WARNING:#} {}", printable(&message.to_string()));
 }
 
 /// Rows in aligned columns, the first of which holds names.

@@ -105,6 +105,7 @@ pub(crate) fn shutdown() -> Result<impl Future<Output = ()>, Failure> {
         next().await;
         stop.cancel();
         next().await;
+        crate::stderr::flush();
         std::process::exit(130);
     });
     Ok(stopped)

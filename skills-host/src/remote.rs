@@ -10,7 +10,7 @@ pub(crate) const USUAL_URL: &str = "$NATS_URL";
 
 #[cfg(feature = "nats")]
 pub(crate) async fn connect(url: &str) -> Result<crate::fleet::Fleet, Failure> {
-    let usual = || std::env::var("NATS_URL").ok().filter(|url| !url.is_empty());
+    let usual = || crate::credential("NATS_URL")?.into_string().ok().filter(|url| !url.is_empty());
     let url = match url {
         USUAL_URL => &usual().unwrap_or_else(|| "nats://127.0.0.1:4222".to_owned()),
         given => given,

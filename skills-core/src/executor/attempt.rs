@@ -15,12 +15,13 @@ use super::isolation::Lease;
 use super::panic::{self, Guarded};
 use super::payload::{self, Input, Wording};
 use super::{spawned, threads};
+use crate::Context;
 use crate::call::BoxFuture;
 use crate::job::{Injector, Refusal, Returned};
 use crate::json::Arguments;
+use crate::redact::Secrets;
 use crate::registry::{Body, Validators};
 use crate::schema::Validator;
-use crate::{Context, echoes};
 
 /// An attempt whose input has been accepted.
 pub(super) struct Attempt<'a> {
@@ -60,13 +61,15 @@ impl<'a> Attempt<'a> {
     ) -> Result<Self, Failure> {
         let (body, validators) = (body(flight), flight.validators()?);
         let input = payload::text(input, &validators.input).map_err(Failure::invalid_input)?;
-        let context = (is_isolated || !body.needs.is_empty())
-            .then(|| Context::new(flight.terms, flight.id, flight.depth, Some(flight.index)));
+        let (terms, limits) = (flight.terms, &flight.shared.limits);
+        let secrets = Secrets::of_call(input, &validators.input, limits, terms.outer_secrets());
+        let context = (is_isolated || !body.needs.is_empty()).then(|| {
+            Context::new(terms, flight.id, flight.depth, Some(flight.index), secrets.clone())
+        });
         let start = |arguments: Arguments<'_>| match is_isolated {
             true => Ok(None),
             false => (body.start)(arguments, Injector(context.clone())).map(Some),
         };
-        let limits = &flight.shared.limits;
         let job = panic::catch(|| payload::admit(input, &validators.input, limits, wording, start))
             .map_err(|cause| Failure::unknown(cause, flight.contract, flight.has_run()))?
             .map_err(Failure::invalid_input)?;
@@ -74,7 +77,7 @@ impl<'a> Attempt<'a> {
             flight,
             validators,
             input,
-            job: job.map(Guarded::new),
+            job: job.map(|job| Guarded::new(job, secrets)),
             context: CancelOnDrop(context),
         })
     }
@@ -133,15 +136,8 @@ impl<'a> Attempt<'a> {
     }
 
     #[cold]
-    fn failure(&self, mut refusal: Refusal) -> Failure {
-        let contract = self.flight.contract;
-        if self.validators.input.has_secrets
-            && let Refusal::Declared { message: text, .. } | Refusal::Internal { cause: text } =
-                &mut refusal
-        {
-            echoes::hide_in(text, self.input, &contract.input_schema);
-        }
-        let mut failure = Failure::from_refusal(refusal, contract);
+    fn failure(&self, refusal: Refusal) -> Failure {
+        let mut failure = Failure::from_refusal(refusal, self.flight.contract);
         let has_excuse = self.context.0.as_ref().is_some_and(|cx| cx.0.has_excuse.load(Relaxed));
         failure.error.0.is_excused |= has_excuse && failure.is_fault();
         failure

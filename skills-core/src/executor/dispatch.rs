@@ -6,14 +6,13 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::task::{self, Poll};
 use std::time::Duration;
 
 use tokio::time::Instant;
-use tracing::Span;
 
 use super::attempt::{Attempt, Run, Seat};
 use super::failure::Failure;
@@ -22,6 +21,8 @@ use super::policy::Policies;
 use super::{Outcome, Shared, Target, remote, span};
 use crate::call::{BoxFuture, Cancel, Terms};
 use crate::health::{Bearing, Ending};
+use crate::log::Span;
+use crate::redact::Secrets;
 use crate::registry::Validators;
 use crate::{CallId, Context, Contract, Reply, codes, schema};
 
@@ -46,6 +47,7 @@ pub(super) struct Flight<'a> {
     /// The attempt had to wait for a thread, or got no turn on its runtime.
     pub(super) was_starved: AtomicBool,
     answered_by: OnceLock<String>,
+    sent: &'a [u8],
     /// What a lenient call goes on with, in place of the input that was sent.
     repaired: OnceLock<Vec<u8>>,
     has_landed: bool,
@@ -95,6 +97,7 @@ pub(crate) async fn dispatch(
         is_probe: AtomicBool::new(false),
         was_starved: AtomicBool::new(false),
         answered_by: OnceLock::new(),
+        sent: input.unwrap_or_default(),
         repaired: OnceLock::new(),
         has_landed: false,
     };
@@ -118,15 +121,10 @@ pub(crate) async fn dispatch(
         })
         .await
     };
-    if let (Some(sampler), Ok(sent), Ok(output), None) =
-        (&shared.states[index].meter.sampler, input, &result, flight.answered_by.get())
+    if let (Some(sampler), Ok(output), None) =
+        (&shared.states[index].meter.sampler, &result, flight.answered_by.get())
     {
-        sampler.offer(
-            id,
-            terms.caller(),
-            flight.repaired.get().map_or(sent, Vec::as_slice),
-            output,
-        );
+        sampler.offer(id, terms.caller(), flight.input(), output, || flight.secrets());
     }
     flight.land(result, ended)
 }
@@ -216,11 +214,29 @@ impl<'a> Flight<'a> {
         compiled.map_err(|problems| Failure::unknown(problems.join("; "), self.contract, false))
     }
 
+    fn input(&self) -> &[u8] {
+        self.repaired.get().map_or(self.sent, Vec::as_slice)
+    }
+
+    fn secrets(&self) -> Option<Arc<Secrets>> {
+        let (validator, outer) = (&self.validators().ok()?.input, self.terms.outer_secrets());
+        Secrets::of_call(self.input(), validator, &self.shared.limits, outer)
+    }
+
+    /// Every failure passes through here before a caller, an observer or the log sees it.
+    #[cold]
+    fn hide_secrets(&self, failure: &mut Failure) {
+        if let Some(all) = self.secrets() {
+            failure.hide(&all, self.terms.outer_secrets().map(Arc::as_ref));
+        }
+    }
+
     /// Reports a failure that the caller will not hear of.
     pub(super) fn report_absorbed(&self, failure: &mut Failure) {
         failure.error.0.call_id = self.id;
         let now = Instant::now();
         self.monitor().record_absorbed(now, failure.error.code(), &failure.clusters(self.contract));
+        self.hide_secrets(failure);
         let outcome = Outcome::new(
             Some(self.contract),
             self.id,
@@ -288,7 +304,8 @@ impl<'a> Flight<'a> {
             error: failure.map(|failure| (failure.error.code(), failure.clusters(self.contract))),
         });
         self.end_probe(bearing);
-        if let Some(failure) = failure {
+        if let Err(failure) = &mut result {
+            self.hide_secrets(failure);
             span::note_error(&self.span, failure.error.code());
             if let Some(parent) = self.terms.origin.parent.filter(|_| failure.is_callers_doing()) {
                 parent.0.has_excuse.store(true, Relaxed);

@@ -4,6 +4,7 @@ use super::failure::Failure;
 use super::{Target, panic, payload};
 use crate::job::Injector;
 use crate::json::Arguments;
+use crate::log::log;
 use crate::{CallError, CallId, Limits, Registry, Reply, codes, schema};
 
 /// Whether the skill's schema and types accept `input`. The reply's `data` is null.
@@ -22,7 +23,7 @@ pub fn dry_run(registry: &Registry, name: &str, input: &[u8], is_lenient: bool) 
 fn admit(registry: &Registry, index: usize, input: &[u8]) -> Result<(), CallError> {
     let (entry, contract) = (&registry.entries[index], registry.contract(index));
     let unknown = |cause: String| {
-        tracing::error!(skill = contract.name.as_str(), %cause, "dry run failed");
+        log!(error, skill = contract.name.as_str(), %cause, "dry run failed");
         Failure::unknown(cause, contract, false).error
     };
     let validators = entry.validators(contract).map_err(|problems| unknown(problems.join("; ")))?;

@@ -3,9 +3,11 @@
 
 use std::time::Duration;
 
+use super::payload::TYPE_REFUSES;
 use crate::error::{Mistakes, refusal};
 use crate::health::Cluster;
 use crate::job::Refusal;
+use crate::redact::Secrets;
 use crate::{CallError, Contract, Detail, codes};
 
 pub(super) struct Failure {
@@ -164,6 +166,25 @@ impl Failure {
         self.error.0.is_fault = true;
         self.inside = Some(Box::new(Inside { cause, raw_output, output_mistakes }));
         self
+    }
+
+    /// Hides secrets wherever a skill or a payload had a say. The executor's own words are left
+    /// alone, since a short secret would garble them. `outer` lacks the call's own secrets.
+    pub(super) fn hide(&mut self, all: &Secrets, outer: Option<&Secrets>) {
+        self.inside.iter_mut().for_each(|inside| all.hide_in(&mut inside.cause));
+        let error = &mut *self.error.0;
+        let is_worded_by_type = |detail: &Detail| detail.message.starts_with(TYPE_REFUSES);
+        let secrets = match &*error.code {
+            // A schema's refusal never quotes the call's own secrets.
+            codes::INVALID_INPUT if !error.details.iter().any(is_worded_by_type) => outer,
+            codes::INVALID_INPUT | codes::FORBIDDEN => Some(all),
+            code => (!codes::RESERVED.contains(&code)).then_some(all),
+        };
+        // The error of a pipeline's step has been through this already.
+        if let Some(secrets) = secrets.filter(|_| error.step.is_none()) {
+            let details = error.details.iter_mut().flat_map(|it| [&mut it.path, &mut it.message]);
+            details.chain([&mut error.message]).for_each(|text| secrets.hide_in(text));
+        }
     }
 
     pub(super) fn is_fault(&self) -> bool {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::failure::Failure;
 use super::{Shared, panic};
+use crate::log::log;
 use crate::{CallError, CallId, Caller, Contract};
 
 /// How one call ended, for an [observer](crate::Builder::observe).
@@ -73,7 +74,7 @@ impl<'a> Outcome<'a> {
         }
         for observer in &shared.observers {
             if let Err(cause) = panic::catch(|| observer(self)) {
-                tracing::error!(call_id = %self.call_id, cause, "an observer panicked");
+                log!(error, call_id = %self.call_id, cause, "an observer panicked");
             }
         }
     }
@@ -83,9 +84,9 @@ impl<'a> Outcome<'a> {
     fn log(&self, code: &str) {
         let (skill, call_id) = (self.contract.map(|contract| contract.name.as_str()), self.call_id);
         match self.cause {
-            Some(cause) => tracing::error!(skill, %call_id, code, %cause, "call failed"),
-            None if self.is_fault => tracing::warn!(skill, %call_id, code, "call failed"),
-            None => tracing::debug!(skill, %call_id, code, "call failed"),
+            Some(cause) => log!(error, skill, %call_id, code, %cause, "call failed"),
+            None if self.is_fault => log!(warn, skill, %call_id, code, "call failed"),
+            None => log!(debug, skill, %call_id, code, "call failed"),
         }
     }
 }

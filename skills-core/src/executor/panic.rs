@@ -5,10 +5,15 @@ use std::backtrace::Backtrace;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
-use std::sync::Once;
+use std::sync::{Arc, Once};
 use std::task::{Context, Poll};
 
+use tracing::subscriber::NoSubscriber;
+use tracing::{Dispatch, dispatcher};
+
 use crate::job::{Job, Refusal, Returned};
+use crate::log::{self, log};
+use crate::redact::{self, Secrets};
 use crate::skill_error::with_backtrace;
 
 thread_local! {
@@ -16,32 +21,49 @@ thread_local! {
     static LAST_PANIC: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-/// Only a hook can see where a panic came from. Panics outside a skill go to
-/// the earlier hook as before, and so do those that no log would take.
+/// Only a hook can see where a panic came from. Panics outside a skill go to the earlier hook as
+/// before, and so do all in a program with no log, unless their text repeats a secret.
 pub(super) fn install_hook() {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
         let earlier = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
-            let is_logged = cfg!(panic = "unwind")
-                && IS_GUARDED.get()
-                && tracing::enabled!(tracing::Level::ERROR);
-            if !is_logged {
-                return earlier(panic);
+            let message = panic.payload_as_str().unwrap_or("no message");
+            let describe = |message: &str| {
+                let place = panic.location().map(|location| format!(" at {location}"));
+                let text = format!("panicked{}: {message}", place.unwrap_or_default());
+                with_backtrace(text, Some(&Backtrace::capture()))
+            };
+            // The subscriber is asked nothing here, since a panic inside a hook aborts the process.
+            let has_log = || !dispatcher::get_default(Dispatch::is::<NoSubscriber>);
+            if cfg!(panic = "unwind") && IS_GUARDED.get() && has_log() {
+                let _ = LAST_PANIC.try_with(|last| last.set(Some(describe(message))));
+                return;
             }
-            let place =
-                panic.location().map_or_else(String::new, |location| format!(" at {location}"));
-            let text =
-                format!("panicked{place}: {}", panic.payload_as_str().unwrap_or("no message"));
-            let _ = LAST_PANIC
-                .try_with(|last| last.set(Some(with_backtrace(text, Some(&Backtrace::capture())))));
+            match redact::hide_all(message) {
+                shown if shown == message => earlier(panic),
+                shown => log::print(format!("a thread {}\n", describe(&shown)).as_bytes()),
+            }
         }));
     });
 }
 
-/// Runs `work`, and turns a panic into its description.
+/// A panic that was caught.
+pub(crate) struct Panic {
+    pub(crate) text: String,
+    /// The hook has printed nothing of it.
+    is_unprinted: bool,
+}
+
+/// Runs `work`, and turns a panic into its description, which the caller should log as an error.
 #[inline(always)]
 pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unreported(work).map_err(print_unless_logged)
+}
+
+/// As [`catch`], but it never calls the subscriber.
+#[inline(always)]
+pub(crate) fn catch_unreported<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
     let was_guarded = IS_GUARDED.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     IS_GUARDED.set(was_guarded);
@@ -49,22 +71,38 @@ pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
 }
 
 #[cold]
-fn describe(payload: Box<dyn Any + Send>) -> String {
+fn describe(payload: Box<dyn Any + Send>) -> Panic {
     let text = (payload.downcast_ref::<&str>().copied())
         .or(payload.downcast_ref::<String>().map(String::as_str));
     let text = text.unwrap_or("no message");
     // The hook's note may be of an earlier panic, which the skill caught itself.
     let noted = LAST_PANIC.take().filter(|noted| noted.contains(text));
-    noted.unwrap_or_else(|| format!("panicked: {text}"))
+    Panic {
+        is_unprinted: noted.is_some(),
+        text: noted.unwrap_or_else(|| format!("panicked: {text}")),
+    }
+}
+
+/// A log whose filter leaves out this crate must not make a panic vanish.
+#[cold]
+fn print_unless_logged(Panic { text, is_unprinted }: Panic) -> String {
+    if is_unprinted && log::guarded(|| tracing::enabled!(tracing::Level::ERROR)) != Some(true) {
+        log::print(format!("a thread {}\n", redact::hide_all(&text)).as_bytes());
+    }
+    text
 }
 
 /// A job that panics neither when it is polled nor when it is dropped.
-pub(super) struct Guarded(Option<Job>);
+pub(super) struct Guarded {
+    job: Option<Job>,
+    /// Kept as long as the job, which may outlive its call, so that the panic hook can hide them.
+    secrets: Option<Arc<Secrets>>,
+}
 
 impl Guarded {
     #[inline]
-    pub(super) fn new(job: Job) -> Self {
-        Self(Some(job))
+    pub(super) fn new(job: Job, secrets: Option<Arc<Secrets>>) -> Self {
+        Self { job: Some(job), secrets }
     }
 }
 
@@ -73,7 +111,7 @@ impl Future for Guarded {
 
     #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Returned> {
-        let job = self.0.as_mut().expect("the job is only taken on drop");
+        let job = self.job.as_mut().expect("the job is only taken on drop");
         catch(|| job.as_mut().poll(cx))
             .unwrap_or_else(|cause| Poll::Ready(Err(Box::new(Refusal::Internal { cause }))))
     }
@@ -81,8 +119,9 @@ impl Future for Guarded {
 
 impl Drop for Guarded {
     fn drop(&mut self) {
-        if let Err(cause) = catch(|| drop(self.0.take())) {
-            tracing::error!(cause, "a skill panicked as it was dropped");
+        if let Err(mut cause) = catch(|| drop(self.job.take())) {
+            self.secrets.iter().for_each(|secrets| secrets.hide_in(&mut cause));
+            log!(error, cause, "a skill panicked as it was dropped");
         }
     }
 }

@@ -5,6 +5,9 @@ use crate::error::Mistakes;
 use crate::json::{self, Arguments, Document, ReadError, Unreadable, WriteError, Written};
 use crate::schema::{self, Validator};
 
+/// How a detail begins whose words come from the input's type, and not from its schema.
+pub(super) const TYPE_REFUSES: &str = "is not valid: ";
+
 /// JSON text, or why a typed input has none.
 pub(crate) type Input<'a> = Result<&'a [u8], &'a WriteError>;
 
@@ -44,7 +47,7 @@ pub(crate) fn admit<T>(
             started = start(document.arguments());
         }
         started.map_err(|error| {
-            let message = format!("is not valid: {}", schema::shorten(&error.to_string(), 200));
+            let message = format!("{TYPE_REFUSES}{}", schema::shorten(&error.to_string(), 200));
             validator.detail(&error.pointer(document.root()), "type", message).into()
         })
     })

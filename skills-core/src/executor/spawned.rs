@@ -11,12 +11,12 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio::time::timeout;
-use tracing::Span;
 
 use super::batch::Batch;
 use super::dispatch::Flight;
 use super::panic::Guarded;
 use crate::job::{Refusal, Returned};
+use crate::log::Span;
 
 /// The first poll or the caller's leaving ends this state. Only a poll that ends it runs the skill.
 const UNCLAIMED: u8 = 0;

@@ -12,10 +12,10 @@ use std::{io, mem, thread};
 use parking_lot::{Condvar, Mutex};
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
-use tracing::Span;
 
 use super::panic::Guarded;
 use crate::job::{Refusal, Returned};
+use crate::log::Span;
 
 /// About what it costs to wake a thread. Either side stays awake this long for the other.
 const SPIN: Duration = Duration::from_micros(30);

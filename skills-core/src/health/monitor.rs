@@ -8,6 +8,7 @@ use super::{
     Assessment, Light, Meter, Oversight, Sample, Settings, Suspension, Tally, Thresholds, Verdicts,
 };
 use crate::executor::panic;
+use crate::log::log;
 use crate::{Contract, Registry};
 
 /// The live health of one major of one skill, from [`Executor::health`](crate::Executor::health).
@@ -163,13 +164,13 @@ impl<'a> Monitor<'a> {
         let Change { from, to, .. } = change;
         let (skill, is_suspended) = (change.contract.id(), change.suspension.is_some());
         if *to < Light::Unmeasured || is_suspended {
-            tracing::warn!(skill, %from, %to, is_suspended, "health has changed");
+            log!(warn, skill, %from, %to, is_suspended, "health has changed");
         } else {
-            tracing::info!(skill, %from, %to, is_suspended, "health has changed");
+            log!(info, skill, %from, %to, is_suspended, "health has changed");
         }
         for listener in &self.oversight.listeners {
             if let Err(cause) = panic::catch(|| listener(change)) {
-                tracing::error!(skill, cause, "a listener to health panicked");
+                log!(error, skill, cause, "a listener to health panicked");
             }
         }
     }

@@ -1,12 +1,14 @@
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
 use std::mem;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::echoes::{hide_echoes, take_secrets};
+use crate::redact::Secrets;
+use crate::schema::Place;
 use crate::{CallId, Caller, Contract, json};
 
 const MOST_SAMPLES: usize = 100;
@@ -43,6 +45,7 @@ struct Kept {
     caller: String,
     input: String,
     output: String,
+    secrets: Option<Arc<Secrets>>,
 }
 
 impl Sampler {
@@ -50,7 +53,14 @@ impl Sampler {
         Box::new(Self { share, chance: RandomState::new(), waiting: Mutex::default() })
     }
 
-    pub(crate) fn offer(&self, call_id: CallId, caller: &Caller, input: &[u8], output: &str) {
+    pub(crate) fn offer(
+        &self,
+        call_id: CallId,
+        caller: &Caller,
+        input: &[u8],
+        output: &str,
+        secrets: impl FnOnce() -> Option<Arc<Secrets>>,
+    ) {
         let is_drawn = self.chance.hash_one(call_id) as f64 <= self.share * u64::MAX as f64;
         if !is_drawn || input.len() + output.len() > MOST_BYTES {
             return;
@@ -61,10 +71,13 @@ impl Sampler {
             caller: caller.id().to_owned(),
             input: String::from_utf8_lossy(input).into_owned(),
             output: output.to_owned(),
+            secrets: secrets(),
         };
         let mut waiting = self.waiting.lock();
         waiting.push_back(kept);
-        let bytes = |kept: &Kept| kept.input.len() + kept.output.len();
+        let bytes = |kept: &Kept| {
+            kept.input.len() + kept.output.len() + kept.secrets.as_deref().map_or(0, Secrets::bytes)
+        };
         while waiting.len() > MOST_SAMPLES || waiting.iter().map(bytes).sum::<usize>() > MOST_BYTES
         {
             waiting.pop_front();
@@ -81,8 +94,9 @@ impl Kept {
     fn without_secrets(self, contract: &Contract) -> Option<Sample> {
         let (mut input, mut output) =
             (json::from_checked(&self.input).ok()?, json::from_checked(&self.output).ok()?);
-        if let Some(secrets) = take_secrets(&mut input, &contract.input_schema).ok()? {
-            [&mut input, &mut output].into_iter().for_each(|value| hide_echoes(value, &secrets));
+        if let Some(secrets) = &self.secrets {
+            Place::root(&contract.input_schema).hide_secrets(&mut input);
+            [&mut input, &mut output].into_iter().for_each(|value| secrets.hide_in_value(value));
         }
         let Self { call_id, at, caller, .. } = self;
         Some(Sample { call_id, at, caller, input, output })

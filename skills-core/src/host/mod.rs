@@ -4,6 +4,16 @@ pub mod analysis;
 pub mod remote;
 pub mod testing;
 
+/// The environment variables that no child process may inherit.
+pub mod credentials {
+    pub use crate::credentials::{Credentials, VARIABLES, remove_from, variable};
+}
+
+/// Logging that survives a panic of the subscriber.
+pub mod log {
+    pub use crate::log::{Span, guarded, log, print_with};
+}
+
 pub use crate::error::refusal;
 pub use crate::executor::{Limiter, dry_run, seats};
 pub use crate::export::markdown::{Example, page_with_examples};

@@ -6,7 +6,6 @@ use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
-use tracing::Instrument;
 
 use super::contract::Step;
 use super::{Flow, Plan};
@@ -18,6 +17,8 @@ use crate::executor::remote::newer;
 use crate::health::{Pipelines, Suspension};
 use crate::job::{self, Injector, Refusal, Returned, Started};
 use crate::json::{Arguments, Written};
+use crate::log::Span;
+use crate::log::log;
 use crate::skill::{Receivable, receive};
 use crate::{CallError, Skill, codes};
 
@@ -31,13 +32,13 @@ impl<'a, F: Flow> Request<'a> for Pipelined<'a, F> {
     type Response = Result<F::Output, CallError>;
 
     fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
-        let span = tracing::info_span!("pipeline");
+        let span = Span::new(|| tracing::info_span!("pipeline"));
         let running = async move {
             let (output, run) = execute(self.flow, self.input, terms, cancel).await?;
             run.commit();
             Ok(output)
         };
-        Box::pin(running.instrument(span))
+        Box::pin(span.instrument(running))
     }
 }
 
@@ -199,7 +200,8 @@ impl Run<'_> {
             return None;
         }
         let Ok(runtime) = Handle::try_current() else {
-            tracing::error!(
+            log!(
+                error,
                 "a pipeline was dropped outside a Tokio runtime, so its undo steps cannot run"
             );
             return None;
@@ -207,6 +209,7 @@ impl Run<'_> {
         let undos = mem::take(&mut self.undos);
         let (executor, caller) = (self.terms.origin.executor.clone(), self.terms.caller().clone());
         let (work, trace) = (self.background.take(), self.terms.trace().cloned());
+        let secrets = self.terms.outer_secrets().cloned();
         let undoing = async move {
             let _work = work;
             let mut failures = Vec::new();
@@ -214,18 +217,19 @@ impl Run<'_> {
                 let terms = Terms {
                     caller: Some(caller.clone()),
                     trace: trace.clone(),
+                    secrets: secrets.clone(),
                     ..Terms::new((&executor).into())
                 };
                 let input = input_of(&input);
                 if let Err(error) = dispatch(undo.target(), input, &terms, None).await.into_result()
                 {
-                    tracing::error!(skill = undo.name, call_id = %error.call_id(), code = error.code(), "an undo step failed");
+                    log!(error, skill = undo.name, call_id = %error.call_id(), code = error.code(), "an undo step failed");
                     failures.push(at_step(error, undo));
                 }
             }
             failures
         };
-        Some(runtime.spawn(undoing.in_current_span()))
+        Some(runtime.spawn(Span::current().instrument(undoing)))
     }
 }
 

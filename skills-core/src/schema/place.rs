@@ -78,7 +78,7 @@ impl<'a> Place<'a> {
     /// Replaces each secret in `value`, which stands here.
     pub(crate) fn hide_secrets(&self, value: &mut Value) {
         match value {
-            _ if self.is_secret() => *value = "[secret]".into(),
+            _ if self.is_secret() => *value = crate::redact::HIDDEN.into(),
             _ if self.schemas.is_empty() => {}
             Value::Array(items) => (0..).zip(items).for_each(|(index, item): (usize, _)| {
                 self.child(&index.to_string()).hide_secrets(item)

@@ -18,7 +18,7 @@ pub(super) const DRAFT: Draft = Draft::Draft202012;
 
 pub(crate) struct Validator {
     compiled: jsonschema::Validator<Tape>,
-    schema: Value,
+    pub(crate) schema: Arc<Value>,
     side: Side,
     pub(crate) has_secrets: bool,
 }
@@ -33,7 +33,7 @@ impl Validator {
         let compiled =
             options().build(&streamline(schema)).map_err(|error| invalid(&error, side))?;
         let has_secrets = walk::all(schema).into_iter().any(place::is_secret);
-        Ok(Self { compiled, schema: schema.clone(), side, has_secrets })
+        Ok(Self { compiled, schema: Arc::new(schema.clone()), side, has_secrets })
     }
 
     #[inline]

@@ -3,9 +3,13 @@
 mod batch;
 mod call;
 mod contracts;
+#[cfg(unix)]
+mod credentials;
 mod fleet;
 mod fuzz;
 mod guard;
+#[cfg(target_os = "linux")]
+mod log;
 mod manual;
 mod mcp;
 mod reports;

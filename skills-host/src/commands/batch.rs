@@ -16,6 +16,7 @@ use super::call::Line;
 use crate::failure::Failure;
 use crate::files::{self, BYTE_ORDER_MARK};
 use crate::output;
+use crate::stderr::note;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -78,9 +79,9 @@ pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bo
         }
     }
     bar.finish_and_clear();
-    eprintln!("{} succeeded, {failed} failed", total - failed);
+    note!("{} succeeded, {failed} failed", total - failed);
     if total > 0 && objects == 0 {
-        eprintln!("no line is a JSON object: a batch has one whole input on each line");
+        note!("no line is a JSON object: a batch has one whole input on each line");
     }
 
     if !line.interrupt.is_cancelled() {

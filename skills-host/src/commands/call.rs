@@ -148,6 +148,7 @@ pub(super) async fn finish(
 async fn watch_for_ctrl_c(interrupt: CancellationToken) {
     while tokio::signal::ctrl_c().await.is_ok() {
         if interrupt.is_cancelled() {
+            crate::stderr::flush();
             std::process::exit(INTERRUPTED.into());
         }
         interrupt.cancel();

@@ -11,6 +11,7 @@ use crate::output::WARNING;
 use crate::remote::Remote;
 use crate::report::page::Page;
 use crate::report::{Status, Subjects, terminal};
+use crate::stderr::note;
 use crate::{files, output};
 
 #[derive(clap::Args)]
@@ -94,7 +95,7 @@ pub(super) fn run(
 
     let unwell = statuses.iter().filter(|status| !status.is_well()).count();
     if arguments.check && unwell > 0 {
-        eprintln!(
+        note!(
             "not green, suspended, or measured only on other versions: {unwell} of {}",
             statuses.len()
         );
@@ -130,15 +131,15 @@ fn order(
     // Restoring clears the light. That takes a suspension first, so that no stray order does it.
     let is_restore = matches!(notice, Notice::Restore);
     if is_restore && history.read(|reader| reader.suspension(skill))?.is_none() {
-        eprintln!("{skill} is not suspended");
+        note!("{skill} is not suspended");
         return Ok(());
     }
     history.order(skill, notice)?;
     let state = if is_restore { "restored" } else { "suspended" };
-    eprintln!("{skill} is {state}: running servers follow within seconds");
+    note!("{skill} is {state}: running servers follow within seconds");
     if !is_restore {
         for consequence in subjects.consequences(skill) {
-            anstream::eprintln!("{WARNING}warning:{WARNING:#} {consequence}");
+            note!("{WARNING}warning:{WARNING:#} {consequence}");
         }
     }
     Ok(())
@@ -156,6 +157,6 @@ fn write_page(
         (!history.path().exists()).then_some("There is no history yet, so nothing is measured.");
     let page = Page { passports: &passports, settings, is_live: false, notice };
     files::replace(path, &page.render().map_err(Failure::new)?)?;
-    eprintln!("wrote {}", path.display());
+    note!("wrote {}", path.display());
     Ok(passports.into_iter().map(|passport| passport.status).collect())
 }

@@ -28,6 +28,7 @@ use crate::choice::{advice_on_tag, no_skills};
 use crate::cli::{Cli, Command, Selection};
 use crate::failure::Failure;
 use crate::program::Setup;
+use crate::stderr::note;
 
 pub(crate) fn run(cli: &Cli, setup: Setup<'_>) -> Result<ExitCode, Failure> {
     let remote = &cli.remote;
@@ -69,10 +70,10 @@ fn select<'a>(registry: &'a Registry, selection: &Selection) -> Vec<&'a Contract
     };
     chosen.retain(|contract| selection.tag.iter().all(|tag| contract.tags.contains(tag)));
     if registry.iter().len() == 0 {
-        eprintln!("{}", no_skills());
+        note!("{}", no_skills());
     } else if chosen.is_empty() {
         let advice = selection.tag.as_ref().and_then(|tag| advice_on_tag(tag, registry.iter()));
-        eprintln!("no skill matches{}", advice.unwrap_or_default());
+        note!("no skill matches{}", advice.unwrap_or_default());
     }
     chosen
 }

@@ -12,6 +12,7 @@ use crate::history::{History, Place, Sample};
 use crate::output;
 use crate::remote::Remote;
 use crate::report::{Subjects, terminal};
+use crate::stderr::{self, note};
 use crate::testing::cases::{self, Answer};
 
 #[derive(clap::Args)]
@@ -115,7 +116,7 @@ impl Review<'_> {
         }
         if waiting.is_empty() {
             self.history.say_if_absent();
-            eprintln!("no sample is waiting: `serve --sample NAME=SHARE` takes them");
+            note!("no sample is waiting: `serve --sample NAME=SHARE` takes them");
         }
         Ok(waiting
             .into_iter()
@@ -174,8 +175,8 @@ impl Review<'_> {
             let sample = sample?;
             output::print_styled(&terminal::sample(&sample))?;
             let decision = loop {
-                eprint!(
-                    "[r]ight, [w]rong, right and keep as a [c]ase, [s]kip, [d]iscard, [q]uit, [?] "
+                stderr::print(
+                    "[r]ight, [w]rong, right and keep as a [c]ase, [s]kip, [d]iscard, [q]uit, [?] ",
                 );
                 let answer =
                     answers.next().transpose().map_err(Failure::new)?.unwrap_or("q".into());
@@ -186,15 +187,15 @@ impl Review<'_> {
                     ("w" | "wrong", "") => break Some(Decision::Wrong { expected: None }),
                     ("w" | "wrong", output) => match json(output) {
                         Ok(output) if let Err(error) = self.check_output(&sample, &output) => {
-                            eprintln!("{error}")
+                            note!("{error}")
                         }
                         Ok(output) => break Some(Decision::Wrong { expected: Some(output) }),
-                        Err(error) => eprintln!("{error}"),
+                        Err(error) => note!("{error}"),
                     },
                     ("d" | "discard", "") => break Some(Decision::Discard),
                     ("s" | "skip", "") => break None,
                     ("q" | "quit", "") => return Ok(()),
-                    _ => eprintln!(
+                    _ => note!(
                         "Type one letter. `w` and the right output, as JSON, also makes a case."
                     ),
                 }
@@ -215,7 +216,7 @@ impl Review<'_> {
         };
         let case = expected.map(|expected| self.write_case(sample, expected)).transpose()?;
         self.history.settle(sample, is_right)?;
-        eprintln!("{} of {}: {verdict}", sample.call_id, sample.skill);
+        note!("{} of {}: {verdict}", sample.call_id, sample.skill);
         Ok(Settled { call_id: sample.call_id.clone(), skill: sample.skill.clone(), verdict, case })
     }
 
@@ -227,7 +228,7 @@ impl Review<'_> {
         let path =
             cases::add(cases, contract, &name, input, Answer::Output(expected), by.as_deref())?;
         let advice = if has_secret { ": put a test value in place of each [secret]" } else { "" };
-        eprintln!("wrote {}{advice}", path.display());
+        note!("wrote {}{advice}", path.display());
         Ok(path.display().to_string())
     }
 }

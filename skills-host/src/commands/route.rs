@@ -106,7 +106,7 @@ async fn call(
         if as_json {
             output::print_json(&Report::of(&file, &routed))?;
         } else {
-            anstream::eprint!("{}{}", explain(&file, &routed.route), attempts(&routed));
+            crate::stderr::print(explain(&file, &routed.route) + &attempts(&routed));
             output::print(format!("{}\n", routed.reply))?;
         }
         Ok(routed.reply.is_ok())

@@ -5,6 +5,7 @@ use crate::cli::{self, Selection};
 use crate::contracts::Index;
 use crate::failure::Failure;
 use crate::remote::Remote;
+use crate::stderr::note;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -26,9 +27,9 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         found.iter().take(arguments.limit.get()).map(|&position| contracts[position]).collect();
     list::run(&best, as_json)?;
     if found.is_empty() && !contracts.is_empty() {
-        eprintln!("no skill has any of these words");
+        note!("no skill has any of these words");
     } else if found.len() > best.len() {
-        eprintln!("the best {} of {}; `--limit` shows more", best.len(), found.len());
+        note!("the best {} of {}; `--limit` shows more", best.len(), found.len());
     }
     Ok(())
 }

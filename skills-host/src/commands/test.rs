@@ -7,6 +7,7 @@ use crate::choice::no_skills;
 use crate::failure::Failure;
 use crate::output::ERROR;
 use crate::program::Setup;
+use crate::stderr::note;
 use crate::testing::report::{Report, SkillReport};
 use crate::testing::{Allowed, Level, Session, Settings, cases, subject};
 use crate::{files, output};
@@ -83,7 +84,7 @@ pub(super) fn run(
         files::replace(path, &report.junit().map_err(Failure::new)?)?;
     }
     if let Some(advice) = report.why_nothing_ran(cases::root(arguments.cases.as_deref())?) {
-        anstream::eprintln!("{ERROR}error:{ERROR:#} no skill was tested: {advice}");
+        note!("{ERROR}error:{ERROR:#} no skill was tested: {advice}");
     }
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -8,6 +8,7 @@ use async_nats::connection::State;
 use async_nats::jetstream::context::{GetStreamError, GetStreamErrorKind};
 use async_nats::jetstream::{self, ErrorCode};
 use async_nats::{Client, Event, Request, ServerAddr, ServerError};
+use skills_core::__host::log::log;
 use tokio::sync::{broadcast, watch};
 
 use super::{Error, Options, cannot};
@@ -98,21 +99,21 @@ impl Events {
         match event {
             Event::Disconnected => {
                 self.was_lost.store(true, Relaxed);
-                tracing::warn!("the connection to NATS is lost");
+                log!(warn, "the connection to NATS is lost");
             }
             Event::Connected if self.was_lost.swap(false, Relaxed) => {
-                tracing::warn!("the connection to NATS is back");
+                log!(warn, "the connection to NATS is back");
                 self.reconnects.send_replace(());
             }
             Event::ServerError(ServerError::Other(text)) => {
-                tracing::warn!("NATS says: {text}");
+                log!(warn, "NATS says: {text}");
                 if text.starts_with("Permissions Violation")
                     && let Some(subject) = text.split('"').nth(1)
                 {
                     let _ = self.denials.send(subject.to_owned());
                 }
             }
-            Event::ServerError(_) | Event::SlowConsumer(_) => tracing::warn!("NATS says: {event}"),
+            Event::ServerError(_) | Event::SlowConsumer(_) => log!(warn, "NATS says: {event}"),
             _ => {}
         }
     }

@@ -2,7 +2,7 @@
 //! since a secret may have been put where a path or a host belongs.
 
 use std::path::{Path, PathBuf};
-use std::{env, fmt, fs};
+use std::{fmt, fs};
 
 use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
@@ -51,7 +51,7 @@ pub struct Options {
 impl Options {
     /// From the variables. An empty one counts as unset.
     pub fn from_env() -> Self {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let variable = |name| crate::credential(name).filter(|value| !value.is_empty());
         let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
         let path = |name| variable(name).map(PathBuf::from);
         Self {

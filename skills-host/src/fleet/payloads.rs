@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use async_nats::jetstream::object_store::{Config, ObjectInfo, ObjectMetadata};
 use async_nats::jetstream::stream::StorageType;
+use skills_core::__host::log::log;
 use tokio::io::AsyncReadExt;
 
 use super::Connection;
@@ -71,7 +72,7 @@ impl Payload {
             Fallible::Ok(store.delete(&self.0).await?)
         };
         if let Err(error) = deleting.await {
-            tracing::debug!(%error, "a payload is left to expire");
+            log!(debug, %error, "a payload is left to expire");
         }
     }
 

@@ -6,6 +6,8 @@ use std::io::{self, BufRead, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use skills_core::__host::credentials;
+
 use crate::contracts::folder::{File, is_contract_file};
 use crate::failure::Failure;
 
@@ -146,7 +148,9 @@ fn git(
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;
-        (Command::new("git").arg("--literal-pathspecs").args(arguments))
+        credentials::remove_from(&mut Command::new("git"))
+            .arg("--literal-pathspecs")
+            .args(arguments)
             // A hook is given these, and they hold only in the folder that it was started in.
             .env_remove("GIT_DIR")
             .env_remove("GIT_WORK_TREE")

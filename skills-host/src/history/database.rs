@@ -3,9 +3,7 @@
 //! No connection outlives its transaction. So a file that was deleted, restored
 //! or upgraded meanwhile is noticed, and at rest each file is complete by itself.
 
-use std::fs::{DirBuilder, File};
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
@@ -13,7 +11,7 @@ use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Error, Fallible};
+use super::{Error, Fallible, permissions};
 
 const FORMAT: i32 = 1;
 /// Tells our files from other programs' databases.
@@ -22,8 +20,8 @@ const APPLICATION: i32 = i32::from_be_bytes(*b"skls");
 pub(super) struct Database {
     pub(super) path: PathBuf,
     pub(super) tables: &'static str,
-    /// It holds payloads: only its owner may read it, and what is deleted is overwritten.
-    pub(super) is_private: bool,
+    /// What is deleted from such a file is overwritten.
+    pub(super) holds_payloads: bool,
     /// How long to wait for another process's lock.
     pub(super) patience: Duration,
 }
@@ -53,12 +51,9 @@ impl Database {
         work: impl FnOnce(&Connection) -> Fallible<T>,
     ) -> Result<T, Error> {
         let write = || -> Fallible<T> {
-            create_folder(self.path.parent().unwrap_or(Path::new(".")))?;
-            if self.is_private {
-                create_private(&self.path)?;
-            }
+            permissions::create(&self.path)?;
             let mut connection = self.open(OpenFlags::empty())?;
-            if self.is_private {
+            if self.holds_payloads {
                 connection.pragma_update(None, "secure_delete", true)?;
             } else if !has_tables(&connection)? {
                 // With a write-ahead log, readers never wait for a writer. Of several
@@ -71,6 +66,12 @@ impl Database {
                 transaction.execute_batch(self.tables)?;
                 transaction.pragma_update(None, "application_id", APPLICATION)?;
                 transaction.pragma_update(None, "user_version", FORMAT)?;
+            }
+            // A history of counts that belongs to another user may still be shared with this one.
+            if let Err(error) = permissions::restrict(&self.path)
+                && self.holds_payloads
+            {
+                return Err(error.into());
             }
             let result = work(&transaction)?;
             transaction.commit()?;
@@ -112,27 +113,6 @@ fn has_tables(connection: &Connection) -> Fallible<bool> {
         .into()),
         _ => Err("it is another program's database: use another folder".into()),
     }
-}
-
-fn create_folder(path: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
-}
-
-/// SQLite gives a journal the permissions of its database.
-fn create_private(path: &Path) -> io::Result<()> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    match options.write(true).create_new(true).open(path) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
-        _ => {}
-    }
-    #[cfg(unix)]
-    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-    Ok(())
 }
 
 /// A column that holds JSON.

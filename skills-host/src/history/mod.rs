@@ -14,6 +14,7 @@
 mod backlog;
 mod database;
 mod notices;
+mod permissions;
 mod read;
 mod recorder;
 mod samples;
@@ -39,6 +40,7 @@ pub(crate) use versions::Release;
 use write::{RecorderId, Writer};
 
 use crate::failure::Failure;
+use crate::stderr::note;
 
 pub(crate) const DAY: i64 = 24 * HOUR;
 const HOUR: i64 = 3600;
@@ -120,7 +122,7 @@ impl History {
     /// For commands, so that a wrong folder does not pass for a quiet day.
     pub(crate) fn say_if_absent(&self) {
         if !self.path().exists() {
-            eprintln!("there is no history in {}: `serve` keeps one", self.folder.display());
+            note!("there is no history in {}: `serve` keeps one", self.folder.display());
         }
     }
 
@@ -140,7 +142,12 @@ impl History {
     }
 
     fn database(&self) -> Database {
-        Database { path: self.path(), tables: TABLES, is_private: false, patience: self.patience }
+        Database {
+            path: self.path(),
+            tables: TABLES,
+            holds_payloads: false,
+            patience: self.patience,
+        }
     }
 }
 

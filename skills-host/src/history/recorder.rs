@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use skills_core::__host::log::log;
 use skills_core::__host::remote;
 use skills_core::{Contract, Executor};
 
@@ -53,7 +54,7 @@ impl Recorder {
             let _runtime = runtime.as_ref().map(tokio::runtime::Handle::enter);
             scribe.run(&stopped);
         });
-        let thread = thread.inspect_err(|error| tracing::warn!("no history is kept: {error}")).ok();
+        let thread = thread.inspect_err(|error| log!(warn, "no history is kept: {error}")).ok();
         Self { stop, thread }
     }
 }
@@ -100,7 +101,7 @@ impl Scribe {
         let _ = self.relay(&self.history.clone());
         self.gather();
         if let Err(error) = self.save() {
-            tracing::warn!("the last counts are not in the history: {error}");
+            log!(warn, "the last counts are not in the history: {error}");
         }
     }
 
@@ -126,8 +127,8 @@ impl Scribe {
         let trouble = result.err().map(|error| error.to_string());
         match &trouble {
             _ if trouble == self.trouble => {}
-            Some(error) => tracing::warn!("{error}; calls go on, and their counts wait in memory"),
-            None => tracing::info!("the history can be written again"),
+            Some(error) => log!(warn, "{error}; calls go on, and their counts wait in memory"),
+            None => log!(info, "the history can be written again"),
         }
         self.trouble = trouble;
     }

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU16;
 
+use skills_core::__host::log::log;
 use skills_core::Executor;
 
 use crate::history::{History, Place, Recorder};
@@ -35,7 +36,7 @@ impl Arguments {
         if self.no_history {
             return None;
         }
-        let history = self.place.history().inspect_err(|error| tracing::warn!("{error}")).ok()?;
+        let history = self.place.history().inspect_err(|error| log!(warn, "{error}")).ok()?;
         Some(self.keep_days.into_iter().fold(history, History::keep_days))
     }
 }

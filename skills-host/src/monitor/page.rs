@@ -6,6 +6,7 @@ use axum::Extension;
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
+use skills_core::__host::log::log;
 use skills_core::Executor;
 use tokio::sync::Mutex;
 
@@ -38,7 +39,7 @@ fn respond(page: Fallible<String>) -> Response {
     match page {
         Ok(page) => (headers, Html(page)).into_response(),
         Err(error) => {
-            tracing::error!("cannot draw the page: {error}");
+            log!(error, "cannot draw the page: {error}");
             StatusCode::INTERNAL_SERVER_ERROR.into_response()
         }
     }
@@ -58,7 +59,7 @@ fn draw(executor: &Executor, history: Option<&History>, grant: &Grant) -> Fallib
     let (mut passports, notice) = match history.map(|history| history.read(gather)) {
         Some(Ok(passports)) => (passports, None),
         Some(Err(error)) => {
-            tracing::warn!("{error}");
+            log!(warn, "{error}");
             let notice =
                 "The history cannot be read, so there are no trends. The server's log says why.";
             (History::read_blank(gather)?, Some(notice))

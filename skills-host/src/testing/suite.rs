@@ -13,6 +13,7 @@ use skills_core::Builder;
 use super::{Allowed, Level, Session, Settings, subject};
 use crate::failure::Failure;
 use crate::guard::Check;
+use crate::stderr::note;
 use crate::{SetupError, output};
 
 /// The four levels of tests, for a test with `harness = false`.
@@ -101,6 +102,7 @@ impl<F: AsyncFn() -> Result<Builder, SetupError> + Sync> Suite<F> {
 
     /// Runs the tests that the arguments of `cargo test` or nextest choose.
     pub fn run(self) -> ExitCode {
+        let _flush = crate::stderr::FlushOnDrop;
         let words: Vec<_> = env::args_os().skip(1).collect();
         // The binary also serves as its own subject, and repeats a failure under the same set-up.
         let is_call = matches!(&words[..], [call, id, _, ..] if call == "call" && id.to_string_lossy().contains('@'));
@@ -159,7 +161,7 @@ fn trials_of(session: Session) -> Vec<Trial> {
                 None if verdict.is_left_out() => Ok(Completion::ignored_with(notes)),
                 None => {
                     for note in verdict.notes.iter().filter(|&note| printed.insert(note.clone())) {
-                        eprintln!("note: {id}: {}", output::printable(note));
+                        note!("note: {id}: {}", output::printable(note));
                     }
                     Ok(Completion::Completed)
                 }

@@ -10,7 +10,6 @@ use tokio::net::UnixStream;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
-use tracing::{Instrument, Span};
 
 use super::logs;
 use super::pool::{Worker, Workers};
@@ -20,6 +19,7 @@ use super::wire::{self, Answer, Call, ToParent};
 use crate::call::Terms;
 use crate::executor::{Target, dispatch, panic};
 use crate::job::{Refusal, Returned};
+use crate::log::Span;
 use crate::{CallError, CallId, Context, Reply, codes};
 
 /// A worker that is set aside for one call, on the caller's runtime. When it is
@@ -192,12 +192,13 @@ impl Worker<UnixStream> {
                             caller: caller.map(Into::into),
                             timeout,
                             trace: trace.map(Into::into),
+                            secrets: context.0.secrets.clone(),
                             ..Terms::new(origin)
                         };
                         let input = unwritable.as_ref().map_or(Ok(&payload[..]), Err);
                         (number, dispatch(Target::Named(&target), input, &terms, None).await)
                     };
-                    let work = work.in_current_span();
+                    let work = Span::current().instrument(work);
                     let handle = match call {
                         Some(_) => nested.spawn(work),
                         // An undo step, which ends even if this call does not.

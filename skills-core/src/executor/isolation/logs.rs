@@ -9,6 +9,7 @@ use tracing::subscriber::Interest;
 use tracing::{Event, Level, Metadata, Subscriber, span};
 
 use super::wire::{Outbox, ToParent};
+use crate::log;
 
 const TARGET: &str = "skills_core::worker";
 /// A verbosity is how many of these are wanted.
@@ -32,12 +33,13 @@ macro_rules! at_level {
 
 /// In a parent: what its log takes.
 pub(super) fn verbosity() -> usize {
-    (1..=LEVELS.len()).take_while(|&verbosity| at_level!(verbosity, enabled!())).count()
+    let is_wanted = |&verbosity: &usize| at_level!(verbosity, enabled!());
+    log::guarded(|| (1..=LEVELS.len()).take_while(is_wanted).count()).unwrap_or(0)
 }
 
 /// In a parent: logs what a worker has logged.
 pub(super) fn replay(verbosity: usize, source: &str, text: &str) {
-    at_level!(verbosity, event!(, source, "{text}"));
+    log::guarded(|| at_level!(verbosity, event!(, source, "{text}")));
 }
 
 /// A worker's subscriber.

@@ -14,7 +14,9 @@ use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use skills_contract::policy::Isolation;
 
-use super::{entry, usage};
+use super::{entry, usage, wire};
+use crate::credentials::{self, Credentials};
+use crate::log;
 
 pub(super) struct Process {
     child: Option<Child>,
@@ -47,13 +49,15 @@ impl Process {
         limits: Isolation,
     ) -> io::Result<(Self, UnixStream, UnixStream)> {
         let (ours, theirs) = UnixStream::pair()?;
+        // On the socket, where no child of the worker can find them.
+        (&ours).write_all(&wire::frame(&Credentials::for_setup(), &[]))?;
         let (our_side, their_side) = UnixStream::pair()?;
         let (printed, printer) = io::pipe()?;
         let (sender, last_words) = mpsc::channel();
         thread::Builder::new()
             .name("skill-output".to_owned())
             .spawn(move || sender.send(relay(printed)))?;
-        let child = Command::new(this_binary()?)
+        let child = credentials::remove_from(&mut Command::new(this_binary()?))
             .arg0(env::args_os().next().unwrap_or_default())
             .args(entry::arguments().map_err(io::Error::other)?)
             .env(entry::ROLE_VARIABLE, format!("{}:{skill}", std::process::id()))
@@ -118,7 +122,7 @@ fn relay(printed: PipeReader) -> Option<String> {
     let mut printed = BufReader::new(printed);
     let (mut line, mut last_words) = (Vec::new(), None);
     while matches!((&mut printed).take(LONGEST_LINE).read_until(b'\n', &mut line), Ok(1..)) {
-        let _ = io::stderr().write_all(&line);
+        log::print(&line);
         let text = String::from_utf8_lossy(&line);
         if text.starts_with(ALLOCATION_FAILED) || text.starts_with("fatal runtime error") {
             last_words = Some(text.trim_end().to_owned());

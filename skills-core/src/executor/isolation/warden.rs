@@ -12,7 +12,7 @@ use std::{io, thread};
 
 use skills_contract::policy::Isolation;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
-use tracing::{Dispatch, Span, dispatcher};
+use tracing::{Dispatch, dispatcher};
 
 use super::logs;
 use super::pool::Workers;
@@ -20,6 +20,8 @@ use super::process::Process;
 use super::usage::{self, CpuHistory, PeakGauge};
 use super::wire::{Inbox, ToParent};
 use crate::job::Refusal;
+use crate::log::Span;
+use crate::log::log;
 
 const BUSY_TICK: Duration = Duration::from_millis(10);
 const IDLE_TICK: Duration = Duration::from_secs(1);
@@ -194,6 +196,6 @@ impl Watch {
                 _ => {}
             }
         }
-        tracing::warn!("a worker did not stop after its call was abandoned, and is killed");
+        log!(warn, "a worker did not stop after its call was abandoned, and is killed");
     }
 }

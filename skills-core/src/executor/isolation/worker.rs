@@ -20,11 +20,13 @@ use super::logs::{self, Forwarder};
 use super::uplink::Uplink;
 use super::wire::{Call, Inbox, Outbox, ToParent};
 use crate::call::{ProgressSink, Terms};
+use crate::credentials::Credentials;
 use crate::executor::panic::{self, Guarded};
 use crate::executor::{payload, threads};
 use crate::job::{Injector, Refusal, Returned};
+use crate::redact::Secrets;
 use crate::skill_error::describe;
-use crate::{Builder, CallId, Context, Executor, Progress, SetupError};
+use crate::{Builder, CallId, Context, Executor, Progress, SetupError, log};
 
 pub(super) fn serve(
     skill: &str,
@@ -32,7 +34,7 @@ pub(super) fn serve(
     setup: impl AsyncFnOnce() -> Result<Builder, SetupError>,
 ) {
     if let Err(error) = try_to_serve(skill, parent, setup) {
-        eprintln!("a worker could not start: {error}");
+        log::print(format!("a worker could not start: {error}\n").as_bytes());
     }
 }
 
@@ -48,6 +50,8 @@ fn try_to_serve(
     setup: impl AsyncFnOnce() -> Result<Builder, SetupError>,
 ) -> io::Result<()> {
     let (socket, side) = take_sockets()?;
+    let mut inbox = Inbox::new(usize::MAX);
+    inbox.receive::<Credentials>(&socket)?.0.keep();
     let outbox = Outbox(Arc::new(Mutex::new(socket.try_clone()?)));
     let (uplink, stop) = (Uplink::new(outbox.clone()), CancellationToken::new());
     let listening = (uplink.clone(), stop.clone());
@@ -73,7 +77,6 @@ fn try_to_serve(
     let _inside = runtime.enter();
     let mut gauge =
         Gauge::new(executor.registry().contract(index).isolate.and_then(|limits| limits.memory));
-    let mut inbox = Inbox::new(usize::MAX);
     while let Ok((Call { id, caller, remaining, verbosity, wants_progress, trace }, input)) =
         inbox.receive(&socket)
     {
@@ -84,7 +87,7 @@ fn try_to_serve(
             trace: trace.map(Into::into),
             ..Terms::new((&executor).into())
         };
-        let context = Context::new(&terms, id, 0, Some(index)).cancelled_by(stop.clone());
+        let context = Context::new(&terms, id, 0, Some(index), None).cancelled_by(stop.clone());
         context.set_deadline(Instant::now() + remaining);
         let (returned, usage) = gauge.measure(|| run(&executor, index, &input, &context));
         match returned {
@@ -131,6 +134,8 @@ fn run(executor: &Executor, index: usize, input: &[u8], context: &Context) -> Re
     let validators = entry
         .validators(registry.contract(index))
         .map_err(|problems| internal(problems.join("; ")))?;
+    // The parent hides them in what it is sent. Only the panic hook needs them here.
+    let secrets = Secrets::of_call(input, &validators.input, executor.limits(), None);
     let admit = || {
         payload::admit(
             input,
@@ -144,6 +149,7 @@ fn run(executor: &Executor, index: usize, input: &[u8], context: &Context) -> Re
     crate::json::free_large_buffers();
     let job = Guarded::new(
         admitted.map_err(internal)?.map_err(|mistakes| Box::new(Refusal::Input(mistakes)))?,
+        secrets,
     );
     let returned = match entry.body.is_blocking {
         true => threads::run_here(job),

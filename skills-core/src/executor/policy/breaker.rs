@@ -4,6 +4,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::executor::failure::Failure;
+use crate::log::log;
 use crate::{Contract, codes};
 
 /// Opens after so many faults in a row, and closes when a probe has succeeded.
@@ -84,7 +85,8 @@ impl Pass<'_> {
                         Some(Instant::now() + Duration::from_millis(policy.cooldown_ms));
                     state.arrivals = self.arrivals;
                     state.trips += 1;
-                    tracing::warn!(
+                    log!(
+                        warn,
                         skill = self.contract.name.as_str(),
                         faults = state.faults,
                         "the circuit breaker is open"
@@ -94,7 +96,8 @@ impl Pass<'_> {
             _ => {
                 state.faults = 0;
                 if state.open_until.take().is_some() {
-                    tracing::info!(
+                    log!(
+                        info,
                         skill = self.contract.name.as_str(),
                         "the circuit breaker has closed"
                     );

@@ -6,6 +6,7 @@ use crate::call::Terms;
 use crate::executor::dispatch::{Flight, dispatch};
 use crate::executor::failure::Failure;
 use crate::executor::payload::Input;
+use crate::log::log;
 use crate::registry::Target;
 use crate::{Contract, Registry, codes, schema};
 
@@ -56,7 +57,7 @@ fn find(flight: &Flight<'_>) -> Option<usize> {
     let Flight { shared, index, contract, .. } = *flight;
     *shared.fallbacks[index].get_or_init(|| {
         resolve(&shared.registry, index, &shared.states[index].overrides).unwrap_or_else(|cause| {
-            tracing::warn!(skill = contract.name.as_str(), %cause, "the skill goes without its fallback");
+            log!(warn, skill = contract.name.as_str(), %cause, "the skill goes without its fallback");
             None
         })
     })

@@ -8,6 +8,7 @@ use crate::call::BoxFuture;
 use crate::executor::dispatch::Flight;
 use crate::executor::failure::Failure;
 use crate::executor::panic;
+use crate::log::log;
 use crate::{CallId, Caller, Contract, Executor, codes, json};
 
 pub(in crate::executor) type Guard =
@@ -65,7 +66,7 @@ pub(super) async fn ask(guard: &Guard, flight: &Flight<'_>, input: &[u8]) -> Res
         input: String::from_utf8_lossy(input).into_owned(),
     };
     let panicked = |cause: String| {
-        tracing::error!(skill = flight.contract.name.as_str(), call_id = %flight.id, %cause, "the guard panicked");
+        log!(error, skill = flight.contract.name.as_str(), call_id = %flight.id, %cause, "the guard panicked");
         Err("the guard could not decide".to_owned())
     };
     let verdict = match panic::catch(|| guard(call)) {

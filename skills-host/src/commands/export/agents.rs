@@ -11,6 +11,7 @@ use super::Export;
 use crate::contracts::folder::File;
 use crate::contracts::skill_md;
 use crate::failure::Failure;
+use crate::stderr::note;
 use crate::{mcp_tools, output};
 
 impl Export<'_> {
@@ -27,7 +28,7 @@ impl Export<'_> {
         label: &str,
     ) -> Result<ExitCode, Failure> {
         let set = Toolset::new(dialect, self.contracts.iter().copied());
-        set.notes().iter().for_each(|note| eprintln!("{}", output::printable(note)));
+        set.notes().iter().for_each(|note| note!("{}", output::printable(note)));
         let tools: Vec<_> = set.tools().iter().map(|tool| tool.definition()).collect();
         let strict = set.tools().iter().filter(|tool| tool.is_strict).count();
         // Gemini has no strict mode for single tools.
@@ -100,7 +101,7 @@ impl Export<'_> {
         let (size, contract) = largest.expect("there is something to export");
         let count = self.contracts.len();
         let noun = if count == 1 { "skill" } else { "skills" };
-        eprintln!(
+        note!(
             "{label}: {count} {noun}{remark}, {total} bytes; the largest is `{}`, with {size}",
             contract.id()
         );

@@ -18,6 +18,7 @@ use crate::guard::{compare, report};
 use crate::output;
 use crate::output::ERROR;
 use crate::remote::Remote;
+use crate::stderr::note;
 use crate::testing::cases;
 
 /// The line by which an exported Markdown page is told from a person's.
@@ -188,7 +189,7 @@ impl Export<'_> {
             .map(|comparison| report::comparison(&comparison) + "\n")
             .collect();
         if !breaks.is_empty() {
-            anstream::eprintln!(
+            note!(
                 "{breaks}{ERROR}error:{ERROR:#} nothing was written: give a breaking change a new \
                  major, and lower no version; or, if the version was never released, add `--force`"
             );

@@ -8,6 +8,7 @@ use crate::failure::Failure;
 use crate::mcp::{self, Server};
 use crate::monitor::Monitor;
 use crate::program::cannot_start;
+use crate::stderr::note;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -77,7 +78,7 @@ impl super::Arguments {
         let registry = executor.registry();
         match self.offer.check(registry, |contract| is_by_name(contract, registry)) {
             // What is missing may yet join.
-            Err(failure) if has_fleet(executor) => eprintln!("note: for now, {failure}"),
+            Err(failure) if has_fleet(executor) => note!("note: for now, {failure}"),
             checked => checked?,
         }
         let (offer, skills) = (self.offer.clone(), executor.clone());

@@ -17,6 +17,7 @@ use crate::failure::Failure;
 use crate::monitor::{self, Monitor};
 use crate::program::{self, Setup};
 use crate::seats;
+use crate::stderr::note;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -87,8 +88,8 @@ impl Arguments {
                 .grace(self.grace);
             let started = worker.insert(builder.start().await.map_err(Failure::new)?);
             match started.contracts() {
-                [only] => eprintln!("serving {} on {fleet}", only.id()),
-                all => eprintln!("serving {} skills on {fleet}", all.len()),
+                [only] => note!("serving {} on {fleet}", only.id()),
+                all => note!("serving {} skills on {fleet}", all.len()),
             }
         }
         Ok(async {

@@ -1,6 +1,5 @@
 //! Where `serve --http` listens, and whom it lets in.
 
-use std::env;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
@@ -12,6 +11,7 @@ use crate::failure::Failure;
 use crate::files;
 use crate::mcp::http::{listen, tokens};
 use crate::mcp::{Access, Grant, Server};
+use crate::stderr::note;
 
 const ONE_TOKEN: &str = "SKILLS_TOKEN";
 const LIST_OF_TOKENS: &str = "SKILLS_TOKENS";
@@ -89,7 +89,7 @@ impl Arguments {
 
 /// One that is set but empty is refused later, and never means "no token needed".
 fn variable(name: &str) -> Option<String> {
-    env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+    crate::credential(name).map(|value| value.to_string_lossy().into_owned())
 }
 
 impl Socket<'_> {
@@ -101,7 +101,7 @@ impl Socket<'_> {
         shutdown: impl Future<Output = ()>,
     ) -> Result<(), Failure> {
         let access = self.access(registry)?;
-        eprintln!("listening on http://{}/mcp", self.address);
+        note!("listening on http://{}/mcp", self.address);
         listen(server, access, pages, self.listener, shutdown).await;
         Ok(())
     }
@@ -119,7 +119,7 @@ impl Socket<'_> {
         }
         let scoped = registry.iter().filter(|contract| !contract.scopes.is_empty()).count();
         if known.is_empty() && scoped > 0 {
-            eprintln!(
+            note!(
                 "note: without tokens no client holds a scope, which hides {scoped} of the skills"
             );
         }

@@ -10,6 +10,7 @@ use async_nats::Subscriber;
 use async_nats::jetstream::kv::{Entry, Operation, Watch};
 use futures_util::future::{OptionFuture, join_all};
 use futures_util::{FutureExt, StreamExt};
+use skills_core::__host::log::log;
 use skills_core::__host::remote::{Listing, Skill};
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
@@ -103,7 +104,7 @@ impl Watcher {
                 if self.changes.is_none()
                     && let Err(error) = self.catch_up().await
                 {
-                    tracing::warn!("{error}");
+                    log!(warn, "{error}");
                 }
                 self.show().await;
             }
@@ -143,7 +144,7 @@ impl Watcher {
                     let chosen = self.published.get(&key).and_then(|known| known.chosen);
                     self.published.insert(key, Published { value: value.to_vec(), minors, chosen });
                 }
-                Err(cause) => tracing::warn!(key, cause, "published contracts are passed over"),
+                Err(cause) => log!(warn, key, cause, "published contracts are passed over"),
             }
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_nats::jetstream::kv::{Operation, Store, UpdateErrorKind};
 use async_nats::jetstream::stream::{Config, DiscardPolicy};
+use skills_core::__host::log::log;
 use skills_core::__host::remote;
 use skills_core::Contract;
 
@@ -85,7 +86,7 @@ async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64), Error
     };
     let record = match entry.operation {
         Operation::Put if Record::format_of(&entry.value).is_none() => {
-            tracing::warn!(key, "a value in the bucket of contracts is no record, and is replaced");
+            log!(warn, key, "a value in the bucket of contracts is no record, and is replaced");
             Record::default()
         }
         Operation::Put => Record::read(&key, &entry.value).map_err(cannot(&action))?,

@@ -10,6 +10,7 @@ use async_nats::{HeaderMap, Message, Subject};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use skills_core::__host::log::log;
 use skills_core::__host::refusal;
 use skills_core::__host::remote::{Complaint, Relay, relayed};
 use skills_core::{CallError, Caller, Progress, Reply, codes};
@@ -51,7 +52,7 @@ pub(super) fn accept(
 ) -> Option<Work> {
     let Some(reply) = request.reply.take().filter(|reply| subjects::is_inbox(reply)) else {
         let skill = endpoint.skill.as_str();
-        tracing::debug!(skill, "a request whose reply goes to no inbox is dropped");
+        log!(debug, skill, "a request whose reply goes to no inbox is dropped");
         return None;
     };
     let (shared, endpoint) = (Arc::clone(shared), Arc::clone(endpoint));
@@ -62,7 +63,7 @@ pub(super) fn accept(
     };
     let Some(cancelled) = call.shared.running.enter(call.reply.clone(), call.terms.is_some())
     else {
-        tracing::debug!("a request whose reply subject is in use is dropped");
+        log!(debug, "a request whose reply subject is in use is dropped");
         return None;
     };
     // Waiting here would hide the calls behind this one from beats, deadlines and cancellations.
@@ -149,7 +150,7 @@ impl Call {
         };
         let message = "the worker could not fetch the input";
         let call_id = self.terms.as_ref().map(|terms| tracing::field::display(terms.id));
-        tracing::warn!(skill = self.endpoint.skill.as_str(), call_id, cause, "{message}");
+        log!(warn, skill = self.endpoint.skill.as_str(), call_id, cause, "{message}");
         Err(refusal(codes::UNAVAILABLE, message, Some(Duration::from_secs(1))))
     }
 
@@ -203,7 +204,7 @@ impl Call {
     async fn store(&self, output: &[u8]) {
         let stored = Payload::output(&self.reply).put(&self.shared.connection, output).await;
         let note = stored.map(|()| Note::Stored).unwrap_or_else(|error| {
-            tracing::error!(skill = self.endpoint.skill.as_str(), %error, "an output could not be stored");
+            log!(error, skill = self.endpoint.skill.as_str(), %error, "an output could not be stored");
             Note::Unstored
         });
         self.send(note.headers(), Bytes::new()).await;

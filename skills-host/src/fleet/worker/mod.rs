@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use async_nats::{HeaderMap, Subject};
 use bytes::Bytes;
+use skills_core::__host::log::log;
 use skills_core::__host::remote::own_skills;
 use skills_core::{Contract, Executor};
 use tokio::runtime::Handle;
@@ -97,7 +98,7 @@ impl Shared {
             }
             self.announce().await;
             while let Err(error) = self.provision().await {
-                tracing::error!("{error}");
+                log!(error, "{error}");
                 if matches!(error, Error::Refused(_)) {
                     break;
                 }
@@ -111,7 +112,7 @@ impl Shared {
     async fn send(&self, reply: Subject, headers: HeaderMap, payload: Bytes) {
         let client = &self.connection.client;
         if let Err(error) = client.publish_with_headers(reply, headers, payload).await {
-            tracing::warn!(%error, "a reply could not be sent");
+            log!(warn, %error, "a reply could not be sent");
         }
     }
 }

@@ -34,13 +34,13 @@ pub(super) struct Subject {
 
 /// What the set-up makes of every skill, or of the one that is named.
 pub(super) fn profiles(name: Option<&str>, allowed: &Allowed) -> Result<Vec<Profile>, String> {
-    let opening = Opening { skill: name.map(str::to_owned), allowed: allowed.clone() };
+    let opening = Opening::new(name.map(str::to_owned), allowed);
     Ok(Process::start(&opening, &Surroundings::Usual)?.1.profiles)
 }
 
 impl Subject {
     pub(super) fn new(profile: &Profile, allowed: &Allowed, surroundings: Surroundings) -> Self {
-        let opening = Opening { skill: Some(profile.contract.id()), allowed: allowed.clone() };
+        let opening = Opening::new(Some(profile.contract.id()), allowed);
         Self {
             opening,
             surroundings,

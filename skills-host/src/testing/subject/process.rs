@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use skills_core::__host::credentials;
 
 use super::wire::{MARK, Opening, Ready};
 use super::{ARGUMENTS, Observation, Order, Surroundings};
@@ -52,6 +53,7 @@ impl Process {
     fn spawn(surroundings: &Surroundings) -> io::Result<Self> {
         let ((printed, printer), (logged, logger)) = (io::pipe()?, io::pipe()?);
         let mut command = surroundings.command(&std::env::current_exe()?);
+        credentials::remove_from(&mut command);
         let child =
             command.args(ARGUMENTS).stdin(Stdio::piped()).stdout(printer).stderr(logger).spawn()?;
 
@@ -130,7 +132,7 @@ fn keep_last_lines(logged: impl Read, last: &Mutex<VecDeque<String>>) {
     let (mut logged, mut line) = (BufReader::new(logged), Vec::new());
     while matches!((&mut logged).take(LONGEST).read_until(b'\n', &mut line), Ok(1..)) {
         if is_wanted {
-            let _ = io::stderr().write_all(&line);
+            crate::stderr::queue(&line);
         }
         let mut last = last.lock();
         last.push_back(String::from_utf8_lossy(&line).trim_end().to_owned());

@@ -26,7 +26,8 @@ use crate::testing::Allowed;
 pub(crate) fn serve(setup: Setup<'_>) -> Result<ExitCode, Failure> {
     let mut inbox = listen().map_err(Failure::new)?;
     program::block_on(async {
-        let Some(opening) = receive::<Opening>(&mut inbox).await else { return Ok(()) };
+        let Some(mut opening) = receive::<Opening>(&mut inbox).await else { return Ok(()) };
+        std::mem::take(&mut opening.credentials).keep();
         let director = Director::default();
         let (executor, ready) = match open(&opening, setup, &director).await {
             Ok(opened) => opened,
@@ -54,7 +55,7 @@ pub(crate) fn serve(setup: Setup<'_>) -> Result<ExitCode, Failure> {
 }
 
 async fn open(
-    Opening { skill, allowed }: &Opening,
+    Opening { skill, allowed, .. }: &Opening,
     setup: Setup<'_>,
     director: &Director,
 ) -> Result<(Executor, Ready), Failure> {

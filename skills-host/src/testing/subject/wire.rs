@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use skills_core::__host::credentials::Credentials;
 use skills_core::{CallError, Contract, codes};
 
 use crate::testing::Allowed;
@@ -18,6 +19,13 @@ pub(super) const MARK: &str = "skills-subject: ";
 pub(super) struct Opening {
     pub(super) skill: Option<String>,
     pub(super) allowed: Allowed,
+    pub(super) credentials: Credentials,
+}
+
+impl Opening {
+    pub(super) fn new(skill: Option<String>, allowed: &Allowed) -> Self {
+        Self { skill, allowed: allowed.clone(), credentials: Credentials::for_setup() }
+    }
 }
 
 /// The subject's first message, unless the set-up fails.

@@ -1,5 +1,7 @@
 //! A program whose `main` is the command line.
 
+mod process;
+
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
@@ -80,7 +82,9 @@ async fn setup() -> Result<Builder, SetupError> {
     if std::env::var_os("SETUP_FAILS").is_some() {
         return Err("no database".into());
     }
-    Ok(Executor::builder().provide(Notify::new()))
+    let builder = Executor::builder().provide(Notify::new());
+    let is_wanted = std::env::var_os("PROCESS_SKILLS").is_some();
+    Ok(if is_wanted { process::register(builder) } else { builder })
 }
 
 fn main() -> ExitCode {

@@ -1,0 +1,147 @@
+//! Standard error, which may be full, closed or unread. A thread of its own writes to it, so
+//! that no call waits or panics there. Lines that cannot be written are dropped and counted.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use anstream::{AutoStream, ColorChoice};
+use parking_lot::{Condvar, Mutex};
+use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder};
+
+/// Once this many bytes wait, further lines are dropped.
+const MOST_BYTES: usize = 8 << 20;
+const MOST_LINES: usize = 32 << 10;
+/// A reader that takes no line for this long is not waited for.
+const STALL: Duration = Duration::from_secs(1);
+const LONGEST_FLUSH: Duration = Duration::from_secs(5);
+
+static QUEUE: LazyLock<NonBlocking> = LazyLock::new(|| {
+    let builder = NonBlockingBuilder::default().buffered_lines_limit(MOST_LINES);
+    let (queue, guard) = builder.thread_name("stderr").finish(Destination);
+    // If the queue is full when the guard is dropped, it prints to standard output, which may block.
+    std::mem::forget(guard);
+    queue
+});
+static BACKLOG: Mutex<Backlog> =
+    Mutex::new(Backlog { lines: 0, bytes: 0, dropped: 0, moved: None });
+static IS_EMPTY: Condvar = Condvar::new();
+
+/// What has been queued and not yet written.
+struct Backlog {
+    lines: usize,
+    bytes: usize,
+    /// Lines that were lost, and not yet reported.
+    dropped: usize,
+    /// When the line that is being written got its turn.
+    moved: Option<Instant>,
+}
+
+/// Says something to the user, as `eprintln!` does. Colours are dropped where they are not wanted.
+macro_rules! note {
+    ($($text:tt)*) => {
+        $crate::stderr::print(format_args!("{}\n", format_args!($($text)*)))
+    };
+}
+pub(crate) use note;
+
+/// Writes text that must come before what the program does next, such as a question.
+pub(crate) fn print(text: impl Display) {
+    let text = text.to_string();
+    match has_color() {
+        true => queue(text.as_bytes()),
+        false => queue(anstream::adapter::strip_str(&text).to_string().as_bytes()),
+    }
+    flush();
+}
+
+pub(crate) fn has_color() -> bool {
+    AutoStream::choice(&io::stderr()) != ColorChoice::Never
+}
+
+/// Has a line written, and does not wait for that.
+pub(crate) fn queue(line: &[u8]) {
+    let mut backlog = BACKLOG.lock();
+    if backlog.bytes >= MOST_BYTES || backlog.lines >= MOST_LINES {
+        backlog.dropped += 1;
+        return;
+    }
+    backlog.lines += 1;
+    backlog.bytes += line.len();
+    backlog.moved.get_or_insert_with(Instant::now);
+    drop(backlog);
+    let _ = QUEUE.clone().write_all(line);
+}
+
+/// Waits until the queued lines are written, unless the reader has stopped or is very slow.
+pub(crate) fn flush() {
+    let start = Instant::now();
+    let mut backlog = BACKLOG.lock();
+    while let Some(until) =
+        backlog.moved.map(|moved| (start + LONGEST_FLUSH).min(start.max(moved) + STALL))
+        && Instant::now() < until
+    {
+        IS_EMPTY.wait_until(&mut backlog, until);
+    }
+}
+
+/// Flushes when it is dropped, so also when `main` panics.
+pub(crate) struct FlushOnDrop;
+
+impl Drop for FlushOnDrop {
+    fn drop(&mut self) {
+        flush();
+    }
+}
+
+/// Queues each write as one line.
+pub(crate) struct Writer;
+
+impl Write for Writer {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        queue(line);
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// What the queue's thread writes to.
+struct Destination;
+
+impl Write for Destination {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let is_written = write_now(line);
+        let mut backlog = BACKLOG.lock();
+        backlog.dropped += usize::from(!is_written);
+        // A full queue drops the newest lines, so their count belongs after those that it holds.
+        if is_written && backlog.lines == 1 && backlog.dropped > 0 {
+            let dropped = backlog.dropped;
+            let report = format!(
+                "warning: standard error did not take all of the log: {dropped} lines were dropped\n"
+            );
+            if parking_lot::MutexGuard::unlocked(&mut backlog, || write_now(report.as_bytes())) {
+                backlog.dropped -= dropped;
+            }
+        }
+        backlog.lines -= 1;
+        backlog.bytes -= line.len();
+        backlog.moved = (backlog.lines > 0).then(Instant::now);
+        if backlog.lines == 0 {
+            IS_EMPTY.notify_all();
+        }
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Whether it worked. An old Windows console needs the stream to translate colours.
+fn write_now(text: &[u8]) -> bool {
+    AutoStream::always(io::stderr()).write_all(text).is_ok()
+}
