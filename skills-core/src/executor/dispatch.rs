@@ -254,6 +254,11 @@ impl<'a> Flight<'a> {
     #[inline]
     fn admit(&self) -> Result<(), Failure> {
         self.terms.caller().may_call(self.contract)?;
+        if self.terms.types.is_some()
+            && let Some(loss) = self.shared.registry.entries[self.index].output_loss()
+        {
+            return Err(Failure::unreadable_output(loss));
+        }
         let limit = self.shared.limits.nested_calls;
         if self.depth >= limit {
             let message =

@@ -40,6 +40,15 @@ impl Failure {
         failure
     }
 
+    /// A typed call whose output type could change the output. Nothing has run.
+    #[cold]
+    pub(super) fn unreadable_output(loss: &str) -> Self {
+        Self::refused(
+            codes::UNAVAILABLE,
+            format!("a typed call cannot read this skill's output: {loss}"),
+        )
+    }
+
     /// A call that was not let in, and may be later.
     pub(super) fn not_now(code: &'static str, message: String, wait: Option<Duration>) -> Self {
         let mut error = refusal(code, message, wait);

@@ -15,8 +15,12 @@ pub(super) fn literals<'a>(
     (token_starts.iter())
         .filter_map(|&start| source.get(start as usize..))
         .filter(|token| matches!(token.first(), Some(b'-' | b'0'..=b'9')))
-        .filter_map(|token| token.split(|byte| !b"+-.eE0123456789".contains(byte)).next())
-        .filter_map(|literal| str::from_utf8(literal).ok())
+        .filter_map(literal)
+}
+
+/// The number with which `text` begins.
+pub(super) fn literal(text: &[u8]) -> Option<&str> {
+    str::from_utf8(text.split(|byte| !b"+-.eE0123456789".contains(byte)).next()?).ok()
 }
 
 pub(super) fn restore(tape: &mut [Slot<'_>], source: &[u8], token_starts: &[u32]) -> bool {

@@ -10,10 +10,13 @@ use serde::de::{self, DeserializeSeed, Deserializer, Error as _, Unexpected, Vis
 use serde::forward_to_deserialize_any;
 
 use super::source::Source;
-use super::{Elements, Members, Node, View};
+use super::{Elements, Members, Node, View, integers};
 
 /// The name by which `serde_json::value::RawValue` asks for the text of a value.
 const RAW_VALUE: &str = "$serde_json::private::RawValue";
+
+/// An integer is only parsed as a float if it is at least this far from zero.
+const FAR: f64 = -(i64::MIN as f64);
 
 /// A validated input, ready to be deserialised.
 #[derive(Clone, Copy)]
@@ -93,6 +96,13 @@ impl<'de> Reader<'de> {
         text.deserialize_newtype_struct(RAW_VALUE, visitor).map_err(ReadError::custom)
     }
 
+    /// Whether the number was written as an integer, and `value` would be written with other digits.
+    #[cold]
+    fn is_rounded_integer(self, value: f64) -> bool {
+        integers::literal(self.1.text_from(self.0))
+            .is_some_and(|sent| !sent.contains(['.', 'e', 'E']) && sent != value.to_string())
+    }
+
     #[inline]
     fn number<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match self.0.view() {
@@ -121,6 +131,9 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         match self.0.view() {
             View::Null => visitor.visit_unit(),
             View::Bool(value) => visitor.visit_bool(value),
+            View::Float(value) if value.abs() >= FAR && self.is_rounded_integer(value) => {
+                Err(ReadError::custom("an integer of more than 64 bits would be rounded"))
+            }
             View::Unsigned(_) | View::Signed(_) | View::Float(_) => self.number(visitor),
             View::String(text) => visitor.visit_borrowed_str(text),
             View::Array(_) => self.deserialize_seq(visitor),

@@ -4,6 +4,8 @@ use schemars::{Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::schema::losses::marks::mark_fitting;
+
 /// Reads an optional field. Left alone, serde would take `null` for absence.
 pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     deserializer: D,
@@ -27,7 +29,9 @@ pub fn value(json: &str) -> Value {
 pub fn schema(generator: &mut SchemaGenerator, json: &str) -> Schema {
     let path = generator.settings().definitions_path.trim_matches(['#', '/']);
     let json = json.replace(r##""$ref":"#/$defs/"##, &format!(r##""$ref":"#/{path}/"##));
-    let mut schema = Schema::try_from(value(&json)).expect("the macro wrote a schema");
+    let mut schema = value(&json);
+    mark_fitting(&mut schema);
+    let mut schema = Schema::try_from(schema).expect("the macro wrote a schema");
     if let Some(Value::Object(definitions)) = schema.remove("$defs") {
         generator.definitions_mut().extend(definitions);
     }

@@ -1,11 +1,11 @@
 use std::sync::OnceLock;
 
 use super::Target;
-use crate::descriptor::{Dependency, Descriptor, SKILLS, Source};
-use crate::executor::Shortfalls;
+use crate::descriptor::{Dependency, Descriptor, SKILLS, Source, derive_output, derive_readable};
+use crate::executor::{Shortfalls, panic};
 use crate::job::{self, Injector, Started};
 use crate::json::Arguments;
-use crate::schema::{self, Origin, Side, Validator};
+use crate::schema::{self, Origin, Side, Validator, losses};
 use crate::{Contract, Location, Problem};
 
 pub(crate) type StartFn = Box<dyn Fn(Arguments<'_>, Injector) -> Started + Send + Sync>;
@@ -22,6 +22,7 @@ pub(crate) struct Entry {
     descriptor: Option<&'static Descriptor>,
     contract: OnceLock<Contract>,
     validators: OnceLock<Result<Validators, Vec<String>>>,
+    output_loss: OnceLock<Option<Box<str>>>,
 }
 
 /// The code behind a contract.
@@ -64,6 +65,7 @@ impl Entry {
             descriptor: Some(descriptor),
             contract: OnceLock::new(),
             validators: OnceLock::new(),
+            output_loss: OnceLock::new(),
         }
     }
 
@@ -78,6 +80,7 @@ impl Entry {
             descriptor: None,
             contract: normalized(contract, Origin::Written).into(),
             validators: OnceLock::new(),
+            output_loss: OnceLock::new(),
         }
     }
 
@@ -122,6 +125,16 @@ impl Entry {
         compiled.as_ref().map_err(Vec::as_slice)
     }
 
+    /// Why a typed call could read this skill's output as another value than it returned.
+    #[inline]
+    pub(crate) fn output_loss(&self) -> Option<&str> {
+        let find = || match self.source()? {
+            Source::Types { output, .. } => losses::of_typed_call(|| derive_readable(*output)),
+            _ => None,
+        };
+        self.output_loss.get_or_init(|| find().map(Into::into)).as_deref()
+    }
+
     /// All that is wrong with the contract itself.
     pub(crate) fn problems(&self, contract: &Contract) -> Vec<Problem> {
         let mut messages: Vec<_> =
@@ -130,8 +143,17 @@ impl Entry {
         let of_input = schema::check(&contract.input_schema, Side::Input);
         let of_output = schema::check(&contract.output_schema, Side::Output);
         messages.extend(of_input.into_iter().chain(of_output).map(|(_, message)| message));
-        if matches!(self.source(), Some(Source::Types { .. })) {
+        if let Some(Descriptor { source: Source::Types { input, output, .. }, start, .. }) =
+            self.descriptor
+        {
+            // A job runs nothing, and asks for no dependency, until it is polled.
+            let read = |arguments: Arguments<'_>| {
+                panic::catch(|| start(arguments, Injector(None)).map(drop))?
+                    .map_err(|error| error.to_string())
+            };
             messages.extend(schema::refused_defaults(&contract.input_schema));
+            messages.extend(losses::of_input(|| derive_readable(*input), &read));
+            messages.extend(losses::of_output(|| derive_output(*output)));
         }
         messages.iter().map(|message| self.problem(message)).collect()
     }

@@ -9,6 +9,7 @@ mod essence;
 mod explain;
 mod flaws;
 mod formats;
+pub(crate) mod losses;
 mod media;
 mod outline;
 mod pairs;

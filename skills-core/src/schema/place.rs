@@ -28,7 +28,7 @@ impl<'a> Place<'a> {
         Self::within(schema, [schema])
     }
 
-    fn within(root: &'a Value, schemas: impl IntoIterator<Item = &'a Value>) -> Self {
+    pub(super) fn within(root: &'a Value, schemas: impl IntoIterator<Item = &'a Value>) -> Self {
         Self { root, schemas: walk::in_place(root, schemas) }
     }
 

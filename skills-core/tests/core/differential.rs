@@ -306,6 +306,10 @@ fn compare(cases: u32, inputs: impl Strategy<Value = Vec<u8>>) -> (u32, u32) {
                 .error()
                 .is_some_and(|error| error.details().iter().any(|detail| detail.rule == "key")) => {
             }
+            // The usual stack rounds such an integer.
+            Some(_) if reply.to_string().contains("would be rounded") => {
+                prop_assert!(text.contains("123456789012345678901234567890"), "{}", text);
+            }
             Some(Err(())) => {}
             Some(Ok(shown)) => {
                 prop_assert_eq!(reply.data(), Some(&json!(shown)), "{} gave {}", text, reply);

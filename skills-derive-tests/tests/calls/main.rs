@@ -1,6 +1,7 @@
 //! What does compile holds when it is called.
 
 mod constraints;
+mod losses;
 mod parameters;
 mod shapes;
 mod start_up;

@@ -30,6 +30,13 @@ pub(super) fn add(mut item: DeriveInput, krate: &Path) -> TokenStream {
     // The executor closes inputs itself, and outputs stay open.
     let exactness = could_drop_fields(&item)
         .then(|| quote!(#[serde(deny_unknown_fields)] #[schemars(!deny_unknown_fields)]));
+    let is_closed = exactness.is_some()
+        || attrs::foreign(&item.attrs, "serde", "deny_unknown_fields").is_some();
+    if is_closed && let Data::Enum(data) = &mut item.data {
+        for variant in data.variants.iter_mut().filter(|it| matches!(it.fields, Fields::Named(_))) {
+            variant.attrs.push(syn::parse_quote!(#[schemars(transform = #private::mark_closed)]));
+        }
+    }
     // The user's derives come first, since `#[serde]` must follow the derive that declares it.
     let own_derives: Vec<_> = item.attrs.extract_if(.., |attr| is_derive(attr)).collect();
     quote! {

@@ -1,6 +1,6 @@
 //! Replaces a field's constraints with ones that its Rust type has to accept.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Attribute, DeriveInput, Field, GenericParam, Ident, Meta, Path, Type};
 
@@ -92,6 +92,26 @@ pub(super) fn rewrite(
     let transform = constraint::transform(&constraints, &subject, &mut checks, errors);
     field.attrs.push(syn::parse_quote!(#[schemars(transform = #transform)]));
     checks
+}
+
+/// Tells the checks at start-up which keywords of an `extend` the field's type does not enforce.
+/// Of the others they assume that already.
+pub(super) fn mark_extensions(field: &mut Field, krate: &Path) {
+    let Some(Meta::List(extend)) = attrs::foreign(&field.attrs, "schemars", "extend") else {
+        return;
+    };
+    let is_given = |keyword: &&str| {
+        extend.tokens.clone().into_iter().any(|token| token.to_string() == format!("{keyword:?}"))
+    };
+    let schema = Ident::new("schema", Span::mixed_site());
+    for keyword in ["format", "enum", "const", "maxItems", "minItems"].into_iter().filter(is_given)
+    {
+        field.attrs.push(syn::parse_quote! {
+            #[schemars(transform = |#schema: &mut #krate::__private::schemars::Schema| {
+                #krate::__private::mark_constraint(#schema, #keyword)
+            })]
+        });
+    }
 }
 
 /// The type whose schema the field has, unless a function makes it.

@@ -45,6 +45,7 @@ pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -
             let cfgs = attrs::cfgs(&field.attrs);
             let mut own = lossy::checks(field, &owner, krate, errors);
             own.extend(field::rewrite(field, replaced, &owner, krate, errors));
+            field::mark_extensions(field, krate);
             checks.extend(own.iter().map(|check| quote!(#outer_cfgs #cfgs const _: () = #check;)));
         }
     };
@@ -66,8 +67,10 @@ pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -
         }
         Data::Union(_) => {}
     }
-    let overlaps =
-        Names::of(&item, &owner, krate).map_or_else(Vec::new, |names| names.check(errors));
+    let (overlaps, late_check) = Names::of(&item, &owner, krate)
+        .map(|names| (names.check(errors), names.check_at_start_up()))
+        .unwrap_or_default();
+    item.attrs.extend(late_check.filter(|_| replaced.is_none()));
     let item = derives::add(item, krate);
     quote!(#item #checks #(const _: () = #overlaps;)*)
 }

@@ -10,7 +10,7 @@ use serde_derive_internals::{Ctxt, Derive};
 use syn::spanned::Spanned;
 use syn::{Attribute, DeriveInput, Ident, Member, Path};
 
-use super::field::Owner;
+use super::field::{self, Owner};
 use crate::attrs;
 use crate::errors::{Errors, refuse};
 
@@ -66,6 +66,30 @@ impl<'a> Names<'a> {
         checks
     }
 
+    /// An attribute that has start-up compare the names of flattened types. No constant can know
+    /// those of a type parameter, or of a type that is not itself a `#[payload]`.
+    pub(super) fn check_at_start_up(&self) -> Option<Attribute> {
+        let (krate, generator) = (self.krate, Ident::new("generator", Span::mixed_site()));
+        let check = |fields: Vec<&Field<'a>>| {
+            let flattened = fields.iter().filter(|field| field.attrs.flatten());
+            let types: Vec<_> =
+                flattened.filter_map(|it| field::schema_type(it.original)).collect();
+            let own = self.own_names(&fields);
+            (!types.is_empty()).then(|| {
+                quote!(#krate::__private::note_flattened(
+                    &[#(#own),*],
+                    &[#(|#generator| #generator.into_root_schema_for::<#types>()),*],
+                );)
+            })
+        };
+        let checks: Vec<_> = self.objects().into_iter().filter_map(check).collect();
+        (!checks.is_empty()).then(|| {
+            syn::parse_quote! {
+                #[schemars(transform = |_: &mut #krate::__private::schemars::Schema| { #(#checks)* })]
+            }
+        })
+    }
+
     /// The names that the item brings to an object into which it is flattened.
     pub(super) fn fields(&self) -> Option<TokenStream> {
         let attrs = &self.container.attrs;
@@ -107,13 +131,17 @@ impl<'a> Names<'a> {
             })
     }
 
-    fn constant(&self, fields: &[&Field<'a>], flattened: &[TokenStream]) -> TokenStream {
+    /// The names of the fields that are not flattened, and of the tag beside them.
+    fn own_names(&self, fields: &[&Field<'a>]) -> Vec<String> {
         let tag = match self.container.attrs.tag() {
             TagType::Internal { tag } => Some(tag),
             _ => None,
         };
-        let own = named(fields).map(|(_, name)| &name.deserialize_name().value).chain(tag);
-        let krate = self.krate;
+        named(fields).map(|(_, name)| &name.deserialize_name().value).chain(tag).cloned().collect()
+    }
+
+    fn constant(&self, fields: &[&Field<'a>], flattened: &[TokenStream]) -> TokenStream {
+        let (krate, own) = (self.krate, self.own_names(fields));
         quote!(#krate::__private::Fields { own: &[#(#own),*], flattened: &[#(#flattened),*] })
     }
 }
