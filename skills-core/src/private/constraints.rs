@@ -37,7 +37,6 @@ pub trait Measured {
     /// `Default` gives a value of length zero.
     const DEFAULT_IS_ZERO: bool = false;
 
-    #[track_caller]
     fn length(schema: &mut Schema, min: Option<Value>, max: Option<Value>) {
         let keywords = match Self::UNIT {
             Unit::Characters => ["minLength", "maxLength"],
@@ -59,7 +58,6 @@ pub trait Numeric {
     const HIGHEST: f64;
     const DEFAULT_IS_ZERO: bool = false;
 
-    #[track_caller]
     fn range(schema: &mut Schema, min: Option<Value>, max: Option<Value>) {
         bound(schema, ["minimum", "maximum"], [min, max]);
     }
@@ -72,12 +70,10 @@ pub trait Numeric {
     note = "for another crate's type, name the keyword yourself: `extend(\"pattern\" = \"…\")`"
 )]
 pub trait Textual {
-    #[track_caller]
     fn keyword(schema: &mut Schema, keyword: &str, value: &str) {
         add(schema, keyword, value);
     }
 
-    #[track_caller]
     fn contains(schema: &mut Schema, text: &str) {
         add(schema, "pattern", regex_syntax::escape(text));
     }
@@ -89,7 +85,6 @@ pub trait Textual {
     note = "for the items of a list, put it inside `inner(…)`"
 )]
 pub trait Binary {
-    #[track_caller]
     fn mime(schema: &mut Schema, types: &[&str]) {
         add(schema, media::KEYWORD, types);
     }
@@ -134,14 +129,13 @@ macro_rules! bounds {
 
 bounds!(f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
 
-#[track_caller]
 fn bound(schema: &mut Schema, keywords: [&str; 2], bounds: [Option<Value>; 2]) {
     for (keyword, bound) in keywords.into_iter().zip(bounds) {
+        if bound.is_some() {
+            mark_constraint(schema, keyword);
+        }
         match bound {
-            Some(Value::Number(bound)) => {
-                mark_constraint(schema, keyword);
-                tighten(schema.ensure_object(), keyword, Some(bound));
-            }
+            Some(Value::Number(bound)) => tighten(schema.ensure_object(), keyword, Some(bound)),
             // Such as infinity: the schema is then invalid, which start-up reports.
             Some(other) => drop(schema.insert(keyword.to_owned(), other)),
             None => {}
@@ -150,7 +144,6 @@ fn bound(schema: &mut Schema, keywords: [&str; 2], bounds: [Option<Value>; 2]) {
 }
 
 /// Adds a keyword without replacing one that the type itself brings.
-#[track_caller]
 fn add(schema: &mut Schema, keyword: &str, value: impl Into<Value>) {
     mark_constraint(schema, keyword);
     let (schema, value) = (schema.ensure_object(), value.into());

@@ -67,6 +67,11 @@ struct ShortKey(#[schemars(length(max = 3))] String);
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct WordKey(#[schemars(pattern("^[a-z]+$"))] String);
 
+#[payload]
+struct Keyed<K: Ord> {
+    counts: BTreeMap<K, u8>,
+}
+
 type ByShortKey = BTreeMap<ShortKey, u8>;
 
 /// Gives each item its own derives, in place of `#[payload]`.
@@ -199,7 +204,8 @@ cases! { is_refused:
     parameter_given_an_option: Paged<Option<ByIdDry>>, "may drop its field";
     parameter_given_a_taken_name: WithId<ById>, "a field `id` whose name is taken";
     box_with_a_taken_name: Boxed, "a field `id` whose name is taken";
-    key_behind_an_alias: (ShortKey, ByShortKey), "losses.rs";
+    key_behind_an_alias: (ShortKey, ByShortKey), "constraints of `ShortKey`";
+    key_as_a_parameter: Keyed<ShortKey>, "constraints of `ShortKey`";
 }
 
 cases! { arrives_whole:

@@ -97,7 +97,7 @@ fn a_command_keeps_its_reply_and_its_status_on_a_full_disk() {
 
 #[test]
 fn a_panic_is_shown_without_its_secret_on_any_thread_and_under_any_filter() {
-    for skill in ["secret_panic", "secret_panic_aside", "secret_panic_in_worker"] {
+    for skill in ["secret_panic", "secret_panic_aside"] {
         for filter in ["warn", "other_crate=info", "off"] {
             let mut command = hosted(&["call", skill, "text=@-"]);
             command.env("PROCESS_SKILLS", "1").env("RUST_LOG", filter).env("RUST_BACKTRACE", "0");
@@ -106,4 +106,14 @@ fn a_panic_is_shown_without_its_secret_on_any_thread_and_under_any_filter() {
             assert!(!log.contains("7654"), "{skill}, {filter}: {log}");
         }
     }
+}
+
+#[test]
+fn a_panic_on_another_thread_of_a_worker_is_shown_without_its_secret() {
+    let (reader, writer) = io::pipe().unwrap();
+    let mut server = Server::start(writer);
+    assert_eq!(server.call("secret_panic_in_worker", "X98\"7654\n"), "ok");
+    let mut lines = BufReader::new(reader).lines().map(Result::unwrap);
+    let line = lines.find(|line| line.contains("cannot use")).unwrap();
+    assert!(line.ends_with(r#"cannot use "[secret]""#), "{line}");
 }

@@ -38,6 +38,7 @@ pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -
     let owner = Owner::of(&item);
     ineffective::remove(&mut item.attrs, Place::Item, errors);
     let replaced = field::replaced_schema(&item.attrs);
+    let lossy_key = newtype::mark_lossy_key(&item, krate);
     let mut checks = TokenStream::new();
     let mut rewrite = |fields: &mut Fields, outer_cfgs, replaced: Option<&str>, errors: &mut _| {
         for field in fields {
@@ -70,7 +71,7 @@ pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -
     let (overlaps, late_check) = Names::of(&item, &owner, krate)
         .map(|names| (names.check(errors), names.check_at_start_up()))
         .unwrap_or_default();
-    item.attrs.extend(late_check.filter(|_| replaced.is_none()));
+    item.attrs.extend(late_check.into_iter().chain(lossy_key).filter(|_| replaced.is_none()));
     let item = derives::add(item, krate);
     quote!(#item #checks #(const _: () = #overlaps;)*)
 }

@@ -1,8 +1,8 @@
 //! Lets a newtype carry the constraints that its inner type can.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Data, DeriveInput, Fields, Path, Type};
+use syn::{Attribute, Data, DeriveInput, Fields, Ident, Path, Type};
 
 use super::field::{self, Owner};
 use crate::{attrs, spelling};
@@ -43,22 +43,40 @@ pub(super) fn delegate(item: &DeriveInput, krate: &Path) -> Option<TokenStream> 
 /// Whether a map with this key would leave a constraint out of its schema, as a constant expression.
 pub(super) fn is_lossy_key(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
     let inner = inner_type(item)?;
-    let constraints: Vec<_> = match &item.data {
-        Data::Struct(data) => (data.fields.iter())
-            .flat_map(|field| field::take_constraints(&mut field.attrs.clone()))
-            .map(|constraint| attrs::key(&constraint))
-            .collect(),
-        _ => Vec::new(),
+    if has_lossy_constraint(item) {
+        return Some(quote!(true));
+    }
+    let is_plain = spelling::is_standard(&inner) || Owner::of(item).is_named_in(&inner);
+    let probe = attrs::probe(&inner, krate);
+    (!is_plain).then(|| quote!(#probe::IS_LOSSY_KEY))
+}
+
+/// An attribute that lets start-up find such a key where no constant can, as behind an alias.
+pub(super) fn mark_lossy_key(item: &DeriveInput, krate: &Path) -> Option<Attribute> {
+    let (schema, name) = (Ident::new("schema", Span::mixed_site()), item.ident.to_string());
+    has_lossy_constraint(item).then(|| {
+        syn::parse_quote! {
+            #[schemars(transform = |#schema: &mut #krate::__private::schemars::Schema| {
+                #krate::__private::mark_lossy_key(#schema, #name)
+            })]
+        }
+    })
+}
+
+/// Whether the item is a newtype with any constraint but one pattern on a `String`.
+fn has_lossy_constraint(item: &DeriveInput) -> bool {
+    let (Some(inner), Data::Struct(data)) = (inner_type(item), &item.data) else {
+        return false;
     };
+    let constraints: Vec<_> = (data.fields.iter())
+        .flat_map(|field| field::take_constraints(&mut field.attrs.clone()))
+        .map(|constraint| attrs::key(&constraint))
+        .collect();
     let is_string = spelling::last_name(&inner).is_some_and(|name| name == "String");
     match &constraints[..] {
-        [] if spelling::is_standard(&inner) || Owner::of(item).is_named_in(&inner) => None,
-        [] => {
-            let probe = attrs::probe(&inner, krate);
-            Some(quote!(#probe::IS_LOSSY_KEY))
-        }
-        [only] if is_string && matches!(only.as_str(), "pattern" | "regex" | "contains") => None,
-        _ => Some(quote!(true)),
+        [] => false,
+        [only] => !(is_string && matches!(only.as_str(), "pattern" | "regex" | "contains")),
+        _ => true,
     }
 }
 

@@ -5,7 +5,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::panic::Location;
 
 use schemars::Schema;
 use serde_json::{Map, Value};
@@ -13,8 +12,10 @@ use serde_json::{Map, Value};
 use crate::descriptor::{SchemaFn, derive_readable};
 use crate::schema::{Place, walk};
 
-/// Begins the key of a mark whose value is a keyword that the type itself does not enforce.
+/// Begins a mark that ends in a keyword which the type itself does not enforce.
 const CONSTRAINT: &str = "$constraint:";
+/// Begins a mark that ends in an index of [`Notes::lossy_keys`].
+const LOSSY_KEY: &str = "$key:";
 /// Marks a variant that denies unknown fields. schemars would remove its own keyword under `flatten`.
 pub(super) const CLOSED: &str = "$closed";
 /// Marks a schema that `contract!` wrote, whose type is known to fit it.
@@ -26,8 +27,8 @@ thread_local! {
 
 #[derive(Default)]
 struct Notes {
-    /// By the number in its mark, where each constraint is in the source. None for one that may lose its mark.
-    constraints: Vec<Option<&'static Location<'static>>>,
+    /// The name of a type that must not be a map's key, for each time that its schema was derived.
+    lossy_keys: Vec<&'static str>,
     taken_names: BTreeSet<String>,
 }
 
@@ -43,39 +44,40 @@ impl Drop for Restore {
 /// A schema with marks, and what was noted as it was derived.
 pub(super) struct Marked {
     pub(super) schema: Value,
-    constraints: Vec<Option<&'static Location<'static>>>,
-    pub(super) taken_names: BTreeSet<String>,
+    notes: Notes,
 }
 
 impl Marked {
     pub(super) fn derive(derive: impl FnOnce() -> Value) -> Self {
         let _restore = Restore(NOTES.replace(Some(Notes::default())));
-        let schema = derive();
-        let Notes { constraints, taken_names } = NOTES.take().unwrap_or_default();
-        Self { schema, constraints, taken_names }
+        Self { schema: derive(), notes: NOTES.take().unwrap_or_default() }
     }
 
-    /// schemars derives the schema of a map's key, and then keeps only a pattern of it.
+    /// schemars derives the schema of a map's key and then throws it away, mark and all.
     pub(super) fn lost_constraints(&self) -> Vec<String> {
-        let mut lost = self.constraints.clone();
-        let schemas = reachable(&self.schema).into_iter().filter_map(Value::as_object);
-        for key in schemas.flat_map(Map::keys) {
-            if let Some(number) =
-                key.strip_prefix(CONSTRAINT).and_then(|it| it.parse::<usize>().ok())
-            {
-                lost.get_mut(number).map(Option::take);
-            }
-        }
-        let places: BTreeSet<_> =
-            lost.into_iter().flatten().map(|it| (it.file(), it.line())).collect();
-        let problem = |(file, line)| {
+        let schemas = reachable(&self.schema);
+        let is_lost =
+            |index| schemas.iter().all(|it| it.get(format!("{LOSSY_KEY}{index}")).is_none());
+        let keys = self.notes.lossy_keys.iter().enumerate();
+        let lost: BTreeSet<_> =
+            keys.filter(|(index, _)| is_lost(*index)).map(|(_, name)| name).collect();
+        let problem = |name| {
             format!(
-                "a constraint of the type at {file}:{line} would not be enforced, since the schema of a map \
-                 keeps none of its key but one pattern on a `String`: state the rule as that pattern, \
-                 or use a list of entries"
+                "the constraints of `{name}` would not be enforced, since the schema of a map keeps none of \
+                 its key but one pattern on a `String`: state the rule as that pattern, or use a list of entries"
             )
         };
-        places.into_iter().map(problem).collect()
+        lost.into_iter().map(problem).collect()
+    }
+
+    pub(super) fn taken_names(&self) -> Vec<String> {
+        let problem = |name| {
+            format!(
+                "a flattened type has a field `{name}` whose name is taken, and only one of the two \
+                 would be read: rename one, or remove `flatten`"
+            )
+        };
+        self.notes.taken_names.iter().map(problem).collect()
     }
 }
 
@@ -94,8 +96,7 @@ pub(super) fn reachable(root: &Value) -> Vec<&Value> {
 
 /// The keywords of this schema that came from a constraint.
 pub(super) fn constraints(keywords: &Map<String, Value>) -> Vec<String> {
-    let marks = keywords.iter().filter(|(key, _)| key.starts_with(CONSTRAINT));
-    marks.filter_map(|(_, keyword)| keyword.as_str().map(str::to_owned)).collect()
+    keywords.keys().filter_map(|key| key.strip_prefix(CONSTRAINT)).map(str::to_owned).collect()
 }
 
 fn is_marking() -> bool {
@@ -103,15 +104,20 @@ fn is_marking() -> bool {
 }
 
 /// Notes that `keyword` comes from a constraint, which serde knows nothing of.
-#[track_caller]
 pub fn mark_constraint(schema: &mut Schema, keyword: &str) {
-    // The one constraint that a map keeps of its key, though without the mark.
-    let is_first_pattern = keyword == "pattern" && schema.get("pattern").is_none();
-    let place = (!is_first_pattern).then_some(Location::caller());
+    if is_marking() {
+        schema.insert(format!("{CONSTRAINT}{keyword}"), true.into());
+    }
+}
+
+/// Notes that a map would lose the constraints of this newtype, if it were the key.
+pub fn mark_lossy_key(schema: &mut Schema, name: &'static str) {
+    // An object is no key, and schemars throws its schema away for other reasons too.
+    let is_object = schema.get("type").is_some_and(|name| name == "object");
     NOTES.with_borrow_mut(|notes| {
-        if let Some(notes) = notes {
-            schema.insert(format!("{CONSTRAINT}{}", notes.constraints.len()), keyword.into());
-            notes.constraints.push(place);
+        if let Some(notes) = notes.as_mut().filter(|_| !is_object) {
+            schema.insert(format!("{LOSSY_KEY}{}", notes.lossy_keys.len()), true.into());
+            notes.lossy_keys.push(name);
         }
     });
 }

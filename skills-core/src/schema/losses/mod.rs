@@ -18,12 +18,7 @@ pub(crate) fn of_input(
     let mut problems = marked.lost_constraints();
     problems.extend(variants::misread(&marked.schema));
     problems.extend(fields::ignored(&marked.schema, read));
-    problems.extend(marked.taken_names.iter().map(|name| {
-        format!(
-            "a flattened type has a field `{name}` whose name is taken, and only one of the two \
-             would be read: rename one, or remove `flatten`"
-        )
-    }));
+    problems.extend(marked.taken_names());
     problems
 }
 

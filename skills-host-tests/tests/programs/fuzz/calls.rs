@@ -65,7 +65,8 @@ fn the_json_reader_takes_nothing_that_is_not_json_and_changes_nothing() {
         match (serde_json::from_slice::<Value>(bytes), received(&reply)) {
             (Ok(sent), Some(got)) => assert!(is_lossless(&sent, &got, false), "{sent}: {got}"),
             (Ok(sent), None) if sent.is_object() => {
-                assert!(reply.to_string().contains("more than once"), "{sent}: {reply}");
+                let is_reason = |reason| reply.to_string().contains(reason);
+                assert!(is_reason("more than once") || is_reason("be rounded"), "{sent}: {reply}");
             }
             (_, got) => assert_eq!(got, None, "{}", lossy(bytes.clone())),
         }
