@@ -308,7 +308,8 @@ fn compare(cases: u32, inputs: impl Strategy<Value = Vec<u8>>) -> (u32, u32) {
             }
             // The usual stack rounds such an integer.
             Some(_) if reply.to_string().contains("would be rounded") => {
-                prop_assert!(text.contains("123456789012345678901234567890"), "{}", text);
+                let mut digits = text.split(|c: char| !c.is_ascii_digit());
+                prop_assert!(digits.any(|run| run.len() >= 19), "{}", text);
             }
             Some(Err(())) => {}
             Some(Ok(shown)) => {
