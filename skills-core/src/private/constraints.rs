@@ -15,6 +15,7 @@ use schemars::Schema;
 use serde_json::{Value, json};
 use skills_contract::media;
 
+use crate::schema::losses::marks::mark_constraint;
 use crate::schema::tighten;
 use crate::{Blob, Secret};
 
@@ -130,6 +131,9 @@ bounds!(f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
 
 fn bound(schema: &mut Schema, keywords: [&str; 2], bounds: [Option<Value>; 2]) {
     for (keyword, bound) in keywords.into_iter().zip(bounds) {
+        if bound.is_some() {
+            mark_constraint(schema, keyword);
+        }
         match bound {
             Some(Value::Number(bound)) => tighten(schema.ensure_object(), keyword, Some(bound)),
             // Such as infinity: the schema is then invalid, which start-up reports.
@@ -141,6 +145,7 @@ fn bound(schema: &mut Schema, keywords: [&str; 2], bounds: [Option<Value>; 2]) {
 
 /// Adds a keyword without replacing one that the type itself brings.
 fn add(schema: &mut Schema, keyword: &str, value: impl Into<Value>) {
+    mark_constraint(schema, keyword);
     let (schema, value) = (schema.ensure_object(), value.into());
     if !schema.contains_key(keyword) {
         schema.insert(keyword.to_owned(), value);

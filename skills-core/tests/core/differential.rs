@@ -306,6 +306,11 @@ fn compare(cases: u32, inputs: impl Strategy<Value = Vec<u8>>) -> (u32, u32) {
                 .error()
                 .is_some_and(|error| error.details().iter().any(|detail| detail.rule == "key")) => {
             }
+            // The usual stack rounds such an integer.
+            Some(_) if reply.to_string().contains("would be rounded") => {
+                let mut digits = text.split(|c: char| !c.is_ascii_digit());
+                prop_assert!(digits.any(|run| run.len() >= 19), "{}", text);
+            }
             Some(Err(())) => {}
             Some(Ok(shown)) => {
                 prop_assert_eq!(reply.data(), Some(&json!(shown)), "{} gave {}", text, reply);

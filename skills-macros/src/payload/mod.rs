@@ -38,6 +38,7 @@ pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -
     let owner = Owner::of(&item);
     ineffective::remove(&mut item.attrs, Place::Item, errors);
     let replaced = field::replaced_schema(&item.attrs);
+    let lossy_key = newtype::mark_lossy_key(&item, krate);
     let mut checks = TokenStream::new();
     let mut rewrite = |fields: &mut Fields, outer_cfgs, replaced: Option<&str>, errors: &mut _| {
         for field in fields {
@@ -45,6 +46,7 @@ pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -
             let cfgs = attrs::cfgs(&field.attrs);
             let mut own = lossy::checks(field, &owner, krate, errors);
             own.extend(field::rewrite(field, replaced, &owner, krate, errors));
+            field::mark_extensions(field, krate);
             checks.extend(own.iter().map(|check| quote!(#outer_cfgs #cfgs const _: () = #check;)));
         }
     };
@@ -66,8 +68,10 @@ pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -
         }
         Data::Union(_) => {}
     }
-    let overlaps =
-        Names::of(&item, &owner, krate).map_or_else(Vec::new, |names| names.check(errors));
+    let (overlaps, late_check) = Names::of(&item, &owner, krate)
+        .map(|names| (names.check(errors), names.check_at_start_up()))
+        .unwrap_or_default();
+    item.attrs.extend(late_check.into_iter().chain(lossy_key).filter(|_| replaced.is_none()));
     let item = derives::add(item, krate);
     quote!(#item #checks #(const _: () = #overlaps;)*)
 }
