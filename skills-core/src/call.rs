@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::__host::remote::Relay;
 use crate::caller::OWNER;
-use crate::executor::{Target, Types, panic};
+use crate::executor::{LateWrites, Target, Types, panic};
 use crate::log::log;
 use crate::redact::Secrets;
 use crate::{Caller, Context, Executor, Progress, Reply, TraceContext};
@@ -19,7 +19,8 @@ pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 pub(crate) type Cancel<'a> = Option<BoxFuture<'a, ()>>;
 pub(crate) type ProgressSink = Arc<dyn Fn(Progress) + Send + Sync>;
 
-/// A call, which is made when it is awaited and cancelled when it is dropped.
+/// A call, which is made when it is awaited and cancelled when it is dropped. A write, which is a
+/// call of a skill that is not `read_only`, then has 5 s more to end.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -75,6 +76,9 @@ pub struct Terms<'a> {
     pub(crate) types: Option<&'static Types>,
     /// The secrets of the call that this one serves, if it has no parent to ask, as an undo step has none.
     pub(crate) secrets: Option<Arc<Secrets>>,
+    pub(crate) late_writes: Option<LateWrites>,
+    /// An undo step waits for a thread before its timeout starts.
+    pub(crate) is_undo: bool,
 }
 
 /// What is asked for, which decides what awaiting the call gives.
@@ -153,6 +157,12 @@ pub fn relayed<'a, R>(mut call: Call<'a, R>, relay: &'a Relay) -> Call<'a, R> {
     call
 }
 
+/// Tells `collector` of each write that is still running when the call is answered or dropped.
+pub fn collecting<'a, R>(mut call: Call<'a, R>, collector: &LateWrites) -> Call<'a, R> {
+    call.terms.late_writes = Some(collector.clone());
+    call
+}
+
 impl<'a, R: Request<'a>> IntoFuture for Call<'a, R> {
     type Output = R::Response;
     type IntoFuture = BoxFuture<'a, R::Response>;
@@ -178,6 +188,8 @@ impl<'a> Terms<'a> {
             relay: None,
             types: None,
             secrets: None,
+            late_writes: None,
+            is_undo: false,
         }
     }
 
@@ -194,6 +206,33 @@ impl<'a> Terms<'a> {
     #[inline]
     pub(crate) fn outer_secrets(&self) -> Option<&Arc<Secrets>> {
         self.origin.parent.map_or(&self.secrets, |parent| &parent.0.secrets).as_ref()
+    }
+
+    /// Who wants to hear of a write that outlasts this call.
+    pub(crate) fn late_writes(&self) -> Option<&LateWrites> {
+        self.late_writes.as_ref().or_else(|| self.origin.parent?.0.late_writes.as_ref())
+    }
+
+    /// What a pipeline's steps share and nothing is borrowed for. It makes terms again, with an
+    /// origin and a runtime that live longer.
+    pub(crate) fn into_options(
+        self,
+    ) -> impl for<'b> FnOnce(Origin<'b>, Option<&'b Handle>) -> Terms<'b> + Send + use<> {
+        let Self { caller, timeout, deadline, progress, trace, secrets, late_writes, .. } = self;
+        move |origin, runtime| {
+            let plain = Terms::new(origin);
+            Terms {
+                caller,
+                timeout,
+                deadline,
+                progress,
+                runtime,
+                trace,
+                secrets,
+                late_writes,
+                ..plain
+            }
+        }
     }
 
     /// How many skills wait for this call.

@@ -73,6 +73,13 @@ impl Caller {
         self.0.is_owner
     }
 
+    /// Tells callers apart where they share a limit. The owner has none.
+    #[inline]
+    pub(crate) fn key(&self) -> Option<u64> {
+        static HASHER: LazyLock<ahash::RandomState> = LazyLock::new(ahash::RandomState::new);
+        (!self.0.is_owner).then(|| HASHER.hash_one(&self.0.id))
+    }
+
     /// The scopes that were granted by name.
     pub fn scopes(&self) -> &[String] {
         &self.0.scopes

@@ -1,13 +1,18 @@
+use std::ffi::OsStr;
 use std::fmt;
+use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::call::{Call, Json, ProgressSink, Terms};
+use crate::children::Children;
+use crate::executor::LateWrites;
 use crate::redact::Secrets;
 use crate::{CallId, Caller, Executor, TraceContext};
 
@@ -47,6 +52,10 @@ pub(crate) struct Scope {
     pub(crate) progress: Option<ProgressSink>,
     /// Those of this call, and of the calls that it is nested in.
     pub(crate) secrets: Option<Arc<Secrets>>,
+    pub(crate) late_writes: Option<LateWrites>,
+    /// The write that a registered pipeline is at.
+    pub(crate) running_step: Mutex<Option<&'static str>>,
+    children: Children,
     /// Made when somebody waits for it or cancels, which few calls do.
     cancellation: OnceLock<CancellationToken>,
 }
@@ -90,6 +99,9 @@ impl Context {
             has_excuse: AtomicBool::new(false),
             progress: terms.progress.clone(),
             secrets,
+            late_writes: terms.late_writes().cloned(),
+            running_step: Mutex::default(),
+            children: Children::default(),
             cancellation: OnceLock::new(),
         }))
     }
@@ -102,6 +114,12 @@ impl Context {
 
     pub(crate) fn cancellation(&self) -> &CancellationToken {
         self.0.cancellation.get_or_init(CancellationToken::new)
+    }
+
+    /// The skill has returned, or is given up for good.
+    #[inline]
+    pub(crate) fn end(&self) {
+        self.0.children.end();
     }
 
     /// The clock starts after any wait for admission, when the context exists already.
@@ -151,8 +169,9 @@ impl Context {
             || self.remaining().is_zero()
     }
 
-    /// Waits until the call has timed out or been given up. It serves tasks
-    /// that the skill has spawned, since the skill's own future is then dropped.
+    /// Waits until the call has timed out or been given up. A write then has 5 s to clean up or
+    /// to finish. The future of a `read_only` skill is dropped at once, so there this serves the
+    /// tasks that it has spawned.
     pub async fn cancelled(&self) {
         self.cancellation().cancelled().await;
     }
@@ -173,6 +192,25 @@ impl Context {
         input: I,
     ) -> Call<'a, Json<'a, I>> {
         Call::new(self.into(), Json { name, input })
+    }
+
+    /// A command whose process, with all that it starts, is killed when the call ends: when the
+    /// skill returns, when a read is given up, when a write's grace is over, or when this program
+    /// dies. It inherits none of the framework's credentials.
+    ///
+    /// For an async skill, `tokio::process::Command::from` converts it. Killing needs Unix and `/bin/sh`.
+    ///
+    /// ```standalone_crate
+    /// use skills_core::prelude::*;
+    ///
+    /// /// Names the system.
+    /// #[skill(read_only)]
+    /// fn system_name(#[inject] cx: &Context) -> Result<String, Internal> {
+    ///     Ok(String::from_utf8(cx.command("uname").arg("-s").output()?.stdout)?)
+    /// }
+    /// ```
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        self.0.children.command(program.as_ref())
     }
 
     /// Waits for a nested call, or any other future, in a sync skill.

@@ -34,6 +34,7 @@ mod blob;
 mod call;
 mod call_id;
 mod caller;
+mod children;
 mod context;
 mod credentials;
 mod descriptor;

@@ -137,6 +137,9 @@ pub(crate) struct Call {
     /// With --dry-run, take the contract from the files in this folder
     #[arg(long, value_name = "DIR", requires = "dry_run")]
     pub(crate) from: Option<PathBuf>,
+    #[cfg(feature = "history")]
+    #[command(flatten)]
+    pub(crate) place: crate::history::Place,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

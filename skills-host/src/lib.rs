@@ -46,6 +46,9 @@ mod restart;
 pub mod rig;
 #[cfg(any(feature = "mcp", feature = "nats"))]
 mod seats;
+mod signals;
+#[cfg(any(feature = "mcp", feature = "nats"))]
+mod skills_runtime;
 mod stderr;
 pub mod testing;
 mod values;

@@ -1,19 +1,19 @@
 //! One run of a skill: valid input in, valid output out, in time.
 
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{self, Poll, ready};
 use std::time::Duration;
 
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::dispatch::Flight;
 use super::failure::Failure;
 use super::isolation::Lease;
+use super::late::Late;
 use super::panic::{self, Guarded};
 use super::payload::{self, Input, Wording};
+use super::slots::Slot;
 use super::{spawned, threads};
 use crate::Context;
 use crate::call::BoxFuture;
@@ -35,12 +35,19 @@ pub(super) struct Attempt<'a> {
 
 /// What an attempt occupies until the skill has really stopped.
 pub(super) enum Seat {
-    Free,
-    Permit(OwnedSemaphorePermit),
+    /// A slot under the concurrency limit, and a thread that was taken ahead, where there are any.
+    Slots {
+        permit: Option<Slot>,
+        thread: Option<Slot>,
+    },
     Worker(Box<Lease>),
 }
 
-/// Emptied once the skill has returned in time.
+impl Seat {
+    pub(super) const FREE: Self = Self::Slots { permit: None, thread: None };
+}
+
+/// Emptied once the skill has returned in time, or a late write has taken the context.
 struct CancelOnDrop(Option<Context>);
 
 impl<'a> Attempt<'a> {
@@ -102,29 +109,29 @@ impl<'a> Attempt<'a> {
     #[inline(always)]
     fn work(&mut self, seat: Seat, due: Instant, timeout: Duration) -> Work<'a> {
         let flight = self.flight;
-        let (job, permit) = match (self.job.take(), seat) {
-            (Some(job), Seat::Free) => (job, None),
-            (Some(job), Seat::Permit(permit)) => (job, Some(permit)),
+        let (job, permit, thread) = match (self.job.take(), seat) {
+            (Some(job), Seat::Slots { permit, thread }) => (job, permit, thread),
             (None, Seat::Worker(lease)) => {
                 return Work::Elsewhere(self.in_worker(lease, due + timeout / 2));
             }
             _ => unreachable!("an attempt has a worker if, and only if, it is isolated"),
         };
         if body(flight).is_blocking {
-            return Work::Elsewhere(Box::pin(on_thread(flight, job, permit)));
+            return Work::Elsewhere(Box::pin(on_thread(flight, job, permit, thread)));
         }
         if let Some(runtime) = flight.terms.runtime {
             return Work::Elsewhere(Box::pin(spawned::run(flight, runtime, job, permit)));
         }
         flight.note_run();
-        Work::Inline { job, _permit: permit }
+        Work::Inline { job, permit }
     }
 
     fn in_worker(&self, lease: Box<Lease>, kill_at: Instant) -> BoxFuture<'a, Returned> {
         self.flight.note_run();
-        let input = self.input;
         let context = self.context.0.clone().expect("an isolated attempt has a context");
-        Box::pin(async move { lease.call(input, &context, kill_at).await })
+        // A write is killed as soon as it is dropped, which is after its grace.
+        let kill_at = (!self.flight.is_write()).then_some(kill_at);
+        Box::pin(self.flight.unless_given_up(Box::pin(lease.call(self.input, context, kill_at))))
     }
 
     #[inline(always)]
@@ -148,31 +155,28 @@ impl<'a> Attempt<'a> {
 async fn on_thread(
     flight: &Flight<'_>,
     job: Guarded,
-    permit: Option<OwnedSemaphorePermit>,
+    permit: Option<Slot>,
+    thread: Option<Slot>,
 ) -> Returned {
-    let state = &flight.shared.states[flight.index];
-    let thread = match Arc::clone(&state.threads).try_acquire_owned() {
-        Ok(thread) => Some(thread),
-        Err(_) => {
+    let (state, caller) = (&flight.shared.states[flight.index], flight.terms.caller());
+    let thread = match thread.or_else(|| state.threads.try_take(caller)) {
+        Some(thread) => thread,
+        None => {
             flight.was_starved.store(true, Relaxed);
-            let thread = Arc::clone(&state.threads).acquire_owned().await.ok();
+            let thread = state.threads.take(caller).await;
             flight.monitor().note_handover();
             thread
         }
     };
     flight.note_run();
-    threads::run(job, [thread, permit], flight.terms.runtime, &state.is_quick).await
+    threads::run(flight, job, [Some(thread), permit], &state.is_quick).await
 }
 
-impl Flight<'_> {
+impl<'a> Flight<'a> {
     /// The output as text, if it is valid.
     #[inline(always)]
     pub(super) fn accept(&self, output: Vec<u8>, validator: &Validator) -> Result<String, Failure> {
-        match payload::check_output(&output, validator, &self.shared.limits) {
-            Ok(()) => String::from_utf8(output)
-                .map_err(|error| Failure::unknown(error.to_string(), self.contract, true)),
-            Err(mistakes) => Err(Failure::bad_output(mistakes, output, self.contract)),
-        }
+        payload::accept_output(output, validator, &self.shared.limits, self.contract)
     }
 }
 
@@ -194,7 +198,7 @@ pub(super) struct Run<'a> {
 }
 
 enum Work<'a> {
-    Inline { job: Guarded, _permit: Option<OwnedSemaphorePermit> },
+    Inline { job: Guarded, permit: Option<Slot> },
     Elsewhere(BoxFuture<'a, Returned>),
 }
 
@@ -219,10 +223,34 @@ impl Run<'_> {
         polled.map(Some)
     }
 
+    /// Drops a read. A write that has begun goes on, and hears that its call is over.
     #[cold]
-    fn time_out(&self) -> Failure {
+    fn abandon(&mut self) -> Option<Late> {
+        let flight = self.attempt.flight;
+        let rest: BoxFuture<'static, Returned> = match self.work.take()? {
+            Work::Inline { job, permit } if flight.is_write() => Box::pin(async move {
+                let _permit = permit;
+                job.await
+            }),
+            work => {
+                drop(work);
+                flight.unfinished.lock().take()?
+            }
+        };
+        let context = self.attempt.context.0.take();
+        if let Some(context) = &context {
+            let step = *context.0.running_step.lock();
+            step.map(|step| flight.running_step.set(step));
+            context.cancellation().cancel();
+        }
+        Some(flight.finish_late(rest, context))
+    }
+
+    #[cold]
+    fn time_out(&self, late: Option<Late>) -> Failure {
         let flight = self.attempt.flight;
         let mut failure = Failure::timeout(flight.contract, self.own_timeout, flight.has_run());
+        failure.error.0.late = late;
         match self.own_timeout {
             // Its time went on other calls, which may be ones that their callers gave up.
             Some(timeout) if flight.was_starved.load(Relaxed) => {
@@ -241,7 +269,7 @@ impl Run<'_> {
             return flight.monitor().has_spun_for(timeout);
         }
         // A thread that comes free goes to a call that waits, and this one has waited throughout.
-        flight.shared.states[flight.index].threads.available_permits() == 0
+        !flight.shared.states[flight.index].threads.has_room_for(flight.terms.caller())
             && !flight.monitor().has_handed_over_within(timeout + self.deadline.elapsed())
     }
 }
@@ -251,18 +279,19 @@ impl Future for Run<'_> {
 
     #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
-        let returned = ready!(self.poll_work(cx));
-        self.work = None;
-        let Some(returned) = returned else {
-            return Poll::Ready((Err(self.time_out()), Instant::now()));
+        let Some(returned) = ready!(self.poll_work(cx)) else {
+            let late = self.abandon();
+            return Poll::Ready((Err(self.time_out(late)), Instant::now()));
         };
-        let result = self.attempt.judge(returned);
+        self.work = None;
+        let (flight, result) = (self.attempt.flight, self.attempt.judge(returned));
         let ended = Instant::now();
         // A skill that never yields can only be found late once it has returned.
         if ended >= self.deadline {
-            return Poll::Ready((Err(self.time_out()), ended));
+            let late = flight.is_write().then(|| flight.returned_late(result));
+            return Poll::Ready((Err(self.time_out(late)), ended));
         }
-        self.attempt.context.0 = None;
+        self.attempt.context.0.take().iter().for_each(Context::end);
         Poll::Ready((result, ended))
     }
 }
@@ -272,7 +301,7 @@ impl Drop for Run<'_> {
     fn drop(&mut self) {
         if self.work.is_some() {
             // Only once the work is dropped is it settled whether the skill had begun.
-            self.work = None;
+            drop(self.abandon());
             self.attempt.flight.record_abandoned();
         }
     }
@@ -283,6 +312,7 @@ impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         if let Some(context) = &self.0 {
             context.cancellation().cancel();
+            context.end();
         }
     }
 }

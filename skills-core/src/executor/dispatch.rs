@@ -12,6 +12,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::{self, Poll};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::attempt::{Attempt, Run, Seat};
@@ -21,6 +22,7 @@ use super::policy::Policies;
 use super::{Outcome, Shared, Target, remote, span};
 use crate::call::{BoxFuture, Cancel, Terms};
 use crate::health::{Bearing, Ending};
+use crate::job::Returned;
 use crate::log::Span;
 use crate::redact::Secrets;
 use crate::registry::Validators;
@@ -46,6 +48,10 @@ pub(super) struct Flight<'a> {
     pub(super) is_probe: AtomicBool,
     /// The attempt had to wait for a thread, or got no turn on its runtime.
     pub(super) was_starved: AtomicBool,
+    /// What a backend leaves of a write when its attempt is given up.
+    pub(super) unfinished: Mutex<Option<BoxFuture<'static, Returned>>>,
+    /// The write that a registered pipeline was at when it was given up.
+    pub(super) running_step: OnceLock<&'static str>,
     answered_by: OnceLock<String>,
     sent: &'a [u8],
     /// What a lenient call goes on with, in place of the input that was sent.
@@ -96,6 +102,8 @@ pub(crate) async fn dispatch(
         is_governed: AtomicBool::new(false),
         is_probe: AtomicBool::new(false),
         was_starved: AtomicBool::new(false),
+        unfinished: Mutex::default(),
+        running_step: OnceLock::new(),
         answered_by: OnceLock::new(),
         sent: input.unwrap_or_default(),
         repaired: OnceLock::new(),
@@ -181,12 +189,12 @@ impl<'a> Flight<'a> {
             Ok(attempt) => attempt,
             Err(failure) => self.try_repaired(failure, input, is_isolated)?,
         };
-        if let Some(policies) = policies {
+        if let Some(policies) = policies.or(self.terms.is_undo.then_some(Policies::NONE)) {
             self.is_governed.store(true, Relaxed);
             return Ok(Stage::Governed(policies.govern(self, attempt)));
         }
         self.check_suspension()?;
-        Ok(Stage::Direct(attempt.run(self.started, self.contract.timeout(), Seat::Free)))
+        Ok(Stage::Direct(attempt.run(self.started, self.contract.timeout(), Seat::FREE)))
     }
 
     #[cold]
@@ -219,7 +227,7 @@ impl<'a> Flight<'a> {
         self.repaired.get().map_or(self.sent, Vec::as_slice)
     }
 
-    fn secrets(&self) -> Option<Arc<Secrets>> {
+    pub(super) fn secrets(&self) -> Option<Arc<Secrets>> {
         let (validator, outer) = (&self.validators().ok()?.input, self.terms.outer_secrets());
         Secrets::of_call(self.input(), validator, &self.shared.limits, outer)
     }
@@ -312,6 +320,7 @@ impl<'a> Flight<'a> {
         self.end_probe(bearing);
         if let Err(failure) = &mut result {
             self.hide_secrets(failure);
+            self.running_step.get().inspect(|step| failure.note_running_step(step));
             span::note_error(&self.span, failure.error.code());
             if let Some(parent) = self.terms.origin.parent.filter(|_| failure.is_callers_doing()) {
                 parent.0.has_excuse.store(true, Relaxed);

@@ -177,6 +177,15 @@ impl Failure {
         self
     }
 
+    /// A registered pipeline's caller is answered at once, before the end of its step is known.
+    pub(super) fn note_running_step(&mut self, step: &str) {
+        let error = &mut *self.error.0;
+        if error.step.is_none() && [codes::TIMEOUT, codes::CANCELLED].contains(&&*error.code) {
+            error.message += &format!("; step `{step}` was still running, and is in doubt");
+            error.step = Some(step.to_owned());
+        }
+    }
+
     /// Hides secrets wherever a skill or a payload had a say. The executor's own words are left
     /// alone, since a short secret would garble them. `outer` lacks the call's own secrets.
     pub(super) fn hide(&mut self, all: &Secrets, outer: Option<&Secrets>) {

@@ -9,16 +9,19 @@ mod dry_run;
 mod failure;
 #[cfg_attr(not(unix), path = "isolation/unsupported.rs")]
 mod isolation;
+mod late;
 mod outcome;
 mod oversight;
 pub(crate) mod panic;
 pub(crate) mod payload;
 mod policy;
 pub(crate) mod remote;
+mod slots;
 mod span;
 mod spawned;
 mod startup;
 mod threads;
+mod undo;
 
 use std::any::Any;
 use std::fmt;
@@ -26,16 +29,19 @@ use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 pub use builder::Builder;
 pub(crate) use dispatch::dispatch;
 pub use dry_run::dry_run;
 pub use isolation::{kill_workers, worker_entry};
+pub(crate) use late::Late;
+pub use late::{LateEnd, LateWrites, after_write_in_doubt};
 pub use outcome::Outcome;
 pub use policy::{Limiter, PendingCall, seats};
 pub(crate) use remote::Shortfalls;
 pub use remote::Types;
+pub(crate) use undo::Undos;
 
 use crate::__host::remote::RateKeeper;
 use crate::call::{Call, Json};
@@ -110,8 +116,8 @@ struct Common {
 /// What changes as one skill is called.
 struct State {
     meter: Meter,
-    threads: Arc<Semaphore>,
-    is_quick: AtomicBool,
+    threads: Arc<slots::Slots>,
+    is_quick: Arc<AtomicBool>,
     overrides: policy::Overrides,
     /// Made on first use, since it needs the contract.
     policies: OnceLock<Option<Box<policy::Policies>>>,
@@ -121,8 +127,8 @@ impl State {
     fn new(threads: usize) -> Self {
         Self {
             meter: Meter::default(),
-            threads: Arc::new(Semaphore::new(threads.min(Semaphore::MAX_PERMITS))),
-            is_quick: false.into(),
+            threads: slots::Slots::new(threads),
+            is_quick: Arc::default(),
             overrides: policy::Overrides::default(),
             policies: OnceLock::new(),
         }
@@ -208,8 +214,8 @@ impl Executor {
         self.0.monitor(index)
     }
 
-    /// Waits until no pipeline has anything left to undo, and a fleet has heard of each cancelled call.
-    /// Await it before the program ends.
+    /// Waits until each write that outlasts its call has ended or used up its grace, no pipeline has
+    /// anything left to undo, and a fleet has heard of each cancelled call. Await it before the program ends.
     pub async fn drain(&self) {
         self.0.background.closed().await;
         if let Some(link) = &self.0.link {

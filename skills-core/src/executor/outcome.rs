@@ -33,8 +33,11 @@ pub struct Outcome<'a> {
     /// was dropped ends as `CANCELLED`.
     pub result: Result<&'a str, &'a CallError>,
     /// False for a failed attempt that the caller does not hear of, because a
-    /// retry or a fallback followed. Each call has exactly one final outcome.
+    /// retry or a fallback followed or because it is late. Each call has exactly one final outcome.
     pub is_final: bool,
+    /// True for a write that was still running when its caller got `TIMEOUT` or `CANCELLED`. This
+    /// outcome has its real result, or `TIMEOUT` if it did not end within its grace of 5 s.
+    pub is_late: bool,
     /// Whether the error counts against the skill.
     pub is_fault: bool,
     /// What the caller is not told: a panic, an internal error or the rule that an output broke.
@@ -61,6 +64,7 @@ impl<'a> Outcome<'a> {
             latency,
             result: result.map_err(|failure| &failure.error),
             is_final: true,
+            is_late: false,
             is_fault: failure.is_some_and(Failure::is_fault),
             cause: inside.map(|inside| inside.cause.as_str()),
             raw_output: inside.and_then(|inside| inside.raw_output.as_deref()),

@@ -1,9 +1,10 @@
 //! Holds an input and an output to their schemas and to the limits.
 
-use crate::Limits;
+use super::failure::Failure;
 use crate::error::Mistakes;
 use crate::json::{self, Arguments, Document, ReadError, Unreadable, WriteError, Written};
 use crate::schema::{self, Validator};
+use crate::{Contract, Limits};
 
 /// How a detail begins whose words come from the input's type, and not from its schema.
 pub(super) const TYPE_REFUSES: &str = "is not valid: ";
@@ -51,6 +52,21 @@ pub(crate) fn admit<T>(
             validator.detail(&error.pointer(document.root()), "type", message).into()
         })
     })
+}
+
+/// The output as text, if it is valid.
+#[inline(always)]
+pub(super) fn accept_output(
+    output: Vec<u8>,
+    validator: &Validator,
+    limits: &Limits,
+    contract: &Contract,
+) -> Result<String, Failure> {
+    match check_output(&output, validator, limits) {
+        Ok(()) => String::from_utf8(output)
+            .map_err(|error| Failure::unknown(error.to_string(), contract, true)),
+        Err(mistakes) => Err(Failure::bad_output(mistakes, output, contract)),
+    }
 }
 
 pub(crate) fn check_output(

@@ -8,13 +8,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::runtime::Handle;
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::batch::Batch;
 use super::dispatch::Flight;
 use super::panic::Guarded;
+use super::slots::Slot;
 use crate::job::{Refusal, Returned};
 use crate::log::Span;
 
@@ -29,7 +31,7 @@ const PATIENCE: Duration = Duration::from_millis(1);
 /// The skill's end of a call. It holds the permit until the skill has been dropped.
 pub(super) struct Errand {
     job: Guarded,
-    permit: Option<OwnedSemaphorePermit>,
+    permit: Option<Slot>,
     span: Span,
     state: Arc<AtomicU8>,
     reply: oneshot::Sender<Returned>,
@@ -41,35 +43,42 @@ struct Watch<'a> {
     had_run: bool,
     state: Arc<AtomicU8>,
     batch: &'a Batch,
+    /// None once the answer has come.
+    replied: Option<oneshot::Receiver<Returned>>,
 }
 
 pub(super) async fn run(
     flight: &Flight<'_>,
     runtime: &Handle,
     job: Guarded,
-    permit: Option<OwnedSemaphorePermit>,
+    permit: Option<Slot>,
 ) -> Returned {
-    let (reply, mut replied) = oneshot::channel();
+    let (reply, replied) = oneshot::channel();
     let state = Arc::new(AtomicU8::new(UNCLAIMED));
     let errand = Errand { job, permit, span: Span::current(), state: Arc::clone(&state), reply };
     let (batch, is_first) = Batch::join(runtime, errand);
-    let _watch =
-        Watch { flight, had_run: flight.has_run.swap(true, Relaxed), state, batch: &batch };
+    let had_run = flight.has_run.swap(true, Relaxed);
+    let mut watch = Watch { flight, had_run, state, batch: &batch, replied: None };
+    let replied = watch.replied.insert(replied);
 
     tokio::task::yield_now().await;
     batch.hand_over();
     let answer = async {
         if !is_first {
-            match timeout(PATIENCE, &mut replied).await {
+            match timeout(PATIENCE, &mut *replied).await {
                 Ok(answer) => return answer,
                 Err(_) => batch.spread(),
             }
         }
         replied.await
     };
-    answer.await.unwrap_or_else(|_| {
-        Err(Box::new(Refusal::Internal { cause: "the skill's runtime has shut down".to_owned() }))
-    })
+    let answer = answer.await;
+    watch.replied = None;
+    answer.unwrap_or_else(shut_down)
+}
+
+fn shut_down(_: oneshot::error::RecvError) -> Returned {
+    Err(Box::new(Refusal::Internal { cause: "the skill's runtime has shut down".to_owned() }))
 }
 
 impl Errand {
@@ -102,12 +111,19 @@ impl Drop for Watch<'_> {
                 self.flight.was_starved.store(true, Relaxed);
                 // Behind a skill that spins, the errand would keep its permit.
                 self.batch.spread();
+                return;
             }
             Err(ON_THREAD) => {
                 let state = Arc::clone(&self.state);
                 self.flight.monitor().note_spinner(move || state.load(Relaxed) == ON_THREAD);
             }
             Err(_) => {}
+        }
+        // The skill goes on for as long as somebody waits for its answer.
+        if let Some(replied) = self.replied.take() {
+            drop(
+                self.flight.unless_given_up(replied.map(|answer| answer.unwrap_or_else(shut_down))),
+            );
         }
     }
 }

@@ -3,17 +3,21 @@
 
 use std::collections::VecDeque;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
+use futures_util::FutureExt;
 use parking_lot::{Condvar, Mutex};
 use tokio::runtime::Handle;
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio::sync::oneshot;
 
+use super::dispatch::Flight;
 use super::panic::Guarded;
+use super::slots::Slot;
 use crate::job::{Refusal, Returned};
 use crate::log::Span;
 
@@ -28,9 +32,7 @@ static QUEUE: Mutex<Queue> =
 static SUBMITTED: AtomicUsize = AtomicUsize::new(0);
 static HAS_TASK: Condvar = Condvar::new();
 
-/// What the function returned, and how long it took.
-type Answer = (Returned, Duration);
-type Permits = [Option<OwnedSemaphorePermit>; 2];
+type Permits = [Option<Slot>; 2];
 
 struct Queue {
     tasks: VecDeque<Task>,
@@ -45,33 +47,40 @@ struct Task {
     permits: Permits,
     runtime: Option<Handle>,
     span: Span,
-    answer: oneshot::Sender<Answer>,
+    is_quick: Arc<AtomicBool>,
+    answer: oneshot::Sender<Returned>,
 }
 
 /// Runs the job of a sync skill. The thread holds the permits until the function returns.
 ///
 /// `is_quick` remembers whether the skill's last run was over within the spin.
 pub(super) async fn run(
+    flight: &Flight<'_>,
     job: Guarded,
     permits: Permits,
-    runtime: Option<&Handle>,
-    is_quick: &AtomicBool,
+    is_quick: &Arc<AtomicBool>,
 ) -> Returned {
     let internal = |cause| Err(Box::new(Refusal::Internal { cause }));
     let (answer, answered) = oneshot::channel();
-    let runtime = runtime.cloned().or_else(|| Handle::try_current().ok());
-    let task = Task { job, permits, runtime, span: Span::current(), answer };
+    let runtime = flight.terms.runtime.cloned().or_else(|| Handle::try_current().ok());
+    let task = Task {
+        job,
+        permits,
+        runtime,
+        span: Span::current(),
+        is_quick: Arc::clone(is_quick),
+        answer,
+    };
     if let Err(error) = submit(task) {
         return internal(format!("no thread could be started: {error}"));
     }
     if is_quick.load(Relaxed) {
         spin_until(|| !answered.is_empty());
     }
-    let Ok((returned, took)) = answered.await else {
-        return internal("the skill's thread ended without an answer".to_owned());
-    };
-    is_quick.store(took < SPIN / 2, Relaxed);
-    returned
+    let answered = answered.map(move |answer| {
+        answer.unwrap_or_else(|_| internal("the skill's thread ended without an answer".to_owned()))
+    });
+    flight.unless_given_up(answered).await
 }
 
 fn spin_until(is_done: impl Fn() -> bool) {
@@ -129,15 +138,17 @@ fn work(mut task: Task) {
 }
 
 impl Task {
-    fn finish(self) -> Option<(oneshot::Sender<Answer>, Answer)> {
-        let Self { job, permits: _permits, runtime, span, answer } = self;
+    fn finish(self) -> Option<(oneshot::Sender<Returned>, Returned)> {
+        let Self { job, permits: _permits, runtime, span, is_quick, answer } = self;
         if answer.is_closed() {
             return None;
         }
         let _runtime = runtime.as_ref().map(Handle::enter);
         let _span = span.enter();
         let start = Instant::now();
-        Some((answer, (run_here(job)?, start.elapsed())))
+        let returned = run_here(job)?;
+        is_quick.store(start.elapsed() < SPIN / 2, Relaxed);
+        Some((answer, returned))
     }
 }
 

@@ -14,8 +14,11 @@ pub mod log {
     pub use crate::log::{Span, guarded, log, print_with};
 }
 
+pub use crate::call::collecting;
 pub use crate::error::refusal;
-pub use crate::executor::{Limiter, dry_run, ignores_argument, seats};
+pub use crate::executor::{
+    LateEnd, LateWrites, Limiter, after_write_in_doubt, dry_run, ignores_argument, seats,
+};
 pub use crate::export::markdown::{Example, page_with_examples};
 pub use crate::export::terms::terms;
 pub use crate::provider::attachments::{Attachment, has_blobs, take_attachments};

@@ -1,26 +1,29 @@
 //! Skills in a row, joined by their types.
 
 mod contract;
+mod detach;
 mod run;
 mod steps;
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 pub use contract::Plan;
 pub(crate) use contract::{complete, problems};
 pub use run::start;
 use run::{Pipelined, Run};
+use steps::Steps;
 pub use steps::{Map, Then, Undo};
 
+use crate::Skill;
 use crate::call::{Call, Origin};
 use crate::json::Written;
 use crate::skill::Sendable;
-use crate::{CallError, Skill};
 
 /// A skill, or several in a row. Each step is a call under its own contract.
 ///
 /// A pipeline has one deadline and one trace. It stops at the first failure,
-/// names the [step](CallError::step), and undoes the earlier steps that say how.
+/// names the [step](crate::CallError::step), and undoes the earlier steps that say how.
 ///
 /// ```standalone_crate
 /// use skills_core::prelude::*;
@@ -55,7 +58,7 @@ pub trait Flow: Sized + Send + Sync + 'static {
     /// The input of the first step.
     type Input;
     /// The output of the last step.
-    type Output: Send;
+    type Output: Send + 'static;
 
     /// Gives this output to `next`. It compiles only if that is the type that `next` takes.
     fn then<B: Flow>(self, next: B) -> Then<Self, B>
@@ -68,10 +71,10 @@ pub trait Flow: Sized + Send + Sync + 'static {
     /// Converts the output, for a next step that takes another type.
     fn map<T, F>(self, convert: F) -> Map<Self, F>
     where
-        T: Send,
+        T: Send + 'static,
         F: Fn(Self::Output) -> T + Send + Sync + 'static,
     {
-        Map { flow: self, convert }
+        Map { flow: self, convert: Arc::new(convert) }
     }
 
     /// Names the skill that takes back the step just before, given that step's
@@ -98,12 +101,9 @@ pub trait Flow: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn plan(&self, plan: &mut Plan);
 
+    /// The steps as a value of their own, which can outlive a caller who gives up.
     #[doc(hidden)]
-    fn advance(
-        &self,
-        input: Written,
-        run: &mut Run<'_>,
-    ) -> impl Future<Output = Result<Self::Output, CallError>> + Send;
+    fn steps(&self) -> impl Steps<Output = Self::Output> + use<Self>;
 }
 
 /// An output that is the input of another step.

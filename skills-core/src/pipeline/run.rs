@@ -1,26 +1,20 @@
 //! One run of a pipeline, and its undoing.
 
-use std::mem;
-
-use tokio::runtime::Handle;
-use tokio::sync::watch;
-use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
 use super::contract::Step;
-use super::{Flow, Plan};
-use crate::call::{BoxFuture, Cancel, Request, Terms};
+use super::{Flow, Plan, Steps, detach};
+use crate::call::{BoxFuture, Cancel, Origin, Request, Terms};
 use crate::error::refusal;
-use crate::executor::dispatch;
 use crate::executor::payload::input_of;
 use crate::executor::remote::newer;
+use crate::executor::{LateEnd, LateWrites, Undos, dispatch};
 use crate::health::{Pipelines, Suspension};
 use crate::job::{self, Injector, Refusal, Returned, Started};
 use crate::json::{Arguments, Written};
 use crate::log::Span;
-use crate::log::log;
 use crate::skill::{Receivable, receive};
-use crate::{CallError, Skill, codes};
+use crate::{CallError, Context, Reply, Skill, codes};
 
 /// A run of a pipeline, which gives `Result<F::Output, CallError>`.
 pub struct Pipelined<'a, F> {
@@ -34,8 +28,8 @@ impl<'a, F: Flow> Request<'a> for Pipelined<'a, F> {
     fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
         let span = Span::new(|| tracing::info_span!("pipeline"));
         let running = async move {
-            let (output, run) = execute(self.flow, self.input, terms, cancel).await?;
-            run.commit();
+            let (output, undos) = run(self.flow, self.input, terms, cancel, false).await?;
+            undos.map(Undos::commit);
             Ok(output)
         };
         Box::pin(span.instrument(running))
@@ -54,59 +48,97 @@ pub fn start<F: Flow>(
         let context = injector.context();
         let mut terms = Terms::new(context.into());
         terms.progress.clone_from(&context.0.progress);
-        let (output, run) = execute(&flow(), input, terms, None)
-            .await
-            .map_err(|error| Box::new(Refusal::Step(error)))?;
+        let failed = |error| Box::new(Refusal::Step(error));
+        let (output, undos) = run(&flow(), input, terms, None, true).await.map_err(failed)?;
         let output = finish(output)?;
-        // If the executor is about to refuse the output, the steps are undone after all.
-        if run.undos.is_empty() || context.would_accept(&output) {
-            run.commit();
+        match undos {
+            Some(undos) if context.would_accept(&output) => undos.commit(),
+            // The executor is about to refuse the output, so the steps are undone after all.
+            Some(undos) if context.is_cancelled() => {
+                let error = CallError::new(codes::CANCELLED, "the call ended before its answer");
+                return Err(failed(unwind(error, Some(undos)).await));
+            }
+            undos => drop(undos),
         }
         Ok(output)
     })
 }
 
-async fn execute<'a, F: Flow>(
+/// The output, and the undo steps that are yet to be committed.
+type Ended<T> = Result<(T, Option<Undos>), CallError>;
+
+/// `is_registered` says that the pipeline is the whole of the calling skill.
+async fn run<F: Flow>(
     flow: &F,
     input: Written,
-    mut terms: Terms<'a>,
-    cancel: Cancel<'a>,
-) -> Result<(F::Output, Run<'a>), CallError> {
+    mut terms: Terms<'_>,
+    cancel: Cancel<'_>,
+    is_registered: bool,
+) -> Ended<F::Output> {
     terms.deadline = terms.deadline(Instant::now());
-    let plan = Plan::of(flow, None);
-    let mut run = Run {
-        terms,
-        cancel,
-        plan,
-        steps_done: 0,
-        undos: Vec::new(),
-        background: None,
-        is_repeatable: true,
-    };
-    run.check_ahead()?;
-    match flow.advance(input, &mut run).await {
-        Ok(output) => {
-            run.record(&run.plan.steps, Pipelines { succeeded: 1, broken: 0 });
-            Ok((output, run))
-        }
-        Err(error) => Err(run.unwind(error).await),
+    let (steps, plan) = (flow.steps(), Plan::of(flow, None));
+    if plan.undos.is_empty() {
+        return Run::new(plan, terms, cancel, is_registered).execute(steps, input).await;
     }
+    terms.late_writes = Some(LateWrites::within(terms.late_writes(), terms.depth()));
+    let Origin { executor, parent } = terms.origin;
+    let (executor, parent, runtime) = (executor.clone(), parent.cloned(), terms.runtime.cloned());
+    let options = terms.into_options();
+    let start = |stop| -> BoxFuture<'static, _> {
+        Box::pin(async move {
+            let origin = Origin { executor: &executor, parent: parent.as_ref() };
+            let terms = options(origin, runtime.as_ref());
+            Run::new(plan, terms, stop, is_registered).execute(steps, input).await
+        })
+    };
+    detach::run_to_end(start, cancel).await
 }
 
-/// A pipeline that is under way. If it is dropped, it undoes its steps in the background.
+/// A pipeline that is under way.
 pub struct Run<'a> {
     terms: Terms<'a>,
     cancel: Cancel<'a>,
     plan: Plan,
+    /// That of a registered pipeline, whose caller is told which step is running.
+    context: Option<&'a Context>,
     steps_done: usize,
-    undos: Vec<(Step, Written)>,
-    /// Keeps `drain` waiting from the moment that there is something to undo.
-    background: Option<watch::Receiver<()>>,
+    /// None if the pipeline has no undo steps.
+    undos: Option<Undos>,
+    /// The error of a step that succeeded after its call had failed. The run goes on only as far
+    /// as that step's undo step, which needs its output.
+    late_error: Option<CallError>,
     /// Every step that has succeeded can safely run again.
     is_repeatable: bool,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(plan: Plan, terms: Terms<'a>, cancel: Cancel<'a>, is_registered: bool) -> Self {
+        Self {
+            context: terms.origin.parent.filter(|_| is_registered),
+            undos: (!plan.undos.is_empty()).then(|| Undos::new(&terms)),
+            terms,
+            cancel,
+            plan,
+            steps_done: 0,
+            late_error: None,
+            is_repeatable: true,
+        }
+    }
+
+    async fn execute<S: Steps>(mut self, steps: S, input: Written) -> Ended<S::Output> {
+        self.check_ahead()?;
+        let mut error = match (steps.advance(input, &mut self).await, self.late_error.take()) {
+            (Ok(output), None) => {
+                self.record(&self.plan.steps, Pipelines { succeeded: 1, broken: 0 });
+                return Ok((output, self.undos));
+            }
+            (Err(error), _) | (_, Some(error)) => error,
+        };
+        error.0.retryable &= self.is_repeatable;
+        error.0.may_have_run |= !self.is_repeatable;
+        Err(unwind(error, self.undos).await)
+    }
+
     /// Refuses at once what a later step, or an undo step, would refuse for certain.
     fn check_ahead(&self) -> Result<(), CallError> {
         let newer = newer(self.terms.origin.executor);
@@ -125,26 +157,65 @@ impl Run<'_> {
             }
             Ok(())
         };
-        self.plan.skills().try_for_each(|step| check(step).map_err(|error| at_step(error, step)))
+        self.plan
+            .skills()
+            .try_for_each(|step| check(step).map_err(|error| error.at_step(step.name)))
     }
 
     pub(super) async fn step<S: Skill<Output: Receivable>>(
         &mut self,
         input: &Written,
     ) -> Result<S::Output, CallError> {
-        let step = Step::of::<S>();
+        self.late_error.take().map_or(Ok(()), Err)?;
+        let (step, registry) = (Step::of::<S>(), self.terms.origin.executor.registry());
+        let contract = registry.position(step.target()).map(|index| registry.contract(index));
+        self.note_running(contract.is_some_and(|it| !it.read_only).then_some(step.name));
         self.terms.types = Some(S::TYPES);
         let cancel = self.cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
-        let input = input_of(input);
-        let output = receive::<S>(dispatch(step.target(), input, &self.terms, cancel).await)
-            .inspect_err(|error| self.blame(error))
-            .map_err(|error| at_step(error, step))?;
+        let reply = dispatch(step.target(), input_of(input), &self.terms, cancel).await;
+        let output = match receive::<S>(reply) {
+            Ok(output) => Ok(output),
+            Err(error) => {
+                self.blame(&error);
+                Box::pin(self.late_output::<S>(error.at_step(step.name))).await
+            }
+        };
+        self.note_running(None);
+        let output = output?;
+        self.undos.as_ref().and(self.terms.late_writes.as_ref()).map(LateWrites::clear);
         self.steps_done += 1;
-        let registry = self.terms.origin.executor.registry();
-        self.is_repeatable &= registry
-            .position(step.target())
-            .is_some_and(|index| registry.contract(index).is_repeatable());
+        self.is_repeatable &= contract.is_some_and(|contract| contract.is_repeatable());
         Ok(output)
+    }
+
+    /// Waits for a step that is still running, since undo steps must come after it.
+    async fn late_output<S: Skill<Output: Receivable>>(
+        &mut self,
+        mut error: CallError,
+    ) -> Result<S::Output, CallError> {
+        let Some(late) = self.undos.as_ref().and(self.terms.late_writes.as_ref()) else {
+            return Err(error);
+        };
+        match late.wait().await {
+            LateEnd::Failed => Err(error),
+            LateEnd::Unknown => {
+                error.note_in_doubt();
+                Err(error)
+            }
+            LateEnd::Succeeded(output) => {
+                let has_undo =
+                    self.plan.undos.iter().any(|&(after, _)| after == self.steps_done + 1);
+                let fate = if has_undo { "is undone too" } else { "has no undo step" };
+                error.0.message += &format!("; the step succeeded after that, and {fate}");
+                let reply = Reply::new(error.call_id(), Ok(output), None);
+                self.late_error = Some(error);
+                receive::<S>(reply)
+            }
+        }
+    }
+
+    fn note_running(&self, step: Option<&'static str>) {
+        self.context.iter().for_each(|context| *context.0.running_step.lock() = step);
     }
 
     /// A step's fault counts against it, and its refusal of an input against the step that gave it.
@@ -173,74 +244,16 @@ impl Run<'_> {
     }
 
     pub(super) fn undo_on_failure(&mut self, undo: Step, input: Written) {
-        self.background.get_or_insert_with(|| self.terms.origin.executor.begin_background_work());
-        self.undos.push((undo, input));
-    }
-
-    fn commit(mut self) {
-        self.undos.clear();
-    }
-
-    async fn unwind(&mut self, mut error: CallError) -> CallError {
-        error.0.retryable &= self.is_repeatable;
-        error.0.may_have_run |= !self.is_repeatable;
-        if let Some(undoing) = self.spawn_undos() {
-            for failure in undoing.await.unwrap_or_default() {
-                error.0.message.push_str(&format!("; undoing failed too, with {failure}"));
-                error.0.undo_failures.push(failure);
-            }
-        }
-        error
-    }
-
-    /// A task of their own lets the undo steps outlive a caller who gives up.
-    /// They run newest first, each within its own contract's timeout.
-    fn spawn_undos(&mut self) -> Option<JoinHandle<Vec<CallError>>> {
-        if self.undos.is_empty() {
-            return None;
-        }
-        let Ok(runtime) = Handle::try_current() else {
-            log!(
-                error,
-                "a pipeline was dropped outside a Tokio runtime, so its undo steps cannot run"
-            );
-            return None;
-        };
-        let undos = mem::take(&mut self.undos);
-        let (executor, caller) = (self.terms.origin.executor.clone(), self.terms.caller().clone());
-        let (work, trace) = (self.background.take(), self.terms.trace().cloned());
-        let secrets = self.terms.outer_secrets().cloned();
-        let undoing = async move {
-            let _work = work;
-            let mut failures = Vec::new();
-            for (undo, input) in undos.into_iter().rev() {
-                let terms = Terms {
-                    caller: Some(caller.clone()),
-                    trace: trace.clone(),
-                    secrets: secrets.clone(),
-                    ..Terms::new((&executor).into())
-                };
-                let input = input_of(&input);
-                if let Err(error) = dispatch(undo.target(), input, &terms, None).await.into_result()
-                {
-                    log!(error, skill = undo.name, call_id = %error.call_id(), code = error.code(), "an undo step failed");
-                    failures.push(at_step(error, undo));
-                }
-            }
-            failures
-        };
-        Some(runtime.spawn(Span::current().instrument(undoing)))
+        let undos = self.undos.as_mut().expect("the plan has this undo step");
+        undos.push(undo.target().to_string(), input);
     }
 }
 
-impl Drop for Run<'_> {
-    fn drop(&mut self) {
-        self.spawn_undos();
+async fn unwind(mut error: CallError, undos: Option<Undos>) -> CallError {
+    let Some(undos) = undos else { return error };
+    for failure in undos.run().await {
+        error.0.message += &format!("; undoing failed too, with {failure}");
+        error.0.undo_failures.push(failure);
     }
-}
-
-fn at_step(mut error: CallError, step: Step) -> CallError {
-    error.0.message = format!("at step `{}`: {}", step.name, error.0.message);
-    error.0.step = Some(step.name.to_owned());
     error
 }

@@ -1,8 +1,22 @@
+use std::marker::PhantomData;
+use std::sync::Arc;
+
 use super::contract::Step;
 use super::{Flow, Plan, Run};
 use crate::json::Written;
 use crate::skill::{Receivable, Sendable};
 use crate::{CallError, Skill};
+
+/// What one run of a [`Flow`] does.
+pub trait Steps: Send + 'static {
+    type Output: Send + 'static;
+
+    fn advance(
+        self,
+        input: Written,
+        run: &mut Run<'_>,
+    ) -> impl Future<Output = Result<Self::Output, CallError>> + Send;
+}
 
 impl<S: Skill<Wire: Sendable, Output: Receivable + Send>> Flow for S {
     type Input = S::Input;
@@ -17,7 +31,15 @@ impl<S: Skill<Wire: Sendable, Output: Receivable + Send>> Flow for S {
         plan.ends_in_map = false;
     }
 
-    async fn advance(&self, input: Written, run: &mut Run<'_>) -> Result<S::Output, CallError> {
+    fn steps(&self) -> impl Steps<Output = S::Output> + use<S> {
+        PhantomData::<S>
+    }
+}
+
+impl<S: Skill<Output: Receivable + Send>> Steps for PhantomData<S> {
+    type Output = S::Output;
+
+    async fn advance(self, input: Written, run: &mut Run<'_>) -> Result<S::Output, CallError> {
         run.step::<S>(&input).await
     }
 }
@@ -28,6 +50,8 @@ pub struct Then<A: Flow, B> {
     second: B,
     hand_over: fn(A::Output) -> Written,
 }
+
+struct ThenSteps<A: Steps, B>(A, B, fn(A::Output) -> Written);
 
 impl<A: Flow, B> Then<A, B> {
     pub(super) fn new(first: A, second: B, hand_over: fn(A::Output) -> Written) -> Self {
@@ -48,19 +72,28 @@ impl<A: Flow, B: Flow> Flow for Then<A, B> {
         self.second.plan(plan);
     }
 
-    async fn advance(&self, input: Written, run: &mut Run<'_>) -> Result<B::Output, CallError> {
-        let between = (self.hand_over)(self.first.advance(input, run).await?);
-        self.second.advance(between, run).await
+    fn steps(&self) -> impl Steps<Output = B::Output> + use<A, B> {
+        ThenSteps(self.first.steps(), self.second.steps(), self.hand_over)
+    }
+}
+
+impl<A: Steps, B: Steps> Steps for ThenSteps<A, B> {
+    type Output = B::Output;
+
+    async fn advance(self, input: Written, run: &mut Run<'_>) -> Result<B::Output, CallError> {
+        let Self(first, second, hand_over) = self;
+        let between = hand_over(first.advance(input, run).await?);
+        second.advance(between, run).await
     }
 }
 
 /// The pipeline that [`Flow::map`] makes.
 pub struct Map<A, F> {
     pub(super) flow: A,
-    pub(super) convert: F,
+    pub(super) convert: Arc<F>,
 }
 
-impl<A: Flow, T: Send, F: Fn(A::Output) -> T + Send + Sync + 'static> Flow for Map<A, F> {
+impl<A: Flow, T: Send + 'static, F: Fn(A::Output) -> T + Send + Sync + 'static> Flow for Map<A, F> {
     type Input = A::Input;
     type Output = T;
 
@@ -73,8 +106,18 @@ impl<A: Flow, T: Send, F: Fn(A::Output) -> T + Send + Sync + 'static> Flow for M
         plan.ends_in_map = true;
     }
 
-    async fn advance(&self, input: Written, run: &mut Run<'_>) -> Result<T, CallError> {
-        self.flow.advance(input, run).await.map(&self.convert)
+    fn steps(&self) -> impl Steps<Output = T> + use<A, T, F> {
+        Map { flow: self.flow.steps(), convert: Arc::clone(&self.convert) }
+    }
+}
+
+impl<A: Steps, T: Send + 'static, F: Fn(A::Output) -> T + Send + Sync + 'static> Steps
+    for Map<A, F>
+{
+    type Output = T;
+
+    async fn advance(self, input: Written, run: &mut Run<'_>) -> Result<T, CallError> {
+        self.flow.advance(input, run).await.map(&*self.convert)
     }
 }
 
@@ -84,6 +127,8 @@ pub struct Undo<A: Flow> {
     undo: Step,
     input_of: fn(&A::Output) -> Written,
 }
+
+struct UndoSteps<A: Steps>(A, Step, fn(&A::Output) -> Written);
 
 impl<A: Flow> Undo<A> {
     pub(super) fn new<U: Skill>(flow: A, input_of: fn(&A::Output) -> Written) -> Self {
@@ -104,9 +149,18 @@ impl<A: Flow> Flow for Undo<A> {
         plan.undos.push((plan.steps.len(), self.undo));
     }
 
-    async fn advance(&self, input: Written, run: &mut Run<'_>) -> Result<A::Output, CallError> {
-        let output = self.flow.advance(input, run).await?;
-        run.undo_on_failure(self.undo, (self.input_of)(&output));
+    fn steps(&self) -> impl Steps<Output = A::Output> + use<A> {
+        UndoSteps(self.flow.steps(), self.undo, self.input_of)
+    }
+}
+
+impl<A: Steps> Steps for UndoSteps<A> {
+    type Output = A::Output;
+
+    async fn advance(self, input: Written, run: &mut Run<'_>) -> Result<A::Output, CallError> {
+        let Self(steps, undo, input_of) = self;
+        let output = steps.advance(input, run).await?;
+        run.undo_on_failure(undo, input_of(&output));
         Ok(output)
     }
 }

@@ -1,12 +1,13 @@
 //! Runs the tool calls of one response.
 
+use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, stream};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 use super::response::Request;
 use super::{Tool, Toolset};
 use crate::call::{Cancel, Terms};
-use crate::executor::{Target, dispatch};
+use crate::executor::{LateEnd, LateWrites, Target, after_write_in_doubt, dispatch};
 use crate::schema::{shorten, wording};
 use crate::{CallError, Reply, codes};
 
@@ -21,9 +22,13 @@ pub(super) async fn in_order(
     cancel: Cancel<'_>,
 ) -> Vec<Reply> {
     let deadline = terms.deadline(Instant::now());
-    let terms = Terms { timeout: None, deadline, is_lenient: true, ..terms.clone() };
     let cancel = cancel.map(FutureExt::shared);
     let tools: Vec<_> = requests.iter().map(|request| find(request, offered)).collect();
+    let is_write = |index: usize| tools[index].as_ref().is_ok_and(|tool| !tool.is_read_only);
+    let has_followers = (1..requests.len()).any(|index| is_write(index - 1));
+    let late = has_followers.then(|| LateWrites::within(terms.late_writes(), terms.depth()));
+    let late_writes = late.clone();
+    let terms = Terms { timeout: None, deadline, is_lenient: true, late_writes, ..terms.clone() };
     let run = async |index: usize| {
         let tool = match &tools[index] {
             Ok(tool) => tool,
@@ -33,14 +38,28 @@ pub(super) async fn in_order(
         let cancel = cancel.clone().map(FutureExt::boxed);
         (index, dispatch(Target::Named(&tool.skill), Ok(&input), &terms, cancel).await)
     };
-    let is_write = |index: usize| tools[index].as_ref().is_ok_and(|tool| !tool.is_read_only);
-    let (mut replies, mut start) = (Vec::with_capacity(requests.len()), 0);
+    let (mut replies, mut start, mut is_in_doubt) = (Vec::with_capacity(requests.len()), 0, false);
     while start < requests.len() {
+        if let Some(late) = late.as_ref().filter(|late| !late.is_empty()) {
+            // Once the turn is given up, the calls that are left fail by themselves.
+            let given_up = OptionFuture::from(cancel.clone());
+            let overdue = OptionFuture::from(deadline.map(sleep_until));
+            tokio::select! {
+                biased;
+                Some(()) = given_up => {}
+                Some(()) = overdue => {}
+                end = late.wait() => is_in_doubt |= end == LateEnd::Unknown,
+            }
+        }
         let next_write = (start..requests.len()).find(|&index| is_write(index));
         let end = next_write.unwrap_or(requests.len()).max(start + 1);
-        // Unordered, so that a slow read does not hold back those that wait.
-        let running = stream::iter(start..end).map(|index| run(index).boxed());
-        replies.extend(running.buffer_unordered(MOST_AT_ONCE).collect::<Vec<_>>().await);
+        if is_in_doubt && is_write(start) {
+            replies.push((start, after_write_in_doubt().into()));
+        } else {
+            // Unordered, so that a slow read does not hold back those that wait.
+            let running = stream::iter(start..end).map(|index| run(index).boxed());
+            replies.extend(running.buffer_unordered(MOST_AT_ONCE).collect::<Vec<_>>().await);
+        }
         start = end;
     }
     replies.sort_unstable_by_key(|(index, _)| *index);

@@ -46,7 +46,7 @@ fn napping() -> (Executor, Notes) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn at_the_deadline_the_future_is_dropped_and_the_context_cancelled() {
+async fn at_the_deadline_the_context_is_cancelled_and_a_write_is_dropped_after_its_grace() {
     for (callers, waited, faults) in [(60, 10, 1), (3, 3, 0)] {
         let (executor, notes) = napping();
         let start = Instant::now();
@@ -57,7 +57,7 @@ async fn at_the_deadline_the_future_is_dropped_and_the_context_cancelled() {
         );
         assert!(error.message().contains("may have run"));
         sleep(SECOND * 60).await;
-        assert_eq!(notes.all(), ["dropped", "cancelled"]);
+        assert_eq!(notes.all(), ["cancelled", "dropped"]);
         assert_eq!(executor.metrics("nap").unwrap().faults, faults);
     }
 }
@@ -89,13 +89,13 @@ async fn a_call_that_is_over_before_it_starts_never_runs() {
 #[tokio::test(start_paused = true)]
 async fn a_cancelled_or_dropped_call_stops_and_is_counted() {
     let (executor, notes) = napping();
-    let error = NapSkill::call(&executor, 5).cancel_on(sleep(SECOND)).await.unwrap_err();
+    let error = NapSkill::call(&executor, 9).cancel_on(sleep(SECOND)).await.unwrap_err();
     assert_eq!((error.code(), error.retryable()), ("CANCELLED", false));
-    sleep(SECOND).await;
-    assert!(tokio::time::timeout(SECOND, NapSkill::call(&executor, 5)).await.is_err());
+    sleep(SECOND * 60).await;
+    assert!(tokio::time::timeout(SECOND, NapSkill::call(&executor, 9)).await.is_err());
     sleep(SECOND * 60).await;
 
-    assert_eq!(notes.all(), ["dropped", "cancelled", "dropped", "cancelled"]);
+    assert_eq!(notes.all(), ["cancelled", "dropped", "cancelled", "dropped"]);
     let metrics = executor.metrics("nap").unwrap();
     assert_eq!((metrics.errors["CANCELLED"], metrics.faults), (2, 0));
 }

@@ -5,6 +5,7 @@ mod deadlines;
 mod differential;
 mod errors;
 mod export;
+mod fairness;
 mod health;
 mod inputs;
 #[cfg(target_os = "linux")]
@@ -24,3 +25,4 @@ mod secrets;
 mod support;
 mod urls;
 mod watching;
+mod writes;

@@ -120,7 +120,8 @@ async fn one_deadline_or_cancellation_covers_all_steps_but_not_their_undoing() {
                 .await
                 .unwrap_err();
         assert_eq!((error.code(), error.step()), (expected, Some("stay")));
-        assert_eq!(notes.all(), ["fly", "refund"]);
+        assert!(error.message().ends_with("succeeded after that, and is undone too"), "{error}");
+        assert_eq!(notes.all(), ["fly", "stay", "check_out", "refund"]);
     }
 }
 
@@ -130,8 +131,9 @@ async fn a_registered_pipeline_times_out_on_time_and_is_undone_afterwards() {
     let start = Instant::now();
     let error = TripHurrySkill::call(&executor, "rome".into()).await.unwrap_err();
     assert_eq!((error.code(), start.elapsed()), ("TIMEOUT", Duration::from_millis(2500)));
+    assert_eq!(error.step(), Some("pay"));
     executor.drain().await;
-    assert_eq!(notes.all(), ["fly", "stay", "check_out", "refund"]);
+    assert_eq!(notes.all(), ["fly", "stay", "pay", "check_out", "refund"]);
 }
 
 #[tokio::test(start_paused = true)]

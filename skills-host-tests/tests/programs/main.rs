@@ -17,6 +17,8 @@ mod routing;
 mod testing;
 #[cfg(target_os = "linux")]
 mod workers;
+#[cfg(target_os = "linux")]
+mod writes;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -4,11 +4,14 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use futures_util::{FutureExt, StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use skills_core::__host::{LateEnd, after_write_in_doubt};
 use skills_core::{Detail, Reply};
 use tokio::sync::mpsc;
 
@@ -41,9 +44,10 @@ pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bo
     let reader = thread::spawn(move || read_rows(source, limit, &sender));
 
     let rows = stream::poll_fn(move |cx| chunks.poll_recv(cx)).flat_map(stream::iter);
+    let is_in_doubt = AtomicBool::new(false);
     let calls = (rows.take_until(line.interrupt.cancelled()))
         .map(|row| match jobs {
-            1 => call(Arc::clone(line), row).left_future(),
+            1 => call_in_turn(line, row, &is_in_doubt).left_future(),
             // Tasks of their own, so that a slow reader of the replies makes no call late.
             _ => tokio::spawn(call(Arc::clone(line), row))
                 .map(|ended| ended.expect("the executor catches panics"))
@@ -93,6 +97,19 @@ pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bo
 
 fn is_about_whole_line(detail: &Detail) -> bool {
     detail.path.is_empty() && matches!(detail.rule, "syntax" | "type")
+}
+
+/// Waits for the write of an earlier line that still runs. Once one is in doubt, no line runs.
+async fn call_in_turn(line: &Arc<Line>, row: Row, is_in_doubt: &AtomicBool) -> (Reply, Row) {
+    if let Some(late) = line.late_writes.as_ref().filter(|late| !late.is_empty())
+        && late.wait().await == LateEnd::Unknown
+    {
+        is_in_doubt.store(true, Relaxed);
+    }
+    match is_in_doubt.load(Relaxed) {
+        true => (after_write_in_doubt().into(), row),
+        false => call(Arc::clone(line), row).await,
+    }
 }
 
 async fn call(line: Arc<Line>, row: Row) -> (Reply, Row) {

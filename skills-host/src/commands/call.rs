@@ -2,7 +2,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use skills_core::__host::{dry_run, seats};
+use skills_core::__host::{LateWrites, collecting, dry_run, seats};
 use skills_core::{Contract, Executor, Limits, Registry, Reply};
 use tokio_util::sync::CancellationToken;
 
@@ -11,10 +11,8 @@ use crate::cli::Call;
 use crate::contracts::folder;
 use crate::failure::Failure;
 use crate::program::{self, Setup};
+use crate::signals::{self, INTERRUPTED};
 use crate::{input, output};
-
-/// What a shell reports for a program that Ctrl-C has ended.
-const INTERRUPTED: u8 = 130;
 
 /// The skill to call, and how.
 pub(super) struct Line {
@@ -23,6 +21,8 @@ pub(super) struct Line {
     timeout: Option<Duration>,
     is_lenient: bool,
     pub(super) limits: Limits,
+    /// In a batch of one job, the writes that were still running when their lines were answered.
+    pub(super) late_writes: Option<LateWrites>,
     pub(super) interrupt: CancellationToken,
 }
 
@@ -42,7 +42,10 @@ impl Line {
             let executor = executor(arguments, setup).await?;
             (*executor.limits(), Target::Skills(executor))
         };
+        let is_serial =
+            arguments.batch.is_some() && arguments.jobs.is_none_or(|jobs| jobs.get() == 1);
         Ok(Self {
+            late_writes: is_serial.then(LateWrites::default),
             target,
             name: arguments.name.clone(),
             timeout: arguments.timeout,
@@ -70,10 +73,13 @@ impl Line {
         match &self.target {
             Target::Contracts(registry) => dry_run(registry, &self.name, input, self.is_lenient),
             Target::Skills(executor) => {
-                let call = executor
+                let mut call = executor
                     .call_json(&self.name, input)
                     .cancel_on(self.interrupt.cancelled())
                     .timeout(self.timeout.unwrap_or(Duration::MAX));
+                if let Some(collector) = &self.late_writes {
+                    call = collecting(call, collector);
+                }
                 if self.is_lenient { call.lenient().await } else { call.await }
             }
         }
@@ -106,15 +112,10 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
 }
 
 async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor, Failure> {
-    let mut builder = setup.builder().await?;
-    let is_serial = arguments.batch.is_some() && arguments.jobs.is_none_or(|jobs| jobs.get() == 1);
-    if is_serial
-        && Registry::linked()?.get(&arguments.name).is_ok_and(|contract| !contract.read_only)
-    {
-        // A thread that has timed out may still be writing, and keeps the one seat until it stops.
-        builder = builder.max_concurrency(&arguments.name, 1);
-    }
-    Ok(builder.build_for(&arguments.name)?)
+    let executor = setup.builder().await?.build_for(&arguments.name)?;
+    #[cfg(feature = "history")]
+    arguments.place.apply_orders(&executor)?;
+    Ok(executor)
 }
 
 /// Calls that change something happen in the order of the file, and none has to queue.
@@ -123,13 +124,13 @@ fn default_jobs(contract: &Contract, line: &Line) -> usize {
     if contract.read_only { seats.unwrap_or(usize::MAX).clamp(1, 16) } else { 1 }
 }
 
-/// Runs `calls`, which tells whether all succeeded, and lets undo steps end.
+/// Runs `calls`, which tells whether all succeeded, and lets late writes and undo steps end.
 pub(super) async fn finish(
     executor: Option<&Executor>,
     interrupt: &CancellationToken,
     calls: impl Future<Output = Result<bool, Failure>>,
 ) -> Result<ExitCode, Failure> {
-    tokio::spawn(watch_for_ctrl_c(interrupt.clone()));
+    signals::cancel_on_signal(interrupt.clone())?;
     let all_succeeded = calls.await;
     if all_succeeded.is_err() {
         interrupt.cancel();
@@ -142,15 +143,4 @@ pub(super) async fn finish(
         true => ExitCode::SUCCESS,
         false => ExitCode::FAILURE,
     })
-}
-
-/// The first Ctrl-C cancels the calls, and the second ends the program.
-async fn watch_for_ctrl_c(interrupt: CancellationToken) {
-    while tokio::signal::ctrl_c().await.is_ok() {
-        if interrupt.is_cancelled() {
-            crate::stderr::flush();
-            std::process::exit(INTERRUPTED.into());
-        }
-        interrupt.cancel();
-    }
 }

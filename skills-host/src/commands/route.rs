@@ -98,6 +98,8 @@ async fn call(
     as_json: bool,
 ) -> Result<ExitCode, Failure> {
     let executor = route_by(setup.builder().await?, arguments.health()).build()?;
+    #[cfg(feature = "history")]
+    arguments.place.apply_orders(&executor)?;
     let bytes = files::read(source, &arguments.file, executor.limits().input_bytes)?;
     let (file, interrupt) = (arguments.describe(&bytes), CancellationToken::new());
     call::finish(Some(&executor), &interrupt, async {

@@ -45,6 +45,23 @@ impl Database {
         read().map_err(|cause| Error::new("read", &self.path, &*cause))
     }
 
+    /// Reads the file without a lock and without writing beside it, which works on a full disk too.
+    /// `None` if a write-ahead log may hold changes that the file lacks.
+    pub(super) fn read_at_rest<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> Fallible<T>,
+    ) -> Option<T> {
+        let path = std::path::absolute(&self.path).ok()?.into_os_string().into_string().ok()?;
+        if std::fs::metadata(format!("{path}-wal")).is_ok_and(|log| log.len() > 0) {
+            return None;
+        }
+        let escaped = path.replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        let connection =
+            Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).ok()?;
+        has_tables(&connection).ok()?.then(|| work(&connection).ok())?
+    }
+
     /// Makes all of the changes, or none.
     pub(super) fn write<T>(
         &self,

@@ -14,6 +14,7 @@
 mod backlog;
 mod database;
 mod notices;
+mod orders;
 mod permissions;
 mod read;
 mod recorder;
@@ -42,6 +43,7 @@ use write::{RecorderId, Writer};
 use crate::failure::Failure;
 use crate::stderr::note;
 
+const VARIABLE: &str = "SKILLS_HISTORY";
 pub(crate) const DAY: i64 = 24 * HOUR;
 const HOUR: i64 = 3600;
 /// The seconds that one row of `slots` covers.
@@ -71,8 +73,7 @@ impl History {
     ///
     /// If the user has no home folder.
     pub fn of_program() -> Result<Self, Error> {
-        if let Some(folder) = std::env::var_os("SKILLS_HISTORY").filter(|folder| !folder.is_empty())
-        {
+        if let Some(folder) = std::env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) {
             return Ok(Self::in_folder(folder));
         }
         let platform = etcetera::base_strategy::choose_native_strategy().map_err(|error| {

@@ -145,7 +145,7 @@ impl Builder {
             rates: Default::default(),
             cleared: Default::default(),
             grace: self.grace,
-            skills_runtime: program::skills_runtime()?,
+            skills_runtime: crate::skills_runtime::handle()?,
             link_span: self.link_span,
         })))
     }

@@ -5,6 +5,7 @@ use std::num::NonZeroU16;
 use skills_core::__host::log::log;
 use skills_core::Executor;
 
+use crate::failure::Failure;
 use crate::history::{History, Place, Recorder};
 
 const HEADING: &str = "History";
@@ -48,8 +49,11 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
-    pub(super) fn start(executor: &Executor, arguments: &Arguments) -> Self {
+    pub(super) fn start(executor: &Executor, arguments: &Arguments) -> Result<Self, Failure> {
+        if !arguments.no_history {
+            arguments.place.apply_orders(executor)?;
+        }
         let history = arguments.history();
-        Self { _recorder: history.as_ref().map(|history| history.record(executor)), history }
+        Ok(Self { _recorder: history.as_ref().map(|history| history.record(executor)), history })
     }
 }

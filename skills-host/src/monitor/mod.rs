@@ -61,7 +61,7 @@ impl Monitor {
         })?;
         let monitor = Self {
             #[cfg(feature = "history")]
-            keeper: keeping::Keeper::start(&executor, &arguments.keeping),
+            keeper: keeping::Keeper::start(&executor, &arguments.keeping)?,
             #[cfg(feature = "mcp")]
             executor: executor.clone(),
         };

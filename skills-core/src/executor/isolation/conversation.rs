@@ -1,26 +1,24 @@
 //! The parent's side of a call to a worker.
 
-use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
-use tokio::sync::OwnedSemaphorePermit;
-use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
 use super::logs;
+use super::nested::Nested;
 use super::pool::{Worker, Workers};
 use super::usage::PeakGauge;
 use super::warden::Retirement;
-use super::wire::{self, Answer, Call, ToParent};
-use crate::call::Terms;
-use crate::executor::{Target, dispatch, panic};
+use super::wire::{self, Aside, Call, ToParent};
+use crate::Context;
+use crate::executor::panic;
+use crate::executor::slots::Slot;
 use crate::job::{Refusal, Returned};
 use crate::log::Span;
-use crate::{CallError, CallId, Context, Reply, codes};
 
 /// A worker that is set aside for one call, on the caller's runtime. When it is
 /// dropped, the worker goes back to the pool or, in the middle of a call, is retired.
@@ -28,17 +26,13 @@ pub(in crate::executor) struct Lease {
     /// None once the worker is lost.
     worker: Option<Worker<UnixStream>>,
     workers: Arc<Workers>,
-    permit: Option<OwnedSemaphorePermit>,
+    permit: Option<Slot>,
     /// Set while a call is under way.
     kill_at: Option<Instant>,
 }
 
 impl Lease {
-    pub(super) fn open(
-        worker: Worker,
-        workers: Arc<Workers>,
-        permit: OwnedSemaphorePermit,
-    ) -> io::Result<Self> {
+    pub(super) fn open(worker: Worker, workers: Arc<Workers>, permit: Slot) -> io::Result<Self> {
         // Tokio panics if the caller's runtime has no I/O driver, and has no way to ask first.
         let worker = worker.convert_socket(|socket| {
             panic::catch(|| UnixStream::from_std(socket)).map_err(io::Error::other)?
@@ -69,19 +63,44 @@ impl Lease {
         Ok(())
     }
 
-    pub(in crate::executor) async fn call(
-        mut self: Box<Self>,
+    /// If the call of a read is dropped, the worker may stop by itself until `kill_at`. A write has
+    /// none: it is told when its context is cancelled, and killed when it is dropped.
+    pub(in crate::executor) fn call(
+        self: Box<Self>,
         input: &[u8],
-        context: &Context,
-        kill_at: Instant,
+        context: Context,
+        kill_at: Option<Instant>,
+    ) -> impl Future<Output = Returned> + use<> {
+        let call = Call {
+            id: context.call_id(),
+            caller: context.caller().into(),
+            remaining: context.remaining(),
+            verbosity: logs::verbosity(),
+            wants_progress: context.0.progress.is_some(),
+            trace: context.trace().map(Into::into),
+        };
+        self.send_and_wait(wire::frame(&call, input), context, kill_at)
+    }
+
+    async fn send_and_wait(
+        mut self: Box<Self>,
+        frame: Vec<u8>,
+        context: Context,
+        kill_at: Option<Instant>,
     ) -> Returned {
         let worker = self.worker.as_mut().expect("a lease holds a worker");
-        self.kill_at = Some(kill_at);
+        self.kill_at = Some(kill_at.unwrap_or_else(Instant::now));
         worker.warden.turn();
-        let conversation = worker.converse(input, context).await;
+        let conversation = worker.converse(frame, &context, kill_at.is_none()).await;
         // A peak between two looks of the warden counts too.
         let memory = worker.warden.peak.as_ref().map_or(Ok(()), PeakGauge::check);
         let refusal = match (conversation, memory) {
+            // It may have been told to cancel, which holds for all its later calls.
+            (Ok(returned), Ok(())) if kill_at.is_none() && context.is_cancelled() => {
+                self.worker = None;
+                self.workers.warm_up();
+                return returned;
+            }
             (Ok(returned), Ok(())) => {
                 worker.warden.turn();
                 worker.since = std::time::Instant::now();
@@ -137,26 +156,26 @@ impl Drop for Lease {
 }
 
 impl Worker<UnixStream> {
-    async fn converse(&mut self, input: &[u8], context: &Context) -> io::Result<Returned> {
-        let call = Call {
-            id: context.call_id(),
-            caller: context.caller().into(),
-            remaining: context.remaining(),
-            verbosity: logs::verbosity(),
-            wants_progress: context.0.progress.is_some(),
-            trace: context.trace().map(Into::into),
-        };
-        send(&mut self.socket, &wire::frame(&call, input)).await?;
+    async fn converse(
+        &mut self,
+        frame: Vec<u8>,
+        context: &Context,
+        mut is_told_of_cancel: bool,
+    ) -> io::Result<Returned> {
+        send(&mut self.socket, &frame).await?;
+        drop(frame);
 
-        let (mut nested, mut handles) = (JoinSet::new(), HashMap::new());
+        let mut nested = Nested::new(context);
         loop {
             let (message, payload) = tokio::select! {
                 frame = self.receive() => frame?,
-                Some(ended) = nested.join_next() => {
-                    if let Ok((number, reply)) = ended {
-                        handles.remove(&number);
-                        self.answer(number, reply).await?;
-                    }
+                Some((answer, output)) = nested.next_answer() => {
+                    self.send_aside(Aside::Answer(answer), output.as_bytes()).await?;
+                    continue;
+                }
+                () = context.cancelled(), if is_told_of_cancel => {
+                    is_told_of_cancel = false;
+                    self.send_aside(Aside::Cancel, &[]).await?;
                     continue;
                 }
             };
@@ -167,63 +186,31 @@ impl Worker<UnixStream> {
                     }
                     return Ok(refusal.map_or(Ok(payload), Err));
                 }
-                // A task that an earlier call left behind must not act as this call's caller.
+                // It comes from a task that an earlier call left behind.
                 ToParent::Progress { call, .. } if call != context.call_id() => {}
-                ToParent::Nested { call: Some(call), number, .. } if call != context.call_id() => {
-                    let error = CallError::new(
-                        codes::CANCELLED,
-                        "the call that this one belongs to has ended",
-                    );
-                    self.answer(number, Reply::new(CallId::next(), Err(error), None)).await?;
-                }
                 ToParent::Progress { done, total, message, .. } => {
                     context.progress(done, total, message)
                 }
-                ToParent::Nested { call, number, target, unwritable, caller, timeout, trace } => {
-                    let context = context.clone();
-                    let work = async move {
-                        let _work = context.0.executor.begin_background_work();
-                        let origin = if call.is_some() {
-                            (&context).into()
-                        } else {
-                            (&context.0.executor).into()
-                        };
-                        let terms = Terms {
-                            caller: caller.map(Into::into),
-                            timeout,
-                            trace: trace.map(Into::into),
-                            secrets: context.0.secrets.clone(),
-                            ..Terms::new(origin)
-                        };
-                        let input = unwritable.as_ref().map_or(Ok(&payload[..]), Err);
-                        (number, dispatch(Target::Named(&target), input, &terms, None).await)
-                    };
-                    let work = Span::current().instrument(work);
-                    let handle = match call {
-                        Some(_) => nested.spawn(work),
-                        // An undo step, which ends even if this call does not.
-                        None => nested.spawn(async {
-                            tokio::spawn(work).await.expect("the executor catches panics")
-                        }),
-                    };
-                    handles.insert(number, handle);
+                ToParent::Nested { number, mut call } => {
+                    let input = call.take_input(payload);
+                    nested.call(number, call, input);
                 }
-                ToParent::Withdrawn { number } => {
-                    handles.remove(&number).iter().for_each(|call| call.abort())
+                ToParent::Withdrawn { number } => nested.withdraw(number),
+                ToParent::KeepUndo { run, mut call } => {
+                    let input = call.take_input(payload);
+                    nested.keep_undo(run, call, input);
                 }
+                ToParent::Commit { run } => nested.commit(run),
+                ToParent::Undo { number, run } => nested.undo(run, number),
                 ToParent::Ready | ToParent::Unfit { .. } | ToParent::Log { .. } => {}
             }
         }
     }
 
-    async fn answer(&mut self, number: u64, reply: Reply) -> io::Result<()> {
-        let (id, answered_by) = (reply.call_id(), reply.answered_by().map(str::to_owned));
-        let (output, error) = reply
-            .into_result()
-            .map_or_else(|error| (String::new(), Some(error.0)), |output| (output, None));
+    async fn send_aside(&mut self, message: Aside, payload: &[u8]) -> io::Result<()> {
+        let frame = wire::frame(&message, payload);
         let mut side = UnixStream::from_std(self.warden.side.try_clone()?)?;
-        send(&mut side, &wire::frame(&Answer { number, id, error, answered_by }, output.as_bytes()))
-            .await
+        send(&mut side, &frame).await
     }
 
     /// Replays logs on the way. It loses nothing if it is dropped.

@@ -8,6 +8,7 @@ mod conversation;
 mod entry;
 mod gauge;
 mod logs;
+mod nested;
 mod pool;
 mod process;
 mod uplink;

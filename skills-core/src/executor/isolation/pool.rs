@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use skills_contract::policy::Isolation;
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::conversation::Lease;
 use super::process::Process;
 use super::warden::Warden;
 use super::wire::Inbox;
 use crate::executor::failure::Failure;
+use crate::executor::slots::Slot;
 use crate::{Contract, Limits};
 
 /// How long a worker may take over its `setup`.
@@ -59,7 +59,7 @@ impl Pool {
     /// Waits until a worker is ready. The permit bounds how many there are.
     pub(in crate::executor) async fn lease(
         &self,
-        permit: OwnedSemaphorePermit,
+        permit: Slot,
         contract: &Contract,
     ) -> Result<Box<Lease>, Failure> {
         let unavailable = |cause: String| Failure::unavailable(cause, contract);

@@ -1,15 +1,17 @@
 //! Isolation rests on Unix process groups. Elsewhere, start-up says so and stops.
 
 use skills_contract::policy::Isolation;
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
 use super::Target;
 use super::failure::Failure;
 use super::payload::Input;
 use crate::call::{Cancel, Terms};
+use crate::executor::slots::Slot;
 use crate::job::Returned;
-use crate::{Builder, Context, Contract, Limits, Reply, SetupError};
+use crate::{
+    Builder, CallError, CallId, Caller, Context, Contract, Limits, Reply, SetupError, TraceContext,
+};
 
 const UNSUPPORTED: &str = "it is isolated, which needs Linux or another Unix";
 
@@ -34,22 +36,42 @@ impl Pool {
 
     pub(super) fn warm_up(&self) {}
 
-    pub(super) async fn lease(
-        &self,
-        _: OwnedSemaphorePermit,
-        contract: &Contract,
-    ) -> Result<Box<Lease>, Failure> {
+    pub(super) async fn lease(&self, _: Slot, contract: &Contract) -> Result<Box<Lease>, Failure> {
         Err(Failure::unavailable(UNSUPPORTED.to_owned(), contract))
     }
 }
 
 impl Lease {
-    pub(super) async fn call(self: Box<Self>, _: &[u8], _: &Context, _: Instant) -> Returned {
+    pub(super) fn call(
+        self: Box<Self>,
+        _: &[u8],
+        _: Context,
+        _: Option<Instant>,
+    ) -> std::future::Ready<Returned> {
         match *self {}
     }
 }
 
 impl Uplink {
+    pub(super) fn keep_undo(
+        &self,
+        _: CallId,
+        _: &str,
+        _: Input<'_>,
+        _: &Caller,
+        _: Option<&TraceContext>,
+    ) {
+        match *self {}
+    }
+
+    pub(super) fn commit(&self, _: CallId) {
+        match *self {}
+    }
+
+    pub(super) async fn undo(&self, _: CallId) -> Vec<CallError> {
+        match *self {}
+    }
+
     pub(super) async fn forward(
         &self,
         _: Target<'_>,

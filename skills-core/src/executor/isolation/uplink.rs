@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::wire::{Answer, Identity, Outbox, ToParent};
+use super::wire::{Answer, Identity, NestedCall, Outbox, ToParent};
 use crate::call::{Cancel, Terms};
-use crate::executor::Target;
 use crate::executor::payload::Input;
-use crate::{CallError, CallId, Context, Reply, codes};
+use crate::executor::{LateEnd, Target};
+use crate::{CallError, CallId, Caller, Context, Reply, TraceContext, codes};
 
 #[derive(Clone)]
 pub(in crate::executor) struct Uplink {
@@ -22,8 +22,10 @@ pub(in crate::executor) struct Uplink {
 #[derive(Default)]
 struct Waiting {
     last_number: u64,
-    answers: HashMap<u64, oneshot::Sender<Reply>>,
+    answers: HashMap<u64, oneshot::Sender<Answered>>,
 }
+
+type Answered = (Reply, Option<LateEnd>);
 
 /// Withdraws a call that is dropped before its answer.
 struct Ticket<'a>(&'a Uplink, u64);
@@ -40,48 +42,84 @@ impl Uplink {
         terms: &Terms<'_>,
         cancel: Cancel<'_>,
     ) -> Reply {
-        let (sender, answer) = oneshot::channel();
-        let ticket = {
-            let mut waiting = self.waiting.lock();
-            waiting.last_number += 1;
-            let number = waiting.last_number;
-            waiting.answers.insert(number, sender);
-            Ticket(self, number)
-        };
-        let now = Instant::now();
-        let call = ToParent::Nested {
-            call: terms.origin.parent.map(Context::call_id),
-            number: ticket.1,
+        let (ticket, mut answer) = self.expect_answer();
+        let (now, number, collector) = (Instant::now(), ticket.1, terms.late_writes());
+        let call = NestedCall {
+            parent: terms.origin.parent.map(Context::call_id),
             target: target.to_string(),
-            unwritable: input.err().cloned(),
+            unwritable: input.err().cloned().map(Box::new),
             caller: terms.caller.as_ref().map(Identity::from),
             trace: terms.trace.as_ref().map(Into::into),
             timeout: terms.deadline(now).map(|deadline| deadline.saturating_duration_since(now)),
+            awaits_late_writes: collector.is_some(),
         };
-        self.outbox.send(&call, input.unwrap_or_default());
+        self.outbox.send(&ToParent::Nested { number, call }, input.unwrap_or_default());
 
         let cancel = cancel.unwrap_or_else(|| Box::pin(std::future::pending()));
-        tokio::select! {
-            Ok(reply) = answer => reply,
-            () = cancel => {
-                let mut error = CallError::new(codes::CANCELLED, "the call was cancelled");
-                error.note_may_have_run("the skill");
-                Reply::new(CallId::next(), Err(error), None)
-            }
-        }
+        let answered = tokio::select! {
+            answered = &mut answer => answered.ok(),
+            () = cancel => match collector {
+                Some(_) => {
+                    self.outbox.send(&ToParent::Withdrawn { number }, &[]);
+                    answer.await.ok()
+                }
+                None => None,
+            },
+        };
+        let Some((reply, late)) = answered else {
+            let mut error = CallError::new(codes::CANCELLED, "the call was cancelled");
+            error.note_may_have_run("the skill");
+            return Reply::new(CallId::next(), Err(error), None);
+        };
+        collector.zip(late).map(|(collector, end)| collector.add_ended(end));
+        reply
+    }
+
+    pub(in crate::executor) fn keep_undo(
+        &self,
+        run: CallId,
+        skill: &str,
+        input: Input<'_>,
+        caller: &Caller,
+        trace: Option<&TraceContext>,
+    ) {
+        let call = NestedCall {
+            parent: None,
+            target: skill.to_owned(),
+            unwritable: input.err().cloned().map(Box::new),
+            caller: Some(caller.into()),
+            trace: trace.map(Into::into),
+            timeout: None,
+            awaits_late_writes: true,
+        };
+        self.outbox.send(&ToParent::KeepUndo { run, call }, input.unwrap_or_default());
+    }
+
+    pub(in crate::executor) fn commit(&self, run: CallId) {
+        self.outbox.send(&ToParent::Commit { run }, &[]);
+    }
+
+    /// Has the parent run the undo steps that it keeps, and gives the errors of those that failed.
+    pub(in crate::executor) async fn undo(&self, run: CallId) -> Vec<CallError> {
+        let (ticket, answer) = self.expect_answer();
+        self.outbox.send(&ToParent::Undo { number: ticket.1, run }, &[]);
+        let reports =
+            answer.await.ok().and_then(|(reply, _)| serde_json::from_str(reply.json()?).ok());
+        Vec::into_iter(reports.unwrap_or_default()).map(CallError::from_report).collect()
+    }
+
+    fn expect_answer(&self) -> (Ticket<'_>, oneshot::Receiver<Answered>) {
+        let (sender, answer) = oneshot::channel();
+        let mut waiting = self.waiting.lock();
+        waiting.last_number += 1;
+        let number = waiting.last_number;
+        waiting.answers.insert(number, sender);
+        (Ticket(self, number), answer)
     }
 
     pub(super) fn deliver(&self, answer: Answer, output: Vec<u8>) {
-        let Answer { number, id, error, answered_by } = answer;
-        let result = match error {
-            Some(mut report) => {
-                report.call_id = id;
-                Err(CallError::from_report(report))
-            }
-            None => Ok(String::from_utf8(output).unwrap_or_default()),
-        };
-        if let Some(sender) = self.waiting.lock().answers.remove(&number) {
-            let _ = sender.send(Reply::new(id, result, answered_by));
+        if let Some(sender) = self.waiting.lock().answers.remove(&answer.number) {
+            let _ = sender.send(answer.into_reply(output));
         }
     }
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use skills_contract::policy::Isolation;
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio::sync::oneshot;
 use tracing::{Dispatch, dispatcher};
 
 use super::logs;
@@ -19,6 +19,7 @@ use super::pool::Workers;
 use super::process::Process;
 use super::usage::{self, CpuHistory, PeakGauge};
 use super::wire::{Inbox, ToParent};
+use crate::executor::slots::Slot;
 use crate::job::Refusal;
 use crate::log::Span;
 use crate::log::log;
@@ -51,7 +52,7 @@ pub(super) struct Retirement {
     pub(super) log: Dispatch,
     pub(super) span: Span,
     /// The skill still runs, so it still counts against its concurrency limit.
-    pub(super) permit: Option<OwnedSemaphorePermit>,
+    pub(super) permit: Option<Slot>,
 }
 
 impl Warden {

@@ -11,11 +11,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Report;
+use crate::executor::LateEnd;
 use crate::health::Usage;
 use crate::job::Refusal;
-use crate::json::WriteError;
+use crate::json::{WriteError, Written};
 use crate::trace::Headers;
-use crate::{CallId, Caller, TraceContext};
+use crate::{CallError, CallId, Caller, Reply, TraceContext};
 
 /// Goes on the main socket, straight to the thread that runs the skill. The payload is the input.
 #[derive(Serialize, Deserialize)]
@@ -28,14 +29,64 @@ pub(super) struct Call {
     pub(super) trace: Option<Box<Headers>>,
 }
 
-/// Goes on the side socket, which is read while the skill runs. The parent asks a
-/// worker to stop by closing it. The payload is the output, unless there is an error.
+/// Goes on the side socket, which is read while the skill runs. The parent asks a worker to stop
+/// at once by closing it.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Aside {
+    /// The payload is the output, unless there is an error.
+    Answer(Answer),
+    /// The call of a write is over, and its grace has begun.
+    Cancel,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Answer {
     pub(super) number: u64,
-    pub(super) id: CallId,
-    pub(super) error: Option<Box<Report>>,
-    pub(super) answered_by: Option<String>,
+    id: CallId,
+    error: Option<Box<Report>>,
+    answered_by: Option<String>,
+    late: Option<LateEnd>,
+}
+
+impl Answer {
+    /// With its payload.
+    pub(super) fn of(number: u64, reply: Reply, late: Option<LateEnd>) -> (Self, String) {
+        let (id, answered_by) = (reply.call_id(), reply.answered_by().map(str::to_owned));
+        let (output, error) = reply
+            .into_result()
+            .map_or_else(|error| (String::new(), Some(error.0)), |output| (output, None));
+        (Self { number, id, error, answered_by, late }, output)
+    }
+
+    pub(super) fn into_reply(self, output: Vec<u8>) -> (Reply, Option<LateEnd>) {
+        let result = match self.error {
+            Some(report) => {
+                Err(CallError::from_report(Box::new(Report { call_id: self.id, ..*report })))
+            }
+            None => Ok(String::from_utf8(output).unwrap_or_default()),
+        };
+        (Reply::new(self.id, result, self.answered_by), self.late)
+    }
+}
+
+/// A call to another skill, which only the parent can hold to its policies. The payload is the input.
+#[derive(Serialize, Deserialize)]
+pub(super) struct NestedCall {
+    /// None for an undo step.
+    pub(super) parent: Option<CallId>,
+    pub(super) target: String,
+    pub(super) unwritable: Option<Box<WriteError>>,
+    pub(super) caller: Option<Identity>,
+    pub(super) timeout: Option<Duration>,
+    pub(super) trace: Option<Box<Headers>>,
+    /// A failed call is answered only once its late writes have ended, as a pipeline needs.
+    pub(super) awaits_late_writes: bool,
+}
+
+impl NestedCall {
+    pub(super) fn take_input(&mut self, payload: Vec<u8>) -> Written {
+        self.unwritable.take().map_or(Ok(payload), Err)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,16 +106,21 @@ pub(super) enum ToParent {
         target: String,
         text: String,
     },
-    /// A call to another skill, which only the parent can hold to its policies. The payload is the input.
     Nested {
-        /// None for an undo step, which names its own caller.
-        call: Option<CallId>,
         number: u64,
-        target: String,
-        unwritable: Option<WriteError>,
-        caller: Option<Identity>,
-        timeout: Option<Duration>,
-        trace: Option<Box<Headers>>,
+        call: NestedCall,
+    },
+    /// A pipeline's run has one more undo step, which the parent runs unless the run commits.
+    KeepUndo {
+        run: CallId,
+        call: NestedCall,
+    },
+    Commit {
+        run: CallId,
+    },
+    Undo {
+        number: u64,
+        run: CallId,
     },
     Withdrawn {
         number: u64,

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::gauge::Gauge;
 use super::logs::{self, Forwarder};
 use super::uplink::Uplink;
-use super::wire::{Call, Inbox, Outbox, ToParent};
+use super::wire::{Aside, Call, Inbox, Outbox, ToParent};
 use crate::call::{ProgressSink, Terms};
 use crate::credentials::Credentials;
 use crate::executor::panic::{self, Guarded};
@@ -54,8 +54,10 @@ fn try_to_serve(
     inbox.receive::<Credentials>(&socket)?.0.keep();
     let outbox = Outbox(Arc::new(Mutex::new(socket.try_clone()?)));
     let (uplink, stop) = (Uplink::new(outbox.clone()), CancellationToken::new());
-    let listening = (uplink.clone(), stop.clone());
-    thread::Builder::new().spawn(move || listen(&side, &listening.0, &listening.1, parent))?;
+    let current = Arc::new(Mutex::new(None));
+    let listening = (uplink.clone(), stop.clone(), Arc::clone(&current));
+    thread::Builder::new()
+        .spawn(move || listen(&side, &listening.0, &listening.1, &listening.2, parent))?;
     // A program that has set up its own log keeps it.
     let _ = tracing::subscriber::set_global_default(Forwarder(outbox.clone()));
 
@@ -89,7 +91,13 @@ fn try_to_serve(
         };
         let context = Context::new(&terms, id, 0, Some(index), None).cancelled_by(stop.clone());
         context.set_deadline(Instant::now() + remaining);
+        *current.lock() = Some(context.clone());
         let (returned, usage) = gauge.measure(|| run(&executor, index, &input, &context));
+        context.end();
+        // A pipeline that the skill has dropped needs the parent until it has been undone.
+        if executor.0.background.receiver_count() > 0 {
+            runtime.block_on(executor.drain());
+        }
         match returned {
             Ok(output) => outbox.send(&ToParent::Done { refusal: None, usage }, &output),
             Err(refusal) => outbox.send(&ToParent::Done { refusal: Some(refusal), usage }, &[]),
@@ -108,13 +116,23 @@ fn take_sockets() -> io::Result<(UnixStream, UnixStream)> {
 }
 
 /// Runs on a thread that no skill can hold up, so that a worker never outlives its parent.
-fn listen(side: &UnixStream, uplink: &Uplink, stop: &CancellationToken, parent: u32) {
+fn listen(
+    side: &UnixStream,
+    uplink: &Uplink,
+    stop: &CancellationToken,
+    current: &Mutex<Option<Context>>,
+    parent: u32,
+) {
     let mut inbox = Inbox::new(usize::MAX);
-    while let Ok((answer, output)) = inbox.receive(side) {
-        uplink.deliver(answer, output);
+    while let Ok((message, payload)) = inbox.receive(side) {
+        match message {
+            Aside::Answer(answer) => uplink.deliver(answer, payload),
+            Aside::Cancel => stop.cancel(),
+        }
     }
     // The parent has abandoned the call, or has died. While it lives, it decides when time is up.
     stop.cancel();
+    current.lock().iter().for_each(Context::end);
     while parent_id() == parent {
         thread::sleep(Duration::from_millis(10));
     }
@@ -153,6 +171,7 @@ fn run(executor: &Executor, index: usize, input: &[u8], context: &Context) -> Re
     );
     let returned = match entry.body.is_blocking {
         true => threads::run_here(job),
+        false if !registry.contract(index).read_only => Some(context.block_on(job)),
         false => context.block_on(context.cancellation().run_until_cancelled(job)),
     };
     returned.unwrap_or_else(|| Err(internal("the call was abandoned".to_owned())))

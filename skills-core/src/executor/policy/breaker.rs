@@ -1,13 +1,18 @@
 use std::time::Duration;
 
+use ahash::{AHashMap, AHashSet};
 use parking_lot::Mutex;
+use skills_contract::policy;
 use tokio::time::Instant;
 
 use crate::executor::failure::Failure;
 use crate::log::log;
-use crate::{Contract, codes};
+use crate::{Caller, Contract, codes};
 
 /// Opens after so many faults in a row, and closes when a probe has succeeded.
+///
+/// One caller's inputs may be the cause of its faults, so those open it for that caller alone. It
+/// opens for everybody once as many different callers have had a fault in a row.
 #[derive(Default)]
 pub(super) struct Breaker {
     state: Mutex<State>,
@@ -15,13 +20,29 @@ pub(super) struct Breaker {
 
 #[derive(Default)]
 struct State {
-    faults: u32,
-    open_until: Option<Instant>,
-    is_probing: bool,
-    /// How often it has opened. A call from before the last time has no say.
+    /// The faults of each caller since the last success.
+    faults: AHashMap<Key, u32>,
+    open: AHashMap<Scope, Open>,
+    /// How often it has opened.
     trips: u64,
     /// Lost attempts that have counted. Those that one worker's death took together count once.
     losses: u64,
+}
+
+/// A caller's [key](Caller::key).
+type Key = Option<u64>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Scope {
+    Everybody,
+    Caller(Key),
+}
+
+struct Open {
+    until: Instant,
+    is_probing: bool,
+    /// The count of trips that it made. A call from before then has no say.
+    trip: u64,
     /// The transport's count of arrivals before the attempt that opened it.
     arrivals: u64,
 }
@@ -30,10 +51,12 @@ struct State {
 pub(super) struct Pass<'a> {
     breaker: &'a Breaker,
     contract: &'a Contract,
+    caller: &'a Caller,
     trips: u64,
     losses: u64,
     arrivals: u64,
-    is_probe: bool,
+    /// It is the probe of these.
+    probed: Vec<Scope>,
 }
 
 impl Breaker {
@@ -41,76 +64,102 @@ impl Breaker {
     pub(super) fn admit<'a>(
         &'a self,
         contract: &'a Contract,
+        caller: &'a Caller,
         arrivals: u64,
     ) -> Result<Pass<'a>, Failure> {
         let mut state = self.state.lock();
-        let is_resting = |until| Instant::now() < until && arrivals == state.arrivals;
-        let is_probe = match state.open_until {
-            Some(until) if state.is_probing || is_resting(until) => return Err(refusal(until)),
-            open_until => open_until.is_some(),
-        };
-        state.is_probing |= is_probe;
+        let mut probed = Vec::new();
+        for (scope, open) in state.open_for(caller) {
+            if open.is_probing || Instant::now() < open.until && arrivals == open.arrivals {
+                return Err(refusal(open.until));
+            }
+            probed.push(scope);
+        }
+        state.set_probing(&probed, true);
         let State { trips, losses, .. } = *state;
-        Ok(Pass { breaker: self, contract, trips, losses, arrivals, is_probe })
+        Ok(Pass { breaker: self, contract, caller, trips, losses, arrivals, probed })
     }
 
-    pub(super) fn is_open(&self) -> bool {
-        self.state.lock().open_until.is_some()
+    pub(super) fn is_open(&self, caller: &Caller) -> bool {
+        self.state.lock().open_for(caller).next().is_some()
+    }
+}
+
+impl State {
+    fn open_for(&self, caller: &Caller) -> impl Iterator<Item = (Scope, &Open)> {
+        let scopes = [Scope::Everybody, Scope::Caller(caller.key())];
+        scopes.into_iter().filter_map(|scope| Some((scope, self.open.get(&scope)?)))
+    }
+
+    fn set_probing(&mut self, scopes: &[Scope], is_probing: bool) {
+        for &scope in scopes {
+            self.open.entry(scope).and_modify(|open| open.is_probing = is_probing);
+        }
     }
 }
 
 impl Pass<'_> {
     /// The breaker may have opened while the call stood in the queue.
     pub(super) fn check_again(&self) -> Result<(), Failure> {
-        self.breaker
-            .state
-            .lock()
-            .open_until
-            .filter(|_| !self.is_probe)
-            .map_or(Ok(()), |until| Err(refusal(until)))
+        let state = self.breaker.state.lock();
+        let mut open = state.open_for(self.caller);
+        open.find(|(_, open)| open.trip > self.trips)
+            .map_or(Ok(()), |(_, it)| Err(refusal(it.until)))
     }
 
     pub(super) fn settle(self, result: &Result<String, Failure>) {
         let mut state = self.breaker.state.lock();
         match result {
-            _ if state.trips != self.trips => {}
+            _ if state.open_for(self.caller).any(|(_, open)| open.trip > self.trips) => {}
             Err(failure) if failure.is_neutral() || failure.error.0.is_excused => {}
             Err(failure) if failure.error.0.is_lost && state.losses != self.losses => {}
             Err(failure) if failure.is_fault() => {
-                let policy = self.contract.breaker.unwrap_or_default();
                 state.losses += u64::from(failure.error.0.is_lost);
-                state.faults = state.faults.saturating_add(1);
-                if state.faults >= policy.failures {
-                    state.open_until =
-                        Some(Instant::now() + Duration::from_millis(policy.cooldown_ms));
-                    state.arrivals = self.arrivals;
-                    state.trips += 1;
-                    log!(
-                        warn,
-                        skill = self.contract.name.as_str(),
-                        faults = state.faults,
-                        "the circuit breaker is open"
-                    );
-                }
+                self.count_fault(&mut state, self.contract.breaker.unwrap_or_default());
             }
             _ => {
-                state.faults = 0;
-                if state.open_until.take().is_some() {
-                    log!(
-                        info,
-                        skill = self.contract.name.as_str(),
-                        "the circuit breaker has closed"
-                    );
+                state.faults.clear();
+                state.open.retain(|scope, _| !self.probed.contains(scope));
+                if !self.probed.is_empty() {
+                    let (skill, caller) = (self.contract.name.as_str(), self.caller.id());
+                    log!(info, skill, caller, "the circuit breaker has closed");
                 }
             }
         }
+    }
+
+    fn count_fault(&self, state: &mut State, policy: policy::Breaker) {
+        let own = state.faults.entry(self.caller.key()).or_default();
+        *own = own.saturating_add(1);
+        let (faults, callers) = (*own, state.faults.len());
+        let mut opened = AHashSet::from_iter(self.probed.iter().copied());
+        opened.extend((faults >= policy.failures).then_some(Scope::Caller(self.caller.key())));
+        opened.extend((callers >= (policy.failures as usize).max(2)).then_some(Scope::Everybody));
+        if opened.is_empty() {
+            return;
+        }
+        let (now, cooldown) = (Instant::now(), Duration::from_millis(policy.cooldown_ms));
+        // A caller who never comes back for its probe must not be kept for ever.
+        state.open.retain(|_, open| open.is_probing || now < open.until + 10 * cooldown);
+        state.trips += 1;
+        let (until, trip, arrivals) = (now + cooldown, state.trips, self.arrivals);
+        let open = |&scope| (scope, Open { until, is_probing: false, trip, arrivals });
+        state.open.extend(opened.iter().map(open));
+        let caller = (!opened.contains(&Scope::Everybody)).then(|| self.caller.id());
+        log!(
+            warn,
+            skill = self.contract.name.as_str(),
+            caller,
+            faults,
+            "the circuit breaker is open"
+        );
     }
 }
 
 impl Drop for Pass<'_> {
     fn drop(&mut self) {
-        if self.is_probe {
-            self.breaker.state.lock().is_probing = false;
+        if !self.probed.is_empty() {
+            self.breaker.state.lock().set_probing(&self.probed, false);
         }
     }
 }

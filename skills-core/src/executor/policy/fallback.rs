@@ -84,6 +84,10 @@ pub(super) async fn answer(
         return Err(failure);
     };
 
+    if !super::earlier_write_ends(flight, &failure).await {
+        return Err(failure);
+    }
+
     let other = shared.registry.contract(other);
     let terms = Terms { timeout: None, deadline: *deadline, ..flight.terms.clone() };
     // If the call is given up from here on, the fallback may have run.

@@ -12,6 +12,7 @@ mod retry;
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::time::{Instant, sleep, timeout_at};
 
 pub(super) use guard::Guard;
@@ -23,6 +24,7 @@ use super::attempt::{Attempt, Seat};
 use super::dispatch::Flight;
 use super::failure::Failure;
 use super::isolation::Pool;
+use super::late::GRACE;
 use super::{Shared, remote};
 use crate::__host::testing::Sighting;
 use crate::call::BoxFuture;
@@ -60,6 +62,19 @@ pub fn seats(executor: &Executor, name: &str) -> Option<usize> {
 }
 
 impl Policies {
+    /// For an undo step of a skill that has none, which still needs the wait for a thread.
+    pub(super) const NONE: &Self = {
+        static NONE: Policies = Policies {
+            shortened: None,
+            rates: None,
+            queue: None,
+            breaker: None,
+            pool: None,
+            is_remote: false,
+        };
+        &NONE
+    };
+
     pub(super) fn of(shared: &Shared, index: usize) -> Option<Box<Self>> {
         let (contract, overrides) =
             (shared.registry.contract(index), &shared.states[index].overrides);
@@ -149,9 +164,12 @@ impl Policies {
                 break;
             };
             // The caller learns more from the skill's own error than from the refusal that it led to.
-            if self.breaker.as_ref().is_some_and(breaker::Breaker::is_open)
+            if self.breaker.as_ref().is_some_and(|it| it.is_open(flight.terms.caller()))
                 || flight.monitor().is_suspended()
             {
+                break;
+            }
+            if !earlier_write_ends(flight, failure).await {
                 break;
             }
             flight.report_absorbed(failure);
@@ -174,7 +192,8 @@ impl Policies {
         }
         let link = flight.shared.link.as_ref().filter(|_| self.is_remote);
         let arrivals = link.map_or(0, remote::Link::arrivals);
-        let pass = self.breaker.as_ref().map(|breaker| breaker.admit(flight.contract, arrivals));
+        let caller = flight.terms.caller();
+        let pass = self.breaker.as_ref().map(|it| it.admit(flight.contract, caller, arrivals));
         let pass = pass.transpose()?;
         let (mut result, ended) = match before_deadline(flight, self.take_seat(flight)).await {
             Ok(seat) => {
@@ -198,23 +217,37 @@ impl Policies {
 
     /// Waiting here takes nothing from the skill's own timeout.
     async fn take_seat(&self, flight: &Flight<'_>) -> Result<Seat, Failure> {
-        let Some(queue) = &self.queue else {
-            return Ok(Seat::Free);
-        };
+        let is_blocking = flight.shared.registry.entries[flight.index].body.is_blocking;
+        let caller = flight.terms.caller();
         // An abandoned worker keeps its seat for up to 1.5 × the timeout.
         let longest_wait = self.timeout(flight) * if self.pool.is_some() { 2 } else { 1 };
         // A thread that keeps its seat for that long has hung. A worker may be starting, and an
         // async skill may get no turn on its runtime.
-        let is_hung = || {
-            let is_blocking = flight.shared.registry.entries[flight.index].body.is_blocking;
-            self.pool.is_none() && (is_blocking || flight.monitor().has_spun_for(longest_wait))
+        let is_hung =
+            || self.pool.is_none() && (is_blocking || flight.monitor().has_spun_for(longest_wait));
+        let permit = match &self.queue {
+            Some(queue) => Some(queue.enter(caller, longest_wait, is_hung).await?),
+            None => None,
         };
-        let permit = queue.enter(longest_wait, is_hung).await?;
-        match &self.pool {
-            Some(pool) => Ok(Seat::Worker(pool.lease(permit, flight.contract).await?)),
-            None => Ok(Seat::Permit(permit)),
+        match (&self.pool, permit) {
+            (Some(pool), Some(permit)) => {
+                Ok(Seat::Worker(pool.lease(permit, flight.contract).await?))
+            }
+            (_, permit) if flight.terms.is_undo && is_blocking && !self.is_remote => {
+                let threads = &flight.shared.states[flight.index].threads;
+                let thread = queue::wait_for_turn(threads, caller, longest_wait + GRACE).await?;
+                Ok(Seat::Slots { permit, thread: Some(thread) })
+            }
+            (_, permit) => Ok(Seat::Slots { permit, thread: None }),
         }
     }
+}
+
+/// Waits for the write of a failed attempt, so that no other runs beside it. False if the caller's
+/// deadline comes first.
+async fn earlier_write_ends(flight: &Flight<'_>, failure: &Failure) -> bool {
+    let Some(late) = failure.error.0.late.clone() else { return true };
+    before_deadline(flight, late.map(Ok)).await.is_ok()
 }
 
 /// What the test kit puts in the place of a call, or of one attempt.

@@ -26,16 +26,28 @@ pub(in crate::executor) async fn attempt(
     let (contract, now) = (flight.contract, Instant::now());
     let own = now + shortened.unwrap_or_else(|| patience(contract, input));
     let deadline = flight.deadline.map_or(own, |callers| callers.min(own));
+    let mut pending = PendingWrite(flight.is_write().then_some(flight));
     if deadline > now
         && let Ok(result) = timeout_at(deadline, ask(flight, link, input, deadline)).await
         && Instant::now() < deadline
     {
+        let may_run_on = |it: &Failure| it.error.0.is_lost || it.error.code() == codes::TIMEOUT;
+        pending.0.take_if(|_| !result.as_ref().is_err_and(may_run_on));
         return result;
     }
     let own_timeout = (deadline == own).then(|| shortened.unwrap_or(contract.timeout()));
     let mut failure = Failure::timeout(contract, own_timeout, flight.has_run());
     failure.error.0.is_lost = own_timeout.is_some();
     Err(failure)
+}
+
+/// A write whose worker may still be at it when this is dropped.
+struct PendingWrite<'a>(Option<&'a Flight<'a>>);
+
+impl Drop for PendingWrite<'_> {
+    fn drop(&mut self) {
+        self.0.filter(|flight| flight.has_run()).map(Flight::lose_sight_of_write);
+    }
 }
 
 /// The worker keeps the skill's timeout. To that come its queue and the way there and back.

@@ -15,7 +15,7 @@ async fn pid(executor: &Executor, skill: &str) -> u64 {
     reply.data().and_then(|pid| pid.as_f64()).unwrap_or_else(|| panic!("{reply}")) as u64
 }
 
-async fn wait_until_gone(pids: impl IntoIterator<Item = u64>) {
+pub(crate) async fn wait_until_gone(pids: impl IntoIterator<Item = u64>) {
     let is_running = |pid| {
         std::fs::read_to_string(format!("/proc/{pid}/stat"))
             .is_ok_and(|stat| !stat.contains(") Z "))

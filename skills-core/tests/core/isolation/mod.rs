@@ -1,8 +1,9 @@
 //! Real worker processes, so the real clock. No test asserts that something was quick.
 
 mod boundary;
-mod lifetime;
+pub(crate) mod lifetime;
 mod resources;
+mod writes;
 
 use std::hint::black_box;
 use std::process::Command;
@@ -28,8 +29,16 @@ async fn setup() -> Result<Builder, SetupError> {
         "cell_step",
         "cell_traced",
         "cell_baggage",
+        "cell_order",
+        "cell_child",
+        "cell_tidy",
+        "order_hold",
+        "order_release",
+        "order_charge",
+        "order_refund",
     ])
-    .provide(Motto("rebuilt")))
+    .provide(Motto("rebuilt"))
+    .provide(crate::writes::Shop::default()))
 }
 
 skills_core::worker_test!(setup);
@@ -107,7 +116,7 @@ cells! {
 }
 
 /// Tells what crossed the boundary, or waits for ever.
-#[skill(isolate, timeout = "1h")]
+#[skill(isolate, read_only, timeout = "1h")]
 async fn cell_async(
     address: Option<std::net::SocketAddr>,
     #[inject] motto: &Motto,

@@ -31,6 +31,9 @@ async fn absorbed_failures_reach_operators_and_not_the_caller() {
     let observer = seen.clone();
     let stage = Stage::with("retried", &["hang", "panic"], |builder| {
         builder.observe(move |outcome| {
+            if outcome.is_late {
+                return observer.add("late");
+            }
             observer.add(format!(
                 "{:?} {}",
                 outcome.result.map_err(|error| error.code()),
@@ -41,7 +44,7 @@ async fn absorbed_failures_reach_operators_and_not_the_caller() {
     assert!(stage.call().await.is_ok());
     assert_eq!(
         seen.all(),
-        [r#"Err("TIMEOUT") false"#, r#"Err("UNKNOWN_ERROR") false"#, r#"Ok("1") true"#]
+        ["late", r#"Err("TIMEOUT") false"#, r#"Err("UNKNOWN_ERROR") false"#, r#"Ok("1") true"#]
     );
     let metrics = stage.executor.metrics("retried").unwrap();
     assert_eq!(
@@ -52,7 +55,8 @@ async fn absorbed_failures_reach_operators_and_not_the_caller() {
 
 #[tokio::test(start_paused = true)]
 async fn the_callers_deadline_bounds_all_attempts() {
-    for (deadline, runs) in [(15_000, 2), (10_200, 1)] {
+    // The second attempt waits for the grace of the first, which is a write.
+    for (deadline, runs) in [(20_000, 2), (14_000, 1), (10_200, 1)] {
         let (stage, start) = (Stage::new("retried", &["hang"; 9]), Instant::now());
         let deadline = Duration::from_millis(deadline);
         assert_eq!(code(&stage.call_within(deadline).await), "TIMEOUT");

@@ -157,12 +157,24 @@ fn a_file_that_is_not_ours_to_write_is_refused_and_left_untouched() {
             "{}",
             run.stderr
         );
-        let server = program.serve(&[]);
-        server.read_invoices(1, 0);
-        assert!(server.get("/", CHIEF).body.contains("The history cannot be read"));
-        server.stop();
+        // It may hold an order to suspend a skill.
+        let refused = program.run(&["serve"]);
+        assert!(refused.status == 2 && refused.stderr.contains(message), "{}", refused.stderr);
+        program.succeed(&["serve", "--no-history"]);
         assert!(bytes() == before);
     }
+}
+
+#[test]
+fn a_running_server_goes_on_when_its_file_is_damaged() {
+    let program = Program::new();
+    program.succeed(&["serve"]);
+    let server = program.serve(&[]);
+    until(|| {
+        fs::write(program.path("history/history.sqlite3"), [7; 5000]).unwrap();
+        server.get("/", CHIEF).body.contains("The history cannot be read")
+    });
+    server.read_invoices(1, 0);
 }
 
 #[test]

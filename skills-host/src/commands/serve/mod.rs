@@ -16,8 +16,8 @@ use tokio_util::sync::CancellationToken;
 use crate::failure::Failure;
 use crate::monitor::{self, Monitor};
 use crate::program::{self, Setup};
-use crate::seats;
 use crate::stderr::note;
+use crate::{seats, signals};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -50,7 +50,9 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>) -> Result<ExitCode, F
     #[cfg(feature = "mcp")]
     arguments.reserve_stdio()?;
     program::block_on(async {
-        let shutdown = program::shutdown()?.shared();
+        let stop = CancellationToken::new();
+        signals::cancel_on_signal(stop.clone())?;
+        let shutdown = stop.cancelled().shared();
         #[cfg(feature = "mcp")]
         let door = arguments.door().await?;
         let builder = setup.builder().await?;

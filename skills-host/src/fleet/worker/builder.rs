@@ -13,7 +13,6 @@ use super::rates::Rates;
 use super::service::Service;
 use super::{Shared, Worker};
 use crate::fleet::{Connection, Error, cannot, subjects};
-use crate::program;
 use crate::seats::{self, Seats};
 
 /// How long callers have to hear that a worker leaves.
@@ -82,7 +81,7 @@ impl WorkerBuilder {
             executor,
             seats: Seats::new(max_in_flight),
             running: Default::default(),
-            skills_runtime: program::skills_runtime().map_err(cannot("start the worker"))?,
+            skills_runtime: crate::skills_runtime::handle().map_err(cannot("start the worker"))?,
         });
         shared.provision().await?;
         share_rate_limits(&shared.executor, Rates(Arc::clone(&shared.connection)));

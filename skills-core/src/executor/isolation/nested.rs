@@ -1,0 +1,121 @@
+//! What a parent does for its worker during one call: nested calls, and the undo steps of pipelines.
+
+use std::collections::HashMap;
+use std::mem;
+
+use tokio::runtime::Handle;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::wire::{Answer, NestedCall};
+use crate::call::Terms;
+use crate::executor::{LateWrites, Target, Undos, dispatch};
+use crate::json::Written;
+use crate::log::Span;
+use crate::{CallError, CallId, Context, Reply, codes};
+
+/// When it is dropped, the calls are given up and what is not committed is undone.
+pub(super) struct Nested<'a> {
+    context: &'a Context,
+    /// Each gives an answer and its payload.
+    tasks: JoinSet<(Answer, String)>,
+    stops: HashMap<u64, CancellationToken>,
+    /// By the id that the worker gave its pipeline's run.
+    undos: HashMap<CallId, Undos>,
+    late: LateWrites,
+}
+
+impl<'a> Nested<'a> {
+    pub(super) fn new(context: &'a Context) -> Self {
+        let late = LateWrites::within(context.0.late_writes.as_ref(), context.0.depth + 1);
+        Self { context, tasks: JoinSet::new(), stops: HashMap::new(), undos: HashMap::new(), late }
+    }
+
+    /// The next answer for the worker, unless nothing is under way.
+    pub(super) async fn next_answer(&mut self) -> Option<(Answer, String)> {
+        let answer = self.tasks.join_next().await?.expect("the executor catches panics");
+        self.stops.remove(&answer.0.number);
+        Some(answer)
+    }
+
+    pub(super) fn call(&mut self, number: u64, call: NestedCall, input: Written) {
+        // A task that an earlier call left behind must not act as this call's caller.
+        if call.parent != Some(self.context.call_id()) {
+            let error =
+                CallError::new(codes::CANCELLED, "the call that this one belongs to has ended");
+            self.tasks.spawn(std::future::ready(Answer::of(number, Reply::from(error), None)));
+            return;
+        }
+        let stop = self.stops.entry(number).or_default().clone();
+        let late = LateWrites::within(Some(&self.late), self.context.0.depth + 1);
+        let context = self.context.clone();
+        let work = context.0.executor.begin_background_work();
+        self.tasks.spawn(Span::current().instrument(async move {
+            let _work = work;
+            let terms = Terms {
+                caller: call.caller.map(Into::into),
+                timeout: call.timeout,
+                trace: call.trace.map(Into::into),
+                late_writes: Some(late.clone()),
+                ..Terms::new((&context).into())
+            };
+            let (target, input) =
+                (Target::Named(&call.target), input.as_deref().map_err(|it| &**it));
+            let reply = dispatch(target, input, &terms, Some(Box::pin(stop.cancelled()))).await;
+            let end = if call.awaits_late_writes && !reply.is_ok() {
+                Some(late.wait().await)
+            } else {
+                None
+            };
+            Answer::of(number, reply, end)
+        }));
+    }
+
+    pub(super) fn withdraw(&self, number: u64) {
+        self.stops.get(&number).map(CancellationToken::cancel);
+    }
+
+    pub(super) fn keep_undo(&mut self, run: CallId, call: NestedCall, input: Written) {
+        let terms = Terms {
+            caller: call.caller.map(Into::into),
+            trace: call.trace.map(Into::into),
+            ..Terms::new(self.context.into())
+        };
+        self.undos.entry(run).or_insert_with(|| Undos::new(&terms)).push(call.target, input);
+    }
+
+    pub(super) fn commit(&mut self, run: CallId) {
+        self.undos.remove(&run).map(Undos::commit);
+    }
+
+    /// The answer's payload has the reports of the undo steps that failed.
+    pub(super) fn undo(&mut self, run: CallId, number: u64) {
+        let undos = self.undos.remove(&run);
+        self.tasks.spawn(Span::current().instrument(async move {
+            let failures = match undos {
+                Some(undos) => undos.run().await,
+                None => Vec::new(),
+            };
+            let reports = Vec::from_iter(failures.into_iter().map(|failure| failure.0));
+            let reports = serde_json::to_string(&reports).expect("a report is plain data");
+            Answer::of(number, Reply::new(run, Ok(reports), None), None)
+        }));
+    }
+}
+
+impl Drop for Nested<'_> {
+    fn drop(&mut self) {
+        if self.undos.is_empty() {
+            return;
+        }
+        let (mut tasks, undos) = (mem::take(&mut self.tasks), mem::take(&mut self.undos));
+        let late = self.late.clone();
+        // A step that is running must end before those before it are undone.
+        let undoing = async move {
+            tasks.shutdown().await;
+            late.wait().await;
+            drop(undos);
+        };
+        let _ = Handle::try_current().map(|it| it.spawn(Span::current().instrument(undoing)));
+    }
+}

@@ -1,0 +1,149 @@
+//! A limit on what runs or waits at once, shared among callers so that none can take all of it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ahash::AHashMap;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use crate::Caller;
+
+/// Like a semaphore, but with a reserve for the callers who hold few slots. A slot that comes free
+/// goes to the waiting caller who holds the fewest.
+pub(super) struct Slots {
+    reserve: usize,
+    state: Mutex<State>,
+}
+
+struct State {
+    free: usize,
+    /// Only those who hold a slot or wait for one.
+    callers: AHashMap<Key, Share>,
+    /// How many calls have had to wait, which orders them.
+    arrivals: u64,
+    waiting: usize,
+    handovers: u64,
+}
+
+/// A caller's [key](Caller::key).
+type Key = Option<u64>;
+
+#[derive(Default)]
+struct Share {
+    held: usize,
+    waiting: BTreeMap<u64, oneshot::Sender<Slot>>,
+}
+
+/// It is given back when it is dropped.
+pub(super) struct Slot {
+    slots: Arc<Slots>,
+    key: Key,
+}
+
+/// Leaves the queue when it is dropped.
+struct Waiter<'a> {
+    slots: &'a Slots,
+    key: Key,
+    arrival: u64,
+}
+
+impl Slots {
+    pub(super) fn new(capacity: usize) -> Arc<Self> {
+        // Of two or three, a reserve would take too much from a caller who is alone.
+        let reserve = if capacity < 4 { 0 } else { capacity.div_ceil(8) };
+        let callers = AHashMap::new();
+        let state = State { free: capacity, callers, arrivals: 0, waiting: 0, handovers: 0 };
+        Arc::new(Self { reserve, state: Mutex::new(state) })
+    }
+
+    pub(super) fn try_take(self: &Arc<Self>, caller: &Caller) -> Option<Slot> {
+        self.take_in(&mut self.state.lock(), caller.key())
+    }
+
+    pub(super) async fn take(self: &Arc<Self>, caller: &Caller) -> Slot {
+        let (key, (sender, slot)) = (caller.key(), oneshot::channel());
+        let _waiter = {
+            let mut state = self.state.lock();
+            if let Some(slot) = self.take_in(&mut state, key) {
+                return slot;
+            }
+            (state.arrivals, state.waiting) = (state.arrivals + 1, state.waiting + 1);
+            let arrival = state.arrivals;
+            state.callers.entry(key).or_default().waiting.insert(arrival, sender);
+            Waiter { slots: self, key, arrival }
+        };
+        slot.await.expect("a waiter leaves the queue only with a slot")
+    }
+
+    /// How many calls have got a slot after a wait.
+    pub(super) fn handovers(&self) -> u64 {
+        self.state.lock().handovers
+    }
+
+    pub(super) fn has_room_for(&self, caller: &Caller) -> bool {
+        self.may_take(&self.state.lock(), caller.key())
+    }
+
+    /// Each caller can get about half of what is left of the reserve. The owner is the program
+    /// itself, and is held to none.
+    fn may_take(&self, state: &State, key: Key) -> bool {
+        let held = || state.callers.get(&key).map_or(0, |share| share.held);
+        state.free > self.reserve || state.free > key.map_or(0, |_| held())
+    }
+
+    fn take_in(self: &Arc<Self>, state: &mut State, key: Key) -> Option<Slot> {
+        self.may_take(state, key).then(|| {
+            state.free -= 1;
+            state.callers.entry(key).or_default().held += 1;
+            Slot { slots: Arc::clone(self), key }
+        })
+    }
+
+    /// Takes the call whose turn it is out of the queue, with its slot.
+    fn next(self: &Arc<Self>, state: &mut State) -> Option<(oneshot::Sender<Slot>, Slot)> {
+        if state.waiting == 0 {
+            return None;
+        }
+        let firsts = state.callers.iter().filter_map(|(&key, share)| {
+            Some((share.held, *share.waiting.first_key_value()?.0, key))
+        });
+        let (_, arrival, key) = firsts.filter(|&(.., key)| self.may_take(state, key)).min()?;
+        let slot = self.take_in(state, key)?;
+        state.handovers += 1;
+        let waiter = state.change(key, |share| share.waiting.remove(&arrival));
+        state.waiting -= 1;
+        Some((waiter.expect("it was just seen"), slot))
+    }
+}
+
+impl State {
+    fn change<T>(&mut self, key: Key, change: impl FnOnce(&mut Share) -> T) -> T {
+        let share = self.callers.entry(key).or_default();
+        let result = change(share);
+        if share.held == 0 && share.waiting.is_empty() {
+            self.callers.remove(&key);
+        }
+        result
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let mut state = self.slots.state.lock();
+        state.free += 1;
+        state.change(self.key, |share| share.held -= 1);
+        let turns = Vec::from_iter(std::iter::from_fn(|| self.slots.next(&mut state)));
+        // The slot of a waiter that has just left is dropped here, which takes the lock.
+        drop(state);
+        turns.into_iter().for_each(|(waiter, slot)| drop(waiter.send(slot)));
+    }
+}
+
+impl Drop for Waiter<'_> {
+    fn drop(&mut self) {
+        let mut state = self.slots.state.lock();
+        let left = state.change(self.key, |share| share.waiting.remove(&self.arrival));
+        state.waiting -= usize::from(left.is_some());
+    }
+}

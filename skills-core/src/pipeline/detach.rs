@@ -1,0 +1,46 @@
+//! Lets a pipeline with undo steps outlive a caller who drops it, so that the step which is running
+//! can end and be undone too.
+
+use std::future::poll_fn;
+use std::task::Poll;
+
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use crate::call::{BoxFuture, Cancel};
+
+/// When it is dropped before its end, the work is told to stop and goes on in a task.
+struct Detachable<T: Send + 'static> {
+    work: Option<BoxFuture<'static, T>>,
+    stop: CancellationToken,
+}
+
+/// Runs the work that `start` makes. Its argument completes on `cancel`, or when this is dropped.
+pub(super) async fn run_to_end<T: Send + 'static>(
+    start: impl FnOnce(Cancel<'static>) -> BoxFuture<'static, T>,
+    mut cancel: Cancel<'_>,
+) -> T {
+    let stop = CancellationToken::new();
+    let work = Some(start(Some(Box::pin(stop.clone().cancelled_owned()))));
+    let mut running = Detachable { work, stop };
+    poll_fn(|cx| {
+        if cancel.take_if(|signal| signal.as_mut().poll(cx).is_ready()).is_some() {
+            running.stop.cancel();
+        }
+        // Taken out meanwhile, so that work which panics is not polled again.
+        let mut work = running.work.take().expect("it is not polled after its end");
+        let polled: Poll<T> = work.as_mut().poll(cx);
+        running.work = polled.is_pending().then_some(work);
+        polled
+    })
+    .await
+}
+
+impl<T: Send + 'static> Drop for Detachable<T> {
+    fn drop(&mut self) {
+        if let Some((work, runtime)) = self.work.take().zip(Handle::try_current().ok()) {
+            self.stop.cancel();
+            runtime.spawn(crate::log::Span::current().instrument(work));
+        }
+    }
+}

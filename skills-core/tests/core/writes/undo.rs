@@ -1,0 +1,158 @@
+//! Undo steps behind a step that is still running, and behind limits.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use skills_core::prelude::*;
+use skills_core::{CodedError, Limits};
+use tokio::time::sleep;
+
+use super::{OrderHoldSkill, OrderPlaceSkill, OrderReleaseSkill, SECOND, Shop, order_place};
+use crate::support::builder;
+
+const ORDER: [&str; 5] =
+    ["order_place", "order_hold", "order_release", "order_charge", "order_refund"];
+
+#[tokio::test]
+async fn a_sync_step_that_is_given_up_ends_and_is_undone_first() {
+    for way in ["registered", "run", "dropped"] {
+        let shop = Shop::default();
+        let executor = builder(&ORDER).provide(shop.clone()).build().unwrap();
+        let flow = order_place();
+        match way {
+            "registered" => {
+                let call = OrderPlaceSkill::call(&executor, 7).cancel_on(shop.charge_begins());
+                let error = call.await.unwrap_err();
+                assert_eq!((error.code(), error.step()), ("CANCELLED", Some("order_charge")));
+                assert!(error.message().ends_with("was still running, and is in doubt"), "{error}");
+            }
+            "run" => {
+                let cancel = async {
+                    shop.charge_begins().await;
+                    // The charge may end only after the run has heard of this.
+                    let may_end = shop.may_end.clone();
+                    tokio::spawn(async move { may_end.add_permits(1) });
+                };
+                let error = flow.run(&executor, 7).cancel_on(cancel).await.unwrap_err();
+                assert_eq!((error.code(), error.step()), ("CANCELLED", Some("order_charge")));
+            }
+            _ => tokio::select! {
+                _ = flow.run(&executor, 7).into_future() => panic!("the charge cannot end yet"),
+                () = shop.charge_begins() => {}
+            },
+        }
+        shop.may_end.add_permits(1);
+        executor.drain().await;
+        assert_eq!(shop.notes.all(), ["hold", "charge", "refund 107", "release"], "{way}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_whose_end_is_not_seen_is_in_doubt_and_the_earlier_ones_are_undone() {
+    let shop = Shop::default();
+    let never =
+        async |_: serde_json::Value, _| std::future::pending::<Result<u32, CodedError>>().await;
+    let executor = builder(&ORDER).provide(shop.clone()).stand_in("order_charge", never);
+    let executor = executor.timeout("order_charge", SECOND).build().unwrap();
+    let error = OrderPlaceSkill::call(&executor, 7).await.unwrap_err();
+    assert_eq!(
+        (error.code(), error.step(), error.retryable()),
+        ("TIMEOUT", Some("order_charge"), false)
+    );
+    assert!(error.message().contains("the step is in doubt"), "{error}");
+    assert_eq!(shop.notes.all(), ["hold", "release"]);
+}
+
+#[derive(Debug, thiserror::Error, SkillError)]
+enum DeskError {
+    /// Nothing was done.
+    #[error("busy")]
+    #[skill_error(retryable)]
+    Busy,
+    /// It never will be.
+    #[error("refused")]
+    Refused,
+}
+
+/// Always fails.
+#[skill]
+async fn desk_refuse(_order: u32) -> Result<(), DeskError> {
+    Err(DeskError::Refused)
+}
+
+#[derive(Default)]
+struct Desk {
+    acts: Mutex<VecDeque<&'static str>>,
+    runs: AtomicU32,
+}
+
+/// Does what the next act says.
+#[skill(timeout = "1s", rate_limit = "2/min")]
+async fn desk_undo(_order: u32, #[inject] desk: &&'static Desk) -> Result<(), DeskError> {
+    desk.runs.fetch_add(1, SeqCst);
+    let act = desk.acts.lock().unwrap().pop_front();
+    match act {
+        Some("busy") => return Err(DeskError::Busy),
+        Some("refuse") => return Err(DeskError::Refused),
+        Some("slow") => sleep(SECOND * 2).await,
+        Some("hang") => std::future::pending().await,
+        _ => {}
+    }
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_step_waits_for_its_rate_and_is_tried_again_only_where_that_is_safe() {
+    for (acts, pipelines, runs, failure) in [
+        (&[][..], 7, 7, None),
+        (&["busy", "busy"], 1, 3, None),
+        (&["slow"], 1, 1, None),
+        (&["busy"; 9], 1, 5, Some("BUSY")),
+        (&["refuse"], 1, 1, Some("REFUSED")),
+        (&["hang"], 1, 1, Some("TIMEOUT")),
+    ] {
+        let desk: &Desk = Box::leak(Box::default());
+        desk.acts.lock().unwrap().extend(acts);
+        let executor =
+            builder(&["order_hold", "desk_undo", "desk_refuse"]).provide(Shop::default());
+        let executor = executor.provide(desk).build().unwrap();
+        let flow = OrderHoldSkill.undo(DeskUndoSkill).then(DeskRefuseSkill);
+        for ended in
+            join_all((0..pipelines).map(|order| flow.run(&executor, order).into_future())).await
+        {
+            assert_eq!(
+                ended.unwrap_err().undo_failures().first().map(|it| it.code()),
+                failure,
+                "{acts:?}"
+            );
+        }
+        assert_eq!(desk.runs.load(SeqCst), runs, "{acts:?}");
+    }
+}
+
+/// Takes a while on a thread, and gives up if its time is over.
+#[skill(timeout = "1s")]
+fn desk_undo_slowly(_order: u32, #[inject] shop: &Shop, #[inject] cx: &Context) {
+    std::thread::sleep(Duration::from_millis(50));
+    if !cx.is_cancelled() {
+        shop.notes.add("undone");
+    }
+}
+
+#[tokio::test]
+async fn the_wait_for_a_thread_takes_nothing_from_an_undo_steps_timeout() {
+    let (shop, mut limits) = (Shop::default(), Limits::default());
+    limits.threads_per_skill = 1;
+    let executor = builder(&["order_hold", "order_release", "desk_undo_slowly", "desk_refuse"]);
+    let executor = executor.provide(shop.clone()).limits(limits).build().unwrap();
+    let flow =
+        OrderHoldSkill.undo(DeskUndoSlowlySkill).undo(OrderReleaseSkill).then(DeskRefuseSkill);
+    let ended = join_all((0..30).map(|order| flow.run(&executor, order).into_future())).await;
+    assert!(ended.into_iter().all(|ended| ended.unwrap_err().undo_failures().is_empty()));
+    assert_eq!(shop.notes.all().iter().filter(|note| *note == "undone").count(), 30);
+    assert_eq!(executor.metrics("desk_undo_slowly").unwrap().calls, 30);
+}

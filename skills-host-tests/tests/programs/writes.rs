@@ -1,0 +1,205 @@
+//! No program ends under a running write, or without its undo steps.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::feed;
+use crate::mcp::http::start;
+use crate::mcp::{Running, until};
+
+const UNDONE: [&str; 5] = ["hold", "charging 1", "charged 1", "refund", "release"];
+
+struct Shop(TempDir);
+
+impl Shop {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_writer"));
+        command.args(arguments.split(' ')).current_dir(&self.0).env("SKILLS_HISTORY", "history");
+        command
+    }
+
+    fn spawn(&self, arguments: &str) -> Running {
+        let mut command = self.command(arguments);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        Running(command.spawn().unwrap())
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let notes = std::fs::read_to_string(self.0.path().join("notes")).unwrap_or_default();
+        notes.lines().map(String::from).collect()
+    }
+
+    fn await_note(&self, note: &str) {
+        until(|| self.notes().iter().any(|written| written == note));
+    }
+}
+
+fn signal(program: &Running, name: &str) {
+    assert!(
+        Command::new("kill")
+            .args(["-s", name, &program.0.id().to_string()])
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
+fn tool_call(id: u32, name: &str, arguments: Value) -> Value {
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let params = json!({"name": name, "arguments": arguments, "_meta": meta});
+    json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
+}
+
+fn send(server: &mut Running, message: &Value) {
+    writeln!(server.0.stdin.as_mut().unwrap(), "{message}").unwrap();
+}
+
+#[test]
+fn each_signal_lets_the_running_step_end_and_be_undone() {
+    for name in ["INT", "TERM", "HUP"] {
+        for arguments in ["call order_place order=1", "serve --grace 1ms"] {
+            let shop = Shop::new();
+            let mut program = shop.spawn(arguments);
+            send(&mut program, &tool_call(1, "order_place", json!({"order": 1})));
+            shop.await_note("charging 1");
+            signal(&program, name);
+            // A terminal that closes sends this more than once.
+            signal(&program, "HUP");
+            let status = program.0.wait().unwrap().code();
+            assert_eq!(shop.notes(), UNDONE, "{arguments} {name}");
+            assert_eq!(status, Some(if arguments.starts_with("call") { 130 } else { 0 }));
+        }
+    }
+}
+
+#[test]
+fn a_program_under_nohup_goes_on_after_a_hangup() {
+    let shop = Shop::new();
+    let mut nohup = Command::new("nohup");
+    nohup.arg(shop.command("").get_program()).args([
+        "call",
+        "card_charge",
+        "order=1",
+        "--timeout",
+        "2s",
+    ]);
+    nohup.current_dir(&shop.0).env("SKILLS_HISTORY", "history");
+    let mut program = Running(nohup.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    shop.await_note("charging 1");
+    signal(&program, "HUP");
+    assert_eq!(
+        program.0.wait().unwrap().code(),
+        Some(1),
+        "it has timed out, and was not interrupted"
+    );
+}
+
+#[test]
+fn call_waits_for_a_write_that_has_timed_out_and_logs_its_end() {
+    let shop = Shop::new();
+    let run = feed(&mut shop.command("call order_place order=1 --timeout 1s"), b"");
+    assert_eq!(run.json()["error"]["step"], "card_charge");
+    assert!(run.stderr.contains("a write ended after its caller was answered"), "{}", run.stderr);
+    assert_eq!(shop.notes(), UNDONE);
+}
+
+#[test]
+fn a_batch_waits_for_a_late_line_and_runs_none_after_one_in_doubt() {
+    let shop = Shop::new();
+    let lines = [1, 2, 0, 4, 6].map(|order| format!("{}\n", json!({"order": order}))).concat();
+    let run = feed(&mut shop.command("call card_charge --batch - --timeout 1s"), lines.as_bytes());
+    let code = |line: &str| line.parse::<Value>().unwrap()["error"]["code"].take();
+    let codes: Value = run.stdout.lines().map(code).collect();
+    assert_eq!(codes, json!(["TIMEOUT", null, "TIMEOUT", "CANCELLED", "CANCELLED"]));
+    assert_eq!(shop.notes(), ["charging 1", "charged 1", "charging 2", "charged 2", "charging 0"]);
+}
+
+#[test]
+fn serve_outlasts_a_write_that_was_cancelled_before_its_input_closed() {
+    let shop = Shop::new();
+    let mut server = shop.spawn("serve");
+    send(&mut server, &tool_call(1, "card_charge", json!({"order": 1})));
+    shop.await_note("charging 1");
+    let cancel =
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}});
+    send(&mut server, &cancel);
+    assert!(server.0.wait().unwrap().success());
+    assert_eq!(shop.notes(), ["charging 1", "charged 1"]);
+}
+
+#[test]
+fn serve_outlasts_a_write_whose_connection_was_dropped() {
+    for (name, arguments, expected) in [
+        ("draft_write", json!({}), ["writing", "cleaned up"]),
+        ("card_charge", json!({"order": 1}), ["charging 1", "charged 1"]),
+    ] {
+        let shop = Shop::new();
+        let (mut server, site) = start(&mut shop.command("serve"));
+        let headers = [
+            ("MCP-Protocol-Version", "2026-07-28"),
+            ("Mcp-Method", "tools/call"),
+            ("Mcp-Name", name),
+        ];
+        let connection =
+            site.open("POST /mcp", &headers, &tool_call(1, name, arguments).to_string());
+        shop.await_note(expected[0]);
+        drop(connection);
+        server.terminate();
+        assert!(server.0.wait().unwrap().success());
+        assert_eq!(shop.notes(), expected);
+    }
+}
+
+#[test]
+fn a_child_has_no_credential_and_ends_even_if_the_program_is_killed() {
+    let shop = Shop::new();
+    let mut command = shop.command("call child_await");
+    let program = Running(command.env("SKILLS_TOKEN", "the-token-of-the-owner").spawn().unwrap());
+    until(|| !shop.notes().is_empty());
+    let child = shop.notes()[0].strip_suffix(" none").unwrap().to_owned();
+    drop(program);
+    let stat = || std::fs::read_to_string(format!("/proc/{child}/stat"));
+    until(|| stat().ok().is_none_or(|stat| stat.contains(") Z ")));
+}
+
+#[test]
+fn a_skill_that_blocks_after_a_timer_holds_up_no_other_timer() {
+    let shop = Shop::new();
+    let mut command = shop.command("serve");
+    command.env("TOKIO_WORKER_THREADS", "2").stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut server = Running(command.spawn().unwrap());
+    send(&mut server, &tool_call(1, "thread_block", json!({})));
+    send(&mut server, &tool_call(2, "timer_await", json!({})));
+    for answer in BufReader::new(server.0.stdout.take().unwrap()).lines().take(2) {
+        let answer: Value = answer.unwrap().parse().unwrap();
+        assert_eq!(answer["result"]["isError"], false, "{answer}");
+    }
+}
+
+#[test]
+fn call_obeys_a_suspension_and_runs_nothing_if_it_cannot_read_the_orders() {
+    let shop = Shop::new();
+    for arguments in ["serve", "health --suspend card_charge"] {
+        assert_eq!(feed(&mut shop.command(arguments), b"").status, 0);
+    }
+    for skill in ["card_charge", "order_place"] {
+        let run = feed(&mut shop.command(&format!("call {skill} order=2")), b"");
+        assert_eq!(run.json()["error"]["code"], "SUSPENDED");
+    }
+    std::fs::write(shop.0.path().join("history/history.sqlite3"), [7; 5000]).unwrap();
+    for arguments in ["call card_charge order=2", "serve"] {
+        let run = feed(&mut shop.command(arguments), b"");
+        assert!(run.status == 2 && run.stderr.contains("may hold an order"), "{}", run.stderr);
+    }
+    assert_eq!(shop.notes(), [""; 0]);
+}
