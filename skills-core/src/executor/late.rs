@@ -10,7 +10,8 @@ use futures_util::FutureExt;
 use futures_util::future::Shared;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::dispatch::Flight;
 use super::failure::Failure;
@@ -98,7 +99,9 @@ impl LateWrites {
 pub fn after_write_in_doubt() -> CallError {
     let message =
         "the skill was not run, since an earlier write is in doubt and may still be running";
-    CallError::new(codes::CANCELLED, message)
+    let mut error = CallError::new(codes::CANCELLED, message);
+    error.0.retryable = true;
+    error
 }
 
 fn ended(end: LateEnd) -> Late {
@@ -156,13 +159,25 @@ impl Flight<'_> {
         self.note_late(ended(self.record().report(Some(result))))
     }
 
-    /// A write on a fleet's worker has the same grace there, but its end is not heard of here.
+    /// A write on a fleet's worker has the same grace there, and is recorded there.
     #[cold]
-    pub(super) fn lose_sight_of_write(&self) {
-        let over = Instant::now() + GRACE;
-        let unknown =
-            async move { tokio::time::sleep_until(over).map(|()| LateEnd::Unknown).await };
-        drop(self.note_late(unknown.boxed().shared()));
+    pub(super) fn await_remote_end(&self, end: oneshot::Receiver<LateEnd>) {
+        const TRANSIT: Duration = Duration::from_secs(1);
+        let (executor, index) = (self.terms.origin.executor.clone(), self.index);
+        let over = Instant::now() + GRACE + TRANSIT;
+        let end = async move {
+            match timeout_at(over, end).await {
+                Ok(Ok(LateEnd::Succeeded(output)))
+                    if !executor.accepts_output(index, output.as_bytes()) =>
+                {
+                    LateEnd::Unknown
+                }
+                Ok(Ok(end)) => end,
+                // With no word from the worker, the write may run for all of its grace.
+                _ => sleep_until(over).map(|()| LateEnd::Unknown).await,
+            }
+        };
+        drop(self.note_late(end.boxed().shared()));
     }
 
     fn note_late(&self, late: Late) -> Late {

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use async_nats::service::NATS_SERVICE_ERROR;
 use async_nats::{HeaderMap, HeaderName, HeaderValue, Message};
 use serde::{Deserialize, Serialize};
+use skills_core::__host::LateEnd;
 use skills_core::__host::remote::Request;
-use skills_core::{CallId, Caller, TraceContext};
+use skills_core::{CallId, Caller, TraceContext, codes};
 use tokio::time::Instant;
 
 /// How often a worker says that it is still at a call.
@@ -32,6 +34,9 @@ pub(super) struct Terms<'a> {
     scopes: Cow<'a, [String]>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) progress: bool,
+    /// A reply of `TIMEOUT` or `CANCELLED` is to be followed by a [`Note::Late`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) late: bool,
     /// The size of an input that is in the object store.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) stored: Option<usize>,
@@ -54,6 +59,7 @@ pub(super) fn headers(request: &Request<'_>, is_stored: bool) -> HeaderMap {
         caller: (!caller.is_owner()).then(|| caller.id().into()),
         scopes: caller.scopes().into(),
         progress: request.progress.is_some(),
+        late: request.late_end.is_some(),
         stored: is_stored.then_some(request.input.len()),
     };
     let mut headers = HeaderMap::new();
@@ -108,6 +114,8 @@ pub(super) enum Note {
     Stored,
     /// The skill has run, and its output could not be stored.
     Unstored,
+    /// The payload tells how a write ended after its call was answered.
+    Late,
 }
 
 impl Note {
@@ -117,16 +125,34 @@ impl Note {
             Self::Progress => "progress",
             Self::Stored => "stored",
             Self::Unstored => "unstored",
+            Self::Late => "late",
         }
     }
 
     pub(super) fn of(message: &Message) -> Option<Self> {
         let word = message.headers.as_ref()?.get(NOTE)?.as_str();
-        let all = [Self::Alive, Self::Progress, Self::Stored, Self::Unstored];
+        let all = [Self::Alive, Self::Progress, Self::Stored, Self::Unstored, Self::Late];
         all.into_iter().find(|note| note.word() == word)
     }
 
     pub(super) fn headers(self) -> HeaderMap {
         HeaderMap::from_iter([(NOTE, self.word().parse().expect("it is one word"))])
+    }
+}
+
+/// Whether a write whose call has failed with this code may still be running.
+pub(super) fn may_end_late(code: &str) -> bool {
+    [codes::TIMEOUT, codes::CANCELLED].contains(&code)
+}
+
+/// What a reply says about the end of a write, if anything.
+pub(super) fn late_end(reply: &Message) -> Option<LateEnd> {
+    let code = reply.headers.as_ref().and_then(|headers| headers.get(NATS_SERVICE_ERROR));
+    match (Note::of(reply), code) {
+        (Some(Note::Late), _) => serde_json::from_slice(&reply.payload).ok(),
+        (None, Some(code)) => (!may_end_late(code.as_str())).then_some(LateEnd::Failed),
+        // The reply may have crossed the cancellation.
+        (None, None) => String::from_utf8(reply.payload.to_vec()).ok().map(LateEnd::Succeeded),
+        (Some(_), _) => None,
     }
 }

@@ -3,13 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
 use super::Link;
 use crate::__host::remote::{Answer, Relay, Request};
 use crate::executor::dispatch::Flight;
 use crate::executor::failure::Failure;
-use crate::executor::payload;
+use crate::executor::{LateEnd, payload};
 use crate::registry::Entry;
 use crate::{Contract, codes, schema};
 
@@ -26,13 +27,13 @@ pub(in crate::executor) async fn attempt(
     let (contract, now) = (flight.contract, Instant::now());
     let own = now + shortened.unwrap_or_else(|| patience(contract, input));
     let deadline = flight.deadline.map_or(own, |callers| callers.min(own));
-    let mut pending = PendingWrite(flight.is_write().then_some(flight));
+    let mut pending = PendingWrite { flight, end: None };
     if deadline > now
-        && let Ok(result) = timeout_at(deadline, ask(flight, link, input, deadline)).await
+        && let Ok(result) = timeout_at(deadline, ask(&mut pending, link, input, deadline)).await
         && Instant::now() < deadline
     {
         let may_run_on = |it: &Failure| it.error.0.is_lost || it.error.code() == codes::TIMEOUT;
-        pending.0.take_if(|_| !result.as_ref().is_err_and(may_run_on));
+        pending.end.take_if(|_| !result.as_ref().is_err_and(may_run_on));
         return result;
     }
     let own_timeout = (deadline == own).then(|| shortened.unwrap_or(contract.timeout()));
@@ -41,12 +42,17 @@ pub(in crate::executor) async fn attempt(
     Err(failure)
 }
 
-/// A write whose worker may still be at it when this is dropped.
-struct PendingWrite<'a>(Option<&'a Flight<'a>>);
+/// If it is dropped with an `end` to hear of, the worker may still be at the write.
+struct PendingWrite<'a> {
+    flight: &'a Flight<'a>,
+    end: Option<oneshot::Receiver<LateEnd>>,
+}
 
 impl Drop for PendingWrite<'_> {
     fn drop(&mut self) {
-        self.0.filter(|flight| flight.has_run()).map(Flight::lose_sight_of_write);
+        if let Some(end) = self.end.take().filter(|_| self.flight.has_run()) {
+            self.flight.await_remote_end(end);
+        }
     }
 }
 
@@ -65,11 +71,12 @@ fn patience(contract: &Contract, input: &[u8]) -> Duration {
 
 /// Asks for the contract's minor and, if its last worker has just gone, for older ones that will do.
 async fn ask(
-    flight: &Flight<'_>,
+    pending: &mut PendingWrite<'_>,
     link: &Link,
     input: &[u8],
     deadline: Instant,
 ) -> Result<String, Failure> {
+    let flight = pending.flight;
     let Flight { shared, contract, terms, .. } = flight;
     let shown = &shared.registry.entries[flight.index];
     if let Some(&types) = terms.types {
@@ -80,6 +87,9 @@ async fn ask(
         if age > 0 && !can_stand_in(minor, flight, input) {
             break;
         }
+        let is_awaited = flight.is_write() && terms.late_writes().is_some();
+        let late_end;
+        (late_end, pending.end) = is_awaited.then(oneshot::channel).unzip();
         let request = Request {
             contract: minor.written(),
             input,
@@ -89,6 +99,7 @@ async fn ask(
             progress: terms.progress.as_ref(),
             deadline,
             output_limit: shared.limits.output_bytes,
+            late_end,
         };
         let had_run = flight.has_run.swap(true, Relaxed);
         let answer = link.transport.send(request).await;

@@ -9,7 +9,7 @@ mod skill;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
 pub use complaint::Complaint;
@@ -17,6 +17,7 @@ pub use skill::Skill;
 
 pub use crate::call::relayed;
 use crate::call::{BoxFuture, ProgressSink};
+use crate::executor::LateEnd;
 pub use crate::executor::remote::{has_fleet, link, newer, own_skills, share_rate_limits};
 use crate::{CallId, Caller, Contract, TraceContext};
 
@@ -53,6 +54,8 @@ pub struct Request<'a> {
     pub deadline: Instant,
     /// The most bytes of output that are worth fetching.
     pub output_limit: usize,
+    /// Wants to hear how a write ends, even if the attempt is dropped or times out first.
+    pub late_end: Option<oneshot::Sender<LateEnd>>,
 }
 
 /// A call that another executor has begun.

@@ -1,6 +1,7 @@
 //! One subscription for the replies to all calls. Unlike async-nats's own, it takes several
 //! messages for a call, and forgets a call that is dropped.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use async_nats::{Message, Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
+use skills_core::__host::LateEnd;
 use skills_core::Progress;
 use tokio::runtime::Handle;
 use tokio::sync::{broadcast, mpsc, oneshot};
@@ -19,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::fleet::payloads::Payload;
-use crate::fleet::wire::{BEAT, Note};
+use crate::fleet::wire::{self, BEAT, Note};
 use crate::fleet::{Connection, Error, cannot, subjects};
 
 /// A worker is taken for dead once it has missed this many beats.
@@ -38,6 +40,8 @@ pub(super) struct Inbox {
     /// A worker that has seen one reply subject cannot work out another.
     scrambler: RandomState,
     waiting: Mutex<HashMap<u64, Waiter>>,
+    /// Who wants to hear how a write ends. Unlike a waiter, it outlives its call.
+    late_ends: Mutex<HashMap<u64, oneshot::Sender<LateEnd>>>,
     /// The subjects on which a call has got through.
     open: Mutex<BTreeSet<Subject>>,
     chores: TaskTracker,
@@ -84,6 +88,7 @@ impl Inbox {
             count: AtomicU64::new(0),
             scrambler: RandomState::new(),
             waiting: Mutex::default(),
+            late_ends: Mutex::default(),
             open: Mutex::default(),
             chores: TaskTracker::new(),
             runtime: Handle::current(),
@@ -130,6 +135,11 @@ impl Inbox {
             }
             return;
         }
+        if let Entry::Occupied(listener) = self.late_ends.lock().entry(key)
+            && let Some(end) = wire::late_end(&message)
+        {
+            let _ = listener.remove().send(end);
+        }
         let waiter = self.waiting.lock().remove(&key);
         match waiter {
             Some(waiter) => {
@@ -155,6 +165,7 @@ impl Inbox {
     }
 
     fn count_silence(&self) {
+        self.late_ends.lock().retain(|_, listener| !listener.is_closed());
         let has_died = |_: &u64, waiter: &mut Waiter| {
             waiter.missed_beats += 1;
             waiter.missed_beats > MISSED_BEATS
@@ -217,6 +228,10 @@ impl Waiter {
 }
 
 impl Slip<'_> {
+    pub(super) fn tell_late_end(&self, listener: oneshot::Sender<LateEnd>) {
+        self.inbox.late_ends.lock().insert(self.key, listener);
+    }
+
     /// Starts to listen, as must be done before the request is sent.
     pub(super) fn expect<'a>(
         &self,

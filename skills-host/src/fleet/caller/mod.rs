@@ -87,6 +87,7 @@ impl Courier {
             Bytes::new()
         };
 
+        request.late_end.into_iter().for_each(|listener| slip.tell_late_end(listener));
         let awaited = slip.expect(request.progress.map(|listener| &**listener));
         let (subject, reply) = (slip.subject.clone(), slip.reply.clone());
         let sent = client.publish_with_reply_and_headers(subject, reply, headers, payload).await;
