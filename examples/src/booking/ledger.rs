@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use skills_core::{SkillError, payload};
 
-use crate::invoice::Invoice;
+use crate::invoice::v1::Invoice;
 
 /// Where invoices are posted. The file is made by the first posting.
 #[derive(Debug)]

@@ -5,7 +5,8 @@ mod ledger;
 use skills_core::prelude::*;
 
 pub use self::ledger::{Ledger, PostError, Posting, ReverseError};
-use crate::invoice::{Invoice, InvoiceExtractionSkill, Scan};
+use crate::invoice::Scan;
+use crate::invoice::v1::{Invoice, InvoiceExtractionSkill};
 
 /// The largest amount that is booked without a person's approval.
 const LIMIT: f64 = 100_000.0;

@@ -1,96 +1,98 @@
 //! A document as pieces of text with positions, so that "beside" and "below" have a meaning.
 
+use regex::Regex;
+
 /// How many lines below its label a value may stand.
 const REACH: f64 = 3.0;
 
-/// Words that stand together on one line.
-#[derive(Debug)]
-pub(super) struct Cell {
+/// The rows that hold text, from top to bottom, each with its pieces from left to right.
+pub(super) struct Layout(pub Vec<Vec<Piece>>);
+
+/// Words that stand together on one line. Distances across are in characters, and down in lines.
+pub(super) struct Piece {
     pub text: String,
-    /// The index of the cell's row in [`Layout::rows`].
-    pub row: usize,
-    /// Distance from the left edge, in characters.
     pub left: f64,
     pub right: f64,
-}
-
-/// The cells of one line, from left to right.
-#[derive(Debug)]
-pub(super) struct Row {
-    pub cells: Vec<Cell>,
-    /// Distance from the top, in lines.
     pub top: f64,
-    /// Whether tabs or bars part the cells, in which case columns need not line up.
+    /// Whether tabs or bars part its line, in which case columns need not line up.
     pub delimited: bool,
 }
 
-/// The rows that hold text, from top to bottom.
-#[derive(Debug, Default)]
-pub(super) struct Layout {
-    pub rows: Vec<Row>,
+/// A piece together with its place, from which its neighbours can be reached.
+#[derive(Clone, Copy)]
+pub(super) struct Cell<'a> {
+    pub layout: &'a Layout,
+    pub row: usize,
+    column: usize,
 }
 
-impl Cell {
-    fn overlaps(&self, other: &Cell) -> bool {
-        self.left < other.right && other.left < self.right
-    }
+impl std::ops::Deref for Cell<'_> {
+    type Target = Piece;
 
-    /// Whether the gap before `next` could be a doubled space rather than a new column.
-    pub(super) fn runs_into(&self, next: &Cell) -> bool {
-        next.left - self.right < 2.5
+    fn deref(&self) -> &Piece {
+        &self.layout.0[self.row][self.column]
     }
 }
 
 impl Layout {
-    pub(super) fn cells(&self) -> impl Iterator<Item = &Cell> {
-        self.rows.iter().flat_map(|row| &row.cells)
+    pub(super) fn row(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
+        let columns = 0..self.0.get(row).map_or(0, Vec::len);
+        columns.map(move |column| Cell { layout: self, row, column })
     }
 
-    pub(super) fn row(&self, cell: &Cell) -> &Row {
-        &self.rows[cell.row]
+    pub(super) fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        (0..self.0.len()).flat_map(|row| self.row(row))
     }
 
-    fn column(&self, cell: &Cell) -> usize {
-        let cells = &self.row(cell).cells;
-        cells.partition_point(|other| other.left < cell.left)
+    pub(super) fn matching(&self, pattern: &Regex) -> impl Iterator<Item = Cell<'_>> {
+        self.cells().filter(|cell| cell.is(pattern))
     }
 
-    pub(super) fn left_of(&self, cell: &Cell) -> &[Cell] {
-        &self.row(cell).cells[..self.column(cell)]
+    pub(super) fn has(&self, pattern: &Regex) -> bool {
+        self.matching(pattern).next().is_some()
+    }
+}
+
+impl<'a> Cell<'a> {
+    pub(super) fn is(self, pattern: &Regex) -> bool {
+        pattern.is_match(&self.text)
     }
 
-    pub(super) fn right_of(&self, cell: &Cell) -> &[Cell] {
-        &self.row(cell).cells[self.column(cell) + 1..]
+    /// Whether the gap before `next` could be a doubled space rather than a new column.
+    pub(super) fn runs_into(self, next: Self) -> bool {
+        next.left - self.right < 2.5
     }
 
-    /// Like [`Self::right_of`], but also finds values centred against a label of two lines.
-    pub(super) fn beside(&self, cell: &Cell) -> &[Cell] {
-        let level = |row: &&Row| (row.top - self.row(cell).top).abs() < 0.7;
-        let rows = [cell.row, cell.row + 1, cell.row.saturating_sub(1)];
-        let rows = rows.iter().filter_map(|&row| self.rows.get(row)).filter(level);
-        rows.map(|row| &row.cells[row.cells.partition_point(|other| other.left < cell.right)..])
-            .find(|cells| !cells.is_empty())
-            .unwrap_or_default()
+    /// The cells to the left, the nearest first.
+    pub(super) fn before(self) -> impl Iterator<Item = Self> {
+        (0..self.column).rev().map(move |column| Self { column, ..self })
     }
 
-    pub(super) fn below(&self, cell: &Cell) -> Option<&Cell> {
-        self.in_column(cell, self.rows[cell.row + 1..].iter())
+    /// The cells to the right, or else those centred against a label of two lines.
+    pub(super) fn after(self) -> impl Iterator<Item = Self> {
+        let rows = [self.row, self.row + 1, self.row.saturating_sub(1)];
+        let mut near = rows.into_iter().flat_map(|row| self.layout.row(row));
+        let first = near.find(|it| it.left >= self.right && (it.top - self.top).abs() < 0.7);
+        first.into_iter().flat_map(|first| first.layout.row(first.row).skip(first.column))
     }
 
-    pub(super) fn above(&self, cell: &Cell) -> Option<&Cell> {
-        self.in_column(cell, self.rows[..cell.row].iter().rev())
+    /// The cells of the same column, from the next one down.
+    pub(super) fn below(self) -> impl Iterator<Item = Self> {
+        let end = self.layout.0.len();
+        std::iter::successors(Some(self), move |cell| cell.in_column(cell.row + 1..end)).skip(1)
     }
 
-    /// The nearest cell of `rows` that is in `cell`'s column and in no other.
-    fn in_column<'a>(&self, cell: &Cell, rows: impl Iterator<Item = &'a Row>) -> Option<&'a Cell> {
-        let own = self.row(cell);
-        for row in rows.take_while(|row| (row.top - own.top).abs() <= REACH) {
-            if own.delimited && row.delimited && own.cells.len() == row.cells.len() {
-                return row.cells.get(self.column(cell));
+    /// The nearest cell of `rows` that is in this cell's column and in no other.
+    pub(super) fn in_column(self, rows: impl Iterator<Item = usize>) -> Option<Self> {
+        let overlap = |a: Self, b: Self| a.left < b.right && b.left < a.right;
+        let Layout(all) = self.layout;
+        for row in rows.take_while(|&row| (all[row][0].top - self.top).abs() <= REACH) {
+            if self.delimited && all[row][0].delimited && all[row].len() == all[self.row].len() {
+                return Some(Self { row, ..self });
             }
-            if let Some(found) = row.cells.iter().find(|other| other.overlaps(cell)) {
-                let columns = own.cells.iter().filter(|other| other.overlaps(found));
-                let aligned = !own.delimited && (found.left - cell.left).abs() < 1.0;
+            if let Some(found) = self.layout.row(row).find(|&other| overlap(other, self)) {
+                let aligned = !self.delimited && (found.left - self.left).abs() < 1.0;
+                let columns = self.layout.row(self.row).filter(|&other| overlap(other, found));
                 return (aligned || columns.count() == 1).then_some(found);
             }
         }

@@ -1,11 +1,10 @@
-//! Invoice extraction: an isolated skill with a struct for its input, declared errors and a fallback.
+//! Invoice extraction: an isolated skill in two majors, with declared errors and a fallback.
 //!
-//! This file is the whole contract. The modules under it are ordinary code that knows nothing of
-//! the framework: `text` and `pdf` turn bytes into a `layout`, in which `fields`, `total` and
-//! `seller` `search` for `labels` and read `dates` and `amounts`.
+//! This file, `v1` and `v2` are the whole contract. The other modules know nothing of the
+//! framework: `xml` reads what a `pdf` embeds. Without that, `text` makes a `layout`, in which each
+//! field's module uses `search` to find its `labels`.
 
-/// A regex compiled on first use, in which `\d` is an ASCII digit and `\(` and `\)` also match
-/// their full-width forms.
+/// A regex that is compiled on first use, by [`labels::compile`].
 macro_rules! regex {
     ($pattern:expr) => {{
         static REGEX: std::sync::LazyLock<regex::Regex> =
@@ -14,19 +13,39 @@ macro_rules! regex {
     }};
 }
 
+/// Isolates a skill, since a PDF can make its parser spin or swell. Start-up refuses a limit that
+/// the system cannot enforce, so each asks for what it has: a memory limit, a process, or neither.
+macro_rules! isolated {
+    ($(#[doc = $doc:literal])* #[skill($($option:tt)*)] $function:item) => {
+        $(#[doc = $doc])*
+        #[cfg_attr(target_os = "linux", skill($($option)* isolate(memory = "512MiB")))]
+        #[cfg_attr(all(unix, not(target_os = "linux")), skill($($option)* isolate))]
+        #[cfg_attr(not(unix), skill($($option)*))]
+        $function
+    };
+}
+
 mod amounts;
+mod currency;
 mod dates;
+mod document;
 mod fields;
 mod labels;
 mod layout;
+mod names;
 mod pdf;
 mod search;
 mod seller;
 mod text;
 mod total;
+pub mod v1;
+pub mod v2;
+mod xml;
 
-use chrono::NaiveDate;
-use skills_core::{Blob, SkillError, payload, skill};
+use skills_core::{Blob, SkillError, payload};
+
+use self::document::{Document, Kind};
+use self::v2::{Invoice, Source};
 
 /// The document to read.
 #[payload]
@@ -34,23 +53,6 @@ use skills_core::{Blob, SkillError, payload, skill};
 pub struct Scan {
     /// The file's bytes, in Base64.
     pub image_bytes: Blob,
-}
-
-/// What an invoice says.
-#[payload]
-#[derive(Debug, Clone, PartialEq)]
-pub struct Invoice {
-    /// The number that the seller gave the invoice.
-    #[schemars(regex(pattern = r"^([A-Z]{2}-)?\d{8,12}$"))]
-    pub invoice_number: String,
-    /// The day on which it was issued.
-    pub issue_date: NaiveDate,
-    /// The total with tax, before any payment, in the invoice's currency.
-    #[schemars(range(min = 0.01))]
-    pub amount: f64,
-    /// Who issued it.
-    #[schemars(length(max = 100))]
-    pub seller_name: String,
 }
 
 /// Why an invoice could not be read.
@@ -72,61 +74,32 @@ pub enum ExtractError {
     },
 }
 
-/// Defines the skill once, with the isolation that this system has.
-macro_rules! invoice_extraction {
-    ($($isolation:tt)*) => {
-        /// Reads the number, date, amount and seller from an invoice. Does not check that it is genuine.
-        ///
-        /// Takes a PDF with a text layer, or plain text, in English, German or Chinese.
-        #[skill(
-            version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only,
-            owner = "finance-team",
-            goal("Saves typing an invoice in.", value = 3, unit = "minutes"),
-            note = "A field that could be read in two ways is FIELD_MISSING, and never a guess.",
-            accepts(
-                mime = ["application/pdf", "text/plain"],
-                pattern = "%PDF-|(?i:invoice|rechnung)|发票",
-            ),
-            priority = 10,
-            fallback(InvoiceExtractionPlainSkill),
-            $($isolation)*
-        )]
-        pub fn invoice_extraction(#[input] scan: Scan) -> Result<Invoice, ExtractError> {
-            extract(&scan.image_bytes)
+/// A fallback runs in the caller's process, on input that may just have brought a worker down.
+fn short_text(scan: Scan) -> Result<Scan, ExtractError> {
+    let reason = "the file is a PDF or larger than 64 KiB; use invoice_extraction";
+    let is_safe = scan.image_bytes.len() <= 64 << 10 && !pdf::is_pdf(&scan.image_bytes);
+    is_safe.then_some(scan).ok_or(ExtractError::ImageCorrupt(reason))
+}
+
+/// Reads a document of one of the `accepted` kinds.
+fn extract(bytes: &[u8], accepted: &[Kind]) -> Result<Invoice, ExtractError> {
+    let lines = if pdf::is_pdf(bytes) {
+        let pdf = pdf::open(bytes).map_err(ExtractError::ImageCorrupt)?;
+        if let Some(invoice) = xml::read(&pdf) {
+            return Ok(invoice);
         }
+        pdf::lines(&pdf)
+    } else {
+        text::lines(bytes)
     };
-}
-
-// A PDF can make its parser spin or swell. Start-up refuses a limit that the system cannot
-// enforce, so each system asks for what it has: a memory limit, a worker process, or neither.
-#[cfg(target_os = "linux")]
-invoice_extraction!(isolate(memory = "512MiB"));
-#[cfg(all(unix, not(target_os = "linux")))]
-invoice_extraction!(isolate);
-#[cfg(not(unix))]
-invoice_extraction!();
-
-/// Reads an invoice as `invoice_extraction` does, but only from plain text of up to 64 KiB.
-#[skill(timeout = "3500ms", tags = ["finance"], read_only, owner = "finance-team")]
-pub fn invoice_extraction_plain(#[input] scan: Scan) -> Result<Invoice, ExtractError> {
-    // This runs in the caller's process, on input that may just have brought a worker down.
-    if scan.image_bytes.len() > 64 << 10 || text::is_pdf(&scan.image_bytes) {
-        return Err(ExtractError::ImageCorrupt(
-            "the file is a PDF or larger than 64 KiB; use invoice_extraction",
-        ));
-    }
-    extract(&scan.image_bytes)
-}
-
-fn extract(bytes: &[u8]) -> Result<Invoice, ExtractError> {
-    let layout = text::read(bytes).map_err(ExtractError::ImageCorrupt)?;
-    fields::expect_invoice(&layout).map_err(ExtractError::NoInvoiceDetected)?;
+    let layout = &text::layout(&lines.map_err(ExtractError::ImageCorrupt)?);
+    let document = &Document::new(layout, accepted).map_err(ExtractError::NoInvoiceDetected)?;
 
     let missing = |field| move |reason| ExtractError::FieldMissing { field, reason };
-    Ok(Invoice {
-        invoice_number: fields::number(&layout).map_err(missing("invoice_number"))?,
-        issue_date: fields::issue_date(&layout).map_err(missing("issue_date"))?,
-        amount: total::find(&layout).map_err(missing("amount"))?,
-        seller_name: seller::find(&layout).map_err(missing("seller_name"))?,
-    })
+    let invoice_number = fields::number(document).map_err(missing("invoice_number"))?;
+    let issue_date = fields::issue_date(document).map_err(missing("issue_date"))?;
+    let (amount, totals) = total::find(document).map_err(missing("amount"))?;
+    let currency = currency::find(layout, &totals).map_err(missing("currency"))?;
+    let seller_name = seller::find(layout).map_err(missing("seller_name"))?;
+    Ok(Invoice { invoice_number, issue_date, amount, currency, seller_name, source: Source::Text })
 }

@@ -2,136 +2,105 @@
 
 use regex::Regex;
 
-use super::amounts;
-use super::labels::{NAMED_NUMBER, label};
-use super::layout::{Cell, Layout};
+use super::amounts::{self, skip_unit};
+use super::document::Document;
+use super::labels::{label, named_number};
+use super::layout::Cell;
 
 /// A value that was found, or the reason why it cannot be used.
 pub(super) type Reading<T> = Result<T, String>;
 
-/// Answers `None` to text that is no value of its kind.
-type Reader<T> = fn(&str) -> Option<Reading<T>>;
-
-/// A label, with whatever was read beside or below it.
+/// A label, and one value that may belong to it. A label with nothing readable has no `reading`.
 pub(super) struct Hit<'a, T> {
-    pub label: &'a Cell,
-    pub readings: Vec<Reading<T>>,
+    pub label: Cell<'a>,
+    pub value: Cell<'a>,
+    pub reading: Option<Reading<T>>,
 }
+
+/// Words that change the meaning of a label after them.
+const QUALIFIER: &str = r"(?i)^(?:due|delivery|ship(?:ping)?|order|p\.?o\.?|customer|account|payment
+    |service|previous|original|arrival|departure|sub-?|sous-?|net|netto|tax|vat|line|phone
+    |kunden?-?|bestell(?:ung|-)?|liefer(?:schein|-)?|[a-zäöü]+s-|到期|交货|订单|付款)$";
+/// The headings of a table of line items or payments.
+const ITEMS: &str = r"(?i)^(?:description|details|items?|product|services?|qty|quantity|hours|rate
+    |(?:unit )?price|method|charges|pos|position|artikel|beschreibung|bezeichnung|leistung|menge
+    |anzahl|(?:einzel)?preis|désignation|libellé|quantité|qté|règlement|omschrijving|aantal|prijs
+    |项目(?:名称)?|品名|数量|单价)\.?$";
 
 /// Finds each `label`, and reads its value from the rest of its cell, the cells to its right or
-/// the cell below.
-pub(super) fn search<'a, T>(layout: &'a Layout, label: &Regex, read: Reader<T>) -> Vec<Hit<'a, T>> {
-    let hit = |cell: &'a Cell| {
-        let end = label.find(&cell.text)?.end();
-        let rest = amounts::skip_unit(&cell.text[end..]);
-        let value = rest.trim_start_matches([' ', ':', '#', '=']);
-        if is_qualified(layout, cell) {
+/// the cells below. `read` answers `None` to text that is no value of its kind.
+pub(super) fn search<'a, T>(
+    document: &Document<'a>,
+    label: &Regex,
+    read: impl Fn(&str) -> Option<Reading<T>>,
+) -> Vec<Hit<'a, T>> {
+    let hits = |cell: Cell<'a>| {
+        let (words, rest) = cell.text.split_at(label.find(&cell.text)?.end());
+        let is_letter = |c: char| c.is_ascii_alphabetic();
+        let splits_word = words.ends_with(is_letter) && rest.starts_with(is_letter);
+        if splits_word || !document.owns(cell) || is_qualified(cell) {
             return None;
         }
-        let readings = if !amounts::skip_unit(value).is_empty() {
-            match read(value).filter(|_| !splits_word(&cell.text, end)) {
-                Some(first) => run_on(first, cell, layout.right_of(cell), read),
-                None if rest.trim_start().starts_with(':') => Vec::new(),
-                // With neither a colon nor a value, the label's words only began a longer phrase.
-                None => return None,
-            }
-        } else if heads_items(layout, cell) {
-            return None;
+        let hit = |value, text: &str| Hit { label: cell, value, reading: read(text) };
+        let text = skip_unit(rest).trim_start_matches([' ', ':', '#', '=']);
+        let beside = cell.after().find(|next| !skip_unit(&next.text).is_empty());
+        let (first, rivals) = if !skip_unit(text).is_empty() {
+            // With neither a colon nor a value, the label's words only began a longer phrase.
+            (rest.starts_with(':') || read(text).is_some())
+                .then(|| (hit(cell, text), along(cell)))?
+        } else if let Some(next) = beside.filter(|next| read(&next.text).is_some()) {
+            (hit(next, &next.text), along(next))
         } else {
-            beside(layout, cell, read).or_else(|| below(layout, cell, read)).unwrap_or_default()
+            let next = cell.below().next().filter(|_| !heads_items(cell))?;
+            let list = next.below().take(1).filter(|it| it.top - next.top < 1.8 && !has_words(*it));
+            (hit(next, &next.text), list.collect())
         };
-        Some(Hit { label: cell, readings })
+        let mut hits = vec![first];
+        hits.extend(rivals.iter().map(|&rival| hit(rival, &rival.text)));
+        hits.truncate(hits.iter().take_while(|hit| hit.reading.is_some()).count().max(1));
+        Some(hits)
     };
-    layout.cells().filter_map(hit).collect()
+    document.layout.cells().filter_map(hits).flatten().collect()
 }
 
-fn splits_word(text: &str, at: usize) -> bool {
-    let is_letter = |c: char| c.is_ascii_alphabetic();
-    text[..at].ends_with(is_letter) && text[at..].starts_with(is_letter)
-}
-
-fn beside<T>(layout: &Layout, label: &Cell, read: Reader<T>) -> Option<Vec<Reading<T>>> {
-    let cells = layout.beside(label);
-    let at = cells.iter().position(|cell| !amounts::skip_unit(&cell.text).is_empty())?;
-    Some(run_on(read(&cells[at].text)?, &cells[at], &cells[at + 1..], read))
-}
-
-/// A value and its rivals further along the row, as in "Total  100.00  20.00  120.00".
-fn run_on<T>(first: Reading<T>, cell: &Cell, next: &[Cell], read: Reader<T>) -> Vec<Reading<T>> {
-    // Words after a wide gap belong to another column, such as an address.
-    let rivals = next.iter().take(8).take_while(|next| cell.runs_into(next) || !has_words(next));
-    [first].into_iter().chain(rivals.map_while(|next| read(&next.text))).collect()
-}
-
-/// The value under a label, and the next if there is a list of them, in which none is the answer.
-fn below<T>(layout: &Layout, label: &Cell, read: Reader<T>) -> Option<Vec<Reading<T>>> {
-    let cell = layout.below(label)?;
-    let listed =
-        |next: &&Cell| layout.row(next).top - layout.row(cell).top < 1.8 && !has_words(next);
-    let rival = layout.below(cell).filter(listed).and_then(|next| read(&next.text));
-    Some([read(&cell.text)?].into_iter().chain(rival).collect())
+/// The cells after a value that may be its rivals, as in "Total  100.00  20.00  120.00". Words
+/// after a wide gap belong to another column, such as an address.
+fn along(value: Cell<'_>) -> Vec<Cell<'_>> {
+    value.after().take(8).take_while(|&it| value.runs_into(it) || !has_words(it)).collect()
 }
 
 /// Whether a cell has more letters in a row than a currency code or a short month.
-fn has_words(cell: &Cell) -> bool {
-    regex!(r"[A-Za-z]{4}").is_match(&cell.text)
+fn has_words(cell: Cell) -> bool {
+    cell.is(regex!("[A-Za-z]{4}"))
 }
 
-/// Whether a wide space or a line break has parted a label from a word that changes its meaning.
-fn is_qualified(layout: &Layout, label: &Cell) -> bool {
-    let qualifier = regex!(concat!(
-        r"(?i)^(?:due|delivery|ship(?:ping)?|order|p\.?o\.?|customer|account|payment|service|previous",
-        r"|original|sub-?|net|netto|tax|vat|line|phone|kunden?-?|bestell(?:ung|-)?|liefer(?:schein|-)?",
-        r"|[a-zäöü]+s-|到期|交货|订单|付款)$",
-    ));
+/// Whether a wide space or a line break has parted a label from a [`QUALIFIER`].
+fn is_qualified(label: Cell) -> bool {
     // In a tight table, "Tax  Total" are two headings, each with a figure under it.
-    let heads_column =
-        |cell: &Cell| layout.below(cell).is_some_and(|value| amounts::read(&value.text).is_some());
-    let before = layout.left_of(label).last();
-    let before =
-        before.filter(|cell| cell.runs_into(label) && !(heads_column(cell) && heads_column(label)));
-    let has_value = |cell: &Cell| {
-        let next = layout.right_of(cell).first();
-        next.is_some_and(|next| next.text.contains(|c: char| c.is_ascii_digit() || c == '-'))
-    };
-    let above = layout.above(label).filter(|cell| !has_value(cell));
-    before.into_iter().chain(above).any(|cell| qualifier.is_match(&cell.text))
+    let heads = |cell: Cell| cell.below().take(1).any(|it| amounts::read(&it.text).is_some());
+    let before = label.before().take(1).filter(|&it| it.runs_into(label));
+    let before = before.filter(|&cell| !(heads(cell) && heads(label)));
+    let has_value = |cell: &Cell| cell.after().next().is_some_and(|next| next.is(regex!(r"\d|-")));
+    let above = label.in_column((0..label.row).rev()).filter(|cell| !has_value(cell));
+    before.chain(above).any(|cell| cell.is(regex!(QUALIFIER)))
 }
 
-/// Whether a cell heads a column of line items or payments, as "Date" and "Total" often do.
-fn heads_items(layout: &Layout, cell: &Cell) -> bool {
-    let heading = regex!(concat!(
-        r"(?i)^(?:description|details|items?|product|services?|qty|quantity|hours|rate|(?:unit )?price",
-        r"|method|pos|position|artikel|beschreibung|bezeichnung|leistung|menge|anzahl|(?:einzel)?preis",
-        r"|项目(?:名称)?|品名|数量|单价)\.?$",
-    ));
-    let any =
-        |pattern: &Regex| layout.row(cell).cells.iter().any(|cell| pattern.is_match(&cell.text));
-    any(heading) && !any(regex!(label(NAMED_NUMBER)))
+/// Whether a cell heads a column of [`ITEMS`], as "Date" and "Total" often do.
+fn heads_items(cell: Cell) -> bool {
+    let any = |words| cell.layout.row(cell.row).any(|other| other.is(words));
+    any(regex!(ITEMS)) && !any(regex!(label(&named_number())))
 }
 
 /// The one value on which all readings agree.
-pub(super) fn agree<T: PartialEq + ToString>(
-    readings: impl IntoIterator<Item = Reading<T>>,
-) -> Reading<T> {
-    let mut values = Vec::new();
-    for reading in readings {
-        let value = reading?;
-        // A few candidates are enough to explain a refusal.
-        if values.len() < 5 && !values.contains(&value) {
-            values.push(value);
-        }
+pub(super) fn agree<T: PartialEq + ToString>(all: impl Iterator<Item = Reading<T>>) -> Reading<T> {
+    let mut values = all.collect::<Reading<Vec<T>>>()?;
+    values.dedup();
+    // A few candidates are enough to explain a refusal.
+    let shown = values.iter().take(5).map(T::to_string).collect::<Vec<_>>().join(" or ");
+    match values.len() {
+        0 => Err("no label with a readable value was found".to_owned()),
+        1 if shown.contains('�') => Err(format!("\"{shown}\" has unreadable letters")),
+        1 => Ok(values.remove(0)),
+        _ => Err(format!("ambiguous: the invoice gives {shown}, and nothing decides between them")),
     }
-    if values.len() > 1 {
-        let candidates: Vec<_> = values.iter().map(T::to_string).collect();
-        let candidates = candidates.join(" or ");
-        return Err(format!(
-            "ambiguous: the invoice gives {candidates}, and nothing decides between them"
-        ));
-    }
-    values.pop().ok_or_else(|| "no label with a readable value was found".to_owned())
-}
-
-pub(super) fn readings<T>(hits: Vec<Hit<'_, T>>) -> Vec<Reading<T>> {
-    hits.into_iter().flat_map(|hit| hit.readings).collect()
 }

@@ -1,155 +1,96 @@
-//! From a file's bytes to a [`Layout`].
+//! From lines of text to a [`Layout`].
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_width::UnicodeWidthChar;
 
-use super::layout::{Cell, Layout, Row};
-use super::{labels, pdf};
+use super::labels::{self, TAX};
+use super::layout::{Layout, Piece};
 
-/// A character and the columns that it covers.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Mark {
-    pub character: char,
-    pub left: f64,
-    pub right: f64,
-}
-
-/// The characters at one height, from left to right. Two spaces part columns.
-#[derive(Debug)]
+/// The text at one height, in which two spaces part columns.
+#[derive(Default)]
 pub(super) struct Line {
     pub top: f64,
-    pub marks: Vec<Mark>,
+    pub text: String,
+    /// The left and right edge of the character to which each byte belongs.
+    pub edges: Vec<(f64, f64)>,
 }
 
-pub(super) fn is_pdf(bytes: &[u8]) -> bool {
-    infer::archive::is_pdf(bytes.trim_ascii_start())
-}
-
-pub(super) fn read(bytes: &[u8]) -> Result<Layout, &'static str> {
-    let lines = if is_pdf(bytes) {
-        pdf::lines(bytes)?
-    } else {
-        match crate::decode(bytes) {
-            Ok(text) => lines(&text),
-            Err(_) if infer::is_image(bytes) => {
-                return Err("the file is an image, which has no text layer; run OCR on it first");
+impl Line {
+    /// Adds a character in the one form that the patterns know. NFKC on everything would go too
+    /// far: it turns a footnote mark into a digit and changes the brackets in a Chinese name.
+    pub(super) fn push(&mut self, character: char, left: f64, right: f64) {
+        match character {
+            '\t' | '（' | '）' => self.text.push(character),
+            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {}
+            '\u{2010}'..='\u{2014}' | '−' => self.text.push('-'),
+            '│' | '┃' | '║' => self.text.push('|'),
+            // Radicals, ligatures and full-width forms.
+            '\u{2e80}'..='\u{2fdf}' | '\u{f900}'..='\u{fb06}' | '\u{ff01}'..='\u{ffee}' => {
+                self.text.extend(character.nfkc());
             }
-            Err(_) => {
-                return Err("the file is not a PDF, and has NUL bytes or bytes that are not UTF-8");
-            }
+            _ => self.text.push(if character.is_whitespace() { ' ' } else { character }),
         }
+        self.edges.resize(self.text.len(), (left, right.max(left + 0.01)));
+    }
+}
+
+/// Places plain text as a terminal would.
+pub(super) fn lines(bytes: &[u8]) -> Result<Vec<Line>, &'static str> {
+    let text = crate::decode(bytes).map_err(|_| match infer::is_image(bytes) {
+        true => "the file is an image, which has no text layer; run OCR on it first",
+        false => "the file is not a PDF, and has NUL bytes or bytes that are not UTF-8",
+    })?;
+    let place = |(number, text): (usize, &str)| {
+        let (mut line, mut column) = (Line { top: number as f64, ..Line::default() }, 0);
+        for next in text.nfc() {
+            let width = if next == '\t' { 8 - column % 8 } else { next.width().unwrap_or(1) };
+            line.push(next, column as f64, (column + width) as f64);
+            column += width;
+        }
+        line
     };
-    let mut layout = Layout::default();
-    for line in lines {
-        let row = row(&line, layout.rows.len());
-        if !row.cells.is_empty() {
-            layout.rows.push(row);
+    Ok(regex!(r"\r\n|[\r\n\f]").split(&text).enumerate().map(place).collect())
+}
+
+pub(super) fn layout(lines: &[Line]) -> Layout {
+    Layout(lines.iter().map(pieces).filter(|row| !row.is_empty()).collect())
+}
+
+fn pieces(line: &Line) -> Vec<Piece> {
+    let delimited = line.text.contains(['\t', '|']);
+    // A bar in place of a space leaves each byte at its offset.
+    let whole = labels::after_value().replace_all(&line.text, "$value|$label");
+    let parts = regex!(r"  |[\t|•●]| · |; |\.{3,}|_{3,}|…").split(&whole);
+    // Rules and borders hold no words. A sign or a colon may stand apart from what it belongs to.
+    let has_words = regex!(r"[\pL\pN#]|^[$€£¥(:-]{1,2}$");
+    let mut pieces: Vec<Piece> = Vec::new();
+    for part in parts.map(|it| it.trim_matches([' ', '*'])).filter(|it| has_words.is_match(it)) {
+        let start = part.as_ptr().addr() - whole.as_ptr().addr();
+        let (left, right) = (line.edges[start].0, line.edges[start + part.len() - 1].1);
+        let text = close_up(part);
+        match pieces.last_mut().and_then(|last| Some((joined(&last.text, &text)?, last))) {
+            Some((text, last)) => (last.text, last.right) = (text, right),
+            None => pieces.push(Piece { text, left, right, top: line.top, delimited }),
         }
     }
-    Ok(layout)
+    pieces
 }
 
-/// Places text as a terminal would.
-fn lines(text: &str) -> Vec<Line> {
-    let place = |(number, line): (usize, &str)| {
-        let mut column = 0;
-        let marks = line.nfc().map(|character| {
-            let left = column as f64;
-            column += match character {
-                '\t' => 8 - column % 8,
-                _ => character.width().unwrap_or(1),
-            };
-            Mark { character, left, right: column as f64 }
-        });
-        Line { top: number as f64, marks: marks.collect() }
-    };
-    regex!(r"\r\n|[\r\n\f]").split(text).enumerate().map(place).collect()
-}
-
-/// Cuts a line into cells.
-fn row(line: &Line, index: usize) -> Row {
-    let mut text = String::new();
-    let mut mark_at_byte = Vec::new();
-    for mark in &line.marks {
-        push_plain(&mut text, mark.character);
-        mark_at_byte.resize(text.len(), mark);
-    }
-
-    let gaps = regex!(r"[ *]*(?:  |[\t|•]| · |; |\.{3,}|_{3,}|…+)[ *]*").find_iter(&text);
-    let mut cuts: Vec<_> = gaps.map(|gap| gap.range()).collect();
-    cuts.extend(labels::starts_within(&text).map(|start| start..start));
-    cuts.push(text.len()..text.len());
-    cuts.sort_by_key(|cut| (cut.start, cut.end));
-
-    let mut cells: Vec<Cell> = Vec::new();
-    let mut start = 0;
-    for cut in cuts {
-        let piece = text.get(start..cut.start).unwrap_or_default();
-        let words = piece.trim_matches([' ', '*']);
-        // Rules and borders hold no words.
-        if words.contains(|c: char| c.is_alphanumeric() || c == '#') || is_sign(words) {
-            let first = start + piece.len() - piece.trim_start_matches([' ', '*']).len();
-            let left = mark_at_byte[first].left;
-            let right = mark_at_byte[first + words.len() - 1].right;
-            let text = close_up(words);
-            match cells.last_mut() {
-                Some(last) if continues(&last.text, &text) => {
-                    last.text += &text;
-                    last.right = right;
-                }
-                Some(last) if qualifies(&last.text, &text) => {
-                    last.text = format!("{} {text}", last.text);
-                    last.right = right;
-                }
-                _ => cells.push(Cell { text, row: index, left, right }),
-            }
-        }
-        start = start.max(cut.end);
-    }
-    Row { cells, top: line.top, delimited: text.contains(['\t', '|']) }
-}
-
-/// Writes a character in the one form that the patterns know. NFKC on everything would go too far:
-/// it turns a footnote mark into a digit and changes the brackets in a Chinese name.
-fn push_plain(text: &mut String, character: char) {
-    match character {
-        '\t' | '（' | '）' => text.push(character),
-        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {}
-        '\u{2010}'..='\u{2014}' | '−' => text.push('-'),
-        '│' | '┃' | '║' => text.push('|'),
-        // Radicals, ligatures and full-width forms.
-        '\u{2e80}'..='\u{2fdf}' | '\u{f900}'..='\u{fb06}' | '\u{ff01}'..='\u{ffee}' => {
-            text.extend(character.nfkc());
-        }
-        _ if character.is_whitespace() => text.push(' '),
-        _ => text.push(character),
-    }
-}
-
-/// Removes emphasis, and the spaces with which Chinese forms stretch a label: `名 称`.
+/// Removes emphasis, and the spaces that stretch a label or a title: `名 称`, `I N V O I C E`.
 fn close_up(words: &str) -> String {
-    let stretched = regex!(r"^(?:\p{Han} )+\p{Han}");
-    let words = stretched.replace(words, |found: &regex::Captures| found[0].replace(' ', ""));
-    words.replace("**", "")
+    let stretched = regex!(r"^(?:\p{Han} )+\p{Han}|^(?:[A-Z] ){4,}[A-Z]$");
+    stretched.replace(words, |found: &regex::Captures| found[0].replace(' ', "")).replace("**", "")
 }
 
-/// Whether a gap fell inside a stretched label or before an aligned colon.
-fn continues(before: &str, after: &str) -> bool {
-    let halves = [("名", '称'), ("合", '计'), ("总", '计'), ("日", '期')];
-    halves.iter().any(|&(first, second)| before.ends_with(first) && after.starts_with(second))
-        || after.starts_with(':')
-}
-
-/// Accounting formats set the sign apart from its figure, and losing it would turn a credit into
-/// a debt.
-fn is_sign(words: &str) -> bool {
-    words.matches(['-', '(']).count() == 1 && words.chars().count() <= 3
-}
-
-/// Whether `after` changes what the figure `before` means, so that they must be read together.
-fn qualifies(before: &str, after: &str) -> bool {
-    let suffix = regex!(
-        r"(?i)^(?:-|cr|万元?|\(?(?:net|netto|(?:\+|plus|excl?\.?|excluding|exkl\.?|zzgl\.?) ?(?:[\d.,]+ ?% )?(?:vat|tax|gst|mwst|ust)\.?)\)?)$"
-    );
-    regex!(r"\d(?: ?[€$£元]| [A-Z]{3})?$").is_match(before) && suffix.is_match(after)
+/// Two parts as one, if the gap fell inside a stretched label or date, before an aligned colon, or
+/// between a figure and a word that changes its meaning.
+fn joined(before: &str, after: &str) -> Option<String> {
+    let inside = regex!(r"名\|称|[合总]\|计|日\|期|\|:|\d\|[年月日]|[年月]\|\d");
+    let figure = regex!(format!(
+        r"\d(?: ?[€$£元]| [A-Z]{{3}})?\|(?i:-|cr|万元?|\(?(?:net|netto|ht
+        |(?:\+|plus|ex[ck][a-z]*\.?|zzgl\.?) ?(?:[\d.,]+ ?% )?(?:{TAX})\.?)\)?)$"
+    ));
+    let pair = (before.len() < 200).then(|| format!("{before}|{after}"))?;
+    let (_, space) = [(inside, ""), (figure, " ")].into_iter().find(|it| it.0.is_match(&pair))?;
+    Some(pair.replace('|', space))
 }

@@ -1,88 +1,83 @@
 //! Which of an invoice's many sums is its total.
 
 use super::amounts;
-use super::labels::{BARE_TOTAL, DUE, NAMED_TOTAL, label};
-use super::layout::{Cell, Layout, Row};
-use super::search::{Reading, agree, readings, search};
+use super::document::{Document, Kind};
+use super::labels::{BARE_TOTAL, DUE, NAMED_TOTAL, TAX, label};
+use super::layout::Cell;
+use super::search::{Hit, Reading, agree, search};
 
-pub(super) fn find(layout: &Layout) -> Reading<f64> {
-    let mut totals = search(layout, regex!(label(NAMED_TOTAL)), amounts::read);
-    totals.retain(|hit| !tax_is_added_to(layout, hit.label));
-    let due = readings(search(layout, regex!(label(DUE)), amounts::read));
-    if totals.is_empty() {
-        let mut bare = search(layout, regex!(label(BARE_TOTAL)), amounts::read);
-        if bare.is_empty() && due.is_empty() {
-            bare = search(layout, regex!("(?i)^(?:amount|betrag|金额):"), amounts::read);
-        }
-        let (net, gross): (Vec<_>, Vec<_>) =
-            bare.into_iter().partition(|hit| comes_before_tax(layout, hit.label));
-        if gross.is_empty() && due.is_empty() && !net.is_empty() {
-            let net = agree(readings(net))?;
-            return Err(format!(
-                "ambiguous: tax or freight follows {net}, so it may be a subtotal"
-            ));
-        }
-        totals = gross;
-    }
+/// A sum that has been paid, or carried over from another invoice.
+const PAID: &str = r"(?:amount |already |total )?paid|payments?(?: received| made|/credits|$)
+    |less[ :]|deposit|prepa|advance|credits? applied|applied balance|(?:previous|prior) balance
+    |balance (?:brought )?forward|visa|mastercard|amex|(?:bereits )?(?:be|ge)zahlt|abzüglich|abzgl
+    |(?:erhaltene |geleistete )?anzahlung|acompte|déjà (?:payé|réglé)|(?:reeds )?(?:betaald|voldaan)
+    |aanbetaling|已付|预付";
+const CHARGE: &str = r"(?i)^(?:shipping|freight|discount|versand(?:kosten)?|rabatt|remise
+    |frais de port|korting|verzendkosten|运费)(?:$|[ :]+\S*\d)";
 
-    let mut found = readings(totals);
-    // What is due is the total, unless something has been paid or carried over.
-    match settlement(layout) {
-        None => found.extend(due),
-        Some(cell) if found.is_empty() && !due.is_empty() => {
-            return Err(format!("only a balance after \"{}\" is given, not the total", cell.text));
-        }
-        Some(_) => {}
+/// The total, and the places that give it.
+pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64>>)> {
+    let find = |label| search(document, label, amounts::read).into_iter();
+    let named = find(regex!(label(NAMED_TOTAL)));
+    let mut totals: Vec<_> = named.filter(|hit| !tax_is_added_to(hit.label)).collect();
+    let bare = find(regex!(label(BARE_TOTAL)));
+    let (net, mut bare): (Vec<_>, Vec<_>) = bare.partition(|hit| comes_before_tax(hit.label));
+    // Only a larger sum further down can show that a named total was not the last word.
+    if let Some(named) = totals.last() {
+        let size = |hit: &Hit<f64>| hit.reading.iter().flatten().sum::<f64>().abs();
+        bare.retain(|hit| hit.label.row > named.label.row && size(hit) > size(named));
     }
+    totals.extend(bare);
 
-    let total = agree(found)?;
-    if total < 0.01 {
-        return Err(format!("found {total}, but the contract allows no total under 0.01"));
+    // What is due is the total, unless something has been paid. Then so may be a "Total" just
+    // under the payment, unless that has a column for charges and another for payments.
+    let paid = payment(document);
+    match paid {
+        None => totals.extend(find(regex!(label(DUE))).filter(|it| it.reading != Some(Ok(0.0)))),
+        Some(paid) => totals.retain(|Hit { label, .. }| {
+            let sums = label.after().filter(|cell| amounts::read(&cell.text).is_some());
+            !(paid.row + 1..paid.row + 4).contains(&label.row) || sums.count() > 1
+        }),
     }
-    Ok(total)
+    let sum = agree(totals.iter().filter_map(|hit| hit.reading.clone()));
+    let sum = sum.map_err(|reason| match paid {
+        _ if !totals.is_empty() => reason,
+        Some(paid) => format!("only a balance after \"{}\" is given, not the total", paid.text),
+        None if net.is_empty() => reason,
+        None => "tax or freight follows the total, so it may be a subtotal".to_owned(),
+    })?;
+    if document.kind == Kind::Correction && sum > 0.0 {
+        return Err(format!("ambiguous: {sum} has no sign, and may be a debt or a credit"));
+    }
+    Ok((if document.kind == Kind::CreditNote { -sum.abs() } else { sum }, totals))
 }
 
-fn tax_is_added_to(layout: &Layout, total: &Cell) -> bool {
-    let added = regex!(r"(?i)^(?:zzgl|zuzüglich|plus |\+)");
-    let next = layout.rows.get(total.row + 1);
-    next.is_some_and(|row| is_tax(row) && row.cells.iter().any(|cell| added.is_match(&cell.text)))
+fn tax_is_added_to(total: Cell) -> bool {
+    let added = regex!(r"(?i)^(?:zzgl|zuzügl|plus |\+)");
+    total.layout.row(total.row + 1).any(|cell| cell.is(added) && is_tax(cell))
 }
 
 /// A plain "Total" is a subtotal if freight follows it, or if the tax is under it and not above.
-fn comes_before_tax(layout: &Layout, total: &Cell) -> bool {
-    let (before, after) = layout.rows.split_at(total.row);
-    let charge = regex!(
-        r"(?i)^(?:shipping|freight|discount|versand(?:kosten)?|rabatt|运费)(?:$|[ :]+\S*\d)"
-    );
-    let mut next = after.iter().skip(1).take(1).flat_map(|row| &row.cells);
-    next.any(|cell| charge.is_match(&cell.text))
-        || after.iter().skip(1).take(3).any(is_tax) && !before.iter().rev().take(4).any(is_tax)
+fn comes_before_tax(total: Cell) -> bool {
+    let Cell { layout, row, .. } = total;
+    let has_tax = |rows: std::ops::Range<usize>| rows.flat_map(|row| layout.row(row)).any(is_tax);
+    layout.row(row + 1).any(|cell| cell.is(regex!(CHARGE)))
+        || has_tax(row + 1..row + 4) && !has_tax(row.saturating_sub(4)..row)
 }
 
-/// Whether a row charges tax, as opposed to giving a tax number or the tax within a total.
-fn is_tax(row: &Row) -> bool {
-    let tax = regex!(concat!(
-        r"(?i)^(?:zzgl\.? |zuzüglich |plus |\+ ?|total )?(?:[\d.,]+ ?% )?",
-        r"(?:(?:sales )?tax|vat|gst|mwst|ust|(?:umsatz|mehrwert)steuer|税额|增值税)(?:$|[^a-z-])",
-    ));
-    let aside = regex!(r"(?i)in[ck]l|enthalten|(?-u:\b)(?:no|nr|id|number|reg|invoice)(?-u:\b)");
-    let mut cells = row.cells.iter().map(|cell| cell.text.as_str());
-    cells.clone().any(|text| tax.is_match(text) && !aside.is_match(text))
-        && (row.cells.len() == 1 || cells.any(|text| text.contains(|c: char| c.is_ascii_digit())))
+/// Whether a cell charges tax, as opposed to giving a tax number or the tax within a total.
+fn is_tax(cell: Cell) -> bool {
+    let tax = regex!(format!(r"(?i)^(?:z[zu]\S*|plus|\+|total)?[\d.,% ]*(?:{TAX})(?:$|[^a-z-])"));
+    let aside = regex!(r"(?i)in[ck]l|enthalten|(?-u:\b)(?:n[or]|id|number|reg|invoice)(?-u:\b)");
+    let has_figure = cell.layout.row(cell.row).any(|other| other.is(regex!(r"\d")));
+    cell.is(tax) && !cell.is(aside) && (has_figure || cell.layout.0[cell.row].len() == 1)
 }
 
-fn settlement(layout: &Layout) -> Option<&Cell> {
-    let settled = regex!(concat!(
-        r"(?i)^(?:(?:amount |already |total )?paid|payments? (?:received|made)|less |deposit|prepa|credits? applied",
-        r"|(?:previous|prior) balance|balance (?:brought )?forward|(?:bereits )?(?:be|ge)zahlt|anzahlung",
-        r"|abzüglich|abzgl|已付|预付)",
-    ));
-    let is_zero = |text: &str| {
-        let value = text.rsplit(':').next().unwrap_or(text);
-        amounts::read(value.trim()) == Some(Ok(0.0))
-    };
-    layout.cells().find(|cell| {
-        let value = layout.right_of(cell).first().unwrap_or(cell);
-        settled.is_match(&cell.text) && !is_zero(&value.text)
+/// The first line that gives a sum other than zero as [`PAID`].
+fn payment<'a>(document: &Document<'a>) -> Option<Cell<'a>> {
+    let sum = regex!(r"(?:^|[^\d.,/-])-?[0.,]*[1-9][\d.,]*\D{0,5}$");
+    document.layout.matching(regex!(format!("(?i)^(?:{PAID})"))).find(|&cell| {
+        let value = cell.after().last().or(cell.below().next().filter(|_| !cell.is(regex!(r"\d"))));
+        value.unwrap_or(cell).is(sum) && !cell.is(regex!("(?i)discount|rabatt|nachlass|skonto"))
     })
 }

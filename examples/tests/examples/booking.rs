@@ -7,7 +7,8 @@ use skills_core::prelude::*;
 use skills_examples::booking::{
     AmountValidateSkill, InvoiceBookSkill, Ledger, LedgerReverseSkill, Posting, invoice_book,
 };
-use skills_examples::invoice::{Invoice, Scan};
+use skills_examples::invoice::Scan;
+use skills_examples::invoice::v1::Invoice;
 use tempfile::TempDir;
 
 use crate::{program, sample};

@@ -14,7 +14,9 @@ fn reads_an_invoice_from_a_file() {
         "invoice_number": "QF-20260417",
         "issue_date": "2026-12-31",
         "amount": 1234.56,
+        "currency": "GBP",
         "seller_name": "Quillfern Instruments Ltd",
+        "source": "text",
     });
     assert_eq!((status, &reply["data"]), (Some(0), &invoice));
 }

@@ -1,7 +1,8 @@
 //! Damaged files. `skills-test-inputs` says how to try more.
 
 use serde_json::{Value, json};
-use skills_examples::invoice::{Scan, invoice_extraction_plain};
+use skills_examples::invoice::Scan;
+use skills_examples::invoice::v2::invoice_extraction_plain;
 use skills_examples::table::{Delimiter, data_parse_csv, data_parse_json};
 use skills_test_inputs::{cases, check_all, damage};
 
