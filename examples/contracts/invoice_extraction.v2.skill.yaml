@@ -2,9 +2,10 @@ contract_format: 1
 name: invoice_extraction
 version: "2.0.0"
 description: |-
-  Reads the number, date, amount, currency and seller from an invoice or a credit note. Does not check that it is genuine.
+  Reads the number, date, amount, currency and seller from an invoice or a credit note.
 
-  Takes a Factur-X or ZUGFeRD PDF, or else a PDF with a text layer or plain text in English, German, French, Dutch or Chinese.
+  Takes a Factur-X or ZUGFeRD PDF, or else a PDF with a text layer or plain text in English,
+  German, French, Dutch or Chinese. Does not check that the invoice is genuine.
 owner: finance-team
 goal:
   description: Saves typing an invoice in.

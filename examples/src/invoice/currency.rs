@@ -1,7 +1,5 @@
 //! The currency of an invoice's total.
 
-use regex::Regex;
-
 use super::amounts;
 use super::layout::{Cell, Layout};
 use super::search::{Hit, Reading, agree};
@@ -28,7 +26,7 @@ pub(super) fn find(layout: &Layout, totals: &[Hit<f64>]) -> Reading<Option<Strin
     let sums = layout.cells().filter(|cell| !is_at_total && amounts::read(&cell.text).is_some());
     found.extend(sums.flat_map(codes));
     // A code says which dollar or yen a sign means.
-    let has = |codes: &Regex| found.iter().any(|code| codes.is_match(code));
+    let has = |codes: &regex::Regex| found.iter().any(|code| codes.is_match(code));
     let (dollar, yen) = (has(regex!("USD|CAD|AUD|NZD|HKD|SGD|MXN")), has(regex!("CNY|JPY")));
     found.retain(|sign| !(sign == "$" && dollar || sign == "¥" && yen));
 
@@ -46,20 +44,17 @@ fn codes(cell: Cell) -> Vec<String> {
     // Words are taken whole, so that "CADENCE" holds no "CAD".
     let words = regex!(format!("{CURRENCY}[A-Za-z]*|[A-Za-z]+")).find_iter(&cell.text);
     let signs = words.filter(|word| regex!(format!("^{CURRENCY}$")).is_match(word.as_str()));
-    signs.map(|sign| code(&sign.as_str().to_uppercase()).to_owned()).collect()
-}
-
-fn code(sign: &str) -> &str {
-    match sign {
-        "€" | "EURO" | "EUROS" => "EUR",
-        "US$" | "US DOLLAR" | "US DOLLARS" => "USD",
-        "£" => "GBP",
-        "FR." | "SFR." => "CHF",
-        "RMB" | "人民币" => "CNY",
-        "A$" | "AU$" => "AUD",
-        "CA$" => "CAD",
-        "₹" => "INR",
-        "元" => "¥",
-        other => other,
-    }
+    let code = |sign: regex::Match| match &*sign.as_str().to_uppercase() {
+        "€" | "EURO" | "EUROS" => "EUR".into(),
+        "US$" | "US DOLLAR" | "US DOLLARS" => "USD".into(),
+        "£" => "GBP".into(),
+        "FR." | "SFR." => "CHF".into(),
+        "RMB" | "人民币" => "CNY".into(),
+        "A$" | "AU$" => "AUD".into(),
+        "CA$" => "CAD".into(),
+        "₹" => "INR".into(),
+        "元" => "¥".into(),
+        other => other.into(),
+    };
+    signs.map(code).collect()
 }

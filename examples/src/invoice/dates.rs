@@ -10,6 +10,9 @@ const MONTHS: &str = "january januari jänner janvier, february februari févrie
     march märz maerz mrz mars maart mrt, april avril, may mai mei, june juni juin, \
     july juli juillet, augustus août aout, september septembre, october oktober octobre, \
     november novembre, december dezember décembre decembre";
+/// A weekday, an article or the ending of an ordinal, none of which adds to a date.
+const ORNAMENT: &str = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun|[a-z]+[td]ag|mittwoch)[a-z]*[.,]* ?
+    |den |(?<digit>\d)(?:st|nd|rd|th|er)(?: of)?";
 
 /// Whether the day comes first in 03/04/2026, if the page shows that by its language or by another
 /// date, such as 25/04/2026.
@@ -24,17 +27,13 @@ pub(super) fn is_day_first(layout: &Layout) -> Option<bool> {
 
 /// Reads the date with which a text starts.
 pub(super) fn read(text: &str, day_first: Option<bool>) -> Option<Reading<NaiveDate>> {
-    let weekday = regex!(r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun|[a-z]+[td]ag|mittwoch)[a-z]*[.,]* ");
-    let text = weekday.replace(text, "").replacen("den ", "", 1);
+    let text = regex!(ORNAMENT).replace_all(text, "$digit");
     let forms = [
         regex!(r"^(?<y>\d{4}) ?[-/.年] ?(?<m>\d\d?) ?[-/.月] ?(?<d>\d\d?)(?: ?日)?"),
         regex!(r"^(?<d>\d\d?)\. ?(?<m>\d\d?)\. ?(?<y>\d{4}|\d\d)"),
         regex!(r"^(?<m>\d\d?) ?(?<either>[-/]) ?(?<d>\d\d?) ?[-/] ?(?<y>\d{4}|\d\d)"),
-        regex!(
-            r"(?i)^(?<d>\d\d?)(?:st|nd|rd|th|er)?(?: of)?[-./ ]*(?<m>[a-zäéû]{3,9})
-            [-.,/ ]*(?<y>\d{4}|\d\d)"
-        ),
-        regex!(r"(?i)^(?<m>[a-zä]{3,9})[-. ]*(?<d>\d\d?)(?:st|nd|rd|th)?[-, ]+(?<y>\d{4})"),
+        regex!(r"(?i)^(?<d>\d\d?)[-./ ]*(?<m>[a-zäéû]{3,9})[-.,/ ]*(?<y>\d{4}|\d\d)"),
+        regex!(r"(?i)^(?<m>[a-zä]{3,9})[-. ]*(?<d>\d\d?)[-, ]+(?<y>\d{4})"),
     ];
     let found = forms.iter().find_map(|form| form.captures(&text))?;
     let (written, rest) = text.split_at(found[0].len());

@@ -1,14 +1,13 @@
 //! What kind of document a page is.
 
-use super::amounts;
 use super::labels::{CORRECTION, CREDIT_NOTE, NAMED_DATE, NUMBER, named_number, title};
 use super::layout::{Cell, Layout};
 
 /// These documents quote an invoice's number, or look just like one.
-const OTHER: &str = r"(?i)^(?:(?:facture )?pro[- ]?forma.*|quot(?:e|ation)|estimate|purchase order
-    |order confirmation|delivery note|(?:payment )?reminder|remittance advice|angebot|lieferschein
-    |auftragsbestätigung|(?:\d\. )?mahnung|zahlungserinnerung|devis|bon de (?:commande|livraison)
-    |relance|offerte|(?:betalings)?herinnering|aanmaning|pakbon|报价单|形式发票)$";
+const OTHER: &str = r"(?i)^(?:(?:\S+ )?(?:pro[- ]?forma|reminder|mahnung|zahlungserinnerung|relance
+    |(?:betalings)?herinnering|aanmaning)(?: ?\S+){0,4}|quot(?:e|ation)|estimate|purchase order
+    |order confirmation|delivery note|remittance advice|angebot|lieferschein|auftragsbestätigung
+    |devis|bon de (?:commande|livraison)|offerte|pakbon|报价单|形式发票)$";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -27,8 +26,8 @@ pub(super) struct Document<'a> {
 impl<'a> Document<'a> {
     pub(super) fn new(layout: &'a Layout, accepted: &[Kind]) -> Result<Self, String> {
         // The search compares each cell with its row, so an endless row would outlast any timeout.
-        if layout.0.iter().any(|row| row.len() > 200) {
-            return Err("a line has more than 200 columns, which no invoice has".to_owned());
+        if layout.0.iter().any(|row| row.len() > 60) {
+            return Err("a line has more than 60 columns, which no invoice has".to_owned());
         }
         // Any document may cite an "Invoice no", so that label decides only if no heading is near.
         let label = regex!(format!(r"(?i)^(?:{}|{NAMED_DATE})(?:$|[^a-z])", named_number()));
@@ -54,13 +53,14 @@ impl<'a> Document<'a> {
 fn is_heading(cell: Cell) -> bool {
     let heading = regex!(format!(
         r"(?i)^(?:# )?(?:{}(?:\.?$|[ :]+[^ ]*\d| ?/| from | zur? )|.*发票(?:\(.*\))?$
-        |(?:{CREDIT_NOTE}|{CORRECTION}|[a-zäöü]+rechnung) (?:{NUMBER}|for ))",
+        |(?:{CREDIT_NOTE}|{CORRECTION}|\S+rechnung) (?:{NUMBER}|for )|\S+ (?:{CREDIT_NOTE})$)",
         title()
     ));
-    // With a figure beside them, the same words name a line of the invoice or an order's number.
-    let figure = cell.after().next().filter(|next| amounts::read(&next.text).is_some());
-    cell.is(heading) && !figure.is_some_and(|figure| figure.is(regex!(r"[.,]\d")))
-        || cell.is(regex!(OTHER)) && figure.is_none()
+    // With a value of their own, the same words name a line of the invoice or an order's number.
+    let is_line = cell.after().take(1).any(|next| next.is(regex!(r"\d[.,]\d\d(?:$|[^\d.])")));
+    let number = regex!(r"^[A-Z#-]*\d[\dA-Z]*(?:[-/][\dA-Z]+)?$");
+    let is_cited = cell.after().take(1).chain(cell.below().take(1)).any(|value| value.is(number));
+    !is_line && (cell.is(heading) || cell.is(regex!(OTHER)) && !is_cited)
 }
 
 /// The kind of document that a cell's label names, and its word for it in lower case.

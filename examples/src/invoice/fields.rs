@@ -1,7 +1,5 @@
 //! An invoice's number and date.
 
-use chrono::NaiveDate;
-
 use super::dates;
 use super::document::Document;
 use super::labels::{BARE_DATE, INVOICE, NAMED_DATE, NUMBER, label, named_number, title};
@@ -40,7 +38,7 @@ fn read_number(text: &str) -> Option<Reading<String>> {
     Some(Ok(number.to_owned()))
 }
 
-pub(super) fn issue_date(document: &Document) -> Reading<NaiveDate> {
+pub(super) fn issue_date(document: &Document) -> Reading<chrono::NaiveDate> {
     let day_first = dates::is_day_first(document.layout);
     let find = |label| search(document, label, |text| dates::read(text, day_first));
     let mut hits = find(regex!(label(NAMED_DATE)));

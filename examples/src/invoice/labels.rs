@@ -7,8 +7,8 @@ use regex::Regex;
 
 pub(super) const INVOICE: &str = r"(?:(?:tax|vat|commercial|sales|final) )?invoice
     |[a-zäöüß]*rechnung|facture(?: d.acompte)?|(?:verkoop)?factuur|发票";
-pub(super) const CREDIT_NOTE: &str =
-    r"credit ?(?:not[ae]|memo|invoice|factuur)|storno-?rechnung|(?:facture d.)?avoir";
+pub(super) const CREDIT_NOTE: &str = r"credit ?(?:not[ae]|memo|invoice|factuur)|storno-?rechnung
+    |rechnungsstorno|(?:facture d.)?avoir|note de crédit";
 pub(super) const CORRECTION: &str = r"gutschrift|rechnungs-?korrektur|korrekturrechnung";
 pub(super) const NUMBER: &str = r"number|nummer|num[ée]ro|num|no|nr|n ?[°º]|№|#";
 
@@ -27,7 +27,7 @@ pub(super) const NAMED_TOTAL: &str = r"(?:grand|invoice|gross) total|(?:invoice|
     (?: brutto)? \(?(?:in[ck][a-z]*\.?|with) (?:[\d.,]+ ?% )?(?:vat|tax|gst|mwst|ust|btw)\.?\)?
     |(?:rechnungs|brutto|end|gutschrifts?)(?:betrag|summe)(?: \(?brutto\)?)?
     |(?:gesamt(?:betrag|summe)?|summe|total) \(?brutto\)?|gesamtbetrag
-    |(?:montant total|total|montant) (?:t\.?t\.?c|tvac)|factuur(?:bedrag|totaal)
+    |(?:montant total|total|montant) (?:t\.?t\.?c|tvac)|factuur(?:bedrag|totaal)|eindtotaal
     |价税合计|\(小写\)|含税(?:总额|总金额|合计)|发票金额";
 pub(super) const BARE_TOTAL: &str = r"total(?: amount)?|gesamt(?:summe)?|summe|brutto|montant total
     |totaal(?:bedrag)?|[合总]计(?:金额)?|总金?额|金额合计";
@@ -39,7 +39,7 @@ pub(super) const SELLER: &str = r"(?:invoice |bill(?:ed)? )?from|(?:sold|issued|
     |(?:seller|vendor|supplier|issuer|service provider)(?: name| details)?|verkäufer(?:in)?
     |rechnungs(?:aus|er)?steller(?:in)?|lieferant|aussteller|absender|von|vendeur|fournisseur
     |[ée]metteur|prestataire|leverancier|verkoper|afzender|van
-    |(?:销售方|销货单位|销方|卖方|供应商|开票方|开票单位)(?:信息)?(?: ?名称)?";
+    |(?:销售方|销货单位|销方|卖方|供应商|开票方|开票单位)(?:信息)?(?: ?名称)?|[销售]名称";
 pub(super) const BUYER: &str = r"(?:(?:bill|sold|ship|invoice|issued|deliver)[a-z]* )?to
     (?: address)?|(?:invoice|prepared) for|(?:billing|shipping|delivery) address
     |(?:buyer|customer|client|recipient|purchaser|guest)(?: name| details)?|käufer|kunde

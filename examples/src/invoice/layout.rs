@@ -68,18 +68,19 @@ impl<'a> Cell<'a> {
         (0..self.column).rev().map(move |column| Self { column, ..self })
     }
 
-    /// The cells to the right, or else those centred against a label of two lines.
+    /// The cells to the right, even if a form's values sit a little off its labels' line.
     pub(super) fn after(self) -> impl Iterator<Item = Self> {
-        let rows = [self.row, self.row + 1, self.row.saturating_sub(1)];
-        let mut near = rows.into_iter().flat_map(|row| self.layout.row(row));
-        let first = near.find(|it| it.left >= self.right && (it.top - self.top).abs() < 0.7);
+        let near = (self.row.saturating_sub(1)..self.row + 2).flat_map(|row| self.layout.row(row));
+        let offset = |cell: &Self| (cell.top - self.top).abs();
+        let near = near.filter(|cell| cell.left >= self.right && offset(cell) < 0.7);
+        let first = near.min_by_key(|cell| (offset(cell) > 0.4, cell.left as u32));
         first.into_iter().flat_map(|first| first.layout.row(first.row).skip(first.column))
     }
 
     /// The cells of the same column, from the next one down.
     pub(super) fn below(self) -> impl Iterator<Item = Self> {
-        let end = self.layout.0.len();
-        std::iter::successors(Some(self), move |cell| cell.in_column(cell.row + 1..end)).skip(1)
+        let next = |cell: &Self| cell.in_column(cell.row + 1..cell.layout.0.len());
+        std::iter::successors(Some(self), next).skip(1)
     }
 
     /// The nearest cell of `rows` that is in this cell's column and in no other.

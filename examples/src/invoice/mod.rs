@@ -45,6 +45,7 @@ mod xml;
 use skills_core::{Blob, SkillError, payload};
 
 use self::document::{Document, Kind};
+use self::layout::Layout;
 use self::v2::{Invoice, Source};
 
 /// The document to read.
@@ -88,11 +89,11 @@ fn extract(bytes: &[u8], accepted: &[Kind]) -> Result<Invoice, ExtractError> {
         if let Some(invoice) = xml::read(&pdf) {
             return Ok(invoice);
         }
-        pdf::lines(&pdf)
+        pdf::lines(&pdf).map_err(ExtractError::ImageCorrupt)?
     } else {
-        text::lines(bytes)
+        text::lines(bytes).map_err(ExtractError::ImageCorrupt)?
     };
-    let layout = &text::layout(&lines.map_err(ExtractError::ImageCorrupt)?);
+    let layout = &Layout(lines.iter().map(text::pieces).filter(|row| !row.is_empty()).collect());
     let document = &Document::new(layout, accepted).map_err(ExtractError::NoInvoiceDetected)?;
 
     let missing = |field| move |reason| ExtractError::FieldMissing { field, reason };

@@ -8,7 +8,7 @@ use hayro_interpret::hayro_syntax::{LoadPdfError, Pdf};
 use hayro_interpret::kurbo::{BezPath, Rect};
 use hayro_interpret::{
     BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps,
-    InterpreterCache, InterpreterSettings, SoftMask, TransformExt, interpret_page,
+    InterpreterCache, SoftMask, TransformExt, interpret_page,
 };
 
 use super::text::Line;
@@ -47,8 +47,7 @@ fn interpret(pdf: &Pdf) -> Vec<Line> {
         let (width, height) = page.render_dimensions();
         let area = Rect::new(0.0, 0.0, width.into(), height.into());
         let upright = page.initial_transform(true).to_kurbo();
-        let settings = InterpreterSettings::default();
-        let mut context = Context::new(upright, area, &cache, pdf.xref(), settings);
+        let mut context = Context::new(upright, area, &cache, pdf.xref(), Default::default());
         let mut surface = Letters(Vec::new());
         interpret_page(page, &mut context, &mut surface);
         // Letters go by position, since a PDF may draw a form's labels first and its values last.

@@ -1,7 +1,5 @@
 //! The search for the value that belongs to a label.
 
-use regex::Regex;
-
 use super::amounts::{self, skip_unit};
 use super::document::Document;
 use super::labels::{label, named_number};
@@ -31,13 +29,12 @@ const ITEMS: &str = r"(?i)^(?:description|details|items?|product|services?|qty|q
 /// the cells below. `read` answers `None` to text that is no value of its kind.
 pub(super) fn search<'a, T>(
     document: &Document<'a>,
-    label: &Regex,
+    label: &regex::Regex,
     read: impl Fn(&str) -> Option<Reading<T>>,
 ) -> Vec<Hit<'a, T>> {
     let hits = |cell: Cell<'a>| {
         let (words, rest) = cell.text.split_at(label.find(&cell.text)?.end());
-        let is_letter = |c: char| c.is_ascii_alphabetic();
-        let splits_word = words.ends_with(is_letter) && rest.starts_with(is_letter);
+        let splits_word = regex!("[A-Za-z]$").is_match(words) && regex!("^[A-Za-z]").is_match(rest);
         if splits_word || !document.owns(cell) || is_qualified(cell) {
             return None;
         }

@@ -9,23 +9,24 @@ use super::search::{Reading, agree};
 const HEAD: usize = 12;
 const FOOT: usize = 6;
 /// Details that an invoice gives about its seller, and not about a customer.
-const OWN_DETAILS: &str =
-    r"www\.|https?:|HR[AB]|Amtsgericht|Geschäftsf|au capital|RCS|[Rr]egistered (?:in|office)|IBAN";
+const OWN_DETAILS: &str = r"www\.|http|HR[AB]|Amtsgericht|au capital|RCS|[Rr]egistered [io]|IBAN";
 
 pub(super) fn find(layout: &Layout) -> Reading<String> {
     if let Some(cell) = box_of_vat_form(layout) {
         return agree(names_at(cell, regex!(":")).into_iter().map(Ok));
     }
-    let seller = regex!(label(SELLER) + r" ?(?::|$)|^(?:invoice )?from |(?:sold|issued) by ");
+    let seller = regex!(label(SELLER) + r" ?(?::|$)|^(?:(?:invoice )?from|.*sold by|issued by) ");
     let mut names: Vec<_> = layout.matching(seller).flat_map(|it| names_at(it, seller)).collect();
 
     let buyer = regex!(label(BUYER) + r" ?(?::|$)|^(?:bill(?:ed)?|ship) to ");
-    let mut buyers = String::new();
+    let (mut buyers, mut has_buyer) = (String::new(), false);
     for cell in layout.matching(buyer).take(20) {
-        buyers.extend(block(cell).take(3).map(|it| it.text.clone()).chain(names_at(cell, buyer)));
+        let named = names_at(cell, buyer);
+        has_buyer |= !named.is_empty() && !cell.is(regex!("(?i)ship|liver|liefer|livr|aflever"));
+        buyers.extend(block(cell).take(3).map(|cell| cell.text.clone()).chain(named));
     }
-    // A footer also names the seller's bank.
-    let is_bank = |name: &str| regex!("(?i)bank|banque|sparkasse|paypal").is_match(name);
+    // A footer also names the bank or the factor to pay.
+    let is_bank = |name: &str| regex!("(?i)bank|banque|sparkasse|paypal|factoring").is_match(name);
     let companies = layout.cells().filter_map(|cell| Some((cell, company(&cell.text)?.to_owned())));
     let companies = companies.filter(|(_, name)| !buyers.contains(name) && !is_bank(name));
 
@@ -35,7 +36,7 @@ pub(super) fn find(layout: &Layout) -> Reading<String> {
     if names.is_empty() && others.is_empty() {
         others.extend(rest.into_iter().filter(|(cell, _)| cell.row < HEAD));
         let (cell, name) = others.first().ok_or("there is no seller's label and no letterhead")?;
-        if !leads(*cell, !buyers.is_empty()) {
+        if !leads(*cell, has_buyer) {
             return Err(format!("ambiguous: \"{name}\" may be the seller or the addressee"));
         }
     }
@@ -97,25 +98,25 @@ fn registered_name<'a>(layout: &Layout, name: &'a str) -> &'a str {
     if layout.cells().any(|cell| cell.text.contains(&notice)) { bare } else { name }
 }
 
-/// Whether a company at the head or foot has its address on the same line, as a return address
-/// does, or stands with [`OWN_DETAILS`].
+/// Whether a company at the head or foot stands with [`OWN_DETAILS`], or has its address on the
+/// same line as a letterhead, a footer or the return address above the addressee does.
 fn is_sender(cell: Cell) -> bool {
     let foot = cell.layout.0.len().saturating_sub(FOOT).max(HEAD / 2);
     let footer = (foot..foot + FOOT).flat_map(|row| cell.layout.row(row));
-    let is_line = cell.after().next().is_some_and(|next| next.left - cell.right < 3.5);
-    let postcode = regex!(r"(?:^|[ -])\d{4,5} (?:[A-Z]{2} )?[A-ZÄÖÜÉ][a-zäöüé]");
-    let mut line = cell.after().take(if is_line { 2 } else { 0 }).chain([cell]);
     let mut near = block(cell).chain([cell]).chain(footer.filter(|_| cell.row >= foot));
-    (cell.row < HEAD || cell.row >= foot)
-        && (line.any(|it| it.is(postcode)) || near.any(|it| it.is(regex!(OWN_DETAILS))))
+    let is_town = |it: Cell| it.is(regex!(r"(?:^|[ -])\d{4,5} (?:[A-Z]{2} )?[A-ZÄÖÜÉ][a-zäöüé]"));
+    let is_close = cell.after().take(1).any(|next| next.left - cell.right < 3.5);
+    let is_line = is_town(cell) || is_close && cell.after().take(2).any(is_town);
+    let is_return = is_line && (cell.row == 0 || cell.row >= foot || block(cell).any(is_town));
+    !(HEAD..foot).contains(&cell.row) && (is_return || near.any(|it| it.is(regex!(OWN_DETAILS))))
 }
 
-/// Whether only labels, figures and its own logotype come before a company. Under a logo that is a
-/// picture the addressee comes first, so one with an address counts only if the buyer has a label.
+/// Whether only headings, figures and its own logotype come before a company. Under a logo that is
+/// a picture the addressee comes first, so an address with no telephone needs a buyer elsewhere.
 fn leads(cell: Cell, has_buyer: bool) -> bool {
-    let has_figure = |other: Cell| other.is(regex!(r"\d"));
+    let has = |pattern| block(cell).any(|cell| cell.is(pattern));
     let is_own = |other: Cell| cell.text.to_lowercase().contains(&other.text.to_lowercase());
     let mut before = cell.layout.cells().take_while(|other| other.row <= cell.row);
-    (has_buyer || !block(cell).any(has_figure))
-        && before.all(|other| is_label(&other.text) || has_figure(other) || is_own(other))
+    (has_buyer || !has(regex!(r"\d")) || has(regex!(r"(?i)^(?:t[eé]l|phone|fax)\S* ?[+(\d]")))
+        && before.all(|it| is_heading(&it.text) || it.is(regex!(r"\d")) || is_own(it))
 }

@@ -1,10 +1,10 @@
-//! From lines of text to a [`Layout`].
+//! From lines of text to the pieces of a layout.
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_width::UnicodeWidthChar;
 
 use super::labels::{self, TAX};
-use super::layout::{Layout, Piece};
+use super::layout::Piece;
 
 /// The text at one height, in which two spaces part columns.
 #[derive(Default)]
@@ -30,6 +30,7 @@ impl Line {
             }
             _ => self.text.push(if character.is_whitespace() { ' ' } else { character }),
         }
+        // With no width, a piece would stand to the right of itself.
         self.edges.resize(self.text.len(), (left, right.max(left + 0.01)));
     }
 }
@@ -52,11 +53,8 @@ pub(super) fn lines(bytes: &[u8]) -> Result<Vec<Line>, &'static str> {
     Ok(regex!(r"\r\n|[\r\n\f]").split(&text).enumerate().map(place).collect())
 }
 
-pub(super) fn layout(lines: &[Line]) -> Layout {
-    Layout(lines.iter().map(pieces).filter(|row| !row.is_empty()).collect())
-}
-
-fn pieces(line: &Line) -> Vec<Piece> {
+/// Cuts a line at its columns.
+pub(super) fn pieces(line: &Line) -> Vec<Piece> {
     let delimited = line.text.contains(['\t', '|']);
     // A bar in place of a space leaves each byte at its offset.
     let whole = labels::after_value().replace_all(&line.text, "$value|$label");
@@ -85,7 +83,7 @@ fn close_up(words: &str) -> String {
 /// Two parts as one, if the gap fell inside a stretched label or date, before an aligned colon, or
 /// between a figure and a word that changes its meaning.
 fn joined(before: &str, after: &str) -> Option<String> {
-    let inside = regex!(r"名\|称|[合总]\|计|日\|期|\|:|\d\|[年月日]|[年月]\|\d");
+    let inside = regex!(r"^[购买销售]\|名|名\|称|[合总]\|计|日\|期|\|:|\d\|[年月日]|[年月]\|\d");
     let figure = regex!(format!(
         r"\d(?: ?[€$£元]| [A-Z]{{3}})?\|(?i:-|cr|万元?|\(?(?:net|netto|ht
         |(?:\+|plus|ex[ck][a-z]*\.?|zzgl\.?) ?(?:[\d.,]+ ?% )?(?:{TAX})\.?)\)?)$"

@@ -6,31 +6,23 @@ use super::labels::{BARE_TOTAL, DUE, NAMED_TOTAL, TAX, label};
 use super::layout::Cell;
 use super::search::{Hit, Reading, agree, search};
 
-/// A sum that has been paid, or carried over from another invoice.
-const PAID: &str = r"(?:amount |already |total )?paid|payments?(?: received| made|/credits|$)
+/// A sum that has been paid, or carried over from another invoice. One word may come first.
+const PAID: &str = r"paid|payments?(?: received| made|/credits|$)
     |less[ :]|deposit|prepa|advance|credits? applied|applied balance|(?:previous|prior) balance
-    |balance (?:brought )?forward|visa|mastercard|amex|(?:bereits )?(?:be|ge)zahlt|abzüglich|abzgl
-    |(?:erhaltene |geleistete )?anzahlung|acompte|déjà (?:payé|réglé)|(?:reeds )?(?:betaald|voldaan)
-    |aanbetaling|已付|预付";
+    |balance (?:brought )?forward|visa|mastercard|amex|(?:be|ge)zahlt|abzüglich|abzgl
+    |anzahlung|acompte|déjà (?:payé|réglé)|betaald|voldaan|aanbetaling|已付|预付";
 const CHARGE: &str = r"(?i)^(?:shipping|freight|discount|versand(?:kosten)?|rabatt|remise
     |frais de port|korting|verzendkosten|运费)(?:$|[ :]+\S*\d)";
 
 /// The total, and the places that give it.
 pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64>>)> {
     let find = |label| search(document, label, amounts::read).into_iter();
-    let named = find(regex!(label(NAMED_TOTAL)));
-    let mut totals: Vec<_> = named.filter(|hit| !tax_is_added_to(hit.label)).collect();
-    let bare = find(regex!(label(BARE_TOTAL)));
-    let (net, mut bare): (Vec<_>, Vec<_>) = bare.partition(|hit| comes_before_tax(hit.label));
-    // Only a larger sum further down can show that a named total was not the last word.
-    if let Some(named) = totals.last() {
-        let size = |hit: &Hit<f64>| hit.reading.iter().flatten().sum::<f64>().abs();
-        bare.retain(|hit| hit.label.row > named.label.row && size(hit) > size(named));
-    }
-    totals.extend(bare);
+    let named = find(regex!(label(NAMED_TOTAL))).filter(|hit| !tax_is_added_to(hit.label));
+    let (net, bare) = find(regex!(label(BARE_TOTAL))).partition(|hit| comes_before_tax(hit.label));
+    let mut totals = Some(Vec::from_iter(named)).filter(|named| !named.is_empty()).unwrap_or(bare);
 
-    // What is due is the total, unless something has been paid. Then so may be a "Total" just
-    // under the payment, unless that has a column for charges and another for payments.
+    // The sum due is the total only if nothing has been paid. A "Total" just under a payment may be
+    // a balance too, unless it has one column for charges and another for payments.
     let paid = payment(document);
     match paid {
         None => totals.extend(find(regex!(label(DUE))).filter(|it| it.reading != Some(Ok(0.0)))),
@@ -46,6 +38,11 @@ pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64
         None if net.is_empty() => reason,
         None => "tax or freight follows the total, so it may be a subtotal".to_owned(),
     })?;
+    // Whatever its label, a larger sum just below shows that something was still to be added.
+    let last = totals.iter().map(|hit| hit.value.row).max().unwrap_or_default();
+    let next = (last + 1..last + 5).flat_map(|row| document.layout.row(row));
+    let sums = next.filter(|it| it.is(regex!(r"[.,]\d"))).flat_map(|it| amounts::read(&it.text));
+    agree(sums.flatten().filter(|next| next.abs() > sum.abs()).chain([sum]).map(Ok))?;
     if document.kind == Kind::Correction && sum > 0.0 {
         return Err(format!("ambiguous: {sum} has no sign, and may be a debt or a credit"));
     }
@@ -53,8 +50,7 @@ pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64
 }
 
 fn tax_is_added_to(total: Cell) -> bool {
-    let added = regex!(r"(?i)^(?:zzgl|zuzügl|plus |\+)");
-    total.layout.row(total.row + 1).any(|cell| cell.is(added) && is_tax(cell))
+    total.layout.row(total.row + 1).any(|it| it.is(regex!(r"(?i)^(?:z[zu]|plus|\+)")) && is_tax(it))
 }
 
 /// A plain "Total" is a subtotal if freight follows it, or if the tax is under it and not above.
@@ -76,7 +72,7 @@ fn is_tax(cell: Cell) -> bool {
 /// The first line that gives a sum other than zero as [`PAID`].
 fn payment<'a>(document: &Document<'a>) -> Option<Cell<'a>> {
     let sum = regex!(r"(?:^|[^\d.,/-])-?[0.,]*[1-9][\d.,]*\D{0,5}$");
-    document.layout.matching(regex!(format!("(?i)^(?:{PAID})"))).find(|&cell| {
+    document.layout.matching(regex!(format!(r"(?i)^(?:\S+ )?(?:{PAID})"))).find(|&cell| {
         let value = cell.after().last().or(cell.below().next().filter(|_| !cell.is(regex!(r"\d"))));
         value.unwrap_or(cell).is(sum) && !cell.is(regex!("(?i)discount|rabatt|nachlass|skonto"))
     })

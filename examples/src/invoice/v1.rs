@@ -27,8 +27,8 @@ isolated! {
     ///
     /// Takes a PDF with a text layer, or plain text, in English, German or Chinese.
     #[skill(
-        version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only, owner = "finance-team",
-        goal("Saves typing an invoice in.", value = 3, unit = "minutes"),
+        version = "1.2.0", timeout = "3500ms", tags = ["finance"], read_only,
+        owner = "finance-team", goal("Saves typing an invoice in.", value = 3, unit = "minutes"),
         note = "A field that could be read in two ways is FIELD_MISSING, and never a guess.",
         accepts(mime = ["application/pdf", "text/plain"], pattern = "%PDF-|(?i:invoice|rechnung)|发票"),
         priority = 10, fallback(InvoiceExtractionPlainSkill),

@@ -1,4 +1,4 @@
-//! The second major, which the bare name means. A wider output breaks callers, hence the new number.
+//! The second major, which the bare name means. A wider output would break callers of the first.
 
 use chrono::NaiveDate;
 use skills_core::{payload, skill};
@@ -36,12 +36,13 @@ pub enum Source {
 }
 
 isolated! {
-    /// Reads the number, date, amount, currency and seller from an invoice or a credit note. Does not check that it is genuine.
+    /// Reads the number, date, amount, currency and seller from an invoice or a credit note.
     ///
-    /// Takes a Factur-X or ZUGFeRD PDF, or else a PDF with a text layer or plain text in English, German, French, Dutch or Chinese.
+    /// Takes a Factur-X or ZUGFeRD PDF, or else a PDF with a text layer or plain text in English,
+    /// German, French, Dutch or Chinese. Does not check that the invoice is genuine.
     #[skill(
-        version = "2.0.0", timeout = "3500ms", tags = ["finance"], read_only, owner = "finance-team",
-        goal("Saves typing an invoice in.", value = 3, unit = "minutes"),
+        version = "2.0.0", timeout = "3500ms", tags = ["finance"], read_only,
+        owner = "finance-team", goal("Saves typing an invoice in.", value = 3, unit = "minutes"),
         note = "Takes any invoice number and credit notes, and adds `currency` and `source`.",
         accepts(
             mime = ["application/pdf", "text/plain"],

@@ -43,33 +43,32 @@ fn is_invoice(file: &Dict) -> bool {
 fn parse(xml: &str) -> Option<Invoice> {
     // The parser refuses a DTD, so no entity is expanded or fetched.
     let document = Document::parse(xml).ok()?;
-    let text = |path: &[&str]| {
-        let parts = path.iter().try_fold(document.root_element(), child)?.children();
+    let text = |path: &str| {
+        let parts = path.split('/').try_fold(document.root_element(), child)?.children();
         let text: String = parts.filter(Node::is_text).filter_map(|part| part.text()).collect();
         Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
     };
-    let header = |path: &[&str]| text(&[&["ExchangedDocument"], path].concat());
-    let trade = |path: &[&str]| text(&[&["SupplyChainTradeTransaction"], path].concat());
-
-    let kind = header(&["TypeCode"])?.parse().ok().filter(|&kind| kind != PRO_FORMA)?;
-    let date = header(&["IssueDateTime", "DateTimeString"]).filter(|date| date.len() == 8)?;
-    let total = trade(&["TradeSettlement", "MonetarySummation", "GrandTotalAmount"])?;
+    let kind =
+        text("ExchangedDocument/TypeCode")?.parse().ok().filter(|&kind| kind != PRO_FORMA)?;
+    let date =
+        text("ExchangedDocument/IssueDateTime/DateTimeString").filter(|date| date.len() == 8)?;
+    let total = text("Transaction/TradeSettlement/MonetarySummation/GrandTotalAmount")?;
     let total: f64 = total.parse().ok().filter(|total: &f64| total.abs() < 1e13)?;
-    let currency = trade(&["TradeSettlement", "InvoiceCurrencyCode"]);
+    let currency = text("Transaction/TradeSettlement/InvoiceCurrencyCode");
     Some(Invoice {
-        invoice_number: header(&["ID"])?,
+        invoice_number: text("ExchangedDocument/ID")?,
         issue_date: NaiveDate::parse_from_str(&date, "%Y%m%d").ok()?,
         amount: if CREDIT_NOTES.contains(&kind) { -total.abs() } else { total },
         currency: Some(currency.filter(|code| regex!("^[A-Z]{3}$").is_match(code))?),
-        seller_name: trade(&["TradeAgreement", "SellerTradeParty", "Name"])?,
+        seller_name: text("Transaction/TradeAgreement/SellerTradeParty/Name")?,
         source: Source::Xml,
     })
 }
 
 /// The child of this name. ZUGFeRD 1 and 2 differ in how the long names begin, so the end counts.
-fn child<'a>(parent: Node<'a, 'a>, name: &&str) -> Option<Node<'a, 'a>> {
-    let is_short = ["ID", "Name", "TypeCode"].contains(name);
-    let is_named = |own: &str| own == *name || !is_short && own.ends_with(name);
+fn child<'a>(parent: Node<'a, 'a>, name: &str) -> Option<Node<'a, 'a>> {
+    let is_short = ["ID", "Name", "TypeCode"].contains(&name);
+    let is_named = |own: &str| own == name || !is_short && own.ends_with(name);
     only(parent.children().filter(|node| is_named(node.tag_name().name())))
 }
 

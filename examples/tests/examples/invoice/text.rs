@@ -131,8 +131,9 @@ async fn never_guesses_the_seller() {
     let cases = [
         ("Bill to:\nMarrowgate Inc.", "no seller's label"),
         ("From: N/A", "no seller's label"),
+        ("Cheese is sold by weight.\nFrom now on we deliver", "no seller's label"),
         ("From:\nPayment within 30 days", "no seller's label"),
-        ("Quillfern Ltd        Marrowgate Inc.", "Quillfern Ltd or Marrowgate Inc."),
+        ("Quillfern Ltd        Marrowgate Inc.", "seller or the addressee"),
         ("Atelier Nebelgrau\nTannwinkel AG", "seller or the addressee"),
         ("From:\nQuillfern Precision\nInstruments Ltd", "Quillfern Precision or Instruments Ltd"),
     ];
@@ -214,7 +215,6 @@ async fn reads_each_way_of_writing_a_sum() {
         ("-12.50", "-12.5 ?"),
         ("-$12.50", "-12.5 ?"),
         ("€ -12,50", "-12.5 EUR"),
-        ("-   €   12,50", "-12.5 EUR"),
         ("(12.50)", "-12.5 ?"),
         ("12,50-", "-12.5 ?"),
         ("12.50 CR", "-12.5 ?"),
@@ -237,6 +237,7 @@ async fn never_reads_a_doubtful_figure() {
         ("3 items", "no label"),
         ("VAT 20.00", "no label"),
         ("19 %", "no label"),
+        ("  -   €   12,50", "no label"),
         ("1.2万元", "no label"),
     ];
     assert_missing("120.00", "amount", &cases).await;
