@@ -53,7 +53,8 @@ impl<'a> Document<'a> {
 fn is_heading(cell: Cell) -> bool {
     let heading = regex!(format!(
         r"(?i)^(?:# )?(?:{}(?:\.?$|[ :]+[^ ]*\d| ?/| from | zur? )|.*发票(?:\(.*\))?$
-        |(?:{CREDIT_NOTE}|{CORRECTION}|\S+rechnung) (?:{NUMBER}|for )|\S+ (?:{CREDIT_NOTE})$)",
+        |(?:{CREDIT_NOTE}|{CORRECTION}|\S+rechnung)s?[- ]?(?:{NUMBER}|for )
+        |(?:\S+ ){{1,4}}(?:{CREDIT_NOTE})$)",
         title()
     ));
     // With a value of their own, the same words name a line of the invoice or an order's number.

@@ -31,7 +31,7 @@ pub(super) fn number(document: &Document) -> Reading<String> {
 fn read_number(text: &str) -> Option<Reading<String>> {
     let text = text.trim_start_matches(['#', ' ']);
     let number = regex!(CODE).find(text).filter(|_| dates::read(text, None).is_none())?.as_str();
-    let end = regex!(format!(r"^\.?$|^,? (?:[(-]|[A-Za-z .]+:|(?i:{DATED})(?:$| \S\S| \d ))"));
+    let end = regex!(format!(r"^[ .-]*$|^,? (?:\(|[A-Za-z .-]+:|(?i:{DATED})(?:$| \S\S| \d ))"));
     if !end.is_match(&text[number.len()..]) || regex!(r" \d+[./-]\d+[./-]\d").is_match(number) {
         return Some(Err(format!("ambiguous: the number in \"{text}\" has no clear end")));
     }

@@ -19,8 +19,7 @@ pub(super) const NAMED_DATE: &str = r"date of (?:issue|invoice)|date issued|issu
     |date (?:de (?:la )?)?factur(?:e|ation)|date d.émission|date de l.avoir";
 pub(super) const BARE_DATE: &str = r"dated?|(?:beleg-?)?datum|日期";
 
-pub(super) const TAX: &str =
-    r"(?:sales )?tax(?:es)?|vat|[gh]st|mwst|ust|(?:umsatz|mehrwert)steuer|tva|btw|税额|增值税";
+pub(super) const TAX: &str = r"(?:sales )?tax(?:es)?|vat|[gh]st|mwst|ust|[a-z]+steuer|tva|btw|税额";
 pub(super) const NAMED_TOTAL: &str = r"(?:grand|invoice|gross) total|(?:invoice|gross) amount
     |total (?:invoice (?:amount|value)|gross|for this invoice|credit(?:ed)?)
     |(?:total(?: amount)?|(?:gesamt|rechnungs)(?:betrag|summe)?|summe|totaal(?:bedrag)?)

@@ -14,7 +14,7 @@ const BLANK: &str = r"(?i)^(?:n/?a|tb[acd]|none|unknown|s(?:ee|iehe) .*|[\[(（]
 
 pub(super) fn company(text: &str) -> Option<&str> {
     let name = regex!(COMPANY).captures(text)?.get(1)?.as_str();
-    (!regex!(PROSE).is_match(name)).then_some(name)
+    (!regex!(PROSE).is_match(name) && !is_heading(name)).then_some(name)
 }
 
 /// The name with which a text starts.

@@ -81,14 +81,14 @@ fn close_up(words: &str) -> String {
 }
 
 /// Two parts as one, if the gap fell inside a stretched label or date, before an aligned colon, or
-/// between a figure and a word that changes its meaning.
+/// between two words or a figure and a word that mean something else when apart.
 fn joined(before: &str, after: &str) -> Option<String> {
-    let inside = regex!(r"^[购买销售]\|名|名\|称|[合总]\|计|日\|期|\|:|\d\|[年月日]|[年月]\|\d");
-    let figure = regex!(format!(
-        r"\d(?: ?[€$£元]| [A-Z]{{3}})?\|(?i:-|cr|万元?|\(?(?:net|netto|ht
+    let inside = regex!(r"^[购买销售]\|名|[名合总日]\|[称计期]|\|:|\d\|[年月日]|[年月]\|\d");
+    let phrase = regex!(format!(
+        r"(?i:credit\|note)|\d(?: ?[€$£元]| [A-Z]{{3}})?\|(?i:-|cr|万元?|\(?(?:net|netto|ht
         |(?:\+|plus|ex[ck][a-z]*\.?|zzgl\.?) ?(?:[\d.,]+ ?% )?(?:{TAX})\.?)\)?)$"
     ));
     let pair = (before.len() < 200).then(|| format!("{before}|{after}"))?;
-    let (_, space) = [(inside, ""), (figure, " ")].into_iter().find(|it| it.0.is_match(&pair))?;
+    let (_, space) = [(inside, ""), (phrase, " ")].into_iter().find(|it| it.0.is_match(&pair))?;
     Some(pair.replace('|', space))
 }

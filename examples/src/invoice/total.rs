@@ -17,9 +17,12 @@ const CHARGE: &str = r"(?i)^(?:shipping|freight|discount|versand(?:kosten)?|raba
 /// The total, and the places that give it.
 pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64>>)> {
     let find = |label| search(document, label, amounts::read).into_iter();
-    let named = find(regex!(label(NAMED_TOTAL))).filter(|hit| !tax_is_added_to(hit.label));
-    let (net, bare) = find(regex!(label(BARE_TOTAL))).partition(|hit| comes_before_tax(hit.label));
-    let mut totals = Some(Vec::from_iter(named)).filter(|named| !named.is_empty()).unwrap_or(bare);
+    let named = Vec::from_iter(find(regex!(label(NAMED_TOTAL))).filter(|it| !is_net(it.label)));
+    let bare = find(regex!(label(BARE_TOTAL)));
+    let (net, bare): (Vec<_>, _) = bare.partition(|hit| comes_before_tax(hit.label));
+    // After a plain "Total", a whole number with no currency may count hours or pieces.
+    let counts = bare.iter().all(|hit| hit.value.is(regex!(r"(?:^|[a-z:]|TOTAL) ?\d+$")));
+    let mut totals = if named.is_empty() && !counts { bare } else { named };
 
     // The sum due is the total only if nothing has been paid. A "Total" just under a payment may be
     // a balance too, unless it has one column for charges and another for payments.
@@ -49,7 +52,7 @@ pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64
     Ok((if document.kind == Kind::CreditNote { -sum.abs() } else { sum }, totals))
 }
 
-fn tax_is_added_to(total: Cell) -> bool {
+fn is_net(total: Cell) -> bool {
     total.layout.row(total.row + 1).any(|it| it.is(regex!(r"(?i)^(?:z[zu]|plus|\+)")) && is_tax(it))
 }
 

@@ -1,6 +1,5 @@
 //! The first major, whose contract is too narrow for most invoices. Its callers keep working.
 
-use chrono::NaiveDate;
 use skills_core::{payload, skill};
 
 use super::{ExtractError, Kind, Scan, extract, short_text, v2};
@@ -13,7 +12,7 @@ pub struct Invoice {
     #[schemars(regex(pattern = r"^([A-Z]{2}-)?\d{8,12}$"))]
     pub invoice_number: String,
     /// The day on which it was issued.
-    pub issue_date: NaiveDate,
+    pub issue_date: chrono::NaiveDate,
     /// The total with tax, before any payment, in the invoice's currency.
     #[schemars(range(min = 0.01))]
     pub amount: f64,

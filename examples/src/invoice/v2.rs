@@ -1,6 +1,5 @@
 //! The second major, which the bare name means. A wider output would break callers of the first.
 
-use chrono::NaiveDate;
 use skills_core::{payload, skill};
 
 use super::{ExtractError, Kind, Scan, extract, short_text};
@@ -12,7 +11,7 @@ pub struct Invoice {
     /// The number that the seller gave it, as printed.
     pub invoice_number: String,
     /// The day on which it was issued.
-    pub issue_date: NaiveDate,
+    pub issue_date: chrono::NaiveDate,
     /// The total with tax, before any payment. Negative for a credit note.
     pub amount: f64,
     /// The amount's ISO 4217 code. Null if the page does not settle it, as with a bare "$".

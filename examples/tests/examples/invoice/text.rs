@@ -81,6 +81,7 @@ async fn never_guesses_the_number() {
         ("Invoice no: 12345678 31.12.2026", "no clear end"),
         ("Invoice no: 1234\u{fffd}678", "unreadable"),
         ("Invoice 1 of 2", "no clear end"),
+        ("Invoice no: 2026 - ABC - 7", "no clear end"),
         ("Invoice no: 12345678  01", "12345678 or 01"),
         ("Invoice no: 12345678\nInvoice no: 12345679", "12345678 or 12345679"),
     ];
@@ -112,6 +113,7 @@ async fn never_guesses_the_date() {
 async fn never_guesses_the_total() {
     let cases = [
         ("Subtotal 100.00\nTax 20.00", "no label"),
+        ("Item     Hours\nRepair   12\nTotal    12", "no label"),
         ("Total 100.00\nVAT 20.00", "may be a subtotal"),
         ("Total 100.00\nVAT\n20.00", "may be a subtotal"),
         ("Total 100.00\nShipping 20.00", "may be a subtotal"),
@@ -131,6 +133,7 @@ async fn never_guesses_the_seller() {
     let cases = [
         ("Bill to:\nMarrowgate Inc.", "no seller's label"),
         ("From: N/A", "no seller's label"),
+        ("INVOICE Quillfern Ltd", "no seller's label"),
         ("Cheese is sold by weight.\nFrom now on we deliver", "no seller's label"),
         ("From:\nPayment within 30 days", "no seller's label"),
         ("Quillfern Ltd        Marrowgate Inc.", "seller or the addressee"),
@@ -138,6 +141,14 @@ async fn never_guesses_the_seller() {
         ("From:\nQuillfern Precision\nInstruments Ltd", "Quillfern Precision or Instruments Ltd"),
     ];
     assert_missing(SELLER, "seller_name", &cases).await;
+}
+
+#[tokio::test]
+async fn a_credit_note_is_never_read_as_the_invoice_that_it_cites() {
+    for title in ["Credit  Note", "Quillfern Ltd Credit Note", "Creditnota", "Gutschrift"] {
+        let answer = read([title, SELLER, NUMBER, DATE, TOTAL].join("\n")).await;
+        assert!(answer.starts_with("FIELD_MISSING invoice_number"), "{title}: {answer}");
+    }
 }
 
 #[tokio::test]
