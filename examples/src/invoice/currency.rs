@@ -1,6 +1,7 @@
 //! The currency of an invoice's total.
 
 use super::amounts;
+use super::labels::{BARE_TOTAL, label};
 use super::layout::{Cell, Layout};
 use super::search::{Hit, Reading, agree};
 
@@ -23,17 +24,17 @@ pub(super) fn find(layout: &Layout, totals: &[Hit<f64>]) -> Reading<Option<Strin
         found.extend(units.chain([cell]).flat_map(codes));
     }
     let is_at_total = !found.is_empty();
-    let sums = layout.cells().filter(|cell| !is_at_total && amounts::read(&cell.text).is_some());
-    found.extend(sums.flat_map(codes));
+    // A total in another currency than the first sum may be a conversion.
+    let is_sum = |it: &Cell| amounts::read(&it.text).is_some() || it.is(regex!(label(BARE_TOTAL)));
+    let sums = layout.cells().filter(is_sum).flat_map(codes);
+    found.extend(sums.take(if is_at_total { 1 } else { usize::MAX }));
     // A code says which dollar or yen a sign means.
     let has = |codes: &regex::Regex| found.iter().any(|code| codes.is_match(code));
     let (dollar, yen) = (has(regex!("USD|CAD|AUD|NZD|HKD|SGD|MXN")), has(regex!("CNY|JPY")));
     found.retain(|sign| !(sign == "$" && dollar || sign == "¥" && yen));
-
+    let is_chinese = layout.has(regex!("发票|人民币"));
     match agree(found.iter().map(Ok)) {
-        Ok(sign) if sign == "¥" && layout.has(regex!("发票|人民币")) => {
-            Ok(Some("CNY".to_owned()))
-        }
+        Ok(sign) if sign == "¥" && is_chinese => Ok(Some("CNY".to_owned())),
         Err(conflict) if is_at_total => Err(conflict),
         code => Ok(code.ok().filter(|code| regex!("^[A-Z]{3}$").is_match(code)).cloned()),
     }

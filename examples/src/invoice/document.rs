@@ -7,7 +7,8 @@ use super::layout::{Cell, Layout};
 const OTHER: &str = r"(?i)^(?:(?:\S+ )?(?:pro[- ]?forma|reminder|mahnung|zahlungserinnerung|relance
     |(?:betalings)?herinnering|aanmaning)(?: ?\S+){0,4}|quot(?:e|ation)|estimate|purchase order
     |order confirmation|delivery note|remittance advice|angebot|lieferschein|auftragsbestätigung
-    |devis|bon de (?:commande|livraison)|offerte|pakbon|报价单|形式发票)$";
+    |devis|bon de (?:commande|livraison)|offerte|pakbon|报价单|形式发票
+    |\S*(?:be|um|ver|hoch)rechnung(?:s?[ .:-]*(?:n[ru]|\d).*)?)$";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {

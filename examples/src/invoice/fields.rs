@@ -15,6 +15,7 @@ const DATED: &str = r"(?:vo[mn]|dated?|datum|issued(?: at| on)?|of|(?:en date )?
 pub(super) fn number(document: &Document) -> Reading<String> {
     let find = |label| search(document, label, read_number);
     let mut hits = find(regex!(label(&named_number())));
+    hits.retain(|it| !it.value.is(regex!(r"^(?:PO[ -]?\d|(?:REF|VAT|TEL|FAX|IBAN) )")));
     if hits.is_empty() {
         // What stands under a title, or far to its right, is anything at all.
         hits = find(regex!(format!("(?i)^{}", title())));

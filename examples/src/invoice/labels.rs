@@ -64,11 +64,9 @@ pub(super) fn title() -> String {
 }
 
 pub(super) fn named_number() -> String {
-    let named = format!(r"(?:{}|inv\.?|re(?:ch|g)?\.?)s?[- ]*", title());
-    format!(
-        r"{named}(?:{NUMBER}|id|ref(?:erence)?|号码|编号|号)|(?:{NUMBER}) (?:de |d.)?{}",
-        title()
-    )
+    let title = title();
+    let named = format!(r"(?:{title}|inv\.?|re(?:ch|g)?\.?)s?[- ]*");
+    format!(r"{named}(?:{NUMBER}|id|ref(?:erence)?|号码|编号|号)|(?:{NUMBER}) (?:de |d.)?{title}")
 }
 
 /// A `label` that follows a `value` with only a space between them.

@@ -43,6 +43,7 @@ pub(super) fn find(layout: &Layout) -> Reading<String> {
     let begins = |long: &str, short: &str| long.to_lowercase().starts_with(&short.to_lowercase());
     if !others.iter().any(|(_, other)| names.iter().any(|name| begins(other, name))) {
         names.extend(others.iter().map(|(_, other)| registered_name(layout, other).to_owned()));
+        names.extend(others.iter().filter_map(|(cell, other)| first_half(*cell, other)));
     }
     names.dedup_by_key(|name| name.to_lowercase());
     agree(names.into_iter().map(Ok))
@@ -88,6 +89,13 @@ fn names_at(label: Cell, words: &regex::Regex) -> Vec<String> {
     }
     let has_company = names.iter().any(|name| company(name).is_some());
     names.into_iter().filter(|name| company(name).is_some() == has_company).collect()
+}
+
+/// The words just above a letterhead's company, which may begin its name unless they repeat it.
+fn first_half(cell: Cell, end: &str) -> Option<String> {
+    let above = cell.in_column((0..cell.row).rev()).filter(|it| cell.top - it.top < 1.5)?;
+    let start = name(&above.text).filter(|_| above.row < 2 && above.is(regex!(r"^[\pL &-]+$")))?;
+    (!end.to_lowercase().contains(&start.to_lowercase())).then(|| format!("{start} {end}"))
 }
 
 /// A French company's registered name has no legal form in it. Where the legal notice gives the

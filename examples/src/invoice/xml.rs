@@ -48,10 +48,8 @@ fn parse(xml: &str) -> Option<Invoice> {
         let text: String = parts.filter(Node::is_text).filter_map(|part| part.text()).collect();
         Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
     };
-    let kind =
-        text("ExchangedDocument/TypeCode")?.parse().ok().filter(|&kind| kind != PRO_FORMA)?;
-    let date =
-        text("ExchangedDocument/IssueDateTime/DateTimeString").filter(|date| date.len() == 8)?;
+    let kind = text("ExchangedDocument/TypeCode")?.parse().ok().filter(|&it| it != PRO_FORMA)?;
+    let date = text("ExchangedDocument/IssueDateTime/DateTimeString").filter(|it| it.len() == 8)?;
     let total = text("Transaction/TradeSettlement/MonetarySummation/GrandTotalAmount")?;
     let total: f64 = total.parse().ok().filter(|total: &f64| total.abs() < 1e13)?;
     let currency = text("Transaction/TradeSettlement/InvoiceCurrencyCode");
