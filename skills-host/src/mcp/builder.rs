@@ -8,6 +8,7 @@ use skills_core::{Contract, Executor, TraceContext};
 use tracing::Span;
 
 use super::catalog::Catalogs;
+use super::unread::Unread;
 use super::{Server, Shared, SpanLink};
 use crate::program;
 use crate::seats::{self, Seats};
@@ -100,6 +101,7 @@ impl Builder {
     }
 
     /// Calls in flight: 1,024. A call counts once more for each 256 KiB of its arguments.
+    /// Each caller leaves an eighth of what it could take to the others.
     pub fn max_in_flight(mut self, calls: u16) -> Self {
         self.max_in_flight = calls.max(1);
         self
@@ -137,6 +139,7 @@ impl Builder {
                 self.page_size,
                 self.result_form,
             ),
+            unread: Unread::new(self.executor.limits().output_bytes),
             executor: self.executor,
             offers_search: self.offers_search,
             identity: self.identity,

@@ -6,7 +6,7 @@ use axum::http::request::Parts;
 use rmcp::model::{ProtocolVersion, RequestId};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
-use skills_core::{Reply, TraceContext};
+use skills_core::{CallError, Reply, TraceContext};
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
@@ -14,8 +14,9 @@ use super::catalog::{Catalog, Offer};
 use super::envelope::Ticket;
 use super::http::{JsonOnly, Pending};
 use super::result::ToolResult;
-use super::{Grant, Server, progress, search};
+use super::{Grant, Server, progress, search, unread};
 use crate::mcp_tools::Outputs;
+use crate::seats::capacity::Permit;
 
 /// A request, and who made it.
 pub(super) struct Request<'a> {
@@ -77,13 +78,14 @@ impl<'a> Request<'a> {
         ticket: &Ticket,
     ) -> ToolResult {
         let span = self.span(offer);
-        let result = match self.admit(ticket) {
-            Ok(()) => ToolResult::of(
-                self.run(offer, arguments, ticket).instrument(span.clone()).await,
-                offer,
-                self,
-            ),
-            Err(refusal) => refusal,
+        let result = match &ticket.seat {
+            Ok(_) => {
+                let _running = self.pace(ticket).await;
+                let reply = self.run(offer, arguments, ticket).instrument(span.clone()).await;
+                let unread = self.count_as_unread(&reply, offer, ticket);
+                ToolResult::of(reply, unread, offer, self)
+            }
+            Err(refusal) => ToolResult::failure(refusal),
         };
         if result.is_error {
             span.record("error.type", "tool_error").record("otel.status_code", "ERROR");
@@ -91,31 +93,58 @@ impl<'a> Request<'a> {
         result
     }
 
-    /// Holds the request to the server's limit on calls in flight, and to its caller's rate.
-    #[expect(clippy::result_large_err, reason = "it is the answer")]
-    pub(super) fn admit(&self, ticket: &Ticket) -> Result<(), ToolResult> {
-        ticket.seat.as_ref().map_err(ToolResult::failure)?;
-        self.server.0.rates.admit(&self.grant).map_err(|refusal| ToolResult::failure(&refusal))
+    /// An error if the output is large, and the caller's unread answers leave no room for it.
+    fn count_as_unread(
+        &self,
+        reply: &Reply,
+        offer: &Offer,
+        ticket: &Ticket,
+    ) -> Result<Option<Permit>, CallError> {
+        // Structured content repeats the text.
+        let copies = if offer.output_view().is_some() { 2 } else { 1 };
+        let bytes = reply.json().map_or(0, |json| copies * json.len());
+        if bytes <= unread::SMALL {
+            return Ok(None);
+        }
+        let answers = &self.server.0.unread;
+        match &ticket.pacing {
+            Some(pacing) => answers.admit(&pacing.unread, bytes).map(Some),
+            None => answers.admit(&answers.share(self.grant.caller.id()), bytes).map(Some),
+        }
+    }
+
+    /// Waits until a call on stdio may start. One that is given up goes on, to be `CANCELLED`.
+    async fn pace(&self, ticket: &Ticket) -> Option<Permit> {
+        let pacing = ticket.pacing.as_ref()?;
+        if let Some(running) = pacing.try_start() {
+            return Some(running);
+        }
+        // Boxed, so that the future of a call that does not wait stays small.
+        Box::pin(async {
+            tokio::select! {
+                running = pacing.start() => Some(running),
+                () = self.given_up(ticket) => None,
+            }
+        })
+        .await
+    }
+
+    /// Completes when the client cancels the call, or the server's grace period ends.
+    async fn given_up(&self, ticket: &Ticket) {
+        let eviction = self.server.0.seats.eviction.cancelled();
+        let own = ticket.pending.as_ref().map(Pending::cancellation);
+        match own.or(self.context.map(|context| &context.ct)) {
+            Some(own) => drop(own.run_until_cancelled(eviction).await),
+            None => eviction.await,
+        }
     }
 
     async fn run(&self, offer: &Offer, arguments: &[u8], ticket: &Ticket) -> Reply {
         let shared = &self.server.0;
-        let given_up = async {
-            let eviction = shared.seats.eviction.cancelled();
-            match ticket
-                .pending
-                .as_ref()
-                .map(Pending::cancellation)
-                .or(self.context.map(|context| &context.ct))
-            {
-                Some(own) => drop(own.run_until_cancelled(eviction).await),
-                None => eviction.await,
-            }
-        };
         let mut call = (self.catalog.executor.call_json(&offer.id, arguments).lenient())
             .caller(self.grant.caller.clone())
             .run_on(&shared.skills_runtime)
-            .cancel_on(given_up);
+            .cancel_on(self.given_up(ticket));
         if let Some(trace) = &self.trace {
             call = call.trace(trace.clone());
         }

@@ -18,9 +18,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use skills_core::CallError;
 
-use super::Server;
 use super::http::Pending;
 use super::shortcut::Shape;
+use super::stdio::Pacing;
+use super::{Grant, Server, Shared};
 use crate::seats::Seat;
 
 /// The most that a message may hold beside a call's arguments.
@@ -49,6 +50,8 @@ pub(super) struct Params<'a> {
 pub(super) struct Ticket {
     pub(super) arguments: Bytes,
     pub(super) seat: Result<Seat, CallError>,
+    /// Only on stdio, whose one client is made to wait where HTTP's clients are refused.
+    pub(super) pacing: Option<Arc<Pacing>>,
     /// Stands in for rmcp's token, where a dropped connection is no cancellation.
     pub(super) pending: Option<Pending>,
     /// To be cleared for the shortcut, if the call reaches the handler.
@@ -56,13 +59,27 @@ pub(super) struct Ticket {
 }
 
 impl Ticket {
-    pub(super) async fn new(server: &Server, arguments: Bytes) -> Self {
-        Self {
-            seat: server.0.seats.take(arguments.len()).await,
-            arguments,
-            pending: None,
-            shape: None,
-        }
+    pub(super) fn new(arguments: Bytes, seat: Result<Seat, CallError>) -> Self {
+        Self { arguments, seat, pacing: None, pending: None, shape: None }
+    }
+
+    /// Holds a call of `tool` to its caller's rate, and then to its share of the calls in flight.
+    pub(super) async fn admit(
+        server: &Server,
+        grant: &Grant,
+        tool: &str,
+        arguments: Bytes,
+    ) -> Self {
+        let Shared { seats, rates, .. } = &*server.0;
+        let seat = async {
+            // A call of a tool that the caller cannot see uses up none of its rate.
+            if grant.rate.is_some() && server.shows_tool(tool, grant) {
+                rates.admit(grant)?;
+            }
+            seats.take(&seats.capacity.share(grant.caller.id()), arguments.len()).await
+        };
+        let seat = seat.await;
+        Self::new(arguments, seat)
     }
 }
 

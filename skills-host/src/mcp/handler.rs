@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -82,6 +83,13 @@ impl Server {
         }
     }
 
+    pub(super) fn shows_tool(&self, name: &str, grant: &Grant) -> bool {
+        match self.0.offers_search {
+            true => self.has_tool(name),
+            false => self.0.catalogs.current().find(name, grant).is_some(),
+        }
+    }
+
     fn page(
         &self,
         from: Option<&str>,
@@ -134,11 +142,18 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
                     let arguments =
                         serde_json::to_vec(params.arguments.as_ref().unwrap_or(&JsonObject::new()))
                             .expect("they were read from JSON");
-                    Arc::new(Ticket::new(server, arguments.into()).await)
+                    Arc::new(
+                        Ticket::admit(server, &request.grant, &params.name, arguments.into()).await,
+                    )
                 }
             };
             ticket.shape.iter().for_each(|shape| server.0.cleared.insert(shape, &request.revision));
-            if let Some(result) = request.answer(&params.name, &ticket).await {
+            if let Some(mut result) = request.answer(&params.name, &ticket).await {
+                if let Some(unread) = result.unread.take() {
+                    // rmcp queues the answer, and cancels this token as it hands it to the transport.
+                    let sent = context.ct.clone().cancelled_owned();
+                    tokio::spawn(sent.map(|()| drop(unread)));
+                }
                 return Ok(CallToolResult::from(result).into());
             }
         }

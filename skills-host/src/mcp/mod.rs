@@ -28,6 +28,7 @@ mod result;
 mod search;
 mod shortcut;
 pub(crate) mod stdio;
+mod unread;
 
 use std::fmt;
 use std::sync::Arc;
@@ -59,6 +60,7 @@ struct Shared {
     identity: rmcp::model::Implementation,
     instructions: Option<String>,
     seats: Seats,
+    unread: unread::Unread,
     rates: rates::Rates,
     cleared: shortcut::Cleared,
     grace: Duration,

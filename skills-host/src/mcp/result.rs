@@ -10,6 +10,7 @@ use skills_core::{CallError, CallId, Reply, Version};
 
 use super::call::Request;
 use super::catalog::Offer;
+use crate::seats::capacity::Permit;
 
 /// Unlike rmcp's `CallToolResult`, it holds the output as the text that the executor gave.
 #[derive(Default, Serialize)]
@@ -23,6 +24,9 @@ pub(super) struct ToolResult {
     pub(super) is_error: bool,
     #[serde(rename = "_meta")]
     meta: Meta,
+    /// Counts a large output until the transport has it.
+    #[serde(skip)]
+    pub(super) unread: Option<Permit>,
 }
 
 #[derive(Default, Serialize)]
@@ -38,11 +42,19 @@ struct Meta {
 }
 
 impl ToolResult {
-    pub(super) fn of(reply: Reply, offer: &Offer, request: &Request<'_>) -> Self {
+    /// An error in `unread` takes the place of the output.
+    pub(super) fn of(
+        reply: Reply,
+        unread: Result<Option<Permit>, CallError>,
+        offer: &Offer,
+        request: &Request<'_>,
+    ) -> Self {
         let (call_id, answered_by) = (reply.call_id(), reply.answered_by().map(String::from));
-        let mut result = match reply.into_result() {
-            Ok(json) => Self::output(json, call_id, offer, request),
-            Err(error) => Self::failure(&error),
+        let mut result = match (reply.into_result(), unread) {
+            (Ok(json), Ok(unread)) => {
+                Self { unread, ..Self::output(json, call_id, offer, request) }
+            }
+            (Err(error), _) | (_, Err(error)) => Self::failure(&error),
         };
         result.meta.version = Some(offer.contract.version.clone());
         (result.meta.call_id, result.meta.answered_by) = (Some(call_id), answered_by);

@@ -98,10 +98,7 @@ pub(super) async fn call(tool: &str, ticket: &Ticket, request: &Request<'_>) -> 
     let input = text.as_ref().map_or(&ticket.arguments[..], String::as_bytes);
     if tool == SEARCH {
         let found = read(input, &["query"], r#"{"query": "a few words"}"#, request).map(|query| {
-            match request.admit(ticket) {
-                Ok(()) => search(&query, request),
-                Err(refusal) => refusal,
-            }
+            ticket.seat.as_ref().map_or_else(ToolResult::failure, |_| search(&query, request))
         });
         return found.unwrap_or_else(|error| ToolResult::failure(&error));
     }

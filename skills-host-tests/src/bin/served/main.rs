@@ -1,6 +1,7 @@
 //! Skills for the tests of `serve`.
 
 mod conformance;
+mod load;
 
 use std::process::{Command, ExitCode};
 use std::sync::atomic::AtomicUsize;
@@ -81,6 +82,13 @@ fn stream_meddle() -> Result<usize, Internal> {
 
 struct Waiter;
 
+impl Waiter {
+    fn new() -> Self {
+        WAITING.fetch_add(1, SeqCst);
+        Self
+    }
+}
+
 impl Drop for Waiter {
     fn drop(&mut self) {
         WAITING.fetch_sub(1, SeqCst);
@@ -90,8 +98,7 @@ impl Drop for Waiter {
 /// Waits.
 #[skill(read_only, timeout = "1h")]
 async fn clock_wait(milliseconds: u32) -> bool {
-    WAITING.fetch_add(1, SeqCst);
-    let _waiter = Waiter;
+    let _waiter = Waiter::new();
     tokio::time::sleep(Duration::from_millis(milliseconds.into())).await;
     true
 }

@@ -2,6 +2,8 @@
 
 mod clients;
 mod embedded;
+#[cfg(unix)]
+mod fairness;
 mod fuzz;
 pub(crate) mod http;
 mod official;

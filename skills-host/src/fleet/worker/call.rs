@@ -66,17 +66,18 @@ pub(super) fn accept(
         return None;
     };
     // Waiting here would hide the calls behind this one from beats, deadlines and cancellations.
-    let seats = &call.shared.seats;
-    let seat = if seats.has_room(bytes) { seats.take(bytes).now_or_never() } else { None };
+    let (seats, caller) = (&call.shared.seats, call.caller());
+    let share = seats.capacity.share(caller.id());
+    let seat = seats.try_take(&share, bytes);
     let is_light = bytes.max(call.endpoint.output_bytes.load(Relaxed)) <= SMALL
         && !call.terms.as_ref().is_some_and(|terms| terms.progress);
     let mut work: Work = Box::pin(async move {
         let seat = match seat {
-            Some(seat) => seat,
-            None => Box::pin(call.shared.seats.take(bytes)).await,
+            Some(seat) => Ok(seat),
+            None => Box::pin(call.shared.seats.take(&share, bytes)).await,
         };
         match seat {
-            Ok(_seat) => call.answer(call.run(cancelled).await).await,
+            Ok(_seat) => call.answer(call.run(caller, cancelled).await).await,
             Err(refusal) => Box::pin(call.complain(&refusal)).await,
         }
         call.shared.running.leave(&call.reply);
@@ -108,19 +109,28 @@ impl Call {
         self.terms.as_ref()?.stored
     }
 
-    async fn run(&self, cancelled: impl Future<Output = ()> + Send) -> Result<String, CallError> {
+    /// A sender is believed only on the subject that its NATS permissions must allow for that.
+    fn caller(&self) -> Caller {
+        let is_vouched = self.request.subject.rsplit('.').next() == Some(subjects::VOUCHED);
+        let named = self.terms.as_ref().filter(|_| is_vouched).and_then(Terms::caller);
+        named.unwrap_or_else(|| GUEST.clone())
+    }
+
+    async fn run(
+        &self,
+        caller: Caller,
+        cancelled: impl Future<Output = ()> + Send,
+    ) -> Result<String, CallError> {
         let Self { shared, request, terms, .. } = self;
         let fetched = match self.stored() {
             Some(bytes) => Some(Box::pin(self.fetch(bytes)).await?),
             None => None,
         };
-        let is_vouched = request.subject.rsplit('.').next() == Some(subjects::VOUCHED);
-        let caller = terms.as_ref().filter(|_| is_vouched).and_then(Terms::caller);
         let relay = terms.as_ref().map(|terms| Relay { call_id: terms.id, depth: terms.depth });
 
         let input = fetched.as_deref().unwrap_or(&request.payload);
         let mut call = (shared.executor.call_json(&self.endpoint.skill, input))
-            .caller(caller.unwrap_or_else(|| GUEST.clone()))
+            .caller(caller)
             .run_on(&shared.skills_runtime)
             .cancel_on(cancelled);
         if let Some(trace) = wire::trace(request) {

@@ -8,10 +8,10 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use rmcp::ErrorData;
 use rmcp::model::JsonRpcError;
-use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use crate::mcp::envelope::{self, Refusal};
+use crate::seats::capacity::Capacity;
 
 /// A body has this long, and a second more for each `BYTES_PER_SECOND` that have come.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -21,25 +21,36 @@ const SMALL: usize = 64 << 10;
 
 pub(super) struct Bodies {
     limit: usize,
-    /// KiB that the bodies still arriving may hold together.
-    room: Semaphore,
+    /// The bytes of the bodies that are still arriving.
+    arriving: Capacity,
 }
 
 impl Bodies {
     pub(super) fn new(limit: usize) -> Self {
-        Self { limit, room: Semaphore::new((limit >> 10).max(32 << 10) * 8) }
+        // With ten, the reserve that one caller leaves has room for another's largest message.
+        Self { limit, arriving: Capacity::new(limit.max(32 << 20).saturating_mul(10)) }
     }
 
-    pub(super) async fn read(&self, mut body: Body) -> Result<Bytes, (StatusCode, Refusal)> {
-        let refuse = |status, message: &'static str| {
-            (status, Box::new(JsonRpcError::new(None, ErrorData::invalid_request(message, None))))
+    pub(super) async fn read(
+        &self,
+        mut body: Body,
+        caller: &str,
+    ) -> Result<Bytes, (StatusCode, Refusal)> {
+        let refuse = |status, message: &str| {
+            (
+                status,
+                Box::new(JsonRpcError::new(
+                    None,
+                    ErrorData::invalid_request(message.to_owned(), None),
+                )),
+            )
         };
         let too_large =
             |start: &[u8]| (StatusCode::PAYLOAD_TOO_LARGE, envelope::too_large(start, self.limit));
         if body.size_hint().lower() > self.limit as u64 {
             return Err(too_large(&[]));
         }
-        let (started, mut text, mut rooms) = (Instant::now(), Vec::new(), Vec::new());
+        let (started, mut text, mut permit) = (Instant::now(), Vec::new(), None);
         loop {
             let due =
                 started + PATIENCE + Duration::from_secs(text.len() as u64 / BYTES_PER_SECOND);
@@ -60,12 +71,17 @@ impl Bodies {
             if text.is_empty() && body.is_end_stream() {
                 return Ok(data);
             }
-            let kib = (length >> 10) - (text.len() >> 10);
-            if length > SMALL && kib > 0 {
-                let busy = |_| {
-                    refuse(StatusCode::SERVICE_UNAVAILABLE, "too many large bodies are arriving")
+            if length > SMALL {
+                let refuse = || {
+                    let message = format!(
+                        "the server's limit of {} MiB of arriving bodies leaves no room for this caller",
+                        self.arriving.size() >> 20
+                    );
+                    refuse(StatusCode::SERVICE_UNAVAILABLE, &message)
                 };
-                rooms.push(self.room.try_acquire_many(kib as u32).map_err(busy)?);
+                // Replaced and not added to, so that a body of many small parts holds one permit.
+                drop(permit.take());
+                permit = Some(self.arriving.share(caller).try_take(length).ok_or_else(refuse)?);
             }
             text.extend_from_slice(&data);
         }

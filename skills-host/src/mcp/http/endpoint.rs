@@ -1,7 +1,6 @@
 //! `/mcp`: asks the gate, bounds the body, takes a call's arguments out of it, and hands the rest
 //! to rmcp.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -19,16 +18,16 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::value::to_raw_value;
 
-use super::backlog::Backlog;
 use super::body::Bodies;
+use super::gate::Peer;
 use super::session_id::Handshake;
 use super::sessions::{Pending, Sessions};
-use super::{Access, accept, gate, json, mirror};
+use super::{Access, accept, backlog, gate, json, mirror};
 use crate::mcp::alone::NothingElse;
 use crate::mcp::envelope::{self, Call, Message, Ticket};
 use crate::mcp::handler::Handler;
 use crate::mcp::shortcut::Shortcut;
-use crate::mcp::{Grant, Server};
+use crate::mcp::{Grant, Server, unread};
 use crate::mcp_tools::Outputs;
 
 pub(super) struct Endpoint {
@@ -36,7 +35,6 @@ pub(super) struct Endpoint {
     server: Server,
     protocol: StreamableHttpService<Handler<NothingElse>, NeverSessionManager>,
     bodies: Bodies,
-    backlog: Backlog,
     sessions: Sessions,
 }
 
@@ -64,13 +62,12 @@ impl Endpoint {
                 config,
             ),
             bodies: Bodies::new(server.message_limit()),
-            backlog: Backlog::default(),
             sessions: Sessions::default(),
             server,
         })
     }
 
-    pub(super) async fn handle(&self, request: Request, peer: Option<SocketAddr>) -> Response {
+    pub(super) async fn handle(&self, request: Request, peer: &Peer) -> Response {
         let (mut parts, body) = request.into_parts();
         let client = match gate::admit(&self.access, &mut parts, peer, false).await {
             Ok(grant) => Client::of(&parts, grant),
@@ -92,8 +89,11 @@ impl Endpoint {
                 self.sessions.close(caller, session);
                 StatusCode::NO_CONTENT.into_response()
             }
-            (&Method::POST, _) => match self.bodies.read(body).await {
-                Ok(text) => self.backlog.count(self.post(parts, text, &client).await),
+            (&Method::POST, _) => match self.bodies.read(body, caller).await {
+                Ok(text) => {
+                    let response = self.post(parts, text, &client).await;
+                    backlog::count(response, &self.server, &client.grant.caller)
+                }
                 Err((status, refusal)) => json(status, &refusal),
             },
             _ => self.pass_on(parts, Bytes::new(), &client).await,
@@ -102,11 +102,16 @@ impl Endpoint {
 
     async fn post(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
         accept::complete(&mut parts);
-        match envelope::open(&text) {
-            Ok(Message::Call(_)) if self.backlog.is_full() => {
-                (StatusCode::SERVICE_UNAVAILABLE, "too many answers wait to be read\n")
-                    .into_response()
-            }
+        let message = envelope::open(&text);
+        // An answer repeats the request's id, so even a ping's can be large.
+        let has_small_answer =
+            text.len() <= unread::SMALL && message.as_ref().is_ok_and(is_ping_or_notice);
+        if !has_small_answer
+            && let Err(reason) = self.server.0.unread.check(client.grant.caller.id())
+        {
+            return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
+        }
+        match message {
             Ok(Message::Call(call)) => self.call(parts, call.arguments(&text), call, client).await,
             Ok(Message::Other(message)) => self.other(parts, text.clone(), &message, client).await,
             Err(refusal) => json(StatusCode::BAD_REQUEST, &refusal),
@@ -129,7 +134,8 @@ impl Endpoint {
             },
             None => client.has_handshake.then(Pending::default),
         };
-        let mut ticket = Ticket { pending, ..Ticket::new(&self.server, arguments).await };
+        let ticket = Ticket::admit(&self.server, &client.grant, &call.params.name, arguments).await;
+        let mut ticket = Ticket { pending, ..ticket };
         let shortcut = (setting(&parts.headers).ok_or(None))
             .and_then(|setting| Shortcut::find(&self.server, &call, setting))
             .map_err(|shape| ticket.shape = shape);
@@ -204,6 +210,15 @@ impl Endpoint {
         Box::pin(self.protocol.handle(Request::from_parts(parts, Full::new(text))))
             .await
             .map(Body::new)
+    }
+}
+
+/// Whether the message is a ping or needs no answer, as a cancellation does.
+fn is_ping_or_notice(message: &Message<'_>) -> bool {
+    let Message::Other(message) = message else { return false };
+    match &**message {
+        JsonRpcMessage::Request(asked) => matches!(asked.request, ClientRequest::PingRequest(_)),
+        _ => true,
     }
 }
 

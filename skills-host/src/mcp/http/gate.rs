@@ -11,6 +11,7 @@ use axum::http::{Extensions, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
+use super::connections::Connection;
 use super::{Access, Denied};
 use crate::mcp::Grant;
 
@@ -26,8 +27,8 @@ pub(super) async fn guard(
     next: Next,
 ) -> Response {
     let (mut parts, body) = request.into_parts();
-    let (peer, is_page) = (peer(&parts.extensions), parts.method == Method::GET);
-    match admit(&access, &mut parts, peer, is_page).await {
+    let (peer, is_page) = (Peer::of(&parts.extensions), parts.method == Method::GET);
+    match admit(&access, &mut parts, &peer, is_page).await {
         Ok(grant) => {
             parts.extensions.insert(grant);
             next.run(Request::from_parts(parts, body)).await
@@ -36,12 +37,39 @@ pub(super) async fn guard(
     }
 }
 
-/// Where the request came from, if an axum app has noted that.
-pub(super) fn peer(extensions: &Extensions) -> Option<SocketAddr> {
-    extensions.get().map(|&ConnectInfo(peer)| peer)
+/// Where a request came from, as far as that is known.
+#[derive(Clone)]
+pub(super) struct Peer {
+    pub(super) address: Option<SocketAddr>,
+    /// `None` in a user's own app, whose HTTP server has the connections.
+    pub(super) connection: Option<Arc<Connection>>,
+}
+
+impl Peer {
+    /// What our listener, or else an axum app, has noted.
+    pub(super) fn of(extensions: &Extensions) -> Self {
+        extensions.get().cloned().unwrap_or_else(|| Self {
+            address: extensions.get().map(|&ConnectInfo(address)| address),
+            connection: None,
+        })
+    }
 }
 
 pub(super) async fn admit(
+    access: &Access,
+    request: &mut Parts,
+    peer: &Peer,
+    is_page: bool,
+) -> Result<Grant, Response> {
+    let grant = identify(access, request, peer.address, is_page).await?;
+    if let Some(connection) = &peer.connection {
+        let unavailable = |reason| (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
+        connection.assign_to(&grant.caller).await.map_err(unavailable)?;
+    }
+    Ok(grant)
+}
+
+async fn identify(
     access: &Access,
     request: &mut Parts,
     peer: Option<SocketAddr>,

@@ -6,25 +6,26 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::{ConnectInfo, Request};
-use axum::http::StatusCode;
-use axum::http::header::ORIGIN;
+use axum::extract::Request;
+use axum::http::header::{CONNECTION, ORIGIN};
+use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::from_fn_with_state;
+use axum::response::Response;
 use axum::serve::Listener;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 
+use super::connections::{Connection, Connections};
 use super::endpoint::Endpoint;
+use super::gate::Peer;
 use super::{Access, PATHS, gate};
 use crate::mcp::Server;
 
-const MOST_CONNECTIONS: usize = 4096;
 /// For the head of a request, an idle connection, and a client that reads none of its answer.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// For the last answers to be sent, once the calls have ended.
@@ -48,37 +49,49 @@ pub(crate) async fn listen(
 
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
-    let (connections, open) = (Arc::new(Semaphore::new(MOST_CONNECTIONS)), GracefulShutdown::new());
+    let (connections, open) = (Connections::new(), GracefulShutdown::new());
     let mut shutdown = pin!(shutdown);
     loop {
-        let next = async {
-            (Arc::clone(&connections).acquire_owned().await, Listener::accept(&mut listener).await)
-        };
-        let (place, (stream, peer)) = tokio::select! {
+        let next = async { (Listener::accept(&mut listener).await, connections.add().await) };
+        let ((stream, address), connection) = tokio::select! {
             next = next => next,
             () = &mut shutdown => break,
         };
         let _ = stream.set_nodelay(true);
         #[cfg(target_os = "linux")]
         let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, PATIENCE.as_millis() as u32);
-        let (endpoint, router) = (Arc::clone(&endpoint), router.clone());
-        // Calls go round axum's routing, which allocates several times for each request. A
-        // browser's go through it, for its CORS.
+        let (endpoint, router, served) =
+            (Arc::clone(&endpoint), router.clone(), Arc::clone(&connection));
         let service = service_fn(move |mut request: Request<_>| {
-            if !PATHS.contains(&request.uri().path()) || request.headers().contains_key(ORIGIN) {
-                request.extensions_mut().insert(ConnectInfo(peer));
-                return router.call(request).left_future();
-            }
-            let endpoint = Arc::clone(&endpoint);
-            async move { Ok(endpoint.handle(request.map(Body::new), Some(peer)).await) }
-                .right_future()
+            served.begin_request();
+            let peer = Peer { address: Some(address), connection: Some(Arc::clone(&served)) };
+            // Calls go round axum's routing, which allocates several times for each request. A
+            // browser's go through it, for its CORS.
+            let is_routed =
+                !PATHS.contains(&request.uri().path()) || request.headers().contains_key(ORIGIN);
+            let response = if is_routed {
+                request.extensions_mut().insert(peer);
+                router.call(request).left_future()
+            } else {
+                let endpoint = Arc::clone(&endpoint);
+                async move { Ok(endpoint.handle(request.map(Body::new), &peer).await) }
+                    .right_future()
+            };
+            let served = Arc::clone(&served);
+            response.map_ok(move |response| close_unless_kept(response, &served))
         });
-        let connection = open.watch(http.serve_connection(TokioIo::new(stream), service));
+        let serving = open.watch(http.serve_connection(TokioIo::new(stream), service));
         tokio::spawn(async move {
-            if let Err(error) = connection.await {
-                tracing::debug!(%peer, %error, "a connection ended early");
+            tokio::select! {
+                // A request that has arrived is read first, which spares its connection.
+                biased;
+                result = serving => if let Err(error) = result {
+                    tracing::debug!(peer = %address, %error, "a connection ended early");
+                },
+                () = connection.evicted() => {
+                    tracing::debug!(peer = %address, "a silent connection is closed to make room");
+                }
             }
-            drop(place);
         });
     }
     drop(listener);
@@ -91,4 +104,11 @@ pub(crate) async fn listen(
         () = open.shutdown() => server.drain().await,
         () = drained => {}
     }
+}
+
+fn close_unless_kept(mut response: Response, connection: &Connection) -> Response {
+    if !connection.is_kept_alive() {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
 }

@@ -4,6 +4,7 @@ mod accept;
 mod access;
 mod backlog;
 mod body;
+mod connections;
 mod cors;
 mod endpoint;
 mod gate;
@@ -55,8 +56,8 @@ impl Server {
 fn router(endpoint: &Arc<Endpoint>) -> Router {
     let handler = Arc::clone(endpoint);
     let handle = async move |request: Request| {
-        let peer = gate::peer(request.extensions());
-        handler.handle(request, peer).await
+        let peer = gate::Peer::of(request.extensions());
+        handler.handle(request, &peer).await
     };
     let mut router = Router::new();
     for path in PATHS {

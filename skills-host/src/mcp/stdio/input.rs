@@ -10,16 +10,19 @@ use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, JsonRpcError,
     JsonRpcMessage, RequestMetaObject,
 };
+use skills_core::CallError;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::outbox::Outbox;
+use super::pacing::Pacing;
 use crate::files::BYTE_ORDER_MARK;
 use crate::mcp::Server;
 use crate::mcp::envelope::{self, Call, Message, Refusal, Ticket};
 use crate::mcp::shortcut::Shortcut;
-use crate::seats::BATCH;
+use crate::seats::capacity::Share;
+use crate::seats::{BATCH, Seat};
 
 pub(super) enum Incoming {
     Shortcut(Shortcut, Ticket),
@@ -31,10 +34,13 @@ pub(super) fn start(
     server: &Server,
     input: Box<dyn Read + Send>,
     outbox: &Arc<Outbox>,
+    pacing: Arc<Pacing>,
     ended: &CancellationToken,
 ) -> io::Result<mpsc::Receiver<Vec<Incoming>>> {
     let (batches, receiver) = mpsc::channel(8);
     let mut reader = Reader {
+        pacing,
+        seats: server.0.seats.capacity.share_without_reserve(),
         server: server.clone(),
         outbox: Arc::clone(outbox),
         runtime: Handle::current(),
@@ -55,6 +61,8 @@ pub(super) fn start(
 struct Reader {
     server: Server,
     outbox: Arc<Outbox>,
+    seats: Arc<Share>,
+    pacing: Arc<Pacing>,
     runtime: Handle,
     batch: Vec<Incoming>,
     batches: mpsc::Sender<Vec<Incoming>>,
@@ -68,7 +76,7 @@ impl Reader {
         loop {
             let may_block = memchr::memchr(b'\n', input.buffer()).is_none();
             if (may_block || self.batch.len() >= BATCH)
-                && !(self.hand_over() && self.outbox.wait_for_room())
+                && !(self.hand_over() && self.wait_for_client())
             {
                 return Ok(());
             }
@@ -94,6 +102,14 @@ impl Reader {
         self.batch.is_empty() || self.batches.blocking_send(mem::take(&mut self.batch)).is_ok()
     }
 
+    /// Waits while the client is behind with its answers. False once it has stopped reading them.
+    fn wait_for_client(&self) -> bool {
+        if self.pacing.is_client_behind() {
+            self.runtime.block_on(self.pacing.wait_for_client());
+        }
+        !self.outbox.is_closed()
+    }
+
     fn refuse(&self, refusal: &Refusal) {
         self.outbox.add(refusal);
         self.outbox.flush();
@@ -115,13 +131,20 @@ impl Reader {
         Ok(())
     }
 
+    fn take_seat(&mut self, bytes: usize) -> Result<Seat, CallError> {
+        if let Some(seat) = self.server.0.seats.try_take(&self.seats, bytes) {
+            return Ok(seat);
+        }
+        // The calls in the batch hold seats, which they cannot free until they are started.
+        self.hand_over();
+        self.runtime.block_on(self.server.0.seats.take(&self.seats, bytes))
+    }
+
     fn call(&mut self, call: Call<'_>, line: &Bytes) -> Result<Incoming, Refusal> {
         let arguments = call.arguments(line);
-        // Calls that wait here hold seats which nothing can free.
-        if !self.server.0.seats.has_room(arguments.len()) {
-            self.hand_over();
-        }
-        let mut ticket = self.runtime.block_on(Ticket::new(&self.server, arguments));
+        let seat = self.take_seat(arguments.len());
+        let pacing = Some(Arc::clone(&self.pacing));
+        let mut ticket = Ticket { pacing, ..Ticket::new(arguments, seat) };
         ticket.shape =
             match Shortcut::find(&self.server, &call, [&self.handshakes.to_le_bytes()[..]]) {
                 Ok(shortcut) => return Ok(Incoming::Shortcut(shortcut, ticket)),

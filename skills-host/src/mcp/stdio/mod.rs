@@ -2,6 +2,7 @@
 
 mod input;
 mod outbox;
+mod pacing;
 mod switchboard;
 
 use std::io::{self, Read};
@@ -12,6 +13,7 @@ use rmcp::service::ServerInitializeError;
 use tokio_util::sync::CancellationToken;
 
 use self::outbox::Outbox;
+pub(super) use self::pacing::Pacing;
 use self::switchboard::Switchboard;
 use super::Server;
 use crate::output;
@@ -52,9 +54,11 @@ impl Server {
     pub async fn serve_stdio(&self, shutdown: impl Future<Output = ()>) -> io::Result<()> {
         reserve()?;
         let requests = REQUESTS.lock().take();
-        let (outbox, written) = Outbox::start()?;
+        let pacing = Arc::new(Pacing::new(self));
+        let (outbox, written) = Outbox::start(Arc::clone(&pacing.unread))?;
         let (ended, drained) = (CancellationToken::new(), CancellationToken::new());
-        let batches = input::start(self, requests.expect("just reserved"), &outbox, &ended)?;
+        let batches =
+            input::start(self, requests.expect("just reserved"), &outbox, pacing, &ended)?;
         let (switchboard, lines) = Switchboard::new(Arc::clone(&outbox));
         let protocol = async {
             let _ends = ended.drop_guard_ref();

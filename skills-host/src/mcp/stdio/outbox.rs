@@ -1,5 +1,6 @@
 //! Writes whole lines, as many at a time as are waiting.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::{io, mem, thread};
 
@@ -7,30 +8,37 @@ use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 use tokio::sync::oneshot;
 
+use crate::mcp::unread::SMALL;
 use crate::output;
+use crate::seats::capacity::{Permit, Share};
 
-/// Past this, no more is read until the client has caught up.
-const BACKLOG_BYTES: usize = 16 << 20;
-
-#[derive(Default)]
 pub(super) struct Outbox {
+    /// The bytes that the client has yet to read.
+    unread: Arc<Share>,
     state: Mutex<State>,
     has_lines: Condvar,
-    has_room: Condvar,
 }
 
 #[derive(Default)]
 struct State {
+    /// Lines that came before `lines`, in parts that are freed one by one as they are written.
+    earlier: VecDeque<(Vec<u8>, Permit)>,
     lines: Vec<u8>,
-    /// The writer has been told of these lines.
+    /// The writer has been told of all these lines.
     is_flushed: bool,
     is_closed: bool,
 }
 
+impl State {
+    fn is_empty(&self) -> bool {
+        self.lines.is_empty() && self.earlier.is_empty()
+    }
+}
+
 impl Outbox {
     /// The receiver completes when the last line has been written.
-    pub(super) fn start() -> io::Result<(Arc<Self>, oneshot::Receiver<()>)> {
-        let outbox = Arc::new(Self::default());
+    pub(super) fn start(unread: Arc<Share>) -> io::Result<(Arc<Self>, oneshot::Receiver<()>)> {
+        let outbox = Arc::new(Self { unread, state: Mutex::default(), has_lines: Condvar::new() });
         let (writer, (is_writing, written)) = (Arc::clone(&outbox), oneshot::channel());
         thread::Builder::new().name("mcp-output".to_owned()).spawn(move || {
             writer.write();
@@ -39,7 +47,7 @@ impl Outbox {
         Ok((outbox, written))
     }
 
-    /// Adds a line, which waits for the next [`flush`](Self::flush).
+    /// Adds a line. A short one waits for the next [`flush`](Self::flush).
     pub(super) fn add(&self, message: &impl Serialize) {
         let mut state = self.state.lock();
         if !state.is_closed {
@@ -47,28 +55,32 @@ impl Outbox {
                 .expect("a message has only string keys");
             state.lines.push(b'\n');
         }
+        if state.lines.len() > SMALL {
+            let mut part = mem::take(&mut state.lines);
+            part.shrink_to_fit();
+            let permit = self.unread.force_take(part.len());
+            state.earlier.push_back((part, permit));
+            drop(state);
+            self.flush();
+        }
     }
 
     pub(super) fn flush(&self) {
         let mut state = self.state.lock();
-        if !state.lines.is_empty() && !mem::replace(&mut state.is_flushed, true) {
+        if !state.is_empty() && !mem::replace(&mut state.is_flushed, true) {
             drop(state);
             self.has_lines.notify_one();
         }
     }
 
-    /// False once nobody reads the answers any more.
-    pub(super) fn wait_for_room(&self) -> bool {
-        let is_full = |state: &mut State| state.lines.len() > BACKLOG_BYTES && !state.is_closed;
-        let mut state = self.state.lock();
-        self.has_room.wait_while(&mut state, is_full);
-        !state.is_closed
+    /// Whether nobody reads the answers any more.
+    pub(super) fn is_closed(&self) -> bool {
+        self.state.lock().is_closed
     }
 
     pub(super) fn close(&self) {
         self.state.lock().is_closed = true;
         self.has_lines.notify_one();
-        self.has_room.notify_one();
     }
 
     fn write(&self) {
@@ -76,14 +88,14 @@ impl Outbox {
             let is_idle = |state: &mut State| !state.is_flushed && !state.is_closed;
             let mut state = self.state.lock();
             self.has_lines.wait_while(&mut state, is_idle);
-            state.is_flushed = false;
-            let lines = mem::take(&mut state.lines);
+            let (lines, _permit) = state.earlier.pop_front().unzip();
+            let lines = lines.unwrap_or_else(|| mem::take(&mut state.lines));
+            state.is_flushed = !state.is_empty();
             drop(state);
-            if lines.len() > BACKLOG_BYTES {
-                self.has_room.notify_one();
-            }
             if lines.is_empty() || output::print(&lines).is_err() {
-                return self.close();
+                // What is left will never be read, and must not keep the input waiting.
+                *self.state.lock() = State { is_closed: true, ..State::default() };
+                return;
             }
         }
     }

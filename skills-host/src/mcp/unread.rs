@@ -1,0 +1,60 @@
+//! Bounds the answers that clients have not read.
+//!
+//! The size of an answer is known only once its skill has run. So a caller's new requests are
+//! refused when half of its share is used, and the other half is for its calls in flight.
+
+use std::sync::Arc;
+
+use skills_core::__host::refusal;
+use skills_core::{CallError, codes};
+
+use crate::seats::capacity::{Capacity, Permit, Share};
+
+/// An answer of up to this many bytes is not counted, since a socket or a pipe takes it at once.
+pub(super) const SMALL: usize = 64 << 10;
+
+pub(super) struct Unread(Capacity);
+
+impl Unread {
+    pub(super) fn new(largest_output: usize) -> Self {
+        // An answer may hold its output twice. With twenty, the reserve that one caller leaves
+        // has room for another's largest answer.
+        Self(Capacity::new(largest_output.max(32 << 20).saturating_mul(20)))
+    }
+
+    pub(super) fn share(&self, caller: &str) -> Arc<Share> {
+        self.0.share(caller)
+    }
+
+    pub(super) fn share_without_reserve(&self) -> Arc<Share> {
+        self.0.share_without_reserve()
+    }
+
+    /// Says why, if the caller must read its answers before it makes another request.
+    pub(super) fn check(&self, caller: &str) -> Result<(), String> {
+        match self.0.is_unused() || !self.share(caller).is_over_half() {
+            true => Ok(()),
+            false => Err(format!("{}\n", self.reason())),
+        }
+    }
+
+    /// Counts an answer of this size, or gives the error that must take its place.
+    pub(super) fn admit(&self, share: &Arc<Share>, bytes: usize) -> Result<Permit, CallError> {
+        // A caller that has read all its answers gets the next, whatever the others hold.
+        if share.held() == 0 {
+            return Ok(share.force_take(bytes));
+        }
+        share.try_take(bytes).ok_or_else(|| {
+            let message =
+                format!("the skill has run, but its output is dropped: {}", self.reason());
+            refusal(codes::RESOURCE_EXHAUSTION, message, None)
+        })
+    }
+
+    fn reason(&self) -> String {
+        let limit = self.0.size() >> 20;
+        format!(
+            "the server's limit of {limit} MiB of unread answers leaves no room for this caller"
+        )
+    }
+}
