@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use serde_json::Value;
 use skills_core::{CodedError, Contract, Executor};
 
+use crate::soak::fairness;
 use crate::stacks::Ours;
 
 /// Set to a file of contracts, or to nothing for the workloads' skills, it makes this program a host.
@@ -15,7 +16,7 @@ pub fn run() -> Option<ExitCode> {
     let path = std::env::var_os(SKILLS)?;
     Some(skills_host::run(async || {
         if path.is_empty() {
-            return Ok(crate::fleet::with_skills(Ours::builder()));
+            return Ok(crate::fleet::with_skills(Ours::builder()).only(fairness::skills::ALL));
         }
         let contracts: Vec<Contract> = serde_json::from_slice(&std::fs::read(&path)?)?;
         let builder = Executor::builder().only(["add"]);

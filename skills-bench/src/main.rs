@@ -17,7 +17,7 @@ mod workload;
 
 use std::{fmt::Display, io::Write, path::PathBuf, process::ExitCode};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Parser, Subcommand};
 use serde::Serialize;
 use skills_core::Executor;
@@ -68,6 +68,8 @@ enum Command {
     Echo,
     /// Make 100,000 calls that go wrong in every way, and check the replies, the limits and for leaks.
     Soak,
+    /// Call a server with one token while another abuses it in each way, and count what is lost.
+    Fairness,
     /// Repeat our `call_json` on one workload for a few seconds, for a profiler to watch.
     Repeat {
         /// tiny, typical, large or refused.
@@ -107,6 +109,11 @@ fn measure() -> Result<()> {
             cli.print(&verdict)?;
             ensure!(verdict.passed, "a check of the soak failed");
             Ok(())
+        }
+        Command::Fairness => {
+            let report = soak::fairness::run(cli.quick)?;
+            cli.print(&report)?;
+            report.first_lost_call().map_or(Ok(()), |cause| bail!("a call was lost: {cause}"))
         }
         Command::Repeat { workload } => calls::repeat(workload),
         Command::Refusal { child: None } => cli.print(refusal::run(cli.quick)?),

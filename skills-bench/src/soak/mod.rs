@@ -1,6 +1,7 @@
 //! Many calls that go wrong in every way, and what is left afterwards.
 
 mod callers;
+pub mod fairness;
 mod holdings;
 mod plan;
 mod skills;

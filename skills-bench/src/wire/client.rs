@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::try_join_all;
 use memchr::memmem;
 use serde_json::Value;
@@ -71,6 +71,11 @@ impl Client {
         Ok(Self { server, link: Link::Http { runtime, address: address.to_owned() }, _state })
     }
 
+    pub fn address(&self) -> Result<&str> {
+        let Link::Http { address, .. } = &self.link else { bail!("the server is on stdio") };
+        Ok(address)
+    }
+
     /// Keeps the server busy for at least `length`, and checks what it answers.
     pub fn calls_a_second(&mut self, workload: &Workload, length: Duration) -> Result<f64> {
         let started = Instant::now();
@@ -95,14 +100,30 @@ impl Drop for Client {
     }
 }
 
-fn write_request(text: &mut Vec<u8>, id: usize, workload: &Workload, meta: &str) -> Result<()> {
-    let tool = workload.tool;
+fn write_request(text: &mut Vec<u8>, id: usize, tool: &str, input: &[u8], meta: &str) {
+    const INFALLIBLE: &str = "a `Vec` takes all that is written";
     write!(
         text,
         r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"{tool}","arguments":"#
-    )?;
-    text.extend(&workload.input);
-    Ok(writeln!(text, "{meta}}}}}")?)
+    )
+    .expect(INFALLIBLE);
+    text.extend(input);
+    writeln!(text, "{meta}}}}}").expect(INFALLIBLE);
+}
+
+/// A call in 2026-07-28, with its head.
+pub fn http_request(address: &str, token: Option<&str>, tool: &str, input: &[u8]) -> Vec<u8> {
+    let mut body = Vec::new();
+    write_request(&mut body, 1, tool, input, META);
+    let authorization = token.map(|token| format!("Authorization: Bearer {token}\r\n"));
+    let head = format!(
+        "POST /mcp HTTP/1.1\r\nHost: {address}\r\nAccept: application/json, text/event-stream\r\n\
+         Content-Type: application/json\r\nMCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\n\
+         Mcp-Name: {tool}\r\n{}Content-Length: {}\r\n\r\n",
+        authorization.unwrap_or_default(),
+        body.len()
+    );
+    [head.as_bytes(), &body].concat()
 }
 
 /// Every answer must be a success, and the first is compared with the function's own.
@@ -132,7 +153,7 @@ fn over_stdio(
             text.clear();
             while sent < answered + IN_FLIGHT {
                 sent += 1;
-                write_request(&mut text, sent, workload, meta)?;
+                write_request(&mut text, sent, workload.tool, &workload.input, meta);
             }
             requests.write_all(&text)?;
         }
@@ -147,16 +168,7 @@ fn over_stdio(
 }
 
 async fn over_http(address: &str, workload: &Workload, end: Instant) -> Result<usize> {
-    let mut body = Vec::new();
-    write_request(&mut body, 1, workload, META)?;
-    let head = format!(
-        "POST /mcp HTTP/1.1\r\nHost: {address}\r\nAccept: application/json, text/event-stream\r\n\
-         Content-Type: application/json\r\nMCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\n\
-         Mcp-Name: {}\r\nContent-Length: {}\r\n\r\n",
-        workload.tool,
-        body.len()
-    );
-    let request = [head.as_bytes(), &body].concat();
+    let request = http_request(address, None, workload.tool, &workload.input);
     let mut stream = TcpStream::connect(address).await?;
     stream.set_nodelay(true)?;
     let (mut answered, mut answer) = (0, Vec::with_capacity(4096));

@@ -1,6 +1,6 @@
 //! Calls a second over MCP, with 64 in flight, against servers in processes of their own.
 
-mod client;
+pub mod client;
 mod servers;
 #[cfg(feature = "tower")]
 mod tower;
