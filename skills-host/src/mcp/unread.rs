@@ -58,3 +58,19 @@ impl Unread {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn answers_of_calls_in_flight_stop_at_their_callers_share() {
+        let unread = Unread::new(0);
+        let admit = |caller| unread.admit(&unread.share(caller), 16 << 20);
+        let kept: Vec<_> = std::iter::from_fn(|| admit("slow").ok()).collect();
+        assert_eq!(kept.len() * 16, 560);
+        assert!(admit("slow").is_err_and(|error| error.code() == codes::RESOURCE_EXHAUSTION));
+        assert!(unread.check("slow").is_err());
+        assert!(unread.check("other").is_ok() && admit("other").is_ok());
+    }
+}

@@ -1,7 +1,7 @@
 //! Decides when the client's next call may start, so that answers do not pile up in memory.
 //!
 //! A client can send hundreds of calls before the first shows how large their answers are. So a
-//! burst starts with a few calls at a time, and their number doubles for as long as the client
+//! burst starts with a few calls at a time, and their number grows for as long as the client
 //! keeps up with the answers, as in TCP's slow start.
 
 use std::sync::Arc;
@@ -17,9 +17,9 @@ use crate::seats::capacity::{Capacity, Permit, Share};
 
 /// From this many unread bytes on, no call starts until the client has caught up.
 const BACKLOG_BYTES: usize = 16 << 20;
-/// The window doubles each time that calls have waited this long for it.
-const DOUBLING_TIME: Duration = Duration::from_millis(25);
-/// How much longer a doubling may be put off while async skills keep their threads busy.
+/// Slow calls must not hold up the rest, so the window grows fourfold when none ends for this long.
+const GROWTH_TIME: Duration = Duration::from_millis(100);
+/// How much longer that may be put off while async skills keep their threads busy.
 const LONGEST_DELAY: Duration = Duration::from_millis(500);
 /// Calls that come after a pause of this length are a new burst.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -38,21 +38,12 @@ struct Window {
     size: usize,
     /// The calls from before this burst that still run.
     earlier: usize,
-    /// How long calls have waited since the size last changed.
-    waited: Duration,
     last_start: Instant,
-}
-
-impl Window {
-    fn resize(&mut self, size: usize) {
-        (self.size, self.waited) = (size, Duration::ZERO);
-    }
 }
 
 impl Pacing {
     pub(super) fn new(server: &Server) -> Self {
-        let window =
-            Window { size: BATCH, earlier: 0, waited: Duration::ZERO, last_start: Instant::now() };
+        let window = Window { size: BATCH, earlier: 0, last_start: Instant::now() };
         Self {
             unread: server.0.unread.share_without_reserve(),
             running: Capacity::new(server.0.seats.capacity.size()).share_without_reserve(),
@@ -67,7 +58,7 @@ impl Pacing {
         let (now, running) = (Instant::now(), self.running.held());
         if now - window.last_start > PAUSE {
             window.earlier = running;
-            window.resize(BATCH);
+            window.size = BATCH;
         }
         (window.earlier, window.last_start) = (window.earlier.min(running), now);
         self.has_room(&window).then(|| self.running.force_take(1))
@@ -78,18 +69,18 @@ impl Pacing {
         let window = &mut *self.window.lock().await;
         while !self.has_room(window) {
             if self.is_client_behind() {
-                window.resize(BATCH);
+                window.size = BATCH;
                 self.wait_for_client().await;
-            } else if window.waited < DOUBLING_TIME {
-                let since = Instant::now();
-                let has_room = self.running.until_below(window.earlier + window.size);
-                let _ = timeout(DOUBLING_TIME - window.waited, has_room).await;
-                window.waited += since.elapsed();
+                continue;
+            }
+            let a_call_ends = self.running.until_below(window.earlier + window.size);
+            if timeout(GROWTH_TIME, a_call_ends).await.is_ok() {
+                window.size += 1;
             } else {
                 // An empty task runs after the calls that were started, so by then those that
                 // only compute have shown the size of their answers.
                 let _ = timeout(LONGEST_DELAY, self.skills_runtime.spawn(async {})).await;
-                window.resize(2 * window.size);
+                window.size *= 4;
             }
         }
         window.last_start = Instant::now();
