@@ -145,6 +145,7 @@ impl Builder {
             identity: self.identity,
             instructions: self.instructions,
             seats: Seats::new(self.max_in_flight),
+            large: Default::default(),
             rates: Default::default(),
             cleared: Default::default(),
             grace: self.grace,

@@ -1,5 +1,7 @@
 //! One tool call: from a request to the executor, and back.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 
 use axum::http::request::Parts;
@@ -81,9 +83,15 @@ impl<'a> Request<'a> {
         let result = match &ticket.seat {
             Ok(_) => {
                 let _running = self.pace(ticket).await;
-                let reply = self.run(offer, arguments, ticket).instrument(span.clone()).await;
+                let large = &self.server.0.large;
+                let mut call = pin!(self.run(offer, arguments, ticket).instrument(span.clone()));
+                // The executor parses and checks the arguments as the call is polled.
+                let reply =
+                    poll_fn(|cx| large.handle(arguments.len(), || call.as_mut().poll(cx))).await;
                 let unread = self.count_as_unread(&reply, offer, ticket);
-                ToolResult::of(reply, unread, offer, self)
+                large.handle(reply.json().map_or(0, str::len), || {
+                    ToolResult::of(reply, unread, offer, self)
+                })
             }
             Err(refusal) => ToolResult::failure(refusal),
         };

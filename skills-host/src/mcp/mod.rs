@@ -22,6 +22,7 @@ mod envelope;
 mod grant;
 mod handler;
 pub(crate) mod http;
+mod large;
 mod progress;
 mod rates;
 mod result;
@@ -61,6 +62,7 @@ struct Shared {
     instructions: Option<String>,
     seats: Seats,
     unread: unread::Unread,
+    large: large::LargeMessages,
     rates: rates::Rates,
     cleared: shortcut::Cleared,
     grace: Duration,

@@ -20,6 +20,7 @@ use super::call::Request;
 use super::envelope::{Call, Ticket};
 use super::result::ToolResult;
 use super::{Grant, Server};
+use crate::seats::capacity::Permit;
 
 const PROTOCOL_KEYS: &str = "io.modelcontextprotocol/";
 const LONGEST_SHAPE: usize = 4096;
@@ -120,4 +121,14 @@ impl Shortcut {
 pub(super) enum Answer {
     Result(JsonRpcResponse<ToolResult>),
     Error(JsonRpcError),
+}
+
+impl Answer {
+    /// The size of its output, or 0 if that is too small to count among the unread answers.
+    pub(super) fn counted_bytes(&self) -> usize {
+        match self {
+            Self::Result(response) => response.result.unread.as_ref().map_or(0, Permit::amount),
+            Self::Error(_) => 0,
+        }
+    }
 }

@@ -193,6 +193,10 @@ impl Share {
 
 #[cfg(feature = "mcp")]
 impl Permit {
+    pub(crate) fn amount(&self) -> usize {
+        self.amount
+    }
+
     pub(crate) fn share(&self) -> &Share {
         &self.share
     }

@@ -48,7 +48,7 @@ pub fn run(quick: bool) -> Result<Report> {
         thread::sleep(rounds * hold);
         Ok(())
     })?;
-    let bound = Bound::AtMost((3.0 * quiet.p99_millis).max(50.0));
+    let bound = Bound::AtMost((3.0 * quiet.p99_millis).max(50.0).floor());
     let mut report = Report { rows: vec![quiet], targets: Targets::default() };
     for abuse in abuse::all(address, scale, hold) {
         let row = measure(abuse.title(), address, || {

@@ -102,7 +102,7 @@ impl Endpoint {
 
     async fn post(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
         accept::complete(&mut parts);
-        let message = envelope::open(&text);
+        let message = self.server.0.large.handle(text.len(), || envelope::open(&text));
         // An answer repeats the request's id, so even a ping's can be large.
         let has_small_answer =
             text.len() <= unread::SMALL && message.as_ref().is_ok_and(is_ping_or_notice);
@@ -142,7 +142,8 @@ impl Endpoint {
         if let Ok(shortcut) = shortcut {
             let (server, grant) = (self.server.clone(), client.grant.clone());
             let answering = async move {
-                json(StatusCode::OK, &shortcut.take(&server, &ticket, grant, true).await)
+                let answer = shortcut.take(&server, &ticket, grant, true).await;
+                server.0.large.handle(answer.counted_bytes(), || json(StatusCode::OK, &answer))
             };
             // With a handshake, a call goes on when its connection is dropped.
             return match client.has_handshake {

@@ -39,6 +39,7 @@ pub(crate) async fn listen(
     mut listener: TcpListener,
     shutdown: impl Future<Output = ()>,
 ) {
+    server.0.large.allow_blocking_in_place();
     let endpoint = Endpoint::new(server.clone(), access);
     let elsewhere = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
     let router = (pages.method_not_allowed_fallback(elsewhere))
