@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -184,14 +185,19 @@ fn on_stdio_calls_wait_while_their_client_reads_no_answers() {
     let marks = folder.path().join("marks");
     let made = || std::fs::read(&marks).unwrap_or_default().len();
     let mut client = Client::start(LEGACY, &[]);
-    let make = call("text_make", json!({"bytes": 4_000_000, "marks": marks}));
+    let make = call("text_make", json!({"bytes": 1_000_000, "marks": marks}));
     let line = |id| request(LEGACY, id, "tools/call", make.clone()).to_string();
     client.send_line(Vec::from_iter((1..=400).map(line)).join("\n"));
 
-    // Skills are quicker than the writing of their answers, so unpaced ones would be far ahead.
-    for _ in 0..12 {
-        let mut answer = Vec::new();
-        assert!(client.answers.read_until(b'\n', &mut answer).unwrap() > 8_000_000);
+    until(|| made() > 0);
+    let mut before_reading = 0;
+    while made() > before_reading {
+        before_reading = made();
+        assert!(before_reading <= 128, "{before_reading} outputs were made");
+        std::thread::sleep(Duration::from_secs(1));
     }
-    assert!(made() <= 64, "{} outputs were made", made());
+    // Reading lets the calls that waited run.
+    for _ in 0..=before_reading {
+        assert!(client.answers.skip_until(b'\n').unwrap() > 2_000_000);
+    }
 }
