@@ -22,12 +22,14 @@ mod envelope;
 mod grant;
 mod handler;
 pub(crate) mod http;
+mod large;
 mod progress;
 mod rates;
 mod result;
 mod search;
 mod shortcut;
 pub(crate) mod stdio;
+mod unread;
 
 use std::fmt;
 use std::sync::Arc;
@@ -59,6 +61,8 @@ struct Shared {
     identity: rmcp::model::Implementation,
     instructions: Option<String>,
     seats: Seats,
+    unread: unread::Unread,
+    large: large::LargeMessages,
     rates: rates::Rates,
     cleared: shortcut::Cleared,
     grace: Duration,
