@@ -138,6 +138,21 @@ fn serve_outlasts_a_write_that_was_cancelled_before_its_input_closed() {
 }
 
 #[test]
+fn a_cancelled_write_counts_as_in_flight_until_it_ends() {
+    let shop = Shop::new();
+    let mut server = shop.spawn("serve --max-in-flight 1");
+    send(&mut server, &tool_call(1, "card_charge", json!({"order": 0})));
+    shop.await_note("charging 0");
+    let cancel =
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}});
+    send(&mut server, &cancel);
+    send(&mut server, &tool_call(2, "stock_hold", json!({"order": 2})));
+    let mut answers = BufReader::new(server.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let answer = answers.find(|answer| answer.contains(r#""id":2"#)).unwrap();
+    assert!(answer.contains("RATE_LIMIT_EXCEEDED"), "{answer}");
+}
+
+#[test]
 fn serve_outlasts_a_write_whose_connection_was_dropped() {
     for (name, arguments, expected) in [
         ("draft_write", json!({}), ["writing", "cleaned up"]),

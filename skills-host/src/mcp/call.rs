@@ -8,9 +8,10 @@ use axum::http::request::Parts;
 use rmcp::model::{ProtocolVersion, RequestId};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
+use skills_core::__host::collecting;
+use skills_core::__host::log::Span;
 use skills_core::{CallError, Reply, TraceContext};
 use tracing::field::Empty;
-use tracing::{Instrument, Span};
 
 use super::catalog::{Catalog, Offer};
 use super::envelope::Ticket;
@@ -79,15 +80,18 @@ impl<'a> Request<'a> {
         arguments: &[u8],
         ticket: &Ticket,
     ) -> ToolResult {
-        let span = self.span(offer);
+        let span = Span::new(|| self.span(offer));
         let result = match &ticket.seat {
             Ok(_) => {
                 let _running = self.pace(ticket).await;
                 let large = &self.server.0.large;
-                let mut call = pin!(self.run(offer, arguments, ticket).instrument(span.clone()));
+                let mut call = pin!(self.run(offer, arguments, ticket));
                 // The executor parses and checks the arguments as the call is polled.
-                let reply =
-                    poll_fn(|cx| large.handle(arguments.len(), || call.as_mut().poll(cx))).await;
+                let reply = poll_fn(|cx| {
+                    let _inside = span.enter();
+                    large.handle(arguments.len(), || call.as_mut().poll(cx))
+                })
+                .await;
                 let unread = self.count_as_unread(&reply, offer, ticket);
                 large.handle(reply.json().map_or(0, str::len), || {
                     ToolResult::of(reply, unread, offer, self)
@@ -96,7 +100,8 @@ impl<'a> Request<'a> {
             Err(refusal) => ToolResult::failure(refusal),
         };
         if result.is_error {
-            span.record("error.type", "tool_error").record("otel.status_code", "ERROR");
+            span.record("error.type", "tool_error");
+            span.record("otel.status_code", "ERROR");
         }
         result
     }
@@ -156,6 +161,9 @@ impl<'a> Request<'a> {
         if let Some(trace) = &self.trace {
             call = call.trace(trace.clone());
         }
+        if let (false, Ok(seat)) = (offer.contract.read_only, &ticket.seat) {
+            call = collecting(call, seat.late_writes());
+        }
         let takes_streams = |context: &&RequestContext<_>| {
             let http = context.extensions.get::<Parts>();
             http.is_none_or(|http| http.extensions.get::<JsonOnly>().is_none())
@@ -170,7 +178,7 @@ impl<'a> Request<'a> {
     }
 
     /// Named as OpenTelemetry's conventions for MCP have it.
-    fn span(&self, offer: &Offer) -> Span {
+    fn span(&self, offer: &Offer) -> tracing::Span {
         let trace = self.trace.as_ref();
         let span = tracing::info_span!(
             "mcp",

@@ -2,11 +2,12 @@
 
 pub(crate) mod capacity;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use skills_core::__host::refusal;
+use skills_core::__host::{LateWrites, refusal};
 use skills_core::{CallError, codes};
+use tokio::runtime::Handle;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -23,7 +24,13 @@ pub(crate) const BATCH: usize = 16;
 
 const BYTES_PER_SEAT: usize = 256 << 10;
 
-pub(crate) type Seat = Permit;
+/// A call's place among those in flight. A write that outlasts its call keeps it, or else a caller
+/// could pile up writes by cancelling them.
+pub(crate) struct Seat {
+    /// None only while it is dropped.
+    permit: Option<Permit>,
+    late_writes: OnceLock<LateWrites>,
+}
 
 pub(crate) struct Seats {
     pub(crate) capacity: Capacity,
@@ -51,7 +58,7 @@ impl Seats {
         if self.waiting.is_closed() {
             return Err(refusal(codes::UNAVAILABLE, "the server is shutting down", None));
         }
-        share.take(needed(share, bytes)).await.ok_or_else(|| {
+        share.take(needed(share, bytes)).await.map(Seat::new).ok_or_else(|| {
             let message = format!(
                 "the server's limit of {} calls in flight leaves no room for this caller, who has {}",
                 self.capacity.size(),
@@ -64,7 +71,7 @@ impl Seats {
     /// As [`take`](Self::take), if that would succeed at once.
     pub(crate) fn try_take(&self, share: &Arc<Share>, bytes: usize) -> Option<Seat> {
         // Checked once the seat is taken, so that a drain which begins meanwhile waits for it.
-        share.try_take(needed(share, bytes)).filter(|_| !self.waiting.is_closed())
+        share.try_take(needed(share, bytes)).filter(|_| !self.waiting.is_closed()).map(Seat::new)
     }
 
     pub(crate) async fn drain(&self, grace: Duration) {
@@ -76,6 +83,31 @@ impl Seats {
         if timeout(grace, all_are_free()).await.is_err() {
             self.eviction.cancel();
             all_are_free().await;
+        }
+    }
+}
+
+impl Seat {
+    fn new(permit: Permit) -> Self {
+        Self { permit: Some(permit), late_writes: OnceLock::new() }
+    }
+
+    /// The collector to give to a call that may write.
+    pub(crate) fn late_writes(&self) -> &LateWrites {
+        self.late_writes.get_or_init(LateWrites::default)
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        if let Some(writes) = self.late_writes.take().filter(|writes| !writes.is_empty())
+            && let Ok(runtime) = Handle::try_current()
+        {
+            let permit = self.permit.take();
+            runtime.spawn(async move {
+                writes.wait().await;
+                drop(permit);
+            });
         }
     }
 }

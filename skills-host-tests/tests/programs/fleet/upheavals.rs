@@ -5,9 +5,11 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use skills_core::__host::{LateEnd, LateWrites, collecting};
 
 use super::{Cluster, call, eventually, tool};
 use crate::mcp::http::Site;
@@ -256,4 +258,47 @@ async fn an_overloaded_worker_refuses_and_keeps_no_hidden_queue() {
     );
     worker.drain();
     assert_eq!(cluster.ledger().len(), 50 - errors.len());
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn one_callers_calls_leave_a_worker_room_for_anothers() {
+    let cluster = Cluster::start();
+    let mut serve = cluster.member(&["serve", "--nats", "--max-in-flight", "2"]);
+    let _worker = cluster.spawn(&mut serve, "serving");
+    let executor = cluster.executor().await;
+    let append = |caller, milliseconds: u32| {
+        let input = json!({"entry": caller, "milliseconds": milliseconds}).to_string();
+        let call = executor.clone();
+        Box::pin(async move {
+            call.call_json("ledger_append", &input).caller(skills_core::Caller::new(caller)).await
+        })
+    };
+    let greedy = [(); 3].map(|()| append("greedy", 60_000));
+    let (refused, _, _running) = futures_util::future::select_all(greedy).await;
+    assert_eq!(refused.error().unwrap().code(), "RATE_LIMIT_EXCEEDED");
+    assert!(append("polite", 0).await.is_ok());
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_worker_tells_how_a_write_ended_after_its_call() {
+    let cluster = Cluster::start();
+    let worker = cluster.worker("1.0.0");
+    let executor = cluster.executor().await;
+    let append = |entry| json!({"entry": entry, "milliseconds": 1500}).to_string();
+    let (slow, unwanted) = (append("slow"), append("unwanted"));
+    let ledger = cluster.path("ledger");
+    let has_begun = tokio::task::spawn_blocking(move || {
+        until(|| std::fs::read_to_string(&ledger).is_ok_and(|text| text.contains("unwanted")));
+    });
+    let has_begun = async { has_begun.await.unwrap() };
+    for (call, code) in [
+        (executor.call_json("ledger_append", &slow).timeout(Duration::from_secs(1)), "TIMEOUT"),
+        (executor.call_json("ledger_append", &unwanted).cancel_on(has_begun), "CANCELLED"),
+    ] {
+        let writes = LateWrites::default();
+        assert_eq!(collecting(call, &writes).await.error().unwrap().code(), code);
+        assert_eq!(writes.wait().await, LateEnd::Succeeded(worker.id().to_string()));
+    }
 }

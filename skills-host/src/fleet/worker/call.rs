@@ -11,8 +11,8 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use skills_core::__host::log::log;
-use skills_core::__host::refusal;
 use skills_core::__host::remote::{Complaint, Relay, relayed};
+use skills_core::__host::{LateWrites, collecting, refusal};
 use skills_core::{CallError, Caller, Progress, Reply, codes};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
@@ -77,11 +77,21 @@ pub(super) fn accept(
             Some(seat) => Ok(seat),
             None => Box::pin(call.shared.seats.take(&share, bytes)).await,
         };
-        match seat {
-            Ok(_seat) => call.answer(call.run(caller, cancelled).await).await,
-            Err(refusal) => Box::pin(call.complain(&refusal)).await,
-        }
+        let seat = match seat {
+            Ok(seat) => seat,
+            Err(refusal) => {
+                Box::pin(call.complain(&refusal)).await;
+                return call.shared.running.leave(&call.reply);
+            }
+        };
+        let late_writes = call.endpoint.is_write.then(|| seat.late_writes());
+        let result = call.run(caller, cancelled, late_writes).await;
+        let may_end_late = result.as_ref().is_err_and(|error| wire::may_end_late(error.code()));
+        call.answer(result).await;
         call.shared.running.leave(&call.reply);
+        if may_end_late && call.terms.as_ref().is_some_and(|terms| terms.late) {
+            Box::pin(call.tell_late_end(seat.late_writes())).await;
+        }
     });
     if !is_light {
         tokio::spawn(work);
@@ -121,6 +131,7 @@ impl Call {
         &self,
         caller: Caller,
         cancelled: impl Future<Output = ()> + Send,
+        late_writes: Option<&LateWrites>,
     ) -> Result<String, CallError> {
         let Self { shared, request, terms, .. } = self;
         let fetched = match self.stored() {
@@ -136,6 +147,9 @@ impl Call {
             .cancel_on(cancelled);
         if let Some(trace) = wire::trace(request) {
             call = call.trace(trace);
+        }
+        if let Some(collector) = late_writes {
+            call = collecting(call, collector);
         }
         let Some((terms, relay)) = terms.as_ref().zip(relay.as_ref()) else {
             return call.await.into_result();
@@ -208,6 +222,14 @@ impl Call {
             self.send(HeaderMap::new(), output.into()).await;
         } else {
             Box::pin(self.store(output.as_bytes())).await;
+        }
+    }
+
+    /// An output that is too large to send leaves the caller in doubt.
+    async fn tell_late_end(&self, writes: &LateWrites) {
+        let (headers, end) = (Note::Late.headers(), json(&writes.wait().await));
+        if wire::size(&headers) + end.len() <= self.shared.connection.client.max_payload() {
+            self.send(headers, end).await;
         }
     }
 

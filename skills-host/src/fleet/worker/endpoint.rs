@@ -27,6 +27,7 @@ pub(super) struct Endpoint {
     /// `name@major`.
     pub(super) skill: String,
     pub(super) subject: String,
+    pub(super) is_write: bool,
     /// The size of the last output.
     pub(super) output_bytes: AtomicUsize,
     stats: Mutex<Stats>,
@@ -47,6 +48,7 @@ impl Endpoint {
             Arc::new(Self {
                 skill: contract.id(),
                 subject,
+                is_write: !contract.read_only,
                 output_bytes: 0.into(),
                 stats: Mutex::new(stats),
             })

@@ -18,6 +18,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
+use skills_core::__host::log::log;
 use tokio::net::TcpListener;
 
 use super::connections::{Connection, Connections};
@@ -87,10 +88,10 @@ pub(crate) async fn listen(
                 // A request that has arrived is read first, which spares its connection.
                 biased;
                 result = serving => if let Err(error) = result {
-                    tracing::debug!(peer = %address, %error, "a connection ended early");
+                    log!(debug, peer = %address, %error, "a connection ended early");
                 },
                 () = connection.evicted() => {
-                    tracing::debug!(peer = %address, "a silent connection is closed to make room");
+                    log!(debug, peer = %address, "a silent connection is closed to make room");
                 }
             }
         });

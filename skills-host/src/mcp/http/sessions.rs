@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rmcp::model::{ProtocolVersion, RequestId};
+use skills_core::__host::log::log;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -79,7 +80,7 @@ impl Sessions {
         };
         open.entry(id.to_owned()).or_insert(session);
         drop(callers);
-        tracing::debug!(caller, %revision, ?capabilities, "serving a session");
+        log!(debug, caller, %revision, ?capabilities, "serving a session");
         Some(revision)
     }
 

@@ -10,6 +10,7 @@ use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, JsonRpcError,
     JsonRpcMessage, RequestMetaObject,
 };
+use skills_core::__host::log::log;
 use skills_core::CallError;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
@@ -52,7 +53,7 @@ pub(super) fn start(
     thread::Builder::new().name("mcp-input".to_owned()).spawn(move || {
         let _ends = ends;
         if let Err(error) = reader.run(BufReader::with_capacity(64 << 10, input)) {
-            tracing::error!(%error, "cannot read standard input");
+            log!(error, %error, "cannot read standard input");
         }
     })?;
     Ok(receiver)
