@@ -213,7 +213,15 @@ impl<'a> Terms<'a> {
         self.late_writes.as_ref().or_else(|| self.origin.parent?.0.late_writes.as_ref())
     }
 
-    /// What a pipeline's steps share and nothing is borrowed for. It makes terms again, with an
+    /// The same terms, with a collector of only this call's late writes. Boxed, so that the futures
+    /// of other calls stay small.
+    #[cold]
+    pub(crate) fn with_own_collector(&self) -> Box<Self> {
+        let late_writes = Some(LateWrites::within(self.late_writes(), self.depth()));
+        Box::new(Self { late_writes, ..self.clone() })
+    }
+
+    /// Keeps the options that borrow nothing. The function makes terms of them again, with an
     /// origin and a runtime that live longer.
     pub(crate) fn into_options(
         self,

@@ -194,7 +194,7 @@ impl Context {
         Call::new(self.into(), Json { name, input })
     }
 
-    /// A command whose process, with all that it starts, is killed when the call ends: when the
+    /// A command whose process group is killed when the call ends: when the
     /// skill returns, when a read is given up, when a write's grace is over, or when this program
     /// dies. It inherits none of the framework's credentials.
     ///

@@ -11,7 +11,6 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::CallId;
-use crate::executor::Late;
 
 /// Why a call failed: always a code and a message, and for a typed call also
 /// the skill's own error `E` where it gave one.
@@ -47,9 +46,6 @@ pub(crate) struct Report {
     pub(crate) may_have_run: bool,
     /// A remote worker took the attempt, and never answered.
     pub(crate) is_lost: bool,
-    /// The attempt's write, if it was still running.
-    #[serde(skip)]
-    pub(crate) late: Option<Late>,
     #[serde(skip)]
     pub(crate) declared: Option<Box<dyn Any + Send + Sync>>,
 }
@@ -107,7 +103,6 @@ impl CallError {
             step: None,
             undo_failures: Vec::new(),
             call_id: CallId::next(),
-            late: None,
             declared: None,
         };
         Self::from_report(Box::new(report))
@@ -127,6 +122,11 @@ impl CallError {
         self.0.message += "; the step is in doubt, since its end was not seen within its grace";
         self.0.may_have_run = true;
         self.0.retryable = false;
+    }
+
+    pub(crate) fn note_undo_failure(&mut self, failure: Self) {
+        self.0.message += &format!("; undoing failed too, with {failure}");
+        self.0.undo_failures.push(failure);
     }
 
     pub(crate) fn note_may_have_run(&mut self, what: &str) {

@@ -55,7 +55,11 @@ fn adapt(tool: &Tool, executor: &Executor, caller: &Caller) -> DynamicTool {
 
 /// A result in rig holds texts and pictures.
 fn with_files(output: &str, contract: &Contract) -> Result<ToolOutput, ToolExecutionError> {
-    let can_attach = |file: &Attachment| file.text.is_some() || file.is_picture();
+    // The provider is not known here, so a picture must suit the strictest.
+    let can_attach = |file: &Attachment| {
+        file.text.is_some()
+            || [Dialect::Anthropic, Dialect::Gemini].iter().all(|&it| file.is_picture_for(it))
+    };
     let (output, files) = take_attachments(output, &contract.output_schema, can_attach);
     let parts = files.into_iter().map(|file| match file.text {
         Some(text) => ToolResultContent::text(format!("Attachment {}:\n{text}", file.number)),

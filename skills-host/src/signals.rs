@@ -12,7 +12,7 @@ pub(crate) const INTERRUPTED: u8 = 130;
 enum Signal {
     /// Ctrl-C or SIGTERM. A second one ends the program at once.
     Stop,
-    /// A terminal that closes may send several, and nobody is insisting by them.
+    /// A second one changes nothing, since a terminal that closes may send several.
     #[cfg_attr(not(unix), expect(dead_code))]
     Hangup,
 }

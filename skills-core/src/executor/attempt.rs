@@ -10,7 +10,6 @@ use tokio::time::{Instant, Sleep, sleep_until};
 use super::dispatch::Flight;
 use super::failure::Failure;
 use super::isolation::Lease;
-use super::late::Late;
 use super::panic::{self, Guarded};
 use super::payload::{self, Input, Wording};
 use super::slots::Slot;
@@ -131,7 +130,7 @@ impl<'a> Attempt<'a> {
         let context = self.context.0.clone().expect("an isolated attempt has a context");
         // A write is killed as soon as it is dropped, which is after its grace.
         let kill_at = (!self.flight.is_write()).then_some(kill_at);
-        Box::pin(self.flight.unless_given_up(Box::pin(lease.call(self.input, context, kill_at))))
+        Box::pin(self.flight.await_or_keep(Box::pin(lease.call(self.input, context, kill_at))))
     }
 
     #[inline(always)]
@@ -225,32 +224,30 @@ impl Run<'_> {
 
     /// Drops a read. A write that has begun goes on, and hears that its call is over.
     #[cold]
-    fn abandon(&mut self) -> Option<Late> {
+    fn abandon(&mut self) {
         let flight = self.attempt.flight;
-        let rest: BoxFuture<'static, Returned> = match self.work.take()? {
-            Work::Inline { job, permit } if flight.is_write() => Box::pin(async move {
+        match self.work.take() {
+            Some(Work::Inline { job, permit }) => flight.keep_unfinished(async move {
                 let _permit = permit;
                 job.await
             }),
-            work => {
-                drop(work);
-                flight.unfinished.lock().take()?
-            }
-        };
+            // Work elsewhere keeps its rest as it is dropped.
+            work => drop(work),
+        }
+        let Some(rest) = flight.unfinished.lock().take() else { return };
         let context = self.attempt.context.0.take();
         if let Some(context) = &context {
             let step = *context.0.running_step.lock();
             step.map(|step| flight.running_step.set(step));
             context.cancellation().cancel();
         }
-        Some(flight.finish_late(rest, context))
+        flight.finish_late(rest, context);
     }
 
     #[cold]
-    fn time_out(&self, late: Option<Late>) -> Failure {
+    fn time_out(&self) -> Failure {
         let flight = self.attempt.flight;
         let mut failure = Failure::timeout(flight.contract, self.own_timeout, flight.has_run());
-        failure.error.0.late = late;
         match self.own_timeout {
             // Its time went on other calls, which may be ones that their callers gave up.
             Some(timeout) if flight.was_starved.load(Relaxed) => {
@@ -280,16 +277,18 @@ impl Future for Run<'_> {
     #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
         let Some(returned) = ready!(self.poll_work(cx)) else {
-            let late = self.abandon();
-            return Poll::Ready((Err(self.time_out(late)), Instant::now()));
+            self.abandon();
+            return Poll::Ready((Err(self.time_out()), Instant::now()));
         };
         self.work = None;
         let (flight, result) = (self.attempt.flight, self.attempt.judge(returned));
         let ended = Instant::now();
         // A skill that never yields can only be found late once it has returned.
         if ended >= self.deadline {
-            let late = flight.is_write().then(|| flight.returned_late(result));
-            return Poll::Ready((Err(self.time_out(late)), ended));
+            if flight.is_write() {
+                flight.returned_late(result);
+            }
+            return Poll::Ready((Err(self.time_out()), ended));
         }
         self.attempt.context.0.take().iter().for_each(Context::end);
         Poll::Ready((result, ended))
@@ -301,7 +300,7 @@ impl Drop for Run<'_> {
     fn drop(&mut self) {
         if self.work.is_some() {
             // Only once the work is dropped is it settled whether the skill had begun.
-            drop(self.abandon());
+            self.abandon();
             self.attempt.flight.record_abandoned();
         }
     }

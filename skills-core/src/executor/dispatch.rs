@@ -87,6 +87,10 @@ pub(crate) async fn dispatch(
     };
     let contract = shared.registry.contract(index);
     let mut cancel = or_parents(cancel, terms.origin.parent);
+    let may_write_again =
+        !contract.read_only && (contract.retry_policy.is_some() || contract.fallback.is_some());
+    let collecting = may_write_again.then(|| terms.with_own_collector());
+    let terms = collecting.as_deref().unwrap_or(terms);
     let started = Instant::now();
     let mut flight = Flight {
         shared,

@@ -1,39 +1,39 @@
-//! Writes that are still running when their caller is answered. Each has a grace period to end,
-//! and what must come after it can wait for that.
+//! Collects the writes that are still running when their caller is answered, so that what must
+//! come after them can wait.
 
-use std::pin::Pin;
+use std::mem;
 use std::sync::Arc;
-use std::task::{self, Poll, ready};
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::Shared;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
-use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::dispatch::Flight;
-use super::failure::Failure;
-use super::{Outcome, payload};
 use crate::call::BoxFuture;
-use crate::job::Returned;
-use crate::log::{Span, log};
-use crate::redact::Secrets;
-use crate::{CallError, CallId, Caller, Context, Executor, codes};
-
-/// How long a write may go on after its call has timed out or been cancelled.
-pub(crate) const GRACE: Duration = Duration::from_secs(5);
+use crate::log::Span;
+use crate::{CallError, CallId, codes};
 
 /// How a write ended after its caller was answered.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum LateEnd {
-    /// It gave an error, or there was no such write.
-    Failed,
+    /// It gave an error, or no write was late.
+    NoOutput,
+    /// It gave no output, and these undo steps of its pipelines failed.
+    NotUndone(Vec<FailedUndo>),
     /// It gave this valid output.
     Succeeded(String),
     /// It had not ended when its grace did.
     Unknown,
+}
+
+/// The error of an undo step, in a form that several waiters can have.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedUndo {
+    pub(crate) call_id: CallId,
+    code: String,
+    message: String,
+    step: Option<String>,
 }
 
 pub(crate) type Late = Shared<BoxFuture<'static, LateEnd>>;
@@ -57,15 +57,15 @@ impl LateWrites {
         Self(Arc::new(Collected { outer: outer.cloned(), depth, writes: Mutex::default() }))
     }
 
-    pub(super) fn add(&self, depth: usize, late: &Late) {
+    pub(super) fn add(&self, depth: usize, end: impl Future<Output = LateEnd> + Send + 'static) {
+        let late = end.boxed().shared();
         let all = std::iter::successors(Some(self), |inner| inner.0.outer.as_ref());
         all.for_each(|collector| collector.0.writes.lock().push((depth, late.clone())));
     }
 
-    /// Adds a write of the calls that it is given to, whose end was awaited elsewhere.
-    #[cfg(unix)]
-    pub(super) fn add_ended(&self, end: LateEnd) {
-        self.add(self.0.depth, &ended(end));
+    /// Adds work of the calls that it is given to.
+    pub(super) fn add_own(&self, end: impl Future<Output = LateEnd> + Send + 'static) {
+        self.add(self.0.depth, end);
     }
 
     /// Whether no write has been late since the last [`wait`](Self::wait).
@@ -73,25 +73,77 @@ impl LateWrites {
         self.0.writes.lock().is_empty()
     }
 
-    pub(crate) fn clear(&self) {
-        self.0.writes.lock().clear();
+    #[cfg(unix)]
+    pub(super) fn so_far(&self) -> Vec<Late> {
+        self.0.writes.lock().iter().map(|(_, late)| late.clone()).collect()
+    }
+
+    /// The writes so far, which it forgets.
+    pub(crate) fn take(&self) -> Vec<Late> {
+        mem::take(&mut *self.0.writes.lock()).into_iter().map(|(_, late)| late).collect()
     }
 
     /// Waits for each late write, and forgets them. The end is unknown if any one's is, and is
     /// otherwise that of a call that was not nested.
     pub async fn wait(&self) -> LateEnd {
-        let mut all = LateEnd::Failed;
+        let (end, count) = self.wait_and_count().await;
+        let mut writes = self.0.writes.lock();
+        let count = count.min(writes.len());
+        writes.drain(..count);
+        end
+    }
+
+    /// As [`wait`](Self::wait), but the writes count for the next wait too.
+    pub(super) async fn wait_and_keep(&self) -> LateEnd {
+        self.wait_and_count().await.0
+    }
+
+    async fn wait_and_count(&self) -> (LateEnd, usize) {
+        let (mut all, mut count) = (LateEnd::NoOutput, 0);
         // A write that ends may leave nested ones behind, so the list can grow meanwhile.
-        for index in 0.. {
-            let Some((depth, late)) = self.0.writes.lock().get(index).cloned() else { break };
-            match late.await {
-                LateEnd::Failed => {}
-                LateEnd::Succeeded(_) if depth != self.0.depth || all == LateEnd::Unknown => {}
-                end => all = end,
+        while let Some((depth, late)) = self.get(count) {
+            match (&mut all, late.await) {
+                (LateEnd::Unknown, _) | (_, LateEnd::NoOutput) => {}
+                (_, LateEnd::Succeeded(_)) if depth != self.0.depth => {}
+                (LateEnd::Succeeded(_), LateEnd::NotUndone(_)) => {}
+                (LateEnd::NotUndone(earlier), LateEnd::NotUndone(more)) => earlier.extend(more),
+                (_, end) => all = end,
             }
+            count += 1;
         }
-        self.clear();
-        all
+        (all, count)
+    }
+
+    fn get(&self, index: usize) -> Option<(usize, Late)> {
+        self.0.writes.lock().get(index).cloned()
+    }
+}
+
+/// Runs the clean-up of a dropped call in a task. `collector` learns of it at once, so that no
+/// later write can overtake it.
+pub(crate) fn clean_up(
+    collector: Option<&LateWrites>,
+    work: impl Future<Output = LateEnd> + Send + 'static,
+) {
+    let Ok(runtime) = Handle::try_current() else { return };
+    let task = runtime.spawn(Span::current().instrument(work));
+    if let Some(collector) = collector {
+        collector.add_own(task.map(|end| end.unwrap_or(LateEnd::Unknown)));
+    }
+}
+
+impl From<&CallError> for FailedUndo {
+    fn from(error: &CallError) -> Self {
+        let (code, message) = (error.code().to_owned(), error.message().to_owned());
+        Self { call_id: error.call_id(), code, message, step: error.0.step.clone() }
+    }
+}
+
+impl From<FailedUndo> for CallError {
+    fn from(undo: FailedUndo) -> Self {
+        let mut error = Self::new(undo.code, undo.message);
+        (error.0.call_id, error.0.step) = (undo.call_id, undo.step);
+        error
     }
 }
 
@@ -102,163 +154,4 @@ pub fn after_write_in_doubt() -> CallError {
     let mut error = CallError::new(codes::CANCELLED, message);
     error.0.retryable = true;
     error
-}
-
-fn ended(end: LateEnd) -> Late {
-    std::future::ready(end).boxed().shared()
-}
-
-/// What a late write needs of its call, which has ended.
-struct Record {
-    executor: Executor,
-    index: usize,
-    call_id: CallId,
-    caller: Caller,
-    started: Instant,
-    secrets: Option<Arc<Secrets>>,
-}
-
-impl Flight<'_> {
-    pub(super) fn is_write(&self) -> bool {
-        !self.contract.read_only
-    }
-
-    /// Awaits work that runs elsewhere. If a write is given up first, that work is left unfinished.
-    pub(super) fn unless_given_up<F>(&self, work: F) -> Unfinished<'_, F>
-    where
-        F: Future<Output = Returned> + Send + Unpin + 'static,
-    {
-        Unfinished { flight: self, work: Some(work) }
-    }
-
-    /// Lets `rest`, which is what is left of an attempt, go on for the grace period.
-    #[cold]
-    pub(super) fn finish_late(
-        &self,
-        rest: BoxFuture<'static, Returned>,
-        context: Option<Context>,
-    ) -> Late {
-        let (record, give_up_at) = (self.record(), Instant::now() + GRACE);
-        let Ok(runtime) = Handle::try_current() else {
-            // Whoever drops a call outside a runtime leaves nothing that could run it.
-            return self.note_late(ended(record.report(None)));
-        };
-        let work = record.executor.begin_background_work();
-        let task = runtime.spawn(Span::current().instrument(async move {
-            let _work = work;
-            let returned = timeout_at(give_up_at, rest).await.ok();
-            context.iter().for_each(Context::end);
-            record.report(returned.map(|returned| record.judge(returned)))
-        }));
-        self.note_late(task.map(|end| end.unwrap_or(LateEnd::Unknown)).boxed().shared())
-    }
-
-    /// Records the result of a write that could only be found late once it had returned.
-    #[cold]
-    pub(super) fn returned_late(&self, result: Result<String, Failure>) -> Late {
-        self.note_late(ended(self.record().report(Some(result))))
-    }
-
-    /// A write on a fleet's worker has the same grace there, and is recorded there.
-    #[cold]
-    pub(super) fn await_remote_end(&self, end: oneshot::Receiver<LateEnd>) {
-        const TRANSIT: Duration = Duration::from_secs(1);
-        let (executor, index) = (self.terms.origin.executor.clone(), self.index);
-        let over = Instant::now() + GRACE + TRANSIT;
-        let end = async move {
-            match timeout_at(over, end).await {
-                Ok(Ok(LateEnd::Succeeded(output)))
-                    if !executor.accepts_output(index, output.as_bytes()) =>
-                {
-                    LateEnd::Unknown
-                }
-                Ok(Ok(end)) => end,
-                // With no word from the worker, the write may run for all of its grace.
-                _ => sleep_until(over).map(|()| LateEnd::Unknown).await,
-            }
-        };
-        drop(self.note_late(end.boxed().shared()));
-    }
-
-    fn note_late(&self, late: Late) -> Late {
-        self.terms.late_writes().inspect(|collector| collector.add(self.depth, &late));
-        late
-    }
-
-    fn record(&self) -> Record {
-        Record {
-            executor: self.terms.origin.executor.clone(),
-            index: self.index,
-            call_id: self.id,
-            caller: self.terms.caller().clone(),
-            started: self.started,
-            secrets: self.secrets(),
-        }
-    }
-}
-
-/// The future of [`Flight::unless_given_up`].
-pub(super) struct Unfinished<'a, F: Future<Output = Returned> + Send + 'static> {
-    flight: &'a Flight<'a>,
-    work: Option<F>,
-}
-
-impl<F: Future<Output = Returned> + Send + Unpin + 'static> Future for Unfinished<'_, F> {
-    type Output = Returned;
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Returned> {
-        let returned = ready!(self.work.as_mut().expect("it has not ended").poll_unpin(cx));
-        self.work = None;
-        Poll::Ready(returned)
-    }
-}
-
-impl<F: Future<Output = Returned> + Send + 'static> Drop for Unfinished<'_, F> {
-    fn drop(&mut self) {
-        if let Some(work) = self.work.take().filter(|_| self.flight.is_write()) {
-            *self.flight.unfinished.lock() = Some(Box::pin(work));
-        }
-    }
-}
-
-impl Record {
-    fn judge(&self, returned: Returned) -> Result<String, Failure> {
-        let (registry, limits) = (self.executor.registry(), self.executor.limits());
-        let contract = registry.contract(self.index);
-        let output = returned.map_err(|refusal| Failure::from_refusal(*refusal, contract))?;
-        let validators = registry.entries[self.index].validators(contract);
-        let validator = &validators.expect("the input was validated").output;
-        payload::accept_output(output, validator, limits, contract)
-    }
-
-    /// Tells the log and the observers. There is no result if the grace has run out.
-    fn report(&self, result: Option<Result<String, Failure>>) -> LateEnd {
-        let contract = self.executor.registry().contract(self.index);
-        let (skill, call_id, is_known) = (contract.name.as_str(), self.call_id, result.is_some());
-        let mut result = result.unwrap_or_else(|| {
-            let message = format!("the write had not ended {GRACE:?} later, and is in doubt");
-            Err(CallError::new(codes::TIMEOUT, message).into())
-        });
-        if let Err(failure) = &mut result {
-            failure.error.0.call_id = call_id;
-            self.secrets.iter().for_each(|secrets| failure.hide(secrets, Some(secrets)));
-        }
-        match result.as_ref().map_or_else(|failure| failure.error.code(), |_| "ok") {
-            outcome if is_known => {
-                log!(warn, skill, %call_id, outcome, "a write ended after its caller was answered");
-            }
-            _ => {
-                log!(error, skill, %call_id, "a write did not end within its grace, and is in doubt")
-            }
-        }
-        let latency = self.started.elapsed();
-        let outcome =
-            Outcome::new(Some(contract), call_id, &self.caller, latency, result.as_deref());
-        Outcome { is_final: false, is_late: true, ..outcome }.report(&self.executor.0);
-        match result {
-            Ok(output) => LateEnd::Succeeded(output),
-            Err(_) if is_known => LateEnd::Failed,
-            Err(_) => LateEnd::Unknown,
-        }
-    }
 }

@@ -7,6 +7,7 @@ mod builder;
 mod dispatch;
 mod dry_run;
 mod failure;
+mod grace;
 #[cfg_attr(not(unix), path = "isolation/unsupported.rs")]
 mod isolation;
 mod late;
@@ -35,7 +36,7 @@ pub use builder::Builder;
 pub(crate) use dispatch::dispatch;
 pub use dry_run::dry_run;
 pub use isolation::{kill_workers, worker_entry};
-pub(crate) use late::Late;
+pub(crate) use late::clean_up;
 pub use late::{LateEnd, LateWrites, after_write_in_doubt};
 pub use outcome::Outcome;
 pub use policy::{Limiter, PendingCall, seats};
@@ -117,6 +118,8 @@ struct Common {
 struct State {
     meter: Meter,
     threads: Arc<slots::Slots>,
+    /// Bounds its calls as an undo step. Made on first use, which few skills have.
+    undo_turns: OnceLock<Arc<slots::Slots>>,
     is_quick: Arc<AtomicBool>,
     overrides: policy::Overrides,
     /// Made on first use, since it needs the contract.
@@ -128,6 +131,7 @@ impl State {
         Self {
             meter: Meter::default(),
             threads: slots::Slots::new(threads),
+            undo_turns: OnceLock::new(),
             is_quick: Arc::default(),
             overrides: policy::Overrides::default(),
             policies: OnceLock::new(),

@@ -86,7 +86,7 @@ impl Slots {
     }
 
     /// Each caller can get about half of what is left of the reserve. The owner is the program
-    /// itself, and is held to none.
+    /// itself, and may take all of it.
     fn may_take(&self, state: &State, key: Key) -> bool {
         let held = || state.callers.get(&key).map_or(0, |share| share.held);
         state.free > self.reserve || state.free > key.map_or(0, |_| held())

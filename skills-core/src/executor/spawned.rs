@@ -121,9 +121,7 @@ impl Drop for Watch<'_> {
         }
         // The skill goes on for as long as somebody waits for its answer.
         if let Some(replied) = self.replied.take() {
-            drop(
-                self.flight.unless_given_up(replied.map(|answer| answer.unwrap_or_else(shut_down))),
-            );
+            self.flight.keep_unfinished(replied.map(|answer| answer.unwrap_or_else(shut_down)));
         }
     }
 }

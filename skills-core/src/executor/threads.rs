@@ -80,7 +80,7 @@ pub(super) async fn run(
     let answered = answered.map(move |answer| {
         answer.unwrap_or_else(|_| internal("the skill's thread ended without an answer".to_owned()))
     });
-    flight.unless_given_up(answered).await
+    flight.await_or_keep(answered).await
 }
 
 fn spin_until(is_done: impl Fn() -> bool) {

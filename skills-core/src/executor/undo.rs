@@ -4,13 +4,16 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::join_all;
 use tokio::runtime::Handle;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 
-use super::late::{LateEnd, LateWrites};
+use super::late::{Late, LateEnd, LateWrites};
 use super::payload::input_of;
-use super::{Target, dispatch};
+use super::slots::{Slot, Slots};
+use super::{Target, dispatch, remote};
 use crate::call::Terms;
 use crate::json::Written;
 use crate::log::{Span, log};
@@ -27,18 +30,24 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 pub(crate) struct Undos {
     /// Names them to the parent.
     id: CallId,
-    sender: Sender,
+    undoer: Undoer,
     /// Each skill as `name@major`, with its input. Oldest first.
     steps: Vec<(String, Written)>,
+    /// Writes that the steps left running, which the undo steps must not overtake.
+    earlier: Vec<Late>,
+    /// Who must hear of the undo steps, so that no later write overtakes them.
+    collector: Option<LateWrites>,
     /// Keeps `drain` waiting.
     work: Option<watch::Receiver<()>>,
 }
 
-/// In whose name undo steps are called.
+/// Calls undo steps, in the name of the pipeline's caller.
 #[derive(Clone)]
-struct Sender {
+struct Undoer {
     executor: Executor,
     caller: Caller,
+    /// The run has the caller of the skill that it is in, whose extensions only a worker's parent has.
+    inherits_caller: bool,
     trace: Option<TraceContext>,
     secrets: Option<Arc<Secrets>>,
 }
@@ -48,13 +57,26 @@ impl Undos {
         let executor = terms.origin.executor.clone();
         let work = Some(executor.begin_background_work());
         let (caller, trace) = (terms.caller().clone(), terms.trace().cloned());
-        let sender = Sender { executor, caller, trace, secrets: terms.outer_secrets().cloned() };
-        Self { id: CallId::next(), sender, steps: Vec::new(), work }
+        let inherits_caller = terms.caller.is_none() && terms.origin.parent.is_some();
+        let secrets = terms.outer_secrets().cloned();
+        Self {
+            id: CallId::next(),
+            undoer: Undoer { executor, caller, inherits_caller, trace, secrets },
+            steps: Vec::new(),
+            earlier: Vec::new(),
+            collector: terms.late_writes().cloned(),
+            work,
+        }
+    }
+
+    pub(crate) fn come_after(&mut self, writes: Vec<Late>) {
+        self.earlier.extend(writes);
     }
 
     pub(crate) fn push(&mut self, skill: String, input: Written) {
-        let Sender { executor, caller, trace, .. } = &self.sender;
+        let Undoer { executor, caller, inherits_caller, trace, .. } = &self.undoer;
         if let Some(uplink) = &executor.0.uplink {
+            let caller = (!inherits_caller).then_some(caller);
             uplink.keep_undo(self.id, &skill, input_of(&input), caller, trace.as_ref());
         }
         self.steps.push((skill, input));
@@ -62,13 +84,18 @@ impl Undos {
 
     pub(crate) fn commit(mut self) {
         self.steps.clear();
-        self.sender.executor.0.uplink.iter().for_each(|uplink| uplink.commit(self.id));
+        self.undoer.executor.0.uplink.iter().for_each(|uplink| uplink.commit(self.id));
     }
 
     /// Runs them, newest first, and gives the errors of those that failed.
     pub(crate) async fn run(mut self) -> Vec<CallError> {
         match self.spawn() {
-            Some(undoing) => undoing.await.unwrap_or_default(),
+            Some(undoing) => undoing.await.unwrap_or_else(|_| {
+                vec![CallError::new(
+                    codes::CANCELLED,
+                    "the runtime shut down during the undo steps",
+                )]
+            }),
             None => Vec::new(),
         }
     }
@@ -86,21 +113,23 @@ impl Undos {
             );
             return None;
         };
-        let (id, sender, work) = (self.id, self.sender.clone(), self.work.take());
+        let (id, undoer, work) = (self.id, self.undoer.clone(), self.work.take());
+        let (earlier, (tell_end, end)) = (mem::take(&mut self.earlier), oneshot::channel());
+        if let Some(collector) = &self.collector {
+            collector.add_own(end.map(|end| end.unwrap_or(LateEnd::Unknown)));
+        }
         let undoing = async move {
             let _work = work;
-            if let Some(uplink) = &sender.executor.0.uplink {
-                return uplink.undo(id).await;
-            }
-            let mut failures = Vec::new();
-            for (skill, input) in steps.into_iter().rev() {
-                if let Err(error) = sender.undo(&skill, &input).await {
-                    let name = skill.split_once('@').map_or(&*skill, |(name, _)| name);
-                    let (call_id, code) = (error.call_id(), error.code());
-                    log!(error, skill = name, %call_id, code, "an undo step failed");
-                    failures.push(error.at_step(name));
-                }
-            }
+            join_all(earlier).await;
+            let (failures, is_in_doubt) = match &undoer.executor.0.uplink {
+                Some(uplink) => (uplink.undo(id).await, false),
+                None => undoer.undo_all(steps).await,
+            };
+            let _ = tell_end.send(match &failures[..] {
+                _ if is_in_doubt => LateEnd::Unknown,
+                [] => LateEnd::NoOutput,
+                failures => LateEnd::NotUndone(failures.iter().map(Into::into).collect()),
+            });
             failures
         };
         Some(runtime.spawn(Span::current().instrument(undoing)))
@@ -113,8 +142,33 @@ impl Drop for Undos {
     }
 }
 
-impl Sender {
-    async fn undo(&self, skill: &str, input: &Written) -> Result<(), CallError> {
+impl Undoer {
+    /// The errors of the steps that failed, and whether one of those may still be running.
+    async fn undo_all(&self, steps: Vec<(String, Written)>) -> (Vec<CallError>, bool) {
+        let (mut failures, mut is_any_in_doubt) = (Vec::new(), false);
+        for (skill, input) in steps.into_iter().rev() {
+            if let Err((error, is_in_doubt)) = self.undo(&skill, &input).await {
+                let name = skill.split_once('@').map_or(&*skill, |(name, _)| name);
+                let (call_id, code) = (error.call_id(), error.code());
+                log!(error, skill = name, %call_id, code, "an undo step failed");
+                failures.push(error.at_step(name));
+                is_any_in_doubt |= is_in_doubt;
+            }
+        }
+        (failures, is_any_in_doubt)
+    }
+
+    /// An undo step that is remote, or that calls a sync skill, would spend its timeout waiting
+    /// for a thread. So fewer run at once than a skill has threads.
+    async fn take_turn(&self, skill: &str) -> Option<Slot> {
+        let newer = remote::newer(&self.executor);
+        let shared = &newer.as_ref().unwrap_or(&self.executor).0;
+        let index = shared.registry.position(Target::Named(skill))?;
+        let turns = || Slots::new(shared.limits.threads_per_skill.div_ceil(2));
+        Some(shared.states[index].undo_turns.get_or_init(turns).take(&self.caller).await)
+    }
+
+    async fn undo(&self, skill: &str, input: &Written) -> Result<(), (CallError, bool)> {
         let late = LateWrites::default();
         let terms = Terms {
             caller: Some(self.caller.clone()),
@@ -126,21 +180,27 @@ impl Sender {
         };
         let mut tries = 0;
         loop {
+            let turn = self.take_turn(skill).await;
             let reply = dispatch(Target::Named(skill), input_of(input), &terms, None).await;
             let Err(mut error) = reply.into_result() else { return Ok(()) };
             match late.wait().await {
                 LateEnd::Succeeded(_) => return Ok(()),
-                LateEnd::Failed => {}
+                LateEnd::NoOutput | LateEnd::NotUndone(_) => drop(turn),
                 LateEnd::Unknown => {
                     error.note_in_doubt();
-                    return Err(error);
+                    return Err((error, true));
                 }
             }
             // A limit that is only busy makes the step wait its turn, however long that takes.
-            let is_busy = error.code() == codes::RATE_LIMIT_EXCEEDED && !error.0.is_fault;
+            let is_busy = match error.code() {
+                codes::RATE_LIMIT_EXCEEDED => !error.0.is_fault,
+                // With no time to wait, another call is the breaker's probe.
+                codes::CIRCUIT_OPEN => error.retry_after().is_none(),
+                _ => false,
+            };
             tries += u32::from(!is_busy);
             if !error.retryable() || tries == MOST_TRIES {
-                return Err(error);
+                return Err((error, false));
             }
             if self.executor.0.tamperer.is_none() {
                 let backoff = FIRST_BACKOFF * (1 << tries.saturating_sub(1));

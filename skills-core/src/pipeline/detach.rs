@@ -4,25 +4,29 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
-use tokio::runtime::Handle;
+use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use crate::call::{BoxFuture, Cancel};
+use crate::executor::{LateEnd, LateWrites, clean_up};
 
 /// When it is dropped before its end, the work is told to stop and goes on in a task.
 struct Detachable<T: Send + 'static> {
     work: Option<BoxFuture<'static, T>>,
     stop: CancellationToken,
+    /// Who must hear of that task.
+    collector: Option<LateWrites>,
 }
 
 /// Runs the work that `start` makes. Its argument completes on `cancel`, or when this is dropped.
 pub(super) async fn run_to_end<T: Send + 'static>(
     start: impl FnOnce(Cancel<'static>) -> BoxFuture<'static, T>,
     mut cancel: Cancel<'_>,
+    collector: Option<LateWrites>,
 ) -> T {
     let stop = CancellationToken::new();
     let work = Some(start(Some(Box::pin(stop.clone().cancelled_owned()))));
-    let mut running = Detachable { work, stop };
+    let mut running = Detachable { work, stop, collector };
     poll_fn(|cx| {
         if cancel.take_if(|signal| signal.as_mut().poll(cx).is_ready()).is_some() {
             running.stop.cancel();
@@ -38,9 +42,9 @@ pub(super) async fn run_to_end<T: Send + 'static>(
 
 impl<T: Send + 'static> Drop for Detachable<T> {
     fn drop(&mut self) {
-        if let Some((work, runtime)) = self.work.take().zip(Handle::try_current().ok()) {
+        if let Some(work) = self.work.take() {
             self.stop.cancel();
-            runtime.spawn(crate::log::Span::current().instrument(work));
+            clean_up(self.collector.as_ref(), work.map(|_| LateEnd::NoOutput));
         }
     }
 }

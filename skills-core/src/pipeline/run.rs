@@ -29,7 +29,9 @@ impl<'a, F: Flow> Request<'a> for Pipelined<'a, F> {
         let span = Span::new(|| tracing::info_span!("pipeline"));
         let running = async move {
             let (output, undos) = run(self.flow, self.input, terms, cancel, false).await?;
-            undos.map(Undos::commit);
+            if let Some(undos) = undos {
+                undos.commit();
+            }
             Ok(output)
         };
         Box::pin(span.instrument(running))
@@ -80,7 +82,8 @@ async fn run<F: Flow>(
     if plan.undos.is_empty() {
         return Run::new(plan, terms, cancel, is_registered).execute(steps, input).await;
     }
-    terms.late_writes = Some(LateWrites::within(terms.late_writes(), terms.depth()));
+    let outer = terms.late_writes().cloned();
+    terms.late_writes = Some(LateWrites::within(outer.as_ref(), terms.depth()));
     let Origin { executor, parent } = terms.origin;
     let (executor, parent, runtime) = (executor.clone(), parent.cloned(), terms.runtime.cloned());
     let options = terms.into_options();
@@ -91,7 +94,7 @@ async fn run<F: Flow>(
             Run::new(plan, terms, stop, is_registered).execute(steps, input).await
         })
     };
-    detach::run_to_end(start, cancel).await
+    detach::run_to_end(start, cancel, outer).await
 }
 
 /// A pipeline that is under way.
@@ -182,7 +185,9 @@ impl<'a> Run<'a> {
         };
         self.note_running(None);
         let output = output?;
-        self.undos.as_ref().and(self.terms.late_writes.as_ref()).map(LateWrites::clear);
+        if let Some((undos, late)) = self.undos.as_mut().zip(self.terms.late_writes.as_ref()) {
+            undos.come_after(late.take());
+        }
         self.steps_done += 1;
         self.is_repeatable &= contract.is_some_and(|contract| contract.is_repeatable());
         Ok(output)
@@ -197,7 +202,16 @@ impl<'a> Run<'a> {
             return Err(error);
         };
         match late.wait().await {
-            LateEnd::Failed => Err(error),
+            LateEnd::NoOutput => Err(error),
+            LateEnd::NotUndone(undos) => {
+                for undo in undos {
+                    // A step that has failed in time lists them itself.
+                    if error.undo_failures().iter().all(|known| known.call_id() != undo.call_id) {
+                        error.note_undo_failure(undo.into());
+                    }
+                }
+                Err(error)
+            }
             LateEnd::Unknown => {
                 error.note_in_doubt();
                 Err(error)
@@ -251,9 +265,6 @@ impl<'a> Run<'a> {
 
 async fn unwind(mut error: CallError, undos: Option<Undos>) -> CallError {
     let Some(undos) = undos else { return error };
-    for failure in undos.run().await {
-        error.0.message += &format!("; undoing failed too, with {failure}");
-        error.0.undo_failures.push(failure);
-    }
+    undos.run().await.into_iter().for_each(|failure| error.note_undo_failure(failure));
     error
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::Dialect;
 use crate::Limits;
 use crate::json::Tree;
 use crate::routing::sniff::media_type;
@@ -27,10 +28,20 @@ pub struct Attachment {
 }
 
 impl Attachment {
-    /// Whether it is a picture in a format that every provider takes. Another would make the
+    /// Whether it is a picture in a format that providers take. Another would make the
     /// provider refuse each later request of the conversation.
     pub fn is_picture(&self) -> bool {
         matches!(self.media_type, "image/png" | "image/jpeg" | "image/gif" | "image/webp")
+    }
+
+    /// Whether it is a picture that this provider takes, at its size.
+    pub fn is_picture_for(&self, dialect: Dialect) -> bool {
+        self.is_picture()
+            && match dialect {
+                Dialect::Anthropic => self.base64.len() <= 5 << 20,
+                Dialect::Gemini => self.media_type != "image/gif",
+                _ => true,
+            }
     }
 }
 
@@ -76,11 +87,10 @@ fn take_from(
                 let is_string = |schema: &&Value| walk::types(schema).any(|name| name == "string");
                 place.schemas.iter().copied().filter(is_string).any(|schema| !is_blob(schema))
             };
-            let is_short = base64.len() <= SHORT;
-            if is_short && (is_text || media_type == skills_contract::media::BYTES) && may_be_text()
-            {
+            if (is_text || media_type == skills_contract::media::BYTES) && may_be_text() {
                 return;
             }
+            let is_short = base64.len() <= SHORT;
             let (number, text) =
                 (taken.len() + 1, String::from_utf8(bytes).ok().filter(|_| is_text));
             let file = Attachment { number, media_type, base64: std::mem::take(base64), text };
@@ -99,12 +109,22 @@ fn take_from(
             }
         }
         Tree::Object(members) => {
+            let mut place = place.clone();
+            place.schemas.retain(|variant| !has_other_tag(variant, members));
             for (key, member) in members {
                 take_from(member, &place.child(key), can_attach, taken);
             }
         }
         _ => {}
     }
+}
+
+/// Whether the schema is of another variant than the object with these members.
+fn has_other_tag(variant: &Value, members: &[(String, Tree)]) -> bool {
+    members.iter().any(|(key, member)| match (member, &variant["properties"][key]["const"]) {
+        (Tree::String(tag), Value::String(own)) => tag != own,
+        _ => false,
+    })
 }
 
 fn is_blob(schema: &Value) -> bool {

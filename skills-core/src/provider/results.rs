@@ -1,5 +1,7 @@
 //! Writes the results of a response's tool calls in its dialect.
 
+use std::cell::Cell;
+
 use serde_json::{Value, json};
 
 use super::attachments::{Attachment, take_attachments};
@@ -9,15 +11,18 @@ use super::{Dialect, Toolset};
 use crate::Reply;
 
 const PDF: &str = "application/pdf";
+/// The Base64 of one turn's files. Gemini refuses a larger request.
+const MOST_ATTACHED: usize = 20_000_000;
 
 /// The messages that answer the calls of one response.
 pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]) -> Vec<Value> {
     let (mut results, mut following) = (Vec::new(), Vec::new());
+    let room = Cell::new(MOST_ATTACHED);
     for (request, reply) in requests.iter().zip(replies) {
         let schema = tools.get(&request.name).and_then(|tool| tool.output_with_blobs.as_ref());
         let (text, files) = match (reply.json(), schema) {
             (Some(output), Some(schema)) => {
-                take_attachments(output, schema, |file| can_attach(tools, file))
+                take_attachments(output, schema, |file| can_attach(tools, file, &room))
             }
             (Some(output), None) => (output.to_owned(), Vec::new()),
             (None, _) => (json!({"error": reply.error()}).to_string(), Vec::new()),
@@ -42,7 +47,14 @@ pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]
             ),
             Dialect::Gemini => {
                 let data = crate::json::from_checked(&text).expect("a result is JSON");
-                let response = if reply.is_ok() { with(json!({}), "output", data) } else { data };
+                let mut response =
+                    if reply.is_ok() { with(json!({}), "output", data) } else { data };
+                // Not every model takes parts, and a text needs none.
+                let (texts, files): (Vec<_>, Vec<_>) =
+                    files.into_iter().partition(|file| file.text.is_some());
+                for file in texts {
+                    response["attachments"][file.number.to_string()] = file.text.into();
+                }
                 let mut result = with(json!({"name": name}), "response", response);
                 if let Some(id) = id {
                     result["id"] = json!(id);
@@ -65,15 +77,11 @@ pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]
 }
 
 /// A file that the provider does not take would make it refuse the request.
-fn can_attach(tools: &Toolset, file: &Attachment) -> bool {
-    let most_base64 = match tools.dialect {
-        Dialect::Anthropic if file.is_picture() => 5 << 20,
-        _ => 20_000_000,
-    };
-    let is_picture =
-        file.is_picture() && (tools.dialect, file.media_type) != (Dialect::Gemini, "image/gif");
-    let is_media = is_picture || file.media_type == PDF;
-    file.base64.len() <= most_base64 && (file.text.is_some() || is_media && tools.sends_media)
+fn can_attach(tools: &Toolset, file: &Attachment, room: &Cell<usize>) -> bool {
+    let is_media = file.is_picture_for(tools.dialect) || file.media_type == PDF;
+    let is_taken = file.text.is_some() || is_media && tools.sends_media;
+    let left = room.get().checked_sub(file.base64.len()).filter(|_| is_taken);
+    left.inspect(|&left| room.set(left)).is_some()
 }
 
 /// Plain text where there is no file, which every server takes.
@@ -122,8 +130,7 @@ fn anthropic_part(Attachment { media_type, base64, .. }: Attachment) -> Value {
 }
 
 fn gemini_part(file: Attachment) -> Value {
-    let media_type = if file.text.is_some() { "text/plain" } else { file.media_type };
-    let data = with(json!({"mimeType": media_type}), "data", file.base64.into());
+    let data = with(json!({"mimeType": file.media_type}), "data", file.base64.into());
     with(json!({}), "inlineData", data)
 }
 

@@ -37,12 +37,20 @@ pub(super) fn mend_calls(
             reply.is_ok() && text.starts_with('{')
                 || serde_json::from_str::<Map<_, _>>(text).is_ok()
         };
-        if !arguments.is_object()
-            && !(empty.is_string() && arguments.as_str().is_some_and(is_object))
-        {
-            *arguments = empty;
+        if arguments.is_object() || empty.is_string() && arguments.as_str().is_some_and(is_object) {
+            continue;
         }
+        *arguments = match encoded_object(arguments) {
+            Some(object) if empty.is_string() => object.to_string().into(),
+            object => object.unwrap_or(empty),
+        };
     }
+}
+
+/// An object that was written as JSON text once or twice, which a lenient call takes.
+fn encoded_object(arguments: &Value) -> Option<Value> {
+    let decode = |text: &Value| serde_json::from_str::<Value>(text.as_str()?).ok();
+    std::iter::successors(decode(arguments), decode).take(2).find(Value::is_object)
 }
 
 /// Removes empty texts and lists, and then the messages if nothing is left in them.
@@ -60,16 +68,29 @@ pub(super) fn drop_empty(dialect: Dialect, said: &mut Vec<Value>) {
             }
             ["content", "tool_calls", "refusal", "audio"].iter().all(|key| is_empty(&first[key]))
         }
-        // Reasoning is refused without the item that followed it, so the two go together.
-        Dialect::OpenAiResponses => said.iter().all(|item| {
-            item["type"] == "reasoning" || item["type"] == "message" && is_empty(&item["content"])
-        }),
+        Dialect::OpenAiResponses => {
+            // Reasoning is refused without the item that followed it, so the two go together.
+            let mut is_followed = false;
+            said.reverse();
+            said.retain(|item| {
+                if item["type"] != "reasoning" {
+                    is_followed = item["type"] != "message" || !is_empty(&item["content"]);
+                }
+                is_followed
+            });
+            return said.reverse();
+        }
         Dialect::Anthropic | Dialect::Gemini => {
             let key = if dialect == Dialect::Gemini { "parts" } else { "content" };
             first[key].as_array_mut().is_none_or(|parts| {
                 parts.retain(|part| {
                     !is_blank(&part["text"]) || part.get("thoughtSignature").is_some()
                 });
+                // Anthropic refuses a message that ends with thinking.
+                let is_thinking = |part: &mut Value| {
+                    part["type"] == "thinking" || part["type"] == "redacted_thinking"
+                };
+                while parts.pop_if(is_thinking).is_some() {}
                 parts.is_empty()
             })
         }

@@ -30,14 +30,18 @@ impl Stop {
     /// Servers that imitate Chat have many words for a normal end, so an unknown one is that.
     pub(super) fn of_chat(choice: &Value) -> Self {
         let refusal = &choice["message"]["refusal"];
-        match choice["finish_reason"].as_str() {
-            Some(reason @ ("content_filter" | "sensitive" | "error")) => {
+        let reason = choice["finish_reason"].as_str().unwrap_or_default();
+        // Some add the cause, as in "content_filter: PROHIBITED_CONTENT".
+        let refusing =
+            ["filter", "refusal", "safety", "sensitive", "malformed", "guardrail", "error"];
+        match &*reason.to_ascii_lowercase() {
+            word if refusing.iter().any(|part| word.contains(part)) => {
                 Self::refused(reason, &choice["content_filter_results"])
             }
             _ if refusal.as_str().is_some_and(|text| !text.is_empty()) => {
                 Self::refused("refusal", refusal)
             }
-            Some("length" | "model_length" | "abort" | "insufficient_system_resource") => {
+            "length" | "model_length" | "max_tokens" | "abort" | "insufficient_system_resource" => {
                 Self::CutOff
             }
             _ => Self::Finished,
@@ -69,8 +73,7 @@ impl Stop {
     /// Gemini has some twenty reasons to refuse, and adds more.
     pub(super) fn of_gemini(response: &Value) -> Self {
         let candidate = &response["candidates"][0];
-        let blocked = response["promptFeedback"]["blockReason"].as_str();
-        match candidate["finishReason"].as_str().or(blocked) {
+        match candidate["finishReason"].as_str() {
             None | Some("STOP") => Self::Finished,
             Some("MAX_TOKENS" | "CONTINUATION") => Self::CutOff,
             Some(reason) => {

@@ -41,6 +41,7 @@ impl fmt::Debug for Turn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Turn")
             .field("text", &self.text)
+            .field("stop", &self.stop)
             .field("calls", &self.calls)
             .finish_non_exhaustive()
     }

@@ -100,6 +100,11 @@ async fn one_callers_faults_open_the_breaker_for_that_caller_and_those_of_many_f
         assert_eq!(ask(caller, true).await, "UNKNOWN_ERROR");
     }
     assert_eq!(ask("b", false).await, "CIRCUIT_OPEN");
+    // One who fails as the probe time and again keeps the others out only once.
+    for others in ["CIRCUIT_OPEN", "ok"] {
+        sleep(SECOND * 30).await;
+        assert_eq!([ask("c", true).await, ask("b", false).await], ["UNKNOWN_ERROR", others]);
+    }
     sleep(SECOND * 30).await;
     assert_eq!([ask("b", false).await, ask("a", false).await, ask("c", false).await], ["ok"; 3]);
 }

@@ -34,6 +34,11 @@ async fn stock_release(_order: u32) {
 #[skill(timeout = "1h")]
 fn card_charge(order: u32, #[inject] cx: &Context) -> u32 {
     note(&format!("charging {order}"));
+    // Order 4 ends once order 5 has begun.
+    while order == 4 && !std::fs::read_to_string("notes").is_ok_and(|it| it.contains("charging 5"))
+    {
+        std::thread::sleep(MOMENT);
+    }
     while order == 0 || order % 2 == 1 && !cx.is_cancelled() {
         std::thread::sleep(MOMENT);
     }

@@ -125,6 +125,16 @@ fn a_batch_waits_for_a_late_line_and_runs_none_after_one_in_doubt() {
 }
 
 #[test]
+fn a_batch_whose_output_is_closed_lets_its_running_writes_end() {
+    let shop = Shop::new();
+    let mut batch = shop.spawn("call card_charge --batch - --jobs 4");
+    drop(batch.0.stdout.take());
+    [4, 5].into_iter().for_each(|order| send(&mut batch, &json!({"order": order})));
+    batch.0.wait().unwrap();
+    assert_eq!(shop.notes().last().unwrap(), "charged 5");
+}
+
+#[test]
 fn serve_outlasts_a_write_that_was_cancelled_before_its_input_closed() {
     let shop = Shop::new();
     let mut server = shop.spawn("serve");

@@ -72,11 +72,16 @@ pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bo
             );
             failed += u64::from(!reply.is_ok());
         }
-        if output::is_terminal() {
-            bar.suspend(|| output::print(text))
-        } else {
-            output::print(text)
-        }?;
+        let printed = match output::is_terminal() {
+            true => bar.suspend(|| output::print(text)),
+            false => output::print(text),
+        };
+        if printed.is_err() {
+            // A write has its grace, for which the program waits, only once its call has ended.
+            line.interrupt.cancel();
+            replies.as_mut().count().await;
+        }
+        printed?;
         if !bar.is_hidden() {
             bar.set_message(format!("{total} done, {failed} failed"));
             bar.inc(ready.iter().map(|(_, row)| row.json.len() as u64 + 1).sum());

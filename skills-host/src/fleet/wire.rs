@@ -150,7 +150,7 @@ pub(super) fn late_end(reply: &Message) -> Option<LateEnd> {
     let code = reply.headers.as_ref().and_then(|headers| headers.get(NATS_SERVICE_ERROR));
     match (Note::of(reply), code) {
         (Some(Note::Late), _) => serde_json::from_slice(&reply.payload).ok(),
-        (None, Some(code)) => (!may_end_late(code.as_str())).then_some(LateEnd::Failed),
+        (None, Some(code)) => (!may_end_late(code.as_str())).then_some(LateEnd::NoOutput),
         // The reply may have crossed the cancellation.
         (None, None) => String::from_utf8(reply.payload.to_vec()).ok().map(LateEnd::Succeeded),
         (Some(_), _) => None,

@@ -98,9 +98,9 @@ mod tests {
 
     #[test]
     fn a_name_must_leave_room_for_a_clients_prefix() {
-        let advice = |length| long_name(&Contract::new("a".repeat(length), "Does it."));
-        assert_eq!(advice(48), None);
-        assert!(advice(60).unwrap().starts_with("the name has 60 characters: keep to 48"));
+        let advice = |length| of(&Contract::new("a".repeat(length), "Does it.")).concat();
+        assert!(!advice(48).contains("characters"));
+        assert!(advice(60).contains("the name has 60 characters: keep to 48"));
     }
 
     #[test]
@@ -111,9 +111,9 @@ mod tests {
         contract.output_schema = json!({"properties": {
             "id": wide, "ownerID": wide, "tag_ids": {"items": wide}, "paid": wide, "team_id": narrow,
         }});
-        let advice = wide_ids(&contract).unwrap();
+        let advice = of(&contract).join("\n") + "\n";
         assert!(
-            advice.ends_with("string: output.id, output.ownerID, output.tag_ids[]"),
+            advice.contains("string: output.id, output.ownerID, output.tag_ids[]\n"),
             "{advice}"
         );
     }

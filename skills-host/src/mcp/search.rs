@@ -29,7 +29,7 @@ struct Query {
 }
 
 #[derive(Deserialize)]
-struct Order<'a> {
+struct CallArguments<'a> {
     name: String,
     #[serde(borrow)]
     arguments: Option<&'a RawValue>,
@@ -149,7 +149,7 @@ fn search(Query { query }: &Query, request: &Request<'_>) -> ToolResult {
 
 fn choose<'a>(
     tool: &str,
-    Order { name, arguments }: Order<'a>,
+    CallArguments { name, arguments }: CallArguments<'a>,
     request: &'a Request<'_>,
 ) -> Result<(&'a Offer, &'a [u8]), CallError> {
     let catalog = &request.catalog;

@@ -160,7 +160,7 @@ impl Worker<UnixStream> {
         &mut self,
         frame: Vec<u8>,
         context: &Context,
-        mut is_told_of_cancel: bool,
+        mut must_send_cancel: bool,
     ) -> io::Result<Returned> {
         send(&mut self.socket, &frame).await?;
         drop(frame);
@@ -173,8 +173,8 @@ impl Worker<UnixStream> {
                     self.send_aside(Aside::Answer(answer), output.as_bytes()).await?;
                     continue;
                 }
-                () = context.cancelled(), if is_told_of_cancel => {
-                    is_told_of_cancel = false;
+                () = context.cancelled(), if must_send_cancel => {
+                    must_send_cancel = false;
                     self.send_aside(Aside::Cancel, &[]).await?;
                     continue;
                 }

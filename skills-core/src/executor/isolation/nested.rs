@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 use std::mem;
 
-use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::wire::{Answer, NestedCall};
 use crate::call::Terms;
-use crate::executor::{LateWrites, Target, Undos, dispatch};
+use crate::executor::{LateEnd, LateWrites, Target, Undos, clean_up, dispatch};
 use crate::json::Written;
-use crate::log::Span;
+use crate::log::{Span, log};
 use crate::{CallError, CallId, Context, Reply, codes};
 
 /// When it is dropped, the calls are given up and what is not committed is undone.
@@ -20,6 +19,8 @@ pub(super) struct Nested<'a> {
     /// Each gives an answer and its payload.
     tasks: JoinSet<(Answer, String)>,
     stops: HashMap<u64, CancellationToken>,
+    /// The skill of each pipeline's step that is running, by its number.
+    steps: HashMap<u64, String>,
     /// By the id that the worker gave its pipeline's run.
     undos: HashMap<CallId, Undos>,
     late: LateWrites,
@@ -28,13 +29,15 @@ pub(super) struct Nested<'a> {
 impl<'a> Nested<'a> {
     pub(super) fn new(context: &'a Context) -> Self {
         let late = LateWrites::within(context.0.late_writes.as_ref(), context.0.depth + 1);
-        Self { context, tasks: JoinSet::new(), stops: HashMap::new(), undos: HashMap::new(), late }
+        let (stops, steps, undos) = Default::default();
+        Self { context, tasks: JoinSet::new(), stops, steps, undos, late }
     }
 
     /// The next answer for the worker, unless nothing is under way.
     pub(super) async fn next_answer(&mut self) -> Option<(Answer, String)> {
         let answer = self.tasks.join_next().await?.expect("the executor catches panics");
         self.stops.remove(&answer.0.number);
+        self.steps.remove(&answer.0.number);
         Some(answer)
     }
 
@@ -47,6 +50,7 @@ impl<'a> Nested<'a> {
             return;
         }
         let stop = self.stops.entry(number).or_default().clone();
+        self.steps.extend(call.awaits_late_writes.then(|| (number, call.target.clone())));
         let late = LateWrites::within(Some(&self.late), self.context.0.depth + 1);
         let context = self.context.clone();
         let work = context.0.executor.begin_background_work();
@@ -85,12 +89,15 @@ impl<'a> Nested<'a> {
     }
 
     pub(super) fn commit(&mut self, run: CallId) {
-        self.undos.remove(&run).map(Undos::commit);
+        if let Some(undos) = self.undos.remove(&run) {
+            undos.commit();
+        }
     }
 
     /// The answer's payload has the reports of the undo steps that failed.
     pub(super) fn undo(&mut self, run: CallId, number: u64) {
-        let undos = self.undos.remove(&run);
+        let mut undos = self.undos.remove(&run);
+        undos.iter_mut().for_each(|undos| undos.come_after(self.late.so_far()));
         self.tasks.spawn(Span::current().instrument(async move {
             let failures = match undos {
                 Some(undos) => undos.run().await,
@@ -105,17 +112,26 @@ impl<'a> Nested<'a> {
 
 impl Drop for Nested<'_> {
     fn drop(&mut self) {
-        if self.undos.is_empty() {
+        if self.undos.is_empty() && self.tasks.is_empty() {
             return;
         }
         let (mut tasks, undos) = (mem::take(&mut self.tasks), mem::take(&mut self.undos));
-        let late = self.late.clone();
+        let (steps, late) = (mem::take(&mut self.steps), self.late.clone());
+        let (call_id, work) =
+            (self.context.call_id(), self.context.0.executor.begin_background_work());
         // A step that is running must end before those before it are undone.
-        let undoing = async move {
+        clean_up(self.context.0.late_writes.as_ref(), async move {
             tasks.shutdown().await;
-            late.wait().await;
-            drop(undos);
-        };
-        let _ = Handle::try_current().map(|it| it.spawn(Span::current().instrument(undoing)));
+            let may_have_written = matches!(late.wait_and_keep().await, LateEnd::Succeeded(_));
+            drop((undos, work));
+            if steps.is_empty() || !may_have_written {
+                return LateEnd::NoOutput;
+            }
+            // Only the worker knew the step's undo step.
+            for step in steps.values() {
+                log!(error, step, %call_id, "a step outlived its worker, and is in doubt: it is not undone");
+            }
+            LateEnd::Unknown
+        });
     }
 }

@@ -58,7 +58,7 @@ impl Uplink {
         _: CallId,
         _: &str,
         _: Input<'_>,
-        _: &Caller,
+        _: Option<&Caller>,
         _: Option<&TraceContext>,
     ) {
         match *self {}

@@ -71,7 +71,9 @@ impl Uplink {
             error.note_may_have_run("the skill");
             return Reply::new(CallId::next(), Err(error), None);
         };
-        collector.zip(late).map(|(collector, end)| collector.add_ended(end));
+        if let Some((collector, end)) = collector.zip(late) {
+            collector.add_own(std::future::ready(end));
+        }
         reply
     }
 
@@ -80,14 +82,14 @@ impl Uplink {
         run: CallId,
         skill: &str,
         input: Input<'_>,
-        caller: &Caller,
+        caller: Option<&Caller>,
         trace: Option<&TraceContext>,
     ) {
         let call = NestedCall {
             parent: None,
             target: skill.to_owned(),
             unwritable: input.err().cloned().map(Box::new),
-            caller: Some(caller.into()),
+            caller: caller.map(Into::into),
             trace: trace.map(Into::into),
             timeout: None,
             awaits_late_writes: true,

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 use parking_lot::Mutex;
 use skills_contract::policy;
 use tokio::time::Instant;
@@ -132,9 +132,12 @@ impl Pass<'_> {
         let own = state.faults.entry(self.caller.key()).or_default();
         *own = own.saturating_add(1);
         let (faults, callers) = (*own, state.faults.len());
-        let mut opened = AHashSet::from_iter(self.probed.iter().copied());
-        opened.extend((faults >= policy.failures).then_some(Scope::Caller(self.caller.key())));
-        opened.extend((callers >= (policy.failures as usize).max(2)).then_some(Scope::Everybody));
+        let (own, is_probe) = (Scope::Caller(self.caller.key()), !self.probed.is_empty());
+        // A caller who is known to fail must not keep the others out by failing as their probe.
+        let counts_for_all = !self.probed.contains(&own)
+            && (is_probe || callers >= (policy.failures as usize).max(2));
+        let mut opened = Vec::from_iter(counts_for_all.then_some(Scope::Everybody));
+        opened.extend((is_probe || faults >= policy.failures).then_some(own));
         if opened.is_empty() {
             return;
         }

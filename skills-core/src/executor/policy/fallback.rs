@@ -3,6 +3,7 @@ use tokio::time::Instant;
 use super::Overrides;
 use crate::__private::weaker_effects;
 use crate::call::Terms;
+use crate::executor::LateEnd;
 use crate::executor::dispatch::{Flight, dispatch};
 use crate::executor::failure::Failure;
 use crate::executor::payload::Input;
@@ -84,8 +85,14 @@ pub(super) async fn answer(
         return Err(failure);
     };
 
-    if !super::earlier_write_ends(flight, &failure).await {
-        return Err(failure);
+    match super::earlier_writes(flight).await {
+        None => return Err(failure),
+        // That a skill is idempotent does not stop another from doing its work a second time.
+        Some(LateEnd::Succeeded(_)) => {
+            failure.error.0.message += "; it succeeded after that, so its fallback was not called";
+            return Err(failure);
+        }
+        Some(_) => {}
     }
 
     let other = shared.registry.contract(other);

@@ -23,9 +23,9 @@ pub use rate::Limiter;
 use super::attempt::{Attempt, Seat};
 use super::dispatch::Flight;
 use super::failure::Failure;
+use super::grace::GRACE;
 use super::isolation::Pool;
-use super::late::GRACE;
-use super::{Shared, remote};
+use super::{LateEnd, Shared, remote};
 use crate::__host::testing::Sighting;
 use crate::call::BoxFuture;
 use crate::registry::Target;
@@ -155,7 +155,11 @@ impl Policies {
             if !self.is_remote {
                 before_deadline(flight, rate::admit_with_others(flight)).await?;
             }
-            rates.admit().map_err(|(wait, limit)| rate::used_up(limit, wait))?;
+            match rates.admit() {
+                Ok(()) => {}
+                Err(_) if flight.terms.is_undo => rate::wait_for_turn(rates, flight).await,
+                Err((wait, limit)) => return Err(rate::used_up(limit, wait)),
+            }
         }
         let mut result = self.attempt(flight, first).await;
         for made in 1.. {
@@ -169,7 +173,7 @@ impl Policies {
             {
                 break;
             }
-            if !earlier_write_ends(flight, failure).await {
+            if earlier_writes(flight).await.is_none() {
                 break;
             }
             flight.report_absorbed(failure);
@@ -219,7 +223,7 @@ impl Policies {
     async fn take_seat(&self, flight: &Flight<'_>) -> Result<Seat, Failure> {
         let is_blocking = flight.shared.registry.entries[flight.index].body.is_blocking;
         let caller = flight.terms.caller();
-        // An abandoned worker keeps its seat for up to 1.5 × the timeout.
+        // An abandoned worker keeps its seat past the timeout.
         let longest_wait = self.timeout(flight) * if self.pool.is_some() { 2 } else { 1 };
         // A thread that keeps its seat for that long has hung. A worker may be starting, and an
         // async skill may get no turn on its runtime.
@@ -243,11 +247,13 @@ impl Policies {
     }
 }
 
-/// Waits for the write of a failed attempt, so that no other runs beside it. False if the caller's
+/// Waits for the writes of failed attempts, so that no other runs beside them. None if the caller's
 /// deadline comes first.
-async fn earlier_write_ends(flight: &Flight<'_>, failure: &Failure) -> bool {
-    let Some(late) = failure.error.0.late.clone() else { return true };
-    before_deadline(flight, late.map(Ok)).await.is_ok()
+async fn earlier_writes(flight: &Flight<'_>) -> Option<LateEnd> {
+    match flight.terms.late_writes().filter(|late| flight.is_write() && !late.is_empty()) {
+        Some(late) => before_deadline(flight, late.wait_and_keep().map(Ok)).await.ok(),
+        None => Some(LateEnd::NoOutput),
+    }
 }
 
 /// What the test kit puts in the place of a call, or of one attempt.

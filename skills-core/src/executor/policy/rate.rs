@@ -3,17 +3,21 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use skills_contract::RateLimit;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 use crate::__host::remote::Admission;
 use crate::codes;
 use crate::executor::dispatch::Flight;
 use crate::executor::failure::Failure;
+use crate::log::log;
 
 /// Keeps the time of each call in the window. Unlike a token bucket, that
 /// never lets more through in any one window than the limit says.
 #[derive(Debug)]
-pub struct Limiter(Mutex<Vec<(RateLimit, VecDeque<Instant>)>>);
+pub struct Limiter(Mutex<Vec<Window>>);
+
+/// A limit and the times of its calls, in order. Those of reserved calls are still to come.
+type Window = (RateLimit, VecDeque<Instant>);
 
 impl Limiter {
     /// It is `None` if there are no limits.
@@ -26,17 +30,39 @@ impl Limiter {
     pub fn admit(&self) -> Result<(), (Duration, RateLimit)> {
         let mut windows = self.0.lock();
         let now = Instant::now();
-        let waits = windows.iter_mut().filter_map(|(limit, calls)| {
-            while calls.pop_front_if(|&mut call| call + limit.window() <= now).is_some() {}
-            let oldest = calls.front().filter(|_| calls.len() >= limit.calls() as usize)?;
-            Some((*oldest + limit.window() - now, *limit))
-        });
-        if let Some(longest) = waits.max_by_key(|&(wait, _)| wait) {
-            return Err(longest);
+        if let Some((free_at, limit)) = next_free(&mut windows, now) {
+            return Err((free_at - now, limit));
         }
         windows.iter_mut().for_each(|(_, calls)| calls.push_back(now));
         Ok(())
     }
+
+    /// Counts a call at the first time that is free, and gives that time.
+    fn reserve(&self) -> Instant {
+        let mut windows = self.0.lock();
+        let now = Instant::now();
+        let free_at = next_free(&mut windows, now).map_or(now, |(free_at, _)| free_at);
+        windows.iter_mut().for_each(|(_, calls)| calls.push_back(free_at));
+        free_at
+    }
+}
+
+/// When the next call may be made, and the limit that says so. None if it may be made `now`.
+fn next_free(windows: &mut [Window], now: Instant) -> Option<(Instant, RateLimit)> {
+    let times = windows.iter_mut().filter_map(|(limit, calls)| {
+        while calls.pop_front_if(|&mut call| call + limit.window() <= now).is_some() {}
+        let oldest = calls[calls.len().checked_sub(limit.calls() as usize)?];
+        Some((oldest + limit.window(), *limit))
+    });
+    times.max_by_key(|&(free_at, _)| free_at)
+}
+
+/// An undo step reserves its place, so that new calls cannot keep taking it.
+pub(super) async fn wait_for_turn(rates: &Limiter, flight: &Flight<'_>) {
+    let free_at = rates.reserve();
+    let (skill, wait) = (flight.contract.name.as_str(), free_at - Instant::now());
+    log!(warn, skill, ?wait, "an undo step waits for its rate limit");
+    sleep_until(free_at).await;
 }
 
 /// Counts the call against the contract's limit, if that is shared with other executors.

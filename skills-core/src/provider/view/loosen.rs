@@ -49,7 +49,7 @@ pub(in crate::provider) fn loosen(schema: &mut Value, subject: Subject) -> bool 
     rules.iter().for_each(|rule| describe(keywords, &wording::sentence(rule)));
     if subject == Subject::Input {
         hide_reference_field(keywords);
-        shapes::leave_other_keys_unsaid(keywords);
+        is_looser |= shapes::drop_additional_properties(keywords);
     }
     is_looser || !rules.is_empty()
 }
@@ -57,9 +57,9 @@ pub(in crate::provider) fn loosen(schema: &mut Value, subject: Subject) -> bool 
 fn keeps(keyword: &str, value: &Value, subject: Subject) -> bool {
     match (keyword, subject) {
         _ if walk::holds_schemas(keyword) || matches!(keyword, "$defs" | "definitions") => true,
-        (_, Subject::Input) => rules::suits_every_server(keyword, value),
-        // Clients check an output by RFC 3986, which refuses some URLs that the contract takes.
+        // Clients check a value by RFC 3986, which refuses some URLs that the contract takes.
         ("format", _) => value != "uri",
+        (_, Subject::Input) => rules::suits_every_server(keyword, value),
         _ => rules::suits_every_client(keyword, value),
     }
 }

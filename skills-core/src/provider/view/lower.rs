@@ -78,7 +78,7 @@ impl Lowerer<'_> {
         if !self.rules.takes_choices(list(&schema, "enum")) {
             self.obstruct(path, "chooses among arrays or objects");
         }
-        shapes::leave_other_keys_unsaid(&mut schema);
+        shapes::drop_additional_properties(&mut schema);
         for rule in rules {
             describe(&mut schema, &wording::sentence(&rule));
             let first_line = rule.lines().next().unwrap_or_default().trim_end_matches(':');

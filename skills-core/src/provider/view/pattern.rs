@@ -26,14 +26,18 @@ pub(super) fn respell(pattern: &str) -> Option<String> {
 /// Whether a grammar can be made of the pattern: it must describe the whole string, and no
 /// character that JSON writes with a backslash, which a grammar would demand without one.
 pub(super) fn suits_a_grammar(pattern: &str) -> bool {
-    fn is_inside(ast: &Ast) -> bool {
+    fn is_grammar_safe(ast: &Ast) -> bool {
         match ast {
             Ast::Assertion(_) => false,
             Ast::Literal(literal) => !matches!(literal.c, '"' | '\\' | ..' '),
-            Ast::Repetition(repetition) => is_inside(&repetition.ast),
-            Ast::Group(group) => is_inside(&group.ast),
-            Ast::Alternation(alternation) => alternation.asts.iter().all(is_inside),
-            Ast::Concat(concat) => concat.asts.iter().all(is_inside),
+            Ast::ClassBracketed(class) if !class.negated => match &class.kind {
+                ClassSet::Item(item) => !items(item).iter().any(is_quote_or_backslash),
+                ClassSet::BinaryOp(_) => false,
+            },
+            Ast::Repetition(repetition) => is_grammar_safe(&repetition.ast),
+            Ast::Group(group) => is_grammar_safe(&group.ast),
+            Ast::Alternation(alternation) => alternation.asts.iter().all(is_grammar_safe),
+            Ast::Concat(concat) => concat.asts.iter().all(is_grammar_safe),
             _ => true,
         }
     }
@@ -42,7 +46,18 @@ pub(super) fn suits_a_grammar(pattern: &str) -> bool {
         return false;
     };
     (&start.kind, &end.kind) == (&AssertionKind::StartLine, &AssertionKind::EndLine)
-        && inside.iter().all(is_inside)
+        && inside.iter().all(is_grammar_safe)
+}
+
+fn is_quote_or_backslash(item: &ClassSetItem) -> bool {
+    matches!(item, ClassSetItem::Literal(literal) if matches!(literal.c, '"' | '\\'))
+}
+
+fn items(item: &ClassSetItem) -> &[ClassSetItem] {
+    match item {
+        ClassSetItem::Union(union) => &union.items,
+        one => std::slice::from_ref(one),
+    }
 }
 
 fn meaning(pattern: &str) -> Option<Hir> {
@@ -104,12 +119,8 @@ fn spell_count(kind: &RepetitionKind) -> Option<String> {
 
 /// The inside of a class. A hyphen goes last, where it needs no escape.
 fn spell_items(item: &ClassSetItem) -> Option<String> {
-    let items = match item {
-        ClassSetItem::Union(union) => &union.items[..],
-        one => std::slice::from_ref(one),
-    };
     let (mut text, mut hyphen) = (String::new(), "");
-    for item in items {
+    for item in items(item) {
         match item {
             ClassSetItem::Literal(literal) if literal.c == '-' => hyphen = "-",
             ClassSetItem::Literal(literal) => text += &in_class(literal.c),

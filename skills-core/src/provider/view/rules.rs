@@ -33,7 +33,7 @@ pub(super) fn suits_every_client(keyword: &str, value: &Value) -> bool {
     };
     match (keyword, value.as_str()) {
         ("pattern", Some(text)) => pattern::respell(text).is_some_and(|plain| plain == text),
-        _ => !restates_a_type(keyword, value) && !holds(value, &is_rounded),
+        _ => !restates_a_type(keyword, value) && !any_nested(value, &is_rounded),
     }
 }
 
@@ -46,16 +46,16 @@ pub(super) fn suits_every_server(keyword: &str, value: &Value) -> bool {
                 value.as_u64().is_some_and(|count| count <= LONGEST_COUNTED)
             }
             // llama-server takes this key for a reference wherever it stands, even in a default.
-            _ => !holds(value, &|part| part.get("$ref").is_some()),
+            _ => !any_nested(value, &|part| part.get("$ref").is_some()),
         }
 }
 
 /// Whether `value`, or any value inside it, passes the test.
-fn holds(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
+fn any_nested(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
     test(value)
         || match value {
-            Value::Array(items) => items.iter().any(|item| holds(item, test)),
-            Value::Object(members) => members.values().any(|member| holds(member, test)),
+            Value::Array(items) => items.iter().any(|item| any_nested(item, test)),
+            Value::Object(members) => members.values().any(|member| any_nested(member, test)),
             _ => false,
         }
 }

@@ -75,19 +75,22 @@ pub(super) fn patterns_as_map(schema: &mut Keywords) -> Option<String> {
 
 /// llama-server spells out which keys are not among the listed ones, and writes a broken grammar
 /// if one has a character that it must escape. An object without the keyword is open all the same.
-pub(super) fn leave_other_keys_unsaid(schema: &mut Keywords) {
+/// Tells whether the schema now accepts more.
+pub(super) fn drop_additional_properties(schema: &mut Keywords) -> bool {
     let is_plain = |name: &String| name.is_ascii() && !name.contains([']', '\\']);
     let fields = schema.get("properties").and_then(Value::as_object);
     if fields.is_none_or(|fields| fields.keys().all(is_plain))
         || schema.contains_key("unevaluatedProperties")
         || schema.get("additionalProperties") == Some(&json!(false))
     {
-        return;
+        return false;
     }
-    if let Some(Value::Object(values)) = schema.remove("additionalProperties")
-        && !values.is_empty()
-    {
-        describe(schema, &format!("Other fields {}", must_fit(values)));
+    match schema.remove("additionalProperties") {
+        Some(Value::Object(values)) if !values.is_empty() => {
+            describe(schema, &format!("Other fields {}", must_fit(values)));
+            true
+        }
+        _ => false,
     }
 }
 

@@ -69,13 +69,13 @@ struct Repairer<'a> {
     task: Task,
     has_repaired: bool,
     /// Whether a way takes `""`, or `"null"`. Finding that out compiles a validator.
-    takes_nothing: AHashMap<(Vec<*const Value>, bool), bool>,
+    takes_placeholder: AHashMap<(Vec<*const Value>, bool), bool>,
 }
 
 impl<'a> Repairer<'a> {
     fn new(schema: &'a Value, limits: &'a Limits, task: Task) -> Self {
-        let takes_nothing = AHashMap::new();
-        Self { ways: Ways::new(schema), limits, task, has_repaired: false, takes_nothing }
+        let takes_placeholder = AHashMap::new();
+        Self { ways: Ways::new(schema), limits, task, has_repaired: false, takes_placeholder }
     }
 
     fn repair(&mut self, value: &mut Tree, ways: &[Way<'a>], texts_left: usize) {
@@ -142,7 +142,7 @@ impl<'a> Repairer<'a> {
             Tree::Null => !ways.iter().any(|way| way.allows("null")),
             // To a write, a filter that is left out may mean everything.
             Tree::String(text) if self.task == (Task::Repair { is_read_only: true }) => {
-                text::is_nothing(text) && !ways.iter().any(|way| self.takes_as_text(way, text))
+                text::is_placeholder(text) && !ways.iter().any(|way| self.takes_as_text(way, text))
             }
             _ => false,
         }
@@ -155,7 +155,7 @@ impl<'a> Repairer<'a> {
             let accepts = |it: &mut json::Document<'_>| validator.accepts(it.root());
             json::with_document(json.as_bytes(), json.len(), &limits, accepts).ok()
         };
-        let known = self.takes_nothing.entry((way.addresses().collect(), nothing.is_empty()));
+        let known = self.takes_placeholder.entry((way.addresses().collect(), nothing.is_empty()));
         way.allows("string") && *known.or_insert_with(|| judge().unwrap_or(true))
     }
 

@@ -3,6 +3,10 @@
 use base64_simd::{STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use serde_json::Value;
 
+/// Those whose symbols, with a prefix, are too long to be known for symbols by their length.
+const UNITS: &str =
+    "ah amp bar bit bits bps byte bytes cal ev gy hz mol ohm pa rad sec sv volt watt wh";
+
 /// Whether `text` may have been meant for this value of an enum.
 pub(super) fn reads_as(text: &str, choice: &Value) -> bool {
     fn folded(text: &str) -> impl Iterator<Item = char> {
@@ -25,8 +29,28 @@ fn is_symbol(text: &str) -> bool {
         // A longer word with a capital inside is in camel case, unless it starts with a prefix.
         has_inner_capital && is_capital.contains(&false) && (is_capital.len() <= 4 || is_capital[1])
     };
+    // Before a unit, `m` is milli and `M` is mega, and likewise pico and peta.
+    let has_prefix = |word: &str| {
+        let word = word.to_ascii_lowercase();
+        word.strip_prefix(['m', 'p']).is_some_and(|unit| UNITS.split(' ').any(|it| it == unit))
+    };
+    let is_short = |word: &str| word.chars().count() <= 2;
     let mut words = text.split(|c: char| !c.is_alphabetic());
-    words.clone().all(|word| word.chars().count() <= 2) || words.any(is_mixed)
+    words.clone().all(is_short)
+        || words
+            .any(|word| is_mixed(word) || has_prefix(word) || is_short(word) && text.contains('/'))
+}
+
+/// Whether `text` is made of words and numbers, as a file's name or a UUID is and Base64 seldom is.
+fn is_name(text: &str) -> bool {
+    let is_word = |part: &str| {
+        let has = |case: fn(&u8) -> bool, from| part.bytes().skip(from).any(|byte| case(&byte));
+        !part.is_empty()
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            && !(has(u8::is_ascii_lowercase, 0) && has(u8::is_ascii_uppercase, 1))
+    };
+    let has_words = text.contains(|c: char| c.is_ascii_lowercase() || "-_".contains(c));
+    text.len() > 4 && has_words && text.split(['-', '_']).all(is_word)
 }
 
 /// The same bytes in padded Base64, if `text` is unpadded, URL-safe, wrapped or a data URL.
@@ -42,6 +66,9 @@ pub(super) fn as_base64(text: &str) -> Option<String> {
     }
     let joined = lines.concat();
     let digits = joined.trim_end_matches('=');
+    if digits.is_empty() || is_name(text) {
+        return None;
+    }
     let bytes =
         STANDARD_NO_PAD.decode_to_vec(digits).or_else(|_| URL_SAFE_NO_PAD.decode_to_vec(digits));
     Some(STANDARD.encode_to_string(bytes.ok()?))
@@ -49,13 +76,13 @@ pub(super) fn as_base64(text: &str) -> Option<String> {
 
 /// Whether `text` is surely one item, and not a list that was written as text.
 pub(super) fn is_one_item(text: &str) -> bool {
-    !is_nothing(text.trim())
+    !is_placeholder(text.trim())
         && !text.trim_start().starts_with('[')
         && !text.contains([',', ';', '\n'])
 }
 
 /// What models send for a field that they mean to leave out.
-pub(super) fn is_nothing(text: &str) -> bool {
+pub(super) fn is_placeholder(text: &str) -> bool {
     matches!(text, "" | "null")
 }
 

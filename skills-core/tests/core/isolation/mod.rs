@@ -32,6 +32,8 @@ async fn setup() -> Result<Builder, SetupError> {
         "cell_order",
         "cell_child",
         "cell_tidy",
+        "cell_tenancy",
+        "cell_tenant",
         "order_hold",
         "order_release",
         "order_charge",

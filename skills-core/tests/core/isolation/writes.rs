@@ -46,6 +46,31 @@ async fn a_pipeline_is_undone_when_its_worker_dies() {
     assert_eq!(shop.notes.all(), ["hold", "release"]);
 }
 
+struct Tenant(&'static str);
+
+/// Notes its caller's tenant.
+#[skill]
+async fn cell_tenant(_order: u32, #[inject] shop: &Shop, #[inject] cx: &Context) {
+    shop.notes.add(cx.caller().extension::<Tenant>().map_or("nobody", |tenant| tenant.0));
+}
+
+/// Dies after its first step.
+#[skill(isolate)]
+async fn cell_tenancy(#[inject] cx: &Context) -> Result<u32, Internal> {
+    Ok(OrderHoldSkill.undo(CellTenantSkill).map(|_| std::process::abort()).run(cx, 7).await?)
+}
+
+#[tokio::test]
+async fn the_undo_steps_of_a_worker_have_their_callers_extensions() {
+    let shop = Shop::default();
+    let executor = builder(&["cell_tenancy", "cell_tenant", "order_hold"]).provide(shop.clone());
+    let executor = executor.build().unwrap();
+    let caller = skills_core::Caller::new("billing").with_extension(Tenant("north"));
+    assert!(CellTenancySkill::call(&executor, ()).caller(caller).await.is_err());
+    executor.drain().await;
+    assert_eq!(shop.notes.all(), ["hold", "north"]);
+}
+
 /// Writes until it is told to stop, and then cleans up.
 #[skill(isolate, timeout = "1h")]
 async fn cell_tidy(#[inject] cx: &Context) -> String {

@@ -92,7 +92,9 @@ async fn base64_in_another_spelling_is_repaired() {
     {
         assert_eq!(data(&blob(text).await)["x"], "+/+/AQ==", "{text}");
     }
-    for text in ["hello world", "+/-_AQ", "ab\ncdef", "report.pdf", "data:text/plain,abcd", "QR"] {
+    let names = ["attachment_1", "Invoice_2024", "123e4567-e89b-12d3-a456-426614174000", "="];
+    let others = ["hello world", "+/-_AQ", "ab\ncdef", "report.pdf", "data:text/plain,abcd", "QR"];
+    for text in names.into_iter().chain(others) {
         assert_eq!(code(&blob(text).await), "INVALID_INPUT", "{text}");
     }
 }
@@ -110,6 +112,9 @@ async fn letter_case_is_left_alone_where_it_may_have_a_meaning() {
         ("MBps", "Mbps"),
         ("mwh", "MWh"),
         ("5m", "5M"),
+        ("mbar", "Mbar"),
+        ("Mb/sec", "MB/sec"),
+        ("kb/sec", "KB/SEC"),
     ] {
         assert_eq!(code(&choose(variant, sent).await), "INVALID_INPUT", "{sent}");
     }

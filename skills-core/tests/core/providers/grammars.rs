@@ -40,7 +40,9 @@ const RESPELT: [(&str, &str); 9] = [
     ("^[^@ ]+@.+$", "^[^@ ]+@.+$"),
 ];
 
-const IN_WORDS: [&str; 12] = [
+const IN_WORDS: [&str; 14] = [
+    r"^C:[\\]?[a-z]+$",
+    "^[\"']x$",
     "^https://",
     "needle",
     "\\.pdf$",
@@ -77,6 +79,13 @@ pub(super) fn hard_fields() -> impl Iterator<Item = Value> {
         json!({"type": "object", "patternProperties": {r"^\p{L}": string, r"^\d$": string}}),
         json!({"oneOf": [text("^a"), text("^b")]}),
     ])
+}
+
+#[test]
+fn forms_that_differ_only_in_their_other_fields_may_both_fit() {
+    let form = |kind| json!({"properties": {"größe": {}}, "additionalProperties": {"type": kind}});
+    let [mcp, _] = views(json!({"oneOf": [form("string"), form("integer")]}));
+    assert!(jsonschema::is_valid(&mcp, &json!({"a": "x"})), "{mcp}");
 }
 
 /// The field in the MCP view, and in that of Chat without strict mode.

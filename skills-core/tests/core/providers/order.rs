@@ -50,11 +50,11 @@ async fn writes_run_in_the_models_order_and_the_reads_between_them_together() {
 
 #[tokio::test(start_paused = true)]
 async fn a_later_call_waits_for_a_write_that_timed_out_and_no_write_follows_one_in_doubt() {
-    let executor = builder(&["order_append", "order_read"]).provide(File::default());
-    let executor = executor.timeout("order_append", Duration::from_secs(1)).build().unwrap();
-    let tools = Toolset::new(DIALECTS[0], executor.registry().iter());
     let quick = ("order_append", r#"{"letter": "b", "seconds": 0}"#);
-    for (seconds, expected, text) in [(3, "ok", "ab"), (30, "CANCELLED", "ab")] {
+    for (seconds, expected, text) in [(3, "ok", "ab"), (30, "CANCELLED", "")] {
+        let executor = builder(&["order_append", "order_read"]).provide(File::default());
+        let executor = executor.timeout("order_append", Duration::from_secs(1)).build().unwrap();
+        let tools = Toolset::new(DIALECTS[0], executor.registry().iter());
         let slow = json!({"letter": "a", "seconds": seconds}).to_string();
         let body =
             response(DIALECTS[0], &[("order_append", &slow), quick, ("order_read", "{}")], false);

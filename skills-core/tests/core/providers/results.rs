@@ -22,6 +22,8 @@ fn bytes(kind: &str) -> Blob {
         "png" => PNG,
         "pdf" => b"%PDF-1.7\n",
         "tiff" => b"II*\0\x08\0\0\0",
+        "gif" => b"GIF89a",
+        "huge png" => return [PNG, &vec![0; 8_000_000]].concat().into(),
         "key" => return vec![0, 1, 255].into(),
         _ => return b"Some words. ".repeat(100).into(),
     };
@@ -31,7 +33,8 @@ fn bytes(kind: &str) -> Blob {
 /// Gives a file of this kind, and a word that is valid Base64.
 #[skill(read_only)]
 async fn result_file(kind: &str) -> Vec<Part> {
-    vec![Part::File { data: bytes(kind), id: 1 << 64 }, Part::Word { data: "done".to_owned() }]
+    let word = if kind == "genes" { "ACGT".repeat(300) } else { "done".to_owned() };
+    vec![Part::File { data: bytes(kind), id: 1 << 64 }, Part::Word { data: word }]
 }
 
 pub(super) fn executor() -> Executor {
@@ -107,6 +110,25 @@ async fn a_pdf_is_a_file_and_a_text_file_is_text() {
     let sent = results(&offer(OpenAiChat), OpenAiChat, &["text"]).await;
     let text = sent[0]["content"][1]["text"].as_str().unwrap();
     assert!(text.starts_with("Attachment 1:\nSome words. Some"), "{text}");
+    let sent = &results(&offer(Gemini), Gemini, &["text"]).await[0]["parts"][0]["functionResponse"];
+    assert_eq!(sent["response"]["attachments"]["1"], "Some words. ".repeat(100));
+    assert_eq!(sent.get("parts"), None);
+}
+
+#[tokio::test]
+async fn a_long_text_of_another_variant_is_no_file() {
+    let sent = results(&offer(Anthropic), Anthropic, &["genes"]).await.to_string();
+    assert!(sent.contains(&"ACGT".repeat(300)) && sent.contains("Some words."), "{sent}");
+}
+
+#[tokio::test]
+async fn files_keep_to_what_each_provider_takes_in_one_request() {
+    for (dialect, kinds, attached) in
+        [(Gemini, &["gif"][..], 0), (Anthropic, &["huge png"], 0), (Gemini, &["huge png"; 2], 1)]
+    {
+        let sent = results(&offer(dialect), dialect, kinds).await.to_string();
+        assert_eq!(sent.matches("BASE64").count(), attached, "{dialect} {kinds:?}");
+    }
 }
 
 #[tokio::test]

@@ -46,6 +46,13 @@ async fn no_call_of_a_refused_response_runs() {
             "schema_enforcement_failed",
         ),
         (OpenAiChat, "/choices/0/finish_reason", json!("content_filter"), "content_filter"),
+        (
+            OpenAiChat,
+            "/choices/0/finish_reason",
+            json!("content_filter: OTHER"),
+            "content_filter: OTHER",
+        ),
+        (OpenAiChat, "/choices/0/finish_reason", json!("SAFETY"), "SAFETY"),
         (OpenAiChat, "/choices/0/message/refusal", json!("No."), "refusal"),
         (OpenAiResponses, "/incomplete_details", filtered, "content_filter"),
         (
@@ -91,6 +98,7 @@ async fn a_paused_turn_goes_on() {
 async fn nothing_empty_goes_back() {
     for (dialect, pointer, empty) in [
         (Anthropic, "/content", json!([])),
+        (Anthropic, "/content", json!([{"type": "thinking", "thinking": "Well"}])),
         (Anthropic, "/content", json!([{"type": "text", "text": ""}])),
         (
             OpenAiChat,
@@ -109,6 +117,12 @@ async fn nothing_empty_goes_back() {
     }
     let turn = answer(OpenAiChat, &[("/choices/0/message/tool_calls", json!([]))]).await;
     assert_eq!(turn.said, [json!({"role": "assistant", "content": "On it."})]);
+    let call =
+        json!({"type": "function_call", "call_id": "c", "name": "turn_wait", "arguments": "{}"});
+    let (thought, blank) =
+        (json!({"type": "reasoning"}), json!({"type": "message", "content": []}));
+    let output = json!([thought, blank, thought, call, thought]);
+    assert_eq!(answer(OpenAiResponses, &[("/output", output)]).await.said, [thought, call]);
     let turn = answer(Anthropic, &[("/content/1/text", json!("\n"))]).await;
     assert_eq!(turn.said[0]["content"].as_array().unwrap().len(), 3);
 }
@@ -137,14 +151,24 @@ async fn the_arguments_that_go_back_are_always_an_object() {
 }
 
 #[tokio::test]
+async fn arguments_that_were_encoded_once_too_often_go_back_as_they_were_run() {
+    let text = json!(r#"{"seconds":0}"#);
+    let turn = answer(Anthropic, &[("/content/2/input", text.clone())]).await;
+    assert_eq!(turn.said[0]["content"][2]["input"], json!({"seconds": 0}));
+    let pointer = format!("{}/function/arguments", first_call(OpenAiChat));
+    let turn = answer(OpenAiChat, &[(&pointer, json!(text.to_string()))]).await;
+    assert_eq!(turn.said[0]["tool_calls"][0]["function"]["arguments"], text);
+}
+
+#[tokio::test]
 async fn a_call_without_an_id_of_its_own_gets_one() {
+    let ids = regex::Regex::new(r#""call_[0-9a-f]{32}""#).unwrap();
     for dialect in DIALECTS {
         let key = if dialect == OpenAiResponses { "call_id" } else { "id" };
         for id in [json!(""), json!("c1"), json!(null)] {
             let turn =
                 answer(dialect, &[(&format!("{}/{key}", first_call(dialect)), id.clone())]).await;
             let made = |messages: &[Value]| {
-                let ids = regex::Regex::new(r#""call_[0-9a-f]{32}""#).unwrap();
                 Vec::from_iter(
                     ids.find_iter(&json!(messages).to_string()).map(|id| id.as_str().to_owned()),
                 )

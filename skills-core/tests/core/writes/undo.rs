@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use skills_core::prelude::*;
 use skills_core::{CodedError, Limits};
@@ -155,4 +156,138 @@ async fn the_wait_for_a_thread_takes_nothing_from_an_undo_steps_timeout() {
     assert!(ended.into_iter().all(|ended| ended.unwrap_err().undo_failures().is_empty()));
     assert_eq!(shop.notes.all().iter().filter(|note| *note == "undone").count(), 30);
     assert_eq!(executor.metrics("desk_undo_slowly").unwrap().calls, 30);
+}
+
+/// Undoes by way of a sync skill.
+#[skill(timeout = "1s")]
+async fn desk_undo_nested(order: u32, #[inject] cx: &Context) -> Result<(), Internal> {
+    Ok(DeskUndoSlowlySkill::call(cx, order).await?)
+}
+
+#[tokio::test]
+async fn an_undo_step_that_calls_a_sync_skill_waits_its_turn_too() {
+    let (shop, mut limits) = (Shop::default(), Limits::default());
+    limits.threads_per_skill = 1;
+    let executor = builder(&["order_hold", "desk_undo_nested", "desk_undo_slowly", "desk_refuse"]);
+    let executor = executor.provide(shop.clone()).limits(limits).build().unwrap();
+    let flow = OrderHoldSkill.undo(DeskUndoNestedSkill).then(DeskRefuseSkill);
+    join_all((0..30).map(|order| flow.run(&executor, order).into_future())).await;
+    assert_eq!(shop.notes.all().iter().filter(|note| *note == "undone").count(), 30);
+}
+
+#[tokio::test(start_paused = true)]
+async fn new_calls_cannot_take_an_undo_steps_turn_at_a_rate_limit() {
+    let desk: &Desk = Box::leak(Box::default());
+    let executor = builder(&["order_hold", "desk_undo", "desk_refuse"]).provide(Shop::default());
+    let executor = executor.provide(desk).build().unwrap();
+    let eager = async || DeskUndoSkill::call(&executor, 0).await.is_ok();
+    assert!(eager().await && eager().await);
+    let flow = OrderHoldSkill.undo(DeskUndoSkill).then(DeskRefuseSkill);
+    let mut run = flow.run(&executor, 7).into_future();
+    assert!(tokio::time::timeout(SECOND, &mut run).await.is_err());
+    // The clock jumps, so these calls come before the undo step has woken.
+    let _ = tokio::time::advance(SECOND * 60).now_or_never();
+    assert_eq!([eager().await, eager().await], [true, false]);
+    assert!(run.await.unwrap_err().undo_failures().is_empty());
+}
+
+/// Takes two seconds, and then fails if it is told to.
+#[skill(idempotent, timeout = "1s")]
+async fn desk_write(fails: bool, #[inject] shop: &Shop) -> Result<bool, DeskError> {
+    sleep(SECOND * 2).await;
+    shop.notes.add("written");
+    if fails { Err(DeskError::Refused) } else { Ok(true) }
+}
+
+/// Succeeds although its nested write has timed out.
+#[skill]
+async fn desk_shrug(order: u32, #[inject] cx: &Context) -> u32 {
+    let _ = DeskWriteSkill::call(cx, false).await;
+    order
+}
+
+/// Its undo step fails, after a step that has taken two seconds.
+#[pipeline]
+fn desk_fumble() -> impl Flow<Input = u32, Output = bool> {
+    OrderHoldSkill.undo(DeskRefuseSkill).map(|_| true).then(DeskWriteSkill)
+}
+
+/// Drops its pipeline as soon as its call is over.
+#[skill(idempotent, timeout = "500ms", retry(max_attempts = 2))]
+async fn desk_hurry(#[inject] cx: &Context) {
+    let flow = OrderHoldSkill.undo(OrderReleaseSkill).map(|_| true).then(DeskWriteSkill);
+    tokio::select! {
+        biased;
+        () = cx.cancelled() => {}
+        _ = flow.run(cx, 7).into_future() => {}
+    }
+}
+
+/// Has a fallback, and its own write is nested.
+#[skill(idempotent, timeout = "500ms", fallback(DeskSpareSkill))]
+async fn desk_delegate(fails: bool, #[inject] cx: &Context) -> Result<bool, Internal> {
+    Ok(DeskWriteSkill::call(cx, fails).await?)
+}
+
+/// Has a fallback, and writes for two seconds.
+#[skill(idempotent, timeout = "1s", fallback(DeskSpareSkill))]
+async fn desk_send(fails: bool, #[inject] shop: &Shop) -> Result<bool, DeskError> {
+    desk_write(fails, shop).await
+}
+
+/// Writes in another way.
+#[skill(idempotent)]
+async fn desk_spare(fails: bool, #[inject] shop: &Shop) -> bool {
+    shop.notes.add("spare");
+    fails
+}
+
+fn desk() -> (Executor, Shop) {
+    let skills = "order_hold order_release desk_refuse desk_write desk_shrug desk_fumble \
+                  desk_hurry desk_delegate desk_send desk_spare";
+    let shop = Shop::default();
+    (builder(&Vec::from_iter(skills.split(' '))).provide(shop.clone()).build().unwrap(), shop)
+}
+
+#[tokio::test(start_paused = true)]
+async fn undo_waits_for_a_write_that_an_earlier_step_left_running() {
+    let (executor, shop) = desk();
+    let flow = DeskShrugSkill.undo(OrderReleaseSkill).then(DeskRefuseSkill);
+    assert_eq!(flow.run(&executor, 7).await.unwrap_err().code(), "REFUSED");
+    assert_eq!(shop.notes.all(), ["written", "release"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_undo_of_an_inner_pipeline_is_listed_once_even_if_it_is_late() {
+    for seconds in [0.5, 60.0] {
+        let (executor, _) = desk();
+        let flow = OrderHoldSkill.undo(OrderReleaseSkill).then(DeskFumbleSkill);
+        let run = flow.run(&executor, 7).timeout(Duration::from_secs_f64(seconds));
+        let error = run.await.unwrap_err();
+        let failures =
+            Vec::from_iter(error.undo_failures().iter().map(|it| (it.step(), it.code())));
+        assert_eq!(failures, [(Some("desk_refuse"), "REFUSED")], "{error}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_waits_for_the_undo_steps_of_a_dropped_pipeline() {
+    let (executor, shop) = desk();
+    assert_eq!(DeskHurrySkill::call(&executor, ()).await.unwrap_err().code(), "TIMEOUT");
+    executor.drain().await;
+    assert_eq!(shop.notes.all(), ["hold", "written", "release"].repeat(2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fallback_waits_for_a_late_write_and_does_not_repeat_it() {
+    for (skill, fails, notes) in [
+        ("desk_send", true, &["written", "spare"][..]),
+        ("desk_send", false, &["written"]),
+        ("desk_delegate", true, &["written", "spare"]),
+    ] {
+        let (executor, shop) = desk();
+        let reply = executor.call_json(skill, format!(r#"{{"fails": {fails}}}"#)).await;
+        assert_eq!(reply.is_ok(), fails, "{reply}");
+        assert_eq!(shop.notes.all(), notes, "{skill}");
+    }
 }

@@ -84,6 +84,7 @@ fn a_session_goes_on_at_a_server_that_never_saw_its_handshake() {
     assert_eq!(Answer::read(second.open("DELETE /mcp", &session, "")).status, 204);
     for id in [id, "made-up", &id.replace("2024-11-05", LEGACY)] {
         assert_eq!(second.post(&[("Mcp-Session-Id", id)], &sound).status, 404, "{id}");
+        assert_eq!(second.post(&[("Mcp-Session-Id", id)], &initialize()).status, 200, "{id}");
     }
 }
 
@@ -92,4 +93,10 @@ fn a_refused_host_is_told_the_flag() {
     let (_server, site) = start(&mut served(&[]));
     let answer = site.post(&[("Host", "tools.example")], &initialize());
     assert!(answer.status == 403 && answer.body.contains("`--allow-host`"), "{}", answer.body);
+}
+
+#[test]
+fn a_wildcard_for_origins_is_refused() {
+    let refused = super::served(&["--http", "0", "--allow-origin", "*"]).output().unwrap();
+    assert!(String::from_utf8(refused.stderr).unwrap().contains("name each origin in full"));
 }

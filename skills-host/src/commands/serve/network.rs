@@ -29,8 +29,12 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "HOST", requires = "http")]
     allow_host: Vec<String>,
     /// Take requests from this origin, such as https://app.example
-    #[arg(long, value_name = "ORIGIN", requires = "http")]
+    #[arg(long, value_name = "ORIGIN", requires = "http", value_parser = origin)]
     allow_origin: Vec<String>,
+}
+
+fn origin(text: &str) -> Result<String, &'static str> {
+    (!text.contains('*')).then(|| text.to_owned()).ok_or("name each origin in full, with no `*`")
 }
 
 /// A bound socket, with the tokens that were found for it.

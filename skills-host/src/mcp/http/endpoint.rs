@@ -74,22 +74,23 @@ impl Endpoint {
             Err(refusal) => return refusal,
         };
         let caller = client.grant.caller.id();
-        if let Some(session) = &client.session {
-            let Some(revision) = self.sessions.resume(caller, session) else {
-                let advice = "the session has ended: initialize a new one\n";
-                return (StatusCode::NOT_FOUND, advice).into_response();
-            };
+        let resumed = client.session.as_ref().map(|session| self.sessions.resume(caller, session));
+        if let Some(Some(revision)) = &resumed {
             // Clients of the first two revisions do not repeat theirs.
             parts.headers.entry(HEADER_MCP_PROTOCOL_VERSION).or_insert_with(|| {
                 HeaderValue::try_from(revision.as_str()).expect("a revision is a date")
             });
         }
+        let has_ended = resumed == Some(None);
+        let ended = || (StatusCode::NOT_FOUND, "the session has ended: initialize a new one\n");
         match (&parts.method, &client.session) {
+            (method, _) if has_ended && method != Method::POST => ended().into_response(),
             (&Method::DELETE, Some(session)) => {
                 self.sessions.close(caller, session);
                 StatusCode::NO_CONTENT.into_response()
             }
             (&Method::POST, _) => match self.bodies.read(body, caller).await {
+                Ok(text) if has_ended && !is_handshake(&text) => ended().into_response(),
                 Ok(text) => {
                     let response = self.post(parts, text, &client).await;
                     backlog::count(response, &self.server, &client.grant.caller)
@@ -212,6 +213,10 @@ impl Endpoint {
             .await
             .map(Body::new)
     }
+}
+
+fn is_handshake(text: &Bytes) -> bool {
+    matches!(envelope::open(text), Ok(Message::Other(message)) if envelope::is_handshake(&message))
 }
 
 /// Whether the message is a ping or needs no answer, as a cancellation does.

@@ -22,7 +22,7 @@ impl Handshake {
         let revision = with_handshake(asked.protocol_version.as_str());
         let revision = revision.unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let mut capabilities = asked.capabilities.clone();
-        // The parts that are free in form go first.
+        // To keep the id short, the parts that may hold anything are dropped first.
         if to_json(&capabilities).len() > LONGEST_CAPABILITIES {
             (capabilities.experimental, capabilities.extensions) = (None, None);
         }

@@ -15,7 +15,7 @@ use super::session_id::Handshake;
 
 /// Past this, a caller's session that has been idle longest is forgotten, until it is used again.
 const MOST_FOR_A_CALLER: usize = 1024;
-/// Past this, the longest idle of anybody's does.
+/// Past this, the caller who has been idle longest is forgotten, with all its sessions.
 const MOST_CALLERS: usize = 16 << 10;
 
 /// By caller, so that a session's id is of no use to anybody else.
@@ -57,10 +57,10 @@ impl Sessions {
             session.last_used = Instant::now();
             session.revision.clone()
         };
-        self.with(caller, id, touch).or_else(|| self.take_up(caller, id))
+        self.with(caller, id, touch).or_else(|| self.restore_from_id(caller, id))
     }
 
-    fn take_up(&self, caller: &str, id: &str) -> Option<ProtocolVersion> {
+    fn restore_from_id(&self, caller: &str, id: &str) -> Option<ProtocolVersion> {
         let Handshake { revision, capabilities } = Handshake::from_id(id, caller)?;
         let mut callers = self.0.lock();
         if callers.len() >= MOST_CALLERS && !callers.contains_key(caller) {
@@ -113,7 +113,7 @@ impl Sessions {
     }
 }
 
-/// Nobody could cancel the calls afterwards.
+/// Cancels its calls, since no request could reach them afterwards.
 impl Drop for Session {
     fn drop(&mut self) {
         self.calls.lock().values().for_each(CancellationToken::cancel);
