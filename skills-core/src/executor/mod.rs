@@ -23,6 +23,7 @@ mod spawned;
 mod startup;
 mod threads;
 mod undo;
+mod untaken;
 
 use std::any::Any;
 use std::fmt;

@@ -17,6 +17,7 @@ use super::batch::Batch;
 use super::dispatch::Flight;
 use super::panic::Guarded;
 use super::slots::Slot;
+use super::untaken::{self, Untaken};
 use crate::job::{Refusal, Returned};
 use crate::log::Span;
 
@@ -28,13 +29,15 @@ const OFF_THREAD: u8 = 2;
 /// How long a call waits behind the others of its batch, one of which may be spinning.
 const PATIENCE: Duration = Duration::from_millis(1);
 
+type Answer = (Returned, Option<Untaken>);
+
 /// The skill's end of a call. It holds the permit until the skill has been dropped.
 pub(super) struct Errand {
     job: Guarded,
     permit: Option<Slot>,
     span: Span,
     state: Arc<AtomicU8>,
-    reply: oneshot::Sender<Returned>,
+    reply: oneshot::Sender<Answer>,
 }
 
 /// The caller's end, which notes what became of a call that is given up.
@@ -44,7 +47,7 @@ struct Watch<'a> {
     state: Arc<AtomicU8>,
     batch: &'a Batch,
     /// None once the answer has come.
-    replied: Option<oneshot::Receiver<Returned>>,
+    replied: Option<oneshot::Receiver<Answer>>,
 }
 
 pub(super) async fn run(
@@ -74,11 +77,12 @@ pub(super) async fn run(
     };
     let answer = answer.await;
     watch.replied = None;
-    answer.unwrap_or_else(shut_down)
+    take(answer)
 }
 
-fn shut_down(_: oneshot::error::RecvError) -> Returned {
-    Err(Box::new(Refusal::Internal { cause: "the skill's runtime has shut down".to_owned() }))
+fn take(answer: Result<Answer, oneshot::error::RecvError>) -> Returned {
+    let cause = || "the skill's runtime has shut down".to_owned();
+    answer.map_or_else(|_| Err(Box::new(Refusal::Internal { cause: cause() })), |(it, _)| it)
 }
 
 impl Errand {
@@ -99,7 +103,12 @@ impl Errand {
         })
         .await;
         span.in_scope(|| drop((job, permit)));
-        let _ = returned.map(|returned| reply.send(returned));
+        let Some(returned) = returned else { return };
+        let counted = Untaken::count(&returned);
+        let is_large = counted.is_some();
+        if reply.send((returned, counted)).is_ok() && is_large {
+            untaken::pause_while_too_many();
+        }
     }
 }
 
@@ -121,7 +130,7 @@ impl Drop for Watch<'_> {
         }
         // The skill goes on for as long as somebody waits for its answer.
         if let Some(replied) = self.replied.take() {
-            self.flight.keep_unfinished(replied.map(|answer| answer.unwrap_or_else(shut_down)));
+            self.flight.keep_unfinished(replied.map(take));
         }
     }
 }

@@ -1,9 +1,12 @@
 //! Calls that are handed to another runtime together.
 
 use std::sync::{Arc, Barrier};
+use std::time::{Duration, Instant};
 
+use futures_util::future::{join_all, poll_immediate};
 use skills_core::prelude::*;
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::mpsc;
 
 use crate::support::{builder, code};
 
@@ -62,4 +65,38 @@ async fn a_call_that_is_given_up_behind_a_spinning_one_frees_its_seat() {
     let (_, replies) = tokio::join!(biased; hog, others);
     runtime.shutdown_background();
     assert_eq!(replies.each_ref().map(code), ["CANCELLED", "ok"]);
+}
+
+/// Gives a text of 1 MiB, once all calls have begun.
+#[skill(read_only, timeout = "1h")]
+async fn apart_large(
+    #[inject] all: &tokio::sync::Barrier,
+    #[inject] made: &mpsc::UnboundedSender<Instant>,
+) -> String {
+    all.wait().await;
+    made.send(Instant::now()).unwrap();
+    "a".repeat(1 << 20)
+}
+
+#[tokio::test]
+async fn outputs_that_nobody_takes_slow_down_the_making_of_more() {
+    const CALLS: usize = 68;
+    let (made, mut times) = mpsc::unbounded_channel::<Instant>();
+    let builder = builder(&["apart_large"]).provide(tokio::sync::Barrier::new(CALLS));
+    let executor = builder.provide(made).build().unwrap();
+    let runtime = Builder::new_multi_thread().worker_threads(1).build().unwrap();
+    let call = |_| executor.call_json("apart_large", "{}").run_on(runtime.handle()).into_future();
+    let mut calls: Vec<_> = (0..CALLS).map(call).collect();
+    // Each call joins one batch, which the second poll of any of them hands over.
+    for index in (0..CALLS).chain([0]) {
+        assert!(poll_immediate(&mut calls[index]).await.is_none());
+    }
+    let mut starts = Vec::new();
+    while starts.len() < CALLS {
+        times.recv_many(&mut starts, CALLS).await;
+    }
+    // Each output past 64 MiB is followed by a pause of 250 ms. A slow machine only adds to that.
+    assert!(starts[CALLS - 1] - starts[CALLS - 4] >= Duration::from_millis(750));
+    assert!(join_all(calls).await.iter().all(|reply| reply.is_ok()));
+    runtime.shutdown_background();
 }
