@@ -32,7 +32,7 @@ pub(super) fn find(layout: &Layout, totals: &[Hit<f64>]) -> Reading<Option<Strin
     let has = |codes: &regex::Regex| found.iter().any(|code| codes.is_match(code));
     let (dollar, yen) = (has(regex!("USD|CAD|AUD|NZD|HKD|SGD|MXN")), has(regex!("CNY|JPY")));
     found.retain(|sign| !(sign == "$" && dollar || sign == "¥" && yen));
-    let is_chinese = layout.has(regex!("发票|人民币"));
+    let is_chinese = layout.cells().any(|cell| cell.is(regex!("发票|人民币")));
     match agree(found.iter().map(Ok)) {
         Ok(sign) if sign == "¥" && is_chinese => Ok(Some("CNY".to_owned())),
         Err(conflict) if is_at_total => Err(conflict),

@@ -18,11 +18,12 @@ const ORNAMENT: &str = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun|[a-z]+[td]ag|mittwo
 /// date, such as 25/04/2026.
 pub(super) fn is_day_first(layout: &Layout) -> Option<bool> {
     // Canada writes French with either order, and a bilingual invoice may follow either language.
-    let continental = layout.has(regex!("(?i)rechnung|factu(?:re|ur)|avoir|creditnota"))
-        && !layout.has(regex!(r"(?i)invoice|\$"));
+    let has = |pattern| layout.cells().any(|cell| cell.is(pattern));
+    let continental = has(regex!("(?i)rechnung|factu(?:re|ur)|avoir|creditnota"))
+        && !has(regex!(r"(?i)invoice|\$"));
     let day = regex!(r"(?:^| )(?:1[3-9]|2\d|3[01])[-/](?:0?\d|1[0-2])[-/]20\d\d(?:$|[ ,.])");
     let month = regex!(r"(?:^| )(?:0?\d|1[0-2])[-/](?:1[3-9]|2\d|3[01])[-/]20\d\d(?:$|[ ,.])");
-    Some(continental || layout.has(day)).filter(|&day_first| day_first != layout.has(month))
+    Some(continental || has(day)).filter(|&day_first| day_first != has(month))
 }
 
 /// Reads the date with which a text starts.

@@ -46,8 +46,7 @@ pub(super) fn issue_date(document: &Document) -> Reading<chrono::NaiveDate> {
     if hits.is_empty() {
         hits = find(regex!(label(BARE_DATE)));
         hits.retain(|hit| !follows_other_document(document, hit.label));
-        let in_title = regex!(label(&title()) + r"\S*(?: (?:n[or°º]|#|\S*\d)\S*)* " + DATED);
-        hits.extend(find(in_title));
+        hits.extend(find(regex!(label(&title()) + r"\S*(?: (?:n[or°º]|#|\S*\d)\S*)* " + DATED)));
         let datelines = find(regex!(r"^\pL[\pL -]+,(?: le)?"));
         hits.extend(datelines.into_iter().take(20).filter(|hit| names_a_town(hit.value)));
     }

@@ -47,10 +47,6 @@ impl Layout {
     pub(super) fn matching(&self, pattern: &Regex) -> impl Iterator<Item = Cell<'_>> {
         self.cells().filter(|cell| cell.is(pattern))
     }
-
-    pub(super) fn has(&self, pattern: &Regex) -> bool {
-        self.matching(pattern).next().is_some()
-    }
 }
 
 impl<'a> Cell<'a> {

@@ -19,6 +19,8 @@ pub(super) struct Hit<'a, T> {
 const QUALIFIER: &str = r"(?i)^(?:due|delivery|ship(?:ping)?|order|p\.?o\.?|customer|account|payment
     |service|previous|original|arrival|departure|sub-?|sous-?|net|netto|tax|vat|line|phone
     |kunden?-?|bestell(?:ung|-)?|liefer(?:schein|-)?|[a-zäöü]+s-|到期|交货|订单|付款)$";
+/// More letters in a row than a currency code or a short month has.
+const WORD: &str = "[A-Za-z]{4}";
 /// The headings of a table of line items or payments.
 const ITEMS: &str = r"(?i)^(?:description|details|items?|product|services?|qty|quantity|hours|rate
     |(?:unit )?price|method|charges|pos|position|artikel|beschreibung|bezeichnung|leistung|menge
@@ -49,8 +51,8 @@ pub(super) fn search<'a, T>(
             (hit(next, &next.text), along(next))
         } else {
             let next = cell.below().next().filter(|_| !heads_items(cell))?;
-            let list = next.below().take(1).filter(|it| it.top - next.top < 1.8 && !has_words(*it));
-            (hit(next, &next.text), list.collect())
+            let is_listed = |it: &Cell| it.top - next.top < 1.8 && !it.is(regex!(WORD));
+            (hit(next, &next.text), next.below().take(1).filter(is_listed).collect())
         };
         let mut hits = vec![first];
         hits.extend(rivals.iter().map(|&rival| hit(rival, &rival.text)));
@@ -63,12 +65,7 @@ pub(super) fn search<'a, T>(
 /// The cells after a value that may be its rivals, as in "Total  100.00  20.00  120.00". Words
 /// after a wide gap belong to another column, such as an address.
 fn along(value: Cell<'_>) -> Vec<Cell<'_>> {
-    value.after().take(8).take_while(|&it| value.runs_into(it) || !has_words(it)).collect()
-}
-
-/// Whether a cell has more letters in a row than a currency code or a short month.
-fn has_words(cell: Cell) -> bool {
-    cell.is(regex!("[A-Za-z]{4}"))
+    value.after().take(8).take_while(|&it| value.runs_into(it) || !it.is(regex!(WORD))).collect()
 }
 
 /// Whether a wide space or a line break has parted a label from a [`QUALIFIER`].

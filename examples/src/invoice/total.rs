@@ -17,7 +17,9 @@ const CHARGE: &str = r"(?i)^(?:shipping|freight|discount|versand(?:kosten)?|raba
 /// The total, and the places that give it.
 pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64>>)> {
     let find = |label| search(document, label, amounts::read).into_iter();
-    let named = Vec::from_iter(find(regex!(label(NAMED_TOTAL))).filter(|it| !is_net(it.label)));
+    let adds_tax = |cell: Cell| cell.is(regex!(r"(?i)^(?:z[zu]|plus|\+)")) && is_tax(cell);
+    let mut named = Vec::from_iter(find(regex!(label(NAMED_TOTAL))));
+    named.retain(|hit| !document.layout.row(hit.label.row + 1).any(adds_tax));
     let bare = find(regex!(label(BARE_TOTAL)));
     let (net, bare): (Vec<_>, _) = bare.partition(|hit| comes_before_tax(hit.label));
     // After a plain "Total", a whole number with no currency may count hours or pieces.
@@ -26,7 +28,8 @@ pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64
 
     // The sum due is the total only if nothing has been paid. A "Total" just under a payment may be
     // a balance too, unless it has one column for charges and another for payments.
-    let paid = payment(document);
+    let mut only_due = find(regex!(label(DUE))).filter(|_| totals.is_empty());
+    let paid = payment(document).or_else(|| only_due.find_map(|due| unknown_line(due.label)));
     match paid {
         None => totals.extend(find(regex!(label(DUE))).filter(|it| it.reading != Some(Ok(0.0)))),
         Some(paid) => totals.retain(|Hit { label, .. }| {
@@ -52,13 +55,17 @@ pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64
     Ok((if document.kind == Kind::CreditNote { -sum.abs() } else { sum }, totals))
 }
 
-fn is_net(total: Cell) -> bool {
-    total.layout.row(total.row + 1).any(|it| it.is(regex!(r"(?i)^(?:z[zu]|plus|\+)")) && is_tax(it))
+/// A line between the last subtotal or tax and the sum due, which may be a payment or an old debt.
+fn unknown_line(Cell { layout, row, .. }: Cell) -> Option<Cell> {
+    let has = |row, words| layout.row(row).any(|cell| cell.is(words));
+    let mut sums = (row.saturating_sub(5)..row).filter(|&row| has(row, regex!(r"[1-9][\d.,]{2}")));
+    let is_known = |it: Cell| is_tax(it) || it.is(regex!("(?i)totaa?l|summe|netto|计"));
+    let last = sums.clone().rfind(|&row| layout.row(row).any(is_known))?;
+    layout.row(sums.find(|&row| row > last && !has(row, regex!(CHARGE)))?).next()
 }
 
 /// A plain "Total" is a subtotal if freight follows it, or if the tax is under it and not above.
-fn comes_before_tax(total: Cell) -> bool {
-    let Cell { layout, row, .. } = total;
+fn comes_before_tax(Cell { layout, row, .. }: Cell) -> bool {
     let has_tax = |rows: std::ops::Range<usize>| rows.flat_map(|row| layout.row(row)).any(is_tax);
     layout.row(row + 1).any(|cell| cell.is(regex!(CHARGE)))
         || has_tax(row + 1..row + 4) && !has_tax(row.saturating_sub(4)..row)

@@ -59,6 +59,7 @@ async fn finds_each_field_among_its_lookalikes() {
         (DATE, "28217 Bremen\nBremen, den 31.12.2026"),
         (TOTAL, "Total 100.00\nVAT 20% 20.00\nTotal 120.00"),
         (TOTAL, "Total ...... 120.00\nPaid 50.00\nBalance due 70.00"),
+        (TOTAL, "Subtotal 90.00\nTax 20.00\nShipping 10.00\nAmount due 120.00"),
         (TOTAL, "Total net 100.00\nTotal VAT 20.00\nTotal (EUR)   120,00"),
         (TOTAL, "Item   Qty   Total\nProbe  1     100.00\nAmount due   USD   120.00"),
         (TOTAL, "Subtotal  Tax    Total\n100.00    20.00  120.00"),
@@ -123,6 +124,11 @@ async fn never_guesses_the_total() {
         ("Total: 1   234,56", "1 or 234.56"),
         ("Total: 1.234", "1234 or 1.234"),
         ("Deposit 50.00\nBalance due 70.00", "only a balance"),
+        ("Subtotaal € 100,00\nBtw € 21,00\nVoorschot € -50,00\nTe betalen € 71,00", "Voorschot"),
+        ("Netto 100,00 €\nMwSt 19,00 €\nGuthaben -50,00 €\nZahlbetrag 69,00 €", "Guthaben"),
+        ("Total HT 100,00 €\nTVA 20,00 €\nProvision -40,00 €\nNet à payer 80,00 €", "Provision"),
+        ("Subtotal   £600.00\nGift card   £200.00\nTotal due   £400.00", "Gift card"),
+        ("Subtotal £500.00\nVAT £100.00\nArrears £300.00\nTotal due £900.00", "Arrears"),
         ("Grand total: see over\nTotal 100.00", "no label"),
     ];
     assert_missing(TOTAL, "amount", &cases).await;
