@@ -8,6 +8,9 @@ mod contract;
 #[cfg(feature = "file")]
 pub mod file;
 mod goal;
+#[doc(hidden)]
+pub mod json;
+mod limits;
 pub mod media;
 mod nearest;
 pub mod policy;
@@ -16,9 +19,12 @@ pub mod routing;
 pub mod rules;
 #[doc(hidden)]
 pub mod schema;
+mod violation;
 
 pub use contract::{Contract, ErrorCode};
 pub use goal::Goal;
+pub use limits::Limits;
 pub use nearest::{did_you_mean, nearest};
 pub use quantity::{CpuLimit, MemoryLimit, RateLimit};
 pub use semver::Version;
+pub use violation::{Detail, Violations};

@@ -8,9 +8,9 @@ use std::fmt;
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
+use skills_schema::json::Arguments;
 
 use crate::job::{Injector, Started};
-use crate::json::Arguments;
 use crate::skill_error::Declaration;
 use crate::{Contract, ErrorCode};
 

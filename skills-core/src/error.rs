@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::CallId;
+use crate::{CallId, Detail};
 
 /// Why a call failed: always a code and a message, and for a typed call also
 /// the skill's own error `E` where it gave one.
@@ -48,27 +48,6 @@ pub(crate) struct Report {
     pub(crate) is_lost: bool,
     #[serde(skip)]
     pub(crate) declared: Option<Box<dyn Any + Send + Sync>>,
-}
-
-/// One mistake in an input.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Detail {
-    /// A JSON Pointer, such as `/items/2/quantity`. It is empty for the input as a whole.
-    pub path: String,
-    /// The rule and what was sent, such as `must be at least 1, got 0`.
-    pub message: String,
-    /// The kind of rule, which is mostly a schema keyword such as `minimum`.
-    #[serde(skip)]
-    pub rule: &'static str,
-}
-
-/// All that is wrong with an input or an output.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Mistakes {
-    pub(crate) details: Vec<Detail>,
-    /// There were too many to list.
-    pub(crate) is_partial: bool,
 }
 
 /// A door's own refusal, under a reserved code. With a wait, it is retryable and says so.
@@ -231,33 +210,5 @@ impl<E> Serialize for CallError<E> {
             error.serialize_entry("undo_failures", self.undo_failures())?;
         }
         error.end()
-    }
-}
-
-impl fmt::Display for Detail {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.path.as_str() {
-            "" => write!(f, "it {}", self.message),
-            path => write!(f, "{} {}", path.escape_debug(), self.message),
-        }
-    }
-}
-
-impl From<Detail> for Mistakes {
-    fn from(detail: Detail) -> Self {
-        Self { details: vec![detail], is_partial: false }
-    }
-}
-
-impl fmt::Display for Mistakes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 5;
-        let shown: Vec<_> = self.details.iter().take(SHOWN).map(Detail::to_string).collect();
-        f.write_str(&shown.join("; "))?;
-        match (self.details.len() - shown.len(), self.is_partial) {
-            (_, true) => f.write_str("; and more than can be listed"),
-            (0, false) => Ok(()),
-            (more, false) => write!(f, "; and {more} more"),
-        }
     }
 }

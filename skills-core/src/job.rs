@@ -3,11 +3,12 @@
 use std::any::Any;
 
 use serde::{Deserialize, Serialize};
+use skills_contract::Violations;
+use skills_schema::json::ReadError;
 
 use crate::call::BoxFuture;
-use crate::error::Mistakes;
-use crate::json::{ReadError, WriteError, Written};
 use crate::skill_error::{Disclosure, describe};
+use crate::write::{WriteError, Written};
 use crate::{CallError, Context, SkillError};
 
 /// Does nothing until it is polled. For a sync skill, one poll runs it all.
@@ -31,8 +32,7 @@ pub enum Refusal {
     },
     Unwritable(Box<WriteError>),
     /// The input's type refused it, in a worker.
-    #[expect(private_interfaces, reason = "generated code only passes a refusal on")]
-    Input(Mistakes),
+    Input(Violations),
     /// A worker passed one of its limits.
     Exhausted {
         message: String,

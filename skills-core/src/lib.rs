@@ -43,10 +43,9 @@ mod executor;
 pub mod export;
 pub mod health;
 mod job;
-mod json;
-mod limits;
 mod log;
 mod macros;
+mod marks;
 mod metrics;
 mod pipeline;
 mod problem;
@@ -55,13 +54,13 @@ mod redact;
 mod registry;
 mod reply;
 pub mod routing;
-mod schema;
 mod secret;
 mod skill;
 mod skill_error;
 mod trace;
 mod type_map;
 mod worker_test;
+mod write;
 
 #[doc(hidden)]
 #[path = "host/mod.rs"]
@@ -76,9 +75,8 @@ pub use call_id::CallId;
 pub use caller::Caller;
 pub use context::{Context, Progress};
 pub use descriptor::Location;
-pub use error::{CallError, Detail};
+pub use error::CallError;
 pub use executor::{Builder, Executor, Outcome, PendingCall, SetupError, worker_entry};
-pub use limits::Limits;
 pub use macros::*;
 pub use metrics::Metrics;
 pub use pipeline::{Flow, Map, Then, Undo};
@@ -88,7 +86,7 @@ pub use reply::Reply;
 pub use secret::Secret;
 pub use skill::Skill;
 pub use skill_error::{CodedError, Internal, SkillError};
-pub use skills_contract::{Contract, ErrorCode, Goal, Version, codes};
+pub use skills_contract::{Contract, Detail, ErrorCode, Goal, Limits, Version, codes};
 pub use trace::TraceContext;
 
 /// What a [`Contract`] says about failure and load.

@@ -5,6 +5,7 @@ use serde::ser::{Error as _, SerializeStruct};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
+use skills_contract::json::from_checked;
 
 use crate::{CallError, CallId};
 
@@ -38,7 +39,7 @@ impl Reply {
 
     /// The output, parsed on first use. [`json`](Self::json) costs nothing.
     pub fn data(&self) -> Option<&Value> {
-        self.data.get_or_init(|| crate::json::from_checked(self.json()?).ok()).as_deref()
+        self.data.get_or_init(|| from_checked(self.json()?).ok()).as_deref()
     }
 
     /// The output as JSON text.

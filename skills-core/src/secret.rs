@@ -4,6 +4,8 @@ use std::fmt;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+use crate::write;
+
 /// An input that never shows in an error, a log or `Debug`. Its schema is
 /// that of `T`, marked `writeOnly`.
 ///
@@ -52,7 +54,7 @@ impl<T> fmt::Debug for Secret<T> {
 
 impl<T: Serialize> Serialize for Secret<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if crate::json::reveals_secrets() {
+        if write::reveals_secrets() {
             self.0.serialize(serializer)
         } else {
             Err(ser::Error::custom("a `Secret` is only serialised as the input of a typed call"))

@@ -4,13 +4,14 @@ use std::marker::PhantomData;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use skills_contract::json::from_checked;
 
 use crate::__private::{Chain, Link};
 use crate::call::{BoxFuture, Call, Cancel, Origin, Request, Terms};
 use crate::executor::payload::input_of;
 use crate::executor::{Target, Types, dispatch};
-use crate::json::{self, Written};
 use crate::log::log;
+use crate::write::{self, Written};
 use crate::{CallError, CallId, Reply, codes};
 
 /// A skill, by its types. `#[skill]` on `fn text_repeat` implements this for `TextRepeatSkill`.
@@ -93,7 +94,7 @@ pub trait Sendable {
 impl<T: Serialize> Sendable for T {
     #[inline]
     fn write(self) -> Written {
-        json::write_input(&self)
+        write::write_input(&self)
     }
 }
 
@@ -110,7 +111,7 @@ pub trait Receivable: Sized {
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned> Receivable for T {
     fn read(json: &str) -> serde_json::Result<Self> {
-        json::from_checked(json)
+        from_checked(json)
     }
 }
 

@@ -7,7 +7,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use skills_core::__host::analysis::Place;
+use skills_contract::schema::Place;
 use skills_core::Blob;
 
 use crate::failure::Failure;

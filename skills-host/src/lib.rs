@@ -51,7 +51,6 @@ mod signals;
 mod skills_runtime;
 mod stderr;
 pub mod testing;
-mod values;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -1,10 +1,10 @@
 //! A contract as an MCP tool, in plain JSON, so that `export` needs no server.
 
 use serde_json::{Value, json};
-use skills_core::__host::{
+use skills_core::Contract;
+use skills_schema::view::{
     ResultForm, mcp_input_schema, mcp_output_schema, tool_description, wrapped_output_schema,
 };
-use skills_core::Contract;
 
 /// The key in a tool's `_meta`.
 pub(crate) const VERSION: &str = "skills/version";

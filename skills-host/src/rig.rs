@@ -5,9 +5,10 @@ use std::sync::Arc;
 use rig_agent::core::message::{ImageMediaType, MimeType, ToolName, ToolResultContent};
 use rig_agent::tool::{DynamicTool, ToolErrorKind, ToolExecutionError, ToolOutput};
 use serde_json::json;
-use skills_core::__host::{Attachment, has_blobs, take_attachments};
 use skills_core::provider::{Dialect, Tool, Toolset};
 use skills_core::{CallError, Caller, Contract, Executor, codes};
+use skills_schema::attachments::{Attachment, has_blobs, take_attachments};
+use skills_schema::view::Provider;
 
 /// A rig tool for each contract, whose calls are lenient and are made as `caller`.
 /// Give them to an agent builder's `dynamic_tools`.
@@ -58,7 +59,7 @@ fn with_files(output: &str, contract: &Contract) -> Result<ToolOutput, ToolExecu
     // The provider is not known here, so a picture must suit the strictest.
     let can_attach = |file: &Attachment| {
         file.text.is_some()
-            || [Dialect::Anthropic, Dialect::Gemini].iter().all(|&it| file.is_picture_for(it))
+            || [Provider::Anthropic, Provider::Gemini].iter().all(|&it| file.is_picture_for(it))
     };
     let (output, files) = take_attachments(output, &contract.output_schema, can_attach);
     let parts = files.into_iter().map(|file| match file.text {

@@ -5,9 +5,9 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
-use skills_core::__host::mcp_input_schema;
 use skills_core::provider::{Dialect, Tool, Toolset};
 use skills_core::{CodedError, Contract, Executor};
+use skills_schema::view::mcp_input_schema;
 
 use crate::{ROOT, executor};
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_saphyr::granit_parser::{Event, Parser};
 
-use crate::schema::pointer_to;
+use crate::schema::pointer;
 
 pub(super) struct Lines(HashMap<String, usize>);
 
@@ -61,6 +61,6 @@ impl Open {
             Next::Value(key) => (key.clone(), Next::Key),
         };
         self.next = next;
-        pointer_to(&self.pointer, &step)
+        pointer::child(&self.pointer, &step)
     }
 }

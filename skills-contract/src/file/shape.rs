@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
-use crate::schema::pointer_to;
+use crate::schema::pointer;
 use crate::{Contract, nearest, rules};
 
 /// The contract, or the first mistake under each key.
@@ -42,8 +42,10 @@ fn deserialize(document: &Value) -> Result<Contract, (String, String)> {
         let (mut pointer, mut key) = (String::new(), "");
         for segment in error.path() {
             match segment {
-                Segment::Seq { index } => pointer = pointer_to(&pointer, &index.to_string()),
-                Segment::Map { key: name } => (pointer, key) = (pointer_to(&pointer, name), name),
+                Segment::Seq { index } => pointer = pointer::child(&pointer, &index.to_string()),
+                Segment::Map { key: name } => {
+                    (pointer, key) = (pointer::child(&pointer, name), name)
+                }
                 Segment::Enum { .. } | Segment::Unknown => {}
             }
         }

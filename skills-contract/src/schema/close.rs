@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
-use super::Origin;
 use super::walk::{self, Role};
+use super::{Origin, pointer};
 
 /// What a `$ref` spells with `%`.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -47,7 +47,7 @@ pub(super) fn close(root: &mut Value, origin: Origin) {
             }
             // Any other `$defs` is refused by the meta-schema.
             if let definitions @ (Value::Null | Value::Object(_)) = &mut root["$defs"] {
-                definitions[name.replace("~1", "/").replace("~0", "~")] = schema;
+                definitions[pointer::unescape(&name)] = schema;
             }
         } else if let Some(place) = root.pointer_mut(&pointer) {
             *place = schema;

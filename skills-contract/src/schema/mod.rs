@@ -4,19 +4,23 @@
 pub mod bounds;
 mod close;
 pub mod keywords;
+pub mod marks;
 mod normalize;
 mod part;
+pub mod place;
+pub mod pointer;
 pub mod walk;
 
 use std::fmt;
 
 pub use normalize::{Origin, normalize, tighten};
-pub use part::{Part, pointer_to, push_segment};
+pub use part::Part;
+pub use place::Place;
 
 use crate::Contract;
 
 /// Which of a contract's two schemas.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
     Input,
     Output,
@@ -38,6 +42,22 @@ impl Side {
             Self::Input => &contract.input_schema,
             Self::Output => &contract.output_schema,
         })
+    }
+}
+
+impl Contract {
+    /// The contract in the form that is published and enforced, in which its input is closed.
+    #[must_use]
+    pub fn normalized(self) -> Self {
+        self.normalized_as(Origin::Written)
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn normalized_as(mut self, origin: Origin) -> Self {
+        normalize(&mut self.input_schema, Side::Input, origin);
+        normalize(&mut self.output_schema, Side::Output, origin);
+        self
     }
 }
 

@@ -1,19 +1,7 @@
 use serde_json::Value;
 
+use super::pointer;
 use super::walk::{self, Holds};
-
-/// The JSON Pointer of a member or an element of the value at `pointer`.
-pub fn pointer_to(pointer: &str, step: &str) -> String {
-    let mut pointer = pointer.to_owned();
-    push_segment(&mut pointer, step);
-    pointer
-}
-
-/// Appends one step to a JSON Pointer.
-pub fn push_segment(pointer: &mut String, segment: &str) {
-    pointer.push('/');
-    pointer.push_str(&segment.replace('~', "~0").replace('/', "~1"));
-}
 
 /// A value inside a schema that knows where it stands.
 #[derive(Clone)]
@@ -41,7 +29,7 @@ impl<'a> Part<'a> {
     }
 
     fn child(&self, step: &str, schema: &'a Value) -> Self {
-        Self { schema, pointer: pointer_to(&self.pointer, step), root: self.root }
+        Self { schema, pointer: pointer::child(&self.pointer, step), root: self.root }
     }
 
     /// The members of the object under `keyword`.

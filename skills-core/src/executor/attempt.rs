@@ -5,22 +5,22 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{self, Poll, ready};
 use std::time::Duration;
 
+use skills_schema::json::Arguments;
+use skills_schema::validation::{Validator, Wording};
 use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::dispatch::Flight;
 use super::failure::Failure;
 use super::isolation::Lease;
 use super::panic::{self, Guarded};
-use super::payload::{self, Input, Wording};
+use super::payload::{self, Input};
 use super::slots::Slot;
 use super::{spawned, threads};
 use crate::Context;
 use crate::call::BoxFuture;
 use crate::job::{Injector, Refusal, Returned};
-use crate::json::Arguments;
 use crate::redact::Secrets;
 use crate::registry::{Body, Validators};
-use crate::schema::Validator;
 
 /// An attempt whose input has been accepted.
 pub(super) struct Attempt<'a> {
@@ -76,7 +76,7 @@ impl<'a> Attempt<'a> {
             true => Ok(None),
             false => (body.start)(arguments, Injector(context.clone())).map(Some),
         };
-        let job = panic::catch(|| payload::admit(input, &validators.input, limits, wording, start))
+        let job = panic::catch(|| validators.input.read_input(input, limits, wording, start))
             .map_err(|cause| Failure::unknown(cause, flight.contract, flight.has_run()))?
             .map_err(Failure::invalid_input)?;
         Ok(Self {

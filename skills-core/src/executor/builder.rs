@@ -6,6 +6,7 @@ use ahash::AHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skills_contract::RateLimit;
+use skills_schema::repair::CLIENT_KEYS;
 
 use super::policy::Guard;
 use super::remote::Link;
@@ -15,7 +16,7 @@ use crate::descriptor::Dependency;
 use crate::health::Oversight;
 use crate::registry::{Body, Entry};
 use crate::type_map::TypeMap;
-use crate::{BuildError, Context, Contract, Limits, Location, Problem, SkillError, job, json};
+use crate::{BuildError, Context, Contract, Limits, Location, Problem, SkillError, job, write};
 
 /// Chooses an [`Executor`]'s skills and gives them what they need.
 ///
@@ -70,7 +71,7 @@ impl Builder {
             provided: TypeMap::default(),
             provided_at: AHashMap::new(),
             limits: Limits::default(),
-            client_keys: crate::schema::CLIENT_KEYS.map(String::from).into(),
+            client_keys: CLIENT_KEYS.map(String::from).into(),
             observers: Vec::new(),
             oversight: Oversight::default(),
             guard: None,
@@ -220,6 +221,15 @@ impl Builder {
     }
 
     /// Replaces the default limits.
+    ///
+    /// ```
+    /// use skills_core::{Executor, Limits};
+    ///
+    /// let mut limits = Limits::default();
+    /// limits.input_bytes = 1 << 20;
+    /// let executor = Executor::builder().limits(limits).build()?;
+    /// # Ok::<(), skills_core::BuildError>(())
+    /// ```
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
         self
@@ -276,7 +286,7 @@ where
             job::job(async move {
                 let result = run(input, injector.context().clone()).await;
                 result
-                    .map_or_else(job::failed, |output| job::succeeded(json::write_output(&output)))
+                    .map_or_else(job::failed, |output| job::succeeded(write::write_output(&output)))
             })
         }),
         needs: const { &[Dependency::of::<Context>()] },

@@ -13,11 +13,13 @@ use std::task::{self, Poll};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use skills_schema::repair;
+use skills_schema::validation::Wording;
 use tokio::time::Instant;
 
 use super::attempt::{Attempt, Run, Seat};
 use super::failure::Failure;
-use super::payload::{Input, Wording};
+use super::payload::Input;
 use super::policy::Policies;
 use super::{Outcome, Shared, Target, remote, span};
 use crate::call::{BoxFuture, Cancel, Terms};
@@ -26,7 +28,7 @@ use crate::job::Returned;
 use crate::log::Span;
 use crate::redact::Secrets;
 use crate::registry::Validators;
-use crate::{CallId, Context, Contract, Reply, codes, schema};
+use crate::{CallId, Context, Contract, Reply, codes};
 
 /// A call that is under way. If it is dropped, it is reported as cancelled.
 pub(super) struct Flight<'a> {
@@ -212,7 +214,7 @@ impl<'a> Flight<'a> {
             return Err(failure);
         }
         let (client_keys, limits) = (&self.shared.client_keys, &self.shared.limits);
-        let repair = |sent| schema::repair(sent, self.contract, client_keys, limits);
+        let repair = |sent| repair::repair(sent, self.contract, client_keys, limits);
         let input = match input.ok().and_then(repair) {
             Some(repaired) => Ok(self.repaired.get_or_init(|| repaired).as_slice()),
             None => input,

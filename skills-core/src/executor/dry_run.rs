@@ -1,11 +1,14 @@
 //! Judges an input as a call would, and goes no further.
 
+use skills_schema::json::Arguments;
+use skills_schema::repair::{self, CLIENT_KEYS};
+use skills_schema::validation::Wording;
+
 use super::failure::Failure;
-use super::{Target, panic, payload};
+use super::{Target, panic};
 use crate::job::Injector;
-use crate::json::Arguments;
 use crate::log::log;
-use crate::{CallError, CallId, Limits, Registry, Reply, codes, schema};
+use crate::{CallError, CallId, Limits, Registry, Reply, codes};
 
 /// Whether the skill's schema and types accept `input`. The reply's `data` is null.
 pub fn dry_run(registry: &Registry, name: &str, input: &[u8], is_lenient: bool) -> Reply {
@@ -14,7 +17,7 @@ pub fn dry_run(registry: &Registry, name: &str, input: &[u8], is_lenient: bool) 
             let may_repair = is_lenient && error.code() == codes::INVALID_INPUT;
             let (contract, limits) = (registry.contract(index), Limits::default());
             let repaired =
-                may_repair.then(|| schema::repair(input, contract, &schema::CLIENT_KEYS, &limits));
+                may_repair.then(|| repair::repair(input, contract, &CLIENT_KEYS, &limits));
             admit(registry, index, &repaired.flatten().ok_or(error)?)
         })
     });
@@ -31,8 +34,7 @@ fn admit(registry: &Registry, index: usize, input: &[u8]) -> Result<(), CallErro
     // A job runs nothing, and asks for no dependency, until it is polled.
     let start = |arguments: Arguments<'_>| (entry.body.start)(arguments, Injector(None));
     panic::catch(|| {
-        payload::admit(input, &validators.input, &Limits::default(), payload::Wording::Full, start)
-            .map(drop)
+        validators.input.read_input(input, &Limits::default(), Wording::Full, start).map(drop)
     })
     .map_err(unknown)?
     .map_err(|mistakes| Failure::invalid_input(mistakes).error)

@@ -3,8 +3,10 @@
 
 use std::time::Duration;
 
-use super::payload::TYPE_REFUSES;
-use crate::error::{Mistakes, refusal};
+use skills_contract::Violations;
+use skills_schema::validation::TYPE_REFUSES;
+
+use crate::error::refusal;
 use crate::health::Cluster;
 use crate::job::Refusal;
 use crate::redact::Secrets;
@@ -33,7 +35,7 @@ impl Failure {
         CallError::new(code, message).into()
     }
 
-    pub(super) fn invalid_input(mistakes: Mistakes) -> Self {
+    pub(super) fn invalid_input(mistakes: Violations) -> Self {
         let mut failure =
             Self::refused(codes::INVALID_INPUT, format!("the input was refused: {mistakes}"));
         failure.error.0.details = mistakes.details;
@@ -99,7 +101,7 @@ impl Failure {
         Self::unfinished(codes::UNKNOWN_ERROR, message, contract, ran).caused_by(cause, None)
     }
 
-    pub(super) fn bad_output(mistakes: Mistakes, output: Vec<u8>, contract: &Contract) -> Self {
+    pub(super) fn bad_output(mistakes: Violations, output: Vec<u8>, contract: &Contract) -> Self {
         let (code, message) = match &mistakes.details[..] {
             [only] if only.rule == "limit" => {
                 (codes::RESOURCE_EXHAUSTION, format!("the skill's output {}", only.message))
@@ -131,7 +133,7 @@ impl Failure {
             Refusal::Exhausted { message } => Self::exhausted(message, contract),
             Refusal::Internal { cause } => Self::unknown(cause, contract, true),
             Refusal::Unwritable(error) => {
-                Self::bad_output(error.detail().into(), error.text, contract)
+                Self::bad_output(super::payload::unwritable(&error).into(), error.text, contract)
             }
             Refusal::Step(error) if error.0.is_fault => {
                 let cause = format!(

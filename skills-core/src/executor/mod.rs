@@ -235,9 +235,8 @@ impl Executor {
 
     pub(crate) fn accepts_output(&self, index: usize, output: &[u8]) -> bool {
         let validators = self.registry().entries[index].validators(self.registry().contract(index));
-        validators.is_ok_and(|validators| {
-            payload::check_output(output, &validators.output, self.limits()).is_ok()
-        })
+        validators
+            .is_ok_and(|validators| validators.output.check_output(output, self.limits()).is_ok())
     }
 
     pub(crate) fn provided<T: Any>(&self) -> Option<&T> {

@@ -51,8 +51,7 @@ impl Builder {
         uplink: Uplink,
     ) -> Result<(Executor, usize), String> {
         // The parent has held the input to its own limits, which may be wider.
-        (self.limits.input_bytes, self.limits.depth, self.limits.values) =
-            (usize::MAX, usize::MAX, usize::MAX);
+        self.limits = self.limits.with_any_input();
         let (shared, mut problems) = self.assemble(Some(uplink));
         let found = shared.registry.find(Target::Named(skill));
         let index =

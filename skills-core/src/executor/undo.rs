@@ -15,9 +15,9 @@ use super::payload::input_of;
 use super::slots::{Slot, Slots};
 use super::{Target, dispatch, remote};
 use crate::call::Terms;
-use crate::json::Written;
 use crate::log::{Span, log};
 use crate::redact::Secrets;
+use crate::write::Written;
 use crate::{CallError, CallId, Caller, Executor, TraceContext, codes};
 
 /// How often an undo step is tried while its errors say that another try is safe.

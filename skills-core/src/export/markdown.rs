@@ -1,8 +1,10 @@
 use serde_json::Value;
+use skills_contract::schema::Place;
+use skills_schema::outline::outline;
+use skills_schema::wording::shorten;
 
 use super::terms::terms;
 use crate::Contract;
-use crate::schema::{self, Place, outline};
 
 /// A call and its answer, to be shown on a skill's page.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +53,7 @@ fn json_block(mut value: Value) -> String {
 fn abridge(value: &mut Value) {
     const MOST_ITEMS: usize = 10;
     match value {
-        Value::String(text) => *text = schema::shorten(text, 200),
+        Value::String(text) => *text = shorten(text, 200),
         Value::Array(items) => {
             if items.len() > MOST_ITEMS {
                 items.splice(MOST_ITEMS.., ["…".into()]);

@@ -2,9 +2,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use skills_contract::schema::{Place, pointer};
+use skills_schema::wording::shorten;
 
-use crate::schema::{Place, shorten};
-use crate::{Detail, json};
+use crate::Detail;
 
 /// An input with a hundred mistakes should not cost a hundred times as much to count.
 const MOST_PER_ERROR: usize = 8;
@@ -51,9 +52,9 @@ impl Cluster {
 
 fn fold(pointer: &str, schema: &Value) -> String {
     let (mut path, mut place) = (String::new(), Place::root(schema));
-    for segment in json::segments(pointer) {
+    for segment in pointer::segments(pointer) {
         let is_listed = place.keyword("properties").any(|fields| fields.get(&segment).is_some());
-        json::push_segment(&mut path, if is_listed { &segment } else { "*" });
+        pointer::push(&mut path, if is_listed { &segment } else { "*" });
         place = place.child(&segment);
     }
     shorten(&path, LONGEST_TEXT)

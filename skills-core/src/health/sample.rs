@@ -6,10 +6,11 @@ use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use skills_contract::json::from_checked;
+use skills_contract::schema::Place;
 
 use crate::redact::Secrets;
-use crate::schema::Place;
-use crate::{CallId, Caller, Contract, json};
+use crate::{CallId, Caller, Contract};
 
 const MOST_SAMPLES: usize = 100;
 /// For all waiting samples of one skill together.
@@ -93,7 +94,7 @@ impl Sampler {
 impl Kept {
     fn without_secrets(self, contract: &Contract) -> Option<Sample> {
         let (mut input, mut output) =
-            (json::from_checked(&self.input).ok()?, json::from_checked(&self.output).ok()?);
+            (from_checked(&self.input).ok()?, from_checked(&self.output).ok()?);
         if let Some(secrets) = &self.secrets {
             Place::root(&contract.input_schema).hide_secrets(&mut input);
             [&mut input, &mut output].into_iter().for_each(|value| secrets.hide_in_value(value));

@@ -1,6 +1,5 @@
 //! What only `skills-host` needs. It is no public interface, and changes in any release.
 
-pub mod analysis;
 pub mod remote;
 pub mod testing;
 
@@ -21,13 +20,7 @@ pub use crate::executor::{
 };
 pub use crate::export::markdown::{Example, page_with_examples};
 pub use crate::export::terms::terms;
-pub use crate::provider::attachments::{Attachment, has_blobs, take_attachments};
-pub use crate::provider::mcp::{
-    ResultForm, mcp_input_schema, mcp_output_schema, wrapped_output_schema,
-};
-pub use crate::provider::names::{tool_description, tool_names};
 pub use crate::registry::LINKING_ADVICE;
+pub use crate::registry::detached::{registry, with_remote};
 pub use crate::routing::route::{plan_route, route_by};
-pub use crate::routing::sniff::media_type;
-pub use crate::schema::wording::shorten;
 pub use crate::skill_error::describe;

@@ -8,17 +8,17 @@ mod steps;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-pub use contract::Plan;
-pub(crate) use contract::{complete, problems};
-pub use run::start;
 use run::{Pipelined, Run};
 use steps::Steps;
-pub use steps::{Map, Then, Undo};
 
 use crate::Skill;
 use crate::call::{Call, Origin};
-use crate::json::Written;
 use crate::skill::Sendable;
+use crate::write::Written;
+pub use contract::Plan;
+pub(crate) use contract::{complete, problems};
+pub use run::start;
+pub use steps::{Map, Then, Undo};
 
 /// A skill, or several in a row. Each step is a call under its own contract.
 ///

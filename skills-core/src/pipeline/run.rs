@@ -1,5 +1,6 @@
 //! One run of a pipeline, and its undoing.
 
+use skills_schema::json::Arguments;
 use tokio::time::Instant;
 
 use super::contract::Step;
@@ -11,9 +12,9 @@ use crate::executor::remote::newer;
 use crate::executor::{LateEnd, LateWrites, Undos, dispatch};
 use crate::health::{Pipelines, Suspension};
 use crate::job::{self, Injector, Refusal, Returned, Started};
-use crate::json::{Arguments, Written};
 use crate::log::Span;
 use crate::skill::{Receivable, receive};
+use crate::write::Written;
 use crate::{CallError, Context, Reply, Skill, codes};
 
 /// A run of a pipeline, which gives `Result<F::Output, CallError>`.

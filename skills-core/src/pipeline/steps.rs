@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use super::contract::Step;
 use super::{Flow, Plan, Run};
-use crate::json::Written;
 use crate::skill::{Receivable, Sendable};
+use crate::write::Written;
 use crate::{CallError, Skill};
 
 /// What one run of a [`Flow`] does.

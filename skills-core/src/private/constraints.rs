@@ -14,9 +14,9 @@ use std::sync::Arc;
 use schemars::Schema;
 use serde_json::{Value, json};
 use skills_contract::media;
+use skills_contract::schema::tighten;
 
-use crate::schema::losses::marks::mark_constraint;
-use crate::schema::tighten;
+use crate::marks::mark_constraint;
 use crate::{Blob, Secret};
 
 /// What the length of a type counts.

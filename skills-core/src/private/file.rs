@@ -3,8 +3,9 @@
 use schemars::{Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use skills_contract::json::from_checked;
 
-use crate::schema::losses::marks::mark_fitting;
+use crate::marks::mark_fitting;
 
 /// Reads an optional field. Left alone, serde would take `null` for absence.
 pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
@@ -22,7 +23,7 @@ pub fn required<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 
 /// A value that the macro wrote.
 pub fn value(json: &str) -> Value {
-    crate::json::from_checked(json).expect("the macro wrote JSON")
+    from_checked(json).expect("the macro wrote JSON")
 }
 
 /// A part of a file's schema, whose `$defs` move to where the generator keeps its own.

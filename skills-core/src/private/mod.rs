@@ -24,8 +24,6 @@ pub use link::{Chain, Link, StandsInFor, declares, fallback_mistake};
 pub use crate::descriptor::{Dependency, Descriptor, SKILLS, Source, WORKER_TESTS};
 pub use crate::executor::Types;
 pub use crate::job::job;
+pub use crate::marks::{mark_closed, mark_constraint, mark_lossy_key, note_flattened};
 pub use crate::pipeline::{Plan, start as start_pipeline};
-pub use crate::schema::losses::marks::{
-    mark_closed, mark_constraint, mark_lossy_key, note_flattened,
-};
 pub use crate::skill_error::{Declaration, Disclosure};

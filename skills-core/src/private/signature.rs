@@ -6,12 +6,13 @@ use std::convert::Infallible;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use skills_schema::json::{Arguments, ReadError};
 
 use crate::descriptor::Dependency;
 use crate::job::{self, Injector, Returned};
-use crate::json::{self, Arguments, ReadError, Written};
 use crate::skill::Sendable;
 use crate::skill_error::Declaration;
+use crate::write::{self, Written};
 use crate::{Flow, Internal, SkillError};
 
 #[diagnostic::on_unimplemented(
@@ -70,7 +71,7 @@ impl<T: Serialize + JsonSchema> Output for T {
     }
 
     fn finish(self) -> Returned {
-        job::succeeded(json::write_output(&self))
+        job::succeeded(write::write_output(&self))
     }
 }
 
@@ -218,5 +219,5 @@ pub fn read<T: DeserializeOwned>(arguments: Arguments<'_>) -> Result<T, ReadErro
 
 /// Writes the `Output` of a contract file.
 pub fn write<T: Serialize>(output: &T) -> Returned {
-    job::succeeded(json::write_output(output))
+    job::succeeded(write::write_output(output))
 }

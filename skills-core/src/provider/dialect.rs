@@ -1,6 +1,7 @@
 use std::fmt;
 
 use serde_json::{Value, json};
+use skills_schema::view::Provider;
 
 use super::Tool;
 
@@ -19,8 +20,12 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    pub(super) fn is_openai(self) -> bool {
-        matches!(self, Self::OpenAiChat | Self::OpenAiResponses)
+    pub(super) fn provider(self) -> Provider {
+        match self {
+            Self::OpenAiChat | Self::OpenAiResponses => Provider::OpenAi,
+            Self::Anthropic => Provider::Anthropic,
+            Self::Gemini => Provider::Gemini,
+        }
     }
 
     /// How many tools a request may offer, where the provider states a limit.
@@ -42,7 +47,7 @@ impl Dialect {
         };
         definition[schema_key] = parameters.clone();
         // Without the flag, Responses would try to make the schema strict by itself.
-        if *is_strict || self.is_openai() {
+        if *is_strict || self.provider() == Provider::OpenAi {
             definition["strict"] = json!(is_strict);
         }
         match self {

@@ -25,10 +25,7 @@
 //! ```
 
 mod arguments;
-pub(crate) mod attachments;
 mod dialect;
-pub(crate) mod mcp;
-pub(crate) mod names;
 mod response;
 mod results;
 mod run;
@@ -37,7 +34,6 @@ mod stop;
 mod tool;
 mod toolset;
 mod turn;
-mod view;
 
 pub use dialect::Dialect;
 pub use response::ResponseError;

@@ -8,12 +8,12 @@ use ahash::AHashSet;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use skills_schema::wording::shorten;
 
 use super::arguments::{self, Texts};
 use super::dialect::message;
 use super::{Dialect, Stop};
 use crate::CallId;
-use crate::schema::shorten;
 
 /// No dialect has the arguments of a call further down in its response.
 const DEEPEST_ARGUMENTS: usize = 7;

@@ -3,8 +3,9 @@
 use std::cell::Cell;
 
 use serde_json::{Value, json};
+use skills_contract::json::from_checked;
+use skills_schema::attachments::{Attachment, take_attachments};
 
-use super::attachments::{Attachment, take_attachments};
 use super::dialect::message;
 use super::response::Request;
 use super::{Dialect, Toolset};
@@ -46,7 +47,7 @@ pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]
                 content(text, files, "text", anthropic_part),
             ),
             Dialect::Gemini => {
-                let data = crate::json::from_checked(&text).expect("a result is JSON");
+                let data = from_checked(&text).expect("a result is JSON");
                 let mut response =
                     if reply.is_ok() { with(json!({}), "output", data) } else { data };
                 // Not every model takes parts, and a text needs none.
@@ -78,7 +79,7 @@ pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]
 
 /// A file that the provider does not take would make it refuse the request.
 fn can_attach(tools: &Toolset, file: &Attachment, room: &Cell<usize>) -> bool {
-    let is_media = file.is_picture_for(tools.dialect) || file.media_type == PDF;
+    let is_media = file.is_picture_for(tools.dialect.provider()) || file.media_type == PDF;
     let is_taken = file.text.is_some() || is_media && tools.sends_media;
     let left = room.get().checked_sub(file.base64.len()).filter(|_| is_taken);
     left.inspect(|&left| room.set(left)).is_some()

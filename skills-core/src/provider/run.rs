@@ -2,13 +2,13 @@
 
 use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, stream};
+use skills_schema::wording::{self, shorten};
 use tokio::time::{Instant, sleep_until};
 
 use super::response::Request;
 use super::{Tool, Toolset};
 use crate::call::{Cancel, Terms};
 use crate::executor::{LateEnd, LateWrites, Target, after_write_in_doubt, dispatch};
-use crate::schema::{shorten, wording};
 use crate::{CallError, Reply, codes};
 
 /// How many reads of one response run together.

@@ -1,13 +1,11 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use skills_schema::attachments::has_blobs;
+use skills_schema::view::{ArgumentMapping, Budget, ProviderView};
 
 use super::Dialect;
-use super::attachments::has_blobs;
-use super::names::tool_description;
-use super::view::{self, Budget, Disguise, Lowered, Rules};
 use crate::call::Json;
-use crate::schema::Side;
 use crate::{Call, Contract, Limits, Origin};
 
 /// One skill as a provider is told of it.
@@ -32,7 +30,7 @@ pub struct Tool {
     /// The output schema, if an output may hold a `Blob`.
     pub(super) output_with_blobs: Option<Value>,
     dialect: Dialect,
-    disguise: Disguise,
+    mapping: ArgumentMapping,
 }
 
 impl Tool {
@@ -43,38 +41,26 @@ impl Tool {
         contract: &Contract,
         budget: Option<&mut Budget>,
     ) -> Self {
-        let portable = view::portable(&contract.input_schema, Side::Input);
-        let lower = |is_strict| view::lower(&portable, Rules { dialect, is_strict });
-        let strict = budget.map(|budget| {
-            let lowered = lower(true);
-            budget.admit(&lowered).map(|()| lowered)
-        });
-        let (Lowered { mut schema, left_out, .. }, is_strict, not_strict_because) = match strict {
-            Some(Ok(lowered)) => (lowered, true, None),
-            refused => (lower(false), false, refused.and_then(Result::err)),
-        };
-
-        // Not every provider shows the model the description of a schema's root.
-        let mut description = tool_description(contract);
-        if let Some(Value::String(more)) =
-            schema.as_object_mut().and_then(|root| root.remove("description"))
-            && more != contract.description
-        {
-            description = format!("{}\n\n{more}", description.trim_end());
-        }
-        let disguise = Disguise::apply(&mut schema, Rules { dialect, is_strict });
+        let ProviderView {
+            description,
+            parameters,
+            is_strict,
+            not_strict_because,
+            left_out,
+            mapping,
+        } = ProviderView::new(dialect.provider(), contract, budget);
         Self {
             name,
             skill: contract.id(),
             description,
-            parameters: schema,
+            parameters,
             is_strict,
             not_strict_because,
             left_out,
             is_read_only: contract.read_only,
             output_with_blobs: Some(&contract.output_schema).filter(|it| has_blobs(it)).cloned(),
             dialect,
-            disguise,
+            mapping,
         }
     }
 
@@ -99,6 +85,6 @@ impl Tool {
     /// The arguments as the contract wants them.
     pub(super) fn input<'a>(&self, arguments: &'a str, limits: &Limits) -> Cow<'a, [u8]> {
         let sent = arguments.as_bytes();
-        self.disguise.undo(sent, limits).map_or(Cow::Borrowed(sent), Cow::Owned)
+        self.mapping.undo(sent, limits).map_or(Cow::Borrowed(sent), Cow::Owned)
     }
 }

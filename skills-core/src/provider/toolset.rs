@@ -1,7 +1,6 @@
 use serde_json::{Value, json};
+use skills_schema::view::{Budget, tool_names};
 
-use super::names::tool_names;
-use super::view::Budget;
 use super::{Dialect, Tool};
 use crate::Contract;
 
@@ -30,7 +29,7 @@ impl Toolset {
     /// Makes each tool strict that can be. Where the provider has a budget for strict tools,
     /// it is spent in the order given.
     pub fn new<'a>(dialect: Dialect, contracts: impl IntoIterator<Item = &'a Contract>) -> Self {
-        Self::with_budget(dialect, contracts, Budget::of(dialect))
+        Self::with_budget(dialect, contracts, Budget::of(dialect.provider()))
     }
 
     /// Makes no tool strict, for a model or a server that has no strict mode.

@@ -5,11 +5,11 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use skills_contract::schema::place::HIDDEN;
+use skills_contract::schema::{Place, pointer};
+use skills_schema::json::Tree;
 
-use super::HIDDEN;
 use crate::Blob;
-use crate::json::Tree;
-use crate::schema::Place;
 
 /// Only this many bytes of a secret are searched for. Where they occur, the rest of the text is hidden.
 const LONGEST_SECRET: usize = 16 << 10;
@@ -99,7 +99,7 @@ impl Forms {
         let unquote = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
         let debug = |text: &str| unquote(format!("{text:?}"));
         let (once, json) = (debug(text), unquote(Value::from(text).to_string()));
-        let pointer = text.replace('~', "~0").replace('/', "~1");
+        let pointer = pointer::escape(text);
         // `expect` applies `{:?}` to an error, whose text may have the secret escaped already.
         let mut forms = vec![text.to_owned(), debug(&once), once, debug(&json), json, pointer];
         forms.sort_unstable();

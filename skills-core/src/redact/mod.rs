@@ -8,14 +8,13 @@ use std::{iter, mem, ptr};
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use skills_contract::schema::Place;
+use skills_contract::schema::place::HIDDEN;
+use skills_schema::json::Tree;
+use skills_schema::validation::Validator;
 
 use self::forms::Forms;
 use crate::Limits;
-use crate::json::Tree;
-use crate::schema::{Place, Validator};
-
-/// What stands in the place of a secret.
-pub(crate) const HIDDEN: &str = "[secret]";
 
 /// Every [`Secrets`] of the process, by address. A panic hook cannot tell which call it is in.
 static IN_USE: Mutex<BTreeMap<usize, Weak<Secrets>>> = Mutex::new(BTreeMap::new());
@@ -39,9 +38,9 @@ impl Secrets {
         limits: &Limits,
         outer: Option<&Arc<Self>>,
     ) -> Option<Arc<Self>> {
-        match validator.has_secrets && input.len() <= limits.input_bytes {
-            true => Some(Self::new(input, &validator.schema, limits, outer)),
-            false => outer.cloned(),
+        match validator.schema_with_secrets().filter(|_| input.len() <= limits.input_bytes) {
+            Some(schema) => Some(Self::new(input, schema, limits, outer)),
+            None => outer.cloned(),
         }
     }
 

@@ -1,12 +1,15 @@
 use std::sync::OnceLock;
 
+use skills_contract::schema::{Origin, Side};
+use skills_schema::json::Arguments;
+use skills_schema::validation::Validator;
+use skills_schema::{losses, soundness};
+
 use super::Target;
 use crate::descriptor::{Dependency, Descriptor, SKILLS, Source, derive_output, derive_readable};
 use crate::executor::{Shortfalls, panic};
 use crate::job::{self, Injector, Started};
-use crate::json::Arguments;
-use crate::schema::{self, Origin, Side, Validator, losses};
-use crate::{Contract, Location, Problem};
+use crate::{Contract, Location, Problem, marks};
 
 pub(crate) type StartFn = Box<dyn Fn(Arguments<'_>, Injector) -> Started + Send + Sync>;
 
@@ -78,7 +81,7 @@ impl Entry {
             is_remote: false,
             shortfalls: Shortfalls::default(),
             descriptor: None,
-            contract: normalized(contract, Origin::Written).into(),
+            contract: contract.normalized().into(),
             validators: OnceLock::new(),
             output_loss: OnceLock::new(),
         }
@@ -109,7 +112,7 @@ impl Entry {
                 self.descriptor.expect("a registered entry has its contract").contract();
             complete(&mut contract);
             let is_derived = matches!(self.source(), Some(Source::Types { .. }));
-            normalized(contract, if is_derived { Origin::Derived } else { Origin::Written })
+            contract.normalized_as(if is_derived { Origin::Derived } else { Origin::Written })
         })
     }
 
@@ -119,7 +122,9 @@ impl Entry {
             let input = Validator::compile(&contract.input_schema, Side::Input);
             match (input, Validator::compile(&contract.output_schema, Side::Output)) {
                 (Ok(input), Ok(output)) => Ok(Validators { input, output }),
-                (input, output) => Err(input.err().into_iter().chain(output.err()).collect()),
+                (input, output) => {
+                    Err(input.err().into_iter().chain(output.err()).map(|(_, it)| it).collect())
+                }
             }
         });
         compiled.as_ref().map_err(Vec::as_slice)
@@ -129,7 +134,9 @@ impl Entry {
     #[inline]
     pub(crate) fn output_loss(&self) -> Option<&str> {
         let find = || match self.source()? {
-            Source::Types { output, .. } => losses::of_typed_call(|| derive_readable(*output)),
+            Source::Types { output, .. } => {
+                losses::of_typed_call(&marks::derive(|| derive_readable(*output)))
+            }
             _ => None,
         };
         self.output_loss.get_or_init(|| find().map(Into::into)).as_deref()
@@ -140,8 +147,8 @@ impl Entry {
         let mut messages: Vec<_> =
             contract.mistakes().into_iter().map(|(_, message)| message).collect();
         messages.extend(self.validators(contract).err().unwrap_or_default().iter().cloned());
-        let of_input = schema::check(&contract.input_schema, Side::Input);
-        let of_output = schema::check(&contract.output_schema, Side::Output);
+        let of_input = soundness::check(&contract.input_schema, Side::Input);
+        let of_output = soundness::check(&contract.output_schema, Side::Output);
         messages.extend(of_input.into_iter().chain(of_output).map(|(_, message)| message));
         if let Some(Descriptor { source: Source::Types { input, output, .. }, start, .. }) =
             self.descriptor
@@ -151,9 +158,9 @@ impl Entry {
                 panic::catch(|| start(arguments, Injector(None)).map(drop))?
                     .map_err(|error| error.to_string())
             };
-            messages.extend(schema::refused_defaults(&contract.input_schema));
-            messages.extend(losses::of_input(|| derive_readable(*input), &read));
-            messages.extend(losses::of_output(|| derive_output(*output)));
+            messages.extend(soundness::refused_defaults(&contract.input_schema));
+            messages.extend(losses::of_input(&marks::derive(|| derive_readable(*input)), &read));
+            messages.extend(losses::of_output(&marks::derive(|| derive_output(*output))));
         }
         messages.iter().map(|message| self.problem(message)).collect()
     }
@@ -164,10 +171,4 @@ impl Entry {
             message: format!("`{}@{}`: {message}", self.name, self.major),
         }
     }
-}
-
-pub(super) fn normalized(mut contract: Contract, origin: Origin) -> Contract {
-    schema::normalize(&mut contract.input_schema, Side::Input, origin);
-    schema::normalize(&mut contract.output_schema, Side::Output, origin);
-    contract
 }

@@ -8,11 +8,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
-
-pub(crate) use entry::{Body, Entry, Validators};
+use skills_schema::wording::shorten;
 
 use crate::descriptor::Source;
-use crate::{BuildError, CallError, Contract, Location, Problem, codes, pipeline, schema};
+use crate::{BuildError, CallError, Contract, Location, Problem, codes, pipeline};
+pub(crate) use entry::{Body, Entry, Validators};
 
 /// What to tell a user who misses a skill.
 pub const LINKING_ADVICE: &str =
@@ -257,7 +257,7 @@ impl Registry {
 impl fmt::Display for Target<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Named(name) => write!(f, "{}", schema::shorten(name, 100).escape_debug()),
+            Self::Named(name) => write!(f, "{}", shorten(name, 100).escape_debug()),
             Self::Pinned(name, major) => write!(f, "{name}@{major}"),
         }
     }

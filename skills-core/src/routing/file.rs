@@ -1,7 +1,7 @@
 use std::fmt;
 use std::path::Path;
 
-use super::sniff::{Head, PLAIN};
+use skills_schema::sniff::{Head, PLAIN};
 
 /// What is routed: some bytes, with a name and tags if there are any.
 ///

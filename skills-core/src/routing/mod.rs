@@ -28,7 +28,6 @@ mod file;
 pub(crate) mod route;
 mod router;
 mod run;
-pub(crate) mod sniff;
 
 pub use file::File;
 pub use route::{Candidate, Dropped, Route};

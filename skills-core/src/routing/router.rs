@@ -6,8 +6,8 @@ use ahash::AHashMap;
 use parking_lot::Mutex;
 use regex::Regex;
 use skills_contract::media;
+use skills_schema::sniff::PLAIN;
 
-use super::sniff::PLAIN;
 use super::{Accepts, File};
 use crate::Contract;
 

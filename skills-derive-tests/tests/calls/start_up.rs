@@ -1,4 +1,4 @@
-//! Mistakes that the compiler cannot see, and that start-up must.
+//! Violations that the compiler cannot see, and that start-up must.
 
 use serde_json::Value;
 use skills_core::prelude::*;

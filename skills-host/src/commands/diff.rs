@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::json;
-use skills_core::__host::analysis::malformed;
+use skills_schema::soundness::malformed;
 
 use crate::contracts::folder::{self, File, Stored};
 use crate::failure::Failure;

@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use serde_json::Value;
 use skills_contract::file;
-use skills_core::__host::analysis;
 use skills_core::Contract;
 use skills_core::export::Format;
+use skills_schema::soundness;
 
 use crate::contracts::folder::{self, File};
 use crate::contracts::{import, overwrite};
@@ -37,7 +37,7 @@ pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Fail
     // Even a comment is somebody's work, and the old contract is what `diff` needs.
     overwrite::write(&drafts, *force, &|_| Some("it holds something else".to_owned()))?;
     for draft in &drafts {
-        if let Err(mistakes) = draft.parse(analysis::unenforceable) {
+        if let Err(mistakes) = draft.parse(soundness::unenforceable) {
             output::warn(format!("{mistakes}\n  `diff` takes this file, but `--from` will not"));
         }
     }

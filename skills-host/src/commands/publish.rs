@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::json;
-use skills_core::__host::analysis;
 use skills_core::{Contract, Registry};
+use skills_schema::soundness;
 
 use crate::contracts::folder;
 use crate::failure::Failure;
@@ -62,7 +62,7 @@ impl Arguments {
             for path in &self.paths {
                 files.extend(if path.is_dir() { folder::list(path)? } else { vec![path.clone()] });
             }
-            let stored = folder::read_all(&files, analysis::unenforceable)?;
+            let stored = folder::read_all(&files, soundness::unenforceable)?;
             stored.into_iter().map(|stored| stored.contract).collect()
         };
         if contracts.is_empty() {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use serde_json::Value;
-use skills_core::__host::analysis::Judge;
+use skills_schema::validation::Validator;
 
 use crate::failure::Failure;
 use crate::history::{History, Place, Sample};
@@ -159,7 +159,7 @@ impl Review<'_> {
     /// A case that expects what the skill may not give could never pass.
     fn check_output(&self, sample: &Sample, output: &Value) -> Result<(), Failure> {
         let schema = &self.subjects.get(&sample.skill)?.output_schema;
-        let mistakes = Judge::new(schema).map_err(Failure::new)?.mistakes(output);
+        let mistakes = Validator::new(schema).map_err(Failure::new)?.violations(output);
         if mistakes.is_empty() {
             return Ok(());
         }

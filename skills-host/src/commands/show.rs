@@ -1,7 +1,7 @@
 use serde_json::Value;
-use skills_core::__host::analysis::{Field, outline};
 use skills_core::__host::terms;
 use skills_core::{Contract, Registry};
+use skills_schema::outline::{Field, outline};
 
 use crate::failure::Failure;
 use crate::output::{self, HEADING, NAME};

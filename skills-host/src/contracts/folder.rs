@@ -7,8 +7,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use skills_contract::file;
-use skills_core::__host::analysis;
 use skills_core::{Contract, Location, Registry};
+use skills_schema::soundness;
 
 use crate::failure::Failure;
 use crate::files;
@@ -42,13 +42,13 @@ impl File {
 
     /// The contract, or a line of `FILE:LINE: mistake` for each mistake.
     pub(crate) fn parse(&self, scrutiny: Scrutiny) -> Result<Stored, String> {
-        let check = |contract: &Contract| scrutiny(&analysis::normalized(contract.clone()));
+        let check = |contract: &Contract| scrutiny(&Contract::normalized(contract.clone()));
         let contract = file::read_checked(&self.text, check).map_err(|mistakes| {
             let path = self.path.display();
             let lines = mistakes.iter().map(|it| format!("{path}:{}: {}", it.line, it.message));
             printable(&lines.collect::<Vec<_>>().join("\n"))
         })?;
-        Ok(Stored { path: self.path.clone(), contract: analysis::normalized(contract) })
+        Ok(Stored { path: self.path.clone(), contract: Contract::normalized(contract) })
     }
 }
 
@@ -126,5 +126,7 @@ pub(crate) fn registry(from: Option<&Path>, remote: &Remote) -> Result<Registry,
         // A location lasts as long as the program, and a command reads its folder once.
         (contract, Location { file: path.display().to_string().leak(), line: 1 })
     };
-    Ok(analysis::registry(read(folder, analysis::unenforceable)?.into_iter().map(locate)))
+    Ok(skills_core::__host::registry(
+        read(folder, soundness::unenforceable)?.into_iter().map(locate),
+    ))
 }

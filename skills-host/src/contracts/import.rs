@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 use skills_contract::rules;
-use skills_core::__host::analysis;
 use skills_core::Contract;
+use skills_schema::soundness;
 
 use crate::mcp_tools;
 
@@ -91,11 +91,11 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     if let Some(schema) = tool.output_schema {
         contract.output_schema = schema;
     }
-    analysis::adopt(&mut contract.input_schema);
-    analysis::adopt(&mut contract.output_schema);
+    skills_schema::adopt(&mut contract.input_schema);
+    skills_schema::adopt(&mut contract.output_schema);
 
-    let contract = analysis::normalized(contract);
-    match [contract.mistakes(), analysis::malformed(&contract)].concat().into_iter().next() {
+    let contract = Contract::normalized(contract);
+    match [contract.mistakes(), soundness::malformed(&contract)].concat().into_iter().next() {
         Some((_, mistake)) => Err(mistake),
         None => Ok(contract),
     }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use skills_core::__host::analysis::outline;
 use skills_core::Contract;
+use skills_schema::outline::outline;
 use unicode_width::UnicodeWidthChar;
 
 /// How much a word counts, by where it stands.

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use skills_core::__host::tool_description;
 use skills_core::Contract;
 use skills_core::export::Format;
+use skills_schema::values::Values;
+use skills_schema::view::tool_description;
 
 use super::folder::File;
 use super::overwrite;
 use crate::output::printable;
-use crate::values::Values;
 
 const PAGE: &str = "SKILL.md";
 const REFERENCE: &str = "references/contract.json";

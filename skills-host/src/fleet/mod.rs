@@ -34,14 +34,12 @@ mod worker;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use skills_core::__host::analysis;
-use skills_core::__host::remote::link;
-use skills_core::{Builder, Contract, Executor, Registry};
-
 use connection::Connection;
 #[cfg(feature = "history")]
 pub(crate) use health::Health;
 pub use options::Options;
+use skills_core::__host::remote::link;
+use skills_core::{Builder, Contract, Executor, Registry};
 pub use worker::{Worker, WorkerBuilder};
 
 /// A connection to a fleet's NATS servers, which mends itself. It is cheap to clone.
@@ -122,7 +120,7 @@ impl Fleet {
     pub(crate) async fn registry(&self, linked: Registry) -> Result<Registry, Error> {
         let (listing, _) = caller::watcher::start(&self.0).await?;
         let skills = Arc::clone(&listing.borrow());
-        Ok(analysis::with_remote(linked, &skills))
+        Ok(skills_core::__host::with_remote(linked, &skills))
     }
 }
 

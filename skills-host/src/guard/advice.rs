@@ -1,9 +1,11 @@
 //! What would make a contract easier for a model to use.
 
 use heck::ToSnakeCase;
-use skills_core::__host::analysis::{self, Place, outline};
+use skills_contract::schema::Place;
 use skills_core::Contract;
 use skills_core::provider::{Dialect, Toolset};
+use skills_schema::compare;
+use skills_schema::outline::outline;
 
 pub(crate) fn of(contract: &Contract) -> Vec<String> {
     let general = [name, long_name, undescribed, lone_struct, unbounded, wide_ids];
@@ -31,7 +33,7 @@ fn wide_ids(contract: &Contract) -> Option<String> {
     };
     let sides = [("input", &contract.input_schema), ("output", &contract.output_schema)];
     let paths = sides.into_iter().flat_map(|(side, schema)| {
-        let wide = analysis::wide_integers(schema).into_iter();
+        let wide = compare::wide_integers(schema).into_iter();
         wide.map(move |path| format!("{side}{path}")).filter(is_id)
     });
     listed("an id that JavaScript rounds past 2^53, and that is safer as a string", paths)
@@ -71,7 +73,7 @@ fn lone_struct(contract: &Contract) -> Option<String> {
 }
 
 fn unbounded(contract: &Contract) -> Option<String> {
-    let paths = analysis::unbounded(&contract.input_schema);
+    let paths = compare::unbounded(&contract.input_schema);
     listed("no limit on the size", paths.iter().map(|path| format!("input{path}")))
 }
 

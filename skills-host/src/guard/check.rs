@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use skills_core::__host::analysis;
 use skills_core::{Contract, Registry};
+use skills_schema::soundness;
 
 use super::git::Snapshot;
 use crate::choice::no_skills;
@@ -88,7 +88,7 @@ impl Check {
             subject.predecessor = earlier.max_by_key(|old| old.version.major).cloned();
         }
         let paths = folder::list_if_present(&self.folder)?;
-        for stored in folder::read_all(&paths, analysis::malformed)? {
+        for stored in folder::read_all(&paths, soundness::malformed)? {
             let subject = subjects.entry(stored.contract.id()).or_default();
             subject.committed = Some(stored);
         }
@@ -116,7 +116,7 @@ impl Check {
             }
             output::warn(format!("{absence}, so every skill counts as new"));
         }
-        let stored = folder::parse_all(&files, analysis::malformed)?;
+        let stored = folder::parse_all(&files, soundness::malformed)?;
         Ok(stored.into_iter().map(|stored| stored.contract).collect())
     }
 }

@@ -1,7 +1,7 @@
 //! New inputs must take all that old ones did, and new outputs must stay within the old.
 
 use serde_json::Value;
-use skills_core::__host::analysis::{self, Difference, Effect};
+use skills_schema::compare::{self, Difference, Effect};
 
 use super::comparison::Finding;
 use super::witness::Witnesses;
@@ -19,10 +19,10 @@ pub(super) fn findings(side: Side, old: &Value, new: &Value, budget: usize) -> V
         Side::Input => ("input", new, old, Effect::Narrows),
         Side::Output => ("output", old, new, Effect::Widens),
     };
-    let is_safe = analysis::covers(wide, narrow);
-    let is_equivalent = is_safe && analysis::covers(narrow, wide);
+    let is_safe = compare::covers(wide, narrow);
+    let is_equivalent = is_safe && compare::covers(narrow, wide);
     let (notes, mut changes): (Vec<_>, Vec<_>) =
-        analysis::differences(old, new).into_iter().partition(|it| it.effect.is_of_note());
+        compare::differences(old, new).into_iter().partition(|it| it.effect.is_of_note());
     let path = |difference: &Difference| format!("{root}{}", difference.path);
     let of_note = |note: &Difference| match note.effect {
         Effect::Redefines => Finding::unproven(&path(note), &note.words),

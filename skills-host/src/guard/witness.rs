@@ -3,11 +3,12 @@
 use std::cell::LazyCell;
 
 use serde_json::Value;
-use skills_core::__host::analysis::{self, Difference, Judge};
 use skills_core::Detail;
+use skills_schema::compare::{self, Difference};
+use skills_schema::validation::Validator;
+use skills_schema::values::Values;
 
 use super::comparison::Witness;
-use crate::values::Values;
 
 /// Enough for the bounds of a large form, or for a few strings of a megabyte.
 pub(super) const BUDGET: usize = 500_000;
@@ -29,11 +30,12 @@ impl Witnesses {
         if budget == 0 {
             return found;
         }
-        let (Ok(accepts), Ok(refuses)) = (Judge::new(accepting), Judge::new(refusing)) else {
+        let (Ok(accepts), Ok(refuses)) = (Validator::new(accepting), Validator::new(refusing))
+        else {
             return found;
         };
         let between =
-            LazyCell::new(|| analysis::subtract(accepting, refusing).unwrap_or(false.into()));
+            LazyCell::new(|| compare::subtract(accepting, refusing).unwrap_or(false.into()));
         let sources: [&dyn Fn() -> Vec<Value>; 5] = [
             &|| edges(refusing, budget),
             &|| edges(accepting, budget),
@@ -44,7 +46,7 @@ impl Witnesses {
         for source in sources {
             let is_lost = |value: &Value| !refuses.accepts(value) && accepts.accepts(value);
             let lost = source().into_iter().filter(is_lost);
-            found.0.extend(lost.map(|value| (refuses.mistakes(&value), value)));
+            found.0.extend(lost.map(|value| (refuses.violations(&value), value)));
             if !found.0.is_empty() && suspects.iter().all(|suspect| found.of(suspect).is_some()) {
                 break;
             }

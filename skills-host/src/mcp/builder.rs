@@ -3,8 +3,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::Implementation;
-use skills_core::__host::ResultForm;
 use skills_core::{Contract, Executor, TraceContext};
+use skills_schema::view::ResultForm;
 use tracing::Span;
 
 use super::catalog::Catalogs;

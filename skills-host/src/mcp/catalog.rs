@@ -9,8 +9,9 @@ use rmcp::ErrorData;
 use rmcp::model::{ListToolsResult, Tool};
 use serde_json::Value;
 use skills_core::__host::remote::newer;
-use skills_core::__host::{ResultForm, has_blobs, mcp_output_schema, tool_names};
 use skills_core::{Contract, Executor};
+use skills_schema::attachments::has_blobs;
+use skills_schema::view::{ResultForm, mcp_output_schema, tool_names};
 
 use super::Grant;
 use crate::contracts::Index;

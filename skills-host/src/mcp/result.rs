@@ -4,9 +4,10 @@ use rmcp::model::{CallToolResult, ContentBlock, ProtocolVersion, ResourceContent
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use skills_core::__host::analysis::parse_checked;
-use skills_core::__host::{Attachment, ResultForm, take_attachments};
+use skills_contract::json::from_checked;
 use skills_core::{CallError, CallId, Reply, Version};
+use skills_schema::attachments::{Attachment, take_attachments};
+use skills_schema::view::ResultForm;
 
 use super::call::Request;
 use super::catalog::Offer;
@@ -106,7 +107,7 @@ impl From<ToolResult> for CallToolResult {
     fn from(ours: ToolResult) -> Self {
         let mut result = Self::success(ours.content);
         result.structured_content =
-            ours.structured_content.map(|json| parse_checked(json.get()).expect(IS_JSON));
+            ours.structured_content.map(|json| from_checked::<Value>(json.get()).expect(IS_JSON));
         result.is_error = Some(ours.is_error);
         result.meta = serde_json::from_value(json!(ours.meta)).ok();
         result

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use skills_core::Contract;
+use skills_schema::values::Values;
 
 use super::cases::{self, Case};
 use super::subject::{self, Observation, Order, Profile, Subject, Surroundings};
 use super::verdict::{Breach, Verdict};
 use super::{Level, Settings};
 use crate::failure::Failure;
-use crate::values::Values;
 
 pub(crate) struct Session {
     pub(super) profile: Profile,

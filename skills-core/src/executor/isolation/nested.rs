@@ -9,8 +9,8 @@ use tokio_util::sync::CancellationToken;
 use super::wire::{Answer, NestedCall};
 use crate::call::Terms;
 use crate::executor::{LateEnd, LateWrites, Target, Undos, clean_up, dispatch};
-use crate::json::Written;
 use crate::log::{Span, log};
+use crate::write::Written;
 use crate::{CallError, CallId, Context, Reply, codes};
 
 /// When it is dropped, the calls are given up and what is not committed is undone.

@@ -14,8 +14,8 @@ use crate::error::Report;
 use crate::executor::LateEnd;
 use crate::health::Usage;
 use crate::job::Refusal;
-use crate::json::{WriteError, Written};
 use crate::trace::Headers;
+use crate::write::{WriteError, Written};
 use crate::{CallError, CallId, Caller, Reply, TraceContext};
 
 /// Goes on the main socket, straight to the thread that runs the skill. The payload is the input.

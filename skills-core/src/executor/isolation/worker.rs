@@ -1,17 +1,18 @@
 //! The life of a worker process.
 
 use std::fs::File;
-use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::parent_id;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use parking_lot::Mutex;
 use rustix::process::{Signal, getpid, kill_process_group};
+use skills_schema::json;
+use skills_schema::validation::Wording;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -22,7 +23,7 @@ use super::wire::{Aside, Call, Inbox, Outbox, ToParent};
 use crate::call::{ProgressSink, Terms};
 use crate::credentials::Credentials;
 use crate::executor::panic::{self, Guarded};
-use crate::executor::{payload, threads};
+use crate::executor::threads;
 use crate::job::{Injector, Refusal, Returned};
 use crate::redact::Secrets;
 use crate::skill_error::describe;
@@ -155,16 +156,12 @@ fn run(executor: &Executor, index: usize, input: &[u8], context: &Context) -> Re
     // The parent hides them in what it is sent. Only the panic hook needs them here.
     let secrets = Secrets::of_call(input, &validators.input, executor.limits(), None);
     let admit = || {
-        payload::admit(
-            input,
-            &validators.input,
-            executor.limits(),
-            payload::Wording::Full,
-            |arguments| (entry.body.start)(arguments, Injector(Some(context.clone()))),
-        )
+        validators.input.read_input(input, executor.limits(), Wording::Full, |arguments| {
+            (entry.body.start)(arguments, Injector(Some(context.clone())))
+        })
     };
     let admitted = panic::catch(admit);
-    crate::json::free_large_buffers();
+    json::free_large_buffers();
     let job = Guarded::new(
         admitted.map_err(internal)?.map_err(|mistakes| Box::new(Refusal::Input(mistakes)))?,
         secrets,

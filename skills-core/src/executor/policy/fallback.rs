@@ -1,3 +1,4 @@
+use skills_schema::compare::covers;
 use tokio::time::Instant;
 
 use super::Overrides;
@@ -9,7 +10,7 @@ use crate::executor::failure::Failure;
 use crate::executor::payload::Input;
 use crate::log::log;
 use crate::registry::Target;
-use crate::{Contract, Registry, codes, schema};
+use crate::{Contract, Registry, codes};
 
 /// The entry that the skill falls back to, or why it cannot.
 pub(super) fn resolve(
@@ -41,9 +42,9 @@ pub(super) fn resolve(
     let other = registry.contract(found);
     let effects =
         |contract: &Contract| [contract.read_only, contract.is_repeatable(), contract.destructive];
-    let mistake = if !schema::covers(&other.input_schema, &contract.input_schema) {
+    let mistake = if !covers(&other.input_schema, &contract.input_schema) {
         Some("it must accept every input that this skill does")
-    } else if !schema::covers(&contract.output_schema, &other.output_schema) {
+    } else if !covers(&contract.output_schema, &other.output_schema) {
         Some("it must give only outputs that this skill may")
     } else {
         weaker_effects(effects(contract), effects(other))

@@ -3,13 +3,15 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 use serde_json::Value;
+use skills_contract::json::from_checked;
+use skills_contract::schema::Place;
 
 use crate::call::BoxFuture;
 use crate::executor::dispatch::Flight;
 use crate::executor::failure::Failure;
 use crate::executor::panic;
 use crate::log::log;
-use crate::{CallId, Caller, Contract, Executor, codes, json};
+use crate::{CallId, Caller, Contract, Executor, codes};
 
 pub(in crate::executor) type Guard =
     Box<dyn Fn(PendingCall) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
@@ -41,8 +43,8 @@ impl PendingCall {
 
     /// The input, with `"[secret]"` for each [`Secret`](crate::Secret), so that it can be shown to a person.
     pub fn input(&self) -> Value {
-        let mut input = json::from_checked(&self.input).unwrap_or_default();
-        crate::schema::Place::root(&self.contract().input_schema).hide_secrets(&mut input);
+        let mut input = from_checked(&self.input).unwrap_or_default();
+        Place::root(&self.contract().input_schema).hide_secrets(&mut input);
         input
     }
 }

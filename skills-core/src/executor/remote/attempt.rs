@@ -3,16 +3,18 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use skills_schema::compare::covers;
+use skills_schema::validation::Wording;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
 use super::Link;
 use crate::__host::remote::{Answer, Relay, Request};
+use crate::executor::LateEnd;
 use crate::executor::dispatch::Flight;
 use crate::executor::failure::Failure;
-use crate::executor::{LateEnd, payload};
 use crate::registry::Entry;
-use crate::{Contract, codes, schema};
+use crate::{Contract, codes};
 
 /// How fast a large input is assumed to travel.
 const BYTES_A_MILLISECOND: usize = 4096;
@@ -137,9 +139,8 @@ fn can_stand_in(minor: &Entry, flight: &Flight<'_>, input: &[u8]) -> bool {
         && older.is_repeatable() >= shown.is_repeatable()
         && minor.validators(older).is_ok_and(|validators| {
             let limits = &flight.shared.limits;
-            payload::admit(input, &validators.input, limits, payload::Wording::None, |_| Ok(()))
-                .is_ok()
+            validators.input.read_input(input, limits, Wording::None, |_| Ok(())).is_ok()
         })
         && (older.output_schema == shown.output_schema
-            || schema::covers(&shown.output_schema, &older.output_schema))
+            || covers(&shown.output_schema, &older.output_schema))
 }

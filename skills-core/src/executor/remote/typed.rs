@@ -2,11 +2,12 @@
 
 use ahash::AHashMap;
 use parking_lot::Mutex;
+use skills_schema::compare;
 
 use crate::descriptor::{Source, derive_readable};
 use crate::executor::failure::Failure;
 use crate::registry::{Entry, Target};
-use crate::{Contract, Registry, codes, schema};
+use crate::{Contract, Registry, codes};
 
 /// Where the types of a typed call come from.
 #[derive(Clone, Copy)]
@@ -40,7 +41,7 @@ fn shortfall(types: Types, offered: &Contract) -> Option<String> {
         Types::Linked => linked(offered)?,
         Types::File(text) => serde_json::from_str(text).expect("the macro wrote a contract"),
     };
-    let field = schema::unpromised_field(&own.output_schema, &offered.output_schema)?;
+    let field = compare::unpromised_field(&own.output_schema, &offered.output_schema)?;
     Some(format!(
         "this program was built for `{}` {}, and the fleet has `{}` {}, whose output may lack `{field}`",
         own.name, own.version, offered.name, offered.version

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use skills_schema::wording::shorten;
 
-use crate::schema::shorten;
 use crate::{CallError, Contract, Detail, codes};
 
 const MESSAGE_CHARS: usize = 2000;
@@ -130,11 +130,13 @@ impl Complaint {
 }
 
 fn bounded(details: &[Detail]) -> Vec<Detail> {
-    let bound = |detail: &Detail| Detail {
-        path: shorten(&detail.path, DETAIL_CHARS),
-        message: shorten(&detail.message, DETAIL_CHARS),
+    let bound = |detail: &Detail| {
         // The caller has checked every other kind of rule.
-        rule: "type",
+        Detail::new(
+            shorten(&detail.path, DETAIL_CHARS),
+            "type",
+            shorten(&detail.message, DETAIL_CHARS),
+        )
     };
     details.iter().take(MOST_DETAILS).map(bound).collect()
 }

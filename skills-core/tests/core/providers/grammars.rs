@@ -1,11 +1,11 @@
 //! What a view leaves out or spells anew, so that clients and model servers can use it.
 
 use serde_json::{Value, json};
-use skills_core::__host::{ResultForm, mcp_input_schema, mcp_output_schema};
 use skills_core::Contract;
 use skills_core::prelude::*;
 use skills_core::provider::Dialect::{Anthropic, OpenAiChat};
 use skills_core::provider::Toolset;
+use skills_schema::view::{ResultForm, mcp_input_schema, mcp_output_schema};
 use skills_test_inputs::cases;
 
 use super::{DIALECTS, accepts, tool, written};

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
-use skills_core::__host::{ResultForm, mcp_input_schema, mcp_output_schema, wrapped_output_schema};
 use skills_core::Contract;
+use skills_schema::view::{ResultForm, mcp_input_schema, mcp_output_schema, wrapped_output_schema};
 
 use super::{accepts, contract, doubling, executor, written};
 

@@ -4,10 +4,10 @@ use std::io::{Seek, Write};
 use std::process::Command;
 
 use serde_json::{Value, json};
-use skills_core::__host::mcp_input_schema;
 use skills_core::Contract;
 use skills_core::provider::Dialect::{self, Anthropic, OpenAiChat, OpenAiResponses};
 use skills_core::provider::Toolset;
+use skills_schema::view::mcp_input_schema;
 use skills_test_inputs::LlamaServer;
 
 use super::{DIALECTS, doubling, grammars, results, turns, written};

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use skills_core::__host::media_type;
 use skills_core::routing::File;
+use skills_schema::sniff::media_type;
 
 use super::{PNG, TABLE, utf16};
 

@@ -1,10 +1,10 @@
 //! What reads a caller's text: the JSON reader, the repairs, and the readers of responses.
 
 use serde_json::{Value, json};
-use skills_core::__host::analysis::Judge;
 use skills_core::codes::INVALID_INPUT;
 use skills_core::provider::{Dialect, Stop, Toolset};
 use skills_core::{CodedError, Contract, Executor, Reply};
+use skills_schema::validation::Validator;
 use skills_test_inputs::{Rng, cases, check_all, damage, damage_json, value_for};
 
 use super::{contract_of, lossy, parse, schemas};
@@ -101,18 +101,19 @@ fn a_repair_is_valid_and_loses_nothing() {
     check_all(schemas(100), |(text, rng)| {
         let (mut rng, schema) = (rng.clone(), parse(text));
         let Some(contract) = contract_of(&schema) else { return };
-        let (executor, judge) = (echo(&schema), Judge::new(&contract.input_schema).unwrap());
+        let (executor, validator) =
+            (echo(&schema), Validator::new(&contract.input_schema).unwrap());
         for _ in 0..20 {
             let mut sent = value_for(&mut rng, &schema);
             garble(&mut rng, &mut sent);
             let reply = wait(executor.call_json("value_echo", sent.to_string()).lenient());
-            let is_valid = judge.accepts(&sent);
+            let is_valid = validator.accepts(&sent);
             let Some(got) = received(&reply) else {
                 assert!(!is_valid, "{sent}: {reply}");
                 continue;
             };
             let is_nothing = [json!(null), json!(""), json!("null"), json!("\"\"")].contains(&sent);
-            assert!(judge.accepts(&got), "{sent}: {got}");
+            assert!(validator.accepts(&got), "{sent}: {got}");
             assert!(is_lossless(&sent, &got, !is_valid) || is_nothing, "{sent}: {got}");
         }
     });

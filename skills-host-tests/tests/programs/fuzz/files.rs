@@ -6,10 +6,10 @@ use std::str::FromStr;
 use serde_json::json;
 use skills_contract::routing::Magic;
 use skills_contract::{CpuLimit, MemoryLimit, RateLimit, file};
-use skills_core::__host::analysis;
-use skills_core::TraceContext;
 use skills_core::export::Format;
 use skills_core::routing::File;
+use skills_core::{Contract, TraceContext};
+use skills_schema::soundness;
 use skills_test_inputs::{cases, check_all, damage, damage_json};
 
 use super::lossy;
@@ -30,8 +30,9 @@ fn a_contract_file_is_refused_at_one_of_its_lines_or_survives_an_export() {
         })
     });
     check_all(texts, |text| {
-        let check =
-            |it: &skills_core::Contract| analysis::unenforceable(&analysis::normalized(it.clone()));
+        let check = |it: &skills_core::Contract| {
+            soundness::unenforceable(&Contract::normalized(it.clone()))
+        };
         match file::read_checked(text, check) {
             Ok(contract) => {
                 for format in [Format::Yaml, Format::Json] {

@@ -6,15 +6,15 @@ mod files;
 mod schemas;
 
 use serde_json::Value;
-use skills_core::__host::analysis;
 use skills_core::Contract;
+use skills_schema::soundness;
 use skills_test_inputs::{Rng, cases, schema};
 
 /// A normalised contract with `schema` for its input and its output, if a skill could have it.
 fn contract_of(schema: &Value) -> Option<Contract> {
     let mut contract = Contract::new("value_echo", "Returns its input.");
     (contract.input_schema, contract.output_schema) = (schema.clone(), schema.clone());
-    Some(analysis::normalized(contract)).filter(|it| analysis::unenforceable(it).is_empty())
+    Some(Contract::normalized(contract)).filter(|it| soundness::unenforceable(it).is_empty())
 }
 
 /// The text of each random schema, and a generator for what else its case needs.

@@ -1,10 +1,12 @@
 //! Whatever walks a schema, held against the validator.
 
 use serde_json::{Value, json};
-use skills_core::__host::analysis::{self, Judge};
-use skills_core::__host::{ResultForm, mcp_input_schema, mcp_output_schema};
+use skills_core::Contract;
 use skills_core::export::Format;
 use skills_core::provider::{Dialect, Toolset};
+use skills_schema::compare;
+use skills_schema::validation::Validator;
+use skills_schema::view::{ResultForm, mcp_input_schema, mcp_output_schema};
 use skills_test_inputs::{Rng, check_all, edit_schema, value_for};
 
 use super::{contract_of, parse, schemas};
@@ -15,7 +17,7 @@ fn values(rng: &mut Rng, schema: &Value) -> Vec<Value> {
 
 #[track_caller]
 fn assert_takes_all(wide: &Value, narrow: &Value, values: &[Value]) {
-    let [takes, gives] = [wide, narrow].map(|schema| Judge::new(schema).unwrap());
+    let [takes, gives] = [wide, narrow].map(|schema| Validator::new(schema).unwrap());
     if let Some(lost) = values.iter().find(|it| gives.accepts(it) && !takes.accepts(it)) {
         panic!("{lost} fits\n{narrow}, but not\n{wide}");
     }
@@ -26,9 +28,9 @@ fn a_normal_form_compiles_and_is_its_own() {
     check_all(schemas(150), |(text, _)| {
         let mut contract = skills_core::Contract::new("a", "A.");
         contract.input_schema = parse(text);
-        let once = analysis::normalized(contract);
-        Judge::new(&once.input_schema).unwrap();
-        assert_eq!(analysis::normalized(once.clone()).input_schema, once.input_schema);
+        let once = Contract::normalized(contract);
+        Validator::new(&once.input_schema).unwrap();
+        assert_eq!(Contract::normalized(once.clone()).input_schema, once.input_schema);
         assert!(Format::Markdown.render(&once).contains("A."));
     });
 }
@@ -81,7 +83,7 @@ fn the_view_for_each_provider_is_a_schema_of_an_object() {
             let set = Toolset::new(dialect, [&contract]);
             let view = &set.tools()[0].parameters;
             assert_eq!(view["type"], json!("object"));
-            Judge::new(view).unwrap_or_else(|error| panic!("{error} in {view}"));
+            Validator::new(view).unwrap_or_else(|error| panic!("{error} in {view}"));
         }
     });
 }
@@ -97,10 +99,10 @@ fn no_value_contradicts_a_proof() {
         for [old, new] in
             [[old.input_schema, new.input_schema], [old.output_schema, new.output_schema]]
         {
-            assert!(analysis::differences(&old, &old).is_empty());
-            analysis::differences(&old, &new);
+            assert!(compare::differences(&old, &old).is_empty());
+            compare::differences(&old, &new);
             for (wide, narrow) in [(&old, &new), (&new, &old)] {
-                if analysis::covers(wide, narrow) {
+                if compare::covers(wide, narrow) {
                     assert_takes_all(wide, narrow, &values);
                 }
             }

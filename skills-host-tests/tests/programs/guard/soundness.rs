@@ -3,7 +3,8 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use skills_core::__host::analysis::{Judge, normalized};
+use skills_core::Contract;
+use skills_schema::validation::Validator;
 
 use super::{as_input, as_output, contract, diff_all};
 
@@ -107,13 +108,14 @@ fn no_edit_that_loses_a_value_is_called_compatible() {
 
     let (mut proved, mut shown) = (0, 0);
     for (pair, found) in cases.iter().zip(diff_all(cases.clone())) {
-        let [old, new] =
-            pair.clone().map(|keys| normalized(serde_json::from_value(contract(keys)).unwrap()));
+        let [old, new] = pair
+            .clone()
+            .map(|keys| Contract::normalized(serde_json::from_value(contract(keys)).unwrap()));
         let (schemas, values) = match pair[0].get("input_schema") {
             Some(_) => ([&old.input_schema, &new.input_schema], &inputs),
             None => ([&new.output_schema, &old.output_schema], &outputs),
         };
-        let [narrow, wide] = schemas.map(|schema| Judge::new(schema).unwrap());
+        let [narrow, wide] = schemas.map(|schema| Validator::new(schema).unwrap());
         let is_lost = |value: &&Value| narrow.accepts(value) && !wide.accepts(value);
         let case = format!("{} to {}: {found}", pair[0], pair[1]);
         match found["verdict"].as_str().unwrap() {

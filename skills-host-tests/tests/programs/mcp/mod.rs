@@ -14,6 +14,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
+use skills_contract::json::from_checked;
 
 const LEGACY: &str = "2025-11-25";
 const MODERN: &str = "2026-07-28";
@@ -105,8 +106,7 @@ impl Client {
     fn receive(&mut self) -> Value {
         let mut line = String::new();
         self.answers.read_line(&mut line).unwrap();
-        skills_core::__host::analysis::parse_checked(&line)
-            .unwrap_or_else(|_| panic!("got {line:?}"))
+        from_checked::<Value>(&line).unwrap_or_else(|_| panic!("got {line:?}"))
     }
 
     #[track_caller]

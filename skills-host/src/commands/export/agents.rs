@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::Value;
-use skills_core::__host::tool_names;
 use skills_core::provider::{Dialect, Toolset};
+use skills_schema::view::tool_names;
 
 use super::Export;
 use crate::contracts::folder::File;

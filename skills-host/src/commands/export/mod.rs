@@ -6,17 +6,16 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 use skills_contract::file::has_comments;
-use skills_core::__host::analysis;
 use skills_core::provider::Dialect;
 use skills_core::{Contract, export};
+use skills_schema::soundness;
 
 use crate::cli::Selection;
 use crate::contracts::folder::{self, File, Stored};
 use crate::contracts::overwrite::{self, Objection};
 use crate::failure::Failure;
 use crate::guard::{compare, report};
-use crate::output;
-use crate::output::ERROR;
+use crate::output::{self, ERROR};
 use crate::remote::Remote;
 use crate::stderr::note;
 use crate::testing::cases;
@@ -111,7 +110,7 @@ impl Export<'_> {
         // A skill that is being exported claims its own files, which `write` lets no other share.
         let exported: HashSet<_> = self.contracts.iter().map(|contract| contract.id()).collect();
         self.write(out, of_each, &|file| {
-            let held = file.parse(analysis::malformed).ok()?.contract.id();
+            let held = file.parse(soundness::malformed).ok()?.contract.id();
             if !exported.contains(&held) {
                 return Some(format!("it holds another skill, `{held}`"));
             }
@@ -156,7 +155,7 @@ impl Export<'_> {
         let (mut present, mut unread) = (Vec::new(), Vec::new());
         for path in folder::list_if_present(out)? {
             let file = File::read(&path).map_err(|failure| failure.to_string());
-            match file.and_then(|file| file.parse(analysis::malformed)) {
+            match file.and_then(|file| file.parse(soundness::malformed)) {
                 Ok(stored) => present.push(stored),
                 Err(cause) if self.arguments.force => {
                     output::warn(format!("this file was not compared: {cause}"));

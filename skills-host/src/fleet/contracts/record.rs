@@ -1,8 +1,8 @@
 //! The published versions of one major, and the rule for adding one.
 
 use serde::{Deserialize, Serialize};
-use skills_core::__host::analysis;
 use skills_core::Contract;
+use skills_schema::compare;
 
 use crate::fleet::subjects;
 use crate::guard::{self, Comparison, Verdict};
@@ -90,7 +90,7 @@ fn for_callers(patches: &[Contract]) -> Contract {
     let mut contract = newest.clone();
     for older in earlier.iter().rev() {
         let (own, wider) = (&contract.output_schema, &older.output_schema);
-        if own != wider && !analysis::covers(own, wider) {
+        if own != wider && !compare::covers(own, wider) {
             contract.output_schema = wider.clone();
         }
         for error in &older.error_codes {
@@ -139,7 +139,7 @@ mod tests {
         contract.version = version.parse().unwrap();
         let fields: Value = fields.iter().map(|&name| (name, json!({"type": "string"}))).collect();
         contract.input_schema = json!({"type": "object", "properties": fields});
-        analysis::normalized(contract)
+        Contract::normalized(contract)
     }
 
     fn versions(contracts: impl IntoIterator<Item = Contract>) -> Vec<String> {

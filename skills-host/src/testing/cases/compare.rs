@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Number, Value};
-use skills_contract::schema::pointer_to;
+use skills_contract::schema::pointer;
+use skills_schema::wording::shorten;
 
 use super::Answer;
 
@@ -47,7 +48,7 @@ impl Leeway<'_> {
             _ if self.ignores(path) => {}
             (Some(Value::Object(expected)), Some(Value::Object(got))) => {
                 for key in expected.keys().chain(got.keys()).collect::<BTreeSet<_>>() {
-                    let path = pointer_to(path, key);
+                    let path = pointer::child(path, key);
                     self.compare(&path, expected.get(key), got.get(key), lines);
                 }
             }
@@ -88,7 +89,7 @@ impl Leeway<'_> {
 
 /// The start of a value's JSON.
 pub(in crate::testing) fn excerpt(value: &Value) -> String {
-    skills_core::__host::shorten(&value.to_string(), 200)
+    shorten(&value.to_string(), 200)
 }
 
 #[cfg(test)]

@@ -6,6 +6,13 @@ mod folder;
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+use skills_core::__host::{Example, page_with_examples};
+use skills_core::Contract;
+use skills_schema::validation::Validator;
+
+use crate::failure::Failure;
+use crate::input;
 pub(super) use compare::{Leeway, excerpt};
 pub(crate) use expected::Answer;
 pub(super) use expected::Expected;
@@ -13,13 +20,6 @@ pub(super) use expected::Expected;
 pub(crate) use folder::FOLDER;
 pub(crate) use folder::root;
 pub(super) use folder::{check_folders, list};
-use serde_json::Value;
-use skills_core::__host::analysis::Judge;
-use skills_core::__host::{Example, page_with_examples};
-use skills_core::Contract;
-
-use crate::failure::Failure;
-use crate::input;
 
 /// The files of one case.
 pub(super) struct Case {
@@ -75,7 +75,7 @@ impl Case {
     fn example(
         &self,
         contract: &Contract,
-        [input, output]: &[Judge; 2],
+        [input, output]: &[Validator; 2],
     ) -> Result<Option<Example>, Failure> {
         let loaded = self.load(contract, skills_core::Limits::default().input_bytes)?;
         let answer = match loaded.expected.answer() {
@@ -122,11 +122,11 @@ pub(crate) fn add(
 /// The contract's Markdown page, with its first cases as examples. Those with outputs come first.
 pub(crate) fn page(contract: &Contract, folder: Option<&Path>) -> Result<String, Failure> {
     const MOST_EXAMPLES: usize = 12;
-    let judge = |schema| Judge::new(schema).map_err(Failure::new);
-    let judges = [judge(&contract.input_schema)?, judge(&contract.output_schema)?];
+    let validator = |schema| Validator::new(schema).map_err(Failure::new);
+    let validators = [validator(&contract.input_schema)?, validator(&contract.output_schema)?];
     let mut examples = Vec::new();
     for case in list(root(folder)?, contract)? {
-        examples.extend(case.example(contract, &judges)?);
+        examples.extend(case.example(contract, &validators)?);
         examples.sort_by_key(|example| example.answer.is_err());
         examples.truncate(MOST_EXAMPLES);
     }

@@ -1,10 +1,10 @@
 //! Each declared error code is given by some case.
 
 use serde_json::Value;
+use skills_schema::values::Values;
 
 use crate::testing::Session;
 use crate::testing::verdict::Verdict;
-use crate::values::Values;
 
 pub(super) fn run(session: &mut Session) -> Verdict {
     let (outages, errors): (Vec<_>, Vec<_>) =

@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use skills_core::codes;
+use skills_schema::values::{self, Edge, Values};
 
 use crate::testing::cases::Leeway;
 use crate::testing::subject::Observation;
 use crate::testing::verdict::{Breach, Verdict};
 use crate::testing::{Session, repeat};
-use crate::values::{self, Edge, Values};
 
 /// How long a failure is shrunk for.
 const SHRINKING: Duration = Duration::from_secs(10);

@@ -6,9 +6,10 @@ mod examples;
 mod orchestration;
 mod robustness;
 
+use skills_schema::values::{Edge, Values};
+
 use super::Session;
 use super::verdict::Verdict;
-use crate::values::{Edge, Values};
 
 /// A level of tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -2,12 +2,12 @@
 //! the earlier ones are undone, and the caller hears of it.
 
 use skills_core::codes;
+use skills_schema::values::Values;
 
 use super::Test;
 use crate::testing::Session;
 use crate::testing::subject::{Fault, Observation, Order};
 use crate::testing::verdict::{Breach, Verdict};
-use crate::values::Values;
 
 /// How many sets of made-up outputs are tried, where no input leads to a step.
 const SETS_OF_OUTPUTS: u64 = 40;

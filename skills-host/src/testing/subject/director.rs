@@ -5,9 +5,10 @@ use std::mem;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use skills_core::__host::shorten;
-use skills_core::__host::testing::{self as hooks, Sighting, Tampering};
+use skills_core::__host::testing as hooks;
+use skills_core::__host::testing::{Sighting, Tampering};
 use skills_core::{Builder, CallId, Contract, Outcome, Registry, codes};
+use skills_schema::wording::shorten;
 
 use super::wire::Aftermath;
 use super::{Fault, Observation};

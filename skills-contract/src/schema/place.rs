@@ -1,0 +1,139 @@
+use serde_json::Value;
+
+use super::walk;
+
+/// Stands for any index or key that a schema does not list.
+pub const ANY: &str = "\0";
+
+/// What is shown instead of a secret.
+pub const HIDDEN: &str = "[secret]";
+
+pub fn is_secret(schema: &Value) -> bool {
+    schema["writeOnly"] == true
+}
+
+/// What a schema says about one place in a value, through every `$ref` and
+/// alternative.
+///
+/// ```
+/// use skills_contract::schema::Place;
+///
+/// let schema = serde_json::json!({"properties": {"times": {"type": ["integer", "null"]}}});
+/// assert_eq!(Place::root(&schema).field_names(), ["times"]);
+/// assert_eq!(Place::root(&schema).child("times").types(), ["integer", "null"]);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Place<'a> {
+    root: &'a Value,
+    pub schemas: Vec<&'a Value>,
+}
+
+impl<'a> Place<'a> {
+    /// The whole value.
+    pub fn root(schema: &'a Value) -> Self {
+        Self::within(schema, [schema])
+    }
+
+    pub fn within(root: &'a Value, schemas: impl IntoIterator<Item = &'a Value>) -> Self {
+        Self { root, schemas: walk::in_place(root, schemas) }
+    }
+
+    /// The field with this name, or the element with this index.
+    pub fn child(&self, segment: &str) -> Self {
+        let mut children = Vec::new();
+        for schema in &self.schemas {
+            let by_name = schema["properties"].get(segment);
+            let by_index =
+                segment.parse::<usize>().ok().and_then(|index| schema["prefixItems"].get(index));
+            if let Some(listed) = by_name.or(by_index) {
+                children.push(listed);
+                continue;
+            }
+            let others =
+                ["items", "unevaluatedItems", "additionalProperties", "unevaluatedProperties"];
+            children.extend(others.iter().filter_map(|keyword| schema.get(keyword)));
+            children.extend(
+                schema["patternProperties"].as_object().into_iter().flat_map(|all| all.values()),
+            );
+        }
+        Self::within(self.root, children)
+    }
+
+    /// The names of the fields that may stand here, sorted.
+    pub fn field_names(&self) -> Vec<&'a str> {
+        let listed = self.keyword("properties").filter_map(Value::as_object);
+        sorted(listed.flat_map(|fields| fields.keys().map(String::as_str)))
+    }
+
+    /// The JSON types that are named here, sorted. None are where any value may stand.
+    pub fn types(&self) -> Vec<&'a str> {
+        let named = self.schemas.iter().flat_map(|schema| walk::types(schema));
+        sorted(named.chain(self.choices().map(|choice| -> &str { walk::type_of(choice) })))
+    }
+
+    /// Whether bytes stand here, in Base64.
+    pub fn is_blob(&self) -> bool {
+        self.keyword("format").any(|format| format == "byte")
+    }
+
+    /// Whether the value here must never be shown.
+    pub fn is_secret(&self) -> bool {
+        self.schemas.iter().any(|schema| is_secret(schema))
+    }
+
+    /// Replaces each secret in `value`, which stands here.
+    pub fn hide_secrets(&self, value: &mut Value) {
+        match value {
+            _ if self.is_secret() => *value = HIDDEN.into(),
+            _ if self.schemas.is_empty() => {}
+            Value::Array(items) => (0..).zip(items).for_each(|(index, item): (usize, _)| {
+                self.child(&index.to_string()).hide_secrets(item)
+            }),
+            Value::Object(members) => {
+                members.iter_mut().for_each(|(key, member)| self.child(key).hide_secrets(member))
+            }
+            _ => {}
+        }
+    }
+
+    /// For each `oneOf` and `anyOf`, the alternatives that have fields.
+    pub fn forms(&self) -> Vec<Vec<Self>> {
+        let with_fields = |list: &'a Vec<Value>| {
+            let forms = list.iter().map(|form| Self::within(self.root, [form]));
+            forms.filter(|form| !form.field_names().is_empty()).collect()
+        };
+        let lists = self.keyword("oneOf").chain(self.keyword("anyOf")).filter_map(Value::as_array);
+        lists.map(with_fields).collect()
+    }
+
+    /// The values that `const` and `enum` name.
+    pub fn choices(&self) -> impl Iterator<Item = &'a Value> {
+        self.schemas.iter().filter_map(|&schema| walk::choices(schema)).flatten()
+    }
+
+    pub fn keyword(&self, keyword: &'static str) -> impl Iterator<Item = &'a Value> + use<'a, '_> {
+        self.schemas.iter().filter_map(move |schema| schema.get(keyword))
+    }
+
+    /// Whether the field must be there whichever alternative is taken.
+    pub fn requires(&self, field: &str) -> bool {
+        let lists = |schema: &Value| {
+            schema["required"]
+                .as_array()
+                .is_some_and(|names| names.iter().any(|name| name == field))
+        };
+        self.schemas.first().is_some_and(|schema| {
+            walk::holds_always(self.root, schema, &|schema| {
+                // A null has no fields to leave out.
+                (lists(schema) || schema["type"] == "null").then_some(true)
+            })
+        })
+    }
+}
+
+pub fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut names: Vec<_> = names.collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}

@@ -1,0 +1,124 @@
+//! Takes the files out of an output. As Base64 in its text, they would only fill a model's context.
+
+use serde_json::Value;
+use skills_contract::Limits;
+use skills_contract::schema::{Place, walk};
+
+use crate::json::Tree;
+use crate::sniff::media_type;
+use crate::view::Provider;
+
+/// Base64 up to this length costs a model little, and may be a key or a hash that it needs.
+const SHORT: usize = 1 << 10;
+
+/// A `Blob` of an output.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attachment {
+    /// Its place among those of its output, from 1, by which the note in the output names it.
+    pub number: usize,
+    /// What its bytes show it to be.
+    pub media_type: &'static str,
+    /// Its bytes.
+    pub base64: String,
+    /// The same, if they are text.
+    pub text: Option<String>,
+}
+
+impl Attachment {
+    /// Whether it is a picture in a format that providers take. Another would make the
+    /// provider refuse each later request of the conversation.
+    pub fn is_picture(&self) -> bool {
+        matches!(self.media_type, "image/png" | "image/jpeg" | "image/gif" | "image/webp")
+    }
+
+    /// Whether it is a picture that this provider takes, at its size.
+    pub fn is_picture_for(&self, provider: Provider) -> bool {
+        self.is_picture()
+            && match provider {
+                Provider::Anthropic => self.base64.len() <= 5 << 20,
+                Provider::Gemini => self.media_type != "image/gif",
+                _ => true,
+            }
+    }
+}
+
+/// Whether an output of this schema may hold a `Blob`.
+pub fn has_blobs(output_schema: &Value) -> bool {
+    walk::all(output_schema).into_iter().any(is_blob)
+}
+
+/// The output with a note in the place of each blob, and those that `can_attach` takes. Of the
+/// others, a short one stays as it is, and the note of a long one says that it is not shown.
+pub fn take_attachments(
+    output: &str,
+    schema: &Value,
+    can_attach: impl Fn(&Attachment) -> bool,
+) -> (String, Vec<Attachment>) {
+    // The executor has held the output to its own limits.
+    let unlimited = Limits::default().with_any_input();
+    let mut tree = Tree::parse(output.as_bytes(), &unlimited).expect("an output is valid JSON");
+    let mut taken = Vec::new();
+    take_from(&mut tree, &Place::root(schema), &can_attach, &mut taken);
+    (serde_json::to_string(&tree).expect("it was read from JSON"), taken)
+}
+
+fn take_from(
+    value: &mut Tree,
+    place: &Place<'_>,
+    can_attach: &impl Fn(&Attachment) -> bool,
+    taken: &mut Vec<Attachment>,
+) {
+    match value {
+        _ if place.schemas.is_empty() => {}
+        Tree::String(base64) if place.is_blob() && !base64.is_empty() => {
+            let Ok(bytes) = base64_simd::STANDARD.decode_to_vec(&*base64) else { return };
+            let (media_type, size) = (media_type(&bytes), bytes.len());
+            let is_text = skills_contract::media::covers("text/plain", media_type);
+            // Where another variant has a text, a word such as "done" is valid Base64 too.
+            let may_be_text = || {
+                let is_string = |schema: &&Value| walk::types(schema).any(|name| name == "string");
+                place.schemas.iter().copied().filter(is_string).any(|schema| !is_blob(schema))
+            };
+            if (is_text || media_type == skills_contract::media::BYTES) && may_be_text() {
+                return;
+            }
+            let is_short = base64.len() <= SHORT;
+            let (number, text) =
+                (taken.len() + 1, String::from_utf8(bytes).ok().filter(|_| is_text));
+            let file = Attachment { number, media_type, base64: std::mem::take(base64), text };
+            if can_attach(&file) {
+                *base64 = format!("[attachment {number}: {media_type}, {size} bytes]");
+                taken.push(file);
+            } else if is_short {
+                *base64 = file.base64;
+            } else {
+                *base64 = format!("[a file that cannot be shown: {media_type}, {size} bytes]");
+            }
+        }
+        Tree::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                take_from(item, &place.child(&index.to_string()), can_attach, taken);
+            }
+        }
+        Tree::Object(members) => {
+            let mut place = place.clone();
+            place.schemas.retain(|variant| !has_other_tag(variant, members));
+            for (key, member) in members {
+                take_from(member, &place.child(key), can_attach, taken);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Whether the schema is of another variant than the object with these members.
+fn has_other_tag(variant: &Value, members: &[(String, Tree)]) -> bool {
+    members.iter().any(|(key, member)| match (member, &variant["properties"][key]["const"]) {
+        (Tree::String(tag), Value::String(own)) => tag != own,
+        _ => false,
+    })
+}
+
+fn is_blob(schema: &Value) -> bool {
+    schema["format"] == "byte"
+}

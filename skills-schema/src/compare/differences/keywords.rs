@@ -1,0 +1,149 @@
+//! The changes to single keywords, such as a bound or a default.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+use skills_contract::schema::Place;
+
+use crate::compare::essence::is_enforced;
+use crate::compare::pairs::{Path, tags};
+use crate::compare::{Difference, Effect};
+use crate::wording::{self, either, shorten};
+
+/// The keywords that show in a place's types, choices, fields and children.
+const STRUCTURE: &[&str] = &[
+    "$ref",
+    "additionalProperties",
+    "allOf",
+    "anyOf",
+    "const",
+    "enum",
+    "items",
+    "oneOf",
+    "prefixItems",
+    "properties",
+    "required",
+    "type",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
+
+/// Each variant that its tags tell from all others, as it was and as it is.
+pub(super) fn same_variants<'a>(old: &Place<'a>, new: &Place<'a>) -> Vec<[Place<'a>; 2]> {
+    let only = |place: &Place<'a>, variant: &'a Value| {
+        let mut only = place.clone();
+        only.schemas.retain(|&schema| tags(schema).eq(tags(variant)));
+        (only.schemas.len() == 1).then_some(only)
+    };
+    let variants = old.schemas.iter().filter(|schema| tags(schema).next().is_some());
+    variants.filter_map(|&variant| Some([only(old, variant)?, only(new, variant)?])).collect()
+}
+
+/// The changes to notes on a variant's fields that do not show in the `pool` of all variants, as
+/// when two swap their defaults. `depth` is how many objects deep it looks.
+pub(super) fn pooled_notes<'a>(
+    path: &Path,
+    variant: &[Place<'a>; 2],
+    pool: &[Place<'a>; 2],
+    depth: usize,
+) -> Vec<Difference> {
+    let mut found = Vec::new();
+    let new_names = variant[1].field_names();
+    for name in variant[0].field_names().into_iter().filter(|name| new_names.contains(name)) {
+        let path = path.field(name);
+        let [own, pool] = [variant, pool].map(|both| both.each_ref().map(|it| it.child(name)));
+        let shown = changed_keywords(&path, &pool[0], &pool[1]);
+        let hidden = changed_keywords(&path, &own[0], &own[1])
+            .into_iter()
+            .filter(|(keyword, it)| it.effect.is_of_note() && !shown.contains_key(keyword));
+        found.extend(hidden.map(|(_, difference)| difference));
+        if depth > 1 {
+            found.extend(pooled_notes(&path, &own, &pool, depth - 1));
+        }
+    }
+    found
+}
+
+pub(super) fn changed_keywords<'a>(
+    path: &Path,
+    old: &Place<'a>,
+    new: &Place<'a>,
+) -> BTreeMap<&'a str, Difference> {
+    let (old, new, none) = (statements(old), statements(new), Statements::new());
+    let of_keyword = |&keyword: &&'a str| {
+        let (old, new) = (old.get(keyword).unwrap_or(&none), new.get(keyword).unwrap_or(&none));
+        (!old.keys().eq(new.keys())).then(|| (keyword, describe(path, keyword, old, new)))
+    };
+    BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().filter_map(of_keyword).collect()
+}
+
+/// The values that one keyword has at a place, each under a text that is equal if they mean the same.
+type Statements<'a> = BTreeMap<String, &'a Value>;
+
+fn statements<'a>(place: &Place<'a>) -> BTreeMap<&'a str, Statements<'a>> {
+    let mut found = BTreeMap::<_, Statements<'a>>::new();
+    for &schema in &place.schemas {
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            let meaning = match keyword.as_str() {
+                keyword if STRUCTURE.contains(&keyword) => continue,
+                keyword if is_enforced(keyword, value) => phrase(keyword, value),
+                // These name types, or come and go with the release of a generator.
+                "title" | "definitions" => continue,
+                keyword if keyword.starts_with('$') || value.is_null() => continue,
+                "description" => {
+                    let words = value.as_str().unwrap_or_default().split_whitespace();
+                    let variant = tags(schema).filter(|_| !std::ptr::eq(schema, place.schemas[0]));
+                    format!("{:?} {:?}", Vec::from_iter(variant), Vec::from_iter(words))
+                }
+                _ => value.to_string(),
+            };
+            found.entry(keyword.as_str()).or_default().insert(meaning, value);
+        }
+    }
+    found
+}
+
+fn phrase(keyword: &str, value: &Value) -> String {
+    wording::constraint(keyword, value).map_or_else(|| value.to_string(), |(_, phrase)| phrase)
+}
+
+fn describe(path: &Path, keyword: &str, old: &Statements<'_>, new: &Statements<'_>) -> Difference {
+    let values = || old.values().chain(new.values());
+    let only = |own: &Statements<'_>, other: &Statements<'_>| {
+        let texts = own.keys().filter(|text| !other.contains_key(*text));
+        texts.map(|text| shorten(text, 80)).collect::<Vec<_>>()
+    };
+    let verb = values().find_map(|value| Some(wording::constraint(keyword, value)?.0));
+    let is_rule = values().any(|value| is_enforced(keyword, value));
+    let verb = verb.filter(|_| is_rule).map(|verb| verb.trim_start_matches("must "));
+    let words = match (verb, &only(old, new)[..], &only(new, old)[..]) {
+        _ if keyword == "description" => "its description changed".to_owned(),
+        (Some(verb), [], new) => format!("must now {verb} {}", either(new)),
+        (Some(verb), old, []) => format!("need no longer {verb} {}", either(old)),
+        (Some(verb), old, new) => format!("must now {verb} {} (was {})", either(new), either(old)),
+        (None, [], new) => format!("its `{keyword}` is now {}", either(new)),
+        (None, old, []) => format!("its `{keyword}` is no longer {}", either(old)),
+        (None, old, new) => format!("its `{keyword}` is now {} (was {})", either(new), either(old)),
+    };
+    let is_withdrawn = old.iter().any(|(text, &value)| value != false && !new.contains_key(text));
+    let effect = match keyword {
+        _ if is_rule => effect(keyword, old, new),
+        "unit" | "writeOnly" if is_withdrawn => Effect::Redefines,
+        _ => Effect::None,
+    };
+    Difference { rule: verb.map(|_| keyword.to_owned()), ..Difference::new(path, effect, words) }
+}
+
+fn effect(keyword: &str, old: &Statements<'_>, new: &Statements<'_>) -> Effect {
+    let keyword = keyword.to_lowercase();
+    let (is_floor, is_ceiling) = (keyword.contains("min"), keyword.contains("max"));
+    let numbers = |all: &Statements<'_>| Vec::from_iter(all.values().map(|value| value.as_f64()));
+    match (&numbers(old)[..], &numbers(new)[..]) {
+        ([], _) => Effect::Narrows,
+        (_, []) => Effect::Widens,
+        ([Some(old)], [Some(new)]) if (is_floor || is_ceiling) && old != new => {
+            if (new > old) == is_floor { Effect::Narrows } else { Effect::Widens }
+        }
+        _ => Effect::Either,
+    }
+}

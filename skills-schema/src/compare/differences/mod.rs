@@ -1,0 +1,176 @@
+//! What was changed in a schema, in plain words. Whether that is safe is for
+//! [`covers`](super::covers) to say.
+
+mod keywords;
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use skills_contract::schema::Place;
+use skills_contract::schema::place::ANY;
+
+use self::keywords::{changed_keywords, pooled_notes, same_variants};
+use super::pairs::{Pair, Path, is_shut, pairs, tags};
+use crate::wording::{self, either};
+
+/// One change at one place.
+#[derive(Debug)]
+pub struct Difference {
+    /// Where in a value.
+    pub path: Path,
+    /// Such as `must now be at most 50 (was at most 100)`.
+    pub words: String,
+    /// What it seems to do, taken alone.
+    pub effect: Effect,
+    /// The [`rule`](crate::Detail::rule) of a mistake that is due to it, if that is known.
+    pub rule: Option<String>,
+    /// Whether it brings a field that was not there.
+    pub is_new_field: bool,
+    /// Whether it takes away a field whose types any unlisted field may have.
+    pub is_lost_field: bool,
+}
+
+/// What a change does to the values that a schema accepts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Only a note changed.
+    None,
+    /// They are the same, but a note that callers rely on is gone: a `unit`, or `writeOnly`.
+    Redefines,
+    /// There are fewer.
+    Narrows,
+    /// There are more.
+    Widens,
+    /// It may do both.
+    Either,
+}
+
+/// The changes from `old` to `new`, outermost first.
+pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
+    let at = |pair: &Pair<'_>| {
+        let (old, new) = pair.shared_variants();
+        let mut found = Vec::from_iter(types(pair));
+        found.extend(choices(pair));
+        found.extend(changed_keywords(&pair.path, &old, &new).into_values());
+        if pair.both_allow("object") {
+            found.extend(fields(&pair.path, &old, &new));
+            for variant in same_variants(&old, &new) {
+                found.extend(pooled_notes(&pair.path, &variant, &[old.clone(), new.clone()], 3));
+            }
+        }
+        found
+    };
+    pairs(old, new).iter().flat_map(at).collect()
+}
+
+impl Effect {
+    /// Whether the schema accepts the values that it did.
+    pub fn is_of_note(self) -> bool {
+        matches!(self, Self::None | Self::Redefines)
+    }
+}
+
+impl Difference {
+    fn new(path: &Path, effect: Effect, words: impl Into<String>) -> Self {
+        Self {
+            path: path.clone(),
+            words: words.into(),
+            effect,
+            rule: None,
+            is_new_field: false,
+            is_lost_field: false,
+        }
+    }
+}
+
+fn types(Pair { path, old, new }: &Pair<'_>) -> Option<Difference> {
+    let includes = |wide: &[&str], narrow: &[&str]| {
+        let has =
+            |name: &&str| wide.contains(name) || *name == "integer" && wide.contains(&"number");
+        wide.is_empty() || !narrow.is_empty() && narrow.iter().all(has)
+    };
+    let words = |names: &[&str]| match names {
+        [] => "any value".to_owned(),
+        _ => either(&names.iter().map(|name| wording::a_type(name)).collect::<Vec<_>>()),
+    };
+    let (old, new) = (old.types(), new.types());
+    let effect = match (includes(&old, &new), includes(&new, &old)) {
+        (true, true) => return None,
+        (true, false) => Effect::Narrows,
+        (false, true) => Effect::Widens,
+        (false, false) => Effect::Either,
+    };
+    Some(Difference::new(path, effect, format!("was {}, and is now {}", words(&old), words(&new))))
+}
+
+fn choices(Pair { path, old, new }: &Pair<'_>) -> Vec<Difference> {
+    let listed = |place: &Place<'_>| -> BTreeSet<_> {
+        place.choices().filter(|choice| !choice.is_null()).map(Value::to_string).collect()
+    };
+    let (old, new) = (listed(old), listed(new));
+    let lost =
+        if old.is_empty() || !new.is_empty() { "may no longer be" } else { "need no longer be" };
+    let gained = if old.is_empty() { "must now be" } else { "may now also be" };
+    let (of_lost, of_gained) = match old.is_empty() || new.is_empty() {
+        true => (Effect::Widens, Effect::Narrows),
+        false => (Effect::Narrows, Effect::Widens),
+    };
+    [(&old - &new, lost, of_lost), (&new - &old, gained, of_gained)]
+        .into_iter()
+        .filter(|(values, ..)| !values.is_empty())
+        .map(|(values, verb, effect)| {
+            Difference::new(path, effect, format!("{verb} {}", either(&Vec::from_iter(values))))
+        })
+        .collect()
+}
+
+fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
+    let (old_names, new_names) = (old.field_names(), new.field_names());
+    let (was_closed, is_closed) = (is_shut(&old.child(ANY)), is_shut(&new.child(ANY)));
+    let mut names = BTreeSet::from_iter([&old_names[..], &new_names].concat());
+    let required = old.keyword("required").chain(new.keyword("required"));
+    names.extend(required.filter_map(Value::as_array).flatten().filter_map(Value::as_str));
+
+    let of_field = |name: &str| {
+        let listed = (old_names.contains(&name), new_names.contains(&name));
+        let (effect, words) = match (listed, requires(old, name), requires(new, name)) {
+            ((false, true), _, true) if was_closed => (Effect::Either, "is a new required field"),
+            ((false, true), _, true) => (Effect::Narrows, "is a new required field"),
+            ((false, true), ..) if was_closed => (Effect::Widens, "is a new optional field"),
+            ((false, true), ..) => (Effect::Narrows, "is a new optional field"),
+            ((true, false), true, _) if is_closed => (Effect::Either, "was removed"),
+            ((true, false), ..) if is_closed => (Effect::Narrows, "was removed"),
+            ((true, false), ..) => (Effect::Widens, "was removed"),
+            (_, false, true) => (Effect::Narrows, "is now required"),
+            (_, true, false) => (Effect::Widens, "is no longer required"),
+            _ => return None,
+        };
+        let rule = (requires(old, name) != requires(new, name) && effect != Effect::Either)
+            .then(|| "required".to_owned());
+        Some(Difference {
+            rule,
+            is_new_field: listed == (false, true),
+            is_lost_field: listed == (true, false)
+                && old.child(name).types() == new.child(name).types(),
+            ..Difference::new(&path.field(name), effect, words)
+        })
+    };
+    let mut found: Vec<_> = names.into_iter().filter_map(of_field).collect();
+    found.extend(match (was_closed, is_closed) {
+        (false, true) => {
+            Some(Difference::new(path, Effect::Narrows, "may no longer have other fields"))
+        }
+        (true, false) => Some(Difference::new(path, Effect::Widens, "may now have other fields")),
+        _ => None,
+    });
+    found
+}
+
+/// Whether the field must be there, always or in one of the tagged variants.
+fn requires(place: &Place<'_>, field: &str) -> bool {
+    let in_variant = |variant: &&Value| {
+        variant["required"].as_array().is_some_and(|names| names.iter().any(|name| name == field))
+            && tags(variant).next().is_some()
+    };
+    place.requires(field) || place.schemas.iter().any(in_variant)
+}

@@ -1,0 +1,75 @@
+//! Schemas as sets of values.
+
+mod differences;
+mod essence;
+mod pairs;
+
+use jsonschema::canonical::{CanonicalSchema, Containment};
+use serde_json::{Value, json};
+use skills_contract::media;
+use skills_contract::schema::{bounds, walk};
+
+pub use self::differences::{Difference, Effect, differences};
+use self::essence::essence;
+pub use self::pairs::{Path, unbounded, unpromised_field, wide_integers};
+use crate::validation;
+
+/// Whether `wide` is proved to accept every value that `narrow` does.
+pub fn covers(wide: &Value, narrow: &Value) -> bool {
+    let mut schemas = [essence(wide), essence(narrow)];
+    if schemas[0] == schemas[1] {
+        return true;
+    }
+    let formats = state_mime_types(&mut schemas);
+    !schemas.iter().any(has_mime_types)
+        && canonical(schemas, &formats)
+            .is_some_and(|[wide, narrow]| matches!(wide.covers(&narrow), Ok(Containment::Yes)))
+}
+
+/// A schema that leads to values which `taken` accepts and `removed` refuses, if one can be written.
+pub fn subtract(taken: &Value, removed: &Value) -> Option<Value> {
+    let [taken, removed] = canonical([essence(taken), essence(removed)], &[])?;
+    Some(taken.subtract(&removed).ok()?.to_json_schema())
+}
+
+fn canonical(schemas: [Value; 2], formats: &[String]) -> Option<[CanonicalSchema; 2]> {
+    let [first, second] = bounds::within_reach(schemas)?.map(|schema| {
+        let options = formats
+            .iter()
+            .fold(validation::analysis(), |options, name| options.with_custom_format(name));
+        options.canonicalize(&schema).ok()
+    });
+    Some([first?, second?])
+}
+
+/// The analysis passes over a keyword of ours, but it assumes nothing of a custom format. So each
+/// list becomes one, and a blob is in that of every list that covers its own. These are their names.
+fn state_mime_types(schemas: &mut [Value; 2]) -> Vec<String> {
+    let all = schemas.iter().flat_map(walk::all);
+    let lists: Vec<_> = all.filter_map(|schema| schema.get(media::KEYWORD)).cloned().collect();
+    walk::edit_each(schemas, &mut |keywords| {
+        let Some(own) = keywords.remove(media::KEYWORD) else { return };
+        let covers_own = |list: &&Value| match (media::allowed(list), media::allowed(&own)) {
+            (Ok(wide), Ok(own)) => {
+                own.iter().all(|own| wide.iter().any(|wide| media::covers(wide, own)))
+            }
+            _ => **list == own,
+        };
+        let formats = lists.iter().filter(covers_own).map(|it| json!({"format": it.to_string()}));
+        if let Value::Array(parts) = keywords.entry("allOf").or_insert(json!([])) {
+            parts.extend(formats);
+        }
+    });
+    lists.iter().map(Value::to_string).collect()
+}
+
+/// Whether a list is left where [`walk`] does not go, as under `dependencies`.
+fn has_mime_types(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => {
+            value[media::KEYWORD].is_array() || members.values().any(has_mime_types)
+        }
+        Value::Array(items) => items.iter().any(has_mime_types),
+        _ => false,
+    }
+}

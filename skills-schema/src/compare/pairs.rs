@@ -1,0 +1,187 @@
+//! Two versions of a schema, place by place.
+
+use std::collections::{HashSet, VecDeque};
+use std::{fmt, ptr};
+
+use serde_json::Value;
+use skills_contract::schema::place::ANY;
+use skills_contract::schema::{Place, pointer};
+
+/// The way to a place in a value. It displays as `.items[].quantity`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Path(Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Step {
+    Field(String),
+    Index(usize),
+    Any,
+}
+
+impl Path {
+    pub(super) fn field(&self, name: &str) -> Self {
+        self.then(Step::Field(name.to_owned()))
+    }
+
+    fn then(&self, step: Step) -> Self {
+        Self([&self.0[..], &[step]].concat())
+    }
+
+    /// How many steps further than the JSON Pointer this path goes, if it passes through it.
+    pub fn steps_past(&self, pointer: &str) -> Option<usize> {
+        let mut steps = self.0.iter();
+        let passes = pointer::segments(pointer).all(|segment| match steps.next() {
+            Some(Step::Field(name)) => *name == segment,
+            Some(Step::Index(index)) => segment.parse() == Ok(*index),
+            Some(Step::Any) => true,
+            None => false,
+        });
+        passes.then_some(steps.len())
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|step| match step {
+            Step::Field(name) => write!(f, ".{name}"),
+            Step::Index(index) => write!(f, "[{index}]"),
+            Step::Any => f.write_str("[]"),
+        })
+    }
+}
+
+/// What each version says of one place.
+pub(super) struct Pair<'a> {
+    pub(super) path: Path,
+    pub(super) old: Place<'a>,
+    pub(super) new: Place<'a>,
+}
+
+/// A field that every value of `wanted` has, and that a value of `given` may lack.
+pub fn unpromised_field(wanted: &Value, given: &Value) -> Option<Path> {
+    pairs(wanted, given).into_iter().find_map(|Pair { path, old: wanted, new: given }| {
+        let mut names = wanted.field_names().into_iter();
+        Some(path.field(names.find(|name| wanted.requires(name) && !given.requires(name))?))
+    })
+}
+
+/// The places that both versions have, outermost first. A type that is used again, or inside
+/// itself, is gone through once.
+pub(super) fn pairs<'a>(old: &'a Value, new: &'a Value) -> Vec<Pair<'a>> {
+    let root = Pair { path: Path::default(), old: Place::root(old), new: Place::root(new) };
+    let (mut waiting, mut seen, mut pairs) = (VecDeque::from([root]), HashSet::new(), Vec::new());
+    let identity = |place: &Place<'a>| -> Vec<_> {
+        place.schemas.iter().map(|&schema| ptr::from_ref(schema)).collect()
+    };
+    while let Some(pair) = waiting.pop_front() {
+        if seen.insert((identity(&pair.old), identity(&pair.new))) {
+            waiting.extend(pair.children());
+            pairs.push(pair);
+        }
+    }
+    pairs
+}
+
+impl<'a> Pair<'a> {
+    /// Whether both versions let a value of this JSON type stand here.
+    pub(super) fn both_allow(&self, name: &str) -> bool {
+        [self.old.types(), self.new.types()].iter().all(|all| all.is_empty() || all.contains(&name))
+    }
+
+    /// The two places without the variants that only one has. A variant that comes or goes is
+    /// then one change, to its tag, and not one for each of its fields.
+    pub(super) fn shared_variants(&self) -> (Place<'a>, Place<'a>) {
+        let shared = |own: &Place<'a>, other: &Place<'a>| {
+            let mut shared = own.clone();
+            if own.keyword("anyOf").chain(own.keyword("oneOf")).next().is_some() {
+                shared.schemas.retain(|schema| {
+                    tags(schema).all(|(field, tag)| {
+                        let place = field.map_or_else(|| other.clone(), |name| other.child(name));
+                        place.choices().any(|choice| choice == tag)
+                    })
+                });
+            }
+            shared
+        };
+        (shared(&self.old, &self.new), shared(&self.new, &self.old))
+    }
+
+    fn children(&self) -> Vec<Self> {
+        let (old, new) = self.shared_variants();
+        let child = |step, segment: &str, [old, new]: [&Place<'a>; 2]| Self {
+            path: self.path.then(step),
+            old: old.child(segment),
+            new: new.child(segment),
+        };
+        let mut children = Vec::new();
+        let new_names = new.field_names();
+        let all_tags: Vec<_> = self.old.schemas.iter().flat_map(|schema| tags(schema)).collect();
+        for name in old.field_names().into_iter().filter(|name| new_names.contains(name)) {
+            let is_tag = all_tags.iter().any(|&(field, _)| field == Some(name));
+            let places = if is_tag { [&self.old, &self.new] } else { [&old, &new] };
+            children.push(child(Step::Field(name.to_owned()), name, places));
+        }
+        if self.both_allow("array") {
+            let tuples = old.keyword("prefixItems").chain(new.keyword("prefixItems"));
+            let longest = tuples.filter_map(Value::as_array).map(Vec::len).max().unwrap_or(0);
+            let item = |index: usize| child(Step::Index(index), &index.to_string(), [&old, &new]);
+            children.extend((0..longest).map(item));
+        }
+        let others = child(Step::Any, ANY, [&old, &new]);
+        if (self.both_allow("array") || self.both_allow("object"))
+            && !(is_shut(&others.old) || is_shut(&others.new))
+        {
+            children.push(others);
+        }
+        children
+    }
+}
+
+/// Whether nothing may stand here.
+pub(super) fn is_shut(place: &Place<'_>) -> bool {
+    !place.schemas.is_empty() && place.schemas.iter().all(|&schema| schema == false)
+}
+
+/// The constants that tell a variant from the others: its own, or those of its fields.
+pub(super) fn tags(variant: &Value) -> impl Iterator<Item = (Option<&str>, &Value)> {
+    let fields = variant["properties"].as_object().into_iter().flatten();
+    let holders = fields.map(|(name, field)| (Some(name.as_str()), field)).chain([(None, variant)]);
+    holders.filter_map(|(field, schema)| match schema["enum"].as_array().map(Vec::as_slice) {
+        Some([only]) => Some((field, only)),
+        _ => Some((field, schema.get("const")?)),
+    })
+}
+
+/// The strings, lists and maps whose size the schema leaves open.
+pub fn unbounded(schema: &Value) -> Vec<Path> {
+    const SHORT_FORMATS: &[&str] = &["date", "date-time", "ip", "ipv4", "ipv6", "time", "uuid"];
+    let is_unbounded = |place: &Place<'_>| {
+        let lacks = |keyword| place.keyword(keyword).next().is_none();
+        let is_short = |format: &Value| SHORT_FORMATS.iter().any(|short| format == short);
+        let is_open = !is_shut(&place.child(ANY));
+        place.choices().next().is_none()
+            && place.types().into_iter().any(|name| match name {
+                // A pattern may well set a length.
+                "string" => {
+                    lacks("maxLength") && lacks("pattern") && !place.keyword("format").any(is_short)
+                }
+                "array" => is_open && lacks("maxItems"),
+                "object" => is_open && lacks("maxProperties"),
+                _ => false,
+            })
+    };
+    let places = pairs(schema, schema).into_iter();
+    places.filter(|pair| is_unbounded(&pair.new)).map(|pair| pair.path).collect()
+}
+
+/// The integers that may be past 2^53, beyond which JavaScript rounds them.
+pub fn wide_integers(schema: &Value) -> Vec<Path> {
+    let is_wide = |place: &Place<'_>| {
+        let is_exact = |limit: &Value| limit.as_f64().is_some_and(|it| it <= (1_u64 << 53) as f64);
+        place.types().contains(&"integer")
+            && place.choices().next().is_none()
+            && !place.keyword("maximum").chain(place.keyword("exclusiveMaximum")).any(is_exact)
+    };
+    let places = pairs(schema, schema).into_iter();
+    places.filter(|pair| is_wide(&pair.new)).map(|pair| pair.path).collect()
+}

@@ -1,0 +1,21 @@
+//! All that is done with a JSON Schema at run time, for `skills-core`, `skills-host` and
+//! `contract!`. It knows nothing of calls or of Tokio.
+//!
+//! It is internal to those crates, and may change in any release.
+
+mod adopt;
+pub mod attachments;
+pub mod compare;
+pub mod json;
+pub mod losses;
+pub mod outline;
+pub mod repair;
+pub mod sniff;
+pub mod soundness;
+pub mod validation;
+#[cfg(feature = "values")]
+pub mod values;
+pub mod view;
+pub mod wording;
+
+pub use adopt::adopt;

@@ -1,0 +1,144 @@
+//! Fields that a schema lists and its type may pass over, as a flattened `Option` does with its
+//! fields unless all are there. A schema does not show that, so the type is tried: one that takes
+//! a value of the wrong JSON type for a field does not keep the field.
+
+use serde_json::{Value, json};
+use skills_contract::Limits;
+use skills_contract::schema::{Place, walk};
+
+use crate::json::{self, Arguments};
+
+/// Bounds the example of a type that must hold itself.
+const DEEPEST: usize = 16;
+
+/// Two inputs that differ in one object.
+struct Trial<'a> {
+    field: &'a str,
+    /// The object has a value of the wrong type in that field.
+    wrong_field: Value,
+    /// The object itself is of the wrong type, so that serde says what it expects there.
+    wrong_object: Value,
+}
+
+pub(super) fn ignored(
+    root: &Value,
+    read: &dyn Fn(Arguments<'_>) -> Result<(), String>,
+) -> Vec<String> {
+    let read = |input: &Value| {
+        let text = input.to_string();
+        json::with_document(text.as_bytes(), usize::MAX, &Limits::default(), |it| {
+            read(it.arguments())
+        })
+        .unwrap_or_else(|unreadable| Err(unreadable.to_string()))
+    };
+    // A `Value` behind a schema of its own takes anything too, and keeps it.
+    let is_derived = |message: String| {
+        ["expected struct", "expected internally tagged"].iter().any(|it| message.contains(it))
+    };
+    let problem = |trial: Trial<'_>| {
+        format!(
+            "the input's type may drop its field `{}`, as a flattened `Option` does: \
+             remove `flatten`, or flatten a struct whose fields are each an `Option`",
+            trial.field
+        )
+    };
+    let mut trials = trials(root, root, &mut vec![root]).into_iter();
+    let is_ignored = |trial: &Trial<'_>| {
+        read(&trial.wrong_field).is_ok() && read(&trial.wrong_object).is_err_and(is_derived)
+    };
+    Vec::from_iter(trials.find(is_ignored).map(problem))
+}
+
+/// A trial for each field within `schema` that is optional for no reason that shows: it has no default, and cannot be null.
+fn trials<'a>(root: &'a Value, schema: &'a Value, seen: &mut Vec<&'a Value>) -> Vec<Trial<'a>> {
+    let mut found = Vec::new();
+    if let Some(target) = walk::target(root, schema)
+        && !seen.iter().any(|&earlier| std::ptr::eq(earlier, target))
+    {
+        seen.push(target);
+        found.extend(trials(root, target, seen));
+    }
+    let mut within = |inner: &'a Value, wrap: &dyn Fn(Value) -> Value| {
+        found.extend(trials(root, inner, seen).into_iter().map(|trial| Trial {
+            wrong_field: wrap(trial.wrong_field),
+            wrong_object: wrap(trial.wrong_object),
+            ..trial
+        }));
+    };
+    let with = |members: Value| merged(example(root, schema, 0), members);
+    let fields = schema["properties"].as_object().into_iter().flatten();
+    fields.clone().for_each(|(name, field)| within(field, &|value| with(json!({name: value}))));
+    schema.get("items").inspect(|items| within(items, &|value| json!([value])));
+    if let Some(values) = schema.get("additionalProperties") {
+        within(values, &|value| with(json!({"key": value})));
+    }
+    for variant in ["oneOf", "anyOf"].iter().filter_map(|&it| schema[it].as_array()).flatten() {
+        within(variant, &|value| {
+            if schema["properties"].is_object() { with(value) } else { value }
+        });
+    }
+
+    for (name, field) in fields {
+        let is_required =
+            schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+        if is_required || field.get("default").is_some() {
+            continue;
+        }
+        let wrong = match &Place::within(root, [field]).types()[..] {
+            types if types.is_empty() || types.contains(&"null") => continue,
+            types if !types.contains(&"array") => json!([[[true]]]),
+            types if !types.contains(&"boolean") => json!(true),
+            _ => continue,
+        };
+        let wrong_field = with(json!({name: wrong}));
+        found.push(Trial { field: name, wrong_field, wrong_object: json!(true) });
+    }
+    found
+}
+
+/// A small value that the schema's type is likely to read. Constraints do not matter, since serde checks none.
+fn example(root: &Value, schema: &Value, depth: usize) -> Value {
+    if depth > DEEPEST {
+        return Value::Null;
+    }
+    let inner = |schema| example(root, schema, depth + 1);
+    let list = |keyword| schema.get(keyword).and_then(Value::as_array).into_iter().flatten();
+    let least = |keyword| schema.get(keyword).and_then(Value::as_u64).unwrap_or(0).min(32) as usize;
+    let own = match (walk::choices(schema).and_then(<[_]>::first), walk::types(schema).next()) {
+        (Some(choice), _) => choice.clone(),
+        (_, Some("object")) => {
+            let names = list("required").filter_map(Value::as_str);
+            Value::Object(
+                names.map(|it| (it.to_owned(), inner(&schema["properties"][it]))).collect(),
+            )
+        }
+        (_, Some("array")) => (0..least("minItems"))
+            .map(|index| inner(schema["prefixItems"].get(index).unwrap_or(&schema["items"])))
+            .collect(),
+        (_, Some("string")) => match schema["format"].as_str() {
+            Some("uuid") => json!("00000000-0000-0000-0000-000000000000"),
+            Some("date") => json!("2000-01-01"),
+            Some("date-time") => json!("2000-01-01T00:00:00Z"),
+            Some("uri") => json!("a:b"),
+            Some("ip" | "ipv4") => json!("0.0.0.0"),
+            Some("ipv6") => json!("::"),
+            _ => json!("a".repeat(least("minLength"))),
+        },
+        (_, Some("integer" | "number")) => json!(1),
+        (_, Some("boolean")) => json!(true),
+        _ => Value::Null,
+    };
+    let shares = list("allOf").chain(list("oneOf").take(1)).chain(list("anyOf").take(1));
+    shares.chain(walk::target(root, schema)).map(inner).fold(own, merged)
+}
+
+/// The members of both objects, or else the second value.
+fn merged(first: Value, second: Value) -> Value {
+    match (first, second) {
+        (Value::Object(mut first), Value::Object(second)) => {
+            first.extend(second);
+            first.into()
+        }
+        (_, second) => second,
+    }
+}

@@ -1,0 +1,51 @@
+//! The losses that the marks in a derived schema show directly.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+use skills_contract::schema::marks::{CONSTRAINT, LOSSY_KEY, Marked};
+use skills_contract::schema::walk;
+
+/// schemars derives the schema of a map's key and then throws it away, mark and all.
+pub(super) fn lost_constraints(marked: &Marked) -> Vec<String> {
+    let schemas = reachable(&marked.schema);
+    let is_lost = |index| schemas.iter().all(|it| it.get(format!("{LOSSY_KEY}{index}")).is_none());
+    let keys = marked.lossy_keys.iter().enumerate();
+    let lost: BTreeSet<_> =
+        keys.filter(|(index, _)| is_lost(*index)).map(|(_, name)| name).collect();
+    let problem = |name| {
+        format!(
+            "the constraints of `{name}` would not be enforced, since the schema of a map keeps none of \
+                 its key but one pattern on a `String`: state the rule as that pattern, or use a list of entries"
+        )
+    };
+    lost.into_iter().map(problem).collect()
+}
+
+pub(super) fn taken_names(marked: &Marked) -> Vec<String> {
+    let problem = |name| {
+        format!(
+            "a flattened type has a field `{name}` whose name is taken, and only one of the two \
+                 would be read: rename one, or remove `flatten`"
+        )
+    };
+    marked.taken_names.iter().map(problem).collect()
+}
+
+/// The schemas that apply to some part of a value, which an unused definition does not.
+pub(super) fn reachable(root: &Value) -> Vec<&Value> {
+    let (mut found, mut waiting) = (Vec::<&Value>::new(), vec![root]);
+    let mut targets = BTreeSet::from([std::ptr::from_ref(root)]);
+    while let Some(schema) = waiting.pop() {
+        found.push(schema);
+        let inner = walk::subschemas(schema).into_iter();
+        waiting.extend(inner.filter(|(role, _)| *role != walk::Role::Definition).map(|(_, it)| it));
+        waiting.extend(walk::target(root, schema).filter(|&target| targets.insert(target)));
+    }
+    found
+}
+
+/// The keywords of this schema that came from a constraint.
+pub(super) fn constraints(keywords: &Map<String, Value>) -> Vec<String> {
+    keywords.keys().filter_map(|key| key.strip_prefix(CONSTRAINT)).map(str::to_owned).collect()
+}

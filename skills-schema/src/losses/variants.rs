@@ -1,0 +1,203 @@
+//! Untagged enums. serde takes the first variant whose Rust types fit a value. It knows nothing of
+//! constraints, and passes over unknown fields, so that may not be the variant that the schema means.
+
+use serde_json::{Map, Value, json};
+use skills_contract::schema::marks::{CLOSED, FITS};
+use skills_contract::schema::{Origin, Place, Side, normalize, walk};
+
+use super::marks;
+use crate::compare::covers;
+
+/// Keywords that no derived `Deserialize` enforces. An integer's true bounds follow from its format.
+const UNENFORCED: [&str; 10] = [
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "pattern",
+    "uniqueItems",
+    "minProperties",
+    "maxProperties",
+    skills_contract::media::KEYWORD,
+];
+/// The patterns by which schemars says that a map's keys are integers.
+const INTEGER_KEYS: [&str; 2] = [r"^\d+$", r"^-?\d+$"];
+/// The root's name among the definitions, which no Rust type can have.
+const ROOT: &str = "the.input";
+
+/// A problem for each enum of which serde would read a value as a variant that does not allow it.
+pub(super) fn misread(root: &Value) -> Vec<String> {
+    let mut problems = Vec::new();
+    let schemas = marks::reachable(root);
+    // schemars puts several flattened enums under `allOf`.
+    let parts: Vec<_> = schemas.iter().filter_map(|it| it["allOf"].as_array()).flatten().collect();
+    for &schema in &schemas {
+        let Some(variants) = variants_of(schema) else { continue };
+        let is_flattened = ["properties", "oneOf"].iter().any(|&it| schema.get(it).is_some())
+            || parts.iter().any(|&part| std::ptr::eq(part, schema));
+        let is_faulty = |&index: &usize| {
+            takes_from_later(root, variants, index)
+                || is_flattened && drops_fields_of_later(root, variants, index)
+        };
+        if let Some(index) = (0..variants.len() - 1).find(is_faulty) {
+            problems.push(problem(root, schema, index));
+        }
+    }
+    problems
+}
+
+/// None unless the schema is that of an untagged enum. That of an `Option` has nothing to confuse.
+fn variants_of(schema: &Value) -> Option<&[Value]> {
+    let variants = schema["anyOf"].as_array()?;
+    let is_one_type = walk::types(schema).any(|name| name != "object");
+    let is_enum = variants.iter().filter(|variant| variant["type"] != "null").count() > 1;
+    (is_enum && !is_one_type && schema.get(FITS).is_none()).then_some(variants)
+}
+
+/// Whether the variant's types fit a value that only later variants allow.
+fn takes_from_later(root: &Value, variants: &[Value], index: usize) -> bool {
+    let (up_to, later) = variants.split_at(index + 1);
+    let exact = |variants: &[Value]| {
+        let mut schema = standalone(root, json!({"anyOf": variants}), "exact");
+        normalize(&mut schema, Side::Input, Origin::Derived);
+        schema
+    };
+    let contested = both(readable(root, &variants[index]), exact(later));
+    !covers(&exact(up_to), &contested) && has_any_value(contested)
+}
+
+/// Whether some value may meet the schema. Its constraints are left out, since the analysis gives up on some.
+fn has_any_value(mut values: Value) -> bool {
+    walk::edit_each(std::slice::from_mut(&mut values), &mut remove_constraints);
+    !covers(&json!({"not": {}}), &values)
+}
+
+/// Beside other fields, an object is closed only as a whole. So it may meet two variants, and have the fields of both.
+fn drops_fields_of_later(root: &Value, variants: &[Value], index: usize) -> bool {
+    let (variant, own) = (&variants[index], Place::within(root, [&variants[index]]));
+    let says_what_becomes_of_others = [CLOSED, "additionalProperties", "unevaluatedProperties"]
+        .iter()
+        .any(|it| own.keyword(it).count() > 0);
+    let adds_fields = |later: &&Value| {
+        let (names, own) = (Place::within(root, [*later]).field_names(), own.field_names());
+        names.iter().any(|name| !own.contains(name))
+    };
+    !says_what_becomes_of_others
+        && variants[index + 1..].iter().filter(adds_fields).any(|later| {
+            let later = standalone(root, later.clone(), "exact");
+            has_any_value(both(readable(root, variant), later))
+        })
+}
+
+/// The values that serde can read as this variant.
+fn readable(root: &Value, variant: &Value) -> Value {
+    let mut schema = standalone(root, variant.clone(), "readable");
+    walk::edit_each(std::slice::from_mut(&mut schema), &mut remove_unenforced);
+    let as_list = walk::target(&schema, &schema["anyOf"][0]).and_then(struct_as_list);
+    if let Value::Array(forms) = &mut schema["anyOf"] {
+        forms.extend(as_list);
+    }
+    // As an output it stays open, and an `f32` gets no bounds, just as in serde.
+    normalize(&mut schema, Side::Output, Origin::Derived);
+    schema
+}
+
+/// serde also reads a struct from a list of its fields' values, in which those with a default may be missing.
+fn struct_as_list(schema: &Value) -> Option<Value> {
+    let fields = schema["properties"].as_object()?;
+    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let mut list = json!({"type": "array", "minItems": required.len(), "maxItems": fields.len()});
+    // Only `required` has the order of the fields.
+    match required.iter().map(|name| fields.get(name.as_str()?)).collect::<Option<Vec<_>>>() {
+        _ if fields.is_empty() => {}
+        Some(all) if all.len() == fields.len() => list["prefixItems"] = json!(all),
+        _ => list["items"] = json!({"anyOf": Vec::from_iter(fields.values())}),
+    }
+    // Wherever a required field stands, the list must hold a value for it.
+    if let Some(first) = required.first().and_then(|name| fields.get(name.as_str()?)) {
+        list["contains"] = first.clone();
+    }
+    Some(list)
+}
+
+fn remove_constraints(keywords: &mut Map<String, Value>) {
+    let marked = marks::constraints(keywords);
+    keywords
+        .retain(|keyword, _| !marked.contains(keyword) && !UNENFORCED.contains(&keyword.as_str()));
+}
+
+/// Leaves only what the Rust type enforces.
+fn remove_unenforced(keywords: &mut Map<String, Value>) {
+    remove_constraints(keywords);
+    let mut unenforced = vec!["contains".to_owned()];
+    // A `char`, an array and a tuple do enforce their one length.
+    let is_char = keywords.get("maxLength").is_some_and(|length| length == 1);
+    for (pair, may_be_fixed) in
+        [(["minLength", "maxLength"], is_char), (["minItems", "maxItems"], true)]
+    {
+        let is_fixed = may_be_fixed && keywords.get(pair[0]) == keywords.get(pair[1]);
+        if !is_fixed {
+            unenforced.extend(pair.map(str::to_owned));
+        }
+    }
+    // Each other format of schemars comes with a type that parses it, such as `IpAddr`.
+    if keywords.get("format").is_some_and(|format| format == "email") {
+        unenforced.push("format".to_owned());
+    }
+    if let Some(Value::Object(by_pattern)) = keywords.get("patternProperties")
+        && let Some((_, values)) =
+            by_pattern.iter().find(|(it, _)| !INTEGER_KEYS.contains(&it.as_str()))
+    {
+        keywords.insert("additionalProperties".to_owned(), values.clone());
+        unenforced.push("patternProperties".to_owned());
+    }
+    if keywords.contains_key(CLOSED) {
+        keywords.insert("additionalProperties".to_owned(), false.into());
+    }
+    keywords.retain(|keyword, _| !unenforced.contains(keyword));
+}
+
+/// `part` of `root` as a document of its own, whose definitions have `prefix` before their names.
+fn standalone(root: &Value, part: Value, prefix: &str) -> Value {
+    let mut whole = root.clone();
+    let definitions = whole.as_object_mut().and_then(|whole| whole.remove("$defs"));
+    let definitions = definitions.iter().filter_map(Value::as_object).flatten();
+    let all = definitions.map(|(name, it)| (name.as_str(), it)).chain([(ROOT, &whole)]);
+    let mut part = json!({"anyOf": [part]});
+    part["$defs"] = all.map(|(name, it)| (format!("{prefix}.{name}"), it.clone())).collect();
+    walk::edit_each(std::slice::from_mut(&mut part), &mut |keywords| {
+        if let Some(Value::String(reference)) = keywords.get_mut("$ref") {
+            let name = reference.strip_prefix("#/$defs/").unwrap_or(ROOT);
+            *reference = format!("#/$defs/{prefix}.{name}");
+        }
+    });
+    part
+}
+
+/// The values that two documents of [`standalone`] both accept.
+fn both(first: Value, second: Value) -> Value {
+    let (mut parts, mut definitions) = ([first, second], Map::new());
+    for part in parts.iter_mut().filter_map(Value::as_object_mut) {
+        if let Some(Value::Object(own)) = part.remove("$defs") {
+            definitions.extend(own);
+        }
+    }
+    json!({"allOf": parts, "$defs": definitions})
+}
+
+fn problem(root: &Value, schema: &Value, index: usize) -> String {
+    let mut definitions = root["$defs"].as_object().into_iter().flatten();
+    let name = definitions.find(|(_, definition)| std::ptr::eq(*definition, schema));
+    let subject = match name {
+        Some((name, _)) if schema.get("properties").is_some() => format!("in `{name}`"),
+        Some((name, _)) => format!("`{name}`"),
+        None => "at the root".to_owned(),
+    };
+    format!(
+        "variant {} of the untagged enum {subject} may take a value that is meant for a later one, since serde \
+         checks no constraint and drops unknown fields: give the enum a tag, put the variant with more \
+         fields or a list first, or add `#[serde(deny_unknown_fields)]` to the earlier one's struct",
+        index + 1
+    )
+}

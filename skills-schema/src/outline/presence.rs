@@ -1,0 +1,51 @@
+//! When a field is there that only some forms of its object have, in words.
+
+use serde_json::Value;
+use skills_contract::schema::Place;
+use skills_contract::schema::place::sorted;
+
+use crate::wording::either;
+
+/// Such as `required if kind is "circle", else absent`, from an object's [`Place::forms`].
+pub(super) fn presence(alternatives: &[Vec<Place<'_>>], field: &str) -> Option<String> {
+    alternatives.iter().find_map(|forms| {
+        let (with, without): (Vec<_>, Vec<_>) =
+            forms.iter().partition(|form| form.field_names().contains(&field));
+        let (required, optional): (Vec<_>, Vec<_>) =
+            with.iter().partition(|form| form.requires(field));
+        if with.is_empty() || without.is_empty() && (required.is_empty() || optional.is_empty()) {
+            return None;
+        }
+        let Some(tag) = tag(forms) else {
+            return rivals(&with, &without);
+        };
+        let clause = |(word, forms): (_, Vec<&Place<'_>>)| {
+            let names = forms.iter().filter_map(|form| only_value(form, tag));
+            let names: Vec<_> = names.map(Value::to_string).collect();
+            (!names.is_empty()).then(|| format!("{word} if {tag} is {}", either(&names)))
+        };
+        let clauses = [("required", required), ("optional", optional)].map(clause);
+        let otherwise = (!without.is_empty()).then(|| "else absent".to_owned());
+        Some(clauses.into_iter().chain([otherwise]).flatten().collect::<Vec<_>>().join(", "))
+    })
+}
+
+/// The field whose value tells the forms apart.
+fn tag<'a>(forms: &[Place<'a>]) -> Option<&'a str> {
+    let names = forms.first()?.field_names();
+    names.into_iter().find(|name| forms.iter().all(|form| only_value(form, name).is_some()))
+}
+
+fn only_value<'a>(form: &Place<'a>, field: &str) -> Option<&'a Value> {
+    let field = form.child(field);
+    let mut values = field.choices();
+    values.next().filter(|_| values.next().is_none())
+}
+
+/// Without a tag, the forms are known by their fields.
+fn rivals(with: &[&Place<'_>], without: &[&Place<'_>]) -> Option<String> {
+    let is_rival = |name: &&str| !with.iter().any(|form| form.field_names().contains(name));
+    let names = sorted(without.iter().flat_map(|form| form.field_names()).filter(is_rival));
+    let names: Vec<_> = names.into_iter().map(str::to_owned).collect();
+    (!names.is_empty()).then(|| format!("not with {}", either(&names)))
+}

@@ -1,0 +1,236 @@
+//! Repairs what models get nearly right. A value is changed only if the schema refuses it as it
+//! is, and it has one reading that the schema allows. The executor then checks the result like
+//! any other input, so that what is left wrong is all that is reported.
+
+mod text;
+mod variants;
+mod ways;
+
+use ahash::{AHashMap, AHashSet};
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use skills_contract::{Contract, Limits};
+
+use self::variants::Variants;
+use self::ways::{Options, Way, Ways};
+use crate::json::Tree;
+use crate::validation::Validator;
+
+/// What n8n and Gemini CLI add to the arguments of every call.
+pub const CLIENT_KEYS: [&str; 2] = ["toolCallId", "wait_for_previous"];
+
+/// How often JSON text may stand inside JSON text. Each level is parsed anew.
+const DEEPEST_TEXT: usize = 3;
+
+/// The input with each lossless repair made, unless there is none to make. Those of `client_keys`
+/// that the contract does not know are dropped from its top.
+pub fn repair(
+    sent: &[u8],
+    contract: &Contract,
+    client_keys: &[impl AsRef<str>],
+    limits: &Limits,
+) -> Option<Vec<u8>> {
+    if sent.len() <= limits.input_bytes && matches!(sent.trim_ascii(), b"" | b"null" | b"\"\"") {
+        return Some(b"{}".to_vec());
+    }
+    let mut input = Tree::parse(sent, limits)?;
+    let task = Task::Repair { is_read_only: contract.read_only };
+    let mut repairer = Repairer::new(&contract.input_schema, limits, task);
+    let ways = repairer.ways.of(&contract.input_schema);
+    repairer.repair(&mut input, &ways, DEEPEST_TEXT);
+    if let Tree::Object(members) = &mut input {
+        let (all, count): (Vec<_>, _) = (ways.iter().collect(), members.len());
+        members.retain(|(key, _)| {
+            !client_keys.iter().any(|known| known.as_ref() == key)
+                || !repairer.ways.of_member(&all, key).is_empty()
+        });
+        repairer.has_repaired |= members.len() < count;
+    }
+    repairer.has_repaired.then(|| input.to_json())
+}
+
+/// Removes each `null` that stands for a field that is left out, from the input of a sender who
+/// has no other way to leave one out.
+pub fn remove_forced_nulls(input: &mut Tree, schema: &Value, limits: &Limits) {
+    let mut repairer = Repairer::new(schema, limits, Task::RemoveForcedNulls);
+    let ways = repairer.ways.of(schema);
+    repairer.repair(input, &ways, DEEPEST_TEXT);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Task {
+    Repair { is_read_only: bool },
+    RemoveForcedNulls,
+}
+
+struct Repairer<'a> {
+    ways: Ways<'a>,
+    limits: &'a Limits,
+    task: Task,
+    has_repaired: bool,
+    /// Whether a way takes `""`, or `"null"`. Finding that out compiles a validator.
+    takes_placeholder: AHashMap<(Vec<*const Value>, bool), bool>,
+}
+
+impl<'a> Repairer<'a> {
+    fn new(schema: &'a Value, limits: &'a Limits, task: Task) -> Self {
+        let takes_placeholder = AHashMap::new();
+        Self { ways: Ways::new(schema), limits, task, has_repaired: false, takes_placeholder }
+    }
+
+    fn repair(&mut self, value: &mut Tree, ways: &[Way<'a>], texts_left: usize) {
+        // Either nothing may stand here, or anything.
+        if ways.is_empty() || ways.iter().any(Way::is_free) {
+            return;
+        }
+        match value {
+            Tree::String(text) if self.task != Task::RemoveForcedNulls => {
+                if let Some(reading) = self.only_reading(text, ways, texts_left) {
+                    *value = reading;
+                    self.has_repaired = true;
+                }
+            }
+            Tree::Array(items) => {
+                let ways: Vec<_> = ways.iter().filter(|way| way.allows("array")).collect();
+                let listed = ways.iter().map(|way| way.tuple_length()).max().unwrap_or(0);
+                let mut of_item = Options::default();
+                for (index, item) in items.iter_mut().enumerate() {
+                    if index <= listed {
+                        of_item = self.ways.of_item(&ways, index);
+                    }
+                    self.repair(item, &of_item, texts_left);
+                }
+            }
+            Tree::Object(members) => self.repair_members(members, ways, texts_left),
+            Tree::Null | Tree::Bool(_) | Tree::String(_) | Tree::Verbatim(_) => {}
+        }
+    }
+
+    fn repair_members(
+        &mut self,
+        members: &mut Vec<(String, Tree)>,
+        all: &[Way<'a>],
+        texts_left: usize,
+    ) {
+        let variants = Variants::of(members.iter(), all, &mut self.ways);
+        let is_forced = self.task == Task::RemoveForcedNulls;
+        // A sender who is free to leave fields out may have forgotten one of any possible variant.
+        let candidates = if is_forced { variants.meant() } else { variants.possible() };
+        let mut absent = AHashSet::new();
+        for (key, member) in members.iter_mut() {
+            let ways = self.ways.of_member(&candidates, key);
+            self.repair(member, &ways, texts_left);
+            if !is_forced {
+                self.put_in_list(member, &ways, texts_left);
+            }
+            if self.stands_for_absence(member, &ways) && variants.may_lack(key) {
+                absent.insert(key.clone());
+            }
+        }
+        if absent.is_empty() {
+            return;
+        }
+        let rest = members.iter().filter(|(key, _)| !absent.contains(key));
+        if is_forced || Variants::of(rest, all, &mut self.ways).keep_to(&variants) {
+            members.retain(|(key, _)| !absent.contains(key));
+            self.has_repaired = true;
+        }
+    }
+
+    fn stands_for_absence(&mut self, value: &Tree, ways: &[Way<'a>]) -> bool {
+        match value {
+            Tree::Null => !ways.iter().any(|way| way.allows("null")),
+            // To a write, a filter that is left out may mean everything.
+            Tree::String(text) if self.task == (Task::Repair { is_read_only: true }) => {
+                text::is_placeholder(text) && !ways.iter().any(|way| self.takes_as_text(way, text))
+            }
+            _ => false,
+        }
+    }
+
+    fn takes_as_text(&mut self, way: &Way<'a>, nothing: &str) -> bool {
+        let accepts = || Some(Validator::new(&way.string_rules()).ok()?.accepts(&nothing.into()));
+        let known = self.takes_placeholder.entry((way.addresses().collect(), nothing.is_empty()));
+        way.allows("string") && *known.or_insert_with(|| accepts().unwrap_or(true))
+    }
+
+    /// Makes a list of a field's one value. An item of a list is left alone, since `[1, 2]` for a
+    /// list of lists may be one row or two.
+    fn put_in_list(&mut self, value: &mut Tree, ways: &[Way<'a>], texts_left: usize) {
+        let kind = match &*value {
+            Tree::Bool(_) => "boolean",
+            Tree::Verbatim(number) if text::number_type(number) == Some("integer") => "integer",
+            Tree::Verbatim(number) if text::number_type(number).is_some() => "number",
+            Tree::String(_) => "string",
+            // Some languages write an empty list as `{}`.
+            Tree::Object(members) if !members.is_empty() => "object",
+            _ => return,
+        };
+        if ways.iter().any(|way| way.allows(kind)) {
+            return;
+        }
+        let lists: Vec<_> = ways.iter().filter(|way| way.takes_one_item()).collect();
+        let of_item = self.ways.of_item(&lists, 0);
+        let fits = of_item.iter().any(|way| way.allows(kind));
+        let item = match value {
+            Tree::String(text) if !fits => self
+                .only_reading(text, &of_item, texts_left)
+                .filter(|reading| !matches!(reading, Tree::Array(_))),
+            Tree::String(text) if !text::is_one_item(text) => None,
+            _ => fits.then(|| std::mem::replace(value, Tree::Null)),
+        };
+        if let Some(mut item) = item {
+            self.repair(&mut item, &of_item, texts_left);
+            (*value, self.has_repaired) = (Tree::Array(vec![item]), true);
+        }
+    }
+
+    fn only_reading(&mut self, text: &str, ways: &[Way<'a>], texts_left: usize) -> Option<Tree> {
+        let mut strings = ways.iter().filter(|way| way.allows("string")).peekable();
+        if strings.peek().is_some() && strings.all(Way::is_blob) {
+            let is_valid = base64_simd::STANDARD.check(text.as_bytes()).is_ok();
+            return (!is_valid).then(|| text::as_base64(text)).flatten().map(Tree::String);
+        }
+        let fits = |way: &Way<'_>| {
+            way.allows("string") && way.choices().is_none_or(|mut all| all.any(|one| one == text))
+        };
+        if ways.iter().any(fits) {
+            return None;
+        }
+        let choices = ways.iter().filter_map(Way::choices).flatten();
+        let mut names =
+            choices.filter(|choice| text::reads_as(text, choice)).filter_map(Value::as_str);
+        let (name, json) = (names.next(), self.as_json(text.trim_ascii(), ways, texts_left));
+        match (name, json) {
+            (Some(name), None) if names.all(|other| other == name) => {
+                Some(Tree::String(name.to_owned()))
+            }
+            (None, json) => json,
+            _ => None,
+        }
+    }
+
+    fn as_json(&mut self, text: &str, ways: &[Way<'a>], texts_left: usize) -> Option<Tree> {
+        let allows = |name| ways.iter().any(|way| way.allows(name));
+        let container = match text.as_bytes().first()? {
+            b'{' => "object",
+            b'[' => "array",
+            b't' | b'T' | b'f' | b'F' if allows("boolean") => {
+                return text.to_ascii_lowercase().parse().ok().map(Tree::Bool);
+            }
+            _ => {
+                let is_allowed = allows(text::number_type(text)?)
+                    && (!text::is_rounded_as_float(text)
+                        || ways.iter().any(|way| way.names("integer")));
+                return is_allowed.then(|| Tree::Verbatim(text.to_owned()));
+            }
+        };
+        let texts_left = texts_left.checked_sub(1).filter(|_| allows(container))?;
+        serde_json::from_str::<IgnoredAny>(text).ok()?;
+        // What is past a limit or repeats a key goes in as it is, for the executor to name that.
+        let mut value = Tree::parse(text.as_bytes(), self.limits)
+            .unwrap_or_else(|| Tree::Verbatim(text.to_owned()));
+        self.repair(&mut value, ways, texts_left);
+        Some(value)
+    }
+}

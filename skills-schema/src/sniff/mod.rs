@@ -1,0 +1,84 @@
+//! Tells what a file is from its first bytes.
+
+mod signature;
+mod table;
+mod text;
+
+use std::borrow::Cow;
+
+use skills_contract::media;
+use skills_contract::routing::HEAD;
+
+/// The type of a text of no particular kind.
+pub const PLAIN: &str = "text/plain";
+
+/// The media type that `bytes` surely have: `text/plain` for a text that only resembles some
+/// kind, and `application/octet-stream` if they are neither text nor have a known signature.
+pub fn media_type(bytes: &[u8]) -> &'static str {
+    let head = Head::of(bytes);
+    if head.may_be_prose { PLAIN } else { head.media_type }
+}
+
+/// A media type, and whether little else would look the same.
+#[derive(Clone, Copy)]
+struct Verdict {
+    name: &'static str,
+    is_sure: bool,
+}
+
+impl Verdict {
+    fn sure(name: &'static str) -> Self {
+        Self { name, is_sure: true }
+    }
+
+    fn guess(name: &'static str) -> Self {
+        Self { name, is_sure: false }
+    }
+}
+
+/// The start of a file, and what it shows.
+pub struct Head<'a> {
+    /// The likeliest type.
+    pub media_type: &'static str,
+    /// It is plain text, or its type is a guess.
+    pub may_be_prose: bool,
+    /// The first bytes as text, without a byte order mark.
+    pub text: Cow<'a, str>,
+    /// The file goes on after them.
+    is_cut: bool,
+}
+
+impl<'a> Head<'a> {
+    /// Looks at the first 64 KiB of a file.
+    pub fn of(bytes: &'a [u8]) -> Self {
+        let (head, is_cut) = (&bytes[..bytes.len().min(HEAD)], bytes.len() > HEAD);
+        let (text, ..) = encoding_rs::UTF_8.decode(head);
+        let verdict = if text.bytes().any(is_binary) {
+            Verdict::sure(signature::media_type(head).unwrap_or(media::BYTES))
+        } else {
+            let signed = signature::counts_in(&text).then(|| signature::media_type(head));
+            signed.flatten().map_or_else(|| text::verdict(&text, is_cut), Verdict::sure)
+        };
+        Self { media_type: verdict.name, may_be_prose: !verdict.is_sure, text, is_cut }
+    }
+
+    /// Whether the file is any kind of text.
+    pub fn is_text(&self) -> bool {
+        media::covers(PLAIN, self.media_type)
+    }
+
+    /// Whether the file has nothing but white space.
+    pub fn is_blank(&self) -> bool {
+        !self.is_cut && self.text.trim().is_empty()
+    }
+
+    /// Whether the file is valid as this type, though it may look more like another.
+    pub fn may_be(&self, allowed: &str) -> bool {
+        media::covers(allowed, self.media_type) || self.is_text() && text::may_be(allowed, self)
+    }
+}
+
+/// A control character that no editor or spreadsheet leaves in a text.
+fn is_binary(byte: u8) -> bool {
+    matches!(byte, 0x00..=0x08 | 0x0E..=0x19 | 0x1C..=0x1F)
+}

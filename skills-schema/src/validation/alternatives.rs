@@ -1,0 +1,108 @@
+//! When a value fits no alternative, finds the one that the sender meant, so
+//! that the errors are about that one.
+
+use jsonschema::ValidationError;
+use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
+use serde_json::Value;
+
+use crate::wording;
+
+type Error<'a> = &'a ValidationError<'a>;
+type Branch<'a> = &'a [ValidationError<'static>];
+
+pub(super) enum Diagnosis<'a> {
+    /// The errors of the one alternative that the value resembles.
+    Meant(Branch<'a>),
+    /// The value at this pointer chooses the alternative, and chooses none.
+    Unchosen(&'a str, Vec<String>),
+    /// The value is as far from each of these.
+    Tied(Vec<Branch<'a>>),
+}
+
+pub(super) fn diagnose<'a>(
+    pointer: &'a str,
+    branches: &'a [Vec<ValidationError<'static>>],
+) -> Diagnosis<'a> {
+    let branches: Vec<Branch<'a>> = branches.iter().map(Vec::as_slice).collect();
+
+    let candidates = match rule_out(&branches, |error| error.instance_path().as_str() == pointer) {
+        Ok(candidates) => candidates,
+        Err(wanted) => return Diagnosis::Unchosen(pointer, wanted),
+    };
+    if let [only] = candidates[..] {
+        return Diagnosis::Meant(only);
+    }
+
+    let is_tag = |error: Error<'_>| {
+        let parent = error.instance_path().as_str().rsplit_once('/').map(|(parent, _)| parent);
+        parent == Some(pointer) && matches!(error.kind(), Kind::Constant { .. })
+    };
+    let candidates = match rule_out(&candidates, is_tag) {
+        Ok(candidates) => candidates,
+        Err(wanted) => {
+            let tag = candidates.iter().copied().flatten().find(|error| is_tag(error));
+            return Diagnosis::Unchosen(
+                tag.map_or(pointer, |tag| tag.instance_path().as_str()),
+                wanted,
+            );
+        }
+    };
+
+    let distance = |branch: &Branch<'_>| {
+        let here = branch.iter().filter(|error| error.instance_path().as_str() == pointer);
+        here.map(|error| match error.kind() {
+            Kind::AdditionalProperties { unexpected }
+            | Kind::UnevaluatedProperties { unexpected } => unexpected.len(),
+            _ => 1,
+        })
+        .sum::<usize>()
+    };
+    let least = candidates.iter().map(distance).min();
+    let nearest: Vec<_> =
+        candidates.into_iter().filter(|branch| Some(distance(branch)) == least).collect();
+    match nearest[..] {
+        [only] => Diagnosis::Meant(only),
+        _ => Diagnosis::Tied(nearest),
+    }
+}
+
+/// The branches that the deciding errors leave or, if none, what each of them wanted.
+fn rule_out<'a>(
+    branches: &[Branch<'a>],
+    decides: impl Fn(Error<'_>) -> bool,
+) -> Result<Vec<Branch<'a>>, Vec<String>> {
+    let mut left = Vec::new();
+    let mut all_wanted = Vec::new();
+    for &branch in branches {
+        let deciding = branch.iter().filter(|error| decides(error));
+        // A list of values says more than the type that they share.
+        let most_exact = (deciding
+            .filter_map(|error| Some((matches!(error.kind(), Kind::Type { .. }), wanted(error)?))))
+        .min();
+        match most_exact {
+            None => left.push(branch),
+            Some((_, wanted)) => {
+                let new: Vec<_> =
+                    wanted.into_iter().filter(|one| !all_wanted.contains(one)).collect();
+                all_wanted.extend(new);
+            }
+        }
+    }
+    if left.is_empty() { Err(all_wanted) } else { Ok(left) }
+}
+
+/// The types or values that the error asks for, if it is of that kind.
+pub(super) fn wanted(error: Error<'_>) -> Option<Vec<String>> {
+    Some(match error.kind() {
+        Kind::Type { kind: TypeKind::Single(name) } => vec![wording::a_type(name.as_str())],
+        Kind::Type { kind: TypeKind::Multiple(names) } => {
+            let mut names: Vec<_> =
+                names.iter().map(|name| wording::a_type(name.as_str())).collect();
+            names.sort_by_key(|name| name == "null");
+            names
+        }
+        Kind::Constant { expected_value } => vec![expected_value.to_string()],
+        Kind::Enum { options } => options.as_array()?.iter().map(Value::to_string).collect(),
+        _ => return None,
+    })
+}

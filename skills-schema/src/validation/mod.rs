@@ -1,0 +1,191 @@
+//! Holds JSON text to a schema and to the limits, and words what is wrong with it.
+
+mod alternatives;
+mod explain;
+pub(crate) mod formats;
+mod media;
+mod streamline;
+mod tape;
+mod uri;
+
+use std::sync::Arc;
+
+use jsonschema::{Draft, PatternOptions, Retrieve, ValidationError, ValidationOptions, canonical};
+use serde_json::Value;
+use skills_contract::schema::{Side, place, walk};
+use skills_contract::{Detail, Limits, Violations};
+
+use self::explain::Explainer;
+use self::streamline::streamline;
+use self::tape::Tape;
+use crate::json::{self, Arguments, Document, Node, ReadError, Unreadable};
+use crate::wording::shorten;
+
+pub(crate) const DRAFT: Draft = Draft::Draft202012;
+
+/// How a detail begins whose words come from the input's type, and not from its schema.
+pub const TYPE_REFUSES: &str = "is not valid: ";
+
+/// A compiled schema.
+#[derive(Debug)]
+pub struct Validator {
+    compiled: jsonschema::Validator<Tape>,
+    schema: Arc<Value>,
+    side: Side,
+    has_secrets: bool,
+}
+
+/// How much is said about an input that its schema refuses.
+#[derive(Clone, Copy, Debug)]
+pub enum Wording {
+    /// Each violation.
+    Full,
+    /// Nothing, which is much quicker.
+    None,
+}
+
+impl Validator {
+    /// Compiles a schema as it stands. Its violations quote values, as those of an input do.
+    pub fn new(schema: &Value) -> Result<Self, String> {
+        Self::compile(schema, Side::Input).map_err(|(_, message)| message)
+    }
+
+    /// Compiles one side of a contract. The error is a pointer into the schema, and a message.
+    pub fn compile(schema: &Value, side: Side) -> Result<Self, (String, String)> {
+        let compiled =
+            options().build(&streamline(schema)).map_err(|error| invalid(&error, side))?;
+        let has_secrets = walk::all(schema).into_iter().any(place::is_secret);
+        Ok(Self { compiled, schema: Arc::new(schema.clone()), side, has_secrets })
+    }
+
+    /// The schema, if it has a secret.
+    #[inline]
+    pub fn schema_with_secrets(&self) -> Option<&Arc<Value>> {
+        self.has_secrets.then_some(&self.schema)
+    }
+
+    /// Parses an input once, validates the tape, and lets `read` deserialise from it.
+    #[inline]
+    pub fn read_input<T>(
+        &self,
+        input: &[u8],
+        limits: &Limits,
+        wording: Wording,
+        read: impl Fn(Arguments<'_>) -> Result<T, ReadError>,
+    ) -> Result<T, Violations> {
+        self.with_valid(input, limits.input_bytes, limits, wording, |document| {
+            let mut result = read(document.arguments());
+            // Only on a second try, so that a type that can hold `7.0` gets what was sent.
+            if result.is_err() && document.restore_integers() {
+                result = read(document.arguments());
+            }
+            result.map_err(|error| {
+                let message = format!("{TYPE_REFUSES}{}", shorten(&error.to_string(), 200));
+                self.detail(&error.pointer(document.root()), "type", message).into()
+            })
+        })
+    }
+
+    /// Validates the text of an output.
+    pub fn check_output(&self, output: &[u8], limits: &Limits) -> Result<(), Violations> {
+        self.with_valid(output, limits.output_bytes, limits, Wording::Full, |_| Ok(()))
+    }
+
+    /// Whether the schema accepts the value, within the default limits.
+    pub fn accepts(&self, value: &Value) -> bool {
+        let (text, limits) = (value.to_string(), Limits::default());
+        self.read_input(text.as_bytes(), &limits, Wording::None, |_| Ok(())).is_ok()
+    }
+
+    /// What is wrong with the value. It is empty for a valid one.
+    pub fn violations(&self, value: &Value) -> Vec<Detail> {
+        let checked = self.check_output(value.to_string().as_bytes(), &Limits::default());
+        checked.err().map(|violations| violations.details).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn with_valid<T>(
+        &self,
+        json: &[u8],
+        max_bytes: usize,
+        limits: &Limits,
+        wording: Wording,
+        use_document: impl FnOnce(&mut Document<'_>) -> Result<T, Violations>,
+    ) -> Result<T, Violations> {
+        json::with_document(json, max_bytes, limits, |document| {
+            match (self.is_valid(document.root()), wording) {
+                (true, _) => use_document(document),
+                (false, Wording::Full) => Err(self.explain(document.root())),
+                (false, Wording::None) => Err(Violations { details: Vec::new(), is_partial: true }),
+            }
+        })
+        .unwrap_or_else(|unreadable| Err(self.explain_unreadable(&unreadable)))
+    }
+
+    fn is_valid(&self, root: Node<'_>) -> bool {
+        self.compiled.is_valid(root)
+    }
+
+    #[cold]
+    fn explain_unreadable(&self, unreadable: &Unreadable) -> Violations {
+        let detail = |rule| self.detail("", rule, unreadable.to_string());
+        match unreadable {
+            Unreadable::BadKeys(keys) => {
+                let of_key = |(pointer, what): &(String, &str)| {
+                    self.detail(pointer, "key", (*what).to_owned())
+                };
+                Violations { details: keys.iter().map(of_key).collect(), is_partial: false }
+            }
+            Unreadable::Syntax(_) => detail("syntax").into(),
+            _ => detail("limit").into(),
+        }
+    }
+
+    #[cold]
+    fn explain(&self, root: Node<'_>) -> Violations {
+        // Each error holds its path, so long keys must mean fewer errors.
+        const PATH_BYTES: usize = 16 << 20;
+        let budget = (PATH_BYTES / (root.longest_pointer() + 1)).clamp(1, 5_000);
+        let (errors, cut_short) =
+            tape::with_error_budget(budget, || self.compiled.iter_errors(root).collect::<Vec<_>>());
+        self.explainer().explain(root, &errors, cut_short)
+    }
+
+    /// A mistake that was found by other means, with no secret in it.
+    pub fn detail(&self, pointer: &str, rule: &'static str, message: String) -> Detail {
+        self.explainer().detail(pointer, rule, message)
+    }
+
+    fn explainer(&self) -> Explainer<'_> {
+        Explainer {
+            schema: &self.schema,
+            has_secrets: self.has_secrets,
+            quotes_values: self.side == Side::Input,
+        }
+    }
+}
+
+pub(crate) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Tape> {
+    let options = jsonschema::options_for::<Tape>()
+        // Another crate may have switched on the fetching of references.
+        .offline()
+        .with_draft(DRAFT)
+        .with_pattern_options(PatternOptions::regex())
+        .with_keyword(media::KEYWORD, media::compile)
+        .with_format("uri", uri::is_valid)
+        .should_validate_formats(true);
+    (formats::EXTRA.into_iter())
+        .fold(options, |options, (name, check)| options.with_format(name, check))
+}
+
+pub(crate) fn analysis() -> canonical::CanonicalizeOptions<'static> {
+    let options = canonical::options().offline().with_draft(DRAFT).should_validate_formats(true);
+    // Beside a list of values, it would drop a format that it has not been told of.
+    formats::EXTRA.into_iter().fold(options, |options, (name, _)| options.with_custom_format(name))
+}
+
+pub(crate) fn invalid(error: &ValidationError<'_>, side: Side) -> (String, String) {
+    let pointer = error.instance_path().to_string();
+    let place = if pointer.is_empty() { String::new() } else { format!(" at {pointer}") };
+    (pointer, format!("the {side} schema is invalid{place}: {error}"))
+}

@@ -1,0 +1,46 @@
+//! Rewrites a schema into one that means the same and validates faster. Only
+//! the validator sees it.
+
+use serde_json::Value;
+use skills_contract::schema::walk;
+
+/// Bounds how much a schema can grow.
+const MOST_INLINED: usize = 32;
+
+pub(super) fn streamline(original: &Value) -> Value {
+    let (mut schema, mut inlined) = (original.clone(), 0);
+    rewrite(&mut schema, original, &mut inlined);
+    schema
+}
+
+fn rewrite(schema: &mut Value, root: &Value, inlined: &mut usize) {
+    let is_plain = |schema: &Value| {
+        schema
+            .as_object()
+            .is_some_and(|keywords| keywords.keys().all(|keyword| !keyword.starts_with('$')))
+    };
+    let only_refers = schema.as_object().is_some_and(|keywords| {
+        keywords.keys().all(|keyword| matches!(keyword.as_str(), "$ref" | "description"))
+    });
+    // Following a reference costs a call and a check for cycles, for each value.
+    if let Some(target) =
+        walk::target(root, schema).filter(|_| only_refers && *inlined < MOST_INLINED)
+        && walk::all(target).into_iter().all(|inner| inner.is_boolean() || is_plain(inner))
+    {
+        *schema = target.clone();
+        *inlined += 1;
+    }
+    let is_float = schema["type"] == "number";
+    let Some(keywords) = schema.as_object_mut().filter(|keywords| !keywords.contains_key("$id"))
+    else {
+        return;
+    };
+    // Two floats are compared faster than a float and an integer.
+    for keyword in ["minimum", "maximum"].into_iter().filter(|_| is_float) {
+        let bound = keywords.get(keyword).and_then(Value::as_i64);
+        if let Some(bound) = bound.and_then(|bound| i32::try_from(bound).ok()) {
+            keywords.insert(keyword.to_owned(), f64::from(bound).into());
+        }
+    }
+    walk::for_each_subschema(keywords, |_, subschema| rewrite(subschema, root, inlined));
+}

@@ -1,0 +1,120 @@
+//! Values from a schema alone.
+//!
+//! The modules here only propose values. The executor's own validator says
+//! which are valid, so a keyword that they pass over, such as `not`, costs
+//! more tries and never gives a wrong answer.
+
+mod blobs;
+mod edges;
+mod formats;
+mod maker;
+mod numbers;
+mod patterns;
+mod shape;
+mod shrink;
+mod strings;
+#[cfg(test)]
+mod tests;
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use fastrand::Rng;
+use serde_json::Value;
+
+use self::maker::Maker;
+use self::shape::Shape;
+use crate::validation::Validator;
+pub use shrink::shrink;
+
+/// How many proposals in a row may be invalid before a place is given up.
+const TRIES: usize = 60;
+
+/// The values of one schema.
+pub struct Values<'a> {
+    schema: &'a Value,
+    validator: Validator,
+    budget: Option<usize>,
+    spent: AtomicUsize,
+}
+
+/// A value that is ordinary but for one place, which lies at or near a bound.
+pub struct Edge {
+    /// The place and what stands there, such as `items.0.quantity::below_minimum`. It is unique.
+    pub name: String,
+    /// The whole value.
+    pub value: Value,
+    /// Whether the schema accepts it.
+    pub is_valid: bool,
+}
+
+/// What to try at one place, and its name.
+type Probe = (String, Value);
+
+impl<'a> Values<'a> {
+    /// It fails if the schema does not compile.
+    pub fn new(schema: &'a Value) -> Result<Self, String> {
+        Ok(Self {
+            schema,
+            validator: Validator::new(schema)?,
+            budget: None,
+            spent: AtomicUsize::new(0),
+        })
+    }
+
+    /// Stops proposing once about this many JSON values, nested ones included, have been tried.
+    /// It counts work and not time, so that every machine finds the same.
+    pub fn within(self, budget: usize) -> Self {
+        Self { budget: Some(budget), ..self }
+    }
+
+    fn has_budget(&self) -> bool {
+        self.budget.is_none_or(|budget| self.spent.load(Relaxed) < budget)
+    }
+
+    fn spend(&self, cost: impl FnOnce() -> usize) {
+        if self.budget.is_some() {
+            self.spent.fetch_add(cost(), Relaxed);
+        }
+    }
+
+    /// Whether the schema accepts the value. The check counts against the budget.
+    pub fn accepts(&self, value: &Value) -> bool {
+        self.spend(|| weight(value));
+        self.validator.accepts(value)
+    }
+
+    /// Valid and invalid values for each place and variant, outer places first. They are always the same.
+    pub fn edges(&self) -> Vec<Edge> {
+        edges::of(self)
+    }
+
+    /// The most ordinary value, if that is valid.
+    pub fn plain(&self) -> Option<Value> {
+        let shapes = Shape::all(self.schema, &[self.schema]);
+        Maker::plain().make(&shapes).filter(|value| self.accepts(value))
+    }
+
+    /// Valid values, which favour the bounds. It ends only if no more can be found.
+    pub fn random(&self, seed: u64) -> impl Iterator<Item = Value> {
+        let mut maker = Maker::random(Rng::with_seed(seed));
+        let shapes = Shape::all(self.schema, &[self.schema]);
+        std::iter::from_fn(move || {
+            (0..TRIES).take_while(|_| self.has_budget()).find_map(|_| {
+                let proposal = maker.make(&shapes);
+                self.spend(|| maker.made());
+                proposal.filter(|value| self.accepts(value))
+            })
+        })
+    }
+}
+
+/// How many values this one holds, where a long string counts as many.
+fn weight(value: &Value) -> usize {
+    1 + match value {
+        Value::String(text) => text.len() / 64,
+        Value::Array(items) => items.iter().map(weight).sum(),
+        Value::Object(members) => members.values().map(weight).sum(),
+        _ => 0,
+    }
+}

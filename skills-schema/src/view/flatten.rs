@@ -1,0 +1,158 @@
+//! Makes one object of a schema that is put together from parts and alternatives.
+
+use serde_json::{Value, json};
+use skills_contract::schema::walk::{self, choices};
+
+use super::tidy::fold_unit_variants;
+use super::{Keywords, UNIONS, describe, keywords_of, list, merge, take_list, take_named};
+use crate::wording::sentence;
+
+/// How many definitions may be merged in. It ends a cycle before JSON parsers find it too deep.
+const MOST_REFERENCES: usize = 48;
+
+/// The root as one object, whose description says which fields go together.
+pub(super) fn one_object(root: Value) -> Value {
+    let mut flattener = Flattener::new(&root);
+    let mut object = flattener.flatten(keywords_of(root.clone()));
+    flattener.notes.iter().for_each(|note| describe(&mut object, &sentence(note)));
+    object.into()
+}
+
+pub(super) struct Flattener<'a> {
+    root: &'a Value,
+    references_left: usize,
+    /// What the flat schemas no longer say, in sentences.
+    pub(super) notes: Vec<String>,
+}
+
+impl<'a> Flattener<'a> {
+    pub(super) fn new(root: &'a Value) -> Self {
+        Self { root, references_left: MOST_REFERENCES, notes: Vec::new() }
+    }
+
+    /// Merges in `allOf` and `$ref`. It gives back the lists of alternatives, to be dealt with.
+    pub(super) fn gather(&mut self, schema: &mut Keywords) -> Vec<(&'static str, Vec<Value>)> {
+        let mut unions = Vec::new();
+        let mut waiting = vec![std::mem::take(schema)];
+        while let Some(mut part) = waiting.pop() {
+            waiting.extend(take_list(&mut part, "allOf").into_iter().rev().map(keywords_of));
+            if let Some(reference) = part.remove("$ref") {
+                let target = walk::target(self.root, &json!({"$ref": reference}));
+                if let Some(target) = target.filter(|_| self.references_left > 0) {
+                    self.references_left -= 1;
+                    waiting.push(keywords_of(target.clone()));
+                } else {
+                    // Its fields are unknown here, and must not be shut out.
+                    part.remove("unevaluatedProperties");
+                    schema.remove("unevaluatedProperties");
+                }
+            }
+            unions.extend(UNIONS.map(|union| (union, take_list(&mut part, union))));
+            self.add(schema, part);
+        }
+        unions.retain(|(_, ways)| !ways.is_empty());
+        unions
+    }
+
+    fn add(&mut self, schema: &mut Keywords, part: Keywords) {
+        let clashes = merge::loosely(schema, part);
+        if !clashes.is_empty() {
+            self.notes.push(must_fit(clashes));
+        }
+    }
+
+    fn flatten(&mut self, mut schema: Keywords) -> Keywords {
+        let unions = self.gather(&mut schema);
+        self.flatten_gathered(schema, unions)
+    }
+
+    pub(super) fn flatten_gathered(
+        &mut self,
+        mut schema: Keywords,
+        unions: Vec<(&'static str, Vec<Value>)>,
+    ) -> Keywords {
+        for (union, ways) in unions {
+            let forms: Vec<_> = ways.into_iter().map(|way| self.form(way)).collect();
+            let how_many = if union == "oneOf" { "exactly one" } else { "one" };
+            let lines: String = forms.iter().map(|form| format!("\n- {}", summary(form))).collect();
+            self.notes.push(format!("must take {how_many} of {} forms:{lines}", forms.len()));
+            add_alternatives(&mut schema, &forms);
+        }
+        // A condition may bring in fields of its own.
+        let dependent = schema.get("dependentSchemas").and_then(Value::as_object);
+        let consequences = ["then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
+        let consequences: Vec<_> =
+            consequences.chain(dependent.into_iter().flat_map(Keywords::values)).cloned().collect();
+        let forms: Vec<_> = consequences.into_iter().map(|way| self.form(way)).collect();
+        add_fields(&mut schema, &forms);
+
+        if let Some(rest) = schema.remove("unevaluatedProperties") {
+            schema.entry("additionalProperties").or_insert(rest);
+        }
+        schema
+    }
+
+    /// One alternative as a flat object. What that no longer says is in its description.
+    fn form(&mut self, way: Value) -> Value {
+        let earlier = self.notes.len();
+        let mut form = self.flatten(keywords_of(way));
+        self.notes.drain(earlier..).for_each(|note| describe(&mut form, &sentence(&note)));
+        form.into()
+    }
+}
+
+/// The last resort, for a rule that has no plainer words.
+pub(super) fn must_fit(rule: Keywords) -> String {
+    format!("must fit the JSON Schema {}", Value::from(rule))
+}
+
+fn add_alternatives(schema: &mut Keywords, forms: &[Value]) {
+    add_fields(schema, forms);
+    let requires =
+        |form: &Value, name| form["required"].as_array().is_some_and(|names| names.contains(name));
+    let names = forms.iter().take(1).filter_map(|form| form["required"].as_array()).flatten();
+    let required: Vec<_> =
+        names.filter(|name| forms.iter().all(|form| requires(form, name))).collect();
+    if !required.is_empty() {
+        merge::loosely(schema, keywords_of(json!({"required": required})));
+    }
+    if forms.iter().all(|form| form["additionalProperties"] == false) {
+        schema.insert("additionalProperties".to_owned(), false.into());
+    } else if forms.iter().any(|form| form["additionalProperties"].is_object()) {
+        schema.remove("unevaluatedProperties");
+    }
+}
+
+/// Offers each field of the forms that the schema does not have itself.
+fn add_fields(schema: &mut Keywords, forms: &[Value]) {
+    let listed = || forms.iter().filter_map(|form| form["properties"].as_object());
+    let mut fields = take_named(schema, "properties");
+    for name in listed().flat_map(Keywords::keys) {
+        fields.entry(name).or_insert_with(|| {
+            let mut field = merge::any_of(listed().filter_map(|own| own.get(name).cloned()));
+            fold_unit_variants(&mut field);
+            field.into()
+        });
+    }
+    schema.insert("properties".to_owned(), fields.into());
+}
+
+/// Such as `` `kind` = "circle", `radius`, optionally `label`: A round shape. ``
+fn summary(form: &Value) -> String {
+    let Some(keywords) = form.as_object() else { return String::new() };
+    let term = |name: &str| match choices(&form["properties"][name]) {
+        Some([only]) => format!("`{name}` = {only}"),
+        _ => format!("`{name}`"),
+    };
+    let required: Vec<_> = list(keywords, "required").iter().filter_map(Value::as_str).collect();
+    let fields = form["properties"].as_object().into_iter().flat_map(Keywords::keys);
+    let optional = fields.filter(|name| !required.contains(&name.as_str()));
+    let terms: Vec<_> = (required.iter().map(|name| term(name)))
+        .chain(optional.map(|name| format!("optionally {}", term(name))))
+        .collect();
+    let terms = if terms.is_empty() { "no further field".to_owned() } else { terms.join(", ") };
+    match form["description"].as_str() {
+        Some(description) => format!("{terms}: {}", description.replace('\n', "\n  ")),
+        None => terms,
+    }
+}

@@ -1,0 +1,211 @@
+//! Brings a portable schema down to what a provider takes. Each rule that is lost on the way is
+//! put into the description of its place.
+
+use serde_json::{Value, json};
+use skills_contract::schema::{Place, walk};
+
+use super::flatten::{Flattener, must_fit};
+use super::shapes::{self, name_type};
+use super::{
+    Keywords, Provider, Rules, describe, keywords_of, list, merge, take_named, tidy, words,
+};
+use crate::wording;
+
+/// How many bytes may be added by repeating, in each alternative, what stands beside them.
+const MOST_REPEATED: usize = 64 << 10;
+
+pub(super) struct Lowered {
+    /// Each schema in it is a `$ref`, an `anyOf`, or has at most one type.
+    pub(super) schema: Value,
+    pub(super) left_out: Vec<String>,
+    /// What no strict schema could say.
+    pub(super) obstacles: Vec<String>,
+}
+
+pub(super) fn lower(portable: &Value, rules: Rules) -> Lowered {
+    let mut lowerer = Lowerer {
+        root: portable,
+        rules,
+        flattener: Flattener::new(portable),
+        room: MOST_REPEATED,
+        referred: Vec::new(),
+        left_out: Vec::new(),
+        obstacles: Vec::new(),
+    };
+    let mut schema = lowerer.lower(portable.clone(), "");
+    let mut definitions = Keywords::new();
+    while let Some(name) = lowerer.referred.get(definitions.len()).cloned() {
+        let mut definition = lowerer.lower(portable["$defs"][&name].clone(), &name);
+        if rules.provider == Provider::Gemini {
+            shapes::make_cycles_optional(&mut definition, portable);
+        }
+        definitions.insert(name, definition);
+    }
+    if !definitions.is_empty() {
+        schema["$defs"] = definitions.into();
+    }
+    schema.sort_all_objects();
+    Lowered { schema, left_out: lowerer.left_out, obstacles: lowerer.obstacles }
+}
+
+struct Lowerer<'a> {
+    root: &'a Value,
+    rules: Rules,
+    flattener: Flattener<'a>,
+    room: usize,
+    /// The names in `$defs` that are still in use.
+    referred: Vec<String>,
+    left_out: Vec<String>,
+    obstacles: Vec<String>,
+}
+
+impl Lowerer<'_> {
+    /// The root has the empty path.
+    fn lower(&mut self, schema: Value, path: &str) -> Value {
+        let mut schema = keywords_of(schema);
+        let reference = if path.is_empty() { None } else { self.take_reference(&mut schema) };
+        let mut ways = self.unravel(&mut schema, path.is_empty());
+        let mut rules = std::mem::take(&mut self.flattener.notes);
+        tidy::drop_foreign_keywords(&mut schema);
+        rules.extend(shapes::tuple_as_list(&mut schema));
+        rules.extend(shapes::patterns_as_map(&mut schema));
+
+        ways = ways.into_iter().map(|way| self.lower(way, path)).collect();
+        ways.extend(reference);
+        if !ways.is_empty() {
+            schema.insert("anyOf".to_owned(), ways.into());
+        }
+        self.lower_children(&mut schema, path);
+        rules.extend(words::take_rules(&mut schema, |key, value| self.rules.takes(key, value)));
+        if !self.rules.takes_choices(list(&schema, "enum")) {
+            self.obstruct(path, "chooses among arrays or objects");
+        }
+        shapes::drop_additional_properties(&mut schema);
+        for rule in rules {
+            describe(&mut schema, &wording::sentence(&rule));
+            let first_line = rule.lines().next().unwrap_or_default().trim_end_matches(':');
+            add_new(&mut self.left_out, format!("{} {first_line}", subject(path)));
+        }
+        // Providers refuse keywords beside a `$ref`, which is why it may need the `anyOf`.
+        match list(&schema, "anyOf") {
+            [only] if schema.len() == 1 => only.clone(),
+            _ => schema.into(),
+        }
+    }
+
+    /// A reference to a definition stays, unless the schema adds fields to it.
+    fn take_reference(&mut self, schema: &mut Keywords) -> Option<Value> {
+        let name = schema.get("$ref")?.as_str()?.strip_prefix("#/$defs/")?.to_owned();
+        self.root["$defs"].get(&name)?;
+        if schema.keys().any(|keyword| keyword == "required" || walk::holds_schemas(keyword)) {
+            return None;
+        }
+        add_new(&mut self.referred, name);
+        schema.remove("type");
+        Some(json!({"$ref": schema.remove("$ref")}))
+    }
+
+    /// Leaves a schema of one type, or gives the alternatives that it stands for.
+    fn unravel(&mut self, schema: &mut Keywords, is_root: bool) -> Vec<Value> {
+        let mut unions = self.flattener.gather(schema);
+        name_type(schema);
+        if is_root {
+            schema.insert("type".to_owned(), json!("object"));
+        }
+        if unions.is_empty() {
+            tidy::split_type_list(schema);
+            unions = self.flattener.gather(schema);
+        }
+        let is_object = schema.get("type").is_some_and(|name| name == "object");
+        if is_object && (is_root || unions.len() != 1 || schema.contains_key("properties")) {
+            *schema = self.flattener.flatten_gathered(std::mem::take(schema), unions);
+            return Vec::new();
+        }
+
+        let Some((_, first)) = unions.first() else { return Vec::new() };
+        let (own, shared): (Keywords, Keywords) = (std::mem::take(schema).into_iter())
+            .partition(|(keyword, _)| merge::NOTES.contains(&keyword.as_str()));
+        *schema = own;
+        // Alternatives inside what is repeated would double the size with each level.
+        let inner = shared.iter().filter(|(keyword, _)| walk::holds_schemas(keyword));
+        let size: usize = inner.map(|(_, inner)| inner.to_string().len()).sum();
+        let room = self.room.checked_sub(size * (first.len() - 1));
+        let mut unions = unions.into_iter();
+        let kept = room.inspect(|&room| self.room = room).and_then(|_| unions.next());
+
+        let notes = &mut self.flattener.notes;
+        let is_exclusive = matches!(kept, Some(("oneOf", _)));
+        notes.extend(is_exclusive.then(|| "must fit only one of its forms".to_owned()));
+        notes.extend(unions.map(|(union, ways)| must_fit(keywords_of(json!({union: ways})))));
+        let Some((_, ways)) = kept else {
+            schema.extend(shared);
+            return self.unravel(schema, is_root);
+        };
+        let with_shared = |way| {
+            let mut way = keywords_of(way);
+            merge::exactly(&mut way, shared.clone());
+            Value::from(way)
+        };
+        ways.into_iter().map(with_shared).collect()
+    }
+
+    fn lower_children(&mut self, schema: &mut Keywords, path: &str) {
+        match schema.get("type").and_then(Value::as_str) {
+            Some("object") => self.lower_fields(schema, path),
+            Some("array") => {
+                let items = schema.remove("items").unwrap_or(json!({}));
+                schema.insert("items".to_owned(), self.lower(items, &format!("{path}[]")));
+            }
+            None if !schema.contains_key("anyOf") => self.obstruct(path, "takes any value"),
+            _ => {}
+        }
+    }
+
+    fn lower_fields(&mut self, schema: &mut Keywords, path: &str) {
+        let mut fields = take_named(schema, "properties");
+        fields.retain(|_, field| field["not"] != json!({}));
+        let required = list(schema, "required");
+        for (name, field) in &mut fields {
+            let path = format!("{path}{}{name}", if path.is_empty() { "" } else { "." });
+            if self.rules.requires_every_field()
+                && !required.iter().any(|required| required == name)
+                && field["default"].is_null()
+                && Place::root(field).types().contains(&"null")
+            {
+                self.obstruct(&path, "gives `null` another meaning than leaving it out");
+            }
+            // A field may have the empty name, which is not the root's.
+            *field = self.lower(field.take(), if path.is_empty() { "\"\"" } else { &path });
+        }
+
+        if required.iter().filter_map(Value::as_str).any(|name| !fields.contains_key(name)) {
+            self.obstruct(path, "requires a field that it does not describe");
+        }
+        let is_closed = schema.get("additionalProperties") == Some(&json!(false));
+        if !is_closed {
+            self.obstruct(path, "takes keys of the caller's choice");
+            // Some servers take an object that does not say so for a closed one.
+            let values = schema.entry("additionalProperties").or_insert(json!(true));
+            if values.is_object() {
+                *values = self.lower(values.take(), &format!("{path}[]"));
+            }
+        }
+        if is_closed || path.is_empty() || !fields.is_empty() {
+            schema.insert("properties".to_owned(), fields.into());
+        }
+    }
+
+    fn obstruct(&mut self, path: &str, reason: &str) {
+        add_new(&mut self.obstacles, format!("{} {reason}", subject(path)));
+    }
+}
+
+fn subject(path: &str) -> String {
+    if path.is_empty() { "the input".to_owned() } else { format!("`{}`", path.escape_debug()) }
+}
+
+fn add_new(lines: &mut Vec<String>, line: String) {
+    if !lines.contains(&line) {
+        lines.push(line);
+    }
+}

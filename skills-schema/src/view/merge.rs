@@ -1,0 +1,106 @@
+//! Makes one schema of two that describe the same value.
+
+use serde_json::{Value, json};
+use skills_contract::schema::{tighten, walk};
+
+use super::{Keywords, keywords_of, list, take_list};
+
+/// Keywords of which the outer schema's is the one to keep.
+pub(super) const NOTES: [&str; 5] = ["title", "description", "default", "examples", "$comment"];
+
+/// Keywords whose meaning depends on the keywords beside them.
+const FOR_THE_REST: [&str; 4] =
+    ["additionalProperties", "unevaluatedProperties", "items", "unevaluatedItems"];
+
+/// Adds `part` without a change of meaning, under `allOf` if need be.
+pub(super) fn exactly(schema: &mut Keywords, part: Keywords) {
+    let has = |schema: &Keywords, keywords: &[&str]| {
+        keywords.iter().any(|&keyword| schema.contains_key(keyword))
+    };
+    let reaches_inside = |schema: &Keywords| {
+        has(schema, &["$ref"]) || schema.keys().any(|keyword| walk::holds_schemas(keyword))
+    };
+    let would_interfere = has(&part, &FOR_THE_REST) && reaches_inside(schema)
+        || has(schema, &["additionalProperties", "items"]) && reaches_inside(&part)
+        || has(schema, &["if"]) && has(&part, &["if"]);
+    let rest = if would_interfere { part } else { loosely(schema, part) };
+    if !rest.is_empty() {
+        let mut parts = take_list(schema, "allOf");
+        parts.push(rest.into());
+        schema.insert("allOf".to_owned(), parts.into());
+    }
+}
+
+/// Adds the keywords of `part`, and gives back those that clash. A keyword for the remaining
+/// fields or items then speaks for both.
+pub(super) fn loosely(schema: &mut Keywords, part: Keywords) -> Keywords {
+    let mut clashes = Keywords::new();
+    for (keyword, value) in part {
+        let Some(own) = schema.get_mut(&keyword) else {
+            schema.insert(keyword, value);
+            continue;
+        };
+        match (keyword.as_str(), own, value) {
+            (_, own, value) if *own == value || NOTES.contains(&keyword.as_str()) => {}
+            ("required" | "allOf", Value::Array(own), Value::Array(more)) => {
+                let new: Vec<_> = more.into_iter().filter(|one| !own.contains(one)).collect();
+                own.extend(new);
+            }
+            ("enum", Value::Array(own), Value::Array(other)) => {
+                own.retain(|choice| other.contains(choice))
+            }
+            ("properties", Value::Object(own), Value::Object(more)) => {
+                for (name, field) in more {
+                    let mut both = own.remove(&name).map(keywords_of).unwrap_or_default();
+                    exactly(&mut both, keywords_of(field));
+                    own.insert(name, both.into());
+                }
+            }
+            ("type", own, other) if !common_types(own, &other).is_empty() => {
+                *own = one_or_list(common_types(own, &other));
+            }
+            (bound, _, Value::Number(limit))
+                if bound.starts_with("min") || bound.starts_with("max") =>
+            {
+                tighten(schema, bound, Some(limit))
+            }
+            (_, _, value) => {
+                clashes.insert(keyword, value);
+            }
+        }
+    }
+    clashes
+}
+
+fn common_types(one: &Value, other: &Value) -> Vec<Value> {
+    let names = |names: &Value| names.as_array().cloned().unwrap_or_else(|| vec![names.clone()]);
+    let (one, other) = (names(one), names(other));
+    let allows = |names: &[Value], name: &Value| {
+        names.contains(name) || name == "integer" && names.contains(&json!("number"))
+    };
+    let named = one.iter().chain(other.iter().filter(|name| !one.contains(name)));
+    named.filter(|name| allows(&one, name) && allows(&other, name)).cloned().collect()
+}
+
+/// The value of a `type` with these names.
+pub(super) fn one_or_list(names: Vec<Value>) -> Value {
+    <[Value; 1]>::try_from(names).map_or_else(Value::Array, |[only]| only)
+}
+
+/// A schema that accepts what any of `ways` does.
+pub(super) fn any_of(ways: impl IntoIterator<Item = Value>) -> Keywords {
+    let mut distinct = Vec::new();
+    for way in ways {
+        let union = way.as_object().filter(|way| way.len() == 1).map(|way| list(way, "anyOf"));
+        for way in union.filter(|ways| !ways.is_empty()).unwrap_or(std::slice::from_ref(&way)) {
+            if !distinct.contains(way) {
+                distinct.push(way.clone());
+            }
+        }
+    }
+    match <[Value; 1]>::try_from(distinct) {
+        Ok([only]) => keywords_of(only),
+        Err(none) if none.is_empty() => keywords_of(false.into()),
+        Err(several) => keywords_of(json!({"anyOf": several})),
+    }
+}

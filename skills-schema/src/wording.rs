@@ -1,0 +1,118 @@
+//! Constraints in plain words, for errors and for reading a contract.
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use skills_contract::media;
+
+/// A constraint as a phrase that can follow "must be", and how to say it in an error.
+pub fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)> {
+    // `0.0` reads as `0`.
+    let whole =
+        limit.as_f64().filter(|float| limit.is_f64() && float.fract() == 0.0 && float.abs() < 1e15);
+    let limit = &whole.map_or_else(|| limit.clone(), |float| Value::from(float as i64));
+    let counted = |noun| {
+        if limit == 1 { format!("1 {noun}") } else { format!("{limit} {noun}s") }
+    };
+    Some(match keyword {
+        "minimum" => ("must be", format!("at least {limit}")),
+        "maximum" => ("must be", format!("at most {limit}")),
+        "exclusiveMinimum" => ("must be", format!("more than {limit}")),
+        "exclusiveMaximum" => ("must be", format!("less than {limit}")),
+        "multipleOf" => ("must be", format!("a multiple of {limit}")),
+        "minLength" => ("must have", format!("at least {}", counted("character"))),
+        "maxLength" => ("must have", format!("at most {}", counted("character"))),
+        "minItems" => ("must have", format!("at least {}", counted("item"))),
+        "maxItems" => ("must have", format!("at most {}", counted("item"))),
+        "minProperties" => ("must have", format!("at least {}", counted("field"))),
+        "maxProperties" => ("must have", format!("at most {}", counted("field"))),
+        "uniqueItems" if limit == true => ("must have", "no repeated items".to_owned()),
+        "pattern" => ("must match", format!("the pattern {}", limit.as_str()?)),
+        "format" => ("must be", describe_format(limit.as_str()?)),
+        media::KEYWORD => ("must be", a_file_of(&media::allowed(limit).ok()?)),
+        _ => return None,
+    })
+}
+
+/// A format in words that tell a caller what to send.
+fn describe_format(format: &str) -> String {
+    let known = match format {
+        "byte" => "bytes in padded Base64",
+        "date" => "a date as YYYY-MM-DD",
+        "date-time" => "a date and time such as 2026-12-31T09:30:00Z",
+        "duration" => "a duration such as PT1H30M",
+        "email" => "an email address",
+        "ip" => "an IP address",
+        "time" => "a time such as 09:30:00Z",
+        "uri" => "an absolute URI",
+        "uuid" => "a UUID with hyphens",
+        other => return format!("in the format `{other}`"),
+    };
+    known.to_owned()
+}
+
+pub(crate) fn a_file_of(types: &[&str]) -> String {
+    let types: Vec<_> = types.iter().map(ToString::to_string).collect();
+    format!("a file of type {}", either(&types))
+}
+
+/// How to write what `text` seems meant to be, if it is no valid JSON for one of these types.
+pub(crate) fn form_wanted(text: &str, types: &[&str]) -> Option<String> {
+    let error = serde_json::from_str::<IgnoredAny>(text).err();
+    let is_wanted = |name| types.contains(&name) && !types.contains(&"string");
+    let has_digit = text.contains(|c: char| c.is_ascii_digit());
+    let example = match text.trim_start().chars().next()? {
+        '{' if is_wanted("object") => return Some(format!("; it is not valid JSON: {}", error?)),
+        '[' if is_wanted("array") => return Some(format!("; it is not valid JSON: {}", error?)),
+        _ if has_digit && is_wanted("number") => error.map(|_| "1234.5")?,
+        _ if has_digit && is_wanted("integer") => error.map(|_| "1234")?,
+        _ => return None,
+    };
+    Some(format!("; write it like {example}, with no quotes, unit or thousands separator"))
+}
+
+/// Puts lower bounds before the other constraints.
+pub fn reading_order(keyword: &str) -> impl Ord + use<> {
+    !keyword.to_lowercase().contains("min")
+}
+
+/// The ends of the wide number types, and the format of a `Blob`, tell a reader nothing.
+pub fn is_width_of_type(limit: &Value) -> bool {
+    limit == "byte" || limit.as_f64().is_some_and(|limit| limit.abs() >= i64::MAX as f64)
+}
+
+/// With a capital letter. It gets no full stop, which could pass for part of a pattern.
+pub fn sentence(phrase: &str) -> String {
+    let mut letters = phrase.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// `a string`, `an integer` or `null`.
+pub fn a_type(name: &str) -> String {
+    match name {
+        "null" => name.to_owned(),
+        "array" | "integer" | "object" => format!("an {name}"),
+        _ => format!("a {name}"),
+    }
+}
+
+/// `a, b or c`, cut off where the list is long.
+pub fn either(items: &[String]) -> String {
+    const SHOWN: usize = 20;
+    match items {
+        [] => "nothing".to_owned(),
+        [only] => only.clone(),
+        _ if items.len() > SHOWN => {
+            format!("{} or {} more", items[..SHOWN].join(", "), items.len() - SHOWN)
+        }
+        [others @ .., last] => format!("{} or {last}", others.join(", ")),
+    }
+}
+
+/// The start of a text that may be of any length.
+pub fn shorten(text: &str, most_chars: usize) -> String {
+    match text.char_indices().nth(most_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
