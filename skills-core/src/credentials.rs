@@ -31,6 +31,8 @@ static RECEIVED: OnceLock<Credentials> = OnceLock::new();
 #[derive(Default, Serialize, Deserialize)]
 pub struct Credentials(BTreeMap<String, OsString>);
 
+opaque_debug!(Credentials);
+
 impl Credentials {
     /// Those that a child of this process would inherit.
     pub fn in_environment() -> Self {

@@ -26,68 +26,88 @@
 //! assert_eq!(reply.error().unwrap().message(), "the input was refused: /times must be at least 1, got 0");
 //! # Ok(()) }
 //! ```
+//!
+//! A library that only defines skills can turn off the default feature `runtime`, and then
+//! compiles neither Tokio nor a validator.
 
-// `eprintln!` panics on a full disk: use `log::print`.
+// `eprintln!` panics on a full disk: use `stderr::print`.
 #![cfg_attr(not(test), warn(clippy::print_stderr))]
+// Much of `define` is read only by the executor.
+#![cfg_attr(not(feature = "runtime"), allow(dead_code))]
 
-mod blob;
-mod call;
-mod call_id;
-mod caller;
+#[macro_use]
+mod define;
+
+#[cfg(feature = "runtime")]
 mod children;
-mod context;
+#[cfg(feature = "runtime")]
 mod credentials;
-mod descriptor;
-mod error;
+#[cfg(feature = "runtime")]
 mod executor;
+#[cfg(feature = "runtime")]
 pub mod export;
+#[cfg(feature = "runtime")]
+pub mod extend;
+#[cfg(feature = "runtime")]
 pub mod health;
-mod job;
+#[cfg(feature = "runtime")]
 mod log;
-mod macros;
-mod marks;
-mod metrics;
+#[cfg(feature = "runtime")]
+mod panic;
+#[cfg(feature = "runtime")]
 mod pipeline;
+#[cfg(feature = "runtime")]
 mod problem;
+#[cfg(feature = "runtime")]
 pub mod provider;
+#[cfg(feature = "runtime")]
 mod redact;
+#[cfg(feature = "runtime")]
 mod registry;
-mod reply;
+#[cfg(feature = "runtime")]
 pub mod routing;
-mod secret;
-mod skill;
-mod skill_error;
-mod trace;
-mod type_map;
+#[cfg(feature = "runtime")]
+mod stderr;
+#[cfg(feature = "runtime")]
 mod worker_test;
-mod write;
 
-#[doc(hidden)]
-#[path = "host/mod.rs"]
-pub mod __host;
 #[doc(hidden)]
 #[path = "private/mod.rs"]
 pub mod __private;
 
-pub use blob::Blob;
-pub use call::{Call, Origin};
-pub use call_id::CallId;
-pub use caller::Caller;
-pub use context::{Context, Progress};
-pub use descriptor::Location;
-pub use error::CallError;
-pub use executor::{Builder, Executor, Outcome, PendingCall, SetupError, worker_entry};
-pub use macros::*;
-pub use metrics::Metrics;
-pub use pipeline::{Flow, Map, Then, Undo};
-pub use problem::{BuildError, Problem};
-pub use registry::Registry;
-pub use reply::Reply;
-pub use secret::Secret;
-pub use skill::Skill;
-pub use skill_error::{CodedError, Internal, SkillError};
 pub use skills_contract::{Contract, Detail, ErrorCode, Goal, Limits, Version, codes};
-pub use trace::TraceContext;
+
+pub use self::define::blob::Blob;
+pub use self::define::call::{Call, Origin};
+pub use self::define::call_id::CallId;
+pub use self::define::caller::Caller;
+pub use self::define::context::{Context, Progress};
+pub use self::define::descriptor::Location;
+pub use self::define::error::CallError;
+pub use self::define::flow::Flow;
+pub use self::define::flow::steps::{Map, Then, Undo};
+pub use self::define::macros::*;
+pub use self::define::reply::Reply;
+pub use self::define::secret::Secret;
+pub use self::define::skill::Skill;
+pub use self::define::skill_error::{CodedError, Internal, SkillError};
+pub use self::define::trace::TraceContext;
+#[cfg(feature = "runtime")]
+pub use self::{
+    executor::backend::process::worker_entry,
+    executor::policy::guard::PendingCall,
+    executor::{Builder, Executor, Outcome, SetupError},
+    health::metrics::Metrics,
+    problem::{BuildError, Problem},
+    registry::Registry,
+};
+
+/// What a [`Call`] may ask for, and the bounds that a typed call puts on a skill's types.
+pub mod request {
+    pub use crate::define::call::Json;
+    pub use crate::define::flow::{Fits, Pipelined};
+    pub use crate::define::skill::{Receivable, Sendable, Typed};
+}
 
 /// What a [`Contract`] says about failure and load.
 pub mod policy {
@@ -97,7 +117,9 @@ pub mod policy {
 
 /// The macros, the traits and the types that most programs need.
 pub mod prelude {
-    pub use crate::macros::*;
-    pub use crate::skill_error::SkillError;
-    pub use crate::{Blob, Caller, Context, Executor, Flow, Internal, Secret, Skill};
+    #[cfg(feature = "runtime")]
+    pub use crate::Executor;
+    pub use crate::define::macros::*;
+    pub use crate::define::skill_error::SkillError;
+    pub use crate::{Blob, Caller, Context, Flow, Internal, Secret, Skill};
 }

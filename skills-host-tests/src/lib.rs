@@ -16,6 +16,7 @@ pages! {
     command_line = "docs/command-line.md",
     comparison = "docs/comparison.md",
     defining = "docs/defining.md",
+    extending = "docs/extending.md",
     fleet = "docs/fleet.md",
     getting_started = "docs/getting-started.md",
     guarding = "docs/guarding.md",

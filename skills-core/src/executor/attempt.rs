@@ -2,48 +2,44 @@
 
 use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::{self, Poll, ready};
+use std::task::{Poll, ready, self};
 use std::time::Duration;
 
-use skills_schema::json::Arguments;
-use skills_schema::validation::{Validator, Wording};
+use skills_schema::validation::Wording;
 use tokio::time::{Instant, Sleep, sleep_until};
 
-use super::dispatch::Flight;
-use super::failure::Failure;
-use super::isolation::Lease;
-use super::panic::{self, Guarded};
-use super::payload::{self, Input};
-use super::slots::Slot;
-use super::{spawned, threads};
 use crate::Context;
-use crate::call::BoxFuture;
-use crate::job::{Injector, Refusal, Returned};
+use crate::define::job::{Arguments, Injector, JobError, JobResult};
+use crate::executor::active_call::ActiveCall;
+use crate::executor::backend::{GuardedJob, Start, Stopped, Work, spawned};
+use crate::executor::backend::process::Lease;
+use crate::executor::failure::{Cause, Failure};
+use crate::executor::grace::LateWrite;
+use crate::executor::payload::{Input, self};
+use crate::executor::slots::Slot;
 use crate::redact::Secrets;
-use crate::registry::{Body, Validators};
+
+/// A result, and when it was known.
+pub(super) type Ended = (Result<String, Failure>, Instant);
 
 /// An attempt whose input has been accepted.
 pub(super) struct Attempt<'a> {
-    flight: &'a Flight<'a>,
-    validators: &'a Validators,
+    call: &'a ActiveCall<'a>,
     pub(super) input: &'a [u8],
     /// None for an isolated skill, of whose code nothing runs in this process.
-    job: Option<Guarded>,
+    job: Option<GuardedJob>,
     context: CancelOnDrop,
 }
 
-/// What an attempt occupies until the skill has really stopped.
-pub(super) enum Seat {
+/// What an attempt holds until the skill has really stopped.
+pub(super) enum Permits {
     /// A slot under the concurrency limit, and a thread that was taken ahead, where there are any.
-    Slots {
-        permit: Option<Slot>,
-        thread: Option<Slot>,
-    },
+    Slots([Option<Slot>; 2]),
     Worker(Box<Lease>),
 }
 
-impl Seat {
-    pub(super) const FREE: Self = Self::Slots { permit: None, thread: None };
+impl Permits {
+    pub(super) const NONE: Self = Self::Slots([None, None]);
 }
 
 /// Emptied once the skill has returned in time, or a late write has taken the context.
@@ -51,143 +47,94 @@ struct CancelOnDrop(Option<Context>);
 
 impl<'a> Attempt<'a> {
     pub(super) fn prepare(
-        flight: &'a Flight<'a>,
+        call: &'a ActiveCall<'a>,
         input: Input<'a>,
         is_isolated: bool,
     ) -> Result<Self, Failure> {
-        Self::prepare_inline(flight, input, is_isolated, Wording::Full)
+        Self::prepare_inline(call, input, is_isolated, Wording::Full)
     }
 
     #[inline(always)]
     pub(super) fn prepare_inline(
-        flight: &'a Flight<'a>,
+        call: &'a ActiveCall<'a>,
         input: Input<'a>,
         is_isolated: bool,
         wording: Wording,
     ) -> Result<Self, Failure> {
-        let (body, validators) = (body(flight), flight.validators()?);
-        let input = payload::text(input, &validators.input).map_err(Failure::invalid_input)?;
-        let (terms, limits) = (flight.terms, &flight.shared.limits);
-        let secrets = Secrets::of_call(input, &validators.input, limits, terms.outer_secrets());
-        let context = (is_isolated || !body.needs.is_empty()).then(|| {
-            Context::new(terms, flight.id, flight.depth, Some(flight.index), secrets.clone())
-        });
+        let (body, options, limits) = (&call.entry().body, call.options, &call.snapshot.limits);
+        let failed = |error| Failure::of_job(error, call.contract, call.has_run());
+        let validator = &call.entry().validators(call.contract).map_err(failed)?.input;
+        let input = payload::text(input, validator).map_err(Failure::invalid_input)?;
+        let secrets = Secrets::of_call(input, validator, limits, options.outer_secrets());
+        let context = (is_isolated || !body.needs.is_empty())
+            .then(|| Context::new(options, call.id, Some(call.index), secrets.clone()));
         let start = |arguments: Arguments<'_>| match is_isolated {
             true => Ok(None),
             false => (body.start)(arguments, Injector(context.clone())).map(Some),
         };
-        let job = panic::catch(|| validators.input.read_input(input, limits, wording, start))
-            .map_err(|cause| Failure::unknown(cause, flight.contract, flight.has_run()))?
-            .map_err(Failure::invalid_input)?;
-        Ok(Self {
-            flight,
-            validators,
-            input,
-            job: job.map(|job| Guarded::new(job, secrets)),
-            context: CancelOnDrop(context),
-        })
+        let job = payload::admit(input, validator, limits, wording, start).map_err(failed)?;
+        let job = job.map(|job| GuardedJob::new(job, secrets));
+        Ok(Self { call, input, job, context: CancelOnDrop(context) })
     }
 
-    /// Starts the clock. Awaiting the run gives the result, and when it was known.
+    /// Starts the clock, and hands the job to its backend.
     #[inline(always)]
-    pub(super) fn run(mut self, started: Instant, timeout: Duration, seat: Seat) -> Run<'a> {
+    pub(super) fn run(mut self, started: Instant, timeout: Duration, permits: Permits) -> Run<'a> {
         let own = started + timeout;
-        let deadline = self.flight.deadline.map_or(own, |callers| callers.min(own));
-        self.context.0.iter().for_each(|context| context.set_deadline(deadline));
+        let deadline = self.call.deadline.map_or(own, |callers| callers.min(own));
+        self.context.0.iter().for_each(|context| context.state().set_deadline(deadline));
         let is_late = deadline < own && deadline <= Instant::now();
-        let work = if is_late { None } else { Some(self.work(seat, own, timeout)) };
-        Run {
-            attempt: self,
-            work,
-            timer: None,
-            deadline,
-            own_timeout: (deadline == own).then_some(timeout),
-        }
+        let work = if is_late { None } else { Some(self.work(permits, own, timeout)) };
+        let own_timeout = (deadline == own).then_some(timeout);
+        Run { attempt: self, work, timer: None, deadline, own_timeout }
     }
 
     #[inline(always)]
-    fn work(&mut self, seat: Seat, due: Instant, timeout: Duration) -> Work<'a> {
-        let flight = self.flight;
-        let (job, permit, thread) = match (self.job.take(), seat) {
-            (Some(job), Seat::Slots { permit, thread }) => (job, permit, thread),
-            (None, Seat::Worker(lease)) => {
-                return Work::Elsewhere(self.in_worker(lease, due + timeout / 2));
+    fn work(&mut self, permits: Permits, due: Instant, timeout: Duration) -> Work {
+        let (call, options) = (self.call, self.call.options);
+        match (self.job.take(), permits, options.runtime) {
+            (Some(job), Permits::Slots(slots), runtime) if call.entry().body.is_blocking => {
+                call.state().threads.start(job, slots, options.caller(), runtime)
             }
+            (Some(job), Permits::Slots([permit, _]), None) => Work::Inline { job, permit },
+            (Some(job), Permits::Slots([permit, _]), Some(runtime)) => {
+                spawned::start(runtime, job, permit)
+            }
+            (None, Permits::Worker(lease), _) => self.in_worker(lease, due + timeout / 2),
             _ => unreachable!("an attempt has a worker if, and only if, it is isolated"),
-        };
-        if body(flight).is_blocking {
-            return Work::Elsewhere(Box::pin(on_thread(flight, job, permit, thread)));
         }
-        if let Some(runtime) = flight.terms.runtime {
-            return Work::Elsewhere(Box::pin(spawned::run(flight, runtime, job, permit)));
-        }
-        flight.note_run();
-        Work::Inline { job, permit }
     }
 
-    fn in_worker(&self, lease: Box<Lease>, kill_at: Instant) -> BoxFuture<'a, Returned> {
-        self.flight.note_run();
+    fn in_worker(&self, lease: Box<Lease>, kill_at: Instant) -> Work {
         let context = self.context.0.clone().expect("an isolated attempt has a context");
-        // A write is killed as soon as it is dropped, which is after its grace.
-        let kill_at = (!self.flight.is_write()).then_some(kill_at);
-        Box::pin(self.flight.await_or_keep(Box::pin(lease.call(self.input, context, kill_at))))
+        // A write's worker is killed as soon as its work is dropped, which is after its grace.
+        let kill_at = self.call.contract.read_only.then_some(kill_at);
+        let result = Box::pin(lease.call(self.input, context, kill_at));
+        Work::Elsewhere { result, start: Start::AtOnce }
     }
 
     #[inline(always)]
-    fn judge(&self, returned: Returned) -> Result<String, Failure> {
+    fn check(&self, returned: JobResult) -> Result<String, Failure> {
+        let call = self.call;
         match returned {
-            Ok(output) => self.flight.accept(output, &self.validators.output),
-            Err(refusal) => Err(self.failure(*refusal)),
+            Ok(output) => {
+                payload::accept_output(output, call.entry(), call.contract, &call.snapshot.limits)
+            }
+            Err(error) => Err(self.failure(*error)),
         }
     }
 
     #[cold]
-    fn failure(&self, refusal: Refusal) -> Failure {
-        let mut failure = Failure::from_refusal(refusal, self.flight.contract);
-        let has_excuse = self.context.0.as_ref().is_some_and(|cx| cx.0.has_excuse.load(Relaxed));
-        failure.error.0.is_excused |= has_excuse && failure.is_fault();
-        failure
+    fn failure(&self, error: JobError) -> Failure {
+        let has_excuse = self.context.0.iter().any(|it| it.state().has_excuse.load(Relaxed));
+        Failure { has_excuse, ..Failure::of_job(error, self.call.contract, true) }
     }
-}
-
-/// Runs a sync skill once one of its threads is free.
-async fn on_thread(
-    flight: &Flight<'_>,
-    job: Guarded,
-    permit: Option<Slot>,
-    thread: Option<Slot>,
-) -> Returned {
-    let (state, caller) = (&flight.shared.states[flight.index], flight.terms.caller());
-    let thread = match thread.or_else(|| state.threads.try_take(caller)) {
-        Some(thread) => thread,
-        None => {
-            flight.was_starved.store(true, Relaxed);
-            let thread = state.threads.take(caller).await;
-            flight.monitor().note_handover();
-            thread
-        }
-    };
-    flight.note_run();
-    threads::run(flight, job, [Some(thread), permit], &state.is_quick).await
-}
-
-impl<'a> Flight<'a> {
-    /// The output as text, if it is valid.
-    #[inline(always)]
-    pub(super) fn accept(&self, output: Vec<u8>, validator: &Validator) -> Result<String, Failure> {
-        payload::accept_output(output, validator, &self.shared.limits, self.contract)
-    }
-}
-
-#[inline]
-fn body<'a>(flight: &Flight<'a>) -> &'a Body {
-    &flight.shared.registry.entries[flight.index].body
 }
 
 /// An attempt that is under way. Written by hand, it keeps the future of a call small.
 pub(super) struct Run<'a> {
     /// None once the skill has returned, or has been given up.
-    work: Option<Work<'a>>,
+    work: Option<Work>,
     attempt: Attempt<'a>,
     /// Work that is done at once never sets a timer.
     timer: Option<Pin<Box<Sleep>>>,
@@ -196,99 +143,85 @@ pub(super) struct Run<'a> {
     own_timeout: Option<Duration>,
 }
 
-enum Work<'a> {
-    Inline { job: Guarded, permit: Option<Slot> },
-    Elsewhere(BoxFuture<'a, Returned>),
-}
-
 impl Run<'_> {
     /// `None` once the deadline has passed, after which the skill is not polled again.
     #[inline(always)]
-    fn poll_work(&mut self, cx: &mut task::Context<'_>) -> Poll<Option<Returned>> {
+    fn poll_work(&mut self, cx: &mut task::Context<'_>) -> Poll<Option<JobResult>> {
         let is_late = self.timer.as_mut().is_some_and(|timer| timer.as_mut().poll(cx).is_ready());
-        let polled = match self.work.as_mut().filter(|_| !is_late) {
-            Some(Work::Inline { job, .. }) => Pin::new(job).poll(cx),
-            Some(Work::Elsewhere(work)) => work.as_mut().poll(cx),
-            None => return Poll::Ready(None),
-        };
+        let Some(work) = self.work.as_mut().filter(|_| !is_late) else { return Poll::Ready(None) };
+        let polled = work.poll(cx);
         if polled.is_pending() && self.timer.is_none() {
-            return self
-                .timer
-                .insert(Box::pin(sleep_until(self.deadline)))
-                .as_mut()
-                .poll(cx)
-                .map(|()| None);
+            let timer = self.timer.insert(Box::pin(sleep_until(self.deadline)));
+            return timer.as_mut().poll(cx).map(|()| None);
         }
         polled.map(Some)
     }
 
     /// Drops a read. A write that has begun goes on, and hears that its call is over.
+    /// Tells whether the job had to wait for a thread.
     #[cold]
-    fn abandon(&mut self) {
-        let flight = self.attempt.flight;
-        match self.work.take() {
-            Some(Work::Inline { job, permit }) => flight.keep_unfinished(async move {
-                let _permit = permit;
-                job.await
-            }),
-            // Work elsewhere keeps its rest as it is dropped.
-            work => drop(work),
+    fn abandon(&mut self) -> bool {
+        let Some(work) = self.work.take() else { return false };
+        let (call, Stopped { rest, has_waited, blocker }) = (self.attempt.call, work.stop());
+        blocker.into_iter().for_each(|blocker| call.state().blockers.add(blocker));
+        rest.iter().for_each(|_| call.note_run());
+        if let Some(rest) = rest.filter(|_| !call.contract.read_only) {
+            let context = self.attempt.context.0.take();
+            if let Some(state) = context.as_ref().map(Context::state) {
+                state.running_step.lock().inspect(|step| call.note_step_in_doubt(step));
+                state.cancellation().cancel();
+            }
+            LateWrite::of(call, self.attempt.input).finish(rest, context, call.options);
         }
-        let Some(rest) = flight.unfinished.lock().take() else { return };
-        let context = self.attempt.context.0.take();
-        if let Some(context) = &context {
-            let step = *context.0.running_step.lock();
-            step.map(|step| flight.running_step.set(step));
-            context.cancellation().cancel();
-        }
-        flight.finish_late(rest, context);
+        has_waited
     }
 
     #[cold]
-    fn time_out(&self) -> Failure {
-        let flight = self.attempt.flight;
-        let mut failure = Failure::timeout(flight.contract, self.own_timeout, flight.has_run());
+    fn time_out(&self, has_waited: bool) -> Failure {
+        let call = self.attempt.call;
+        let failure = Failure::timeout(call.contract, self.own_timeout, call.has_run());
         match self.own_timeout {
-            // Its time went on other calls, which may be ones that their callers gave up.
-            Some(timeout) if flight.was_starved.load(Relaxed) => {
-                failure.error.0.is_excused = !self.has_starved_itself(timeout);
+            Some(timeout) if has_waited && !self.skill_holds_its_threads(timeout) => {
+                return failure.caused_by(Cause::Starvation);
             }
             Some(_) => {}
-            None => flight.record_abandoned(),
+            None => call.record_abandoned(),
         }
         failure
     }
 
-    /// Whether attempts of this skill have held their threads for all of its timeout.
-    fn has_starved_itself(&self, timeout: Duration) -> bool {
-        let flight = self.attempt.flight;
-        if !body(flight).is_blocking {
-            return flight.monitor().has_spun_for(timeout);
+    /// Whether other attempts of this same skill have held their threads for all of its timeout.
+    fn skill_holds_its_threads(&self, timeout: Duration) -> bool {
+        let (call, waited) = (self.attempt.call, timeout + self.deadline.elapsed());
+        match call.entry().body.is_blocking {
+            true => call.state().threads.slots.is_stuck(call.options.caller(), waited),
+            false => call.state().blockers.have_blocked_for(timeout),
         }
-        // A thread that comes free goes to a call that waits, and this one has waited throughout.
-        !flight.shared.states[flight.index].threads.has_room_for(flight.terms.caller())
-            && !flight.monitor().has_handed_over_within(timeout + self.deadline.elapsed())
     }
 }
 
 impl Future for Run<'_> {
-    type Output = (Result<String, Failure>, Instant);
+    type Output = Ended;
 
     #[inline(always)]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
+    fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Ended> {
         let Some(returned) = ready!(self.poll_work(cx)) else {
-            self.abandon();
-            return Poll::Ready((Err(self.time_out()), Instant::now()));
+            let has_waited = self.abandon();
+            return Poll::Ready((Err(self.time_out(has_waited)), Instant::now()));
         };
+        let has_waited =
+            matches!(self.work, Some(Work::Elsewhere { start: Start::AfterThreadWait(_), .. }));
         self.work = None;
-        let (flight, result) = (self.attempt.flight, self.attempt.judge(returned));
+        let call = self.attempt.call;
+        call.note_run();
+        let result = self.attempt.check(returned);
         let ended = Instant::now();
         // A skill that never yields can only be found late once it has returned.
         if ended >= self.deadline {
-            if flight.is_write() {
-                flight.returned_late(result);
+            if !call.contract.read_only {
+                LateWrite::of(call, self.attempt.input).returned(result, call.options);
             }
-            return Poll::Ready((Err(self.time_out()), ended));
+            return Poll::Ready((Err(self.time_out(has_waited)), ended));
         }
         self.attempt.context.0.take().iter().for_each(Context::end);
         Poll::Ready((result, ended))
@@ -299,9 +232,8 @@ impl Drop for Run<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.work.is_some() {
-            // Only once the work is dropped is it settled whether the skill had begun.
             self.abandon();
-            self.attempt.flight.record_abandoned();
+            self.attempt.call.record_abandoned();
         }
     }
 }
@@ -310,7 +242,7 @@ impl Drop for CancelOnDrop {
     #[inline]
     fn drop(&mut self) {
         if let Some(context) = &self.0 {
-            context.cancellation().cancel();
+            context.state().cancellation().cancel();
             context.end();
         }
     }

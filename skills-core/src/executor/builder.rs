@@ -8,15 +8,17 @@ use serde::de::DeserializeOwned;
 use skills_contract::RateLimit;
 use skills_schema::repair::CLIENT_KEYS;
 
-use super::policy::Guard;
-use super::remote::Link;
-use super::{Executor, Observer, Outcome, PendingCall, Target};
-use crate::__host::testing::Tamperer;
-use crate::descriptor::Dependency;
-use crate::health::Oversight;
-use crate::registry::{Body, Entry};
-use crate::type_map::TypeMap;
-use crate::{BuildError, Context, Contract, Limits, Location, Problem, SkillError, job, write};
+use crate::{BuildError, Context, Contract, Executor, Limits, Location, Outcome, PendingCall, Problem, SkillError};
+use crate::define::{job, write};
+use crate::define::descriptor::Dependency;
+use crate::define::type_map::TypeMap;
+use crate::executor::Observer;
+use crate::executor::backend::remote::FleetLink;
+use crate::executor::policy::guard::Guard;
+use crate::executor::policy::injection::FaultInjector;
+use crate::executor::policy::intercept::Interceptor;
+use crate::health::HealthConfig;
+use crate::registry::{Body, Entry, Target};
 
 /// Chooses an [`Executor`]'s skills and gives them what they need.
 ///
@@ -44,13 +46,16 @@ pub struct Builder {
     pub(super) limits: Limits,
     pub(super) client_keys: Vec<String>,
     pub(super) observers: Vec<Observer>,
-    pub(super) oversight: Oversight,
+    pub(super) health: HealthConfig,
     pub(super) guard: Option<(Guard, Location)>,
-    pub(crate) tamperer: Option<Tamperer>,
-    pub(super) link: Option<Link>,
+    pub(super) interceptors: Vec<Interceptor>,
+    pub(super) fault_injector: Option<FaultInjector>,
+    pub(super) link: Option<FleetLink>,
     pub(super) prefers_linked: bool,
     pub(super) problems: Vec<Problem>,
 }
+
+opaque_debug!(Builder);
 
 /// What the builder was asked to do to one skill.
 pub(super) enum Change {
@@ -73,9 +78,10 @@ impl Builder {
             limits: Limits::default(),
             client_keys: CLIENT_KEYS.map(String::from).into(),
             observers: Vec::new(),
-            oversight: Oversight::default(),
+            health: HealthConfig::default(),
             guard: None,
-            tamperer: None,
+            interceptors: Vec::new(),
+            fault_injector: None,
             link: None,
             prefers_linked: false,
             problems: Vec::new(),
@@ -86,7 +92,7 @@ impl Builder {
     #[track_caller]
     pub fn provide<T: Any + Send + Sync>(mut self, value: T) -> Self {
         if let Some(first) = self.provided_at.insert(TypeId::of::<T>(), Location::caller()) {
-            self.object(format!(
+            self.note_problem(format!(
                 "`{}` was already provided at {first}: provide it once, or wrap each value in a type of its own",
                 type_name::<T>()));
         }
@@ -163,7 +169,7 @@ impl Builder {
         match rate.parse() {
             Ok(rate) => self.change(name, Change::RateLimit(rate)),
             Err(message) => {
-                self.object(message);
+                self.note_problem(message);
                 self
             }
         }
@@ -183,7 +189,7 @@ impl Builder {
 
     /// Notes a problem, at the place where the user called the builder.
     #[track_caller]
-    pub(super) fn object(&mut self, message: impl Into<String>) {
+    pub(super) fn note_problem(&mut self, message: impl Into<String>) {
         self.problems.push(Problem { location: Location::caller(), message: message.into() });
     }
 
@@ -215,7 +221,7 @@ impl Builder {
     {
         let guard: Guard = Box::new(move |call| Box::pin(guard(call)));
         if let Some((_, first)) = self.guard.replace((guard, Location::caller())) {
-            self.object(format!("a guard was already set at {first}: ask both questions in one"));
+            self.note_problem(format!("a guard was already set at {first}: ask both questions in one"));
         }
         self
     }
@@ -264,15 +270,12 @@ impl Builder {
     ///
     /// As for `build`.
     pub fn build_for(self, name: &str) -> Result<Executor, BuildError> {
-        self.start(|registry| {
-            registry
-                .position(Target::Named(name))
-                .map_or_else(Vec::new, |index| registry.reachable(index))
-        })
+        self.start(|registry| registry.reachable_entries(name))
     }
 }
 
-fn body<I, O, E, F>(run: impl Fn(I, Context) -> F + Send + Sync + 'static) -> Body
+/// The code of a skill that is given as a closure.
+pub(super) fn body<I, O, E, F>(run: impl Fn(I, Context) -> F + Send + Sync + 'static) -> Body
 where
     I: DeserializeOwned + Send + 'static,
     O: Serialize,

@@ -6,169 +6,91 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
-use std::task::{self, Poll};
+use std::task::{Poll, self};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use skills_schema::repair;
+use futures_util::FutureExt;
+use futures_util::future::select;
 use skills_schema::validation::Wording;
 use tokio::time::Instant;
 
-use super::attempt::{Attempt, Run, Seat};
-use super::failure::Failure;
-use super::payload::Input;
-use super::policy::Policies;
-use super::{Outcome, Shared, Target, remote, span};
-use crate::call::{BoxFuture, Cancel, Terms};
-use crate::health::{Bearing, Ending};
-use crate::job::Returned;
-use crate::log::Span;
-use crate::redact::Secrets;
-use crate::registry::Validators;
-use crate::{CallId, Context, Contract, Reply, codes};
-
-/// A call that is under way. If it is dropped, it is reported as cancelled.
-pub(super) struct Flight<'a> {
-    pub(super) shared: &'a Shared,
-    pub(super) index: usize,
-    pub(super) contract: &'a Contract,
-    pub(super) terms: &'a Terms<'a>,
-    pub(super) id: CallId,
-    pub(super) started: Instant,
-    /// The caller's deadline, as opposed to the contract's.
-    pub(super) deadline: Option<Instant>,
-    /// How many skills wait for this one.
-    pub(super) depth: usize,
-    span: Span,
-    pub(super) has_run: AtomicBool,
-    /// Policies have taken over, and record each attempt themselves.
-    is_governed: AtomicBool,
-    /// Its first attempt decides whether a suspended skill is restored.
-    pub(super) is_probe: AtomicBool,
-    /// The attempt had to wait for a thread, or got no turn on its runtime.
-    pub(super) was_starved: AtomicBool,
-    /// What a backend leaves of a write when its attempt is given up.
-    pub(super) unfinished: Mutex<Option<BoxFuture<'static, Returned>>>,
-    /// The write that a registered pipeline was at when it was given up.
-    pub(super) running_step: OnceLock<&'static str>,
-    answered_by: OnceLock<String>,
-    sent: &'a [u8],
-    /// What a lenient call goes on with, in place of the input that was sent.
-    repaired: OnceLock<Vec<u8>>,
-    has_landed: bool,
-}
+use crate::{CallId, Context, Executor, Outcome, Reply};
+use crate::define::call::{BoxFuture, Cancel};
+use crate::executor::active_call::{ActiveCall, Probe};
+use crate::executor::attempt::{Attempt, Ended, Permits, Run};
+use crate::executor::failure::Failure;
+use crate::executor::options::CallOptions;
+use crate::executor::payload::Input;
+use crate::executor::policy::Policies;
+use crate::health::HealthImpact;
+use crate::registry::Target;
 
 pub(crate) async fn dispatch(
     target: Target<'_>,
     input: Input<'_>,
-    terms: &Terms<'_>,
+    options: &CallOptions<'_>,
     cancel: Cancel<'_>,
 ) -> Reply {
-    let shared = &*terms.origin.executor.0;
-    if let Some(uplink) = &shared.uplink {
-        return Box::pin(uplink.forward(
-            target,
-            input,
-            terms,
-            or_parents(cancel, terms.origin.parent),
-        ))
-        .await;
+    let snapshot = &*options.executor.0;
+    if let Some(link) = &snapshot.parent_link {
+        let cancel = or_parents(cancel, options.parent);
+        return Box::pin(link.forward(target, input, options, cancel)).await;
     }
-    if let Some(newer) = remote::newer(terms.origin.executor) {
-        return newer.pass_on(target, input, terms, cancel).await;
+    if let Some(newer) = options.executor.newer() {
+        return dispatch_on(newer, target, input, options, cancel).await;
     }
-    let id = terms.relay.map_or_else(CallId::next, |relay| relay.call_id);
-    let index = match shared.registry.find(target) {
+    let id = options.relay.map_or_else(CallId::next, |relay| relay.call_id);
+    let index = match snapshot.registry.find(target) {
         Ok(index) => index,
-        Err(error) => {
-            return conclude(shared, None, id, terms, Duration::ZERO, Err(error.into()), None);
-        }
+        Err(error) => return not_found(error.into(), id, options),
     };
-    let contract = shared.registry.contract(index);
-    let mut cancel = or_parents(cancel, terms.origin.parent);
+    let contract = snapshot.registry.contract(index);
+    let mut cancel = or_parents(cancel, options.parent);
+    // A retry or a fallback must wait for this call's earlier write. The options are boxed, so
+    // that the futures of other calls stay small.
     let may_write_again =
         !contract.read_only && (contract.retry_policy.is_some() || contract.fallback.is_some());
-    let collecting = may_write_again.then(|| terms.with_own_collector());
-    let terms = collecting.as_deref().unwrap_or(terms);
-    let started = Instant::now();
-    let mut flight = Flight {
-        shared,
-        index,
-        contract,
-        terms,
-        id,
-        started,
-        deadline: terms.deadline(started),
-        depth: terms.depth(),
-        span: span::open(contract, id, terms),
-        has_run: AtomicBool::new(false),
-        is_governed: AtomicBool::new(false),
-        is_probe: AtomicBool::new(false),
-        was_starved: AtomicBool::new(false),
-        unfinished: Mutex::default(),
-        running_step: OnceLock::new(),
-        answered_by: OnceLock::new(),
-        sent: input.unwrap_or_default(),
-        repaired: OnceLock::new(),
-        has_landed: false,
-    };
-    flight.monitor().record_start();
+    let collecting = may_write_again.then(|| with_own_collector(options));
+    let options = collecting.as_deref().unwrap_or(options);
 
-    let (result, ended) = {
-        let mut course = Course { stage: None, span: &flight.span };
-        poll_fn(|cx| {
-            let _inside = course.span.enter();
-            if cancel.as_mut().is_some_and(|cancel| cancel.as_mut().poll(cx).is_ready()) {
-                return Poll::Ready((Err(flight.interrupted()), Instant::now()));
-            }
-            let stage = match &mut course.stage {
-                Some(stage) => stage,
-                None => match flight.take_off(input) {
-                    Ok(stage) => course.stage.insert(stage),
-                    Err(failure) => return Poll::Ready((Err(failure), Instant::now())),
-                },
-            };
-            stage.poll(cx)
-        })
-        .await
-    };
-    if let (Some(sampler), Ok(output), None) =
-        (&shared.states[index].meter.sampler, &result, flight.answered_by.get())
-    {
-        sampler.offer(id, terms.caller(), flight.input(), output, || flight.secrets());
-    }
-    flight.land(result, ended)
-}
-
-/// The work of a call, which is polled and dropped inside the call's span.
-struct Course<'a> {
-    stage: Option<Stage<'a>>,
-    span: &'a Span,
-}
-
-enum Stage<'a> {
-    Direct(Run<'a>),
-    Governed(BoxFuture<'a, Result<String, Failure>>),
-}
-
-impl Stage<'_> {
-    #[inline(always)]
-    fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<(Result<String, Failure>, Instant)> {
-        match self {
-            Self::Direct(run) => Pin::new(run).poll(cx),
-            Self::Governed(work) => work.as_mut().poll(cx).map(|result| (result, Instant::now())),
+    let call = ActiveCall::start(options, index, contract, id, input.unwrap_or_default());
+    let mut future = CallFuture { call: &call, stage: Stage::Unstarted, probe: None };
+    let ended = poll_fn(|cx| {
+        let _inside = call.span.enter();
+        match cancel.as_mut().is_some_and(|cancel| cancel.as_mut().poll(cx).is_ready()) {
+            true => Poll::Ready(future.give_up()),
+            false => future.poll(input, cx),
         }
-    }
+    })
+    .await;
+    future.finish(ended)
 }
 
-impl Drop for Course<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        self.span.in_scope(|| self.stage = None);
-    }
+/// Passes a call on to the executor that has the current skills.
+fn dispatch_on<'a>(
+    executor: Executor,
+    target: Target<'a>,
+    input: Input<'a>,
+    options: &'a CallOptions<'a>,
+    cancel: Cancel<'a>,
+) -> BoxFuture<'a, Reply> {
+    Box::pin(async move {
+        let options = CallOptions { executor: &executor, ..options.clone() };
+        dispatch(target, input, &options, cancel).await
+    })
+}
+
+#[cold]
+fn not_found(mut failure: Failure, id: CallId, options: &CallOptions<'_>) -> Reply {
+    failure.error.0.call_id = id;
+    let outcome = Outcome::new(None, id, options.caller(), Duration::ZERO, Err(&failure));
+    outcome.report(&options.executor.0.observers);
+    failure.error.into()
+}
+
+#[cold]
+fn with_own_collector<'a>(options: &CallOptions<'a>) -> Box<CallOptions<'a>> {
+    Box::new(CallOptions { late_writes: Some(options.own_collector()), ..options.clone() })
 }
 
 /// A nested call is also given up when the call that made it is.
@@ -176,196 +98,88 @@ impl Drop for Course<'_> {
 fn or_parents<'a>(own: Cancel<'a>, parent: Option<&'a Context>) -> Cancel<'a> {
     match (own, parent) {
         (own, None) => own,
-        (None, Some(parent)) => Some(Box::pin(parent.cancelled())),
-        (Some(own), Some(parent)) => Some(Box::pin(async move {
-            tokio::select! { () = own => {}, () = parent.cancelled() => {} }
-        })),
+        (None, Some(parent)) => Some(parent.0.cancelled()),
+        (Some(own), Some(parent)) => Some(Box::pin(select(own, parent.0.cancelled()).map(drop))),
     }
 }
 
-impl<'a> Flight<'a> {
+/// The work of a call. If it is dropped before its end, the call is reported as cancelled.
+struct CallFuture<'a> {
+    call: &'a ActiveCall<'a>,
+    stage: Stage<'a>,
+    probe: Option<Probe<'a>>,
+}
+
+enum Stage<'a> {
+    Unstarted,
+    /// The one attempt of a skill that has no policies.
+    Direct(Run<'a>),
+    WithPolicies(BoxFuture<'a, Result<String, Failure>>),
+    Finished,
+}
+
+impl<'a> CallFuture<'a> {
     #[inline(always)]
-    fn take_off(&'a self, input: Input<'a>) -> Result<Stage<'a>, Failure> {
-        self.admit()?;
-        let policies = self.shared.policies(self.index);
-        let is_isolated = policies.is_some_and(Policies::isolates);
-        // Wording the mistakes would take longer than repairing them.
-        let wording = if self.terms.is_lenient { Wording::None } else { Wording::Full };
-        let attempt = match Attempt::prepare_inline(self, input, is_isolated, wording) {
-            Ok(attempt) => attempt,
-            Err(failure) => self.try_repaired(failure, input, is_isolated)?,
-        };
-        if let Some(policies) = policies.or(self.terms.is_undo.then_some(Policies::NONE)) {
-            self.is_governed.store(true, Relaxed);
-            return Ok(Stage::Governed(policies.govern(self, attempt)));
-        }
-        self.check_suspension()?;
-        Ok(Stage::Direct(attempt.run(self.started, self.contract.timeout(), Seat::FREE)))
-    }
-
-    #[cold]
-    fn try_repaired(
-        &'a self,
-        failure: Failure,
-        input: Input<'a>,
-        is_isolated: bool,
-    ) -> Result<Attempt<'a>, Failure> {
-        if !self.terms.is_lenient || failure.error.code() != codes::INVALID_INPUT {
-            return Err(failure);
-        }
-        let (client_keys, limits) = (&self.shared.client_keys, &self.shared.limits);
-        let repair = |sent| repair::repair(sent, self.contract, client_keys, limits);
-        let input = match input.ok().and_then(repair) {
-            Some(repaired) => Ok(self.repaired.get_or_init(|| repaired).as_slice()),
-            None => input,
-        };
-        Attempt::prepare(self, input, is_isolated)
-    }
-
-    /// They fail to compile only for a skill that `build_for` did not check.
-    #[inline]
-    pub(super) fn validators(&self) -> Result<&'a Validators, Failure> {
-        let compiled = self.shared.registry.entries[self.index].validators(self.contract);
-        compiled.map_err(|problems| Failure::unknown(problems.join("; "), self.contract, false))
-    }
-
-    fn input(&self) -> &[u8] {
-        self.repaired.get().map_or(self.sent, Vec::as_slice)
-    }
-
-    pub(super) fn secrets(&self) -> Option<Arc<Secrets>> {
-        let (validator, outer) = (&self.validators().ok()?.input, self.terms.outer_secrets());
-        Secrets::of_call(self.input(), validator, &self.shared.limits, outer)
-    }
-
-    /// Every failure passes through here before a caller, an observer or the log sees it.
-    #[cold]
-    fn hide_secrets(&self, failure: &mut Failure) {
-        if let Some(all) = self.secrets() {
-            failure.hide(&all, self.terms.outer_secrets().map(Arc::as_ref));
-        }
-    }
-
-    /// Reports a failure that the caller will not hear of.
-    pub(super) fn report_absorbed(&self, failure: &mut Failure) {
-        failure.error.0.call_id = self.id;
-        let now = Instant::now();
-        self.monitor().record_absorbed(now, failure.error.code(), &failure.clusters(self.contract));
-        self.hide_secrets(failure);
-        let outcome = Outcome::new(
-            Some(self.contract),
-            self.id,
-            self.terms.caller(),
-            now - self.started,
-            Err(failure),
-        );
-        Outcome { is_final: false, ..outcome }.report(self.shared);
-    }
-
-    pub(super) fn note_answered_by(&self, fallback: String) {
-        let _ = self.answered_by.set(fallback);
-    }
-
-    #[inline]
-    fn admit(&self) -> Result<(), Failure> {
-        self.terms.caller().may_call(self.contract)?;
-        if self.terms.types.is_some()
-            && let Some(loss) = self.shared.registry.entries[self.index].output_loss()
+    fn poll(&mut self, input: Input<'a>, cx: &mut task::Context<'_>) -> Poll<Ended> {
+        if matches!(self.stage, Stage::Unstarted)
+            && let Err(failure) = self.begin(input)
         {
-            return Err(Failure::unreadable_output(loss));
+            return Poll::Ready((Err(failure), Instant::now()));
         }
-        let limit = self.shared.limits.nested_calls;
-        if self.depth >= limit {
-            let message =
-                format!("skills call one another deeper than the limit of {limit} levels");
-            return Err(Failure::refused(codes::RESOURCE_EXHAUSTION, message));
+        match &mut self.stage {
+            Stage::Direct(run) => Pin::new(run).poll(cx),
+            Stage::WithPolicies(work) => work.as_mut().poll(cx).map(|it| (it, Instant::now())),
+            Stage::Unstarted | Stage::Finished => unreachable!("the call has begun, and not ended"),
         }
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, input: Input<'a>) -> Result<(), Failure> {
+        let call = self.call;
+        call.check_access()?;
+        let policies = call.snapshot.policies(call.index);
+        let is_isolated = policies.is_some_and(Policies::isolates);
+        // Wording the violations would take longer than repairing them.
+        let wording = if call.options.is_lenient { Wording::None } else { Wording::Full };
+        let attempt = match Attempt::prepare_inline(call, input, is_isolated, wording) {
+            Ok(attempt) => attempt,
+            Err(failure) => Attempt::prepare(call, call.repair(input, failure)?, is_isolated)?,
+        };
+        self.stage = match policies.or(call.options.is_undo.then_some(Policies::NONE)) {
+            Some(policies) => Stage::WithPolicies(policies.apply(call, attempt)),
+            None => {
+                self.probe = call.check_suspension()?;
+                Stage::Direct(attempt.run(call.started, call.contract.timeout(), Permits::NONE))
+            }
+        };
         Ok(())
     }
 
-    #[inline]
-    pub(super) fn note_run(&self) {
-        self.has_run.store(true, Relaxed);
-    }
-
-    pub(super) fn has_run(&self) -> bool {
-        self.has_run.load(Relaxed)
-    }
-
-    /// A nested call is given up when the deadline that it inherited passes.
-    fn interrupted(&self) -> Failure {
-        if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-            Failure::timeout(self.contract, None, self.has_run())
-        } else {
-            Failure::cancelled(self.contract, self.has_run())
-        }
-    }
-
+    /// Drops the work first, since only then is it settled whether the skill has begun.
     #[cold]
-    fn give_up(&mut self) {
-        self.land(Err(self.interrupted()), Instant::now());
+    fn give_up(&mut self) -> Ended {
+        self.stage = Stage::Finished;
+        (Err(self.call.interrupted()), Instant::now())
     }
 
     #[inline(always)]
-    fn land(&mut self, mut result: Result<String, Failure>, ended: Instant) -> Reply {
-        self.has_landed = true;
-        let latency = ended - self.started;
-        let bearing = match self.is_governed.load(Relaxed) {
-            true => Bearing::Void,
-            false => self.bearing(result.as_mut().map(drop)),
+    fn finish(&mut self, (mut result, at): Ended) -> Reply {
+        let impact = match self.stage {
+            // The policies have recorded each attempt.
+            Stage::WithPolicies(_) => HealthImpact::Ignored,
+            _ => self.call.assess(&mut result),
         };
-        let failure = result.as_ref().err();
-        self.monitor().record_end(&Ending {
-            at: ended,
-            latency,
-            caller: self.terms.caller(),
-            is_repaired: self.repaired.get().is_some(),
-            bearing,
-            error: failure.map(|failure| (failure.error.code(), failure.clusters(self.contract))),
-        });
-        self.end_probe(bearing);
-        if let Err(failure) = &mut result {
-            self.hide_secrets(failure);
-            self.running_step.get().inspect(|step| failure.note_running_step(step));
-            span::note_error(&self.span, failure.error.code());
-            if let Some(parent) = self.terms.origin.parent.filter(|_| failure.is_callers_doing()) {
-                parent.0.has_excuse.store(true, Relaxed);
-            }
-        }
-        conclude(
-            self.shared,
-            Some(self.contract),
-            self.id,
-            self.terms,
-            latency,
-            result,
-            self.answered_by.take(),
-        )
+        self.call.span.in_scope(|| self.stage = Stage::Finished);
+        self.call.finish(result, at, impact, self.probe.take())
     }
 }
 
-impl Drop for Flight<'_> {
+impl Drop for CallFuture<'_> {
     #[inline]
     fn drop(&mut self) {
-        if !self.has_landed {
-            self.give_up();
+        if !matches!(self.stage, Stage::Finished) {
+            let ended = self.call.span.in_scope(|| self.give_up());
+            self.finish(ended);
         }
     }
-}
-
-#[inline(always)]
-fn conclude(
-    shared: &Shared,
-    contract: Option<&Contract>,
-    id: CallId,
-    terms: &Terms<'_>,
-    latency: Duration,
-    mut result: Result<String, Failure>,
-    answered_by: Option<String>,
-) -> Reply {
-    if let Err(failure) = &mut result {
-        failure.error.0.call_id = id;
-    }
-    Outcome::new(contract, id, terms.caller(), latency, result.as_deref()).report(shared);
-    Reply::new(id, result.map_err(|failure| failure.error), answered_by)
 }

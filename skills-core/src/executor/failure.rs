@@ -6,33 +6,59 @@ use std::time::Duration;
 use skills_contract::Violations;
 use skills_schema::validation::TYPE_REFUSES;
 
-use crate::error::refusal;
-use crate::health::Cluster;
-use crate::job::Refusal;
-use crate::redact::Secrets;
 use crate::{CallError, Contract, Detail, codes};
+use crate::define::error::Blame;
+use crate::define::job::JobError;
+use crate::health::Cluster;
+use crate::redact::Secrets;
 
 pub(super) struct Failure {
     pub(super) error: CallError,
-    pub(super) inside: Option<Box<Inside>>,
+    pub(super) diagnostics: Option<Box<Diagnostics>>,
+    pub(super) cause: Cause,
+    /// A nested call had failed because of callers, or a remote worker says so.
+    pub(super) has_excuse: bool,
 }
 
-/// What the caller must not see.
-pub(super) struct Inside {
-    pub(super) cause: String,
+/// What happened, from which `blame` decides whose fault it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cause {
+    /// The call was not let in, or its caller gave up.
+    Refusal,
+    /// The skill gave an error that its contract declares.
+    Declared,
+    /// The skill crashed, hung, broke its contract or could not be reached.
+    Malfunction,
+    /// The call timed out waiting for a thread that other calls held.
+    Starvation,
+    /// The error was made elsewhere, as that of a pipeline's step is, and brings its own blame.
+    OtherCall,
+}
+
+/// What operators are told, and the caller is not.
+pub(super) struct Diagnostics {
+    pub(super) text: String,
     pub(super) raw_output: Option<Vec<u8>>,
-    output_mistakes: Vec<Detail>,
+    output_violations: Vec<Detail>,
 }
 
 impl From<CallError> for Failure {
     fn from(error: CallError) -> Self {
-        Self { error, inside: None }
+        Self::new(error, Cause::OtherCall)
     }
 }
 
 impl Failure {
+    pub(super) fn new(error: CallError, cause: Cause) -> Self {
+        Self { error, diagnostics: None, cause, has_excuse: false }
+    }
+
     pub(super) fn refused(code: &'static str, message: impl Into<String>) -> Self {
-        CallError::new(code, message).into()
+        Self::new(CallError::new(code, message), Cause::Refusal)
+    }
+
+    pub(super) fn caused_by(self, cause: Cause) -> Self {
+        Self { cause, ..self }
     }
 
     pub(super) fn invalid_input(mistakes: Violations) -> Self {
@@ -42,20 +68,9 @@ impl Failure {
         failure
     }
 
-    /// A typed call whose output type could change the output. Nothing has run.
-    #[cold]
-    pub(super) fn unreadable_output(loss: &str) -> Self {
-        Self::refused(
-            codes::UNAVAILABLE,
-            format!("a typed call cannot read this skill's output: {loss}"),
-        )
-    }
-
     /// A call that was not let in, and may be later.
-    pub(super) fn not_now(code: &'static str, message: String, wait: Option<Duration>) -> Self {
-        let mut error = refusal(code, message, wait);
-        error.0.retryable = true;
-        error.into()
+    pub(super) fn not_now(code: &'static str, message: impl Into<String>, wait: Option<Duration>) -> Self {
+        Self::new(CallError::new(code, message).with_retry_after(wait), Cause::Refusal)
     }
 
     /// `own` is the skill's timeout, if that passed and not the caller's deadline.
@@ -66,15 +81,14 @@ impl Failure {
             }
             None => "no answer before the caller's deadline".to_owned(),
         };
-        let mut failure = Self::unfinished(codes::TIMEOUT, message, contract, ran);
-        failure.error.0.is_fault = own.is_some();
-        failure
+        let cause = if own.is_some() { Cause::Malfunction } else { Cause::Refusal };
+        Self::unfinished(codes::TIMEOUT, message, contract, ran).caused_by(cause)
     }
 
     pub(super) fn unavailable(cause: String, contract: &Contract) -> Self {
         let message =
             "the skill could not be started; the cause is in the log, under the call id".to_owned();
-        Self::unfinished(codes::UNAVAILABLE, message, contract, false).caused_by(cause, None)
+        Self::unfinished(codes::UNAVAILABLE, message, contract, false).explained(cause, None)
     }
 
     /// A remote worker took the attempt, and never answered.
@@ -82,23 +96,23 @@ impl Failure {
         let message = "the worker's answer was lost".to_owned();
         let mut failure = Self::unfinished(codes::UNAVAILABLE, message, contract, true);
         failure.error.0.is_lost = true;
-        failure.caused_by(cause, None)
+        failure.explained(cause, None)
     }
 
     pub(super) fn exhausted(message: String, contract: &Contract) -> Self {
         let mut failure =
             Self::unfinished(codes::RESOURCE_EXHAUSTION, message.clone(), contract, true);
         failure.error.0.retryable = false;
-        failure.caused_by(message, None)
+        failure.explained(message, None)
     }
 
     pub(super) fn cancelled(contract: &Contract, ran: bool) -> Self {
-        Self::unfinished(codes::CANCELLED, "the call was cancelled".to_owned(), contract, ran)
+        Self::unfinished(codes::CANCELLED, "the call was cancelled".to_owned(), contract, ran).caused_by(Cause::Refusal)
     }
 
     pub(super) fn unknown(cause: String, contract: &Contract, ran: bool) -> Self {
         let message = "the skill failed; the cause is in the log, under the call id".to_owned();
-        Self::unfinished(codes::UNKNOWN_ERROR, message, contract, ran).caused_by(cause, None)
+        Self::unfinished(codes::UNKNOWN_ERROR, message, contract, ran).explained(cause, None)
     }
 
     pub(super) fn bad_output(mistakes: Violations, output: Vec<u8>, contract: &Contract) -> Self {
@@ -113,37 +127,38 @@ impl Failure {
         };
         let mut failure = Self::unfinished(code, message, contract, true);
         failure.error.0.retryable = false;
-        failure.caused_by(
+        failure.explained(
             format!("the output was refused: {mistakes}"),
             Some((output, mistakes.details)),
         )
     }
 
-    pub(super) fn from_refusal(refusal: Refusal, contract: &Contract) -> Self {
-        match refusal {
-            Refusal::Declared { code, message, error } => {
+    #[cold]
+    pub(super) fn of_job(error: JobError, contract: &Contract, ran: bool) -> Self {
+        match error {
+            JobError::Declared { code, message, error } => {
                 let mut failure = match code {
                     Some(code) => Self::declared(code, message, contract),
                     None => Self::refused(codes::FORBIDDEN, message),
                 };
-                failure.error.0.declared = error.filter(|_| failure.inside.is_none());
+                failure.error.0.declared = error.filter(|_| failure.diagnostics.is_none());
                 failure
             }
-            Refusal::Input(mistakes) => Self::invalid_input(mistakes),
-            Refusal::Exhausted { message } => Self::exhausted(message, contract),
-            Refusal::Internal { cause } => Self::unknown(cause, contract, true),
-            Refusal::Unwritable(error) => {
+            JobError::Input(mistakes) => Self::invalid_input(mistakes),
+            JobError::Exhausted { message } => Self::exhausted(message, contract),
+            JobError::Internal { cause } => Self::unknown(cause, contract, ran),
+            JobError::Unwritable(error) => {
                 Self::bad_output(super::payload::unwritable(&error).into(), error.text, contract)
             }
-            Refusal::Step(error) if error.0.is_fault => {
+            JobError::Step(error) if error.0.blame != Blame::Nobody => {
                 let cause = format!(
                     "its step `{}` failed as call {}",
                     error.step().unwrap_or_default(),
                     error.call_id()
                 );
-                Self::from(error).caused_by(cause, None)
+                Self::from(error).explained(cause, None)
             }
-            Refusal::Step(error) => error.into(),
+            JobError::Step(error) => error.into(),
         }
     }
 
@@ -157,25 +172,23 @@ impl Failure {
         };
         let mut error = CallError::new(code, message);
         error.0.retryable = declared.retryable;
-        error.0.is_fault = declared.fault;
-        error.into()
+        Self::new(error, Cause::Declared)
     }
 
-    /// A call that ended without the skill's own word on what it did.
+    /// A call that ended with no result from the skill, so that it is unknown what the skill has done.
     fn unfinished(code: &'static str, message: String, contract: &Contract, ran: bool) -> Self {
         let mut error = CallError::new(code, message);
         error.0.retryable = true;
         if ran && !contract.is_repeatable() {
             error.note_may_have_run("the skill");
         }
-        error.into()
+        Self::new(error, Cause::Malfunction)
     }
 
-    fn caused_by(mut self, cause: String, output: Option<(Vec<u8>, Vec<Detail>)>) -> Self {
-        let (raw_output, output_mistakes) = output.unzip();
-        let output_mistakes = output_mistakes.unwrap_or_default();
-        self.error.0.is_fault = true;
-        self.inside = Some(Box::new(Inside { cause, raw_output, output_mistakes }));
+    fn explained(mut self, text: String, output: Option<(Vec<u8>, Vec<Detail>)>) -> Self {
+        let (raw_output, output_violations) = output.unzip();
+        let output_violations = output_violations.unwrap_or_default();
+        self.diagnostics = Some(Box::new(Diagnostics { text, raw_output, output_violations }));
         self
     }
 
@@ -188,10 +201,10 @@ impl Failure {
         }
     }
 
-    /// Hides secrets wherever a skill or a payload had a say. The executor's own words are left
+    /// Hides secrets in each text that a skill wrote or that quotes a payload. The executor's own words are left
     /// alone, since a short secret would garble them. `outer` lacks the call's own secrets.
     pub(super) fn hide(&mut self, all: &Secrets, outer: Option<&Secrets>) {
-        self.inside.iter_mut().for_each(|inside| all.hide_in(&mut inside.cause));
+        self.diagnostics.iter_mut().for_each(|it| all.hide_in(&mut it.text));
         let error = &mut *self.error.0;
         let is_worded_by_type = |detail: &Detail| detail.message.starts_with(TYPE_REFUSES);
         let secrets = match &*error.code {
@@ -207,26 +220,11 @@ impl Failure {
         }
     }
 
-    pub(super) fn is_fault(&self) -> bool {
-        self.error.0.is_fault
-    }
-
-    /// A refusal or a caller's deadline says nothing of the skill's health.
-    pub(super) fn is_neutral(&self) -> bool {
-        !self.is_fault() && codes::RESERVED.contains(&self.error.code())
-    }
-
-    /// Whether it comes of who called, or of how much or how hastily.
-    pub(super) fn is_callers_doing(&self) -> bool {
-        self.error.0.is_excused
-            || [codes::FORBIDDEN, codes::RATE_LIMIT_EXCEEDED].contains(&self.error.code())
-    }
-
     #[cold]
     pub(super) fn clusters(&self, contract: &Contract) -> Vec<Cluster> {
         let code = self.error.code();
-        match &self.inside {
-            Some(inside) => Cluster::all(code, &inside.output_mistakes, &contract.output_schema),
+        match &self.diagnostics {
+            Some(found) => Cluster::all(code, &found.output_violations, &contract.output_schema),
             None => Cluster::all(code, self.error.details(), &contract.input_schema),
         }
     }

@@ -10,30 +10,23 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
-use crate::call::BoxFuture;
-use crate::log::Span;
 use crate::{CallError, CallId, codes};
+use crate::define::call::BoxFuture;
+use crate::define::wire_error::WireError;
+use crate::log::Span;
 
 /// How a write ended after its caller was answered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum LateEnd {
     /// It gave an error, or no write was late.
     NoOutput,
     /// It gave no output, and these undo steps of its pipelines failed.
-    NotUndone(Vec<FailedUndo>),
+    NotUndone(Vec<WireError>),
     /// It gave this valid output.
     Succeeded(String),
     /// It had not ended when its grace did.
     Unknown,
-}
-
-/// The error of an undo step, in a form that several waiters can have.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FailedUndo {
-    pub(crate) call_id: CallId,
-    code: String,
-    message: String,
-    step: Option<String>,
 }
 
 pub(crate) type Late = Shared<BoxFuture<'static, LateEnd>>;
@@ -41,6 +34,8 @@ pub(crate) type Late = Shared<BoxFuture<'static, LateEnd>>;
 /// Collects the late writes of the calls that it is given to, and of the calls nested in those.
 #[derive(Clone, Default)]
 pub struct LateWrites(Arc<Collected>);
+
+opaque_debug!(LateWrites);
 
 #[derive(Default)]
 struct Collected {
@@ -132,26 +127,9 @@ pub(crate) fn clean_up(
     }
 }
 
-impl From<&CallError> for FailedUndo {
-    fn from(error: &CallError) -> Self {
-        let (code, message) = (error.code().to_owned(), error.message().to_owned());
-        Self { call_id: error.call_id(), code, message, step: error.0.step.clone() }
-    }
-}
-
-impl From<FailedUndo> for CallError {
-    fn from(undo: FailedUndo) -> Self {
-        let mut error = Self::new(undo.code, undo.message);
-        (error.0.call_id, error.0.step) = (undo.call_id, undo.step);
-        error
-    }
-}
-
 /// The refusal of a write that had to come after one whose end is unknown.
 pub fn after_write_in_doubt() -> CallError {
     let message =
         "the skill was not run, since an earlier write is in doubt and may still be running";
-    let mut error = CallError::new(codes::CANCELLED, message);
-    error.0.retryable = true;
-    error
+    CallError::new(codes::CANCELLED, message).with_retry_after(None)
 }

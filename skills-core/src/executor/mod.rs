@@ -1,56 +1,57 @@
-//! Runs calls under their contracts. Every door ends in [`dispatch`].
+//! Runs calls under their contracts. Every interface ends in [`dispatch()`].
 
+mod active_call;
 mod attempt;
-mod batch;
-mod bearing;
+pub(crate) mod backend;
+mod blame;
 mod builder;
+mod builder_health;
+mod changes;
+mod context;
 mod dispatch;
 mod dry_run;
 mod failure;
 mod grace;
-#[cfg_attr(not(unix), path = "isolation/unsupported.rs")]
-mod isolation;
-mod late;
+pub(crate) mod late;
+pub(crate) mod options;
 mod outcome;
-mod oversight;
-pub(crate) mod panic;
 pub(crate) mod payload;
-mod policy;
-pub(crate) mod remote;
+pub(crate) mod policy;
+mod remote_attempt;
+pub(crate) mod requests;
 mod slots;
+mod snapshot;
 mod span;
-mod spawned;
 mod startup;
-mod threads;
-mod undo;
-mod untaken;
+pub(crate) mod undo;
 
-use std::any::Any;
 use std::fmt;
-use std::ops::Deref;
-use std::sync::atomic::AtomicBool;
+use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
-pub use builder::Builder;
-pub(crate) use dispatch::dispatch;
-pub use dry_run::dry_run;
-pub use isolation::{kill_workers, worker_entry};
-pub(crate) use late::clean_up;
-pub use late::{LateEnd, LateWrites, after_write_in_doubt};
-pub use outcome::Outcome;
-pub use policy::{Limiter, PendingCall, seats};
-pub(crate) use remote::Shortfalls;
-pub use remote::Types;
-pub(crate) use undo::Undos;
-
-use crate::__host::remote::RateKeeper;
-use crate::call::{Call, Json};
-use crate::health::{Meter, Monitor, Oversight};
-pub(crate) use crate::registry::Target;
-use crate::type_map::TypeMap;
-use crate::{CallError, Limits, Metrics, Registry};
+use crate::{Call, CallError, Limits, Metrics, Registry};
+use crate::define::call::Json;
+use crate::define::type_map::TypeMap;
+use crate::executor::backend::process::ParentLink;
+use crate::executor::backend::remote::FleetLink;
+use crate::executor::backend::remote::transport::SharedRateLimiter;
+use crate::executor::backend::spawned::Blockers;
+use crate::executor::backend::thread::Threads;
+use crate::executor::policy::Policies;
+use crate::executor::policy::guard::Guard;
+use crate::executor::policy::injection::FaultInjector;
+use crate::executor::policy::intercept::Interceptor;
+use crate::executor::policy::overrides::Overrides;
+use crate::executor::slots::Slots;
+use crate::executor::snapshot::{OwnSkills, Snapshot};
+use crate::health::{HealthConfig, Meter, Monitor};
+use crate::registry::Target;
+pub use self::builder::Builder;
+pub(crate) use self::dispatch::dispatch;
+pub use self::outcome::Outcome;
 
 /// What a `setup` function may fail with: any error, through `?`.
 pub type SetupError = Box<dyn std::error::Error + Send + Sync>;
@@ -82,92 +83,53 @@ type Observer = Box<dyn Fn(&Outcome<'_>) + Send + Sync>;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Executor(Arc<Shared>);
+pub struct Executor(Arc<Snapshot>);
 
-/// Aligned so that cloning, which writes the count in front, does not slow readers.
-#[repr(align(128))]
-struct Shared {
-    registry: Registry,
-    /// One for each entry of the registry.
-    states: Vec<Arc<State>>,
-    /// The entry that each entry falls back to, found on first use.
-    fallbacks: Vec<OnceLock<Option<usize>>>,
-    edition: Option<Box<remote::Edition>>,
-    common: Arc<Common>,
-}
-
-/// What stays as it is when remote skills change.
+/// What all snapshots of an executor share.
 struct Common {
     provided: TypeMap,
     limits: Limits,
     /// What clients add to the arguments of a lenient call.
     client_keys: Vec<String>,
     observers: Vec<Observer>,
-    oversight: Oversight,
-    guard: Option<policy::Guard>,
-    /// Only the test kit sets one.
-    tamperer: Option<crate::__host::testing::Tamperer>,
-    /// In a worker process, every call is the parent's to make.
-    uplink: Option<isolation::Uplink>,
+    health: HealthConfig,
+    guard: Option<Guard>,
+    interceptors: Vec<Interceptor>,
+    fault_injector: Option<FaultInjector>,
+    /// Set in a worker process, which leaves every nested call to its parent.
+    parent_link: Option<ParentLink>,
     /// Each piece of background work holds a receiver.
     background: watch::Sender<()>,
-    link: Option<remote::Link>,
-    rate_keeper: OnceLock<Box<dyn RateKeeper>>,
+    own_skills: watch::Sender<OwnSkills>,
+    /// Held while a change to `own_skills` is checked and made.
+    changing: Mutex<()>,
+    link: Option<FleetLink>,
+    prefers_linked: bool,
+    shared_limiter: OnceLock<Box<dyn SharedRateLimiter>>,
 }
 
 /// What changes as one skill is called.
-struct State {
+struct SkillState {
     meter: Meter,
-    threads: Arc<slots::Slots>,
-    /// Bounds its calls as an undo step. Made on first use, which few skills have.
-    undo_turns: OnceLock<Arc<slots::Slots>>,
-    is_quick: Arc<AtomicBool>,
-    overrides: policy::Overrides,
+    threads: Threads,
+    blockers: Blockers,
+    /// Bounds its calls as an undo step. Made on first use, since most skills are none.
+    undo_turns: OnceLock<Arc<Slots>>,
+    overrides: Overrides,
     /// Made on first use, since it needs the contract.
-    policies: OnceLock<Option<Box<policy::Policies>>>,
+    policies: OnceLock<Option<Box<Policies>>>,
 }
 
-impl State {
+impl SkillState {
     fn new(threads: usize) -> Self {
         Self {
             meter: Meter::default(),
-            threads: slots::Slots::new(threads),
+            threads: Threads::new(threads),
+            blockers: Blockers::default(),
             undo_turns: OnceLock::new(),
-            is_quick: Arc::default(),
-            overrides: policy::Overrides::default(),
+            overrides: Overrides::default(),
             policies: OnceLock::new(),
         }
-    }
-}
-
-impl Deref for Shared {
-    type Target = Common;
-
-    #[inline]
-    fn deref(&self) -> &Common {
-        &self.common
-    }
-}
-
-impl Shared {
-    fn new(
-        common: Arc<Common>,
-        registry: Registry,
-        states: Vec<Arc<State>>,
-        edition: Option<Box<remote::Edition>>,
-    ) -> Self {
-        Self { fallbacks: vec![OnceLock::new(); states.len()], registry, states, edition, common }
-    }
-
-    #[inline]
-    fn monitor(&self, index: usize) -> Monitor<'_> {
-        let Self { registry, common, states, .. } = self;
-        Monitor { registry, index, meter: &states[index].meter, oversight: &common.oversight }
-    }
-
-    #[inline]
-    fn policies(&self, index: usize) -> Option<&policy::Policies> {
-        self.states[index].policies.get_or_init(|| policy::Policies::of(self, index)).as_deref()
     }
 }
 
@@ -198,7 +160,7 @@ impl Executor {
 
     /// The counts and latencies of `name`, or `name@major`.
     pub fn metrics(&self, name: &str) -> Option<Metrics> {
-        Some(Metrics::of(self.health(name).ok()?.total()))
+        Some(Metrics::of(self.current().health(name).ok()?.total()))
     }
 
     /// The live [health](crate::health) of `name`, or `name@major`.
@@ -224,7 +186,7 @@ impl Executor {
     pub async fn drain(&self) {
         self.0.background.closed().await;
         if let Some(link) = &self.0.link {
-            link.drain().await;
+            link.transport.drain().await;
         }
     }
 
@@ -242,11 +204,18 @@ impl Executor {
     pub(crate) fn provided<T: Any>(&self) -> Option<&T> {
         self.0.provided.get()
     }
-}
 
-/// Whether a lenient call drops this argument where the skill does not know it.
-pub fn ignores_argument(executor: &Executor, name: &str) -> bool {
-    executor.0.client_keys.iter().any(|key| key == name)
+    /// Whether a lenient call drops this argument where the skill does not know it.
+    pub fn ignores_argument(&self, name: &str) -> bool {
+        self.0.client_keys.iter().any(|key| key == name)
+    }
+
+    /// How many attempts of a skill may run at once, in this process or in one worker of a fleet.
+    pub fn concurrency_limit(&self, name: &str) -> Option<usize> {
+        let index = self.registry().position(Target::Named(name))?;
+        let contract = self.registry().contract(index);
+        self.0.states[index].overrides.concurrency(Some(contract), self.limits())
+    }
 }
 
 impl fmt::Debug for Executor {

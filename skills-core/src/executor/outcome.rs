@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use super::failure::Failure;
-use super::{Shared, panic};
+use crate::{CallError, CallId, Caller, Contract, panic};
+use crate::define::error::Blame;
+use crate::executor::Observer;
+use crate::executor::failure::Failure;
+use crate::executor::snapshot::Snapshot;
 use crate::log::log;
-use crate::{CallError, CallId, Caller, Contract};
 
 /// How one call ended, for an [observer](crate::Builder::observe).
 ///
@@ -36,7 +38,8 @@ pub struct Outcome<'a> {
     /// retry or a fallback followed or because it is late. Each call has exactly one final outcome.
     pub is_final: bool,
     /// True for a write that was still running when its caller got `TIMEOUT` or `CANCELLED`. This
-    /// outcome has its real result, or `TIMEOUT` if it did not end within its grace of 5 s.
+    /// outcome has its real result, or `TIMEOUT` if it did not end within its grace of 5 s. A sync
+    /// skill cannot be stopped, so its real result then follows in one more outcome.
     pub is_late: bool,
     /// Whether the error counts against the skill.
     pub is_fault: bool,
@@ -56,7 +59,7 @@ impl<'a> Outcome<'a> {
         result: Result<&'a str, &'a Failure>,
     ) -> Self {
         let failure = result.err();
-        let inside = failure.and_then(|failure| failure.inside.as_deref());
+        let diagnostics = failure.and_then(|failure| failure.diagnostics.as_deref());
         Self {
             contract,
             call_id,
@@ -65,18 +68,18 @@ impl<'a> Outcome<'a> {
             result: result.map_err(|failure| &failure.error),
             is_final: true,
             is_late: false,
-            is_fault: failure.is_some_and(Failure::is_fault),
-            cause: inside.map(|inside| inside.cause.as_str()),
-            raw_output: inside.and_then(|inside| inside.raw_output.as_deref()),
+            is_fault: failure.is_some_and(|failure| failure.error.0.blame != Blame::Nobody),
+            cause: diagnostics.map(|it| it.text.as_str()),
+            raw_output: diagnostics.and_then(|it| it.raw_output.as_deref()),
         }
     }
 
     #[inline]
-    pub(super) fn report(&self, shared: &Shared) {
+    pub(super) fn report(&self, observers: &[Observer]) {
         if let Err(error) = self.result {
             self.log(error.code());
         }
-        for observer in &shared.observers {
+        for observer in observers {
             if let Err(cause) = panic::catch(|| observer(self)) {
                 log!(error, call_id = %self.call_id, cause, "an observer panicked");
             }

@@ -2,17 +2,19 @@
 
 use skills_contract::Violations;
 use skills_schema::json;
-use skills_schema::validation::Validator;
+use skills_schema::validation::{Validator, Wording};
 
-use super::failure::Failure;
-use crate::write::{self, WriteError, Written};
-use crate::{Contract, Detail, Limits};
+use crate::{Contract, Detail, Limits, panic};
+use crate::define::job::{Arguments, JobError, ReadError};
+use crate::define::write::{WriteError, WriteResult, self};
+use crate::executor::failure::Failure;
+use crate::registry::Entry;
 
 /// JSON text, or why a typed input has none.
 pub(crate) type Input<'a> = Result<&'a [u8], &'a WriteError>;
 
 #[inline]
-pub(crate) fn input_of(written: &Written) -> Input<'_> {
+pub(crate) fn input_of(written: &WriteResult) -> Input<'_> {
     written.as_deref().map_err(|error| &**error)
 }
 
@@ -24,15 +26,31 @@ pub(crate) fn text<'a>(input: Input<'a>, validator: &Validator) -> Result<&'a [u
     })
 }
 
+/// Validates an input, and lets `start` bind the skill's function to it. Calls, dry runs and worker
+/// processes all admit their inputs here.
+#[inline(always)]
+pub(super) fn admit<T>(
+    input: &[u8],
+    validator: &Validator,
+    limits: &Limits,
+    wording: Wording,
+    start: impl Fn(Arguments<'_>) -> Result<T, ReadError>,
+) -> Result<T, JobError> {
+    panic::catch(|| validator.read_input(input, limits, wording, start))
+        .map_err(|cause| JobError::Internal { cause })?
+        .map_err(JobError::Input)
+}
+
 /// The output as text, if it is valid.
 #[inline(always)]
 pub(super) fn accept_output(
     output: Vec<u8>,
-    validator: &Validator,
-    limits: &Limits,
+    entry: &Entry,
     contract: &Contract,
+    limits: &Limits,
 ) -> Result<String, Failure> {
-    match validator.check_output(&output, limits) {
+    let validators = entry.validators(contract).map_err(|it| Failure::of_job(it, contract, true))?;
+    match validators.output.check_output(&output, limits) {
         Ok(()) => String::from_utf8(output)
             .map_err(|error| Failure::unknown(error.to_string(), contract, true)),
         Err(mistakes) => Err(Failure::bad_output(mistakes, output, contract)),

@@ -2,20 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ahash::AHashMap;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
+use tokio::time::Instant;
 
 use crate::Caller;
 
 /// Like a semaphore, but with a reserve for the callers who hold few slots. A slot that comes free
 /// goes to the waiting caller who holds the fewest.
-pub(super) struct Slots {
+pub(crate) struct Slots {
     reserve: usize,
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     free: usize,
     /// Only those who hold a slot or wait for one.
@@ -24,6 +27,7 @@ struct State {
     arrivals: u64,
     waiting: usize,
     handovers: u64,
+    last_handover: Option<Instant>,
 }
 
 /// A caller's [key](Caller::key).
@@ -36,7 +40,7 @@ struct Share {
 }
 
 /// It is given back when it is dropped.
-pub(super) struct Slot {
+pub(crate) struct Slot {
     slots: Arc<Slots>,
     key: Key,
 }
@@ -49,19 +53,17 @@ struct Waiter<'a> {
 }
 
 impl Slots {
-    pub(super) fn new(capacity: usize) -> Arc<Self> {
+    pub(crate) fn new(capacity: usize) -> Arc<Self> {
         // Of two or three, a reserve would take too much from a caller who is alone.
         let reserve = if capacity < 4 { 0 } else { capacity.div_ceil(8) };
-        let callers = AHashMap::new();
-        let state = State { free: capacity, callers, arrivals: 0, waiting: 0, handovers: 0 };
-        Arc::new(Self { reserve, state: Mutex::new(state) })
+        Arc::new(Self { reserve, state: Mutex::new(State { free: capacity, ..State::default() }) })
     }
 
-    pub(super) fn try_take(self: &Arc<Self>, caller: &Caller) -> Option<Slot> {
+    pub(crate) fn try_take(self: &Arc<Self>, caller: &Caller) -> Option<Slot> {
         self.take_in(&mut self.state.lock(), caller.key())
     }
 
-    pub(super) async fn take(self: &Arc<Self>, caller: &Caller) -> Slot {
+    pub(crate) async fn take(self: &Arc<Self>, caller: &Caller) -> Slot {
         let (key, (sender, slot)) = (caller.key(), oneshot::channel());
         let _waiter = {
             let mut state = self.state.lock();
@@ -77,12 +79,15 @@ impl Slots {
     }
 
     /// How many calls have got a slot after a wait.
-    pub(super) fn handovers(&self) -> u64 {
+    pub(crate) fn handovers(&self) -> u64 {
         self.state.lock().handovers
     }
 
-    pub(super) fn has_room_for(&self, caller: &Caller) -> bool {
-        self.may_take(&self.state.lock(), caller.key())
+    /// Whether this caller can get no slot, and no waiting call has got one for this long.
+    pub(crate) fn is_stuck(&self, caller: &Caller, time: Duration) -> bool {
+        let state = self.state.lock();
+        !self.may_take(&state, caller.key())
+            && state.last_handover.is_none_or(|at| at.elapsed() > time)
     }
 
     /// Each caller can get about half of what is left of the reserve. The owner is the program
@@ -111,6 +116,7 @@ impl Slots {
         let (_, arrival, key) = firsts.filter(|&(.., key)| self.may_take(state, key)).min()?;
         let slot = self.take_in(state, key)?;
         state.handovers += 1;
+        state.last_handover = Some(Instant::now());
         let waiter = state.change(key, |share| share.waiting.remove(&arrival));
         state.waiting -= 1;
         Some((waiter.expect("it was just seen"), slot))

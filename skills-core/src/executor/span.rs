@@ -2,20 +2,20 @@
 
 use tracing::field::Empty;
 
-use crate::call::Terms;
-use crate::log::Span;
 use crate::{CallId, Contract};
+use crate::executor::options::CallOptions;
+use crate::log::Span;
 
 /// The dotted fields are OpenTelemetry's. No field is worked out unless a subscriber wants the span.
 #[inline]
-pub(super) fn open(contract: &Contract, id: CallId, terms: &Terms<'_>) -> Span {
+pub(super) fn open(contract: &Contract, id: CallId, options: &CallOptions<'_>) -> Span {
     Span::new(|| {
         tracing::info_span!(
             "skill",
             skill = contract.name.as_str(),
             version = %contract.version,
             call_id = %id,
-            trace_id = terms.trace().map(|trace| tracing::field::display(trace.trace_id())),
+            trace_id = options.trace().map(|trace| tracing::field::display(trace.trace_id())),
             otel.name = format_args!("execute_tool {}", contract.name),
             otel.kind = "internal",
             otel.status_code = Empty,

@@ -4,17 +4,20 @@ use std::any::TypeId;
 use std::sync::{Arc, OnceLock};
 
 use ahash::AHashSet;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::builder::Change;
-use super::isolation::Uplink;
-use super::remote::Edition;
-use super::{Builder, Common, Executor, Shared, State, Target, policy};
-use crate::descriptor::Dependency;
+use crate::{BuildError, Builder, Context, Location, Problem, Registry, panic};
+use crate::define::descriptor::Dependency;
+use crate::define::type_map::TypeMap;
+use crate::executor::{Common, SkillState};
+use crate::executor::backend::process::ParentLink;
+use crate::executor::builder::Change;
+use crate::executor::policy::{Policies, self};
+use crate::executor::snapshot::{RemoteSkills, Snapshot};
 use crate::health::Sampler;
-use crate::registry::{Body, Entry};
-use crate::type_map::TypeMap;
-use crate::{BuildError, Context, Location, Problem, Registry};
+use crate::registry::{Body, Entry, Target};
+use super::Executor;
 
 impl Builder {
     /// Builds the executor, and checks the contracts that `chosen` picks.
@@ -22,25 +25,19 @@ impl Builder {
         self,
         chosen: impl FnOnce(&Registry) -> Vec<usize>,
     ) -> Result<Executor, BuildError> {
-        let (shared, mut problems) = self.assemble(None);
-        let (Shared { registry, states, .. }, provided) = (&shared, &shared.provided);
+        let (snapshot, mut problems) = self.assemble(None);
+        let (Snapshot { registry, states, .. }, provided) = (&snapshot, &snapshot.provided);
         let chosen = chosen(registry);
         problems.extend(
             registry.entries.iter().flat_map(|entry| missing_dependencies(entry, provided)),
         );
-        for &index in &chosen {
-            problems.extend(registry.problems(index));
-            let unenforceable = policy::problems(registry, index, &states[index].overrides);
-            problems.extend(
-                unenforceable.iter().map(|message| registry.entries[index].problem(message)),
-            );
-        }
+        problems.extend(chosen.iter().flat_map(|&it| self::problems(registry, it, &states[it])));
         BuildError::check(problems)?;
         chosen
             .into_iter()
-            .filter_map(|index| shared.policies(index))
-            .for_each(policy::Policies::warm_up);
-        Ok(Executor(Arc::new(shared)))
+            .filter_map(|index| snapshot.policies(index))
+            .for_each(Policies::warm_up);
+        Ok(Executor(Arc::new(snapshot)))
     }
 
     /// The executor of a worker process, and the entry of its one skill.
@@ -48,72 +45,81 @@ impl Builder {
     pub(super) fn build_worker(
         mut self,
         skill: &str,
-        uplink: Uplink,
+        parent_link: ParentLink,
     ) -> Result<(Executor, usize), String> {
         // The parent has held the input to its own limits, which may be wider.
         self.limits = self.limits.with_any_input();
-        let (shared, mut problems) = self.assemble(Some(uplink));
-        let found = shared.registry.find(Target::Named(skill));
+        let (snapshot, mut problems) = self.assemble(Some(parent_link));
+        let found = snapshot.registry.find(Target::Named(skill));
         let index =
             found.map_err(|_| format!("the builder from its setup has no skill `{skill}`"))?;
-        let entry = &shared.registry.entries[index];
-        problems.extend(missing_dependencies(entry, &shared.provided));
+        let entry = &snapshot.registry.entries[index];
+        problems.extend(missing_dependencies(entry, &snapshot.provided));
         BuildError::check(problems).map_err(|error| error.to_string())?;
         // Compiled now, so that it takes nothing from the first call's time.
-        let _ = entry.validators(shared.registry.contract(index));
-        Ok((Executor(Arc::new(shared)), index))
+        let _ = entry.validators(snapshot.registry.contract(index));
+        Ok((Executor(Arc::new(snapshot)), index))
     }
 
-    fn assemble(mut self, uplink: Option<Uplink>) -> (Shared, Vec<Problem>) {
+    fn assemble(mut self, parent_link: Option<ParentLink>) -> (Snapshot, Vec<Problem>) {
         let mut problems = self.problems;
         let mut entries = linked_entries(self.subset.as_deref(), &mut problems);
         entries.extend(self.registered.into_iter().map(Arc::new));
         let mut registry = Registry::of(entries);
         problems.extend(registry.duplicates());
         // A worker process needs its own skill, and leaves every call to its parent.
-        let mut link = self.link.filter(|_| uplink.is_none());
-        link.iter_mut().for_each(|link| link.prefers_linked = self.prefers_linked);
-        let edition = link.as_ref().map(Edition::latest);
-        if let Some(edition) = &edition {
-            registry =
-                Registry::joined(registry.entries, edition.entries(), |_| self.prefers_linked);
+        let link = self.link.filter(|_| parent_link.is_none());
+        let remote = link.as_ref().map(RemoteSkills::latest);
+        if let Some(remote) = &remote {
+            registry = Registry::joined(registry.entries, remote.entries(), |_| self.prefers_linked);
         }
 
-        let state = |_| State::new(self.limits.threads_per_skill);
+        let state = |_| SkillState::new(self.limits.threads_per_skill);
         let mut states: Vec<_> = registry.entries.iter().map(state).collect();
         for (name, change, location) in self.changes {
             // The parent has checked the names, among which may be remote ones.
-            let unknown = if uplink.is_some() { &mut Vec::new() } else { &mut problems };
+            let unknown = if parent_link.is_some() { &mut Vec::new() } else { &mut problems };
             let majors = majors(&registry, &name, location, unknown);
             for &index in &majors {
                 apply(&change, &mut states[index]);
             }
             if let (Change::StandIn(body), Some(&newest)) = (change, majors.last()) {
                 stand_in(&mut registry.entries[newest], body);
-                states[newest].overrides.is_stood_in = true;
+                states[newest].overrides.has_stand_in = true;
             }
         }
         let states: Vec<_> = states.into_iter().map(Arc::new).collect();
-        link.iter().for_each(|link| link.remember(&registry, &states));
 
         // The test kit causes faults on purpose.
-        self.oversight.settings.suspend_when_red &= self.tamperer.is_none();
-        super::panic::install_hook();
+        self.health.settings.suspend_when_red &= self.fault_injector.is_none();
+        panic::install_hook();
         let common = Common {
             provided: self.provided,
             limits: self.limits,
             client_keys: self.client_keys,
             observers: self.observers,
-            oversight: self.oversight,
+            health: self.health,
             guard: self.guard.map(|(guard, _)| guard),
-            tamperer: self.tamperer,
-            uplink,
+            interceptors: self.interceptors,
+            fault_injector: self.fault_injector,
+            parent_link,
             background: watch::Sender::new(()),
+            own_skills: watch::Sender::default(),
+            changing: Mutex::default(),
             link,
-            rate_keeper: OnceLock::new(),
+            prefers_linked: self.prefers_linked,
+            shared_limiter: OnceLock::new(),
         };
-        (Shared::new(Arc::new(common), registry, states, edition), problems)
+        (Snapshot::first(common, registry, states, remote), problems)
     }
+}
+
+/// What is wrong with an entry's contract, or keeps its policies from being applied.
+pub(super) fn problems(registry: &Registry, index: usize, state: &SkillState) -> Vec<Problem> {
+    let mut problems = registry.problems(index);
+    let of_policies = policy::problems(registry, index, &state.overrides);
+    problems.extend(of_policies.iter().map(|message| registry.entries[index].problem(message)));
+    problems
 }
 
 fn stand_in(entry: &mut Arc<Entry>, body: Body) {
@@ -141,7 +147,7 @@ fn linked_entries(
 }
 
 /// The entries that a name given to the builder stands for, oldest first.
-fn majors(
+pub(super) fn majors(
     registry: &Registry,
     name: &str,
     location: Location,
@@ -156,7 +162,7 @@ fn majors(
     }
 }
 
-fn apply(change: &Change, State { overrides, meter, .. }: &mut State) {
+fn apply(change: &Change, SkillState { overrides, meter, .. }: &mut SkillState) {
     match *change {
         Change::Timeout(timeout) => overrides.timeout = Some(timeout),
         Change::RateLimit(rate) => overrides.rate_limits.push(rate),
@@ -169,7 +175,7 @@ fn apply(change: &Change, State { overrides, meter, .. }: &mut State) {
 
 fn missing_dependencies(entry: &Entry, provided: &TypeMap) -> impl Iterator<Item = Problem> {
     let is_missing =
-        |need: &&Dependency| need.id != TypeId::of::<Context>() && !provided.contains(need.id);
+        |need: &&Dependency| need.id != TypeId::of::<Context>() && provided.get_by_id(need.id).is_none();
     entry.body.needs.iter().filter(is_missing).map(|need| {
         let name = (need.name)();
         entry.problem(&format!(

@@ -10,15 +10,18 @@ use tokio::runtime::Handle;
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 
-use super::late::{Late, LateEnd, LateWrites};
-use super::payload::input_of;
-use super::slots::{Slot, Slots};
-use super::{Target, dispatch, remote};
-use crate::call::Terms;
+use crate::{CallError, CallId, Caller, TraceContext, codes};
+use crate::define::error::Blame;
+use crate::define::write::WriteResult;
+use crate::executor::dispatch;
+use crate::executor::late::{Late, LateEnd, LateWrites};
+use crate::executor::options::CallOptions;
+use crate::executor::payload::input_of;
+use crate::executor::slots::{Slot, Slots};
 use crate::log::{Span, log};
 use crate::redact::Secrets;
-use crate::write::Written;
-use crate::{CallError, CallId, Caller, Executor, TraceContext, codes};
+use crate::registry::Target;
+use super::Executor;
 
 /// How often an undo step is tried while its errors say that another try is safe.
 const MOST_TRIES: u32 = 5;
@@ -27,12 +30,12 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 /// The undo steps of one run of a pipeline. Unless they are committed, they run when this is dropped.
 ///
 /// In a worker process the parent keeps them, so that they outlive a worker that is killed.
-pub(crate) struct Undos {
+pub(crate) struct UndoStack {
     /// Names them to the parent.
     id: CallId,
-    undoer: Undoer,
+    calls: UndoCaller,
     /// Each skill as `name@major`, with its input. Oldest first.
-    steps: Vec<(String, Written)>,
+    steps: Vec<(String, WriteResult)>,
     /// Writes that the steps left running, which the undo steps must not overtake.
     earlier: Vec<Late>,
     /// Who must hear of the undo steps, so that no later write overtakes them.
@@ -43,7 +46,7 @@ pub(crate) struct Undos {
 
 /// Calls undo steps, in the name of the pipeline's caller.
 #[derive(Clone)]
-struct Undoer {
+struct UndoCaller {
     executor: Executor,
     caller: Caller,
     /// The run has the caller of the skill that it is in, whose extensions only a worker's parent has.
@@ -52,19 +55,19 @@ struct Undoer {
     secrets: Option<Arc<Secrets>>,
 }
 
-impl Undos {
-    pub(crate) fn new(terms: &Terms<'_>) -> Self {
-        let executor = terms.origin.executor.clone();
+impl UndoStack {
+    pub(crate) fn new(options: &CallOptions<'_>) -> Self {
+        let executor = options.executor.clone();
         let work = Some(executor.begin_background_work());
-        let (caller, trace) = (terms.caller().clone(), terms.trace().cloned());
-        let inherits_caller = terms.caller.is_none() && terms.origin.parent.is_some();
-        let secrets = terms.outer_secrets().cloned();
+        let (caller, trace) = (options.caller().clone(), options.trace().cloned());
+        let inherits_caller = options.caller.is_none() && options.parent.is_some();
+        let secrets = options.outer_secrets().cloned();
         Self {
             id: CallId::next(),
-            undoer: Undoer { executor, caller, inherits_caller, trace, secrets },
+            calls: UndoCaller { executor, caller, inherits_caller, trace, secrets },
             steps: Vec::new(),
             earlier: Vec::new(),
-            collector: terms.late_writes().cloned(),
+            collector: options.late_writes().cloned(),
             work,
         }
     }
@@ -73,18 +76,18 @@ impl Undos {
         self.earlier.extend(writes);
     }
 
-    pub(crate) fn push(&mut self, skill: String, input: Written) {
-        let Undoer { executor, caller, inherits_caller, trace, .. } = &self.undoer;
-        if let Some(uplink) = &executor.0.uplink {
+    pub(crate) fn push(&mut self, skill: String, input: WriteResult) {
+        let UndoCaller { executor, caller, inherits_caller, trace, .. } = &self.calls;
+        if let Some(parent_link) = &executor.0.parent_link {
             let caller = (!inherits_caller).then_some(caller);
-            uplink.keep_undo(self.id, &skill, input_of(&input), caller, trace.as_ref());
+            parent_link.keep_undo(self.id, &skill, input_of(&input), caller, trace.as_ref());
         }
         self.steps.push((skill, input));
     }
 
     pub(crate) fn commit(mut self) {
         self.steps.clear();
-        self.undoer.executor.0.uplink.iter().for_each(|uplink| uplink.commit(self.id));
+        self.calls.executor.0.parent_link.iter().for_each(|parent_link| parent_link.commit(self.id));
     }
 
     /// Runs them, newest first, and gives the errors of those that failed.
@@ -113,7 +116,7 @@ impl Undos {
             );
             return None;
         };
-        let (id, undoer, work) = (self.id, self.undoer.clone(), self.work.take());
+        let (id, calls, work) = (self.id, self.calls.clone(), self.work.take());
         let (earlier, (tell_end, end)) = (mem::take(&mut self.earlier), oneshot::channel());
         if let Some(collector) = &self.collector {
             collector.add_own(end.map(|end| end.unwrap_or(LateEnd::Unknown)));
@@ -121,9 +124,9 @@ impl Undos {
         let undoing = async move {
             let _work = work;
             join_all(earlier).await;
-            let (failures, is_in_doubt) = match &undoer.executor.0.uplink {
-                Some(uplink) => (uplink.undo(id).await, false),
-                None => undoer.undo_all(steps).await,
+            let (failures, is_in_doubt) = match &calls.executor.0.parent_link {
+                Some(parent_link) => (parent_link.undo(id).await, false),
+                None => calls.undo_all(steps).await,
             };
             let _ = tell_end.send(match &failures[..] {
                 _ if is_in_doubt => LateEnd::Unknown,
@@ -136,15 +139,15 @@ impl Undos {
     }
 }
 
-impl Drop for Undos {
+impl Drop for UndoStack {
     fn drop(&mut self) {
         self.spawn();
     }
 }
 
-impl Undoer {
+impl UndoCaller {
     /// The errors of the steps that failed, and whether one of those may still be running.
-    async fn undo_all(&self, steps: Vec<(String, Written)>) -> (Vec<CallError>, bool) {
+    async fn undo_all(&self, steps: Vec<(String, WriteResult)>) -> (Vec<CallError>, bool) {
         let (mut failures, mut is_any_in_doubt) = (Vec::new(), false);
         for (skill, input) in steps.into_iter().rev() {
             if let Err((error, is_in_doubt)) = self.undo(&skill, &input).await {
@@ -161,27 +164,26 @@ impl Undoer {
     /// An undo step that is remote, or that calls a sync skill, would spend its timeout waiting
     /// for a thread. So fewer run at once than a skill has threads.
     async fn take_turn(&self, skill: &str) -> Option<Slot> {
-        let newer = remote::newer(&self.executor);
-        let shared = &newer.as_ref().unwrap_or(&self.executor).0;
-        let index = shared.registry.position(Target::Named(skill))?;
-        let turns = || Slots::new(shared.limits.threads_per_skill.div_ceil(2));
-        Some(shared.states[index].undo_turns.get_or_init(turns).take(&self.caller).await)
+        let Executor(snapshot) = self.executor.current();
+        let index = snapshot.registry.position(Target::Named(skill))?;
+        let turns = || Slots::new(snapshot.limits.threads_per_skill.div_ceil(2));
+        Some(snapshot.states[index].undo_turns.get_or_init(turns).take(&self.caller).await)
     }
 
-    async fn undo(&self, skill: &str, input: &Written) -> Result<(), (CallError, bool)> {
+    async fn undo(&self, skill: &str, input: &WriteResult) -> Result<(), (CallError, bool)> {
         let late = LateWrites::default();
-        let terms = Terms {
+        let options = CallOptions {
             caller: Some(self.caller.clone()),
             trace: self.trace.clone(),
             secrets: self.secrets.clone(),
             late_writes: Some(late.clone()),
             is_undo: true,
-            ..Terms::new((&self.executor).into())
+            ..CallOptions::new(&self.executor)
         };
         let mut tries = 0;
         loop {
             let turn = self.take_turn(skill).await;
-            let reply = dispatch(Target::Named(skill), input_of(input), &terms, None).await;
+            let reply = dispatch(Target::Named(skill), input_of(input), &options, None).await;
             let Err(mut error) = reply.into_result() else { return Ok(()) };
             match late.wait().await {
                 LateEnd::Succeeded(_) => return Ok(()),
@@ -193,7 +195,7 @@ impl Undoer {
             }
             // A limit that is only busy makes the step wait its turn, however long that takes.
             let is_busy = match error.code() {
-                codes::RATE_LIMIT_EXCEEDED => !error.0.is_fault,
+                codes::RATE_LIMIT_EXCEEDED => error.0.blame == Blame::Nobody,
                 // With no time to wait, another call is the breaker's probe.
                 codes::CIRCUIT_OPEN => error.retry_after().is_none(),
                 _ => false,
@@ -202,7 +204,7 @@ impl Undoer {
             if !error.retryable() || tries == MOST_TRIES {
                 return Err((error, false));
             }
-            if self.executor.0.tamperer.is_none() {
+            if self.executor.0.fault_injector.is_none() {
                 let backoff = FIRST_BACKOFF * (1 << tries.saturating_sub(1));
                 tokio::time::sleep(error.retry_after().unwrap_or(backoff)).await;
             }

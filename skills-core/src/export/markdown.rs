@@ -3,7 +3,7 @@ use skills_contract::schema::Place;
 use skills_schema::outline::outline;
 use skills_schema::wording::shorten;
 
-use super::terms::terms;
+use super::summary;
 use crate::Contract;
 
 /// A call and its answer, to be shown on a skill's page.
@@ -22,7 +22,7 @@ pub struct Example {
 /// ```
 /// use serde_json::json;
 /// use skills_core::Contract;
-/// use skills_core::__host::{Example, page_with_examples};
+/// use skills_core::export::{Example, page_with_examples};
 ///
 /// let contract = Contract::new("clock_read_time", "Tells the time.");
 /// let noon = Example { name: "noon".into(), input: json!({}), answer: Ok(json!("12:00")) };
@@ -66,7 +66,7 @@ fn abridge(value: &mut Value) {
 }
 
 pub(super) fn page(contract: &Contract) -> String {
-    let terms: Vec<_> = terms(contract)
+    let terms: Vec<_> = summary(contract)
         .iter()
         .map(|(label, value)| format!("- {label}: {}", line(value)))
         .collect();

@@ -9,9 +9,11 @@
 //! assert!(Format::Yaml.render(&contract).contains("\ntimeout_ms: 30000\n"));
 //! ```
 
-pub(crate) mod markdown;
-pub(crate) mod terms;
+mod markdown;
+mod summary;
 
+pub use self::markdown::{Example, page_with_examples};
+pub use self::summary::summary;
 use crate::Contract;
 
 /// A way to write a contract.

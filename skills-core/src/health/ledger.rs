@@ -28,10 +28,10 @@ pub(super) struct Ledger {
     pub(super) numbers: Tally,
     pub(super) assessment: Assessment,
     verdicts: VecDeque<bool>,
-    hold: Option<Hold>,
+    hold: Option<SuspensionState>,
 }
 
-enum Hold {
+enum SuspensionState {
     Resting { since: Instant },
     Probing { rested_since: Instant },
     ByOperator,
@@ -61,19 +61,19 @@ impl Ledger {
         self.numbers = self.window.sum(Tally::merge_numbers);
         self.assessment = assess(&self.numbers, self.verdicts(), &settings.thresholds);
         if settings.suspend_when_red && self.assessment.light == Light::Red {
-            self.hold.get_or_insert(Hold::Resting { since: now });
+            self.hold.get_or_insert(SuspensionState::Resting { since: now });
         }
     }
 
     pub(super) fn suspension(&self) -> Option<Suspension> {
         self.hold.as_ref().map(|hold| match hold {
-            Hold::Resting { .. } | Hold::Probing { .. } => Suspension::Automatic,
-            Hold::ByOperator => Suspension::Operator,
+            SuspensionState::Resting { .. } | SuspensionState::Probing { .. } => Suspension::Automatic,
+            SuspensionState::ByOperator => Suspension::Operator,
         })
     }
 
     pub(super) fn suspend(&mut self) {
-        self.hold = Some(Hold::ByOperator);
+        self.hold = Some(SuspensionState::ByOperator);
     }
 
     /// The evidence goes too, or it would suspend the skill again at once.
@@ -95,12 +95,12 @@ impl Ledger {
             .is_some_and(|accuracy| accuracy < settings.thresholds.red_accuracy);
         match self.hold {
             None => Ok(false),
-            Some(Hold::Resting { since }) if !is_inaccurate => {
+            Some(SuspensionState::Resting { since }) if !is_inaccurate => {
                 let wait = settings.probe_after.saturating_sub(now - since);
                 if !wait.is_zero() {
                     return Err(Some(wait));
                 }
-                self.hold = Some(Hold::Probing { rested_since: since });
+                self.hold = Some(SuspensionState::Probing { rested_since: since });
                 Ok(true)
             }
             Some(_) => Err(None),
@@ -109,11 +109,11 @@ impl Ledger {
 
     /// A probe that has shown nothing makes way for another.
     pub(super) fn end_probe(&mut self, has_passed: Option<bool>, now: Instant) {
-        let Some(Hold::Probing { rested_since }) = self.hold else { return };
+        let Some(SuspensionState::Probing { rested_since }) = self.hold else { return };
         match has_passed {
             Some(true) => (self.hold, self.window) = (None, Window::default()),
-            Some(false) => self.hold = Some(Hold::Resting { since: now }),
-            None => self.hold = Some(Hold::Resting { since: rested_since }),
+            Some(false) => self.hold = Some(SuspensionState::Resting { since: now }),
+            None => self.hold = Some(SuspensionState::Resting { since: rested_since }),
         }
     }
 }

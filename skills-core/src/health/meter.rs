@@ -2,18 +2,17 @@
 
 use std::mem;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::holders::Holders;
+use crate::define::caller::OWNER;
+use super::{Sampler, Settings, Tally};
 use super::latencies::{BUCKETS, nanos};
 use super::ledger::Ledger;
-use super::{Sampler, Settings, Tally};
-use crate::caller::OWNER;
 
 /// Threads record in shards of their own, so that they share no cache line.
 const SHARDS: usize = 16;
@@ -27,7 +26,7 @@ thread_local! {
     };
 }
 
-/// Three words, until the skill is first called.
+/// One skill's counts. They are allocated on the first call, so that an unused skill costs 24 bytes.
 #[derive(Default)]
 pub(crate) struct Meter {
     pub(super) live: OnceLock<Box<Live>>,
@@ -43,7 +42,6 @@ pub(super) struct Live {
     /// The runs that the window lacks for a verdict.
     pub(super) missing_runs: AtomicI64,
     pub(super) ledger: Mutex<Ledger>,
-    pub(super) holders: Mutex<Holders>,
 }
 
 #[repr(align(128))]

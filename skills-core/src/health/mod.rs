@@ -30,10 +30,10 @@
 mod assess;
 mod cluster;
 mod counts;
-mod holders;
 mod latencies;
 mod ledger;
 mod meter;
+pub(crate) mod metrics;
 mod monitor;
 mod record;
 mod resources;
@@ -49,12 +49,12 @@ pub use latencies::Latencies;
 pub use ledger::Suspension;
 pub(crate) use meter::Meter;
 pub use monitor::{Change, Monitor, Pulse};
-pub(crate) use record::{Bearing, Ending};
+pub(crate) use record::{HealthImpact, CallEnd};
 #[cfg(unix)]
 pub(crate) use resources::Usage;
 pub use resources::{Moments, Resources};
 pub use sample::Sample;
 pub(crate) use sample::Sampler;
-pub(crate) use settings::Oversight;
+pub(crate) use settings::HealthConfig;
 pub use settings::Settings;
 pub use tally::{Pipelines, Tally};

@@ -2,14 +2,11 @@ use std::fmt;
 
 use tokio::time::Instant;
 
+use crate::{Contract, Registry, panic};
+use crate::log::log;
+use super::{Assessment, HealthConfig, Light, Meter, Sample, Settings, Suspension, Tally, Thresholds, Verdicts};
 use super::ledger::Ledger;
 use super::meter::Live;
-use super::{
-    Assessment, Light, Meter, Oversight, Sample, Settings, Suspension, Tally, Thresholds, Verdicts,
-};
-use crate::executor::panic;
-use crate::log::log;
-use crate::{Contract, Registry};
 
 /// The live health of one major of one skill, from [`Executor::health`](crate::Executor::health).
 #[derive(Clone, Copy)]
@@ -17,7 +14,7 @@ pub struct Monitor<'a> {
     pub(crate) registry: &'a Registry,
     pub(crate) index: usize,
     pub(crate) meter: &'a Meter,
-    pub(crate) oversight: &'a Oversight,
+    pub(crate) health: &'a HealthConfig,
 }
 
 /// What it takes to choose between skills.
@@ -63,7 +60,7 @@ impl<'a> Monitor<'a> {
 
     /// How the executor judges its skills.
     pub fn settings(self) -> &'a Settings {
-        &self.oversight.settings
+        &self.health.settings
     }
 
     /// The light, the success rate and the load. It is cheap enough to ask before each call.
@@ -168,7 +165,7 @@ impl<'a> Monitor<'a> {
         } else {
             log!(info, skill, %from, %to, is_suspended, "health has changed");
         }
-        for listener in &self.oversight.listeners {
+        for listener in &self.health.listeners {
             if let Err(cause) = panic::catch(|| listener(change)) {
                 log!(error, skill, cause, "a listener to health panicked");
             }

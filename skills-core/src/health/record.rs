@@ -13,7 +13,7 @@ use crate::Caller;
 
 /// What an attempt says about the skill.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Bearing {
+pub(crate) enum HealthImpact {
     Output,
     DeclaredError,
     Fault,
@@ -26,15 +26,15 @@ pub(crate) enum Bearing {
     /// It had begun when its caller gave up.
     Abandoned,
     /// Nothing: it was refused or hurried, or has been recorded already.
-    Void,
+    Ignored,
 }
 
-impl Bearing {
+impl HealthImpact {
     /// Counts the attempt, and tells whether it is a run.
     #[inline]
     fn count_in(self, tally: &mut Tally) -> bool {
         match self {
-            Self::Output | Self::Void => {}
+            Self::Output | Self::Ignored => {}
             Self::DeclaredError => tally.declined += 1,
             Self::Fault | Self::Timeout => {
                 tally.faults += 1;
@@ -54,13 +54,13 @@ impl Bearing {
 }
 
 /// The end of a call.
-pub(crate) struct Ending<'a> {
+pub(crate) struct CallEnd<'a> {
     pub(crate) at: Instant,
     pub(crate) latency: Duration,
     pub(crate) caller: &'a Caller,
     pub(crate) is_repaired: bool,
     /// Of an attempt that has not been recorded by itself.
-    pub(crate) bearing: Bearing,
+    pub(crate) impact: HealthImpact,
     /// The code and the clusters.
     pub(crate) error: Option<(&'a str, Vec<Cluster>)>,
 }
@@ -72,57 +72,57 @@ impl Monitor<'_> {
     }
 
     #[inline]
-    pub(crate) fn record_end(self, ending: &Ending<'_>) {
+    pub(crate) fn record_end(self, end: &CallEnd<'_>) {
         /// A longer id is cut, so that memory stays bounded.
         const LONGEST_ID: usize = 128;
-        let nanos = nanos(ending.latency);
-        self.record(ending.at, ending.bearing, |Batch { tally, buckets, .. }| {
+        let nanos = nanos(end.latency);
+        self.record(end.at, end.impact, |Batch { tally, buckets, .. }| {
             tally.calls += 1;
-            tally.repairs += u64::from(ending.is_repaired);
+            tally.repairs += u64::from(end.is_repaired);
             tally.latencies.nanos = tally.latencies.nanos.saturating_add(nanos);
             buckets[usize::from(bucket(nanos))] += 1;
-            if !ending.caller.is_owner() {
-                let id = ending.caller.id();
+            if !end.caller.is_owner() {
+                let id = end.caller.id();
                 tally.callers.note(&id[..id.floor_char_boundary(LONGEST_ID)]);
             }
-            if let Some((code, clusters)) = &ending.error {
+            if let Some((code, clusters)) = &end.error {
                 add_code(&mut tally.errors, code, 1);
                 clusters.iter().for_each(|cluster| tally.clusters.note(cluster));
             } else {
                 tally.successes += 1;
-                if ending.bearing == Bearing::Output {
+                if end.impact == HealthImpact::Output {
                     tally.output_nanos = tally.output_nanos.saturating_add(nanos);
                 }
             }
         });
     }
 
-    pub(crate) fn record_attempt(self, at: Instant, latency: Duration, bearing: Bearing) {
-        self.record(at, bearing, |Batch { tally, .. }| {
-            if bearing == Bearing::Output {
+    pub(crate) fn record_attempt(self, at: Instant, latency: Duration, impact: HealthImpact) {
+        self.record(at, impact, |Batch { tally, .. }| {
+            if impact == HealthImpact::Output {
                 tally.output_nanos = tally.output_nanos.saturating_add(nanos(latency));
             }
         });
     }
 
     pub(crate) fn record_absorbed(self, at: Instant, code: &str, clusters: &[Cluster]) {
-        self.record(at, Bearing::Void, |Batch { tally, .. }| {
+        self.record(at, HealthImpact::Ignored, |Batch { tally, .. }| {
             add_code(&mut tally.absorbed, code, 1);
             clusters.iter().for_each(|cluster| tally.clusters.note(cluster));
         });
     }
 
     pub(crate) fn record_pipelines(self, at: Instant, pipelines: super::Pipelines) {
-        self.record(at, Bearing::Void, |batch| batch.tally.pipelines.merge(&pipelines));
+        self.record(at, HealthImpact::Ignored, |batch| batch.tally.pipelines.merge(&pipelines));
     }
 
     #[cfg(unix)]
     pub(crate) fn record_usage(self, at: Instant, usage: &super::Usage) {
-        self.record(at, Bearing::Void, |batch| batch.tally.resources.record(usage));
+        self.record(at, HealthImpact::Ignored, |batch| batch.tally.resources.record(usage));
     }
 
     #[inline]
-    fn record(self, at: Instant, bearing: Bearing, write: impl FnOnce(&mut Batch)) {
+    fn record(self, at: Instant, impact: HealthImpact, write: impl FnOnce(&mut Batch)) {
         let live = self.live();
         let shard = live.shard();
         let mut batch = shard.batch.lock();
@@ -132,7 +132,7 @@ impl Monitor<'_> {
             batch = shard.batch.lock();
         }
         batch.due.get_or_insert_with(|| at + BATCH_TIME);
-        let has_run = bearing.count_in(&mut batch.tally);
+        let has_run = impact.count_in(&mut batch.tally);
         write(&mut batch);
         drop(batch);
 
@@ -141,7 +141,7 @@ impl Monitor<'_> {
         let completes_sample =
             has_run && missing.load(Relaxed) > 0 && missing.fetch_sub(1, Relaxed) == 1;
         if completes_sample
-            || matches!(bearing, Bearing::Fault | Bearing::Timeout | Bearing::Starved)
+            || matches!(impact, HealthImpact::Fault | HealthImpact::Timeout | HealthImpact::Starved)
         {
             self.catch_up();
         }
@@ -167,10 +167,10 @@ impl Monitor<'_> {
     }
 
     /// Only an output passes, since a caller can often choose to get a declared error.
-    pub(crate) fn end_probe(self, bearing: Bearing) {
-        let has_passed = match bearing {
-            Bearing::Output => Some(true),
-            Bearing::Fault | Bearing::Timeout => Some(false),
+    pub(crate) fn end_probe(self, impact: HealthImpact) {
+        let has_passed = match impact {
+            HealthImpact::Output => Some(true),
+            HealthImpact::Fault | HealthImpact::Timeout => Some(false),
             _ => None,
         };
         self.change(|ledger, now| ledger.end_probe(has_passed, now));

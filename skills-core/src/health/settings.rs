@@ -30,7 +30,7 @@ pub struct Settings {
 
 /// What all skills of an executor are held to. Calls only read it.
 #[derive(Default)]
-pub(crate) struct Oversight {
+pub(crate) struct HealthConfig {
     pub(crate) settings: Settings,
     pub(crate) listeners: Vec<Listener>,
 }

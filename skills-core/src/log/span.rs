@@ -9,9 +9,11 @@ use tracing::{Dispatch, Id};
 use super::guarded;
 
 /// A span that no subscriber wants costs one test for each use, as `tracing`'s own does.
+#[derive(Debug)]
 pub struct Span(tracing::Span);
 
 /// Leaves the span when it is dropped.
+#[derive(Debug)]
 pub struct Entered<'a>(&'a Span);
 
 impl Span {

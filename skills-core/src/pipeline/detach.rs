@@ -7,8 +7,8 @@ use std::task::Poll;
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
-use crate::call::{BoxFuture, Cancel};
-use crate::executor::{LateEnd, LateWrites, clean_up};
+use crate::define::call::{BoxFuture, Cancel};
+use crate::executor::late::{LateEnd, LateWrites, clean_up};
 
 /// When it is dropped before its end, the work is told to stop and goes on in a task.
 struct Detachable<T: Send + 'static> {

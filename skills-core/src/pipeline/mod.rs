@@ -1,134 +1,281 @@
-//! Skills in a row, joined by their types.
+//! One run of a pipeline, and its undoing.
 
-mod contract;
 mod detach;
-mod run;
-mod steps;
 
-use std::marker::PhantomData;
-use std::sync::Arc;
+use tokio::time::Instant;
 
-use run::{Pipelined, Run};
-use steps::Steps;
+use crate::{CallError, Context, Flow, Origin, Reply, Skill, codes};
+use crate::define::call::{BoxFuture, Cancel, Request};
+use crate::define::error::Blame;
+use crate::define::flow::Pipelined;
+use crate::define::flow::plan::{Plan, Step};
+use crate::define::flow::steps::{StepRunner, Steps};
+use crate::define::job::{Arguments, Injector, JobError, JobResult, StartResult, self};
+use crate::define::skill::Receivable;
+use crate::define::write::WriteResult;
+use crate::executor::dispatch;
+use crate::executor::late::{LateEnd, LateWrites};
+use crate::executor::options::{CallOptions, Dispatch};
+use crate::executor::payload::input_of;
+use crate::executor::requests::receive;
+use crate::executor::undo::UndoStack;
+use crate::health::{Pipelines, Suspension};
+use crate::log::Span;
 
-use crate::Skill;
-use crate::call::{Call, Origin};
-use crate::skill::Sendable;
-use crate::write::Written;
-pub use contract::Plan;
-pub(crate) use contract::{complete, problems};
-pub use run::start;
-pub use steps::{Map, Then, Undo};
-
-/// A skill, or several in a row. Each step is a call under its own contract.
-///
-/// A pipeline has one deadline and one trace. It stops at the first failure,
-/// names the [step](crate::CallError::step), and undoes the earlier steps that say how.
-///
-/// ```standalone_crate
-/// use skills_core::prelude::*;
-///
-/// /// Counts the words of a text.
-/// #[skill(read_only)]
-/// async fn text_count_words(text: &str) -> usize {
-///     text.split_whitespace().count()
-/// }
-///
-/// /// Prices a translation, in cents.
-/// #[skill(read_only)]
-/// async fn translation_quote(#[schemars(range(min = 1))] words: u64) -> u64 {
-///     words.saturating_mul(12)
-/// }
-///
-/// # #[tokio::main(flavor = "current_thread")]
-/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-/// let executor = Executor::builder().build()?;
-/// let quote = TextCountWordsSkill.map(|count| count as u64).then(TranslationQuoteSkill);
-///
-/// assert_eq!(quote.run(&executor, "two words".into()).await?, 24);
-/// let error = quote.run(&executor, String::new()).await.unwrap_err();
-/// assert_eq!(error.step(), Some("translation_quote"));
-/// # Ok(()) }
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a step of a pipeline",
-    note = "a step is a generated `…Skill` whose input can be serialised and whose output can be deserialised, or another pipeline"
-)]
-pub trait Flow: Sized + Send + Sync + 'static {
-    /// The input of the first step.
-    type Input;
-    /// The output of the last step.
-    type Output: Send + 'static;
-
-    /// Gives this output to `next`. It compiles only if that is the type that `next` takes.
-    fn then<B: Flow>(self, next: B) -> Then<Self, B>
-    where
-        Self::Output: Fits<B::Input>,
-    {
-        Then::new(self, next, |output| B::encode(output.fit()))
-    }
-
-    /// Converts the output, for a next step that takes another type.
-    fn map<T, F>(self, convert: F) -> Map<Self, F>
-    where
-        T: Send + 'static,
-        F: Fn(Self::Output) -> T + Send + Sync + 'static,
-    {
-        Map { flow: self, convert: Arc::new(convert) }
-    }
-
-    /// Names the skill that takes back the step just before, given that step's
-    /// output. It runs if a later step fails, even after the deadline.
-    fn undo<U: Skill<Wire: Sendable>>(self, _skill: U) -> Undo<Self>
-    where
-        Self::Output: Fits<U::Input> + Clone,
-    {
-        Undo::new::<U>(self, |output| U::wire(output.clone().fit()).write())
-    }
-
-    /// Runs the steps. Awaiting it gives `Result<Self::Output, CallError>`.
-    fn run<'a>(
-        &'a self,
-        origin: impl Into<Origin<'a>>,
-        input: Self::Input,
-    ) -> Call<'a, Pipelined<'a, Self>> {
-        Call::new(origin.into(), Pipelined { flow: self, input: Self::encode(input) })
-    }
-
-    #[doc(hidden)]
-    fn encode(input: Self::Input) -> Written;
-
-    #[doc(hidden)]
-    fn plan(&self, plan: &mut Plan);
-
-    /// The steps as a value of their own, which can outlive a caller who gives up.
-    #[doc(hidden)]
-    fn steps(&self) -> impl Steps<Output = Self::Output> + use<Self>;
-}
-
-/// An output that is the input of another step.
-#[diagnostic::on_unimplemented(
-    message = "this step takes `{Input}`, but the one before it gives `{Self}`",
-    label = "does not fit",
-    note = "convert it between the two, with `.map(|output| …)`"
-)]
-pub trait Fits<Input> {
-    fn fit(self) -> Input;
-}
-
-/// Nobody takes this. With one impl only, rustc would infer the input and never show the message above.
-pub struct Decoy<T>(PhantomData<T>);
-
-#[diagnostic::do_not_recommend]
-impl<T> Fits<Decoy<T>> for T {
-    fn fit(self) -> Decoy<T> {
-        Decoy(PhantomData)
+impl<'a, F: Flow> Dispatch<'a> for Pipelined<'a, F> {
+    fn send(self, options: CallOptions<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
+        let span = Span::new(|| tracing::info_span!("pipeline"));
+        let running = async move {
+            let (output, undos) = run(self.flow, self.input, options, cancel, false).await?;
+            if let Some(undos) = undos {
+                undos.commit();
+            }
+            Ok(output)
+        };
+        Box::pin(span.instrument(running))
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<T> Fits<T> for T {
-    fn fit(self) -> T {
-        self
+/// Starts a registered pipeline as the body of a skill.
+pub fn start_pipeline<F: Flow>(
+    flow: fn() -> F,
+    finish: fn(F::Output) -> JobResult,
+    arguments: Arguments<'_>,
+    injector: Injector,
+) -> StartResult {
+    let input = Ok(arguments.text.to_vec());
+    job::job(async move {
+        let context = injector.context();
+        let mut options = CallOptions::nested(context);
+        options.progress.clone_from(&context.state().progress);
+        let failed = |error| Box::new(JobError::Step(error));
+        let (output, undos) = run(&flow(), input, options, None, true).await.map_err(failed)?;
+        let output = finish(output)?;
+        match undos {
+            Some(undos) if context.state().would_accept(&output) => undos.commit(),
+            // The executor is about to refuse the output, so the steps are undone after all.
+            Some(undos) if context.is_cancelled() => {
+                let error = CallError::new(codes::CANCELLED, "the call ended before its answer");
+                return Err(failed(unwind(error, Some(undos)).await));
+            }
+            undos => drop(undos),
+        }
+        Ok(output)
+    })
+}
+
+/// The output, and the undo steps that are yet to be committed.
+type Ended<T> = Result<(T, Option<UndoStack>), CallError>;
+
+/// `is_registered` says that the pipeline is the whole of the calling skill.
+async fn run<F: Flow>(
+    flow: &F,
+    input: WriteResult,
+    mut options: CallOptions<'_>,
+    cancel: Cancel<'_>,
+    is_registered: bool,
+) -> Ended<F::Output> {
+    options.deadline = options.deadline(Instant::now());
+    let (steps, plan) = (flow.steps(), Plan::of(flow, None));
+    if plan.undos.is_empty() {
+        return Run::new(plan, options, cancel, is_registered).execute(steps, input).await;
     }
+    let outer = options.late_writes().cloned();
+    let late_writes = Some(options.own_collector());
+    // The run may outlive its caller, so it gets its own copy of all that the options borrow.
+    let (executor, parent) = (options.executor.clone(), options.parent.cloned());
+    let runtime = options.runtime.cloned();
+    let CallOptions { caller, deadline, progress, trace, secrets, .. } = options;
+    let start = |stop| -> BoxFuture<'static, _> {
+        Box::pin(async move {
+            let options = CallOptions {
+                parent: parent.as_ref(),
+                runtime: runtime.as_ref(),
+                caller,
+                deadline,
+                progress,
+                trace,
+                secrets,
+                late_writes,
+                ..CallOptions::new(&executor)
+            };
+            Run::new(plan, options, stop, is_registered).execute(steps, input).await
+        })
+    };
+    detach::run_to_end(start, cancel, outer).await
+}
+
+/// A pipeline that is under way.
+struct Run<'a> {
+    options: CallOptions<'a>,
+    cancel: Cancel<'a>,
+    plan: Plan,
+    /// That of a registered pipeline, whose caller is told which step is running.
+    context: Option<&'a Context>,
+    steps_done: usize,
+    /// None if the pipeline has no undo steps.
+    undos: Option<UndoStack>,
+    /// The error of a step that succeeded after its call had failed. The run goes on only as far
+    /// as that step's undo step, which needs its output.
+    late_error: Option<CallError>,
+    /// Every step that has succeeded can safely run again.
+    is_repeatable: bool,
+}
+
+impl<'a> Run<'a> {
+    fn new(plan: Plan, options: CallOptions<'a>, cancel: Cancel<'a>, is_registered: bool) -> Self {
+        Self {
+            context: options.parent.filter(|_| is_registered),
+            undos: (!plan.undos.is_empty()).then(|| UndoStack::new(&options)),
+            options,
+            cancel,
+            plan,
+            steps_done: 0,
+            late_error: None,
+            is_repeatable: true,
+        }
+    }
+
+    async fn execute<S: Steps>(mut self, steps: S, input: WriteResult) -> Ended<S::Output> {
+        self.check_ahead()?;
+        let mut error = match (steps.advance(input, &mut self).await, self.late_error.take()) {
+            (Ok(output), None) => {
+                self.record(&self.plan.steps, Pipelines { succeeded: 1, broken: 0 });
+                return Ok((output, self.undos));
+            }
+            (Err(error), _) | (_, Some(error)) => error,
+        };
+        error.0.retryable &= self.is_repeatable;
+        error.0.may_have_run |= !self.is_repeatable;
+        Err(unwind(error, self.undos).await)
+    }
+
+    /// Refuses at once what a later step, or an undo step, would refuse for certain.
+    fn check_ahead(&self) -> Result<(), CallError> {
+        let newer = self.options.executor.newer();
+        let executor = newer.as_ref().unwrap_or(self.options.executor);
+        let check = |step: Step| {
+            let index = executor.registry().find(step.target())?;
+            let (contract, monitor) =
+                (executor.registry().contract(index), executor.monitor(index));
+            self.options.caller().may_call(contract)?;
+            // A skill that has suspended itself needs the call, as a probe.
+            if monitor.is_suspended()
+                && contract.fallback.is_none()
+                && monitor.pulse().suspension == Some(Suspension::Operator)
+            {
+                return Err(CallError::new(codes::SUSPENDED, "the skill is suspended"));
+            }
+            Ok(())
+        };
+        self.plan
+            .skills()
+            .try_for_each(|step| check(step).map_err(|error| error.at_step(step.name)))
+    }
+
+    /// Waits for a step that is still running, since undo steps must come after it.
+    async fn late_output<S: Skill<Output: Receivable>>(
+        &mut self,
+        mut error: CallError,
+    ) -> Result<S::Output, CallError> {
+        let Some(late) = self.undos.as_ref().and(self.options.late_writes.as_ref()) else {
+            return Err(error);
+        };
+        match late.wait().await {
+            LateEnd::NoOutput => Err(error),
+            LateEnd::NotUndone(undos) => {
+                for undo in undos.into_iter().map(CallError::from) {
+                    // A step that has failed in time lists them itself.
+                    if error.undo_failures().iter().all(|known| known.call_id() != undo.call_id()) {
+                        error.note_undo_failure(undo);
+                    }
+                }
+                Err(error)
+            }
+            LateEnd::Unknown => {
+                error.note_in_doubt();
+                Err(error)
+            }
+            LateEnd::Succeeded(output) => {
+                let has_undo =
+                    self.plan.undos.iter().any(|&(after, _)| after == self.steps_done + 1);
+                let fate = if has_undo { "is undone too" } else { "has no undo step" };
+                error.0.message += &format!("; the step succeeded after that, and {fate}");
+                let reply = Reply::new(error.call_id(), Ok(output), None);
+                self.late_error = Some(error);
+                receive::<S>(reply)
+            }
+        }
+    }
+
+    fn note_running(&self, step: Option<&'static str>) {
+        self.context.iter().for_each(|context| *context.state().running_step.lock() = step);
+    }
+
+    /// A step's fault counts against it, and its refusal of an input against the step that gave it.
+    fn blame(&self, error: &CallError) {
+        let culprit = if error.code() == codes::INVALID_INPUT && error.step().is_none() {
+            self.steps_done.checked_sub(1)
+        } else {
+            let has_others = self.plan.steps.len() > 1;
+            (error.0.blame == Blame::Skill && has_others).then_some(self.steps_done)
+        };
+        if let Some(step) = culprit.and_then(|place| self.plan.steps.get(place)) {
+            self.record(&[*step], Pipelines { succeeded: 0, broken: 1 });
+        }
+    }
+
+    /// A skill that is several of the steps counts once.
+    fn record(&self, steps: &[Step], pipelines: Pipelines) {
+        let (executor, now) = (self.options.executor, Instant::now());
+        let entries =
+            || steps.iter().filter_map(|step| executor.registry().position(step.target()));
+        for (place, index) in entries().enumerate() {
+            if !entries().take(place).any(|earlier| earlier == index) {
+                executor.monitor(index).record_pipelines(now, pipelines);
+            }
+        }
+    }
+}
+
+impl StepRunner for Run<'_> {
+    async fn step<S: Skill<Output: Receivable + Send>>(
+        &mut self,
+        input: &WriteResult,
+    ) -> Result<S::Output, CallError> {
+        self.late_error.take().map_or(Ok(()), Err)?;
+        let (step, registry) = (Step::of::<S>(), self.options.executor.registry());
+        let contract = registry.position(step.target()).map(|index| registry.contract(index));
+        self.note_running(contract.is_some_and(|it| !it.read_only).then_some(step.name));
+        self.options.types = Some(S::TYPES);
+        let cancel = self.cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
+        let reply = dispatch(step.target(), input_of(input), &self.options, cancel).await;
+        let output = match receive::<S>(reply) {
+            Ok(output) => Ok(output),
+            Err(error) => {
+                self.blame(&error);
+                Box::pin(self.late_output::<S>(error.at_step(step.name))).await
+            }
+        };
+        self.note_running(None);
+        let output = output?;
+        if let Some((undos, late)) = self.undos.as_mut().zip(self.options.late_writes.as_ref()) {
+            undos.come_after(late.take());
+        }
+        self.steps_done += 1;
+        self.is_repeatable &= contract.is_some_and(|contract| contract.is_repeatable());
+        Ok(output)
+    }
+
+
+    fn undo_on_failure(&mut self, undo: Step, input: WriteResult) {
+        let undos = self.undos.as_mut().expect("the plan has this undo step");
+        undos.push(undo.target().to_string(), input);
+    }
+}
+
+async fn unwind(mut error: CallError, undos: Option<UndoStack>) -> CallError {
+    let Some(undos) = undos else { return error };
+    undos.run().await.into_iter().for_each(|failure| error.note_undo_failure(failure));
+    error
 }

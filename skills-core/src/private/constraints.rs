@@ -16,8 +16,8 @@ use serde_json::{Value, json};
 use skills_contract::media;
 use skills_contract::schema::tighten;
 
-use crate::marks::mark_constraint;
 use crate::{Blob, Secret};
+use crate::define::marks::mark_constraint;
 
 /// What the length of a type counts.
 pub enum Unit {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use skills_contract::json::from_checked;
 
-use crate::marks::mark_fitting;
+use crate::define::marks::mark_fitting;
 
 /// Reads an optional field. Left alone, serde would take `null` for absence.
 pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(

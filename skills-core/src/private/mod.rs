@@ -6,24 +6,31 @@
 
 mod constraints;
 pub mod file;
-mod link;
 mod probe;
 mod signature;
 
-pub use constraints::{Binary, Bound, Listed, Measured, Numeric, Textual, Unit};
-pub use probe::{Fields, Payload, Probe, ProbeDefaults};
-pub use signature::{
+pub use self::constraints::{Binary, Bound, Listed, Measured, Numeric, Textual, Unit};
+pub use self::probe::{Fields, NeverObject, Payload, Probe, ProbeDefaults};
+pub use self::signature::{
     Answers, Checked, ContractError, Encoded, Failure, Injected, Input, Matches, NoInput, Output,
     Returns, read, write,
 };
 pub use {linkme, schemars, serde, serde_json};
 
-pub(crate) use link::weaker_effects;
-pub use link::{Chain, Link, StandsInFor, declares, fallback_mistake};
-
-pub use crate::descriptor::{Dependency, Descriptor, SKILLS, Source, WORKER_TESTS};
-pub use crate::executor::Types;
-pub use crate::job::job;
-pub use crate::marks::{mark_closed, mark_constraint, mark_lossy_key, note_flattened};
-pub use crate::pipeline::{Plan, start as start_pipeline};
-pub use crate::skill_error::{Declaration, Disclosure};
+pub use crate::define::call::Request;
+pub use crate::define::descriptor::{Dependency, Descriptor, SKILLS, Source, WORKER_TESTS};
+pub use crate::define::fallback::{Chain, Link, StandsInFor, declares, fallback_mistake};
+pub use crate::define::flow::plan::{Plan, Step};
+pub use crate::define::flow::steps::{StepRunner, Steps};
+pub use crate::define::flow::Decoy;
+pub use crate::define::job::{Arguments, Injector, JobError, ReadError, job};
+pub use crate::define::marks::{mark_closed, mark_constraint, mark_lossy_key, note_flattened};
+pub use crate::define::skill::Types;
+pub use crate::define::skill_error::{Declaration, Disclosure};
+#[cfg(not(feature = "runtime"))]
+pub use crate::define::without_runtime::start_pipeline;
+pub use crate::define::write::WriteError;
+#[cfg(feature = "runtime")]
+pub use crate::executor::options::{CallOptions, Dispatch};
+#[cfg(feature = "runtime")]
+pub use crate::pipeline::start_pipeline;

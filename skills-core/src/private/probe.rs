@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::marker::PhantomData;
 
-use super::link::compare;
+use crate::define::fallback::compare;
 use crate::Blob;
 
 /// Asks about a type, under any alias. An inherent constant, where there is

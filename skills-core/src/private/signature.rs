@@ -4,16 +4,15 @@ use std::any::Any;
 use std::convert::Infallible;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use skills_schema::json::{Arguments, ReadError};
+use serde::de::DeserializeOwned;
 
-use crate::descriptor::Dependency;
-use crate::job::{self, Injector, Returned};
-use crate::skill::Sendable;
-use crate::skill_error::Declaration;
-use crate::write::{self, Written};
 use crate::{Flow, Internal, SkillError};
+use crate::define::descriptor::Dependency;
+use crate::define::job::{Arguments, Injector, JobResult, ReadError, self};
+use crate::define::skill::Sendable;
+use crate::define::skill_error::Declaration;
+use crate::define::write::{WriteResult, self};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the input of a skill",
@@ -61,7 +60,7 @@ pub struct NoInput {}
 )]
 pub trait Output {
     fn schema(generator: SchemaGenerator) -> Schema;
-    fn finish(self) -> Returned;
+    fn finish(self) -> JobResult;
 }
 
 #[diagnostic::do_not_recommend]
@@ -70,7 +69,7 @@ impl<T: Serialize + JsonSchema> Output for T {
         generator.into_root_schema_for::<T>()
     }
 
-    fn finish(self) -> Returned {
+    fn finish(self) -> JobResult {
         job::succeeded(write::write_output(&self))
     }
 }
@@ -84,14 +83,14 @@ impl<T: Serialize + JsonSchema> Output for T {
 )]
 pub trait Failure {
     const CODES: &'static [Declaration];
-    fn finish(self) -> Returned;
+    fn finish(self) -> JobResult;
 }
 
 #[diagnostic::do_not_recommend]
 impl<E: SkillError> Failure for E {
     const CODES: &'static [Declaration] = E::CODES;
 
-    fn finish(self) -> Returned {
+    fn finish(self) -> JobResult {
         SkillError::finish(self)
     }
 }
@@ -143,7 +142,7 @@ impl<T, E> Returns<true> for Result<T, E> {
 }
 
 /// The input of a registered pipeline, as its first step wants it.
-pub struct Encoded(Written);
+pub struct Encoded(WriteResult);
 
 impl Encoded {
     pub fn new<F: Flow>(_flow: fn() -> F, input: F::Input) -> Self {
@@ -152,7 +151,7 @@ impl Encoded {
 }
 
 impl Sendable for Encoded {
-    fn write(self) -> Written {
+    fn write(self) -> WriteResult {
         self.0
     }
 }
@@ -185,7 +184,7 @@ impl<T> Matches<T> for T {
     note = "a function that implements a contract fails with the module's `Error`, or with `skills_core::Internal`"
 )]
 pub trait Answers<Declared> {
-    fn finish(self) -> Returned;
+    fn finish(self) -> JobResult;
 }
 
 /// Marks the `Error` that `contract!` generates.
@@ -193,21 +192,21 @@ pub trait ContractError: SkillError {}
 
 #[diagnostic::do_not_recommend]
 impl<E: ContractError> Answers<E> for E {
-    fn finish(self) -> Returned {
+    fn finish(self) -> JobResult {
         job::failed(self)
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<Declared> Answers<Declared> for Internal {
-    fn finish(self) -> Returned {
+    fn finish(self) -> JobResult {
         job::failed(self)
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<Declared> Answers<Declared> for Infallible {
-    fn finish(self) -> Returned {
+    fn finish(self) -> JobResult {
         match self {}
     }
 }
@@ -218,6 +217,6 @@ pub fn read<T: DeserializeOwned>(arguments: Arguments<'_>) -> Result<T, ReadErro
 }
 
 /// Writes the `Output` of a contract file.
-pub fn write<T: Serialize>(output: &T) -> Returned {
+pub fn write<T: Serialize>(output: &T) -> JobResult {
     job::succeeded(write::write_output(output))
 }

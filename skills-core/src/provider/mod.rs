@@ -40,4 +40,4 @@ pub use response::ResponseError;
 pub use stop::Stop;
 pub use tool::Tool;
 pub use toolset::Toolset;
-pub use turn::Turn;
+pub use turn::{ToolCalls, Turn};

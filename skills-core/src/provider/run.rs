@@ -1,15 +1,19 @@
 //! Runs the tool calls of one response.
 
-use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::future::OptionFuture;
+use skills_contract::did_you_mean;
 use skills_schema::wording::{self, shorten};
 use tokio::time::{Instant, sleep_until};
 
-use super::response::Request;
-use super::{Tool, Toolset};
-use crate::call::{Cancel, Terms};
-use crate::executor::{LateEnd, LateWrites, Target, after_write_in_doubt, dispatch};
 use crate::{CallError, Reply, codes};
+use crate::define::call::Cancel;
+use crate::executor::dispatch;
+use crate::executor::late::{LateEnd, LateWrites, after_write_in_doubt};
+use crate::executor::options::CallOptions;
+use crate::registry::Target;
+use super::{Tool, Toolset};
+use super::response::Request;
 
 /// How many reads of one response run together.
 const MOST_AT_ONCE: usize = 16;
@@ -18,25 +22,25 @@ const MOST_AT_ONCE: usize = 16;
 pub(super) async fn in_order(
     offered: &Toolset,
     requests: &[Request<'_>],
-    terms: &Terms<'_>,
+    options: &CallOptions<'_>,
     cancel: Cancel<'_>,
 ) -> Vec<Reply> {
-    let deadline = terms.deadline(Instant::now());
+    let deadline = options.deadline(Instant::now());
     let cancel = cancel.map(FutureExt::shared);
     let tools: Vec<_> = requests.iter().map(|request| find(request, offered)).collect();
     let is_write = |index: usize| tools[index].as_ref().is_ok_and(|tool| !tool.is_read_only);
     let has_followers = (1..requests.len()).any(|index| is_write(index - 1));
-    let late = has_followers.then(|| LateWrites::within(terms.late_writes(), terms.depth()));
+    let late = has_followers.then(|| options.own_collector());
     let late_writes = late.clone();
-    let terms = Terms { timeout: None, deadline, is_lenient: true, late_writes, ..terms.clone() };
+    let options = CallOptions { timeout: None, deadline, is_lenient: true, late_writes, ..options.clone() };
     let run = async |index: usize| {
         let tool = match &tools[index] {
             Ok(tool) => tool,
             Err((code, message)) => return (index, CallError::new(*code, message.clone()).into()),
         };
-        let input = tool.input(&requests[index].arguments, terms.origin.executor.limits());
+        let input = tool.input(&requests[index].arguments, options.executor.limits());
         let cancel = cancel.clone().map(FutureExt::boxed);
-        (index, dispatch(Target::Named(&tool.skill), Ok(&input), &terms, cancel).await)
+        (index, dispatch(Target::Named(&tool.skill), Ok(&input), &options, cancel).await)
     };
     let (mut replies, mut start, mut is_in_doubt) = (Vec::with_capacity(requests.len()), 0, false);
     while start < requests.len() {
@@ -90,12 +94,10 @@ fn find<'t>(
 /// It names only what was offered, and never tells whether the program has such a skill.
 fn not_offered(name: &str, offered: &Toolset) -> String {
     let names = || offered.tools().iter().map(|tool| tool.name.as_str());
-    let advice = match skills_contract::nearest(name, names()) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => {
-            let names: Vec<_> = names().map(|name| format!("`{name}`")).collect();
-            format!("use {}", wording::either(&names))
-        }
-    };
-    format!("there is no tool `{}`; {advice}", shorten(name, 100).escape_debug())
+    let mut advice = did_you_mean(name, names());
+    if advice.is_empty() {
+        let names: Vec<_> = names().map(|name| format!("`{name}`")).collect();
+        advice = format!("; use {}", wording::either(&names));
+    }
+    format!("there is no tool `{}`{advice}", shorten(name, 100).escape_debug())
 }

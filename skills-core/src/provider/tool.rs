@@ -4,9 +4,9 @@ use serde_json::Value;
 use skills_schema::attachments::has_blobs;
 use skills_schema::view::{ArgumentMapping, Budget, ProviderView};
 
-use super::Dialect;
-use crate::call::Json;
 use crate::{Call, Contract, Limits, Origin};
+use crate::define::call::Json;
+use super::Dialect;
 
 /// One skill as a provider is told of it.
 #[derive(Clone, Debug)]
@@ -78,7 +78,7 @@ impl Tool {
         arguments: &'a str,
     ) -> Call<'a, Json<'a, Cow<'a, [u8]>>> {
         let origin = origin.into();
-        let input = self.input(arguments, origin.executor.limits());
+        let input = self.input(arguments, origin.options().executor.limits());
         Call::new(origin, Json { name: &self.skill, input }).lenient()
     }
 

@@ -4,10 +4,11 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::response::{self, Response};
-use super::{ResponseError, Stop, Toolset, results, run, said};
-use crate::call::{self, BoxFuture, Cancel, Terms};
 use crate::{Call, CallError, Executor, Reply, codes};
+use crate::define::call::{BoxFuture, Cancel, Request};
+use crate::executor::options::{CallOptions, Dispatch};
+use super::{ResponseError, Stop, Toolset, results, run, said};
+use super::response::{Response, self};
 
 /// What a model said, and the answers to its tool calls.
 #[non_exhaustive]
@@ -70,10 +71,14 @@ pub struct ToolCalls<'a, B> {
     body: B,
 }
 
-impl<'a, B: AsRef<[u8]> + Send + 'a> call::Request<'a> for ToolCalls<'a, B> {
-    type Response = Result<Turn, ResponseError>;
+opaque_debug!(ToolCalls<'a, B>);
 
-    fn send(self, terms: Terms<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
+impl<'a, B: AsRef<[u8]> + Send + 'a> Request<'a> for ToolCalls<'a, B> {
+    type Response = Result<Turn, ResponseError>;
+}
+
+impl<'a, B: AsRef<[u8]> + Send + 'a> Dispatch<'a> for ToolCalls<'a, B> {
+    fn send(self, options: CallOptions<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
         Box::pin(async move {
             let dialect = self.offered.dialect;
             let Response { mut said, text, commentary, requests, stop } =
@@ -86,7 +91,7 @@ impl<'a, B: AsRef<[u8]> + Send + 'a> call::Request<'a> for ToolCalls<'a, B> {
                 let not_run = |_| CallError::new(codes::FORBIDDEN, message.clone()).into();
                 (replies, results) = (requests.iter().map(not_run).collect(), Vec::new());
             } else {
-                replies = run::in_order(self.offered, &requests, &terms, cancel).await;
+                replies = run::in_order(self.offered, &requests, &options, cancel).await;
                 results = results::write(self.offered, &requests, &replies);
                 said::mend_calls(dialect, &mut said, &requests, &replies);
                 said::drop_empty(dialect, &mut said);

@@ -1,17 +1,18 @@
 use std::sync::OnceLock;
 
 use skills_contract::schema::{Origin, Side};
-use skills_schema::json::Arguments;
-use skills_schema::validation::Validator;
 use skills_schema::{losses, soundness};
+use skills_schema::validation::Validator;
 
+use crate::{Contract, Location, Problem, panic};
+use crate::define::marks;
+use crate::define::descriptor::{Dependency, Descriptor, SKILLS, Source, derive_output, derive_readable};
+use crate::define::flow::plan::Plan;
+use crate::define::job::{Arguments, Injector, JobError, StartResult, self};
 use super::Target;
-use crate::descriptor::{Dependency, Descriptor, SKILLS, Source, derive_output, derive_readable};
-use crate::executor::{Shortfalls, panic};
-use crate::job::{self, Injector, Started};
-use crate::{Contract, Location, Problem, marks};
+use super::missing_fields::MissingFields;
 
-pub(crate) type StartFn = Box<dyn Fn(Arguments<'_>, Injector) -> Started + Send + Sync>;
+pub(crate) type StartFn = Box<dyn Fn(Arguments<'_>, Injector) -> StartResult + Send + Sync>;
 
 /// One major of one skill. Its contract and validators are made on first use.
 pub(crate) struct Entry {
@@ -21,7 +22,7 @@ pub(crate) struct Entry {
     pub(crate) body: Body,
     /// Its body is in other processes.
     pub(crate) is_remote: bool,
-    pub(crate) shortfalls: Shortfalls,
+    pub(crate) missing_fields: MissingFields,
     descriptor: Option<&'static Descriptor>,
     contract: OnceLock<Contract>,
     validators: OnceLock<Result<Validators, Vec<String>>>,
@@ -64,7 +65,7 @@ impl Entry {
                 is_blocking: descriptor.is_blocking,
             },
             is_remote: false,
-            shortfalls: Shortfalls::default(),
+            missing_fields: MissingFields::default(),
             descriptor: Some(descriptor),
             contract: OnceLock::new(),
             validators: OnceLock::new(),
@@ -79,7 +80,7 @@ impl Entry {
             location,
             body,
             is_remote: false,
-            shortfalls: Shortfalls::default(),
+            missing_fields: MissingFields::default(),
             descriptor: None,
             contract: contract.normalized().into(),
             validators: OnceLock::new(),
@@ -104,6 +105,12 @@ impl Entry {
         Some(&self.descriptor?.source)
     }
 
+    /// The skills that it calls, if it is a pipeline.
+    pub(crate) fn plan(&self) -> Option<Plan> {
+        let Source::Pipeline { plan, .. } = self.source()? else { return None };
+        Some(plan())
+    }
+
     /// The contract. Only the first call for an entry runs `complete`.
     #[inline]
     pub(super) fn contract_with(&self, complete: impl FnOnce(&mut Contract)) -> &Contract {
@@ -116,8 +123,9 @@ impl Entry {
         })
     }
 
+    /// They fail to compile only for a skill that `build_for` did not check.
     #[inline]
-    pub(crate) fn validators(&self, contract: &Contract) -> Result<&Validators, &[String]> {
+    pub(crate) fn validators(&self, contract: &Contract) -> Result<&Validators, JobError> {
         let compiled = self.validators.get_or_init(|| {
             let input = Validator::compile(&contract.input_schema, Side::Input);
             match (input, Validator::compile(&contract.output_schema, Side::Output)) {
@@ -127,7 +135,7 @@ impl Entry {
                 }
             }
         });
-        compiled.as_ref().map_err(Vec::as_slice)
+        compiled.as_ref().map_err(|problems| JobError::Internal { cause: problems.join("; ") })
     }
 
     /// Why a typed call could read this skill's output as another value than it returned.
@@ -146,7 +154,9 @@ impl Entry {
     pub(crate) fn problems(&self, contract: &Contract) -> Vec<Problem> {
         let mut messages: Vec<_> =
             contract.mistakes().into_iter().map(|(_, message)| message).collect();
-        messages.extend(self.validators(contract).err().unwrap_or_default().iter().cloned());
+        if self.validators(contract).is_err() {
+            messages.extend(self.validators.wait().as_ref().err().into_iter().flatten().cloned());
+        }
         let of_input = soundness::check(&contract.input_schema, Side::Input);
         let of_output = soundness::check(&contract.output_schema, Side::Output);
         messages.extend(of_input.into_iter().chain(of_output).map(|(_, message)| message));

@@ -1,18 +1,21 @@
 //! The skills of a program, by name.
 
-pub(crate) mod detached;
 mod entry;
+mod missing_fields;
+mod pipelines;
 
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
+use skills_contract::did_you_mean;
 use skills_schema::wording::shorten;
 
-use crate::descriptor::Source;
-use crate::{BuildError, CallError, Contract, Location, Problem, codes, pipeline};
+use crate::{BuildError, CallError, Contract, Location, Problem, codes};
+use crate::define::descriptor::Source;
 pub(crate) use entry::{Body, Entry, Validators};
+pub use pipelines::PipelineStep;
 
 /// What to tell a user who misses a skill.
 pub const LINKING_ADVICE: &str =
@@ -62,11 +65,19 @@ impl Registry {
         Ok(registry)
     }
 
+    /// Contracts that have no code behind them, such as those read from files. They can be looked
+    /// up, verified and given a [dry run](Self::dry_run).
+    pub fn from_contracts(contracts: impl IntoIterator<Item = (Contract, Location)>) -> Self {
+        let entry = |(contract, location)| Entry::registered(contract, Body::absent(), location);
+        Self::new(contracts.into_iter().map(entry).collect())
+    }
+
     pub(crate) fn new(entries: Vec<Entry>) -> Self {
         Self::of(entries.into_iter().map(Arc::new).collect())
     }
 
-    /// A remote skill takes the place of a linked one unless that `stays`, and never of a registered one.
+    /// This process's skills and a fleet's. A remote skill replaces a linked one of the same name
+    /// and major, unless that one `stays`. It never replaces a registered one.
     pub(crate) fn joined(
         mut own: Vec<Arc<Entry>>,
         remote: impl Iterator<Item = Arc<Entry>>,
@@ -74,9 +85,9 @@ impl Registry {
     ) -> Self {
         let id = |entry: &Arc<Entry>| (entry.name.clone(), entry.major);
         let mut remote: AHashMap<_, _> = remote.map(|entry| (id(&entry), entry)).collect();
-        let is_firm = |entry: &&Arc<Entry>| entry.source().is_none() || stays(entry);
-        let firm: AHashSet<_> = own.iter().filter(is_firm).map(id).collect();
-        remote.retain(|id, _| !firm.contains(id));
+        let is_kept = |entry: &&Arc<Entry>| entry.source().is_none() || stays(entry);
+        let kept: AHashSet<_> = own.iter().filter(is_kept).map(id).collect();
+        remote.retain(|id, _| !kept.contains(id));
         own.retain(|entry| !remote.contains_key(&id(entry)));
         own.extend(remote.into_values());
         Self { has_fleet: true, ..Self::of(own) }
@@ -153,8 +164,8 @@ impl Registry {
     pub(crate) fn contract(&self, index: usize) -> &Contract {
         let entry = &self.entries[index];
         entry.contract_with(|contract| {
-            if let Some(Source::Pipeline { plan, .. }) = entry.source() {
-                pipeline::complete(contract, &plan(), self);
+            if let Some(plan) = entry.plan() {
+                pipelines::complete(contract, &plan, self);
             }
         })
     }
@@ -162,13 +173,8 @@ impl Registry {
     pub(crate) fn problems(&self, index: usize) -> Vec<Problem> {
         let (entry, contract) = (&self.entries[index], self.contract(index));
         let mut problems = entry.problems(contract);
-        if let Some(Source::Pipeline { plan, .. }) = entry.source() {
-            problems.extend(
-                pipeline::problems(contract, &plan(), self)
-                    .iter()
-                    .map(|message| entry.problem(message)),
-            );
-        }
+        let of_steps = entry.plan().map(|plan| pipelines::problems(contract, &plan, self));
+        problems.extend(of_steps.iter().flatten().map(|message| entry.problem(message)));
         problems
     }
 
@@ -177,19 +183,25 @@ impl Registry {
         self.position(Target::Named(&self.contract(index).fallback.as_ref()?.skill))
     }
 
-    /// This entry, and the steps and fallbacks that calling it may reach.
-    pub(crate) fn reachable(&self, index: usize) -> Vec<usize> {
+    /// The entries that this one names as its steps, its undo steps and its fallback.
+    pub(crate) fn dependencies(&self, index: usize) -> impl Iterator<Item = usize> {
+        let steps = self.entries[index].plan().into_iter().flat_map(|plan| plan.entries(self));
+        steps.chain(self.fallback_of(index))
+    }
+
+    /// The skill, and the steps, undo steps and fallbacks that calling it may reach.
+    pub fn reachable(&self, name: &str) -> Vec<&Contract> {
+        self.reachable_entries(name).into_iter().map(|index| self.contract(index)).collect()
+    }
+
+    pub(crate) fn reachable_entries(&self, name: &str) -> Vec<usize> {
         let mut found = Vec::new();
-        let mut waiting = vec![index];
+        let mut waiting = Vec::from_iter(self.position(Target::Named(name)));
         while let Some(index) = waiting.pop() {
-            if found.contains(&index) {
-                continue;
+            if !found.contains(&index) {
+                found.push(index);
+                waiting.extend(self.dependencies(index));
             }
-            found.push(index);
-            if let Some(Source::Pipeline { plan, .. }) = self.entries[index].source() {
-                waiting.extend(plan().entries(self));
-            }
-            waiting.extend(self.fallback_of(index));
         }
         found
     }
@@ -235,22 +247,19 @@ impl Registry {
     fn not_found(&self, target: Target<'_>) -> String {
         let asked = target.to_string();
         let name = asked.split('@').next().unwrap_or_default();
-        let advice = if let Some(majors) = self.by_name.get(name) {
-            let ids: Vec<_> = majors
-                .clone()
-                .map(|index| format!("`{name}@{}`", self.entries[index].major))
-                .collect();
-            format!("use {}", ids.join(" or "))
-        } else if let Some(meant) =
-            skills_contract::nearest(name, self.by_name.keys().map(AsRef::as_ref))
-        {
-            format!("did you mean `{meant}`?")
-        } else if self.has_fleet {
-            "the fleet has no contract for it, so start a worker that offers it".to_owned()
-        } else {
-            LINKING_ADVICE.to_owned()
+        let advice = match self.by_name.get(name) {
+            Some(majors) => {
+                let id = |index: usize| format!("`{name}@{}`", self.entries[index].major);
+                format!("; use {}", Vec::from_iter(majors.clone().map(id)).join(" or "))
+            }
+            None => did_you_mean(name, self.by_name.keys().map(AsRef::as_ref)),
         };
-        format!("there is no skill `{asked}`; {advice}")
+        let advice = match (advice.is_empty(), self.has_fleet) {
+            (false, _) => &advice,
+            (true, true) => "; the fleet has no contract for it, so start a worker that offers it",
+            (true, false) => &format!("; {LINKING_ADVICE}"),
+        };
+        format!("there is no skill `{asked}`{advice}")
     }
 }
 

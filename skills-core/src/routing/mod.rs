@@ -25,11 +25,11 @@
 
 mod arbiter;
 mod file;
-pub(crate) mod route;
+mod route;
 mod router;
 mod run;
 
 pub use file::File;
 pub use route::{Candidate, Dropped, Route};
-pub use run::{Routed, Unanswered};
+pub use run::{Routed, Routing, Unanswered};
 pub use skills_contract::routing::{Accepts, Magic};

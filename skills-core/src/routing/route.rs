@@ -72,22 +72,24 @@ impl Executor {
 /// The health of each skill, as something other than the executor knows it.
 struct Pulses(Box<dyn Fn(&Contract) -> Pulse + Send + Sync>);
 
-/// Has the executor rank by `pulse`, for a program that ends before it has measured anything.
-pub fn route_by(
-    builder: Builder,
-    pulse: impl Fn(&Contract) -> Pulse + Send + Sync + 'static,
-) -> Builder {
-    builder.provide(Pulses(Box::new(pulse)))
+impl Builder {
+    /// Has [routing](crate::routing) rank skills by this health, such as a stored one, in place of
+    /// the live one. It is for a program that ends before it has measured anything.
+    pub fn route_by_health(self, pulse: impl Fn(&Contract) -> Pulse + Send + Sync + 'static) -> Self {
+        self.provide(Pulses(Box::new(pulse)))
+    }
 }
 
-/// As [`Executor::plan_route`] without an executor, and so in the standard order.
-pub fn plan_route<'a>(
-    registry: &'a Registry,
-    pulse: impl Fn(&Contract) -> Pulse,
-    file: &File<'_>,
-    caller: &Caller,
-) -> Route<'a> {
-    Route::new(registry, |index| pulse(registry.contract(index)), None, file, caller)
+impl Registry {
+    /// As [`Executor::plan_route`] without an executor, and so in the standard order.
+    pub fn plan_route(
+        &self,
+        pulse: impl Fn(&Contract) -> Pulse,
+        file: &File<'_>,
+        caller: &Caller,
+    ) -> Route<'_> {
+        Route::new(self, |index| pulse(self.contract(index)), None, file, caller)
+    }
 }
 
 impl<'a> Route<'a> {

@@ -12,16 +12,16 @@ use super::{Accepts, File};
 use crate::Contract;
 
 /// Why a condition holds, or why it does not.
-type Verdict = Result<String, String>;
+type Condition = Result<String, String>;
 
 /// Each condition that the file meets, or the first that it does not.
-pub(super) fn judge(contract: &Contract, accepts: &Accepts, file: &File<'_>) -> Verdict {
+pub(super) fn judge(contract: &Contract, accepts: &Accepts, file: &File<'_>) -> Condition {
     if file.head.is_blank() {
         return Err("the file is empty".to_owned());
     }
     let conditions = [media_type, signature, pattern, tags];
-    let verdicts = conditions.into_iter().filter_map(|condition| condition(accepts, file));
-    let met = verdicts.collect::<Result<Vec<_>, _>>()?;
+    let checked = conditions.into_iter().filter_map(|condition| condition(accepts, file));
+    let met = checked.collect::<Result<Vec<_>, _>>()?;
 
     let inlet = contract.inlet()?;
     if !inlet.is_blob && !file.head.is_text() {
@@ -30,7 +30,7 @@ pub(super) fn judge(contract: &Contract, accepts: &Accepts, file: &File<'_>) -> 
     Ok(met.join(", and "))
 }
 
-fn media_type(Accepts { mime, .. }: &Accepts, file: &File<'_>) -> Option<Verdict> {
+fn media_type(Accepts { mime, .. }: &Accepts, file: &File<'_>) -> Option<Condition> {
     let found = file.media_type();
     // A skill for prose is no match for a table. One for any text says `text/*`.
     let fits = |name: &&String| match media::canonical(name) {
@@ -40,7 +40,7 @@ fn media_type(Accepts { mime, .. }: &Accepts, file: &File<'_>) -> Option<Verdict
     one_of("accepts", mime, fits)
 }
 
-fn signature(Accepts { magic, .. }: &Accepts, file: &File<'_>) -> Option<Verdict> {
+fn signature(Accepts { magic, .. }: &Accepts, file: &File<'_>) -> Option<Condition> {
     let text = file.head.text.as_bytes();
     // In a text, it may stand after a byte order mark.
     let starts = [file.bytes(), if file.head.is_text() { text } else { &[] }];
@@ -49,13 +49,13 @@ fn signature(Accepts { magic, .. }: &Accepts, file: &File<'_>) -> Option<Verdict
     })
 }
 
-fn tags(Accepts { tags, .. }: &Accepts, file: &File<'_>) -> Option<Verdict> {
+fn tags(Accepts { tags, .. }: &Accepts, file: &File<'_>) -> Option<Condition> {
     one_of("accepts the tag", tags, |tag| {
         file.tags().iter().any(|given| given.eq_ignore_ascii_case(tag))
     })
 }
 
-fn one_of<T: ToString>(lead: &str, choices: &[T], fits: impl Fn(&&T) -> bool) -> Option<Verdict> {
+fn one_of<T: ToString>(lead: &str, choices: &[T], fits: impl Fn(&&T) -> bool) -> Option<Condition> {
     if let Some(choice) = choices.iter().find(fits) {
         return Some(Ok(format!("{lead} {}", choice.to_string())));
     }
@@ -63,7 +63,7 @@ fn one_of<T: ToString>(lead: &str, choices: &[T], fits: impl Fn(&&T) -> bool) ->
     (!names.is_empty()).then(|| Err(format!("{lead} {} only", names.join(" or "))))
 }
 
-fn pattern(accepts: &Accepts, file: &File<'_>) -> Option<Verdict> {
+fn pattern(accepts: &Accepts, file: &File<'_>) -> Option<Condition> {
     let pattern = accepts.pattern.as_deref()?;
     // With CRLF, `$` in a pattern would miss the end of a line.
     let text = file.head.text.replace("\r\n", "\n");

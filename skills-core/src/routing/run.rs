@@ -3,10 +3,12 @@
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{File, Route};
-use crate::call::{BoxFuture, Cancel, Request, Terms};
-use crate::executor::{Target, dispatch};
 use crate::{Call, CallError, Contract, Executor, Limits, Reply, codes};
+use crate::define::call::{BoxFuture, Cancel, Request};
+use crate::executor::dispatch;
+use crate::executor::options::{CallOptions, Dispatch};
+use crate::registry::Target;
+use super::{File, Route};
 
 /// What came of routing a file.
 #[derive(Debug)]
@@ -33,6 +35,7 @@ pub struct Unanswered<'a> {
 }
 
 /// A call for a file, which gives [`Routed`].
+#[derive(Debug)]
 pub struct Routing<'a, 'e> {
     executor: &'e Executor,
     file: &'a File<'a>,
@@ -48,11 +51,13 @@ impl Executor {
 
 impl<'a, 'e: 'a> Request<'a> for Routing<'a, 'e> {
     type Response = Routed<'e>;
+}
 
-    fn send(self, mut terms: Terms<'a>, mut cancel: Cancel<'a>) -> BoxFuture<'a, Routed<'e>> {
+impl<'a, 'e: 'a> Dispatch<'a> for Routing<'a, 'e> {
+    fn send(self, mut options: CallOptions<'a>, mut cancel: Cancel<'a>) -> BoxFuture<'a, Routed<'e>> {
         Box::pin(async move {
-            terms.deadline = terms.deadline(Instant::now());
-            let route = self.executor.plan_route(self.file, terms.caller());
+            options.deadline = options.deadline(Instant::now());
+            let route = self.executor.plan_route(self.file, options.caller());
             let mut unanswered = Vec::new();
             if let Err(error) = route.chosen() {
                 return Routed { reply: error.into(), skill: None, unanswered, route };
@@ -61,10 +66,10 @@ impl<'a, 'e: 'a> Request<'a> for Routing<'a, 'e> {
                 let signal = cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
                 let target = Target::Pinned(&contract.name, contract.version.major);
                 let reply = match input(contract, self.file, self.executor.limits()) {
-                    Ok(input) => dispatch(target, Ok(input.as_bytes()), &terms, signal).await,
+                    Ok(input) => dispatch(target, Ok(input.as_bytes()), &options, signal).await,
                     Err(message) => CallError::new(codes::INVALID_INPUT, message).into(),
                 };
-                let has_time = terms.deadline.is_none_or(|deadline| Instant::now() < deadline);
+                let has_time = options.deadline.is_none_or(|deadline| Instant::now() < deadline);
                 if !has_time || !reply.error().is_some_and(|error| may_go_on(contract, error)) {
                     return Routed { reply, skill: Some(contract), unanswered, route };
                 }

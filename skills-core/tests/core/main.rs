@@ -5,6 +5,7 @@ mod deadlines;
 mod differential;
 mod errors;
 mod export;
+mod extend;
 mod fairness;
 mod health;
 mod inputs;

@@ -5,9 +5,10 @@ use parking_lot::Mutex;
 use skills_contract::policy;
 use tokio::time::Instant;
 
-use crate::executor::failure::Failure;
-use crate::log::log;
 use crate::{Caller, Contract, codes};
+use crate::executor::failure::Failure;
+use crate::health::HealthImpact;
+use crate::log::log;
 
 /// Opens after so many faults in a row, and closes when a probe has succeeded.
 ///
@@ -41,14 +42,14 @@ enum Scope {
 struct Open {
     until: Instant,
     is_probing: bool,
-    /// The count of trips that it made. A call from before then has no say.
+    /// Which opening of the breaker this was. An attempt that began before it cannot close it.
     trip: u64,
     /// The transport's count of arrivals before the attempt that opened it.
     arrivals: u64,
 }
 
-/// Leave for one attempt. A probe that is dropped makes way for another.
-pub(super) struct Pass<'a> {
+/// Lets one attempt through. If it is a probe and is dropped, another call may probe.
+pub(super) struct Permit<'a> {
     breaker: &'a Breaker,
     contract: &'a Contract,
     caller: &'a Caller,
@@ -66,7 +67,7 @@ impl Breaker {
         contract: &'a Contract,
         caller: &'a Caller,
         arrivals: u64,
-    ) -> Result<Pass<'a>, Failure> {
+    ) -> Result<Permit<'a>, Failure> {
         let mut state = self.state.lock();
         let mut probed = Vec::new();
         for (scope, open) in state.open_for(caller) {
@@ -77,7 +78,7 @@ impl Breaker {
         }
         state.set_probing(&probed, true);
         let State { trips, losses, .. } = *state;
-        Ok(Pass { breaker: self, contract, caller, trips, losses, arrivals, probed })
+        Ok(Permit { breaker: self, contract, caller, trips, losses, arrivals, probed })
     }
 
     pub(super) fn is_open(&self, caller: &Caller) -> bool {
@@ -98,7 +99,7 @@ impl State {
     }
 }
 
-impl Pass<'_> {
+impl Permit<'_> {
     /// The breaker may have opened while the call stood in the queue.
     pub(super) fn check_again(&self) -> Result<(), Failure> {
         let state = self.breaker.state.lock();
@@ -107,17 +108,18 @@ impl Pass<'_> {
             .map_or(Ok(()), |(_, it)| Err(refusal(it.until)))
     }
 
-    pub(super) fn settle(self, result: &Result<String, Failure>) {
+    /// Counts the attempt as health does. It `is_lost` if a remote worker never answered.
+    pub(super) fn record(self, impact: HealthImpact, is_lost: bool) {
         let mut state = self.breaker.state.lock();
-        match result {
+        match impact {
             _ if state.open_for(self.caller).any(|(_, open)| open.trip > self.trips) => {}
-            Err(failure) if failure.is_neutral() || failure.error.0.is_excused => {}
-            Err(failure) if failure.error.0.is_lost && state.losses != self.losses => {}
-            Err(failure) if failure.is_fault() => {
-                state.losses += u64::from(failure.error.0.is_lost);
-                self.count_fault(&mut state, self.contract.breaker.unwrap_or_default());
+            HealthImpact::Fault | HealthImpact::Timeout => {
+                if !is_lost || state.losses == self.losses {
+                    state.losses += u64::from(is_lost);
+                    self.count_fault(&mut state, self.contract.breaker.unwrap_or_default());
+                }
             }
-            _ => {
+            HealthImpact::Output | HealthImpact::DeclaredError => {
                 state.faults.clear();
                 state.open.retain(|scope, _| !self.probed.contains(scope));
                 if !self.probed.is_empty() {
@@ -125,6 +127,7 @@ impl Pass<'_> {
                     log!(info, skill, caller, "the circuit breaker has closed");
                 }
             }
+            _ => {}
         }
     }
 
@@ -159,7 +162,7 @@ impl Pass<'_> {
     }
 }
 
-impl Drop for Pass<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
         if !self.probed.is_empty() {
             self.breaker.state.lock().set_probing(&self.probed, false);
@@ -171,7 +174,7 @@ fn refusal(open_until: Instant) -> Failure {
     let wait = open_until.checked_duration_since(Instant::now()).filter(|wait| !wait.is_zero());
     Failure::not_now(
         codes::CIRCUIT_OPEN,
-        "the skill has failed repeatedly and is being rested".to_owned(),
+        "the skill has failed repeatedly and is being rested",
         wait,
     )
 }

@@ -1,16 +1,18 @@
 use skills_schema::compare::covers;
 use tokio::time::Instant;
 
-use super::Overrides;
-use crate::__private::weaker_effects;
-use crate::call::Terms;
-use crate::executor::LateEnd;
-use crate::executor::dispatch::{Flight, dispatch};
+use crate::{CallError, Contract, Registry, codes};
+use crate::define::fallback::weaker_effects;
+use crate::executor::dispatch;
+use crate::executor::active_call::ActiveCall;
 use crate::executor::failure::Failure;
+use crate::executor::late::LateEnd;
+use crate::executor::options::CallOptions;
 use crate::executor::payload::Input;
+use crate::executor::policy::overrides::Overrides;
+use crate::executor::snapshot::Snapshot;
 use crate::log::log;
 use crate::registry::Target;
-use crate::{Contract, Registry, codes};
 
 /// The entry that the skill falls back to, or why it cannot.
 pub(super) fn resolve(
@@ -54,64 +56,25 @@ pub(super) fn resolve(
     })
 }
 
-/// A remote skill's fallback may come and go, so it is looked for again in each edition.
-fn find(flight: &Flight<'_>) -> Option<usize> {
-    let Flight { shared, index, contract, .. } = *flight;
-    *shared.fallbacks[index].get_or_init(|| {
-        resolve(&shared.registry, index, &shared.states[index].overrides).unwrap_or_else(|cause| {
-            log!(warn, skill = contract.name.as_str(), %cause, "the skill goes without its fallback");
+/// A skill's fallback may come and go, so it is looked for again in each snapshot.
+pub(super) fn find(snapshot: &Snapshot, index: usize) -> Option<&Contract> {
+    let Snapshot { registry, states, fallbacks, .. } = snapshot;
+    let found = fallbacks[index].get_or_init(|| {
+        resolve(registry, index, &states[index].overrides).unwrap_or_else(|cause| {
+            let skill = registry.contract(index).name.as_str();
+            log!(warn, skill, %cause, "the skill goes without its fallback");
             None
         })
-    })
+    });
+    found.map(|other| registry.contract(other))
 }
 
-/// Calls the fallback if the failure is one that leads to it. If that fails too, the first failure stands.
-pub(super) async fn answer(
-    flight: &Flight<'_>,
-    input: Input<'_>,
-    mut failure: Failure,
-) -> Result<String, Failure> {
-    let Flight { shared, contract, deadline, .. } = flight;
+/// Whether this error leads to the contract's fallback.
+pub(super) fn follows(contract: &Contract, error: &CallError) -> bool {
+    let Some(fallback) = &contract.fallback else { return false };
     // Nothing has run under a suspension, so `on` need not name it.
-    let is_suspended = failure.error.code() == codes::SUSPENDED && failure.error.step().is_none();
-    let leads_to_it = is_suspended
-        || (contract.fallback.as_ref())
-            .is_some_and(|fallback| fallback.codes().contains(&failure.error.code()));
+    let is_suspended = error.code() == codes::SUSPENDED && error.step().is_none();
     // A step may fail with a harmless code after an earlier one has done its work.
-    let is_half_done =
-        failure.error.step().is_some() && failure.error.0.may_have_run && !contract.is_repeatable();
-    let is_late = deadline.is_some_and(|deadline| deadline <= Instant::now());
-    let is_wanted = leads_to_it && !is_half_done && !is_late && flight.terms.relay.is_none();
-    let Some(other) = is_wanted.then(|| find(flight)).flatten() else {
-        return Err(failure);
-    };
-
-    match super::earlier_writes(flight).await {
-        None => return Err(failure),
-        // That a skill is idempotent does not stop another from doing its work a second time.
-        Some(LateEnd::Succeeded(_)) => {
-            failure.error.0.message += "; it succeeded after that, so its fallback was not called";
-            return Err(failure);
-        }
-        Some(_) => {}
-    }
-
-    let other = shared.registry.contract(other);
-    let terms = Terms { timeout: None, deadline: *deadline, ..flight.terms.clone() };
-    // If the call is given up from here on, the fallback may have run.
-    flight.note_run();
-    let reply =
-        dispatch(Target::Pinned(&other.name, other.version.major), input, &terms, None).await;
-    let answered_by = reply.answered_by().map_or_else(|| other.id(), str::to_owned);
-    match reply.into_result() {
-        Ok(output) if terms.origin.executor.accepts_output(flight.index, output.as_bytes()) => {
-            flight.report_absorbed(&mut failure);
-            flight.note_answered_by(answered_by);
-            return Ok(output);
-        }
-        Err(second) if !second.0.may_have_run => {}
-        _ if contract.is_repeatable() => {}
-        _ => failure.error.note_may_have_run("its fallback"),
-    }
-    Err(failure)
+    let is_half_done = error.step().is_some() && error.0.may_have_run && !contract.is_repeatable();
+    (is_suspended || fallback.codes().contains(&error.code())) && !is_half_done
 }

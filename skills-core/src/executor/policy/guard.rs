@@ -6,23 +6,22 @@ use serde_json::Value;
 use skills_contract::json::from_checked;
 use skills_contract::schema::Place;
 
-use crate::call::BoxFuture;
-use crate::executor::dispatch::Flight;
+use crate::{CallId, Caller, Contract, Executor, codes, panic};
+use crate::define::call::BoxFuture;
+use crate::executor::active_call::ActiveCall;
 use crate::executor::failure::Failure;
-use crate::executor::panic;
 use crate::log::log;
-use crate::{CallId, Caller, Contract, Executor, codes};
 
 pub(in crate::executor) type Guard =
     Box<dyn Fn(PendingCall) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 /// A call with a valid input that waits for the [guard](crate::Builder::guard).
 pub struct PendingCall {
-    executor: Executor,
-    index: usize,
-    call_id: CallId,
-    caller: Caller,
-    input: String,
+    pub(super) executor: Executor,
+    pub(super) index: usize,
+    pub(super) call_id: CallId,
+    pub(super) caller: Caller,
+    pub(super) input: String,
 }
 
 impl PendingCall {
@@ -59,27 +58,11 @@ impl fmt::Debug for PendingCall {
 }
 
 /// A guard that panics has not let the call through.
-pub(super) async fn ask(guard: &Guard, flight: &Flight<'_>, input: &[u8]) -> Result<(), Failure> {
-    let call = PendingCall {
-        executor: flight.terms.origin.executor.clone(),
-        index: flight.index,
-        call_id: flight.id,
-        caller: flight.terms.caller().clone(),
-        input: String::from_utf8_lossy(input).into_owned(),
-    };
-    let panicked = |cause: String| {
-        log!(error, skill = flight.contract.name.as_str(), call_id = %flight.id, %cause, "the guard panicked");
+pub(super) async fn ask(guard: &Guard, call: PendingCall) -> Result<(), Failure> {
+    let (skill, call_id) = (call.contract().name.clone(), call.call_id);
+    let decision = panic::catch_async(|| guard(call)).await.unwrap_or_else(|cause| {
+        log!(error, skill, %call_id, %cause, "the guard panicked");
         Err("the guard could not decide".to_owned())
-    };
-    let verdict = match panic::catch(|| guard(call)) {
-        Ok(mut asking) => {
-            poll_fn(|cx| {
-                panic::catch(|| asking.as_mut().poll(cx))
-                    .unwrap_or_else(|cause| Poll::Ready(panicked(cause)))
-            })
-            .await
-        }
-        Err(cause) => panicked(cause),
-    };
-    verdict.map_err(|reason| Failure::refused(codes::FORBIDDEN, reason))
+    });
+    decision.map_err(|reason| Failure::refused(codes::FORBIDDEN, reason))
 }

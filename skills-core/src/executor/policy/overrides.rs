@@ -14,20 +14,20 @@ pub(in crate::executor) struct Overrides {
     pub(in crate::executor) max_concurrency: Option<u32>,
     pub(in crate::executor) without_fallback: bool,
     /// A stand-in is a closure of this process, so it cannot be isolated.
-    pub(in crate::executor) is_stood_in: bool,
+    pub(in crate::executor) has_stand_in: bool,
 }
 
 impl Overrides {
     pub(super) fn isolation(&self, contract: &Contract) -> Option<Isolation> {
-        contract.isolate.filter(|_| !self.is_stood_in)
+        contract.isolate.filter(|_| !self.has_stand_in)
     }
 
     /// How many attempts may run at once, if there is a limit. Without a contract, it is the operator's.
-    pub(super) fn seats(&self, contract: Option<&Contract>, limits: &Limits) -> Option<usize> {
+    pub(in crate::executor) fn concurrency(&self, contract: Option<&Contract>, limits: &Limits) -> Option<usize> {
         let stated = [contract.and_then(|own| own.max_concurrency), self.max_concurrency];
         let workers =
             contract.and_then(|own| self.isolation(own)).map(|_| limits.workers_per_skill);
-        stated.into_iter().flatten().min().map(|seats| seats as usize).or(workers)
+        stated.into_iter().flatten().min().map(|limit| limit as usize).or(workers)
     }
 
     pub(super) fn problems(&self, contract: &Contract) -> Vec<String> {

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::executor::failure::Failure;
-use crate::executor::slots::{Slot, Slots};
 use crate::{Caller, codes};
+use crate::executor::failure::{Cause, Failure};
+use crate::executor::slots::{Slot, Slots};
 
 /// So many calls at once, and so many more waiting, each caller's in the order that they came.
 pub(super) struct Queue {
@@ -16,30 +16,30 @@ impl Queue {
         Self { running: Slots::new(running), waiting: Slots::new(waiting) }
     }
 
-    /// If no slot comes free during the whole wait, the refusal is a fault where the skill `is_to_blame`.
+    /// If no slot comes free during the whole wait, and the skill `is_hung`, the refusal is a malfunction.
     pub(super) async fn enter(
         &self,
         caller: &Caller,
         longest_wait: Duration,
-        is_to_blame: impl FnOnce() -> bool,
+        is_hung: impl FnOnce() -> bool,
     ) -> Result<Slot, Failure> {
         if let Some(slot) = self.running.try_take(caller) {
             return Ok(slot);
         }
         let _place = self.waiting.try_take(caller).ok_or_else(|| busy("its queue is full"))?;
-        wait(&self.running, caller, longest_wait, is_to_blame).await
+        wait(&self.running, caller, longest_wait, is_hung).await
     }
 }
 
-/// Waits for as long as other calls keep getting slots, and for `patience` after the last one did.
+/// Waits for as long as other calls keep getting slots, and for `longest_gap` after the last one did.
 pub(super) async fn wait_for_turn(
     slots: &Arc<Slots>,
     caller: &Caller,
-    patience: Duration,
+    longest_gap: Duration,
 ) -> Result<Slot, Failure> {
     loop {
-        match wait(slots, caller, patience, || true).await {
-            Err(failure) if !failure.is_fault() => {}
+        match wait(slots, caller, longest_gap, || true).await {
+            Err(failure) if failure.cause == Cause::Refusal => {}
             result => return result,
         }
     }
@@ -49,13 +49,13 @@ async fn wait(
     slots: &Arc<Slots>,
     caller: &Caller,
     longest: Duration,
-    is_to_blame: impl FnOnce() -> bool,
+    is_hung: impl FnOnce() -> bool,
 ) -> Result<Slot, Failure> {
     let earlier_handovers = slots.handovers();
     tokio::time::timeout(longest, slots.take(caller)).await.map_err(|_| {
-        let mut failure = busy("no call ended in time");
-        failure.error.0.is_fault = slots.handovers() == earlier_handovers && is_to_blame();
-        failure
+        let has_hung = slots.handovers() == earlier_handovers && is_hung();
+        let cause = if has_hung { Cause::Malfunction } else { Cause::Refusal };
+        busy("no call ended in time").caused_by(cause)
     })
 }
 

@@ -5,21 +5,21 @@ use parking_lot::Mutex;
 use skills_contract::RateLimit;
 use tokio::time::{Instant, sleep_until};
 
-use crate::__host::remote::Admission;
-use crate::codes;
-use crate::executor::dispatch::Flight;
+use crate::{Contract, codes};
+use crate::executor::active_call::ActiveCall;
+use crate::executor::backend::remote::transport::{RateDecision, SharedRateLimiter};
 use crate::executor::failure::Failure;
 use crate::log::log;
 
 /// Keeps the time of each call in the window. Unlike a token bucket, that
 /// never lets more through in any one window than the limit says.
 #[derive(Debug)]
-pub struct Limiter(Mutex<Vec<Window>>);
+pub struct RateLimiter(Mutex<Vec<Window>>);
 
 /// A limit and the times of its calls, in order. Those of reserved calls are still to come.
 type Window = (RateLimit, VecDeque<Instant>);
 
-impl Limiter {
+impl RateLimiter {
     /// It is `None` if there are no limits.
     pub fn new(limits: impl IntoIterator<Item = RateLimit>) -> Option<Self> {
         let windows: Vec<_> = limits.into_iter().map(|limit| (limit, VecDeque::new())).collect();
@@ -58,23 +58,23 @@ fn next_free(windows: &mut [Window], now: Instant) -> Option<(Instant, RateLimit
 }
 
 /// An undo step reserves its place, so that new calls cannot keep taking it.
-pub(super) async fn wait_for_turn(rates: &Limiter, flight: &Flight<'_>) {
+pub(super) async fn wait_for_turn(rates: &RateLimiter, contract: &Contract) {
     let free_at = rates.reserve();
-    let (skill, wait) = (flight.contract.name.as_str(), free_at - Instant::now());
+    let (skill, wait) = (contract.name.as_str(), free_at - Instant::now());
     log!(warn, skill, ?wait, "an undo step waits for its rate limit");
     sleep_until(free_at).await;
 }
 
 /// Counts the call against the contract's limit, if that is shared with other executors.
-pub(super) async fn admit_with_others(flight: &Flight<'_>) -> Result<(), Failure> {
-    let Some((keeper, limit)) = flight.shared.rate_keeper.get().zip(flight.contract.rate_limit)
-    else {
-        return Ok(());
-    };
-    match keeper.admit(flight.contract).await {
-        Admission::Granted => Ok(()),
-        Admission::Wait(wait) => Err(used_up(limit, wait)),
-        Admission::Unknown(cause) => Err(Failure::unavailable(cause, flight.contract)),
+pub(super) async fn admit_with_others(
+    shared: Option<&dyn SharedRateLimiter>,
+    contract: &Contract,
+) -> Result<(), Failure> {
+    let Some((shared, limit)) = shared.zip(contract.rate_limit) else { return Ok(()) };
+    match shared.admit(contract).await {
+        RateDecision::Granted => Ok(()),
+        RateDecision::Wait(wait) => Err(used_up(limit, wait)),
+        RateDecision::Unknown(cause) => Err(Failure::unavailable(cause, contract)),
     }
 }
 

@@ -160,3 +160,23 @@ async fn a_read_is_dropped_at_once_and_nothing_waits_for_it() {
     executor.drain().await;
     assert_eq!((notes.all(), start.elapsed()), (vec!["dropped".to_owned()], SECOND));
 }
+
+#[tokio::test]
+async fn a_sync_write_that_ends_after_its_grace_is_still_reported() {
+    let (shop, (late, mut outcomes)) = (Shop::default(), tokio::sync::mpsc::unbounded_channel());
+    let builder = builder(&["order_charge"]).provide(shop.clone()).observe(move |outcome| {
+        if outcome.is_late {
+            late.send(outcome.result.unwrap_or_else(|error| error.code()).to_owned()).unwrap();
+        }
+    });
+    let executor = builder.build().unwrap();
+    OrderChargeSkill::call(&executor, 1).cancel_on(shop.charge_begins()).await.unwrap_err();
+    tokio::time::pause();
+    executor.drain().await;
+    tokio::time::resume();
+    assert_eq!(outcomes.recv().await.unwrap(), "TIMEOUT");
+
+    shop.may_end.add_permits(1);
+    let reported = tokio::time::timeout(SECOND * 60, outcomes.recv()).await;
+    assert_eq!(reported.unwrap().unwrap(), "101");
+}

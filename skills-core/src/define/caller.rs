@@ -1,0 +1,122 @@
+use std::fmt;
+use std::any::Any;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, LazyLock};
+
+use crate::{CallError, Contract, codes};
+use crate::define::type_map::TypeMap;
+
+/// Who makes a call: an id, scopes and typed extensions. It is cheap to clone.
+///
+/// ```
+/// use skills_core::Caller;
+///
+/// struct Tenant(u32);
+///
+/// let caller = Caller::new("billing").with_scopes(["ledger:read"]).with_extension(Tenant(7));
+/// assert!(caller.has_scope("ledger:read") && !caller.has_scope("ledger:write"));
+/// assert_eq!(caller.extension::<Tenant>().unwrap().0, 7);
+/// ```
+#[derive(Clone)]
+pub struct Caller(Arc<Identity>);
+
+#[derive(Clone)]
+struct Identity {
+    id: String,
+    /// A hash of the id. The owner has none.
+    key: Option<u64>,
+    scopes: Vec<String>,
+    extensions: TypeMap,
+}
+
+pub(crate) static OWNER: LazyLock<Caller> = LazyLock::new(|| {
+    let mut owner = Caller::new("owner");
+    Arc::make_mut(&mut owner.0).key = None;
+    owner
+});
+
+impl Caller {
+    /// A caller who holds no scope.
+    pub fn new(id: impl Into<String>) -> Self {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        let id = id.into();
+        Self(Arc::new(Identity {
+            key: Some(HASHER.hash_one(&id)),
+            id,
+            scopes: Vec::new(),
+            extensions: TypeMap::default(),
+        }))
+    }
+
+    /// The program's owner, who holds every scope. A call that names no caller acts as the owner.
+    pub fn owner() -> Self {
+        OWNER.clone()
+    }
+
+    /// Grants more scopes.
+    #[must_use]
+    pub fn with_scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Arc::make_mut(&mut self.0).scopes.extend(scopes.into_iter().map(Into::into));
+        self
+    }
+
+    /// Attaches a value that skills can read, in place of any other of its type.
+    #[must_use]
+    pub fn with_extension<T: Any + Send + Sync>(mut self, value: T) -> Self {
+        Arc::make_mut(&mut self.0).extensions.insert(value);
+        self
+    }
+
+    /// The id, which is `owner` for the owner.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// Whether this is [`Caller::owner`]. The id alone never makes it so.
+    pub fn is_owner(&self) -> bool {
+        self.0.key.is_none()
+    }
+
+    /// Tells callers apart where they share a limit. The owner has none.
+    #[inline]
+    pub(crate) fn key(&self) -> Option<u64> {
+        self.0.key
+    }
+
+    /// The scopes that were granted by name.
+    pub fn scopes(&self) -> &[String] {
+        &self.0.scopes
+    }
+
+    /// Whether the caller holds this scope.
+    pub fn has_scope(&self, scope: &str) -> bool {
+        self.is_owner() || self.0.scopes.iter().any(|held| held == scope)
+    }
+
+    /// Checks that the caller holds every scope that the contract asks for.
+    ///
+    /// # Errors
+    ///
+    /// The `FORBIDDEN` that a call would get.
+    pub fn may_call(&self, contract: &Contract) -> Result<(), CallError> {
+        match contract.scopes.iter().find(|scope| !self.has_scope(scope)) {
+            Some(scope) => Err(CallError::new(
+                codes::FORBIDDEN,
+                format!("the caller lacks the scope `{scope}`"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The attached value of this type.
+    pub fn extension<T: Any>(&self) -> Option<&T> {
+        self.0.extensions.get()
+    }
+}
+
+impl fmt::Debug for Caller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Caller").field("id", &self.0.id).field("scopes", &self.0.scopes))
+            .finish_non_exhaustive()
+    }
+}

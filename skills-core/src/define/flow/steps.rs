@@ -1,0 +1,181 @@
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use crate::{CallError, Skill};
+use crate::define::skill::{Receivable, Sendable};
+use crate::define::write::WriteResult;
+use super::Flow;
+use super::plan::{Plan, Step};
+
+/// What one run of a [`Flow`] does.
+pub trait Steps: Send + 'static {
+    type Output: Send + 'static;
+
+    fn advance(
+        self,
+        input: WriteResult,
+        run: &mut impl StepRunner,
+    ) -> impl Future<Output = Result<Self::Output, CallError>> + Send;
+}
+
+/// Makes the calls of one run.
+pub trait StepRunner: Send {
+    fn step<S: Skill<Output: Receivable + Send>>(
+        &mut self,
+        input: &WriteResult,
+    ) -> impl Future<Output = Result<S::Output, CallError>> + Send;
+
+    /// Remembers a call to make if a later step fails.
+    fn undo_on_failure(&mut self, undo: Step, input: WriteResult);
+}
+
+impl<S: Skill<Wire: Sendable, Output: Receivable + Send>> Flow for S {
+    type Input = S::Input;
+    type Output = S::Output;
+
+    fn encode(input: S::Input) -> WriteResult {
+        S::wire(input).write()
+    }
+
+    fn plan(&self, plan: &mut Plan) {
+        plan.steps.push(Step::of::<S>());
+        plan.ends_in_map = false;
+    }
+
+    fn steps(&self) -> impl Steps<Output = S::Output> + use<S> {
+        PhantomData::<S>
+    }
+}
+
+impl<S: Skill<Output: Receivable + Send>> Steps for PhantomData<S> {
+    type Output = S::Output;
+
+    async fn advance(self, input: WriteResult, run: &mut impl StepRunner) -> Result<S::Output, CallError> {
+        run.step::<S>(&input).await
+    }
+}
+
+/// The pipeline that [`Flow::then`] makes.
+pub struct Then<A: Flow, B> {
+    first: A,
+    second: B,
+    hand_over: fn(A::Output) -> WriteResult,
+}
+
+struct ThenSteps<A: Steps, B>(A, B, fn(A::Output) -> WriteResult);
+
+impl<A: Flow, B> Then<A, B> {
+    pub(super) fn new(first: A, second: B, hand_over: fn(A::Output) -> WriteResult) -> Self {
+        Self { first, second, hand_over }
+    }
+}
+
+impl<A: Flow, B: Flow> Flow for Then<A, B> {
+    type Input = A::Input;
+    type Output = B::Output;
+
+    fn encode(input: A::Input) -> WriteResult {
+        A::encode(input)
+    }
+
+    fn plan(&self, plan: &mut Plan) {
+        self.first.plan(plan);
+        self.second.plan(plan);
+    }
+
+    fn steps(&self) -> impl Steps<Output = B::Output> + use<A, B> {
+        ThenSteps(self.first.steps(), self.second.steps(), self.hand_over)
+    }
+}
+
+impl<A: Steps, B: Steps> Steps for ThenSteps<A, B> {
+    type Output = B::Output;
+
+    async fn advance(self, input: WriteResult, run: &mut impl StepRunner) -> Result<B::Output, CallError> {
+        let Self(first, second, hand_over) = self;
+        let between = hand_over(first.advance(input, run).await?);
+        second.advance(between, run).await
+    }
+}
+
+/// The pipeline that [`Flow::map`] makes.
+pub struct Map<A, F> {
+    pub(super) flow: A,
+    pub(super) convert: Arc<F>,
+}
+
+impl<A: Flow, T: Send + 'static, F: Fn(A::Output) -> T + Send + Sync + 'static> Flow for Map<A, F> {
+    type Input = A::Input;
+    type Output = T;
+
+    fn encode(input: A::Input) -> WriteResult {
+        A::encode(input)
+    }
+
+    fn plan(&self, plan: &mut Plan) {
+        self.flow.plan(plan);
+        plan.ends_in_map = true;
+    }
+
+    fn steps(&self) -> impl Steps<Output = T> + use<A, T, F> {
+        Map { flow: self.flow.steps(), convert: Arc::clone(&self.convert) }
+    }
+}
+
+impl<A: Steps, T: Send + 'static, F: Fn(A::Output) -> T + Send + Sync + 'static> Steps
+    for Map<A, F>
+{
+    type Output = T;
+
+    async fn advance(self, input: WriteResult, run: &mut impl StepRunner) -> Result<T, CallError> {
+        self.flow.advance(input, run).await.map(&*self.convert)
+    }
+}
+
+/// The pipeline that [`Flow::undo`] makes.
+pub struct Undo<A: Flow> {
+    flow: A,
+    undo: Step,
+    input_of: fn(&A::Output) -> WriteResult,
+}
+
+struct UndoSteps<A: Steps>(A, Step, fn(&A::Output) -> WriteResult);
+
+impl<A: Flow> Undo<A> {
+    pub(super) fn new<U: Skill>(flow: A, input_of: fn(&A::Output) -> WriteResult) -> Self {
+        Self { flow, undo: Step::of::<U>(), input_of }
+    }
+}
+
+impl<A: Flow> Flow for Undo<A> {
+    type Input = A::Input;
+    type Output = A::Output;
+
+    fn encode(input: A::Input) -> WriteResult {
+        A::encode(input)
+    }
+
+    fn plan(&self, plan: &mut Plan) {
+        self.flow.plan(plan);
+        plan.undos.push((plan.steps.len(), self.undo));
+    }
+
+    fn steps(&self) -> impl Steps<Output = A::Output> + use<A> {
+        UndoSteps(self.flow.steps(), self.undo, self.input_of)
+    }
+}
+
+impl<A: Steps> Steps for UndoSteps<A> {
+    type Output = A::Output;
+
+    async fn advance(self, input: WriteResult, run: &mut impl StepRunner) -> Result<A::Output, CallError> {
+        let Self(steps, undo, input_of) = self;
+        let output = steps.advance(input, run).await?;
+        run.undo_on_failure(undo, input_of(&output));
+        Ok(output)
+    }
+}
+
+opaque_debug!(Then<A: Flow, B>);
+opaque_debug!(Map<A, F>);
+opaque_debug!(Undo<A: Flow>);

@@ -1,0 +1,273 @@
+//! What is known of a call while it is under way, and the reports of its end.
+
+use std::sync::{Arc, OnceLock};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use skills_schema::repair;
+use tokio::time::Instant;
+
+use crate::{CallId, Contract, Outcome, Reply, codes};
+use crate::executor::{SkillState, blame, span};
+use crate::executor::failure::Failure;
+use crate::executor::options::CallOptions;
+use crate::executor::payload::Input;
+use crate::executor::snapshot::Snapshot;
+use crate::health::{CallEnd, HealthImpact, Monitor};
+use crate::log::Span;
+use crate::redact::Secrets;
+use crate::registry::Entry;
+
+/// The fields that change are private. Backends and single policies never see this type.
+pub(super) struct ActiveCall<'a> {
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) index: usize,
+    pub(super) contract: &'a Contract,
+    pub(super) options: &'a CallOptions<'a>,
+    pub(super) id: CallId,
+    pub(super) started: Instant,
+    /// The caller's deadline, as opposed to the contract's.
+    pub(super) deadline: Option<Instant>,
+    pub(super) span: Span,
+    sent: &'a [u8],
+    /// What a lenient call goes on with, in place of the input that was sent.
+    repaired: OnceLock<Vec<u8>>,
+    has_run: AtomicBool,
+    /// The step that a registered pipeline was running when it was given up, if that is a write.
+    step_in_doubt: OnceLock<&'static str>,
+    answered_by: OnceLock<String>,
+}
+
+/// Held by the one call that a suspended skill lets through. If it is dropped, another may try.
+pub(super) struct Probe<'a>(&'a ActiveCall<'a>, HealthImpact);
+
+impl Probe<'_> {
+    /// Restores the skill, or lets it rest again.
+    pub(super) fn end(mut self, impact: HealthImpact) {
+        self.1 = impact;
+    }
+}
+
+impl Drop for Probe<'_> {
+    fn drop(&mut self) {
+        self.0.monitor().end_probe(self.1);
+    }
+}
+
+impl<'a> ActiveCall<'a> {
+    #[inline(always)]
+    pub(super) fn start(
+        options: &'a CallOptions<'a>,
+        index: usize,
+        contract: &'a Contract,
+        id: CallId,
+        sent: &'a [u8],
+    ) -> Self {
+        let (snapshot, started) = (&*options.executor.0, Instant::now());
+        snapshot.monitor(index).record_start();
+        Self {
+            snapshot,
+            index,
+            contract,
+            options,
+            id,
+            started,
+            deadline: options.deadline(started),
+            span: span::open(contract, id, options),
+            sent,
+            repaired: OnceLock::new(),
+            has_run: AtomicBool::new(false),
+            step_in_doubt: OnceLock::new(),
+            answered_by: OnceLock::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn entry(&self) -> &'a Entry {
+        &self.snapshot.registry.entries[self.index]
+    }
+
+    #[inline]
+    pub(super) fn state(&self) -> &'a SkillState {
+        &self.snapshot.states[self.index]
+    }
+
+    #[inline]
+    pub(super) fn monitor(&self) -> Monitor<'a> {
+        self.snapshot.monitor(self.index)
+    }
+
+    /// Checks all that does not depend on the input.
+    #[inline]
+    pub(super) fn check_access(&self) -> Result<(), Failure> {
+        self.options.caller().may_call(self.contract)?;
+        if self.options.types.is_some()
+            && let Some(loss) = self.entry().output_loss()
+        {
+            let message = format!("a typed call cannot read this skill's output: {loss}");
+            return Err(Failure::refused(codes::UNAVAILABLE, message));
+        }
+        let limit = self.snapshot.limits.nested_calls;
+        if self.options.depth() >= limit {
+            let message =
+                format!("skills call one another deeper than the limit of {limit} levels");
+            return Err(Failure::refused(codes::RESOURCE_EXHAUSTION, message));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn check_suspension(&self) -> Result<Option<Probe<'_>>, Failure> {
+        if !self.monitor().is_suspended() {
+            return Ok(None);
+        }
+        match self.monitor().admit() {
+            Ok(is_probe) => Ok(is_probe.then(|| Probe(self, HealthImpact::Ignored))),
+            Err(wait) => Err(Failure::not_now(codes::SUSPENDED, "the skill is suspended", wait)),
+        }
+    }
+
+    /// The input for a second try after `failure`, if the call is lenient.
+    #[cold]
+    pub(super) fn repair(&'a self, sent: Input<'a>, failure: Failure) -> Result<Input<'a>, Failure> {
+        if !self.options.is_lenient || failure.error.code() != codes::INVALID_INPUT {
+            return Err(failure);
+        }
+        let (client_keys, limits) = (&self.snapshot.client_keys, &self.snapshot.limits);
+        Ok(match sent.ok().and_then(|it| repair::repair(it, self.contract, client_keys, limits)) {
+            Some(repaired) => Ok(self.repaired.get_or_init(|| repaired)),
+            None => sent,
+        })
+    }
+
+    fn input(&self) -> &[u8] {
+        self.repaired.get().map_or(self.sent, Vec::as_slice)
+    }
+
+    /// The secrets in `input`, and those of the calls that this one is nested in.
+    pub(super) fn secrets(&self, input: &[u8]) -> Option<Arc<Secrets>> {
+        let validator = &self.entry().validators(self.contract).ok()?.input;
+        Secrets::of_call(input, validator, &self.snapshot.limits, self.options.outer_secrets())
+    }
+
+    /// Every failure passes through here before a caller, an observer or the log sees it.
+    #[cold]
+    pub(super) fn prepare_to_show(&self, failure: &mut Failure, input: &[u8]) {
+        failure.error.0.call_id = self.id;
+        blame::assign(failure, self.contract, false);
+        if let Some(all) = self.secrets(input) {
+            failure.hide(&all, self.options.outer_secrets().map(Arc::as_ref));
+        }
+    }
+
+    #[inline]
+    pub(super) fn note_run(&self) {
+        self.has_run.store(true, Relaxed);
+    }
+
+    pub(super) fn has_run(&self) -> bool {
+        self.has_run.load(Relaxed)
+    }
+
+    pub(super) fn note_step_in_doubt(&self, step: &'static str) {
+        let _ = self.step_in_doubt.set(step);
+    }
+
+    pub(super) fn note_answered_by(&self, fallback: String) {
+        let _ = self.answered_by.set(fallback);
+    }
+
+    /// The failure of a call that is given up. A nested call is when its inherited deadline passes.
+    pub(super) fn interrupted(&self) -> Failure {
+        if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            Failure::timeout(self.contract, None, self.has_run())
+        } else {
+            Failure::cancelled(self.contract, self.has_run())
+        }
+    }
+
+    /// What the result of an attempt says about the skill.
+    #[inline]
+    pub(super) fn assess(&self, result: &mut Result<String, Failure>) -> HealthImpact {
+        match result {
+            Ok(_) if self.is_hurried() => HealthImpact::Ignored,
+            Ok(_) => HealthImpact::Output,
+            Err(failure) => blame::assign(failure, self.contract, self.is_hurried()),
+        }
+    }
+
+    /// Whether the caller allows less time than a success usually takes. Of such calls only the
+    /// quick ones end, so counting them would let a caller pick the faults or the successes.
+    #[inline]
+    fn is_hurried(&self) -> bool {
+        self.deadline.is_some_and(|deadline| self.monitor().is_too_short(deadline - self.started))
+    }
+
+    /// Counts an attempt that its caller has given up, if the skill had begun.
+    #[cold]
+    pub(super) fn record_abandoned(&self) {
+        if self.has_run() && !self.is_hurried() {
+            let now = Instant::now();
+            self.monitor().record_attempt(now, now - self.started, HealthImpact::Abandoned);
+        }
+    }
+
+    /// Reports a failure that the caller will not hear of.
+    pub(super) fn report_absorbed(&self, failure: &mut Failure, input: &[u8]) {
+        let now = Instant::now();
+        self.monitor().record_absorbed(now, failure.error.code(), &failure.clusters(self.contract));
+        self.prepare_to_show(failure, input);
+        let outcome = self.outcome(now - self.started, Err(failure));
+        Outcome { is_final: false, ..outcome }.report(&self.snapshot.observers);
+    }
+
+    /// Tells health, the log and the observers how the call has ended.
+    #[inline(always)]
+    pub(super) fn finish(
+        &self,
+        mut result: Result<String, Failure>,
+        at: Instant,
+        impact: HealthImpact,
+        probe: Option<Probe<'_>>,
+    ) -> Reply {
+        let (latency, caller, failure) =
+            (at - self.started, self.options.caller(), result.as_ref().err());
+        self.monitor().record_end(&CallEnd {
+            at,
+            latency,
+            caller,
+            is_repaired: self.repaired.get().is_some(),
+            impact,
+            error: failure.map(|failure| (failure.error.code(), failure.clusters(self.contract))),
+        });
+        if let Some(probe) = probe {
+            probe.end(impact);
+        }
+        let answered_by = self.answered_by.get();
+        match (&mut result, &self.state().meter.sampler, answered_by) {
+            (Err(failure), ..) => self.finish_failure(failure),
+            (Ok(output), Some(sampler), None) => {
+                sampler.offer(self.id, caller, self.input(), output, || self.secrets(self.input()));
+            }
+            _ => {}
+        }
+        self.outcome(latency, result.as_deref()).report(&self.snapshot.observers);
+        Reply::new(self.id, result.map_err(|failure| failure.error), answered_by.cloned())
+    }
+
+    #[cold]
+    fn finish_failure(&self, failure: &mut Failure) {
+        self.prepare_to_show(failure, self.input());
+        self.step_in_doubt.get().inspect(|step| failure.note_running_step(step));
+        span::note_error(&self.span, failure.error.code());
+        if let Some(parent) = self.options.parent.filter(|_| blame::excuses_parent(&failure.error)) {
+            parent.state().has_excuse.store(true, Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    fn outcome<'b>(&'b self, latency: Duration, result: Result<&'b str, &'b Failure>) -> Outcome<'b> {
+        Outcome::new(Some(self.contract), self.id, self.options.caller(), latency, result)
+    }
+}

@@ -1,0 +1,142 @@
+//! What a parent does for its worker during one call: nested calls, and the undo steps of pipelines.
+
+use std::mem;
+use std::collections::HashMap;
+
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::{CallError, CallId, Context, Reply, codes};
+use crate::define::wire_error::WireError;
+use crate::define::write::WriteResult;
+use crate::executor::dispatch;
+use crate::executor::late::{LateEnd, LateWrites, clean_up};
+use crate::executor::options::CallOptions;
+use crate::executor::payload::input_of;
+use crate::executor::undo::UndoStack;
+use crate::log::{Span, log};
+use crate::registry::Target;
+use super::wire::{NestedCall, NestedReply};
+
+/// When it is dropped, the calls are given up and what is not committed is undone.
+pub(super) struct Nested<'a> {
+    context: &'a Context,
+    /// Each gives an answer and its payload.
+    tasks: JoinSet<(NestedReply, String)>,
+    stops: HashMap<u64, CancellationToken>,
+    /// The skill of each pipeline's step that is running, by its number.
+    steps: HashMap<u64, String>,
+    /// By the id that the worker gave its pipeline's run.
+    undos: HashMap<CallId, UndoStack>,
+    late: LateWrites,
+}
+
+impl<'a> Nested<'a> {
+    pub(super) fn new(context: &'a Context) -> Self {
+        let late = LateWrites::within(context.state().late_writes.as_ref(), context.state().depth + 1);
+        let (stops, steps, undos) = Default::default();
+        Self { context, tasks: JoinSet::new(), stops, steps, undos, late }
+    }
+
+    /// The next answer for the worker, unless nothing is under way.
+    pub(super) async fn next_answer(&mut self) -> Option<(NestedReply, String)> {
+        let answer = self.tasks.join_next().await?.expect("the executor catches panics");
+        self.stops.remove(&answer.0.number);
+        self.steps.remove(&answer.0.number);
+        Some(answer)
+    }
+
+    pub(super) fn call(&mut self, number: u64, call: NestedCall, input: WriteResult) {
+        // A task that an earlier call left behind must not act as this call's caller.
+        if call.parent != Some(self.context.call_id()) {
+            let error =
+                CallError::new(codes::CANCELLED, "the call that this one belongs to has ended");
+            self.tasks.spawn(std::future::ready(NestedReply::of(number, Reply::from(error), None)));
+            return;
+        }
+        let stop = self.stops.entry(number).or_default().clone();
+        self.steps.extend(call.awaits_late_writes.then(|| (number, call.target.clone())));
+        let late = LateWrites::within(Some(&self.late), self.context.state().depth + 1);
+        let context = self.context.clone();
+        let work = context.state().executor.begin_background_work();
+        self.tasks.spawn(Span::current().instrument(async move {
+            let _work = work;
+            let options = CallOptions {
+                caller: call.caller.map(Into::into),
+                timeout: call.timeout,
+                trace: call.trace.map(Into::into),
+                late_writes: Some(late.clone()),
+                ..CallOptions::nested(&context)
+            };
+            let (target, input) =
+                (Target::Named(&call.target), input_of(&input));
+            let reply = dispatch(target, input, &options, Some(Box::pin(stop.cancelled()))).await;
+            let end = if call.awaits_late_writes && !reply.is_ok() {
+                Some(late.wait().await)
+            } else {
+                None
+            };
+            NestedReply::of(number, reply, end)
+        }));
+    }
+
+    pub(super) fn withdraw(&self, number: u64) {
+        self.stops.get(&number).map(CancellationToken::cancel);
+    }
+
+    pub(super) fn keep_undo(&mut self, run: CallId, call: NestedCall, input: WriteResult) {
+        let options = CallOptions {
+            caller: call.caller.map(Into::into),
+            trace: call.trace.map(Into::into),
+            ..CallOptions::nested(self.context)
+        };
+        self.undos.entry(run).or_insert_with(|| UndoStack::new(&options)).push(call.target, input);
+    }
+
+    pub(super) fn commit(&mut self, run: CallId) {
+        if let Some(undos) = self.undos.remove(&run) {
+            undos.commit();
+        }
+    }
+
+    /// The answer's payload has the errors of the undo steps that failed.
+    pub(super) fn undo(&mut self, run: CallId, number: u64) {
+        let mut undos = self.undos.remove(&run);
+        undos.iter_mut().for_each(|undos| undos.come_after(self.late.so_far()));
+        self.tasks.spawn(Span::current().instrument(async move {
+            let failures = match undos {
+                Some(undos) => undos.run().await,
+                None => Vec::new(),
+            };
+            let errors = Vec::from_iter(failures.iter().map(WireError::from));
+            let errors = serde_json::to_string(&errors).expect("an error is plain data");
+            NestedReply::of(number, Reply::new(run, Ok(errors), None), None)
+        }));
+    }
+}
+
+impl Drop for Nested<'_> {
+    fn drop(&mut self) {
+        if self.undos.is_empty() && self.tasks.is_empty() {
+            return;
+        }
+        let (mut tasks, undos) = (mem::take(&mut self.tasks), mem::take(&mut self.undos));
+        let (steps, late) = (mem::take(&mut self.steps), self.late.clone());
+        let (call_id, work) =
+            (self.context.call_id(), self.context.state().executor.begin_background_work());
+        // A step that is running must end before those before it are undone.
+        clean_up(self.context.state().late_writes.as_ref(), async move {
+            tasks.shutdown().await;
+            let may_have_written = matches!(late.wait_and_keep().await, LateEnd::Succeeded(_));
+            drop((undos, work));
+            if steps.is_empty() || !may_have_written {
+                return LateEnd::NoOutput;
+            }
+            // Only the worker knew the step's undo step.
+            for step in steps.values() {
+                log!(error, step, %call_id, "a step outlived its worker, and is in doubt: it is not undone");
+            }
+            LateEnd::Unknown
+        });
+    }
+}

@@ -1,0 +1,139 @@
+//! In a worker: sends the skill's nested calls to the parent.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use crate::{CallError, CallId, Caller, Context, Reply, TraceContext, codes};
+use crate::define::call::Cancel;
+use crate::define::wire_error::WireError;
+use crate::executor::late::LateEnd;
+use crate::executor::options::CallOptions;
+use crate::executor::payload::Input;
+use crate::registry::Target;
+use super::wire::{Identity, NestedCall, NestedReply, Outbox, ToParent};
+
+#[derive(Clone)]
+pub(crate) struct ParentLink {
+    outbox: Outbox,
+    waiting: Arc<Mutex<Waiting>>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    last_number: u64,
+    answers: HashMap<u64, oneshot::Sender<Answered>>,
+}
+
+type Answered = (Reply, Option<LateEnd>);
+
+/// Withdraws a call that is dropped before its answer.
+struct PendingReply<'a>(&'a ParentLink, u64);
+
+impl ParentLink {
+    pub(super) fn new(outbox: Outbox) -> Self {
+        Self { outbox, waiting: Arc::default() }
+    }
+
+    pub(crate) async fn forward(
+        &self,
+        target: Target<'_>,
+        input: Input<'_>,
+        options: &CallOptions<'_>,
+        cancel: Cancel<'_>,
+    ) -> Reply {
+        let (pending, mut answer) = self.expect_answer();
+        let (now, number, collector) = (Instant::now(), pending.1, options.late_writes());
+        let call = NestedCall {
+            parent: options.parent.map(Context::call_id),
+            target: target.to_string(),
+            unwritable: input.err().cloned().map(Box::new),
+            caller: options.caller.as_ref().map(Identity::from),
+            trace: options.trace.as_ref().map(Into::into),
+            timeout: options.deadline(now).map(|deadline| deadline.saturating_duration_since(now)),
+            awaits_late_writes: collector.is_some(),
+        };
+        self.outbox.send(&ToParent::Nested { number, call }, input.unwrap_or_default());
+
+        let cancel = cancel.unwrap_or_else(|| Box::pin(std::future::pending()));
+        let answered = tokio::select! {
+            answered = &mut answer => answered.ok(),
+            () = cancel => match collector {
+                Some(_) => {
+                    self.outbox.send(&ToParent::Withdrawn { number }, &[]);
+                    answer.await.ok()
+                }
+                None => None,
+            },
+        };
+        let Some((reply, late)) = answered else {
+            let mut error = CallError::new(codes::CANCELLED, "the call was cancelled");
+            error.note_may_have_run("the skill");
+            return Reply::new(CallId::next(), Err(error), None);
+        };
+        if let Some((collector, end)) = collector.zip(late) {
+            collector.add_own(std::future::ready(end));
+        }
+        reply
+    }
+
+    pub(crate) fn keep_undo(
+        &self,
+        run: CallId,
+        skill: &str,
+        input: Input<'_>,
+        caller: Option<&Caller>,
+        trace: Option<&TraceContext>,
+    ) {
+        let call = NestedCall {
+            parent: None,
+            target: skill.to_owned(),
+            unwritable: input.err().cloned().map(Box::new),
+            caller: caller.map(Into::into),
+            trace: trace.map(Into::into),
+            timeout: None,
+            awaits_late_writes: true,
+        };
+        self.outbox.send(&ToParent::KeepUndo { run, call }, input.unwrap_or_default());
+    }
+
+    pub(crate) fn commit(&self, run: CallId) {
+        self.outbox.send(&ToParent::Commit { run }, &[]);
+    }
+
+    /// Has the parent run the undo steps that it keeps, and gives the errors of those that failed.
+    pub(crate) async fn undo(&self, run: CallId) -> Vec<CallError> {
+        let (pending, answer) = self.expect_answer();
+        self.outbox.send(&ToParent::Undo { number: pending.1, run }, &[]);
+        let read = |(reply, _): Answered| serde_json::from_str(reply.json()?).ok();
+        let errors: Vec<WireError> = answer.await.ok().and_then(read).unwrap_or_default();
+        errors.into_iter().map(CallError::from).collect()
+    }
+
+    fn expect_answer(&self) -> (PendingReply<'_>, oneshot::Receiver<Answered>) {
+        let (sender, answer) = oneshot::channel();
+        let mut waiting = self.waiting.lock();
+        waiting.last_number += 1;
+        let number = waiting.last_number;
+        waiting.answers.insert(number, sender);
+        (PendingReply(self, number), answer)
+    }
+
+    pub(super) fn deliver(&self, answer: NestedReply, output: Vec<u8>) {
+        if let Some(sender) = self.waiting.lock().answers.remove(&answer.number) {
+            let _ = sender.send(answer.into_reply(output));
+        }
+    }
+}
+
+impl Drop for PendingReply<'_> {
+    fn drop(&mut self) {
+        let Self(parent_link, number) = *self;
+        if parent_link.waiting.lock().answers.remove(&number).is_some() {
+            parent_link.outbox.send(&ToParent::Withdrawn { number }, &[]);
+        }
+    }
+}

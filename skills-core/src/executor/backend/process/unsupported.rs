@@ -1,0 +1,82 @@
+//! Isolation rests on Unix process groups. Elsewhere, start-up says so and stops.
+
+use skills_contract::policy::Isolation;
+use tokio::time::Instant;
+
+use crate::define::call::Cancel;
+use crate::define::job::JobResult;
+use crate::executor::options::CallOptions;
+use crate::executor::payload::Input;
+use crate::executor::slots::Slot;
+use crate::registry::Target;
+use crate::{Builder, CallError, CallId, Caller, Context, Limits, Reply, SetupError, TraceContext};
+
+const UNSUPPORTED: &str = "it is isolated, which needs Linux or another Unix";
+
+pub(crate) struct Pool;
+pub(crate) enum Lease {}
+pub(crate) enum ParentLink {}
+
+pub(crate) fn problem(_: Isolation) -> Option<String> {
+    Some(UNSUPPORTED.to_owned())
+}
+
+/// Does nothing on this system, where no skill can be isolated.
+pub fn worker_entry(_setup: impl AsyncFnOnce() -> Result<Builder, SetupError> + Send) {}
+
+/// Does nothing on this system, where there are no workers.
+pub fn kill_workers() {}
+
+impl Pool {
+    pub(crate) fn new(_: String, _: Isolation, _: &Limits) -> Self {
+        Self
+    }
+
+    pub(crate) fn warm_up(&self) {}
+
+    pub(crate) async fn lease(&self, _: Slot) -> Result<Box<Lease>, String> {
+        Err(UNSUPPORTED.to_owned())
+    }
+}
+
+impl Lease {
+    pub(crate) fn call(
+        self: Box<Self>,
+        _: &[u8],
+        _: Context,
+        _: Option<Instant>,
+    ) -> std::future::Ready<JobResult> {
+        match *self {}
+    }
+}
+
+impl ParentLink {
+    pub(crate) fn keep_undo(
+        &self,
+        _: CallId,
+        _: &str,
+        _: Input<'_>,
+        _: Option<&Caller>,
+        _: Option<&TraceContext>,
+    ) {
+        match *self {}
+    }
+
+    pub(crate) fn commit(&self, _: CallId) {
+        match *self {}
+    }
+
+    pub(crate) async fn undo(&self, _: CallId) -> Vec<CallError> {
+        match *self {}
+    }
+
+    pub(crate) async fn forward(
+        &self,
+        _: Target<'_>,
+        _: Input<'_>,
+        _: &CallOptions<'_>,
+        _: Cancel<'_>,
+    ) -> Reply {
+        match *self {}
+    }
+}

@@ -1,0 +1,70 @@
+//! Skills whose bodies are on the workers of a fleet.
+//!
+//! The caller's executor checks scopes, input and output, and applies the breaker, the retry and
+//! the fallback. The worker's makes one attempt, under the limits and the isolation.
+
+mod error;
+pub(crate) mod job;
+pub(crate) mod skill;
+pub(crate) mod transport;
+
+use std::sync::Arc;
+
+use ahash::AHashMap;
+use parking_lot::Mutex;
+
+use crate::{Builder, Call, Contract, Executor};
+use crate::define::call::Relay;
+use crate::executor::SkillState;
+use crate::executor::backend::remote::transport::{Listing, SharedRateLimiter, Transport};
+
+/// The way to the remote skills, which all snapshots of an executor share.
+pub(crate) struct FleetLink {
+    pub(crate) transport: Arc<dyn Transport>,
+    pub(crate) listing: Listing,
+    /// By `name@major`, so that health and breakers outlast a change of contract.
+    pub(in crate::executor) states: Mutex<AHashMap<String, Arc<SkillState>>>,
+}
+
+impl Builder {
+    /// Runs linked skills in this process even if a fleet has them too.
+    pub fn prefer_linked(mut self) -> Self {
+        self.prefers_linked = true;
+        self
+    }
+}
+
+/// Adds the skills of `listing`, in place of linked ones of the same name and major.
+#[track_caller]
+pub fn link(mut builder: Builder, transport: Arc<dyn Transport>, listing: Listing) -> Builder {
+    let link = FleetLink { transport, listing, states: Mutex::default() };
+    if builder.link.replace(link).is_some() {
+        builder.note_problem("an executor can call only one fleet, and two were given");
+    }
+    builder
+}
+
+/// Makes the call one attempt for another executor, which sees to retries and the fallback.
+pub fn relayed<'a, R>(mut call: Call<'a, R>, relay: &'a Relay) -> Call<'a, R> {
+    call.relay = Some(relay);
+    call
+}
+
+/// Holds the skills of this process to their rate limits together with other executors.
+/// Only the first limiter counts.
+pub fn share_rate_limits(executor: &Executor, limiter: impl SharedRateLimiter) {
+    let _ = executor.0.shared_limiter.set(Box::new(limiter));
+}
+
+/// Whether the executor calls a fleet.
+pub fn has_fleet(executor: &Executor) -> bool {
+    executor.0.link.is_some()
+}
+
+/// The skills that run in this process, unless remote ones may take their places.
+pub fn own_skills(executor: &Executor) -> Option<impl Iterator<Item = &Contract>> {
+    let registry = executor.registry();
+    let own = registry.iter().zip(&registry.entries).filter(|(_, entry)| !entry.is_remote);
+    let is_settled = !has_fleet(executor) || executor.0.prefers_linked;
+    is_settled.then(|| own.map(|(contract, _)| contract))
+}

@@ -1,0 +1,89 @@
+//! What the executor needs of a fleet's transport.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{oneshot, watch};
+use tokio::time::Instant;
+
+use crate::{Caller, Contract, TraceContext};
+use crate::define::call::{BoxFuture, Relay};
+use crate::define::wire_error::WireError;
+use crate::executor::backend::remote::skill::RemoteSkill;
+use crate::executor::late::LateEnd;
+use crate::executor::options::ProgressListener;
+
+/// The remote skills as they are now, and whenever they change.
+pub type Listing = watch::Receiver<Arc<[RemoteSkill]>>;
+
+/// Carries attempts to workers.
+pub trait Transport: Send + Sync + 'static {
+    /// Sends the request at most once. To drop the future cancels the attempt.
+    fn send<'a>(&'a self, request: WorkerRequest<'a>) -> BoxFuture<'a, WorkerResponse>;
+
+    /// A count that rises when workers have come within reach, which ends a breaker's cooldown.
+    fn arrivals(&self) -> u64;
+
+    /// Waits for what dropped attempts have left to do.
+    fn drain(&self) -> BoxFuture<'_, ()>;
+}
+
+/// One attempt, with a valid input.
+pub struct WorkerRequest<'a> {
+    /// The minor that is asked for.
+    pub contract: &'a Contract,
+    /// JSON text.
+    pub input: &'a [u8],
+    /// What makes it one call on both sides.
+    pub relay: Relay,
+    /// Who calls.
+    pub caller: &'a Caller,
+    /// The trace that the call is part of.
+    pub trace: Option<&'a TraceContext>,
+    /// Who listens to progress.
+    pub progress: Option<&'a ProgressListener>,
+    /// When the attempt is given up.
+    pub deadline: Instant,
+    /// The most bytes of output that are worth fetching.
+    pub output_limit: usize,
+    /// Wants to hear how a write ends, even if the attempt is dropped or times out first.
+    pub late_end: Option<oneshot::Sender<LateEnd>>,
+}
+
+opaque_debug!(WorkerRequest<'a>);
+
+/// What came of a request. Nothing in it has been checked.
+#[derive(Debug)]
+pub enum WorkerResponse {
+    /// The worker's output.
+    Output(Vec<u8>),
+    /// The worker's error.
+    Error(Box<WireError>),
+    /// The output is past the limit, and was not fetched.
+    TooLarge,
+    /// No worker serves this minor, so nothing has run.
+    NoWorker,
+    /// Why the request did not leave, for the log.
+    NotSent(String),
+    /// Why the request may not be sent, for the caller.
+    Forbidden(String),
+    /// Why nobody knows whether the skill has run, for the log.
+    Lost(String),
+}
+
+/// Counts calls against a contract's rate limit together with other executors.
+pub trait SharedRateLimiter: Send + Sync + 'static {
+    /// Counts one call. It is asked only about contracts that state a limit.
+    fn admit<'a>(&'a self, contract: &'a Contract) -> BoxFuture<'a, RateDecision>;
+}
+
+/// The answer of a [`SharedRateLimiter`].
+#[derive(Debug)]
+pub enum RateDecision {
+    /// The call has been counted.
+    Granted,
+    /// The limit is used up, for no longer than this.
+    Wait(Duration),
+    /// Why the count cannot be had. The call is refused.
+    Unknown(String),
+}

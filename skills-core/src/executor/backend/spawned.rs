@@ -1,0 +1,117 @@
+//! An async skill on another runtime than its caller's, whose timers it then cannot hold up.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout};
+
+use crate::define::job::{JobError, JobResult};
+use crate::executor::active_call::ActiveCall;
+use crate::executor::backend::{GuardedJob, JobState, Start, Work};
+use crate::executor::slots::Slot;
+use crate::log::Span;
+use super::batch::Batch;
+use super::untaken::{Untaken, self};
+
+/// How long a call waits behind the others of its batch, one of which may be blocking its thread.
+const LONGEST_BATCH_WAIT: Duration = Duration::from_millis(1);
+
+/// A job on its way to the other runtime. It holds the permit until the skill has been dropped.
+pub(super) struct SpawnedJob {
+    job: GuardedJob,
+    permit: Option<Slot>,
+    span: Span,
+    state: JobState,
+    reply: oneshot::Sender<(JobResult, Option<Untaken>)>,
+}
+
+/// Spreads its batch if the caller leaves before the job has begun. Behind a skill that blocks,
+/// the job would otherwise keep its permit.
+struct SpreadIfWithdrawn(Arc<Batch>, JobState);
+
+pub(crate) fn start(runtime: &Handle, job: GuardedJob, permit: Option<Slot>) -> Work {
+    let ((reply, mut replied), state) = (oneshot::channel(), JobState::default());
+    let job = SpawnedJob { job, permit, span: Span::current(), state: state.clone(), reply };
+    let (batch, is_first) = Batch::join(runtime, job);
+    let guard = SpreadIfWithdrawn(batch, state.clone());
+    // The skill goes on for as long as this future waits for its result.
+    let result = async move {
+        let SpreadIfWithdrawn(batch, _) = &guard;
+        // Lets the calls that came together with this one join the batch.
+        tokio::task::yield_now().await;
+        batch.hand_over();
+        if !is_first {
+            match timeout(LONGEST_BATCH_WAIT, &mut replied).await {
+                Ok(reply) => return reply,
+                Err(_) => batch.spread(),
+            }
+        }
+        replied.await
+    };
+    let result = result.map(|reply| {
+        let cause = || "the skill's runtime has shut down".to_owned();
+        reply.map_or_else(|_| Err(Box::new(JobError::Internal { cause: cause() })), |(it, _)| it)
+    });
+    Work::Elsewhere { result: Box::pin(result), start: Start::OnRuntime(state) }
+}
+
+impl SpawnedJob {
+    pub(super) async fn run(self) {
+        let Self { mut job, permit, span, state, mut reply } = self;
+        if !state.begin() {
+            return;
+        }
+        let returned = poll_fn(|cx| {
+            let _inside = span.enter();
+            state.set_running(true);
+            let polled = match reply.is_closed() {
+                true => Poll::Ready(None),
+                false => Pin::new(&mut job).poll(cx).map(Some),
+            };
+            state.set_running(false);
+            if polled.is_pending() { reply.poll_closed(cx).map(|()| None) } else { polled }
+        })
+        .await;
+        span.in_scope(|| drop((job, permit)));
+        let Some(returned) = returned else { return };
+        let counted = Untaken::count(&returned);
+        let is_large = counted.is_some();
+        if reply.send((returned, counted)).is_ok() && is_large {
+            untaken::pause_while_too_many();
+        }
+    }
+}
+
+impl Drop for SpreadIfWithdrawn {
+    fn drop(&mut self) {
+        if self.1.0.load(Relaxed) == JobState::WITHDRAWN {
+            self.0.spread();
+        }
+    }
+}
+
+/// The attempts of one skill that were given up in the middle of a poll, and when.
+#[derive(Default)]
+pub(crate) struct Blockers(Mutex<Vec<(Instant, JobState)>>);
+
+impl Blockers {
+    pub(crate) fn add(&self, state: JobState) {
+        let mut blockers = self.0.lock();
+        blockers.retain(|(_, state)| state.is_running());
+        blockers.push((Instant::now(), state));
+    }
+
+    /// Whether one of them has held its thread for at least this long.
+    pub(crate) fn have_blocked_for(&self, time: Duration) -> bool {
+        self.0.lock().iter().any(|(since, state)| since.elapsed() >= time && state.is_running())
+    }
+}

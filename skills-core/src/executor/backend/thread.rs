@@ -1,0 +1,187 @@
+//! Detached threads for sync skills. A stuck `spawn_blocking` task would keep
+//! the runtime, and so the program, from ending.
+
+use std::{io, mem, thread};
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use parking_lot::{Condvar, Mutex};
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+use crate::{Caller, panic};
+use crate::define::job::{JobError, JobResult};
+use crate::executor::active_call::ActiveCall;
+use crate::executor::backend::{GuardedJob, JobState, Start, Work};
+use crate::executor::slots::{Slot, Slots};
+use crate::log::Span;
+
+/// About what it costs to wake a thread. Either side stays awake this long for the other.
+const SPIN: Duration = Duration::from_micros(30);
+const IDLE_LIFE: Duration = Duration::from_secs(10);
+/// As much as a main thread has, where the function may have run before.
+pub(super) const STACK_BYTES: usize = 8 << 20;
+
+static QUEUE: Mutex<Queue> =
+    Mutex::new(Queue { tasks: VecDeque::new(), idle: 0, has_spinner: false });
+static SUBMITTED: AtomicUsize = AtomicUsize::new(0);
+static HAS_TASK: Condvar = Condvar::new();
+
+type Permits = [Option<Slot>; 2];
+
+struct Queue {
+    tasks: VecDeque<Task>,
+    /// Threads that will take a task without waiting for a skill.
+    idle: usize,
+    /// One of them is awake, and needs no signal.
+    has_spinner: bool,
+}
+
+struct Task {
+    job: GuardedJob,
+    permits: Permits,
+    runtime: Option<Handle>,
+    span: Span,
+    is_quick: Arc<AtomicBool>,
+    answer: oneshot::Sender<JobResult>,
+}
+
+/// The threads that one sync skill may hold.
+pub(crate) struct Threads {
+    pub(crate) slots: Arc<Slots>,
+    /// Whether the skill's last run was over within the spin.
+    is_quick: Arc<AtomicBool>,
+}
+
+impl Threads {
+    pub(crate) fn new(count: usize) -> Self {
+        Self { slots: Slots::new(count), is_quick: Arc::default() }
+    }
+
+    /// Runs the job once a thread is free for this caller, unless the second permit is for one
+    /// already. The thread holds the permits until the function returns.
+    pub(crate) fn start(
+        &self,
+        job: GuardedJob,
+        [permit, thread]: Permits,
+        caller: &Caller,
+        runtime: Option<&Handle>,
+    ) -> Work {
+        let (answer, answered) = oneshot::channel();
+        let mut task = Task {
+            job,
+            permits: [permit, thread.or_else(|| self.slots.try_take(caller))],
+            runtime: runtime.cloned().or_else(|| Handle::try_current().ok()),
+            span: Span::current(),
+            is_quick: Arc::clone(&self.is_quick),
+            answer,
+        };
+        if task.permits[1].is_some() {
+            return Work::Elsewhere { result: Box::pin(run(task, answered)), start: Start::AtOnce };
+        }
+        let (slots, caller, state) = (Arc::clone(&self.slots), caller.clone(), JobState::default());
+        let start = Start::AfterThreadWait(state.clone());
+        let result = async move {
+            task.permits[1] = Some(slots.take(&caller).await);
+            state.set_running(true);
+            run(task, answered).await
+        };
+        Work::Elsewhere { result: Box::pin(result), start }
+    }
+}
+
+async fn run(task: Task, answered: oneshot::Receiver<JobResult>) -> JobResult {
+    let internal = |cause| Err(Box::new(JobError::Internal { cause }));
+    let is_quick = task.is_quick.load(Relaxed);
+    if let Err(error) = submit(task) {
+        return internal(format!("no thread could be started: {error}"));
+    }
+    if is_quick {
+        spin_until(|| !answered.is_empty());
+    }
+    let ended = |_| internal("the skill's thread ended without an answer".to_owned());
+    answered.await.unwrap_or_else(ended)
+}
+
+fn spin_until(is_done: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !is_done() && start.elapsed() < SPIN {
+        thread::yield_now();
+    }
+}
+
+fn submit(task: Task) -> io::Result<()> {
+    let mut queue = QUEUE.lock();
+    if queue.idle <= queue.tasks.len() {
+        drop(queue);
+        return thread::Builder::new()
+            .name("skill".to_owned())
+            .stack_size(STACK_BYTES)
+            .spawn(|| work(task))
+            .map(drop);
+    }
+    let is_awaited = queue.has_spinner && queue.tasks.is_empty();
+    queue.tasks.push_back(task);
+    drop(queue);
+    SUBMITTED.fetch_add(1, Relaxed);
+    if !is_awaited {
+        HAS_TASK.notify_one();
+    }
+    Ok(())
+}
+
+fn work(mut task: Task) {
+    loop {
+        let answer = task.finish();
+        // Idle before the caller wakes, or its next call would start another thread.
+        let mut queue = QUEUE.lock();
+        queue.idle += 1;
+        let spins = queue.tasks.is_empty() && !mem::replace(&mut queue.has_spinner, true);
+        let submitted = SUBMITTED.load(Relaxed);
+        drop(queue);
+        if let Some((sender, answer)) = answer {
+            let _ = panic::catch(|| drop(sender.send(answer)));
+        }
+        if spins {
+            spin_until(|| SUBMITTED.load(Relaxed) != submitted);
+        }
+
+        let mut queue = QUEUE.lock();
+        queue.has_spinner &= !spins;
+        HAS_TASK.wait_while_for(&mut queue, |queue| queue.tasks.is_empty(), IDLE_LIFE);
+        queue.idle -= 1;
+        let Some(next) = queue.tasks.pop_front() else {
+            return;
+        };
+        task = next;
+    }
+}
+
+impl Task {
+    fn finish(self) -> Option<(oneshot::Sender<JobResult>, JobResult)> {
+        let Self { job, permits: _permits, runtime, span, is_quick, answer } = self;
+        if answer.is_closed() {
+            return None;
+        }
+        let _runtime = runtime.as_ref().map(Handle::enter);
+        let _span = span.enter();
+        let start = Instant::now();
+        let returned = run_here(job)?;
+        is_quick.store(start.elapsed() < SPIN / 2, Relaxed);
+        Some((answer, returned))
+    }
+}
+
+/// Runs the job of a sync skill, which one poll completes.
+pub(super) fn run_here(mut job: GuardedJob) -> Option<JobResult> {
+    match Pin::new(&mut job).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(returned) => Some(returned),
+        Poll::Pending => None,
+    }
+}

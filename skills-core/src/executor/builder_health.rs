@@ -1,0 +1,44 @@
+//! The builder's methods for live health.
+
+use crate::Builder;
+use crate::executor::builder::Change;
+use crate::health::{Settings, self};
+
+impl Builder {
+    /// Changes the thresholds, the window or other [`Settings`] of live health.
+    #[track_caller]
+    pub fn adjust_health(mut self, adjust: impl FnOnce(&mut Settings)) -> Self {
+        adjust(&mut self.health.settings);
+        if let Err(mistake) = self.health.settings.check() {
+            self.note_problem(format!("in the health settings, {mistake}"));
+        }
+        self
+    }
+
+    /// Makes a skill that turns red answer `SUSPENDED`, or with its fallback,
+    /// until a probe or an operator restores it.
+    pub fn suspend_when_red(mut self) -> Self {
+        self.health.settings.suspend_when_red = true;
+        self
+    }
+
+    /// Tells `listener` when a skill changes its light, or is suspended or restored.
+    /// It runs on the thread of the call or the reading that found the change.
+    pub fn on_health_change(
+        mut self,
+        listener: impl Fn(&health::Change<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        self.health.listeners.push(Box::new(listener));
+        self
+    }
+
+    /// Keeps the input and the output of this share of a skill's successful calls, for
+    /// [review](health::Monitor::take_samples). No payload is kept otherwise.
+    #[track_caller]
+    pub fn sample(mut self, name: &str, share: f64) -> Self {
+        if !(0.0..=1.0).contains(&share) {
+            self.note_problem(format!("the share of calls to sample must be from 0 to 1, got {share}"));
+        }
+        self.change(name, Change::Sample(share))
+    }
+}

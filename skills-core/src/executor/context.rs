@@ -1,0 +1,163 @@
+//! What is behind the [`Context`] of one attempt.
+
+use std::fmt;
+use std::any::{Any, TypeId};
+use std::ffi::OsStr;
+use std::pin::Pin;
+use std::process::Command;
+use std::sync::{Arc, OnceLock};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::{CallId, Caller, Context, Executor, Progress, TraceContext};
+use crate::children::Children;
+use crate::define::call::BoxFuture;
+use crate::define::context::ContextState;
+use crate::executor::late::LateWrites;
+use crate::executor::options::{CallOptions, ProgressListener, downcast};
+use crate::redact::Secrets;
+
+pub(crate) struct AttemptState {
+    pub(crate) executor: Executor,
+    call_id: CallId,
+    caller: Caller,
+    /// Set when the attempt starts to run, since a wait for admission takes none of its time.
+    deadline: OnceLock<Instant>,
+    /// How many skills wait for this one.
+    pub(crate) depth: usize,
+    /// The registry entry of the skill, unless the context is for a test.
+    pub(crate) entry: Option<usize>,
+    trace: Option<TraceContext>,
+    /// A nested call has failed because of callers, which excuses a fault of this attempt.
+    pub(super) has_excuse: AtomicBool,
+    pub(crate) progress: Option<ProgressListener>,
+    /// Those of this call, and of the calls that it is nested in.
+    pub(crate) secrets: Option<Arc<Secrets>>,
+    pub(crate) late_writes: Option<LateWrites>,
+    /// If the skill is a pipeline, the step that is running, where that is a write.
+    pub(crate) running_step: Mutex<Option<&'static str>>,
+    children: Children,
+    /// Made on first use, since most calls are neither cancelled nor ask about it.
+    pub(super) cancellation: OnceLock<CancellationToken>,
+}
+
+impl Context {
+    /// A context with an hour to spare, for calling a skill's function directly in a unit test.
+    pub fn for_test(executor: &Executor, caller: Caller) -> Self {
+        let options = CallOptions { caller: Some(caller), ..CallOptions::new(executor) };
+        let context = Self::new(&options, CallId::next(), None, None);
+        context.state().set_deadline(Instant::now() + Duration::from_secs(3600));
+        context
+    }
+
+    pub(super) fn new(
+        options: &CallOptions<'_>,
+        call_id: CallId,
+        entry: Option<usize>,
+        secrets: Option<Arc<Secrets>>,
+    ) -> Self {
+        Self(Arc::new(AttemptState {
+            executor: options.executor.clone(),
+            call_id,
+            caller: options.caller().clone(),
+            deadline: OnceLock::new(),
+            depth: options.depth(),
+            entry,
+            trace: options.trace().cloned(),
+            has_excuse: AtomicBool::new(false),
+            progress: options.progress.clone(),
+            secrets,
+            late_writes: options.late_writes().cloned(),
+            running_step: Mutex::default(),
+            children: Children::default(),
+            cancellation: OnceLock::new(),
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> &AttemptState {
+        downcast(&*self.0)
+    }
+
+    /// Kills the skill's child processes, once it has returned or is given up for good.
+    #[inline]
+    pub(super) fn end(&self) {
+        self.state().children.end();
+    }
+}
+
+impl AttemptState {
+    pub(super) fn cancellation(&self) -> &CancellationToken {
+        self.cancellation.get_or_init(CancellationToken::new)
+    }
+
+    pub(super) fn set_deadline(&self, deadline: Instant) {
+        let _ = self.deadline.set(deadline);
+    }
+
+    pub(super) fn due(&self) -> Instant {
+        *self.deadline.get().expect("the deadline is set before the skill runs")
+    }
+
+    /// Whether the executor would take this output now.
+    pub(crate) fn would_accept(&self, output: &[u8]) -> bool {
+        !self.is_cancelled()
+            && self.entry.is_some_and(|entry| self.executor.accepts_output(entry, output))
+    }
+}
+
+impl ContextState for AttemptState {
+    fn call_id(&self) -> CallId {
+        self.call_id
+    }
+
+    fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    fn trace(&self) -> Option<&TraceContext> {
+        self.trace.as_ref()
+    }
+
+    fn deadline(&self) -> std::time::Instant {
+        self.due().into_std()
+    }
+
+    fn remaining(&self) -> Duration {
+        self.due().saturating_duration_since(Instant::now())
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancellation.get().is_some_and(CancellationToken::is_cancelled)
+            || self.remaining().is_zero()
+    }
+
+    fn cancelled(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.cancellation().cancelled())
+    }
+
+    fn progress(&self, done: u64, total: Option<u64>, message: &dyn fmt::Display) {
+        if let Some(listener) = self.progress.as_ref().filter(|_| !self.is_cancelled()) {
+            let mut message = message.to_string();
+            self.secrets.iter().for_each(|secrets| secrets.hide_in(&mut message));
+            listener(Progress { done, total, message });
+        }
+    }
+
+    fn command(&self, program: &OsStr) -> Command {
+        self.children.command(program)
+    }
+
+    fn block_on(&self, work: Pin<&mut dyn Future<Output = ()>>) {
+        Handle::current().block_on(work);
+    }
+
+    fn provided(&self, id: TypeId) -> Option<&dyn Any> {
+        self.executor.0.provided.get_by_id(id)
+    }
+}

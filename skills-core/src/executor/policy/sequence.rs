@@ -1,0 +1,310 @@
+//! The order in which a call meets its policies, once its scopes and its input are checked: guard,
+//! suspension, interceptors, rate limit, then for each attempt breaker, queue and timeout, then
+//! retry, then fallback.
+
+use std::mem;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::{Context, PendingCall};
+use crate::define::call::BoxFuture;
+use crate::define::wire_error::WireError;
+use crate::executor::{dispatch, payload, remote_attempt};
+use crate::executor::active_call::{ActiveCall, Probe};
+use crate::executor::attempt::{Attempt, Ended, Permits};
+use crate::executor::failure::Failure;
+use crate::executor::grace::GRACE;
+use crate::executor::late::LateEnd;
+use crate::executor::options::CallOptions;
+use crate::executor::policy::Policies;
+use crate::executor::policy::injection::InjectionPoint;
+use crate::health::HealthImpact;
+use crate::registry::Target;
+use super::{fallback, guard, queue, rate, retry};
+use super::intercept::{Request, self};
+
+type CallResult = Result<String, Failure>;
+
+impl Policies {
+    /// Boxed, so that calls without policies do not carry its size.
+    pub(in crate::executor) fn apply<'a>(
+        &'a self,
+        call: &'a ActiveCall<'a>,
+        first: Attempt<'a>,
+    ) -> BoxFuture<'a, CallResult> {
+        Box::pin(async move {
+            ask_guard(call, first.input).await?;
+            if let Some(answer) = injected(call, false).await {
+                return answer;
+            }
+            match call.check_suspension() {
+                Err(failure) => Box::pin(fall_back(call, first.input, failure)).await,
+                Ok(probe) if call.snapshot.interceptors.is_empty() => {
+                    self.attempt_or_fall_back(call, first, probe).await
+                }
+                Ok(probe) => self.intercepted(call, 0, first, probe).await,
+            }
+        })
+    }
+
+    /// Runs the interceptors from `position` on, around the rest of the call.
+    fn intercepted<'a>(
+        &'a self,
+        call: &'a ActiveCall<'a>,
+        position: usize,
+        first: Attempt<'a>,
+        probe: Option<Probe<'a>>,
+    ) -> BoxFuture<'a, CallResult> {
+        let Some(interceptor) = call.snapshot.interceptors.get(position) else {
+            return Box::pin(self.attempt_or_fall_back(call, first, probe));
+        };
+        Box::pin(async move {
+            let (contract, input) = (call.contract, first.input);
+            // The interceptor gets only the error. Its diagnostics wait here.
+            let mut inner_failure = None;
+            let kept = &mut inner_failure;
+            let rest = |passed: String| async move {
+                let passed = passed.as_bytes();
+                let result = async {
+                    let mut first = first;
+                    if passed != input {
+                        first = Attempt::prepare(call, Ok(passed), self.isolates())?;
+                        ask_guard(call, passed).await?;
+                    }
+                    self.intercepted(call, position + 1, first, probe).await
+                };
+                result.await.map_err(|mut failure| {
+                    call.prepare_to_show(&mut failure, passed);
+                    let copy = WireError::from(&failure.error).into();
+                    mem::replace(&mut kept.insert(failure).error, copy)
+                })
+            };
+            let running = intercept::run(interceptor, Request(pending(call, input)), rest);
+            let answer = before_deadline(call, running.map(Ok)).await?;
+
+            let result = match (answer, inner_failure) {
+                (Ok(Err(error)), Some(failure)) if error.call_id() == call.id => {
+                    return Err(Failure { error, ..failure });
+                }
+                (answer, replaced) => {
+                    replaced.into_iter().for_each(|mut it| call.report_absorbed(&mut it, input));
+                    let cause = |panic| format!("an interceptor {panic}");
+                    answer.map_err(|it| Failure::unknown(cause(it), contract, call.has_run()))?
+                }
+            };
+            let output = result.map_err(|it| intercept::check_error(it, contract, call.has_run()))?;
+            if is_overdue(call) {
+                return Err(call.interrupted());
+            }
+            let (entry, limits) = (call.entry(), &call.snapshot.limits);
+            // In valid JSON a line break is only spacing, and interfaces put an output on one line.
+            payload::accept_output(output.into_bytes(), entry, contract, limits)
+                .map(|output| output.replace(['\n', '\r'], ""))
+        })
+    }
+
+    async fn attempt_or_fall_back(
+        &self,
+        call: &ActiveCall<'_>,
+        first: Attempt<'_>,
+        probe: Option<Probe<'_>>,
+    ) -> CallResult {
+        let input = first.input;
+        match self.attempt_with_retries(call, first, probe).await {
+            Err(failure) => Box::pin(fall_back(call, input, failure)).await,
+            output => output,
+        }
+    }
+
+    async fn attempt_with_retries(
+        &self,
+        call: &ActiveCall<'_>,
+        first: Attempt<'_>,
+        probe: Option<Probe<'_>>,
+    ) -> CallResult {
+        let (contract, input) = (call.contract, first.input);
+        if let Some(rates) = &self.rates {
+            let shared = call.snapshot.shared_limiter.get().filter(|_| !self.is_remote);
+            before_deadline(call, rate::admit_with_others(shared.map(Box::as_ref), contract)).await?;
+            match rates.admit() {
+                Ok(()) => {}
+                Err(_) if call.options.is_undo => rate::wait_for_turn(rates, contract).await,
+                Err((wait, limit)) => return Err(rate::used_up(limit, wait)),
+            }
+        }
+        let mut result = self.attempt(call, first, probe).await;
+        for made in 1.. {
+            // The executor that has relayed a call makes its retries.
+            let (Err(failure), None) = (&mut result, call.options.relay) else { break };
+            let Some(wait) = retry::backoff(contract, &failure.error, made) else { break };
+            // The caller learns more from the skill's own error than from a refusal that it led to.
+            let would_be_refused = call.deadline.is_some_and(|due| due <= Instant::now() + wait)
+                || self.breaker.as_ref().is_some_and(|it| it.is_open(call.options.caller()))
+                || call.monitor().is_suspended();
+            if would_be_refused || earlier_writes(call).await.is_none() {
+                break;
+            }
+            call.report_absorbed(failure, input);
+            if call.snapshot.fault_injector.is_none() {
+                sleep(wait).await;
+            }
+            result = match Attempt::prepare(call, Ok(input), self.isolates()) {
+                Ok(next) => self.attempt(call, next, None).await,
+                Err(failure) => return record(call, (Err(failure), Instant::now())).0,
+            };
+        }
+        result
+    }
+
+    async fn attempt(
+        &self,
+        call: &ActiveCall<'_>,
+        attempt: Attempt<'_>,
+        probe: Option<Probe<'_>>,
+    ) -> CallResult {
+        if let Some(answer) = injected(call, true).await {
+            return answer;
+        }
+        let link = call.snapshot.link.as_ref().filter(|_| self.is_remote);
+        let (caller, arrivals) = (call.options.caller(), link.map_or(0, |it| it.transport.arrivals()));
+        let breaker = self.breaker.as_ref().map(|it| it.admit(call.contract, caller, arrivals));
+        let breaker = breaker.transpose()?;
+        let timeout = self.shortened.unwrap_or(call.contract.timeout());
+        let ended = match before_deadline(call, self.take_permits(call, timeout)).await {
+            Ok(permits) => {
+                breaker.as_ref().map_or(Ok(()), |permit| permit.check_again())?;
+                match link {
+                    Some(link) => {
+                        let running = remote_attempt::run(call, link, attempt.input, self.shortened);
+                        (running.await, Instant::now())
+                    }
+                    None => attempt.run(Instant::now(), timeout, permits).await,
+                }
+            }
+            Err(failure) => (Err(failure), Instant::now()),
+        };
+        let (result, impact) = record(call, ended);
+        probe.into_iter().for_each(|probe| probe.end(impact));
+        let is_lost = result.as_ref().is_err_and(|failure| failure.error.0.is_lost);
+        breaker.into_iter().for_each(|permit| permit.record(impact, is_lost));
+        result
+    }
+
+    /// Waiting here takes nothing from the skill's own timeout.
+    async fn take_permits(&self, call: &ActiveCall<'_>, timeout: Duration) -> Result<Permits, Failure> {
+        let (is_blocking, caller) = (call.entry().body.is_blocking, call.options.caller());
+        // An abandoned worker keeps its slot past the timeout.
+        let longest_wait = timeout * if self.pool.is_some() { 2 } else { 1 };
+        // A thread that keeps its slot for that long has hung. A worker may only be starting, and
+        // an async skill may only have had no turn on its runtime.
+        let is_hung = || {
+            self.pool.is_none() && (is_blocking || call.state().blockers.have_blocked_for(longest_wait))
+        };
+        let permit = match &self.queue {
+            Some(queue) => Some(queue.enter(caller, longest_wait, is_hung).await?),
+            None => None,
+        };
+        match (&self.pool, permit) {
+            (Some(pool), Some(permit)) => {
+                let unavailable = |cause| Failure::unavailable(cause, call.contract);
+                pool.lease(permit).await.map(Permits::Worker).map_err(unavailable)
+            }
+            (_, permit) if call.options.is_undo && is_blocking && !self.is_remote => {
+                let threads = &call.state().threads.slots;
+                let thread = queue::wait_for_turn(threads, caller, longest_wait + GRACE).await?;
+                Ok(Permits::Slots([permit, Some(thread)]))
+            }
+            (_, permit) => Ok(Permits::Slots([permit, None])),
+        }
+    }
+}
+
+/// Counts an attempt as it ends, so that no retry, fallback or interceptor can hide it.
+fn record(call: &ActiveCall<'_>, (mut result, at): Ended) -> (CallResult, HealthImpact) {
+    let impact = call.assess(&mut result);
+    call.monitor().record_attempt(at, at - call.started, impact);
+    (result, impact)
+}
+
+/// Calls the fallback if the failure leads to it. If that fails too, the first failure stands.
+async fn fall_back(call: &ActiveCall<'_>, input: &[u8], mut failure: Failure) -> CallResult {
+    let ActiveCall { snapshot, index, contract, options, deadline, .. } = *call;
+    let is_wanted =
+        fallback::follows(contract, &failure.error) && !is_overdue(call) && options.relay.is_none();
+    let Some(other) = is_wanted.then(|| fallback::find(snapshot, index)).flatten() else {
+        return Err(failure);
+    };
+    match earlier_writes(call).await {
+        None => return Err(failure),
+        // That a skill is idempotent does not stop another from doing its work a second time.
+        Some(LateEnd::Succeeded(_)) => {
+            failure.error.0.message += "; it succeeded after that, so its fallback was not called";
+            return Err(failure);
+        }
+        Some(_) => {}
+    }
+    // If the call is given up from here on, the fallback may have run.
+    call.note_run();
+    let options = CallOptions { timeout: None, deadline, ..options.clone() };
+    let target = Target::Pinned(&other.name, other.version.major);
+    let reply = dispatch(target, Ok(input), &options, None).await;
+    let answered_by = reply.answered_by().map_or_else(|| other.id(), str::to_owned);
+    match reply.into_result() {
+        Ok(output) if options.executor.accepts_output(index, output.as_bytes()) => {
+            call.report_absorbed(&mut failure, input);
+            call.note_answered_by(answered_by);
+            return Ok(output);
+        }
+        Err(second) if !second.0.may_have_run => {}
+        _ if contract.is_repeatable() => {}
+        _ => failure.error.note_may_have_run("its fallback"),
+    }
+    Err(failure)
+}
+
+fn pending(call: &ActiveCall<'_>, input: &[u8]) -> PendingCall {
+    PendingCall {
+        executor: call.options.executor.clone(),
+        index: call.index,
+        call_id: call.id,
+        caller: call.options.caller().clone(),
+        input: String::from_utf8_lossy(input).into_owned(),
+    }
+}
+
+async fn ask_guard(call: &ActiveCall<'_>, input: &[u8]) -> Result<(), Failure> {
+    let Some(guard) = &call.snapshot.guard else { return Ok(()) };
+    before_deadline(call, guard::ask(guard, pending(call, input))).await
+}
+
+/// Waits for the writes of failed attempts, so that no other runs beside them. None if the caller's
+/// deadline comes first.
+async fn earlier_writes(call: &ActiveCall<'_>) -> Option<LateEnd> {
+    match call.options.late_writes().filter(|late| !call.contract.read_only && !late.is_empty()) {
+        Some(late) => before_deadline(call, late.wait_and_keep().map(Ok)).await.ok(),
+        None => Some(LateEnd::NoOutput),
+    }
+}
+
+/// What a test kit puts in the place of a call, or of one attempt.
+async fn injected(call: &ActiveCall<'_>, is_attempt: bool) -> Option<CallResult> {
+    let injector = call.snapshot.fault_injector.as_ref()?;
+    let parent = call.options.parent.map(Context::call_id);
+    let point = InjectionPoint { contract: call.contract, call_id: call.id, parent, is_attempt };
+    Some(Box::pin(injector.answer(point)).await?.map_err(Failure::from))
+}
+
+fn is_overdue(call: &ActiveCall<'_>) -> bool {
+    call.deadline.is_some_and(|deadline| deadline <= Instant::now())
+}
+
+async fn before_deadline<T>(
+    call: &ActiveCall<'_>,
+    wait: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    let Some(deadline) = call.deadline else { return wait.await };
+    let waited = timeout_at(deadline, wait).await;
+    waited.unwrap_or_else(|_| Err(Failure::timeout(call.contract, None, call.has_run())))
+}

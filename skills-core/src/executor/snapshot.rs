@@ -1,0 +1,182 @@
+//! A registry never changes, so each change among an executor's skills makes a new snapshot.
+//! Snapshots share all but their registries, and an old one passes its calls on to the newest.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use ahash::AHashMap;
+use futures_util::future::OptionFuture;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use crate::{Executor, Registry};
+use crate::executor::{Common, SkillState};
+use crate::executor::backend::remote::FleetLink;
+use crate::executor::backend::remote::skill::RemoteSkill;
+use crate::executor::backend::remote::transport::Listing;
+use crate::executor::policy::Policies;
+use crate::health::Monitor;
+use crate::registry::Entry;
+
+/// The skills that run in this process.
+pub(super) type OwnSkills = Vec<(Arc<Entry>, Arc<SkillState>)>;
+
+/// An executor with its skills as they were at one time.
+///
+/// Aligned so that cloning its `Arc`, which writes the count in front, does not slow readers.
+#[repr(align(128))]
+pub(super) struct Snapshot {
+    pub(super) registry: Registry,
+    /// One for each entry of the registry.
+    pub(super) states: Vec<Arc<SkillState>>,
+    /// The entry that each entry falls back to, found on first use.
+    pub(super) fallbacks: Vec<OnceLock<Option<usize>>>,
+    common: Arc<Common>,
+    /// It has seen this snapshot's skills, and nothing later.
+    own: watch::Receiver<OwnSkills>,
+    remote: Option<RemoteSkills>,
+    /// The newest snapshot that this one has been asked for. Those in between are dropped.
+    successor: Mutex<Option<Executor>>,
+}
+
+/// A fleet's skills at one time.
+pub(super) struct RemoteSkills {
+    /// It has seen `by_name`, and nothing later.
+    listing: Listing,
+    by_name: AHashMap<Box<str>, Vec<RemoteSkill>>,
+}
+
+impl RemoteSkills {
+    pub(super) fn latest(link: &FleetLink) -> Self {
+        let mut listing = link.listing.clone();
+        let mut by_name = AHashMap::<_, Vec<_>>::new();
+        for skill in listing.borrow_and_update().iter() {
+            by_name.entry(skill.contract().name.as_str().into()).or_default().push(skill.clone());
+        }
+        Self { listing, by_name }
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = Arc<Entry>> {
+        self.by_name.values().flatten().map(RemoteSkill::entry)
+    }
+}
+
+impl Deref for Snapshot {
+    type Target = Common;
+
+    #[inline]
+    fn deref(&self) -> &Common {
+        &self.common
+    }
+}
+
+impl Snapshot {
+    /// The first snapshot, whose states the builder has set up.
+    pub(super) fn first(
+        common: Common,
+        registry: Registry,
+        states: Vec<Arc<SkillState>>,
+        remote: Option<RemoteSkills>,
+    ) -> Self {
+        let skills = registry.entries.iter().cloned().zip(states.iter().cloned());
+        let (of_fleet, own): (Vec<_>, _) = skills.partition(|(entry, _)| entry.is_remote);
+        if let Some(link) = &common.link {
+            let by_id = of_fleet.into_iter().map(|(entry, state)| (entry.written().id(), state));
+            link.states.lock().extend(by_id);
+        }
+        common.own_skills.send_replace(own);
+        let (own, fallbacks) = (common.own_skills.subscribe(), vec![OnceLock::new(); states.len()]);
+        let (common, successor) = (Arc::new(common), Mutex::default());
+        Self { registry, states, fallbacks, common, own, remote, successor }
+    }
+
+    /// A snapshot of the skills as they are now.
+    fn latest(common: &Arc<Common>) -> Self {
+        let mut own = common.own_skills.subscribe();
+        let skills = own.borrow_and_update().clone();
+        let own_states: AHashMap<_, _> =
+            skills.iter().map(|(entry, state)| ((&*entry.name, entry.major), state)).collect();
+        let own_state = |entry: &Entry| own_states.get(&(&*entry.name, entry.major)).copied();
+
+        let entries = skills.iter().map(|(entry, _)| Arc::clone(entry)).collect();
+        let remote = common.link.as_ref().map(RemoteSkills::latest);
+        let registry = match &remote {
+            Some(remote) => Registry::joined(entries, remote.entries(), |entry| {
+                common.prefers_linked || own_state(entry).is_some_and(|it| it.overrides.has_stand_in)
+            }),
+            None => Registry::of(entries),
+        };
+        let state = |entry: &Arc<Entry>| {
+            let Some(link) = common.link.as_ref().filter(|_| entry.is_remote) else {
+                return Arc::clone(own_state(entry).expect("each own skill has a state"));
+            };
+            Arc::clone(link.states.lock().entry(entry.written().id()).or_insert_with(|| {
+                // What the builder set for a linked skill holds for the remote one in its place.
+                let overrides = own_state(entry).map(|linked| linked.overrides.clone());
+                Arc::new(SkillState { overrides: overrides.unwrap_or_default(), ..SkillState::new(0) })
+            }))
+        };
+        let states: Vec<_> = registry.entries.iter().map(state).collect();
+        let (common, fallbacks) = (Arc::clone(common), vec![OnceLock::new(); states.len()]);
+        Self { registry, states, fallbacks, common, own, remote, successor: Mutex::default() }
+    }
+
+    #[inline]
+    fn is_outdated(&self) -> bool {
+        self.own.has_changed().unwrap_or(false)
+            || self.remote.as_ref().is_some_and(|it| it.listing.has_changed().unwrap_or(false))
+    }
+
+    #[inline]
+    pub(super) fn monitor(&self, index: usize) -> Monitor<'_> {
+        let Self { registry, common, states, .. } = self;
+        Monitor { registry, index, meter: &states[index].meter, health: &common.health }
+    }
+
+    #[inline]
+    pub(super) fn policies(&self, index: usize) -> Option<&Policies> {
+        self.states[index].policies.get_or_init(|| Policies::of(self, index)).as_deref()
+    }
+
+    /// A remote entry and its older minors, newest first.
+    pub(super) fn remote_minors(&self, entry: &Entry) -> &[Arc<Entry>] {
+        let mut majors = self.remote.iter().filter_map(|it| it.by_name.get(&entry.name)).flatten();
+        let skill = majors.find(|skill| skill.minors[0].major == entry.major);
+        &skill.expect("a remote entry comes from its snapshot's listing").minors
+    }
+}
+
+impl Executor {
+    /// The executor with its skills as they are now, after a fleet's changes and after
+    /// [`add`](Self::add) and [`remove`](Self::remove). Calls by any clone follow those changes,
+    /// but [`registry`](Self::registry), [`health`](Self::health), [`monitors`](Self::monitors)
+    /// and [`route`](Self::route) see the skills as they were when that clone's original was made.
+    #[must_use]
+    pub fn current(&self) -> Self {
+        self.newer().unwrap_or_else(|| self.clone())
+    }
+
+    /// As [`current`](Self::current), and `None` if the skills have not changed.
+    #[inline]
+    pub fn newer(&self) -> Option<Self> {
+        if self.0.is_outdated() { self.successor() } else { None }
+    }
+
+    /// Waits until [`current`](Self::current) has other skills or contracts than this one.
+    pub async fn outdated(&self) {
+        let (mut own, remote) = (self.0.own.clone(), self.0.remote.as_ref());
+        let mut listing = remote.map(|remote| remote.listing.clone());
+        tokio::select! {
+            _ = own.changed() => {}
+            Some(Ok(())) = OptionFuture::from(listing.as_mut().map(Listing::changed)) => {}
+        }
+    }
+
+    fn successor(&self) -> Option<Self> {
+        let mut successor = self.0.successor.lock();
+        if successor.as_ref().is_none_or(|known| known.0.is_outdated()) {
+            *successor = Some(Self(Arc::new(Snapshot::latest(&self.0.common))));
+        }
+        successor.clone()
+    }
+}

@@ -1,0 +1,43 @@
+//! What it takes to build on the executor: middleware, and an interface or a test kit of your own.
+//!
+//! `skills-host` is built from these and from the rest of the public API.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Run your code around each call | [`Builder::intercept`](crate::Builder::intercept) |
+//! | Change the skills while the program runs | [`Executor::add`](crate::Executor::add) and [`remove`](crate::Executor::remove) |
+//! | Follow such changes in a server | [`Executor::outdated`](crate::Executor::outdated) and [`current`](crate::Executor::current) |
+//! | Keep writes in order after a timeout | [`Call::collect_late_writes`](crate::Call::collect_late_writes) |
+//! | Check an input without running the skill | [`Registry::dry_run`](crate::Registry::dry_run) |
+//! | Make calls fail in a test | [`Builder::inject_faults`](crate::Builder::inject_faults) |
+
+pub use crate::define::skill_error::describe as describe_error;
+pub use crate::define::wire_error::WireError;
+pub use crate::executor::backend::process::kill_workers;
+pub use crate::executor::late::{LateEnd, LateWrites, after_write_in_doubt};
+pub use crate::executor::policy::injection::{Injection, InjectionPoint};
+pub use crate::executor::policy::intercept::{Next, Request};
+pub use crate::executor::policy::rate::RateLimiter;
+pub use crate::registry::{LINKING_ADVICE, PipelineStep};
+
+/// The environment variables that no child process may inherit.
+pub mod credentials {
+    pub use crate::credentials::{Credentials, VARIABLES, remove_from, variable};
+}
+
+/// Logging that survives a panic of the subscriber.
+pub mod log {
+    pub use crate::log::{Entered, Span, guarded, log};
+    pub use crate::stderr::print_with;
+}
+
+/// What a fleet's transport needs. It may change in any release, until a second one has shaped it.
+#[doc(hidden)]
+pub mod fleet {
+    pub use crate::define::call::Relay;
+    pub use crate::executor::backend::remote::skill::{RemoteSkill, with_remote};
+    pub use crate::executor::backend::remote::transport::{
+        Listing, RateDecision, SharedRateLimiter, Transport, WorkerRequest, WorkerResponse,
+    };
+    pub use crate::executor::backend::remote::{has_fleet, link, own_skills, relayed, share_rate_limits};
+}

@@ -1,0 +1,114 @@
+//! The contract of a registered pipeline, which follows from its steps.
+
+use crate::{Contract, Flow, Registry, Skill, codes};
+use crate::define::descriptor::{SchemaFn, Source, derive_output};
+use crate::define::flow::plan::{Plan, Step};
+use crate::registry::Target;
+
+/// A step of a registered pipeline.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct PipelineStep<'a> {
+    /// The skill that the step calls.
+    pub contract: &'a Contract,
+    /// The skills that take it back, in the order in which they were named.
+    pub undos: Vec<&'a Contract>,
+}
+
+impl Registry {
+    /// The steps of a registered pipeline, in their order. Any other skill has none.
+    pub fn pipeline_steps(&self, name: &str) -> Vec<PipelineStep<'_>> {
+        let plan = self.position(Target::Named(name)).and_then(|index| self.entries[index].plan());
+        let Plan { steps, undos, .. } = plan.unwrap_or_default();
+        let describe = |(count, step)| {
+            let undos = undos.iter().filter(|&&(after, _)| after == count);
+            let undos = undos.filter_map(|&(_, undo)| contract_of(undo, self)).collect();
+            Some(PipelineStep { contract: contract_of(step, self)?, undos })
+        };
+        (1..).zip(steps).filter_map(describe).collect()
+    }
+}
+
+impl Step {
+    pub(crate) fn target(self) -> Target<'static> {
+        Target::Pinned(self.name, self.major)
+    }
+}
+
+impl Plan {
+    /// The entries of the steps and undo steps.
+    pub(crate) fn entries(&self, registry: &Registry) -> Vec<usize> {
+        self.skills().filter_map(|step| registry.position(step.target())).collect()
+    }
+
+    /// Whether following the pipelines among the steps never ends.
+    fn is_circular(&self, registry: &Registry, trail: &[usize]) -> bool {
+        self.entries(registry).into_iter().any(|index| {
+            registry.entries[index].plan().is_some_and(|plan| {
+                trail.contains(&index) || plan.is_circular(registry, &[trail, &[index]].concat())
+            })
+        })
+    }
+}
+
+fn contract_of(step: Step, registry: &Registry) -> Option<&Contract> {
+    Some(registry.contract(registry.position(step.target())?))
+}
+
+/// Fills in the schemas, codes and scopes.
+pub(crate) fn complete(contract: &mut Contract, plan: &Plan, registry: &Registry) {
+    if plan.is_circular(registry, &[]) {
+        return;
+    }
+    let steps: Vec<_> = plan.steps.iter().filter_map(|&step| contract_of(step, registry)).collect();
+    if let (Some(first), Some(last)) = (steps.first(), steps.last()) {
+        contract.input_schema = first.input_schema.clone();
+        contract.output_schema = match plan.output.filter(|_| plan.ends_in_map) {
+            Some(output) => derive_output(output),
+            None => last.output_schema.clone(),
+        };
+    }
+    for error in steps.iter().flat_map(|step| &step.error_codes) {
+        if contract.error_code(&error.code).is_none() {
+            contract.error_codes.push(error.clone());
+        }
+    }
+    contract.destructive |= !contract.read_only && steps.iter().any(|step| step.destructive);
+    for scope in
+        plan.skills().filter_map(|step| contract_of(step, registry)).flat_map(|step| &step.scopes)
+    {
+        if !contract.scopes.contains(scope) {
+            contract.scopes.push(scope.clone());
+        }
+    }
+}
+
+/// Steps that are missing, and promises that a step does not keep.
+pub(crate) fn problems(contract: &Contract, plan: &Plan, registry: &Registry) -> Vec<String> {
+    if plan.is_circular(registry, &[]) {
+        return vec!["a pipeline among its steps contains itself".to_owned()];
+    }
+    if contract.isolate.is_some() {
+        return vec!["a pipeline runs no code of its own to isolate: isolate its steps".to_owned()];
+    }
+    let retried = contract.retry_policy.iter().flat_map(|retry| &retry.on).map(String::as_str);
+    let mut triggers =
+        retried.chain(contract.fallback.iter().flat_map(|fallback| fallback.codes()));
+    if !plan.undos.is_empty() && triggers.any(|code| code == codes::TIMEOUT) {
+        let race = "a retry or a fallback after its timeout would race with its undo steps: leave `timeout` out of `on`";
+        return vec![race.to_owned()];
+    }
+    let problem = |step: Step| {
+        let id = step.target();
+        let Some(step) = contract_of(step, registry) else {
+            return Some(format!("its step `{id}` is not among the executor's skills"));
+        };
+        let broken = match contract {
+            Contract { read_only: true, .. } if !step.read_only => "read_only",
+            Contract { idempotent: true, .. } if !step.is_repeatable() => "idempotent",
+            _ => return None,
+        };
+        Some(format!("it promises `{broken}`, but its step `{id}` does not"))
+    };
+    plan.skills().filter_map(problem).collect()
+}

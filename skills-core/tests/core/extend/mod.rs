@@ -1,0 +1,4 @@
+//! The seams of `skills_core::extend`.
+
+mod changes;
+mod interceptors;
