@@ -3,21 +3,16 @@
 
 use std::path::Path;
 
-use clap::error::{ContextKind, ContextValue, ErrorKind};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use skills_core::__host::analysis::Place;
 use skills_core::Blob;
 
-use crate::failure::Failure;
-use crate::{files, output};
+use crate::error::{Error, Result};
+use crate::{files, stderr};
 
-pub(crate) fn assemble(
-    arguments: &[String],
-    schema: &Value,
-    limit: usize,
-) -> Result<Vec<u8>, Failure> {
+pub(crate) fn assemble(arguments: &[String], schema: &Value, limit: usize) -> Result<Vec<u8>> {
     let read = |path: &str| read_text(Path::new(path), limit).map(String::into_bytes);
     match arguments {
         [only] if only == "-" => read(only),
@@ -32,7 +27,7 @@ pub(crate) fn assemble(
                 .count()
                 > 1
             {
-                return Err(Failure::new(
+                return Err(Error::new(
                     "standard input can be read only once: give one of the `@-` fields a file",
                 ));
             }
@@ -40,7 +35,7 @@ pub(crate) fn assemble(
             for (index, field) in fields.iter().enumerate() {
                 // The argument itself is not quoted, since it may be a secret.
                 let (key, value) = field.split_once('=').filter(|_| !field.starts_with(['{', '@'])).ok_or_else(|| {
-                    Failure::new(format!(
+                    Error::new(format!(
                         "input argument {} is not KEY=VALUE; for the whole input, give JSON, @FILE (with the `@`) or `-`, which stand alone",
                         index + 1
                     ))
@@ -48,26 +43,13 @@ pub(crate) fn assemble(
                 root.set(key, value, &Place::root(schema), limit)
                     .map_err(|failure| failure.about(key))?;
             }
-            serde_json::to_vec(&root).map_err(Failure::new)
+            serde_json::to_vec(&root).map_err(Error::new)
         }
     }
 }
 
-fn read_text(path: &Path, limit: usize) -> Result<String, Failure> {
+fn read_text(path: &Path, limit: usize) -> Result<String> {
     files::read_text_within(files::open(path)?, path, limit)
-}
-
-/// An option that `call` does not know was most likely meant for a field.
-pub(crate) fn advise(mut error: clap::Error) -> clap::Error {
-    let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
-    if error.kind() == ErrorKind::UnknownArgument
-        && context(ContextKind::Usage).contains(" call ")
-        && let Some(field) = context(ContextKind::InvalidArg).strip_prefix("--")
-    {
-        let tip = format!("for a field of the input, write '{field}=VALUE'");
-        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
-    }
-    error
 }
 
 /// A file that is no JSON object was most likely meant for a field of bytes.
@@ -76,7 +58,7 @@ fn suggest_blob(argument: &str, content: &[u8], schema: &Value) {
     if !content.trim_ascii_start().starts_with(b"{")
         && let Some(field) = input.field_names().iter().find(|name| input.child(name).is_blob())
     {
-        output::warn(format!(
+        stderr::warn(format!(
             "`{argument}` alone is the whole input, in JSON: to send the file, write `{field}={argument}`"
         ));
     }
@@ -91,15 +73,9 @@ enum Draft {
 }
 
 impl Draft {
-    fn set(
-        &mut self,
-        key: &str,
-        value: &str,
-        place: &Place<'_>,
-        limit: usize,
-    ) -> Result<(), Failure> {
+    fn set(&mut self, key: &str, value: &str, place: &Place<'_>, limit: usize) -> Result<()> {
         let Self::Object(fields) = self else {
-            return Err(Failure::new("the field that holds it was already given whole"));
+            return Err(Error::new("the field that holds it was already given whole"));
         };
         let is_map = place.field_names().is_empty() && place.child(key).field_names().is_empty();
         let nested = key.split_once('.').filter(|_| !is_map && !place.field_names().contains(&key));
@@ -131,7 +107,7 @@ fn to_json(
     place: &Place<'_>,
     may_be_list: bool,
     limit: usize,
-) -> Result<Box<RawValue>, Failure> {
+) -> Result<Box<RawValue>> {
     let is_json = value == "null" || value.starts_with('[');
     let text = match value.strip_prefix('@') {
         Some(escaped) if escaped.starts_with('@') => escaped.to_owned(),
@@ -139,7 +115,7 @@ fn to_json(
             let path = Path::new(path);
             if place.is_blob() {
                 let bytes = files::read(files::open(path)?, path, limit)?;
-                return to_raw_value(&Blob::from(bytes)).map_err(Failure::new);
+                return to_raw_value(&Blob::from(bytes)).map_err(Error::new);
             }
             read_text(path, limit)?
         }
@@ -147,7 +123,7 @@ fn to_json(
             && (Path::new(value).exists() || Blob::deserialize(Value::from(value)).is_err())
             && !is_json =>
         {
-            return Err(Failure::new(
+            return Err(Error::new(
                 "this field takes bytes: to send a file, write `@` before its path",
             ));
         }
@@ -167,11 +143,11 @@ fn to_json(
         !wants_text || place.types().contains(&kind)
     });
     if may_be_list && as_json.is_none() && value.starts_with('[') {
-        return Err(Failure::new(
+        return Err(Error::new(
             "this is not a JSON list: quote it for the shell, as in '[\"a\",\"b\"]', or repeat the field",
         ));
     }
-    as_json.map_or_else(|| to_raw_value(&text).map_err(Failure::new), Ok)
+    as_json.map_or_else(|| to_raw_value(&text).map_err(Error::new), Ok)
 }
 
 impl Serialize for Draft {

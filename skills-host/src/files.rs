@@ -6,65 +6,57 @@ use std::path::Path;
 
 use skills_contract::file;
 
-use crate::failure::Failure;
-
-pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+use crate::error::{Error, Result};
 
 /// Twice what an output may hold, since an expected one is stored with indentation.
 const LARGEST_TEXT: usize = 64 << 20;
 
 /// Opens a file, or standard input for `-`.
-pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>, Failure> {
+pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     if path == "-" {
         return Ok(Box::new(io::stdin()));
     }
-    Ok(Box::new(File::open(path).map_err(|error| Failure::file("read", path, error))?))
+    Ok(Box::new(File::open(path).map_err(|error| Error::file("read", path, error))?))
 }
 
 /// Opens a text as UTF-8, without the byte order mark that may name its encoding.
-pub(crate) fn open_text(path: &Path) -> Result<impl Read + Send + use<>, Failure> {
+pub(crate) fn open_text(path: &Path) -> Result<impl Read + Send + use<>> {
     Ok(file::decoded(open(path)?))
 }
 
 /// The whole text in `bytes`, which come from `path`.
-pub(crate) fn read_text(bytes: impl Read, path: &Path) -> Result<String, Failure> {
+pub(crate) fn read_text(bytes: impl Read, path: &Path) -> Result<String> {
     read_text_within(bytes, path, LARGEST_TEXT)
 }
 
 /// As [`read_text`], for a text with a limit of its own.
-pub(crate) fn read_text_within(
-    bytes: impl Read,
-    path: &Path,
-    limit: usize,
-) -> Result<String, Failure> {
-    file::read_text(bytes, limit).map_err(|error| Failure::file("read", path, error))
+pub(crate) fn read_text_within(bytes: impl Read, path: &Path, limit: usize) -> Result<String> {
+    file::read_text(bytes, limit).map_err(|error| Error::file("read", path, error))
 }
 
 /// Reads to the end, but never much more than an input may hold.
-pub(crate) fn read(source: impl Read, path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
+pub(crate) fn read(source: impl Read, path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = source.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes);
-    match read.map_err(|error| Failure::file("read", path, error))? {
-        length if length > limit => Err(Failure::file(
-            "send",
-            path,
-            format!("it is larger than the limit of {limit} bytes"),
-        )),
+    match read.map_err(|error| Error::file("read", path, error))? {
+        length if length > limit => {
+            Err(Error::file("send", path, format!("it is larger than the limit of {limit} bytes")))
+        }
         _ => Ok(bytes),
     }
 }
 
 /// Refuses a folder, a device or a pipe, on which reading could wait for ever.
-pub(crate) fn refuse_special(action: &str, path: &Path) -> Result<(), Failure> {
+pub(crate) fn refuse_special(action: &str, path: &Path) -> Result<()> {
     if path.exists() && !path.is_file() {
-        return Err(Failure::file(action, path, "it is not a regular file"));
+        return Err(Error::file(action, path, "it is not a regular file"));
     }
     Ok(())
 }
 
 /// Replaces a file all at once, or not at all. It keeps its permissions, and a symbolic link to it
 /// stays one. An unchanged file is left alone.
-pub(crate) fn replace(path: &Path, text: &str) -> Result<(), Failure> {
+pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
     refuse_special("write", path)?;
     let write = || -> io::Result<()> {
         let path = if path.is_symlink() { &fs::canonicalize(path)? } else { path };
@@ -84,5 +76,5 @@ pub(crate) fn replace(path: &Path, text: &str) -> Result<(), Failure> {
         draft.persist(path)?;
         Ok(())
     };
-    write().map_err(|error| Failure::file("write", path, error))
+    write().map_err(|error| Error::file("write", path, error))
 }

@@ -14,7 +14,6 @@ pub(crate) const VERSION: &str = "skills/version";
 pub(crate) enum Outputs {
     /// Before 2026-07-28, anything else is sent as `{"result": …}`.
     Objects,
-    #[cfg_attr(not(feature = "mcp"), expect(dead_code))]
     Any,
 }
 

@@ -3,7 +3,7 @@
 use skills_core::__host::LINKING_ADVICE;
 use skills_core::Contract;
 
-use crate::failure::Failure;
+use crate::error::Error;
 
 /// Whether `name` stands for this skill: as `name@major` or, for all its majors, as `name`.
 pub(crate) fn is_named(contract: &Contract, name: &str) -> bool {
@@ -14,8 +14,8 @@ pub(crate) fn is_named(contract: &Contract, name: &str) -> bool {
 }
 
 /// The program has no skills at all.
-pub(crate) fn no_skills() -> Failure {
-    Failure::new(format!("no skills: {LINKING_ADVICE}"))
+pub(crate) fn no_skills() -> Error {
+    Error::new(format!("no skills: {LINKING_ADVICE}"))
 }
 
 /// If none of the skills has `tag`, what to add to a message that says so. It may be empty.

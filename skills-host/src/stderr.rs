@@ -10,6 +10,8 @@ use anstream::{AutoStream, ColorChoice};
 use parking_lot::{Condvar, Mutex};
 use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder};
 
+use crate::text::{WARNING, printable};
+
 /// Once this many bytes wait, further lines are dropped.
 const MOST_BYTES: usize = 8 << 20;
 const MOST_LINES: usize = 32 << 10;
@@ -45,6 +47,11 @@ macro_rules! note {
     };
 }
 pub(crate) use note;
+
+/// Tells the user of a problem that does not stop the command.
+pub(crate) fn warn(message: impl Display) {
+    note!("{WARNING}warning:{WARNING:#} {}", printable(&message.to_string()));
+}
 
 /// Writes text that must come before what the program does next, such as a question.
 pub(crate) fn print(text: impl Display) {

@@ -82,7 +82,6 @@ impl Capacity {
     }
 
     /// A share for a server's only client, which need leave nothing for others.
-    #[cfg(feature = "mcp")]
     pub(crate) fn share_without_reserve(&self) -> Arc<Share> {
         self.new_share(false)
     }
@@ -170,10 +169,7 @@ impl Share {
         self.held.fetch_add(amount, SeqCst);
         Permit { share: Arc::clone(self), amount }
     }
-}
 
-#[cfg(feature = "mcp")]
-impl Share {
     /// Counts `amount` even past the limit, for what exists already and cannot be refused.
     pub(crate) fn force_take(self: &Arc<Self>, amount: usize) -> Permit {
         self.total.used.fetch_add(amount, SeqCst);
@@ -191,7 +187,6 @@ impl Share {
     }
 }
 
-#[cfg(feature = "mcp")]
 impl Permit {
     pub(crate) fn amount(&self) -> usize {
         self.amount

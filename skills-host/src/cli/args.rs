@@ -6,14 +6,12 @@ use std::time::Duration;
 
 use anstream::ColorChoice;
 use clap::builder::Styles;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use skills_core::Registry;
 
-use crate::commands;
-use crate::contracts::folder;
-use crate::failure::Failure;
-use crate::output::{HEADING, NAME};
-use crate::remote::Remote;
+use crate::cli::{Remote, Result, commands};
+use crate::text::{HEADING, NAME};
 
 /// Lists, calls, checks, tests and serves this program's skills.
 #[derive(Parser)]
@@ -108,8 +106,8 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub(crate) fn registry(&self, remote: &Remote) -> Result<Registry, Failure> {
-        folder::registry(self.from.as_deref(), remote)
+    pub(crate) fn registry(&self, remote: &Remote) -> Result<Registry> {
+        remote.registry_or_folder(self.from.as_deref())
     }
 }
 
@@ -139,7 +137,7 @@ pub(crate) struct Call {
     pub(crate) from: Option<PathBuf>,
     #[cfg(feature = "history")]
     #[command(flatten)]
-    pub(crate) place: crate::history::Place,
+    pub(crate) place: super::history_flag::HistoryFlag,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -162,4 +160,17 @@ impl Color {
         };
         choice.write_global();
     }
+}
+
+/// An option that `call` does not know was most likely meant for a field.
+pub(crate) fn suggest_field(mut error: clap::Error) -> clap::Error {
+    let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    if error.kind() == ErrorKind::UnknownArgument
+        && context(ContextKind::Usage).contains(" call ")
+        && let Some(field) = context(ContextKind::InvalidArg).strip_prefix("--")
+    {
+        let tip = format!("for a field of the input, write '{field}=VALUE'");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }

@@ -1,12 +1,12 @@
 use std::fmt::{self, Display};
 use std::io;
-use std::path::Path;
 use std::process::ExitCode;
 
-use skills_core::BuildError;
-
-use crate::output::{ERROR, printable};
 use crate::stderr::note;
+use crate::text::{ERROR, printable};
+
+/// By default, the result of a whole command.
+pub(crate) type Result<T = ExitCode, E = Failure> = std::result::Result<T, E>;
 
 /// Why a command could not do its job.
 pub(crate) enum Failure {
@@ -19,18 +19,6 @@ pub(crate) enum Failure {
 impl Failure {
     pub(crate) fn new(message: impl Display) -> Self {
         Self::Stopped(message.to_string())
-    }
-
-    pub(crate) fn file(action: &str, path: &Path, error: impl Display) -> Self {
-        Self::new(format!("cannot {action} {}: {error}", path.display()))
-    }
-
-    /// Names the field that the failure is about.
-    pub(crate) fn about(self, key: &str) -> Self {
-        match self {
-            Self::Stopped(message) => Self::Stopped(format!("`{key}`: {message}")),
-            closed => closed,
-        }
     }
 
     pub(crate) fn printing(error: io::Error) -> Self {
@@ -61,8 +49,8 @@ impl Display for Failure {
     }
 }
 
-impl From<BuildError> for Failure {
-    fn from(error: BuildError) -> Self {
+impl<E: std::error::Error> From<E> for Failure {
+    fn from(error: E) -> Self {
         Self::new(error)
     }
 }

@@ -11,7 +11,7 @@ use tracing_subscriber::fmt::format::{DefaultVisitor, FormatFields, Writer};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::{output, stderr};
+use crate::{stderr, text};
 
 /// Logs to standard error.
 pub(crate) fn init() {
@@ -47,13 +47,13 @@ fn queue_panics() {
         if backtrace.status() == BacktraceStatus::Captured {
             text += &backtrace.to_string();
         }
-        stderr::queue(output::printable(&text).as_bytes());
+        stderr::queue(text::printable(&text).as_bytes());
     }));
 }
 
 fn chosen_filter() -> Option<Targets> {
     let filter = std::env::var("RUST_LOG").ok().filter(|filter| !filter.is_empty())?;
-    filter.parse().inspect_err(|error| output::warn(format!("RUST_LOG is ignored: {error}"))).ok()
+    filter.parse().inspect_err(|error| stderr::warn(format!("RUST_LOG is ignored: {error}"))).ok()
 }
 
 /// How the names of OpenTelemetry's fields begin, which repeat the others or never change.
@@ -67,7 +67,7 @@ impl<'w> FormatFields<'w> for ForPeople {
         let mut line = DefaultVisitor::new(writer, true);
         fields.record(&mut |field: &Field, value: &dyn fmt::Debug| {
             if !FOR_MACHINES.iter().any(|it| field.name().starts_with(it)) {
-                let value = output::printable(&format!("{value:?}"));
+                let value = text::printable(&format!("{value:?}"));
                 line.record_debug(field, &format_args!("{value}"));
             }
         });

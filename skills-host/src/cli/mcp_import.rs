@@ -6,10 +6,8 @@ use skills_contract::rules;
 use skills_core::__host::analysis;
 use skills_core::Contract;
 
+use crate::contracts::{TOOL_NAME, digest};
 use crate::mcp_tools;
-
-/// The annotation on an input schema that keeps a tool's name, where a skill cannot have it.
-pub(crate) const TOOL_NAME: &str = "x-tool-name";
 
 /// A tool as `tools/list` gives it.
 #[derive(Deserialize)]
@@ -110,7 +108,7 @@ fn skill_name(tool: &str) -> String {
     }
     // `search_v2` is a tool of its own there, and no major of `search`.
     let with_ending = format!("{name}_");
-    let shortened = format!("{name:.50}_{:.8}", super::digest(tool));
+    let shortened = format!("{name:.50}_{:.8}", digest(tool));
     let mut fitting = [name, with_ending].into_iter().filter(|_| tool.is_ascii());
     fitting.find(|name| rules::name(name).is_ok()).unwrap_or(shortened)
 }

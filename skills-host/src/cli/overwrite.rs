@@ -1,14 +1,14 @@
 //! When `export` and `import` may replace a file: only if nobody's work is lost by it.
 
-use super::folder::File;
-use crate::failure::Failure;
+use crate::cli::{Failure, Result};
+use crate::contracts::folder::File;
 use crate::files;
 
 /// Given a file that is there, what would be lost if it were replaced.
 pub(crate) type Objection<'a> = &'a dyn Fn(&File) -> Option<String>;
 
 /// Writes the drafts. Without `force`, it writes none if there is an objection to any.
-pub(crate) fn write(drafts: &[File], force: bool, objection: Objection<'_>) -> Result<(), Failure> {
+pub(crate) fn write(drafts: &[File], force: bool, objection: Objection<'_>) -> Result<()> {
     drafts.iter().try_for_each(|draft| files::refuse_special("write", &draft.path))?;
     let (mut changed, mut losses) = (Vec::new(), Vec::new());
     for draft in drafts {
@@ -26,11 +26,11 @@ pub(crate) fn write(drafts: &[File], force: bool, objection: Objection<'_>) -> R
         changed.push(draft);
     }
     refuse(losses)?;
-    changed.iter().try_for_each(|draft| files::replace(&draft.path, &draft.text))
+    Ok(changed.iter().try_for_each(|draft| files::replace(&draft.path, &draft.text))?)
 }
 
 /// Fails if there is any reason not to write.
-pub(crate) fn refuse(reasons: impl IntoIterator<Item = String>) -> Result<(), Failure> {
+pub(crate) fn refuse(reasons: impl IntoIterator<Item = String>) -> Result<()> {
     let lines = reasons.into_iter().map(|reason| format!("\n{reason}").replace('\n', "\n  "));
     match lines.collect::<String>() {
         none if none.is_empty() => Ok(()),

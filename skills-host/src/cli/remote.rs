@@ -1,16 +1,20 @@
 //! `--remote`, which a program without the feature `nats` can only refuse.
 
+use std::path::Path;
+
 use skills_core::{Builder, Registry};
 
-use crate::failure::Failure;
+use crate::cli::{Failure, Result};
 
 /// It stands for `NATS_URL`, or else for a server on this machine.
 #[cfg(feature = "nats")]
 pub(crate) const USUAL_URL: &str = "$NATS_URL";
 
 #[cfg(feature = "nats")]
-pub(crate) async fn connect(url: &str) -> Result<crate::fleet::Fleet, Failure> {
-    let usual = || crate::credential("NATS_URL")?.into_string().ok().filter(|url| !url.is_empty());
+pub(crate) async fn connect(url: &str) -> Result<crate::fleet::Fleet> {
+    let usual = || {
+        crate::environment::credential("NATS_URL")?.into_string().ok().filter(|url| !url.is_empty())
+    };
     let url = match url {
         USUAL_URL => &usual().unwrap_or_else(|| "nats://127.0.0.1:4222".to_owned()),
         given => given,
@@ -33,8 +37,15 @@ impl Remote {
         self.remote.as_deref()
     }
 
+    /// The contracts in the folder that `--from` names, or else the linked and remote skills.
+    pub(crate) fn registry_or_folder(&self, from: Option<&Path>) -> Result<Registry> {
+        let Some(folder) = from else { return self.registry() };
+        self.refuse("--from")?;
+        Ok(crate::contracts::folder::registry(folder)?)
+    }
+
     /// For what has nothing to do with a fleet, or must not touch one.
-    pub(crate) fn refuse(&self, what: &str) -> Result<(), Failure> {
+    pub(crate) fn refuse(&self, what: &str) -> Result<()> {
         self.url()
             .map_or(Ok(()), |_| Err(Failure::new(format!("--remote does not go with {what}"))))
     }
@@ -42,17 +53,17 @@ impl Remote {
 
 #[cfg(feature = "nats")]
 impl Remote {
-    pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder, Failure> {
+    pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder> {
         let Some(url) = self.url() else { return Ok(builder) };
         connect(url).await?.attach(builder).await.map_err(Failure::new)
     }
 
     /// The linked skills, and the fleet's.
-    pub(crate) fn registry(&self) -> Result<Registry, Failure> {
+    pub(crate) fn registry(&self) -> Result<Registry> {
         let linked = Registry::linked()?;
         let Some(url) = self.url() else { return Ok(linked) };
         let reading = async { connect(url).await?.registry(linked).await.map_err(Failure::new) };
-        tokio::task::block_in_place(|| crate::program::on_runtime(reading))
+        tokio::task::block_in_place(|| crate::cli::setup::on_runtime(reading))
     }
 }
 
@@ -60,11 +71,11 @@ impl Remote {
 impl Remote {
     const LACK: &str = "a program that was built without the feature `nats` of skills-host";
 
-    pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder, Failure> {
+    pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder> {
         self.refuse(Self::LACK).map(|()| builder)
     }
 
-    pub(crate) fn registry(&self) -> Result<Registry, Failure> {
+    pub(crate) fn registry(&self) -> Result<Registry> {
         self.refuse(Self::LACK)?;
         Ok(Registry::linked()?)
     }

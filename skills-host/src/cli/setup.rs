@@ -3,11 +3,10 @@
 use std::pin::Pin;
 
 use skills_core::__host::describe;
-use skills_core::Builder;
+use skills_core::{Builder, SetupError};
 
-use crate::failure::Failure;
-use crate::remote::Remote;
-use crate::{SetupError, output};
+use crate::cli::{Failure, Remote, Result};
+use crate::stdio;
 
 type SettingUp<'a> = Pin<Box<dyn Future<Output = Result<Builder, SetupError>> + 'a>>;
 
@@ -23,7 +22,7 @@ impl<'a> Setup<'a> {
         Self { run, remote }
     }
 
-    pub(crate) async fn builder(self) -> Result<Builder, Failure> {
+    pub(crate) async fn builder(self) -> Result<Builder> {
         let failed = |error: SetupError| format!("setup failed: {}", describe(&*error, None));
         let builder = (self.run)().await.map_err(failed).map_err(Failure::new)?;
         self.remote.attach(builder).await
@@ -31,13 +30,13 @@ impl<'a> Setup<'a> {
 }
 
 /// Runs `work` on a runtime, with standard output kept from the skills.
-pub(crate) fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    output::reserve_for_results().map_err(cannot_start)?;
+pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    stdio::reserve_stdout().map_err(cannot_start)?;
     on_runtime(work)
 }
 
 /// As [`block_on`], for work that runs no skill.
-pub(crate) fn on_runtime<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+pub(crate) fn on_runtime<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Runtime::new().map_err(cannot_start)?;
     let result = runtime.block_on(work);
     // A task that a skill left behind must not keep the program alive.
@@ -45,29 +44,6 @@ pub(crate) fn on_runtime<T>(work: impl Future<Output = Result<T, Failure>>) -> R
     result
 }
 
-/// Whether an environment variable is set to something that means yes.
-pub(crate) fn is_set(variable: &str) -> bool {
-    let value = std::env::var(variable).unwrap_or_default();
-    !matches!(value.to_lowercase().as_str(), "" | "0" | "false")
-}
-
 pub(crate) fn cannot_start(error: std::io::Error) -> Failure {
     Failure::new(format!("cannot start: {error}"))
-}
-
-/// The name of its file. Not the whole path, since a history should outlast a move to a new release's folder.
-#[cfg(any(feature = "history", feature = "mcp", feature = "nats"))]
-pub(crate) fn name() -> String {
-    // Asked once, since Linux adds " (deleted)" when the file is replaced under a running program.
-    static NAME: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
-        let path =
-            std::env::current_exe().ok().or_else(|| std::env::args_os().next().map(Into::into));
-        let name = path
-            .as_deref()
-            .and_then(std::path::Path::file_name)
-            .unwrap_or_default()
-            .to_string_lossy();
-        name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(&name).to_owned()
-    });
-    NAME.clone()
 }

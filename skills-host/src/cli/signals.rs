@@ -3,7 +3,7 @@
 use futures_util::stream::{self, BoxStream, StreamExt};
 use tokio_util::sync::CancellationToken;
 
-use crate::failure::Failure;
+use crate::cli::{Failure, Result};
 
 /// The exit status of a program that a signal has stopped, as a shell reports it for Ctrl-C.
 pub(crate) const INTERRUPTED: u8 = 130;
@@ -18,7 +18,7 @@ enum Signal {
 }
 
 /// Cancels `stop` on Ctrl-C, SIGTERM or SIGHUP.
-pub(crate) fn cancel_on_signal(stop: CancellationToken) -> Result<(), Failure> {
+pub(crate) fn cancel_on_signal(stop: CancellationToken) -> Result<()> {
     let cannot = |error| Failure::new(format!("cannot listen for signals: {error}"));
     let mut signals = listen().map_err(cannot)?;
     tokio::spawn(async move {

@@ -7,9 +7,9 @@ use skills_core::__host::tool_description;
 use skills_core::Contract;
 use skills_core::export::Format;
 
-use super::folder::File;
 use super::overwrite;
-use crate::output::printable;
+use crate::contracts::folder::File;
+use crate::text::printable;
 use crate::values::Values;
 
 const PAGE: &str = "SKILL.md";

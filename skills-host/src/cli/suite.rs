@@ -8,13 +8,20 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 use parking_lot::Mutex;
-use skills_core::Builder;
+use skills_core::{Builder, Executor, SetupError};
 
-use super::{Allowed, Level, Session, Settings, subject};
-use crate::failure::Failure;
+use crate::cli::Result;
+use crate::environment::is_set;
+use crate::error::Error;
 use crate::guard::Check;
 use crate::stderr::note;
-use crate::{SetupError, output};
+use crate::test_kit::{Level, Session, Settings, Test, child};
+use crate::text;
+
+/// Tests every linked skill that is `read_only`, for skills that need no set-up.
+pub fn main() -> ExitCode {
+    Suite::new(async || Ok(Executor::builder())).run()
+}
 
 /// The four levels of tests, for a test with `harness = false`.
 ///
@@ -43,16 +50,8 @@ pub struct Suite<F> {
 impl<F: AsyncFn() -> Result<Builder, SetupError> + Sync> Suite<F> {
     /// Tests the `read_only` skills, with the program's own set-up. The others are left out.
     pub fn new(setup: F) -> Self {
-        let settings = Settings {
-            levels: Vec::new(),
-            seed: 0,
-            random: Settings::RANDOM,
-            twice: false,
-            cases: None,
-            bless: crate::program::is_set("SKILLS_BLESS"),
-            allowed: Allowed::default(),
-            is_suite: true,
-        };
+        let (random, bless) = (Settings::RANDOM, is_set("SKILLS_BLESS"));
+        let settings = Settings { random, bless, is_suite: true, ..Settings::default() };
         Self { setup, settings, check: None }
     }
 
@@ -106,8 +105,8 @@ impl<F: AsyncFn() -> Result<Builder, SetupError> + Sync> Suite<F> {
         let words: Vec<_> = env::args_os().skip(1).collect();
         // The binary also serves as its own subject, and repeats a failure under the same set-up.
         let is_call = matches!(&words[..], [call, id, _, ..] if call == "call" && id.to_string_lossy().contains('@'));
-        if is_call || words == subject::ARGUMENTS {
-            return crate::run(self.setup);
+        if is_call || words == child::ARGUMENTS {
+            return super::run(self.setup);
         }
         let arguments = Arguments::from_args();
         match trials(self.settings, &arguments) {
@@ -120,9 +119,9 @@ impl<F: AsyncFn() -> Result<Builder, SetupError> + Sync> Suite<F> {
     }
 }
 
-fn trials(mut settings: Settings, arguments: &Arguments) -> Result<Vec<Trial>, Failure> {
+fn trials(mut settings: Settings, arguments: &Arguments) -> Result<Vec<Trial>> {
     if let Some(seed) = env::var("SKILLS_SEED").ok().filter(|seed| !seed.is_empty()) {
-        settings.seed = seed.parse().map_err(|error| Failure::new(error).about("SKILLS_SEED"))?;
+        settings.seed = seed.parse().map_err(|error| Error::new(error).about("SKILLS_SEED"))?;
     }
     // nextest starts a process for each test, which need not make the cases of other skills.
     let exact = arguments.filter.as_deref().filter(|_| arguments.exact);
@@ -144,7 +143,7 @@ fn trials_of(session: Session) -> Vec<Trial> {
     let tests = session.tests();
     // The skill's process ends when the last of its trials is dropped.
     let shared = Arc::new(Mutex::new((session, HashSet::new())));
-    let trial = |test: super::levels::Test| {
+    let trial = |test: Test| {
         let (shared, id) = (Arc::clone(&shared), id.clone());
         Trial::ignorable_test(format!("{id}::{}", test.path()), move || {
             let (session, printed) = &mut *shared.lock();
@@ -155,13 +154,13 @@ fn trials_of(session: Session) -> Vec<Trial> {
                     test.name()
                 ));
             }
-            let notes = output::printable(&verdict.notes.join("; "));
+            let notes = text::printable(&verdict.notes.join("; "));
             match verdict.explanation() {
-                Some(explanation) => Err(output::printable(&explanation).into()),
+                Some(explanation) => Err(text::printable(&explanation).into()),
                 None if verdict.is_left_out() => Ok(Completion::ignored_with(notes)),
                 None => {
                     for note in verdict.notes.iter().filter(|&note| printed.insert(note.clone())) {
-                        note!("note: {id}: {}", output::printable(note));
+                        note!("note: {id}: {}", text::printable(note));
                     }
                     Ok(Completion::Completed)
                 }

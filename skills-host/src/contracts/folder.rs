@@ -10,10 +10,9 @@ use skills_contract::file;
 use skills_core::__host::analysis;
 use skills_core::{Contract, Location, Registry};
 
-use crate::failure::Failure;
+use crate::error::{Error, Result};
 use crate::files;
-use crate::output::printable;
-use crate::remote::Remote;
+use crate::text::printable;
 
 /// Finds mistakes in a contract's schemas.
 pub(crate) type Scrutiny = fn(&Contract) -> Vec<(String, String)>;
@@ -31,11 +30,11 @@ pub(crate) struct Stored {
 }
 
 impl File {
-    pub(crate) fn read(path: &Path) -> Result<Self, Failure> {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
         Self::from_bytes(files::open(path)?, path)
     }
 
-    pub(crate) fn from_bytes(bytes: impl Read, path: &Path) -> Result<Self, Failure> {
+    pub(crate) fn from_bytes(bytes: impl Read, path: &Path) -> Result<Self> {
         let text = files::read_text_within(bytes, path, file::LARGEST)?;
         Ok(Self { path: path.to_owned(), text })
     }
@@ -60,9 +59,9 @@ pub(crate) fn is_contract_file(path: &Path) -> bool {
 }
 
 /// The paths of the contract files in the folder itself, sorted.
-pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let entries = entries.map_err(|error| Failure::file("read the folder", folder, error))?;
+    let entries = entries.map_err(|error| Error::file("read the folder", folder, error))?;
     let mut paths: Vec<_> = entries.iter().map(fs::DirEntry::path).collect();
     paths.retain(|path| is_contract_file(path));
     paths.sort();
@@ -71,15 +70,15 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
 }
 
 /// As [`list`], for a folder that may not have been made yet.
-pub(crate) fn list_if_present(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+pub(crate) fn list_if_present(folder: &Path) -> Result<Vec<PathBuf>> {
     if folder.exists() { list(folder) } else { Ok(Vec::new()) }
 }
 
 /// The contracts of a folder that must have some.
-pub(crate) fn read(folder: &Path, scrutiny: Scrutiny) -> Result<Vec<Stored>, Failure> {
+pub(crate) fn read(folder: &Path, scrutiny: Scrutiny) -> Result<Vec<Stored>> {
     let stored = read_all(&list(folder)?, scrutiny)?;
     if stored.is_empty() {
-        return Err(Failure::new(format!(
+        return Err(Error::new(format!(
             "{} has no contract files: their names end in `.skill.yaml` or `.skill.json`",
             folder.display()
         )));
@@ -87,13 +86,13 @@ pub(crate) fn read(folder: &Path, scrutiny: Scrutiny) -> Result<Vec<Stored>, Fai
     Ok(stored)
 }
 
-pub(crate) fn read_all(paths: &[PathBuf], scrutiny: Scrutiny) -> Result<Vec<Stored>, Failure> {
+pub(crate) fn read_all(paths: &[PathBuf], scrutiny: Scrutiny) -> Result<Vec<Stored>> {
     let files = paths.iter().map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
     parse_all(&files, scrutiny)
 }
 
 /// One contract for each name and major, or the mistakes of all the files at once.
-pub(crate) fn parse_all(files: &[File], scrutiny: Scrutiny) -> Result<Vec<Stored>, Failure> {
+pub(crate) fn parse_all(files: &[File], scrutiny: Scrutiny) -> Result<Vec<Stored>> {
     let (mut by_id, mut mistakes) = (BTreeMap::new(), Vec::new());
     for file in files {
         match file.parse(scrutiny).map(|stored| (by_id.entry(stored.contract.id()), stored)) {
@@ -112,16 +111,12 @@ pub(crate) fn parse_all(files: &[File], scrutiny: Scrutiny) -> Result<Vec<Stored
     if mistakes.is_empty() {
         Ok(by_id.into_values().collect())
     } else {
-        Err(Failure::new(mistakes.join("\n")))
+        Err(Error::new(mistakes.join("\n")))
     }
 }
 
-/// The contracts in `from`, checked as linked ones are, or else the linked and remote skills.
-pub(crate) fn registry(from: Option<&Path>, remote: &Remote) -> Result<Registry, Failure> {
-    let Some(folder) = from else {
-        return remote.registry();
-    };
-    remote.refuse("--from")?;
+/// The contracts in a folder as a registry, checked as linked ones are.
+pub(crate) fn registry(folder: &Path) -> Result<Registry> {
     let locate = |Stored { path, contract }| {
         // A location lasts as long as the program, and a command reads its folder once.
         (contract, Location { file: path.display().to_string().leak(), line: 1 })

@@ -1,14 +1,13 @@
 //! Contracts as things that are stored, searched and compared.
 
+#[cfg(feature = "cli")]
 pub(crate) mod folder;
-pub(crate) mod import;
-pub(crate) mod overwrite;
-mod search;
-pub(crate) mod skill_md;
 
-pub(crate) use search::Index;
 use sha2::{Digest, Sha256};
 use skills_core::Contract;
+
+/// The annotation on an input schema that keeps an imported tool's name, if no skill may have it.
+pub(crate) const TOOL_NAME: &str = "x-tool-name";
 
 /// Sixteen hexadecimal digits that change whenever the contract does.
 pub(crate) fn hash(contract: &Contract) -> String {
@@ -18,7 +17,7 @@ pub(crate) fn hash(contract: &Contract) -> String {
     digest(&json.to_string())
 }
 
-fn digest(text: &str) -> String {
+pub(crate) fn digest(text: &str) -> String {
     Sha256::digest(text)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use skills_core::__host::analysis::{self, Difference, Judge};
 use skills_core::Detail;
 
-use super::comparison::Witness;
+use super::Witness;
 use crate::values::Values;
 
 /// Enough for the bounds of a large form, or for a few strings of a megabyte.

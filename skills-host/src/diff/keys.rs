@@ -8,7 +8,7 @@ use skills_contract::routing::Accepts;
 use skills_core::policy::RateLimit;
 use skills_core::{Contract, ErrorCode};
 
-use super::comparison::Finding;
+use super::Finding;
 use super::schemas::{self, Side};
 use crate::contracts;
 
@@ -30,8 +30,7 @@ pub(super) fn findings(old: &Contract, new: &Contract, budget: usize) -> Vec<Fin
 fn as_compared(contract: &Contract) -> Value {
     let mut file = contracts::to_json(contract);
     let keywords = file["input_schema"].as_object_mut();
-    if let Some(name) = keywords.and_then(|keywords| keywords.remove(contracts::import::TOOL_NAME))
-    {
+    if let Some(name) = keywords.and_then(|keywords| keywords.remove(contracts::TOOL_NAME)) {
         file["name"] = name;
     }
     file
@@ -168,7 +167,7 @@ fn error_codes(old: &Contract, new: &Contract) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::guard::Verdict;
+    use crate::diff::Verdict;
 
     #[test]
     fn a_key_without_a_rule_is_unproven() {

@@ -1,12 +1,15 @@
 //! What differs between two versions of a contract, and what that means for its callers.
 
+mod counterexample;
+mod keys;
+pub(crate) mod report;
+mod schemas;
+
 use std::fmt;
 
 use serde::Serialize;
 use serde_json::Value;
 use skills_core::{Contract, Version};
-
-use super::{terms, witness};
 
 /// The changes to one skill.
 #[derive(Debug, Serialize)]
@@ -64,17 +67,16 @@ pub(crate) enum Bump {
 
 /// Compares two normalised contracts by their meaning.
 pub(crate) fn compare(old: &Contract, new: &Contract) -> Comparison {
-    compare_within(old, new, witness::BUDGET)
+    compare_within(old, new, counterexample::BUDGET)
 }
 
 /// As [`compare`], without the search for witnesses. A break in a schema is then `unproven`.
-#[cfg(feature = "history")]
 pub(crate) fn outline(old: &Contract, new: &Contract) -> Comparison {
     compare_within(old, new, 0)
 }
 
 fn compare_within(old: &Contract, new: &Contract, budget: usize) -> Comparison {
-    let mut findings = terms::findings(old, new, budget);
+    let mut findings = keys::findings(old, new, budget);
     if findings.is_empty() && old.version != new.version {
         findings.push(Finding::patch("version", "is all that changed"));
     }
@@ -115,20 +117,20 @@ impl Comparison {
 }
 
 impl Finding {
-    pub(super) fn patch(path: &str, change: impl Into<String>) -> Self {
+    fn patch(path: &str, change: impl Into<String>) -> Self {
         let (path, change) = (path.to_owned(), change.into());
         Self { path, change, verdict: Verdict::Compatible, bump: Bump::Patch, witness: None }
     }
 
-    pub(super) fn addition(path: &str, change: impl Into<String>) -> Self {
+    fn addition(path: &str, change: impl Into<String>) -> Self {
         Self { bump: Bump::Minor, ..Self::patch(path, change) }
     }
 
-    pub(super) fn unproven(path: &str, change: impl Into<String>) -> Self {
+    fn unproven(path: &str, change: impl Into<String>) -> Self {
         Self { verdict: Verdict::Unproven, ..Self::breaking(path, change) }
     }
 
-    pub(super) fn breaking(path: &str, change: impl Into<String>) -> Self {
+    fn breaking(path: &str, change: impl Into<String>) -> Self {
         Self { verdict: Verdict::Breaking, bump: Bump::Major, ..Self::patch(path, change) }
     }
 }

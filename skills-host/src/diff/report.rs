@@ -5,31 +5,14 @@ use std::fmt::Display;
 
 use anstyle::Style;
 
-use super::comparison::{Finding, Witness};
-use super::{Comparison, Ruling, Status, Verdict};
-use crate::output::{ERROR, HEADING, NAME, WARNING, line};
+use super::{Comparison, Finding, Verdict, Witness};
+use crate::text::{ERROR, HEADING, NAME, line};
 
 /// A value at a bound may be megabytes long.
 const LONGEST_EXAMPLE: usize = 300;
 
 pub(crate) fn comparison(comparison: &Comparison) -> String {
     block(comparison, comparison.verdict, style(comparison.verdict))
-}
-
-pub(crate) fn ruling(ruling: &Ruling) -> String {
-    let style = match ruling.status {
-        Status::Ok => HEADING,
-        Status::Stale => WARNING,
-        Status::Failed => ERROR,
-    };
-    let mut text = block(&ruling.comparison, ruling.status, style);
-    text.extend(ruling.remedies.iter().map(|remedy| format!("  → {}\n", line(remedy))));
-    text
-}
-
-pub(crate) fn advice(ruling: &Ruling) -> String {
-    let lines = ruling.advice.iter().map(|advice| format!("  {}\n", line(advice)));
-    format!("{NAME}{}{NAME:#}: advice\n{}", ruling.comparison.skill, lines.collect::<String>())
 }
 
 /// Such as `3 identical, 1 breaking`.
@@ -39,7 +22,8 @@ pub(crate) fn tally<T: Ord + Display>(items: impl Iterator<Item = T>) -> String 
     counts.iter().map(|(item, count)| format!("{count} {item}")).collect::<Vec<_>>().join(", ")
 }
 
-fn block(comparison: &Comparison, outcome: impl Display, style: Style) -> String {
+/// The heading of one skill, which ends in `outcome`, and a line for each finding.
+pub(crate) fn block(comparison: &Comparison, outcome: impl Display, style: Style) -> String {
     let mut versions: Vec<_> = [&comparison.old_version, &comparison.new_version]
         .into_iter()
         .flatten()

@@ -3,8 +3,8 @@
 use serde_json::Value;
 use skills_core::__host::analysis::{self, Difference, Effect};
 
-use super::comparison::Finding;
-use super::witness::Witnesses;
+use super::Finding;
+use super::counterexample::Witnesses;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Side {

@@ -12,7 +12,7 @@ use skills_core::__host::log::log;
 use tokio::sync::{broadcast, watch};
 
 use super::{Error, Options, cannot};
-use crate::program;
+use crate::environment;
 
 /// A server that has gone without closing its socket is given up after three of these.
 const PING_INTERVAL: Duration = Duration::from_secs(5);
@@ -39,7 +39,7 @@ impl Connection {
             reconnects: reconnects.clone(),
             denials: denials.clone(),
         };
-        let client = (connect.name(program::name()).ping_interval(PING_INTERVAL))
+        let client = (connect.name(environment::program_name()).ping_interval(PING_INTERVAL))
             .reconnect_delay_callback(reconnect_delay)
             .event_callback(move |event| {
                 events.note(event);

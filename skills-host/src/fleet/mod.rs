@@ -26,7 +26,6 @@ mod health;
 mod options;
 mod payloads;
 mod subjects;
-#[cfg(feature = "history")]
 mod survey;
 mod wire;
 mod worker;
@@ -39,7 +38,6 @@ use skills_core::__host::remote::link;
 use skills_core::{Builder, Contract, Executor, Registry};
 
 use connection::Connection;
-#[cfg(feature = "history")]
 pub(crate) use health::Health;
 pub use options::Options;
 pub use worker::{Worker, WorkerBuilder};

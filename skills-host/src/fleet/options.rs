@@ -8,10 +8,11 @@ use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
 
 use super::{Error, cannot, subjects};
-use crate::{files, program};
+use crate::environment;
 
 /// The characters of an nkey's seed.
 const SEED_LENGTH: usize = 58;
+const LARGEST_FILE: usize = 64 << 20;
 
 /// Credentials, TLS files and the client's standing. Those in a URL take precedence.
 ///
@@ -51,7 +52,7 @@ pub struct Options {
 impl Options {
     /// From the variables. An empty one counts as unset.
     pub fn from_env() -> Self {
-        let variable = |name| crate::credential(name).filter(|value| !value.is_empty());
+        let variable = |name| environment::credential(name).filter(|value| !value.is_empty());
         let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
         let path = |name| variable(name).map(PathBuf::from);
         Self {
@@ -64,7 +65,7 @@ impl Options {
             cert: path("NATS_CERT"),
             key: path("NATS_KEY"),
             inbox_prefix: text("NATS_INBOX_PREFIX"),
-            is_guest: program::is_set("SKILLS_GUEST"),
+            is_guest: environment::is_set("SKILLS_GUEST"),
         }
     }
 
@@ -161,8 +162,8 @@ fn readable(path: &Path, variable: &str) -> Result<PathBuf, Error> {
 }
 
 fn read(path: &Path, variable: &str) -> Result<String, Error> {
-    files::read_text(open(path, variable)?, path)
-        .map_err(|failure| Error::Failed(failure.to_string()))
+    skills_contract::file::read_text(open(path, variable)?, LARGEST_FILE)
+        .map_err(cannot(format_args!("read {}", path.display())))
 }
 
 #[cfg(test)]

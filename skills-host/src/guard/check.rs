@@ -7,10 +7,10 @@ use skills_core::__host::analysis;
 use skills_core::{Contract, Registry};
 
 use super::git::Snapshot;
-use crate::choice::no_skills;
 use crate::contracts::folder::{self, Stored};
-use crate::failure::Failure;
-use crate::output;
+use crate::error::{Error, Result};
+use crate::selection::no_skills;
+use crate::stderr;
 
 /// Compares the linked skills with a folder of contract files. It runs no skill.
 ///
@@ -62,19 +62,14 @@ impl Check {
     }
 
     /// The subjects by `name@major`.
-    pub(crate) fn subjects(
-        &self,
-        current: &Registry,
-    ) -> Result<BTreeMap<String, Subject>, Failure> {
+    pub(crate) fn subjects(&self, current: &Registry) -> Result<BTreeMap<String, Subject>> {
         if current.iter().len() == 0 {
             return Err(no_skills());
         }
         let released = match &self.release {
             Some(reference) => self.released(reference)?,
             None if self.needs_note => {
-                return Err(Failure::new(
-                    "`require_note` needs `against`, to know what is released",
-                ));
+                return Err(Error::new("`require_note` needs `against`, to know what is released"));
             }
             None => Vec::new(),
         };
@@ -100,21 +95,21 @@ impl Check {
     }
 
     /// To take a ref without contracts for a first release would let every break through.
-    fn released(&self, reference: &str) -> Result<Vec<Contract>, Failure> {
+    fn released(&self, reference: &str) -> Result<Vec<Contract>> {
         let snapshot = Snapshot::open(&self.folder, reference)?;
         let files = snapshot.files()?;
         if files.is_empty() {
             let absence = snapshot.absence();
             if let Some(obstacle) = snapshot.obstacle() {
-                return Err(Failure::new(format!("{absence}: {obstacle}")));
+                return Err(Error::new(format!("{absence}: {obstacle}")));
             }
             if !self.is_first_release {
-                return Err(Failure::new(format!(
+                return Err(Error::new(format!(
                     "{absence}{}\nIf nothing was released yet, add `--first-release` (in a test, `.first_release()`).",
                     snapshot.other_folders()
                 )));
             }
-            output::warn(format!("{absence}, so every skill counts as new"));
+            stderr::warn(format!("{absence}, so every skill counts as new"));
         }
         let stored = folder::parse_all(&files, analysis::malformed)?;
         Ok(stored.into_iter().map(|stored| stored.contract).collect())

@@ -9,7 +9,7 @@ use std::process::Command;
 use skills_core::__host::credentials;
 
 use crate::contracts::folder::{File, is_contract_file};
-use crate::failure::Failure;
+use crate::error::{Error, Result};
 
 /// One folder at one ref, in the repository of the working directory.
 pub(super) struct Snapshot<'a> {
@@ -27,12 +27,12 @@ pub(super) struct Snapshot<'a> {
 type Entry = (String, PathBuf);
 
 impl<'a> Snapshot<'a> {
-    pub(super) fn open(folder: &'a Path, reference: &'a str) -> Result<Self, Failure> {
+    pub(super) fn open(folder: &'a Path, reference: &'a str) -> Result<Self> {
         let open = |revision: &'a str, named| {
             let name = format!("{revision}^{{tree}}");
             let tree =
                 git(["rev-parse", "--verify", "--end-of-options", &name], "").map_err(|cause| {
-                    Failure::new(format!(
+                    Error::new(format!(
                         "cannot read the git ref `{revision}`: {cause}\n\
                      Check its spelling, and that it was fetched: a shallow clone has few refs."
                     ))
@@ -48,7 +48,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// The folder's contract files.
-    pub(super) fn files(&self) -> Result<Vec<File>, Failure> {
+    pub(super) fn files(&self) -> Result<Vec<File>> {
         let entries = match self.named {
             // It fails if there is no such folder.
             Some(path) => {
@@ -58,12 +58,11 @@ impl<'a> Snapshot<'a> {
         };
         let names: String = entries.iter().map(|(object, _)| format!("{object}\n")).collect();
         let mut batch =
-            &git(["cat-file", "--batch=%(objectsize)"], &names).map_err(Failure::new)?[..];
+            &git(["cat-file", "--batch=%(objectsize)"], &names).map_err(Error::new)?[..];
         let read = |(_, path): Entry| {
             let name = path.file_name().unwrap_or_default().display();
             let path = PathBuf::from(format!("{name} at {}", self.reference));
-            let bytes =
-                next_object(&mut batch).map_err(|error| Failure::file("read", &path, error));
+            let bytes = next_object(&mut batch).map_err(|error| Error::file("read", &path, error));
             File::from_bytes(&bytes?[..], &path)
         };
         entries.into_iter().map(read).collect()
@@ -124,11 +123,11 @@ impl<'a> Snapshot<'a> {
 }
 
 /// The contract files that `git ls-tree` lists.
-fn list(arguments: &[&str], folder: Option<&Path>) -> Result<Vec<Entry>, Failure> {
+fn list(arguments: &[&str], folder: Option<&Path>) -> Result<Vec<Entry>> {
     let arguments = [&["ls-tree", "-z"], arguments, &["--"]].concat();
     let arguments = arguments.into_iter().map(OsStr::new).chain(folder.map(Path::as_os_str));
     let listing = git(arguments, "")
-        .map_err(|cause| Failure::new(format!("cannot list the released contracts: {cause}")))?;
+        .map_err(|cause| Error::new(format!("cannot list the released contracts: {cause}")))?;
     // Each is `MODE TYPE OBJECT`, a tab and the path.
     let entry = |line: &str| {
         let (about, path) = line.split_once('\t')?;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use libtest_mimic::{Arguments, Trial};
 use skills_core::Registry;
 
-use super::{Check, Status, report};
-use crate::failure::Failure;
+use super::{Check, Status};
+use crate::error::Result;
 
 impl Check {
     /// Is the `main` of a test with `harness = false`, for `cargo test` and nextest. Each
@@ -21,7 +21,7 @@ impl Check {
             .unwrap_or_else(|failure| vec![Trial::test("check", move || Err(failure.into()))])
     }
 
-    fn try_trials(self) -> Result<Vec<Trial>, Failure> {
+    fn try_trials(self) -> Result<Vec<Trial>> {
         let registry = Registry::linked()?;
         let subjects = self.subjects(&registry)?;
         let shared = Arc::new((self, registry));
@@ -32,7 +32,7 @@ impl Check {
                 registry.verify(&subject.current)?;
                 match check.rule(&id, &subject) {
                     ruling if ruling.status == Status::Ok => Ok(()),
-                    ruling => Err(anstream::adapter::strip_str(&report::ruling(&ruling)).into()),
+                    ruling => Err(anstream::adapter::strip_str(&ruling.to_string()).into()),
                 }
             })
         });

@@ -7,19 +7,10 @@
 //! }
 //! ```
 
-pub(crate) mod advice;
 mod check;
-mod comparison;
 mod git;
 mod harness;
-pub(crate) mod report;
-mod ruling;
-mod schemas;
-mod terms;
-mod witness;
+mod result;
 
 pub use check::Check;
-#[cfg(feature = "history")]
-pub(crate) use comparison::outline;
-pub(crate) use comparison::{Comparison, Verdict, compare};
-pub(crate) use ruling::{Ruling, Status};
+pub(crate) use result::{Ruling, Status};

@@ -6,7 +6,8 @@ use serde::Serialize;
 use skills_core::Contract;
 
 use super::check::{Check, Subject};
-use super::{Comparison, Verdict};
+use crate::diff::{Comparison, Verdict, report};
+use crate::text::{ERROR, HEADING, WARNING, line};
 
 /// The result for one skill.
 #[derive(Serialize)]
@@ -98,6 +99,18 @@ fn missing_note(new: &Contract, subject: &Subject) -> Option<String> {
     (new.version > old.version && !is_new).then(|| {
         format!("give {} a `note` of its own, on how it guards against regressions", new.version)
     })
+}
+
+impl fmt::Display for Ruling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let style = match self.status {
+            Status::Ok => HEADING,
+            Status::Stale => WARNING,
+            Status::Failed => ERROR,
+        };
+        f.write_str(&report::block(&self.comparison, self.status, style))?;
+        self.remedies.iter().try_for_each(|remedy| writeln!(f, "  → {}", line(remedy)))
+    }
 }
 
 impl fmt::Display for Status {

@@ -40,10 +40,7 @@ pub(crate) use samples::Sample;
 pub(crate) use versions::Release;
 use write::{RecorderId, Writer};
 
-use crate::failure::Failure;
-use crate::stderr::note;
-
-const VARIABLE: &str = "SKILLS_HISTORY";
+pub(crate) const VARIABLE: &str = "SKILLS_HISTORY";
 pub(crate) const DAY: i64 = 24 * HOUR;
 const HOUR: i64 = 3600;
 /// The seconds that one row of `slots` covers.
@@ -56,7 +53,7 @@ pub(crate) type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 /// The folder that holds a history. Any number of processes may use it at once.
 #[derive(Clone, Debug)]
 pub struct History {
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
     keep_days: Option<NonZeroU16>,
     patience: Duration,
 }
@@ -80,7 +77,7 @@ impl History {
             Error(format!("the history has no folder ({error}): name one in SKILLS_HISTORY"))
         })?;
         let state = platform.state_dir().unwrap_or_else(|| platform.data_dir());
-        Ok(Self::in_folder(state.join("skills").join(crate::program::name())))
+        Ok(Self::in_folder(state.join("skills").join(crate::environment::program_name())))
     }
 
     /// The history in this folder, which is made when something is first written.
@@ -120,19 +117,11 @@ impl History {
         self.folder.join("history.sqlite3")
     }
 
-    /// For commands, so that a wrong folder does not pass for a quiet day.
-    pub(crate) fn say_if_absent(&self) {
-        if !self.path().exists() {
-            note!("there is no history in {}: `serve` keeps one", self.folder.display());
-        }
-    }
-
     pub(crate) fn read<T>(&self, work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Result<T, Error> {
         self.database().read(|connection| work(Reader(connection)))
     }
 
     /// Reads a history in which nothing has happened.
-    #[cfg(feature = "mcp")]
     pub(crate) fn read_blank<T>(work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Result<T, Error> {
         let result = database::empty(TABLES).and_then(|connection| work(Reader(&connection)));
         result.map_err(|cause| Error(cause.to_string()))
@@ -155,29 +144,6 @@ impl History {
 impl Error {
     fn new(action: &str, path: &Path, cause: &dyn std::error::Error) -> Self {
         Self(format!("cannot {action} {}: {cause}", path.display()))
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::new(error)
-    }
-}
-
-/// The flag of every command that uses the history.
-#[derive(clap::Args)]
-#[group(skip)]
-pub(crate) struct Place {
-    /// The history's folder [default: $SKILLS_HISTORY, or one for this program in the state folder]
-    #[arg(long, value_name = "DIR", help_heading = "History")]
-    history: Option<PathBuf>,
-}
-
-impl Place {
-    pub(crate) fn history(&self) -> Result<History, Error> {
-        self.history
-            .as_ref()
-            .map_or_else(History::of_program, |folder| Ok(History::in_folder(folder)))
     }
 }
 

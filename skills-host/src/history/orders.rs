@@ -4,8 +4,7 @@ use std::io::ErrorKind;
 
 use skills_core::Executor;
 
-use super::{Error, History, Place, Reader};
-use crate::failure::Failure;
+use super::{Error, History, Reader};
 
 impl History {
     /// Suspends the skills that an operator has suspended. Call it before [`record`](Self::record),
@@ -32,21 +31,5 @@ impl History {
         let suspended = standings.iter().filter(|(_, standing)| standing.is_suspended);
         suspended.filter_map(|(skill, _)| executor.health(skill).ok()).for_each(|it| it.suspend());
         Ok(())
-    }
-}
-
-impl Place {
-    /// Refuses to go on without orders that may be there.
-    pub(crate) fn apply_orders(&self, executor: &Executor) -> Result<(), Failure> {
-        let is_named = self.history.is_some() || std::env::var_os(super::VARIABLE).is_some();
-        // A user who cannot see their own state folder, as in some containers, has kept nothing there.
-        let history =
-            self.history().ok().filter(|history| history.path().try_exists().unwrap_or(is_named));
-        history.map_or(Ok(()), |history| history.apply_orders(executor)).map_err(|error| {
-            Failure::new(format!(
-                "{error}; it may hold an order to suspend a skill, so none is run: \
-                 repair or move the file, or name another folder with --history"
-            ))
-        })
     }
 }

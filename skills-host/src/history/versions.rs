@@ -126,7 +126,7 @@ impl Reader<'_> {
         let known: Vec<Contract> = known.collect::<Result<_, _>>()?;
         let earlier = known.iter().filter(|known| known.version < contract.version);
         let previous = earlier.max_by_key(|known| &known.version);
-        let findings = previous.map(|previous| crate::guard::outline(previous, contract).findings);
+        let findings = previous.map(|previous| crate::diff::outline(previous, contract).findings);
         Ok(findings.iter().flatten().map(ToString::to_string).collect())
     }
 }

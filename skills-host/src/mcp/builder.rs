@@ -10,8 +10,8 @@ use tracing::Span;
 use super::catalog::Catalogs;
 use super::unread::Unread;
 use super::{Server, Shared, SpanLink};
-use crate::program;
-use crate::seats::{self, Seats};
+use crate::admission::{self, Seats};
+use crate::environment;
 
 /// Chooses what a [`Server`] offers, and how much it takes on.
 ///
@@ -46,11 +46,11 @@ impl Builder {
             offers_older_majors: false,
             offers_search: false,
             result_form: ResultForm::Compact,
-            identity: Implementation::new(program::name(), env!("CARGO_PKG_VERSION")),
+            identity: Implementation::new(environment::program_name(), env!("CARGO_PKG_VERSION")),
             instructions: None,
             page_size: 500,
-            max_in_flight: seats::COUNT,
-            grace: seats::GRACE,
+            max_in_flight: admission::COUNT,
+            grace: admission::GRACE,
             link_span: None,
         }
     }

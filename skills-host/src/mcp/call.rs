@@ -18,8 +18,8 @@ use super::envelope::Ticket;
 use super::http::{JsonOnly, Pending};
 use super::result::ToolResult;
 use super::{Grant, Server, progress, search, unread};
+use crate::admission::capacity::Permit;
 use crate::mcp_tools::Outputs;
-use crate::seats::capacity::Permit;
 
 /// A request, and who made it.
 pub(super) struct Request<'a> {

@@ -13,8 +13,8 @@ use skills_core::__host::{ResultForm, has_blobs, mcp_output_schema, tool_names};
 use skills_core::{Contract, Executor};
 
 use super::Grant;
-use crate::contracts::Index;
 use crate::mcp_tools::{self, Outputs};
+use crate::search::Index;
 
 /// Tells our cursors from those of a server that we stand beside.
 pub(super) const CURSOR_PREFIX: &str = "skills:";

@@ -18,11 +18,11 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use skills_core::CallError;
 
+use super::fast_path::Shape;
 use super::http::Pending;
-use super::shortcut::Shape;
 use super::stdio::Pacing;
 use super::{Grant, Server, Shared};
-use crate::seats::Seat;
+use crate::admission::Seat;
 
 /// The most that a message may hold beside a call's arguments.
 pub(super) const LIMIT: usize = 1 << 20;

@@ -20,7 +20,7 @@ use super::call::Request;
 use super::envelope::{Call, Ticket};
 use super::result::ToolResult;
 use super::{Grant, Server};
-use crate::seats::capacity::Permit;
+use crate::admission::capacity::Permit;
 
 const PROTOCOL_KEYS: &str = "io.modelcontextprotocol/";
 const LONGEST_SHAPE: usize = 4096;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use skills_core::policy::RateLimit;
 use skills_core::{Caller, Contract};
 
-use crate::choice::is_named;
+use crate::selection::is_named;
 
 /// What one client may do. What it may not call, it does not see.
 ///

@@ -10,7 +10,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use skills_core::__host::remote::has_fleet;
 use skills_core::Caller;
 
-use super::alone::NothingElse;
+use super::base_handler::NothingElse;
 use super::call::Request;
 use super::catalog::{CURSOR_PREFIX, unknown_cursor};
 use super::envelope::{SharedTicket, Ticket};

@@ -14,11 +14,12 @@
 //! # Ok(()) }
 //! ```
 
-mod alone;
+mod base_handler;
 mod builder;
 mod call;
 mod catalog;
 mod envelope;
+mod fast_path;
 mod grant;
 mod handler;
 pub(crate) mod http;
@@ -27,7 +28,6 @@ mod progress;
 mod rates;
 mod result;
 mod search;
-mod shortcut;
 pub(crate) mod stdio;
 mod unread;
 
@@ -46,7 +46,7 @@ use skills_core::{Executor, TraceContext};
 use tokio::runtime::Handle;
 use tracing::Span;
 
-use crate::seats::Seats;
+use crate::admission::Seats;
 
 type SpanLink = Box<dyn Fn(&Span, &TraceContext) + Send + Sync>;
 
@@ -64,7 +64,7 @@ struct Shared {
     unread: unread::Unread,
     large: large::LargeMessages,
     rates: rates::Rates,
-    cleared: shortcut::Cleared,
+    cleared: fast_path::Cleared,
     grace: Duration,
     /// Where async skills run, so that none can hold up the protocol or a deadline.
     skills_runtime: Handle,

@@ -10,7 +10,7 @@ use skills_core::{CallError, CallId, Reply, Version};
 
 use super::call::Request;
 use super::catalog::Offer;
-use crate::seats::capacity::Permit;
+use crate::admission::capacity::Permit;
 
 /// Unlike rmcp's `CallToolResult`, it holds the output as the text that the executor gave.
 #[derive(Default, Serialize)]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use skills_core::__host::refusal;
 use skills_core::{CallError, codes};
 
-use crate::seats::capacity::{Capacity, Permit, Share};
+use crate::admission::capacity::{Capacity, Permit, Share};
 
 /// An answer of up to this many bytes is not counted, since a socket or a pipe takes it at once.
 pub(super) const SMALL: usize = 64 << 10;

@@ -5,45 +5,45 @@ use serde::Serialize;
 /// The result of one named test, which may have tried many cases.
 #[derive(Default, Serialize)]
 pub(crate) struct Verdict {
-    pub(super) passed: usize,
-    pub(super) failed: usize,
+    pub(crate) passed: usize,
+    pub(crate) failed: usize,
     /// Cases that were not run, or of which nothing could be learnt. The notes say why.
-    pub(super) left_out: usize,
+    pub(crate) left_out: usize,
     /// Why the test fails, if it does.
-    pub(super) failure: Option<String>,
+    pub(crate) failure: Option<String>,
     /// A shell command that repeats the failure.
-    pub(super) command: Option<String>,
-    pub(super) notes: Vec<String>,
+    pub(crate) command: Option<String>,
+    pub(crate) notes: Vec<String>,
     /// The example case was recorded under another contract.
-    pub(super) is_stale: bool,
+    pub(crate) is_stale: bool,
 }
 
 /// A way in which a skill broke its contract.
-pub(super) struct Breach {
+pub(crate) struct Breach {
     /// An error code, or one of the constants here. Shrinking keeps it.
-    pub(super) kind: String,
-    pub(super) text: String,
+    pub(crate) kind: String,
+    pub(crate) text: String,
 }
 
 impl Verdict {
-    pub(super) fn pass() -> Self {
+    pub(crate) fn pass() -> Self {
         Self { passed: 1, ..Self::default() }
     }
 
-    pub(super) fn fail(failure: impl ToString) -> Self {
+    pub(crate) fn fail(failure: impl ToString) -> Self {
         Self { failed: 1, failure: Some(failure.to_string()), ..Self::default() }
     }
 
-    pub(super) fn leave_out(reason: impl Into<String>) -> Self {
+    pub(crate) fn leave_out(reason: impl Into<String>) -> Self {
         Self { left_out: 1, notes: vec![reason.into()], ..Self::default() }
     }
 
-    pub(super) fn noting(mut self, note: impl Into<String>) -> Self {
+    pub(crate) fn noting(mut self, note: impl Into<String>) -> Self {
         self.note(note);
         self
     }
 
-    pub(super) fn note(&mut self, note: impl Into<String>) {
+    pub(crate) fn note(&mut self, note: impl Into<String>) {
         let note = note.into();
         if !self.notes.contains(&note) {
             self.notes.push(note);
@@ -51,7 +51,7 @@ impl Verdict {
     }
 
     /// Adds the verdict on one more case. The first failure stands.
-    pub(super) fn absorb(&mut self, other: Self) {
+    pub(crate) fn absorb(&mut self, other: Self) {
         self.passed += other.passed;
         self.failed += other.failed;
         self.left_out += other.left_out;
@@ -61,29 +61,29 @@ impl Verdict {
         }
     }
 
-    pub(super) fn is_left_out(&self) -> bool {
+    pub(crate) fn is_left_out(&self) -> bool {
         self.passed == 0 && self.failure.is_none()
     }
 
     /// The failure, with the command under it.
-    pub(super) fn explanation(&self) -> Option<String> {
+    pub(crate) fn explanation(&self) -> Option<String> {
         let command = self.command.as_ref().map(|command| format!("\n{command}"));
         Some(self.failure.clone()? + &command.unwrap_or_default())
     }
 }
 
 impl Breach {
-    pub(super) const CRASH: &str = "crash";
-    pub(super) const HANG: &str = "hang";
-    pub(super) const NO_START: &str = "no start";
-    pub(super) const UNSTEADY: &str = "unsteady";
+    pub(crate) const CRASH: &str = "crash";
+    pub(crate) const HANG: &str = "hang";
+    pub(crate) const NO_START: &str = "no start";
+    pub(crate) const UNSTEADY: &str = "unsteady";
 
-    pub(super) fn new(kind: &str, text: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: &str, text: impl Into<String>) -> Self {
         Self { kind: kind.to_owned(), text: text.into() }
     }
 
     /// Each such case costs the skill's whole timeout.
-    pub(super) fn is_slow(&self) -> bool {
+    pub(crate) fn is_slow(&self) -> bool {
         [Self::HANG, skills_core::codes::TIMEOUT].contains(&self.kind.as_str())
     }
 }

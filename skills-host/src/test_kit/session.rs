@@ -6,10 +6,10 @@ use std::sync::Arc;
 use skills_core::Contract;
 
 use super::cases::{self, Case};
-use super::subject::{self, Observation, Order, Profile, Subject, Surroundings};
-use super::verdict::{Breach, Verdict};
+use super::child::{self, Observation, Order, Profile, Subject, Surroundings};
+use super::result::{Breach, Verdict};
 use super::{Level, Settings};
-use crate::failure::Failure;
+use crate::error::{Error, Result};
 use crate::values::Values;
 
 pub(crate) struct Session {
@@ -37,19 +37,19 @@ pub(super) struct Input {
 
 impl Session {
     /// A session for each skill, or for each major of the one that is named.
-    pub(crate) fn all(settings: Settings, name: Option<&str>) -> Result<Vec<Self>, Failure> {
-        if settings.bless && crate::program::is_set("CI") {
+    pub(crate) fn all(settings: Settings, name: Option<&str>) -> Result<Vec<Self>> {
+        if settings.bless && crate::environment::is_set("CI") {
             let bless = settings.how_to_bless();
             let reason = "nobody would check what it records";
-            return Err(Failure::new(format!("{bless} is refused where CI is set: {reason}")));
+            return Err(Error::new(format!("{bless} is refused where CI is set: {reason}")));
         }
-        let profiles = subject::profiles(name, &settings.allowed).map_err(Failure::new)?;
+        let profiles = child::profiles(name, &settings.allowed).map_err(Error::new)?;
         let root = cases::root(settings.cases.as_deref())?;
         let check =
             |known: &[Profile]| cases::check_folders(root, known.iter().map(|it| &it.contract));
         if let Err(stray) = check(&profiles) {
             // The folder may be that of another skill, which only the set-up registers.
-            let all = name.and_then(|_| subject::profiles(None, &settings.allowed).ok());
+            let all = name.and_then(|_| child::profiles(None, &settings.allowed).ok());
             check(&all.ok_or(stray)?)?;
         }
         let (root, settings) = (root.to_owned(), Arc::new(settings));

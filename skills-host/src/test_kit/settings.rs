@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use skills_core::Contract;
 
 use super::Level;
-use crate::choice::is_named;
+use crate::selection::is_named;
 
+#[derive(Debug, Default)]
 pub(crate) struct Settings {
     /// None stands for all four.
     pub(crate) levels: Vec<Level>,
@@ -24,7 +25,7 @@ pub(crate) struct Settings {
 }
 
 /// The skills that may run although they are not `read_only`.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Allowed {
     pub(crate) all: bool,
     pub(crate) names: Vec<String>,

@@ -16,10 +16,11 @@ use skills_core::{Detail, Reply};
 use tokio::sync::mpsc;
 
 use super::call::Line;
-use crate::failure::Failure;
-use crate::files::{self, BYTE_ORDER_MARK};
-use crate::output;
+use crate::cli::{Failure, Result, output};
+use crate::error::Error;
+use crate::files;
 use crate::stderr::note;
+use crate::stdio::{self, BYTE_ORDER_MARK};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -37,7 +38,7 @@ struct Numbered<'a> {
 }
 
 /// Tells whether every call succeeded.
-pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bool, Failure> {
+pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bool> {
     let (sender, mut chunks) = mpsc::channel(1);
     let (source, limit) = (files::open_text(path)?, line.limits.input_bytes);
     // A thread of its own, since reading from a pipe may never end.
@@ -72,7 +73,7 @@ pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bo
             );
             failed += u64::from(!reply.is_ok());
         }
-        let printed = match output::is_terminal() {
+        let printed = match stdio::is_stdout_terminal() {
             true => bar.suspend(|| output::print(text)),
             false => output::print(text),
         };
@@ -95,7 +96,7 @@ pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bo
 
     if !line.interrupt.is_cancelled() {
         let read = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        read.map_err(|error| Failure::file("read", path, error))?;
+        read.map_err(|error| Error::file("read", path, error))?;
     }
     Ok(failed == 0)
 }

@@ -7,12 +7,10 @@ use skills_core::{Contract, Executor, Limits, Registry, Reply};
 use tokio_util::sync::CancellationToken;
 
 use super::batch;
-use crate::cli::Call;
-use crate::contracts::folder;
-use crate::failure::Failure;
-use crate::program::{self, Setup};
-use crate::signals::{self, INTERRUPTED};
-use crate::{input, output};
+use crate::call_input;
+use crate::cli::args::Call;
+use crate::cli::signals::{self, INTERRUPTED};
+use crate::cli::{Result, Setup, output, setup};
 
 /// The skill to call, and how.
 pub(super) struct Line {
@@ -33,9 +31,9 @@ enum Target {
 }
 
 impl Line {
-    async fn open(arguments: &Call, setup: Setup<'_>) -> Result<Self, Failure> {
+    async fn open(arguments: &Call, setup: Setup<'_>) -> Result<Self> {
         let (limits, target) = if arguments.dry_run {
-            let registry = folder::registry(arguments.from.as_deref(), setup.remote)?;
+            let registry = setup.remote.registry_or_folder(arguments.from.as_deref())?;
             registry.verify(registry.get(&arguments.name))?;
             (Limits::default(), Target::Contracts(registry))
         } else {
@@ -86,11 +84,11 @@ impl Line {
     }
 }
 
-pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
-    program::block_on(call(arguments, setup))
+pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result {
+    setup::block_on(call(arguments, setup))
 }
 
-async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
+async fn call(arguments: &Call, setup: Setup<'_>) -> Result {
     let line = Arc::new(Line::open(arguments, setup).await?);
     let input = match (line.contract(), &arguments.batch) {
         (Some(contract), Some(path)) => {
@@ -98,7 +96,7 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
             return finish(line.executor(), &line.interrupt, batch::run(&line, path, jobs)).await;
         }
         (Some(contract), None) => {
-            input::assemble(&arguments.input, &contract.input_schema, line.limits.input_bytes)?
+            call_input::assemble(&arguments.input, &contract.input_schema, line.limits.input_bytes)?
         }
         // The executor words the reply for an unknown skill.
         (None, _) => Vec::new(),
@@ -111,7 +109,7 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result<ExitCode, Failure> {
     .await
 }
 
-async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor, Failure> {
+async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor> {
     let executor = setup.builder().await?.build_for(&arguments.name)?;
     #[cfg(feature = "history")]
     arguments.place.apply_orders(&executor)?;
@@ -128,8 +126,8 @@ fn default_jobs(contract: &Contract, line: &Line) -> usize {
 pub(super) async fn finish(
     executor: Option<&Executor>,
     interrupt: &CancellationToken,
-    calls: impl Future<Output = Result<bool, Failure>>,
-) -> Result<ExitCode, Failure> {
+    calls: impl Future<Output = Result<bool>>,
+) -> Result {
     signals::cancel_on_signal(interrupt.clone())?;
     let all_succeeded = calls.await;
     if all_succeeded.is_err() {

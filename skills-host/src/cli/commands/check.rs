@@ -3,11 +3,11 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use crate::cli::Source;
-use crate::failure::Failure;
-use crate::guard::{Check, Ruling, Status, Verdict, advice, report};
-use crate::output;
-use crate::remote::Remote;
+use crate::cli::args::Source;
+use crate::cli::{Remote, Result, advice, output};
+use crate::diff::{Verdict, report};
+use crate::guard::{Check, Ruling, Status};
+use crate::text::{NAME, line};
 
 const STALE: u8 = 3;
 
@@ -32,11 +32,7 @@ pub(crate) struct Arguments {
     source: Source,
 }
 
-pub(super) fn run(
-    arguments: &Arguments,
-    remote: &Remote,
-    as_json: bool,
-) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let mut check = Check::new(&arguments.folder);
     if let Some(release) = &arguments.against {
         check = check.against(release);
@@ -81,6 +77,12 @@ fn text(rulings: &mut [Ruling]) -> String {
         ruling.status != Status::Ok || ruling.comparison.verdict != Verdict::Identical
     });
     let summary = report::tally(rulings.iter().map(|ruling| ruling.status)) + "\n";
-    let blocks = advised.map(report::advice).chain(changed.map(report::ruling)).chain([summary]);
+    let blocks = advised.map(advice_block).chain(changed.map(Ruling::to_string)).chain([summary]);
     blocks.collect::<Vec<_>>().join("\n")
+}
+
+fn advice_block(ruling: &Ruling) -> String {
+    let lines: String =
+        ruling.advice.iter().map(|advice| format!("  {}\n", line(advice))).collect();
+    format!("{NAME}{}{NAME:#}: advice\n{lines}", ruling.comparison.skill)
 }

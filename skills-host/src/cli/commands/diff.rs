@@ -5,10 +5,9 @@ use std::process::ExitCode;
 use serde_json::json;
 use skills_core::__host::analysis::malformed;
 
+use crate::cli::{Failure, Result, output};
 use crate::contracts::folder::{self, File, Stored};
-use crate::failure::Failure;
-use crate::guard::{Comparison, Verdict, compare, report};
-use crate::output;
+use crate::diff::{Comparison, Verdict, compare, report};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -18,7 +17,7 @@ pub(crate) struct Arguments {
     new: PathBuf,
 }
 
-pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result {
     let comparisons = comparisons(arguments)?;
     let verdicts = || comparisons.iter().map(|comparison| comparison.verdict);
     let verdict = verdicts().max().unwrap_or(Verdict::Identical);
@@ -32,7 +31,7 @@ pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Fail
     Ok(if verdict.is_safe() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn comparisons(Arguments { old, new }: &Arguments) -> Result<Vec<Comparison>, Failure> {
+fn comparisons(Arguments { old, new }: &Arguments) -> Result<Vec<Comparison>> {
     if !old.is_dir() && !new.is_dir() {
         let read = |path| File::read(path)?.parse(malformed).map_err(Failure::new);
         return Ok(vec![compare(&read(old)?.contract, &read(new)?.contract)]);

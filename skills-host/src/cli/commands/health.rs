@@ -4,15 +4,16 @@ use std::process::ExitCode;
 use skills_core::Contract;
 use skills_core::health::Settings;
 
-use crate::failure::Failure;
-use crate::history::{History, Notice, Place};
-use crate::judging::Judging;
-use crate::output::WARNING;
-use crate::remote::Remote;
-use crate::report::page::Page;
-use crate::report::{Status, Subjects, terminal};
+use crate::cli::health_flags::Judging;
+use crate::cli::history_flag::{HistoryFlag, note_if_absent};
+use crate::cli::report::page::Page;
+use crate::cli::report::{Status, Subjects, terminal};
+use crate::cli::{Failure, Remote, Result, output};
+use crate::error::Error;
+use crate::files;
+use crate::history::{History, Notice};
 use crate::stderr::note;
-use crate::{files, output};
+use crate::text::WARNING;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("order").conflicts_with_all(["names", "tag", "check", "html"]))]
@@ -37,14 +38,10 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     judging: Judging,
     #[command(flatten)]
-    place: Place,
+    place: HistoryFlag,
 }
 
-pub(super) fn run(
-    arguments: &Arguments,
-    remote: &Remote,
-    as_json: bool,
-) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let history = arguments.place.history()?;
     let subjects = Subjects::of(&history, remote)?;
     let settings = settings(arguments, subjects.settings)?;
@@ -59,12 +56,12 @@ pub(super) fn run(
             .try_for_each(|contract| order(&history, &subjects, &contract.id(), notice))?;
     }
     if remote.url().is_none() {
-        history.say_if_absent();
+        note_if_absent(&history);
     }
     #[cfg(feature = "nats")]
     let survey = remote.url().map(|url| {
-        crate::program::on_runtime(async {
-            crate::remote::connect(url).await?.survey().await.map_err(Failure::new)
+        crate::cli::setup::on_runtime(async {
+            crate::cli::remote::connect(url).await?.survey().await.map_err(Failure::new)
         })
     });
     #[cfg(feature = "nats")]
@@ -104,7 +101,7 @@ pub(super) fn run(
     Ok(ExitCode::SUCCESS)
 }
 
-fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings, Failure> {
+fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings> {
     let mut settings = stored;
     arguments.judging.apply(&mut settings);
     settings.thresholds.check().map_err(Failure::new)?;
@@ -118,15 +115,12 @@ fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings, Failure
     Ok(settings)
 }
 
-fn order(
-    history: &History,
-    subjects: &Subjects,
-    skill: &str,
-    notice: &Notice,
-) -> Result<(), Failure> {
+fn order(history: &History, subjects: &Subjects, skill: &str, notice: &Notice) -> Result<()> {
     // An order in a folder that no server reads would look as if it had been obeyed.
     if !history.path().exists() {
-        return Err(Failure::file("use", &history.path(), "no server has kept a history there"));
+        return Err(
+            Error::file("use", &history.path(), "no server has kept a history there").into()
+        );
     }
     // Restoring clears the light. That takes a suspension first, so that no stray order does it.
     let is_restore = matches!(notice, Notice::Restore);
@@ -151,7 +145,7 @@ fn write_page(
     subjects: &Subjects,
     chosen: &[&Contract],
     settings: &Settings,
-) -> Result<Vec<Status>, Failure> {
+) -> Result<Vec<Status>> {
     let passports = subjects.passports(history, chosen, settings)?;
     let notice =
         (!history.path().exists()).then_some("There is no history yet, so nothing is measured.");

@@ -8,10 +8,10 @@ use skills_core::__host::analysis;
 use skills_core::Contract;
 use skills_core::export::Format;
 
+use crate::cli::{Result, mcp_import, output, overwrite};
 use crate::contracts::folder::{self, File};
-use crate::contracts::{import, overwrite};
-use crate::failure::Failure;
-use crate::{files, output};
+use crate::error::Error;
+use crate::{files, stderr};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -26,26 +26,26 @@ pub(crate) struct Arguments {
     force: bool,
 }
 
-pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result {
     let Arguments { tools: source, out, force } = arguments;
-    let refused = |error: String| Failure::file("import", source, error);
+    let refused = |error: String| Error::file("import", source, error);
     let document = serde_json::from_str(&files::read_text(files::open(source)?, source)?)
         .map_err(|error| refused(format!("it is not JSON: {error}")))?;
-    let tools = import::tools(&document).map_err(refused)?;
+    let tools = mcp_import::tools(&document).map_err(refused)?;
 
     let drafts = drafts(tools, arguments);
     // Even a comment is somebody's work, and the old contract is what `diff` needs.
     overwrite::write(&drafts, *force, &|_| Some("it holds something else".to_owned()))?;
     for draft in &drafts {
         if let Err(mistakes) = draft.parse(analysis::unenforceable) {
-            output::warn(format!("{mistakes}\n  `diff` takes this file, but `--from` will not"));
+            stderr::warn(format!("{mistakes}\n  `diff` takes this file, but `--from` will not"));
         }
     }
     let mut paths: Vec<_> = drafts.into_iter().map(|draft| draft.path).collect();
     paths.sort();
     for other in folder::list_if_present(out)? {
         if paths.binary_search(&other).is_err() {
-            output::warn(format!(
+            stderr::warn(format!(
                 "{} is of no tool in the list, and was kept: until you delete it, `diff` cannot see that the tool is gone",
                 other.display()
             ));
@@ -63,7 +63,7 @@ fn drafts(tools: &[Value], arguments: &Arguments) -> Vec<File> {
         let given = tool["name"].as_str();
         let label = given.map_or_else(|| format!("tool {number}"), |name| format!("`{name}`"));
         // On many systems, names that differ only in letter case are one file.
-        let contract = import::contract(tool).and_then(|contract| {
+        let contract = mcp_import::contract(tool).and_then(|contract| {
             match *taken.entry(contract.id().to_lowercase()).or_insert(number) {
                 first if first == number => Ok(contract),
                 first => Err(format!("it would share a file with tool {first}: rename one")),
@@ -72,14 +72,14 @@ fn drafts(tools: &[Value], arguments: &Arguments) -> Vec<File> {
         match contract.and_then(|contract| Ok((draft(&contract, &arguments.out)?, contract))) {
             Ok((draft, contract)) => {
                 if given != Some(&contract.name) {
-                    output::warn(format!(
+                    stderr::warn(format!(
                         "{label} is no skill name, and became `{}`",
                         contract.name
                     ));
                 }
                 drafts.push(draft);
             }
-            Err(mistake) => output::warn(format!("{label} was left out: {mistake}")),
+            Err(mistake) => stderr::warn(format!("{label} was left out: {mistake}")),
         }
     }
     drafts

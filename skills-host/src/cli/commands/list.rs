@@ -1,10 +1,9 @@
 use serde_json::json;
 use skills_core::Contract;
 
-use crate::failure::Failure;
-use crate::output;
+use crate::cli::{Result, output};
 
-pub(super) fn run(contracts: &[&Contract], as_json: bool) -> Result<(), Failure> {
+pub(super) fn run(contracts: &[&Contract], as_json: bool) -> Result<()> {
     if as_json {
         let summary = |contract: &&Contract| {
             json!({

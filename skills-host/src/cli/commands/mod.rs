@@ -24,13 +24,12 @@ use std::process::ExitCode;
 
 use skills_core::{Contract, Registry};
 
-use crate::choice::{advice_on_tag, no_skills};
-use crate::cli::{Cli, Command, Selection};
-use crate::failure::Failure;
-use crate::program::Setup;
+use crate::cli::args::{Cli, Command, Selection};
+use crate::cli::{Result, Setup};
+use crate::selection::{advice_on_tag, no_skills};
 use crate::stderr::note;
 
-pub(crate) fn run(cli: &Cli, setup: Setup<'_>) -> Result<ExitCode, Failure> {
+pub(crate) fn run(cli: &Cli, setup: Setup<'_>) -> Result {
     let remote = &cli.remote;
     if matches!(cli.command, Command::Test(_) | Command::Diff(_) | Command::Import(_)) {
         remote.refuse("`test`, `diff` or `import`")?;

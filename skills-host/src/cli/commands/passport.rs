@@ -1,28 +1,22 @@
 use std::process::ExitCode;
 
-use crate::failure::Failure;
-use crate::history::Place;
-use crate::output;
-use crate::remote::Remote;
-use crate::report::{Subjects, terminal};
+use crate::cli::history_flag::{HistoryFlag, note_if_absent};
+use crate::cli::report::{Subjects, terminal};
+use crate::cli::{Remote, Result, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// `name` for the newest major, or `name@major`
     name: String,
     #[command(flatten)]
-    place: Place,
+    place: HistoryFlag,
 }
 
-pub(super) fn run(
-    arguments: &Arguments,
-    remote: &Remote,
-    as_json: bool,
-) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let history = arguments.place.history()?;
     let subjects = Subjects::of(&history, remote)?;
     let contract = subjects.get(&arguments.name)?;
-    history.say_if_absent();
+    note_if_absent(&history);
     let passport = subjects.passports(&history, &[contract], &subjects.settings)?.remove(0);
     match as_json {
         true => output::print_json(&passport)?,

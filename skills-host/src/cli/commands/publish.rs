@@ -7,11 +7,9 @@ use serde_json::json;
 use skills_core::__host::analysis;
 use skills_core::{Contract, Registry};
 
+use crate::cli::{Failure, Remote, Result, output, remote, setup};
 use crate::contracts::folder;
-use crate::failure::Failure;
 use crate::fleet::Error;
-use crate::remote::{self, Remote};
-use crate::{output, program};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -20,13 +18,9 @@ pub(crate) struct Arguments {
     paths: Vec<PathBuf>,
 }
 
-pub(super) fn run(
-    arguments: &Arguments,
-    remote: &Remote,
-    as_json: bool,
-) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let contracts = arguments.contracts()?;
-    let published = program::on_runtime(async {
+    let published = setup::on_runtime(async {
         let fleet = remote::connect(remote.url().unwrap_or(remote::USUAL_URL)).await?;
         Ok(fleet.publish(&contracts).await)
     })?;
@@ -52,7 +46,7 @@ pub(super) fn run(
 }
 
 impl Arguments {
-    fn contracts(&self) -> Result<Vec<Contract>, Failure> {
+    fn contracts(&self) -> Result<Vec<Contract>> {
         let contracts: Vec<_> = if self.paths.is_empty() {
             let linked = Registry::linked()?;
             linked.verify(linked.iter())?;

@@ -7,13 +7,13 @@ use serde::Serialize;
 use serde_json::Value;
 use skills_core::__host::analysis::Judge;
 
-use crate::failure::Failure;
-use crate::history::{History, Place, Sample};
-use crate::output;
-use crate::remote::Remote;
-use crate::report::{Subjects, terminal};
+use crate::cli::history_flag::{HistoryFlag, note_if_absent};
+use crate::cli::report::{Subjects, terminal};
+use crate::cli::{Failure, Remote, Result, output};
+use crate::history::{History, Sample};
 use crate::stderr::{self, note};
-use crate::testing::cases::{self, Answer};
+use crate::test_kit::cases::{self, Answer};
+use crate::{stdio, text};
 
 #[derive(clap::Args)]
 #[command(
@@ -51,7 +51,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
     #[command(flatten)]
-    place: Place,
+    place: HistoryFlag,
 }
 
 fn json(text: &str) -> Result<Value, String> {
@@ -81,14 +81,10 @@ struct Review<'a> {
     subjects: Subjects,
 }
 
-pub(super) fn run(
-    arguments: &Arguments,
-    remote: &Remote,
-    as_json: bool,
-) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let history = arguments.place.history()?;
     let review = Review { arguments, subjects: Subjects::of(&history, remote)?, history };
-    let at_terminal = io::stdin().is_terminal() && output::is_terminal();
+    let at_terminal = io::stdin().is_terminal() && stdio::is_stdout_terminal();
     if [&arguments.right, &arguments.wrong, &arguments.discard].iter().any(|ids| !ids.is_empty()) {
         let settled = review.take_flags()?;
         if as_json {
@@ -108,14 +104,14 @@ pub(super) fn run(
 
 impl Review<'_> {
     /// Each is read only when its turn comes, by when someone else may have judged it.
-    fn samples(&self) -> Result<impl Iterator<Item = Result<Sample, Failure>>, Failure> {
+    fn samples(&self) -> Result<impl Iterator<Item = Result<Sample, Failure>>> {
         let mut waiting = self.history.waiting_samples()?;
         if !self.arguments.names.is_empty() {
             let chosen = self.subjects.select(&self.arguments.names, None)?;
             waiting.retain(|(_, skill)| chosen.iter().any(|contract| contract.id() == *skill));
         }
         if waiting.is_empty() {
-            self.history.say_if_absent();
+            note_if_absent(&self.history);
             note!("no sample is waiting: `serve --sample NAME=SHARE` takes them");
         }
         Ok(waiting
@@ -124,7 +120,7 @@ impl Review<'_> {
     }
 
     /// A mistake in any flag leaves every sample as it was.
-    fn take_flags(&self) -> Result<Vec<Settled>, Failure> {
+    fn take_flags(&self) -> Result<Vec<Settled>> {
         let Arguments { right, wrong, discard, case, expect, .. } = self.arguments;
         if expect.is_some() && wrong.len() > 1 {
             return Err(Failure::new(
@@ -157,18 +153,18 @@ impl Review<'_> {
     }
 
     /// A case that expects what the skill may not give could never pass.
-    fn check_output(&self, sample: &Sample, output: &Value) -> Result<(), Failure> {
+    fn check_output(&self, sample: &Sample, output: &Value) -> Result<()> {
         let schema = &self.subjects.get(&sample.skill)?.output_schema;
         let mistakes = Judge::new(schema).map_err(Failure::new)?.mistakes(output);
         if mistakes.is_empty() {
             return Ok(());
         }
         let mistakes: Vec<_> = mistakes.iter().map(ToString::to_string).collect();
-        let mistakes = output::printable(&mistakes.join("; "));
+        let mistakes = text::printable(&mistakes.join("; "));
         Err(Failure::new(format!("that is no output of {}: {mistakes}", sample.skill)))
     }
 
-    fn converse(&self) -> Result<(), Failure> {
+    fn converse(&self) -> Result<()> {
         let mut answers =
             io::BufRead::lines(io::BufReader::new(crate::files::open_text("-".as_ref())?));
         for sample in self.samples()? {
@@ -206,7 +202,7 @@ impl Review<'_> {
     }
 
     /// The case comes first, since the verdict deletes the sample.
-    fn settle(&self, sample: &Sample, decision: Decision) -> Result<Settled, Failure> {
+    fn settle(&self, sample: &Sample, decision: Decision) -> Result<Settled> {
         let (is_right, expected, verdict) = match decision {
             Decision::Right { as_case } => {
                 (Some(true), as_case.then(|| sample.output.clone()), "right")
@@ -220,7 +216,7 @@ impl Review<'_> {
         Ok(Settled { call_id: sample.call_id.clone(), skill: sample.skill.clone(), verdict, case })
     }
 
-    fn write_case(&self, sample: &Sample, expected: Value) -> Result<String, Failure> {
+    fn write_case(&self, sample: &Sample, expected: Value) -> Result<String> {
         let (Arguments { cases, by, .. }, Sample { input, call_id, .. }) = (self.arguments, sample);
         let (contract, name) = (self.subjects.get(&sample.skill)?, format!("sample-{call_id}"));
         let has_secret =

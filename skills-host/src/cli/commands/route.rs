@@ -14,11 +14,10 @@ use skills_core::{Caller, Contract};
 use tokio_util::sync::CancellationToken;
 
 use super::call;
-use crate::cli::Source;
-use crate::failure::Failure;
-use crate::files;
-use crate::output::{self, ERROR, HEADING, NAME};
-use crate::program::{self, Setup};
+use crate::cli::args::Source;
+use crate::cli::{Result, Setup, output, setup};
+use crate::text::{self, ERROR, HEADING, NAME};
+use crate::{files, stderr};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -37,7 +36,7 @@ pub(crate) struct Arguments {
     source: Source,
     #[cfg(feature = "history")]
     #[command(flatten)]
-    place: crate::history::Place,
+    place: crate::cli::history_flag::HistoryFlag,
 }
 
 impl Arguments {
@@ -48,10 +47,12 @@ impl Arguments {
         let warning = std::sync::Once::new();
         move |contract| {
             let Some(history) = &history else { return Pulse::default() };
-            history.read(|reader| crate::report::pulse(reader, contract)).unwrap_or_else(|error| {
-                warning.call_once(|| output::warn(format!("{error}; health does not count")));
-                Pulse::default()
-            })
+            history.read(|reader| crate::cli::report::pulse(reader, contract)).unwrap_or_else(
+                |error| {
+                    warning.call_once(|| stderr::warn(format!("{error}; health does not count")));
+                    Pulse::default()
+                },
+            )
         }
     }
 
@@ -65,14 +66,10 @@ impl Arguments {
     }
 }
 
-pub(super) fn run(
-    arguments: &Arguments,
-    setup: Setup<'_>,
-    as_json: bool,
-) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Result {
     let source = files::open(&arguments.file)?;
     if arguments.run {
-        return program::block_on(call(arguments, source, setup, as_json));
+        return setup::block_on(call(arguments, source, setup, as_json));
     }
     let registry = arguments.source.registry(setup.remote)?;
     let bytes = head(source, &arguments.file)?;
@@ -87,16 +84,11 @@ pub(super) fn run(
 }
 
 /// All that the choice depends on: the start of the file, and whether there is more.
-fn head(source: impl Read, path: &Path) -> Result<Vec<u8>, Failure> {
-    files::read(source.take(HEAD as u64 + 1), path, usize::MAX)
+fn head(source: impl Read, path: &Path) -> Result<Vec<u8>> {
+    Ok(files::read(source.take(HEAD as u64 + 1), path, usize::MAX)?)
 }
 
-async fn call(
-    arguments: &Arguments,
-    source: impl Read,
-    setup: Setup<'_>,
-    as_json: bool,
-) -> Result<ExitCode, Failure> {
+async fn call(arguments: &Arguments, source: impl Read, setup: Setup<'_>, as_json: bool) -> Result {
     let executor = route_by(setup.builder().await?, arguments.health()).build()?;
     #[cfg(feature = "history")]
     arguments.place.apply_orders(&executor)?;
@@ -119,7 +111,7 @@ async fn call(
 fn explain(file: &File<'_>, route: &Route<'_>) -> String {
     let name = match file.name() {
         Some("-") | None => "standard input".to_owned(),
-        Some(name) => output::printable(name),
+        Some(name) => text::printable(name),
     };
     let basis = if file.is_typed_by_name() { "name" } else { "bytes" };
     let mut text = format!("{name} is {}, by its {basis}\n", file.media_type());

@@ -1,10 +1,9 @@
 use std::num::NonZeroUsize;
 
 use super::list;
-use crate::cli::{self, Selection};
-use crate::contracts::Index;
-use crate::failure::Failure;
-use crate::remote::Remote;
+use crate::cli::args::{self, Selection};
+use crate::cli::{Remote, Result};
+use crate::search::Index;
 use crate::stderr::note;
 
 #[derive(clap::Args)]
@@ -13,13 +12,13 @@ pub(crate) struct Arguments {
     #[arg(required = true)]
     words: Vec<String>,
     /// Show at most this many skills
-    #[arg(long, short = 'n', value_name = "N", default_value = "10", value_parser = cli::count)]
+    #[arg(long, short = 'n', value_name = "N", default_value = "10", value_parser = args::count)]
     limit: NonZeroUsize,
     #[command(flatten)]
     selection: Selection,
 }
 
-pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result<(), Failure> {
+pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result<()> {
     let registry = arguments.selection.source.registry(remote)?;
     let contracts = super::select(&registry, &arguments.selection);
     let found = Index::new(contracts.iter().copied()).search(&arguments.words.join(" "));

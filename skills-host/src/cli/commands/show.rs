@@ -3,10 +3,10 @@ use skills_core::__host::analysis::{Field, outline};
 use skills_core::__host::terms;
 use skills_core::{Contract, Registry};
 
-use crate::failure::Failure;
-use crate::output::{self, HEADING, NAME};
+use crate::cli::{Failure, Result, output};
+use crate::text::{self, HEADING, NAME};
 
-pub(super) fn run(registry: &Registry, name: &str, as_json: bool) -> Result<(), Failure> {
+pub(super) fn run(registry: &Registry, name: &str, as_json: bool) -> Result<()> {
     let contract = registry.get(name).map_err(|error| Failure::new(error.message()))?;
     registry.verify([contract])?;
     if as_json {
@@ -21,7 +21,7 @@ pub(super) fn run(registry: &Registry, name: &str, as_json: bool) -> Result<(), 
             "{NAME}{}{NAME:#} {}\n{}\n",
             contract.name,
             contract.version,
-            output::printable(&contract.description)
+            text::printable(&contract.description)
         ),
         output::table("  ", &terms),
         section("Input", &fields(&contract.input_schema)),

@@ -1,16 +1,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::builder::PossibleValue;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::choice::no_skills;
-use crate::failure::Failure;
-use crate::output::ERROR;
-use crate::program::Setup;
+use crate::cli::setup::{Setup, block_on};
+use crate::cli::test_report::{Report, SkillReport};
+use crate::cli::{Failure, Result, output};
+use crate::files;
+use crate::selection::no_skills;
 use crate::stderr::note;
-use crate::testing::report::{Report, SkillReport};
-use crate::testing::{Allowed, Level, Session, Settings, cases, subject};
-use crate::{files, output};
+use crate::test_kit::{Allowed, Level, Session, Settings, cases, child};
+use crate::text::ERROR;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -48,17 +49,15 @@ pub(crate) struct Arguments {
     subject: bool,
 }
 
-pub(super) fn run(
-    arguments: &Arguments,
-    setup: Setup<'_>,
-    as_json: bool,
-) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Result {
     if arguments.subject {
-        return subject::serve(setup);
+        let serving = child::serve(setup.builder())?;
+        return block_on(async { serving.await.map_err(Failure::printing) })
+            .map(|()| ExitCode::SUCCESS);
     }
     let sessions = Session::all(arguments.settings()?, arguments.name.as_deref())?;
     if sessions.is_empty() {
-        return Err(no_skills());
+        return Err(no_skills().into());
     }
     let (bar, count) = (progress_bar(), sessions.len());
     let mut skills = Vec::new();
@@ -89,8 +88,24 @@ pub(super) fn run(
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+impl clap::ValueEnum for Level {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let help = match self {
+            Self::Contract => "Inputs made from the schema",
+            Self::Examples => "Example cases with their expected answers",
+            Self::Robustness => "Seeded faults",
+            Self::Orchestration => "Each code at each step of a pipeline",
+        };
+        Some(PossibleValue::new((*self as u8).to_string()).alias(self.name()).help(help))
+    }
+}
+
 impl Arguments {
-    fn settings(&self) -> Result<Settings, Failure> {
+    fn settings(&self) -> Result<Settings> {
         if self.bless && self.level.iter().any(|&level| level != Level::Examples) {
             return Err(Failure::new(
                 "--bless records example cases, so it goes with level 2 only",

@@ -1,18 +1,18 @@
 //! What `serve` keeps and shows about its skills.
 
-#[cfg(feature = "history")]
-mod keeping;
 #[cfg(feature = "mcp")]
 mod metrics;
 #[cfg(all(feature = "history", feature = "mcp"))]
 mod page;
+#[cfg(feature = "history")]
+mod recording;
 
 use std::time::Duration;
 
 use skills_core::{Builder, Executor};
 
-use crate::failure::Failure;
-use crate::judging::{HEADING, Judging};
+use crate::cli::health_flags::{HEADING, Judging};
+use crate::cli::{Failure, Result};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -27,23 +27,19 @@ pub(crate) struct Arguments {
     probe_after: Option<Duration>,
     #[cfg(feature = "history")]
     #[command(flatten)]
-    keeping: keeping::Arguments,
+    keeping: recording::Arguments,
 }
 
 pub(crate) struct Monitor {
     #[cfg(feature = "mcp")]
     executor: Executor,
     #[cfg(feature = "history")]
-    #[cfg_attr(not(feature = "mcp"), expect(dead_code, reason = "it records until it is dropped"))]
-    keeper: keeping::Keeper,
+    keeper: recording::Keeper,
 }
 
 impl Monitor {
     /// Builds the executor that is to be served, and starts to watch it.
-    pub(crate) async fn start(
-        builder: Builder,
-        arguments: &Arguments,
-    ) -> Result<(Executor, Self), Failure> {
+    pub(crate) async fn start(builder: Builder, arguments: &Arguments) -> Result<(Executor, Self)> {
         let builder = builder.adjust_health(|settings| {
             arguments.judging.apply(settings);
             settings.suspend_when_red |= arguments.suspend_when_red;
@@ -61,7 +57,7 @@ impl Monitor {
         })?;
         let monitor = Self {
             #[cfg(feature = "history")]
-            keeper: keeping::Keeper::start(&executor, &arguments.keeping)?,
+            keeper: recording::Keeper::start(&executor, &arguments.keeping)?,
             #[cfg(feature = "mcp")]
             executor: executor.clone(),
         };

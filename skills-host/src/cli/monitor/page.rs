@@ -10,11 +10,11 @@ use skills_core::__host::log::log;
 use skills_core::Executor;
 use tokio::sync::Mutex;
 
-use super::keeping::Keeper;
+use super::recording::Keeper;
+use crate::cli::report::page::{self, Page};
+use crate::cli::report::{Passport, Status};
 use crate::history::{Fallible, History, Reader};
 use crate::mcp::Grant;
-use crate::report::page::{self, Page};
-use crate::report::{Passport, Status};
 
 impl Keeper {
     pub(super) fn page(&self, executor: &Executor) -> MethodRouter {

@@ -5,8 +5,9 @@ use std::num::NonZeroU16;
 use skills_core::__host::log::log;
 use skills_core::Executor;
 
-use crate::failure::Failure;
-use crate::history::{History, Place, Recorder};
+use crate::cli::Result;
+use crate::cli::history_flag::HistoryFlag;
+use crate::history::{History, Recorder};
 
 const HEADING: &str = "History";
 
@@ -14,7 +15,7 @@ const HEADING: &str = "History";
 #[group(skip)]
 pub(super) struct Arguments {
     #[command(flatten)]
-    place: Place,
+    place: HistoryFlag,
     /// Delete what is older than this; the history remembers it [default: 90]
     #[arg(long, value_name = "DAYS", help_heading = HEADING)]
     keep_days: Option<NonZeroU16>,
@@ -43,13 +44,12 @@ impl Arguments {
 }
 
 pub(super) struct Keeper {
-    #[cfg_attr(not(feature = "mcp"), expect(dead_code, reason = "only the page reads it"))]
     pub(super) history: Option<History>,
     _recorder: Option<Recorder>,
 }
 
 impl Keeper {
-    pub(super) fn start(executor: &Executor, arguments: &Arguments) -> Result<Self, Failure> {
+    pub(super) fn start(executor: &Executor, arguments: &Arguments) -> Result<Self> {
         if !arguments.no_history {
             arguments.place.apply_orders(executor)?;
         }

@@ -8,10 +8,9 @@ use skills_core::health::Settings;
 use skills_core::{Contract, Registry};
 
 use super::{Passport, Status};
-use crate::choice::{advice_on_tag, is_named};
-use crate::failure::Failure;
+use crate::cli::{Failure, Remote, Result};
 use crate::history::History;
-use crate::remote::Remote;
+use crate::selection::{advice_on_tag, is_named};
 
 /// The linked and remote skills, and those that only the history knows.
 pub(crate) struct Subjects {
@@ -22,7 +21,7 @@ pub(crate) struct Subjects {
 }
 
 impl Subjects {
-    pub(crate) fn of(history: &History, remote: &Remote) -> Result<Self, Failure> {
+    pub(crate) fn of(history: &History, remote: &Remote) -> Result<Self> {
         let linked = remote.registry()?;
         let (mut others, settings) =
             history.read(|reader| Ok((reader.served()?, reader.settings()?)))?;
@@ -36,7 +35,7 @@ impl Subjects {
     }
 
     /// `name@major`, or the newest major of `name`.
-    pub(crate) fn get(&self, name: &str) -> Result<&Contract, Failure> {
+    pub(crate) fn get(&self, name: &str) -> Result<&Contract> {
         let named = self.iter().filter(|contract| is_named(contract, name));
         named.max_by_key(|contract| contract.version.major).ok_or_else(|| {
             let spelt_alike =
@@ -48,11 +47,7 @@ impl Subjects {
     }
 
     /// To choose nothing is an error, since a check of nothing would pass.
-    pub(crate) fn select(
-        &self,
-        names: &[String],
-        tag: Option<&str>,
-    ) -> Result<Vec<&Contract>, Failure> {
+    pub(crate) fn select(&self, names: &[String], tag: Option<&str>) -> Result<Vec<&Contract>> {
         names.iter().try_for_each(|name| self.get(name).map(drop))?;
         let chosen: Vec<_> = (self.iter())
             .filter(|contract| {
@@ -93,7 +88,7 @@ impl Subjects {
         history: &History,
         chosen: &[&Contract],
         settings: &Settings,
-    ) -> Result<Vec<Passport>, Failure> {
+    ) -> Result<Vec<Passport>> {
         let mut passports: Vec<_> = history.read(|reader| {
             let passports = chosen.iter().map(|contract| {
                 let status = Status::stored(reader, contract, settings)?;

@@ -10,7 +10,7 @@ use skills_core::health::{Tally, Thresholds};
 use super::contributors::Commits;
 use super::status::{Scores, Status, newest};
 use super::usage::{self, Errors, Usage};
-use super::{DAYS, releases, words};
+use super::{DAYS, humanize, releases};
 use crate::history::{self, DAY, Day, Fallible, Reader, Release, Verdict};
 
 #[derive(Serialize)]
@@ -84,7 +84,7 @@ impl Passport {
             first_seen: releases
                 .iter()
                 .find_map(|release| release.first_seen)
-                .map(words::timestamp),
+                .map(humanize::timestamp),
             owner: contract.owner.clone(),
             tags: contract.tags.clone(),
             source: source.or_else(stored_source).map(str::to_owned),
@@ -92,7 +92,11 @@ impl Passport {
             days: (first_day..).take(DAYS).map(dated).collect(),
             usage: Usage::of(&days, &total),
             errors: usage::errors(&total),
-            last_fault: releases.iter().filter_map(|it| it.last_fault).max().map(words::timestamp),
+            last_fault: releases
+                .iter()
+                .filter_map(|it| it.last_fault)
+                .max()
+                .map(humanize::timestamp),
             goal: Worth::of(contract, &releases, &days),
             versions: releases::log(&releases, &verdicts, thresholds),
         })
@@ -111,7 +115,6 @@ impl Passport {
 
     /// Leaves out what is an operator's to know: callers, source files, why an output was bad,
     /// and past contracts, which may name other skills.
-    #[cfg(feature = "mcp")]
     pub(crate) fn conceal(&mut self) {
         self.source = None;
         self.usage.callers.clear();
@@ -170,5 +173,5 @@ fn given(
 }
 
 fn date(day: i64) -> Date {
-    Offset::UTC.to_datetime(words::timestamp(day * DAY)).date()
+    Offset::UTC.to_datetime(humanize::timestamp(day * DAY)).date()
 }

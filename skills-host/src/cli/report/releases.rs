@@ -6,7 +6,7 @@ use skills_core::Version;
 use skills_core::health::{Light, Tally, Thresholds, assess};
 
 use super::contributors::{Commits, Contributor};
-use super::{status, words};
+use super::{humanize, status};
 use crate::history::{Release, Verdict};
 
 #[derive(Serialize)]
@@ -42,7 +42,7 @@ pub(super) fn log(
         log.push(Entry {
             version: contract.version.clone(),
             hash: crate::contracts::hash(contract),
-            first_seen: first_seen.map(words::timestamp),
+            first_seen: first_seen.map(humanize::timestamp),
             changes: changes.clone(),
             note: contract.note.clone(),
             light: scores.light,

@@ -10,7 +10,7 @@ use skills_core::health::{
 };
 use skills_core::{Contract, Version};
 
-use super::words;
+use super::humanize;
 use crate::history::{Fallible, Reader, Verdict};
 
 #[derive(Serialize)]
@@ -84,19 +84,18 @@ impl Status {
         }
         let (verdicts, suspension) = (newest(verdicts.iter()), reader.suspension(&skill)?);
         let status = Self::new(contract, &window, verdicts, &settings.thresholds, suspension);
-        let last_call = reader.last_call(&skill)?.map(words::timestamp);
+        let last_call = reader.last_call(&skill)?.map(humanize::timestamp);
         Ok(Self { last_call, ..status.measured_on(versions) })
     }
 
     /// From a running executor, which knows even when the history cannot be written.
-    #[cfg(feature = "mcp")]
     pub(crate) fn live(
         reader: Reader<'_>,
         monitor: skills_core::health::Monitor<'_>,
     ) -> Fallible<Self> {
         let (contract, suspension) = (monitor.contract(), monitor.pulse().suspension);
         Ok(Self {
-            last_call: reader.last_call(&contract.id())?.map(words::timestamp),
+            last_call: reader.last_call(&contract.id())?.map(humanize::timestamp),
             ..Self::new(
                 contract,
                 &monitor.window(),

@@ -4,7 +4,7 @@ use serde::Serialize;
 use skills_core::codes;
 use skills_core::health::Tally;
 
-use super::words;
+use super::humanize;
 use crate::history::Day;
 
 /// How many callers, and how many clusters of one code, are named.
@@ -86,7 +86,7 @@ pub(super) fn errors(total: &Tally) -> Vec<Errors> {
             ranked.iter().filter(|(cluster, _)| cluster.code == *code && !cluster.rule.is_empty());
         let clusters = telling.take(MOST_NAMED).map(|&(cluster, calls)| {
             let share = calls as f64 / (count + absorbed).max(calls) as f64;
-            let summary = format!("{} of {kind}: {cluster}", words::portion(share));
+            let summary = format!("{} of {kind}: {cluster}", humanize::portion(share));
             ClusterShare {
                 path: cluster.path.clone(),
                 rule: cluster.rule.clone(),

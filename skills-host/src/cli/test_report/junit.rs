@@ -6,7 +6,7 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::{Report, SkillReport, TestReport};
-use crate::output::printable;
+use crate::text::printable;
 
 type Xml = Writer<Vec<u8>>;
 

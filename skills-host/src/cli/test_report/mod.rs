@@ -8,9 +8,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::levels::Test;
-use super::verdict::Verdict;
-use super::{Level, Session};
+use crate::test_kit::{Level, Session, Test, Verdict};
 
 /// Examples fail below this many right answers in 10,000.
 const LEAST_ACCURACY: usize = 9_999;

@@ -3,8 +3,8 @@
 use anstyle::Style;
 
 use super::{LevelReport, Report, SkillReport};
-use crate::output::{ERROR, HEADING, NAME, WARNING, printable};
-use crate::testing::Level;
+use crate::test_kit::Level;
+use crate::text::{ERROR, HEADING, NAME, WARNING, printable};
 
 /// How many failures, and how many notes, are shown for one level.
 const MOST_SHOWN: usize = 20;

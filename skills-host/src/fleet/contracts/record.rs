@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use skills_core::__host::analysis;
 use skills_core::Contract;
 
+use crate::diff::{self, Comparison, Verdict};
 use crate::fleet::subjects;
-use crate::guard::{self, Comparison, Verdict};
 
 const FORMAT: u32 = 1;
 
@@ -103,7 +103,7 @@ fn for_callers(patches: &[Contract]) -> Contract {
 }
 
 fn unchanged(published: &Contract, new: &Contract) -> Result<(), String> {
-    let comparison = guard::compare(published, new);
+    let comparison = diff::compare(published, new);
     if comparison.verdict == Verdict::Identical {
         return Ok(());
     }
@@ -111,7 +111,7 @@ fn unchanged(published: &Contract, new: &Contract) -> Result<(), String> {
 }
 
 fn follows(older: &Contract, newer: &Contract) -> Result<(), String> {
-    let comparison = guard::compare(older, newer);
+    let comparison = diff::compare(older, newer);
     let least = comparison.bump.map(|bump| bump.applied_to(&older.version));
     if least.is_none_or(|least| newer.version >= least) {
         return Ok(());
@@ -120,7 +120,7 @@ fn follows(older: &Contract, newer: &Contract) -> Result<(), String> {
 }
 
 fn explain(comparison: &Comparison, older: &Contract) -> String {
-    let diff = guard::report::comparison(comparison);
+    let diff = diff::report::comparison(comparison);
     let least =
         comparison.bump.map_or(older.version.clone(), |bump| bump.applied_to(&older.version));
     let diff = anstream::adapter::strip_str(&diff);

@@ -12,8 +12,8 @@ use super::endpoint::{self, Endpoint};
 use super::rates::Rates;
 use super::service::Service;
 use super::{Shared, Worker};
+use crate::admission::{self, Seats};
 use crate::fleet::{Connection, Error, cannot, subjects};
-use crate::seats::{self, Seats};
 
 /// How long callers have to hear that a worker leaves.
 const NOTICE: Duration = Duration::from_millis(250);
@@ -41,7 +41,13 @@ pub struct WorkerBuilder {
 impl WorkerBuilder {
     pub(in crate::fleet) fn new(connection: Arc<Connection>, executor: Executor) -> Self {
         let chosen = own_skills(&executor).map(|own| own.cloned().collect());
-        Self { connection, executor, chosen, max_in_flight: seats::COUNT, grace: seats::GRACE }
+        Self {
+            connection,
+            executor,
+            chosen,
+            max_in_flight: admission::COUNT,
+            grace: admission::GRACE,
+        }
     }
 
     /// Offers only the skills that pass this test, and any earlier one, and their fallbacks.

@@ -15,8 +15,8 @@ use skills_core::Contract;
 use tokio_util::sync::CancellationToken;
 
 use super::{Shared, call};
+use crate::admission::BATCH;
 use crate::fleet::subjects;
-use crate::seats::BATCH;
 
 /// Minors before its own that a worker serves. Each takes a subscription.
 const OLDER_MINORS: u64 = 255;

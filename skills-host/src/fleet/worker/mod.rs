@@ -3,8 +3,8 @@
 mod builder;
 mod call;
 mod endpoint;
+mod heartbeat;
 mod rates;
-mod running;
 mod service;
 
 use std::fmt;
@@ -23,7 +23,7 @@ use tokio_util::sync::DropGuard;
 pub use builder::WorkerBuilder;
 
 use super::{Connection, Error, cannot, contracts, payloads, subjects};
-use crate::seats::Seats;
+use crate::admission::Seats;
 
 /// How often it looks whether the bucket of payloads is there, which callers may not be allowed to make.
 const ROUNDS: Duration = Duration::from_secs(30);
@@ -42,7 +42,7 @@ struct Shared {
     executor: Executor,
     offered: Vec<Contract>,
     seats: Seats,
-    running: running::Running,
+    running: heartbeat::Running,
     /// Where async skills run, so that none can hold up a beat or a deadline.
     skills_runtime: Handle,
 }

@@ -10,8 +10,8 @@ use rmcp::ErrorData;
 use rmcp::model::JsonRpcError;
 use tokio::time::{Instant, timeout_at};
 
+use crate::admission::capacity::Capacity;
 use crate::mcp::envelope::{self, Refusal};
-use crate::seats::capacity::Capacity;
 
 /// A body has this long, and a second more for each `BYTES_PER_SECOND` that have come.
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use skills_core::Caller;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use crate::seats::capacity::{Capacity, Permit, Share};
+use crate::admission::capacity::{Capacity, Permit, Share};
 
 const MOST: usize = 4096;
 /// A new connection has at least this long to send the head of its first request.

@@ -10,7 +10,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
-use super::{Access, gate};
+use super::{Access, auth};
 
 pub(super) fn allow(router: Router, access: &Arc<Access>) -> Router {
     if access.origins.is_empty() {
@@ -37,7 +37,7 @@ async fn check_preflight(
 ) -> Response {
     let (parts, body) = request.into_parts();
     if parts.method == Method::OPTIONS
-        && let Err(reason) = gate::check_host_and_origin(&access, &parts)
+        && let Err(reason) = auth::check_host_and_origin(&access, &parts)
     {
         return (StatusCode::FORBIDDEN, reason).into_response();
     }

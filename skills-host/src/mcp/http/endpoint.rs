@@ -18,15 +18,15 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::value::to_raw_value;
 
+use super::auth::Peer;
 use super::body::Bodies;
-use super::gate::Peer;
 use super::session_id::Handshake;
 use super::sessions::{Pending, Sessions};
-use super::{Access, accept, backlog, gate, json, mirror};
-use crate::mcp::alone::NothingElse;
+use super::{Access, accept, auth, json, param_headers, unsent};
+use crate::mcp::base_handler::NothingElse;
 use crate::mcp::envelope::{self, Call, Message, Ticket};
+use crate::mcp::fast_path::Shortcut;
 use crate::mcp::handler::Handler;
-use crate::mcp::shortcut::Shortcut;
 use crate::mcp::{Grant, Server, unread};
 use crate::mcp_tools::Outputs;
 
@@ -69,7 +69,7 @@ impl Endpoint {
 
     pub(super) async fn handle(&self, request: Request, peer: &Peer) -> Response {
         let (mut parts, body) = request.into_parts();
-        let client = match gate::admit(&self.access, &mut parts, peer, false).await {
+        let client = match auth::admit(&self.access, &mut parts, peer, false).await {
             Ok(grant) => Client::of(&parts, grant),
             Err(refusal) => return refusal,
         };
@@ -93,7 +93,7 @@ impl Endpoint {
                 Ok(text) if has_ended && !is_handshake(&text) => ended().into_response(),
                 Ok(text) => {
                     let response = self.post(parts, text, &client).await;
-                    backlog::count(response, &self.server, &client.grant.caller)
+                    unsent::count(response, &self.server, &client.grant.caller)
                 }
                 Err((status, refusal)) => json(status, &refusal),
             },
@@ -161,10 +161,11 @@ impl Endpoint {
         let offer =
             catalog.find(&call.params.name, &client.grant).filter(|offer| offer.mirrors_arguments);
         if offer.is_none() {
-            mirror::remove_headers(&mut parts.headers);
+            param_headers::remove_headers(&mut parts.headers);
         }
         let mirrored = offer.zip(call.params.arguments).and_then(|(offer, sent)| {
-            to_raw_value(&mirror::arguments(sent, &offer.tool(Outputs::Any).input_schema)).ok()
+            to_raw_value(&param_headers::arguments(sent, &offer.tool(Outputs::Any).input_schema))
+                .ok()
         });
         let mut call = call;
         call.params.arguments = mirrored.as_deref();

@@ -21,10 +21,10 @@ use hyper_util::service::TowerToHyperService;
 use skills_core::__host::log::log;
 use tokio::net::TcpListener;
 
+use super::auth::Peer;
 use super::connections::{Connection, Connections};
 use super::endpoint::Endpoint;
-use super::gate::Peer;
-use super::{Access, PATHS, gate};
+use super::{Access, PATHS, auth};
 use crate::mcp::Server;
 
 /// For the head of a request, an idle connection, and a client that reads none of its answer.
@@ -44,7 +44,7 @@ pub(crate) async fn listen(
     let endpoint = Endpoint::new(server.clone(), access);
     let elsewhere = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
     let router = (pages.method_not_allowed_fallback(elsewhere))
-        .route_layer(from_fn_with_state(Arc::clone(&endpoint.access), gate::guard))
+        .route_layer(from_fn_with_state(Arc::clone(&endpoint.access), auth::guard))
         .merge(super::router(&endpoint))
         .fallback(elsewhere);
     let router = TowerToHyperService::new(router);

@@ -2,17 +2,16 @@
 
 mod accept;
 mod access;
-mod backlog;
+mod auth;
 mod body;
 mod connections;
 mod cors;
 mod endpoint;
-mod gate;
 mod listen;
-mod mirror;
+mod param_headers;
 mod session_id;
 mod sessions;
-pub(crate) mod tokens;
+mod unsent;
 
 use std::sync::Arc;
 
@@ -56,7 +55,7 @@ impl Server {
 fn router(endpoint: &Arc<Endpoint>) -> Router {
     let handler = Arc::clone(endpoint);
     let handle = async move |request: Request| {
-        let peer = gate::Peer::of(request.extensions());
+        let peer = auth::Peer::of(request.extensions());
         handler.handle(request, &peer).await
     };
     let mut router = Router::new();

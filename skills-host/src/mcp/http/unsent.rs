@@ -7,9 +7,9 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use skills_core::Caller;
 
+use crate::admission::capacity::Permit;
 use crate::mcp::Server;
 use crate::mcp::unread::SMALL;
-use crate::seats::capacity::Permit;
 
 /// Bytes that count until the connection lets go of them.
 struct Unsent {

@@ -18,12 +18,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::outbox::Outbox;
 use super::pacing::Pacing;
-use crate::files::BYTE_ORDER_MARK;
+use crate::admission::capacity::Share;
+use crate::admission::{BATCH, Seat};
 use crate::mcp::Server;
 use crate::mcp::envelope::{self, Call, Message, Refusal, Ticket};
-use crate::mcp::shortcut::Shortcut;
-use crate::seats::capacity::Share;
-use crate::seats::{BATCH, Seat};
+use crate::mcp::fast_path::Shortcut;
+use crate::stdio::BYTE_ORDER_MARK;
 
 pub(super) enum Incoming {
     Shortcut(Shortcut, Ticket),

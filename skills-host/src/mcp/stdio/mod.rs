@@ -1,9 +1,9 @@
 //! MCP on standard input and output, one message a line.
 
+mod dispatcher;
 mod input;
 mod outbox;
 mod pacing;
-mod switchboard;
 
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -12,11 +12,11 @@ use parking_lot::Mutex;
 use rmcp::service::ServerInitializeError;
 use tokio_util::sync::CancellationToken;
 
+use self::dispatcher::Switchboard;
 use self::outbox::Outbox;
 pub(super) use self::pacing::Pacing;
-use self::switchboard::Switchboard;
 use super::Server;
-use crate::output;
+use crate::stdio;
 
 /// The standard input that the program was given, until a server takes it.
 static REQUESTS: Mutex<Option<Box<dyn Read + Send>>> = Mutex::new(None);
@@ -25,21 +25,9 @@ static REQUESTS: Mutex<Option<Box<dyn Read + Send>>> = Mutex::new(None);
 pub(crate) fn reserve() -> io::Result<()> {
     let mut requests = REQUESTS.lock();
     if requests.is_none() {
-        *requests = Some(take_stdin()?);
+        *requests = Some(stdio::take_stdin()?);
     }
-    output::reserve_for_results()
-}
-
-#[cfg(unix)]
-fn take_stdin() -> io::Result<Box<dyn Read + Send>> {
-    let requests = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
-    rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
-    Ok(Box::new(std::fs::File::from(requests)))
-}
-
-#[cfg(not(unix))]
-fn take_stdin() -> io::Result<Box<dyn Read + Send>> {
-    Ok(Box::new(io::stdin()))
+    stdio::reserve_stdout()
 }
 
 impl Server {

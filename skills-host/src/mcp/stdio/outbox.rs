@@ -8,9 +8,9 @@ use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 use tokio::sync::oneshot;
 
+use crate::admission::capacity::{Permit, Share};
 use crate::mcp::unread::SMALL;
-use crate::output;
-use crate::seats::capacity::{Permit, Share};
+use crate::stdio;
 
 pub(super) struct Outbox {
     /// The bytes that the client has yet to read.
@@ -92,7 +92,7 @@ impl Outbox {
             let lines = lines.unwrap_or_else(|| mem::take(&mut state.lines));
             state.is_flushed = !state.is_empty();
             drop(state);
-            if lines.is_empty() || output::print(&lines).is_err() {
+            if lines.is_empty() || stdio::write_stdout(&lines).is_err() {
                 // What is left will never be read, and must not keep the input waiting.
                 *self.state.lock() = State { is_closed: true, ..State::default() };
                 return;

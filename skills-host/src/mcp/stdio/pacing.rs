@@ -11,9 +11,9 @@ use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
+use crate::admission::BATCH;
+use crate::admission::capacity::{Capacity, Permit, Share};
 use crate::mcp::Server;
-use crate::seats::BATCH;
-use crate::seats::capacity::{Capacity, Permit, Share};
 
 /// From this many unread bytes on, no call starts until the client has caught up.
 const BACKLOG_BYTES: usize = 16 << 20;

@@ -11,7 +11,7 @@ const MOST_SHOWN: usize = 10;
 
 /// What may differ between two outputs that count as alike.
 #[derive(Clone, Copy, Default)]
-pub(in crate::testing) struct Leeway<'a> {
+pub(crate) struct Leeway<'a> {
     /// How far apart two numbers may be.
     pub(super) tolerance: f64,
     /// JSON Pointers, in which `*` stands for any one name or index.
@@ -20,7 +20,7 @@ pub(in crate::testing) struct Leeway<'a> {
 
 impl Leeway<'_> {
     /// A line for each difference, or nothing if the answers are alike.
-    pub(in crate::testing) fn differences(self, expected: &Answer, got: &Answer) -> Option<String> {
+    pub(crate) fn differences(self, expected: &Answer, got: &Answer) -> Option<String> {
         let mut lines = Vec::new();
         match (expected, got) {
             (Answer::Output(expected), Answer::Output(got)) => {
@@ -87,7 +87,7 @@ impl Leeway<'_> {
 }
 
 /// The start of a value's JSON.
-pub(in crate::testing) fn excerpt(value: &Value) -> String {
+pub(crate) fn excerpt(value: &Value) -> String {
     skills_core::__host::shorten(&value.to_string(), 200)
 }
 

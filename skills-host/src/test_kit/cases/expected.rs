@@ -8,7 +8,7 @@ use serde_json::{Map, Number, Value};
 use skills_core::Contract;
 
 use super::{Leeway, excerpt};
-use crate::failure::Failure;
+use crate::error::{Error, Result};
 use crate::{contracts, files};
 
 const FORMAT: u32 = 1;
@@ -22,7 +22,7 @@ pub(crate) enum Answer {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(in crate::testing) struct Expected {
+pub(crate) struct Expected {
     case_format: Option<Number>,
     /// The input field that gets a raw file.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,15 +38,15 @@ pub(in crate::testing) struct Expected {
     tolerance: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     ignore: Vec<String>,
-    pub(in crate::testing) metadata: Metadata,
+    pub(crate) metadata: Metadata,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(in crate::testing) struct Metadata {
+pub(crate) struct Metadata {
     created: Option<String>,
     checked_by: Option<String>,
-    pub(in crate::testing) scenario: Option<String>,
+    pub(crate) scenario: Option<String>,
     contract_hash: Option<String>,
     /// A team's own notes, which are kept.
     #[serde(flatten)]
@@ -59,12 +59,12 @@ fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>
 
 impl Expected {
     /// A file that is missing expects nothing yet.
-    pub(super) fn read(path: &Path) -> Result<Self, Failure> {
+    pub(super) fn read(path: &Path) -> Result<Self> {
         if !path.exists() {
             return Ok(Self::default());
         }
         let text = files::read_text(files::open(path)?, path)?;
-        let mistake = |mistake: String| Failure::file("read", path, mistake);
+        let mistake = |mistake: String| Error::file("read", path, mistake);
         // First, since a later format may have fields that this one refuses.
         let format = serde_json::from_str::<Value>(&text).map(|file| file["case_format"].as_f64());
         if format.is_ok_and(|format| format.is_some_and(|format| format != f64::from(FORMAT))) {
@@ -85,21 +85,21 @@ impl Expected {
         Some(format!("`{path}` in `ignore` is not a JSON Pointer, such as `/items/*/id`"))
     }
 
-    pub(in crate::testing) fn answer(&self) -> Option<Answer> {
+    pub(crate) fn answer(&self) -> Option<Answer> {
         self.output.clone().map(Answer::Output).or(self.code.clone().map(Answer::Code))
     }
 
-    pub(in crate::testing) fn leeway(&self) -> Leeway<'_> {
+    pub(crate) fn leeway(&self) -> Leeway<'_> {
         Leeway { tolerance: self.tolerance.unwrap_or_default(), ignored: &self.ignore }
     }
 
     /// Whether the answer was recorded under another contract.
-    pub(in crate::testing) fn is_stale(&self, contract: &Contract) -> bool {
+    pub(crate) fn is_stale(&self, contract: &Contract) -> bool {
         self.metadata.contract_hash.as_ref().is_some_and(|hash| *hash != contracts::hash(contract))
     }
 
     /// Takes a new answer. Whoever checked the old one has not checked this.
-    pub(in crate::testing) fn record(&mut self, answer: Answer, checked_by: Option<&str>) {
+    pub(crate) fn record(&mut self, answer: Answer, checked_by: Option<&str>) {
         (self.output, self.code) = match answer {
             Answer::Output(output) => (Some(output), None),
             Answer::Code(code) => (None, Some(code)),
@@ -109,15 +109,11 @@ impl Expected {
     }
 
     /// Writes the file, as that of a case which holds under this contract.
-    pub(in crate::testing) fn write(
-        mut self,
-        path: &Path,
-        contract: &Contract,
-    ) -> Result<(), Failure> {
+    pub(crate) fn write(mut self, path: &Path, contract: &Contract) -> Result<()> {
         self.case_format = Some(FORMAT.into());
         self.metadata.created.get_or_insert_with(|| format!("{:.0}", jiff::Timestamp::now()));
         self.metadata.contract_hash = Some(contracts::hash(contract));
-        files::replace(path, &(serde_json::to_string_pretty(&self).map_err(Failure::new)? + "\n"))
+        files::replace(path, &(serde_json::to_string_pretty(&self).map_err(Error::new)? + "\n"))
     }
 }
 

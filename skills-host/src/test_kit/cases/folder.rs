@@ -7,16 +7,16 @@ use std::{fs, io};
 use skills_core::{Contract, Registry};
 
 use super::Case;
-use crate::failure::Failure;
+use crate::error::{Error, Result};
 
 /// The folder that holds a folder for each skill, unless another is named.
 pub(crate) const FOLDER: &str = "cases";
 pub(super) const EXPECTED: &str = ".expected.json";
 
 /// The usual folder may be missing. One that was named may not.
-pub(crate) fn root(named: Option<&Path>) -> Result<&Path, Failure> {
+pub(crate) fn root(named: Option<&Path>) -> Result<&Path> {
     let Some(root) = named else { return Ok(Path::new(FOLDER)) };
-    fs::read_dir(root).map(|_| root).map_err(|error| Failure::file("read", root, error))
+    fs::read_dir(root).map(|_| root).map_err(|error| Error::file("read", root, error))
 }
 
 fn versioned(contract: &Contract) -> String {
@@ -24,7 +24,7 @@ fn versioned(contract: &Contract) -> String {
 }
 
 /// The skill's folder is `NAME.vMAJOR`, or for the newest major also `NAME`.
-pub(super) fn of(root: &Path, contract: &Contract) -> Result<PathBuf, Failure> {
+pub(super) fn of(root: &Path, contract: &Contract) -> Result<PathBuf> {
     let (pinned, bare) = (root.join(versioned(contract)), root.join(&contract.name));
     if !bare.is_dir() {
         return Ok(pinned);
@@ -33,29 +33,29 @@ pub(super) fn of(root: &Path, contract: &Contract) -> Result<PathBuf, Failure> {
         Ok(newest) if newest.version.major > contract.version.major => Ok(pinned),
         _ if pinned.exists() => {
             let advice = format!("{} holds cases of the same skill: keep one", pinned.display());
-            Err(Failure::file("use", &bare, advice))
+            Err(Error::file("use", &bare, advice))
         }
         _ => Ok(bare),
     }
 }
 
 /// Refuses a folder that belongs to no skill, since its cases would never run.
-pub(in crate::testing) fn check_folders<'a>(
+pub(crate) fn check_folders<'a>(
     root: &Path,
     tested: impl Iterator<Item = &'a Contract>,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let names_of = |contract: &Contract| [versioned(contract), contract.name.clone()];
     let mut names: Vec<_> = tested.flat_map(names_of).collect();
     names.extend(Registry::linked()?.iter().flat_map(names_of));
     let mut folders = entries(root)?.into_iter().filter(|(_, path)| path.is_dir());
     folders.find(|(name, _)| !names.contains(name)).map_or(Ok(()), |(name, path)| {
         let advice = skills_contract::did_you_mean(&name, names.iter().map(String::as_str));
-        Err(Failure::file("use", &path, format!("no skill has this name{advice}")))
+        Err(Error::file("use", &path, format!("no skill has this name{advice}")))
     })
 }
 
 /// The skill's cases by name, with those in subfolders.
-pub(in crate::testing) fn list(root: &Path, contract: &Contract) -> Result<Vec<Case>, Failure> {
+pub(crate) fn list(root: &Path, contract: &Contract) -> Result<Vec<Case>> {
     let mut cases = BTreeMap::new();
     let mut waiting = vec![(String::new(), of(root, contract)?)];
     let mut visited: Vec<PathBuf> = Vec::new();
@@ -64,7 +64,7 @@ pub(in crate::testing) fn list(root: &Path, contract: &Contract) -> Result<Vec<C
         if let Ok(real) = folder.canonicalize() {
             if visited.iter().any(|earlier| earlier.starts_with(&real)) {
                 let mistake = "a link leads to the same cases twice: remove it";
-                return Err(Failure::file("use", &folder, mistake));
+                return Err(Error::file("use", &folder, mistake));
             }
             visited.push(real);
         }
@@ -91,11 +91,11 @@ pub(in crate::testing) fn list(root: &Path, contract: &Contract) -> Result<Vec<C
 }
 
 /// What a folder holds, less the clutter. A missing one holds nothing.
-fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>, Failure> {
+fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     let read = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let entries = match read {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        read => read.map_err(|error| Failure::file("read", folder, error))?,
+        read => read.map_err(|error| Error::file("read", folder, error))?,
     };
     let mut named: Vec<_> =
         entries.iter().map(|it| (it.file_name().display().to_string(), it.path())).collect();

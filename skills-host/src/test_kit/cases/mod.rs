@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 pub(super) use compare::{Leeway, excerpt};
 pub(crate) use expected::Answer;
 pub(super) use expected::Expected;
-#[cfg(feature = "history")]
 pub(crate) use folder::FOLDER;
 pub(crate) use folder::root;
 pub(super) use folder::{check_folders, list};
@@ -18,8 +17,8 @@ use skills_core::__host::analysis::Judge;
 use skills_core::__host::{Example, page_with_examples};
 use skills_core::Contract;
 
-use crate::failure::Failure;
-use crate::input;
+use crate::call_input;
+use crate::error::{Error, Result};
 
 /// The files of one case.
 pub(super) struct Case {
@@ -42,8 +41,8 @@ pub(super) struct Loaded {
 }
 
 impl Case {
-    pub(super) fn load(&self, contract: &Contract, limit: usize) -> Result<Loaded, Failure> {
-        let mistake = |text: &str| Failure::file("use", &self.expected, text);
+    pub(super) fn load(&self, contract: &Contract, limit: usize) -> Result<Loaded> {
+        let mistake = |text: &str| Error::file("use", &self.expected, text);
         let [path] = &self.inputs[..] else {
             let count = self.inputs.len();
             return Err(mistake(&format!(
@@ -66,7 +65,7 @@ impl Case {
         };
         let key = field.as_ref().map(|field| format!("{field}=")).unwrap_or_default();
         let arguments = [&[format!("{key}@{}", path.display())], &expected.arguments[..]].concat();
-        let input = input::assemble(&arguments, &contract.input_schema, limit)?;
+        let input = call_input::assemble(&arguments, &contract.input_schema, limit)?;
         let input = String::from_utf8(input).expect("JSON is made of text");
         Ok(Loaded { input, arguments, expected, field })
     }
@@ -76,7 +75,7 @@ impl Case {
         &self,
         contract: &Contract,
         [input, output]: &[Judge; 2],
-    ) -> Result<Option<Example>, Failure> {
+    ) -> Result<Option<Example>> {
         let loaded = self.load(contract, skills_core::Limits::default().input_bytes)?;
         let answer = match loaded.expected.answer() {
             Some(Answer::Output(value)) if output.accepts(&value) => Ok(value),
@@ -95,7 +94,6 @@ impl Case {
 }
 
 /// Writes a new case under `root`, and gives the path of its input. It replaces no other case.
-#[cfg(feature = "history")]
 pub(crate) fn add(
     root: &Path,
     contract: &Contract,
@@ -103,7 +101,7 @@ pub(crate) fn add(
     input: &Value,
     answer: Answer,
     checked_by: Option<&str>,
-) -> Result<PathBuf, Failure> {
+) -> Result<PathBuf> {
     let taken: Vec<_> = list(root, contract)?.iter().map(|case| case.name.to_lowercase()).collect();
     let stem = name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
     let mut names = std::iter::once(stem.clone()).chain((2..).map(|n| format!("{stem}-{n}")));
@@ -120,9 +118,9 @@ pub(crate) fn add(
 }
 
 /// The contract's Markdown page, with its first cases as examples. Those with outputs come first.
-pub(crate) fn page(contract: &Contract, folder: Option<&Path>) -> Result<String, Failure> {
+pub(crate) fn page(contract: &Contract, folder: Option<&Path>) -> Result<String> {
     const MOST_EXAMPLES: usize = 12;
-    let judge = |schema| Judge::new(schema).map_err(Failure::new);
+    let judge = |schema| Judge::new(schema).map_err(Error::new);
     let judges = [judge(&contract.input_schema)?, judge(&contract.output_schema)?];
     let mut examples = Vec::new();
     for case in list(root(folder)?, contract)? {

@@ -9,25 +9,25 @@ use tempfile::TempDir;
 
 use super::wire::Ready;
 
-pub(in crate::testing) enum Surroundings {
+pub(crate) enum Surroundings {
     Usual,
     ReadOnlyFolder(Mirror),
     ShiftedClock { library: PathBuf, days: i32 },
 }
 
 /// A folder with a link to each entry of the working folder, in which nothing can be made.
-pub(in crate::testing) struct Mirror {
+pub(crate) struct Mirror {
     folder: TempDir,
     /// Permissions do not bind this user, who must give up that privilege.
     is_privileged: bool,
 }
 
 impl Surroundings {
-    pub(in crate::testing) fn read_only_folder() -> Result<Self, String> {
+    pub(crate) fn read_only_folder() -> Result<Self, String> {
         Mirror::new().map(Self::ReadOnlyFolder).map_err(|error| error.to_string())
     }
 
-    pub(in crate::testing) fn shifted_clock(days: i32) -> Result<Self, String> {
+    pub(crate) fn shifted_clock(days: i32) -> Result<Self, String> {
         let by_architecture = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
         let folders = [&by_architecture, "/usr/lib64", "/usr/lib", "/usr/local/lib"];
         let paths = folders.map(|folder| Path::new(folder).join("faketime/libfaketimeMT.so.1"));

@@ -11,7 +11,7 @@ use skills_core::{Builder, CallId, Contract, Outcome, Registry, codes};
 
 use super::wire::Aftermath;
 use super::{Fault, Observation};
-use crate::testing::Allowed;
+use crate::test_kit::Allowed;
 
 #[derive(Clone, Default)]
 pub(super) struct Director(Arc<Mutex<State>>);

@@ -2,25 +2,25 @@
 //!
 //! This file and `process` are the kit's side. `serve` and `director` run in the subject.
 
-mod director;
+mod conditions;
+mod injector;
 mod process;
 mod serve;
-mod surroundings;
 mod wire;
 
 use std::time::Duration;
 
+pub(super) use conditions::Surroundings;
 pub(crate) use serve::serve;
-pub(super) use surroundings::Surroundings;
 pub(super) use wire::{Fault, Observation, Order, Profile, Refusal};
 
 use self::process::Process;
 use self::wire::Opening;
 use super::Allowed;
-use super::verdict::Breach;
+use super::result::Breach;
 
 /// The arguments that make the program a subject.
-pub(super) const ARGUMENTS: [&str; 2] = ["test", "--subject"];
+pub(crate) const ARGUMENTS: [&str; 2] = ["test", "--subject"];
 
 /// One skill in a process that is started when it is needed, and again after it is lost.
 pub(super) struct Subject {

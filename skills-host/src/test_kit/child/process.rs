@@ -15,7 +15,7 @@ use skills_core::__host::credentials;
 
 use super::wire::{MARK, Opening, Ready};
 use super::{ARGUMENTS, Observation, Order, Surroundings};
-use crate::testing::verdict::Breach;
+use crate::test_kit::result::Breach;
 
 /// How long the set-up may take.
 const START_TIME: Duration = Duration::from_secs(120);
@@ -24,7 +24,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long a subject has to drop what its set-up made.
 pub(super) const PARTING: Duration = Duration::from_secs(2);
 
-pub(in crate::testing) struct Process {
+pub(crate) struct Process {
     child: Child,
     messages: Receiver<String>,
     /// The last lines of standard error.
@@ -128,7 +128,7 @@ impl Drop for Process {
 fn keep_last_lines(logged: impl Read, last: &Mutex<VecDeque<String>>) {
     const KEPT: usize = 4;
     const LONGEST: u64 = 400;
-    let is_wanted = crate::program::is_set("RUST_LOG");
+    let is_wanted = crate::environment::is_set("RUST_LOG");
     let (mut logged, mut line) = (BufReader::new(logged), Vec::new());
     while matches!((&mut logged).take(LONGEST).read_until(b'\n', &mut line), Ok(1..)) {
         if is_wanted {

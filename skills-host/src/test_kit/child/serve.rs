@@ -1,8 +1,8 @@
 //! The life of a subject: it runs the set-up, and then carries out orders.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::fmt::Display;
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
-use std::process::ExitCode;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -11,25 +11,27 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skills_core::__host::testing as hooks;
-use skills_core::{Contract, Executor, Reply};
+use skills_core::{Builder, Contract, Executor, Reply};
 use tokio::sync::mpsc;
 
-use super::director::Director;
+use super::injector::Director;
 use super::wire::{MARK, Opening, Ready, Stage};
-use super::{Fault, Order, Profile, Refusal, process, surroundings};
-use crate::choice::is_named;
-use crate::failure::Failure;
-use crate::output;
-use crate::program::{self, Setup};
-use crate::testing::Allowed;
+use super::{Fault, Order, Profile, Refusal, conditions, process};
+use crate::error::{Error, Result};
+use crate::selection::is_named;
+use crate::stdio;
+use crate::test_kit::Allowed;
 
-pub(crate) fn serve(setup: Setup<'_>) -> Result<ExitCode, Failure> {
-    let mut inbox = listen().map_err(Failure::new)?;
-    program::block_on(async {
+/// Takes over standard input. The future runs `setup`, and fails only if it cannot print a reply.
+pub(crate) fn serve(
+    setup: impl Future<Output = Result<Builder, impl Display>>,
+) -> io::Result<impl Future<Output = io::Result<()>>> {
+    let mut inbox = listen()?;
+    Ok(async move {
         let Some(mut opening) = receive::<Opening>(&mut inbox).await else { return Ok(()) };
         std::mem::take(&mut opening.credentials).keep();
         let director = Director::default();
-        let (executor, ready) = match open(&opening, setup, &director).await {
+        let (executor, ready) = match open(&opening, setup.await, &director) {
             Ok(opened) => opened,
             Err(failure) => return send(&Err::<Ready, _>(failure.to_string())),
         };
@@ -50,30 +52,29 @@ pub(crate) fn serve(setup: Setup<'_>) -> Result<ExitCode, Failure> {
             send(&seen)?;
         }
         Ok(())
-    })?;
-    Ok(ExitCode::SUCCESS)
+    })
 }
 
-async fn open(
+fn open(
     Opening { skill, allowed, .. }: &Opening,
-    setup: Setup<'_>,
+    builder: Result<Builder, impl Display>,
     director: &Director,
-) -> Result<(Executor, Ready), Failure> {
-    let builder = director.attach(setup.builder().await?);
+) -> Result<(Executor, Ready)> {
+    let builder = director.attach(builder.map_err(Error::new)?);
     let executor = match skill {
         Some(name) => builder.build_for(name)?,
         None => builder.build()?,
     };
     let registry = executor.registry();
     for name in skill.iter().chain(&allowed.names) {
-        registry.get(name).map_err(|error| Failure::new(error.message()))?;
+        registry.get(name).map_err(|error| Error::new(error.message()))?;
     }
     director.prepare(registry, skill.as_deref().unwrap_or_default(), allowed);
     let chosen = registry.iter().filter(|it| skill.iter().all(|name| is_named(it, name)));
     let ready = Ready {
         profiles: chosen.map(|contract| profile(&executor, contract, allowed)).collect(),
         now: SystemTime::now(),
-        can_write_here: surroundings::can_write(Path::new(".")),
+        can_write_here: conditions::can_write(Path::new(".")),
     };
     Ok((executor, ready))
 }
@@ -140,7 +141,7 @@ async fn once_begun(wait: Duration) {
 
 /// Reads orders on a thread that no skill can hold up, so that a subject never outlives the kit.
 fn listen() -> io::Result<mpsc::UnboundedReceiver<String>> {
-    let (orders, (sender, inbox)) = (take_input()?, mpsc::unbounded_channel());
+    let (orders, (sender, inbox)) = (stdio::take_stdin()?, mpsc::unbounded_channel());
     thread::Builder::new().spawn(move || {
         let _ =
             BufReader::new(orders).lines().map_while(Result::ok).try_for_each(|it| sender.send(it));
@@ -151,24 +152,12 @@ fn listen() -> io::Result<mpsc::UnboundedReceiver<String>> {
     Ok(inbox)
 }
 
-/// Standard input, which is then out of the skills' reach.
-fn take_input() -> io::Result<impl Read + Send> {
-    cfg_select! {
-        unix => {{
-            let orders = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
-            rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
-            Ok(std::fs::File::from(orders))
-        }}
-        _ => { Ok(io::stdin()) }
-    }
-}
-
 async fn receive<T: DeserializeOwned>(inbox: &mut mpsc::UnboundedReceiver<String>) -> Option<T> {
     serde_json::from_str(&inbox.recv().await?).ok()
 }
 
-fn send(message: &impl Serialize) -> Result<(), Failure> {
-    output::print(format!("{MARK}{}\n", serde_json::to_string(message).map_err(Failure::new)?))
+fn send(message: &impl Serialize) -> io::Result<()> {
+    stdio::write_stdout(format!("{MARK}{}\n", serde_json::to_string(message)?).as_bytes())
 }
 
 /// Lets the skills take half of the machine's memory beyond what the set-up took. One that

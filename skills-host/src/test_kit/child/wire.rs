@@ -7,9 +7,9 @@ use serde_json::Value;
 use skills_core::__host::credentials::Credentials;
 use skills_core::{CallError, Contract, codes};
 
-use crate::testing::Allowed;
-use crate::testing::cases::Answer;
-use crate::testing::verdict::Breach;
+use crate::test_kit::Allowed;
+use crate::test_kit::cases::Answer;
+use crate::test_kit::result::Breach;
 
 /// Stands before each of the subject's messages, since the program may print lines of its own.
 pub(super) const MARK: &str = "skills-subject: ";
@@ -38,33 +38,33 @@ pub(super) struct Ready {
 
 /// What the kit needs to know of a skill.
 #[derive(Serialize, Deserialize)]
-pub(in crate::testing) struct Profile {
-    pub(in crate::testing) contract: Contract,
-    pub(in crate::testing) may_run: bool,
+pub(crate) struct Profile {
+    pub(crate) contract: Contract,
+    pub(crate) may_run: bool,
     /// It, one of its steps or a fallback is isolated.
-    pub(in crate::testing) has_workers: bool,
+    pub(crate) has_workers: bool,
     /// The time within which every attempt, fallback and undo step has ended.
-    pub(in crate::testing) longest_call: Duration,
-    pub(in crate::testing) input_bytes: usize,
+    pub(crate) longest_call: Duration,
+    pub(crate) input_bytes: usize,
     /// The steps of a pipeline.
-    pub(in crate::testing) stages: Vec<Stage>,
+    pub(crate) stages: Vec<Stage>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(in crate::testing) struct Stage {
-    pub(in crate::testing) contract: Contract,
-    pub(in crate::testing) undos: Vec<String>,
+pub(crate) struct Stage {
+    pub(crate) contract: Contract,
+    pub(crate) undos: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(in crate::testing) struct Order {
-    pub(in crate::testing) input: String,
-    pub(in crate::testing) fault: Fault,
+pub(crate) struct Order {
+    pub(crate) input: String,
+    pub(crate) fault: Fault,
 }
 
 /// What is done to a call.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(in crate::testing) enum Fault {
+pub(crate) enum Fault {
     #[default]
     None,
     /// Calls with these inputs are made at the same time.
@@ -84,36 +84,36 @@ pub(in crate::testing) enum Fault {
 
 /// What became of an order.
 #[derive(Default, Serialize, Deserialize)]
-pub(in crate::testing) struct Observation {
+pub(crate) struct Observation {
     /// The output, as JSON text, or the error of each call.
-    pub(in crate::testing) replies: Vec<Result<String, Refusal>>,
+    pub(crate) replies: Vec<Result<String, Refusal>>,
     /// The skill's failures that a retry or a fallback followed.
-    pub(in crate::testing) absorbed: Vec<Refusal>,
+    pub(crate) absorbed: Vec<Refusal>,
     /// What the log would say of each fault.
-    pub(in crate::testing) causes: Vec<String>,
+    pub(crate) causes: Vec<String>,
     /// How many attempts began, of this skill and of those that it called.
-    pub(in crate::testing) attempts: usize,
+    pub(crate) attempts: usize,
     /// A skill that was called, and was not let run.
-    pub(in crate::testing) barred: Option<String>,
+    pub(crate) barred: Option<String>,
     /// A skill that is not `read_only`, and was called although the one under test is.
     pub(super) writer: Option<String>,
     /// What a pipeline called once its step was made to fail, if it got as far.
-    pub(in crate::testing) aftermath: Option<Aftermath>,
-    pub(in crate::testing) took: Duration,
+    pub(crate) aftermath: Option<Aftermath>,
+    pub(crate) took: Duration,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(in crate::testing) struct Aftermath {
-    pub(in crate::testing) steps: Vec<String>,
-    pub(in crate::testing) undos: Vec<String>,
+pub(crate) struct Aftermath {
+    pub(crate) steps: Vec<String>,
+    pub(crate) undos: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(in crate::testing) struct Refusal {
-    pub(in crate::testing) code: String,
-    pub(in crate::testing) message: String,
-    pub(in crate::testing) step: Option<String>,
-    pub(in crate::testing) undo_failures: Vec<String>,
+pub(crate) struct Refusal {
+    pub(crate) code: String,
+    pub(crate) message: String,
+    pub(crate) step: Option<String>,
+    pub(crate) undo_failures: Vec<String>,
 }
 
 impl From<&CallError> for Refusal {
@@ -129,29 +129,29 @@ impl From<&CallError> for Refusal {
 
 impl Refusal {
     /// Whether the contract rules out this answer to a valid input.
-    pub(in crate::testing) fn is_breach(&self) -> bool {
+    pub(crate) fn is_breach(&self) -> bool {
         codes::RESERVED.contains(&self.code.as_str()) && !self.is_rejection()
     }
 
     /// A type may refuse more than its schema can say, and a skill or a guard may refuse a caller.
-    pub(in crate::testing) fn is_rejection(&self) -> bool {
+    pub(crate) fn is_rejection(&self) -> bool {
         [codes::INVALID_INPUT, codes::FORBIDDEN].contains(&self.code.as_str())
     }
 }
 
 impl Observation {
     /// The error of the first call.
-    pub(in crate::testing) fn error(&self) -> Option<&Refusal> {
+    pub(crate) fn error(&self) -> Option<&Refusal> {
         self.replies[0].as_ref().err()
     }
 
     /// Each error of the skill, the absorbed ones first.
-    pub(in crate::testing) fn errors(&self) -> impl Iterator<Item = &Refusal> {
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &Refusal> {
         self.absorbed.iter().chain(self.replies.iter().filter_map(|reply| reply.as_ref().err()))
     }
 
     /// The answer to the call with this number.
-    pub(in crate::testing) fn answer(&self, call: usize) -> Answer {
+    pub(crate) fn answer(&self, call: usize) -> Answer {
         match &self.replies[call] {
             Ok(json) => {
                 Answer::Output(serde_json::from_str(json).unwrap_or_else(|_| Value::from(&**json)))
@@ -161,7 +161,7 @@ impl Observation {
     }
 
     /// The error as a breach, with its causes, which say more than its message.
-    pub(in crate::testing) fn breach(&self, error: &Refusal) -> Breach {
+    pub(crate) fn breach(&self, error: &Refusal) -> Breach {
         let causes = self.causes.join("; ");
         let why = if causes.is_empty() { &error.message } else { &causes };
         Breach::new(&error.code, format!("{}: {why}", error.code))

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::testing::Session;
-use crate::testing::verdict::Verdict;
+use crate::test_kit::Session;
+use crate::test_kit::result::Verdict;
 use crate::values::Values;
 
 pub(super) fn run(session: &mut Session) -> Verdict {

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use skills_core::codes;
 
-use crate::testing::cases::Leeway;
-use crate::testing::subject::Observation;
-use crate::testing::verdict::{Breach, Verdict};
-use crate::testing::{Session, repeat};
+use crate::test_kit::cases::Leeway;
+use crate::test_kit::child::Observation;
+use crate::test_kit::result::{Breach, Verdict};
+use crate::test_kit::{Session, reproduce};
 use crate::values::{self, Edge, Values};
 
 /// How long a failure is shrunk for.
@@ -94,7 +94,7 @@ fn valid(session: &mut Session, value: &Value) -> Verdict {
 
 fn failed(session: &mut Session, failure: String, input: &Value) -> Verdict {
     session.failures_to_go -= 1;
-    let command = repeat::call(&session.settings, &session.contract().id(), input);
+    let command = reproduce::call(&session.settings, &session.contract().id(), input);
     Verdict { command: Some(command), ..Verdict::fail(failure) }
 }
 

@@ -1,10 +1,10 @@
 //! Level 2: each example case gives its expected answer.
 
 use super::contract::once_more;
-use crate::failure::Failure;
-use crate::testing::cases::{Answer, Expected, Loaded};
-use crate::testing::verdict::{Breach, Verdict};
-use crate::testing::{Session, repeat};
+use crate::error::Result;
+use crate::test_kit::cases::{Answer, Expected, Loaded};
+use crate::test_kit::result::{Breach, Verdict};
+use crate::test_kit::{Session, reproduce};
 
 pub(super) fn run(session: &mut Session, index: usize) -> Verdict {
     let loaded = session.cases[index].load(session.contract(), session.profile.input_bytes);
@@ -38,12 +38,12 @@ pub(super) fn run(session: &mut Session, index: usize) -> Verdict {
         // The command names the case's file and does not quote it, since it may hold a secret.
         let has_secrets = session.contract().input_schema.to_string().contains("writeOnly");
         let arguments = match arguments.len() > 1 && has_secrets {
-            true => repeat::save(&input).map(|argument| vec![argument]),
+            true => reproduce::save(&input).map(|argument| vec![argument]),
             false => Ok(arguments),
         };
         let words =
             arguments.map(|it| [vec!["call".to_owned(), session.contract().id()], it].concat());
-        verdict.command = words.ok().map(|words| repeat::command(&session.settings, &words));
+        verdict.command = words.ok().map(|words| reproduce::command(&session.settings, &words));
     }
     Verdict { is_stale, ..verdict }
 }
@@ -83,12 +83,7 @@ fn answer(
     Ok(Ok(got))
 }
 
-fn bless(
-    session: &Session,
-    index: usize,
-    mut expected: Expected,
-    got: Answer,
-) -> Result<Verdict, Failure> {
+fn bless(session: &Session, index: usize, mut expected: Expected, got: Answer) -> Result<Verdict> {
     let (case, mut verdict) = (&session.cases[index], Verdict::pass());
     if expected.answer().is_none_or(|old| expected.leeway().differences(&old, &got).is_some()) {
         expected.record(got, None);

@@ -7,23 +7,19 @@ mod orchestration;
 mod robustness;
 
 use super::Session;
-use super::verdict::Verdict;
+use super::result::Verdict;
 use crate::values::{Edge, Values};
 
 /// A level of tests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
-    /// Inputs made from the schema
-    #[value(name = "1", alias = "contract")]
+    /// Inputs made from the schema.
     Contract = 1,
-    /// Example cases with their expected answers
-    #[value(name = "2", alias = "examples")]
+    /// Example cases with their expected answers.
     Examples,
-    /// Seeded faults
-    #[value(name = "3", alias = "robustness")]
+    /// Seeded faults.
     Robustness,
-    /// Each code at each step of a pipeline
-    #[value(name = "4", alias = "orchestration")]
+    /// Each code at each step of a pipeline.
     Orchestration,
 }
 
@@ -40,7 +36,12 @@ pub(crate) enum Test {
 }
 
 impl Level {
-    const ALL: [Self; 4] = [Self::Contract, Self::Examples, Self::Robustness, Self::Orchestration];
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Contract, Self::Examples, Self::Robustness, Self::Orchestration];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["contract", "examples", "robustness", "orchestration"][self as usize - 1]
+    }
 }
 
 impl Session {
@@ -73,7 +74,7 @@ impl Session {
 }
 
 impl Test {
-    pub(super) fn level(&self) -> Option<Level> {
+    pub(crate) fn level(&self) -> Option<Level> {
         match self {
             Self::Edge(_) | Self::Random => Some(Level::Contract),
             Self::Example(..) => Some(Level::Examples),
@@ -84,18 +85,12 @@ impl Test {
     }
 
     /// The name of its level.
-    pub(super) fn group(&self) -> &'static str {
-        match self.level() {
-            Some(Level::Contract) => "contract",
-            Some(Level::Examples) => "examples",
-            Some(Level::Robustness) => "robustness",
-            Some(Level::Orchestration) => "orchestration",
-            None => "codes",
-        }
+    pub(crate) fn group(&self) -> &'static str {
+        self.level().map_or("codes", Level::name)
     }
 
     /// Its name, which is unique within its level.
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         match self {
             Self::Edge(edge) => edge.name.clone(),
             Self::Random => "random".to_owned(),

@@ -4,9 +4,9 @@
 use skills_core::codes;
 
 use super::Test;
-use crate::testing::Session;
-use crate::testing::subject::{Fault, Observation, Order};
-use crate::testing::verdict::{Breach, Verdict};
+use crate::test_kit::Session;
+use crate::test_kit::child::{Fault, Observation, Order};
+use crate::test_kit::result::{Breach, Verdict};
 use crate::values::Values;
 
 /// How many sets of made-up outputs are tried, where no input leads to a step.

@@ -8,27 +8,22 @@ use skills_core::__host::tool_names;
 use skills_core::provider::{Dialect, Toolset};
 
 use super::Export;
+use crate::cli::{Failure, Result, output, skill_md};
 use crate::contracts::folder::File;
-use crate::contracts::skill_md;
-use crate::failure::Failure;
-use crate::stderr::note;
-use crate::{mcp_tools, output};
+use crate::stderr::{self, note};
+use crate::{mcp_tools, text};
 
 impl Export<'_> {
-    pub(super) fn mcp_tools(&self) -> Result<ExitCode, Failure> {
+    pub(super) fn mcp_tools(&self) -> Result {
         let named = self.contracts.iter().zip(tool_names(&self.contracts));
         let tools: Vec<_> =
             named.map(|(contract, name)| mcp_tools::definition(contract, &name)).collect();
         self.tools("mcp", &tools.clone().into(), &tools, "")
     }
 
-    pub(super) fn provider_tools(
-        &self,
-        dialect: Dialect,
-        label: &str,
-    ) -> Result<ExitCode, Failure> {
+    pub(super) fn provider_tools(&self, dialect: Dialect, label: &str) -> Result {
         let set = Toolset::new(dialect, self.contracts.iter().copied());
-        set.notes().iter().for_each(|note| note!("{}", output::printable(note)));
+        set.notes().iter().for_each(|note| note!("{}", text::printable(note)));
         let tools: Vec<_> = set.tools().iter().map(|tool| tool.definition()).collect();
         let strict = set.tools().iter().filter(|tool| tool.is_strict).count();
         // Gemini has no strict mode for single tools.
@@ -38,13 +33,7 @@ impl Export<'_> {
     }
 
     /// Prints the `whole` list, or writes each of the `tools`, and says what they cost to send.
-    fn tools(
-        &self,
-        label: &str,
-        whole: &Value,
-        tools: &[Value],
-        remark: &str,
-    ) -> Result<ExitCode, Failure> {
+    fn tools(&self, label: &str, whole: &Value, tools: &[Value], remark: &str) -> Result {
         let each = || self.contracts.iter().zip(tools);
         let sizes = tools.iter().map(|tool| tool.to_string().len());
         self.report_size(label, remark, whole.to_string().len(), sizes);
@@ -61,7 +50,7 @@ impl Export<'_> {
         )
     }
 
-    pub(super) fn agent_skills(&self) -> Result<ExitCode, Failure> {
+    pub(super) fn agent_skills(&self) -> Result {
         let out = self.arguments.out.as_ref().expect("clap requires it for this format");
         let program = self.program()?;
         let program = shlex::try_quote(&program).map_err(Failure::new)?;
@@ -74,12 +63,12 @@ impl Export<'_> {
     }
 
     /// A program that was found on the `PATH` goes by its name, and any other by its whole path.
-    fn program(&self) -> Result<String, Failure> {
+    fn program(&self) -> Result<String> {
         if let Some(program) = &self.arguments.program {
             return Ok(program.clone());
         }
         if self.arguments.selection.source.from.is_some() {
-            output::warn(
+            stderr::warn(
                 "the pages call this program: `--program` names the one that has the skills",
             );
         }

@@ -10,16 +10,14 @@ use skills_core::__host::analysis;
 use skills_core::provider::Dialect;
 use skills_core::{Contract, export};
 
-use crate::cli::Selection;
+use crate::cli::args::Selection;
+use crate::cli::overwrite::{self, Objection};
+use crate::cli::{Failure, Remote, Result, output};
 use crate::contracts::folder::{self, File, Stored};
-use crate::contracts::overwrite::{self, Objection};
-use crate::failure::Failure;
-use crate::guard::{compare, report};
-use crate::output;
-use crate::output::ERROR;
-use crate::remote::Remote;
-use crate::stderr::note;
-use crate::testing::cases;
+use crate::diff::{compare, report};
+use crate::stderr::{self, note};
+use crate::test_kit::cases;
+use crate::text::ERROR;
 
 /// The line by which an exported Markdown page is told from a person's.
 const PAGE_MARK: &str = "<!-- Written by `export`, which will replace this page. -->";
@@ -65,11 +63,7 @@ struct Export<'a> {
     as_json: bool,
 }
 
-pub(super) fn run(
-    arguments: &Arguments,
-    remote: &Remote,
-    as_json: bool,
-) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let registry = arguments.selection.source.registry(remote)?;
     let contracts = super::select(&registry, &arguments.selection);
     if contracts.is_empty() {
@@ -94,7 +88,7 @@ pub(super) fn run(
 }
 
 impl Export<'_> {
-    fn documents(&self, format: export::Format) -> Result<ExitCode, Failure> {
+    fn documents(&self, format: export::Format) -> Result {
         let Some(out) = &self.arguments.out else {
             return output::print(format.render_all(&self.contracts)).map(|()| ExitCode::SUCCESS);
         };
@@ -152,14 +146,14 @@ impl Export<'_> {
     }
 
     /// A file that cannot be read may hold a contract that the export would break.
-    fn present_contracts(&self, out: &Path) -> Result<Vec<Stored>, Failure> {
+    fn present_contracts(&self, out: &Path) -> Result<Vec<Stored>> {
         let (mut present, mut unread) = (Vec::new(), Vec::new());
         for path in folder::list_if_present(out)? {
             let file = File::read(&path).map_err(|failure| failure.to_string());
             match file.and_then(|file| file.parse(analysis::malformed)) {
                 Ok(stored) => present.push(stored),
                 Err(cause) if self.arguments.force => {
-                    output::warn(format!("this file was not compared: {cause}"));
+                    stderr::warn(format!("this file was not compared: {cause}"));
                 }
                 Err(cause) => unread.push(cause),
             }
@@ -167,7 +161,7 @@ impl Export<'_> {
         overwrite::refuse(unread).map(|()| present)
     }
 
-    fn pages(&self) -> Result<ExitCode, Failure> {
+    fn pages(&self) -> Result {
         let page = |contract: &&Contract| cases::page(contract, self.arguments.cases.as_deref());
         let pages = self.contracts.iter().map(page).collect::<Result<Vec<_>, _>>()?;
         let Some(out) = &self.arguments.out else {
@@ -203,7 +197,7 @@ impl Export<'_> {
         out: &Path,
         of_each: impl Iterator<Item = impl IntoIterator<Item = File>>,
         objection: Objection<'_>,
-    ) -> Result<ExitCode, Failure> {
+    ) -> Result {
         let (mut owners, mut drafts) = (HashMap::new(), Vec::new());
         for (contract, files) in self.contracts.iter().zip(of_each) {
             for File { path, text } in files {

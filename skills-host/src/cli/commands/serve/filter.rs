@@ -2,8 +2,8 @@
 
 use skills_core::{Contract, Registry};
 
-use crate::choice::{advice_on_tag, is_named, no_skills};
-use crate::failure::Failure;
+use crate::cli::{Failure, Result};
+use crate::selection::{advice_on_tag, is_named, no_skills};
 
 #[derive(Clone, clap::Args)]
 pub(super) struct Offer {
@@ -33,9 +33,9 @@ impl Offer {
         &self,
         registry: &Registry,
         is_by_name: impl Fn(&Contract) -> bool,
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         if registry.iter().len() == 0 {
-            return Err(no_skills());
+            return Err(no_skills().into());
         }
         for name in &self.only {
             registry.get(name).map_err(|error| Failure::new(error.message()))?;

@@ -7,9 +7,10 @@ use axum::Router;
 use skills_core::{Caller, Registry};
 use tokio::net::{TcpListener, lookup_host};
 
-use crate::failure::Failure;
+use super::tokens;
+use crate::cli::{Failure, Result};
 use crate::files;
-use crate::mcp::http::{listen, tokens};
+use crate::mcp::http::listen;
 use crate::mcp::{Access, Grant, Server};
 use crate::stderr::note;
 
@@ -52,7 +53,7 @@ impl Arguments {
         self.http.is_some()
     }
 
-    pub(super) async fn bind(&self) -> Result<Option<Socket<'_>>, Failure> {
+    pub(super) async fn bind(&self) -> Result<Option<Socket<'_>>> {
         let Some(wanted) = &self.http else {
             return Ok(None);
         };
@@ -80,7 +81,7 @@ impl Arguments {
         Ok(Some(Socket { arguments: self, listener, address, lists, owners_token }))
     }
 
-    fn lists(&self) -> Result<Vec<(String, String)>, Failure> {
+    fn lists(&self) -> Result<Vec<(String, String)>> {
         let mut lists =
             Vec::from_iter(variable(LIST_OF_TOKENS).map(|list| (list, LIST_OF_TOKENS.to_owned())));
         if let Some(path) = &self.tokens {
@@ -93,7 +94,7 @@ impl Arguments {
 
 /// One that is set but empty is refused later, and never means "no token needed".
 fn variable(name: &str) -> Option<String> {
-    crate::credential(name).map(|value| value.to_string_lossy().into_owned())
+    crate::environment::credential(name).map(|value| value.to_string_lossy().into_owned())
 }
 
 impl Socket<'_> {
@@ -103,14 +104,14 @@ impl Socket<'_> {
         registry: &Registry,
         pages: Router,
         shutdown: impl Future<Output = ()>,
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         let access = self.access(registry)?;
         note!("listening on http://{}/mcp", self.address);
         listen(server, access, pages, self.listener, shutdown).await;
         Ok(())
     }
 
-    fn access(&self, registry: &Registry) -> Result<Access, Failure> {
+    fn access(&self, registry: &Registry) -> Result<Access> {
         let mut known = Vec::new();
         if let Some(token) = self.owners_token.as_deref().map(str::trim) {
             tokens::check(token)

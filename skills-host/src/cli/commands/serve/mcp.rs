@@ -3,11 +3,11 @@
 use skills_core::__host::remote::has_fleet;
 use skills_core::{Contract, Executor, Registry};
 
-use super::network::{self, Socket};
-use crate::failure::Failure;
+use super::http::{self, Socket};
+use crate::cli::monitor::Monitor;
+use crate::cli::setup::cannot_start;
+use crate::cli::{Failure, Result};
 use crate::mcp::{self, Server};
-use crate::monitor::Monitor;
-use crate::program::cannot_start;
 use crate::stderr::note;
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub(super) struct Arguments {
     #[arg(long)]
     exact_results: bool,
     #[command(flatten, next_help_heading = "HTTP")]
-    network: network::Arguments,
+    network: http::Arguments,
 }
 
 /// Where agents come in.
@@ -38,13 +38,13 @@ impl super::Arguments {
     }
 
     /// Must come before the runtime, and before anything that could read standard input.
-    pub(super) fn reserve_stdio(&self) -> Result<(), Failure> {
+    pub(super) fn reserve_stdio(&self) -> Result<()> {
         let reserved = if self.is_on_stdio() { mcp::stdio::reserve() } else { Ok(()) };
         reserved.map_err(cannot_start)
     }
 
     /// A worker of a fleet has none, unless it is told to listen.
-    pub(super) async fn door(&self) -> Result<Option<Door<'_>>, Failure> {
+    pub(super) async fn door(&self) -> Result<Option<Door<'_>>> {
         let socket = self.agents.network.bind().await?;
         Ok(socket.map(Door::Http).or(self.is_on_stdio().then_some(Door::Stdio)))
     }
@@ -55,7 +55,7 @@ impl super::Arguments {
         executor: &Executor,
         monitor: &Monitor,
         shutdown: impl Future<Output = ()>,
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         match door {
             Some(Door::Http(socket)) => {
                 let server = self.server(executor)?;
@@ -71,7 +71,7 @@ impl super::Arguments {
         }
     }
 
-    fn server(&self, executor: &Executor) -> Result<Server, Failure> {
+    fn server(&self, executor: &Executor) -> Result<Server> {
         let older_majors = self.agents.older_majors;
         let is_by_name = move |contract: &Contract, registry: &Registry| {
             let newest = registry.get(&contract.name);

@@ -1,10 +1,12 @@
 //! `serve`: to agents over MCP, to a fleet over NATS, or to both.
 
+mod filter;
 #[cfg(feature = "mcp")]
-mod agents;
+mod http;
 #[cfg(feature = "mcp")]
-mod network;
-mod offer;
+mod mcp;
+#[cfg(feature = "mcp")]
+mod tokens;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -13,43 +15,42 @@ use futures_util::FutureExt;
 use skills_core::{Builder, Executor};
 use tokio_util::sync::CancellationToken;
 
-use crate::failure::Failure;
-use crate::monitor::{self, Monitor};
-use crate::program::{self, Setup};
+use crate::admission;
+use crate::cli::monitor::{self, Monitor};
+use crate::cli::{Failure, Result, Setup, setup, signals};
 use crate::stderr::note;
-use crate::{seats, signals};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten, next_help_heading = "What is served")]
-    offer: offer::Offer,
+    offer: filter::Offer,
     #[cfg(feature = "mcp")]
     #[command(flatten)]
-    agents: agents::Arguments,
+    agents: mcp::Arguments,
     /// Be a worker of the fleet on this NATS server, in place of serving on standard input and output
     #[cfg(feature = "nats")]
     #[arg(long, value_name = "URL", help_heading = "Fleet", required = !cfg!(feature = "mcp"))]
-    #[arg(num_args = 0..=1, default_missing_value = crate::remote::USUAL_URL)]
+    #[arg(num_args = 0..=1, default_missing_value = crate::cli::remote::USUAL_URL)]
     nats: Option<String>,
     /// Drop this argument, which a client adds to every call, where a skill does not know it
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "What is served")]
     ignore_argument: Vec<String>,
     /// Calls in flight, past which more are refused
-    #[arg(long, value_name = "N", help_heading = "Load", default_value_t = seats::COUNT)]
+    #[arg(long, value_name = "N", help_heading = "Load", default_value_t = admission::COUNT)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     max_in_flight: u16,
     /// How long calls may go on once the server is told to stop
     #[arg(long, value_name = "DURATION", help_heading = "Load")]
-    #[arg(default_value = format!("{:?}", seats::GRACE), value_parser = skills_contract::rules::duration)]
+    #[arg(default_value = format!("{:?}", admission::GRACE), value_parser = skills_contract::rules::duration)]
     grace: Duration,
     #[command(flatten, next_help_heading = "Health")]
     monitor: monitor::Arguments,
 }
 
-pub(super) fn run(arguments: &Arguments, setup: Setup<'_>) -> Result<ExitCode, Failure> {
+pub(super) fn run(arguments: &Arguments, setup: Setup<'_>) -> Result {
     #[cfg(feature = "mcp")]
     arguments.reserve_stdio()?;
-    program::block_on(async {
+    setup::block_on(async {
         let stop = CancellationToken::new();
         signals::cancel_on_signal(stop.clone())?;
         let shutdown = stop.cancelled().shared();
@@ -83,11 +84,11 @@ impl Arguments {
     }
 
     /// Starts the worker, if there is to be one. To await the result drains it.
-    async fn join(&self, executor: &Executor) -> Result<impl Future<Output = ()>, Failure> {
+    async fn join(&self, executor: &Executor) -> Result<impl Future<Output = ()>> {
         let mut worker = None;
         if let Some(url) = &self.nats {
             self.offer.check(executor.registry(), |_| true)?;
-            let fleet = crate::remote::connect(url).await?;
+            let fleet = crate::cli::remote::connect(url).await?;
             let builder = (fleet.worker(executor.clone()))
                 .offer(|contract| self.offer.takes(contract, true))
                 .max_in_flight(self.max_in_flight)
@@ -112,7 +113,7 @@ impl Arguments {
         false
     }
 
-    async fn join(&self, _: &Executor) -> Result<impl Future<Output = ()>, Failure> {
+    async fn join(&self, _: &Executor) -> Result<impl Future<Output = ()>> {
         Ok(async {})
     }
 }

@@ -8,7 +8,7 @@ use skills_contract::did_you_mean;
 use skills_core::{Caller, Registry};
 
 use crate::mcp::Grant;
-use crate::output;
+use crate::stderr;
 
 const SHORTEST: usize = 16;
 const KEYS: [&str; 7] = ["id", "token", "scopes", "skills", "read_only", "rate", "operator"];
@@ -91,7 +91,7 @@ impl Entry {
         // A skill may ask for a scope in its code, so one that no contract names can be meant.
         let named = || registry.iter().flat_map(|contract| &contract.scopes).map(String::as_str);
         for scope in self.scopes.iter().filter(|scope| named().all(|named| named != *scope)) {
-            output::warn(format!(
+            stderr::warn(format!(
                 "no contract names the scope `{scope}`{}",
                 did_you_mean(scope, named())
             ));

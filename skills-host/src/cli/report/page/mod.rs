@@ -10,7 +10,7 @@ use skills_core::health::{Settings, Thresholds};
 
 use super::plot::{self, Plot};
 use super::status::Scores;
-use super::{DAYS, LIGHTS, Passport, words};
+use super::{DAYS, LIGHTS, Passport, humanize};
 
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("script.js");
@@ -60,11 +60,11 @@ impl Page<'_> {
         let tags: std::collections::BTreeSet<_> =
             self.passports.iter().flat_map(|it| &it.tags).collect();
         environment()?.get_template("page.html")?.render(context! {
-            program => crate::program::name(),
-            made => words::moment(Timestamp::now()),
+            program => crate::environment::program_name(),
+            made => humanize::moment(Timestamp::now()),
             is_live => self.is_live,
             notice => self.notice,
-            window => words::window(self.settings),
+            window => humanize::window(self.settings),
             thresholds => Serde(thresholds),
             lights => Serde(LIGHTS.map(|light| (light, count(light)))),
             tags => Serde(tags),
@@ -141,14 +141,14 @@ fn environment() -> Result<Environment<'static>, minijinja::Error> {
     environment.add_template("page.html", include_str!("page.html"))?;
     environment.add_template("parts.html", include_str!("parts.html"))?;
     environment.add_template("passport.html", include_str!("passport.html"))?;
-    environment.add_filter("percent", words::percent);
-    environment.add_filter("portion", words::portion);
-    environment.add_filter("points", words::points);
-    environment.add_filter("ratio", words::ratio);
-    environment.add_filter("amount", words::amount);
-    environment.add_filter("latency", words::latency);
-    environment.add_filter("moment", |Serde(time)| words::moment(time));
-    environment.add_filter("causes", |Serde(time)| words::causes(time));
+    environment.add_filter("percent", humanize::percent);
+    environment.add_filter("portion", humanize::portion);
+    environment.add_filter("points", humanize::points);
+    environment.add_filter("ratio", humanize::ratio);
+    environment.add_filter("amount", humanize::amount);
+    environment.add_filter("latency", humanize::latency);
+    environment.add_filter("moment", |Serde(time)| humanize::moment(time));
+    environment.add_filter("causes", |Serde(time)| humanize::causes(time));
     environment.add_filter("light", |Serde::<skills_core::health::Light>(light)| light.to_string());
     Ok(environment)
 }

@@ -3,9 +3,9 @@ use skills_core::health::Settings;
 use unicode_width::UnicodeWidthStr;
 
 use super::style;
-use crate::output::printable;
-use crate::report::words::{self, UNMEASURED};
-use crate::report::{LIGHTS, Status};
+use crate::cli::report::humanize::{self, UNMEASURED};
+use crate::cli::report::{LIGHTS, Status};
+use crate::text::printable;
 
 const HEADINGS: [&str; 10] = [
     "LIGHT",
@@ -45,7 +45,7 @@ pub(crate) fn lights(statuses: &[Status], settings: &Settings) -> String {
     let counted = LIGHTS.map(|light| {
         format!("{} {light}", statuses.iter().filter(|status| status.scores.light == light).count())
     });
-    let (counted, window) = (counted.join(", "), words::window(settings));
+    let (counted, window) = (counted.join(", "), humanize::window(settings));
     format!("{text}\n{counted}. {UNMEASURED} is a score that was not measured.\n{window}\n")
 }
 
@@ -53,13 +53,13 @@ fn row(Status { skill, scores, reasons, last_call, .. }: &Status) -> [String; HE
     [
         scores.light.to_string(),
         printable(skill),
-        words::percent(scores.compliance),
-        words::percent(scores.accuracy),
-        words::percent(scores.orchestration),
-        words::ratio(scores.entropy),
-        words::count(scores.calls),
-        words::latency(scores.p99_ms),
-        words::ago(*last_call),
+        humanize::percent(scores.compliance),
+        humanize::percent(scores.accuracy),
+        humanize::percent(scores.orchestration),
+        humanize::ratio(scores.entropy),
+        humanize::count(scores.calls),
+        humanize::latency(scores.p99_ms),
+        humanize::ago(*last_call),
         reasons.join("; "),
     ]
 }

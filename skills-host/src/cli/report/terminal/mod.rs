@@ -11,7 +11,7 @@ pub(crate) use lights::lights;
 pub(crate) use passport::passport;
 pub(crate) use sample::sample;
 
-use crate::output::line;
+use crate::text::line;
 
 fn style(light: Light) -> Style {
     match light {

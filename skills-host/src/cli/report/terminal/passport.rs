@@ -1,8 +1,9 @@
 use super::{line, style};
-use crate::output::{self, HEADING, NAME, printable};
-use crate::report::releases::Entry;
-use crate::report::status::Scores;
-use crate::report::{DAYS, Passport, words};
+use crate::cli::output;
+use crate::cli::report::releases::Entry;
+use crate::cli::report::status::Scores;
+use crate::cli::report::{DAYS, Passport, humanize};
+use crate::text::{HEADING, NAME, printable};
 
 pub(crate) fn passport(passport: &Passport) -> String {
     let Passport { status, description, .. } = passport;
@@ -31,8 +32,8 @@ fn facts(passport: &Passport) -> String {
     let facts = [
         ("Deprecated", passport.deprecated.clone()),
         ("Contract hash", Some(passport.hash.clone())),
-        ("First seen", Some(passport.first_seen.map_or("not served yet".into(), words::moment))),
-        ("Last call", Some(words::ago(passport.status.last_call))),
+        ("First seen", Some(passport.first_seen.map_or("not served yet".into(), humanize::moment))),
+        ("Last call", Some(humanize::ago(passport.status.last_call))),
         ("Owner", Some(passport.owner.clone().unwrap_or("none declared".into()))),
         ("Tags", Some(passport.tags.join(", ")).filter(|tags| !tags.is_empty())),
         ("Source", passport.source.clone()),
@@ -49,18 +50,18 @@ fn trends(passport: &Passport) -> String {
         let (now, month) = (word(value(&passport.status.scores)), word(value(&passport.month)));
         [label.to_owned(), now, month, trend.unwrap_or("not measured".into())]
     };
-    let count = |number: Option<f64>| words::count(number.unwrap_or(0.0) as u64);
+    let count = |number: Option<f64>| humanize::count(number.unwrap_or(0.0) as u64);
     table([
         ["".into(), "now".into(), format!("{DAYS} days"), "day by day".into()],
-        row("Compliance", |scores| scores.compliance, words::percent),
-        row("Accuracy", |scores| scores.accuracy, words::percent),
-        row("Orchestration", |scores| scores.orchestration, words::percent),
-        row("Entropy", |scores| scores.entropy, words::ratio),
+        row("Compliance", |scores| scores.compliance, humanize::percent),
+        row("Accuracy", |scores| scores.accuracy, humanize::percent),
+        row("Orchestration", |scores| scores.orchestration, humanize::percent),
+        row("Entropy", |scores| scores.entropy, humanize::ratio),
         row("Calls", |scores| Some(scores.calls as f64), count),
         row("Faults", |scores| Some(scores.faults as f64), count),
         row("Repairs", |scores| Some(scores.repairs as f64), count),
-        row("Median latency", |scores| scores.p50_ms, words::latency),
-        row("p99 latency", |scores| scores.p99_ms, words::latency),
+        row("Median latency", |scores| scores.p50_ms, humanize::latency),
+        row("p99 latency", |scores| scores.p99_ms, humanize::latency),
     ])
 }
 
@@ -77,8 +78,8 @@ fn sparkline(values: &[Option<f64>]) -> String {
 
 fn goal(passport: &Passport) -> String {
     let Some(goal) = &passport.goal else { return "  none declared\n".into() };
-    let (total, value) = (words::amount(goal.total), words::amount(goal.value));
-    let (successes, unit) = (words::count(goal.successes), &goal.unit);
+    let (total, value) = (humanize::amount(goal.total), humanize::amount(goal.value));
+    let (successes, unit) = (humanize::count(goal.successes), &goal.unit);
     let sum = format!("{total} {unit} from {successes} successful calls; one is now worth {value}");
     format!("  {}\n  {}\n", line(&goal.description), line(&sum))
 }
@@ -91,7 +92,11 @@ fn usage(Passport { usage, month, .. }: &Passport) -> String {
     let named = usage.callers.iter().map(|named| (named.caller.as_str(), named.calls));
     let others = (usage.other_callers > 0).then_some(("(other callers)", usage.other_callers));
     let callers = named.chain(others).map(|(caller, calls)| {
-        [caller.to_owned(), words::count(calls), words::portion(calls as f64 / month.calls as f64)]
+        [
+            caller.to_owned(),
+            humanize::count(calls),
+            humanize::portion(calls as f64 / month.calls as f64),
+        ]
     });
     format!("  By hour (UTC)  0h {hours} 23h\n{}", table(callers))
 }
@@ -99,10 +104,13 @@ fn usage(Passport { usage, month, .. }: &Passport) -> String {
 fn errors(passport: &Passport) -> String {
     let mut text = String::new();
     for errors in &passport.errors {
-        text += &format!("  {NAME}{}{NAME:#}  {}", line(&errors.code), words::count(errors.count));
+        text +=
+            &format!("  {NAME}{}{NAME:#}  {}", line(&errors.code), humanize::count(errors.count));
         if errors.absorbed > 0 {
-            text +=
-                &format!(", and {} that a retry or a fallback hid", words::count(errors.absorbed));
+            text += &format!(
+                ", and {} that a retry or a fallback hid",
+                humanize::count(errors.absorbed)
+            );
         }
         text.push('\n');
         text.extend(
@@ -110,7 +118,7 @@ fn errors(passport: &Passport) -> String {
         );
     }
     if let Some(last) = passport.last_fault.filter(|_| passport.month.faults > 0) {
-        text += &format!("  {}\n", words::causes(last));
+        text += &format!("  {}\n", humanize::causes(last));
     }
     text
 }
@@ -118,15 +126,15 @@ fn errors(passport: &Passport) -> String {
 fn version(entry: &Entry) -> String {
     let score = |name: &str, score: Option<f64>, change: Option<f64>| {
         let change =
-            change.map(|change| format!(" ({})", words::points(change))).unwrap_or_default();
-        score.map(|_| format!("{name} {}{change}", words::percent(score)))
+            change.map(|change| format!(" ({})", humanize::points(change))).unwrap_or_default();
+        score.map(|_| format!("{name} {}{change}", humanize::percent(score)))
     };
     let scores = [
         score("compliance", entry.compliance, entry.compliance_change),
         score("accuracy", entry.accuracy, entry.accuracy_change),
     ];
     let scores: String = scores.iter().flatten().map(|score| format!(", {score}")).collect();
-    let seen = entry.first_seen.map_or("not served yet".into(), words::moment);
+    let seen = entry.first_seen.map_or("not served yet".into(), humanize::moment);
     let (light, style) = (entry.light, style(entry.light));
     let people =
         entry.contributors.iter().map(|person| format!("{} ({})", person.name, person.commits));

@@ -1,13 +1,13 @@
 use serde_json::Value;
 
 use super::line;
+use crate::cli::report::humanize;
 use crate::history::Sample;
-use crate::output::{NAME, printable};
-use crate::report::words;
+use crate::text::{NAME, printable};
 
 pub(crate) fn sample(sample: &Sample) -> String {
     let Sample { skill, version, call_id, caller, time, input, output } = sample;
-    let (time, caller) = (words::moment(*time), line(caller));
+    let (time, caller) = (humanize::moment(*time), line(caller));
     let [input, output] = [input, output].map(|value| {
         printable(&format!("{:#}", abridged(value.clone()))).replace('\n', "\n          ")
     });

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::testing::Session;
-use crate::testing::cases::{Answer, Leeway};
-use crate::testing::session::Input;
-use crate::testing::subject::{Observation, Subject};
-use crate::testing::verdict::{Breach, Verdict};
+use crate::test_kit::Session;
+use crate::test_kit::cases::{Answer, Leeway};
+use crate::test_kit::child::{Observation, Subject};
+use crate::test_kit::result::{Breach, Verdict};
+use crate::test_kit::session::Input;
 
 const MOST_INPUTS: usize = 8;
 /// How often an answer must be the same to count as the skill's one answer.

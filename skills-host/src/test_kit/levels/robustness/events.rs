@@ -7,9 +7,9 @@ use fastrand::Rng;
 use skills_core::codes;
 
 use super::baseline::Baselines;
-use crate::testing::Session;
-use crate::testing::subject::{Fault, Observation, Order, Refusal, Subject, Surroundings};
-use crate::testing::verdict::{Breach, Verdict};
+use crate::test_kit::Session;
+use crate::test_kit::child::{Fault, Observation, Order, Refusal, Subject, Surroundings};
+use crate::test_kit::result::{Breach, Verdict};
 
 /// How many calls a burst has.
 const BURST: usize = 8;

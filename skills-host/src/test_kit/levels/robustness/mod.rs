@@ -10,8 +10,8 @@ use fastrand::Rng;
 
 use self::baseline::Baselines;
 use self::events::Event;
-use crate::testing::verdict::Verdict;
-use crate::testing::{Session, repeat};
+use crate::test_kit::result::Verdict;
+use crate::test_kit::{Session, reproduce};
 
 const EVENTS: usize = 100;
 /// More lost events than this fail the skill.
@@ -69,5 +69,5 @@ fn command(session: &Session) -> String {
     settings.cases.iter().for_each(|folder| option("cases", folder.display().to_string()));
     settings.allowed.names.iter().for_each(|name| option("allow", name.clone()));
     words.extend(settings.allowed.all.then(|| "--allow-all".to_owned()));
-    repeat::command(settings, &words)
+    reproduce::command(settings, &words)
 }

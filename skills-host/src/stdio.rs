@@ -1,0 +1,46 @@
+//! Moves standard input and output to private descriptors, so that skills and their child
+//! processes can neither read a request nor print into a reply. Only Unix has this.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::sync::OnceLock;
+
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// The program's original standard output, once [`reserve_stdout`] has moved it.
+static STDOUT: OnceLock<File> = OnceLock::new();
+
+/// Gives the original standard input. From here on, other readers find it empty.
+pub(crate) fn take_stdin() -> io::Result<Box<dyn Read + Send>> {
+    cfg_select! {
+        unix => {{
+            let stdin = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
+            rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+            Ok(Box::new(File::from(stdin)))
+        }}
+        _ => { Ok(Box::new(io::stdin())) }
+    }
+}
+
+/// From here on only [`write_stdout`] reaches standard output. All else goes to standard error.
+pub(crate) fn reserve_stdout() -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        let stdout = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?;
+        rustix::stdio::dup2_stdout(io::stderr())?;
+        let _ = STDOUT.set(stdout.into());
+    }
+    Ok(())
+}
+
+pub(crate) fn is_stdout_terminal() -> bool {
+    STDOUT.get().map_or_else(|| io::stdout().is_terminal(), File::is_terminal)
+}
+
+pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
+    let write = |stdout: &mut dyn Write| stdout.write_all(bytes).and_then(|()| stdout.flush());
+    match STDOUT.get() {
+        Some(mut stdout) => write(&mut stdout),
+        None => write(&mut io::stdout().lock()),
+    }
+}
