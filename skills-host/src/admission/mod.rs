@@ -1,6 +1,7 @@
 //! Bounds the calls in flight, and waits for them at the end.
 
 pub(crate) mod capacity;
+pub(crate) mod in_flight;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;

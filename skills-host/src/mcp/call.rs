@@ -15,7 +15,7 @@ use tracing::field::Empty;
 
 use super::catalog::{Catalog, Offer};
 use super::envelope::Ticket;
-use super::http::{JsonOnly, Pending};
+use super::http::JsonOnly;
 use super::result::ToolResult;
 use super::{Grant, Server, progress, search, unread};
 use crate::admission::capacity::Permit;
@@ -145,10 +145,10 @@ impl<'a> Request<'a> {
     /// Completes when the client cancels the call, or the server's grace period ends.
     async fn given_up(&self, ticket: &Ticket) {
         let eviction = self.server.0.seats.eviction.cancelled();
-        let own = ticket.pending.as_ref().map(Pending::cancellation);
-        match own.or(self.context.map(|context| &context.ct)) {
-            Some(own) => drop(own.run_until_cancelled(eviction).await),
-            None => eviction.await,
+        match (&ticket.pending, self.context) {
+            (Some(pending), _) => pending.cancellation.or(pin!(eviction)).await,
+            (None, Some(context)) => drop(context.ct.run_until_cancelled(eviction).await),
+            (None, None) => eviction.await,
         }
     }
 

@@ -1,5 +1,6 @@
 //! One call: from a request to the executor, and back.
 
+use std::future::pending;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -19,6 +20,7 @@ use tokio::time::{Instant, timeout};
 
 use super::Shared;
 use super::endpoint::Endpoint;
+use super::heartbeat::{CallKey, Heartbeat};
 use crate::fleet::payloads::Payload;
 use crate::fleet::subjects;
 use crate::fleet::wire::{self, Note, Terms};
@@ -61,8 +63,9 @@ pub(super) fn accept(
         Ok(bytes) => bytes,
         Err(refusal) => return Some(Box::pin(async move { call.complain(&refusal).await })),
     };
-    let Some(cancelled) = call.shared.running.enter(call.reply.clone(), call.terms.is_some())
-    else {
+    let heartbeat = if call.terms.is_some() { Heartbeat::NotYet } else { Heartbeat::Never };
+    let key = CallKey(call.reply.clone());
+    let Some(cancellation) = call.shared.in_flight.begin(key.clone(), heartbeat) else {
         log!(debug, "a request whose reply subject is in use is dropped");
         return None;
     };
@@ -81,14 +84,14 @@ pub(super) fn accept(
             Ok(seat) => seat,
             Err(refusal) => {
                 Box::pin(call.complain(&refusal)).await;
-                return call.shared.running.leave(&call.reply);
+                return drop(call.shared.in_flight.end(&key));
             }
         };
         let late_writes = call.endpoint.is_write.then(|| seat.late_writes());
-        let result = call.run(caller, cancelled, late_writes).await;
+        let result = call.run(caller, cancellation.or(pending()), late_writes).await;
         let may_end_late = result.as_ref().is_err_and(|error| wire::may_end_late(error.code()));
         call.answer(result).await;
-        call.shared.running.leave(&call.reply);
+        call.shared.in_flight.end(&key);
         if may_end_late && call.terms.as_ref().is_some_and(|terms| terms.late) {
             Box::pin(call.tell_late_end(seat.late_writes())).await;
         }

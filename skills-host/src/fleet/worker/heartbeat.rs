@@ -1,14 +1,12 @@
 //! The calls that a worker is at: their beats, and their cancellation.
 
-use std::collections::btree_map::Entry::Vacant;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+use std::hash::{Hash, Hasher};
 use std::time::Duration;
 
 use async_nats::{Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::StreamExt;
-use parking_lot::Mutex;
-use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Shared;
@@ -17,55 +15,30 @@ use crate::fleet::wire::{BEAT, Note};
 /// A cancellation has a subscription of its own, so it may overtake its call by this much.
 const HEAD_START: Duration = Duration::from_millis(50);
 
-/// By reply subject, which only the caller knows.
-#[derive(Default)]
-pub(super) struct Running(Mutex<BTreeMap<Subject, Entry>>);
+/// A call's reply subject, which only its caller knows. `Subject` itself cannot be hashed.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct CallKey(pub(super) Subject);
 
-struct Entry {
-    cancel: Option<oneshot::Sender<()>>,
-    /// A plain request would take a beat for its reply.
-    wants_beats: bool,
-    /// It was there at the last beat too. Quick calls never get one.
-    is_long: bool,
-}
-
-impl Running {
-    /// The result completes when the call is cancelled. There is none if the subject is in use.
-    pub(super) fn enter(
-        &self,
-        reply: Subject,
-        wants_beats: bool,
-    ) -> Option<impl Future<Output = ()> + use<>> {
-        let mut running = self.0.lock();
-        let Vacant(place) = running.entry(reply) else { return None };
-        let (cancel, cancelled) = oneshot::channel();
-        place.insert(Entry { cancel: Some(cancel), wants_beats, is_long: false });
-        Some(async { drop(cancelled.await) })
-    }
-
-    pub(super) fn leave(&self, reply: &Subject) {
-        self.0.lock().remove(reply);
-    }
-
-    fn cancel(&self, reply: &Subject) -> bool {
-        self.0.lock().get_mut(reply).map(Entry::cancel).is_some()
-    }
-
-    fn due_a_beat(&self) -> Vec<Subject> {
-        let mut running = self.0.lock();
-        let due = running.iter_mut().filter_map(|(reply, entry)| {
-            (std::mem::replace(&mut entry.is_long, true) && entry.wants_beats)
-                .then(|| reply.clone())
-        });
-        due.collect()
+impl Hash for CallKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_str().hash(state);
     }
 }
 
-impl Entry {
-    fn cancel(&mut self) {
-        if let Some(cancel) = self.cancel.take() {
-            let _ = cancel.send(());
-        }
+/// Whether a call is due a heartbeat.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Heartbeat {
+    /// The sender of a plain NATS request would take a heartbeat for the reply.
+    Never,
+    /// The call began after the last round of heartbeats. It skips one, so a quick call gets none.
+    NotYet,
+    Due,
+}
+
+impl Heartbeat {
+    /// Moves on to the next round, and tells whether the call gets a heartbeat in this one.
+    fn advance(&mut self) -> bool {
+        *self != Self::Never && std::mem::replace(self, Self::Due) == Self::Due
     }
 }
 
@@ -73,7 +46,8 @@ impl Shared {
     pub(super) async fn beat(&self) {
         loop {
             sleep(BEAT).await;
-            for reply in self.running.due_a_beat().into_iter().filter(|_| self.connection.is_up()) {
+            let due = self.in_flight.keys_where(Heartbeat::advance);
+            for CallKey(reply) in due.into_iter().filter(|_| self.connection.is_up()) {
                 self.send(reply, Note::Alive.headers(), Bytes::new()).await;
             }
         }
@@ -86,18 +60,18 @@ impl Shared {
             let next_look = unknown.front().map(|&(due, _)| due);
             tokio::select! {
                 Some(cancel) = cancels.next() => {
-                    let reply = Subject::try_from(cancel.payload).ok();
-                    let reply = reply.filter(|reply| !self.running.cancel(reply));
+                    let reply = Subject::try_from(cancel.payload).ok().map(CallKey);
+                    let reply = reply.filter(|reply| !self.in_flight.cancel(reply));
                     unknown.extend(reply.map(|reply| (Instant::now() + HEAD_START, reply)));
                 }
                 () = sleep_until(next_look.unwrap_or_else(Instant::now)), if next_look.is_some() => {
                     if let Some((_, reply)) = unknown.pop_front() {
-                        self.running.cancel(&reply);
+                        self.in_flight.cancel(&reply);
                     }
                 }
                 () = self.seats.eviction.cancelled() => break,
             }
         }
-        self.running.0.lock().values_mut().for_each(Entry::cancel);
+        self.in_flight.cancel_all();
     }
 }

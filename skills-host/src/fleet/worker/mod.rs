@@ -24,6 +24,7 @@ pub use builder::WorkerBuilder;
 
 use super::{Connection, Error, cannot, contracts, payloads, subjects};
 use crate::admission::Seats;
+use crate::admission::in_flight::InFlight;
 
 /// How often it looks whether the bucket of payloads is there, which callers may not be allowed to make.
 const ROUNDS: Duration = Duration::from_secs(30);
@@ -42,7 +43,7 @@ struct Shared {
     executor: Executor,
     offered: Vec<Contract>,
     seats: Seats,
-    running: heartbeat::Running,
+    in_flight: InFlight<heartbeat::CallKey, heartbeat::Heartbeat>,
     /// Where async skills run, so that none can hold up a beat or a deadline.
     skills_runtime: Handle,
 }

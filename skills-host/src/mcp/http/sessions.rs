@@ -1,7 +1,6 @@
 //! Sessions, for the revisions with a handshake. rmcp serves each request on its
 //! own, so all that a session holds is its revision and the calls that can be cancelled.
 
-use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
@@ -9,9 +8,9 @@ use parking_lot::Mutex;
 use rmcp::model::{ProtocolVersion, RequestId};
 use skills_core::__host::log::log;
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
 
 use super::session_id::Handshake;
+use crate::admission::in_flight::{Cancellation, InFlight};
 
 /// Past this, a caller's session that has been idle longest is forgotten, until it is used again.
 const MOST_FOR_A_CALLER: usize = 1024;
@@ -35,12 +34,12 @@ struct Session {
     calls: Calls,
 }
 
-type Calls = Arc<Mutex<HashMap<RequestId, CancellationToken>>>;
+type Calls = Arc<InFlight<RequestId>>;
 
 /// A call that goes on when its connection is dropped. The default is one outside any session.
 #[derive(Default)]
 pub(in crate::mcp) struct Pending {
-    cancellation: CancellationToken,
+    pub(in crate::mcp) cancellation: Cancellation,
     entry: Option<(Calls, RequestId)>,
 }
 
@@ -95,17 +94,12 @@ impl Sessions {
     /// `None` if the request's id is in use, or the session has just ended.
     pub(super) fn begin(&self, caller: &str, id: &str, request: &RequestId) -> Option<Pending> {
         let calls = self.with(caller, id, |session| Arc::clone(&session.calls))?;
-        let cancellation = match calls.lock().entry(request.clone()) {
-            Entry::Occupied(_) => return None,
-            Entry::Vacant(entry) => entry.insert(CancellationToken::new()).clone(),
-        };
+        let cancellation = calls.begin(request.clone(), ())?;
         Some(Pending { cancellation, entry: Some((calls, request.clone())) })
     }
 
     pub(super) fn cancel(&self, caller: &str, id: &str, request: &RequestId) {
-        self.with(caller, id, |session| {
-            session.calls.lock().get(request).map(CancellationToken::cancel)
-        });
+        self.with(caller, id, |session| session.calls.cancel(request));
     }
 
     fn with<T>(&self, caller: &str, id: &str, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
@@ -116,20 +110,14 @@ impl Sessions {
 /// Cancels its calls, since no request could reach them afterwards.
 impl Drop for Session {
     fn drop(&mut self) {
-        self.calls.lock().values().for_each(CancellationToken::cancel);
-    }
-}
-
-impl Pending {
-    pub(in crate::mcp) fn cancellation(&self) -> &CancellationToken {
-        &self.cancellation
+        self.calls.cancel_all();
     }
 }
 
 impl Drop for Pending {
     fn drop(&mut self) {
         if let Some((calls, request)) = &self.entry {
-            calls.lock().remove(request);
+            calls.end(request);
         }
     }
 }

@@ -1,16 +1,12 @@
 //! Runs the calls that take the shortcut, and connects all else to rmcp.
 
-use std::collections::hash_map::Entry;
 use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 
-use ahash::AHashMap;
-use futures_util::future::{AbortHandle, Abortable};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use parking_lot::Mutex;
 use rmcp::RoleServer;
 use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
@@ -23,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::input::Incoming;
 use super::outbox::Outbox;
+use crate::admission::in_flight::{Cancellation, InFlight};
 use crate::mcp::{Grant, Server, envelope};
 
 pub(super) struct Switchboard {
@@ -38,13 +35,18 @@ pub(super) struct Lines {
 
 struct Exchange {
     outbox: Arc<Outbox>,
-    /// The requests that await an answer, and for those that rmcp does not have, how to stop them.
-    open: Mutex<AHashMap<RequestId, Option<AbortHandle>>>,
+    /// The requests that await an answer.
+    in_flight: InFlight<RequestId, Route>,
+}
+
+enum Route {
+    FastPath,
+    Rmcp,
 }
 
 impl Switchboard {
     pub(super) fn new(outbox: Arc<Outbox>) -> (Self, Lines) {
-        let exchange = Arc::new(Exchange { outbox, open: Mutex::default() });
+        let exchange = Arc::new(Exchange { outbox, in_flight: InFlight::default() });
         let (to_rmcp, messages) = mpsc::channel(128);
         (Self { exchange: Arc::clone(&exchange), to_rmcp }, Lines { exchange, messages })
     }
@@ -87,21 +89,22 @@ impl Switchboard {
                 match incoming {
                     Incoming::Message(message) => self.pass_on(message).await,
                     Incoming::Shortcut(shortcut, ticket) => {
-                        let (stop, stopped) = AbortHandle::new_pair();
-                        if exchange.begin(&shortcut.id, Some(stop)) {
-                            let owner = Grant::new(Caller::owner());
-                            let call = async move {
-                                let id = shortcut.id.clone();
-                                exchange.send(
-                                    Some(&id),
-                                    &shortcut.take(server, &ticket, owner, false).await,
-                                );
-                            };
-                            let mut call = Box::pin(Abortable::new(call, stopped));
-                            // The first poll checks the input and yields. In the set, each yield would end the round.
-                            if (&mut call).now_or_never().is_none() {
-                                calls.push(call);
-                            }
+                        let Some(cancellation) = exchange.begin(&shortcut.id, Route::FastPath)
+                        else {
+                            continue;
+                        };
+                        let mut call = Box::pin(async move {
+                            let (id, owner) = (shortcut.id.clone(), Grant::new(Caller::owner()));
+                            let answering = pin!(async {
+                                let answer = shortcut.take(server, &ticket, owner, false).await;
+                                exchange.send(Some(&id), &answer);
+                            });
+                            cancellation.or(answering).await;
+                        });
+                        // The first poll checks the input and yields. It is made here because
+                        // `FuturesUnordered` stops polling its other calls after two yields.
+                        if (&mut call).now_or_never().is_none() {
+                            calls.push(call);
                         }
                     }
                 }
@@ -111,14 +114,17 @@ impl Switchboard {
 
     async fn pass_on(&self, message: Box<ClientJsonRpcMessage>) {
         match &*message {
-            JsonRpcMessage::Request(request) if !self.exchange.begin(&request.id, None) => return,
-            JsonRpcMessage::Request(_) => {}
+            JsonRpcMessage::Request(request) => {
+                if self.exchange.begin(&request.id, Route::Rmcp).is_none() {
+                    return;
+                }
+            }
             JsonRpcMessage::Notification(notice) => {
                 if let ClientNotification::CancelledNotification(cancel) = &notice.notification
                     && let Some(id) = &cancel.params.request_id
-                    && let Some(Some(call)) = self.exchange.open.lock().remove(id)
+                    && let Some((call, Route::FastPath)) = self.exchange.in_flight.end(id)
                 {
-                    return call.abort();
+                    return call.cancel();
                 }
             }
             // This server asks nothing, and a stray answer would end the handshake.
@@ -130,18 +136,17 @@ impl Switchboard {
 
 impl Exchange {
     /// Refuses an id that is in use, since only one of the two would be answered.
-    fn begin(&self, id: &RequestId, stop: Option<AbortHandle>) -> bool {
-        if let Entry::Vacant(entry) = self.open.lock().entry(id.clone()) {
-            entry.insert(stop);
-            return true;
+    fn begin(&self, id: &RequestId, route: Route) -> Option<Cancellation> {
+        let cancellation = self.in_flight.begin(id.clone(), route);
+        if cancellation.is_none() {
+            self.outbox.add(&envelope::id_in_use(id));
         }
-        self.outbox.add(&envelope::id_in_use(id));
-        false
+        cancellation
     }
 
     /// `id` is that of the request which the message answers.
     fn send(&self, id: Option<&RequestId>, message: &impl Serialize) {
-        id.map(|id| self.open.lock().remove(id));
+        id.map(|id| self.in_flight.end(id));
         self.outbox.add(message);
     }
 }
