@@ -47,6 +47,12 @@ pub struct Suite<F> {
     check: Option<Check>,
 }
 
+impl<F> std::fmt::Debug for Suite<F> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Suite").field("settings", &self.settings).finish_non_exhaustive()
+    }
+}
+
 impl<F: AsyncFn() -> Result<Builder, SetupError> + Sync> Suite<F> {
     /// Tests the `read_only` skills, with the program's own set-up. The others are left out.
     pub fn new(setup: F) -> Self {

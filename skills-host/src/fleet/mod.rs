@@ -54,8 +54,14 @@ pub enum Error {
     #[error("{0}")]
     Refused(String),
     /// Anything else.
-    #[error("{0}")]
-    Failed(String),
+    #[error("{message}")]
+    #[non_exhaustive]
+    Failed {
+        /// What could not be done, and why.
+        message: String,
+        /// The error that caused it, if there was one.
+        source: Option<Box<dyn std::error::Error + Send + Sync>>,
+    },
 }
 
 /// Adds a fleet's skills to an executor's [`Builder`].
@@ -137,7 +143,17 @@ impl fmt::Debug for Fleet {
     }
 }
 
-/// For `map_err`.
-fn cannot<E: Display>(action: impl Display) -> impl FnOnce(E) -> Error {
-    move |error| Error::Failed(format!("cannot {action}: {error}"))
+/// The result of a request to NATS, whose error does not yet say what it was for.
+type Fallible<T> = Result<T, async_nats::Error>;
+
+fn failed(message: impl Into<String>) -> Error {
+    Error::Failed { message: message.into(), source: None }
+}
+
+/// For `map_err`: says which action an error has prevented.
+fn cannot<E: Into<async_nats::Error>>(action: impl Display) -> impl FnOnce(E) -> Error {
+    move |error| {
+        let source = error.into();
+        Error::Failed { message: format!("cannot {action}: {source}"), source: Some(source) }
+    }
 }

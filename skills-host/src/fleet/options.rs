@@ -7,7 +7,7 @@ use std::{fmt, fs};
 use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
 
-use super::{Error, cannot, subjects};
+use super::{Error, cannot, failed, subjects};
 use crate::environment;
 
 /// The characters of an nkey's seed.
@@ -147,10 +147,6 @@ fn split(url: &str) -> Option<(Vec<ServerAddr>, Option<Login>)> {
         servers.push(Some(server).filter(|server| !server.host().is_empty())?);
     }
     Some((servers, login))
-}
-
-fn failed(message: &str) -> Error {
-    Error::Failed(message.to_owned())
 }
 
 fn open(path: &Path, variable: &str) -> Result<fs::File, Error> {

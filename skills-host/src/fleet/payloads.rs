@@ -10,7 +10,7 @@ use async_nats::jetstream::stream::StorageType;
 use skills_core::__host::log::log;
 use tokio::io::AsyncReadExt;
 
-use super::Connection;
+use super::{Connection, Fallible};
 
 pub(super) const BUCKET: &str = "skills_payloads";
 /// The server removes what a killed caller has left after this long.
@@ -18,8 +18,6 @@ const LIFETIME: Duration = Duration::from_secs(300);
 /// The server sets this much of its memory aside.
 const BUCKET_BYTES: i64 = 256 << 20;
 const CHUNK_BYTES: usize = 128 << 10;
-
-type Fallible<T> = Result<T, async_nats::Error>;
 
 pub(super) struct Payload(String);
 

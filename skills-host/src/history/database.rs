@@ -42,7 +42,7 @@ impl Database {
             }
             work(&empty(self.tables)?)
         };
-        read().map_err(|cause| Error::new("read", &self.path, &*cause))
+        read().map_err(|cause| Error::new("read", &self.path, cause))
     }
 
     /// Reads the file without a lock and without writing beside it, which works on a full disk too.
@@ -94,7 +94,7 @@ impl Database {
             transaction.commit()?;
             Ok(result)
         };
-        write().map_err(|cause| Error::new("write", &self.path, &*cause))
+        write().map_err(|cause| Error::new("write", &self.path, cause))
     }
 
     fn open(&self, without: OpenFlags) -> Fallible<Connection> {

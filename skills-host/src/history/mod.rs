@@ -48,7 +48,8 @@ const SLOT: i64 = 300;
 const TABLES: &str = include_str!("tables.sql");
 
 /// The result of work inside a transaction, whose error has yet to name the file.
-pub(crate) type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+pub(crate) type Fallible<T> = Result<T, Cause>;
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// The folder that holds a history. Any number of processes may use it at once.
 #[derive(Clone, Debug)]
@@ -60,8 +61,11 @@ pub struct History {
 
 /// Why a history could not be found, read or written.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    source: Cause,
+}
 
 impl History {
     /// The folder that `SKILLS_HISTORY` names, or else `skills/PROGRAM` in the platform's state folder.
@@ -74,7 +78,9 @@ impl History {
             return Ok(Self::in_folder(folder));
         }
         let platform = etcetera::base_strategy::choose_native_strategy().map_err(|error| {
-            Error(format!("the history has no folder ({error}): name one in SKILLS_HISTORY"))
+            let message =
+                format!("the history has no folder ({error}): name one in SKILLS_HISTORY");
+            Error { message, source: error.into() }
         })?;
         let state = platform.state_dir().unwrap_or_else(|| platform.data_dir());
         Ok(Self::in_folder(state.join("skills").join(crate::environment::program_name())))
@@ -122,9 +128,8 @@ impl History {
     }
 
     /// Reads a history in which nothing has happened.
-    pub(crate) fn read_blank<T>(work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Result<T, Error> {
-        let result = database::empty(TABLES).and_then(|connection| work(Reader(&connection)));
-        result.map_err(|cause| Error(cause.to_string()))
+    pub(crate) fn read_blank<T>(work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Fallible<T> {
+        work(Reader(&database::empty(TABLES)?))
     }
 
     fn write<T>(&self, work: impl FnOnce(Writer<'_>) -> Fallible<T>) -> Result<T, Error> {
@@ -142,8 +147,8 @@ impl History {
 }
 
 impl Error {
-    fn new(action: &str, path: &Path, cause: &dyn std::error::Error) -> Self {
-        Self(format!("cannot {action} {}: {cause}", path.display()))
+    fn new(action: &str, path: &Path, source: Cause) -> Self {
+        Self { message: format!("cannot {action} {}: {source}", path.display()), source }
     }
 }
 

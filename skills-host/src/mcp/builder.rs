@@ -38,6 +38,12 @@ pub struct Builder {
     link_span: Option<SpanLink>,
 }
 
+impl std::fmt::Debug for Builder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Builder").field("name", &self.identity.name).finish_non_exhaustive()
+    }
+}
+
 impl Builder {
     pub(super) fn new(executor: Executor) -> Self {
         Self {

@@ -12,7 +12,7 @@ use skills_core::Contract;
 
 pub(super) use record::Record;
 
-use super::{Connection, Error, cannot, subjects};
+use super::{Connection, Error, cannot, failed, subjects};
 
 const BUCKET: &str = "skills_contracts";
 const MOST_TRIES: u32 = 50;
@@ -51,7 +51,7 @@ pub(super) async fn publish(
     contracts: &[Contract],
 ) -> Result<Vec<bool>, Error> {
     let enforceable = |contract: &Contract| {
-        let skill = remote::Skill::new([contract.clone()]).map_err(Error::Failed)?;
+        let skill = remote::Skill::new([contract.clone()]).map_err(failed)?;
         Ok(skill.contract().clone())
     };
     let contracts = contracts.iter().map(enforceable).collect::<Result<Vec<_>, Error>>()?;

@@ -38,6 +38,12 @@ pub struct WorkerBuilder {
     grace: Duration,
 }
 
+impl std::fmt::Debug for WorkerBuilder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("WorkerBuilder").field("grace", &self.grace).finish_non_exhaustive()
+    }
+}
+
 impl WorkerBuilder {
     pub(in crate::fleet) fn new(connection: Arc<Connection>, executor: Executor) -> Self {
         let chosen = own_skills(&executor).map(|own| own.cloned().collect());
@@ -86,7 +92,7 @@ impl WorkerBuilder {
             connection,
             executor,
             seats: Seats::new(max_in_flight),
-            running: Default::default(),
+            in_flight: Default::default(),
             skills_runtime: crate::skills_runtime::handle().map_err(cannot("start the worker"))?,
         });
         shared.provision().await?;

@@ -13,12 +13,10 @@ use futures_util::future::BoxFuture;
 use skills_core::__host::remote::{Admission, RateKeeper};
 use skills_core::{Contract, Version};
 
-use crate::fleet::{Connection, subjects};
+use crate::fleet::{Connection, Fallible, subjects};
 
 /// The server takes no shorter age.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(100);
-
-type Fallible<T> = Result<T, async_nats::Error>;
 
 pub(super) struct Rates(pub(super) Arc<Connection>);
 

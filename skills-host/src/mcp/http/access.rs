@@ -26,14 +26,17 @@ pub struct Access {
 }
 
 /// Why an [authenticator](Access::authenticator) gives no grant.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Denied {
     /// 401: the token is unknown, has expired or is meant for another service.
+    #[error("the token is not valid")]
     InvalidToken,
     /// 403: the token is good, but the client should ask for these scopes.
+    #[error("the token lacks a scope")]
     InsufficientScope(Vec<String>),
     /// 503: the token cannot be checked right now.
+    #[error("tokens cannot be checked right now")]
     Unavailable,
 }
 

@@ -150,23 +150,22 @@ fn token(credentials: &HeaderValue, is_page: bool) -> Option<String> {
 
 /// As in RFC 6750. `denied` is `None` for a request without a token.
 fn challenge(access: &Access, denied: Option<Denied>, is_page: bool) -> Response {
-    let (status, reason, error) = match denied {
-        None => (StatusCode::UNAUTHORIZED, "send `Authorization: Bearer TOKEN`\n", String::new()),
-        Some(Denied::InvalidToken) => (
-            StatusCode::UNAUTHORIZED,
-            "the token is not valid\n",
-            r#", error="invalid_token""#.to_owned(),
-        ),
+    let reason =
+        denied.as_ref().map_or("send `Authorization: Bearer TOKEN`".into(), Denied::to_string)
+            + "\n";
+    let (status, error) = match denied {
+        None => (StatusCode::UNAUTHORIZED, String::new()),
+        Some(Denied::InvalidToken) => {
+            (StatusCode::UNAUTHORIZED, r#", error="invalid_token""#.into())
+        }
         Some(Denied::InsufficientScope(mut scopes)) => {
-            scopes.retain(|scope| {
-                scope.bytes().all(|byte| byte.is_ascii_graphic() && !br#""\"#.contains(&byte))
-            });
+            let is_quotable = |byte: u8| byte.is_ascii_graphic() && !br#""\"#.contains(&byte);
+            scopes.retain(|scope| scope.bytes().all(is_quotable));
             let error = format!(r#", error="insufficient_scope", scope="{}""#, scopes.join(" "));
-            (StatusCode::FORBIDDEN, "the token lacks a scope\n", error)
+            (StatusCode::FORBIDDEN, error)
         }
         Some(Denied::Unavailable) => {
-            return (StatusCode::SERVICE_UNAVAILABLE, "tokens cannot be checked right now\n")
-                .into_response();
+            return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
         }
     };
     let metadata = access
