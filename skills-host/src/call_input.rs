@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::{files, stderr};
 
 pub(crate) fn assemble(arguments: &[String], schema: &Value, limit: usize) -> Result<Vec<u8>> {
-    let read = |path: &str| read_text(Path::new(path), limit).map(String::into_bytes);
+    let read = |path: &str| files::read_text_within(Path::new(path), limit).map(String::into_bytes);
     match arguments {
         [only] if only == "-" => read(only),
         [only] if only.starts_with('@') => {
@@ -46,10 +46,6 @@ pub(crate) fn assemble(arguments: &[String], schema: &Value, limit: usize) -> Re
             serde_json::to_vec(&root).map_err(Error::new)
         }
     }
-}
-
-fn read_text(path: &Path, limit: usize) -> Result<String> {
-    files::read_text_within(files::open(path)?, path, limit)
 }
 
 /// A file that is no JSON object was most likely meant for a field of bytes.
@@ -117,7 +113,7 @@ fn to_json(
                 let bytes = files::read(files::open(path)?, path, limit)?;
                 return to_raw_value(&Blob::from(bytes)).map_err(Error::new);
             }
-            read_text(path, limit)?
+            files::read_text_within(path, limit)?
         }
         None if place.is_blob()
             && (Path::new(value).exists() || Blob::deserialize(Value::from(value)).is_err())

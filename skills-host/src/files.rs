@@ -24,14 +24,14 @@ pub(crate) fn open_text(path: &Path) -> Result<impl Read + Send + use<>> {
     Ok(file::decoded(open(path)?))
 }
 
-/// The whole text in `bytes`, which come from `path`.
-pub(crate) fn read_text(bytes: impl Read, path: &Path) -> Result<String> {
-    read_text_within(bytes, path, LARGEST_TEXT)
+/// The whole text of a file, or of standard input for `-`.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    read_text_within(path, LARGEST_TEXT)
 }
 
 /// As [`read_text`], for a text with a limit of its own.
-pub(crate) fn read_text_within(bytes: impl Read, path: &Path, limit: usize) -> Result<String> {
-    file::read_text(bytes, limit).map_err(|error| Error::file("read", path, error))
+pub(crate) fn read_text_within(path: &Path, limit: usize) -> Result<String> {
+    file::read_text(open(path)?, limit).map_err(|error| Error::file("read", path, error))
 }
 
 /// Reads to the end, but never much more than an input may hold.

@@ -16,7 +16,7 @@ const IN_FIELD_DESCRIPTION: f64 = 0.4;
 /// The weight at which a word earns half of all that it can.
 const SATURATION: f64 = 3.0;
 /// Words that say nothing of a skill, however few skills have them.
-const FILLERS: &[&str] =
+const STOP_WORDS: &[&str] =
     &["a", "an", "and", "for", "in", "is", "of", "on", "or", "the", "to", "with"];
 const SHORTEST_STEM: usize = 3;
 /// A query may come from anyone, and each of its words costs time.
@@ -62,8 +62,8 @@ impl Index {
     pub(crate) fn search(&self, query: &str) -> Vec<usize> {
         let asked = words(&query.chars().take(MOST_QUERY_CHARS).collect::<String>());
         let mut scores = BTreeMap::<usize, f64>::new();
-        let is_filler = |word: &&String| FILLERS.contains(&word.as_str());
-        for word in BTreeSet::from_iter(asked.iter().filter(|word| !is_filler(word))) {
+        let is_stop_word = |word: &&String| STOP_WORDS.contains(&word.as_str());
+        for word in BTreeSet::from_iter(asked.iter().filter(|word| !is_stop_word(word))) {
             let matches = self.matches(word);
             let rarity = (1.0 + self.names.len() as f64 / matches.len() as f64).ln();
             for (position, weight) in matches {
@@ -88,10 +88,10 @@ impl Index {
         let root = stem(asked);
         let from_root = self.words.range(root.to_owned()..);
         for (known, weights) in from_root.take_while(|(known, _)| known.starts_with(root)) {
-            let Some(likeness) = likeness(asked, known) else { continue };
+            let Some(similarity) = similarity(asked, known) else { continue };
             for (&position, weight) in weights {
                 let best = matches.entry(position).or_default();
-                *best = best.max(weight * likeness);
+                *best = best.max(weight * similarity);
             }
         }
         matches
@@ -99,7 +99,7 @@ impl Index {
 }
 
 /// `parsing` differs from `parses` only in its ending, and `repo` begins `repository`.
-fn likeness(asked: &str, known: &str) -> Option<f64> {
+fn similarity(asked: &str, known: &str) -> Option<f64> {
     match known {
         _ if known == asked => Some(1.0),
         _ if stem(known) == stem(asked) => Some(0.8),

@@ -16,50 +16,54 @@ use tokio_util::task::TaskTracker;
 use self::capacity::{Capacity, Permit, Share};
 
 /// How many there are by default.
-pub(crate) const COUNT: u16 = 1024;
+pub(crate) const MAX_IN_FLIGHT: u16 = 1024;
 /// How long calls may go on by default, once their server is told to stop.
 pub(crate) const GRACE: Duration = Duration::from_secs(30);
 /// How many calls are taken in together: enough to make the waking of a thread cheap, and few
 /// enough to keep every thread busy.
 pub(crate) const BATCH: usize = 16;
 
-const BYTES_PER_SEAT: usize = 256 << 10;
+const BYTES_PER_UNIT: usize = 256 << 10;
 
 /// A call's place among those in flight. A write that outlasts its call keeps it, or else a caller
 /// could pile up writes by cancelling them.
-pub(crate) struct Seat {
+pub(crate) struct CallPermit {
     /// None only while it is dropped.
     permit: Option<Permit>,
     late_writes: OnceLock<LateWrites>,
 }
 
-pub(crate) struct Seats {
+pub(crate) struct CallLimiter {
     pub(crate) capacity: Capacity,
     /// The calls that wait for a seat. It is closed when a drain begins.
     waiting: TaskTracker,
     /// Cancelled when the grace period is over.
-    pub(crate) eviction: CancellationToken,
+    pub(crate) grace_over: CancellationToken,
 }
 
-impl Seats {
+impl CallLimiter {
     pub(crate) fn new(count: u16) -> Self {
         Self {
             capacity: Capacity::new(count.into()),
             waiting: TaskTracker::new(),
-            eviction: CancellationToken::new(),
+            grace_over: CancellationToken::new(),
         }
     }
 
     /// Seats from a caller's `share`, for a call whose arguments have this many bytes.
-    pub(crate) async fn take(&self, share: &Arc<Share>, bytes: usize) -> Result<Seat, CallError> {
-        if let Some(seat) = self.try_take(share, bytes) {
-            return Ok(seat);
+    pub(crate) async fn take(
+        &self,
+        share: &Arc<Share>,
+        bytes: usize,
+    ) -> Result<CallPermit, CallError> {
+        if let Some(permit) = self.try_take(share, bytes) {
+            return Ok(permit);
         }
         let _waiting = self.waiting.token();
         if self.waiting.is_closed() {
             return Err(refusal(codes::UNAVAILABLE, "the server is shutting down", None));
         }
-        share.take(needed(share, bytes)).await.map(Seat::new).ok_or_else(|| {
+        share.take(needed(share, bytes)).await.map(CallPermit::new).ok_or_else(|| {
             let message = format!(
                 "the server's limit of {} calls in flight leaves no room for this caller, who has {}",
                 self.capacity.size(),
@@ -70,9 +74,12 @@ impl Seats {
     }
 
     /// As [`take`](Self::take), if that would succeed at once.
-    pub(crate) fn try_take(&self, share: &Arc<Share>, bytes: usize) -> Option<Seat> {
+    pub(crate) fn try_take(&self, share: &Arc<Share>, bytes: usize) -> Option<CallPermit> {
         // Checked once the seat is taken, so that a drain which begins meanwhile waits for it.
-        share.try_take(needed(share, bytes)).filter(|_| !self.waiting.is_closed()).map(Seat::new)
+        share
+            .try_take(needed(share, bytes))
+            .filter(|_| !self.waiting.is_closed())
+            .map(CallPermit::new)
     }
 
     pub(crate) async fn drain(&self, grace: Duration) {
@@ -82,13 +89,13 @@ impl Seats {
             self.capacity.until_unused().await;
         };
         if timeout(grace, all_are_free()).await.is_err() {
-            self.eviction.cancel();
+            self.grace_over.cancel();
             all_are_free().await;
         }
     }
 }
 
-impl Seat {
+impl CallPermit {
     fn new(permit: Permit) -> Self {
         Self { permit: Some(permit), late_writes: OnceLock::new() }
     }
@@ -99,7 +106,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for CallPermit {
     fn drop(&mut self) {
         if let Some(writes) = self.late_writes.take().filter(|writes| !writes.is_empty())
             && let Ok(runtime) = Handle::try_current()
@@ -114,5 +121,5 @@ impl Drop for Seat {
 }
 
 fn needed(share: &Share, bytes: usize) -> usize {
-    (1 + bytes / BYTES_PER_SEAT).min(share.largest())
+    (1 + bytes / BYTES_PER_UNIT).min(share.largest())
 }

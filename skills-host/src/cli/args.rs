@@ -137,7 +137,7 @@ pub(crate) struct Call {
     pub(crate) from: Option<PathBuf>,
     #[cfg(feature = "history")]
     #[command(flatten)]
-    pub(crate) place: super::history_flag::HistoryFlag,
+    pub(crate) history_flag: super::history_flag::HistoryFlag,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -7,7 +7,7 @@ use skills_core::health::Settings;
 /// A flag that is left out keeps the program's own choice.
 #[derive(clap::Args)]
 #[group(skip)]
-pub(crate) struct Judging {
+pub(crate) struct HealthFlags {
     /// Compliance under this share is red [default: 0.99]
     #[arg(long, value_name = "SHARE", help_heading = HEADING)]
     red_compliance: Option<f64>,
@@ -33,7 +33,7 @@ pub(crate) struct Judging {
 
 pub(crate) const HEADING: &str = "Health";
 
-impl Judging {
+impl HealthFlags {
     pub(crate) fn apply(&self, settings: &mut Settings) {
         fn set<T>(setting: &mut T, flag: Option<T>) {
             if let Some(value) = flag {

@@ -23,7 +23,7 @@ pub(crate) fn init() {
     let _ = tracing_subscriber::fmt()
         .with_writer(|| stderr::Writer)
         .with_ansi(stderr::has_color())
-        .fmt_fields(ForPeople)
+        .fmt_fields(TerminalFields)
         .with_max_level(LevelFilter::TRACE)
         .finish()
         .with(chosen_filter().unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN)))
@@ -57,16 +57,16 @@ fn chosen_filter() -> Option<Targets> {
 }
 
 /// How the names of OpenTelemetry's fields begin, which repeat the others or never change.
-const FOR_MACHINES: [&str; 5] = ["otel.", "gen_ai.", "mcp.", "network.transport", "error.type"];
+const HIDDEN_FIELDS: [&str; 5] = ["otel.", "gen_ai.", "mcp.", "network.transport", "error.type"];
 
 /// Leaves those out. A cause may quote a caller's input, so no field gets to command the terminal.
-struct ForPeople;
+struct TerminalFields;
 
-impl<'w> FormatFields<'w> for ForPeople {
+impl<'w> FormatFields<'w> for TerminalFields {
     fn format_fields<R: RecordFields>(&self, writer: Writer<'w>, fields: R) -> fmt::Result {
         let mut line = DefaultVisitor::new(writer, true);
         fields.record(&mut |field: &Field, value: &dyn fmt::Debug| {
-            if !FOR_MACHINES.iter().any(|it| field.name().starts_with(it)) {
+            if !HIDDEN_FIELDS.iter().any(|it| field.name().starts_with(it)) {
                 let value = text::printable(&format!("{value:?}"));
                 line.record_debug(field, &format_args!("{value}"));
             }
@@ -82,7 +82,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let log = tracing_subscriber::fmt().with_writer(file.reopen().unwrap());
         let log = log.without_time().with_target(false).with_ansi(false);
-        tracing::subscriber::with_default(log.fmt_fields(super::ForPeople).finish(), || {
+        tracing::subscriber::with_default(log.fmt_fields(super::TerminalFields).finish(), || {
             let _call = tracing::info_span!("skill", otel.kind = "internal", skill = "a").entered();
             tracing::error!(cause = %"no user \u{1b}[2J", "call failed");
         });

@@ -25,13 +25,21 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value).map_err(Failure::new)? + "\n")
 }
 
+/// Prints a report: `json` with `--json`, and otherwise the styled `text`.
+pub(crate) fn print_report(
+    as_json: bool,
+    json: &impl Serialize,
+    text: impl FnOnce() -> String,
+) -> Result<()> {
+    if as_json { print_json(json) } else { print_styled(&text()) }
+}
+
 /// The files that a command has written.
 pub(crate) fn print_paths(paths: &[PathBuf], as_json: bool) -> Result<()> {
     let paths = paths.iter().map(|path| path.display().to_string());
-    if as_json {
-        print_json(&paths.collect::<Vec<_>>())
-    } else {
-        print(paths.map(|path| path + "\n").collect::<String>())
+    match as_json {
+        true => print_json(&paths.collect::<Vec<_>>()),
+        false => print(paths.map(|path| path + "\n").collect::<String>()),
     }
 }
 

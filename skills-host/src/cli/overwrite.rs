@@ -5,19 +5,23 @@ use crate::contracts::folder::File;
 use crate::files;
 
 /// Given a file that is there, what would be lost if it were replaced.
-pub(crate) type Objection<'a> = &'a dyn Fn(&File) -> Option<String>;
+pub(crate) type OverwriteCheck<'a> = &'a dyn Fn(&File) -> Option<String>;
 
 /// Writes the drafts. Without `force`, it writes none if there is an objection to any.
-pub(crate) fn write(drafts: &[File], force: bool, objection: Objection<'_>) -> Result<()> {
+pub(crate) fn write(
+    drafts: &[File],
+    force: bool,
+    check_overwrite: OverwriteCheck<'_>,
+) -> Result<()> {
     drafts.iter().try_for_each(|draft| files::refuse_special("write", &draft.path))?;
     let (mut changed, mut losses) = (Vec::new(), Vec::new());
     for draft in drafts {
         let path = &draft.path;
-        match path.exists().then(|| files::read_text(files::open(path)?, path)) {
+        match path.exists().then(|| files::read_text(path)) {
             // However it was saved, it says the same.
             Some(Ok(text)) if text.lines().eq(draft.text.lines()) => continue,
             Some(Ok(text)) if !force => {
-                let loss = objection(&File { path: path.clone(), text });
+                let loss = check_overwrite(&File { path: path.clone(), text });
                 losses.extend(loss.map(|loss| format!("{}: {loss}", path.display())));
             }
             Some(Err(failure)) if !force => losses.push(failure.to_string()),

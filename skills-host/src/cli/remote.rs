@@ -7,8 +7,8 @@ use skills_core::{Builder, Registry};
 use crate::cli::{Failure, Result};
 
 /// It stands for `NATS_URL`, or else for a server on this machine.
-#[cfg(feature = "nats")]
-pub(crate) const USUAL_URL: &str = "$NATS_URL";
+pub(crate) const DEFAULT_URL: &str = "$NATS_URL";
+const WITHOUT_NATS: &str = "a program that was built without the feature `nats` of skills-host";
 
 #[cfg(feature = "nats")]
 pub(crate) async fn connect(url: &str) -> Result<crate::fleet::Fleet> {
@@ -16,7 +16,7 @@ pub(crate) async fn connect(url: &str) -> Result<crate::fleet::Fleet> {
         crate::environment::credential("NATS_URL")?.into_string().ok().filter(|url| !url.is_empty())
     };
     let url = match url {
-        USUAL_URL => &usual().unwrap_or_else(|| "nats://127.0.0.1:4222".to_owned()),
+        DEFAULT_URL => &usual().unwrap_or_else(|| "nats://127.0.0.1:4222".to_owned()),
         given => given,
     };
     crate::fleet::Fleet::connect(url).await.map_err(Failure::new)
@@ -27,7 +27,7 @@ pub(crate) async fn connect(url: &str) -> Result<crate::fleet::Fleet> {
 pub(crate) struct Remote {
     /// Add the skills of the fleet on this NATS server, in place of linked ones of the same name and major
     #[arg(long, global = true, value_name = "URL", display_order = 100)]
-    #[cfg_attr(feature = "nats", arg(num_args = 0..=1, default_missing_value = USUAL_URL))]
+    #[cfg_attr(feature = "nats", arg(num_args = 0..=1, default_missing_value = DEFAULT_URL))]
     #[cfg_attr(not(feature = "nats"), arg(hide = true))]
     remote: Option<String>,
 }
@@ -49,34 +49,24 @@ impl Remote {
         self.url()
             .map_or(Ok(()), |_| Err(Failure::new(format!("--remote does not go with {what}"))))
     }
-}
 
-#[cfg(feature = "nats")]
-impl Remote {
     pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder> {
-        let Some(url) = self.url() else { return Ok(builder) };
-        connect(url).await?.attach(builder).await.map_err(Failure::new)
+        #[cfg(feature = "nats")]
+        if let Some(url) = self.url() {
+            return Ok(connect(url).await?.attach(builder).await?);
+        }
+        self.refuse(WITHOUT_NATS).map(|()| builder)
     }
 
     /// The linked skills, and the fleet's.
     pub(crate) fn registry(&self) -> Result<Registry> {
-        let linked = Registry::linked()?;
-        let Some(url) = self.url() else { return Ok(linked) };
-        let reading = async { connect(url).await?.registry(linked).await.map_err(Failure::new) };
-        tokio::task::block_in_place(|| crate::cli::setup::on_runtime(reading))
-    }
-}
-
-#[cfg(not(feature = "nats"))]
-impl Remote {
-    const LACK: &str = "a program that was built without the feature `nats` of skills-host";
-
-    pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder> {
-        self.refuse(Self::LACK).map(|()| builder)
-    }
-
-    pub(crate) fn registry(&self) -> Result<Registry> {
-        self.refuse(Self::LACK)?;
+        #[cfg(feature = "nats")]
+        if let Some(url) = self.url() {
+            let linked = Registry::linked()?;
+            let reading = async { Ok(connect(url).await?.registry(linked).await?) };
+            return tokio::task::block_in_place(|| super::setup::on_runtime(reading));
+        }
+        self.refuse(WITHOUT_NATS)?;
         Ok(Registry::linked()?)
     }
 }

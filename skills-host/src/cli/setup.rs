@@ -8,17 +8,17 @@ use skills_core::{Builder, SetupError};
 use crate::cli::{Failure, Remote, Result};
 use crate::stdio;
 
-type SettingUp<'a> = Pin<Box<dyn Future<Output = Result<Builder, SetupError>> + 'a>>;
+type SetupFuture<'a> = Pin<Box<dyn Future<Output = Result<Builder, SetupError>> + 'a>>;
 
 /// The user's `setup`, which runs anew for each builder that is asked of it, and `--remote`.
 #[derive(Clone, Copy)]
 pub(crate) struct Setup<'a> {
-    run: &'a (dyn Fn() -> SettingUp<'a> + Sync),
+    run: &'a (dyn Fn() -> SetupFuture<'a> + Sync),
     pub(crate) remote: &'a Remote,
 }
 
 impl<'a> Setup<'a> {
-    pub(crate) fn new(run: &'a (dyn Fn() -> SettingUp<'a> + Sync), remote: &'a Remote) -> Self {
+    pub(crate) fn new(run: &'a (dyn Fn() -> SetupFuture<'a> + Sync), remote: &'a Remote) -> Self {
         Self { run, remote }
     }
 

@@ -32,7 +32,7 @@ pub(crate) fn files(contract: &Contract, tool_name: &str, program: &str) -> [Fil
 }
 
 /// The objection to replacing a page that a person wrote.
-pub(crate) fn objection(present: &File) -> Option<String> {
+pub(crate) fn check_overwrite(present: &File) -> Option<String> {
     overwrite::unless_marked(present, MARK).filter(|_| present.path.ends_with(PAGE))
 }
 

@@ -153,19 +153,19 @@ fn trials_of(session: Session) -> Vec<Trial> {
         let (shared, id) = (Arc::clone(&shared), id.clone());
         Trial::ignorable_test(format!("{id}::{}", test.path()), move || {
             let (session, printed) = &mut *shared.lock();
-            let mut verdict = test.run(session);
-            if verdict.is_stale {
-                verdict.note(format!(
+            let mut result = test.run(session);
+            if result.is_stale {
+                result.note(format!(
                     "`{}` is stale: check it, and run with SKILLS_BLESS=1",
                     test.name()
                 ));
             }
-            let notes = text::printable(&verdict.notes.join("; "));
-            match verdict.explanation() {
+            let notes = text::printable(&result.notes.join("; "));
+            match result.explanation() {
                 Some(explanation) => Err(text::printable(&explanation).into()),
-                None if verdict.is_left_out() => Ok(Completion::ignored_with(notes)),
+                None if result.is_left_out() => Ok(Completion::ignored_with(notes)),
                 None => {
-                    for note in verdict.notes.iter().filter(|&note| printed.insert(note.clone())) {
+                    for note in result.notes.iter().filter(|&note| printed.insert(note.clone())) {
                         note!("note: {id}: {}", text::printable(note));
                     }
                     Ok(Completion::Completed)

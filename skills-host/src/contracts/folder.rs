@@ -15,7 +15,7 @@ use crate::files;
 use crate::text::printable;
 
 /// Finds mistakes in a contract's schemas.
-pub(crate) type Scrutiny = fn(&Contract) -> Vec<(String, String)>;
+pub(crate) type SchemaCheck = fn(&Contract) -> Vec<(String, String)>;
 
 /// The text of a contract file, and what to call the file in a message.
 pub(crate) struct File {
@@ -35,13 +35,14 @@ impl File {
     }
 
     pub(crate) fn from_bytes(bytes: impl Read, path: &Path) -> Result<Self> {
-        let text = files::read_text_within(bytes, path, file::LARGEST)?;
+        let text =
+            file::read_text(bytes, file::LARGEST).map_err(|it| Error::file("read", path, it))?;
         Ok(Self { path: path.to_owned(), text })
     }
 
     /// The contract, or a line of `FILE:LINE: mistake` for each mistake.
-    pub(crate) fn parse(&self, scrutiny: Scrutiny) -> Result<Stored, String> {
-        let check = |contract: &Contract| scrutiny(&analysis::normalized(contract.clone()));
+    pub(crate) fn parse(&self, check_schemas: SchemaCheck) -> Result<Stored, String> {
+        let check = |contract: &Contract| check_schemas(&analysis::normalized(contract.clone()));
         let contract = file::read_checked(&self.text, check).map_err(|mistakes| {
             let path = self.path.display();
             let lines = mistakes.iter().map(|it| format!("{path}:{}: {}", it.line, it.message));
@@ -75,8 +76,8 @@ pub(crate) fn list_if_present(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// The contracts of a folder that must have some.
-pub(crate) fn read(folder: &Path, scrutiny: Scrutiny) -> Result<Vec<Stored>> {
-    let stored = read_all(&list(folder)?, scrutiny)?;
+pub(crate) fn read(folder: &Path, check_schemas: SchemaCheck) -> Result<Vec<Stored>> {
+    let stored = read_all(&list(folder)?, check_schemas)?;
     if stored.is_empty() {
         return Err(Error::new(format!(
             "{} has no contract files: their names end in `.skill.yaml` or `.skill.json`",
@@ -86,16 +87,16 @@ pub(crate) fn read(folder: &Path, scrutiny: Scrutiny) -> Result<Vec<Stored>> {
     Ok(stored)
 }
 
-pub(crate) fn read_all(paths: &[PathBuf], scrutiny: Scrutiny) -> Result<Vec<Stored>> {
+pub(crate) fn read_all(paths: &[PathBuf], check_schemas: SchemaCheck) -> Result<Vec<Stored>> {
     let files = paths.iter().map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
-    parse_all(&files, scrutiny)
+    parse_all(&files, check_schemas)
 }
 
 /// One contract for each name and major, or the mistakes of all the files at once.
-pub(crate) fn parse_all(files: &[File], scrutiny: Scrutiny) -> Result<Vec<Stored>> {
+pub(crate) fn parse_all(files: &[File], check_schemas: SchemaCheck) -> Result<Vec<Stored>> {
     let (mut by_id, mut mistakes) = (BTreeMap::new(), Vec::new());
     for file in files {
-        match file.parse(scrutiny).map(|stored| (by_id.entry(stored.contract.id()), stored)) {
+        match file.parse(check_schemas).map(|stored| (by_id.entry(stored.contract.id()), stored)) {
             Ok((Entry::Vacant(place), stored)) => drop(place.insert(stored)),
             // The same contract may have been exported as YAML and as JSON.
             Ok((Entry::Occupied(first), stored)) if first.get().contract == stored.contract => {}

@@ -6,16 +6,16 @@ use serde_json::Value;
 use skills_core::__host::analysis::{self, Difference, Judge};
 use skills_core::Detail;
 
-use super::Witness;
+use super::Counterexample;
 use crate::values::Values;
 
 /// Enough for the bounds of a large form, or for a few strings of a megabyte.
 pub(super) const BUDGET: usize = 500_000;
 
 /// The values that were found, each with all that is wrong with it, the plainest first.
-pub(super) struct Witnesses(Vec<(Vec<Detail>, Value)>);
+pub(super) struct Counterexamples(Vec<(Vec<Detail>, Value)>);
 
-impl Witnesses {
+impl Counterexamples {
     /// Searches until each suspect has a value. Each is confirmed by the validators of both schemas.
     ///
     /// Each source of values has the `budget` of [`Values::within`]. With none, nothing is sought.
@@ -54,7 +54,7 @@ impl Witnesses {
     }
 
     /// One that is refused on account of this change.
-    pub(super) fn of(&self, change: &Difference) -> Option<Witness> {
+    pub(super) fn of(&self, change: &Difference) -> Option<Counterexample> {
         self.first(|mistake| match (change.path.steps_past(&mistake.path), mistake.rule) {
             // The validator cannot tell which of several forms was meant.
             (Some(_), "anyOf") => true,
@@ -63,14 +63,14 @@ impl Witnesses {
         })
     }
 
-    pub(super) fn any(&self) -> Option<Witness> {
+    pub(super) fn any(&self) -> Option<Counterexample> {
         self.first(|_| true)
     }
 
-    fn first(&self, is_wanted: impl Fn(&Detail) -> bool) -> Option<Witness> {
+    fn first(&self, is_wanted: impl Fn(&Detail) -> bool) -> Option<Counterexample> {
         self.0.iter().find_map(|(mistakes, value)| {
             let mistake = mistakes.iter().find(|mistake| is_wanted(mistake))?;
-            Some(Witness { example: value.clone(), refusal: mistake.to_string() })
+            Some(Counterexample { example: value.clone(), refusal: mistake.to_string() })
         })
     }
 }

@@ -167,13 +167,13 @@ fn error_codes(old: &Contract, new: &Contract) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diff::Verdict;
+    use crate::diff::Compatibility;
 
     #[test]
     fn a_key_without_a_rule_is_unproven() {
         let contract = Contract::new("a", "A.");
         let found = of_key("region", &contract, &contract, &Value::Null, &json!("eu"), 0);
-        assert_eq!(found[0].verdict, Verdict::Unproven);
+        assert_eq!(found[0].verdict, Compatibility::Unproven);
     }
 
     /// serde lists the keys that it knows when it meets another.
@@ -186,7 +186,10 @@ mod tests {
         let (before, after) = (json!({}), json!({"description": "B."}));
         for key in keys.into_iter().filter(|&key| key != "contract_format") {
             let found = of_key(key, &contract, &contract, &before, &after, 0);
-            assert!(found.iter().all(|finding| finding.verdict != Verdict::Unproven), "{key}");
+            assert!(
+                found.iter().all(|finding| finding.verdict != Compatibility::Unproven),
+                "{key}"
+            );
         }
     }
 }

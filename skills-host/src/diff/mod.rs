@@ -19,7 +19,7 @@ pub(crate) struct Comparison {
     pub(crate) old_version: Option<Version>,
     pub(crate) new_version: Option<Version>,
     /// That of the worst finding.
-    pub(crate) verdict: Verdict,
+    pub(crate) verdict: Compatibility,
     /// The largest that a finding needs.
     pub(crate) bump: Option<Bump>,
     /// The worst first.
@@ -32,15 +32,15 @@ pub(crate) struct Finding {
     /// Such as `timeout_ms` or `input.items[].quantity`.
     pub(crate) path: String,
     pub(crate) change: String,
-    pub(crate) verdict: Verdict,
+    pub(crate) verdict: Compatibility,
     pub(crate) bump: Bump,
     #[serde(flatten)]
-    pub(crate) witness: Option<Witness>,
+    pub(crate) counterexample: Option<Counterexample>,
 }
 
 /// A whole input or output that one version accepts and the other refuses.
 #[derive(Debug, Serialize)]
-pub(crate) struct Witness {
+pub(crate) struct Counterexample {
     pub(crate) example: Value,
     /// In the validator's words.
     pub(crate) refusal: String,
@@ -49,7 +49,7 @@ pub(crate) struct Witness {
 /// What a change means for callers, from harmless to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Verdict {
+pub(crate) enum Compatibility {
     Identical,
     Compatible,
     /// No value shows a break, and no proof rules one out.
@@ -71,7 +71,7 @@ pub(crate) fn compare(old: &Contract, new: &Contract) -> Comparison {
 }
 
 /// As [`compare`], without the search for witnesses. A break in a schema is then `unproven`.
-pub(crate) fn outline(old: &Contract, new: &Contract) -> Comparison {
+pub(crate) fn compare_quickly(old: &Contract, new: &Contract) -> Comparison {
     compare_within(old, new, 0)
 }
 
@@ -109,7 +109,7 @@ impl Comparison {
             skill,
             old_version: old.map(|old| old.version.clone()),
             new_version: new.map(|new| new.version.clone()),
-            verdict: findings.first().map_or(Verdict::Identical, |worst| worst.verdict),
+            verdict: findings.first().map_or(Compatibility::Identical, |worst| worst.verdict),
             bump: findings.first().map(|worst| worst.bump),
             findings,
         }
@@ -119,7 +119,13 @@ impl Comparison {
 impl Finding {
     fn patch(path: &str, change: impl Into<String>) -> Self {
         let (path, change) = (path.to_owned(), change.into());
-        Self { path, change, verdict: Verdict::Compatible, bump: Bump::Patch, witness: None }
+        Self {
+            path,
+            change,
+            verdict: Compatibility::Compatible,
+            bump: Bump::Patch,
+            counterexample: None,
+        }
     }
 
     fn addition(path: &str, change: impl Into<String>) -> Self {
@@ -127,15 +133,15 @@ impl Finding {
     }
 
     fn unproven(path: &str, change: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Unproven, ..Self::breaking(path, change) }
+        Self { verdict: Compatibility::Unproven, ..Self::breaking(path, change) }
     }
 
     fn breaking(path: &str, change: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Breaking, bump: Bump::Major, ..Self::patch(path, change) }
+        Self { verdict: Compatibility::Breaking, bump: Bump::Major, ..Self::patch(path, change) }
     }
 }
 
-impl Verdict {
+impl Compatibility {
     pub(crate) fn is_safe(self) -> bool {
         self <= Self::Compatible
     }
@@ -158,7 +164,7 @@ impl fmt::Display for Finding {
     }
 }
 
-impl fmt::Display for Verdict {
+impl fmt::Display for Compatibility {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use anstyle::Style;
 
-use super::{Comparison, Finding, Verdict, Witness};
+use super::{Comparison, Compatibility, Counterexample, Finding};
 use crate::text::{ERROR, HEADING, NAME, line};
 
 /// A value at a bound may be megabytes long.
@@ -39,7 +39,7 @@ fn finding(finding: &Finding) -> String {
     let style = style(finding.verdict);
     let label = format!("{}, {}", finding.verdict, finding.bump);
     let mut text = format!("  {style}{label:17}{style:#}  {}\n", line(finding));
-    if let Some(Witness { example, refusal }) = &finding.witness {
+    if let Some(Counterexample { example, refusal }) = &finding.counterexample {
         let (accepted, refused) = match finding.path.starts_with("input") {
             true => ("worked before", "refused now"),
             false => ("possible now", "refused before"),
@@ -53,6 +53,6 @@ fn finding(finding: &Finding) -> String {
     text
 }
 
-fn style(verdict: Verdict) -> Style {
+fn style(verdict: Compatibility) -> Style {
     if verdict.is_safe() { HEADING } else { ERROR }
 }

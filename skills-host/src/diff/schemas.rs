@@ -4,7 +4,7 @@ use serde_json::Value;
 use skills_core::__host::analysis::{self, Difference, Effect};
 
 use super::Finding;
-use super::counterexample::Witnesses;
+use super::counterexample::Counterexamples;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Side {
@@ -13,7 +13,7 @@ pub(super) enum Side {
 }
 
 /// The proof alone decides whether a change is safe. The differences put it in words, and add
-/// what sets of values cannot show. `budget` is that of [`Witnesses::find`].
+/// what sets of values cannot show. `budget` is that of [`Counterexamples::find`].
 pub(super) fn findings(side: Side, old: &Value, new: &Value, budget: usize) -> Vec<Finding> {
     let (root, wide, narrow, harm) = match side {
         Side::Input => ("input", new, old, Effect::Narrows),
@@ -24,11 +24,11 @@ pub(super) fn findings(side: Side, old: &Value, new: &Value, budget: usize) -> V
     let (notes, mut changes): (Vec<_>, Vec<_>) =
         analysis::differences(old, new).into_iter().partition(|it| it.effect.is_of_note());
     let path = |difference: &Difference| format!("{root}{}", difference.path);
-    let of_note = |note: &Difference| match note.effect {
+    let note_finding = |note: &Difference| match note.effect {
         Effect::Redefines => Finding::unproven(&path(note), &note.words),
         _ => Finding::patch(&path(note), &note.words),
     };
-    let mut findings: Vec<_> = notes.iter().map(of_note).collect();
+    let mut findings: Vec<_> = notes.iter().map(note_finding).collect();
     if is_equivalent {
         // An open object takes the same values whether or not it lists a field of any type.
         changes.retain(|change| change.is_new_field || change.is_lost_field);
@@ -36,13 +36,14 @@ pub(super) fn findings(side: Side, old: &Value, new: &Value, budget: usize) -> V
 
     let is_suspect = |change: &&Difference| [harm, Effect::Either].contains(&change.effect);
     let suspects: Vec<_> = changes.iter().filter(is_suspect).collect();
-    let witnesses = (!is_safe).then(|| Witnesses::find(narrow, wide, &suspects, budget));
+    let counterexamples =
+        (!is_safe).then(|| Counterexamples::find(narrow, wide, &suspects, budget));
     for change in &changes {
         let (path, words) = (path(change), &change.words);
-        findings.push(match witnesses.as_ref().filter(|_| is_suspect(&change)) {
-            Some(witnesses) => match witnesses.of(change) {
+        findings.push(match counterexamples.as_ref().filter(|_| is_suspect(&change)) {
+            Some(counterexamples) => match counterexamples.of(change) {
                 None => Finding::unproven(&path, words),
-                witness => Finding { witness, ..Finding::breaking(&path, words) },
+                counterexample => Finding { counterexample, ..Finding::breaking(&path, words) },
             },
             None if side == Side::Input || change.is_new_field => Finding::addition(&path, words),
             // No value shows it, but callers that read the field no longer get it.
@@ -62,12 +63,12 @@ pub(super) fn findings(side: Side, old: &Value, new: &Value, budget: usize) -> V
             ("may be a value that it could not", Finding::patch(root, "has fewer values"))
         }
     };
-    let is_shown = findings.iter().any(|finding| finding.witness.is_some());
+    let is_shown = findings.iter().any(|finding| finding.counterexample.is_some());
     let is_doubted = findings.iter().any(|finding| !finding.verdict.is_safe());
-    findings.extend(match witnesses.map(|witnesses| witnesses.any()) {
+    findings.extend(match counterexamples.map(|counterexamples| counterexamples.any()) {
         None if changes.is_empty() && !is_equivalent => Some(gain),
-        Some(witness @ Some(_)) if !is_shown => {
-            Some(Finding { witness, ..Finding::breaking(root, loss) })
+        Some(counterexample @ Some(_)) if !is_shown => {
+            Some(Finding { counterexample, ..Finding::breaking(root, loss) })
         }
         Some(None) if !is_doubted => {
             Some(Finding::unproven(root, "changed in a way that could not be proved safe"))

@@ -103,8 +103,8 @@ impl Fleet {
     ///
     /// If the contracts cannot be read.
     pub async fn attach(&self, builder: Builder) -> Result<Builder, Error> {
-        let (courier, listing) = caller::start(&self.0).await?;
-        Ok(link(builder, Arc::new(courier), listing))
+        let (transport, listing) = caller::start(&self.0).await?;
+        Ok(link(builder, Arc::new(transport), listing))
     }
 
     /// Prepares to offer the executor's own skills to the fleet.

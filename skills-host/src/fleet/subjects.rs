@@ -17,8 +17,8 @@ pub(super) const VOUCHED: &str = "vouched";
 /// That of a call that names no caller, and holds no scope.
 pub(super) const GUEST: &str = "guest";
 
-pub(super) fn call(contract: &Contract, minor: u64, standing: &str) -> String {
-    format!("skills.call.{}.{}.{minor}.{standing}", contract.name, contract.version.major)
+pub(super) fn call(contract: &Contract, minor: u64, trust: &str) -> String {
+    format!("skills.call.{}.{}.{minor}.{trust}", contract.name, contract.version.major)
 }
 
 /// Only the workers of exactly this minor listen here.

@@ -12,15 +12,15 @@ use skills_core::{CallId, Caller, TraceContext, codes};
 use tokio::time::Instant;
 
 /// How often a worker says that it is still at a call.
-pub(super) const BEAT: Duration = Duration::from_secs(1);
+pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 
-const TERMS: HeaderName = HeaderName::from_static("Skills-Call");
+const CALL_HEADER: HeaderName = HeaderName::from_static("Skills-Call");
 const NOTE: HeaderName = HeaderName::from_static("Skills-Note");
 const TRACE: [&str; 3] = ["traceparent", "tracestate", "baggage"];
 
 /// Who calls, and for how long. Fields that a later release adds are ignored.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Terms<'a> {
+pub(super) struct CallHeader<'a> {
     pub(super) id: CallId,
     /// From now, so that the two clocks need not agree.
     pub(super) timeout_ms: u64,
@@ -50,7 +50,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub(super) fn headers(request: &Request<'_>, is_stored: bool) -> HeaderMap {
     let Request { caller, relay, .. } = request;
     let remaining = request.deadline.saturating_duration_since(Instant::now());
-    let terms = Terms {
+    let header = CallHeader {
         id: relay.call_id,
         // Rounded up, so that the caller's clock is the first to run out.
         timeout_ms: remaining.as_millis() as u64 + 1,
@@ -63,7 +63,7 @@ pub(super) fn headers(request: &Request<'_>, is_stored: bool) -> HeaderMap {
         stored: is_stored.then_some(request.input.len()),
     };
     let mut headers = HeaderMap::new();
-    headers.insert(TERMS, serde_json::to_string(&terms).expect("the terms are plain data"));
+    headers.insert(CALL_HEADER, serde_json::to_string(&header).expect("the header is plain data"));
     if let Some(trace) = request.trace {
         let values = [Some(trace.traceparent()), trace.tracestate(), trace.baggage()];
         let present =
@@ -82,11 +82,11 @@ pub(super) fn size(headers: &HeaderMap) -> usize {
     "NATS/1.0\r\n\r\n".len() + headers.iter().map(line).sum::<usize>()
 }
 
-impl Terms<'static> {
+impl CallHeader<'static> {
     /// A plain request, as NATS's own tools make it, has none.
     pub(super) fn of(message: &Message) -> serde_json::Result<Option<Self>> {
-        let header = message.headers.as_ref().and_then(|headers| headers.get(TERMS));
-        header.map(|terms| serde_json::from_str(terms.as_str())).transpose()
+        let header = message.headers.as_ref().and_then(|headers| headers.get(CALL_HEADER));
+        header.map(|header| serde_json::from_str(header.as_str())).transpose()
     }
 
     /// Whom the sender names.
@@ -119,24 +119,23 @@ pub(super) enum Note {
 }
 
 impl Note {
-    fn word(self) -> &'static str {
-        match self {
-            Self::Alive => "alive",
-            Self::Progress => "progress",
-            Self::Stored => "stored",
-            Self::Unstored => "unstored",
-            Self::Late => "late",
-        }
-    }
+    const NAMES: [(Self, &str); 5] = [
+        (Self::Alive, "alive"),
+        (Self::Progress, "progress"),
+        (Self::Stored, "stored"),
+        (Self::Unstored, "unstored"),
+        (Self::Late, "late"),
+    ];
 
     pub(super) fn of(message: &Message) -> Option<Self> {
-        let word = message.headers.as_ref()?.get(NOTE)?.as_str();
-        let all = [Self::Alive, Self::Progress, Self::Stored, Self::Unstored, Self::Late];
-        all.into_iter().find(|note| note.word() == word)
+        let sent = message.headers.as_ref()?.get(NOTE)?.as_str();
+        Self::NAMES.into_iter().find(|(_, name)| *name == sent).map(|(note, _)| note)
     }
 
     pub(super) fn headers(self) -> HeaderMap {
-        HeaderMap::from_iter([(NOTE, self.word().parse().expect("it is one word"))])
+        let (_, name) =
+            Self::NAMES.into_iter().find(|(note, _)| *note == self).expect("all are named");
+        HeaderMap::from_iter([(NOTE, name.parse().expect("it is one word"))])
     }
 }
 

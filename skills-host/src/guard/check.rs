@@ -24,15 +24,15 @@ use crate::stderr;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Check {
-    pub(super) folder: PathBuf,
-    pub(super) release: Option<String>,
-    pub(super) needs_note: bool,
-    is_first_release: bool,
+    pub(crate) folder: PathBuf,
+    pub(crate) release: Option<String>,
+    pub(crate) needs_note: bool,
+    pub(crate) is_first_release: bool,
 }
 
 /// All that is known of one name and major.
 #[derive(Default)]
-pub(crate) struct Subject {
+pub(crate) struct Versions {
     pub(crate) current: Option<Contract>,
     pub(super) committed: Option<Stored>,
     pub(super) released: Option<Contract>,
@@ -62,7 +62,10 @@ impl Check {
     }
 
     /// The subjects by `name@major`.
-    pub(crate) fn subjects(&self, current: &Registry) -> Result<BTreeMap<String, Subject>> {
+    pub(crate) fn versions_by_skill(
+        &self,
+        current: &Registry,
+    ) -> Result<BTreeMap<String, Versions>> {
         if current.iter().len() == 0 {
             return Err(no_skills());
         }
@@ -73,25 +76,25 @@ impl Check {
             }
             None => Vec::new(),
         };
-        let mut subjects = BTreeMap::<_, Subject>::new();
+        let mut versions_by_skill = BTreeMap::<_, Versions>::new();
         for contract in current.iter() {
             let earlier = released.iter().filter(|old| {
                 old.name == contract.name && old.version.major < contract.version.major
             });
-            let subject = subjects.entry(contract.id()).or_default();
-            subject.current = Some(contract.clone());
-            subject.predecessor = earlier.max_by_key(|old| old.version.major).cloned();
+            let versions = versions_by_skill.entry(contract.id()).or_default();
+            versions.current = Some(contract.clone());
+            versions.predecessor = earlier.max_by_key(|old| old.version.major).cloned();
         }
         let paths = folder::list_if_present(&self.folder)?;
         for stored in folder::read_all(&paths, analysis::malformed)? {
-            let subject = subjects.entry(stored.contract.id()).or_default();
-            subject.committed = Some(stored);
+            let versions = versions_by_skill.entry(stored.contract.id()).or_default();
+            versions.committed = Some(stored);
         }
         for contract in released {
-            let subject = subjects.entry(contract.id()).or_default();
-            subject.released = Some(contract);
+            let versions = versions_by_skill.entry(contract.id()).or_default();
+            versions.released = Some(contract);
         }
-        Ok(subjects)
+        Ok(versions_by_skill)
     }
 
     /// To take a ref without contracts for a first release would let every break through.

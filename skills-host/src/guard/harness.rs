@@ -23,16 +23,16 @@ impl Check {
 
     fn try_trials(self) -> Result<Vec<Trial>> {
         let registry = Registry::linked()?;
-        let subjects = self.subjects(&registry)?;
+        let versions_by_skill = self.versions_by_skill(&registry)?;
         let shared = Arc::new((self, registry));
-        let trials = subjects.into_iter().map(|(id, subject)| {
+        let trials = versions_by_skill.into_iter().map(|(id, versions)| {
             let shared = Arc::clone(&shared);
             Trial::test(format!("check::{id}"), move || {
                 let (check, registry) = &*shared;
-                registry.verify(&subject.current)?;
-                match check.rule(&id, &subject) {
-                    ruling if ruling.status == Status::Ok => Ok(()),
-                    ruling => Err(anstream::adapter::strip_str(&ruling.to_string()).into()),
+                registry.verify(&versions.current)?;
+                match check.check_skill(&id, &versions) {
+                    result if result.status == Status::Ok => Ok(()),
+                    result => Err(anstream::adapter::strip_str(&result.to_string()).into()),
                 }
             })
         });

@@ -5,13 +5,13 @@ use std::fmt;
 use serde::Serialize;
 use skills_core::Contract;
 
-use super::check::{Check, Subject};
-use crate::diff::{Comparison, Verdict, report};
+use super::check::{Check, Versions};
+use crate::diff::{Comparison, Compatibility, report};
 use crate::text::{ERROR, HEADING, WARNING, line};
 
 /// The result for one skill.
 #[derive(Serialize)]
-pub(crate) struct Ruling {
+pub(crate) struct CheckResult {
     /// With the release, or else with the folder.
     #[serde(flatten)]
     pub(crate) comparison: Comparison,
@@ -32,29 +32,30 @@ pub(crate) enum Status {
 }
 
 impl Check {
-    pub(crate) fn rule(&self, id: &str, subject: &Subject) -> Ruling {
-        let current = subject.current.as_ref();
-        let committed = subject.committed.as_ref().map(|stored| &stored.contract);
+    pub(crate) fn check_skill(&self, id: &str, versions: &Versions) -> CheckResult {
+        let current = versions.current.as_ref();
+        let committed = versions.committed.as_ref().map(|stored| &stored.contract);
         let with_folder = Comparison::of(id, committed, current);
-        let is_stale = with_folder.verdict != Verdict::Identical;
+        let is_stale = with_folder.verdict != Compatibility::Identical;
         let comparison = match self.release {
-            Some(_) => Comparison::of(id, subject.released.as_ref(), current),
+            Some(_) => Comparison::of(id, versions.released.as_ref(), current),
             None => with_folder,
         };
 
         let mut remedies = Vec::from_iter(self.versioning(&comparison));
-        remedies
-            .extend(current.filter(|_| self.needs_note).and_then(|new| missing_note(new, subject)));
+        remedies.extend(
+            current.filter(|_| self.needs_note).and_then(|new| missing_note(new, versions)),
+        );
         let status = match (remedies.is_empty(), is_stale) {
             (false, _) => Status::Failed,
             (true, true) => Status::Stale,
             (true, false) => Status::Ok,
         };
-        let extension = subject.committed.as_ref().and_then(|stored| stored.path.extension());
+        let extension = versions.committed.as_ref().and_then(|stored| stored.path.extension());
         let format = if extension.is_some_and(|it| it == "json") { " --format json" } else { "" };
         let export = format!("export --out {}{format}", self.folder.display());
         let is_draft = self.release.is_none();
-        remedies.extend(match (status, current, &subject.committed) {
+        remedies.extend(match (status, current, &versions.committed) {
             (Status::Stale, None, Some(stored)) => {
                 Some(format!("delete {}", stored.path.display()))
             }
@@ -67,7 +68,7 @@ impl Check {
             }
             _ => None,
         });
-        Ruling { comparison, status, remedies, advice: Vec::new() }
+        CheckResult { comparison, status, remedies, advice: Vec::new() }
     }
 
     /// A released version never changes. A draft may, so long as it breaks nobody.
@@ -92,8 +93,8 @@ impl Check {
 }
 
 /// A note that was left as it stood says nothing of this version.
-fn missing_note(new: &Contract, subject: &Subject) -> Option<String> {
-    let old = subject.released.as_ref().or(subject.predecessor.as_ref())?;
+fn missing_note(new: &Contract, versions: &Versions) -> Option<String> {
+    let old = versions.released.as_ref().or(versions.predecessor.as_ref())?;
     let is_new =
         new.note.as_ref().is_some_and(|note| !note.trim().is_empty()) && new.note != old.note;
     (new.version > old.version && !is_new).then(|| {
@@ -101,7 +102,7 @@ fn missing_note(new: &Contract, subject: &Subject) -> Option<String> {
     })
 }
 
-impl fmt::Display for Ruling {
+impl fmt::Display for CheckResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let style = match self.status {
             Status::Ok => HEADING,

@@ -23,7 +23,7 @@ pub(super) struct Database {
     /// What is deleted from such a file is overwritten.
     pub(super) holds_payloads: bool,
     /// How long to wait for another process's lock.
-    pub(super) patience: Duration,
+    pub(super) busy_timeout: Duration,
 }
 
 impl Database {
@@ -47,7 +47,7 @@ impl Database {
 
     /// Reads the file without a lock and without writing beside it, which works on a full disk too.
     /// `None` if a write-ahead log may hold changes that the file lacks.
-    pub(super) fn read_at_rest<T>(
+    pub(super) fn read_unlocked<T>(
         &self,
         work: impl FnOnce(&Connection) -> Fallible<T>,
     ) -> Option<T> {
@@ -101,7 +101,7 @@ impl Database {
         // An absolute path cannot be mistaken for a `file:` URI.
         let path = std::path::absolute(&self.path)?;
         let connection = Connection::open_with_flags(path, OpenFlags::default() - without)?;
-        connection.busy_timeout(self.patience)?;
+        connection.busy_timeout(self.busy_timeout)?;
         Ok(connection)
     }
 }

@@ -33,7 +33,7 @@ use skills_core::health::{Settings, Tally};
 use skills_core::{Contract, Executor};
 
 use database::Database;
-pub(crate) use notices::{Notice, Verdict};
+pub(crate) use notices::{Notice, ReviewVerdict};
 pub(crate) use read::{Day, Reader};
 pub use recorder::Recorder;
 pub(crate) use samples::Sample;
@@ -56,7 +56,7 @@ type Cause = Box<dyn std::error::Error + Send + Sync>;
 pub struct History {
     pub(crate) folder: PathBuf,
     keep_days: Option<NonZeroU16>,
-    patience: Duration,
+    busy_timeout: Duration,
 }
 
 /// Why a history could not be found, read or written.
@@ -88,7 +88,7 @@ impl History {
 
     /// The history in this folder, which is made when something is first written.
     pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), keep_days: None, patience: Duration::from_secs(3) }
+        Self { folder: folder.into(), keep_days: None, busy_timeout: Duration::from_secs(3) }
     }
 
     /// Has recorders delete what is older. The history remembers its limit, which is 90 days at first.
@@ -128,7 +128,7 @@ impl History {
     }
 
     /// Reads a history in which nothing has happened.
-    pub(crate) fn read_blank<T>(work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Fallible<T> {
+    pub(crate) fn read_empty<T>(work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Fallible<T> {
         work(Reader(&database::empty(TABLES)?))
     }
 
@@ -141,7 +141,7 @@ impl History {
             path: self.path(),
             tables: TABLES,
             holds_payloads: false,
-            patience: self.patience,
+            busy_timeout: self.busy_timeout,
         }
     }
 }
@@ -157,7 +157,7 @@ pub(crate) fn now() -> i64 {
 }
 
 /// How far back a light can be judged.
-pub(crate) fn reach(settings: &Settings) -> Duration {
+pub(crate) fn longest_window(settings: &Settings) -> Duration {
     settings.longest_window.max(settings.window)
 }
 

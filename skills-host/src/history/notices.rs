@@ -23,7 +23,7 @@ pub(crate) enum Notice {
     Reset,
 }
 
-pub(crate) struct Verdict {
+pub(crate) struct ReviewVerdict {
     pub(crate) time: i64,
     pub(crate) version: Version,
     pub(crate) is_right: bool,
@@ -31,11 +31,11 @@ pub(crate) struct Verdict {
 
 /// What a run of notices about one skill comes to.
 #[derive(Default)]
-pub(crate) struct Standing {
+pub(crate) struct NoticeSummary {
     pub(crate) is_suspended: bool,
     pub(super) restored: Option<Restored>,
     /// Oldest first.
-    pub(crate) verdicts: Vec<Verdict>,
+    pub(crate) verdicts: Vec<ReviewVerdict>,
     /// How many of them came before the skill's last fresh start.
     forgotten: usize,
 }
@@ -48,11 +48,11 @@ pub(super) struct Restored {
     pub(super) follows_order: bool,
 }
 
-impl Standing {
+impl NoticeSummary {
     fn apply(&mut self, micros: i64, notice: Notice) {
         match notice {
             Notice::Verdict { version, is_right } => {
-                self.verdicts.push(Verdict { time: micros / 1_000_000, version, is_right });
+                self.verdicts.push(ReviewVerdict { time: micros / 1_000_000, version, is_right });
             }
             Notice::Suspend => self.is_suspended = true,
             Notice::Restore => {
@@ -66,7 +66,7 @@ impl Standing {
     }
 
     /// The verdicts that bear on the light.
-    pub(crate) fn current_verdicts(&self) -> &[Verdict] {
+    pub(crate) fn current_verdicts(&self) -> &[ReviewVerdict] {
         &self.verdicts[self.forgotten..]
     }
 }
@@ -95,29 +95,32 @@ impl Writer<'_> {
 }
 
 impl Reader<'_> {
-    pub(crate) fn standing(self, skill: &str) -> Fallible<Standing> {
+    pub(crate) fn notice_summary(self, skill: &str) -> Fallible<NoticeSummary> {
         let mut query = self.0.prepare_cached(
             "SELECT micros, notice FROM notices WHERE skill = ?1 ORDER BY micros",
         )?;
-        let mut standing = Standing::default();
+        let mut notice_summary = NoticeSummary::default();
         for row in query.query_map([skill], |row| row.try_into())? {
             let (micros, Json(notice)) = row?;
-            standing.apply(micros, notice);
+            notice_summary.apply(micros, notice);
         }
-        Ok(standing)
+        Ok(notice_summary)
     }
 
     /// The notices after `key`, for each skill, and the key of the last one.
-    pub(super) fn news(self, mut key: i64) -> Fallible<(HashMap<String, Standing>, i64)> {
+    pub(super) fn notices_after(
+        self,
+        mut key: i64,
+    ) -> Fallible<(HashMap<String, NoticeSummary>, i64)> {
         let mut query = self.0.prepare(
             "SELECT micros, skill, notice FROM notices WHERE micros > ?1 ORDER BY micros",
         )?;
-        let mut news = HashMap::<String, Standing>::new();
+        let mut notices_after = HashMap::<String, NoticeSummary>::new();
         for row in query.query_map([key], |row| row.try_into())? {
             let (micros, skill, Json(notice)) = row?;
-            news.entry(skill).or_default().apply(micros, notice);
+            notices_after.entry(skill).or_default().apply(micros, notice);
             key = micros;
         }
-        Ok((news, key))
+        Ok((notices_after, key))
     }
 }

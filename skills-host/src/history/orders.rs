@@ -25,10 +25,11 @@ impl History {
         if self.path().try_exists().is_err_and(|error| error.kind() == ErrorKind::NotADirectory) {
             return Ok(());
         }
-        let at_rest = || self.database().read_at_rest(|connection| Reader(connection).news(0));
-        let read = self.read(|reader| reader.news(0));
-        let (standings, _) = read.or_else(|error| at_rest().ok_or(error))?;
-        let suspended = standings.iter().filter(|(_, standing)| standing.is_suspended);
+        let unlocked =
+            || self.database().read_unlocked(|connection| Reader(connection).notices_after(0));
+        let read = self.read(|reader| reader.notices_after(0));
+        let (summaries, _) = read.or_else(|error| unlocked().ok_or(error))?;
+        let suspended = summaries.iter().filter(|(_, notice_summary)| notice_summary.is_suspended);
         suspended.filter_map(|(skill, _)| executor.health(skill).ok()).for_each(|it| it.suspend());
         Ok(())
     }

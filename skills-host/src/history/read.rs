@@ -8,7 +8,7 @@ use skills_core::Version;
 use skills_core::health::{Settings, Suspension, Tally};
 
 use super::database::Json;
-use super::{Fallible, SLOT, now, reach, seconds};
+use super::{Fallible, SLOT, longest_window, now, seconds};
 
 /// The seconds after which a server that has not renewed a suspension is taken to be gone.
 const SUSPENSION_LAPSES: i64 = 10;
@@ -27,7 +27,7 @@ pub(crate) struct Day {
 }
 
 impl Reader<'_> {
-    pub(super) fn fact<T: DeserializeOwned>(self, name: &str) -> Fallible<Option<T>> {
+    pub(super) fn metadata<T: DeserializeOwned>(self, name: &str) -> Fallible<Option<T>> {
         let value: Option<Json<T>> = self
             .0
             .query_row("SELECT value FROM facts WHERE name = ?1", [name], |row| row.get(0))
@@ -37,7 +37,7 @@ impl Reader<'_> {
 
     /// How the recorder that started last judges its skills.
     pub(crate) fn settings(self) -> Fallible<Settings> {
-        Ok(self.fact("settings")?.unwrap_or_default())
+        Ok(self.metadata("settings")?.unwrap_or_default())
     }
 
     /// All processes' counts in the window, which stretches back as an executor's does,
@@ -52,7 +52,7 @@ impl Reader<'_> {
             "SELECT start, tally, version FROM slots WHERE skill = ?1 AND start > ?2
              ORDER BY start DESC",
         )?;
-        let mut rows = query.query(params![skill, since(reach(settings))])?;
+        let mut rows = query.query(params![skill, since(longest_window(settings))])?;
         let (mut window, mut versions, mut last_start) = (Tally::default(), BTreeSet::new(), None);
         while let Some(row) = rows.next()? {
             let start: i64 = row.get(0)?;
@@ -92,7 +92,7 @@ impl Reader<'_> {
 
     /// Whether the skill is suspended: by an order that stands, or in a running server.
     pub(crate) fn suspension(self, skill: &str) -> Fallible<Option<Suspension>> {
-        if self.standing(skill)?.is_suspended {
+        if self.notice_summary(skill)?.is_suspended {
             return Ok(Some(Suspension::Operator));
         }
         let by_operator: Option<bool> = self

@@ -17,7 +17,7 @@ use super::{Error, Fallible, History, Reader, RecorderId, Sample, Writer, now};
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 /// Only a process that is closing the file keeps readers out, and not for longer than this.
-const PATIENCE_AT_START: Duration = Duration::from_millis(50);
+const BUSY_TIMEOUT_AT_START: Duration = Duration::from_millis(50);
 
 /// Saves an executor's counts every two seconds, and once more when it is dropped.
 /// An executor should have no more than one.
@@ -31,7 +31,7 @@ pub struct Recorder {
 impl Recorder {
     pub(super) fn start(history: History, executor: Executor) -> Self {
         let skills = executor.monitors().map(|_| Unsaved::default()).collect();
-        let mut scribe = Scribe {
+        let mut state = RecorderThread {
             id: RecorderId::random(),
             started: Timestamp::now().as_microsecond(),
             history,
@@ -39,20 +39,23 @@ impl Recorder {
             skills,
             samples: Vec::new(),
             last_notice: 0,
-            introduced_to: None,
+            registered_in: None,
             keep_days: None,
             pruned: None,
-            trouble: None,
+            last_error: None,
         };
         // So that a suspended skill takes not even one call. The thread tries again, and reports.
-        let _ = scribe.relay(&History { patience: PATIENCE_AT_START, ..scribe.history.clone() });
+        let _ = state.apply_notices(&History {
+            busy_timeout: BUSY_TIMEOUT_AT_START,
+            ..state.history.clone()
+        });
 
         let (stop, stopped) = mpsc::channel();
         // Listeners to changes of health may run on this thread, and may expect a runtime.
         let runtime = tokio::runtime::Handle::try_current().ok();
         let thread = thread::Builder::new().name("skills-history".into()).spawn(move || {
             let _runtime = runtime.as_ref().map(tokio::runtime::Handle::enter);
-            scribe.run(&stopped);
+            state.run(&stopped);
         });
         let thread = thread.inspect_err(|error| log!(warn, "no history is kept: {error}")).ok();
         Self { stop, thread }
@@ -68,7 +71,7 @@ impl Drop for Recorder {
     }
 }
 
-struct Scribe {
+struct RecorderThread {
     id: RecorderId,
     /// In microseconds, as the time of a notice is.
     started: i64,
@@ -79,18 +82,18 @@ struct Scribe {
     samples: Vec<Sample>,
     last_notice: i64,
     /// The id of the file that has the executor's settings and contracts.
-    introduced_to: Option<i64>,
+    registered_in: Option<i64>,
     /// That file's retention limit, for the next one if it is deleted.
     keep_days: Option<NonZeroU16>,
     pruned: Option<Instant>,
     /// The last error that was logged, so that it is not logged at every turn.
-    trouble: Option<String>,
+    last_error: Option<String>,
 }
 
-impl Scribe {
+impl RecorderThread {
     fn run(&mut self, stopped: &mpsc::Receiver<()>) {
         loop {
-            let result = self.turn();
+            let result = self.tick();
             self.log(result);
             if stopped.recv_timeout(SAVE_EVERY) != Err(RecvTimeoutError::Timeout) {
                 break;
@@ -98,19 +101,19 @@ impl Scribe {
         }
         self.follow_fleet();
         // Or the last counts could undo an order to restore. The save reports any trouble.
-        let _ = self.relay(&self.history.clone());
+        let _ = self.apply_notices(&self.history.clone());
         self.gather();
         if let Err(error) = self.save() {
             log!(warn, "the last counts are not in the history: {error}");
         }
     }
 
-    fn turn(&mut self) -> Result<(), Error> {
+    fn tick(&mut self) -> Result<(), Error> {
         self.follow_fleet();
-        let relayed = self.relay(&self.history.clone());
+        let applied = self.apply_notices(&self.history.clone());
         self.gather();
         let saved = self.save();
-        relayed.and(saved).and(self.prune())
+        applied.and(saved).and(self.prune())
     }
 
     fn follow_fleet(&mut self) {
@@ -118,46 +121,52 @@ impl Scribe {
         let ids = self.executor.registry().iter().map(Contract::id);
         let mut known: HashMap<_, _> = ids.zip(self.skills.drain(..)).collect();
         let unsaved =
-            |contract: &Contract| known.remove(&contract.id()).unwrap_or_else(Unsaved::latecomer);
+            |contract: &Contract| known.remove(&contract.id()).unwrap_or_else(Unsaved::late_joiner);
         self.skills = newer.registry().iter().map(unsaved).collect();
-        (self.executor, self.introduced_to) = (newer, None);
+        (self.executor, self.registered_in) = (newer, None);
     }
 
     fn log(&mut self, result: Result<(), Error>) {
-        let trouble = result.err().map(|error| error.to_string());
-        match &trouble {
-            _ if trouble == self.trouble => {}
+        let last_error = result.err().map(|error| error.to_string());
+        match &last_error {
+            _ if last_error == self.last_error => {}
             Some(error) => log!(warn, "{error}; calls go on, and their counts wait in memory"),
             None => log!(info, "the history can be written again"),
         }
-        self.trouble = trouble;
+        self.last_error = last_error;
     }
 
     /// Brings new verdicts and orders to the executor.
-    fn relay(&mut self, history: &History) -> Result<(), Error> {
+    fn apply_notices(&mut self, history: &History) -> Result<(), Error> {
         if !history.path().exists() {
             return Ok(());
         }
-        let has_latecomers = self.skills.iter().any(|unsaved| unsaved.is_late);
-        let ((news, last), all) = history.read(|reader| {
+        let has_late_joiners = self.skills.iter().any(|unsaved| unsaved.is_late);
+        let ((notices_after, last), all) = history.read(|reader| {
             Ok((
-                reader.news(self.last_notice)?,
-                has_latecomers.then(|| reader.news(0)).transpose()?,
+                reader.notices_after(self.last_notice)?,
+                has_late_joiners.then(|| reader.notices_after(0)).transpose()?,
             ))
         })?;
         self.last_notice = last;
         for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
             let is_late = std::mem::take(&mut unsaved.is_late);
-            let news = all.as_ref().filter(|_| is_late).map_or(&news, |(all, _)| all);
-            let Some(standing) = news.get(&monitor.contract().id()) else { continue };
+            let notices_after =
+                all.as_ref().filter(|_| is_late).map_or(&notices_after, |(all, _)| all);
+            let Some(notice_summary) = notices_after.get(&monitor.contract().id()) else {
+                continue;
+            };
             // An order from before the skill was served here is not about these calls.
             if let Some(order) =
-                standing.restored.filter(|it| !is_late && it.micros >= self.started)
+                notice_summary.restored.filter(|it| !is_late && it.micros >= self.started)
             {
                 unsaved.restore(monitor, order);
             }
-            standing.current_verdicts().iter().for_each(|verdict| monitor.review(verdict.is_right));
-            if standing.is_suspended {
+            notice_summary
+                .current_verdicts()
+                .iter()
+                .for_each(|verdict| monitor.review(verdict.is_right));
+            if notice_summary.is_suspended {
                 monitor.suspend();
             }
         }
@@ -177,17 +186,17 @@ impl Scribe {
     }
 
     fn save(&mut self) -> Result<(), Error> {
-        if self.introduced_to.is_none() || self.skills.iter().any(Unsaved::has_news) {
-            (self.introduced_to, self.keep_days) = self.history.write(|writer| {
+        if self.registered_in.is_none() || self.skills.iter().any(Unsaved::has_changes) {
+            (self.registered_in, self.keep_days) = self.history.write(|writer| {
                 let reader = Reader(writer.0);
-                let file = reader.fact("id")?;
-                if self.introduced_to != file {
-                    self.introduce(writer)?;
+                let file = reader.metadata("id")?;
+                if self.registered_in != file {
+                    self.register(writer)?;
                 }
                 for (monitor, unsaved) in self.executor.monitors().zip(&self.skills) {
                     unsaved.write(writer, self.id, monitor)?;
                 }
-                Ok((file, reader.fact("keep_days")?))
+                Ok((file, reader.metadata("keep_days")?))
             })?;
             self.skills.iter_mut().for_each(Unsaved::clear);
         }
@@ -198,20 +207,20 @@ impl Scribe {
         Ok(())
     }
 
-    fn introduce(&self, writer: Writer<'_>) -> Fallible<()> {
+    fn register(&self, writer: Writer<'_>) -> Fallible<()> {
         if let Some(monitor) = self.executor.monitors().next() {
-            let remembered = Reader(writer.0).fact("keep_days")?.or(self.keep_days);
+            let remembered = Reader(writer.0).metadata("keep_days")?.or(self.keep_days);
             writer.begin(monitor.settings(), self.history.keep_days.or(remembered))?;
         }
         let registry = self.executor.registry();
         registry.iter().try_for_each(|contract| {
             let source = registry.location(&contract.id()).map(|location| location.file);
-            writer.introduce(contract, source, now())
+            writer.register(contract, source, now())
         })
     }
 
     fn prune(&mut self) -> Result<(), Error> {
-        if self.introduced_to.is_some()
+        if self.registered_in.is_some()
             && self.pruned.is_none_or(|last| last.elapsed() > PRUNE_EVERY)
         {
             let oldest = self.history.write(|writer| writer.prune())?;

@@ -114,6 +114,6 @@ impl History {
 
     fn samples(&self) -> Database {
         let path = self.folder.join("samples.sqlite3");
-        Database { path, tables: TABLES, holds_payloads: true, patience: self.patience }
+        Database { path, tables: TABLES, holds_payloads: true, busy_timeout: self.busy_timeout }
     }
 }

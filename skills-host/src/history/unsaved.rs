@@ -13,7 +13,7 @@ pub(super) struct Unsaved {
     window: Backlog,
     suspension: Option<Suspension>,
     /// What this recorder has stored no longer bears on the light.
-    is_afresh: bool,
+    is_window_reset: bool,
     /// The executor has ended a suspension without an order from the history.
     has_recovered: bool,
     /// It has joined from a fleet, and has not had the earlier verdicts and orders.
@@ -21,7 +21,7 @@ pub(super) struct Unsaved {
 }
 
 impl Unsaved {
-    pub(super) fn latecomer() -> Self {
+    pub(super) fn late_joiner() -> Self {
         Self { is_late: true, ..Self::default() }
     }
 
@@ -32,7 +32,8 @@ impl Unsaved {
             self.trends.add(now(), tally);
         }
         if before.is_some() && self.suspension.is_none() {
-            (self.window, self.is_afresh, self.has_recovered) = (Backlog::default(), true, true);
+            (self.window, self.is_window_reset, self.has_recovered) =
+                (Backlog::default(), true, true);
             // The last take mixes calls from before and after. The executor's window has only the latter.
             self.window.add(now(), monitor.window());
         }
@@ -47,11 +48,11 @@ impl Unsaved {
         monitor.restore();
         self.suspension = None;
         self.gather(monitor);
-        (self.window, self.is_afresh) = (Backlog::default(), true);
+        (self.window, self.is_window_reset) = (Backlog::default(), true);
     }
 
-    pub(super) fn has_news(&self) -> bool {
-        !self.trends.0.is_empty() || self.suspension.is_some() || self.is_afresh
+    pub(super) fn has_changes(&self) -> bool {
+        !self.trends.0.is_empty() || self.suspension.is_some() || self.is_window_reset
     }
 
     pub(super) fn write(
@@ -61,7 +62,7 @@ impl Unsaved {
         monitor: Monitor<'_>,
     ) -> Fallible<()> {
         let contract = monitor.contract();
-        if self.is_afresh {
+        if self.is_window_reset {
             writer.forget_window(Some(recorder), &contract.id())?;
         }
         // A probe leaves the verdicts, and `Monitor::restore` does not.

@@ -23,7 +23,7 @@ pub(crate) struct Release {
 
 impl Writer<'_> {
     /// Enters a version in the log, or brings its entry up to date.
-    pub(super) fn introduce(
+    pub(super) fn register(
         self,
         contract: &Contract,
         source: Option<&str>,
@@ -67,7 +67,7 @@ impl Writer<'_> {
         )?;
         let values = params![contract.id(), contract.version.to_string(), time, ran, faults];
         if update.execute(values)? == 0 {
-            self.introduce(contract, None, time)?;
+            self.register(contract, None, time)?;
             update.execute(values)?;
         }
         Ok(())
@@ -78,7 +78,7 @@ impl Reader<'_> {
     /// The newest contract of each skill that the last recorder to start has, or that has been called since.
     /// A skill that is registered at run time is known only so, and one that was retired drops out.
     pub(crate) fn served(self) -> Fallible<Vec<Contract>> {
-        let started: i64 = self.fact("started")?.unwrap_or(i64::MIN);
+        let started: i64 = self.metadata("started")?.unwrap_or(i64::MIN);
         let mut query = self.0.prepare("SELECT contract FROM versions WHERE last_seen >= ?1")?;
         let contracts =
             query.query_map([started], |row| row.get(0).map(|Json(contract)| contract))?;
@@ -126,7 +126,8 @@ impl Reader<'_> {
         let known: Vec<Contract> = known.collect::<Result<_, _>>()?;
         let earlier = known.iter().filter(|known| known.version < contract.version);
         let previous = earlier.max_by_key(|known| &known.version);
-        let findings = previous.map(|previous| crate::diff::outline(previous, contract).findings);
+        let findings =
+            previous.map(|previous| crate::diff::compare_quickly(previous, contract).findings);
         Ok(findings.iter().flatten().map(ToString::to_string).collect())
     }
 }

@@ -9,7 +9,7 @@ use skills_core::Contract;
 use skills_core::health::{Settings, Suspension, Tally};
 
 use super::database::Json;
-use super::{DAY, Fallible, HOUR, Reader, SLOT, now, reach, seconds};
+use super::{DAY, Fallible, HOUR, Reader, SLOT, longest_window, now, seconds};
 
 const DEFAULT_DAYS: u16 = 90;
 
@@ -32,16 +32,17 @@ impl RecorderId {
 impl Writer<'_> {
     /// Notes how a recorder that starts now judges its skills, so that reports do likewise.
     pub(super) fn begin(self, settings: &Settings, keep_days: Option<NonZeroU16>) -> Fallible<()> {
-        self.set_fact("started", now())?;
-        self.set_fact("settings", settings)?;
-        keep_days.map_or(Ok(()), |days| self.set_fact("keep_days", days))
+        self.set_metadata("started", now())?;
+        self.set_metadata("settings", settings)?;
+        keep_days.map_or(Ok(()), |days| self.set_metadata("keep_days", days))
     }
 
-    fn set_fact(self, name: &str, value: impl Serialize) -> Fallible<()> {
+    fn set_metadata(self, name: &str, value: impl Serialize) -> Fallible<()> {
         self.0.execute("REPLACE INTO facts VALUES (?1, ?2)", params![name, Json(value)])?;
         Ok(())
     }
 
+    /// Adds counts to the totals of their version and of their day.
     pub(super) fn add_to_trends(
         self,
         contract: &Contract,
@@ -49,10 +50,6 @@ impl Writer<'_> {
         tally: &Tally,
     ) -> Fallible<()> {
         self.add_to_version(contract, time, tally)?;
-        self.add_to_day(contract, time, tally)
-    }
-
-    fn add_to_day(self, contract: &Contract, time: i64, tally: &Tally) -> Fallible<()> {
         let (skill, day, version) =
             (contract.id(), time.div_euclid(DAY), contract.version.to_string());
         let (Json(mut sum), Json(mut hours)): (Json<Tally>, Json<[u64; 24]>) = self
@@ -123,9 +120,9 @@ impl Writer<'_> {
     /// Applies the retention limit, and gives the time of the oldest moment that is kept.
     pub(super) fn prune(self) -> Fallible<i64> {
         let reader = Reader(self.0);
-        let days = reader.fact("keep_days")?.unwrap_or(DEFAULT_DAYS);
+        let days = reader.metadata("keep_days")?.unwrap_or(DEFAULT_DAYS);
         let oldest = now() - i64::from(days) * DAY;
-        let oldest_slot = oldest.max(now() - seconds(reach(&reader.settings()?)));
+        let oldest_slot = oldest.max(now() - seconds(longest_window(&reader.settings()?)));
         self.0.execute("DELETE FROM days WHERE day < ?1", [oldest / DAY])?;
         self.0.execute("DELETE FROM slots WHERE start < ?1", [oldest_slot - SLOT])?;
         self.0.execute("DELETE FROM suspensions WHERE last_seen < ?1", [now() - HOUR])?;

@@ -8,20 +8,20 @@ use skills_core::Executor;
 use super::Server;
 use super::catalog::unknown_cursor;
 
-pub(super) struct NothingElse {
+pub(super) struct BaseHandler {
     pub(super) server: Server,
     /// A fleet's skills change, and the transport can carry word of it.
-    pub(super) tells_of_changes: bool,
+    pub(super) notifies_changes: bool,
 }
 
-impl ServerHandler for NothingElse {
+impl ServerHandler for BaseHandler {
     fn get_info(&self) -> ServerConfig {
         let shared = &self.server.0;
         let mut info = ServerConfig::default();
         info.server_info = shared.identity.clone();
         info.instructions = shared.instructions.clone();
         info.capabilities.tools.get_or_insert_default().list_changed =
-            self.tells_of_changes.then_some(true);
+            self.notifies_changes.then_some(true);
         info
     }
 
@@ -35,7 +35,7 @@ impl ServerHandler for NothingElse {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        if self.tells_of_changes {
+        if self.notifies_changes {
             let mut seen = self.server.0.executor.current();
             tokio::spawn(async move {
                 loop {
@@ -51,7 +51,7 @@ impl ServerHandler for NothingElse {
     fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
         let mut filter = SubscriptionFilter::new();
         filter.tools_list_changed = Some(true);
-        self.tells_of_changes.then_some(filter)
+        self.notifies_changes.then_some(filter)
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {

@@ -8,9 +8,9 @@ use skills_core::{Contract, Executor, TraceContext};
 use tracing::Span;
 
 use super::catalog::Catalogs;
-use super::unread::Unread;
+use super::unread::UnreadReplies;
 use super::{Server, Shared, SpanLink};
-use crate::admission::{self, Seats};
+use crate::admission::{self, CallLimiter};
 use crate::environment;
 
 /// Chooses what a [`Server`] offers, and how much it takes on.
@@ -55,7 +55,7 @@ impl Builder {
             identity: Implementation::new(environment::program_name(), env!("CARGO_PKG_VERSION")),
             instructions: None,
             page_size: 500,
-            max_in_flight: admission::COUNT,
+            max_in_flight: admission::MAX_IN_FLIGHT,
             grace: admission::GRACE,
             link_span: None,
         }
@@ -145,15 +145,15 @@ impl Builder {
                 self.page_size,
                 self.result_form,
             ),
-            unread: Unread::new(self.executor.limits().output_bytes),
+            unread: UnreadReplies::new(self.executor.limits().output_bytes),
             executor: self.executor,
             offers_search: self.offers_search,
             identity: self.identity,
             instructions: self.instructions,
-            seats: Seats::new(self.max_in_flight),
+            limiter: CallLimiter::new(self.max_in_flight),
             large: Default::default(),
             rates: Default::default(),
-            cleared: Default::default(),
+            checked_shapes: Default::default(),
             grace: self.grace,
             skills_runtime: crate::skills_runtime::handle()?,
             link_span: self.link_span,

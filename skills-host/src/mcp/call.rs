@@ -13,8 +13,8 @@ use skills_core::__host::log::Span;
 use skills_core::{CallError, Reply, TraceContext};
 use tracing::field::Empty;
 
-use super::catalog::{Catalog, Offer};
-use super::envelope::Ticket;
+use super::catalog::{Catalog, OfferedTool};
+use super::envelope::AdmittedCall;
 use super::http::JsonOnly;
 use super::result::ToolResult;
 use super::{Grant, Server, progress, search, unread};
@@ -38,11 +38,11 @@ impl<'a> Request<'a> {
     /// `usual` is the grant of a request that brings none.
     pub(super) fn new(
         server: &'a Server,
-        usual: &Grant,
+        default_grant: &Grant,
         context: &'a RequestContext<RoleServer>,
     ) -> Self {
         let (http, meta) = (context.extensions.get::<Parts>(), &context.meta);
-        let grant = http.and_then(|http| http.extensions.get()).unwrap_or(usual).clone();
+        let grant = http.and_then(|http| http.extensions.get()).unwrap_or(default_grant).clone();
         let trace = |parent| TraceContext::new(parent, meta.get_tracestate(), meta.get_baggage());
         Self {
             server,
@@ -57,13 +57,13 @@ impl<'a> Request<'a> {
     }
 
     /// `None` if the client can see no such tool.
-    pub(super) async fn answer(&self, tool: &str, ticket: &Ticket) -> Option<ToolResult> {
+    pub(super) async fn answer(&self, tool: &str, admitted: &AdmittedCall) -> Option<ToolResult> {
         if self.server.0.offers_search {
             let tool = search::NAMES.into_iter().find(|name| *name == tool)?;
-            return Some(Box::pin(search::call(tool, ticket, self)).await);
+            return Some(Box::pin(search::call(tool, admitted, self)).await);
         }
         let offer = self.catalog.find(tool, &self.grant)?;
-        Some(self.call(offer, &ticket.arguments, ticket).await)
+        Some(self.call(offer, &admitted.arguments, admitted).await)
     }
 
     pub(super) fn unknown_tool(&self, tool: &str) -> ErrorData {
@@ -76,23 +76,23 @@ impl<'a> Request<'a> {
 
     pub(super) async fn call(
         &self,
-        offer: &Offer,
+        offer: &OfferedTool,
         arguments: &[u8],
-        ticket: &Ticket,
+        admitted: &AdmittedCall,
     ) -> ToolResult {
         let span = Span::new(|| self.span(offer));
-        let result = match &ticket.seat {
+        let result = match &admitted.permit {
             Ok(_) => {
-                let _running = self.pace(ticket).await;
+                let _running = self.pace(admitted).await;
                 let large = &self.server.0.large;
-                let mut call = pin!(self.run(offer, arguments, ticket));
+                let mut call = pin!(self.run(offer, arguments, admitted));
                 // The executor parses and checks the arguments as the call is polled.
                 let reply = poll_fn(|cx| {
                     let _inside = span.enter();
                     large.handle(arguments.len(), || call.as_mut().poll(cx))
                 })
                 .await;
-                let unread = self.count_as_unread(&reply, offer, ticket);
+                let unread = self.count_as_unread(&reply, offer, admitted);
                 large.handle(reply.json().map_or(0, str::len), || {
                     ToolResult::of(reply, unread, offer, self)
                 })
@@ -110,8 +110,8 @@ impl<'a> Request<'a> {
     fn count_as_unread(
         &self,
         reply: &Reply,
-        offer: &Offer,
-        ticket: &Ticket,
+        offer: &OfferedTool,
+        admitted: &AdmittedCall,
     ) -> Result<Option<Permit>, CallError> {
         // Structured content repeats the text.
         let copies = if offer.output_view().is_some() { 2 } else { 1 };
@@ -120,15 +120,15 @@ impl<'a> Request<'a> {
             return Ok(None);
         }
         let answers = &self.server.0.unread;
-        match &ticket.pacing {
+        match &admitted.pacing {
             Some(pacing) => answers.admit(&pacing.unread, bytes).map(Some),
-            None => answers.admit(&answers.share(self.grant.caller.id()), bytes).map(Some),
+            None => answers.admit(&answers.0.share(self.grant.caller.id()), bytes).map(Some),
         }
     }
 
     /// Waits until a call on stdio may start. One that is given up goes on, to be `CANCELLED`.
-    async fn pace(&self, ticket: &Ticket) -> Option<Permit> {
-        let pacing = ticket.pacing.as_ref()?;
+    async fn pace(&self, admitted: &AdmittedCall) -> Option<Permit> {
+        let pacing = admitted.pacing.as_ref()?;
         if let Some(running) = pacing.try_start() {
             return Some(running);
         }
@@ -136,33 +136,33 @@ impl<'a> Request<'a> {
         Box::pin(async {
             tokio::select! {
                 running = pacing.start() => Some(running),
-                () = self.given_up(ticket) => None,
+                () = self.cancelled(admitted) => None,
             }
         })
         .await
     }
 
     /// Completes when the client cancels the call, or the server's grace period ends.
-    async fn given_up(&self, ticket: &Ticket) {
-        let eviction = self.server.0.seats.eviction.cancelled();
-        match (&ticket.pending, self.context) {
-            (Some(pending), _) => pending.cancellation.or(pin!(eviction)).await,
-            (None, Some(context)) => drop(context.ct.run_until_cancelled(eviction).await),
-            (None, None) => eviction.await,
+    async fn cancelled(&self, admitted: &AdmittedCall) {
+        let grace_over = self.server.0.limiter.grace_over.cancelled();
+        match (&admitted.detached, self.context) {
+            (Some(detached), _) => detached.cancellation.or(pin!(grace_over)).await,
+            (None, Some(context)) => drop(context.ct.run_until_cancelled(grace_over).await),
+            (None, None) => grace_over.await,
         }
     }
 
-    async fn run(&self, offer: &Offer, arguments: &[u8], ticket: &Ticket) -> Reply {
+    async fn run(&self, offer: &OfferedTool, arguments: &[u8], admitted: &AdmittedCall) -> Reply {
         let shared = &self.server.0;
         let mut call = (self.catalog.executor.call_json(&offer.id, arguments).lenient())
             .caller(self.grant.caller.clone())
             .run_on(&shared.skills_runtime)
-            .cancel_on(self.given_up(ticket));
+            .cancel_on(self.cancelled(admitted));
         if let Some(trace) = &self.trace {
             call = call.trace(trace.clone());
         }
-        if let (false, Ok(seat)) = (offer.contract.read_only, &ticket.seat) {
-            call = collecting(call, seat.late_writes());
+        if let (false, Ok(permit)) = (offer.contract.read_only, &admitted.permit) {
+            call = collecting(call, permit.late_writes());
         }
         let takes_streams = |context: &&RequestContext<_>| {
             let http = context.extensions.get::<Parts>();
@@ -178,7 +178,7 @@ impl<'a> Request<'a> {
     }
 
     /// Named as OpenTelemetry's conventions for MCP have it.
-    fn span(&self, offer: &Offer) -> tracing::Span {
+    fn span(&self, offer: &OfferedTool) -> tracing::Span {
         let trace = self.trace.as_ref();
         let span = tracing::info_span!(
             "mcp",

@@ -20,21 +20,21 @@ use crate::search::Index;
 pub(super) const CURSOR_PREFIX: &str = "skills:";
 
 /// It is given a contract, and the skill's name as a tool.
-type Test = Box<dyn Fn(&Contract, &str) -> bool + Send>;
+type Filter = Box<dyn Fn(&Contract, &str) -> bool + Send>;
 
 /// The catalog, which is made anew when a fleet's skills have changed.
-pub(super) struct Catalogs(Mutex<(Arc<Catalog>, Test)>);
+pub(super) struct Catalogs(Mutex<(Arc<Catalog>, Filter)>);
 
 pub(super) struct Catalog {
     /// With the skills as the offers show them.
     pub(super) executor: Executor,
-    offers: BTreeMap<String, Offer>,
+    offers: BTreeMap<String, OfferedTool>,
     page_size: usize,
     form: ResultForm,
     index: OnceLock<Index>,
 }
 
-pub(super) struct Offer {
+pub(super) struct OfferedTool {
     pub(super) name: String,
     /// `name@major`, for the executor.
     pub(super) id: String,
@@ -42,7 +42,7 @@ pub(super) struct Offer {
     pub(super) form: ResultForm,
     pub(super) gives_blobs: bool,
     /// Some arguments are repeated in HTTP headers, which must agree with them.
-    pub(super) mirrors_arguments: bool,
+    pub(super) has_param_headers: bool,
     /// For each kind of [`Outputs`], made when it is first listed.
     tools: [OnceLock<Tool>; 2],
     output_view: OnceLock<Option<Value>>,
@@ -51,7 +51,7 @@ pub(super) struct Offer {
 impl Catalogs {
     pub(super) fn new(
         executor: &Executor,
-        is_offered: Test,
+        is_offered: Filter,
         page_size: usize,
         form: ResultForm,
     ) -> Self {
@@ -70,20 +70,20 @@ impl Catalogs {
 }
 
 impl Catalog {
-    fn new(executor: Executor, is_offered: &Test, page_size: usize, form: ResultForm) -> Self {
+    fn new(executor: Executor, is_offered: &Filter, page_size: usize, form: ResultForm) -> Self {
         let contracts: Vec<_> = executor.registry().iter().collect();
         let offers = (tool_names(&contracts).into_iter().zip(contracts))
             .filter(|(name, contract)| is_offered(contract, name))
-            .map(|(name, contract)| (name.clone(), Offer::new(name, contract, form)))
+            .map(|(name, contract)| (name.clone(), OfferedTool::new(name, contract, form)))
             .collect();
         Self { executor, offers, page_size, form, index: OnceLock::new() }
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = &Offer> {
+    pub(super) fn all(&self) -> impl Iterator<Item = &OfferedTool> {
         self.offers.values()
     }
 
-    pub(super) fn visible<'a>(&'a self, grant: &Grant) -> impl Iterator<Item = &'a Offer> {
+    pub(super) fn visible<'a>(&'a self, grant: &Grant) -> impl Iterator<Item = &'a OfferedTool> {
         self.all().filter(|offer| grant.allows(&offer.contract))
     }
 
@@ -92,19 +92,19 @@ impl Catalog {
         &'a self,
         words: &str,
         grant: &Grant,
-    ) -> impl Iterator<Item = &'a Offer> {
+    ) -> impl Iterator<Item = &'a OfferedTool> {
         let offers: Vec<_> = self.all().collect();
         let index = self.index.get_or_init(|| Index::new(self.all().map(|offer| &offer.contract)));
         let found = index.search(words).into_iter().map(move |position| offers[position]);
         found.filter(|offer| grant.allows(&offer.contract))
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&Offer> {
+    pub(super) fn get(&self, name: &str) -> Option<&OfferedTool> {
         self.offers.get(name)
     }
 
     /// A skill that the caller may not call is no different from one that is not there.
-    pub(super) fn find(&self, name: &str, grant: &Grant) -> Option<&Offer> {
+    pub(super) fn find(&self, name: &str, grant: &Grant) -> Option<&OfferedTool> {
         self.get(name).filter(|offer| grant.allows(&offer.contract))
     }
 
@@ -138,14 +138,14 @@ pub(super) fn unknown_cursor() -> ErrorData {
     ErrorData::invalid_params("the cursor is not one of this list's: start again without it", None)
 }
 
-impl Offer {
+impl OfferedTool {
     fn new(name: String, contract: &Contract, form: ResultForm) -> Self {
         Self {
             name,
             id: contract.id(),
             form,
             gives_blobs: has_blobs(&contract.output_schema),
-            mirrors_arguments: has_key(&contract.input_schema, MIRROR_MARK),
+            has_param_headers: has_key(&contract.input_schema, HEADER_KEYWORD),
             contract: contract.clone(),
             tools: Default::default(),
             output_view: OnceLock::new(),
@@ -165,7 +165,7 @@ impl Offer {
     }
 }
 
-pub(super) const MIRROR_MARK: &str = "x-mcp-header";
+pub(super) const HEADER_KEYWORD: &str = "x-mcp-header";
 
 /// A cheap first look, which may say yes for a field that is only named like a keyword.
 fn has_key(value: &Value, wanted: &str) -> bool {

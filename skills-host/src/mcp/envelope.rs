@@ -19,10 +19,10 @@ use serde_json::value::RawValue;
 use skills_core::CallError;
 
 use super::fast_path::Shape;
-use super::http::Pending;
+use super::http::DetachedCall;
 use super::stdio::Pacing;
 use super::{Grant, Server, Shared};
-use crate::admission::Seat;
+use crate::admission::CallPermit;
 
 /// The most that a message may hold beside a call's arguments.
 pub(super) const LIMIT: usize = 1 << 20;
@@ -47,20 +47,20 @@ pub(super) struct Params<'a> {
 }
 
 /// What goes round rmcp, in the extensions of a call.
-pub(super) struct Ticket {
+pub(super) struct AdmittedCall {
     pub(super) arguments: Bytes,
-    pub(super) seat: Result<Seat, CallError>,
+    pub(super) permit: Result<CallPermit, CallError>,
     /// Only on stdio, whose one client is made to wait where HTTP's clients are refused.
     pub(super) pacing: Option<Arc<Pacing>>,
     /// Stands in for rmcp's token, where a dropped connection is no cancellation.
-    pub(super) pending: Option<Pending>,
+    pub(super) detached: Option<DetachedCall>,
     /// To be cleared for the shortcut, if the call reaches the handler.
     pub(super) shape: Option<Shape>,
 }
 
-impl Ticket {
-    pub(super) fn new(arguments: Bytes, seat: Result<Seat, CallError>) -> Self {
-        Self { arguments, seat, pacing: None, pending: None, shape: None }
+impl AdmittedCall {
+    pub(super) fn new(arguments: Bytes, permit: Result<CallPermit, CallError>) -> Self {
+        Self { arguments, permit, pacing: None, detached: None, shape: None }
     }
 
     /// Holds a call of `tool` to its caller's rate, and then to its share of the calls in flight.
@@ -70,16 +70,16 @@ impl Ticket {
         tool: &str,
         arguments: Bytes,
     ) -> Self {
-        let Shared { seats, rates, .. } = &*server.0;
-        let seat = async {
+        let Shared { limiter, rates, .. } = &*server.0;
+        let permit = async {
             // A call of a tool that the caller cannot see uses up none of its rate.
             if grant.rate.is_some() && server.shows_tool(tool, grant) {
                 rates.admit(grant)?;
             }
-            seats.take(&seats.capacity.share(grant.caller.id()), arguments.len()).await
+            limiter.take(&limiter.capacity.share(grant.caller.id()), arguments.len()).await
         };
-        let seat = seat.await;
-        Self::new(arguments, seat)
+        let permit = permit.await;
+        Self::new(arguments, permit)
     }
 }
 
@@ -91,17 +91,15 @@ impl Call<'_> {
     }
 }
 
-pub(super) type SharedTicket = Arc<Ticket>;
-
 pub(super) enum Message<'a> {
     Call(Call<'a>),
     Other(Box<ClientJsonRpcMessage>),
 }
 
 /// What is wrong with a message, as the answer to it.
-pub(super) type Refusal = Box<JsonRpcError>;
+pub(super) type Rejection = Box<JsonRpcError>;
 
-pub(super) fn open(text: &[u8]) -> Result<Message<'_>, Refusal> {
+pub(super) fn parse(text: &[u8]) -> Result<Message<'_>, Rejection> {
     // One check of the whole text is faster than `from_slice`'s check of each string.
     let call = str::from_utf8(text)
         .ok()
@@ -109,30 +107,31 @@ pub(super) fn open(text: &[u8]) -> Result<Message<'_>, Refusal> {
         .and_then(|text| serde_json::from_str::<Call<'_>>(text).ok());
     let arguments = call.as_ref().and_then(|call| call.params.arguments);
     let is_too_large = text.len() - arguments.map_or(0, |raw| raw.get().len()) > LIMIT;
-    let refuse = |error| Box::new(JsonRpcError::new(find_id(text).flatten(), error));
-    let invalid = |message: String| refuse(ErrorData::invalid_request(message, None));
     if let Some(call) = call.filter(|_| !is_too_large) {
         return Ok(Message::Call(call));
     }
     if let Err(error) = serde_json::from_slice::<&RawValue>(text) {
-        return Err(refuse(ErrorData::parse_error(
-            format!("the message is not JSON: {error}"),
-            None,
-        )));
+        let error = ErrorData::parse_error(format!("the message is not JSON: {error}"), None);
+        return Err(Box::new(JsonRpcError::new(find_id(text).flatten(), error)));
     }
     if is_too_large {
-        return Err(invalid(format!("beside its arguments, a message may hold {LIMIT} bytes")));
+        return Err(invalid(
+            text,
+            format!("beside its arguments, a message may hold {LIMIT} bytes"),
+        ));
     }
     if text.trim_ascii_start().starts_with(b"[") {
-        return Err(invalid("batches are not supported: send one message at a time".to_owned()));
+        return Err(invalid(text, "batches are not supported: send one message at a time"));
     }
     match serde_json::from_slice(text) {
         // rmcp would take it for a notification, and never answer.
         Ok(ClientJsonRpcMessage::Notification(_)) if find_id(text).is_some() => {
-            Err(invalid("the id of a request must be a string or an integer".to_owned()))
+            Err(invalid(text, "the id of a request must be a string or an integer"))
         }
         Ok(message) => Ok(Message::Other(Box::new(message))),
-        Err(error) => Err(invalid(format!("the message is no JSON-RPC 2.0 request: {error}"))),
+        Err(error) => {
+            Err(invalid(text, format!("the message is no JSON-RPC 2.0 request: {error}")))
+        }
     }
 }
 
@@ -164,9 +163,13 @@ pub(super) fn id_in_use(id: &RequestId) -> JsonRpcError {
     JsonRpcError::new(Some(id.clone()), error)
 }
 
-pub(super) fn too_large(text: impl Read, limit: usize) -> Refusal {
-    let message = format!("the message is larger than the limit of {limit} bytes");
+/// `text` is searched for the request's id.
+pub(super) fn invalid(text: impl Read, message: impl Into<Cow<'static, str>>) -> Rejection {
     Box::new(JsonRpcError::new(find_id(text).flatten(), ErrorData::invalid_request(message, None)))
+}
+
+pub(super) fn too_large(text: impl Read, limit: usize) -> Rejection {
+    invalid(text, format!("the message is larger than the limit of {limit} bytes"))
 }
 
 /// Reads as far as the id, whatever follows it. The inner `None` is an id of the wrong type.

@@ -17,7 +17,7 @@ use serde_json::value::RawValue;
 use skills_core::TraceContext;
 
 use super::call::Request;
-use super::envelope::{Call, Ticket};
+use super::envelope::{AdmittedCall, Call};
 use super::result::ToolResult;
 use super::{Grant, Server};
 use crate::admission::capacity::Permit;
@@ -31,9 +31,9 @@ pub(super) struct Shape(Vec<u8>);
 
 /// Each shape that has reached the handler, and the revision that rmcp took it for.
 #[derive(Default)]
-pub(super) struct Cleared(RwLock<AHashMap<Shape, ProtocolVersion>>);
+pub(super) struct CheckedShapes(RwLock<AHashMap<Shape, ProtocolVersion>>);
 
-impl Cleared {
+impl CheckedShapes {
     pub(super) fn insert(&self, shape: &Shape, revision: &ProtocolVersion) {
         let mut shapes = self.0.write();
         if shapes.len() >= MOST_SHAPES {
@@ -41,36 +41,32 @@ impl Cleared {
         }
         shapes.insert(shape.clone(), revision.clone());
     }
-
-    fn get(&self, shape: &Shape) -> Option<ProtocolVersion> {
-        self.0.read().get(shape).cloned()
-    }
 }
 
 /// A call of a shape that rmcp has cleared.
-pub(super) struct Shortcut {
+pub(super) struct FastCall {
     pub(super) id: RequestId,
     tool: String,
     revision: ProtocolVersion,
     trace: Option<TraceContext>,
 }
 
-impl Shortcut {
+impl FastCall {
     /// `setting` is all else that rmcp's checks see. The error is the shape for
     /// the call's ticket, unless calls like it must always go through rmcp.
     pub(super) fn find<'a>(
         server: &Server,
         call: &Call<'_>,
-        setting: impl IntoIterator<Item = &'a [u8]>,
+        transport_state: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<Self, Option<Shape>> {
         let meta: BTreeMap<&str, &RawValue> = match call.params.meta {
             Some(meta) => serde_json::from_str(meta.get()).map_err(|_| None)?,
             None => BTreeMap::new(),
         };
         let tool = &call.params.name;
-        let is_mirrored =
-            server.0.catalogs.current().get(tool).is_some_and(|offer| offer.mirrors_arguments);
-        if is_mirrored || meta.contains_key("progressToken") {
+        let has_param_headers =
+            server.0.catalogs.current().get(tool).is_some_and(|offer| offer.has_param_headers);
+        if has_param_headers || meta.contains_key("progressToken") {
             return Err(None);
         }
 
@@ -80,14 +76,14 @@ impl Shortcut {
             shape.extend_from_slice(part);
         };
         add(tool.as_bytes());
-        setting.into_iter().for_each(&mut add);
+        transport_state.into_iter().for_each(&mut add);
         for (key, value) in meta.iter().filter(|(key, _)| key.starts_with(PROTOCOL_KEYS)) {
             add(key.as_bytes());
             add(value.get().as_bytes());
         }
         let shape =
             Some(Shape(shape)).filter(|shape| shape.0.len() <= LONGEST_SHAPE).ok_or(None)?;
-        let revision = server.0.cleared.get(&shape).ok_or(Some(shape))?;
+        let revision = server.0.checked_shapes.0.read().get(&shape).cloned().ok_or(Some(shape))?;
 
         let text = |key| serde_json::from_str::<Cow<'_, str>>(meta.get(key)?.get()).ok();
         let trace = text("traceparent").and_then(|parent| {
@@ -96,34 +92,34 @@ impl Shortcut {
         Ok(Self { id: call.id.clone(), tool: tool.to_string(), revision, trace })
     }
 
-    pub(super) async fn take(
+    pub(super) async fn run(
         self,
         server: &Server,
-        ticket: &Ticket,
+        admitted: &AdmittedCall,
         grant: Grant,
         is_http: bool,
-    ) -> Answer {
+    ) -> FastReply {
         let Self { id, tool, revision, trace } = self;
         let catalog = server.0.catalogs.current();
         let request =
             Request { server, catalog, grant, revision, id: &id, trace, is_http, context: None };
-        let Some(mut result) = request.answer(&tool, ticket).await else {
+        let Some(mut result) = request.answer(&tool, admitted).await else {
             let error = request.unknown_tool(&tool);
-            return Answer::Error(JsonRpcError::new(Some(id), error));
+            return FastReply::Error(JsonRpcError::new(Some(id), error));
         };
         result.result_type = (!request.revision.has_initialize()).then_some(ResultType::COMPLETE);
-        Answer::Result(JsonRpcResponse { jsonrpc: JsonRpcVersion2_0, id, result })
+        FastReply::Result(JsonRpcResponse { jsonrpc: JsonRpcVersion2_0, id, result })
     }
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-pub(super) enum Answer {
+pub(super) enum FastReply {
     Result(JsonRpcResponse<ToolResult>),
     Error(JsonRpcError),
 }
 
-impl Answer {
+impl FastReply {
     /// The size of its output, or 0 if that is too small to count among the unread answers.
     pub(super) fn counted_bytes(&self) -> usize {
         match self {

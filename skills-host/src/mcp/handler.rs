@@ -10,10 +10,10 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use skills_core::__host::remote::has_fleet;
 use skills_core::Caller;
 
-use super::base_handler::NothingElse;
+use super::base_handler::BaseHandler;
 use super::call::Request;
 use super::catalog::{CURSOR_PREFIX, unknown_cursor};
-use super::envelope::{SharedTicket, Ticket};
+use super::envelope::AdmittedCall;
 use super::{Grant, Server, search};
 use crate::mcp_tools::Outputs;
 
@@ -26,7 +26,7 @@ pub(super) struct Handler<H> {
     server: Server,
     /// For a request that brings none.
     grant: Grant,
-    own: H,
+    inner: H,
 }
 
 impl Server {
@@ -51,28 +51,28 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If `own` has a tool with the name of a skill.
+    /// If `inner` has a tool with the name of a skill.
     pub fn beside<H: ServerHandler>(
         &self,
-        own: H,
+        inner: H,
         grant: Grant,
     ) -> Result<impl ServerHandler + use<H>, NameTaken> {
         let catalog = self.0.catalogs.current();
         let mut names = catalog.all().map(|offer| offer.name.as_str()).chain(search::NAMES);
-        match names.find(|name| self.has_tool(name) && own.get_tool(name).is_some()) {
+        match names.find(|name| self.has_tool(name) && inner.get_tool(name).is_some()) {
             Some(name) => Err(NameTaken(name.to_owned())),
-            None => Ok(Handler { server: self.clone(), grant, own }),
+            None => Ok(Handler { server: self.clone(), grant, inner }),
         }
     }
 
     /// `is_duplex` says that the transport can send what the client has not asked for.
-    pub(super) fn alone(&self, is_duplex: bool) -> Handler<NothingElse> {
-        let tells_of_changes = is_duplex && has_fleet(&self.0.executor);
+    pub(super) fn standalone(&self, is_duplex: bool) -> Handler<BaseHandler> {
+        let notifies_changes = is_duplex && has_fleet(&self.0.executor);
         Handler {
             server: self.clone(),
             // The gate gives each HTTP request its own, so this serves stdio.
             grant: Grant::new(Caller::owner()),
-            own: NothingElse { server: self.clone(), tells_of_changes },
+            inner: BaseHandler { server: self.clone(), notifies_changes },
         }
     }
 
@@ -108,15 +108,15 @@ macro_rules! forward {
     ($($method:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
         #[allow(deprecated)]
         async fn $method(&self, $($argument: $type),*) -> $output {
-            self.own.$method($($argument),*).await
+            self.inner.$method($($argument),*).await
         }
     )*};
 }
 
-type Asked = RequestContext<RoleServer>;
-type Told = NotificationContext<RoleServer>;
+type RequestCx = RequestContext<RoleServer>;
+type NotificationCx = NotificationContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
-type Answer<T> = Result<T, ErrorData>;
+type McpResult<T> = Result<T, ErrorData>;
 
 fn add_tools(capabilities: &mut ServerCapabilities) {
     capabilities.tools.get_or_insert_default();
@@ -126,29 +126,33 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
     async fn call_tool(
         &self,
         params: CallToolRequestParams,
-        mut context: Asked,
-    ) -> Answer<CallToolResponse> {
-        let ticket = match context.extensions.get_mut::<axum::http::request::Parts>() {
-            Some(http) => http.extensions.remove::<SharedTicket>(),
+        mut context: RequestCx,
+    ) -> McpResult<CallToolResponse> {
+        let admitted = match context.extensions.get_mut::<axum::http::request::Parts>() {
+            Some(http) => http.extensions.remove::<Arc<AdmittedCall>>(),
             None => context.extensions.remove(),
         };
-        let Self { server, grant, own } = self;
+        let Self { server, grant, inner } = self;
         let request = Request::new(server, grant, &context);
         if server.has_tool(&params.name) {
-            let ticket = match ticket {
-                Some(ticket) => ticket,
+            let admitted = match admitted {
+                Some(admitted) => admitted,
                 // Another transport than ours has parsed the arguments.
                 None => {
                     let arguments =
                         serde_json::to_vec(params.arguments.as_ref().unwrap_or(&JsonObject::new()))
                             .expect("they were read from JSON");
                     Arc::new(
-                        Ticket::admit(server, &request.grant, &params.name, arguments.into()).await,
+                        AdmittedCall::admit(server, &request.grant, &params.name, arguments.into())
+                            .await,
                     )
                 }
             };
-            ticket.shape.iter().for_each(|shape| server.0.cleared.insert(shape, &request.revision));
-            if let Some(mut result) = request.answer(&params.name, &ticket).await {
+            admitted
+                .shape
+                .iter()
+                .for_each(|shape| server.0.checked_shapes.insert(shape, &request.revision));
+            if let Some(mut result) = request.answer(&params.name, &admitted).await {
                 if let Some(unread) = result.unread.take() {
                     // rmcp queues the answer, and cancels this token as it hands it to the transport.
                     let sent = context.ct.clone().cancelled_owned();
@@ -158,20 +162,20 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
             }
         }
         let name = params.name.clone();
-        own.call_tool(params, context.clone()).await.map_err(|error| match error.code {
+        inner.call_tool(params, context.clone()).await.map_err(|error| match error.code {
             ErrorCode::METHOD_NOT_FOUND => request.unknown_tool(&name),
             _ => error,
         })
     }
 
     /// Our pages follow the other handler's.
-    async fn list_tools(&self, page: Page, context: Asked) -> Answer<ListToolsResult> {
+    async fn list_tools(&self, page: Page, context: RequestCx) -> McpResult<ListToolsResult> {
         let request = Request::new(&self.server, &self.grant, &context);
         let cursor = page.as_ref().and_then(|page| page.cursor.as_deref());
         if let Some(from) = cursor.and_then(|cursor| cursor.strip_prefix(CURSOR_PREFIX)) {
             return self.server.page(Some(from), &request);
         }
-        let mut list = self.own.list_tools(page, context.clone()).await?;
+        let mut list = self.inner.list_tools(page, context.clone()).await?;
         if let Some(tool) = list.tools.iter().find(|tool| self.server.has_tool(&tool.name)) {
             return Err(ErrorData::internal_error(
                 NameTaken(tool.name.to_string()).to_string(),
@@ -191,13 +195,13 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
     /// rmcp asks only to compare headers with arguments.
     fn get_tool(&self, name: &str) -> Option<Tool> {
         match self.server.0.catalogs.current().get(name).filter(|_| !self.server.0.offers_search) {
-            Some(offer) => offer.mirrors_arguments.then(|| offer.tool(Outputs::Any).clone()),
-            None => self.own.get_tool(name),
+            Some(offer) => offer.has_param_headers.then(|| offer.tool(Outputs::Any).clone()),
+            None => self.inner.get_tool(name),
         }
     }
 
     fn get_info(&self) -> ServerConfig {
-        let mut info = self.own.get_info();
+        let mut info = self.inner.get_info();
         add_tools(&mut info.capabilities);
         info
     }
@@ -205,53 +209,53 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
     async fn initialize(
         &self,
         params: InitializeRequestParams,
-        context: Asked,
-    ) -> Answer<InitializeResult> {
-        let mut result = self.own.initialize(params, context).await?;
+        context: RequestCx,
+    ) -> McpResult<InitializeResult> {
+        let mut result = self.inner.initialize(params, context).await?;
         add_tools(&mut result.capabilities);
         Ok(result)
     }
 
-    async fn discover(&self, context: Asked) -> Answer<DiscoverResult> {
-        let mut result = self.own.discover(context).await?;
+    async fn discover(&self, context: RequestCx) -> McpResult<DiscoverResult> {
+        let mut result = self.inner.discover(context).await?;
         add_tools(&mut result.capabilities);
         Ok(result)
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        self.own.supported_protocol_versions()
+        self.inner.supported_protocol_versions()
     }
 
     fn accepted_subscription_filter(
         &self,
         asked: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
-        self.own.accepted_subscription_filter(asked)
+        self.inner.accepted_subscription_filter(asked)
     }
 
     forward! {
-        ping(context: Asked) -> Answer<()>;
-        complete(params: CompleteRequestParams, context: Asked) -> Answer<CompleteResult>;
-        set_level(params: SetLevelRequestParams, context: Asked) -> Answer<()>;
-        get_prompt(params: GetPromptRequestParams, context: Asked) -> Answer<GetPromptResponse>;
-        list_prompts(page: Page, context: Asked) -> Answer<ListPromptsResult>;
-        list_resources(page: Page, context: Asked) -> Answer<ListResourcesResult>;
-        list_resource_templates(page: Page, context: Asked) -> Answer<ListResourceTemplatesResult>;
-        read_resource(params: ReadResourceRequestParams, context: Asked) -> Answer<ReadResourceResponse>;
-        read_resource_directory(params: ReadResourceDirectoryRequestParams, context: Asked) -> Answer<ReadResourceDirectoryResult>;
-        listen(context: SubscriptionContext) -> Answer<()>;
-        subscribe(params: SubscribeRequestParams, context: Asked) -> Answer<()>;
-        unsubscribe(params: UnsubscribeRequestParams, context: Asked) -> Answer<()>;
-        get_task(params: GetTaskParams, context: Asked) -> Answer<GetTaskResult>;
-        update_task(params: UpdateTaskParams, context: Asked) -> Answer<()>;
-        cancel_task(params: CancelTaskParams, context: Asked) -> Answer<()>;
-        list_skills(page: Page, context: Asked) -> Answer<ListSkillsResult>;
-        get_skill(params: GetSkillRequestParams, context: Asked) -> Answer<GetSkillResult>;
-        on_custom_request(request: CustomRequest, context: Asked) -> Answer<CustomResult>;
-        on_cancelled(params: CancelledNotificationParam, context: Told) -> ();
-        on_progress(params: ProgressNotificationParam, context: Told) -> ();
-        on_initialized(context: Told) -> ();
-        on_roots_list_changed(context: Told) -> ();
-        on_custom_notification(notification: CustomNotification, context: Told) -> ();
+        ping(context: RequestCx) -> McpResult<()>;
+        complete(params: CompleteRequestParams, context: RequestCx) -> McpResult<CompleteResult>;
+        set_level(params: SetLevelRequestParams, context: RequestCx) -> McpResult<()>;
+        get_prompt(params: GetPromptRequestParams, context: RequestCx) -> McpResult<GetPromptResponse>;
+        list_prompts(page: Page, context: RequestCx) -> McpResult<ListPromptsResult>;
+        list_resources(page: Page, context: RequestCx) -> McpResult<ListResourcesResult>;
+        list_resource_templates(page: Page, context: RequestCx) -> McpResult<ListResourceTemplatesResult>;
+        read_resource(params: ReadResourceRequestParams, context: RequestCx) -> McpResult<ReadResourceResponse>;
+        read_resource_directory(params: ReadResourceDirectoryRequestParams, context: RequestCx) -> McpResult<ReadResourceDirectoryResult>;
+        listen(context: SubscriptionContext) -> McpResult<()>;
+        subscribe(params: SubscribeRequestParams, context: RequestCx) -> McpResult<()>;
+        unsubscribe(params: UnsubscribeRequestParams, context: RequestCx) -> McpResult<()>;
+        get_task(params: GetTaskParams, context: RequestCx) -> McpResult<GetTaskResult>;
+        update_task(params: UpdateTaskParams, context: RequestCx) -> McpResult<()>;
+        cancel_task(params: CancelTaskParams, context: RequestCx) -> McpResult<()>;
+        list_skills(page: Page, context: RequestCx) -> McpResult<ListSkillsResult>;
+        get_skill(params: GetSkillRequestParams, context: RequestCx) -> McpResult<GetSkillResult>;
+        on_custom_request(request: CustomRequest, context: RequestCx) -> McpResult<CustomResult>;
+        on_cancelled(params: CancelledNotificationParam, context: NotificationCx) -> ();
+        on_progress(params: ProgressNotificationParam, context: NotificationCx) -> ();
+        on_initialized(context: NotificationCx) -> ();
+        on_roots_list_changed(context: NotificationCx) -> ();
+        on_custom_notification(notification: CustomNotification, context: NotificationCx) -> ();
     }
 }

@@ -46,7 +46,7 @@ use skills_core::{Executor, TraceContext};
 use tokio::runtime::Handle;
 use tracing::Span;
 
-use crate::admission::Seats;
+use crate::admission::CallLimiter;
 
 type SpanLink = Box<dyn Fn(&Span, &TraceContext) + Send + Sync>;
 
@@ -60,11 +60,11 @@ struct Shared {
     offers_search: bool,
     identity: rmcp::model::Implementation,
     instructions: Option<String>,
-    seats: Seats,
-    unread: unread::Unread,
+    limiter: CallLimiter,
+    unread: unread::UnreadReplies,
     large: large::LargeMessages,
     rates: rates::Rates,
-    cleared: fast_path::Cleared,
+    checked_shapes: fast_path::CheckedShapes,
     grace: Duration,
     /// Where async skills run, so that none can hold up the protocol or a deadline.
     skills_runtime: Handle,
@@ -80,7 +80,7 @@ impl Server {
     /// Refuses new calls, and waits for those in flight and for their undo steps.
     /// Calls that outlast the [grace period](Builder::grace) are cancelled.
     pub async fn drain(&self) {
-        self.0.seats.drain(self.0.grace).await;
+        self.0.limiter.drain(self.0.grace).await;
         self.0.executor.drain().await;
     }
 

@@ -9,7 +9,7 @@ use skills_core::__host::{Attachment, ResultForm, take_attachments};
 use skills_core::{CallError, CallId, Reply, Version};
 
 use super::call::Request;
-use super::catalog::Offer;
+use super::catalog::OfferedTool;
 use crate::admission::capacity::Permit;
 
 /// Unlike rmcp's `CallToolResult`, it holds the output as the text that the executor gave.
@@ -46,7 +46,7 @@ impl ToolResult {
     pub(super) fn of(
         reply: Reply,
         unread: Result<Option<Permit>, CallError>,
-        offer: &Offer,
+        offer: &OfferedTool,
         request: &Request<'_>,
     ) -> Self {
         let (call_id, answered_by) = (reply.call_id(), reply.answered_by().map(String::from));
@@ -62,7 +62,7 @@ impl ToolResult {
     }
 
     /// The output as text, then its files, and the same as structured content.
-    fn output(json: String, call_id: CallId, offer: &Offer, request: &Request<'_>) -> Self {
+    fn output(json: String, call_id: CallId, offer: &OfferedTool, request: &Request<'_>) -> Self {
         let schema = &offer.contract.output_schema;
         let taken = offer.gives_blobs.then(|| take_attachments(&json, schema, |_| true));
         let (with_notes, files) = taken.unzip();

@@ -12,8 +12,8 @@ use skills_core::__host::{ignores_argument, refusal};
 use skills_core::{CallError, codes};
 
 use super::call::Request;
-use super::catalog::Offer;
-use super::envelope::Ticket;
+use super::catalog::OfferedTool;
+use super::envelope::AdmittedCall;
 use super::result::ToolResult;
 use crate::mcp_tools::Outputs;
 
@@ -24,7 +24,7 @@ pub(super) const NAMES: [&str; 3] = [SEARCH, READ, CALL];
 const MOST_FOUND: usize = 8;
 
 #[derive(Deserialize)]
-struct Query {
+struct SearchArguments {
     query: String,
 }
 
@@ -61,16 +61,16 @@ pub(super) fn tools(request: &Request<'_>) -> Vec<Tool> {
         "annotations": {"readOnlyHint": true, "openWorldHint": false},
     })];
     if visible().any(|contract| contract.read_only) {
-        tools.push(caller(READ, "that changes nothing", json!({"readOnlyHint": true})));
+        tools.push(call_tool(READ, "that changes nothing", json!({"readOnlyHint": true})));
     }
     if visible().any(|contract| !contract.read_only) {
         let hints = json!({"readOnlyHint": false, "destructiveHint": true});
-        tools.push(caller(CALL, "that may change or delete something", hints));
+        tools.push(call_tool(CALL, "that may change or delete something", hints));
     }
     serde_json::from_value(tools.into()).expect("each has the fields of a tool")
 }
 
-fn caller(name: &str, kind: &str, hints: Value) -> Value {
+fn call_tool(name: &str, kind: &str, hints: Value) -> Value {
     json!({
         "name": name,
         "description": format!("Calls a skill {kind}. Find it with {SEARCH} first."),
@@ -92,20 +92,20 @@ fn caller(name: &str, kind: &str, hints: Value) -> Value {
 }
 
 /// Runs one of [`NAMES`].
-pub(super) async fn call(tool: &str, ticket: &Ticket, request: &Request<'_>) -> ToolResult {
+pub(super) async fn call(tool: &str, admitted: &AdmittedCall, request: &Request<'_>) -> ToolResult {
     // Models send an object as JSON text now and then.
-    let text = serde_json::from_slice::<String>(&ticket.arguments).ok();
-    let input = text.as_ref().map_or(&ticket.arguments[..], String::as_bytes);
+    let text = serde_json::from_slice::<String>(&admitted.arguments).ok();
+    let input = text.as_ref().map_or(&admitted.arguments[..], String::as_bytes);
     if tool == SEARCH {
         let found = read(input, &["query"], r#"{"query": "a few words"}"#, request).map(|query| {
-            ticket.seat.as_ref().map_or_else(ToolResult::failure, |_| search(&query, request))
+            admitted.permit.as_ref().map_or_else(ToolResult::failure, |_| search(&query, request))
         });
         return found.unwrap_or_else(|error| ToolResult::failure(&error));
     }
     match read(input, &["name", "arguments"], r#"{"name": "a skill", "arguments": {…}}"#, request)
-        .and_then(|order| choose(tool, order, request))
+        .and_then(|arguments| choose(tool, arguments, request))
     {
-        Ok((offer, arguments)) => request.call(offer, arguments, ticket).await,
+        Ok((offer, arguments)) => request.call(offer, arguments, admitted).await,
         Err(error) => ToolResult::failure(&error),
     }
 }
@@ -127,7 +127,7 @@ fn read<'a, T: Deserialize<'a>>(
     })
 }
 
-fn search(Query { query }: &Query, request: &Request<'_>) -> ToolResult {
+fn search(SearchArguments { query }: &SearchArguments, request: &Request<'_>) -> ToolResult {
     let found = request.catalog.search(query, &request.grant);
     let described = found.take(MOST_FOUND).map(|offer| {
         let contract = &offer.contract;
@@ -151,7 +151,7 @@ fn choose<'a>(
     tool: &str,
     CallArguments { name, arguments }: CallArguments<'a>,
     request: &'a Request<'_>,
-) -> Result<(&'a Offer, &'a [u8]), CallError> {
+) -> Result<(&'a OfferedTool, &'a [u8]), CallError> {
     let catalog = &request.catalog;
     let offer = catalog.find(&name, &request.grant).ok_or_else(|| {
         refusal(codes::SKILL_NOT_FOUND, catalog.not_found(&name, &request.grant), None)

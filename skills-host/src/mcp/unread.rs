@@ -13,26 +13,18 @@ use crate::admission::capacity::{Capacity, Permit, Share};
 /// An answer of up to this many bytes is not counted, since a socket or a pipe takes it at once.
 pub(super) const SMALL: usize = 64 << 10;
 
-pub(super) struct Unread(Capacity);
+pub(super) struct UnreadReplies(pub(super) Capacity);
 
-impl Unread {
+impl UnreadReplies {
     pub(super) fn new(largest_output: usize) -> Self {
         // An answer may hold its output twice. With twenty, the reserve that one caller leaves
         // has room for another's largest answer.
         Self(Capacity::new(largest_output.max(32 << 20).saturating_mul(20)))
     }
 
-    pub(super) fn share(&self, caller: &str) -> Arc<Share> {
-        self.0.share(caller)
-    }
-
-    pub(super) fn share_without_reserve(&self) -> Arc<Share> {
-        self.0.share_without_reserve()
-    }
-
     /// Says why, if the caller must read its answers before it makes another request.
     pub(super) fn check(&self, caller: &str) -> Result<(), String> {
-        match self.0.is_unused() || !self.share(caller).is_over_half() {
+        match self.0.is_unused() || !self.0.share(caller).is_over_half() {
             true => Ok(()),
             false => Err(format!("{}\n", self.reason())),
         }
@@ -65,8 +57,8 @@ mod tests {
 
     #[test]
     fn answers_of_calls_in_flight_stop_at_their_callers_share() {
-        let unread = Unread::new(0);
-        let admit = |caller| unread.admit(&unread.share(caller), 16 << 20);
+        let unread = UnreadReplies::new(0);
+        let admit = |caller| unread.admit(&unread.0.share(caller), 16 << 20);
         let kept: Vec<_> = std::iter::from_fn(|| admit("slow").ok()).collect();
         assert_eq!(kept.len() * 16, 560);
         assert!(admit("slow").is_err_and(|error| error.code() == codes::RESOURCE_EXHAUSTION));

@@ -13,6 +13,6 @@ mod settings;
 
 pub use levels::Level;
 pub(crate) use levels::Test;
-pub(crate) use result::Verdict;
+pub(crate) use result::TestResult;
 pub(crate) use session::Session;
 pub(crate) use settings::{Allowed, Settings};

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 /// The result of one named test, which may have tried many cases.
 #[derive(Default, Serialize)]
-pub(crate) struct Verdict {
+pub(crate) struct TestResult {
     pub(crate) passed: usize,
     pub(crate) failed: usize,
     /// Cases that were not run, or of which nothing could be learnt. The notes say why.
@@ -19,13 +19,13 @@ pub(crate) struct Verdict {
 }
 
 /// A way in which a skill broke its contract.
-pub(crate) struct Breach {
+pub(crate) struct Violation {
     /// An error code, or one of the constants here. Shrinking keeps it.
     pub(crate) kind: String,
     pub(crate) text: String,
 }
 
-impl Verdict {
+impl TestResult {
     pub(crate) fn pass() -> Self {
         Self { passed: 1, ..Self::default() }
     }
@@ -36,11 +36,6 @@ impl Verdict {
 
     pub(crate) fn leave_out(reason: impl Into<String>) -> Self {
         Self { left_out: 1, notes: vec![reason.into()], ..Self::default() }
-    }
-
-    pub(crate) fn noting(mut self, note: impl Into<String>) -> Self {
-        self.note(note);
-        self
     }
 
     pub(crate) fn note(&mut self, note: impl Into<String>) {
@@ -72,11 +67,11 @@ impl Verdict {
     }
 }
 
-impl Breach {
+impl Violation {
     pub(crate) const CRASH: &str = "crash";
     pub(crate) const HANG: &str = "hang";
     pub(crate) const NO_START: &str = "no start";
-    pub(crate) const UNSTEADY: &str = "unsteady";
+    pub(crate) const NONDETERMINISTIC: &str = "unsteady";
 
     pub(crate) fn new(kind: &str, text: impl Into<String>) -> Self {
         Self { kind: kind.to_owned(), text: text.into() }

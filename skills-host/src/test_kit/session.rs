@@ -6,8 +6,8 @@ use std::sync::Arc;
 use skills_core::Contract;
 
 use super::cases::{self, Case};
-use super::child::{self, Observation, Order, Profile, Subject, Surroundings};
-use super::result::{Breach, Verdict};
+use super::child::{self, CallRequest, Conditions, Observation, Profile, TestProcess};
+use super::result::{TestResult, Violation};
 use super::{Level, Settings};
 use crate::error::{Error, Result};
 use crate::values::Values;
@@ -18,15 +18,15 @@ pub(crate) struct Session {
     pub(super) cases: Vec<Case>,
     /// For a pipeline, the cases of its first step, whose inputs it takes too.
     first_steps_cases: Vec<Case>,
-    pub(super) subject: Subject,
+    pub(super) process: TestProcess,
     /// The level of the last test.
     pub(super) level: Option<Level>,
     /// The error codes that the skill has given of its own accord.
     pub(super) produced: BTreeSet<String>,
     /// How many more cases of level 1 may fail before the rest are left out.
-    pub(super) failures_to_go: usize,
+    pub(super) failures_left: usize,
     /// For each step of a pipeline, the order that last got as far, or why no more are tried.
-    pub(super) routes: HashMap<usize, Result<Order, String>>,
+    pub(super) routes: HashMap<usize, Result<CallRequest, String>>,
 }
 
 /// An input as JSON text. Reports show only its label, since an example may hold a secret.
@@ -58,12 +58,12 @@ impl Session {
             Ok(Self {
                 first_steps_cases: first_step.transpose()?.unwrap_or_default(),
                 cases: cases::list(&root, &profile.contract)?,
-                subject: Subject::new(&profile, &settings.allowed, Surroundings::Usual),
+                process: TestProcess::new(&profile, &settings.allowed, Conditions::Usual),
                 settings: Arc::clone(&settings),
                 profile,
                 level: None,
                 produced: BTreeSet::new(),
-                failures_to_go: 3,
+                failures_left: 3,
                 routes: HashMap::new(),
             })
         };
@@ -81,17 +81,19 @@ impl Session {
     }
 
     /// Calls the skill without a fault, and notes the codes that it gives.
-    pub(super) fn call(&mut self, json: &str) -> Result<Observation, Breach> {
-        let seen = self.subject.call(json)?;
+    pub(super) fn call(&mut self, json: &str) -> Result<Observation, Violation> {
+        let seen = self.process.call(json)?;
         self.produced.extend(seen.errors().map(|error| error.code.clone()));
         Ok(seen)
     }
 
     /// The verdict on a case in which the skill was kept from calling another.
-    pub(super) fn barred(&self, seen: &Observation) -> Option<Verdict> {
+    pub(super) fn left_out_if_blocked(&self, seen: &Observation) -> Option<TestResult> {
         let other = seen.barred.as_ref()?;
         let advice = self.settings.how_to_allow(other);
-        Some(Verdict::leave_out(format!("it calls `{other}`, which is not `read_only`: {advice}")))
+        Some(TestResult::leave_out(format!(
+            "it calls `{other}`, which is not `read_only`: {advice}"
+        )))
     }
 
     /// Inputs with which the skill is likely to do real work: the examples, then valid values.

@@ -15,7 +15,7 @@ use skills_core::__host::{LateEnd, after_write_in_doubt};
 use skills_core::{Detail, Reply};
 use tokio::sync::mpsc;
 
-use super::call::Line;
+use super::call::Invocation;
 use crate::cli::{Failure, Result, output};
 use crate::error::Error;
 use crate::files;
@@ -38,19 +38,19 @@ struct Numbered<'a> {
 }
 
 /// Tells whether every call succeeded.
-pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bool> {
+pub(super) async fn run(invocation: &Arc<Invocation>, path: &Path, jobs: usize) -> Result<bool> {
     let (sender, mut chunks) = mpsc::channel(1);
-    let (source, limit) = (files::open_text(path)?, line.limits.input_bytes);
+    let (source, limit) = (files::open_text(path)?, invocation.limits.input_bytes);
     // A thread of its own, since reading from a pipe may never end.
     let reader = thread::spawn(move || read_rows(source, limit, &sender));
 
     let rows = stream::poll_fn(move |cx| chunks.poll_recv(cx)).flat_map(stream::iter);
     let is_in_doubt = AtomicBool::new(false);
-    let calls = (rows.take_until(line.interrupt.cancelled()))
+    let calls = (rows.take_until(invocation.interrupt.cancelled()))
         .map(|row| match jobs {
-            1 => call_in_turn(line, row, &is_in_doubt).left_future(),
+            1 => call_in_turn(invocation, row, &is_in_doubt).left_future(),
             // Tasks of their own, so that a slow reader of the replies makes no call late.
-            _ => tokio::spawn(call(Arc::clone(line), row))
+            _ => tokio::spawn(call(Arc::clone(invocation), row))
                 .map(|ended| ended.expect("the executor catches panics"))
                 .right_future(),
         })
@@ -79,7 +79,7 @@ pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bo
         };
         if printed.is_err() {
             // A write has its grace, for which the program waits, only once its call has ended.
-            line.interrupt.cancel();
+            invocation.interrupt.cancel();
             replies.as_mut().count().await;
         }
         printed?;
@@ -94,7 +94,7 @@ pub(super) async fn run(line: &Arc<Line>, path: &Path, jobs: usize) -> Result<bo
         note!("no line is a JSON object: a batch has one whole input on each line");
     }
 
-    if !line.interrupt.is_cancelled() {
+    if !invocation.interrupt.is_cancelled() {
         let read = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         read.map_err(|error| Error::file("read", path, error))?;
     }
@@ -106,20 +106,24 @@ fn is_about_whole_line(detail: &Detail) -> bool {
 }
 
 /// Waits for the write of an earlier line that still runs. Once one is in doubt, no line runs.
-async fn call_in_turn(line: &Arc<Line>, row: Row, is_in_doubt: &AtomicBool) -> (Reply, Row) {
-    if let Some(late) = line.late_writes.as_ref().filter(|late| !late.is_empty())
+async fn call_in_turn(
+    invocation: &Arc<Invocation>,
+    row: Row,
+    is_in_doubt: &AtomicBool,
+) -> (Reply, Row) {
+    if let Some(late) = invocation.late_writes.as_ref().filter(|late| !late.is_empty())
         && late.wait().await == LateEnd::Unknown
     {
         is_in_doubt.store(true, Relaxed);
     }
     match is_in_doubt.load(Relaxed) {
         true => (after_write_in_doubt().into(), row),
-        false => call(Arc::clone(line), row).await,
+        false => call(Arc::clone(invocation), row).await,
     }
 }
 
-async fn call(line: Arc<Line>, row: Row) -> (Reply, Row) {
-    (line.call(&row.json).await, row)
+async fn call(invocation: Arc<Invocation>, row: Row) -> (Reply, Row) {
+    (invocation.call(&row.json).await, row)
 }
 
 /// Sends the lines that are not blank, as many at a time as have arrived.

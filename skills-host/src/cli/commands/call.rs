@@ -13,7 +13,7 @@ use crate::cli::signals::{self, INTERRUPTED};
 use crate::cli::{Result, Setup, output, setup};
 
 /// The skill to call, and how.
-pub(super) struct Line {
+pub(super) struct Invocation {
     target: Target,
     name: String,
     timeout: Option<Duration>,
@@ -30,7 +30,7 @@ enum Target {
     Contracts(Registry),
 }
 
-impl Line {
+impl Invocation {
     async fn open(arguments: &Call, setup: Setup<'_>) -> Result<Self> {
         let (limits, target) = if arguments.dry_run {
             let registry = setup.remote.registry_or_folder(arguments.from.as_deref())?;
@@ -89,20 +89,28 @@ pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result {
 }
 
 async fn call(arguments: &Call, setup: Setup<'_>) -> Result {
-    let line = Arc::new(Line::open(arguments, setup).await?);
-    let input = match (line.contract(), &arguments.batch) {
+    let invocation = Arc::new(Invocation::open(arguments, setup).await?);
+    let input = match (invocation.contract(), &arguments.batch) {
         (Some(contract), Some(path)) => {
-            let jobs = arguments.jobs.map_or_else(|| default_jobs(contract, &line), usize::from);
-            return finish(line.executor(), &line.interrupt, batch::run(&line, path, jobs)).await;
+            let jobs =
+                arguments.jobs.map_or_else(|| default_jobs(contract, &invocation), usize::from);
+            return finish(
+                invocation.executor(),
+                &invocation.interrupt,
+                batch::run(&invocation, path, jobs),
+            )
+            .await;
         }
-        (Some(contract), None) => {
-            call_input::assemble(&arguments.input, &contract.input_schema, line.limits.input_bytes)?
-        }
+        (Some(contract), None) => call_input::assemble(
+            &arguments.input,
+            &contract.input_schema,
+            invocation.limits.input_bytes,
+        )?,
         // The executor words the reply for an unknown skill.
         (None, _) => Vec::new(),
     };
-    finish(line.executor(), &line.interrupt, async {
-        let reply = line.call(&input).await;
+    finish(invocation.executor(), &invocation.interrupt, async {
+        let reply = invocation.call(&input).await;
         output::print(format!("{reply}\n"))?;
         Ok(reply.is_ok())
     })
@@ -112,13 +120,13 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result {
 async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor> {
     let executor = setup.builder().await?.build_for(&arguments.name)?;
     #[cfg(feature = "history")]
-    arguments.place.apply_orders(&executor)?;
+    arguments.history_flag.apply_orders(&executor)?;
     Ok(executor)
 }
 
 /// Calls that change something happen in the order of the file, and none has to queue.
-fn default_jobs(contract: &Contract, line: &Line) -> usize {
-    let seats = line.executor().and_then(|executor| seats(executor, &line.name));
+fn default_jobs(contract: &Contract, invocation: &Invocation) -> usize {
+    let seats = invocation.executor().and_then(|executor| seats(executor, &invocation.name));
     if contract.read_only { seats.unwrap_or(usize::MAX).clamp(1, 16) } else { 1 }
 }
 

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use crate::cli::args::Source;
 use crate::cli::{Remote, Result, advice, output};
-use crate::diff::{Verdict, report};
-use crate::guard::{Check, Ruling, Status};
+use crate::diff::{Compatibility, report};
+use crate::guard::{Check, CheckResult, Status};
 use crate::text::{NAME, line};
 
 const STALE: u8 = 3;
@@ -33,35 +33,28 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    let mut check = Check::new(&arguments.folder);
-    if let Some(release) = &arguments.against {
-        check = check.against(release);
-    }
-    if arguments.require_note {
-        check = check.require_note();
-    }
-    if arguments.first_release {
-        check = check.first_release();
-    }
+    let check = Check {
+        folder: arguments.folder.clone(),
+        release: arguments.against.clone(),
+        needs_note: arguments.require_note,
+        is_first_release: arguments.first_release,
+    };
     let registry = arguments.source.registry(remote)?;
     // Files were checked as they were read.
     if arguments.source.from.is_none() {
         registry.verify(registry.iter())?;
     }
-    let mut rulings = Vec::new();
-    for (id, subject) in check.subjects(&registry)? {
-        let advised = subject.current.as_ref().filter(|_| !arguments.no_advice);
+    let mut results = Vec::new();
+    for (id, versions) in check.versions_by_skill(&registry)? {
+        let advised = versions.current.as_ref().filter(|_| !arguments.no_advice);
         let advice = advised.map(advice::of).unwrap_or_default();
-        rulings.push(Ruling { advice, ..check.rule(&id, &subject) });
+        results.push(CheckResult { advice, ..check.check_skill(&id, &versions) });
     }
 
-    let status = rulings.iter().map(|ruling| ruling.status).max().unwrap_or(Status::Ok);
-    if as_json {
-        let verdict = rulings.iter().map(|ruling| ruling.comparison.verdict).max();
-        output::print_json(&json!({"status": status, "verdict": verdict, "skills": rulings}))?;
-    } else {
-        output::print_styled(&text(&mut rulings))?;
-    }
+    let status = results.iter().map(|result| result.status).max().unwrap_or(Status::Ok);
+    let verdict = results.iter().map(|result| result.comparison.verdict).max();
+    let json = json!({"status": status, "verdict": verdict, "skills": results});
+    output::print_report(as_json, &json, || text(&mut results))?;
     Ok(match status {
         Status::Ok => ExitCode::SUCCESS,
         Status::Stale => ExitCode::from(STALE),
@@ -70,19 +63,20 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
 }
 
 /// What matters most comes last, where the reader's eye is.
-fn text(rulings: &mut [Ruling]) -> String {
-    rulings.sort_by_key(|ruling| ruling.status);
-    let advised = rulings.iter().filter(|ruling| !ruling.advice.is_empty());
-    let changed = rulings.iter().filter(|ruling| {
-        ruling.status != Status::Ok || ruling.comparison.verdict != Verdict::Identical
+fn text(results: &mut [CheckResult]) -> String {
+    results.sort_by_key(|result| result.status);
+    let advised = results.iter().filter(|result| !result.advice.is_empty());
+    let changed = results.iter().filter(|result| {
+        result.status != Status::Ok || result.comparison.verdict != Compatibility::Identical
     });
-    let summary = report::tally(rulings.iter().map(|ruling| ruling.status)) + "\n";
-    let blocks = advised.map(advice_block).chain(changed.map(Ruling::to_string)).chain([summary]);
+    let summary = report::tally(results.iter().map(|result| result.status)) + "\n";
+    let blocks =
+        advised.map(advice_block).chain(changed.map(CheckResult::to_string)).chain([summary]);
     blocks.collect::<Vec<_>>().join("\n")
 }
 
-fn advice_block(ruling: &Ruling) -> String {
+fn advice_block(result: &CheckResult) -> String {
     let lines: String =
-        ruling.advice.iter().map(|advice| format!("  {}\n", line(advice))).collect();
-    format!("{NAME}{}{NAME:#}: advice\n{lines}", ruling.comparison.skill)
+        result.advice.iter().map(|advice| format!("  {}\n", line(advice))).collect();
+    format!("{NAME}{}{NAME:#}: advice\n{lines}", result.comparison.skill)
 }

@@ -7,7 +7,7 @@ use skills_core::__host::analysis::malformed;
 
 use crate::cli::{Failure, Result, output};
 use crate::contracts::folder::{self, File, Stored};
-use crate::diff::{Comparison, Verdict, compare, report};
+use crate::diff::{Comparison, Compatibility, compare, report};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -20,14 +20,12 @@ pub(crate) struct Arguments {
 pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result {
     let comparisons = comparisons(arguments)?;
     let verdicts = || comparisons.iter().map(|comparison| comparison.verdict);
-    let verdict = verdicts().max().unwrap_or(Verdict::Identical);
-    if as_json {
-        output::print_json(&json!({"verdict": verdict, "skills": comparisons}))?;
-    } else {
-        let changed = comparisons.iter().filter(|it| it.verdict != Verdict::Identical);
+    let verdict = verdicts().max().unwrap_or(Compatibility::Identical);
+    output::print_report(as_json, &json!({"verdict": verdict, "skills": comparisons}), || {
+        let changed = comparisons.iter().filter(|it| it.verdict != Compatibility::Identical);
         let blocks = changed.map(report::comparison).chain([report::tally(verdicts()) + "\n"]);
-        output::print_styled(&blocks.collect::<Vec<_>>().join("\n"))?;
-    }
+        blocks.collect::<Vec<_>>().join("\n")
+    })?;
     Ok(if verdict.is_safe() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 use skills_core::Contract;
 use skills_core::health::Settings;
 
-use crate::cli::health_flags::Judging;
+use crate::cli::health_flags::HealthFlags;
 use crate::cli::history_flag::{HistoryFlag, note_if_absent};
 use crate::cli::report::page::Page;
-use crate::cli::report::{Status, Subjects, terminal};
+use crate::cli::report::{KnownSkills, Status, terminal};
 use crate::cli::{Failure, Remote, Result, output};
 use crate::error::Error;
 use crate::files;
@@ -36,24 +36,24 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "NAME", group = "order")]
     restore: Option<String>,
     #[command(flatten)]
-    judging: Judging,
+    health_flags: HealthFlags,
     #[command(flatten)]
-    place: HistoryFlag,
+    history_flag: HistoryFlag,
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    let history = arguments.place.history()?;
-    let subjects = Subjects::of(&history, remote)?;
-    let settings = settings(arguments, subjects.settings)?;
-    let mut chosen = subjects.select(&arguments.names, arguments.tag.as_deref())?;
+    let history = arguments.history_flag.history()?;
+    let known_skills = KnownSkills::of(&history, remote)?;
+    let settings = settings(arguments, known_skills.settings)?;
+    let mut chosen = known_skills.select(&arguments.names, arguments.tag.as_deref())?;
     let orders = [(&arguments.suspend, Notice::Suspend), (&arguments.restore, Notice::Restore)];
     if let Some((name, notice)) =
         orders.iter().find_map(|(name, notice)| Some((name.as_ref()?, notice)))
     {
-        chosen = subjects.select(std::slice::from_ref(name), None)?;
+        chosen = known_skills.select(std::slice::from_ref(name), None)?;
         chosen
             .iter()
-            .try_for_each(|contract| order(&history, &subjects, &contract.id(), notice))?;
+            .try_for_each(|contract| order(&history, &known_skills, &contract.id(), notice))?;
     }
     if remote.url().is_none() {
         note_if_absent(&history);
@@ -68,7 +68,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     let survey = survey.transpose()?;
 
     let statuses = match &arguments.html {
-        Some(path) => write_page(path, &history, &subjects, &chosen, &settings)?,
+        Some(path) => write_page(path, &history, &known_skills, &chosen, &settings)?,
         None => history.read(|reader| {
             let statuses = chosen.iter().map(|contract| {
                 let stored = Status::stored(reader, contract, &settings);
@@ -90,7 +90,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         output::print_styled(&terminal::lights(&statuses, &settings))?;
     }
 
-    let unwell = statuses.iter().filter(|status| !status.is_well()).count();
+    let unwell = statuses.iter().filter(|status| !status.passes_check()).count();
     if arguments.check && unwell > 0 {
         note!(
             "not green, suspended, or measured only on other versions: {unwell} of {}",
@@ -103,9 +103,9 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
 
 fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings> {
     let mut settings = stored;
-    arguments.judging.apply(&mut settings);
+    arguments.health_flags.apply(&mut settings);
     settings.thresholds.check().map_err(Failure::new)?;
-    let longest = crate::history::reach(&stored);
+    let longest = crate::history::longest_window(&stored);
     if settings.window > longest {
         return Err(Failure::new(format!(
             "the history can judge no more than the last {} minutes: `passport` shows each of 30 days",
@@ -115,7 +115,12 @@ fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings> {
     Ok(settings)
 }
 
-fn order(history: &History, subjects: &Subjects, skill: &str, notice: &Notice) -> Result<()> {
+fn order(
+    history: &History,
+    known_skills: &KnownSkills,
+    skill: &str,
+    notice: &Notice,
+) -> Result<()> {
     // An order in a folder that no server reads would look as if it had been obeyed.
     if !history.path().exists() {
         return Err(
@@ -132,7 +137,7 @@ fn order(history: &History, subjects: &Subjects, skill: &str, notice: &Notice) -
     let state = if is_restore { "restored" } else { "suspended" };
     note!("{skill} is {state}: running servers follow within seconds");
     if !is_restore {
-        for consequence in subjects.consequences(skill) {
+        for consequence in known_skills.consequences(skill) {
             note!("{WARNING}warning:{WARNING:#} {consequence}");
         }
     }
@@ -142,11 +147,11 @@ fn order(history: &History, subjects: &Subjects, skill: &str, notice: &Notice) -
 fn write_page(
     path: &Path,
     history: &History,
-    subjects: &Subjects,
+    known_skills: &KnownSkills,
     chosen: &[&Contract],
     settings: &Settings,
 ) -> Result<Vec<Status>> {
-    let passports = subjects.passports(history, chosen, settings)?;
+    let passports = known_skills.passports(history, chosen, settings)?;
     let notice =
         (!history.path().exists()).then_some("There is no history yet, so nothing is measured.");
     let page = Page { passports: &passports, settings, is_live: false, notice };

@@ -29,7 +29,7 @@ pub(crate) struct Arguments {
 pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result {
     let Arguments { tools: source, out, force } = arguments;
     let refused = |error: String| Error::file("import", source, error);
-    let document = serde_json::from_str(&files::read_text(files::open(source)?, source)?)
+    let document = serde_json::from_str(&files::read_text(source)?)
         .map_err(|error| refused(format!("it is not JSON: {error}")))?;
     let tools = mcp_import::tools(&document).map_err(refused)?;
 

@@ -35,30 +35,34 @@ pub(crate) fn run(cli: &Cli, setup: Setup<'_>) -> Result {
         remote.refuse("`test`, `diff` or `import`")?;
     }
     match &cli.command {
-        Command::Call(arguments) => return call::run(arguments, setup),
-        Command::Route(arguments) => return route::run(arguments, setup, cli.json),
-        Command::Test(arguments) => return test::run(arguments, setup, cli.json),
+        Command::Call(arguments) => call::run(arguments, setup),
+        Command::Route(arguments) => route::run(arguments, setup, cli.json),
+        Command::Test(arguments) => test::run(arguments, setup, cli.json),
         #[cfg(any(feature = "mcp", feature = "nats"))]
-        Command::Serve(arguments) => return serve::run(arguments, setup),
+        Command::Serve(arguments) => serve::run(arguments, setup),
         #[cfg(feature = "nats")]
-        Command::Publish(arguments) => return publish::run(arguments, remote, cli.json),
+        Command::Publish(arguments) => publish::run(arguments, remote, cli.json),
         #[cfg(feature = "history")]
-        Command::Health(arguments) => return health::run(arguments, remote, cli.json),
+        Command::Health(arguments) => health::run(arguments, remote, cli.json),
         #[cfg(feature = "history")]
-        Command::Passport(arguments) => return passport::run(arguments, remote, cli.json),
+        Command::Passport(arguments) => passport::run(arguments, remote, cli.json),
         #[cfg(feature = "history")]
-        Command::Review(arguments) => return review::run(arguments, remote, cli.json),
-        Command::Export(arguments) => return export::run(arguments, remote, cli.json),
-        Command::Check(arguments) => return check::run(arguments, remote, cli.json),
-        Command::Diff(arguments) => return diff::run(arguments, cli.json),
-        Command::Import(arguments) => return import::run(arguments, cli.json),
+        Command::Review(arguments) => review::run(arguments, remote, cli.json),
+        Command::Export(arguments) => export::run(arguments, remote, cli.json),
+        Command::Check(arguments) => check::run(arguments, remote, cli.json),
+        Command::Diff(arguments) => diff::run(arguments, cli.json),
+        Command::Import(arguments) => import::run(arguments, cli.json),
         Command::List(selection) => {
-            list::run(&select(&selection.source.registry(remote)?, selection), cli.json)?
+            list::run(&select(&selection.source.registry(remote)?, selection), cli.json)
+                .map(|()| ExitCode::SUCCESS)
         }
-        Command::Search(arguments) => search::run(arguments, remote, cli.json)?,
-        Command::Show { name, source } => show::run(&source.registry(remote)?, name, cli.json)?,
+        Command::Search(arguments) => {
+            search::run(arguments, remote, cli.json).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Show { name, source } => {
+            show::run(&source.registry(remote)?, name, cli.json).map(|()| ExitCode::SUCCESS)
+        }
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 /// The chosen contracts. If there are none, it says why on standard error.

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use crate::cli::history_flag::{HistoryFlag, note_if_absent};
-use crate::cli::report::{Subjects, terminal};
+use crate::cli::report::{KnownSkills, terminal};
 use crate::cli::{Remote, Result, output};
 
 #[derive(clap::Args)]
@@ -9,18 +9,15 @@ pub(crate) struct Arguments {
     /// `name` for the newest major, or `name@major`
     name: String,
     #[command(flatten)]
-    place: HistoryFlag,
+    history_flag: HistoryFlag,
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    let history = arguments.place.history()?;
-    let subjects = Subjects::of(&history, remote)?;
-    let contract = subjects.get(&arguments.name)?;
+    let history = arguments.history_flag.history()?;
+    let known_skills = KnownSkills::of(&history, remote)?;
+    let contract = known_skills.get(&arguments.name)?;
     note_if_absent(&history);
-    let passport = subjects.passports(&history, &[contract], &subjects.settings)?.remove(0);
-    match as_json {
-        true => output::print_json(&passport)?,
-        false => output::print_styled(&terminal::passport(&passport))?,
-    }
+    let passport = known_skills.passports(&history, &[contract], &known_skills.settings)?.remove(0);
+    output::print_report(as_json, &passport, || terminal::passport(&passport))?;
     Ok(ExitCode::SUCCESS)
 }

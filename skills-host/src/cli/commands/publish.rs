@@ -21,7 +21,7 @@ pub(crate) struct Arguments {
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let contracts = arguments.contracts()?;
     let published = setup::on_runtime(async {
-        let fleet = remote::connect(remote.url().unwrap_or(remote::USUAL_URL)).await?;
+        let fleet = remote::connect(remote.url().unwrap_or(remote::DEFAULT_URL)).await?;
         Ok(fleet.publish(&contracts).await)
     })?;
     let are_new = match published {
@@ -33,15 +33,12 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         Err(error) => return Err(Failure::new(error)),
     };
     let status = |is_new| if is_new { "published" } else { "unchanged" };
-    let rows = (contracts.iter().zip(are_new)).map(|(contract, is_new)| {
+    let row = |(contract, is_new): (&Contract, _)| {
         [contract.id(), contract.version.to_string(), status(is_new).into()]
-    });
-    if as_json {
-        let object = |[skill, version, status]: [String; 3]| json!({"skill": skill, "version": version, "status": status});
-        output::print_json(&rows.map(object).collect::<Vec<_>>())?;
-    } else {
-        output::print_styled(&output::table("", &rows.collect::<Vec<_>>()))?;
-    }
+    };
+    let rows: Vec<_> = contracts.iter().zip(are_new).map(row).collect();
+    let json: Vec<_> = (rows.iter()).map(|[skill, version, status]| json!({"skill": skill, "version": version, "status": status})).collect();
+    output::print_report(as_json, &json, || output::table("", &rows))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -8,11 +8,11 @@ use serde_json::Value;
 use skills_core::__host::analysis::Judge;
 
 use crate::cli::history_flag::{HistoryFlag, note_if_absent};
-use crate::cli::report::{Subjects, terminal};
+use crate::cli::report::{KnownSkills, terminal};
 use crate::cli::{Failure, Remote, Result, output};
 use crate::history::{History, Sample};
 use crate::stderr::{self, note};
-use crate::test_kit::cases::{self, Answer};
+use crate::test_kit::cases::{self, CaseAnswer};
 use crate::{stdio, text};
 
 #[derive(clap::Args)]
@@ -51,7 +51,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
     #[command(flatten)]
-    place: HistoryFlag,
+    history_flag: HistoryFlag,
 }
 
 fn json(text: &str) -> Result<Value, String> {
@@ -67,7 +67,7 @@ enum Decision {
 
 /// What became of a sample.
 #[derive(Serialize)]
-struct Settled {
+struct Reviewed {
     call_id: String,
     skill: String,
     verdict: &'static str,
@@ -78,22 +78,22 @@ struct Settled {
 struct Review<'a> {
     arguments: &'a Arguments,
     history: History,
-    subjects: Subjects,
+    known_skills: KnownSkills,
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    let history = arguments.place.history()?;
-    let review = Review { arguments, subjects: Subjects::of(&history, remote)?, history };
+    let history = arguments.history_flag.history()?;
+    let review = Review { arguments, known_skills: KnownSkills::of(&history, remote)?, history };
     let at_terminal = io::stdin().is_terminal() && stdio::is_stdout_terminal();
     if [&arguments.right, &arguments.wrong, &arguments.discard].iter().any(|ids| !ids.is_empty()) {
-        let settled = review.take_flags()?;
+        let reviewed = review.apply_flags()?;
         if as_json {
-            output::print_json(&settled)?;
+            output::print_json(&reviewed)?;
         }
     } else if as_json {
         output::print_json(&review.samples()?.collect::<Result<Vec<_>, _>>()?)?;
     } else if arguments.ask || at_terminal && !arguments.list {
-        review.converse()?;
+        review.ask_about_each()?;
     } else {
         review
             .samples()?
@@ -107,7 +107,7 @@ impl Review<'_> {
     fn samples(&self) -> Result<impl Iterator<Item = Result<Sample, Failure>>> {
         let mut waiting = self.history.waiting_samples()?;
         if !self.arguments.names.is_empty() {
-            let chosen = self.subjects.select(&self.arguments.names, None)?;
+            let chosen = self.known_skills.select(&self.arguments.names, None)?;
             waiting.retain(|(_, skill)| chosen.iter().any(|contract| contract.id() == *skill));
         }
         if waiting.is_empty() {
@@ -120,7 +120,7 @@ impl Review<'_> {
     }
 
     /// A mistake in any flag leaves every sample as it was.
-    fn take_flags(&self) -> Result<Vec<Settled>> {
+    fn apply_flags(&self) -> Result<Vec<Reviewed>> {
         let Arguments { right, wrong, discard, case, expect, .. } = self.arguments;
         if expect.is_some() && wrong.len() > 1 {
             return Err(Failure::new(
@@ -154,7 +154,7 @@ impl Review<'_> {
 
     /// A case that expects what the skill may not give could never pass.
     fn check_output(&self, sample: &Sample, output: &Value) -> Result<()> {
-        let schema = &self.subjects.get(&sample.skill)?.output_schema;
+        let schema = &self.known_skills.get(&sample.skill)?.output_schema;
         let mistakes = Judge::new(schema).map_err(Failure::new)?.mistakes(output);
         if mistakes.is_empty() {
             return Ok(());
@@ -164,7 +164,7 @@ impl Review<'_> {
         Err(Failure::new(format!("that is no output of {}: {mistakes}", sample.skill)))
     }
 
-    fn converse(&self) -> Result<()> {
+    fn ask_about_each(&self) -> Result<()> {
         let mut answers =
             io::BufRead::lines(io::BufReader::new(crate::files::open_text("-".as_ref())?));
         for sample in self.samples()? {
@@ -202,7 +202,7 @@ impl Review<'_> {
     }
 
     /// The case comes first, since the verdict deletes the sample.
-    fn settle(&self, sample: &Sample, decision: Decision) -> Result<Settled> {
+    fn settle(&self, sample: &Sample, decision: Decision) -> Result<Reviewed> {
         let (is_right, expected, verdict) = match decision {
             Decision::Right { as_case } => {
                 (Some(true), as_case.then(|| sample.output.clone()), "right")
@@ -213,16 +213,16 @@ impl Review<'_> {
         let case = expected.map(|expected| self.write_case(sample, expected)).transpose()?;
         self.history.settle(sample, is_right)?;
         note!("{} of {}: {verdict}", sample.call_id, sample.skill);
-        Ok(Settled { call_id: sample.call_id.clone(), skill: sample.skill.clone(), verdict, case })
+        Ok(Reviewed { call_id: sample.call_id.clone(), skill: sample.skill.clone(), verdict, case })
     }
 
     fn write_case(&self, sample: &Sample, expected: Value) -> Result<String> {
         let (Arguments { cases, by, .. }, Sample { input, call_id, .. }) = (self.arguments, sample);
-        let (contract, name) = (self.subjects.get(&sample.skill)?, format!("sample-{call_id}"));
+        let (contract, name) = (self.known_skills.get(&sample.skill)?, format!("sample-{call_id}"));
         let has_secret =
             [input, &expected].iter().any(|value| value.to_string().contains("[secret]"));
         let path =
-            cases::add(cases, contract, &name, input, Answer::Output(expected), by.as_deref())?;
+            cases::add(cases, contract, &name, input, CaseAnswer::Output(expected), by.as_deref())?;
         let advice = if has_secret { ": put a test value in place of each [secret]" } else { "" };
         note!("wrote {}{advice}", path.display());
         Ok(path.display().to_string())

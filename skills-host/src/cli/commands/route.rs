@@ -36,14 +36,14 @@ pub(crate) struct Arguments {
     source: Source,
     #[cfg(feature = "history")]
     #[command(flatten)]
-    place: crate::cli::history_flag::HistoryFlag,
+    history_flag: crate::cli::history_flag::HistoryFlag,
 }
 
 impl Arguments {
     /// Each skill's health as the history has it. Where that cannot be read, nothing is measured.
     #[cfg(feature = "history")]
     fn health(&self) -> impl Fn(&Contract) -> Pulse + use<> {
-        let history = self.place.history().ok().filter(|history| history.path().exists());
+        let history = self.history_flag.history().ok().filter(|history| history.path().exists());
         let warning = std::sync::Once::new();
         move |contract| {
             let Some(history) = &history else { return Pulse::default() };
@@ -75,11 +75,7 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
     let bytes = head(source, &arguments.file)?;
     let file = arguments.describe(&bytes);
     let route = plan_route(&registry, arguments.health(), &file, &Caller::owner());
-    if as_json {
-        output::print_json(&to_json(&file, &route))?;
-    } else {
-        output::print_styled(&explain(&file, &route))?;
-    }
+    output::print_report(as_json, &to_json(&file, &route), || explain(&file, &route))?;
     Ok(if route.candidates.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
@@ -91,7 +87,7 @@ fn head(source: impl Read, path: &Path) -> Result<Vec<u8>> {
 async fn call(arguments: &Arguments, source: impl Read, setup: Setup<'_>, as_json: bool) -> Result {
     let executor = route_by(setup.builder().await?, arguments.health()).build()?;
     #[cfg(feature = "history")]
-    arguments.place.apply_orders(&executor)?;
+    arguments.history_flag.apply_orders(&executor)?;
     let bytes = files::read(source, &arguments.file, executor.limits().input_bytes)?;
     let (file, interrupt) = (arguments.describe(&bytes), CancellationToken::new());
     call::finish(Some(&executor), &interrupt, async {

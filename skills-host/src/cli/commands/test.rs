@@ -78,7 +78,7 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
     bar.finish_and_clear();
 
     let report = Report::new(arguments.seed, skills);
-    if as_json { output::print_json(&report) } else { output::print_styled(&report.summary()) }?;
+    output::print_report(as_json, &report, || report.summary())?;
     if let Some(path) = &arguments.junit {
         files::replace(path, &report.junit().map_err(Failure::new)?)?;
     }

@@ -11,14 +11,14 @@ use std::time::Duration;
 
 use skills_core::{Builder, Executor};
 
-use crate::cli::health_flags::{HEADING, Judging};
+use crate::cli::health_flags::{HEADING, HealthFlags};
 use crate::cli::{Failure, Result};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    judging: Judging,
+    health_flags: HealthFlags,
     /// Suspend a skill that turns red, until a probe or an operator restores it
     #[arg(long, help_heading = HEADING)]
     suspend_when_red: bool,
@@ -27,26 +27,25 @@ pub(crate) struct Arguments {
     probe_after: Option<Duration>,
     #[cfg(feature = "history")]
     #[command(flatten)]
-    keeping: recording::Arguments,
+    recording: recording::Arguments,
 }
 
 pub(crate) struct Monitor {
-    #[cfg(feature = "mcp")]
     executor: Executor,
     #[cfg(feature = "history")]
-    keeper: recording::Keeper,
+    recording: Option<(crate::history::History, crate::history::Recorder)>,
 }
 
 impl Monitor {
     /// Builds the executor that is to be served, and starts to watch it.
     pub(crate) async fn start(builder: Builder, arguments: &Arguments) -> Result<(Executor, Self)> {
         let builder = builder.adjust_health(|settings| {
-            arguments.judging.apply(settings);
+            arguments.health_flags.apply(settings);
             settings.suspend_when_red |= arguments.suspend_when_red;
             settings.probe_after = arguments.probe_after.unwrap_or(settings.probe_after);
         });
         #[cfg(feature = "history")]
-        let builder = (arguments.keeping.sample.iter())
+        let builder = (arguments.recording.sample.iter())
             .fold(builder, |builder, (name, share)| builder.sample(name, *share));
         let executor = builder.build().map_err(|error| {
             // A mistake in a flag has no place in the user's source to point at.
@@ -57,8 +56,7 @@ impl Monitor {
         })?;
         let monitor = Self {
             #[cfg(feature = "history")]
-            keeper: recording::Keeper::start(&executor, &arguments.keeping)?,
-            #[cfg(feature = "mcp")]
+            recording: arguments.recording.start(&executor)?,
             executor: executor.clone(),
         };
         Ok((executor, monitor))
@@ -69,7 +67,7 @@ impl Monitor {
     pub(crate) fn routes(&self) -> axum::Router {
         let routes = axum::Router::new();
         #[cfg(feature = "history")]
-        let routes = routes.route("/", self.keeper.page(&self.executor));
+        let routes = routes.route("/", self.page());
         routes.route(
             "/metrics",
             axum::routing::get(metrics::respond).with_state(self.executor.clone()),
@@ -79,9 +77,6 @@ impl Monitor {
     /// Stores what is left, once the last call has ended.
     pub(crate) async fn finish(self) {
         // Dropping a recorder waits for the disk.
-        let _ = tokio::task::spawn_blocking(move || {
-            let _finished = self;
-        })
-        .await;
+        let _ = tokio::task::spawn_blocking(move || drop(self)).await;
     }
 }

@@ -10,15 +10,16 @@ use skills_core::__host::log::log;
 use skills_core::Executor;
 use tokio::sync::Mutex;
 
-use super::recording::Keeper;
+use super::Monitor;
 use crate::cli::report::page::{self, Page};
 use crate::cli::report::{Passport, Status};
 use crate::history::{Fallible, History, Reader};
 use crate::mcp::Grant;
 
-impl Keeper {
-    pub(super) fn page(&self, executor: &Executor) -> MethodRouter {
-        let (executor, history) = (executor.clone(), self.history.clone());
+impl Monitor {
+    pub(super) fn page(&self) -> MethodRouter {
+        let executor = self.executor.clone();
+        let history = self.recording.as_ref().map(|(history, _)| history.clone());
         // One page is drawn at a time, so that readers cannot take the processors from calls.
         let turn = Arc::new(Mutex::new(()));
         get(async move |Extension(grant): Extension<Grant>| {
@@ -62,17 +63,17 @@ fn draw(executor: &Executor, history: Option<&History>, grant: &Grant) -> Fallib
             log!(warn, "{error}");
             let notice =
                 "The history cannot be read, so there are no trends. The server's log says why.";
-            (History::read_blank(gather)?, Some(notice))
+            (History::read_empty(gather)?, Some(notice))
         }
         None => (
-            History::read_blank(gather)?,
+            History::read_empty(gather)?,
             Some("This server keeps no history, so there are no trends."),
         ),
     };
     passports.sort_by(|a, b| a.status.worst_first(&b.status));
     match grant.is_operator() {
-        true => Passport::credit(&mut passports),
-        false => passports.iter_mut().for_each(Passport::conceal),
+        true => Passport::add_contributors(&mut passports),
+        false => passports.iter_mut().for_each(Passport::hide_operator_details),
     }
     let settings =
         executor.monitors().next().map(|monitor| *monitor.settings()).unwrap_or_default();

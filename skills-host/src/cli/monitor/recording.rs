@@ -15,7 +15,7 @@ const HEADING: &str = "History";
 #[group(skip)]
 pub(super) struct Arguments {
     #[command(flatten)]
-    place: HistoryFlag,
+    history_flag: HistoryFlag,
     /// Delete what is older than this; the history remembers it [default: 90]
     #[arg(long, value_name = "DAYS", help_heading = HEADING)]
     keep_days: Option<NonZeroU16>,
@@ -34,26 +34,14 @@ fn sample(text: &str) -> Result<(String, f64), &'static str> {
 }
 
 impl Arguments {
-    fn history(&self) -> Option<History> {
+    /// Applies the history's orders, and starts to record to it, unless there is to be none.
+    pub(super) fn start(&self, executor: &Executor) -> Result<Option<(History, Recorder)>> {
         if self.no_history {
-            return None;
+            return Ok(None);
         }
-        let history = self.place.history().inspect_err(|error| log!(warn, "{error}")).ok()?;
-        Some(self.keep_days.into_iter().fold(history, History::keep_days))
-    }
-}
-
-pub(super) struct Keeper {
-    pub(super) history: Option<History>,
-    _recorder: Option<Recorder>,
-}
-
-impl Keeper {
-    pub(super) fn start(executor: &Executor, arguments: &Arguments) -> Result<Self> {
-        if !arguments.no_history {
-            arguments.place.apply_orders(executor)?;
-        }
-        let history = arguments.history();
-        Ok(Self { _recorder: history.as_ref().map(|history| history.record(executor)), history })
+        self.history_flag.apply_orders(executor)?;
+        let history = self.history_flag.history().inspect_err(|error| log!(warn, "{error}")).ok();
+        let history = history.map(|it| self.keep_days.into_iter().fold(it, History::keep_days));
+        Ok(history.map(|history| (history.clone(), history.record(executor))))
     }
 }

@@ -13,14 +13,14 @@ use crate::history::History;
 use crate::selection::{advice_on_tag, is_named};
 
 /// The linked and remote skills, and those that only the history knows.
-pub(crate) struct Subjects {
+pub(crate) struct KnownSkills {
     linked: Registry,
     others: Vec<Contract>,
     /// How the last server judged them.
     pub(crate) settings: Settings,
 }
 
-impl Subjects {
+impl KnownSkills {
     pub(crate) fn of(history: &History, remote: &Remote) -> Result<Self> {
         let linked = remote.registry()?;
         let (mut others, settings) =
@@ -98,7 +98,7 @@ impl Subjects {
             passports.collect()
         })?;
         passports.sort_by(|a, b| a.status.worst_first(&b.status));
-        Passport::credit(&mut passports);
+        Passport::add_contributors(&mut passports);
         Ok(passports)
     }
 

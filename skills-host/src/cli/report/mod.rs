@@ -13,7 +13,7 @@ mod usage;
 
 use skills_core::health::Light;
 
-pub(crate) use known_skills::Subjects;
+pub(crate) use known_skills::KnownSkills;
 pub(crate) use passport::Passport;
 pub(crate) use status::{Status, pulse};
 

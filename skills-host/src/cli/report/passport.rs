@@ -11,7 +11,7 @@ use super::contributors::Commits;
 use super::status::{Scores, Status, newest};
 use super::usage::{self, Errors, Usage};
 use super::{DAYS, humanize, releases};
-use crate::history::{self, DAY, Day, Fallible, Reader, Release, Verdict};
+use crate::history::{self, DAY, Day, Fallible, Reader, Release, ReviewVerdict};
 
 #[derive(Serialize)]
 pub(crate) struct Passport {
@@ -27,17 +27,17 @@ pub(crate) struct Passport {
     /// The sum of the days. Usage, errors and the goal cover the same time.
     pub(super) month: Scores,
     /// Oldest first, up to today.
-    pub(super) days: Vec<Dated>,
+    pub(super) days: Vec<DayScores>,
     pub(super) usage: Usage,
     pub(super) errors: Vec<Errors>,
     /// Where to look in the server's log, which alone has the causes.
     pub(super) last_fault: Option<Timestamp>,
-    pub(super) goal: Option<Worth>,
+    pub(super) goal: Option<GoalTotal>,
     pub(super) versions: Vec<releases::Entry>,
 }
 
 #[derive(Serialize)]
-pub(super) struct Dated {
+pub(super) struct DayScores {
     pub(super) date: Date,
     #[serde(flatten)]
     pub(super) scores: Scores,
@@ -45,10 +45,9 @@ pub(super) struct Dated {
 
 /// The declared goal, and what the successful calls have added to it.
 #[derive(Serialize)]
-pub(super) struct Worth {
-    pub(super) description: String,
-    pub(super) value: f64,
-    pub(super) unit: String,
+pub(super) struct GoalTotal {
+    #[serde(flatten)]
+    pub(super) declared: skills_contract::Goal,
     pub(super) successes: u64,
     pub(super) total: f64,
 }
@@ -64,11 +63,11 @@ impl Passport {
     ) -> Fallible<Self> {
         let first_day = history::now() / DAY + 1 - DAYS as i64;
         let days = reader.days(&status.skill, first_day)?;
-        let verdicts = reader.standing(&status.skill)?.verdicts;
+        let verdicts = reader.notice_summary(&status.skill)?.verdicts;
         let releases = reader.releases(contract)?;
         let total = sum(days.iter());
         let stored_source = || releases.iter().rev().find_map(|release| release.source.as_deref());
-        let dated = |number| Dated {
+        let dated = |number| DayScores {
             date: date(number),
             scores: Scores::of(
                 &sum(days.iter().filter(|day| day.number == number)),
@@ -97,25 +96,25 @@ impl Passport {
                 .filter_map(|it| it.last_fault)
                 .max()
                 .map(humanize::timestamp),
-            goal: Worth::of(contract, &releases, &days),
+            goal: GoalTotal::of(contract, &releases, &days),
             versions: releases::log(&releases, &verdicts, thresholds),
         })
     }
 
     /// Names the contributors to each version.
-    pub(crate) fn credit(passports: &mut [Self]) {
+    pub(crate) fn add_contributors(passports: &mut [Self]) {
         let commits =
             Commits::to(passports.iter().filter_map(|passport| passport.source.as_deref()));
         for Self { source, versions, .. } in passports {
             if let Some(source) = source {
-                releases::credit(versions, &commits, source);
+                releases::add_contributors(versions, &commits, source);
             }
         }
     }
 
     /// Leaves out what is an operator's to know: callers, source files, why an output was bad,
     /// and past contracts, which may name other skills.
-    pub(crate) fn conceal(&mut self) {
+    pub(crate) fn hide_operator_details(&mut self) {
         self.source = None;
         self.usage.callers.clear();
         self.usage.other_callers = 0;
@@ -133,7 +132,7 @@ impl Passport {
     }
 }
 
-impl Worth {
+impl GoalTotal {
     /// Each call is worth what its own version declared, if that was in today's unit.
     fn of(contract: &Contract, releases: &[Release], days: &[Day]) -> Option<Self> {
         let goal = contract.goal.clone()?;
@@ -148,13 +147,7 @@ impl Worth {
                 total += day.tally.successes as f64 * declared.value;
             }
         }
-        Some(Self {
-            description: goal.description,
-            value: goal.value,
-            unit: goal.unit,
-            successes,
-            total,
-        })
+        Some(Self { declared: goal, successes, total })
     }
 }
 
@@ -166,9 +159,9 @@ fn sum<'a>(days: impl Iterator<Item = &'a Day>) -> Tally {
 
 /// The verdicts that were given on these days.
 fn given(
-    verdicts: &[Verdict],
+    verdicts: &[ReviewVerdict],
     days: std::ops::RangeInclusive<i64>,
-) -> impl DoubleEndedIterator<Item = &Verdict> {
+) -> impl DoubleEndedIterator<Item = &ReviewVerdict> {
     verdicts.iter().filter(move |verdict| days.contains(&(verdict.time / DAY)))
 }
 

@@ -7,7 +7,7 @@ use skills_core::health::{Light, Tally, Thresholds, assess};
 
 use super::contributors::{Commits, Contributor};
 use super::{humanize, status};
-use crate::history::{Release, Verdict};
+use crate::history::{Release, ReviewVerdict};
 
 #[derive(Serialize)]
 pub(super) struct Entry {
@@ -30,7 +30,7 @@ pub(super) struct Entry {
 /// Newest first.
 pub(super) fn log(
     releases: &[Release],
-    verdicts: &[Verdict],
+    verdicts: &[ReviewVerdict],
     thresholds: &Thresholds,
 ) -> Vec<Entry> {
     let mut log: Vec<Entry> = Vec::new();
@@ -60,7 +60,7 @@ pub(super) fn log(
 }
 
 /// A commit is in the first version that was first served after it.
-pub(super) fn credit(log: &mut [Entry], commits: &Commits, source: &str) {
+pub(super) fn add_contributors(log: &mut [Entry], commits: &Commits, source: &str) {
     let mut after = i64::MIN;
     for entry in log.iter_mut().rev() {
         let until = entry.first_seen.map_or(i64::MAX, Timestamp::as_second);

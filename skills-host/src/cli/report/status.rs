@@ -11,7 +11,7 @@ use skills_core::health::{
 use skills_core::{Contract, Version};
 
 use super::humanize;
-use crate::history::{Fallible, Reader, Verdict};
+use crate::history::{Fallible, Reader, ReviewVerdict};
 
 #[derive(Serialize)]
 pub(crate) struct Status {
@@ -75,8 +75,8 @@ impl Status {
     ) -> Fallible<Self> {
         let skill = contract.id();
         let (window, mut versions) = reader.window(&skill, settings)?;
-        let standing = reader.standing(&skill)?;
-        let verdicts = standing.current_verdicts();
+        let notice_summary = reader.notice_summary(&skill)?;
+        let verdicts = notice_summary.current_verdicts();
         // Verdicts alone can make a light red.
         if versions.is_empty() {
             let counted = verdicts.iter().rev().take(Verdicts::KEPT as usize);
@@ -115,7 +115,7 @@ impl Status {
         health: Option<&crate::fleet::Health>,
         thresholds: &Thresholds,
     ) -> Fallible<Self> {
-        let verdicts = newest(reader.standing(&self.skill)?.current_verdicts().iter());
+        let verdicts = newest(reader.notice_summary(&self.skill)?.current_verdicts().iter());
         let window = health.map_or(&Tally::default(), |health| &health.window).clone();
         let suspension = self.suspension.or(health.and_then(|health| health.suspension));
         let theirs = Self::new(contract, &window, verdicts, thresholds, suspension);
@@ -178,7 +178,7 @@ impl Status {
     }
 
     /// Whether it passes the release gate.
-    pub(crate) fn is_well(&self) -> bool {
+    pub(crate) fn passes_check(&self) -> bool {
         self.scores.light == Light::Green && self.suspension.is_none() && !self.is_inherited()
     }
 
@@ -202,7 +202,7 @@ pub(crate) fn pulse(reader: Reader<'_>, contract: &Contract) -> Fallible<Pulse> 
 }
 
 /// Counts as many of the last verdicts as an executor keeps.
-pub(super) fn newest<'a>(verdicts: impl DoubleEndedIterator<Item = &'a Verdict>) -> Verdicts {
+pub(super) fn newest<'a>(verdicts: impl DoubleEndedIterator<Item = &'a ReviewVerdict>) -> Verdicts {
     let mut sum = Verdicts::default();
     for verdict in verdicts.rev().take(Verdicts::KEPT as usize) {
         *if verdict.is_right { &mut sum.right } else { &mut sum.wrong } += 1;

@@ -25,7 +25,7 @@ fn suite(xml: &mut Xml, skill: &SkillReport) -> io::Result<()> {
     let left_out = skill.left_out.as_ref().map(|reason| TestReport {
         name: "not_read_only".to_owned(),
         seconds: 0.0,
-        verdict: super::Verdict::leave_out(reason),
+        result: super::TestResult::leave_out(reason),
     });
     let mut tests: Vec<_> = left_out.iter().map(|test| (skill.skill.clone(), test)).collect();
     for level in &skill.levels {
@@ -39,9 +39,9 @@ fn suite(xml: &mut Xml, skill: &SkillReport) -> io::Result<()> {
         .with_attributes([
             ("name", skill.skill.as_str()),
             ("tests", &count(|_| true)),
-            ("failures", &count(|test| test.verdict.failure.is_some())),
+            ("failures", &count(|test| test.result.failure.is_some())),
             ("errors", "0"),
-            ("skipped", &count(|test| test.verdict.is_left_out())),
+            ("skipped", &count(|test| test.result.is_left_out())),
             ("time", &format!("{:.3}", seconds.abs())),
         ])
         .write_inner_content(|xml| {
@@ -53,14 +53,14 @@ fn suite(xml: &mut Xml, skill: &SkillReport) -> io::Result<()> {
 fn case(
     xml: &mut Xml,
     class: &str,
-    TestReport { name, seconds, verdict }: &TestReport,
+    TestReport { name, seconds, result }: &TestReport,
 ) -> io::Result<()> {
     let (name, time) = (legal(name), format!("{seconds:.3}"));
     let case = xml.create_element("testcase");
     let case = case.with_attributes([("classname", class), ("name", &name), ("time", &time)]);
-    let (element, text) = match verdict.explanation() {
+    let (element, text) = match result.explanation() {
         Some(explanation) => ("failure", legal(&explanation)),
-        None if verdict.is_left_out() => ("skipped", legal(&verdict.notes.join("\n"))),
+        None if result.is_left_out() => ("skipped", legal(&result.notes.join("\n"))),
         None => return case.write_empty().map(drop),
     };
     let written = case.write_inner_content(|xml| {

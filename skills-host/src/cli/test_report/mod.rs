@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use crate::test_kit::{Level, Session, Test, Verdict};
+use crate::test_kit::{Level, Session, Test, TestResult};
 
 /// Examples fail below this many right answers in 10,000.
 const LEAST_ACCURACY: usize = 9_999;
@@ -50,7 +50,7 @@ struct TestReport {
     name: String,
     seconds: f64,
     #[serde(flatten)]
-    verdict: Verdict,
+    result: TestResult,
 }
 
 impl Report {
@@ -85,8 +85,8 @@ impl SkillReport {
             progress(&format!("{skill}::{}", test.path()), number, tests.len());
             number += 1;
             let started = Instant::now();
-            let verdict = test.run(&mut session);
-            TestReport { name: test.name(), seconds: started.elapsed().as_secs_f64(), verdict }
+            let result = test.run(&mut session);
+            TestReport { name: test.name(), seconds: started.elapsed().as_secs_f64(), result }
         };
         let levels: Vec<_> = (tests.chunk_by(|a, b| a.level() == b.level()))
             .map(|tests| LevelReport::new(tests, tests.iter().map(&mut run).collect()))
@@ -102,19 +102,19 @@ impl SkillReport {
 impl LevelReport {
     fn new(planned: &[Test], tests: Vec<TestReport>) -> Self {
         // An invalid input never reaches the skill, and so says nothing of it.
-        let was_judged = planned.iter().zip(&tests).any(|(test, TestReport { verdict, .. })| {
-            verdict.failed > 0
-                || verdict.passed > 0 && !matches!(test, Test::Edge(edge) if !edge.is_valid)
+        let was_judged = planned.iter().zip(&tests).any(|(test, TestReport { result, .. })| {
+            result.failed > 0
+                || result.passed > 0 && !matches!(test, Test::Edge(edge) if !edge.is_valid)
         });
         let first = &planned[0];
-        let sum = |count: fn(&Verdict) -> usize| tests.iter().map(|it| count(&it.verdict)).sum();
+        let sum = |count: fn(&TestResult) -> usize| tests.iter().map(|it| count(&it.result)).sum();
         let (passed, failed): (usize, usize) = (sum(|it| it.passed), sum(|it| it.failed));
         Self {
             level: first.level().map(|level| level as u8),
             name: first.group(),
             ok: match first.level() {
                 Some(Level::Examples) => is_accurate(passed, failed),
-                _ => tests.iter().all(|test| test.verdict.failure.is_none()),
+                _ => tests.iter().all(|test| test.result.failure.is_none()),
             },
             passed,
             failed,

@@ -58,15 +58,15 @@ impl LevelReport {
         // One fault fails many cases, which all shrink to the same.
         let mut shown = Vec::new();
         for test in &self.tests {
-            let Some(explanation) = test.verdict.explanation() else { continue };
-            let essence = test.verdict.command.as_ref().or(test.verdict.failure.as_ref());
+            let Some(explanation) = test.result.explanation() else { continue };
+            let essence = test.result.command.as_ref().or(test.result.failure.as_ref());
             let is_example = self.level == Some(Level::Examples as u8);
             if shown.len() < MOST_SHOWN && (is_example || !shown.contains(&essence)) {
                 text += &remark(ERROR, &test.name, &explanation);
                 shown.push(essence);
             }
         }
-        let stale = self.tests.iter().filter(|test| test.verdict.is_stale);
+        let stale = self.tests.iter().filter(|test| test.result.is_stale);
         let stale: Vec<_> = stale.map(|test| test.name.as_str()).collect();
         if !stale.is_empty() {
             let advice = "recorded under another contract: check them, and run with --bless";
@@ -94,7 +94,7 @@ impl LevelReport {
     }
 
     fn notes(&self) -> String {
-        let mut notes: Vec<_> = self.tests.iter().flat_map(|test| &test.verdict.notes).collect();
+        let mut notes: Vec<_> = self.tests.iter().flat_map(|test| &test.result.notes).collect();
         notes.sort();
         notes.dedup();
         // Level 1 may have one for each input, and they are much alike.

@@ -21,11 +21,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::fleet::payloads::Payload;
-use crate::fleet::wire::{self, BEAT, Note};
+use crate::fleet::wire::{self, HEARTBEAT_INTERVAL, Note};
 use crate::fleet::{Connection, Error, cannot, subjects};
 
 /// A worker is taken for dead once it has missed this many beats.
-const MISSED_BEATS: u32 = 5;
+const MISSED_HEARTBEATS: u32 = 5;
 /// Reports past these are dropped while the listener lags.
 const QUEUED_REPORTS: usize = 256;
 const REPORT_BYTES: usize = 8 << 10;
@@ -38,13 +38,13 @@ pub(super) struct Inbox {
     prefix: String,
     count: AtomicU64,
     /// A worker that has seen one reply subject cannot work out another.
-    scrambler: RandomState,
+    key_hasher: RandomState,
     waiting: Mutex<HashMap<u64, Waiter>>,
     /// Who wants to hear how a write ends. Unlike a waiter, it outlives its call.
     late_ends: Mutex<HashMap<u64, oneshot::Sender<LateEnd>>>,
     /// The subjects on which a call has got through.
-    open: Mutex<BTreeSet<Subject>>,
-    chores: TaskTracker,
+    permitted: Mutex<BTreeSet<Subject>>,
+    background: TaskTracker,
     runtime: Handle,
 }
 
@@ -53,7 +53,7 @@ struct Waiter {
     subject: Subject,
     arrival: oneshot::Sender<Arrival>,
     reports: Option<mpsc::Sender<Progress>>,
-    missed_beats: u32,
+    missed_heartbeats: u32,
 }
 
 pub(super) enum Arrival {
@@ -64,7 +64,7 @@ pub(super) enum Arrival {
 }
 
 /// One call's place in the inbox. To drop it cancels a call that has had no reply.
-pub(super) struct Slip<'a> {
+pub(super) struct ReplySlot<'a> {
     inbox: &'a Inbox,
     number: u64,
     key: u64,
@@ -86,33 +86,35 @@ impl Inbox {
             connection: Arc::clone(connection),
             prefix,
             count: AtomicU64::new(0),
-            scrambler: RandomState::new(),
+            key_hasher: RandomState::new(),
             waiting: Mutex::default(),
             late_ends: Mutex::default(),
-            open: Mutex::default(),
-            chores: TaskTracker::new(),
+            permitted: Mutex::default(),
+            background: TaskTracker::new(),
             runtime: Handle::current(),
         });
-        inbox.chores.close();
-        tokio::spawn(stop.clone().run_until_cancelled_owned(Arc::clone(&inbox).sort(replies)));
+        inbox.background.close();
+        tokio::spawn(
+            stop.clone().run_until_cancelled_owned(Arc::clone(&inbox).route_replies(replies)),
+        );
         // Subscribed here, since the first call may be denied before the task has run.
-        let watch = Arc::clone(&inbox).keep_watch(connection.denials.subscribe());
+        let watch = Arc::clone(&inbox).fail_lost_calls(connection.denials.subscribe());
         tokio::spawn(stop.run_until_cancelled_owned(watch));
         Ok(inbox)
     }
 
-    pub(super) fn slip(&self, subject: Subject) -> Slip<'_> {
+    pub(super) fn slot(&self, subject: Subject) -> ReplySlot<'_> {
         let number = self.count.fetch_add(1, Relaxed);
-        let key = self.scrambler.hash_one(number);
+        let key = self.key_hasher.hash_one(number);
         let reply = format!("{}{key:x}", self.prefix).into();
-        Slip { inbox: self, number, key, subject, reply, has_stored_output: false }
+        ReplySlot { inbox: self, number, key, subject, reply, has_stored_output: false }
     }
 
-    pub(super) async fn chores_done(&self) {
-        self.chores.wait().await;
+    pub(super) async fn background_done(&self) {
+        self.background.wait().await;
     }
 
-    async fn sort(self: Arc<Self>, mut replies: Subscriber) {
+    async fn route_replies(self: Arc<Self>, mut replies: Subscriber) {
         while let Some(message) = replies.next().await {
             let key = message.subject.strip_prefix(&self.prefix);
             if let Some(key) = key.and_then(|key| u64::from_str_radix(key, 16).ok()) {
@@ -126,8 +128,8 @@ impl Inbox {
         if let Some(Note::Alive | Note::Progress) = note {
             match self.waiting.lock().get_mut(&key) {
                 Some(waiter) => {
-                    self.note_open(&waiter.subject);
-                    waiter.hear(&message);
+                    self.mark_permitted(&waiter.subject);
+                    waiter.on_note(&message);
                 }
                 // The worker has not heard that the call was given up.
                 None if note == Some(Note::Alive) => self.cancel(message.subject),
@@ -143,7 +145,7 @@ impl Inbox {
         let waiter = self.waiting.lock().remove(&key);
         match waiter {
             Some(waiter) => {
-                self.note_open(&waiter.subject);
+                self.mark_permitted(&waiter.subject);
                 let _ = waiter.arrival.send(Arrival::Reply(message));
             }
             None if note == Some(Note::Stored) => self.delete(Payload::output(&message.subject)),
@@ -152,23 +154,23 @@ impl Inbox {
     }
 
     /// Ends the calls that no reply will end.
-    async fn keep_watch(self: Arc<Self>, mut denials: broadcast::Receiver<String>) {
-        let mut beats = tokio::time::interval(BEAT);
+    async fn fail_lost_calls(self: Arc<Self>, mut denials: broadcast::Receiver<String>) {
+        let mut heartbeats = tokio::time::interval(HEARTBEAT_INTERVAL);
         // If this process has stood still, the workers are not to blame.
-        beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
-                _ = beats.tick() => self.count_silence(),
+                _ = heartbeats.tick() => self.count_missed_heartbeats(),
                 denial = denials.recv() => denial.iter().for_each(|subject| self.deny(subject)),
             }
         }
     }
 
-    fn count_silence(&self) {
+    fn count_missed_heartbeats(&self) {
         self.late_ends.lock().retain(|_, listener| !listener.is_closed());
         let has_died = |_: &u64, waiter: &mut Waiter| {
-            waiter.missed_beats += 1;
-            waiter.missed_beats > MISSED_BEATS
+            waiter.missed_heartbeats += 1;
+            waiter.missed_heartbeats > MISSED_HEARTBEATS
         };
         for (_, waiter) in self.waiting.lock().extract_if(has_died) {
             let _ = waiter.arrival.send(Arrival::Silence);
@@ -178,47 +180,49 @@ impl Inbox {
     /// The server names only the subject, and async-nats drops such news when much comes at once.
     /// If calls have got through on it, the permissions have changed, and older calls may be running.
     fn deny(&self, subject: &str) {
-        let has_been_open = self.open.lock().contains(&Subject::from(subject));
+        let was_permitted = self.permitted.lock().contains(&Subject::from(subject));
         let mut waiting = self.waiting.lock();
         let is_on_it = |waiter: &Waiter| waiter.subject.as_str() == subject;
         let newest = waiting.values().filter(|it| is_on_it(it)).map(|it| it.number).max();
         let is_denied = |_: &u64, waiter: &mut Waiter| {
-            is_on_it(waiter) && (!has_been_open || Some(waiter.number) == newest)
+            is_on_it(waiter) && (!was_permitted || Some(waiter.number) == newest)
         };
         for (_, waiter) in waiting.extract_if(is_denied) {
             let _ = waiter.arrival.send(Arrival::Denial);
         }
     }
 
-    fn note_open(&self, subject: &Subject) {
-        let mut open = self.open.lock();
-        if !open.contains(subject) {
-            open.insert(subject.clone());
+    fn mark_permitted(&self, subject: &Subject) {
+        let mut permitted = self.permitted.lock();
+        if !permitted.contains(subject) {
+            permitted.insert(subject.clone());
         }
     }
 
     /// Work that outlives its call, and that the program's end waits for.
-    pub(super) fn chore(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.chores.spawn_on(work, &self.runtime);
+    pub(super) fn spawn_background(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.background.spawn_on(work, &self.runtime);
     }
 
     fn cancel(&self, reply: Subject) {
         if self.connection.is_up() {
             let (client, reply) =
                 (self.connection.client.clone(), Bytes::from(reply.into_string()));
-            self.chore(async move { drop(client.publish(subjects::CANCEL, reply).await) });
+            self.spawn_background(
+                async move { drop(client.publish(subjects::CANCEL, reply).await) },
+            );
         }
     }
 
     fn delete(&self, payload: Payload) {
         let connection = Arc::clone(&self.connection);
-        self.chore(async move { payload.delete(&connection).await });
+        self.spawn_background(async move { payload.delete(&connection).await });
     }
 }
 
 impl Waiter {
-    fn hear(&mut self, note: &Message) {
-        self.missed_beats = 0;
+    fn on_note(&mut self, note: &Message) {
+        self.missed_heartbeats = 0;
         if let Some(reports) = self.reports.as_ref().filter(|_| note.payload.len() <= REPORT_BYTES)
             && let Ok(report) = serde_json::from_slice(&note.payload)
         {
@@ -227,20 +231,20 @@ impl Waiter {
     }
 }
 
-impl Slip<'_> {
-    pub(super) fn tell_late_end(&self, listener: oneshot::Sender<LateEnd>) {
+impl ReplySlot<'_> {
+    pub(super) fn on_late_end(&self, listener: oneshot::Sender<LateEnd>) {
         self.inbox.late_ends.lock().insert(self.key, listener);
     }
 
     /// Starts to listen, as must be done before the request is sent.
-    pub(super) fn expect<'a>(
+    pub(super) fn listen<'a>(
         &self,
         listener: Option<Listener<'a>>,
     ) -> impl Future<Output = Arrival> + use<'a> {
         let (arrival, arrived) = oneshot::channel();
         let (reports, reported) = listener.map(|_| mpsc::channel(QUEUED_REPORTS)).unzip();
         let (number, subject) = (self.number, self.subject.clone());
-        let waiter = Waiter { number, subject, arrival, reports, missed_beats: 0 };
+        let waiter = Waiter { number, subject, arrival, reports, missed_heartbeats: 0 };
         self.inbox.waiting.lock().insert(self.key, waiter);
         async move {
             // The reports end when the waiter does.
@@ -254,7 +258,7 @@ impl Slip<'_> {
     }
 }
 
-impl Drop for Slip<'_> {
+impl Drop for ReplySlot<'_> {
     fn drop(&mut self) {
         let was_waiting = self.inbox.waiting.lock().remove(&self.key).is_some();
         if was_waiting {

@@ -17,67 +17,67 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::inbox::{Arrival, Inbox};
 use self::upload::Upload;
-use self::watcher::Tidings;
+use self::watcher::Signals;
 use super::payloads::Payload;
 use super::wire::{self, Note};
 use super::{Connection, Error, subjects};
 
 /// How long a program's end waits for a server that does not answer.
-const FAREWELL: Duration = Duration::from_secs(2);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Carries calls to workers, and their replies back.
-pub(super) struct Courier {
+pub(super) struct NatsTransport {
     connection: Arc<Connection>,
     inbox: Arc<Inbox>,
-    tidings: Arc<Tidings>,
+    signals: Arc<Signals>,
     _stop_inbox: DropGuard,
 }
 
-pub(super) async fn start(connection: &Arc<Connection>) -> Result<(Courier, Listing), Error> {
-    let (listing, tidings) = watcher::start(connection).await?;
+pub(super) async fn start(connection: &Arc<Connection>) -> Result<(NatsTransport, Listing), Error> {
+    let (listing, signals) = watcher::start(connection).await?;
     let stop = CancellationToken::new();
     let inbox = Inbox::open(connection, stop.clone()).await?;
     let connection = Arc::clone(connection);
-    Ok((Courier { connection, inbox, tidings, _stop_inbox: stop.drop_guard() }, listing))
+    Ok((NatsTransport { connection, inbox, signals, _stop_inbox: stop.drop_guard() }, listing))
 }
 
-impl Transport for Courier {
+impl Transport for NatsTransport {
     fn send<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Answer> {
         Box::pin(self.exchange(request))
     }
 
     fn arrivals(&self) -> u64 {
-        self.tidings.arrivals.load(Relaxed)
+        self.signals.arrivals.load(Relaxed)
     }
 
     fn drain(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
             let flushed = async {
-                self.inbox.chores_done().await;
+                self.inbox.background_done().await;
                 self.connection.client.flush().await
             };
-            let _ = tokio::time::timeout(FAREWELL, flushed).await;
+            let _ = tokio::time::timeout(DRAIN_TIMEOUT, flushed).await;
         })
     }
 }
 
-impl Courier {
+impl NatsTransport {
     async fn exchange(&self, request: Request<'_>) -> Answer {
         let Connection { client, is_guest, .. } = &*self.connection;
         // async-nats would keep the request, and send it once nobody waits for it.
         if !self.connection.is_up() {
             return Answer::NotSent("there is no connection to NATS".to_owned());
         }
-        let standing = if *is_guest { subjects::GUEST } else { subjects::VOUCHED };
-        let subject = subjects::call(request.contract, request.contract.version.minor, standing);
-        let mut slip = self.inbox.slip(subject.into());
+        let trust = if *is_guest { subjects::GUEST } else { subjects::VOUCHED };
+        let subject = subjects::call(request.contract, request.contract.version.minor, trust);
+        let mut slot = self.inbox.slot(subject.into());
 
         let _upload;
         let mut headers = wire::headers(&request, false);
         let payload = if wire::size(&headers) + request.input.len() <= client.max_payload() {
             Bytes::copy_from_slice(request.input)
         } else {
-            let input = Payload::input(&slip.reply);
+            let input = Payload::input(&slot.reply);
             match Box::pin(Upload::start(&self.connection, &self.inbox, input, request.input)).await
             {
                 Ok(upload) => _upload = upload,
@@ -87,17 +87,17 @@ impl Courier {
             Bytes::new()
         };
 
-        request.late_end.into_iter().for_each(|listener| slip.tell_late_end(listener));
-        let awaited = slip.expect(request.progress.map(|listener| &**listener));
-        let (subject, reply) = (slip.subject.clone(), slip.reply.clone());
+        request.late_end.into_iter().for_each(|listener| slot.on_late_end(listener));
+        let awaited = slot.listen(request.progress.map(|listener| &**listener));
+        let (subject, reply) = (slot.subject.clone(), slot.reply.clone());
         let sent = client.publish_with_reply_and_headers(subject, reply, headers, payload).await;
         if let Err(error) = sent {
             return Answer::NotSent(error.to_string());
         }
         match awaited.await {
             Arrival::Reply(reply) if Note::of(&reply) == Some(Note::Stored) => {
-                slip.has_stored_output = true;
-                let output = Payload::output(&slip.reply);
+                slot.has_stored_output = true;
+                let output = Payload::output(&slot.reply);
                 match Box::pin(output.get(&self.connection, request.output_limit)).await {
                     Ok(output) => output.map_or(Answer::TooLarge, Answer::Output),
                     Err(error) => Answer::Lost(format!("the output could not be fetched: {error}")),
@@ -107,7 +107,7 @@ impl Courier {
             Arrival::Silence => Answer::Lost("the worker has fallen silent".to_owned()),
             Arrival::Denial => Answer::Forbidden(format!(
                 "the NATS server does not let this client publish to `{}`{}",
-                slip.subject,
+                slot.subject,
                 if *is_guest { "" } else { "; if it may call only as a guest, set SKILLS_GUEST=1" }
             )),
         }
@@ -115,7 +115,7 @@ impl Courier {
 
     fn read(&self, reply: Message) -> Answer {
         if reply.status == Some(StatusCode::NO_RESPONDERS) {
-            self.tidings.has_missed.notify_one();
+            self.signals.found_no_worker.notify_one();
             Answer::NoWorker
         } else if Note::of(&reply) == Some(Note::Unstored) {
             Answer::Lost("the worker could not store the output".to_owned())

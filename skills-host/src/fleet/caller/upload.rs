@@ -26,7 +26,7 @@ impl Upload {
         let (connection, input) = (Arc::clone(connection), input.to_vec());
         let (stored, is_stored) = oneshot::channel();
         let (_kept, released) = oneshot::channel::<()>();
-        inbox.chore(async move {
+        inbox.spawn_background(async move {
             let denied = denial(&connection);
             let result = tokio::select! {
                 result = payload.put(&connection, &input) => result,

@@ -19,18 +19,18 @@ use crate::fleet::contracts::{self, Record};
 use crate::fleet::{Connection, Error, cannot, subjects};
 
 /// How often it looks without a reason to.
-const ROUNDS: Duration = Duration::from_secs(5);
+const CHECK_INTERVAL: Duration = Duration::from_secs(5);
 /// News that comes within this time is taken together.
-const REST: Duration = Duration::from_millis(25);
-const PATIENCE: Duration = Duration::from_secs(10);
+const DEBOUNCE: Duration = Duration::from_millis(25);
+const ENTRY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What the watcher and the calls tell each other.
 #[derive(Default)]
-pub(in crate::fleet) struct Tidings {
+pub(in crate::fleet) struct Signals {
     /// How often workers have come within reach.
     pub(super) arrivals: AtomicU64,
     /// A call has found no worker.
-    pub(super) has_missed: Notify,
+    pub(super) found_no_worker: Notify,
 }
 
 struct Watcher {
@@ -53,7 +53,7 @@ struct Published {
 /// Reads the contracts, and follows them for as long as somebody holds the listing.
 pub(in crate::fleet) async fn start(
     connection: &Arc<Connection>,
-) -> Result<(Listing, Arc<Tidings>), Error> {
+) -> Result<(Listing, Arc<Signals>), Error> {
     let reconnects = connection.reconnects.subscribe();
     let joins = connection.client.subscribe(subjects::JOINED).await;
     let joins = joins.map_err(cannot("listen for workers"))?;
@@ -65,10 +65,10 @@ pub(in crate::fleet) async fn start(
         listing: sender,
     };
     watcher.catch_up().await?;
-    watcher.show().await;
-    let tidings = Arc::<Tidings>::default();
-    tokio::spawn(watcher.follow(joins, reconnects, Arc::clone(&tidings)));
-    Ok((listing, tidings))
+    watcher.update_listing().await;
+    let signals = Arc::<Signals>::default();
+    tokio::spawn(watcher.follow(joins, reconnects, Arc::clone(&signals)));
+    Ok((listing, signals))
 }
 
 impl Watcher {
@@ -76,7 +76,7 @@ impl Watcher {
         mut self,
         mut joins: Subscriber,
         mut reconnects: watch::Receiver<()>,
-        tidings: Arc<Tidings>,
+        signals: Arc<Signals>,
     ) {
         loop {
             let mut has_arrived = false;
@@ -90,8 +90,8 @@ impl Watcher {
                     (self.changes, has_arrived) = (None, true);
                 }
                 Some(_) = joins.next() => has_arrived = true,
-                () = tidings.has_missed.notified() => {}
-                () = sleep(ROUNDS) => {}
+                () = signals.found_no_worker.notified() => {}
+                () = sleep(CHECK_INTERVAL) => {}
             }
             while let Some(Some(_)) = joins.next().now_or_never() {
                 has_arrived = true;
@@ -99,16 +99,16 @@ impl Watcher {
             while let Some(change) = self.changes.as_mut().and_then(|it| it.next().now_or_never()) {
                 self.take(change.and_then(Result::ok));
             }
-            tidings.arrivals.fetch_add(has_arrived.into(), Relaxed);
+            signals.arrivals.fetch_add(has_arrived.into(), Relaxed);
             if self.connection.is_up() {
                 if self.changes.is_none()
                     && let Err(error) = self.catch_up().await
                 {
                     log!(warn, "{error}");
                 }
-                self.show().await;
+                self.update_listing().await;
             }
-            sleep(REST).await;
+            sleep(DEBOUNCE).await;
         }
     }
 
@@ -119,7 +119,7 @@ impl Watcher {
         let mut changes = store.watch_with_history(">").await.map_err(cannot(ACTION))?;
         let mut is_behind = store.stream.cached_info().state.messages > 0;
         while is_behind {
-            let entry = timeout(PATIENCE, changes.next()).await.ok().flatten();
+            let entry = timeout(ENTRY_TIMEOUT, changes.next()).await.ok().flatten();
             let entry =
                 entry.ok_or("none came").map_err(cannot(ACTION))?.map_err(cannot(ACTION))?;
             is_behind = !entry.seen_current;
@@ -149,7 +149,7 @@ impl Watcher {
         }
     }
 
-    async fn show(&mut self) {
+    async fn update_listing(&mut self) {
         let connection = &*self.connection;
         let live = self.published.values_mut().map(|skill| skill.newest_live(connection));
         let skills: Arc<[Skill]> = join_all(live).await.into();

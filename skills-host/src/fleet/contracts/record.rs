@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use skills_core::__host::analysis;
 use skills_core::Contract;
 
-use crate::diff::{self, Comparison, Verdict};
+use crate::diff::{self, Comparison, Compatibility};
 use crate::fleet::subjects;
 
 const FORMAT: u32 = 1;
@@ -104,7 +104,7 @@ fn for_callers(patches: &[Contract]) -> Contract {
 
 fn unchanged(published: &Contract, new: &Contract) -> Result<(), String> {
     let comparison = diff::compare(published, new);
-    if comparison.verdict == Verdict::Identical {
+    if comparison.verdict == Compatibility::Identical {
         return Ok(());
     }
     Err(explain(&comparison, published))

@@ -12,11 +12,11 @@ use super::endpoint::{self, Endpoint};
 use super::rates::Rates;
 use super::service::Service;
 use super::{Shared, Worker};
-use crate::admission::{self, Seats};
+use crate::admission::{self, CallLimiter};
 use crate::fleet::{Connection, Error, cannot, subjects};
 
 /// How long callers have to hear that a worker leaves.
-const NOTICE: Duration = Duration::from_millis(250);
+const LEAVE_NOTICE: Duration = Duration::from_millis(250);
 /// How long a refusal takes from the client's socket to its listeners, at most.
 const EVENT_DELAY: Duration = Duration::from_millis(20);
 
@@ -51,7 +51,7 @@ impl WorkerBuilder {
             connection,
             executor,
             chosen,
-            max_in_flight: admission::COUNT,
+            max_in_flight: admission::MAX_IN_FLIGHT,
             grace: admission::GRACE,
         }
     }
@@ -91,7 +91,7 @@ impl WorkerBuilder {
             offered: with_fallbacks(chosen, &executor),
             connection,
             executor,
-            seats: Seats::new(max_in_flight),
+            limiter: CallLimiter::new(max_in_flight),
             in_flight: Default::default(),
             skills_runtime: crate::skills_runtime::handle().map_err(cannot("start the worker"))?,
         });
@@ -100,10 +100,10 @@ impl WorkerBuilder {
 
         let stop = CancellationToken::new();
         let guard = stop.clone().drop_guard();
-        let life = listen(&shared, stop, grace).await?;
+        let task = listen(&shared, stop, grace).await?;
         shared.announce().await;
         shared.connection.round_trip().await;
-        Ok(Worker { shared, stop: guard, life })
+        Ok(Worker { shared, stop: guard, task })
     }
 }
 
@@ -134,36 +134,37 @@ async fn listen(
         subscribed.map_err(cannot("subscribe"))
     };
     let cancels = client.subscribe(subjects::CANCEL).await.map_err(cannot("subscribe"))?;
-    let questions = client.subscribe(Service::SUBJECTS).await.map_err(cannot("subscribe"))?;
+    let requests = client.subscribe(Service::SUBJECTS).await.map_err(cannot("subscribe"))?;
     let leave = CancellationToken::new();
-    let (mut services, mut intakes) = (Vec::new(), Vec::new());
+    let (mut services, mut receivers) = (Vec::new(), Vec::new());
     for contract in &shared.offered {
         let endpoints = Endpoint::of(contract);
         for endpoint in &endpoints {
             let calls = subscribe(endpoint.subject.clone()).await?;
             let taking = Arc::clone(endpoint).take_calls(Arc::clone(shared), calls, leave.clone());
-            intakes.push(tokio::spawn(taking));
+            receivers.push(tokio::spawn(taking));
         }
         let probes = subscribe(subjects::alive(contract)).await?;
         let answering = endpoint::answer_probes(Arc::clone(shared), probes);
         tokio::spawn(stop.clone().run_until_cancelled_owned(answering));
         services.push(Service::new(contract, endpoints));
     }
-    let serving = Service::answer(services, Arc::clone(shared), questions);
+    let serving = Service::answer(services, Arc::clone(shared), requests);
     tokio::spawn(stop.clone().run_until_cancelled_owned(serving));
-    let life = tokio::spawn(live(Arc::clone(shared), [stop, leave], intakes, cancels, grace));
+    let task =
+        tokio::spawn(run_worker(Arc::clone(shared), [stop, leave], receivers, cancels, grace));
 
     shared.connection.round_trip().await;
     match tokio::time::timeout(EVENT_DELAY, denials.recv()).await {
         Ok(Ok(subject)) => Err(cannot(format!("use `{subject}`"))("NATS denies the permission")),
-        _ => Ok(life),
+        _ => Ok(task),
     }
 }
 
-async fn live(
+async fn run_worker(
     shared: Arc<Shared>,
     [stop, leave]: [CancellationToken; 2],
-    intakes: Vec<JoinHandle<()>>,
+    receivers: Vec<JoinHandle<()>>,
     cancels: Subscriber,
     grace: Duration,
 ) {
@@ -173,13 +174,19 @@ async fn live(
         stop.cancelled().await;
         shared.connection.round_trip().await;
         shared.announce().await;
-        tokio::time::sleep(NOTICE).await;
+        tokio::time::sleep(LEAVE_NOTICE).await;
         leave.cancel();
-        join_all(intakes).await;
-        shared.seats.drain(grace).await;
+        join_all(receivers).await;
+        shared.limiter.drain(grace).await;
         shared.executor.drain().await;
         shared.connection.round_trip().await;
     };
-    let duties = async { tokio::join!(shared.beat(), shared.heed(cancels), shared.rejoin()) };
-    tokio::select! { () = draining => {}, _ = duties => {} }
+    let background = async {
+        tokio::join!(
+            shared.send_heartbeats(),
+            shared.handle_cancellations(cancels),
+            shared.rejoin()
+        )
+    };
+    tokio::select! { () = draining => {}, _ = background => {} }
 }

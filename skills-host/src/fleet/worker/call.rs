@@ -23,7 +23,7 @@ use super::endpoint::Endpoint;
 use super::heartbeat::{CallKey, Heartbeat};
 use crate::fleet::payloads::Payload;
 use crate::fleet::subjects;
-use crate::fleet::wire::{self, Note, Terms};
+use crate::fleet::wire::{self, CallHeader, Note};
 
 /// Reports past these are dropped while the connection lags.
 const QUEUED_REPORTS: usize = 256;
@@ -39,7 +39,7 @@ struct Call {
     endpoint: Arc<Endpoint>,
     request: Message,
     reply: Subject,
-    terms: Option<Terms<'static>>,
+    header: Option<CallHeader<'static>>,
     arrived: Instant,
 }
 
@@ -58,42 +58,42 @@ pub(super) fn accept(
         return None;
     };
     let (shared, endpoint) = (Arc::clone(shared), Arc::clone(endpoint));
-    let mut call = Call { shared, endpoint, request, reply, terms: None, arrived: Instant::now() };
-    let bytes = match call.read_terms() {
+    let mut call = Call { shared, endpoint, request, reply, header: None, arrived: Instant::now() };
+    let bytes = match call.read_header() {
         Ok(bytes) => bytes,
-        Err(refusal) => return Some(Box::pin(async move { call.complain(&refusal).await })),
+        Err(refusal) => return Some(Box::pin(async move { call.send_error(&refusal).await })),
     };
-    let heartbeat = if call.terms.is_some() { Heartbeat::NotYet } else { Heartbeat::Never };
+    let heartbeat = if call.header.is_some() { Heartbeat::NotYet } else { Heartbeat::Never };
     let key = CallKey(call.reply.clone());
     let Some(cancellation) = call.shared.in_flight.begin(key.clone(), heartbeat) else {
         log!(debug, "a request whose reply subject is in use is dropped");
         return None;
     };
     // Waiting here would hide the calls behind this one from beats, deadlines and cancellations.
-    let (seats, caller) = (&call.shared.seats, call.caller());
-    let share = seats.capacity.share(caller.id());
-    let seat = seats.try_take(&share, bytes);
+    let (limiter, caller) = (&call.shared.limiter, call.caller());
+    let share = limiter.capacity.share(caller.id());
+    let permit = limiter.try_take(&share, bytes);
     let is_light = bytes.max(call.endpoint.output_bytes.load(Relaxed)) <= SMALL
-        && !call.terms.as_ref().is_some_and(|terms| terms.progress);
+        && !call.header.as_ref().is_some_and(|header| header.progress);
     let mut work: Work = Box::pin(async move {
-        let seat = match seat {
-            Some(seat) => Ok(seat),
-            None => Box::pin(call.shared.seats.take(&share, bytes)).await,
+        let permit = match permit {
+            Some(permit) => Ok(permit),
+            None => Box::pin(call.shared.limiter.take(&share, bytes)).await,
         };
-        let seat = match seat {
-            Ok(seat) => seat,
+        let permit = match permit {
+            Ok(permit) => permit,
             Err(refusal) => {
-                Box::pin(call.complain(&refusal)).await;
+                Box::pin(call.send_error(&refusal)).await;
                 return drop(call.shared.in_flight.end(&key));
             }
         };
-        let late_writes = call.endpoint.is_write.then(|| seat.late_writes());
+        let late_writes = call.endpoint.is_write.then(|| permit.late_writes());
         let result = call.run(caller, cancellation.or(pending()), late_writes).await;
         let may_end_late = result.as_ref().is_err_and(|error| wire::may_end_late(error.code()));
         call.answer(result).await;
         call.shared.in_flight.end(&key);
-        if may_end_late && call.terms.as_ref().is_some_and(|terms| terms.late) {
-            Box::pin(call.tell_late_end(seat.late_writes())).await;
+        if may_end_late && call.header.as_ref().is_some_and(|header| header.late) {
+            Box::pin(call.send_late_end(permit.late_writes())).await;
         }
     });
     if !is_light {
@@ -106,9 +106,9 @@ pub(super) fn accept(
 
 impl Call {
     /// Gives the size of the input.
-    fn read_terms(&mut self) -> Result<usize, CallError> {
+    fn read_header(&mut self) -> Result<usize, CallError> {
         let refuse = |message| refusal(codes::INVALID_INPUT, message, None);
-        self.terms = Terms::of(&self.request)
+        self.header = CallHeader::of(&self.request)
             .map_err(|_| refuse("the header Skills-Call cannot be read".to_owned()))?;
         let limit = self.shared.executor.limits().input_bytes;
         match self.stored() {
@@ -120,13 +120,13 @@ impl Call {
     }
 
     fn stored(&self) -> Option<usize> {
-        self.terms.as_ref()?.stored
+        self.header.as_ref()?.stored
     }
 
     /// A sender is believed only on the subject that its NATS permissions must allow for that.
     fn caller(&self) -> Caller {
         let is_vouched = self.request.subject.rsplit('.').next() == Some(subjects::VOUCHED);
-        let named = self.terms.as_ref().filter(|_| is_vouched).and_then(Terms::caller);
+        let named = self.header.as_ref().filter(|_| is_vouched).and_then(CallHeader::caller);
         named.unwrap_or_else(|| GUEST.clone())
     }
 
@@ -136,12 +136,12 @@ impl Call {
         cancelled: impl Future<Output = ()> + Send,
         late_writes: Option<&LateWrites>,
     ) -> Result<String, CallError> {
-        let Self { shared, request, terms, .. } = self;
+        let Self { shared, request, header, .. } = self;
         let fetched = match self.stored() {
             Some(bytes) => Some(Box::pin(self.fetch(bytes)).await?),
             None => None,
         };
-        let relay = terms.as_ref().map(|terms| Relay { call_id: terms.id, depth: terms.depth });
+        let relay = header.as_ref().map(|header| Relay { call_id: header.id, depth: header.depth });
 
         let input = fetched.as_deref().unwrap_or(&request.payload);
         let mut call = (shared.executor.call_json(&self.endpoint.skill, input))
@@ -154,12 +154,12 @@ impl Call {
         if let Some(collector) = late_writes {
             call = collecting(call, collector);
         }
-        let Some((terms, relay)) = terms.as_ref().zip(relay.as_ref()) else {
+        let Some((header, relay)) = header.as_ref().zip(relay.as_ref()) else {
             return call.await.into_result();
         };
-        let left = Duration::from_millis(terms.timeout_ms).saturating_sub(self.arrived.elapsed());
+        let left = Duration::from_millis(header.timeout_ms).saturating_sub(self.arrived.elapsed());
         let call = relayed(call, relay).timeout(left);
-        if !terms.progress {
+        if !header.progress {
             return call.await.into_result();
         }
         let (reports, reported) = mpsc::channel(QUEUED_REPORTS);
@@ -176,7 +176,7 @@ impl Call {
             Err(error) => error.to_string(),
         };
         let message = "the worker could not fetch the input";
-        let call_id = self.terms.as_ref().map(|terms| tracing::field::display(terms.id));
+        let call_id = self.header.as_ref().map(|header| tracing::field::display(header.id));
         log!(warn, skill = self.endpoint.skill.as_str(), call_id, cause, "{message}");
         Err(refusal(codes::UNAVAILABLE, message, Some(Duration::from_secs(1))))
     }
@@ -209,15 +209,15 @@ impl Call {
         let room = self.shared.connection.client.max_payload();
         let output = match result {
             // Its sender would neither fetch the object nor delete it.
-            Ok(output) if output.len() > room && self.terms.is_none() => {
+            Ok(output) if output.len() > room && self.header.is_none() => {
                 let message = format!(
                     "the skill has run, but its output is past the {room} bytes of a reply to a plain request"
                 );
                 let error = refusal(codes::RESOURCE_EXHAUSTION, message, None);
-                return Box::pin(self.complain(&error)).await;
+                return Box::pin(self.send_error(&error)).await;
             }
             Ok(output) => output,
-            Err(error) => return Box::pin(self.complain(&error)).await,
+            Err(error) => return Box::pin(self.send_error(&error)).await,
         };
         self.endpoint.output_bytes.store(output.len(), Relaxed);
         self.endpoint.count(self.arrived.elapsed(), None);
@@ -229,7 +229,7 @@ impl Call {
     }
 
     /// An output that is too large to send leaves the caller in doubt.
-    async fn tell_late_end(&self, writes: &LateWrites) {
+    async fn send_late_end(&self, writes: &LateWrites) {
         let (headers, end) = (Note::Late.headers(), json(&writes.wait().await));
         if wire::size(&headers) + end.len() <= self.shared.connection.client.max_payload() {
             self.send(headers, end).await;
@@ -246,18 +246,18 @@ impl Call {
     }
 
     /// The headers and the statistics have only the code, since a message may quote the input.
-    async fn complain(&self, error: &CallError) {
-        let complaint = Complaint::from(error);
-        let number = if complaint.is_fault() { 500 } else { 400 };
+    async fn send_error(&self, error: &CallError) {
+        let remote_error = Complaint::from(error);
+        let number = if remote_error.is_fault() { 500 } else { 400 };
         let mut headers = HeaderMap::new();
         headers.insert(NATS_SERVICE_ERROR, error.code());
         headers.insert(NATS_SERVICE_ERROR_CODE, number.to_string());
         let summary = ServiceError { status: error.code().to_owned(), code: number };
         self.endpoint.count(self.arrived.elapsed(), Some(summary));
 
-        let mut payload = json(&complaint);
+        let mut payload = json(&remote_error);
         if wire::size(&headers) + payload.len() > self.shared.connection.client.max_payload() {
-            payload = json(&complaint.in_brief());
+            payload = json(&remote_error.in_brief());
         }
         self.send(headers, payload).await;
     }

@@ -10,10 +10,10 @@ use futures_util::StreamExt;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Shared;
-use crate::fleet::wire::{BEAT, Note};
+use crate::fleet::wire::{HEARTBEAT_INTERVAL, Note};
 
 /// A cancellation has a subscription of its own, so it may overtake its call by this much.
-const HEAD_START: Duration = Duration::from_millis(50);
+const CANCEL_RETRY_DELAY: Duration = Duration::from_millis(50);
 
 /// A call's reply subject, which only its caller knows. `Subject` itself cannot be hashed.
 #[derive(Clone, PartialEq, Eq)]
@@ -43,9 +43,9 @@ impl Heartbeat {
 }
 
 impl Shared {
-    pub(super) async fn beat(&self) {
+    pub(super) async fn send_heartbeats(&self) {
         loop {
-            sleep(BEAT).await;
+            sleep(HEARTBEAT_INTERVAL).await;
             let due = self.in_flight.keys_where(Heartbeat::advance);
             for CallKey(reply) in due.into_iter().filter(|_| self.connection.is_up()) {
                 self.send(reply, Note::Alive.headers(), Bytes::new()).await;
@@ -54,7 +54,7 @@ impl Shared {
     }
 
     /// Cancels the calls that callers give up, and all that are left when the grace period ends.
-    pub(super) async fn heed(&self, mut cancels: Subscriber) {
+    pub(super) async fn handle_cancellations(&self, mut cancels: Subscriber) {
         let mut unknown = VecDeque::new();
         loop {
             let next_look = unknown.front().map(|&(due, _)| due);
@@ -62,14 +62,14 @@ impl Shared {
                 Some(cancel) = cancels.next() => {
                     let reply = Subject::try_from(cancel.payload).ok().map(CallKey);
                     let reply = reply.filter(|reply| !self.in_flight.cancel(reply));
-                    unknown.extend(reply.map(|reply| (Instant::now() + HEAD_START, reply)));
+                    unknown.extend(reply.map(|reply| (Instant::now() + CANCEL_RETRY_DELAY, reply)));
                 }
                 () = sleep_until(next_look.unwrap_or_else(Instant::now)), if next_look.is_some() => {
                     if let Some((_, reply)) = unknown.pop_front() {
                         self.in_flight.cancel(&reply);
                     }
                 }
-                () = self.seats.eviction.cancelled() => break,
+                () = self.limiter.grace_over.cancelled() => break,
             }
         }
         self.in_flight.cancel_all();

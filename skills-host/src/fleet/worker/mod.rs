@@ -23,11 +23,11 @@ use tokio_util::sync::DropGuard;
 pub use builder::WorkerBuilder;
 
 use super::{Connection, Error, cannot, contracts, payloads, subjects};
-use crate::admission::Seats;
+use crate::admission::CallLimiter;
 use crate::admission::in_flight::InFlight;
 
 /// How often it looks whether the bucket of payloads is there, which callers may not be allowed to make.
-const ROUNDS: Duration = Duration::from_secs(30);
+const CHECK_INTERVAL: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(1);
 
 /// A worker that takes calls. If it is dropped, it drains in the background.
@@ -35,14 +35,14 @@ const RETRY: Duration = Duration::from_secs(1);
 pub struct Worker {
     shared: Arc<Shared>,
     stop: DropGuard,
-    life: JoinHandle<()>,
+    task: JoinHandle<()>,
 }
 
 struct Shared {
     connection: Arc<Connection>,
     executor: Executor,
     offered: Vec<Contract>,
-    seats: Seats,
+    limiter: CallLimiter,
     in_flight: InFlight<heartbeat::CallKey, heartbeat::Heartbeat>,
     /// Where async skills run, so that none can hold up a beat or a deadline.
     skills_runtime: Handle,
@@ -58,7 +58,7 @@ impl Worker {
     /// Calls that outlast the [grace period](WorkerBuilder::grace) are cancelled.
     pub async fn drain(self) {
         drop(self.stop);
-        let _ = self.life.await;
+        let _ = self.task.await;
     }
 }
 
@@ -91,7 +91,7 @@ impl Shared {
     async fn rejoin(&self) {
         let mut reconnects = self.connection.reconnects.subscribe();
         loop {
-            if tokio::time::timeout(ROUNDS, reconnects.changed()).await.is_err() {
+            if tokio::time::timeout(CHECK_INTERVAL, reconnects.changed()).await.is_err() {
                 if self.connection.is_up() {
                     let _ = payloads::prepare(&self.connection).await;
                 }

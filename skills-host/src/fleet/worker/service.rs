@@ -43,16 +43,12 @@ impl Service {
     }
 
     /// A question is `$SRV.VERB` for all, with `.NAME` for one skill, and `.ID` for one worker of it.
-    pub(super) async fn answer(
-        services: Vec<Self>,
-        shared: Arc<Shared>,
-        mut questions: Subscriber,
-    ) {
-        while let Some(question) = questions.next().await {
-            let Some(reply) = question.reply.filter(|reply| subjects::is_inbox(reply)) else {
+    pub(super) async fn answer(services: Vec<Self>, shared: Arc<Shared>, mut requests: Subscriber) {
+        while let Some(request) = requests.next().await {
+            let Some(reply) = request.reply.filter(|reply| subjects::is_inbox(reply)) else {
                 continue;
             };
-            let tokens: Vec<_> = question.subject.split('.').collect();
+            let tokens: Vec<_> = request.subject.split('.').collect();
             let [_, verb, address @ ..] = &tokens[..] else { continue };
             let asked = |service: &&Self| [&*service.name, &*service.id].starts_with(address);
             for service in services.iter().filter(asked) {

@@ -6,15 +6,13 @@ use axum::body::{Body, HttpBody};
 use axum::http::StatusCode;
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use rmcp::ErrorData;
-use rmcp::model::JsonRpcError;
 use tokio::time::{Instant, timeout_at};
 
 use crate::admission::capacity::Capacity;
-use crate::mcp::envelope::{self, Refusal};
+use crate::mcp::envelope::{self, Rejection};
 
 /// A body has this long, and a second more for each `BYTES_PER_SECOND` that have come.
-const PATIENCE: Duration = Duration::from_secs(10);
+const BASE_TIMEOUT: Duration = Duration::from_secs(10);
 const BYTES_PER_SECOND: u64 = 64 << 10;
 /// So much needs no room, and pings get through however many uploads there are.
 const SMALL: usize = 64 << 10;
@@ -35,15 +33,9 @@ impl Bodies {
         &self,
         mut body: Body,
         caller: &str,
-    ) -> Result<Bytes, (StatusCode, Refusal)> {
+    ) -> Result<Bytes, (StatusCode, Rejection)> {
         let refuse = |status, message: &str| {
-            (
-                status,
-                Box::new(JsonRpcError::new(
-                    None,
-                    ErrorData::invalid_request(message.to_owned(), None),
-                )),
-            )
+            (status, envelope::invalid(std::io::empty(), message.to_owned()))
         };
         let too_large =
             |start: &[u8]| (StatusCode::PAYLOAD_TOO_LARGE, envelope::too_large(start, self.limit));
@@ -53,7 +45,7 @@ impl Bodies {
         let (started, mut text, mut permit) = (Instant::now(), Vec::new(), None);
         loop {
             let due =
-                started + PATIENCE + Duration::from_secs(text.len() as u64 / BYTES_PER_SECOND);
+                started + BASE_TIMEOUT + Duration::from_secs(text.len() as u64 / BYTES_PER_SECOND);
             let data = match timeout_at(due, body.frame()).await {
                 Ok(Some(Ok(frame))) => frame.into_data().unwrap_or_default(),
                 Ok(None) => return Ok(text.into()),

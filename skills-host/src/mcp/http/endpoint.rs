@@ -21,11 +21,11 @@ use serde_json::value::to_raw_value;
 use super::auth::Peer;
 use super::body::Bodies;
 use super::session_id::Handshake;
-use super::sessions::{Pending, Sessions};
+use super::sessions::{DetachedCall, Sessions};
 use super::{Access, accept, auth, json, param_headers, unsent};
-use crate::mcp::base_handler::NothingElse;
-use crate::mcp::envelope::{self, Call, Message, Ticket};
-use crate::mcp::fast_path::Shortcut;
+use crate::mcp::base_handler::BaseHandler;
+use crate::mcp::envelope::{self, AdmittedCall, Call, Message};
+use crate::mcp::fast_path::FastCall;
 use crate::mcp::handler::Handler;
 use crate::mcp::{Grant, Server, unread};
 use crate::mcp_tools::Outputs;
@@ -33,7 +33,7 @@ use crate::mcp_tools::Outputs;
 pub(super) struct Endpoint {
     pub(super) access: Arc<Access>,
     server: Server,
-    protocol: StreamableHttpService<Handler<NothingElse>, NeverSessionManager>,
+    protocol: StreamableHttpService<Handler<BaseHandler>, NeverSessionManager>,
     bodies: Bodies,
     sessions: Sessions,
 }
@@ -57,7 +57,7 @@ impl Endpoint {
         Arc::new(Self {
             access: Arc::new(access),
             protocol: StreamableHttpService::new(
-                move || Ok(handled.alone(false)),
+                move || Ok(handled.standalone(false)),
                 Default::default(),
                 config,
             ),
@@ -97,16 +97,16 @@ impl Endpoint {
                 }
                 Err((status, refusal)) => json(status, &refusal),
             },
-            _ => self.pass_on(parts, Bytes::new(), &client).await,
+            _ => self.forward_to_rmcp(parts, Bytes::new(), &client).await,
         }
     }
 
     async fn post(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
         accept::complete(&mut parts);
-        let message = self.server.0.large.handle(text.len(), || envelope::open(&text));
+        let message = self.server.0.large.handle(text.len(), || envelope::parse(&text));
         // An answer repeats the request's id, so even a ping's can be large.
         let has_small_answer =
-            text.len() <= unread::SMALL && message.as_ref().is_ok_and(is_ping_or_notice);
+            text.len() <= unread::SMALL && message.as_ref().is_ok_and(is_ping_or_notification);
         if !has_small_answer
             && let Err(reason) = self.server.0.unread.check(client.grant.caller.id())
         {
@@ -127,23 +127,24 @@ impl Endpoint {
         client: &Client,
     ) -> Response {
         // Before the wait for a seat, during which it may be cancelled.
-        let pending = match &client.session {
+        let detached = match &client.session {
             Some(session) => match self.sessions.begin(client.grant.caller.id(), session, &call.id)
             {
                 None => return json(StatusCode::BAD_REQUEST, &envelope::id_in_use(&call.id)),
-                pending => pending,
+                detached => detached,
             },
-            None => client.has_handshake.then(Pending::default),
+            None => client.has_handshake.then(DetachedCall::default),
         };
-        let ticket = Ticket::admit(&self.server, &client.grant, &call.params.name, arguments).await;
-        let mut ticket = Ticket { pending, ..ticket };
-        let shortcut = (setting(&parts.headers).ok_or(None))
-            .and_then(|setting| Shortcut::find(&self.server, &call, setting))
-            .map_err(|shape| ticket.shape = shape);
-        if let Ok(shortcut) = shortcut {
+        let admitted =
+            AdmittedCall::admit(&self.server, &client.grant, &call.params.name, arguments).await;
+        let mut admitted = AdmittedCall { detached, ..admitted };
+        let fast_call = (checked_headers(&parts.headers).ok_or(None))
+            .and_then(|checked_headers| FastCall::find(&self.server, &call, checked_headers))
+            .map_err(|shape| admitted.shape = shape);
+        if let Ok(fast_call) = fast_call {
             let (server, grant) = (self.server.clone(), client.grant.clone());
             let answering = async move {
-                let answer = shortcut.take(&server, &ticket, grant, true).await;
+                let answer = fast_call.run(&server, &admitted, grant, true).await;
                 server.0.large.handle(answer.counted_bytes(), || json(StatusCode::OK, &answer))
             };
             // With a handshake, a call goes on when its connection is dropped.
@@ -155,22 +156,22 @@ impl Endpoint {
                 false => answering.await,
             };
         }
-        parts.extensions.insert(Arc::new(ticket));
+        parts.extensions.insert(Arc::new(admitted));
 
         let catalog = self.server.0.catalogs.current();
         let offer =
-            catalog.find(&call.params.name, &client.grant).filter(|offer| offer.mirrors_arguments);
+            catalog.find(&call.params.name, &client.grant).filter(|offer| offer.has_param_headers);
         if offer.is_none() {
             param_headers::remove_headers(&mut parts.headers);
         }
-        let mirrored = offer.zip(call.params.arguments).and_then(|(offer, sent)| {
+        let header_arguments = offer.zip(call.params.arguments).and_then(|(offer, sent)| {
             to_raw_value(&param_headers::arguments(sent, &offer.tool(Outputs::Any).input_schema))
                 .ok()
         });
         let mut call = call;
-        call.params.arguments = mirrored.as_deref();
+        call.params.arguments = header_arguments.as_deref();
         let text = serde_json::to_vec(&call).expect("it was read from JSON");
-        self.pass_on(parts, text.into(), client).await
+        self.forward_to_rmcp(parts, text.into(), client).await
     }
 
     async fn other(
@@ -184,7 +185,7 @@ impl Endpoint {
         if envelope::is_handshake(message) && client.session.is_some() {
             parts.headers.remove(HEADER_MCP_PROTOCOL_VERSION);
         }
-        let mut response = self.pass_on(parts, text, client).await;
+        let mut response = self.forward_to_rmcp(parts, text, client).await;
         match message {
             _ if !response.status().is_success() => {}
             JsonRpcMessage::Request(request) => {
@@ -195,8 +196,9 @@ impl Endpoint {
                     response.headers_mut().insert(HEADER_SESSION_ID, id);
                 }
             }
-            JsonRpcMessage::Notification(notice) => {
-                if let ClientNotification::CancelledNotification(cancel) = &notice.notification
+            JsonRpcMessage::Notification(notification) => {
+                if let ClientNotification::CancelledNotification(cancel) =
+                    &notification.notification
                     && let Some((session, request)) =
                         client.session.as_ref().zip(cancel.params.request_id.as_ref())
                 {
@@ -208,7 +210,7 @@ impl Endpoint {
         response
     }
 
-    async fn pass_on(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
+    async fn forward_to_rmcp(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
         parts.extensions.insert(client.grant.clone());
         Box::pin(self.protocol.handle(Request::from_parts(parts, Full::new(text))))
             .await
@@ -217,11 +219,11 @@ impl Endpoint {
 }
 
 fn is_handshake(text: &Bytes) -> bool {
-    matches!(envelope::open(text), Ok(Message::Other(message)) if envelope::is_handshake(&message))
+    matches!(envelope::parse(text), Ok(Message::Other(message)) if envelope::is_handshake(&message))
 }
 
 /// Whether the message is a ping or needs no answer, as a cancellation does.
-fn is_ping_or_notice(message: &Message<'_>) -> bool {
+fn is_ping_or_notification(message: &Message<'_>) -> bool {
     let Message::Other(message) = message else { return false };
     match &**message {
         JsonRpcMessage::Request(asked) => matches!(asked.request, ClientRequest::PingRequest(_)),
@@ -230,7 +232,7 @@ fn is_ping_or_notice(message: &Message<'_>) -> bool {
 }
 
 /// The headers that rmcp's checks of a call look at, unless one is repeated, which rmcp may refuse.
-fn setting(headers: &HeaderMap) -> Option<impl Iterator<Item = &[u8]>> {
+fn checked_headers(headers: &HeaderMap) -> Option<impl Iterator<Item = &[u8]>> {
     let is_checked = |(name, _): &(&HeaderName, _)| match name.as_str() {
         "accept" | "content-type" => true,
         "mcp-session-id" => false,

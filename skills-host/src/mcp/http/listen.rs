@@ -28,7 +28,7 @@ use super::{Access, PATHS, auth};
 use crate::mcp::Server;
 
 /// For the head of a request, an idle connection, and a client that reads none of its answer.
-const PATIENCE: Duration = Duration::from_secs(30);
+const IO_TIMEOUT: Duration = Duration::from_secs(30);
 /// For the last answers to be sent, once the calls have ended.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -42,15 +42,15 @@ pub(crate) async fn listen(
 ) {
     server.0.large.allow_blocking_in_place();
     let endpoint = Endpoint::new(server.clone(), access);
-    let elsewhere = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
-    let router = (pages.method_not_allowed_fallback(elsewhere))
+    let not_found = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
+    let router = (pages.method_not_allowed_fallback(not_found))
         .route_layer(from_fn_with_state(Arc::clone(&endpoint.access), auth::guard))
         .merge(super::router(&endpoint))
-        .fallback(elsewhere);
+        .fallback(not_found);
     let router = TowerToHyperService::new(router);
 
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+    http.timer(TokioTimer::new()).header_read_timeout(IO_TIMEOUT);
     let (connections, open) = (Connections::new(), GracefulShutdown::new());
     let mut shutdown = pin!(shutdown);
     loop {
@@ -61,7 +61,7 @@ pub(crate) async fn listen(
         };
         let _ = stream.set_nodelay(true);
         #[cfg(target_os = "linux")]
-        let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, PATIENCE.as_millis() as u32);
+        let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, IO_TIMEOUT.as_millis() as u32);
         let (endpoint, router, served) =
             (Arc::clone(&endpoint), router.clone(), Arc::clone(&connection));
         let service = service_fn(move |mut request: Request<_>| {

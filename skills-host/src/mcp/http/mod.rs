@@ -25,7 +25,7 @@ use axum::routing::{any, get};
 pub(super) use accept::JsonOnly;
 pub use access::{Access, Denied, ResourceMetadata};
 pub(crate) use listen::listen;
-pub(super) use sessions::Pending;
+pub(super) use sessions::DetachedCall;
 
 use self::endpoint::Endpoint;
 use super::Server;

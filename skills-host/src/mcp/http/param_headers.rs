@@ -7,23 +7,23 @@ use axum::http::HeaderMap;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::mcp::catalog::MIRROR_MARK;
+use crate::mcp::catalog::HEADER_KEYWORD;
 
 pub(super) fn arguments(sent: &RawValue, schema: &Map<String, Value>) -> Map<String, Value> {
     let Some(fields) = schema.get("properties").and_then(Value::as_object) else {
         return Map::new();
     };
     let members: HashMap<String, &RawValue> = serde_json::from_str(sent.get()).unwrap_or_default();
-    let mirrored = fields.iter().filter_map(|(name, field)| {
+    let header_arguments = fields.iter().filter_map(|(name, field)| {
         let (member, field) = (members.get(name)?, field.as_object()?);
-        let kept = match (member.get().as_bytes()[0], field.contains_key(MIRROR_MARK)) {
+        let kept = match (member.get().as_bytes()[0], field.contains_key(HEADER_KEYWORD)) {
             (b'{', _) => arguments(member, field).into(),
             (b'[', _) | (_, false) => return None,
             (_, true) => serde_json::from_str(member.get()).ok()?,
         };
         Some((name.clone(), kept))
     });
-    mirrored.collect()
+    header_arguments.collect()
 }
 
 /// rmcp's complaint about them would show that a tool exists which the caller may not see.

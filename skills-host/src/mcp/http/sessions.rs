@@ -13,16 +13,16 @@ use super::session_id::Handshake;
 use crate::admission::in_flight::{Cancellation, InFlight};
 
 /// Past this, a caller's session that has been idle longest is forgotten, until it is used again.
-const MOST_FOR_A_CALLER: usize = 1024;
+const MOST_PER_CALLER: usize = 1024;
 /// Past this, the caller who has been idle longest is forgotten, with all its sessions.
 const MOST_CALLERS: usize = 16 << 10;
 
 /// By caller, so that a session's id is of no use to anybody else.
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<String, OfCaller>>);
+pub(super) struct Sessions(Mutex<HashMap<String, CallerSessions>>);
 
 #[derive(Default)]
-struct OfCaller {
+struct CallerSessions {
     open: HashMap<String, Session>,
     /// The ids that it has deleted last. Their form alone would let them in again.
     deleted: VecDeque<String>,
@@ -38,7 +38,7 @@ type Calls = Arc<InFlight<RequestId>>;
 
 /// A call that goes on when its connection is dropped. The default is one outside any session.
 #[derive(Default)]
-pub(in crate::mcp) struct Pending {
+pub(in crate::mcp) struct DetachedCall {
     pub(in crate::mcp) cancellation: Cancellation,
     entry: Option<(Calls, RequestId)>,
 }
@@ -65,11 +65,11 @@ impl Sessions {
         if callers.len() >= MOST_CALLERS && !callers.contains_key(caller) {
             evict(&mut callers, |own| own.open.values().map(|session| session.last_used).max());
         }
-        let OfCaller { open, deleted } = callers.entry(caller.to_owned()).or_default();
+        let CallerSessions { open, deleted } = callers.entry(caller.to_owned()).or_default();
         if deleted.iter().any(|deleted| deleted == id) {
             return None;
         }
-        if open.len() >= MOST_FOR_A_CALLER {
+        if open.len() >= MOST_PER_CALLER {
             evict(open, |session| session.last_used);
         }
         let session = Session {
@@ -84,18 +84,23 @@ impl Sessions {
     }
 
     pub(super) fn close(&self, caller: &str, id: &str) {
-        if let Some(OfCaller { open, deleted }) = self.0.lock().get_mut(caller) {
+        if let Some(CallerSessions { open, deleted }) = self.0.lock().get_mut(caller) {
             open.remove(id);
-            deleted.truncate(MOST_FOR_A_CALLER - 1);
+            deleted.truncate(MOST_PER_CALLER - 1);
             deleted.push_front(id.to_owned());
         }
     }
 
     /// `None` if the request's id is in use, or the session has just ended.
-    pub(super) fn begin(&self, caller: &str, id: &str, request: &RequestId) -> Option<Pending> {
+    pub(super) fn begin(
+        &self,
+        caller: &str,
+        id: &str,
+        request: &RequestId,
+    ) -> Option<DetachedCall> {
         let calls = self.with(caller, id, |session| Arc::clone(&session.calls))?;
         let cancellation = calls.begin(request.clone(), ())?;
-        Some(Pending { cancellation, entry: Some((calls, request.clone())) })
+        Some(DetachedCall { cancellation, entry: Some((calls, request.clone())) })
     }
 
     pub(super) fn cancel(&self, caller: &str, id: &str, request: &RequestId) {
@@ -114,7 +119,7 @@ impl Drop for Session {
     }
 }
 
-impl Drop for Pending {
+impl Drop for DetachedCall {
     fn drop(&mut self) {
         if let Some((calls, request)) = &self.entry {
             calls.end(request);

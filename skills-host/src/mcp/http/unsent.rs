@@ -24,7 +24,7 @@ pub(super) fn count(mut response: Response, server: &Server, caller: &Caller) ->
         Some(length) => drop(response.headers_mut().insert(CONTENT_LENGTH, length.into())),
         None => {}
     }
-    let share = server.0.unread.share(caller.id());
+    let share = server.0.unread.0.share(caller.id());
     let counted = move |data: Bytes| {
         Bytes::from_owner(Unsent { _permit: share.force_take(data.len()), data })
     };

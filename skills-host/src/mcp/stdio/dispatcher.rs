@@ -22,18 +22,18 @@ use super::outbox::Outbox;
 use crate::admission::in_flight::{Cancellation, InFlight};
 use crate::mcp::{Grant, Server, envelope};
 
-pub(super) struct Switchboard {
-    exchange: Arc<Exchange>,
+pub(super) struct Dispatcher {
+    replies: Arc<Replies>,
     to_rmcp: mpsc::Sender<Box<ClientJsonRpcMessage>>,
 }
 
 /// rmcp's end.
-pub(super) struct Lines {
-    exchange: Arc<Exchange>,
+pub(super) struct RmcpTransport {
+    replies: Arc<Replies>,
     messages: mpsc::Receiver<Box<ClientJsonRpcMessage>>,
 }
 
-struct Exchange {
+struct Replies {
     outbox: Arc<Outbox>,
     /// The requests that await an answer.
     in_flight: InFlight<RequestId, Route>,
@@ -44,11 +44,11 @@ enum Route {
     Rmcp,
 }
 
-impl Switchboard {
-    pub(super) fn new(outbox: Arc<Outbox>) -> (Self, Lines) {
-        let exchange = Arc::new(Exchange { outbox, in_flight: InFlight::default() });
+impl Dispatcher {
+    pub(super) fn new(outbox: Arc<Outbox>) -> (Self, RmcpTransport) {
+        let replies = Arc::new(Replies { outbox, in_flight: InFlight::default() });
         let (to_rmcp, messages) = mpsc::channel(128);
-        (Self { exchange: Arc::clone(&exchange), to_rmcp }, Lines { exchange, messages })
+        (Self { replies: Arc::clone(&replies), to_rmcp }, RmcpTransport { replies, messages })
     }
 
     pub(super) async fn run(
@@ -61,7 +61,7 @@ impl Switchboard {
         // The writer is woken once for all the answers that are ready.
         poll_fn(|cx| {
             let poll = work.as_mut().poll(cx);
-            self.exchange.outbox.flush();
+            self.replies.outbox.flush();
             poll
         })
         .await;
@@ -73,7 +73,7 @@ impl Switchboard {
         mut batches: mpsc::Receiver<Vec<Incoming>>,
         drained: &CancellationToken,
     ) {
-        let exchange = &*self.exchange;
+        let replies = &*self.replies;
         let mut calls = FuturesUnordered::new();
         let mut drained = pin!(drained.cancelled());
         loop {
@@ -84,20 +84,20 @@ impl Switchboard {
                 () = &mut drained, if calls.is_empty() => return,
             };
             // The client can work on these answers while the batch is checked.
-            exchange.outbox.flush();
+            replies.outbox.flush();
             for incoming in batch {
                 match incoming {
-                    Incoming::Message(message) => self.pass_on(message).await,
-                    Incoming::Shortcut(shortcut, ticket) => {
-                        let Some(cancellation) = exchange.begin(&shortcut.id, Route::FastPath)
+                    Incoming::Message(message) => self.forward_to_rmcp(message).await,
+                    Incoming::FastCall(fast_call, admitted) => {
+                        let Some(cancellation) = replies.begin(&fast_call.id, Route::FastPath)
                         else {
                             continue;
                         };
                         let mut call = Box::pin(async move {
-                            let (id, owner) = (shortcut.id.clone(), Grant::new(Caller::owner()));
+                            let (id, owner) = (fast_call.id.clone(), Grant::new(Caller::owner()));
                             let answering = pin!(async {
-                                let answer = shortcut.take(server, &ticket, owner, false).await;
-                                exchange.send(Some(&id), &answer);
+                                let answer = fast_call.run(server, &admitted, owner, false).await;
+                                replies.send(Some(&id), &answer);
                             });
                             cancellation.or(answering).await;
                         });
@@ -112,17 +112,18 @@ impl Switchboard {
         }
     }
 
-    async fn pass_on(&self, message: Box<ClientJsonRpcMessage>) {
+    async fn forward_to_rmcp(&self, message: Box<ClientJsonRpcMessage>) {
         match &*message {
             JsonRpcMessage::Request(request) => {
-                if self.exchange.begin(&request.id, Route::Rmcp).is_none() {
+                if self.replies.begin(&request.id, Route::Rmcp).is_none() {
                     return;
                 }
             }
-            JsonRpcMessage::Notification(notice) => {
-                if let ClientNotification::CancelledNotification(cancel) = &notice.notification
+            JsonRpcMessage::Notification(notification) => {
+                if let ClientNotification::CancelledNotification(cancel) =
+                    &notification.notification
                     && let Some(id) = &cancel.params.request_id
-                    && let Some((call, Route::FastPath)) = self.exchange.in_flight.end(id)
+                    && let Some((call, Route::FastPath)) = self.replies.in_flight.end(id)
                 {
                     return call.cancel();
                 }
@@ -134,7 +135,7 @@ impl Switchboard {
     }
 }
 
-impl Exchange {
+impl Replies {
     /// Refuses an id that is in use, since only one of the two would be answered.
     fn begin(&self, id: &RequestId, route: Route) -> Option<Cancellation> {
         let cancellation = self.in_flight.begin(id.clone(), route);
@@ -151,7 +152,7 @@ impl Exchange {
     }
 }
 
-impl Transport<RoleServer> for Lines {
+impl Transport<RoleServer> for RmcpTransport {
     type Error = io::Error;
 
     fn send(
@@ -163,8 +164,8 @@ impl Transport<RoleServer> for Lines {
             JsonRpcMessage::Error(error) => error.id.as_ref(),
             _ => None,
         };
-        self.exchange.send(id, &message);
-        self.exchange.outbox.flush();
+        self.replies.send(id, &message);
+        self.replies.outbox.flush();
         std::future::ready(Ok(()))
     }
 

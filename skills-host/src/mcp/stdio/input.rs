@@ -19,14 +19,14 @@ use tokio_util::sync::CancellationToken;
 use super::outbox::Outbox;
 use super::pacing::Pacing;
 use crate::admission::capacity::Share;
-use crate::admission::{BATCH, Seat};
+use crate::admission::{BATCH, CallPermit};
 use crate::mcp::Server;
-use crate::mcp::envelope::{self, Call, Message, Refusal, Ticket};
-use crate::mcp::fast_path::Shortcut;
+use crate::mcp::envelope::{self, AdmittedCall, Call, Message, Rejection};
+use crate::mcp::fast_path::FastCall;
 use crate::stdio::BYTE_ORDER_MARK;
 
 pub(super) enum Incoming {
-    Shortcut(Shortcut, Ticket),
+    FastCall(FastCall, AdmittedCall),
     Message(Box<ClientJsonRpcMessage>),
 }
 
@@ -41,7 +41,7 @@ pub(super) fn start(
     let (batches, receiver) = mpsc::channel(8);
     let mut reader = Reader {
         pacing,
-        seats: server.0.seats.capacity.share_without_reserve(),
+        share: server.0.limiter.capacity.share_without_reserve(),
         server: server.clone(),
         outbox: Arc::clone(outbox),
         runtime: Handle::current(),
@@ -62,7 +62,7 @@ pub(super) fn start(
 struct Reader {
     server: Server,
     outbox: Arc<Outbox>,
-    seats: Arc<Share>,
+    share: Arc<Share>,
     pacing: Arc<Pacing>,
     runtime: Handle,
     batch: Vec<Incoming>,
@@ -77,7 +77,7 @@ impl Reader {
         loop {
             let may_block = memchr::memchr(b'\n', input.buffer()).is_none();
             if (may_block || self.batch.len() >= BATCH)
-                && !(self.hand_over() && self.wait_for_client())
+                && !(self.send_batch() && self.wait_for_client())
             {
                 return Ok(());
             }
@@ -92,14 +92,14 @@ impl Reader {
                     line.as_slice().chain(BufReader::new(rest.by_ref().take(16 * limit as u64)));
                 self.refuse(&envelope::too_large(text, limit));
                 io::copy(&mut rest, &mut io::sink())?;
-            } else if let Err(refusal) = self.take_in(&line.into()) {
+            } else if let Err(refusal) = self.accept_line(&line.into()) {
                 self.refuse(&refusal);
             }
         }
     }
 
     /// False once the server has stopped.
-    fn hand_over(&mut self) -> bool {
+    fn send_batch(&mut self) -> bool {
         self.batch.is_empty() || self.batches.blocking_send(mem::take(&mut self.batch)).is_ok()
     }
 
@@ -111,17 +111,17 @@ impl Reader {
         !self.outbox.is_closed()
     }
 
-    fn refuse(&self, refusal: &Refusal) {
+    fn refuse(&self, refusal: &Rejection) {
         self.outbox.add(refusal);
         self.outbox.flush();
     }
 
-    fn take_in(&mut self, line: &Bytes) -> Result<(), Refusal> {
+    fn accept_line(&mut self, line: &Bytes) -> Result<(), Rejection> {
         let text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
         if text.is_empty() {
             return Ok(());
         }
-        let incoming = match envelope::open(text)? {
+        let incoming = match envelope::parse(text)? {
             Message::Call(call) => self.call(call, line)?,
             Message::Other(message) => {
                 self.handshakes += u64::from(envelope::is_handshake(&message));
@@ -132,23 +132,23 @@ impl Reader {
         Ok(())
     }
 
-    fn take_seat(&mut self, bytes: usize) -> Result<Seat, CallError> {
-        if let Some(seat) = self.server.0.seats.try_take(&self.seats, bytes) {
-            return Ok(seat);
+    fn take_permit(&mut self, bytes: usize) -> Result<CallPermit, CallError> {
+        if let Some(permit) = self.server.0.limiter.try_take(&self.share, bytes) {
+            return Ok(permit);
         }
         // The calls in the batch hold seats, which they cannot free until they are started.
-        self.hand_over();
-        self.runtime.block_on(self.server.0.seats.take(&self.seats, bytes))
+        self.send_batch();
+        self.runtime.block_on(self.server.0.limiter.take(&self.share, bytes))
     }
 
-    fn call(&mut self, call: Call<'_>, line: &Bytes) -> Result<Incoming, Refusal> {
+    fn call(&mut self, call: Call<'_>, line: &Bytes) -> Result<Incoming, Rejection> {
         let arguments = call.arguments(line);
-        let seat = self.take_seat(arguments.len());
+        let permit = self.take_permit(arguments.len());
         let pacing = Some(Arc::clone(&self.pacing));
-        let mut ticket = Ticket { pacing, ..Ticket::new(arguments, seat) };
-        ticket.shape =
-            match Shortcut::find(&self.server, &call, [&self.handshakes.to_le_bytes()[..]]) {
-                Ok(shortcut) => return Ok(Incoming::Shortcut(shortcut, ticket)),
+        let mut admitted = AdmittedCall { pacing, ..AdmittedCall::new(arguments, permit) };
+        admitted.shape =
+            match FastCall::find(&self.server, &call, [&self.handshakes.to_le_bytes()[..]]) {
+                Ok(fast_call) => return Ok(Incoming::FastCall(fast_call, admitted)),
                 Err(shape) => shape,
             };
 
@@ -162,7 +162,7 @@ impl Reader {
             })?;
             request.extensions.insert(meta);
         }
-        request.extensions.insert(Arc::new(ticket));
+        request.extensions.insert(Arc::new(admitted));
         Ok(Incoming::Message(Box::new(JsonRpcMessage::request(
             ClientRequest::CallToolRequest(request),
             call.id,

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use rmcp::service::ServerInitializeError;
 use tokio_util::sync::CancellationToken;
 
-use self::dispatcher::Switchboard;
+use self::dispatcher::Dispatcher;
 use self::outbox::Outbox;
 pub(super) use self::pacing::Pacing;
 use super::Server;
@@ -47,10 +47,10 @@ impl Server {
         let (ended, drained) = (CancellationToken::new(), CancellationToken::new());
         let batches =
             input::start(self, requests.expect("just reserved"), &outbox, pacing, &ended)?;
-        let (switchboard, lines) = Switchboard::new(Arc::clone(&outbox));
+        let (dispatcher, lines) = Dispatcher::new(Arc::clone(&outbox));
         let protocol = async {
             let _ends = ended.drop_guard_ref();
-            match rmcp::serve_server(self.alone(true), lines).await {
+            match rmcp::serve_server(self.standalone(true), lines).await {
                 Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(io::Error::other(error)),
@@ -63,7 +63,7 @@ impl Server {
         };
         // rmcp gives calls only seconds once its input ends, so that is put off until the drain is over.
         let (result, (), ()) =
-            tokio::join!(protocol, switchboard.run(self, batches, &drained), stopping);
+            tokio::join!(protocol, dispatcher.run(self, batches, &drained), stopping);
         outbox.close();
         // A client that has stopped reading must not keep the program alive.
         let _ = tokio::time::timeout(self.0.grace, written).await;

@@ -45,8 +45,8 @@ impl Pacing {
     pub(super) fn new(server: &Server) -> Self {
         let window = Window { size: BATCH, earlier: 0, last_start: Instant::now() };
         Self {
-            unread: server.0.unread.share_without_reserve(),
-            running: Capacity::new(server.0.seats.capacity.size()).share_without_reserve(),
+            unread: server.0.unread.0.share_without_reserve(),
+            running: Capacity::new(server.0.limiter.capacity.size()).share_without_reserve(),
             window: Mutex::new(window),
             skills_runtime: server.0.skills_runtime.clone(),
         }

@@ -5,25 +5,25 @@ use std::collections::BTreeSet;
 use serde_json::{Number, Value};
 use skills_contract::schema::pointer_to;
 
-use super::Answer;
+use super::CaseAnswer;
 
 const MOST_SHOWN: usize = 10;
 
 /// What may differ between two outputs that count as alike.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Leeway<'a> {
+pub(crate) struct Tolerances<'a> {
     /// How far apart two numbers may be.
     pub(super) tolerance: f64,
     /// JSON Pointers, in which `*` stands for any one name or index.
     pub(super) ignored: &'a [String],
 }
 
-impl Leeway<'_> {
+impl Tolerances<'_> {
     /// A line for each difference, or nothing if the answers are alike.
-    pub(crate) fn differences(self, expected: &Answer, got: &Answer) -> Option<String> {
+    pub(crate) fn differences(self, expected: &CaseAnswer, got: &CaseAnswer) -> Option<String> {
         let mut lines = Vec::new();
         match (expected, got) {
-            (Answer::Output(expected), Answer::Output(got)) => {
+            (CaseAnswer::Output(expected), CaseAnswer::Output(got)) => {
                 self.compare("", Some(expected), Some(got), &mut lines);
             }
             _ if expected == got => {}
@@ -101,8 +101,8 @@ mod tests {
     fn numbers_are_compared_by_value_and_ignored_paths_not_at_all() {
         let ignored = ["/rows/*/id".to_owned()];
         let differences = |tolerance, expected, got| {
-            let leeway = Leeway { tolerance, ignored: &ignored };
-            leeway.differences(&Answer::Output(expected), &Answer::Output(got))
+            let tolerances = Tolerances { tolerance, ignored: &ignored };
+            tolerances.differences(&CaseAnswer::Output(expected), &CaseAnswer::Output(got))
         };
         assert_eq!(differences(0.0, json!([2]), json!([2.0])), None);
         assert_eq!(differences(0.1, json!(1), json!(1.1)), None);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Number, Value};
 use skills_core::Contract;
 
-use super::{Leeway, excerpt};
+use super::{Tolerances, excerpt};
 use crate::error::{Error, Result};
 use crate::{contracts, files};
 
@@ -15,7 +15,7 @@ const FORMAT: u32 = 1;
 
 /// What a skill answers.
 #[derive(Clone, PartialEq)]
-pub(crate) enum Answer {
+pub(crate) enum CaseAnswer {
     Output(Value),
     Code(String),
 }
@@ -63,7 +63,7 @@ impl Expected {
         if !path.exists() {
             return Ok(Self::default());
         }
-        let text = files::read_text(files::open(path)?, path)?;
+        let text = files::read_text(path)?;
         let mistake = |mistake: String| Error::file("read", path, mistake);
         // First, since a later format may have fields that this one refuses.
         let format = serde_json::from_str::<Value>(&text).map(|file| file["case_format"].as_f64());
@@ -85,12 +85,12 @@ impl Expected {
         Some(format!("`{path}` in `ignore` is not a JSON Pointer, such as `/items/*/id`"))
     }
 
-    pub(crate) fn answer(&self) -> Option<Answer> {
-        self.output.clone().map(Answer::Output).or(self.code.clone().map(Answer::Code))
+    pub(crate) fn answer(&self) -> Option<CaseAnswer> {
+        self.output.clone().map(CaseAnswer::Output).or(self.code.clone().map(CaseAnswer::Code))
     }
 
-    pub(crate) fn leeway(&self) -> Leeway<'_> {
-        Leeway { tolerance: self.tolerance.unwrap_or_default(), ignored: &self.ignore }
+    pub(crate) fn tolerances(&self) -> Tolerances<'_> {
+        Tolerances { tolerance: self.tolerance.unwrap_or_default(), ignored: &self.ignore }
     }
 
     /// Whether the answer was recorded under another contract.
@@ -99,10 +99,10 @@ impl Expected {
     }
 
     /// Takes a new answer. Whoever checked the old one has not checked this.
-    pub(crate) fn record(&mut self, answer: Answer, checked_by: Option<&str>) {
+    pub(crate) fn record(&mut self, answer: CaseAnswer, checked_by: Option<&str>) {
         (self.output, self.code) = match answer {
-            Answer::Output(output) => (Some(output), None),
-            Answer::Code(code) => (None, Some(code)),
+            CaseAnswer::Output(output) => (Some(output), None),
+            CaseAnswer::Code(code) => (None, Some(code)),
         };
         self.metadata.created = None;
         self.metadata.checked_by = checked_by.map(str::to_owned);
@@ -117,7 +117,7 @@ impl Expected {
     }
 }
 
-impl fmt::Display for Answer {
+impl fmt::Display for CaseAnswer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Output(output) => write!(f, "the output {}", excerpt(output)),

@@ -99,13 +99,13 @@ fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     };
     let mut named: Vec<_> =
         entries.iter().map(|it| (it.file_name().display().to_string(), it.path())).collect();
-    named.retain(|(name, _)| !is_clutter(name));
+    named.retain(|(name, _)| !is_ignored(name));
     named.sort();
     Ok(named)
 }
 
 /// A hidden file, a backup, a README, or what Windows or Office leaves beside a file.
-fn is_clutter(name: &str) -> bool {
+fn is_ignored(name: &str) -> bool {
     let is_named = |other: &&str| name.eq_ignore_ascii_case(other);
     name.starts_with('.')
         || name.starts_with("~$")

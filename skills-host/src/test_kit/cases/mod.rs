@@ -6,8 +6,8 @@ mod folder;
 
 use std::path::{Path, PathBuf};
 
-pub(super) use compare::{Leeway, excerpt};
-pub(crate) use expected::Answer;
+pub(super) use compare::{Tolerances, excerpt};
+pub(crate) use expected::CaseAnswer;
 pub(super) use expected::Expected;
 pub(crate) use folder::FOLDER;
 pub(crate) use folder::root;
@@ -78,8 +78,8 @@ impl Case {
     ) -> Result<Option<Example>> {
         let loaded = self.load(contract, skills_core::Limits::default().input_bytes)?;
         let answer = match loaded.expected.answer() {
-            Some(Answer::Output(value)) if output.accepts(&value) => Ok(value),
-            Some(Answer::Code(code)) if contract.error_code(&code).is_some() => Err(code),
+            Some(CaseAnswer::Output(value)) if output.accepts(&value) => Ok(value),
+            Some(CaseAnswer::Code(code)) if contract.error_code(&code).is_some() => Err(code),
             _ => return Ok(None),
         };
         // In an input that the schema refuses, nothing tells which part is a secret.
@@ -99,7 +99,7 @@ pub(crate) fn add(
     contract: &Contract,
     name: &str,
     input: &Value,
-    answer: Answer,
+    answer: CaseAnswer,
     checked_by: Option<&str>,
 ) -> Result<PathBuf> {
     let taken: Vec<_> = list(root, contract)?.iter().map(|case| case.name.to_lowercase()).collect();

@@ -9,22 +9,22 @@ use tempfile::TempDir;
 
 use super::wire::Ready;
 
-pub(crate) enum Surroundings {
+pub(crate) enum Conditions {
     Usual,
-    ReadOnlyFolder(Mirror),
+    ReadOnlyFolder(LinkedFolder),
     ShiftedClock { library: PathBuf, days: i32 },
 }
 
 /// A folder with a link to each entry of the working folder, in which nothing can be made.
-pub(crate) struct Mirror {
+pub(crate) struct LinkedFolder {
     folder: TempDir,
     /// Permissions do not bind this user, who must give up that privilege.
     is_privileged: bool,
 }
 
-impl Surroundings {
+impl Conditions {
     pub(crate) fn read_only_folder() -> Result<Self, String> {
-        Mirror::new().map(Self::ReadOnlyFolder).map_err(|error| error.to_string())
+        LinkedFolder::new().map(Self::ReadOnlyFolder).map_err(|error| error.to_string())
     }
 
     pub(crate) fn shifted_clock(days: i32) -> Result<Self, String> {
@@ -39,7 +39,7 @@ impl Surroundings {
         let mut command = Command::new(program);
         match self {
             Self::Usual => {}
-            Self::ReadOnlyFolder(Mirror { folder, is_privileged }) => {
+            Self::ReadOnlyFolder(LinkedFolder { folder, is_privileged }) => {
                 if *is_privileged {
                     command = Command::new("setpriv");
                     command.args(["--bounding-set=-dac_override", "--inh-caps=-dac_override"]);
@@ -72,7 +72,7 @@ impl Surroundings {
 }
 
 #[cfg(unix)]
-impl Mirror {
+impl LinkedFolder {
     fn new() -> io::Result<Self> {
         let folder = tempfile::tempdir()?;
         for entry in fs::read_dir(env::current_dir()?)? {
@@ -85,7 +85,7 @@ impl Mirror {
 }
 
 #[cfg(unix)]
-impl Drop for Mirror {
+impl Drop for LinkedFolder {
     fn drop(&mut self) {
         // Or the links could not be removed.
         let _ = set_mode(&self.folder, 0o700);
@@ -98,7 +98,7 @@ fn set_mode(folder: &TempDir, mode: u32) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-impl Mirror {
+impl LinkedFolder {
     fn new() -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
     }

@@ -9,12 +9,12 @@ use skills_core::__host::shorten;
 use skills_core::__host::testing::{self as hooks, Sighting, Tampering};
 use skills_core::{Builder, CallId, Contract, Outcome, Registry, codes};
 
-use super::wire::Aftermath;
+use super::wire::CallsAfterFault;
 use super::{Fault, Observation};
 use crate::test_kit::Allowed;
 
 #[derive(Clone, Default)]
-pub(super) struct Director(Arc<Mutex<State>>);
+pub(super) struct Injector(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
@@ -25,12 +25,12 @@ struct State {
     is_read_only: bool,
     /// The skills that may run although they are not `read_only`, each with its steps, undo steps and fallbacks.
     allowed: HashMap<String, Vec<String>>,
-    scene: Scene,
+    progress: Progress,
 }
 
 /// One order, as far as it has come.
 #[derive(Default)]
-struct Scene {
+struct Progress {
     fault: Fault,
     /// The call that was ordered.
     call: Option<CallId>,
@@ -42,10 +42,10 @@ struct Scene {
     seen: Observation,
 }
 
-impl Director {
+impl Injector {
     pub(super) fn attach(&self, builder: Builder) -> Builder {
-        let (tamperer, observer) = (self.clone(), self.clone());
-        hooks::tamper(builder, move |sighting| tamperer.0.lock().direct(&sighting))
+        let (interceptor, observer) = (self.clone(), self.clone());
+        hooks::tamper(builder, move |sighting| interceptor.0.lock().intercept(&sighting))
             .observe(move |outcome| observer.0.lock().note(outcome))
     }
 
@@ -60,37 +60,38 @@ impl Director {
             undos: stages.iter().flat_map(|stage| &stage.undos).map(|undo| undo.id()).collect(),
             is_read_only: registry.get(skill).is_ok_and(|contract| contract.read_only),
             allowed: named.map(|contract| (contract.id(), reachable(&contract.id()))).collect(),
-            scene: Scene::default(),
+            progress: Progress::default(),
         };
         *self.0.lock() = state;
     }
 
     pub(super) fn begin(&self, fault: Fault) {
-        self.0.lock().scene = Scene { fault, ..Scene::default() };
+        self.0.lock().progress = Progress { fault, ..Progress::default() };
     }
 
     pub(super) fn end(&self) -> Observation {
-        mem::take(&mut self.0.lock().scene).seen
+        mem::take(&mut self.0.lock().progress).seen
     }
 }
 
 impl State {
-    fn direct(&mut self, sighting: &Sighting<'_>) -> Tampering {
-        let (scene, contract, id) = (&mut self.scene, sighting.contract, sighting.contract.id());
-        scene.admitted.extend(self.allowed.get(&id).into_iter().flatten().cloned());
+    fn intercept(&mut self, sighting: &Sighting<'_>) -> Tampering {
+        let (progress, contract, id) =
+            (&mut self.progress, sighting.contract, sighting.contract.id());
+        progress.admitted.extend(self.allowed.get(&id).into_iter().flatten().cloned());
         if self.is_read_only && !contract.read_only {
-            scene.seen.writer.get_or_insert_with(|| id.clone());
+            progress.seen.writer.get_or_insert_with(|| id.clone());
         }
-        if !contract.read_only && !scene.admitted.contains(&id) {
-            scene.seen.barred = Some(id);
+        if !contract.read_only && !progress.admitted.contains(&id) {
+            progress.seen.barred = Some(id);
             return Tampering::Error(codes::FORBIDDEN.to_owned());
         }
         if id == self.skill {
-            scene.call.get_or_insert(sighting.call_id);
+            progress.call.get_or_insert(sighting.call_id);
         }
-        let earlier_attempts = scene.seen.attempts;
-        scene.seen.attempts += usize::from(sighting.is_attempt);
-        match scene.fault {
+        let earlier_attempts = progress.seen.attempts;
+        progress.seen.attempts += usize::from(sighting.is_attempt);
+        match progress.fault {
             Fault::Delay { by, .. } if sighting.is_attempt && sighting.parent.is_some() => {
                 Tampering::Delay(by)
             }
@@ -108,27 +109,28 @@ impl State {
     }
 
     fn follow_pipeline(&mut self, sighting: &Sighting<'_>, id: String) -> Option<Tampering> {
-        let scene = &mut self.scene;
-        let Fault::AtStep { index, code, outputs } = &scene.fault else { return None };
+        let progress = &mut self.progress;
+        let Fault::AtStep { index, code, outputs } = &progress.fault else { return None };
         if sighting.is_attempt {
-            if scene.call == Some(sighting.call_id) {
-                (scene.next_step, scene.is_retried) = (0, scene.seen.aftermath.is_some());
+            if progress.call == Some(sighting.call_id) {
+                (progress.next_step, progress.is_retried) = (0, progress.seen.aftermath.is_some());
             }
             return None;
         }
-        let is_step = sighting.parent.is_some() && sighting.parent == scene.call;
+        let is_step = sighting.parent.is_some() && sighting.parent == progress.call;
         let is_undo = sighting.parent.is_none() && self.undos.contains(&id);
         // A step's fallback has the same parent, and does not count.
-        let step = Some(scene.next_step).filter(|&at| is_step && self.steps.get(at) == Some(&id));
-        scene.next_step += usize::from(step.is_some());
-        match scene.seen.aftermath.as_mut().filter(|_| !scene.is_retried) {
+        let step =
+            Some(progress.next_step).filter(|&at| is_step && self.steps.get(at) == Some(&id));
+        progress.next_step += usize::from(step.is_some());
+        match progress.seen.aftermath.as_mut().filter(|_| !progress.is_retried) {
             Some(aftermath) if is_step => aftermath.steps.push(id),
             Some(aftermath) if is_undo => aftermath.undos.push(id),
             _ => {}
         }
         match step {
             Some(step) if step == *index => {
-                scene.seen.aftermath.get_or_insert_with(Aftermath::default);
+                progress.seen.aftermath.get_or_insert_with(CallsAfterFault::default);
                 Some(Tampering::Error(code.clone()))
             }
             Some(step) => outputs.get(step).cloned().map(Tampering::Output),
@@ -138,7 +140,7 @@ impl State {
 
     fn note(&mut self, outcome: &Outcome<'_>) {
         const MOST_CAUSES: usize = 4;
-        let seen = &mut self.scene.seen;
+        let seen = &mut self.progress.seen;
         let is_own = outcome.contract.is_some_and(|contract| contract.id() == self.skill);
         if let (true, false, Err(error)) = (is_own, outcome.is_final, outcome.result) {
             seen.absorbed.push(error.into());

@@ -13,46 +13,46 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skills_core::__host::credentials;
 
-use super::wire::{MARK, Opening, Ready};
-use super::{ARGUMENTS, Observation, Order, Surroundings};
-use crate::test_kit::result::Breach;
+use super::wire::{MARK, Ready, StartRequest};
+use super::{ARGUMENTS, CallRequest, Conditions, Observation};
+use crate::test_kit::result::Violation;
 
 /// How long the set-up may take.
 const START_TIME: Duration = Duration::from_secs(120);
 /// How long an answer may come after the last timeout.
 const GRACE: Duration = Duration::from_secs(2);
 /// How long a subject has to drop what its set-up made.
-pub(super) const PARTING: Duration = Duration::from_secs(2);
+pub(super) const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub(crate) struct Process {
+pub(crate) struct ChildProcess {
     child: Child,
     messages: Receiver<String>,
     /// The last lines of standard error.
-    last_words: Arc<Mutex<VecDeque<String>>>,
+    stderr_tail: Arc<Mutex<VecDeque<String>>>,
     /// It disconnects when standard error has ended.
-    has_spoken: Receiver<()>,
+    stderr_closed: Receiver<()>,
     /// A worker needs as long for the set-up as the subject did.
     start_took: Duration,
 }
 
-impl Process {
+impl ChildProcess {
     pub(super) fn start(
-        opening: &Opening,
-        surroundings: &Surroundings,
+        start: &StartRequest,
+        conditions: &Conditions,
     ) -> Result<(Self, Ready), String> {
         let started = Instant::now();
-        let mut process = Self::spawn(surroundings)
+        let mut process = Self::spawn(conditions)
             .map_err(|error| format!("cannot start a process for the skills: {error}"))?;
         let answer: Result<Ready, String> = process
-            .exchange(opening, START_TIME)
+            .exchange(start, START_TIME)
             .map_err(|lost| format!("the set-up did not finish: {}", lost.text))?;
         process.start_took = started.elapsed();
         Ok((process, answer?))
     }
 
-    fn spawn(surroundings: &Surroundings) -> io::Result<Self> {
+    fn spawn(conditions: &Conditions) -> io::Result<Self> {
         let ((printed, printer), (logged, logger)) = (io::pipe()?, io::pipe()?);
-        let mut command = surroundings.command(&std::env::current_exe()?);
+        let mut command = conditions.command(&std::env::current_exe()?);
         credentials::remove_from(&mut command);
         let child =
             command.args(ARGUMENTS).stdin(Stdio::piped()).stdout(printer).stderr(logger).spawn()?;
@@ -65,60 +65,66 @@ impl Process {
             });
             marked.try_for_each(|message| sender.send(message))
         });
-        let (speaking, has_spoken) = mpsc::channel();
-        let last_words = Arc::<Mutex<VecDeque<_>>>::default();
-        let words = Arc::clone(&last_words);
+        let (stderr_open, stderr_closed) = mpsc::channel();
+        let stderr_tail = Arc::<Mutex<VecDeque<_>>>::default();
+        let words = Arc::clone(&stderr_tail);
         thread::spawn(move || {
             keep_last_lines(logged, &words);
-            drop(speaking);
+            drop(stderr_open);
         });
-        Ok(Self { child, messages, last_words, has_spoken, start_took: Duration::ZERO })
+        Ok(Self { child, messages, stderr_tail, stderr_closed, start_took: Duration::ZERO })
     }
 
-    pub(super) fn ask(&mut self, order: &Order, longest: Duration) -> Result<Observation, Breach> {
-        self.exchange(order, longest.saturating_add(GRACE + self.start_took * 8))
+    pub(super) fn ask(
+        &mut self,
+        request: &CallRequest,
+        longest: Duration,
+    ) -> Result<Observation, Violation> {
+        self.exchange(request, longest.saturating_add(GRACE + self.start_took * 8))
     }
 
     fn exchange<T: DeserializeOwned>(
         &mut self,
         message: &impl Serialize,
-        patience: Duration,
-    ) -> Result<T, Breach> {
-        self.last_words.lock().clear();
+        timeout: Duration,
+    ) -> Result<T, Violation> {
+        self.stderr_tail.lock().clear();
         let line = serde_json::to_string(message).expect("a message has only string keys") + "\n";
         // If this fails, the process has ended, and the next lines say how.
         let _ = self.child.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
-        match self.messages.recv_timeout(patience) {
+        match self.messages.recv_timeout(timeout) {
             Ok(answer) => serde_json::from_str(&answer).map_err(|error| {
-                Breach::new(
-                    Breach::CRASH,
+                Violation::new(
+                    Violation::CRASH,
                     format!("the process gave no answer that can be read: {error}"),
                 )
             }),
             Err(RecvTimeoutError::Timeout) => {
                 let _ = self.child.kill();
                 let cause = "it spins, or blocks its thread, where no timeout can stop it";
-                Err(Breach::new(Breach::HANG, format!("no answer in {patience:.1?}: {cause}")))
+                Err(Violation::new(Violation::HANG, format!("no answer in {timeout:.1?}: {cause}")))
             }
-            Err(RecvTimeoutError::Disconnected) => Err(Breach::new(Breach::CRASH, self.autopsy())),
+            Err(RecvTimeoutError::Disconnected) => {
+                Err(Violation::new(Violation::CRASH, self.describe_exit()))
+            }
         }
     }
 
-    fn autopsy(&mut self) -> String {
-        let _ = self.has_spoken.recv_timeout(Duration::from_millis(500));
+    fn describe_exit(&mut self) -> String {
+        let _ = self.stderr_closed.recv_timeout(Duration::from_millis(500));
         let _ = self.child.kill();
         let status = self.child.wait().map_or_else(|it| it.to_string(), |it| it.to_string());
-        let words = self.last_words.lock();
+        let words = self.stderr_tail.lock();
         words.iter().fold(format!("the process ended with {status}"), |all, line| all + "\n" + line)
     }
 }
 
-impl Drop for Process {
+impl Drop for ChildProcess {
     fn drop(&mut self) {
         // The end of its input tells it to stop, and the end of its output that it has.
         drop(self.child.stdin.take());
-        let _ = self.messages.recv_timeout(PARTING);
-        let _ = self.has_spoken.recv_timeout(Duration::from_millis(50));
+        let _ = self.messages.recv_timeout(EXIT_TIMEOUT);
+        let _ = self.stderr_closed.recv_timeout(Duration::from_millis(50));
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

@@ -14,9 +14,9 @@ use skills_core::__host::testing as hooks;
 use skills_core::{Builder, Contract, Executor, Reply};
 use tokio::sync::mpsc;
 
-use super::injector::Director;
-use super::wire::{MARK, Opening, Ready, Stage};
-use super::{Fault, Order, Profile, Refusal, conditions, process};
+use super::injector::Injector;
+use super::wire::{MARK, Ready, Stage, StartRequest};
+use super::{CallRequest, ErrorReply, Fault, Profile, conditions, process};
 use crate::error::{Error, Result};
 use crate::selection::is_named;
 use crate::stdio;
@@ -28,10 +28,10 @@ pub(crate) fn serve(
 ) -> io::Result<impl Future<Output = io::Result<()>>> {
     let mut inbox = listen()?;
     Ok(async move {
-        let Some(mut opening) = receive::<Opening>(&mut inbox).await else { return Ok(()) };
-        std::mem::take(&mut opening.credentials).keep();
-        let director = Director::default();
-        let (executor, ready) = match open(&opening, setup.await, &director) {
+        let Some(mut start) = receive::<StartRequest>(&mut inbox).await else { return Ok(()) };
+        std::mem::take(&mut start.credentials).keep();
+        let injector = Injector::default();
+        let (executor, ready) = match open(&start, setup.await, &injector) {
             Ok(opened) => opened,
             Err(failure) => return send(&Err::<Ready, _>(failure.to_string())),
         };
@@ -39,15 +39,16 @@ pub(crate) fn serve(
         limit_memory();
         send(&Ok::<_, String>(ready))?;
 
-        let skill = opening.skill.unwrap_or_default();
-        while let Some(order) = receive::<Order>(&mut inbox).await {
-            director.begin(order.fault.clone());
+        let skill = start.skill.unwrap_or_default();
+        while let Some(request) = receive::<CallRequest>(&mut inbox).await {
+            injector.begin(request.fault.clone());
             let started = Instant::now();
-            let replies = carry_out(&executor, &skill, order).await;
+            let replies = execute(&executor, &skill, request).await;
             let took = started.elapsed();
             executor.drain().await;
-            let mut seen = director.end();
-            let result = |reply: Reply| reply.into_result().map_err(|error| Refusal::from(&error));
+            let mut seen = injector.end();
+            let result =
+                |reply: Reply| reply.into_result().map_err(|error| ErrorReply::from(&error));
             (seen.replies, seen.took) = (replies.into_iter().map(result).collect(), took);
             send(&seen)?;
         }
@@ -56,11 +57,11 @@ pub(crate) fn serve(
 }
 
 fn open(
-    Opening { skill, allowed, .. }: &Opening,
+    StartRequest { skill, allowed, .. }: &StartRequest,
     builder: Result<Builder, impl Display>,
-    director: &Director,
+    injector: &Injector,
 ) -> Result<(Executor, Ready)> {
-    let builder = director.attach(builder.map_err(Error::new)?);
+    let builder = injector.attach(builder.map_err(Error::new)?);
     let executor = match skill {
         Some(name) => builder.build_for(name)?,
         None => builder.build()?,
@@ -69,7 +70,7 @@ fn open(
     for name in skill.iter().chain(&allowed.names) {
         registry.get(name).map_err(|error| Error::new(error.message()))?;
     }
-    director.prepare(registry, skill.as_deref().unwrap_or_default(), allowed);
+    injector.prepare(registry, skill.as_deref().unwrap_or_default(), allowed);
     let chosen = registry.iter().filter(|it| skill.iter().all(|name| is_named(it, name)));
     let ready = Ready {
         profiles: chosen.map(|contract| profile(&executor, contract, allowed)).collect(),
@@ -103,7 +104,11 @@ fn profile(executor: &Executor, contract: &Contract, allowed: &Allowed) -> Profi
     }
 }
 
-async fn carry_out(executor: &Executor, skill: &str, Order { input, fault }: Order) -> Vec<Reply> {
+async fn execute(
+    executor: &Executor,
+    skill: &str,
+    CallRequest { input, fault }: CallRequest,
+) -> Vec<Reply> {
     let call = executor.call_json(skill, &input);
     let reply = match fault {
         Fault::None | Fault::StandIn { .. } | Fault::AtStep { .. } => call.await,
@@ -141,12 +146,14 @@ async fn once_begun(wait: Duration) {
 
 /// Reads orders on a thread that no skill can hold up, so that a subject never outlives the kit.
 fn listen() -> io::Result<mpsc::UnboundedReceiver<String>> {
-    let (orders, (sender, inbox)) = (stdio::take_stdin()?, mpsc::unbounded_channel());
+    let (requests, (sender, inbox)) = (stdio::take_stdin()?, mpsc::unbounded_channel());
     thread::Builder::new().spawn(move || {
-        let _ =
-            BufReader::new(orders).lines().map_while(Result::ok).try_for_each(|it| sender.send(it));
+        let _ = BufReader::new(requests)
+            .lines()
+            .map_while(Result::ok)
+            .try_for_each(|it| sender.send(it));
         drop(sender);
-        thread::sleep(process::PARTING);
+        thread::sleep(process::EXIT_TIMEOUT);
         std::process::exit(1)
     })?;
     Ok(inbox)

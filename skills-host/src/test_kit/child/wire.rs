@@ -8,21 +8,21 @@ use skills_core::__host::credentials::Credentials;
 use skills_core::{CallError, Contract, codes};
 
 use crate::test_kit::Allowed;
-use crate::test_kit::cases::Answer;
-use crate::test_kit::result::Breach;
+use crate::test_kit::cases::CaseAnswer;
+use crate::test_kit::result::Violation;
 
 /// Stands before each of the subject's messages, since the program may print lines of its own.
 pub(super) const MARK: &str = "skills-subject: ";
 
 /// The kit's first message.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Opening {
+pub(super) struct StartRequest {
     pub(super) skill: Option<String>,
     pub(super) allowed: Allowed,
     pub(super) credentials: Credentials,
 }
 
-impl Opening {
+impl StartRequest {
     pub(super) fn new(skill: Option<String>, allowed: &Allowed) -> Self {
         Self { skill, allowed: allowed.clone(), credentials: Credentials::for_setup() }
     }
@@ -57,7 +57,7 @@ pub(crate) struct Stage {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Order {
+pub(crate) struct CallRequest {
     pub(crate) input: String,
     pub(crate) fault: Fault,
 }
@@ -86,9 +86,9 @@ pub(crate) enum Fault {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Observation {
     /// The output, as JSON text, or the error of each call.
-    pub(crate) replies: Vec<Result<String, Refusal>>,
+    pub(crate) replies: Vec<Result<String, ErrorReply>>,
     /// The skill's failures that a retry or a fallback followed.
-    pub(crate) absorbed: Vec<Refusal>,
+    pub(crate) absorbed: Vec<ErrorReply>,
     /// What the log would say of each fault.
     pub(crate) causes: Vec<String>,
     /// How many attempts began, of this skill and of those that it called.
@@ -98,25 +98,25 @@ pub(crate) struct Observation {
     /// A skill that is not `read_only`, and was called although the one under test is.
     pub(super) writer: Option<String>,
     /// What a pipeline called once its step was made to fail, if it got as far.
-    pub(crate) aftermath: Option<Aftermath>,
+    pub(crate) aftermath: Option<CallsAfterFault>,
     pub(crate) took: Duration,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Aftermath {
+pub(crate) struct CallsAfterFault {
     pub(crate) steps: Vec<String>,
     pub(crate) undos: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Refusal {
+pub(crate) struct ErrorReply {
     pub(crate) code: String,
     pub(crate) message: String,
     pub(crate) step: Option<String>,
     pub(crate) undo_failures: Vec<String>,
 }
 
-impl From<&CallError> for Refusal {
+impl From<&CallError> for ErrorReply {
     fn from(error: &CallError) -> Self {
         Self {
             code: error.code().to_owned(),
@@ -127,9 +127,9 @@ impl From<&CallError> for Refusal {
     }
 }
 
-impl Refusal {
+impl ErrorReply {
     /// Whether the contract rules out this answer to a valid input.
-    pub(crate) fn is_breach(&self) -> bool {
+    pub(crate) fn is_violation(&self) -> bool {
         codes::RESERVED.contains(&self.code.as_str()) && !self.is_rejection()
     }
 
@@ -141,29 +141,29 @@ impl Refusal {
 
 impl Observation {
     /// The error of the first call.
-    pub(crate) fn error(&self) -> Option<&Refusal> {
+    pub(crate) fn error(&self) -> Option<&ErrorReply> {
         self.replies[0].as_ref().err()
     }
 
     /// Each error of the skill, the absorbed ones first.
-    pub(crate) fn errors(&self) -> impl Iterator<Item = &Refusal> {
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &ErrorReply> {
         self.absorbed.iter().chain(self.replies.iter().filter_map(|reply| reply.as_ref().err()))
     }
 
     /// The answer to the call with this number.
-    pub(crate) fn answer(&self, call: usize) -> Answer {
+    pub(crate) fn answer(&self, call: usize) -> CaseAnswer {
         match &self.replies[call] {
-            Ok(json) => {
-                Answer::Output(serde_json::from_str(json).unwrap_or_else(|_| Value::from(&**json)))
-            }
-            Err(error) => Answer::Code(error.code.clone()),
+            Ok(json) => CaseAnswer::Output(
+                serde_json::from_str(json).unwrap_or_else(|_| Value::from(&**json)),
+            ),
+            Err(error) => CaseAnswer::Code(error.code.clone()),
         }
     }
 
     /// The error as a breach, with its causes, which say more than its message.
-    pub(crate) fn breach(&self, error: &Refusal) -> Breach {
+    pub(crate) fn violation(&self, error: &ErrorReply) -> Violation {
         let causes = self.causes.join("; ");
         let why = if causes.is_empty() { &error.message } else { &causes };
-        Breach::new(&error.code, format!("{}: {why}", error.code))
+        Violation::new(&error.code, format!("{}: {why}", error.code))
     }
 }

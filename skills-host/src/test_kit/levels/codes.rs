@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use crate::test_kit::Session;
-use crate::test_kit::result::Verdict;
+use crate::test_kit::result::TestResult;
 use crate::values::Values;
 
-pub(super) fn run(session: &mut Session) -> Verdict {
+pub(super) fn run(session: &mut Session) -> TestResult {
     let (outages, errors): (Vec<_>, Vec<_>) =
         session.contract().error_codes.iter().cloned().partition(|error| error.fault);
     let missing = |session: &Session| -> Vec<_> {
@@ -26,35 +26,35 @@ pub(super) fn run(session: &mut Session) -> Verdict {
             None if let Some(value) = generated.next() => value.to_string(),
             None => break,
         };
-        let seen = (session.failures_to_go > 0).then(|| session.call(&json));
+        let seen = (session.failures_left > 0).then(|| session.call(&json));
         match seen.and_then(Result::ok) {
-            Some(seen) if let Some(verdict) = session.barred(&seen) => return verdict,
-            Some(seen) if !seen.errors().any(|error| error.is_breach()) => {}
+            Some(seen) if let Some(result) = session.left_out_if_blocked(&seen) => return result,
+            Some(seen) if !seen.errors().any(|error| error.is_violation()) => {}
             _ => {
-                session.subject.reset();
-                return Verdict::leave_out("not all cases could be run, since some fail");
+                session.process.reset();
+                return TestResult::leave_out("not all cases could be run, since some fail");
             }
         }
     }
 
     let missing = missing(session);
-    let mut verdict = match missing.join(", ") {
-        codes if codes.is_empty() => Verdict::default(),
-        codes => Verdict::fail(format!(
+    let mut result = match missing.join(", ") {
+        codes if codes.is_empty() => TestResult::default(),
+        codes => TestResult::fail(format!(
             "no case gave {codes}: add an example case for each, or do not declare it"
         )),
     };
-    (verdict.passed, verdict.failed) = (errors.len() - missing.len(), missing.len());
+    (result.passed, result.failed) = (errors.len() - missing.len(), missing.len());
     for outage in outages {
-        verdict.absorb(match session.produced.contains(&outage.code) {
-            true => Verdict::pass(),
-            false => Verdict::leave_out(format!(
+        result.absorb(match session.produced.contains(&outage.code) {
+            true => TestResult::pass(),
+            false => TestResult::leave_out(format!(
                 "{} stands for an outage, which no input causes",
                 outage.code
             )),
         });
     }
-    verdict
+    result
 }
 
 /// The valid inputs of level 1.

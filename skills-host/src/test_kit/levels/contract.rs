@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use skills_core::codes;
 
-use crate::test_kit::cases::Leeway;
+use crate::test_kit::cases::Tolerances;
 use crate::test_kit::child::Observation;
-use crate::test_kit::result::{Breach, Verdict};
+use crate::test_kit::result::{TestResult, Violation};
 use crate::test_kit::{Session, reproduce};
 use crate::values::{self, Edge, Values};
 
@@ -15,9 +15,9 @@ use crate::values::{self, Edge, Values};
 const SHRINKING: Duration = Duration::from_secs(10);
 const GIVEN_UP: &str = "the rest were not run after these failures";
 
-pub(super) fn edge(session: &mut Session, edge: &Edge) -> Verdict {
-    if session.failures_to_go == 0 {
-        return Verdict::leave_out(GIVEN_UP);
+pub(super) fn edge(session: &mut Session, edge: &Edge) -> TestResult {
+    if session.failures_left == 0 {
+        return TestResult::leave_out(GIVEN_UP);
     }
     if edge.is_valid {
         return valid(session, &edge.value);
@@ -25,119 +25,123 @@ pub(super) fn edge(session: &mut Session, edge: &Edge) -> Verdict {
     let failure = match session.call(&edge.value.to_string()) {
         Ok(seen) => match seen.error() {
             Some(error) if error.code == codes::INVALID_INPUT && seen.attempts == 0 => {
-                return Verdict::pass();
+                return TestResult::pass();
             }
             _ => format!("an invalid input was not refused, and gave {}", seen.answer(0)),
         },
-        Err(breach) => breach.text,
+        Err(violation) => violation.text,
     };
     failed(session, failure, &edge.value)
 }
 
-pub(super) fn random(session: &mut Session) -> Verdict {
+pub(super) fn random(session: &mut Session) -> TestResult {
     let (schema, settings) = (session.contract().input_schema.clone(), session.settings.clone());
     let values = match Values::new(&schema) {
         Ok(values) => values,
-        Err(mistake) => return Verdict::fail(mistake),
+        Err(mistake) => return TestResult::fail(mistake),
     };
-    let (mut verdict, mut tried) = (Verdict::default(), std::collections::HashSet::new());
+    let (mut result, mut tried) = (TestResult::default(), std::collections::HashSet::new());
     for value in values.random(settings.seed).take(settings.random) {
-        if session.failures_to_go == 0 {
-            verdict.absorb(Verdict::leave_out(GIVEN_UP));
+        if session.failures_left == 0 {
+            result.absorb(TestResult::leave_out(GIVEN_UP));
         } else if tried.insert(value.to_string()) {
-            verdict.absorb(valid(session, &value));
+            result.absorb(valid(session, &value));
         }
-        if verdict.failure.is_some() {
+        if result.failure.is_some() {
             break;
         }
     }
-    match verdict.passed + verdict.failed + verdict.left_out {
+    match result.passed + result.failed + result.left_out {
         0 if settings.random > 0 => {
-            Verdict::leave_out("no valid input could be made from the schema")
+            TestResult::leave_out("no valid input could be made from the schema")
         }
-        _ => verdict,
+        _ => result,
     }
 }
 
-fn valid(session: &mut Session, value: &Value) -> Verdict {
+fn valid(session: &mut Session, value: &Value) -> TestResult {
     let started = Instant::now();
-    let breach = match try_valid(session, value) {
-        Ok(verdict) => return verdict,
-        Err(breach) => breach,
+    let violation = match try_valid(session, value) {
+        Ok(result) => return result,
+        Err(violation) => violation,
     };
     let is_quick = started.elapsed() < SHRINKING / 4;
     // The command is to repeat the failure in a process of its own, so each try has one too.
     let again = |session: &mut Session, value: &Value| {
-        try_valid(session, value).err().filter(|other| other.kind == breach.kind)
+        try_valid(session, value).err().filter(|other| other.kind == violation.kind)
     };
     let Some(mut last) = again(session, value) else {
-        if breach.is_slow() {
-            return Verdict::pass().noting("one call was late, and in time when it was made again");
+        if violation.is_slow() {
+            let note = "one call was late, and in time when it was made again";
+            return TestResult { notes: vec![note.to_owned()], ..TestResult::pass() };
         }
         let advice =
             "It did not fail so in a fresh process: it depends on earlier calls, or on chance.";
-        return failed(session, format!("{}\n{advice}", breach.text), value);
+        return failed(session, format!("{}\n{advice}", violation.text), value);
     };
     let (schema, started) = (session.contract().input_schema.clone(), Instant::now());
     let values = Values::new(&schema).ok().filter(|_| is_quick);
     let smallest = values::shrink(value.clone(), |smaller| {
         let is_worth_trying =
             started.elapsed() < SHRINKING && values.as_ref().is_some_and(|it| it.accepts(smaller));
-        is_worth_trying && again(session, smaller).map(|breach| last = breach).is_some()
+        is_worth_trying && again(session, smaller).map(|violation| last = violation).is_some()
     });
-    let verdict = failed(session, last.text, &smallest);
-    if breach.is_slow() {
-        session.failures_to_go = 0;
+    let result = failed(session, last.text, &smallest);
+    if violation.is_slow() {
+        session.failures_left = 0;
     }
-    verdict
+    result
 }
 
-fn failed(session: &mut Session, failure: String, input: &Value) -> Verdict {
-    session.failures_to_go -= 1;
+fn failed(session: &mut Session, failure: String, input: &Value) -> TestResult {
+    session.failures_left -= 1;
     let command = reproduce::call(&session.settings, &session.contract().id(), input);
-    Verdict { command: Some(command), ..Verdict::fail(failure) }
+    TestResult { command: Some(command), ..TestResult::fail(failure) }
 }
 
 /// After a breach, the next call has a fresh process.
-fn try_valid(session: &mut Session, value: &Value) -> Result<Verdict, Breach> {
-    judge(session, &value.to_string()).inspect_err(|_| session.subject.reset())
+fn try_valid(session: &mut Session, value: &Value) -> Result<TestResult, Violation> {
+    check_call(session, &value.to_string()).inspect_err(|_| session.process.reset())
 }
 
-fn judge(session: &mut Session, json: &str) -> Result<Verdict, Breach> {
+fn check_call(session: &mut Session, json: &str) -> Result<TestResult, Violation> {
     let seen = session.call(json)?;
-    if let Some(verdict) = session.barred(&seen) {
-        return Ok(verdict);
+    if let Some(result) = session.left_out_if_blocked(&seen) {
+        return Ok(result);
     }
-    if let Some(error) = seen.errors().find(|error| error.is_breach()) {
-        let mut breach = seen.breach(error);
+    if let Some(error) = seen.errors().find(|error| error.is_violation()) {
+        let mut violation = seen.violation(error);
         if seen.error().is_none_or(|last| last.code != error.code) {
-            breach.text +=
+            violation.text +=
                 "\nA retry or a fallback hides this from the caller, but not from the log.";
         }
-        return Err(breach);
+        return Err(violation);
     }
     if let Some(error) = seen.error().filter(|error| error.is_rejection()) {
         let note =
             format!("the schema accepts an input that gets {}: {}", error.code, error.message);
-        return Ok(Verdict::leave_out(note));
+        return Ok(TestResult::leave_out(note));
     }
-    once_more(session, json, &seen, Leeway::default())?;
-    Ok(Verdict::pass())
+    check_repeatable(session, json, &seen, Tolerances::default())?;
+    Ok(TestResult::pass())
 }
 
 /// Where that was asked for, calls again and checks that the answer is the same.
-pub(super) fn once_more(
+pub(super) fn check_repeatable(
     session: &mut Session,
     json: &str,
     first: &Observation,
-    leeway: Leeway<'_>,
-) -> Result<(), Breach> {
+    tolerances: Tolerances<'_>,
+) -> Result<(), Violation> {
     // Any other skill may rightly answer that the work is done already.
     if !(session.settings.twice && session.contract().read_only) {
         return Ok(());
     }
-    let differences = leeway.differences(&first.answer(0), &session.call(json)?.answer(0));
+    let differences = tolerances.differences(&first.answer(0), &session.call(json)?.answer(0));
     differences.map_or(Ok(()), |lines| {
-        Err(Breach::new(Breach::UNSTEADY, format!("a second call answered otherwise:\n{lines}")))
+        Err(Violation::new(
+            Violation::NONDETERMINISTIC,
+            format!("a second call answered otherwise:\n{lines}"),
+        ))
     })
 }

@@ -7,7 +7,7 @@ mod orchestration;
 mod robustness;
 
 use super::Session;
-use super::result::Verdict;
+use super::result::TestResult;
 use crate::values::{Edge, Values};
 
 /// A level of tests.
@@ -105,12 +105,12 @@ impl Test {
         format!("{}::{}", self.group(), self.name())
     }
 
-    pub(crate) fn run(&self, session: &mut Session) -> Verdict {
+    pub(crate) fn run(&self, session: &mut Session) -> TestResult {
         // What one level has used up or left behind must not decide the next.
         if std::mem::replace(&mut session.level, self.level()) != self.level() {
-            session.subject.reset();
+            session.process.reset();
         }
-        let mut verdict = match self {
+        let mut result = match self {
             Self::Edge(edge) => contract::edge(session, edge),
             Self::Random => contract::random(session),
             Self::Example(index, _) => examples::run(session, *index),
@@ -118,11 +118,11 @@ impl Test {
             Self::Injection(index, _, code) => orchestration::run(session, *index, code),
             Self::Codes => codes::run(session),
         };
-        if let Some(writer) = session.subject.writer.take() {
-            verdict.note(format!(
+        if let Some(writer) = session.process.writer.take() {
+            result.note(format!(
                 "`read_only` may be a false promise: it calls `{writer}`, which may write"
             ));
         }
-        verdict
+        result
     }
 }

@@ -5,8 +5,8 @@ use skills_core::codes;
 
 use super::Test;
 use crate::test_kit::Session;
-use crate::test_kit::child::{Fault, Observation, Order};
-use crate::test_kit::result::{Breach, Verdict};
+use crate::test_kit::child::{CallRequest, Fault, Observation};
+use crate::test_kit::result::{TestResult, Violation};
 use crate::values::Values;
 
 /// How many sets of made-up outputs are tried, where no input leads to a step.
@@ -20,40 +20,42 @@ pub(super) fn tests(session: &Session) -> impl Iterator<Item = Test> {
     })
 }
 
-pub(super) fn run(session: &mut Session, index: usize, code: &str) -> Verdict {
+pub(super) fn run(session: &mut Session, index: usize, code: &str) -> TestResult {
     let known = match session.routes.get(&index) {
-        Some(Err(reason)) => return Verdict::leave_out(reason),
-        Some(Ok(order)) => vec![order.clone()],
+        Some(Err(reason)) => return TestResult::leave_out(reason),
+        Some(Ok(request)) => vec![request.clone()],
         None => Vec::new(),
     };
-    let verdict = first_verdict(session, known, index, code).or_else(|| {
+    let result = first_result(session, known, index, code).or_else(|| {
         let (real, made_up) = routes(session, index);
-        [real, made_up].into_iter().find_map(|orders| first_verdict(session, orders, index, code))
+        [real, made_up]
+            .into_iter()
+            .find_map(|requests| first_result(session, requests, index, code))
     });
-    verdict.unwrap_or_else(|| {
+    result.unwrap_or_else(|| {
         let reason = format!("no input got as far as step {}: add an example case", index + 1);
         session.routes.insert(index, Err(reason.clone()));
-        Verdict::leave_out(reason)
+        TestResult::leave_out(reason)
     })
 }
 
 /// The verdict on the first of the orders that gets as far as the step.
-fn first_verdict(
+fn first_result(
     session: &mut Session,
-    orders: Vec<Order>,
+    requests: Vec<CallRequest>,
     index: usize,
     code: &str,
-) -> Option<Verdict> {
-    for order in orders {
-        match follow(session, order, index, code) {
+) -> Option<TestResult> {
+    for request in requests {
+        match follow(session, request, index, code) {
             Ok(None) => {}
-            Ok(verdict) => return verdict,
+            Ok(result) => return result,
             // Level 1 reports an earlier step that is late. Here it would only cost time.
-            Err(breach) if breach.kind == codes::TIMEOUT => break,
+            Err(violation) if violation.kind == codes::TIMEOUT => break,
             Err(lost) => {
                 let reason = format!("the other codes at step {} were not tried", index + 1);
                 session.routes.insert(index, Err(reason));
-                return Some(Verdict::fail(lost.text));
+                return Some(TestResult::fail(lost.text));
             }
         }
     }
@@ -61,8 +63,8 @@ fn first_verdict(
 }
 
 /// Orders that may lead to a step: with the real steps before it, and with stand-ins for them.
-fn routes(session: &Session, index: usize) -> (Vec<Order>, Vec<Order>) {
-    let order = |input: &String, outputs| Order {
+fn routes(session: &Session, index: usize) -> (Vec<CallRequest>, Vec<CallRequest>) {
+    let request = |input: &String, outputs| CallRequest {
         input: input.clone(),
         fault: Fault::AtStep { index, code: String::new(), outputs },
     };
@@ -78,40 +80,41 @@ fn routes(session: &Session, index: usize) -> (Vec<Order>, Vec<Order>) {
     };
     let made_up = (0..SETS_OF_OUTPUTS).zip(inputs.iter().cycle());
     (
-        inputs.iter().map(|input| order(input, Vec::new())).collect(),
-        made_up.filter_map(|(set, input)| Some(order(input, outputs(set)?))).collect(),
+        inputs.iter().map(|input| request(input, Vec::new())).collect(),
+        made_up.filter_map(|(set, input)| Some(request(input, outputs(set)?))).collect(),
     )
 }
 
 /// The verdict, if the order gets as far as the step.
 fn follow(
     session: &mut Session,
-    mut order: Order,
+    mut request: CallRequest,
     index: usize,
     code: &str,
-) -> Result<Option<Verdict>, Breach> {
-    let Fault::AtStep { code: injected, outputs, .. } = &mut order.fault else { return Ok(None) };
+) -> Result<Option<TestResult>, Violation> {
+    let Fault::AtStep { code: injected, outputs, .. } = &mut request.fault else { return Ok(None) };
     code.clone_into(injected);
     let is_made_up = !outputs.is_empty();
-    let seen = session.subject.ask(&order)?;
+    let seen = session.process.ask(&request)?;
     if seen.aftermath.is_none() {
         let late = seen.errors().find(|error| error.code == codes::TIMEOUT);
-        return late.map_or(Ok(None), |error| Err(seen.breach(error)));
+        return late.map_or(Ok(None), |error| Err(seen.violation(error)));
     }
     // An undo step may refuse an output that the real step would never give.
     if is_made_up && seen.errors().any(|error| !error.undo_failures.is_empty()) {
         return Ok(None);
     }
-    session.routes.insert(index, Ok(order));
-    let judged = || mistake(session, index, code, &seen).map_or_else(Verdict::pass, Verdict::fail);
-    let mut verdict = session.barred(&seen).unwrap_or_else(judged);
+    session.routes.insert(index, Ok(request));
+    let judged =
+        || mistake(session, index, code, &seen).map_or_else(TestResult::pass, TestResult::fail);
+    let mut result = session.left_out_if_blocked(&seen).unwrap_or_else(judged);
     if is_made_up {
-        verdict.note(format!(
+        result.note(format!(
             "no input got as far as step {}, so stand-ins answered for the steps before it and their undo steps",
             index + 1
         ));
     }
-    Ok(Some(verdict))
+    Ok(Some(result))
 }
 
 fn mistake(session: &Session, index: usize, code: &str, seen: &Observation) -> Option<String> {

@@ -59,7 +59,7 @@ impl Export<'_> {
             named.map(|(contract, name)| skill_md::files(contract, &name, &program)).collect();
         let sizes = folders.iter().map(|[page, _]| page.text.len());
         self.report_size("skill-md", "", sizes.clone().sum(), sizes);
-        self.write(out, folders.into_iter(), &skill_md::objection)
+        self.write(out, folders.into_iter(), &skill_md::check_overwrite)
     }
 
     /// A program that was found on the `PATH` goes by its name, and any other by its whole path.

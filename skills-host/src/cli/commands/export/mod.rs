@@ -11,7 +11,7 @@ use skills_core::provider::Dialect;
 use skills_core::{Contract, export};
 
 use crate::cli::args::Selection;
-use crate::cli::overwrite::{self, Objection};
+use crate::cli::overwrite::{self, OverwriteCheck};
 use crate::cli::{Failure, Remote, Result, output};
 use crate::contracts::folder::{self, File, Stored};
 use crate::diff::{compare, report};
@@ -196,7 +196,7 @@ impl Export<'_> {
         &self,
         out: &Path,
         of_each: impl Iterator<Item = impl IntoIterator<Item = File>>,
-        objection: Objection<'_>,
+        check_overwrite: OverwriteCheck<'_>,
     ) -> Result {
         let (mut owners, mut drafts) = (HashMap::new(), Vec::new());
         for (contract, files) in self.contracts.iter().zip(of_each) {
@@ -214,7 +214,7 @@ impl Export<'_> {
                 drafts.push(File { path, text });
             }
         }
-        overwrite::write(&drafts, self.arguments.force, objection)?;
+        overwrite::write(&drafts, self.arguments.force, check_overwrite)?;
         let paths: Vec<_> = drafts.into_iter().map(|draft| draft.path).collect();
         output::print_paths(&paths, self.as_json).map(|()| ExitCode::SUCCESS)
     }

@@ -6,7 +6,7 @@ use crate::cli::{Failure, Result};
 use crate::selection::{advice_on_tag, is_named, no_skills};
 
 #[derive(Clone, clap::Args)]
-pub(super) struct Offer {
+pub(super) struct Filter {
     /// Only skills with one of these tags
     #[arg(long, value_delimiter = ',')]
     tag: Vec<String>,
@@ -18,7 +18,7 @@ pub(super) struct Offer {
     read_only: bool,
 }
 
-impl Offer {
+impl Filter {
     /// Whether the skill is served. `is_by_name` says that a bare name may stand for this major.
     pub(super) fn takes(&self, contract: &Contract, is_by_name: bool) -> bool {
         let names_it =

@@ -85,7 +85,7 @@ impl Arguments {
         let mut lists =
             Vec::from_iter(variable(LIST_OF_TOKENS).map(|list| (list, LIST_OF_TOKENS.to_owned())));
         if let Some(path) = &self.tokens {
-            let list = files::read_text(files::open(path)?, path)?;
+            let list = files::read_text(path)?;
             lists.push((list, path.display().to_string()));
         }
         Ok(lists)

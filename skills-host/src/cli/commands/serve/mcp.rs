@@ -23,18 +23,18 @@ pub(super) struct Arguments {
     #[arg(long)]
     exact_results: bool,
     #[command(flatten, next_help_heading = "HTTP")]
-    network: http::Arguments,
+    http: http::Arguments,
 }
 
 /// Where agents come in.
-pub(super) enum Door<'a> {
+pub(super) enum Interface<'a> {
     Stdio,
     Http(Socket<'a>),
 }
 
 impl super::Arguments {
     fn is_on_stdio(&self) -> bool {
-        !self.agents.network.is_wanted() && !self.is_worker()
+        !self.mcp.http.is_wanted() && !self.is_worker()
     }
 
     /// Must come before the runtime, and before anything that could read standard input.
@@ -44,24 +44,24 @@ impl super::Arguments {
     }
 
     /// A worker of a fleet has none, unless it is told to listen.
-    pub(super) async fn door(&self) -> Result<Option<Door<'_>>> {
-        let socket = self.agents.network.bind().await?;
-        Ok(socket.map(Door::Http).or(self.is_on_stdio().then_some(Door::Stdio)))
+    pub(super) async fn interface(&self) -> Result<Option<Interface<'_>>> {
+        let socket = self.mcp.http.bind().await?;
+        Ok(socket.map(Interface::Http).or(self.is_on_stdio().then_some(Interface::Stdio)))
     }
 
-    pub(super) async fn serve_agents(
+    pub(super) async fn serve_mcp(
         &self,
-        door: Option<Door<'_>>,
+        interface: Option<Interface<'_>>,
         executor: &Executor,
         monitor: &Monitor,
         shutdown: impl Future<Output = ()>,
     ) -> Result<()> {
-        match door {
-            Some(Door::Http(socket)) => {
+        match interface {
+            Some(Interface::Http(socket)) => {
                 let server = self.server(executor)?;
                 socket.serve(&server, executor.registry(), monitor.routes(), shutdown).await
             }
-            Some(Door::Stdio) => {
+            Some(Interface::Stdio) => {
                 self.server(executor)?.serve_stdio(shutdown).await.map_err(Failure::new)
             }
             None => {
@@ -72,30 +72,30 @@ impl super::Arguments {
     }
 
     fn server(&self, executor: &Executor) -> Result<Server> {
-        let older_majors = self.agents.older_majors;
+        let older_majors = self.mcp.older_majors;
         let is_by_name = move |contract: &Contract, registry: &Registry| {
             let newest = registry.get(&contract.name);
             older_majors
                 || newest.is_ok_and(|newest| newest.version.major == contract.version.major)
         };
         let registry = executor.registry();
-        match self.offer.check(registry, |contract| is_by_name(contract, registry)) {
+        match self.filter.check(registry, |contract| is_by_name(contract, registry)) {
             // What is missing may yet join.
             Err(failure) if has_fleet(executor) => note!("note: for now, {failure}"),
             checked => checked?,
         }
-        let (offer, skills) = (self.offer.clone(), executor.clone());
+        let (filter, skills) = (self.filter.clone(), executor.clone());
         let mut builder = Server::builder(executor.clone())
             .older_majors()
             .offer(move |contract| {
-                offer.takes(contract, is_by_name(contract, skills.current().registry()))
+                filter.takes(contract, is_by_name(contract, skills.current().registry()))
             })
             .max_in_flight(self.max_in_flight)
             .grace(self.grace);
-        if self.agents.search {
+        if self.mcp.search {
             builder = builder.search();
         }
-        if self.agents.exact_results {
+        if self.mcp.exact_results {
             builder = builder.exact_results();
         }
         builder.build().map_err(cannot_start)

@@ -23,20 +23,20 @@ use crate::stderr::note;
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten, next_help_heading = "What is served")]
-    offer: filter::Offer,
+    filter: filter::Filter,
     #[cfg(feature = "mcp")]
     #[command(flatten)]
-    agents: mcp::Arguments,
+    mcp: mcp::Arguments,
     /// Be a worker of the fleet on this NATS server, in place of serving on standard input and output
     #[cfg(feature = "nats")]
     #[arg(long, value_name = "URL", help_heading = "Fleet", required = !cfg!(feature = "mcp"))]
-    #[arg(num_args = 0..=1, default_missing_value = crate::cli::remote::USUAL_URL)]
+    #[arg(num_args = 0..=1, default_missing_value = crate::cli::remote::DEFAULT_URL)]
     nats: Option<String>,
     /// Drop this argument, which a client adds to every call, where a skill does not know it
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "What is served")]
     ignore_argument: Vec<String>,
     /// Calls in flight, past which more are refused
-    #[arg(long, value_name = "N", help_heading = "Load", default_value_t = admission::COUNT)]
+    #[arg(long, value_name = "N", help_heading = "Load", default_value_t = admission::MAX_IN_FLIGHT)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     max_in_flight: u16,
     /// How long calls may go on once the server is told to stop
@@ -55,15 +55,15 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>) -> Result {
         signals::cancel_on_signal(stop.clone())?;
         let shutdown = stop.cancelled().shared();
         #[cfg(feature = "mcp")]
-        let door = arguments.door().await?;
+        let interface = arguments.interface().await?;
         let builder = setup.builder().await?;
         let builder = arguments.ignore_argument.iter().fold(builder, Builder::ignore_argument);
         let builder = if arguments.is_worker() { builder.prefer_linked() } else { builder };
         let (executor, monitor) = Monitor::start(builder, &arguments.monitor).await?;
         let served = async {
-            let drained = arguments.join(&executor).await?;
+            let drained = arguments.start_worker(&executor).await?;
             #[cfg(feature = "mcp")]
-            let serving = arguments.serve_agents(door, &executor, &monitor, shutdown.clone());
+            let serving = arguments.serve_mcp(interface, &executor, &monitor, shutdown.clone());
             #[cfg(not(feature = "mcp"))]
             let serving = shutdown.clone().map(Ok::<_, Failure>);
             // The worker leaves as soon as it is told to, or once the other door has closed.
@@ -84,13 +84,13 @@ impl Arguments {
     }
 
     /// Starts the worker, if there is to be one. To await the result drains it.
-    async fn join(&self, executor: &Executor) -> Result<impl Future<Output = ()>> {
+    async fn start_worker(&self, executor: &Executor) -> Result<impl Future<Output = ()>> {
         let mut worker = None;
         if let Some(url) = &self.nats {
-            self.offer.check(executor.registry(), |_| true)?;
+            self.filter.check(executor.registry(), |_| true)?;
             let fleet = crate::cli::remote::connect(url).await?;
             let builder = (fleet.worker(executor.clone()))
-                .offer(|contract| self.offer.takes(contract, true))
+                .offer(|contract| self.filter.takes(contract, true))
                 .max_in_flight(self.max_in_flight)
                 .grace(self.grace);
             let started = worker.insert(builder.start().await.map_err(Failure::new)?);
@@ -113,7 +113,7 @@ impl Arguments {
         false
     }
 
-    async fn join(&self, _: &Executor) -> Result<impl Future<Output = ()>> {
+    async fn start_worker(&self, _: &Executor) -> Result<impl Future<Output = ()>> {
         Ok(async {})
     }
 }

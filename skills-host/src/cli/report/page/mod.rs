@@ -27,7 +27,7 @@ pub(crate) struct Page<'a> {
 
 /// A passport with its plots.
 #[derive(Serialize)]
-struct Sheet<'a> {
+struct SkillSection<'a> {
     #[serde(flatten)]
     passport: &'a Passport,
     calls_plot: Plot,
@@ -48,7 +48,7 @@ impl Page<'_> {
     pub(crate) fn render(&self) -> Result<String, minijinja::Error> {
         let thresholds = &self.settings.thresholds;
         let sheets: Vec<_> =
-            self.passports.iter().map(|passport| Sheet::new(passport, thresholds)).collect();
+            self.passports.iter().map(|passport| SkillSection::new(passport, thresholds)).collect();
         let count =
             |light| self.passports.iter().filter(|it| it.status.scores.light == light).count();
         let daily = |value: fn(&Scores) -> u64| -> [u64; DAYS] {
@@ -80,7 +80,7 @@ impl Page<'_> {
     }
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> SkillSection<'a> {
     fn new(passport: &'a Passport, thresholds: &Thresholds) -> Self {
         let line =
             |value: fn(&Scores) -> Option<f64>, within| plot::line(&passport.trend(value), within);

@@ -78,10 +78,10 @@ fn sparkline(values: &[Option<f64>]) -> String {
 
 fn goal(passport: &Passport) -> String {
     let Some(goal) = &passport.goal else { return "  none declared\n".into() };
-    let (total, value) = (humanize::amount(goal.total), humanize::amount(goal.value));
-    let (successes, unit) = (humanize::count(goal.successes), &goal.unit);
+    let (total, value) = (humanize::amount(goal.total), humanize::amount(goal.declared.value));
+    let (successes, unit) = (humanize::count(goal.successes), &goal.declared.unit);
     let sum = format!("{total} {unit} from {successes} successful calls; one is now worth {value}");
-    format!("  {}\n  {}\n", line(&goal.description), line(&sum))
+    format!("  {}\n  {}\n", line(&goal.declared.description), line(&sum))
 }
 
 fn usage(Passport { usage, month, .. }: &Passport) -> String {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use crate::test_kit::Session;
-use crate::test_kit::cases::{Answer, Leeway};
-use crate::test_kit::child::{Observation, Subject};
-use crate::test_kit::result::{Breach, Verdict};
+use crate::test_kit::cases::{CaseAnswer, Tolerances};
+use crate::test_kit::child::{Observation, TestProcess};
+use crate::test_kit::result::{TestResult, Violation};
 use crate::test_kit::session::Input;
 
 const MOST_INPUTS: usize = 8;
@@ -14,7 +14,7 @@ const REPEATS: usize = 4;
 
 pub(super) struct Baseline {
     pub(super) input: Input,
-    answer: Answer,
+    answer: CaseAnswer,
     pub(super) took: Duration,
     /// The skill's own attempt, and those of the skills that it calls.
     pub(super) attempts: usize,
@@ -23,60 +23,63 @@ pub(super) struct Baseline {
 pub(super) struct Baselines {
     pub(super) all: Vec<Baseline>,
     /// The skill has always given the same answer to the same input.
-    is_steady: bool,
+    is_deterministic: bool,
 }
 
 impl Baselines {
     /// Inputs that fail even undisturbed are passed over, since they are the business of level 1.
-    pub(super) fn take(session: &mut Session) -> Result<Self, Verdict> {
-        let mut baselines = Self { all: Vec::new(), is_steady: session.contract().read_only };
-        let mut excuse =
-            Verdict::leave_out("no input was found that the skill answers: add an example case");
+    pub(super) fn take(session: &mut Session) -> Result<Self, TestResult> {
+        let mut baselines =
+            Self { all: Vec::new(), is_deterministic: session.contract().read_only };
+        let mut left_out =
+            TestResult::leave_out("no input was found that the skill answers: add an example case");
         for input in session.likely_inputs() {
-            match undisturbed(&mut session.subject, &input) {
-                Ok(seen) if let Some(barred) = session.barred(&seen) => excuse = barred,
+            match undisturbed(&mut session.process, &input) {
+                Ok(seen) if let Some(barred) = session.left_out_if_blocked(&seen) => {
+                    left_out = barred
+                }
                 Ok(seen) if seen.errors().any(|error| error.is_rejection()) => {}
                 Ok(seen) => {
                     let (answer, took, attempts) = (seen.answer(0), seen.took, seen.attempts);
                     let baseline = Baseline { input, answer, took, attempts };
-                    baselines.is_steady =
-                        baselines.is_steady && baseline.recurs(&mut session.subject);
+                    baselines.is_deterministic =
+                        baselines.is_deterministic && baseline.is_repeatable(&mut session.process);
                     baselines.all.push(baseline);
                 }
-                Err(breach) if breach.is_slow() => break,
+                Err(violation) if violation.is_slow() => break,
                 Err(_) => {}
             }
             if baselines.all.len() == MOST_INPUTS {
                 break;
             }
         }
-        if baselines.all.is_empty() { Err(excuse) } else { Ok(baselines) }
+        if baselines.all.is_empty() { Err(left_out) } else { Ok(baselines) }
     }
 
     /// How an answer differs from the usual one, if the skill has a usual one.
-    pub(super) fn change(&self, index: usize, answer: &Answer) -> Option<Breach> {
-        let usual = Some(&self.all[index].answer).filter(|_| self.is_steady)?;
-        let lines = Leeway::default().differences(usual, answer)?;
-        Some(Breach::new(Breach::UNSTEADY, format!("the answer changed: {lines}")))
+    pub(super) fn change(&self, index: usize, answer: &CaseAnswer) -> Option<Violation> {
+        let usual = Some(&self.all[index].answer).filter(|_| self.is_deterministic)?;
+        let lines = Tolerances::default().differences(usual, answer)?;
+        Some(Violation::new(Violation::NONDETERMINISTIC, format!("the answer changed: {lines}")))
     }
 
     /// Whether a fresh process still gives the usual answers. If not, they change by the clock or by chance.
-    pub(super) fn still_hold(&mut self, subject: &mut Subject) -> bool {
-        self.is_steady = self.all.iter().all(|baseline| baseline.recurs(subject));
-        self.is_steady
+    pub(super) fn recheck(&mut self, process: &mut TestProcess) -> bool {
+        self.is_deterministic = self.all.iter().all(|baseline| baseline.is_repeatable(process));
+        self.is_deterministic
     }
 }
 
 impl Baseline {
-    fn recurs(&self, subject: &mut Subject) -> bool {
+    fn is_repeatable(&self, process: &mut TestProcess) -> bool {
         (0..REPEATS)
-            .all(|_| undisturbed(subject, &self.input).is_ok_and(|it| it.answer(0) == self.answer))
+            .all(|_| undisturbed(process, &self.input).is_ok_and(|it| it.answer(0) == self.answer))
     }
 }
 
 /// Calls without a fault. After a breach, the next call has a fresh process.
-fn undisturbed(subject: &mut Subject, input: &Input) -> Result<Observation, Breach> {
-    let seen = subject.call(&input.json)?;
-    let breach = seen.error().filter(|error| error.is_breach() && seen.barred.is_none());
-    breach.map(|error| seen.breach(error)).inspect(|_| subject.reset()).map_or(Ok(seen), Err)
+fn undisturbed(process: &mut TestProcess, input: &Input) -> Result<Observation, Violation> {
+    let seen = process.call(&input.json)?;
+    let violation = seen.error().filter(|error| error.is_violation() && seen.barred.is_none());
+    violation.map(|error| seen.violation(error)).inspect(|_| process.reset()).map_or(Ok(seen), Err)
 }

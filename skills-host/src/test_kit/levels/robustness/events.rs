@@ -8,14 +8,16 @@ use skills_core::codes;
 
 use super::baseline::Baselines;
 use crate::test_kit::Session;
-use crate::test_kit::child::{Fault, Observation, Order, Refusal, Subject, Surroundings};
-use crate::test_kit::result::{Breach, Verdict};
+use crate::test_kit::child::{
+    CallRequest, Conditions, ErrorReply, Fault, Observation, TestProcess,
+};
+use crate::test_kit::result::{TestResult, Violation};
 
 /// How many calls a burst has.
 const BURST: usize = 8;
 const LONGEST_DELAY: Duration = Duration::from_millis(20);
 /// How many calls the skill has to recover in, since what was abandoned may still be running.
-const CHANCES: u32 = 3;
+const RECOVERY_CALLS: u32 = 3;
 
 pub(super) enum Event {
     Burst,
@@ -24,31 +26,35 @@ pub(super) enum Event {
     KilledWorkers,
     StandIn,
     /// The call is made in a subject of its own, whose surroundings have this name.
-    Elsewhere(&'static str, Box<Subject>),
+    UnderConditions(&'static str, Box<TestProcess>),
 }
 
 impl Event {
     /// The events that apply to the skill. Those that the system does not offer are noted.
-    pub(super) fn available(session: &Session, rng: &mut Rng, verdict: &mut Verdict) -> Vec<Self> {
+    pub(super) fn available(
+        session: &Session,
+        rng: &mut Rng,
+        result: &mut TestResult,
+    ) -> Vec<Self> {
         let mut events = vec![Self::Burst, Self::Cancellation, Self::Delay, Self::StandIn];
         events.extend(session.profile.has_workers.then_some(Self::KilledWorkers));
         if session.contract().isolate.is_none() {
             return events;
         }
         let days = rng.i32(400..6_000) * if rng.bool() { 1 } else { -1 };
-        for (name, surroundings) in [
-            ("a read-only working folder", Surroundings::read_only_folder()),
-            ("a shifted clock", Surroundings::shifted_clock(days)),
+        for (name, conditions) in [
+            ("a read-only working folder", Conditions::read_only_folder()),
+            ("a shifted clock", Conditions::shifted_clock(days)),
         ] {
-            let started = surroundings.and_then(|surroundings| {
-                let mut subject =
-                    Subject::new(&session.profile, &session.settings.allowed, surroundings);
-                subject.start()?;
-                Ok(Box::new(subject))
+            let started = conditions.and_then(|conditions| {
+                let mut process =
+                    TestProcess::new(&session.profile, &session.settings.allowed, conditions);
+                process.start()?;
+                Ok(Box::new(process))
             });
             match started {
-                Ok(subject) => events.push(Self::Elsewhere(name, subject)),
-                Err(reason) => verdict.note(format!("{name} was left out: {reason}")),
+                Ok(process) => events.push(Self::UnderConditions(name, process)),
+                Err(reason) => result.note(format!("{name} was left out: {reason}")),
             }
         }
         events
@@ -61,46 +67,46 @@ impl Event {
             Self::Delay => "a delay",
             Self::KilledWorkers => "killed workers",
             Self::StandIn => "a failing stand-in",
-            Self::Elsewhere(name, _) => name,
+            Self::UnderConditions(name, _) => name,
         }
     }
 
     /// The verdict on an event that was not lost, or how it was.
-    pub(super) fn happen(
+    pub(super) fn inject(
         &mut self,
         session: &mut Session,
         baselines: &mut Baselines,
         rng: &mut Rng,
-    ) -> Result<Verdict, String> {
+    ) -> Result<TestResult, String> {
         let calls = if matches!(self, Self::Burst) { BURST } else { 1 };
         let chosen: Vec<_> = (0..calls).map(|_| rng.usize(..baselines.all.len())).collect();
-        let order = self.order(baselines, &chosen, rng);
-        let subject = match self {
-            Self::Elsewhere(_, subject) => subject,
-            _ => &mut session.subject,
+        let request = self.request(baselines, &chosen, rng);
+        let process = match self {
+            Self::UnderConditions(_, process) => process,
+            _ => &mut session.process,
         };
-        let survived = subject.ask(&order).and_then(|seen| {
+        let survived = process.ask(&request).and_then(|seen| {
             if seen.barred.is_none() {
-                withstood(&order.fault, &seen, baselines, &chosen)?;
-                recovered(&order.fault, subject, baselines, chosen[0])?;
+                check_disturbed_calls(&request.fault, &seen, baselines, &chosen)?;
+                check_recovery(&request.fault, process, baselines, chosen[0])?;
             }
             Ok(seen)
         });
-        match survived.inspect_err(|_| subject.reset()) {
-            Ok(seen) => Ok(session.barred(&seen).unwrap_or_else(Verdict::pass)),
-            Err(breach)
-                if breach.kind == Breach::UNSTEADY
-                    && !baselines.still_hold(&mut session.subject) =>
+        match survived.inspect_err(|_| process.reset()) {
+            Ok(seen) => Ok(session.left_out_if_blocked(&seen).unwrap_or_else(TestResult::pass)),
+            Err(violation)
+                if violation.kind == Violation::NONDETERMINISTIC
+                    && !baselines.recheck(&mut session.process) =>
             {
-                Ok(Verdict::pass())
+                Ok(TestResult::pass())
             }
-            Err(breach) => {
-                Err(format!("with {}: {}", baselines.all[chosen[0]].input.label, breach.text))
+            Err(violation) => {
+                Err(format!("with {}: {}", baselines.all[chosen[0]].input.label, violation.text))
             }
         }
     }
 
-    fn order(&self, baselines: &Baselines, chosen: &[usize], rng: &mut Rng) -> Order {
+    fn request(&self, baselines: &Baselines, chosen: &[usize], rng: &mut Rng) -> CallRequest {
         let input = |&index: &usize| baselines.all[index].input.json.clone();
         let first = &baselines.all[chosen[0]];
         let meanwhile = first.took.mul_f64(rng.f64());
@@ -117,25 +123,25 @@ impl Event {
                 attempt: rng.choice(1..first.attempts).unwrap_or(0),
                 choice: rng.usize(..),
             },
-            Self::Elsewhere(..) => Fault::None,
+            Self::UnderConditions(..) => Fault::None,
         };
-        Order { input: input(&chosen[0]), fault }
+        CallRequest { input: input(&chosen[0]), fault }
     }
 }
 
 /// Checks the disturbed calls themselves. Any code may do where the fault explains it, but no panic.
-fn withstood(
+fn check_disturbed_calls(
     fault: &Fault,
     seen: &Observation,
     baselines: &Baselines,
     chosen: &[usize],
-) -> Result<(), Breach> {
+) -> Result<(), Violation> {
     if let Some(panic) = seen.causes.iter().find(|cause| cause.starts_with("panicked")) {
-        return Err(Breach::new(codes::UNKNOWN_ERROR, panic));
+        return Err(Violation::new(codes::UNKNOWN_ERROR, panic));
     }
     // What a skill calls may be busy, or late, and it may pass that on as it likes.
     let is_alone = seen.attempts <= chosen.len() && seen.absorbed.is_empty();
-    let is_explained = |error: &Refusal| match (fault, error.code.as_str()) {
+    let is_explained = |error: &ErrorReply| match (fault, error.code.as_str()) {
         (_, codes::OUTPUT_SCHEMA_VIOLATION) | (Fault::None, _) => false,
         (Fault::Burst(_), code) => {
             !is_alone || [codes::TIMEOUT, codes::RATE_LIMIT_EXCEEDED].contains(&code)
@@ -144,8 +150,8 @@ fn withstood(
     };
     for (call, (reply, &index)) in seen.replies.iter().zip(chosen).enumerate() {
         match reply {
-            Err(error) if error.is_breach() && !is_explained(error) => {
-                return Err(seen.breach(error));
+            Err(error) if error.is_violation() && !is_explained(error) => {
+                return Err(seen.violation(error));
             }
             Ok(_) if is_alone && matches!(fault, Fault::Burst(_)) => {
                 baselines.change(index, &seen.answer(call)).map_or(Ok(()), Err)?;
@@ -157,28 +163,30 @@ fn withstood(
 }
 
 /// Checks that the skill then answers as it did before.
-fn recovered(
+fn check_recovery(
     fault: &Fault,
-    subject: &mut Subject,
+    process: &mut TestProcess,
     baselines: &Baselines,
     index: usize,
-) -> Result<(), Breach> {
+) -> Result<(), Violation> {
     // Other surroundings last, and may rightly change the answer.
     if matches!(fault, Fault::None) {
         return Ok(());
     }
     let baseline = &baselines.all[index];
-    for chance in 1.. {
-        let seen = subject.call(&baseline.input.json)?;
-        let broken = seen.error().filter(|error| error.is_breach()).map(|error| seen.breach(error));
-        let Some(mut breach) = broken.or_else(|| baselines.change(index, &seen.answer(0))) else {
+    for attempt in 1.. {
+        let seen = process.call(&baseline.input.json)?;
+        let broken =
+            seen.error().filter(|error| error.is_violation()).map(|error| seen.violation(error));
+        let Some(mut violation) = broken.or_else(|| baselines.change(index, &seen.answer(0)))
+        else {
             break;
         };
-        if chance == CHANCES || breach.is_slow() {
-            breach.text = format!("afterwards, {}", breach.text);
-            return Err(breach);
+        if attempt == RECOVERY_CALLS || violation.is_slow() {
+            violation.text = format!("afterwards, {}", violation.text);
+            return Err(violation);
         }
-        thread::sleep((baseline.took + LONGEST_DELAY) * chance);
+        thread::sleep((baseline.took + LONGEST_DELAY) * attempt);
     }
     Ok(())
 }

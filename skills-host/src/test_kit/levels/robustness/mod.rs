@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use self::baseline::Baselines;
 use self::events::Event;
-use crate::test_kit::result::Verdict;
+use crate::test_kit::result::TestResult;
 use crate::test_kit::{Session, reproduce};
 
 const EVENTS: usize = 100;
@@ -19,45 +19,45 @@ const MOST_LOST: usize = 5;
 /// A skill that has failed for certain gets no more events once its losses have taken this long.
 const MOST_WASTED: Duration = Duration::from_secs(20);
 
-pub(super) fn run(session: &mut Session) -> Verdict {
+pub(super) fn run(session: &mut Session) -> TestResult {
     let mut baselines = match Baselines::take(session) {
         Ok(baselines) => baselines,
-        Err(verdict) => return verdict,
+        Err(result) => return result,
     };
-    let (mut verdict, mut rng) = (Verdict::default(), Rng::with_seed(session.settings.seed));
-    let mut events = Event::available(session, &mut rng, &mut verdict);
-    let mut order: Vec<_> = (0..events.len()).cycle().take(EVENTS).collect();
-    rng.shuffle(&mut order);
+    let (mut result, mut rng) = (TestResult::default(), Rng::with_seed(session.settings.seed));
+    let mut events = Event::available(session, &mut rng, &mut result);
+    let mut schedule: Vec<_> = (0..events.len()).cycle().take(EVENTS).collect();
+    rng.shuffle(&mut schedule);
 
     // For each kind of event, how many were lost and how the first was.
     let (mut losses, mut wasted) = (BTreeMap::new(), Duration::ZERO);
-    for index in order {
+    for index in schedule {
         let (event, started) = (&mut events[index], Instant::now());
-        match event.happen(session, &mut baselines, &mut rng.fork()) {
-            Ok(survived) => verdict.absorb(survived),
+        match event.inject(session, &mut baselines, &mut rng.fork()) {
+            Ok(survived) => result.absorb(survived),
             Err(how) => {
                 losses.entry(event.name()).or_insert((0, how)).0 += 1;
-                verdict.failed += 1;
+                result.failed += 1;
                 wasted += started.elapsed();
             }
         }
-        if verdict.failed > MOST_LOST && wasted > MOST_WASTED {
-            verdict.left_out = EVENTS - verdict.passed - verdict.failed;
+        if result.failed > MOST_LOST && wasted > MOST_WASTED {
+            result.left_out = EVENTS - result.passed - result.failed;
             break;
         }
     }
 
     let lines =
         losses.iter().map(|(event, (count, how))| format!("{count} lost to {event}, first {how}"));
-    let judged = verdict.passed + verdict.failed;
-    if verdict.failed * EVENTS <= MOST_LOST * judged {
-        verdict.notes.extend(lines);
-        return verdict;
+    let judged = result.passed + result.failed;
+    if result.failed * EVENTS <= MOST_LOST * judged {
+        result.notes.extend(lines);
+        return result;
     }
-    let head = format!("it survived {} of {judged} events, and needs 95%", verdict.passed);
-    verdict.failure = Some(lines.fold(head, |all, line| all + "\n" + &line));
-    verdict.command = (!session.settings.is_suite).then(|| command(session));
-    verdict
+    let head = format!("it survived {} of {judged} events, and needs 95%", result.passed);
+    result.failure = Some(lines.fold(head, |all, line| all + "\n" + &line));
+    result.command = (!session.settings.is_suite).then(|| command(session));
+    result
 }
 
 fn command(session: &Session) -> String {
