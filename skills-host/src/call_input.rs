@@ -1,5 +1,5 @@
-//! Turns the arguments of `call` into JSON. The schema says whether `007` is a
-//! text or a number; whether it is valid is for the executor to say.
+//! Turns the arguments of `call`, or of an example case, into JSON. The schema decides whether
+//! `007` is a text or a number. Validation is left to the executor.
 
 use std::path::Path;
 
@@ -48,7 +48,7 @@ pub(crate) fn assemble(arguments: &[String], schema: &Value, limit: usize) -> Re
     }
 }
 
-/// A file that is no JSON object was most likely meant for a field of bytes.
+/// Warns if `@FILE` holds no JSON object, since it was most likely meant for a field of bytes.
 fn suggest_blob(argument: &str, content: &[u8], schema: &Value) {
     let input = Place::root(schema);
     if !content.trim_ascii_start().starts_with(b"{")

@@ -8,7 +8,7 @@ use skills_contract::file;
 
 use crate::error::{Error, Result};
 
-/// Twice what an output may hold, since an expected one is stored with indentation.
+/// Twice the limit of an output, since an example case stores its output with indentation.
 const LARGEST_TEXT: usize = 64 << 20;
 
 /// Opens a file, or standard input for `-`.
@@ -34,7 +34,7 @@ pub(crate) fn read_text_within(path: &Path, limit: usize) -> Result<String> {
     file::read_text(open(path)?, limit).map_err(|error| Error::file("read", path, error))
 }
 
-/// Reads to the end, but never much more than an input may hold.
+/// Reads to the end. It fails, without reading on, if there are more than `limit` bytes.
 pub(crate) fn read(source: impl Read, path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = source.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes);
@@ -65,7 +65,7 @@ pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
         }
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        // Made as any other new file is, and not private as a temporary one would be.
+        // `File::create_new` gives the usual permissions, where tempfile's own would be private.
         let mut draft =
             tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
         if let Ok(present) = fs::metadata(path) {

@@ -6,25 +6,25 @@ use skills_core::__host::{
 };
 use skills_core::Contract;
 
-/// The key in a tool's `_meta`.
+/// The key in a tool's `_meta` that holds the skill's version.
 pub(crate) const VERSION: &str = "skills/version";
 
 /// Which outputs a protocol revision can carry.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Outputs {
-    /// Before 2026-07-28, anything else is sent as `{"result": …}`.
+    /// Before 2026-07-28, an output that is no object is sent as `{"result": …}`.
     Objects,
     Any,
 }
 
 impl Outputs {
-    /// `view` is the output schema as MCP has it.
+    /// Whether the output must be wrapped in an object. `view` is its schema as MCP lists it.
     pub(crate) fn wraps(self, view: &Value) -> bool {
         self == Self::Objects && view["type"] != "object"
     }
 }
 
-/// The tool as every client can read it.
+/// The tool's definition in the form that clients of every revision can read.
 pub(crate) fn definition(contract: &Contract, name: &str) -> Value {
     definition_for(Outputs::Objects, ResultForm::Compact, contract, name)
 }
@@ -49,7 +49,7 @@ pub(crate) fn definition_for(
     tool
 }
 
-/// What the contract does not promise is left out, and clients then assume the worst.
+/// MCP's annotations. What the contract does not promise is left out, so clients assume the worst.
 fn hints(contract: &Contract) -> Value {
     let mut hints = json!({"readOnlyHint": contract.read_only});
     if contract.is_repeatable() {

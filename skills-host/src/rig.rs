@@ -31,7 +31,7 @@ pub fn tools<'a>(
     contracts: impl IntoIterator<Item = &'a Contract>,
     caller: &Caller,
 ) -> Vec<DynamicTool> {
-    // rig may send them to any provider, and this view has the narrowest names for fields.
+    // rig may send the tools to any provider, and Anthropic's view has the strictest field names.
     let offered = Toolset::without_strict(Dialect::Anthropic, contracts);
     offered.tools().iter().map(|tool| adapt(tool, executor, caller)).collect()
 }
@@ -53,7 +53,7 @@ fn adapt(tool: &Tool, executor: &Executor, caller: &Caller) -> DynamicTool {
     })
 }
 
-/// A result in rig holds texts and pictures.
+/// Turns the output's files into parts of their own, if they are texts or pictures, which rig can carry.
 fn with_files(output: &str, contract: &Contract) -> Result<ToolOutput, ToolExecutionError> {
     // The provider is not known here, so a picture must suit the strictest.
     let can_attach = |file: &Attachment| {

@@ -13,18 +13,18 @@ const IN_DESCRIPTION: f64 = 2.0;
 const IN_FIELD_NAME: f64 = 1.0;
 const IN_FIELD_DESCRIPTION: f64 = 0.4;
 
-/// The weight at which a word earns half of all that it can.
+/// The weight at which a word earns half of its highest possible score.
 const SATURATION: f64 = 3.0;
-/// Words that say nothing of a skill, however few skills have them.
+/// Words that are ignored in a query, however rare they are among the skills.
 const STOP_WORDS: &[&str] =
     &["a", "an", "and", "for", "in", "is", "of", "on", "or", "the", "to", "with"];
 const SHORTEST_STEM: usize = 3;
-/// A query may come from anyone, and each of its words costs time.
+/// Bounds the cost of a query, which may come from any client.
 const MOST_QUERY_CHARS: usize = 500;
 
-/// The words of some contracts. It is built once and asked often.
+/// An inverted index of the words in some contracts.
 pub(crate) struct Index {
-    /// For each word, its weight in each contract that has it.
+    /// For each word, its weight by the position of each contract that has it.
     words: BTreeMap<String, BTreeMap<usize, f64>>,
     /// The words of each contract's name.
     names: Vec<Vec<String>>,
@@ -50,7 +50,7 @@ impl Index {
             (&field_names.collect(), IN_FIELD_NAME),
             (&field_descriptions.collect(), IN_FIELD_DESCRIPTION),
         ] {
-            // Saying a word again earns nothing, so that long texts do not win.
+            // A repeated word counts once, so that long texts do not win.
             for word in BTreeSet::from_iter(words(text)) {
                 *self.words.entry(word).or_default().entry(self.names.len()).or_default() += weight;
             }
@@ -81,10 +81,10 @@ impl Index {
         ranked.into_iter().map(|(position, _)| position).collect()
     }
 
-    /// The weight of the word, or of the best of its kin, in each contract that has one.
+    /// For each contract, the weight of its best match: the word itself or a similar one.
     fn matches(&self, asked: &str) -> BTreeMap<usize, f64> {
         let mut matches = BTreeMap::<usize, f64>::new();
-        // All its kin begin with its stem.
+        // Every similar word begins with the stem, so only that range is searched.
         let root = stem(asked);
         let from_root = self.words.range(root.to_owned()..);
         for (known, weights) in from_root.take_while(|(known, _)| known.starts_with(root)) {
@@ -98,7 +98,7 @@ impl Index {
     }
 }
 
-/// `parsing` differs from `parses` only in its ending, and `repo` begins `repository`.
+/// How well two words match: exactly, by stem (`parsing`, `parses`) or by prefix (`repo`, `repository`).
 fn similarity(asked: &str, known: &str) -> Option<f64> {
     match known {
         _ if known == asked => Some(1.0),

@@ -13,12 +13,12 @@ pub(crate) fn is_named(contract: &Contract, name: &str) -> bool {
     }
 }
 
-/// The program has no skills at all.
+/// The error of a program that has no skills at all.
 pub(crate) fn no_skills() -> Error {
     Error::new(format!("no skills: {LINKING_ADVICE}"))
 }
 
-/// If none of the skills has `tag`, what to add to a message that says so. It may be empty.
+/// `Some` if no skill has `tag`. It holds a suggestion for the error message, which may be empty.
 pub(crate) fn advice_on_tag<'a>(
     tag: &str,
     contracts: impl Iterator<Item = &'a Contract>,

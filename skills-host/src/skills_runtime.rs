@@ -1,7 +1,7 @@
 //! The runtime on which servers run async skills.
 //!
-//! Only one of Tokio's idle threads watches timers and sockets. If that one wakes a skill that then
-//! blocks, the others sleep on and no other skill is woken. A watchdog wakes one to take over.
+//! Only one of Tokio's idle threads polls timers and sockets. If that thread picks up a skill that
+//! then blocks, the others sleep on and no other skill is woken. A watchdog wakes one to take over.
 
 use std::io;
 use std::sync::atomic::Ordering::SeqCst;
@@ -16,7 +16,7 @@ const TICK: Duration = Duration::from_millis(10);
 /// The watchdog sleeps after this many ticks without work, so that calls seldom have to wake it.
 const IDLE_TICKS: u32 = 100;
 
-/// It is never shut down, since a skill may be stuck on it.
+/// The runtime is never shut down, since a shutdown would wait for a skill that is stuck.
 static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(start);
 static PARKED: AtomicUsize = AtomicUsize::new(0);
 static WATCHDOG: OnceLock<Thread> = OnceLock::new();
@@ -53,7 +53,7 @@ fn watch(runtime: &Handle) -> ! {
             thread::sleep(TICK);
             let parked = PARKED.load(SeqCst);
             idle_ticks = if parked == threads { idle_ticks + 1 } else { 0 };
-            // The thread that runs this task then goes to sleep where it watches the timers.
+            // This wakes a parked thread, which takes over polling the timers when it parks again.
             if (1..threads).contains(&parked) {
                 runtime.spawn(async {});
             }

@@ -1,5 +1,5 @@
-//! Standard error, which may be full, closed or unread. A thread of its own writes to it, so
-//! that no call waits or panics there. Lines that cannot be written are dropped and counted.
+//! Writes to standard error from a dedicated thread, so that no call blocks or panics when the
+//! stream is full, closed or unread. Lines that cannot be written are dropped and counted.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -15,14 +15,14 @@ use crate::text::{WARNING, printable};
 /// Once this many bytes wait, further lines are dropped.
 const MOST_BYTES: usize = 8 << 20;
 const MOST_LINES: usize = 32 << 10;
-/// A reader that takes no line for this long is not waited for.
+/// A flush gives up once no line has been written for this long.
 const STALL: Duration = Duration::from_secs(1);
 const LONGEST_FLUSH: Duration = Duration::from_secs(5);
 
 static QUEUE: LazyLock<NonBlocking> = LazyLock::new(|| {
     let builder = NonBlockingBuilder::default().buffered_lines_limit(MOST_LINES);
     let (queue, guard) = builder.thread_name("stderr").finish(Destination);
-    // If the queue is full when the guard is dropped, it prints to standard output, which may block.
+    // Dropping the guard on a full queue would print to standard output, which may block.
     std::mem::forget(guard);
     queue
 });
@@ -36,7 +36,7 @@ struct Backlog {
     bytes: usize,
     /// Lines that were lost, and not yet reported.
     dropped: usize,
-    /// When the line that is being written got its turn.
+    /// When the writing of the current line began. `None` while the queue is empty.
     moved: Option<Instant>,
 }
 
@@ -67,7 +67,7 @@ pub(crate) fn has_color() -> bool {
     AutoStream::choice(&io::stderr()) != ColorChoice::Never
 }
 
-/// Has a line written, and does not wait for that.
+/// Queues a line, without waiting for it to be written.
 pub(crate) fn queue(line: &[u8]) {
     let mut backlog = BACKLOG.lock();
     if backlog.bytes >= MOST_BYTES || backlog.lines >= MOST_LINES {
@@ -93,7 +93,7 @@ pub(crate) fn flush() {
     }
 }
 
-/// Flushes when it is dropped, so also when `main` panics.
+/// Flushes the queue when it is dropped, even if `main` panics.
 pub(crate) struct FlushOnDrop;
 
 impl Drop for FlushOnDrop {
@@ -124,7 +124,7 @@ impl Write for Destination {
         let is_written = write_now(line);
         let mut backlog = BACKLOG.lock();
         backlog.dropped += usize::from(!is_written);
-        // A full queue drops the newest lines, so their count belongs after those that it holds.
+        // A full queue drops the newest lines, so the loss is reported after the last queued line.
         if is_written && backlog.lines == 1 && backlog.dropped > 0 {
             let dropped = backlog.dropped;
             let report = format!(
@@ -148,7 +148,7 @@ impl Write for Destination {
     }
 }
 
-/// Whether it worked. An old Windows console needs the stream to translate colours.
+/// True on success. The text goes through anstream, which translates colours for old Windows consoles.
 fn write_now(text: &[u8]) -> bool {
     AutoStream::always(io::stderr()).write_all(text).is_ok()
 }

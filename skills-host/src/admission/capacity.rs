@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::timeout;
 
-/// A burst of quick calls is over by then, so none of it has to be refused.
+/// How long a request waits for room. A burst of quick calls ends sooner, so none of it is refused.
 const LONGEST_WAIT: Duration = Duration::from_millis(250);
 
 /// An amount of something, such as calls, bytes or connections, that all callers draw on.
@@ -26,7 +26,7 @@ pub(crate) struct Capacity {
 struct Total {
     size: usize,
     used: AtomicUsize,
-    /// Spares a permit the lock inside `released` while nobody waits.
+    /// Lets a release skip the lock inside `released` while nobody waits.
     has_waiters: AtomicBool,
     released: Notify,
 }
@@ -36,7 +36,7 @@ pub(crate) struct Share {
     total: Arc<Total>,
     held: AtomicUsize,
     leaves_reserve: bool,
-    /// Has one permit. The caller's waiting requests take it in turn, so a release wakes only one.
+    /// A lock that the caller's waiting requests take in turn, so that a release wakes only one.
     queue: Semaphore,
     /// The caller's last request was refused, so its next ones are refused without a wait.
     was_refused: AtomicBool,
@@ -164,7 +164,7 @@ impl Share {
         }
     }
 
-    /// `amount` has been added to the total already.
+    /// Makes the permit for an `amount` that has been added to the total already.
     fn permit(self: &Arc<Self>, amount: usize) -> Permit {
         self.held.fetch_add(amount, SeqCst);
         Permit { share: Arc::clone(self), amount }

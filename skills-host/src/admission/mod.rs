@@ -1,4 +1,4 @@
-//! Bounds the calls in flight, and waits for them at the end.
+//! Limits the calls in flight of an MCP server or a fleet's worker, and waits for them at shutdown.
 
 pub(crate) mod capacity;
 pub(crate) mod in_flight;
@@ -15,27 +15,27 @@ use tokio_util::task::TaskTracker;
 
 use self::capacity::{Capacity, Permit, Share};
 
-/// How many there are by default.
+/// The default limit of calls in flight.
 pub(crate) const MAX_IN_FLIGHT: u16 = 1024;
 /// How long calls may go on by default, once their server is told to stop.
 pub(crate) const GRACE: Duration = Duration::from_secs(30);
-/// How many calls are taken in together: enough to make the waking of a thread cheap, and few
-/// enough to keep every thread busy.
+/// How many requests are handled as one batch: enough to spread the cost of waking a thread, and
+/// few enough to keep every thread busy.
 pub(crate) const BATCH: usize = 16;
 
 const BYTES_PER_UNIT: usize = 256 << 10;
 
-/// A call's place among those in flight. A write that outlasts its call keeps it, or else a caller
+/// Counts a call as in flight. A write that outlasts its call keeps the permit, or else a caller
 /// could pile up writes by cancelling them.
 pub(crate) struct CallPermit {
-    /// None only while it is dropped.
+    /// `None` only inside `drop`.
     permit: Option<Permit>,
     late_writes: OnceLock<LateWrites>,
 }
 
 pub(crate) struct CallLimiter {
     pub(crate) capacity: Capacity,
-    /// The calls that wait for a seat. It is closed when a drain begins.
+    /// The calls that wait for a permit. The tracker is closed when a drain begins.
     waiting: TaskTracker,
     /// Cancelled when the grace period is over.
     pub(crate) grace_over: CancellationToken,
@@ -50,7 +50,7 @@ impl CallLimiter {
         }
     }
 
-    /// Seats from a caller's `share`, for a call whose arguments have this many bytes.
+    /// Takes a permit from a caller's `share`, for a call whose arguments have this many bytes.
     pub(crate) async fn take(
         &self,
         share: &Arc<Share>,
@@ -75,7 +75,7 @@ impl CallLimiter {
 
     /// As [`take`](Self::take), if that would succeed at once.
     pub(crate) fn try_take(&self, share: &Arc<Share>, bytes: usize) -> Option<CallPermit> {
-        // Checked once the seat is taken, so that a drain which begins meanwhile waits for it.
+        // Checked after the permit is taken, so that a drain which begins meanwhile waits for the call.
         share
             .try_take(needed(share, bytes))
             .filter(|_| !self.waiting.is_closed())
@@ -100,7 +100,7 @@ impl CallPermit {
         Self { permit: Some(permit), late_writes: OnceLock::new() }
     }
 
-    /// The collector to give to a call that may write.
+    /// Collects the writes that outlast the call. Give it to each call that may write.
     pub(crate) fn late_writes(&self) -> &LateWrites {
         self.late_writes.get_or_init(LateWrites::default)
     }

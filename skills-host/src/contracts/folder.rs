@@ -52,7 +52,7 @@ impl File {
     }
 }
 
-/// Editors and file managers leave hidden files with like names.
+/// Hidden files do not count, since editors and file managers leave some with similar names.
 pub(crate) fn is_contract_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     !name.starts_with('.')
@@ -75,7 +75,7 @@ pub(crate) fn list_if_present(folder: &Path) -> Result<Vec<PathBuf>> {
     if folder.exists() { list(folder) } else { Ok(Vec::new()) }
 }
 
-/// The contracts of a folder that must have some.
+/// The contracts in a folder. It is an error if there are none.
 pub(crate) fn read(folder: &Path, check_schemas: SchemaCheck) -> Result<Vec<Stored>> {
     let stored = read_all(&list(folder)?, check_schemas)?;
     if stored.is_empty() {
@@ -119,7 +119,7 @@ pub(crate) fn parse_all(files: &[File], check_schemas: SchemaCheck) -> Result<Ve
 /// The contracts in a folder as a registry, checked as linked ones are.
 pub(crate) fn registry(folder: &Path) -> Result<Registry> {
     let locate = |Stored { path, contract }| {
-        // A location lasts as long as the program, and a command reads its folder once.
+        // `Location` needs a static string. The leak is bounded, since a command reads one folder once.
         (contract, Location { file: path.display().to_string().leak(), line: 1 })
     };
     Ok(analysis::registry(read(folder, analysis::unenforceable)?.into_iter().map(locate)))

@@ -1,4 +1,4 @@
-//! Contracts as things that are stored, searched and compared.
+//! A contract's hash, its JSON form and its files.
 
 #[cfg(feature = "cli")]
 pub(crate) mod folder;

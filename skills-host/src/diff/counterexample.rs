@@ -9,14 +9,14 @@ use skills_core::Detail;
 use super::Counterexample;
 use crate::values::Values;
 
-/// Enough for the bounds of a large form, or for a few strings of a megabyte.
+/// The default budget: enough for the bounds of a large form, or for a few strings of a megabyte.
 pub(super) const BUDGET: usize = 500_000;
 
-/// The values that were found, each with all that is wrong with it, the plainest first.
+/// The values that were found, each with its validation errors, the simplest first.
 pub(super) struct Counterexamples(Vec<(Vec<Detail>, Value)>);
 
 impl Counterexamples {
-    /// Searches until each suspect has a value. Each is confirmed by the validators of both schemas.
+    /// Searches until each suspected break has a value that the validators of both schemas confirm.
     ///
     /// Each source of values has the `budget` of [`Values::within`]. With none, nothing is sought.
     pub(super) fn find(
@@ -53,10 +53,11 @@ impl Counterexamples {
         found
     }
 
-    /// One that is refused on account of this change.
+    /// A counterexample that is refused because of this change.
     pub(super) fn of(&self, change: &Difference) -> Option<Counterexample> {
         self.first(|mistake| match (change.path.steps_past(&mistake.path), mistake.rule) {
-            // The validator cannot tell which of several forms was meant.
+            // An `anyOf` error does not say which branch was meant, so it may be due to any change
+            // below.
             (Some(_), "anyOf") => true,
             (Some(0), rule) => change.rule.as_ref().is_none_or(|own| own == rule),
             _ => false,
@@ -75,13 +76,13 @@ impl Counterexamples {
     }
 }
 
-/// Valid and invalid values alike: what is just outside one schema may be inside the other.
+/// Values at the schema's bounds. Invalid ones count too, since they may be valid in the other schema.
 fn edges(schema: &Value, budget: usize) -> Vec<Value> {
     let edges = Values::new(schema).map(|values| values.within(budget).edges()).unwrap_or_default();
     edges.into_iter().map(|edge| edge.value).collect()
 }
 
-/// They cost more to make than edges do, so they get a share of the budget.
+/// Random valid values. They cost more to make than edge values, so they get a fifth of the budget.
 fn random(schema: &Value, budget: usize) -> Vec<Value> {
     let values = Values::new(schema).map(|values| values.within(budget / 5));
     values.map(|values| values.random(0).take(50).collect()).unwrap_or_default()

@@ -1,4 +1,4 @@
-//! The rule for each key of a contract.
+//! Decides, for each top-level key of a contract, whether its change breaks callers.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ use super::Finding;
 use super::schemas::{self, Side};
 use crate::contracts;
 
-/// It goes by the keys of the two files, so that none can be passed over.
+/// Compares the contracts as JSON, key by key, so that a key without a rule is not overlooked.
 pub(super) fn findings(old: &Contract, new: &Contract, budget: usize) -> Vec<Finding> {
     if old == new {
         return Vec::new();
@@ -26,7 +26,8 @@ pub(super) fn findings(old: &Contract, new: &Contract, budget: usize) -> Vec<Fin
         .collect()
 }
 
-/// The contract's file, under the name that its callers use: an imported tool's may be another.
+/// The contract as JSON, under the name that its callers use. An imported tool's may differ from
+/// the skill's.
 fn as_compared(contract: &Contract) -> Value {
     let mut file = contracts::to_json(contract);
     let keywords = file["input_schema"].as_object_mut();
@@ -98,7 +99,7 @@ fn in_words(before: &Value, after: &Value) -> String {
     }
 }
 
-/// Outside the schemas, each list of a contract is a set.
+/// Sorts and deduplicates every list, since outside the schemas a contract's lists are sets.
 fn unordered(value: &Value) -> Value {
     match value {
         Value::Array(items) => json!(BTreeSet::from_iter(items.iter().map(Value::to_string))),
@@ -109,7 +110,7 @@ fn unordered(value: &Value) -> Value {
     }
 }
 
-/// Whether `new` refuses a run of calls that `old` let in. So `1/s` is tighter than `60/min`.
+/// Whether `new` refuses some burst of calls that `old` allowed. So `1/s` is tighter than `60/min`.
 fn is_tighter(new: Option<RateLimit>, old: Option<RateLimit>) -> bool {
     let (Some(new), Some(old)) = (new, old) else {
         return new.is_some();
@@ -120,12 +121,12 @@ fn is_tighter(new: Option<RateLimit>, old: Option<RateLimit>) -> bool {
 
 /// Whether each file that fits `old` is sure to fit `new`.
 fn takes_all(new: &Accepts, old: &Accepts) -> bool {
-    /// An empty list is no condition.
+    /// Whether `new` matches all that `old` does. An empty list matches everything.
     fn includes<T>(new: &[T], old: &[T], covers: impl Fn(&T, &T) -> bool) -> bool {
         let is_covered = |old| new.iter().any(|new| covers(new, old));
         new.is_empty() || !old.is_empty() && old.iter().all(is_covered)
     }
-    // In routing, only a family stands for other types.
+    // In routing, only a wildcard such as `image/*` matches other types than itself.
     includes(&new.mime, &old.mime, |new, old| {
         new == old || new.ends_with('*') && media::covers(new, old)
     }) && includes(&new.magic, &old.magic, |new, old| old.bytes().starts_with(new.bytes()))
@@ -176,7 +177,7 @@ mod tests {
         assert_eq!(found[0].verdict, Compatibility::Unproven);
     }
 
-    /// serde lists the keys that it knows when it meets another.
+    /// The keys are taken from serde's error for an unknown one, which lists them all.
     #[test]
     fn every_key_of_a_contract_has_a_rule() {
         let refusal = serde_json::from_value::<Contract>(json!({"?": 0})).unwrap_err().to_string();

@@ -18,15 +18,15 @@ pub(crate) struct Comparison {
     pub(crate) skill: String,
     pub(crate) old_version: Option<Version>,
     pub(crate) new_version: Option<Version>,
-    /// That of the worst finding.
+    /// The compatibility of the worst finding.
     pub(crate) verdict: Compatibility,
-    /// The largest that a finding needs.
+    /// The largest version bump that any finding needs.
     pub(crate) bump: Option<Bump>,
     /// The worst first.
     pub(crate) findings: Vec<Finding>,
 }
 
-/// One change. It displays as its path and its words.
+/// One change between two contracts. It displays as `path: change`.
 #[derive(Debug, Serialize)]
 pub(crate) struct Finding {
     /// Such as `timeout_ms` or `input.items[].quantity`.
@@ -42,7 +42,7 @@ pub(crate) struct Finding {
 #[derive(Debug, Serialize)]
 pub(crate) struct Counterexample {
     pub(crate) example: Value,
-    /// In the validator's words.
+    /// Why the example is refused, in the validator's words.
     pub(crate) refusal: String,
 }
 
@@ -70,7 +70,7 @@ pub(crate) fn compare(old: &Contract, new: &Contract) -> Comparison {
     compare_within(old, new, counterexample::BUDGET)
 }
 
-/// As [`compare`], without the search for witnesses. A break in a schema is then `unproven`.
+/// As [`compare`], without the search for counterexamples. A break in a schema is then `unproven`.
 pub(crate) fn compare_quickly(old: &Contract, new: &Contract) -> Comparison {
     compare_within(old, new, 0)
 }
@@ -148,7 +148,7 @@ impl Compatibility {
 }
 
 impl Bump {
-    /// The least version that this bump makes of `old`.
+    /// The lowest version after `old` that has this bump.
     pub(crate) fn applied_to(self, old: &Version) -> Version {
         match self {
             Self::Patch => Version::new(old.major, old.minor, old.patch.saturating_add(1)),

@@ -1,4 +1,4 @@
-//! Comparisons and rulings, for people to read.
+//! Comparisons as text for people.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -8,14 +8,14 @@ use anstyle::Style;
 use super::{Comparison, Compatibility, Counterexample, Finding};
 use crate::text::{ERROR, HEADING, NAME, line};
 
-/// A value at a bound may be megabytes long.
+/// A counterexample is cut to this many characters, since one at a bound may be megabytes long.
 const LONGEST_EXAMPLE: usize = 300;
 
 pub(crate) fn comparison(comparison: &Comparison) -> String {
     block(comparison, comparison.verdict, style(comparison.verdict))
 }
 
-/// Such as `3 identical, 1 breaking`.
+/// Counts equal items, as in `3 identical, 1 breaking`.
 pub(crate) fn tally<T: Ord + Display>(items: impl Iterator<Item = T>) -> String {
     let mut counts = BTreeMap::<T, usize>::new();
     items.for_each(|item| *counts.entry(item).or_default() += 1);

@@ -1,4 +1,5 @@
-//! New inputs must take all that old ones did, and new outputs must stay within the old.
+//! Compares schemas. A new input must accept all that the old did, and a new output must stay
+//! within the old.
 
 use serde_json::Value;
 use skills_core::__host::analysis::{self, Difference, Effect};
@@ -12,8 +13,9 @@ pub(super) enum Side {
     Output,
 }
 
-/// The proof alone decides whether a change is safe. The differences put it in words, and add
-/// what sets of values cannot show. `budget` is that of [`Counterexamples::find`].
+/// Whether a change is safe is decided only by `covers`. The differences describe the change, and
+/// add what no value can show, such as a new description. `budget` is that of
+/// [`Counterexamples::find`].
 pub(super) fn findings(side: Side, old: &Value, new: &Value, budget: usize) -> Vec<Finding> {
     let (root, wide, narrow, harm) = match side {
         Side::Input => ("input", new, old, Effect::Narrows),
@@ -30,7 +32,7 @@ pub(super) fn findings(side: Side, old: &Value, new: &Value, budget: usize) -> V
     };
     let mut findings: Vec<_> = notes.iter().map(note_finding).collect();
     if is_equivalent {
-        // An open object takes the same values whether or not it lists a field of any type.
+        // Listing an untyped field changes no value that an open object accepts, but is worth a finding.
         changes.retain(|change| change.is_new_field || change.is_lost_field);
     }
 
@@ -46,7 +48,7 @@ pub(super) fn findings(side: Side, old: &Value, new: &Value, budget: usize) -> V
                 counterexample => Finding { counterexample, ..Finding::breaking(&path, words) },
             },
             None if side == Side::Input || change.is_new_field => Finding::addition(&path, words),
-            // No value shows it, but callers that read the field no longer get it.
+            // No counterexample exists, but callers that read the field no longer get it.
             None if change.is_lost_field && change.effect == harm => {
                 Finding::unproven(&path, words)
             }
@@ -54,7 +56,7 @@ pub(super) fn findings(side: Side, old: &Value, new: &Value, budget: usize) -> V
         });
     }
 
-    // What follows speaks for changes that have no plainer words.
+    // One general finding covers a change that none of the differences above describes.
     let (loss, gain) = match side {
         Side::Input => {
             ("refuses a value that it took", Finding::addition(root, "takes more values"))

@@ -14,7 +14,7 @@ use tokio::sync::{broadcast, watch};
 use super::{Error, Options, cannot};
 use crate::environment;
 
-/// A server that has gone without closing its socket is given up after three of these.
+/// A server that has gone without closing its socket is given up after three unanswered pings.
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -56,7 +56,8 @@ impl Connection {
         self.client.connection_state() == State::Connected
     }
 
-    /// Silence is no answer, since whoever watches all subjects is a subscriber too.
+    /// Whether anybody replies on `subject`. A mere subscriber does not count, since it may be a
+    /// monitor.
     pub(super) async fn is_answered(&self, subject: String) -> bool {
         let probe = Request::new().timeout(Some(PROBE_TIMEOUT));
         self.client.send_request(subject, probe).await.is_ok()
@@ -82,7 +83,7 @@ impl Connection {
     }
 }
 
-/// Soon at first, then about each second, and not all clients together.
+/// Backs off to about a second, with jitter so that clients do not all reconnect together.
 fn reconnect_delay(attempts: usize) -> Duration {
     let longest = 100 * attempts.saturating_sub(1).min(10) as u64;
     Duration::from_millis(fastrand::u64(longest / 2..=longest))

@@ -12,7 +12,7 @@ pub(crate) struct Health {
 }
 
 impl Health {
-    /// Who has called is left out.
+    /// The callers' ids are left out, since any client of the fleet can read the statistics.
     pub(super) fn of(monitor: Monitor<'_>) -> Self {
         let mut window = monitor.window();
         window.callers = Default::default();

@@ -42,7 +42,7 @@ pub(crate) use health::Health;
 pub use options::Options;
 pub use worker::{Worker, WorkerBuilder};
 
-/// A connection to a fleet's NATS servers, which mends itself. It is cheap to clone.
+/// A connection to a fleet's NATS servers, which reconnects by itself. It is cheap to clone.
 #[derive(Clone)]
 pub struct Fleet(Arc<Connection>);
 
@@ -130,7 +130,7 @@ impl Fleet {
     }
 }
 
-/// The servers, without credentials.
+/// Shows the servers' addresses, without credentials.
 impl Display for Fleet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.address)

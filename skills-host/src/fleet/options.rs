@@ -14,7 +14,7 @@ use crate::environment;
 const SEED_LENGTH: usize = 58;
 const LARGEST_FILE: usize = 64 << 20;
 
-/// Credentials, TLS files and the client's standing. Those in a URL take precedence.
+/// Credentials, TLS files, and whether to call as a guest. Credentials in a URL take precedence.
 ///
 /// ```no_run
 /// # use skills_host::fleet::{Error, Fleet, Options};
@@ -37,7 +37,7 @@ pub struct Options {
     pub creds: Option<PathBuf>,
     /// `NATS_NKEY`: a file with an nkey's seed.
     pub nkey: Option<PathBuf>,
-    /// `NATS_CA`: a PEM file of authorities, in place of the system's. It makes TLS a must.
+    /// `NATS_CA`: a PEM file of authorities, in place of the system's. With it, TLS is required.
     pub ca: Option<PathBuf>,
     /// `NATS_CERT`: a PEM file with the client's certificate.
     pub cert: Option<PathBuf>,
@@ -50,7 +50,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// From the variables. An empty one counts as unset.
+    /// Reads the options from the environment. An empty variable counts as unset.
     pub fn from_env() -> Self {
         let variable = |name| environment::credential(name).filter(|value| !value.is_empty());
         let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
@@ -69,7 +69,8 @@ impl Options {
         }
     }
 
-    /// The servers of `url` without their credentials, which async-nats would log and not use.
+    /// The servers and the options to connect with. Credentials are moved from `url` into the
+    /// options, since async-nats would log them and not use them.
     pub(super) fn apply(&self, url: &str) -> Result<(Vec<ServerAddr>, ConnectOptions), Error> {
         let (servers, login) = split(url).ok_or_else(|| {
             failed("the NATS URL is not valid: write `nats://HOST:PORT` or `tls://HOST:PORT`")
@@ -132,7 +133,7 @@ fn split(url: &str) -> Option<(Vec<ServerAddr>, Option<Login>)> {
     for (place, url) in url.split(',').map(str::trim).enumerate() {
         let (scheme, rest) = match url.split_once("://") {
             Some(parts) => parts,
-            // The comma was inside a secret, whose first part would pass for a host.
+            // The comma was inside a secret, whose first part would be mistaken for a host.
             None if place > 0 && url.contains('@') => return None,
             None => ("nats", url),
         };

@@ -1,7 +1,8 @@
 //! Inputs and outputs that are too large for a message.
 //!
-//! An object is named after its call's reply subject, so no message names one, and neither side
-//! can make the other touch another call's. The caller deletes both.
+//! An object is named after its call's reply subject. No message carries an object's name, so
+//! neither side can make the other touch another call's object. The caller deletes both input and
+//! output.
 
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use tokio::io::AsyncReadExt;
 use super::{Connection, Fallible};
 
 pub(super) const BUCKET: &str = "skills_payloads";
-/// The server removes what a killed caller has left after this long.
+/// After this long, the server removes an object that a killed caller has left behind.
 const LIFETIME: Duration = Duration::from_secs(300);
 /// The server sets this much of its memory aside.
 const BUCKET_BYTES: i64 = 256 << 20;
@@ -44,7 +45,7 @@ impl Payload {
         Ok(())
     }
 
-    /// It is `None` if the object has more than `limit` bytes.
+    /// Fetches the object. `None` if it has more than `limit` bytes.
     pub(super) async fn get(
         &self,
         connection: &Connection,
@@ -81,7 +82,7 @@ impl Payload {
     }
 }
 
-/// In memory, since payloads may hold secrets. A bucket that exists is used as it is.
+/// Creates the bucket unless it exists. It is kept in memory, since payloads may hold secrets.
 pub(super) async fn prepare(connection: &Connection) -> Fallible<()> {
     if !connection.has_stream(&format!("OBJ_{BUCKET}")).await? {
         let config = Config {

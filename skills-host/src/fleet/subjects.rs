@@ -2,26 +2,27 @@
 
 use skills_core::Contract;
 
-/// Objects are named after it, and a server drops a client whose subjects are too long.
+/// Bounds a reply subject, since objects are named after it and a server drops a client whose
+/// subjects are too long.
 const LONGEST_INBOX: usize = 256;
 
 /// Workers share each call subject under this name.
 pub(super) const QUEUE_GROUP: &str = "skills";
-/// A caller sends the reply subject of a call that it gives up.
+/// To cancel a call, its caller publishes the call's reply subject here.
 pub(super) const CANCEL: &str = "skills.cancel";
-/// A worker has started, is back or is about to leave.
+/// A worker publishes here when it has started, has reconnected or is about to leave.
 pub(super) const JOINED: &str = "skills.joined";
 
-/// The last token of a call whose sender is believed about who calls.
+/// The last token of a call's subject, if the worker is to trust the caller and scopes that it names.
 pub(super) const VOUCHED: &str = "vouched";
-/// That of a call that names no caller, and holds no scope.
+/// The last token of a call's subject, if the call names no caller and holds no scope.
 pub(super) const GUEST: &str = "guest";
 
 pub(super) fn call(contract: &Contract, minor: u64, trust: &str) -> String {
     format!("skills.call.{}.{}.{minor}.{trust}", contract.name, contract.version.major)
 }
 
-/// Only the workers of exactly this minor listen here.
+/// The subject for liveness probes, on which only the workers of exactly this minor listen.
 pub(super) fn alive(Contract { name, version, .. }: &Contract) -> String {
     format!("skills.alive.{name}.{}.{}", version.major, version.minor)
 }
@@ -30,7 +31,7 @@ pub(super) fn rate(contract: &Contract) -> String {
     format!("skills.rate.{}", key(contract))
 }
 
-/// Where the versions of a major are in the bucket of contracts.
+/// The key of a major's record in the bucket of contracts.
 pub(super) fn key(contract: &Contract) -> String {
     format!("{}.{}", contract.name, contract.version.major)
 }

@@ -9,13 +9,13 @@ use futures_util::StreamExt;
 use super::health::Health;
 use super::{Error, Fleet, cannot};
 
-/// Nobody knows how many workers there are, so silence ends the answers.
+/// The number of workers is unknown, so the survey ends when none has answered for this long.
 const SILENCE: Duration = Duration::from_millis(500);
 const LONGEST: Duration = Duration::from_secs(10);
 const ACTION: &str = "ask the workers";
 
 impl Fleet {
-    /// By `name@major`, for each skill of which a worker answers.
+    /// The summed health of each skill that has an answering worker, by `name@major`.
     pub(crate) async fn survey(&self) -> Result<HashMap<String, Health>, Error> {
         let client = &self.0.client;
         let inbox = client.new_inbox();

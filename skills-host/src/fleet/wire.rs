@@ -1,4 +1,4 @@
-//! What goes with a call and with its replies. A payload is always the skill's own JSON.
+//! The headers of a call and of its replies. A payload is always the skill's own JSON.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -11,18 +11,18 @@ use skills_core::__host::remote::Request;
 use skills_core::{CallId, Caller, TraceContext, codes};
 use tokio::time::Instant;
 
-/// How often a worker says that it is still at a call.
+/// How often a worker tells the caller that a call is still running.
 pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 
 const CALL_HEADER: HeaderName = HeaderName::from_static("Skills-Call");
 const NOTE: HeaderName = HeaderName::from_static("Skills-Note");
 const TRACE: [&str; 3] = ["traceparent", "tracestate", "baggage"];
 
-/// Who calls, and for how long. Fields that a later release adds are ignored.
+/// The `Skills-Call` header: who calls, and for how long. Fields that a later release adds are ignored.
 #[derive(Serialize, Deserialize)]
 pub(super) struct CallHeader<'a> {
     pub(super) id: CallId,
-    /// From now, so that the two clocks need not agree.
+    /// The time that is left, and not a deadline, so that the two clocks need not agree.
     pub(super) timeout_ms: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) depth: usize,
@@ -52,7 +52,7 @@ pub(super) fn headers(request: &Request<'_>, is_stored: bool) -> HeaderMap {
     let remaining = request.deadline.saturating_duration_since(Instant::now());
     let header = CallHeader {
         id: relay.call_id,
-        // Rounded up, so that the caller's clock is the first to run out.
+        // Rounded up, so that the call times out at the caller before it does at the worker.
         timeout_ms: remaining.as_millis() as u64 + 1,
         depth: relay.depth,
         owner: caller.is_owner(),
@@ -83,13 +83,13 @@ pub(super) fn size(headers: &HeaderMap) -> usize {
 }
 
 impl CallHeader<'static> {
-    /// A plain request, as NATS's own tools make it, has none.
+    /// `None` for a plain request without the header, as NATS's own tools send.
     pub(super) fn of(message: &Message) -> serde_json::Result<Option<Self>> {
         let header = message.headers.as_ref().and_then(|headers| headers.get(CALL_HEADER));
         header.map(|header| serde_json::from_str(header.as_str())).transpose()
     }
 
-    /// Whom the sender names.
+    /// The caller that the sender claims to act for.
     pub(super) fn caller(&self) -> Option<Caller> {
         let named = self.caller.as_deref().map(Caller::new);
         let caller = if self.owner { Caller::owner() } else { named? };
@@ -103,10 +103,10 @@ pub(super) fn trace(message: &Message) -> Option<TraceContext> {
     TraceContext::new(header(parent)?, header(state), header(baggage))
 }
 
-/// What a reply is, if not an output or an error.
+/// The `Skills-Note` header, which marks a reply that is neither an output nor an error.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Note {
-    /// The worker is still at the call.
+    /// A heartbeat: the call is still running.
     Alive,
     /// The payload tells how far the skill has come.
     Progress,
@@ -150,7 +150,7 @@ pub(super) fn late_end(reply: &Message) -> Option<LateEnd> {
     match (Note::of(reply), code) {
         (Some(Note::Late), _) => serde_json::from_slice(&reply.payload).ok(),
         (None, Some(code)) => (!may_end_late(code.as_str())).then_some(LateEnd::NoOutput),
-        // The reply may have crossed the cancellation.
+        // An ordinary output, which the worker may have sent before the cancellation reached it.
         (None, None) => String::from_utf8(reply.payload.to_vec()).ok().map(LateEnd::Succeeded),
         (Some(_), _) => None,
     }

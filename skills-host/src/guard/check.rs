@@ -30,13 +30,13 @@ pub struct Check {
     pub(crate) is_first_release: bool,
 }
 
-/// All that is known of one name and major.
+/// The contracts of one `name@major`: the current one, the one in the folder and the released one.
 #[derive(Default)]
 pub(crate) struct Versions {
     pub(crate) current: Option<Contract>,
     pub(super) committed: Option<Stored>,
     pub(super) released: Option<Contract>,
-    /// For a new major, the newest that was released before it.
+    /// The newest released contract of an earlier major.
     pub(super) predecessor: Option<Contract>,
 }
 
@@ -61,7 +61,7 @@ impl Check {
         Self { is_first_release: true, ..self }
     }
 
-    /// The subjects by `name@major`.
+    /// The contracts to compare, by `name@major`.
     pub(crate) fn versions_by_skill(
         &self,
         current: &Registry,
@@ -97,7 +97,7 @@ impl Check {
         Ok(versions_by_skill)
     }
 
-    /// To take a ref without contracts for a first release would let every break through.
+    /// A ref without contracts is an error unless `first_release` is set, since every break would pass.
     fn released(&self, reference: &str) -> Result<Vec<Contract>> {
         let snapshot = Snapshot::open(&self.folder, reference)?;
         let files = snapshot.files()?;

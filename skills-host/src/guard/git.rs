@@ -19,7 +19,7 @@ pub(super) struct Snapshot<'a> {
     revision: &'a str,
     /// The folder that a ref such as `main:old/place` names, in place of today's.
     named: Option<&'a str>,
-    /// What the revision stands for. Only this is given to further commands.
+    /// The revision's tree id. Further git commands get only this, and never the user's text.
     tree: String,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Snapshot<'a> {
     /// The folder's contract files.
     pub(super) fn files(&self) -> Result<Vec<File>> {
         let entries = match self.named {
-            // It fails if there is no such folder.
+            // git fails if the ref has no such folder, which counts as an empty one.
             Some(path) => {
                 list(&["--full-tree", &format!("{}:{path}", self.tree)], None).unwrap_or_default()
             }
@@ -76,7 +76,8 @@ impl<'a> Snapshot<'a> {
         format!("`{}` has no contracts in `{}`", self.revision, folder.display())
     }
 
-    /// What would keep the folder empty at every later ref too.
+    /// Why git can never have contracts in this folder, such as a link or `.gitignore`, if there is
+    /// a reason.
     pub(super) fn obstacle(&self) -> Option<String> {
         if self.named.is_some() {
             return Some(format!("check the path after the colon{}", self.other_folders()));
@@ -86,7 +87,7 @@ impl<'a> Snapshot<'a> {
             path.as_os_str().is_empty()
                 || path.canonicalize().is_ok_and(|path| here.starts_with(path))
         };
-        // Without a slash at its end, which would have a link followed.
+        // Drops a trailing slash, with which `is_symlink` would follow the link.
         let folder = self.folder.components().as_path();
         for step in folder.ancestors().take_while(|step| !leads_here(step)) {
             let name = step.display();
@@ -128,7 +129,7 @@ fn list(arguments: &[&str], folder: Option<&Path>) -> Result<Vec<Entry>> {
     let arguments = arguments.into_iter().map(OsStr::new).chain(folder.map(Path::as_os_str));
     let listing = git(arguments, "")
         .map_err(|cause| Error::new(format!("cannot list the released contracts: {cause}")))?;
-    // Each is `MODE TYPE OBJECT`, a tab and the path.
+    // Each entry is `MODE TYPE OBJECT`, a tab and the path.
     let entry = |line: &str| {
         let (about, path) = line.split_once('\t')?;
         Some((about.split_once(" blob ")?.1.to_owned(), PathBuf::from(path)))
@@ -137,20 +138,21 @@ fn list(arguments: &[&str], folder: Option<&Path>) -> Result<Vec<Entry>> {
     Ok(listing.split('\0').filter_map(entry).filter(|(_, path)| is_contract_file(path)).collect())
 }
 
-/// What git prints, or its complaint.
+/// Runs git, and gives its standard output or its error message.
 fn git(
     arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
     input: &str,
 ) -> Result<Vec<u8>, String> {
     let run = || {
-        // A file, since a pipe could fill while git waits for its output to be read.
+        // The input goes through a file, since a pipe could fill while git waits for its output to
+        // be read.
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;
         credentials::remove_from(&mut Command::new("git"))
             .arg("--literal-pathspecs")
             .args(arguments)
-            // A hook is given these, and they hold only in the folder that it was started in.
+            // git sets these for a hook, and they are right only in the folder where the hook started.
             .env_remove("GIT_DIR")
             .env_remove("GIT_WORK_TREE")
             .stdin(stdin)
@@ -163,7 +165,7 @@ fn git(
     Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())
 }
 
-/// Each is its size on a line, its bytes and a newline.
+/// Reads one object from the output of `git cat-file`: its size on a line, its bytes and a newline.
 fn next_object(batch: &mut &[u8]) -> io::Result<Vec<u8>> {
     let mut size = String::new();
     batch.read_line(&mut size)?;

@@ -1,4 +1,4 @@
-//! The check as tests.
+//! Runs the check under `cargo test`, with one test for each contract.
 
 use std::process::ExitCode;
 use std::sync::Arc;

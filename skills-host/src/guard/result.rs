@@ -12,13 +12,13 @@ use crate::text::{ERROR, HEADING, WARNING, line};
 /// The result for one skill.
 #[derive(Serialize)]
 pub(crate) struct CheckResult {
-    /// With the release, or else with the folder.
+    /// The comparison with the released contract if there is a git ref, and otherwise with the folder's.
     #[serde(flatten)]
     pub(crate) comparison: Comparison,
     pub(crate) status: Status,
     /// What to do to pass.
     pub(crate) remedies: Vec<String>,
-    /// It never changes the status.
+    /// Suggestions for the contract, which never change the status.
     pub(crate) advice: Vec<String>,
 }
 
@@ -26,7 +26,7 @@ pub(crate) struct CheckResult {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Status {
     Ok,
-    /// Nothing is wrong but that the folder is behind.
+    /// The change is allowed, but the folder has not been updated.
     Stale,
     Failed,
 }
@@ -71,7 +71,8 @@ impl Check {
         CheckResult { comparison, status, remedies, advice: Vec::new() }
     }
 
-    /// A released version never changes. A draft may, so long as it breaks nobody.
+    /// What to do about the version, if it is wrong. A released version never changes. An
+    /// unreleased one may, so long as it breaks no caller.
     fn versioning(&self, comparison: &Comparison) -> Option<String> {
         let (old, bump) = (comparison.old_version.as_ref()?, comparison.bump?);
         let least = bump.applied_to(old);
@@ -92,7 +93,7 @@ impl Check {
     }
 }
 
-/// A note that was left as it stood says nothing of this version.
+/// What to do if a new version has no `note`, or still has that of the version before.
 fn missing_note(new: &Contract, versions: &Versions) -> Option<String> {
     let old = versions.released.as_ref().or(versions.predecessor.as_ref())?;
     let is_new =

@@ -13,8 +13,8 @@ const MOST_SLOTS: usize = 12;
 pub(super) struct Backlog(pub(super) VecDeque<(i64, Tally)>);
 
 impl Backlog {
-    /// However long the file stays out of reach, no count is dropped and the backlog
-    /// stays small: the oldest counts lose only their exact time.
+    /// Adds counts. While the file cannot be written, the oldest tallies are merged, so that the
+    /// backlog stays small and loses only their exact time.
     pub(super) fn add(&mut self, time: i64, mut tally: Tally) {
         if let Some((_, earlier)) = self.0.pop_back_if(|(last, _)| *last / SLOT == time / SLOT) {
             tally.merge(&earlier);

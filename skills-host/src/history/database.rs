@@ -20,7 +20,7 @@ const APPLICATION: i32 = i32::from_be_bytes(*b"skls");
 pub(super) struct Database {
     pub(super) path: PathBuf,
     pub(super) tables: &'static str,
-    /// What is deleted from such a file is overwritten.
+    /// The file holds inputs and outputs, so SQLite must overwrite what is deleted from it.
     pub(super) holds_payloads: bool,
     /// How long to wait for another process's lock.
     pub(super) busy_timeout: Duration,
@@ -84,7 +84,8 @@ impl Database {
                 transaction.pragma_update(None, "application_id", APPLICATION)?;
                 transaction.pragma_update(None, "user_version", FORMAT)?;
             }
-            // A history of counts that belongs to another user may still be shared with this one.
+            // Only the owner can change permissions. Another user's file is still usable if it has
+            // no payloads.
             if let Err(error) = permissions::restrict(&self.path)
                 && self.holds_payloads
             {
@@ -112,7 +113,7 @@ pub(super) fn empty(tables: &str) -> Fallible<Connection> {
     Ok(connection)
 }
 
-/// False for a new file, and an error for one that this release must leave alone.
+/// False for a new file, and an error for one of another format or another program.
 fn has_tables(connection: &Connection) -> Fallible<bool> {
     let marks: (i32, i32, i64) = connection.query_row(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)

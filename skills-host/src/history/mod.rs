@@ -47,7 +47,7 @@ const HOUR: i64 = 3600;
 const SLOT: i64 = 300;
 const TABLES: &str = include_str!("tables.sql");
 
-/// The result of work inside a transaction, whose error has yet to name the file.
+/// The result of work inside a transaction. [`Database`] adds the file's name to the error.
 pub(crate) type Fallible<T> = Result<T, Cause>;
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -91,20 +91,21 @@ impl History {
         Self { folder: folder.into(), keep_days: None, busy_timeout: Duration::from_secs(3) }
     }
 
-    /// Has recorders delete what is older. The history remembers its limit, which is 90 days at first.
+    /// Has recorders delete data older than this. The history remembers the limit, which is 90 days
+    /// at first.
     #[must_use]
     pub fn keep_days(mut self, days: NonZeroU16) -> Self {
         self.keep_days = Some(days);
         self
     }
 
-    /// Saves the executor's counts from a thread of its own, and brings it the verdicts of `review`
-    /// and an operator's orders. Trouble with the file is logged, and never reaches a call.
+    /// Starts a thread that saves the executor's counts, and applies to it the verdicts of `review`
+    /// and an operator's orders. A problem with the file is logged, and never affects a call.
     pub fn record(&self, executor: &Executor) -> Recorder {
         Recorder::start(self.clone(), executor.clone())
     }
 
-    /// Adds counts at the given times, or none of them. It gives tests and benchmarks a past.
+    /// Adds counts at the given times, in one transaction, to make up a past for tests and benchmarks.
     #[doc(hidden)]
     pub fn import<'a>(
         &self,
@@ -127,7 +128,7 @@ impl History {
         self.database().read(|connection| work(Reader(connection)))
     }
 
-    /// Reads a history in which nothing has happened.
+    /// Reads from an empty history in memory.
     pub(crate) fn read_empty<T>(work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Fallible<T> {
         work(Reader(&database::empty(TABLES)?))
     }
@@ -156,7 +157,7 @@ pub(crate) fn now() -> i64 {
     Timestamp::now().as_second()
 }
 
-/// How far back a light can be judged.
+/// The furthest back that a skill's health is ever computed from.
 pub(crate) fn longest_window(settings: &Settings) -> Duration {
     settings.longest_window.max(settings.window)
 }

@@ -1,4 +1,4 @@
-//! What people say about a skill, on its way to every server.
+//! Review verdicts and operators' orders. They are stored in the history, where every server reads them.
 
 use std::collections::HashMap;
 
@@ -29,14 +29,14 @@ pub(crate) struct ReviewVerdict {
     pub(crate) is_right: bool,
 }
 
-/// What a run of notices about one skill comes to.
+/// The combined effect of a sequence of notices about one skill.
 #[derive(Default)]
 pub(crate) struct NoticeSummary {
     pub(crate) is_suspended: bool,
     pub(super) restored: Option<Restored>,
     /// Oldest first.
     pub(crate) verdicts: Vec<ReviewVerdict>,
-    /// How many of them came before the skill's last fresh start.
+    /// How many of the verdicts came before the skill was last restored, and so no longer count.
     forgotten: usize,
 }
 
@@ -44,7 +44,7 @@ pub(crate) struct NoticeSummary {
 #[derive(Clone, Copy)]
 pub(super) struct Restored {
     pub(super) micros: i64,
-    /// An order to suspend came before it, in the same run of notices.
+    /// An order to suspend came earlier in the same sequence of notices.
     pub(super) follows_order: bool,
 }
 
@@ -65,7 +65,7 @@ impl NoticeSummary {
         }
     }
 
-    /// The verdicts that bear on the light.
+    /// The verdicts that count for the skill's current health.
     pub(crate) fn current_verdicts(&self) -> &[ReviewVerdict] {
         &self.verdicts[self.forgotten..]
     }
@@ -78,10 +78,10 @@ impl History {
 }
 
 impl Writer<'_> {
-    /// Only the first notice about a call counts.
+    /// Stores a notice. If one about the same call exists already, the new one is ignored.
     pub(super) fn post(self, skill: &str, notice: &Notice, call_id: Option<&str>) -> Fallible<()> {
-        // The key is a time, so that it grows even across a deleted history, and is
-        // past the last key, so that it grows even if the clock is put back.
+        // The key is the time, so that it still grows after the history was deleted. It is at least
+        // the last key plus one, so that it also grows when the clock is put back.
         self.0.execute(
             "INSERT OR IGNORE INTO notices
              SELECT max(?1, coalesce(max(micros), 0) + 1), ?2, ?3, ?4 FROM notices",

@@ -1,4 +1,4 @@
-//! An operator's orders, for a program that is about to run skills.
+//! Applies an operator's stored suspensions before a program runs skills.
 
 use std::io::ErrorKind;
 

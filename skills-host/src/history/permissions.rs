@@ -20,7 +20,7 @@ pub(super) fn create(database: &Path) -> io::Result<()> {
     }
 }
 
-/// Takes all rights of other users from a database that was there already, and from SQLite's files beside it.
+/// Removes other users' access to an existing database, and to SQLite's files beside it.
 #[cfg(unix)]
 pub(super) fn restrict(database: &Path) -> io::Result<()> {
     use std::fs;
@@ -35,13 +35,13 @@ pub(super) fn restrict(database: &Path) -> io::Result<()> {
     };
 
     restrict(database)?;
-    // These come and go with other processes' connections.
+    // Errors are ignored, since other processes create and delete these files at any time.
     for suffix in ["-wal", "-shm", "-journal"] {
         let mut path = database.as_os_str().to_owned();
         path.push(suffix);
         let _ = restrict(path.as_ref());
     }
-    // A folder that also holds other things is not the history's to close.
+    // The folder is restricted only if it holds nothing but the history.
     let is_ours = |entry: io::Result<fs::DirEntry>| {
         entry.is_ok_and(|entry| entry.file_name().to_string_lossy().contains(".sqlite3"))
     };

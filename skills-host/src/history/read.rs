@@ -1,4 +1,4 @@
-//! What reports ask of the counts. Each question about a skill reads only that skill's rows.
+//! The queries behind the reports. Each query about a skill reads only that skill's rows.
 
 use std::collections::BTreeSet;
 
@@ -35,13 +35,13 @@ impl Reader<'_> {
         Ok(value.map(|value| value.0))
     }
 
-    /// How the recorder that started last judges its skills.
+    /// The health settings of the recorder that started last.
     pub(crate) fn settings(self) -> Fallible<Settings> {
         Ok(self.metadata("settings")?.unwrap_or_default())
     }
 
-    /// All processes' counts in the window, which stretches back as an executor's does,
-    /// and the versions that ran in it.
+    /// The counts of all processes in the health window, and the versions that ran in it. As in an
+    /// executor, the window is extended into the past until it has enough runs.
     pub(crate) fn window(
         self,
         skill: &str,
@@ -57,7 +57,7 @@ impl Reader<'_> {
         while let Some(row) = rows.next()? {
             let start: i64 = row.get(0)?;
             let is_outside = start <= since(settings.window);
-            // A slot counts with the rows of all recorders, or not at all.
+            // A slot has a row for each recorder, so the window may end only between slots.
             let is_next_slot = last_start.replace(start) != Some(start);
             if is_outside && is_next_slot && window.ran >= settings.thresholds.min_calls {
                 break;

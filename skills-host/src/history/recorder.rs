@@ -1,4 +1,4 @@
-//! The thread between an executor and its history.
+//! The thread that saves an executor's counts to the history, and applies the history's notices to it.
 
 use std::collections::HashMap;
 use std::num::NonZeroU16;
@@ -16,7 +16,7 @@ use super::{Error, Fallible, History, Reader, RecorderId, Sample, Writer, now};
 
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
-/// Only a process that is closing the file keeps readers out, and not for longer than this.
+/// Short, so that start-up is not delayed. Readers are locked out only while a process closes the file.
 const BUSY_TIMEOUT_AT_START: Duration = Duration::from_millis(50);
 
 /// Saves an executor's counts every two seconds, and once more when it is dropped.
@@ -44,7 +44,8 @@ impl Recorder {
             pruned: None,
             last_error: None,
         };
-        // So that a suspended skill takes not even one call. The thread tries again, and reports.
+        // Applied now, so that a suspended skill takes no call. On failure the thread retries and
+        // logs it.
         let _ = state.apply_notices(&History {
             busy_timeout: BUSY_TIMEOUT_AT_START,
             ..state.history.clone()
@@ -73,7 +74,7 @@ impl Drop for Recorder {
 
 struct RecorderThread {
     id: RecorderId,
-    /// In microseconds, as the time of a notice is.
+    /// When recording began, in microseconds, like the time of a notice.
     started: i64,
     history: History,
     executor: Executor,
@@ -81,12 +82,12 @@ struct RecorderThread {
     skills: Vec<Unsaved>,
     samples: Vec<Sample>,
     last_notice: i64,
-    /// The id of the file that has the executor's settings and contracts.
+    /// The id of the file in which the executor's settings and contracts have been registered.
     registered_in: Option<i64>,
-    /// That file's retention limit, for the next one if it is deleted.
+    /// That file's retention limit, which is carried over if the file is deleted and made anew.
     keep_days: Option<NonZeroU16>,
     pruned: Option<Instant>,
-    /// The last error that was logged, so that it is not logged at every turn.
+    /// The last error that was logged, so that it is not logged again at every tick.
     last_error: Option<String>,
 }
 
@@ -100,7 +101,8 @@ impl RecorderThread {
             }
         }
         self.follow_fleet();
-        // Or the last counts could undo an order to restore. The save reports any trouble.
+        // Notices come first, or the last counts could undo an order to restore. The save logs any
+        // error.
         let _ = self.apply_notices(&self.history.clone());
         self.gather();
         if let Err(error) = self.save() {
@@ -136,7 +138,7 @@ impl RecorderThread {
         self.last_error = last_error;
     }
 
-    /// Brings new verdicts and orders to the executor.
+    /// Applies new verdicts and orders to the executor.
     fn apply_notices(&mut self, history: &History) -> Result<(), Error> {
         if !history.path().exists() {
             return Ok(());
@@ -156,7 +158,7 @@ impl RecorderThread {
             let Some(notice_summary) = notices_after.get(&monitor.contract().id()) else {
                 continue;
             };
-            // An order from before the skill was served here is not about these calls.
+            // An order to restore from before this process served the skill must not clear its counts.
             if let Some(order) =
                 notice_summary.restored.filter(|it| !is_late && it.micros >= self.started)
             {

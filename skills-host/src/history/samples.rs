@@ -18,7 +18,7 @@ const TABLES: &str = "
     );
     CREATE INDEX samples_by_skill ON samples (skill, time);";
 
-/// How many samples of one skill wait, and their size together. The oldest make way.
+/// The most samples of one skill that are kept, and their total size. The oldest are deleted first.
 const MOST_WAITING: i64 = 100;
 const MOST_BYTES: i64 = 32 << 20;
 
@@ -66,7 +66,7 @@ impl History {
         })
     }
 
-    /// Keeps the verdict, if there is one, and deletes the payloads.
+    /// Stores the verdict, if there is one, and deletes the sample.
     pub(crate) fn settle(&self, sample: &Sample, is_right: Option<bool>) -> Result<(), Error> {
         if let Some(is_right) = is_right {
             let verdict = Notice::Verdict { version: sample.version.clone(), is_right };

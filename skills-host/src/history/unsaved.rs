@@ -1,4 +1,4 @@
-//! What a recorder has yet to tell the history of one skill.
+//! The changes to one skill's health that a recorder has not yet saved.
 
 use skills_core::health::{Monitor, Suspension, Verdicts};
 
@@ -9,14 +9,15 @@ use super::{Fallible, Notice, RecorderId, Writer, now};
 #[derive(Default)]
 pub(super) struct Unsaved {
     trends: Backlog,
-    /// The same counts, without those from before a fresh start.
+    /// The same counts as `trends`, without those from before the skill was last restored.
     window: Backlog,
     suspension: Option<Suspension>,
-    /// What this recorder has stored no longer bears on the light.
+    /// The skill was restored, so the window that this recorder has stored must be deleted.
     is_window_reset: bool,
     /// The executor has ended a suspension without an order from the history.
     has_recovered: bool,
-    /// It has joined from a fleet, and has not had the earlier verdicts and orders.
+    /// The skill has joined from a fleet since start-up, and still needs the earlier verdicts and
+    /// orders.
     pub(super) is_late: bool,
 }
 
@@ -34,14 +35,16 @@ impl Unsaved {
         if before.is_some() && self.suspension.is_none() {
             (self.window, self.is_window_reset, self.has_recovered) =
                 (Backlog::default(), true, true);
-            // The last take mixes calls from before and after. The executor's window has only the latter.
+            // The counts just taken include calls from before the recovery. The executor's window
+            // does not.
             self.window.add(now(), monitor.window());
         }
     }
 
-    /// Carries out an operator's order. It has cleared the history, but not the counts that were on their way.
+    /// Applies an operator's order to restore, which has cleared the stored window but not the
+    /// unsaved counts.
     pub(super) fn restore(&mut self, monitor: Monitor<'_>, order: Restored) {
-        // An executor forgets the faults only of a skill that it has suspended.
+        // `restore` clears the faults only of a skill that the executor has suspended.
         if order.follows_order {
             monitor.suspend();
         }
@@ -65,7 +68,7 @@ impl Unsaved {
         if self.is_window_reset {
             writer.forget_window(Some(recorder), &contract.id())?;
         }
-        // A probe leaves the verdicts, and `Monitor::restore` does not.
+        // `Monitor::restore` clears the verdicts and a probe does not, so this tells the two apart.
         if self.has_recovered && monitor.verdicts() == Verdicts::default() {
             writer.post(&contract.id(), &Notice::Reset, None)?;
         }

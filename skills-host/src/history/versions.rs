@@ -39,7 +39,7 @@ impl Writer<'_> {
             .execute(params![skill, version, Json(contract), source, time])?
             > 0;
         if !is_known {
-            // Comparing schemas is too slow to be left to each report.
+            // The changes are stored, since comparing schemas is too slow to repeat for each report.
             let changes = Reader(self.0).changes(contract)?;
             self.0.execute(
                 "INSERT INTO versions (skill, version, contract, source, changes, first_seen, last_seen)
@@ -75,8 +75,8 @@ impl Writer<'_> {
 }
 
 impl Reader<'_> {
-    /// The newest contract of each skill that the last recorder to start has, or that has been called since.
-    /// A skill that is registered at run time is known only so, and one that was retired drops out.
+    /// The newest contract of each skill that was registered or called since the last recorder
+    /// started. So skills that are added at run time are included, and retired ones are not.
     pub(crate) fn served(self) -> Fallible<Vec<Contract>> {
         let started: i64 = self.metadata("started")?.unwrap_or(i64::MIN);
         let mut query = self.0.prepare("SELECT contract FROM versions WHERE last_seen >= ?1")?;
@@ -88,7 +88,8 @@ impl Reader<'_> {
         Ok(contracts)
     }
 
-    /// The versions of `contract`'s major in the order of their first use, with its own last if it has had none.
+    /// The versions of `contract`'s major, in the order of first use. Its own comes last if it was
+    /// never served.
     pub(crate) fn releases(self, contract: &Contract) -> Fallible<Vec<Release>> {
         let mut query = self.0.prepare_cached(
             "SELECT contract, source, changes, first_seen, last_fault, ran, faults FROM versions
@@ -118,7 +119,7 @@ impl Reader<'_> {
 
     /// How a contract differs from the highest version below it, of any major.
     fn changes(self, contract: &Contract) -> Fallible<Vec<String>> {
-        // `A` is the character after `@`.
+        // `A` follows `@` in ASCII, so the range holds every `name@major`.
         let mut query = self.0.prepare_cached(
             "SELECT contract FROM versions WHERE skill > ?1 || '@' AND skill < ?1 || 'A'",
         )?;

@@ -30,7 +30,7 @@ impl RecorderId {
 }
 
 impl Writer<'_> {
-    /// Notes how a recorder that starts now judges its skills, so that reports do likewise.
+    /// Stores the health settings of a starting recorder, so that reports use the same.
     pub(super) fn begin(self, settings: &Settings, keep_days: Option<NonZeroU16>) -> Fallible<()> {
         self.set_metadata("started", now())?;
         self.set_metadata("settings", settings)?;
@@ -86,7 +86,7 @@ impl Writer<'_> {
             .optional()?;
         let mut sum = stored.map(|stored| stored.0).unwrap_or_default();
         sum.merge(tally);
-        // No light depends on these, and they are most of a tally's size.
+        // Health scores do not use these fields, which are most of a tally's size.
         (sum.callers, sum.clusters) = Default::default();
         self.0
             .prepare_cached("REPLACE INTO slots VALUES (?1, ?2, ?3, ?4, ?5)")?
@@ -106,7 +106,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// A restored skill is judged afresh: in one recorder's executor, or else in all. Its trends stay.
+    /// Deletes a restored skill's window and suspensions, of one recorder or of all. Its trends stay.
     pub(super) fn forget_window(self, only: Option<RecorderId>, skill: &str) -> Fallible<()> {
         for table in ["slots", "suspensions"] {
             self.0.execute(

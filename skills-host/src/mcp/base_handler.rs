@@ -1,4 +1,5 @@
-//! What stands beside a server that has only skills.
+//! The inner handler of a server that has only skills. It gives the server's identity, and tells
+//! clients when the list of tools changes.
 
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
@@ -10,7 +11,7 @@ use super::catalog::unknown_cursor;
 
 pub(super) struct BaseHandler {
     pub(super) server: Server,
-    /// A fleet's skills change, and the transport can carry word of it.
+    /// The skills can change, and the transport can send notifications.
     pub(super) notifies_changes: bool,
 }
 
@@ -61,7 +62,7 @@ impl ServerHandler for BaseHandler {
                 () = context.cancelled() => return Ok(()),
                 () = next_change(&mut seen) => {}
             }
-            // It fails if the client has not asked for it.
+            // This fails if the client has not subscribed to such changes.
             let _ = context.sink().notify_tool_list_changed().await;
         }
     }

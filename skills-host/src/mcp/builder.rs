@@ -119,8 +119,8 @@ impl Builder {
         self
     }
 
-    /// Shows the span of each call that came with a trace context to `link`,
-    /// which can make that context the span's parent in your tracing library.
+    /// Passes the span of each call that came with a trace context to `link`, which can make that
+    /// context the span's parent in your tracing library.
     pub fn link_spans(
         mut self,
         link: impl Fn(&Span, &TraceContext) + Send + Sync + 'static,

@@ -30,12 +30,12 @@ pub(super) struct Request<'a> {
     pub(super) id: &'a RequestId,
     pub(super) trace: Option<TraceContext>,
     pub(super) is_http: bool,
-    /// None for a call that has taken the shortcut.
+    /// rmcp's context. `None` for a call on the fast path, which rmcp never sees.
     pub(super) context: Option<&'a RequestContext<RoleServer>>,
 }
 
 impl<'a> Request<'a> {
-    /// `usual` is the grant of a request that brings none.
+    /// `default_grant` applies unless the HTTP request carries a grant in its extensions.
     pub(super) fn new(
         server: &'a Server,
         default_grant: &Grant,
@@ -56,7 +56,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// `None` if the client can see no such tool.
+    /// Calls a tool. `None` if the client can see no such tool.
     pub(super) async fn answer(&self, tool: &str, admitted: &AdmittedCall) -> Option<ToolResult> {
         if self.server.0.offers_search {
             let tool = search::NAMES.into_iter().find(|name| *name == tool)?;
@@ -106,7 +106,7 @@ impl<'a> Request<'a> {
         result
     }
 
-    /// An error if the output is large, and the caller's unread answers leave no room for it.
+    /// Counts a large output among the caller's unread answers, or fails if they leave no room for it.
     fn count_as_unread(
         &self,
         reply: &Reply,
@@ -126,7 +126,8 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// Waits until a call on stdio may start. One that is given up goes on, to be `CANCELLED`.
+    /// Waits until a call on stdio may start. A cancelled call stops waiting, and then ends as
+    /// `CANCELLED`.
     async fn pace(&self, admitted: &AdmittedCall) -> Option<Permit> {
         let pacing = admitted.pacing.as_ref()?;
         if let Some(running) = pacing.try_start() {
@@ -177,7 +178,7 @@ impl<'a> Request<'a> {
             .await
     }
 
-    /// Named as OpenTelemetry's conventions for MCP have it.
+    /// The call's span, with the fields of OpenTelemetry's conventions for MCP.
     fn span(&self, offer: &OfferedTool) -> tracing::Span {
         let trace = self.trace.as_ref();
         let span = tracing::info_span!(

@@ -16,17 +16,17 @@ use super::Grant;
 use crate::mcp_tools::{self, Outputs};
 use crate::search::Index;
 
-/// Tells our cursors from those of a server that we stand beside.
+/// Tells our cursors from those of the handler that was given to `Server::beside`.
 pub(super) const CURSOR_PREFIX: &str = "skills:";
 
-/// It is given a contract, and the skill's name as a tool.
+/// Decides whether a skill is offered, given its contract and its name as a tool.
 type Filter = Box<dyn Fn(&Contract, &str) -> bool + Send>;
 
-/// The catalog, which is made anew when a fleet's skills have changed.
+/// Holds the current catalog, and rebuilds it when a fleet's skills have changed.
 pub(super) struct Catalogs(Mutex<(Arc<Catalog>, Filter)>);
 
 pub(super) struct Catalog {
-    /// With the skills as the offers show them.
+    /// The snapshot of the executor that `offers` was built from.
     pub(super) executor: Executor,
     offers: BTreeMap<String, OfferedTool>,
     page_size: usize,
@@ -43,7 +43,7 @@ pub(super) struct OfferedTool {
     pub(super) gives_blobs: bool,
     /// Some arguments are repeated in HTTP headers, which must agree with them.
     pub(super) has_param_headers: bool,
-    /// For each kind of [`Outputs`], made when it is first listed.
+    /// The tool's definition for each kind of [`Outputs`], built when it is first listed.
     tools: [OnceLock<Tool>; 2],
     output_view: OnceLock<Option<Value>>,
 }
@@ -103,7 +103,7 @@ impl Catalog {
         self.offers.get(name)
     }
 
-    /// A skill that the caller may not call is no different from one that is not there.
+    /// As `get`, but a skill that the grant does not allow is treated as missing.
     pub(super) fn find(&self, name: &str, grant: &Grant) -> Option<&OfferedTool> {
         self.get(name).filter(|offer| grant.allows(&offer.contract))
     }
@@ -152,7 +152,7 @@ impl OfferedTool {
         }
     }
 
-    /// There is none for an output that is sent only as text.
+    /// The output schema as MCP lists it. `None` for an output that is sent only as text.
     pub(super) fn output_view(&self) -> Option<&Value> {
         self.output_view.get_or_init(|| mcp_output_schema(&self.contract, self.form)).as_ref()
     }
@@ -167,7 +167,7 @@ impl OfferedTool {
 
 pub(super) const HEADER_KEYWORD: &str = "x-mcp-header";
 
-/// A cheap first look, which may say yes for a field that is only named like a keyword.
+/// Whether `wanted` is a key anywhere in the schema. A field of that name is a harmless false positive.
 fn has_key(value: &Value, wanted: &str) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|item| has_key(item, wanted)),

@@ -46,15 +46,16 @@ pub(super) struct Params<'a> {
     pub(super) meta: Option<&'a RawValue>,
 }
 
-/// What goes round rmcp, in the extensions of a call.
+/// A call's raw arguments and its permit. It bypasses rmcp's parsing, in the request's extensions.
 pub(super) struct AdmittedCall {
     pub(super) arguments: Bytes,
     pub(super) permit: Result<CallPermit, CallError>,
-    /// Only on stdio, whose one client is made to wait where HTTP's clients are refused.
+    /// Set only on stdio, whose one client is made to wait where HTTP clients are refused.
     pub(super) pacing: Option<Arc<Pacing>>,
-    /// Stands in for rmcp's token, where a dropped connection is no cancellation.
+    /// Replaces rmcp's cancellation token in the revisions where a dropped connection cancels nothing.
     pub(super) detached: Option<DetachedCall>,
-    /// To be cleared for the shortcut, if the call reaches the handler.
+    /// If the call reaches the handler, rmcp has accepted this shape, and later calls of it take
+    /// the fast path.
     pub(super) shape: Option<Shape>,
 }
 
@@ -63,7 +64,7 @@ impl AdmittedCall {
         Self { arguments, permit, pacing: None, detached: None, shape: None }
     }
 
-    /// Holds a call of `tool` to its caller's rate, and then to its share of the calls in flight.
+    /// Checks a call of `tool` against its caller's rate limit, and then takes a permit for it.
     pub(super) async fn admit(
         server: &Server,
         grant: &Grant,
@@ -84,7 +85,7 @@ impl AdmittedCall {
 }
 
 impl Call<'_> {
-    /// `message` is the text that the call was read from.
+    /// The arguments as a slice of `message`, which is the text that the call was parsed from.
     pub(super) fn arguments(&self, message: &Bytes) -> Bytes {
         let sent = self.params.arguments.map(|raw| message.slice_ref(raw.get().as_bytes()));
         sent.unwrap_or(Bytes::from_static(b"{}"))
@@ -96,11 +97,11 @@ pub(super) enum Message<'a> {
     Other(Box<ClientJsonRpcMessage>),
 }
 
-/// What is wrong with a message, as the answer to it.
+/// The JSON-RPC error that answers an invalid message.
 pub(super) type Rejection = Box<JsonRpcError>;
 
 pub(super) fn parse(text: &[u8]) -> Result<Message<'_>, Rejection> {
-    // One check of the whole text is faster than `from_slice`'s check of each string.
+    // One UTF-8 check of the whole text is faster than `from_slice`'s check of each string.
     let call = str::from_utf8(text)
         .ok()
         .filter(|text| text.trim_start().starts_with('{'))
@@ -124,7 +125,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Message<'_>, Rejection> {
         return Err(invalid(text, "batches are not supported: send one message at a time"));
     }
     match serde_json::from_slice(text) {
-        // rmcp would take it for a notification, and never answer.
+        // rmcp would take a request with an invalid id for a notification, and never answer.
         Ok(ClientJsonRpcMessage::Notification(_)) if find_id(text).is_some() => {
             Err(invalid(text, "the id of a request must be a string or an integer"))
         }
@@ -135,7 +136,7 @@ pub(super) fn parse(text: &[u8]) -> Result<Message<'_>, Rejection> {
     }
 }
 
-/// serde also reads a struct from an array, in which a proxy would see no call.
+/// Accepts only an object. serde would also take an array, in which a filtering proxy would see no call.
 fn object<'de, D: Deserializer<'de>>(params: D) -> Result<Params<'de>, D::Error> {
     struct Object;
 
@@ -163,7 +164,7 @@ pub(super) fn id_in_use(id: &RequestId) -> JsonRpcError {
     JsonRpcError::new(Some(id.clone()), error)
 }
 
-/// `text` is searched for the request's id.
+/// An "invalid request" error, with the request's id if `text` has one.
 pub(super) fn invalid(text: impl Read, message: impl Into<Cow<'static, str>>) -> Rejection {
     Box::new(JsonRpcError::new(find_id(text).flatten(), ErrorData::invalid_request(message, None)))
 }

@@ -1,4 +1,5 @@
-//! Remembers which calls rmcp has let through, so that the next ones like them go straight to the executor.
+//! The fast path: once rmcp has accepted a call, later calls of the same shape go straight to the
+//! executor.
 //!
 //! rmcp's checks of a call look at its shape: the protocol's headers, the tool's name and the
 //! protocol's keys in `_meta`. A client repeats these in every call, and rmcp's way from
@@ -43,7 +44,7 @@ impl CheckedShapes {
     }
 }
 
-/// A call of a shape that rmcp has cleared.
+/// A call of a shape that rmcp has accepted before.
 pub(super) struct FastCall {
     pub(super) id: RequestId,
     tool: String,
@@ -52,8 +53,9 @@ pub(super) struct FastCall {
 }
 
 impl FastCall {
-    /// `setting` is all else that rmcp's checks see. The error is the shape for
-    /// the call's ticket, unless calls like it must always go through rmcp.
+    /// `transport_state` is whatever else rmcp's checks depend on, such as headers. The error means
+    /// that the call must go through rmcp. It holds the call's shape, unless such calls never take
+    /// the fast path.
     pub(super) fn find<'a>(
         server: &Server,
         call: &Call<'_>,

@@ -70,7 +70,8 @@ impl Grant {
             && self.caller.may_call(contract).is_ok()
     }
 
-    /// Anybody on this machine can reach a loopback port, so that earns no scope.
+    /// The grant of a loopback client without a token. It has no scope, since any local user can
+    /// connect.
     pub(super) fn local() -> Self {
         Self::new(Caller::new("local")).operator()
     }

@@ -1,4 +1,4 @@
-//! rmcp's view of the server: our tools, and whatever another handler has.
+//! The rmcp handler that serves the skills as tools, and forwards all else to an inner handler.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ pub struct NameTaken(String);
 
 pub(super) struct Handler<H> {
     server: Server,
-    /// For a request that brings none.
+    /// The grant of a request that carries none.
     grant: Grant,
     inner: H,
 }
@@ -103,7 +103,7 @@ impl Server {
     }
 }
 
-/// Passes on what has nothing to do with tools.
+/// Implements methods by forwarding them to the inner handler.
 macro_rules! forward {
     ($($method:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
         #[allow(deprecated)]
@@ -137,7 +137,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         if server.has_tool(&params.name) {
             let admitted = match admitted {
                 Some(admitted) => admitted,
-                // Another transport than ours has parsed the arguments.
+                // The user's own transport has parsed the arguments, so they are serialised again.
                 None => {
                     let arguments =
                         serde_json::to_vec(params.arguments.as_ref().unwrap_or(&JsonObject::new()))
@@ -168,7 +168,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         })
     }
 
-    /// Our pages follow the other handler's.
+    /// Lists the inner handler's tools first, and then the skills.
     async fn list_tools(&self, page: Page, context: RequestCx) -> McpResult<ListToolsResult> {
         let request = Request::new(&self.server, &self.grant, &context);
         let cursor = page.as_ref().and_then(|page| page.cursor.as_deref());
@@ -186,13 +186,13 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
             let ours = self.server.page(None, &request)?;
             list.tools.extend(ours.tools);
             list.next_cursor = ours.next_cursor;
-            // What is listed depends on who asks.
+            // The list depends on the client's grant, so it must not be cached for others.
             list.cache_scope = None;
         }
         Ok(list)
     }
 
-    /// rmcp asks only to compare headers with arguments.
+    /// rmcp calls this only to compare `Mcp-Param-…` headers with a call's arguments.
     fn get_tool(&self, name: &str) -> Option<Tool> {
         match self.server.0.catalogs.current().get(name).filter(|_| !self.server.0.offers_search) {
             Some(offer) => offer.has_param_headers.then(|| offer.tool(Outputs::Any).clone()),

@@ -8,7 +8,8 @@ const LARGE: usize = 512 << 10;
 
 #[derive(Default)]
 pub(super) struct LargeMessages {
-    /// Only our own listener sets this, since `block_in_place` panics on some runtimes of users.
+    /// Only our own listener sets this, since `block_in_place` panics on a user's single-threaded
+    /// runtime.
     may_block_in_place: AtomicBool,
 }
 
@@ -17,7 +18,8 @@ impl LargeMessages {
         self.may_block_in_place.store(true, Relaxed);
     }
 
-    /// Does `work` on so many bytes. If they are many, this thread's other tasks move to another.
+    /// Runs `work`, which handles this many bytes. If they are many, the thread's other tasks move
+    /// to another.
     pub(super) fn handle<T>(&self, bytes: usize, work: impl FnOnce() -> T) -> T {
         match bytes >= LARGE && self.may_block_in_place.load(Relaxed) {
             true => tokio::task::block_in_place(work),

@@ -39,7 +39,7 @@ pub use builder::Builder;
 pub use grant::Grant;
 pub use handler::NameTaken;
 pub use http::{Access, Denied, ResourceMetadata};
-/// The releases that [`Server::router`] and [`Server::beside`] work with.
+/// The versions of axum and rmcp that [`Server::router`] and [`Server::beside`] work with.
 pub use {axum, rmcp};
 
 use skills_core::{Executor, TraceContext};
@@ -84,7 +84,7 @@ impl Server {
         self.0.executor.drain().await;
     }
 
-    /// The most that one message may hold.
+    /// The largest message in bytes.
     fn message_limit(&self) -> usize {
         self.0.executor.limits().input_bytes.saturating_add(envelope::LIMIT)
     }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 type Listener = Box<dyn Fn(Progress) + Send + Sync>;
 
-/// `call` makes the call, with the listener that it is given.
+/// Runs `call` with a listener whose reports are sent to the client.
 pub(super) async fn relay<F: Future<Output = Reply>>(
     call: impl FnOnce(Listener) -> F,
     client: &Peer<RoleServer>,

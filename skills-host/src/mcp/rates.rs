@@ -1,4 +1,4 @@
-//! Holds each caller to the rate of its grant.
+//! Enforces the rate limit in each caller's grant.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -14,7 +14,8 @@ use super::Grant;
 /// A caller's id, and its rate.
 type Key = (String, u32, Duration);
 
-/// Kept by caller, since an authenticator makes a new grant for each request.
+/// The limiters are kept here and not in the grant, since an authenticator makes a new grant for
+/// each request.
 #[derive(Default)]
 pub(super) struct Rates(Mutex<HashMap<Key, (Limiter, Instant)>>);
 

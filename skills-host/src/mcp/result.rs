@@ -12,7 +12,8 @@ use super::call::Request;
 use super::catalog::OfferedTool;
 use crate::admission::capacity::Permit;
 
-/// Unlike rmcp's `CallToolResult`, it holds the output as the text that the executor gave.
+/// A tool's result. Unlike rmcp's `CallToolResult`, it holds the output as the executor's text,
+/// unparsed.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ToolResult {
@@ -42,7 +43,7 @@ struct Meta {
 }
 
 impl ToolResult {
-    /// An error in `unread` takes the place of the output.
+    /// The result for a reply. If `unread` is an error, that replaces the output.
     pub(super) fn of(
         reply: Reply,
         unread: Result<Option<Permit>, CallError>,
@@ -91,7 +92,7 @@ impl ToolResult {
         }
     }
 
-    /// Nothing goes in `structuredContent`, which clients hold to the output schema even here.
+    /// An error has no `structuredContent`, since clients would validate that against the output schema.
     pub(super) fn failure(error: &CallError) -> Self {
         Self {
             content: vec![ContentBlock::text(error.to_string())],

@@ -1,5 +1,5 @@
-//! Three tools in place of a long list. Calling is split in two, so that the
-//! tool with the harmless hint reaches only skills that are `read_only`.
+//! Three tools that search and call the skills, in place of a long list. There are two for calling,
+//! so that the one marked read-only reaches only skills that are `read_only`.
 
 use std::collections::BTreeMap;
 
@@ -35,7 +35,7 @@ struct CallArguments<'a> {
     arguments: Option<&'a RawValue>,
 }
 
-/// A tool that could reach no skill is left out.
+/// The definitions of the tools. One that could reach no skill is left out.
 pub(super) fn tools(request: &Request<'_>) -> Vec<Tool> {
     let visible = || request.catalog.visible(&request.grant).map(|offer| &offer.contract);
     let mut tags: Vec<_> =
@@ -93,7 +93,7 @@ fn call_tool(name: &str, kind: &str, hints: Value) -> Value {
 
 /// Runs one of [`NAMES`].
 pub(super) async fn call(tool: &str, admitted: &AdmittedCall, request: &Request<'_>) -> ToolResult {
-    // Models send an object as JSON text now and then.
+    // Models sometimes send the arguments as a string that holds JSON.
     let text = serde_json::from_slice::<String>(&admitted.arguments).ok();
     let input = text.as_ref().map_or(&admitted.arguments[..], String::as_bytes);
     if tool == SEARCH {
@@ -110,7 +110,7 @@ pub(super) async fn call(tool: &str, admitted: &AdmittedCall, request: &Request<
     }
 }
 
-/// serde's message is left out, since it may quote a secret.
+/// Parses a tool's arguments. The error omits serde's message, which may quote a secret.
 fn read<'a, T: Deserialize<'a>>(
     input: &'a [u8],
     fields: &[&str],

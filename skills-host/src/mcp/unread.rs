@@ -17,12 +17,12 @@ pub(super) struct UnreadReplies(pub(super) Capacity);
 
 impl UnreadReplies {
     pub(super) fn new(largest_output: usize) -> Self {
-        // An answer may hold its output twice. With twenty, the reserve that one caller leaves
-        // has room for another's largest answer.
+        // An answer may hold its output twice. The factor twenty makes the reserve that one caller
+        // leaves enough for another's largest answer.
         Self(Capacity::new(largest_output.max(32 << 20).saturating_mul(20)))
     }
 
-    /// Says why, if the caller must read its answers before it makes another request.
+    /// Fails if the caller must read its answers before it makes another request.
     pub(super) fn check(&self, caller: &str) -> Result<(), String> {
         match self.0.is_unused() || !self.0.share(caller).is_over_half() {
             true => Ok(()),

@@ -1,5 +1,5 @@
-//! One subscription for the replies to all calls. Unlike async-nats's own, it takes several
-//! messages for a call, and forgets a call that is dropped.
+//! One subscription for the replies to all calls. Unlike async-nats's own inbox, it can receive
+//! several messages for a call, and forgets a call that is dropped.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
@@ -24,9 +24,9 @@ use crate::fleet::payloads::Payload;
 use crate::fleet::wire::{self, HEARTBEAT_INTERVAL, Note};
 use crate::fleet::{Connection, Error, cannot, subjects};
 
-/// A worker is taken for dead once it has missed this many beats.
+/// A call fails once its worker has missed this many heartbeats.
 const MISSED_HEARTBEATS: u32 = 5;
-/// Reports past these are dropped while the listener lags.
+/// Further progress reports are dropped while the listener lags.
 const QUEUED_REPORTS: usize = 256;
 const REPORT_BYTES: usize = 8 << 10;
 
@@ -34,15 +34,15 @@ type Listener<'a> = &'a (dyn Fn(Progress) + Send + Sync + 'static);
 
 pub(super) struct Inbox {
     connection: Arc<Connection>,
-    /// It ends in a dot.
+    /// The start of every reply subject, up to and including the last dot.
     prefix: String,
     count: AtomicU64,
-    /// A worker that has seen one reply subject cannot work out another.
+    /// Hashes each call's number, so that a worker cannot guess the reply subjects of other calls.
     key_hasher: RandomState,
     waiting: Mutex<HashMap<u64, Waiter>>,
-    /// Who wants to hear how a write ends. Unlike a waiter, it outlives its call.
+    /// Listeners for the outcome of a write. Unlike a `Waiter`, one stays after its call has ended.
     late_ends: Mutex<HashMap<u64, oneshot::Sender<LateEnd>>>,
-    /// The subjects on which a call has got through.
+    /// The subjects on which a worker has answered, and which the server therefore permitted.
     permitted: Mutex<BTreeSet<Subject>>,
     background: TaskTracker,
     runtime: Handle,
@@ -63,14 +63,14 @@ pub(super) enum Arrival {
     Denial,
 }
 
-/// One call's place in the inbox. To drop it cancels a call that has had no reply.
+/// One call's reply subject. Dropping it cancels the call if it has had no reply.
 pub(super) struct ReplySlot<'a> {
     inbox: &'a Inbox,
     number: u64,
     key: u64,
     pub(super) subject: Subject,
     pub(super) reply: Subject,
-    /// It is deleted when the slip is dropped.
+    /// The output is in the object store, and is deleted when the slot is dropped.
     pub(super) has_stored_output: bool,
 }
 
@@ -131,7 +131,7 @@ impl Inbox {
                     self.mark_permitted(&waiter.subject);
                     waiter.on_note(&message);
                 }
-                // The worker has not heard that the call was given up.
+                // A heartbeat for an abandoned call means that the worker missed the cancellation.
                 None if note == Some(Note::Alive) => self.cancel(message.subject),
                 None => {}
             }
@@ -153,10 +153,10 @@ impl Inbox {
         }
     }
 
-    /// Ends the calls that no reply will end.
+    /// Fails the calls that will get no reply: their worker is silent, or the server denied the request.
     async fn fail_lost_calls(self: Arc<Self>, mut denials: broadcast::Receiver<String>) {
         let mut heartbeats = tokio::time::interval(HEARTBEAT_INTERVAL);
-        // If this process has stood still, the workers are not to blame.
+        // Ticks that were missed while this process was paused must not count against the workers.
         heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
@@ -177,8 +177,9 @@ impl Inbox {
         }
     }
 
-    /// The server names only the subject, and async-nats drops such news when much comes at once.
-    /// If calls have got through on it, the permissions have changed, and older calls may be running.
+    /// Fails the calls on a subject that the server has denied. Its error names no call, and
+    /// async-nats drops such errors under load, so all of them fail. But if the subject was
+    /// permitted earlier, older calls may be running, and only the newest fails.
     fn deny(&self, subject: &str) {
         let was_permitted = self.permitted.lock().contains(&Subject::from(subject));
         let mut waiting = self.waiting.lock();
@@ -199,7 +200,7 @@ impl Inbox {
         }
     }
 
-    /// Work that outlives its call, and that the program's end waits for.
+    /// Spawns clean-up that outlives its call. The transport's `drain` waits for it.
     pub(super) fn spawn_background(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.background.spawn_on(work, &self.runtime);
     }
@@ -236,7 +237,7 @@ impl ReplySlot<'_> {
         self.inbox.late_ends.lock().insert(self.key, listener);
     }
 
-    /// Starts to listen, as must be done before the request is sent.
+    /// Registers the call for its reply. This must be done before the request is sent.
     pub(super) fn listen<'a>(
         &self,
         listener: Option<Listener<'a>>,
@@ -247,7 +248,7 @@ impl ReplySlot<'_> {
         let waiter = Waiter { number, subject, arrival, reports, missed_heartbeats: 0 };
         self.inbox.waiting.lock().insert(self.key, waiter);
         async move {
-            // The reports end when the waiter does.
+            // The channel of reports closes when the waiter is removed.
             if let (Some(listener), Some(mut reported)) = (listener, reported) {
                 while let Some(report) = reported.recv().await {
                     listener(report);

@@ -22,7 +22,7 @@ use super::payloads::Payload;
 use super::wire::{self, Note};
 use super::{Connection, Error, subjects};
 
-/// How long a program's end waits for a server that does not answer.
+/// How long `drain` waits for a server that does not answer.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Carries calls to workers, and their replies back.
@@ -64,7 +64,7 @@ impl Transport for NatsTransport {
 impl NatsTransport {
     async fn exchange(&self, request: Request<'_>) -> Answer {
         let Connection { client, is_guest, .. } = &*self.connection;
-        // async-nats would keep the request, and send it once nobody waits for it.
+        // async-nats would buffer the request, and send it after the caller has given up.
         if !self.connection.is_up() {
             return Answer::NotSent("there is no connection to NATS".to_owned());
         }
@@ -120,7 +120,7 @@ impl NatsTransport {
         } else if Note::of(&reply) == Some(Note::Unstored) {
             Answer::Lost("the worker could not store the output".to_owned())
         } else if reply.headers.is_some_and(|headers| headers.get(NATS_SERVICE_ERROR).is_some()) {
-            // One that cannot be read has no code, which no contract allows.
+            // An unreadable error gets an empty code, which the executor treats as a broken contract.
             Answer::Error(serde_json::from_slice(&reply.payload).unwrap_or_default())
         } else {
             Answer::Output(reply.payload.to_vec())

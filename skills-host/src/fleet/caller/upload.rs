@@ -10,13 +10,14 @@ use super::inbox::Inbox;
 use crate::fleet::Connection;
 use crate::fleet::payloads::{BUCKET, Payload};
 
-/// The object is deleted when this is dropped.
+/// An input in the object store, which is deleted when this is dropped.
 pub(super) struct Upload {
     _kept: oneshot::Sender<()>,
 }
 
 impl Upload {
-    /// It goes on if the call is dropped, since the chunks of half an object cannot be found to delete them.
+    /// The upload goes on if the call is dropped, since the chunks of half an object could not be
+    /// deleted.
     pub(super) async fn start(
         connection: &Arc<Connection>,
         inbox: &Inbox,

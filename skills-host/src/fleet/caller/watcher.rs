@@ -1,4 +1,4 @@
-//! Follows the bucket of contracts, and shows of each skill the newest minor that has a worker.
+//! Watches the bucket of contracts, and lists for each skill the newest minor that has a worker.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,24 +18,25 @@ use tokio::time::{sleep, timeout};
 use crate::fleet::contracts::{self, Record};
 use crate::fleet::{Connection, Error, cannot, subjects};
 
-/// How often it looks without a reason to.
+/// How often the workers are probed when no event prompts it.
 const CHECK_INTERVAL: Duration = Duration::from_secs(5);
-/// News that comes within this time is taken together.
+/// Events that come within this time are handled together.
 const DEBOUNCE: Duration = Duration::from_millis(25);
 const ENTRY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What the watcher and the calls tell each other.
 #[derive(Default)]
 pub(in crate::fleet) struct Signals {
-    /// How often workers have come within reach.
+    /// Counts the times that a worker has joined, or the connection has come back.
     pub(super) arrivals: AtomicU64,
-    /// A call has found no worker.
+    /// Notified when a call finds no worker, so that the listing is checked at once.
     pub(super) found_no_worker: Notify,
 }
 
 struct Watcher {
     connection: Arc<Connection>,
-    /// Only a deletion removes one, so a server that has lost its data does not empty the list.
+    /// Only an explicit deletion removes an entry, so a server that loses its data does not empty
+    /// the list.
     published: BTreeMap<String, Published>,
     /// None while there is no bucket, or no connection.
     changes: Option<Watch>,
@@ -112,7 +113,7 @@ impl Watcher {
         }
     }
 
-    /// Starts a watch, and takes all that the bucket holds.
+    /// Starts a watch, and reads all that the bucket holds so far.
     async fn catch_up(&mut self) -> Result<(), Error> {
         const ACTION: &str = "watch the fleet's contracts";
         let Some(store) = contracts::open(&self.connection).await? else { return Ok(()) };
@@ -129,7 +130,8 @@ impl Watcher {
         Ok(())
     }
 
-    /// `None` is the end of the watch. A record that cannot be used leaves the last one in place.
+    /// Applies a change to the bucket. `None` means that the watch has ended. An invalid record is
+    /// ignored.
     fn take(&mut self, change: Option<Entry>) {
         let Some(Entry { key, value, operation, .. }) = change else {
             self.changes = None;
@@ -162,7 +164,7 @@ impl Watcher {
 }
 
 impl Published {
-    /// If no worker answers, the choice stays as it was.
+    /// The newest minor that has a worker. If none has, the previous choice stays.
     async fn newest_live(&mut self, connection: &Connection) -> Skill {
         for skill in self.minors.iter().filter(|_| self.minors.len() > 1) {
             if connection.is_answered(subjects::alive(skill.contract())).await {

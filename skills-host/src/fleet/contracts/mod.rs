@@ -19,7 +19,7 @@ const MOST_TRIES: u32 = 50;
 /// Room for the headers of a write.
 const HEADER_BYTES: usize = 512;
 
-/// It is `None` until something has been published.
+/// Opens the bucket, which does not exist until something has been published.
 pub(super) async fn open(connection: &Connection) -> Result<Option<Store>, Error> {
     let action = "read the fleet's contracts, which needs JetStream and the permission to use it";
     if !connection.has_stream(&format!("KV_{BUCKET}")).await.map_err(cannot(action))? {
@@ -28,8 +28,8 @@ pub(super) async fn open(connection: &Connection) -> Result<Option<Store>, Error
     connection.jetstream.get_key_value(BUCKET).await.map(Some).map_err(cannot(action))
 }
 
-/// Makes the bucket's stream itself, since `create_key_value` asks first about the account,
-/// and cannot read what a server of 2.9 answers.
+/// Creates the bucket as a plain stream. `create_key_value` first asks for the account's details,
+/// and cannot parse the answer of a 2.9 server.
 async fn create(connection: &Connection) -> Result<Store, async_nats::Error> {
     let config = Config {
         name: format!("KV_{BUCKET}"),
@@ -45,7 +45,7 @@ async fn create(connection: &Connection) -> Result<Store, async_nats::Error> {
     Ok(connection.jetstream.get_key_value(BUCKET).await?)
 }
 
-/// Tells for each contract whether it was new. One that was not needs no permission to write.
+/// Publishes contracts, and tells for each whether it was new. A known one needs no permission to write.
 pub(super) async fn publish(
     connection: &Connection,
     contracts: &[Contract],
@@ -77,7 +77,7 @@ pub(super) async fn publish(
     Ok(are_new)
 }
 
-/// The record, and the revision that a write must still find.
+/// The record, and its revision for a compare-and-set.
 async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64), Error> {
     let action = format!("read the published contracts of `{}`", contract.id());
     let key = subjects::key(contract);
@@ -95,7 +95,7 @@ async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64), Error
     Ok((record, entry.revision))
 }
 
-/// Whoever loses a race to write checks again, against what the winner wrote.
+/// Adds a contract by compare-and-set. After a conflict it is checked again, against the new record.
 async fn write(store: &Store, contract: &Contract, room: usize) -> Result<bool, Error> {
     let action = format!("publish `{}` {}", contract.name, contract.version);
     for _ in 0..MOST_TRIES {

@@ -23,7 +23,7 @@ impl Default for Record {
 }
 
 impl Record {
-    /// It is `None` for a value that no release has written.
+    /// The format's number, or `None` if the value is no record at all.
     pub(super) fn format_of(value: &[u8]) -> Option<u32> {
         #[derive(Deserialize)]
         struct Head {
@@ -38,7 +38,7 @@ impl Record {
             return Err(format!("they are in format {format}, and this release reads {FORMAT}"));
         }
         let mut record: Self = serde_json::from_slice(value).map_err(|error| error.to_string())?;
-        // Or the permission to publish one skill would reach to all.
+        // Without this check, the permission to publish one skill would allow publishing any.
         if record.versions.iter().any(|contract| subjects::key(contract) != key) {
             return Err("they hold a contract of another skill".to_owned());
         }
@@ -46,7 +46,7 @@ impl Record {
         Ok(record)
     }
 
-    /// Whether the version is new, or else the diff for which it is refused.
+    /// Adds a version, and tells whether it was new. The error is the diff for which it is refused.
     pub(super) fn add(&mut self, new: &Contract) -> Result<bool, String> {
         let place = match self.versions.binary_search_by(|old| old.version.cmp(&new.version)) {
             Ok(same) => return unchanged(&self.versions[same], new).map(|()| false),
@@ -58,7 +58,7 @@ impl Record {
         Ok(true)
     }
 
-    /// To fit in `room`, it forgets superseded patches first, and then the oldest minors.
+    /// Serialises to at most `room` bytes, dropping superseded patches first and then the oldest minors.
     pub(super) fn into_bytes(mut self, room: usize) -> Result<Vec<u8>, String> {
         loop {
             let bytes = serde_json::to_vec(&self).expect("a contract has only string keys");
@@ -77,14 +77,14 @@ impl Record {
         }
     }
 
-    /// What callers go by for each minor, newest first.
+    /// The contract that callers enforce for each minor, newest first.
     pub(in crate::fleet) fn minors(&self) -> impl Iterator<Item = Contract> {
         self.versions.chunk_by(|a, b| a.version.minor == b.version.minor).rev().map(for_callers)
     }
 }
 
-/// The newest patch. Workers of all patches share a subject, so it keeps allowing the outputs
-/// and the codes of the earlier ones.
+/// The newest patch, widened to the outputs and error codes of earlier ones, since the workers of
+/// all patches share a subject.
 fn for_callers(patches: &[Contract]) -> Contract {
     let (newest, earlier) = patches.split_last().expect("a chunk is not empty");
     let mut contract = newest.clone();

@@ -17,7 +17,7 @@ use crate::fleet::{Connection, Error, cannot, subjects};
 
 /// How long callers have to hear that a worker leaves.
 const LEAVE_NOTICE: Duration = Duration::from_millis(250);
-/// How long a refusal takes from the client's socket to its listeners, at most.
+/// The longest that async-nats takes to pass a permission error on to its listeners.
 const EVENT_DELAY: Duration = Duration::from_millis(20);
 
 /// Chooses what a [`Worker`] offers, and how much it takes on.
@@ -32,7 +32,7 @@ const EVENT_DELAY: Duration = Duration::from_millis(20);
 pub struct WorkerBuilder {
     connection: Arc<Connection>,
     executor: Executor,
-    /// None if a fleet's skills may take the places of the executor's own.
+    /// The skills to offer. `None` if the executor may replace its own skills with a fleet's.
     chosen: Option<Vec<Contract>>,
     max_in_flight: u16,
     grace: Duration,
@@ -107,7 +107,7 @@ impl WorkerBuilder {
     }
 }
 
-/// It is the caller that turns to a fallback, so the fleet must have it.
+/// Adds the fallbacks of the offered skills, since callers invoke a fallback through the fleet.
 fn with_fallbacks(mut offered: Vec<Contract>, executor: &Executor) -> Vec<Contract> {
     let own: Vec<_> = own_skills(executor).into_iter().flatten().collect();
     let mut next = 0;
@@ -121,7 +121,7 @@ fn with_fallbacks(mut offered: Vec<Contract>, executor: &Executor) -> Vec<Contra
     offered
 }
 
-/// Subscribes to all that a worker hears. The task ends once the worker has drained.
+/// Subscribes to all of a worker's subjects. The returned task ends once the worker has drained.
 async fn listen(
     shared: &Arc<Shared>,
     stop: CancellationToken,

@@ -25,10 +25,10 @@ use crate::fleet::payloads::Payload;
 use crate::fleet::subjects;
 use crate::fleet::wire::{self, CallHeader, Note};
 
-/// Reports past these are dropped while the connection lags.
+/// Further progress reports are dropped while the connection lags.
 const QUEUED_REPORTS: usize = 256;
 const REPORT_BYTES: usize = 1 << 10;
-/// A larger input or output is worth a task of its own, which another thread can check.
+/// A call with a larger input or output gets its own task, so that another thread can validate it.
 const SMALL: usize = 16 << 10;
 const LONGEST_FETCH: Duration = Duration::from_secs(60);
 
@@ -46,7 +46,7 @@ struct Call {
 /// What is left to do for a request.
 pub(super) type Work = BoxFuture<'static, ()>;
 
-/// If there is room the call is seated by the time that this returns, so a drain waits for it.
+/// Starts a call. If there is room it has its permit by the time this returns, so a drain waits for it.
 pub(super) fn accept(
     shared: &Arc<Shared>,
     endpoint: &Arc<Endpoint>,
@@ -69,7 +69,8 @@ pub(super) fn accept(
         log!(debug, "a request whose reply subject is in use is dropped");
         return None;
     };
-    // Waiting here would hide the calls behind this one from beats, deadlines and cancellations.
+    // Only a free permit is taken here. A wait would delay the registration of the requests behind
+    // this one, and with it their heartbeats, deadlines and cancellations.
     let (limiter, caller) = (&call.shared.limiter, call.caller());
     let share = limiter.capacity.share(caller.id());
     let permit = limiter.try_take(&share, bytes);
@@ -100,12 +101,13 @@ pub(super) fn accept(
         tokio::spawn(work);
         return None;
     }
-    // The first poll checks the input and yields. Among other calls, each yield would end the round.
+    // The first poll checks the input and yields. It is made here because `FuturesUnordered` stops
+    // polling its other calls after two yields.
     (&mut work).now_or_never().is_none().then_some(work)
 }
 
 impl Call {
-    /// Gives the size of the input.
+    /// Parses the `Skills-Call` header, and gives the size of the input.
     fn read_header(&mut self) -> Result<usize, CallError> {
         let refuse = |message| refusal(codes::INVALID_INPUT, message, None);
         self.header = CallHeader::of(&self.request)
@@ -123,7 +125,7 @@ impl Call {
         self.header.as_ref()?.stored
     }
 
-    /// A sender is believed only on the subject that its NATS permissions must allow for that.
+    /// The named caller is trusted only on the `vouched` subject, which NATS permissions can restrict.
     fn caller(&self) -> Caller {
         let is_vouched = self.request.subject.rsplit('.').next() == Some(subjects::VOUCHED);
         let named = self.header.as_ref().filter(|_| is_vouched).and_then(CallHeader::caller);
@@ -208,7 +210,7 @@ impl Call {
     async fn answer(&self, result: Result<String, CallError>) {
         let room = self.shared.connection.client.max_payload();
         let output = match result {
-            // Its sender would neither fetch the object nor delete it.
+            // The sender of a plain request would neither fetch a stored output nor delete it.
             Ok(output) if output.len() > room && self.header.is_none() => {
                 let message = format!(
                     "the skill has run, but its output is past the {room} bytes of a reply to a plain request"
@@ -228,7 +230,7 @@ impl Call {
         }
     }
 
-    /// An output that is too large to send leaves the caller in doubt.
+    /// Reports how a late write ended. If that is too large for a message, the caller stays in doubt.
     async fn send_late_end(&self, writes: &LateWrites) {
         let (headers, end) = (Note::Late.headers(), json(&writes.wait().await));
         if wire::size(&headers) + end.len() <= self.shared.connection.client.max_payload() {
@@ -245,7 +247,8 @@ impl Call {
         self.send(note.headers(), Bytes::new()).await;
     }
 
-    /// The headers and the statistics have only the code, since a message may quote the input.
+    /// Sends an error. The headers and the statistics get only its code, since a message may quote
+    /// the input.
     async fn send_error(&self, error: &CallError) {
         let remote_error = Complaint::from(error);
         let number = if remote_error.is_fault() { 500 } else { 400 };

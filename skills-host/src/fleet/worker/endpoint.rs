@@ -18,9 +18,9 @@ use super::{Shared, call};
 use crate::admission::BATCH;
 use crate::fleet::subjects;
 
-/// Minors before its own that a worker serves. Each takes a subscription.
+/// The most minors before its own that a worker serves. Each takes a subscription.
 const OLDER_MINORS: u64 = 255;
-/// For calls that other servers of a cluster have sent already.
+/// How long a leaving worker waits for calls that other servers of a cluster have sent already.
 const LINGER: Duration = Duration::from_millis(100);
 
 pub(super) struct Endpoint {
@@ -28,13 +28,13 @@ pub(super) struct Endpoint {
     pub(super) skill: String,
     pub(super) subject: String,
     pub(super) is_write: bool,
-    /// The size of the last output.
+    /// The size of the last output, as a guess at the next one's.
     pub(super) output_bytes: AtomicUsize,
     stats: Mutex<Stats>,
 }
 
 impl Endpoint {
-    /// One for each minor up to the contract's own, which is the last.
+    /// An endpoint for each minor up to the contract's own, which is the last.
     pub(super) fn of(contract: &Contract) -> Vec<Arc<Self>> {
         let own = contract.version.minor;
         let endpoint = |minor| {
@@ -63,9 +63,9 @@ impl Endpoint {
         stop: CancellationToken,
     ) {
         self.take_until(&shared, &mut calls, stop.cancelled()).await;
-        // async-nats forgets a subscription as it unsubscribes or drains, and drops the calls that
-        // are on their way. A limit too large for the server to read ends it there at once, while
-        // the client goes on receiving.
+        // `unsubscribe` and `drain` would drop the calls that are on their way. A limit too large
+        // for the server to parse makes it end the subscription at once, while the client goes on
+        // receiving.
         let _ = calls.unsubscribe_after(u64::MAX).await;
         let all_have_come = async {
             shared.connection.round_trip().await;

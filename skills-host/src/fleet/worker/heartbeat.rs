@@ -1,4 +1,4 @@
-//! The calls that a worker is at: their beats, and their cancellation.
+//! Sends heartbeats for a worker's calls in flight, and cancels those that callers give up.
 
 use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::Shared;
 use crate::fleet::wire::{HEARTBEAT_INTERVAL, Note};
 
-/// A cancellation has a subscription of its own, so it may overtake its call by this much.
+/// A cancellation may arrive before its call, so one for an unknown call is tried again after this long.
 const CANCEL_RETRY_DELAY: Duration = Duration::from_millis(50);
 
 /// A call's reply subject, which only its caller knows. `Subject` itself cannot be hashed.

@@ -26,7 +26,7 @@ use super::{Connection, Error, cannot, contracts, payloads, subjects};
 use crate::admission::CallLimiter;
 use crate::admission::in_flight::InFlight;
 
-/// How often it looks whether the bucket of payloads is there, which callers may not be allowed to make.
+/// How often the worker recreates a missing bucket of payloads, which callers may not be allowed to do.
 const CHECK_INTERVAL: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(1);
 
@@ -44,7 +44,7 @@ struct Shared {
     offered: Vec<Contract>,
     limiter: CallLimiter,
     in_flight: InFlight<heartbeat::CallKey, heartbeat::Heartbeat>,
-    /// Where async skills run, so that none can hold up a beat or a deadline.
+    /// Where async skills run, so that none can delay a heartbeat or a deadline.
     skills_runtime: Handle,
 }
 
@@ -69,7 +69,7 @@ impl fmt::Debug for Worker {
 }
 
 impl Shared {
-    /// Puts on the server what calls will need there.
+    /// Creates the buckets and streams that calls need, and publishes the contracts.
     async fn provision(&self) -> Result<(), Error> {
         payloads::prepare(&self.connection)
             .await
@@ -87,7 +87,7 @@ impl Shared {
         let _ = self.connection.client.publish(subjects::JOINED, Bytes::new()).await;
     }
 
-    /// A server that is back may have lost its data.
+    /// Provisions again after each reconnect, since a restarted server may have lost its data.
     async fn rejoin(&self) {
         let mut reconnects = self.connection.reconnects.subscribe();
         loop {
@@ -109,7 +109,7 @@ impl Shared {
         }
     }
 
-    /// A caller that hears nothing takes the call for lost, so a failure needs only the log.
+    /// Sends a reply. A failure is only logged, since a caller that hears nothing fails the call itself.
     async fn send(&self, reply: Subject, headers: HeaderMap, payload: Bytes) {
         let client = &self.connection.client;
         if let Err(error) = client.publish_with_headers(reply, headers, payload).await {

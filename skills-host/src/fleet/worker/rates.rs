@@ -15,7 +15,7 @@ use skills_core::{Contract, Version};
 
 use crate::fleet::{Connection, Fallible, subjects};
 
-/// The server takes no shorter age.
+/// The shortest `max_age` that the server accepts for a stream.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(100);
 
 pub(super) struct Rates(pub(super) Arc<Connection>);
@@ -47,7 +47,8 @@ impl Rates {
         self.0.jetstream.publish(subjects::rate(contract), Bytes::new()).await?.await.map(drop)
     }
 
-    /// The server's time is not known, but it is no earlier than that of the newest call.
+    /// How long until the oldest call expires. The time of the newest call stands in for the
+    /// server's clock.
     async fn wait(&self, contract: &Contract) -> Fallible<Duration> {
         let stream = self.0.jetstream.get_stream(stream_name(contract)).await?;
         let jetstream::stream::Info { config, state, .. } = stream.cached_info();
@@ -68,7 +69,8 @@ fn stream_name(contract: &Contract) -> String {
     format!("SKILLS_RATE_{}_{}", contract.name, contract.version.major)
 }
 
-/// Makes the stream, if the contract has a limit. It holds the newest version's, which it names.
+/// Creates or updates the stream, if the contract has a rate limit. The newest version's limit
+/// wins, and the stream's description records that version.
 pub(super) async fn prepare(connection: &Connection, contract: &Contract) -> Fallible<()> {
     let Some(limit) = contract.rate_limit else { return Ok(()) };
     let windows = SHORTEST_WINDOW.as_nanos().div_ceil(limit.window().as_nanos()) as u32;

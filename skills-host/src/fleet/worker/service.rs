@@ -42,7 +42,7 @@ impl Service {
         }
     }
 
-    /// A question is `$SRV.VERB` for all, with `.NAME` for one skill, and `.ID` for one worker of it.
+    /// A request is `$SRV.VERB` for all, with `.NAME` for one skill, and `.ID` for one worker of it.
     pub(super) async fn answer(services: Vec<Self>, shared: Arc<Shared>, mut requests: Subscriber) {
         while let Some(request) = requests.next().await {
             let Some(reply) = request.reply.filter(|reply| subjects::is_inbox(reply)) else {

@@ -10,7 +10,7 @@ const BOTH: HeaderValue = HeaderValue::from_static("application/json, text/event
 #[derive(Clone, Copy)]
 pub(in crate::mcp) struct JsonOnly;
 
-/// Makes rmcp take a request from any client that takes JSON.
+/// Rewrites the `Accept` header of any client that takes JSON to the one that rmcp demands.
 pub(super) fn complete(request: &mut Parts) {
     let sent = request.headers.get_all(header::ACCEPT);
     if sent.iter().eq([&BOTH]) {

@@ -1,4 +1,4 @@
-//! Lets a request in, with its grant, or says why not.
+//! Checks a request's host, origin and token, and gives its grant or the response that refuses it.
 
 use std::net::SocketAddr;
 use std::sync::{Arc, LazyLock};
@@ -17,10 +17,10 @@ use crate::mcp::Grant;
 
 const AUTHENTICATOR_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Anybody on this machine, where no token is asked for.
+/// The grant of any client on this machine, when no token is required.
 static LOCAL: LazyLock<Grant> = LazyLock::new(Grant::local);
 
-/// The gate as a middleware, for the pages beside the endpoint.
+/// [`admit`] as a middleware, for the pages beside the endpoint.
 pub(super) async fn guard(
     State(access): State<Arc<Access>>,
     request: Request,
@@ -46,7 +46,7 @@ pub(super) struct Peer {
 }
 
 impl Peer {
-    /// What our listener, or else an axum app, has noted.
+    /// The peer that our listener, or else an axum app, has put in a request's extensions.
     pub(super) fn of(extensions: &Extensions) -> Self {
         extensions.get().cloned().unwrap_or_else(|| Self {
             address: extensions.get().map(|&ConnectInfo(address)| address),
@@ -77,7 +77,7 @@ async fn identify(
 ) -> Result<Grant, Response> {
     let forbidden = |reason| (StatusCode::FORBIDDEN, reason).into_response();
     check_host_and_origin(access, request).map_err(forbidden)?;
-    // Taken out, so that nothing further in can log it or pass it on.
+    // The header is removed, so that no later code can log it or pass it on.
     let credentials = request.headers.remove(header::AUTHORIZATION);
     let Some(authenticate) = &access.authenticator else {
         return local(request, peer).map_err(forbidden);
@@ -148,7 +148,7 @@ fn token(credentials: &HeaderValue, is_page: bool) -> Option<String> {
     Some(pair.split_once(':')?.1.to_owned()).filter(|token| !token.is_empty())
 }
 
-/// As in RFC 6750. `denied` is `None` for a request without a token.
+/// The response that asks for a token, as in RFC 6750. `denied` is `None` for a request without one.
 fn challenge(access: &Access, denied: Option<Denied>, is_page: bool) -> Response {
     let reason =
         denied.as_ref().map_or("send `Authorization: Bearer TOKEN`".into(), Denied::to_string)

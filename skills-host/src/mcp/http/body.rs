@@ -11,10 +11,10 @@ use tokio::time::{Instant, timeout_at};
 use crate::admission::capacity::Capacity;
 use crate::mcp::envelope::{self, Rejection};
 
-/// A body has this long, and a second more for each `BYTES_PER_SECOND` that have come.
+/// A body may take this long, and a second more for each `BYTES_PER_SECOND` that have arrived.
 const BASE_TIMEOUT: Duration = Duration::from_secs(10);
 const BYTES_PER_SECOND: u64 = 64 << 10;
-/// So much needs no room, and pings get through however many uploads there are.
+/// A body of up to this size needs no permit, so pings get through however many uploads there are.
 const SMALL: usize = 64 << 10;
 
 pub(super) struct Bodies {
@@ -25,7 +25,7 @@ pub(super) struct Bodies {
 
 impl Bodies {
     pub(super) fn new(limit: usize) -> Self {
-        // With ten, the reserve that one caller leaves has room for another's largest message.
+        // The factor ten makes the reserve that one caller leaves enough for another's largest message.
         Self { limit, arriving: Capacity::new(limit.max(32 << 20).saturating_mul(10)) }
     }
 
@@ -71,7 +71,8 @@ impl Bodies {
                     );
                     refuse(StatusCode::SERVICE_UNAVAILABLE, &message)
                 };
-                // Replaced and not added to, so that a body of many small parts holds one permit.
+                // The permit is replaced by a larger one, so that a body of many small parts holds
+                // only one.
                 drop(permit.take());
                 permit = Some(self.arriving.share(caller).try_take(length).ok_or_else(refuse)?);
             }

@@ -24,9 +24,9 @@ pub(super) struct Connections {
     /// Counts every connection, whether or not it has a caller.
     open: Arc<Semaphore>,
     assigned: Capacity,
-    /// A new connection waits for another to close.
+    /// True while a new connection waits for another to close.
     needs_room: watch::Sender<bool>,
-    /// Has one permit. Silent connections queue for it, so that the oldest is closed first.
+    /// A lock for which connections without a request queue, so that the oldest is closed first.
     next_to_close: Semaphore,
 }
 
@@ -90,7 +90,8 @@ impl Connection {
         Ok(())
     }
 
-    /// Idle connections get only half of a share, so that they cannot shut out new ones.
+    /// Keeps the connection alive only within half of the share, so that idle ones cannot shut out
+    /// new ones.
     fn keep_alive_within(&self, share: &Share) {
         self.is_kept_alive.store(!share.is_over_half(), Relaxed);
     }

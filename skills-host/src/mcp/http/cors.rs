@@ -22,14 +22,14 @@ pub(super) fn allow(router: Router, access: &Arc<Access>) -> Router {
             origin.to_str().is_ok_and(|origin| rules.lists_origin(origin))
         }))
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
-        // A tool may have headers of its own, `Mcp-Param-…`.
+        // Any header is allowed, since a tool may define its own `Mcp-Param-…` headers.
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers([HeaderName::from_static("mcp-session-id"), header::WWW_AUTHENTICATE])
         .max_age(Duration::from_secs(600));
     router.route_layer(cors).route_layer(from_fn_with_state(Arc::clone(access), check_preflight))
 }
 
-/// A preflight brings no token and never reaches the gate, so its origin is checked here.
+/// A preflight has no token and never reaches `auth`, so its host and origin are checked here.
 async fn check_preflight(
     State(access): State<Arc<Access>>,
     request: Request,

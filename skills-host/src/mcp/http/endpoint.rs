@@ -1,5 +1,5 @@
-//! `/mcp`: asks the gate, bounds the body, takes a call's arguments out of it, and hands the rest
-//! to rmcp.
+//! `/mcp`: authenticates a request, reads its body within limits, takes a call's arguments out of
+//! it, and hands the rest to rmcp.
 
 use std::sync::Arc;
 
@@ -51,7 +51,7 @@ impl Endpoint {
             .with_legacy_session_mode(false)
             .with_json_response(true)
             .with_max_request_body_bytes(server.message_limit())
-            // The gate has checked Host and Origin, as it does for every page.
+            // `auth` has checked Host and Origin already.
             .disable_allowed_hosts();
         let handled = server.clone();
         Arc::new(Self {
@@ -76,7 +76,7 @@ impl Endpoint {
         let caller = client.grant.caller.id();
         let resumed = client.session.as_ref().map(|session| self.sessions.resume(caller, session));
         if let Some(Some(revision)) = &resumed {
-            // Clients of the first two revisions do not repeat theirs.
+            // Clients of the first two revisions name their revision only in the handshake.
             parts.headers.entry(HEADER_MCP_PROTOCOL_VERSION).or_insert_with(|| {
                 HeaderValue::try_from(revision.as_str()).expect("a revision is a date")
             });
@@ -126,7 +126,7 @@ impl Endpoint {
         call: Call<'_>,
         client: &Client,
     ) -> Response {
-        // Before the wait for a seat, during which it may be cancelled.
+        // The call is registered before it waits for a permit, so that it can be cancelled meanwhile.
         let detached = match &client.session {
             Some(session) => match self.sessions.begin(client.grant.caller.id(), session, &call.id)
             {
@@ -147,7 +147,7 @@ impl Endpoint {
                 let answer = fast_call.run(&server, &admitted, grant, true).await;
                 server.0.large.handle(answer.counted_bytes(), || json(StatusCode::OK, &answer))
             };
-            // With a handshake, a call goes on when its connection is dropped.
+            // In the revisions with a handshake, a call must go on when its connection is dropped.
             return match client.has_handshake {
                 true => tokio::spawn(answering)
                     .await
@@ -181,7 +181,7 @@ impl Endpoint {
         message: &ClientJsonRpcMessage,
         client: &Client,
     ) -> Response {
-        // A client may start again, in another revision, and still send its last id.
+        // A client may initialize again, in another revision, while it still sends its old session id.
         if envelope::is_handshake(message) && client.session.is_some() {
             parts.headers.remove(HEADER_MCP_PROTOCOL_VERSION);
         }
@@ -231,7 +231,7 @@ fn is_ping_or_notification(message: &Message<'_>) -> bool {
     }
 }
 
-/// The headers that rmcp's checks of a call look at, unless one is repeated, which rmcp may refuse.
+/// The headers that rmcp checks in a call. `None` if any header is repeated, which rmcp may refuse.
 fn checked_headers(headers: &HeaderMap) -> Option<impl Iterator<Item = &[u8]>> {
     let is_checked = |(name, _): &(&HeaderName, _)| match name.as_str() {
         "accept" | "content-type" => true,

@@ -27,12 +27,13 @@ use super::endpoint::Endpoint;
 use super::{Access, PATHS, auth};
 use crate::mcp::Server;
 
-/// For the head of a request, an idle connection, and a client that reads none of its answer.
+/// The timeout for a request's head, for an idle connection, and for a client that does not read.
 const IO_TIMEOUT: Duration = Duration::from_secs(30);
-/// For the last answers to be sent, once the calls have ended.
+/// How long the last answers may take to be sent, once the calls have ended.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Serves the endpoint, and `pages` behind the same gate, until `shutdown` completes, and then drains the server.
+/// Serves `/mcp` and `pages`, both under `access`, until `shutdown` completes, and then drains the
+/// server.
 pub(crate) async fn listen(
     server: &Server,
     access: Access,
@@ -67,8 +68,8 @@ pub(crate) async fn listen(
         let service = service_fn(move |mut request: Request<_>| {
             served.begin_request();
             let peer = Peer { address: Some(address), connection: Some(Arc::clone(&served)) };
-            // Calls go round axum's routing, which allocates several times for each request. A
-            // browser's go through it, for its CORS.
+            // Calls bypass axum's routing, which allocates several times for each request. A
+            // browser's requests are routed, since they need the CORS layer.
             let is_routed =
                 !PATHS.contains(&request.uri().path()) || request.headers().contains_key(ORIGIN);
             let response = if is_routed {
@@ -85,7 +86,8 @@ pub(crate) async fn listen(
         let serving = open.watch(http.serve_connection(TokioIo::new(stream), service));
         tokio::spawn(async move {
             tokio::select! {
-                // A request that has arrived is read first, which spares its connection.
+                // The connection is polled first, so that one whose request has just arrived is not
+                // evicted.
                 biased;
                 result = serving => if let Err(error) = result {
                     log!(debug, peer = %address, %error, "a connection ended early");
@@ -102,7 +104,7 @@ pub(crate) async fn listen(
         tokio::time::sleep(FLUSH_TIMEOUT).await;
     };
     tokio::select! {
-        // A call whose client has gone holds no connection.
+        // Calls may outlive their connections, so the server is drained even when all have closed.
         () = open.shutdown() => server.drain().await,
         () = drained => {}
     }

@@ -1,4 +1,5 @@
-//! MCP over Streamable HTTP. Each request passes the gate, then the endpoint, then rmcp.
+//! MCP over Streamable HTTP. Each request passes `auth`, then `endpoint`, and then rmcp or the fast
+//! path.
 
 mod accept;
 mod access;
@@ -30,7 +31,7 @@ pub(super) use sessions::DetachedCall;
 use self::endpoint::Endpoint;
 use super::Server;
 
-/// People type the second, and some clients add its slash.
+/// The path is also served with a trailing slash, which people type and some clients add.
 const PATHS: [&str; 2] = ["/mcp", "/mcp/"];
 
 impl Server {

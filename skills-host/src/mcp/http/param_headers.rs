@@ -26,7 +26,8 @@ pub(super) fn arguments(sent: &RawValue, schema: &Map<String, Value>) -> Map<Str
     header_arguments.collect()
 }
 
-/// rmcp's complaint about them would show that a tool exists which the caller may not see.
+/// Removes the `Mcp-Param-…` headers. rmcp's error about them would reveal a tool that the caller
+/// may not see.
 pub(super) fn remove_headers(headers: &mut HeaderMap) {
     while let Some(name) =
         headers.keys().find(|name| name.as_str().starts_with("mcp-param-")).cloned()

@@ -17,12 +17,12 @@ pub(super) struct Handshake {
 }
 
 impl Handshake {
-    /// The revision is the one that rmcp answers with.
+    /// The outcome of a handshake. The revision is chosen as rmcp chooses it for its answer.
     pub(super) fn of(asked: &InitializeRequestParams) -> Self {
         let revision = with_handshake(asked.protocol_version.as_str());
         let revision = revision.unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let mut capabilities = asked.capabilities.clone();
-        // To keep the id short, the parts that may hold anything are dropped first.
+        // To keep the id short, the free-form capabilities are dropped first.
         if to_json(&capabilities).len() > LONGEST_CAPABILITIES {
             (capabilities.experimental, capabilities.extensions) = (None, None);
         }
@@ -61,7 +61,8 @@ fn to_json(capabilities: &ClientCapabilities) -> Vec<u8> {
     serde_json::to_vec(capabilities).expect("they were read from JSON")
 }
 
-/// It needs no key: an id grants nothing, and each caller's sessions are kept apart.
+/// The checksum needs no secret key, since an id grants nothing and each caller's sessions are kept
+/// apart.
 fn checksum(content: &str, caller: &str) -> String {
     URL_SAFE_NO_PAD.encode_to_string(&Sha256::digest(format!("{content}.{caller}"))[..9])
 }

@@ -12,19 +12,20 @@ use tokio::time::Instant;
 use super::session_id::Handshake;
 use crate::admission::in_flight::{Cancellation, InFlight};
 
-/// Past this, a caller's session that has been idle longest is forgotten, until it is used again.
+/// Past this many, a caller's longest idle session is forgotten. It is restored if it is used again.
 const MOST_PER_CALLER: usize = 1024;
 /// Past this, the caller who has been idle longest is forgotten, with all its sessions.
 const MOST_CALLERS: usize = 16 << 10;
 
-/// By caller, so that a session's id is of no use to anybody else.
+/// The sessions by caller, so that a session's id is of no use to anybody else.
 #[derive(Default)]
 pub(super) struct Sessions(Mutex<HashMap<String, CallerSessions>>);
 
 #[derive(Default)]
 struct CallerSessions {
     open: HashMap<String, Session>,
-    /// The ids that it has deleted last. Their form alone would let them in again.
+    /// The ids that the caller has deleted lately. They are kept since an id alone can restore its
+    /// session.
     deleted: VecDeque<String>,
 }
 
@@ -91,7 +92,8 @@ impl Sessions {
         }
     }
 
-    /// `None` if the request's id is in use, or the session has just ended.
+    /// Registers a call in a session. `None` if the request's id is in use, or the session has just
+    /// ended.
     pub(super) fn begin(
         &self,
         caller: &str,
@@ -112,7 +114,7 @@ impl Sessions {
     }
 }
 
-/// Cancels its calls, since no request could reach them afterwards.
+/// Cancels the session's calls, since no request could cancel them afterwards.
 impl Drop for Session {
     fn drop(&mut self) {
         self.calls.cancel_all();

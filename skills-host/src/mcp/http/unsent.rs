@@ -11,7 +11,7 @@ use crate::admission::capacity::Permit;
 use crate::mcp::Server;
 use crate::mcp::unread::SMALL;
 
-/// Bytes that count until the connection lets go of them.
+/// Bytes that hold a permit until the connection drops them.
 struct Unsent {
     data: Bytes,
     _permit: Permit,
@@ -20,7 +20,7 @@ struct Unsent {
 pub(super) fn count(mut response: Response, server: &Server, caller: &Caller) -> Response {
     match response.body().size_hint().exact() {
         Some(length) if length <= SMALL as u64 => return response,
-        // The body that counts cannot tell its length.
+        // The wrapped body below no longer knows its length, so the header is set here.
         Some(length) => drop(response.headers_mut().insert(CONTENT_LENGTH, length.into())),
         None => {}
     }

@@ -1,4 +1,4 @@
-//! Runs the calls that take the shortcut, and connects all else to rmcp.
+//! Runs the calls that take the fast path, and forwards all other messages to rmcp.
 
 use std::future::poll_fn;
 use std::io;
@@ -27,7 +27,7 @@ pub(super) struct Dispatcher {
     to_rmcp: mpsc::Sender<Box<ClientJsonRpcMessage>>,
 }
 
-/// rmcp's end.
+/// The transport through which rmcp receives the forwarded messages and sends its own.
 pub(super) struct RmcpTransport {
     replies: Arc<Replies>,
     messages: mpsc::Receiver<Box<ClientJsonRpcMessage>>,
@@ -128,7 +128,7 @@ impl Dispatcher {
                     return call.cancel();
                 }
             }
-            // This server asks nothing, and a stray answer would end the handshake.
+            // This server sends no requests, and a stray response would make rmcp abort the handshake.
             JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => return,
         }
         let _ = self.to_rmcp.send(message).await;
@@ -136,7 +136,8 @@ impl Dispatcher {
 }
 
 impl Replies {
-    /// Refuses an id that is in use, since only one of the two would be answered.
+    /// Registers a request. One whose id is in use is refused, since only one of the two would be
+    /// answered.
     fn begin(&self, id: &RequestId, route: Route) -> Option<Cancellation> {
         let cancellation = self.in_flight.begin(id.clone(), route);
         if cancellation.is_none() {
@@ -145,7 +146,7 @@ impl Replies {
         cancellation
     }
 
-    /// `id` is that of the request which the message answers.
+    /// Queues a message, and frees the `id` of the request that it answers.
     fn send(&self, id: Option<&RequestId>, message: &impl Serialize) {
         id.map(|id| self.in_flight.end(id));
         self.outbox.add(message);

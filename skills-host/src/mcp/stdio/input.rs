@@ -30,7 +30,7 @@ pub(super) enum Incoming {
     Message(Box<ClientJsonRpcMessage>),
 }
 
-/// `ended` is cancelled once the input is over, and each call in it has its seat.
+/// Starts the reading thread. `ended` is cancelled once the input is over and each call has its permit.
 pub(super) fn start(
     server: &Server,
     input: Box<dyn Read + Send>,
@@ -67,7 +67,8 @@ struct Reader {
     runtime: Handle,
     batch: Vec<Incoming>,
     batches: mpsc::Sender<Vec<Incoming>>,
-    /// Each may choose another revision, so what rmcp cleared before it holds no more.
+    /// Counts the handshakes. It is part of a call's shape, since each handshake may choose another
+    /// revision.
     handshakes: u64,
 }
 
@@ -87,7 +88,7 @@ impl Reader {
                 return Ok(());
             } else if length == limit && !line.ends_with(b"\n") {
                 let mut rest = RestOfLine(Some(&mut input));
-                // Some clients write the id last.
+                // The rest of the line is searched for the id too, since some clients write it last.
                 let text =
                     line.as_slice().chain(BufReader::new(rest.by_ref().take(16 * limit as u64)));
                 self.refuse(&envelope::too_large(text, limit));
@@ -98,7 +99,7 @@ impl Reader {
         }
     }
 
-    /// False once the server has stopped.
+    /// Sends the batch to the dispatcher. False once the server has stopped.
     fn send_batch(&mut self) -> bool {
         self.batch.is_empty() || self.batches.blocking_send(mem::take(&mut self.batch)).is_ok()
     }
@@ -136,7 +137,8 @@ impl Reader {
         if let Some(permit) = self.server.0.limiter.try_take(&self.share, bytes) {
             return Ok(permit);
         }
-        // The calls in the batch hold seats, which they cannot free until they are started.
+        // The batch is sent first, since its calls hold permits that they cannot free until they
+        // are started.
         self.send_batch();
         self.runtime.block_on(self.server.0.limiter.take(&self.share, bytes))
     }

@@ -61,7 +61,8 @@ impl Server {
             self.drain().await;
             drained.cancel();
         };
-        // rmcp gives calls only seconds once its input ends, so that is put off until the drain is over.
+        // rmcp gives calls only seconds once its input ends, so the dispatcher keeps that open
+        // through the drain.
         let (result, (), ()) =
             tokio::join!(protocol, dispatcher.run(self, batches, &drained), stopping);
         outbox.close();

@@ -21,7 +21,7 @@ pub(super) struct Outbox {
 
 #[derive(Default)]
 struct State {
-    /// Lines that came before `lines`, in parts that are freed one by one as they are written.
+    /// Large chunks that precede `lines`. Each is freed as soon as it has been written.
     earlier: VecDeque<(Vec<u8>, Permit)>,
     lines: Vec<u8>,
     /// The writer has been told of all these lines.
@@ -36,7 +36,7 @@ impl State {
 }
 
 impl Outbox {
-    /// The receiver completes when the last line has been written.
+    /// Starts the writing thread. The receiver completes when the last line has been written.
     pub(super) fn start(unread: Arc<Share>) -> io::Result<(Arc<Self>, oneshot::Receiver<()>)> {
         let outbox = Arc::new(Self { unread, state: Mutex::default(), has_lines: Condvar::new() });
         let (writer, (is_writing, written)) = (Arc::clone(&outbox), oneshot::channel());
@@ -93,7 +93,8 @@ impl Outbox {
             state.is_flushed = !state.is_empty();
             drop(state);
             if lines.is_empty() || stdio::write_stdout(&lines).is_err() {
-                // What is left will never be read, and must not keep the input waiting.
+                // The remaining lines will never be read. Dropping them frees their permits, so
+                // that the input goes on.
                 *self.state.lock() = State { is_closed: true, ..State::default() };
                 return;
             }

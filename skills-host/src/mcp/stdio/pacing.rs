@@ -19,7 +19,7 @@ use crate::mcp::Server;
 const BACKLOG_BYTES: usize = 16 << 20;
 /// Slow calls must not hold up the rest, so the window grows fourfold when none ends for this long.
 const GROWTH_TIME: Duration = Duration::from_millis(100);
-/// How much longer that may be put off while async skills keep their threads busy.
+/// How much longer the growth may be put off while async skills keep their threads busy.
 const LONGEST_DELAY: Duration = Duration::from_millis(500);
 /// Calls that come after a pause of this length are a new burst.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -77,8 +77,8 @@ impl Pacing {
             if timeout(GROWTH_TIME, a_call_ends).await.is_ok() {
                 window.size += 1;
             } else {
-                // An empty task runs after the calls that were started, so by then those that
-                // only compute have shown the size of their answers.
+                // This empty task runs after the calls that were started. By then, those that only
+                // compute have finished, and their answers count as unread.
                 let _ = timeout(LONGEST_DELAY, self.skills_runtime.spawn(async {})).await;
                 window.size *= 4;
             }
