@@ -75,7 +75,7 @@ fn unbounded(contract: &Contract) -> Option<String> {
     listed("no limit on the size", paths.iter().map(|path| format!("input{path}")))
 }
 
-/// Each skill is asked about alone, since what a request has room for is no flaw of a schema.
+/// Each skill is checked alone, since a provider's limits for a whole request are no flaw of one schema.
 fn not_strict(contract: &Contract) -> impl Iterator<Item = String> {
     let providers = [("OpenAI", Dialect::OpenAiChat), ("Anthropic", Dialect::Anthropic)];
     providers.into_iter().filter_map(move |(provider, dialect)| {

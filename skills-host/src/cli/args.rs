@@ -162,7 +162,7 @@ impl Color {
     }
 }
 
-/// An option that `call` does not know was most likely meant for a field.
+/// Suggests `field=VALUE` for an unknown option of `call`, which was most likely meant as a field.
 pub(crate) fn suggest_field(mut error: clap::Error) -> clap::Error {
     let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
     if error.kind() == ErrorKind::UnknownArgument

@@ -12,7 +12,7 @@ pub(crate) type Result<T = ExitCode, E = Failure> = std::result::Result<T, E>;
 pub(crate) enum Failure {
     /// Wrong usage or a start-up error.
     Stopped(String),
-    /// Whoever read the output has all that they wanted, as with `| head`.
+    /// The reader of standard output has closed it, as `| head` does.
     OutputClosed,
 }
 

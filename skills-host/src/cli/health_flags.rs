@@ -1,4 +1,4 @@
-//! The flags that say where a light changes.
+//! The flags that set the thresholds and the window of health scores.
 
 use std::time::Duration;
 

@@ -28,10 +28,10 @@ impl HistoryFlag {
         self.history.as_ref().map_or_else(History::of_program, |it| Ok(History::in_folder(it)))
     }
 
-    /// Refuses to go on without orders that may be there.
+    /// Applies an operator's suspensions. It fails if the history cannot be read, since it may hold one.
     pub(crate) fn apply_orders(&self, executor: &Executor) -> Result<()> {
         let is_named = self.history.is_some() || std::env::var_os(history::VARIABLE).is_some();
-        // A user who cannot see their own state folder, as in some containers, has kept nothing there.
+        // A default folder that cannot be accessed, as in some containers, is taken to hold no history.
         let history =
             self.history().ok().filter(|history| history.path().try_exists().unwrap_or(is_named));
         history.map_or(Ok(()), |history| history.apply_orders(executor)).map_err(|error| {

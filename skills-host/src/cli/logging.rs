@@ -1,4 +1,4 @@
-//! The log of a program that has set up none of its own.
+//! Logging to standard error, for a program that has set up no subscriber of its own.
 
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::{fmt, panic, ptr, thread};
@@ -15,7 +15,7 @@ use crate::{stderr, text};
 
 /// Logs to standard error.
 pub(crate) fn init() {
-    // A program that aborts on a panic has no time left to write what it has queued.
+    // With `panic = "abort"` a queued panic message would never be written, so it is not queued.
     if cfg!(panic = "unwind") {
         queue_panics();
         skills_core::__host::log::print_with(stderr::queue);
@@ -27,16 +27,16 @@ pub(crate) fn init() {
         .with_max_level(LevelFilter::TRACE)
         .finish()
         .with(chosen_filter().unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN)))
-        // At that level async-nats logs each message that it reads, with any secrets in it.
+        // At the trace level async-nats logs each message that it reads, with any secrets in it.
         .with(filter_fn(|event| {
             *event.level() != Level::TRACE || !event.target().starts_with("async_nats")
         }))
         .try_init();
 }
 
-/// Replaces Rust's own panic hook, which blocks on an unread pipe. A hook of the program's stays.
+/// Replaces Rust's default panic hook, which blocks on an unread pipe. A program's own hook is kept.
 fn queue_panics() {
-    // Taking a hook puts Rust's own in its place, so the second one is always that.
+    // `take_hook` installs the default hook, so the second call gives the default to compare with.
     let (current, default) = (panic::take_hook(), panic::take_hook());
     if !ptr::eq(&*current, &*default) {
         return panic::set_hook(current);
@@ -56,10 +56,11 @@ fn chosen_filter() -> Option<Targets> {
     filter.parse().inspect_err(|error| stderr::warn(format!("RUST_LOG is ignored: {error}"))).ok()
 }
 
-/// How the names of OpenTelemetry's fields begin, which repeat the others or never change.
+/// The prefixes of OpenTelemetry's fields, which repeat other fields or never change.
 const HIDDEN_FIELDS: [&str; 5] = ["otel.", "gen_ai.", "mcp.", "network.transport", "error.type"];
 
-/// Leaves those out. A cause may quote a caller's input, so no field gets to command the terminal.
+/// Formats fields without the [`HIDDEN_FIELDS`], and without control characters, since a cause may
+/// quote a caller's input.
 struct TerminalFields;
 
 impl<'w> FormatFields<'w> for TerminalFields {

@@ -60,7 +60,8 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     let description = texts.find(|text| !text.trim().is_empty());
 
     let description = description.as_ref().unwrap_or(&tool.name).trim();
-    // Only a server of ours states a version, and it offers an older major as `name_v1`.
+    // Only a skills server states a version. It offers an older major as `name_v1`, so that suffix
+    // is dropped.
     let version = tool.meta[mcp_tools::VERSION].as_str().and_then(|it| rules::version(it).ok());
     let bare = version.as_ref().and_then(|it| tool.name.strip_suffix(&format!("_v{}", it.major)));
     let name = bare.unwrap_or(&tool.name);
@@ -77,7 +78,8 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
         if name != contract.name {
             keywords.insert(TOOL_NAME.to_owned(), name.into());
         }
-        // One that says nothing of its fields takes any. Closed, it would take none.
+        // A schema that names no fields accepts any. Normalising would close it, and it would then
+        // accept none.
         let is_on_fields = |keyword: &String| {
             keyword.to_lowercase().ends_with("properties")
                 || ["$ref", "allOf", "anyOf", "oneOf"].contains(&keyword.as_str())
@@ -99,14 +101,14 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     }
 }
 
-/// MCP allows more names than a skill may have. One tool always gets the same name.
+/// A valid skill name for a tool, since MCP allows more names than skills do. It is deterministic.
 fn skill_name(tool: &str) -> String {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
     let mut name = tool.replace(|c| !is_allowed(c), "_");
     if name.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
         name.insert(0, '_');
     }
-    // `search_v2` is a tool of its own there, and no major of `search`.
+    // A name such as `search_v2` would read as a major of `search`, so it gets a trailing `_`.
     let with_ending = format!("{name}_");
     let shortened = format!("{name:.50}_{:.8}", digest(tool));
     let mut fitting = [name, with_ending].into_iter().filter(|_| tool.is_ascii());

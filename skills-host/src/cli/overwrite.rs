@@ -4,10 +4,10 @@ use crate::cli::{Failure, Result};
 use crate::contracts::folder::File;
 use crate::files;
 
-/// Given a file that is there, what would be lost if it were replaced.
+/// Given an existing file, says what would be lost if it were replaced.
 pub(crate) type OverwriteCheck<'a> = &'a dyn Fn(&File) -> Option<String>;
 
-/// Writes the drafts. Without `force`, it writes none if there is an objection to any.
+/// Writes the drafts. Without `force`, it writes none if replacing any file would lose something.
 pub(crate) fn write(
     drafts: &[File],
     force: bool,
@@ -18,7 +18,7 @@ pub(crate) fn write(
     for draft in drafts {
         let path = &draft.path;
         match path.exists().then(|| files::read_text(path)) {
-            // However it was saved, it says the same.
+            // The file differs at most in its encoding and line ends, so it is left alone.
             Some(Ok(text)) if text.lines().eq(draft.text.lines()) => continue,
             Some(Ok(text)) if !force => {
                 let loss = check_overwrite(&File { path: path.clone(), text });
@@ -45,7 +45,7 @@ pub(crate) fn refuse(reasons: impl IntoIterator<Item = String>) -> Result<()> {
     }
 }
 
-/// The objection to replacing a page that lacks the line by which an export marks its own.
+/// Refuses to replace a page that lacks `mark`, the line that an export puts in its own pages.
 pub(crate) fn unless_marked(page: &File, mark: &str) -> Option<String> {
     (!page.text.lines().any(|line| line == mark)).then(|| "no export wrote it".to_owned())
 }

@@ -6,7 +6,8 @@ use skills_core::{Builder, Registry};
 
 use crate::cli::{Failure, Result};
 
-/// It stands for `NATS_URL`, or else for a server on this machine.
+/// The value of a flag that is given without a URL. It stands for `NATS_URL`, or else for a local
+/// server.
 pub(crate) const DEFAULT_URL: &str = "$NATS_URL";
 const WITHOUT_NATS: &str = "a program that was built without the feature `nats` of skills-host";
 
@@ -44,7 +45,7 @@ impl Remote {
         Ok(crate::contracts::folder::registry(folder)?)
     }
 
-    /// For what has nothing to do with a fleet, or must not touch one.
+    /// Fails if `--remote` was given, since it makes no sense with `what`.
     pub(crate) fn refuse(&self, what: &str) -> Result<()> {
         self.url()
             .map_or(Ok(()), |_| Err(Failure::new(format!("--remote does not go with {what}"))))

@@ -18,7 +18,7 @@ use rustix::net::{
 };
 use skills_core::__host::credentials::{self, Credentials};
 
-/// Holds the [`identity`] of the socket.
+/// The variable that marks a restarted program. It holds the [`identity`] of the socket.
 const SOCKET_VARIABLE: &str = "SKILLS_RESTARTED";
 const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(1));
 
@@ -42,12 +42,12 @@ pub(crate) fn without_credentials() -> io::Result<()> {
         .exec())
 }
 
-/// Children inherit the variable, but have another process id and another standard input.
+/// The process id and the socket's inode. A child process inherits the variable, but matches neither.
 fn identity(socket: impl AsFd) -> io::Result<String> {
     Ok(format!("{}:{}", process::id(), rustix::fs::fstat(socket)?.st_ino))
 }
 
-/// Gives the end of a socket at which the credentials and standard input wait.
+/// Sends the credentials and standard input into a new socket, and gives its receiving end.
 fn send(credentials: &Credentials) -> io::Result<OwnedFd> {
     let message = serde_json::to_vec(credentials)?;
     let (sender, receiver) = UnixStream::pair()?;

@@ -1,4 +1,4 @@
-//! What every command that runs skills needs.
+//! The user's set-up and the runtime, which every command that runs skills needs.
 
 use std::pin::Pin;
 
@@ -29,7 +29,7 @@ impl<'a> Setup<'a> {
     }
 }
 
-/// Runs `work` on a runtime, with standard output kept from the skills.
+/// Runs `work` on a runtime. What skills print meanwhile goes to standard error.
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     stdio::reserve_stdout().map_err(cannot_start)?;
     on_runtime(work)

@@ -12,7 +12,7 @@ pub(crate) const INTERRUPTED: u8 = 130;
 enum Signal {
     /// Ctrl-C or SIGTERM. A second one ends the program at once.
     Stop,
-    /// A second one changes nothing, since a terminal that closes may send several.
+    /// SIGHUP. A second one changes nothing, since a terminal that closes may send several.
     #[cfg_attr(not(unix), expect(dead_code))]
     Hangup,
 }
@@ -55,7 +55,8 @@ fn listen() -> std::io::Result<BoxStream<'static, Signal>> {
     Ok(stream::poll_fn(move |cx| received.poll_recv(cx)).map(|()| Signal::Stop).boxed())
 }
 
-/// Under `nohup` the signal is ignored, and listening would undo that. Only Linux tells which it is.
+/// Whether SIGHUP would end the program. `nohup` ignores it, and a handler would undo that. Only
+/// Linux shows which signals are ignored, so elsewhere this is false.
 #[cfg(unix)]
 fn ends_on_hangup() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

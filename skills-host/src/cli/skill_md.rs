@@ -15,7 +15,7 @@ use crate::values::Values;
 const PAGE: &str = "SKILL.md";
 const REFERENCE: &str = "references/contract.json";
 const LONGEST_DESCRIPTION: usize = 1024;
-/// The entry of the metadata by which an exported page is told from a person's.
+/// The line of metadata that tells an exported page from one that a person wrote.
 const MARK: &str = "  generator: \"skills-host\"";
 
 /// The folder's files. `program` is the start of a shell command.
@@ -31,7 +31,7 @@ pub(crate) fn files(contract: &Contract, tool_name: &str, program: &str) -> [Fil
     ]
 }
 
-/// The objection to replacing a page that a person wrote.
+/// Refuses to replace a page that a person wrote.
 pub(crate) fn check_overwrite(present: &File) -> Option<String> {
     overwrite::unless_marked(present, MARK).filter(|_| present.path.ends_with(PAGE))
 }
@@ -58,8 +58,8 @@ fn frontmatter(contract: &Contract, name: &str) -> String {
     )
 }
 
-/// A JSON string is a YAML one, but for a few characters. And readers end the
-/// frontmatter at the first `---`, even inside quotes.
+/// Quotes a text for YAML as a JSON string. It also escapes the few characters that YAML forbids,
+/// and `--`, since readers end the frontmatter at the first `---` even inside quotes.
 fn quoted(text: &str) -> String {
     let json = json!(text).to_string().replace("--", "-\\u002d");
     ['\u{feff}', '\u{fffe}', '\u{ffff}']
@@ -93,9 +93,9 @@ and, for a refused input, `details` on what to correct. Repeat a call unchanged 
     )
 }
 
-/// The plainest valid input.
+/// The simplest valid input.
 fn example(schema: &Value) -> Value {
-    /// It comes first, so the other edges are not worth making.
+    /// A small budget, since the simplest value is the first that is made.
     const BUDGET: usize = 20_000;
     let edges = Values::new(schema).map(|values| values.within(BUDGET).edges());
     edges.into_iter().flatten().find(|edge| edge.is_valid).map_or(json!({}), |edge| edge.value)

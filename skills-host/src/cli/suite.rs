@@ -1,4 +1,4 @@
-//! The kit as the `main` of a test.
+//! The test kit as the `main` of a test binary.
 
 use std::collections::HashSet;
 use std::env;
@@ -109,7 +109,8 @@ impl<F: AsyncFn() -> Result<Builder, SetupError> + Sync> Suite<F> {
     pub fn run(self) -> ExitCode {
         let _flush = crate::stderr::FlushOnDrop;
         let words: Vec<_> = env::args_os().skip(1).collect();
-        // The binary also serves as its own subject, and repeats a failure under the same set-up.
+        // The test binary is also the child process that runs the skills, and offers `call`, so
+        // that a failure can be reproduced under the same set-up.
         let is_call = matches!(&words[..], [call, id, _, ..] if call == "call" && id.to_string_lossy().contains('@'));
         if is_call || words == child::ARGUMENTS {
             return super::run(self.setup);

@@ -1,4 +1,4 @@
-//! Shell commands that repeat a failure.
+//! Shell commands that reproduce a failure.
 
 use std::env;
 use std::io::{self, Write};

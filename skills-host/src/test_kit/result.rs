@@ -20,7 +20,7 @@ pub(crate) struct TestResult {
 
 /// A way in which a skill broke its contract.
 pub(crate) struct Violation {
-    /// An error code, or one of the constants here. Shrinking keeps it.
+    /// An error code, or one of this type's constants. A shrunk input must fail with the same kind.
     pub(crate) kind: String,
     pub(crate) text: String,
 }
@@ -45,7 +45,7 @@ impl TestResult {
         }
     }
 
-    /// Adds the verdict on one more case. The first failure stands.
+    /// Adds the result of one more case. The first failure is the one that is reported.
     pub(crate) fn absorb(&mut self, other: Self) {
         self.passed += other.passed;
         self.failed += other.failed;
@@ -77,7 +77,7 @@ impl Violation {
         Self { kind: kind.to_owned(), text: text.into() }
     }
 
-    /// Each such case costs the skill's whole timeout.
+    /// Whether this is a timeout or a hang, each repeat of which costs the skill's whole timeout.
     pub(crate) fn is_slow(&self) -> bool {
         [Self::HANG, skills_core::codes::TIMEOUT].contains(&self.kind.as_str())
     }

@@ -21,11 +21,11 @@ pub(crate) struct Session {
     pub(super) process: TestProcess,
     /// The level of the last test.
     pub(super) level: Option<Level>,
-    /// The error codes that the skill has given of its own accord.
+    /// The error codes that the skill has given without an injected fault.
     pub(super) produced: BTreeSet<String>,
     /// How many more cases of level 1 may fail before the rest are left out.
     pub(super) failures_left: usize,
-    /// For each step of a pipeline, the order that last got as far, or why no more are tried.
+    /// For each step of a pipeline, the last request that reached it, or why no more are tried.
     pub(super) routes: HashMap<usize, Result<CallRequest, String>>,
 }
 
@@ -87,7 +87,7 @@ impl Session {
         Ok(seen)
     }
 
-    /// The verdict on a case in which the skill was kept from calling another.
+    /// Leaves a case out if the skill was blocked from calling another that may write.
     pub(super) fn left_out_if_blocked(&self, seen: &Observation) -> Option<TestResult> {
         let other = seen.barred.as_ref()?;
         let advice = self.settings.how_to_allow(other);

@@ -10,7 +10,7 @@ use crate::selection::is_named;
 
 #[derive(Debug, Default)]
 pub(crate) struct Settings {
-    /// None stands for all four.
+    /// An empty list stands for all four levels.
     pub(crate) levels: Vec<Level>,
     pub(crate) seed: u64,
     /// How many random inputs level 1 tries.

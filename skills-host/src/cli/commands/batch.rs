@@ -24,7 +24,7 @@ use crate::stdio::{self, BYTE_ORDER_MARK};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
-/// One input, and where it stood.
+/// One input, and its line number.
 struct Row {
     number: u64,
     json: Vec<u8>,
@@ -37,7 +37,7 @@ struct Numbered<'a> {
     line: u64,
 }
 
-/// Tells whether every call succeeded.
+/// Runs the batch, and tells whether every call succeeded.
 pub(super) async fn run(invocation: &Arc<Invocation>, path: &Path, jobs: usize) -> Result<bool> {
     let (sender, mut chunks) = mpsc::channel(1);
     let (source, limit) = (files::open_text(path)?, invocation.limits.input_bytes);
@@ -78,7 +78,7 @@ pub(super) async fn run(invocation: &Arc<Invocation>, path: &Path, jobs: usize) 
             false => output::print(text),
         };
         if printed.is_err() {
-            // A write has its grace, for which the program waits, only once its call has ended.
+            // The calls in flight are cancelled and awaited, so that the program waits for their writes.
             invocation.interrupt.cancel();
             replies.as_mut().count().await;
         }
@@ -131,7 +131,7 @@ fn read_rows(source: impl Read, limit: usize, sender: &mpsc::Sender<Vec<Row>>) -
     let mut source = BufReader::with_capacity(CHUNK_BYTES, source);
     let mut chunk = Vec::new();
     for number in 1.. {
-        // Enough of a line that is too long for the executor to refuse it.
+        // Of a line that is too long, one byte past the limit is kept, so that the executor refuses it.
         let mut json = Vec::new();
         if (&mut source).take((limit as u64).saturating_add(1)).read_until(b'\n', &mut json)? == 0 {
             break;
@@ -139,7 +139,7 @@ fn read_rows(source: impl Read, limit: usize, sender: &mpsc::Sender<Vec<Row>>) -
         if json.pop_if(|last| *last == b'\n').is_none() && json.len() > limit {
             source.skip_until(b'\n')?;
         }
-        // Each of several files that were joined may have brought its mark.
+        // Files that were concatenated may each start with a byte order mark.
         if json.len() <= limit && json.starts_with(BYTE_ORDER_MARK) {
             json.drain(..BYTE_ORDER_MARK.len());
         }
@@ -154,7 +154,7 @@ fn read_rows(source: impl Read, limit: usize, sender: &mpsc::Sender<Vec<Row>>) -
     Ok(())
 }
 
-/// It shows only where standard error is a terminal.
+/// The bar shows only if standard error is a terminal.
 fn progress_bar(path: &Path) -> ProgressBar {
     let (bar, template) = match path.metadata().ok().filter(|file| file.is_file() && path != "-") {
         Some(file) => {

@@ -106,7 +106,7 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result {
             &contract.input_schema,
             invocation.limits.input_bytes,
         )?,
-        // The executor words the reply for an unknown skill.
+        // The skill is unknown, which the executor will report.
         (None, _) => Vec::new(),
     };
     finish(invocation.executor(), &invocation.interrupt, async {
@@ -124,7 +124,7 @@ async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor> {
     Ok(executor)
 }
 
-/// Calls that change something happen in the order of the file, and none has to queue.
+/// Writes run one at a time, in the order of the file. Reads run as many at once as need not queue.
 fn default_jobs(contract: &Contract, invocation: &Invocation) -> usize {
     let seats = invocation.executor().and_then(|executor| seats(executor, &invocation.name));
     if contract.read_only { seats.unwrap_or(usize::MAX).clamp(1, 16) } else { 1 }

@@ -62,7 +62,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     })
 }
 
-/// What matters most comes last, where the reader's eye is.
+/// The report, with failures last, where a terminal leaves them in view.
 fn text(results: &mut [CheckResult]) -> String {
     results.sort_by_key(|result| result.status);
     let advised = results.iter().filter(|result| !result.advice.is_empty());

@@ -121,13 +121,13 @@ fn order(
     skill: &str,
     notice: &Notice,
 ) -> Result<()> {
-    // An order in a folder that no server reads would look as if it had been obeyed.
+    // An order in a folder that no server reads would seem to have worked, so it is refused.
     if !history.path().exists() {
         return Err(
             Error::file("use", &history.path(), "no server has kept a history there").into()
         );
     }
-    // Restoring clears the light. That takes a suspension first, so that no stray order does it.
+    // Restoring clears a skill's recent health, so it is done only to a skill that is suspended.
     let is_restore = matches!(notice, Notice::Restore);
     if is_restore && history.read(|reader| reader.suspension(skill))?.is_none() {
         note!("{skill} is not suspended");

@@ -34,7 +34,7 @@ pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result {
     let tools = mcp_import::tools(&document).map_err(refused)?;
 
     let drafts = drafts(tools, arguments);
-    // Even a comment is somebody's work, and the old contract is what `diff` needs.
+    // No file is replaced without `--force`: it may have comments, and `diff` needs the old contract.
     overwrite::write(&drafts, *force, &|_| Some("it holds something else".to_owned()))?;
     for draft in &drafts {
         if let Err(mistakes) = draft.parse(analysis::unenforceable) {
@@ -55,7 +55,7 @@ pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result {
     Ok(if paths.len() == tools.len() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// The file of each tool that can have one. It says what became of the others.
+/// A contract file for each tool that can have one, with a warning for each other tool.
 fn drafts(tools: &[Value], arguments: &Arguments) -> Vec<File> {
     let mut drafts = Vec::new();
     let mut taken = HashMap::new();

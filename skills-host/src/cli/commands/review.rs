@@ -103,7 +103,8 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
 }
 
 impl Review<'_> {
-    /// Each is read only when its turn comes, by when someone else may have judged it.
+    /// The waiting samples. Each is read when its turn comes, since someone else may have reviewed
+    /// it by then.
     fn samples(&self) -> Result<impl Iterator<Item = Result<Sample, Failure>>> {
         let mut waiting = self.history.waiting_samples()?;
         if !self.arguments.names.is_empty() {
@@ -119,7 +120,7 @@ impl Review<'_> {
             .filter_map(|(id, _)| self.history.sample(&id).map_err(Failure::from).transpose()))
     }
 
-    /// A mistake in any flag leaves every sample as it was.
+    /// Applies `--right`, `--wrong` and `--discard`. A mistake in any leaves every sample as it was.
     fn apply_flags(&self) -> Result<Vec<Reviewed>> {
         let Arguments { right, wrong, discard, case, expect, .. } = self.arguments;
         if expect.is_some() && wrong.len() > 1 {
@@ -152,7 +153,7 @@ impl Review<'_> {
         found.into_iter().map(|(sample, decision)| self.settle(&sample, decision.clone())).collect()
     }
 
-    /// A case that expects what the skill may not give could never pass.
+    /// Refuses an expected output that breaks the schema, since its case could never pass.
     fn check_output(&self, sample: &Sample, output: &Value) -> Result<()> {
         let schema = &self.known_skills.get(&sample.skill)?.output_schema;
         let mistakes = Judge::new(schema).map_err(Failure::new)?.mistakes(output);
@@ -201,7 +202,8 @@ impl Review<'_> {
         Ok(())
     }
 
-    /// The case comes first, since the verdict deletes the sample.
+    /// Records a decision. The example case is written first, since storing the verdict deletes the
+    /// sample.
     fn settle(&self, sample: &Sample, decision: Decision) -> Result<Reviewed> {
         let (is_right, expected, verdict) = match decision {
             Decision::Right { as_case } => {

@@ -40,7 +40,7 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
-    /// Each skill's health as the history has it. Where that cannot be read, nothing is measured.
+    /// Each skill's health from the history. If that cannot be read, every skill counts as not measured.
     #[cfg(feature = "history")]
     fn health(&self) -> impl Fn(&Contract) -> Pulse + use<> {
         let history = self.history_flag.history().ok().filter(|history| history.path().exists());
@@ -79,7 +79,8 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
     Ok(if route.candidates.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-/// All that the choice depends on: the start of the file, and whether there is more.
+/// The start of the file, which is all that routing looks at, and one byte to show whether there is
+/// more.
 fn head(source: impl Read, path: &Path) -> Result<Vec<u8>> {
     Ok(files::read(source.take(HEAD as u64 + 1), path, usize::MAX)?)
 }
@@ -172,7 +173,7 @@ fn to_json(file: &File<'_>, route: &Route<'_>) -> Value {
     })
 }
 
-/// The choice and the run. The reply is not made a `Value`, which would reorder its output.
+/// The JSON of `route --run`. The reply is not turned into a `Value`, which would reorder its output.
 #[derive(serde::Serialize)]
 struct Report<'a> {
     #[serde(flatten)]

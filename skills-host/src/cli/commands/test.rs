@@ -124,7 +124,8 @@ impl Arguments {
     }
 }
 
-/// It shows only where standard error is a terminal. It keeps drawing, so a test that hangs is named.
+/// The bar shows only if standard error is a terminal. It redraws on a timer, so it names a test
+/// that hangs.
 fn progress_bar() -> ProgressBar {
     let style =
         ProgressStyle::with_template("{spinner:.cyan} skill {prefix} {bar:20.cyan} {wide_msg}");

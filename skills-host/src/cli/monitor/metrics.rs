@@ -40,7 +40,7 @@ const BY_CODE: [Metric<BTreeMap<String, u64>>; 2] = [
     }),
 ];
 
-/// A score that was not measured has no sample, where a number would pass for a measurement.
+/// A score that was not measured is left out, since any number would look like a measurement.
 const GAUGES: [Metric<Option<f64>>; 6] = [
     ("compliance_ratio", "Contract compliance over the window.", |it| it.scores.compliance),
     ("accuracy_ratio", "The share of reviewed samples that were right.", |it| it.scores.accuracy),
@@ -58,7 +58,7 @@ pub(super) async fn respond(
     State(executor): State<Executor>,
     Extension(grant): Extension<Grant>,
 ) -> Result<impl IntoResponse, StatusCode> {
-    // Hundreds of skills take long enough to delay a server's deadlines.
+    // Encoding hundreds of skills on the runtime would delay the deadlines of calls.
     let encoding = tokio::task::spawn_blocking(move || {
         let executor = executor.current();
         let allowed = executor.monitors().filter(|monitor| grant.allows(monitor.contract()));

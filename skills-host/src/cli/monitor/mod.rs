@@ -1,4 +1,4 @@
-//! What `serve` keeps and shows about its skills.
+//! The health settings, the history, the metrics and the live page of `serve`.
 
 #[cfg(feature = "mcp")]
 mod metrics;
@@ -48,7 +48,7 @@ impl Monitor {
         let builder = (arguments.recording.sample.iter())
             .fold(builder, |builder, (name, share)| builder.sample(name, *share));
         let executor = builder.build().map_err(|error| {
-            // A mistake in a flag has no place in the user's source to point at.
+            // A problem that is located in this file comes from a flag, so its location is not shown.
             match error.problems().iter().find(|problem| problem.location.file == file!()) {
                 Some(problem) => Failure::new(&problem.message),
                 None => error.into(),
@@ -62,7 +62,8 @@ impl Monitor {
         Ok((executor, monitor))
     }
 
-    /// The pages beside `/mcp`. Each request has been let in, and has an `mcp::Grant` as an extension.
+    /// The pages beside `/mcp`. They expect authenticated requests, with an `mcp::Grant` as an
+    /// extension.
     #[cfg(feature = "mcp")]
     pub(crate) fn routes(&self) -> axum::Router {
         let routes = axum::Router::new();

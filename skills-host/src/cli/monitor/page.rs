@@ -46,7 +46,7 @@ fn respond(page: Fallible<String>) -> Response {
     }
 }
 
-/// The lights are the executor's own, so the page is of use even without a history.
+/// Renders the page. The current health comes from the executor, so the page works without a history.
 fn draw(executor: &Executor, history: Option<&History>, grant: &Grant) -> Fallible<String> {
     let gather = |reader: Reader<'_>| {
         let allowed = executor.monitors().filter(|monitor| grant.allows(monitor.contract()));

@@ -1,4 +1,4 @@
-//! The history of a server.
+//! The flags with which `serve` records a history.
 
 use std::num::NonZeroU16;
 

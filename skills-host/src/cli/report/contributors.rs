@@ -19,7 +19,7 @@ pub(super) struct Contributor {
 impl Commits {
     /// Asks git once for all the files. Without git, or away from the source, there are none.
     pub(super) fn to<'a>(files: impl IntoIterator<Item = &'a str>) -> Self {
-        // The compiler names the workspace's own files from its root, and dependencies' in full.
+        // Only the workspace's own files have relative paths. Those of dependencies are absolute.
         let is_own = |file: &&str| {
             Path::new(file).components().all(|part| matches!(part, Component::Normal(_)))
         };

@@ -10,7 +10,7 @@ pub(super) const UNMEASURED: &str = "–";
 
 /// Rounded down, so that a score under a threshold never prints as the threshold.
 pub(super) fn percent(share: Option<f64>) -> String {
-    // The nudge keeps 0.29, which is 0.28999… in binary, from losing a digit.
+    // Adding 1e-7 keeps 0.29, which is 0.28999… in binary, from being rounded down to 28.99%.
     share.map_or(UNMEASURED.into(), |share| format!("{:.2}%", (share * 1e4 + 1e-7).floor() / 100.0))
 }
 
@@ -65,7 +65,7 @@ pub(super) fn latency(milliseconds: Option<f64>) -> String {
     }
 }
 
-/// What "now" means.
+/// A sentence that says which span of time the current scores cover.
 pub(super) fn window(settings: &Settings) -> String {
     let (window, longest) = (span(settings.window), span(settings.longest_window));
     match settings.window < settings.longest_window {

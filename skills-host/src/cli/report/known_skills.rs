@@ -16,7 +16,7 @@ use crate::selection::{advice_on_tag, is_named};
 pub(crate) struct KnownSkills {
     linked: Registry,
     others: Vec<Contract>,
-    /// How the last server judged them.
+    /// The health settings of the server that started last.
     pub(crate) settings: Settings,
 }
 
@@ -46,7 +46,8 @@ impl KnownSkills {
         })
     }
 
-    /// To choose nothing is an error, since a check of nothing would pass.
+    /// The skills with these names and this tag. An empty choice is an error, or `--check` would
+    /// pass on it.
     pub(crate) fn select(&self, names: &[String], tag: Option<&str>) -> Result<Vec<&Contract>> {
         names.iter().try_for_each(|name| self.get(name).map(drop))?;
         let chosen: Vec<_> = (self.iter())
@@ -65,7 +66,7 @@ impl KnownSkills {
         }
     }
 
-    /// What the linked pipelines lose while a skill is suspended.
+    /// A warning for each linked pipeline that is affected while `skill` is suspended.
     pub(crate) fn consequences(&self, skill: &str) -> Vec<String> {
         let mut lines = Vec::new();
         for pipeline in self.linked.iter().map(Contract::id) {
@@ -82,7 +83,7 @@ impl KnownSkills {
         lines
     }
 
-    /// Worst first.
+    /// The passports of the chosen skills, the worst first.
     pub(crate) fn passports(
         &self,
         history: &History,

@@ -1,4 +1,5 @@
-//! What `health`, `passport` and the web page say. Scores and lights are core's; this only gathers and words them.
+//! The content of `health`, `passport` and the web page. Core computes the scores, and this module
+//! gathers and formats them.
 
 mod contributors;
 mod humanize;

@@ -30,7 +30,7 @@ pub(crate) struct Passport {
     pub(super) days: Vec<DayScores>,
     pub(super) usage: Usage,
     pub(super) errors: Vec<Errors>,
-    /// Where to look in the server's log, which alone has the causes.
+    /// The time of the last fault, by which its cause can be found in the server's log.
     pub(super) last_fault: Option<Timestamp>,
     pub(super) goal: Option<GoalTotal>,
     pub(super) versions: Vec<releases::Entry>,
@@ -53,7 +53,7 @@ pub(super) struct GoalTotal {
 }
 
 impl Passport {
-    /// Without a `source`, it takes the one that a server has stored.
+    /// Without a `source`, the one that a server has stored in the history is used.
     pub(crate) fn new(
         reader: Reader<'_>,
         contract: &Contract,
@@ -133,7 +133,7 @@ impl Passport {
 }
 
 impl GoalTotal {
-    /// Each call is worth what its own version declared, if that was in today's unit.
+    /// Each call counts with the value that its own version declared, if that was in the current unit.
     fn of(contract: &Contract, releases: &[Release], days: &[Day]) -> Option<Self> {
         let goal = contract.goal.clone()?;
         let (mut successes, mut total) = (0, 0.0);

@@ -19,7 +19,7 @@ pub(super) struct Plot {
     high: f64,
 }
 
-/// A line that breaks where nothing was measured. The box takes in `within` and every value.
+/// A line with gaps where nothing was measured. Its range covers `within` and every value.
 pub(super) fn line(values: &[Option<f64>], within: (f64, f64)) -> Option<Plot> {
     values.iter().flatten().next()?;
     let (low, high) = values
@@ -41,7 +41,7 @@ pub(super) fn line(values: &[Option<f64>], within: (f64, f64)) -> Option<Plot> {
     Some(Plot { path, dots, low, high })
 }
 
-/// Bars from zero, in a box at least `high`. One for any value above zero is tall enough to see.
+/// Bars from zero to at least `high`. Any value above zero gets a bar that is tall enough to see.
 pub(super) fn bars(values: &[u64], high: u64) -> Plot {
     let high = values.iter().copied().fold(high, u64::max) as f64;
     let mut path = String::new();

@@ -17,11 +17,11 @@ pub(super) struct Entry {
     pub(super) first_seen: Option<Timestamp>,
     pub(super) changes: Vec<String>,
     pub(super) note: Option<String>,
-    /// Over all that the version has done.
+    /// The light over the version's whole lifetime.
     pub(super) light: Light,
     pub(super) compliance: Option<f64>,
     pub(super) accuracy: Option<f64>,
-    /// Against the version that was served before it.
+    /// The change from the version that was served before it.
     pub(super) compliance_change: Option<f64>,
     pub(super) accuracy_change: Option<f64>,
     pub(super) contributors: Vec<Contributor>,
@@ -59,7 +59,7 @@ pub(super) fn log(
     log
 }
 
-/// A commit is in the first version that was first served after it.
+/// Attributes each commit to the first version that was served after it.
 pub(super) fn add_contributors(log: &mut [Entry], commits: &Commits, source: &str) {
     let mut after = i64::MIN;
     for entry in log.iter_mut().rev() {

@@ -67,7 +67,7 @@ impl Scores {
 }
 
 impl Status {
-    /// From the counts of every process that writes to the history.
+    /// The status by the counts of every process that writes to the history.
     pub(crate) fn stored(
         reader: Reader<'_>,
         contract: &Contract,
@@ -77,7 +77,7 @@ impl Status {
         let (window, mut versions) = reader.window(&skill, settings)?;
         let notice_summary = reader.notice_summary(&skill)?;
         let verdicts = notice_summary.current_verdicts();
-        // Verdicts alone can make a light red.
+        // Verdicts alone can make a light red, so without runs it is their versions that were measured.
         if versions.is_empty() {
             let counted = verdicts.iter().rev().take(Verdicts::KEPT as usize);
             versions.extend(counted.map(|verdict| verdict.version.clone()));
@@ -88,7 +88,7 @@ impl Status {
         Ok(Self { last_call, ..status.measured_on(versions) })
     }
 
-    /// From a running executor, which knows even when the history cannot be written.
+    /// The status by a running executor, which has it even when the history cannot be written.
     pub(crate) fn live(
         reader: Reader<'_>,
         monitor: skills_core::health::Monitor<'_>,
@@ -106,7 +106,8 @@ impl Status {
         })
     }
 
-    /// By the counts of a fleet's workers, unless the history has seen worse, as a gateway's may.
+    /// The status by the counts of a fleet's workers, unless the history's is worse, as a gateway's
+    /// may be.
     #[cfg(feature = "nats")]
     pub(crate) fn with_workers(
         self,
@@ -172,12 +173,12 @@ impl Status {
         self
     }
 
-    /// The light is that of other versions alone.
+    /// Whether the light was measured only on other versions.
     fn is_inherited(&self) -> bool {
         !self.measured_on.is_empty() && !self.measured_on.contains(&self.version)
     }
 
-    /// Whether it passes the release gate.
+    /// Whether the skill passes `health --check`.
     pub(crate) fn passes_check(&self) -> bool {
         self.scores.light == Light::Green && self.suspension.is_none() && !self.is_inherited()
     }
@@ -191,7 +192,7 @@ impl Status {
     }
 }
 
-/// What routing goes by, as `health` would judge it. The history knows no load.
+/// A skill's health for routing, as `health` would compute it. It has no load, which the history lacks.
 pub(crate) fn pulse(reader: Reader<'_>, contract: &Contract) -> Fallible<Pulse> {
     let Status { scores, suspension, .. } = Status::stored(reader, contract, &reader.settings()?)?;
     let runs = Tally { ran: scores.ran, faults: scores.faults, ..Tally::default() };

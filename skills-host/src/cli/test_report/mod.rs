@@ -32,7 +32,7 @@ pub(crate) struct SkillReport {
 
 #[derive(Serialize)]
 struct LevelReport {
-    /// The check of the codes has no number.
+    /// `None` for the check of the error codes, which belongs to no level.
     level: Option<u8>,
     name: &'static str,
     ok: bool,

@@ -55,7 +55,7 @@ impl LevelReport {
         let mut text =
             format!("  {number} {:<14} {style}{status:<8}{style:#} {}\n", self.name, self.counts());
 
-        // One fault fails many cases, which all shrink to the same.
+        // Repeats are not shown, since one bug fails many cases that all shrink to the same input.
         let mut shown = Vec::new();
         for test in &self.tests {
             let Some(explanation) = test.result.explanation() else { continue };
@@ -97,7 +97,7 @@ impl LevelReport {
         let mut notes: Vec<_> = self.tests.iter().flat_map(|test| &test.result.notes).collect();
         notes.sort();
         notes.dedup();
-        // Level 1 may have one for each input, and they are much alike.
+        // Level 1 may have a note for each input, and they are much alike.
         let most = if self.level == Some(Level::Contract as u8) { MOST_NOTES } else { usize::MAX };
         let more = notes.len().checked_sub(most).filter(|&more| more > 0);
         let more = more.map(|more| format!("and {more} more, which --json lists"));

@@ -13,7 +13,7 @@ use crate::{contracts, files};
 
 const FORMAT: u32 = 1;
 
-/// What a skill answers.
+/// What a skill answers in an example case: an output or an error code.
 #[derive(Clone, PartialEq)]
 pub(crate) enum CaseAnswer {
     Output(Value),
@@ -58,14 +58,14 @@ fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>
 }
 
 impl Expected {
-    /// A file that is missing expects nothing yet.
+    /// A missing file gives a case that expects nothing yet.
     pub(super) fn read(path: &Path) -> Result<Self> {
         if !path.exists() {
             return Ok(Self::default());
         }
         let text = files::read_text(path)?;
         let mistake = |mistake: String| Error::file("read", path, mistake);
-        // First, since a later format may have fields that this one refuses.
+        // The format is checked first, since a later one may have fields that this one refuses.
         let format = serde_json::from_str::<Value>(&text).map(|file| file["case_format"].as_f64());
         if format.is_ok_and(|format| format.is_some_and(|format| format != f64::from(FORMAT))) {
             return Err(mistake(format!("this release reads case format {FORMAT} only")));
@@ -98,7 +98,7 @@ impl Expected {
         self.metadata.contract_hash.as_ref().is_some_and(|hash| *hash != contracts::hash(contract))
     }
 
-    /// Takes a new answer. Whoever checked the old one has not checked this.
+    /// Replaces the expected answer, and with it the record of who checked it and when.
     pub(crate) fn record(&mut self, answer: CaseAnswer, checked_by: Option<&str>) {
         (self.output, self.code) = match answer {
             CaseAnswer::Output(output) => (Some(output), None),
@@ -108,7 +108,7 @@ impl Expected {
         self.metadata.checked_by = checked_by.map(str::to_owned);
     }
 
-    /// Writes the file, as that of a case which holds under this contract.
+    /// Writes the file, with the hash of the contract under which the case holds.
     pub(crate) fn write(mut self, path: &Path, contract: &Contract) -> Result<()> {
         self.case_format = Some(FORMAT.into());
         self.metadata.created.get_or_insert_with(|| format!("{:.0}", jiff::Timestamp::now()));

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 pub(crate) const FOLDER: &str = "cases";
 pub(super) const EXPECTED: &str = ".expected.json";
 
-/// The usual folder may be missing. One that was named may not.
+/// The folder of all cases. The default one may be missing, but one that the user named must exist.
 pub(crate) fn root(named: Option<&Path>) -> Result<&Path> {
     let Some(root) = named else { return Ok(Path::new(FOLDER)) };
     fs::read_dir(root).map(|_| root).map_err(|error| Error::file("read", root, error))
@@ -90,7 +90,7 @@ pub(crate) fn list(root: &Path, contract: &Contract) -> Result<Vec<Case>> {
     Ok(cases.into_values().collect())
 }
 
-/// What a folder holds, less the clutter. A missing one holds nothing.
+/// A folder's entries by name, without the ignored ones. A missing folder has none.
 fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     let read = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let entries = match read {

@@ -23,9 +23,9 @@ use crate::error::{Error, Result};
 /// The files of one case.
 pub(super) struct Case {
     pub(super) name: String,
-    /// There should be exactly one.
+    /// The input files with the case's name. A valid case has exactly one.
     inputs: Vec<PathBuf>,
-    /// It may not exist yet.
+    /// The path of the file with the expected answer, which may not exist yet.
     pub(super) expected: PathBuf,
 }
 
@@ -70,7 +70,7 @@ impl Case {
         Ok(Loaded { input, arguments, expected, field })
     }
 
-    /// The case as a reader is to see it, unless the contract has left it behind.
+    /// The case as an example for the documentation, unless it no longer fits the contract.
     fn example(
         &self,
         contract: &Contract,
@@ -82,7 +82,7 @@ impl Case {
             Some(CaseAnswer::Code(code)) if contract.error_code(&code).is_some() => Err(code),
             _ => return Ok(None),
         };
-        // In an input that the schema refuses, nothing tells which part is a secret.
+        // An invalid input is not shown, since the schema cannot tell which part of it is a secret.
         let value = serde_json::from_str::<Value>(&loaded.input).ok();
         Ok(value.filter(|value| input.accepts(value)).map(|mut input| {
             let file = self.inputs[0].file_name().unwrap_or_default().display();

@@ -1,4 +1,4 @@
-//! The working folder and the clock of a subject, which its workers inherit.
+//! The working folder and the clock of the child process, which its workers inherit.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,7 +18,7 @@ pub(crate) enum Conditions {
 /// A folder with a link to each entry of the working folder, in which nothing can be made.
 pub(crate) struct LinkedFolder {
     folder: TempDir,
-    /// Permissions do not bind this user, who must give up that privilege.
+    /// The user can override permissions, as root can, so the child must drop that capability.
     is_privileged: bool,
 }
 
@@ -49,14 +49,15 @@ impl Conditions {
             }
             Self::ShiftedClock { library, days } => {
                 command.env("LD_PRELOAD", library).env("FAKETIME", format!("{days:+}d"));
-                // Timeouts go by this clock.
+                // The monotonic clock stays real, since timeouts use it.
                 command.env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
             }
         }
         command
     }
 
-    /// Checks that the subject finds itself where it was meant to, or its tests would prove nothing.
+    /// Checks that the conditions took effect in the child, since otherwise its tests would prove
+    /// nothing.
     pub(super) fn confirm(&self, ready: &Ready) -> Result<(), String> {
         let shift = SystemTime::now().duration_since(ready.now).unwrap_or_else(|it| it.duration());
         match self {
@@ -87,7 +88,7 @@ impl LinkedFolder {
 #[cfg(unix)]
 impl Drop for LinkedFolder {
     fn drop(&mut self) {
-        // Or the links could not be removed.
+        // The folder must be writable again for its links to be removed.
         let _ = set_mode(&self.folder, 0o700);
     }
 }

@@ -1,4 +1,4 @@
-//! Inside a subject: sees every call, keeps skills from running that may not, and injects faults.
+//! Inside the child process: sees every call, blocks the skills that may not run, and injects faults.
 
 use std::collections::{HashMap, HashSet};
 use std::mem;
@@ -28,13 +28,13 @@ struct State {
     progress: Progress,
 }
 
-/// One order, as far as it has come.
+/// The state of the request that is being carried out.
 #[derive(Default)]
 struct Progress {
     fault: Fault,
-    /// The call that was ordered.
+    /// The id of the requested call, as opposed to those that it makes.
     call: Option<CallId>,
-    /// The allowed skills that have been called, with those that they bring.
+    /// The allowed skills that have been called, with their steps, undo steps and fallbacks.
     admitted: HashSet<String>,
     next_step: usize,
     /// The attempt in which a step was made to fail is over.
@@ -145,7 +145,7 @@ impl State {
         if let (true, false, Err(error)) = (is_own, outcome.is_final, outcome.result) {
             seen.absorbed.push(error.into());
         }
-        // Without the backtrace, whose first frame begins so.
+        // Cuts off the backtrace, which starts at frame 0.
         let cause = outcome.cause.and_then(|cause| cause.split("\n   0: ").next());
         if let Some(cause) = cause.map(|cause| shorten(cause, 600))
             && seen.causes.len() < MOST_CAUSES

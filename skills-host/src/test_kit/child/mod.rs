@@ -1,6 +1,6 @@
-//! The process in which the skills under test run.
+//! The child process in which the skills under test run.
 //!
-//! This file and `process` are the kit's side. `serve` and `director` run in the subject.
+//! This file and `process` run in the parent. `serve` and `injector` run in the child.
 
 mod conditions;
 mod injector;
@@ -19,7 +19,7 @@ use self::wire::StartRequest;
 use super::Allowed;
 use super::result::Violation;
 
-/// The arguments that make the program a subject.
+/// The arguments that make the program act as the child process.
 pub(crate) const ARGUMENTS: [&str; 2] = ["test", "--subject"];
 
 /// One skill in a process that is started when it is needed, and again after it is lost.
@@ -28,11 +28,11 @@ pub(super) struct TestProcess {
     conditions: Conditions,
     longest_call: Duration,
     process: Option<ChildProcess>,
-    /// The skill is `read_only`, and has called this one, which is not.
+    /// A skill that may write, and that the `read_only` skill under test has called.
     pub(super) writer: Option<String>,
 }
 
-/// What the set-up makes of every skill, or of the one that is named.
+/// Runs the set-up in a child process, and gives the profile of every skill or of the named one.
 pub(super) fn profiles(name: Option<&str>, allowed: &Allowed) -> Result<Vec<Profile>, String> {
     let start = StartRequest::new(name.map(str::to_owned), allowed);
     Ok(ChildProcess::start(&start, &Conditions::Usual)?.1.profiles)

@@ -1,4 +1,4 @@
-//! Starting a subject, waiting for it, and telling how it ended.
+//! Starts the child process, exchanges messages with it, and tells how it ended.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -21,7 +21,7 @@ use crate::test_kit::result::Violation;
 const START_TIME: Duration = Duration::from_secs(120);
 /// How long an answer may come after the last timeout.
 const GRACE: Duration = Duration::from_secs(2);
-/// How long a subject has to drop what its set-up made.
+/// How long the child process has to drop what its set-up made.
 pub(super) const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct ChildProcess {
@@ -29,9 +29,10 @@ pub(crate) struct ChildProcess {
     messages: Receiver<String>,
     /// The last lines of standard error.
     stderr_tail: Arc<Mutex<VecDeque<String>>>,
-    /// It disconnects when standard error has ended.
+    /// A channel that disconnects when standard error has ended.
     stderr_closed: Receiver<()>,
-    /// A worker needs as long for the set-up as the subject did.
+    /// How long the set-up took. An isolated skill's worker runs it again, so calls get that much
+    /// longer.
     start_took: Duration,
 }
 
@@ -121,7 +122,7 @@ impl ChildProcess {
 
 impl Drop for ChildProcess {
     fn drop(&mut self) {
-        // The end of its input tells it to stop, and the end of its output that it has.
+        // Closing its input tells the process to stop, and the end of its output shows that it has.
         drop(self.child.stdin.take());
         let _ = self.messages.recv_timeout(EXIT_TIMEOUT);
         let _ = self.stderr_closed.recv_timeout(Duration::from_millis(50));
@@ -130,7 +131,7 @@ impl Drop for ChildProcess {
     }
 }
 
-/// With `RUST_LOG` set, all lines are passed on too.
+/// Keeps the last lines of standard error. With `RUST_LOG` set, all lines are passed on too.
 fn keep_last_lines(logged: impl Read, last: &Mutex<VecDeque<String>>) {
     const KEPT: usize = 4;
     const LONGEST: u64 = 400;

@@ -1,4 +1,4 @@
-//! The life of a subject: it runs the set-up, and then carries out orders.
+//! The child process: it runs the set-up, and then carries out the parent's requests.
 
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader};
@@ -84,7 +84,7 @@ fn profile(executor: &Executor, contract: &Contract, allowed: &Allowed) -> Profi
     let reachable = hooks::reachable(executor.registry(), &contract.id());
     let all_attempts = |contract: &&Contract| {
         let attempts = contract.retry_policy.as_ref().map_or(1, |retry| retry.max_attempts);
-        // A worker keeps its seat for a while after its timeout.
+        // An isolated skill's worker stays busy for a while after its timeout, so its time counts twice.
         contract
             .timeout()
             .saturating_mul(attempts)
@@ -144,7 +144,7 @@ async fn once_begun(wait: Duration) {
     }
 }
 
-/// Reads orders on a thread that no skill can hold up, so that a subject never outlives the kit.
+/// Reads requests on a thread that no skill can block, so that the child never outlives its parent.
 fn listen() -> io::Result<mpsc::UnboundedReceiver<String>> {
     let (requests, (sender, inbox)) = (stdio::take_stdin()?, mpsc::unbounded_channel());
     thread::Builder::new().spawn(move || {

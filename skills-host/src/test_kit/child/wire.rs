@@ -1,4 +1,4 @@
-//! What the kit and its subject say to each other, each message as one line of JSON.
+//! The messages between the test kit and its child process, each one line of JSON.
 
 use std::time::{Duration, SystemTime};
 
@@ -11,10 +11,10 @@ use crate::test_kit::Allowed;
 use crate::test_kit::cases::CaseAnswer;
 use crate::test_kit::result::Violation;
 
-/// Stands before each of the subject's messages, since the program may print lines of its own.
+/// Precedes each of the child's messages, since the program may print lines of its own.
 pub(super) const MARK: &str = "skills-subject: ";
 
-/// The kit's first message.
+/// The parent's first message.
 #[derive(Serialize, Deserialize)]
 pub(super) struct StartRequest {
     pub(super) skill: Option<String>,
@@ -28,7 +28,7 @@ impl StartRequest {
     }
 }
 
-/// The subject's first message, unless the set-up fails.
+/// The child's first message, unless the set-up fails.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Ready {
     pub(super) profiles: Vec<Profile>,
@@ -41,7 +41,7 @@ pub(super) struct Ready {
 pub(crate) struct Profile {
     pub(crate) contract: Contract,
     pub(crate) may_run: bool,
-    /// It, one of its steps or a fallback is isolated.
+    /// Whether the skill, one of its steps or a fallback is isolated.
     pub(crate) has_workers: bool,
     /// The time within which every attempt, fallback and undo step has ended.
     pub(crate) longest_call: Duration,
@@ -82,7 +82,7 @@ pub(crate) enum Fault {
     AtStep { index: usize, code: String, outputs: Vec<String> },
 }
 
-/// What became of an order.
+/// What happened during one request.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Observation {
     /// The output, as JSON text, or the error of each call.
@@ -93,7 +93,7 @@ pub(crate) struct Observation {
     pub(crate) causes: Vec<String>,
     /// How many attempts began, of this skill and of those that it called.
     pub(crate) attempts: usize,
-    /// A skill that was called, and was not let run.
+    /// A skill that was called, and was blocked because it may write.
     pub(crate) barred: Option<String>,
     /// A skill that is not `read_only`, and was called although the one under test is.
     pub(super) writer: Option<String>,
@@ -133,7 +133,8 @@ impl ErrorReply {
         codes::RESERVED.contains(&self.code.as_str()) && !self.is_rejection()
     }
 
-    /// A type may refuse more than its schema can say, and a skill or a guard may refuse a caller.
+    /// Whether the input or the caller was refused. That is no violation: a type may refuse more
+    /// than its schema can say, and a skill or a guard may refuse a caller.
     pub(crate) fn is_rejection(&self) -> bool {
         [codes::INVALID_INPUT, codes::FORBIDDEN].contains(&self.code.as_str())
     }
@@ -160,7 +161,7 @@ impl Observation {
         }
     }
 
-    /// The error as a breach, with its causes, which say more than its message.
+    /// The error as a violation, with the logged causes, which say more than its message.
     pub(crate) fn violation(&self, error: &ErrorReply) -> Violation {
         let causes = self.causes.join("; ");
         let why = if causes.is_empty() { &error.message } else { &causes };

@@ -13,7 +13,7 @@ pub(super) fn run(session: &mut Session) -> TestResult {
         let codes = errors.iter().map(|error| error.code.as_str());
         codes.filter(|&code| !session.produced.contains(code)).collect()
     };
-    // This test may run by itself, as under nextest, and cannot count on the others.
+    // This test may run alone, as under nextest, so it makes calls of its own for the missing codes.
     let generated = if missing(session).is_empty() { Vec::new() } else { generated(session) };
     let mut generated = generated.into_iter();
     for index in 0.. {

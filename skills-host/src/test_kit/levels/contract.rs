@@ -11,7 +11,7 @@ use crate::test_kit::result::{TestResult, Violation};
 use crate::test_kit::{Session, reproduce};
 use crate::values::{self, Edge, Values};
 
-/// How long a failure is shrunk for.
+/// The longest time that is spent on shrinking a failing input.
 const SHRINKING: Duration = Duration::from_secs(10);
 const GIVEN_UP: &str = "the rest were not run after these failures";
 
@@ -66,7 +66,7 @@ fn valid(session: &mut Session, value: &Value) -> TestResult {
         Err(violation) => violation,
     };
     let is_quick = started.elapsed() < SHRINKING / 4;
-    // The command is to repeat the failure in a process of its own, so each try has one too.
+    // Each try gets a fresh process, since the printed command must reproduce the failure in one.
     let again = |session: &mut Session, value: &Value| {
         try_valid(session, value).err().filter(|other| other.kind == violation.kind)
     };
@@ -99,7 +99,7 @@ fn failed(session: &mut Session, failure: String, input: &Value) -> TestResult {
     TestResult { command: Some(command), ..TestResult::fail(failure) }
 }
 
-/// After a breach, the next call has a fresh process.
+/// Checks one valid input. After a violation the process is ended, so the next call has a fresh one.
 fn try_valid(session: &mut Session, value: &Value) -> Result<TestResult, Violation> {
     check_call(session, &value.to_string()).inspect_err(|_| session.process.reset())
 }
@@ -126,14 +126,14 @@ fn check_call(session: &mut Session, json: &str) -> Result<TestResult, Violation
     Ok(TestResult::pass())
 }
 
-/// Where that was asked for, calls again and checks that the answer is the same.
+/// With `twice`, calls again and checks that the answer is the same.
 pub(super) fn check_repeatable(
     session: &mut Session,
     json: &str,
     first: &Observation,
     tolerances: Tolerances<'_>,
 ) -> Result<(), Violation> {
-    // Any other skill may rightly answer that the work is done already.
+    // A skill that writes may rightly answer a second call differently.
     if !(session.settings.twice && session.contract().read_only) {
         return Ok(());
     }

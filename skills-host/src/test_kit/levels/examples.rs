@@ -48,7 +48,7 @@ pub(super) fn run(session: &mut Session, index: usize) -> TestResult {
     TestResult { is_stale, ..result }
 }
 
-/// The skill's answer, or the verdict on a case that cannot be judged.
+/// The skill's answer, or the test's result if there is no answer to compare.
 fn answer(
     session: &mut Session,
     input: &str,
@@ -60,7 +60,7 @@ fn answer(
     }
     let got = seen.answer(0);
     let wanted = expected.answer();
-    // A case may expect a fault or a refusal, but none is ever recorded.
+    // A case may expect a fault or a refusal, but blessing never records one.
     let is_surprise = wanted.as_ref() != Some(&got);
     match seen.error().filter(|_| is_surprise) {
         Some(error) if error.is_violation() => return Err(seen.violation(error)),

@@ -31,7 +31,7 @@ pub(crate) enum Test {
     Robustness,
     /// The index of a step, its name, and the code that it is to fail with.
     Injection(usize, String, String),
-    /// Whether each declared code is ever given. It belongs to all levels together.
+    /// Checks that each declared error code is given by some case. It belongs to no single level.
     Codes,
 }
 
@@ -106,7 +106,8 @@ impl Test {
     }
 
     pub(crate) fn run(&self, session: &mut Session) -> TestResult {
-        // What one level has used up or left behind must not decide the next.
+        // Each level gets a fresh process, so that what one has used up or left behind cannot
+        // affect the next.
         if std::mem::replace(&mut session.level, self.level()) != self.level() {
             session.process.reset();
         }

@@ -39,7 +39,7 @@ pub(super) fn run(session: &mut Session, index: usize, code: &str) -> TestResult
     })
 }
 
-/// The verdict on the first of the orders that gets as far as the step.
+/// The result of the first request that gets as far as the step.
 fn first_result(
     session: &mut Session,
     requests: Vec<CallRequest>,
@@ -62,7 +62,8 @@ fn first_result(
     None
 }
 
-/// Orders that may lead to a step: with the real steps before it, and with stand-ins for them.
+/// Requests that may reach a step: first with the real steps before it, and then with stand-ins for
+/// them.
 fn routes(session: &Session, index: usize) -> (Vec<CallRequest>, Vec<CallRequest>) {
     let request = |input: &String, outputs| CallRequest {
         input: input.clone(),
@@ -85,7 +86,7 @@ fn routes(session: &Session, index: usize) -> (Vec<CallRequest>, Vec<CallRequest
     )
 }
 
-/// The verdict, if the order gets as far as the step.
+/// Makes the step fail with `code`. `None` if the request does not get as far as the step.
 fn follow(
     session: &mut Session,
     mut request: CallRequest,

@@ -62,7 +62,8 @@ impl Export<'_> {
         self.write(out, folders.into_iter(), &skill_md::check_overwrite)
     }
 
-    /// A program that was found on the `PATH` goes by its name, and any other by its whole path.
+    /// The command that exported pages tell agents to run: the bare name if it came from `PATH`, or
+    /// else the full path.
     fn program(&self) -> Result<String> {
         if let Some(program) = &self.arguments.program {
             return Ok(program.clone());

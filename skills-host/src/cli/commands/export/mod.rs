@@ -19,7 +19,7 @@ use crate::stderr::{self, note};
 use crate::test_kit::cases;
 use crate::text::ERROR;
 
-/// The line by which an exported Markdown page is told from a person's.
+/// The line that tells an exported Markdown page from one that a person wrote.
 const PAGE_MARK: &str = "<!-- Written by `export`, which will replace this page. -->";
 
 #[derive(clap::Args)]
@@ -102,7 +102,8 @@ impl Export<'_> {
             let holders = holders.get(&contract.id()).map_or(&[][..], Vec::as_slice);
             self.contract_files(contract, format, holders)
         });
-        // A skill that is being exported claims its own files, which `write` lets no other share.
+        // A file of an exported skill may be replaced, since `write` refuses two skills that share
+        // a file.
         let exported: HashSet<_> = self.contracts.iter().map(|contract| contract.id()).collect();
         self.write(out, of_each, &|file| {
             let held = file.parse(analysis::malformed).ok()?.contract.id();
@@ -116,7 +117,8 @@ impl Export<'_> {
         })
     }
 
-    /// Each file that holds the skill is kept up to date, whatever its name and format.
+    /// The files to write for a contract: each one that holds the skill already, whatever its name
+    /// and format, and a new one if none has the requested format.
     fn contract_files(
         &self,
         contract: &Contract,
@@ -128,7 +130,8 @@ impl Export<'_> {
             _ => export::Format::Yaml,
         };
         let update = |Stored { path, contract: held }: &Stored| {
-            // A file that has this very contract may be the source of `contract!`, with comments.
+            // An up-to-date file is kept as it is, since it may be the source of `contract!` and
+            // have comments.
             let kept = (held == contract).then(|| File::read(path).ok()).flatten();
             let text = kept.map_or_else(|| format_of(path).render(contract), |file| file.text);
             File { path: path.file_name().unwrap_or_default().into(), text }
@@ -145,7 +148,8 @@ impl Export<'_> {
         files
     }
 
-    /// A file that cannot be read may hold a contract that the export would break.
+    /// The contracts in `out`. An unreadable file is an error, since it may hold one that the
+    /// export would break.
     fn present_contracts(&self, out: &Path) -> Result<Vec<Stored>> {
         let (mut present, mut unread) = (Vec::new(), Vec::new());
         for path in folder::list_if_present(out)? {

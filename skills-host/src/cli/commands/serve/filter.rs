@@ -28,7 +28,7 @@ impl Filter {
             && (contract.read_only || !self.read_only)
     }
 
-    /// Finds what is misspelt, and a choice of nothing.
+    /// Fails if a name or a tag is unknown, or if no skill is left.
     pub(super) fn check(
         &self,
         registry: &Registry,

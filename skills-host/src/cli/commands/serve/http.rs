@@ -43,7 +43,7 @@ pub(super) struct Socket<'a> {
     arguments: &'a Arguments,
     listener: TcpListener,
     address: SocketAddr,
-    /// Each list, and where it came from.
+    /// The text of each list of tokens, and the name of its source.
     lists: Vec<(String, String)>,
     owners_token: Option<String>,
 }
@@ -92,7 +92,7 @@ impl Arguments {
     }
 }
 
-/// One that is set but empty is refused later, and never means "no token needed".
+/// An empty variable counts as set, so that it is refused later and never means "no token needed".
 fn variable(name: &str) -> Option<String> {
     crate::environment::credential(name).map(|value| value.to_string_lossy().into_owned())
 }
@@ -131,7 +131,7 @@ impl Socket<'_> {
 
         let Arguments { allow_host, allow_origin, .. } = self.arguments;
         let access = if known.is_empty() { Access::local() } else { Access::tokens(known) };
-        // A public server has names that it cannot know, and its tokens are what keep pages out.
+        // A public server cannot know its host names, so it allows any. Its tokens keep web pages out.
         let own_host = match self.address {
             address if address.ip().is_loopback() || !allow_host.is_empty() => address.to_string(),
             _ => "*".to_owned(),

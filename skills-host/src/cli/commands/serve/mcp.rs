@@ -26,7 +26,7 @@ pub(super) struct Arguments {
     http: http::Arguments,
 }
 
-/// Where agents come in.
+/// Where MCP clients connect.
 pub(super) enum Interface<'a> {
     Stdio,
     Http(Socket<'a>),
@@ -37,13 +37,13 @@ impl super::Arguments {
         !self.mcp.http.is_wanted() && !self.is_worker()
     }
 
-    /// Must come before the runtime, and before anything that could read standard input.
+    /// Must be called before the runtime starts, and before anything else could read standard input.
     pub(super) fn reserve_stdio(&self) -> Result<()> {
         let reserved = if self.is_on_stdio() { mcp::stdio::reserve() } else { Ok(()) };
         reserved.map_err(cannot_start)
     }
 
-    /// A worker of a fleet has none, unless it is told to listen.
+    /// `None` for a fleet's worker without `--http`, which serves no MCP.
     pub(super) async fn interface(&self) -> Result<Option<Interface<'_>>> {
         let socket = self.mcp.http.bind().await?;
         Ok(socket.map(Interface::Http).or(self.is_on_stdio().then_some(Interface::Stdio)))
@@ -80,7 +80,7 @@ impl super::Arguments {
         };
         let registry = executor.registry();
         match self.filter.check(registry, |contract| is_by_name(contract, registry)) {
-            // What is missing may yet join.
+            // A skill that the flags name may yet join the fleet, so this is no error.
             Err(failure) if has_fleet(executor) => note!("note: for now, {failure}"),
             checked => checked?,
         }

@@ -66,7 +66,7 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>) -> Result {
             let serving = arguments.serve_mcp(interface, &executor, &monitor, shutdown.clone());
             #[cfg(not(feature = "mcp"))]
             let serving = shutdown.clone().map(Ok::<_, Failure>);
-            // The worker leaves as soon as it is told to, or once the other door has closed.
+            // The worker drains on shutdown, or as soon as the MCP server has stopped.
             let closed = CancellationToken::new();
             let leaving = closed.run_until_cancelled(shutdown).then(|_| drained);
             tokio::join!(serving.inspect(|_| closed.cancel()), leaving).0
@@ -83,7 +83,7 @@ impl Arguments {
         self.nats.is_some()
     }
 
-    /// Starts the worker, if there is to be one. To await the result drains it.
+    /// Starts the worker, if `--nats` was given. Awaiting the returned future drains it.
     async fn start_worker(&self, executor: &Executor) -> Result<impl Future<Output = ()>> {
         let mut worker = None;
         if let Some(url) = &self.nats {

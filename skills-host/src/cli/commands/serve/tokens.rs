@@ -57,12 +57,12 @@ pub(crate) fn read(text: &str, registry: &Registry, tokens: &mut Tokens) -> Resu
 }
 
 fn parse(text: &str) -> Result<Vec<Spanned<Entry>>, String> {
-    // The ratio would refuse one list of scopes that a hundred entries share.
+    // The limit on aliases for each anchor would refuse a list of scopes that a hundred entries share.
     let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
     let options = serde_saphyr::options! { budget: budget };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(1, |location| location.line().max(1));
-        // The parser stumbles over these on another line, and the eye does not see them.
+        // A tab or a no-break space is invisible, and the parser reports it on another line.
         let is_odd =
             |line: &str| line.trim_start_matches(' ').starts_with('\t') || line.contains('\u{a0}');
         let hint = text.lines().position(is_odd).map(|index| {
@@ -72,7 +72,7 @@ fn parse(text: &str) -> Result<Vec<Spanned<Entry>>, String> {
     })
 }
 
-/// Its characters are those of RFC 6750, which also keeps out a `${VARIABLE}` that nothing has filled in.
+/// Checks a token's length and characters. RFC 6750's set also rules out an unexpanded `${VARIABLE}`.
 pub(crate) fn check(token: &str) -> Result<(), String> {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte);
     if token.len() >= SHORTEST && token.bytes().all(is_allowed) {
@@ -88,7 +88,7 @@ impl Entry {
     fn grant(self, registry: &Registry) -> Result<Grant, String> {
         check(&self.token)?;
         self.scopes.iter().try_for_each(|scope| skills_contract::rules::scope(scope))?;
-        // A skill may ask for a scope in its code, so one that no contract names can be meant.
+        // Only a warning, since a skill may check a scope in its code that no contract names.
         let named = || registry.iter().flat_map(|contract| &contract.scopes).map(String::as_str);
         for scope in self.scopes.iter().filter(|scope| named().all(|named| named != *scope)) {
             stderr::warn(format!(

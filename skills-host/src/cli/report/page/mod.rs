@@ -88,7 +88,7 @@ impl<'a> SkillSection<'a> {
         let busiest = calls.iter().copied().max().unwrap_or(0);
         let slowest =
             passport.trend(|scores| scores.p99_ms).into_iter().flatten().fold(0.0, f64::max);
-        // As far below a threshold as that is below 100%, so that the threshold has room on both sides.
+        // The range of a plot, with the threshold in its middle and 100% at its top.
         let around = |threshold: f64| ((2.0 * threshold - 1.0).max(0.0), 1.0);
         let launch = |entry: &super::releases::Entry| {
             let date = jiff::tz::Offset::UTC.to_datetime(entry.first_seen?).date();
@@ -117,7 +117,7 @@ impl<'a> SkillSection<'a> {
     }
 }
 
-/// Admits the page's own style and script, and nothing else.
+/// Allows the page's own style and script, and nothing else.
 pub(crate) fn content_security_policy() -> String {
     let hash = |text| base64_simd::STANDARD.encode_to_string(Sha256::digest(as_parsed(text)));
     format!(
@@ -128,7 +128,7 @@ pub(crate) fn content_security_policy() -> String {
     )
 }
 
-/// A browser hashes a text after it has turned the line ends of a Windows checkout into `\n`.
+/// Normalises the line ends of a Windows checkout, as a browser does before it hashes a text.
 fn as_parsed(text: &str) -> String {
     text.replace("\r\n", "\n")
 }

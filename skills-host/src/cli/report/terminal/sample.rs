@@ -17,7 +17,7 @@ pub(crate) fn sample(sample: &Sample) -> String {
     )
 }
 
-/// A file in Base64 would fill the screen.
+/// Shortens long strings, since a file in Base64 would fill the screen.
 fn abridged(value: Value) -> Value {
     const LONGEST: usize = 2000;
     match value {

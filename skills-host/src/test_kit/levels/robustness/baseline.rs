@@ -1,4 +1,4 @@
-//! What the skill answers undisturbed, by which its answers after a fault are judged.
+//! The skill's answers without a fault, with which its answers after a fault are compared.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use crate::test_kit::result::{TestResult, Violation};
 use crate::test_kit::session::Input;
 
 const MOST_INPUTS: usize = 8;
-/// How often an answer must be the same to count as the skill's one answer.
+/// How often an answer must repeat for the skill to count as deterministic.
 const REPEATS: usize = 4;
 
 pub(super) struct Baseline {
@@ -27,7 +27,7 @@ pub(super) struct Baselines {
 }
 
 impl Baselines {
-    /// Inputs that fail even undisturbed are passed over, since they are the business of level 1.
+    /// Inputs that fail even without a fault are skipped, since level 1 reports them.
     pub(super) fn take(session: &mut Session) -> Result<Self, TestResult> {
         let mut baselines =
             Self { all: Vec::new(), is_deterministic: session.contract().read_only };
@@ -77,7 +77,7 @@ impl Baseline {
     }
 }
 
-/// Calls without a fault. After a breach, the next call has a fresh process.
+/// Calls without a fault. After a violation the process is ended, so the next call has a fresh one.
 fn undisturbed(process: &mut TestProcess, input: &Input) -> Result<Observation, Violation> {
     let seen = process.call(&input.json)?;
     let violation = seen.error().filter(|error| error.is_violation() && seen.barred.is_none());

@@ -25,7 +25,7 @@ pub(super) enum Event {
     Delay,
     KilledWorkers,
     StandIn,
-    /// The call is made in a subject of its own, whose surroundings have this name.
+    /// The call is made in a separate process, under the conditions that have this name.
     UnderConditions(&'static str, Box<TestProcess>),
 }
 
@@ -71,7 +71,7 @@ impl Event {
         }
     }
 
-    /// The verdict on an event that was not lost, or how it was.
+    /// Injects the event. The error says how the skill failed to survive it.
     pub(super) fn inject(
         &mut self,
         session: &mut Session,
@@ -129,7 +129,7 @@ impl Event {
     }
 }
 
-/// Checks the disturbed calls themselves. Any code may do where the fault explains it, but no panic.
+/// Checks the calls that the fault hit. An error that the fault explains is fine, but a panic never is.
 fn check_disturbed_calls(
     fault: &Fault,
     seen: &Observation,
@@ -139,7 +139,7 @@ fn check_disturbed_calls(
     if let Some(panic) = seen.causes.iter().find(|cause| cause.starts_with("panicked")) {
         return Err(Violation::new(codes::UNKNOWN_ERROR, panic));
     }
-    // What a skill calls may be busy, or late, and it may pass that on as it likes.
+    // A skill that calls others may find them busy or late, and may report that with any code.
     let is_alone = seen.attempts <= chosen.len() && seen.absorbed.is_empty();
     let is_explained = |error: &ErrorReply| match (fault, error.code.as_str()) {
         (_, codes::OUTPUT_SCHEMA_VIOLATION) | (Fault::None, _) => false,
@@ -169,7 +169,7 @@ fn check_recovery(
     baselines: &Baselines,
     index: usize,
 ) -> Result<(), Violation> {
-    // Other surroundings last, and may rightly change the answer.
+    // Changed conditions persist, and may rightly change the answer, so there is no recovery to check.
     if matches!(fault, Fault::None) {
         return Ok(());
     }
