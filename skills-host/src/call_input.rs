@@ -21,12 +21,8 @@ pub(crate) fn assemble(arguments: &[String], schema: &Value, limit: usize) -> Re
         }
         [only] if only.trim_start().starts_with(['{', '[']) => Ok(only.clone().into_bytes()),
         fields => {
-            if fields
-                .iter()
-                .filter(|field| field.split_once('=').is_some_and(|(_, value)| value == "@-"))
-                .count()
-                > 1
-            {
+            let values = fields.iter().filter_map(|field| field.split_once('='));
+            if values.filter(|&(_, value)| value == "@-").count() > 1 {
                 return Err(Error::new(
                     "standard input can be read only once: give one of the `@-` fields a file",
                 ));

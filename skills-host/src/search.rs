@@ -73,10 +73,8 @@ impl Index {
         let mut ranked: Vec<_> = scores.into_iter().collect();
         ranked.sort_by(|&(a, a_score), &(b, b_score)| {
             let (a, b) = (&self.names[a], &self.names[b]);
-            (*b == asked)
-                .cmp(&(*a == asked))
-                .then(b_score.total_cmp(&a_score))
-                .then(a.len().cmp(&b.len()))
+            let exact_name_first = (*b == asked).cmp(&(*a == asked));
+            exact_name_first.then(b_score.total_cmp(&a_score)).then(a.len().cmp(&b.len()))
         });
         ranked.into_iter().map(|(position, _)| position).collect()
     }

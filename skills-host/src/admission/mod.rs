@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use skills_core::__host::{LateWrites, refusal};
-use skills_core::{CallError, codes};
+use skills_core::{CallError, Executor, codes};
 use tokio::runtime::Handle;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -37,13 +37,15 @@ pub(crate) struct CallLimiter {
     pub(crate) capacity: Capacity,
     /// The calls that wait for a permit. The tracker is closed when a drain begins.
     waiting: TaskTracker,
+    pub(crate) grace: Duration,
     /// Cancelled when the grace period is over.
     pub(crate) grace_over: CancellationToken,
 }
 
 impl CallLimiter {
-    pub(crate) fn new(count: u16) -> Self {
+    pub(crate) fn new(count: u16, grace: Duration) -> Self {
         Self {
+            grace,
             capacity: Capacity::new(count.into()),
             waiting: TaskTracker::new(),
             grace_over: CancellationToken::new(),
@@ -75,23 +77,24 @@ impl CallLimiter {
 
     /// As [`take`](Self::take), if that would succeed at once.
     pub(crate) fn try_take(&self, share: &Arc<Share>, bytes: usize) -> Option<CallPermit> {
-        // Checked after the permit is taken, so that a drain which begins meanwhile waits for the call.
-        share
-            .try_take(needed(share, bytes))
-            .filter(|_| !self.waiting.is_closed())
-            .map(CallPermit::new)
+        // The permit is taken before the check for a drain, so that one which begins meanwhile
+        // waits for the call.
+        let permit = share.try_take(needed(share, bytes))?;
+        (!self.waiting.is_closed()).then(|| CallPermit::new(permit))
     }
 
-    pub(crate) async fn drain(&self, grace: Duration) {
+    /// Refuses new calls, and waits for those in flight, and then for their undo steps.
+    pub(crate) async fn drain(&self, executor: &Executor) {
         self.waiting.close();
         let all_are_free = || async {
             self.waiting.wait().await;
             self.capacity.until_unused().await;
         };
-        if timeout(grace, all_are_free()).await.is_err() {
+        if timeout(self.grace, all_are_free()).await.is_err() {
             self.grace_over.cancel();
             all_are_free().await;
         }
+        executor.drain().await;
     }
 }
 

@@ -52,11 +52,8 @@ pub(crate) fn table<const N: usize>(indent: &str, rows: &[[String; N]]) -> Strin
         let mut line = indent.to_owned();
         for (column, cell) in row.iter().enumerate().filter(|&(column, _)| widths[column] > 0) {
             let style = if column == 0 { NAME } else { Style::new() };
-            line += &format!(
-                "{style}{}{style:#}{}",
-                printable(cell),
-                " ".repeat(widths[column] - cell.width() + 2)
-            );
+            let padding = " ".repeat(widths[column] - cell.width() + 2);
+            line += &format!("{style}{}{style:#}{padding}", printable(cell));
         }
         text += line.trim_end();
         text.push('\n');

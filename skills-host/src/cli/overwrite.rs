@@ -8,11 +8,7 @@ use crate::files;
 pub(crate) type OverwriteCheck<'a> = &'a dyn Fn(&File) -> Option<String>;
 
 /// Writes the drafts. Without `force`, it writes none if replacing any file would lose something.
-pub(crate) fn write(
-    drafts: &[File],
-    force: bool,
-    check_overwrite: OverwriteCheck<'_>,
-) -> Result<()> {
+pub(crate) fn write(drafts: &[File], force: bool, check: OverwriteCheck<'_>) -> Result<()> {
     drafts.iter().try_for_each(|draft| files::refuse_special("write", &draft.path))?;
     let (mut changed, mut losses) = (Vec::new(), Vec::new());
     for draft in drafts {
@@ -21,7 +17,7 @@ pub(crate) fn write(
             // The file differs at most in its encoding and line ends, so it is left alone.
             Some(Ok(text)) if text.lines().eq(draft.text.lines()) => continue,
             Some(Ok(text)) if !force => {
-                let loss = check_overwrite(&File { path: path.clone(), text });
+                let loss = check(&File { path: path.clone(), text });
                 losses.extend(loss.map(|loss| format!("{}: {loss}", path.display())));
             }
             Some(Err(failure)) if !force => losses.push(failure.to_string()),

@@ -156,10 +156,8 @@ fn trials_of(session: Session) -> Vec<Trial> {
             let (session, printed) = &mut *shared.lock();
             let mut result = test.run(session);
             if result.is_stale {
-                result.note(format!(
-                    "`{}` is stale: check it, and run with SKILLS_BLESS=1",
-                    test.name()
-                ));
+                let name = test.name();
+                result.note(format!("`{name}` is stale: check it, and run with SKILLS_BLESS=1"));
             }
             let notes = text::printable(&result.notes.join("; "));
             match result.explanation() {

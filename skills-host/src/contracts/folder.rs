@@ -109,10 +109,9 @@ pub(crate) fn parse_all(files: &[File], check_schemas: SchemaCheck) -> Result<Ve
             Err(lines) => mistakes.push(lines),
         }
     }
-    if mistakes.is_empty() {
-        Ok(by_id.into_values().collect())
-    } else {
-        Err(Error::new(mistakes.join("\n")))
+    match mistakes.is_empty() {
+        true => Ok(by_id.into_values().collect()),
+        false => Err(Error::new(mistakes.join("\n"))),
     }
 }
 

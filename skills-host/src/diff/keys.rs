@@ -22,7 +22,7 @@ pub(super) fn findings(old: &Contract, new: &Contract, budget: usize) -> Vec<Fin
         [&before, &after].into_iter().filter_map(Value::as_object).flat_map(|all| all.keys());
     (BTreeSet::from_iter(keys).into_iter())
         .filter(|&key| before[key] != after[key])
-        .flat_map(|key| of_key(key, old, new, &before[key], &after[key], budget))
+        .flat_map(|key| of_key(key, [(old, &before[key]), (new, &after[key])], budget))
         .collect()
 }
 
@@ -37,14 +37,9 @@ fn as_compared(contract: &Contract) -> Value {
     file
 }
 
-fn of_key(
-    key: &str,
-    old: &Contract,
-    new: &Contract,
-    before: &Value,
-    after: &Value,
-    budget: usize,
-) -> Vec<Finding> {
+/// The findings for one key, given the old and the new contract and the key's value in each.
+fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Finding> {
+    let [(old, before), (new, after)] = sides;
     let change = || in_words(before, after);
     let finding = match key {
         "input_schema" => return schemas::findings(Side::Input, before, after, budget),
@@ -173,7 +168,7 @@ mod tests {
     #[test]
     fn a_key_without_a_rule_is_unproven() {
         let contract = Contract::new("a", "A.");
-        let found = of_key("region", &contract, &contract, &Value::Null, &json!("eu"), 0);
+        let found = of_key("region", [(&contract, &Value::Null), (&contract, &json!("eu"))], 0);
         assert_eq!(found[0].verdict, Compatibility::Unproven);
     }
 
@@ -186,11 +181,8 @@ mod tests {
         let contract = Contract::new("a", "A.");
         let (before, after) = (json!({}), json!({"description": "B."}));
         for key in keys.into_iter().filter(|&key| key != "contract_format") {
-            let found = of_key(key, &contract, &contract, &before, &after, 0);
-            assert!(
-                found.iter().all(|finding| finding.verdict != Compatibility::Unproven),
-                "{key}"
-            );
+            let found = of_key(key, [(&contract, &before), (&contract, &after)], 0);
+            assert!(found.iter().all(|it| it.verdict != Compatibility::Unproven), "{key}");
         }
     }
 }

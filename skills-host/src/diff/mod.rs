@@ -119,13 +119,8 @@ impl Comparison {
 impl Finding {
     fn patch(path: &str, change: impl Into<String>) -> Self {
         let (path, change) = (path.to_owned(), change.into());
-        Self {
-            path,
-            change,
-            verdict: Compatibility::Compatible,
-            bump: Bump::Patch,
-            counterexample: None,
-        }
+        let verdict = Compatibility::Compatible;
+        Self { path, change, verdict, bump: Bump::Patch, counterexample: None }
     }
 
     fn addition(path: &str, change: impl Into<String>) -> Self {

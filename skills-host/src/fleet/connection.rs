@@ -11,7 +11,7 @@ use async_nats::{Client, Event, Request, ServerAddr, ServerError};
 use skills_core::__host::log::log;
 use tokio::sync::{broadcast, watch};
 
-use super::{Error, Options, cannot};
+use super::{Options, Result, cannot};
 use crate::environment;
 
 /// A server that has gone without closing its socket is given up after three unanswered pings.
@@ -30,19 +30,15 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn open(url: &str, options: &Options) -> Result<Self, Error> {
+    pub(super) async fn open(url: &str, options: &Options) -> Result<Self> {
         let (servers, connect) = options.apply(url)?;
         let address = servers.iter().map(ServerAddr::as_url_str).collect::<Vec<_>>().join(",");
         let (reconnects, denials) = (watch::Sender::new(()), broadcast::Sender::new(1024));
-        let events = Events {
-            was_lost: false.into(),
-            reconnects: reconnects.clone(),
-            denials: denials.clone(),
-        };
+        let on_event = event_handler(reconnects.clone(), denials.clone());
         let client = (connect.name(environment::program_name()).ping_interval(PING_INTERVAL))
             .reconnect_delay_callback(reconnect_delay)
             .event_callback(move |event| {
-                events.note(event);
+                on_event(event);
                 std::future::ready(())
             })
             .connect(servers)
@@ -89,33 +85,29 @@ fn reconnect_delay(attempts: usize) -> Duration {
     Duration::from_millis(fastrand::u64(longest / 2..=longest))
 }
 
-struct Events {
-    was_lost: AtomicBool,
+fn event_handler(
     reconnects: watch::Sender<()>,
     denials: broadcast::Sender<String>,
-}
-
-impl Events {
-    fn note(&self, event: Event) {
-        match event {
-            Event::Disconnected => {
-                self.was_lost.store(true, Relaxed);
-                log!(warn, "the connection to NATS is lost");
-            }
-            Event::Connected if self.was_lost.swap(false, Relaxed) => {
-                log!(warn, "the connection to NATS is back");
-                self.reconnects.send_replace(());
-            }
-            Event::ServerError(ServerError::Other(text)) => {
-                log!(warn, "NATS says: {text}");
-                if text.starts_with("Permissions Violation")
-                    && let Some(subject) = text.split('"').nth(1)
-                {
-                    let _ = self.denials.send(subject.to_owned());
-                }
-            }
-            Event::ServerError(_) | Event::SlowConsumer(_) => log!(warn, "NATS says: {event}"),
-            _ => {}
+) -> impl Fn(Event) {
+    let was_lost = AtomicBool::new(false);
+    move |event| match event {
+        Event::Disconnected => {
+            was_lost.store(true, Relaxed);
+            log!(warn, "the connection to NATS is lost");
         }
+        Event::Connected if was_lost.swap(false, Relaxed) => {
+            log!(warn, "the connection to NATS is back");
+            reconnects.send_replace(());
+        }
+        Event::ServerError(ServerError::Other(text)) => {
+            log!(warn, "NATS says: {text}");
+            if text.starts_with("Permissions Violation")
+                && let Some(subject) = text.split('"').nth(1)
+            {
+                let _ = denials.send(subject.to_owned());
+            }
+        }
+        Event::ServerError(_) | Event::SlowConsumer(_) => log!(warn, "NATS says: {event}"),
+        _ => {}
     }
 }

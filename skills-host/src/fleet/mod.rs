@@ -26,7 +26,6 @@ mod health;
 mod options;
 mod payloads;
 mod subjects;
-mod survey;
 mod wire;
 mod worker;
 
@@ -142,6 +141,8 @@ impl fmt::Debug for Fleet {
         f.debug_tuple("Fleet").field(&self.0.address).finish()
     }
 }
+
+type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The result of a request to NATS, whose error does not yet say what it was for.
 type Fallible<T> = Result<T, async_nats::Error>;

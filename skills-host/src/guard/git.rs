@@ -105,10 +105,9 @@ impl<'a> Snapshot<'a> {
         let ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
         let ignored =
             git(ignored.map(OsStr::new).into_iter().chain([folder.as_os_str()]), "").ok()?;
-        (String::from_utf8_lossy(&ignored)
-            .split('\0')
-            .any(|path| is_contract_file(Path::new(path))))
-        .then(|| "git ignores them: take them out of `.gitignore`, and commit them".to_owned())
+        let ignored = String::from_utf8_lossy(&ignored);
+        (ignored.split('\0').any(|path| is_contract_file(Path::new(path))))
+            .then(|| "git ignores them: take them out of `.gitignore`, and commit them".to_owned())
     }
 
     /// A line that names the first folders that do have contracts, if any does.

@@ -11,7 +11,7 @@ use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Error, Fallible, permissions};
+use super::{Error, Fallible, Result, permissions};
 
 const FORMAT: i32 = 1;
 /// Tells our files from other programs' databases.
@@ -28,10 +28,7 @@ pub(super) struct Database {
 
 impl Database {
     /// Reads one consistent state. A file that is not there yet reads as empty, and is not made.
-    pub(super) fn read<T>(
-        &self,
-        work: impl FnOnce(&Connection) -> Fallible<T>,
-    ) -> Result<T, Error> {
+    pub(super) fn read<T>(&self, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
         let read = || {
             if self.path.try_exists()? {
                 let mut connection = self.open(OpenFlags::SQLITE_OPEN_CREATE)?;
@@ -47,10 +44,7 @@ impl Database {
 
     /// Reads the file without a lock and without writing beside it, which works on a full disk too.
     /// `None` if a write-ahead log may hold changes that the file lacks.
-    pub(super) fn read_unlocked<T>(
-        &self,
-        work: impl FnOnce(&Connection) -> Fallible<T>,
-    ) -> Option<T> {
+    pub(super) fn read_unlocked<T>(&self, read: impl Fn(&Connection) -> Fallible<T>) -> Option<T> {
         let path = std::path::absolute(&self.path).ok()?.into_os_string().into_string().ok()?;
         if std::fs::metadata(format!("{path}-wal")).is_ok_and(|log| log.len() > 0) {
             return None;
@@ -59,14 +53,11 @@ impl Database {
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
         let connection =
             Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).ok()?;
-        has_tables(&connection).ok()?.then(|| work(&connection).ok())?
+        has_tables(&connection).ok()?.then(|| read(&connection).ok())?
     }
 
     /// Makes all of the changes, or none.
-    pub(super) fn write<T>(
-        &self,
-        work: impl FnOnce(&Connection) -> Fallible<T>,
-    ) -> Result<T, Error> {
+    pub(super) fn write<T>(&self, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
         let write = || -> Fallible<T> {
             permissions::create(&self.path)?;
             let mut connection = self.open(OpenFlags::empty())?;

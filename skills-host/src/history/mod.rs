@@ -11,10 +11,8 @@
 //! # Ok(()) }
 //! ```
 
-mod backlog;
 mod database;
 mod notices;
-mod orders;
 mod permissions;
 mod read;
 mod recorder;
@@ -47,6 +45,8 @@ const HOUR: i64 = 3600;
 const SLOT: i64 = 300;
 const TABLES: &str = include_str!("tables.sql");
 
+type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// The result of work inside a transaction. [`Database`] adds the file's name to the error.
 pub(crate) type Fallible<T> = Result<T, Cause>;
 type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -73,7 +73,7 @@ impl History {
     /// # Errors
     ///
     /// If the user has no home folder.
-    pub fn of_program() -> Result<Self, Error> {
+    pub fn of_program() -> Result<Self> {
         if let Some(folder) = std::env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) {
             return Ok(Self::in_folder(folder));
         }
@@ -110,12 +110,12 @@ impl History {
     pub fn import<'a>(
         &self,
         counts: impl IntoIterator<Item = (&'a Contract, SystemTime, Tally)>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         self.write(|writer| {
             counts.into_iter().try_for_each(|(contract, time, tally)| {
                 let time = Timestamp::try_from(time)?.as_second();
-                writer.add_to_trends(contract, time, &tally)?;
-                writer.add_to_window(RecorderId::IMPORT, contract, time, &tally)
+                writer.add_to_trends((contract, time, &tally))?;
+                writer.add_to_window(RecorderId::IMPORT, (contract, time, &tally))
             })
         })
     }
@@ -124,7 +124,7 @@ impl History {
         self.folder.join("history.sqlite3")
     }
 
-    pub(crate) fn read<T>(&self, work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Result<T, Error> {
+    pub(crate) fn read<T>(&self, work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Result<T> {
         self.database().read(|connection| work(Reader(connection)))
     }
 
@@ -133,17 +133,13 @@ impl History {
         work(Reader(&database::empty(TABLES)?))
     }
 
-    fn write<T>(&self, work: impl FnOnce(Writer<'_>) -> Fallible<T>) -> Result<T, Error> {
+    fn write<T>(&self, work: impl FnOnce(Writer<'_>) -> Fallible<T>) -> Result<T> {
         self.database().write(|connection| work(Writer(connection)))
     }
 
     fn database(&self) -> Database {
-        Database {
-            path: self.path(),
-            tables: TABLES,
-            holds_payloads: false,
-            busy_timeout: self.busy_timeout,
-        }
+        let (path, busy_timeout) = (self.path(), self.busy_timeout);
+        Database { path, tables: TABLES, holds_payloads: false, busy_timeout }
     }
 }
 

@@ -1,14 +1,15 @@
 //! Review verdicts and operators' orders. They are stored in the history, where every server reads them.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
-use skills_core::Version;
+use skills_core::{Executor, Version};
 
 use super::database::Json;
-use super::{Error, Fallible, History, Reader, Writer};
+use super::{Fallible, History, Reader, Result, Writer};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,7 +32,7 @@ pub(crate) struct ReviewVerdict {
 
 /// The combined effect of a sequence of notices about one skill.
 #[derive(Default)]
-pub(crate) struct NoticeSummary {
+pub(crate) struct Notices {
     pub(crate) is_suspended: bool,
     pub(super) restored: Option<Restored>,
     /// Oldest first.
@@ -48,7 +49,7 @@ pub(super) struct Restored {
     pub(super) follows_order: bool,
 }
 
-impl NoticeSummary {
+impl Notices {
     fn apply(&mut self, micros: i64, notice: Notice) {
         match notice {
             Notice::Verdict { version, is_right } => {
@@ -72,7 +73,34 @@ impl NoticeSummary {
 }
 
 impl History {
-    pub(crate) fn order(&self, skill: &str, order: &Notice) -> Result<(), Error> {
+    /// Suspends the skills that an operator has suspended. Call it before [`record`](Self::record),
+    /// which only logs an order that it cannot read.
+    ///
+    /// ```no_run
+    /// # let executor = skills_core::Executor::builder().build()?;
+    /// let history = skills_host::history::History::of_program()?;
+    /// history.apply_orders(&executor)?;
+    /// let _recorder = history.record(&executor);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is a history and it cannot be read, so that it may hold an order.
+    pub fn apply_orders(&self, executor: &Executor) -> Result<()> {
+        if self.path().try_exists().is_err_and(|error| error.kind() == ErrorKind::NotADirectory) {
+            return Ok(());
+        }
+        let unlocked =
+            || self.database().read_unlocked(|connection| Reader(connection).notices_after(0));
+        let read = self.read(|reader| reader.notices_after(0));
+        let (summaries, _) = read.or_else(|error| unlocked().ok_or(error))?;
+        let suspended = summaries.iter().filter(|(_, notice_summary)| notice_summary.is_suspended);
+        suspended.filter_map(|(skill, _)| executor.health(skill).ok()).for_each(|it| it.suspend());
+        Ok(())
+    }
+
+    pub(crate) fn order(&self, skill: &str, order: &Notice) -> Result<()> {
         self.write(|writer| writer.post(skill, order, None))
     }
 }
@@ -95,11 +123,11 @@ impl Writer<'_> {
 }
 
 impl Reader<'_> {
-    pub(crate) fn notice_summary(self, skill: &str) -> Fallible<NoticeSummary> {
+    pub(crate) fn notice_summary(self, skill: &str) -> Fallible<Notices> {
         let mut query = self.0.prepare_cached(
             "SELECT micros, notice FROM notices WHERE skill = ?1 ORDER BY micros",
         )?;
-        let mut notice_summary = NoticeSummary::default();
+        let mut notice_summary = Notices::default();
         for row in query.query_map([skill], |row| row.try_into())? {
             let (micros, Json(notice)) = row?;
             notice_summary.apply(micros, notice);
@@ -108,14 +136,10 @@ impl Reader<'_> {
     }
 
     /// The notices after `key`, for each skill, and the key of the last one.
-    pub(super) fn notices_after(
-        self,
-        mut key: i64,
-    ) -> Fallible<(HashMap<String, NoticeSummary>, i64)> {
-        let mut query = self.0.prepare(
-            "SELECT micros, skill, notice FROM notices WHERE micros > ?1 ORDER BY micros",
-        )?;
-        let mut notices_after = HashMap::<String, NoticeSummary>::new();
+    pub(super) fn notices_after(self, mut key: i64) -> Fallible<(HashMap<String, Notices>, i64)> {
+        let sql = "SELECT micros, skill, notice FROM notices WHERE micros > ?1 ORDER BY micros";
+        let mut query = self.0.prepare(sql)?;
+        let mut notices_after = HashMap::<String, Notices>::new();
         for row in query.query_map([key], |row| row.try_into())? {
             let (micros, skill, Json(notice)) = row?;
             notices_after.entry(skill).or_default().apply(micros, notice);

@@ -12,7 +12,7 @@ use skills_core::__host::remote;
 use skills_core::{Contract, Executor};
 
 use super::unsaved::Unsaved;
-use super::{Error, Fallible, History, Reader, RecorderId, Sample, Writer, now};
+use super::{Fallible, History, Reader, RecorderId, Result, Sample, Writer, now};
 
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
@@ -46,10 +46,8 @@ impl Recorder {
         };
         // Applied now, so that a suspended skill takes no call. On failure the thread retries and
         // logs it.
-        let _ = state.apply_notices(&History {
-            busy_timeout: BUSY_TIMEOUT_AT_START,
-            ..state.history.clone()
-        });
+        let history = History { busy_timeout: BUSY_TIMEOUT_AT_START, ..state.history.clone() };
+        let _ = state.apply_notices(&history);
 
         let (stop, stopped) = mpsc::channel();
         // Listeners to changes of health may run on this thread, and may expect a runtime.
@@ -110,7 +108,7 @@ impl RecorderThread {
         }
     }
 
-    fn tick(&mut self) -> Result<(), Error> {
+    fn tick(&mut self) -> Result<()> {
         self.follow_fleet();
         let applied = self.apply_notices(&self.history.clone());
         self.gather();
@@ -128,7 +126,7 @@ impl RecorderThread {
         (self.executor, self.registered_in) = (newer, None);
     }
 
-    fn log(&mut self, result: Result<(), Error>) {
+    fn log(&mut self, result: Result<()>) {
         let last_error = result.err().map(|error| error.to_string());
         match &last_error {
             _ if last_error == self.last_error => {}
@@ -139,7 +137,7 @@ impl RecorderThread {
     }
 
     /// Applies new verdicts and orders to the executor.
-    fn apply_notices(&mut self, history: &History) -> Result<(), Error> {
+    fn apply_notices(&mut self, history: &History) -> Result<()> {
         if !history.path().exists() {
             return Ok(());
         }
@@ -155,20 +153,16 @@ impl RecorderThread {
             let is_late = std::mem::take(&mut unsaved.is_late);
             let notices_after =
                 all.as_ref().filter(|_| is_late).map_or(&notices_after, |(all, _)| all);
-            let Some(notice_summary) = notices_after.get(&monitor.contract().id()) else {
+            let Some(summary) = notices_after.get(&monitor.contract().id()) else {
                 continue;
             };
             // An order to restore from before this process served the skill must not clear its counts.
-            if let Some(order) =
-                notice_summary.restored.filter(|it| !is_late && it.micros >= self.started)
+            if let Some(order) = summary.restored.filter(|it| !is_late && it.micros >= self.started)
             {
                 unsaved.restore(monitor, order);
             }
-            notice_summary
-                .current_verdicts()
-                .iter()
-                .for_each(|verdict| monitor.review(verdict.is_right));
-            if notice_summary.is_suspended {
+            summary.current_verdicts().iter().for_each(|verdict| monitor.review(verdict.is_right));
+            if summary.is_suspended {
                 monitor.suspend();
             }
         }
@@ -187,7 +181,7 @@ impl RecorderThread {
         }
     }
 
-    fn save(&mut self) -> Result<(), Error> {
+    fn save(&mut self) -> Result<()> {
         if self.registered_in.is_none() || self.skills.iter().any(Unsaved::has_changes) {
             (self.registered_in, self.keep_days) = self.history.write(|writer| {
                 let reader = Reader(writer.0);
@@ -221,7 +215,7 @@ impl RecorderThread {
         })
     }
 
-    fn prune(&mut self) -> Result<(), Error> {
+    fn prune(&mut self) -> Result<()> {
         if self.registered_in.is_some()
             && self.pruned.is_none_or(|last| last.elapsed() > PRUNE_EVERY)
         {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use skills_core::{Contract, Version, health};
 
 use super::database::{Database, Json};
-use super::{Error, History, Notice};
+use super::{History, Notice, Result};
 
 const TABLES: &str = "
     CREATE TABLE samples (
@@ -49,7 +49,7 @@ impl Sample {
 
 impl History {
     /// The call id and the skill of each sample that waits, oldest first.
-    pub(crate) fn waiting_samples(&self) -> Result<Vec<(String, String)>, Error> {
+    pub(crate) fn waiting_samples(&self) -> Result<Vec<(String, String)>> {
         self.samples().read(|connection| {
             let mut query =
                 connection.prepare("SELECT call_id, skill FROM samples ORDER BY time, rowid")?;
@@ -57,7 +57,7 @@ impl History {
         })
     }
 
-    pub(crate) fn sample(&self, call_id: &str) -> Result<Option<Sample>, Error> {
+    pub(crate) fn sample(&self, call_id: &str) -> Result<Option<Sample>> {
         self.samples().read(|connection| {
             let mut query = connection.prepare("SELECT sample FROM samples WHERE call_id = ?1")?;
             let mut found =
@@ -67,7 +67,7 @@ impl History {
     }
 
     /// Stores the verdict, if there is one, and deletes the sample.
-    pub(crate) fn settle(&self, sample: &Sample, is_right: Option<bool>) -> Result<(), Error> {
+    pub(crate) fn settle(&self, sample: &Sample, is_right: Option<bool>) -> Result<()> {
         if let Some(is_right) = is_right {
             let verdict = Notice::Verdict { version: sample.version.clone(), is_right };
             self.write(|writer| writer.post(&sample.skill, &verdict, Some(&sample.call_id)))?;
@@ -78,7 +78,7 @@ impl History {
         })
     }
 
-    pub(super) fn add_samples(&self, samples: &[Sample]) -> Result<(), Error> {
+    pub(super) fn add_samples(&self, samples: &[Sample]) -> Result<()> {
         self.samples().write(|connection| {
             let mut insert = connection.prepare("REPLACE INTO samples VALUES (?1, ?2, ?3, ?4)")?;
             for sample in samples {
@@ -101,7 +101,7 @@ impl History {
         })
     }
 
-    pub(super) fn prune_samples(&self, oldest: i64) -> Result<(), Error> {
+    pub(super) fn prune_samples(&self, oldest: i64) -> Result<()> {
         let samples = self.samples();
         if !samples.path.exists() {
             return Ok(());

@@ -1,10 +1,13 @@
 //! The changes to one skill's health that a recorder has not yet saved.
 
-use skills_core::health::{Monitor, Suspension, Verdicts};
+use std::collections::VecDeque;
 
-use super::backlog::Backlog;
+use skills_core::health::{Monitor, Suspension, Tally, Verdicts};
+
 use super::notices::Restored;
-use super::{Fallible, Notice, RecorderId, Writer, now};
+use super::{Fallible, Notice, RecorderId, SLOT, Writer, now};
+
+const MOST_SLOTS: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Unsaved {
@@ -73,10 +76,10 @@ impl Unsaved {
             writer.post(&contract.id(), &Notice::Reset, None)?;
         }
         for (time, tally) in &self.trends.0 {
-            writer.add_to_trends(contract, *time, tally)?;
+            writer.add_to_trends((contract, *time, tally))?;
         }
         for (time, tally) in &self.window.0 {
-            writer.add_to_window(recorder, contract, *time, tally)?;
+            writer.add_to_window(recorder, (contract, *time, tally))?;
         }
         self.suspension.map_or(Ok(()), |it| writer.renew_suspension(recorder, &contract.id(), it))
     }
@@ -84,5 +87,40 @@ impl Unsaved {
     /// Drops what has been written.
     pub(super) fn clear(&mut self) {
         *self = Self { suspension: self.suspension, is_late: self.is_late, ..Self::default() };
+    }
+}
+
+/// Tallies with the time of their last call, oldest first.
+#[derive(Default)]
+struct Backlog(VecDeque<(i64, Tally)>);
+
+impl Backlog {
+    /// Adds counts. While the file cannot be written, the oldest tallies are merged, so that the
+    /// backlog stays small and loses only their exact time.
+    fn add(&mut self, time: i64, mut tally: Tally) {
+        if let Some((_, earlier)) = self.0.pop_back_if(|(last, _)| *last / SLOT == time / SLOT) {
+            tally.merge(&earlier);
+        }
+        self.0.push_back((time, tally));
+        if self.0.len() > MOST_SLOTS
+            && let Some((_, oldest)) = self.0.pop_front()
+        {
+            self.0[0].1.merge(&oldest);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_day_without_the_file_loses_no_call() {
+        let mut backlog = Backlog::default();
+        for minute in 0..1440 {
+            backlog.add(minute * 60, Tally { calls: 1, ..Tally::default() });
+        }
+        let calls: Vec<_> = backlog.0.iter().map(|(_, tally)| tally.calls).collect();
+        assert_eq!(calls, [1385, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5]);
     }
 }

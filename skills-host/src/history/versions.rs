@@ -2,9 +2,9 @@
 
 use rusqlite::params;
 use skills_core::Contract;
-use skills_core::health::Tally;
 
 use super::database::Json;
+use super::write::Counts;
 use super::{Fallible, Reader, Writer};
 
 /// One version of a skill, and all that it has done.
@@ -51,12 +51,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    pub(super) fn add_to_version(
-        self,
-        contract: &Contract,
-        time: i64,
-        tally: &Tally,
-    ) -> Fallible<()> {
+    pub(super) fn add_to_version(self, (contract, time, tally): Counts<'_>) -> Fallible<()> {
         let (ran, faults) = (i64::try_from(tally.ran)?, i64::try_from(tally.faults)?);
         let mut update = self.0.prepare_cached(
             "UPDATE versions SET ran = ran + ?4, faults = faults + ?5,

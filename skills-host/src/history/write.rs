@@ -20,6 +20,9 @@ pub(super) struct Writer<'a>(pub(super) &'a Connection);
 #[derive(Clone, Copy)]
 pub(super) struct RecorderId(i64);
 
+/// A skill's counts, and the time of their last call.
+pub(super) type Counts<'a> = (&'a Contract, i64, &'a Tally);
+
 impl RecorderId {
     pub(super) const IMPORT: Self = Self(0);
 
@@ -43,13 +46,8 @@ impl Writer<'_> {
     }
 
     /// Adds counts to the totals of their version and of their day.
-    pub(super) fn add_to_trends(
-        self,
-        contract: &Contract,
-        time: i64,
-        tally: &Tally,
-    ) -> Fallible<()> {
-        self.add_to_version(contract, time, tally)?;
+    pub(super) fn add_to_trends(self, (contract, time, tally): Counts<'_>) -> Fallible<()> {
+        self.add_to_version((contract, time, tally))?;
         let (skill, day, version) =
             (contract.id(), time.div_euclid(DAY), contract.version.to_string());
         let (Json(mut sum), Json(mut hours)): (Json<Tally>, Json<[u64; 24]>) = self
@@ -68,13 +66,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    pub(super) fn add_to_window(
-        self,
-        recorder: RecorderId,
-        contract: &Contract,
-        time: i64,
-        tally: &Tally,
-    ) -> Fallible<()> {
+    pub(super) fn add_to_window(self, recorder: RecorderId, counts: Counts<'_>) -> Fallible<()> {
+        let (contract, time, tally) = counts;
         let (skill, start, version) =
             (contract.id(), time - time.rem_euclid(SLOT), contract.version.to_string());
         let stored: Option<Json<Tally>> = self

@@ -138,23 +138,18 @@ impl Builder {
         let is_offered = move |contract: &Contract, name: &str| {
             (self.offers_older_majors || name == contract.name) && (self.is_offered)(contract)
         };
+        let (is_offered, form) = (Box::new(is_offered), self.result_form);
         Ok(Server(Arc::new(Shared {
-            catalogs: Catalogs::new(
-                &self.executor,
-                Box::new(is_offered),
-                self.page_size,
-                self.result_form,
-            ),
+            catalogs: Catalogs::new(&self.executor, is_offered, self.page_size, form),
             unread: UnreadReplies::new(self.executor.limits().output_bytes),
             executor: self.executor,
             offers_search: self.offers_search,
             identity: self.identity,
             instructions: self.instructions,
-            limiter: CallLimiter::new(self.max_in_flight),
+            limiter: CallLimiter::new(self.max_in_flight, self.grace),
             large: Default::default(),
             rates: Default::default(),
             checked_shapes: Default::default(),
-            grace: self.grace,
             skills_runtime: crate::skills_runtime::handle()?,
             link_span: self.link_span,
         })))

@@ -116,10 +116,8 @@ pub(super) fn parse(text: &[u8]) -> Result<Message<'_>, Rejection> {
         return Err(Box::new(JsonRpcError::new(find_id(text).flatten(), error)));
     }
     if is_too_large {
-        return Err(invalid(
-            text,
-            format!("beside its arguments, a message may hold {LIMIT} bytes"),
-        ));
+        let message = format!("beside its arguments, a message may hold {LIMIT} bytes");
+        return Err(invalid(text, message));
     }
     if text.trim_ascii_start().starts_with(b"[") {
         return Err(invalid(text, "batches are not supported: send one message at a time"));

@@ -90,11 +90,7 @@ impl Server {
         }
     }
 
-    fn page(
-        &self,
-        from: Option<&str>,
-        request: &Request<'_>,
-    ) -> Result<ListToolsResult, ErrorData> {
+    fn page(&self, from: Option<&str>, request: &Request<'_>) -> McpResult<ListToolsResult> {
         match (self.0.offers_search, from) {
             (true, None) => Ok(ListToolsResult::with_all_items(search::tools(request))),
             (true, Some(_)) => Err(unknown_cursor()),
@@ -139,19 +135,15 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
                 Some(admitted) => admitted,
                 // The user's own transport has parsed the arguments, so they are serialised again.
                 None => {
-                    let arguments =
-                        serde_json::to_vec(params.arguments.as_ref().unwrap_or(&JsonObject::new()))
-                            .expect("they were read from JSON");
-                    Arc::new(
-                        AdmittedCall::admit(server, &request.grant, &params.name, arguments.into())
-                            .await,
-                    )
+                    let sent =
+                        params.arguments.as_ref().map_or(Ok(b"{}".into()), serde_json::to_vec);
+                    let sent = sent.expect("they were read from JSON").into();
+                    Arc::new(AdmittedCall::admit(server, &request.grant, &params.name, sent).await)
                 }
             };
-            admitted
-                .shape
-                .iter()
-                .for_each(|shape| server.0.checked_shapes.insert(shape, &request.revision));
+            if let Some(shape) = &admitted.shape {
+                server.0.checked_shapes.insert(shape, &request.revision);
+            }
             if let Some(mut result) = request.answer(&params.name, &admitted).await {
                 if let Some(unread) = result.unread.take() {
                     // rmcp queues the answer, and cancels this token as it hands it to the transport.
@@ -177,10 +169,8 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         }
         let mut list = self.inner.list_tools(page, context.clone()).await?;
         if let Some(tool) = list.tools.iter().find(|tool| self.server.has_tool(&tool.name)) {
-            return Err(ErrorData::internal_error(
-                NameTaken(tool.name.to_string()).to_string(),
-                None,
-            ));
+            let taken = NameTaken(tool.name.to_string());
+            return Err(ErrorData::internal_error(taken.to_string(), None));
         }
         if list.next_cursor.is_none() {
             let ours = self.server.page(None, &request)?;

@@ -33,7 +33,6 @@ mod unread;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use builder::Builder;
 pub use grant::Grant;
@@ -65,7 +64,6 @@ struct Shared {
     large: large::LargeMessages,
     rates: rates::Rates,
     checked_shapes: fast_path::CheckedShapes,
-    grace: Duration,
     /// Where async skills run, so that none can hold up the protocol or a deadline.
     skills_runtime: Handle,
     link_span: Option<SpanLink>,
@@ -80,8 +78,7 @@ impl Server {
     /// Refuses new calls, and waits for those in flight and for their undo steps.
     /// Calls that outlast the [grace period](Builder::grace) are cancelled.
     pub async fn drain(&self) {
-        self.0.limiter.drain(self.0.grace).await;
-        self.0.executor.drain().await;
+        self.0.limiter.drain(&self.0.executor).await;
     }
 
     /// The largest message in bytes.

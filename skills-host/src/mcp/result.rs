@@ -85,11 +85,8 @@ impl ToolResult {
         // A skill's own raw JSON may have line breaks, which would end a message on stdio.
         let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
         let json = if has_breaks { json.replace(['\n', '\r'], " ") } else { json };
-        Self {
-            content,
-            structured_content: Some(RawValue::from_string(json).expect(IS_JSON)),
-            ..Self::default()
-        }
+        let structured_content = Some(RawValue::from_string(json).expect(IS_JSON));
+        Self { content, structured_content, ..Self::default() }
     }
 
     /// An error has no `structuredContent`, since clients would validate that against the output schema.

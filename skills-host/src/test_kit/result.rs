@@ -18,6 +18,9 @@ pub(crate) struct TestResult {
     pub(crate) is_stale: bool,
 }
 
+/// The result of work that a skill can fail by breaking its contract.
+pub(crate) type Checked<T> = Result<T, Violation>;
+
 /// A way in which a skill broke its contract.
 pub(crate) struct Violation {
     /// An error code, or one of this type's constants. A shrunk input must fail with the same kind.

@@ -7,7 +7,7 @@ use skills_core::Contract;
 
 use super::cases::{self, Case};
 use super::child::{self, CallRequest, Conditions, Observation, Profile, TestProcess};
-use super::result::{TestResult, Violation};
+use super::result::{Checked, TestResult};
 use super::{Level, Settings};
 use crate::error::{Error, Result};
 use crate::values::Values;
@@ -81,7 +81,7 @@ impl Session {
     }
 
     /// Calls the skill without a fault, and notes the codes that it gives.
-    pub(super) fn call(&mut self, json: &str) -> Result<Observation, Violation> {
+    pub(super) fn call(&mut self, json: &str) -> Checked<Observation> {
         let seen = self.process.call(json)?;
         self.produced.extend(seen.errors().map(|error| error.code.clone()));
         Ok(seen)

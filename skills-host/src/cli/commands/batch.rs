@@ -15,7 +15,7 @@ use skills_core::__host::{LateEnd, after_write_in_doubt};
 use skills_core::{Detail, Reply};
 use tokio::sync::mpsc;
 
-use super::call::Invocation;
+use super::call::CallSpec;
 use crate::cli::{Failure, Result, output};
 use crate::error::Error;
 use crate::files;
@@ -38,19 +38,19 @@ struct Numbered<'a> {
 }
 
 /// Runs the batch, and tells whether every call succeeded.
-pub(super) async fn run(invocation: &Arc<Invocation>, path: &Path, jobs: usize) -> Result<bool> {
+pub(super) async fn run(spec: &Arc<CallSpec>, path: &Path, jobs: usize) -> Result<bool> {
     let (sender, mut chunks) = mpsc::channel(1);
-    let (source, limit) = (files::open_text(path)?, invocation.limits.input_bytes);
+    let (source, limit) = (files::open_text(path)?, spec.limits.input_bytes);
     // A thread of its own, since reading from a pipe may never end.
     let reader = thread::spawn(move || read_rows(source, limit, &sender));
 
     let rows = stream::poll_fn(move |cx| chunks.poll_recv(cx)).flat_map(stream::iter);
     let is_in_doubt = AtomicBool::new(false);
-    let calls = (rows.take_until(invocation.interrupt.cancelled()))
+    let calls = (rows.take_until(spec.interrupt.cancelled()))
         .map(|row| match jobs {
-            1 => call_in_turn(invocation, row, &is_in_doubt).left_future(),
+            1 => call_in_turn(spec, row, &is_in_doubt).left_future(),
             // Tasks of their own, so that a slow reader of the replies makes no call late.
-            _ => tokio::spawn(call(Arc::clone(invocation), row))
+            _ => tokio::spawn(call(Arc::clone(spec), row))
                 .map(|ended| ended.expect("the executor catches panics"))
                 .right_future(),
         })
@@ -79,7 +79,7 @@ pub(super) async fn run(invocation: &Arc<Invocation>, path: &Path, jobs: usize) 
         };
         if printed.is_err() {
             // The calls in flight are cancelled and awaited, so that the program waits for their writes.
-            invocation.interrupt.cancel();
+            spec.interrupt.cancel();
             replies.as_mut().count().await;
         }
         printed?;
@@ -94,7 +94,7 @@ pub(super) async fn run(invocation: &Arc<Invocation>, path: &Path, jobs: usize) 
         note!("no line is a JSON object: a batch has one whole input on each line");
     }
 
-    if !invocation.interrupt.is_cancelled() {
+    if !spec.interrupt.is_cancelled() {
         let read = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         read.map_err(|error| Error::file("read", path, error))?;
     }
@@ -106,24 +106,20 @@ fn is_about_whole_line(detail: &Detail) -> bool {
 }
 
 /// Waits for the write of an earlier line that still runs. Once one is in doubt, no line runs.
-async fn call_in_turn(
-    invocation: &Arc<Invocation>,
-    row: Row,
-    is_in_doubt: &AtomicBool,
-) -> (Reply, Row) {
-    if let Some(late) = invocation.late_writes.as_ref().filter(|late| !late.is_empty())
+async fn call_in_turn(spec: &Arc<CallSpec>, row: Row, is_in_doubt: &AtomicBool) -> (Reply, Row) {
+    if let Some(late) = spec.late_writes.as_ref().filter(|late| !late.is_empty())
         && late.wait().await == LateEnd::Unknown
     {
         is_in_doubt.store(true, Relaxed);
     }
     match is_in_doubt.load(Relaxed) {
         true => (after_write_in_doubt().into(), row),
-        false => call(Arc::clone(invocation), row).await,
+        false => call(Arc::clone(spec), row).await,
     }
 }
 
-async fn call(invocation: Arc<Invocation>, row: Row) -> (Reply, Row) {
-    (invocation.call(&row.json).await, row)
+async fn call(spec: Arc<CallSpec>, row: Row) -> (Reply, Row) {
+    (spec.call(&row.json).await, row)
 }
 
 /// Sends the lines that are not blank, as many at a time as have arrived.

@@ -13,7 +13,7 @@ use crate::cli::signals::{self, INTERRUPTED};
 use crate::cli::{Result, Setup, output, setup};
 
 /// The skill to call, and how.
-pub(super) struct Invocation {
+pub(super) struct CallSpec {
     target: Target,
     name: String,
     timeout: Option<Duration>,
@@ -30,7 +30,7 @@ enum Target {
     Contracts(Registry),
 }
 
-impl Invocation {
+impl CallSpec {
     async fn open(arguments: &Call, setup: Setup<'_>) -> Result<Self> {
         let (limits, target) = if arguments.dry_run {
             let registry = setup.remote.registry_or_folder(arguments.from.as_deref())?;
@@ -89,28 +89,20 @@ pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result {
 }
 
 async fn call(arguments: &Call, setup: Setup<'_>) -> Result {
-    let invocation = Arc::new(Invocation::open(arguments, setup).await?);
-    let input = match (invocation.contract(), &arguments.batch) {
+    let spec = Arc::new(CallSpec::open(arguments, setup).await?);
+    let input = match (spec.contract(), &arguments.batch) {
         (Some(contract), Some(path)) => {
-            let jobs =
-                arguments.jobs.map_or_else(|| default_jobs(contract, &invocation), usize::from);
-            return finish(
-                invocation.executor(),
-                &invocation.interrupt,
-                batch::run(&invocation, path, jobs),
-            )
-            .await;
+            let jobs = arguments.jobs.map_or_else(|| default_jobs(contract, &spec), usize::from);
+            return finish(spec.executor(), &spec.interrupt, batch::run(&spec, path, jobs)).await;
         }
-        (Some(contract), None) => call_input::assemble(
-            &arguments.input,
-            &contract.input_schema,
-            invocation.limits.input_bytes,
-        )?,
+        (Some(contract), None) => {
+            call_input::assemble(&arguments.input, &contract.input_schema, spec.limits.input_bytes)?
+        }
         // The skill is unknown, which the executor will report.
         (None, _) => Vec::new(),
     };
-    finish(invocation.executor(), &invocation.interrupt, async {
-        let reply = invocation.call(&input).await;
+    finish(spec.executor(), &spec.interrupt, async {
+        let reply = spec.call(&input).await;
         output::print(format!("{reply}\n"))?;
         Ok(reply.is_ok())
     })
@@ -125,8 +117,8 @@ async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor> {
 }
 
 /// Writes run one at a time, in the order of the file. Reads run as many at once as need not queue.
-fn default_jobs(contract: &Contract, invocation: &Invocation) -> usize {
-    let seats = invocation.executor().and_then(|executor| seats(executor, &invocation.name));
+fn default_jobs(contract: &Contract, spec: &CallSpec) -> usize {
+    let seats = spec.executor().and_then(|executor| seats(executor, &spec.name));
     if contract.read_only { seats.unwrap_or(usize::MAX).clamp(1, 16) } else { 1 }
 }
 

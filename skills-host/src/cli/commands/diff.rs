@@ -44,8 +44,6 @@ fn comparisons(Arguments { old, new }: &Arguments) -> Result<Vec<Comparison>> {
             sides[side] = Some(contract);
         }
     }
-    Ok(by_id
-        .iter()
-        .map(|(id, [old, new])| Comparison::of(id, old.as_ref(), new.as_ref()))
-        .collect())
+    let pairs = by_id.iter();
+    Ok(pairs.map(|(id, [old, new])| Comparison::of(id, old.as_ref(), new.as_ref())).collect())
 }

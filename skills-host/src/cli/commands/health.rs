@@ -43,17 +43,15 @@ pub(crate) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let history = arguments.history_flag.history()?;
-    let known_skills = KnownSkills::of(&history, remote)?;
-    let settings = settings(arguments, known_skills.settings)?;
-    let mut chosen = known_skills.select(&arguments.names, arguments.tag.as_deref())?;
+    let skills = KnownSkills::of(&history, remote)?;
+    let settings = settings(arguments, skills.settings)?;
+    let mut chosen = skills.select(&arguments.names, arguments.tag.as_deref())?;
     let orders = [(&arguments.suspend, Notice::Suspend), (&arguments.restore, Notice::Restore)];
     if let Some((name, notice)) =
         orders.iter().find_map(|(name, notice)| Some((name.as_ref()?, notice)))
     {
-        chosen = known_skills.select(std::slice::from_ref(name), None)?;
-        chosen
-            .iter()
-            .try_for_each(|contract| order(&history, &known_skills, &contract.id(), notice))?;
+        chosen = skills.select(std::slice::from_ref(name), None)?;
+        chosen.iter().try_for_each(|contract| order(&history, &skills, &contract.id(), notice))?;
     }
     if remote.url().is_none() {
         note_if_absent(&history);
@@ -68,7 +66,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     let survey = survey.transpose()?;
 
     let statuses = match &arguments.html {
-        Some(path) => write_page(path, &history, &known_skills, &chosen, &settings)?,
+        Some(path) => write_page(path, &history, &skills, &chosen, &settings)?,
         None => history.read(|reader| {
             let statuses = chosen.iter().map(|contract| {
                 let stored = Status::stored(reader, contract, &settings);
@@ -92,10 +90,8 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
 
     let unwell = statuses.iter().filter(|status| !status.passes_check()).count();
     if arguments.check && unwell > 0 {
-        note!(
-            "not green, suspended, or measured only on other versions: {unwell} of {}",
-            statuses.len()
-        );
+        let all = statuses.len();
+        note!("not green, suspended, or measured only on other versions: {unwell} of {all}");
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::SUCCESS)
@@ -115,12 +111,7 @@ fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings> {
     Ok(settings)
 }
 
-fn order(
-    history: &History,
-    known_skills: &KnownSkills,
-    skill: &str,
-    notice: &Notice,
-) -> Result<()> {
+fn order(history: &History, skills: &KnownSkills, skill: &str, notice: &Notice) -> Result<()> {
     // An order in a folder that no server reads would seem to have worked, so it is refused.
     if !history.path().exists() {
         return Err(
@@ -137,7 +128,7 @@ fn order(
     let state = if is_restore { "restored" } else { "suspended" };
     note!("{skill} is {state}: running servers follow within seconds");
     if !is_restore {
-        for consequence in known_skills.consequences(skill) {
+        for consequence in skills.consequences(skill) {
             note!("{WARNING}warning:{WARNING:#} {consequence}");
         }
     }
@@ -147,11 +138,11 @@ fn order(
 fn write_page(
     path: &Path,
     history: &History,
-    known_skills: &KnownSkills,
+    skills: &KnownSkills,
     chosen: &[&Contract],
     settings: &Settings,
 ) -> Result<Vec<Status>> {
-    let passports = known_skills.passports(history, chosen, settings)?;
+    let passports = skills.passports(history, chosen, settings)?;
     let notice =
         (!history.path().exists()).then_some("There is no history yet, so nothing is measured.");
     let page = Page { passports: &passports, settings, is_live: false, notice };

@@ -71,11 +71,9 @@ fn drafts(tools: &[Value], arguments: &Arguments) -> Vec<File> {
         });
         match contract.and_then(|contract| Ok((draft(&contract, &arguments.out)?, contract))) {
             Ok((draft, contract)) => {
-                if given != Some(&contract.name) {
-                    stderr::warn(format!(
-                        "{label} is no skill name, and became `{}`",
-                        contract.name
-                    ));
+                let name = &contract.name;
+                if given != Some(name) {
+                    stderr::warn(format!("{label} is no skill name, and became `{name}`"));
                 }
                 drafts.push(draft);
             }

@@ -14,10 +14,10 @@ pub(crate) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let history = arguments.history_flag.history()?;
-    let known_skills = KnownSkills::of(&history, remote)?;
-    let contract = known_skills.get(&arguments.name)?;
+    let skills = KnownSkills::of(&history, remote)?;
+    let contract = skills.get(&arguments.name)?;
     note_if_absent(&history);
-    let passport = known_skills.passports(&history, &[contract], &known_skills.settings)?.remove(0);
+    let passport = skills.passports(&history, &[contract], &skills.settings)?.remove(0);
     output::print_report(as_json, &passport, || terminal::passport(&passport))?;
     Ok(ExitCode::SUCCESS)
 }

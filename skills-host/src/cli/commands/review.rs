@@ -78,12 +78,12 @@ struct Reviewed {
 struct Review<'a> {
     arguments: &'a Arguments,
     history: History,
-    known_skills: KnownSkills,
+    skills: KnownSkills,
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let history = arguments.history_flag.history()?;
-    let review = Review { arguments, known_skills: KnownSkills::of(&history, remote)?, history };
+    let review = Review { arguments, skills: KnownSkills::of(&history, remote)?, history };
     let at_terminal = io::stdin().is_terminal() && stdio::is_stdout_terminal();
     if [&arguments.right, &arguments.wrong, &arguments.discard].iter().any(|ids| !ids.is_empty()) {
         let reviewed = review.apply_flags()?;
@@ -108,7 +108,7 @@ impl Review<'_> {
     fn samples(&self) -> Result<impl Iterator<Item = Result<Sample, Failure>>> {
         let mut waiting = self.history.waiting_samples()?;
         if !self.arguments.names.is_empty() {
-            let chosen = self.known_skills.select(&self.arguments.names, None)?;
+            let chosen = self.skills.select(&self.arguments.names, None)?;
             waiting.retain(|(_, skill)| chosen.iter().any(|contract| contract.id() == *skill));
         }
         if waiting.is_empty() {
@@ -155,7 +155,7 @@ impl Review<'_> {
 
     /// Refuses an expected output that breaks the schema, since its case could never pass.
     fn check_output(&self, sample: &Sample, output: &Value) -> Result<()> {
-        let schema = &self.known_skills.get(&sample.skill)?.output_schema;
+        let schema = &self.skills.get(&sample.skill)?.output_schema;
         let mistakes = Judge::new(schema).map_err(Failure::new)?.mistakes(output);
         if mistakes.is_empty() {
             return Ok(());
@@ -220,7 +220,7 @@ impl Review<'_> {
 
     fn write_case(&self, sample: &Sample, expected: Value) -> Result<String> {
         let (Arguments { cases, by, .. }, Sample { input, call_id, .. }) = (self.arguments, sample);
-        let (contract, name) = (self.known_skills.get(&sample.skill)?, format!("sample-{call_id}"));
+        let (contract, name) = (self.skills.get(&sample.skill)?, format!("sample-{call_id}"));
         let has_secret =
             [input, &expected].iter().any(|value| value.to_string().contains("[secret]"));
         let path =

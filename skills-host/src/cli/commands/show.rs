@@ -16,13 +16,9 @@ pub(super) fn run(registry: &Registry, name: &str, as_json: bool) -> Result<()> 
     let mut terms = terms(contract);
     terms.extend(registry.location(name).map(|location| ("Source", location.to_string())));
     let terms: Vec<_> = terms.into_iter().map(|(label, value)| [label.to_owned(), value]).collect();
+    let (version, description) = (&contract.version, text::printable(&contract.description));
     let mut sections = vec![
-        format!(
-            "{NAME}{}{NAME:#} {}\n{}\n",
-            contract.name,
-            contract.version,
-            text::printable(&contract.description)
-        ),
+        format!("{NAME}{}{NAME:#} {version}\n{description}\n", contract.name),
         output::table("  ", &terms),
         section("Input", &fields(&contract.input_schema)),
         section("Output", &fields(&contract.output_schema)),

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use axum::Extension;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, prometheus_text};
-use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::MetricType::{Counter, Gauge, Histogram};
 use prometheus_client::registry::Registry;
-use skills_core::Executor;
 use skills_core::health::{Assessment, Latencies, Light, Monitor, Pulse, Tally};
+use skills_core::{Contract, Executor};
 
 use crate::mcp::Grant;
 
@@ -68,13 +69,7 @@ pub(super) async fn respond(
         prometheus_text::encode(&mut text, &registry).ok().map(|()| text)
     });
     let text = encoding.await.ok().flatten().ok_or(StatusCode::INTERNAL_SERVER_ERROR)?;
-    Ok((
-        [
-            (header::CONTENT_TYPE, prometheus_text::CONTENT_TYPE),
-            (header::CACHE_CONTROL, "no-store"),
-        ],
-        text,
-    ))
+    Ok(([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE), (CACHE_CONTROL, "no-store")], text))
 }
 
 #[derive(Debug)]
@@ -90,12 +85,9 @@ struct Reading {
 
 impl Reading {
     fn of(monitor: Monitor<'_>) -> Self {
-        let contract = monitor.contract();
+        let Contract { name, version, .. } = monitor.contract();
         Self {
-            labels: [
-                ("skill", contract.name.clone()),
-                ("major", contract.version.major.to_string()),
-            ],
+            labels: [("skill", name.clone()), ("major", version.major.to_string())],
             total: monitor.total(),
             scores: monitor.assessment(),
             pulse: monitor.pulse(),
@@ -115,37 +107,27 @@ impl Collector for Readings {
                 self.0.iter().try_for_each(|reading| encode(&mut metric, reading))
             };
         for (name, help, read) in COUNTERS {
-            each(name, help, MetricType::Counter, &|metric, reading| {
+            each(name, help, Counter, &|metric, reading| {
                 count(metric.encode_family(&reading.labels)?, read(reading))
             })?;
         }
         for (name, help, read) in BY_CODE {
-            each(name, help, MetricType::Counter, &|metric, reading| {
+            each(name, help, Counter, &|metric, reading| {
                 read(reading).into_iter().try_for_each(|(code, calls)| {
                     count(metric.encode_family(&reading.labels_with("code", &code))?, calls)
                 })
             })?;
         }
         for (name, help, read) in GAUGES {
-            each(name, help, MetricType::Gauge, &|metric, reading| match read(reading) {
+            each(name, help, Gauge, &|metric, reading| match read(reading) {
                 Some(value) => metric.encode_family(&reading.labels)?.encode_gauge(&value),
                 None => Ok(()),
             })?;
         }
-        each(
-            "light",
-            "1 for the skill's light, and 0 for the others.",
-            MetricType::Gauge,
-            &lights,
-        )?;
-        each(
-            "call_duration_seconds",
-            "How long calls took.",
-            MetricType::Histogram,
-            &|metric, reading| {
-                histogram(metric.encode_family(&reading.labels)?, &reading.total.latencies)
-            },
-        )
+        each("light", "1 for the skill's light, and 0 for the others.", Gauge, &lights)?;
+        each("call_duration_seconds", "How long calls took.", Histogram, &|metric, reading| {
+            histogram(metric.encode_family(&reading.labels)?, &reading.total.latencies)
+        })
     }
 }
 
@@ -174,10 +156,6 @@ fn histogram(mut metric: MetricEncoder<'_>, latencies: &Latencies) -> fmt::Resul
     let buckets: Vec<_> = (edges.into_iter().chain([(f64::INFINITY, latencies.count())]))
         .map(|(edge, within)| (edge, within - std::mem::replace(&mut below, within)))
         .collect();
-    metric.encode_histogram::<NoLabelSet>(
-        latencies.nanos as f64 / 1e9,
-        latencies.count(),
-        &buckets,
-        None,
-    )
+    let seconds = latencies.nanos as f64 / 1e9;
+    metric.encode_histogram::<NoLabelSet>(seconds, latencies.count(), &buckets, None)
 }

@@ -69,10 +69,8 @@ impl Monitor {
         let routes = axum::Router::new();
         #[cfg(feature = "history")]
         let routes = routes.route("/", self.page());
-        routes.route(
-            "/metrics",
-            axum::routing::get(metrics::respond).with_state(self.executor.clone()),
-        )
+        let metrics = axum::routing::get(metrics::respond).with_state(self.executor.clone());
+        routes.route("/metrics", metrics)
     }
 
     /// Stores what is left, once the last call has ended.

@@ -57,19 +57,15 @@ fn draw(executor: &Executor, history: Option<&History>, grant: &Grant) -> Fallib
         });
         passports.collect::<Fallible<Vec<_>>>()
     };
-    let (mut passports, notice) = match history.map(|history| history.read(gather)) {
-        Some(Ok(passports)) => (passports, None),
-        Some(Err(error)) => {
+    let stored = match history.map(|history| history.read(gather)) {
+        Some(read) => read.map_err(|error| {
             log!(warn, "{error}");
-            let notice =
-                "The history cannot be read, so there are no trends. The server's log says why.";
-            (History::read_empty(gather)?, Some(notice))
-        }
-        None => (
-            History::read_empty(gather)?,
-            Some("This server keeps no history, so there are no trends."),
-        ),
+            "The history cannot be read, so there are no trends. The server's log says why."
+        }),
+        None => Err("This server keeps no history, so there are no trends."),
     };
+    let notice = stored.as_ref().err().copied();
+    let mut passports = stored.or_else(|_| History::read_empty(gather))?;
     passports.sort_by(|a, b| a.status.worst_first(&b.status));
     match grant.is_operator() {
         true => Passport::add_contributors(&mut passports),

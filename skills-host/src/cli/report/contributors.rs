@@ -30,13 +30,8 @@ impl Commits {
         let log = root.and_then(|root| {
             Command::new("git")
                 .args(["--literal-pathspecs", "-c", "core.quotePath=false", "log", "--no-merges"])
-                .args([
-                    "--no-show-signature",
-                    "--relative",
-                    "--name-only",
-                    "--format=%x00%ct %aN",
-                    "--",
-                ])
+                .args(["--no-show-signature", "--relative", "--name-only"])
+                .args(["--format=%x00%ct %aN", "--"])
                 .args(&files)
                 .current_dir(root)
                 .output()

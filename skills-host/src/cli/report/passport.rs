@@ -8,9 +8,10 @@ use skills_core::Contract;
 use skills_core::health::{Tally, Thresholds};
 
 use super::contributors::Commits;
+use super::humanize::timestamp;
 use super::status::{Scores, Status, newest};
 use super::usage::{self, Errors, Usage};
-use super::{DAYS, humanize, releases};
+use super::{DAYS, releases};
 use crate::history::{self, DAY, Day, Fallible, Reader, Release, ReviewVerdict};
 
 #[derive(Serialize)]
@@ -80,10 +81,7 @@ impl Passport {
             description: contract.description.clone(),
             deprecated: contract.deprecated.clone(),
             hash: crate::contracts::hash(contract),
-            first_seen: releases
-                .iter()
-                .find_map(|release| release.first_seen)
-                .map(humanize::timestamp),
+            first_seen: releases.iter().find_map(|release| release.first_seen).map(timestamp),
             owner: contract.owner.clone(),
             tags: contract.tags.clone(),
             source: source.or_else(stored_source).map(str::to_owned),
@@ -91,11 +89,7 @@ impl Passport {
             days: (first_day..).take(DAYS).map(dated).collect(),
             usage: Usage::of(&days, &total),
             errors: usage::errors(&total),
-            last_fault: releases
-                .iter()
-                .filter_map(|it| it.last_fault)
-                .max()
-                .map(humanize::timestamp),
+            last_fault: releases.iter().filter_map(|it| it.last_fault).max().map(timestamp),
             goal: GoalTotal::of(contract, &releases, &days),
             versions: releases::log(&releases, &verdicts, thresholds),
         })
@@ -166,5 +160,5 @@ fn given(
 }
 
 fn date(day: i64) -> Date {
-    Offset::UTC.to_datetime(humanize::timestamp(day * DAY)).date()
+    Offset::UTC.to_datetime(timestamp(day * DAY)).date()
 }

@@ -21,11 +21,9 @@ pub(super) struct Plot {
 
 /// A line with gaps where nothing was measured. Its range covers `within` and every value.
 pub(super) fn line(values: &[Option<f64>], within: (f64, f64)) -> Option<Plot> {
-    values.iter().flatten().next()?;
-    let (low, high) = values
-        .iter()
-        .flatten()
-        .fold(within, |(low, high), &value| (low.min(value), high.max(value)));
+    let mut measured = values.iter().flatten().peekable();
+    measured.peek()?;
+    let (low, high) = measured.fold(within, |(low, high), &it| (low.min(it), high.max(it)));
     let (mut path, mut dots) = (String::new(), String::new());
     for (index, value) in values.iter().enumerate() {
         let Some(value) = value else { continue };

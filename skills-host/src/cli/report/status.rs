@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::Serialize;
 use skills_core::health::{
-    Light, Pulse, Settings, Suspension, Tally, Thresholds, Verdicts, assess,
+    Light, Monitor, Pulse, Settings, Suspension, Tally, Thresholds, Verdicts, assess,
 };
 use skills_core::{Contract, Version};
 
@@ -89,21 +89,12 @@ impl Status {
     }
 
     /// The status by a running executor, which has it even when the history cannot be written.
-    pub(crate) fn live(
-        reader: Reader<'_>,
-        monitor: skills_core::health::Monitor<'_>,
-    ) -> Fallible<Self> {
+    pub(crate) fn live(reader: Reader<'_>, monitor: Monitor<'_>) -> Fallible<Self> {
         let (contract, suspension) = (monitor.contract(), monitor.pulse().suspension);
-        Ok(Self {
-            last_call: reader.last_call(&contract.id())?.map(humanize::timestamp),
-            ..Self::new(
-                contract,
-                &monitor.window(),
-                monitor.verdicts(),
-                monitor.thresholds(),
-                suspension,
-            )
-        })
+        let (window, verdicts) = (monitor.window(), monitor.verdicts());
+        let status = Self::new(contract, &window, verdicts, monitor.thresholds(), suspension);
+        let last_call = reader.last_call(&contract.id())?.map(humanize::timestamp);
+        Ok(Self { last_call, ..status })
     }
 
     /// The status by the counts of a fleet's workers, unless the history's is worse, as a gateway's
@@ -136,12 +127,10 @@ impl Status {
         let assessment = assess(window, verdicts, thresholds);
         let mut reasons = assessment.reasons(thresholds);
         if assessment.light == Light::Unmeasured {
+            let (ran, needed) = (window.ran, thresholds.min_calls);
             reasons.push(match window.calls {
                 0 => "no recent calls".into(),
-                _ => format!(
-                    "{} of the {} runs that a score needs",
-                    window.ran, thresholds.min_calls
-                ),
+                _ => format!("{ran} of the {needed} runs that a score needs"),
             });
         }
         reasons.extend(suspension.map(|suspension| match suspension {

@@ -87,13 +87,8 @@ pub(super) fn errors(total: &Tally) -> Vec<Errors> {
         let clusters = telling.take(MOST_NAMED).map(|&(cluster, calls)| {
             let share = calls as f64 / (count + absorbed).max(calls) as f64;
             let summary = format!("{} of {kind}: {cluster}", humanize::portion(share));
-            ClusterShare {
-                path: cluster.path.clone(),
-                rule: cluster.rule.clone(),
-                count: calls,
-                share,
-                summary,
-            }
+            let (path, rule) = (cluster.path.clone(), cluster.rule.clone());
+            ClusterShare { path, rule, count: calls, share, summary }
         });
         Errors { code: code.clone(), count, absorbed, clusters: clusters.collect() }
     };

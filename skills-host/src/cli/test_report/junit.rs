@@ -50,11 +50,8 @@ fn suite(xml: &mut Xml, skill: &SkillReport) -> io::Result<()> {
         .map(drop)
 }
 
-fn case(
-    xml: &mut Xml,
-    class: &str,
-    TestReport { name, seconds, result }: &TestReport,
-) -> io::Result<()> {
+fn case(xml: &mut Xml, class: &str, test: &TestReport) -> io::Result<()> {
+    let TestReport { name, seconds, result } = test;
     let (name, time) = (legal(name), format!("{seconds:.3}"));
     let case = xml.create_element("testcase");
     let case = case.with_attributes([("classname", class), ("name", &name), ("time", &time)]);

@@ -82,10 +82,8 @@ impl LevelReport {
         let mut parts: Vec<_> = counts.map(|(count, what)| format!("{count} {what}")).collect();
         let is = |level: Level| self.level == Some(level as u8);
         // Rounded down, so that a rate that fails never reads as one that passes.
-        match (self.passed * 10_000)
-            .checked_div(self.passed + self.failed)
-            .map(|it| it as f64 / 100.0)
-        {
+        let rate = (self.passed * 10_000).checked_div(self.passed + self.failed);
+        match rate.map(|it| it as f64 / 100.0) {
             Some(rate) if is(Level::Examples) => parts.push(format!("accuracy {rate}%")),
             Some(rate) if is(Level::Robustness) => parts.push(format!("survival {rate}%")),
             _ => {}
@@ -101,12 +99,8 @@ impl LevelReport {
         let most = if self.level == Some(Level::Contract as u8) { MOST_NOTES } else { usize::MAX };
         let more = notes.len().checked_sub(most).filter(|&more| more > 0);
         let more = more.map(|more| format!("and {more} more, which --json lists"));
-        notes
-            .into_iter()
-            .take(most)
-            .chain(&more)
-            .map(|note| remark(WARNING, "note", note))
-            .collect()
+        let shown = notes.into_iter().take(most).chain(&more);
+        shown.map(|note| remark(WARNING, "note", note)).collect()
     }
 }
 

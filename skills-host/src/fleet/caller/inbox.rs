@@ -22,7 +22,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::fleet::payloads::Payload;
 use crate::fleet::wire::{self, HEARTBEAT_INTERVAL, Note};
-use crate::fleet::{Connection, Error, cannot, subjects};
+use crate::fleet::{Connection, Result, cannot, subjects};
 
 /// A call fails once its worker has missed this many heartbeats.
 const MISSED_HEARTBEATS: u32 = 5;
@@ -78,7 +78,7 @@ impl Inbox {
     pub(super) async fn open(
         connection: &Arc<Connection>,
         stop: CancellationToken,
-    ) -> Result<Arc<Self>, Error> {
+    ) -> Result<Arc<Self>> {
         let prefix = connection.client.new_inbox() + ".";
         let replies = connection.client.subscribe(format!("{prefix}*")).await;
         let replies = replies.map_err(cannot("listen for replies"))?;

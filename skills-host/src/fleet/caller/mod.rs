@@ -20,7 +20,7 @@ use self::upload::Upload;
 use self::watcher::Signals;
 use super::payloads::Payload;
 use super::wire::{self, Note};
-use super::{Connection, Error, subjects};
+use super::{Connection, Result, subjects};
 
 /// How long `drain` waits for a server that does not answer.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
@@ -33,7 +33,7 @@ pub(super) struct NatsTransport {
     _stop_inbox: DropGuard,
 }
 
-pub(super) async fn start(connection: &Arc<Connection>) -> Result<(NatsTransport, Listing), Error> {
+pub(super) async fn start(connection: &Arc<Connection>) -> Result<(NatsTransport, Listing)> {
     let (listing, signals) = watcher::start(connection).await?;
     let stop = CancellationToken::new();
     let inbox = Inbox::open(connection, stop.clone()).await?;

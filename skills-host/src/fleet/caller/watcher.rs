@@ -16,7 +16,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::fleet::contracts::{self, Record};
-use crate::fleet::{Connection, Error, cannot, subjects};
+use crate::fleet::{Connection, Result, cannot, subjects};
 
 /// How often the workers are probed when no event prompts it.
 const CHECK_INTERVAL: Duration = Duration::from_secs(5);
@@ -54,17 +54,13 @@ struct Published {
 /// Reads the contracts, and follows them for as long as somebody holds the listing.
 pub(in crate::fleet) async fn start(
     connection: &Arc<Connection>,
-) -> Result<(Listing, Arc<Signals>), Error> {
+) -> Result<(Listing, Arc<Signals>)> {
     let reconnects = connection.reconnects.subscribe();
     let joins = connection.client.subscribe(subjects::JOINED).await;
     let joins = joins.map_err(cannot("listen for workers"))?;
     let (sender, listing) = watch::channel(Arc::default());
-    let mut watcher = Watcher {
-        connection: Arc::clone(connection),
-        published: BTreeMap::new(),
-        changes: None,
-        listing: sender,
-    };
+    let (connection, published) = (Arc::clone(connection), BTreeMap::new());
+    let mut watcher = Watcher { connection, published, changes: None, listing: sender };
     watcher.catch_up().await?;
     watcher.update_listing().await;
     let signals = Arc::<Signals>::default();
@@ -114,7 +110,7 @@ impl Watcher {
     }
 
     /// Starts a watch, and reads all that the bucket holds so far.
-    async fn catch_up(&mut self) -> Result<(), Error> {
+    async fn catch_up(&mut self) -> Result<()> {
         const ACTION: &str = "watch the fleet's contracts";
         let Some(store) = contracts::open(&self.connection).await? else { return Ok(()) };
         let mut changes = store.watch_with_history(">").await.map_err(cannot(ACTION))?;

@@ -12,7 +12,7 @@ use skills_core::Contract;
 
 pub(super) use record::Record;
 
-use super::{Connection, Error, cannot, failed, subjects};
+use super::{Connection, Error, Result, cannot, failed, subjects};
 
 const BUCKET: &str = "skills_contracts";
 const MOST_TRIES: u32 = 50;
@@ -20,7 +20,7 @@ const MOST_TRIES: u32 = 50;
 const HEADER_BYTES: usize = 512;
 
 /// Opens the bucket, which does not exist until something has been published.
-pub(super) async fn open(connection: &Connection) -> Result<Option<Store>, Error> {
+pub(super) async fn open(connection: &Connection) -> Result<Option<Store>> {
     let action = "read the fleet's contracts, which needs JetStream and the permission to use it";
     if !connection.has_stream(&format!("KV_{BUCKET}")).await.map_err(cannot(action))? {
         return Ok(None);
@@ -46,15 +46,12 @@ async fn create(connection: &Connection) -> Result<Store, async_nats::Error> {
 }
 
 /// Publishes contracts, and tells for each whether it was new. A known one needs no permission to write.
-pub(super) async fn publish(
-    connection: &Connection,
-    contracts: &[Contract],
-) -> Result<Vec<bool>, Error> {
+pub(super) async fn publish(connection: &Connection, contracts: &[Contract]) -> Result<Vec<bool>> {
     let enforceable = |contract: &Contract| {
         let skill = remote::Skill::new([contract.clone()]).map_err(failed)?;
         Ok(skill.contract().clone())
     };
-    let contracts = contracts.iter().map(enforceable).collect::<Result<Vec<_>, Error>>()?;
+    let contracts = contracts.iter().map(enforceable).collect::<Result<Vec<_>>>()?;
     let store = match open(connection).await? {
         Some(store) => store,
         None => create(connection).await.map_err(cannot("create the bucket of contracts"))?,
@@ -78,7 +75,7 @@ pub(super) async fn publish(
 }
 
 /// The record, and its revision for a compare-and-set.
-async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64), Error> {
+async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64)> {
     let action = format!("read the published contracts of `{}`", contract.id());
     let key = subjects::key(contract);
     let Some(entry) = store.entry(&key).await.map_err(cannot(&action))? else {
@@ -96,7 +93,7 @@ async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64), Error
 }
 
 /// Adds a contract by compare-and-set. After a conflict it is checked again, against the new record.
-async fn write(store: &Store, contract: &Contract, room: usize) -> Result<bool, Error> {
+async fn write(store: &Store, contract: &Contract, room: usize) -> Result<bool> {
     let action = format!("publish `{}` {}", contract.name, contract.version);
     for _ in 0..MOST_TRIES {
         let (mut record, revision) = read(store, contract).await?;

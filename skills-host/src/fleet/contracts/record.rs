@@ -66,10 +66,8 @@ impl Record {
                 return Ok(bytes);
             }
             if self.versions.len() <= 1 {
-                return Err(format!(
-                    "it takes {} bytes, and the server allows {room}",
-                    bytes.len()
-                ));
+                let size = bytes.len();
+                return Err(format!("it takes {size} bytes, and the server allows {room}"));
             }
             let is_superseded = |[old, new]: &[Contract; 2]| old.version.minor == new.version.minor;
             self.versions
@@ -197,11 +195,8 @@ mod tests {
     #[test]
     fn a_record_of_another_format_or_skill_is_not_read() {
         let bytes = record(&[contract("1.0.0", &[])]).into_bytes(usize::MAX).unwrap();
-        assert!(
-            Record::read("text_echo.2", &bytes).is_err_and(|why| why.contains("another skill"))
-        );
-        assert!(
-            Record::read("a.1", br#"{"format": 2}"#).is_err_and(|why| why.contains("format 2"))
-        );
+        let refusal = |key, bytes| Record::read(key, bytes).err().unwrap();
+        assert!(refusal("text_echo.2", &bytes).contains("another skill"));
+        assert!(refusal("a.1", br#"{"format": 2}"#).contains("format 2"));
     }
 }

@@ -12,7 +12,7 @@ use super::endpoint::{self, Endpoint};
 use super::rates::Rates;
 use super::service::Service;
 use super::{Shared, Worker};
-use crate::admission::{self, CallLimiter};
+use crate::admission::{CallLimiter, GRACE, MAX_IN_FLIGHT};
 use crate::fleet::{Connection, Error, cannot, subjects};
 
 /// How long callers have to hear that a worker leaves.
@@ -47,13 +47,7 @@ impl std::fmt::Debug for WorkerBuilder {
 impl WorkerBuilder {
     pub(in crate::fleet) fn new(connection: Arc<Connection>, executor: Executor) -> Self {
         let chosen = own_skills(&executor).map(|own| own.cloned().collect());
-        Self {
-            connection,
-            executor,
-            chosen,
-            max_in_flight: admission::MAX_IN_FLIGHT,
-            grace: admission::GRACE,
-        }
+        Self { connection, executor, chosen, max_in_flight: MAX_IN_FLIGHT, grace: GRACE }
     }
 
     /// Offers only the skills that pass this test, and any earlier one, and their fallbacks.
@@ -91,7 +85,7 @@ impl WorkerBuilder {
             offered: with_fallbacks(chosen, &executor),
             connection,
             executor,
-            limiter: CallLimiter::new(max_in_flight),
+            limiter: CallLimiter::new(max_in_flight, grace),
             in_flight: Default::default(),
             skills_runtime: crate::skills_runtime::handle().map_err(cannot("start the worker"))?,
         });
@@ -100,7 +94,7 @@ impl WorkerBuilder {
 
         let stop = CancellationToken::new();
         let guard = stop.clone().drop_guard();
-        let task = listen(&shared, stop, grace).await?;
+        let task = listen(&shared, stop).await?;
         shared.announce().await;
         shared.connection.round_trip().await;
         Ok(Worker { shared, stop: guard, task })
@@ -122,11 +116,7 @@ fn with_fallbacks(mut offered: Vec<Contract>, executor: &Executor) -> Vec<Contra
 }
 
 /// Subscribes to all of a worker's subjects. The returned task ends once the worker has drained.
-async fn listen(
-    shared: &Arc<Shared>,
-    stop: CancellationToken,
-    grace: Duration,
-) -> Result<JoinHandle<()>, Error> {
+async fn listen(shared: &Arc<Shared>, stop: CancellationToken) -> Result<JoinHandle<()>, Error> {
     let Connection { client, denials, .. } = &*shared.connection;
     let mut denials = denials.subscribe();
     let subscribe = async |subject: String| {
@@ -151,8 +141,7 @@ async fn listen(
     }
     let serving = Service::answer(services, Arc::clone(shared), requests);
     tokio::spawn(stop.clone().run_until_cancelled_owned(serving));
-    let task =
-        tokio::spawn(run_worker(Arc::clone(shared), [stop, leave], receivers, cancels, grace));
+    let task = tokio::spawn(run_worker(Arc::clone(shared), [stop, leave], receivers, cancels));
 
     shared.connection.round_trip().await;
     match tokio::time::timeout(EVENT_DELAY, denials.recv()).await {
@@ -166,7 +155,6 @@ async fn run_worker(
     [stop, leave]: [CancellationToken; 2],
     receivers: Vec<JoinHandle<()>>,
     cancels: Subscriber,
-    grace: Duration,
 ) {
     let draining = async {
         // Probes go unanswered from here on. If this was a minor's last worker, callers
@@ -177,16 +165,10 @@ async fn run_worker(
         tokio::time::sleep(LEAVE_NOTICE).await;
         leave.cancel();
         join_all(receivers).await;
-        shared.limiter.drain(grace).await;
-        shared.executor.drain().await;
+        shared.limiter.drain(&shared.executor).await;
         shared.connection.round_trip().await;
     };
-    let background = async {
-        tokio::join!(
-            shared.send_heartbeats(),
-            shared.handle_cancellations(cancels),
-            shared.rejoin()
-        )
-    };
+    let (heartbeats, cancels) = (shared.send_heartbeats(), shared.handle_cancellations(cancels));
+    let background = async { tokio::join!(heartbeats, cancels, shared.rejoin()) };
     tokio::select! { () = draining => {}, _ = background => {} }
 }

@@ -22,7 +22,7 @@ use tokio_util::sync::DropGuard;
 
 pub use builder::WorkerBuilder;
 
-use super::{Connection, Error, cannot, contracts, payloads, subjects};
+use super::{Connection, Error, Result, cannot, contracts, payloads, subjects};
 use crate::admission::CallLimiter;
 use crate::admission::in_flight::InFlight;
 
@@ -70,7 +70,7 @@ impl fmt::Debug for Worker {
 
 impl Shared {
     /// Creates the buckets and streams that calls need, and publishes the contracts.
-    async fn provision(&self) -> Result<(), Error> {
+    async fn provision(&self) -> Result<()> {
         payloads::prepare(&self.connection)
             .await
             .map_err(cannot("create the bucket of payloads"))?;

@@ -89,10 +89,8 @@ impl Access {
     where
         F: Future<Output = Result<Grant, Denied>> + Send + 'static,
     {
-        Self {
-            authenticator: Some(Box::new(move |token| authenticate(token).boxed())),
-            ..Self::local()
-        }
+        let authenticator: Authenticator = Box::new(move |token| authenticate(token).boxed());
+        Self { authenticator: Some(authenticator), ..Self::local() }
     }
 
     /// Also takes requests for this host name: on any port unless it names one. `*` takes all.

@@ -98,12 +98,8 @@ pub(super) fn check_host_and_origin(access: &Access, request: &Parts) -> Result<
         None => request.uri.authority().cloned(),
     };
     let is_allowed = |host: &Authority| {
-        access.hosts.iter().any(|allowed| {
-            allowed == "*"
-                || [host.host(), host.as_str()]
-                    .iter()
-                    .any(|sent| sent.eq_ignore_ascii_case(allowed))
-        })
+        let names = ["*", host.host(), host.as_str()];
+        access.hosts.iter().any(|allowed| names.iter().any(|it| it.eq_ignore_ascii_case(allowed)))
     };
     let host = host.filter(is_allowed).ok_or(
         "this server does not answer to the request's Host: its operator can allow the name with \
@@ -113,12 +109,8 @@ pub(super) fn check_host_and_origin(access: &Access, request: &Parts) -> Result<
         origin.split_once("://").is_some_and(|(_, from)| from.eq_ignore_ascii_case(host.as_str()))
             || access.lists_origin(origin)
     };
-    match request
-        .headers
-        .get_all(header::ORIGIN)
-        .iter()
-        .all(|origin| origin.to_str().is_ok_and(is_allowed))
-    {
+    let mut origins = request.headers.get_all(header::ORIGIN).iter();
+    match origins.all(|origin| origin.to_str().is_ok_and(is_allowed)) {
         true => Ok(()),
         false => Err("this server takes no requests from the request's Origin: its operator can \
              allow it with `--allow-origin`, or with `Access::allow_origin` in a program of their own\n"),
@@ -168,10 +160,8 @@ fn challenge(access: &Access, denied: Option<Denied>, is_page: bool) -> Response
             return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
         }
     };
-    let metadata = access
-        .metadata
-        .as_ref()
-        .map(|metadata| format!(r#", resource_metadata="{}""#, metadata.url()));
+    let metadata = access.metadata.as_ref().map(|metadata| metadata.url());
+    let metadata = metadata.map(|url| format!(r#", resource_metadata="{url}""#));
     let bearer = format!(r#"Bearer realm="skills"{error}{}"#, metadata.unwrap_or_default());
     let mut response = (status, [(header::WWW_AUTHENTICATE, bearer)], reason).into_response();
     if is_page {

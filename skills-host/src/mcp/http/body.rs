@@ -1,5 +1,6 @@
 //! Reads a request's body, within bounds on size, time and memory.
 
+use std::io;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
@@ -9,13 +10,15 @@ use http_body_util::BodyExt;
 use tokio::time::{Instant, timeout_at};
 
 use crate::admission::capacity::Capacity;
-use crate::mcp::envelope::{self, Rejection};
+use crate::mcp::envelope::{self, Rejection, invalid};
 
 /// A body may take this long, and a second more for each `BYTES_PER_SECOND` that have arrived.
 const BASE_TIMEOUT: Duration = Duration::from_secs(10);
 const BYTES_PER_SECOND: u64 = 64 << 10;
 /// A body of up to this size needs no permit, so pings get through however many uploads there are.
 const SMALL: usize = 64 << 10;
+
+type HttpError = (StatusCode, Rejection);
 
 pub(super) struct Bodies {
     limit: usize,
@@ -29,14 +32,8 @@ impl Bodies {
         Self { limit, arriving: Capacity::new(limit.max(32 << 20).saturating_mul(10)) }
     }
 
-    pub(super) async fn read(
-        &self,
-        mut body: Body,
-        caller: &str,
-    ) -> Result<Bytes, (StatusCode, Rejection)> {
-        let refuse = |status, message: &str| {
-            (status, envelope::invalid(std::io::empty(), message.to_owned()))
-        };
+    pub(super) async fn read(&self, mut body: Body, caller: &str) -> Result<Bytes, HttpError> {
+        let refuse = |status, message: &str| (status, invalid(io::empty(), message.to_owned()));
         let too_large =
             |start: &[u8]| (StatusCode::PAYLOAD_TOO_LARGE, envelope::too_large(start, self.limit));
         if body.size_hint().lower() > self.limit as u64 {

@@ -30,6 +30,8 @@ use crate::mcp::handler::Handler;
 use crate::mcp::{Grant, Server, unread};
 use crate::mcp_tools::Outputs;
 
+const PANICKED: StatusCode = StatusCode::INTERNAL_SERVER_ERROR;
+
 pub(super) struct Endpoint {
     pub(super) access: Arc<Access>,
     server: Server,
@@ -54,13 +56,10 @@ impl Endpoint {
             // `auth` has checked Host and Origin already.
             .disable_allowed_hosts();
         let handled = server.clone();
+        let handler = move || Ok(handled.standalone(false));
         Arc::new(Self {
             access: Arc::new(access),
-            protocol: StreamableHttpService::new(
-                move || Ok(handled.standalone(false)),
-                Default::default(),
-                config,
-            ),
+            protocol: StreamableHttpService::new(handler, Default::default(), config),
             bodies: Bodies::new(server.message_limit()),
             sessions: Sessions::default(),
             server,
@@ -104,12 +103,11 @@ impl Endpoint {
     async fn post(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
         accept::complete(&mut parts);
         let message = self.server.0.large.handle(text.len(), || envelope::parse(&text));
-        // An answer repeats the request's id, so even a ping's can be large.
-        let has_small_answer =
-            text.len() <= unread::SMALL && message.as_ref().is_ok_and(is_ping_or_notification);
-        if !has_small_answer
-            && let Err(reason) = self.server.0.unread.check(client.grant.caller.id())
-        {
+        // Pings and notifications pass a caller's limit of unread answers. They must be small,
+        // since an answer repeats the request's id.
+        let is_small = text.len() <= unread::SMALL;
+        let is_exempt = is_small && message.as_ref().is_ok_and(is_ping_or_notification);
+        if !is_exempt && let Err(reason) = self.server.0.unread.check(client.grant.caller.id()) {
             return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
         }
         match message {
@@ -149,10 +147,7 @@ impl Endpoint {
             };
             // In the revisions with a handshake, a call must go on when its connection is dropped.
             return match client.has_handshake {
-                true => tokio::spawn(answering)
-                    .await
-                    .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
-                    .into_response(),
+                true => tokio::spawn(answering).await.unwrap_or_else(|_| PANICKED.into_response()),
                 false => answering.await,
             };
         }
@@ -249,10 +244,7 @@ impl Client {
             |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let has_handshake = header(HEADER_MCP_PROTOCOL_VERSION)
             .is_none_or(|revision| revision < ProtocolVersion::NO_INITIALIZE.as_str());
-        Self {
-            grant,
-            session: header(HEADER_SESSION_ID).filter(|_| has_handshake).map(String::from),
-            has_handshake,
-        }
+        let session = header(HEADER_SESSION_ID).filter(|_| has_handshake).map(String::from);
+        Self { grant, session, has_handshake }
     }
 }

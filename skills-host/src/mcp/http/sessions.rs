@@ -73,12 +73,12 @@ impl Sessions {
         if open.len() >= MOST_PER_CALLER {
             evict(open, |session| session.last_used);
         }
-        let session = Session {
+        let (last_used, calls) = (Instant::now(), Calls::default());
+        open.entry(id.to_owned()).or_insert(Session {
             revision: revision.clone(),
-            last_used: Instant::now(),
-            calls: Calls::default(),
-        };
-        open.entry(id.to_owned()).or_insert(session);
+            last_used,
+            calls,
+        });
         drop(callers);
         log!(debug, caller, %revision, ?capabilities, "serving a session");
         Some(revision)

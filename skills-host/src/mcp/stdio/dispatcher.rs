@@ -17,7 +17,7 @@ use skills_core::Caller;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::input::Incoming;
+use super::input::{Batches, Incoming};
 use super::outbox::Outbox;
 use crate::admission::in_flight::{Cancellation, InFlight};
 use crate::mcp::{Grant, Server, envelope};
@@ -51,12 +51,7 @@ impl Dispatcher {
         (Self { replies: Arc::clone(&replies), to_rmcp }, RmcpTransport { replies, messages })
     }
 
-    pub(super) async fn run(
-        self,
-        server: &Server,
-        batches: mpsc::Receiver<Vec<Incoming>>,
-        drained: &CancellationToken,
-    ) {
+    pub(super) async fn run(self, server: &Server, batches: Batches, drained: &CancellationToken) {
         let mut work = pin!(self.work(server, batches, drained));
         // The writer is woken once for all the answers that are ready.
         poll_fn(|cx| {
@@ -67,12 +62,7 @@ impl Dispatcher {
         .await;
     }
 
-    async fn work(
-        &self,
-        server: &Server,
-        mut batches: mpsc::Receiver<Vec<Incoming>>,
-        drained: &CancellationToken,
-    ) {
+    async fn work(&self, server: &Server, mut batches: Batches, drained: &CancellationToken) {
         let replies = &*self.replies;
         let mut calls = FuturesUnordered::new();
         let mut drained = pin!(drained.cancelled());

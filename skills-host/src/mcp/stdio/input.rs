@@ -25,6 +25,8 @@ use crate::mcp::envelope::{self, AdmittedCall, Call, Message, Rejection};
 use crate::mcp::fast_path::FastCall;
 use crate::stdio::BYTE_ORDER_MARK;
 
+pub(super) type Batches = mpsc::Receiver<Vec<Incoming>>;
+
 pub(super) enum Incoming {
     FastCall(FastCall, AdmittedCall),
     Message(Box<ClientJsonRpcMessage>),
@@ -37,7 +39,7 @@ pub(super) fn start(
     outbox: &Arc<Outbox>,
     pacing: Arc<Pacing>,
     ended: &CancellationToken,
-) -> io::Result<mpsc::Receiver<Vec<Incoming>>> {
+) -> io::Result<Batches> {
     let (batches, receiver) = mpsc::channel(8);
     let mut reader = Reader {
         pacing,
@@ -165,10 +167,8 @@ impl Reader {
             request.extensions.insert(meta);
         }
         request.extensions.insert(Arc::new(admitted));
-        Ok(Incoming::Message(Box::new(JsonRpcMessage::request(
-            ClientRequest::CallToolRequest(request),
-            call.id,
-        ))))
+        let request = ClientRequest::CallToolRequest(request);
+        Ok(Incoming::Message(Box::new(JsonRpcMessage::request(request, call.id))))
     }
 }
 

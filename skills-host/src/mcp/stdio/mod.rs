@@ -67,7 +67,7 @@ impl Server {
             tokio::join!(protocol, dispatcher.run(self, batches, &drained), stopping);
         outbox.close();
         // A client that has stopped reading must not keep the program alive.
-        let _ = tokio::time::timeout(self.0.grace, written).await;
+        let _ = tokio::time::timeout(self.0.limiter.grace, written).await;
         result
     }
 }

@@ -24,7 +24,7 @@ impl Tolerances<'_> {
         let mut lines = Vec::new();
         match (expected, got) {
             (CaseAnswer::Output(expected), CaseAnswer::Output(got)) => {
-                self.compare("", Some(expected), Some(got), &mut lines);
+                self.compare("", [Some(expected), Some(got)], &mut lines);
             }
             _ if expected == got => {}
             _ => lines.push(format!("expected {expected}, got {got}")),
@@ -36,24 +36,18 @@ impl Tolerances<'_> {
         (!lines.is_empty()).then(|| lines.join("\n"))
     }
 
-    fn compare(
-        self,
-        path: &str,
-        expected: Option<&Value>,
-        got: Option<&Value>,
-        lines: &mut Vec<String>,
-    ) {
+    fn compare(self, path: &str, [expected, got]: [Option<&Value>; 2], lines: &mut Vec<String>) {
         match (expected, got) {
             _ if self.ignores(path) => {}
             (Some(Value::Object(expected)), Some(Value::Object(got))) => {
                 for key in expected.keys().chain(got.keys()).collect::<BTreeSet<_>>() {
                     let path = pointer_to(path, key);
-                    self.compare(&path, expected.get(key), got.get(key), lines);
+                    self.compare(&path, [expected.get(key), got.get(key)], lines);
                 }
             }
             (Some(Value::Array(expected)), Some(Value::Array(got))) => {
                 for at in 0..expected.len().max(got.len()) {
-                    self.compare(&format!("{path}/{at}"), expected.get(at), got.get(at), lines);
+                    self.compare(&format!("{path}/{at}"), [expected.get(at), got.get(at)], lines);
                 }
             }
             (Some(Value::Number(expected)), Some(Value::Number(got)))

@@ -17,7 +17,7 @@ pub(super) use wire::{CallRequest, ErrorReply, Fault, Observation, Profile};
 use self::process::ChildProcess;
 use self::wire::StartRequest;
 use super::Allowed;
-use super::result::Violation;
+use super::result::{Checked, Violation};
 
 /// The arguments that make the program act as the child process.
 pub(crate) const ARGUMENTS: [&str; 2] = ["test", "--subject"];
@@ -56,7 +56,7 @@ impl TestProcess {
         }
     }
 
-    pub(super) fn ask(&mut self, request: &CallRequest) -> Result<Observation, Violation> {
+    pub(super) fn ask(&mut self, request: &CallRequest) -> Checked<Observation> {
         let calls = if let Fault::Burst(others) = &request.fault { others.len() + 1 } else { 1 };
         let longest = self.longest_call.saturating_mul(calls as u32);
         let process = self.start().map_err(|cause| Violation::new(Violation::NO_START, cause))?;
@@ -66,7 +66,7 @@ impl TestProcess {
     }
 
     /// Calls the skill without a fault.
-    pub(super) fn call(&mut self, json: &str) -> Result<Observation, Violation> {
+    pub(super) fn call(&mut self, json: &str) -> Checked<Observation> {
         self.ask(&CallRequest { input: json.to_owned(), fault: Fault::None })
     }
 

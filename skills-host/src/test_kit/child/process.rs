@@ -15,7 +15,7 @@ use skills_core::__host::credentials;
 
 use super::wire::{MARK, Ready, StartRequest};
 use super::{ARGUMENTS, CallRequest, Conditions, Observation};
-use crate::test_kit::result::Violation;
+use crate::test_kit::result::{Checked, Violation};
 
 /// How long the set-up may take.
 const START_TIME: Duration = Duration::from_secs(120);
@@ -76,11 +76,7 @@ impl ChildProcess {
         Ok(Self { child, messages, stderr_tail, stderr_closed, start_took: Duration::ZERO })
     }
 
-    pub(super) fn ask(
-        &mut self,
-        request: &CallRequest,
-        longest: Duration,
-    ) -> Result<Observation, Violation> {
+    pub(super) fn ask(&mut self, request: &CallRequest, longest: Duration) -> Checked<Observation> {
         self.exchange(request, longest.saturating_add(GRACE + self.start_took * 8))
     }
 
@@ -88,17 +84,15 @@ impl ChildProcess {
         &mut self,
         message: &impl Serialize,
         timeout: Duration,
-    ) -> Result<T, Violation> {
+    ) -> Checked<T> {
         self.stderr_tail.lock().clear();
         let line = serde_json::to_string(message).expect("a message has only string keys") + "\n";
         // If this fails, the process has ended, and the next lines say how.
         let _ = self.child.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
         match self.messages.recv_timeout(timeout) {
             Ok(answer) => serde_json::from_str(&answer).map_err(|error| {
-                Violation::new(
-                    Violation::CRASH,
-                    format!("the process gave no answer that can be read: {error}"),
-                )
+                let text = format!("the process gave no answer that can be read: {error}");
+                Violation::new(Violation::CRASH, text)
             }),
             Err(RecvTimeoutError::Timeout) => {
                 let _ = self.child.kill();

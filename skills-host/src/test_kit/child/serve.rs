@@ -85,10 +85,8 @@ fn profile(executor: &Executor, contract: &Contract, allowed: &Allowed) -> Profi
     let all_attempts = |contract: &&Contract| {
         let attempts = contract.retry_policy.as_ref().map_or(1, |retry| retry.max_attempts);
         // An isolated skill's worker stays busy for a while after its timeout, so its time counts twice.
-        contract
-            .timeout()
-            .saturating_mul(attempts)
-            .saturating_mul(1 + u32::from(contract.isolate.is_some()))
+        let factor = 1 + u32::from(contract.isolate.is_some());
+        contract.timeout().saturating_mul(attempts).saturating_mul(factor)
     };
     let stage = |stage: hooks::Stage<'_>| Stage {
         contract: stage.contract.clone(),
@@ -104,11 +102,8 @@ fn profile(executor: &Executor, contract: &Contract, allowed: &Allowed) -> Profi
     }
 }
 
-async fn execute(
-    executor: &Executor,
-    skill: &str,
-    CallRequest { input, fault }: CallRequest,
-) -> Vec<Reply> {
+async fn execute(executor: &Executor, skill: &str, request: CallRequest) -> Vec<Reply> {
+    let CallRequest { input, fault } = request;
     let call = executor.call_json(skill, &input);
     let reply = match fault {
         Fault::None | Fault::StandIn { .. } | Fault::AtStep { .. } => call.await,
@@ -148,10 +143,8 @@ async fn once_begun(wait: Duration) {
 fn listen() -> io::Result<mpsc::UnboundedReceiver<String>> {
     let (requests, (sender, inbox)) = (stdio::take_stdin()?, mpsc::unbounded_channel());
     thread::Builder::new().spawn(move || {
-        let _ = BufReader::new(requests)
-            .lines()
-            .map_while(Result::ok)
-            .try_for_each(|it| sender.send(it));
+        let mut lines = BufReader::new(requests).lines().map_while(Result::ok);
+        let _ = lines.try_for_each(|line| sender.send(line));
         drop(sender);
         thread::sleep(process::EXIT_TIMEOUT);
         std::process::exit(1)

@@ -45,13 +45,11 @@ pub(super) fn run(session: &mut Session) -> TestResult {
         )),
     };
     (result.passed, result.failed) = (errors.len() - missing.len(), missing.len());
-    for outage in outages {
-        result.absorb(match session.produced.contains(&outage.code) {
+    for code in outages.into_iter().map(|outage| outage.code) {
+        let reason = format!("{code} stands for an outage, which no input causes");
+        result.absorb(match session.produced.contains(&code) {
             true => TestResult::pass(),
-            false => TestResult::leave_out(format!(
-                "{} stands for an outage, which no input causes",
-                outage.code
-            )),
+            false => TestResult::leave_out(reason),
         });
     }
     result

@@ -7,7 +7,7 @@ use skills_core::codes;
 
 use crate::test_kit::cases::Tolerances;
 use crate::test_kit::child::Observation;
-use crate::test_kit::result::{TestResult, Violation};
+use crate::test_kit::result::{Checked, TestResult, Violation};
 use crate::test_kit::{Session, reproduce};
 use crate::values::{self, Edge, Values};
 
@@ -100,11 +100,11 @@ fn failed(session: &mut Session, failure: String, input: &Value) -> TestResult {
 }
 
 /// Checks one valid input. After a violation the process is ended, so the next call has a fresh one.
-fn try_valid(session: &mut Session, value: &Value) -> Result<TestResult, Violation> {
+fn try_valid(session: &mut Session, value: &Value) -> Checked<TestResult> {
     check_call(session, &value.to_string()).inspect_err(|_| session.process.reset())
 }
 
-fn check_call(session: &mut Session, json: &str) -> Result<TestResult, Violation> {
+fn check_call(session: &mut Session, json: &str) -> Checked<TestResult> {
     let seen = session.call(json)?;
     if let Some(result) = session.left_out_if_blocked(&seen) {
         return Ok(result);
@@ -132,16 +132,12 @@ pub(super) fn check_repeatable(
     json: &str,
     first: &Observation,
     tolerances: Tolerances<'_>,
-) -> Result<(), Violation> {
+) -> Checked<()> {
     // A skill that writes may rightly answer a second call differently.
     if !(session.settings.twice && session.contract().read_only) {
         return Ok(());
     }
     let differences = tolerances.differences(&first.answer(0), &session.call(json)?.answer(0));
-    differences.map_or(Ok(()), |lines| {
-        Err(Violation::new(
-            Violation::NONDETERMINISTIC,
-            format!("a second call answered otherwise:\n{lines}"),
-        ))
-    })
+    let text = differences.map(|lines| format!("a second call answered otherwise:\n{lines}"));
+    text.map_or(Ok(()), |text| Err(Violation::new(Violation::NONDETERMINISTIC, text)))
 }

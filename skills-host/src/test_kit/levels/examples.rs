@@ -3,7 +3,7 @@
 use super::contract::check_repeatable;
 use crate::error::Result;
 use crate::test_kit::cases::{CaseAnswer, Expected, Loaded};
-use crate::test_kit::result::{TestResult, Violation};
+use crate::test_kit::result::{Checked, TestResult};
 use crate::test_kit::{Session, reproduce};
 
 pub(super) fn run(session: &mut Session, index: usize) -> TestResult {
@@ -53,7 +53,7 @@ fn answer(
     session: &mut Session,
     input: &str,
     expected: &Expected,
-) -> Result<Result<CaseAnswer, TestResult>, Violation> {
+) -> Checked<Result<CaseAnswer, TestResult>> {
     let seen = session.call(input)?;
     if let Some(result) = session.left_out_if_blocked(&seen) {
         return Ok(Err(result));
@@ -92,10 +92,8 @@ fn bless(
     let (case, mut result) = (&session.cases[index], TestResult::pass());
     if expected.answer().is_none_or(|old| expected.tolerances().differences(&old, &got).is_some()) {
         expected.record(got, None);
-        result.note(format!(
-            "recorded {}: check it, and fill in `checked_by`",
-            case.expected.display()
-        ));
+        let path = case.expected.display();
+        result.note(format!("recorded {path}: check it, and fill in `checked_by`"));
     }
     expected.metadata.scenario.get_or_insert_with(|| case.name.clone());
     expected.write(&case.expected, session.contract())?;

@@ -6,7 +6,7 @@ use skills_core::codes;
 use super::Test;
 use crate::test_kit::Session;
 use crate::test_kit::child::{CallRequest, Fault, Observation};
-use crate::test_kit::result::{TestResult, Violation};
+use crate::test_kit::result::{Checked, TestResult};
 use crate::values::Values;
 
 /// How many sets of made-up outputs are tried, where no input leads to a step.
@@ -92,7 +92,7 @@ fn follow(
     mut request: CallRequest,
     index: usize,
     code: &str,
-) -> Result<Option<TestResult>, Violation> {
+) -> Checked<Option<TestResult>> {
     let Fault::AtStep { code: injected, outputs, .. } = &mut request.fault else { return Ok(None) };
     code.clone_into(injected);
     let is_made_up = !outputs.is_empty();
@@ -132,16 +132,11 @@ fn mistake(session: &Session, index: usize, code: &str, seen: &Observation) -> O
         let all = error.undo_failures.iter().chain(&seen.causes).cloned();
         format!("an undo step failed: {}", all.collect::<Vec<_>>().join("; "))
     } else if aftermath.undos != due {
-        format!(
-            "the undo steps [{}] were due, and [{}] ran",
-            due.join(", "),
-            aftermath.undos.join(", ")
-        )
+        let (due, ran) = (due.join(", "), aftermath.undos.join(", "));
+        format!("the undo steps [{due}] were due, and [{ran}] ran")
     } else if error.code != code || error.step.as_ref() != Some(step) {
-        format!(
-            "the caller was to hear of {code} at `{step}`, and got {}: {}",
-            error.code, error.message
-        )
+        let (got, message) = (&error.code, &error.message);
+        format!("the caller was to hear of {code} at `{step}`, and got {got}: {message}")
     } else {
         return None;
     })

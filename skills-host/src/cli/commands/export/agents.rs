@@ -35,8 +35,8 @@ impl Export<'_> {
     /// Prints the `whole` list, or writes each of the `tools`, and says what they cost to send.
     fn tools(&self, label: &str, whole: &Value, tools: &[Value], remark: &str) -> Result {
         let each = || self.contracts.iter().zip(tools);
-        let sizes = tools.iter().map(|tool| tool.to_string().len());
-        self.report_size(label, remark, whole.to_string().len(), sizes);
+        let sizes: Vec<_> = tools.iter().map(|tool| tool.to_string().len()).collect();
+        self.report_size(label, remark, whole.to_string().len(), &sizes);
         let Some(out) = &self.arguments.out else {
             return output::print_json(whole).map(|()| ExitCode::SUCCESS);
         };
@@ -57,8 +57,8 @@ impl Export<'_> {
         let named = self.contracts.iter().zip(tool_names(&self.contracts));
         let folders: Vec<_> =
             named.map(|(contract, name)| skill_md::files(contract, &name, &program)).collect();
-        let sizes = folders.iter().map(|[page, _]| page.text.len());
-        self.report_size("skill-md", "", sizes.clone().sum(), sizes);
+        let sizes: Vec<_> = folders.iter().map(|[page, _]| page.text.len()).collect();
+        self.report_size("skill-md", "", sizes.iter().sum(), &sizes);
         self.write(out, folders.into_iter(), &skill_md::check_overwrite)
     }
 
@@ -80,20 +80,11 @@ impl Export<'_> {
         Ok(path.display().to_string())
     }
 
-    fn report_size(
-        &self,
-        label: &str,
-        remark: &str,
-        total: usize,
-        each: impl Iterator<Item = usize>,
-    ) {
-        let largest = each.zip(&self.contracts).max_by_key(|&(size, _)| size);
+    fn report_size(&self, label: &str, remark: &str, total: usize, sizes: &[usize]) {
+        let largest = sizes.iter().zip(&self.contracts).max_by_key(|&(size, _)| size);
         let (size, contract) = largest.expect("there is something to export");
-        let count = self.contracts.len();
+        let (count, id) = (self.contracts.len(), contract.id());
         let noun = if count == 1 { "skill" } else { "skills" };
-        note!(
-            "{label}: {count} {noun}{remark}, {total} bytes; the largest is `{}`, with {size}",
-            contract.id()
-        );
+        note!("{label}: {count} {noun}{remark}, {total} bytes; the largest is `{id}`, with {size}");
     }
 }

@@ -140,10 +140,8 @@ impl Export<'_> {
         let suits =
             |file: &File| self.arguments.format.is_none() || format_of(&file.path) == format;
         if !files.iter().any(suits) {
-            files.push(File {
-                path: format.file_name(contract).into(),
-                text: format.render(contract),
-            });
+            let path = format.file_name(contract).into();
+            files.push(File { path, text: format.render(contract) });
         }
         files
     }

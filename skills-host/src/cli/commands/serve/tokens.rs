@@ -91,10 +91,8 @@ impl Entry {
         // Only a warning, since a skill may check a scope in its code that no contract names.
         let named = || registry.iter().flat_map(|contract| &contract.scopes).map(String::as_str);
         for scope in self.scopes.iter().filter(|scope| named().all(|named| named != *scope)) {
-            stderr::warn(format!(
-                "no contract names the scope `{scope}`{}",
-                did_you_mean(scope, named())
-            ));
+            let advice = did_you_mean(scope, named());
+            stderr::warn(format!("no contract names the scope `{scope}`{advice}"));
         }
         let caller = Caller::new(self.id).with_scopes(self.scopes);
         let mut grant = Grant::new(caller.clone());

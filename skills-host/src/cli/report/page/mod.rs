@@ -92,10 +92,8 @@ impl<'a> SkillSection<'a> {
         let around = |threshold: f64| ((2.0 * threshold - 1.0).max(0.0), 1.0);
         let launch = |entry: &super::releases::Entry| {
             let date = jiff::tz::Offset::UTC.to_datetime(entry.first_seen?).date();
-            Some((
-                passport.days.iter().position(|day| day.date == date)?,
-                entry.version.to_string(),
-            ))
+            let day = passport.days.iter().position(|day| day.date == date)?;
+            Some((day, entry.version.to_string()))
         };
         let mut launches: Vec<_> =
             passport.versions.iter().rev().skip(1).rev().filter_map(launch).collect();

@@ -9,10 +9,8 @@ pub(crate) fn passport(passport: &Passport) -> String {
     let Passport { status, description, .. } = passport;
     let (light, style) = (status.scores.light, style(status.scores.light));
     let reasons: String = status.reasons.iter().map(|reason| format!("; {reason}")).collect();
-    let title = format!(
-        "{NAME}{}{NAME:#} {}  {style}{light}{style:#}{reasons}",
-        status.name, status.version
-    );
+    let (name, number) = (&status.name, &status.version);
+    let title = format!("{NAME}{name}{NAME:#} {number}  {style}{light}{style:#}{reasons}");
     let mut text = format!("{title}\n{}\n\n{}", printable(description), facts(passport));
     let sections = [
         ("Health".to_owned(), trends(passport)),
@@ -92,11 +90,8 @@ fn usage(Passport { usage, month, .. }: &Passport) -> String {
     let named = usage.callers.iter().map(|named| (named.caller.as_str(), named.calls));
     let others = (usage.other_callers > 0).then_some(("(other callers)", usage.other_callers));
     let callers = named.chain(others).map(|(caller, calls)| {
-        [
-            caller.to_owned(),
-            humanize::count(calls),
-            humanize::portion(calls as f64 / month.calls as f64),
-        ]
+        let share = humanize::portion(calls as f64 / month.calls as f64);
+        [caller.to_owned(), humanize::count(calls), share]
     });
     format!("  By hour (UTC)  0h {hours} 23h\n{}", table(callers))
 }
@@ -107,10 +102,8 @@ fn errors(passport: &Passport) -> String {
         text +=
             &format!("  {NAME}{}{NAME:#}  {}", line(&errors.code), humanize::count(errors.count));
         if errors.absorbed > 0 {
-            text += &format!(
-                ", and {} that a retry or a fallback hid",
-                humanize::count(errors.absorbed)
-            );
+            let absorbed = humanize::count(errors.absorbed);
+            text += &format!(", and {absorbed} that a retry or a fallback hid");
         }
         text.push('\n');
         text.extend(
@@ -148,8 +141,6 @@ fn version(entry: &Entry) -> String {
 }
 
 fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
-    output::table(
-        "  ",
-        &rows.into_iter().map(|row| row.map(|cell| line(&cell))).collect::<Vec<_>>(),
-    )
+    let rows: Vec<_> = rows.into_iter().map(|row| row.map(line)).collect();
+    output::table("  ", &rows)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::test_kit::Session;
 use crate::test_kit::cases::{CaseAnswer, Tolerances};
 use crate::test_kit::child::{Observation, TestProcess};
-use crate::test_kit::result::{TestResult, Violation};
+use crate::test_kit::result::{Checked, TestResult, Violation};
 use crate::test_kit::session::Input;
 
 const MOST_INPUTS: usize = 8;
@@ -78,7 +78,7 @@ impl Baseline {
 }
 
 /// Calls without a fault. After a violation the process is ended, so the next call has a fresh one.
-fn undisturbed(process: &mut TestProcess, input: &Input) -> Result<Observation, Violation> {
+fn undisturbed(process: &mut TestProcess, input: &Input) -> Checked<Observation> {
     let seen = process.call(&input.json)?;
     let violation = seen.error().filter(|error| error.is_violation() && seen.barred.is_none());
     violation.map(|error| seen.violation(error)).inspect(|_| process.reset()).map_or(Ok(seen), Err)

@@ -11,7 +11,7 @@ use crate::test_kit::Session;
 use crate::test_kit::child::{
     CallRequest, Conditions, ErrorReply, Fault, Observation, TestProcess,
 };
-use crate::test_kit::result::{TestResult, Violation};
+use crate::test_kit::result::{Checked, TestResult, Violation};
 
 /// How many calls a burst has.
 const BURST: usize = 8;
@@ -135,7 +135,7 @@ fn check_disturbed_calls(
     seen: &Observation,
     baselines: &Baselines,
     chosen: &[usize],
-) -> Result<(), Violation> {
+) -> Checked<()> {
     if let Some(panic) = seen.causes.iter().find(|cause| cause.starts_with("panicked")) {
         return Err(Violation::new(codes::UNKNOWN_ERROR, panic));
     }
@@ -168,7 +168,7 @@ fn check_recovery(
     process: &mut TestProcess,
     baselines: &Baselines,
     index: usize,
-) -> Result<(), Violation> {
+) -> Checked<()> {
     // Changed conditions persist, and may rightly change the answer, so there is no recovery to check.
     if matches!(fault, Fault::None) {
         return Ok(());
