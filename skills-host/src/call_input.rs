@@ -101,6 +101,7 @@ fn to_json(
     limit: usize,
 ) -> Result<Box<RawValue>> {
     let is_json = value == "null" || value.starts_with('[');
+    let is_no_blob = || Path::new(value).exists() || Blob::deserialize(Value::from(value)).is_err();
     let text = match value.strip_prefix('@') {
         Some(escaped) if escaped.starts_with('@') => escaped.to_owned(),
         Some(path) => {
@@ -111,10 +112,7 @@ fn to_json(
             }
             files::read_text_within(path, limit)?
         }
-        None if place.is_blob()
-            && (Path::new(value).exists() || Blob::deserialize(Value::from(value)).is_err())
-            && !is_json =>
-        {
+        None if place.is_blob() && !is_json && is_no_blob() => {
             return Err(Error::new(
                 "this field takes bytes: to send a file, write `@` before its path",
             ));

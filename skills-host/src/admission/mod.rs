@@ -44,12 +44,8 @@ pub(crate) struct CallLimiter {
 
 impl CallLimiter {
     pub(crate) fn new(count: u16, grace: Duration) -> Self {
-        Self {
-            grace,
-            capacity: Capacity::new(count.into()),
-            waiting: TaskTracker::new(),
-            grace_over: CancellationToken::new(),
-        }
+        let (capacity, waiting) = (Capacity::new(count.into()), TaskTracker::new());
+        Self { capacity, waiting, grace, grace_over: CancellationToken::new() }
     }
 
     /// Takes a permit from a caller's `share`, for a call whose arguments have this many bytes.

@@ -41,14 +41,13 @@ fn as_compared(contract: &Contract) -> Value {
 fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Finding> {
     let [(old, before), (new, after)] = sides;
     let change = || in_words(before, after);
+    let breaks = |how: &str| Finding::breaking(key, format!("{how}: it {}", change()));
     let finding = match key {
         "input_schema" => return schemas::findings(Side::Input, before, after, budget),
         "output_schema" => return schemas::findings(Side::Output, before, after, budget),
         "error_codes" => return error_codes(old, new),
         "scopes" => return scopes(old, new),
-        "version" if new.version < old.version => {
-            Finding::breaking(key, format!("is lower: it {}", change()))
-        }
+        "version" if new.version < old.version => breaks("is lower"),
         "version" if new.version.major != old.version.major => Finding::breaking(
             key,
             format!("is a new major, which callers of `{}` do not reach", old.id()),
@@ -63,12 +62,8 @@ fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Find
         "destructive" if new.destructive => {
             Finding::breaking(key, "the skill may now delete or overwrite")
         }
-        "timeout_ms" if new.timeout_ms < old.timeout_ms => {
-            Finding::breaking(key, format!("is shorter: it {}", change()))
-        }
-        "rate_limit" if is_tighter(new.rate_limit, old.rate_limit) => {
-            Finding::breaking(key, format!("is tighter: it {}", change()))
-        }
+        "timeout_ms" if new.timeout_ms < old.timeout_ms => breaks("is shorter"),
+        "rate_limit" if is_tighter(new.rate_limit, old.rate_limit) => breaks("is tighter"),
         "accepts" if old.accepts.is_some() && new.accepts.is_none() => {
             Finding::breaking(key, "files are no longer routed to the skill")
         }

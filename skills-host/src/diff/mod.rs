@@ -70,12 +70,9 @@ pub(crate) fn compare(old: &Contract, new: &Contract) -> Comparison {
     compare_within(old, new, counterexample::BUDGET)
 }
 
-/// As [`compare`], without the search for counterexamples. A break in a schema is then `unproven`.
-pub(crate) fn compare_quickly(old: &Contract, new: &Contract) -> Comparison {
-    compare_within(old, new, 0)
-}
-
-fn compare_within(old: &Contract, new: &Contract, budget: usize) -> Comparison {
+/// As [`compare`], with a `budget` for the search for counterexamples. With 0 there is no search,
+/// and a break in a schema is `unproven`.
+pub(crate) fn compare_within(old: &Contract, new: &Contract, budget: usize) -> Comparison {
     let mut findings = keys::findings(old, new, budget);
     if findings.is_empty() && old.version != new.version {
         findings.push(Finding::patch("version", "is all that changed"));

@@ -68,14 +68,11 @@ impl Connection {
     /// Whether the bucket or stream exists.
     pub(super) async fn has_stream(&self, name: &str) -> Result<bool, GetStreamError> {
         let Err(error) = self.jetstream.get_stream(name).await else { return Ok(true) };
-        match error.kind() {
-            GetStreamErrorKind::JetStream(cause)
-                if cause.error_code() == ErrorCode::STREAM_NOT_FOUND =>
-            {
-                Ok(false)
-            }
-            _ => Err(error),
-        }
+        let code = match error.kind() {
+            GetStreamErrorKind::JetStream(cause) => cause.error_code(),
+            _ => return Err(error),
+        };
+        if code == ErrorCode::STREAM_NOT_FOUND { Ok(false) } else { Err(error) }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use libtest_mimic::{Arguments, Trial};
 use skills_core::Registry;
 
-use super::{Check, Status};
+use super::{Check, CheckStatus};
 use crate::error::Result;
 
 impl Check {
@@ -31,7 +31,7 @@ impl Check {
                 let (check, registry) = &*shared;
                 registry.verify(&versions.current)?;
                 match check.check_skill(&id, &versions) {
-                    result if result.status == Status::Ok => Ok(()),
+                    result if result.status == CheckStatus::Ok => Ok(()),
                     result => Err(anstream::adapter::strip_str(&result.to_string()).into()),
                 }
             })

@@ -13,4 +13,4 @@ mod harness;
 mod result;
 
 pub use check::Check;
-pub(crate) use result::{CheckResult, Status};
+pub(crate) use result::{CheckResult, CheckStatus};

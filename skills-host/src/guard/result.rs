@@ -15,7 +15,7 @@ pub(crate) struct CheckResult {
     /// The comparison with the released contract if there is a git ref, and otherwise with the folder's.
     #[serde(flatten)]
     pub(crate) comparison: Comparison,
-    pub(crate) status: Status,
+    pub(crate) status: CheckStatus,
     /// What to do to pass.
     pub(crate) remedies: Vec<String>,
     /// Suggestions for the contract, which never change the status.
@@ -24,7 +24,7 @@ pub(crate) struct CheckResult {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Status {
+pub(crate) enum CheckStatus {
     Ok,
     /// The change is allowed, but the folder has not been updated.
     Stale,
@@ -47,23 +47,23 @@ impl Check {
             current.filter(|_| self.needs_note).and_then(|new| missing_note(new, versions)),
         );
         let status = match (remedies.is_empty(), is_stale) {
-            (false, _) => Status::Failed,
-            (true, true) => Status::Stale,
-            (true, false) => Status::Ok,
+            (false, _) => CheckStatus::Failed,
+            (true, true) => CheckStatus::Stale,
+            (true, false) => CheckStatus::Ok,
         };
         let extension = versions.committed.as_ref().and_then(|stored| stored.path.extension());
         let format = if extension.is_some_and(|it| it == "json") { " --format json" } else { "" };
         let export = format!("export --out {}{format}", self.folder.display());
         let is_draft = self.release.is_none();
         remedies.extend(match (status, current, &versions.committed) {
-            (Status::Stale, None, Some(stored)) => {
+            (CheckStatus::Stale, None, Some(stored)) => {
                 Some(format!("delete {}", stored.path.display()))
             }
-            (Status::Stale, ..) => Some(format!("the folder is behind: run `{export}`")),
-            (Status::Failed, None, Some(stored)) if is_draft => {
+            (CheckStatus::Stale, ..) => Some(format!("the folder is behind: run `{export}`")),
+            (CheckStatus::Failed, None, Some(stored)) if is_draft => {
                 Some(format!("or, if it was never released, delete {}", stored.path.display()))
             }
-            (Status::Failed, ..) if is_draft => {
+            (CheckStatus::Failed, ..) if is_draft => {
                 Some(format!("or, if it was never released, run `{export} --force`"))
             }
             _ => None,
@@ -106,16 +106,16 @@ fn missing_note(new: &Contract, versions: &Versions) -> Option<String> {
 impl fmt::Display for CheckResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let style = match self.status {
-            Status::Ok => HEADING,
-            Status::Stale => WARNING,
-            Status::Failed => ERROR,
+            CheckStatus::Ok => HEADING,
+            CheckStatus::Stale => WARNING,
+            CheckStatus::Failed => ERROR,
         };
         f.write_str(&report::block(&self.comparison, self.status, style))?;
         self.remedies.iter().try_for_each(|remedy| writeln!(f, "  → {}", line(remedy)))
     }
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for CheckStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

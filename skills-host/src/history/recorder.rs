@@ -142,18 +142,15 @@ impl RecorderThread {
             return Ok(());
         }
         let has_late_joiners = self.skills.iter().any(|unsaved| unsaved.is_late);
-        let ((notices_after, last), all) = history.read(|reader| {
-            Ok((
-                reader.notices_after(self.last_notice)?,
-                has_late_joiners.then(|| reader.notices_after(0)).transpose()?,
-            ))
+        let ((new, last), all) = history.read(|reader| {
+            let new = reader.notices_after(self.last_notice)?;
+            Ok((new, has_late_joiners.then(|| reader.notices_after(0)).transpose()?))
         })?;
         self.last_notice = last;
         for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
             let is_late = std::mem::take(&mut unsaved.is_late);
-            let notices_after =
-                all.as_ref().filter(|_| is_late).map_or(&notices_after, |(all, _)| all);
-            let Some(summary) = notices_after.get(&monitor.contract().id()) else {
+            let notices = all.as_ref().filter(|_| is_late).map_or(&new, |(all, _)| all);
+            let Some(summary) = notices.get(&monitor.contract().id()) else {
                 continue;
             };
             // An order to restore from before this process served the skill must not clear its counts.

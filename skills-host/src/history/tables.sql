@@ -5,10 +5,10 @@ CREATE TABLE facts (
     name  TEXT PRIMARY KEY,
     value TEXT NOT NULL
 );
--- By this a running server notices that its history was deleted and begun again.
+-- The random `id` lets a running server notice that its history was deleted and made anew.
 INSERT INTO facts VALUES ('id', random());
 
--- Outlives the retention limit, since it is the log of versions.
+-- The log of versions. The retention limit does not apply to it.
 CREATE TABLE versions (
     skill      TEXT NOT NULL,
     version    TEXT NOT NULL,
@@ -24,7 +24,7 @@ CREATE TABLE versions (
     PRIMARY KEY (skill, version)
 );
 
--- What the lights are judged on. Each recorder has rows of its own, so that it can drop them alone.
+-- The recent counts for the lights. Each recorder has its own rows, so that it can delete only those.
 CREATE TABLE slots (
     skill    TEXT NOT NULL,
     start    INTEGER NOT NULL,
@@ -34,7 +34,7 @@ CREATE TABLE slots (
     PRIMARY KEY (skill, start, recorder, version)
 ) WITHOUT ROWID;
 
--- What the trends are drawn from. A month of one version is 30 rows, however busy it was.
+-- The daily counts for trends. A month of one version is 30 rows, however busy it was.
 CREATE TABLE days (
     skill   TEXT NOT NULL,
     day     INTEGER NOT NULL,
@@ -53,7 +53,7 @@ CREATE TABLE notices (
 );
 CREATE INDEX notices_by_skill ON notices (skill);
 
--- Renewed by each server that has the skill suspended.
+-- Each server in which a skill is suspended keeps renewing its row here.
 CREATE TABLE suspensions (
     skill       TEXT NOT NULL,
     recorder    INTEGER NOT NULL,

@@ -6,6 +6,7 @@ use skills_core::Contract;
 use super::database::Json;
 use super::write::Counts;
 use super::{Fallible, Reader, Writer};
+use crate::diff::compare_within;
 
 /// One version of a skill, and all that it has done.
 pub(crate) struct Release {
@@ -122,8 +123,7 @@ impl Reader<'_> {
         let known: Vec<Contract> = known.collect::<Result<_, _>>()?;
         let earlier = known.iter().filter(|known| known.version < contract.version);
         let previous = earlier.max_by_key(|known| &known.version);
-        let findings =
-            previous.map(|previous| crate::diff::compare_quickly(previous, contract).findings);
+        let findings = previous.map(|previous| compare_within(previous, contract, 0).findings);
         Ok(findings.iter().flatten().map(ToString::to_string).collect())
     }
 }

@@ -147,7 +147,7 @@ impl Builder {
             identity: self.identity,
             instructions: self.instructions,
             limiter: CallLimiter::new(self.max_in_flight, self.grace),
-            large: Default::default(),
+            may_block_in_place: false.into(),
             rates: Default::default(),
             checked_shapes: Default::default(),
             skills_runtime: crate::skills_runtime::handle()?,

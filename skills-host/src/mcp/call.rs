@@ -84,16 +84,15 @@ impl<'a> Request<'a> {
         let result = match &admitted.permit {
             Ok(_) => {
                 let _running = self.pace(admitted).await;
-                let large = &self.server.0.large;
                 let mut call = pin!(self.run(offer, arguments, admitted));
                 // The executor parses and checks the arguments as the call is polled.
                 let reply = poll_fn(|cx| {
                     let _inside = span.enter();
-                    large.handle(arguments.len(), || call.as_mut().poll(cx))
+                    self.server.handle_bytes(arguments.len(), || call.as_mut().poll(cx))
                 })
                 .await;
                 let unread = self.count_as_unread(&reply, offer, admitted);
-                large.handle(reply.json().map_or(0, str::len), || {
+                self.server.handle_bytes(reply.json().map_or(0, str::len), || {
                     ToolResult::of(reply, unread, offer, self)
                 })
             }

@@ -70,7 +70,7 @@ impl Server {
         let notifies_changes = is_duplex && has_fleet(&self.0.executor);
         Handler {
             server: self.clone(),
-            // The gate gives each HTTP request its own, so this serves stdio.
+            // This grant applies on stdio. Over HTTP, `auth` gives each request its own.
             grant: Grant::new(Caller::owner()),
             inner: BaseHandler { server: self.clone(), notifies_changes },
         }

@@ -23,7 +23,6 @@ mod fast_path;
 mod grant;
 mod handler;
 pub(crate) mod http;
-mod large;
 mod progress;
 mod rates;
 mod result;
@@ -33,6 +32,8 @@ mod unread;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub use builder::Builder;
 pub use grant::Grant;
@@ -46,6 +47,9 @@ use tokio::runtime::Handle;
 use tracing::Span;
 
 use crate::admission::CallLimiter;
+
+/// A message of this many bytes takes far longer to handle than a thread takes to wake.
+const LARGE: usize = 512 << 10;
 
 type SpanLink = Box<dyn Fn(&Span, &TraceContext) + Send + Sync>;
 
@@ -61,7 +65,8 @@ struct Shared {
     instructions: Option<String>,
     limiter: CallLimiter,
     unread: unread::UnreadReplies,
-    large: large::LargeMessages,
+    /// Only our own listener sets this, since `block_in_place` panics on a user's single-threaded runtime.
+    may_block_in_place: AtomicBool,
     rates: rates::Rates,
     checked_shapes: fast_path::CheckedShapes,
     /// Where async skills run, so that none can hold up the protocol or a deadline.
@@ -79,6 +84,13 @@ impl Server {
     /// Calls that outlast the [grace period](Builder::grace) are cancelled.
     pub async fn drain(&self) {
         self.0.limiter.drain(&self.0.executor).await;
+    }
+
+    /// Runs `work`, which parses or writes this many bytes. If they are many, the thread's other
+    /// tasks move to another thread, so that other callers' requests are not held up.
+    fn handle_bytes<T>(&self, bytes: usize, work: impl FnOnce() -> T) -> T {
+        let is_slow = bytes >= LARGE && self.0.may_block_in_place.load(Relaxed);
+        if is_slow { tokio::task::block_in_place(work) } else { work() }
     }
 
     /// The largest message in bytes.

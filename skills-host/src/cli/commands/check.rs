@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::cli::args::Source;
 use crate::cli::{Remote, Result, advice, output};
 use crate::diff::{Compatibility, report};
-use crate::guard::{Check, CheckResult, Status};
+use crate::guard::{Check, CheckResult, CheckStatus};
 use crate::text::{NAME, line};
 
 const STALE: u8 = 3;
@@ -51,14 +51,14 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         results.push(CheckResult { advice, ..check.check_skill(&id, &versions) });
     }
 
-    let status = results.iter().map(|result| result.status).max().unwrap_or(Status::Ok);
+    let status = results.iter().map(|result| result.status).max().unwrap_or(CheckStatus::Ok);
     let verdict = results.iter().map(|result| result.comparison.verdict).max();
     let json = json!({"status": status, "verdict": verdict, "skills": results});
     output::print_report(as_json, &json, || text(&mut results))?;
     Ok(match status {
-        Status::Ok => ExitCode::SUCCESS,
-        Status::Stale => ExitCode::from(STALE),
-        Status::Failed => ExitCode::FAILURE,
+        CheckStatus::Ok => ExitCode::SUCCESS,
+        CheckStatus::Stale => ExitCode::from(STALE),
+        CheckStatus::Failed => ExitCode::FAILURE,
     })
 }
 
@@ -67,7 +67,7 @@ fn text(results: &mut [CheckResult]) -> String {
     results.sort_by_key(|result| result.status);
     let advised = results.iter().filter(|result| !result.advice.is_empty());
     let changed = results.iter().filter(|result| {
-        result.status != Status::Ok || result.comparison.verdict != Compatibility::Identical
+        result.status != CheckStatus::Ok || result.comparison.verdict != Compatibility::Identical
     });
     let summary = report::tally(results.iter().map(|result| result.status)) + "\n";
     let blocks =

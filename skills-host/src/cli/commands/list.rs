@@ -19,11 +19,8 @@ pub(super) fn run(contracts: &[&Contract], as_json: bool) -> Result<()> {
     }
     let row = |contract: &&Contract| {
         let mark = if contract.deprecated.is_some() { "(deprecated) " } else { "" };
-        [
-            contract.name.clone(),
-            contract.version.to_string(),
-            format!("{mark}{}", first_sentence(&contract.description)),
-        ]
+        let summary = format!("{mark}{}", first_sentence(&contract.description));
+        [contract.name.clone(), contract.version.to_string(), summary]
     };
     output::print_styled(&output::table("", &contracts.iter().map(row).collect::<Vec<_>>()))
 }

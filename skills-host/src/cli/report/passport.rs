@@ -68,13 +68,10 @@ impl Passport {
         let releases = reader.releases(contract)?;
         let total = sum(days.iter());
         let stored_source = || releases.iter().rev().find_map(|release| release.source.as_deref());
-        let dated = |number| DayScores {
-            date: date(number),
-            scores: Scores::of(
-                &sum(days.iter().filter(|day| day.number == number)),
-                newest(given(&verdicts, number..=number)),
-                thresholds,
-            ),
+        let dated = |number| {
+            let tally = sum(days.iter().filter(|day| day.number == number));
+            let verdicts = newest(given(&verdicts, number..=number));
+            DayScores { date: date(number), scores: Scores::of(&tally, verdicts, thresholds) }
         };
         Ok(Self {
             status,

@@ -39,6 +39,7 @@ pub(super) fn log(
             status::newest(verdicts.iter().filter(|verdict| verdict.version == contract.version));
         let scores =
             assess(&Tally { ran: *ran, faults: *faults, ..Tally::default() }, verdicts, thresholds);
+        let last = log.last();
         log.push(Entry {
             version: contract.version.clone(),
             hash: crate::contracts::hash(contract),
@@ -48,10 +49,8 @@ pub(super) fn log(
             light: scores.light,
             compliance: scores.compliance,
             accuracy: scores.accuracy,
-            compliance_change: log
-                .last()
-                .and_then(|last| Some(scores.compliance? - last.compliance?)),
-            accuracy_change: log.last().and_then(|last| Some(scores.accuracy? - last.accuracy?)),
+            compliance_change: last.and_then(|last| Some(scores.compliance? - last.compliance?)),
+            accuracy_change: last.and_then(|last| Some(scores.accuracy? - last.accuracy?)),
             contributors: Vec::new(),
         });
     }

@@ -18,12 +18,9 @@ impl Report {
         };
         let (failed, left_out) = (named(|skill| !skill.ok), named(|it| it.ok && !it.was_tested()));
         let passed = self.skills.len() - failed.len() - left_out.len();
-        let mut text = format!(
-            "{passed} passed, {} failed, {} left out, with seed {}\n",
-            failed.len(),
-            left_out.len(),
-            self.seed
-        );
+        let counts =
+            format!("{passed} passed, {} failed, {} left out", failed.len(), left_out.len());
+        let mut text = format!("{counts}, with seed {}\n", self.seed);
         for (style, label, names) in [(WARNING, "left out", left_out), (ERROR, "failed", failed)] {
             if !names.is_empty() {
                 text += &format!("{style}{label}:{style:#} {}\n", names.join(", "));

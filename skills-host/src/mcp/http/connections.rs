@@ -129,14 +129,9 @@ fn descriptors(wanted: usize) -> usize {
 
     let limit = getrlimit(Resource::Nofile);
     let raised = limit.maximum.unwrap_or(u64::MAX).min(wanted as u64);
-    match limit.current.filter(|&current| current < raised) {
-        Some(current)
-            if setrlimit(Resource::Nofile, Rlimit { current: Some(raised), ..limit }).is_err() =>
-        {
-            current as usize
-        }
-        _ => raised as usize,
-    }
+    let too_low = limit.current.filter(|&current| current < raised);
+    let raise = || setrlimit(Resource::Nofile, Rlimit { current: Some(raised), ..limit });
+    too_low.filter(|_| raise().is_err()).unwrap_or(raised) as usize
 }
 
 #[cfg(not(unix))]

@@ -102,7 +102,7 @@ impl Endpoint {
 
     async fn post(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
         accept::complete(&mut parts);
-        let message = self.server.0.large.handle(text.len(), || envelope::parse(&text));
+        let message = self.server.handle_bytes(text.len(), || envelope::parse(&text));
         // Pings and notifications pass a caller's limit of unread answers. They must be small,
         // since an answer repeats the request's id.
         let is_small = text.len() <= unread::SMALL;
@@ -143,7 +143,7 @@ impl Endpoint {
             let (server, grant) = (self.server.clone(), client.grant.clone());
             let answering = async move {
                 let answer = fast_call.run(&server, &admitted, grant, true).await;
-                server.0.large.handle(answer.counted_bytes(), || json(StatusCode::OK, &answer))
+                server.handle_bytes(answer.counted_bytes(), || json(StatusCode::OK, &answer))
             };
             // In the revisions with a handshake, a call must go on when its connection is dropped.
             return match client.has_handshake {

@@ -2,6 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use axum::Router;
@@ -41,7 +42,7 @@ pub(crate) async fn listen(
     mut listener: TcpListener,
     shutdown: impl Future<Output = ()>,
 ) {
-    server.0.large.allow_blocking_in_place();
+    server.0.may_block_in_place.store(true, Ordering::Relaxed);
     let endpoint = Endpoint::new(server.clone(), access);
     let not_found = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
     let router = (pages.method_not_allowed_fallback(not_found))

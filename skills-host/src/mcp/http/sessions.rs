@@ -74,11 +74,8 @@ impl Sessions {
             evict(open, |session| session.last_used);
         }
         let (last_used, calls) = (Instant::now(), Calls::default());
-        open.entry(id.to_owned()).or_insert(Session {
-            revision: revision.clone(),
-            last_used,
-            calls,
-        });
+        let session = Session { revision: revision.clone(), last_used, calls };
+        open.entry(id.to_owned()).or_insert(session);
         drop(callers);
         log!(debug, caller, %revision, ?capabilities, "serving a session");
         Some(revision)

@@ -1,5 +1,7 @@
 //! The working folder and the clock of the child process, which its workers inherit.
 
+#[cfg(unix)]
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
@@ -78,9 +80,9 @@ impl LinkedFolder {
         let folder = tempfile::tempdir()?;
         for entry in fs::read_dir(env::current_dir()?)? {
             let entry = entry?;
-            std::os::unix::fs::symlink(entry.path(), folder.path().join(entry.file_name()))?;
+            symlink(entry.path(), folder.path().join(entry.file_name()))?;
         }
-        set_mode(&folder, 0o500)?;
+        fs::set_permissions(&folder, PermissionsExt::from_mode(0o500))?;
         Ok(Self { is_privileged: can_write(folder.path()), folder })
     }
 }
@@ -89,13 +91,8 @@ impl LinkedFolder {
 impl Drop for LinkedFolder {
     fn drop(&mut self) {
         // The folder must be writable again for its links to be removed.
-        let _ = set_mode(&self.folder, 0o700);
+        let _ = fs::set_permissions(&self.folder, PermissionsExt::from_mode(0o700));
     }
-}
-
-#[cfg(unix)]
-fn set_mode(folder: &TempDir, mode: u32) -> io::Result<()> {
-    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(mode))
 }
 
 #[cfg(not(unix))]

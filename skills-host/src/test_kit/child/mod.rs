@@ -41,7 +41,8 @@ pub(super) fn profiles(name: Option<&str>, allowed: &Allowed) -> Result<Vec<Prof
 impl TestProcess {
     pub(super) fn new(profile: &Profile, allowed: &Allowed, conditions: Conditions) -> Self {
         let start = StartRequest::new(Some(profile.contract.id()), allowed);
-        Self { start, conditions, longest_call: profile.longest_call, process: None, writer: None }
+        let longest_call = profile.longest_call;
+        Self { start, conditions, longest_call, process: None, writer: None }
     }
 
     /// Starts the process, unless it runs.
