@@ -39,5 +39,7 @@ pub mod fleet {
     pub use crate::executor::backend::remote::transport::{
         Listing, RateDecision, SharedRateLimiter, Transport, WorkerRequest, WorkerResponse,
     };
-    pub use crate::executor::backend::remote::{has_fleet, link, own_skills, relayed, share_rate_limits};
+    pub use crate::executor::backend::remote::{
+        has_fleet, link, own_skills, relayed, share_rate_limits,
+    };
 }

@@ -4,19 +4,15 @@ use std::any::Any;
 use std::backtrace::Backtrace;
 use std::cell::Cell;
 use std::future::poll_fn;
-use std::panic::{AssertUnwindSafe, self};
+use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
-use std::sync::{Arc, Once};
-use std::task::{Context, Poll};
+use std::sync::Once;
 
-use tracing::{Dispatch, dispatcher};
 use tracing::subscriber::NoSubscriber;
+use tracing::{Dispatch, dispatcher};
 
-use crate::stderr;
-use crate::define::job::{Job, JobError, JobResult};
 use crate::define::skill_error::with_backtrace;
-use crate::log::{log, self};
-use crate::redact::{Secrets, self};
+use crate::{redact, stderr};
 
 thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
@@ -103,4 +99,3 @@ fn print_unless_logged(Panic { text, is_unprinted }: Panic) -> String {
     }
     text
 }
-

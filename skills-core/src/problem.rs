@@ -2,8 +2,8 @@ use std::fmt;
 
 use crate::Location;
 
-/// Every problem that was found at start-up. It displays as a list, in `Debug`
-/// too, so that `?` in `main` and `unwrap` print something readable.
+/// Every problem that was found at start-up, or with a change to the skills. It displays as a
+/// list, in `Debug` too, so that `?` in `main` and `unwrap` print something readable.
 #[derive(Clone)]
 pub struct BuildError(Vec<Problem>);
 
@@ -39,8 +39,8 @@ impl fmt::Display for Problem {
 impl fmt::Display for BuildError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.len() {
-            1 => f.write_str("1 problem at start-up")?,
-            count => write!(f, "{count} problems at start-up")?,
+            1 => f.write_str("1 problem in the skills")?,
+            count => write!(f, "{count} problems in the skills")?,
         }
         self.0.iter().try_for_each(|problem| write!(f, "\n  {problem}"))
     }

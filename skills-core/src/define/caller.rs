@@ -1,10 +1,10 @@
-use std::fmt;
 use std::any::Any;
+use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, LazyLock};
 
-use crate::{CallError, Contract, codes};
 use crate::define::type_map::TypeMap;
+use crate::{CallError, Contract, codes};
 
 /// Who makes a call: an id, scopes and typed extensions. It is cheap to clone.
 ///

@@ -147,9 +147,7 @@ impl Context {
 
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("Context")
-            .field("call_id", &self.call_id())
-            .field("caller", self.caller()))
-        .finish_non_exhaustive()
+        (f.debug_struct("Context").field("call_id", &self.call_id()).field("caller", self.caller()))
+            .finish_non_exhaustive()
     }
 }

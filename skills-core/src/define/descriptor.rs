@@ -2,17 +2,16 @@
 
 #![expect(unsafe_code, reason = "linkme places its statics in a section of their own")]
 
-use std::fmt;
 use std::any::{TypeId, type_name};
+use std::fmt;
 
-use schemars::{Schema, SchemaGenerator};
 use schemars::generate::SchemaSettings;
+use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
-use crate::{Contract, ErrorCode};
-use crate::define::flow::plan::Plan;
 use crate::define::job::{Arguments, Injector, StartResult};
 use crate::define::skill_error::Declaration;
+use crate::{Contract, ErrorCode};
 
 /// Every skill in the program, in no order.
 #[linkme::distributed_slice]
@@ -30,6 +29,7 @@ pub static WORKER_TESTS: [Option<&'static str>];
 static NO_TEST: Option<&str> = None;
 
 #[doc(hidden)]
+#[derive(Debug)]
 pub struct Descriptor {
     pub name: &'static str,
     pub major: u64,
@@ -48,6 +48,7 @@ pub(crate) type SchemaFn = fn(SchemaGenerator) -> Schema;
 
 /// Where the rest of a contract comes from.
 #[doc(hidden)]
+#[derive(Debug)]
 pub enum Source {
     /// A contract file has it all.
     File,
@@ -64,6 +65,7 @@ pub enum Source {
 }
 
 /// The type of an `#[inject]` parameter.
+#[derive(Debug)]
 pub struct Dependency {
     pub(crate) id: TypeId,
     pub(crate) name: fn() -> &'static str,

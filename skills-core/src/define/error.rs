@@ -7,9 +7,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
-
 use crate::{CallId, Detail};
 
 /// Why a call failed: always a code and a message, and for a typed call also
@@ -189,4 +186,3 @@ impl<E> fmt::Debug for CallError<E> {
 }
 
 impl<E> std::error::Error for CallError<E> {}
-

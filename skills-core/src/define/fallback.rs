@@ -6,10 +6,12 @@ use crate::Skill;
 use crate::define::descriptor::{Descriptor, Source};
 
 /// A skill's identity, and whether it is read-only, repeatable and destructive.
+#[derive(Debug)]
 pub struct Link(pub &'static str, pub [bool; 3]);
 
 /// A skill and its fallbacks. The next is an opaque type, so that a public skill
 /// may have a private fallback, and not a constant, which could not lead in a circle.
+#[doc(hidden)]
 pub trait Chain {
     const LINK: Option<Link>;
 
@@ -83,6 +85,7 @@ pub(crate) const fn weaker_effects(skill: [bool; 3], fallback: [bool; 3]) -> Opt
     label = "its input and output are `{Self}`, and should be `{Types}`",
     note = "where the fallback gives another kind of answer, make the output of both an enum"
 )]
+#[doc(hidden)]
 pub trait StandsInFor<Types> {
     const CHECKED: () = ();
 }

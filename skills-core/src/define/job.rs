@@ -5,10 +5,10 @@ use std::any::{Any, TypeId};
 use serde::{Deserialize, Serialize};
 use skills_contract::Violations;
 
-use crate::{CallError, Context, SkillError};
 use crate::define::call::BoxFuture;
 use crate::define::skill_error::{Disclosure, describe};
 use crate::define::write::{WriteError, WriteResult};
+use crate::{CallError, Context, SkillError};
 #[cfg(feature = "runtime")]
 pub use skills_schema::json::{Arguments, ReadError};
 
@@ -23,6 +23,7 @@ pub(crate) type JobResult = Result<Vec<u8>, Box<JobError>>;
 
 /// Why a function gave no output.
 #[derive(Debug, Serialize, Deserialize)]
+#[doc(hidden)]
 pub enum JobError {
     /// `code` is `None` for `FORBIDDEN`. The error itself stays in its process.
     Declared {

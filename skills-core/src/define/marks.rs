@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 
 use schemars::Schema;
 use serde_json::Value;
-use skills_contract::schema::{Place, walk};
 use skills_contract::schema::marks::{CLOSED, CONSTRAINT, FITS, LOSSY_KEY, Marked};
+use skills_contract::schema::{Place, walk};
 
 use crate::define::descriptor::{SchemaFn, derive_readable};
 

@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skills_contract::json::from_checked;
 
-use crate::{Call, CallError, CallId, Origin, Reply, codes};
-use crate::define::call::{BoxFuture, Cancel, Request};
+use crate::define::call::Request;
 use crate::define::fallback::{Chain, Link};
-use crate::define::write::{WriteResult, self};
+use crate::define::write::{self, WriteResult};
+use crate::{Call, CallError, Origin};
 
 /// A skill, by its types. `#[skill]` on `fn text_repeat` implements this for `TextRepeatSkill`.
 ///
@@ -131,7 +131,6 @@ pub struct Typed<S> {
 
 impl<'a, S: Skill<Output: Receivable>> Request<'a> for Typed<S> {
     type Response = Result<S::Output, CallError<S::Error>>;
-
 }
 
 opaque_debug!(Typed<S>);

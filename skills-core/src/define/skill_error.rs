@@ -1,12 +1,12 @@
 //! The errors that a skill may return.
 
-use std::fmt;
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::convert::Infallible;
 use std::error::Error;
+use std::fmt;
 use std::ops::Deref;
 
-use crate::define::job::{JobResult, self};
+use crate::define::job::{self, JobResult};
 
 /// An error whose codes are part of a skill's contract. Derive it with
 /// [`SkillError`](macro@crate::SkillError), or use [`Internal`].
@@ -34,6 +34,7 @@ pub trait SkillError: Send + Sync + 'static {
 
 /// An [`ErrorCode`](crate::ErrorCode) as a constant.
 #[doc(hidden)]
+#[derive(Debug)]
 pub struct Declaration {
     pub variant: &'static str,
     pub code: &'static str,
@@ -49,6 +50,8 @@ pub enum Disclosure<'a> {
     Forbidden(&'a dyn fmt::Display),
     Internal(&'a (dyn Error + 'static), Option<&'a Backtrace>),
 }
+
+opaque_debug!(Disclosure<'a>);
 
 impl SkillError for Infallible {
     const CODES: &'static [Declaration] = &[];
@@ -135,7 +138,13 @@ impl SkillError for CodedError {
 /// An error with its sources, for the log.
 pub fn describe(error: &(dyn Error + 'static), backtrace: Option<&Backtrace>) -> String {
     let chain = std::iter::successors(Some(error), |&error| error.source());
-    let text = chain.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+    let mut text = String::new();
+    for message in chain.map(ToString::to_string) {
+        // Many errors end their own message with that of their source.
+        if !text.ends_with(&message) {
+            text.extend([if text.is_empty() { "" } else { ": " }, &message]);
+        }
+    }
     with_backtrace(text, backtrace)
 }
 

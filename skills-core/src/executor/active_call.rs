@@ -1,23 +1,23 @@
 //! What is known of a call while it is under way, and the reports of its end.
 
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use skills_schema::repair;
 use tokio::time::Instant;
 
-use crate::{CallId, Contract, Outcome, Reply, codes};
-use crate::executor::{SkillState, blame, span};
 use crate::executor::failure::Failure;
 use crate::executor::options::CallOptions;
 use crate::executor::payload::Input;
 use crate::executor::snapshot::Snapshot;
+use crate::executor::{SkillState, blame, span};
 use crate::health::{CallEnd, HealthImpact, Monitor};
 use crate::log::Span;
 use crate::redact::Secrets;
 use crate::registry::Entry;
+use crate::{CallId, Contract, Outcome, Reply, codes};
 
 /// The fields that change are private. Backends and single policies never see this type.
 pub(super) struct ActiveCall<'a> {
@@ -130,7 +130,11 @@ impl<'a> ActiveCall<'a> {
 
     /// The input for a second try after `failure`, if the call is lenient.
     #[cold]
-    pub(super) fn repair(&'a self, sent: Input<'a>, failure: Failure) -> Result<Input<'a>, Failure> {
+    pub(super) fn repair(
+        &'a self,
+        sent: Input<'a>,
+        failure: Failure,
+    ) -> Result<Input<'a>, Failure> {
         if !self.options.is_lenient || failure.error.code() != codes::INVALID_INPUT {
             return Err(failure);
         }
@@ -261,13 +265,18 @@ impl<'a> ActiveCall<'a> {
         self.prepare_to_show(failure, self.input());
         self.step_in_doubt.get().inspect(|step| failure.note_running_step(step));
         span::note_error(&self.span, failure.error.code());
-        if let Some(parent) = self.options.parent.filter(|_| blame::excuses_parent(&failure.error)) {
+        if let Some(parent) = self.options.parent.filter(|_| blame::excuses_parent(&failure.error))
+        {
             parent.state().has_excuse.store(true, Relaxed);
         }
     }
 
     #[inline(always)]
-    fn outcome<'b>(&'b self, latency: Duration, result: Result<&'b str, &'b Failure>) -> Outcome<'b> {
+    fn outcome<'b>(
+        &'b self,
+        latency: Duration,
+        result: Result<&'b str, &'b Failure>,
+    ) -> Outcome<'b> {
         Outcome::new(Some(self.contract), self.id, self.options.caller(), latency, result)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::{Poll, ready, self};
+use std::task::{self, Poll, ready};
 use std::time::Duration;
 
 use skills_schema::validation::Wording;
@@ -11,11 +11,11 @@ use tokio::time::{Instant, Sleep, sleep_until};
 use crate::Context;
 use crate::define::job::{Arguments, Injector, JobError, JobResult};
 use crate::executor::active_call::ActiveCall;
-use crate::executor::backend::{GuardedJob, Start, Stopped, Work, spawned};
 use crate::executor::backend::process::Lease;
+use crate::executor::backend::{GuardedJob, Start, Stopped, Work, spawned};
 use crate::executor::failure::{Cause, Failure};
 use crate::executor::grace::LateWrite;
-use crate::executor::payload::{Input, self};
+use crate::executor::payload::{self, Input};
 use crate::executor::slots::Slot;
 use crate::redact::Secrets;
 

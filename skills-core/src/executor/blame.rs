@@ -1,10 +1,10 @@
 //! Decides who is to blame for a failure, and so what it means for health and for the breaker.
 //! The rest of the executor only says what happened, as a [`Cause`].
 
-use crate::{CallError, Contract, codes};
 use crate::define::error::Blame;
 use crate::executor::failure::{Cause, Failure};
 use crate::health::HealthImpact;
+use crate::{CallError, Contract, codes};
 
 /// Writes the blame into the error, where observers, pipelines and other executors read it.
 ///

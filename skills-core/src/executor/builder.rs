@@ -8,17 +8,20 @@ use serde::de::DeserializeOwned;
 use skills_contract::RateLimit;
 use skills_schema::repair::CLIENT_KEYS;
 
-use crate::{BuildError, Context, Contract, Executor, Limits, Location, Outcome, PendingCall, Problem, SkillError};
-use crate::define::{job, write};
 use crate::define::descriptor::Dependency;
 use crate::define::type_map::TypeMap;
+use crate::define::{job, write};
 use crate::executor::Observer;
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::policy::guard::Guard;
 use crate::executor::policy::injection::FaultInjector;
 use crate::executor::policy::intercept::Interceptor;
 use crate::health::HealthConfig;
-use crate::registry::{Body, Entry, Target};
+use crate::registry::{Body, Entry};
+use crate::{
+    BuildError, Context, Contract, Executor, Limits, Location, Outcome, PendingCall, Problem,
+    SkillError,
+};
 
 /// Chooses an [`Executor`]'s skills and gives them what they need.
 ///
@@ -221,7 +224,9 @@ impl Builder {
     {
         let guard: Guard = Box::new(move |call| Box::pin(guard(call)));
         if let Some((_, first)) = self.guard.replace((guard, Location::caller())) {
-            self.note_problem(format!("a guard was already set at {first}: ask both questions in one"));
+            self.note_problem(format!(
+                "a guard was already set at {first}: ask both questions in one"
+            ));
         }
         self
     }

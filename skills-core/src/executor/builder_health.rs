@@ -2,7 +2,7 @@
 
 use crate::Builder;
 use crate::executor::builder::Change;
-use crate::health::{Settings, self};
+use crate::health::{self, Settings};
 
 impl Builder {
     /// Changes the thresholds, the window or other [`Settings`] of live health.
@@ -37,7 +37,9 @@ impl Builder {
     #[track_caller]
     pub fn sample(mut self, name: &str, share: f64) -> Self {
         if !(0.0..=1.0).contains(&share) {
-            self.note_problem(format!("the share of calls to sample must be from 0 to 1, got {share}"));
+            self.note_problem(format!(
+                "the share of calls to sample must be from 0 to 1, got {share}"
+            ));
         }
         self.change(name, Change::Sample(share))
     }

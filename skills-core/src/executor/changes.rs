@@ -5,11 +5,12 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{BuildError, Context, Contract, Executor, Location, Problem, Registry, SkillError};
-use crate::executor::{SkillState, startup};
 use crate::executor::builder::body;
 use crate::executor::snapshot::Snapshot;
+use crate::executor::{SkillState, startup};
+use crate::health::{Monitor, Suspension};
 use crate::registry::Entry;
+use crate::{BuildError, Context, Contract, Executor, Location, Problem, Registry, SkillError};
 
 impl Executor {
     /// Adds a skill, as [`Builder::register`](crate::Builder::register) does before the start.
@@ -51,7 +52,7 @@ impl Executor {
     }
 
     fn add_entry(&self, entry: Arc<Entry>) -> Result<(), BuildError> {
-        let _one_at_a_time = self.0.changing.lock();
+        let mut suspended = self.0.removed_while_suspended.lock();
         let mut entries = self.current().registry().entries.clone();
         entries.push(Arc::clone(&entry));
         let registry = Registry::of(entries);
@@ -60,11 +61,16 @@ impl Executor {
 
         let state = Arc::new(SkillState::new(self.limits().threads_per_skill));
         let mut problems = registry.duplicates();
+        problems.extend(self.problem_in_worker(entry.location));
         match entry.written().isolate {
             Some(_) => problems.push(entry.problem("a skill that is added cannot be isolated")),
             None => problems.extend(startup::problems(&registry, index, &state)),
         }
         BuildError::check(problems)?;
+        if suspended.remove(&entry.written().id()) {
+            let (meter, health) = (&state.meter, &self.0.health);
+            Monitor { registry: &registry, index, meter, health }.suspend();
+        }
         self.0.own_skills.send_modify(|own| own.push((entry, state)));
         Ok(())
     }
@@ -76,14 +82,16 @@ impl Executor {
     /// If this process has no such skill, or another skill needs it as a step or as its fallback.
     #[track_caller]
     pub fn remove(&self, name: &str) -> Result<(), BuildError> {
-        let _one_at_a_time = self.0.changing.lock();
+        let mut suspended = self.0.removed_while_suspended.lock();
         let (Self(snapshot), location, mut problems) = (self.current(), Location::caller(), vec![]);
         let Snapshot { registry, states, .. } = &*snapshot;
         let removed = startup::majors(registry, name, location, &mut problems);
+        problems.extend(self.problem_in_worker(location));
 
         for (index, entry) in registry.entries.iter().enumerate() {
             let is_unused = |&other: &usize| {
-                states[index].overrides.without_fallback && registry.fallback_of(index) == Some(other)
+                states[index].overrides.without_fallback
+                    && registry.fallback_of(index) == Some(other)
             };
             let mut needs = registry.dependencies(index).filter(|other| !is_unused(other));
             let message = match (removed.contains(&index), entry.is_remote) {
@@ -96,9 +104,19 @@ impl Executor {
             problems.push(Problem { location, ..entry.problem(message) });
         }
         BuildError::check(problems)?;
+        let monitors = removed.iter().map(|&index| snapshot.monitor(index));
+        let by_operator = monitors.filter(|it| it.pulse().suspension == Some(Suspension::Operator));
+        suspended.extend(by_operator.map(|monitor| monitor.contract().id()));
         self.0.own_skills.send_modify(|own| {
-            own.retain(|(entry, _)| !removed.iter().any(|&it| Arc::ptr_eq(&registry.entries[it], entry)));
+            own.retain(|(entry, _)| {
+                !removed.iter().any(|&it| Arc::ptr_eq(&registry.entries[it], entry))
+            });
         });
         Ok(())
+    }
+
+    fn problem_in_worker(&self, location: Location) -> Option<Problem> {
+        let message = "an isolated skill cannot change the skills of its parent process".to_owned();
+        self.0.parent_link.is_some().then_some(Problem { location, message })
     }
 }

@@ -1,12 +1,12 @@
 //! What is behind the [`Context`] of one attempt.
 
-use std::fmt;
 use std::any::{Any, TypeId};
 use std::ffi::OsStr;
+use std::fmt;
 use std::pin::Pin;
 use std::process::Command;
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -14,13 +14,13 @@ use tokio::runtime::Handle;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::{CallId, Caller, Context, Executor, Progress, TraceContext};
 use crate::children::Children;
 use crate::define::call::BoxFuture;
 use crate::define::context::ContextState;
 use crate::executor::late::LateWrites;
 use crate::executor::options::{CallOptions, ProgressListener, downcast};
 use crate::redact::Secrets;
+use crate::{CallId, Caller, Context, Executor, Progress, TraceContext};
 
 pub(crate) struct AttemptState {
     pub(crate) executor: Executor,
@@ -53,6 +53,12 @@ impl Context {
         let context = Self::new(&options, CallId::next(), None, None);
         context.state().set_deadline(Instant::now() + Duration::from_secs(3600));
         context
+    }
+
+    /// The executor that runs this call, for a skill that [adds](Executor::add) or lists skills.
+    /// Make nested calls through the context, so that they have its caller and its deadline.
+    pub fn executor(&self) -> &Executor {
+        &self.state().executor
     }
 
     pub(super) fn new(

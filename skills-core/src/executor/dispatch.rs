@@ -6,7 +6,7 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::{Poll, self};
+use std::task::{self, Poll};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -14,7 +14,6 @@ use futures_util::future::select;
 use skills_schema::validation::Wording;
 use tokio::time::Instant;
 
-use crate::{CallId, Context, Executor, Outcome, Reply};
 use crate::define::call::{BoxFuture, Cancel};
 use crate::executor::active_call::{ActiveCall, Probe};
 use crate::executor::attempt::{Attempt, Ended, Permits, Run};
@@ -24,6 +23,7 @@ use crate::executor::payload::Input;
 use crate::executor::policy::Policies;
 use crate::health::HealthImpact;
 use crate::registry::Target;
+use crate::{CallId, Context, Executor, Outcome, Reply};
 
 pub(crate) async fn dispatch(
     target: Target<'_>,

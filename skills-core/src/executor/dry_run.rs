@@ -1,14 +1,14 @@
 //! Judges an input as a call would, and goes no further.
 
-use skills_schema::repair::{CLIENT_KEYS, self};
+use skills_schema::repair::{self, CLIENT_KEYS};
 use skills_schema::validation::Wording;
 
-use crate::{CallError, CallId, Limits, Registry, Reply, codes, panic};
 use crate::define::job::{Arguments, Injector, JobError};
-use crate::executor::payload;
 use crate::executor::failure::Failure;
+use crate::executor::payload;
 use crate::log::log;
 use crate::registry::Target;
+use crate::{CallId, Limits, Registry, Reply};
 
 impl Registry {
     /// Whether the skill's schema and types accept `input`, under the default limits. It needs

@@ -6,11 +6,11 @@ use std::time::Duration;
 use skills_contract::Violations;
 use skills_schema::validation::TYPE_REFUSES;
 
-use crate::{CallError, Contract, Detail, codes};
 use crate::define::error::Blame;
 use crate::define::job::JobError;
 use crate::health::Cluster;
 use crate::redact::Secrets;
+use crate::{CallError, Contract, Detail, codes};
 
 pub(super) struct Failure {
     pub(super) error: CallError,
@@ -69,7 +69,11 @@ impl Failure {
     }
 
     /// A call that was not let in, and may be later.
-    pub(super) fn not_now(code: &'static str, message: impl Into<String>, wait: Option<Duration>) -> Self {
+    pub(super) fn not_now(
+        code: &'static str,
+        message: impl Into<String>,
+        wait: Option<Duration>,
+    ) -> Self {
         Self::new(CallError::new(code, message).with_retry_after(wait), Cause::Refusal)
     }
 
@@ -107,7 +111,8 @@ impl Failure {
     }
 
     pub(super) fn cancelled(contract: &Contract, ran: bool) -> Self {
-        Self::unfinished(codes::CANCELLED, "the call was cancelled".to_owned(), contract, ran).caused_by(Cause::Refusal)
+        Self::unfinished(codes::CANCELLED, "the call was cancelled".to_owned(), contract, ran)
+            .caused_by(Cause::Refusal)
     }
 
     pub(super) fn unknown(cause: String, contract: &Contract, ran: bool) -> Self {

@@ -9,16 +9,16 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use crate::{CallId, Caller, Context, Executor, Outcome, codes};
 use crate::define::call::BoxFuture;
 use crate::define::job::JobResult;
-use crate::executor::{blame, payload};
 use crate::executor::active_call::ActiveCall;
 use crate::executor::failure::Failure;
 use crate::executor::late::LateEnd;
 use crate::executor::options::CallOptions;
+use crate::executor::{blame, payload};
 use crate::log::{Span, log};
 use crate::redact::Secrets;
+use crate::{CallId, Caller, Context, Executor, Outcome, codes};
 
 /// How long a write may go on after its call has timed out or been cancelled.
 pub(super) const GRACE: Duration = Duration::from_secs(5);

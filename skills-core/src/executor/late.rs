@@ -10,10 +10,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
-use crate::{CallError, CallId, codes};
 use crate::define::call::BoxFuture;
 use crate::define::wire_error::WireError;
 use crate::log::Span;
+use crate::{CallError, codes};
 
 /// How a write ended after its caller was answered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

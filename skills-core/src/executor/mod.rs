@@ -25,14 +25,17 @@ mod span;
 mod startup;
 pub(crate) mod undo;
 
-use std::fmt;
 use std::any::Any;
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use ahash::AHashSet;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::{Call, CallError, Limits, Metrics, Registry};
+pub use self::builder::Builder;
+pub(crate) use self::dispatch::dispatch;
+pub use self::outcome::Outcome;
 use crate::define::call::Json;
 use crate::define::type_map::TypeMap;
 use crate::executor::backend::process::ParentLink;
@@ -49,9 +52,7 @@ use crate::executor::slots::Slots;
 use crate::executor::snapshot::{OwnSkills, Snapshot};
 use crate::health::{HealthConfig, Meter, Monitor};
 use crate::registry::Target;
-pub use self::builder::Builder;
-pub(crate) use self::dispatch::dispatch;
-pub use self::outcome::Outcome;
+use crate::{Call, CallError, Limits, Metrics, Registry};
 
 /// What a `setup` function may fail with: any error, through `?`.
 pub type SetupError = Box<dyn std::error::Error + Send + Sync>;
@@ -101,8 +102,9 @@ struct Common {
     /// Each piece of background work holds a receiver.
     background: watch::Sender<()>,
     own_skills: watch::Sender<OwnSkills>,
-    /// Held while a change to `own_skills` is checked and made.
-    changing: Mutex<()>,
+    /// The ids of removed skills that an operator had suspended, so that adding one again does not
+    /// lift the order. It is locked for the whole of each change to `own_skills`.
+    removed_while_suspended: Mutex<AHashSet<String>>,
     link: Option<FleetLink>,
     prefers_linked: bool,
     shared_limiter: OnceLock<Box<dyn SharedRateLimiter>>,

@@ -7,16 +7,16 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 
-use crate::{Call, Caller, Context, Executor, Origin, Progress, TraceContext, panic};
 use crate::define::call::{BoxFuture, Cancel, Opaque, OriginKind, Relay, Request};
 use crate::define::caller::OWNER;
 use crate::define::skill::Types;
 use crate::executor::late::LateWrites;
 use crate::log::log;
 use crate::redact::Secrets;
+use crate::{Call, Caller, Context, Executor, Origin, Progress, TraceContext, panic};
 
 /// Hears of a skill's progress.
-pub type ProgressListener = Arc<dyn Fn(Progress) + Send + Sync>;
+pub(crate) type ProgressListener = Arc<dyn Fn(Progress) + Send + Sync>;
 
 /// Who makes a call, how, and by when.
 #[derive(Clone)]
@@ -44,6 +44,7 @@ pub struct CallOptions<'a> {
 opaque_debug!(CallOptions<'a>);
 
 /// A request that the executor can carry out.
+#[doc(hidden)]
 pub trait Dispatch<'a>: Request<'a> {
     fn send(self, options: CallOptions<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response>;
 }

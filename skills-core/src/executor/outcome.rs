@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use crate::{CallError, CallId, Caller, Contract, panic};
 use crate::define::error::Blame;
 use crate::executor::Observer;
 use crate::executor::failure::Failure;
-use crate::executor::snapshot::Snapshot;
 use crate::log::log;
+use crate::{CallError, CallId, Caller, Contract, panic};
 
 /// How one call ended, for an [observer](crate::Builder::observe).
 ///

@@ -4,11 +4,11 @@ use skills_contract::Violations;
 use skills_schema::json;
 use skills_schema::validation::{Validator, Wording};
 
-use crate::{Contract, Detail, Limits, panic};
 use crate::define::job::{Arguments, JobError, ReadError};
-use crate::define::write::{WriteError, WriteResult, self};
+use crate::define::write::{self, WriteError, WriteResult};
 use crate::executor::failure::Failure;
 use crate::registry::Entry;
+use crate::{Contract, Detail, Limits, panic};
 
 /// JSON text, or why a typed input has none.
 pub(crate) type Input<'a> = Result<&'a [u8], &'a WriteError>;
@@ -49,7 +49,8 @@ pub(super) fn accept_output(
     contract: &Contract,
     limits: &Limits,
 ) -> Result<String, Failure> {
-    let validators = entry.validators(contract).map_err(|it| Failure::of_job(it, contract, true))?;
+    let validators =
+        entry.validators(contract).map_err(|it| Failure::of_job(it, contract, true))?;
     match validators.output.check_output(&output, limits) {
         Ok(()) => String::from_utf8(output)
             .map_err(|error| Failure::unknown(error.to_string(), contract, true)),

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use crate::{Contract, codes};
-use crate::executor::grace;
 use crate::executor::active_call::ActiveCall;
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::backend::remote::job::{Delivery, RemoteJob};
 use crate::executor::failure::Failure;
+use crate::executor::grace;
+use crate::{Contract, codes};
 
 /// How fast a large input is assumed to travel.
 const BYTES_A_MILLISECOND: usize = 4096;

@@ -1,6 +1,5 @@
 //! Carries out a call of one skill, with JSON text or with types.
 
-use crate::{CallError, CallId, Reply, Skill, codes};
 use crate::define::call::{BoxFuture, Cancel, Json};
 use crate::define::skill::{Receivable, Typed};
 use crate::executor::dispatch;
@@ -8,6 +7,7 @@ use crate::executor::options::{CallOptions, Dispatch};
 use crate::executor::payload::input_of;
 use crate::log::log;
 use crate::registry::Target;
+use crate::{CallError, CallId, Reply, Skill, codes};
 
 impl<'a, I: AsRef<[u8]> + Send + 'a> Dispatch<'a> for Json<'a, I> {
     #[inline(always)]
@@ -20,7 +20,11 @@ impl<'a, I: AsRef<[u8]> + Send + 'a> Dispatch<'a> for Json<'a, I> {
 
 impl<'a, S: Skill<Output: Receivable>> Dispatch<'a> for Typed<S> {
     #[inline(always)]
-    fn send(self, mut options: CallOptions<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
+    fn send(
+        self,
+        mut options: CallOptions<'a>,
+        cancel: Cancel<'a>,
+    ) -> BoxFuture<'a, Self::Response> {
         options.types = Some(S::TYPES);
         Box::pin(async move {
             let input = input_of(&self.input);

@@ -9,14 +9,14 @@ use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::{Executor, Registry};
-use crate::executor::{Common, SkillState};
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::backend::remote::skill::RemoteSkill;
 use crate::executor::backend::remote::transport::Listing;
 use crate::executor::policy::Policies;
+use crate::executor::{Common, SkillState};
 use crate::health::Monitor;
 use crate::registry::Entry;
+use crate::{Executor, Registry};
 
 /// The skills that run in this process.
 pub(super) type OwnSkills = Vec<(Arc<Entry>, Arc<SkillState>)>;
@@ -102,7 +102,8 @@ impl Snapshot {
         let remote = common.link.as_ref().map(RemoteSkills::latest);
         let registry = match &remote {
             Some(remote) => Registry::joined(entries, remote.entries(), |entry| {
-                common.prefers_linked || own_state(entry).is_some_and(|it| it.overrides.has_stand_in)
+                common.prefers_linked
+                    || own_state(entry).is_some_and(|it| it.overrides.has_stand_in)
             }),
             None => Registry::of(entries),
         };
@@ -113,7 +114,10 @@ impl Snapshot {
             Arc::clone(link.states.lock().entry(entry.written().id()).or_insert_with(|| {
                 // What the builder set for a linked skill holds for the remote one in its place.
                 let overrides = own_state(entry).map(|linked| linked.overrides.clone());
-                Arc::new(SkillState { overrides: overrides.unwrap_or_default(), ..SkillState::new(0) })
+                Arc::new(SkillState {
+                    overrides: overrides.unwrap_or_default(),
+                    ..SkillState::new(0)
+                })
             }))
         };
         let states: Vec<_> = registry.entries.iter().map(state).collect();

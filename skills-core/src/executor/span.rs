@@ -2,9 +2,9 @@
 
 use tracing::field::Empty;
 
-use crate::{CallId, Contract};
 use crate::executor::options::CallOptions;
 use crate::log::Span;
+use crate::{CallId, Contract};
 
 /// The dotted fields are OpenTelemetry's. No field is worked out unless a subscriber wants the span.
 #[inline]

@@ -7,17 +7,17 @@ use ahash::AHashSet;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::{BuildError, Builder, Context, Location, Problem, Registry, panic};
+use super::Executor;
 use crate::define::descriptor::Dependency;
 use crate::define::type_map::TypeMap;
-use crate::executor::{Common, SkillState};
 use crate::executor::backend::process::ParentLink;
 use crate::executor::builder::Change;
-use crate::executor::policy::{Policies, self};
+use crate::executor::policy::{self, Policies};
 use crate::executor::snapshot::{RemoteSkills, Snapshot};
+use crate::executor::{Common, SkillState};
 use crate::health::Sampler;
 use crate::registry::{Body, Entry, Target};
-use super::Executor;
+use crate::{BuildError, Builder, Context, Location, Problem, Registry, panic};
 
 impl Builder {
     /// Builds the executor, and checks the contracts that `chosen` picks.
@@ -33,10 +33,7 @@ impl Builder {
         );
         problems.extend(chosen.iter().flat_map(|&it| self::problems(registry, it, &states[it])));
         BuildError::check(problems)?;
-        chosen
-            .into_iter()
-            .filter_map(|index| snapshot.policies(index))
-            .for_each(Policies::warm_up);
+        chosen.into_iter().filter_map(|index| snapshot.policies(index)).for_each(Policies::warm_up);
         Ok(Executor(Arc::new(snapshot)))
     }
 
@@ -71,7 +68,8 @@ impl Builder {
         let link = self.link.filter(|_| parent_link.is_none());
         let remote = link.as_ref().map(RemoteSkills::latest);
         if let Some(remote) = &remote {
-            registry = Registry::joined(registry.entries, remote.entries(), |_| self.prefers_linked);
+            registry =
+                Registry::joined(registry.entries, remote.entries(), |_| self.prefers_linked);
         }
 
         let state = |_| SkillState::new(self.limits.threads_per_skill);
@@ -105,7 +103,7 @@ impl Builder {
             parent_link,
             background: watch::Sender::new(()),
             own_skills: watch::Sender::default(),
-            changing: Mutex::default(),
+            removed_while_suspended: Mutex::default(),
             link,
             prefers_linked: self.prefers_linked,
             shared_limiter: OnceLock::new(),
@@ -174,8 +172,9 @@ fn apply(change: &Change, SkillState { overrides, meter, .. }: &mut SkillState) 
 }
 
 fn missing_dependencies(entry: &Entry, provided: &TypeMap) -> impl Iterator<Item = Problem> {
-    let is_missing =
-        |need: &&Dependency| need.id != TypeId::of::<Context>() && provided.get_by_id(need.id).is_none();
+    let is_missing = |need: &&Dependency| {
+        need.id != TypeId::of::<Context>() && provided.get_by_id(need.id).is_none()
+    };
     entry.body.needs.iter().filter(is_missing).map(|need| {
         let name = (need.name)();
         entry.problem(&format!(

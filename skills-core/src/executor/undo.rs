@@ -10,7 +10,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 
-use crate::{CallError, CallId, Caller, TraceContext, codes};
+use super::Executor;
 use crate::define::error::Blame;
 use crate::define::write::WriteResult;
 use crate::executor::dispatch;
@@ -21,7 +21,7 @@ use crate::executor::slots::{Slot, Slots};
 use crate::log::{Span, log};
 use crate::redact::Secrets;
 use crate::registry::Target;
-use super::Executor;
+use crate::{CallError, CallId, Caller, TraceContext, codes};
 
 /// How often an undo step is tried while its errors say that another try is safe.
 const MOST_TRIES: u32 = 5;
@@ -87,7 +87,12 @@ impl UndoStack {
 
     pub(crate) fn commit(mut self) {
         self.steps.clear();
-        self.calls.executor.0.parent_link.iter().for_each(|parent_link| parent_link.commit(self.id));
+        self.calls
+            .executor
+            .0
+            .parent_link
+            .iter()
+            .for_each(|parent_link| parent_link.commit(self.id));
     }
 
     /// Runs them, newest first, and gives the errors of those that failed.

@@ -67,7 +67,9 @@ impl Ledger {
 
     pub(super) fn suspension(&self) -> Option<Suspension> {
         self.hold.as_ref().map(|hold| match hold {
-            SuspensionState::Resting { .. } | SuspensionState::Probing { .. } => Suspension::Automatic,
+            SuspensionState::Resting { .. } | SuspensionState::Probing { .. } => {
+                Suspension::Automatic
+            }
             SuspensionState::ByOperator => Suspension::Operator,
         })
     }

@@ -2,17 +2,17 @@
 
 use std::mem;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use crate::define::caller::OWNER;
-use super::{Sampler, Settings, Tally};
 use super::latencies::{BUCKETS, nanos};
 use super::ledger::Ledger;
+use super::{Sampler, Settings, Tally};
+use crate::define::caller::OWNER;
 
 /// Threads record in shards of their own, so that they share no cache line.
 const SHARDS: usize = 16;

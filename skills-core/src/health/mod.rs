@@ -49,7 +49,7 @@ pub use latencies::Latencies;
 pub use ledger::Suspension;
 pub(crate) use meter::Meter;
 pub use monitor::{Change, Monitor, Pulse};
-pub(crate) use record::{HealthImpact, CallEnd};
+pub(crate) use record::{CallEnd, HealthImpact};
 #[cfg(unix)]
 pub(crate) use resources::Usage;
 pub use resources::{Moments, Resources};

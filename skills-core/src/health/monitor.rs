@@ -2,11 +2,14 @@ use std::fmt;
 
 use tokio::time::Instant;
 
-use crate::{Contract, Registry, panic};
-use crate::log::log;
-use super::{Assessment, HealthConfig, Light, Meter, Sample, Settings, Suspension, Tally, Thresholds, Verdicts};
 use super::ledger::Ledger;
 use super::meter::Live;
+use super::{
+    Assessment, HealthConfig, Light, Meter, Sample, Settings, Suspension, Tally, Thresholds,
+    Verdicts,
+};
+use crate::log::log;
+use crate::{Contract, Registry, panic};
 
 /// The live health of one major of one skill, from [`Executor::health`](crate::Executor::health).
 #[derive(Clone, Copy)]

@@ -2,11 +2,10 @@
 
 mod span;
 
-use std::io::{Write, self};
-use std::sync::{Once, OnceLock};
+use std::sync::Once;
 
-use crate::{panic, redact, stderr};
 pub use self::span::{Entered, Span};
+use crate::{panic, redact, stderr};
 
 /// Logs an event as the `tracing` macro that is named first does, and survives a panic of the subscriber.
 #[doc(hidden)]
@@ -27,4 +26,3 @@ pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     };
     panic::catch_unreported(work).map_err(|panic| REPORTED.call_once(|| report(panic.text))).ok()
 }
-

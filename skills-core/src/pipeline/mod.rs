@@ -4,23 +4,23 @@ mod detach;
 
 use tokio::time::Instant;
 
-use crate::{CallError, Context, Flow, Origin, Reply, Skill, codes};
-use crate::define::call::{BoxFuture, Cancel, Request};
+use crate::define::call::{BoxFuture, Cancel};
 use crate::define::error::Blame;
 use crate::define::flow::Pipelined;
 use crate::define::flow::plan::{Plan, Step};
 use crate::define::flow::steps::{StepRunner, Steps};
-use crate::define::job::{Arguments, Injector, JobError, JobResult, StartResult, self};
+use crate::define::job::{self, Arguments, Injector, JobError, JobResult, StartResult};
 use crate::define::skill::Receivable;
 use crate::define::write::WriteResult;
 use crate::executor::dispatch;
-use crate::executor::late::{LateEnd, LateWrites};
+use crate::executor::late::LateEnd;
 use crate::executor::options::{CallOptions, Dispatch};
 use crate::executor::payload::input_of;
 use crate::executor::requests::receive;
 use crate::executor::undo::UndoStack;
 use crate::health::{Pipelines, Suspension};
 use crate::log::Span;
+use crate::{CallError, Context, Flow, Reply, Skill, codes};
 
 impl<'a, F: Flow> Dispatch<'a> for Pipelined<'a, F> {
     fn send(self, options: CallOptions<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
@@ -266,7 +266,6 @@ impl StepRunner for Run<'_> {
         self.is_repeatable &= contract.is_some_and(|contract| contract.is_repeatable());
         Ok(output)
     }
-
 
     fn undo_on_failure(&mut self, undo: Step, input: WriteResult) {
         let undos = self.undos.as_mut().expect("the plan has this undo step");

@@ -16,10 +16,11 @@ use serde_json::{Value, json};
 use skills_contract::media;
 use skills_contract::schema::tighten;
 
-use crate::{Blob, Secret};
 use crate::define::marks::mark_constraint;
+use crate::{Blob, Secret};
 
 /// What the length of a type counts.
+#[derive(Debug)]
 pub enum Unit {
     Characters,
     Items,

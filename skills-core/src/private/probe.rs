@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::marker::PhantomData;
 
-use crate::define::fallback::compare;
 use crate::Blob;
+use crate::define::fallback::compare;
 
 /// Asks about a type, under any alias. An inherent constant, where there is
 /// one, shadows the one from [`ProbeDefaults`].
+#[derive(Debug)]
 pub struct Probe<T: ?Sized>(PhantomData<T>);
 
 pub trait ProbeDefaults {
@@ -63,6 +64,7 @@ impl<T: Payload> Probe<T> {
 }
 
 /// The names in an object's JSON.
+#[derive(Debug)]
 pub struct Fields {
     pub own: &'static [&'static str],
     pub flattened: &'static [Fields],

@@ -4,15 +4,15 @@ use std::any::Any;
 use std::convert::Infallible;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::{Deserialize, Serialize};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::{Flow, Internal, SkillError};
 use crate::define::descriptor::Dependency;
-use crate::define::job::{Arguments, Injector, JobResult, ReadError, self};
+use crate::define::job::{self, Arguments, Injector, JobResult, ReadError};
 use crate::define::skill::Sendable;
 use crate::define::skill_error::Declaration;
-use crate::define::write::{WriteResult, self};
+use crate::define::write::{self, WriteResult};
+use crate::{Flow, Internal, SkillError};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the input of a skill",
@@ -49,7 +49,7 @@ impl<T: ?Sized> Checked<true> for T {
 }
 
 // The input of a skill without fields. A doc comment would become its description.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NoInput {}
 
 #[diagnostic::on_unimplemented(
@@ -143,6 +143,8 @@ impl<T, E> Returns<true> for Result<T, E> {
 
 /// The input of a registered pipeline, as its first step wants it.
 pub struct Encoded(WriteResult);
+
+opaque_debug!(Encoded);
 
 impl Encoded {
     pub fn new<F: Flow>(_flow: fn() -> F, input: F::Input) -> Self {

@@ -1,19 +1,19 @@
 //! Runs the tool calls of one response.
 
-use futures_util::{FutureExt, StreamExt, stream};
 use futures_util::future::OptionFuture;
+use futures_util::{FutureExt, StreamExt, stream};
 use skills_contract::did_you_mean;
 use skills_schema::wording::{self, shorten};
 use tokio::time::{Instant, sleep_until};
 
-use crate::{CallError, Reply, codes};
+use super::response::Request;
+use super::{Tool, Toolset};
 use crate::define::call::Cancel;
 use crate::executor::dispatch;
-use crate::executor::late::{LateEnd, LateWrites, after_write_in_doubt};
+use crate::executor::late::{LateEnd, after_write_in_doubt};
 use crate::executor::options::CallOptions;
 use crate::registry::Target;
-use super::{Tool, Toolset};
-use super::response::Request;
+use crate::{CallError, Reply, codes};
 
 /// How many reads of one response run together.
 const MOST_AT_ONCE: usize = 16;
@@ -32,7 +32,8 @@ pub(super) async fn in_order(
     let has_followers = (1..requests.len()).any(|index| is_write(index - 1));
     let late = has_followers.then(|| options.own_collector());
     let late_writes = late.clone();
-    let options = CallOptions { timeout: None, deadline, is_lenient: true, late_writes, ..options.clone() };
+    let options =
+        CallOptions { timeout: None, deadline, is_lenient: true, late_writes, ..options.clone() };
     let run = async |index: usize| {
         let tool = match &tools[index] {
             Ok(tool) => tool,

@@ -4,9 +4,9 @@ use serde_json::Value;
 use skills_schema::attachments::has_blobs;
 use skills_schema::view::{ArgumentMapping, Budget, ProviderView};
 
-use crate::{Call, Contract, Limits, Origin};
-use crate::define::call::Json;
 use super::Dialect;
+use crate::define::call::Json;
+use crate::{Call, Contract, Limits, Origin};
 
 /// One skill as a provider is told of it.
 #[derive(Clone, Debug)]

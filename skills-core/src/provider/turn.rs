@@ -4,11 +4,11 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::{Call, CallError, Executor, Reply, codes};
+use super::response::{self, Response};
+use super::{ResponseError, Stop, Toolset, results, run, said};
 use crate::define::call::{BoxFuture, Cancel, Request};
 use crate::executor::options::{CallOptions, Dispatch};
-use super::{ResponseError, Stop, Toolset, results, run, said};
-use super::response::{Response, self};
+use crate::{Call, CallError, Executor, Reply, codes};
 
 /// What a model said, and the answers to its tool calls.
 #[non_exhaustive]

@@ -1,16 +1,17 @@
 use std::sync::OnceLock;
 
 use skills_contract::schema::{Origin, Side};
-use skills_schema::{losses, soundness};
 use skills_schema::validation::Validator;
+use skills_schema::{losses, soundness};
 
-use crate::{Contract, Location, Problem, panic};
-use crate::define::marks;
-use crate::define::descriptor::{Dependency, Descriptor, SKILLS, Source, derive_output, derive_readable};
-use crate::define::flow::plan::Plan;
-use crate::define::job::{Arguments, Injector, JobError, StartResult, self};
-use super::Target;
 use super::missing_fields::MissingFields;
+use crate::define::descriptor::{
+    Dependency, Descriptor, SKILLS, Source, derive_output, derive_readable,
+};
+use crate::define::flow::plan::Plan;
+use crate::define::job::{self, Arguments, Injector, JobError, StartResult};
+use crate::define::marks;
+use crate::{Contract, Location, Problem, panic};
 
 pub(crate) type StartFn = Box<dyn Fn(Arguments<'_>, Injector) -> StartResult + Send + Sync>;
 
@@ -90,10 +91,6 @@ impl Entry {
 
     pub(crate) fn remote(contract: Contract, location: Location) -> Self {
         Self { is_remote: true, ..Self::registered(contract, Body::absent(), location) }
-    }
-
-    pub(crate) fn target(&self) -> Target<'_> {
-        Target::Pinned(&self.name, self.major)
     }
 
     /// The contract of an entry that was made from one.

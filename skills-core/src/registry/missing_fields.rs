@@ -4,10 +4,10 @@ use ahash::AHashMap;
 use parking_lot::Mutex;
 use skills_schema::compare;
 
-use crate::{Contract, Registry, codes};
 use crate::define::descriptor::{Source, derive_readable};
 use crate::define::skill::Types;
 use crate::registry::{Entry, Target};
+use crate::{Contract, Registry};
 
 /// For one remote contract: which output field it lacks that a caller's types need. The key is the
 /// address of the caller's contract file, or none for the linked skill's types.
@@ -21,7 +21,12 @@ impl MissingFields {
             Types::Linked => None,
             Types::File(text) => Some(text.as_ptr().addr()),
         };
-        self.0.lock().entry(key).or_insert_with(|| missing_field(types, offered)).clone().map_or(Ok(()), Err)
+        self.0
+            .lock()
+            .entry(key)
+            .or_insert_with(|| missing_field(types, offered))
+            .clone()
+            .map_or(Ok(()), Err)
     }
 }
 

@@ -13,8 +13,7 @@ use skills_contract::did_you_mean;
 use skills_schema::wording::shorten;
 
 use crate::{BuildError, CallError, Contract, Location, Problem, codes};
-use crate::define::descriptor::Source;
-pub(crate) use entry::{Body, Entry, Validators};
+pub(crate) use entry::{Body, Entry};
 pub use pipelines::PipelineStep;
 
 /// What to tell a user who misses a skill.

@@ -1,9 +1,9 @@
 //! The contract of a registered pipeline, which follows from its steps.
 
-use crate::{Contract, Flow, Registry, Skill, codes};
-use crate::define::descriptor::{SchemaFn, Source, derive_output};
+use crate::define::descriptor::derive_output;
 use crate::define::flow::plan::{Plan, Step};
 use crate::registry::Target;
+use crate::{Contract, Registry, codes};
 
 /// A step of a registered pipeline.
 #[derive(Debug)]

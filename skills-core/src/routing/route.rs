@@ -75,7 +75,10 @@ struct Pulses(Box<dyn Fn(&Contract) -> Pulse + Send + Sync>);
 impl Builder {
     /// Has [routing](crate::routing) rank skills by this health, such as a stored one, in place of
     /// the live one. It is for a program that ends before it has measured anything.
-    pub fn route_by_health(self, pulse: impl Fn(&Contract) -> Pulse + Send + Sync + 'static) -> Self {
+    pub fn route_by_health(
+        self,
+        pulse: impl Fn(&Contract) -> Pulse + Send + Sync + 'static,
+    ) -> Self {
         self.provide(Pulses(Box::new(pulse)))
     }
 }

@@ -3,12 +3,12 @@
 use serde_json::json;
 use tokio::time::Instant;
 
-use crate::{Call, CallError, Contract, Executor, Limits, Reply, codes};
+use super::{File, Route};
 use crate::define::call::{BoxFuture, Cancel, Request};
 use crate::executor::dispatch;
 use crate::executor::options::{CallOptions, Dispatch};
 use crate::registry::Target;
-use super::{File, Route};
+use crate::{Call, CallError, Contract, Executor, Limits, Reply, codes};
 
 /// What came of routing a file.
 #[derive(Debug)]
@@ -54,7 +54,11 @@ impl<'a, 'e: 'a> Request<'a> for Routing<'a, 'e> {
 }
 
 impl<'a, 'e: 'a> Dispatch<'a> for Routing<'a, 'e> {
-    fn send(self, mut options: CallOptions<'a>, mut cancel: Cancel<'a>) -> BoxFuture<'a, Routed<'e>> {
+    fn send(
+        self,
+        mut options: CallOptions<'a>,
+        mut cancel: Cancel<'a>,
+    ) -> BoxFuture<'a, Routed<'e>> {
         Box::pin(async move {
             options.deadline = options.deadline(Instant::now());
             let route = self.executor.plan_route(self.file, options.caller());

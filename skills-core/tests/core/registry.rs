@@ -132,7 +132,7 @@ fn all_start_up_problems_come_at_once_with_their_places() {
     );
     let text = error.to_string();
     for wanted in [
-        "9 problems at start-up",
+        "9 problems in the skills",
         "`bad_default@1`: the default 11 of `_level` breaks that field's constraints",
         &twins,
         "`bad_pattern@1`: the input schema is invalid at /properties/_text/pattern",

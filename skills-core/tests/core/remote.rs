@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use skills_core::__host::remote::{Answer, Request, Skill, Transport, link};
 use skills_core::codes::*;
+use skills_core::extend::fleet::{RemoteSkill, Transport, WorkerRequest, WorkerResponse, link};
 use skills_core::policy::RetryPolicy;
 use skills_core::{Builder, CodedError, Contract, Executor, Skill as _, skill};
 use tokio::sync::watch;
@@ -25,7 +25,7 @@ async fn place_tell() -> String {
 /// Each answer takes 10 ms. Once there is none left, a request waits for ever.
 #[derive(Default)]
 struct Script {
-    answers: Mutex<VecDeque<Answer>>,
+    answers: Mutex<VecDeque<WorkerResponse>>,
     minors_asked: Mutex<Vec<u64>>,
     arrivals: AtomicU64,
 }
@@ -33,8 +33,8 @@ struct Script {
 impl Transport for Script {
     fn send<'a>(
         &'a self,
-        request: Request<'a>,
-    ) -> Pin<Box<dyn Future<Output = Answer> + Send + 'a>> {
+        request: WorkerRequest<'a>,
+    ) -> Pin<Box<dyn Future<Output = WorkerResponse> + Send + 'a>> {
         self.minors_asked.lock().unwrap().push(request.contract.version.minor);
         let answer = self.answers.lock().unwrap().pop_front();
         Box::pin(async {
@@ -57,7 +57,7 @@ impl Transport for Script {
 
 struct Fleet {
     script: Arc<Script>,
-    listing: watch::Sender<Arc<[Skill]>>,
+    listing: watch::Sender<Arc<[RemoteSkill]>>,
 }
 
 impl Fleet {
@@ -68,7 +68,7 @@ impl Fleet {
     }
 
     fn publish(&self, minors: &[Contract]) {
-        self.listing.send_replace(Skill::new(minors.to_vec()).into_iter().collect());
+        self.listing.send_replace(RemoteSkill::new(minors.to_vec()).into_iter().collect());
     }
 
     fn builder(&self) -> Builder {
@@ -79,7 +79,7 @@ impl Fleet {
         )
     }
 
-    fn answer(&self, answers: impl IntoIterator<Item = Answer>) {
+    fn answer(&self, answers: impl IntoIterator<Item = WorkerResponse>) {
         self.script.answers.lock().unwrap().extend(answers);
     }
 
@@ -92,12 +92,12 @@ fn contract() -> Contract {
     Contract::new("place_tell", "Says where it runs.")
 }
 
-fn there() -> Answer {
-    Answer::Output(br#""there""#.to_vec())
+fn there() -> WorkerResponse {
+    WorkerResponse::Output(br#""there""#.to_vec())
 }
 
-fn lost() -> Answer {
-    Answer::Lost("it fell silent".to_owned())
+fn lost() -> WorkerResponse {
+    WorkerResponse::Lost("it fell silent".to_owned())
 }
 
 /// The output, or the code.
@@ -152,7 +152,12 @@ async fn an_older_minor_is_asked_only_if_it_takes_the_input_and_promises_as_much
     let fleet = Fleet::with(&[newer.clone(), older.clone()]);
     let executor = fleet.builder().build().unwrap();
 
-    fleet.answer([Answer::NoWorker, there(), Answer::NoWorker, Answer::NoWorker]);
+    fleet.answer([
+        WorkerResponse::NoWorker,
+        there(),
+        WorkerResponse::NoWorker,
+        WorkerResponse::NoWorker,
+    ]);
     assert_eq!((tell(&executor, "{}").await, fleet.asked()), ("there".into(), vec![1, 0]));
     assert_eq!(
         (tell(&executor, r#"{"detail": true}"#).await, fleet.asked()),
@@ -161,7 +166,7 @@ async fn an_older_minor_is_asked_only_if_it_takes_the_input_and_promises_as_much
     let (mut promising, mut richer) = (newer.clone(), newer);
     promising.idempotent = true;
     richer.output_schema = json!({"type": "object", "required": ["place"]});
-    fleet.answer([Answer::NoWorker]);
+    fleet.answer([WorkerResponse::NoWorker]);
     for newer in [promising, richer] {
         fleet.publish(&[newer, older.clone()]);
         assert_eq!((tell(&executor, "{}").await, fleet.asked()), (UNAVAILABLE.into(), vec![1]));
@@ -198,7 +203,7 @@ async fn losses_together_count_once_and_the_breaker_recovers_through_a_probe() {
     }
     assert_eq!(tell(&executor, "{}").await, CIRCUIT_OPEN);
 
-    fleet.answer([Answer::NoWorker, there(), there()]);
+    fleet.answer([WorkerResponse::NoWorker, there(), there()]);
     fleet.script.arrivals.fetch_add(1, Relaxed);
     assert_eq!(tell(&executor, "{}").await, UNAVAILABLE);
     assert_eq!(tell(&executor, "{}").await, CIRCUIT_OPEN);
@@ -229,13 +234,13 @@ async fn a_file_goes_to_no_second_skill_after_a_lost_call() {
             "accepts": {"mime": ["text/plain"], "field": "text"}, "output_schema": {},
             "input_schema": {"type": "object", "properties": {"text": {"type": "string"}}},
         });
-        Skill::new([serde_json::from_value(contract).unwrap()]).unwrap()
+        RemoteSkill::new([serde_json::from_value(contract).unwrap()]).unwrap()
     };
     let fleet = Fleet::with(&[]);
     fleet.listing.send_replace([skill("note_file"), skill("note_keep")].into());
     let executor = fleet.builder().build().unwrap();
     let file = skills_core::routing::File::new(b"Buy more milk.");
-    fleet.answer([Answer::NoWorker, there(), lost(), there()]);
+    fleet.answer([WorkerResponse::NoWorker, there(), lost(), there()]);
     assert!(executor.route(&file).await.reply.is_ok());
     assert_eq!(executor.route(&file).await.reply.error().unwrap().code(), UNAVAILABLE);
 }
@@ -271,7 +276,7 @@ async fn a_typed_call_is_not_sent_to_a_minor_whose_output_it_could_not_read() {
     older.output_schema["properties"]["eta"] = json!({"type": "string"});
     older.output_schema["required"] = json!(["id", "eta"]);
     fleet.publish(&[older]);
-    fleet.answer([Answer::Output(br#"{"id": 7, "eta": "noon"}"#.to_vec())]);
+    fleet.answer([WorkerResponse::Output(br#"{"id": 7, "eta": "noon"}"#.to_vec())]);
     let order = PlaceOrderSkill::call(&executor, ()).await.unwrap();
     assert_eq!((order.id, &*order.eta, order.courier), (7, "noon", None));
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use skills_core::__host::credentials::VARIABLES;
+use skills_core::extend::credentials::VARIABLES;
 
 use crate::{feed, hosted};
 

@@ -10,13 +10,12 @@ use skills_contract::file;
 use skills_core::{Contract, Location, Registry};
 use skills_schema::soundness;
 
-use crate::failure::Failure;
+use crate::error::{Error, Result};
 use crate::files;
-use crate::output::printable;
-use crate::remote::Remote;
+use crate::text::printable;
 
 /// Finds mistakes in a contract's schemas.
-pub(crate) type Scrutiny = fn(&Contract) -> Vec<(String, String)>;
+pub(crate) type SchemaCheck = fn(&Contract) -> Vec<(String, String)>;
 
 /// The text of a contract file, and what to call the file in a message.
 pub(crate) struct File {
@@ -31,18 +30,19 @@ pub(crate) struct Stored {
 }
 
 impl File {
-    pub(crate) fn read(path: &Path) -> Result<Self, Failure> {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
         Self::from_bytes(files::open(path)?, path)
     }
 
-    pub(crate) fn from_bytes(bytes: impl Read, path: &Path) -> Result<Self, Failure> {
-        let text = files::read_text_within(bytes, path, file::LARGEST)?;
+    pub(crate) fn from_bytes(bytes: impl Read, path: &Path) -> Result<Self> {
+        let text =
+            file::read_text(bytes, file::LARGEST).map_err(|it| Error::file("read", path, it))?;
         Ok(Self { path: path.to_owned(), text })
     }
 
     /// The contract, or a line of `FILE:LINE: mistake` for each mistake.
-    pub(crate) fn parse(&self, scrutiny: Scrutiny) -> Result<Stored, String> {
-        let check = |contract: &Contract| scrutiny(&Contract::normalized(contract.clone()));
+    pub(crate) fn parse(&self, check_schemas: SchemaCheck) -> Result<Stored, String> {
+        let check = |contract: &Contract| check_schemas(&Contract::normalized(contract.clone()));
         let contract = file::read_checked(&self.text, check).map_err(|mistakes| {
             let path = self.path.display();
             let lines = mistakes.iter().map(|it| format!("{path}:{}: {}", it.line, it.message));
@@ -52,7 +52,7 @@ impl File {
     }
 }
 
-/// Editors and file managers leave hidden files with like names.
+/// Hidden files do not count, since editors and file managers leave some with similar names.
 pub(crate) fn is_contract_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     !name.starts_with('.')
@@ -60,9 +60,9 @@ pub(crate) fn is_contract_file(path: &Path) -> bool {
 }
 
 /// The paths of the contract files in the folder itself, sorted.
-pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let entries = entries.map_err(|error| Failure::file("read the folder", folder, error))?;
+    let entries = entries.map_err(|error| Error::file("read the folder", folder, error))?;
     let mut paths: Vec<_> = entries.iter().map(fs::DirEntry::path).collect();
     paths.retain(|path| is_contract_file(path));
     paths.sort();
@@ -71,15 +71,15 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
 }
 
 /// As [`list`], for a folder that may not have been made yet.
-pub(crate) fn list_if_present(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+pub(crate) fn list_if_present(folder: &Path) -> Result<Vec<PathBuf>> {
     if folder.exists() { list(folder) } else { Ok(Vec::new()) }
 }
 
-/// The contracts of a folder that must have some.
-pub(crate) fn read(folder: &Path, scrutiny: Scrutiny) -> Result<Vec<Stored>, Failure> {
-    let stored = read_all(&list(folder)?, scrutiny)?;
+/// The contracts in a folder. It is an error if there are none.
+pub(crate) fn read(folder: &Path, check_schemas: SchemaCheck) -> Result<Vec<Stored>> {
+    let stored = read_all(&list(folder)?, check_schemas)?;
     if stored.is_empty() {
-        return Err(Failure::new(format!(
+        return Err(Error::new(format!(
             "{} has no contract files: their names end in `.skill.yaml` or `.skill.json`",
             folder.display()
         )));
@@ -87,16 +87,16 @@ pub(crate) fn read(folder: &Path, scrutiny: Scrutiny) -> Result<Vec<Stored>, Fai
     Ok(stored)
 }
 
-pub(crate) fn read_all(paths: &[PathBuf], scrutiny: Scrutiny) -> Result<Vec<Stored>, Failure> {
+pub(crate) fn read_all(paths: &[PathBuf], check_schemas: SchemaCheck) -> Result<Vec<Stored>> {
     let files = paths.iter().map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
-    parse_all(&files, scrutiny)
+    parse_all(&files, check_schemas)
 }
 
 /// One contract for each name and major, or the mistakes of all the files at once.
-pub(crate) fn parse_all(files: &[File], scrutiny: Scrutiny) -> Result<Vec<Stored>, Failure> {
+pub(crate) fn parse_all(files: &[File], check_schemas: SchemaCheck) -> Result<Vec<Stored>> {
     let (mut by_id, mut mistakes) = (BTreeMap::new(), Vec::new());
     for file in files {
-        match file.parse(scrutiny).map(|stored| (by_id.entry(stored.contract.id()), stored)) {
+        match file.parse(check_schemas).map(|stored| (by_id.entry(stored.contract.id()), stored)) {
             Ok((Entry::Vacant(place), stored)) => drop(place.insert(stored)),
             // The same contract may have been exported as YAML and as JSON.
             Ok((Entry::Occupied(first), stored)) if first.get().contract == stored.contract => {}
@@ -109,24 +109,17 @@ pub(crate) fn parse_all(files: &[File], scrutiny: Scrutiny) -> Result<Vec<Stored
             Err(lines) => mistakes.push(lines),
         }
     }
-    if mistakes.is_empty() {
-        Ok(by_id.into_values().collect())
-    } else {
-        Err(Failure::new(mistakes.join("\n")))
+    match mistakes.is_empty() {
+        true => Ok(by_id.into_values().collect()),
+        false => Err(Error::new(mistakes.join("\n"))),
     }
 }
 
-/// The contracts in `from`, checked as linked ones are, or else the linked and remote skills.
-pub(crate) fn registry(from: Option<&Path>, remote: &Remote) -> Result<Registry, Failure> {
-    let Some(folder) = from else {
-        return remote.registry();
-    };
-    remote.refuse("--from")?;
+/// The contracts in a folder as a registry, checked as linked ones are.
+pub(crate) fn registry(folder: &Path) -> Result<Registry> {
     let locate = |Stored { path, contract }| {
-        // A location lasts as long as the program, and a command reads its folder once.
+        // `Location` needs a static string. The leak is bounded, since a command reads one folder once.
         (contract, Location { file: path.display().to_string().leak(), line: 1 })
     };
-    Ok(skills_core::__host::registry(
-        read(folder, soundness::unenforceable)?.into_iter().map(locate),
-    ))
+    Ok(Registry::from_contracts(read(folder, soundness::unenforceable)?.into_iter().map(locate)))
 }

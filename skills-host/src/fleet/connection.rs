@@ -8,13 +8,13 @@ use async_nats::connection::State;
 use async_nats::jetstream::context::{GetStreamError, GetStreamErrorKind};
 use async_nats::jetstream::{self, ErrorCode};
 use async_nats::{Client, Event, Request, ServerAddr, ServerError};
-use skills_core::__host::log::log;
+use skills_core::extend::log::log;
 use tokio::sync::{broadcast, watch};
 
-use super::{Error, Options, cannot};
-use crate::program;
+use super::{Options, Result, cannot};
+use crate::environment;
 
-/// A server that has gone without closing its socket is given up after three of these.
+/// A server that has gone without closing its socket is given up after three unanswered pings.
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -30,19 +30,15 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn open(url: &str, options: &Options) -> Result<Self, Error> {
+    pub(super) async fn open(url: &str, options: &Options) -> Result<Self> {
         let (servers, connect) = options.apply(url)?;
         let address = servers.iter().map(ServerAddr::as_url_str).collect::<Vec<_>>().join(",");
         let (reconnects, denials) = (watch::Sender::new(()), broadcast::Sender::new(1024));
-        let events = Events {
-            was_lost: false.into(),
-            reconnects: reconnects.clone(),
-            denials: denials.clone(),
-        };
-        let client = (connect.name(program::name()).ping_interval(PING_INTERVAL))
+        let on_event = event_handler(reconnects.clone(), denials.clone());
+        let client = (connect.name(environment::program_name()).ping_interval(PING_INTERVAL))
             .reconnect_delay_callback(reconnect_delay)
             .event_callback(move |event| {
-                events.note(event);
+                on_event(event);
                 std::future::ready(())
             })
             .connect(servers)
@@ -56,7 +52,8 @@ impl Connection {
         self.client.connection_state() == State::Connected
     }
 
-    /// Silence is no answer, since whoever watches all subjects is a subscriber too.
+    /// Whether anybody replies on `subject`. A mere subscriber does not count, since it may be a
+    /// monitor.
     pub(super) async fn is_answered(&self, subject: String) -> bool {
         let probe = Request::new().timeout(Some(PROBE_TIMEOUT));
         self.client.send_request(subject, probe).await.is_ok()
@@ -71,50 +68,43 @@ impl Connection {
     /// Whether the bucket or stream exists.
     pub(super) async fn has_stream(&self, name: &str) -> Result<bool, GetStreamError> {
         let Err(error) = self.jetstream.get_stream(name).await else { return Ok(true) };
-        match error.kind() {
-            GetStreamErrorKind::JetStream(cause)
-                if cause.error_code() == ErrorCode::STREAM_NOT_FOUND =>
-            {
-                Ok(false)
-            }
-            _ => Err(error),
-        }
+        let code = match error.kind() {
+            GetStreamErrorKind::JetStream(cause) => cause.error_code(),
+            _ => return Err(error),
+        };
+        if code == ErrorCode::STREAM_NOT_FOUND { Ok(false) } else { Err(error) }
     }
 }
 
-/// Soon at first, then about each second, and not all clients together.
+/// Backs off to about a second, with jitter so that clients do not all reconnect together.
 fn reconnect_delay(attempts: usize) -> Duration {
     let longest = 100 * attempts.saturating_sub(1).min(10) as u64;
     Duration::from_millis(fastrand::u64(longest / 2..=longest))
 }
 
-struct Events {
-    was_lost: AtomicBool,
+fn event_handler(
     reconnects: watch::Sender<()>,
     denials: broadcast::Sender<String>,
-}
-
-impl Events {
-    fn note(&self, event: Event) {
-        match event {
-            Event::Disconnected => {
-                self.was_lost.store(true, Relaxed);
-                log!(warn, "the connection to NATS is lost");
-            }
-            Event::Connected if self.was_lost.swap(false, Relaxed) => {
-                log!(warn, "the connection to NATS is back");
-                self.reconnects.send_replace(());
-            }
-            Event::ServerError(ServerError::Other(text)) => {
-                log!(warn, "NATS says: {text}");
-                if text.starts_with("Permissions Violation")
-                    && let Some(subject) = text.split('"').nth(1)
-                {
-                    let _ = self.denials.send(subject.to_owned());
-                }
-            }
-            Event::ServerError(_) | Event::SlowConsumer(_) => log!(warn, "NATS says: {event}"),
-            _ => {}
+) -> impl Fn(Event) {
+    let was_lost = AtomicBool::new(false);
+    move |event| match event {
+        Event::Disconnected => {
+            was_lost.store(true, Relaxed);
+            log!(warn, "the connection to NATS is lost");
         }
+        Event::Connected if was_lost.swap(false, Relaxed) => {
+            log!(warn, "the connection to NATS is back");
+            reconnects.send_replace(());
+        }
+        Event::ServerError(ServerError::Other(text)) => {
+            log!(warn, "NATS says: {text}");
+            if text.starts_with("Permissions Violation")
+                && let Some(subject) = text.split('"').nth(1)
+            {
+                let _ = denials.send(subject.to_owned());
+            }
+        }
+        Event::ServerError(_) | Event::SlowConsumer(_) => log!(warn, "NATS says: {event}"),
+        _ => {}
     }
 }

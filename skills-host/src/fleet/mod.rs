@@ -26,8 +26,6 @@ mod health;
 mod options;
 mod payloads;
 mod subjects;
-#[cfg(feature = "history")]
-mod survey;
 mod wire;
 mod worker;
 
@@ -35,14 +33,13 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use connection::Connection;
-#[cfg(feature = "history")]
 pub(crate) use health::Health;
 pub use options::Options;
-use skills_core::__host::remote::link;
+use skills_core::extend::fleet::{link, with_remote};
 use skills_core::{Builder, Contract, Executor, Registry};
 pub use worker::{Worker, WorkerBuilder};
 
-/// A connection to a fleet's NATS servers, which mends itself. It is cheap to clone.
+/// A connection to a fleet's NATS servers, which reconnects by itself. It is cheap to clone.
 #[derive(Clone)]
 pub struct Fleet(Arc<Connection>);
 
@@ -54,8 +51,14 @@ pub enum Error {
     #[error("{0}")]
     Refused(String),
     /// Anything else.
-    #[error("{0}")]
-    Failed(String),
+    #[error("{message}")]
+    #[non_exhaustive]
+    Failed {
+        /// What could not be done, and why.
+        message: String,
+        /// The error that caused it, if there was one.
+        source: Option<Box<dyn std::error::Error + Send + Sync>>,
+    },
 }
 
 /// Adds a fleet's skills to an executor's [`Builder`].
@@ -97,8 +100,8 @@ impl Fleet {
     ///
     /// If the contracts cannot be read.
     pub async fn attach(&self, builder: Builder) -> Result<Builder, Error> {
-        let (courier, listing) = caller::start(&self.0).await?;
-        Ok(link(builder, Arc::new(courier), listing))
+        let (transport, listing) = caller::start(&self.0).await?;
+        Ok(link(builder, Arc::new(transport), listing))
     }
 
     /// Prepares to offer the executor's own skills to the fleet.
@@ -120,11 +123,11 @@ impl Fleet {
     pub(crate) async fn registry(&self, linked: Registry) -> Result<Registry, Error> {
         let (listing, _) = caller::watcher::start(&self.0).await?;
         let skills = Arc::clone(&listing.borrow());
-        Ok(skills_core::__host::with_remote(linked, &skills))
+        Ok(with_remote(linked, &skills))
     }
 }
 
-/// The servers, without credentials.
+/// Shows the servers' addresses, without credentials.
 impl Display for Fleet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.address)
@@ -137,7 +140,19 @@ impl fmt::Debug for Fleet {
     }
 }
 
-/// For `map_err`.
-fn cannot<E: Display>(action: impl Display) -> impl FnOnce(E) -> Error {
-    move |error| Error::Failed(format!("cannot {action}: {error}"))
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The result of a request to NATS, whose error does not yet say what it was for.
+type Fallible<T> = Result<T, async_nats::Error>;
+
+fn failed(message: impl Into<String>) -> Error {
+    Error::Failed { message: message.into(), source: None }
+}
+
+/// For `map_err`: says which action an error has prevented.
+fn cannot<E: Into<async_nats::Error>>(action: impl Display) -> impl FnOnce(E) -> Error {
+    move |error| {
+        let source = error.into();
+        Error::Failed { message: format!("cannot {action}: {source}"), source: Some(source) }
+    }
 }

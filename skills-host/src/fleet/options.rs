@@ -7,13 +7,14 @@ use std::{fmt, fs};
 use async_nats::{ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
 
-use super::{Error, cannot, subjects};
-use crate::{files, program};
+use super::{Error, cannot, failed, subjects};
+use crate::environment;
 
 /// The characters of an nkey's seed.
 const SEED_LENGTH: usize = 58;
+const LARGEST_FILE: usize = 64 << 20;
 
-/// Credentials, TLS files and the client's standing. Those in a URL take precedence.
+/// Credentials, TLS files, and whether to call as a guest. Credentials in a URL take precedence.
 ///
 /// ```no_run
 /// # use skills_host::fleet::{Error, Fleet, Options};
@@ -36,7 +37,7 @@ pub struct Options {
     pub creds: Option<PathBuf>,
     /// `NATS_NKEY`: a file with an nkey's seed.
     pub nkey: Option<PathBuf>,
-    /// `NATS_CA`: a PEM file of authorities, in place of the system's. It makes TLS a must.
+    /// `NATS_CA`: a PEM file of authorities, in place of the system's. With it, TLS is required.
     pub ca: Option<PathBuf>,
     /// `NATS_CERT`: a PEM file with the client's certificate.
     pub cert: Option<PathBuf>,
@@ -49,9 +50,9 @@ pub struct Options {
 }
 
 impl Options {
-    /// From the variables. An empty one counts as unset.
+    /// Reads the options from the environment. An empty variable counts as unset.
     pub fn from_env() -> Self {
-        let variable = |name| crate::credential(name).filter(|value| !value.is_empty());
+        let variable = |name| environment::credential(name).filter(|value| !value.is_empty());
         let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
         let path = |name| variable(name).map(PathBuf::from);
         Self {
@@ -64,11 +65,12 @@ impl Options {
             cert: path("NATS_CERT"),
             key: path("NATS_KEY"),
             inbox_prefix: text("NATS_INBOX_PREFIX"),
-            is_guest: program::is_set("SKILLS_GUEST"),
+            is_guest: environment::is_set("SKILLS_GUEST"),
         }
     }
 
-    /// The servers of `url` without their credentials, which async-nats would log and not use.
+    /// The servers and the options to connect with. Credentials are moved from `url` into the
+    /// options, since async-nats would log them and not use them.
     pub(super) fn apply(&self, url: &str) -> Result<(Vec<ServerAddr>, ConnectOptions), Error> {
         let (servers, login) = split(url).ok_or_else(|| {
             failed("the NATS URL is not valid: write `nats://HOST:PORT` or `tls://HOST:PORT`")
@@ -131,7 +133,7 @@ fn split(url: &str) -> Option<(Vec<ServerAddr>, Option<Login>)> {
     for (place, url) in url.split(',').map(str::trim).enumerate() {
         let (scheme, rest) = match url.split_once("://") {
             Some(parts) => parts,
-            // The comma was inside a secret, whose first part would pass for a host.
+            // The comma was inside a secret, whose first part would be mistaken for a host.
             None if place > 0 && url.contains('@') => return None,
             None => ("nats", url),
         };
@@ -148,10 +150,6 @@ fn split(url: &str) -> Option<(Vec<ServerAddr>, Option<Login>)> {
     Some((servers, login))
 }
 
-fn failed(message: &str) -> Error {
-    Error::Failed(message.to_owned())
-}
-
 fn open(path: &Path, variable: &str) -> Result<fs::File, Error> {
     fs::File::open(path).map_err(cannot(format_args!("read the file that {variable} names")))
 }
@@ -161,8 +159,8 @@ fn readable(path: &Path, variable: &str) -> Result<PathBuf, Error> {
 }
 
 fn read(path: &Path, variable: &str) -> Result<String, Error> {
-    files::read_text(open(path, variable)?, path)
-        .map_err(|failure| Error::Failed(failure.to_string()))
+    skills_contract::file::read_text(open(path, variable)?, LARGEST_FILE)
+        .map_err(cannot(format_args!("read {}", path.display())))
 }
 
 #[cfg(test)]

@@ -7,10 +7,10 @@ use skills_core::{Contract, Registry};
 use skills_schema::soundness;
 
 use super::git::Snapshot;
-use crate::choice::no_skills;
 use crate::contracts::folder::{self, Stored};
-use crate::failure::Failure;
-use crate::output;
+use crate::error::{Error, Result};
+use crate::selection::no_skills;
+use crate::stderr;
 
 /// Compares the linked skills with a folder of contract files. It runs no skill.
 ///
@@ -24,19 +24,19 @@ use crate::output;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Check {
-    pub(super) folder: PathBuf,
-    pub(super) release: Option<String>,
-    pub(super) needs_note: bool,
-    is_first_release: bool,
+    pub(crate) folder: PathBuf,
+    pub(crate) release: Option<String>,
+    pub(crate) needs_note: bool,
+    pub(crate) is_first_release: bool,
 }
 
-/// All that is known of one name and major.
+/// The contracts of one `name@major`: the current one, the one in the folder and the released one.
 #[derive(Default)]
-pub(crate) struct Subject {
+pub(crate) struct Versions {
     pub(crate) current: Option<Contract>,
     pub(super) committed: Option<Stored>,
     pub(super) released: Option<Contract>,
-    /// For a new major, the newest that was released before it.
+    /// The newest released contract of an earlier major.
     pub(super) predecessor: Option<Contract>,
 }
 
@@ -61,60 +61,58 @@ impl Check {
         Self { is_first_release: true, ..self }
     }
 
-    /// The subjects by `name@major`.
-    pub(crate) fn subjects(
+    /// The contracts to compare, by `name@major`.
+    pub(crate) fn versions_by_skill(
         &self,
         current: &Registry,
-    ) -> Result<BTreeMap<String, Subject>, Failure> {
+    ) -> Result<BTreeMap<String, Versions>> {
         if current.iter().len() == 0 {
             return Err(no_skills());
         }
         let released = match &self.release {
             Some(reference) => self.released(reference)?,
             None if self.needs_note => {
-                return Err(Failure::new(
-                    "`require_note` needs `against`, to know what is released",
-                ));
+                return Err(Error::new("`require_note` needs `against`, to know what is released"));
             }
             None => Vec::new(),
         };
-        let mut subjects = BTreeMap::<_, Subject>::new();
+        let mut versions_by_skill = BTreeMap::<_, Versions>::new();
         for contract in current.iter() {
             let earlier = released.iter().filter(|old| {
                 old.name == contract.name && old.version.major < contract.version.major
             });
-            let subject = subjects.entry(contract.id()).or_default();
-            subject.current = Some(contract.clone());
-            subject.predecessor = earlier.max_by_key(|old| old.version.major).cloned();
+            let versions = versions_by_skill.entry(contract.id()).or_default();
+            versions.current = Some(contract.clone());
+            versions.predecessor = earlier.max_by_key(|old| old.version.major).cloned();
         }
         let paths = folder::list_if_present(&self.folder)?;
         for stored in folder::read_all(&paths, soundness::malformed)? {
-            let subject = subjects.entry(stored.contract.id()).or_default();
-            subject.committed = Some(stored);
+            let versions = versions_by_skill.entry(stored.contract.id()).or_default();
+            versions.committed = Some(stored);
         }
         for contract in released {
-            let subject = subjects.entry(contract.id()).or_default();
-            subject.released = Some(contract);
+            let versions = versions_by_skill.entry(contract.id()).or_default();
+            versions.released = Some(contract);
         }
-        Ok(subjects)
+        Ok(versions_by_skill)
     }
 
-    /// To take a ref without contracts for a first release would let every break through.
-    fn released(&self, reference: &str) -> Result<Vec<Contract>, Failure> {
+    /// A ref without contracts is an error unless `first_release` is set, since every break would pass.
+    fn released(&self, reference: &str) -> Result<Vec<Contract>> {
         let snapshot = Snapshot::open(&self.folder, reference)?;
         let files = snapshot.files()?;
         if files.is_empty() {
             let absence = snapshot.absence();
             if let Some(obstacle) = snapshot.obstacle() {
-                return Err(Failure::new(format!("{absence}: {obstacle}")));
+                return Err(Error::new(format!("{absence}: {obstacle}")));
             }
             if !self.is_first_release {
-                return Err(Failure::new(format!(
+                return Err(Error::new(format!(
                     "{absence}{}\nIf nothing was released yet, add `--first-release` (in a test, `.first_release()`).",
                     snapshot.other_folders()
                 )));
             }
-            output::warn(format!("{absence}, so every skill counts as new"));
+            stderr::warn(format!("{absence}, so every skill counts as new"));
         }
         let stored = folder::parse_all(&files, soundness::malformed)?;
         Ok(stored.into_iter().map(|stored| stored.contract).collect())

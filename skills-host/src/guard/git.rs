@@ -6,10 +6,10 @@ use std::io::{self, BufRead, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use skills_core::__host::credentials;
+use skills_core::extend::credentials;
 
 use crate::contracts::folder::{File, is_contract_file};
-use crate::failure::Failure;
+use crate::error::{Error, Result};
 
 /// One folder at one ref, in the repository of the working directory.
 pub(super) struct Snapshot<'a> {
@@ -19,7 +19,7 @@ pub(super) struct Snapshot<'a> {
     revision: &'a str,
     /// The folder that a ref such as `main:old/place` names, in place of today's.
     named: Option<&'a str>,
-    /// What the revision stands for. Only this is given to further commands.
+    /// The revision's tree id. Further git commands get only this, and never the user's text.
     tree: String,
 }
 
@@ -27,12 +27,12 @@ pub(super) struct Snapshot<'a> {
 type Entry = (String, PathBuf);
 
 impl<'a> Snapshot<'a> {
-    pub(super) fn open(folder: &'a Path, reference: &'a str) -> Result<Self, Failure> {
+    pub(super) fn open(folder: &'a Path, reference: &'a str) -> Result<Self> {
         let open = |revision: &'a str, named| {
             let name = format!("{revision}^{{tree}}");
             let tree =
                 git(["rev-parse", "--verify", "--end-of-options", &name], "").map_err(|cause| {
-                    Failure::new(format!(
+                    Error::new(format!(
                         "cannot read the git ref `{revision}`: {cause}\n\
                      Check its spelling, and that it was fetched: a shallow clone has few refs."
                     ))
@@ -48,9 +48,9 @@ impl<'a> Snapshot<'a> {
     }
 
     /// The folder's contract files.
-    pub(super) fn files(&self) -> Result<Vec<File>, Failure> {
+    pub(super) fn files(&self) -> Result<Vec<File>> {
         let entries = match self.named {
-            // It fails if there is no such folder.
+            // git fails if the ref has no such folder, which counts as an empty one.
             Some(path) => {
                 list(&["--full-tree", &format!("{}:{path}", self.tree)], None).unwrap_or_default()
             }
@@ -58,12 +58,11 @@ impl<'a> Snapshot<'a> {
         };
         let names: String = entries.iter().map(|(object, _)| format!("{object}\n")).collect();
         let mut batch =
-            &git(["cat-file", "--batch=%(objectsize)"], &names).map_err(Failure::new)?[..];
+            &git(["cat-file", "--batch=%(objectsize)"], &names).map_err(Error::new)?[..];
         let read = |(_, path): Entry| {
             let name = path.file_name().unwrap_or_default().display();
             let path = PathBuf::from(format!("{name} at {}", self.reference));
-            let bytes =
-                next_object(&mut batch).map_err(|error| Failure::file("read", &path, error));
+            let bytes = next_object(&mut batch).map_err(|error| Error::file("read", &path, error));
             File::from_bytes(&bytes?[..], &path)
         };
         entries.into_iter().map(read).collect()
@@ -77,7 +76,8 @@ impl<'a> Snapshot<'a> {
         format!("`{}` has no contracts in `{}`", self.revision, folder.display())
     }
 
-    /// What would keep the folder empty at every later ref too.
+    /// Why git can never have contracts in this folder, such as a link or `.gitignore`, if there is
+    /// a reason.
     pub(super) fn obstacle(&self) -> Option<String> {
         if self.named.is_some() {
             return Some(format!("check the path after the colon{}", self.other_folders()));
@@ -87,7 +87,7 @@ impl<'a> Snapshot<'a> {
             path.as_os_str().is_empty()
                 || path.canonicalize().is_ok_and(|path| here.starts_with(path))
         };
-        // Without a slash at its end, which would have a link followed.
+        // Drops a trailing slash, with which `is_symlink` would follow the link.
         let folder = self.folder.components().as_path();
         for step in folder.ancestors().take_while(|step| !leads_here(step)) {
             let name = step.display();
@@ -105,10 +105,9 @@ impl<'a> Snapshot<'a> {
         let ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
         let ignored =
             git(ignored.map(OsStr::new).into_iter().chain([folder.as_os_str()]), "").ok()?;
-        (String::from_utf8_lossy(&ignored)
-            .split('\0')
-            .any(|path| is_contract_file(Path::new(path))))
-        .then(|| "git ignores them: take them out of `.gitignore`, and commit them".to_owned())
+        let ignored = String::from_utf8_lossy(&ignored);
+        (ignored.split('\0').any(|path| is_contract_file(Path::new(path))))
+            .then(|| "git ignores them: take them out of `.gitignore`, and commit them".to_owned())
     }
 
     /// A line that names the first folders that do have contracts, if any does.
@@ -124,12 +123,12 @@ impl<'a> Snapshot<'a> {
 }
 
 /// The contract files that `git ls-tree` lists.
-fn list(arguments: &[&str], folder: Option<&Path>) -> Result<Vec<Entry>, Failure> {
+fn list(arguments: &[&str], folder: Option<&Path>) -> Result<Vec<Entry>> {
     let arguments = [&["ls-tree", "-z"], arguments, &["--"]].concat();
     let arguments = arguments.into_iter().map(OsStr::new).chain(folder.map(Path::as_os_str));
     let listing = git(arguments, "")
-        .map_err(|cause| Failure::new(format!("cannot list the released contracts: {cause}")))?;
-    // Each is `MODE TYPE OBJECT`, a tab and the path.
+        .map_err(|cause| Error::new(format!("cannot list the released contracts: {cause}")))?;
+    // Each entry is `MODE TYPE OBJECT`, a tab and the path.
     let entry = |line: &str| {
         let (about, path) = line.split_once('\t')?;
         Some((about.split_once(" blob ")?.1.to_owned(), PathBuf::from(path)))
@@ -138,20 +137,21 @@ fn list(arguments: &[&str], folder: Option<&Path>) -> Result<Vec<Entry>, Failure
     Ok(listing.split('\0').filter_map(entry).filter(|(_, path)| is_contract_file(path)).collect())
 }
 
-/// What git prints, or its complaint.
+/// Runs git, and gives its standard output or its error message.
 fn git(
     arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
     input: &str,
 ) -> Result<Vec<u8>, String> {
     let run = || {
-        // A file, since a pipe could fill while git waits for its output to be read.
+        // The input goes through a file, since a pipe could fill while git waits for its output to
+        // be read.
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;
         credentials::remove_from(&mut Command::new("git"))
             .arg("--literal-pathspecs")
             .args(arguments)
-            // A hook is given these, and they hold only in the folder that it was started in.
+            // git sets these for a hook, and they are right only in the folder where the hook started.
             .env_remove("GIT_DIR")
             .env_remove("GIT_WORK_TREE")
             .stdin(stdin)
@@ -164,7 +164,7 @@ fn git(
     Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())
 }
 
-/// Each is its size on a line, its bytes and a newline.
+/// Reads one object from the output of `git cat-file`: its size on a line, its bytes and a newline.
 fn next_object(batch: &mut &[u8]) -> io::Result<Vec<u8>> {
     let mut size = String::new();
     batch.read_line(&mut size)?;

@@ -1,4 +1,4 @@
-//! The check as tests.
+//! Runs the check under `cargo test`, with one test for each contract.
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -6,8 +6,8 @@ use std::sync::Arc;
 use libtest_mimic::{Arguments, Trial};
 use skills_core::Registry;
 
-use super::{Check, Status, report};
-use crate::failure::Failure;
+use super::{Check, CheckStatus};
+use crate::error::Result;
 
 impl Check {
     /// Is the `main` of a test with `harness = false`, for `cargo test` and nextest. Each
@@ -21,18 +21,18 @@ impl Check {
             .unwrap_or_else(|failure| vec![Trial::test("check", move || Err(failure.into()))])
     }
 
-    fn try_trials(self) -> Result<Vec<Trial>, Failure> {
+    fn try_trials(self) -> Result<Vec<Trial>> {
         let registry = Registry::linked()?;
-        let subjects = self.subjects(&registry)?;
+        let versions_by_skill = self.versions_by_skill(&registry)?;
         let shared = Arc::new((self, registry));
-        let trials = subjects.into_iter().map(|(id, subject)| {
+        let trials = versions_by_skill.into_iter().map(|(id, versions)| {
             let shared = Arc::clone(&shared);
             Trial::test(format!("check::{id}"), move || {
                 let (check, registry) = &*shared;
-                registry.verify(&subject.current)?;
-                match check.rule(&id, &subject) {
-                    ruling if ruling.status == Status::Ok => Ok(()),
-                    ruling => Err(anstream::adapter::strip_str(&report::ruling(&ruling)).into()),
+                registry.verify(&versions.current)?;
+                match check.check_skill(&id, &versions) {
+                    result if result.status == CheckStatus::Ok => Ok(()),
+                    result => Err(anstream::adapter::strip_str(&result.to_string()).into()),
                 }
             })
         });

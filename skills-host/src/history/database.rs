@@ -11,7 +11,7 @@ use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Error, Fallible, permissions};
+use super::{Error, Fallible, Result, permissions};
 
 const FORMAT: i32 = 1;
 /// Tells our files from other programs' databases.
@@ -20,18 +20,15 @@ const APPLICATION: i32 = i32::from_be_bytes(*b"skls");
 pub(super) struct Database {
     pub(super) path: PathBuf,
     pub(super) tables: &'static str,
-    /// What is deleted from such a file is overwritten.
+    /// The file holds inputs and outputs, so SQLite must overwrite what is deleted from it.
     pub(super) holds_payloads: bool,
     /// How long to wait for another process's lock.
-    pub(super) patience: Duration,
+    pub(super) busy_timeout: Duration,
 }
 
 impl Database {
     /// Reads one consistent state. A file that is not there yet reads as empty, and is not made.
-    pub(super) fn read<T>(
-        &self,
-        work: impl FnOnce(&Connection) -> Fallible<T>,
-    ) -> Result<T, Error> {
+    pub(super) fn read<T>(&self, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
         let read = || {
             if self.path.try_exists()? {
                 let mut connection = self.open(OpenFlags::SQLITE_OPEN_CREATE)?;
@@ -42,15 +39,12 @@ impl Database {
             }
             work(&empty(self.tables)?)
         };
-        read().map_err(|cause| Error::new("read", &self.path, &*cause))
+        read().map_err(|cause| Error::new("read", &self.path, cause))
     }
 
     /// Reads the file without a lock and without writing beside it, which works on a full disk too.
     /// `None` if a write-ahead log may hold changes that the file lacks.
-    pub(super) fn read_at_rest<T>(
-        &self,
-        work: impl FnOnce(&Connection) -> Fallible<T>,
-    ) -> Option<T> {
+    pub(super) fn read_unlocked<T>(&self, read: impl Fn(&Connection) -> Fallible<T>) -> Option<T> {
         let path = std::path::absolute(&self.path).ok()?.into_os_string().into_string().ok()?;
         if std::fs::metadata(format!("{path}-wal")).is_ok_and(|log| log.len() > 0) {
             return None;
@@ -59,14 +53,11 @@ impl Database {
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
         let connection =
             Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).ok()?;
-        has_tables(&connection).ok()?.then(|| work(&connection).ok())?
+        has_tables(&connection).ok()?.then(|| read(&connection).ok())?
     }
 
     /// Makes all of the changes, or none.
-    pub(super) fn write<T>(
-        &self,
-        work: impl FnOnce(&Connection) -> Fallible<T>,
-    ) -> Result<T, Error> {
+    pub(super) fn write<T>(&self, work: impl FnOnce(&Connection) -> Fallible<T>) -> Result<T> {
         let write = || -> Fallible<T> {
             permissions::create(&self.path)?;
             let mut connection = self.open(OpenFlags::empty())?;
@@ -84,7 +75,8 @@ impl Database {
                 transaction.pragma_update(None, "application_id", APPLICATION)?;
                 transaction.pragma_update(None, "user_version", FORMAT)?;
             }
-            // A history of counts that belongs to another user may still be shared with this one.
+            // Only the owner can change permissions. Another user's file is still usable if it has
+            // no payloads.
             if let Err(error) = permissions::restrict(&self.path)
                 && self.holds_payloads
             {
@@ -94,14 +86,14 @@ impl Database {
             transaction.commit()?;
             Ok(result)
         };
-        write().map_err(|cause| Error::new("write", &self.path, &*cause))
+        write().map_err(|cause| Error::new("write", &self.path, cause))
     }
 
     fn open(&self, without: OpenFlags) -> Fallible<Connection> {
         // An absolute path cannot be mistaken for a `file:` URI.
         let path = std::path::absolute(&self.path)?;
         let connection = Connection::open_with_flags(path, OpenFlags::default() - without)?;
-        connection.busy_timeout(self.patience)?;
+        connection.busy_timeout(self.busy_timeout)?;
         Ok(connection)
     }
 }
@@ -112,7 +104,7 @@ pub(super) fn empty(tables: &str) -> Fallible<Connection> {
     Ok(connection)
 }
 
-/// False for a new file, and an error for one that this release must leave alone.
+/// False for a new file, and an error for one of another format or another program.
 fn has_tables(connection: &Connection) -> Fallible<bool> {
     let marks: (i32, i32, i64) = connection.query_row(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)

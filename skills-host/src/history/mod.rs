@@ -11,10 +11,8 @@
 //! # Ok(()) }
 //! ```
 
-mod backlog;
 mod database;
 mod notices;
-mod orders;
 mod permissions;
 mod read;
 mod recorder;
@@ -33,38 +31,41 @@ use skills_core::health::{Settings, Tally};
 use skills_core::{Contract, Executor};
 
 use database::Database;
-pub(crate) use notices::{Notice, Verdict};
+pub(crate) use notices::{Notice, ReviewVerdict};
 pub(crate) use read::{Day, Reader};
 pub use recorder::Recorder;
 pub(crate) use samples::Sample;
 pub(crate) use versions::Release;
 use write::{RecorderId, Writer};
 
-use crate::failure::Failure;
-use crate::stderr::note;
-
-const VARIABLE: &str = "SKILLS_HISTORY";
+pub(crate) const VARIABLE: &str = "SKILLS_HISTORY";
 pub(crate) const DAY: i64 = 24 * HOUR;
 const HOUR: i64 = 3600;
 /// The seconds that one row of `slots` covers.
 const SLOT: i64 = 300;
 const TABLES: &str = include_str!("tables.sql");
 
-/// The result of work inside a transaction, whose error has yet to name the file.
-pub(crate) type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The result of work inside a transaction. [`Database`] adds the file's name to the error.
+pub(crate) type Fallible<T> = Result<T, Cause>;
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// The folder that holds a history. Any number of processes may use it at once.
 #[derive(Clone, Debug)]
 pub struct History {
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
     keep_days: Option<NonZeroU16>,
-    patience: Duration,
+    busy_timeout: Duration,
 }
 
 /// Why a history could not be found, read or written.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    source: Cause,
+}
 
 impl History {
     /// The folder that `SKILLS_HISTORY` names, or else `skills/PROGRAM` in the platform's state folder.
@@ -72,46 +73,49 @@ impl History {
     /// # Errors
     ///
     /// If the user has no home folder.
-    pub fn of_program() -> Result<Self, Error> {
+    pub fn of_program() -> Result<Self> {
         if let Some(folder) = std::env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) {
             return Ok(Self::in_folder(folder));
         }
         let platform = etcetera::base_strategy::choose_native_strategy().map_err(|error| {
-            Error(format!("the history has no folder ({error}): name one in SKILLS_HISTORY"))
+            let message =
+                format!("the history has no folder ({error}): name one in SKILLS_HISTORY");
+            Error { message, source: error.into() }
         })?;
         let state = platform.state_dir().unwrap_or_else(|| platform.data_dir());
-        Ok(Self::in_folder(state.join("skills").join(crate::program::name())))
+        Ok(Self::in_folder(state.join("skills").join(crate::environment::program_name())))
     }
 
     /// The history in this folder, which is made when something is first written.
     pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), keep_days: None, patience: Duration::from_secs(3) }
+        Self { folder: folder.into(), keep_days: None, busy_timeout: Duration::from_secs(3) }
     }
 
-    /// Has recorders delete what is older. The history remembers its limit, which is 90 days at first.
+    /// Has recorders delete data older than this. The history remembers the limit, which is 90 days
+    /// at first.
     #[must_use]
     pub fn keep_days(mut self, days: NonZeroU16) -> Self {
         self.keep_days = Some(days);
         self
     }
 
-    /// Saves the executor's counts from a thread of its own, and brings it the verdicts of `review`
-    /// and an operator's orders. Trouble with the file is logged, and never reaches a call.
+    /// Starts a thread that saves the executor's counts, and applies to it the verdicts of `review`
+    /// and an operator's orders. A problem with the file is logged, and never affects a call.
     pub fn record(&self, executor: &Executor) -> Recorder {
         Recorder::start(self.clone(), executor.clone())
     }
 
-    /// Adds counts at the given times, or none of them. It gives tests and benchmarks a past.
+    /// Adds counts at the given times, in one transaction, to make up a past for tests and benchmarks.
     #[doc(hidden)]
     pub fn import<'a>(
         &self,
         counts: impl IntoIterator<Item = (&'a Contract, SystemTime, Tally)>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         self.write(|writer| {
             counts.into_iter().try_for_each(|(contract, time, tally)| {
                 let time = Timestamp::try_from(time)?.as_second();
-                writer.add_to_trends(contract, time, &tally)?;
-                writer.add_to_window(RecorderId::IMPORT, contract, time, &tally)
+                writer.add_to_trends((contract, time, &tally))?;
+                writer.add_to_window(RecorderId::IMPORT, (contract, time, &tally))
             })
         })
     }
@@ -120,64 +124,28 @@ impl History {
         self.folder.join("history.sqlite3")
     }
 
-    /// For commands, so that a wrong folder does not pass for a quiet day.
-    pub(crate) fn say_if_absent(&self) {
-        if !self.path().exists() {
-            note!("there is no history in {}: `serve` keeps one", self.folder.display());
-        }
-    }
-
-    pub(crate) fn read<T>(&self, work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Result<T, Error> {
+    pub(crate) fn read<T>(&self, work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Result<T> {
         self.database().read(|connection| work(Reader(connection)))
     }
 
-    /// Reads a history in which nothing has happened.
-    #[cfg(feature = "mcp")]
-    pub(crate) fn read_blank<T>(work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Result<T, Error> {
-        let result = database::empty(TABLES).and_then(|connection| work(Reader(&connection)));
-        result.map_err(|cause| Error(cause.to_string()))
+    /// Reads from an empty history in memory.
+    pub(crate) fn read_empty<T>(work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Fallible<T> {
+        work(Reader(&database::empty(TABLES)?))
     }
 
-    fn write<T>(&self, work: impl FnOnce(Writer<'_>) -> Fallible<T>) -> Result<T, Error> {
+    fn write<T>(&self, work: impl FnOnce(Writer<'_>) -> Fallible<T>) -> Result<T> {
         self.database().write(|connection| work(Writer(connection)))
     }
 
     fn database(&self) -> Database {
-        Database {
-            path: self.path(),
-            tables: TABLES,
-            holds_payloads: false,
-            patience: self.patience,
-        }
+        let (path, busy_timeout) = (self.path(), self.busy_timeout);
+        Database { path, tables: TABLES, holds_payloads: false, busy_timeout }
     }
 }
 
 impl Error {
-    fn new(action: &str, path: &Path, cause: &dyn std::error::Error) -> Self {
-        Self(format!("cannot {action} {}: {cause}", path.display()))
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::new(error)
-    }
-}
-
-/// The flag of every command that uses the history.
-#[derive(clap::Args)]
-#[group(skip)]
-pub(crate) struct Place {
-    /// The history's folder [default: $SKILLS_HISTORY, or one for this program in the state folder]
-    #[arg(long, value_name = "DIR", help_heading = "History")]
-    history: Option<PathBuf>,
-}
-
-impl Place {
-    pub(crate) fn history(&self) -> Result<History, Error> {
-        self.history
-            .as_ref()
-            .map_or_else(History::of_program, |folder| Ok(History::in_folder(folder)))
+    fn new(action: &str, path: &Path, source: Cause) -> Self {
+        Self { message: format!("cannot {action} {}: {source}", path.display()), source }
     }
 }
 
@@ -185,8 +153,8 @@ pub(crate) fn now() -> i64 {
     Timestamp::now().as_second()
 }
 
-/// How far back a light can be judged.
-pub(crate) fn reach(settings: &Settings) -> Duration {
+/// The furthest back that a skill's health is ever computed from.
+pub(crate) fn longest_window(settings: &Settings) -> Duration {
     settings.longest_window.max(settings.window)
 }
 

@@ -1,14 +1,15 @@
-//! What people say about a skill, on its way to every server.
+//! Review verdicts and operators' orders. They are stored in the history, where every server reads them.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
-use skills_core::Version;
+use skills_core::{Executor, Version};
 
 use super::database::Json;
-use super::{Error, Fallible, History, Reader, Writer};
+use super::{Fallible, History, Reader, Result, Writer};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -23,20 +24,20 @@ pub(crate) enum Notice {
     Reset,
 }
 
-pub(crate) struct Verdict {
+pub(crate) struct ReviewVerdict {
     pub(crate) time: i64,
     pub(crate) version: Version,
     pub(crate) is_right: bool,
 }
 
-/// What a run of notices about one skill comes to.
+/// The combined effect of a sequence of notices about one skill.
 #[derive(Default)]
-pub(crate) struct Standing {
+pub(crate) struct Notices {
     pub(crate) is_suspended: bool,
     pub(super) restored: Option<Restored>,
     /// Oldest first.
-    pub(crate) verdicts: Vec<Verdict>,
-    /// How many of them came before the skill's last fresh start.
+    pub(crate) verdicts: Vec<ReviewVerdict>,
+    /// How many of the verdicts came before the skill was last restored, and so no longer count.
     forgotten: usize,
 }
 
@@ -44,15 +45,15 @@ pub(crate) struct Standing {
 #[derive(Clone, Copy)]
 pub(super) struct Restored {
     pub(super) micros: i64,
-    /// An order to suspend came before it, in the same run of notices.
+    /// An order to suspend came earlier in the same sequence of notices.
     pub(super) follows_order: bool,
 }
 
-impl Standing {
+impl Notices {
     fn apply(&mut self, micros: i64, notice: Notice) {
         match notice {
             Notice::Verdict { version, is_right } => {
-                self.verdicts.push(Verdict { time: micros / 1_000_000, version, is_right });
+                self.verdicts.push(ReviewVerdict { time: micros / 1_000_000, version, is_right });
             }
             Notice::Suspend => self.is_suspended = true,
             Notice::Restore => {
@@ -65,23 +66,50 @@ impl Standing {
         }
     }
 
-    /// The verdicts that bear on the light.
-    pub(crate) fn current_verdicts(&self) -> &[Verdict] {
+    /// The verdicts that count for the skill's current health.
+    pub(crate) fn current_verdicts(&self) -> &[ReviewVerdict] {
         &self.verdicts[self.forgotten..]
     }
 }
 
 impl History {
-    pub(crate) fn order(&self, skill: &str, order: &Notice) -> Result<(), Error> {
+    /// Suspends the skills that an operator has suspended. Call it before [`record`](Self::record),
+    /// which only logs an order that it cannot read.
+    ///
+    /// ```no_run
+    /// # let executor = skills_core::Executor::builder().build()?;
+    /// let history = skills_host::history::History::of_program()?;
+    /// history.apply_orders(&executor)?;
+    /// let _recorder = history.record(&executor);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is a history and it cannot be read, so that it may hold an order.
+    pub fn apply_orders(&self, executor: &Executor) -> Result<()> {
+        if self.path().try_exists().is_err_and(|error| error.kind() == ErrorKind::NotADirectory) {
+            return Ok(());
+        }
+        let unlocked =
+            || self.database().read_unlocked(|connection| Reader(connection).notices_after(0));
+        let read = self.read(|reader| reader.notices_after(0));
+        let (summaries, _) = read.or_else(|error| unlocked().ok_or(error))?;
+        let suspended = summaries.iter().filter(|(_, notice_summary)| notice_summary.is_suspended);
+        suspended.filter_map(|(skill, _)| executor.health(skill).ok()).for_each(|it| it.suspend());
+        Ok(())
+    }
+
+    pub(crate) fn order(&self, skill: &str, order: &Notice) -> Result<()> {
         self.write(|writer| writer.post(skill, order, None))
     }
 }
 
 impl Writer<'_> {
-    /// Only the first notice about a call counts.
+    /// Stores a notice. If one about the same call exists already, the new one is ignored.
     pub(super) fn post(self, skill: &str, notice: &Notice, call_id: Option<&str>) -> Fallible<()> {
-        // The key is a time, so that it grows even across a deleted history, and is
-        // past the last key, so that it grows even if the clock is put back.
+        // The key is the time, so that it still grows after the history was deleted. It is at least
+        // the last key plus one, so that it also grows when the clock is put back.
         self.0.execute(
             "INSERT OR IGNORE INTO notices
              SELECT max(?1, coalesce(max(micros), 0) + 1), ?2, ?3, ?4 FROM notices",
@@ -95,29 +123,28 @@ impl Writer<'_> {
 }
 
 impl Reader<'_> {
-    pub(crate) fn standing(self, skill: &str) -> Fallible<Standing> {
+    pub(crate) fn notice_summary(self, skill: &str) -> Fallible<Notices> {
         let mut query = self.0.prepare_cached(
             "SELECT micros, notice FROM notices WHERE skill = ?1 ORDER BY micros",
         )?;
-        let mut standing = Standing::default();
+        let mut notice_summary = Notices::default();
         for row in query.query_map([skill], |row| row.try_into())? {
             let (micros, Json(notice)) = row?;
-            standing.apply(micros, notice);
+            notice_summary.apply(micros, notice);
         }
-        Ok(standing)
+        Ok(notice_summary)
     }
 
     /// The notices after `key`, for each skill, and the key of the last one.
-    pub(super) fn news(self, mut key: i64) -> Fallible<(HashMap<String, Standing>, i64)> {
-        let mut query = self.0.prepare(
-            "SELECT micros, skill, notice FROM notices WHERE micros > ?1 ORDER BY micros",
-        )?;
-        let mut news = HashMap::<String, Standing>::new();
+    pub(super) fn notices_after(self, mut key: i64) -> Fallible<(HashMap<String, Notices>, i64)> {
+        let sql = "SELECT micros, skill, notice FROM notices WHERE micros > ?1 ORDER BY micros";
+        let mut query = self.0.prepare(sql)?;
+        let mut notices_after = HashMap::<String, Notices>::new();
         for row in query.query_map([key], |row| row.try_into())? {
             let (micros, skill, Json(notice)) = row?;
-            news.entry(skill).or_default().apply(micros, notice);
+            notices_after.entry(skill).or_default().apply(micros, notice);
             key = micros;
         }
-        Ok((news, key))
+        Ok((notices_after, key))
     }
 }

@@ -1,27 +1,31 @@
-//! What a recorder has yet to tell the history of one skill.
+//! The changes to one skill's health that a recorder has not yet saved.
 
-use skills_core::health::{Monitor, Suspension, Verdicts};
+use std::collections::VecDeque;
 
-use super::backlog::Backlog;
+use skills_core::health::{Monitor, Suspension, Tally, Verdicts};
+
 use super::notices::Restored;
-use super::{Fallible, Notice, RecorderId, Writer, now};
+use super::{Fallible, Notice, RecorderId, SLOT, Writer, now};
+
+const MOST_SLOTS: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Unsaved {
     trends: Backlog,
-    /// The same counts, without those from before a fresh start.
+    /// The same counts as `trends`, without those from before the skill was last restored.
     window: Backlog,
     suspension: Option<Suspension>,
-    /// What this recorder has stored no longer bears on the light.
-    is_afresh: bool,
+    /// The skill was restored, so the window that this recorder has stored must be deleted.
+    is_window_reset: bool,
     /// The executor has ended a suspension without an order from the history.
     has_recovered: bool,
-    /// It has joined from a fleet, and has not had the earlier verdicts and orders.
+    /// The skill has joined from a fleet since start-up, and still needs the earlier verdicts and
+    /// orders.
     pub(super) is_late: bool,
 }
 
 impl Unsaved {
-    pub(super) fn latecomer() -> Self {
+    pub(super) fn late_joiner() -> Self {
         Self { is_late: true, ..Self::default() }
     }
 
@@ -32,26 +36,29 @@ impl Unsaved {
             self.trends.add(now(), tally);
         }
         if before.is_some() && self.suspension.is_none() {
-            (self.window, self.is_afresh, self.has_recovered) = (Backlog::default(), true, true);
-            // The last take mixes calls from before and after. The executor's window has only the latter.
+            (self.window, self.is_window_reset, self.has_recovered) =
+                (Backlog::default(), true, true);
+            // The counts just taken include calls from before the recovery. The executor's window
+            // does not.
             self.window.add(now(), monitor.window());
         }
     }
 
-    /// Carries out an operator's order. It has cleared the history, but not the counts that were on their way.
+    /// Applies an operator's order to restore, which has cleared the stored window but not the
+    /// unsaved counts.
     pub(super) fn restore(&mut self, monitor: Monitor<'_>, order: Restored) {
-        // An executor forgets the faults only of a skill that it has suspended.
+        // `restore` clears the faults only of a skill that the executor has suspended.
         if order.follows_order {
             monitor.suspend();
         }
         monitor.restore();
         self.suspension = None;
         self.gather(monitor);
-        (self.window, self.is_afresh) = (Backlog::default(), true);
+        (self.window, self.is_window_reset) = (Backlog::default(), true);
     }
 
-    pub(super) fn has_news(&self) -> bool {
-        !self.trends.0.is_empty() || self.suspension.is_some() || self.is_afresh
+    pub(super) fn has_changes(&self) -> bool {
+        !self.trends.0.is_empty() || self.suspension.is_some() || self.is_window_reset
     }
 
     pub(super) fn write(
@@ -61,18 +68,18 @@ impl Unsaved {
         monitor: Monitor<'_>,
     ) -> Fallible<()> {
         let contract = monitor.contract();
-        if self.is_afresh {
+        if self.is_window_reset {
             writer.forget_window(Some(recorder), &contract.id())?;
         }
-        // A probe leaves the verdicts, and `Monitor::restore` does not.
+        // `Monitor::restore` clears the verdicts and a probe does not, so this tells the two apart.
         if self.has_recovered && monitor.verdicts() == Verdicts::default() {
             writer.post(&contract.id(), &Notice::Reset, None)?;
         }
         for (time, tally) in &self.trends.0 {
-            writer.add_to_trends(contract, *time, tally)?;
+            writer.add_to_trends((contract, *time, tally))?;
         }
         for (time, tally) in &self.window.0 {
-            writer.add_to_window(recorder, contract, *time, tally)?;
+            writer.add_to_window(recorder, (contract, *time, tally))?;
         }
         self.suspension.map_or(Ok(()), |it| writer.renew_suspension(recorder, &contract.id(), it))
     }
@@ -80,5 +87,40 @@ impl Unsaved {
     /// Drops what has been written.
     pub(super) fn clear(&mut self) {
         *self = Self { suspension: self.suspension, is_late: self.is_late, ..Self::default() };
+    }
+}
+
+/// Tallies with the time of their last call, oldest first.
+#[derive(Default)]
+struct Backlog(VecDeque<(i64, Tally)>);
+
+impl Backlog {
+    /// Adds counts. While the file cannot be written, the oldest tallies are merged, so that the
+    /// backlog stays small and loses only their exact time.
+    fn add(&mut self, time: i64, mut tally: Tally) {
+        if let Some((_, earlier)) = self.0.pop_back_if(|(last, _)| *last / SLOT == time / SLOT) {
+            tally.merge(&earlier);
+        }
+        self.0.push_back((time, tally));
+        if self.0.len() > MOST_SLOTS
+            && let Some((_, oldest)) = self.0.pop_front()
+        {
+            self.0[0].1.merge(&oldest);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_day_without_the_file_loses_no_call() {
+        let mut backlog = Backlog::default();
+        for minute in 0..1440 {
+            backlog.add(minute * 60, Tally { calls: 1, ..Tally::default() });
+        }
+        let calls: Vec<_> = backlog.0.iter().map(|(_, tally)| tally.calls).collect();
+        assert_eq!(calls, [1385, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5]);
     }
 }

@@ -2,10 +2,11 @@
 
 use rusqlite::params;
 use skills_core::Contract;
-use skills_core::health::Tally;
 
 use super::database::Json;
+use super::write::Counts;
 use super::{Fallible, Reader, Writer};
+use crate::diff::compare_within;
 
 /// One version of a skill, and all that it has done.
 pub(crate) struct Release {
@@ -23,7 +24,7 @@ pub(crate) struct Release {
 
 impl Writer<'_> {
     /// Enters a version in the log, or brings its entry up to date.
-    pub(super) fn introduce(
+    pub(super) fn register(
         self,
         contract: &Contract,
         source: Option<&str>,
@@ -39,7 +40,7 @@ impl Writer<'_> {
             .execute(params![skill, version, Json(contract), source, time])?
             > 0;
         if !is_known {
-            // Comparing schemas is too slow to be left to each report.
+            // The changes are stored, since comparing schemas is too slow to repeat for each report.
             let changes = Reader(self.0).changes(contract)?;
             self.0.execute(
                 "INSERT INTO versions (skill, version, contract, source, changes, first_seen, last_seen)
@@ -51,12 +52,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    pub(super) fn add_to_version(
-        self,
-        contract: &Contract,
-        time: i64,
-        tally: &Tally,
-    ) -> Fallible<()> {
+    pub(super) fn add_to_version(self, (contract, time, tally): Counts<'_>) -> Fallible<()> {
         let (ran, faults) = (i64::try_from(tally.ran)?, i64::try_from(tally.faults)?);
         let mut update = self.0.prepare_cached(
             "UPDATE versions SET ran = ran + ?4, faults = faults + ?5,
@@ -67,7 +63,7 @@ impl Writer<'_> {
         )?;
         let values = params![contract.id(), contract.version.to_string(), time, ran, faults];
         if update.execute(values)? == 0 {
-            self.introduce(contract, None, time)?;
+            self.register(contract, None, time)?;
             update.execute(values)?;
         }
         Ok(())
@@ -75,10 +71,10 @@ impl Writer<'_> {
 }
 
 impl Reader<'_> {
-    /// The newest contract of each skill that the last recorder to start has, or that has been called since.
-    /// A skill that is registered at run time is known only so, and one that was retired drops out.
+    /// The newest contract of each skill that was registered or called since the last recorder
+    /// started. So skills that are added at run time are included, and retired ones are not.
     pub(crate) fn served(self) -> Fallible<Vec<Contract>> {
-        let started: i64 = self.fact("started")?.unwrap_or(i64::MIN);
+        let started: i64 = self.metadata("started")?.unwrap_or(i64::MIN);
         let mut query = self.0.prepare("SELECT contract FROM versions WHERE last_seen >= ?1")?;
         let contracts =
             query.query_map([started], |row| row.get(0).map(|Json(contract)| contract))?;
@@ -88,7 +84,8 @@ impl Reader<'_> {
         Ok(contracts)
     }
 
-    /// The versions of `contract`'s major in the order of their first use, with its own last if it has had none.
+    /// The versions of `contract`'s major, in the order of first use. Its own comes last if it was
+    /// never served.
     pub(crate) fn releases(self, contract: &Contract) -> Fallible<Vec<Release>> {
         let mut query = self.0.prepare_cached(
             "SELECT contract, source, changes, first_seen, last_fault, ran, faults FROM versions
@@ -118,7 +115,7 @@ impl Reader<'_> {
 
     /// How a contract differs from the highest version below it, of any major.
     fn changes(self, contract: &Contract) -> Fallible<Vec<String>> {
-        // `A` is the character after `@`.
+        // `A` follows `@` in ASCII, so the range holds every `name@major`.
         let mut query = self.0.prepare_cached(
             "SELECT contract FROM versions WHERE skill > ?1 || '@' AND skill < ?1 || 'A'",
         )?;
@@ -126,7 +123,7 @@ impl Reader<'_> {
         let known: Vec<Contract> = known.collect::<Result<_, _>>()?;
         let earlier = known.iter().filter(|known| known.version < contract.version);
         let previous = earlier.max_by_key(|known| &known.version);
-        let findings = previous.map(|previous| crate::guard::outline(previous, contract).findings);
+        let findings = previous.map(|previous| compare_within(previous, contract, 0).findings);
         Ok(findings.iter().flatten().map(ToString::to_string).collect())
     }
 }

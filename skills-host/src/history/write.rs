@@ -9,7 +9,7 @@ use skills_core::Contract;
 use skills_core::health::{Settings, Suspension, Tally};
 
 use super::database::Json;
-use super::{DAY, Fallible, HOUR, Reader, SLOT, now, reach, seconds};
+use super::{DAY, Fallible, HOUR, Reader, SLOT, longest_window, now, seconds};
 
 const DEFAULT_DAYS: u16 = 90;
 
@@ -19,6 +19,9 @@ pub(super) struct Writer<'a>(pub(super) &'a Connection);
 /// Tells one recorder's rows from those of the others that share the history.
 #[derive(Clone, Copy)]
 pub(super) struct RecorderId(i64);
+
+/// A skill's counts, and the time of their last call.
+pub(super) type Counts<'a> = (&'a Contract, i64, &'a Tally);
 
 impl RecorderId {
     pub(super) const IMPORT: Self = Self(0);
@@ -30,29 +33,21 @@ impl RecorderId {
 }
 
 impl Writer<'_> {
-    /// Notes how a recorder that starts now judges its skills, so that reports do likewise.
+    /// Stores the health settings of a starting recorder, so that reports use the same.
     pub(super) fn begin(self, settings: &Settings, keep_days: Option<NonZeroU16>) -> Fallible<()> {
-        self.set_fact("started", now())?;
-        self.set_fact("settings", settings)?;
-        keep_days.map_or(Ok(()), |days| self.set_fact("keep_days", days))
+        self.set_metadata("started", now())?;
+        self.set_metadata("settings", settings)?;
+        keep_days.map_or(Ok(()), |days| self.set_metadata("keep_days", days))
     }
 
-    fn set_fact(self, name: &str, value: impl Serialize) -> Fallible<()> {
+    fn set_metadata(self, name: &str, value: impl Serialize) -> Fallible<()> {
         self.0.execute("REPLACE INTO facts VALUES (?1, ?2)", params![name, Json(value)])?;
         Ok(())
     }
 
-    pub(super) fn add_to_trends(
-        self,
-        contract: &Contract,
-        time: i64,
-        tally: &Tally,
-    ) -> Fallible<()> {
-        self.add_to_version(contract, time, tally)?;
-        self.add_to_day(contract, time, tally)
-    }
-
-    fn add_to_day(self, contract: &Contract, time: i64, tally: &Tally) -> Fallible<()> {
+    /// Adds counts to the totals of their version and of their day.
+    pub(super) fn add_to_trends(self, (contract, time, tally): Counts<'_>) -> Fallible<()> {
+        self.add_to_version((contract, time, tally))?;
         let (skill, day, version) =
             (contract.id(), time.div_euclid(DAY), contract.version.to_string());
         let (Json(mut sum), Json(mut hours)): (Json<Tally>, Json<[u64; 24]>) = self
@@ -71,13 +66,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    pub(super) fn add_to_window(
-        self,
-        recorder: RecorderId,
-        contract: &Contract,
-        time: i64,
-        tally: &Tally,
-    ) -> Fallible<()> {
+    pub(super) fn add_to_window(self, recorder: RecorderId, counts: Counts<'_>) -> Fallible<()> {
+        let (contract, time, tally) = counts;
         let (skill, start, version) =
             (contract.id(), time - time.rem_euclid(SLOT), contract.version.to_string());
         let stored: Option<Json<Tally>> = self
@@ -89,7 +79,7 @@ impl Writer<'_> {
             .optional()?;
         let mut sum = stored.map(|stored| stored.0).unwrap_or_default();
         sum.merge(tally);
-        // No light depends on these, and they are most of a tally's size.
+        // Health scores do not use these fields, which are most of a tally's size.
         (sum.callers, sum.clusters) = Default::default();
         self.0
             .prepare_cached("REPLACE INTO slots VALUES (?1, ?2, ?3, ?4, ?5)")?
@@ -109,7 +99,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// A restored skill is judged afresh: in one recorder's executor, or else in all. Its trends stay.
+    /// Deletes a restored skill's window and suspensions, of one recorder or of all. Its trends stay.
     pub(super) fn forget_window(self, only: Option<RecorderId>, skill: &str) -> Fallible<()> {
         for table in ["slots", "suspensions"] {
             self.0.execute(
@@ -123,9 +113,9 @@ impl Writer<'_> {
     /// Applies the retention limit, and gives the time of the oldest moment that is kept.
     pub(super) fn prune(self) -> Fallible<i64> {
         let reader = Reader(self.0);
-        let days = reader.fact("keep_days")?.unwrap_or(DEFAULT_DAYS);
+        let days = reader.metadata("keep_days")?.unwrap_or(DEFAULT_DAYS);
         let oldest = now() - i64::from(days) * DAY;
-        let oldest_slot = oldest.max(now() - seconds(reach(&reader.settings()?)));
+        let oldest_slot = oldest.max(now() - seconds(longest_window(&reader.settings()?)));
         self.0.execute("DELETE FROM days WHERE day < ?1", [oldest / DAY])?;
         self.0.execute("DELETE FROM slots WHERE start < ?1", [oldest_slot - SLOT])?;
         self.0.execute("DELETE FROM suspensions WHERE last_seen < ?1", [now() - HOUR])?;

@@ -8,10 +8,10 @@ use skills_schema::view::ResultForm;
 use tracing::Span;
 
 use super::catalog::Catalogs;
-use super::unread::Unread;
+use super::unread::UnreadReplies;
 use super::{Server, Shared, SpanLink};
-use crate::program;
-use crate::seats::{self, Seats};
+use crate::admission::{self, CallLimiter};
+use crate::environment;
 
 /// Chooses what a [`Server`] offers, and how much it takes on.
 ///
@@ -38,6 +38,12 @@ pub struct Builder {
     link_span: Option<SpanLink>,
 }
 
+impl std::fmt::Debug for Builder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Builder").field("name", &self.identity.name).finish_non_exhaustive()
+    }
+}
+
 impl Builder {
     pub(super) fn new(executor: Executor) -> Self {
         Self {
@@ -46,11 +52,11 @@ impl Builder {
             offers_older_majors: false,
             offers_search: false,
             result_form: ResultForm::Compact,
-            identity: Implementation::new(program::name(), env!("CARGO_PKG_VERSION")),
+            identity: Implementation::new(environment::program_name(), env!("CARGO_PKG_VERSION")),
             instructions: None,
             page_size: 500,
-            max_in_flight: seats::COUNT,
-            grace: seats::GRACE,
+            max_in_flight: admission::MAX_IN_FLIGHT,
+            grace: admission::GRACE,
             link_span: None,
         }
     }
@@ -113,8 +119,8 @@ impl Builder {
         self
     }
 
-    /// Shows the span of each call that came with a trace context to `link`,
-    /// which can make that context the span's parent in your tracing library.
+    /// Passes the span of each call that came with a trace context to `link`, which can make that
+    /// context the span's parent in your tracing library.
     pub fn link_spans(
         mut self,
         link: impl Fn(&Span, &TraceContext) + Send + Sync + 'static,
@@ -132,23 +138,18 @@ impl Builder {
         let is_offered = move |contract: &Contract, name: &str| {
             (self.offers_older_majors || name == contract.name) && (self.is_offered)(contract)
         };
+        let (is_offered, form) = (Box::new(is_offered), self.result_form);
         Ok(Server(Arc::new(Shared {
-            catalogs: Catalogs::new(
-                &self.executor,
-                Box::new(is_offered),
-                self.page_size,
-                self.result_form,
-            ),
-            unread: Unread::new(self.executor.limits().output_bytes),
+            catalogs: Catalogs::new(&self.executor, is_offered, self.page_size, form),
+            unread: UnreadReplies::new(self.executor.limits().output_bytes),
             executor: self.executor,
             offers_search: self.offers_search,
             identity: self.identity,
             instructions: self.instructions,
-            seats: Seats::new(self.max_in_flight),
-            large: Default::default(),
+            limiter: CallLimiter::new(self.max_in_flight, self.grace),
+            may_block_in_place: false.into(),
             rates: Default::default(),
-            cleared: Default::default(),
-            grace: self.grace,
+            checked_shapes: Default::default(),
             skills_runtime: crate::skills_runtime::handle()?,
             link_span: self.link_span,
         })))

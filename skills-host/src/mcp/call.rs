@@ -8,18 +8,17 @@ use axum::http::request::Parts;
 use rmcp::model::{ProtocolVersion, RequestId};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
-use skills_core::__host::collecting;
-use skills_core::__host::log::Span;
+use skills_core::extend::log::Span;
 use skills_core::{CallError, Reply, TraceContext};
 use tracing::field::Empty;
 
-use super::catalog::{Catalog, Offer};
-use super::envelope::Ticket;
-use super::http::{JsonOnly, Pending};
+use super::catalog::{Catalog, OfferedTool};
+use super::envelope::AdmittedCall;
+use super::http::JsonOnly;
 use super::result::ToolResult;
 use super::{Grant, Server, progress, search, unread};
+use crate::admission::capacity::Permit;
 use crate::mcp_tools::Outputs;
-use crate::seats::capacity::Permit;
 
 /// A request, and who made it.
 pub(super) struct Request<'a> {
@@ -30,19 +29,19 @@ pub(super) struct Request<'a> {
     pub(super) id: &'a RequestId,
     pub(super) trace: Option<TraceContext>,
     pub(super) is_http: bool,
-    /// None for a call that has taken the shortcut.
+    /// rmcp's context. `None` for a call on the fast path, which rmcp never sees.
     pub(super) context: Option<&'a RequestContext<RoleServer>>,
 }
 
 impl<'a> Request<'a> {
-    /// `usual` is the grant of a request that brings none.
+    /// `default_grant` applies unless the HTTP request carries a grant in its extensions.
     pub(super) fn new(
         server: &'a Server,
-        usual: &Grant,
+        default_grant: &Grant,
         context: &'a RequestContext<RoleServer>,
     ) -> Self {
         let (http, meta) = (context.extensions.get::<Parts>(), &context.meta);
-        let grant = http.and_then(|http| http.extensions.get()).unwrap_or(usual).clone();
+        let grant = http.and_then(|http| http.extensions.get()).unwrap_or(default_grant).clone();
         let trace = |parent| TraceContext::new(parent, meta.get_tracestate(), meta.get_baggage());
         Self {
             server,
@@ -56,14 +55,14 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// `None` if the client can see no such tool.
-    pub(super) async fn answer(&self, tool: &str, ticket: &Ticket) -> Option<ToolResult> {
+    /// Calls a tool. `None` if the client can see no such tool.
+    pub(super) async fn answer(&self, tool: &str, admitted: &AdmittedCall) -> Option<ToolResult> {
         if self.server.0.offers_search {
             let tool = search::NAMES.into_iter().find(|name| *name == tool)?;
-            return Some(Box::pin(search::call(tool, ticket, self)).await);
+            return Some(Box::pin(search::call(tool, admitted, self)).await);
         }
         let offer = self.catalog.find(tool, &self.grant)?;
-        Some(self.call(offer, &ticket.arguments, ticket).await)
+        Some(self.call(offer, &admitted.arguments, admitted).await)
     }
 
     pub(super) fn unknown_tool(&self, tool: &str) -> ErrorData {
@@ -76,24 +75,23 @@ impl<'a> Request<'a> {
 
     pub(super) async fn call(
         &self,
-        offer: &Offer,
+        offer: &OfferedTool,
         arguments: &[u8],
-        ticket: &Ticket,
+        admitted: &AdmittedCall,
     ) -> ToolResult {
         let span = Span::new(|| self.span(offer));
-        let result = match &ticket.seat {
+        let result = match &admitted.permit {
             Ok(_) => {
-                let _running = self.pace(ticket).await;
-                let large = &self.server.0.large;
-                let mut call = pin!(self.run(offer, arguments, ticket));
+                let _running = self.pace(admitted).await;
+                let mut call = pin!(self.run(offer, arguments, admitted));
                 // The executor parses and checks the arguments as the call is polled.
                 let reply = poll_fn(|cx| {
                     let _inside = span.enter();
-                    large.handle(arguments.len(), || call.as_mut().poll(cx))
+                    self.server.handle_bytes(arguments.len(), || call.as_mut().poll(cx))
                 })
                 .await;
-                let unread = self.count_as_unread(&reply, offer, ticket);
-                large.handle(reply.json().map_or(0, str::len), || {
+                let unread = self.count_as_unread(&reply, offer, admitted);
+                self.server.handle_bytes(reply.json().map_or(0, str::len), || {
                     ToolResult::of(reply, unread, offer, self)
                 })
             }
@@ -106,12 +104,12 @@ impl<'a> Request<'a> {
         result
     }
 
-    /// An error if the output is large, and the caller's unread answers leave no room for it.
+    /// Counts a large output among the caller's unread answers, or fails if they leave no room for it.
     fn count_as_unread(
         &self,
         reply: &Reply,
-        offer: &Offer,
-        ticket: &Ticket,
+        offer: &OfferedTool,
+        admitted: &AdmittedCall,
     ) -> Result<Option<Permit>, CallError> {
         // Structured content repeats the text.
         let copies = if offer.output_view().is_some() { 2 } else { 1 };
@@ -120,15 +118,16 @@ impl<'a> Request<'a> {
             return Ok(None);
         }
         let answers = &self.server.0.unread;
-        match &ticket.pacing {
+        match &admitted.pacing {
             Some(pacing) => answers.admit(&pacing.unread, bytes).map(Some),
-            None => answers.admit(&answers.share(self.grant.caller.id()), bytes).map(Some),
+            None => answers.admit(&answers.0.share(self.grant.caller.id()), bytes).map(Some),
         }
     }
 
-    /// Waits until a call on stdio may start. One that is given up goes on, to be `CANCELLED`.
-    async fn pace(&self, ticket: &Ticket) -> Option<Permit> {
-        let pacing = ticket.pacing.as_ref()?;
+    /// Waits until a call on stdio may start. A cancelled call stops waiting, and then ends as
+    /// `CANCELLED`.
+    async fn pace(&self, admitted: &AdmittedCall) -> Option<Permit> {
+        let pacing = admitted.pacing.as_ref()?;
         if let Some(running) = pacing.try_start() {
             return Some(running);
         }
@@ -136,33 +135,33 @@ impl<'a> Request<'a> {
         Box::pin(async {
             tokio::select! {
                 running = pacing.start() => Some(running),
-                () = self.given_up(ticket) => None,
+                () = self.cancelled(admitted) => None,
             }
         })
         .await
     }
 
     /// Completes when the client cancels the call, or the server's grace period ends.
-    async fn given_up(&self, ticket: &Ticket) {
-        let eviction = self.server.0.seats.eviction.cancelled();
-        let own = ticket.pending.as_ref().map(Pending::cancellation);
-        match own.or(self.context.map(|context| &context.ct)) {
-            Some(own) => drop(own.run_until_cancelled(eviction).await),
-            None => eviction.await,
+    async fn cancelled(&self, admitted: &AdmittedCall) {
+        let grace_over = self.server.0.limiter.grace_over.cancelled();
+        match (&admitted.detached, self.context) {
+            (Some(detached), _) => detached.cancellation.or(pin!(grace_over)).await,
+            (None, Some(context)) => drop(context.ct.run_until_cancelled(grace_over).await),
+            (None, None) => grace_over.await,
         }
     }
 
-    async fn run(&self, offer: &Offer, arguments: &[u8], ticket: &Ticket) -> Reply {
+    async fn run(&self, offer: &OfferedTool, arguments: &[u8], admitted: &AdmittedCall) -> Reply {
         let shared = &self.server.0;
         let mut call = (self.catalog.executor.call_json(&offer.id, arguments).lenient())
             .caller(self.grant.caller.clone())
             .run_on(&shared.skills_runtime)
-            .cancel_on(self.given_up(ticket));
+            .cancel_on(self.cancelled(admitted));
         if let Some(trace) = &self.trace {
             call = call.trace(trace.clone());
         }
-        if let (false, Ok(seat)) = (offer.contract.read_only, &ticket.seat) {
-            call = collecting(call, seat.late_writes());
+        if let (false, Ok(permit)) = (offer.contract.read_only, &admitted.permit) {
+            call = call.collect_late_writes(permit.late_writes());
         }
         let takes_streams = |context: &&RequestContext<_>| {
             let http = context.extensions.get::<Parts>();
@@ -177,8 +176,8 @@ impl<'a> Request<'a> {
             .await
     }
 
-    /// Named as OpenTelemetry's conventions for MCP have it.
-    fn span(&self, offer: &Offer) -> tracing::Span {
+    /// The call's span, with the fields of OpenTelemetry's conventions for MCP.
+    fn span(&self, offer: &OfferedTool) -> tracing::Span {
         let trace = self.trace.as_ref();
         let span = tracing::info_span!(
             "mcp",

@@ -8,34 +8,33 @@ use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::{ListToolsResult, Tool};
 use serde_json::Value;
-use skills_core::__host::remote::newer;
 use skills_core::{Contract, Executor};
 use skills_schema::attachments::has_blobs;
 use skills_schema::view::{ResultForm, mcp_output_schema, tool_names};
 
 use super::Grant;
-use crate::contracts::Index;
 use crate::mcp_tools::{self, Outputs};
+use crate::search::Index;
 
-/// Tells our cursors from those of a server that we stand beside.
+/// Tells our cursors from those of the handler that was given to `Server::beside`.
 pub(super) const CURSOR_PREFIX: &str = "skills:";
 
-/// It is given a contract, and the skill's name as a tool.
-type Test = Box<dyn Fn(&Contract, &str) -> bool + Send>;
+/// Decides whether a skill is offered, given its contract and its name as a tool.
+type Filter = Box<dyn Fn(&Contract, &str) -> bool + Send>;
 
-/// The catalog, which is made anew when a fleet's skills have changed.
-pub(super) struct Catalogs(Mutex<(Arc<Catalog>, Test)>);
+/// Holds the current catalog, and rebuilds it when a fleet's skills have changed.
+pub(super) struct Catalogs(Mutex<(Arc<Catalog>, Filter)>);
 
 pub(super) struct Catalog {
-    /// With the skills as the offers show them.
+    /// The snapshot of the executor that `offers` was built from.
     pub(super) executor: Executor,
-    offers: BTreeMap<String, Offer>,
+    offers: BTreeMap<String, OfferedTool>,
     page_size: usize,
     form: ResultForm,
     index: OnceLock<Index>,
 }
 
-pub(super) struct Offer {
+pub(super) struct OfferedTool {
     pub(super) name: String,
     /// `name@major`, for the executor.
     pub(super) id: String,
@@ -43,8 +42,8 @@ pub(super) struct Offer {
     pub(super) form: ResultForm,
     pub(super) gives_blobs: bool,
     /// Some arguments are repeated in HTTP headers, which must agree with them.
-    pub(super) mirrors_arguments: bool,
-    /// For each kind of [`Outputs`], made when it is first listed.
+    pub(super) has_param_headers: bool,
+    /// The tool's definition for each kind of [`Outputs`], built when it is first listed.
     tools: [OnceLock<Tool>; 2],
     output_view: OnceLock<Option<Value>>,
 }
@@ -52,7 +51,7 @@ pub(super) struct Offer {
 impl Catalogs {
     pub(super) fn new(
         executor: &Executor,
-        is_offered: Test,
+        is_offered: Filter,
         page_size: usize,
         form: ResultForm,
     ) -> Self {
@@ -62,7 +61,7 @@ impl Catalogs {
 
     pub(super) fn current(&self) -> Arc<Catalog> {
         let (catalog, is_offered) = &mut *self.0.lock();
-        if let Some(executor) = newer(&catalog.executor) {
+        if let Some(executor) = catalog.executor.newer() {
             *catalog =
                 Arc::new(Catalog::new(executor, is_offered, catalog.page_size, catalog.form));
         }
@@ -71,20 +70,20 @@ impl Catalogs {
 }
 
 impl Catalog {
-    fn new(executor: Executor, is_offered: &Test, page_size: usize, form: ResultForm) -> Self {
+    fn new(executor: Executor, is_offered: &Filter, page_size: usize, form: ResultForm) -> Self {
         let contracts: Vec<_> = executor.registry().iter().collect();
         let offers = (tool_names(&contracts).into_iter().zip(contracts))
             .filter(|(name, contract)| is_offered(contract, name))
-            .map(|(name, contract)| (name.clone(), Offer::new(name, contract, form)))
+            .map(|(name, contract)| (name.clone(), OfferedTool::new(name, contract, form)))
             .collect();
         Self { executor, offers, page_size, form, index: OnceLock::new() }
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = &Offer> {
+    pub(super) fn all(&self) -> impl Iterator<Item = &OfferedTool> {
         self.offers.values()
     }
 
-    pub(super) fn visible<'a>(&'a self, grant: &Grant) -> impl Iterator<Item = &'a Offer> {
+    pub(super) fn visible<'a>(&'a self, grant: &Grant) -> impl Iterator<Item = &'a OfferedTool> {
         self.all().filter(|offer| grant.allows(&offer.contract))
     }
 
@@ -93,19 +92,19 @@ impl Catalog {
         &'a self,
         words: &str,
         grant: &Grant,
-    ) -> impl Iterator<Item = &'a Offer> {
+    ) -> impl Iterator<Item = &'a OfferedTool> {
         let offers: Vec<_> = self.all().collect();
         let index = self.index.get_or_init(|| Index::new(self.all().map(|offer| &offer.contract)));
         let found = index.search(words).into_iter().map(move |position| offers[position]);
         found.filter(|offer| grant.allows(&offer.contract))
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&Offer> {
+    pub(super) fn get(&self, name: &str) -> Option<&OfferedTool> {
         self.offers.get(name)
     }
 
-    /// A skill that the caller may not call is no different from one that is not there.
-    pub(super) fn find(&self, name: &str, grant: &Grant) -> Option<&Offer> {
+    /// As `get`, but a skill that the grant does not allow is treated as missing.
+    pub(super) fn find(&self, name: &str, grant: &Grant) -> Option<&OfferedTool> {
         self.get(name).filter(|offer| grant.allows(&offer.contract))
     }
 
@@ -139,21 +138,21 @@ pub(super) fn unknown_cursor() -> ErrorData {
     ErrorData::invalid_params("the cursor is not one of this list's: start again without it", None)
 }
 
-impl Offer {
+impl OfferedTool {
     fn new(name: String, contract: &Contract, form: ResultForm) -> Self {
         Self {
             name,
             id: contract.id(),
             form,
             gives_blobs: has_blobs(&contract.output_schema),
-            mirrors_arguments: has_key(&contract.input_schema, MIRROR_MARK),
+            has_param_headers: has_key(&contract.input_schema, HEADER_KEYWORD),
             contract: contract.clone(),
             tools: Default::default(),
             output_view: OnceLock::new(),
         }
     }
 
-    /// There is none for an output that is sent only as text.
+    /// The output schema as MCP lists it. `None` for an output that is sent only as text.
     pub(super) fn output_view(&self) -> Option<&Value> {
         self.output_view.get_or_init(|| mcp_output_schema(&self.contract, self.form)).as_ref()
     }
@@ -166,9 +165,9 @@ impl Offer {
     }
 }
 
-pub(super) const MIRROR_MARK: &str = "x-mcp-header";
+pub(super) const HEADER_KEYWORD: &str = "x-mcp-header";
 
-/// A cheap first look, which may say yes for a field that is only named like a keyword.
+/// Whether `wanted` is a key anywhere in the schema. A field of that name is a harmless false positive.
 fn has_key(value: &Value, wanted: &str) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|item| has_key(item, wanted)),

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use skills_core::policy::RateLimit;
 use skills_core::{Caller, Contract};
 
-use crate::choice::is_named;
+use crate::selection::is_named;
 
 /// What one client may do. What it may not call, it does not see.
 ///
@@ -70,7 +70,8 @@ impl Grant {
             && self.caller.may_call(contract).is_ok()
     }
 
-    /// Anybody on this machine can reach a loopback port, so that earns no scope.
+    /// The grant of a loopback client without a token. It has no scope, since any local user can
+    /// connect.
     pub(super) fn local() -> Self {
         Self::new(Caller::new("local")).operator()
     }

@@ -14,39 +14,42 @@
 //! # Ok(()) }
 //! ```
 
-mod alone;
+mod base_handler;
 mod builder;
 mod call;
 mod catalog;
 mod envelope;
+mod fast_path;
 mod grant;
 mod handler;
 pub(crate) mod http;
-mod large;
 mod progress;
 mod rates;
 mod result;
 mod search;
-mod shortcut;
 pub(crate) mod stdio;
 mod unread;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub use builder::Builder;
 pub use grant::Grant;
 pub use handler::NameTaken;
 pub use http::{Access, Denied, ResourceMetadata};
-/// The releases that [`Server::router`] and [`Server::beside`] work with.
+/// The versions of axum and rmcp that [`Server::router`] and [`Server::beside`] work with.
 pub use {axum, rmcp};
 
 use skills_core::{Executor, TraceContext};
 use tokio::runtime::Handle;
 use tracing::Span;
 
-use crate::seats::Seats;
+use crate::admission::CallLimiter;
+
+/// A message of this many bytes takes far longer to handle than a thread takes to wake.
+const LARGE: usize = 512 << 10;
 
 type SpanLink = Box<dyn Fn(&Span, &TraceContext) + Send + Sync>;
 
@@ -60,12 +63,12 @@ struct Shared {
     offers_search: bool,
     identity: rmcp::model::Implementation,
     instructions: Option<String>,
-    seats: Seats,
-    unread: unread::Unread,
-    large: large::LargeMessages,
+    limiter: CallLimiter,
+    unread: unread::UnreadReplies,
+    /// Only our own listener sets this, since `block_in_place` panics on a user's single-threaded runtime.
+    may_block_in_place: AtomicBool,
     rates: rates::Rates,
-    cleared: shortcut::Cleared,
-    grace: Duration,
+    checked_shapes: fast_path::CheckedShapes,
     /// Where async skills run, so that none can hold up the protocol or a deadline.
     skills_runtime: Handle,
     link_span: Option<SpanLink>,
@@ -80,11 +83,17 @@ impl Server {
     /// Refuses new calls, and waits for those in flight and for their undo steps.
     /// Calls that outlast the [grace period](Builder::grace) are cancelled.
     pub async fn drain(&self) {
-        self.0.seats.drain(self.0.grace).await;
-        self.0.executor.drain().await;
+        self.0.limiter.drain(&self.0.executor).await;
     }
 
-    /// The most that one message may hold.
+    /// Runs `work`, which parses or writes this many bytes. If they are many, the thread's other
+    /// tasks move to another thread, so that other callers' requests are not held up.
+    fn handle_bytes<T>(&self, bytes: usize, work: impl FnOnce() -> T) -> T {
+        let is_slow = bytes >= LARGE && self.0.may_block_in_place.load(Relaxed);
+        if is_slow { tokio::task::block_in_place(work) } else { work() }
+    }
+
+    /// The largest message in bytes.
     fn message_limit(&self) -> usize {
         self.0.executor.limits().input_bytes.saturating_add(envelope::LIMIT)
     }

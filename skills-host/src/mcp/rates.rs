@@ -1,11 +1,10 @@
-//! Holds each caller to the rate of its grant.
+//! Enforces the rate limit in each caller's grant.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use skills_core::__host::Limiter;
-use skills_core::__host::refusal;
+use skills_core::extend::RateLimiter;
 use skills_core::{CallError, codes};
 use tokio::time::Instant;
 
@@ -14,9 +13,10 @@ use super::Grant;
 /// A caller's id, and its rate.
 type Key = (String, u32, Duration);
 
-/// Kept by caller, since an authenticator makes a new grant for each request.
+/// The limiters are kept here and not in the grant, since an authenticator makes a new grant for
+/// each request.
 #[derive(Default)]
-pub(super) struct Rates(Mutex<HashMap<Key, (Limiter, Instant)>>);
+pub(super) struct Rates(Mutex<HashMap<Key, (RateLimiter, Instant)>>);
 
 impl Rates {
     pub(super) fn admit(&self, grant: &Grant) -> Result<(), CallError> {
@@ -29,14 +29,14 @@ impl Rates {
             let kept = callers.len();
             callers.reserve(kept);
         }
-        let new = || (Limiter::new([rate]).expect("there is one limit"), Instant::now());
+        let new = || (RateLimiter::new([rate]).expect("there is one limit"), Instant::now());
         let (limiter, last_call) = callers
             .entry((grant.caller.id().to_owned(), rate.calls(), rate.window()))
             .or_insert_with(new);
         *last_call = Instant::now();
         limiter.admit().map_err(|(wait, _)| {
             let message = format!("this caller's limit of {rate} is used up");
-            refusal(codes::RATE_LIMIT_EXCEEDED, message, Some(wait))
+            CallError::new(codes::RATE_LIMIT_EXCEEDED, message).with_retry_after(Some(wait))
         })
     }
 }

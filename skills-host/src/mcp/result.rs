@@ -10,10 +10,11 @@ use skills_schema::attachments::{Attachment, take_attachments};
 use skills_schema::view::ResultForm;
 
 use super::call::Request;
-use super::catalog::Offer;
-use crate::seats::capacity::Permit;
+use super::catalog::OfferedTool;
+use crate::admission::capacity::Permit;
 
-/// Unlike rmcp's `CallToolResult`, it holds the output as the text that the executor gave.
+/// A tool's result. Unlike rmcp's `CallToolResult`, it holds the output as the executor's text,
+/// unparsed.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ToolResult {
@@ -43,11 +44,11 @@ struct Meta {
 }
 
 impl ToolResult {
-    /// An error in `unread` takes the place of the output.
+    /// The result for a reply. If `unread` is an error, that replaces the output.
     pub(super) fn of(
         reply: Reply,
         unread: Result<Option<Permit>, CallError>,
-        offer: &Offer,
+        offer: &OfferedTool,
         request: &Request<'_>,
     ) -> Self {
         let (call_id, answered_by) = (reply.call_id(), reply.answered_by().map(String::from));
@@ -63,7 +64,7 @@ impl ToolResult {
     }
 
     /// The output as text, then its files, and the same as structured content.
-    fn output(json: String, call_id: CallId, offer: &Offer, request: &Request<'_>) -> Self {
+    fn output(json: String, call_id: CallId, offer: &OfferedTool, request: &Request<'_>) -> Self {
         let schema = &offer.contract.output_schema;
         let taken = offer.gives_blobs.then(|| take_attachments(&json, schema, |_| true));
         let (with_notes, files) = taken.unzip();
@@ -85,14 +86,11 @@ impl ToolResult {
         // A skill's own raw JSON may have line breaks, which would end a message on stdio.
         let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
         let json = if has_breaks { json.replace(['\n', '\r'], " ") } else { json };
-        Self {
-            content,
-            structured_content: Some(RawValue::from_string(json).expect(IS_JSON)),
-            ..Self::default()
-        }
+        let structured_content = Some(RawValue::from_string(json).expect(IS_JSON));
+        Self { content, structured_content, ..Self::default() }
     }
 
-    /// Nothing goes in `structuredContent`, which clients hold to the output schema even here.
+    /// An error has no `structuredContent`, since clients would validate that against the output schema.
     pub(super) fn failure(error: &CallError) -> Self {
         Self {
             content: vec![ContentBlock::text(error.to_string())],

@@ -1,5 +1,5 @@
-//! Three tools in place of a long list. Calling is split in two, so that the
-//! tool with the harmless hint reaches only skills that are `read_only`.
+//! Three tools that search and call the skills, in place of a long list. There are two for calling,
+//! so that the one marked read-only reaches only skills that are `read_only`.
 
 use std::collections::BTreeMap;
 
@@ -8,12 +8,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use skills_core::__host::{ignores_argument, refusal};
 use skills_core::{CallError, codes};
 
 use super::call::Request;
-use super::catalog::Offer;
-use super::envelope::Ticket;
+use super::catalog::OfferedTool;
+use super::envelope::AdmittedCall;
 use super::result::ToolResult;
 use crate::mcp_tools::Outputs;
 
@@ -24,7 +23,7 @@ pub(super) const NAMES: [&str; 3] = [SEARCH, READ, CALL];
 const MOST_FOUND: usize = 8;
 
 #[derive(Deserialize)]
-struct Query {
+struct SearchArguments {
     query: String,
 }
 
@@ -35,7 +34,7 @@ struct CallArguments<'a> {
     arguments: Option<&'a RawValue>,
 }
 
-/// A tool that could reach no skill is left out.
+/// The definitions of the tools. One that could reach no skill is left out.
 pub(super) fn tools(request: &Request<'_>) -> Vec<Tool> {
     let visible = || request.catalog.visible(&request.grant).map(|offer| &offer.contract);
     let mut tags: Vec<_> =
@@ -61,16 +60,16 @@ pub(super) fn tools(request: &Request<'_>) -> Vec<Tool> {
         "annotations": {"readOnlyHint": true, "openWorldHint": false},
     })];
     if visible().any(|contract| contract.read_only) {
-        tools.push(caller(READ, "that changes nothing", json!({"readOnlyHint": true})));
+        tools.push(call_tool(READ, "that changes nothing", json!({"readOnlyHint": true})));
     }
     if visible().any(|contract| !contract.read_only) {
         let hints = json!({"readOnlyHint": false, "destructiveHint": true});
-        tools.push(caller(CALL, "that may change or delete something", hints));
+        tools.push(call_tool(CALL, "that may change or delete something", hints));
     }
     serde_json::from_value(tools.into()).expect("each has the fields of a tool")
 }
 
-fn caller(name: &str, kind: &str, hints: Value) -> Value {
+fn call_tool(name: &str, kind: &str, hints: Value) -> Value {
     json!({
         "name": name,
         "description": format!("Calls a skill {kind}. Find it with {SEARCH} first."),
@@ -92,25 +91,25 @@ fn caller(name: &str, kind: &str, hints: Value) -> Value {
 }
 
 /// Runs one of [`NAMES`].
-pub(super) async fn call(tool: &str, ticket: &Ticket, request: &Request<'_>) -> ToolResult {
-    // Models send an object as JSON text now and then.
-    let text = serde_json::from_slice::<String>(&ticket.arguments).ok();
-    let input = text.as_ref().map_or(&ticket.arguments[..], String::as_bytes);
+pub(super) async fn call(tool: &str, admitted: &AdmittedCall, request: &Request<'_>) -> ToolResult {
+    // Models sometimes send the arguments as a string that holds JSON.
+    let text = serde_json::from_slice::<String>(&admitted.arguments).ok();
+    let input = text.as_ref().map_or(&admitted.arguments[..], String::as_bytes);
     if tool == SEARCH {
         let found = read(input, &["query"], r#"{"query": "a few words"}"#, request).map(|query| {
-            ticket.seat.as_ref().map_or_else(ToolResult::failure, |_| search(&query, request))
+            admitted.permit.as_ref().map_or_else(ToolResult::failure, |_| search(&query, request))
         });
         return found.unwrap_or_else(|error| ToolResult::failure(&error));
     }
     match read(input, &["name", "arguments"], r#"{"name": "a skill", "arguments": {…}}"#, request)
-        .and_then(|order| choose(tool, order, request))
+        .and_then(|arguments| choose(tool, arguments, request))
     {
-        Ok((offer, arguments)) => request.call(offer, arguments, ticket).await,
+        Ok((offer, arguments)) => request.call(offer, arguments, admitted).await,
         Err(error) => ToolResult::failure(&error),
     }
 }
 
-/// serde's message is left out, since it may quote a secret.
+/// Parses a tool's arguments. The error omits serde's message, which may quote a secret.
 fn read<'a, T: Deserialize<'a>>(
     input: &'a [u8],
     fields: &[&str],
@@ -118,16 +117,16 @@ fn read<'a, T: Deserialize<'a>>(
     request: &Request<'_>,
 ) -> Result<T, CallError> {
     let is_known =
-        |key: &String| fields.contains(&&**key) || ignores_argument(&request.catalog.executor, key);
+        |key: &String| fields.contains(&&**key) || request.catalog.executor.ignores_argument(key);
     let members = serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(input).ok();
     let known = members.filter(|members| members.keys().all(is_known));
     known.and_then(|_| serde_json::from_slice(input).ok()).ok_or_else(|| {
         let message = format!("the input was refused: it must be {form}, with no other field");
-        refusal(codes::INVALID_INPUT, message, None)
+        CallError::new(codes::INVALID_INPUT, message)
     })
 }
 
-fn search(Query { query }: &Query, request: &Request<'_>) -> ToolResult {
+fn search(SearchArguments { query }: &SearchArguments, request: &Request<'_>) -> ToolResult {
     let found = request.catalog.search(query, &request.grant);
     let described = found.take(MOST_FOUND).map(|offer| {
         let contract = &offer.contract;
@@ -151,14 +150,14 @@ fn choose<'a>(
     tool: &str,
     CallArguments { name, arguments }: CallArguments<'a>,
     request: &'a Request<'_>,
-) -> Result<(&'a Offer, &'a [u8]), CallError> {
+) -> Result<(&'a OfferedTool, &'a [u8]), CallError> {
     let catalog = &request.catalog;
     let offer = catalog.find(&name, &request.grant).ok_or_else(|| {
-        refusal(codes::SKILL_NOT_FOUND, catalog.not_found(&name, &request.grant), None)
+        CallError::new(codes::SKILL_NOT_FOUND, catalog.not_found(&name, &request.grant))
     })?;
     if tool == READ && !offer.contract.read_only {
         let message = format!("`{name}` may change something: call it with {CALL}");
-        return Err(refusal(codes::FORBIDDEN, message, None));
+        return Err(CallError::new(codes::FORBIDDEN, message));
     }
     Ok((offer, arguments.map_or("{}", RawValue::get).as_bytes()))
 }

@@ -1,13 +1,14 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::{CallError, Skill};
-use crate::define::skill::{Receivable, Sendable};
-use crate::define::write::WriteResult;
 use super::Flow;
 use super::plan::{Plan, Step};
+use crate::define::skill::{Receivable, Sendable};
+use crate::define::write::WriteResult;
+use crate::{CallError, Skill};
 
 /// What one run of a [`Flow`] does.
+#[doc(hidden)]
 pub trait Steps: Send + 'static {
     type Output: Send + 'static;
 
@@ -19,6 +20,7 @@ pub trait Steps: Send + 'static {
 }
 
 /// Makes the calls of one run.
+#[doc(hidden)]
 pub trait StepRunner: Send {
     fn step<S: Skill<Output: Receivable + Send>>(
         &mut self,
@@ -50,7 +52,11 @@ impl<S: Skill<Wire: Sendable, Output: Receivable + Send>> Flow for S {
 impl<S: Skill<Output: Receivable + Send>> Steps for PhantomData<S> {
     type Output = S::Output;
 
-    async fn advance(self, input: WriteResult, run: &mut impl StepRunner) -> Result<S::Output, CallError> {
+    async fn advance(
+        self,
+        input: WriteResult,
+        run: &mut impl StepRunner,
+    ) -> Result<S::Output, CallError> {
         run.step::<S>(&input).await
     }
 }
@@ -91,7 +97,11 @@ impl<A: Flow, B: Flow> Flow for Then<A, B> {
 impl<A: Steps, B: Steps> Steps for ThenSteps<A, B> {
     type Output = B::Output;
 
-    async fn advance(self, input: WriteResult, run: &mut impl StepRunner) -> Result<B::Output, CallError> {
+    async fn advance(
+        self,
+        input: WriteResult,
+        run: &mut impl StepRunner,
+    ) -> Result<B::Output, CallError> {
         let Self(first, second, hand_over) = self;
         let between = hand_over(first.advance(input, run).await?);
         second.advance(between, run).await
@@ -168,7 +178,11 @@ impl<A: Flow> Flow for Undo<A> {
 impl<A: Steps> Steps for UndoSteps<A> {
     type Output = A::Output;
 
-    async fn advance(self, input: WriteResult, run: &mut impl StepRunner) -> Result<A::Output, CallError> {
+    async fn advance(
+        self,
+        input: WriteResult,
+        run: &mut impl StepRunner,
+    ) -> Result<A::Output, CallError> {
         let Self(steps, undo, input_of) = self;
         let output = steps.advance(input, run).await?;
         run.undo_on_failure(undo, input_of(&output));

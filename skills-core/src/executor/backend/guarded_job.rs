@@ -1,10 +1,10 @@
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Poll, self};
+use std::task::{self, Poll};
 
-use crate::panic;
 use crate::define::job::{Job, JobError, JobResult};
 use crate::log::log;
+use crate::panic;
 use crate::redact::Secrets;
 
 /// A job that panics neither when it is polled nor when it is dropped.

@@ -14,20 +14,26 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::{Poll, self};
+use std::task::{self, Poll};
 
 use futures_util::FutureExt;
 
+pub(crate) use self::guarded_job::GuardedJob;
 use crate::define::call::BoxFuture;
 use crate::define::job::JobResult;
 use crate::executor::slots::Slot;
-pub(crate) use self::guarded_job::GuardedJob;
 
 /// A job that a backend in this process, or a worker process, has taken on.
 pub(crate) enum Work {
     /// An async skill that its caller's task polls.
-    Inline { job: GuardedJob, permit: Option<Slot> },
-    Elsewhere { result: BoxFuture<'static, JobResult>, start: Start },
+    Inline {
+        job: GuardedJob,
+        permit: Option<Slot>,
+    },
+    Elsewhere {
+        result: BoxFuture<'static, JobResult>,
+        start: Start,
+    },
 }
 
 /// When a job that runs elsewhere begins.

@@ -3,7 +3,6 @@
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::Duration;
@@ -14,13 +13,12 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout};
 
+use super::batch::Batch;
+use super::untaken::{self, Untaken};
 use crate::define::job::{JobError, JobResult};
-use crate::executor::active_call::ActiveCall;
 use crate::executor::backend::{GuardedJob, JobState, Start, Work};
 use crate::executor::slots::Slot;
 use crate::log::Span;
-use super::batch::Batch;
-use super::untaken::{Untaken, self};
 
 /// How long a call waits behind the others of its batch, one of which may be blocking its thread.
 const LONGEST_BATCH_WAIT: Duration = Duration::from_millis(1);

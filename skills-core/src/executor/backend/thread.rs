@@ -1,26 +1,24 @@
 //! Detached threads for sync skills. A stuck `spawn_blocking` task would keep
 //! the runtime, and so the program, from ending.
 
-use std::{io, mem, thread};
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
+use std::{io, mem, thread};
 
-use futures_util::FutureExt;
 use parking_lot::{Condvar, Mutex};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use crate::{Caller, panic};
 use crate::define::job::{JobError, JobResult};
-use crate::executor::active_call::ActiveCall;
 use crate::executor::backend::{GuardedJob, JobState, Start, Work};
 use crate::executor::slots::{Slot, Slots};
 use crate::log::Span;
+use crate::{Caller, panic};
 
 /// About what it costs to wake a thread. Either side stays awake this long for the other.
 const SPIN: Duration = Duration::from_micros(30);

@@ -2,9 +2,9 @@
 //!
 //! Hundreds of calls can end at one moment, and nothing bounds their outputs until they are taken.
 
-use std::thread;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::define::job::JobResult;

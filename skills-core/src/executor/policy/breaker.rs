@@ -5,10 +5,10 @@ use parking_lot::Mutex;
 use skills_contract::policy;
 use tokio::time::Instant;
 
-use crate::{Caller, Contract, codes};
 use crate::executor::failure::Failure;
 use crate::health::HealthImpact;
 use crate::log::log;
+use crate::{Caller, Contract, codes};
 
 /// Opens after so many faults in a row, and closes when a probe has succeeded.
 ///

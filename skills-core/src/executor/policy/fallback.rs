@@ -1,18 +1,11 @@
 use skills_schema::compare::covers;
-use tokio::time::Instant;
 
-use crate::{CallError, Contract, Registry, codes};
 use crate::define::fallback::weaker_effects;
-use crate::executor::dispatch;
-use crate::executor::active_call::ActiveCall;
-use crate::executor::failure::Failure;
-use crate::executor::late::LateEnd;
-use crate::executor::options::CallOptions;
-use crate::executor::payload::Input;
 use crate::executor::policy::overrides::Overrides;
 use crate::executor::snapshot::Snapshot;
 use crate::log::log;
 use crate::registry::Target;
+use crate::{CallError, Contract, Registry, codes};
 
 /// The entry that the skill falls back to, or why it cannot.
 pub(super) fn resolve(

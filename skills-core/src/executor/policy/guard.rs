@@ -1,16 +1,13 @@
 use std::fmt;
-use std::future::poll_fn;
-use std::task::Poll;
 
 use serde_json::Value;
 use skills_contract::json::from_checked;
 use skills_contract::schema::Place;
 
-use crate::{CallId, Caller, Contract, Executor, codes, panic};
 use crate::define::call::BoxFuture;
-use crate::executor::active_call::ActiveCall;
 use crate::executor::failure::Failure;
 use crate::log::log;
+use crate::{CallId, Caller, Contract, Executor, codes, panic};
 
 pub(in crate::executor) type Guard =
     Box<dyn Fn(PendingCall) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;

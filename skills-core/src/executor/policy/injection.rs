@@ -36,7 +36,10 @@ pub(crate) struct FaultInjector(Box<dyn Fn(InjectionPoint<'_>) -> Injection + Se
 
 impl FaultInjector {
     /// The answer that takes the skill's place, if one does.
-    pub(crate) async fn answer(&self, point: InjectionPoint<'_>) -> Option<Result<String, CallError>> {
+    pub(crate) async fn answer(
+        &self,
+        point: InjectionPoint<'_>,
+    ) -> Option<Result<String, CallError>> {
         let contract = point.contract;
         match self.0(point) {
             Injection::None => None,

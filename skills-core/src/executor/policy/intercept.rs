@@ -3,9 +3,9 @@
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::{Builder, CallError, CallId, Caller, Contract, PendingCall, codes, panic};
 use crate::define::call::BoxFuture;
 use crate::executor::failure::{Cause, Failure};
+use crate::{Builder, CallError, CallId, Caller, Contract, PendingCall, codes, panic};
 
 /// An output as JSON text, or an error.
 type CallResult = Result<String, CallError>;
@@ -45,7 +45,8 @@ impl Builder {
     where
         F: Future<Output = Result<String, CallError>> + Send + 'static,
     {
-        self.interceptors.push(Box::new(move |call, next| Box::pin(interceptor.clone()(call, next))));
+        self.interceptors
+            .push(Box::new(move |call, next| Box::pin(interceptor.clone()(call, next))));
         self
     }
 }

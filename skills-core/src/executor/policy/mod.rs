@@ -14,11 +14,11 @@ mod sequence;
 
 use std::time::Duration;
 
-use crate::{Contract, Registry};
-use crate::executor::backend::process::{Pool, self};
+use crate::executor::backend::process::{self, Pool};
 use crate::executor::policy::overrides::Overrides;
 use crate::executor::policy::rate::RateLimiter;
 use crate::executor::snapshot::Snapshot;
+use crate::{Contract, Registry};
 
 /// The state of one skill's policies. It is made only for a skill that has any, and holds
 /// nothing of a remote skill's contract, which may change.
@@ -71,7 +71,8 @@ impl Policies {
             shortened: overrides.timeout.filter(|&timeout| timeout < contract.timeout()),
             rates: RateLimiter::new(rates.chain(overrides.rate_limits.iter().copied()))
                 .filter(|_| !is_tested),
-            queue: concurrency.map(|limit| queue::Queue::new(limit, snapshot.limits.queued_per_skill)),
+            queue: concurrency
+                .map(|limit| queue::Queue::new(limit, snapshot.limits.queued_per_skill)),
             breaker: ((is_remote || contract.breaker.is_some()) && !is_tested)
                 .then(breaker::Breaker::default),
             pool: isolation.map(|limits| Pool::new(contract.id(), limits, &snapshot.limits)),

@@ -23,7 +23,11 @@ impl Overrides {
     }
 
     /// How many attempts may run at once, if there is a limit. Without a contract, it is the operator's.
-    pub(in crate::executor) fn concurrency(&self, contract: Option<&Contract>, limits: &Limits) -> Option<usize> {
+    pub(in crate::executor) fn concurrency(
+        &self,
+        contract: Option<&Contract>,
+        limits: &Limits,
+    ) -> Option<usize> {
         let stated = [contract.and_then(|own| own.max_concurrency), self.max_concurrency];
         let workers =
             contract.and_then(|own| self.isolation(own)).map(|_| limits.workers_per_skill);

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Caller, codes};
 use crate::executor::failure::{Cause, Failure};
 use crate::executor::slots::{Slot, Slots};
+use crate::{Caller, codes};
 
 /// So many calls at once, and so many more waiting, each caller's in the order that they came.
 pub(super) struct Queue {

@@ -5,11 +5,10 @@ use parking_lot::Mutex;
 use skills_contract::RateLimit;
 use tokio::time::{Instant, sleep_until};
 
-use crate::{Contract, codes};
-use crate::executor::active_call::ActiveCall;
 use crate::executor::backend::remote::transport::{RateDecision, SharedRateLimiter};
 use crate::executor::failure::Failure;
 use crate::log::log;
+use crate::{Contract, codes};
 
 /// Keeps the time of each call in the window. Unlike a token bucket, that
 /// never lets more through in any one window than the limit says.

@@ -1,10 +1,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use crate::{CallError, Contract};
-use crate::executor::active_call::ActiveCall;
 
 /// How long to wait before another attempt, if there is to be one after `made`.
 pub(super) fn backoff(contract: &Contract, error: &CallError, made: u32) -> Option<Duration> {

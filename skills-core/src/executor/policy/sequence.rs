@@ -8,10 +8,10 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::{Context, PendingCall};
+use super::intercept::{self, Request};
+use super::{fallback, guard, queue, rate, retry};
 use crate::define::call::BoxFuture;
 use crate::define::wire_error::WireError;
-use crate::executor::{dispatch, payload, remote_attempt};
 use crate::executor::active_call::{ActiveCall, Probe};
 use crate::executor::attempt::{Attempt, Ended, Permits};
 use crate::executor::failure::Failure;
@@ -20,10 +20,10 @@ use crate::executor::late::LateEnd;
 use crate::executor::options::CallOptions;
 use crate::executor::policy::Policies;
 use crate::executor::policy::injection::InjectionPoint;
+use crate::executor::{dispatch, payload, remote_attempt};
 use crate::health::HealthImpact;
 use crate::registry::Target;
-use super::{fallback, guard, queue, rate, retry};
-use super::intercept::{Request, self};
+use crate::{Context, PendingCall};
 
 type CallResult = Result<String, Failure>;
 
@@ -94,14 +94,13 @@ impl Policies {
                     answer.map_err(|it| Failure::unknown(cause(it), contract, call.has_run()))?
                 }
             };
-            let output = result.map_err(|it| intercept::check_error(it, contract, call.has_run()))?;
+            let output =
+                result.map_err(|it| intercept::check_error(it, contract, call.has_run()))?;
             if is_overdue(call) {
                 return Err(call.interrupted());
             }
             let (entry, limits) = (call.entry(), &call.snapshot.limits);
-            // In valid JSON a line break is only spacing, and interfaces put an output on one line.
             payload::accept_output(output.into_bytes(), entry, contract, limits)
-                .map(|output| output.replace(['\n', '\r'], ""))
         })
     }
 
@@ -127,7 +126,8 @@ impl Policies {
         let (contract, input) = (call.contract, first.input);
         if let Some(rates) = &self.rates {
             let shared = call.snapshot.shared_limiter.get().filter(|_| !self.is_remote);
-            before_deadline(call, rate::admit_with_others(shared.map(Box::as_ref), contract)).await?;
+            before_deadline(call, rate::admit_with_others(shared.map(Box::as_ref), contract))
+                .await?;
             match rates.admit() {
                 Ok(()) => {}
                 Err(_) if call.options.is_undo => rate::wait_for_turn(rates, contract).await,
@@ -168,7 +168,8 @@ impl Policies {
             return answer;
         }
         let link = call.snapshot.link.as_ref().filter(|_| self.is_remote);
-        let (caller, arrivals) = (call.options.caller(), link.map_or(0, |it| it.transport.arrivals()));
+        let (caller, arrivals) =
+            (call.options.caller(), link.map_or(0, |it| it.transport.arrivals()));
         let breaker = self.breaker.as_ref().map(|it| it.admit(call.contract, caller, arrivals));
         let breaker = breaker.transpose()?;
         let timeout = self.shortened.unwrap_or(call.contract.timeout());
@@ -177,7 +178,8 @@ impl Policies {
                 breaker.as_ref().map_or(Ok(()), |permit| permit.check_again())?;
                 match link {
                     Some(link) => {
-                        let running = remote_attempt::run(call, link, attempt.input, self.shortened);
+                        let running =
+                            remote_attempt::run(call, link, attempt.input, self.shortened);
                         (running.await, Instant::now())
                     }
                     None => attempt.run(Instant::now(), timeout, permits).await,
@@ -193,14 +195,19 @@ impl Policies {
     }
 
     /// Waiting here takes nothing from the skill's own timeout.
-    async fn take_permits(&self, call: &ActiveCall<'_>, timeout: Duration) -> Result<Permits, Failure> {
+    async fn take_permits(
+        &self,
+        call: &ActiveCall<'_>,
+        timeout: Duration,
+    ) -> Result<Permits, Failure> {
         let (is_blocking, caller) = (call.entry().body.is_blocking, call.options.caller());
         // An abandoned worker keeps its slot past the timeout.
         let longest_wait = timeout * if self.pool.is_some() { 2 } else { 1 };
         // A thread that keeps its slot for that long has hung. A worker may only be starting, and
         // an async skill may only have had no turn on its runtime.
         let is_hung = || {
-            self.pool.is_none() && (is_blocking || call.state().blockers.have_blocked_for(longest_wait))
+            self.pool.is_none()
+                && (is_blocking || call.state().blockers.have_blocked_for(longest_wait))
         };
         let permit = match &self.queue {
             Some(queue) => Some(queue.enter(caller, longest_wait, is_hung).await?),

@@ -66,7 +66,8 @@ async fn a_call_outlives_the_removal_of_its_skill() {
     let executor = executor(&["seam_spare"]);
     add(&executor, |_| {}).unwrap();
     let removal = async { executor.remove("late_arrival@1").unwrap() };
-    let (reply, ()) = tokio::join!(biased; executor.call_json("late_arrival", "{}").into_future(), removal);
+    let (reply, ()) =
+        tokio::join!(biased; executor.call_json("late_arrival", "{}").into_future(), removal);
     assert_eq!(reply.json(), Some("1"));
 }
 
@@ -75,8 +76,14 @@ fn what_start_up_would_refuse_is_not_added() {
     let executor = executor(&["seam_spare"]);
     let cases: [(fn(&mut Contract), _); 4] = [
         (|it| it.name = "seam_spare".into(), "also defined at"),
-        (|it| it.output_schema = json!({"type": "string", "minLength": 2, "maxLength": 1}), "no value"),
-        (|it| it.fallback = serde_json::from_value(json!({"skill": "nobody_there"})).ok(), "fallback is missing"),
+        (
+            |it| it.output_schema = json!({"type": "string", "minLength": 2, "maxLength": 1}),
+            "no value",
+        ),
+        (
+            |it| it.fallback = serde_json::from_value(json!({"skill": "nobody_there"})).ok(),
+            "fallback is missing",
+        ),
         (|it| it.isolate = Some(Isolation::default()), "cannot be isolated"),
     ];
     for (change, expected) in cases {
@@ -98,6 +105,19 @@ fn a_skill_that_another_needs_is_not_removed() {
         let error = executor.remove(name).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
-    ["seam_flow", "seam_main", "seam_spare"].into_iter().try_for_each(|it| executor.remove(it)).unwrap();
+    ["seam_flow", "seam_main", "seam_spare"]
+        .into_iter()
+        .try_for_each(|it| executor.remove(it))
+        .unwrap();
     builder(&skills).without_fallback("seam_main").build().unwrap().remove("seam_spare").unwrap();
+}
+
+#[tokio::test]
+async fn adding_a_skill_again_does_not_lift_its_suspension() {
+    let executor = executor(&["seam_spare"]);
+    add(&executor, |_| {}).unwrap();
+    executor.current().health("late_arrival").unwrap().suspend();
+    executor.remove("late_arrival").unwrap();
+    add(&executor, |_| {}).unwrap();
+    assert_eq!(code(&executor.call_json("late_arrival", "{}").await), "SUSPENDED");
 }

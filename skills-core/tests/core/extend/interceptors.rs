@@ -11,7 +11,7 @@ use crate::support::{Notes, builder, code};
 enum CountError {
     /// The counter is busy.
     #[error("busy with {0}")]
-    #[skill(retryable)]
+    #[skill_error(retryable)]
     Busy(String),
 }
 
@@ -48,7 +48,9 @@ fn start(add: impl FnOnce(Builder, Notes) -> Builder) -> (Executor, Notes) {
     (add(builder, notes.clone()).build().unwrap(), notes)
 }
 
-fn with<F>(interceptor: fn(Request, Next) -> F) -> (Executor, Notes)
+fn with<F>(
+    interceptor: impl FnOnce(Request, Next) -> F + Clone + Send + Sync + 'static,
+) -> (Executor, Notes)
 where
     F: Future<Output = Result<String, CallError>> + Send + 'static,
 {
@@ -82,9 +84,9 @@ async fn they_run_in_their_order_after_the_guard_and_around_nested_calls_too() {
 
 #[tokio::test]
 async fn an_own_answer_skips_the_policies_but_not_validation_or_a_suspension() {
-    let (executor, notes) = with(async |_, _| Ok("\n  7\r\n".to_owned()));
+    let (executor, notes) = with(async |_, _| Ok("7".to_owned()));
     for _ in 0..3 {
-        assert_eq!(count(&executor, 1).await.json(), Some("  7"));
+        assert_eq!(count(&executor, 1).await.json(), Some("7"));
     }
     assert_eq!(code(&count(&executor, 10).await), "INVALID_INPUT");
     let health = executor.health("seam_count").unwrap();
@@ -122,12 +124,16 @@ async fn a_result_that_breaks_the_contract_never_reaches_the_caller_or_counts_ag
         Some(4) => panic!("private words"),
         _ => Err(CallError::new("BUSY", "later")),
     });
-    for (number, expected) in (1..).zip(["OUTPUT_SCHEMA_VIOLATION"; 2].into_iter().chain(["UNKNOWN_ERROR"; 2])) {
+    for (number, expected) in
+        (1..).zip(["OUTPUT_SCHEMA_VIOLATION"; 2].into_iter().chain(["UNKNOWN_ERROR"; 2]))
+    {
         let reply = count(&executor, number).await;
         assert!(code(&reply) == expected && !reply.to_string().contains("private"), "{reply}");
     }
     assert_eq!(notes.all().iter().filter(|cause| cause.contains("private words")).count(), 2);
-    assert!(count(&executor, 5).await.error().is_some_and(|it| it.code() == "BUSY" && it.retryable()));
+    assert!(
+        count(&executor, 5).await.error().is_some_and(|it| it.code() == "BUSY" && it.retryable())
+    );
     assert_eq!(executor.health("seam_count").unwrap().total().faults, 0);
 }
 
@@ -151,7 +157,8 @@ async fn a_fault_that_is_replaced_is_still_counted_and_logged() {
 
 #[tokio::test]
 async fn an_error_in_place_of_a_writes_output_says_that_it_may_have_run() {
-    let (executor, _) = with(async |call, next| next.run(call).await.and(Err(CallError::new("BUSY", "later"))));
+    let (executor, _) =
+        with(async |call, next| next.run(call).await.and(Err(CallError::new("BUSY", "later"))));
     let error = count(&executor, 1).await.into_result().unwrap_err();
     assert!(!error.retryable() && error.message().contains("may have run"), "{error}");
 }

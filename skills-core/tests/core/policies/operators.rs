@@ -32,15 +32,15 @@ async fn operators_can_tighten_limits_and_switch_off_a_fallback() {
 }
 
 #[test]
-fn the_seats_are_the_lower_of_the_contracts_limit_and_the_operators() {
-    let seats = |skill, limit: Option<u32>| {
+fn the_limit_are_the_lower_of_the_contracts_limit_and_the_operators() {
+    let limit = |skill, limit: Option<u32>| {
         let tighten = |builder| {
             limit.into_iter().fold(builder, |it: Builder, limit| it.max_concurrency(skill, limit))
         };
-        skills_core::__host::seats(&Stage::with(skill, &[], tighten).executor, skill)
+        Stage::with(skill, &[], tighten).executor.concurrency_limit(skill)
     };
-    assert_eq!([seats("plain", None), seats("plain", Some(5))], [None, Some(5)]);
-    assert_eq!([seats("narrow", None), seats("narrow", Some(1))], [Some(2), Some(1)]);
+    assert_eq!([limit("plain", None), limit("plain", Some(5))], [None, Some(5)]);
+    assert_eq!([limit("narrow", None), limit("narrow", Some(1))], [Some(2), Some(1)]);
 }
 
 /// Wipes a disk.

@@ -23,7 +23,7 @@ async fn scan_measure(scan: Blob, mask: Option<Blob>) -> usize {
 async fn the_options_reach_the_contract_its_file_and_the_router() {
     let executor = executor(&["scan_measure"]);
     let contract = executor.registry().get("scan_measure").unwrap();
-    let terms = skills_core::__host::terms(contract);
+    let terms = skills_core::export::summary(contract);
     let accepts =
         r"type IMAGE/*, beginning with \x89PNG or GIF, tagged scanned, into the field scan";
     for (label, value) in [
@@ -188,6 +188,6 @@ async fn a_run_can_go_by_health_that_was_measured_elsewhere() {
         pulse.light = if contract.name == "first" { Light::Red } else { Light::Green };
         pulse
     };
-    let executor = skills_core::__host::route_by(builder, stored).build().unwrap();
+    let executor = builder.route_by_health(stored).build().unwrap();
     assert_eq!(executor.route(&File::new(TABLE)).await.skill.unwrap().name, "second");
 }

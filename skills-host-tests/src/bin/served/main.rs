@@ -66,6 +66,13 @@ async fn caller_describe(#[inject] cx: &Context) -> (String, Option<String>) {
     (cx.caller().id().to_owned(), cx.trace().map(|trace| trace.traceparent().to_owned()))
 }
 
+/// Adds a skill of this name, which gives 7.
+#[skill]
+async fn skill_add(name: &str, #[inject] cx: &Context) -> Result<(), Internal> {
+    let contract = skills_core::Contract::new(name, "Gives 7.");
+    Ok(cx.executor().add(contract, async |_: Value, _| Ok::<_, Internal>(7))?)
+}
+
 /// Opens the vault.
 #[skill(read_only, scopes = ["vault"])]
 async fn vault_open() -> bool {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use skills_core::__host::{LateEnd, LateWrites, collecting};
+use skills_core::extend::{LateEnd, LateWrites};
 
 use super::{Cluster, call, eventually, tool};
 use crate::mcp::http::Site;
@@ -298,7 +298,7 @@ async fn a_worker_tells_how_a_write_ended_after_its_call() {
         (executor.call_json("ledger_append", &unwanted).cancel_on(has_begun), "CANCELLED"),
     ] {
         let writes = LateWrites::default();
-        assert_eq!(collecting(call, &writes).await.error().unwrap().code(), code);
+        assert_eq!(call.collect_late_writes(&writes).await.error().unwrap().code(), code);
         assert_eq!(writes.wait().await, LateEnd::Succeeded(worker.id().to_string()));
     }
 }

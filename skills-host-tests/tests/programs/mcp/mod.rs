@@ -1,5 +1,6 @@
 //! `serve`, message by message, and through the official clients.
 
+mod changes;
 mod clients;
 mod embedded;
 #[cfg(unix)]

@@ -1,5 +1,5 @@
-//! One subscription for the replies to all calls. Unlike async-nats's own, it takes several
-//! messages for a call, and forgets a call that is dropped.
+//! One subscription for the replies to all calls. Unlike async-nats's own inbox, it can receive
+//! several messages for a call, and forgets a call that is dropped.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
@@ -12,8 +12,8 @@ use async_nats::{Message, Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
-use skills_core::__host::LateEnd;
 use skills_core::Progress;
+use skills_core::extend::LateEnd;
 use tokio::runtime::Handle;
 use tokio::sync::{broadcast, mpsc, oneshot};
 use tokio::time::MissedTickBehavior;
@@ -21,12 +21,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::fleet::payloads::Payload;
-use crate::fleet::wire::{self, BEAT, Note};
-use crate::fleet::{Connection, Error, cannot, subjects};
+use crate::fleet::wire::{self, HEARTBEAT_INTERVAL, Note};
+use crate::fleet::{Connection, Result, cannot, subjects};
 
-/// A worker is taken for dead once it has missed this many beats.
-const MISSED_BEATS: u32 = 5;
-/// Reports past these are dropped while the listener lags.
+/// A call fails once its worker has missed this many heartbeats.
+const MISSED_HEARTBEATS: u32 = 5;
+/// Further progress reports are dropped while the listener lags.
 const QUEUED_REPORTS: usize = 256;
 const REPORT_BYTES: usize = 8 << 10;
 
@@ -34,17 +34,17 @@ type Listener<'a> = &'a (dyn Fn(Progress) + Send + Sync + 'static);
 
 pub(super) struct Inbox {
     connection: Arc<Connection>,
-    /// It ends in a dot.
+    /// The start of every reply subject, up to and including the last dot.
     prefix: String,
     count: AtomicU64,
-    /// A worker that has seen one reply subject cannot work out another.
-    scrambler: RandomState,
+    /// Hashes each call's number, so that a worker cannot guess the reply subjects of other calls.
+    key_hasher: RandomState,
     waiting: Mutex<HashMap<u64, Waiter>>,
-    /// Who wants to hear how a write ends. Unlike a waiter, it outlives its call.
+    /// Listeners for the outcome of a write. Unlike a `Waiter`, one stays after its call has ended.
     late_ends: Mutex<HashMap<u64, oneshot::Sender<LateEnd>>>,
-    /// The subjects on which a call has got through.
-    open: Mutex<BTreeSet<Subject>>,
-    chores: TaskTracker,
+    /// The subjects on which a worker has answered, and which the server therefore permitted.
+    permitted: Mutex<BTreeSet<Subject>>,
+    background: TaskTracker,
     runtime: Handle,
 }
 
@@ -53,7 +53,7 @@ struct Waiter {
     subject: Subject,
     arrival: oneshot::Sender<Arrival>,
     reports: Option<mpsc::Sender<Progress>>,
-    missed_beats: u32,
+    missed_heartbeats: u32,
 }
 
 pub(super) enum Arrival {
@@ -63,14 +63,14 @@ pub(super) enum Arrival {
     Denial,
 }
 
-/// One call's place in the inbox. To drop it cancels a call that has had no reply.
-pub(super) struct Slip<'a> {
+/// One call's reply subject. Dropping it cancels the call if it has had no reply.
+pub(super) struct ReplySlot<'a> {
     inbox: &'a Inbox,
     number: u64,
     key: u64,
     pub(super) subject: Subject,
     pub(super) reply: Subject,
-    /// It is deleted when the slip is dropped.
+    /// The output is in the object store, and is deleted when the slot is dropped.
     pub(super) has_stored_output: bool,
 }
 
@@ -78,7 +78,7 @@ impl Inbox {
     pub(super) async fn open(
         connection: &Arc<Connection>,
         stop: CancellationToken,
-    ) -> Result<Arc<Self>, Error> {
+    ) -> Result<Arc<Self>> {
         let prefix = connection.client.new_inbox() + ".";
         let replies = connection.client.subscribe(format!("{prefix}*")).await;
         let replies = replies.map_err(cannot("listen for replies"))?;
@@ -86,33 +86,35 @@ impl Inbox {
             connection: Arc::clone(connection),
             prefix,
             count: AtomicU64::new(0),
-            scrambler: RandomState::new(),
+            key_hasher: RandomState::new(),
             waiting: Mutex::default(),
             late_ends: Mutex::default(),
-            open: Mutex::default(),
-            chores: TaskTracker::new(),
+            permitted: Mutex::default(),
+            background: TaskTracker::new(),
             runtime: Handle::current(),
         });
-        inbox.chores.close();
-        tokio::spawn(stop.clone().run_until_cancelled_owned(Arc::clone(&inbox).sort(replies)));
+        inbox.background.close();
+        tokio::spawn(
+            stop.clone().run_until_cancelled_owned(Arc::clone(&inbox).route_replies(replies)),
+        );
         // Subscribed here, since the first call may be denied before the task has run.
-        let watch = Arc::clone(&inbox).keep_watch(connection.denials.subscribe());
+        let watch = Arc::clone(&inbox).fail_lost_calls(connection.denials.subscribe());
         tokio::spawn(stop.run_until_cancelled_owned(watch));
         Ok(inbox)
     }
 
-    pub(super) fn slip(&self, subject: Subject) -> Slip<'_> {
+    pub(super) fn slot(&self, subject: Subject) -> ReplySlot<'_> {
         let number = self.count.fetch_add(1, Relaxed);
-        let key = self.scrambler.hash_one(number);
+        let key = self.key_hasher.hash_one(number);
         let reply = format!("{}{key:x}", self.prefix).into();
-        Slip { inbox: self, number, key, subject, reply, has_stored_output: false }
+        ReplySlot { inbox: self, number, key, subject, reply, has_stored_output: false }
     }
 
-    pub(super) async fn chores_done(&self) {
-        self.chores.wait().await;
+    pub(super) async fn background_done(&self) {
+        self.background.wait().await;
     }
 
-    async fn sort(self: Arc<Self>, mut replies: Subscriber) {
+    async fn route_replies(self: Arc<Self>, mut replies: Subscriber) {
         while let Some(message) = replies.next().await {
             let key = message.subject.strip_prefix(&self.prefix);
             if let Some(key) = key.and_then(|key| u64::from_str_radix(key, 16).ok()) {
@@ -126,10 +128,10 @@ impl Inbox {
         if let Some(Note::Alive | Note::Progress) = note {
             match self.waiting.lock().get_mut(&key) {
                 Some(waiter) => {
-                    self.note_open(&waiter.subject);
-                    waiter.hear(&message);
+                    self.mark_permitted(&waiter.subject);
+                    waiter.on_note(&message);
                 }
-                // The worker has not heard that the call was given up.
+                // A heartbeat for an abandoned call means that the worker missed the cancellation.
                 None if note == Some(Note::Alive) => self.cancel(message.subject),
                 None => {}
             }
@@ -143,7 +145,7 @@ impl Inbox {
         let waiter = self.waiting.lock().remove(&key);
         match waiter {
             Some(waiter) => {
-                self.note_open(&waiter.subject);
+                self.mark_permitted(&waiter.subject);
                 let _ = waiter.arrival.send(Arrival::Reply(message));
             }
             None if note == Some(Note::Stored) => self.delete(Payload::output(&message.subject)),
@@ -151,74 +153,77 @@ impl Inbox {
         }
     }
 
-    /// Ends the calls that no reply will end.
-    async fn keep_watch(self: Arc<Self>, mut denials: broadcast::Receiver<String>) {
-        let mut beats = tokio::time::interval(BEAT);
-        // If this process has stood still, the workers are not to blame.
-        beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    /// Fails the calls that will get no reply: their worker is silent, or the server denied the request.
+    async fn fail_lost_calls(self: Arc<Self>, mut denials: broadcast::Receiver<String>) {
+        let mut heartbeats = tokio::time::interval(HEARTBEAT_INTERVAL);
+        // Ticks that were missed while this process was paused must not count against the workers.
+        heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
-                _ = beats.tick() => self.count_silence(),
+                _ = heartbeats.tick() => self.count_missed_heartbeats(),
                 denial = denials.recv() => denial.iter().for_each(|subject| self.deny(subject)),
             }
         }
     }
 
-    fn count_silence(&self) {
+    fn count_missed_heartbeats(&self) {
         self.late_ends.lock().retain(|_, listener| !listener.is_closed());
         let has_died = |_: &u64, waiter: &mut Waiter| {
-            waiter.missed_beats += 1;
-            waiter.missed_beats > MISSED_BEATS
+            waiter.missed_heartbeats += 1;
+            waiter.missed_heartbeats > MISSED_HEARTBEATS
         };
         for (_, waiter) in self.waiting.lock().extract_if(has_died) {
             let _ = waiter.arrival.send(Arrival::Silence);
         }
     }
 
-    /// The server names only the subject, and async-nats drops such news when much comes at once.
-    /// If calls have got through on it, the permissions have changed, and older calls may be running.
+    /// Fails the calls on a subject that the server has denied. Its error names no call, and
+    /// async-nats drops such errors under load, so all of them fail. But if the subject was
+    /// permitted earlier, older calls may be running, and only the newest fails.
     fn deny(&self, subject: &str) {
-        let has_been_open = self.open.lock().contains(&Subject::from(subject));
+        let was_permitted = self.permitted.lock().contains(&Subject::from(subject));
         let mut waiting = self.waiting.lock();
         let is_on_it = |waiter: &Waiter| waiter.subject.as_str() == subject;
         let newest = waiting.values().filter(|it| is_on_it(it)).map(|it| it.number).max();
         let is_denied = |_: &u64, waiter: &mut Waiter| {
-            is_on_it(waiter) && (!has_been_open || Some(waiter.number) == newest)
+            is_on_it(waiter) && (!was_permitted || Some(waiter.number) == newest)
         };
         for (_, waiter) in waiting.extract_if(is_denied) {
             let _ = waiter.arrival.send(Arrival::Denial);
         }
     }
 
-    fn note_open(&self, subject: &Subject) {
-        let mut open = self.open.lock();
-        if !open.contains(subject) {
-            open.insert(subject.clone());
+    fn mark_permitted(&self, subject: &Subject) {
+        let mut permitted = self.permitted.lock();
+        if !permitted.contains(subject) {
+            permitted.insert(subject.clone());
         }
     }
 
-    /// Work that outlives its call, and that the program's end waits for.
-    pub(super) fn chore(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.chores.spawn_on(work, &self.runtime);
+    /// Spawns clean-up that outlives its call. The transport's `drain` waits for it.
+    pub(super) fn spawn_background(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.background.spawn_on(work, &self.runtime);
     }
 
     fn cancel(&self, reply: Subject) {
         if self.connection.is_up() {
             let (client, reply) =
                 (self.connection.client.clone(), Bytes::from(reply.into_string()));
-            self.chore(async move { drop(client.publish(subjects::CANCEL, reply).await) });
+            self.spawn_background(
+                async move { drop(client.publish(subjects::CANCEL, reply).await) },
+            );
         }
     }
 
     fn delete(&self, payload: Payload) {
         let connection = Arc::clone(&self.connection);
-        self.chore(async move { payload.delete(&connection).await });
+        self.spawn_background(async move { payload.delete(&connection).await });
     }
 }
 
 impl Waiter {
-    fn hear(&mut self, note: &Message) {
-        self.missed_beats = 0;
+    fn on_note(&mut self, note: &Message) {
+        self.missed_heartbeats = 0;
         if let Some(reports) = self.reports.as_ref().filter(|_| note.payload.len() <= REPORT_BYTES)
             && let Ok(report) = serde_json::from_slice(&note.payload)
         {
@@ -227,23 +232,23 @@ impl Waiter {
     }
 }
 
-impl Slip<'_> {
-    pub(super) fn tell_late_end(&self, listener: oneshot::Sender<LateEnd>) {
+impl ReplySlot<'_> {
+    pub(super) fn on_late_end(&self, listener: oneshot::Sender<LateEnd>) {
         self.inbox.late_ends.lock().insert(self.key, listener);
     }
 
-    /// Starts to listen, as must be done before the request is sent.
-    pub(super) fn expect<'a>(
+    /// Registers the call for its reply. This must be done before the request is sent.
+    pub(super) fn listen<'a>(
         &self,
         listener: Option<Listener<'a>>,
     ) -> impl Future<Output = Arrival> + use<'a> {
         let (arrival, arrived) = oneshot::channel();
         let (reports, reported) = listener.map(|_| mpsc::channel(QUEUED_REPORTS)).unzip();
         let (number, subject) = (self.number, self.subject.clone());
-        let waiter = Waiter { number, subject, arrival, reports, missed_beats: 0 };
+        let waiter = Waiter { number, subject, arrival, reports, missed_heartbeats: 0 };
         self.inbox.waiting.lock().insert(self.key, waiter);
         async move {
-            // The reports end when the waiter does.
+            // The channel of reports closes when the waiter is removed.
             if let (Some(listener), Some(mut reported)) = (listener, reported) {
                 while let Some(report) = reported.recv().await {
                     listener(report);
@@ -254,7 +259,7 @@ impl Slip<'_> {
     }
 }
 
-impl Drop for Slip<'_> {
+impl Drop for ReplySlot<'_> {
     fn drop(&mut self) {
         let was_waiting = self.inbox.waiting.lock().remove(&self.key).is_some();
         if was_waiting {

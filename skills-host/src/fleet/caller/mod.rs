@@ -12,72 +12,72 @@ use async_nats::service::NATS_SERVICE_ERROR;
 use async_nats::{Message, StatusCode};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use skills_core::__host::remote::{Answer, Listing, Request, Transport};
+use skills_core::extend::fleet::{Listing, Transport, WorkerRequest, WorkerResponse};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::inbox::{Arrival, Inbox};
 use self::upload::Upload;
-use self::watcher::Tidings;
+use self::watcher::Signals;
 use super::payloads::Payload;
 use super::wire::{self, Note};
-use super::{Connection, Error, subjects};
+use super::{Connection, Result, subjects};
 
-/// How long a program's end waits for a server that does not answer.
-const FAREWELL: Duration = Duration::from_secs(2);
+/// How long `drain` waits for a server that does not answer.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Carries calls to workers, and their replies back.
-pub(super) struct Courier {
+pub(super) struct NatsTransport {
     connection: Arc<Connection>,
     inbox: Arc<Inbox>,
-    tidings: Arc<Tidings>,
+    signals: Arc<Signals>,
     _stop_inbox: DropGuard,
 }
 
-pub(super) async fn start(connection: &Arc<Connection>) -> Result<(Courier, Listing), Error> {
-    let (listing, tidings) = watcher::start(connection).await?;
+pub(super) async fn start(connection: &Arc<Connection>) -> Result<(NatsTransport, Listing)> {
+    let (listing, signals) = watcher::start(connection).await?;
     let stop = CancellationToken::new();
     let inbox = Inbox::open(connection, stop.clone()).await?;
     let connection = Arc::clone(connection);
-    Ok((Courier { connection, inbox, tidings, _stop_inbox: stop.drop_guard() }, listing))
+    Ok((NatsTransport { connection, inbox, signals, _stop_inbox: stop.drop_guard() }, listing))
 }
 
-impl Transport for Courier {
-    fn send<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Answer> {
+impl Transport for NatsTransport {
+    fn send<'a>(&'a self, request: WorkerRequest<'a>) -> BoxFuture<'a, WorkerResponse> {
         Box::pin(self.exchange(request))
     }
 
     fn arrivals(&self) -> u64 {
-        self.tidings.arrivals.load(Relaxed)
+        self.signals.arrivals.load(Relaxed)
     }
 
     fn drain(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
             let flushed = async {
-                self.inbox.chores_done().await;
+                self.inbox.background_done().await;
                 self.connection.client.flush().await
             };
-            let _ = tokio::time::timeout(FAREWELL, flushed).await;
+            let _ = tokio::time::timeout(DRAIN_TIMEOUT, flushed).await;
         })
     }
 }
 
-impl Courier {
-    async fn exchange(&self, request: Request<'_>) -> Answer {
+impl NatsTransport {
+    async fn exchange(&self, request: WorkerRequest<'_>) -> WorkerResponse {
         let Connection { client, is_guest, .. } = &*self.connection;
-        // async-nats would keep the request, and send it once nobody waits for it.
+        // async-nats would buffer the request, and send it after the caller has given up.
         if !self.connection.is_up() {
-            return Answer::NotSent("there is no connection to NATS".to_owned());
+            return WorkerResponse::NotSent("there is no connection to NATS".to_owned());
         }
-        let standing = if *is_guest { subjects::GUEST } else { subjects::VOUCHED };
-        let subject = subjects::call(request.contract, request.contract.version.minor, standing);
-        let mut slip = self.inbox.slip(subject.into());
+        let trust = if *is_guest { subjects::GUEST } else { subjects::VOUCHED };
+        let subject = subjects::call(request.contract, request.contract.version.minor, trust);
+        let mut slot = self.inbox.slot(subject.into());
 
         let _upload;
         let mut headers = wire::headers(&request, false);
         let payload = if wire::size(&headers) + request.input.len() <= client.max_payload() {
             Bytes::copy_from_slice(request.input)
         } else {
-            let input = Payload::input(&slip.reply);
+            let input = Payload::input(&slot.reply);
             match Box::pin(Upload::start(&self.connection, &self.inbox, input, request.input)).await
             {
                 Ok(upload) => _upload = upload,
@@ -87,43 +87,45 @@ impl Courier {
             Bytes::new()
         };
 
-        request.late_end.into_iter().for_each(|listener| slip.tell_late_end(listener));
-        let awaited = slip.expect(request.progress.map(|listener| &**listener));
-        let (subject, reply) = (slip.subject.clone(), slip.reply.clone());
+        request.late_end.into_iter().for_each(|listener| slot.on_late_end(listener));
+        let awaited = slot.listen(request.progress.map(|listener| &**listener));
+        let (subject, reply) = (slot.subject.clone(), slot.reply.clone());
         let sent = client.publish_with_reply_and_headers(subject, reply, headers, payload).await;
         if let Err(error) = sent {
-            return Answer::NotSent(error.to_string());
+            return WorkerResponse::NotSent(error.to_string());
         }
         match awaited.await {
             Arrival::Reply(reply) if Note::of(&reply) == Some(Note::Stored) => {
-                slip.has_stored_output = true;
-                let output = Payload::output(&slip.reply);
+                slot.has_stored_output = true;
+                let output = Payload::output(&slot.reply);
                 match Box::pin(output.get(&self.connection, request.output_limit)).await {
-                    Ok(output) => output.map_or(Answer::TooLarge, Answer::Output),
-                    Err(error) => Answer::Lost(format!("the output could not be fetched: {error}")),
+                    Ok(output) => output.map_or(WorkerResponse::TooLarge, WorkerResponse::Output),
+                    Err(error) => {
+                        WorkerResponse::Lost(format!("the output could not be fetched: {error}"))
+                    }
                 }
             }
             Arrival::Reply(reply) => self.read(reply),
-            Arrival::Silence => Answer::Lost("the worker has fallen silent".to_owned()),
-            Arrival::Denial => Answer::Forbidden(format!(
+            Arrival::Silence => WorkerResponse::Lost("the worker has fallen silent".to_owned()),
+            Arrival::Denial => WorkerResponse::Forbidden(format!(
                 "the NATS server does not let this client publish to `{}`{}",
-                slip.subject,
+                slot.subject,
                 if *is_guest { "" } else { "; if it may call only as a guest, set SKILLS_GUEST=1" }
             )),
         }
     }
 
-    fn read(&self, reply: Message) -> Answer {
+    fn read(&self, reply: Message) -> WorkerResponse {
         if reply.status == Some(StatusCode::NO_RESPONDERS) {
-            self.tidings.has_missed.notify_one();
-            Answer::NoWorker
+            self.signals.found_no_worker.notify_one();
+            WorkerResponse::NoWorker
         } else if Note::of(&reply) == Some(Note::Unstored) {
-            Answer::Lost("the worker could not store the output".to_owned())
+            WorkerResponse::Lost("the worker could not store the output".to_owned())
         } else if reply.headers.is_some_and(|headers| headers.get(NATS_SERVICE_ERROR).is_some()) {
-            // One that cannot be read has no code, which no contract allows.
-            Answer::Error(serde_json::from_slice(&reply.payload).unwrap_or_default())
+            // An unreadable error gets an empty code, which the executor treats as a broken contract.
+            WorkerResponse::Error(serde_json::from_slice(&reply.payload).unwrap_or_default())
         } else {
-            Answer::Output(reply.payload.to_vec())
+            WorkerResponse::Output(reply.payload.to_vec())
         }
     }
 }

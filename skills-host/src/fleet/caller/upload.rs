@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skills_core::__host::remote::Answer;
+use skills_core::extend::fleet::WorkerResponse;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::oneshot;
 
@@ -10,37 +10,39 @@ use super::inbox::Inbox;
 use crate::fleet::Connection;
 use crate::fleet::payloads::{BUCKET, Payload};
 
-/// The object is deleted when this is dropped.
+/// An input in the object store, which is deleted when this is dropped.
 pub(super) struct Upload {
     _kept: oneshot::Sender<()>,
 }
 
 impl Upload {
-    /// It goes on if the call is dropped, since the chunks of half an object cannot be found to delete them.
+    /// The upload goes on if the call is dropped, since the chunks of half an object could not be
+    /// deleted.
     pub(super) async fn start(
         connection: &Arc<Connection>,
         inbox: &Inbox,
         payload: Payload,
         input: &[u8],
-    ) -> Result<Self, Answer> {
+    ) -> Result<Self, WorkerResponse> {
         let (connection, input) = (Arc::clone(connection), input.to_vec());
         let (stored, is_stored) = oneshot::channel();
         let (_kept, released) = oneshot::channel::<()>();
-        inbox.chore(async move {
+        inbox.spawn_background(async move {
             let denied = denial(&connection);
             let result = tokio::select! {
                 result = payload.put(&connection, &input) => result,
-                subject = denied => return drop(stored.send(Err(Answer::Forbidden(format!(
+                subject = denied => return drop(stored.send(Err(WorkerResponse::Forbidden(format!(
                     "the input is past the size of a message, and the NATS server does not let this client publish to `{subject}`"
                 ))))),
             };
             drop(input);
-            let failed = |error| Answer::NotSent(format!("the input could not be stored: {error}"));
+            let failed = |error| WorkerResponse::NotSent(format!("the input could not be stored: {error}"));
             let _ = stored.send(result.map_err(failed));
             let _ = released.await;
             payload.delete(&connection).await;
         });
-        let stopped = |_| Answer::NotSent("the connection's runtime has shut down".to_owned());
+        let stopped =
+            |_| WorkerResponse::NotSent("the connection's runtime has shut down".to_owned());
         is_stored.await.map_err(stopped)?.map(|()| Self { _kept })
     }
 }

@@ -6,21 +6,20 @@ use std::time::Duration;
 
 use async_nats::jetstream::kv::{Operation, Store, UpdateErrorKind};
 use async_nats::jetstream::stream::{Config, DiscardPolicy};
-use skills_core::__host::log::log;
-use skills_core::__host::remote;
 use skills_core::Contract;
+use skills_core::extend::fleet::RemoteSkill;
+use skills_core::extend::log::log;
 
+use super::{Connection, Error, Result, cannot, failed, subjects};
 pub(super) use record::Record;
-
-use super::{Connection, Error, cannot, subjects};
 
 const BUCKET: &str = "skills_contracts";
 const MOST_TRIES: u32 = 50;
 /// Room for the headers of a write.
 const HEADER_BYTES: usize = 512;
 
-/// It is `None` until something has been published.
-pub(super) async fn open(connection: &Connection) -> Result<Option<Store>, Error> {
+/// Opens the bucket, which does not exist until something has been published.
+pub(super) async fn open(connection: &Connection) -> Result<Option<Store>> {
     let action = "read the fleet's contracts, which needs JetStream and the permission to use it";
     if !connection.has_stream(&format!("KV_{BUCKET}")).await.map_err(cannot(action))? {
         return Ok(None);
@@ -28,8 +27,8 @@ pub(super) async fn open(connection: &Connection) -> Result<Option<Store>, Error
     connection.jetstream.get_key_value(BUCKET).await.map(Some).map_err(cannot(action))
 }
 
-/// Makes the bucket's stream itself, since `create_key_value` asks first about the account,
-/// and cannot read what a server of 2.9 answers.
+/// Creates the bucket as a plain stream. `create_key_value` first asks for the account's details,
+/// and cannot parse the answer of a 2.9 server.
 async fn create(connection: &Connection) -> Result<Store, async_nats::Error> {
     let config = Config {
         name: format!("KV_{BUCKET}"),
@@ -45,16 +44,13 @@ async fn create(connection: &Connection) -> Result<Store, async_nats::Error> {
     Ok(connection.jetstream.get_key_value(BUCKET).await?)
 }
 
-/// Tells for each contract whether it was new. One that was not needs no permission to write.
-pub(super) async fn publish(
-    connection: &Connection,
-    contracts: &[Contract],
-) -> Result<Vec<bool>, Error> {
+/// Publishes contracts, and tells for each whether it was new. A known one needs no permission to write.
+pub(super) async fn publish(connection: &Connection, contracts: &[Contract]) -> Result<Vec<bool>> {
     let enforceable = |contract: &Contract| {
-        let skill = remote::Skill::new([contract.clone()]).map_err(Error::Failed)?;
+        let skill = RemoteSkill::new([contract.clone()]).map_err(failed)?;
         Ok(skill.contract().clone())
     };
-    let contracts = contracts.iter().map(enforceable).collect::<Result<Vec<_>, Error>>()?;
+    let contracts = contracts.iter().map(enforceable).collect::<Result<Vec<_>>>()?;
     let store = match open(connection).await? {
         Some(store) => store,
         None => create(connection).await.map_err(cannot("create the bucket of contracts"))?,
@@ -77,8 +73,8 @@ pub(super) async fn publish(
     Ok(are_new)
 }
 
-/// The record, and the revision that a write must still find.
-async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64), Error> {
+/// The record, and its revision for a compare-and-set.
+async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64)> {
     let action = format!("read the published contracts of `{}`", contract.id());
     let key = subjects::key(contract);
     let Some(entry) = store.entry(&key).await.map_err(cannot(&action))? else {
@@ -95,8 +91,8 @@ async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64), Error
     Ok((record, entry.revision))
 }
 
-/// Whoever loses a race to write checks again, against what the winner wrote.
-async fn write(store: &Store, contract: &Contract, room: usize) -> Result<bool, Error> {
+/// Adds a contract by compare-and-set. After a conflict it is checked again, against the new record.
+async fn write(store: &Store, contract: &Contract, room: usize) -> Result<bool> {
     let action = format!("publish `{}` {}", contract.name, contract.version);
     for _ in 0..MOST_TRIES {
         let (mut record, revision) = read(store, contract).await?;

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use skills_core::Contract;
 use skills_schema::compare;
 
+use crate::diff::{self, Comparison, Compatibility};
 use crate::fleet::subjects;
-use crate::guard::{self, Comparison, Verdict};
 
 const FORMAT: u32 = 1;
 
@@ -23,7 +23,7 @@ impl Default for Record {
 }
 
 impl Record {
-    /// It is `None` for a value that no release has written.
+    /// The format's number, or `None` if the value is no record at all.
     pub(super) fn format_of(value: &[u8]) -> Option<u32> {
         #[derive(Deserialize)]
         struct Head {
@@ -38,7 +38,7 @@ impl Record {
             return Err(format!("they are in format {format}, and this release reads {FORMAT}"));
         }
         let mut record: Self = serde_json::from_slice(value).map_err(|error| error.to_string())?;
-        // Or the permission to publish one skill would reach to all.
+        // Without this check, the permission to publish one skill would allow publishing any.
         if record.versions.iter().any(|contract| subjects::key(contract) != key) {
             return Err("they hold a contract of another skill".to_owned());
         }
@@ -46,7 +46,7 @@ impl Record {
         Ok(record)
     }
 
-    /// Whether the version is new, or else the diff for which it is refused.
+    /// Adds a version, and tells whether it was new. The error is the diff for which it is refused.
     pub(super) fn add(&mut self, new: &Contract) -> Result<bool, String> {
         let place = match self.versions.binary_search_by(|old| old.version.cmp(&new.version)) {
             Ok(same) => return unchanged(&self.versions[same], new).map(|()| false),
@@ -58,7 +58,7 @@ impl Record {
         Ok(true)
     }
 
-    /// To fit in `room`, it forgets superseded patches first, and then the oldest minors.
+    /// Serialises to at most `room` bytes, dropping superseded patches first and then the oldest minors.
     pub(super) fn into_bytes(mut self, room: usize) -> Result<Vec<u8>, String> {
         loop {
             let bytes = serde_json::to_vec(&self).expect("a contract has only string keys");
@@ -66,10 +66,8 @@ impl Record {
                 return Ok(bytes);
             }
             if self.versions.len() <= 1 {
-                return Err(format!(
-                    "it takes {} bytes, and the server allows {room}",
-                    bytes.len()
-                ));
+                let size = bytes.len();
+                return Err(format!("it takes {size} bytes, and the server allows {room}"));
             }
             let is_superseded = |[old, new]: &[Contract; 2]| old.version.minor == new.version.minor;
             self.versions
@@ -77,14 +75,14 @@ impl Record {
         }
     }
 
-    /// What callers go by for each minor, newest first.
+    /// The contract that callers enforce for each minor, newest first.
     pub(in crate::fleet) fn minors(&self) -> impl Iterator<Item = Contract> {
         self.versions.chunk_by(|a, b| a.version.minor == b.version.minor).rev().map(for_callers)
     }
 }
 
-/// The newest patch. Workers of all patches share a subject, so it keeps allowing the outputs
-/// and the codes of the earlier ones.
+/// The newest patch, widened to the outputs and error codes of earlier ones, since the workers of
+/// all patches share a subject.
 fn for_callers(patches: &[Contract]) -> Contract {
     let (newest, earlier) = patches.split_last().expect("a chunk is not empty");
     let mut contract = newest.clone();
@@ -103,15 +101,15 @@ fn for_callers(patches: &[Contract]) -> Contract {
 }
 
 fn unchanged(published: &Contract, new: &Contract) -> Result<(), String> {
-    let comparison = guard::compare(published, new);
-    if comparison.verdict == Verdict::Identical {
+    let comparison = diff::compare(published, new);
+    if comparison.verdict == Compatibility::Identical {
         return Ok(());
     }
     Err(explain(&comparison, published))
 }
 
 fn follows(older: &Contract, newer: &Contract) -> Result<(), String> {
-    let comparison = guard::compare(older, newer);
+    let comparison = diff::compare(older, newer);
     let least = comparison.bump.map(|bump| bump.applied_to(&older.version));
     if least.is_none_or(|least| newer.version >= least) {
         return Ok(());
@@ -120,7 +118,7 @@ fn follows(older: &Contract, newer: &Contract) -> Result<(), String> {
 }
 
 fn explain(comparison: &Comparison, older: &Contract) -> String {
-    let diff = guard::report::comparison(comparison);
+    let diff = diff::report::comparison(comparison);
     let least =
         comparison.bump.map_or(older.version.clone(), |bump| bump.applied_to(&older.version));
     let diff = anstream::adapter::strip_str(&diff);
@@ -197,11 +195,8 @@ mod tests {
     #[test]
     fn a_record_of_another_format_or_skill_is_not_read() {
         let bytes = record(&[contract("1.0.0", &[])]).into_bytes(usize::MAX).unwrap();
-        assert!(
-            Record::read("text_echo.2", &bytes).is_err_and(|why| why.contains("another skill"))
-        );
-        assert!(
-            Record::read("a.1", br#"{"format": 2}"#).is_err_and(|why| why.contains("format 2"))
-        );
+        let refusal = |key, bytes| Record::read(key, bytes).err().unwrap();
+        assert!(refusal("text_echo.2", &bytes).contains("another skill"));
+        assert!(refusal("a.1", br#"{"format": 2}"#).contains("format 2"));
     }
 }

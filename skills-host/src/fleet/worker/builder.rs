@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use async_nats::Subscriber;
 use futures_util::future::join_all;
-use skills_core::__host::remote::{own_skills, share_rate_limits};
+use skills_core::extend::fleet::{own_skills, share_rate_limits};
 use skills_core::{Contract, Executor};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -12,12 +12,12 @@ use super::endpoint::{self, Endpoint};
 use super::rates::Rates;
 use super::service::Service;
 use super::{Shared, Worker};
+use crate::admission::{CallLimiter, GRACE, MAX_IN_FLIGHT};
 use crate::fleet::{Connection, Error, cannot, subjects};
-use crate::seats::{self, Seats};
 
 /// How long callers have to hear that a worker leaves.
-const NOTICE: Duration = Duration::from_millis(250);
-/// How long a refusal takes from the client's socket to its listeners, at most.
+const LEAVE_NOTICE: Duration = Duration::from_millis(250);
+/// The longest that async-nats takes to pass a permission error on to its listeners.
 const EVENT_DELAY: Duration = Duration::from_millis(20);
 
 /// Chooses what a [`Worker`] offers, and how much it takes on.
@@ -32,16 +32,22 @@ const EVENT_DELAY: Duration = Duration::from_millis(20);
 pub struct WorkerBuilder {
     connection: Arc<Connection>,
     executor: Executor,
-    /// None if a fleet's skills may take the places of the executor's own.
+    /// The skills to offer. `None` if the executor may replace its own skills with a fleet's.
     chosen: Option<Vec<Contract>>,
     max_in_flight: u16,
     grace: Duration,
 }
 
+impl std::fmt::Debug for WorkerBuilder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("WorkerBuilder").field("grace", &self.grace).finish_non_exhaustive()
+    }
+}
+
 impl WorkerBuilder {
     pub(in crate::fleet) fn new(connection: Arc<Connection>, executor: Executor) -> Self {
         let chosen = own_skills(&executor).map(|own| own.cloned().collect());
-        Self { connection, executor, chosen, max_in_flight: seats::COUNT, grace: seats::GRACE }
+        Self { connection, executor, chosen, max_in_flight: MAX_IN_FLIGHT, grace: GRACE }
     }
 
     /// Offers only the skills that pass this test, and any earlier one, and their fallbacks.
@@ -79,8 +85,8 @@ impl WorkerBuilder {
             offered: with_fallbacks(chosen, &executor),
             connection,
             executor,
-            seats: Seats::new(max_in_flight),
-            running: Default::default(),
+            limiter: CallLimiter::new(max_in_flight, grace),
+            in_flight: Default::default(),
             skills_runtime: crate::skills_runtime::handle().map_err(cannot("start the worker"))?,
         });
         shared.provision().await?;
@@ -88,14 +94,14 @@ impl WorkerBuilder {
 
         let stop = CancellationToken::new();
         let guard = stop.clone().drop_guard();
-        let life = listen(&shared, stop, grace).await?;
+        let task = listen(&shared, stop).await?;
         shared.announce().await;
         shared.connection.round_trip().await;
-        Ok(Worker { shared, stop: guard, life })
+        Ok(Worker { shared, stop: guard, task })
     }
 }
 
-/// It is the caller that turns to a fallback, so the fleet must have it.
+/// Adds the fallbacks of the offered skills, since callers invoke a fallback through the fleet.
 fn with_fallbacks(mut offered: Vec<Contract>, executor: &Executor) -> Vec<Contract> {
     let own: Vec<_> = own_skills(executor).into_iter().flatten().collect();
     let mut next = 0;
@@ -109,12 +115,8 @@ fn with_fallbacks(mut offered: Vec<Contract>, executor: &Executor) -> Vec<Contra
     offered
 }
 
-/// Subscribes to all that a worker hears. The task ends once the worker has drained.
-async fn listen(
-    shared: &Arc<Shared>,
-    stop: CancellationToken,
-    grace: Duration,
-) -> Result<JoinHandle<()>, Error> {
+/// Subscribes to all of a worker's subjects. The returned task ends once the worker has drained.
+async fn listen(shared: &Arc<Shared>, stop: CancellationToken) -> Result<JoinHandle<()>, Error> {
     let Connection { client, denials, .. } = &*shared.connection;
     let mut denials = denials.subscribe();
     let subscribe = async |subject: String| {
@@ -122,38 +124,37 @@ async fn listen(
         subscribed.map_err(cannot("subscribe"))
     };
     let cancels = client.subscribe(subjects::CANCEL).await.map_err(cannot("subscribe"))?;
-    let questions = client.subscribe(Service::SUBJECTS).await.map_err(cannot("subscribe"))?;
+    let requests = client.subscribe(Service::SUBJECTS).await.map_err(cannot("subscribe"))?;
     let leave = CancellationToken::new();
-    let (mut services, mut intakes) = (Vec::new(), Vec::new());
+    let (mut services, mut receivers) = (Vec::new(), Vec::new());
     for contract in &shared.offered {
         let endpoints = Endpoint::of(contract);
         for endpoint in &endpoints {
             let calls = subscribe(endpoint.subject.clone()).await?;
             let taking = Arc::clone(endpoint).take_calls(Arc::clone(shared), calls, leave.clone());
-            intakes.push(tokio::spawn(taking));
+            receivers.push(tokio::spawn(taking));
         }
         let probes = subscribe(subjects::alive(contract)).await?;
         let answering = endpoint::answer_probes(Arc::clone(shared), probes);
         tokio::spawn(stop.clone().run_until_cancelled_owned(answering));
         services.push(Service::new(contract, endpoints));
     }
-    let serving = Service::answer(services, Arc::clone(shared), questions);
+    let serving = Service::answer(services, Arc::clone(shared), requests);
     tokio::spawn(stop.clone().run_until_cancelled_owned(serving));
-    let life = tokio::spawn(live(Arc::clone(shared), [stop, leave], intakes, cancels, grace));
+    let task = tokio::spawn(run_worker(Arc::clone(shared), [stop, leave], receivers, cancels));
 
     shared.connection.round_trip().await;
     match tokio::time::timeout(EVENT_DELAY, denials.recv()).await {
         Ok(Ok(subject)) => Err(cannot(format!("use `{subject}`"))("NATS denies the permission")),
-        _ => Ok(life),
+        _ => Ok(task),
     }
 }
 
-async fn live(
+async fn run_worker(
     shared: Arc<Shared>,
     [stop, leave]: [CancellationToken; 2],
-    intakes: Vec<JoinHandle<()>>,
+    receivers: Vec<JoinHandle<()>>,
     cancels: Subscriber,
-    grace: Duration,
 ) {
     let draining = async {
         // Probes go unanswered from here on. If this was a minor's last worker, callers
@@ -161,13 +162,13 @@ async fn live(
         stop.cancelled().await;
         shared.connection.round_trip().await;
         shared.announce().await;
-        tokio::time::sleep(NOTICE).await;
+        tokio::time::sleep(LEAVE_NOTICE).await;
         leave.cancel();
-        join_all(intakes).await;
-        shared.seats.drain(grace).await;
-        shared.executor.drain().await;
+        join_all(receivers).await;
+        shared.limiter.drain(&shared.executor).await;
         shared.connection.round_trip().await;
     };
-    let duties = async { tokio::join!(shared.beat(), shared.heed(cancels), shared.rejoin()) };
-    tokio::select! { () = draining => {}, _ = duties => {} }
+    let (heartbeats, cancels) = (shared.send_heartbeats(), shared.handle_cancellations(cancels));
+    let background = async { tokio::join!(heartbeats, cancels, shared.rejoin()) };
+    tokio::select! { () = draining => {}, _ = background => {} }
 }

@@ -1,5 +1,6 @@
 //! One call: from a request to the executor, and back.
 
+use std::future::pending;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -10,23 +11,24 @@ use async_nats::{HeaderMap, Message, Subject};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use skills_core::__host::log::log;
-use skills_core::__host::remote::{Complaint, Relay, relayed};
-use skills_core::__host::{LateWrites, collecting, refusal};
+use skills_core::extend::fleet::{Relay, relayed};
+use skills_core::extend::log::log;
+use skills_core::extend::{LateWrites, WireError};
 use skills_core::{CallError, Caller, Progress, Reply, codes};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
 
 use super::Shared;
 use super::endpoint::Endpoint;
+use super::heartbeat::{CallKey, Heartbeat};
 use crate::fleet::payloads::Payload;
 use crate::fleet::subjects;
-use crate::fleet::wire::{self, Note, Terms};
+use crate::fleet::wire::{self, CallHeader, Note};
 
-/// Reports past these are dropped while the connection lags.
+/// Further progress reports are dropped while the connection lags.
 const QUEUED_REPORTS: usize = 256;
 const REPORT_BYTES: usize = 1 << 10;
-/// A larger input or output is worth a task of its own, which another thread can check.
+/// A call with a larger input or output gets its own task, so that another thread can validate it.
 const SMALL: usize = 16 << 10;
 const LONGEST_FETCH: Duration = Duration::from_secs(60);
 
@@ -37,14 +39,14 @@ struct Call {
     endpoint: Arc<Endpoint>,
     request: Message,
     reply: Subject,
-    terms: Option<Terms<'static>>,
+    header: Option<CallHeader<'static>>,
     arrived: Instant,
 }
 
 /// What is left to do for a request.
 pub(super) type Work = BoxFuture<'static, ()>;
 
-/// If there is room the call is seated by the time that this returns, so a drain waits for it.
+/// Starts a call. If there is room it has its permit by the time this returns, so a drain waits for it.
 pub(super) fn accept(
     shared: &Arc<Shared>,
     endpoint: &Arc<Endpoint>,
@@ -56,56 +58,59 @@ pub(super) fn accept(
         return None;
     };
     let (shared, endpoint) = (Arc::clone(shared), Arc::clone(endpoint));
-    let mut call = Call { shared, endpoint, request, reply, terms: None, arrived: Instant::now() };
-    let bytes = match call.read_terms() {
+    let mut call = Call { shared, endpoint, request, reply, header: None, arrived: Instant::now() };
+    let bytes = match call.read_header() {
         Ok(bytes) => bytes,
-        Err(refusal) => return Some(Box::pin(async move { call.complain(&refusal).await })),
+        Err(refusal) => return Some(Box::pin(async move { call.send_error(&refusal).await })),
     };
-    let Some(cancelled) = call.shared.running.enter(call.reply.clone(), call.terms.is_some())
-    else {
+    let heartbeat = if call.header.is_some() { Heartbeat::NotYet } else { Heartbeat::Never };
+    let key = CallKey(call.reply.clone());
+    let Some(cancellation) = call.shared.in_flight.begin(key.clone(), heartbeat) else {
         log!(debug, "a request whose reply subject is in use is dropped");
         return None;
     };
-    // Waiting here would hide the calls behind this one from beats, deadlines and cancellations.
-    let (seats, caller) = (&call.shared.seats, call.caller());
-    let share = seats.capacity.share(caller.id());
-    let seat = seats.try_take(&share, bytes);
+    // Only a free permit is taken here. A wait would delay the registration of the requests behind
+    // this one, and with it their heartbeats, deadlines and cancellations.
+    let (limiter, caller) = (&call.shared.limiter, call.caller());
+    let share = limiter.capacity.share(caller.id());
+    let permit = limiter.try_take(&share, bytes);
     let is_light = bytes.max(call.endpoint.output_bytes.load(Relaxed)) <= SMALL
-        && !call.terms.as_ref().is_some_and(|terms| terms.progress);
+        && !call.header.as_ref().is_some_and(|header| header.progress);
     let mut work: Work = Box::pin(async move {
-        let seat = match seat {
-            Some(seat) => Ok(seat),
-            None => Box::pin(call.shared.seats.take(&share, bytes)).await,
+        let permit = match permit {
+            Some(permit) => Ok(permit),
+            None => Box::pin(call.shared.limiter.take(&share, bytes)).await,
         };
-        let seat = match seat {
-            Ok(seat) => seat,
+        let permit = match permit {
+            Ok(permit) => permit,
             Err(refusal) => {
-                Box::pin(call.complain(&refusal)).await;
-                return call.shared.running.leave(&call.reply);
+                Box::pin(call.send_error(&refusal)).await;
+                return drop(call.shared.in_flight.end(&key));
             }
         };
-        let late_writes = call.endpoint.is_write.then(|| seat.late_writes());
-        let result = call.run(caller, cancelled, late_writes).await;
+        let late_writes = call.endpoint.is_write.then(|| permit.late_writes());
+        let result = call.run(caller, cancellation.or(pending()), late_writes).await;
         let may_end_late = result.as_ref().is_err_and(|error| wire::may_end_late(error.code()));
         call.answer(result).await;
-        call.shared.running.leave(&call.reply);
-        if may_end_late && call.terms.as_ref().is_some_and(|terms| terms.late) {
-            Box::pin(call.tell_late_end(seat.late_writes())).await;
+        call.shared.in_flight.end(&key);
+        if may_end_late && call.header.as_ref().is_some_and(|header| header.late) {
+            Box::pin(call.send_late_end(permit.late_writes())).await;
         }
     });
     if !is_light {
         tokio::spawn(work);
         return None;
     }
-    // The first poll checks the input and yields. Among other calls, each yield would end the round.
+    // The first poll checks the input and yields. It is made here because `FuturesUnordered` stops
+    // polling its other calls after two yields.
     (&mut work).now_or_never().is_none().then_some(work)
 }
 
 impl Call {
-    /// Gives the size of the input.
-    fn read_terms(&mut self) -> Result<usize, CallError> {
-        let refuse = |message| refusal(codes::INVALID_INPUT, message, None);
-        self.terms = Terms::of(&self.request)
+    /// Parses the `Skills-Call` header, and gives the size of the input.
+    fn read_header(&mut self) -> Result<usize, CallError> {
+        let refuse = |message| CallError::new(codes::INVALID_INPUT, message);
+        self.header = CallHeader::of(&self.request)
             .map_err(|_| refuse("the header Skills-Call cannot be read".to_owned()))?;
         let limit = self.shared.executor.limits().input_bytes;
         match self.stored() {
@@ -117,13 +122,13 @@ impl Call {
     }
 
     fn stored(&self) -> Option<usize> {
-        self.terms.as_ref()?.stored
+        self.header.as_ref()?.stored
     }
 
-    /// A sender is believed only on the subject that its NATS permissions must allow for that.
+    /// The named caller is trusted only on the `vouched` subject, which NATS permissions can restrict.
     fn caller(&self) -> Caller {
         let is_vouched = self.request.subject.rsplit('.').next() == Some(subjects::VOUCHED);
-        let named = self.terms.as_ref().filter(|_| is_vouched).and_then(Terms::caller);
+        let named = self.header.as_ref().filter(|_| is_vouched).and_then(CallHeader::caller);
         named.unwrap_or_else(|| GUEST.clone())
     }
 
@@ -133,12 +138,12 @@ impl Call {
         cancelled: impl Future<Output = ()> + Send,
         late_writes: Option<&LateWrites>,
     ) -> Result<String, CallError> {
-        let Self { shared, request, terms, .. } = self;
+        let Self { shared, request, header, .. } = self;
         let fetched = match self.stored() {
             Some(bytes) => Some(Box::pin(self.fetch(bytes)).await?),
             None => None,
         };
-        let relay = terms.as_ref().map(|terms| Relay { call_id: terms.id, depth: terms.depth });
+        let relay = header.as_ref().map(|header| Relay { call_id: header.id, depth: header.depth });
 
         let input = fetched.as_deref().unwrap_or(&request.payload);
         let mut call = (shared.executor.call_json(&self.endpoint.skill, input))
@@ -149,14 +154,14 @@ impl Call {
             call = call.trace(trace);
         }
         if let Some(collector) = late_writes {
-            call = collecting(call, collector);
+            call = call.collect_late_writes(collector);
         }
-        let Some((terms, relay)) = terms.as_ref().zip(relay.as_ref()) else {
+        let Some((header, relay)) = header.as_ref().zip(relay.as_ref()) else {
             return call.await.into_result();
         };
-        let left = Duration::from_millis(terms.timeout_ms).saturating_sub(self.arrived.elapsed());
+        let left = Duration::from_millis(header.timeout_ms).saturating_sub(self.arrived.elapsed());
         let call = relayed(call, relay).timeout(left);
-        if !terms.progress {
+        if !header.progress {
             return call.await.into_result();
         }
         let (reports, reported) = mpsc::channel(QUEUED_REPORTS);
@@ -173,9 +178,10 @@ impl Call {
             Err(error) => error.to_string(),
         };
         let message = "the worker could not fetch the input";
-        let call_id = self.terms.as_ref().map(|terms| tracing::field::display(terms.id));
+        let call_id = self.header.as_ref().map(|header| tracing::field::display(header.id));
         log!(warn, skill = self.endpoint.skill.as_str(), call_id, cause, "{message}");
-        Err(refusal(codes::UNAVAILABLE, message, Some(Duration::from_secs(1))))
+        Err(CallError::new(codes::UNAVAILABLE, message)
+            .with_retry_after(Some(Duration::from_secs(1))))
     }
 
     async fn with_progress(
@@ -205,16 +211,16 @@ impl Call {
     async fn answer(&self, result: Result<String, CallError>) {
         let room = self.shared.connection.client.max_payload();
         let output = match result {
-            // Its sender would neither fetch the object nor delete it.
-            Ok(output) if output.len() > room && self.terms.is_none() => {
+            // The sender of a plain request would neither fetch a stored output nor delete it.
+            Ok(output) if output.len() > room && self.header.is_none() => {
                 let message = format!(
                     "the skill has run, but its output is past the {room} bytes of a reply to a plain request"
                 );
-                let error = refusal(codes::RESOURCE_EXHAUSTION, message, None);
-                return Box::pin(self.complain(&error)).await;
+                let error = CallError::new(codes::RESOURCE_EXHAUSTION, message);
+                return Box::pin(self.send_error(&error)).await;
             }
             Ok(output) => output,
-            Err(error) => return Box::pin(self.complain(&error)).await,
+            Err(error) => return Box::pin(self.send_error(&error)).await,
         };
         self.endpoint.output_bytes.store(output.len(), Relaxed);
         self.endpoint.count(self.arrived.elapsed(), None);
@@ -225,8 +231,8 @@ impl Call {
         }
     }
 
-    /// An output that is too large to send leaves the caller in doubt.
-    async fn tell_late_end(&self, writes: &LateWrites) {
+    /// Reports how a late write ended. If that is too large for a message, the caller stays in doubt.
+    async fn send_late_end(&self, writes: &LateWrites) {
         let (headers, end) = (Note::Late.headers(), json(&writes.wait().await));
         if wire::size(&headers) + end.len() <= self.shared.connection.client.max_payload() {
             self.send(headers, end).await;
@@ -242,19 +248,20 @@ impl Call {
         self.send(note.headers(), Bytes::new()).await;
     }
 
-    /// The headers and the statistics have only the code, since a message may quote the input.
-    async fn complain(&self, error: &CallError) {
-        let complaint = Complaint::from(error);
-        let number = if complaint.is_fault() { 500 } else { 400 };
+    /// Sends an error. The headers and the statistics get only its code, since a message may quote
+    /// the input.
+    async fn send_error(&self, error: &CallError) {
+        let remote_error = WireError::for_fleet(error);
+        let number = if remote_error.is_fault() { 500 } else { 400 };
         let mut headers = HeaderMap::new();
         headers.insert(NATS_SERVICE_ERROR, error.code());
         headers.insert(NATS_SERVICE_ERROR_CODE, number.to_string());
         let summary = ServiceError { status: error.code().to_owned(), code: number };
         self.endpoint.count(self.arrived.elapsed(), Some(summary));
 
-        let mut payload = json(&complaint);
+        let mut payload = json(&remote_error);
         if wire::size(&headers) + payload.len() > self.shared.connection.client.max_payload() {
-            payload = json(&complaint.in_brief());
+            payload = json(&remote_error.in_brief());
         }
         self.send(headers, payload).await;
     }

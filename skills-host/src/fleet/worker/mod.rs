@@ -3,8 +3,8 @@
 mod builder;
 mod call;
 mod endpoint;
+mod heartbeat;
 mod rates;
-mod running;
 mod service;
 
 use std::fmt;
@@ -13,20 +13,20 @@ use std::time::Duration;
 
 use async_nats::{HeaderMap, Subject};
 use bytes::Bytes;
-use skills_core::__host::log::log;
-use skills_core::__host::remote::own_skills;
+use skills_core::extend::fleet::own_skills;
+use skills_core::extend::log::log;
 use skills_core::{Contract, Executor};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio_util::sync::DropGuard;
 
+use super::{Connection, Error, Result, cannot, contracts, payloads, subjects};
+use crate::admission::CallLimiter;
+use crate::admission::in_flight::InFlight;
 pub use builder::WorkerBuilder;
 
-use super::{Connection, Error, cannot, contracts, payloads, subjects};
-use crate::seats::Seats;
-
-/// How often it looks whether the bucket of payloads is there, which callers may not be allowed to make.
-const ROUNDS: Duration = Duration::from_secs(30);
+/// How often the worker recreates a missing bucket of payloads, which callers may not be allowed to do.
+const CHECK_INTERVAL: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(1);
 
 /// A worker that takes calls. If it is dropped, it drains in the background.
@@ -34,16 +34,16 @@ const RETRY: Duration = Duration::from_secs(1);
 pub struct Worker {
     shared: Arc<Shared>,
     stop: DropGuard,
-    life: JoinHandle<()>,
+    task: JoinHandle<()>,
 }
 
 struct Shared {
     connection: Arc<Connection>,
     executor: Executor,
     offered: Vec<Contract>,
-    seats: Seats,
-    running: running::Running,
-    /// Where async skills run, so that none can hold up a beat or a deadline.
+    limiter: CallLimiter,
+    in_flight: InFlight<heartbeat::CallKey, heartbeat::Heartbeat>,
+    /// Where async skills run, so that none can delay a heartbeat or a deadline.
     skills_runtime: Handle,
 }
 
@@ -57,7 +57,7 @@ impl Worker {
     /// Calls that outlast the [grace period](WorkerBuilder::grace) are cancelled.
     pub async fn drain(self) {
         drop(self.stop);
-        let _ = self.life.await;
+        let _ = self.task.await;
     }
 }
 
@@ -68,8 +68,8 @@ impl fmt::Debug for Worker {
 }
 
 impl Shared {
-    /// Puts on the server what calls will need there.
-    async fn provision(&self) -> Result<(), Error> {
+    /// Creates the buckets and streams that calls need, and publishes the contracts.
+    async fn provision(&self) -> Result<()> {
         payloads::prepare(&self.connection)
             .await
             .map_err(cannot("create the bucket of payloads"))?;
@@ -86,11 +86,11 @@ impl Shared {
         let _ = self.connection.client.publish(subjects::JOINED, Bytes::new()).await;
     }
 
-    /// A server that is back may have lost its data.
+    /// Provisions again after each reconnect, since a restarted server may have lost its data.
     async fn rejoin(&self) {
         let mut reconnects = self.connection.reconnects.subscribe();
         loop {
-            if tokio::time::timeout(ROUNDS, reconnects.changed()).await.is_err() {
+            if tokio::time::timeout(CHECK_INTERVAL, reconnects.changed()).await.is_err() {
                 if self.connection.is_up() {
                     let _ = payloads::prepare(&self.connection).await;
                 }
@@ -108,7 +108,7 @@ impl Shared {
         }
     }
 
-    /// A caller that hears nothing takes the call for lost, so a failure needs only the log.
+    /// Sends a reply. A failure is only logged, since a caller that hears nothing fails the call itself.
     async fn send(&self, reply: Subject, headers: HeaderMap, payload: Bytes) {
         let client = &self.connection.client;
         if let Err(error) = client.publish_with_headers(reply, headers, payload).await {

@@ -10,27 +10,26 @@ use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use async_nats::jetstream::{self, ErrorCode};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use skills_core::__host::remote::{Admission, RateKeeper};
+use skills_core::extend::fleet::{RateDecision, SharedRateLimiter};
 use skills_core::{Contract, Version};
 
-use crate::fleet::{Connection, subjects};
+use crate::fleet::{Connection, Fallible, subjects};
 
-/// The server takes no shorter age.
+/// The shortest `max_age` that the server accepts for a stream.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(100);
-
-type Fallible<T> = Result<T, async_nats::Error>;
 
 pub(super) struct Rates(pub(super) Arc<Connection>);
 
-impl RateKeeper for Rates {
-    fn admit<'a>(&'a self, contract: &'a Contract) -> BoxFuture<'a, Admission> {
-        let unknown = |error| Admission::Unknown(format!("the call could not be counted: {error}"));
+impl SharedRateLimiter for Rates {
+    fn admit<'a>(&'a self, contract: &'a Contract) -> BoxFuture<'a, RateDecision> {
+        let unknown =
+            |error| RateDecision::Unknown(format!("the call could not be counted: {error}"));
         Box::pin(async move { self.ask(contract).await.unwrap_or_else(unknown) })
     }
 }
 
 impl Rates {
-    async fn ask(&self, contract: &Contract) -> Fallible<Admission> {
+    async fn ask(&self, contract: &Contract) -> Fallible<RateDecision> {
         let counted = match self.count(contract).await {
             Err(error) if error.kind() == PublishErrorKind::StreamNotFound => {
                 prepare(&self.0, contract).await?;
@@ -39,8 +38,8 @@ impl Rates {
             counted => counted,
         };
         match counted {
-            Ok(()) => Ok(Admission::Granted),
-            Err(error) if is_full(&error) => Ok(Admission::Wait(self.wait(contract).await?)),
+            Ok(()) => Ok(RateDecision::Granted),
+            Err(error) if is_full(&error) => Ok(RateDecision::Wait(self.wait(contract).await?)),
             Err(error) => Err(error.into()),
         }
     }
@@ -49,7 +48,8 @@ impl Rates {
         self.0.jetstream.publish(subjects::rate(contract), Bytes::new()).await?.await.map(drop)
     }
 
-    /// The server's time is not known, but it is no earlier than that of the newest call.
+    /// How long until the oldest call expires. The time of the newest call stands in for the
+    /// server's clock.
     async fn wait(&self, contract: &Contract) -> Fallible<Duration> {
         let stream = self.0.jetstream.get_stream(stream_name(contract)).await?;
         let jetstream::stream::Info { config, state, .. } = stream.cached_info();
@@ -70,7 +70,8 @@ fn stream_name(contract: &Contract) -> String {
     format!("SKILLS_RATE_{}_{}", contract.name, contract.version.major)
 }
 
-/// Makes the stream, if the contract has a limit. It holds the newest version's, which it names.
+/// Creates or updates the stream, if the contract has a rate limit. The newest version's limit
+/// wins, and the stream's description records that version.
 pub(super) async fn prepare(connection: &Connection, contract: &Contract) -> Fallible<()> {
     let Some(limit) = contract.rate_limit else { return Ok(()) };
     let windows = SHORTEST_WINDOW.as_nanos().div_ceil(limit.window().as_nanos()) as u32;

@@ -1,23 +1,24 @@
 //! Reads a request's body, within bounds on size, time and memory.
 
+use std::io;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::http::StatusCode;
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use rmcp::ErrorData;
-use rmcp::model::JsonRpcError;
 use tokio::time::{Instant, timeout_at};
 
-use crate::mcp::envelope::{self, Refusal};
-use crate::seats::capacity::Capacity;
+use crate::admission::capacity::Capacity;
+use crate::mcp::envelope::{self, Rejection, invalid};
 
-/// A body has this long, and a second more for each `BYTES_PER_SECOND` that have come.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// A body may take this long, and a second more for each `BYTES_PER_SECOND` that have arrived.
+const BASE_TIMEOUT: Duration = Duration::from_secs(10);
 const BYTES_PER_SECOND: u64 = 64 << 10;
-/// So much needs no room, and pings get through however many uploads there are.
+/// A body of up to this size needs no permit, so pings get through however many uploads there are.
 const SMALL: usize = 64 << 10;
+
+type HttpError = (StatusCode, Rejection);
 
 pub(super) struct Bodies {
     limit: usize,
@@ -27,24 +28,12 @@ pub(super) struct Bodies {
 
 impl Bodies {
     pub(super) fn new(limit: usize) -> Self {
-        // With ten, the reserve that one caller leaves has room for another's largest message.
+        // The factor ten makes the reserve that one caller leaves enough for another's largest message.
         Self { limit, arriving: Capacity::new(limit.max(32 << 20).saturating_mul(10)) }
     }
 
-    pub(super) async fn read(
-        &self,
-        mut body: Body,
-        caller: &str,
-    ) -> Result<Bytes, (StatusCode, Refusal)> {
-        let refuse = |status, message: &str| {
-            (
-                status,
-                Box::new(JsonRpcError::new(
-                    None,
-                    ErrorData::invalid_request(message.to_owned(), None),
-                )),
-            )
-        };
+    pub(super) async fn read(&self, mut body: Body, caller: &str) -> Result<Bytes, HttpError> {
+        let refuse = |status, message: &str| (status, invalid(io::empty(), message.to_owned()));
         let too_large =
             |start: &[u8]| (StatusCode::PAYLOAD_TOO_LARGE, envelope::too_large(start, self.limit));
         if body.size_hint().lower() > self.limit as u64 {
@@ -53,7 +42,7 @@ impl Bodies {
         let (started, mut text, mut permit) = (Instant::now(), Vec::new(), None);
         loop {
             let due =
-                started + PATIENCE + Duration::from_secs(text.len() as u64 / BYTES_PER_SECOND);
+                started + BASE_TIMEOUT + Duration::from_secs(text.len() as u64 / BYTES_PER_SECOND);
             let data = match timeout_at(due, body.frame()).await {
                 Ok(Some(Ok(frame))) => frame.into_data().unwrap_or_default(),
                 Ok(None) => return Ok(text.into()),
@@ -79,7 +68,8 @@ impl Bodies {
                     );
                     refuse(StatusCode::SERVICE_UNAVAILABLE, &message)
                 };
-                // Replaced and not added to, so that a body of many small parts holds one permit.
+                // The permit is replaced by a larger one, so that a body of many small parts holds
+                // only one.
                 drop(permit.take());
                 permit = Some(self.arriving.share(caller).try_take(length).ok_or_else(refuse)?);
             }

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use skills_core::Caller;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use crate::seats::capacity::{Capacity, Permit, Share};
+use crate::admission::capacity::{Capacity, Permit, Share};
 
 const MOST: usize = 4096;
 /// A new connection has at least this long to send the head of its first request.
@@ -24,9 +24,9 @@ pub(super) struct Connections {
     /// Counts every connection, whether or not it has a caller.
     open: Arc<Semaphore>,
     assigned: Capacity,
-    /// A new connection waits for another to close.
+    /// True while a new connection waits for another to close.
     needs_room: watch::Sender<bool>,
-    /// Has one permit. Silent connections queue for it, so that the oldest is closed first.
+    /// A lock for which connections without a request queue, so that the oldest is closed first.
     next_to_close: Semaphore,
 }
 
@@ -90,7 +90,8 @@ impl Connection {
         Ok(())
     }
 
-    /// Idle connections get only half of a share, so that they cannot shut out new ones.
+    /// Keeps the connection alive only within half of the share, so that idle ones cannot shut out
+    /// new ones.
     fn keep_alive_within(&self, share: &Share) {
         self.is_kept_alive.store(!share.is_over_half(), Relaxed);
     }
@@ -128,14 +129,9 @@ fn descriptors(wanted: usize) -> usize {
 
     let limit = getrlimit(Resource::Nofile);
     let raised = limit.maximum.unwrap_or(u64::MAX).min(wanted as u64);
-    match limit.current.filter(|&current| current < raised) {
-        Some(current)
-            if setrlimit(Resource::Nofile, Rlimit { current: Some(raised), ..limit }).is_err() =>
-        {
-            current as usize
-        }
-        _ => raised as usize,
-    }
+    let too_low = limit.current.filter(|&current| current < raised);
+    let raise = || setrlimit(Resource::Nofile, Rlimit { current: Some(raised), ..limit });
+    too_low.filter(|_| raise().is_err()).unwrap_or(raised) as usize
 }
 
 #[cfg(not(unix))]

@@ -1,5 +1,5 @@
-//! `/mcp`: asks the gate, bounds the body, takes a call's arguments out of it, and hands the rest
-//! to rmcp.
+//! `/mcp`: authenticates a request, reads its body within limits, takes a call's arguments out of
+//! it, and hands the rest to rmcp.
 
 use std::sync::Arc;
 
@@ -18,22 +18,24 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::value::to_raw_value;
 
+use super::auth::{self, Peer};
 use super::body::Bodies;
-use super::gate::Peer;
 use super::session_id::Handshake;
-use super::sessions::{Pending, Sessions};
-use super::{Access, accept, backlog, gate, json, mirror};
-use crate::mcp::alone::NothingElse;
-use crate::mcp::envelope::{self, Call, Message, Ticket};
+use super::sessions::{DetachedCall, Sessions};
+use super::{Access, accept, json, param_headers, unsent};
+use crate::mcp::base_handler::{BaseHandler, Notifications};
+use crate::mcp::envelope::{self, AdmittedCall, Call, Message};
+use crate::mcp::fast_path::FastCall;
 use crate::mcp::handler::Handler;
-use crate::mcp::shortcut::Shortcut;
 use crate::mcp::{Grant, Server, unread};
 use crate::mcp_tools::Outputs;
+
+const PANICKED: StatusCode = StatusCode::INTERNAL_SERVER_ERROR;
 
 pub(super) struct Endpoint {
     pub(super) access: Arc<Access>,
     server: Server,
-    protocol: StreamableHttpService<Handler<NothingElse>, NeverSessionManager>,
+    protocol: StreamableHttpService<Handler<BaseHandler>, NeverSessionManager>,
     bodies: Bodies,
     sessions: Sessions,
 }
@@ -46,21 +48,18 @@ struct Client {
 }
 
 impl Endpoint {
-    pub(super) fn new(server: Server, access: Access) -> Arc<Self> {
+    pub(super) fn new(server: Server, access: Access, notifications: Notifications) -> Arc<Self> {
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
             .with_max_request_body_bytes(server.message_limit())
-            // The gate has checked Host and Origin, as it does for every page.
+            // `auth` has checked Host and Origin already.
             .disable_allowed_hosts();
         let handled = server.clone();
+        let handler = move || Ok(handled.standalone(notifications));
         Arc::new(Self {
             access: Arc::new(access),
-            protocol: StreamableHttpService::new(
-                move || Ok(handled.alone(false)),
-                Default::default(),
-                config,
-            ),
+            protocol: StreamableHttpService::new(handler, Default::default(), config),
             bodies: Bodies::new(server.message_limit()),
             sessions: Sessions::default(),
             server,
@@ -69,14 +68,14 @@ impl Endpoint {
 
     pub(super) async fn handle(&self, request: Request, peer: &Peer) -> Response {
         let (mut parts, body) = request.into_parts();
-        let client = match gate::admit(&self.access, &mut parts, peer, false).await {
+        let client = match auth::admit(&self.access, &mut parts, peer, false).await {
             Ok(grant) => Client::of(&parts, grant),
             Err(refusal) => return refusal,
         };
         let caller = client.grant.caller.id();
         let resumed = client.session.as_ref().map(|session| self.sessions.resume(caller, session));
         if let Some(Some(revision)) = &resumed {
-            // Clients of the first two revisions do not repeat theirs.
+            // Clients of the first two revisions name their revision only in the handshake.
             parts.headers.entry(HEADER_MCP_PROTOCOL_VERSION).or_insert_with(|| {
                 HeaderValue::try_from(revision.as_str()).expect("a revision is a date")
             });
@@ -93,23 +92,22 @@ impl Endpoint {
                 Ok(text) if has_ended && !is_handshake(&text) => ended().into_response(),
                 Ok(text) => {
                     let response = self.post(parts, text, &client).await;
-                    backlog::count(response, &self.server, &client.grant.caller)
+                    unsent::count(response, &self.server, &client.grant.caller)
                 }
                 Err((status, refusal)) => json(status, &refusal),
             },
-            _ => self.pass_on(parts, Bytes::new(), &client).await,
+            _ => self.forward_to_rmcp(parts, Bytes::new(), &client).await,
         }
     }
 
     async fn post(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
         accept::complete(&mut parts);
-        let message = self.server.0.large.handle(text.len(), || envelope::open(&text));
-        // An answer repeats the request's id, so even a ping's can be large.
-        let has_small_answer =
-            text.len() <= unread::SMALL && message.as_ref().is_ok_and(is_ping_or_notice);
-        if !has_small_answer
-            && let Err(reason) = self.server.0.unread.check(client.grant.caller.id())
-        {
+        let message = self.server.handle_bytes(text.len(), || envelope::parse(&text));
+        // Pings and notifications pass a caller's limit of unread answers. They must be small,
+        // since an answer repeats the request's id.
+        let is_small = text.len() <= unread::SMALL;
+        let is_exempt = is_small && message.as_ref().is_ok_and(is_ping_or_notification);
+        if !is_exempt && let Err(reason) = self.server.0.unread.check(client.grant.caller.id()) {
             return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
         }
         match message {
@@ -126,50 +124,49 @@ impl Endpoint {
         call: Call<'_>,
         client: &Client,
     ) -> Response {
-        // Before the wait for a seat, during which it may be cancelled.
-        let pending = match &client.session {
+        // The call is registered before it waits for a permit, so that it can be cancelled meanwhile.
+        let detached = match &client.session {
             Some(session) => match self.sessions.begin(client.grant.caller.id(), session, &call.id)
             {
                 None => return json(StatusCode::BAD_REQUEST, &envelope::id_in_use(&call.id)),
-                pending => pending,
+                detached => detached,
             },
-            None => client.has_handshake.then(Pending::default),
+            None => client.has_handshake.then(DetachedCall::default),
         };
-        let ticket = Ticket::admit(&self.server, &client.grant, &call.params.name, arguments).await;
-        let mut ticket = Ticket { pending, ..ticket };
-        let shortcut = (setting(&parts.headers).ok_or(None))
-            .and_then(|setting| Shortcut::find(&self.server, &call, setting))
-            .map_err(|shape| ticket.shape = shape);
-        if let Ok(shortcut) = shortcut {
+        let admitted =
+            AdmittedCall::admit(&self.server, &client.grant, &call.params.name, arguments).await;
+        let mut admitted = AdmittedCall { detached, ..admitted };
+        let fast_call = (checked_headers(&parts.headers).ok_or(None))
+            .and_then(|checked_headers| FastCall::find(&self.server, &call, checked_headers))
+            .map_err(|shape| admitted.shape = shape);
+        if let Ok(fast_call) = fast_call {
             let (server, grant) = (self.server.clone(), client.grant.clone());
             let answering = async move {
-                let answer = shortcut.take(&server, &ticket, grant, true).await;
-                server.0.large.handle(answer.counted_bytes(), || json(StatusCode::OK, &answer))
+                let answer = fast_call.run(&server, &admitted, grant, true).await;
+                server.handle_bytes(answer.counted_bytes(), || json(StatusCode::OK, &answer))
             };
-            // With a handshake, a call goes on when its connection is dropped.
+            // In the revisions with a handshake, a call must go on when its connection is dropped.
             return match client.has_handshake {
-                true => tokio::spawn(answering)
-                    .await
-                    .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
-                    .into_response(),
+                true => tokio::spawn(answering).await.unwrap_or_else(|_| PANICKED.into_response()),
                 false => answering.await,
             };
         }
-        parts.extensions.insert(Arc::new(ticket));
+        parts.extensions.insert(Arc::new(admitted));
 
         let catalog = self.server.0.catalogs.current();
         let offer =
-            catalog.find(&call.params.name, &client.grant).filter(|offer| offer.mirrors_arguments);
+            catalog.find(&call.params.name, &client.grant).filter(|offer| offer.has_param_headers);
         if offer.is_none() {
-            mirror::remove_headers(&mut parts.headers);
+            param_headers::remove_headers(&mut parts.headers);
         }
-        let mirrored = offer.zip(call.params.arguments).and_then(|(offer, sent)| {
-            to_raw_value(&mirror::arguments(sent, &offer.tool(Outputs::Any).input_schema)).ok()
+        let header_arguments = offer.zip(call.params.arguments).and_then(|(offer, sent)| {
+            to_raw_value(&param_headers::arguments(sent, &offer.tool(Outputs::Any).input_schema))
+                .ok()
         });
         let mut call = call;
-        call.params.arguments = mirrored.as_deref();
+        call.params.arguments = header_arguments.as_deref();
         let text = serde_json::to_vec(&call).expect("it was read from JSON");
-        self.pass_on(parts, text.into(), client).await
+        self.forward_to_rmcp(parts, text.into(), client).await
     }
 
     async fn other(
@@ -179,11 +176,11 @@ impl Endpoint {
         message: &ClientJsonRpcMessage,
         client: &Client,
     ) -> Response {
-        // A client may start again, in another revision, and still send its last id.
+        // A client may initialize again, in another revision, while it still sends its old session id.
         if envelope::is_handshake(message) && client.session.is_some() {
             parts.headers.remove(HEADER_MCP_PROTOCOL_VERSION);
         }
-        let mut response = self.pass_on(parts, text, client).await;
+        let mut response = self.forward_to_rmcp(parts, text, client).await;
         match message {
             _ if !response.status().is_success() => {}
             JsonRpcMessage::Request(request) => {
@@ -194,8 +191,9 @@ impl Endpoint {
                     response.headers_mut().insert(HEADER_SESSION_ID, id);
                 }
             }
-            JsonRpcMessage::Notification(notice) => {
-                if let ClientNotification::CancelledNotification(cancel) = &notice.notification
+            JsonRpcMessage::Notification(notification) => {
+                if let ClientNotification::CancelledNotification(cancel) =
+                    &notification.notification
                     && let Some((session, request)) =
                         client.session.as_ref().zip(cancel.params.request_id.as_ref())
                 {
@@ -207,7 +205,7 @@ impl Endpoint {
         response
     }
 
-    async fn pass_on(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
+    async fn forward_to_rmcp(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
         parts.extensions.insert(client.grant.clone());
         Box::pin(self.protocol.handle(Request::from_parts(parts, Full::new(text))))
             .await
@@ -216,11 +214,11 @@ impl Endpoint {
 }
 
 fn is_handshake(text: &Bytes) -> bool {
-    matches!(envelope::open(text), Ok(Message::Other(message)) if envelope::is_handshake(&message))
+    matches!(envelope::parse(text), Ok(Message::Other(message)) if envelope::is_handshake(&message))
 }
 
 /// Whether the message is a ping or needs no answer, as a cancellation does.
-fn is_ping_or_notice(message: &Message<'_>) -> bool {
+fn is_ping_or_notification(message: &Message<'_>) -> bool {
     let Message::Other(message) = message else { return false };
     match &**message {
         JsonRpcMessage::Request(asked) => matches!(asked.request, ClientRequest::PingRequest(_)),
@@ -228,8 +226,8 @@ fn is_ping_or_notice(message: &Message<'_>) -> bool {
     }
 }
 
-/// The headers that rmcp's checks of a call look at, unless one is repeated, which rmcp may refuse.
-fn setting(headers: &HeaderMap) -> Option<impl Iterator<Item = &[u8]>> {
+/// The headers that rmcp checks in a call. `None` if any header is repeated, which rmcp may refuse.
+fn checked_headers(headers: &HeaderMap) -> Option<impl Iterator<Item = &[u8]>> {
     let is_checked = |(name, _): &(&HeaderName, _)| match name.as_str() {
         "accept" | "content-type" => true,
         "mcp-session-id" => false,
@@ -246,10 +244,7 @@ impl Client {
             |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let has_handshake = header(HEADER_MCP_PROTOCOL_VERSION)
             .is_none_or(|revision| revision < ProtocolVersion::NO_INITIALIZE.as_str());
-        Self {
-            grant,
-            session: header(HEADER_SESSION_ID).filter(|_| has_handshake).map(String::from),
-            has_handshake,
-        }
+        let session = header(HEADER_SESSION_ID).filter(|_| has_handshake).map(String::from);
+        Self { grant, session, has_handshake }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use axum::Router;
@@ -18,21 +19,23 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use skills_core::__host::log::log;
+use skills_core::extend::log::log;
 use tokio::net::TcpListener;
 
+use super::auth::{self, Peer};
 use super::connections::{Connection, Connections};
 use super::endpoint::Endpoint;
-use super::gate::Peer;
-use super::{Access, PATHS, gate};
+use super::{Access, PATHS};
 use crate::mcp::Server;
+use crate::mcp::base_handler::Notifications;
 
-/// For the head of a request, an idle connection, and a client that reads none of its answer.
-const PATIENCE: Duration = Duration::from_secs(30);
-/// For the last answers to be sent, once the calls have ended.
+/// The timeout for a request's head, for an idle connection, and for a client that does not read.
+const IO_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long the last answers may take to be sent, once the calls have ended.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Serves the endpoint, and `pages` behind the same gate, until `shutdown` completes, and then drains the server.
+/// Serves `/mcp` and `pages`, both under `access`, until `shutdown` completes, and then drains the
+/// server.
 pub(crate) async fn listen(
     server: &Server,
     access: Access,
@@ -40,17 +43,17 @@ pub(crate) async fn listen(
     mut listener: TcpListener,
     shutdown: impl Future<Output = ()>,
 ) {
-    server.0.large.allow_blocking_in_place();
-    let endpoint = Endpoint::new(server.clone(), access);
-    let elsewhere = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
-    let router = (pages.method_not_allowed_fallback(elsewhere))
-        .route_layer(from_fn_with_state(Arc::clone(&endpoint.access), gate::guard))
+    server.0.may_block_in_place.store(true, Ordering::Relaxed);
+    let endpoint = Endpoint::new(server.clone(), access, Notifications::Subscribers);
+    let not_found = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
+    let router = (pages.method_not_allowed_fallback(not_found))
+        .route_layer(from_fn_with_state(Arc::clone(&endpoint.access), auth::guard))
         .merge(super::router(&endpoint))
-        .fallback(elsewhere);
+        .fallback(not_found);
     let router = TowerToHyperService::new(router);
 
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+    http.timer(TokioTimer::new()).header_read_timeout(IO_TIMEOUT);
     let (connections, open) = (Connections::new(), GracefulShutdown::new());
     let mut shutdown = pin!(shutdown);
     loop {
@@ -61,14 +64,14 @@ pub(crate) async fn listen(
         };
         let _ = stream.set_nodelay(true);
         #[cfg(target_os = "linux")]
-        let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, PATIENCE.as_millis() as u32);
+        let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, IO_TIMEOUT.as_millis() as u32);
         let (endpoint, router, served) =
             (Arc::clone(&endpoint), router.clone(), Arc::clone(&connection));
         let service = service_fn(move |mut request: Request<_>| {
             served.begin_request();
             let peer = Peer { address: Some(address), connection: Some(Arc::clone(&served)) };
-            // Calls go round axum's routing, which allocates several times for each request. A
-            // browser's go through it, for its CORS.
+            // Calls bypass axum's routing, which allocates several times for each request. A
+            // browser's requests are routed, since they need the CORS layer.
             let is_routed =
                 !PATHS.contains(&request.uri().path()) || request.headers().contains_key(ORIGIN);
             let response = if is_routed {
@@ -85,7 +88,8 @@ pub(crate) async fn listen(
         let serving = open.watch(http.serve_connection(TokioIo::new(stream), service));
         tokio::spawn(async move {
             tokio::select! {
-                // A request that has arrived is read first, which spares its connection.
+                // The connection is polled first, so that one whose request has just arrived is not
+                // evicted.
                 biased;
                 result = serving => if let Err(error) = result {
                     log!(debug, peer = %address, %error, "a connection ended early");
@@ -102,7 +106,7 @@ pub(crate) async fn listen(
         tokio::time::sleep(FLUSH_TIMEOUT).await;
     };
     tokio::select! {
-        // A call whose client has gone holds no connection.
+        // Calls may outlive their connections, so the server is drained even when all have closed.
         () = open.shutdown() => server.drain().await,
         () = drained => {}
     }

@@ -1,18 +1,18 @@
-//! MCP over Streamable HTTP. Each request passes the gate, then the endpoint, then rmcp.
+//! MCP over Streamable HTTP. Each request passes `auth`, then `endpoint`, and then rmcp or the fast
+//! path.
 
 mod accept;
 mod access;
-mod backlog;
+mod auth;
 mod body;
 mod connections;
 mod cors;
 mod endpoint;
-mod gate;
 mod listen;
-mod mirror;
+mod param_headers;
 mod session_id;
 mod sessions;
-pub(crate) mod tokens;
+mod unsent;
 
 use std::sync::Arc;
 
@@ -23,15 +23,15 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use axum::routing::{any, get};
 
+use self::endpoint::Endpoint;
+use super::Server;
+use super::base_handler::Notifications;
 pub(super) use accept::JsonOnly;
 pub use access::{Access, Denied, ResourceMetadata};
 pub(crate) use listen::listen;
-pub(super) use sessions::Pending;
+pub(super) use sessions::DetachedCall;
 
-use self::endpoint::Endpoint;
-use super::Server;
-
-/// People type the second, and some clients add its slash.
+/// The path is also served with a trailing slash, which people type and some clients add.
 const PATHS: [&str; 2] = ["/mcp", "/mcp/"];
 
 impl Server {
@@ -49,14 +49,14 @@ impl Server {
     /// # }
     /// ```
     pub fn router(&self, access: Access) -> Router {
-        router(&Endpoint::new(self.clone(), access))
+        router(&Endpoint::new(self.clone(), access, Notifications::None))
     }
 }
 
 fn router(endpoint: &Arc<Endpoint>) -> Router {
     let handler = Arc::clone(endpoint);
     let handle = async move |request: Request| {
-        let peer = gate::Peer::of(request.extensions());
+        let peer = auth::Peer::of(request.extensions());
         handler.handle(request, &peer).await
     };
     let mut router = Router::new();

@@ -1,31 +1,31 @@
 //! Sessions, for the revisions with a handshake. rmcp serves each request on its
 //! own, so all that a session holds is its revision and the calls that can be cancelled.
 
-use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rmcp::model::{ProtocolVersion, RequestId};
-use skills_core::__host::log::log;
+use skills_core::extend::log::log;
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
 
 use super::session_id::Handshake;
+use crate::admission::in_flight::{Cancellation, InFlight};
 
-/// Past this, a caller's session that has been idle longest is forgotten, until it is used again.
-const MOST_FOR_A_CALLER: usize = 1024;
+/// Past this many, a caller's longest idle session is forgotten. It is restored if it is used again.
+const MOST_PER_CALLER: usize = 1024;
 /// Past this, the caller who has been idle longest is forgotten, with all its sessions.
 const MOST_CALLERS: usize = 16 << 10;
 
-/// By caller, so that a session's id is of no use to anybody else.
+/// The sessions by caller, so that a session's id is of no use to anybody else.
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<String, OfCaller>>);
+pub(super) struct Sessions(Mutex<HashMap<String, CallerSessions>>);
 
 #[derive(Default)]
-struct OfCaller {
+struct CallerSessions {
     open: HashMap<String, Session>,
-    /// The ids that it has deleted last. Their form alone would let them in again.
+    /// The ids that the caller has deleted lately. They are kept since an id alone can restore its
+    /// session.
     deleted: VecDeque<String>,
 }
 
@@ -35,12 +35,12 @@ struct Session {
     calls: Calls,
 }
 
-type Calls = Arc<Mutex<HashMap<RequestId, CancellationToken>>>;
+type Calls = Arc<InFlight<RequestId>>;
 
 /// A call that goes on when its connection is dropped. The default is one outside any session.
 #[derive(Default)]
-pub(in crate::mcp) struct Pending {
-    cancellation: CancellationToken,
+pub(in crate::mcp) struct DetachedCall {
+    pub(in crate::mcp) cancellation: Cancellation,
     entry: Option<(Calls, RequestId)>,
 }
 
@@ -66,18 +66,15 @@ impl Sessions {
         if callers.len() >= MOST_CALLERS && !callers.contains_key(caller) {
             evict(&mut callers, |own| own.open.values().map(|session| session.last_used).max());
         }
-        let OfCaller { open, deleted } = callers.entry(caller.to_owned()).or_default();
+        let CallerSessions { open, deleted } = callers.entry(caller.to_owned()).or_default();
         if deleted.iter().any(|deleted| deleted == id) {
             return None;
         }
-        if open.len() >= MOST_FOR_A_CALLER {
+        if open.len() >= MOST_PER_CALLER {
             evict(open, |session| session.last_used);
         }
-        let session = Session {
-            revision: revision.clone(),
-            last_used: Instant::now(),
-            calls: Calls::default(),
-        };
+        let (last_used, calls) = (Instant::now(), Calls::default());
+        let session = Session { revision: revision.clone(), last_used, calls };
         open.entry(id.to_owned()).or_insert(session);
         drop(callers);
         log!(debug, caller, %revision, ?capabilities, "serving a session");
@@ -85,27 +82,28 @@ impl Sessions {
     }
 
     pub(super) fn close(&self, caller: &str, id: &str) {
-        if let Some(OfCaller { open, deleted }) = self.0.lock().get_mut(caller) {
+        if let Some(CallerSessions { open, deleted }) = self.0.lock().get_mut(caller) {
             open.remove(id);
-            deleted.truncate(MOST_FOR_A_CALLER - 1);
+            deleted.truncate(MOST_PER_CALLER - 1);
             deleted.push_front(id.to_owned());
         }
     }
 
-    /// `None` if the request's id is in use, or the session has just ended.
-    pub(super) fn begin(&self, caller: &str, id: &str, request: &RequestId) -> Option<Pending> {
+    /// Registers a call in a session. `None` if the request's id is in use, or the session has just
+    /// ended.
+    pub(super) fn begin(
+        &self,
+        caller: &str,
+        id: &str,
+        request: &RequestId,
+    ) -> Option<DetachedCall> {
         let calls = self.with(caller, id, |session| Arc::clone(&session.calls))?;
-        let cancellation = match calls.lock().entry(request.clone()) {
-            Entry::Occupied(_) => return None,
-            Entry::Vacant(entry) => entry.insert(CancellationToken::new()).clone(),
-        };
-        Some(Pending { cancellation, entry: Some((calls, request.clone())) })
+        let cancellation = calls.begin(request.clone(), ())?;
+        Some(DetachedCall { cancellation, entry: Some((calls, request.clone())) })
     }
 
     pub(super) fn cancel(&self, caller: &str, id: &str, request: &RequestId) {
-        self.with(caller, id, |session| {
-            session.calls.lock().get(request).map(CancellationToken::cancel)
-        });
+        self.with(caller, id, |session| session.calls.cancel(request));
     }
 
     fn with<T>(&self, caller: &str, id: &str, change: impl FnOnce(&mut Session) -> T) -> Option<T> {
@@ -113,23 +111,17 @@ impl Sessions {
     }
 }
 
-/// Cancels its calls, since no request could reach them afterwards.
+/// Cancels the session's calls, since no request could cancel them afterwards.
 impl Drop for Session {
     fn drop(&mut self) {
-        self.calls.lock().values().for_each(CancellationToken::cancel);
+        self.calls.cancel_all();
     }
 }
 
-impl Pending {
-    pub(in crate::mcp) fn cancellation(&self) -> &CancellationToken {
-        &self.cancellation
-    }
-}
-
-impl Drop for Pending {
+impl Drop for DetachedCall {
     fn drop(&mut self) {
         if let Some((calls, request)) = &self.entry {
-            calls.lock().remove(request);
+            calls.end(request);
         }
     }
 }

@@ -10,38 +10,40 @@ use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, JsonRpcError,
     JsonRpcMessage, RequestMetaObject,
 };
-use skills_core::__host::log::log;
 use skills_core::CallError;
+use skills_core::extend::log::log;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::outbox::Outbox;
 use super::pacing::Pacing;
-use crate::files::BYTE_ORDER_MARK;
+use crate::admission::capacity::Share;
+use crate::admission::{BATCH, CallPermit};
 use crate::mcp::Server;
-use crate::mcp::envelope::{self, Call, Message, Refusal, Ticket};
-use crate::mcp::shortcut::Shortcut;
-use crate::seats::capacity::Share;
-use crate::seats::{BATCH, Seat};
+use crate::mcp::envelope::{self, AdmittedCall, Call, Message, Rejection};
+use crate::mcp::fast_path::FastCall;
+use crate::stdio::BYTE_ORDER_MARK;
+
+pub(super) type Batches = mpsc::Receiver<Vec<Incoming>>;
 
 pub(super) enum Incoming {
-    Shortcut(Shortcut, Ticket),
+    FastCall(FastCall, AdmittedCall),
     Message(Box<ClientJsonRpcMessage>),
 }
 
-/// `ended` is cancelled once the input is over, and each call in it has its seat.
+/// Starts the reading thread. `ended` is cancelled once the input is over and each call has its permit.
 pub(super) fn start(
     server: &Server,
     input: Box<dyn Read + Send>,
     outbox: &Arc<Outbox>,
     pacing: Arc<Pacing>,
     ended: &CancellationToken,
-) -> io::Result<mpsc::Receiver<Vec<Incoming>>> {
+) -> io::Result<Batches> {
     let (batches, receiver) = mpsc::channel(8);
     let mut reader = Reader {
         pacing,
-        seats: server.0.seats.capacity.share_without_reserve(),
+        share: server.0.limiter.capacity.share_without_reserve(),
         server: server.clone(),
         outbox: Arc::clone(outbox),
         runtime: Handle::current(),
@@ -62,12 +64,13 @@ pub(super) fn start(
 struct Reader {
     server: Server,
     outbox: Arc<Outbox>,
-    seats: Arc<Share>,
+    share: Arc<Share>,
     pacing: Arc<Pacing>,
     runtime: Handle,
     batch: Vec<Incoming>,
     batches: mpsc::Sender<Vec<Incoming>>,
-    /// Each may choose another revision, so what rmcp cleared before it holds no more.
+    /// Counts the handshakes. It is part of a call's shape, since each handshake may choose another
+    /// revision.
     handshakes: u64,
 }
 
@@ -77,7 +80,7 @@ impl Reader {
         loop {
             let may_block = memchr::memchr(b'\n', input.buffer()).is_none();
             if (may_block || self.batch.len() >= BATCH)
-                && !(self.hand_over() && self.wait_for_client())
+                && !(self.send_batch() && self.wait_for_client())
             {
                 return Ok(());
             }
@@ -87,19 +90,19 @@ impl Reader {
                 return Ok(());
             } else if length == limit && !line.ends_with(b"\n") {
                 let mut rest = RestOfLine(Some(&mut input));
-                // Some clients write the id last.
+                // The rest of the line is searched for the id too, since some clients write it last.
                 let text =
                     line.as_slice().chain(BufReader::new(rest.by_ref().take(16 * limit as u64)));
                 self.refuse(&envelope::too_large(text, limit));
                 io::copy(&mut rest, &mut io::sink())?;
-            } else if let Err(refusal) = self.take_in(&line.into()) {
+            } else if let Err(refusal) = self.accept_line(&line.into()) {
                 self.refuse(&refusal);
             }
         }
     }
 
-    /// False once the server has stopped.
-    fn hand_over(&mut self) -> bool {
+    /// Sends the batch to the dispatcher. False once the server has stopped.
+    fn send_batch(&mut self) -> bool {
         self.batch.is_empty() || self.batches.blocking_send(mem::take(&mut self.batch)).is_ok()
     }
 
@@ -111,17 +114,17 @@ impl Reader {
         !self.outbox.is_closed()
     }
 
-    fn refuse(&self, refusal: &Refusal) {
+    fn refuse(&self, refusal: &Rejection) {
         self.outbox.add(refusal);
         self.outbox.flush();
     }
 
-    fn take_in(&mut self, line: &Bytes) -> Result<(), Refusal> {
+    fn accept_line(&mut self, line: &Bytes) -> Result<(), Rejection> {
         let text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
         if text.is_empty() {
             return Ok(());
         }
-        let incoming = match envelope::open(text)? {
+        let incoming = match envelope::parse(text)? {
             Message::Call(call) => self.call(call, line)?,
             Message::Other(message) => {
                 self.handshakes += u64::from(envelope::is_handshake(&message));
@@ -132,23 +135,24 @@ impl Reader {
         Ok(())
     }
 
-    fn take_seat(&mut self, bytes: usize) -> Result<Seat, CallError> {
-        if let Some(seat) = self.server.0.seats.try_take(&self.seats, bytes) {
-            return Ok(seat);
+    fn take_permit(&mut self, bytes: usize) -> Result<CallPermit, CallError> {
+        if let Some(permit) = self.server.0.limiter.try_take(&self.share, bytes) {
+            return Ok(permit);
         }
-        // The calls in the batch hold seats, which they cannot free until they are started.
-        self.hand_over();
-        self.runtime.block_on(self.server.0.seats.take(&self.seats, bytes))
+        // The batch is sent first, since its calls hold permits that they cannot free until they
+        // are started.
+        self.send_batch();
+        self.runtime.block_on(self.server.0.limiter.take(&self.share, bytes))
     }
 
-    fn call(&mut self, call: Call<'_>, line: &Bytes) -> Result<Incoming, Refusal> {
+    fn call(&mut self, call: Call<'_>, line: &Bytes) -> Result<Incoming, Rejection> {
         let arguments = call.arguments(line);
-        let seat = self.take_seat(arguments.len());
+        let permit = self.take_permit(arguments.len());
         let pacing = Some(Arc::clone(&self.pacing));
-        let mut ticket = Ticket { pacing, ..Ticket::new(arguments, seat) };
-        ticket.shape =
-            match Shortcut::find(&self.server, &call, [&self.handshakes.to_le_bytes()[..]]) {
-                Ok(shortcut) => return Ok(Incoming::Shortcut(shortcut, ticket)),
+        let mut admitted = AdmittedCall { pacing, ..AdmittedCall::new(arguments, permit) };
+        admitted.shape =
+            match FastCall::find(&self.server, &call, [&self.handshakes.to_le_bytes()[..]]) {
+                Ok(fast_call) => return Ok(Incoming::FastCall(fast_call, admitted)),
                 Err(shape) => shape,
             };
 
@@ -162,11 +166,9 @@ impl Reader {
             })?;
             request.extensions.insert(meta);
         }
-        request.extensions.insert(Arc::new(ticket));
-        Ok(Incoming::Message(Box::new(JsonRpcMessage::request(
-            ClientRequest::CallToolRequest(request),
-            call.id,
-        ))))
+        request.extensions.insert(Arc::new(admitted));
+        let request = ClientRequest::CallToolRequest(request);
+        Ok(Incoming::Message(Box::new(JsonRpcMessage::request(request, call.id))))
     }
 }
 

@@ -1,9 +1,9 @@
 //! MCP on standard input and output, one message a line.
 
+mod dispatcher;
 mod input;
 mod outbox;
 mod pacing;
-mod switchboard;
 
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -12,11 +12,12 @@ use parking_lot::Mutex;
 use rmcp::service::ServerInitializeError;
 use tokio_util::sync::CancellationToken;
 
+use self::dispatcher::Dispatcher;
 use self::outbox::Outbox;
 pub(super) use self::pacing::Pacing;
-use self::switchboard::Switchboard;
 use super::Server;
-use crate::output;
+use super::base_handler::Notifications;
+use crate::stdio;
 
 /// The standard input that the program was given, until a server takes it.
 static REQUESTS: Mutex<Option<Box<dyn Read + Send>>> = Mutex::new(None);
@@ -25,21 +26,9 @@ static REQUESTS: Mutex<Option<Box<dyn Read + Send>>> = Mutex::new(None);
 pub(crate) fn reserve() -> io::Result<()> {
     let mut requests = REQUESTS.lock();
     if requests.is_none() {
-        *requests = Some(take_stdin()?);
+        *requests = Some(stdio::take_stdin()?);
     }
-    output::reserve_for_results()
-}
-
-#[cfg(unix)]
-fn take_stdin() -> io::Result<Box<dyn Read + Send>> {
-    let requests = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
-    rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
-    Ok(Box::new(std::fs::File::from(requests)))
-}
-
-#[cfg(not(unix))]
-fn take_stdin() -> io::Result<Box<dyn Read + Send>> {
-    Ok(Box::new(io::stdin()))
+    stdio::reserve_stdout()
 }
 
 impl Server {
@@ -59,10 +48,10 @@ impl Server {
         let (ended, drained) = (CancellationToken::new(), CancellationToken::new());
         let batches =
             input::start(self, requests.expect("just reserved"), &outbox, pacing, &ended)?;
-        let (switchboard, lines) = Switchboard::new(Arc::clone(&outbox));
+        let (dispatcher, lines) = Dispatcher::new(Arc::clone(&outbox));
         let protocol = async {
             let _ends = ended.drop_guard_ref();
-            match rmcp::serve_server(self.alone(true), lines).await {
+            match rmcp::serve_server(self.standalone(Notifications::All), lines).await {
                 Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(io::Error::other(error)),
@@ -73,12 +62,13 @@ impl Server {
             self.drain().await;
             drained.cancel();
         };
-        // rmcp gives calls only seconds once its input ends, so that is put off until the drain is over.
+        // rmcp gives calls only seconds once its input ends, so the dispatcher keeps that open
+        // through the drain.
         let (result, (), ()) =
-            tokio::join!(protocol, switchboard.run(self, batches, &drained), stopping);
+            tokio::join!(protocol, dispatcher.run(self, batches, &drained), stopping);
         outbox.close();
         // A client that has stopped reading must not keep the program alive.
-        let _ = tokio::time::timeout(self.0.grace, written).await;
+        let _ = tokio::time::timeout(self.0.limiter.grace, written).await;
         result
     }
 }

@@ -11,15 +11,15 @@ use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
+use crate::admission::BATCH;
+use crate::admission::capacity::{Capacity, Permit, Share};
 use crate::mcp::Server;
-use crate::seats::BATCH;
-use crate::seats::capacity::{Capacity, Permit, Share};
 
 /// From this many unread bytes on, no call starts until the client has caught up.
 const BACKLOG_BYTES: usize = 16 << 20;
 /// Slow calls must not hold up the rest, so the window grows fourfold when none ends for this long.
 const GROWTH_TIME: Duration = Duration::from_millis(100);
-/// How much longer that may be put off while async skills keep their threads busy.
+/// How much longer the growth may be put off while async skills keep their threads busy.
 const LONGEST_DELAY: Duration = Duration::from_millis(500);
 /// Calls that come after a pause of this length are a new burst.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -45,8 +45,8 @@ impl Pacing {
     pub(super) fn new(server: &Server) -> Self {
         let window = Window { size: BATCH, earlier: 0, last_start: Instant::now() };
         Self {
-            unread: server.0.unread.share_without_reserve(),
-            running: Capacity::new(server.0.seats.capacity.size()).share_without_reserve(),
+            unread: server.0.unread.0.share_without_reserve(),
+            running: Capacity::new(server.0.limiter.capacity.size()).share_without_reserve(),
             window: Mutex::new(window),
             skills_runtime: server.0.skills_runtime.clone(),
         }
@@ -77,8 +77,8 @@ impl Pacing {
             if timeout(GROWTH_TIME, a_call_ends).await.is_ok() {
                 window.size += 1;
             } else {
-                // An empty task runs after the calls that were started, so by then those that
-                // only compute have shown the size of their answers.
+                // This empty task runs after the calls that were started. By then, those that only
+                // compute have finished, and their answers count as unread.
                 let _ = timeout(LONGEST_DELAY, self.skills_runtime.spawn(async {})).await;
                 window.size *= 4;
             }

@@ -1,7 +1,6 @@
 //! Starting and killing a worker's process group.
 
-use std::{env, thread};
-use std::io::{BufRead, BufReader, PipeReader, Read, Write, self};
+use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -9,14 +8,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::mpsc;
 use std::time::Duration;
+use std::{env, thread};
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use skills_contract::policy::Isolation;
 
-use crate::{log, stderr};
-use crate::credentials::{Credentials, self};
 use super::{entry, usage, wire};
+use crate::credentials::{self, Credentials};
+use crate::stderr;
 
 pub(super) struct Process {
     child: Option<Child>,
@@ -80,7 +80,8 @@ impl Process {
     pub(super) fn kill(mut self) -> Exit {
         let status = self.kill_and_reap().unwrap_or_default();
         // A daemon that has left the group may hold the pipe open for ever.
-        let abort_message = self.abort_message.recv_timeout(Duration::from_millis(200)).ok().flatten();
+        let abort_message =
+            self.abort_message.recv_timeout(Duration::from_millis(200)).ok().flatten();
         Exit {
             was_refused_memory: abort_message
                 .as_ref()

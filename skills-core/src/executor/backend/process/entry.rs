@@ -1,17 +1,17 @@
 //! How a process learns that it is a worker, and how its parent knows that it will.
 
-use std::{env, thread};
 use std::ffi::OsString;
 use std::os::unix::process::parent_id;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{env, thread};
 
 use rustix::fs::FileType;
 use rustix::process::{getpgrp, getpid};
 
-use crate::{Builder, SetupError};
-use crate::define::descriptor::WORKER_TESTS;
 use super::worker;
+use crate::define::descriptor::WORKER_TESTS;
+use crate::{Builder, SetupError};
 
 /// Holds `PARENT_PID:NAME@MAJOR`.
 pub(super) const ROLE_VARIABLE: &str = "SKILLS_WORKER";
@@ -43,7 +43,8 @@ pub fn worker_entry(setup: impl AsyncFnOnce() -> Result<Builder, SetupError> + S
     if let Some((parent, skill)) = role() {
         // A thread of its own, since the caller may be inside a runtime already.
         let _ = thread::scope(|scope| {
-            let serving = thread::Builder::new().stack_size(crate::executor::backend::thread::STACK_BYTES);
+            let serving =
+                thread::Builder::new().stack_size(crate::executor::backend::thread::STACK_BYTES);
             serving
                 .spawn_scoped(scope, || worker::serve(&skill, parent, setup))
                 .map(thread::ScopedJoinHandle::join)

@@ -8,16 +8,16 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::time::{Instant, timeout_at};
 
-use crate::{Context, panic};
-use crate::define::job::{JobError, JobResult};
-use crate::executor::slots::Slot;
-use crate::log::Span;
 use super::logs;
 use super::nested::Nested;
 use super::pool::{Worker, Workers};
 use super::supervisor::Abandoned;
 use super::usage::PeakGauge;
-use super::wire::{Call, SideMessage, ToParent, self};
+use super::wire::{self, Call, SideMessage, ToParent};
+use crate::define::job::{JobError, JobResult};
+use crate::executor::slots::Slot;
+use crate::log::Span;
+use crate::{Context, panic};
 
 /// A worker that is set aside for one call, on the caller's runtime. When it is
 /// dropped, the worker goes back to the pool or, in the middle of a call, is retired.
@@ -181,7 +181,11 @@ impl Worker<UnixStream> {
             match message {
                 ToParent::Done { refusal, usage } => {
                     if let Some((usage, entry)) = usage.zip(context.state().entry) {
-                        context.state().executor.monitor(entry).record_usage(Instant::now(), &usage);
+                        context
+                            .state()
+                            .executor
+                            .monitor(entry)
+                            .record_usage(Instant::now(), &usage);
                     }
                     return Ok(refusal.map_or(Ok(payload), Err));
                 }

@@ -12,18 +12,18 @@ mod logs;
 mod nested;
 mod parent;
 mod pool;
-mod usage;
 mod supervisor;
+mod usage;
 mod wire;
 mod worker;
 
 use skills_contract::policy::Isolation;
 
-pub(crate) use lease::Lease;
-pub use entry::worker_entry;
-pub(crate) use pool::Pool;
 pub use child::kill_workers;
+pub use entry::worker_entry;
+pub(crate) use lease::Lease;
 pub(crate) use parent::ParentLink;
+pub(crate) use pool::Pool;
 
 /// Why this program cannot isolate a skill under these limits.
 pub(crate) fn problem(limits: Isolation) -> Option<String> {

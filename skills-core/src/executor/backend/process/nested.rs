@@ -1,12 +1,12 @@
 //! What a parent does for its worker during one call: nested calls, and the undo steps of pipelines.
 
-use std::mem;
 use std::collections::HashMap;
+use std::mem;
 
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::{CallError, CallId, Context, Reply, codes};
+use super::wire::{NestedCall, NestedReply};
 use crate::define::wire_error::WireError;
 use crate::define::write::WriteResult;
 use crate::executor::dispatch;
@@ -16,7 +16,7 @@ use crate::executor::payload::input_of;
 use crate::executor::undo::UndoStack;
 use crate::log::{Span, log};
 use crate::registry::Target;
-use super::wire::{NestedCall, NestedReply};
+use crate::{CallError, CallId, Context, Reply, codes};
 
 /// When it is dropped, the calls are given up and what is not committed is undone.
 pub(super) struct Nested<'a> {
@@ -33,7 +33,8 @@ pub(super) struct Nested<'a> {
 
 impl<'a> Nested<'a> {
     pub(super) fn new(context: &'a Context) -> Self {
-        let late = LateWrites::within(context.state().late_writes.as_ref(), context.state().depth + 1);
+        let late =
+            LateWrites::within(context.state().late_writes.as_ref(), context.state().depth + 1);
         let (stops, steps, undos) = Default::default();
         Self { context, tasks: JoinSet::new(), stops, steps, undos, late }
     }
@@ -68,8 +69,7 @@ impl<'a> Nested<'a> {
                 late_writes: Some(late.clone()),
                 ..CallOptions::nested(&context)
             };
-            let (target, input) =
-                (Target::Named(&call.target), input_of(&input));
+            let (target, input) = (Target::Named(&call.target), input_of(&input));
             let reply = dispatch(target, input, &options, Some(Box::pin(stop.cancelled()))).await;
             let end = if call.awaits_late_writes && !reply.is_ok() {
                 Some(late.wait().await)

@@ -7,14 +7,14 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::{CallError, CallId, Caller, Context, Reply, TraceContext, codes};
+use super::wire::{Identity, NestedCall, NestedReply, Outbox, ToParent};
 use crate::define::call::Cancel;
 use crate::define::wire_error::WireError;
 use crate::executor::late::LateEnd;
 use crate::executor::options::CallOptions;
 use crate::executor::payload::Input;
 use crate::registry::Target;
-use super::wire::{Identity, NestedCall, NestedReply, Outbox, ToParent};
+use crate::{CallError, CallId, Caller, Context, Reply, TraceContext, codes};
 
 #[derive(Clone)]
 pub(crate) struct ParentLink {

@@ -9,13 +9,12 @@ use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use skills_contract::policy::Isolation;
 
-use super::lease::Lease;
 use super::child::Process;
+use super::lease::Lease;
 use super::supervisor::Supervisor;
 use super::wire::Inbox;
-use crate::executor::failure::Failure;
+use crate::Limits;
 use crate::executor::slots::Slot;
-use crate::{Contract, Limits};
 
 /// How long a worker may take over its `setup`.
 const START_TIME: Duration = Duration::from_secs(60);
@@ -62,8 +61,8 @@ impl Pool {
         let opened = kept
             .map_or_else(|| self.0.start(), Ok)
             .and_then(|worker| Lease::open(worker, Arc::clone(&self.0), permit));
-        let mut lease = opened
-            .map_err(|error| format!("no worker process could be started: {error}"))?;
+        let mut lease =
+            opened.map_err(|error| format!("no worker process could be started: {error}"))?;
         lease.wait_until_ready(START_TIME).await?;
         Ok(Box::new(lease))
     }

@@ -1,27 +1,27 @@
 //! The thread that owns one worker process: it holds the worker to its limits
 //! and ends it. It needs no runtime, so neither a busy nor a stopped one lets a worker off.
 
-use std::{io, thread};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Weak};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{RecvTimeoutError, self};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use skills_contract::policy::Isolation;
 use tokio::sync::oneshot;
 use tracing::{Dispatch, dispatcher};
 
+use super::child::Process;
+use super::logs;
+use super::pool::Workers;
+use super::usage::{self, CpuHistory, PeakGauge};
+use super::wire::{Inbox, ToParent};
 use crate::define::job::JobError;
 use crate::executor::slots::Slot;
 use crate::log::{Span, log};
-use super::logs;
-use super::child::Process;
-use super::pool::Workers;
-use super::usage::{CpuHistory, PeakGauge, self};
-use super::wire::{Inbox, ToParent};
 
 const BUSY_TICK: Duration = Duration::from_millis(10);
 const IDLE_TICK: Duration = Duration::from_secs(1);

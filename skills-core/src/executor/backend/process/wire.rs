@@ -1,22 +1,22 @@
 //! What a parent and a worker say to each other. A frame is two lengths, a
 //! message as JSON, and a payload that is passed on as it is.
 
-use std::io::{Read, Write, self};
+use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::{CallError, CallId, Caller, Reply, TraceContext};
 use crate::define::job::JobError;
 use crate::define::trace::Headers;
 use crate::define::wire_error::WireError;
 use crate::define::write::{WriteError, WriteResult};
 use crate::executor::late::LateEnd;
 use crate::health::Usage;
+use crate::{CallError, CallId, Caller, Reply, TraceContext};
 
 /// Goes on the main socket, straight to the thread that runs the skill. The payload is the input.
 #[derive(Serialize, Deserialize)]
@@ -52,9 +52,10 @@ impl NestedReply {
     /// With its payload.
     pub(super) fn of(number: u64, reply: Reply, late: Option<LateEnd>) -> (Self, String) {
         let (id, answered_by) = (reply.call_id(), reply.answered_by().map(str::to_owned));
-        let (output, error) = reply
-            .into_result()
-            .map_or_else(|error| (String::new(), Some(Box::new((&error).into()))), |output| (output, None));
+        let (output, error) = reply.into_result().map_or_else(
+            |error| (String::new(), Some(Box::new((&error).into()))),
+            |output| (output, None),
+        );
         (Self { number, id, error, answered_by, late }, output)
     }
 

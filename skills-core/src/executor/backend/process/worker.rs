@@ -1,6 +1,5 @@
 //! The life of a worker process.
 
-use std::{io, thread};
 use std::fs::File;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -8,6 +7,7 @@ use std::os::unix::process::parent_id;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
+use std::{io, thread};
 
 use parking_lot::Mutex;
 use rustix::process::{Signal, getpid, kill_process_group};
@@ -16,18 +16,18 @@ use skills_schema::validation::Wording;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Builder, CallId, Context, Executor, Progress, SetupError, log, panic, stderr};
+use super::gauge::Gauge;
+use super::logs::{self, Forwarder};
+use super::parent::ParentLink;
+use super::wire::{Call, Inbox, Outbox, SideMessage, ToParent};
 use crate::credentials::Credentials;
 use crate::define::job::{Arguments, Injector, JobError, JobResult};
 use crate::define::skill_error::describe;
-use crate::executor::payload;
 use crate::executor::backend::GuardedJob;
 use crate::executor::options::{CallOptions, ProgressListener};
+use crate::executor::payload;
 use crate::redact::Secrets;
-use super::gauge::Gauge;
-use super::logs::{Forwarder, self};
-use super::parent::ParentLink;
-use super::wire::{Call, Inbox, Outbox, SideMessage, ToParent};
+use crate::{Builder, CallId, Context, Executor, Progress, SetupError, stderr};
 
 pub(super) fn serve(
     skill: &str,
@@ -68,7 +68,8 @@ fn try_to_serve(
     let built = runtime
         .block_on(setup())
         .map_err(|error| format!("its setup failed: {}", describe(&*error, None)));
-    let (executor, index) = match built.and_then(|builder| builder.build_worker(skill, parent_link)) {
+    let (executor, index) = match built.and_then(|builder| builder.build_worker(skill, parent_link))
+    {
         Ok(built) => built,
         Err(cause) => {
             outbox.send(&ToParent::SetupFailed { cause }, &[]);

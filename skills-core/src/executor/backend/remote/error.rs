@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use skills_schema::wording::shorten;
 
-use crate::{CallError, Contract, Detail, codes};
 use crate::define::wire_error::WireError;
 use crate::executor::failure::{Cause, Failure};
+use crate::{CallError, Contract, Detail, codes};
 
 const MESSAGE_CHARS: usize = 2000;
 const DETAIL_CHARS: usize = 500;

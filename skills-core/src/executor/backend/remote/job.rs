@@ -7,15 +7,15 @@ use skills_schema::validation::Wording;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::{CallId, Contract, codes};
 use crate::define::call::Relay;
-use crate::executor::payload;
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::backend::remote::transport::{WorkerRequest, WorkerResponse};
 use crate::executor::failure::{Cause, Failure};
 use crate::executor::late::LateEnd;
 use crate::executor::options::CallOptions;
+use crate::executor::payload;
 use crate::registry::Entry;
+use crate::{CallId, Contract, codes};
 
 /// A valid input for a remote skill.
 pub(crate) struct RemoteJob<'a> {
@@ -67,7 +67,9 @@ impl RemoteJob<'_> {
             let response = link.transport.send(request).await;
             delivery.may_have_arrived = !matches!(
                 response,
-                WorkerResponse::NoWorker | WorkerResponse::NotSent(_) | WorkerResponse::Forbidden(_)
+                WorkerResponse::NoWorker
+                    | WorkerResponse::NotSent(_)
+                    | WorkerResponse::Forbidden(_)
             );
             return Err(match response {
                 WorkerResponse::NoWorker => continue,

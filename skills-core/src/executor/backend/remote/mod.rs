@@ -13,10 +13,10 @@ use std::sync::Arc;
 use ahash::AHashMap;
 use parking_lot::Mutex;
 
-use crate::{Builder, Call, Contract, Executor};
 use crate::define::call::Relay;
 use crate::executor::SkillState;
 use crate::executor::backend::remote::transport::{Listing, SharedRateLimiter, Transport};
+use crate::{Builder, Call, Contract, Executor};
 
 /// The way to the remote skills, which all snapshots of an executor share.
 pub(crate) struct FleetLink {

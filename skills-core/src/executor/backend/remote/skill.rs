@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use crate::{Contract, Location, Registry};
 use crate::registry::Entry;
+use crate::{Contract, Location, Registry};
 
 /// One major of a remote skill, checked and compiled. It is cheap to clone.
 #[derive(Clone)]

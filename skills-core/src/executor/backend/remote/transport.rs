@@ -6,12 +6,12 @@ use std::time::Duration;
 use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
-use crate::{Caller, Contract, TraceContext};
 use crate::define::call::{BoxFuture, Relay};
 use crate::define::wire_error::WireError;
 use crate::executor::backend::remote::skill::RemoteSkill;
 use crate::executor::late::LateEnd;
 use crate::executor::options::ProgressListener;
+use crate::{Caller, Contract, TraceContext};
 
 /// The remote skills as they are now, and whenever they change.
 pub type Listing = watch::Receiver<Arc<[RemoteSkill]>>;

@@ -1,0 +1,176 @@
+//! The arguments of the command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anstream::ColorChoice;
+use clap::builder::Styles;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use skills_core::Registry;
+
+use crate::cli::{Remote, Result, commands};
+use crate::text::{HEADING, NAME};
+
+/// Lists, calls, checks, tests and serves this program's skills.
+#[derive(Parser)]
+#[command(
+    version,
+    styles = Styles::styled().header(HEADING).usage(HEADING).literal(NAME),
+    after_help = "Exit status: 0 success, 1 a failed call or check, 2 wrong usage or a start-up error, \
+                  3 contracts that are only stale.\n\
+                  Set RUST_LOG, for instance to `debug`, to change what is logged."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print reports as JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub(crate) json: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 100)]
+    pub(crate) color: Color,
+    #[command(flatten)]
+    pub(crate) remote: Remote,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the skills
+    List(Selection),
+    /// Find skills by a few words, the best first
+    Search(commands::search::Arguments),
+    /// Show a skill's contract
+    Show {
+        /// `name` for the newest major, or `name@major`
+        name: String,
+        #[command(flatten)]
+        source: Source,
+    },
+    /// Call a skill, and print the reply as JSON
+    #[command(after_help = "\
+Input, in one of these forms:
+  '{\"times\": 2}'   the whole input, as JSON
+  @input.json      the whole input, from a file
+  -                the whole input, from standard input
+  times=2          one field; `a.b=1` is nested, and a list's field may be repeated
+  file=@scan.pdf   one field, from a file; write `@@` for a text that starts with `@`")]
+    Call(Call),
+    /// Print or write the contracts, or tool definitions made from them
+    Export(commands::export::Arguments),
+    /// Compare the skills with their committed or released contracts
+    Check(commands::check::Arguments),
+    /// Compare two contract files, or two folders of them
+    Diff(commands::diff::Arguments),
+    /// Make contract files of an MCP server's list of tools
+    Import(commands::import::Arguments),
+    /// Choose a skill for a file, and say why
+    Route(commands::route::Arguments),
+    /// Test the skills from their contracts
+    Test(commands::test::Arguments),
+    /// Serve the skills to agents over MCP, or to a fleet over NATS
+    #[cfg(any(feature = "mcp", feature = "nats"))]
+    Serve(commands::serve::Arguments),
+    /// Publish contracts to the fleet that --remote or NATS_URL names
+    #[cfg(feature = "nats")]
+    Publish(commands::publish::Arguments),
+    /// Show each skill's health
+    #[cfg(feature = "history")]
+    Health(commands::health::Arguments),
+    /// Show all that is known of one skill
+    #[cfg(feature = "history")]
+    Passport(commands::passport::Arguments),
+    /// Judge sampled results
+    #[cfg(feature = "history")]
+    Review(commands::review::Arguments),
+}
+
+#[derive(Args)]
+pub(crate) struct Selection {
+    /// Only skills with this tag
+    #[arg(long)]
+    pub(crate) tag: Option<String>,
+    /// Only skills whose names begin with these words, such as `text`
+    #[arg(long, value_name = "WORDS")]
+    pub(crate) domain: Option<String>,
+    #[command(flatten)]
+    pub(crate) source: Source,
+}
+
+#[derive(Args)]
+pub(crate) struct Source {
+    /// Take the contract files in this folder, in place of the program's skills
+    #[arg(long, value_name = "DIR")]
+    pub(crate) from: Option<PathBuf>,
+}
+
+impl Source {
+    pub(crate) fn registry(&self, remote: &Remote) -> Result<Registry> {
+        remote.registry_or_folder(self.from.as_deref())
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Call {
+    /// `name` for the newest major, or `name@major`
+    pub(crate) name: String,
+    /// JSON, @FILE, `-`, or any number of KEY=VALUE and KEY=@FILE
+    pub(crate) input: Vec<String>,
+    /// Give up on a call after this long, such as `500ms`, if its contract has not by then
+    #[arg(long, value_name = "DURATION", value_parser = skills_contract::rules::duration)]
+    pub(crate) timeout: Option<Duration>,
+    /// Make one call for each line of a JSON Lines file, or of `-`, and print the replies in order
+    #[arg(long, value_name = "FILE", conflicts_with = "input")]
+    pub(crate) batch: Option<PathBuf>,
+    /// How many calls of a batch run at once [default: up to 16 for a read-only skill, otherwise 1]
+    #[arg(long, short, value_name = "N", requires = "batch", conflicts_with = "input", value_parser = count)]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    /// Repair what a model gets nearly right, such as "3" for 3
+    #[arg(long)]
+    pub(crate) lenient: bool,
+    /// Only validate the input: run neither the set-up nor the skill
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// With --dry-run, take the contract from the files in this folder
+    #[arg(long, value_name = "DIR", requires = "dry_run")]
+    pub(crate) from: Option<PathBuf>,
+    #[cfg(feature = "history")]
+    #[command(flatten)]
+    pub(crate) history_flag: super::history_flag::HistoryFlag,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Color {
+    Auto,
+    Always,
+    Never,
+}
+
+pub(crate) fn count(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "write a whole number, 1 or more")
+}
+
+impl Color {
+    pub(crate) fn apply(self) {
+        let choice = match self {
+            Self::Auto => ColorChoice::Auto,
+            Self::Always => ColorChoice::Always,
+            Self::Never => ColorChoice::Never,
+        };
+        choice.write_global();
+    }
+}
+
+/// Suggests `field=VALUE` for an unknown option of `call`, which was most likely meant as a field.
+pub(crate) fn suggest_field(mut error: clap::Error) -> clap::Error {
+    let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    if error.kind() == ErrorKind::UnknownArgument
+        && context(ContextKind::Usage).contains(" call ")
+        && let Some(field) = context(ContextKind::InvalidArg).strip_prefix("--")
+    {
+        let tip = format!("for a field of the input, write '{field}=VALUE'");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}

@@ -1,0 +1,144 @@
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use skills_core::extend::LateWrites;
+use skills_core::{Contract, Executor, Limits, Registry, Reply};
+use tokio_util::sync::CancellationToken;
+
+use super::batch;
+use crate::call_input;
+use crate::cli::args::Call;
+use crate::cli::signals::{self, INTERRUPTED};
+use crate::cli::{Result, Setup, output, setup};
+
+/// The skill to call, and how.
+pub(super) struct CallSpec {
+    target: Target,
+    name: String,
+    timeout: Option<Duration>,
+    is_lenient: bool,
+    pub(super) limits: Limits,
+    /// In a batch of one job, the writes that were still running when their lines were answered.
+    pub(super) late_writes: Option<LateWrites>,
+    pub(super) interrupt: CancellationToken,
+}
+
+enum Target {
+    Skills(Executor),
+    /// For a dry run, which needs nothing that `setup` provides.
+    Contracts(Registry),
+}
+
+impl CallSpec {
+    async fn open(arguments: &Call, setup: Setup<'_>) -> Result<Self> {
+        let (limits, target) = if arguments.dry_run {
+            let registry = setup.remote.registry_or_folder(arguments.from.as_deref())?;
+            registry.verify(registry.get(&arguments.name))?;
+            (Limits::default(), Target::Contracts(registry))
+        } else {
+            let executor = executor(arguments, setup).await?;
+            (*executor.limits(), Target::Skills(executor))
+        };
+        let is_serial =
+            arguments.batch.is_some() && arguments.jobs.is_none_or(|jobs| jobs.get() == 1);
+        Ok(Self {
+            late_writes: is_serial.then(LateWrites::default),
+            target,
+            name: arguments.name.clone(),
+            timeout: arguments.timeout,
+            is_lenient: arguments.lenient,
+            limits,
+            interrupt: CancellationToken::new(),
+        })
+    }
+
+    fn contract(&self) -> Option<&Contract> {
+        match &self.target {
+            Target::Skills(executor) => executor.registry().get(&self.name).ok(),
+            Target::Contracts(registry) => registry.get(&self.name).ok(),
+        }
+    }
+
+    fn executor(&self) -> Option<&Executor> {
+        match &self.target {
+            Target::Skills(executor) => Some(executor),
+            Target::Contracts(_) => None,
+        }
+    }
+
+    pub(super) async fn call(&self, input: &[u8]) -> Reply {
+        match &self.target {
+            Target::Contracts(registry) => registry.dry_run(&self.name, input, self.is_lenient),
+            Target::Skills(executor) => {
+                let mut call = executor
+                    .call_json(&self.name, input)
+                    .cancel_on(self.interrupt.cancelled())
+                    .timeout(self.timeout.unwrap_or(Duration::MAX));
+                if let Some(collector) = &self.late_writes {
+                    call = call.collect_late_writes(collector);
+                }
+                if self.is_lenient { call.lenient().await } else { call.await }
+            }
+        }
+    }
+}
+
+pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result {
+    setup::block_on(call(arguments, setup))
+}
+
+async fn call(arguments: &Call, setup: Setup<'_>) -> Result {
+    let spec = Arc::new(CallSpec::open(arguments, setup).await?);
+    let input = match (spec.contract(), &arguments.batch) {
+        (Some(contract), Some(path)) => {
+            let jobs = arguments.jobs.map_or_else(|| default_jobs(contract, &spec), usize::from);
+            return finish(spec.executor(), &spec.interrupt, batch::run(&spec, path, jobs)).await;
+        }
+        (Some(contract), None) => {
+            call_input::assemble(&arguments.input, &contract.input_schema, spec.limits.input_bytes)?
+        }
+        // The skill is unknown, which the executor will report.
+        (None, _) => Vec::new(),
+    };
+    finish(spec.executor(), &spec.interrupt, async {
+        let reply = spec.call(&input).await;
+        output::print(format!("{reply}\n"))?;
+        Ok(reply.is_ok())
+    })
+    .await
+}
+
+async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor> {
+    let executor = setup.builder().await?.build_for(&arguments.name)?;
+    #[cfg(feature = "history")]
+    arguments.history_flag.apply_orders(&executor)?;
+    Ok(executor)
+}
+
+/// Writes run one at a time, in the order of the file. Reads run as many at once as need not queue.
+fn default_jobs(contract: &Contract, spec: &CallSpec) -> usize {
+    let seats = spec.executor().and_then(|executor| executor.concurrency_limit(&spec.name));
+    if contract.read_only { seats.unwrap_or(usize::MAX).clamp(1, 16) } else { 1 }
+}
+
+/// Runs `calls`, which tells whether all succeeded, and lets late writes and undo steps end.
+pub(super) async fn finish(
+    executor: Option<&Executor>,
+    interrupt: &CancellationToken,
+    calls: impl Future<Output = Result<bool>>,
+) -> Result {
+    signals::cancel_on_signal(interrupt.clone())?;
+    let all_succeeded = calls.await;
+    if all_succeeded.is_err() {
+        interrupt.cancel();
+    }
+    if let Some(executor) = executor {
+        executor.drain().await;
+    }
+    Ok(match all_succeeded? {
+        _ if interrupt.is_cancelled() => ExitCode::from(INTERRUPTED),
+        true => ExitCode::SUCCESS,
+        false => ExitCode::FAILURE,
+    })
+}

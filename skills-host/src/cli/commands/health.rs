@@ -1,0 +1,152 @@
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use skills_core::Contract;
+use skills_core::health::Settings;
+
+use crate::cli::health_flags::HealthFlags;
+use crate::cli::history_flag::{HistoryFlag, note_if_absent};
+use crate::cli::report::page::Page;
+use crate::cli::report::{KnownSkills, Status, terminal};
+use crate::cli::{Failure, Remote, Result, output};
+use crate::error::Error;
+use crate::files;
+use crate::history::{History, Notice};
+use crate::stderr::note;
+use crate::text::WARNING;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("order").conflicts_with_all(["names", "tag", "check", "html"]))]
+pub(crate) struct Arguments {
+    /// Only these skills, each as `name@major` or, for all its majors, as `name`
+    names: Vec<String>,
+    /// Only skills with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    /// Exit with 1 unless every skill is green, has run in its present version, and is not suspended
+    #[arg(long)]
+    check: bool,
+    /// Write the web page to this file, in place of the table
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Suspend a skill, as `name@major` or all majors of `name`, in every server that uses this history, until it is restored
+    #[arg(long, value_name = "NAME", group = "order")]
+    suspend: Option<String>,
+    /// End a skill's suspension, and judge it afresh
+    #[arg(long, value_name = "NAME", group = "order")]
+    restore: Option<String>,
+    #[command(flatten)]
+    health_flags: HealthFlags,
+    #[command(flatten)]
+    history_flag: HistoryFlag,
+}
+
+pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
+    let history = arguments.history_flag.history()?;
+    let skills = KnownSkills::of(&history, remote)?;
+    let settings = settings(arguments, skills.settings)?;
+    let mut chosen = skills.select(&arguments.names, arguments.tag.as_deref())?;
+    let orders = [(&arguments.suspend, Notice::Suspend), (&arguments.restore, Notice::Restore)];
+    if let Some((name, notice)) =
+        orders.iter().find_map(|(name, notice)| Some((name.as_ref()?, notice)))
+    {
+        chosen = skills.select(std::slice::from_ref(name), None)?;
+        chosen.iter().try_for_each(|contract| order(&history, &skills, &contract.id(), notice))?;
+    }
+    if remote.url().is_none() {
+        note_if_absent(&history);
+    }
+    #[cfg(feature = "nats")]
+    let survey = remote.url().map(|url| {
+        crate::cli::setup::on_runtime(async {
+            crate::cli::remote::connect(url).await?.survey().await.map_err(Failure::new)
+        })
+    });
+    #[cfg(feature = "nats")]
+    let survey = survey.transpose()?;
+
+    let statuses = match &arguments.html {
+        Some(path) => write_page(path, &history, &skills, &chosen, &settings)?,
+        None => history.read(|reader| {
+            let statuses = chosen.iter().map(|contract| {
+                let stored = Status::stored(reader, contract, &settings);
+                #[cfg(feature = "nats")]
+                if let Some(workers) = &survey {
+                    let health = workers.get(&contract.id());
+                    return stored?.with_workers(reader, contract, health, &settings.thresholds);
+                }
+                stored
+            });
+            let mut statuses = statuses.collect::<Result<Vec<_>, _>>()?;
+            statuses.sort_by(Status::worst_first);
+            Ok(statuses)
+        })?,
+    };
+    if as_json {
+        output::print_json(&statuses)?;
+    } else if arguments.html.is_none() {
+        output::print_styled(&terminal::lights(&statuses, &settings))?;
+    }
+
+    let unwell = statuses.iter().filter(|status| !status.passes_check()).count();
+    if arguments.check && unwell > 0 {
+        let all = statuses.len();
+        note!("not green, suspended, or measured only on other versions: {unwell} of {all}");
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings> {
+    let mut settings = stored;
+    arguments.health_flags.apply(&mut settings);
+    settings.thresholds.check().map_err(Failure::new)?;
+    let longest = crate::history::longest_window(&stored);
+    if settings.window > longest {
+        return Err(Failure::new(format!(
+            "the history can judge no more than the last {} minutes: `passport` shows each of 30 days",
+            longest.as_secs() / 60
+        )));
+    }
+    Ok(settings)
+}
+
+fn order(history: &History, skills: &KnownSkills, skill: &str, notice: &Notice) -> Result<()> {
+    // An order in a folder that no server reads would seem to have worked, so it is refused.
+    if !history.path().exists() {
+        return Err(
+            Error::file("use", &history.path(), "no server has kept a history there").into()
+        );
+    }
+    // Restoring clears a skill's recent health, so it is done only to a skill that is suspended.
+    let is_restore = matches!(notice, Notice::Restore);
+    if is_restore && history.read(|reader| reader.suspension(skill))?.is_none() {
+        note!("{skill} is not suspended");
+        return Ok(());
+    }
+    history.order(skill, notice)?;
+    let state = if is_restore { "restored" } else { "suspended" };
+    note!("{skill} is {state}: running servers follow within seconds");
+    if !is_restore {
+        for consequence in skills.consequences(skill) {
+            note!("{WARNING}warning:{WARNING:#} {consequence}");
+        }
+    }
+    Ok(())
+}
+
+fn write_page(
+    path: &Path,
+    history: &History,
+    skills: &KnownSkills,
+    chosen: &[&Contract],
+    settings: &Settings,
+) -> Result<Vec<Status>> {
+    let passports = skills.passports(history, chosen, settings)?;
+    let notice =
+        (!history.path().exists()).then_some("There is no history yet, so nothing is measured.");
+    let page = Page { passports: &passports, settings, is_live: false, notice };
+    files::replace(path, &page.render().map_err(Failure::new)?)?;
+    note!("wrote {}", path.display());
+    Ok(passports.into_iter().map(|passport| passport.status).collect())
+}

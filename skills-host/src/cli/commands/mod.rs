@@ -1,0 +1,82 @@
+mod batch;
+mod call;
+pub(crate) mod check;
+pub(crate) mod diff;
+pub(crate) mod export;
+#[cfg(feature = "history")]
+pub(crate) mod health;
+pub(crate) mod import;
+mod list;
+#[cfg(feature = "history")]
+pub(crate) mod passport;
+#[cfg(feature = "nats")]
+pub(crate) mod publish;
+#[cfg(feature = "history")]
+pub(crate) mod review;
+pub(crate) mod route;
+pub(crate) mod search;
+#[cfg(any(feature = "mcp", feature = "nats"))]
+pub(crate) mod serve;
+mod show;
+pub(crate) mod test;
+
+use std::process::ExitCode;
+
+use skills_core::{Contract, Registry};
+
+use crate::cli::args::{Cli, Command, Selection};
+use crate::cli::{Result, Setup};
+use crate::selection::{advice_on_tag, no_skills};
+use crate::stderr::note;
+
+pub(crate) fn run(cli: &Cli, setup: Setup<'_>) -> Result {
+    let remote = &cli.remote;
+    if matches!(cli.command, Command::Test(_) | Command::Diff(_) | Command::Import(_)) {
+        remote.refuse("`test`, `diff` or `import`")?;
+    }
+    match &cli.command {
+        Command::Call(arguments) => call::run(arguments, setup),
+        Command::Route(arguments) => route::run(arguments, setup, cli.json),
+        Command::Test(arguments) => test::run(arguments, setup, cli.json),
+        #[cfg(any(feature = "mcp", feature = "nats"))]
+        Command::Serve(arguments) => serve::run(arguments, setup),
+        #[cfg(feature = "nats")]
+        Command::Publish(arguments) => publish::run(arguments, remote, cli.json),
+        #[cfg(feature = "history")]
+        Command::Health(arguments) => health::run(arguments, remote, cli.json),
+        #[cfg(feature = "history")]
+        Command::Passport(arguments) => passport::run(arguments, remote, cli.json),
+        #[cfg(feature = "history")]
+        Command::Review(arguments) => review::run(arguments, remote, cli.json),
+        Command::Export(arguments) => export::run(arguments, remote, cli.json),
+        Command::Check(arguments) => check::run(arguments, remote, cli.json),
+        Command::Diff(arguments) => diff::run(arguments, cli.json),
+        Command::Import(arguments) => import::run(arguments, cli.json),
+        Command::List(selection) => {
+            list::run(&select(&selection.source.registry(remote)?, selection), cli.json)
+                .map(|()| ExitCode::SUCCESS)
+        }
+        Command::Search(arguments) => {
+            search::run(arguments, remote, cli.json).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Show { name, source } => {
+            show::run(&source.registry(remote)?, name, cli.json).map(|()| ExitCode::SUCCESS)
+        }
+    }
+}
+
+/// The chosen contracts. If there are none, it says why on standard error.
+fn select<'a>(registry: &'a Registry, selection: &Selection) -> Vec<&'a Contract> {
+    let mut chosen: Vec<_> = match &selection.domain {
+        Some(domain) => registry.in_domain(domain).collect(),
+        None => registry.iter().collect(),
+    };
+    chosen.retain(|contract| selection.tag.iter().all(|tag| contract.tags.contains(tag)));
+    if registry.iter().len() == 0 {
+        note!("{}", no_skills());
+    } else if chosen.is_empty() {
+        let advice = selection.tag.as_ref().and_then(|tag| advice_on_tag(tag, registry.iter()));
+        note!("no skill matches{}", advice.unwrap_or_default());
+    }
+    chosen
+}

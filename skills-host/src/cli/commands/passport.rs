@@ -1,0 +1,23 @@
+use std::process::ExitCode;
+
+use crate::cli::history_flag::{HistoryFlag, note_if_absent};
+use crate::cli::report::{KnownSkills, terminal};
+use crate::cli::{Remote, Result, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// `name` for the newest major, or `name@major`
+    name: String,
+    #[command(flatten)]
+    history_flag: HistoryFlag,
+}
+
+pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
+    let history = arguments.history_flag.history()?;
+    let skills = KnownSkills::of(&history, remote)?;
+    let contract = skills.get(&arguments.name)?;
+    note_if_absent(&history);
+    let passport = skills.passports(&history, &[contract], &skills.settings)?.remove(0);
+    output::print_report(as_json, &passport, || terminal::passport(&passport))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,131 @@
+//! The list of tokens that `serve` reads. No message repeats a value, which may be a token.
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+use serde_saphyr::{Error, Spanned};
+use skills_contract::did_you_mean;
+use skills_core::{Caller, Registry};
+
+use crate::mcp::Grant;
+use crate::stderr;
+
+const SHORTEST: usize = 16;
+const KEYS: [&str; 7] = ["id", "token", "scopes", "skills", "read_only", "rate", "operator"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    id: String,
+    token: String,
+    #[serde(default)]
+    scopes: Vec<String>,
+    /// `skills:` with nothing after it must not mean all of them.
+    #[serde(default, deserialize_with = "present")]
+    skills: Option<Vec<String>>,
+    #[serde(default)]
+    read_only: bool,
+    #[serde(default, deserialize_with = "present")]
+    rate: Option<String>,
+    #[serde(default)]
+    operator: bool,
+}
+
+fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+    value: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(value).map(Some)
+}
+
+pub(crate) type Tokens = Vec<(String, Grant)>;
+
+/// Adds the tokens of a list to those that are known.
+pub(crate) fn read(text: &str, registry: &Registry, tokens: &mut Tokens) -> Result<(), String> {
+    let entries = parse(text)?;
+    if entries.is_empty() {
+        return Err("it lists no token".to_owned());
+    }
+    let mut taken: HashSet<_> = tokens.iter().map(|(token, _)| token.clone()).collect();
+    for Spanned { value: entry, referenced, .. } in entries {
+        let at_line = |mistake| format!("line {}: {mistake}", referenced.line());
+        if !taken.insert(entry.token.clone()) {
+            return Err(at_line("this token was given before: give each entry its own".to_owned()));
+        }
+        tokens.push((entry.token.clone(), entry.grant(registry).map_err(at_line)?));
+    }
+    Ok(())
+}
+
+fn parse(text: &str) -> Result<Vec<Spanned<Entry>>, String> {
+    // The limit on aliases for each anchor would refuse a list of scopes that a hundred entries share.
+    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
+    let options = serde_saphyr::options! { budget: budget };
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let line = error.location().map_or(1, |location| location.line().max(1));
+        // A tab or a no-break space is invisible, and the parser reports it on another line.
+        let is_odd =
+            |line: &str| line.trim_start_matches(' ').starts_with('\t') || line.contains('\u{a0}');
+        let hint = text.lines().position(is_odd).map(|index| {
+            format!("; line {} has a tab or a no-break space: type plain spaces", index + 1)
+        });
+        format!("line {line}: {}{}", explain(error.original_error()), hint.unwrap_or_default())
+    })
+}
+
+/// Checks a token's length and characters. RFC 6750's set also rules out an unexpanded `${VARIABLE}`.
+pub(crate) fn check(token: &str) -> Result<(), String> {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte);
+    if token.len() >= SHORTEST && token.bytes().all(is_allowed) {
+        return Ok(());
+    }
+    Err(format!(
+        "a token needs {SHORTEST} or more letters, digits or `-._~+/=`, and is taken as it stands; \
+         `openssl rand -hex 24` makes one"
+    ))
+}
+
+impl Entry {
+    fn grant(self, registry: &Registry) -> Result<Grant, String> {
+        check(&self.token)?;
+        self.scopes.iter().try_for_each(|scope| skills_contract::rules::scope(scope))?;
+        // Only a warning, since a skill may check a scope in its code that no contract names.
+        let named = || registry.iter().flat_map(|contract| &contract.scopes).map(String::as_str);
+        for scope in self.scopes.iter().filter(|scope| named().all(|named| named != *scope)) {
+            let advice = did_you_mean(scope, named());
+            stderr::warn(format!("no contract names the scope `{scope}`{advice}"));
+        }
+        let caller = Caller::new(self.id).with_scopes(self.scopes);
+        let mut grant = Grant::new(caller.clone());
+        if let Some(skills) = self.skills {
+            for skill in &skills {
+                let allowed = registry.get(skill).and_then(|contract| caller.may_call(contract));
+                allowed.map_err(|error| format!("`{skill}`: {}", error.message()))?;
+            }
+            grant = grant.only(skills);
+        }
+        if let Some(rate) = self.rate {
+            grant = grant.rate(rate.parse()?);
+        }
+        grant = if self.read_only { grant.read_only() } else { grant };
+        Ok(if self.operator { grant.operator() } else { grant })
+    }
+}
+
+fn explain(error: &Error) -> String {
+    match error {
+        Error::SerdeMissingField { field, .. } => format!("the entry has no `{field}`"),
+        Error::SerdeUnknownField { field, .. } => {
+            format!("an entry has only {}{}", KEYS.join(", "), did_you_mean(field, KEYS))
+        }
+        Error::DuplicateMappingKey { .. } => {
+            "a key is given twice: start each entry with `- `".to_owned()
+        }
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
+            "the list passes the limit of a million keys and values, or of 50,000 aliases"
+                .to_owned()
+        }
+        _ => "expected a YAML list of entries such as `- {id: agent, token: …, rate: 60/min}`, \
+              in which `scopes` and `skills` are lists such as `[a, b]`"
+            .to_owned(),
+    }
+}

@@ -1,0 +1,135 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::PossibleValue;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::cli::setup::{Setup, block_on};
+use crate::cli::test_report::{Report, SkillReport};
+use crate::cli::{Failure, Result, output};
+use crate::files;
+use crate::selection::no_skills;
+use crate::stderr::note;
+use crate::test_kit::{Allowed, Level, Session, Settings, cases, child};
+use crate::text::ERROR;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Only this skill: `name` for all its majors, or `name@major`
+    name: Option<String>,
+    /// Only these levels, such as `1` or `1,2`
+    #[arg(long, value_delimiter = ',')]
+    level: Vec<Level>,
+    /// Decides the random inputs and the faults
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many random inputs level 1 tries
+    #[arg(long, value_name = "N", default_value_t = Settings::RANDOM)]
+    random: usize,
+    /// Run each case of levels 1 and 2 twice; a read-only skill must answer alike
+    #[arg(long)]
+    twice: bool,
+    /// The folder of example cases [default: cases]
+    #[arg(long, value_name = "DIR")]
+    cases: Option<PathBuf>,
+    /// Run level 2 alone, and record its answers as the expected ones
+    #[arg(long)]
+    bless: bool,
+    /// Really run this skill, although it is not read-only
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    allow: Vec<String>,
+    /// Really run every skill, whatever it changes
+    #[arg(long)]
+    allow_all: bool,
+    /// Also write the report to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Be the process in which another runs its tests
+    #[arg(long, hide = true, exclusive = true)]
+    subject: bool,
+}
+
+pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Result {
+    if arguments.subject {
+        let serving = child::serve(setup.builder())?;
+        return block_on(async { serving.await.map_err(Failure::printing) })
+            .map(|()| ExitCode::SUCCESS);
+    }
+    let sessions = Session::all(arguments.settings()?, arguments.name.as_deref())?;
+    if sessions.is_empty() {
+        return Err(no_skills().into());
+    }
+    let (bar, count) = (progress_bar(), sessions.len());
+    let mut skills = Vec::new();
+    for (number, session) in (1..).zip(sessions) {
+        bar.set_prefix(format!("{number}/{count}"));
+        let skill = SkillReport::run(session, |test, done, all| {
+            bar.update(|state| {
+                state.set_len(all as u64);
+                state.set_pos(done as u64);
+            });
+            bar.set_message(test.to_owned());
+        });
+        if !as_json {
+            bar.suspend(|| output::print_styled(&skill.text()))?;
+        }
+        skills.push(skill);
+    }
+    bar.finish_and_clear();
+
+    let report = Report::new(arguments.seed, skills);
+    output::print_report(as_json, &report, || report.summary())?;
+    if let Some(path) = &arguments.junit {
+        files::replace(path, &report.junit().map_err(Failure::new)?)?;
+    }
+    if let Some(advice) = report.why_nothing_ran(cases::root(arguments.cases.as_deref())?) {
+        note!("{ERROR}error:{ERROR:#} no skill was tested: {advice}");
+    }
+    Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+impl clap::ValueEnum for Level {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let help = match self {
+            Self::Contract => "Inputs made from the schema",
+            Self::Examples => "Example cases with their expected answers",
+            Self::Robustness => "Seeded faults",
+            Self::Orchestration => "Each code at each step of a pipeline",
+        };
+        Some(PossibleValue::new((*self as u8).to_string()).alias(self.name()).help(help))
+    }
+}
+
+impl Arguments {
+    fn settings(&self) -> Result<Settings> {
+        if self.bless && self.level.iter().any(|&level| level != Level::Examples) {
+            return Err(Failure::new(
+                "--bless records example cases, so it goes with level 2 only",
+            ));
+        }
+        Ok(Settings {
+            levels: if self.bless { vec![Level::Examples] } else { self.level.clone() },
+            seed: self.seed,
+            random: self.random,
+            twice: self.twice,
+            cases: self.cases.clone(),
+            bless: self.bless,
+            allowed: Allowed { all: self.allow_all, names: self.allow.clone() },
+            is_suite: false,
+        })
+    }
+}
+
+/// The bar shows only if standard error is a terminal. It redraws on a timer, so it names a test
+/// that hangs.
+fn progress_bar() -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{spinner:.cyan} skill {prefix} {bar:20.cyan} {wide_msg}");
+    let bar = ProgressBar::new(0).with_style(style.expect("the template is valid"));
+    bar.enable_steady_tick(std::time::Duration::from_millis(100));
+    bar
+}

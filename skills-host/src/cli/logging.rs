@@ -1,0 +1,93 @@
+//! Logging to standard error, for a program that has set up no subscriber of its own.
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::{fmt, panic, ptr, thread};
+
+use tracing::Level;
+use tracing::field::{Field, Visit};
+use tracing_subscriber::field::{RecordFields, VisitOutput};
+use tracing_subscriber::filter::{LevelFilter, Targets, filter_fn};
+use tracing_subscriber::fmt::format::{DefaultVisitor, FormatFields, Writer};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use crate::{stderr, text};
+
+/// Logs to standard error.
+pub(crate) fn init() {
+    // With `panic = "abort"` a queued panic message would never be written, so it is not queued.
+    if cfg!(panic = "unwind") {
+        queue_panics();
+        skills_core::extend::log::print_with(stderr::queue);
+    }
+    let _ = tracing_subscriber::fmt()
+        .with_writer(|| stderr::Writer)
+        .with_ansi(stderr::has_color())
+        .fmt_fields(TerminalFields)
+        .with_max_level(LevelFilter::TRACE)
+        .finish()
+        .with(chosen_filter().unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN)))
+        // At the trace level async-nats logs each message that it reads, with any secrets in it.
+        .with(filter_fn(|event| {
+            *event.level() != Level::TRACE || !event.target().starts_with("async_nats")
+        }))
+        .try_init();
+}
+
+/// Replaces Rust's default panic hook, which blocks on an unread pipe. A program's own hook is kept.
+fn queue_panics() {
+    // `take_hook` installs the default hook, so the second call gives the default to compare with.
+    let (current, default) = (panic::take_hook(), panic::take_hook());
+    if !ptr::eq(&*current, &*default) {
+        return panic::set_hook(current);
+    }
+    panic::set_hook(Box::new(|panic| {
+        let (thread, backtrace) = (thread::current(), Backtrace::capture());
+        let mut text = format!("thread '{}' {panic}\n", thread.name().unwrap_or("<unnamed>"));
+        if backtrace.status() == BacktraceStatus::Captured {
+            text += &backtrace.to_string();
+        }
+        stderr::queue(text::printable(&text).as_bytes());
+    }));
+}
+
+fn chosen_filter() -> Option<Targets> {
+    let filter = std::env::var("RUST_LOG").ok().filter(|filter| !filter.is_empty())?;
+    filter.parse().inspect_err(|error| stderr::warn(format!("RUST_LOG is ignored: {error}"))).ok()
+}
+
+/// The prefixes of OpenTelemetry's fields, which repeat other fields or never change.
+const HIDDEN_FIELDS: [&str; 5] = ["otel.", "gen_ai.", "mcp.", "network.transport", "error.type"];
+
+/// Formats fields without the [`HIDDEN_FIELDS`], and without control characters, since a cause may
+/// quote a caller's input.
+struct TerminalFields;
+
+impl<'w> FormatFields<'w> for TerminalFields {
+    fn format_fields<R: RecordFields>(&self, writer: Writer<'w>, fields: R) -> fmt::Result {
+        let mut line = DefaultVisitor::new(writer, true);
+        fields.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            if !HIDDEN_FIELDS.iter().any(|it| field.name().starts_with(it)) {
+                let value = text::printable(&format!("{value:?}"));
+                line.record_debug(field, &format_args!("{value}"));
+            }
+        });
+        line.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_line_has_no_field_for_machines_and_no_command_to_the_terminal() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let log = tracing_subscriber::fmt().with_writer(file.reopen().unwrap());
+        let log = log.without_time().with_target(false).with_ansi(false);
+        tracing::subscriber::with_default(log.fmt_fields(super::TerminalFields).finish(), || {
+            let _call = tracing::info_span!("skill", otel.kind = "internal", skill = "a").entered();
+            tracing::error!(cause = %"no user \u{1b}[2J", "call failed");
+        });
+        let line = std::fs::read_to_string(file).unwrap();
+        assert_eq!(line, "ERROR skill{skill=\"a\"}: call failed cause=no user  [2J\n");
+    }
+}

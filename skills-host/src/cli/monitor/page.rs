@@ -1,0 +1,77 @@
+//! The live page, which is drawn from the executor and its history.
+
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+use skills_core::Executor;
+use skills_core::extend::log::log;
+use tokio::sync::Mutex;
+
+use super::Monitor;
+use crate::cli::report::page::{self, Page};
+use crate::cli::report::{Passport, Status};
+use crate::history::{Fallible, History, Reader};
+use crate::mcp::Grant;
+
+impl Monitor {
+    pub(super) fn page(&self) -> MethodRouter {
+        let executor = self.executor.clone();
+        let history = self.recording.as_ref().map(|(history, _)| history.clone());
+        // One page is drawn at a time, so that readers cannot take the processors from calls.
+        let turn = Arc::new(Mutex::new(()));
+        get(async move |Extension(grant): Extension<Grant>| {
+            let turn = turn.lock_owned().await;
+            let drawing = tokio::task::spawn_blocking(move || {
+                let _turn = turn;
+                respond(draw(&executor.current(), history.as_ref(), &grant))
+            });
+            drawing.await.unwrap_or_else(|error| respond(Err(error.into())))
+        })
+    }
+}
+
+fn respond(page: Fallible<String>) -> Response {
+    let policy = format!("{}; frame-ancestors 'none'", page::content_security_policy());
+    let headers =
+        [(header::CONTENT_SECURITY_POLICY, &*policy), (header::CACHE_CONTROL, "no-store")];
+    match page {
+        Ok(page) => (headers, Html(page)).into_response(),
+        Err(error) => {
+            log!(error, "cannot draw the page: {error}");
+            StatusCode::INTERNAL_SERVER_ERROR.into_response()
+        }
+    }
+}
+
+/// Renders the page. The current health comes from the executor, so the page works without a history.
+fn draw(executor: &Executor, history: Option<&History>, grant: &Grant) -> Fallible<String> {
+    let gather = |reader: Reader<'_>| {
+        let allowed = executor.monitors().filter(|monitor| grant.allows(monitor.contract()));
+        let passports = allowed.map(|monitor| {
+            let (contract, status) = (monitor.contract(), Status::live(reader, monitor)?);
+            let source = executor.registry().location(&status.skill).map(|location| location.file);
+            Passport::new(reader, contract, status, source, monitor.thresholds())
+        });
+        passports.collect::<Fallible<Vec<_>>>()
+    };
+    let stored = match history.map(|history| history.read(gather)) {
+        Some(read) => read.map_err(|error| {
+            log!(warn, "{error}");
+            "The history cannot be read, so there are no trends. The server's log says why."
+        }),
+        None => Err("This server keeps no history, so there are no trends."),
+    };
+    let notice = stored.as_ref().err().copied();
+    let mut passports = stored.or_else(|_| History::read_empty(gather))?;
+    passports.sort_by(|a, b| a.status.worst_first(&b.status));
+    match grant.is_operator() {
+        true => Passport::add_contributors(&mut passports),
+        false => passports.iter_mut().for_each(Passport::hide_operator_details),
+    }
+    let settings =
+        executor.monitors().next().map(|monitor| *monitor.settings()).unwrap_or_default();
+    Ok(Page { passports: &passports, settings: &settings, is_live: true, notice }.render()?)
+}

@@ -1,0 +1,62 @@
+//! Text for standard output.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anstyle::Style;
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::cli::{Failure, Result};
+use crate::stdio;
+use crate::text::{NAME, printable};
+
+/// Prints text whose colours are dropped where they are not wanted.
+pub(crate) fn print_styled(text: &str) -> Result<()> {
+    anstream::stdout().write_all(text.as_bytes()).map_err(Failure::printing)
+}
+
+/// Prints text exactly as it is.
+pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    stdio::write_stdout(text.as_ref()).map_err(Failure::printing)
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(value).map_err(Failure::new)? + "\n")
+}
+
+/// Prints a report: `json` with `--json`, and otherwise the styled `text`.
+pub(crate) fn print_report(
+    as_json: bool,
+    json: &impl Serialize,
+    text: impl FnOnce() -> String,
+) -> Result<()> {
+    if as_json { print_json(json) } else { print_styled(&text()) }
+}
+
+/// The files that a command has written.
+pub(crate) fn print_paths(paths: &[PathBuf], as_json: bool) -> Result<()> {
+    let paths = paths.iter().map(|path| path.display().to_string());
+    match as_json {
+        true => print_json(&paths.collect::<Vec<_>>()),
+        false => print(paths.map(|path| path + "\n").collect::<String>()),
+    }
+}
+
+/// Rows in aligned columns, the first of which holds names.
+pub(crate) fn table<const N: usize>(indent: &str, rows: &[[String; N]]) -> String {
+    let widths: [_; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let mut text = String::new();
+    for row in rows {
+        let mut line = indent.to_owned();
+        for (column, cell) in row.iter().enumerate().filter(|&(column, _)| widths[column] > 0) {
+            let style = if column == 0 { NAME } else { Style::new() };
+            let padding = " ".repeat(widths[column] - cell.width() + 2);
+            line += &format!("{style}{}{style:#}{padding}", printable(cell));
+        }
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
+}

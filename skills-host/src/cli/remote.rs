@@ -1,0 +1,73 @@
+//! `--remote`, which a program without the feature `nats` can only refuse.
+
+use std::path::Path;
+
+use skills_core::{Builder, Registry};
+
+use crate::cli::{Failure, Result};
+
+/// The value of a flag that is given without a URL. It stands for `NATS_URL`, or else for a local
+/// server.
+pub(crate) const DEFAULT_URL: &str = "$NATS_URL";
+const WITHOUT_NATS: &str = "a program that was built without the feature `nats` of skills-host";
+
+#[cfg(feature = "nats")]
+pub(crate) async fn connect(url: &str) -> Result<crate::fleet::Fleet> {
+    let usual = || {
+        crate::environment::credential("NATS_URL")?.into_string().ok().filter(|url| !url.is_empty())
+    };
+    let url = match url {
+        DEFAULT_URL => &usual().unwrap_or_else(|| "nats://127.0.0.1:4222".to_owned()),
+        given => given,
+    };
+    crate::fleet::Fleet::connect(url).await.map_err(Failure::new)
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Remote {
+    /// Add the skills of the fleet on this NATS server, in place of linked ones of the same name and major
+    #[arg(long, global = true, value_name = "URL", display_order = 100)]
+    #[cfg_attr(feature = "nats", arg(num_args = 0..=1, default_missing_value = DEFAULT_URL))]
+    #[cfg_attr(not(feature = "nats"), arg(hide = true))]
+    remote: Option<String>,
+}
+
+impl Remote {
+    pub(crate) fn url(&self) -> Option<&str> {
+        self.remote.as_deref()
+    }
+
+    /// The contracts in the folder that `--from` names, or else the linked and remote skills.
+    pub(crate) fn registry_or_folder(&self, from: Option<&Path>) -> Result<Registry> {
+        let Some(folder) = from else { return self.registry() };
+        self.refuse("--from")?;
+        Ok(crate::contracts::folder::registry(folder)?)
+    }
+
+    /// Fails if `--remote` was given, since it makes no sense with `what`.
+    pub(crate) fn refuse(&self, what: &str) -> Result<()> {
+        self.url()
+            .map_or(Ok(()), |_| Err(Failure::new(format!("--remote does not go with {what}"))))
+    }
+
+    pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder> {
+        #[cfg(feature = "nats")]
+        if let Some(url) = self.url() {
+            return Ok(connect(url).await?.attach(builder).await?);
+        }
+        self.refuse(WITHOUT_NATS).map(|()| builder)
+    }
+
+    /// The linked skills, and the fleet's.
+    pub(crate) fn registry(&self) -> Result<Registry> {
+        #[cfg(feature = "nats")]
+        if let Some(url) = self.url() {
+            let linked = Registry::linked()?;
+            let reading = async { Ok(connect(url).await?.registry(linked).await?) };
+            return tokio::task::block_in_place(|| super::setup::on_runtime(reading));
+        }
+        self.refuse(WITHOUT_NATS)?;
+        Ok(Registry::linked()?)
+    }
+}

@@ -1,0 +1,108 @@
+//! The skills that the commands report on.
+
+use std::collections::HashSet;
+
+use skills_contract::did_you_mean;
+use skills_core::health::Settings;
+use skills_core::{Contract, Registry};
+
+use super::{Passport, Status};
+use crate::cli::{Failure, Remote, Result};
+use crate::history::History;
+use crate::selection::{advice_on_tag, is_named};
+
+/// The linked and remote skills, and those that only the history knows.
+pub(crate) struct KnownSkills {
+    linked: Registry,
+    others: Vec<Contract>,
+    /// The health settings of the server that started last.
+    pub(crate) settings: Settings,
+}
+
+impl KnownSkills {
+    pub(crate) fn of(history: &History, remote: &Remote) -> Result<Self> {
+        let linked = remote.registry()?;
+        let (mut others, settings) =
+            history.read(|reader| Ok((reader.served()?, reader.settings()?)))?;
+        let ids: HashSet<_> = linked.iter().map(Contract::id).collect();
+        others.retain(|contract| !ids.contains(&contract.id()));
+        Ok(Self { linked, others, settings })
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Contract> {
+        self.linked.iter().chain(&self.others)
+    }
+
+    /// `name@major`, or the newest major of `name`.
+    pub(crate) fn get(&self, name: &str) -> Result<&Contract> {
+        let named = self.iter().filter(|contract| is_named(contract, name));
+        named.max_by_key(|contract| contract.version.major).ok_or_else(|| {
+            let spelt_alike =
+                |known: &Contract| if name.contains('@') { known.id() } else { known.name.clone() };
+            let known: Vec<_> = self.iter().map(spelt_alike).collect();
+            let advice = did_you_mean(name, known.iter().map(String::as_str));
+            Failure::new(format!("there is no skill `{name}`{advice}"))
+        })
+    }
+
+    /// The skills with these names and this tag. An empty choice is an error, or `--check` would
+    /// pass on it.
+    pub(crate) fn select(&self, names: &[String], tag: Option<&str>) -> Result<Vec<&Contract>> {
+        names.iter().try_for_each(|name| self.get(name).map(drop))?;
+        let chosen: Vec<_> = (self.iter())
+            .filter(|contract| {
+                names.is_empty() || names.iter().any(|name| is_named(contract, name))
+            })
+            .filter(|contract| tag.is_none_or(|tag| contract.tags.iter().any(|own| own == tag)))
+            .collect();
+        match tag {
+            _ if !chosen.is_empty() => Ok(chosen),
+            Some(tag) => {
+                let advice = advice_on_tag(tag, self.iter()).unwrap_or_default();
+                Err(Failure::new(format!("no skill matches{advice}")))
+            }
+            None => Err(Failure::new("there are no skills, in the program or in its history")),
+        }
+    }
+
+    /// A warning for each linked pipeline that is affected while `skill` is suspended.
+    pub(crate) fn consequences(&self, skill: &str) -> Vec<String> {
+        let mut lines = Vec::new();
+        for pipeline in self.linked.iter().map(Contract::id) {
+            let stages = self.linked.pipeline_steps(&pipeline);
+            if stages.iter().any(|stage| stage.contract.id() == skill) {
+                lines.push(format!(
+                    "{skill} is a step of {pipeline}, which stops there unless a fallback answers"
+                ));
+            }
+            if stages.iter().flat_map(|stage| &stage.undos).any(|undo| undo.id() == skill) {
+                lines.push(format!("{skill} is an undo step of {pipeline}, which still runs, and may leave work that is not undone"));
+            }
+        }
+        lines
+    }
+
+    /// The passports of the chosen skills, the worst first.
+    pub(crate) fn passports(
+        &self,
+        history: &History,
+        chosen: &[&Contract],
+        settings: &Settings,
+    ) -> Result<Vec<Passport>> {
+        let mut passports: Vec<_> = history.read(|reader| {
+            let passports = chosen.iter().map(|contract| {
+                let status = Status::stored(reader, contract, settings)?;
+                let source = self.source(contract);
+                Passport::new(reader, contract, status, source, &settings.thresholds)
+            });
+            passports.collect()
+        })?;
+        passports.sort_by(|a, b| a.status.worst_first(&b.status));
+        Passport::add_contributors(&mut passports);
+        Ok(passports)
+    }
+
+    fn source(&self, contract: &Contract) -> Option<&'static str> {
+        self.linked.location(&contract.id()).map(|location| location.file)
+    }
+}

@@ -1,0 +1,23 @@
+//! The content of `health`, `passport` and the web page. Core computes the scores, and this module
+//! gathers and formats them.
+
+mod contributors;
+mod humanize;
+mod known_skills;
+pub(crate) mod page;
+mod passport;
+mod plot;
+mod releases;
+mod status;
+pub(crate) mod terminal;
+mod usage;
+
+use skills_core::health::Light;
+
+pub(crate) use known_skills::KnownSkills;
+pub(crate) use passport::Passport;
+pub(crate) use status::{Status, pulse};
+
+/// The days that trends cover, today included.
+const DAYS: usize = 30;
+const LIGHTS: [Light; 4] = [Light::Red, Light::Yellow, Light::Unmeasured, Light::Green];

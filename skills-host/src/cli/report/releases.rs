@@ -1,0 +1,69 @@
+//! The log of versions: what changed, who changed it, and what it did to health.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use skills_core::Version;
+use skills_core::health::{Light, Tally, Thresholds, assess};
+
+use super::contributors::{Commits, Contributor};
+use super::{humanize, status};
+use crate::history::{Release, ReviewVerdict};
+
+#[derive(Serialize)]
+pub(super) struct Entry {
+    pub(super) version: Version,
+    hash: String,
+    /// `None` for a version that has not been served.
+    pub(super) first_seen: Option<Timestamp>,
+    pub(super) changes: Vec<String>,
+    pub(super) note: Option<String>,
+    /// The light over the version's whole lifetime.
+    pub(super) light: Light,
+    pub(super) compliance: Option<f64>,
+    pub(super) accuracy: Option<f64>,
+    /// The change from the version that was served before it.
+    pub(super) compliance_change: Option<f64>,
+    pub(super) accuracy_change: Option<f64>,
+    pub(super) contributors: Vec<Contributor>,
+}
+
+/// Newest first.
+pub(super) fn log(
+    releases: &[Release],
+    verdicts: &[ReviewVerdict],
+    thresholds: &Thresholds,
+) -> Vec<Entry> {
+    let mut log: Vec<Entry> = Vec::new();
+    for Release { contract, changes, first_seen, ran, faults, .. } in releases {
+        let verdicts =
+            status::newest(verdicts.iter().filter(|verdict| verdict.version == contract.version));
+        let scores =
+            assess(&Tally { ran: *ran, faults: *faults, ..Tally::default() }, verdicts, thresholds);
+        let last = log.last();
+        log.push(Entry {
+            version: contract.version.clone(),
+            hash: crate::contracts::hash(contract),
+            first_seen: first_seen.map(humanize::timestamp),
+            changes: changes.clone(),
+            note: contract.note.clone(),
+            light: scores.light,
+            compliance: scores.compliance,
+            accuracy: scores.accuracy,
+            compliance_change: last.and_then(|last| Some(scores.compliance? - last.compliance?)),
+            accuracy_change: last.and_then(|last| Some(scores.accuracy? - last.accuracy?)),
+            contributors: Vec::new(),
+        });
+    }
+    log.reverse();
+    log
+}
+
+/// Attributes each commit to the first version that was served after it.
+pub(super) fn add_contributors(log: &mut [Entry], commits: &Commits, source: &str) {
+    let mut after = i64::MIN;
+    for entry in log.iter_mut().rev() {
+        let until = entry.first_seen.map_or(i64::MAX, Timestamp::as_second);
+        entry.contributors = commits.contributors(source, after, until);
+        after = until;
+    }
+}

@@ -1,0 +1,130 @@
+//! The four levels, and the named tests that they give a skill.
+
+mod codes;
+mod contract;
+mod examples;
+mod orchestration;
+mod robustness;
+
+use skills_schema::values::{Edge, Values};
+
+use super::Session;
+use super::result::TestResult;
+
+/// A level of tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// Inputs made from the schema.
+    Contract = 1,
+    /// Example cases with their expected answers.
+    Examples,
+    /// Seeded faults.
+    Robustness,
+    /// Each code at each step of a pipeline.
+    Orchestration,
+}
+
+pub(crate) enum Test {
+    Edge(Edge),
+    Random,
+    /// The index of a case, and its name.
+    Example(usize, String),
+    Robustness,
+    /// The index of a step, its name, and the code that it is to fail with.
+    Injection(usize, String, String),
+    /// Checks that each declared error code is given by some case. It belongs to no single level.
+    Codes,
+}
+
+impl Level {
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Contract, Self::Examples, Self::Robustness, Self::Orchestration];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["contract", "examples", "robustness", "orchestration"][self as usize - 1]
+    }
+}
+
+impl Session {
+    /// The tests of the chosen levels, in the order in which they should run.
+    pub(crate) fn tests(&self) -> Vec<Test> {
+        let mut tests = Vec::new();
+        for level in Level::ALL.into_iter().filter(|&level| self.settings.runs(level)) {
+            match level {
+                Level::Contract => {
+                    let edges = Values::new(&self.contract().input_schema).map(|it| it.edges());
+                    tests.extend(edges.into_iter().flatten().map(Test::Edge));
+                    tests.push(Test::Random);
+                }
+                Level::Examples => {
+                    let names = self.cases.iter().map(|case| case.name.clone());
+                    tests.extend(names.enumerate().map(|(index, name)| Test::Example(index, name)));
+                }
+                Level::Robustness => tests.push(Test::Robustness),
+                Level::Orchestration => tests.extend(orchestration::tests(self)),
+            }
+        }
+        // The codes of a pipeline are those of its steps, and level 4 gives each of them.
+        let has_own_codes =
+            !self.contract().error_codes.is_empty() && self.profile.stages.is_empty();
+        if has_own_codes && Level::ALL.into_iter().all(|level| self.settings.runs(level)) {
+            tests.push(Test::Codes);
+        }
+        tests
+    }
+}
+
+impl Test {
+    pub(crate) fn level(&self) -> Option<Level> {
+        match self {
+            Self::Edge(_) | Self::Random => Some(Level::Contract),
+            Self::Example(..) => Some(Level::Examples),
+            Self::Robustness => Some(Level::Robustness),
+            Self::Injection(..) => Some(Level::Orchestration),
+            Self::Codes => None,
+        }
+    }
+
+    /// The name of its level.
+    pub(crate) fn group(&self) -> &'static str {
+        self.level().map_or("codes", Level::name)
+    }
+
+    /// Its name, which is unique within its level.
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Self::Edge(edge) => edge.name.clone(),
+            Self::Random => "random".to_owned(),
+            Self::Example(_, name) => name.escape_debug().to_string(),
+            Self::Robustness => "survival".to_owned(),
+            Self::Injection(index, step, code) => format!("{}_{step}::{code}", index + 1),
+            Self::Codes => "produced".to_owned(),
+        }
+    }
+
+    pub(crate) fn path(&self) -> String {
+        format!("{}::{}", self.group(), self.name())
+    }
+
+    pub(crate) fn run(&self, session: &mut Session) -> TestResult {
+        // Each level gets a fresh process, so that what one has used up or left behind cannot
+        // affect the next.
+        if std::mem::replace(&mut session.level, self.level()) != self.level() {
+            session.process.reset();
+        }
+        let mut result = match self {
+            Self::Edge(edge) => contract::edge(session, edge),
+            Self::Random => contract::random(session),
+            Self::Example(index, _) => examples::run(session, *index),
+            Self::Robustness => robustness::run(session),
+            Self::Injection(index, _, code) => orchestration::run(session, *index, code),
+            Self::Codes => codes::run(session),
+        };
+        if let Some(writer) = session.process.writer.take() {
+            result.note(format!(
+                "`read_only` may be a false promise: it calls `{writer}`, which may write"
+            ));
+        }
+        result
+    }
+}
