@@ -24,7 +24,7 @@ mod violation;
 pub use contract::{Contract, ErrorCode};
 pub use goal::Goal;
 pub use limits::Limits;
-pub use nearest::{did_you_mean, nearest};
+pub use nearest::{did_you_mean, did_you_mean_or_list, nearest, suggestion};
 pub use quantity::{CpuLimit, MemoryLimit, RateLimit};
 pub use semver::Version;
 pub use violation::{Detail, Violations};

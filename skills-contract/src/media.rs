@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::nearest;
+use crate::{nearest, suggestion};
 
 /// The schema keyword that lists the types which a `Blob` may have.
 pub const KEYWORD: &str = "allowed_mime_types";
@@ -146,15 +146,8 @@ fn known(name: &str) -> Result<&'static str, String> {
     let given = name.rsplit('/').next().unwrap_or(name);
     let meant = nearest(given, names().map(subtype).filter(|known| *known != "*"))
         .and_then(|meant| names().find(|known| subtype(known) == meant));
-    Err(match meant {
-        Some(meant) => {
-            format!(
-                "{name:?} is no media type that can be told from bytes; did you mean {meant:?}?"
-            )
-        }
-        None => format!(
-            "{name:?} is no media type that can be told from bytes: name a wider one, \
-             such as \"text/plain\", \"image/*\" or \"application/zip\""
-        ),
-    })
+    let wider = r#": name a wider one, such as "text/plain", "image/*" or "application/zip""#;
+    // Media types are quoted as strings, as they are written in a contract.
+    let advice = meant.map_or(wider.to_owned(), |meant| suggestion(meant).replace('`', "\""));
+    Err(format!("{name:?} is no media type that can be told from bytes{advice}"))
 }

@@ -31,7 +31,18 @@ pub fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -
 
 /// The end of a sentence that offers the [`nearest`] candidate, or nothing.
 pub fn did_you_mean<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(given, candidates).map_or_else(String::new, |name| format!("; did you mean `{name}`?"))
+    nearest(given, candidates).map(suggestion).unwrap_or_default()
+}
+
+/// As [`did_you_mean`], but it lists all the candidates if none is near.
+pub fn did_you_mean_or_list(given: &str, candidates: &[&str]) -> String {
+    let list = || format!(": use one of `{}`", candidates.join("`, `"));
+    nearest(given, candidates.iter().copied()).map_or_else(list, suggestion)
+}
+
+/// The end of a sentence that offers `meant`.
+pub fn suggestion(meant: &str) -> String {
+    format!("; did you mean `{meant}`?")
 }
 
 fn letters(name: &str) -> String {

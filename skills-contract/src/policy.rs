@@ -1,11 +1,9 @@
 //! What a contract says about failure and load.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::codes::*;
-use crate::{Contract, CpuLimit, MemoryLimit, did_you_mean, rules};
+use crate::{CpuLimit, MemoryLimit};
 
 /// The reserved codes that `on` may name, each with its short name.
 pub const TRIGGERS: &[(&str, &str)] = &[
@@ -146,54 +144,5 @@ pub(crate) fn isolation<'de, D: Deserializer<'de>>(
     match serde_json::Value::deserialize(deserializer)? {
         serde_json::Value::Bool(isolate) => Ok(isolate.then(Isolation::default)),
         limits => Isolation::deserialize(limits).map(Some).map_err(de::Error::custom),
-    }
-}
-
-impl Contract {
-    pub(crate) fn check_policies(&self, check: &mut impl FnMut(&str, Result<(), String>)) {
-        let duration = |milliseconds| rules::duration_range(Duration::from_millis(milliseconds));
-        if let Some(retry) = &self.retry_policy {
-            check("/retry_policy/max_attempts", rules::count(retry.max_attempts));
-            check("/retry_policy/backoff_ms", duration(retry.backoff_ms));
-            if retry.on.is_empty() {
-                check(
-                    "/retry_policy/on",
-                    Err("list at least one code, or leave `on` out".to_owned()),
-                );
-            }
-            let retried = |code: &String| {
-                self.check_trigger(code).and_then(|()| check_retry(code, self.is_repeatable()))
-            };
-            check("/retry_policy/on", retry.on.iter().try_for_each(retried));
-        }
-        if let Some(fallback) = &self.fallback {
-            if fallback.skill == self.id() {
-                check(
-                    "/fallback/skill",
-                    Err("a skill cannot be its own fallback: use a retry".to_owned()),
-                );
-            }
-            if fallback.on.is_empty() {
-                check("/fallback", check_default_fallback(self.is_repeatable()));
-            }
-            check("/fallback/on", fallback.on.iter().try_for_each(|code| self.check_trigger(code)));
-        }
-        if let Some(breaker) = &self.breaker {
-            check("/breaker/failures", rules::count(breaker.failures));
-            check("/breaker/cooldown_ms", duration(breaker.cooldown_ms));
-        }
-        check("/max_concurrency", self.max_concurrency.map_or(Ok(()), rules::count));
-    }
-
-    fn check_trigger(&self, code: &str) -> Result<(), String> {
-        let declared = self.error_codes.iter().map(|error| error.code.as_str());
-        let known: Vec<_> = declared.chain(TRIGGERS.iter().map(|&(_, code)| code)).collect();
-        if known.contains(&code) {
-            return Ok(());
-        }
-        Err(format!(
-            "`on` names {code}, which is neither a declared error nor a fault{}",
-            did_you_mean(code, known)
-        ))
     }
 }

@@ -60,3 +60,5 @@ impl fmt::Display for Violations {
         }
     }
 }
+
+impl std::error::Error for Violations {}

@@ -59,16 +59,12 @@ pub(crate) fn options(
 }
 
 fn unknown(key: &str, known: &[&str]) -> String {
-    match skills_contract::nearest(key, known.iter().copied()) {
-        Some(meant) => format!("unknown option `{key}`; did you mean `{meant}`?"),
-        None if key == "description" => {
-            "unknown option `description`: write it as a `///` doc comment".to_owned()
-        }
-        None if known.len() == 1 => {
-            format!("unknown option `{key}`: the only option here is `{}`", known[0])
-        }
-        None => format!("unknown option `{key}`: use one of `{}`", known.join("`, `")),
-    }
+    let advice = match (skills_contract::nearest(key, known.iter().copied()), known) {
+        (None, _) if key == "description" => ": write it as a `///` doc comment".to_owned(),
+        (None, [only]) => format!(": the only option here is `{only}`"),
+        _ => skills_contract::did_you_mean_or_list(key, known),
+    };
+    format!("unknown option `{key}`{advice}")
 }
 
 /// The path from a list whose only option is `crate`.

@@ -1,7 +1,8 @@
 //! Makes the schema of someone else's tool mean here what it means there.
 
 use serde_json::{Map, Value};
-use skills_contract::schema::walk::{self, Role, rename};
+use skills_contract::schema::keywords::Role;
+use skills_contract::schema::walk::{self, rename};
 
 /// Rewrites what older drafts spell otherwise, and what normalising would misread.
 pub fn adopt(schema: &mut Value) {

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 use skills_contract::Limits;
-use skills_contract::schema::{Place, walk};
+use skills_contract::schema::walk::{self, is_blob};
+use skills_contract::schema::{Place, tag};
 
 use crate::json::Tree;
 use crate::sniff::media_type;
@@ -113,12 +114,8 @@ fn take_from(
 
 /// Whether the schema is of another variant than the object with these members.
 fn has_other_tag(variant: &Value, members: &[(String, Tree)]) -> bool {
-    members.iter().any(|(key, member)| match (member, &variant["properties"][key]["const"]) {
-        (Tree::String(tag), Value::String(own)) => tag != own,
-        _ => false,
+    tag::constant_fields(variant).any(|(field, own)| {
+        let sent = members.iter().find(|(key, _)| key == field);
+        matches!((sent, own), (Some((_, Tree::String(sent))), Value::String(own)) if sent != own)
     })
-}
-
-fn is_blob(schema: &Value) -> bool {
-    schema["format"] == "byte"
 }

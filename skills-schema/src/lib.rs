@@ -9,6 +9,7 @@ pub mod compare;
 pub mod json;
 pub mod losses;
 pub mod outline;
+mod pattern;
 pub mod repair;
 pub mod sniff;
 pub mod soundness;

@@ -4,6 +4,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use skills_contract::media;
+use skills_contract::schema::keywords::{self, Bound};
 
 /// A constraint as a phrase that can follow "must be", and how to say it in an error.
 pub fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)> {
@@ -11,21 +12,20 @@ pub fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)
     let whole =
         limit.as_f64().filter(|float| limit.is_f64() && float.fract() == 0.0 && float.abs() < 1e15);
     let limit = &whole.map_or_else(|| limit.clone(), |float| Value::from(float as i64));
-    let counted = |noun| {
-        if limit == 1 { format!("1 {noun}") } else { format!("{limit} {noun}s") }
-    };
+    let plural = if limit == 1 { "" } else { "s" };
+    let count = || Some(format!("{limit} {}{plural}", keywords::get(keyword).bound?.1));
     Some(match keyword {
         "minimum" => ("must be", format!("at least {limit}")),
         "maximum" => ("must be", format!("at most {limit}")),
         "exclusiveMinimum" => ("must be", format!("more than {limit}")),
         "exclusiveMaximum" => ("must be", format!("less than {limit}")),
         "multipleOf" => ("must be", format!("a multiple of {limit}")),
-        "minLength" => ("must have", format!("at least {}", counted("character"))),
-        "maxLength" => ("must have", format!("at most {}", counted("character"))),
-        "minItems" => ("must have", format!("at least {}", counted("item"))),
-        "maxItems" => ("must have", format!("at most {}", counted("item"))),
-        "minProperties" => ("must have", format!("at least {}", counted("field"))),
-        "maxProperties" => ("must have", format!("at most {}", counted("field"))),
+        "minLength" | "minItems" | "minProperties" => {
+            ("must have", format!("at least {}", count()?))
+        }
+        "maxLength" | "maxItems" | "maxProperties" => {
+            ("must have", format!("at most {}", count()?))
+        }
         "uniqueItems" if limit == true => ("must have", "no repeated items".to_owned()),
         "pattern" => ("must match", format!("the pattern {}", limit.as_str()?)),
         "format" => ("must be", describe_format(limit.as_str()?)),
@@ -72,12 +72,12 @@ pub(crate) fn form_wanted(text: &str, types: &[&str]) -> Option<String> {
 }
 
 /// Puts lower bounds before the other constraints.
-pub fn reading_order(keyword: &str) -> impl Ord + use<> {
-    !keyword.to_lowercase().contains("min")
+pub(crate) fn reading_order(keyword: &str) -> impl Ord + use<> {
+    keywords::bound(keyword) != Some(Bound::Lower)
 }
 
 /// The ends of the wide number types, and the format of a `Blob`, tell a reader nothing.
-pub fn is_width_of_type(limit: &Value) -> bool {
+pub(crate) fn is_width_of_type(limit: &Value) -> bool {
     limit == "byte" || limit.as_f64().is_some_and(|limit| limit.abs() >= i64::MAX as f64)
 }
 
@@ -88,7 +88,7 @@ pub fn sentence(phrase: &str) -> String {
 }
 
 /// `a string`, `an integer` or `null`.
-pub fn a_type(name: &str) -> String {
+pub(crate) fn a_type(name: &str) -> String {
     match name {
         "null" => name.to_owned(),
         "array" | "integer" | "object" => format!("an {name}"),

@@ -9,7 +9,7 @@ use crate::schema::pointer;
 pub(super) struct Lines(HashMap<String, usize>);
 
 /// A collection that has begun and not ended, and what comes next in it.
-struct Open {
+struct OpenCollection {
     pointer: String,
     next: Next,
 }
@@ -24,7 +24,7 @@ impl Lines {
     /// A member is on the line of its key.
     pub(super) fn of(text: &str) -> Self {
         let mut lines = HashMap::new();
-        let mut open = Vec::<Open>::new();
+        let mut open = Vec::<OpenCollection>::new();
         for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
             let (text, inside) = match &event {
                 Event::Scalar { value, .. } => (&**value, None),
@@ -39,7 +39,7 @@ impl Lines {
             };
             let pointer = (open.last_mut()).map_or_else(String::new, |open| open.advance(text));
             lines.entry(pointer.clone()).or_insert(span.start.line());
-            open.extend(inside.map(|next| Open { pointer, next }));
+            open.extend(inside.map(|next| OpenCollection { pointer, next }));
         }
         Self(lines)
     }
@@ -52,7 +52,7 @@ impl Lines {
     }
 }
 
-impl Open {
+impl OpenCollection {
     /// The pointer of the node that comes next, whose text this is.
     fn advance(&mut self, text: &str) -> String {
         let (step, next) = match &self.next {

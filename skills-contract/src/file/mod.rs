@@ -17,15 +17,15 @@
 //! ```
 
 mod lines;
+mod lint;
 mod shape;
-mod slips;
 mod syntax;
 mod text;
 
 use std::fmt;
 
 use lines::Lines;
-pub use slips::has_comments;
+pub use lint::has_comments;
 pub use text::{decoded, read_text};
 
 use crate::Contract;

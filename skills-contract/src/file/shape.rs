@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
 use crate::schema::pointer;
-use crate::{Contract, nearest, rules};
+use crate::{Contract, did_you_mean_or_list, rules};
 
 /// The contract, or the first mistake under each key.
 pub(super) fn contract(document: Value) -> Result<Contract, Vec<(String, String)>> {
@@ -18,10 +18,10 @@ pub(super) fn contract(document: Value) -> Result<Contract, Vec<(String, String)
         Err(mistake) => mistake,
     };
     // serde stops at the first mistake, so each key is tried in a contract that has no other.
-    let sound = sound_contract();
+    let valid = valid_contract();
     let mistakes: Vec<_> = (given.iter())
         .filter_map(|(key, value)| {
-            let mut trial = sound.clone();
+            let mut trial = valid.clone();
             trial.insert(key.clone(), value.clone());
             deserialize(&trial.into()).err()
         })
@@ -30,7 +30,7 @@ pub(super) fn contract(document: Value) -> Result<Contract, Vec<(String, String)
     Err(if mistakes.is_empty() { vec![whole] } else { mistakes })
 }
 
-fn sound_contract() -> Map<String, Value> {
+fn valid_contract() -> Map<String, Value> {
     match serde_json::to_value(Contract::new("", "")) {
         Ok(Value::Object(contract)) => contract,
         _ => unreachable!("a contract serialises as an object"),
@@ -72,10 +72,7 @@ fn explain_version(version: &Value) -> Option<String> {
 fn reword(key: &str, message: &str) -> String {
     if let Some(expected) = message.strip_prefix(&format!("unknown field `{key}`")) {
         let known: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
-        return match nearest(key, known.iter().copied()) {
-            Some(meant) => format!("unknown key `{key}`; did you mean `{meant}`?"),
-            None => format!("unknown key `{key}`: use one of `{}`", known.join("`, `")),
-        };
+        return format!("unknown key `{key}`{}", did_you_mean_or_list(key, &known));
     }
     if let Some(missing) = message.strip_prefix("missing field ") {
         return format!("the key {missing} is missing: add it");

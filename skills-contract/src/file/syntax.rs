@@ -8,7 +8,7 @@ use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
 use super::Mistake;
-use super::slips::{self, NO_BREAK_SPACE};
+use super::lint::{self, NO_BREAK_SPACE};
 
 /// Mappings and lists inside one another.
 const DEEPEST: usize = 64;
@@ -43,8 +43,8 @@ pub(super) fn parse(text: &str) -> Result<Value, Mistake> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    if let Some(slip) = slips::first(text) {
-        return Err(slip);
+    if let Some(mistake) = lint::first_mistake(text) {
+        return Err(mistake);
     }
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let line = (error.location()).map_or(1, |location| location.line().max(1) as usize);

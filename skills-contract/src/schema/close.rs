@@ -2,14 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
-use super::walk::{self, Role};
-use super::{Origin, pointer};
-
-/// What a `$ref` spells with `%`.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+use super::keywords::{OTHER_FIELDS, Role};
+use super::{Origin, pointer, tag, walk};
 
 /// How much of a value a schema speaks for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,7 +13,7 @@ enum Extent {
     /// All of it, so that it may refuse the fields that it does not list.
     Whole,
     /// A share. Other schemas list other fields, so only its children are closed.
-    Share,
+    Partial,
     /// A condition on it, whose meaning any closing would change.
     Condition,
 }
@@ -33,12 +29,9 @@ pub(super) fn close(root: &mut Value, origin: Origin) {
         closed = closer.run();
     }
 
-    let mut copies = Vec::new();
-    for (usage, schema) in std::mem::take(&mut closed) {
-        copies.push((closer.copy_name(&usage), usage.0, schema));
-    }
     // The root comes first, and brings the definitions that the others replace.
-    for (copy_name, pointer, mut schema) in copies {
+    let names: Vec<_> = closed.keys().map(|usage| closer.copy_name(usage)).collect();
+    for ((usage, mut schema), copy_name) in closed.into_iter().zip(names) {
         if let Some(name) = copy_name {
             if let Some(copy) = schema.as_object_mut() {
                 copy.retain(|keyword, _| {
@@ -47,9 +40,9 @@ pub(super) fn close(root: &mut Value, origin: Origin) {
             }
             // Any other `$defs` is refused by the meta-schema.
             if let definitions @ (Value::Null | Value::Object(_)) = &mut root["$defs"] {
-                definitions[pointer::unescape(&name)] = schema;
+                definitions[name] = schema;
             }
-        } else if let Some(place) = root.pointer_mut(&pointer) {
+        } else if let Some(place) = root.pointer_mut(&usage.0) {
             *place = schema;
         }
     }
@@ -90,8 +83,8 @@ impl Closer<'_> {
             Extent::Condition => "condition",
             _ => "fields",
         };
-        let name = pointer.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or("Input");
-        Some(format!("{name}.{suffix}"))
+        let name = pointer::segments(pointer).last().filter(|name| !name.is_empty());
+        Some(format!("{}.{suffix}", name.as_deref().unwrap_or("Input")))
     }
 
     /// `described` has the fields that another schema for this same value closes already.
@@ -100,7 +93,7 @@ impl Closer<'_> {
             Extent::Whole => self.plan(schema),
             _ => (None, extent),
         };
-        let referred = schema["allOf"].as_array().into_iter().flatten().chain([&*schema]);
+        let referred = walk::list(schema, "allOf").iter().chain([&*schema]);
         let referred = referred.filter_map(|part| walk::target(self.original, part));
         let mut described = described.to_vec();
         described.extend(referred.flat_map(|target| self.object_fields(target)));
@@ -108,20 +101,20 @@ impl Closer<'_> {
 
         let Some(schema) = schema.as_object_mut() else { return };
         self.follow_reference(schema, inner);
-        let (child, share) = match extent {
+        let (child, partial) = match extent {
             Extent::Condition => (extent, extent),
-            _ => (Extent::Whole, Extent::Share),
+            _ => (Extent::Whole, Extent::Partial),
         };
         let mut fields = schema.remove("properties");
         for (name, field) in fields.iter_mut().filter_map(Value::as_object_mut).flatten() {
-            self.visit(field, if described.contains(name) { share } else { child }, &[]);
+            self.visit(field, if described.contains(name) { partial } else { child }, &[]);
         }
         described.extend(own);
         walk::for_each_subschema(schema, |role, subschema| match role {
             Role::Definition => {}
             Role::Child => self.visit(subschema, child, &[]),
             Role::Alternative => self.visit(subschema, inner, &described),
-            Role::Consequence => self.visit(subschema, share, &described),
+            Role::Conditional => self.visit(subschema, partial, &described),
             Role::Test => self.visit(subschema, Extent::Condition, &[]),
             Role::Part => {
                 self.visit(subschema, inner, &described);
@@ -134,58 +127,44 @@ impl Closer<'_> {
 
     /// The fields of `schema` that list fields of their own.
     fn object_fields(&self, schema: &Value) -> Vec<String> {
-        let fields = schema["properties"].as_object().into_iter().flatten();
-        fields
-            .filter(|(_, field)| self.says(field, "properties"))
-            .map(|(name, _)| name.clone())
-            .collect()
+        let fields = walk::named(schema, "properties");
+        fields.filter(|it| self.has_any(it.1, &["properties"])).map(|it| it.0.to_owned()).collect()
     }
 
-    fn says(&self, schema: &Value, keyword: &str) -> bool {
-        walk::in_place(self.original, [schema]).iter().any(|schema| schema.get(keyword).is_some())
+    /// Whether any schema that applies with `schema` has one of these keywords.
+    fn has_any(&self, schema: &Value, keywords: &[&str]) -> bool {
+        walk::in_place(self.original, [schema]).iter().any(|part| walk::has_any(part, keywords))
     }
 
     /// Whether one value may be meant for two alternatives, as in "at least one of these fields".
     fn alternatives_overlap(&self, schema: &Value) -> bool {
-        let alternatives = schema["anyOf"].as_array().into_iter().flatten();
-        let is_open = |way: &&Value| {
-            self.says(way, "properties")
-                && !self.says(way, "additionalProperties")
-                && !self.says(way, "unevaluatedProperties")
+        let is_open = |branch: &&Value| {
+            self.has_any(branch, &["properties"]) && !self.has_any(branch, &OTHER_FIELDS)
         };
-        let is_tag = |field: &Value| {
-            field.get("const").is_some()
-                || field["enum"].as_array().is_some_and(|values| values.len() == 1)
+        let has_tag = |branch: &&Value| {
+            let parts = walk::in_place(self.original, [*branch]);
+            parts.into_iter().flat_map(tag::constant_fields).next().is_some()
         };
-        let has_tag = |way: &&Value| {
-            let parts = walk::in_place(self.original, [*way]);
-            parts
-                .iter()
-                .filter_map(|part| part["properties"].as_object())
-                .flat_map(Map::values)
-                .any(is_tag)
-        };
-        let open: Vec<_> = alternatives.filter(is_open).collect();
+        let open: Vec<_> = walk::list(schema, "anyOf").iter().filter(is_open).collect();
         // The variants of a Rust enum exclude one another, whatever their fields.
         self.origin == Origin::Written && open.len() > 1 && !open.iter().all(has_tag)
     }
 
     /// The keyword that closes a whole value, and the extent of the schemas that apply with it.
     fn plan(&self, schema: &Value) -> (Option<&'static str>, Extent) {
-        let has = |schema: &Value, keywords: &[&str]| {
-            keywords.iter().any(|keyword| schema.get(keyword).is_some())
-        };
-        let lists_fields = |schema: &&Value| has(schema, &["properties"]);
+        let lists_fields = |schema: &&Value| walk::has_any(schema, &["properties"]);
 
-        if has(schema, &["additionalProperties", "unevaluatedProperties"]) {
-            return (None, Extent::Share);
+        if walk::has_any(schema, &OTHER_FIELDS) {
+            return (None, Extent::Partial);
         }
         // A schema that only points to others lets each close itself, which gives better errors.
         let pointers =
             ["$ref", "anyOf", "oneOf"].iter().filter(|keyword| schema.get(keyword).is_some());
         let adds_fields =
             ["properties", "patternProperties", "allOf", "then", "else", "dependentSchemas"];
-        if pointers.count() == 1 && !has(schema, &adds_fields) && !self.alternatives_overlap(schema)
+        if pointers.count() == 1
+            && !walk::has_any(schema, &adds_fields)
+            && !self.alternatives_overlap(schema)
         {
             return (None, Extent::Whole);
         }
@@ -194,11 +173,12 @@ impl Closer<'_> {
         } else {
             lists_fields(&schema).then_some("additionalProperties")
         };
-        (keyword, Extent::Share)
+        (keyword, Extent::Partial)
     }
 
     fn follow_reference(&mut self, schema: &mut Map<String, Value>, extent: Extent) {
-        let Some(pointer) = schema.get("$ref").and_then(Value::as_str).and_then(walk::pointer_of)
+        let Some(pointer) =
+            schema.get("$ref").and_then(Value::as_str).and_then(pointer::from_reference)
         else {
             return;
         };
@@ -209,8 +189,7 @@ impl Closer<'_> {
         }
         let usage = (pointer, extent);
         if let Some(name) = self.copy_name(&usage).filter(|_| self.uses.contains(&usage)) {
-            let name = utf8_percent_encode(&name, ESCAPED);
-            schema.insert("$ref".to_owned(), json!(format!("#/$defs/{name}")));
+            schema.insert("$ref".to_owned(), pointer::definition_reference(&name).into());
         }
         self.waiting.push(usage);
     }

@@ -3,12 +3,27 @@
 
 use serde_json::{Map, Number, Value, json};
 
+use super::keywords::{self, Bound};
 use super::{Side, close, walk};
 
+/// The formats that name an integer type of a fixed width, each with its least and greatest value.
+pub const INTEGER_FORMATS: [(&str, i128, i128); 8] = [
+    ("uint8", 0, u8::MAX as i128),
+    ("uint16", 0, u16::MAX as i128),
+    ("uint32", 0, u32::MAX as i128),
+    ("uint64", 0, u64::MAX as i128),
+    ("int8", i8::MIN as i128, i8::MAX as i128),
+    ("int16", i16::MIN as i128, i16::MAX as i128),
+    ("int32", i32::MIN as i128, i32::MAX as i128),
+    ("int64", i64::MIN as i128, i64::MAX as i128),
+];
+
 /// Where a schema comes from.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
+    /// From Rust types.
     Derived,
+    /// From a file, or from another program.
     Written,
 }
 
@@ -55,43 +70,37 @@ fn state_number_bounds(schema: &mut Value, side: Side) {
 }
 
 fn bounds(format: &str, side: Side) -> Option<(Option<Number>, Option<Number>)> {
-    fn between(min: impl Into<Number>, max: impl Into<Number>) -> (Option<Number>, Option<Number>) {
-        (Some(min.into()), Some(max.into()))
-    }
+    let between = |min: i128, max: i128| (Number::from_i128(min), Number::from_i128(max));
     // The shortest spelling of `f32::MAX`, which is what gets written.
     const F32_MAX: f64 = 3.402_823_5e38;
     Some(match (format, side) {
-        ("int8", _) => between(i8::MIN, i8::MAX),
-        ("int16", _) => between(i16::MIN, i16::MAX),
-        ("int32", _) => between(i32::MIN, i32::MAX),
         // `isize` and `usize` count as 64 bits, so that a contract is the same on every target.
-        ("int64" | "int", _) => between(i64::MIN, i64::MAX),
-        ("uint8", _) => between(0, u8::MAX),
-        ("uint16", _) => between(0, u16::MAX),
-        ("uint32", _) => between(0, u32::MAX),
+        ("int", _) => bounds("int64", side)?,
         // No more than 64 bits of an integer are read exactly.
-        ("uint64" | "uint", _) | ("uint128", Side::Input) => between(0, u64::MAX),
-        ("int128", Side::Input) => between(i64::MIN, u64::MAX),
+        ("uint", _) | ("uint128", Side::Input) => bounds("uint64", side)?,
+        ("int128", Side::Input) => between(i64::MIN.into(), u64::MAX.into()),
         // Anything larger would reach the function as infinity.
         ("float", Side::Input) => (Number::from_f64(-F32_MAX), Number::from_f64(F32_MAX)),
         ("int128" | "uint128" | "float" | "double", _) => (None, None),
-        _ => return None,
+        _ => INTEGER_FORMATS.iter().find(|it| it.0 == format).map(|it| between(it.1, it.2))?,
     })
 }
 
 /// Sets a `min…` or `max…` keyword, unless the schema has a tighter one.
 pub fn tighten(schema: &mut Map<String, Value>, keyword: &str, bound: Option<Number>) {
     let Some(bound) = bound else { return };
-    let is_tighter =
-        |present: &Number| {
-            let order = match (present.as_i128(), bound.as_i128()) {
-                (Some(present), Some(bound)) => Some(present.cmp(&bound)),
-                _ => present.as_f64().partial_cmp(&bound.as_f64()),
-            };
-            order.is_some_and(|order| {
-                if keyword.starts_with("min") { order.is_gt() } else { order.is_lt() }
-            })
-        };
+    let is_lower = keywords::bound(keyword) == Some(Bound::Lower);
+    let is_tighter = |present: &Number| match (present.as_i128(), bound.as_i128()) {
+        (Some(present), Some(bound)) => {
+            if is_lower {
+                present > bound
+            } else {
+                present < bound
+            }
+        }
+        _ if is_lower => present.as_f64() > bound.as_f64(),
+        _ => present.as_f64() < bound.as_f64(),
+    };
     if !schema.get(keyword).and_then(Value::as_number).is_some_and(is_tighter) {
         schema.insert(keyword.to_owned(), bound.into());
     }

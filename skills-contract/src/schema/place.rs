@@ -8,10 +8,6 @@ pub const ANY: &str = "\0";
 /// What is shown instead of a secret.
 pub const HIDDEN: &str = "[secret]";
 
-pub fn is_secret(schema: &Value) -> bool {
-    schema["writeOnly"] == true
-}
-
 /// What a schema says about one place in a value, through every `$ref` and
 /// alternative.
 ///
@@ -52,9 +48,7 @@ impl<'a> Place<'a> {
             let others =
                 ["items", "unevaluatedItems", "additionalProperties", "unevaluatedProperties"];
             children.extend(others.iter().filter_map(|keyword| schema.get(keyword)));
-            children.extend(
-                schema["patternProperties"].as_object().into_iter().flat_map(|all| all.values()),
-            );
+            children.extend(walk::named(schema, "patternProperties").map(|(_, child)| child));
         }
         Self::within(self.root, children)
     }
@@ -73,12 +67,12 @@ impl<'a> Place<'a> {
 
     /// Whether bytes stand here, in Base64.
     pub fn is_blob(&self) -> bool {
-        self.keyword("format").any(|format| format == "byte")
+        self.schemas.iter().any(|schema| walk::is_blob(schema))
     }
 
     /// Whether the value here must never be shown.
     pub fn is_secret(&self) -> bool {
-        self.schemas.iter().any(|schema| is_secret(schema))
+        self.schemas.iter().any(|schema| walk::is_secret(schema))
     }
 
     /// Replaces each secret in `value`, which stands here.
@@ -117,15 +111,10 @@ impl<'a> Place<'a> {
 
     /// Whether the field must be there whichever alternative is taken.
     pub fn requires(&self, field: &str) -> bool {
-        let lists = |schema: &Value| {
-            schema["required"]
-                .as_array()
-                .is_some_and(|names| names.iter().any(|name| name == field))
-        };
         self.schemas.first().is_some_and(|schema| {
             walk::holds_always(self.root, schema, &|schema| {
                 // A null has no fields to leave out.
-                (lists(schema) || schema["type"] == "null").then_some(true)
+                (walk::requires(schema, field) || schema["type"] == "null").then_some(true)
             })
         })
     }

@@ -6,57 +6,14 @@ use std::ptr;
 
 use serde_json::{Map, Value};
 
-/// What a subschema does for the schema that holds it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    /// Describes a member or an element.
-    Child,
-    /// Is one way to be valid.
-    Alternative,
-    /// Describes a share of the same value.
-    Part,
-    /// Describes a share of the same value, in some cases.
-    Consequence,
-    /// Asks a question about the value.
-    Test,
-    /// Waits for a `$ref`.
-    Definition,
-}
+use super::keywords::{self, Holds, Role};
+use super::{JsonType, pointer};
 
-/// How a keyword holds its schemas.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Holds {
-    One,
-    List,
-    Named,
-}
-
-/// The role of the schemas under `keyword`, and how it holds them.
-pub(super) fn position(keyword: &str) -> Option<(Role, Holds)> {
-    Some(match keyword {
-        "properties" | "patternProperties" => (Role::Child, Holds::Named),
-        "additionalProperties" | "unevaluatedProperties" | "items" | "unevaluatedItems" => {
-            (Role::Child, Holds::One)
-        }
-        "prefixItems" => (Role::Child, Holds::List),
-        "anyOf" | "oneOf" => (Role::Alternative, Holds::List),
-        "allOf" => (Role::Part, Holds::List),
-        "then" | "else" => (Role::Consequence, Holds::One),
-        "dependentSchemas" => (Role::Consequence, Holds::Named),
-        "if" | "not" | "contains" | "propertyNames" => (Role::Test, Holds::One),
-        "$defs" | "definitions" => (Role::Definition, Holds::Named),
-        _ => return None,
-    })
-}
-
-pub fn holds_schemas(keyword: &str) -> bool {
-    position(keyword).is_some_and(|(role, _)| role != Role::Definition)
-}
-
+/// The schemas that are written directly inside `schema`.
 pub fn subschemas(schema: &Value) -> Vec<(Role, &Value)> {
     let mut found = Vec::new();
     for (keyword, value) in schema.as_object().into_iter().flatten() {
-        match (position(keyword), value) {
+        match (keywords::get(keyword).subschemas, value) {
             (Some((role, Holds::Named)), Value::Object(named)) => {
                 found.extend(named.values().map(|s| (role, s)))
             }
@@ -70,12 +27,13 @@ pub fn subschemas(schema: &Value) -> Vec<(Role, &Value)> {
     found
 }
 
+/// As [`subschemas`], for editing them.
 pub fn for_each_subschema(
     schema: &mut Map<String, Value>,
     mut visit: impl FnMut(Role, &mut Value),
 ) {
     for (keyword, value) in schema {
-        match (position(keyword), value) {
+        match (keywords::get(keyword).subschemas, value) {
             (Some((role, Holds::Named)), Value::Object(named)) => {
                 named.values_mut().for_each(|s| visit(role, s))
             }
@@ -116,53 +74,105 @@ pub fn all(root: &Value) -> Vec<&Value> {
 
 /// What the `$ref` of `schema` points to.
 pub fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
-    let pointer = pointer_of(schema.get("$ref")?.as_str()?)?;
+    let pointer = pointer::from_reference(schema.get("$ref")?.as_str()?)?;
     let by_anchor = || all(root).into_iter().find(|schema| schema["$anchor"] == pointer);
     root.pointer(&pointer).or_else(by_anchor)
 }
 
-/// Whether a value that `schema` describes may hold another that it describes.
-pub fn is_recursive(root: &Value, schema: &Value) -> bool {
-    let mut seen = HashSet::new();
-    let mut waiting = vec![schema];
-    while let Some(inner) = waiting.pop() {
-        let used = subschemas(inner).into_iter().filter(|(role, _)| *role != Role::Definition);
+/// `schema` and the schemas that apply to any part of its values. Unused definitions are left out.
+pub fn reachable<'a>(root: &'a Value, schema: &'a Value) -> Vec<&'a Value> {
+    let (mut found, mut waiting) = (Vec::new(), vec![schema]);
+    let mut targets = HashSet::from([ptr::from_ref(schema)]);
+    while let Some(schema) = waiting.pop() {
+        found.push(schema);
+        let used = subschemas(schema).into_iter().filter(|(role, _)| *role != Role::Definition);
         waiting.extend(used.map(|(_, subschema)| subschema));
-        match target(root, inner) {
-            Some(target) if ptr::eq(target, schema) => return true,
-            Some(target) if seen.insert(ptr::from_ref(target)) => waiting.push(target),
-            _ => {}
-        }
+        waiting.extend(target(root, schema).filter(|&target| targets.insert(target)));
     }
-    false
+    found
 }
 
-/// The JSON Pointer in a reference within the document.
-pub fn pointer_of(reference: &str) -> Option<String> {
-    let fragment = percent_encoding::percent_decode_str(reference.strip_prefix('#')?);
-    Some(fragment.decode_utf8().ok()?.into_owned())
+/// Whether a `$ref` leads from inside `schema` back to it.
+pub fn is_recursive(root: &Value, schema: &Value) -> bool {
+    let mut targets = reachable(root, schema).into_iter().filter_map(|inner| target(root, inner));
+    targets.any(|target| ptr::eq(target, schema))
 }
 
-/// `schemas`, and all that describe the same value through them.
+/// `schemas`, and all that may apply to the same value through references and subschemas.
 pub fn in_place<'a>(
     root: &'a Value,
     schemas: impl IntoIterator<Item = &'a Value>,
 ) -> Vec<&'a Value> {
-    let mut found = Vec::<&Value>::new();
-    let mut waiting = VecDeque::from_iter(schemas);
+    follow(schemas, |schema| {
+        let is_in_place = |role| matches!(role, Role::Alternative | Role::Part | Role::Conditional);
+        let inner = subschemas(schema).into_iter().filter(move |it| is_in_place(it.0));
+        target(root, schema).into_iter().chain(inner.map(|(_, subschema)| subschema))
+    })
+}
+
+/// `schemas` and all that `next` leads to from them, breadth first and each once.
+pub fn follow<'a, I: IntoIterator<Item = &'a Value>>(
+    schemas: impl IntoIterator<Item = &'a Value>,
+    next: impl Fn(&'a Value) -> I,
+) -> Vec<&'a Value> {
+    let (mut found, mut waiting) = (Vec::new(), VecDeque::from_iter(schemas));
     while let Some(schema) = waiting.pop_front() {
-        if found.iter().any(|&seen| ptr::eq(seen, schema)) {
-            continue;
-        }
-        found.push(schema);
-        waiting.extend(target(root, schema));
-        for (role, subschema) in subschemas(schema) {
-            if matches!(role, Role::Alternative | Role::Part | Role::Consequence) {
-                waiting.push_back(subschema);
-            }
+        if !includes(&found, schema) {
+            found.push(schema);
+            waiting.extend(next(schema));
         }
     }
     found
+}
+
+/// Whether `schema` itself, and not just an equal one, is among `schemas`.
+pub fn includes(schemas: &[&Value], schema: &Value) -> bool {
+    schemas.iter().any(|&other| ptr::eq(other, schema))
+}
+
+/// `value` and every JSON value inside it, whether or not it is a schema.
+pub fn nested_values(value: &Value) -> impl Iterator<Item = &Value> {
+    let mut waiting = vec![value];
+    std::iter::from_fn(move || {
+        let value = waiting.pop()?;
+        waiting.extend(value.as_array().into_iter().flatten());
+        waiting.extend(value.as_object().into_iter().flat_map(Map::values));
+        Some(value)
+    })
+}
+
+/// The array under `keyword`, which is empty if there is none.
+pub fn list<'a>(schema: &'a Value, keyword: &str) -> &'a [Value] {
+    schema[keyword].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The members of the object under `keyword`.
+pub fn named<'a>(
+    schema: &'a Value,
+    keyword: &str,
+) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
+    schema[keyword].as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value))
+}
+
+/// The names in the `required` of `schema`.
+pub fn required(schema: &Value) -> impl Iterator<Item = &str> {
+    list(schema, "required").iter().filter_map(Value::as_str)
+}
+
+pub fn requires(schema: &Value, field: &str) -> bool {
+    required(schema).any(|name| name == field)
+}
+
+pub fn has_any(schema: &Value, keywords: &[&str]) -> bool {
+    keywords.iter().any(|keyword| schema.get(keyword).is_some())
+}
+
+pub fn is_blob(schema: &Value) -> bool {
+    schema["format"] == "byte"
+}
+
+pub fn is_secret(schema: &Value) -> bool {
+    schema["writeOnly"] == true
 }
 
 /// The names in the `type` of `schema`.
@@ -181,55 +191,38 @@ pub fn choices(schema: &Value) -> Option<&[Value]> {
     only.or_else(|| Some(schema.get("enum")?.as_array()?.as_slice()))
 }
 
-/// The name that `type` has for this value.
+/// The name that `type` has for this value as it is written, so that `1.0` is a `number`.
 pub fn type_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(number) if number.is_f64() => "number",
-        Value::Number(_) => "integer",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    }
+    if value.is_f64() { "number" } else { JsonType::of(value).name() }
 }
 
-/// Whether something is so whichever alternative of `schema` is taken.
-/// `settles` gives the answer where a schema's own keywords do.
-pub fn holds_always(
+/// Whether a property holds for `schema` whichever of its alternatives is taken. `decide` gives
+/// the answer for a schema whose own keywords are enough to tell.
+pub fn holds_always(root: &Value, schema: &Value, decide: &dyn Fn(&Value) -> Option<bool>) -> bool {
+    holds(root, schema, decide, &mut HashMap::new())
+}
+
+/// `answers` has the result for each target of a `$ref`, since very many paths may lead to one.
+fn holds(
     root: &Value,
     schema: &Value,
-    settles: &dyn Fn(&Value) -> Option<bool>,
+    decide: &dyn Fn(&Value) -> Option<bool>,
+    answers: &mut HashMap<*const Value, bool>,
 ) -> bool {
-    Search { root, settles, answers: HashMap::new() }.holds(schema)
-}
-
-struct Search<'a> {
-    root: &'a Value,
-    settles: &'a dyn Fn(&Value) -> Option<bool>,
-    /// For each definition, which countless ways may lead to. One that leads to itself proves nothing.
-    answers: HashMap<*const Value, bool>,
-}
-
-impl Search<'_> {
-    fn holds(&mut self, schema: &Value) -> bool {
-        let list = |keyword| schema.get(keyword).and_then(Value::as_array);
-        (self.settles)(schema).unwrap_or_else(|| {
-            target(self.root, schema).is_some_and(|target| self.holds_for_definition(target))
-                || list("allOf").is_some_and(|parts| parts.iter().any(|part| self.holds(part)))
-                || (["anyOf", "oneOf"].into_iter().filter_map(list))
-                    .any(|ways| ways.iter().all(|way| self.holds(way)))
-        })
+    if let Some(answer) = decide(schema) {
+        return answer;
     }
-
-    fn holds_for_definition(&mut self, definition: &Value) -> bool {
-        let key = ptr::from_ref(definition);
-        if let Some(&answer) = self.answers.get(&key) {
-            return answer;
-        }
-        self.answers.insert(key, false);
-        let answer = self.holds(definition);
-        self.answers.insert(key, answer);
-        answer
+    let target = target(root, schema);
+    if let Some(target) = target.filter(|&target| !answers.contains_key(&ptr::from_ref(target))) {
+        // A cycle of references finds this entry, and so proves nothing.
+        answers.insert(target, false);
+        let answer = holds(root, target, decide, answers);
+        answers.insert(target, answer);
     }
+    let holds_for_target = target.is_some_and(|target| answers[&ptr::from_ref(target)]);
+    let mut holds = |inner| holds(root, inner, decide, answers);
+    let mut unions = keywords::UNIONS.iter().filter_map(|&union| schema[union].as_array());
+    holds_for_target
+        || list(schema, "allOf").iter().any(&mut holds)
+        || unions.any(|branches| branches.iter().all(&mut holds))
 }

@@ -63,7 +63,7 @@ pub(super) fn rewrite(
         return checks;
     };
     let serde = |key| attrs::foreign(&field.attrs, "serde", key);
-    let objection = if serde("flatten").is_some() {
+    let problem = if serde("flatten").is_some() {
         Some(
             "a flattened field has no schema of its own to constrain: constrain the fields of its type, or remove `flatten`",
         )
@@ -74,7 +74,7 @@ pub(super) fn rewrite(
     } else {
         replaced_schema
     };
-    if let Some(message) = objection {
+    if let Some(message) = problem {
         errors.push(first.path(), message);
         return checks;
     }

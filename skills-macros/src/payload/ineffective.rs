@@ -79,8 +79,8 @@ pub(super) fn remove(attrs: &mut Vec<Attribute>, place: Place, errors: &mut Erro
             "serde" | "schemars" => {
                 let mut options = errors.keep(parse(list.tokens.clone())).unwrap_or_default();
                 options.retain(|option| {
-                    let objection = objection(&name, option, place);
-                    objection.map(|message| errors.push(option.path(), message)).is_none()
+                    let problem = problem(&name, option, place);
+                    problem.map(|message| errors.push(option.path(), message)).is_none()
                 });
                 list.tokens = quote!(#(#options),*);
                 true
@@ -114,7 +114,7 @@ fn names_a_helper(tokens: TokenStream) -> bool {
     })
 }
 
-fn objection(attribute: &str, option: &Meta, place: Place) -> Option<String> {
+fn problem(attribute: &str, option: &Meta, place: Place) -> Option<String> {
     let key = attrs::key(option);
     Some(match (attribute, key.as_str()) {
         ("serde", "alias") => {
@@ -137,7 +137,7 @@ fn objection(attribute: &str, option: &Meta, place: Place) -> Option<String> {
         ("schemars", key) if !constraint::is_constraint(option) && !SCHEMARS_OPTIONS.contains(&key) => {
             let known = constraint::NAMES.iter().chain(SCHEMARS_OPTIONS);
             let meant = skills_contract::nearest(key, known.copied())?;
-            format!("unknown option `{key}`; did you mean `{meant}`?")
+            format!("unknown option `{key}`{}", skills_contract::suggestion(meant))
         }
         _ => return None,
     })

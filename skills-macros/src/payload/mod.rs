@@ -28,9 +28,10 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
     let Some(parsed) = parsed.filter(|item| !matches!(item.data, Data::Union(_))) else {
         return misplaced("`#[payload]` goes on a struct or an enum", item);
     };
-    let (newtype, facts) = (newtype::delegate(&parsed, &krate), facts(&parsed, &krate));
+    let (newtype, payload_impl) =
+        (newtype::delegate(&parsed, &krate), payload_impl(&parsed, &krate));
     let expanded = expand(parsed, &krate, &mut errors);
-    quote!(#errors #expanded #newtype #facts)
+    quote!(#errors #expanded #newtype #payload_impl)
 }
 
 /// The item with its derives, and the checks that only the compiler can make.
@@ -77,9 +78,9 @@ pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -
 }
 
 /// What other payloads have to know of this one, to flatten it or to use it as a key.
-fn facts(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
+fn payload_impl(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
     let (private, owner) = (quote!(#krate::__private), Owner::of(item));
-    let fact = match newtype::is_lossy_key(item, krate) {
+    let constant = match newtype::is_lossy_key(item, krate) {
         Some(is_lossy) => quote!(const IS_LOSSY_KEY: ::core::primitive::bool = #is_lossy;),
         None => {
             let fields = Names::of(item, &owner, krate)?.fields()?;
@@ -94,7 +95,7 @@ fn facts(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
             #defaults
 
             #[automatically_derived]
-            impl #impl_generics #private::Payload for #name #type_generics #where_clause { #fact }
+            impl #impl_generics #private::Payload for #name #type_generics #where_clause { #constant }
         };
     })
 }

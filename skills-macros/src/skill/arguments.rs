@@ -24,6 +24,25 @@ pub(super) fn local() -> Ident {
     Ident::new("__input", Span::mixed_site())
 }
 
+/// The items of `impl Skill` that a typed call uses. `to_wire` converts the variable [`local`].
+pub(super) fn typed_call(
+    [input, output, error, wire]: [&dyn ToTokens; 4],
+    to_wire: &dyn ToTokens,
+) -> TokenStream {
+    let local = local();
+    quote! {
+        type Input = #input;
+        type Output = #output;
+        type Error = #error;
+        type Wire = #wire;
+
+        #[inline]
+        fn wire(#local: Self::Input) -> Self::Wire {
+            #to_wire
+        }
+    }
+}
+
 impl Arguments {
     pub(super) fn of(parameters: &[Parameter], krate: &Path, errors: &mut Errors) -> Self {
         let mut fields = Vec::new();

@@ -114,20 +114,10 @@ fn from_types(
     let private = quote!(#krate::__private);
     let Arguments { items, wire, typed, to_wire } =
         Arguments::of(&signature.parameters, krate, errors);
-    let (input, arguments) = (arguments::local(), local("__arguments"));
+    let arguments = local("__arguments");
     Binding {
         items,
-        typed_call: quote! {
-            type Input = #typed;
-            type Output = #output;
-            type Error = #error;
-            type Wire = #wire;
-
-            #[inline]
-            fn wire(#input: Self::Input) -> Self::Wire {
-                #to_wire
-            }
-        },
+        typed_call: arguments::typed_call([&typed, output, error, &wire], &to_wire),
         source: quote! {
             #private::Source::Types {
                 docs: #docs,
@@ -172,19 +162,14 @@ fn from_file(
     let read = quote!(#receive(#private::read::<#module::Input>(#arguments)?));
     let matches =
         attrs::shown_at(quote!(<#output as #private::Matches<#module::Output>>), output.span());
+    let [own_input, own_output, own_error] =
+        [quote!(#module::Input), quote!(#module::Output), quote!(#module::Error)];
     Binding {
         items: TokenStream::new(),
-        typed_call: quote! {
-            type Input = #module::Input;
-            type Output = #module::Output;
-            type Error = #module::Error;
-            type Wire = #module::Input;
-
-            #[inline]
-            fn wire(#input: Self::Input) -> Self::Wire {
-                #input
-            }
-        },
+        typed_call: arguments::typed_call(
+            [&own_input, &own_output, &own_error, &own_input],
+            &input,
+        ),
         source: quote!(#private::Source::File),
         read,
         finish_output: quote!((|#value| #private::write(&#matches::to_contract(#value)))),

@@ -61,7 +61,7 @@ fn with_function(
 }
 
 /// The `impl` block that a method stands in.
-struct Host {
+struct ImplBlock {
     self_type: TokenStream,
     krate: Option<Path>,
 }
@@ -74,7 +74,7 @@ pub(crate) fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
         );
     };
     let mut errors = Errors::default();
-    let host = Host {
+    let owner = ImplBlock {
         self_type: block.self_ty.to_token_stream(),
         krate: attrs::crate_option(options, &mut errors),
     };
@@ -101,7 +101,7 @@ pub(crate) fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
         function::strip_parameter_attributes(&mut method.sig);
         // Each wrapper repeats the block's mistakes, and rustc shows them once.
         generated.push(if errors.is_empty() {
-            generate(options, &function, Some(&host))
+            generate(options, &function, Some(&owner))
         } else {
             Wrapper::of(&function).in_error(&errors)
         });
@@ -139,13 +139,14 @@ fn remove_repeats(attrs: &mut Vec<Attribute>, errors: &mut Errors) {
     }
 }
 
-fn generate(options: TokenStream, function: &Function, host: Option<&Host>) -> TokenStream {
+fn generate(options: TokenStream, function: &Function, owner: Option<&ImplBlock>) -> TokenStream {
     let mut errors = Errors::default();
     let options =
-        Options::parse(options, function, host.and_then(|host| host.krate.clone()), &mut errors);
-    let signature = Signature::parse(&function.sig, host.map(|host| &host.self_type), &mut errors);
+        Options::parse(options, function, owner.and_then(|owner| owner.krate.clone()), &mut errors);
+    let signature =
+        Signature::parse(&function.sig, owner.map(|owner| &owner.self_type), &mut errors);
     // No item but a method may stand in an `impl` block that lacks `#[skills]`.
-    if host.is_none() && function.sig.receiver().is_some() {
+    if owner.is_none() && function.sig.receiver().is_some() {
         return errors.into_token_stream();
     }
     let wrapper = Wrapper::of(function);

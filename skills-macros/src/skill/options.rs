@@ -1,7 +1,6 @@
 //! The options of `#[skill(…)]` and `#[pipeline(…)]`.
 
 use proc_macro2::TokenStream;
-use skills_contract::routing::check_priority;
 use skills_contract::{Contract, rules};
 use syn::ext::IdentExt;
 use syn::{Meta, Path};
@@ -81,7 +80,7 @@ impl Options {
             errors.push(destructive, "`destructive` contradicts `read_only`: keep one");
         }
         if let (Some(priority), None) = (find("priority"), find("accepts"))
-            && let Err(message) = check_priority(&options.contract)
+            && let Err(message) = options.contract.check_priority()
         {
             errors.push(priority, message);
         }

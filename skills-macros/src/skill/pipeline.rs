@@ -45,17 +45,9 @@ pub(super) fn expand(
 
     let Options { krate, docs, .. } = options;
     let (private, build, input) = (quote!(#krate::__private), &sig.ident, arguments::local());
-    let typed_call = quote! {
-        type Input = #typed;
-        type Output = #output;
-        type Error = ::core::convert::Infallible;
-        type Wire = #private::Encoded;
-
-        #[inline]
-        fn wire(#input: Self::Input) -> Self::Wire {
-            #private::Encoded::new(#build, #input)
-        }
-    };
+    let (error, wire) = (quote!(::core::convert::Infallible), quote!(#private::Encoded));
+    let typed_call =
+        arguments::typed_call([typed, output, &error, &wire], &quote!(#wire::new(#build, #input)));
     let descriptor = quote! {
         source: #private::Source::Pipeline {
             docs: #docs,

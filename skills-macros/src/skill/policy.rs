@@ -142,7 +142,7 @@ impl References {
 }
 
 /// What ties a skill to its fallback, and the checks of its [`References`].
-pub(super) struct Linked {
+pub(super) struct FallbackCode {
     /// The skill's `LINK` and `fallback`.
     pub(super) link: TokenStream,
     /// The descriptor's `fallback`.
@@ -150,7 +150,7 @@ pub(super) struct Linked {
     pub(super) checks: TokenStream,
 }
 
-impl Linked {
+impl FallbackCode {
     pub(super) fn of(
         Options { krate, contract, implements, references, .. }: &Options,
         wrapper: &Ident,

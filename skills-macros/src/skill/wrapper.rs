@@ -6,7 +6,7 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Ident, Visibility};
 
-use super::policy::Linked;
+use super::policy::FallbackCode;
 use super::{Function, Options};
 use crate::attrs;
 use crate::errors::Errors;
@@ -51,10 +51,10 @@ impl Wrapper {
         let Self { name: wrapper, function, vis, cfgs, is_deprecated } = self;
         let (Options { krate, .. }, Parts { items, typed_call, descriptor }) = (options, parts);
         let private = quote!(#krate::__private);
-        let Identity { name, major, terms, symbol } = Identity::of(options);
+        let Identity { name, major, contract_json, symbol } = Identity::of(options);
         let defaults = attrs::probe_defaults(krate);
         let allow = is_deprecated.then(|| quote!(#[allow(deprecated)]));
-        let Linked { link, fallback, checks } = Linked::of(options, wrapper);
+        let FallbackCode { link, fallback, checks } = FallbackCode::of(options, wrapper);
         let doc = format!("The skill of `{}`, for typed calls and pipelines.", function.unraw());
         // rustc refuses two statics with one symbol, which is how two skills with one identity
         // fail the build. Under `cfg(test)` a crate may be linked with a copy of itself.
@@ -84,7 +84,7 @@ impl Wrapper {
                     name: #name,
                     major: #major,
                     location: #krate::Location { file: ::core::file!(), line: ::core::line!() },
-                    terms: #terms,
+                    terms: #contract_json,
                     fallback: #fallback,
                     #descriptor
                 });
@@ -128,7 +128,7 @@ impl Wrapper {
 struct Identity {
     name: TokenStream,
     major: TokenStream,
-    terms: TokenStream,
+    contract_json: TokenStream,
     symbol: TokenStream,
 }
 
@@ -138,17 +138,18 @@ impl Identity {
             return Self {
                 name: quote!(<#module::Client as #krate::Skill>::NAME),
                 major: quote!(<#module::Client as #krate::Skill>::MAJOR),
-                terms: quote!(#module::__CONTRACT),
+                contract_json: quote!(#module::__CONTRACT),
                 symbol: quote!(#module::__symbol!()),
             };
         }
         let (name, major) = (&contract.name, contract.version.major);
-        let terms = serde_json::to_string(contract).expect("a contract has only string keys");
+        let contract_json =
+            serde_json::to_string(contract).expect("a contract has only string keys");
         let symbol = format!("{name}.v{major}");
         Self {
             name: quote!(#name),
             major: quote!(#major),
-            terms: quote!(#terms),
+            contract_json: quote!(#contract_json),
             symbol: quote!(#symbol),
         }
     }

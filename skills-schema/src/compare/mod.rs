@@ -1,26 +1,26 @@
 //! Schemas as sets of values.
 
 mod differences;
-mod essence;
 mod pairs;
+mod reduce;
 
 use jsonschema::canonical::{CanonicalSchema, Containment};
 use serde_json::{Value, json};
 use skills_contract::media;
-use skills_contract::schema::{bounds, walk};
+use skills_contract::schema::walk;
 
 pub use self::differences::{Difference, Effect, differences};
-use self::essence::essence;
 pub use self::pairs::{Path, unbounded, unpromised_field, wide_integers};
-use crate::validation;
+use self::reduce::reduced;
+use crate::validation::analysis;
 
 /// Whether `wide` is proved to accept every value that `narrow` does.
 pub fn covers(wide: &Value, narrow: &Value) -> bool {
-    let mut schemas = [essence(wide), essence(narrow)];
+    let mut schemas = [reduced(wide), reduced(narrow)];
     if schemas[0] == schemas[1] {
         return true;
     }
-    let formats = state_mime_types(&mut schemas);
+    let formats = mime_types_to_formats(&mut schemas);
     !schemas.iter().any(has_mime_types)
         && canonical(schemas, &formats)
             .is_some_and(|[wide, narrow]| matches!(wide.covers(&narrow), Ok(Containment::Yes)))
@@ -28,15 +28,15 @@ pub fn covers(wide: &Value, narrow: &Value) -> bool {
 
 /// A schema that leads to values which `taken` accepts and `removed` refuses, if one can be written.
 pub fn subtract(taken: &Value, removed: &Value) -> Option<Value> {
-    let [taken, removed] = canonical([essence(taken), essence(removed)], &[])?;
+    let [taken, removed] = canonical([reduced(taken), reduced(removed)], &[])?;
     Some(taken.subtract(&removed).ok()?.to_json_schema())
 }
 
 fn canonical(schemas: [Value; 2], formats: &[String]) -> Option<[CanonicalSchema; 2]> {
-    let [first, second] = bounds::within_reach(schemas)?.map(|schema| {
+    let [first, second] = analysis::prepare(schemas)?.map(|schema| {
         let options = formats
             .iter()
-            .fold(validation::analysis(), |options, name| options.with_custom_format(name));
+            .fold(analysis::options(), |options, name| options.with_custom_format(name));
         options.canonicalize(&schema).ok()
     });
     Some([first?, second?])
@@ -44,7 +44,7 @@ fn canonical(schemas: [Value; 2], formats: &[String]) -> Option<[CanonicalSchema
 
 /// The analysis passes over a keyword of ours, but it assumes nothing of a custom format. So each
 /// list becomes one, and a blob is in that of every list that covers its own. These are their names.
-fn state_mime_types(schemas: &mut [Value; 2]) -> Vec<String> {
+fn mime_types_to_formats(schemas: &mut [Value; 2]) -> Vec<String> {
     let all = schemas.iter().flat_map(walk::all);
     let lists: Vec<_> = all.filter_map(|schema| schema.get(media::KEYWORD)).cloned().collect();
     walk::edit_each(schemas, &mut |keywords| {
@@ -65,11 +65,5 @@ fn state_mime_types(schemas: &mut [Value; 2]) -> Vec<String> {
 
 /// Whether a list is left where [`walk`] does not go, as under `dependencies`.
 fn has_mime_types(value: &Value) -> bool {
-    match value {
-        Value::Object(members) => {
-            value[media::KEYWORD].is_array() || members.values().any(has_mime_types)
-        }
-        Value::Array(items) => items.iter().any(has_mime_types),
-        _ => false,
-    }
+    walk::nested_values(value).any(|part| part[media::KEYWORD].is_array())
 }

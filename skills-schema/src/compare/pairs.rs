@@ -5,7 +5,7 @@ use std::{fmt, ptr};
 
 use serde_json::Value;
 use skills_contract::schema::place::ANY;
-use skills_contract::schema::{Place, pointer};
+use skills_contract::schema::{Place, pointer, tag};
 
 /// The way to a place in a value. It displays as `.items[].quantity`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -129,7 +129,7 @@ impl<'a> Pair<'a> {
         }
         let others = child(Step::Any, ANY, [&old, &new]);
         if (self.both_allow("array") || self.both_allow("object"))
-            && !(is_shut(&others.old) || is_shut(&others.new))
+            && !(accepts_nothing(&others.old) || accepts_nothing(&others.new))
         {
             children.push(others);
         }
@@ -138,18 +138,14 @@ impl<'a> Pair<'a> {
 }
 
 /// Whether nothing may stand here.
-pub(super) fn is_shut(place: &Place<'_>) -> bool {
+pub(super) fn accepts_nothing(place: &Place<'_>) -> bool {
     !place.schemas.is_empty() && place.schemas.iter().all(|&schema| schema == false)
 }
 
 /// The constants that tell a variant from the others: its own, or those of its fields.
 pub(super) fn tags(variant: &Value) -> impl Iterator<Item = (Option<&str>, &Value)> {
-    let fields = variant["properties"].as_object().into_iter().flatten();
-    let holders = fields.map(|(name, field)| (Some(name.as_str()), field)).chain([(None, variant)]);
-    holders.filter_map(|(field, schema)| match schema["enum"].as_array().map(Vec::as_slice) {
-        Some([only]) => Some((field, only)),
-        _ => Some((field, schema.get("const")?)),
-    })
+    let of_fields = tag::constant_fields(variant).map(|(name, constant)| (Some(name), constant));
+    of_fields.chain(tag::constant(variant).map(|constant| (None, constant)))
 }
 
 /// The strings, lists and maps whose size the schema leaves open.
@@ -158,7 +154,7 @@ pub fn unbounded(schema: &Value) -> Vec<Path> {
     let is_unbounded = |place: &Place<'_>| {
         let lacks = |keyword| place.keyword(keyword).next().is_none();
         let is_short = |format: &Value| SHORT_FORMATS.iter().any(|short| format == short);
-        let is_open = !is_shut(&place.child(ANY));
+        let is_open = !accepts_nothing(&place.child(ANY));
         place.choices().next().is_none()
             && place.types().into_iter().any(|name| match name {
                 // A pattern may well set a length.

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use simd_json::{Buffers, ErrorType, INPUT_PADDING, Node as Slot, Tape};
 use skills_contract::Limits;
 
-use super::{Arguments, Node, integers, screen};
+use super::{Arguments, Node, checks, integers};
 
 /// A thread keeps the buffers of documents up to this size for its next call.
 const LARGEST_KEPT: usize = 1 << 20;
@@ -53,7 +53,7 @@ pub(crate) fn with_document<T>(
     if json.len() > max_bytes {
         return Err(Unreadable::TooLarge { limit: max_bytes });
     }
-    if screen::has_more_values_than(json, limits.values) {
+    if checks::has_more_values_than(json, limits.values) {
         return Err(Unreadable::TooManyValues { limit: limits.values });
     }
 
@@ -119,8 +119,8 @@ impl Scratch {
 
         let token_starts = self.buffers.structural_indexes();
         let mut document = Document { source: json, token_starts, tape };
-        let result = if screen::has_bad_key(document.root()) {
-            Err(Unreadable::BadKeys(screen::bad_keys(document.root())))
+        let result = if checks::has_bad_key(document.root()) {
+            Err(Unreadable::BadKeys(checks::bad_keys(document.root())))
         } else {
             Ok(use_document(&mut document))
         };

@@ -16,7 +16,7 @@ use super::{Elements, Members, Node, View, integers};
 const RAW_VALUE: &str = "$serde_json::private::RawValue";
 
 /// An integer is only parsed as a float if it is at least this far from zero.
-const FAR: f64 = -(i64::MIN as f64);
+const BEYOND_I64: f64 = -(i64::MIN as f64);
 
 /// A validated input, ready to be deserialised.
 #[derive(Clone, Copy)]
@@ -25,6 +25,13 @@ pub struct Arguments<'a> {
     /// The input as it was sent.
     pub text: &'a [u8],
     pub(super) token_starts: &'a [u32],
+}
+
+impl fmt::Debug for Arguments<'_> {
+    /// Leaves out the text, which may hold a secret.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Arguments").finish_non_exhaustive()
+    }
 }
 
 impl Arguments<'_> {
@@ -40,10 +47,10 @@ struct Reader<'a>(Node<'a>, &'a Source<'a>);
 
 /// A type refused a value that its schema accepts.
 #[derive(Debug)]
-pub struct ReadError(Box<Refusal>);
+pub struct ReadError(Box<ErrorDetails>);
 
 #[derive(Debug)]
-struct Refusal {
+struct ErrorDetails {
     message: String,
     address: Option<usize>,
 }
@@ -64,7 +71,7 @@ impl ReadError {
 impl de::Error for ReadError {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self(Box::new(Refusal { message: message.to_string(), address: None }))
+        Self(Box::new(ErrorDetails { message: message.to_string(), address: None }))
     }
 }
 
@@ -133,7 +140,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         match self.0.view() {
             View::Null => visitor.visit_unit(),
             View::Bool(value) => visitor.visit_bool(value),
-            View::Float(value) if value.abs() >= FAR && self.is_rounded_integer(value) => {
+            View::Float(value) if value.abs() >= BEYOND_I64 && self.is_rounded_integer(value) => {
                 Err(ReadError::custom("an integer of more than 64 bits would be rounded"))
             }
             View::Unsigned(_) | View::Signed(_) | View::Float(_) => self.number(visitor),

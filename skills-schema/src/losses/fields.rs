@@ -3,7 +3,6 @@
 //! a value of the wrong JSON type for a field does not keep the field.
 
 use serde_json::{Value, json};
-use skills_contract::Limits;
 use skills_contract::schema::{Place, walk};
 
 use crate::json::{self, Arguments};
@@ -25,11 +24,8 @@ pub(super) fn ignored(
     read: &dyn Fn(Arguments<'_>) -> Result<(), String>,
 ) -> Vec<String> {
     let read = |input: &Value| {
-        let text = input.to_string();
-        json::with_document(text.as_bytes(), usize::MAX, &Limits::default(), |it| {
-            read(it.arguments())
-        })
-        .unwrap_or_else(|unreadable| Err(unreadable.to_string()))
+        json::with_value(input, |it| read(it.arguments()))
+            .unwrap_or_else(|unreadable| Err(unreadable.to_string()))
     };
     // A `Value` behind a schema of its own takes anything too, and keeps it.
     let is_derived = |message: String| {
@@ -53,7 +49,7 @@ pub(super) fn ignored(
 fn trials<'a>(root: &'a Value, schema: &'a Value, seen: &mut Vec<&'a Value>) -> Vec<Trial<'a>> {
     let mut found = Vec::new();
     if let Some(target) = walk::target(root, schema)
-        && !seen.iter().any(|&earlier| std::ptr::eq(earlier, target))
+        && !walk::includes(seen, target)
     {
         seen.push(target);
         found.extend(trials(root, target, seen));
@@ -66,22 +62,20 @@ fn trials<'a>(root: &'a Value, schema: &'a Value, seen: &mut Vec<&'a Value>) -> 
         }));
     };
     let with = |members: Value| merged(example(root, schema, 0), members);
-    let fields = schema["properties"].as_object().into_iter().flatten();
-    fields.clone().for_each(|(name, field)| within(field, &|value| with(json!({name: value}))));
+    walk::named(schema, "properties")
+        .for_each(|(name, field)| within(field, &|value| with(json!({name: value}))));
     schema.get("items").inspect(|items| within(items, &|value| json!([value])));
     if let Some(values) = schema.get("additionalProperties") {
         within(values, &|value| with(json!({"key": value})));
     }
-    for variant in ["oneOf", "anyOf"].iter().filter_map(|&it| schema[it].as_array()).flatten() {
+    for variant in walk::list(schema, "oneOf").iter().chain(walk::list(schema, "anyOf")) {
         within(variant, &|value| {
             if schema["properties"].is_object() { with(value) } else { value }
         });
     }
 
-    for (name, field) in fields {
-        let is_required =
-            schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
-        if is_required || field.get("default").is_some() {
+    for (name, field) in walk::named(schema, "properties") {
+        if walk::requires(schema, name) || field.get("default").is_some() {
             continue;
         }
         let wrong = match &Place::within(root, [field]).types()[..] {
@@ -102,15 +96,12 @@ fn example(root: &Value, schema: &Value, depth: usize) -> Value {
         return Value::Null;
     }
     let inner = |schema| example(root, schema, depth + 1);
-    let list = |keyword| schema.get(keyword).and_then(Value::as_array).into_iter().flatten();
+    let list = |keyword| walk::list(schema, keyword).iter();
     let least = |keyword| schema.get(keyword).and_then(Value::as_u64).unwrap_or(0).min(32) as usize;
     let own = match (walk::choices(schema).and_then(<[_]>::first), walk::types(schema).next()) {
         (Some(choice), _) => choice.clone(),
         (_, Some("object")) => {
-            let names = list("required").filter_map(Value::as_str);
-            Value::Object(
-                names.map(|it| (it.to_owned(), inner(&schema["properties"][it]))).collect(),
-            )
+            walk::required(schema).map(|it| (it, inner(&schema["properties"][it]))).collect()
         }
         (_, Some("array")) => (0..least("minItems"))
             .map(|index| inner(schema["prefixItems"].get(index).unwrap_or(&schema["items"])))
@@ -128,8 +119,8 @@ fn example(root: &Value, schema: &Value, depth: usize) -> Value {
         (_, Some("boolean")) => json!(true),
         _ => Value::Null,
     };
-    let shares = list("allOf").chain(list("oneOf").take(1)).chain(list("anyOf").take(1));
-    shares.chain(walk::target(root, schema)).map(inner).fold(own, merged)
+    let parts = list("allOf").chain(list("oneOf").take(1)).chain(list("anyOf").take(1));
+    parts.chain(walk::target(root, schema)).map(inner).fold(own, merged)
 }
 
 /// The members of both objects, or else the second value.

@@ -8,7 +8,7 @@ use skills_contract::schema::walk;
 
 /// schemars derives the schema of a map's key and then throws it away, mark and all.
 pub(super) fn lost_constraints(marked: &Marked) -> Vec<String> {
-    let schemas = reachable(&marked.schema);
+    let schemas = walk::reachable(&marked.schema, &marked.schema);
     let is_lost = |index| schemas.iter().all(|it| it.get(format!("{LOSSY_KEY}{index}")).is_none());
     let keys = marked.lossy_keys.iter().enumerate();
     let lost: BTreeSet<_> =
@@ -30,19 +30,6 @@ pub(super) fn taken_names(marked: &Marked) -> Vec<String> {
         )
     };
     marked.taken_names.iter().map(problem).collect()
-}
-
-/// The schemas that apply to some part of a value, which an unused definition does not.
-pub(super) fn reachable(root: &Value) -> Vec<&Value> {
-    let (mut found, mut waiting) = (Vec::<&Value>::new(), vec![root]);
-    let mut targets = BTreeSet::from([std::ptr::from_ref(root)]);
-    while let Some(schema) = waiting.pop() {
-        found.push(schema);
-        let inner = walk::subschemas(schema).into_iter();
-        waiting.extend(inner.filter(|(role, _)| *role != walk::Role::Definition).map(|(_, it)| it));
-        waiting.extend(walk::target(root, schema).filter(|&target| targets.insert(target)));
-    }
-    found
 }
 
 /// The keywords of this schema that came from a constraint.

@@ -3,24 +3,18 @@
 
 use serde_json::{Map, Value, json};
 use skills_contract::schema::marks::{CLOSED, FITS};
-use skills_contract::schema::{Origin, Place, Side, normalize, walk};
+use skills_contract::schema::{JsonType, Origin, Place, Side, keywords, normalize, walk};
 
 use super::marks;
 use crate::compare::covers;
 
-/// Keywords that no derived `Deserialize` enforces. An integer's true bounds follow from its format.
-const UNENFORCED: [&str; 10] = [
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "pattern",
-    "uniqueItems",
-    "minProperties",
-    "maxProperties",
-    skills_contract::media::KEYWORD,
-];
+/// Whether no derived `Deserialize` enforces the keyword. An integer type's own range follows from
+/// its `format`.
+fn is_unenforced(keyword: &str) -> bool {
+    keywords::get(keyword).about == Some(JsonType::Number)
+        || matches!(keyword, "pattern" | "uniqueItems" | "minProperties" | "maxProperties")
+        || keyword == skills_contract::media::KEYWORD
+}
 /// The patterns by which schemars says that a map's keys are integers.
 const INTEGER_KEYS: [&str; 2] = [r"^\d+$", r"^-?\d+$"];
 /// The root's name among the definitions, which no Rust type can have.
@@ -29,13 +23,13 @@ const ROOT: &str = "the.input";
 /// A problem for each enum of which serde would read a value as a variant that does not allow it.
 pub(super) fn misread(root: &Value) -> Vec<String> {
     let mut problems = Vec::new();
-    let schemas = marks::reachable(root);
+    let schemas = walk::reachable(root, root);
     // schemars puts several flattened enums under `allOf`.
-    let parts: Vec<_> = schemas.iter().filter_map(|it| it["allOf"].as_array()).flatten().collect();
+    let parts: Vec<_> = schemas.iter().flat_map(|it| walk::list(it, "allOf")).collect();
     for &schema in &schemas {
         let Some(variants) = variants_of(schema) else { continue };
-        let is_flattened = ["properties", "oneOf"].iter().any(|&it| schema.get(it).is_some())
-            || parts.iter().any(|&part| std::ptr::eq(part, schema));
+        let is_flattened =
+            walk::has_any(schema, &["properties", "oneOf"]) || walk::includes(&parts, schema);
         let is_faulty = |&index: &usize| {
             takes_from_later(root, variants, index)
                 || is_flattened && drops_fields_of_later(root, variants, index)
@@ -63,8 +57,8 @@ fn takes_from_later(root: &Value, variants: &[Value], index: usize) -> bool {
         normalize(&mut schema, Side::Input, Origin::Derived);
         schema
     };
-    let contested = both(readable(root, &variants[index]), exact(later));
-    !covers(&exact(up_to), &contested) && has_any_value(contested)
+    let ambiguous = both(readable(root, &variants[index]), exact(later));
+    !covers(&exact(up_to), &ambiguous) && has_any_value(ambiguous)
 }
 
 /// Whether some value may meet the schema. Its constraints are left out, since the analysis gives up on some.
@@ -76,14 +70,13 @@ fn has_any_value(mut values: Value) -> bool {
 /// Beside other fields, an object is closed only as a whole. So it may meet two variants, and have the fields of both.
 fn drops_fields_of_later(root: &Value, variants: &[Value], index: usize) -> bool {
     let (variant, own) = (&variants[index], Place::within(root, [&variants[index]]));
-    let says_what_becomes_of_others = [CLOSED, "additionalProperties", "unevaluatedProperties"]
-        .iter()
-        .any(|it| own.keyword(it).count() > 0);
+    let handles_other_fields =
+        |it: &&Value| it.get(CLOSED).is_some() || walk::has_any(it, &keywords::OTHER_FIELDS);
     let adds_fields = |later: &&Value| {
         let (names, own) = (Place::within(root, [*later]).field_names(), own.field_names());
         names.iter().any(|name| !own.contains(name))
     };
-    !says_what_becomes_of_others
+    !own.schemas.iter().any(handles_other_fields)
         && variants[index + 1..].iter().filter(adds_fields).any(|later| {
             let later = standalone(root, later.clone(), "exact");
             has_any_value(both(readable(root, variant), later))
@@ -106,7 +99,7 @@ fn readable(root: &Value, variant: &Value) -> Value {
 /// serde also reads a struct from a list of its fields' values, in which those with a default may be missing.
 fn struct_as_list(schema: &Value) -> Option<Value> {
     let fields = schema["properties"].as_object()?;
-    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let required = walk::list(schema, "required");
     let mut list = json!({"type": "array", "minItems": required.len(), "maxItems": fields.len()});
     // Only `required` has the order of the fields.
     match required.iter().map(|name| fields.get(name.as_str()?)).collect::<Option<Vec<_>>>() {
@@ -123,8 +116,7 @@ fn struct_as_list(schema: &Value) -> Option<Value> {
 
 fn remove_constraints(keywords: &mut Map<String, Value>) {
     let marked = marks::constraints(keywords);
-    keywords
-        .retain(|keyword, _| !marked.contains(keyword) && !UNENFORCED.contains(&keyword.as_str()));
+    keywords.retain(|keyword, _| !marked.contains(keyword) && !is_unenforced(keyword));
 }
 
 /// Leaves only what the Rust type enforces.
@@ -187,8 +179,7 @@ fn both(first: Value, second: Value) -> Value {
 }
 
 fn problem(root: &Value, schema: &Value, index: usize) -> String {
-    let mut definitions = root["$defs"].as_object().into_iter().flatten();
-    let name = definitions.find(|(_, definition)| std::ptr::eq(*definition, schema));
+    let name = walk::named(root, "$defs").find(|(_, definition)| std::ptr::eq(*definition, schema));
     let subject = match name {
         Some((name, _)) if schema.get("properties").is_some() => format!("in `{name}`"),
         Some((name, _)) => format!("`{name}`"),

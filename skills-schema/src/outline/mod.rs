@@ -3,8 +3,8 @@
 mod presence;
 
 use serde_json::Value;
-use skills_contract::schema::Place;
 use skills_contract::schema::place::ANY;
+use skills_contract::schema::{Place, walk};
 
 use self::presence::presence;
 use crate::wording::{self, either};
@@ -55,17 +55,15 @@ fn add_children<'a>(
     rows: &mut Vec<Field>,
 ) {
     // A type that is used again, or inside itself, is spelt out once.
-    let holds_children = |schema: &&&Value| {
-        ["properties", "items", "additionalProperties"].iter().any(|key| schema.get(key).is_some())
-    };
+    let holds_children =
+        |it: &&&Value| walk::has_any(it, &["properties", "items", "additionalProperties"]);
     let holders: Vec<_> = place.schemas.iter().filter(holds_children).copied().collect();
-    if holders.iter().all(|&holder| expanded.iter().any(|&seen| std::ptr::eq(seen, holder))) {
+    if holders.iter().all(|holder| walk::includes(expanded, holder)) {
         return;
     }
     expanded.extend(holders);
 
-    let declared: Vec<_> =
-        place.keyword("required").filter_map(Value::as_array).flatten().collect();
+    let declared: Vec<_> = place.schemas.iter().flat_map(|it| walk::required(it)).collect();
     let mut names = place.field_names();
     names.sort_by_cached_key(|name| {
         declared.iter().position(|required| required == name).unwrap_or(usize::MAX)
@@ -86,12 +84,8 @@ fn field(path: String, place: &Place<'_>, required: bool) -> Field {
     let mut rules = rules(place);
     let of_each = self::rules(&place.child(ANY));
     rules.extend(of_each.into_iter().map(|rule| format!("each {rule}")));
-    rules.extend(
-        place
-            .keyword("default")
-            .filter(|value| !value.is_null())
-            .map(|value| format!("default {value}")),
-    );
+    let defaults = place.keyword("default").filter(|value| !value.is_null());
+    rules.extend(defaults.map(|value| format!("default {value}")));
     if place.is_secret() {
         rules.push("secret".to_owned());
     }

@@ -1,8 +1,8 @@
 //! When a field is there that only some forms of its object have, in words.
 
 use serde_json::Value;
-use skills_contract::schema::Place;
 use skills_contract::schema::place::sorted;
+use skills_contract::schema::{Place, tag};
 
 use crate::wording::either;
 
@@ -16,8 +16,8 @@ pub(super) fn presence(alternatives: &[Vec<Place<'_>>], field: &str) -> Option<S
         if with.is_empty() || without.is_empty() && (required.is_empty() || optional.is_empty()) {
             return None;
         }
-        let Some(tag) = tag(forms) else {
-            return rivals(&with, &without);
+        let Some(tag) = tag::find(forms, forms.first()?.field_names(), only_value) else {
+            return excluding_fields(&with, &without);
         };
         let clause = |(word, forms): (_, Vec<&Place<'_>>)| {
             let names = forms.iter().filter_map(|form| only_value(form, tag));
@@ -30,12 +30,6 @@ pub(super) fn presence(alternatives: &[Vec<Place<'_>>], field: &str) -> Option<S
     })
 }
 
-/// The field whose value tells the forms apart.
-fn tag<'a>(forms: &[Place<'a>]) -> Option<&'a str> {
-    let names = forms.first()?.field_names();
-    names.into_iter().find(|name| forms.iter().all(|form| only_value(form, name).is_some()))
-}
-
 fn only_value<'a>(form: &Place<'a>, field: &str) -> Option<&'a Value> {
     let field = form.child(field);
     let mut values = field.choices();
@@ -43,9 +37,9 @@ fn only_value<'a>(form: &Place<'a>, field: &str) -> Option<&'a Value> {
 }
 
 /// Without a tag, the forms are known by their fields.
-fn rivals(with: &[&Place<'_>], without: &[&Place<'_>]) -> Option<String> {
-    let is_rival = |name: &&str| !with.iter().any(|form| form.field_names().contains(name));
-    let names = sorted(without.iter().flat_map(|form| form.field_names()).filter(is_rival));
+fn excluding_fields(with: &[&Place<'_>], without: &[&Place<'_>]) -> Option<String> {
+    let is_elsewhere = |name: &&str| !with.iter().any(|form| form.field_names().contains(name));
+    let names = sorted(without.iter().flat_map(|form| form.field_names()).filter(is_elsewhere));
     let names: Vec<_> = names.into_iter().map(str::to_owned).collect();
     (!names.is_empty()).then(|| format!("not with {}", either(&names)))
 }

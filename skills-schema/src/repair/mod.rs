@@ -2,17 +2,19 @@
 //! is, and it has one reading that the schema allows. The executor then checks the result like
 //! any other input, so that what is left wrong is all that is reported.
 
+mod cases;
 mod text;
 mod variants;
-mod ways;
 
 use ahash::{AHashMap, AHashSet};
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Value, json};
+use skills_contract::schema::cases::Case;
+use skills_contract::schema::{JsonType, keywords, walk};
 use skills_contract::{Contract, Limits};
 
+use self::cases::{CaseCache, Cases, addresses};
 use self::variants::Variants;
-use self::ways::{Options, Way, Ways};
 use crate::json::Tree;
 use crate::validation::Validator;
 
@@ -36,13 +38,13 @@ pub fn repair(
     let mut input = Tree::parse(sent, limits)?;
     let task = Task::Repair { is_read_only: contract.read_only };
     let mut repairer = Repairer::new(&contract.input_schema, limits, task);
-    let ways = repairer.ways.of(&contract.input_schema);
-    repairer.repair(&mut input, &ways, DEEPEST_TEXT);
+    let cases = repairer.cache.of_root();
+    repairer.repair(&mut input, &cases, DEEPEST_TEXT);
     if let Tree::Object(members) = &mut input {
-        let (all, count): (Vec<_>, _) = (ways.iter().collect(), members.len());
+        let (all, count): (Vec<_>, _) = (cases.iter().collect(), members.len());
         members.retain(|(key, _)| {
             !client_keys.iter().any(|known| known.as_ref() == key)
-                || !repairer.ways.of_member(&all, key).is_empty()
+                || !repairer.cache.of_member(&all, key).is_empty()
         });
         repairer.has_repaired |= members.len() < count;
     }
@@ -53,8 +55,8 @@ pub fn repair(
 /// has no other way to leave one out.
 pub fn remove_forced_nulls(input: &mut Tree, schema: &Value, limits: &Limits) {
     let mut repairer = Repairer::new(schema, limits, Task::RemoveForcedNulls);
-    let ways = repairer.ways.of(schema);
-    repairer.repair(input, &ways, DEEPEST_TEXT);
+    let cases = repairer.cache.of_root();
+    repairer.repair(input, &cases, DEEPEST_TEXT);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,7 +66,7 @@ enum Task {
 }
 
 struct Repairer<'a> {
-    ways: Ways<'a>,
+    cache: CaseCache<'a>,
     limits: &'a Limits,
     task: Task,
     has_repaired: bool,
@@ -75,33 +77,35 @@ struct Repairer<'a> {
 impl<'a> Repairer<'a> {
     fn new(schema: &'a Value, limits: &'a Limits, task: Task) -> Self {
         let takes_placeholder = AHashMap::new();
-        Self { ways: Ways::new(schema), limits, task, has_repaired: false, takes_placeholder }
+        Self { cache: CaseCache::new(schema), limits, task, has_repaired: false, takes_placeholder }
     }
 
-    fn repair(&mut self, value: &mut Tree, ways: &[Way<'a>], texts_left: usize) {
+    fn repair(&mut self, value: &mut Tree, cases: &[Case<'a>], texts_left: usize) {
         // Either nothing may stand here, or anything.
-        if ways.is_empty() || ways.iter().any(Way::is_free) {
+        let allows_anything = |case: &Case<'_>| case.schemas.iter().all(|&schema| schema == true);
+        if cases.is_empty() || cases.iter().any(allows_anything) {
             return;
         }
         match value {
             Tree::String(text) if self.task != Task::RemoveForcedNulls => {
-                if let Some(reading) = self.only_reading(text, ways, texts_left) {
+                if let Some(reading) = self.unambiguous_reading(text, cases, texts_left) {
                     *value = reading;
                     self.has_repaired = true;
                 }
             }
             Tree::Array(items) => {
-                let ways: Vec<_> = ways.iter().filter(|way| way.allows("array")).collect();
-                let listed = ways.iter().map(|way| way.tuple_length()).max().unwrap_or(0);
-                let mut of_item = Options::default();
+                let cases: Vec<_> =
+                    cases.iter().filter(|case| case.allows(JsonType::Array)).collect();
+                let listed = cases.iter().map(|case| case.tuple_length()).max().unwrap_or(0);
+                let mut of_item = Cases::default();
                 for (index, item) in items.iter_mut().enumerate() {
                     if index <= listed {
-                        of_item = self.ways.of_item(&ways, index);
+                        of_item = self.cache.of_item(&cases, index);
                     }
                     self.repair(item, &of_item, texts_left);
                 }
             }
-            Tree::Object(members) => self.repair_members(members, ways, texts_left),
+            Tree::Object(members) => self.repair_members(members, cases, texts_left),
             Tree::Null | Tree::Bool(_) | Tree::String(_) | Tree::Verbatim(_) => {}
         }
     }
@@ -109,21 +113,21 @@ impl<'a> Repairer<'a> {
     fn repair_members(
         &mut self,
         members: &mut Vec<(String, Tree)>,
-        all: &[Way<'a>],
+        all: &[Case<'a>],
         texts_left: usize,
     ) {
-        let variants = Variants::of(members.iter(), all, &mut self.ways);
+        let variants = Variants::of(members.iter(), all, &mut self.cache);
         let is_forced = self.task == Task::RemoveForcedNulls;
         // A sender who is free to leave fields out may have forgotten one of any possible variant.
-        let candidates = if is_forced { variants.meant() } else { variants.possible() };
+        let candidates = if is_forced { variants.likeliest() } else { variants.possible() };
         let mut absent = AHashSet::new();
         for (key, member) in members.iter_mut() {
-            let ways = self.ways.of_member(&candidates, key);
-            self.repair(member, &ways, texts_left);
+            let cases = self.cache.of_member(&candidates, key);
+            self.repair(member, &cases, texts_left);
             if !is_forced {
-                self.put_in_list(member, &ways, texts_left);
+                self.put_in_list(member, &cases, texts_left);
             }
-            if self.stands_for_absence(member, &ways) && variants.may_lack(key) {
+            if self.stands_for_absence(member, &cases) && variants.may_lack(key) {
                 absent.insert(key.clone());
             }
         }
@@ -131,50 +135,50 @@ impl<'a> Repairer<'a> {
             return;
         }
         let rest = members.iter().filter(|(key, _)| !absent.contains(key));
-        if is_forced || Variants::of(rest, all, &mut self.ways).keep_to(&variants) {
+        if is_forced || Variants::of(rest, all, &mut self.cache).stay_within(&variants) {
             members.retain(|(key, _)| !absent.contains(key));
             self.has_repaired = true;
         }
     }
 
-    fn stands_for_absence(&mut self, value: &Tree, ways: &[Way<'a>]) -> bool {
+    fn stands_for_absence(&mut self, value: &Tree, cases: &[Case<'a>]) -> bool {
         match value {
-            Tree::Null => !ways.iter().any(|way| way.allows("null")),
+            Tree::Null => !cases.iter().any(|case| case.allows(JsonType::Null)),
             // To a write, a filter that is left out may mean everything.
             Tree::String(text) if self.task == (Task::Repair { is_read_only: true }) => {
-                text::is_placeholder(text) && !ways.iter().any(|way| self.takes_as_text(way, text))
+                text::is_placeholder(text)
+                    && !cases.iter().any(|case| self.takes_as_text(case, text))
             }
             _ => false,
         }
     }
 
-    fn takes_as_text(&mut self, way: &Way<'a>, nothing: &str) -> bool {
-        let accepts = || Some(Validator::new(&way.string_rules()).ok()?.accepts(&nothing.into()));
-        let known = self.takes_placeholder.entry((way.addresses().collect(), nothing.is_empty()));
-        way.allows("string") && *known.or_insert_with(|| accepts().unwrap_or(true))
+    fn takes_as_text(&mut self, case: &Case<'a>, text: &str) -> bool {
+        let accepts = || Some(Validator::new(&string_rules(case)).ok()?.accepts(&text.into()));
+        let known = self.takes_placeholder.entry((addresses(&case.schemas), text.is_empty()));
+        case.allows(JsonType::String) && *known.or_insert_with(|| accepts().unwrap_or(true))
     }
 
     /// Makes a list of a field's one value. An item of a list is left alone, since `[1, 2]` for a
     /// list of lists may be one row or two.
-    fn put_in_list(&mut self, value: &mut Tree, ways: &[Way<'a>], texts_left: usize) {
+    fn put_in_list(&mut self, value: &mut Tree, cases: &[Case<'a>], texts_left: usize) {
         let kind = match &*value {
-            Tree::Bool(_) => "boolean",
-            Tree::Verbatim(number) if text::number_type(number) == Some("integer") => "integer",
-            Tree::Verbatim(number) if text::number_type(number).is_some() => "number",
-            Tree::String(_) => "string",
+            Tree::Bool(_) => JsonType::Boolean,
+            Tree::Verbatim(number) if let Some(kind) = text::number_type(number) => kind,
+            Tree::String(_) => JsonType::String,
             // Some languages write an empty list as `{}`.
-            Tree::Object(members) if !members.is_empty() => "object",
+            Tree::Object(members) if !members.is_empty() => JsonType::Object,
             _ => return,
         };
-        if ways.iter().any(|way| way.allows(kind)) {
+        if cases.iter().any(|case| case.allows(kind)) {
             return;
         }
-        let lists: Vec<_> = ways.iter().filter(|way| way.takes_one_item()).collect();
-        let of_item = self.ways.of_item(&lists, 0);
-        let fits = of_item.iter().any(|way| way.allows(kind));
+        let lists: Vec<_> = cases.iter().filter(|case| takes_one_item(case)).collect();
+        let of_item = self.cache.of_item(&lists, 0);
+        let fits = of_item.iter().any(|case| case.allows(kind));
         let item = match value {
             Tree::String(text) if !fits => self
-                .only_reading(text, &of_item, texts_left)
+                .unambiguous_reading(text, &of_item, texts_left)
                 .filter(|reading| !matches!(reading, Tree::Array(_))),
             Tree::String(text) if !text::is_one_item(text) => None,
             _ => fits.then(|| std::mem::replace(value, Tree::Null)),
@@ -185,22 +189,28 @@ impl<'a> Repairer<'a> {
         }
     }
 
-    fn only_reading(&mut self, text: &str, ways: &[Way<'a>], texts_left: usize) -> Option<Tree> {
-        let mut strings = ways.iter().filter(|way| way.allows("string")).peekable();
-        if strings.peek().is_some() && strings.all(Way::is_blob) {
+    fn unambiguous_reading(
+        &mut self,
+        text: &str,
+        cases: &[Case<'a>],
+        texts_left: usize,
+    ) -> Option<Tree> {
+        let mut strings = cases.iter().filter(|case| case.allows(JsonType::String)).peekable();
+        if strings.peek().is_some() && strings.all(|case| case.has_value("format", "byte")) {
             let is_valid = base64_simd::STANDARD.check(text.as_bytes()).is_ok();
             return (!is_valid).then(|| text::as_base64(text)).flatten().map(Tree::String);
         }
-        let fits = |way: &Way<'_>| {
-            way.allows("string") && way.choices().is_none_or(|mut all| all.any(|one| one == text))
+        let fits = |case: &Case<'_>| {
+            case.allows(JsonType::String)
+                && case.choices().is_none_or(|all| all.iter().any(|&one| one == text))
         };
-        if ways.iter().any(fits) {
+        if cases.iter().any(fits) {
             return None;
         }
-        let choices = ways.iter().filter_map(Way::choices).flatten();
+        let choices = cases.iter().filter_map(Case::choices).flatten().copied();
         let mut names =
             choices.filter(|choice| text::reads_as(text, choice)).filter_map(Value::as_str);
-        let (name, json) = (names.next(), self.as_json(text.trim_ascii(), ways, texts_left));
+        let (name, json) = (names.next(), self.as_json(text.trim_ascii(), cases, texts_left));
         match (name, json) {
             (Some(name), None) if names.all(|other| other == name) => {
                 Some(Tree::String(name.to_owned()))
@@ -210,18 +220,20 @@ impl<'a> Repairer<'a> {
         }
     }
 
-    fn as_json(&mut self, text: &str, ways: &[Way<'a>], texts_left: usize) -> Option<Tree> {
-        let allows = |name| ways.iter().any(|way| way.allows(name));
+    fn as_json(&mut self, text: &str, cases: &[Case<'a>], texts_left: usize) -> Option<Tree> {
+        let allows = |name| cases.iter().any(|case| case.allows(name));
         let container = match text.as_bytes().first()? {
-            b'{' => "object",
-            b'[' => "array",
-            b't' | b'T' | b'f' | b'F' if allows("boolean") => {
+            b'{' => JsonType::Object,
+            b'[' => JsonType::Array,
+            b't' | b'T' | b'f' | b'F' if allows(JsonType::Boolean) => {
                 return text.to_ascii_lowercase().parse().ok().map(Tree::Bool);
             }
             _ => {
+                let mut type_names =
+                    cases.iter().flat_map(|it| &it.schemas).flat_map(|it| walk::types(it));
                 let is_allowed = allows(text::number_type(text)?)
                     && (!text::is_rounded_as_float(text)
-                        || ways.iter().any(|way| way.names("integer")));
+                        || type_names.any(|name| name == "integer"));
                 return is_allowed.then(|| Tree::Verbatim(text.to_owned()));
             }
         };
@@ -230,7 +242,21 @@ impl<'a> Repairer<'a> {
         // What is past a limit or repeats a key goes in as it is, for the executor to name that.
         let mut value = Tree::parse(text.as_bytes(), self.limits)
             .unwrap_or_else(|| Tree::Verbatim(text.to_owned()));
-        self.repair(&mut value, ways, texts_left);
+        self.repair(&mut value, cases, texts_left);
         Some(value)
     }
+}
+
+/// Whether the case allows an array of one item, and does not describe a tuple.
+fn takes_one_item(case: &Case<'_>) -> bool {
+    case.allows(JsonType::Array)
+        && case.tuple_length() == 0
+        && case.keyword("minItems").all(|least| least.as_u64() <= Some(1))
+}
+
+/// What the case demands of a string, as a schema of its own.
+fn string_rules(case: &Case<'_>) -> Value {
+    let rules = |keyword| case.keyword(keyword).map(move |value| json!({keyword: value}));
+    let rules = keywords::about(JsonType::String).chain(["const", "enum"]).flat_map(rules);
+    json!({"allOf": rules.chain([json!({})]).collect::<Value>()})
 }

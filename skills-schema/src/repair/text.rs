@@ -2,6 +2,7 @@
 
 use base64_simd::{STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use serde_json::Value;
+use skills_contract::schema::JsonType;
 
 /// Those whose symbols, with a prefix, are too long to be known for symbols by their length.
 const UNITS: &str =
@@ -87,14 +88,14 @@ pub(super) fn is_placeholder(text: &str) -> bool {
 }
 
 /// The narrowest type that takes the number in `text`, if it is one that can be read exactly.
-pub(super) fn number_type(text: &str) -> Option<&'static str> {
+pub(super) fn number_type(text: &str) -> Option<JsonType> {
     serde_json::from_str::<serde_json::Number>(text).ok()?;
     // Not any run of zeros: in much of the world `1.000` is a thousand.
     let whole = text.strip_suffix(".0").unwrap_or(text);
     if whole.contains(['.', 'e', 'E']) {
-        return Some("number");
+        return Some(JsonType::Number);
     }
-    (whole.parse::<u64>().is_ok() || whole.parse::<i64>().is_ok()).then_some("integer")
+    (whole.parse::<u64>().is_ok() || whole.parse::<i64>().is_ok()).then_some(JsonType::Integer)
 }
 
 /// Whether `text` is a whole number whose last digits a float would change.

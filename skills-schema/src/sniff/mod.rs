@@ -21,12 +21,12 @@ pub fn media_type(bytes: &[u8]) -> &'static str {
 
 /// A media type, and whether little else would look the same.
 #[derive(Clone, Copy)]
-struct Verdict {
+struct Detection {
     name: &'static str,
     is_sure: bool,
 }
 
-impl Verdict {
+impl Detection {
     fn sure(name: &'static str) -> Self {
         Self { name, is_sure: true }
     }
@@ -37,6 +37,7 @@ impl Verdict {
 }
 
 /// The start of a file, and what it shows.
+#[derive(Debug)]
 pub struct Head<'a> {
     /// The likeliest type.
     pub media_type: &'static str,
@@ -53,13 +54,13 @@ impl<'a> Head<'a> {
     pub fn of(bytes: &'a [u8]) -> Self {
         let (head, is_cut) = (&bytes[..bytes.len().min(HEAD)], bytes.len() > HEAD);
         let (text, ..) = encoding_rs::UTF_8.decode(head);
-        let verdict = if text.bytes().any(is_binary) {
-            Verdict::sure(signature::media_type(head).unwrap_or(media::BYTES))
+        let found = if text.bytes().any(is_binary) {
+            Detection::sure(signature::media_type(head).unwrap_or(media::BYTES))
         } else {
-            let signed = signature::counts_in(&text).then(|| signature::media_type(head));
-            signed.flatten().map_or_else(|| text::verdict(&text, is_cut), Verdict::sure)
+            let signed = signature::is_reliable_in(&text).then(|| signature::media_type(head));
+            signed.flatten().map_or_else(|| text::detect(&text, is_cut), Detection::sure)
         };
-        Self { media_type: verdict.name, may_be_prose: !verdict.is_sure, text, is_cut }
+        Self { media_type: found.name, may_be_prose: !found.is_sure, text, is_cut }
     }
 
     /// Whether the file is any kind of text.

@@ -4,7 +4,7 @@ use skills_contract::media;
 
 /// Whether a signature is to be believed in a file that reads as text. Most are a few
 /// letters, so a table with the column `BMI` would be a bitmap, and one about `%PDF` a PDF.
-pub(super) fn counts_in(text: &str) -> bool {
+pub(super) fn is_reliable_in(text: &str) -> bool {
     const STARTS: [&str; 6] = ["%PDF-", "%!PS", "{\\rtf", "GIF87a", "GIF89a", "\u{fffd}"];
     STARTS.iter().any(|start| text.trim_start().starts_with(start))
 }

@@ -1,6 +1,6 @@
 //! Delimited text, which has no signature: it shows in rows of one width.
 
-use super::{Head, Verdict};
+use super::{Detection, Head};
 
 const CSV: &str = "text/csv";
 /// The usual one of each type comes last.
@@ -21,15 +21,15 @@ struct Fit {
     is_sure: bool,
 }
 
-pub(super) fn verdict(text: &str, is_cut: bool) -> Option<Verdict> {
+pub(super) fn detect(text: &str, is_cut: bool) -> Option<Detection> {
     let fits =
         DELIMITERS.map(|(delimiter, name)| Some((fit(&rows(text, delimiter, is_cut))?, name)));
     let Some(&(best, name)) = fits.iter().flatten().max_by_key(|(fit, _)| fit) else {
-        return is_one_column(text, is_cut).then_some(Verdict::guess(CSV));
+        return is_one_column(text, is_cut).then_some(Detection::guess(CSV));
     };
-    let has_rival =
+    let is_ambiguous =
         fits.iter().flatten().any(|&(fit, other)| other != name && fit.rows == best.rows);
-    Some(Verdict { name, is_sure: best.is_sure && !has_rival })
+    Some(Detection { name, is_sure: best.is_sure && !is_ambiguous })
 }
 
 /// Whether all rows have one width. A width of one counts only for the type's usual delimiter.

@@ -6,14 +6,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::de::IgnoredAny;
 
-use super::{Head, PLAIN, Verdict, table};
+use super::{Detection, Head, PLAIN, table};
 
 const JSON: &str = "application/json";
 const JSON_LINES: &str = "application/x-ndjson";
 
-pub(super) fn verdict(text: &str, is_cut: bool) -> Verdict {
-    let table = || table::verdict(text, is_cut);
-    let verdict = match text.trim_start() {
+pub(super) fn detect(text: &str, is_cut: bool) -> Detection {
+    let table = || table::detect(text, is_cut);
+    let found = match text.trim_start() {
         start if start.starts_with(['{', '[']) => json(start, is_cut).or_else(table),
         start if start.starts_with('<') => match markup(start, is_cut) {
             Some(markup) if markup.is_sure => Some(markup),
@@ -21,7 +21,7 @@ pub(super) fn verdict(text: &str, is_cut: bool) -> Verdict {
         },
         _ => table(),
     };
-    verdict.unwrap_or(Verdict::guess(PLAIN))
+    found.unwrap_or(Detection::guess(PLAIN))
 }
 
 /// Whether the text is valid as a type that it does not stand out as.
@@ -44,24 +44,24 @@ fn is_json_lines(text: &str, is_cut: bool) -> bool {
 }
 
 /// A table whose first cell begins with a bracket stops being one JSON value within its first line.
-fn json(text: &str, is_cut: bool) -> Option<Verdict> {
+fn json(text: &str, is_cut: bool) -> Option<Detection> {
     // The head may end inside a number, which serde_json takes for a mistake and not for the end.
     let text = if is_cut { text.trim_end_matches(['-', '+', '.', 'e', 'E']) } else { text };
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     match values.next()? {
-        Err(error) if error.is_eof() => Some(Verdict { name: JSON, is_sure: is_cut }),
+        Err(error) if error.is_eof() => Some(Detection { name: JSON, is_sure: is_cut }),
         // A line break inside a string counts as column 0 of the next line.
-        Err(error) => ((error.line(), error.column()) >= (2, 1)).then_some(Verdict::guess(JSON)),
+        Err(error) => ((error.line(), error.column()) >= (2, 1)).then_some(Detection::guess(JSON)),
         Ok(_) => match text.split_at(values.byte_offset()) {
-            (_, rest) if rest.trim().is_empty() => Some(Verdict::sure(JSON)),
-            (first, _) if first.contains('\n') => Some(Verdict::guess(JSON)),
+            (_, rest) if rest.trim().is_empty() => Some(Detection::sure(JSON)),
+            (first, _) if first.contains('\n') => Some(Detection::guess(JSON)),
             (_, rest) => (rest.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']))
-                .then(|| Verdict { name: JSON_LINES, is_sure: is_json_lines(text, is_cut) }),
+                .then(|| Detection { name: JSON_LINES, is_sure: is_json_lines(text, is_cut) }),
         },
     }
 }
 
-fn markup(text: &str, is_cut: bool) -> Option<Verdict> {
+fn markup(text: &str, is_cut: bool) -> Option<Detection> {
     /// The name of the first element, after any declaration, comment and document type.
     static ROOT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?s)^(?:\s|<\?.*?\?>|<!--.*?-->|<!(?:[^\[>]|\[.*?\])*>)*<([^\s!?/<>]+)[\s/>]")
@@ -81,5 +81,5 @@ fn markup(text: &str, is_cut: bool) -> Option<Verdict> {
     // A cell such as `<id>` opens an element too, but nothing closes it.
     let is_closed =
         end.ends_with("/>") || end.ends_with('>') && text.contains(&format!("</{root}"));
-    Some(Verdict { name, is_sure: is_declared || text.starts_with("<!") || is_closed || goes_on })
+    Some(Detection { name, is_sure: is_declared || text.starts_with("<!") || is_closed || goes_on })
 }

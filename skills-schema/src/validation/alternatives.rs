@@ -12,9 +12,9 @@ type Branch<'a> = &'a [ValidationError<'static>];
 
 pub(super) enum Diagnosis<'a> {
     /// The errors of the one alternative that the value resembles.
-    Meant(Branch<'a>),
+    Closest(Branch<'a>),
     /// The value at this pointer chooses the alternative, and chooses none.
-    Unchosen(&'a str, Vec<String>),
+    NoMatch(&'a str, Vec<String>),
     /// The value is as far from each of these.
     Tied(Vec<Branch<'a>>),
 }
@@ -27,10 +27,10 @@ pub(super) fn diagnose<'a>(
 
     let candidates = match rule_out(&branches, |error| error.instance_path().as_str() == pointer) {
         Ok(candidates) => candidates,
-        Err(wanted) => return Diagnosis::Unchosen(pointer, wanted),
+        Err(wanted) => return Diagnosis::NoMatch(pointer, wanted),
     };
     if let [only] = candidates[..] {
-        return Diagnosis::Meant(only);
+        return Diagnosis::Closest(only);
     }
 
     let is_tag = |error: Error<'_>| {
@@ -41,7 +41,7 @@ pub(super) fn diagnose<'a>(
         Ok(candidates) => candidates,
         Err(wanted) => {
             let tag = candidates.iter().copied().flatten().find(|error| is_tag(error));
-            return Diagnosis::Unchosen(
+            return Diagnosis::NoMatch(
                 tag.map_or(pointer, |tag| tag.instance_path().as_str()),
                 wanted,
             );
@@ -61,7 +61,7 @@ pub(super) fn diagnose<'a>(
     let nearest: Vec<_> =
         candidates.into_iter().filter(|branch| Some(distance(branch)) == least).collect();
     match nearest[..] {
-        [only] => Diagnosis::Meant(only),
+        [only] => Diagnosis::Closest(only),
         _ => Diagnosis::Tied(nearest),
     }
 }

@@ -5,7 +5,7 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::{Value, json};
 use skills_contract::schema::{Place, pointer};
-use skills_contract::{Detail, Violations};
+use skills_contract::{Detail, Violations, suggestion};
 
 use super::alternatives::{self, Diagnosis};
 use super::{media, tape};
@@ -117,8 +117,8 @@ impl Explainer<'_> {
             return each.max_by_key(Vec::len).unwrap_or_default();
         }
         match alternatives::diagnose(pointer, branches) {
-            Diagnosis::Meant(branch) => self.details(root, branch),
-            Diagnosis::Unchosen(pointer, wanted) => {
+            Diagnosis::Closest(branch) => self.details(root, branch),
+            Diagnosis::NoMatch(pointer, wanted) => {
                 vec![self.broken(root, pointer, "enum", &format!("must be {}", either(&wanted)))]
             }
             Diagnosis::Tied(branches) => self
@@ -157,7 +157,7 @@ impl Explainer<'_> {
                     .then(|| "does not go with the other fields that were sent".to_owned());
             }
             Some(match skills_contract::nearest(name, known.iter().copied()) {
-                Some(meant) => format!("is not a known field; did you mean `{meant}`?"),
+                Some(meant) => format!("is not a known field{}", suggestion(meant)),
                 None if known.is_empty() => "is not a known field".to_owned(),
                 None => {
                     let known: Vec<_> = known.iter().map(|name| format!("`{name}`")).collect();

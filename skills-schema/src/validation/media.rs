@@ -27,7 +27,7 @@ pub(super) fn compile<'a>(
 
 impl AllowedTypes {
     /// The type of a blob that is not allowed. What is no blob is for `type` and `format` to refuse.
-    fn offence(&self, node: Node<'_>) -> Option<&'static str> {
+    fn disallowed_type(&self, node: Node<'_>) -> Option<&'static str> {
         // Whole groups of Base64, for just more than the head, which shows that there is more.
         const ENCODED_HEAD: usize = (HEAD / 3 + 1) * 4;
         let View::String(text) = node.view() else {
@@ -46,11 +46,11 @@ impl AllowedTypes {
 
 impl<'i> Keyword<'i, Tape> for AllowedTypes {
     fn is_valid(&self, node: Node<'i>) -> bool {
-        self.offence(node).is_none()
+        self.disallowed_type(node).is_none()
     }
 
     fn validate(&self, node: Node<'i>) -> Result<(), ValidationError<'i>> {
-        let Some(found) = self.offence(node) else {
+        let Some(found) = self.disallowed_type(node) else {
             return Ok(());
         };
         // Counts against the budget of errors, as it does for the standard keywords.

@@ -1,22 +1,26 @@
 //! Holds JSON text to a schema and to the limits, and words what is wrong with it.
 
 mod alternatives;
+pub(crate) mod analysis;
 mod explain;
 pub(crate) mod formats;
 mod media;
-mod streamline;
+mod optimize;
 mod tape;
 mod uri;
 
 use std::sync::Arc;
 
-use jsonschema::{Draft, PatternOptions, Retrieve, ValidationError, ValidationOptions, canonical};
+use jsonschema::{
+    Draft, PatternOptions, Retrieve, ValidationError, ValidationOptions, ValidatorMap,
+};
 use serde_json::Value;
-use skills_contract::schema::{Side, place, walk};
+use skills_contract::schema::pointer::Pointers;
+use skills_contract::schema::{Side, walk};
 use skills_contract::{Detail, Limits, Violations};
 
 use self::explain::Explainer;
-use self::streamline::streamline;
+use self::optimize::optimize;
 use self::tape::Tape;
 use crate::json::{self, Arguments, Document, Node, ReadError, Unreadable};
 use crate::wording::shorten;
@@ -52,9 +56,8 @@ impl Validator {
 
     /// Compiles one side of a contract. The error is a pointer into the schema, and a message.
     pub fn compile(schema: &Value, side: Side) -> Result<Self, (String, String)> {
-        let compiled =
-            options().build(&streamline(schema)).map_err(|error| invalid(&error, side))?;
-        let has_secrets = walk::all(schema).into_iter().any(place::is_secret);
+        let compiled = options().build(&optimize(schema)).map_err(|error| invalid(&error, side))?;
+        let has_secrets = walk::all(schema).into_iter().any(walk::is_secret);
         Ok(Self { compiled, schema: Arc::new(schema.clone()), side, has_secrets })
     }
 
@@ -113,17 +116,13 @@ impl Validator {
         use_document: impl FnOnce(&mut Document<'_>) -> Result<T, Violations>,
     ) -> Result<T, Violations> {
         json::with_document(json, max_bytes, limits, |document| {
-            match (self.is_valid(document.root()), wording) {
+            match (self.compiled.is_valid(document.root()), wording) {
                 (true, _) => use_document(document),
                 (false, Wording::Full) => Err(self.explain(document.root())),
                 (false, Wording::None) => Err(Violations { details: Vec::new(), is_partial: true }),
             }
         })
         .unwrap_or_else(|unreadable| Err(self.explain_unreadable(&unreadable)))
-    }
-
-    fn is_valid(&self, root: Node<'_>) -> bool {
-        self.compiled.is_valid(root)
     }
 
     #[cold]
@@ -165,6 +164,28 @@ impl Validator {
     }
 }
 
+/// A validator for each subschema of one schema.
+#[derive(Debug)]
+pub struct SubschemaValidators(Option<ValidatorMap<Tape>>, Pointers);
+
+impl SubschemaValidators {
+    /// If `root` does not compile, no subschema accepts anything.
+    pub fn new(root: &Value) -> Self {
+        let mut schema = root.clone();
+        // The executor reads every schema as 2020-12, whatever draft it names.
+        schema.as_object_mut().and_then(|keywords| keywords.remove("$schema"));
+        Self(options().build_map(&schema).ok(), Pointers::new(root))
+    }
+
+    /// Whether `subschema`, which must be borrowed from the root, accepts the value.
+    pub fn accepts(&self, subschema: &Value, value: &Value) -> bool {
+        let validator =
+            self.0.as_ref().and_then(|all| all.get(&format!("#{}", self.1.of(subschema))));
+        json::with_value(value, |it| validator.is_some_and(|own| own.is_valid(it.root())))
+            .unwrap_or(false)
+    }
+}
+
 pub(crate) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Tape> {
     let options = jsonschema::options_for::<Tape>()
         // Another crate may have switched on the fetching of references.
@@ -176,12 +197,6 @@ pub(crate) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Tape> {
         .should_validate_formats(true);
     (formats::EXTRA.into_iter())
         .fold(options, |options, (name, check)| options.with_format(name, check))
-}
-
-pub(crate) fn analysis() -> canonical::CanonicalizeOptions<'static> {
-    let options = canonical::options().offline().with_draft(DRAFT).should_validate_formats(true);
-    // Beside a list of values, it would drop a format that it has not been told of.
-    formats::EXTRA.into_iter().fold(options, |options, (name, _)| options.with_custom_format(name))
 }
 
 pub(crate) fn invalid(error: &ValidationError<'_>, side: Side) -> (String, String) {

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use skills_contract::schema::{JsonType, walk};
 
-use super::maker::Maker;
-use super::shape::{Kind, Shape};
+use super::generator::Generator;
+use super::shape::Shape;
 use super::{Edge, Probe, TRIES, Values, numbers, strings};
 
 /// Shared definitions can give a schema countless places. The deepest are then left out.
@@ -18,18 +19,18 @@ const LARGEST: usize = 10_000;
 const MANY: usize = 300;
 
 /// A place that is still to be visited.
-struct Spot<'a> {
+struct Position<'a> {
     /// A whole value, which holds the place's parent.
     around: Rc<Value>,
     path: Vec<String>,
     shapes: Vec<Shape<'a>>,
     /// The schemas of the places above, to which recursion would lead back.
-    trail: Vec<&'a Value>,
+    ancestors: Vec<&'a Value>,
 }
 
-struct Walk<'a> {
+struct Walker<'a> {
     values: &'a Values<'a>,
-    waiting: VecDeque<Spot<'a>>,
+    waiting: VecDeque<Position<'a>>,
     edges: Vec<Edge>,
     seen: HashSet<String>,
     names: HashMap<String, usize>,
@@ -37,18 +38,18 @@ struct Walk<'a> {
 
 pub(super) fn of(values: &Values<'_>) -> Vec<Edge> {
     let shapes = Shape::all(values.schema, &[values.schema]);
-    let root = Spot { around: Rc::default(), path: Vec::new(), shapes, trail: Vec::new() };
+    let root = Position { around: Rc::default(), path: Vec::new(), shapes, ancestors: Vec::new() };
     let (edges, seen, names) = Default::default();
-    let mut walk = Walk { values, waiting: [root].into(), edges, seen, names };
-    while let Some(spot) = walk.waiting.pop_front()
-        && walk.goes_on()
+    let mut walker = Walker { values, waiting: [root].into(), edges, seen, names };
+    while let Some(position) = walker.waiting.pop_front()
+        && walker.may_continue()
     {
-        walk.visit(&spot);
+        walker.visit(&position);
     }
-    walk.edges
+    walker.edges
 }
 
-impl Spot<'_> {
+impl Position<'_> {
     /// The whole value, with `value` at this place.
     fn with(&self, value: Value) -> Value {
         let mut whole = Value::clone(&self.around);
@@ -61,58 +62,64 @@ impl Spot<'_> {
     }
 }
 
-impl<'a> Walk<'a> {
-    fn goes_on(&self) -> bool {
+impl<'a> Walker<'a> {
+    fn may_continue(&self) -> bool {
         self.edges.len() < MOST_EDGES && self.values.has_budget()
     }
 
-    fn visit(&mut self, spot: &Spot<'a>) {
-        for shape in &spot.shapes {
-            if !self.goes_on() {
+    fn visit(&mut self, position: &Position<'a>) {
+        for shape in &position.shapes {
+            if !self.may_continue() {
                 return;
             }
-            let make = |maker: &mut Maker| maker.make(std::slice::from_ref(shape));
-            let Some(ordinary) = self.valid(spot, make).or_else(|| make(&mut Maker::plain()))
+            let make = |generator: &mut Generator| generator.make(std::slice::from_ref(shape));
+            let Some(ordinary) =
+                self.valid(position, make).or_else(|| make(&mut Generator::plain()))
             else {
                 continue;
             };
-            self.add(spot, shape.kind.name(), ordinary.clone());
-            for (name, value) in self.probes(spot, shape, &ordinary) {
-                self.add(spot, &name, value);
+            self.add(position, shape.kind.name(), ordinary.clone());
+            for (name, value) in self.probes(position, shape, &ordinary) {
+                self.add(position, &name, value);
             }
             match shape.kind {
-                _ if shape.choices().is_some() => {}
-                Kind::Object => self.enter_object(spot, shape, &ordinary),
-                Kind::Array => self.enter_array(spot, shape),
+                _ if shape.own_choices().is_some() => {}
+                JsonType::Object => self.enter_object(position, shape, &ordinary),
+                JsonType::Array => self.enter_array(position, shape),
                 _ => {}
             }
         }
-        self.add(spot, "null", Value::Null);
-        self.add(spot, "as_string", json!("text"));
-        self.add(spot, "as_number", json!(1));
-        self.add(spot, "as_boolean", json!(true));
-        self.add(spot, "as_array", json!([]));
-        self.add(spot, "as_object", json!({}));
+        self.add(position, "null", Value::Null);
+        self.add(position, "as_string", json!("text"));
+        self.add(position, "as_number", json!(1));
+        self.add(position, "as_boolean", json!(true));
+        self.add(position, "as_array", json!([]));
+        self.add(position, "as_object", json!({}));
     }
 
     /// The plainest proposal for the place that makes the whole valid.
-    fn valid(&self, spot: &Spot<'_>, make: impl Fn(&mut Maker) -> Option<Value>) -> Option<Value> {
-        let mut random = Maker::random(Rng::with_seed(0));
-        let plain = make(&mut Maker::plain())?;
+    fn valid(
+        &self,
+        position: &Position<'_>,
+        make: impl Fn(&mut Generator) -> Option<Value>,
+    ) -> Option<Value> {
+        let mut random = Generator::random(Rng::with_seed(0));
+        let plain = make(&mut Generator::plain())?;
         let others = (0..TRIES).take_while(|_| self.values.has_budget());
         let mut proposals = std::iter::once(plain).chain(others.map_while(|_| make(&mut random)));
-        proposals.find(|value| self.values.accepts(&spot.with(value.clone())))
+        proposals.find(|value| self.values.accepts(&position.with(value.clone())))
     }
 
-    fn add(&mut self, spot: &Spot<'_>, probe: &str, value: Value) {
-        if !self.goes_on() {
+    fn add(&mut self, position: &Position<'_>, probe: &str, value: Value) {
+        if !self.may_continue() {
             return;
         }
-        let value = spot.with(value);
+        let value = position.with(value);
         if !self.seen.insert(value.to_string()) {
             return;
         }
-        let place = if spot.path.is_empty() { "input".to_owned() } else { spot.path.join(".") };
+        let place =
+            if position.path.is_empty() { "input".to_owned() } else { position.path.join(".") };
         let is_plain = |c: char| c.is_alphanumeric() || "_-.:".contains(c);
         let mut name = format!("{place}::{probe}").replace(|c| !is_plain(c), "_");
         let count = self.names.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
@@ -122,8 +129,8 @@ impl<'a> Walk<'a> {
         self.edges.push(Edge { name, is_valid: self.values.accepts(&value), value });
     }
 
-    fn probes(&self, spot: &Spot<'_>, shape: &Shape<'_>, ordinary: &Value) -> Vec<Probe> {
-        if let Some(choices) = shape.choices() {
+    fn probes(&self, position: &Position<'_>, shape: &Shape<'_>, ordinary: &Value) -> Vec<Probe> {
+        if let Some(choices) = shape.own_choices() {
             let name = |choice: &Value| choice.as_str().map_or(choice.to_string(), str::to_owned);
             let listed = choices.into_iter().map(|it| (format!("is_{}", name(it)), it.clone()));
             let near_miss = match ordinary {
@@ -132,26 +139,33 @@ impl<'a> Walk<'a> {
             };
             return listed.chain([("unlisted".to_owned(), near_miss)]).collect();
         }
-        let sized = |what, keyword, make: &dyn Fn(&mut Maker, usize) -> Option<Value>| {
+        let sized = |what, keyword, make: &dyn Fn(&mut Generator, usize) -> Option<Value>| {
             let (least, most) = shape.size(keyword);
             let sizes = sizes(what, least, most, MANY).into_iter().filter(|it| it.1 <= LARGEST);
             let made = |size| {
                 let is_allowed = least <= size && most.is_none_or(|most| size <= most);
-                let valid = is_allowed.then(|| self.valid(spot, |maker| make(maker, size)));
-                valid.flatten().or_else(|| make(&mut Maker::plain(), size))
+                let valid =
+                    is_allowed.then(|| self.valid(position, |generator| make(generator, size)));
+                valid.flatten().or_else(|| make(&mut Generator::plain(), size))
             };
             sizes.filter_map(|(name, size)| Some((name, made(size)?))).collect::<Vec<_>>()
         };
         let mut probes = match shape.kind {
-            Kind::Null => Vec::new(),
-            Kind::Boolean => [false, true].map(|truth| (truth.to_string(), truth.into())).into(),
-            Kind::Integer | Kind::Number => numbers::probes(shape),
-            Kind::String => strings::probes(shape, ordinary.as_str().unwrap_or_default()),
-            Kind::Array => sized("items", "Items", &|maker, size| maker.array_of(shape, size)),
-            Kind::Object if shape.fields().is_empty() || shape.size("Properties") != (0, None) => {
-                sized("members", "Properties", &|maker, size| maker.object_of(shape, size))
+            JsonType::Null => Vec::new(),
+            JsonType::Boolean => {
+                [false, true].map(|truth| (truth.to_string(), truth.into())).into()
             }
-            Kind::Object => Vec::new(),
+            JsonType::Integer | JsonType::Number => numbers::probes(shape),
+            JsonType::String => strings::probes(shape, ordinary.as_str().unwrap_or_default()),
+            JsonType::Array => {
+                sized("items", "Items", &|generator, size| generator.array_of(shape, size))
+            }
+            JsonType::Object
+                if shape.field_names().is_empty() || shape.size("Properties") != (0, None) =>
+            {
+                sized("members", "Properties", &|generator, size| generator.object_of(shape, size))
+            }
+            JsonType::Object => Vec::new(),
         };
         if let Some(items @ [.., last]) = ordinary.as_array().map(Vec::as_slice) {
             probes
@@ -161,56 +175,57 @@ impl<'a> Walk<'a> {
         probes
     }
 
-    fn enter_object(&mut self, spot: &Spot<'a>, shape: &Shape<'a>, ordinary: &Value) {
+    fn enter_object(&mut self, position: &Position<'a>, shape: &Shape<'a>, ordinary: &Value) {
         let Some(members) = ordinary.as_object() else { return };
-        let fields = shape.fields();
-        let full = self.valid(spot, |maker| maker.object_of(shape, fields.len()));
-        full.into_iter().for_each(|full| self.add(spot, "every_field", full));
+        let fields = shape.field_names();
+        let full = self.valid(position, |generator| generator.object_of(shape, fields.len()));
+        full.into_iter().for_each(|full| self.add(position, "every_field", full));
         for name in members.keys() {
-            if !self.goes_on() {
+            if !self.may_continue() {
                 return;
             }
             let mut fewer = members.clone();
             fewer.remove(name);
-            self.add(spot, &format!("without_{name}"), fewer.into());
+            self.add(position, &format!("without_{name}"), fewer.into());
         }
         let mut more = ordinary.clone();
         more["unknown_field"] = json!(1);
-        self.add(spot, "unknown_field", more);
+        self.add(position, "unknown_field", more);
 
-        let unlisted = Maker::plain().key(shape).filter(|key| !fields.contains(&key.as_str()));
-        let around = Rc::new(spot.with(ordinary.clone()));
+        let unlisted = Generator::plain().key(shape).filter(|key| !fields.contains(key.as_str()));
+        let around = Rc::new(position.with(ordinary.clone()));
         for name in fields.iter().copied().chain(unlisted.as_deref()) {
-            self.enter(spot, shape, &around, name, shape.member(name));
+            self.enter(position, shape, &around, name, shape.member(name));
         }
     }
 
-    fn enter_array(&mut self, spot: &Spot<'a>, shape: &Shape<'a>) {
+    fn enter_array(&mut self, position: &Position<'a>, shape: &Shape<'a>) {
         for index in 0..=shape.tuple_length() {
             let length = shape.least_length().max(index + 1);
-            if let Some(items) = self.valid(spot, |maker| maker.array_of(shape, length)) {
-                let around = Rc::new(spot.with(items));
-                self.enter(spot, shape, &around, &index.to_string(), shape.element(index));
+            if let Some(items) = self.valid(position, |generator| generator.array_of(shape, length))
+            {
+                let around = Rc::new(position.with(items));
+                self.enter(position, shape, &around, &index.to_string(), shape.element(index));
             }
         }
     }
 
     fn enter(
         &mut self,
-        spot: &Spot<'a>,
+        position: &Position<'a>,
         shape: &Shape<'a>,
         around: &Rc<Value>,
         segment: &str,
         schemas: Vec<&'a Value>,
     ) {
-        let is_new = |schema: &&Value| !spot.trail.iter().any(|&old| std::ptr::eq(old, *schema));
+        let is_new = |schema: &&Value| !walk::includes(&position.ancestors, schema);
         let shapes = shape.child(&schemas);
         if schemas.iter().any(is_new) && !shapes.is_empty() {
-            self.waiting.push_back(Spot {
+            self.waiting.push_back(Position {
                 around: Rc::clone(around),
-                path: [&spot.path[..], &[segment.to_owned()]].concat(),
+                path: [&position.path[..], &[segment.to_owned()]].concat(),
                 shapes,
-                trail: [&spot.trail[..], &schemas].concat(),
+                ancestors: [&position.ancestors[..], &schemas].concat(),
             });
         }
     }

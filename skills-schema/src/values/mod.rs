@@ -7,7 +7,7 @@
 mod blobs;
 mod edges;
 mod formats;
-mod maker;
+mod generator;
 mod numbers;
 mod patterns;
 mod shape;
@@ -21,8 +21,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
 use serde_json::Value;
+use skills_contract::schema::walk;
 
-use self::maker::Maker;
+use self::generator::Generator;
 use self::shape::Shape;
 use crate::validation::Validator;
 pub use shrink::shrink;
@@ -31,6 +32,7 @@ pub use shrink::shrink;
 const TRIES: usize = 60;
 
 /// The values of one schema.
+#[derive(Debug)]
 pub struct Values<'a> {
     schema: &'a Value,
     validator: Validator,
@@ -39,6 +41,7 @@ pub struct Values<'a> {
 }
 
 /// A value that is ordinary but for one place, which lies at or near a bound.
+#[derive(Debug)]
 pub struct Edge {
     /// The place and what stands there, such as `items.0.quantity::below_minimum`. It is unique.
     pub name: String,
@@ -92,17 +95,17 @@ impl<'a> Values<'a> {
     /// The most ordinary value, if that is valid.
     pub fn plain(&self) -> Option<Value> {
         let shapes = Shape::all(self.schema, &[self.schema]);
-        Maker::plain().make(&shapes).filter(|value| self.accepts(value))
+        Generator::plain().make(&shapes).filter(|value| self.accepts(value))
     }
 
     /// Valid values, which favour the bounds. It ends only if no more can be found.
     pub fn random(&self, seed: u64) -> impl Iterator<Item = Value> {
-        let mut maker = Maker::random(Rng::with_seed(seed));
+        let mut generator = Generator::random(Rng::with_seed(seed));
         let shapes = Shape::all(self.schema, &[self.schema]);
         std::iter::from_fn(move || {
             (0..TRIES).take_while(|_| self.has_budget()).find_map(|_| {
-                let proposal = maker.make(&shapes);
-                self.spend(|| maker.made());
+                let proposal = generator.make(&shapes);
+                self.spend(|| generator.made());
                 proposal.filter(|value| self.accepts(value))
             })
         })
@@ -111,10 +114,5 @@ impl<'a> Values<'a> {
 
 /// How many values this one holds, where a long string counts as many.
 fn weight(value: &Value) -> usize {
-    1 + match value {
-        Value::String(text) => text.len() / 64,
-        Value::Array(items) => items.iter().map(weight).sum(),
-        Value::Object(members) => members.values().map(weight).sum(),
-        _ => 0,
-    }
+    walk::nested_values(value).map(|part| 1 + part.as_str().map_or(0, str::len) / 64).sum()
 }

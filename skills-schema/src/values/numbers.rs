@@ -2,12 +2,13 @@
 
 use fastrand::Rng;
 use serde_json::{Number, Value};
+use skills_contract::schema::JsonType;
 
 use super::Probe;
-use super::shape::{Kind, Shape};
+use super::shape::Shape;
 
 /// Where integer types end, and where floats stop being exact.
-const LANDMARKS: [(&str, i128); 11] = [
+const TYPE_LIMITS: [(&str, i128); 11] = [
     ("zero", 0),
     ("one", 1),
     ("minus_one", -1),
@@ -41,7 +42,7 @@ impl Range {
     fn of(shape: &Shape<'_>) -> Self {
         let numbers = |keyword| shape.keyword(keyword).filter_map(Value::as_number);
         let floats = |keyword| numbers(keyword).filter_map(Number::as_f64);
-        if shape.kind == Kind::Number {
+        if shape.kind == JsonType::Number {
             let least = floats("minimum").chain(floats("exclusiveMinimum").map(f64::next_up));
             let most = floats("maximum").chain(floats("exclusiveMaximum").map(f64::next_down));
             let step = floats("multipleOf").reduce(f64::max);
@@ -153,9 +154,9 @@ pub(super) fn probes(shape: &Shape<'_>) -> Vec<Probe> {
         }
         Range::Real { .. } => range.nearest(number as f64) == float(number as f64),
     };
-    let landmarks = LANDMARKS.into_iter().filter(|&(_, number)| holds(number));
-    probes.extend(landmarks.map(|(name, number)| (name, integer(number))));
-    if shape.kind == Kind::Number {
+    let type_limits = TYPE_LIMITS.into_iter().filter(|&(_, number)| holds(number));
+    probes.extend(type_limits.map(|(name, number)| (name, integer(number))));
+    if shape.kind == JsonType::Number {
         let inside = FRACTIONS.into_iter().filter(|&(_, n)| range.nearest(n) == float(n));
         probes.extend(inside.map(|(name, number)| (name, float(number))));
     }

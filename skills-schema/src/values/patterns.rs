@@ -5,10 +5,7 @@ use std::borrow::Cow;
 use fastrand::Rng;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-/// An ECMA-262 pattern in the syntax of the `regex` crate.
-pub(super) fn translate(pattern: &str) -> Option<Cow<'_, str>> {
-    jsonschema_regex::to_standard_regex(pattern).ok()
-}
+use crate::pattern::parse;
 
 pub(super) fn random(pattern: &str, rng: &mut Rng) -> Option<String> {
     let spare = rng.usize(..24);
@@ -20,10 +17,6 @@ pub(super) fn of_length(pattern: &str, wanted: usize, rng: &mut Rng) -> Option<S
     let hir = parse(pattern)?;
     let spare = wanted.saturating_sub(least_length(&hir));
     Writer { rng, spare, is_greedy: true, text: String::new() }.write_all(&hir)
-}
-
-fn parse(pattern: &str) -> Option<Hir> {
-    regex_syntax::parse(&translate(pattern)?).ok()
 }
 
 /// In characters, as schemas count, where the library counts bytes.

@@ -3,15 +3,16 @@
 use std::iter::successors;
 
 use serde_json::{Number, Value};
+use skills_contract::schema::pointer;
 
 /// The most values that one shrinking asks about.
-const MOST_QUESTIONS: usize = 3_000;
+const MOST_TRIES: usize = 3_000;
 /// At how many places a piece of one size is cut out of a string or an array.
 const MOST_CUTS: usize = 32;
 
 /// The smallest value found for which `keeps` holds. It should hold for `value`.
 pub fn shrink(value: Value, keeps: impl FnMut(&Value) -> bool) -> Value {
-    let mut shrinker = Shrinker { whole: value, keeps, questions: 0 };
+    let mut shrinker = Shrinker { whole: value, keeps, tries: 0 };
     while shrinker.simplify("") {}
     shrinker.whole
 }
@@ -19,7 +20,7 @@ pub fn shrink(value: Value, keeps: impl FnMut(&Value) -> bool) -> Value {
 struct Shrinker<F> {
     whole: Value,
     keeps: F,
-    questions: usize,
+    tries: usize,
 }
 
 impl<F: FnMut(&Value) -> bool> Shrinker<F> {
@@ -28,27 +29,26 @@ impl<F: FnMut(&Value) -> bool> Shrinker<F> {
         let mut has_changed = false;
         let part = loop {
             let part = self.whole.pointer(pointer).cloned().unwrap_or_default();
-            let allowed = MOST_QUESTIONS.saturating_sub(self.questions);
-            if !simpler(&part).take(allowed).any(|proposal| self.adopt(pointer, proposal)) {
+            let allowed = MOST_TRIES.saturating_sub(self.tries);
+            if !simpler(&part).take(allowed).any(|proposal| self.try_replacement(pointer, proposal))
+            {
                 break part;
             }
             has_changed = true;
         };
         let segments: Vec<_> = match &part {
             Value::Array(items) => (0..items.len()).map(|index| index.to_string()).collect(),
-            Value::Object(members) => {
-                members.keys().map(|key| key.replace('~', "~0").replace('/', "~1")).collect()
-            }
+            Value::Object(members) => members.keys().cloned().collect(),
             _ => Vec::new(),
         };
         for segment in segments {
-            has_changed |= self.simplify(&format!("{pointer}/{segment}"));
+            has_changed |= self.simplify(&pointer::child(pointer, &segment));
         }
         has_changed
     }
 
-    fn adopt(&mut self, pointer: &str, mut proposal: Value) -> bool {
-        self.questions += 1;
+    fn try_replacement(&mut self, pointer: &str, mut proposal: Value) -> bool {
+        self.tries += 1;
         let mut swap = |whole: &mut Value| {
             whole.pointer_mut(pointer).into_iter().for_each(|it| std::mem::swap(it, &mut proposal));
         };

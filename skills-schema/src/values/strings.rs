@@ -6,13 +6,14 @@ use serde_json::Value;
 
 use super::shape::Shape;
 use super::{Probe, blobs, formats, patterns};
+use crate::pattern::translate;
 
 /// No longer string is made, in characters.
 pub(super) const LONGEST: usize = 1 << 20;
 /// The length that stands for "long" where there is no maximum.
 const LONG: usize = 5_000;
 
-const AWKWARD: [(&str, &str); 16] = [
+const TRICKY_TEXTS: [(&str, &str); 16] = [
     ("empty", ""),
     ("blank", " "),
     ("padded", " a  b "),
@@ -69,7 +70,7 @@ fn of_length(shape: &Shape<'_>, length: usize, filler: &str) -> Option<String> {
 
 /// The shortest string that matches `patterns` and `also`, and none of `failing`.
 fn search(patterns: &[&str], also: &[&str], failing: &[&str]) -> Option<String> {
-    let translated: Vec<_> = patterns.iter().filter_map(|it| patterns::translate(it)).collect();
+    let translated: Vec<_> = patterns.iter().filter_map(|it| translate(it)).collect();
     let matching: Vec<_> =
         translated.iter().map(AsRef::as_ref).chain(also.iter().copied()).collect();
     match string_matching(&matching, failing) {
@@ -103,7 +104,7 @@ pub(super) fn text(length: usize, rng: &mut Rng) -> String {
     let oddness = [0, 2, 12][rng.usize(..3)];
     let character = |_| match rng.u8(..16) {
         roll if roll < oddness => {
-            let odd: Vec<_> = AWKWARD[rng.usize(1..AWKWARD.len())].1.chars().collect();
+            let odd: Vec<_> = TRICKY_TEXTS[rng.usize(1..TRICKY_TEXTS.len())].1.chars().collect();
             odd[rng.usize(..odd.len())]
         }
         14 => ' ',
@@ -128,7 +129,7 @@ pub(super) fn probes(shape: &Shape<'_>, ordinary: &str) -> Vec<Probe> {
         add("longest_in_wide_letters", of_length(shape, longest, "語😀"));
         add("longest_in_growing_letters", of_length(shape, longest, "ßİ"));
         add("longest_in_words", of_length(shape, longest, "a bc "));
-        for (name, text) in AWKWARD {
+        for (name, text) in TRICKY_TEXTS {
             let length = text.chars().count().max(least).min(most.unwrap_or(usize::MAX));
             add(name, of_length(shape, length, text));
         }
@@ -148,7 +149,7 @@ pub(super) fn probes(shape: &Shape<'_>, ordinary: &str) -> Vec<Probe> {
         add("shortest_match", jsonschema_regex::pattern_example(pattern));
         add("optional_parts", jsonschema_regex::pattern_example_through_optional_parts(pattern));
         add("wide_match", search(&[pattern], &[r"[^\x00-\x7f]"], &[]));
-        add("no_match", patterns::translate(pattern).and_then(|it| search(&[], &[], &[&it])));
+        add("no_match", translate(pattern).and_then(|it| search(&[], &[], &[&it])));
     }
     probes.into_iter().chain(in_format).map(|(name, text)| (name, text.into())).collect()
 }

@@ -1,7 +1,8 @@
 //! The limits that providers set on strict tools.
 
-use serde_json::{Map, Value};
-use skills_contract::schema::walk::{self, Role};
+use serde_json::Value;
+use skills_contract::schema::keywords::Role;
+use skills_contract::schema::walk::{self, list, named};
 
 use super::{Lowered, Provider};
 
@@ -11,6 +12,7 @@ const PER_REQUEST: [(&str, usize); 3] =
 
 /// A provider's limits on strict tools, and how much of them one request has used.
 #[expect(missing_docs, reason = "the variants are named after the providers")]
+#[derive(Debug)]
 pub enum Budget {
     /// Its limits are for each schema.
     OpenAi,
@@ -48,9 +50,9 @@ fn spend(spent: &mut [usize; 3], root: &Value) -> Result<(), String> {
     }
     let all = walk::all(root);
     let optional = |schema: &&Value| {
-        named(schema, "properties").count().saturating_sub(listed(schema, "required").len())
+        named(schema, "properties").count().saturating_sub(list(schema, "required").len())
     };
-    let unions = all.iter().filter(|schema| !listed(schema, "anyOf").is_empty()).count();
+    let unions = all.iter().filter(|schema| !list(schema, "anyOf").is_empty()).count();
     let costs = [1, all.iter().map(optional).sum(), unions];
     for (((what, most), spent), cost) in PER_REQUEST.into_iter().zip(*spent).zip(costs) {
         if spent + cost > most {
@@ -66,7 +68,7 @@ fn spend(spent: &mut [usize; 3], root: &Value) -> Result<(), String> {
 fn fits_openai(root: &Value) -> Result<(), String> {
     let all = walk::all(root);
     let fields = || all.iter().flat_map(|schema| named(schema, "properties"));
-    let enums = || all.iter().map(|schema| listed(schema, "enum"));
+    let enums = || all.iter().map(|schema| list(schema, "enum"));
     let characters = |choices: &[Value]| -> usize {
         let length = |choice: &Value| choice.as_str().map(|text| text.chars().count());
         choices
@@ -97,12 +99,4 @@ fn depth(schema: &Value) -> usize {
     let inner = walk::subschemas(schema).into_iter();
     let inner = inner.map(|(role, inner)| depth(inner) + if role == Role::Child { own } else { 0 });
     inner.max().unwrap_or(0).max(own)
-}
-
-fn named<'a>(schema: &'a Value, keyword: &str) -> impl Iterator<Item = (&'a String, &'a Value)> {
-    schema[keyword].as_object().into_iter().flat_map(Map::iter)
-}
-
-fn listed<'a>(schema: &'a Value, keyword: &str) -> &'a [Value] {
-    schema[keyword].as_array().map_or(&[], Vec::as_slice)
 }

@@ -1,10 +1,10 @@
 //! Makes one object of a schema that is put together from parts and alternatives.
 
 use serde_json::{Value, json};
-use skills_contract::schema::walk::{self, choices};
+use skills_contract::schema::{tag, walk};
 
 use super::tidy::fold_unit_variants;
-use super::{Keywords, UNIONS, describe, keywords_of, list, merge, take_list, take_named};
+use super::{Keywords, UNIONS, describe, keywords_of, merge, take_list, take_named};
 use crate::wording::sentence;
 
 /// How many definitions may be merged in. It ends a cycle before JSON parsers find it too deep.
@@ -50,7 +50,7 @@ impl<'a> Flattener<'a> {
             unions.extend(UNIONS.map(|union| (union, take_list(&mut part, union))));
             self.add(schema, part);
         }
-        unions.retain(|(_, ways)| !ways.is_empty());
+        unions.retain(|(_, branches)| !branches.is_empty());
         unions
     }
 
@@ -71,8 +71,8 @@ impl<'a> Flattener<'a> {
         mut schema: Keywords,
         unions: Vec<(&'static str, Vec<Value>)>,
     ) -> Keywords {
-        for (union, ways) in unions {
-            let forms: Vec<_> = ways.into_iter().map(|way| self.form(way)).collect();
+        for (union, branches) in unions {
+            let forms: Vec<_> = branches.into_iter().map(|branch| self.form(branch)).collect();
             let how_many = if union == "oneOf" { "exactly one" } else { "one" };
             let lines: String = forms.iter().map(|form| format!("\n- {}", summary(form))).collect();
             self.notes.push(format!("must take {how_many} of {} forms:{lines}", forms.len()));
@@ -80,10 +80,10 @@ impl<'a> Flattener<'a> {
         }
         // A condition may bring in fields of its own.
         let dependent = schema.get("dependentSchemas").and_then(Value::as_object);
-        let consequences = ["then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
-        let consequences: Vec<_> =
-            consequences.chain(dependent.into_iter().flat_map(Keywords::values)).cloned().collect();
-        let forms: Vec<_> = consequences.into_iter().map(|way| self.form(way)).collect();
+        let conditional = ["then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
+        let conditional: Vec<_> =
+            conditional.chain(dependent.into_iter().flat_map(Keywords::values)).cloned().collect();
+        let forms: Vec<_> = conditional.into_iter().map(|branch| self.form(branch)).collect();
         add_fields(&mut schema, &forms);
 
         if let Some(rest) = schema.remove("unevaluatedProperties") {
@@ -93,9 +93,9 @@ impl<'a> Flattener<'a> {
     }
 
     /// One alternative as a flat object. What that no longer says is in its description.
-    fn form(&mut self, way: Value) -> Value {
+    fn form(&mut self, branch: Value) -> Value {
         let earlier = self.notes.len();
-        let mut form = self.flatten(keywords_of(way));
+        let mut form = self.flatten(keywords_of(branch));
         self.notes.drain(earlier..).for_each(|note| describe(&mut form, &sentence(&note)));
         form.into()
     }
@@ -108,11 +108,9 @@ pub(super) fn must_fit(rule: Keywords) -> String {
 
 fn add_alternatives(schema: &mut Keywords, forms: &[Value]) {
     add_fields(schema, forms);
-    let requires =
-        |form: &Value, name| form["required"].as_array().is_some_and(|names| names.contains(name));
-    let names = forms.iter().take(1).filter_map(|form| form["required"].as_array()).flatten();
+    let names = forms.iter().take(1).flat_map(walk::required);
     let required: Vec<_> =
-        names.filter(|name| forms.iter().all(|form| requires(form, name))).collect();
+        names.filter(|name| forms.iter().all(|form| walk::requires(form, name))).collect();
     if !required.is_empty() {
         merge::loosely(schema, keywords_of(json!({"required": required})));
     }
@@ -139,14 +137,13 @@ fn add_fields(schema: &mut Keywords, forms: &[Value]) {
 
 /// Such as `` `kind` = "circle", `radius`, optionally `label`: A round shape. ``
 fn summary(form: &Value) -> String {
-    let Some(keywords) = form.as_object() else { return String::new() };
-    let term = |name: &str| match choices(&form["properties"][name]) {
-        Some([only]) => format!("`{name}` = {only}"),
+    let term = |name: &str| match tag::constant(&form["properties"][name]) {
+        Some(only) => format!("`{name}` = {only}"),
         _ => format!("`{name}`"),
     };
-    let required: Vec<_> = list(keywords, "required").iter().filter_map(Value::as_str).collect();
-    let fields = form["properties"].as_object().into_iter().flat_map(Keywords::keys);
-    let optional = fields.filter(|name| !required.contains(&name.as_str()));
+    let required: Vec<_> = walk::required(form).collect();
+    let fields = walk::named(form, "properties").map(|(name, _)| name);
+    let optional = fields.filter(|name| !required.contains(name));
     let terms: Vec<_> = (required.iter().map(|name| term(name)))
         .chain(optional.map(|name| format!("optionally {}", term(name))))
         .collect();

@@ -3,8 +3,8 @@
 
 use std::ptr;
 
-use serde_json::{Value, json};
-use skills_contract::schema::walk;
+use serde_json::Value;
+use skills_contract::schema::{pointer, walk};
 
 use super::{Keywords, keywords_of, merge};
 
@@ -26,7 +26,7 @@ pub(super) fn inline(root: Value) -> Value {
     }
 
     let mut inliner =
-        Inliner { root: &root, room: MOST_REPEATED, depth: 0, copied: vec![], kept: vec![] };
+        Inliner { root: &root, bytes_left: MOST_REPEATED, depth: 0, copied: vec![], kept: vec![] };
     let mut view = inliner.copy(&root);
     let mut definitions = Keywords::new();
     while let Some((target, name)) = inliner.kept.get(definitions.len()).cloned() {
@@ -42,7 +42,7 @@ pub(super) fn inline(root: Value) -> Value {
 
 struct Inliner<'a> {
     root: &'a Value,
-    room: usize,
+    bytes_left: usize,
     depth: usize,
     copied: Vec<&'a Value>,
     /// The targets that stay references, with their names in `$defs`.
@@ -70,7 +70,7 @@ impl<'a> Inliner<'a> {
             merge::exactly(keywords, self.copy(target));
         } else {
             let name = self.keep(target, reference.as_str().unwrap_or_default());
-            keywords.insert("$ref".to_owned(), json!(format!("#/$defs/{name}")));
+            keywords.insert("$ref".to_owned(), pointer::definition_reference(&name).into());
         }
     }
 
@@ -81,12 +81,12 @@ impl<'a> Inliner<'a> {
         {
             return false;
         }
-        if !self.copied.iter().any(|&copied| ptr::eq(copied, target)) {
+        if !walk::includes(&self.copied, target) {
             self.copied.push(target);
             return true;
         }
-        let room = self.room.checked_sub(target.to_string().len());
-        room.inspect(|&room| self.room = room).is_some()
+        let bytes_left = self.bytes_left.checked_sub(target.to_string().len());
+        bytes_left.inspect(|&bytes_left| self.bytes_left = bytes_left).is_some()
     }
 
     fn keep(&mut self, target: &'a Value, reference: &str) -> String {

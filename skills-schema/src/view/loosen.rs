@@ -2,8 +2,9 @@
 //! whole list of tools. The view then accepts more than the contract, and never less.
 
 use serde_json::{Value, json};
+use skills_contract::schema::keywords::{self, Role};
 use skills_contract::schema::tighten;
-use skills_contract::schema::walk::{self, Role};
+use skills_contract::schema::walk;
 
 use super::flatten::must_fit;
 use super::{
@@ -57,7 +58,7 @@ pub(super) fn loosen(schema: &mut Value, subject: Subject) -> bool {
 
 fn keeps(keyword: &str, value: &Value, subject: Subject) -> bool {
     match (keyword, subject) {
-        _ if walk::holds_schemas(keyword) || matches!(keyword, "$defs" | "definitions") => true,
+        _ if keywords::get(keyword).subschemas.is_some() => true,
         // Clients check a value by RFC 3986, which refuses some URLs that the contract takes.
         ("format", _) => value != "uri",
         (_, Subject::Input) => rules::suits_every_server(keyword, value),
@@ -129,15 +130,15 @@ fn loosen_conditions(schema: &mut Keywords, subject: Subject, rules: &mut Vec<St
 }
 
 /// Puts back the alternatives of a `oneOf`. Once they accept more, a valid value may fit two.
-fn restore_choice(schema: &mut Keywords, mut ways: Vec<Value>, subject: Subject) -> bool {
+fn restore_choice(schema: &mut Keywords, mut branches: Vec<Value>, subject: Subject) -> bool {
     let mut is_looser = false;
-    for way in &mut ways {
-        is_looser |= loosen(way, subject);
+    for branch in &mut branches {
+        is_looser |= loosen(branch, subject);
     }
     match is_looser {
-        _ if ways.is_empty() => {}
-        true => merge::exactly(schema, keywords_of(json!({"anyOf": ways}))),
-        false => _ = schema.insert("oneOf".to_owned(), ways.into()),
+        _ if branches.is_empty() => {}
+        true => merge::exactly(schema, keywords_of(json!({"anyOf": branches}))),
+        false => _ = schema.insert("oneOf".to_owned(), branches.into()),
     }
     is_looser
 }

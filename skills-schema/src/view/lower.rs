@@ -2,7 +2,8 @@
 //! put into the description of its place.
 
 use serde_json::{Value, json};
-use skills_contract::schema::{Place, walk};
+use skills_contract::schema::Place;
+use skills_contract::schema::keywords::holds_schemas;
 
 use super::flatten::{Flattener, must_fit};
 use super::shapes::{self, name_type};
@@ -27,7 +28,7 @@ pub(super) fn lower(portable: &Value, rules: Rules) -> Lowered {
         root: portable,
         rules,
         flattener: Flattener::new(portable),
-        room: MOST_REPEATED,
+        bytes_left: MOST_REPEATED,
         referred: Vec::new(),
         left_out: Vec::new(),
         obstacles: Vec::new(),
@@ -52,7 +53,7 @@ struct Lowerer<'a> {
     root: &'a Value,
     rules: Rules,
     flattener: Flattener<'a>,
-    room: usize,
+    bytes_left: usize,
     /// The names in `$defs` that are still in use.
     referred: Vec<String>,
     left_out: Vec<String>,
@@ -64,21 +65,21 @@ impl Lowerer<'_> {
     fn lower(&mut self, schema: Value, path: &str) -> Value {
         let mut schema = keywords_of(schema);
         let reference = if path.is_empty() { None } else { self.take_reference(&mut schema) };
-        let mut ways = self.unravel(&mut schema, path.is_empty());
+        let mut branches = self.split_into_branches(&mut schema, path.is_empty());
         let mut rules = std::mem::take(&mut self.flattener.notes);
         tidy::drop_foreign_keywords(&mut schema);
         rules.extend(shapes::tuple_as_list(&mut schema));
         rules.extend(shapes::patterns_as_map(&mut schema));
 
-        ways = ways.into_iter().map(|way| self.lower(way, path)).collect();
-        ways.extend(reference);
-        if !ways.is_empty() {
-            schema.insert("anyOf".to_owned(), ways.into());
+        branches = branches.into_iter().map(|branch| self.lower(branch, path)).collect();
+        branches.extend(reference);
+        if !branches.is_empty() {
+            schema.insert("anyOf".to_owned(), branches.into());
         }
         self.lower_children(&mut schema, path);
         rules.extend(words::take_rules(&mut schema, |key, value| self.rules.takes(key, value)));
         if !self.rules.takes_choices(list(&schema, "enum")) {
-            self.obstruct(path, "chooses among arrays or objects");
+            self.add_obstacle(path, "chooses among arrays or objects");
         }
         shapes::drop_additional_properties(&mut schema);
         for rule in rules {
@@ -97,7 +98,7 @@ impl Lowerer<'_> {
     fn take_reference(&mut self, schema: &mut Keywords) -> Option<Value> {
         let name = schema.get("$ref")?.as_str()?.strip_prefix("#/$defs/")?.to_owned();
         self.root["$defs"].get(&name)?;
-        if schema.keys().any(|keyword| keyword == "required" || walk::holds_schemas(keyword)) {
+        if schema.keys().any(|keyword| keyword == "required" || holds_schemas(keyword)) {
             return None;
         }
         add_new(&mut self.referred, name);
@@ -106,7 +107,7 @@ impl Lowerer<'_> {
     }
 
     /// Leaves a schema of one type, or gives the alternatives that it stands for.
-    fn unravel(&mut self, schema: &mut Keywords, is_root: bool) -> Vec<Value> {
+    fn split_into_branches(&mut self, schema: &mut Keywords, is_root: bool) -> Vec<Value> {
         let mut unions = self.flattener.gather(schema);
         name_type(schema);
         if is_root {
@@ -127,26 +128,30 @@ impl Lowerer<'_> {
             .partition(|(keyword, _)| merge::NOTES.contains(&keyword.as_str()));
         *schema = own;
         // Alternatives inside what is repeated would double the size with each level.
-        let inner = shared.iter().filter(|(keyword, _)| walk::holds_schemas(keyword));
+        let inner = shared.iter().filter(|(keyword, _)| holds_schemas(keyword));
         let size: usize = inner.map(|(_, inner)| inner.to_string().len()).sum();
-        let room = self.room.checked_sub(size * (first.len() - 1));
+        let bytes_left = self.bytes_left.checked_sub(size * (first.len() - 1));
         let mut unions = unions.into_iter();
-        let kept = room.inspect(|&room| self.room = room).and_then(|_| unions.next());
+        let kept = bytes_left
+            .inspect(|&bytes_left| self.bytes_left = bytes_left)
+            .and_then(|_| unions.next());
 
         let notes = &mut self.flattener.notes;
         let is_exclusive = matches!(kept, Some(("oneOf", _)));
         notes.extend(is_exclusive.then(|| "must fit only one of its forms".to_owned()));
-        notes.extend(unions.map(|(union, ways)| must_fit(keywords_of(json!({union: ways})))));
-        let Some((_, ways)) = kept else {
+        notes.extend(
+            unions.map(|(union, branches)| must_fit(keywords_of(json!({union: branches})))),
+        );
+        let Some((_, branches)) = kept else {
             schema.extend(shared);
-            return self.unravel(schema, is_root);
+            return self.split_into_branches(schema, is_root);
         };
-        let with_shared = |way| {
-            let mut way = keywords_of(way);
-            merge::exactly(&mut way, shared.clone());
-            Value::from(way)
+        let with_shared = |branch| {
+            let mut branch = keywords_of(branch);
+            merge::exactly(&mut branch, shared.clone());
+            Value::from(branch)
         };
-        ways.into_iter().map(with_shared).collect()
+        branches.into_iter().map(with_shared).collect()
     }
 
     fn lower_children(&mut self, schema: &mut Keywords, path: &str) {
@@ -156,7 +161,7 @@ impl Lowerer<'_> {
                 let items = schema.remove("items").unwrap_or(json!({}));
                 schema.insert("items".to_owned(), self.lower(items, &format!("{path}[]")));
             }
-            None if !schema.contains_key("anyOf") => self.obstruct(path, "takes any value"),
+            None if !schema.contains_key("anyOf") => self.add_obstacle(path, "takes any value"),
             _ => {}
         }
     }
@@ -172,18 +177,18 @@ impl Lowerer<'_> {
                 && field["default"].is_null()
                 && Place::root(field).types().contains(&"null")
             {
-                self.obstruct(&path, "gives `null` another meaning than leaving it out");
+                self.add_obstacle(&path, "gives `null` another meaning than leaving it out");
             }
             // A field may have the empty name, which is not the root's.
             *field = self.lower(field.take(), if path.is_empty() { "\"\"" } else { &path });
         }
 
         if required.iter().filter_map(Value::as_str).any(|name| !fields.contains_key(name)) {
-            self.obstruct(path, "requires a field that it does not describe");
+            self.add_obstacle(path, "requires a field that it does not describe");
         }
         let is_closed = schema.get("additionalProperties") == Some(&json!(false));
         if !is_closed {
-            self.obstruct(path, "takes keys of the caller's choice");
+            self.add_obstacle(path, "takes keys of the caller's choice");
             // Some servers take an object that does not say so for a closed one.
             let values = schema.entry("additionalProperties").or_insert(json!(true));
             if values.is_object() {
@@ -195,7 +200,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn obstruct(&mut self, path: &str, reason: &str) {
+    fn add_obstacle(&mut self, path: &str, reason: &str) {
         add_new(&mut self.obstacles, format!("{} {reason}", subject(path)));
     }
 }

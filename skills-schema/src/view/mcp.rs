@@ -2,22 +2,11 @@
 
 use serde_json::{Value, json};
 use skills_contract::Contract;
-use skills_contract::schema::{Side, walk};
+use skills_contract::schema::{Side, keywords, walk};
 
 use super::flatten::one_object;
 use super::loosen::{Subject, loosen};
 use super::{UNIONS, portable};
-
-/// A schema with one of these is misread by a client that assumes an older draft.
-const SINCE_2019: [&str; 7] = [
-    "$anchor",
-    "$defs",
-    "dependentRequired",
-    "dependentSchemas",
-    "prefixItems",
-    "unevaluatedItems",
-    "unevaluatedProperties",
-];
 
 /// The form in which outputs are sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +25,8 @@ pub fn mcp_input_schema(contract: &Contract) -> Value {
         schema = one_object(schema);
     }
     loosen(&mut schema, Subject::Input);
-    let is_recent = |schema: &Value| SINCE_2019.iter().any(|keyword| schema.get(keyword).is_some());
+    let recent = || keywords::ALL.iter().filter(|keyword| keyword.is_since_2019);
+    let is_recent = |schema: &Value| recent().any(|keyword| schema.get(keyword.name).is_some());
     if walk::all(&schema).into_iter().any(is_recent) {
         schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
     }
@@ -47,10 +37,10 @@ pub fn mcp_input_schema(contract: &Contract) -> Value {
 /// Whether there are alternatives that are objects in their own right, and not mere conditions.
 fn is_enum(root: &Value) -> bool {
     let is_variant =
-        |way: &Value| walk::in_place(root, [way]).iter().any(|part| part["type"] == "object");
+        |branch: &Value| walk::in_place(root, [branch]).iter().any(|part| part["type"] == "object");
     (walk::in_place(root, [root]).into_iter())
         .flat_map(|schema| UNIONS.iter().filter_map(|union| schema[union].as_array()))
-        .any(|ways| ways.iter().all(is_variant))
+        .any(|branches| branches.iter().all(is_variant))
 }
 
 /// The output schema, which accepts every valid output. A plain text needs none, since it is sent

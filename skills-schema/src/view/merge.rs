@@ -1,16 +1,13 @@
 //! Makes one schema of two that describe the same value.
 
 use serde_json::{Value, json};
-use skills_contract::schema::{tighten, walk};
+use skills_contract::schema::keywords::{self, Holds, Role, holds_schemas};
+use skills_contract::schema::tighten;
 
 use super::{Keywords, keywords_of, list, take_list};
 
 /// Keywords of which the outer schema's is the one to keep.
 pub(super) const NOTES: [&str; 5] = ["title", "description", "default", "examples", "$comment"];
-
-/// Keywords whose meaning depends on the keywords beside them.
-const FOR_THE_REST: [&str; 4] =
-    ["additionalProperties", "unevaluatedProperties", "items", "unevaluatedItems"];
 
 /// Adds `part` without a change of meaning, under `allOf` if need be.
 pub(super) fn exactly(schema: &mut Keywords, part: Keywords) {
@@ -18,9 +15,12 @@ pub(super) fn exactly(schema: &mut Keywords, part: Keywords) {
         keywords.iter().any(|&keyword| schema.contains_key(keyword))
     };
     let reaches_inside = |schema: &Keywords| {
-        has(schema, &["$ref"]) || schema.keys().any(|keyword| walk::holds_schemas(keyword))
+        has(schema, &["$ref"]) || schema.keys().any(|keyword| holds_schemas(keyword))
     };
-    let would_interfere = has(&part, &FOR_THE_REST) && reaches_inside(schema)
+    // Such as `additionalProperties`, whose meaning depends on the keywords beside it.
+    let is_for_the_rest =
+        |key: &String| keywords::get(key).subschemas == Some((Role::Child, Holds::One));
+    let would_interfere = part.keys().any(is_for_the_rest) && reaches_inside(schema)
         || has(schema, &["additionalProperties", "items"]) && reaches_inside(&part)
         || has(schema, &["if"]) && has(&part, &["if"]);
     let rest = if would_interfere { part } else { loosely(schema, part) };
@@ -59,9 +59,7 @@ pub(super) fn loosely(schema: &mut Keywords, part: Keywords) -> Keywords {
             ("type", own, other) if !common_types(own, &other).is_empty() => {
                 *own = one_or_list(common_types(own, &other));
             }
-            (bound, _, Value::Number(limit))
-                if bound.starts_with("min") || bound.starts_with("max") =>
-            {
+            (bound, _, Value::Number(limit)) if keywords::bound(bound).is_some() => {
                 tighten(schema, bound, Some(limit))
             }
             (_, _, value) => {
@@ -87,14 +85,19 @@ pub(super) fn one_or_list(names: Vec<Value>) -> Value {
     <[Value; 1]>::try_from(names).map_or_else(Value::Array, |[only]| only)
 }
 
-/// A schema that accepts what any of `ways` does.
-pub(super) fn any_of(ways: impl IntoIterator<Item = Value>) -> Keywords {
+/// A schema that accepts what any of `branches` does.
+pub(super) fn any_of(branches: impl IntoIterator<Item = Value>) -> Keywords {
     let mut distinct = Vec::new();
-    for way in ways {
-        let union = way.as_object().filter(|way| way.len() == 1).map(|way| list(way, "anyOf"));
-        for way in union.filter(|ways| !ways.is_empty()).unwrap_or(std::slice::from_ref(&way)) {
-            if !distinct.contains(way) {
-                distinct.push(way.clone());
+    for branch in branches {
+        let union = branch
+            .as_object()
+            .filter(|branch| branch.len() == 1)
+            .map(|branch| list(branch, "anyOf"));
+        for branch in
+            union.filter(|branches| !branches.is_empty()).unwrap_or(std::slice::from_ref(&branch))
+        {
+            if !distinct.contains(branch) {
+                distinct.push(branch.clone());
             }
         }
     }

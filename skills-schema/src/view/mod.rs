@@ -21,6 +21,7 @@ mod words;
 
 use serde_json::{Map, Value};
 use skills_contract::Contract;
+use skills_contract::schema::keywords::UNIONS;
 use skills_contract::schema::{Origin, Side, normalize};
 
 pub use self::budget::Budget;
@@ -32,8 +33,6 @@ pub use self::rules::Provider;
 use self::rules::Rules;
 
 type Keywords = Map<String, Value>;
-
-const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 
 /// A contract's input as one provider is told of it.
 #[derive(Debug)]

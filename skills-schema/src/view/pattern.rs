@@ -8,7 +8,8 @@ use regex_syntax::ast::{
     AssertionKind, Ast, ClassPerl, ClassPerlKind, ClassSet, ClassSetItem, GroupKind,
     RepetitionKind, RepetitionRange,
 };
-use regex_syntax::hir::Hir;
+
+use crate::pattern::parse;
 
 /// Anthropic refuses longer repeats, and xgrammar fails on some.
 const LONGEST_REPEAT: u32 = 99;
@@ -20,7 +21,7 @@ const SPACE: &str = r"\t-\r \xA0\u1680\u2000-\u200A\u2028\u2029\u202F\u205F\u300
 pub(super) fn respell(pattern: &str) -> Option<String> {
     let plain = spell(&Parser::new().parse(pattern).ok()?)?;
     // The parser's own syntax differs from ECMA-262 in corners such as `[--/]`.
-    (plain == pattern || meaning(&plain)? == meaning(pattern)?).then_some(plain)
+    (plain == pattern || parse(&plain)? == parse(pattern)?).then_some(plain)
 }
 
 /// Whether a grammar can be made of the pattern: it must describe the whole string, and no
@@ -58,10 +59,6 @@ fn items(item: &ClassSetItem) -> &[ClassSetItem] {
         ClassSetItem::Union(union) => &union.items,
         one => std::slice::from_ref(one),
     }
-}
-
-fn meaning(pattern: &str) -> Option<Hir> {
-    regex_syntax::parse(&jsonschema_regex::to_standard_regex(pattern).ok()?).ok()
 }
 
 fn spell(ast: &Ast) -> Option<String> {

@@ -1,6 +1,7 @@
 //! Which constraints clients, model servers and each provider take in a schema.
 
 use serde_json::Value;
+use skills_contract::schema::walk::nested_values;
 
 use super::pattern;
 
@@ -43,7 +44,7 @@ pub(super) fn suits_every_client(keyword: &str, value: &Value) -> bool {
     };
     match (keyword, value.as_str()) {
         ("pattern", Some(text)) => pattern::respell(text).is_some_and(|plain| plain == text),
-        _ => !restates_a_type(keyword, value) && !any_nested(value, &is_rounded),
+        _ => !restates_a_type(keyword, value) && !nested_values(value).any(is_rounded),
     }
 }
 
@@ -56,17 +57,7 @@ pub(super) fn suits_every_server(keyword: &str, value: &Value) -> bool {
                 value.as_u64().is_some_and(|count| count <= LONGEST_COUNTED)
             }
             // llama-server takes this key for a reference wherever it stands, even in a default.
-            _ => !any_nested(value, &|part| part.get("$ref").is_some()),
-        }
-}
-
-/// Whether `value`, or any value inside it, passes the test.
-fn any_nested(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
-    test(value)
-        || match value {
-            Value::Array(items) => items.iter().any(|item| any_nested(item, test)),
-            Value::Object(members) => members.values().any(|member| any_nested(member, test)),
-            _ => false,
+            _ => !nested_values(value).any(|part| part.get("$ref").is_some()),
         }
 }
 

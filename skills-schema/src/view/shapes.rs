@@ -1,6 +1,7 @@
 //! Plainer shapes in place of those that a provider lacks.
 
 use serde_json::{Value, json};
+use skills_contract::schema::keywords::Role;
 use skills_contract::schema::{Place, tighten, walk};
 
 use super::flatten::must_fit;
@@ -103,7 +104,7 @@ pub(super) fn make_cycles_optional(definition: &mut Value, root: &Value) {
         targets.any(|target| walk::is_recursive(root, target))
     };
     walk::for_each_subschema(keywords, |role, subschema| {
-        if role == walk::Role::Alternative {
+        if role == Role::Alternative {
             make_cycles_optional(subschema, root);
         }
     });

@@ -1,8 +1,10 @@
 //! Replaces the forms that clients refuse, or that models misread, with plain ones.
 
 use serde_json::{Value, json};
+use skills_contract::media;
+use skills_contract::schema::keywords::{self, Bound, Role};
 use skills_contract::schema::walk::{self, choices, rename};
-use skills_contract::schema::{Side, tighten};
+use skills_contract::schema::{JsonType, Side, tighten};
 
 use super::{Keywords, UNIONS, describe, keywords_of, list, merge, pattern, take_list};
 
@@ -28,7 +30,7 @@ pub(super) fn tidy(schema: &mut Value, side: Side) {
     let booleans: Keywords = MAY_BE_BOOLEAN.into_iter().filter_map(boolean).collect();
     // A condition has to keep its nulls, as an output does.
     walk::for_each_subschema(&mut keywords, |role, subschema| {
-        tidy(subschema, if role == walk::Role::Test { Side::Output } else { side })
+        tidy(subschema, if role == Role::Test { Side::Output } else { side })
     });
     keywords.extend(booleans);
     *schema = keywords.into();
@@ -58,7 +60,7 @@ fn round_integer_bounds(schema: &mut Keywords) {
     for keyword in ["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"] {
         let bound = schema.get(keyword).and_then(Value::as_f64);
         if let Some(fraction) = bound.filter(|bound| bound.fract() != 0.0) {
-            let (inclusive, whole) = match keyword.ends_with("inimum") {
+            let (inclusive, whole) = match keywords::bound(keyword) == Some(Bound::Lower) {
                 true => ("minimum", fraction.ceil()),
                 false => ("maximum", fraction.floor()),
             };
@@ -70,12 +72,12 @@ fn round_integer_bounds(schema: &mut Keywords) {
 
 /// Makes one `enum` of the alternatives that only name strings, and lists their descriptions.
 pub(super) fn fold_unit_variants(schema: &mut Keywords) {
-    let is_unit = |way: &Value| {
+    let is_unit = |branch: &Value| {
         let is_plain = |key: &String| {
             matches!(key.as_str(), "type" | "const" | "enum" | "title" | "description")
         };
-        choices(way).is_some_and(|choices| choices.iter().all(Value::is_string))
-            && way.as_object().is_some_and(|way| way.keys().all(is_plain))
+        choices(branch).is_some_and(|choices| choices.iter().all(Value::is_string))
+            && branch.as_object().is_some_and(|branch| branch.keys().all(is_plain))
     };
     for union in UNIONS {
         if !list(schema, union).iter().any(is_unit) {
@@ -106,7 +108,7 @@ pub(super) fn fold_unit_variants(schema: &mut Keywords) {
 }
 
 /// Whether no value can fit two of the alternatives, as with the variants of a tagged enum.
-fn are_exclusive(ways: &[Value]) -> bool {
+fn are_exclusive(branches: &[Value]) -> bool {
     let excludes = |one: &Value, other: &Value| {
         let tells_apart = |name: &str| match other["properties"].get(name) {
             Some(theirs) => (choices(&one["properties"][name]).zip(choices(theirs)))
@@ -115,16 +117,16 @@ fn are_exclusive(ways: &[Value]) -> bool {
                 other["additionalProperties"] == false && other.get("patternProperties").is_none()
             }
         };
-        let required = one["required"].as_array().into_iter().flatten();
+
         match (one["type"].as_str(), other["type"].as_str()) {
-            (Some("object"), Some("object")) => required.filter_map(Value::as_str).any(tells_apart),
+            (Some("object"), Some("object")) => walk::required(one).any(tells_apart),
             (Some("integer" | "number"), Some("integer" | "number")) => false,
             (Some(one), Some(other)) => one != other,
             _ => false,
         }
     };
-    ways.iter().enumerate().all(|(index, one)| {
-        ways[..index].iter().all(|other| excludes(one, other) || excludes(other, one))
+    branches.iter().enumerate().all(|(index, one)| {
+        branches[..index].iter().all(|other| excludes(one, other) || excludes(other, one))
     })
 }
 
@@ -181,9 +183,9 @@ pub(super) fn split_type_list(schema: &mut Keywords) {
         return;
     }
     let values = schema.remove("enum");
-    let mut ways = Vec::new();
+    let mut branches = Vec::new();
     for name in take_list(schema, "type") {
-        let mut way: Keywords = (schema.iter())
+        let mut branch: Keywords = (schema.iter())
             .filter(|(keyword, _)| is_about(keyword, name.as_str().unwrap_or_default()))
             .map(|(keyword, value)| (keyword.clone(), value.clone()))
             .collect();
@@ -194,14 +196,14 @@ pub(super) fn split_type_list(schema: &mut Keywords) {
             match values.iter().filter(fits).cloned().collect::<Vec<_>>() {
                 own if own.is_empty() => continue,
                 _ if name == "null" => {}
-                own => _ = way.insert("enum".to_owned(), own.into()),
+                own => _ = branch.insert("enum".to_owned(), own.into()),
             }
         }
-        way.insert("type".to_owned(), name);
-        ways.push(Value::from(way));
+        branch.insert("type".to_owned(), name);
+        branches.push(Value::from(branch));
     }
-    schema.retain(|keyword, _| ways.iter().all(|way| way.get(keyword).is_none()));
-    merge::exactly(schema, merge::any_of(ways));
+    schema.retain(|keyword, _| branches.iter().all(|branch| branch.get(keyword).is_none()));
+    merge::exactly(schema, merge::any_of(branches));
 }
 
 /// Removes what is said about the insides of arrays or objects, where the one type is another.
@@ -215,24 +217,11 @@ pub(super) fn drop_foreign_keywords(schema: &mut Keywords) {
     }
 }
 
-/// Whether the keyword constrains values of this type alone.
+/// Whether the keyword constrains only values of this type, and may move to an alternative for it.
 fn is_about(keyword: &str, type_name: &str) -> bool {
-    let keywords: &[&str] = match type_name {
-        "string" => &["minLength", "maxLength", "pattern", "format"],
-        "integer" | "number" => {
-            &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"]
-        }
-        "array" => &["items", "prefixItems", "minItems", "maxItems", "uniqueItems"],
-        "object" => &[
-            "properties",
-            "required",
-            "additionalProperties",
-            "patternProperties",
-            "propertyNames",
-            "minProperties",
-            "maxProperties",
-        ],
-        _ => &[],
-    };
-    keywords.contains(&keyword)
+    // These work together with the keywords beside them, so they stay in the outer schema.
+    let stays = ["unevaluated", "dependent"].iter().any(|start| keyword.starts_with(start))
+        || matches!(keyword, "contains" | "minContains" | "maxContains" | media::KEYWORD);
+    let type_name = if type_name == "integer" { "number" } else { type_name };
+    !stays && keywords::get(keyword).about.map(JsonType::name) == Some(type_name)
 }

@@ -1,7 +1,7 @@
 //! Puts into words the rules that a view cannot state as keywords.
 
 use serde_json::Value;
-use skills_contract::schema::walk;
+use skills_contract::schema::keywords::holds_schemas;
 
 use super::flatten::must_fit;
 use super::{Keywords, describe, rules};
@@ -33,7 +33,7 @@ pub(super) fn take_rules(
             ("dependentRequired" | "minContains" | "maxContains", _) => {
                 conditions.insert(keyword, value);
             }
-            _ if walk::holds_schemas(&keyword) => _ = conditions.insert(keyword, value),
+            _ if holds_schemas(&keyword) => _ = conditions.insert(keyword, value),
             ("title" | "definitions" | "readOnly" | "writeOnly" | "uniqueItems", _) => {}
             _ if keyword.starts_with('$') || keyword.starts_with("x-") => {}
             _ => describe(schema, &format!("{keyword}: {value}")),

@@ -11,8 +11,10 @@ impl ToTokens for Type {
         tokens.extend(match self {
             Self::Json => quote!(Json),
             Self::Null => quote!(()),
-            Self::Primitive(name) => {
-                let name = format_ident!("{name}");
+            Self::Bool => quote!(::core::primitive::bool),
+            Self::Float => quote!(::core::primitive::f64),
+            Self::Integer(format) => {
+                let name = format_ident!("{}", format.replace("uint", "u").replace("int", "i"));
                 quote!(::core::primitive::#name)
             }
             Self::Number => quote!(__skills::__private::serde_json::Number),

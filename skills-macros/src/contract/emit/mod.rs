@@ -21,7 +21,7 @@ pub(super) fn items(
     let error = error::define(contract);
 
     let (name, major) = (&contract.name, contract.version.major);
-    let terms = serde_json::to_string(contract).expect("a contract has only string keys");
+    let contract_json = serde_json::to_string(contract).expect("a contract has only string keys");
     let symbol = invocation.symbol_macro(&format!("{name}.v{major}"));
     let summary = docs::text(
         &contract.description,
@@ -59,7 +59,7 @@ pub(super) fn items(
         }
 
         #[doc(hidden)]
-        pub const __CONTRACT: &::core::primitive::str = #terms;
+        pub const __CONTRACT: &::core::primitive::str = #contract_json;
         #symbol
 
         // This is what makes cargo rebuild the crate when the file changes.

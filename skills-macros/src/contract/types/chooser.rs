@@ -4,23 +4,26 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::Ident;
+use serde_json::Value;
 use skills_contract::Contract;
+use skills_contract::schema::cases::Case;
+use skills_contract::schema::{JsonType, Side, walk};
+use skills_schema::validation::SubschemaValidators;
 
-use super::case::{self, AllOf, Case, Key, Kind};
+use super::case::{self, AllOf, Key};
 use super::names::{self, Scope, Style};
 use super::{Body, Definition, Type, Variant, integers, standalone};
-use crate::contract::schema::{Part, Side, Validators};
 
 /// The standard traits stop at tuples of this length.
 const LONGEST_TUPLE: usize = 12;
 
 /// A named type: its cases, and the one JSON type of theirs that it is for, if it is for one.
-type Identity = (Key, Option<Kind>);
+type Identity = (Key, Option<JsonType>);
 
 pub(super) struct Chooser<'a, 's> {
     pub(super) side: Side,
-    pub(super) root: Part<'a>,
-    pub(super) validators: OnceCell<Validators>,
+    pub(super) root: &'a Value,
+    pub(super) validators: OnceCell<SubschemaValidators>,
     pub(super) definitions: Vec<Definition>,
     /// Makes the names in this side's standalone schemas unlike those of any other.
     prefix: String,
@@ -35,14 +38,16 @@ pub(super) struct Chooser<'a, 's> {
 
 impl<'a, 's> Chooser<'a, 's> {
     pub(super) fn run(contract: &'a Contract, side: Side, scope: &'s mut Scope) -> Vec<Definition> {
-        let root = side.of(contract);
-        let mut definitions = [root.named("$defs"), root.named("definitions")].concat();
+        let root = contract.schema(side);
+        let mut definitions =
+            Vec::from_iter(walk::named(root, "$defs").chain(walk::named(root, "definitions")));
         // A definition that only points to another has the lesser claim to name the type.
-        definitions.sort_by_key(|(name, part)| (part.has("type"), std::cmp::Reverse(*name)));
-        let key_of = |part| case::key(&without_null(&case::cases(&[vec![part]])));
+        definitions
+            .sort_by_key(|(name, part)| (part.get("type").is_some(), std::cmp::Reverse(*name)));
+        let key_of = |part| case::key(&without_null(&case::cases(root, &[vec![part]])));
         let mut chooser = Self {
             side,
-            root: root.clone(),
+            root,
             validators: OnceCell::new(),
             definitions: Vec::new(),
             prefix: format!("{}.v{}.{}", contract.name, contract.version.major, side.key()),
@@ -53,7 +58,7 @@ impl<'a, 's> Chooser<'a, 's> {
             anonymous: Vec::new(),
         };
         let name = chooser.root_name();
-        let r#type = chooser.type_of(&[vec![root.clone()]], name);
+        let r#type = chooser.type_of(&[vec![root]], name);
         if !matches!(&r#type, Type::Named(defined) if defined == name) {
             chooser.definitions.push(Definition {
                 name: names::ident(name),
@@ -74,16 +79,18 @@ impl<'a, 's> Chooser<'a, 's> {
 
     /// The type of a value that meets one of `sources`. If it needs a name, it is like `name`.
     pub(super) fn type_of(&mut self, sources: &[AllOf<'a>], name: &str) -> Type {
-        let all = case::cases(sources);
-        let is_secret = all.iter().any(Case::is_secret);
-        let kinds: Option<Vec<_>> = all.iter().map(Case::kinds).collect();
+        let all = case::cases(self.root, sources);
+        let is_secret = all.iter().any(|case| case.has_value("writeOnly", true));
+        let kinds: Option<Vec<_>> = all.iter().map(Case::meant_types).collect();
+        // An untagged enum must try its variants in this sorted order, because serde also reads a
+        // struct from an array, and a unit variant from an object.
         let mut kinds: BTreeSet<_> = kinds.into_iter().flatten().flatten().collect();
         if name == "Input" {
-            kinds = [Kind::Object].into();
+            kinds = [JsonType::Object].into();
         }
-        let is_nullable = kinds.len() > 1 && kinds.remove(&Kind::Null);
-        if kinds.contains(&Kind::Fraction) {
-            kinds.remove(&Kind::Integer);
+        let is_nullable = kinds.len() > 1 && kinds.remove(&JsonType::Null);
+        if kinds.contains(&JsonType::Number) {
+            kinds.remove(&JsonType::Integer);
         }
         // The root's own name must be left for the wrapper.
         let name = match name == self.root_name() && (is_secret || is_nullable) {
@@ -108,25 +115,22 @@ impl<'a, 's> Chooser<'a, 's> {
     }
 
     /// The type of the values of one JSON type. `is_alone` if they can have no other.
-    fn of_kind(&mut self, cases: &[Case<'a>], kind: Kind, name: &str, is_alone: bool) -> Type {
-        let cases: Vec<_> = cases.iter().filter(|case| case.admits(kind)).cloned().collect();
+    fn of_kind(&mut self, cases: &[Case<'a>], kind: JsonType, name: &str, is_alone: bool) -> Type {
+        let cases: Vec<_> = cases.iter().filter(|case| case.is_meant_for(kind)).cloned().collect();
         match kind {
-            Kind::Null => Type::Null,
-            Kind::Boolean => Type::Primitive("bool"),
-            Kind::Fraction => Type::Primitive("f64"),
-            Kind::Integer => integers::type_of(&cases),
-            Kind::String => self.string(&cases, name, is_alone),
-            Kind::Array => self.inline(&cases, kind, |chooser| chooser.array(&cases, name)),
-            Kind::Object => self.object(&cases, name, is_alone),
+            JsonType::Null => Type::Null,
+            JsonType::Boolean => Type::Bool,
+            JsonType::Number => Type::Float,
+            JsonType::Integer => integers::type_of(&cases),
+            JsonType::String => self.string(&cases, name, is_alone),
+            JsonType::Array => self.inline(&cases, kind, |chooser| chooser.array(&cases, name)),
+            JsonType::Object => self.object(&cases, name, is_alone),
         }
     }
 
-    fn kinds(&mut self, cases: &[Case<'a>], kinds: &[Kind], parent: &str) -> Body {
-        let variant = |&kind: &Kind| {
-            let word = match kind {
-                Kind::Fraction => "Number".to_owned(),
-                _ => format!("{kind:?}"),
-            };
+    fn kinds(&mut self, cases: &[Case<'a>], kinds: &[JsonType], parent: &str) -> Body {
+        let variant = |&kind: &JsonType| {
+            let word = format!("{kind:?}");
             Variant {
                 name: names::ident(&word),
                 key: word.to_lowercase(),
@@ -138,7 +142,7 @@ impl<'a, 's> Chooser<'a, 's> {
     }
 
     fn string(&mut self, cases: &[Case<'a>], name: &str, is_alone: bool) -> Type {
-        if cases.iter().all(|case| case.says("format", "byte")) {
+        if cases.iter().all(|case| case.has_value("format", "byte")) {
             return Type::Blob;
         }
         let shared = case::shared(cases);
@@ -147,9 +151,9 @@ impl<'a, 's> Chooser<'a, 's> {
             let Some(values) = case.choices() else {
                 return Type::String;
             };
-            for text in values.into_iter().filter_map(|value| value.as_str()) {
+            for text in values.iter().filter_map(|value| value.as_str()) {
                 if choices.iter().all(|(earlier, _)| *earlier != text) {
-                    choices.push((text, case.own_description(&shared)));
+                    choices.push((text, case::own_description(case, &shared)));
                 }
             }
         }
@@ -161,7 +165,7 @@ impl<'a, 's> Chooser<'a, 's> {
             description,
             content: (),
         });
-        self.define(cases, Some(Kind::String), name, is_alone, |_, _| {
+        self.define(cases, Some(JsonType::String), name, is_alone, |_, _| {
             Body::Choices(variants.collect())
         })
     }
@@ -170,7 +174,7 @@ impl<'a, 's> Chooser<'a, 's> {
         if let [case] = cases
             && let Some(positions) = tuple_positions(case)
         {
-            let positions = positions.into_iter().enumerate();
+            let positions = positions.iter().enumerate();
             let types = positions
                 .map(|(index, part)| self.type_of(&[vec![part]], &format!("{name}Item{index}")));
             return Type::Tuple(types.collect());
@@ -178,10 +182,11 @@ impl<'a, 's> Chooser<'a, 's> {
         let mut sources = Vec::new();
         for case in cases {
             if !case.has("prefixItems") {
-                sources.push(case.all("items"));
+                sources.push(case.keyword("items").collect());
             }
-            for part in case.parts.iter().filter(|part| part.has("prefixItems")) {
-                sources.extend(part.each("prefixItems").map(|position| vec![position]));
+            for part in case.schemas.iter().filter(|part| part.get("prefixItems").is_some()) {
+                sources
+                    .extend(walk::list(part, "prefixItems").iter().map(|position| vec![position]));
                 sources.push(Vec::from_iter(part.get("items")));
             }
         }
@@ -200,7 +205,7 @@ impl<'a, 's> Chooser<'a, 's> {
     pub(super) fn inline(
         &mut self,
         cases: &[Case<'a>],
-        kind: Kind,
+        kind: JsonType,
         build: impl FnOnce(&mut Self) -> Type,
     ) -> Type {
         let identity = (case::key(cases), Some(kind));
@@ -217,7 +222,7 @@ impl<'a, 's> Chooser<'a, 's> {
     pub(super) fn define(
         &mut self,
         cases: &[Case<'a>],
-        kind: Option<Kind>,
+        kind: Option<JsonType>,
         suggested: &str,
         is_alone: bool,
         build: impl FnOnce(&mut Self, &str) -> Body,
@@ -247,8 +252,8 @@ impl<'a, 's> Chooser<'a, 's> {
         self.unfinished.pop();
 
         let schema = match is_root {
-            true => standalone::of_part(&self.root, &self.prefix),
-            false => standalone::of_cases(cases, &self.prefix),
+            true => standalone::of_root(self.root, &self.prefix),
+            false => standalone::of_cases(self.root, cases, &self.prefix),
         };
         self.definitions.push(Definition {
             name: name.clone(),
@@ -261,15 +266,15 @@ impl<'a, 's> Chooser<'a, 's> {
 }
 
 fn without_null<'a>(cases: &[Case<'a>]) -> Vec<Case<'a>> {
-    let is_null = |case: &&Case<'_>| case.kinds() == Some([Kind::Null].into());
+    let is_null = |case: &&Case<'_>| case.meant_types() == Some(vec![JsonType::Null]);
     cases.iter().filter(|case| !is_null(case)).cloned().collect()
 }
 
 /// The schema of each position, if the array has a fixed length.
-fn tuple_positions<'a>(case: &Case<'a>) -> Option<Vec<Part<'a>>> {
-    let part = case.parts.iter().find(|part| part.has("prefixItems"))?;
-    let length = part.each("prefixItems").len();
-    let ends = case.says("maxItems", length) || part.schema["items"] == false;
-    (ends && case.says("minItems", length) && length <= LONGEST_TUPLE)
-        .then(|| part.each("prefixItems").collect())
+fn tuple_positions<'a>(case: &Case<'a>) -> Option<&'a [Value]> {
+    let part = case.schemas.iter().find(|part| part.get("prefixItems").is_some())?;
+    let positions = walk::list(part, "prefixItems");
+    let length = positions.len();
+    let ends = case.has_value("maxItems", length) || part["items"] == false;
+    (ends && case.has_value("minItems", length) && length <= LONGEST_TUPLE).then_some(positions)
 }

@@ -3,16 +3,16 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
 use serde_json::{Map, Value};
+use skills_schema::validation::SubschemaValidators;
 
 use super::chooser::Chooser;
 use super::{Body, Fields, Presence, Type, integers};
-use crate::contract::schema::{Part, Validators};
 
 impl<'a> Chooser<'a, '_> {
     /// A default that its own schema refuses is only a note, and is never filled in.
-    pub(super) fn default(&self, parts: &[Part<'a>], r#type: &Type) -> Option<TokenStream> {
-        let value = parts.iter().find_map(|part| part.schema.get("default"))?;
-        let validators = self.validators.get_or_init(|| Validators::of(&self.root));
+    pub(super) fn default(&self, parts: &[&'a Value], r#type: &Type) -> Option<TokenStream> {
+        let value = parts.iter().find_map(|part| part.get("default"))?;
+        let validators = self.validators.get_or_init(|| SubschemaValidators::new(self.root));
         let is_valid = parts.iter().all(|part| validators.accepts(part, value));
         self.expression(value, r#type).filter(|_| is_valid)
     }
@@ -33,14 +33,12 @@ impl<'a> Chooser<'a, '_> {
                 let inner = self.expression(value, inner)?;
                 quote!(__skills::Secret::new(#inner))
             }
-            (Type::Primitive("bool"), Value::Bool(flag)) => quote!(#flag),
-            (Type::Primitive("f64"), _) => {
-                Literal::f64_suffixed(value.as_f64()?).into_token_stream()
-            }
-            (Type::Primitive(name), Value::Number(number)) if *name != "bool" => {
+            (Type::Bool, Value::Bool(flag)) => quote!(#flag),
+            (Type::Float, _) => Literal::f64_suffixed(value.as_f64()?).into_token_stream(),
+            (Type::Integer(format), Value::Number(number)) => {
                 let whole = number.as_f64().filter(|number| number.fract() == 0.0);
                 let integer = number.as_i128().or(whole.map(|number| number as i128))?;
-                integers::fits(integer, name)
+                integers::fits(integer, format)
                     .then(|| Literal::i128_unsuffixed(integer).into_token_stream())?
             }
             (Type::String, Value::String(text)) => quote!(::std::string::String::from(#text)),

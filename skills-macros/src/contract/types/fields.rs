@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::case::{self, AllOf, Case};
-use crate::contract::schema::{Part, Side};
-
-const OTHERS: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
+use super::case::{self, AllOf};
+use serde_json::Value;
+use skills_contract::schema::cases::Case;
+use skills_contract::schema::keywords::OTHER_FIELDS;
+use skills_contract::schema::{JsonType, Side, walk};
 
 /// The sources of a value are alternatives. A value without any cannot occur.
 pub(super) struct Layout<'a> {
@@ -18,33 +19,31 @@ pub(super) struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn of(case: &Case<'a>, side: Side) -> Self {
-        let conditions = conditions(case);
-        let others = others(case, &conditions, side);
+    pub(super) fn of(root: &'a Value, case: &Case<'a>, side: Side) -> Self {
+        let conditions = conditions(root, case);
+        let others = others(root, case, &conditions, side);
 
         let mut listed = BTreeMap::<_, AllOf<'a>>::new();
-        for (name, part) in case.parts.iter().flat_map(|part| part.named("properties")) {
+        for (name, part) in case.fields() {
             listed.entry(name).or_default().push(part);
         }
         let mut fields: BTreeMap<_, _> =
             listed.iter().map(|(&name, parts)| (name, vec![parts.clone()])).collect();
-        for (name, part) in conditions.iter().flat_map(|part| part.named("properties")) {
+        for (name, part) in conditions.iter().flat_map(|part| walk::named(part, "properties")) {
             if !listed.contains_key(name) {
                 fields.entry(name).or_insert_with(|| others.clone()).push(vec![part]);
             }
         }
-        let required: BTreeSet<_> = (case.parts.iter().flat_map(|part| part.each("required")))
-            .filter_map(|name| name.schema.as_str())
-            .collect();
+        let required: BTreeSet<_> = case.required().collect();
         for &name in &required {
             let unlisted = || {
                 if others.is_empty() { vec![AllOf::new()] } else { others.clone() }
             };
             fields.entry(name).or_insert_with(unlisted);
         }
-        fields.retain(|_, sources| !case::cases(sources).is_empty());
+        fields.retain(|_, sources| !case::cases(root, sources).is_empty());
 
-        let says_closed = OTHERS.iter().any(|keyword| case.says(keyword, false));
+        let says_closed = OTHER_FIELDS.iter().any(|keyword| case.has_value(keyword, false));
         Self {
             is_closed: others.is_empty() && (says_closed || side == Side::Input),
             fields,
@@ -71,15 +70,11 @@ impl<'a> Layout<'a> {
     }
 
     /// The one string that this field always holds.
-    pub(super) fn constant(&self, name: &str) -> Option<&'a str> {
+    pub(super) fn constant(&self, root: &'a Value, name: &str) -> Option<&'a str> {
         let sources = self.fields.get(name).filter(|_| self.required.contains(name))?;
-        match &case::cases(sources)[..] {
-            [case] => match case.choices()?[..] {
-                [only] => only.as_str(),
-                _ => None,
-            },
-            _ => None,
-        }
+        let [case] = &case::cases(root, sources)[..] else { return None };
+        let &[only] = case.choices()? else { return None };
+        only.as_str().filter(|_| case.meant_types() == Some(vec![JsonType::String]))
     }
 
     /// Whether this one needs a field that `other` does not list.
@@ -89,36 +84,43 @@ impl<'a> Layout<'a> {
 }
 
 /// The schemas that apply to the object only sometimes.
-fn conditions<'a>(case: &Case<'a>) -> Vec<Part<'a>> {
-    let of = |part: &Part<'a>| {
-        let dependent = part.named("dependentSchemas").into_iter().map(|(_, part)| part);
+fn conditions<'a>(root: &'a Value, case: &Case<'a>) -> Vec<&'a Value> {
+    let of = |part: &'a Value| {
+        let dependent = walk::named(part, "dependentSchemas").map(|(_, part)| part);
         Vec::from_iter(
             ["if", "then", "else"].iter().filter_map(|keyword| part.get(keyword)).chain(dependent),
         )
     };
-    let mut waiting: Vec<_> = case.parts.iter().flat_map(of).collect();
-    let mut found = Vec::<Part<'a>>::new();
+    let mut waiting: Vec<_> = case.schemas.iter().copied().flat_map(of).collect();
+    let mut found = Vec::<&'a Value>::new();
     while let Some(part) = waiting.pop() {
-        if found.iter().all(|earlier| earlier.pointer != part.pointer) {
-            waiting.extend(of(&part).into_iter().chain(part.target()));
-            waiting
-                .extend(["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| part.each(keyword)));
+        if !walk::includes(&found, part) {
+            waiting.extend(of(part).into_iter().chain(walk::target(root, part)));
+            waiting.extend(
+                ["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| walk::list(part, keyword)),
+            );
             found.push(part);
         }
     }
     found
 }
 
-fn others<'a>(case: &Case<'a>, conditions: &[Part<'a>], side: Side) -> Vec<AllOf<'a>> {
+fn others<'a>(
+    root: &Value,
+    case: &Case<'a>,
+    conditions: &[&'a Value],
+    side: Side,
+) -> Vec<AllOf<'a>> {
     let mut sources = Vec::new();
-    for part in case.parts.iter().chain(conditions) {
-        let by_pattern = part.named("patternProperties").into_iter().map(|(_, part)| part);
-        let stated = by_pattern.chain(OTHERS.iter().filter_map(|keyword| part.get(keyword)));
-        sources.extend(stated.filter(|part| part.schema != false).map(|part| vec![part]));
+    for part in case.schemas.iter().chain(conditions) {
+        let by_pattern = walk::named(part, "patternProperties").map(|(_, part)| part);
+        let stated = by_pattern.chain(OTHER_FIELDS.iter().filter_map(|keyword| part.get(keyword)));
+        sources.extend(stated.filter(|part| *part != false).map(|part| vec![part]));
     }
     // The executor closes an input that lists its fields, and the root even if it lists none.
-    let is_bare_root = matches!(&case.parts[..], [root] if root.pointer.is_empty() && !root.has("patternProperties"));
-    let is_bounded = OTHERS.iter().any(|keyword| case.has(keyword))
+    let is_bare_root = matches!(case.schemas[..], [only] if std::ptr::eq(only, root))
+        && !case.has("patternProperties");
+    let is_bounded = OTHER_FIELDS.iter().any(|keyword| case.has(keyword))
         || match side {
             Side::Input => case.has("properties") || is_bare_root,
             // A reader of an output passes over what a later version adds.

@@ -15,8 +15,8 @@ mod standalone;
 
 use proc_macro2::{Ident, TokenStream};
 use skills_contract::Contract;
+use skills_contract::schema::Side;
 
-use super::schema::Side;
 use chooser::Chooser;
 use names::Scope;
 
@@ -24,8 +24,10 @@ use names::Scope;
 pub(super) enum Type {
     Json,
     Null,
-    /// `bool`, `f64` or an integer.
-    Primitive(&'static str),
+    Bool,
+    Float,
+    /// With its format, such as `uint8`.
+    Integer(&'static str),
     /// An integer that needs both a sign and all 64 bits.
     Number,
     String,

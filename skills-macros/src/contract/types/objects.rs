@@ -1,30 +1,32 @@
 //! The type of an object: a struct, a map, or an enum where the cases can be told apart.
 
-use std::collections::BTreeSet;
-
-use super::case::{self, Case, Kind};
+use super::case::{self};
 use super::chooser::Chooser;
 use super::fields::Layout;
 use super::names::{Scope, Style};
 use super::{Body, Field, Fields, Presence, Type, Variant};
-use crate::contract::schema::Side;
+use skills_contract::schema::cases::Case;
+use skills_contract::schema::{JsonType, Side, tag};
 
 /// With these, an object may be invalid once an absent field is written out.
-const ASK_FOR_PRESENCE: [&str; 5] =
+const DEPEND_ON_PRESENCE: [&str; 5] =
     ["dependentRequired", "dependentSchemas", "if", "maxProperties", "not"];
 
 impl<'a> Chooser<'a, '_> {
     pub(super) fn object(&mut self, cases: &[Case<'a>], name: &str, is_alone: bool) -> Type {
-        let layouts: Vec<_> = cases.iter().map(|case| Layout::of(case, self.side)).collect();
+        let layouts: Vec<_> =
+            cases.iter().map(|case| Layout::of(self.root, case, self.side)).collect();
         let merged = Layout::merge(&layouts);
         if merged.fields.is_empty() && !merged.others.is_empty() {
-            return self.inline(cases, Kind::Object, |chooser| {
+            return self.inline(cases, JsonType::Object, |chooser| {
                 Type::Map(chooser.element(&merged.others, &format!("{name}Value")).into())
             });
         }
-        self.define(cases, Some(Kind::Object), name, is_alone, |chooser, name| match cases {
+        self.define(cases, Some(JsonType::Object), name, is_alone, |chooser, name| match cases {
             [case] => Body::Struct(chooser.fields(&merged, name, takes_defaults(case))),
-            _ => match tag(&layouts) {
+            _ => match tag::find(&layouts, merged.required.clone(), |it, key| {
+                it.constant(chooser.root, key)
+            }) {
                 None if !differ_in_fields(cases, &layouts) => {
                     Body::Struct(chooser.fields(&merged, name, false))
                 }
@@ -41,7 +43,7 @@ impl<'a> Chooser<'a, '_> {
         parent: &str,
     ) -> Body {
         let common = Layout::merge(&layouts).required;
-        let key = |layout: &Layout<'a>| match tag.and_then(|tag| layout.constant(tag)) {
+        let key = |layout: &Layout<'a>| match tag.and_then(|tag| layout.constant(self.root, tag)) {
             Some(constant) => constant,
             None => layout.required.difference(&common).next().copied().unwrap_or("other"),
         };
@@ -59,7 +61,7 @@ impl<'a> Chooser<'a, '_> {
                 content: self.fields(&layout, &format!("{parent}{name}"), takes_defaults),
                 name,
                 key: key.to_owned(),
-                description: case.own_description(&shared),
+                description: case::own_description(case, &shared),
             });
         }
         Body::Objects { tag: tag.map(str::to_owned), variants }
@@ -71,7 +73,7 @@ impl<'a> Chooser<'a, '_> {
         let mut fields = Vec::new();
         for (name, (&key, sources)) in names.into_iter().zip(&layout.fields) {
             let r#type = self.type_of(sources, &format!("{parent}{}", Style::Type.spell(key)));
-            let shared = case::shared(&case::cases(sources));
+            let shared = case::shared(&case::cases(self.root, sources));
             let presence = if layout.required.contains(key) {
                 Presence::Required
             } else if takes_defaults && self.side == Side::Input {
@@ -96,21 +98,13 @@ impl<'a> Chooser<'a, '_> {
 }
 
 fn takes_defaults(case: &Case<'_>) -> bool {
-    !ASK_FOR_PRESENCE.iter().any(|keyword| case.has(keyword))
-}
-
-/// A field that holds another constant in each case.
-fn tag<'a>(layouts: &[Layout<'a>]) -> Option<&'a str> {
-    layouts.first()?.required.iter().copied().find(|name| {
-        let constants: BTreeSet<_> =
-            layouts.iter().filter_map(|layout| layout.constant(name)).collect();
-        constants.len() == layouts.len()
-    })
+    !DEPEND_ON_PRESENCE.iter().any(|keyword| case.has(keyword))
 }
 
 /// Whether the names of an object's fields tell which case it is.
 fn differ_in_fields(cases: &[Case<'_>], layouts: &[Layout<'_>]) -> bool {
-    let stands_alone = |case: &Case<'_>| !case.overlaps || case.says("additionalProperties", false);
+    let stands_alone =
+        |case: &Case<'_>| !case.overlaps || case.has_value("additionalProperties", false);
     let differs_from_earlier = |(index, layout): (usize, &Layout<'_>)| {
         layouts[..index]
             .iter()

@@ -3,28 +3,28 @@
 //! inside a pipeline's output or another skill's input.
 
 use serde_json::{Map, Value, json};
+use skills_contract::schema::cases::Case;
+use skills_contract::schema::{pointer, walk};
 
-use super::case::Case;
-use crate::contract::schema::Part;
+use super::case::significant;
 
 struct Copier<'p> {
+    root: &'p Value,
     prefix: &'p str,
     definitions: Map<String, Value>,
 }
 
-pub(super) fn of_part(part: &Part<'_>, prefix: &str) -> String {
-    Copier::run(prefix, |copier| copier.copy(part))
+pub(super) fn of_root(root: &Value, prefix: &str) -> String {
+    Copier::run(root, prefix, |copier| copier.copy(root))
 }
 
-pub(super) fn of_cases(cases: &[Case<'_>], prefix: &str) -> String {
-    Copier::run(prefix, |copier| {
+pub(super) fn of_cases(root: &Value, cases: &[Case<'_>], prefix: &str) -> String {
+    Copier::run(root, prefix, |copier| {
         let each = cases.iter().map(|case| {
             // A part brings those that are written inside it.
-            let is_inside = |part: &Part<'_>| {
-                (case.significant())
-                    .any(|outer| part.pointer.starts_with(&format!("{}/allOf/", outer.pointer)))
-            };
-            let parts = case.significant().filter(|part| !is_inside(part));
+            let members = significant(case).flat_map(|outer| walk::list(outer, "allOf"));
+            let inside: Vec<_> = members.flat_map(walk::all).collect();
+            let parts = significant(case).filter(|part| !walk::includes(&inside, part));
             combine("allOf", parts.map(|part| copier.copy(part)).collect())
         });
         combine("anyOf", each.collect())
@@ -40,8 +40,8 @@ fn combine(keyword: &str, mut schemas: Vec<Value>) -> Value {
 }
 
 impl<'p> Copier<'p> {
-    fn run(prefix: &'p str, build: impl FnOnce(&mut Self) -> Value) -> String {
-        let mut copier = Self { prefix, definitions: Map::new() };
+    fn run(root: &'p Value, prefix: &'p str, build: impl FnOnce(&mut Self) -> Value) -> String {
+        let mut copier = Self { root, prefix, definitions: Map::new() };
         let mut schema = build(&mut copier);
         if !copier.definitions.is_empty() {
             schema["$defs"] = copier.definitions.into();
@@ -49,26 +49,28 @@ impl<'p> Copier<'p> {
         schema.to_string()
     }
 
-    fn copy(&mut self, part: &Part<'_>) -> Value {
-        let mut copy = part.schema.clone();
+    fn copy(&mut self, part: &Value) -> Value {
+        let mut copy = part.clone();
         if let Some(keywords) = copy.as_object_mut() {
             keywords.retain(|keyword, _| {
                 !matches!(keyword.as_str(), "$defs" | "definitions" | "$id" | "$schema")
             });
         }
-        for (_, inner) in part.all() {
-            let place = copy.pointer_mut(&inner.pointer[part.pointer.len()..]);
-            if let (Some(place), Some(target)) = (place, inner.target()) {
-                place["$ref"] = format!("#/$defs/{}", self.define(&target)).into();
+        walk::edit_each(std::slice::from_mut(&mut copy), &mut |keywords| {
+            if let Some(Value::String(reference)) = keywords.get_mut("$ref")
+                && let Some(pointer) = pointer::from_reference(reference)
+                && let Some(target) = self.root.pointer(&pointer)
+            {
+                *reference = format!("#/$defs/{}", self.define(&pointer, target));
             }
-        }
+        });
         copy
     }
 
     /// The name is the pointer, in characters that a reference need not escape.
-    fn define(&mut self, target: &Part<'_>) -> String {
+    fn define(&mut self, pointer: &str, target: &Value) -> String {
         let mut name = self.prefix.to_owned();
-        for c in target.pointer.replacen("/$defs/", "//", 1).chars() {
+        for c in pointer.replacen("/$defs/", "//", 1).chars() {
             match c {
                 '/' => name.push('.'),
                 '_' | '0'..='9' | 'A'..='Z' | 'a'..='z' => name.push(c),

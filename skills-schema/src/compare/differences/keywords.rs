@@ -4,29 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use skills_contract::schema::Place;
+use skills_contract::schema::keywords::{self, Bound, Class, Role};
 
-use crate::compare::essence::is_enforced;
 use crate::compare::pairs::{Path, tags};
+use crate::compare::reduce::is_enforced;
 use crate::compare::{Difference, Effect};
 use crate::wording::{self, either, shorten};
 
-/// The keywords that show in a place's types, choices, fields and children.
-const STRUCTURE: &[&str] = &[
-    "$ref",
-    "additionalProperties",
-    "allOf",
-    "anyOf",
-    "const",
-    "enum",
-    "items",
-    "oneOf",
-    "prefixItems",
-    "properties",
-    "required",
-    "type",
-    "unevaluatedItems",
-    "unevaluatedProperties",
-];
+/// Whether changes to the keyword are reported as changes to types, choices, fields or children.
+fn is_structural(keyword: &str) -> bool {
+    let entry = keywords::get(keyword);
+    entry.class == Class::Combinator
+        || matches!(entry.subschemas, Some((Role::Child, _))) && keyword != "patternProperties"
+        || matches!(keyword, "type" | "const" | "enum" | "required")
+}
 
 /// Each variant that its tags tell from all others, as it was and as it is.
 pub(super) fn same_variants<'a>(old: &Place<'a>, new: &Place<'a>) -> Vec<[Place<'a>; 2]> {
@@ -39,26 +30,26 @@ pub(super) fn same_variants<'a>(old: &Place<'a>, new: &Place<'a>) -> Vec<[Place<
     variants.filter_map(|&variant| Some([only(old, variant)?, only(new, variant)?])).collect()
 }
 
-/// The changes to notes on a variant's fields that do not show in the `pool` of all variants, as
+/// The changes to notes on a variant's fields that do not show in the `merged` of all variants, as
 /// when two swap their defaults. `depth` is how many objects deep it looks.
-pub(super) fn pooled_notes<'a>(
+pub(super) fn variant_annotations<'a>(
     path: &Path,
     variant: &[Place<'a>; 2],
-    pool: &[Place<'a>; 2],
+    merged: &[Place<'a>; 2],
     depth: usize,
 ) -> Vec<Difference> {
     let mut found = Vec::new();
     let new_names = variant[1].field_names();
     for name in variant[0].field_names().into_iter().filter(|name| new_names.contains(name)) {
         let path = path.field(name);
-        let [own, pool] = [variant, pool].map(|both| both.each_ref().map(|it| it.child(name)));
-        let shown = changed_keywords(&path, &pool[0], &pool[1]);
+        let [own, merged] = [variant, merged].map(|both| both.each_ref().map(|it| it.child(name)));
+        let shown = changed_keywords(&path, &merged[0], &merged[1]);
         let hidden = changed_keywords(&path, &own[0], &own[1])
             .into_iter()
             .filter(|(keyword, it)| it.effect.is_of_note() && !shown.contains_key(keyword));
         found.extend(hidden.map(|(_, difference)| difference));
         if depth > 1 {
-            found.extend(pooled_notes(&path, &own, &pool, depth - 1));
+            found.extend(variant_annotations(&path, &own, &merged, depth - 1));
         }
     }
     found
@@ -69,7 +60,7 @@ pub(super) fn changed_keywords<'a>(
     old: &Place<'a>,
     new: &Place<'a>,
 ) -> BTreeMap<&'a str, Difference> {
-    let (old, new, none) = (statements(old), statements(new), Statements::new());
+    let (old, new, none) = (keyword_values(old), keyword_values(new), KeywordValues::new());
     let of_keyword = |&keyword: &&'a str| {
         let (old, new) = (old.get(keyword).unwrap_or(&none), new.get(keyword).unwrap_or(&none));
         (!old.keys().eq(new.keys())).then(|| (keyword, describe(path, keyword, old, new)))
@@ -78,14 +69,14 @@ pub(super) fn changed_keywords<'a>(
 }
 
 /// The values that one keyword has at a place, each under a text that is equal if they mean the same.
-type Statements<'a> = BTreeMap<String, &'a Value>;
+type KeywordValues<'a> = BTreeMap<String, &'a Value>;
 
-fn statements<'a>(place: &Place<'a>) -> BTreeMap<&'a str, Statements<'a>> {
-    let mut found = BTreeMap::<_, Statements<'a>>::new();
+fn keyword_values<'a>(place: &Place<'a>) -> BTreeMap<&'a str, KeywordValues<'a>> {
+    let mut found = BTreeMap::<_, KeywordValues<'a>>::new();
     for &schema in &place.schemas {
         for (keyword, value) in schema.as_object().into_iter().flatten() {
             let meaning = match keyword.as_str() {
-                keyword if STRUCTURE.contains(&keyword) => continue,
+                keyword if is_structural(keyword) => continue,
                 keyword if is_enforced(keyword, value) => phrase(keyword, value),
                 // These name types, or come and go with the release of a generator.
                 "title" | "definitions" => continue,
@@ -107,9 +98,14 @@ fn phrase(keyword: &str, value: &Value) -> String {
     wording::constraint(keyword, value).map_or_else(|| value.to_string(), |(_, phrase)| phrase)
 }
 
-fn describe(path: &Path, keyword: &str, old: &Statements<'_>, new: &Statements<'_>) -> Difference {
+fn describe(
+    path: &Path,
+    keyword: &str,
+    old: &KeywordValues<'_>,
+    new: &KeywordValues<'_>,
+) -> Difference {
     let values = || old.values().chain(new.values());
-    let only = |own: &Statements<'_>, other: &Statements<'_>| {
+    let only = |own: &KeywordValues<'_>, other: &KeywordValues<'_>| {
         let texts = own.keys().filter(|text| !other.contains_key(*text));
         texts.map(|text| shorten(text, 80)).collect::<Vec<_>>()
     };
@@ -134,15 +130,21 @@ fn describe(path: &Path, keyword: &str, old: &Statements<'_>, new: &Statements<'
     Difference { rule: verb.map(|_| keyword.to_owned()), ..Difference::new(path, effect, words) }
 }
 
-fn effect(keyword: &str, old: &Statements<'_>, new: &Statements<'_>) -> Effect {
-    let keyword = keyword.to_lowercase();
-    let (is_floor, is_ceiling) = (keyword.contains("min"), keyword.contains("max"));
-    let numbers = |all: &Statements<'_>| Vec::from_iter(all.values().map(|value| value.as_f64()));
+fn effect(keyword: &str, old: &KeywordValues<'_>, new: &KeywordValues<'_>) -> Effect {
+    let numbers =
+        |all: &KeywordValues<'_>| Vec::from_iter(all.values().map(|value| value.as_f64()));
     match (&numbers(old)[..], &numbers(new)[..]) {
         ([], _) => Effect::Narrows,
         (_, []) => Effect::Widens,
-        ([Some(old)], [Some(new)]) if (is_floor || is_ceiling) && old != new => {
-            if (new > old) == is_floor { Effect::Narrows } else { Effect::Widens }
+        ([Some(old)], [Some(new)])
+            if let Some(end) = keywords::bound(keyword)
+                && old != new =>
+        {
+            if (new > old) == (end == Bound::Lower) {
+                Effect::Narrows
+            } else {
+                Effect::Widens
+            }
         }
         _ => Effect::Either,
     }

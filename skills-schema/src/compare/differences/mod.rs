@@ -6,11 +6,11 @@ mod keywords;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use skills_contract::schema::Place;
 use skills_contract::schema::place::ANY;
+use skills_contract::schema::{Place, walk};
 
-use self::keywords::{changed_keywords, pooled_notes, same_variants};
-use super::pairs::{Pair, Path, is_shut, pairs, tags};
+use self::keywords::{changed_keywords, same_variants, variant_annotations};
+use super::pairs::{Pair, Path, accepts_nothing, pairs, tags};
 use crate::wording::{self, either};
 
 /// One change at one place.
@@ -55,7 +55,12 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
         if pair.both_allow("object") {
             found.extend(fields(&pair.path, &old, &new));
             for variant in same_variants(&old, &new) {
-                found.extend(pooled_notes(&pair.path, &variant, &[old.clone(), new.clone()], 3));
+                found.extend(variant_annotations(
+                    &pair.path,
+                    &variant,
+                    &[old.clone(), new.clone()],
+                    3,
+                ));
             }
         }
         found
@@ -126,10 +131,10 @@ fn choices(Pair { path, old, new }: &Pair<'_>) -> Vec<Difference> {
 
 fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
     let (old_names, new_names) = (old.field_names(), new.field_names());
-    let (was_closed, is_closed) = (is_shut(&old.child(ANY)), is_shut(&new.child(ANY)));
+    let (was_closed, is_closed) =
+        (accepts_nothing(&old.child(ANY)), accepts_nothing(&new.child(ANY)));
     let mut names = BTreeSet::from_iter([&old_names[..], &new_names].concat());
-    let required = old.keyword("required").chain(new.keyword("required"));
-    names.extend(required.filter_map(Value::as_array).flatten().filter_map(Value::as_str));
+    names.extend(old.schemas.iter().chain(&new.schemas).flat_map(|schema| walk::required(schema)));
 
     let of_field = |name: &str| {
         let listed = (old_names.contains(&name), new_names.contains(&name));
@@ -168,9 +173,6 @@ fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
 
 /// Whether the field must be there, always or in one of the tagged variants.
 fn requires(place: &Place<'_>, field: &str) -> bool {
-    let in_variant = |variant: &&Value| {
-        variant["required"].as_array().is_some_and(|names| names.iter().any(|name| name == field))
-            && tags(variant).next().is_some()
-    };
+    let in_variant = |it: &&Value| walk::requires(it, field) && tags(it).next().is_some();
     place.requires(field) || place.schemas.iter().any(in_variant)
 }

@@ -8,7 +8,7 @@ use super::syntax::MOST_NODES;
 pub(super) const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// A collection that has begun and not ended.
-struct Open {
+struct OpenCollection {
     is_mapping: bool,
     /// It stands in braces or brackets.
     is_flow: bool,
@@ -17,8 +17,8 @@ struct Open {
 
 /// The first text that is valid YAML, but means something that nobody intends. Inside a schema,
 /// each would pass for an annotation, and cost a constraint.
-pub(super) fn first(text: &str) -> Option<Mistake> {
-    let mut open = Vec::<Open>::new();
+pub(super) fn first_mistake(text: &str) -> Option<Mistake> {
+    let mut open = Vec::<OpenCollection>::new();
     // A node has at most two events, and a file with more nodes is refused anyway.
     for (event, span) in Parser::new_from_str(text).map_while(Result::ok).take(2 * MOST_NODES) {
         let (is_mapping, style) = match &event {
@@ -26,7 +26,7 @@ pub(super) fn first(text: &str) -> Option<Mistake> {
             Event::SequenceStart { style, .. } => (false, Some(style)),
             Event::Scalar { value, style, .. } => {
                 let is_bare = matches!(style, ScalarStyle::Plain { .. });
-                if let Some(message) = slip(value, is_bare, rest(text, &span), &open) {
+                if let Some(message) = check_scalar(value, is_bare, rest(text, &span), &open) {
                     return Some(Mistake { line: span.start.line(), message });
                 }
                 (false, None)
@@ -40,13 +40,13 @@ pub(super) fn first(text: &str) -> Option<Mistake> {
         };
         open.last_mut().into_iter().for_each(|parent| parent.nodes += 1);
         let is_flow = style.map(|style| matches!(style, StructureStyle::Flow));
-        open.extend(is_flow.map(|is_flow| Open { is_mapping, is_flow, nodes: 0 }));
+        open.extend(is_flow.map(|is_flow| OpenCollection { is_mapping, is_flow, nodes: 0 }));
     }
     None
 }
 
 /// What is wrong with `word`, which is followed by `rest`. It `is_bare` if it has no quotes.
-fn slip(word: &str, is_bare: bool, rest: &str, open: &[Open]) -> Option<String> {
+fn check_scalar(word: &str, is_bare: bool, rest: &str, open: &[OpenCollection]) -> Option<String> {
     let (is_json, parent) = (open.first()?.is_flow, open.last()?);
     let is_key = parent.is_mapping && parent.nodes.is_multiple_of(2);
     let opens_comment = |part: &str| part.starts_with("//") || part.starts_with("/*");

@@ -1,28 +1,29 @@
 //! Proposes whole values: the plainest one, or a random one.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use fastrand::Rng;
 use serde_json::{Map, Value};
+use skills_contract::schema::JsonType;
 
-use super::shape::{Kind, Shape, texts};
+use super::shape::{Shape, texts};
 use super::{numbers, patterns, strings};
 
 /// The deepest nesting that a schema may demand.
 const DEEPEST: usize = 24;
 /// After this many values, nothing optional is added.
-const AMPLE: usize = 150;
+const MOST_WITH_OPTIONAL: usize = 150;
 /// After this many, the proposal is given up.
-const TOO_MANY: usize = 50_000;
+const MOST_VALUES: usize = 50_000;
 
-pub(super) struct Maker {
+pub(super) struct Generator {
     rng: Rng,
     is_plain: bool,
     /// The values that the present proposal has tried to make.
     made: usize,
 }
 
-impl Maker {
+impl Generator {
     pub(super) fn plain() -> Self {
         Self { rng: Rng::with_seed(0), is_plain: true, made: 0 }
     }
@@ -33,17 +34,17 @@ impl Maker {
 
     /// A value of one of the shapes. Recursion ends, since more depth is allowed only where less fails.
     pub(super) fn make(&mut self, shapes: &[Shape<'_>]) -> Option<Value> {
-        self.deepening(|maker, depth| maker.one_of(shapes, depth))
+        self.at_least_depth(|generator, depth| generator.one_of(shapes, depth))
     }
 
     /// An array of this length, whatever the shape says about lengths.
     pub(super) fn array_of(&mut self, shape: &Shape<'_>, length: usize) -> Option<Value> {
-        self.deepening(|maker, depth| maker.array(shape, length, length, depth))
+        self.at_least_depth(|generator, depth| generator.array(shape, length, length, depth))
     }
 
     /// An object with this many members, or with as few more as are required.
     pub(super) fn object_of(&mut self, shape: &Shape<'_>, size: usize) -> Option<Value> {
-        self.deepening(|maker, depth| maker.object(shape, size, depth))
+        self.at_least_depth(|generator, depth| generator.object(shape, size, depth))
     }
 
     /// How many values the last proposal tried to make, even if it failed.
@@ -51,14 +52,17 @@ impl Maker {
         self.made
     }
 
-    fn deepening(&mut self, make: impl Fn(&mut Self, usize) -> Option<Value>) -> Option<Value> {
+    fn at_least_depth(
+        &mut self,
+        make: impl Fn(&mut Self, usize) -> Option<Value>,
+    ) -> Option<Value> {
         self.made = 0;
         let least = if self.is_plain { 0 } else { self.rng.usize(2..7) };
         (least..DEEPEST).find_map(|depth| make(self, depth))
     }
 
-    fn is_frugal(&self) -> bool {
-        self.is_plain || self.made > AMPLE
+    fn adds_nothing_optional(&self) -> bool {
+        self.is_plain || self.made > MOST_WITH_OPTIONAL
     }
 
     /// `depth` is how many arrays and objects may still lie inside one another.
@@ -69,38 +73,44 @@ impl Maker {
 
     fn value(&mut self, shape: &Shape<'_>, depth: usize) -> Option<Value> {
         // A long string counts as many, or a list of them could fill the memory.
-        let least_length = if shape.kind == Kind::String { shape.size("Length").0 } else { 0 };
+        let least_length = if shape.kind == JsonType::String { shape.size("Length").0 } else { 0 };
         self.made += 1 + least_length.min(strings::LONGEST) / 1024;
-        if self.made > TOO_MANY {
+        if self.made > MOST_VALUES {
             return None;
         }
         // An example also suits a type that refuses more than its schema says.
         let wants_example = self.is_plain || self.rng.u8(..8) == 0;
         let examples = || Some(shape.examples()).filter(|all| wants_example && !all.is_empty());
-        if let Some(listed) = shape.choices().or_else(examples) {
+        if let Some(listed) = shape.own_choices().or_else(examples) {
             let index = if self.is_plain { 0 } else { self.rng.usize(..listed.len()) };
             return Some(listed[index].clone());
         }
         match shape.kind {
-            Kind::Null => Some(Value::Null),
-            Kind::Boolean => Some((!self.is_plain && self.rng.bool()).into()),
-            Kind::Integer | Kind::Number if self.is_plain => numbers::plain(shape),
-            Kind::Integer | Kind::Number => numbers::random(shape, &mut self.rng),
-            Kind::String if self.is_plain => strings::plain(shape).map(Value::from),
-            Kind::String => strings::random(shape, &mut self.rng).map(Value::from),
-            Kind::Array => {
+            JsonType::Null => Some(Value::Null),
+            JsonType::Boolean => Some((!self.is_plain && self.rng.bool()).into()),
+            JsonType::Integer | JsonType::Number if self.is_plain => numbers::plain(shape),
+            JsonType::Integer | JsonType::Number => numbers::random(shape, &mut self.rng),
+            JsonType::String if self.is_plain => strings::plain(shape).map(Value::from),
+            JsonType::String => strings::random(shape, &mut self.rng).map(Value::from),
+            JsonType::Array => {
                 let (least, most) = (shape.least_length(), shape.size("Items").1);
                 let wanted = shape.tuple_length().max(least + self.spare());
                 let wanted = if self.is_plain { wanted.max(1) } else { wanted };
                 self.array(shape, least, wanted.min(most.unwrap_or(wanted)), depth.checked_sub(1)?)
             }
-            Kind::Object => self.object(shape, shape.size("Properties").0, depth.checked_sub(1)?),
+            JsonType::Object => {
+                self.object(shape, shape.size("Properties").0, depth.checked_sub(1)?)
+            }
         }
     }
 
     /// How many elements or members to add to those that must be there.
     fn spare(&mut self) -> usize {
-        if self.is_frugal() { 0 } else { [0, 1, 1, 2, 2, 3, 5, 12][self.rng.usize(..8)] }
+        if self.adds_nothing_optional() {
+            0
+        } else {
+            [0, 1, 1, 2, 2, 3, 5, 12][self.rng.usize(..8)]
+        }
     }
 
     fn array(
@@ -110,13 +120,13 @@ impl Maker {
         wanted: usize,
         depth: usize,
     ) -> Option<Value> {
-        let is_unique = shape.keyword("uniqueItems").any(|unique| unique == true);
+        let is_unique = shape.has_value("uniqueItems", true);
         let (mut items, mut seen) = (Vec::new(), HashSet::new());
         while items.len() < wanted {
             let shapes = shape.child(&shape.element(items.len()));
             let mut is_new = |item: &Value| !is_unique || seen.insert(item.to_string());
             let Some(first) = self.one_of(&shapes, depth) else { break };
-            let other = |_| self.varied(|maker| maker.one_of(&shapes, depth));
+            let other = |_| self.varied(|generator| generator.one_of(&shapes, depth));
             let mut proposals = std::iter::once(first).chain((0..super::TRIES).filter_map(other));
             let Some(item) = proposals.find(&mut is_new) else { break };
             items.push(item);
@@ -133,22 +143,23 @@ impl Maker {
     }
 
     fn object(&mut self, shape: &Shape<'_>, least: usize, depth: usize) -> Option<Value> {
-        let (mut members, fields) = (Map::new(), shape.fields());
-        for name in shape.required() {
+        let (mut members, fields) = (Map::new(), shape.field_names());
+        for name in BTreeSet::from_iter(shape.required()) {
             self.add(&mut members, shape, name, depth)?;
         }
         let most = shape.size("Properties").1.unwrap_or(usize::MAX).max(least);
         for name in &fields {
-            let is_wanted = members.len() < least || !self.is_frugal() && self.rng.u8(..3) > 0;
+            let is_wanted =
+                members.len() < least || !self.adds_nothing_optional() && self.rng.u8(..3) > 0;
             if is_wanted && members.len() < most {
                 self.add(&mut members, shape, name, depth);
             }
         }
-        let is_map = fields.is_empty() || !self.is_frugal() && self.rng.u8(..4) == 0;
+        let is_map = fields.is_empty() || !self.adds_nothing_optional() && self.rng.u8(..4) == 0;
         let wanted = least.max(members.len() + if is_map { self.spare() } else { 0 }).min(most);
         for _ in 0..wanted * 4 {
             if members.len() < wanted
-                && let Some(name) = self.varied(|maker| maker.key(shape))
+                && let Some(name) = self.varied(|generator| generator.key(shape))
             {
                 self.add(&mut members, shape, &name, depth);
             }
@@ -179,7 +190,7 @@ impl Maker {
             return patterns::random(pattern, &mut self.rng);
         }
         let mut names = shape.child(&shape.keyword("propertyNames").collect::<Vec<_>>());
-        names.retain(|name| name.kind == Kind::String);
+        names.retain(|name| name.kind == JsonType::String);
         self.one_of(&names, 0)?.as_str().map(str::to_owned)
     }
 }

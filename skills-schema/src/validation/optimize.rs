@@ -7,7 +7,7 @@ use skills_contract::schema::walk;
 /// Bounds how much a schema can grow.
 const MOST_INLINED: usize = 32;
 
-pub(super) fn streamline(original: &Value) -> Value {
+pub(super) fn optimize(original: &Value) -> Value {
     let (mut schema, mut inlined) = (original.clone(), 0);
     rewrite(&mut schema, original, &mut inlined);
     schema

@@ -1,57 +1,55 @@
 //! A schema less all that has no bearing on the values that it accepts.
 
 use serde_json::{Map, Value};
-use skills_contract::schema::keywords::ENFORCED;
+use skills_contract::schema::keywords::{self, Class};
 use skills_contract::schema::walk;
 
 use crate::validation::{DRAFT, options};
-
-/// Keywords that hold or reach schemas in ways that [`walk`] does not follow.
-const UNFOLLOWED: &[&str] = &["$dynamicRef", "$recursiveRef", "additionalItems", "dependencies"];
 
 /// Whether this keyword, with this value, may refuse anything.
 pub(super) fn is_enforced(keyword: &str, value: &Value) -> bool {
     match (keyword, value) {
         ("format", Value::String(format)) => options().is_known_format(DRAFT, format),
-        _ => ENFORCED.contains(&keyword) || UNFOLLOWED.contains(&keyword),
+        _ => keywords::get(keyword).class != Class::Annotation,
     }
 }
 
 /// The schema without notes, with its sets sorted, and with its definitions numbered in the
 /// order of their use. One whose references cannot be followed stays as it is.
-pub(super) fn essence(root: &Value) -> Value {
-    let mut reducer = Reducer { root, targets: Vec::new(), is_lost: false };
-    let mut essence = root.clone();
-    if let Some(keywords) = essence.as_object_mut() {
+pub(super) fn reduced(root: &Value) -> Value {
+    let mut reducer = Reducer { root, targets: Vec::new(), has_unresolved_reference: false };
+    let mut reduced = root.clone();
+    if let Some(keywords) = reduced.as_object_mut() {
         keywords.remove("$id");
     }
-    reducer.reduce(&mut essence);
+    reducer.reduce(&mut reduced);
     let mut definitions = Map::new();
     while let Some(&target) = reducer.targets.get(definitions.len()) {
         let mut definition = target.clone();
         reducer.reduce(&mut definition);
         definitions.insert(definitions.len().to_string(), definition);
     }
-    if reducer.is_lost {
+    if reducer.has_unresolved_reference {
         return root.clone();
     }
     if !definitions.is_empty() {
-        essence["$defs"] = definitions.into();
+        reduced["$defs"] = definitions.into();
     }
-    essence
+    reduced
 }
 
 struct Reducer<'a> {
     root: &'a Value,
     targets: Vec<&'a Value>,
-    is_lost: bool,
+    has_unresolved_reference: bool,
 }
 
 impl Reducer<'_> {
     fn reduce(&mut self, schema: &mut Value) {
         let target = walk::target(self.root, schema);
         let Some(keywords) = schema.as_object_mut() else { return };
-        self.is_lost |= UNFOLLOWED.iter().chain(&["$id"]).any(|&odd| keywords.contains_key(odd));
+        let is_opaque = |key: &String| key == "$id" || keywords::get(key).class == Class::Opaque;
+        self.has_unresolved_reference |= keywords.keys().any(is_opaque);
         keywords.retain(|keyword, value| is_enforced(keyword, value));
         for set in ["enum", "required", "type"] {
             if let Some(Value::Array(members)) = keywords.get_mut(set) {
@@ -67,7 +65,7 @@ impl Reducer<'_> {
                 });
                 *reference = format!("#/$defs/{number}").into();
             }
-            (Some(_), None) => self.is_lost = true,
+            (Some(_), None) => self.has_unresolved_reference = true,
             (None, _) => {}
         }
         walk::for_each_subschema(keywords, |_, subschema| self.reduce(subschema));

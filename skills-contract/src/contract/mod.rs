@@ -1,3 +1,6 @@
+mod policies;
+mod routing;
+
 use std::ops::Not;
 use std::time::Duration;
 
@@ -7,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::policy::{self, Breaker, Fallback, Isolation, RetryPolicy};
 use crate::routing::Accepts;
+use crate::schema::{Origin, Side, normalize};
 use crate::{Goal, RateLimit, rules};
 
 /// All that a skill promises. It serialises as a contract file.
@@ -192,6 +196,28 @@ impl Contract {
         .filter_map(|(name, stated)| stated.then_some(name))
     }
 
+    /// The contract in the form that is published and enforced, in which its input is closed.
+    #[must_use]
+    pub fn normalized(self) -> Self {
+        self.normalized_as(Origin::Written)
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn normalized_as(mut self, origin: Origin) -> Self {
+        normalize(&mut self.input_schema, Side::Input, origin);
+        normalize(&mut self.output_schema, Side::Output, origin);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn schema(&self, side: Side) -> &Value {
+        match side {
+            Side::Input => &self.input_schema,
+            Side::Output => &self.output_schema,
+        }
+    }
+
     /// The declared error with this code.
     pub fn error_code(&self, code: &str) -> Option<&ErrorCode> {
         self.error_codes.iter().find(|error| error.code == code)
@@ -212,21 +238,11 @@ impl Contract {
         check("/contract_format", unless(self.contract_format != FORMAT, &unknown_format));
         check("/name", rules::name(&self.name));
         check("/version", rules::version(&self.version.to_string()).map(drop));
-        check(
-            "/description",
-            unless(
-                self.description.trim().is_empty(),
-                "a skill needs a description: say what it does",
-            ),
-        );
+        let advice = "a skill needs a description: say what it does";
+        check("/description", rules::not_blank(&self.description, advice));
         check("/timeout_ms", rules::duration_range(self.timeout()));
-        check(
-            "/destructive",
-            unless(
-                self.read_only && self.destructive,
-                "`read_only` and `destructive` contradict each other: keep one",
-            ),
-        );
+        let advice = "`read_only` and `destructive` contradict each other: keep one";
+        check("/destructive", unless(self.read_only && self.destructive, advice));
         check("/owner", self.owner.as_deref().map_or(Ok(()), rules::owner));
         check("/note", self.note.as_deref().map_or(Ok(()), rules::note));
         if let Some(goal) = &self.goal {
@@ -245,10 +261,7 @@ impl Contract {
             let repeated = self.error_codes[..index].iter().any(|earlier| earlier.code == *code);
             check(&pointer, rules::code(code));
             check(&pointer, unless(repeated, &format!("{code} is declared twice: keep one")));
-            check(
-                &pointer,
-                unless(description.trim().is_empty(), &format!("{code} needs a description")),
-            );
+            check(&pointer, rules::not_blank(description, &format!("{code} needs a description")));
         }
         self.check_policies(&mut check);
         self.check_routing(&mut check);

@@ -1,0 +1,67 @@
+//! Caches the cases of each place in an input, since a long array asks for the same ones often.
+
+use std::ptr;
+use std::rc::Rc;
+
+use ahash::{AHashMap, AHashSet};
+use regex::Regex;
+use serde_json::Value;
+use skills_contract::schema::cases::{self, Case, Conditions, MOST_CASES};
+
+use crate::pattern;
+
+/// A valid value meets at least one of these.
+pub(super) type Cases<'a> = Rc<[Case<'a>]>;
+
+pub(super) struct CaseCache<'a> {
+    root: &'a Value,
+    expanded: AHashMap<Vec<Vec<*const Value>>, Cases<'a>>,
+    patterns: AHashMap<&'a str, Option<Regex>>,
+}
+
+impl<'a> CaseCache<'a> {
+    pub(super) fn new(root: &'a Value) -> Self {
+        Self { root, expanded: AHashMap::new(), patterns: AHashMap::new() }
+    }
+
+    pub(super) fn of_root(&mut self) -> Cases<'a> {
+        self.of_any(&[vec![self.root]])
+    }
+
+    /// The cases of an item, in an array that meets one of `parents`.
+    pub(super) fn of_item(&mut self, parents: &[&Case<'a>], index: usize) -> Cases<'a> {
+        self.of_any(&Vec::from_iter(parents.iter().map(|case| case.item_schemas(index))))
+    }
+
+    /// The cases of a member, in an object that meets one of `parents`. An unknown key has none.
+    pub(super) fn of_member(&mut self, parents: &[&Case<'a>], key: &str) -> Cases<'a> {
+        let mut matches = |text| {
+            let compiled = self.patterns.entry(text).or_insert_with(|| pattern::compile(text));
+            compiled.as_ref().is_some_and(|regex| regex.is_match(key))
+        };
+        let sources: Vec<_> =
+            parents.iter().map(|it| it.member_schemas(key, &mut matches)).collect();
+        self.of_any(&sources)
+    }
+
+    /// The cases of a value that meets all the schemas of any one source.
+    fn of_any(&mut self, sources: &[Vec<&'a Value>]) -> Cases<'a> {
+        let expand = || {
+            let (mut found, mut seen) = (Vec::new(), AHashSet::new());
+            for source in sources.iter().filter(|source| seen.insert(addresses(source))) {
+                match cases::expand(self.root, source, Conditions::Expand) {
+                    Ok(cases) if found.len() + cases.len() <= MOST_CASES => found.extend(cases),
+                    // Allowing any value here can only prevent a repair, never cause a wrong one.
+                    _ => return [Case::default()].into(),
+                }
+            }
+            found.into()
+        };
+        let key = sources.iter().map(|source| addresses(source)).collect();
+        Rc::clone(self.expanded.entry(key).or_insert_with(expand))
+    }
+}
+
+pub(super) fn addresses(schemas: &[&Value]) -> Vec<*const Value> {
+    schemas.iter().map(|&schema| ptr::from_ref(schema)).collect()
+}
