@@ -9,11 +9,11 @@ pub struct Limits {
     pub output_bytes: usize,
     /// Arrays and objects inside one another: 128. Each level takes stack space.
     pub depth: usize,
-    /// Values in an input or an output, containers among them: 2 million.
+    /// Values in an input or an output, including arrays and objects: 2 million.
     pub values: usize,
     /// Skills that call one another, in one chain: 32.
     pub nested_calls: usize,
-    /// Threads that one sync skill may hold, stuck ones among them: 64.
+    /// Threads that one sync skill may hold, including stuck ones: 64.
     pub threads_per_skill: usize,
     /// Worker processes of an isolated skill that states no `max_concurrency`: 8.
     pub workers_per_skill: usize,
@@ -37,7 +37,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// These limits without those on an input, for a text that has been held to them already.
+    /// These limits, with those on the input lifted. It is for text that was already checked.
     #[doc(hidden)]
     #[must_use]
     pub fn with_any_input(self) -> Self {

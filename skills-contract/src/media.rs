@@ -1,5 +1,5 @@
-//! The media types that can be told from bytes. A contract may name no other,
-//! since nothing could hold it to one.
+//! The media types that can be detected from a file's bytes. A contract may name no other type,
+//! because it could not be enforced.
 
 use serde_json::Value;
 
@@ -8,7 +8,7 @@ use crate::{nearest, suggestion};
 /// The schema keyword that lists the types which a `Blob` may have.
 pub const KEYWORD: &str = "allowed_mime_types";
 
-/// The type of bytes that are nothing more particular. Named in a contract, it admits all.
+/// The type of bytes of no known type. In a contract, it allows every file.
 pub const BYTES: &str = "application/octet-stream";
 
 /// The kinds of text.
@@ -23,7 +23,7 @@ pub const TEXTS: &[&str] = &[
     "text/tab-separated-values",
 ];
 
-/// The types that have a signature.
+/// The binary types, which are detected by their signature (magic bytes).
 pub const SIGNED: &[&str] = &[
     "application/dicom",
     "application/epub+zip",
@@ -81,7 +81,7 @@ pub const SIGNED: &[&str] = &[
 
 const FAMILIES: &[&str] = &["audio/*", "image/*", "text/*", "video/*"];
 
-/// Other names in use, each with the name here.
+/// Other names in common use, each with its canonical name.
 pub const ALIASES: &[(&str, &str)] = &[
     ("application/jsonl", "application/x-ndjson"),
     ("audio/m4a", "audio/mp4"),
@@ -100,7 +100,7 @@ fn names() -> impl Iterator<Item = &'static str> {
     [TEXTS, SIGNED, FAMILIES, &[BYTES]].into_iter().flatten().copied()
 }
 
-/// The name here of a type, or of a family such as `image/*`, in any letter case.
+/// The canonical name of a type, or of a family such as `image/*`, given in any letter case.
 pub fn canonical(name: &str) -> Option<&'static str> {
     let mut spellings = names().map(|known| (known, known)).chain(ALIASES.iter().copied());
     spellings.find(|(spelling, _)| spelling.eq_ignore_ascii_case(name)).map(|(_, known)| known)
@@ -141,7 +141,7 @@ fn known(name: &str) -> Result<&'static str, String> {
     if let Some(known) = canonical(name) {
         return Ok(known);
     }
-    // All types of a family begin alike, which says nothing about which one was meant.
+    // Only subtypes are compared, because a shared prefix such as `image/` makes all look close.
     let subtype = |name: &'static str| name.rsplit('/').next().unwrap_or(name);
     let given = name.rsplit('/').next().unwrap_or(name);
     let meant = nearest(given, names().map(subtype).filter(|known| *known != "*"))

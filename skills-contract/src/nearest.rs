@@ -9,7 +9,7 @@
 /// assert_eq!(nearest("colour", ["max_rows"]), None);
 /// ```
 pub fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    // The distance is quadratic, and `given` may come from anyone.
+    // Edit distance takes quadratic time, and `given` may come from an untrusted caller.
     const LONGEST: usize = 200;
     if given.len() > LONGEST {
         return None;

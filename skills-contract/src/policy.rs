@@ -19,7 +19,7 @@ pub const TRIGGERS: &[(&str, &str)] = &[
 /// The codes after which nobody knows how much of its work a skill has done.
 const UNFINISHED: &[&str] =
     &[TIMEOUT, UNKNOWN_ERROR, OUTPUT_SCHEMA_VIOLATION, RESOURCE_EXHAUSTION, UNAVAILABLE];
-/// The codes of calls that were not let in.
+/// The codes of calls that were refused before the skill ran.
 const REFUSALS: &[&str] = &[CIRCUIT_OPEN, RATE_LIMIT_EXCEEDED];
 
 /// When, and how often, a failed attempt is made again.
@@ -27,7 +27,7 @@ const REFUSALS: &[&str] = &[CIRCUIT_OPEN, RATE_LIMIT_EXCEEDED];
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RetryPolicy {
-    /// Attempts in all, the first among them: 3.
+    /// The number of attempts, including the first: 3.
     pub max_attempts: u32,
     /// The longest wait before the second attempt: 100. It doubles for each further one.
     pub backoff_ms: u64,
@@ -43,12 +43,13 @@ pub struct RetryPolicy {
 pub struct Fallback {
     /// `name` or `name@major`.
     pub skill: String,
-    /// The codes that lead to it. None stands for every reserved fault and `CIRCUIT_OPEN`.
+    /// The codes that trigger the fallback. An empty list means every reserved fault and
+    /// `CIRCUIT_OPEN`.
     #[serde(default, deserialize_with = "triggers", skip_serializing_if = "Vec::is_empty")]
     pub on: Vec<String>,
 }
 
-/// When a failing skill is given a rest.
+/// When to stop calling a failing skill, and for how long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -67,7 +68,7 @@ pub struct Isolation {
     /// The resident memory of the worker and its children.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory: Option<MemoryLimit>,
-    /// Their use of the processor during one call.
+    /// The processor use of the worker and its children during one call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu: Option<CpuLimit>,
 }

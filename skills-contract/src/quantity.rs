@@ -152,6 +152,7 @@ impl fmt::Display for MemoryLimit {
     }
 }
 
+/// Implements the conversions by which serde reads and writes these types as their text.
 macro_rules! as_string {
     ($($type:ty),*) => {$(
         impl TryFrom<String> for $type {
@@ -163,12 +164,14 @@ macro_rules! as_string {
         }
 
         impl From<$type> for String {
-            fn from(limit: $type) -> Self {
-                limit.to_string()
+            fn from(value: $type) -> Self {
+                value.to_string()
             }
         }
     )*};
 }
+
+pub(crate) use as_string;
 
 as_string!(RateLimit, MemoryLimit, CpuLimit);
 

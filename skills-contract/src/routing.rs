@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// How many of a file's first bytes its type, signature and pattern are told from.
+/// How many leading bytes of a file are used to detect its type and to match signatures and
+/// patterns.
 pub const HEAD: usize = 64 << 10;
 
 /// The files that a skill takes. Each condition that is stated must hold, and
@@ -48,7 +49,7 @@ pub struct Magic(Vec<u8>);
 pub struct FileField<'a> {
     /// The field's name.
     pub field: &'a str,
-    /// It takes bytes in Base64, and not text.
+    /// The field takes bytes in Base64, and not text.
     pub is_blob: bool,
 }
 
@@ -112,19 +113,7 @@ impl fmt::Display for Magic {
     }
 }
 
-impl TryFrom<String> for Magic {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Magic> for String {
-    fn from(magic: Magic) -> Self {
-        magic.to_string()
-    }
-}
+crate::quantity::as_string!(Magic);
 
 /// Checks the pattern of an [`Accepts`].
 pub fn check_pattern(pattern: &str) -> Result<(), String> {

@@ -138,7 +138,7 @@ pub fn unit(unit: &str) -> Result<(), String> {
     one_line(unit, "name what the value counts, on one line, such as \"minutes\" or \"EUR\"")
 }
 
-/// Checks that `text` says something. The error is `advice`.
+/// Checks that `text` is not blank. The error is `advice`.
 pub fn not_blank(text: &str, advice: &str) -> Result<(), String> {
     if text.trim().is_empty() { Err(advice.to_owned()) } else { Ok(()) }
 }

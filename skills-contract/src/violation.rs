@@ -22,7 +22,7 @@ pub struct Detail {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Violations {
     pub details: Vec<Detail>,
-    /// There were too many to list.
+    /// There were more mistakes than `details` lists.
     pub is_partial: bool,
 }
 

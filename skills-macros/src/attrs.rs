@@ -14,12 +14,12 @@ pub(crate) fn default_crate() -> Path {
     syn::parse_quote!(::skills_core)
 }
 
-/// What answers a constant's questions about a type.
+/// The `Probe` type, whose constants tell generated `const` checks about a user's type.
 pub(crate) fn probe(r#type: impl ToTokens, krate: &Path) -> TokenStream {
     quote!(#krate::__private::Probe::<#r#type>)
 }
 
-/// The import that `Probe` needs. rustc may take it for the user's, and whether it is used depends on the type.
+/// The import that `Probe` needs. Some types leave it unused, and rustc would then warn the user.
 pub(crate) fn probe_defaults(krate: &Path) -> TokenStream {
     quote!(#[allow(unused_imports)] use #krate::__private::ProbeDefaults as _;)
 }
@@ -104,7 +104,7 @@ pub(crate) fn flag(meta: &Meta) -> syn::Result<bool> {
     }
 }
 
-/// The right side of `key = value`, where `example` is a right side that would do.
+/// The right side of `key = value`. The error message shows `example` as a valid one.
 pub(crate) fn value<'a>(meta: &'a Meta, example: &str) -> syn::Result<&'a Expr> {
     match meta {
         Meta::NameValue(pair) => Ok(ungroup(&pair.value)),
@@ -137,16 +137,16 @@ fn strings(meta: &Meta, example: &str) -> syn::Result<Vec<LitStr>> {
     }
 }
 
-/// One of the shared rules.
+/// A check from `skills_contract::rules`.
 type Rule = fn(&str) -> Result<(), String>;
 
-/// A string that keeps `rule`.
+/// A string that passes `rule`.
 pub(crate) fn text(meta: &Meta, example: &str, rule: Rule) -> syn::Result<String> {
     let text = string(meta, example)?;
     checked(&text, rule).map(|()| text.value())
 }
 
-/// A list of strings that keep `rule`, none of them twice.
+/// A list of strings that pass `rule`, without repeats.
 pub(crate) fn distinct(meta: &Meta, example: &str, rule: Rule) -> syn::Result<Vec<String>> {
     let mut values = Vec::new();
     for text in strings(meta, example)? {
@@ -160,7 +160,7 @@ pub(crate) fn distinct(meta: &Meta, example: &str, rule: Rule) -> syn::Result<Ve
     Ok(values)
 }
 
-/// As [`distinct`], for a list of choices, which nothing would fit if it were empty.
+/// As [`distinct`], but it also refuses an empty list, which nothing could match.
 pub(crate) fn some_of(meta: &Meta, example: &str, rule: Rule) -> syn::Result<Vec<String>> {
     let values = distinct(meta, example, rule)?;
     if values.is_empty() {

@@ -50,7 +50,7 @@ pub(crate) fn refuse(place: Span, condition: TokenStream, message: &str) -> Toke
     quote!(if #condition { #refusal })
 }
 
-/// An attribute stands on the wrong kind of item, which is emitted as it was.
+/// Reports an attribute on the wrong kind of item, and emits the item unchanged.
 pub(crate) fn misplaced(message: &str, item: TokenStream) -> TokenStream {
     TokenStream::from_iter([syn::Error::new(Span::call_site(), message).to_compile_error(), item])
 }

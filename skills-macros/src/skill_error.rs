@@ -54,7 +54,7 @@ pub(crate) fn derive(item: TokenStream) -> TokenStream {
         };
         quote!(Self::#ident { .. } => #private::Disclosure::#disclosure)
     });
-    // The impl stands even after a mistake, so that no skill that uses it fails too.
+    // The impl is emitted even after a mistake, so that the skills that use it do not fail too.
     let body = if errors.is_empty() {
         quote!(match *self { #(#arms,)* })
     } else {
@@ -121,7 +121,7 @@ fn exposure(variant: &Variant, errors: &mut Errors) -> Option<Exposure> {
     let (retryable, fault) = (is_set("retryable"), is_set("fault"));
     let hidden = [("internal", Exposure::Internal), ("forbidden", Exposure::Forbidden)];
     let hidden = hidden.into_iter().find(|(name, _)| is_set(name));
-    // What a misspelt option leaves missing is no mistake of its own.
+    // After a misspelt option, further checks would only report what follows from it.
     if !errors.absorb(own) {
         return None;
     }

@@ -1,4 +1,4 @@
-//! What the spelling of a type tells, where no trait can be asked.
+//! Inspects how a type is spelt, for the cases where no trait can answer the question.
 
 use syn::{GenericArgument, PathArguments, PathSegment, Type};
 

@@ -1,4 +1,4 @@
-//! Makes the schema of someone else's tool mean here what it means there.
+//! Converts the schema of an imported tool, so that it keeps its meaning under our rules.
 
 use serde_json::{Map, Value};
 use skills_contract::schema::keywords::Role;
@@ -19,7 +19,7 @@ pub fn adopt(schema: &mut Value) {
         }
     }
     walk::for_each_subschema(keywords, |role, subschema| {
-        // Generators write this for a free-form object. Closed, it would hold nothing.
+        // Generators write an empty `properties` for a free-form object, which closing would empty.
         let lists_nothing = subschema["properties"].as_object().is_some_and(Map::is_empty);
         if let Some(keywords) = subschema.as_object_mut()
             && lists_nothing

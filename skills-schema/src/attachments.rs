@@ -15,13 +15,13 @@ const SHORT: usize = 1 << 10;
 /// A `Blob` of an output.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attachment {
-    /// Its place among those of its output, from 1, by which the note in the output names it.
+    /// Its number within the output, from 1. The note that replaces it refers to this number.
     pub number: usize,
-    /// What its bytes show it to be.
+    /// The media type that was detected from its bytes.
     pub media_type: &'static str,
     /// Its bytes.
     pub base64: String,
-    /// The same, if they are text.
+    /// Its content, if it is text.
     pub text: Option<String>,
 }
 
@@ -48,14 +48,14 @@ pub fn has_blobs(output_schema: &Value) -> bool {
     walk::all(output_schema).into_iter().any(is_blob)
 }
 
-/// The output with a note in the place of each blob, and those that `can_attach` takes. Of the
-/// others, a short one stays as it is, and the note of a long one says that it is not shown.
+/// The output with a note in place of each blob, and the blobs that `can_attach` accepts. A blob
+/// that it refuses stays if it is short, and is otherwise replaced by a note that says so.
 pub fn take_attachments(
     output: &str,
     schema: &Value,
     can_attach: impl Fn(&Attachment) -> bool,
 ) -> (String, Vec<Attachment>) {
-    // The executor has held the output to its own limits.
+    // No limits apply here, because the executor has already checked the output.
     let unlimited = Limits::default().with_any_input();
     let mut tree = Tree::parse(output.as_bytes(), &unlimited).expect("an output is valid JSON");
     let mut taken = Vec::new();
@@ -75,7 +75,8 @@ fn take_from(
             let Ok(bytes) = base64_simd::STANDARD.decode_to_vec(&*base64) else { return };
             let (media_type, size) = (media_type(&bytes), bytes.len());
             let is_text = skills_contract::media::covers("text/plain", media_type);
-            // Where another variant has a text, a word such as "done" is valid Base64 too.
+            // If another variant has a plain string here, this may be a word such as "done", which
+            // is also valid Base64.
             let may_be_text = || {
                 let is_string = |schema: &&Value| walk::types(schema).any(|name| name == "string");
                 place.schemas.iter().copied().filter(is_string).any(|schema| !is_blob(schema))

@@ -1,4 +1,4 @@
-//! All that is done with a JSON Schema at run time, for `skills-core`, `skills-host` and
+//! Validates, repairs, compares and describes JSON Schemas, for `skills-core`, `skills-host` and
 //! `contract!`. It knows nothing of calls or of Tokio.
 //!
 //! It is internal to those crates, and may change in any release.

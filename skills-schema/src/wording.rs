@@ -6,7 +6,7 @@ use serde_json::Value;
 use skills_contract::media;
 use skills_contract::schema::keywords::{self, Bound};
 
-/// A constraint as a phrase that can follow "must be", and how to say it in an error.
+/// A constraint as a verb and a phrase, such as `must have` and `at least 1 item`.
 pub fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)> {
     // `0.0` reads as `0`.
     let whole =
@@ -71,17 +71,17 @@ pub(crate) fn form_wanted(text: &str, types: &[&str]) -> Option<String> {
     Some(format!("; write it like {example}, with no quotes, unit or thousands separator"))
 }
 
-/// Puts lower bounds before the other constraints.
+/// A sort key that puts lower bounds before the other constraints.
 pub(crate) fn reading_order(keyword: &str) -> impl Ord + use<> {
     keywords::bound(keyword) != Some(Bound::Lower)
 }
 
-/// The ends of the wide number types, and the format of a `Blob`, tell a reader nothing.
+/// Whether a limit only restates a wide number type or a `Blob`'s format, and so is not shown.
 pub(crate) fn is_width_of_type(limit: &Value) -> bool {
     limit == "byte" || limit.as_f64().is_some_and(|limit| limit.abs() >= i64::MAX as f64)
 }
 
-/// With a capital letter. It gets no full stop, which could pass for part of a pattern.
+/// Capitalises a phrase. It adds no full stop, which could be mistaken for part of a pattern.
 pub fn sentence(phrase: &str) -> String {
     let mut letters = phrase.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()

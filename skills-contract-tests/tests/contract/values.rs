@@ -138,3 +138,11 @@ async fn names_that_collide_stay_apart() {
     let executor = Executor::builder().build().unwrap();
     assert_eq!(words::Client::call(&executor, input).await.unwrap().unwrap(), "user_id");
 }
+
+skills_core::contract!(mod formats = "contracts/formats.skill.yaml");
+
+#[test]
+fn a_default_that_the_executor_would_refuse_is_not_filled_in() {
+    let input: formats::Input = serde_json::from_value(json!({})).unwrap();
+    assert_eq!(json!(input), json!({"address": "192.0.2.1"}));
+}

@@ -6,5 +6,6 @@ skills_core::contract!(mod meta_schema = "tests/faulty/meta_schema.yaml");
 skills_core::contract!(mod unsatisfiable = "tests/faulty/unsatisfiable.yaml");
 skills_core::contract!(mod secret_output = "tests/faulty/secret_output.yaml");
 skills_core::contract!(mod closed = "tests/faulty/closed.yaml");
+skills_core::contract!(mod format = "tests/faulty/misspelt_format.yaml");
 
 fn main() {}

@@ -39,7 +39,7 @@ pub struct Contract {
     /// Why the skill should no longer be used, and what to use instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deprecated: Option<String>,
-    /// The person or team that answers for the skill.
+    /// The person or team responsible for the skill.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
     /// What the skill is for, and what a successful call is worth.
@@ -73,19 +73,19 @@ pub struct Contract {
     /// The errors that the skill itself may answer with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub error_codes: Vec<ErrorCode>,
-    /// When a failed attempt is made again.
+    /// When a failed attempt is retried.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_policy: Option<RetryPolicy>,
     /// The skill that answers when this one has failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fallback: Option<Fallback>,
-    /// How many calls are let in, from all callers together.
+    /// How many calls are admitted, counted over all callers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rate_limit: Option<RateLimit>,
     /// How many attempts may run at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_concurrency: Option<u32>,
-    /// When the skill is given a rest.
+    /// When calls are refused for a while because the skill keeps failing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub breaker: Option<Breaker>,
     /// The skill runs in a worker process, which can be killed.
@@ -98,7 +98,7 @@ pub struct Contract {
     /// The files that may be routed to the skill.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepts: Option<Accepts>,
-    /// Among the skills that accept a file, a higher one goes first.
+    /// Among the skills that accept a file, one with a higher priority is tried first.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub priority: i32,
 }
@@ -110,12 +110,12 @@ pub struct Contract {
 pub struct ErrorCode {
     /// Such as `FIELD_MISSING`.
     pub code: String,
-    /// When the skill answers with it.
+    /// When the skill returns this error.
     pub description: String,
     /// The same call may succeed later.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub retryable: bool,
-    /// It stands for an outage, and counts against the skill.
+    /// The error means an outage, so it counts against the skill's health.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub fault: bool,
 }

@@ -8,7 +8,7 @@ use crate::schema::pointer;
 
 pub(super) struct Lines(HashMap<String, usize>);
 
-/// A collection that has begun and not ended, and what comes next in it.
+/// A mapping or sequence that the parser is inside, and what it expects next.
 struct OpenCollection {
     pointer: String,
     next: Next,
@@ -21,7 +21,7 @@ enum Next {
 }
 
 impl Lines {
-    /// A member is on the line of its key.
+    /// Indexes a file. A member counts as being on the line of its key.
     pub(super) fn of(text: &str) -> Self {
         let mut lines = HashMap::new();
         let mut open = Vec::<OpenCollection>::new();
@@ -44,7 +44,7 @@ impl Lines {
         Self(lines)
     }
 
-    /// The line of the value, or of the nearest one around it that is written out.
+    /// The line of the value, or of its nearest ancestor if the file does not contain the value.
     pub(super) fn find(&self, pointer: &str) -> usize {
         std::iter::successors(Some(pointer), |pointer| Some(pointer.rsplit_once('/')?.0))
             .find_map(|pointer| self.0.get(pointer).copied())
@@ -53,7 +53,7 @@ impl Lines {
 }
 
 impl OpenCollection {
-    /// The pointer of the node that comes next, whose text this is.
+    /// Moves past the next node, whose scalar text is `text`, and returns its pointer.
     fn advance(&mut self, text: &str) -> String {
         let (step, next) = match &self.next {
             Next::Element(index) => (index.to_string(), Next::Element(index + 1)),

@@ -1,4 +1,4 @@
-//! What shows in the text of a file, and no longer in its value.
+//! Checks of a file's raw text, for mistakes that are no longer visible once it is parsed.
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
@@ -7,16 +7,16 @@ use super::syntax::MOST_NODES;
 
 pub(super) const NO_BREAK_SPACE: char = '\u{a0}';
 
-/// A collection that has begun and not ended.
+/// A mapping or sequence that the parser is inside.
 struct OpenCollection {
     is_mapping: bool,
-    /// It stands in braces or brackets.
+    /// The collection is written in braces or brackets.
     is_flow: bool,
     nodes: usize,
 }
 
-/// The first text that is valid YAML, but means something that nobody intends. Inside a schema,
-/// each would pass for an annotation, and cost a constraint.
+/// The first text that is valid YAML but surely unintended. Inside a schema it would parse as an
+/// unknown key, and a constraint would be silently lost.
 pub(super) fn first_mistake(text: &str) -> Option<Mistake> {
     let mut open = Vec::<OpenCollection>::new();
     // A node has at most two events, and a file with more nodes is refused anyway.

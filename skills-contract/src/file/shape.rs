@@ -1,4 +1,4 @@
-//! A JSON value to a [`Contract`]. Its `Deserialize` alone knows the keys.
+//! Converts a JSON value to a [`Contract`], and rewords the errors of its `Deserialize`.
 
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
@@ -17,7 +17,7 @@ pub(super) fn contract(document: Value) -> Result<Contract, Vec<(String, String)
         Ok(contract) => return Ok(contract),
         Err(mistake) => mistake,
     };
-    // serde stops at the first mistake, so each key is tried in a contract that has no other.
+    // serde stops at the first mistake, so each key is tried alone in an otherwise valid contract.
     let valid = valid_contract();
     let mistakes: Vec<_> = (given.iter())
         .filter_map(|(key, value)| {
@@ -26,7 +26,7 @@ pub(super) fn contract(document: Value) -> Result<Contract, Vec<(String, String)
             deserialize(&trial.into()).err()
         })
         .collect();
-    // A key that seems to be missing may be one of those that are misspelt.
+    // A missing key is reported only if nothing else is wrong, since it may just be misspelt.
     Err(if mistakes.is_empty() { vec![whole] } else { mistakes })
 }
 
@@ -61,7 +61,7 @@ fn deserialize(document: &Value) -> Result<Contract, (String, String)> {
 fn explain_version(version: &Value) -> Option<String> {
     match version {
         Value::String(text) => rules::version(text).err(),
-        // The number is not quoted, since `1.10` has become `1.1`.
+        // The message does not repeat the number, because parsing has turned `1.10` into `1.1`.
         _ => Some(
             "a version is three numbers: write major, minor and patch, such as `1.2.0`".to_owned(),
         ),

@@ -10,9 +10,9 @@ use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 use super::Mistake;
 use super::lint::{self, NO_BREAK_SPACE};
 
-/// Mappings and lists inside one another.
+/// How deeply mappings and lists may be nested.
 const DEEPEST: usize = 64;
-/// Keys and values, with each alias counted as what it stands for.
+/// How many keys and values a file may have once its aliases are expanded.
 pub(super) const MOST_NODES: usize = 250_000;
 
 /// JSON lets a string hold some characters that YAML wants escaped.
@@ -30,7 +30,7 @@ pub(super) fn escape_for_yaml(text: &str) -> Cow<'_, str> {
 
 pub(super) fn parse(text: &str) -> Result<Value, Mistake> {
     let options = serde_saphyr::options! {
-        // `enum: [yes, no]` lists two strings.
+        // Without this, `enum: [yes, no]` would list two booleans.
         strict_booleans: true,
         // `!include other.yaml` would otherwise be read as plain text.
         reject_unsupported_tags: true,
@@ -39,7 +39,7 @@ pub(super) fn parse(text: &str) -> Result<Value, Mistake> {
             max_depth: DEEPEST,
             max_nodes: MOST_NODES,
             max_total_scalar_bytes: super::LARGEST,
-            // It would refuse one anchor that is used for a hundred fields.
+            // This check would refuse one anchor that a hundred fields use.
             enforce_alias_anchor_ratio: false,
         },
     };
@@ -48,7 +48,7 @@ pub(super) fn parse(text: &str) -> Result<Value, Mistake> {
     }
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let line = (error.location()).map_or(1, |location| location.line().max(1) as usize);
-        // The parser may notice only on the next line.
+        // The parser may report a no-break space one line late, so two lines are searched.
         let mut near = (1..=line).zip(text.lines()).skip(line.saturating_sub(2));
         let hint = near.find(|(_, text)| text.contains(NO_BREAK_SPACE)).map(|(line, _)| {
             format!("; line {line} has a no-break space, which is no space to YAML")

@@ -29,8 +29,11 @@ pub struct Case<'a> {
 /// Whether `if` and `dependentSchemas` split a case in two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Conditions {
-    Expand,
     Ignore,
+    /// One case has `then` and the other `else`.
+    Split,
+    /// The case with `then` also has the schema of `if`, as a value that is made for it must meet.
+    SplitWithTest,
 }
 
 /// The cases of a value that must meet all of `schemas`. The error holds the first cases of an
@@ -75,9 +78,10 @@ impl<'a> Expander<'a> {
                 cases = self.any_of(&cases, branches, union == "anyOf");
             }
         }
-        if self.conditions == Conditions::Expand {
+        if self.conditions != Conditions::Ignore {
             if let Some(test) = schema.get("if") {
-                let branches = [[Some(test), schema.get("then")], [schema.get("else"), None]];
+                let test = Some(test).filter(|_| self.conditions == Conditions::SplitWithTest);
+                let branches = [[test, schema.get("then")], [schema.get("else"), None]];
                 cases = self.any_of(&cases, branches, false);
             }
             for (_, dependent) in walk::named(schema, "dependentSchemas") {

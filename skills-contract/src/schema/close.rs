@@ -7,14 +7,14 @@ use serde_json::{Map, Value, json};
 use super::keywords::{OTHER_FIELDS, Role};
 use super::{Origin, pointer, tag, walk};
 
-/// How much of a value a schema speaks for.
+/// How much of a value a schema describes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Extent {
-    /// All of it, so that it may refuse the fields that it does not list.
+    /// The whole value, so the schema may refuse the fields that it does not list.
     Whole,
-    /// A share. Other schemas list other fields, so only its children are closed.
+    /// Only some of its fields. Other schemas list the rest, so only the children are closed.
     Partial,
-    /// A condition on it, whose meaning any closing would change.
+    /// None: the schema is a condition, and closing it would change its meaning.
     Condition,
 }
 
@@ -29,16 +29,12 @@ pub(super) fn close(root: &mut Value, origin: Origin) {
         closed = closer.run();
     }
 
-    // The root comes first, and brings the definitions that the others replace.
+    // The root is written first, with its old definitions. Later entries then replace those.
     let names: Vec<_> = closed.keys().map(|usage| closer.copy_name(usage)).collect();
     for ((usage, mut schema), copy_name) in closed.into_iter().zip(names) {
         if let Some(name) = copy_name {
-            if let Some(copy) = schema.as_object_mut() {
-                copy.retain(|keyword, _| {
-                    !matches!(keyword.as_str(), "$defs" | "definitions" | "$id")
-                });
-            }
-            // Any other `$defs` is refused by the meta-schema.
+            walk::remove(&mut schema, &["$defs", "definitions", "$id"]);
+            // A `$defs` that is not an object is left for the meta-schema check to refuse.
             if let definitions @ (Value::Null | Value::Object(_)) = &mut root["$defs"] {
                 definitions[name] = schema;
             }
@@ -74,7 +70,8 @@ impl Closer<'_> {
         closed
     }
 
-    /// The widest use keeps the definition, and each other gets a copy. This is its step in a pointer.
+    /// The name of the copy for this use of a definition. The use with the widest extent needs no
+    /// copy, since it keeps the original.
     fn copy_name(&self, (pointer, extent): &Use) -> Option<String> {
         let mut uses = self.uses.range((pointer.clone(), Extent::Whole)..);
         let (_, widest) = uses.next().filter(|(used, _)| used == pointer)?;
@@ -87,7 +84,7 @@ impl Closer<'_> {
         Some(format!("{}.{suffix}", name.as_deref().unwrap_or("Input")))
     }
 
-    /// `described` has the fields that another schema for this same value closes already.
+    /// Closes `schema`. Another schema for the same value already closes the fields in `described`.
     fn visit(&mut self, schema: &mut Value, extent: Extent, described: &[String]) {
         let (closing, inner) = match extent {
             Extent::Whole => self.plan(schema),
@@ -182,7 +179,7 @@ impl Closer<'_> {
         else {
             return;
         };
-        // Any other target is closed where it stands.
+        // Only the root and definitions are copied. Any other target is closed where it is written.
         let steps: Vec<_> = pointer.split('/').skip(1).collect();
         if !matches!(steps[..], [] | ["$defs" | "definitions", _]) {
             return;

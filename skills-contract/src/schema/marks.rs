@@ -1,15 +1,15 @@
-//! Marks by which a derived schema says what only `#[payload]` knows of its Rust types. They are
-//! read by the checks at start-up, and no published schema has one.
+//! Marks are extra keys by which `#[payload]` records facts about Rust types in a derived schema.
+//! The checks at start-up read them, and they are removed before the schema is published.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-/// Begins a mark that ends in a keyword which the type itself does not enforce.
+/// The prefix of a mark that names a keyword which the Rust type itself does not enforce.
 pub const CONSTRAINT: &str = "$constraint:";
-/// Begins a mark that ends in an index of [`Marked::lossy_keys`].
+/// The prefix of a mark that holds an index into [`Marked::lossy_keys`].
 pub const LOSSY_KEY: &str = "$key:";
-/// Marks a variant that denies unknown fields. schemars would remove its own keyword under `flatten`.
+/// Marks a variant that denies unknown fields. Under `flatten`, schemars drops the usual keyword.
 pub const CLOSED: &str = "$closed";
 /// Marks a schema that `contract!` wrote, whose type is known to fit it.
 pub const FITS: &str = "$fits";
@@ -18,7 +18,8 @@ pub const FITS: &str = "$fits";
 #[derive(Debug, Default)]
 pub struct Marked {
     pub schema: Value,
-    /// The name of a type that must not be a map's key, for each time that its schema was derived.
+    /// The types whose constraints are lost in a map's key, once for each time that one was
+    /// derived.
     pub lossy_keys: Vec<&'static str>,
     /// Field names that a flattened type shares with another field of its object.
     pub taken_names: BTreeSet<String>,

@@ -1,6 +1,7 @@
-//! What `contract!` and the registry must agree on about a schema: where its parts stand, what
-//! its keywords are, and the form in which it is enforced. It is no part of the public interface.
+//! The one model of a schema, shared by the macros and the run time: its keywords, its traversal,
+//! its expansion into cases and its normal form. It is not part of the public interface.
 
+mod bundle;
 pub mod cases;
 mod close;
 mod json_type;
@@ -15,6 +16,7 @@ pub mod walk;
 
 use std::fmt;
 
+pub use bundle::bundle;
 pub use json_type::JsonType;
 pub use normalize::{INTEGER_FORMATS, Origin, normalize, tighten};
 

@@ -50,7 +50,7 @@ pub fn normalize(schema: &mut Value, side: Side, origin: Origin) {
     if side == Side::Input {
         close::close(schema, origin);
     }
-    // Another crate may have switched on serde_json's `preserve_order`.
+    // Keys must be sorted even if another crate has switched on serde_json's `preserve_order`.
     schema.sort_all_objects();
 }
 
@@ -71,7 +71,7 @@ fn state_number_bounds(schema: &mut Value, side: Side) {
 
 fn bounds(format: &str, side: Side) -> Option<(Option<Number>, Option<Number>)> {
     let between = |min: i128, max: i128| (Number::from_i128(min), Number::from_i128(max));
-    // The shortest spelling of `f32::MAX`, which is what gets written.
+    // `f32::MAX` in its shortest decimal form, which is how serde_json writes it.
     const F32_MAX: f64 = 3.402_823_5e38;
     Some(match (format, side) {
         // `isize` and `usize` count as 64 bits, so that a contract is the same on every target.

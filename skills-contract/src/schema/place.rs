@@ -59,7 +59,7 @@ impl<'a> Place<'a> {
         sorted(listed.flat_map(|fields| fields.keys().map(String::as_str)))
     }
 
-    /// The JSON types that are named here, sorted. None are where any value may stand.
+    /// The JSON types that are named here, sorted. The list is empty where any value is allowed.
     pub fn types(&self) -> Vec<&'a str> {
         let named = self.schemas.iter().flat_map(|schema| walk::types(schema));
         sorted(named.chain(self.choices().map(|choice| -> &str { walk::type_of(choice) })))
@@ -113,7 +113,8 @@ impl<'a> Place<'a> {
     pub fn requires(&self, field: &str) -> bool {
         self.schemas.first().is_some_and(|schema| {
             walk::holds_always(self.root, schema, &|schema| {
-                // A null has no fields to leave out.
+                // A `null` alternative has no fields at all, so it does not make the field
+                // optional.
                 (walk::requires(schema, field) || schema["type"] == "null").then_some(true)
             })
         })

@@ -1,5 +1,5 @@
-//! Where in a schema other schemas stand. A field that is named `title` or
-//! `properties` is never mistaken for a keyword.
+//! Traverses and reads schemas. A field named `title` or `properties` is never mistaken for a
+//! keyword.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ptr;
@@ -54,6 +54,13 @@ pub fn edit_each(schemas: &mut [Value], edit: &mut dyn FnMut(&mut Map<String, Va
     }
 }
 
+/// Removes these keywords from a schema.
+pub fn remove(schema: &mut Value, names: &[&str]) {
+    if let Some(keywords) = schema.as_object_mut() {
+        keywords.retain(|keyword, _| !names.contains(&keyword.as_str()));
+    }
+}
+
 /// Puts the value of one keyword, if it has one, under another.
 pub fn rename(keywords: &mut Map<String, Value>, old: &str, new: &str) {
     if let Some(value) = keywords.remove(old) {
@@ -74,7 +81,12 @@ pub fn all(root: &Value) -> Vec<&Value> {
 
 /// What the `$ref` of `schema` points to.
 pub fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
-    let pointer = pointer::from_reference(schema.get("$ref")?.as_str()?)?;
+    resolve(root, schema.get("$ref")?.as_str()?)
+}
+
+/// The schema in `root` that a reference names, by a pointer or by an `$anchor`.
+pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    let pointer = pointer::from_reference(reference)?;
     let by_anchor = || all(root).into_iter().find(|schema| schema["$anchor"] == pointer);
     root.pointer(&pointer).or_else(by_anchor)
 }

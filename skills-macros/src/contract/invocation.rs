@@ -49,14 +49,15 @@ impl Invocation {
         })
     }
 
-    /// Inside it, skills-core is called `__skills`.
+    /// The module around `items`, in which skills-core is imported as `__skills`.
     pub(super) fn module(&self, items: TokenStream) -> TokenStream {
         let Self { attrs, vis, name, .. } = self;
         let import = self.import();
         quote!(#(#attrs)* #vis mod #name { #items #import })
     }
 
-    /// The path was written for the scope around the module.
+    /// Imports skills-core. The user wrote its path for the scope outside the module, so it is
+    /// adjusted.
     fn import(&self) -> TokenStream {
         let path = self.krate.clone().unwrap_or_else(attrs::default_crate);
         let first = path.segments[0].ident.to_string();
@@ -74,7 +75,8 @@ impl Invocation {
     /// `__symbol!()`, for the attribute that makes two skills with one identity a build error,
     /// and `__made_by_contract_macro! { … }`, which passes its items through.
     pub(super) fn symbol_macro(&self, symbol: &str) -> TokenStream {
-        // Only an exported macro reaches other crates, and all those of a crate share one scope.
+        // Exported macros share one scope per crate, so a hash of the location makes the name
+        // unique.
         let mut hasher = DefaultHasher::new();
         for span in [self.name.span(), Span::call_site()].map(Span::unwrap) {
             (span.file(), span.line(), span.column()).hash(&mut hasher);
@@ -96,8 +98,8 @@ impl Invocation {
         }
     }
 
-    /// Reports the mistakes. rustc says nothing of the types and values that are
-    /// missing from a module with a `compile_error!` in it, so only the macros are needed.
+    /// Reports the mistakes. rustc does not complain of types and values missing from a module that
+    /// has a `compile_error!`, so only the macros need stubs.
     pub(super) fn stubs(&self, errors: &Errors) -> TokenStream {
         let symbol = self.symbol_macro("");
         quote!(#errors #symbol)

@@ -66,7 +66,7 @@ impl Bounds {
         quote!(#cast::#method(#schema, #min, #max))
     }
 
-    /// What needs a type or the value of a constant.
+    /// The checks that need a type or the value of a constant, and so are left to the compiler.
     pub(super) fn checks(&self, subject: &Subject<'_>, meta: &Meta) -> Option<TokenStream> {
         let [min, max] = [&self.min, &self.max].map(|bound| {
             let bound = bound.as_ref()?;
@@ -93,7 +93,7 @@ impl Bounds {
                 checks.push(refuse(bound.expr.span(), is_broken, EXCLUDES_DEFAULT));
             }
         }
-        // One constant, which stops at its first mistake.
+        // The checks share one constant, so that only the first failure is reported.
         (!checks.is_empty()).then(|| quote!({ #(#checks)* }))
     }
 }

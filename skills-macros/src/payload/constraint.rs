@@ -26,7 +26,8 @@ pub(super) struct Subject<'a> {
     pub(super) r#type: TokenStream,
     /// The type's `Default` stands in for a value that is left out.
     pub(super) has_default: bool,
-    /// The outermost `inner`. Errors about its items are all shown there, so that they count as one.
+    /// The span of the outermost `inner`. All errors about its items point there, so rustc shows
+    /// one.
     pub(super) within: Option<Span>,
     pub(super) owner: &'a Owner,
     pub(super) krate: &'a Path,

@@ -10,7 +10,7 @@ use crate::errors::Errors;
 
 /// The struct or enum that a field belongs to.
 pub(super) struct Owner {
-    /// Names that mean nothing in a constant beside the item.
+    /// `Self` and the generic parameters, which a constant outside the item cannot refer to.
     local_names: Vec<Ident>,
 }
 
@@ -33,7 +33,7 @@ impl Owner {
     }
 }
 
-/// Why schemars would leave out the fields of this item or variant, and their constraints with them.
+/// The error for a constraint in this item or variant, if an option replaces its whole schema.
 pub(super) fn replaced_schema(attrs: &[Attribute]) -> Option<String> {
     let options = [
         ("schemars", "with"),
@@ -94,8 +94,8 @@ pub(super) fn rewrite(
     checks
 }
 
-/// Tells the checks at start-up which keywords of an `extend` the field's type does not enforce.
-/// Of the others they assume that already.
+/// Marks the keywords in an `extend` that the field's type does not enforce, for the checks at
+/// start-up. Those checks already assume this of all other keywords.
 pub(super) fn mark_extensions(field: &mut Field, krate: &Path) {
     let Some(Meta::List(extend)) = attrs::foreign(&field.attrs, "schemars", "extend") else {
         return;
@@ -103,14 +103,19 @@ pub(super) fn mark_extensions(field: &mut Field, krate: &Path) {
     let is_given = |keyword: &&str| {
         extend.tokens.clone().into_iter().any(|token| token.to_string() == format!("{keyword:?}"))
     };
-    let schema = Ident::new("schema", Span::mixed_site());
     for keyword in ["format", "enum", "const", "maxItems", "minItems"].into_iter().filter(is_given)
     {
-        field.attrs.push(syn::parse_quote! {
-            #[schemars(transform = |#schema: &mut #krate::__private::schemars::Schema| {
-                #krate::__private::mark_constraint(#schema, #keyword)
-            })]
-        });
+        field.attrs.push(mark(quote!(mark_constraint), keyword, krate));
+    }
+}
+
+/// An attribute that has schemars call this `__private` function on the schema, with `argument`.
+pub(super) fn mark(function: TokenStream, argument: &str, krate: &Path) -> Attribute {
+    let schema = Ident::new("schema", Span::mixed_site());
+    syn::parse_quote! {
+        #[schemars(transform = |#schema: &mut #krate::__private::schemars::Schema| {
+            #krate::__private::#function(#schema, #argument)
+        })]
     }
 }
 

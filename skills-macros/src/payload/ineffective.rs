@@ -126,7 +126,7 @@ fn problem(attribute: &str, option: &Meta, place: Place) -> Option<String> {
         ("serde", _) if constraint::is_constraint(option) => {
             format!("`{key}` is a constraint: write it in `#[schemars(…)]`")
         }
-        // It only names the schema.
+        // On an item, `rename` only names the schema, which is harmless.
         ("schemars", "rename") if place == Place::Item => return None,
         ("schemars", key) if SERDE_OPTIONS.contains(&key) => format!(
             "here `{key}` changes the schema, but not what is read and written: move it to `#[serde(…)]`"

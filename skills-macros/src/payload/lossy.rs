@@ -31,7 +31,7 @@ pub(super) fn checks(
             checks.push(refuse(place, quote!(#probe::IS_OPTION), FLATTENED_OPTION));
             checks.push(refuse(place, quote!(!#probe::MAY_BE_OBJECT), FLATTENED_VALUE));
         } else if spelling::argument_of("Option", &field.ty).is_some() {
-            // No constant can name a generic type, so its spelling has to do.
+            // A constant cannot refer to a generic type, so this goes by how the type is spelt.
             errors.push(flatten, FLATTENED_OPTION);
         }
     }
@@ -39,7 +39,7 @@ pub(super) fn checks(
         checks.extend(check_keys(&r#type, krate, |key| !owner.is_named_in(key)));
     }
     let defaults = attrs::probe_defaults(krate);
-    // One constant, which stops at its first mistake.
+    // The checks share one constant, so that only the first failure is reported.
     Vec::from_iter((!checks.is_empty()).then(|| {
         quote!({
             #defaults

@@ -1,8 +1,8 @@
 //! Lets a newtype carry the constraints that its inner type can.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Attribute, Data, DeriveInput, Fields, Ident, Path, Type};
+use syn::{Attribute, Data, DeriveInput, Fields, Path, Type};
 
 use super::field::{self, Owner};
 use crate::{attrs, spelling};
@@ -53,14 +53,8 @@ pub(super) fn is_lossy_key(item: &DeriveInput, krate: &Path) -> Option<TokenStre
 
 /// An attribute that lets start-up find such a key where no constant can, as behind an alias.
 pub(super) fn mark_lossy_key(item: &DeriveInput, krate: &Path) -> Option<Attribute> {
-    let (schema, name) = (Ident::new("schema", Span::mixed_site()), item.ident.to_string());
-    has_lossy_constraint(item).then(|| {
-        syn::parse_quote! {
-            #[schemars(transform = |#schema: &mut #krate::__private::schemars::Schema| {
-                #krate::__private::mark_lossy_key(#schema, #name)
-            })]
-        }
-    })
+    let name = item.ident.to_string();
+    has_lossy_constraint(item).then(|| field::mark(quote!(mark_lossy_key), &name, krate))
 }
 
 /// Whether the item is a newtype with any constraint but one pattern on a `String`.

@@ -109,7 +109,7 @@ impl Arguments {
 struct Aliases {
     count: usize,
     items: TokenStream,
-    /// What it takes to serialise the input.
+    /// The `where` bounds that serialising the input needs.
     bounds: String,
 }
 
@@ -126,14 +126,15 @@ impl Aliases {
         if has("serde", ["with", "deserialize_with"]) || has("schemars", ["with", "schema_with"]) {
             self.items.extend(quote!(type #alias = #r#type;));
         } else {
-            // A failed constant makes the alias an unknown type, of which the derives say nothing more.
+            // If the check fails, the alias becomes an unknown type, so the derives add no further
+            // errors.
             self.items.extend(quote! {
                 type #alias = <#r#type as #private::Checked<{ <#r#type as #private::Input>::IS_VALID }>>::Type;
             });
             self.items.extend(check_keys(r#type, krate));
         }
         if !has("serde", ["with", "serialize_with"]) {
-            // Only a typed call serialises the input. `for<…>` puts off the bound until there is one.
+            // Only a typed call serialises the input, and `for<…>` defers the bound until then.
             if self.bounds.is_empty() {
                 self.items.extend(quote!(use #private::serde::Serialize as __Serialize;));
             }

@@ -46,7 +46,7 @@ pub(super) fn expand(
     let private = quote!(#krate::__private);
     let probe = attrs::probe(returned, krate);
     let returns = quote!(<#returned as #private::Returns<{ #probe::IS_RESULT }>>);
-    // One token each, so that every error about them falls on the return type and reads alike.
+    // Each alias is one token with the span of the return type, so that rustc merges their errors.
     let [output, error] = [("__Output", 0), ("__Error", 1)].map(|(name, index)| {
         Ident::new(name, Span::call_site().located_at(part_of_result(returned, index)))
     });

@@ -31,7 +31,8 @@ const OPTIONS: &[&str] = &[
 
 pub(super) struct Options {
     pub(super) krate: Path,
-    /// The terms that options state. The description and the schemas come later.
+    /// The contract as far as the options state it. The description and schemas are added at
+    /// start-up.
     pub(super) contract: Contract,
     pub(super) docs: TokenStream,
     pub(super) implements: Option<Path>,
@@ -69,7 +70,7 @@ impl Options {
                 errors.keep(result);
             }
         }
-        // An unknown option may be the `name`, `implements` or description that seems to be missing.
+        // An unknown option may be a misspelling of one that the checks below would miss.
         if find("implements").is_some() || !are_all_known {
             return options;
         }

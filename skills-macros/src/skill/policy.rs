@@ -1,4 +1,4 @@
-//! The options that say how a skill meets failure and load.
+//! The options for retries, fallbacks, limits, the breaker and isolation.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -18,7 +18,8 @@ pub(super) const OPTIONS: &[&str] =
 /// What policies refer to in Rust, which only the compiler can check.
 #[derive(Default)]
 pub(super) struct References {
-    /// The error variants in `on`. The contract names them until start-up knows their codes.
+    /// The error variants in `on`. The contract holds their names, which start-up replaces with
+    /// codes.
     variants: Vec<Ident>,
     fallback: Option<Path>,
 }

@@ -75,7 +75,7 @@ impl Signature {
     }
 }
 
-/// Generated code stands outside the `impl` block.
+/// Replaces `Self` in the signature, because the generated code is outside the `impl` block.
 fn resolve_self(sig: &mut syn::Signature, self_type: &TokenStream) {
     let typed = sig.inputs.iter_mut().filter_map(|input| match input {
         FnArg::Typed(typed) => Some(&mut typed.ty),

@@ -1,4 +1,4 @@
-//! The one name that a skill adds, and its place in the registry.
+//! The `…Skill` type that is generated for a skill, and its entry in the registry.
 
 use heck::ToUpperCamelCase;
 use proc_macro2::{Span, TokenStream};
@@ -94,7 +94,7 @@ impl Wrapper {
                 static __UNIQUE: () = ();
             };
         };
-        // A path that leads to no contract then gives one error, and not one for each use of it.
+        // Wrapped in the module's macro, a wrong path gives one error and not one for each use.
         if let Some(module) = &options.implements {
             let last = module.segments.last().map(|last| last.ident.span());
             let gate = Ident::new("__made_by_contract_macro", last.unwrap_or_else(Span::call_site));
@@ -110,8 +110,8 @@ impl Wrapper {
         }
     }
 
-    /// Reports the mistakes. The wrapper's name stands for a type that depends on
-    /// the first of them, and of which rustc says nothing more wherever it is used.
+    /// Reports the mistakes. The wrapper becomes an alias for a type that contains the first error,
+    /// so that rustc reports nothing more where the wrapper is used.
     pub(super) fn in_error(&self, errors: &Errors) -> TokenStream {
         let Self { name, vis, cfgs, .. } = self;
         let mut errors = errors.each();
@@ -124,7 +124,7 @@ impl Wrapper {
     }
 }
 
-/// Expressions for what a contract says of itself.
+/// Expressions for a contract's name, major version, JSON text and linker symbol.
 struct Identity {
     name: TokenStream,
     major: TokenStream,

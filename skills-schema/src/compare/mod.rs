@@ -26,7 +26,7 @@ pub fn covers(wide: &Value, narrow: &Value) -> bool {
             .is_some_and(|[wide, narrow]| matches!(wide.covers(&narrow), Ok(Containment::Yes)))
 }
 
-/// A schema that leads to values which `taken` accepts and `removed` refuses, if one can be written.
+/// A schema for the values that `taken` accepts and `removed` refuses, if one can be written.
 pub fn subtract(taken: &Value, removed: &Value) -> Option<Value> {
     let [taken, removed] = canonical([reduced(taken), reduced(removed)], &[])?;
     Some(taken.subtract(&removed).ok()?.to_json_schema())
@@ -42,8 +42,9 @@ fn canonical(schemas: [Value; 2], formats: &[String]) -> Option<[CanonicalSchema
     Some([first?, second?])
 }
 
-/// The analysis passes over a keyword of ours, but it assumes nothing of a custom format. So each
-/// list becomes one, and a blob is in that of every list that covers its own. These are their names.
+/// Replaces each list of media types with custom formats, and returns their names. jsonschema's
+/// analysis ignores our keyword but respects unknown formats, so each list becomes a format, and a
+/// blob gets the format of every list that covers its own.
 fn mime_types_to_formats(schemas: &mut [Value; 2]) -> Vec<String> {
     let all = schemas.iter().flat_map(walk::all);
     let lists: Vec<_> = all.filter_map(|schema| schema.get(media::KEYWORD)).cloned().collect();
@@ -63,7 +64,7 @@ fn mime_types_to_formats(schemas: &mut [Value; 2]) -> Vec<String> {
     lists.iter().map(Value::to_string).collect()
 }
 
-/// Whether a list is left where [`walk`] does not go, as under `dependencies`.
+/// Whether a list of media types remains where [`walk`] does not look, as under `dependencies`.
 fn has_mime_types(value: &Value) -> bool {
     walk::nested_values(value).any(|part| part[media::KEYWORD].is_array())
 }

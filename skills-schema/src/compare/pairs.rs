@@ -7,7 +7,7 @@ use serde_json::Value;
 use skills_contract::schema::place::ANY;
 use skills_contract::schema::{Place, pointer, tag};
 
-/// The way to a place in a value. It displays as `.items[].quantity`.
+/// The path to a place in a value. It displays as `.items[].quantity`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Path(Vec<Step>);
 
@@ -65,8 +65,7 @@ pub fn unpromised_field(wanted: &Value, given: &Value) -> Option<Path> {
     })
 }
 
-/// The places that both versions have, outermost first. A type that is used again, or inside
-/// itself, is gone through once.
+/// The places that both versions have, outermost first. A reused or recursive type is visited once.
 pub(super) fn pairs<'a>(old: &'a Value, new: &'a Value) -> Vec<Pair<'a>> {
     let root = Pair { path: Path::default(), old: Place::root(old), new: Place::root(new) };
     let (mut waiting, mut seen, mut pairs) = (VecDeque::from([root]), HashSet::new(), Vec::new());
@@ -137,7 +136,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-/// Whether nothing may stand here.
+/// Whether no value is allowed at this place.
 pub(super) fn accepts_nothing(place: &Place<'_>) -> bool {
     !place.schemas.is_empty() && place.schemas.iter().all(|&schema| schema == false)
 }

@@ -5,10 +5,10 @@ use ahash::AHashSet;
 
 use super::{Members, Node, View};
 
-/// Counts on the text, because the tape of a huge document is itself the harm.
+/// Counts in the text before parsing, because the tape of a huge document would use up the memory.
 #[inline]
 pub(super) fn has_more_values_than(json: &[u8], limit: usize) -> bool {
-    // Each test is an upper bound on the next, and much cheaper.
+    // Each count is an upper bound on the next one, and much cheaper to compute.
     json.len() / 2 >= limit && count_separators(json) >= limit && count_values(json) > limit
 }
 
@@ -64,7 +64,7 @@ fn container_has_bad_key(node: Node<'_>) -> bool {
     }
 }
 
-/// Two bits for each key, as in a Bloom filter, spare most objects every comparison.
+/// A small Bloom filter, with two bits for each key, lets most objects skip comparing their keys.
 #[inline(always)]
 fn object_has_bad_key(members: Members<'_>) -> bool {
     let (mut starts, mut ends, mut is_suspect) = (0_u64, 0_u64, false);

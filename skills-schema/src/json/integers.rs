@@ -1,4 +1,4 @@
-//! JSON Schema calls `7.0` an integer and serde does not.
+//! Converts numbers such as `7.0`, which JSON Schema counts as integers and serde does not.
 //!
 //! The integer is read from the number's text, since the parsed float may have
 //! been rounded to a neighbour.

@@ -19,7 +19,7 @@ pub(crate) enum View<'a> {
 }
 
 impl<'a> Node<'a> {
-    // Most callers want one kind, and inlining strips the others.
+    // Most callers match only one variant, and inlining removes the code for the others.
     #[inline(always)]
     pub(crate) fn view(self) -> View<'a> {
         let [slot, rest @ ..] = self.0 else {
@@ -45,7 +45,7 @@ impl<'a> Node<'a> {
         matches!(self.0, [Slot::Array { .. } | Slot::Object { .. }, ..])
     }
 
-    /// Lends `text` as a document of its own.
+    /// Calls `use_node` with a document that consists of this one string.
     pub(crate) fn with_string<T>(text: &str, use_node: impl FnOnce(Node<'_>) -> T) -> T {
         use_node(Node(&[Slot::String(text)]))
     }
@@ -60,7 +60,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Tells this value from every other that is alive.
+    /// An identity for this value, unique among all documents in memory.
     #[inline]
     pub(crate) fn address(self) -> usize {
         self.0.as_ptr().addr()
@@ -109,7 +109,7 @@ impl<'a> Node<'a> {
         longest.unwrap_or(0)
     }
 
-    /// Every slot from here to the end of the document, keys among them.
+    /// Every slot from here to the end of the document, including keys.
     #[inline]
     pub(super) fn onwards(self) -> impl Iterator<Item = Self> {
         (0..self.0.len()).map(move |index| Self(&self.0[index..]))

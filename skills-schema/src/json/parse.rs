@@ -15,7 +15,8 @@ thread_local! {
     static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
 }
 
-/// The process keeps one set for larger ones, since fresh pages take longer to map than to parse.
+/// The process keeps one set of buffers for larger documents, because mapping fresh memory takes
+/// longer than parsing.
 static LARGE_SCRATCH: Mutex<Option<Box<Scratch>>> = Mutex::new(None);
 
 struct Scratch {
@@ -58,7 +59,7 @@ pub(crate) fn with_document<T>(
     }
 
     let is_large = json.len() > LARGEST_KEPT;
-    // Taken, not borrowed: `use_document` runs a user's code, which may call a skill.
+    // The buffers are taken and not borrowed, because `use_document` may call another skill.
     let mut scratch = Scratch::take(is_large)
         .filter(|scratch| scratch.max_depth == limits.depth)
         .unwrap_or_else(|| Scratch::new(limits.depth));
@@ -67,7 +68,7 @@ pub(crate) fn with_document<T>(
     result
 }
 
-/// For a process whose memory is measured.
+/// Frees the buffers kept for large documents, so that they do not count against a memory limit.
 pub fn free_large_buffers() {
     Scratch::take(true);
 }
@@ -81,7 +82,7 @@ impl Scratch {
         }
     }
 
-    /// A tape of many values is several times the size of their text, and is let go.
+    /// Keeps the buffers for reuse, unless a large tape would hold on to too much memory.
     #[inline]
     fn keep(self: Box<Self>, is_large: bool) {
         if !is_large {
@@ -107,7 +108,7 @@ impl Scratch {
         json: &[u8],
         use_document: impl FnOnce(&mut Document<'_>) -> T,
     ) -> Result<T, Unreadable> {
-        // The padding may hold anything, so the buffer is only ever grown.
+        // simd-json ignores what the padding holds, so the buffer is grown but never cleared.
         if self.text.len() < json.len() + INPUT_PADDING {
             self.text = vec![0; json.len() + INPUT_PADDING];
         }

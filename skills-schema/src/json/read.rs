@@ -15,7 +15,7 @@ use super::{Elements, Members, Node, View, integers};
 /// The name by which `serde_json::value::RawValue` asks for the text of a value.
 const RAW_VALUE: &str = "$serde_json::private::RawValue";
 
-/// An integer is only parsed as a float if it is at least this far from zero.
+/// The parser turns an integer into a float only if it is at least this far from zero.
 const BEYOND_I64: f64 = -(i64::MIN as f64);
 
 /// A validated input, ready to be deserialised.
@@ -60,7 +60,7 @@ impl ReadError {
         root.pointer_to(self.0.address.unwrap_or_default())
     }
 
-    /// The innermost value to be named is the one at fault.
+    /// Records where the error arose. The first call wins, since it comes from the innermost value.
     #[cold]
     fn at(mut self, node: Node<'_>) -> Self {
         self.0.address.get_or_insert(node.address());
@@ -123,7 +123,7 @@ impl<'de> Reader<'de> {
     }
 }
 
-/// Each method visits only what its type can be, so that little is compiled for each type.
+/// Each method calls only the visits that suit its type, so that less code is compiled per type.
 macro_rules! forward {
     ($target:ident: $($method:ident($($argument:ty),*))*) => {$(
         #[inline]

@@ -1,13 +1,13 @@
-//! Fields that a schema lists and its type may pass over, as a flattened `Option` does with its
-//! fields unless all are there. A schema does not show that, so the type is tried: one that takes
-//! a value of the wrong JSON type for a field does not keep the field.
+//! Finds fields that a schema lists but its Rust type may drop, as a flattened `Option` does unless
+//! all its fields are present. The schema does not show this, so the type is tested: if it accepts
+//! a value of the wrong JSON type in a field, it ignores that field.
 
 use serde_json::{Value, json};
 use skills_contract::schema::{Place, walk};
 
 use crate::json::{self, Arguments};
 
-/// Bounds the example of a type that must hold itself.
+/// Limits the depth of an example, which would otherwise not end for a recursive type.
 const DEEPEST: usize = 16;
 
 /// Two inputs that differ in one object.
@@ -27,7 +27,7 @@ pub(super) fn ignored(
         json::with_value(input, |it| read(it.arguments()))
             .unwrap_or_else(|unreadable| Err(unreadable.to_string()))
     };
-    // A `Value` behind a schema of its own takes anything too, and keeps it.
+    // A `serde_json::Value` also accepts a wrong field, but keeps it. Only derived types count.
     let is_derived = |message: String| {
         ["expected struct", "expected internally tagged"].iter().any(|it| message.contains(it))
     };
@@ -45,7 +45,8 @@ pub(super) fn ignored(
     Vec::from_iter(trials.find(is_ignored).map(problem))
 }
 
-/// A trial for each field within `schema` that is optional for no reason that shows: it has no default, and cannot be null.
+/// A trial for each field within `schema` that is optional although it has no default and cannot be
+/// null, which is how the fields of a flattened `Option` look.
 fn trials<'a>(root: &'a Value, schema: &'a Value, seen: &mut Vec<&'a Value>) -> Vec<Trial<'a>> {
     let mut found = Vec::new();
     if let Some(target) = walk::target(root, schema)

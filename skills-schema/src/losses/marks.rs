@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 use skills_contract::schema::marks::{CONSTRAINT, LOSSY_KEY, Marked};
 use skills_contract::schema::walk;
 
-/// schemars derives the schema of a map's key and then throws it away, mark and all.
+/// Finds constrained types that are used as a map's key. schemars derives the key's schema and then
+/// discards it, so such a type was derived but its mark is missing.
 pub(super) fn lost_constraints(marked: &Marked) -> Vec<String> {
     let schemas = walk::reachable(&marked.schema, &marked.schema);
     let is_lost = |index| schemas.iter().all(|it| it.get(format!("{LOSSY_KEY}{index}")).is_none());

@@ -1,9 +1,10 @@
-//! Untagged enums. serde takes the first variant whose Rust types fit a value. It knows nothing of
-//! constraints, and passes over unknown fields, so that may not be the variant that the schema means.
+//! Finds untagged enums that serde would misread. serde takes the first variant whose Rust types
+//! fit, and ignores constraints and unknown fields, so it may not pick the variant that the schema
+//! means.
 
 use serde_json::{Map, Value, json};
 use skills_contract::schema::marks::{CLOSED, FITS};
-use skills_contract::schema::{JsonType, Origin, Place, Side, keywords, normalize, walk};
+use skills_contract::schema::{JsonType, Origin, Place, Side, bundle, keywords, normalize, walk};
 
 use super::marks;
 use crate::compare::covers;
@@ -17,8 +18,6 @@ fn is_unenforced(keyword: &str) -> bool {
 }
 /// The patterns by which schemars says that a map's keys are integers.
 const INTEGER_KEYS: [&str; 2] = [r"^\d+$", r"^-?\d+$"];
-/// The root's name among the definitions, which no Rust type can have.
-const ROOT: &str = "the.input";
 
 /// A problem for each enum of which serde would read a value as a variant that does not allow it.
 pub(super) fn misread(root: &Value) -> Vec<String> {
@@ -41,7 +40,7 @@ pub(super) fn misread(root: &Value) -> Vec<String> {
     problems
 }
 
-/// None unless the schema is that of an untagged enum. That of an `Option` has nothing to confuse.
+/// The variants, if this is the schema of an untagged enum. An `Option` does not count as one.
 fn variants_of(schema: &Value) -> Option<&[Value]> {
     let variants = schema["anyOf"].as_array()?;
     let is_one_type = walk::types(schema).any(|name| name != "object");
@@ -61,13 +60,14 @@ fn takes_from_later(root: &Value, variants: &[Value], index: usize) -> bool {
     !covers(&exact(up_to), &ambiguous) && has_any_value(ambiguous)
 }
 
-/// Whether some value may meet the schema. Its constraints are left out, since the analysis gives up on some.
+/// Whether any value may meet the schema, ignoring constraints, which can defeat the analysis.
 fn has_any_value(mut values: Value) -> bool {
     walk::edit_each(std::slice::from_mut(&mut values), &mut remove_constraints);
     !covers(&json!({"not": {}}), &values)
 }
 
-/// Beside other fields, an object is closed only as a whole. So it may meet two variants, and have the fields of both.
+/// Whether a flattened variant would drop the fields of a later one. A flattened enum is closed
+/// only together with its parent, so one object may meet two variants and have the fields of both.
 fn drops_fields_of_later(root: &Value, variants: &[Value], index: usize) -> bool {
     let (variant, own) = (&variants[index], Place::within(root, [&variants[index]]));
     let handles_other_fields =
@@ -91,7 +91,7 @@ fn readable(root: &Value, variant: &Value) -> Value {
     if let Value::Array(forms) = &mut schema["anyOf"] {
         forms.extend(as_list);
     }
-    // As an output it stays open, and an `f32` gets no bounds, just as in serde.
+    // Normalised as an output, the schema stays open and an `f32` gets no bounds, as in serde.
     normalize(&mut schema, Side::Output, Origin::Derived);
     schema
 }
@@ -150,21 +150,10 @@ fn remove_unenforced(keywords: &mut Map<String, Value>) {
     keywords.retain(|keyword, _| !unenforced.contains(keyword));
 }
 
-/// `part` of `root` as a document of its own, whose definitions have `prefix` before their names.
+/// `part` of `root` as a document of its own, whose definitions have `prefix` in their names.
 fn standalone(root: &Value, part: Value, prefix: &str) -> Value {
-    let mut whole = root.clone();
-    let definitions = whole.as_object_mut().and_then(|whole| whole.remove("$defs"));
-    let definitions = definitions.iter().filter_map(Value::as_object).flatten();
-    let all = definitions.map(|(name, it)| (name.as_str(), it)).chain([(ROOT, &whole)]);
-    let mut part = json!({"anyOf": [part]});
-    part["$defs"] = all.map(|(name, it)| (format!("{prefix}.{name}"), it.clone())).collect();
-    walk::edit_each(std::slice::from_mut(&mut part), &mut |keywords| {
-        if let Some(Value::String(reference)) = keywords.get_mut("$ref") {
-            let name = reference.strip_prefix("#/$defs/").unwrap_or(ROOT);
-            *reference = format!("#/$defs/{prefix}.{name}");
-        }
-    });
-    part
+    let name = |_: &str, number| format!("{prefix}.{number}");
+    bundle(root, &json!({"anyOf": [part]}), name, |schema| walk::remove(schema, &["$defs"]))
 }
 
 /// The values that two documents of [`standalone`] both accept.

@@ -19,7 +19,7 @@ pub struct Field {
     pub kind: String,
     /// Whether the field is always there, given that its parent is.
     pub required: bool,
-    /// When it is there, if that depends on which form its parent takes.
+    /// When the field is present, if that depends on the variant of its parent.
     pub presence: Option<String>,
     /// The constraints and the default, such as `at least 1`.
     pub rules: Vec<String>,

@@ -1,4 +1,4 @@
-//! When a field is there that only some forms of its object have, in words.
+//! Says in words when a field is present that only some variants of its object have.
 
 use serde_json::Value;
 use skills_contract::schema::place::sorted;
@@ -36,7 +36,7 @@ fn only_value<'a>(form: &Place<'a>, field: &str) -> Option<&'a Value> {
     values.next().filter(|_| values.next().is_none())
 }
 
-/// Without a tag, the forms are known by their fields.
+/// For variants without a tag: names the fields that cannot be sent together with this one.
 fn excluding_fields(with: &[&Place<'_>], without: &[&Place<'_>]) -> Option<String> {
     let is_elsewhere = |name: &&str| !with.iter().any(|form| form.field_names().contains(name));
     let names = sorted(without.iter().flat_map(|form| form.field_names()).filter(is_elsewhere));

@@ -49,7 +49,8 @@ impl<'a> CaseCache<'a> {
         let expand = || {
             let (mut found, mut seen) = (Vec::new(), AHashSet::new());
             for source in sources.iter().filter(|source| seen.insert(addresses(source))) {
-                match cases::expand(self.root, source, Conditions::Expand) {
+                // The test of an `if` is left out, or its fields would seem to be required.
+                match cases::expand(self.root, source, Conditions::Split) {
                     Ok(cases) if found.len() + cases.len() <= MOST_CASES => found.extend(cases),
                     // Allowing any value here can only prevent a repair, never cause a wrong one.
                     _ => return [Case::default()].into(),

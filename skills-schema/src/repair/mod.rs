@@ -1,6 +1,6 @@
-//! Repairs what models get nearly right. A value is changed only if the schema refuses it as it
-//! is, and it has one reading that the schema allows. The executor then checks the result like
-//! any other input, so that what is left wrong is all that is reported.
+//! Repairs inputs that models get nearly right. A value is changed only if the schema refuses it,
+//! and exactly one interpretation of it is allowed. The executor then validates the result like any
+//! other input, and so reports only what is still wrong.
 
 mod cases;
 mod text;
@@ -21,11 +21,11 @@ use crate::validation::Validator;
 /// What n8n and Gemini CLI add to the arguments of every call.
 pub const CLIENT_KEYS: [&str; 2] = ["toolCallId", "wait_for_previous"];
 
-/// How often JSON text may stand inside JSON text. Each level is parsed anew.
+/// How many levels of JSON text inside a JSON string are unwrapped. Each level is parsed again.
 const DEEPEST_TEXT: usize = 3;
 
-/// The input with each lossless repair made, unless there is none to make. Those of `client_keys`
-/// that the contract does not know are dropped from its top.
+/// The input with every lossless repair made, or `None` if there is none to make. Top-level keys in
+/// `client_keys` are dropped unless the contract knows them.
 pub fn repair(
     sent: &[u8],
     contract: &Contract,
@@ -51,9 +51,8 @@ pub fn repair(
     repairer.has_repaired.then(|| input.to_json())
 }
 
-/// Removes each `null` that stands for a field that is left out, from the input of a sender who
-/// has no other way to leave one out.
-pub fn remove_forced_nulls(input: &mut Tree, schema: &Value, limits: &Limits) {
+/// Removes each `null` that means "left out", for a sender that must send every field.
+pub(crate) fn remove_forced_nulls(input: &mut Tree, schema: &Value, limits: &Limits) {
     let mut repairer = Repairer::new(schema, limits, Task::RemoveForcedNulls);
     let cases = repairer.cache.of_root();
     repairer.repair(input, &cases, DEEPEST_TEXT);
@@ -70,7 +69,7 @@ struct Repairer<'a> {
     limits: &'a Limits,
     task: Task,
     has_repaired: bool,
-    /// Whether a way takes `""`, or `"null"`. Finding that out compiles a validator.
+    /// Caches whether a case accepts `""` or `"null"`, because finding out compiles a validator.
     takes_placeholder: AHashMap<(Vec<*const Value>, bool), bool>,
 }
 
@@ -81,7 +80,7 @@ impl<'a> Repairer<'a> {
     }
 
     fn repair(&mut self, value: &mut Tree, cases: &[Case<'a>], texts_left: usize) {
-        // Either nothing may stand here, or anything.
+        // No repair helps where no value is allowed, and none is needed where any value is.
         let allows_anything = |case: &Case<'_>| case.schemas.iter().all(|&schema| schema == true);
         if cases.is_empty() || cases.iter().any(allows_anything) {
             return;
@@ -118,7 +117,8 @@ impl<'a> Repairer<'a> {
     ) {
         let variants = Variants::of(members.iter(), all, &mut self.cache);
         let is_forced = self.task == Task::RemoveForcedNulls;
-        // A sender who is free to leave fields out may have forgotten one of any possible variant.
+        // A sender that may omit fields may have forgotten one, so missing fields rule out no
+        // variant.
         let candidates = if is_forced { variants.likeliest() } else { variants.possible() };
         let mut absent = AHashSet::new();
         for (key, member) in members.iter_mut() {
@@ -144,7 +144,8 @@ impl<'a> Repairer<'a> {
     fn stands_for_absence(&mut self, value: &Tree, cases: &[Case<'a>]) -> bool {
         match value {
             Tree::Null => !cases.iter().any(|case| case.allows(JsonType::Null)),
-            // To a write, a filter that is left out may mean everything.
+            // Only read-only skills drop placeholders: for a write, an absent filter may mean
+            // "all".
             Tree::String(text) if self.task == (Task::Repair { is_read_only: true }) => {
                 text::is_placeholder(text)
                     && !cases.iter().any(|case| self.takes_as_text(case, text))
@@ -195,21 +196,18 @@ impl<'a> Repairer<'a> {
         cases: &[Case<'a>],
         texts_left: usize,
     ) -> Option<Tree> {
-        let mut strings = cases.iter().filter(|case| case.allows(JsonType::String)).peekable();
-        if strings.peek().is_some() && strings.all(|case| case.has_value("format", "byte")) {
+        let strings = || cases.iter().filter(|case| case.allows(JsonType::String));
+        if strings().next().is_some() && strings().all(|case| case.has_value("format", "byte")) {
             let is_valid = base64_simd::STANDARD.check(text.as_bytes()).is_ok();
             return (!is_valid).then(|| text::as_base64(text)).flatten().map(Tree::String);
         }
-        let fits = |case: &Case<'_>| {
-            case.allows(JsonType::String)
-                && case.choices().is_none_or(|all| all.iter().any(|&one| one == text))
-        };
-        if cases.iter().any(fits) {
+        if strings().any(|case| case.choices().is_none_or(|all| all.iter().any(|&it| it == text))) {
             return None;
         }
         let choices = cases.iter().filter_map(Case::choices).flatten().copied();
-        let mut names =
-            choices.filter(|choice| text::reads_as(text, choice)).filter_map(Value::as_str);
+        let mut names = choices
+            .filter(|&choice| choice != text && text::reads_as(text, choice))
+            .filter_map(Value::as_str);
         let (name, json) = (names.next(), self.as_json(text.trim_ascii(), cases, texts_left));
         match (name, json) {
             (Some(name), None) if names.all(|other| other == name) => {

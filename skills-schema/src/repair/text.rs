@@ -1,10 +1,10 @@
-//! Other spellings of a string that have one reading.
+//! Recognises unambiguous misspellings of enum values, numbers and Base64.
 
 use base64_simd::{STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use serde_json::Value;
 use skills_contract::schema::JsonType;
 
-/// Those whose symbols, with a prefix, are too long to be known for symbols by their length.
+/// Units that are too long, with a metric prefix, for `is_symbol` to recognise by their length.
 const UNITS: &str =
     "ah amp bar bit bits bps byte bytes cal ev gy hz mol ohm pa rad sec sv volt watt wh";
 
@@ -90,7 +90,7 @@ pub(super) fn is_placeholder(text: &str) -> bool {
 /// The narrowest type that takes the number in `text`, if it is one that can be read exactly.
 pub(super) fn number_type(text: &str) -> Option<JsonType> {
     serde_json::from_str::<serde_json::Number>(text).ok()?;
-    // Not any run of zeros: in much of the world `1.000` is a thousand.
+    // Only `.0` is stripped, because in much of the world `1.000` means a thousand.
     let whole = text.strip_suffix(".0").unwrap_or(text);
     if whole.contains(['.', 'e', 'E']) {
         return Some(JsonType::Number);

@@ -1,4 +1,4 @@
-//! Which variant of an object was meant. No repair may lead to another.
+//! Works out which variant of an object the sender meant, so that no repair turns it into another.
 
 use skills_contract::schema::JsonType;
 use skills_contract::schema::cases::Case;
@@ -7,7 +7,7 @@ use super::cases::CaseCache;
 use super::text::reads_as;
 use crate::json::Tree;
 
-/// What speaks against a variant, the weightiest first.
+/// The evidence against a variant. The fields are compared in order, strongest first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Distance {
     wrong_tags: usize,
@@ -17,7 +17,7 @@ struct Distance {
     missing_values: usize,
 }
 
-/// The ways in which an object can be valid, and how far one object is from each.
+/// The cases that allow an object, each with its distance from the object that was sent.
 pub(super) struct Variants<'w, 'a>(Vec<(&'w Case<'a>, Distance)>);
 
 impl<'w, 'a> Variants<'w, 'a> {
@@ -36,18 +36,19 @@ impl<'w, 'a> Variants<'w, 'a> {
         Self(variants)
     }
 
-    /// Those that the values which were sent do not rule out. They include each that fits.
+    /// The variants that the sent values do not rule out. Every variant that fits is among them.
     pub(super) fn possible(&self) -> Vec<&'w Case<'a>> {
         self.nearest(|distance| (distance.wrong_tags, distance.unknown_keys))
     }
 
-    /// Those among them that the nulls and the missing values point to.
+    /// The possible variants that are also closest in their nulls and missing fields.
     pub(super) fn likeliest(&self) -> Vec<&'w Case<'a>> {
         self.nearest(|distance| distance)
     }
 
-    /// Whether the variant that is meant has this key as optional, or else the key is only that
-    /// of variants with another tag, as where a view has made one object of them.
+    /// Whether this key may be dropped: it is optional in the likeliest variants, or it belongs
+    /// only to variants with another tag, which happens when a view merges the variants into one
+    /// object.
     pub(super) fn may_lack(&self, key: &str) -> bool {
         let (likeliest, tagged) = (self.likeliest(), self.nearest(|distance| distance.wrong_tags));
         let is_foreign = || {
@@ -59,7 +60,7 @@ impl<'w, 'a> Variants<'w, 'a> {
             && (likeliest.iter().all(|case| lists(case, key)) || is_foreign())
     }
 
-    /// Whether only variants are meant here that were meant `before`.
+    /// Whether each of the likeliest variants was also among the likeliest `before`.
     pub(super) fn stay_within(&self, before: &Self) -> bool {
         let before = before.likeliest();
         self.likeliest().iter().all(|&case| before.iter().any(|&other| std::ptr::eq(case, other)))

@@ -19,7 +19,7 @@ pub fn media_type(bytes: &[u8]) -> &'static str {
     if head.may_be_prose { PLAIN } else { head.media_type }
 }
 
-/// A media type, and whether little else would look the same.
+/// A detected media type, and whether the evidence for it is strong.
 #[derive(Clone, Copy)]
 struct Detection {
     name: &'static str,
@@ -41,11 +41,11 @@ impl Detection {
 pub struct Head<'a> {
     /// The likeliest type.
     pub media_type: &'static str,
-    /// It is plain text, or its type is a guess.
+    /// The file is plain text, or its type is only a guess.
     pub may_be_prose: bool,
     /// The first bytes as text, without a byte order mark.
     pub text: Cow<'a, str>,
-    /// The file goes on after them.
+    /// The file is longer than the bytes that were read.
     is_cut: bool,
 }
 

@@ -1,9 +1,9 @@
-//! The types that have a signature.
+//! Detects binary types by their signature (magic bytes).
 
 use skills_contract::media;
 
-/// Whether a signature is to be believed in a file that reads as text. Most are a few
-/// letters, so a table with the column `BMI` would be a bitmap, and one about `%PDF` a PDF.
+/// Whether a signature can be trusted in a file that is valid text. Most signatures are a few
+/// letters, so a table whose first column is `BMI` would otherwise pass for a bitmap.
 pub(super) fn is_reliable_in(text: &str) -> bool {
     const STARTS: [&str; 6] = ["%PDF-", "%!PS", "{\\rtf", "GIF87a", "GIF89a", "\u{fffd}"];
     STARTS.iter().any(|start| text.trim_start().starts_with(start))
@@ -22,7 +22,7 @@ pub(super) fn media_type(head: &[u8]) -> Option<&'static str> {
     })
 }
 
-/// infer looks for the main part among the first entries only, and writers order them freely.
+/// Detects an Office document. infer looks only at a ZIP's first entries, whose order varies.
 fn office_document(head: &[u8]) -> Option<&'static str> {
     const NAME_IN_HEADER: usize = 30;
     let has_entry = |name: &str| {

@@ -1,16 +1,17 @@
-//! Delimited text, which has no signature: it shows in rows of one width.
+//! Detects delimited text such as CSV. It has no signature, so it is recognised by rows of equal
+//! width.
 
 use super::{Detection, Head};
 
 const CSV: &str = "text/csv";
-/// The usual one of each type comes last.
+/// Each delimiter with its media type. The usual delimiter of a type comes last.
 const DELIMITERS: [(char, &str); 4] =
     [('|', CSV), (';', CSV), (',', CSV), ('\t', "text/tab-separated-values")];
 
-/// More would not change the verdict.
+/// Reading more rows than this would not change the result.
 const ROWS_READ: usize = 100;
 
-/// So many rows of one width are no accident, whatever they hold.
+/// This many rows of equal width prove a table, whatever they contain.
 const MANY_ROWS: usize = 5;
 
 /// How well one delimiter makes a table. The best is the greatest.
@@ -35,7 +36,7 @@ pub(super) fn detect(text: &str, is_cut: bool) -> Option<Detection> {
 /// Whether all rows have one width. A width of one counts only for the type's usual delimiter.
 pub(super) fn may_be(allowed: &str, head: &Head<'_>) -> bool {
     let (text, is_cut) = (&*head.text, head.is_cut);
-    // Any line is a row, so JSON and markup would pass too.
+    // Every line can be read as a row, so JSON and markup must be ruled out first.
     if !head.may_be_prose {
         return false;
     }
@@ -49,14 +50,14 @@ pub(super) fn may_be(allowed: &str, head: &Head<'_>) -> bool {
     widths.iter().any(|&width| width > Some(1)) || widths.last().is_some_and(Option::is_some)
 }
 
-/// A title, a footer or a ragged row may stand among them.
+/// How well the rows form a table, allowing for a title, a footer or a ragged row.
 fn fit(rows: &[Vec<&str>]) -> Option<Fit> {
     let as_wide_as = |width| rows.iter().filter(move |row| row.len() == width);
     let (count, width) = rows.iter().map(|row| (as_wide_as(row.len()).count(), row.len())).max()?;
     let header = as_wide_as(width).next()?;
     let last_name = header.last()?.trim();
     let has_phrases = header.iter().any(|name| name.contains(' '));
-    // Such as `Dear Ada,`, `Thanks, it works.` or two lines in three with a comma.
+    // Prose has commas too: `Dear Ada,`, `Thanks, it works.`, or two of three lines with one.
     let is_prose = width == 2 && last_name.is_empty()
         || last_name.ends_with('.') && last_name.contains(' ') && width < 4
         || has_phrases && count == 2 && rows.len() > 2;
@@ -68,7 +69,7 @@ fn fit(rows: &[Vec<&str>]) -> Option<Fit> {
     })
 }
 
-/// One word above a list of short values, of which none has a label such as `Total: `.
+/// Whether the text is a one-word header above short values, none with a label such as `Total: `.
 fn is_one_column(text: &str, is_cut: bool) -> bool {
     let is_cell = |row: &Vec<&str>, most_words| match row[..] {
         [cell] => {

@@ -1,5 +1,5 @@
-//! The kinds of text. A kind is no promise of validity: JSON with a stray comma
-//! is still JSON, so that it reaches a parser which can name the line.
+//! Detects the kind of a text, without validating it. JSON with a stray comma still counts as JSON,
+//! so that it reaches a parser which can report the line.
 
 use std::sync::LazyLock;
 
@@ -24,10 +24,10 @@ pub(super) fn detect(text: &str, is_cut: bool) -> Detection {
     found.unwrap_or(Detection::guess(PLAIN))
 }
 
-/// Whether the text is valid as a type that it does not stand out as.
+/// Whether the text is valid as `allowed`, although another type was detected.
 pub(super) fn may_be(allowed: &str, head: &Head<'_>) -> bool {
     match allowed {
-        // A lone number or string, for instance.
+        // A lone number or string is valid JSON, but is detected as plain text.
         JSON => is_json(&head.text),
         JSON_LINES => is_json_lines(&head.text, head.is_cut),
         _ => table::may_be(allowed, head),
@@ -43,7 +43,8 @@ fn is_json_lines(text: &str, is_cut: bool) -> bool {
     whole.lines().filter(|line| !line.trim().is_empty()).all(is_json)
 }
 
-/// A table whose first cell begins with a bracket stops being one JSON value within its first line.
+/// Detects JSON and JSON Lines. A text that stops being JSON in its first line is neither, since it
+/// may be a table whose first cell begins with a bracket.
 fn json(text: &str, is_cut: bool) -> Option<Detection> {
     // The head may end inside a number, which serde_json takes for a mistake and not for the end.
     let text = if is_cut { text.trim_end_matches(['-', '+', '.', 'e', 'E']) } else { text };

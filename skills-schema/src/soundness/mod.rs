@@ -1,4 +1,4 @@
-//! What can be wrong with a schema itself.
+//! Checks schemas themselves, for the registry at start-up, for stored files and for `contract!`.
 
 mod spelling;
 
@@ -33,7 +33,7 @@ pub fn unenforceable(contract: &Contract) -> Vec<(String, String)> {
     })
 }
 
-/// What keeps a contract's schemas from being those of a tool, whoever enforces them.
+/// What makes a contract's schemas invalid for any tool, even one that another program enforces.
 pub fn malformed(contract: &Contract) -> Vec<(String, String)> {
     of_both_schemas(contract, check_form)
 }
@@ -126,7 +126,7 @@ pub fn refused_defaults(schema: &Value) -> Vec<String> {
     if holders.is_empty() {
         return Vec::new();
     }
-    // The schema itself checks them as one array, so that each `$ref` keeps its target.
+    // The defaults are validated as one array inside the root, so that each `$ref` still resolves.
     let mut document = schema.clone();
     document["type"] = json!(["object", "array"]);
     document["prefixItems"] = json!(holders);
@@ -153,14 +153,14 @@ pub fn refused_defaults(schema: &Value) -> Vec<String> {
 
 /// The pointers of the innermost subschemas that no value can satisfy.
 pub fn unsatisfiable(schema: &Value) -> Vec<String> {
-    // What the analysis cannot model is not thereby wrong.
+    // A schema that the analysis cannot model is assumed to be satisfiable.
     let Some([modelled]) = analysis::prepare([schema.clone()]) else { return Vec::new() };
     let Ok(mut reasons) =
         analysis::options().prepare(&modelled).and_then(|document| document.unsatisfiable())
     else {
         return Vec::new();
     };
-    // `false` inside a schema is meant, and a parent only repeats the news of its child.
+    // A literal `false` subschema is intended. A parent is left out if its child is reported.
     reasons.retain(|pointer, reason| {
         pointer.is_empty() || !matches!(reason, UnsatisfiableReason::Literal)
     });

@@ -13,9 +13,9 @@ type Branch<'a> = &'a [ValidationError<'static>];
 pub(super) enum Diagnosis<'a> {
     /// The errors of the one alternative that the value resembles.
     Closest(Branch<'a>),
-    /// The value at this pointer chooses the alternative, and chooses none.
+    /// The value at this pointer selects the alternative, but is none of these expected values.
     NoMatch(&'a str, Vec<String>),
-    /// The value is as far from each of these.
+    /// The value is equally close to each of these alternatives.
     Tied(Vec<Branch<'a>>),
 }
 
@@ -66,7 +66,8 @@ pub(super) fn diagnose<'a>(
     }
 }
 
-/// The branches that the deciding errors leave or, if none, what each of them wanted.
+/// The branches that have no error for which `decides` holds. If there are none, the error lists
+/// the types or values that the branches expected.
 fn rule_out<'a>(
     branches: &[Branch<'a>],
     decides: impl Fn(Error<'_>) -> bool,
@@ -75,7 +76,7 @@ fn rule_out<'a>(
     let mut all_wanted = Vec::new();
     for &branch in branches {
         let deciding = branch.iter().filter(|error| decides(error));
-        // A list of values says more than the type that they share.
+        // An `enum` error is preferred to a `type` error, because it is more specific.
         let most_exact = (deciding
             .filter_map(|error| Some((matches!(error.kind(), Kind::Type { .. }), wanted(error)?))))
         .min();

@@ -1,4 +1,4 @@
-//! Prepares schemas for jsonschema's analysis, at compile time and at run time.
+//! Prepares schemas for jsonschema's analysis of containment and satisfiability.
 
 use jsonschema::canonical;
 use serde_json::{Number, Value, json};
@@ -6,16 +6,16 @@ use skills_contract::schema::{JsonType, keywords, walk};
 
 use super::{DRAFT, formats};
 
-/// From here on, a number is far out.
+/// Numbers of at least this magnitude count as huge.
 const HUGE: i64 = 1 << 53;
-/// Up to here, one more step that is not itself far stays within `i64`.
+/// A bound up to this magnitude stays within `i64` when a step that is not huge is added to it.
 const LARGEST_SAFE_BOUND: f64 = (i64::MAX - 2 * HUGE) as f64;
 const ENDS: [(&str, i64); 2] = [("minimum", -1), ("maximum", 1)];
 
 /// The schemas in a form that the analysis can take, if they have one.
 pub(crate) fn prepare<const N: usize>(mut schemas: [Value; N]) -> Option<[Value; N]> {
     shrink_huge_bounds(&mut schemas);
-    // It moves a bound to the next multiple, and takes for granted that this is within `i64`.
+    // The analysis rounds a bound to the next `multipleOf`, and assumes that the result fits `i64`.
     let all: Vec<_> = schemas.iter().flat_map(walk::all).collect();
     let has_unsafe_bound = |schema: &&Value| {
         keywords::about(JsonType::Number)
@@ -26,8 +26,8 @@ pub(crate) fn prepare<const N: usize>(mut schemas: [Value; N]) -> Option<[Value;
     (!(has_huge_step || has_steps && all.iter().any(has_unsafe_bound))).then_some(schemas)
 }
 
-/// The analysis gives up on a bound beyond `i64`, which every `u64` and `f32` has. If all that
-/// lies far out is such ends of ranges, only their order matters, and nearer ones can stand in.
+/// The analysis gives up on a bound beyond `i64`, which every `u64` and `f32` has. If the only huge
+/// numbers are such bounds, just their order matters, so smaller ones can replace them.
 fn shrink_huge_bounds(schemas: &mut [Value]) {
     let magnitude = |bound: &Value, sign: i64| {
         magnitude_if_huge(bound.as_number()?).filter(|_| (bound.as_f64() < Some(0.0)) == (sign < 0))
@@ -55,7 +55,7 @@ fn shrink_huge_bounds(schemas: &mut [Value]) {
     });
 }
 
-/// A key that sorts far numbers exactly by their distance from zero.
+/// A key that sorts huge numbers exactly by their magnitude.
 fn magnitude_if_huge(number: &Number) -> Option<(u64, u128)> {
     let rough = number.as_f64()?.abs();
     let exact = number.as_i128().map_or(rough as u128, i128::unsigned_abs);
@@ -68,6 +68,6 @@ fn count_huge_numbers(value: &Value) -> usize {
 
 pub(crate) fn options() -> canonical::CanonicalizeOptions<'static> {
     let options = canonical::options().offline().with_draft(DRAFT).should_validate_formats(true);
-    // Beside a list of values, it would drop a format that it has not been told of.
+    // Unless the analysis is told of a format, it drops that format beside an `enum`.
     formats::EXTRA.into_iter().fold(options, |options, (name, _)| options.with_custom_format(name))
 }

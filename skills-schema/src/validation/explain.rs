@@ -4,7 +4,7 @@
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::{Value, json};
-use skills_contract::schema::{Place, pointer};
+use skills_contract::schema::{Place, keywords, pointer};
 use skills_contract::{Detail, Violations, suggestion};
 
 use super::alternatives::{self, Diagnosis};
@@ -17,7 +17,7 @@ const MOST_DETAILS: usize = 100;
 pub(super) struct Explainer<'a> {
     pub(super) schema: &'a Value,
     pub(super) has_secrets: bool,
-    /// An output's details go to the log, where payloads do not belong.
+    /// Whether messages quote the value. Those about an output do not, because they go to the log.
     pub(super) quotes_values: bool,
 }
 
@@ -37,7 +37,7 @@ impl Explainer<'_> {
         Violations { details, is_partial }
     }
 
-    /// Says nothing of what is inside a secret, not even its keys.
+    /// Builds a detail that reveals nothing from inside a secret, not even its keys.
     pub(super) fn detail(&self, pointer: &str, rule: &'static str, mut message: String) -> Detail {
         let mut path = String::new();
         let mut place = self.has_secrets.then(|| Place::root(self.schema));
@@ -86,7 +86,7 @@ impl Explainer<'_> {
             Kind::AdditionalProperties { unexpected } => {
                 self.unknown_fields(pointer, unexpected, true)
             }
-            // The fields of a part that failed count as unevaluated, though they are known.
+            // jsonschema also reports the known fields of a failed subschema as unevaluated.
             Kind::UnevaluatedProperties { unexpected } => {
                 let is_inside = |other: &&ValidationError<'_>| {
                     other.instance_path().as_str().starts_with(pointer)
@@ -112,7 +112,8 @@ impl Explainer<'_> {
     ) -> Vec<Detail> {
         let pointer = error.instance_path().as_str();
         if !tape::found_before_cut(error) {
-            // Only the branch that was being searched at the cut had that much wrong with it.
+            // The error budget ran out here. The branch with the most errors is the one that used
+            // it up.
             let each = branches.iter().map(|branch| self.details(root, branch));
             return each.max_by_key(Vec::len).unwrap_or_default();
         }
@@ -234,21 +235,15 @@ fn demand(error: &ValidationError<'_>) -> (&'static str, String) {
         let rule = if matches!(error.kind(), Kind::Type { .. }) { "type" } else { "enum" };
         return (rule, format!("must be {}", either(&wanted)));
     }
-    let (rule, limit) = match error.kind() {
-        Kind::Minimum { limit } => ("minimum", limit.clone()),
-        Kind::Maximum { limit } => ("maximum", limit.clone()),
-        Kind::ExclusiveMinimum { limit } => ("exclusiveMinimum", limit.clone()),
-        Kind::ExclusiveMaximum { limit } => ("exclusiveMaximum", limit.clone()),
-        Kind::MultipleOf { multiple_of } => ("multipleOf", json!(multiple_of)),
-        Kind::MinLength { limit } => ("minLength", json!(limit)),
-        Kind::MaxLength { limit } => ("maxLength", json!(limit)),
-        Kind::MinItems { limit } => ("minItems", json!(limit)),
-        Kind::MaxItems { limit } => ("maxItems", json!(limit)),
-        Kind::MinProperties { limit } => ("minProperties", json!(limit)),
-        Kind::MaxProperties { limit } => ("maxProperties", json!(limit)),
-        Kind::UniqueItems => ("uniqueItems", json!(true)),
-        Kind::Pattern { pattern } => ("pattern", json!(pattern)),
-        Kind::Format { format } => ("format", json!(format)),
+    let limit = match error.kind() {
+        Kind::Minimum { limit } | Kind::ExclusiveMinimum { limit } => limit.clone(),
+        Kind::Maximum { limit } | Kind::ExclusiveMaximum { limit } => limit.clone(),
+        Kind::MinLength { limit } | Kind::MaxLength { limit } => json!(limit),
+        Kind::MinItems { limit } | Kind::MaxItems { limit } => json!(limit),
+        Kind::MinProperties { limit } | Kind::MaxProperties { limit } => json!(limit),
+        Kind::MultipleOf { multiple_of } => json!(multiple_of),
+        Kind::UniqueItems => json!(true),
+        Kind::Pattern { pattern: text } | Kind::Format { format: text } => json!(text),
         Kind::PropertyNames { error } => {
             return ("propertyNames", format!("has a key that {}", demand(error).1));
         }
@@ -263,6 +258,7 @@ fn demand(error: &ValidationError<'_>) -> (&'static str, String) {
             return ("schema", format!("breaks the schema's `{}` rule", other.keyword()));
         }
     };
+    let rule = keywords::get(error.kind().keyword()).name;
     let (verb, phrase) = wording::constraint(rule, &limit).unwrap_or_default();
     (rule, format!("{verb} {phrase}"))
 }

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-pub(super) type Check = fn(&str) -> bool;
+type Check = fn(&str) -> bool;
 
 pub(super) const EXTRA: [(&str, Check); 2] = [
     ("byte", |text| base64_simd::STANDARD.check(text.as_bytes()).is_ok()),

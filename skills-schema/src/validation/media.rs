@@ -1,4 +1,4 @@
-//! The keyword `allowed_mime_types`, which holds a `Blob` to what its bytes show.
+//! The keyword `allowed_mime_types`, which checks the type that is detected from a `Blob`'s bytes.
 
 use jsonschema::json::Node as _;
 use jsonschema::paths::Location;
@@ -26,9 +26,11 @@ pub(super) fn compile<'a>(
 }
 
 impl AllowedTypes {
-    /// The type of a blob that is not allowed. What is no blob is for `type` and `format` to refuse.
+    /// The detected type, if it is not allowed. A value that is no blob is left to `type` and
+    /// `format`.
     fn disallowed_type(&self, node: Node<'_>) -> Option<&'static str> {
-        // Whole groups of Base64, for just more than the head, which shows that there is more.
+        // Enough Base64 to decode slightly more than the head, so that `Head` sees if the file goes
+        // on.
         const ENCODED_HEAD: usize = (HEAD / 3 + 1) * 4;
         let View::String(text) = node.view() else {
             return None;
@@ -62,7 +64,7 @@ impl<'i> Keyword<'i, Tape> for AllowedTypes {
     }
 }
 
-/// The keyword's message. Not even the type of a secret is told.
+/// The keyword's message, without the detected type if the blob is a secret.
 pub(super) fn reword(message: &str, is_secret: bool) -> String {
     let demand = message.split_once(FOUND).filter(|_| is_secret).map(|(demand, _)| demand);
     demand.unwrap_or(message).to_owned()

@@ -1,4 +1,4 @@
-//! Holds JSON text to a schema and to the limits, and words what is wrong with it.
+//! Validates JSON text against a schema and the limits, and describes what is wrong with it.
 
 mod alternatives;
 pub(crate) mod analysis;
@@ -27,7 +27,7 @@ use crate::wording::shorten;
 
 pub(crate) const DRAFT: Draft = Draft::Draft202012;
 
-/// How a detail begins whose words come from the input's type, and not from its schema.
+/// The start of a message that comes from deserialising the input, and not from its schema.
 pub const TYPE_REFUSES: &str = "is not valid: ";
 
 /// A compiled schema.
@@ -78,7 +78,8 @@ impl Validator {
     ) -> Result<T, Violations> {
         self.with_valid(input, limits.input_bytes, limits, wording, |document| {
             let mut result = read(document.arguments());
-            // Only on a second try, so that a type that can hold `7.0` gets what was sent.
+            // `7.0` becomes `7` only on a second try, so that a type that can hold it gets it as
+            // sent.
             if result.is_err() && document.restore_integers() {
                 result = read(document.arguments());
             }
@@ -150,7 +151,7 @@ impl Validator {
         self.explainer().explain(root, &errors, cut_short)
     }
 
-    /// A mistake that was found by other means, with no secret in it.
+    /// A detail for a mistake that the validator did not find itself, with any secret hidden.
     pub fn detail(&self, pointer: &str, rule: &'static str, message: String) -> Detail {
         self.explainer().detail(pointer, rule, message)
     }
@@ -173,7 +174,7 @@ impl SubschemaValidators {
     pub fn new(root: &Value) -> Self {
         let mut schema = root.clone();
         // The executor reads every schema as 2020-12, whatever draft it names.
-        schema.as_object_mut().and_then(|keywords| keywords.remove("$schema"));
+        walk::remove(&mut schema, &["$schema"]);
         Self(options().build_map(&schema).ok(), Pointers::new(root))
     }
 

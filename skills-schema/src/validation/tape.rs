@@ -13,8 +13,8 @@ use crate::json::{Elements, Members, Node, View};
 pub(crate) struct Tape;
 
 thread_local! {
-    /// jsonschema collects every error before it returns one. When this runs
-    /// out, containers look as if they had ended, which ends the search.
+    /// jsonschema collects every error before it returns any. Once this budget is spent, arrays and
+    /// objects appear to end, which stops the search.
     static ERRORS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
@@ -31,7 +31,8 @@ pub(super) fn with_error_budget<T>(most: usize, find_errors: impl FnOnce() -> T)
     (find_errors(), is_cut_short())
 }
 
-/// An error found after the cut may be about what was cut off, and so untrue.
+/// Whether the error was found within the budget. A later one may be false, since it saw only part
+/// of the value.
 pub(super) fn found_before_cut(error: &ValidationError<'_>) -> bool {
     **error.instance() == true
 }
@@ -155,8 +156,8 @@ impl<'a> json::Node<'a, Tape> for Node<'a> {
         })
     }
 
-    /// Called once for each error. Errors are worded from the tape, so in place
-    /// of a copy of the value this gives what [`found_before_cut`] reads.
+    /// jsonschema calls this once for each error, so it spends the budget. Messages are built from
+    /// the tape, so instead of a copy of the value it returns the flag for [`found_before_cut`].
     fn lazy_value(&self) -> LazyInstance<'a> {
         let left = ERRORS_LEFT.get();
         ERRORS_LEFT.set(left.saturating_sub(1));

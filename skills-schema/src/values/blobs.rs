@@ -6,7 +6,7 @@ use skills_contract::media;
 
 use super::shape::{Shape, texts};
 
-/// Where a schema allows every type, this many are tried.
+/// If a schema allows every media type, only this many common ones are tried.
 const COMMON: usize = 12;
 
 const TEXTS: [(&str, &str); 8] = [
@@ -77,7 +77,7 @@ const ODD_FILES: [(&str, &[u8]); 6] = [
     ("blank_lines", b"\r\n \n\n"),
 ];
 
-/// A file of a type that contracts may name.
+/// A small file that is detected as this media type.
 fn file(media_type: &str) -> Vec<u8> {
     if let Some((_, text)) = TEXTS.iter().find(|(name, _)| *name == media_type) {
         return text.as_bytes().to_vec();

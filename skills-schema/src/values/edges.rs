@@ -11,26 +11,27 @@ use super::generator::Generator;
 use super::shape::Shape;
 use super::{Edge, Probe, TRIES, Values, numbers, strings};
 
-/// Shared definitions can give a schema countless places. The deepest are then left out.
+/// Shared definitions can multiply the places in a schema. Past this limit, the deepest are
+/// skipped.
 const MOST_EDGES: usize = 5_000;
 /// No larger array or object is made.
 const LARGEST: usize = 10_000;
-/// The size that stands for "many" where there is no maximum. A byte cannot count it.
+/// The size of a large array or object where there is no maximum. It is too large for a `u8`.
 const MANY: usize = 300;
 
 /// A place that is still to be visited.
-struct Position<'a> {
+struct Site<'a> {
     /// A whole value, which holds the place's parent.
     around: Rc<Value>,
     path: Vec<String>,
     shapes: Vec<Shape<'a>>,
-    /// The schemas of the places above, to which recursion would lead back.
+    /// The schemas of the enclosing places. Meeting them again means recursion, and ends the walk.
     ancestors: Vec<&'a Value>,
 }
 
 struct Walker<'a> {
     values: &'a Values<'a>,
-    waiting: VecDeque<Position<'a>>,
+    waiting: VecDeque<Site<'a>>,
     edges: Vec<Edge>,
     seen: HashSet<String>,
     names: HashMap<String, usize>,
@@ -38,18 +39,18 @@ struct Walker<'a> {
 
 pub(super) fn of(values: &Values<'_>) -> Vec<Edge> {
     let shapes = Shape::all(values.schema, &[values.schema]);
-    let root = Position { around: Rc::default(), path: Vec::new(), shapes, ancestors: Vec::new() };
+    let root = Site { around: Rc::default(), path: Vec::new(), shapes, ancestors: Vec::new() };
     let (edges, seen, names) = Default::default();
     let mut walker = Walker { values, waiting: [root].into(), edges, seen, names };
-    while let Some(position) = walker.waiting.pop_front()
+    while let Some(site) = walker.waiting.pop_front()
         && walker.may_continue()
     {
-        walker.visit(&position);
+        walker.visit(&site);
     }
     walker.edges
 }
 
-impl Position<'_> {
+impl Site<'_> {
     /// The whole value, with `value` at this place.
     fn with(&self, value: Value) -> Value {
         let mut whole = Value::clone(&self.around);
@@ -67,59 +68,57 @@ impl<'a> Walker<'a> {
         self.edges.len() < MOST_EDGES && self.values.has_budget()
     }
 
-    fn visit(&mut self, position: &Position<'a>) {
-        for shape in &position.shapes {
+    fn visit(&mut self, site: &Site<'a>) {
+        for shape in &site.shapes {
             if !self.may_continue() {
                 return;
             }
             let make = |generator: &mut Generator| generator.make(std::slice::from_ref(shape));
-            let Some(ordinary) =
-                self.valid(position, make).or_else(|| make(&mut Generator::plain()))
+            let Some(ordinary) = self.valid(site, make).or_else(|| make(&mut Generator::plain()))
             else {
                 continue;
             };
-            self.add(position, shape.kind.name(), ordinary.clone());
-            for (name, value) in self.probes(position, shape, &ordinary) {
-                self.add(position, &name, value);
+            self.add(site, shape.kind.name(), ordinary.clone());
+            for (name, value) in self.probes(site, shape, &ordinary) {
+                self.add(site, &name, value);
             }
             match shape.kind {
                 _ if shape.own_choices().is_some() => {}
-                JsonType::Object => self.enter_object(position, shape, &ordinary),
-                JsonType::Array => self.enter_array(position, shape),
+                JsonType::Object => self.enter_object(site, shape, &ordinary),
+                JsonType::Array => self.enter_array(site, shape),
                 _ => {}
             }
         }
-        self.add(position, "null", Value::Null);
-        self.add(position, "as_string", json!("text"));
-        self.add(position, "as_number", json!(1));
-        self.add(position, "as_boolean", json!(true));
-        self.add(position, "as_array", json!([]));
-        self.add(position, "as_object", json!({}));
+        self.add(site, "null", Value::Null);
+        self.add(site, "as_string", json!("text"));
+        self.add(site, "as_number", json!(1));
+        self.add(site, "as_boolean", json!(true));
+        self.add(site, "as_array", json!([]));
+        self.add(site, "as_object", json!({}));
     }
 
-    /// The plainest proposal for the place that makes the whole valid.
+    /// The simplest value for this position with which the whole value is valid.
     fn valid(
         &self,
-        position: &Position<'_>,
+        site: &Site<'_>,
         make: impl Fn(&mut Generator) -> Option<Value>,
     ) -> Option<Value> {
         let mut random = Generator::random(Rng::with_seed(0));
         let plain = make(&mut Generator::plain())?;
         let others = (0..TRIES).take_while(|_| self.values.has_budget());
         let mut proposals = std::iter::once(plain).chain(others.map_while(|_| make(&mut random)));
-        proposals.find(|value| self.values.accepts(&position.with(value.clone())))
+        proposals.find(|value| self.values.accepts(&site.with(value.clone())))
     }
 
-    fn add(&mut self, position: &Position<'_>, probe: &str, value: Value) {
+    fn add(&mut self, site: &Site<'_>, probe: &str, value: Value) {
         if !self.may_continue() {
             return;
         }
-        let value = position.with(value);
+        let value = site.with(value);
         if !self.seen.insert(value.to_string()) {
             return;
         }
-        let place =
-            if position.path.is_empty() { "input".to_owned() } else { position.path.join(".") };
+        let place = if site.path.is_empty() { "input".to_owned() } else { site.path.join(".") };
         let is_plain = |c: char| c.is_alphanumeric() || "_-.:".contains(c);
         let mut name = format!("{place}::{probe}").replace(|c| !is_plain(c), "_");
         let count = self.names.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
@@ -129,7 +128,7 @@ impl<'a> Walker<'a> {
         self.edges.push(Edge { name, is_valid: self.values.accepts(&value), value });
     }
 
-    fn probes(&self, position: &Position<'_>, shape: &Shape<'_>, ordinary: &Value) -> Vec<Probe> {
+    fn probes(&self, site: &Site<'_>, shape: &Shape<'_>, ordinary: &Value) -> Vec<Probe> {
         if let Some(choices) = shape.own_choices() {
             let name = |choice: &Value| choice.as_str().map_or(choice.to_string(), str::to_owned);
             let listed = choices.into_iter().map(|it| (format!("is_{}", name(it)), it.clone()));
@@ -144,8 +143,7 @@ impl<'a> Walker<'a> {
             let sizes = sizes(what, least, most, MANY).into_iter().filter(|it| it.1 <= LARGEST);
             let made = |size| {
                 let is_allowed = least <= size && most.is_none_or(|most| size <= most);
-                let valid =
-                    is_allowed.then(|| self.valid(position, |generator| make(generator, size)));
+                let valid = is_allowed.then(|| self.valid(site, |generator| make(generator, size)));
                 valid.flatten().or_else(|| make(&mut Generator::plain(), size))
             };
             sizes.filter_map(|(name, size)| Some((name, made(size)?))).collect::<Vec<_>>()
@@ -175,57 +173,56 @@ impl<'a> Walker<'a> {
         probes
     }
 
-    fn enter_object(&mut self, position: &Position<'a>, shape: &Shape<'a>, ordinary: &Value) {
+    fn enter_object(&mut self, site: &Site<'a>, shape: &Shape<'a>, ordinary: &Value) {
         let Some(members) = ordinary.as_object() else { return };
         let fields = shape.field_names();
-        let full = self.valid(position, |generator| generator.object_of(shape, fields.len()));
-        full.into_iter().for_each(|full| self.add(position, "every_field", full));
+        let full = self.valid(site, |generator| generator.object_of(shape, fields.len()));
+        full.into_iter().for_each(|full| self.add(site, "every_field", full));
         for name in members.keys() {
             if !self.may_continue() {
                 return;
             }
             let mut fewer = members.clone();
             fewer.remove(name);
-            self.add(position, &format!("without_{name}"), fewer.into());
+            self.add(site, &format!("without_{name}"), fewer.into());
         }
         let mut more = ordinary.clone();
         more["unknown_field"] = json!(1);
-        self.add(position, "unknown_field", more);
+        self.add(site, "unknown_field", more);
 
         let unlisted = Generator::plain().key(shape).filter(|key| !fields.contains(key.as_str()));
-        let around = Rc::new(position.with(ordinary.clone()));
+        let around = Rc::new(site.with(ordinary.clone()));
         for name in fields.iter().copied().chain(unlisted.as_deref()) {
-            self.enter(position, shape, &around, name, shape.member(name));
+            self.enter(site, shape, &around, name, shape.member(name));
         }
     }
 
-    fn enter_array(&mut self, position: &Position<'a>, shape: &Shape<'a>) {
+    fn enter_array(&mut self, site: &Site<'a>, shape: &Shape<'a>) {
         for index in 0..=shape.tuple_length() {
             let length = shape.least_length().max(index + 1);
-            if let Some(items) = self.valid(position, |generator| generator.array_of(shape, length))
-            {
-                let around = Rc::new(position.with(items));
-                self.enter(position, shape, &around, &index.to_string(), shape.element(index));
+            if let Some(items) = self.valid(site, |generator| generator.array_of(shape, length)) {
+                let around = Rc::new(site.with(items));
+                self.enter(site, shape, &around, &index.to_string(), shape.element(index));
             }
         }
     }
 
     fn enter(
         &mut self,
-        position: &Position<'a>,
+        site: &Site<'a>,
         shape: &Shape<'a>,
         around: &Rc<Value>,
         segment: &str,
         schemas: Vec<&'a Value>,
     ) {
-        let is_new = |schema: &&Value| !walk::includes(&position.ancestors, schema);
+        let is_new = |schema: &&Value| !walk::includes(&site.ancestors, schema);
         let shapes = shape.child(&schemas);
         if schemas.iter().any(is_new) && !shapes.is_empty() {
-            self.waiting.push_back(Position {
+            self.waiting.push_back(Site {
                 around: Rc::clone(around),
-                path: [&position.path[..], &[segment.to_owned()]].concat(),
+                path: [&site.path[..], &[segment.to_owned()]].concat(),
                 shapes,
-                ancestors: [&position.ancestors[..], &schemas].concat(),
+                ancestors: [&site.ancestors[..], &schemas].concat(),
             });
         }
     }

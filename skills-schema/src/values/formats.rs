@@ -52,7 +52,7 @@ fn samples(format: &str) -> &'static [&'static str] {
     }
 }
 
-/// Whether the text is such a name or address, of which a shorter form might be somebody's.
+/// Whether the text is a host name or an address. Shrinking one could give a real one.
 pub(super) fn is_address(text: &str) -> bool {
     text.contains(".invalid") || text.parse::<std::net::IpAddr>().is_ok()
 }
@@ -65,7 +65,7 @@ pub(super) fn is_blob(shape: &Shape<'_>) -> bool {
     format(shape) == "byte"
 }
 
-/// Named strings in the shape's format, the most ordinary first. There are none without a known format.
+/// Named strings in the format of the shape, if that is known, the most ordinary first.
 pub(super) fn named(shape: &Shape<'_>) -> Vec<(String, String)> {
     if is_blob(shape) {
         return blobs::named(shape);

@@ -1,4 +1,4 @@
-//! Proposes whole values: the plainest one, or a random one.
+//! Generates candidate values: the simplest one, or a random one.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -13,13 +13,13 @@ use super::{numbers, patterns, strings};
 const DEEPEST: usize = 24;
 /// After this many values, nothing optional is added.
 const MOST_WITH_OPTIONAL: usize = 150;
-/// After this many, the proposal is given up.
+/// After this many values, the candidate is abandoned.
 const MOST_VALUES: usize = 50_000;
 
 pub(super) struct Generator {
     rng: Rng,
     is_plain: bool,
-    /// The values that the present proposal has tried to make.
+    /// How many values have been generated for the current candidate.
     made: usize,
 }
 
@@ -32,7 +32,8 @@ impl Generator {
         Self { rng, is_plain: false, made: 0 }
     }
 
-    /// A value of one of the shapes. Recursion ends, since more depth is allowed only where less fails.
+    /// A value of one of the shapes. More depth is allowed only after less has failed, so that a
+    /// recursive schema gives a small value.
     pub(super) fn make(&mut self, shapes: &[Shape<'_>]) -> Option<Value> {
         self.at_least_depth(|generator, depth| generator.one_of(shapes, depth))
     }
@@ -78,7 +79,8 @@ impl Generator {
         if self.made > MOST_VALUES {
             return None;
         }
-        // An example also suits a type that refuses more than its schema says.
+        // Examples are preferred, because they also suit a Rust type that is stricter than its
+        // schema.
         let wants_example = self.is_plain || self.rng.u8(..8) == 0;
         let examples = || Some(shape.examples()).filter(|all| wants_example && !all.is_empty());
         if let Some(listed) = shape.own_choices().or_else(examples) {

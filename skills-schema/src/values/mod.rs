@@ -1,8 +1,7 @@
-//! Values from a schema alone.
+//! Generates valid and invalid values from a schema.
 //!
-//! The modules here only propose values. The executor's own validator says
-//! which are valid, so a keyword that they pass over, such as `not`, costs
-//! more tries and never gives a wrong answer.
+//! These modules only propose values, and the executor's validator decides which are valid. So a
+//! keyword that they ignore, such as `not`, costs more tries but never gives a wrong answer.
 
 mod blobs;
 mod edges;

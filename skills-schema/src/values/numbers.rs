@@ -48,7 +48,8 @@ impl Range {
             let step = floats("multipleOf").reduce(f64::max);
             return Self::Real { least: least.reduce(f64::max), most: most.reduce(f64::min), step };
         }
-        // Far beyond what can be sent, and far from overflow.
+        // Bounds are clamped to ±1e30, which is beyond any 64-bit integer and cannot overflow
+        // `i128`.
         let whole = |keyword, round: fn(f64) -> f64| {
             numbers(keyword).filter_map(move |number| {
                 number.as_i128().or(Some(round(number.as_f64()?).clamp(-1e30, 1e30) as i128))
@@ -79,7 +80,7 @@ impl Range {
                 let Some(step) = step else { return float(wanted.max(least).min(most)) };
                 let count = (wanted / step).round().max((least / step).ceil());
                 let multiple = count.min((most / step).floor()) * step;
-                // 3 × 0.1 is to be 0.3.
+                // Rounding to 15 digits makes 3 × 0.1 come out as 0.3.
                 float(format!("{multiple:.14e}").parse().ok()?)
             }
         }
@@ -87,7 +88,7 @@ impl Range {
 }
 
 fn integer(number: i128) -> Option<Value> {
-    // Past 64 bits, the nearest float may be the bound itself.
+    // Beyond 64 bits, the nearest float may equal the bound, so the next one outward is used.
     let outward = || Number::from_f64(number as f64 * (1.0 + f64::EPSILON));
     Number::from_i128(number).or_else(outward).map(Value::Number)
 }

@@ -19,7 +19,7 @@ pub(super) fn of_length(pattern: &str, wanted: usize, rng: &mut Rng) -> Option<S
     Writer { rng, spare, is_greedy: true, text: String::new() }.write_all(&hir)
 }
 
-/// In characters, as schemas count, where the library counts bytes.
+/// The length of the shortest match in characters. regex-syntax's own figure is in bytes.
 fn least_length(hir: &Hir) -> usize {
     match hir.kind() {
         HirKind::Empty | HirKind::Look(_) => 0,

@@ -30,7 +30,7 @@ impl<'a> Shape<'a> {
     /// The shapes of a value that meets all of `schemas`, likely ones first. If there are too
     /// many, the first ones are enough to generate from.
     pub(super) fn all(root: &'a Value, schemas: &[&'a Value]) -> Vec<Self> {
-        let (Ok(cases) | Err(cases)) = cases::expand(root, schemas, Conditions::Expand);
+        let (Ok(cases) | Err(cases)) = cases::expand(root, schemas, Conditions::SplitWithTest);
         let of_case = |case: Case<'a>| {
             let mut kinds = vec![String, Integer, Number, Boolean, Array, Object, Null];
             kinds.retain(|&kind| case.allows(kind) && !(kind == Integer && case.allows(Number)));

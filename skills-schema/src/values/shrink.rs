@@ -5,7 +5,7 @@ use std::iter::successors;
 use serde_json::{Number, Value};
 use skills_contract::schema::pointer;
 
-/// The most values that one shrinking asks about.
+/// The most candidates that one call of `shrink` tests.
 const MOST_TRIES: usize = 3_000;
 /// At how many places a piece of one size is cut out of a string or an array.
 const MOST_CUTS: usize = 32;
@@ -61,7 +61,7 @@ impl<F: FnMut(&Value) -> bool> Shrinker<F> {
     }
 }
 
-/// Values that are each strictly simpler, the boldest first.
+/// Values that are each strictly simpler, the biggest simplification first.
 fn simpler(value: &Value) -> Box<dyn Iterator<Item = Value> + '_> {
     match value {
         Value::Null | Value::Bool(false) => Box::new(std::iter::empty()),

@@ -1,4 +1,4 @@
-//! Strings: their lengths, their patterns, and the Unicode that code forgets.
+//! Generates strings of given lengths and patterns, and with Unicode that code often mishandles.
 
 use fastrand::Rng;
 use jsonschema_regex::{StringSearch, string_matching};

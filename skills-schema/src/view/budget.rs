@@ -14,7 +14,7 @@ const PER_REQUEST: [(&str, usize); 3] =
 #[expect(missing_docs, reason = "the variants are named after the providers")]
 #[derive(Debug)]
 pub enum Budget {
-    /// Its limits are for each schema.
+    /// OpenAI's limits apply to each schema alone, so nothing is counted across tools.
     OpenAi,
     Anthropic {
         spent: [usize; 3],
@@ -22,7 +22,7 @@ pub enum Budget {
 }
 
 impl Budget {
-    /// Gemini has none, as it has no strict flag for a tool.
+    /// A fresh budget. Gemini has none, because it has no strict mode for tools.
     pub fn of(provider: Provider) -> Option<Self> {
         match provider {
             Provider::OpenAi => Some(Self::OpenAi),
@@ -31,7 +31,7 @@ impl Budget {
         }
     }
 
-    /// Pays for one more strict tool, or says why it cannot be one.
+    /// Counts one more strict tool against the limits, or says why the tool cannot be strict.
     pub(super) fn admit(&mut self, tool: &Lowered) -> Result<(), String> {
         if !tool.obstacles.is_empty() {
             return Err(tool.obstacles.join("; "));

@@ -7,7 +7,7 @@ use super::tidy::fold_unit_variants;
 use super::{Keywords, UNIONS, describe, keywords_of, merge, take_list, take_named};
 use crate::wording::sentence;
 
-/// How many definitions may be merged in. It ends a cycle before JSON parsers find it too deep.
+/// How many definitions may be merged in. This ends a cycle before the result is too deep to parse.
 const MOST_REFERENCES: usize = 48;
 
 /// The root as one object, whose description says which fields go together.
@@ -30,19 +30,20 @@ impl<'a> Flattener<'a> {
         Self { root, references_left: MOST_REFERENCES, notes: Vec::new() }
     }
 
-    /// Merges in `allOf` and `$ref`. It gives back the lists of alternatives, to be dealt with.
+    /// Merges `allOf` and `$ref` into `schema`. It removes each `anyOf` and `oneOf`, and returns
+    /// them.
     pub(super) fn gather(&mut self, schema: &mut Keywords) -> Vec<(&'static str, Vec<Value>)> {
         let mut unions = Vec::new();
         let mut waiting = vec![std::mem::take(schema)];
         while let Some(mut part) = waiting.pop() {
             waiting.extend(take_list(&mut part, "allOf").into_iter().rev().map(keywords_of));
             if let Some(reference) = part.remove("$ref") {
-                let target = walk::target(self.root, &json!({"$ref": reference}));
+                let target = reference.as_str().and_then(|text| walk::resolve(self.root, text));
                 if let Some(target) = target.filter(|_| self.references_left > 0) {
                     self.references_left -= 1;
                     waiting.push(keywords_of(target.clone()));
                 } else {
-                    // Its fields are unknown here, and must not be shut out.
+                    // The target's fields are unknown here, so the object must stay open to them.
                     part.remove("unevaluatedProperties");
                     schema.remove("unevaluatedProperties");
                 }
@@ -92,7 +93,7 @@ impl<'a> Flattener<'a> {
         schema
     }
 
-    /// One alternative as a flat object. What that no longer says is in its description.
+    /// One alternative as a flat object. The rules that flattening loses go into its description.
     fn form(&mut self, branch: Value) -> Value {
         let earlier = self.notes.len();
         let mut form = self.flatten(keywords_of(branch));

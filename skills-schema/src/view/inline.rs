@@ -15,7 +15,7 @@ const MOST_REPEATED: usize = 16 << 10;
 const DEEPEST: usize = 24;
 
 pub(super) fn inline(root: Value) -> Value {
-    // Moving a part would change what such references mean.
+    // Inlining would change the meaning of dynamic, relative or unresolved references.
     let is_bound = |schema: &Value| {
         schema.get("$dynamicRef").is_some()
             || schema.get("$id").is_some() && !ptr::eq(schema, &root)
@@ -60,10 +60,8 @@ impl<'a> Inliner<'a> {
 
     fn rewrite(&mut self, schema: &mut Value) {
         let target = walk::target(self.root, schema);
+        walk::remove(schema, &["$defs", "definitions", "$id", "$anchor"]);
         let Some(keywords) = schema.as_object_mut() else { return };
-        for keyword in ["$defs", "definitions", "$id", "$anchor"] {
-            keywords.remove(keyword);
-        }
         walk::for_each_subschema(keywords, |_, subschema| self.rewrite(subschema));
         let (Some(target), Some(reference)) = (target, keywords.remove("$ref")) else { return };
         if self.may_copy(target) {

@@ -28,7 +28,7 @@ pub(super) enum Subject {
 pub(super) fn loosen(schema: &mut Value, subject: Subject) -> bool {
     let Some(keywords) = schema.as_object_mut() else { return false };
     let mut rules = Vec::new();
-    // The definition behind a reference is loosened apart from it, and so may have been.
+    // The target of a `$ref` is loosened separately, so it must be assumed to accept more.
     let mut is_looser = keywords.contains_key("$ref") | add_items(keywords);
     if subject == Subject::OutputWithAttachments && keywords.get("format") == Some(&json!("byte")) {
         keywords.retain(|keyword, _| ["type", "title", "description"].contains(&keyword.as_str()));
@@ -66,8 +66,8 @@ fn keeps(keyword: &str, value: &Value, subject: Subject) -> bool {
     }
 }
 
-/// Gives every array its `items`. Those of a tuple take each of its types, since a client that
-/// knows no `prefixItems` holds all items to them.
+/// Gives every array an `items`. For a tuple it allows the type of every position, because a client
+/// that does not know `prefixItems` checks all items against `items`.
 fn add_items(schema: &mut Keywords) -> bool {
     let mut items = list(schema, "prefixItems").to_vec();
     let is_tuple = !items.is_empty();
@@ -80,7 +80,7 @@ fn add_items(schema: &mut Keywords) -> bool {
     let has_parts = ["allOf", "anyOf", "oneOf", "$ref", "if", "contains"]
         .iter()
         .any(|&keyword| schema.contains_key(keyword));
-    // What the parts have evaluated is not known here, so any item must pass.
+    // With other subschemas it is unknown which items are unevaluated, so any item is allowed.
     let rest = schema.remove("items").or(unevaluated.clone().filter(|_| !has_parts));
     let rest = keywords_of(rest.unwrap_or(json!({})));
     let is_closed = is_full || is_tuple && rest.get("not") == Some(&json!({}));
@@ -101,7 +101,7 @@ fn keeps_key_patterns(schema: &Keywords, subject: Subject) -> bool {
     patterns.into_iter().flat_map(Keywords::keys).all(|key| keeps("pattern", &json!(key), subject))
 }
 
-/// A condition that accepts more may make its schema accept less, so such a one is put in words.
+/// Loosening a condition can make its schema stricter, so such a condition is put into words.
 fn loosen_conditions(schema: &mut Keywords, subject: Subject, rules: &mut Vec<String>) -> bool {
     let mut removed = Keywords::new();
     for (test, rest) in [

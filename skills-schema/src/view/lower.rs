@@ -1,5 +1,5 @@
-//! Brings a portable schema down to what a provider takes. Each rule that is lost on the way is
-//! put into the description of its place.
+//! Rewrites a portable schema into the subset that a provider supports. Each rule that is lost is
+//! added to the description at its place.
 
 use serde_json::{Value, json};
 use skills_contract::schema::Place;
@@ -19,7 +19,7 @@ pub(super) struct Lowered {
     /// Each schema in it is a `$ref`, an `anyOf`, or has at most one type.
     pub(super) schema: Value,
     pub(super) left_out: Vec<String>,
-    /// What no strict schema could say.
+    /// The reasons why the schema cannot be strict.
     pub(super) obstacles: Vec<String>,
 }
 
@@ -61,7 +61,7 @@ struct Lowerer<'a> {
 }
 
 impl Lowerer<'_> {
-    /// The root has the empty path.
+    /// Lowers the schema at `path`, which is empty for the root.
     fn lower(&mut self, schema: Value, path: &str) -> Value {
         let mut schema = keywords_of(schema);
         let reference = if path.is_empty() { None } else { self.take_reference(&mut schema) };
@@ -106,7 +106,7 @@ impl Lowerer<'_> {
         Some(json!({"$ref": schema.remove("$ref")}))
     }
 
-    /// Leaves a schema of one type, or gives the alternatives that it stands for.
+    /// Reduces `schema` to one type, or else removes its alternatives and returns them.
     fn split_into_branches(&mut self, schema: &mut Keywords, is_root: bool) -> Vec<Value> {
         let mut unions = self.flattener.gather(schema);
         name_type(schema);
@@ -127,7 +127,7 @@ impl Lowerer<'_> {
         let (own, shared): (Keywords, Keywords) = (std::mem::take(schema).into_iter())
             .partition(|(keyword, _)| merge::NOTES.contains(&keyword.as_str()));
         *schema = own;
-        // Alternatives inside what is repeated would double the size with each level.
+        // Copying the shared keywords into each branch doubles the size at each level of nesting.
         let inner = shared.iter().filter(|(keyword, _)| holds_schemas(keyword));
         let size: usize = inner.map(|(_, inner)| inner.to_string().len()).sum();
         let bytes_left = self.bytes_left.checked_sub(size * (first.len() - 1));

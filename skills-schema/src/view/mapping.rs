@@ -32,7 +32,8 @@ impl ArgumentMapping {
         Self { aliases, null_means_absent: *view != shape, shape }
     }
 
-    /// The arguments as the contract wants them, unless they are so already or are unreadable.
+    /// The arguments converted to what the contract wants. It is `None` if no conversion is needed,
+    /// or if they cannot be parsed.
     pub fn undo(&self, sent: &[u8], limits: &Limits) -> Option<Vec<u8>> {
         if self.aliases.is_empty() && !self.null_means_absent {
             return None;

@@ -31,8 +31,8 @@ pub(super) fn exactly(schema: &mut Keywords, part: Keywords) {
     }
 }
 
-/// Adds the keywords of `part`, and gives back those that clash. A keyword for the remaining
-/// fields or items then speaks for both.
+/// Adds the keywords of `part`, and returns those that clash. This may change the meaning: a
+/// keyword such as `additionalProperties` then applies to the fields of both.
 pub(super) fn loosely(schema: &mut Keywords, part: Keywords) -> Keywords {
     let mut clashes = Keywords::new();
     for (keyword, value) in part {

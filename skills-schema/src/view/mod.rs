@@ -1,8 +1,9 @@
-//! Views of a schema. The contract keeps the exact one, and the executor enforces that.
+//! Views are simplified copies of a schema for clients and models. The executor still enforces the
+//! exact one.
 //!
-//! Each starts from `portable`. For MCP, `loosen` takes out what clients refuse. For a provider,
-//! `lower` takes it down to the provider, a [`Budget`] decides whether it can be strict, and an
-//! [`ArgumentMapping`] makes the last changes.
+//! Each view starts from `portable`. For MCP, `loosen` removes what clients refuse. For a provider,
+//! `lower` rewrites it into the provider's subset, a [`Budget`] decides whether it can be strict,
+//! and an [`ArgumentMapping`] renames fields and adds nulls.
 
 mod budget;
 mod flatten;
@@ -43,16 +44,16 @@ pub struct ProviderView {
     pub parameters: Value,
     /// Whether the provider is asked to hold the model to the schema.
     pub is_strict: bool,
-    /// Why it is not, where it could have been asked.
+    /// Why the view is not strict, although strict mode was asked for.
     pub not_strict_because: Option<String>,
     /// The rules that only a description states.
     pub left_out: Vec<String>,
-    /// Leads from arguments that fit the view to the contract's input.
+    /// Converts arguments that fit the view into the contract's input.
     pub mapping: ArgumentMapping,
 }
 
 impl ProviderView {
-    /// The view is strict if there is a budget, and that admits it.
+    /// The view is strict if a budget is given and the schema fits it.
     pub fn new(provider: Provider, contract: &Contract, budget: Option<&mut Budget>) -> Self {
         let portable = portable(&contract.input_schema, Side::Input);
         let lower = |is_strict| lower::lower(&portable, Rules { provider, is_strict });

@@ -1,4 +1,4 @@
-//! What a skill is called, and how it is described, at every door for models.
+//! The name and description that a skill has in every interface for models.
 
 use ahash::AHashMap;
 use skills_contract::Contract;

@@ -25,7 +25,7 @@ const LARGEST_EXACT: u64 = 1 << 53;
 /// llama-server writes out each repeat of a length, and gives up its grammar at 2,000.
 const LONGEST_COUNTED: u64 = 1_000;
 
-/// Whether a bound says no more than that a number has 32 bits or more.
+/// Whether a bound is just the limit of a number type of 32 bits or more.
 pub(super) fn restates_a_type(keyword: &str, limit: &Value) -> bool {
     const F32: f64 = 3.402_823_5e38;
     let ends: &[f64] = match keyword {
@@ -48,7 +48,7 @@ pub(super) fn suits_every_client(keyword: &str, value: &Value) -> bool {
     }
 }
 
-/// Whether a server that makes a grammar of the schema also does.
+/// Whether the keyword also suits a model server that turns the schema into a grammar.
 pub(super) fn suits_every_server(keyword: &str, value: &Value) -> bool {
     suits_every_client(keyword, value)
         && match keyword {

@@ -1,4 +1,4 @@
-//! Plainer shapes in place of those that a provider lacks.
+//! Replaces constructs that a provider lacks, such as tuples, with simpler ones.
 
 use serde_json::{Value, json};
 use skills_contract::schema::keywords::Role;
@@ -75,9 +75,8 @@ pub(super) fn patterns_as_map(schema: &mut Keywords) -> Option<String> {
     Some(rule)
 }
 
-/// llama-server spells out which keys are not among the listed ones, and writes a broken grammar
-/// if one has a character that it must escape. An object without the keyword is open all the same.
-/// Tells whether the schema now accepts more.
+/// Removes `additionalProperties` if a field's name needs escaping, because llama-server then
+/// writes a broken grammar. The object stays open without it. Returns whether it now accepts more.
 pub(super) fn drop_additional_properties(schema: &mut Keywords) -> bool {
     let is_plain = |name: &String| name.is_ascii() && !name.contains([']', '\\']);
     let fields = schema.get("properties").and_then(Value::as_object);

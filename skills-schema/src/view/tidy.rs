@@ -8,7 +8,7 @@ use skills_contract::schema::{JsonType, Side, tighten};
 
 use super::{Keywords, UNIONS, describe, keywords_of, list, merge, pattern, take_list};
 
-/// Where every client takes `true` and `false` for a schema.
+/// The keywords under which every client accepts `true` and `false` as schemas.
 const MAY_BE_BOOLEAN: [&str; 3] =
     ["additionalProperties", "unevaluatedProperties", "unevaluatedItems"];
 
@@ -28,7 +28,7 @@ pub(super) fn tidy(schema: &mut Value, side: Side) {
     let boolean =
         |keyword: &str| Some((keyword.to_owned(), keywords.get(keyword)?.as_bool()?.into()));
     let booleans: Keywords = MAY_BE_BOOLEAN.into_iter().filter_map(boolean).collect();
-    // A condition has to keep its nulls, as an output does.
+    // Conditions are tidied like outputs, because dropping `null` would change their result.
     walk::for_each_subschema(&mut keywords, |role, subschema| {
         tidy(subschema, if role == Role::Test { Side::Output } else { side })
     });
@@ -130,7 +130,7 @@ fn are_exclusive(branches: &[Value]) -> bool {
     })
 }
 
-/// Where leaving a field out says the same as `null`, one plain type will do.
+/// Removes `null` from optional fields for which it means the same as leaving them out.
 fn drop_needless_nulls(schema: &mut Keywords) {
     let required = list(schema, "required").to_vec();
     let fields = schema.get_mut("properties").and_then(Value::as_object_mut);
@@ -144,7 +144,8 @@ fn drop_needless_nulls(schema: &mut Keywords) {
     }
 }
 
-/// No keyword tells `Option<Option<T>>` from `Option<T>`, so the description has to.
+/// Whether `null` differs from absence. No keyword tells `Option<Option<T>>` from `Option<T>`, so
+/// this goes by the default and by whether the description mentions null.
 fn gives_null_a_meaning(field: &Value) -> bool {
     let description = field["description"].as_str().unwrap_or_default();
     let mut words = description.split(|c: char| !c.is_alphanumeric());

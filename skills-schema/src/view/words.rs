@@ -7,7 +7,8 @@ use super::flatten::must_fit;
 use super::{Keywords, describe, rules};
 use crate::wording;
 
-/// Removes each keyword that `keeps` refuses. Notes go to the description, and rules are given back.
+/// Removes each keyword that `keeps` refuses, and returns the constraints among them in words.
+/// Annotations go into the description.
 pub(super) fn take_rules(
     schema: &mut Keywords,
     keeps: impl Fn(&str, &Value) -> bool,

@@ -1,7 +1,7 @@
 //! Text from a file as documentation.
 
-/// A description that shows as it was written, and then a paragraph of ours.
-/// Nothing in it can become a doc test, a link or an HTML tag.
+/// The escaped description, followed by a paragraph of ours. Nothing in the description can become
+/// a doc test, a link or an HTML tag.
 pub(super) fn text(description: &str, ours: &str) -> String {
     let lines: Vec<_> = description.trim().lines().map(escape).collect();
     format!("{}\n\n{ours}", lines.join("\n")).trim().to_owned()
@@ -14,7 +14,7 @@ pub(super) fn escape(line: &str) -> String {
         if c.is_ascii_punctuation() {
             escaped.push('\\');
         }
-        // rustc refuses the marks that turn the direction of text.
+        // rustc refuses Unicode characters that change the direction of text.
         let is_invisible =
             c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         escaped.push(if is_invisible { ' ' } else { c });

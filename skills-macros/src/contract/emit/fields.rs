@@ -31,7 +31,8 @@ impl ToTokens for Type {
     }
 }
 
-/// What stands between the braces. The functions that give the defaults of `owner` go to `defaults`.
+/// The declarations of the fields. The functions for their defaults, which belong in `impl owner`,
+/// are added to `defaults`.
 pub(super) fn declare(
     fields: &Fields,
     vis: &TokenStream,
@@ -87,7 +88,7 @@ pub(super) fn declare(
     tokens
 }
 
-/// The fields of the value that `{}` stands for, if no field is required.
+/// The field initialisers for the value of an empty JSON object, if no field is required.
 pub(super) fn all_absent(fields: &Fields) -> Option<TokenStream> {
     let each = fields.fields.iter().map(|Field { name, presence, .. }| match presence {
         Presence::Required => None,

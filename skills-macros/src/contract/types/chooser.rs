@@ -14,10 +14,10 @@ use super::case::{self, AllOf, Key};
 use super::names::{self, Scope, Style};
 use super::{Body, Definition, Type, Variant, integers, standalone};
 
-/// The standard traits stop at tuples of this length.
+/// The standard library implements its traits only for tuples up to this length.
 const LONGEST_TUPLE: usize = 12;
 
-/// A named type: its cases, and the one JSON type of theirs that it is for, if it is for one.
+/// Identifies a named type by its cases and, if it covers only one JSON type of theirs, that type.
 type Identity = (Key, Option<JsonType>);
 
 pub(super) struct Chooser<'a, 's> {
@@ -25,7 +25,8 @@ pub(super) struct Chooser<'a, 's> {
     pub(super) root: &'a Value,
     pub(super) validators: OnceCell<SubschemaValidators>,
     pub(super) definitions: Vec<Definition>,
-    /// Makes the names in this side's standalone schemas unlike those of any other.
+    /// Keeps the definition names in this side's standalone schemas apart from those of other
+    /// schemas.
     prefix: String,
     scope: &'s mut Scope,
     /// The names that `$defs` gives.
@@ -41,7 +42,7 @@ impl<'a, 's> Chooser<'a, 's> {
         let root = contract.schema(side);
         let mut definitions =
             Vec::from_iter(walk::named(root, "$defs").chain(walk::named(root, "definitions")));
-        // A definition that only points to another has the lesser claim to name the type.
+        // Later entries win, so a definition with a `type` names the Rust type before a mere alias.
         definitions
             .sort_by_key(|(name, part)| (part.get("type").is_some(), std::cmp::Reverse(*name)));
         let key_of = |part| case::key(&without_null(&case::cases(root, &[vec![part]])));
@@ -77,7 +78,7 @@ impl<'a, 's> Chooser<'a, 's> {
         }
     }
 
-    /// The type of a value that meets one of `sources`. If it needs a name, it is like `name`.
+    /// The type of a value that meets one of `sources`. Any new type is named after `name`.
     pub(super) fn type_of(&mut self, sources: &[AllOf<'a>], name: &str) -> Type {
         let all = case::cases(self.root, sources);
         let is_secret = all.iter().any(|case| case.has_value("writeOnly", true));
@@ -92,7 +93,8 @@ impl<'a, 's> Chooser<'a, 's> {
         if kinds.contains(&JsonType::Number) {
             kinds.remove(&JsonType::Integer);
         }
-        // The root's own name must be left for the wrapper.
+        // `Input` or `Output` will name the `Option` or `Secret` around the type, so the type needs
+        // another.
         let name = match name == self.root_name() && (is_secret || is_nullable) {
             true => &format!("{name}Value"),
             false => name,
@@ -201,7 +203,7 @@ impl<'a, 's> Chooser<'a, 's> {
         }
     }
 
-    /// A type without a name, which therefore cannot hold itself.
+    /// Builds a list or a map. It has no name to refer to itself by, so recursion gives `Json`.
     pub(super) fn inline(
         &mut self,
         cases: &[Case<'a>],
@@ -252,7 +254,7 @@ impl<'a, 's> Chooser<'a, 's> {
         self.unfinished.pop();
 
         let schema = match is_root {
-            true => standalone::of_root(self.root, &self.prefix),
+            true => standalone::of_schema(self.root, self.root, &self.prefix),
             false => standalone::of_cases(self.root, cases, &self.prefix),
         };
         self.definitions.push(Definition {

@@ -8,13 +8,13 @@ use skills_contract::schema::cases::Case;
 use skills_contract::schema::keywords::OTHER_FIELDS;
 use skills_contract::schema::{JsonType, Side, walk};
 
-/// The sources of a value are alternatives. A value without any cannot occur.
+/// The fields of an object. Each has a list of sources: alternative sets of schemas for its value.
 pub(super) struct Layout<'a> {
     pub(super) fields: BTreeMap<&'a str, Vec<AllOf<'a>>>,
     pub(super) required: BTreeSet<&'a str>,
     /// The sources of the fields that are not listed, but must be kept.
     pub(super) others: Vec<AllOf<'a>>,
-    /// No other field gets past the executor.
+    /// The executor refuses any field that is not listed.
     pub(super) is_closed: bool,
 }
 
@@ -123,7 +123,7 @@ fn others<'a>(
     let is_bounded = OTHER_FIELDS.iter().any(|keyword| case.has(keyword))
         || match side {
             Side::Input => case.has("properties") || is_bare_root,
-            // A reader of an output passes over what a later version adds.
+            // An output type may ignore unlisted fields, which a later version could add.
             Side::Output => case.has("properties") && sources.is_empty(),
         };
     if !is_bounded {

@@ -43,7 +43,7 @@ fn range(case: &Case<'_>) -> (i128, i128) {
         bounds("minimum", 0).chain(bounds("exclusiveMinimum", 1)).fold(-UNBOUNDED, i128::max);
     let mut max =
         bounds("maximum", 0).chain(bounds("exclusiveMaximum", -1)).fold(UNBOUNDED, i128::min);
-    // A format binds only beside the type that it is for.
+    // Normalising turns a format into bounds only if the same schema has a `type`.
     let typed = case.schemas.iter().filter(|part| part.get("type").is_some());
     for format in typed.filter_map(|part| part["format"].as_str()) {
         if let Some(&(.., low, high)) = INTEGER_FORMATS.iter().find(|width| width.0 == format) {

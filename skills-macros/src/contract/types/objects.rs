@@ -8,7 +8,7 @@ use super::{Body, Field, Fields, Presence, Type, Variant};
 use skills_contract::schema::cases::Case;
 use skills_contract::schema::{JsonType, Side, tag};
 
-/// With these, an object may be invalid once an absent field is written out.
+/// Under these keywords, filling in a default for an absent field could make the object invalid.
 const DEPEND_ON_PRESENCE: [&str; 5] =
     ["dependentRequired", "dependentSchemas", "if", "maxProperties", "not"];
 

@@ -2,33 +2,31 @@
 //! with all that it refers to under `$defs`. So a type keeps its constraints
 //! inside a pipeline's output or another skill's input.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use skills_contract::schema::cases::Case;
-use skills_contract::schema::{pointer, walk};
+use skills_contract::schema::{bundle, pointer, walk};
 
 use super::case::significant;
 
-struct Copier<'p> {
-    root: &'p Value,
-    prefix: &'p str,
-    definitions: Map<String, Value>,
-}
+/// The keywords that only make sense where a schema stands in its file.
+const OF_DOCUMENT: &[&str] = &["$defs", "definitions", "$id", "$schema"];
 
-pub(super) fn of_root(root: &Value, prefix: &str) -> String {
-    Copier::run(root, prefix, |copier| copier.copy(root))
+pub(super) fn of_schema(root: &Value, schema: &Value, prefix: &str) -> String {
+    let name = |reference: &str, _| prefix.to_owned() + &definition_name(reference);
+    bundle(root, schema, name, |copy| walk::remove(copy, OF_DOCUMENT)).to_string()
 }
 
 pub(super) fn of_cases(root: &Value, cases: &[Case<'_>], prefix: &str) -> String {
-    Copier::run(root, prefix, |copier| {
-        let each = cases.iter().map(|case| {
-            // A part brings those that are written inside it.
-            let members = significant(case).flat_map(|outer| walk::list(outer, "allOf"));
-            let inside: Vec<_> = members.flat_map(walk::all).collect();
-            let parts = significant(case).filter(|part| !walk::includes(&inside, part));
-            combine("allOf", parts.map(|part| copier.copy(part)).collect())
-        });
-        combine("anyOf", each.collect())
-    })
+    let of_case = |case| {
+        // The copy of a schema already contains those under its `allOf`.
+        let members = significant(case).flat_map(|outer| walk::list(outer, "allOf"));
+        let inside: Vec<_> = members.flat_map(walk::all).collect();
+        let parts = significant(case).filter(|part| !walk::includes(&inside, part));
+        let mut parts: Vec<_> = parts.cloned().collect();
+        parts.iter_mut().for_each(|part| walk::remove(part, OF_DOCUMENT));
+        combine("allOf", parts)
+    };
+    of_schema(root, &combine("anyOf", cases.iter().map(of_case).collect()), prefix)
 }
 
 fn combine(keyword: &str, mut schemas: Vec<Value>) -> Value {
@@ -39,49 +37,13 @@ fn combine(keyword: &str, mut schemas: Vec<Value>) -> Value {
     }
 }
 
-impl<'p> Copier<'p> {
-    fn run(root: &'p Value, prefix: &'p str, build: impl FnOnce(&mut Self) -> Value) -> String {
-        let mut copier = Self { root, prefix, definitions: Map::new() };
-        let mut schema = build(&mut copier);
-        if !copier.definitions.is_empty() {
-            schema["$defs"] = copier.definitions.into();
-        }
-        schema.to_string()
-    }
-
-    fn copy(&mut self, part: &Value) -> Value {
-        let mut copy = part.clone();
-        if let Some(keywords) = copy.as_object_mut() {
-            keywords.retain(|keyword, _| {
-                !matches!(keyword.as_str(), "$defs" | "definitions" | "$id" | "$schema")
-            });
-        }
-        walk::edit_each(std::slice::from_mut(&mut copy), &mut |keywords| {
-            if let Some(Value::String(reference)) = keywords.get_mut("$ref")
-                && let Some(pointer) = pointer::from_reference(reference)
-                && let Some(target) = self.root.pointer(&pointer)
-            {
-                *reference = format!("#/$defs/{}", self.define(&pointer, target));
-            }
-        });
-        copy
-    }
-
-    /// The name is the pointer, in characters that a reference need not escape.
-    fn define(&mut self, pointer: &str, target: &Value) -> String {
-        let mut name = self.prefix.to_owned();
-        for c in pointer.replacen("/$defs/", "//", 1).chars() {
-            match c {
-                '/' => name.push('.'),
-                '_' | '0'..='9' | 'A'..='Z' | 'a'..='z' => name.push(c),
-                _ => name += &format!("-{:x}-", u32::from(c)),
-            }
-        }
-        if !self.definitions.contains_key(&name) {
-            // It may refer to itself.
-            self.definitions.insert(name.clone(), Value::Null);
-            self.definitions[&name] = self.copy(target);
-        }
-        name
-    }
+/// The target's pointer, in characters that a `$ref` need not escape.
+fn definition_name(reference: &str) -> String {
+    let spell = |c: char| match c {
+        '/' => ".".to_owned(),
+        '_' | '0'..='9' | 'A'..='Z' | 'a'..='z' => c.to_string(),
+        _ => format!("-{:x}-", u32::from(c)),
+    };
+    let pointer = pointer::from_reference(reference).unwrap_or_default();
+    pointer.replacen("/$defs/", "//", 1).chars().map(spell).collect()
 }

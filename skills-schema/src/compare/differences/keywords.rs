@@ -19,7 +19,7 @@ fn is_structural(keyword: &str) -> bool {
         || matches!(keyword, "type" | "const" | "enum" | "required")
 }
 
-/// Each variant that its tags tell from all others, as it was and as it is.
+/// The old and the new form of each variant that its tags identify in both versions.
 pub(super) fn same_variants<'a>(old: &Place<'a>, new: &Place<'a>) -> Vec<[Place<'a>; 2]> {
     let only = |place: &Place<'a>, variant: &'a Value| {
         let mut only = place.clone();
@@ -30,8 +30,8 @@ pub(super) fn same_variants<'a>(old: &Place<'a>, new: &Place<'a>) -> Vec<[Place<
     variants.filter_map(|&variant| Some([only(old, variant)?, only(new, variant)?])).collect()
 }
 
-/// The changes to notes on a variant's fields that do not show in the `merged` of all variants, as
-/// when two swap their defaults. `depth` is how many objects deep it looks.
+/// The changes to annotations on a variant's fields that `merged`, the view of all variants
+/// together, hides: two variants may swap their defaults. It looks `depth` objects deep.
 pub(super) fn variant_annotations<'a>(
     path: &Path,
     variant: &[Place<'a>; 2],
@@ -68,7 +68,7 @@ pub(super) fn changed_keywords<'a>(
     BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().filter_map(of_keyword).collect()
 }
 
-/// The values that one keyword has at a place, each under a text that is equal if they mean the same.
+/// The values that one keyword has at a place, keyed by a text that is equal for equal meanings.
 type KeywordValues<'a> = BTreeMap<String, &'a Value>;
 
 fn keyword_values<'a>(place: &Place<'a>) -> BTreeMap<&'a str, KeywordValues<'a>> {
@@ -78,7 +78,7 @@ fn keyword_values<'a>(place: &Place<'a>) -> BTreeMap<&'a str, KeywordValues<'a>>
             let meaning = match keyword.as_str() {
                 keyword if is_structural(keyword) => continue,
                 keyword if is_enforced(keyword, value) => phrase(keyword, value),
-                // These name types, or come and go with the release of a generator.
+                // These only name types, or change with the version of the schema generator.
                 "title" | "definitions" => continue,
                 keyword if keyword.starts_with('$') || value.is_null() => continue,
                 "description" => {

@@ -20,28 +20,28 @@ pub struct Difference {
     pub path: Path,
     /// Such as `must now be at most 50 (was at most 100)`.
     pub words: String,
-    /// What it seems to do, taken alone.
+    /// Its likely effect, ignoring all other changes.
     pub effect: Effect,
-    /// The [`rule`](crate::Detail::rule) of a mistake that is due to it, if that is known.
+    /// The [`rule`](skills_contract::Detail::rule) of a violation that it causes, if that is known.
     pub rule: Option<String>,
     /// Whether it brings a field that was not there.
     pub is_new_field: bool,
-    /// Whether it takes away a field whose types any unlisted field may have.
+    /// Whether it removes a field whose values are still allowed, as an unlisted field.
     pub is_lost_field: bool,
 }
 
 /// What a change does to the values that a schema accepts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// Only a note changed.
+    /// Only an annotation changed.
     None,
-    /// They are the same, but a note that callers rely on is gone: a `unit`, or `writeOnly`.
+    /// The same values are accepted, but callers lose an annotation: a `unit`, or `writeOnly`.
     Redefines,
-    /// There are fewer.
+    /// Fewer values are accepted.
     Narrows,
-    /// There are more.
+    /// More values are accepted.
     Widens,
-    /// It may do both.
+    /// Some values may be lost and others gained.
     Either,
 }
 
@@ -69,7 +69,7 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
 }
 
 impl Effect {
-    /// Whether the schema accepts the values that it did.
+    /// Whether only an annotation changed, so that the same values are accepted.
     pub fn is_of_note(self) -> bool {
         matches!(self, Self::None | Self::Redefines)
     }
