@@ -32,7 +32,7 @@ pub enum Conditions {
     Ignore,
     /// One case has `then` and the other `else`.
     Split,
-    /// The case with `then` also has the schema of `if`, as a value that is made for it must meet.
+    /// As `Split`, and the case with `then` also has the schema of `if`. Generating values needs it.
     SplitWithTest,
 }
 
@@ -128,8 +128,8 @@ impl<'a> Case<'a> {
     fn push(&mut self, schema: &'a Value) {
         self.schemas.push(schema);
         if schema.get("type").is_some() {
-            let is_named = |it: &JsonType| walk::types(schema).any(|name| it.is_allowed_by(name));
-            self.restrict_types(JsonType::ALL.into_iter().filter(is_named));
+            let allowed = |name| JsonType::ALL.into_iter().filter(move |it| it.is_allowed_by(name));
+            self.restrict_types(walk::types(schema).flat_map(allowed));
         }
         let constant = schema.get("const").map(std::slice::from_ref);
         for list in schema["enum"].as_array().map(Vec::as_slice).into_iter().chain(constant) {

@@ -15,7 +15,8 @@ pub(super) type Cases<'a> = Rc<[Case<'a>]>;
 
 pub(super) struct CaseCache<'a> {
     root: &'a Value,
-    expanded: AHashMap<Vec<Vec<*const Value>>, Cases<'a>>,
+    /// Keyed by the addresses of the schemas of each source, with a null after each source.
+    expanded: AHashMap<Vec<*const Value>, Cases<'a>>,
     patterns: AHashMap<&'a str, Option<Regex>>,
 }
 
@@ -48,7 +49,9 @@ impl<'a> CaseCache<'a> {
     fn of_any(&mut self, sources: &[Vec<&'a Value>]) -> Cases<'a> {
         let expand = || {
             let (mut found, mut seen) = (Vec::new(), AHashSet::new());
-            for source in sources.iter().filter(|source| seen.insert(addresses(source))) {
+            for source in
+                sources.iter().filter(|it| sources.len() == 1 || seen.insert(addresses(it)))
+            {
                 // The test of an `if` is left out, or its fields would seem to be required.
                 match cases::expand(self.root, source, Conditions::Split) {
                     Ok(cases) if found.len() + cases.len() <= MOST_CASES => found.extend(cases),
@@ -58,7 +61,10 @@ impl<'a> CaseCache<'a> {
             }
             found.into()
         };
-        let key = sources.iter().map(|source| addresses(source)).collect();
+        let key = sources
+            .iter()
+            .flat_map(|source| source.iter().map(|&it| ptr::from_ref(it)).chain([ptr::null()]))
+            .collect();
         Rc::clone(self.expanded.entry(key).or_insert_with(expand))
     }
 }
