@@ -1,14 +1,14 @@
-//! The media types that can be told from bytes. A contract may name no other,
-//! since nothing could hold it to one.
+//! The media types that can be detected from a file's bytes. A contract may name no other type,
+//! because it could not be enforced.
 
 use serde_json::Value;
 
-use crate::nearest;
+use crate::{nearest, suggestion};
 
 /// The schema keyword that lists the types which a `Blob` may have.
 pub const KEYWORD: &str = "allowed_mime_types";
 
-/// The type of bytes that are nothing more particular. Named in a contract, it admits all.
+/// The type of bytes of no known type. In a contract, it allows every file.
 pub const BYTES: &str = "application/octet-stream";
 
 /// The kinds of text.
@@ -23,7 +23,7 @@ pub const TEXTS: &[&str] = &[
     "text/tab-separated-values",
 ];
 
-/// The types that have a signature.
+/// The binary types, which are detected by their signature (magic bytes).
 pub const SIGNED: &[&str] = &[
     "application/dicom",
     "application/epub+zip",
@@ -81,7 +81,7 @@ pub const SIGNED: &[&str] = &[
 
 const FAMILIES: &[&str] = &["audio/*", "image/*", "text/*", "video/*"];
 
-/// Other names in use, each with the name here.
+/// Other names in common use, each with its canonical name.
 pub const ALIASES: &[(&str, &str)] = &[
     ("application/jsonl", "application/x-ndjson"),
     ("audio/m4a", "audio/mp4"),
@@ -100,7 +100,7 @@ fn names() -> impl Iterator<Item = &'static str> {
     [TEXTS, SIGNED, FAMILIES, &[BYTES]].into_iter().flatten().copied()
 }
 
-/// The name here of a type, or of a family such as `image/*`, in any letter case.
+/// The canonical name of a type, or of a family such as `image/*`, given in any letter case.
 pub fn canonical(name: &str) -> Option<&'static str> {
     let mut spellings = names().map(|known| (known, known)).chain(ALIASES.iter().copied());
     spellings.find(|(spelling, _)| spelling.eq_ignore_ascii_case(name)).map(|(_, known)| known)
@@ -141,20 +141,13 @@ fn known(name: &str) -> Result<&'static str, String> {
     if let Some(known) = canonical(name) {
         return Ok(known);
     }
-    // All types of a family begin alike, which says nothing about which one was meant.
+    // Only subtypes are compared, because a shared prefix such as `image/` makes all look close.
     let subtype = |name: &'static str| name.rsplit('/').next().unwrap_or(name);
     let given = name.rsplit('/').next().unwrap_or(name);
     let meant = nearest(given, names().map(subtype).filter(|known| *known != "*"))
         .and_then(|meant| names().find(|known| subtype(known) == meant));
-    Err(match meant {
-        Some(meant) => {
-            format!(
-                "{name:?} is no media type that can be told from bytes; did you mean {meant:?}?"
-            )
-        }
-        None => format!(
-            "{name:?} is no media type that can be told from bytes: name a wider one, \
-             such as \"text/plain\", \"image/*\" or \"application/zip\""
-        ),
-    })
+    let wider = r#": name a wider one, such as "text/plain", "image/*" or "application/zip""#;
+    // Media types are quoted as strings, as they are written in a contract.
+    let advice = meant.map_or(wider.to_owned(), |meant| suggestion(meant).replace('`', "\""));
+    Err(format!("{name:?} is no media type that can be told from bytes{advice}"))
 }

@@ -1,11 +1,9 @@
 //! What a contract says about failure and load.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::codes::*;
-use crate::{Contract, CpuLimit, MemoryLimit, did_you_mean, rules};
+use crate::{CpuLimit, MemoryLimit};
 
 /// The reserved codes that `on` may name, each with its short name.
 pub const TRIGGERS: &[(&str, &str)] = &[
@@ -21,7 +19,7 @@ pub const TRIGGERS: &[(&str, &str)] = &[
 /// The codes after which nobody knows how much of its work a skill has done.
 const UNFINISHED: &[&str] =
     &[TIMEOUT, UNKNOWN_ERROR, OUTPUT_SCHEMA_VIOLATION, RESOURCE_EXHAUSTION, UNAVAILABLE];
-/// The codes of calls that were not let in.
+/// The codes of calls that were refused before the skill ran.
 const REFUSALS: &[&str] = &[CIRCUIT_OPEN, RATE_LIMIT_EXCEEDED];
 
 /// When, and how often, a failed attempt is made again.
@@ -29,7 +27,7 @@ const REFUSALS: &[&str] = &[CIRCUIT_OPEN, RATE_LIMIT_EXCEEDED];
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RetryPolicy {
-    /// Attempts in all, the first among them: 3.
+    /// The number of attempts, including the first: 3.
     pub max_attempts: u32,
     /// The longest wait before the second attempt: 100. It doubles for each further one.
     pub backoff_ms: u64,
@@ -45,12 +43,13 @@ pub struct RetryPolicy {
 pub struct Fallback {
     /// `name` or `name@major`.
     pub skill: String,
-    /// The codes that lead to it. None stands for every reserved fault and `CIRCUIT_OPEN`.
+    /// The codes that trigger the fallback. An empty list means every reserved fault and
+    /// `CIRCUIT_OPEN`.
     #[serde(default, deserialize_with = "triggers", skip_serializing_if = "Vec::is_empty")]
     pub on: Vec<String>,
 }
 
-/// When a failing skill is given a rest.
+/// When to stop calling a failing skill, and for how long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -69,7 +68,7 @@ pub struct Isolation {
     /// The resident memory of the worker and its children.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory: Option<MemoryLimit>,
-    /// Their use of the processor during one call.
+    /// The processor use of the worker and its children during one call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu: Option<CpuLimit>,
 }
@@ -146,54 +145,5 @@ pub(crate) fn isolation<'de, D: Deserializer<'de>>(
     match serde_json::Value::deserialize(deserializer)? {
         serde_json::Value::Bool(isolate) => Ok(isolate.then(Isolation::default)),
         limits => Isolation::deserialize(limits).map(Some).map_err(de::Error::custom),
-    }
-}
-
-impl Contract {
-    pub(crate) fn check_policies(&self, check: &mut impl FnMut(&str, Result<(), String>)) {
-        let duration = |milliseconds| rules::duration_range(Duration::from_millis(milliseconds));
-        if let Some(retry) = &self.retry_policy {
-            check("/retry_policy/max_attempts", rules::count(retry.max_attempts));
-            check("/retry_policy/backoff_ms", duration(retry.backoff_ms));
-            if retry.on.is_empty() {
-                check(
-                    "/retry_policy/on",
-                    Err("list at least one code, or leave `on` out".to_owned()),
-                );
-            }
-            let retried = |code: &String| {
-                self.check_trigger(code).and_then(|()| check_retry(code, self.is_repeatable()))
-            };
-            check("/retry_policy/on", retry.on.iter().try_for_each(retried));
-        }
-        if let Some(fallback) = &self.fallback {
-            if fallback.skill == self.id() {
-                check(
-                    "/fallback/skill",
-                    Err("a skill cannot be its own fallback: use a retry".to_owned()),
-                );
-            }
-            if fallback.on.is_empty() {
-                check("/fallback", check_default_fallback(self.is_repeatable()));
-            }
-            check("/fallback/on", fallback.on.iter().try_for_each(|code| self.check_trigger(code)));
-        }
-        if let Some(breaker) = &self.breaker {
-            check("/breaker/failures", rules::count(breaker.failures));
-            check("/breaker/cooldown_ms", duration(breaker.cooldown_ms));
-        }
-        check("/max_concurrency", self.max_concurrency.map_or(Ok(()), rules::count));
-    }
-
-    fn check_trigger(&self, code: &str) -> Result<(), String> {
-        let declared = self.error_codes.iter().map(|error| error.code.as_str());
-        let known: Vec<_> = declared.chain(TRIGGERS.iter().map(|&(_, code)| code)).collect();
-        if known.contains(&code) {
-            return Ok(());
-        }
-        Err(format!(
-            "`on` names {code}, which is neither a declared error nor a fault{}",
-            did_you_mean(code, known)
-        ))
     }
 }

@@ -1,4 +1,4 @@
-//! All that is done with a JSON Schema at run time, for `skills-core`, `skills-host` and
+//! Validates, repairs, compares and describes JSON Schemas, for `skills-core`, `skills-host` and
 //! `contract!`. It knows nothing of calls or of Tokio.
 //!
 //! It is internal to those crates, and may change in any release.
@@ -9,6 +9,7 @@ pub mod compare;
 pub mod json;
 pub mod losses;
 pub mod outline;
+mod pattern;
 pub mod repair;
 pub mod sniff;
 pub mod soundness;

@@ -8,10 +8,6 @@ pub const ANY: &str = "\0";
 /// What is shown instead of a secret.
 pub const HIDDEN: &str = "[secret]";
 
-pub fn is_secret(schema: &Value) -> bool {
-    schema["writeOnly"] == true
-}
-
 /// What a schema says about one place in a value, through every `$ref` and
 /// alternative.
 ///
@@ -52,9 +48,7 @@ impl<'a> Place<'a> {
             let others =
                 ["items", "unevaluatedItems", "additionalProperties", "unevaluatedProperties"];
             children.extend(others.iter().filter_map(|keyword| schema.get(keyword)));
-            children.extend(
-                schema["patternProperties"].as_object().into_iter().flat_map(|all| all.values()),
-            );
+            children.extend(walk::named(schema, "patternProperties").map(|(_, child)| child));
         }
         Self::within(self.root, children)
     }
@@ -65,7 +59,7 @@ impl<'a> Place<'a> {
         sorted(listed.flat_map(|fields| fields.keys().map(String::as_str)))
     }
 
-    /// The JSON types that are named here, sorted. None are where any value may stand.
+    /// The JSON types that are named here, sorted. The list is empty where any value is allowed.
     pub fn types(&self) -> Vec<&'a str> {
         let named = self.schemas.iter().flat_map(|schema| walk::types(schema));
         sorted(named.chain(self.choices().map(|choice| -> &str { walk::type_of(choice) })))
@@ -73,12 +67,12 @@ impl<'a> Place<'a> {
 
     /// Whether bytes stand here, in Base64.
     pub fn is_blob(&self) -> bool {
-        self.keyword("format").any(|format| format == "byte")
+        self.schemas.iter().any(|schema| walk::is_blob(schema))
     }
 
     /// Whether the value here must never be shown.
     pub fn is_secret(&self) -> bool {
-        self.schemas.iter().any(|schema| is_secret(schema))
+        self.schemas.iter().any(|schema| walk::is_secret(schema))
     }
 
     /// Replaces each secret in `value`, which stands here.
@@ -117,15 +111,11 @@ impl<'a> Place<'a> {
 
     /// Whether the field must be there whichever alternative is taken.
     pub fn requires(&self, field: &str) -> bool {
-        let lists = |schema: &Value| {
-            schema["required"]
-                .as_array()
-                .is_some_and(|names| names.iter().any(|name| name == field))
-        };
         self.schemas.first().is_some_and(|schema| {
             walk::holds_always(self.root, schema, &|schema| {
-                // A null has no fields to leave out.
-                (lists(schema) || schema["type"] == "null").then_some(true)
+                // A `null` alternative has no fields at all, so it does not make the field
+                // optional.
+                (walk::requires(schema, field) || schema["type"] == "null").then_some(true)
             })
         })
     }

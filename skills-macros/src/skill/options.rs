@@ -1,7 +1,6 @@
 //! The options of `#[skill(…)]` and `#[pipeline(…)]`.
 
 use proc_macro2::TokenStream;
-use skills_contract::routing::check_priority;
 use skills_contract::{Contract, rules};
 use syn::ext::IdentExt;
 use syn::{Meta, Path};
@@ -32,7 +31,8 @@ const OPTIONS: &[&str] = &[
 
 pub(super) struct Options {
     pub(super) krate: Path,
-    /// The terms that options state. The description and the schemas come later.
+    /// The contract as far as the options state it. The description and schemas are added at
+    /// start-up.
     pub(super) contract: Contract,
     pub(super) docs: TokenStream,
     pub(super) implements: Option<Path>,
@@ -70,7 +70,7 @@ impl Options {
                 errors.keep(result);
             }
         }
-        // An unknown option may be the `name`, `implements` or description that seems to be missing.
+        // An unknown option may be a misspelling of one that the checks below would miss.
         if find("implements").is_some() || !are_all_known {
             return options;
         }
@@ -81,7 +81,7 @@ impl Options {
             errors.push(destructive, "`destructive` contradicts `read_only`: keep one");
         }
         if let (Some(priority), None) = (find("priority"), find("accepts"))
-            && let Err(message) = check_priority(&options.contract)
+            && let Err(message) = options.contract.check_priority()
         {
             errors.push(priority, message);
         }

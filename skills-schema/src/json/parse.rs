@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use simd_json::{Buffers, ErrorType, INPUT_PADDING, Node as Slot, Tape};
 use skills_contract::Limits;
 
-use super::{Arguments, Node, integers, screen};
+use super::{Arguments, Node, checks, integers};
 
 /// A thread keeps the buffers of documents up to this size for its next call.
 const LARGEST_KEPT: usize = 1 << 20;
@@ -15,7 +15,8 @@ thread_local! {
     static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
 }
 
-/// The process keeps one set for larger ones, since fresh pages take longer to map than to parse.
+/// The process keeps one set of buffers for larger documents, because mapping fresh memory takes
+/// longer than parsing.
 static LARGE_SCRATCH: Mutex<Option<Box<Scratch>>> = Mutex::new(None);
 
 struct Scratch {
@@ -53,12 +54,12 @@ pub(crate) fn with_document<T>(
     if json.len() > max_bytes {
         return Err(Unreadable::TooLarge { limit: max_bytes });
     }
-    if screen::has_more_values_than(json, limits.values) {
+    if checks::has_more_values_than(json, limits.values) {
         return Err(Unreadable::TooManyValues { limit: limits.values });
     }
 
     let is_large = json.len() > LARGEST_KEPT;
-    // Taken, not borrowed: `use_document` runs a user's code, which may call a skill.
+    // The buffers are taken and not borrowed, because `use_document` may call another skill.
     let mut scratch = Scratch::take(is_large)
         .filter(|scratch| scratch.max_depth == limits.depth)
         .unwrap_or_else(|| Scratch::new(limits.depth));
@@ -67,7 +68,7 @@ pub(crate) fn with_document<T>(
     result
 }
 
-/// For a process whose memory is measured.
+/// Frees the buffers kept for large documents, so that they do not count against a memory limit.
 pub fn free_large_buffers() {
     Scratch::take(true);
 }
@@ -81,7 +82,7 @@ impl Scratch {
         }
     }
 
-    /// A tape of many values is several times the size of their text, and is let go.
+    /// Keeps the buffers for reuse, unless a large tape would hold on to too much memory.
     #[inline]
     fn keep(self: Box<Self>, is_large: bool) {
         if !is_large {
@@ -107,7 +108,7 @@ impl Scratch {
         json: &[u8],
         use_document: impl FnOnce(&mut Document<'_>) -> T,
     ) -> Result<T, Unreadable> {
-        // The padding may hold anything, so the buffer is only ever grown.
+        // simd-json ignores what the padding holds, so the buffer is grown but never cleared.
         if self.text.len() < json.len() + INPUT_PADDING {
             self.text = vec![0; json.len() + INPUT_PADDING];
         }
@@ -119,8 +120,8 @@ impl Scratch {
 
         let token_starts = self.buffers.structural_indexes();
         let mut document = Document { source: json, token_starts, tape };
-        let result = if screen::has_bad_key(document.root()) {
-            Err(Unreadable::BadKeys(screen::bad_keys(document.root())))
+        let result = if checks::has_bad_key(document.root()) {
+            Err(Unreadable::BadKeys(checks::bad_keys(document.root())))
         } else {
             Ok(use_document(&mut document))
         };

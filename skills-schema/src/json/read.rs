@@ -15,8 +15,8 @@ use super::{Elements, Members, Node, View, integers};
 /// The name by which `serde_json::value::RawValue` asks for the text of a value.
 const RAW_VALUE: &str = "$serde_json::private::RawValue";
 
-/// An integer is only parsed as a float if it is at least this far from zero.
-const FAR: f64 = -(i64::MIN as f64);
+/// The parser turns an integer into a float only if it is at least this far from zero.
+const BEYOND_I64: f64 = -(i64::MIN as f64);
 
 /// A validated input, ready to be deserialised.
 #[derive(Clone, Copy)]
@@ -25,6 +25,13 @@ pub struct Arguments<'a> {
     /// The input as it was sent.
     pub text: &'a [u8],
     pub(super) token_starts: &'a [u32],
+}
+
+impl fmt::Debug for Arguments<'_> {
+    /// Leaves out the text, which may hold a secret.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Arguments").finish_non_exhaustive()
+    }
 }
 
 impl Arguments<'_> {
@@ -40,10 +47,10 @@ struct Reader<'a>(Node<'a>, &'a Source<'a>);
 
 /// A type refused a value that its schema accepts.
 #[derive(Debug)]
-pub struct ReadError(Box<Refusal>);
+pub struct ReadError(Box<ErrorDetails>);
 
 #[derive(Debug)]
-struct Refusal {
+struct ErrorDetails {
     message: String,
     address: Option<usize>,
 }
@@ -53,7 +60,7 @@ impl ReadError {
         root.pointer_to(self.0.address.unwrap_or_default())
     }
 
-    /// The innermost value to be named is the one at fault.
+    /// Records where the error arose. The first call wins, since it comes from the innermost value.
     #[cold]
     fn at(mut self, node: Node<'_>) -> Self {
         self.0.address.get_or_insert(node.address());
@@ -64,7 +71,7 @@ impl ReadError {
 impl de::Error for ReadError {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self(Box::new(Refusal { message: message.to_string(), address: None }))
+        Self(Box::new(ErrorDetails { message: message.to_string(), address: None }))
     }
 }
 
@@ -116,7 +123,7 @@ impl<'de> Reader<'de> {
     }
 }
 
-/// Each method visits only what its type can be, so that little is compiled for each type.
+/// Each method calls only the visits that suit its type, so that less code is compiled per type.
 macro_rules! forward {
     ($target:ident: $($method:ident($($argument:ty),*))*) => {$(
         #[inline]
@@ -133,7 +140,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         match self.0.view() {
             View::Null => visitor.visit_unit(),
             View::Bool(value) => visitor.visit_bool(value),
-            View::Float(value) if value.abs() >= FAR && self.is_rounded_integer(value) => {
+            View::Float(value) if value.abs() >= BEYOND_I64 && self.is_rounded_integer(value) => {
                 Err(ReadError::custom("an integer of more than 64 bits would be rounded"))
             }
             View::Unsigned(_) | View::Signed(_) | View::Float(_) => self.number(visitor),

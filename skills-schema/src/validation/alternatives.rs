@@ -12,10 +12,10 @@ type Branch<'a> = &'a [ValidationError<'static>];
 
 pub(super) enum Diagnosis<'a> {
     /// The errors of the one alternative that the value resembles.
-    Meant(Branch<'a>),
-    /// The value at this pointer chooses the alternative, and chooses none.
-    Unchosen(&'a str, Vec<String>),
-    /// The value is as far from each of these.
+    Closest(Branch<'a>),
+    /// The value at this pointer selects the alternative, but is none of these expected values.
+    NoMatch(&'a str, Vec<String>),
+    /// The value is equally close to each of these alternatives.
     Tied(Vec<Branch<'a>>),
 }
 
@@ -27,10 +27,10 @@ pub(super) fn diagnose<'a>(
 
     let candidates = match rule_out(&branches, |error| error.instance_path().as_str() == pointer) {
         Ok(candidates) => candidates,
-        Err(wanted) => return Diagnosis::Unchosen(pointer, wanted),
+        Err(wanted) => return Diagnosis::NoMatch(pointer, wanted),
     };
     if let [only] = candidates[..] {
-        return Diagnosis::Meant(only);
+        return Diagnosis::Closest(only);
     }
 
     let is_tag = |error: Error<'_>| {
@@ -41,7 +41,7 @@ pub(super) fn diagnose<'a>(
         Ok(candidates) => candidates,
         Err(wanted) => {
             let tag = candidates.iter().copied().flatten().find(|error| is_tag(error));
-            return Diagnosis::Unchosen(
+            return Diagnosis::NoMatch(
                 tag.map_or(pointer, |tag| tag.instance_path().as_str()),
                 wanted,
             );
@@ -61,12 +61,13 @@ pub(super) fn diagnose<'a>(
     let nearest: Vec<_> =
         candidates.into_iter().filter(|branch| Some(distance(branch)) == least).collect();
     match nearest[..] {
-        [only] => Diagnosis::Meant(only),
+        [only] => Diagnosis::Closest(only),
         _ => Diagnosis::Tied(nearest),
     }
 }
 
-/// The branches that the deciding errors leave or, if none, what each of them wanted.
+/// The branches that have no error for which `decides` holds. If there are none, the error lists
+/// the types or values that the branches expected.
 fn rule_out<'a>(
     branches: &[Branch<'a>],
     decides: impl Fn(Error<'_>) -> bool,
@@ -75,7 +76,7 @@ fn rule_out<'a>(
     let mut all_wanted = Vec::new();
     for &branch in branches {
         let deciding = branch.iter().filter(|error| decides(error));
-        // A list of values says more than the type that they share.
+        // An `enum` error is preferred to a `type` error, because it is more specific.
         let most_exact = (deciding
             .filter_map(|error| Some((matches!(error.kind(), Kind::Type { .. }), wanted(error)?))))
         .min();

@@ -2,12 +2,13 @@
 
 use fastrand::Rng;
 use serde_json::{Number, Value};
+use skills_contract::schema::JsonType;
 
 use super::Probe;
-use super::shape::{Kind, Shape};
+use super::shape::Shape;
 
 /// Where integer types end, and where floats stop being exact.
-const LANDMARKS: [(&str, i128); 11] = [
+const TYPE_LIMITS: [(&str, i128); 11] = [
     ("zero", 0),
     ("one", 1),
     ("minus_one", -1),
@@ -41,13 +42,14 @@ impl Range {
     fn of(shape: &Shape<'_>) -> Self {
         let numbers = |keyword| shape.keyword(keyword).filter_map(Value::as_number);
         let floats = |keyword| numbers(keyword).filter_map(Number::as_f64);
-        if shape.kind == Kind::Number {
+        if shape.kind == JsonType::Number {
             let least = floats("minimum").chain(floats("exclusiveMinimum").map(f64::next_up));
             let most = floats("maximum").chain(floats("exclusiveMaximum").map(f64::next_down));
             let step = floats("multipleOf").reduce(f64::max);
             return Self::Real { least: least.reduce(f64::max), most: most.reduce(f64::min), step };
         }
-        // Far beyond what can be sent, and far from overflow.
+        // Bounds are clamped to ±1e30, which is beyond any 64-bit integer and cannot overflow
+        // `i128`.
         let whole = |keyword, round: fn(f64) -> f64| {
             numbers(keyword).filter_map(move |number| {
                 number.as_i128().or(Some(round(number.as_f64()?).clamp(-1e30, 1e30) as i128))
@@ -78,7 +80,7 @@ impl Range {
                 let Some(step) = step else { return float(wanted.max(least).min(most)) };
                 let count = (wanted / step).round().max((least / step).ceil());
                 let multiple = count.min((most / step).floor()) * step;
-                // 3 × 0.1 is to be 0.3.
+                // Rounding to 15 digits makes 3 × 0.1 come out as 0.3.
                 float(format!("{multiple:.14e}").parse().ok()?)
             }
         }
@@ -86,7 +88,7 @@ impl Range {
 }
 
 fn integer(number: i128) -> Option<Value> {
-    // Past 64 bits, the nearest float may be the bound itself.
+    // Beyond 64 bits, the nearest float may equal the bound, so the next one outward is used.
     let outward = || Number::from_f64(number as f64 * (1.0 + f64::EPSILON));
     Number::from_i128(number).or_else(outward).map(Value::Number)
 }
@@ -153,9 +155,9 @@ pub(super) fn probes(shape: &Shape<'_>) -> Vec<Probe> {
         }
         Range::Real { .. } => range.nearest(number as f64) == float(number as f64),
     };
-    let landmarks = LANDMARKS.into_iter().filter(|&(_, number)| holds(number));
-    probes.extend(landmarks.map(|(name, number)| (name, integer(number))));
-    if shape.kind == Kind::Number {
+    let type_limits = TYPE_LIMITS.into_iter().filter(|&(_, number)| holds(number));
+    probes.extend(type_limits.map(|(name, number)| (name, integer(number))));
+    if shape.kind == JsonType::Number {
         let inside = FRACTIONS.into_iter().filter(|&(_, n)| range.nearest(n) == float(n));
         probes.extend(inside.map(|(name, number)| (name, float(number))));
     }

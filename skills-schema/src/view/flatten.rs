@@ -1,13 +1,13 @@
 //! Makes one object of a schema that is put together from parts and alternatives.
 
 use serde_json::{Value, json};
-use skills_contract::schema::walk::{self, choices};
+use skills_contract::schema::{tag, walk};
 
 use super::tidy::fold_unit_variants;
-use super::{Keywords, UNIONS, describe, keywords_of, list, merge, take_list, take_named};
+use super::{Keywords, UNIONS, describe, keywords_of, merge, take_list, take_named};
 use crate::wording::sentence;
 
-/// How many definitions may be merged in. It ends a cycle before JSON parsers find it too deep.
+/// How many definitions may be merged in. This ends a cycle before the result is too deep to parse.
 const MOST_REFERENCES: usize = 48;
 
 /// The root as one object, whose description says which fields go together.
@@ -30,19 +30,20 @@ impl<'a> Flattener<'a> {
         Self { root, references_left: MOST_REFERENCES, notes: Vec::new() }
     }
 
-    /// Merges in `allOf` and `$ref`. It gives back the lists of alternatives, to be dealt with.
+    /// Merges `allOf` and `$ref` into `schema`. It removes each `anyOf` and `oneOf`, and returns
+    /// them.
     pub(super) fn gather(&mut self, schema: &mut Keywords) -> Vec<(&'static str, Vec<Value>)> {
         let mut unions = Vec::new();
         let mut waiting = vec![std::mem::take(schema)];
         while let Some(mut part) = waiting.pop() {
             waiting.extend(take_list(&mut part, "allOf").into_iter().rev().map(keywords_of));
             if let Some(reference) = part.remove("$ref") {
-                let target = walk::target(self.root, &json!({"$ref": reference}));
+                let target = reference.as_str().and_then(|text| walk::resolve(self.root, text));
                 if let Some(target) = target.filter(|_| self.references_left > 0) {
                     self.references_left -= 1;
                     waiting.push(keywords_of(target.clone()));
                 } else {
-                    // Its fields are unknown here, and must not be shut out.
+                    // The target's fields are unknown here, so the object must stay open to them.
                     part.remove("unevaluatedProperties");
                     schema.remove("unevaluatedProperties");
                 }
@@ -50,7 +51,7 @@ impl<'a> Flattener<'a> {
             unions.extend(UNIONS.map(|union| (union, take_list(&mut part, union))));
             self.add(schema, part);
         }
-        unions.retain(|(_, ways)| !ways.is_empty());
+        unions.retain(|(_, branches)| !branches.is_empty());
         unions
     }
 
@@ -71,8 +72,8 @@ impl<'a> Flattener<'a> {
         mut schema: Keywords,
         unions: Vec<(&'static str, Vec<Value>)>,
     ) -> Keywords {
-        for (union, ways) in unions {
-            let forms: Vec<_> = ways.into_iter().map(|way| self.form(way)).collect();
+        for (union, branches) in unions {
+            let forms: Vec<_> = branches.into_iter().map(|branch| self.form(branch)).collect();
             let how_many = if union == "oneOf" { "exactly one" } else { "one" };
             let lines: String = forms.iter().map(|form| format!("\n- {}", summary(form))).collect();
             self.notes.push(format!("must take {how_many} of {} forms:{lines}", forms.len()));
@@ -80,10 +81,10 @@ impl<'a> Flattener<'a> {
         }
         // A condition may bring in fields of its own.
         let dependent = schema.get("dependentSchemas").and_then(Value::as_object);
-        let consequences = ["then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
-        let consequences: Vec<_> =
-            consequences.chain(dependent.into_iter().flat_map(Keywords::values)).cloned().collect();
-        let forms: Vec<_> = consequences.into_iter().map(|way| self.form(way)).collect();
+        let conditional = ["then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
+        let conditional: Vec<_> =
+            conditional.chain(dependent.into_iter().flat_map(Keywords::values)).cloned().collect();
+        let forms: Vec<_> = conditional.into_iter().map(|branch| self.form(branch)).collect();
         add_fields(&mut schema, &forms);
 
         if let Some(rest) = schema.remove("unevaluatedProperties") {
@@ -92,10 +93,10 @@ impl<'a> Flattener<'a> {
         schema
     }
 
-    /// One alternative as a flat object. What that no longer says is in its description.
-    fn form(&mut self, way: Value) -> Value {
+    /// One alternative as a flat object. The rules that flattening loses go into its description.
+    fn form(&mut self, branch: Value) -> Value {
         let earlier = self.notes.len();
-        let mut form = self.flatten(keywords_of(way));
+        let mut form = self.flatten(keywords_of(branch));
         self.notes.drain(earlier..).for_each(|note| describe(&mut form, &sentence(&note)));
         form.into()
     }
@@ -108,11 +109,9 @@ pub(super) fn must_fit(rule: Keywords) -> String {
 
 fn add_alternatives(schema: &mut Keywords, forms: &[Value]) {
     add_fields(schema, forms);
-    let requires =
-        |form: &Value, name| form["required"].as_array().is_some_and(|names| names.contains(name));
-    let names = forms.iter().take(1).filter_map(|form| form["required"].as_array()).flatten();
+    let names = forms.iter().take(1).flat_map(walk::required);
     let required: Vec<_> =
-        names.filter(|name| forms.iter().all(|form| requires(form, name))).collect();
+        names.filter(|name| forms.iter().all(|form| walk::requires(form, name))).collect();
     if !required.is_empty() {
         merge::loosely(schema, keywords_of(json!({"required": required})));
     }
@@ -139,14 +138,13 @@ fn add_fields(schema: &mut Keywords, forms: &[Value]) {
 
 /// Such as `` `kind` = "circle", `radius`, optionally `label`: A round shape. ``
 fn summary(form: &Value) -> String {
-    let Some(keywords) = form.as_object() else { return String::new() };
-    let term = |name: &str| match choices(&form["properties"][name]) {
-        Some([only]) => format!("`{name}` = {only}"),
+    let term = |name: &str| match tag::constant(&form["properties"][name]) {
+        Some(only) => format!("`{name}` = {only}"),
         _ => format!("`{name}`"),
     };
-    let required: Vec<_> = list(keywords, "required").iter().filter_map(Value::as_str).collect();
-    let fields = form["properties"].as_object().into_iter().flat_map(Keywords::keys);
-    let optional = fields.filter(|name| !required.contains(&name.as_str()));
+    let required: Vec<_> = walk::required(form).collect();
+    let fields = walk::named(form, "properties").map(|(name, _)| name);
+    let optional = fields.filter(|name| !required.contains(name));
     let terms: Vec<_> = (required.iter().map(|name| term(name)))
         .chain(optional.map(|name| format!("optionally {}", term(name))))
         .collect();

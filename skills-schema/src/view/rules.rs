@@ -1,6 +1,7 @@
 //! Which constraints clients, model servers and each provider take in a schema.
 
 use serde_json::Value;
+use skills_contract::schema::walk::nested_values;
 
 use super::pattern;
 
@@ -24,7 +25,7 @@ const LARGEST_EXACT: u64 = 1 << 53;
 /// llama-server writes out each repeat of a length, and gives up its grammar at 2,000.
 const LONGEST_COUNTED: u64 = 1_000;
 
-/// Whether a bound says no more than that a number has 32 bits or more.
+/// Whether a bound is just the limit of a number type of 32 bits or more.
 pub(super) fn restates_a_type(keyword: &str, limit: &Value) -> bool {
     const F32: f64 = 3.402_823_5e38;
     let ends: &[f64] = match keyword {
@@ -43,11 +44,11 @@ pub(super) fn suits_every_client(keyword: &str, value: &Value) -> bool {
     };
     match (keyword, value.as_str()) {
         ("pattern", Some(text)) => pattern::respell(text).is_some_and(|plain| plain == text),
-        _ => !restates_a_type(keyword, value) && !any_nested(value, &is_rounded),
+        _ => !restates_a_type(keyword, value) && !nested_values(value).any(is_rounded),
     }
 }
 
-/// Whether a server that makes a grammar of the schema also does.
+/// Whether the keyword also suits a model server that turns the schema into a grammar.
 pub(super) fn suits_every_server(keyword: &str, value: &Value) -> bool {
     suits_every_client(keyword, value)
         && match keyword {
@@ -56,17 +57,7 @@ pub(super) fn suits_every_server(keyword: &str, value: &Value) -> bool {
                 value.as_u64().is_some_and(|count| count <= LONGEST_COUNTED)
             }
             // llama-server takes this key for a reference wherever it stands, even in a default.
-            _ => !any_nested(value, &|part| part.get("$ref").is_some()),
-        }
-}
-
-/// Whether `value`, or any value inside it, passes the test.
-fn any_nested(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
-    test(value)
-        || match value {
-            Value::Array(items) => items.iter().any(|item| any_nested(item, test)),
-            Value::Object(members) => members.values().any(|member| any_nested(member, test)),
-            _ => false,
+            _ => !nested_values(value).any(|part| part.get("$ref").is_some()),
         }
 }
 

@@ -1,13 +1,14 @@
 //! Puts into words the rules that a view cannot state as keywords.
 
 use serde_json::Value;
-use skills_contract::schema::walk;
+use skills_contract::schema::keywords::holds_schemas;
 
 use super::flatten::must_fit;
 use super::{Keywords, describe, rules};
 use crate::wording;
 
-/// Removes each keyword that `keeps` refuses. Notes go to the description, and rules are given back.
+/// Removes each keyword that `keeps` refuses, and returns the constraints among them in words.
+/// Annotations go into the description.
 pub(super) fn take_rules(
     schema: &mut Keywords,
     keeps: impl Fn(&str, &Value) -> bool,
@@ -33,7 +34,7 @@ pub(super) fn take_rules(
             ("dependentRequired" | "minContains" | "maxContains", _) => {
                 conditions.insert(keyword, value);
             }
-            _ if walk::holds_schemas(&keyword) => _ = conditions.insert(keyword, value),
+            _ if holds_schemas(&keyword) => _ = conditions.insert(keyword, value),
             ("title" | "definitions" | "readOnly" | "writeOnly" | "uniqueItems", _) => {}
             _ if keyword.starts_with('$') || keyword.starts_with("x-") => {}
             _ => describe(schema, &format!("{keyword}: {value}")),

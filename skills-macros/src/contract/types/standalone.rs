@@ -2,33 +2,31 @@
 //! with all that it refers to under `$defs`. So a type keeps its constraints
 //! inside a pipeline's output or another skill's input.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+use skills_contract::schema::cases::Case;
+use skills_contract::schema::{bundle, pointer, walk};
 
-use super::case::Case;
-use crate::contract::schema::Part;
+use super::case::significant;
 
-struct Copier<'p> {
-    prefix: &'p str,
-    definitions: Map<String, Value>,
+/// The keywords that only make sense where a schema stands in its file.
+const OF_DOCUMENT: &[&str] = &["$defs", "definitions", "$id", "$schema"];
+
+pub(super) fn of_schema(root: &Value, schema: &Value, prefix: &str) -> String {
+    let name = |reference: &str, _| prefix.to_owned() + &definition_name(reference);
+    bundle(root, schema, name, |copy| walk::remove(copy, OF_DOCUMENT)).to_string()
 }
 
-pub(super) fn of_part(part: &Part<'_>, prefix: &str) -> String {
-    Copier::run(prefix, |copier| copier.copy(part))
-}
-
-pub(super) fn of_cases(cases: &[Case<'_>], prefix: &str) -> String {
-    Copier::run(prefix, |copier| {
-        let each = cases.iter().map(|case| {
-            // A part brings those that are written inside it.
-            let is_inside = |part: &Part<'_>| {
-                (case.significant())
-                    .any(|outer| part.pointer.starts_with(&format!("{}/allOf/", outer.pointer)))
-            };
-            let parts = case.significant().filter(|part| !is_inside(part));
-            combine("allOf", parts.map(|part| copier.copy(part)).collect())
-        });
-        combine("anyOf", each.collect())
-    })
+pub(super) fn of_cases(root: &Value, cases: &[Case<'_>], prefix: &str) -> String {
+    let of_case = |case| {
+        // The copy of a schema already contains those under its `allOf`.
+        let members = significant(case).flat_map(|outer| walk::list(outer, "allOf"));
+        let inside: Vec<_> = members.flat_map(walk::all).collect();
+        let parts = significant(case).filter(|part| !walk::includes(&inside, part));
+        let mut parts: Vec<_> = parts.cloned().collect();
+        parts.iter_mut().for_each(|part| walk::remove(part, OF_DOCUMENT));
+        combine("allOf", parts)
+    };
+    of_schema(root, &combine("anyOf", cases.iter().map(of_case).collect()), prefix)
 }
 
 fn combine(keyword: &str, mut schemas: Vec<Value>) -> Value {
@@ -39,47 +37,13 @@ fn combine(keyword: &str, mut schemas: Vec<Value>) -> Value {
     }
 }
 
-impl<'p> Copier<'p> {
-    fn run(prefix: &'p str, build: impl FnOnce(&mut Self) -> Value) -> String {
-        let mut copier = Self { prefix, definitions: Map::new() };
-        let mut schema = build(&mut copier);
-        if !copier.definitions.is_empty() {
-            schema["$defs"] = copier.definitions.into();
-        }
-        schema.to_string()
-    }
-
-    fn copy(&mut self, part: &Part<'_>) -> Value {
-        let mut copy = part.schema.clone();
-        if let Some(keywords) = copy.as_object_mut() {
-            keywords.retain(|keyword, _| {
-                !matches!(keyword.as_str(), "$defs" | "definitions" | "$id" | "$schema")
-            });
-        }
-        for (_, inner) in part.all() {
-            let place = copy.pointer_mut(&inner.pointer[part.pointer.len()..]);
-            if let (Some(place), Some(target)) = (place, inner.target()) {
-                place["$ref"] = format!("#/$defs/{}", self.define(&target)).into();
-            }
-        }
-        copy
-    }
-
-    /// The name is the pointer, in characters that a reference need not escape.
-    fn define(&mut self, target: &Part<'_>) -> String {
-        let mut name = self.prefix.to_owned();
-        for c in target.pointer.replacen("/$defs/", "//", 1).chars() {
-            match c {
-                '/' => name.push('.'),
-                '_' | '0'..='9' | 'A'..='Z' | 'a'..='z' => name.push(c),
-                _ => name += &format!("-{:x}-", u32::from(c)),
-            }
-        }
-        if !self.definitions.contains_key(&name) {
-            // It may refer to itself.
-            self.definitions.insert(name.clone(), Value::Null);
-            self.definitions[&name] = self.copy(target);
-        }
-        name
-    }
+/// The target's pointer, in characters that a `$ref` need not escape.
+fn definition_name(reference: &str) -> String {
+    let spell = |c: char| match c {
+        '/' => ".".to_owned(),
+        '_' | '0'..='9' | 'A'..='Z' | 'a'..='z' => c.to_string(),
+        _ => format!("-{:x}-", u32::from(c)),
+    };
+    let pointer = pointer::from_reference(reference).unwrap_or_default();
+    pointer.replacen("/$defs/", "//", 1).chars().map(spell).collect()
 }

@@ -6,11 +6,11 @@ mod keywords;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use skills_contract::schema::Place;
 use skills_contract::schema::place::ANY;
+use skills_contract::schema::{Place, walk};
 
-use self::keywords::{changed_keywords, pooled_notes, same_variants};
-use super::pairs::{Pair, Path, is_shut, pairs, tags};
+use self::keywords::{changed_keywords, same_variants, variant_annotations};
+use super::pairs::{Pair, Path, accepts_nothing, pairs, tags};
 use crate::wording::{self, either};
 
 /// One change at one place.
@@ -20,28 +20,28 @@ pub struct Difference {
     pub path: Path,
     /// Such as `must now be at most 50 (was at most 100)`.
     pub words: String,
-    /// What it seems to do, taken alone.
+    /// Its likely effect, ignoring all other changes.
     pub effect: Effect,
-    /// The [`rule`](crate::Detail::rule) of a mistake that is due to it, if that is known.
+    /// The [`rule`](skills_contract::Detail::rule) of a violation that it causes, if that is known.
     pub rule: Option<String>,
     /// Whether it brings a field that was not there.
     pub is_new_field: bool,
-    /// Whether it takes away a field whose types any unlisted field may have.
+    /// Whether it removes a field whose values are still allowed, as an unlisted field.
     pub is_lost_field: bool,
 }
 
 /// What a change does to the values that a schema accepts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// Only a note changed.
+    /// Only an annotation changed.
     None,
-    /// They are the same, but a note that callers rely on is gone: a `unit`, or `writeOnly`.
+    /// The same values are accepted, but callers lose an annotation: a `unit`, or `writeOnly`.
     Redefines,
-    /// There are fewer.
+    /// Fewer values are accepted.
     Narrows,
-    /// There are more.
+    /// More values are accepted.
     Widens,
-    /// It may do both.
+    /// Some values may be lost and others gained.
     Either,
 }
 
@@ -55,7 +55,12 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
         if pair.both_allow("object") {
             found.extend(fields(&pair.path, &old, &new));
             for variant in same_variants(&old, &new) {
-                found.extend(pooled_notes(&pair.path, &variant, &[old.clone(), new.clone()], 3));
+                found.extend(variant_annotations(
+                    &pair.path,
+                    &variant,
+                    &[old.clone(), new.clone()],
+                    3,
+                ));
             }
         }
         found
@@ -64,7 +69,7 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
 }
 
 impl Effect {
-    /// Whether the schema accepts the values that it did.
+    /// Whether only an annotation changed, so that the same values are accepted.
     pub fn is_of_note(self) -> bool {
         matches!(self, Self::None | Self::Redefines)
     }
@@ -126,10 +131,10 @@ fn choices(Pair { path, old, new }: &Pair<'_>) -> Vec<Difference> {
 
 fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
     let (old_names, new_names) = (old.field_names(), new.field_names());
-    let (was_closed, is_closed) = (is_shut(&old.child(ANY)), is_shut(&new.child(ANY)));
+    let (was_closed, is_closed) =
+        (accepts_nothing(&old.child(ANY)), accepts_nothing(&new.child(ANY)));
     let mut names = BTreeSet::from_iter([&old_names[..], &new_names].concat());
-    let required = old.keyword("required").chain(new.keyword("required"));
-    names.extend(required.filter_map(Value::as_array).flatten().filter_map(Value::as_str));
+    names.extend(old.schemas.iter().chain(&new.schemas).flat_map(|schema| walk::required(schema)));
 
     let of_field = |name: &str| {
         let listed = (old_names.contains(&name), new_names.contains(&name));
@@ -168,9 +173,6 @@ fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
 
 /// Whether the field must be there, always or in one of the tagged variants.
 fn requires(place: &Place<'_>, field: &str) -> bool {
-    let in_variant = |variant: &&Value| {
-        variant["required"].as_array().is_some_and(|names| names.iter().any(|name| name == field))
-            && tags(variant).next().is_some()
-    };
+    let in_variant = |it: &&Value| walk::requires(it, field) && tags(it).next().is_some();
     place.requires(field) || place.schemas.iter().any(in_variant)
 }
