@@ -33,7 +33,7 @@
 // `eprintln!` panics on a full disk: use `stderr::print`.
 #![cfg_attr(not(test), warn(clippy::print_stderr))]
 // Much of `define` is read only by the executor.
-#![cfg_attr(not(feature = "runtime"), allow(dead_code))]
+#![cfg_attr(not(feature = "runtime"), allow(dead_code, unused_imports))]
 
 #[macro_use]
 mod define;

@@ -49,7 +49,7 @@ pub(crate) fn install_hook() {
 /// A panic that was caught.
 pub(crate) struct Panic {
     pub(crate) text: String,
-    /// The hook has printed nothing of it.
+    /// The panic hook has not printed it.
     is_unprinted: bool,
 }
 
@@ -92,7 +92,7 @@ fn describe(payload: Box<dyn Any + Send>) -> Panic {
 /// A log whose filter leaves out this crate must not make a panic vanish.
 #[cold]
 fn print_unless_logged(Panic { text, is_unprinted }: Panic) -> String {
-    // The question goes to the subscriber, which may panic too.
+    // Asking the subscriber runs the user's code, which may panic too.
     let is_logged = || catch_unreported(|| tracing::enabled!(tracing::Level::ERROR));
     if is_unprinted && !is_logged().unwrap_or(false) {
         stderr::print(format!("a thread {}\n", redact::hide_all(&text)).as_bytes());

@@ -11,7 +11,7 @@ pub struct BuildError(Vec<Problem>);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Problem {
-    /// Where to mend it.
+    /// Where to fix it.
     pub location: Location,
     /// What is wrong and what to do.
     pub message: String,

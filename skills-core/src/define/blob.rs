@@ -19,7 +19,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub struct Blob(Vec<u8>);
 
 impl Blob {
-    /// Gives up the bytes.
+    /// Unwraps the bytes.
     pub fn into_vec(self) -> Vec<u8> {
         self.0
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::{CallId, Caller, Context, Progress, Reply, TraceContext};
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
-/// What completes when the caller gives up.
+/// A future that completes when the caller cancels.
 pub(crate) type Cancel<'a> = Option<BoxFuture<'a, ()>>;
 /// A value of one of the executor's types, which this layer cannot name.
 pub(crate) type Opaque<'a> = &'a (dyn Any + Send + Sync);

@@ -3,7 +3,7 @@ use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, LazyLock};
 
-use crate::define::type_map::TypeMap;
+use crate::define::TypeMap;
 use crate::{CallError, Contract, codes};
 
 /// Who makes a call: an id, scopes and typed extensions. It is cheap to clone.
@@ -77,7 +77,7 @@ impl Caller {
         self.0.key.is_none()
     }
 
-    /// Tells callers apart where they share a limit. The owner has none.
+    /// The key under which shared limits count this caller. `None` for the owner.
     #[inline]
     pub(crate) fn key(&self) -> Option<u64> {
         self.0.key

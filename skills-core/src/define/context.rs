@@ -33,7 +33,7 @@ use crate::{CallId, Caller, TraceContext};
 #[derive(Clone)]
 pub struct Context(pub(crate) Arc<dyn ContextState>);
 
-/// What the executor keeps behind a [`Context`], whose methods of the same names say what each does.
+/// The executor's state behind a [`Context`]. Each method is documented on `Context`.
 pub(crate) trait ContextState: Any + Send + Sync {
     fn call_id(&self) -> CallId;
     fn caller(&self) -> &Caller;

@@ -1,4 +1,4 @@
-//! What `#[skill]` leaves in the binary.
+//! The static description that `#[skill]` puts in the binary for each skill.
 
 #![expect(unsafe_code, reason = "linkme places its statics in a section of their own")]
 
@@ -9,15 +9,15 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
-use crate::define::job::{Arguments, Injector, StartResult};
 use crate::define::skill_error::Declaration;
+use crate::define::{Arguments, Injector, StartResult};
 use crate::{Contract, ErrorCode};
 
 /// Every skill in the program, in no order.
 #[linkme::distributed_slice]
 pub static SKILLS: [Option<Descriptor>];
 
-/// An empty slice has crashed lld on Windows.
+/// Keeps the slice from being empty, which has crashed lld on Windows.
 #[linkme::distributed_slice(SKILLS)]
 static SENTINEL: Option<Descriptor> = None;
 
@@ -34,8 +34,8 @@ pub struct Descriptor {
     pub name: &'static str,
     pub major: u64,
     pub location: Location,
-    /// The contract as JSON, less what `source` adds.
-    pub terms: &'static str,
+    /// The contract as JSON, without the parts that `source` supplies.
+    pub contract_json: &'static str,
     pub source: Source,
     /// The name and major of a fallback that was given as a type.
     pub fallback: Option<(&'static str, u64)>,
@@ -101,10 +101,10 @@ impl fmt::Display for Location {
 }
 
 impl Descriptor {
-    /// The contract as far as this skill alone tells it, not yet normalised.
+    /// The contract before it is normalised, and before a pipeline's steps are added to it.
     pub(crate) fn contract(&self) -> Contract {
         let mut contract: Contract =
-            serde_json::from_str(self.terms).expect("the macro wrote a contract");
+            serde_json::from_str(self.contract_json).expect("the macro wrote a contract");
         if let Source::Types { docs, .. } | Source::Pipeline { docs, .. } = self.source {
             contract.description = unindent(docs);
         }
@@ -132,14 +132,14 @@ pub(crate) fn derive_output(schema: SchemaFn) -> Value {
     derive(schema, SchemaSettings::draft2020_12().for_serialize())
 }
 
-/// What the output's type can be read from, which need not have every field that it writes.
+/// The schema for deserialising a type, which may differ from the one for serialising it.
 pub(crate) fn derive_readable(schema: SchemaFn) -> Value {
     derive(schema, SchemaSettings::draft2020_12().for_deserialize())
 }
 
 fn derive(schema: SchemaFn, settings: SchemaSettings) -> Value {
     let mut schema = schema(settings.into_generator());
-    // It is the name of a Rust type, which is no part of a contract.
+    // The title is the name of a Rust type, which is no part of a contract.
     schema.remove("title");
     schema.to_value()
 }
@@ -151,7 +151,7 @@ fn error_code(declaration: &Declaration) -> ErrorCode {
     error
 }
 
-/// Doc comments, less the margin that their lines share.
+/// Removes the indentation that all lines of a doc comment share.
 fn unindent(docs: &str) -> String {
     let margin_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let margin =

@@ -33,7 +33,7 @@ pub(crate) struct ErrorData {
     pub(crate) undo_failures: Vec<CallError>,
     pub(crate) call_id: CallId,
     pub(crate) blame: Blame,
-    /// Work that must not be done twice may have been done.
+    /// A skill that is not safe to repeat may have done its work.
     pub(crate) may_have_run: bool,
     /// A remote worker took the attempt, and never answered.
     pub(crate) is_lost: bool,
@@ -47,7 +47,7 @@ pub(crate) enum Blame {
     Nobody,
     /// A fault that counts against the skill.
     Skill,
-    /// A fault that callers brought about, which health and the breaker leave out.
+    /// A fault that callers caused, which health and the breaker do not count.
     Callers,
 }
 

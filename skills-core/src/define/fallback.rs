@@ -9,8 +9,8 @@ use crate::define::descriptor::{Descriptor, Source};
 #[derive(Debug)]
 pub struct Link(pub &'static str, pub [bool; 3]);
 
-/// A skill and its fallbacks. The next is an opaque type, so that a public skill
-/// may have a private fallback, and not a constant, which could not lead in a circle.
+/// A skill and its fallbacks. `next` is an opaque type, so that a public skill may have a private
+/// fallback. A constant would not do, because rustc refuses constants that form a cycle.
 #[doc(hidden)]
 pub trait Chain {
     const LINK: Option<Link>;
@@ -53,7 +53,7 @@ const fn link_of<C: Chain>(_: fn() -> C) -> Option<Link> {
     C::LINK
 }
 
-/// Only for the member with the first name, so that a circle gives one error.
+/// Whether fallbacks lead back to `start`. Only a cycle's first name finds it, to give one error.
 const fn leads_back<C: Chain>(_: fn() -> C, start: &str, steps: usize) -> bool {
     match (C::LINK, steps) {
         (Some(Link(id, _)), 1..) if compare(id, start).is_gt() => {
@@ -64,7 +64,7 @@ const fn leads_back<C: Chain>(_: fn() -> C, start: &str, steps: usize) -> bool {
     }
 }
 
-/// The promise that a fallback would break. Each side is read-only, repeatable, destructive.
+/// The effect in which the fallback is weaker. Each array is read-only, repeatable, destructive.
 pub(crate) const fn weaker_effects(skill: [bool; 3], fallback: [bool; 3]) -> Option<&'static str> {
     match (skill, fallback) {
         ([true, _, _], [false, _, _]) => {

@@ -5,9 +5,8 @@ use std::any::{Any, TypeId};
 use serde::{Deserialize, Serialize};
 use skills_contract::Violations;
 
-use crate::define::call::BoxFuture;
 use crate::define::skill_error::{Disclosure, describe};
-use crate::define::write::{WriteError, WriteResult};
+use crate::define::{BoxFuture, WriteError, WriteResult};
 use crate::{CallError, Context, SkillError};
 #[cfg(feature = "runtime")]
 pub use skills_schema::json::{Arguments, ReadError};
@@ -15,7 +14,7 @@ pub use skills_schema::json::{Arguments, ReadError};
 #[cfg(not(feature = "runtime"))]
 pub use super::without_runtime::{Arguments, ReadError};
 
-/// Does nothing until it is polled. For a sync skill, one poll runs it all.
+/// A skill's bound function, which runs when it is polled. One poll completes a sync skill.
 pub(crate) type Job = BoxFuture<'static, JobResult>;
 pub(crate) type StartResult = Result<Job, ReadError>;
 /// The output as JSON text, not yet validated.
@@ -36,7 +35,7 @@ pub enum JobError {
         cause: String,
     },
     Unwritable(Box<WriteError>),
-    /// The input's schema or its type refused it.
+    /// The input was refused by its schema or by its Rust type.
     Input(Violations),
     /// A worker passed one of its limits.
     Exhausted {
@@ -68,8 +67,7 @@ pub(crate) fn failed<E: SkillError>(error: E) -> JobResult {
     Err(Box::new(JobError::Declared { code, message, error: Some(Box::new(error)) }))
 }
 
-/// Supplies `#[inject]` parameters. It is empty for a skill that has none,
-/// which spares that skill the making of a context.
+/// Supplies `#[inject]` parameters. It is empty for a skill that has none, to save an allocation.
 #[derive(Debug)]
 pub struct Injector(pub(crate) Option<Context>);
 

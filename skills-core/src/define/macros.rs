@@ -43,8 +43,8 @@
 /// | `read_only`, `idempotent`, `destructive` | none promised | The skill's effects. |
 /// | `retry(max_attempts = 3, backoff = "1s", on = […])` | none | `on` names error variants, `timeout` or `unknown`. |
 /// | `fallback(OtherSkill, on = […])` | none | A skill with the same types that answers after a failure. |
-/// | `rate_limit = "200/min"`, `max_concurrency = 4` | none | RateDecision. |
-/// | `breaker(failures = 5, cooldown = "30s")` | none | Rests the skill after faults in a row. |
+/// | `rate_limit = "200/min"`, `max_concurrency = 4` | none | How many calls are admitted. |
+/// | `breaker(failures = 5, cooldown = "30s")` | none | Refuses calls for a while after faults in a row. |
 /// | `isolate`, `isolate(memory = "512MiB", cpu = "80%/5s")` | in process | Runs in a [worker process](crate::worker_entry) that can be killed. |
 /// | `accepts(mime = […], magic = b"…", pattern = "…", tags = […], field = "…")` | none | The files that are [routed](crate::routing) to the skill. |
 /// | `priority = 10` | `0` | Among the skills that accept a file, a higher one goes first. |

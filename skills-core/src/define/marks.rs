@@ -1,4 +1,4 @@
-//! Derives a schema once more, with marks that say what only `#[payload]` knows of the types.
+//! Derives a schema a second time, with marks for the facts that only `#[payload]` knows.
 //!
 //! schemars gives a transform no context, so the state is the thread's. Outside
 //! [`derive()`] the functions here do nothing, and no published schema has a mark.
@@ -17,7 +17,7 @@ thread_local! {
     static NOTES: RefCell<Option<Marked>> = const { RefCell::new(None) };
 }
 
-/// Puts the thread's earlier notes back, even after a panic.
+/// Restores the thread's previous notes, even after a panic.
 struct Restore(Option<Marked>);
 
 impl Drop for Restore {
@@ -45,7 +45,7 @@ pub fn mark_constraint(schema: &mut Schema, keyword: &str) {
 
 /// Notes that a map would lose the constraints of this newtype, if it were the key.
 pub fn mark_lossy_key(schema: &mut Schema, name: &'static str) {
-    // An object is no key, and schemars throws its schema away for other reasons too.
+    // An object cannot be a key, and schemars discards its schema for other reasons too.
     let is_object = schema.get("type").is_some_and(|name| name == "object");
     NOTES.with_borrow_mut(|notes| {
         if let Some(notes) = notes.as_mut().filter(|_| !is_object) {

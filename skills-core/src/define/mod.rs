@@ -36,3 +36,12 @@ pub(crate) mod wire_error;
 #[cfg(not(feature = "runtime"))]
 pub(crate) mod without_runtime;
 pub(crate) mod write;
+
+pub(crate) use self::call::{BoxFuture, Cancel, Relay};
+pub(crate) use self::descriptor::{Dependency, SchemaFn};
+pub(crate) use self::error::Blame;
+pub(crate) use self::job::{Arguments, Injector, JobError, JobResult, StartResult};
+pub(crate) use self::skill::{Receivable, Sendable, Types};
+pub(crate) use self::type_map::TypeMap;
+pub(crate) use self::wire_error::WireError;
+pub(crate) use self::write::{WriteError, WriteResult};

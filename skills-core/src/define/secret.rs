@@ -29,12 +29,12 @@ impl<T> Secret<T> {
         Self(value)
     }
 
-    /// Lends the value.
+    /// Borrows the value.
     pub const fn expose(&self) -> &T {
         &self.0
     }
 
-    /// Gives up the value.
+    /// Unwraps the value.
     pub fn into_exposed(self) -> T {
         self.0
     }

@@ -47,7 +47,7 @@ pub trait Skill: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     const TYPES: &'static Types = &Types::Linked;
 
-    /// Unknown for a contract file, whose fallback is checked at start-up.
+    /// `None` for a contract file, whose fallback is checked at start-up.
     #[doc(hidden)]
     const LINK: Option<Link> = None;
 

@@ -43,7 +43,7 @@ pub struct Declaration {
     pub fault: bool,
 }
 
-/// What a caller may learn of an error.
+/// The part of an error that a caller may be told.
 #[doc(hidden)]
 pub enum Disclosure<'a> {
     Declared(&'a str, &'a dyn fmt::Display),
@@ -81,7 +81,7 @@ impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for Internal {
     }
 }
 
-/// Like `anyhow::Error`, it cannot be an `Error` itself and still take every error.
+/// Like `anyhow::Error`, it derefs to its error, since it cannot implement `Error` itself.
 impl Deref for Internal {
     type Target = dyn Error + Send + Sync;
 

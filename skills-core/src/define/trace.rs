@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// The W3C asks that at least this much of each be passed on.
+/// The W3C asks that at least this many bytes of each header be passed on.
 const TRACESTATE_BYTES: usize = 512;
 const BAGGAGE_BYTES: usize = 8192;
 /// The length of a `traceparent` of version 00, with which later versions begin.

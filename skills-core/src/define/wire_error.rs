@@ -21,12 +21,12 @@ pub struct WireError {
     pub(crate) step: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) undo_failures: Vec<Self>,
-    /// None in a reply to a caller.
+    /// Left out of a reply to a caller.
     #[serde(flatten)]
     pub(crate) internal: Option<InternalFields>,
 }
 
-/// What only another executor is told of an error.
+/// The fields of an error that only another executor is sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct InternalFields {
@@ -75,7 +75,7 @@ impl From<&CallError> for WireError {
     }
 }
 
-/// Takes every field on trust.
+/// Converts without checking any field against a contract.
 impl From<WireError> for CallError {
     fn from(wire: WireError) -> Self {
         let mut error = Self::new(wire.code, wire.message);

@@ -1,4 +1,4 @@
-//! What is known of a call while it is under way, and the reports of its end.
+//! The state of a call while it runs, and the reporting of its end.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,11 +8,7 @@ use std::time::Duration;
 use skills_schema::repair;
 use tokio::time::Instant;
 
-use crate::executor::failure::Failure;
-use crate::executor::options::CallOptions;
-use crate::executor::payload::Input;
-use crate::executor::snapshot::Snapshot;
-use crate::executor::{SkillState, blame, span};
+use crate::executor::{CallOptions, Failure, Input, SkillState, Snapshot, blame, span};
 use crate::health::{CallEnd, HealthImpact, Monitor};
 use crate::log::Span;
 use crate::redact::Secrets;
@@ -31,7 +27,7 @@ pub(super) struct ActiveCall<'a> {
     pub(super) deadline: Option<Instant>,
     pub(super) span: Span,
     sent: &'a [u8],
-    /// What a lenient call goes on with, in place of the input that was sent.
+    /// The repaired input of a lenient call, which replaces the one that was sent.
     repaired: OnceLock<Vec<u8>>,
     has_run: AtomicBool,
     /// The step that a registered pipeline was running when it was given up, if that is a write.
@@ -43,7 +39,7 @@ pub(super) struct ActiveCall<'a> {
 pub(super) struct Probe<'a>(&'a ActiveCall<'a>, HealthImpact);
 
 impl Probe<'_> {
-    /// Restores the skill, or lets it rest again.
+    /// Ends the suspension if the probe succeeded, and otherwise renews it.
     pub(super) fn end(mut self, impact: HealthImpact) {
         self.1 = impact;
     }
@@ -98,7 +94,7 @@ impl<'a> ActiveCall<'a> {
         self.snapshot.monitor(self.index)
     }
 
-    /// Checks all that does not depend on the input.
+    /// Checks the caller's scopes, the types of a typed call and the depth of nesting.
     #[inline]
     pub(super) fn check_access(&self) -> Result<(), Failure> {
         self.options.caller().may_call(self.contract)?;
@@ -182,7 +178,7 @@ impl<'a> ActiveCall<'a> {
         let _ = self.answered_by.set(fallback);
     }
 
-    /// The failure of a call that is given up. A nested call is when its inherited deadline passes.
+    /// The failure of a call that was cancelled, or whose caller's deadline has passed.
     pub(super) fn interrupted(&self) -> Failure {
         if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             Failure::timeout(self.contract, None, self.has_run())
@@ -201,8 +197,8 @@ impl<'a> ActiveCall<'a> {
         }
     }
 
-    /// Whether the caller allows less time than a success usually takes. Of such calls only the
-    /// quick ones end, so counting them would let a caller pick the faults or the successes.
+    /// Whether the caller allows less time than a success usually takes. Health ignores such calls,
+    /// since a caller could otherwise choose which outcomes are counted.
     #[inline]
     fn is_hurried(&self) -> bool {
         self.deadline.is_some_and(|deadline| self.monitor().is_too_short(deadline - self.started))
@@ -217,7 +213,7 @@ impl<'a> ActiveCall<'a> {
         }
     }
 
-    /// Reports a failure that the caller will not hear of.
+    /// Reports a failure that a retry, a fallback or an interceptor hides from the caller.
     pub(super) fn report_absorbed(&self, failure: &mut Failure, input: &[u8]) {
         let now = Instant::now();
         self.monitor().record_absorbed(now, failure.error.code(), &failure.clusters(self.contract));

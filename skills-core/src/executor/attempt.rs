@@ -9,31 +9,29 @@ use skills_schema::validation::Wording;
 use tokio::time::{Instant, Sleep, sleep_until};
 
 use crate::Context;
-use crate::define::job::{Arguments, Injector, JobError, JobResult};
-use crate::executor::active_call::ActiveCall;
+use crate::define::{Arguments, Injector, JobError, JobResult};
 use crate::executor::backend::process::Lease;
 use crate::executor::backend::{GuardedJob, Start, Stopped, Work, spawned};
-use crate::executor::failure::{Cause, Failure};
 use crate::executor::grace::LateWrite;
 use crate::executor::payload::{self, Input};
-use crate::executor::slots::Slot;
+use crate::executor::{ActiveCall, Cause, Failure, Slot};
 use crate::redact::Secrets;
 
-/// A result, and when it was known.
+/// A result, and the time at which it arrived.
 pub(super) type Ended = (Result<String, Failure>, Instant);
 
 /// An attempt whose input has been accepted.
 pub(super) struct Attempt<'a> {
     call: &'a ActiveCall<'a>,
     pub(super) input: &'a [u8],
-    /// None for an isolated skill, of whose code nothing runs in this process.
+    /// `None` for an isolated skill, whose code never runs in this process.
     job: Option<GuardedJob>,
     context: CancelOnDrop,
 }
 
 /// What an attempt holds until the skill has really stopped.
 pub(super) enum Permits {
-    /// A slot under the concurrency limit, and a thread that was taken ahead, where there are any.
+    /// A slot under the concurrency limit, and a reserved thread. Each is optional.
     Slots([Option<Slot>; 2]),
     Worker(Box<Lease>),
 }
@@ -42,7 +40,7 @@ impl Permits {
     pub(super) const NONE: Self = Self::Slots([None, None]);
 }
 
-/// Emptied once the skill has returned in time, or a late write has taken the context.
+/// Cancels the context when dropped, unless the skill returned in time or a late write took it.
 struct CancelOnDrop(Option<Context>);
 
 impl<'a> Attempt<'a> {
@@ -131,7 +129,7 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// An attempt that is under way. Written by hand, it keeps the future of a call small.
+/// A running attempt. This future is written by hand, which keeps a call's future small.
 pub(super) struct Run<'a> {
     /// None once the skill has returned, or has been given up.
     work: Option<Work>,
@@ -157,8 +155,8 @@ impl Run<'_> {
         polled.map(Some)
     }
 
-    /// Drops a read. A write that has begun goes on, and hears that its call is over.
-    /// Tells whether the job had to wait for a thread.
+    /// Drops a read, or cancels the context of a write that has begun and lets it finish. Returns
+    /// whether the job had to wait for a thread.
     #[cold]
     fn abandon(&mut self) -> bool {
         let Some(work) = self.work.take() else { return false };

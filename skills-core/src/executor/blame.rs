@@ -1,12 +1,12 @@
 //! Decides who is to blame for a failure, and so what it means for health and for the breaker.
 //! The rest of the executor only says what happened, as a [`Cause`].
 
-use crate::define::error::Blame;
-use crate::executor::failure::{Cause, Failure};
+use crate::define::Blame;
+use crate::executor::{Cause, Failure};
 use crate::health::HealthImpact;
 use crate::{CallError, Contract, codes};
 
-/// Writes the blame into the error, where observers, pipelines and other executors read it.
+/// Stores the blame in the error, where observers, pipelines and other executors read it.
 ///
 /// A call `is_hurried` if its caller allowed less time than a success usually takes.
 #[cold]
@@ -34,8 +34,7 @@ pub(super) fn assign(failure: &mut Failure, contract: &Contract, is_hurried: boo
     impact
 }
 
-/// Whether this error of a nested call excuses a fault of the skill that made the call. It does
-/// if it comes of who called, or of how much or how hastily.
+/// Whether a nested call failed because of the caller or the load, which excuses its parent.
 pub(super) fn excuses_parent(error: &CallError) -> bool {
     error.0.blame == Blame::Callers
         || [codes::FORBIDDEN, codes::RATE_LIMIT_EXCEEDED].contains(&error.code())

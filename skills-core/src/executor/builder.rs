@@ -6,11 +6,8 @@ use ahash::AHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skills_contract::RateLimit;
-use skills_schema::repair::CLIENT_KEYS;
 
-use crate::define::descriptor::Dependency;
-use crate::define::type_map::TypeMap;
-use crate::define::{job, write};
+use crate::define::{Dependency, TypeMap, job, write};
 use crate::executor::Observer;
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::policy::guard::Guard;
@@ -39,6 +36,7 @@ use crate::{
 /// assert!(Executor::builder().build().is_err());
 /// assert!(Executor::builder().provide(Rates(1.1)).build().is_ok());
 /// ```
+#[derive(Default)]
 #[must_use]
 pub struct Builder {
     pub(super) subset: Option<Vec<(String, Location)>>,
@@ -71,26 +69,6 @@ pub(super) enum Change {
 }
 
 impl Builder {
-    pub(super) fn new() -> Self {
-        Self {
-            subset: None,
-            registered: Vec::new(),
-            changes: Vec::new(),
-            provided: TypeMap::default(),
-            provided_at: AHashMap::new(),
-            limits: Limits::default(),
-            client_keys: CLIENT_KEYS.map(String::from).into(),
-            observers: Vec::new(),
-            health: HealthConfig::default(),
-            guard: None,
-            interceptors: Vec::new(),
-            fault_injector: None,
-            link: None,
-            prefers_linked: false,
-            problems: Vec::new(),
-        }
-    }
-
     /// Gives the value that `#[inject]` parameters of type `&T` receive.
     #[track_caller]
     pub fn provide<T: Any + Send + Sync>(mut self, value: T) -> Self {

@@ -6,8 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::executor::builder::body;
-use crate::executor::snapshot::Snapshot;
-use crate::executor::{SkillState, startup};
+use crate::executor::{SkillState, Snapshot, startup};
 use crate::health::{Monitor, Suspension};
 use crate::registry::Entry;
 use crate::{BuildError, Context, Contract, Executor, Location, Problem, Registry, SkillError};

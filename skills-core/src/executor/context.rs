@@ -15,9 +15,9 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::children::Children;
-use crate::define::call::BoxFuture;
+use crate::define::BoxFuture;
 use crate::define::context::ContextState;
-use crate::executor::late::LateWrites;
+use crate::executor::LateWrites;
 use crate::executor::options::{CallOptions, ProgressListener, downcast};
 use crate::redact::Secrets;
 use crate::{CallId, Caller, Context, Executor, Progress, TraceContext};
@@ -26,14 +26,14 @@ pub(crate) struct AttemptState {
     pub(crate) executor: Executor,
     call_id: CallId,
     caller: Caller,
-    /// Set when the attempt starts to run, since a wait for admission takes none of its time.
+    /// Set when the attempt starts to run, so that waiting for admission uses up none of its time.
     deadline: OnceLock<Instant>,
     /// How many skills wait for this one.
     pub(crate) depth: usize,
     /// The registry entry of the skill, unless the context is for a test.
     pub(crate) entry: Option<usize>,
     trace: Option<TraceContext>,
-    /// A nested call has failed because of callers, which excuses a fault of this attempt.
+    /// A nested call failed because of the caller or the load, which excuses a fault here.
     pub(super) has_excuse: AtomicBool,
     pub(crate) progress: Option<ProgressListener>,
     /// Those of this call, and of the calls that it is nested in.

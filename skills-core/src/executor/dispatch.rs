@@ -1,5 +1,4 @@
-//! One call from start to end: find the skill, admit the caller, make the
-//! attempt, and report the outcome exactly once.
+//! Runs one call: finds the skill, admits the caller, runs it, and reports the outcome once.
 //!
 //! The steps of a call that succeeds are `inline(always)`, here and in `attempt`. They pass
 //! large values, whose copying shows in the time of a small call.
@@ -14,13 +13,11 @@ use futures_util::future::select;
 use skills_schema::validation::Wording;
 use tokio::time::Instant;
 
-use crate::define::call::{BoxFuture, Cancel};
+use crate::define::{BoxFuture, Cancel};
 use crate::executor::active_call::{ActiveCall, Probe};
 use crate::executor::attempt::{Attempt, Ended, Permits, Run};
-use crate::executor::failure::Failure;
-use crate::executor::options::CallOptions;
-use crate::executor::payload::Input;
 use crate::executor::policy::Policies;
+use crate::executor::{CallOptions, Failure, Input};
 use crate::health::HealthImpact;
 use crate::registry::Target;
 use crate::{CallId, Context, Executor, Outcome, Reply};
@@ -145,7 +142,7 @@ impl<'a> CallFuture<'a> {
             Ok(attempt) => attempt,
             Err(failure) => Attempt::prepare(call, call.repair(input, failure)?, is_isolated)?,
         };
-        self.stage = match policies.or(call.options.is_undo.then_some(Policies::NONE)) {
+        self.stage = match policies.or(call.options.is_undo.then(Policies::none)) {
             Some(policies) => Stage::WithPolicies(policies.apply(call, attempt)),
             None => {
                 self.probe = call.check_suspension()?;
@@ -155,7 +152,7 @@ impl<'a> CallFuture<'a> {
         Ok(())
     }
 
-    /// Drops the work first, since only then is it settled whether the skill has begun.
+    /// Cancels the call. The work is dropped first, since that decides whether the skill has begun.
     #[cold]
     fn give_up(&mut self) -> Ended {
         self.stage = Stage::Finished;

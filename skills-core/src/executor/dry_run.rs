@@ -1,11 +1,10 @@
-//! Judges an input as a call would, and goes no further.
+//! Checks an input as a call would, without running the skill.
 
 use skills_schema::repair::{self, CLIENT_KEYS};
 use skills_schema::validation::Wording;
 
-use crate::define::job::{Arguments, Injector, JobError};
-use crate::executor::failure::Failure;
-use crate::executor::payload;
+use crate::define::{Arguments, Injector, JobError};
+use crate::executor::{Failure, payload};
 use crate::log::log;
 use crate::registry::Target;
 use crate::{CallId, Limits, Registry, Reply};

@@ -1,13 +1,11 @@
-//! Each way that a call can fail: what the caller is told, and what only
-//! operators are.
+//! Each way that a call can fail, with the caller's error and the operator's diagnostics.
 
 use std::time::Duration;
 
 use skills_contract::Violations;
 use skills_schema::validation::TYPE_REFUSES;
 
-use crate::define::error::Blame;
-use crate::define::job::JobError;
+use crate::define::{Blame, JobError};
 use crate::health::Cluster;
 use crate::redact::Secrets;
 use crate::{CallError, Contract, Detail, codes};
@@ -23,7 +21,7 @@ pub(super) struct Failure {
 /// What happened, from which `blame` decides whose fault it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {
-    /// The call was not let in, or its caller gave up.
+    /// The call was refused, or its caller cancelled it.
     Refusal,
     /// The skill gave an error that its contract declares.
     Declared,
@@ -68,7 +66,7 @@ impl Failure {
         failure
     }
 
-    /// A call that was not let in, and may be later.
+    /// A refusal that is retryable.
     pub(super) fn not_now(
         code: &'static str,
         message: impl Into<String>,
@@ -77,7 +75,7 @@ impl Failure {
         Self::new(CallError::new(code, message).with_retry_after(wait), Cause::Refusal)
     }
 
-    /// `own` is the skill's timeout, if that passed and not the caller's deadline.
+    /// `own` is the skill's timeout if that expired, and `None` if the caller's deadline did.
     pub(super) fn timeout(contract: &Contract, own: Option<Duration>, ran: bool) -> Self {
         let message = match own {
             Some(timeout) => {
@@ -197,7 +195,7 @@ impl Failure {
         self
     }
 
-    /// A registered pipeline's caller is answered at once, before the end of its step is known.
+    /// Names the step in doubt, for a registered pipeline that is answered while that step runs.
     pub(super) fn note_running_step(&mut self, step: &str) {
         let error = &mut *self.error.0;
         if error.step.is_none() && [codes::TIMEOUT, codes::CANCELLED].contains(&&*error.code) {
@@ -218,7 +216,7 @@ impl Failure {
             codes::INVALID_INPUT | codes::FORBIDDEN => Some(all),
             code => (!codes::RESERVED.contains(&code)).then_some(all),
         };
-        // The error of a pipeline's step has been through this already.
+        // The error of a pipeline's step has been redacted already.
         if let Some(secrets) = secrets.filter(|_| error.step.is_none()) {
             let details = error.details.iter_mut().flat_map(|it| [&mut it.path, &mut it.message]);
             details.chain([&mut error.message]).for_each(|text| secrets.hide_in(text));

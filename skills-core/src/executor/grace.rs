@@ -9,13 +9,8 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use crate::define::call::BoxFuture;
-use crate::define::job::JobResult;
-use crate::executor::active_call::ActiveCall;
-use crate::executor::failure::Failure;
-use crate::executor::late::LateEnd;
-use crate::executor::options::CallOptions;
-use crate::executor::{blame, payload};
+use crate::define::{BoxFuture, JobResult};
+use crate::executor::{ActiveCall, CallOptions, Failure, LateEnd, blame, payload};
 use crate::log::{Span, log};
 use crate::redact::Secrets;
 use crate::{CallId, Caller, Context, Executor, Outcome, codes};
@@ -23,7 +18,7 @@ use crate::{CallId, Caller, Context, Executor, Outcome, codes};
 /// How long a write may go on after its call has timed out or been cancelled.
 pub(super) const GRACE: Duration = Duration::from_secs(5);
 
-/// What the report of a late write needs of its call, which has ended.
+/// What is kept of a call that has ended, to report its write when that ends too.
 pub(super) struct LateWrite {
     executor: Executor,
     index: usize,
@@ -57,7 +52,7 @@ impl LateWrite {
         options: &CallOptions<'_>,
     ) {
         let Ok(runtime) = Handle::try_current() else {
-            // Whoever drops a call outside a runtime leaves nothing that could run it.
+            // The call was dropped outside a runtime, so nothing can run the rest of it.
             return collect(options, ready(self.report(None)));
         };
         let (work, give_up_at) = (self.executor.begin_background_work(), Instant::now() + GRACE);
@@ -77,7 +72,7 @@ impl LateWrite {
         collect(options, task.map(|end| end.unwrap_or(LateEnd::Unknown)));
     }
 
-    /// Records the result of a write that could only be found late once it had returned.
+    /// Records the result of a write that never yielded, and returned after its deadline.
     pub(super) fn returned(self, result: Result<String, Failure>, options: &CallOptions<'_>) {
         collect(options, ready(self.report(Some(result))));
     }

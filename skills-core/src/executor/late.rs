@@ -1,5 +1,4 @@
-//! Collects the writes that are still running when their caller is answered, so that what must
-//! come after them can wait.
+//! Collects the writes that outlast their calls, so that later writes and undo steps can wait.
 
 use std::mem;
 use std::sync::Arc;
@@ -10,8 +9,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
-use crate::define::call::BoxFuture;
-use crate::define::wire_error::WireError;
+use crate::define::{BoxFuture, WireError};
 use crate::log::Span;
 use crate::{CallError, codes};
 
@@ -43,7 +41,7 @@ struct Collected {
     outer: Option<LateWrites>,
     /// The depth of the calls that it is given to.
     depth: usize,
-    /// Each with the depth of its call.
+    /// Each write, with the depth of its call.
     writes: Mutex<Vec<(usize, Late)>>,
 }
 
@@ -58,7 +56,7 @@ impl LateWrites {
         all.for_each(|collector| collector.0.writes.lock().push((depth, late.clone())));
     }
 
-    /// Adds work of the calls that it is given to.
+    /// Adds work at this collector's own depth.
     pub(super) fn add_own(&self, end: impl Future<Output = LateEnd> + Send + 'static) {
         self.add(self.0.depth, end);
     }
@@ -73,7 +71,7 @@ impl LateWrites {
         self.0.writes.lock().iter().map(|(_, late)| late.clone()).collect()
     }
 
-    /// The writes so far, which it forgets.
+    /// Removes and returns the writes so far.
     pub(crate) fn take(&self) -> Vec<Late> {
         mem::take(&mut *self.0.writes.lock()).into_iter().map(|(_, late)| late).collect()
     }
@@ -114,8 +112,7 @@ impl LateWrites {
     }
 }
 
-/// Runs the clean-up of a dropped call in a task. `collector` learns of it at once, so that no
-/// later write can overtake it.
+/// Spawns the clean-up of a dropped call, and tells `collector`, so that later writes wait for it.
 pub(crate) fn clean_up(
     collector: Option<&LateWrites>,
     work: impl Future<Output = LateEnd> + Send + 'static,

@@ -33,11 +33,18 @@ use ahash::AHashSet;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use self::active_call::ActiveCall;
 pub use self::builder::Builder;
 pub(crate) use self::dispatch::dispatch;
+use self::failure::{Cause, Failure};
+pub(crate) use self::late::{LateEnd, LateWrites};
+pub(crate) use self::options::{CallOptions, Dispatch};
 pub use self::outcome::Outcome;
+use self::payload::Input;
+use self::slots::{Slot, Slots};
+use self::snapshot::Snapshot;
+use crate::define::TypeMap;
 use crate::define::call::Json;
-use crate::define::type_map::TypeMap;
 use crate::executor::backend::process::ParentLink;
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::backend::remote::transport::SharedRateLimiter;
@@ -48,8 +55,7 @@ use crate::executor::policy::guard::Guard;
 use crate::executor::policy::injection::FaultInjector;
 use crate::executor::policy::intercept::Interceptor;
 use crate::executor::policy::overrides::Overrides;
-use crate::executor::slots::Slots;
-use crate::executor::snapshot::{OwnSkills, Snapshot};
+use crate::executor::snapshot::OwnSkills;
 use crate::health::{HealthConfig, Meter, Monitor};
 use crate::registry::Target;
 use crate::{Call, CallError, Limits, Metrics, Registry};
@@ -115,30 +121,24 @@ struct SkillState {
     meter: Meter,
     threads: Threads,
     blockers: Blockers,
-    /// Bounds its calls as an undo step. Made on first use, since most skills are none.
+    /// Limits the skill's concurrent calls as an undo step. It is allocated on first use.
     undo_turns: OnceLock<Arc<Slots>>,
     overrides: Overrides,
-    /// Made on first use, since it needs the contract.
+    /// Built on first use, since that needs the contract, which is itself built lazily.
     policies: OnceLock<Option<Box<Policies>>>,
 }
 
 impl SkillState {
     fn new(threads: usize) -> Self {
-        Self {
-            meter: Meter::default(),
-            threads: Threads::new(threads),
-            blockers: Blockers::default(),
-            undo_turns: OnceLock::new(),
-            overrides: Overrides::default(),
-            policies: OnceLock::new(),
-        }
+        let (meter, blockers, undo_turns, overrides, policies) = Default::default();
+        Self { meter, threads: Threads::new(threads), blockers, undo_turns, overrides, policies }
     }
 }
 
 impl Executor {
     /// Starts from every linked skill.
     pub fn builder() -> Builder {
-        Builder::new()
+        Builder::default()
     }
 
     /// Calls `name`, or `name@major`, with JSON text. Awaiting it gives a [`Reply`](crate::Reply).

@@ -1,4 +1,4 @@
-//! From a [`Call`] to the executor's own form of its options.
+//! Converts a [`Call`] into the options that the executor works with.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -7,15 +7,15 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 
+use crate::define::Types;
 use crate::define::call::{BoxFuture, Cancel, Opaque, OriginKind, Relay, Request};
 use crate::define::caller::OWNER;
-use crate::define::skill::Types;
-use crate::executor::late::LateWrites;
+use crate::executor::LateWrites;
 use crate::log::log;
 use crate::redact::Secrets;
 use crate::{Call, Caller, Context, Executor, Origin, Progress, TraceContext, panic};
 
-/// Hears of a skill's progress.
+/// Receives a skill's reports of progress.
 pub(crate) type ProgressListener = Arc<dyn Fn(Progress) + Send + Sync>;
 
 /// Who makes a call, how, and by when.
@@ -32,9 +32,9 @@ pub struct CallOptions<'a> {
     pub(crate) runtime: Option<&'a Handle>,
     pub(crate) trace: Option<TraceContext>,
     pub(crate) relay: Option<&'a Relay>,
-    /// Only a typed call has them.
+    /// The caller's types, if this is a typed call.
     pub(crate) types: Option<&'static Types>,
-    /// Secrets to hide that no parent can supply. An undo step has those of its pipeline here.
+    /// The secrets to hide in a call without a parent, such as those of an undo step's pipeline.
     pub(crate) secrets: Option<Arc<Secrets>>,
     pub(crate) late_writes: Option<LateWrites>,
     /// An undo step waits for a thread before its timeout starts.

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use crate::define::error::Blame;
-use crate::executor::Observer;
-use crate::executor::failure::Failure;
+use crate::define::Blame;
+use crate::executor::{Failure, Observer};
 use crate::log::log;
 use crate::{CallError, CallId, Caller, Contract, panic};
 

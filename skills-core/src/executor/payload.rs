@@ -6,7 +6,7 @@ use skills_schema::validation::{Validator, Wording};
 
 use crate::define::job::{Arguments, JobError, ReadError};
 use crate::define::write::{self, WriteError, WriteResult};
-use crate::executor::failure::Failure;
+use crate::executor::Failure;
 use crate::registry::Entry;
 use crate::{Contract, Detail, Limits, panic};
 

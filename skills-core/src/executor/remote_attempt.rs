@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use crate::executor::active_call::ActiveCall;
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::backend::remote::job::{Delivery, RemoteJob};
-use crate::executor::failure::Failure;
-use crate::executor::grace;
+use crate::executor::{ActiveCall, Failure, grace};
 use crate::{Contract, codes};
 
 /// How fast a large input is assumed to travel.
@@ -47,7 +45,7 @@ pub(super) async fn run(
     Err(failure)
 }
 
-/// Tells the call how far its request got, however the attempt ends.
+/// Tells the call whether its request may have been delivered, however the attempt ends.
 struct Pending<'a> {
     call: &'a ActiveCall<'a>,
     delivery: Delivery,
@@ -64,7 +62,7 @@ impl Drop for Pending<'_> {
     }
 }
 
-/// The worker keeps the skill's timeout. To that come its queue and the way there and back.
+/// The skill's timeout, plus time for the worker's queue and for the network.
 fn longest_wait(contract: &Contract, input: &[u8]) -> Duration {
     let timeout = contract.timeout();
     let turns_in_queue = match contract {

@@ -2,9 +2,8 @@
 
 use crate::define::call::{BoxFuture, Cancel, Json};
 use crate::define::skill::{Receivable, Typed};
-use crate::executor::dispatch;
-use crate::executor::options::{CallOptions, Dispatch};
 use crate::executor::payload::input_of;
+use crate::executor::{CallOptions, Dispatch, dispatch};
 use crate::log::log;
 use crate::registry::Target;
 use crate::{CallError, CallId, Reply, Skill, codes};

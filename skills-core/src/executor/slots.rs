@@ -21,7 +21,7 @@ pub(crate) struct Slots {
 #[derive(Default)]
 struct State {
     free: usize,
-    /// Only those who hold a slot or wait for one.
+    /// The callers that hold a slot or wait for one.
     callers: AHashMap<Key, Share>,
     /// How many calls have had to wait, which orders them.
     arrivals: u64,
@@ -39,7 +39,7 @@ struct Share {
     waiting: BTreeMap<u64, oneshot::Sender<Slot>>,
 }
 
-/// It is given back when it is dropped.
+/// One slot, which is freed when it is dropped.
 pub(crate) struct Slot {
     slots: Arc<Slots>,
     key: Key,
@@ -54,7 +54,7 @@ struct Waiter<'a> {
 
 impl Slots {
     pub(crate) fn new(capacity: usize) -> Arc<Self> {
-        // Of two or three, a reserve would take too much from a caller who is alone.
+        // With two or three slots, a reserve would take too much from a lone caller.
         let reserve = if capacity < 4 { 0 } else { capacity.div_ceil(8) };
         Arc::new(Self { reserve, state: Mutex::new(State { free: capacity, ..State::default() }) })
     }
@@ -90,8 +90,7 @@ impl Slots {
             && state.last_handover.is_none_or(|at| at.elapsed() > time)
     }
 
-    /// Each caller can get about half of what is left of the reserve. The owner is the program
-    /// itself, and may take all of it.
+    /// A caller gets about half of what is left of the reserve. The owner may take all of it.
     fn may_take(&self, state: &State, key: Key) -> bool {
         let held = || state.callers.get(&key).map_or(0, |share| share.held);
         state.free > self.reserve || state.free > key.map_or(0, |_| held())

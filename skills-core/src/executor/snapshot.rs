@@ -32,7 +32,7 @@ pub(super) struct Snapshot {
     /// The entry that each entry falls back to, found on first use.
     pub(super) fallbacks: Vec<OnceLock<Option<usize>>>,
     common: Arc<Common>,
-    /// It has seen this snapshot's skills, and nothing later.
+    /// Reports a change once the skills differ from this snapshot's.
     own: watch::Receiver<OwnSkills>,
     remote: Option<RemoteSkills>,
     /// The newest snapshot that this one has been asked for. Those in between are dropped.
@@ -41,7 +41,7 @@ pub(super) struct Snapshot {
 
 /// A fleet's skills at one time.
 pub(super) struct RemoteSkills {
-    /// It has seen `by_name`, and nothing later.
+    /// Reports a change once the fleet's skills differ from `by_name`.
     listing: Listing,
     by_name: AHashMap<Box<str>, Vec<RemoteSkill>>,
 }

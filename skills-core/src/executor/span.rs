@@ -2,7 +2,7 @@
 
 use tracing::field::Empty;
 
-use crate::executor::options::CallOptions;
+use crate::executor::CallOptions;
 use crate::log::Span;
 use crate::{CallId, Contract};
 

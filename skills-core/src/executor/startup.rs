@@ -1,15 +1,15 @@
-//! From a builder to an executor, with every problem found on the way.
+//! Builds an executor from a builder, and collects every problem on the way.
 
 use std::any::TypeId;
 use std::sync::{Arc, OnceLock};
 
 use ahash::AHashSet;
 use parking_lot::Mutex;
+use skills_schema::repair::CLIENT_KEYS;
 use tokio::sync::watch;
 
 use super::Executor;
-use crate::define::descriptor::Dependency;
-use crate::define::type_map::TypeMap;
+use crate::define::{Dependency, TypeMap};
 use crate::executor::backend::process::ParentLink;
 use crate::executor::builder::Change;
 use crate::executor::policy::{self, Policies};
@@ -94,7 +94,7 @@ impl Builder {
         let common = Common {
             provided: self.provided,
             limits: self.limits,
-            client_keys: self.client_keys,
+            client_keys: [CLIENT_KEYS.map(String::from).into(), self.client_keys].concat(),
             observers: self.observers,
             health: self.health,
             guard: self.guard.map(|(guard, _)| guard),

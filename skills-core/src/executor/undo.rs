@@ -1,4 +1,4 @@
-//! The calls that take back a pipeline's steps.
+//! Runs the undo steps of a pipeline.
 
 use std::mem;
 use std::sync::Arc;
@@ -11,13 +11,10 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 
 use super::Executor;
-use crate::define::error::Blame;
-use crate::define::write::WriteResult;
-use crate::executor::dispatch;
+use crate::define::{Blame, WriteResult};
 use crate::executor::late::{Late, LateEnd, LateWrites};
-use crate::executor::options::CallOptions;
 use crate::executor::payload::input_of;
-use crate::executor::slots::{Slot, Slots};
+use crate::executor::{CallOptions, Slot, Slots, dispatch};
 use crate::log::{Span, log};
 use crate::redact::Secrets;
 use crate::registry::Target;
@@ -31,14 +28,14 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 ///
 /// In a worker process the parent keeps them, so that they outlive a worker that is killed.
 pub(crate) struct UndoStack {
-    /// Names them to the parent.
+    /// Identifies this run in a worker's messages to its parent.
     id: CallId,
     calls: UndoCaller,
     /// Each skill as `name@major`, with its input. Oldest first.
     steps: Vec<(String, WriteResult)>,
     /// Writes that the steps left running, which the undo steps must not overtake.
     earlier: Vec<Late>,
-    /// Who must hear of the undo steps, so that no later write overtakes them.
+    /// The collector that waits for the undo steps, so that no later write overtakes them.
     collector: Option<LateWrites>,
     /// Keeps `drain` waiting.
     work: Option<watch::Receiver<()>>,
@@ -49,7 +46,7 @@ pub(crate) struct UndoStack {
 struct UndoCaller {
     executor: Executor,
     caller: Caller,
-    /// The run has the caller of the skill that it is in, whose extensions only a worker's parent has.
+    /// The caller is the enclosing skill's. A worker's parent supplies it, with its extensions.
     inherits_caller: bool,
     trace: Option<TraceContext>,
     secrets: Option<Arc<Secrets>>,
@@ -87,38 +84,24 @@ impl UndoStack {
 
     pub(crate) fn commit(mut self) {
         self.steps.clear();
-        self.calls
-            .executor
-            .0
-            .parent_link
-            .iter()
-            .for_each(|parent_link| parent_link.commit(self.id));
+        self.calls.executor.0.parent_link.iter().for_each(|parent| parent.commit(self.id));
     }
 
     /// Runs them, newest first, and gives the errors of those that failed.
     pub(crate) async fn run(mut self) -> Vec<CallError> {
-        match self.spawn() {
-            Some(undoing) => undoing.await.unwrap_or_else(|_| {
-                vec![CallError::new(
-                    codes::CANCELLED,
-                    "the runtime shut down during the undo steps",
-                )]
-            }),
-            None => Vec::new(),
-        }
+        let Some(undoing) = self.spawn() else { return Vec::new() };
+        let message = "the runtime shut down during the undo steps";
+        undoing.await.unwrap_or_else(|_| vec![CallError::new(codes::CANCELLED, message)])
     }
 
-    /// A task of their own lets the undo steps outlive a caller who gives up.
+    /// Spawns the undo steps as a task, so that they go on if the caller cancels.
     fn spawn(&mut self) -> Option<JoinHandle<Vec<CallError>>> {
         if self.steps.is_empty() {
             return None;
         }
         let steps = mem::take(&mut self.steps);
         let Ok(runtime) = Handle::try_current() else {
-            log!(
-                error,
-                "a pipeline was dropped outside a Tokio runtime, so its undo steps cannot run"
-            );
+            log!(error, "a pipeline was dropped outside a Tokio runtime, and cannot be undone");
             return None;
         };
         let (id, calls, work) = (self.id, self.calls.clone(), self.work.take());
@@ -201,7 +184,7 @@ impl UndoCaller {
             // A limit that is only busy makes the step wait its turn, however long that takes.
             let is_busy = match error.code() {
                 codes::RATE_LIMIT_EXCEEDED => error.0.blame == Blame::Nobody,
-                // With no time to wait, another call is the breaker's probe.
+                // Without a time to wait, the breaker is only busy with another call's probe.
                 codes::CIRCUIT_OPEN => error.retry_after().is_none(),
                 _ => false,
             };

@@ -66,7 +66,7 @@ fn abridge(value: &mut Value) {
 }
 
 pub(super) fn page(contract: &Contract) -> String {
-    let terms: Vec<_> = summary(contract)
+    let settings: Vec<_> = summary(contract)
         .iter()
         .map(|(label, value)| format!("- {label}: {}", line(value)))
         .collect();
@@ -74,7 +74,7 @@ pub(super) fn page(contract: &Contract) -> String {
     let mut blocks = vec![
         format!("# {} {}", line(&contract.name), contract.version),
         paragraphs.join("\n\n"),
-        terms.join("\n"),
+        settings.join("\n"),
         "## Input".to_owned(),
         fields(&contract.input_schema),
         "## Output".to_owned(),

@@ -1,71 +1,47 @@
 use skills_contract::routing::Accepts;
 
-use crate::Contract;
+use crate::policy::Breaker;
+use crate::{Contract, Goal};
 
 /// What a contract says besides its schemas and codes, as labels and values, for people to read.
 pub fn summary(contract: &Contract) -> Vec<(&'static str, String)> {
+    let goal = contract.goal.as_ref().map(|Goal { description, value, unit, .. }| {
+        format!("{description} ({value} {unit} for each successful call)")
+    });
+    let retry = contract.retry_policy.as_ref().map(|retry| {
+        let (attempts, backoff, on) = (retry.max_attempts, retry.backoff_ms, retry.on.join(", "));
+        format!("up to {attempts} attempts, from {backoff} ms apart, on {on}")
+    });
+    let fallback = (contract.fallback.as_ref())
+        .map(|fallback| format!("{}, on {}", fallback.skill, fallback.codes().join(", ")));
+    let breaker = contract.breaker.map(|Breaker { cooldown_ms, failures, .. }| {
+        format!("opens for {cooldown_ms} ms after {failures} faults in a row")
+    });
+    let isolation = contract.isolate.map(|limits| {
+        let memory = limits.memory.map(|limit| format!(", memory {limit}")).unwrap_or_default();
+        let cpu = limits.cpu.map(|limit| format!(", CPU {limit}")).unwrap_or_default();
+        format!("a worker process{memory}{cpu}")
+    });
     let rows = [
-        ("Deprecated", contract.deprecated.clone().unwrap_or_default()),
-        ("Owner", contract.owner.clone().unwrap_or_default()),
-        (
-            "Goal",
-            described(contract.goal.as_ref(), |goal| {
-                format!(
-                    "{} ({} {} for each successful call)",
-                    goal.description, goal.value, goal.unit
-                )
-            }),
-        ),
-        ("Note", contract.note.clone().unwrap_or_default()),
-        ("Effects", contract.effects().collect::<Vec<_>>().join(", ")),
-        ("Timeout", format!("{} ms", contract.timeout_ms)),
-        ("Tags", contract.tags.join(", ")),
-        ("Scopes", contract.scopes.join(", ")),
-        ("Rate limit", described(contract.rate_limit, |limit| limit.to_string())),
-        ("Concurrency", described(contract.max_concurrency, |limit| format!("at most {limit}"))),
-        (
-            "Retry",
-            described(contract.retry_policy.as_ref(), |retry| {
-                format!(
-                    "up to {} attempts, from {} ms apart, on {}",
-                    retry.max_attempts,
-                    retry.backoff_ms,
-                    retry.on.join(", ")
-                )
-            }),
-        ),
-        (
-            "Fallback",
-            described(contract.fallback.as_ref(), |fallback| {
-                format!("{}, on {}", fallback.skill, fallback.codes().join(", "))
-            }),
-        ),
-        (
-            "Breaker",
-            described(contract.breaker, |breaker| {
-                format!(
-                    "opens for {} ms after {} faults in a row",
-                    breaker.cooldown_ms, breaker.failures
-                )
-            }),
-        ),
-        (
-            "Isolation",
-            described(contract.isolate, |limits| {
-                let memory = described(limits.memory, |limit| format!(", memory {limit}"));
-                format!(
-                    "a worker process{memory}{}",
-                    described(limits.cpu, |limit| format!(", CPU {limit}"))
-                )
-            }),
-        ),
-        ("Accepts", described(contract.accepts.as_ref(), conditions)),
-        (
-            "Priority",
-            described((contract.priority != 0).then_some(contract.priority), |n| n.to_string()),
-        ),
+        ("Deprecated", contract.deprecated.clone()),
+        ("Owner", contract.owner.clone()),
+        ("Goal", goal),
+        ("Note", contract.note.clone()),
+        ("Effects", Some(contract.effects().collect::<Vec<_>>().join(", "))),
+        ("Timeout", Some(format!("{} ms", contract.timeout_ms))),
+        ("Tags", Some(contract.tags.join(", "))),
+        ("Scopes", Some(contract.scopes.join(", "))),
+        ("Rate limit", contract.rate_limit.map(|limit| limit.to_string())),
+        ("Concurrency", contract.max_concurrency.map(|limit| format!("at most {limit}"))),
+        ("Retry", retry),
+        ("Fallback", fallback),
+        ("Breaker", breaker),
+        ("Isolation", isolation),
+        ("Accepts", contract.accepts.as_ref().map(conditions)),
+        ("Priority", (contract.priority != 0).then(|| contract.priority.to_string())),
     ];
-    rows.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+    let stated = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
+    stated.filter(|(_, value)| !value.is_empty()).collect()
 }
 
 fn conditions(accepts: &Accepts) -> String {
@@ -79,8 +55,4 @@ fn conditions(accepts: &Accepts) -> String {
     ];
     let stated = conditions.iter().filter(|(_, value)| !value.is_empty());
     stated.map(|(label, value)| format!("{label} {value}")).collect::<Vec<_>>().join(", ")
-}
-
-fn described<T>(value: Option<T>, describe: impl FnOnce(T) -> String) -> String {
-    value.map(describe).unwrap_or_default()
 }

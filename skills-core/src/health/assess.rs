@@ -78,7 +78,7 @@ pub struct Assessment {
 /// ```
 /// use skills_core::health::{Light, Tally, Thresholds, Verdicts, assess};
 ///
-/// let tally = Tally { ran: 1000, faults: 7, ..Tally::default() };
+/// let tally = Tally::of_runs(1000, 7);
 /// let assessment = assess(&tally, Verdicts::default(), &Thresholds::default());
 /// assert_eq!((assessment.light, assessment.accuracy), (Light::Yellow, None));
 /// ```
@@ -135,12 +135,8 @@ impl Assessment {
             self.compliance,
             yellow_compliance,
         ));
-        let served = under(
-            Light::Yellow,
-            "the share of attempts that get a thread in time",
-            self.served,
-            yellow_compliance,
-        );
+        let served = "the share of attempts that get a thread in time";
+        let served = under(Light::Yellow, served, self.served, yellow_compliance);
         let accuracy = under(Light::Red, "accuracy", self.accuracy, red_accuracy);
         let entropy = (self.entropy > Some(yellow_entropy))
             .then_some((Light::Yellow, Breach::EntropyOver(yellow_entropy)));

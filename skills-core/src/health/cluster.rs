@@ -11,11 +11,12 @@ use crate::Detail;
 const MOST_PER_ERROR: usize = 8;
 const LONGEST_TEXT: usize = 200;
 
-/// A kind of error. Its words all come from the contract, and none from a payload.
+/// A kind of error. Its texts come from the contract, and never from a payload.
 ///
 /// It displays as `/items/*/quantity must be at least 1`, or as the code if it has no rule.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Cluster {
     /// The error's code.
     pub code: String,

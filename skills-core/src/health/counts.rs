@@ -24,11 +24,10 @@ pub struct Counts<K> {
     pub counts: BTreeMap<K, u64>,
     /// The sum for the keys that there was no room for.
     pub others: u64,
-    /// The most that a key without a place can have had.
+    /// An upper bound on the true count of any key that is not in `counts`.
     #[serde(default)]
     floor: u64,
-    /// The most that a key can have had before it got its place. With this added, a new key can
-    /// displace an old one, as in the space-saving algorithm.
+    /// An upper bound on each key's count before it entered `counts` (the space-saving algorithm).
     #[serde(
         default = "BTreeMap::new",
         serialize_with = "to_pairs",

@@ -19,6 +19,7 @@ pub(super) const BUCKETS: usize = (50 - STEP_BITS as usize + 1) << STEP_BITS;
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Latencies {
     /// The calls in each bucket that has any.
     pub buckets: BTreeMap<u16, u64>,

@@ -1,4 +1,4 @@
-//! What is known of one skill, and what follows from it. It takes no lock and reads no clock.
+//! The health state of one skill. It takes no lock and reads no clock.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -28,7 +28,7 @@ pub(super) struct Ledger {
     pub(super) numbers: Tally,
     pub(super) assessment: Assessment,
     verdicts: VecDeque<bool>,
-    hold: Option<SuspensionState>,
+    suspension: Option<SuspensionState>,
 }
 
 enum SuspensionState {
@@ -61,12 +61,12 @@ impl Ledger {
         self.numbers = self.window.sum(Tally::merge_numbers);
         self.assessment = assess(&self.numbers, self.verdicts(), &settings.thresholds);
         if settings.suspend_when_red && self.assessment.light == Light::Red {
-            self.hold.get_or_insert(SuspensionState::Resting { since: now });
+            self.suspension.get_or_insert(SuspensionState::Resting { since: now });
         }
     }
 
     pub(super) fn suspension(&self) -> Option<Suspension> {
-        self.hold.as_ref().map(|hold| match hold {
+        self.suspension.as_ref().map(|suspension| match suspension {
             SuspensionState::Resting { .. } | SuspensionState::Probing { .. } => {
                 Suspension::Automatic
             }
@@ -75,12 +75,12 @@ impl Ledger {
     }
 
     pub(super) fn suspend(&mut self) {
-        self.hold = Some(SuspensionState::ByOperator);
+        self.suspension = Some(SuspensionState::ByOperator);
     }
 
-    /// The evidence goes too, or it would suspend the skill again at once.
+    /// Also clears the window and the verdicts, which would suspend the skill again at once.
     pub(super) fn restore(&mut self) {
-        if self.hold.take().is_some() {
+        if self.suspension.take().is_some() {
             self.window = Window::default();
             self.verdicts.clear();
         }
@@ -95,27 +95,27 @@ impl Ledger {
         // A probe cannot tell whether an output is right.
         let is_inaccurate = (self.assessment.accuracy)
             .is_some_and(|accuracy| accuracy < settings.thresholds.red_accuracy);
-        match self.hold {
+        match self.suspension {
             None => Ok(false),
             Some(SuspensionState::Resting { since }) if !is_inaccurate => {
                 let wait = settings.probe_after.saturating_sub(now - since);
                 if !wait.is_zero() {
                     return Err(Some(wait));
                 }
-                self.hold = Some(SuspensionState::Probing { rested_since: since });
+                self.suspension = Some(SuspensionState::Probing { rested_since: since });
                 Ok(true)
             }
             Some(_) => Err(None),
         }
     }
 
-    /// A probe that has shown nothing makes way for another.
+    /// Ends a probe. If it neither passed nor failed, the next call may probe.
     pub(super) fn end_probe(&mut self, has_passed: Option<bool>, now: Instant) {
-        let Some(SuspensionState::Probing { rested_since }) = self.hold else { return };
+        let Some(SuspensionState::Probing { rested_since }) = self.suspension else { return };
         match has_passed {
-            Some(true) => (self.hold, self.window) = (None, Window::default()),
-            Some(false) => self.hold = Some(SuspensionState::Resting { since: now }),
-            None => self.hold = Some(SuspensionState::Resting { since: rested_since }),
+            Some(true) => (self.suspension, self.window) = (None, Window::default()),
+            Some(false) => self.suspension = Some(SuspensionState::Resting { since: now }),
+            None => self.suspension = Some(SuspensionState::Resting { since: rested_since }),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Where the calls of one skill leave their counts.
+//! The counters to which the calls of one skill write.
 
 use std::mem;
 use std::sync::OnceLock;
@@ -39,7 +39,7 @@ pub(super) struct Live {
     shards: [OnceLock<Box<Shard>>; SHARDS],
     pub(super) is_suspended: AtomicBool,
     pub(super) usual_nanos: AtomicU64,
-    /// The runs that the window lacks for a verdict.
+    /// How many more runs the window needs before it can be scored.
     pub(super) missing_runs: AtomicI64,
     pub(super) ledger: Mutex<Ledger>,
 }

@@ -1,4 +1,4 @@
-//! The pulse of each skill: counts over a sliding window, four scores and a light.
+//! The health of each skill: counts over a sliding window, four scores and a light.
 //!
 //! ```standalone_crate
 //! use skills_core::health::Light;

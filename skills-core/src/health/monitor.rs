@@ -20,7 +20,7 @@ pub struct Monitor<'a> {
     pub(crate) health: &'a HealthConfig,
 }
 
-/// What it takes to choose between skills.
+/// A short summary of a skill's health, for choosing between skills.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Pulse {
@@ -151,7 +151,7 @@ impl<'a> Monitor<'a> {
         live.publish(&ledger, settings);
         let (answer, assessment, suspension) =
             (read(&mut ledger), ledger.assessment, ledger.suspension());
-        // A listener may well ask this monitor.
+        // The lock is released first, since a listener may read this monitor.
         drop(ledger);
         let to = assessment.light;
         if (from, was_suspended) != (to, suspension) {

@@ -19,7 +19,7 @@ pub(crate) enum HealthImpact {
     Fault,
     /// The fault of passing its own timeout.
     Timeout,
-    /// A fault that callers brought about.
+    /// A fault that callers caused.
     Excused,
     /// A timeout whose time went on waiting for a thread, through no fault of the skill.
     Starved,
@@ -59,7 +59,7 @@ pub(crate) struct CallEnd<'a> {
     pub(crate) latency: Duration,
     pub(crate) caller: &'a Caller,
     pub(crate) is_repaired: bool,
-    /// Of an attempt that has not been recorded by itself.
+    /// The impact of the attempt, or `Ignored` if that was recorded separately.
     pub(crate) impact: HealthImpact,
     /// The code and the clusters.
     pub(crate) error: Option<(&'a str, Vec<Cluster>)>,
@@ -136,7 +136,7 @@ impl Monitor<'_> {
         write(&mut batch);
         drop(batch);
 
-        // What may worsen the light does not wait for the batch.
+        // Whatever may worsen the light is applied at once, and not with the next batch.
         let missing = &live.missing_runs;
         let completes_sample =
             has_run && missing.load(Relaxed) > 0 && missing.fetch_sub(1, Relaxed) == 1;
@@ -166,7 +166,7 @@ impl Monitor<'_> {
         self.live().ledger.lock().admit(Instant::now(), self.settings())
     }
 
-    /// Only an output passes, since a caller can often choose to get a declared error.
+    /// Only an output passes a probe, since a caller can often provoke a declared error.
     pub(crate) fn end_probe(self, impact: HealthImpact) {
         let has_passed = match impact {
             HealthImpact::Output => Some(true),

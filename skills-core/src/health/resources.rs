@@ -9,6 +9,7 @@ const LEAST_IO_BYTES: f64 = (64 << 10) as f64;
 /// What the measured calls of an isolated skill used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Resources {
     /// Processor time, in seconds.
     pub cpu: Moments,
@@ -21,6 +22,7 @@ pub struct Resources {
 /// Enough of a series of values to give their mean and their spread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Moments {
     /// How many values there were.
     pub count: u64,
@@ -54,15 +56,11 @@ impl Resources {
     }
 
     pub(super) fn entropy(&self, min_calls: u64) -> Option<f64> {
-        [
-            (self.cpu, LEAST_CPU_SECONDS),
-            (self.memory, LEAST_MEMORY_BYTES),
-            (self.io, LEAST_IO_BYTES),
-        ]
-        .into_iter()
-        .filter(|(moments, _)| moments.count >= min_calls)
-        .filter_map(|(moments, least)| Some(moments.deviation()? / moments.mean()?.max(least)))
-        .reduce(f64::max)
+        let least = [LEAST_CPU_SECONDS, LEAST_MEMORY_BYTES, LEAST_IO_BYTES];
+        ([self.cpu, self.memory, self.io].into_iter().zip(least))
+            .filter(|(moments, _)| moments.count >= min_calls)
+            .filter_map(|(moments, least)| Some(moments.deviation()? / moments.mean()?.max(least)))
+            .reduce(f64::max)
     }
 }
 

@@ -32,14 +32,14 @@ pub struct Sample {
     pub output: Value,
 }
 
-/// Keeps a share of one skill's calls until they are taken. The oldest make way.
+/// Keeps a share of one skill's calls until they are taken. When full, it drops the oldest.
 pub(crate) struct Sampler {
     share: f64,
     chance: RandomState,
     waiting: Mutex<VecDeque<Kept>>,
 }
 
-/// Text is smaller than a `Value`, and leaves the parsing to whoever takes the sample.
+/// A sample as text, which is smaller than a `Value` and is parsed only when it is taken.
 struct Kept {
     call_id: CallId,
     at: SystemTime,

@@ -11,12 +11,13 @@ use super::{Cluster, Counts, Latencies, Resources};
 /// ```
 /// use skills_core::health::Tally;
 ///
-/// let mut day = Tally { ran: 150, faults: 2, ..Tally::default() };
-/// day.merge(&Tally { ran: 50, ..Tally::default() });
+/// let mut day = Tally::of_runs(150, 2);
+/// day.merge(&Tally::of_runs(50, 0));
 /// assert_eq!(day.compliance(), Some(0.99));
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Tally {
     /// Calls that ended, in any way.
     pub calls: u64,
@@ -59,6 +60,7 @@ pub struct Tally {
 /// How the pipelines ended that had a skill as a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Pipelines {
     /// Every step gave an output.
     pub succeeded: u64,
@@ -67,6 +69,11 @@ pub struct Pipelines {
 }
 
 impl Tally {
+    /// A tally of `ran` calls, of which `faults` failed and the others succeeded.
+    pub fn of_runs(ran: u64, faults: u64) -> Self {
+        Self { calls: ran, ran, faults, successes: ran.saturating_sub(faults), ..Self::default() }
+    }
+
     /// Adds another stretch of time, or another process.
     pub fn merge(&mut self, other: &Self) {
         self.merge_numbers(other);
@@ -102,8 +109,8 @@ impl Tally {
         share(self.ran.saturating_sub(self.faults), self.ran)
     }
 
-    /// The compliance if each abandoned attempt had gone on to succeed. Callers who give up
-    /// early see the quick faults and not the slow successes. They see no timeout either.
+    /// The compliance if each abandoned attempt had succeeded. Callers who give up early see the
+    /// quick faults, but not the slow successes or the timeouts.
     pub(super) fn best_compliance(&self) -> Option<f64> {
         let quick = share(self.faults.saturating_sub(self.timeouts), self.ran + self.abandoned)?;
         Some(1.0 - quick - share(self.timeouts, self.ran)?)
@@ -123,7 +130,7 @@ impl Pipelines {
     }
 }
 
-/// The contract bounds how many codes there are.
+/// Adds to a code's count. The map stays small, since the contract limits the codes.
 pub(super) fn add_code(sums: &mut BTreeMap<String, u64>, code: &str, count: u64) {
     match sums.get_mut(code) {
         Some(sum) => *sum += count,

@@ -17,7 +17,7 @@ impl Window {
         }
     }
 
-    /// Drops what is too old, but for the runs that a rarely called skill needs for a verdict.
+    /// Drops the steps that are too old, except those that a rarely called skill needs for a score.
     pub(super) fn slide(&mut self, now: Instant, settings: &Settings) {
         let mut newer_runs: u64 = self.0.iter().map(|(_, step)| step.ran).sum();
         self.0.retain(|(start, step)| {

@@ -8,7 +8,7 @@ use tracing::{Dispatch, Id};
 
 use super::guarded;
 
-/// A span that no subscriber wants costs one test for each use, as `tracing`'s own does.
+/// A guarded span. If no subscriber wants it, each use costs one branch, as in `tracing`.
 #[derive(Debug)]
 pub struct Span(tracing::Span);
 

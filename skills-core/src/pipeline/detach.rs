@@ -1,5 +1,4 @@
-//! Lets a pipeline with undo steps outlive a caller who drops it, so that the step which is running
-//! can end and be undone too.
+//! Lets a pipeline outlive a caller who drops it, so that its running step can end and be undone.
 
 use std::future::poll_fn;
 use std::task::Poll;
@@ -7,14 +6,14 @@ use std::task::Poll;
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
-use crate::define::call::{BoxFuture, Cancel};
+use crate::define::{BoxFuture, Cancel};
 use crate::executor::late::{LateEnd, LateWrites, clean_up};
 
 /// When it is dropped before its end, the work is told to stop and goes on in a task.
 struct Detachable<T: Send + 'static> {
     work: Option<BoxFuture<'static, T>>,
     stop: CancellationToken,
-    /// Who must hear of that task.
+    /// The collector that waits for that task.
     collector: Option<LateWrites>,
 }
 

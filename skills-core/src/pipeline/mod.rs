@@ -4,20 +4,15 @@ mod detach;
 
 use tokio::time::Instant;
 
-use crate::define::call::{BoxFuture, Cancel};
-use crate::define::error::Blame;
 use crate::define::flow::Pipelined;
 use crate::define::flow::plan::{Plan, Step};
 use crate::define::flow::steps::{StepRunner, Steps};
 use crate::define::job::{self, Arguments, Injector, JobError, JobResult, StartResult};
-use crate::define::skill::Receivable;
-use crate::define::write::WriteResult;
-use crate::executor::dispatch;
-use crate::executor::late::LateEnd;
-use crate::executor::options::{CallOptions, Dispatch};
+use crate::define::{Blame, BoxFuture, Cancel, Receivable, WriteResult};
 use crate::executor::payload::input_of;
 use crate::executor::requests::receive;
 use crate::executor::undo::UndoStack;
+use crate::executor::{CallOptions, Dispatch, LateEnd, dispatch};
 use crate::health::{Pipelines, Suspension};
 use crate::log::Span;
 use crate::{CallError, Context, Flow, Reply, Skill, codes};
@@ -110,7 +105,7 @@ struct Run<'a> {
     options: CallOptions<'a>,
     cancel: Cancel<'a>,
     plan: Plan,
-    /// That of a registered pipeline, whose caller is told which step is running.
+    /// The context of a registered pipeline, which records the step that is running.
     context: Option<&'a Context>,
     steps_done: usize,
     /// None if the pipeline has no undo steps.
@@ -159,7 +154,7 @@ impl<'a> Run<'a> {
             let (contract, monitor) =
                 (executor.registry().contract(index), executor.monitor(index));
             self.options.caller().may_call(contract)?;
-            // A skill that has suspended itself needs the call, as a probe.
+            // Only an operator's suspension is certain. An automatic one may let this call probe.
             if monitor.is_suspended()
                 && contract.fallback.is_none()
                 && monitor.pulse().suspension == Some(Suspension::Operator)

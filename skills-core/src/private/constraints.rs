@@ -119,7 +119,7 @@ macro_rules! bounds {
     ($($type:ty),*) => {$(
         #[diagnostic::do_not_recommend]
         impl Bound for $type {
-            // Through its digits, since a widened `0.1_f32` is above the `0.1` that a caller sends.
+            // Goes through text, since `0.1_f32` as an `f64` is above a caller's `0.1`.
             fn into_value(self) -> Value {
                 let digits = self.to_string();
                 digits.parse().map_or(Value::String(digits), Value::Number)
@@ -137,7 +137,7 @@ fn bound(schema: &mut Schema, keywords: [&str; 2], bounds: [Option<Value>; 2]) {
         }
         match bound {
             Some(Value::Number(bound)) => tighten(schema.ensure_object(), keyword, Some(bound)),
-            // Such as infinity: the schema is then invalid, which start-up reports.
+            // A bound such as infinity makes the schema invalid, which start-up reports.
             Some(other) => drop(schema.insert(keyword.to_owned(), other)),
             None => {}
         }

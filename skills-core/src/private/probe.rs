@@ -1,4 +1,4 @@
-//! Questions that generated constants ask about a type.
+//! Lets generated constants inspect a type at compile time.
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::marker::PhantomData;
@@ -6,8 +6,7 @@ use std::marker::PhantomData;
 use crate::Blob;
 use crate::define::fallback::compare;
 
-/// Asks about a type, under any alias. An inherent constant, where there is
-/// one, shadows the one from [`ProbeDefaults`].
+/// Inspects a type under any alias. Its inherent constants shadow those of [`ProbeDefaults`].
 #[derive(Debug)]
 pub struct Probe<T: ?Sized>(PhantomData<T>);
 

@@ -7,11 +7,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::define::descriptor::Dependency;
 use crate::define::job::{self, Arguments, Injector, JobResult, ReadError};
-use crate::define::skill::Sendable;
 use crate::define::skill_error::Declaration;
 use crate::define::write::{self, WriteResult};
+use crate::define::{Dependency, Sendable};
 use crate::{Flow, Internal, SkillError};
 
 #[diagnostic::on_unimplemented(

@@ -10,7 +10,7 @@ use serde::de::{
 };
 use serde_json::value::RawValue;
 
-/// By the place of each call in its list.
+/// The arguments' texts, by the index of each call in its list.
 pub(super) type Texts<'a> = BTreeMap<usize, &'a RawValue>;
 
 /// `path` has the steps to the arguments, in which `*` is the place of a call, and `0` the first

@@ -46,7 +46,7 @@ pub(super) struct Request<'a> {
     pub(super) arguments: Cow<'a, str>,
     /// Its index in the list of the response that holds it.
     pub(super) place: usize,
-    /// What it calls, if that is no plain function and so none of ours.
+    /// The kind of tool that it calls, if that is not a plain function and so not one of ours.
     pub(super) other_kind: Option<&'static str>,
     pub(super) is_cut_off: bool,
 }

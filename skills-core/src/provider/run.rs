@@ -8,10 +8,9 @@ use tokio::time::{Instant, sleep_until};
 
 use super::response::Request;
 use super::{Tool, Toolset};
-use crate::define::call::Cancel;
-use crate::executor::dispatch;
+use crate::define::Cancel;
 use crate::executor::late::{LateEnd, after_write_in_doubt};
-use crate::executor::options::CallOptions;
+use crate::executor::{CallOptions, dispatch};
 use crate::registry::Target;
 use crate::{CallError, Reply, codes};
 
@@ -83,7 +82,7 @@ fn find<'t>(
         let message = format!("`{name}` is a plain function, and was called as {kind}");
         return Err((codes::SKILL_NOT_FOUND, message));
     }
-    // What did arrive may be valid, and yet not what was meant.
+    // Cut-off arguments may be valid, and yet not be what the model meant.
     if *is_cut_off {
         let message = "the response was cut off before the arguments ended, so the tool was not \
                        run; call it again, with less if they were long";
@@ -92,7 +91,7 @@ fn find<'t>(
     Ok(tool)
 }
 
-/// It names only what was offered, and never tells whether the program has such a skill.
+/// The message names only offered tools, so that it reveals no other skill.
 fn not_offered(name: &str, offered: &Toolset) -> String {
     let names = || offered.tools().iter().map(|tool| tool.name.as_str());
     let mut advice = did_you_mean(name, names());

@@ -1,5 +1,4 @@
-//! Makes a model's own messages fit to be sent back. A provider refuses a request in which they
-//! are empty, or in which a call has no id or has arguments that are no JSON object.
+//! Repairs a model's own messages, which a provider refuses if they are empty or malformed.
 
 use serde_json::{Map, Value, json};
 

@@ -70,7 +70,7 @@ impl Stop {
         }
     }
 
-    /// Gemini has some twenty reasons to refuse, and adds more.
+    /// Any unknown reason counts as a refusal, since Gemini has some twenty and adds more.
     pub(super) fn of_gemini(response: &Value) -> Self {
         let candidate = &response["candidates"][0];
         match candidate["finishReason"].as_str() {

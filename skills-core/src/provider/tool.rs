@@ -41,26 +41,19 @@ impl Tool {
         contract: &Contract,
         budget: Option<&mut Budget>,
     ) -> Self {
-        let ProviderView {
-            description,
-            parameters,
-            is_strict,
-            not_strict_because,
-            left_out,
-            mapping,
-        } = ProviderView::new(dialect.provider(), contract, budget);
+        let view = ProviderView::new(dialect.provider(), contract, budget);
         Self {
             name,
             skill: contract.id(),
-            description,
-            parameters,
-            is_strict,
-            not_strict_because,
-            left_out,
+            description: view.description,
+            parameters: view.parameters,
+            is_strict: view.is_strict,
+            not_strict_because: view.not_strict_because,
+            left_out: view.left_out,
             is_read_only: contract.read_only,
             output_with_blobs: Some(&contract.output_schema).filter(|it| has_blobs(it)).cloned(),
             dialect,
-            mapping,
+            mapping: view.mapping,
         }
     }
 

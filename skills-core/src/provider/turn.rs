@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::response::{self, Response};
 use super::{ResponseError, Stop, Toolset, results, run, said};
 use crate::define::call::{BoxFuture, Cancel, Request};
-use crate::executor::options::{CallOptions, Dispatch};
+use crate::executor::{CallOptions, Dispatch};
 use crate::{Call, CallError, Executor, Reply, codes};
 
 /// What a model said, and the answers to its tool calls.
@@ -85,7 +85,7 @@ impl<'a, B: AsRef<[u8]> + Send + 'a> Dispatch<'a> for ToolCalls<'a, B> {
                 response::read(dialect, self.body.as_ref())?;
             let (replies, results);
             if let (Stop::Refused { reason, .. }, [_, ..]) = (&stop, &requests[..]) {
-                // A call that goes back needs a result, which would ask the model to try again.
+                // The calls are not sent back, since their results would make the model try again.
                 said.clear();
                 let message = format!("the response was refused ({reason}), so no tool was run");
                 let not_run = |_| CallError::new(codes::FORBIDDEN, message.clone()).into();

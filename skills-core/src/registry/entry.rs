@@ -21,7 +21,7 @@ pub(crate) struct Entry {
     pub(crate) major: u64,
     pub(crate) location: Location,
     pub(crate) body: Body,
-    /// Its body is in other processes.
+    /// The skill runs on the workers of a fleet.
     pub(crate) is_remote: bool,
     pub(crate) missing_fields: MissingFields,
     descriptor: Option<&'static Descriptor>,
@@ -43,7 +43,7 @@ pub(crate) struct Validators {
 }
 
 impl Body {
-    /// Takes whatever the schema does. Its job must never be polled.
+    /// A body for a contract without code. It accepts any input, and its job never completes.
     pub(super) fn absent() -> Self {
         let start: StartFn = Box::new(|_, _| job::job(std::future::pending()));
         Self { start, needs: &[], is_blocking: false }
@@ -55,38 +55,31 @@ impl Entry {
         SKILLS.iter().flatten().map(Self::linked).collect()
     }
 
-    fn linked(descriptor: &'static Descriptor) -> Self {
+    fn new(name: &str, major: u64, location: Location, body: Body) -> Self {
+        let (missing_fields, contract, validators, output_loss) = Default::default();
         Self {
-            name: descriptor.name.into(),
-            major: descriptor.major,
-            location: descriptor.location,
-            body: Body {
-                start: Box::new(descriptor.start),
-                needs: descriptor.needs,
-                is_blocking: descriptor.is_blocking,
-            },
-            is_remote: false,
-            missing_fields: MissingFields::default(),
-            descriptor: Some(descriptor),
-            contract: OnceLock::new(),
-            validators: OnceLock::new(),
-            output_loss: OnceLock::new(),
-        }
-    }
-
-    pub(crate) fn registered(contract: Contract, body: Body, location: Location) -> Self {
-        Self {
-            name: contract.name.as_str().into(),
-            major: contract.version.major,
+            name: name.into(),
+            major,
             location,
             body,
             is_remote: false,
-            missing_fields: MissingFields::default(),
+            missing_fields,
             descriptor: None,
-            contract: contract.normalized().into(),
-            validators: OnceLock::new(),
-            output_loss: OnceLock::new(),
+            contract,
+            validators,
+            output_loss,
         }
+    }
+
+    fn linked(descriptor: &'static Descriptor) -> Self {
+        let Descriptor { name, major, location, needs, is_blocking, start, .. } = *descriptor;
+        let body = Body { start: Box::new(start), needs, is_blocking };
+        Self { descriptor: Some(descriptor), ..Self::new(name, major, location, body) }
+    }
+
+    pub(crate) fn registered(contract: Contract, body: Body, location: Location) -> Self {
+        let entry = Self::new(&contract.name, contract.version.major, location, body);
+        Self { contract: contract.normalized().into(), ..entry }
     }
 
     pub(crate) fn remote(contract: Contract, location: Location) -> Self {
@@ -120,7 +113,7 @@ impl Entry {
         })
     }
 
-    /// They fail to compile only for a skill that `build_for` did not check.
+    /// The validators. They can fail to compile only for a skill that `build_for` did not check.
     #[inline]
     pub(crate) fn validators(&self, contract: &Contract) -> Result<&Validators, JobError> {
         let compiled = self.validators.get_or_init(|| {

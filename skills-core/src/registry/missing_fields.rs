@@ -4,8 +4,8 @@ use ahash::AHashMap;
 use parking_lot::Mutex;
 use skills_schema::compare;
 
+use crate::define::Types;
 use crate::define::descriptor::{Source, derive_readable};
-use crate::define::skill::Types;
 use crate::registry::{Entry, Target};
 use crate::{Contract, Registry};
 
@@ -21,8 +21,8 @@ impl MissingFields {
             Types::Linked => None,
             Types::File(text) => Some(text.as_ptr().addr()),
         };
-        self.0
-            .lock()
+        let mut known = self.0.lock();
+        known
             .entry(key)
             .or_insert_with(|| missing_field(types, offered))
             .clone()

@@ -150,13 +150,8 @@ impl Registry {
         let position = |contract: &Contract| {
             self.position(Target::Pinned(&contract.name, contract.version.major))
         };
-        BuildError::check(
-            contracts
-                .into_iter()
-                .filter_map(position)
-                .flat_map(|index| self.problems(index))
-                .collect(),
-        )
+        let indexes = contracts.into_iter().filter_map(position);
+        BuildError::check(indexes.flat_map(|index| self.problems(index)).collect())
     }
 
     #[inline]

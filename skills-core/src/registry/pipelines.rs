@@ -41,7 +41,7 @@ impl Plan {
         self.skills().filter_map(|step| registry.position(step.target())).collect()
     }
 
-    /// Whether following the pipelines among the steps never ends.
+    /// Whether a pipeline among the steps contains itself, directly or not.
     fn is_circular(&self, registry: &Registry, trail: &[usize]) -> bool {
         self.entries(registry).into_iter().any(|index| {
             registry.entries[index].plan().is_some_and(|plan| {

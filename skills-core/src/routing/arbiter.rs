@@ -1,4 +1,4 @@
-//! Ranks the skills that accept a file. It knows nothing of why they do.
+//! Ranks the skills that accept a file.
 
 use std::cmp::{Ordering, Reverse};
 
@@ -34,7 +34,7 @@ impl Builder {
     }
 }
 
-/// What is compared, the weightiest first, each with the words for a candidate that it puts behind.
+/// The criteria, most important first, each with the reason that is given to the loser.
 const CRITERIA: [(&str, Comparison); 9] = [
     ("it is suspended", |a, b| by(a, b, |it| it.pulse().suspension.is_some())),
     ("its light is red", |a, b| by(a, b, |it| it.pulse().light == Light::Red)),
@@ -53,8 +53,7 @@ fn by<K: Ord>(a: &Candidate<'_>, b: &Candidate<'_>, key: fn(&Candidate<'_>) -> K
     key(a).cmp(&key(b))
 }
 
-/// Whole percents, so that load decides between skills that are as good as equal.
-/// A skill that has not run gets its chance.
+/// Rounded, so that load decides between near equals. A skill that has not run counts as 100.
 fn percent(candidate: &Candidate<'_>) -> u8 {
     (candidate.pulse().success_rate.unwrap_or(1.0) * 100.0).round() as u8
 }

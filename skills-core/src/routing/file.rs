@@ -69,7 +69,7 @@ impl<'a> File<'a> {
         self.type_by_name().map_or(self.head.may_be_prose, |name| name == PLAIN)
     }
 
-    /// A lone header, or a table too ragged to tell, is for the skill that can say what is wrong.
+    /// The type by the extension, so that a broken table still reaches a skill that can explain it.
     fn type_by_name(&self) -> Option<&'static str> {
         let name = self.name().filter(|_| self.head.may_be_prose && !self.head.is_blank())?;
         Some(match Path::new(name).extension()?.to_ascii_lowercase().to_str()? {

@@ -32,7 +32,7 @@ pub(super) fn judge(contract: &Contract, accepts: &Accepts, file: &File<'_>) -> 
 
 fn media_type(Accepts { mime, .. }: &Accepts, file: &File<'_>) -> Option<Condition> {
     let found = file.media_type();
-    // A skill for prose is no match for a table. One for any text says `text/*`.
+    // `text/plain` means prose, and not a table. A skill for any text names `text/*`.
     let fits = |name: &&String| match media::canonical(name) {
         Some(PLAIN) => file.may_be_prose(),
         _ => media::covers(name, found),
@@ -78,7 +78,7 @@ fn pattern(accepts: &Accepts, file: &File<'_>) -> Option<Condition> {
 
 type Compiled = Arc<Result<Regex, regex::Error>>;
 
-/// Patterns come from contracts alone, so there are few to keep.
+/// The cache needs no bound, since patterns come only from contracts.
 fn compiled(pattern: &str) -> Compiled {
     static KNOWN: LazyLock<Mutex<AHashMap<String, Compiled>>> = LazyLock::new(Mutex::default);
     let mut known = KNOWN.lock();

@@ -5,8 +5,7 @@ use tokio::time::Instant;
 
 use super::{File, Route};
 use crate::define::call::{BoxFuture, Cancel, Request};
-use crate::executor::dispatch;
-use crate::executor::options::{CallOptions, Dispatch};
+use crate::executor::{CallOptions, Dispatch, dispatch};
 use crate::registry::Target;
 use crate::{Call, CallError, Contract, Executor, Limits, Reply, codes};
 
@@ -112,14 +111,14 @@ fn input(contract: &Contract, file: &File<'_>, limits: &Limits) -> Result<String
 /// it speaks of a second call to the same skill, and not of a call to another.
 fn may_go_on(contract: &Contract, error: &CallError) -> bool {
     match error.code() {
-        // Somebody has said no, which another skill must not get around.
+        // Trying another skill would get around a denial or a cancellation.
         codes::FORBIDDEN | codes::CANCELLED => false,
         _ if contract.read_only => true,
         // The earlier steps of a pipeline have run, whatever the code.
         _ if error.0.may_have_run || error.step().is_some() => false,
         _ if error.0.is_lost => false,
         codes::INVALID_INPUT => true,
-        // A refusal may follow an unfinished attempt, or stand in front of a fallback's.
+        // With a retry or a fallback, an earlier attempt may have run before this refusal.
         codes::RATE_LIMIT_EXCEEDED
         | codes::CIRCUIT_OPEN
         | codes::SUSPENDED

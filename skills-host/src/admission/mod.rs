@@ -76,8 +76,7 @@ impl CallLimiter {
 
     /// As [`take`](Self::take), if that would succeed at once.
     pub(crate) fn try_take(&self, share: &Arc<Share>, bytes: usize) -> Option<CallPermit> {
-        // The permit is taken before the check for a drain, so that one which begins meanwhile
-        // waits for the call.
+        // The permit is taken first, so that a drain which begins meanwhile waits for the call.
         let permit = share.try_take(needed(share, bytes))?;
         (!self.waiting.is_closed()).then(|| CallPermit::new(permit))
     }

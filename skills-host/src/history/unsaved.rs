@@ -118,7 +118,7 @@ mod tests {
     fn a_day_without_the_file_loses_no_call() {
         let mut backlog = Backlog::default();
         for minute in 0..1440 {
-            backlog.add(minute * 60, Tally { calls: 1, ..Tally::default() });
+            backlog.add(minute * 60, Tally::of_runs(1, 0));
         }
         let calls: Vec<_> = backlog.0.iter().map(|(_, tally)| tally.calls).collect();
         assert_eq!(calls, [1385, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5]);

@@ -124,8 +124,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// Waits until a call on stdio may start. A cancelled call stops waiting, and then ends as
-    /// `CANCELLED`.
+    /// Waits until a call on stdio may start, or is cancelled.
     async fn pace(&self, admitted: &AdmittedCall) -> Option<Permit> {
         let pacing = admitted.pacing.as_ref()?;
         if let Some(running) = pacing.try_start() {

@@ -70,8 +70,7 @@ impl Grant {
             && self.caller.may_call(contract).is_ok()
     }
 
-    /// The grant of a loopback client without a token. It has no scope, since any local user can
-    /// connect.
+    /// The grant of a loopback client without a token. Any local user can connect: it has no scope.
     pub(super) fn local() -> Self {
         Self::new(Caller::new("local")).operator()
     }

@@ -13,8 +13,7 @@ use super::Grant;
 /// A caller's id, and its rate.
 type Key = (String, u32, Duration);
 
-/// The limiters are kept here and not in the grant, since an authenticator makes a new grant for
-/// each request.
+/// The limiters outlive grants, since an authenticator makes a new grant for each request.
 #[derive(Default)]
 pub(super) struct Rates(Mutex<HashMap<Key, (RateLimiter, Instant)>>);
 

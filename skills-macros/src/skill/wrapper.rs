@@ -84,7 +84,7 @@ impl Wrapper {
                     name: #name,
                     major: #major,
                     location: #krate::Location { file: ::core::file!(), line: ::core::line!() },
-                    terms: #contract_json,
+                    contract_json: #contract_json,
                     fallback: #fallback,
                     #descriptor
                 });
@@ -103,6 +103,7 @@ impl Wrapper {
         quote! {
             #cfgs
             #[doc = #doc]
+            #[derive(::core::fmt::Debug)]
             #vis struct #wrapper;
 
             #cfgs

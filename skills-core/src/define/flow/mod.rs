@@ -122,7 +122,7 @@ pub trait Fits<Input> {
     fn fit(self) -> Input;
 }
 
-/// The input of no skill. If `Fits` had only one impl, rustc would infer the input and never show the message above.
+/// A second impl of `Fits`. With only one, rustc would infer the input and skip the message above.
 #[derive(Debug)]
 pub struct Decoy<T>(PhantomData<T>);
 

@@ -1,6 +1,6 @@
 use super::Flow;
 use crate::Skill;
-use crate::define::descriptor::SchemaFn;
+use crate::define::SchemaFn;
 
 /// The skills that a pipeline may call.
 #[derive(Debug, Default)]

@@ -3,8 +3,7 @@ use std::sync::Arc;
 
 use super::Flow;
 use super::plan::{Plan, Step};
-use crate::define::skill::{Receivable, Sendable};
-use crate::define::write::WriteResult;
+use crate::define::{Receivable, Sendable, WriteResult};
 use crate::{CallError, Skill};
 
 /// What one run of a [`Flow`] does.

@@ -37,7 +37,7 @@ pub(crate) fn write_output<T: Serialize>(value: &T) -> WriteResult {
 /// Serialises the input of a typed call, which alone may hold a `Secret`.
 #[inline]
 pub(crate) fn write_input<T: Serialize>(value: &T) -> WriteResult {
-    // An input lives only for its call, so room to spare costs less than growing.
+    // The buffer is freed after the call, so spare capacity costs less than growing it would.
     let written = Writer::new(true, LAST_INPUT.get().clamp(1024, 1 << 20)).write(value);
     written.inspect(|text| LAST_INPUT.set(text.len()))
 }

@@ -1,4 +1,4 @@
-//! Hands calls that came together over to another runtime together.
+//! Moves calls that arrived together to another runtime as one batch.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -17,21 +17,20 @@ thread_local! {
     static LAST: RefCell<Weak<Batch>> = const { RefCell::new(Weak::new()) };
 }
 
-/// Calls that one task starts in turn. Handed over one by one, each would
-/// wake a thread, and that takes longer than a small call does.
+/// Jobs that one task starts in turn. Waking a thread for each would cost more than a small call.
 pub(super) struct Batch {
     runtime: Handle,
     queue: Mutex<Queue>,
 }
 
 struct Queue {
-    /// No task has been spawned for it yet.
+    /// More jobs may join, since no task has been spawned for the batch yet.
     is_open: bool,
     jobs: VecDeque<SpawnedJob>,
 }
 
 impl Batch {
-    /// Tells too whether the job is the first of its batch.
+    /// Adds the job to this thread's open batch, or to a new one. The flag is true for a new one.
     pub(super) fn join(runtime: &Handle, job: SpawnedJob) -> (Arc<Self>, bool) {
         let last = LAST.with_borrow(Weak::upgrade).filter(|last| last.runtime.id() == runtime.id());
         if let Some(batch) = last
@@ -53,7 +52,7 @@ impl Batch {
         }
     }
 
-    /// Lets other threads start what is left.
+    /// Spawns each remaining job as a task of its own, so that other threads can run it.
     pub(super) fn spread(&self) {
         let jobs = mem::take(&mut self.queue.lock().jobs);
         jobs.into_iter().for_each(|job| drop(self.runtime.spawn(job.run())));
@@ -64,8 +63,8 @@ impl Batch {
 struct Rest(Arc<Batch>);
 
 impl Rest {
-    /// An job that has to wait keeps the task, and the others get a new one. The other way
-    /// round, its task would lie where no other thread can take it, behind a skill that may spin.
+    /// Runs the jobs in turn. One that has to wait keeps this task, and the rest get a new one. The
+    /// reverse would leave it in Tokio's LIFO slot, stuck behind any skill that spins.
     fn start(self) {
         self.0.runtime.clone().spawn(async move {
             while let Some(job) = self.next() {
@@ -88,7 +87,7 @@ impl Rest {
 impl Drop for Rest {
     fn drop(&mut self) {
         let jobs = mem::take(&mut self.0.queue.lock().jobs);
-        // A skill's own code runs here, so not under the lock.
+        // Dropping a job runs the skill's own code, so the lock is released first.
         drop(jobs);
     }
 }

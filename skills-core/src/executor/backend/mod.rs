@@ -19,9 +19,8 @@ use std::task::{self, Poll};
 use futures_util::FutureExt;
 
 pub(crate) use self::guarded_job::GuardedJob;
-use crate::define::call::BoxFuture;
-use crate::define::job::JobResult;
-use crate::executor::slots::Slot;
+use crate::define::{BoxFuture, JobResult};
+use crate::executor::Slot;
 
 /// A job that a backend in this process, or a worker process, has taken on.
 pub(crate) enum Work {
@@ -45,7 +44,7 @@ pub(crate) enum Start {
     OnRuntime(JobState),
 }
 
-/// What is left of [`Work`] that is given up.
+/// What remains of [`Work`] when its call is over.
 pub(crate) struct Stopped {
     /// None if the job had not begun. It then never will.
     pub(crate) rest: Option<BoxFuture<'static, JobResult>>,
@@ -81,7 +80,7 @@ impl Work {
     }
 }
 
-/// Settles whether a job that waits begins or is withdrawn, whichever thread comes first.
+/// Decides atomically whether a waiting job begins or is withdrawn.
 #[derive(Clone, Default)]
 pub(crate) struct JobState(Arc<AtomicU8>);
 

@@ -1,4 +1,4 @@
-//! An async skill on another runtime than its caller's, whose timers it then cannot hold up.
+//! Runs an async skill on a separate runtime, so that it cannot delay its caller's timers.
 
 use std::future::poll_fn;
 use std::pin::Pin;
@@ -15,9 +15,9 @@ use tokio::time::{Instant, timeout};
 
 use super::batch::Batch;
 use super::untaken::{self, Untaken};
-use crate::define::job::{JobError, JobResult};
+use crate::define::{JobError, JobResult};
+use crate::executor::Slot;
 use crate::executor::backend::{GuardedJob, JobState, Start, Work};
-use crate::executor::slots::Slot;
 use crate::log::Span;
 
 /// How long a call waits behind the others of its batch, one of which may be blocking its thread.
@@ -32,8 +32,7 @@ pub(super) struct SpawnedJob {
     reply: oneshot::Sender<(JobResult, Option<Untaken>)>,
 }
 
-/// Spreads its batch if the caller leaves before the job has begun. Behind a skill that blocks,
-/// the job would otherwise keep its permit.
+/// Spreads the batch if the call ends before its job begins, which frees the job's permit.
 struct SpreadIfWithdrawn(Arc<Batch>, JobState);
 
 pub(crate) fn start(runtime: &Handle, job: GuardedJob, permit: Option<Slot>) -> Work {

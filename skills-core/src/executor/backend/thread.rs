@@ -1,5 +1,4 @@
-//! Detached threads for sync skills. A stuck `spawn_blocking` task would keep
-//! the runtime, and so the program, from ending.
+//! Detached threads for sync skills, since a stuck `spawn_blocking` task would block the exit.
 
 use std::collections::VecDeque;
 use std::pin::Pin;
@@ -14,16 +13,16 @@ use parking_lot::{Condvar, Mutex};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use crate::define::job::{JobError, JobResult};
+use crate::define::{JobError, JobResult};
 use crate::executor::backend::{GuardedJob, JobState, Start, Work};
-use crate::executor::slots::{Slot, Slots};
+use crate::executor::{Slot, Slots};
 use crate::log::Span;
 use crate::{Caller, panic};
 
-/// About what it costs to wake a thread. Either side stays awake this long for the other.
+/// Caller and thread each spin this long for the other, which is about the cost of a wake-up.
 const SPIN: Duration = Duration::from_micros(30);
 const IDLE_LIFE: Duration = Duration::from_secs(10);
-/// As much as a main thread has, where the function may have run before.
+/// The stack of a main thread, so that a function that works there also works as a skill.
 pub(super) const STACK_BYTES: usize = 8 << 20;
 
 static QUEUE: Mutex<Queue> =
@@ -37,7 +36,7 @@ struct Queue {
     tasks: VecDeque<Task>,
     /// Threads that will take a task without waiting for a skill.
     idle: usize,
-    /// One of them is awake, and needs no signal.
+    /// One idle thread is spinning, so it finds the next task without being woken.
     has_spinner: bool,
 }
 
@@ -53,7 +52,7 @@ struct Task {
 /// The threads that one sync skill may hold.
 pub(crate) struct Threads {
     pub(crate) slots: Arc<Slots>,
-    /// Whether the skill's last run was over within the spin.
+    /// Whether the skill's last run was short enough to be worth spinning for.
     is_quick: Arc<AtomicBool>,
 }
 
@@ -137,7 +136,7 @@ fn submit(task: Task) -> io::Result<()> {
 fn work(mut task: Task) {
     loop {
         let answer = task.finish();
-        // Idle before the caller wakes, or its next call would start another thread.
+        // The thread counts as idle before it answers, or the next call would start another one.
         let mut queue = QUEUE.lock();
         queue.idle += 1;
         let spins = queue.tasks.is_empty() && !mem::replace(&mut queue.has_spinner, true);

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::define::job::JobResult;
+use crate::define::JobResult;
 
 /// An output of up to this many bytes is not counted.
 const SMALL: usize = 256 << 10;

@@ -5,12 +5,12 @@ use parking_lot::Mutex;
 use skills_contract::policy;
 use tokio::time::Instant;
 
-use crate::executor::failure::Failure;
+use crate::executor::Failure;
 use crate::health::HealthImpact;
 use crate::log::log;
 use crate::{Caller, Contract, codes};
 
-/// Opens after so many faults in a row, and closes when a probe has succeeded.
+/// Opens after a number of faults in a row, and closes when a probe has succeeded.
 ///
 /// One caller's inputs may be the cause of its faults, so those open it for that caller alone. It
 /// opens for everybody once as many different callers have had a fault in a row.
@@ -26,7 +26,7 @@ struct State {
     open: AHashMap<Scope, Open>,
     /// How often it has opened.
     trips: u64,
-    /// Lost attempts that have counted. Those that one worker's death took together count once.
+    /// Counts lost attempts, so that those which one worker's death caused count as one fault.
     losses: u64,
 }
 
@@ -56,12 +56,12 @@ pub(super) struct Permit<'a> {
     trips: u64,
     losses: u64,
     arrivals: u64,
-    /// It is the probe of these.
+    /// The open scopes for which this attempt is the probe.
     probed: Vec<Scope>,
 }
 
 impl Breaker {
-    /// Workers that have arrived since it opened are worth a probe at once.
+    /// Admits an attempt. If workers have arrived since the breaker opened, it is probed at once.
     pub(super) fn admit<'a>(
         &'a self,
         contract: &'a Contract,
@@ -152,13 +152,8 @@ impl Permit<'_> {
         let open = |&scope| (scope, Open { until, is_probing: false, trip, arrivals });
         state.open.extend(opened.iter().map(open));
         let caller = (!opened.contains(&Scope::Everybody)).then(|| self.caller.id());
-        log!(
-            warn,
-            skill = self.contract.name.as_str(),
-            caller,
-            faults,
-            "the circuit breaker is open"
-        );
+        let skill = self.contract.name.as_str();
+        log!(warn, skill, caller, faults, "the circuit breaker is open");
     }
 }
 
@@ -172,9 +167,6 @@ impl Drop for Permit<'_> {
 
 fn refusal(open_until: Instant) -> Failure {
     let wait = open_until.checked_duration_since(Instant::now()).filter(|wait| !wait.is_zero());
-    Failure::not_now(
-        codes::CIRCUIT_OPEN,
-        "the skill has failed repeatedly and is being rested",
-        wait,
-    )
+    let message = "the skill has failed repeatedly, so its circuit breaker is open";
+    Failure::not_now(codes::CIRCUIT_OPEN, message, wait)
 }

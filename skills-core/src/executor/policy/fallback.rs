@@ -1,8 +1,8 @@
 use skills_schema::compare::covers;
 
 use crate::define::fallback::weaker_effects;
+use crate::executor::Snapshot;
 use crate::executor::policy::overrides::Overrides;
-use crate::executor::snapshot::Snapshot;
 use crate::log::log;
 use crate::registry::Target;
 use crate::{CallError, Contract, Registry, codes};

@@ -4,8 +4,8 @@ use serde_json::Value;
 use skills_contract::json::from_checked;
 use skills_contract::schema::Place;
 
-use crate::define::call::BoxFuture;
-use crate::executor::failure::Failure;
+use crate::define::BoxFuture;
+use crate::executor::Failure;
 use crate::log::log;
 use crate::{CallId, Caller, Contract, Executor, codes, panic};
 

@@ -3,8 +3,8 @@
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::define::call::BoxFuture;
-use crate::executor::failure::{Cause, Failure};
+use crate::define::BoxFuture;
+use crate::executor::{Cause, Failure};
 use crate::{Builder, CallError, CallId, Caller, Contract, PendingCall, codes, panic};
 
 /// An output as JSON text, or an error.

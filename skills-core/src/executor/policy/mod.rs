@@ -12,16 +12,18 @@ pub(crate) mod rate;
 mod retry;
 mod sequence;
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use crate::executor::Snapshot;
 use crate::executor::backend::process::{self, Pool};
 use crate::executor::policy::overrides::Overrides;
 use crate::executor::policy::rate::RateLimiter;
-use crate::executor::snapshot::Snapshot;
 use crate::{Contract, Registry};
 
 /// The state of one skill's policies. It is made only for a skill that has any, and holds
 /// nothing of a remote skill's contract, which may change.
+#[derive(Default)]
 pub(super) struct Policies {
     /// A timeout that is shorter than the contract's.
     shortened: Option<Duration>,
@@ -45,17 +47,10 @@ pub(super) fn problems(registry: &Registry, index: usize, overrides: &Overrides)
 
 impl Policies {
     /// For an undo step of a skill that has none, which still needs the wait for a thread.
-    pub(super) const NONE: &Self = {
-        static NONE: Policies = Policies {
-            shortened: None,
-            rates: None,
-            queue: None,
-            breaker: None,
-            pool: None,
-            is_remote: false,
-        };
+    pub(super) fn none() -> &'static Self {
+        static NONE: LazyLock<Policies> = LazyLock::new(Policies::default);
         &NONE
-    };
+    }
 
     pub(super) fn of(snapshot: &Snapshot, index: usize) -> Option<Box<Self>> {
         let (contract, overrides) =

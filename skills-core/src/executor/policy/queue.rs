@@ -1,11 +1,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::executor::failure::{Cause, Failure};
-use crate::executor::slots::{Slot, Slots};
+use crate::executor::{Cause, Failure, Slot, Slots};
 use crate::{Caller, codes};
 
-/// So many calls at once, and so many more waiting, each caller's in the order that they came.
+/// Limits the calls that run and the calls that wait. Each caller's calls run in order.
 pub(super) struct Queue {
     running: Arc<Slots>,
     waiting: Arc<Slots>,
@@ -16,7 +15,7 @@ impl Queue {
         Self { running: Slots::new(running), waiting: Slots::new(waiting) }
     }
 
-    /// If no slot comes free during the whole wait, and the skill `is_hung`, the refusal is a malfunction.
+    /// Takes a slot. A timeout is a fault if no slot was freed meanwhile and the skill `is_hung`.
     pub(super) async fn enter(
         &self,
         caller: &Caller,

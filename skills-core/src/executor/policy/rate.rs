@@ -5,13 +5,12 @@ use parking_lot::Mutex;
 use skills_contract::RateLimit;
 use tokio::time::{Instant, sleep_until};
 
+use crate::executor::Failure;
 use crate::executor::backend::remote::transport::{RateDecision, SharedRateLimiter};
-use crate::executor::failure::Failure;
 use crate::log::log;
 use crate::{Contract, codes};
 
-/// Keeps the time of each call in the window. Unlike a token bucket, that
-/// never lets more through in any one window than the limit says.
+/// A sliding-window rate limiter. Unlike a token bucket, it never exceeds its limit in any window.
 #[derive(Debug)]
 pub struct RateLimiter(Mutex<Vec<Window>>);
 

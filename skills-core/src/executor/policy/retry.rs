@@ -19,7 +19,7 @@ pub(super) fn backoff(contract: &Contract, error: &CallError, made: u32) -> Opti
         return None;
     }
     let longest = Duration::from_millis(policy.backoff_ms << (made - 1).min(MOST_DOUBLINGS));
-    // From half of it to all of it, so that callers who failed together do not return together.
+    // The jitter of 50% to 100% keeps callers who failed together from retrying together.
     let chance = RandomState::new().hash_one(made) as f64 / u64::MAX as f64;
     Some(longest.mul_f64(0.5 + chance / 2.0))
 }

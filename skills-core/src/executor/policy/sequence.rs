@@ -10,17 +10,13 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::intercept::{self, Request};
 use super::{fallback, guard, queue, rate, retry};
-use crate::define::call::BoxFuture;
-use crate::define::wire_error::WireError;
+use crate::define::{BoxFuture, WireError};
 use crate::executor::active_call::{ActiveCall, Probe};
 use crate::executor::attempt::{Attempt, Ended, Permits};
-use crate::executor::failure::Failure;
 use crate::executor::grace::GRACE;
-use crate::executor::late::LateEnd;
-use crate::executor::options::CallOptions;
 use crate::executor::policy::Policies;
 use crate::executor::policy::injection::InjectionPoint;
-use crate::executor::{dispatch, payload, remote_attempt};
+use crate::executor::{CallOptions, Failure, LateEnd, dispatch, payload, remote_attempt};
 use crate::health::HealthImpact;
 use crate::registry::Target;
 use crate::{Context, PendingCall};
@@ -139,7 +135,7 @@ impl Policies {
             // The executor that has relayed a call makes its retries.
             let (Err(failure), None) = (&mut result, call.options.relay) else { break };
             let Some(wait) = retry::backoff(contract, &failure.error, made) else { break };
-            // The caller learns more from the skill's own error than from a refusal that it led to.
+            // A retry that would be refused is skipped, so the caller gets the skill's own error.
             let would_be_refused = call.deadline.is_some_and(|due| due <= Instant::now() + wait)
                 || self.breaker.as_ref().is_some_and(|it| it.is_open(call.options.caller()))
                 || call.monitor().is_suspended();
@@ -194,7 +190,7 @@ impl Policies {
         result
     }
 
-    /// Waiting here takes nothing from the skill's own timeout.
+    /// Waits for a slot, and a worker or thread. The wait is not part of the skill's timeout.
     async fn take_permits(
         &self,
         call: &ActiveCall<'_>,
@@ -245,7 +241,7 @@ async fn fall_back(call: &ActiveCall<'_>, input: &[u8], mut failure: Failure) ->
     };
     match earlier_writes(call).await {
         None => return Err(failure),
-        // That a skill is idempotent does not stop another from doing its work a second time.
+        // Even if the skill is idempotent, its fallback would do the work a second time.
         Some(LateEnd::Succeeded(_)) => {
             failure.error.0.message += "; it succeeded after that, so its fallback was not called";
             return Err(failure);
@@ -286,8 +282,7 @@ async fn ask_guard(call: &ActiveCall<'_>, input: &[u8]) -> Result<(), Failure> {
     before_deadline(call, guard::ask(guard, pending(call, input))).await
 }
 
-/// Waits for the writes of failed attempts, so that no other runs beside them. None if the caller's
-/// deadline comes first.
+/// Waits for the writes of failed attempts to end. `None` if the caller's deadline comes first.
 async fn earlier_writes(call: &ActiveCall<'_>) -> Option<LateEnd> {
     match call.options.late_writes().filter(|late| !call.contract.read_only && !late.is_empty()) {
         Some(late) => before_deadline(call, late.wait_and_keep().map(Ok)).await.ok(),
@@ -295,7 +290,7 @@ async fn earlier_writes(call: &ActiveCall<'_>) -> Option<LateEnd> {
     }
 }
 
-/// What a test kit puts in the place of a call, or of one attempt.
+/// The result that a test kit injects in place of a call, or of one attempt.
 async fn injected(call: &ActiveCall<'_>, is_attempt: bool) -> Option<CallResult> {
     let injector = call.snapshot.fault_injector.as_ref()?;
     let parent = call.options.parent.map(Context::call_id);

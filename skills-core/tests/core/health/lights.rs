@@ -51,7 +51,7 @@ async fn among_fifty_skills_a_rare_failing_one_turns_red_and_heads_the_table() {
 fn the_light_changes_just_past_each_threshold() {
     let thresholds = Thresholds::default();
     let judge = |ran, faults, right, wrong| {
-        let tally = Tally { ran, faults, ..Tally::default() };
+        let tally = Tally::of_runs(ran, faults);
         let assessment = assess(&tally, Verdicts { right, wrong }, &thresholds);
         format!("{}: {}", assessment.light, assessment.reasons(&thresholds).join(", "))
     };
@@ -63,7 +63,7 @@ fn the_light_changes_just_past_each_threshold() {
     assert_eq!(judge(0, 0, 89, 11), "red: accuracy is under 90%");
 
     let of_cpu = |seconds: [f64; 2]| {
-        let mut tally = Tally { ran: 20, ..Tally::default() };
+        let mut tally = Tally::of_runs(20, 0);
         seconds.repeat(10).into_iter().for_each(|seconds| tally.resources.cpu.record(seconds));
         let assessment = assess(&tally, Verdicts::default(), &thresholds);
         format!("{} {:.2}", assessment.light, assessment.entropy.unwrap())
@@ -104,7 +104,7 @@ async fn a_pipeline_blames_the_step_that_faulted_or_whose_output_was_refused() {
     VitalSpareSkill.then(VitalSkill).run(&executor, "x".to_owned()).await.unwrap_err();
     let scores = ["vital", "vital_queued", "vital_spare"].map(|skill| {
         let monitor = executor.health(skill).unwrap();
-        let Pipelines { succeeded, broken } = monitor.window().pipelines;
+        let Pipelines { succeeded, broken, .. } = monitor.window().pipelines;
         (succeeded, broken, monitor.assessment().orchestration.unwrap())
     });
     assert_eq!(scores, [(4, 1, 0.75), (4, 0, 1.0), (0, 1, 0.0)]);

@@ -62,7 +62,8 @@ fn tally(calls: u64, fault_rate: f64, random: &mut Rng) -> Tally {
     let refusals = random.u64(..=calls / 10);
     let ran = calls - refusals;
     let faults = (ran as f64 * fault_rate + random.f64()) as u64;
-    let mut tally = Tally { calls, ran, faults, successes: ran - faults, ..Tally::default() };
+    let mut tally = Tally::of_runs(ran, faults);
+    tally.calls = calls;
     let pace = 1.0 + 4.0 * fault_rate;
     for _ in 0..calls.min(100) {
         tally
@@ -84,7 +85,9 @@ fn tally(calls: u64, fault_rate: f64, random: &mut Rng) -> Tally {
     for (code, path, rule, demand, count) in clusters.into_iter().filter(|cluster| cluster.4 > 0) {
         *tally.errors.entry(code.into()).or_default() += count;
         let [code, path, rule, demand] = [code, path, rule, demand].map(String::from);
-        tally.clusters.add(Cluster { code, path, rule, demand }, count);
+        let mut cluster = Cluster::default();
+        (cluster.code, cluster.path, cluster.rule, cluster.demand) = (code, path, rule, demand);
+        tally.clusters.add(cluster, count);
     }
     tally
 }

@@ -27,12 +27,14 @@ fn add_marked_skill(program: &Program) {
     [contract.owner, contract.note, contract.deprecated] = [(); 3].map(|()| Some(MARKUP.into()));
     contract.goal = Some(Goal::new(MARKUP, 1.0, MARKUP));
     let mut tally = runs(1000, 7);
-    tally.pipelines = Pipelines { succeeded: 100, broken: 5 };
+    (tally.pipelines.succeeded, tally.pipelines.broken) = (100, 5);
     (0..100).for_each(|call| tally.resources.cpu.record(f64::from(1 + call % 2 * 2)));
     tally.callers.add(MARKUP.repeat(3), 1000);
     tally.errors.insert("INVALID_INPUT".into(), 7);
     let [code, path, rule, demand] = ["INVALID_INPUT", MARKUP, "const", MARKUP].map(String::from);
-    tally.clusters.add(Cluster { code, path, rule, demand }, 7);
+    let mut cluster = Cluster::default();
+    (cluster.code, cluster.path, cluster.rule, cluster.demand) = (code, path, rule, demand);
+    tally.clusters.add(cluster, 7);
     program.import(&contract, Duration::ZERO, tally);
 }
 

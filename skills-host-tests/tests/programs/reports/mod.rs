@@ -123,7 +123,7 @@ impl Server {
 }
 
 fn runs(ran: u64, faults: u64) -> Tally {
-    Tally { calls: ran, ran, faults, successes: ran - faults, ..Tally::default() }
+    Tally::of_runs(ran, faults)
 }
 
 fn days(count: u64) -> Duration {

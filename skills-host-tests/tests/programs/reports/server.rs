@@ -149,7 +149,9 @@ fn only_an_operator_sees_why_an_output_was_bad() {
     for (code, path) in [("INVALID_INPUT", "/asked"), ("OUTPUT_SCHEMA_VIOLATION", "/answered")] {
         let [code, path, rule, demand] = [code, path, "required", "is required"].map(String::from);
         tally.errors.insert(code.clone(), 1);
-        tally.clusters.add(Cluster { code, path, rule, demand }, 1);
+        let mut cluster = Cluster::default();
+        (cluster.code, cluster.path, cluster.rule, cluster.demand) = (code, path, rule, demand);
+        tally.clusters.add(cluster, 1);
     }
     program.import(&Contract::new("invoice_read", "Reads."), Duration::ZERO, tally);
     let server = program.serve(&[]);

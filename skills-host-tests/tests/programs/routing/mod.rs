@@ -49,7 +49,7 @@ Chosen: table_read@1
 #[test]
 fn a_skill_that_is_red_in_the_history_goes_behind() {
     let folder = tempfile::tempdir().unwrap();
-    let failures = Tally { calls: 20, ran: 20, faults: 20, ..Tally::default() };
+    let failures = Tally::of_runs(20, 20);
     let past = (&Contract::new("table_read", "Reads a file."), SystemTime::now(), failures);
     History::in_folder(folder.path()).import([past]).unwrap();
     let options = ["--tag", "nightly", "--json", "--history", folder.path().to_str().unwrap()];

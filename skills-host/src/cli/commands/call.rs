@@ -118,8 +118,8 @@ async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor> {
 
 /// Writes run one at a time, in the order of the file. Reads run as many at once as need not queue.
 fn default_jobs(contract: &Contract, spec: &CallSpec) -> usize {
-    let seats = spec.executor().and_then(|executor| executor.concurrency_limit(&spec.name));
-    if contract.read_only { seats.unwrap_or(usize::MAX).clamp(1, 16) } else { 1 }
+    let limit = spec.executor().and_then(|executor| executor.concurrency_limit(&spec.name));
+    if contract.read_only { limit.unwrap_or(usize::MAX).clamp(1, 16) } else { 1 }
 }
 
 /// Runs `calls`, which tells whether all succeeded, and lets late writes and undo steps end.

@@ -13,13 +13,13 @@ pub(super) fn run(registry: &Registry, name: &str, as_json: bool) -> Result<()> 
         return output::print_json(contract);
     }
 
-    let mut terms = summary(contract);
-    terms.extend(registry.location(name).map(|location| ("Source", location.to_string())));
-    let terms: Vec<_> = terms.into_iter().map(|(label, value)| [label.to_owned(), value]).collect();
+    let mut rows = summary(contract);
+    rows.extend(registry.location(name).map(|location| ("Source", location.to_string())));
+    let rows: Vec<_> = rows.into_iter().map(|(label, value)| [label.to_owned(), value]).collect();
     let (version, description) = (&contract.version, text::printable(&contract.description));
     let mut sections = vec![
         format!("{NAME}{}{NAME:#} {version}\n{description}\n", contract.name),
-        output::table("  ", &terms),
+        output::table("  ", &rows),
         section("Input", &fields(&contract.input_schema)),
         section("Output", &fields(&contract.output_schema)),
     ];

@@ -37,8 +37,7 @@ pub(super) fn log(
     for Release { contract, changes, first_seen, ran, faults, .. } in releases {
         let verdicts =
             status::newest(verdicts.iter().filter(|verdict| verdict.version == contract.version));
-        let scores =
-            assess(&Tally { ran: *ran, faults: *faults, ..Tally::default() }, verdicts, thresholds);
+        let scores = assess(&Tally::of_runs(*ran, *faults), verdicts, thresholds);
         let last = log.last();
         log.push(Entry {
             version: contract.version.clone(),

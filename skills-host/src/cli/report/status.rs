@@ -184,7 +184,7 @@ impl Status {
 /// A skill's health for routing, as `health` would compute it. It has no load, which the history lacks.
 pub(crate) fn pulse(reader: Reader<'_>, contract: &Contract) -> Fallible<Pulse> {
     let Status { scores, suspension, .. } = Status::stored(reader, contract, &reader.settings()?)?;
-    let runs = Tally { ran: scores.ran, faults: scores.faults, ..Tally::default() };
+    let runs = Tally::of_runs(scores.ran, scores.faults);
     let mut pulse = Pulse::default();
     (pulse.light, pulse.success_rate, pulse.suspension) =
         (scores.light, runs.compliance(), suspension);

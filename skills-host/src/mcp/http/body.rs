@@ -68,8 +68,7 @@ impl Bodies {
                     );
                     refuse(StatusCode::SERVICE_UNAVAILABLE, &message)
                 };
-                // The permit is replaced by a larger one, so that a body of many small parts holds
-                // only one.
+                // One growing permit covers the body, however many parts it comes in.
                 drop(permit.take());
                 permit = Some(self.arriving.share(caller).try_take(length).ok_or_else(refuse)?);
             }

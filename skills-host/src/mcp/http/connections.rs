@@ -90,8 +90,7 @@ impl Connection {
         Ok(())
     }
 
-    /// Keeps the connection alive only within half of the share, so that idle ones cannot shut out
-    /// new ones.
+    /// Only half of a share is kept alive, so that idle connections cannot shut out new ones.
     fn keep_alive_within(&self, share: &Share) {
         self.is_kept_alive.store(!share.is_over_half(), Relaxed);
     }

@@ -34,8 +34,7 @@ const IO_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long the last answers may take to be sent, once the calls have ended.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Serves `/mcp` and `pages`, both under `access`, until `shutdown` completes, and then drains the
-/// server.
+/// Serves `/mcp` and `pages` under `access` until `shutdown` completes, and then drains.
 pub(crate) async fn listen(
     server: &Server,
     access: Access,
@@ -88,8 +87,7 @@ pub(crate) async fn listen(
         let serving = open.watch(http.serve_connection(TokioIo::new(stream), service));
         tokio::spawn(async move {
             tokio::select! {
-                // The connection is polled first, so that one whose request has just arrived is not
-                // evicted.
+                // Polled first, so that a connection whose request has just come is not evicted.
                 biased;
                 result = serving => if let Err(error) = result {
                     log!(debug, peer = %address, %error, "a connection ended early");

@@ -26,8 +26,7 @@ pub(super) fn arguments(sent: &RawValue, schema: &Map<String, Value>) -> Map<Str
     header_arguments.collect()
 }
 
-/// Removes the `Mcp-Param-…` headers. rmcp's error about them would reveal a tool that the caller
-/// may not see.
+/// Removes the `Mcp-Param-…` headers, since an error about them would reveal a hidden tool.
 pub(super) fn remove_headers(headers: &mut HeaderMap) {
     while let Some(name) =
         headers.keys().find(|name| name.as_str().starts_with("mcp-param-")).cloned()

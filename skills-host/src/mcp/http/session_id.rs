@@ -61,8 +61,7 @@ fn to_json(capabilities: &ClientCapabilities) -> Vec<u8> {
     serde_json::to_vec(capabilities).expect("they were read from JSON")
 }
 
-/// The checksum needs no secret key, since an id grants nothing and each caller's sessions are kept
-/// apart.
+/// It needs no secret key, since an id grants nothing and each caller's sessions are kept apart.
 fn checksum(content: &str, caller: &str) -> String {
     URL_SAFE_NO_PAD.encode_to_string(&Sha256::digest(format!("{content}.{caller}"))[..9])
 }

@@ -24,8 +24,7 @@ pub(super) struct Sessions(Mutex<HashMap<String, CallerSessions>>);
 #[derive(Default)]
 struct CallerSessions {
     open: HashMap<String, Session>,
-    /// The ids that the caller has deleted lately. They are kept since an id alone can restore its
-    /// session.
+    /// The ids that the caller has deleted lately, which must not restore their sessions.
     deleted: VecDeque<String>,
 }
 
@@ -89,8 +88,7 @@ impl Sessions {
         }
     }
 
-    /// Registers a call in a session. `None` if the request's id is in use, or the session has just
-    /// ended.
+    /// Registers a call. `None` if the request's id is in use, or the session has just ended.
     pub(super) fn begin(
         &self,
         caller: &str,

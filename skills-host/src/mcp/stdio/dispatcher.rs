@@ -126,8 +126,7 @@ impl Dispatcher {
 }
 
 impl Replies {
-    /// Registers a request. One whose id is in use is refused, since only one of the two would be
-    /// answered.
+    /// Registers a request, or refuses it if its id is in use.
     fn begin(&self, id: &RequestId, route: Route) -> Option<Cancellation> {
         let cancellation = self.in_flight.begin(id.clone(), route);
         if cancellation.is_none() {

@@ -139,8 +139,7 @@ impl Reader {
         if let Some(permit) = self.server.0.limiter.try_take(&self.share, bytes) {
             return Ok(permit);
         }
-        // The batch is sent first, since its calls hold permits that they cannot free until they
-        // are started.
+        // The batch is sent first, since its calls must start before they can free their permits.
         self.send_batch();
         self.runtime.block_on(self.server.0.limiter.take(&self.share, bytes))
     }

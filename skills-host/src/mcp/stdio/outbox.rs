@@ -93,8 +93,7 @@ impl Outbox {
             state.is_flushed = !state.is_empty();
             drop(state);
             if lines.is_empty() || stdio::write_stdout(&lines).is_err() {
-                // The remaining lines will never be read. Dropping them frees their permits, so
-                // that the input goes on.
+                // Nobody reads any more. Dropping the lines frees their permits for the input.
                 *self.state.lock() = State { is_closed: true, ..State::default() };
                 return;
             }

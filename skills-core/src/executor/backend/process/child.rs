@@ -32,7 +32,7 @@ pub(super) struct Exit {
 
 const ALLOCATION_FAILED: &str = "memory allocation of ";
 
-/// The workers that have not been waited for, whose ids are thus still theirs.
+/// The workers that have not been reaped, so that their process ids cannot have been reused.
 static UNREAPED: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 /// Kills every worker of this process, as a crash would.
@@ -49,7 +49,7 @@ impl Process {
         limits: Isolation,
     ) -> io::Result<(Self, UnixStream, UnixStream)> {
         let (ours, theirs) = UnixStream::pair()?;
-        // On the socket, where no child of the worker can find them.
+        // Credentials go through the socket, since the worker's children would inherit variables.
         (&ours).write_all(&wire::frame(&Credentials::for_setup(), &[]))?;
         let (our_side, their_side) = UnixStream::pair()?;
         let (printed, printer) = io::pipe()?;
@@ -93,11 +93,11 @@ impl Process {
 
     fn kill_and_reap(&mut self) -> Option<String> {
         let mut child = self.child.take()?;
-        // Before the wait, after which the id may be another process's.
+        // This must precede the wait, after which another process may get the same id.
         UNREAPED.lock().retain(|&worker| worker != Pid::from_child(&child));
         let family = usage::family(child.id());
         let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-        // Those that have made groups of their own, where the system lists them.
+        // Descendants that have left the group are killed one by one, where the system lists them.
         for pid in family.into_iter().filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)) {
             let _ = kill_process(pid, Signal::KILL);
         }
@@ -111,7 +111,7 @@ impl Drop for Process {
     }
 }
 
-/// On Linux, the very code that runs, even if its file has since been replaced.
+/// The path of this program. On Linux it works even if the file has since been replaced.
 fn this_binary() -> io::Result<PathBuf> {
     let running = Path::new("/proc/self/exe");
     if running.exists() { Ok(running.into()) } else { env::current_exe() }

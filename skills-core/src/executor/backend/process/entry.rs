@@ -1,4 +1,4 @@
-//! How a process learns that it is a worker, and how its parent knows that it will.
+//! Turns a process into a worker, and checks at start-up that this program can start workers.
 
 use std::ffi::OsString;
 use std::os::unix::process::parent_id;
@@ -41,7 +41,7 @@ static HAS_ENTRY: AtomicBool = AtomicBool::new(false);
 pub fn worker_entry(setup: impl AsyncFnOnce() -> Result<Builder, SetupError> + Send) {
     HAS_ENTRY.store(true, Relaxed);
     if let Some((parent, skill)) = role() {
-        // A thread of its own, since the caller may be inside a runtime already.
+        // The worker runs on a new thread, since this one may be inside a Tokio runtime already.
         let _ = thread::scope(|scope| {
             let serving =
                 thread::Builder::new().stack_size(crate::executor::backend::thread::STACK_BYTES);

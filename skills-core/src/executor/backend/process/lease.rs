@@ -14,13 +14,12 @@ use super::pool::{Worker, Workers};
 use super::supervisor::Abandoned;
 use super::usage::PeakGauge;
 use super::wire::{self, Call, SideMessage, ToParent};
-use crate::define::job::{JobError, JobResult};
-use crate::executor::slots::Slot;
+use crate::define::{JobError, JobResult};
+use crate::executor::Slot;
 use crate::log::Span;
 use crate::{Context, panic};
 
-/// A worker that is set aside for one call, on the caller's runtime. When it is
-/// dropped, the worker goes back to the pool or, in the middle of a call, is retired.
+/// A worker reserved for one call. A drop returns it to the pool, or stops it if it is mid-call.
 pub(crate) struct Lease {
     /// None once the worker is lost.
     worker: Option<Worker<UnixStream>>,
@@ -41,7 +40,7 @@ impl Lease {
 
     /// If the caller gives up meanwhile, the worker goes on starting for the next one.
     pub(super) async fn wait_until_ready(&mut self, start_time: Duration) -> Result<(), String> {
-        // Counted from now: a worker that was started long ago has its `Ready` waiting unread.
+        // The time counts from now, since a worker started long ago has its `Ready` waiting unread.
         let too_late = Instant::now() + start_time;
         while let Some(worker) = self.worker.as_mut().filter(|worker| !worker.is_ready) {
             let cause = match timeout_at(too_late, worker.receive()).await {
@@ -62,8 +61,8 @@ impl Lease {
         Ok(())
     }
 
-    /// If the call of a read is dropped, the worker may stop by itself until `kill_at`. A write has
-    /// none: it is told when its context is cancelled, and killed when it is dropped.
+    /// Makes the call. If a read is dropped, its worker has until `kill_at` to stop by itself. A
+    /// write has no `kill_at`: it is told of a cancellation, and killed when it is dropped.
     pub(crate) fn call(
         self: Box<Self>,
         input: &[u8],
@@ -91,10 +90,10 @@ impl Lease {
         self.kill_at = Some(kill_at.unwrap_or_else(Instant::now));
         worker.supervisor.turn();
         let conversation = worker.exchange(frame, &context, kill_at.is_none()).await;
-        // A peak between two looks of the supervisor counts too.
+        // This catches a peak of memory that fell between two checks by the supervisor.
         let memory = worker.supervisor.peak.as_ref().map_or(Ok(()), PeakGauge::check);
         let refusal = match (conversation, memory) {
-            // It may have been told to cancel, which holds for all its later calls.
+            // The worker is discarded, since a cancellation would hold for all its later calls.
             (Ok(returned), Ok(())) if kill_at.is_none() && context.is_cancelled() => {
                 self.worker = None;
                 self.workers.warm_up();
@@ -109,11 +108,9 @@ impl Lease {
             (_, Err(message)) => JobError::Exhausted { message },
             (Err(error), _) if error.kind() == io::ErrorKind::FileTooLarge => {
                 let limit = self.workers.largest_output;
-                JobError::Exhausted {
-                    message: format!(
-                        "the skill's output is larger than the limit of {limit} bytes"
-                    ),
-                }
+                let message =
+                    format!("the skill's output is larger than the limit of {limit} bytes");
+                JobError::Exhausted { message }
             }
             (Err(_), _) => self.exit_cause().await,
         };
@@ -137,7 +134,7 @@ impl Drop for Lease {
         match self.kill_at {
             None => self.workers.put_back(worker),
             Some(kill_at) => {
-                // By the real clock, whatever the runtime's says.
+                // The supervisor's thread uses the real clock, and the runtime's may be paused.
                 let kill_at =
                     std::time::Instant::now() + kill_at.saturating_duration_since(Instant::now());
                 let Worker { supervisor, socket, inbox, .. } = worker;
@@ -180,16 +177,13 @@ impl Worker<UnixStream> {
             };
             match message {
                 ToParent::Done { refusal, usage } => {
-                    if let Some((usage, entry)) = usage.zip(context.state().entry) {
-                        context
-                            .state()
-                            .executor
-                            .monitor(entry)
-                            .record_usage(Instant::now(), &usage);
+                    let state = context.state();
+                    if let Some((usage, entry)) = usage.zip(state.entry) {
+                        state.executor.monitor(entry).record_usage(Instant::now(), &usage);
                     }
                     return Ok(refusal.map_or(Ok(payload), Err));
                 }
-                // It comes from a task that an earlier call left behind.
+                // This report comes from a task that an earlier call left behind.
                 ToParent::Progress { call, .. } if call != context.call_id() => {}
                 ToParent::Progress { done, total, message, .. } => {
                     context.progress(done, total, message)
@@ -216,7 +210,7 @@ impl Worker<UnixStream> {
         send(&mut side, &frame).await
     }
 
-    /// Replays logs on the way. It loses nothing if it is dropped.
+    /// Receives the next message, and logs the worker's events meanwhile. It is cancel-safe.
     async fn receive(&mut self) -> io::Result<(ToParent, Vec<u8>)> {
         loop {
             match self.inbox.take()? {
@@ -236,7 +230,7 @@ impl Worker<UnixStream> {
 }
 
 async fn send(socket: &mut UnixStream, frame: &[u8]) -> io::Result<()> {
-    // Trying first spares a socket that was just registered a turn of the runtime.
+    // A direct write saves the turn of the runtime that a newly registered socket would wait for.
     let sent = rustix::io::write(&*socket, frame).unwrap_or(0);
     socket.write_all(&frame[sent..]).await
 }

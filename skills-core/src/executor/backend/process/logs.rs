@@ -12,10 +12,10 @@ use super::wire::{Outbox, ToParent};
 use crate::log;
 
 const TARGET: &str = "skills_core::worker";
-/// A verbosity is how many of these are wanted.
+/// A verbosity is the number of these levels that are enabled.
 const LEVELS: [Level; 5] = [Level::ERROR, Level::WARN, Level::INFO, Level::DEBUG, Level::TRACE];
 
-/// In a worker: what the parent's log takes.
+/// In a worker: the verbosity of the parent's log.
 pub(super) static VERBOSITY: AtomicUsize = AtomicUsize::new(2);
 
 /// Runs `$macro!` at the level for a verbosity, which `tracing` needs as a constant.
@@ -31,7 +31,7 @@ macro_rules! at_level {
     };
 }
 
-/// In a parent: what its log takes.
+/// In a parent: the verbosity of its log.
 pub(super) fn verbosity() -> usize {
     let is_wanted = |&verbosity: &usize| at_level!(verbosity, enabled!());
     log::guarded(|| (1..=LEVELS.len()).take_while(is_wanted).count()).unwrap_or(0)

@@ -7,26 +7,24 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::wire::{NestedCall, NestedReply};
-use crate::define::wire_error::WireError;
-use crate::define::write::WriteResult;
-use crate::executor::dispatch;
+use crate::define::{WireError, WriteResult};
 use crate::executor::late::{LateEnd, LateWrites, clean_up};
-use crate::executor::options::CallOptions;
 use crate::executor::payload::input_of;
 use crate::executor::undo::UndoStack;
+use crate::executor::{CallOptions, dispatch};
 use crate::log::{Span, log};
 use crate::registry::Target;
 use crate::{CallError, CallId, Context, Reply, codes};
 
-/// When it is dropped, the calls are given up and what is not committed is undone.
+/// The nested calls of one call. A drop cancels them, and undoes all that is not committed.
 pub(super) struct Nested<'a> {
     context: &'a Context,
-    /// Each gives an answer and its payload.
+    /// Each task gives a reply and its payload.
     tasks: JoinSet<(NestedReply, String)>,
     stops: HashMap<u64, CancellationToken>,
     /// The skill of each pipeline's step that is running, by its number.
     steps: HashMap<u64, String>,
-    /// By the id that the worker gave its pipeline's run.
+    /// The undo steps, by the id that the worker gave to the pipeline's run.
     undos: HashMap<CallId, UndoStack>,
     late: LateWrites,
 }
@@ -99,7 +97,7 @@ impl<'a> Nested<'a> {
         }
     }
 
-    /// The answer's payload has the errors of the undo steps that failed.
+    /// Runs a pipeline's undo steps. The reply's payload has the errors of those that failed.
     pub(super) fn undo(&mut self, run: CallId, number: u64) {
         let mut undos = self.undos.remove(&run);
         undos.iter_mut().for_each(|undos| undos.come_after(self.late.so_far()));

@@ -8,11 +8,8 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::wire::{Identity, NestedCall, NestedReply, Outbox, ToParent};
-use crate::define::call::Cancel;
-use crate::define::wire_error::WireError;
-use crate::executor::late::LateEnd;
-use crate::executor::options::CallOptions;
-use crate::executor::payload::Input;
+use crate::define::{Cancel, WireError};
+use crate::executor::{CallOptions, Input, LateEnd};
 use crate::registry::Target;
 use crate::{CallError, CallId, Caller, Context, Reply, TraceContext, codes};
 

@@ -14,7 +14,7 @@ use super::lease::Lease;
 use super::supervisor::Supervisor;
 use super::wire::Inbox;
 use crate::Limits;
-use crate::executor::slots::Slot;
+use crate::executor::Slot;
 
 /// How long a worker may take over its `setup`.
 const START_TIME: Duration = Duration::from_secs(60);
@@ -27,11 +27,11 @@ pub(super) struct Workers {
     skill: String,
     limits: Isolation,
     pub(super) largest_output: usize,
-    /// The one that was used last is on top.
+    /// A stack, with the most recently used worker last.
     idle: Mutex<Vec<Worker>>,
 }
 
-/// Its socket is Tokio's during a [`Lease`], and belongs to no runtime in the pool.
+/// One worker. Its socket is Tokio's during a [`Lease`], and a standard one in the pool.
 pub(super) struct Worker<Socket = UnixStream> {
     pub(super) supervisor: Supervisor,
     pub(super) socket: Socket,
@@ -69,7 +69,7 @@ impl Pool {
 }
 
 impl Workers {
-    /// A failure to start shows when a call needs the worker.
+    /// Starts a worker if none is idle. A failure is reported later, by the call that needs it.
     pub(super) fn warm_up(self: &Arc<Self>) {
         if self.idle.lock().is_empty() {
             self.start().into_iter().for_each(|worker| self.put_back(worker));

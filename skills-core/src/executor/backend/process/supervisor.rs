@@ -1,5 +1,5 @@
-//! The thread that owns one worker process: it holds the worker to its limits
-//! and ends it. It needs no runtime, so neither a busy nor a stopped one lets a worker off.
+//! The thread that holds one worker process to its limits, and ends it. It uses no Tokio runtime,
+//! so that it works even when that is busy or has stopped.
 
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
@@ -19,8 +19,8 @@ use super::logs;
 use super::pool::Workers;
 use super::usage::{self, CpuHistory, PeakGauge};
 use super::wire::{Inbox, ToParent};
-use crate::define::job::JobError;
-use crate::executor::slots::Slot;
+use crate::define::JobError;
+use crate::executor::Slot;
 use crate::log::{Span, log};
 
 const BUSY_TICK: Duration = Duration::from_millis(10);
@@ -36,7 +36,7 @@ pub(super) struct Supervisor {
     phase: Arc<AtomicU64>,
 }
 
-/// Each is the last that a supervisor gets.
+/// A message to the supervisor's thread, which ends after the first one.
 enum Order {
     ExplainExit(oneshot::Sender<JobError>),
     Stop(Abandoned),
@@ -135,7 +135,7 @@ impl Watch {
         }
     }
 
-    /// The order, none if the pool has let the worker go, or the limit that was passed.
+    /// Waits for an order. `None` if the pool has dropped the worker, and an error at a limit.
     fn wait_for_order(
         &mut self,
         orders: &mpsc::Receiver<Order>,
@@ -169,7 +169,7 @@ impl Watch {
         }
         let family = usage::family(self.pid);
         self.limits.memory.map_or(Ok(()), |limit| usage::check_memory(&family, limit))?;
-        // Before the first call, the time is that of `setup`.
+        // CPU time before the first call belongs to `setup`, and is not limited.
         self.limits.cpu.filter(|_| phase > 0).map_or(Ok(()), |limit| self.cpu.check(&family, limit))
     }
 

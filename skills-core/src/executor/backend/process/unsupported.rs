@@ -1,13 +1,10 @@
-//! Isolation rests on Unix process groups. Elsewhere, start-up says so and stops.
+//! Isolation needs Unix process groups. On other systems it is a start-up error.
 
 use skills_contract::policy::Isolation;
 use tokio::time::Instant;
 
-use crate::define::call::Cancel;
-use crate::define::job::JobResult;
-use crate::executor::options::CallOptions;
-use crate::executor::payload::Input;
-use crate::executor::slots::Slot;
+use crate::define::{Cancel, JobResult};
+use crate::executor::{CallOptions, Input, Slot};
 use crate::registry::Target;
 use crate::{Builder, CallError, CallId, Caller, Context, Limits, Reply, SetupError, TraceContext};
 

@@ -37,7 +37,7 @@ pub(super) fn family(worker: u32) -> Vec<u32> {
     family
 }
 
-/// Says so if the family is past the limit, or the worker alone has ever been.
+/// Fails if the processes together are past the limit, or if the worker alone has ever been.
 pub(super) fn check_memory(family: &[u32], limit: MemoryLimit) -> Result<(), String> {
     let peak = family.first().and_then(|&worker| peak_bytes(worker)).unwrap_or(0);
     let together = || family.iter().filter_map(|&pid| status_bytes(pid, "VmRSS:")).sum::<u64>();
@@ -59,7 +59,7 @@ impl PeakGauge {
         Ok(Self { worker, limit, status: fs::File::open(format!("/proc/{worker}/status"))? })
     }
 
-    /// Says so if the worker has ever been past its limit.
+    /// Fails if the worker has ever been past its limit.
     pub(super) fn check(&self) -> Result<(), String> {
         let mut status = [0; 4096];
         match self.status.read_at(&mut status, 0) {
@@ -125,7 +125,7 @@ impl CpuHistory {
     }
 }
 
-/// With that of the children that it has waited for.
+/// The CPU time of a process, and of the children that it has waited for.
 pub(super) fn cpu_time(pid: u32) -> Option<Duration> {
     let stat = read(&format!("/proc/{pid}/stat"))?;
     // Fields 14 to 17. The name in field 2 may hold anything, and ends at the last bracket.

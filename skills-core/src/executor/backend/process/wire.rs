@@ -10,15 +10,13 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::define::job::JobError;
 use crate::define::trace::Headers;
-use crate::define::wire_error::WireError;
-use crate::define::write::{WriteError, WriteResult};
-use crate::executor::late::LateEnd;
+use crate::define::{JobError, WireError, WriteError, WriteResult};
+use crate::executor::LateEnd;
 use crate::health::Usage;
 use crate::{CallError, CallId, Caller, Reply, TraceContext};
 
-/// Goes on the main socket, straight to the thread that runs the skill. The payload is the input.
+/// A call, sent on the main socket to the thread that runs the skill. The payload is the input.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Call {
     pub(super) id: CallId,
@@ -29,8 +27,7 @@ pub(super) struct Call {
     pub(super) trace: Option<Box<Headers>>,
 }
 
-/// Goes on the side socket, which is read while the skill runs. The parent asks a worker to stop
-/// at once by closing it.
+/// A message on the side socket, which is read while the skill runs. Closing it means "stop now".
 #[derive(Serialize, Deserialize)]
 pub(super) enum SideMessage {
     /// The payload is the output, unless there is an error.
@@ -49,7 +46,7 @@ pub(super) struct NestedReply {
 }
 
 impl NestedReply {
-    /// With its payload.
+    /// The message for a reply, and its payload.
     pub(super) fn of(number: u64, reply: Reply, late: Option<LateEnd>) -> (Self, String) {
         let (id, answered_by) = (reply.call_id(), reply.answered_by().map(str::to_owned));
         let (output, error) = reply.into_result().map_or_else(
@@ -234,7 +231,7 @@ impl Inbox {
     }
 }
 
-/// A worker's way to its parent, from any thread.
+/// Sends a worker's messages to its parent, from any thread.
 #[derive(Clone)]
 pub(super) struct Outbox(pub(super) Arc<Mutex<UnixStream>>);
 

@@ -1,4 +1,4 @@
-//! The life of a worker process.
+//! The main loop of a worker process.
 
 use std::fs::File;
 use std::os::fd::AsFd;
@@ -21,8 +21,8 @@ use super::logs::{self, Forwarder};
 use super::parent::ParentLink;
 use super::wire::{Call, Inbox, Outbox, SideMessage, ToParent};
 use crate::credentials::Credentials;
-use crate::define::job::{Arguments, Injector, JobError, JobResult};
 use crate::define::skill_error::describe;
+use crate::define::{Arguments, Injector, JobError, JobResult};
 use crate::executor::backend::GuardedJob;
 use crate::executor::options::{CallOptions, ProgressListener};
 use crate::executor::payload;
@@ -152,7 +152,7 @@ fn run(executor: &Executor, index: usize, input: &[u8], context: &Context) -> Jo
     let (registry, limits) = (executor.registry(), executor.limits());
     let (entry, contract) = (&registry.entries[index], registry.contract(index));
     let validator = &entry.validators(contract)?.input;
-    // The parent hides them in what it is sent. Only the panic hook needs them here.
+    // The parent redacts what it receives, so only the panic hook needs the secrets here.
     let secrets = Secrets::of_call(input, validator, limits, None);
     let start = |it: Arguments<'_>| (entry.body.start)(it, Injector(Some(context.clone())));
     let admitted = payload::admit(input, validator, limits, Wording::Full, start);

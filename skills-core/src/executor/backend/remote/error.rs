@@ -1,12 +1,12 @@
-//! An error between two executors, of which the second does not trust the first.
+//! Sends an error to a fleet's caller, and validates it there, since workers are not trusted.
 
 use std::mem;
 use std::time::Duration;
 
 use skills_schema::wording::shorten;
 
-use crate::define::wire_error::WireError;
-use crate::executor::failure::{Cause, Failure};
+use crate::define::WireError;
+use crate::executor::{Cause, Failure};
 use crate::{CallError, Contract, Detail, codes};
 
 const MESSAGE_CHARS: usize = 2000;
@@ -16,13 +16,13 @@ const MOST_UNDO_FAILURES: usize = 16;
 const LONGEST_WAIT: Duration = Duration::from_secs(7 * 24 * 3600);
 
 impl WireError {
-    /// The error for a fleet's caller, with its texts and lists cut to what that would keep.
+    /// The error for a fleet's caller, cut to the lengths that the caller would keep.
     #[doc(hidden)]
     pub fn for_fleet(error: &CallError) -> Self {
         Self::from(error).shortened()
     }
 
-    /// Leaves out the lists, for a channel that is too narrow for them.
+    /// Leaves out the details and undo failures, for a message whose size is limited.
     #[must_use]
     pub fn in_brief(self) -> Self {
         Self { details: Vec::new(), undo_failures: Vec::new(), ..self }
@@ -30,7 +30,7 @@ impl WireError {
 
     fn shortened(self) -> Self {
         let short = |text: &str| shorten(text, DETAIL_CHARS);
-        // The caller has checked every other kind of rule.
+        // The caller has validated the schema, so only the Rust type can have refused the input.
         let detail = |it: &Detail| Detail::new(short(&it.path), "type", short(&it.message));
         let undo_failures = self.undo_failures.into_iter().take(MOST_UNDO_FAILURES);
         Self {
@@ -43,7 +43,7 @@ impl WireError {
         }
     }
 
-    /// The error's texts, with none of its other claims.
+    /// Keeps only the code, the message and the step.
     fn texts(self) -> CallError {
         Self { code: self.code, message: self.message, step: self.step, ..Self::default() }.into()
     }

@@ -7,13 +7,10 @@ use skills_schema::validation::Wording;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::define::call::Relay;
+use crate::define::Relay;
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::backend::remote::transport::{WorkerRequest, WorkerResponse};
-use crate::executor::failure::{Cause, Failure};
-use crate::executor::late::LateEnd;
-use crate::executor::options::CallOptions;
-use crate::executor::payload;
+use crate::executor::{CallOptions, Cause, Failure, LateEnd, payload};
 use crate::registry::Entry;
 use crate::{CallId, Contract, codes};
 
@@ -27,7 +24,7 @@ pub(crate) struct RemoteJob<'a> {
     pub(crate) deadline: Instant,
 }
 
-/// How far a request has got. It is kept outside the future, which may be dropped.
+/// Whether a request may have been delivered. It lives outside the future, which may be dropped.
 #[derive(Default)]
 pub(crate) struct Delivery {
     pub(crate) may_have_arrived: bool,
@@ -91,7 +88,7 @@ impl RemoteJob<'_> {
         Err(Failure::not_now(codes::UNAVAILABLE, message, None).caused_by(Cause::Malfunction))
     }
 
-    /// An older minor may take fewer inputs, promise less, and give outputs that lack a field.
+    /// Whether an older minor can serve: it may accept less, promise less, or lack an output field.
     fn suits(&self, minor: &Entry, newest: &Contract) -> bool {
         let (older, limits) = (minor.written(), self.options.executor.limits());
         older.read_only >= newest.read_only

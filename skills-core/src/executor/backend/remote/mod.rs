@@ -13,12 +13,12 @@ use std::sync::Arc;
 use ahash::AHashMap;
 use parking_lot::Mutex;
 
-use crate::define::call::Relay;
+use crate::define::Relay;
 use crate::executor::SkillState;
 use crate::executor::backend::remote::transport::{Listing, SharedRateLimiter, Transport};
 use crate::{Builder, Call, Contract, Executor};
 
-/// The way to the remote skills, which all snapshots of an executor share.
+/// The connection to a fleet, which all snapshots of an executor share.
 pub(crate) struct FleetLink {
     pub(crate) transport: Arc<dyn Transport>,
     pub(crate) listing: Listing,
@@ -50,8 +50,7 @@ pub fn relayed<'a, R>(mut call: Call<'a, R>, relay: &'a Relay) -> Call<'a, R> {
     call
 }
 
-/// Holds the skills of this process to their rate limits together with other executors.
-/// Only the first limiter counts.
+/// Shares the rate limits of this process's skills with other executors. The first limiter stays.
 pub fn share_rate_limits(executor: &Executor, limiter: impl SharedRateLimiter) {
     let _ = executor.0.shared_limiter.set(Box::new(limiter));
 }

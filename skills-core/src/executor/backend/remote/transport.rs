@@ -6,10 +6,9 @@ use std::time::Duration;
 use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
-use crate::define::call::{BoxFuture, Relay};
-use crate::define::wire_error::WireError;
+use crate::define::{BoxFuture, Relay, WireError};
+use crate::executor::LateEnd;
 use crate::executor::backend::remote::skill::RemoteSkill;
-use crate::executor::late::LateEnd;
 use crate::executor::options::ProgressListener;
 use crate::{Caller, Contract, TraceContext};
 
@@ -34,7 +33,7 @@ pub struct WorkerRequest<'a> {
     pub contract: &'a Contract,
     /// JSON text.
     pub input: &'a [u8],
-    /// What makes it one call on both sides.
+    /// The call's id and depth, which the worker adopts.
     pub relay: Relay,
     /// Who calls.
     pub caller: &'a Caller,
@@ -46,13 +45,13 @@ pub struct WorkerRequest<'a> {
     pub deadline: Instant,
     /// The most bytes of output that are worth fetching.
     pub output_limit: usize,
-    /// Wants to hear how a write ends, even if the attempt is dropped or times out first.
+    /// Is sent the end of a write, even if the attempt is dropped or times out first.
     pub late_end: Option<oneshot::Sender<LateEnd>>,
 }
 
 opaque_debug!(WorkerRequest<'a>);
 
-/// What came of a request. Nothing in it has been checked.
+/// The unvalidated result of a request.
 #[derive(Debug)]
 pub enum WorkerResponse {
     /// The worker's output.
