@@ -52,7 +52,7 @@ enum Command {
     /// Answer on a NATS server, and check nothing.
     #[command(hide = true)]
     Responder(fleet::Responder),
-    /// Time each door in process, on inputs of many shapes.
+    /// Time each interface in process, on inputs of many shapes.
     Width {
         /// Only the rows that have all these words, such as `blob skills` for a profiler.
         words: Vec<String>,
@@ -105,9 +105,9 @@ fn measure() -> Result<()> {
         Command::Plot { reports } => Ok(write!(std::io::stdout(), "{}", plot::svg(reports)?)?),
         Command::Echo => calls::pipe::echo(),
         Command::Soak => {
-            let verdict = soak::run(cli.quick)?;
-            cli.print(&verdict)?;
-            ensure!(verdict.passed, "a check of the soak failed");
+            let checks = soak::run(cli.quick)?;
+            cli.print(&checks)?;
+            ensure!(checks.passed, "a check of the soak failed");
             Ok(())
         }
         Command::Fairness => {

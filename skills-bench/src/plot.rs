@@ -44,7 +44,7 @@ pub fn svg(reports: &[PathBuf]) -> Result<String> {
     );
     for (row, Target { what, bound, measured, met }) in targets.iter().enumerate() {
         let (y, goal) = (14 + row * ROW, bound.values().sum::<f64>());
-        let (colour, verdict) = if *met { ("#2a7ab9", "") } else { ("#d9822b", ", missed") };
+        let (colour, checks) = if *met { ("#2a7ab9", "") } else { ("#d9822b", ", missed") };
         writeln!(svg, "<text x='{}' y='{}' text-anchor='end'>{what}</text>", LEFT - 10.0, y + 13)?;
         writeln!(
             svg,
@@ -54,7 +54,7 @@ pub fn svg(reports: &[PathBuf]) -> Result<String> {
         writeln!(svg, "<path d='M{} {}v22' stroke='black' stroke-width='2'/>", x(goal), y - 2)?;
         writeln!(
             svg,
-            "<text x='{}' y='{}'>{measured:.2} ×{verdict}</text>",
+            "<text x='{}' y='{}'>{measured:.2} ×{checks}</text>",
             x(measured.max(goal)) + 8.0,
             y + 13
         )?;

@@ -64,7 +64,7 @@ struct Target {
 pub struct Targets(Vec<Target>);
 
 impl Targets {
-    /// Adds the verdict on one measurement.
+    /// Adds the checks on one measurement.
     pub fn judge(&mut self, what: String, measured: f64, bound: Bound) {
         let met = bound.admits(measured);
         self.0.push(Target { what, bound, measured, met });
@@ -84,6 +84,6 @@ impl fmt::Display for Targets {
                 if target.met { "met" } else { "MISSED" }.to_owned(),
             ]
         });
-        writeln!(f, "{}", table(2, &["Target", "Bound", "Measured", "Verdict"], rows))
+        writeln!(f, "{}", table(2, &["Target", "Bound", "Measured", "Checks"], rows))
     }
 }

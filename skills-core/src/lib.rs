@@ -32,8 +32,8 @@
 
 // `eprintln!` panics on a full disk: use `stderr::print`.
 #![cfg_attr(not(test), warn(clippy::print_stderr))]
-// Much of `define` is read only by the executor.
-#![cfg_attr(not(feature = "runtime"), allow(dead_code, unused_imports))]
+// Much of `define` is used or exported only by the executor, whose build checks these lints.
+#![cfg_attr(not(feature = "runtime"), allow(unnameable_types, unreachable_pub, unused))]
 
 #[macro_use]
 mod define;

@@ -16,8 +16,9 @@ fn against_a_server(client: impl FnOnce(&str) -> Command) -> String {
         program().args(SERVE).args(["--http", "0"]).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(server.stderr.take().unwrap()).lines();
     let url = log.find_map(|line| Some(line.unwrap().strip_prefix("listening on ")?.to_owned()));
-    let output =
-        client(&url.unwrap()).current_dir(format!("{ROOT}/../skills-host-tests/outside")).output();
+    let output = client(&url.unwrap())
+        .current_dir(format!("{ROOT}/../tests/skills-host-tests/outside"))
+        .output();
     server.kill().and_then(|()| server.wait()).unwrap();
     let output = output.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -67,7 +68,7 @@ fn the_typescript_clients_list_and_call() {
 #[ignore = "needs Python"]
 fn the_python_client_lists_and_calls() {
     list_and_call(
-        &format!("{ROOT}/../skills-host-tests/outside/.venv/bin/python"),
+        &format!("{ROOT}/../tests/skills-host-tests/outside/.venv/bin/python"),
         "mcp_client.py",
         4,
     );

@@ -83,7 +83,7 @@ fn every_export_succeeds_and_strict_ones_pass_openais_converter_unchanged() {
 
 fn converter_findings(tools: &[Tool]) -> String {
     let mut node = Command::new("node")
-        .arg(format!("{ROOT}/../skills-host-tests/outside/strict-schemas.js"))
+        .arg(format!("{ROOT}/../tests/skills-host-tests/outside/strict-schemas.js"))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

@@ -1,11 +1,11 @@
 //! Many calls that go wrong in every way, and what is left afterwards.
 
 mod callers;
+mod checks;
 pub mod fairness;
 mod holdings;
 mod plan;
 mod skills;
-mod verdict;
 
 use std::{
     sync::Arc,
@@ -16,18 +16,18 @@ use anyhow::{Context, Result};
 use skills_core::Executor;
 
 pub use self::skills::hush_planned_panics;
-use self::{callers::Log, holdings::Holdings, verdict::Verdict};
+use self::{callers::Log, checks::Checks, holdings::Holdings};
 use crate::heap;
 
 const WARM_UP_CALLS: usize = 3_000;
 
-pub fn run(quick: bool) -> Result<Verdict> {
+pub fn run(quick: bool) -> Result<Checks> {
     heap::watch(|| soak(if quick { 5_000 } else { 100_000 })).0
 }
 
-fn soak(calls: usize) -> Result<Verdict> {
-    let seats = tempfile::tempdir()?;
-    let folder = seats.path().to_str().context("the temporary folder's name is not UTF-8")?;
+fn soak(calls: usize) -> Result<Checks> {
+    let slots = tempfile::tempdir()?;
+    let folder = slots.path().to_str().context("the temporary folder's name is not UTF-8")?;
     let plan = [plan::mix(WARM_UP_CALLS), plan::mix(calls), plan::rush()].concat();
     let log = Arc::new(Log::new(plan, folder.to_owned()));
     let runtime =
@@ -56,7 +56,7 @@ fn soak(calls: usize) -> Result<Verdict> {
 
     drop(executor);
     let dropped = Holdings::after_rest("executor dropped", &bare)?;
-    Ok(Verdict::new(&log, took, [bare, built, warm, busy, rested, dropped]))
+    Ok(Checks::new(&log, took, [bare, built, warm, busy, rested, dropped]))
 }
 
 /// Reading a skill's health gathers the counts that its last calls left with their threads.

@@ -68,7 +68,7 @@ pub fn rush() -> Vec<Call> {
     for skill in GOVERNED {
         deck.add(200, (skill, Crowd, Caller::Waits), &[OK]);
     }
-    deck.add(400, ("rationed", Answer, Caller::Waits), &[OK, "RATE_LIMIT_EXCEEDED"]);
+    deck.add(400, ("rationed", Output, Caller::Waits), &[OK, "RATE_LIMIT_EXCEEDED"]);
     deck.0
 }
 
@@ -82,8 +82,8 @@ fn deck() -> Vec<Call> {
     for skill in plain.into_iter().chain(GOVERNED) {
         let is_governed = GOVERNED.contains(&skill);
         let fault = |code| if is_governed { &[FELL_BACK][..] } else { code };
-        deck.add(200, (skill, Answer, Waits), &[OK]);
-        deck.add(20, (skill, Answer, SendsBadInput), &["INVALID_INPUT"]);
+        deck.add(200, (skill, Output, Waits), &[OK]);
+        deck.add(20, (skill, Output, SendsBadInput), &["INVALID_INPUT"]);
         deck.add(20, (skill, Decline, Waits), &["DECLINED"]);
         deck.add(20, (skill, Panic, Waits), fault(&["UNKNOWN_ERROR"]));
         if !is_governed {
@@ -92,7 +92,7 @@ fn deck() -> Vec<Call> {
         deck.add(rare(skill), (skill, Hang, SetsDeadline), &["TIMEOUT"]);
         for caller in [Cancels, Drops] {
             deck.add(rare(skill), (skill, Hang, caller), &["CANCELLED"]);
-            deck.add(rare(skill), (skill, Answer, caller), &[OK, "CANCELLED"]);
+            deck.add(rare(skill), (skill, Output, caller), &[OK, "CANCELLED"]);
         }
         if skill.starts_with("isolated") {
             for crash in [Abort, Exit] {
@@ -108,6 +108,6 @@ fn deck() -> Vec<Call> {
         }
     }
     deck.add(40, ("fused", Panic, Waits), &["UNKNOWN_ERROR", "CIRCUIT_OPEN"]);
-    deck.add(10, ("fused", Answer, Waits), &[OK, "CIRCUIT_OPEN"]);
+    deck.add(10, ("fused", Output, Waits), &[OK, "CIRCUIT_OPEN"]);
     deck.0
 }

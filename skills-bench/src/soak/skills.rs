@@ -5,9 +5,9 @@ use std::{fs::File, io, panic, path::Path, process, thread, time::Duration};
 use skills_core::prelude::*;
 
 /// The `max_concurrency` of the governed skills.
-pub const SEATS: usize = 4;
+pub const SLOTS: usize = 4;
 /// The `rate_limit` of `rationed`.
-pub const RATION: usize = 100;
+pub const RATE_LIMIT: usize = 100;
 
 const PLANNED_PANIC: &str = "as ordered";
 const TICK: Duration = Duration::from_millis(1);
@@ -17,15 +17,15 @@ pub struct Order {
     /// Comes back in the answer, so that a reply to another call shows.
     pub number: usize,
     pub act: Act,
-    /// Where a governed skill takes its seat.
+    /// Where a governed skill takes its slot.
     pub folder: String,
 }
 
 #[payload]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Act {
-    Answer,
-    /// Answers once all seats have been taken, and a little later.
+    Output,
+    /// Answers once all slots have been taken, and a little later.
     Crowd,
     Decline,
     BreakSchema,
@@ -38,7 +38,7 @@ pub enum Act {
 }
 
 #[payload]
-pub struct Answer {
+pub struct Output {
     #[schemars(range(min = 0))]
     pub number: i64,
 }
@@ -64,10 +64,10 @@ pub fn hush_planned_panics() {
 }
 
 /// A lock on the first free file of `NAME.0`, `NAME.1` and so on. The files that exist count the
-/// calls that have run at once, in whatever process, and a killed process gives its seat back.
-struct Seat(File);
+/// calls that have run at once, in whatever process, and a killed process gives its slot back.
+struct Slot(File);
 
-impl Seat {
+impl Slot {
     fn take(folder: &str, skill: &str) -> io::Result<Self> {
         let mut number = 0;
         loop {
@@ -80,7 +80,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for Slot {
     /// Closing is not enough: a worker that is being started holds a copy of each open file.
     fn drop(&mut self) {
         let _ = self.0.unlock();
@@ -99,19 +99,19 @@ async fn obey(
     Order { number, act, folder }: Order,
     cx: &Context,
     pause: impl AsyncFn(),
-) -> Result<Answer, Trouble> {
-    let seat = skill.ends_with("governed").then(|| Seat::take(&folder, skill));
-    let _seat = seat.transpose()?;
+) -> Result<Output, Trouble> {
+    let slot = skill.ends_with("governed").then(|| Slot::take(&folder, skill));
+    let _slot = slot.transpose()?;
     match act {
-        Act::Answer => {}
+        Act::Output => {}
         Act::Crowd => {
-            while most_at_once(&folder, skill) < SEATS && !cx.is_cancelled() {
+            while most_at_once(&folder, skill) < SLOTS && !cx.is_cancelled() {
                 pause().await;
             }
             pause().await;
         }
         Act::Decline => return Err(Trouble::Declined),
-        Act::BreakSchema => return Ok(Answer { number: -1 }),
+        Act::BreakSchema => return Ok(Output { number: -1 }),
         Act::Panic => panic::panic_any(PLANNED_PANIC),
         Act::Hang => {
             while !cx.is_cancelled() {
@@ -124,21 +124,21 @@ async fn obey(
         Act::Abort => process::abort(),
         Act::Exit => process::exit(0),
     }
-    Ok(Answer { number: number as i64 })
+    Ok(Output { number: number as i64 })
 }
 
 macro_rules! obedient {
     (async $name:ident($($options:tt)*)) => {
         /// Does as it is told.
         #[skill(read_only, $($options)*)]
-        async fn $name(#[input] order: Order, #[inject] cx: &Context) -> Result<Answer, Trouble> {
+        async fn $name(#[input] order: Order, #[inject] cx: &Context) -> Result<Output, Trouble> {
             obey(stringify!($name), order, cx, || tokio::time::sleep(TICK)).await
         }
     };
     (sync $name:ident($($options:tt)*)) => {
         /// Does as it is told.
         #[skill(read_only, $($options)*)]
-        fn $name(#[input] order: Order, #[inject] cx: &Context) -> Result<Answer, Trouble> {
+        fn $name(#[input] order: Order, #[inject] cx: &Context) -> Result<Output, Trouble> {
             cx.block_on(obey(stringify!($name), order, cx, async || thread::sleep(TICK)))
         }
     };
@@ -172,6 +172,6 @@ all_obedient! {
 
 /// Answers whatever it is told.
 #[skill(read_only)]
-async fn spare(#[input] order: Order) -> Answer {
-    Answer { number: order.number as i64 }
+async fn spare(#[input] order: Order) -> Output {
+    Output { number: order.number as i64 }
 }

@@ -1,6 +1,8 @@
 //! Stand-ins that let skills type-check without the feature `runtime`. None of them can run, since
 //! only an executor makes [`Arguments`] or a [`Call`].
 
+#![expect(missing_docs, reason = "only generated code names these")]
+
 use std::convert::Infallible;
 
 use super::call::{BoxFuture, Call, Request};

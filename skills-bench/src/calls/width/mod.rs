@@ -1,6 +1,6 @@
-//! Each door in process, on inputs that nothing was tuned to.
+//! Each interface in process, on inputs that nothing was tuned to.
 
-mod doors;
+mod interfaces;
 mod shapes;
 
 use std::fmt;
@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 use skills_core::CodedError;
 
-use self::doors::{Lenient, Pipeline, Provider, Routed};
+use self::interfaces::{Lenient, Pipeline, Provider, Routed};
 use super::case::Case;
 use super::rounds::{self, Effort, Row};
 use crate::corpus;
@@ -30,7 +30,7 @@ pub fn run(data: &Path, words: &[String], quick: bool) -> Result<Report> {
     let corpus = corpus::read(data, 399)?;
     let mut usual = Usual::new()?;
     shapes::add_to(&mut usual)?;
-    let mut builder = Ours::builder().only([shapes::NAMES, doors::NAMES].concat());
+    let mut builder = Ours::builder().only([shapes::NAMES, interfaces::NAMES].concat());
     for (contract, _) in &corpus {
         usual.add_untyped(contract)?;
         builder = builder.register(contract.clone(), async |_: Value, _| Ok::<_, CodedError>(()));

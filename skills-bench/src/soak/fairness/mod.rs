@@ -39,9 +39,9 @@ pub fn run(quick: bool) -> Result<Report> {
     let tokens = tempfile::NamedTempFile::new()?;
     let list = format!("[{{id: abuser, token: {ABUSER}}}, {{id: polite, token: {POLITE}}}]");
     std::fs::write(&tokens, list)?;
-    let (path, seats) = (tokens.path().to_string_lossy(), (1024 / scale).to_string());
+    let (path, slots) = (tokens.path().to_string_lossy(), (1024 / scale).to_string());
     let server =
-        Client::http(&["serve", "--http", "0", "--tokens", &path, "--max-in-flight", &seats])?;
+        Client::http(&["serve", "--http", "0", "--tokens", &path, "--max-in-flight", &slots])?;
     let address = server.address()?;
 
     let quiet = measure("none".to_owned(), address, || {

@@ -25,7 +25,7 @@ fn contracts() -> Vec<Contract> {
     assert!(all.iter().any(|contract| contract.name == "tool_keywords"));
     all.push(doubling());
     all.extend(grammars::hard_fields().map(|field| written(json!({"properties": {"x": field}}))));
-    for folder in ["examples", "skills-contract-tests"] {
+    for folder in ["examples", "tests/skills-contract-tests"] {
         for file in std::fs::read_dir(format!("{WORKSPACE}/{folder}/contracts")).unwrap() {
             let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
             all.push(skills_contract::file::read(&text).unwrap());
@@ -151,7 +151,7 @@ fn xgrammar_compiles_every_view() {
     let mut input = tempfile::tempfile().unwrap();
     writeln!(input, "{too_wide}\n{}", views.join("\n")).and_then(|()| input.rewind()).unwrap();
 
-    let outside = format!("{WORKSPACE}/skills-host-tests/outside");
+    let outside = format!("{WORKSPACE}/tests/skills-host-tests/outside");
     let mut python = Command::new(format!("{outside}/.venv/bin/python"));
     let output =
         python.arg(format!("{outside}/compile_grammars.py")).stdin(input).output().unwrap();

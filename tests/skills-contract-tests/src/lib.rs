@@ -19,5 +19,5 @@ skills_core::contract!(
 skills_core::contract!(mod unused = "contracts/words.skill.yaml", crate = crate::renamed);
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/contract-files.md")]
+#[doc = include_str!("../../../docs/contract-files.md")]
 mod manual {}

@@ -31,9 +31,9 @@ async fn total_file(text: &str) -> Result<Receipt, Internal> {
 pub const NAMES: &[&str] = &["invoice_pass", "total_in_steps", "total_file"];
 
 /// Defines a stack whose answer is a `Reply`.
-macro_rules! door {
-    ($door:ident, $name:literal, |$this:ident, $tool:pat_param, $input:ident| $call:expr) => {
-        impl Stack for $door<'_> {
+macro_rules! interface {
+    ($interface:ident, $name:literal, |$this:ident, $tool:pat_param, $input:ident| $call:expr) => {
+        impl Stack for $interface<'_> {
             const NAME: &'static str = $name;
             type Reply = Reply;
 
@@ -60,21 +60,21 @@ impl<'a> Provider<'a> {
     }
 }
 
-door!(Lenient, "skills, lenient", |self, tool, input| self
+interface!(Lenient, "skills, lenient", |self, tool, input| self
     .0
     .call_json(tool, input)
     .lenient()
     .await);
-door!(Pipeline, "skills, pipeline of three", |self, _, input| self
+interface!(Pipeline, "skills, pipeline of three", |self, _, input| self
     .0
     .call_json("total_in_steps", input)
     .await);
-door!(Routed, "skills, routed as a file", |self, _, input| self
+interface!(Routed, "skills, routed as a file", |self, _, input| self
     .0
     .route(&File::new(input))
     .await
     .reply);
-door!(Provider, "skills, Anthropic tool call", |self, tool, input| {
+interface!(Provider, "skills, Anthropic tool call", |self, tool, input| {
     let start = format!(
         r#"{{"stop_reason":"tool_use","content":[{{"type":"tool_use","id":"1","name":"{tool}","input":"#
     );

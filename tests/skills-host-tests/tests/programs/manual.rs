@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// The crates that make doc tests of pages. Each has dependencies that the others lack.
 const DOC_TESTS: [&str; 3] = [
     include_str!("../../src/lib.rs"),
-    include_str!("../../../skills-bench/src/lib.rs"),
+    include_str!("../../../../skills-bench/src/lib.rs"),
     include_str!("../../../skills-contract-tests/src/lib.rs"),
 ];
 

@@ -8,6 +8,7 @@ mod credentials;
 mod fleet;
 mod fuzz;
 mod guard;
+mod layers;
 #[cfg(target_os = "linux")]
 mod log;
 mod manual;

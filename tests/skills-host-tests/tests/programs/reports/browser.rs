@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use skills_core::health::{Cluster, Pipelines};
+use skills_core::health::Cluster;
 use skills_core::{Contract, Goal, Version};
 
 use super::{Program, days, runs};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::{self, Child, Command};
 use std::time::Duration;
 
-const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// A running llama-server on loopback, which ends when this is dropped.
 #[derive(Debug)]
@@ -22,7 +22,7 @@ impl LlamaServer {
     /// Waits until it has loaded the model.
     pub fn start() -> Self {
         let tools = format!("{WORKSPACE}/target/tools");
-        let template = format!("{WORKSPACE}/skills-host-tests/outside/tool-calls.jinja");
+        let template = format!("{WORKSPACE}/tests/skills-host-tests/outside/tool-calls.jinja");
         let log =
             PathBuf::from(format!("{tools}/llama-{}-{}.log", process::id(), fastrand::u32(..)));
         let file = File::create(&log).expect("`.ci/install` has made the folder");

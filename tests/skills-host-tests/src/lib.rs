@@ -4,7 +4,7 @@
 macro_rules! pages {
     ($($name:ident = $path:literal,)*) => {$(
         #[cfg(doctest)]
-        #[doc = include_str!(concat!("../../", $path))]
+        #[doc = include_str!(concat!("../../../", $path))]
         mod $name {}
     )*};
 }

@@ -14,7 +14,7 @@ use super::{
     callers::{CALLERS, Heard, Log, Record},
     holdings::Holdings,
     plan::{FELL_BACK, GOVERNED, OK},
-    skills::{RATION, SEATS, most_at_once},
+    skills::{RATE_LIMIT, SLOTS, most_at_once},
 };
 use crate::report::table;
 
@@ -25,7 +25,7 @@ const HEAP_ALLOWANCE: isize = 256 << 10;
 const RESIDENT_ALLOWANCE: isize = 16 << 20;
 
 #[derive(Serialize)]
-pub struct Verdict {
+pub struct Checks {
     pub passed: bool,
     /// With the warm-up, like the endings and the checks. The seconds are without it.
     calls: usize,
@@ -45,9 +45,9 @@ struct Check {
     passed: bool,
 }
 
-impl Verdict {
+impl Checks {
     pub fn new(log: &Arc<Log>, took: Duration, holdings: [Holdings; 6]) -> Self {
-        let mut verdict = Self {
+        let mut checks = Self {
             passed: true,
             calls: log.records.len(),
             seconds: took.as_secs_f64(),
@@ -56,12 +56,12 @@ impl Verdict {
             checks: Vec::new(),
             offenders: Vec::new(),
         };
-        verdict.check_replies(log);
-        verdict.check_limits(log);
-        verdict.check_holdings();
+        checks.check_replies(log);
+        checks.check_limits(log);
+        checks.check_holdings();
         let observers = Arc::strong_count(log) - 1;
-        verdict.equal("observers that outlive the executor", 0, observers);
-        verdict
+        checks.equal("observers that outlive the executor", 0, observers);
+        checks
     }
 
     fn check_replies(&mut self, log: &Log) {
@@ -101,14 +101,14 @@ impl Verdict {
     fn check_limits(&mut self, log: &Log) {
         for skill in GOVERNED {
             let found = most_at_once(&log.folder, skill);
-            self.equal(&format!("most calls at once in {skill}"), SEATS, found);
+            self.equal(&format!("most calls at once in {skill}"), SLOTS, found);
         }
         let was_admitted = |&number: &usize| {
             let record = log.record(number);
             record.call.skill == "rationed" && ending(&record) == OK
         };
         let admitted = (0..self.calls).filter(was_admitted).count();
-        self.equal("calls that the rate limit let in", RATION, admitted);
+        self.equal("calls that the rate limit let in", RATE_LIMIT, admitted);
     }
 
     fn check_holdings(&mut self) {
@@ -174,7 +174,7 @@ fn ending(record: &Record) -> &'static str {
     }
 }
 
-impl fmt::Display for Verdict {
+impl fmt::Display for Checks {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (calls, seconds) = (self.calls - WARM_UP_CALLS, self.seconds);
         writeln!(
@@ -197,10 +197,10 @@ impl fmt::Display for Verdict {
         writeln!(f, "{}\n", table(1, &header, rows))?;
 
         let rows = self.checks.iter().map(|check| {
-            let verdict = if check.passed { "passed" } else { "FAILED" };
-            [&*check.what, &check.expected, &check.found, verdict].map(str::to_owned).into()
+            let checks = if check.passed { "passed" } else { "FAILED" };
+            [&*check.what, &check.expected, &check.found, checks].map(str::to_owned).into()
         });
-        writeln!(f, "{}", table(1, &["Check", "Expected", "Found", "Verdict"], rows))?;
+        writeln!(f, "{}", table(1, &["Check", "Expected", "Found", "Checks"], rows))?;
         self.offenders.iter().try_for_each(|call| writeln!(f, "{call}"))
     }
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use super::Cluster;
 use crate::{Run, feed};
 
-const PAGE: &str = include_str!("../../../../docs/fleet.md");
+const PAGE: &str = include_str!("../../../../../docs/fleet.md");
 
 /// Runs with the most verbose log, which must not hold `secret`.
 fn run(command: &mut Command, secret: &str) -> Run {

@@ -17,7 +17,7 @@ use super::lossy;
 const CONTRACTS: [&str; 3] = [
     include_str!("../../../../skills-contract-tests/contracts/order_place.skill.yaml"),
     include_str!("../../../../skills-contract-tests/contracts/count.skill.json"),
-    include_str!("../../../../examples/contracts/invoice_extraction.v1.skill.yaml"),
+    include_str!("../../../../../examples/contracts/invoice_extraction.v1.skill.yaml"),
 ];
 
 #[test]
