@@ -113,11 +113,11 @@ impl Permit<'_> {
         let mut state = self.breaker.state.lock();
         match impact {
             _ if state.open_for(self.caller).any(|(_, open)| open.trip > self.trips) => {}
-            HealthImpact::Fault | HealthImpact::Timeout => {
-                if !is_lost || state.losses == self.losses {
-                    state.losses += u64::from(is_lost);
-                    self.count_fault(&mut state, self.contract.breaker.unwrap_or_default());
-                }
+            HealthImpact::Fault | HealthImpact::Timeout
+                if !is_lost || state.losses == self.losses =>
+            {
+                state.losses += u64::from(is_lost);
+                self.count_fault(&mut state, self.contract.breaker.unwrap_or_default());
             }
             HealthImpact::Output | HealthImpact::DeclaredError => {
                 state.faults.clear();
