@@ -8,6 +8,7 @@ mod contract;
 #[cfg(feature = "file")]
 pub mod file;
 mod goal;
+mod icon;
 #[doc(hidden)]
 pub mod json;
 mod limits;
@@ -19,10 +20,12 @@ pub mod routing;
 pub mod rules;
 #[doc(hidden)]
 pub mod schema;
+pub mod uri;
 mod violation;
 
-pub use contract::{Contract, ErrorCode};
+pub use contract::{Contract, ErrorCode, Resource};
 pub use goal::Goal;
+pub use icon::Icon;
 pub use limits::Limits;
 pub use nearest::{did_you_mean, did_you_mean_or_list, nearest, suggestion};
 pub use quantity::{CpuLimit, MemoryLimit, RateLimit};

@@ -7,6 +7,8 @@ use std::time::Duration;
 use semver::Version;
 
 use crate::codes::RESERVED;
+use crate::did_you_mean;
+use crate::uri::UriTemplate;
 
 /// Leaves room for a `_v12` suffix within the 64 characters that providers allow.
 const LONGEST_NAME: usize = 60;
@@ -136,6 +138,88 @@ pub fn worth(value: f64) -> Result<(), String> {
 /// Checks the unit of a goal.
 pub fn unit(unit: &str) -> Result<(), String> {
     one_line(unit, "name what the value counts, on one line, such as \"minutes\" or \"EUR\"")
+}
+
+/// Checks a title.
+pub fn title(title: &str) -> Result<(), String> {
+    one_line(title, "a title is a few words on one line, such as \"Delete a note\"")
+}
+
+/// Checks where an icon comes from. Clients load no other scheme.
+pub fn icon_source(source: &str) -> Result<(), String> {
+    let rest = source.strip_prefix("https://").or_else(|| source.strip_prefix("data:image/"));
+    if rest.is_some_and(|rest| !rest.is_empty() && !rest.contains(char::is_control)) {
+        return Ok(());
+    }
+    Err("an icon is an `https://` URL or a `data:image/` URI, such as \"https://example.com/note.png\"".to_owned())
+}
+
+/// Checks the media type of an icon.
+pub fn icon_type(name: &str) -> Result<(), String> {
+    if name.starts_with("image/") && media_type(name).is_ok() {
+        return Ok(());
+    }
+    Err(format!("{name:?} is not the type of a picture: write one such as \"image/png\""))
+}
+
+/// Checks a size of an icon.
+pub fn icon_size(size: &str) -> Result<(), String> {
+    let is_length = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
+    if size == "any" || size.split_once('x').is_some_and(|(a, b)| is_length(a) && is_length(b)) {
+        return Ok(());
+    }
+    Err(format!("{size:?} is not a size: write width and height, as in \"48x48\", or \"any\""))
+}
+
+/// Checks the theme of an icon.
+pub fn icon_theme(theme: &str) -> Result<(), String> {
+    match theme {
+        "light" | "dark" => Ok(()),
+        _ => Err(format!("{theme:?} is not a theme: write \"light\" or \"dark\"")),
+    }
+}
+
+/// Checks a key of a skill's `meta`.
+pub fn meta_key(key: &str) -> Result<(), String> {
+    if key.starts_with("skills/") {
+        return Err(format!(
+            "{key:?} is reserved for the framework: use a prefix of your own, such as \"com.example/\""
+        ));
+    }
+    one_line(key, "a key of `meta` is a name on one line, such as \"com.example/group\"")
+}
+
+/// Checks the form of a media type, which may have parameters.
+pub fn media_type(name: &str) -> Result<(), String> {
+    let essence = name.split(';').next().unwrap_or_default().split_once('/');
+    let is_token = |text| is_word(text, "!#$&-^_.+");
+    if essence.is_some_and(|(a, b)| is_token(a) && is_token(b)) && !name.contains(char::is_control)
+    {
+        return Ok(());
+    }
+    Err(format!("{name:?} is not a media type: write one such as \"text/markdown\""))
+}
+
+/// Checks that the variables of a template are exactly `fields`, each of which is called a
+/// `noun`. The error has the index of the field that is to blame, if one is.
+pub fn uri_variables(
+    template: &UriTemplate,
+    fields: &[&str],
+    noun: &str,
+) -> Result<(), (Option<usize>, String)> {
+    let is_unused = |field: &&str| template.variables().all(|name| name != *field);
+    if let Some(name) = template.variables().find(|name| !fields.contains(name)) {
+        let mut advice = did_you_mean(name, fields.iter().copied().filter(is_unused));
+        if advice.is_empty() {
+            advice = ": add one of that name, or take the variable out".to_owned();
+        }
+        return Err((None, format!("the URI's variable `{name}` is no {noun}{advice}")));
+    }
+    let Some(index) = fields.iter().position(is_unused) else { return Ok(()) };
+    let name = fields[index];
+    let message =
+        format!("the {noun} `{name}` gets no value: add `{{{name}}}` to the URI, or remove it");
+    Err((Some(index), message))
 }
 
 /// Checks that `text` is not blank. The error is `advice`.

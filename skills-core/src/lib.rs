@@ -75,12 +75,15 @@ mod worker_test;
 #[path = "private/mod.rs"]
 pub mod __private;
 
-pub use skills_contract::{Contract, Detail, ErrorCode, Goal, Limits, Version, codes};
+pub use skills_contract::{
+    Contract, Detail, ErrorCode, Goal, Icon, Limits, Resource, Version, codes,
+};
 
 pub use self::define::blob::Blob;
 pub use self::define::call::{Call, Origin};
 pub use self::define::call_id::CallId;
 pub use self::define::caller::Caller;
+pub use self::define::content::{Block, BlockKind, Content, Embedded, Message, Role};
 pub use self::define::context::{Context, Progress};
 pub use self::define::descriptor::Location;
 pub use self::define::error::CallError;
@@ -121,5 +124,7 @@ pub mod prelude {
     pub use crate::Executor;
     pub use crate::define::macros::*;
     pub use crate::define::skill_error::SkillError;
-    pub use crate::{Blob, Caller, Context, Flow, Internal, Secret, Skill};
+    pub use crate::{
+        Blob, Block, Caller, Content, Context, Flow, Internal, Message, Secret, Skill,
+    };
 }

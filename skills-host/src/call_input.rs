@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use skills_contract::schema::Place;
 use skills_core::Blob;
+use skills_schema::text_arguments;
 
 use crate::error::{Error, Result};
 use crate::{files, stderr};
@@ -80,11 +81,10 @@ impl Draft {
         }
 
         let place = place.child(key);
-        let is_list = place.types().contains(&"array") && !place.types().contains(&"string");
+        let is_list = text_arguments::is_list(&place);
         let element = place.child("0");
         let json = to_json(value, if is_list { &element } else { &place }, is_list, limit)?;
-        let is_whole =
-            json.get().starts_with('[') || json.get() == "null" && place.types().contains(&"null");
+        let is_whole = text_arguments::is_whole_list(json.get(), &place);
         match fields.iter_mut().find(|(name, _)| name == key) {
             _ if !is_list || is_whole => fields.push((key.to_owned(), Self::Text(json))),
             Some((_, Self::List(items))) => items.push(json),
@@ -119,19 +119,7 @@ fn to_json(
         }
         None => value.to_owned(),
     };
-    let wants_text = place.types().contains(&"string");
-    let as_json = serde_json::from_str::<Box<RawValue>>(&text).ok().filter(|json| {
-        let kind = match json.get().as_bytes()[0] {
-            b'[' if may_be_list => return true,
-            b'[' => "array",
-            b'{' => "object",
-            b't' | b'f' => "boolean",
-            b'n' | b'"' => return !wants_text,
-            _ if place.types().contains(&"integer") => "integer",
-            _ => "number",
-        };
-        !wants_text || place.types().contains(&kind)
-    });
+    let as_json = text_arguments::as_json(&text, place, may_be_list).map(ToOwned::to_owned);
     if may_be_list && as_json.is_none() && value.starts_with('[') {
         return Err(Error::new(
             "this is not a JSON list: quote it for the shell, as in '[\"a\",\"b\"]', or repeat the field",

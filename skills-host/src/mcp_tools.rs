@@ -1,7 +1,8 @@
-//! A contract as an MCP tool, in plain JSON, so that `export` needs no server.
+//! A contract as an MCP tool, resource or prompt, in plain JSON, so that `export` needs no server.
 
 use serde_json::{Value, json};
-use skills_core::Contract;
+use skills_contract::schema::Place;
+use skills_core::{Contract, Icon};
 use skills_schema::view::{
     ResultForm, mcp_input_schema, mcp_output_schema, tool_description, wrapped_output_schema,
 };
@@ -35,18 +36,80 @@ pub(crate) fn definition_for(
     contract: &Contract,
     name: &str,
 ) -> Value {
-    let mut tool = json!({
-        "name": name,
-        "description": tool_description(contract),
-        "inputSchema": mcp_input_schema(contract),
-        "annotations": hints(contract),
-        "_meta": {VERSION: contract.version},
-    });
+    let mut tool = shared_fields(contract, name);
+    tool["inputSchema"] = mcp_input_schema(contract);
+    tool["annotations"] = hints(contract);
     if let Some(view) = mcp_output_schema(contract, form) {
         tool["outputSchema"] =
             if outputs.wraps(&view) { wrapped_output_schema(view) } else { view };
     }
     tool
+}
+
+/// A resource's definition. A template has `uriTemplate` in place of `uri`.
+pub(crate) fn resource_definition(contract: &Contract, name: &str) -> Value {
+    let mut definition = shared_fields(contract, name);
+    if let Some(resource) = &contract.resource {
+        let key = if resource.uri.contains('{') { "uriTemplate" } else { "uri" };
+        definition[key] = resource.uri.as_str().into();
+    }
+    if let Some(media_type) = resource_mime(contract) {
+        definition["mimeType"] = media_type.into();
+    }
+    definition
+}
+
+/// The media type of a resource. That of bytes is not known before they are read.
+pub(crate) fn resource_mime(contract: &Contract) -> Option<&str> {
+    let output = Place::root(&contract.output_schema);
+    contract.resource.as_ref()?.mime.as_deref().or(match output.types()[..] {
+        ["string"] if output.is_blob() => None,
+        ["string"] => Some("text/plain"),
+        _ => Some("application/json"),
+    })
+}
+
+/// A prompt's definition. Clients ask for arguments in order, so the required ones come first.
+pub(crate) fn prompt_definition(contract: &Contract, name: &str) -> Value {
+    let input = Place::root(&contract.input_schema);
+    let declared: Vec<_> =
+        input.keyword("required").filter_map(Value::as_array).flatten().collect();
+    let mut fields = input.field_names();
+    fields.sort_by_key(|field| declared.iter().position(|it| it == field).unwrap_or(usize::MAX));
+    let argument = |field: &str| {
+        let mut argument = json!({"name": field, "required": input.requires(field)});
+        if let Some(description) =
+            input.child(field).schemas.first().and_then(|it| it.get("description"))
+        {
+            argument["description"] = description.clone();
+        }
+        argument
+    };
+    let mut definition = shared_fields(contract, name);
+    definition["arguments"] = fields.into_iter().map(argument).collect();
+    definition
+}
+
+/// The fields that tools, resources and prompts all have.
+fn shared_fields(contract: &Contract, name: &str) -> Value {
+    let mut definition =
+        json!({"name": name, "description": tool_description(contract), "_meta": contract.meta});
+    definition["_meta"][VERSION] = json!(contract.version);
+    if let Some(title) = &contract.title {
+        definition["title"] = title.as_str().into();
+    }
+    if !contract.icons.is_empty() {
+        definition["icons"] = contract.icons.iter().map(icon).collect();
+    }
+    definition
+}
+
+fn icon(icon: &Icon) -> Value {
+    let mut icon = json!(icon);
+    if let Some(media_type) = icon.as_object_mut().and_then(|keys| keys.remove("mime_type")) {
+        icon["mimeType"] = media_type;
+    }
+    icon
 }
 
 /// MCP's annotations. What the contract does not promise is left out, so clients assume the worst.
@@ -55,8 +118,11 @@ fn hints(contract: &Contract) -> Value {
     if contract.is_repeatable() {
         hints["idempotentHint"] = true.into();
     }
-    if contract.read_only || contract.destructive {
+    if contract.is_non_destructive() || contract.destructive {
         hints["destructiveHint"] = contract.destructive.into();
+    }
+    if !contract.open_world {
+        hints["openWorldHint"] = false.into();
     }
     hints
 }

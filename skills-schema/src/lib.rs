@@ -13,6 +13,7 @@ mod pattern;
 pub mod repair;
 pub mod sniff;
 pub mod soundness;
+pub mod text_arguments;
 pub mod validation;
 #[cfg(feature = "values")]
 pub mod values;

@@ -116,3 +116,17 @@ pub fn shorten(text: &str, most_chars: usize) -> String {
         None => text.to_owned(),
     }
 }
+
+/// What a model is told in place of a result whose text is over the limit, or `None` if it is
+/// not. The message holds the first `limit` bytes. Its code is `RESOURCE_EXHAUSTION`.
+pub fn over_result_limit(result: &str, limit: usize) -> Option<String> {
+    let size = result.len();
+    (size > limit).then(|| {
+        format!(
+            "the call succeeded, but its result has {size} bytes, which is over the limit of \
+             {limit}. Any change that it makes has been made, so do not repeat it as it is. If you \
+             need more than this first part, ask for less at a time:\n{}…",
+            &result[..result.floor_char_boundary(limit)]
+        )
+    })
+}

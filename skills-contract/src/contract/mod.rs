@@ -1,3 +1,4 @@
+mod offering;
 mod policies;
 mod routing;
 
@@ -6,12 +7,13 @@ use std::time::Duration;
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
+pub use self::offering::Resource;
 use crate::policy::{self, Breaker, Fallback, Isolation, RetryPolicy};
 use crate::routing::Accepts;
 use crate::schema::{Origin, Side, normalize};
-use crate::{Goal, RateLimit, rules};
+use crate::{Goal, Icon, RateLimit, rules};
 
 /// All that a skill promises. It serialises as a contract file.
 ///
@@ -34,8 +36,23 @@ pub struct Contract {
     /// The name and the major are the skill's identity.
     #[serde(default = "first_version")]
     pub version: Version,
+    /// What people see in place of the name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     /// What the skill does, for people and models.
     pub description: String,
+    /// The skill is offered as this resource, and not as a tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resource: Option<Resource>,
+    /// The skill is offered as a prompt, and not as a tool.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub prompt: bool,
+    /// Pictures that a client may show beside the skill.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub icons: Vec<Icon>,
+    /// Data for clients' programs, which is the `_meta` of the skill's definition in MCP.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub meta: Map<String, Value>,
     /// Why the skill should no longer be used, and what to use instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deprecated: Option<String>,
@@ -63,6 +80,13 @@ pub struct Contract {
     /// The skill may delete or overwrite.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub destructive: bool,
+    /// The skill only adds: it neither deletes nor overwrites. In `#[skill]` this is
+    /// `destructive = false`. A write that states neither promises nothing.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub non_destructive: bool,
+    /// The skill may reach things outside its own domain, such as the web.
+    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    pub open_world: bool,
     /// The JSON Schema (2020-12) of the input, which is an object.
     pub input_schema: Value,
     /// The JSON Schema (2020-12) of the output.
@@ -134,6 +158,10 @@ fn default_timeout_ms() -> u64 {
     30_000
 }
 
+fn yes() -> bool {
+    true
+}
+
 fn is_zero(number: &i32) -> bool {
     *number == 0
 }
@@ -145,7 +173,12 @@ impl Contract {
             contract_format: FORMAT,
             name: name.into(),
             version: first_version(),
+            title: None,
             description: description.into(),
+            resource: None,
+            prompt: false,
+            icons: Vec::new(),
+            meta: Map::new(),
             deprecated: None,
             owner: None,
             goal: None,
@@ -155,6 +188,8 @@ impl Contract {
             read_only: false,
             idempotent: false,
             destructive: false,
+            non_destructive: false,
+            open_world: true,
             input_schema: json!({"type": "object"}),
             output_schema: json!({}),
             timeout_ms: default_timeout_ms(),
@@ -185,12 +220,19 @@ impl Contract {
         self.read_only || self.idempotent
     }
 
+    /// Whether the skill promises to delete and overwrite nothing.
+    pub fn is_non_destructive(&self) -> bool {
+        self.read_only || self.non_destructive
+    }
+
     /// The names of the effects that the contract states.
     pub fn effects(&self) -> impl Iterator<Item = &'static str> {
         [
             ("read_only", self.read_only),
             ("idempotent", self.idempotent),
             ("destructive", self.destructive),
+            ("non_destructive", self.non_destructive),
+            ("closed_world", !self.open_world),
         ]
         .into_iter()
         .filter_map(|(name, stated)| stated.then_some(name))
@@ -243,6 +285,8 @@ impl Contract {
         check("/timeout_ms", rules::duration_range(self.timeout()));
         let advice = "`read_only` and `destructive` contradict each other: keep one";
         check("/destructive", unless(self.read_only && self.destructive, advice));
+        let advice = "`destructive` and `non_destructive` contradict each other: keep one";
+        check("/non_destructive", unless(self.destructive && self.non_destructive, advice));
         check("/owner", self.owner.as_deref().map_or(Ok(()), rules::owner));
         check("/note", self.note.as_deref().map_or(Ok(()), rules::note));
         if let Some(goal) = &self.goal {
@@ -263,6 +307,7 @@ impl Contract {
             check(&pointer, unless(repeated, &format!("{code} is declared twice: keep one")));
             check(&pointer, rules::not_blank(description, &format!("{code} needs a description")));
         }
+        self.check_offering(&mut check);
         self.check_policies(&mut check);
         self.check_routing(&mut check);
         mistakes

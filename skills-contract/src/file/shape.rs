@@ -92,6 +92,7 @@ fn reword(key: &str, message: &str) -> String {
         "a boolean" => "`true` or `false`",
         "a sequence" => "a list, such as `[a, b]`",
         "a string" => "text, in quotes if it looks like something else",
+        "a map" => "keys with values",
         _ if expected.starts_with("struct ") => "keys with values",
         _ => expected,
     };

@@ -4,6 +4,7 @@
 mod bundle;
 pub mod cases;
 mod close;
+pub mod content;
 mod json_type;
 pub mod keywords;
 pub mod marks;

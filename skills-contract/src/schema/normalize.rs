@@ -4,7 +4,7 @@
 use serde_json::{Map, Number, Value, json};
 
 use super::keywords::{self, Bound};
-use super::{Side, close, walk};
+use super::{Side, close, content, walk};
 
 /// The formats that name an integer type of a fixed width, each with its least and greatest value.
 pub const INTEGER_FORMATS: [(&str, i128, i128); 8] = [
@@ -47,8 +47,9 @@ pub fn normalize(schema: &mut Value, side: Side, origin: Origin) {
         }
     }
     state_number_bounds(schema, side);
-    if side == Side::Input {
-        close::close(schema, origin);
+    match side {
+        Side::Input => close::close(schema, origin),
+        Side::Output => content::expand(schema),
     }
     // Keys must be sorted even if another crate has switched on serde_json's `preserve_order`.
     schema.sort_all_objects();

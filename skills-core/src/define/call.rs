@@ -4,6 +4,7 @@ use std::any::Any;
 use std::pin::Pin;
 use std::time::{Duration, Instant};
 
+use super::RequestRef;
 use crate::{CallId, Caller, Context, Progress, Reply, TraceContext};
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -36,6 +37,7 @@ pub struct Call<'a, R> {
     pub(crate) timeout: Option<Duration>,
     pub(crate) deadline: Option<Instant>,
     pub(crate) trace: Option<TraceContext>,
+    pub(crate) info: RequestRef<'a>,
     pub(crate) progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
     pub(crate) is_lenient: bool,
     pub(crate) relay: Option<&'a Relay>,
@@ -88,6 +90,7 @@ impl<'a, R> Call<'a, R> {
             timeout: None,
             deadline: None,
             trace: None,
+            info: RequestRef::default(),
             progress: None,
             is_lenient: false,
             relay: None,
@@ -124,6 +127,19 @@ impl<'a, R> Call<'a, R> {
     /// Makes the call part of a distributed trace, which the skill finds in [`Context::trace`].
     pub fn trace(mut self, trace: TraceContext) -> Self {
         self.trace = Some(trace);
+        self
+    }
+
+    /// Passes on the request's `_meta`, a JSON object as text, for [`Context::meta`].
+    pub fn meta(mut self, json: &'a str) -> Self {
+        self.info.meta = json;
+        self
+    }
+
+    /// Passes on headers of the request, as names and values, for [`Context::header`]. They may
+    /// be credentials, so they are never logged or sent to a fleet.
+    pub fn headers(mut self, headers: &'a [(String, String)]) -> Self {
+        self.info.headers = headers;
         self
     }
 

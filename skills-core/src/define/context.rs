@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
+use super::RequestInfo;
 use super::call::{BoxFuture, Call, Json};
 use crate::{CallId, Caller, TraceContext};
 
@@ -38,6 +40,8 @@ pub(crate) trait ContextState: Any + Send + Sync {
     fn call_id(&self) -> CallId;
     fn caller(&self) -> &Caller;
     fn trace(&self) -> Option<&TraceContext>;
+    fn request(&self) -> &RequestInfo;
+    fn resource_changed(&self, uri: &str);
     fn deadline(&self) -> Instant;
     fn remaining(&self) -> Duration;
     fn is_cancelled(&self) -> bool;
@@ -75,6 +79,33 @@ impl Context {
     /// The distributed trace that this call is part of, to pass on to other services.
     pub fn trace(&self) -> Option<&TraceContext> {
         self.0.trace()
+    }
+
+    /// The `_meta` of the request that this call came in, or an empty map. The client wrote it,
+    /// so it proves nothing about the caller.
+    pub fn meta(&self) -> &Map<String, Value> {
+        self.0.request().meta()
+    }
+
+    /// A header of the request that this call came in, by its name in any letter case. A server
+    /// passes on only the headers that it was told to.
+    ///
+    /// ```standalone_crate
+    /// use skills_core::prelude::*;
+    ///
+    /// /// Names the caller's tenant.
+    /// #[skill(read_only)]
+    /// fn tenant_name(#[inject] cx: &Context) -> Option<String> {
+    ///     cx.header("X-Tenant").map(str::to_owned)
+    /// }
+    /// ```
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.0.request().header(name)
+    }
+
+    /// Tells the clients that follow the resource at `uri` to read it again.
+    pub fn resource_changed(&self, uri: impl AsRef<str>) {
+        self.0.resource_changed(uri.as_ref());
     }
 
     /// When the caller gets `TIMEOUT`.

@@ -15,8 +15,8 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::children::Children;
-use crate::define::BoxFuture;
 use crate::define::context::ContextState;
+use crate::define::{BoxFuture, RequestInfo};
 use crate::executor::LateWrites;
 use crate::executor::options::{CallOptions, ProgressListener, downcast};
 use crate::redact::Secrets;
@@ -33,6 +33,7 @@ pub(crate) struct AttemptState {
     /// The registry entry of the skill, unless the context is for a test.
     pub(crate) entry: Option<usize>,
     trace: Option<TraceContext>,
+    request: RequestInfo,
     /// A nested call failed because of the caller or the load, which excuses a fault here.
     pub(super) has_excuse: AtomicBool,
     pub(crate) progress: Option<ProgressListener>,
@@ -75,6 +76,7 @@ impl Context {
             depth: options.depth(),
             entry,
             trace: options.trace().cloned(),
+            request: options.request().to_info(),
             has_excuse: AtomicBool::new(false),
             progress: options.progress.clone(),
             secrets,
@@ -128,6 +130,14 @@ impl ContextState for AttemptState {
 
     fn trace(&self) -> Option<&TraceContext> {
         self.trace.as_ref()
+    }
+
+    fn request(&self) -> &RequestInfo {
+        &self.request
+    }
+
+    fn resource_changed(&self, uri: &str) {
+        self.executor.resource_changed(uri);
     }
 
     fn deadline(&self) -> std::time::Instant {

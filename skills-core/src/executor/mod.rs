@@ -19,13 +19,14 @@ pub(crate) mod payload;
 pub(crate) mod policy;
 mod remote_attempt;
 pub(crate) mod requests;
+mod resources;
 mod slots;
 mod snapshot;
 mod span;
 mod startup;
 pub(crate) mod undo;
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -58,7 +59,7 @@ use crate::executor::policy::overrides::Overrides;
 use crate::executor::snapshot::OwnSkills;
 use crate::health::{HealthConfig, Meter, Monitor};
 use crate::registry::Target;
-use crate::{Call, CallError, Limits, Metrics, Registry};
+use crate::{Call, CallError, Context, Limits, Metrics, Registry};
 
 /// What a `setup` function may fail with: any error, through `?`.
 pub type SetupError = Box<dyn std::error::Error + Send + Sync>;
@@ -107,6 +108,7 @@ struct Common {
     parent_link: Option<ParentLink>,
     /// Each piece of background work holds a receiver.
     background: watch::Sender<()>,
+    resource_changes: resources::ResourceChanges,
     own_skills: watch::Sender<OwnSkills>,
     /// The ids of removed skills that an operator had suspended, so that adding one again does not
     /// lift the order. It is locked for the whole of each change to `own_skills`.
@@ -210,6 +212,20 @@ impl Executor {
     /// Whether a lenient call drops this argument where the skill does not know it.
     pub fn ignores_argument(&self, name: &str) -> bool {
         self.0.client_keys.iter().any(|key| key == name)
+    }
+
+    /// Whether a call of `name` may reach a [`Context`], and so report progress. If not, a server
+    /// can save itself the listener.
+    pub fn takes_context(&self, name: &str) -> bool {
+        self.registry().position(Target::Named(name)).is_some_and(|index| {
+            let (entry, contract) =
+                (&self.registry().entries[index], self.registry().contract(index));
+            entry.body.needs.iter().any(|need| need.id == TypeId::of::<Context>())
+                || entry.is_remote
+                || entry.plan().is_some()
+                || contract.isolate.is_some()
+                || contract.fallback.is_some()
+        })
     }
 
     /// How many attempts of a skill may run at once, in this process or in one worker of a fleet.

@@ -7,9 +7,9 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 
-use crate::define::Types;
 use crate::define::call::{BoxFuture, Cancel, Opaque, OriginKind, Relay, Request};
 use crate::define::caller::OWNER;
+use crate::define::{RequestRef, Types};
 use crate::executor::LateWrites;
 use crate::log::log;
 use crate::redact::Secrets;
@@ -31,6 +31,7 @@ pub struct CallOptions<'a> {
     pub(crate) is_lenient: bool,
     pub(crate) runtime: Option<&'a Handle>,
     pub(crate) trace: Option<TraceContext>,
+    pub(crate) info: RequestRef<'a>,
     pub(crate) relay: Option<&'a Relay>,
     /// The caller's types, if this is a typed call.
     pub(crate) types: Option<&'static Types>,
@@ -92,6 +93,7 @@ impl<'a, R: Dispatch<'a>> IntoFuture for Call<'a, R> {
             is_lenient: self.is_lenient,
             runtime: self.runtime,
             trace: self.trace,
+            info: self.info,
             relay: self.relay,
             late_writes: self.late_writes.map(downcast::<LateWrites>).cloned(),
             ..self.origin.options()
@@ -121,6 +123,7 @@ impl<'a> CallOptions<'a> {
             is_lenient: false,
             runtime: None,
             trace: None,
+            info: RequestRef::default(),
             relay: None,
             types: None,
             secrets: None,
@@ -142,6 +145,11 @@ impl<'a> CallOptions<'a> {
 
     pub(crate) fn trace(&self) -> Option<&TraceContext> {
         self.trace.as_ref().or_else(|| self.parent?.trace())
+    }
+
+    /// The `_meta` and the headers that were set or inherited.
+    pub(crate) fn request(&self) -> RequestRef<'a> {
+        self.parent.map_or(self.info, |parent| self.info.or(parent.0.request().borrowed()))
     }
 
     /// The secrets of the calls that this one is nested in.

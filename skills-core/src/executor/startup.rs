@@ -102,6 +102,7 @@ impl Builder {
             fault_injector: self.fault_injector,
             parent_link,
             background: watch::Sender::new(()),
+            resource_changes: Default::default(),
             own_skills: watch::Sender::default(),
             removed_while_suspended: Mutex::default(),
             link,

@@ -11,7 +11,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 
 use super::Executor;
-use crate::define::{Blame, WriteResult};
+use crate::define::{Blame, RequestInfo, WriteResult};
 use crate::executor::late::{Late, LateEnd, LateWrites};
 use crate::executor::payload::input_of;
 use crate::executor::{CallOptions, Slot, Slots, dispatch};
@@ -49,6 +49,7 @@ struct UndoCaller {
     /// The caller is the enclosing skill's. A worker's parent supplies it, with its extensions.
     inherits_caller: bool,
     trace: Option<TraceContext>,
+    request: RequestInfo,
     secrets: Option<Arc<Secrets>>,
 }
 
@@ -59,9 +60,10 @@ impl UndoStack {
         let (caller, trace) = (options.caller().clone(), options.trace().cloned());
         let inherits_caller = options.caller.is_none() && options.parent.is_some();
         let secrets = options.outer_secrets().cloned();
+        let request = options.request().to_info();
         Self {
             id: CallId::next(),
-            calls: UndoCaller { executor, caller, inherits_caller, trace, secrets },
+            calls: UndoCaller { executor, caller, inherits_caller, trace, request, secrets },
             steps: Vec::new(),
             earlier: Vec::new(),
             collector: options.late_writes().cloned(),
@@ -163,6 +165,7 @@ impl UndoCaller {
         let options = CallOptions {
             caller: Some(self.caller.clone()),
             trace: self.trace.clone(),
+            info: self.request.borrowed(),
             secrets: self.secrets.clone(),
             late_writes: Some(late.clone()),
             is_undo: true,

@@ -79,7 +79,7 @@ async fn run<F: Flow>(
     let late_writes = Some(options.own_collector());
     // The run may outlive its caller, so it gets its own copy of all that the options borrow.
     let (executor, parent) = (options.executor.clone(), options.parent.cloned());
-    let runtime = options.runtime.cloned();
+    let (runtime, info) = (options.runtime.cloned(), options.info.to_info());
     let CallOptions { caller, deadline, progress, trace, secrets, .. } = options;
     let start = |stop| -> BoxFuture<'static, _> {
         Box::pin(async move {
@@ -90,6 +90,7 @@ async fn run<F: Flow>(
                 deadline,
                 progress,
                 trace,
+                info: info.borrowed(),
                 secrets,
                 late_writes,
                 ..CallOptions::new(&executor)

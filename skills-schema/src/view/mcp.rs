@@ -44,8 +44,11 @@ fn is_enum(root: &Value) -> bool {
 }
 
 /// The output schema, which accepts every valid output. A plain text needs none, since it is sent
-/// only as text.
+/// only as text, and neither does a `Content`, which is the result itself.
 pub fn mcp_output_schema(contract: &Contract, form: ResultForm) -> Option<Value> {
+    if contract.gives_content() {
+        return None;
+    }
     let mut schema = portable(&contract.output_schema, Side::Output);
     let says_nothing = |keyword: &String| ["type", "title", "description"].contains(&&**keyword);
     let is_plain_text = schema["type"] == "string"

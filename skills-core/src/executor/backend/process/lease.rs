@@ -76,6 +76,7 @@ impl Lease {
             verbosity: logs::verbosity(),
             wants_progress: context.state().progress.is_some(),
             trace: context.trace().map(Into::into),
+            request: context.0.request().clone(),
         };
         self.send_and_wait(wire::frame(&call, input), context, kill_at)
     }
@@ -188,6 +189,7 @@ impl Worker<UnixStream> {
                 ToParent::Progress { done, total, message, .. } => {
                     context.progress(done, total, message)
                 }
+                ToParent::ResourceChanged { uri } => context.resource_changed(uri),
                 ToParent::Nested { number, mut call } => {
                     let input = call.take_input(payload);
                     nested.call(number, call, input);

@@ -64,6 +64,7 @@ impl<'a> Nested<'a> {
                 caller: call.caller.map(Into::into),
                 timeout: call.timeout,
                 trace: call.trace.map(Into::into),
+                info: call.request.borrowed(),
                 late_writes: Some(late.clone()),
                 ..CallOptions::nested(&context)
             };

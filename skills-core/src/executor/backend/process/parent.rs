@@ -51,6 +51,7 @@ impl ParentLink {
             caller: options.caller.as_ref().map(Identity::from),
             trace: options.trace.as_ref().map(Into::into),
             timeout: options.deadline(now).map(|deadline| deadline.saturating_duration_since(now)),
+            request: Box::new(options.info.to_info()),
             awaits_late_writes: collector.is_some(),
         };
         self.outbox.send(&ToParent::Nested { number, call }, input.unwrap_or_default());
@@ -92,9 +93,14 @@ impl ParentLink {
             caller: caller.map(Into::into),
             trace: trace.map(Into::into),
             timeout: None,
+            request: Box::default(),
             awaits_late_writes: true,
         };
         self.outbox.send(&ToParent::KeepUndo { run, call }, input.unwrap_or_default());
+    }
+
+    pub(crate) fn resource_changed(&self, uri: &str) {
+        self.outbox.send(&ToParent::ResourceChanged { uri: uri.to_owned() }, &[]);
     }
 
     pub(crate) fn commit(&self, run: CallId) {

@@ -59,6 +59,10 @@ impl ParentLink {
         match *self {}
     }
 
+    pub(crate) fn resource_changed(&self, _: &str) {
+        match *self {}
+    }
+
     pub(crate) fn commit(&self, _: CallId) {
         match *self {}
     }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::define::trace::Headers;
-use crate::define::{JobError, WireError, WriteError, WriteResult};
+use crate::define::{JobError, RequestInfo, WireError, WriteError, WriteResult};
 use crate::executor::LateEnd;
 use crate::health::Usage;
 use crate::{CallError, CallId, Caller, Reply, TraceContext};
@@ -25,6 +25,7 @@ pub(super) struct Call {
     pub(super) verbosity: usize,
     pub(super) wants_progress: bool,
     pub(super) trace: Option<Box<Headers>>,
+    pub(super) request: RequestInfo,
 }
 
 /// A message on the side socket, which is read while the skill runs. Closing it means "stop now".
@@ -75,6 +76,8 @@ pub(super) struct NestedCall {
     pub(super) caller: Option<Identity>,
     pub(super) timeout: Option<Duration>,
     pub(super) trace: Option<Box<Headers>>,
+    /// Only what the call sets itself. The parent has the rest.
+    pub(super) request: Box<RequestInfo>,
     /// A failed call is answered only once its late writes have ended, as a pipeline needs.
     pub(super) awaits_late_writes: bool,
 }
@@ -96,6 +99,9 @@ pub(super) enum ToParent {
         done: u64,
         total: Option<u64>,
         message: String,
+    },
+    ResourceChanged {
+        uri: String,
     },
     Log {
         verbosity: usize,

@@ -81,14 +81,14 @@ fn try_to_serve(
     let _inside = runtime.enter();
     let mut gauge =
         Gauge::new(executor.registry().contract(index).isolate.and_then(|limits| limits.memory));
-    while let Ok((Call { id, caller, remaining, verbosity, wants_progress, trace }, input)) =
-        inbox.receive(&socket)
-    {
+    while let Ok((call, input)) = inbox.receive(&socket) {
+        let Call { id, caller, remaining, verbosity, wants_progress, trace, request } = call;
         logs::VERBOSITY.store(verbosity, Relaxed);
         let options = CallOptions {
             caller: Some(caller.into()),
             progress: wants_progress.then(|| progress_listener(outbox.clone(), id)),
             trace: trace.map(Into::into),
+            info: request.borrowed(),
             ..CallOptions::new(&executor)
         };
         let context = Context::new(&options, id, Some(index), None);
