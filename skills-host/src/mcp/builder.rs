@@ -2,16 +2,20 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::{HeaderName, header};
+use rmcp::ServerHandler;
 use rmcp::model::Implementation;
 use skills_core::{Contract, Executor, TraceContext};
 use skills_schema::view::ResultForm;
 use tracing::Span;
 
 use super::catalog::Catalogs;
+use super::inner::Inner;
 use super::unread::UnreadReplies;
 use super::{Server, Shared, SpanLink};
 use crate::admission::{self, CallLimiter};
-use crate::environment;
+
+type HasTool = Box<dyn Fn(&str) -> bool + Send>;
 
 /// Chooses what a [`Server`] offers, and how much it takes on.
 ///
@@ -30,7 +34,10 @@ pub struct Builder {
     offers_older_majors: bool,
     offers_search: bool,
     result_form: ResultForm,
-    identity: Implementation,
+    identity: Option<Implementation>,
+    inner: Option<(Arc<dyn Inner>, HasTool)>,
+    passed_headers: Vec<String>,
+    result_limit: Option<usize>,
     instructions: Option<String>,
     page_size: usize,
     max_in_flight: u16,
@@ -40,7 +47,7 @@ pub struct Builder {
 
 impl std::fmt::Debug for Builder {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Builder").field("name", &self.identity.name).finish_non_exhaustive()
+        f.debug_struct("Builder").field("identity", &self.identity).finish_non_exhaustive()
     }
 }
 
@@ -52,7 +59,10 @@ impl Builder {
             offers_older_majors: false,
             offers_search: false,
             result_form: ResultForm::Compact,
-            identity: Implementation::new(environment::program_name(), env!("CARGO_PKG_VERSION")),
+            identity: None,
+            inner: None,
+            passed_headers: Vec::new(),
+            result_limit: None,
             instructions: None,
             page_size: 500,
             max_in_flight: admission::MAX_IN_FLIGHT,
@@ -88,9 +98,9 @@ impl Builder {
         self
     }
 
-    /// What the server calls itself, in place of the program's name and this crate's version.
+    /// What the server calls itself, in place of the program's name and the version `unknown`.
     pub fn identity(mut self, name: impl Into<String>, version: impl Into<String>) -> Self {
-        self.identity = Implementation::new(name, version);
+        self.identity = Some(Implementation::new(name, version));
         self
     }
 
@@ -100,7 +110,34 @@ impl Builder {
         self
     }
 
-    /// Tools on one page of the list: 500, since some clients read only the first.
+    /// Serves an rmcp handler's own tools, prompts and resources beside the skills, on stdio and
+    /// over HTTP. Every client that is let in can use them, whatever its [`Grant`](super::Grant).
+    pub fn beside(mut self, handler: impl ServerHandler) -> Self {
+        let handler = Arc::new(handler);
+        let has_tool = Arc::clone(&handler);
+        self.inner = Some((handler, Box::new(move |name| has_tool.get_tool(name).is_some())));
+        self
+    }
+
+    /// Lets skills read these HTTP headers of a request, with `Context::header`.
+    pub fn pass_headers(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.passed_headers.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// The most bytes of text in a tool's result. Past it, the model gets an error with the size
+    /// and the first part, which says that the call itself succeeded.
+    pub fn result_limit(mut self, bytes: usize) -> Self {
+        self.result_limit = Some(bytes);
+        self
+    }
+
+    /// The executor whose skills are served, from which instructions can be computed.
+    pub fn executor(&self) -> &Executor {
+        &self.executor
+    }
+
+    /// Entries on one page of a list: 500, since some clients read only the first.
     pub fn page_size(mut self, tools: usize) -> Self {
         self.page_size = tools.max(1);
         self
@@ -133,13 +170,15 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// If the threads that run async skills cannot be started.
+    /// If a header cannot be passed, the handler beside has a tool with the name of a skill, or
+    /// the threads that run async skills cannot be started.
     pub fn build(self) -> io::Result<Server> {
         let is_offered = move |contract: &Contract, name: &str| {
             (self.offers_older_majors || name == contract.name) && (self.is_offered)(contract)
         };
         let (is_offered, form) = (Box::new(is_offered), self.result_form);
-        Ok(Server(Arc::new(Shared {
+        let (inner, has_tool) = self.inner.unzip();
+        let server = Server(Arc::new(Shared {
             catalogs: Catalogs::new(&self.executor, is_offered, self.page_size, form),
             unread: UnreadReplies::new(self.executor.limits().output_bytes),
             executor: self.executor,
@@ -149,9 +188,26 @@ impl Builder {
             limiter: CallLimiter::new(self.max_in_flight, self.grace),
             may_block_in_place: false.into(),
             rates: Default::default(),
-            checked_shapes: Default::default(),
+            inner,
+            passed_headers: self
+                .passed_headers
+                .iter()
+                .map(|it| header(it))
+                .collect::<Result<_, _>>()?,
+            result_limit: self.result_limit,
             skills_runtime: crate::skills_runtime::handle()?,
             link_span: self.link_span,
-        })))
+        }));
+        has_tool.map_or(Ok(()), |it| server.check_names(it)).map_err(io::Error::other)?;
+        Ok(server)
     }
+}
+
+fn header(name: &str) -> io::Result<HeaderName> {
+    let problem = match HeaderName::try_from(name) {
+        Ok(name) if name != header::AUTHORIZATION => return Ok(name),
+        Ok(_) => "holds the caller's token, which no skill may be given",
+        Err(_) => "is not the name of a header",
+    };
+    Err(io::Error::new(io::ErrorKind::InvalidInput, format!("`{name}` {problem}")))
 }

@@ -1,22 +1,26 @@
-//! One tool call: from a request to the executor, and back.
+//! Runs a skill for a request, whether that calls a tool, reads a resource or gets a prompt.
 
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 
-use axum::http::request::Parts;
-use rmcp::model::{ProtocolVersion, RequestId};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer};
+use bytes::Bytes;
+use futures_util::FutureExt;
+use rmcp::ErrorData;
+use skills_core::extend::WireError;
 use skills_core::extend::log::Span;
 use skills_core::{CallError, Reply, TraceContext};
+use tokio_util::sync::CancellationToken;
 use tracing::field::Empty;
 
-use super::catalog::{Catalog, OfferedTool};
-use super::envelope::AdmittedCall;
-use super::http::JsonOnly;
+use super::catalog::{Catalog, Kind, Offer};
+use super::http::DetachedCall;
+use super::meta::RequestInfo;
+use super::progress::{self, Sink};
 use super::result::ToolResult;
-use super::{Grant, Server, progress, search, unread};
+use super::stdio::Pacing;
+use super::{Grant, Server, Shared, search, unread};
+use crate::admission::CallPermit;
 use crate::admission::capacity::Permit;
 use crate::mcp_tools::Outputs;
 
@@ -24,91 +28,124 @@ use crate::mcp_tools::Outputs;
 pub(super) struct Request<'a> {
     pub(super) server: &'a Server,
     pub(super) catalog: Arc<Catalog>,
-    pub(super) grant: Grant,
-    pub(super) revision: ProtocolVersion,
-    pub(super) id: &'a RequestId,
-    pub(super) trace: Option<TraceContext>,
-    pub(super) is_http: bool,
-    /// rmcp's context. `None` for a call on the fast path, which rmcp never sees.
-    pub(super) context: Option<&'a RequestContext<RoleServer>>,
+    pub(super) grant: &'a Grant,
+    pub(super) info: &'a RequestInfo,
+    /// `None` if the client cannot be sent progress.
+    pub(super) progress: Option<Sink<'a>>,
+    /// rmcp's token, for a request that came through rmcp.
+    pub(super) cancelled: Option<&'a CancellationToken>,
 }
 
-impl<'a> Request<'a> {
-    /// `default_grant` applies unless the HTTP request carries a grant in its extensions.
-    pub(super) fn new(
-        server: &'a Server,
-        default_grant: &Grant,
-        context: &'a RequestContext<RoleServer>,
-    ) -> Self {
-        let (http, meta) = (context.extensions.get::<Parts>(), &context.meta);
-        let grant = http.and_then(|http| http.extensions.get()).unwrap_or(default_grant).clone();
-        let trace = |parent| TraceContext::new(parent, meta.get_tracestate(), meta.get_baggage());
-        Self {
-            server,
-            catalog: server.0.catalogs.current(),
-            grant,
-            revision: context.protocol_version().unwrap_or(ProtocolVersion::V_2025_03_26),
-            id: &context.id,
-            trace: meta.get_traceparent().and_then(trace),
-            is_http: http.is_some(),
-            context: Some(context),
-        }
-    }
+/// A call's arguments as they were sent, and its place among the calls in flight.
+pub(super) struct AdmittedCall {
+    pub(super) arguments: Bytes,
+    pub(super) permit: Result<CallPermit, CallError>,
+    /// Set only on stdio, whose one client is made to wait where HTTP clients are refused.
+    pub(super) pacing: Option<Arc<Pacing>>,
+    /// Set in the revisions in which a dropped connection cancels nothing.
+    pub(super) detached: Option<DetachedCall>,
+}
 
-    /// Calls a tool. `None` if the client can see no such tool.
-    pub(super) async fn answer(&self, tool: &str, admitted: &AdmittedCall) -> Option<ToolResult> {
+impl AdmittedCall {
+    /// Takes a permit for a call. One of a tool that the caller can see counts against its rate.
+    pub(super) async fn new(
+        server: &Server,
+        grant: &Grant,
+        arguments: Bytes,
+        counts: bool,
+    ) -> Self {
+        let Shared { limiter, rates, .. } = &*server.0;
+        let permit = match if counts { rates.admit(grant) } else { Ok(()) } {
+            Ok(()) => {
+                limiter.take(&limiter.capacity.share(grant.caller.id()), arguments.len()).await
+            }
+            Err(refusal) => Err(refusal),
+        };
+        Self { arguments, permit, pacing: None, detached: None }
+    }
+}
+
+/// A skill's reply, and the permit that counts a large output until the transport has it.
+pub(super) type Answered = (Reply, Result<Option<Permit>, CallError>);
+
+impl Request<'_> {
+    /// `None` if the client can see no such tool.
+    pub(super) async fn call_tool(
+        &self,
+        tool: &str,
+        admitted: &AdmittedCall,
+    ) -> Option<ToolResult> {
         if self.server.0.offers_search {
             let tool = search::NAMES.into_iter().find(|name| *name == tool)?;
             return Some(Box::pin(search::call(tool, admitted, self)).await);
         }
-        let offer = self.catalog.find(tool, &self.grant)?;
-        Some(self.call(offer, &admitted.arguments, admitted).await)
+        let offer = self.catalog.find(Kind::Tool, tool, self.grant)?;
+        Some(self.call_offered_tool(offer, &admitted.arguments, admitted).await)
     }
 
-    pub(super) fn unknown_tool(&self, tool: &str) -> ErrorData {
-        ErrorData::invalid_params(self.catalog.not_found(tool, &self.grant), None)
-    }
-
-    pub(super) fn outputs(&self) -> Outputs {
-        if self.revision.has_initialize() { Outputs::Objects } else { Outputs::Any }
-    }
-
-    pub(super) async fn call(
+    pub(super) async fn call_offered_tool(
         &self,
-        offer: &OfferedTool,
+        offer: &Offer,
         arguments: &[u8],
         admitted: &AdmittedCall,
     ) -> ToolResult {
+        match self.call(offer, arguments, admitted).await {
+            Ok(answered) => self.server.handle_bytes(answered.0.json().map_or(0, str::len), || {
+                ToolResult::of(answered, offer, self)
+            }),
+            Err(refusal) => ToolResult::failure(&refusal),
+        }
+    }
+
+    /// Counts an answer as unread until rmcp hands it to the transport, which cancels its token.
+    pub(super) fn hold_until_sent(&self, unread: Option<Permit>) {
+        if let Some((unread, token)) = unread.zip(self.cancelled) {
+            tokio::spawn(token.clone().cancelled_owned().map(|()| drop(unread)));
+        }
+    }
+
+    pub(super) fn unknown_tool(&self, tool: &str) -> ErrorData {
+        ErrorData::invalid_params(self.catalog.not_found(Kind::Tool, tool, self.grant), None)
+    }
+
+    pub(super) fn outputs(&self) -> Outputs {
+        if self.info.revision.has_initialize() { Outputs::Objects } else { Outputs::Any }
+    }
+
+    /// The error is the refusal of a call that got no permit.
+    pub(super) async fn call(
+        &self,
+        offer: &Offer,
+        arguments: &[u8],
+        admitted: &AdmittedCall,
+    ) -> Result<Answered, CallError> {
         let span = Span::new(|| self.span(offer));
-        let result = match &admitted.permit {
-            Ok(_) => {
-                let _running = self.pace(admitted).await;
-                let mut call = pin!(self.run(offer, arguments, admitted));
-                // The executor parses and checks the arguments as the call is polled.
-                let reply = poll_fn(|cx| {
-                    let _inside = span.enter();
-                    self.server.handle_bytes(arguments.len(), || call.as_mut().poll(cx))
-                })
-                .await;
-                let unread = self.count_as_unread(&reply, offer, admitted);
-                self.server.handle_bytes(reply.json().map_or(0, str::len), || {
-                    ToolResult::of(reply, unread, offer, self)
-                })
-            }
-            Err(refusal) => ToolResult::failure(refusal),
-        };
-        if result.is_error {
+        let note_error = || {
             span.record("error.type", "tool_error");
             span.record("otel.status_code", "ERROR");
+        };
+        let permit =
+            admitted.permit.as_ref().inspect_err(|_| note_error()).map_err(WireError::from)?;
+        let _running = self.pace(admitted).await;
+        let mut call = pin!(self.run(offer, arguments, admitted, permit));
+        // The executor parses and checks the arguments as the call is polled.
+        let reply = poll_fn(|cx| {
+            let _inside = span.enter();
+            self.server.handle_bytes(arguments.len(), || call.as_mut().poll(cx))
+        })
+        .await;
+        let unread = self.count_as_unread(&reply, offer, admitted);
+        if !reply.is_ok() || unread.is_err() {
+            note_error();
         }
-        result
+        Ok((reply, unread))
     }
 
     /// Counts a large output among the caller's unread answers, or fails if they leave no room for it.
     fn count_as_unread(
         &self,
         reply: &Reply,
-        offer: &OfferedTool,
+        offer: &Offer,
         admitted: &AdmittedCall,
     ) -> Result<Option<Permit>, CallError> {
         // Structured content repeats the text.
@@ -143,53 +180,62 @@ impl<'a> Request<'a> {
     /// Completes when the client cancels the call, or the server's grace period ends.
     async fn cancelled(&self, admitted: &AdmittedCall) {
         let grace_over = self.server.0.limiter.grace_over.cancelled();
-        match (&admitted.detached, self.context) {
+        match (&admitted.detached, self.cancelled) {
             (Some(detached), _) => detached.cancellation.or(pin!(grace_over)).await,
-            (None, Some(context)) => drop(context.ct.run_until_cancelled(grace_over).await),
+            (None, Some(token)) => drop(token.run_until_cancelled(grace_over).await),
             (None, None) => grace_over.await,
         }
     }
 
-    async fn run(&self, offer: &OfferedTool, arguments: &[u8], admitted: &AdmittedCall) -> Reply {
-        let shared = &self.server.0;
+    async fn run(
+        &self,
+        offer: &Offer,
+        arguments: &[u8],
+        admitted: &AdmittedCall,
+        permit: &CallPermit,
+    ) -> Reply {
+        let RequestInfo { trace, progress_token, meta, headers, .. } = self.info;
         let mut call = (self.catalog.executor.call_json(&offer.id, arguments).lenient())
             .caller(self.grant.caller.clone())
-            .run_on(&shared.skills_runtime)
+            .run_on(&self.server.0.skills_runtime)
             .cancel_on(self.cancelled(admitted));
-        if let Some(trace) = &self.trace {
+        if let Some(trace) = trace {
             call = call.trace(trace.clone());
         }
-        if let (false, Ok(permit)) = (offer.contract.read_only, &admitted.permit) {
+        if !offer.contract.read_only {
             call = call.collect_late_writes(permit.late_writes());
         }
-        let takes_streams = |context: &&RequestContext<_>| {
-            let http = context.extensions.get::<Parts>();
-            http.is_none_or(|http| http.extensions.get::<JsonOnly>().is_none())
-        };
-        let listener = (self.context.filter(takes_streams))
-            .and_then(|context| Some((&context.peer, context.meta.get_progress_token()?)));
-        let Some((peer, token)) = listener else {
+        if !offer.takes_context {
+            return call.await;
+        }
+        call = call.headers(headers.as_deref().unwrap_or_default());
+        if let Some(meta) = str::from_utf8(meta).ok().filter(|meta| !meta.is_empty()) {
+            call = call.meta(meta);
+        }
+        let Some((sink, token)) = self.progress.zip(progress_token.clone()) else {
             return call.await;
         };
-        Box::pin(progress::relay(|listener| call.on_progress(listener).into_future(), peer, token))
+        Box::pin(progress::relay(|listener| call.on_progress(listener).into_future(), sink, token))
             .await
     }
 
     /// The call's span, with the fields of OpenTelemetry's conventions for MCP.
-    fn span(&self, offer: &OfferedTool) -> tracing::Span {
-        let trace = self.trace.as_ref();
+    fn span(&self, offer: &Offer) -> tracing::Span {
+        let RequestInfo { id, revision, trace, headers, .. } = self.info;
+        let (method, is_tool) = (offer.kind.method(), offer.kind == Kind::Tool);
         let span = tracing::info_span!(
             "mcp",
-            otel.name = %format_args!("tools/call {}", offer.name),
+            otel.name = %format_args!("{method} {}", offer.name),
             otel.kind = "server",
             otel.status_code = Empty,
-            mcp.method.name = "tools/call",
-            mcp.protocol.version = self.revision.as_str(),
-            gen_ai.operation.name = "execute_tool",
-            gen_ai.tool.name = offer.name,
-            jsonrpc.request.id = %self.id,
-            network.transport = if self.is_http { "tcp" } else { "pipe" },
-            traceparent = trace.map(TraceContext::traceparent),
+            mcp.method.name = method,
+            mcp.protocol.version = revision.as_str(),
+            gen_ai.operation.name = is_tool.then_some("execute_tool"),
+            gen_ai.tool.name = is_tool.then_some(&offer.name),
+            gen_ai.prompt.name = (offer.kind == Kind::Prompt).then_some(&offer.name),
+            jsonrpc.request.id = %id,
+            network.transport = if headers.is_some() { "tcp" } else { "pipe" },
+            traceparent = trace.as_ref().map(TraceContext::traceparent),
             error.type = Empty,
         );
         if let (Some(link), Some(trace)) = (&self.server.0.link_span, trace) {

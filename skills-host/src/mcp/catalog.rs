@@ -1,16 +1,18 @@
-//! The skills on offer, under their names as tools.
+//! The skills on offer, as tools, resources and prompts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Bound;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rmcp::ErrorData;
-use rmcp::model::{ListToolsResult, Tool};
+use rmcp::model::Tool;
 use serde_json::Value;
+use skills_contract::schema::walk;
+use skills_contract::uri::UriTemplate;
 use skills_core::{Contract, Executor};
 use skills_schema::attachments::has_blobs;
-use skills_schema::view::{ResultForm, mcp_output_schema, tool_names};
+use skills_schema::view::{ResultForm, mcp_input_schema, mcp_output_schema, tool_names};
 
 use super::Grant;
 use crate::mcp_tools::{self, Outputs};
@@ -22,27 +24,57 @@ pub(super) const CURSOR_PREFIX: &str = "skills:";
 /// Decides whether a skill is offered, given its contract and its name as a tool.
 type Filter = Box<dyn Fn(&Contract, &str) -> bool + Send>;
 
-/// Holds the current catalog, and rebuilds it when a fleet's skills have changed.
+/// Holds the current catalog, and rebuilds it when the executor's skills have changed.
 pub(super) struct Catalogs(Mutex<(Arc<Catalog>, Filter)>);
 
 pub(super) struct Catalog {
     /// The snapshot of the executor that `offers` was built from.
     pub(super) executor: Executor,
-    offers: BTreeMap<String, OfferedTool>,
+    offers: BTreeMap<String, Offer>,
     page_size: usize,
     form: ResultForm,
     index: OnceLock<Index>,
 }
 
-pub(super) struct OfferedTool {
+/// The list in which a skill is offered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Tool,
+    Resource,
+    Template,
+    Prompt,
+}
+
+impl Kind {
+    /// The method that runs such a skill.
+    pub(super) fn method(self) -> &'static str {
+        match self {
+            Self::Tool => "tools/call",
+            Self::Resource | Self::Template => "resources/read",
+            Self::Prompt => "prompts/get",
+        }
+    }
+}
+
+/// An argument that clients repeat in an HTTP header.
+pub(super) struct ParamHeader {
+    pub(super) name: String,
+    pub(super) path: Vec<String>,
+    pub(super) is_integer: bool,
+}
+
+pub(super) struct Offer {
+    pub(super) kind: Kind,
     pub(super) name: String,
     /// `name@major`, for the executor.
     pub(super) id: String,
     pub(super) contract: Contract,
     pub(super) form: ResultForm,
     pub(super) gives_blobs: bool,
-    /// Some arguments are repeated in HTTP headers, which must agree with them.
-    pub(super) has_param_headers: bool,
+    /// The skill may read the request's headers and `_meta`, and report progress.
+    pub(super) takes_context: bool,
+    pub(super) param_headers: Vec<ParamHeader>,
+    uri: Option<UriTemplate>,
     /// The tool's definition for each kind of [`Outputs`], built when it is first listed.
     tools: [OnceLock<Tool>; 2],
     output_view: OnceLock<Option<Value>>,
@@ -72,65 +104,89 @@ impl Catalogs {
 impl Catalog {
     fn new(executor: Executor, is_offered: &Filter, page_size: usize, form: ResultForm) -> Self {
         let contracts: Vec<_> = executor.registry().iter().collect();
-        let offers = (tool_names(&contracts).into_iter().zip(contracts))
+        let mut offers: Vec<_> = (tool_names(&contracts).into_iter().zip(contracts))
             .filter(|(name, contract)| is_offered(contract, name))
-            .map(|(name, contract)| (name.clone(), OfferedTool::new(name, contract, form)))
+            .map(|(name, contract)| Offer::new(name, contract, form, &executor))
             .collect();
+        // A URI can name only one major, which is the newest on offer.
+        let mut uris = HashSet::new();
+        offers.reverse();
+        offers.retain(|it| {
+            it.contract.resource.as_ref().is_none_or(|it| uris.insert(it.uri.clone()))
+        });
+        let offers = offers.into_iter().map(|offer| (offer.name.clone(), offer)).collect();
         Self { executor, offers, page_size, form, index: OnceLock::new() }
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = &OfferedTool> {
-        self.offers.values()
+    pub(super) fn all(&self, kind: Kind) -> impl Iterator<Item = &Offer> {
+        self.offers.values().filter(move |offer| offer.kind == kind)
     }
 
-    pub(super) fn visible<'a>(&'a self, grant: &Grant) -> impl Iterator<Item = &'a OfferedTool> {
-        self.all().filter(|offer| grant.allows(&offer.contract))
+    pub(super) fn visible<'a>(
+        &'a self,
+        kind: Kind,
+        grant: &Grant,
+    ) -> impl Iterator<Item = &'a Offer> {
+        self.all(kind).filter(|offer| grant.allows(&offer.contract))
     }
 
-    /// The best match first.
+    /// The tools that match, the best first.
     pub(super) fn search<'a>(
         &'a self,
         words: &str,
         grant: &Grant,
-    ) -> impl Iterator<Item = &'a OfferedTool> {
-        let offers: Vec<_> = self.all().collect();
-        let index = self.index.get_or_init(|| Index::new(self.all().map(|offer| &offer.contract)));
-        let found = index.search(words).into_iter().map(move |position| offers[position]);
+    ) -> impl Iterator<Item = &'a Offer> {
+        let tools: Vec<_> = self.all(Kind::Tool).collect();
+        let index = self.index.get_or_init(|| Index::new(tools.iter().map(|tool| &tool.contract)));
+        let found = index.search(words).into_iter().map(move |position| tools[position]);
         found.filter(|offer| grant.allows(&offer.contract))
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&OfferedTool> {
-        self.offers.get(name)
+    pub(super) fn get(&self, kind: Kind, name: &str) -> Option<&Offer> {
+        self.offers.get(name).filter(|offer| offer.kind == kind)
     }
 
     /// As `get`, but a skill that the grant does not allow is treated as missing.
-    pub(super) fn find(&self, name: &str, grant: &Grant) -> Option<&OfferedTool> {
-        self.get(name).filter(|offer| grant.allows(&offer.contract))
+    pub(super) fn find(&self, kind: Kind, name: &str, grant: &Grant) -> Option<&Offer> {
+        self.get(kind, name).filter(|offer| grant.allows(&offer.contract))
     }
 
-    pub(super) fn not_found(&self, name: &str, grant: &Grant) -> String {
-        let names = self.visible(grant).map(|offer| offer.name.as_str());
+    /// The resource at `uri`, and the values of its variables. Of several templates that match, it
+    /// is the one whose variables take the least of the URI.
+    pub(super) fn resource(
+        &self,
+        uri: &str,
+        grant: Option<&Grant>,
+    ) -> Option<(&Offer, Vec<(String, String)>)> {
+        let matching =
+            self.offers.values().filter_map(|it| Some((it, it.uri.as_ref()?.matches(uri)?)));
+        matching
+            .filter(|(offer, _)| grant.is_none_or(|grant| grant.allows(&offer.contract)))
+            .min_by_key(|(_, values)| values.iter().map(|(_, value)| value.len()).sum::<usize>())
+    }
+
+    pub(super) fn not_found(&self, kind: Kind, name: &str, grant: &Grant) -> String {
+        let names = self.visible(kind, grant).map(|offer| offer.name.as_str());
         let shown = &name[..name.floor_char_boundary(100)];
-        format!("there is no tool `{shown}`{}", skills_contract::did_you_mean(name, names))
+        let noun = if kind == Kind::Prompt { "prompt" } else { "tool" };
+        format!("there is no {noun} `{shown}`{}", skills_contract::did_you_mean(name, names))
     }
 
-    /// The page that starts at the tool `from`, or the first one.
+    /// The page that starts at the skill `from`, or the first one, and the cursor of the next.
     pub(super) fn page(
         &self,
+        kind: Kind,
         from: Option<&str>,
         grant: &Grant,
-        outputs: Outputs,
-    ) -> Result<ListToolsResult, ErrorData> {
-        if from.is_some_and(|name| self.find(name, grant).is_none()) {
+    ) -> Result<(Vec<&Offer>, Option<String>), ErrorData> {
+        if from.is_some_and(|name| self.find(kind, name, grant).is_none()) {
             return Err(unknown_cursor());
         }
         let range = (from.map_or(Bound::Unbounded, Bound::Included), Bound::Unbounded);
         let rest = self.offers.range::<str, _>(range).map(|(_, offer)| offer);
-        let mut rest = rest.filter(|offer| grant.allows(&offer.contract));
-        let tools = rest.by_ref().take(self.page_size).map(|offer| offer.tool(outputs).clone());
-        let mut page = ListToolsResult::with_all_items(tools.collect());
-        page.next_cursor = rest.next().map(|offer| format!("{CURSOR_PREFIX}{}", offer.name));
-        Ok(page)
+        let mut rest = rest.filter(|offer| offer.kind == kind && grant.allows(&offer.contract));
+        let page = rest.by_ref().take(self.page_size).collect();
+        Ok((page, rest.next().map(|offer| format!("{CURSOR_PREFIX}{}", offer.name))))
     }
 }
 
@@ -138,14 +194,28 @@ pub(super) fn unknown_cursor() -> ErrorData {
     ErrorData::invalid_params("the cursor is not one of this list's: start again without it", None)
 }
 
-impl OfferedTool {
-    fn new(name: String, contract: &Contract, form: ResultForm) -> Self {
+impl Offer {
+    fn new(name: String, contract: &Contract, form: ResultForm, executor: &Executor) -> Self {
+        let uri = contract.resource.as_ref().and_then(|it| UriTemplate::parse(&it.uri).ok());
+        let kind = match &uri {
+            Some(uri) if uri.variables().next().is_none() => Kind::Resource,
+            Some(_) => Kind::Template,
+            None if contract.prompt => Kind::Prompt,
+            None => Kind::Tool,
+        };
+        // Clients find the headers in the view of the schema, which takes a while to make.
+        let has_headers =
+            walk::all(&contract.input_schema).iter().any(|it| it.get(HEADER).is_some());
+        let view = has_headers.then(|| mcp_input_schema(contract));
         Self {
+            kind,
             name,
             id: contract.id(),
             form,
             gives_blobs: has_blobs(&contract.output_schema),
-            has_param_headers: has_key(&contract.input_schema, HEADER_KEYWORD),
+            takes_context: executor.takes_context(&contract.id()),
+            param_headers: view.map(|view| param_headers(&view, &[])).unwrap_or_default(),
+            uri,
             contract: contract.clone(),
             tools: Default::default(),
             output_view: OnceLock::new(),
@@ -165,15 +235,18 @@ impl OfferedTool {
     }
 }
 
-pub(super) const HEADER_KEYWORD: &str = "x-mcp-header";
+const HEADER: &str = "x-mcp-header";
 
-/// Whether `wanted` is a key anywhere in the schema. A field of that name is a harmless false positive.
-fn has_key(value: &Value, wanted: &str) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(|item| has_key(item, wanted)),
-        Value::Object(members) => {
-            members.iter().any(|(key, member)| key == wanted || has_key(member, wanted))
+/// The fields of the object at `path`, and of the objects in it, that name a header.
+fn param_headers(object: &Value, path: &[String]) -> Vec<ParamHeader> {
+    let mut found = Vec::new();
+    for (key, field) in walk::named(object, "properties") {
+        let path = [path, &[key.to_owned()]].concat();
+        found.extend(param_headers(field, &path));
+        if let Some(name) = field[HEADER].as_str().filter(|name| !name.is_empty()) {
+            let (name, is_integer) = (format!("Mcp-Param-{name}"), field["type"] == "integer");
+            found.push(ParamHeader { name, path, is_integer });
         }
-        _ => false,
     }
+    found
 }

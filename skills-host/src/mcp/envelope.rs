@@ -1,87 +1,47 @@
-//! Takes the arguments out of a call before rmcp sees it. The executor then gets
-//! the very bytes that were sent, and holds them to its limits before anything is built.
+//! Tells a call from other messages, without parsing its arguments. The executor then gets the very
+//! bytes that were sent, and holds them to its limits before anything is built.
 
 use std::borrow::Cow;
 use std::fmt;
 use std::io::Read;
-use std::sync::Arc;
 
 use bytes::Bytes;
 use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolRequestMethod, ClientJsonRpcMessage, ClientRequest, JsonRpcError, JsonRpcVersion2_0,
-    RequestId,
+    CallToolRequestMethod, ClientJsonRpcMessage, ClientRequest, InitializeRequestParams,
+    JsonRpcError, JsonRpcVersion2_0, ProtocolVersion, RequestId,
 };
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use skills_core::CallError;
 
-use super::fast_path::Shape;
-use super::http::DetachedCall;
-use super::stdio::Pacing;
-use super::{Grant, Server, Shared};
-use crate::admission::CallPermit;
+use super::meta::Meta;
 
+/// The most messages in one batch.
+const LONGEST_BATCH: usize = 64;
 /// The most that a message may hold beside a call's arguments.
 pub(super) const LIMIT: usize = 1 << 20;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Call<'a> {
-    jsonrpc: JsonRpcVersion2_0,
+    #[serde(rename = "jsonrpc")]
+    _version: JsonRpcVersion2_0,
     pub(super) id: RequestId,
-    method: CallToolRequestMethod,
+    #[serde(rename = "method")]
+    _method: CallToolRequestMethod,
     #[serde(borrow, deserialize_with = "object")]
     pub(super) params: Params<'a>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Params<'a> {
     #[serde(borrow)]
     pub(super) name: Cow<'a, str>,
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    #[serde(borrow)]
     pub(super) arguments: Option<&'a RawValue>,
-    #[serde(borrow, rename = "_meta", skip_serializing_if = "Option::is_none")]
-    pub(super) meta: Option<&'a RawValue>,
-}
-
-/// A call's raw arguments and its permit. It bypasses rmcp's parsing, in the request's extensions.
-pub(super) struct AdmittedCall {
-    pub(super) arguments: Bytes,
-    pub(super) permit: Result<CallPermit, CallError>,
-    /// Set only on stdio, whose one client is made to wait where HTTP clients are refused.
-    pub(super) pacing: Option<Arc<Pacing>>,
-    /// Replaces rmcp's cancellation token in the revisions where a dropped connection cancels nothing.
-    pub(super) detached: Option<DetachedCall>,
-    /// If the call reaches the handler, rmcp has accepted this shape, and later calls of it take
-    /// the fast path.
-    pub(super) shape: Option<Shape>,
-}
-
-impl AdmittedCall {
-    pub(super) fn new(arguments: Bytes, permit: Result<CallPermit, CallError>) -> Self {
-        Self { arguments, permit, pacing: None, detached: None, shape: None }
-    }
-
-    /// Checks a call of `tool` against its caller's rate limit, and then takes a permit for it.
-    pub(super) async fn admit(
-        server: &Server,
-        grant: &Grant,
-        tool: &str,
-        arguments: Bytes,
-    ) -> Self {
-        let Shared { limiter, rates, .. } = &*server.0;
-        let permit = async {
-            // A call of a tool that the caller cannot see uses up none of its rate.
-            if grant.rate.is_some() && server.shows_tool(tool, grant) {
-                rates.admit(grant)?;
-            }
-            limiter.take(&limiter.capacity.share(grant.caller.id()), arguments.len()).await
-        };
-        let permit = permit.await;
-        Self::new(arguments, permit)
-    }
+    #[serde(borrow, rename = "_meta")]
+    meta: Option<&'a RawValue>,
 }
 
 impl Call<'_> {
@@ -90,11 +50,19 @@ impl Call<'_> {
         let sent = self.params.arguments.map(|raw| message.slice_ref(raw.get().as_bytes()));
         sent.unwrap_or(Bytes::from_static(b"{}"))
     }
+
+    pub(super) fn meta(&self, message: &Bytes) -> Result<Meta, ErrorData> {
+        Meta::parse(self.params.meta.map(|raw| message.slice_ref(raw.get().as_bytes())))
+    }
 }
 
 pub(super) enum Message<'a> {
     Call(Call<'a>),
     Other(Box<ClientJsonRpcMessage>),
+    /// The text of each message in a batch.
+    Batch(Vec<&'a RawValue>),
+    /// A notification that cannot be read. JSON-RPC forbids an answer, but HTTP must give a status.
+    BadNotification(Rejection),
 }
 
 /// The JSON-RPC error that answers an invalid message.
@@ -115,23 +83,68 @@ pub(super) fn parse(text: &[u8]) -> Result<Message<'_>, Rejection> {
         let error = ErrorData::parse_error(format!("the message is not JSON: {error}"), None);
         return Err(Box::new(JsonRpcError::new(find_id(text).flatten(), error)));
     }
-    if is_too_large {
-        let message = format!("beside its arguments, a message may hold {LIMIT} bytes");
-        return Err(invalid(text, message));
-    }
     if text.trim_ascii_start().starts_with(b"[") {
-        return Err(invalid(text, "batches are not supported: send one message at a time"));
+        return batch(text);
     }
-    match serde_json::from_slice(text) {
+    let reason = match (!is_too_large).then(|| serde_json::from_slice(text)) {
+        None => format!("beside its arguments, a message may hold {LIMIT} bytes"),
         // rmcp would take a request with an invalid id for a notification, and never answer.
-        Ok(ClientJsonRpcMessage::Notification(_)) if find_id(text).is_some() => {
-            Err(invalid(text, "the id of a request must be a string or an integer"))
+        Some(Ok(ClientJsonRpcMessage::Notification(_))) if find_id(text).is_some() => {
+            "the id of a request must be a string or an integer".to_owned()
         }
-        Ok(message) => Ok(Message::Other(Box::new(message))),
-        Err(error) => {
-            Err(invalid(text, format!("the message is no JSON-RPC 2.0 request: {error}")))
+        // rmcp takes the last of a repeated key, where a proxy may have seen the first.
+        Some(Ok(ClientJsonRpcMessage::Request(request)))
+            if matches!(request.request, ClientRequest::CallToolRequest(_)) =>
+        {
+            "a call must be an object in which no key is repeated".to_owned()
         }
+        Some(Ok(message)) => return Ok(Message::Other(Box::new(message))),
+        Some(Err(error)) => format!("the message is no JSON-RPC 2.0 request: {error}"),
+    };
+    let rejection = invalid(text, reason);
+    if is_notification(text) { Ok(Message::BadNotification(rejection)) } else { Err(rejection) }
+}
+
+fn is_notification(text: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct WithMethod {
+        #[serde(rename = "method")]
+        _method: String,
     }
+    find_id(text).is_none() && serde_json::from_slice::<WithMethod>(text).is_ok()
+}
+
+fn batch(text: &[u8]) -> Result<Message<'_>, Rejection> {
+    // Counted first, which allocates nothing, however many items there are.
+    let length = serde_json::from_slice::<Vec<IgnoredAny>>(text).map_or(0, |items| items.len());
+    let messages = (1..=LONGEST_BATCH).contains(&length).then(|| serde_json::from_slice(text));
+    let reason = || invalid(text, format!("a batch must have from 1 to {LONGEST_BATCH} messages"));
+    messages.and_then(Result::ok).map(Message::Batch).ok_or_else(reason)
+}
+
+/// Parses one message of a batch, which can be neither another batch nor a handshake.
+pub(super) fn parse_in_batch(text: &[u8]) -> Result<Message<'_>, Rejection> {
+    match parse(text)? {
+        Message::Batch(_) => Err(invalid(text, "a batch cannot hold another")),
+        Message::Other(message) if handshake(&message).is_some() => {
+            Err(invalid(text, "`initialize` cannot be part of a batch"))
+        }
+        message => Ok(message),
+    }
+}
+
+/// Refuses a batch, unless `revision` is the only one that has them.
+pub(super) fn check_batch(revision: Option<&str>) -> Result<(), Rejection> {
+    if revision == Some(ProtocolVersion::V_2025_03_26.as_str()) {
+        return Ok(());
+    }
+    Err(invalid(std::io::empty(), "only 2025-03-26 has batches: send one message at a time"))
+}
+
+/// Parses a call of a tool that is not a skill, for rmcp.
+pub(super) fn parse_for_rmcp(text: &[u8]) -> Result<Box<ClientJsonRpcMessage>, Rejection> {
+    serde_json::from_slice(text)
+        .map_err(|error| invalid(text, format!("the call is invalid: {error}")))
 }
 
 /// Accepts only an object. serde would also take an array, in which a filtering proxy would see no call.
@@ -153,8 +166,10 @@ fn object<'de, D: Deserializer<'de>>(params: D) -> Result<Params<'de>, D::Error>
     params.deserialize_map(Object)
 }
 
-pub(super) fn is_handshake(message: &ClientJsonRpcMessage) -> bool {
-    matches!(message, ClientJsonRpcMessage::Request(request) if matches!(request.request, ClientRequest::InitializeRequest(_)))
+pub(super) fn handshake(message: &ClientJsonRpcMessage) -> Option<&InitializeRequestParams> {
+    let ClientJsonRpcMessage::Request(request) = message else { return None };
+    let ClientRequest::InitializeRequest(initialize) = &request.request else { return None };
+    Some(&initialize.params)
 }
 
 pub(super) fn id_in_use(id: &RequestId) -> JsonRpcError {

@@ -1,31 +1,44 @@
-//! The rmcp handler that serves the skills as tools, and forwards all else to an inner handler.
+//! The rmcp handler that serves the skills, and forwards all else to an inner handler.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::future::pending;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use futures_util::FutureExt;
+use axum::http::request::Parts;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::json;
 use skills_core::Caller;
 
-use super::base_handler::{BaseHandler, Notifications};
-use super::call::Request;
-use super::catalog::{CURSOR_PREFIX, unknown_cursor};
-use super::envelope::AdmittedCall;
-use super::{Grant, Server, search};
+use super::call::{AdmittedCall, Request};
+use super::catalog::Kind;
+use super::changes::{Changes, Subscriptions};
+use super::http::{Handshake, JsonOnly};
+use super::meta::{Meta, RequestInfo};
+use super::progress::Sink;
+use super::{Grant, Server, lists, resources, search};
+use crate::environment;
 use crate::mcp_tools::Outputs;
 
 /// A skill and a tool of the server that it was to stand [beside](Server::beside) share a name.
 #[derive(Debug, thiserror::Error)]
 #[error("the server already has a tool named `{0}`: rename one, or do not offer the skill")]
-pub struct NameTaken(String);
+pub struct NameTaken(pub(super) String);
 
 pub(super) struct Handler<H> {
     server: Server,
     /// The grant of a request that carries none.
     grant: Grant,
     inner: H,
+    /// The transport is one of ours, which knows every revision and runs the calls of skills itself.
+    is_on_own_transport: bool,
+    /// Clients are told of changes. A stream would keep a user's HTTP server from shutting down.
+    notifies: bool,
+    /// Those of the client on stdio. Over HTTP, each request brings those of its session.
+    subscriptions: Subscriptions,
+    is_initialized: AtomicBool,
 }
 
 impl Server {
@@ -56,44 +69,135 @@ impl Server {
         inner: H,
         grant: Grant,
     ) -> Result<impl ServerHandler + use<H>, NameTaken> {
+        self.check_names(|name| inner.get_tool(name).is_some())?;
+        let handler = Handler::on_own_transport(self, inner, false);
+        Ok(Handler { grant, is_on_own_transport: false, ..handler })
+    }
+
+    pub(super) fn check_names(&self, is_taken: impl Fn(&str) -> bool) -> Result<(), NameTaken> {
         let catalog = self.0.catalogs.current();
-        let mut names = catalog.all().map(|offer| offer.name.as_str()).chain(search::NAMES);
-        match names.find(|name| self.has_tool(name) && inner.get_tool(name).is_some()) {
-            Some(name) => Err(NameTaken(name.to_owned())),
-            None => Ok(Handler { server: self.clone(), grant, inner }),
+        let mut names = catalog.all(Kind::Tool).map(|it| it.name.as_str()).chain(search::NAMES);
+        let taken = names.find(|name| self.has_tool(name) && is_taken(name));
+        taken.map_or(Ok(()), |name| Err(NameTaken(name.to_owned())))
+    }
+}
+
+impl<H: ServerHandler> Handler<H> {
+    pub(super) fn on_own_transport(server: &Server, inner: H, notifies: bool) -> Self {
+        // This grant applies on stdio. Over HTTP, `auth` gives each request its own.
+        let (grant, subscriptions) = (Grant::new(Caller::owner()), Subscriptions::default());
+        Self {
+            server: server.clone(),
+            grant,
+            inner,
+            is_on_own_transport: true,
+            notifies,
+            subscriptions,
+            is_initialized: false.into(),
         }
     }
 
-    pub(super) fn standalone(&self, notifications: Notifications) -> Handler<BaseHandler> {
-        Handler {
-            server: self.clone(),
-            // This grant applies on stdio. Over HTTP, `auth` gives each request its own.
-            grant: Grant::new(Caller::owner()),
-            inner: BaseHandler { server: self.clone(), notifications },
+    fn grant<'a>(&'a self, context: &'a RequestCx) -> &'a Grant {
+        from_http(context).unwrap_or(&self.grant)
+    }
+
+    fn info(&self, context: &RequestCx) -> RequestInfo {
+        let revision = context.protocol_version().unwrap_or(ProtocolVersion::V_2025_03_26);
+        let http = context.extensions.get::<Parts>();
+        RequestInfo {
+            headers: http.map(|http| self.server.passed_headers(&http.headers)),
+            ..RequestInfo::new(context.id.clone(), revision, &Meta::of(&context.meta))
         }
     }
 
-    fn has_tool(&self, name: &str) -> bool {
-        match self.0.offers_search {
-            true => search::NAMES.contains(&name),
-            false => self.0.catalogs.current().get(name).is_some(),
+    fn request<'a>(&'a self, info: &'a RequestInfo, context: &'a RequestCx) -> Request<'a> {
+        Request {
+            server: &self.server,
+            catalog: self.server.0.catalogs.current(),
+            grant: self.grant(context),
+            info,
+            progress: from_http::<JsonOnly>(context).is_none().then_some(Sink::Rmcp(&context.peer)),
+            cancelled: Some(&context.ct),
         }
     }
 
-    pub(super) fn shows_tool(&self, name: &str, grant: &Grant) -> bool {
-        match self.0.offers_search {
-            true => self.has_tool(name),
-            false => self.0.catalogs.current().find(name, grant).is_some(),
-        }
+    fn offers(&self, kinds: &[Kind]) -> bool {
+        let catalog = self.server.0.catalogs.current();
+        kinds.iter().any(|&kind| catalog.all(kind).next().is_some())
     }
 
-    fn page(&self, from: Option<&str>, request: &Request<'_>) -> McpResult<ListToolsResult> {
-        match (self.0.offers_search, from) {
-            (true, None) => Ok(ListToolsResult::with_all_items(search::tools(request))),
-            (true, Some(_)) => Err(unknown_cursor()),
-            (false, _) => request.catalog.page(from, &request.grant, request.outputs()),
+    /// Adds what the skills bring to what the inner handler says of the server.
+    fn describe(&self, capabilities: &mut ServerCapabilities, instructions: &mut Option<String>) {
+        let notifies = self.notifies.then_some(true);
+        let tools = capabilities.tools.get_or_insert_default();
+        tools.list_changed = notifies.or(tools.list_changed);
+        if self.offers(&[Kind::Prompt]) {
+            let prompts = capabilities.prompts.get_or_insert_default();
+            prompts.list_changed = notifies.or(prompts.list_changed);
         }
+        if self.offers(RESOURCES) {
+            let resources = capabilities.resources.get_or_insert_default();
+            resources.list_changed = notifies.or(resources.list_changed);
+            resources.subscribe = notifies.or(resources.subscribe);
+        }
+        if self.offers(&[Kind::Prompt, Kind::Template]) {
+            capabilities.completions.get_or_insert_default();
+        }
+        let both = [self.server.0.instructions.clone(), instructions.take()];
+        *instructions = both.into_iter().flatten().reduce(|ours, its| format!("{ours}\n\n{its}"));
     }
+
+    /// The builder's identity, or else the inner handler's, unless that is only rmcp's default.
+    fn identity(&self, inner: Implementation) -> Implementation {
+        let own = Some(inner).filter(|inner| *inner != Implementation::from_build_env());
+        let unnamed = || Implementation::new(environment::program_name(), "unknown");
+        self.server.0.identity.clone().or(own).unwrap_or_else(unnamed)
+    }
+
+    fn subscriptions<'a>(&'a self, context: &'a RequestCx) -> McpResult<&'a Subscriptions> {
+        let on_stdio = context.extensions.get::<Parts>().is_none().then_some(&self.subscriptions);
+        let message = "a subscription needs a session: send the `Mcp-Session-Id` of the handshake";
+        on_stdio.or(from_http(context)).ok_or_else(|| ErrorData::invalid_request(message, None))
+    }
+
+    fn has_resource(&self, uri: &str, context: &RequestCx) -> bool {
+        self.server.0.catalogs.current().resource(uri, Some(self.grant(context))).is_some()
+    }
+
+    /// The error for a URI that neither a skill nor the inner handler has.
+    fn or_no_resource<T>(&self, uri: &str, result: McpResult<T>) -> McpResult<T> {
+        let uri = &uri[..uri.floor_char_boundary(2048)];
+        let (message, data) = (format!("there is no resource at {uri:?}"), json!({"uri": uri}));
+        or_unknown(
+            result,
+            self.offers(RESOURCES),
+            ErrorData::resource_not_found(message, Some(data)),
+        )
+    }
+}
+
+const RESOURCES: &[Kind] = &[Kind::Resource, Kind::Template];
+
+/// What our endpoint, or a user's middleware, has added to an HTTP request.
+fn from_http<T: Send + Sync + 'static>(context: &RequestCx) -> Option<&T> {
+    context.extensions.get::<Parts>()?.extensions.get()
+}
+
+/// An inner handler that lacks a method must not make it seem missing where the skills bring it.
+fn or_unknown<T>(result: McpResult<T>, is_ours: bool, unknown: ErrorData) -> McpResult<T> {
+    result
+        .map_err(|it| if is_ours && it.code == ErrorCode::METHOD_NOT_FOUND { unknown } else { it })
+}
+
+/// Implements the methods that list, with the inner handler's entries before the skills.
+macro_rules! list {
+    ($($method:ident -> $result:ty;)*) => {$(
+        async fn $method(&self, page: Page, context: RequestCx) -> McpResult<$result> {
+            let info = self.info(&context);
+            let inner = self.inner.$method(page.clone(), context.clone());
+            lists::page(&self.request(&info, &context), page.and_then(|it| it.cursor), inner).await
+        }
+    )*};
 }
 
 /// Implements methods by forwarding them to the inner handler.
@@ -111,85 +215,102 @@ type NotificationCx = NotificationContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 type McpResult<T> = Result<T, ErrorData>;
 
-fn add_tools(capabilities: &mut ServerCapabilities) {
-    capabilities.tools.get_or_insert_default();
-}
-
 impl<H: ServerHandler> ServerHandler for Handler<H> {
+    /// A skill is called here only on a user's own transport, which has parsed the arguments.
     async fn call_tool(
         &self,
         params: CallToolRequestParams,
-        mut context: RequestCx,
+        context: RequestCx,
     ) -> McpResult<CallToolResponse> {
-        let admitted = match context.extensions.get_mut::<axum::http::request::Parts>() {
-            Some(http) => http.extensions.remove::<Arc<AdmittedCall>>(),
-            None => context.extensions.remove(),
-        };
-        let Self { server, grant, inner } = self;
-        let request = Request::new(server, grant, &context);
-        if server.has_tool(&params.name) {
-            let admitted = match admitted {
-                Some(admitted) => admitted,
-                // The user's own transport has parsed the arguments, so they are serialised again.
-                None => {
-                    let sent =
-                        params.arguments.as_ref().map_or(Ok(b"{}".into()), serde_json::to_vec);
-                    let sent = sent.expect("they were read from JSON").into();
-                    Arc::new(AdmittedCall::admit(server, &request.grant, &params.name, sent).await)
-                }
-            };
-            if let Some(shape) = &admitted.shape {
-                server.0.checked_shapes.insert(shape, &request.revision);
-            }
-            if let Some(mut result) = request.answer(&params.name, &admitted).await {
-                if let Some(unread) = result.unread.take() {
-                    // rmcp queues the answer, and cancels this token as it hands it to the transport.
-                    let sent = context.ct.clone().cancelled_owned();
-                    tokio::spawn(sent.map(|()| drop(unread)));
-                }
-                return Ok(CallToolResult::from(result).into());
-            }
+        let (info, name) = (self.info(&context), params.name.clone());
+        let request = self.request(&info, &context);
+        if !self.server.has_tool(&name) {
+            let result = self.inner.call_tool(params, context.clone()).await;
+            return or_unknown(result, true, request.unknown_tool(&name));
         }
-        let name = params.name.clone();
-        inner.call_tool(params, context.clone()).await.map_err(|error| match error.code {
-            ErrorCode::METHOD_NOT_FOUND => request.unknown_tool(&name),
-            _ => error,
-        })
+        let sent = json!(params.arguments.unwrap_or_default()).to_string().into();
+        let counts = self.server.0.offers_search
+            || request.catalog.find(Kind::Tool, &name, request.grant).is_some();
+        let admitted = AdmittedCall::new(&self.server, request.grant, sent, counts).await;
+        let result = request.call_tool(&name, &admitted).await;
+        let mut result = result.ok_or_else(|| request.unknown_tool(&name))?;
+        request.hold_until_sent(result.unread.take());
+        Ok(CallToolResult::from(result).into())
     }
 
-    /// Lists the inner handler's tools first, and then the skills.
-    async fn list_tools(&self, page: Page, context: RequestCx) -> McpResult<ListToolsResult> {
-        let request = Request::new(&self.server, &self.grant, &context);
-        let cursor = page.as_ref().and_then(|page| page.cursor.as_deref());
-        if let Some(from) = cursor.and_then(|cursor| cursor.strip_prefix(CURSOR_PREFIX)) {
-            return self.server.page(Some(from), &request);
+    async fn read_resource(
+        &self,
+        params: ReadResourceRequestParams,
+        context: RequestCx,
+    ) -> McpResult<ReadResourceResponse> {
+        let (info, uri) = (self.info(&context), params.uri.clone());
+        let request = self.request(&info, &context);
+        match request.catalog.resource(&uri, Some(request.grant)) {
+            Some((offer, values)) => {
+                request.read_resource(offer, &uri, values).await.map(Into::into)
+            }
+            None => {
+                self.or_no_resource(&uri, self.inner.read_resource(params, context.clone()).await)
+            }
         }
-        let mut list = self.inner.list_tools(page, context.clone()).await?;
-        if let Some(tool) = list.tools.iter().find(|tool| self.server.has_tool(&tool.name)) {
-            let taken = NameTaken(tool.name.to_string());
-            return Err(ErrorData::internal_error(taken.to_string(), None));
+    }
+
+    async fn get_prompt(
+        &self,
+        params: GetPromptRequestParams,
+        context: RequestCx,
+    ) -> McpResult<GetPromptResponse> {
+        let info = self.info(&context);
+        let request = self.request(&info, &context);
+        if let Some(offer) = request.catalog.find(Kind::Prompt, &params.name, request.grant) {
+            let arguments = params.arguments.unwrap_or_default();
+            return request.get_prompt(offer, arguments).await.map(Into::into);
         }
-        if list.next_cursor.is_none() {
-            let ours = self.server.page(None, &request)?;
-            list.tools.extend(ours.tools);
-            list.next_cursor = ours.next_cursor;
-            // The list depends on the client's grant, so it must not be cached for others.
-            list.cache_scope = None;
+        let unknown = request.catalog.not_found(Kind::Prompt, &params.name, request.grant);
+        let result = self.inner.get_prompt(params, context.clone()).await;
+        or_unknown(result, self.offers(&[Kind::Prompt]), ErrorData::invalid_params(unknown, None))
+    }
+
+    async fn complete(
+        &self,
+        params: CompleteRequestParams,
+        context: RequestCx,
+    ) -> McpResult<CompleteResult> {
+        let (catalog, grant) = (self.server.0.catalogs.current(), self.grant(&context));
+        let offer = match &params.r#ref {
+            Reference::Prompt(prompt) => catalog.find(Kind::Prompt, &prompt.name, grant),
+            Reference::Resource(template) => (catalog.visible(Kind::Template, grant))
+                .find(|offer| offer.contract.resource.iter().any(|it| it.uri == template.uri)),
+            _ => None,
+        };
+        if let Some(offer) = offer {
+            return Ok(resources::complete(offer, &params.argument));
         }
-        Ok(list)
+        let unknown = ErrorData::invalid_params("there is no such prompt or template", None);
+        let result = self.inner.complete(params, context).await;
+        or_unknown(result, self.offers(&[Kind::Prompt, Kind::Template]), unknown)
+    }
+
+    list! {
+        list_tools -> ListToolsResult;
+        list_prompts -> ListPromptsResult;
+        list_resources -> ListResourcesResult;
+        list_resource_templates -> ListResourceTemplatesResult;
     }
 
     /// rmcp calls this only to compare `Mcp-Param-…` headers with a call's arguments.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        match self.server.0.catalogs.current().get(name).filter(|_| !self.server.0.offers_search) {
-            Some(offer) => offer.has_param_headers.then(|| offer.tool(Outputs::Any).clone()),
+        let catalog = self.server.0.catalogs.current();
+        match catalog.get(Kind::Tool, name).filter(|_| !self.server.0.offers_search) {
+            Some(tool) => (!tool.param_headers.is_empty()).then(|| tool.tool(Outputs::Any).clone()),
             None => self.inner.get_tool(name),
         }
     }
 
     fn get_info(&self) -> ServerConfig {
         let mut info = self.inner.get_info();
-        add_tools(&mut info.capabilities);
+        self.describe(&mut info.capabilities, &mut info.instructions);
+        info.server_info = self.identity(info.server_info);
         info
     }
 
@@ -198,41 +319,110 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         params: InitializeRequestParams,
         context: RequestCx,
     ) -> McpResult<InitializeResult> {
+        let settled = self.is_on_own_transport.then(|| Handshake::of(&params).revision);
         let mut result = self.inner.initialize(params, context).await?;
-        add_tools(&mut result.capabilities);
+        self.describe(&mut result.capabilities, &mut result.instructions);
+        result.server_info = self.identity(result.server_info);
+        result.protocol_version = settled.unwrap_or(result.protocol_version);
         Ok(result)
     }
 
-    async fn discover(&self, context: RequestCx) -> McpResult<DiscoverResult> {
-        let mut result = self.inner.discover(context).await?;
-        add_tools(&mut result.capabilities);
-        Ok(result)
+    async fn discover(&self, _: RequestCx) -> McpResult<DiscoverResult> {
+        let versions = self.supported_protocol_versions().into_owned();
+        Ok(DiscoverResult::from_server_info(versions, self.get_info()))
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        self.inner.supported_protocol_versions()
+        match self.is_on_own_transport {
+            true => ProtocolVersion::KNOWN_VERSIONS.into(),
+            false => self.inner.supported_protocol_versions(),
+        }
     }
 
+    /// rmcp narrows the filter to the capabilities that the server declares.
     fn accepted_subscription_filter(
         &self,
         asked: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
-        self.inner.accepted_subscription_filter(asked)
+        self.notifies
+            .then(|| asked.clone())
+            .or_else(|| self.inner.accepted_subscription_filter(asked))
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> McpResult<()> {
+        if !self.notifies {
+            return self.inner.listen(context).await;
+        }
+        let (subscriptions, sink) = (Subscriptions::default(), context.sink().clone());
+        let mut uris = context.accepted().resource_subscriptions.iter().flatten();
+        uris.try_for_each(|uri| subscriptions.add(uri.clone()))?;
+        let request = context.request_context().clone();
+        let mut changes = Changes::new(&self.server, self.grant(&request), subscriptions);
+        let ours = async {
+            while let Some(notifications) = changes.next().await {
+                for notification in notifications {
+                    // This fails for a kind of change that the client has not asked for.
+                    let _ = sink.send(notification).await;
+                }
+            }
+        };
+        let inner = async {
+            if self.inner.accepted_subscription_filter(context.requested()).is_some() {
+                self.inner.listen(context).await?;
+            }
+            pending().await
+        };
+        tokio::select! {
+            _ = request.ct.run_until_cancelled(ours) => Ok(()),
+            failed = inner => failed,
+        }
+    }
+
+    /// Over HTTP, rmcp passes on no notification, and changes go on the session's own stream.
+    async fn on_initialized(&self, context: NotificationCx) {
+        if self.notifies && !self.is_initialized.swap(true, Relaxed) {
+            let mut changes = Changes::new(&self.server, &self.grant, self.subscriptions.clone());
+            let peer = context.peer.clone();
+            tokio::spawn(async move {
+                while let Some(notifications) = changes.next().await {
+                    for notification in notifications {
+                        peer.send_notification(notification).await.ok()?;
+                    }
+                }
+                Some(())
+            });
+        }
+        self.inner.on_initialized(context).await;
+    }
+
+    #[expect(deprecated, reason = "the revisions with a handshake subscribe this way")]
+    async fn subscribe(&self, params: SubscribeRequestParams, context: RequestCx) -> McpResult<()> {
+        let uri = params.uri.clone();
+        match self.notifies && self.has_resource(&uri, &context) {
+            true => self.subscriptions(&context)?.add(uri),
+            false if self.notifies => {
+                self.or_no_resource(&uri, self.inner.subscribe(params, context).await)
+            }
+            false => self.inner.subscribe(params, context).await,
+        }
+    }
+
+    #[expect(deprecated, reason = "the revisions with a handshake subscribe this way")]
+    async fn unsubscribe(
+        &self,
+        params: UnsubscribeRequestParams,
+        context: RequestCx,
+    ) -> McpResult<()> {
+        match self.notifies && self.has_resource(&params.uri, &context) {
+            true => self.subscriptions(&context).map(|subscribed| subscribed.remove(&params.uri)),
+            false => self.inner.unsubscribe(params, context).await,
+        }
     }
 
     forward! {
         ping(context: RequestCx) -> McpResult<()>;
-        complete(params: CompleteRequestParams, context: RequestCx) -> McpResult<CompleteResult>;
         set_level(params: SetLevelRequestParams, context: RequestCx) -> McpResult<()>;
-        get_prompt(params: GetPromptRequestParams, context: RequestCx) -> McpResult<GetPromptResponse>;
-        list_prompts(page: Page, context: RequestCx) -> McpResult<ListPromptsResult>;
-        list_resources(page: Page, context: RequestCx) -> McpResult<ListResourcesResult>;
-        list_resource_templates(page: Page, context: RequestCx) -> McpResult<ListResourceTemplatesResult>;
-        read_resource(params: ReadResourceRequestParams, context: RequestCx) -> McpResult<ReadResourceResponse>;
         read_resource_directory(params: ReadResourceDirectoryRequestParams, context: RequestCx) -> McpResult<ReadResourceDirectoryResult>;
-        listen(context: SubscriptionContext) -> McpResult<()>;
-        subscribe(params: SubscribeRequestParams, context: RequestCx) -> McpResult<()>;
-        unsubscribe(params: UnsubscribeRequestParams, context: RequestCx) -> McpResult<()>;
         get_task(params: GetTaskParams, context: RequestCx) -> McpResult<GetTaskResult>;
         update_task(params: UpdateTaskParams, context: RequestCx) -> McpResult<()>;
         cancel_task(params: CancelTaskParams, context: RequestCx) -> McpResult<()>;
@@ -241,7 +431,6 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         on_custom_request(request: CustomRequest, context: RequestCx) -> McpResult<CustomResult>;
         on_cancelled(params: CancelledNotificationParam, context: NotificationCx) -> ();
         on_progress(params: ProgressNotificationParam, context: NotificationCx) -> ();
-        on_initialized(context: NotificationCx) -> ();
         on_roots_list_changed(context: NotificationCx) -> ();
         on_custom_notification(notification: CustomNotification, context: NotificationCx) -> ();
     }

@@ -1,4 +1,4 @@
-//! Skills as the tools of a Model Context Protocol server.
+//! Skills as the tools, resources and prompts of a Model Context Protocol server.
 //!
 //! `serve` is made of these parts. Use them to mount the service in an axum
 //! app, or to add skills to an rmcp server.
@@ -14,20 +14,24 @@
 //! # Ok(()) }
 //! ```
 
-mod base_handler;
 mod builder;
 mod call;
 mod catalog;
+mod changes;
 mod envelope;
-mod fast_path;
 mod grant;
 mod handler;
 pub(crate) mod http;
+mod inner;
+mod lists;
+mod meta;
 mod progress;
 mod rates;
+mod resources;
 mod result;
 mod search;
 pub(crate) mod stdio;
+mod tool_call;
 mod unread;
 
 use std::fmt;
@@ -42,6 +46,7 @@ pub use http::{Access, Denied, ResourceMetadata};
 /// The versions of axum and rmcp that [`Server::router`] and [`Server::beside`] work with.
 pub use {axum, rmcp};
 
+use axum::http::{HeaderMap, HeaderName};
 use skills_core::{Executor, TraceContext};
 use tokio::runtime::Handle;
 use tracing::Span;
@@ -61,14 +66,17 @@ struct Shared {
     executor: Executor,
     catalogs: catalog::Catalogs,
     offers_search: bool,
-    identity: rmcp::model::Implementation,
+    identity: Option<rmcp::model::Implementation>,
     instructions: Option<String>,
     limiter: CallLimiter,
     unread: unread::UnreadReplies,
     /// Only our own listener sets this, since `block_in_place` panics on a user's single-threaded runtime.
     may_block_in_place: AtomicBool,
     rates: rates::Rates,
-    checked_shapes: fast_path::CheckedShapes,
+    /// The rmcp handler that is served beside the skills, if there is one.
+    inner: Option<Arc<dyn inner::Inner>>,
+    passed_headers: Vec<HeaderName>,
+    result_limit: Option<usize>,
     /// Where async skills run, so that none can hold up the protocol or a deadline.
     skills_runtime: Handle,
     link_span: Option<SpanLink>,
@@ -93,6 +101,34 @@ impl Server {
         if is_slow { tokio::task::block_in_place(work) } else { work() }
     }
 
+    fn inner(&self) -> Arc<dyn inner::Inner> {
+        self.0.inner.clone().unwrap_or_else(|| Arc::new(inner::NoHandler))
+    }
+
+    /// Whether a tool of this name is ours, even if its caller cannot see it.
+    fn has_tool(&self, name: &str) -> bool {
+        match self.0.offers_search {
+            true => search::NAMES.contains(&name),
+            false => self.0.catalogs.current().get(catalog::Kind::Tool, name).is_some(),
+        }
+    }
+
+    /// Whether a call of this tool is for the rmcp handler beside the skills.
+    fn leaves_to_inner(&self, tool: &str) -> bool {
+        self.0.inner.is_some() && !self.has_tool(tool)
+    }
+
+    /// The headers that skills may read. The values of a repeated one are joined, as in RFC 9110.
+    fn passed_headers(&self, headers: &HeaderMap) -> Vec<(String, String)> {
+        let sent = self.0.passed_headers.iter().filter(|name| headers.contains_key(*name));
+        let joined = sent.map(|name| {
+            let values =
+                headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
+            (name.to_string(), Vec::from_iter(values).join(", "))
+        });
+        joined.collect()
+    }
+
     /// The largest message in bytes.
     fn message_limit(&self) -> usize {
         self.0.executor.limits().input_bytes.saturating_add(envelope::LIMIT)
@@ -101,6 +137,6 @@ impl Server {
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("name", &self.0.identity.name).finish_non_exhaustive()
+        f.debug_struct("Server").field("identity", &self.0.identity).finish_non_exhaustive()
     }
 }

@@ -1,18 +1,47 @@
 //! Sends a skill's progress to the client. Only the latest report
 //! waits to be sent, so a slow client holds up nothing.
 
-use rmcp::model::{ProgressNotificationParam, ProgressToken};
+use rmcp::model::{
+    ProgressNotification, ProgressNotificationParam, ProgressToken, ServerJsonRpcMessage,
+};
 use rmcp::{Peer, RoleServer};
 use skills_core::{Progress, Reply};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
+
+use super::stdio::{Outbox, Pacing};
+
+/// Where a call's reports go.
+#[derive(Clone, Copy)]
+pub(super) enum Sink<'a> {
+    Rmcp(&'a Peer<RoleServer>),
+    Stdio(&'a Outbox, &'a Pacing),
+    Channel(&'a mpsc::Sender<ServerJsonRpcMessage>),
+}
+
+impl Sink<'_> {
+    /// False once the client has gone.
+    async fn send(self, report: ProgressNotificationParam) -> bool {
+        let message = |it| ServerJsonRpcMessage::notification(ProgressNotification::new(it).into());
+        match self {
+            Self::Rmcp(peer) => peer.notify_progress(report).await.is_ok(),
+            Self::Channel(sender) => sender.send(message(report)).await.is_ok(),
+            Self::Stdio(outbox, pacing) => {
+                if !pacing.is_client_behind() {
+                    outbox.add(&message(report));
+                }
+                true
+            }
+        }
+    }
+}
 
 type Listener = Box<dyn Fn(Progress) + Send + Sync>;
 
 /// Runs `call` with a listener whose reports are sent to the client.
 pub(super) async fn relay<F: Future<Output = Reply>>(
     call: impl FnOnce(Listener) -> F,
-    client: &Peer<RoleServer>,
+    client: Sink<'_>,
     token: ProgressToken,
 ) -> Reply {
     let (sender, mut latest) = watch::channel(None::<Progress>);
@@ -40,7 +69,7 @@ pub(super) async fn relay<F: Future<Output = Reply>>(
             let mut report = ProgressNotificationParam::new(token.clone(), progress.done as f64);
             report.total = progress.total.map(|total| total as f64);
             report.message = Some(progress.message).filter(|message| !message.is_empty());
-            if client.notify_progress(report).await.is_err() || is_last {
+            if !client.send(report).await || is_last {
                 return;
             }
         }

@@ -1,16 +1,22 @@
 //! A reply as the result of a tool.
 
-use rmcp::model::{CallToolResult, ContentBlock, ProtocolVersion, ResourceContents, ResultType};
+use std::mem;
+
+use rmcp::model::{
+    CallToolResult, ContentBlock, EmbeddedResource, JsonObject, ProtocolVersion, ResourceContents,
+    ResultType, Role, TextContent,
+};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use skills_contract::json::from_checked;
-use skills_core::{CallError, CallId, Reply, Version};
+use skills_core::{CallError, CallId, Version, codes};
 use skills_schema::attachments::{Attachment, take_attachments};
 use skills_schema::view::ResultForm;
+use skills_schema::wording::over_result_limit;
 
-use super::call::Request;
-use super::catalog::OfferedTool;
+use super::call::{Answered, Request};
+use super::catalog::Offer;
 use crate::admission::capacity::Permit;
 
 /// A tool's result. Unlike rmcp's `CallToolResult`, it holds the output as the executor's text,
@@ -41,20 +47,22 @@ struct Meta {
     answered_by: Option<String>,
     #[serde(rename = "skills/error", skip_serializing_if = "Option::is_none")]
     error: Option<Value>,
+    /// What a skill has set in its `Content`.
+    #[serde(flatten)]
+    own: JsonObject,
 }
 
 impl ToolResult {
     /// The result for a reply. If `unread` is an error, that replaces the output.
-    pub(super) fn of(
-        reply: Reply,
-        unread: Result<Option<Permit>, CallError>,
-        offer: &OfferedTool,
-        request: &Request<'_>,
-    ) -> Self {
+    pub(super) fn of((reply, unread): Answered, offer: &Offer, request: &Request<'_>) -> Self {
         let (call_id, answered_by) = (reply.call_id(), reply.answered_by().map(String::from));
         let mut result = match (reply.into_result(), unread) {
             (Ok(json), Ok(unread)) => {
-                Self { unread, ..Self::output(json, call_id, offer, request) }
+                let result = match offer.contract.gives_content() {
+                    true => Self::content(&json, request),
+                    false => Self::output(json, call_id, offer, request),
+                };
+                Self { unread, ..result }.within(request.server.0.result_limit)
             }
             (Err(error), _) | (_, Err(error)) => Self::failure(&error),
         };
@@ -64,7 +72,7 @@ impl ToolResult {
     }
 
     /// The output as text, then its files, and the same as structured content.
-    fn output(json: String, call_id: CallId, offer: &OfferedTool, request: &Request<'_>) -> Self {
+    fn output(json: String, call_id: CallId, offer: &Offer, request: &Request<'_>) -> Self {
         let schema = &offer.contract.output_schema;
         let taken = offer.gives_blobs.then(|| take_attachments(&json, schema, |_| true));
         let (with_notes, files) = taken.unzip();
@@ -80,6 +88,28 @@ impl ToolResult {
         let json = with_notes.filter(|_| offer.form == ResultForm::Compact).unwrap_or(json);
         let is_wrapped = request.outputs().wraps(view);
         Self::success(content, if is_wrapped { format!(r#"{{"result":{json}}}"#) } else { json })
+    }
+
+    /// The blocks of a `Content`, whose JSON is that of a result.
+    fn content(json: &str, request: &Request<'_>) -> Self {
+        let Ok(CallToolResult { mut content, meta, .. }) = serde_json::from_str(json) else {
+            let message = "the skill ran, but its output is not content";
+            return Self::failure(&CallError::new(codes::OUTPUT_SCHEMA_VIOLATION, message));
+        };
+        content.iter_mut().for_each(|block| for_revision(block, &request.info.revision));
+        let mut own = meta.unwrap_or_default().0;
+        own.retain(|key, _| !key.starts_with("skills/"));
+        Self { content, meta: Meta { own, ..Meta::default() }, ..Self::default() }
+    }
+
+    /// The result itself, or an error with its beginning if its text is longer than `limit`.
+    fn within(self, limit: Option<usize>) -> Self {
+        let Some(limit) = limit else { return self };
+        let text = Vec::from_iter(self.content.iter().filter_map(text_for_model)).join("\n");
+        match over_result_limit(&text, limit) {
+            Some(message) => Self::failure(&CallError::new(codes::RESOURCE_EXHAUSTION, message)),
+            None => self,
+        }
     }
 
     pub(super) fn success(content: Vec<ContentBlock>, json: String) -> Self {
@@ -115,7 +145,7 @@ impl From<ToolResult> for CallToolResult {
 const IS_JSON: &str = "the executor has parsed it";
 
 fn block(file: Attachment, call_id: CallId, request: &Request<'_>) -> ContentBlock {
-    let has_audio = request.revision.as_str() >= ProtocolVersion::V_2025_03_26.as_str();
+    let has_audio = has_audio(&request.info.revision);
     let (uri, mime) = (format!("urn:skills:{call_id}:{}", file.number), file.media_type);
     let resource = |file: ResourceContents| ContentBlock::resource(file.with_mime_type(mime));
     match file.text {
@@ -123,5 +153,42 @@ fn block(file: Attachment, call_id: CallId, request: &Request<'_>) -> ContentBlo
         None if file.is_picture() => ContentBlock::image(file.base64, mime),
         None if has_audio && mime.starts_with("audio/") => ContentBlock::audio(file.base64, mime),
         None => resource(ResourceContents::blob(file.base64, uri)),
+    }
+}
+
+fn text_for_model(block: &ContentBlock) -> Option<&str> {
+    let (text, annotations) = match block {
+        ContentBlock::Text(block) => (&block.text, &block.annotations),
+        ContentBlock::Resource(EmbeddedResource {
+            resource: ResourceContents::TextResourceContents { text, .. },
+            annotations,
+            ..
+        }) => (text, annotations),
+        _ => return None,
+    };
+    let audience = annotations.as_ref().and_then(|annotations| annotations.audience.as_ref());
+    audience.is_none_or(|roles| roles.contains(&Role::Assistant)).then_some(text)
+}
+
+fn has_audio(revision: &ProtocolVersion) -> bool {
+    revision.as_str() >= ProtocolVersion::V_2025_03_26.as_str()
+}
+
+/// Replaces a kind of block that the client's revision lacks, and for which it would refuse all.
+pub(super) fn for_revision(block: &mut ContentBlock, revision: &ProtocolVersion) {
+    let has_links = revision.as_str() >= ProtocolVersion::V_2025_06_18.as_str();
+    match block {
+        ContentBlock::Audio(audio) if !has_audio(revision) => {
+            let file = ResourceContents::blob(mem::take(&mut audio.data), "urn:skills:audio");
+            let mut resource = EmbeddedResource::new(file.with_mime_type(&audio.mime_type));
+            resource.annotations = audio.annotations.take();
+            *block = ContentBlock::Resource(resource);
+        }
+        ContentBlock::ResourceLink(link) if !has_links => {
+            let mut text = TextContent::new(format!("{}: {}", link.name, link.uri));
+            text.annotations = link.annotations.take();
+            *block = ContentBlock::Text(text);
+        }
+        _ => {}
     }
 }

@@ -10,9 +10,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use skills_core::{CallError, codes};
 
-use super::call::Request;
-use super::catalog::OfferedTool;
-use super::envelope::AdmittedCall;
+use super::call::{AdmittedCall, Request};
+use super::catalog::{Kind, Offer};
 use super::result::ToolResult;
 use crate::mcp_tools::Outputs;
 
@@ -36,7 +35,8 @@ struct CallArguments<'a> {
 
 /// The definitions of the tools. One that could reach no skill is left out.
 pub(super) fn tools(request: &Request<'_>) -> Vec<Tool> {
-    let visible = || request.catalog.visible(&request.grant).map(|offer| &offer.contract);
+    let visible =
+        || request.catalog.visible(Kind::Tool, request.grant).map(|offer| &offer.contract);
     let mut tags: Vec<_> =
         visible().flat_map(|contract| &contract.tags).map(String::as_str).collect();
     tags.sort_unstable();
@@ -104,7 +104,7 @@ pub(super) async fn call(tool: &str, admitted: &AdmittedCall, request: &Request<
     match read(input, &["name", "arguments"], r#"{"name": "a skill", "arguments": {…}}"#, request)
         .and_then(|arguments| choose(tool, arguments, request))
     {
-        Ok((offer, arguments)) => request.call(offer, arguments, admitted).await,
+        Ok((offer, arguments)) => request.call_offered_tool(offer, arguments, admitted).await,
         Err(error) => ToolResult::failure(&error),
     }
 }
@@ -127,7 +127,7 @@ fn read<'a, T: Deserialize<'a>>(
 }
 
 fn search(SearchArguments { query }: &SearchArguments, request: &Request<'_>) -> ToolResult {
-    let found = request.catalog.search(query, &request.grant);
+    let found = request.catalog.search(query, request.grant);
     let described = found.take(MOST_FOUND).map(|offer| {
         let contract = &offer.contract;
         let tool = offer.tool(Outputs::Any);
@@ -150,10 +150,10 @@ fn choose<'a>(
     tool: &str,
     CallArguments { name, arguments }: CallArguments<'a>,
     request: &'a Request<'_>,
-) -> Result<(&'a OfferedTool, &'a [u8]), CallError> {
+) -> Result<(&'a Offer, &'a [u8]), CallError> {
     let catalog = &request.catalog;
-    let offer = catalog.find(&name, &request.grant).ok_or_else(|| {
-        CallError::new(codes::SKILL_NOT_FOUND, catalog.not_found(&name, &request.grant))
+    let offer = catalog.find(Kind::Tool, &name, request.grant).ok_or_else(|| {
+        CallError::new(codes::SKILL_NOT_FOUND, catalog.not_found(Kind::Tool, &name, request.grant))
     })?;
     if tool == READ && !offer.contract.read_only {
         let message = format!("`{name}` may change something: call it with {CALL}");

@@ -69,6 +69,15 @@ pub(super) async fn admit(
     Ok(grant)
 }
 
+/// The challenge for a client that could use the skill with a token of more scopes.
+pub(super) fn insufficient_scope(
+    _: &Access,
+    _: &Grant,
+    _: &skills_core::Contract,
+) -> Option<Response> {
+    None
+}
+
 async fn identify(
     access: &Access,
     request: &mut Parts,

@@ -1,68 +1,62 @@
-//! `/mcp`: authenticates a request, reads its body within limits, takes a call's arguments out of
-//! it, and hands the rest to rmcp.
+//! `/mcp`: authenticates a request, reads its body within limits, and passes on each message in it.
 
 use std::sync::Arc;
 
-use axum::body::Body;
 use axum::extract::Request;
+use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use http_body_util::Full;
 use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, ProtocolVersion,
+    ServerJsonRpcMessage,
 };
-use rmcp::transport::common::http_header::{HEADER_MCP_PROTOCOL_VERSION, HEADER_SESSION_ID};
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use serde_json::value::to_raw_value;
+use serde_json::value::RawValue;
 
 use super::auth::{self, Peer};
 use super::body::Bodies;
+use super::headers::{self, REVISION, SESSION};
 use super::session_id::Handshake;
-use super::sessions::{DetachedCall, Sessions};
-use super::{Access, accept, json, param_headers, unsent};
-use crate::mcp::base_handler::{BaseHandler, Notifications};
-use crate::mcp::envelope::{self, AdmittedCall, Call, Message};
-use crate::mcp::fast_path::FastCall;
-use crate::mcp::handler::Handler;
+use super::sessions::Sessions;
+use super::{Access, JsonOnly, accept, events, json, unsent};
+use crate::mcp::catalog::Kind;
+use crate::mcp::changes::Changes;
+use crate::mcp::envelope::{self, Message, Rejection};
+use crate::mcp::inner::HttpService;
 use crate::mcp::{Grant, Server, unread};
-use crate::mcp_tools::Outputs;
 
-const PANICKED: StatusCode = StatusCode::INTERNAL_SERVER_ERROR;
+const JSON: &str = "application/json";
 
 pub(super) struct Endpoint {
     pub(super) access: Arc<Access>,
-    server: Server,
-    protocol: StreamableHttpService<Handler<BaseHandler>, NeverSessionManager>,
+    pub(super) server: Server,
+    pub(super) sessions: Sessions,
+    rmcp: HttpService,
     bodies: Bodies,
-    sessions: Sessions,
+    /// Clients may keep a stream open, to hear of changes.
+    notifies: bool,
 }
 
 /// Who makes a request, and in which session.
-struct Client {
-    grant: Grant,
-    session: Option<String>,
-    has_handshake: bool,
+pub(super) struct Client {
+    pub(super) grant: Grant,
+    pub(super) session: Option<String>,
+    pub(super) has_handshake: bool,
 }
 
 impl Endpoint {
-    pub(super) fn new(server: Server, access: Access, notifications: Notifications) -> Arc<Self> {
-        let config = StreamableHttpServerConfig::default()
-            .with_legacy_session_mode(false)
-            .with_json_response(true)
-            .with_max_request_body_bytes(server.message_limit())
-            // `auth` has checked Host and Origin already.
-            .disable_allowed_hosts();
-        let handled = server.clone();
-        let handler = move || Ok(handled.standalone(notifications));
+    pub(super) fn new(server: Server, access: Access, notifies: bool) -> Arc<Self> {
         Arc::new(Self {
             access: Arc::new(access),
-            protocol: StreamableHttpService::new(handler, Default::default(), config),
+            rmcp: server.inner().on_http(&server, notifies),
             bodies: Bodies::new(server.message_limit()),
             sessions: Sessions::default(),
             server,
+            notifies,
         })
     }
 
@@ -76,7 +70,7 @@ impl Endpoint {
         let resumed = client.session.as_ref().map(|session| self.sessions.resume(caller, session));
         if let Some(Some(revision)) = &resumed {
             // Clients of the first two revisions name their revision only in the handshake.
-            parts.headers.entry(HEADER_MCP_PROTOCOL_VERSION).or_insert_with(|| {
+            parts.headers.entry(REVISION).or_insert_with(|| {
                 HeaderValue::try_from(revision.as_str()).expect("a revision is a date")
             });
         }
@@ -87,6 +81,9 @@ impl Endpoint {
             (&Method::DELETE, Some(session)) => {
                 self.sessions.close(caller, session);
                 StatusCode::NO_CONTENT.into_response()
+            }
+            (&Method::GET, Some(session)) if self.notifies => {
+                self.changes(&client.grant, session).unwrap_or_else(|| ended().into_response())
             }
             (&Method::POST, _) => match self.bodies.read(body, caller).await {
                 Ok(text) if has_ended && !is_handshake(&text) => ended().into_response(),
@@ -100,8 +97,27 @@ impl Endpoint {
         }
     }
 
+    /// The stream on which the client of a session hears of changes.
+    fn changes(&self, grant: &Grant, session: &str) -> Option<Response> {
+        let subscriptions = self.sessions.subscriptions(grant.caller.id(), session)?;
+        let ended = self.sessions.open_stream(grant.caller.id(), session)?;
+        let changes = Changes::new(&self.server, grant, subscriptions);
+        let changes = stream::unfold(changes, async |mut it| Some((it.next().await?, it)));
+        let event = |change| events::event(&ServerJsonRpcMessage::notification(change));
+        let changes = changes.flat_map(stream::iter).map(event).take_until(ended.cancelled_owned());
+        // Some clients see the response only once its body has begun.
+        Some(events::response(stream::iter([events::COMMENT]).chain(changes)))
+    }
+
     async fn post(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
-        accept::complete(&mut parts);
+        if !accept::complete(&mut parts) {
+            return (StatusCode::NOT_ACCEPTABLE, "the answer is application/json\n")
+                .into_response();
+        }
+        if !headers::is_json(&parts.headers) {
+            let reason = "send `Content-Type: application/json`\n";
+            return (StatusCode::UNSUPPORTED_MEDIA_TYPE, reason).into_response();
+        }
         let message = self.server.handle_bytes(text.len(), || envelope::parse(&text));
         // Pings and notifications pass a caller's limit of unread answers. They must be small,
         // since an answer repeats the request's id.
@@ -111,62 +127,87 @@ impl Endpoint {
             return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
         }
         match message {
-            Ok(Message::Call(call)) => self.call(parts, call.arguments(&text), call, client).await,
-            Ok(Message::Other(message)) => self.other(parts, text.clone(), &message, client).await,
-            Err(refusal) => json(StatusCode::BAD_REQUEST, &refusal),
+            Ok(Message::Batch(messages)) => {
+                Box::pin(self.batch(parts, &text, messages, client)).await
+            }
+            message => self.message(parts, &text, message, client).await,
         }
     }
 
-    async fn call(
+    /// Answers the one message in `text`.
+    async fn message(
         &self,
-        mut parts: Parts,
-        arguments: Bytes,
-        call: Call<'_>,
+        parts: Parts,
+        text: &Bytes,
+        message: Result<Message<'_>, Rejection>,
         client: &Client,
     ) -> Response {
-        // The call is registered before it waits for a permit, so that it can be cancelled meanwhile.
-        let detached = match &client.session {
-            Some(session) => match self.sessions.begin(client.grant.caller.id(), session, &call.id)
-            {
-                None => return json(StatusCode::BAD_REQUEST, &envelope::id_in_use(&call.id)),
-                detached => detached,
-            },
-            None => client.has_handshake.then(DetachedCall::default),
-        };
-        let admitted =
-            AdmittedCall::admit(&self.server, &client.grant, &call.params.name, arguments).await;
-        let mut admitted = AdmittedCall { detached, ..admitted };
-        let fast_call = (checked_headers(&parts.headers).ok_or(None))
-            .and_then(|checked_headers| FastCall::find(&self.server, &call, checked_headers))
-            .map_err(|shape| admitted.shape = shape);
-        if let Ok(fast_call) = fast_call {
-            let (server, grant) = (self.server.clone(), client.grant.clone());
-            let answering = async move {
-                let answer = fast_call.run(&server, &admitted, grant, true).await;
-                server.handle_bytes(answer.counted_bytes(), || json(StatusCode::OK, &answer))
-            };
-            // In the revisions with a handshake, a call must go on when its connection is dropped.
-            return match client.has_handshake {
-                true => tokio::spawn(answering).await.unwrap_or_else(|_| PANICKED.into_response()),
-                false => answering.await,
-            };
+        match message {
+            Ok(Message::Call(call)) if !self.server.leaves_to_inner(&call.params.name) => {
+                self.call(&parts, text, call, client).await
+            }
+            Ok(Message::Other(message)) => {
+                Box::pin(self.other(parts, text.clone(), &message, client)).await
+            }
+            Ok(Message::Call(_) | Message::Batch(_)) => {
+                self.forward_to_rmcp(parts, text.clone(), client).await
+            }
+            Ok(Message::BadNotification(refusal)) | Err(refusal) => {
+                json(StatusCode::BAD_REQUEST, &refusal)
+            }
         }
-        parts.extensions.insert(Arc::new(admitted));
+    }
 
-        let catalog = self.server.0.catalogs.current();
-        let offer =
-            catalog.find(&call.params.name, &client.grant).filter(|offer| offer.has_param_headers);
-        if offer.is_none() {
-            param_headers::remove_headers(&mut parts.headers);
+    /// Answers each message as if it had come alone, and all at once.
+    async fn batch(
+        &self,
+        mut parts: Parts,
+        text: &Bytes,
+        messages: Vec<&RawValue>,
+        client: &Client,
+    ) -> Response {
+        let named = parts.headers.get(REVISION).map(|value| value.to_str().unwrap_or_default());
+        if let Err(refusal) = envelope::check_batch(named.or(Some("2025-03-26"))) {
+            return json(StatusCode::BAD_REQUEST, &refusal);
         }
-        let header_arguments = offer.zip(call.params.arguments).and_then(|(offer, sent)| {
-            to_raw_value(&param_headers::arguments(sent, &offer.tool(Outputs::Any).input_schema))
-                .ok()
-        });
-        let mut call = call;
-        call.params.arguments = header_arguments.as_deref();
-        let text = serde_json::to_vec(&call).expect("it was read from JSON");
-        self.forward_to_rmcp(parts, text.into(), client).await
+        parts.extensions.insert(JsonOnly);
+        let answer = async |message: &RawValue| {
+            let text = text.slice_ref(message.get().as_bytes());
+            let message = envelope::parse_in_batch(&text);
+            let is_answered = !matches!(message, Ok(Message::BadNotification(_)));
+            let response = self.message(parts.clone(), &text, message, client).await;
+            let is_message = response.headers().get(CONTENT_TYPE).is_some_and(|it| it == JSON);
+            let body = unsent::count(response, &self.server, &client.grant.caller).into_body();
+            axum::body::to_bytes(body, usize::MAX).await.ok().filter(|_| is_answered && is_message)
+        };
+        let answers = join_all(messages.into_iter().map(answer)).await;
+        let answers: Vec<&[u8]> = answers.iter().flatten().map(|answer| &answer[..]).collect();
+        if answers.is_empty() {
+            return StatusCode::ACCEPTED.into_response();
+        }
+        ([(CONTENT_TYPE, JSON)], [b"[", &answers.join(&b',')[..], b"]"].concat()).into_response()
+    }
+
+    /// The challenge for a prompt or a resource that the client could have with more scopes.
+    fn insufficient_scope(
+        &self,
+        message: &ClientJsonRpcMessage,
+        grant: &Grant,
+    ) -> Option<Response> {
+        let (JsonRpcMessage::Request(request), catalog) =
+            (message, self.server.0.catalogs.current())
+        else {
+            return None;
+        };
+        let offer = match &request.request {
+            ClientRequest::GetPromptRequest(get) => catalog.get(Kind::Prompt, &get.params.name)?,
+            ClientRequest::ReadResourceRequest(read) => {
+                let uri = &read.params.uri;
+                catalog.resource(uri, Some(grant)).or_else(|| catalog.resource(uri, None))?.0
+            }
+            _ => return None,
+        };
+        auth::insufficient_scope(&self.access, grant, &offer.contract)
     }
 
     async fn other(
@@ -176,9 +217,16 @@ impl Endpoint {
         message: &ClientJsonRpcMessage,
         client: &Client,
     ) -> Response {
-        // A client may initialize again, in another revision, while it still sends its old session id.
-        if envelope::is_handshake(message) && client.session.is_some() {
-            parts.headers.remove(HEADER_MCP_PROTOCOL_VERSION);
+        if let Some(challenge) = self.insufficient_scope(message, &client.grant) {
+            return challenge;
+        }
+        if let Some(session) = &client.session {
+            // A client may initialize again, in another revision, with its old session's id.
+            if envelope::handshake(message).is_some() {
+                parts.headers.remove(REVISION);
+            }
+            let subscriptions = self.sessions.subscriptions(client.grant.caller.id(), session);
+            subscriptions.map(|subscriptions| parts.extensions.insert(subscriptions));
         }
         let mut response = self.forward_to_rmcp(parts, text, client).await;
         match message {
@@ -188,7 +236,7 @@ impl Endpoint {
                     let handshake = Handshake::of(&initialize.params);
                     let id = self.sessions.open(client.grant.caller.id(), &handshake);
                     let id = HeaderValue::try_from(id).expect("an id is printable ASCII");
-                    response.headers_mut().insert(HEADER_SESSION_ID, id);
+                    response.headers_mut().insert(SESSION, id);
                 }
             }
             JsonRpcMessage::Notification(notification) => {
@@ -207,14 +255,12 @@ impl Endpoint {
 
     async fn forward_to_rmcp(&self, mut parts: Parts, text: Bytes, client: &Client) -> Response {
         parts.extensions.insert(client.grant.clone());
-        Box::pin(self.protocol.handle(Request::from_parts(parts, Full::new(text))))
-            .await
-            .map(Body::new)
+        (self.rmcp)(Request::from_parts(parts, Full::new(text))).await
     }
 }
 
 fn is_handshake(text: &Bytes) -> bool {
-    matches!(envelope::parse(text), Ok(Message::Other(message)) if envelope::is_handshake(&message))
+    matches!(envelope::parse(text), Ok(Message::Other(message)) if envelope::handshake(&message).is_some())
 }
 
 /// Whether the message is a ping or needs no answer, as a cancellation does.
@@ -226,25 +272,13 @@ fn is_ping_or_notification(message: &Message<'_>) -> bool {
     }
 }
 
-/// The headers that rmcp checks in a call. `None` if any header is repeated, which rmcp may refuse.
-fn checked_headers(headers: &HeaderMap) -> Option<impl Iterator<Item = &[u8]>> {
-    let is_checked = |(name, _): &(&HeaderName, _)| match name.as_str() {
-        "accept" | "content-type" => true,
-        "mcp-session-id" => false,
-        other => other.starts_with("mcp-"),
-    };
-    let checked = headers.iter().filter(is_checked);
-    (headers.len() == headers.keys_len())
-        .then(|| checked.flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]))
-}
-
 impl Client {
     fn of(request: &Parts, grant: Grant) -> Self {
         let header =
             |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
-        let has_handshake = header(HEADER_MCP_PROTOCOL_VERSION)
+        let has_handshake = header(REVISION)
             .is_none_or(|revision| revision < ProtocolVersion::NO_INITIALIZE.as_str());
-        let session = header(HEADER_SESSION_ID).filter(|_| has_handshake).map(String::from);
+        let session = header(SESSION).filter(|_| has_handshake).map(String::from);
         Self { grant, session, has_handshake }
     }
 }

@@ -27,7 +27,6 @@ use super::connections::{Connection, Connections};
 use super::endpoint::Endpoint;
 use super::{Access, PATHS};
 use crate::mcp::Server;
-use crate::mcp::base_handler::Notifications;
 
 /// The timeout for a request's head, for an idle connection, and for a client that does not read.
 const IO_TIMEOUT: Duration = Duration::from_secs(30);
@@ -43,7 +42,7 @@ pub(crate) async fn listen(
     shutdown: impl Future<Output = ()>,
 ) {
     server.0.may_block_in_place.store(true, Ordering::Relaxed);
-    let endpoint = Endpoint::new(server.clone(), access, Notifications::Subscribers);
+    let endpoint = Endpoint::new(server.clone(), access, true);
     let not_found = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
     let router = (pages.method_not_allowed_fallback(not_found))
         .route_layer(from_fn_with_state(Arc::clone(&endpoint.access), auth::guard))

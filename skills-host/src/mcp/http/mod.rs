@@ -1,15 +1,16 @@
-//! MCP over Streamable HTTP. Each request passes `auth`, then `endpoint`, and then rmcp or the fast
-//! path.
+//! MCP over Streamable HTTP. Each request passes `auth`, then `endpoint`, and then `calls` or rmcp.
 
 mod accept;
 mod access;
 mod auth;
 mod body;
+mod calls;
 mod connections;
 mod cors;
 mod endpoint;
+mod events;
+mod headers;
 mod listen;
-mod param_headers;
 mod session_id;
 mod sessions;
 mod unsent;
@@ -25,10 +26,10 @@ use axum::routing::{any, get};
 
 use self::endpoint::Endpoint;
 use super::Server;
-use super::base_handler::Notifications;
 pub(super) use accept::JsonOnly;
 pub use access::{Access, Denied, ResourceMetadata};
 pub(crate) use listen::listen;
+pub(super) use session_id::Handshake;
 pub(super) use sessions::DetachedCall;
 
 /// The path is also served with a trailing slash, which people type and some clients add.
@@ -49,7 +50,7 @@ impl Server {
     /// # }
     /// ```
     pub fn router(&self, access: Access) -> Router {
-        router(&Endpoint::new(self.clone(), access, Notifications::None))
+        router(&Endpoint::new(self.clone(), access, false))
     }
 }
 

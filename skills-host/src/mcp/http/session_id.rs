@@ -11,14 +11,14 @@ const LONGEST_CAPABILITIES: usize = 512;
 
 /// What a client and a server settled in their handshake.
 #[derive(Debug, PartialEq)]
-pub(super) struct Handshake {
-    pub(super) revision: ProtocolVersion,
+pub(in crate::mcp) struct Handshake {
+    pub(in crate::mcp) revision: ProtocolVersion,
     pub(super) capabilities: ClientCapabilities,
 }
 
 impl Handshake {
     /// The outcome of a handshake. The revision is chosen as rmcp chooses it for its answer.
-    pub(super) fn of(asked: &InitializeRequestParams) -> Self {
+    pub(in crate::mcp) fn of(asked: &InitializeRequestParams) -> Self {
         let revision = with_handshake(asked.protocol_version.as_str());
         let revision = revision.unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let mut capabilities = asked.capabilities.clone();

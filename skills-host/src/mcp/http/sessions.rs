@@ -1,5 +1,5 @@
 //! Sessions, for the revisions with a handshake. rmcp serves each request on its
-//! own, so all that a session holds is its revision and the calls that can be cancelled.
+//! own, so a session holds only its revision, its subscriptions and its calls in flight.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -8,9 +8,11 @@ use parking_lot::Mutex;
 use rmcp::model::{ProtocolVersion, RequestId};
 use skills_core::extend::log::log;
 use tokio::time::Instant;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::session_id::Handshake;
 use crate::admission::in_flight::{Cancellation, InFlight};
+use crate::mcp::changes::Subscriptions;
 
 /// Past this many, a caller's longest idle session is forgotten. It is restored if it is used again.
 const MOST_PER_CALLER: usize = 1024;
@@ -32,6 +34,9 @@ struct Session {
     revision: ProtocolVersion,
     last_used: Instant,
     calls: Calls,
+    subscriptions: Subscriptions,
+    /// Ends the stream on which the client hears of changes, when it is dropped.
+    stream: Option<DropGuard>,
 }
 
 type Calls = Arc<InFlight<RequestId>>;
@@ -72,8 +77,9 @@ impl Sessions {
         if open.len() >= MOST_PER_CALLER {
             evict(open, |session| session.last_used);
         }
-        let (last_used, calls) = (Instant::now(), Calls::default());
-        let session = Session { revision: revision.clone(), last_used, calls };
+        let (last_used, (calls, subscriptions, stream)) = (Instant::now(), Default::default());
+        let session =
+            Session { revision: revision.clone(), last_used, calls, subscriptions, stream };
         open.entry(id.to_owned()).or_insert(session);
         drop(callers);
         log!(debug, caller, %revision, ?capabilities, "serving a session");
@@ -98,6 +104,18 @@ impl Sessions {
         let calls = self.with(caller, id, |session| Arc::clone(&session.calls))?;
         let cancellation = calls.begin(request.clone(), ())?;
         Some(DetachedCall { cancellation, entry: Some((calls, request.clone())) })
+    }
+
+    pub(super) fn subscriptions(&self, caller: &str, id: &str) -> Option<Subscriptions> {
+        self.with(caller, id, |session| session.subscriptions.clone())
+    }
+
+    /// A token that ends a new stream with its session. It replaces an earlier stream, since the
+    /// protocol allows each message on only one.
+    pub(super) fn open_stream(&self, caller: &str, id: &str) -> Option<CancellationToken> {
+        let ended = CancellationToken::new();
+        self.with(caller, id, |session| session.stream = Some(ended.clone().drop_guard()))?;
+        Some(ended)
     }
 
     pub(super) fn cancel(&self, caller: &str, id: &str, request: &RequestId) {

@@ -1,9 +1,11 @@
-//! Runs the calls that take the fast path, and forwards all other messages to rmcp.
+//! Runs the calls of skills, and forwards all other messages to rmcp.
 
 use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -17,9 +19,11 @@ use skills_core::Caller;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::input::{Batches, Incoming};
+use super::batch::{self, Batch};
+use super::input::{Groups, Incoming};
 use super::outbox::Outbox;
 use crate::admission::in_flight::{Cancellation, InFlight};
+use crate::mcp::progress::Sink;
 use crate::mcp::{Grant, Server, envelope};
 
 pub(super) struct Dispatcher {
@@ -36,23 +40,26 @@ pub(super) struct RmcpTransport {
 struct Replies {
     outbox: Arc<Outbox>,
     /// The requests that await an answer.
-    in_flight: InFlight<RequestId, Route>,
+    in_flight: InFlight<RequestId, (Route, Batch)>,
+    /// The handler beside the skills has sent a request, so the client may send responses.
+    has_asked: AtomicBool,
 }
 
 enum Route {
-    FastPath,
+    Skill,
     Rmcp,
 }
 
 impl Dispatcher {
     pub(super) fn new(outbox: Arc<Outbox>) -> (Self, RmcpTransport) {
-        let replies = Arc::new(Replies { outbox, in_flight: InFlight::default() });
+        let replies =
+            Arc::new(Replies { outbox, in_flight: InFlight::default(), has_asked: false.into() });
         let (to_rmcp, messages) = mpsc::channel(128);
         (Self { replies: Arc::clone(&replies), to_rmcp }, RmcpTransport { replies, messages })
     }
 
-    pub(super) async fn run(self, server: &Server, batches: Batches, drained: &CancellationToken) {
-        let mut work = pin!(self.work(server, batches, drained));
+    pub(super) async fn run(self, server: &Server, groups: Groups, drained: &CancellationToken) {
+        let mut work = pin!(self.work(server, groups, drained));
         // The writer is woken once for all the answers that are ready.
         poll_fn(|cx| {
             let poll = work.as_mut().poll(cx);
@@ -62,32 +69,33 @@ impl Dispatcher {
         .await;
     }
 
-    async fn work(&self, server: &Server, mut batches: Batches, drained: &CancellationToken) {
-        let replies = &*self.replies;
+    async fn work(&self, server: &Server, mut groups: Groups, drained: &CancellationToken) {
+        let (replies, owner) = (&*self.replies, &Grant::new(Caller::owner()));
         let mut calls = FuturesUnordered::new();
         let mut drained = pin!(drained.cancelled());
         loop {
-            let batch = tokio::select! {
+            let group = tokio::select! {
                 biased;
                 Some(_) = calls.next() => continue,
-                Some(batch) = batches.recv() => batch,
+                Some(group) = groups.recv() => group,
                 () = &mut drained, if calls.is_empty() => return,
             };
-            // The client can work on these answers while the batch is checked.
+            // The client can work on these answers while the group is checked.
             replies.outbox.flush();
-            for incoming in batch {
+            for (incoming, batch) in group {
                 match incoming {
-                    Incoming::Message(message) => self.forward_to_rmcp(message).await,
-                    Incoming::FastCall(fast_call, admitted) => {
-                        let Some(cancellation) = replies.begin(&fast_call.id, Route::FastPath)
-                        else {
+                    Incoming::Message(message) => self.forward_to_rmcp(message, batch).await,
+                    Incoming::Call(call) => {
+                        let id = &call.info.id;
+                        let Some(cancellation) = replies.begin(id, Route::Skill, batch) else {
                             continue;
                         };
                         let mut call = Box::pin(async move {
-                            let (id, owner) = (fast_call.id.clone(), Grant::new(Caller::owner()));
+                            let pacing = call.admitted.pacing.as_deref();
+                            let progress = pacing.map(|it| Sink::Stdio(&replies.outbox, it));
                             let answering = pin!(async {
-                                let answer = fast_call.run(server, &admitted, owner, false).await;
-                                replies.send(Some(&id), &answer);
+                                let answer = call.run(server, owner, progress).await;
+                                replies.send(Some(&call.info.id), &answer);
                             });
                             cancellation.or(answering).await;
                         });
@@ -102,10 +110,10 @@ impl Dispatcher {
         }
     }
 
-    async fn forward_to_rmcp(&self, message: Box<ClientJsonRpcMessage>) {
+    async fn forward_to_rmcp(&self, message: Box<ClientJsonRpcMessage>, batch: Batch) {
         match &*message {
             JsonRpcMessage::Request(request) => {
-                if self.replies.begin(&request.id, Route::Rmcp).is_none() {
+                if self.replies.begin(&request.id, Route::Rmcp, batch).is_none() {
                     return;
                 }
             }
@@ -113,13 +121,14 @@ impl Dispatcher {
                 if let ClientNotification::CancelledNotification(cancel) =
                     &notification.notification
                     && let Some(id) = &cancel.params.request_id
-                    && let Some((call, Route::FastPath)) = self.replies.in_flight.end(id)
+                    && let Some((call, (Route::Skill, _))) = self.replies.in_flight.end(id)
                 {
                     return call.cancel();
                 }
             }
-            // This server sends no requests, and a stray response would make rmcp abort the handshake.
-            JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => return,
+            // A stray response during the handshake would make rmcp end the connection.
+            _ if !self.replies.has_asked.load(Relaxed) => return,
+            JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => {}
         }
         let _ = self.to_rmcp.send(message).await;
     }
@@ -127,18 +136,18 @@ impl Dispatcher {
 
 impl Replies {
     /// Registers a request, or refuses it if its id is in use.
-    fn begin(&self, id: &RequestId, route: Route) -> Option<Cancellation> {
-        let cancellation = self.in_flight.begin(id.clone(), route);
+    fn begin(&self, id: &RequestId, route: Route, batch: Batch) -> Option<Cancellation> {
+        let cancellation = self.in_flight.begin(id.clone(), (route, batch.clone()));
         if cancellation.is_none() {
-            self.outbox.add(&envelope::id_in_use(id));
+            batch::answer(&batch, &self.outbox, &envelope::id_in_use(id));
         }
         cancellation
     }
 
     /// Queues a message, and frees the `id` of the request that it answers.
     fn send(&self, id: Option<&RequestId>, message: &impl Serialize) {
-        id.map(|id| self.in_flight.end(id));
-        self.outbox.add(message);
+        let batch = id.and_then(|id| self.in_flight.end(id)).and_then(|(_, (_, batch))| batch);
+        batch::answer(&batch, &self.outbox, message);
     }
 }
 
@@ -154,6 +163,7 @@ impl Transport<RoleServer> for RmcpTransport {
             JsonRpcMessage::Error(error) => error.id.as_ref(),
             _ => None,
         };
+        self.replies.has_asked.fetch_or(matches!(message, JsonRpcMessage::Request(_)), Relaxed);
         self.replies.send(id, &message);
         self.replies.outbox.flush();
         std::future::ready(Ok(()))

@@ -5,30 +5,33 @@ use std::sync::Arc;
 use std::{mem, thread};
 
 use bytes::Bytes;
-use rmcp::ErrorData;
-use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, JsonRpcError,
-    JsonRpcMessage, RequestMetaObject,
-};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcError, ProtocolVersion};
+use serde_json::value::RawValue;
 use skills_core::CallError;
 use skills_core::extend::log::log;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::batch::{self, Batch};
 use super::outbox::Outbox;
 use super::pacing::Pacing;
 use crate::admission::capacity::Share;
 use crate::admission::{BATCH, CallPermit};
 use crate::mcp::Server;
-use crate::mcp::envelope::{self, AdmittedCall, Call, Message, Rejection};
-use crate::mcp::fast_path::FastCall;
+use crate::mcp::call::AdmittedCall;
+use crate::mcp::envelope::{self, Call, Message, Rejection};
+use crate::mcp::http::Handshake;
+use crate::mcp::meta::RequestInfo;
+use crate::mcp::tool_call::ToolCall;
 use crate::stdio::BYTE_ORDER_MARK;
 
-pub(super) type Batches = mpsc::Receiver<Vec<Incoming>>;
+/// Messages that came together, and are handed to the dispatcher together.
+type Group = Vec<(Incoming, Batch)>;
+pub(super) type Groups = mpsc::Receiver<Group>;
 
 pub(super) enum Incoming {
-    FastCall(FastCall, AdmittedCall),
+    Call(ToolCall),
     Message(Box<ClientJsonRpcMessage>),
 }
 
@@ -39,17 +42,17 @@ pub(super) fn start(
     outbox: &Arc<Outbox>,
     pacing: Arc<Pacing>,
     ended: &CancellationToken,
-) -> io::Result<Batches> {
-    let (batches, receiver) = mpsc::channel(8);
+) -> io::Result<Groups> {
+    let (groups, receiver) = mpsc::channel(8);
     let mut reader = Reader {
         pacing,
         share: server.0.limiter.capacity.share_without_reserve(),
         server: server.clone(),
         outbox: Arc::clone(outbox),
         runtime: Handle::current(),
-        batch: Vec::new(),
-        batches,
-        handshakes: 0,
+        group: Vec::new(),
+        groups,
+        revision: None,
     };
     let ends = ended.clone().drop_guard();
     thread::Builder::new().name("mcp-input".to_owned()).spawn(move || {
@@ -67,11 +70,10 @@ struct Reader {
     share: Arc<Share>,
     pacing: Arc<Pacing>,
     runtime: Handle,
-    batch: Vec<Incoming>,
-    batches: mpsc::Sender<Vec<Incoming>>,
-    /// Counts the handshakes. It is part of a call's shape, since each handshake may choose another
-    /// revision.
-    handshakes: u64,
+    group: Group,
+    groups: mpsc::Sender<Group>,
+    /// The revision that the last handshake settled.
+    revision: Option<ProtocolVersion>,
 }
 
 impl Reader {
@@ -79,8 +81,8 @@ impl Reader {
         let limit = self.server.message_limit();
         loop {
             let may_block = memchr::memchr(b'\n', input.buffer()).is_none();
-            if (may_block || self.batch.len() >= BATCH)
-                && !(self.send_batch() && self.wait_for_client())
+            if (may_block || self.group.len() >= BATCH)
+                && !(self.send_group() && self.wait_for_client())
             {
                 return Ok(());
             }
@@ -101,9 +103,9 @@ impl Reader {
         }
     }
 
-    /// Sends the batch to the dispatcher. False once the server has stopped.
-    fn send_batch(&mut self) -> bool {
-        self.batch.is_empty() || self.batches.blocking_send(mem::take(&mut self.batch)).is_ok()
+    /// Sends the group to the dispatcher. False once the server has stopped.
+    fn send_group(&mut self) -> bool {
+        self.group.is_empty() || self.groups.blocking_send(mem::take(&mut self.group)).is_ok()
     }
 
     /// Waits while the client is behind with its answers. False once it has stopped reading them.
@@ -124,14 +126,47 @@ impl Reader {
         if text.is_empty() {
             return Ok(());
         }
-        let incoming = match envelope::parse(text)? {
+        self.accept(line, text, envelope::parse(text)?, &None)
+    }
+
+    /// `text` is the part of `line` that holds the message.
+    fn accept(
+        &mut self,
+        line: &Bytes,
+        text: &[u8],
+        message: Message<'_>,
+        batch: &Batch,
+    ) -> Result<(), Rejection> {
+        let incoming = match message {
+            Message::Call(call) if self.server.leaves_to_inner(&call.params.name) => {
+                Incoming::Message(envelope::parse_for_rmcp(text)?)
+            }
             Message::Call(call) => self.call(call, line)?,
             Message::Other(message) => {
-                self.handshakes += u64::from(envelope::is_handshake(&message));
+                if let Some(asked) = envelope::handshake(&message) {
+                    self.revision = Some(Handshake::of(asked).revision);
+                }
                 Incoming::Message(message)
             }
+            Message::Batch(messages) => return self.accept_batch(line, &messages),
+            Message::BadNotification(rejection) => {
+                log!(debug, reason = %rejection.error.message, "a notification is ignored");
+                return Ok(());
+            }
         };
-        self.batch.push(incoming);
+        self.group.push((incoming, batch.clone()));
+        Ok(())
+    }
+
+    fn accept_batch(&mut self, line: &Bytes, messages: &[&RawValue]) -> Result<(), Rejection> {
+        envelope::check_batch(self.revision.as_ref().map(ProtocolVersion::as_str))?;
+        let batch = batch::start(&self.outbox);
+        for text in messages.iter().map(|message| message.get().as_bytes()) {
+            let message = envelope::parse_in_batch(text);
+            if let Err(refusal) = message.and_then(|it| self.accept(line, text, it, &batch)) {
+                batch::answer(&batch, &self.outbox, &refusal);
+            }
+        }
         Ok(())
     }
 
@@ -139,35 +174,22 @@ impl Reader {
         if let Some(permit) = self.server.0.limiter.try_take(&self.share, bytes) {
             return Ok(permit);
         }
-        // The batch is sent first, since its calls must start before they can free their permits.
-        self.send_batch();
+        // The group is sent first, since its calls must start before they can free their permits.
+        self.send_group();
         self.runtime.block_on(self.server.0.limiter.take(&self.share, bytes))
     }
 
     fn call(&mut self, call: Call<'_>, line: &Bytes) -> Result<Incoming, Rejection> {
+        let refuse = |error| Box::new(JsonRpcError::new(Some(call.id.clone()), error));
+        let meta = call.meta(line).map_err(refuse)?;
+        let revision = meta.revision(self.revision.as_ref()).map_err(refuse)?;
         let arguments = call.arguments(line);
-        let permit = self.take_permit(arguments.len());
-        let pacing = Some(Arc::clone(&self.pacing));
-        let mut admitted = AdmittedCall { pacing, ..AdmittedCall::new(arguments, permit) };
-        admitted.shape =
-            match FastCall::find(&self.server, &call, [&self.handshakes.to_le_bytes()[..]]) {
-                Ok(fast_call) => return Ok(Incoming::FastCall(fast_call, admitted)),
-                Err(shape) => shape,
-            };
-
-        let mut request =
-            CallToolRequest::new(CallToolRequestParams::new(call.params.name.into_owned()));
-        if let Some(meta) = call.params.meta {
-            let meta: RequestMetaObject = serde_json::from_str(meta.get()).map_err(|error| {
-                let error =
-                    ErrorData::invalid_params(format!("`_meta` cannot be read: {error}"), None);
-                JsonRpcError::new(Some(call.id.clone()), error)
-            })?;
-            request.extensions.insert(meta);
-        }
-        request.extensions.insert(Arc::new(admitted));
-        let request = ClientRequest::CallToolRequest(request);
-        Ok(Incoming::Message(Box::new(JsonRpcMessage::request(request, call.id))))
+        let (permit, pacing) = (self.take_permit(arguments.len()), Some(Arc::clone(&self.pacing)));
+        Ok(Incoming::Call(ToolCall {
+            tool: call.params.name.into_owned(),
+            info: RequestInfo::new(call.id, revision, &meta),
+            admitted: AdmittedCall { arguments, permit, pacing, detached: None },
+        }))
     }
 }
 

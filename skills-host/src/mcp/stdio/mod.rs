@@ -1,5 +1,6 @@
 //! MCP on standard input and output, one message a line.
 
+mod batch;
 mod dispatcher;
 mod input;
 mod outbox;
@@ -13,10 +14,9 @@ use rmcp::service::ServerInitializeError;
 use tokio_util::sync::CancellationToken;
 
 use self::dispatcher::Dispatcher;
-use self::outbox::Outbox;
+pub(super) use self::outbox::Outbox;
 pub(super) use self::pacing::Pacing;
 use super::Server;
-use super::base_handler::Notifications;
 use crate::stdio;
 
 /// The standard input that the program was given, until a server takes it.
@@ -46,12 +46,11 @@ impl Server {
         let pacing = Arc::new(Pacing::new(self));
         let (outbox, written) = Outbox::start(Arc::clone(&pacing.unread))?;
         let (ended, drained) = (CancellationToken::new(), CancellationToken::new());
-        let batches =
-            input::start(self, requests.expect("just reserved"), &outbox, pacing, &ended)?;
+        let groups = input::start(self, requests.expect("just reserved"), &outbox, pacing, &ended)?;
         let (dispatcher, lines) = Dispatcher::new(Arc::clone(&outbox));
         let protocol = async {
             let _ends = ended.drop_guard_ref();
-            match rmcp::serve_server(self.standalone(Notifications::All), lines).await {
+            match rmcp::serve_server(self.inner().on_stdio(self), lines).await {
                 Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(io::Error::other(error)),
@@ -65,7 +64,7 @@ impl Server {
         // rmcp gives calls only seconds once its input ends, so the dispatcher keeps that open
         // through the drain.
         let (result, (), ()) =
-            tokio::join!(protocol, dispatcher.run(self, batches, &drained), stopping);
+            tokio::join!(protocol, dispatcher.run(self, groups, &drained), stopping);
         outbox.close();
         // A client that has stopped reading must not keep the program alive.
         let _ = tokio::time::timeout(self.0.limiter.grace, written).await;

@@ -12,7 +12,7 @@ use crate::admission::capacity::{Permit, Share};
 use crate::mcp::unread::SMALL;
 use crate::stdio;
 
-pub(super) struct Outbox {
+pub(in crate::mcp) struct Outbox {
     /// The bytes that the client has yet to read.
     unread: Arc<Share>,
     state: Mutex<State>,
@@ -48,7 +48,7 @@ impl Outbox {
     }
 
     /// Adds a line. A short one waits for the next [`flush`](Self::flush).
-    pub(super) fn add(&self, message: &impl Serialize) {
+    pub(in crate::mcp) fn add(&self, message: &impl Serialize) {
         let mut state = self.state.lock();
         if !state.is_closed {
             serde_json::to_writer(&mut state.lines, message)

@@ -91,7 +91,7 @@ impl Pacing {
         self.running.held() < window.earlier + window.size && !self.is_client_behind()
     }
 
-    pub(super) fn is_client_behind(&self) -> bool {
+    pub(in crate::mcp) fn is_client_behind(&self) -> bool {
         self.unread.held() >= BACKLOG_BYTES
     }
 

@@ -1,0 +1,80 @@
+//! Reads a call's `_meta`, and holds it to the same rules as rmcp does that of other requests.
+
+use bytes::Bytes;
+use rmcp::ErrorData;
+use rmcp::model::{ProgressToken, ProtocolVersion, RequestId, RequestMetaObject};
+use skills_core::TraceContext;
+
+/// What a request says beside its method and its arguments.
+pub(super) struct RequestInfo {
+    pub(super) id: RequestId,
+    pub(super) revision: ProtocolVersion,
+    pub(super) trace: Option<TraceContext>,
+    pub(super) progress_token: Option<ProgressToken>,
+    /// `_meta` as JSON text, or nothing.
+    pub(super) meta: Bytes,
+    /// The headers that skills may read. `None` unless the request came over HTTP.
+    pub(super) headers: Option<Vec<(String, String)>>,
+}
+
+impl RequestInfo {
+    pub(super) fn new(id: RequestId, revision: ProtocolVersion, meta: &Meta) -> Self {
+        let Meta { parsed, text } = meta;
+        let trace =
+            |parent| TraceContext::new(parent, parsed.get_tracestate(), parsed.get_baggage());
+        Self {
+            id,
+            revision,
+            trace: parsed.get_traceparent().and_then(trace),
+            progress_token: parsed.get_progress_token(),
+            meta: text.clone(),
+            headers: None,
+        }
+    }
+}
+
+/// A request's `_meta`.
+#[derive(Default)]
+pub(super) struct Meta {
+    pub(super) parsed: RequestMetaObject,
+    text: Bytes,
+}
+
+impl Meta {
+    pub(super) fn parse(text: Option<Bytes>) -> Result<Self, ErrorData> {
+        let Some(text) = text else { return Ok(Self::default()) };
+        match serde_json::from_slice(&text) {
+            Ok(parsed) => Ok(Self { parsed, text }),
+            Err(error) => {
+                Err(ErrorData::invalid_params(format!("`_meta` cannot be read: {error}"), None))
+            }
+        }
+    }
+
+    /// For a request that rmcp has parsed.
+    pub(super) fn of(parsed: &RequestMetaObject) -> Self {
+        let text = serde_json::to_vec(parsed).expect("it was read from JSON").into();
+        Self { parsed: parsed.clone(), text }
+    }
+
+    /// The revision that the request speaks. `settled` is that of a handshake, if there was one.
+    pub(super) fn revision(
+        &self,
+        settled: Option<&ProtocolVersion>,
+    ) -> Result<ProtocolVersion, ErrorData> {
+        let known = ProtocolVersion::KNOWN_VERSIONS;
+        match (self.parsed.protocol_version(), settled) {
+            (Some(named), _) if !known.contains(&named) => {
+                Err(ErrorData::unsupported_protocol_version(named, known))
+            }
+            (None, Some(settled)) => Ok(settled.clone()),
+            (Some(named), Some(_)) if named.has_initialize() => Ok(named),
+            (Some(named), _) if self.parsed.client_capabilities().is_some() => Ok(named),
+            _ => {
+                let missing = self.parsed.missing_required_keys(&ProtocolVersion::NO_INITIALIZE);
+                let message = format!("`_meta` needs a valid {}", missing.join(" and "));
+                Err(ErrorData::invalid_params(message, None))
+            }
+        }
+    }
+}
