@@ -11,6 +11,7 @@ macro_rules! pages {
 
 pages! {
     readme = "README.md",
+    access = "docs/access.md",
     architecture = "docs/architecture.md",
     calling = "docs/calling.md",
     command_line = "docs/command-line.md",
@@ -26,6 +27,7 @@ pages! {
     performance = "docs/performance.md",
     pipelines = "docs/pipelines.md",
     policies = "docs/policies.md",
+    programs = "docs/programs.md",
     providers = "docs/providers.md",
     reports = "docs/reports.md",
     routing = "docs/routing.md",

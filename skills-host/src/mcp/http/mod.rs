@@ -11,8 +11,13 @@ mod endpoint;
 mod events;
 mod headers;
 mod listen;
+#[cfg(feature = "oauth")]
+mod oauth;
+mod probes;
 mod session_id;
 mod sessions;
+mod streams;
+mod tokens;
 mod unsent;
 
 use std::sync::Arc;
@@ -28,9 +33,10 @@ use self::endpoint::Endpoint;
 use super::Server;
 pub(super) use accept::JsonOnly;
 pub use access::{Access, Denied, ResourceMetadata};
-pub(crate) use listen::listen;
+pub(crate) use listen::{Pages, listen};
 pub(super) use session_id::Handshake;
 pub(super) use sessions::DetachedCall;
+pub use tokens::Tokens;
 
 /// The path is also served with a trailing slash, which people type and some clients add.
 const PATHS: [&str; 2] = ["/mcp", "/mcp/"];
@@ -50,7 +56,7 @@ impl Server {
     /// # }
     /// ```
     pub fn router(&self, access: Access) -> Router {
-        router(&Endpoint::new(self.clone(), access, false))
+        router(&Endpoint::new(self.clone(), access.of_server(self), false))
     }
 }
 
@@ -58,15 +64,17 @@ fn router(endpoint: &Arc<Endpoint>) -> Router {
     let handler = Arc::clone(endpoint);
     let handle = async move |request: Request| {
         let peer = auth::Peer::of(request.extensions());
-        handler.handle(request, &peer).await
+        let response = handler.handle(request, &peer).await;
+        peer.limit_stream(response)
     };
     let mut router = Router::new();
     for path in PATHS {
         router = router.route(path, any(handle.clone()));
     }
-    if let Some(metadata) = &endpoint.access.metadata {
-        let document = metadata.document();
-        router = router.route(&metadata.path(), get(async move || json(StatusCode::OK, &document)));
+    if let Some(metadata) = endpoint.access.metadata.clone() {
+        let (path, access) = (metadata.path(), Arc::clone(&endpoint.access));
+        let document = async move || json(StatusCode::OK, &metadata.document(access.scopes()));
+        router = router.route(&path, get(document));
     }
     cors::allow(router, &endpoint.access)
 }

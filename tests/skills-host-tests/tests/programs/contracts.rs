@@ -76,5 +76,7 @@ fn export_prints_or_writes_one_file_for_each_major() {
 
 #[test]
 fn the_version_is_that_of_the_host() {
-    assert_eq!(run(&["--version"]).stdout, format!("skills-host {}\n", env!("CARGO_PKG_VERSION")));
+    let version =
+        format!("hosted unknown (built with skills-host {})\n", env!("CARGO_PKG_VERSION"));
+    assert_eq!(run(&["--version"]).stdout, version);
 }

@@ -1,5 +1,6 @@
 //! The command line and the worker processes, through real programs.
 
+mod app;
 mod batch;
 mod call;
 mod contracts;
@@ -13,6 +14,7 @@ mod layers;
 mod log;
 mod manual;
 mod mcp;
+mod overrides;
 mod reports;
 mod routing;
 mod testing;

@@ -7,7 +7,10 @@ mod embedded;
 mod fairness;
 mod fuzz;
 pub(crate) mod http;
+mod oauth;
 mod official;
+mod operating;
+mod spans;
 mod stdio;
 mod tools;
 
