@@ -85,6 +85,13 @@ impl CallError {
         self
     }
 
+    /// The same error in other words. It keeps its code, its details and its step.
+    #[must_use]
+    pub fn with_message(mut self, message: impl Into<String>) -> Self {
+        self.0.message = message.into();
+        self
+    }
+
     pub(crate) fn at_step(mut self, step: &str) -> Self {
         self.0.message = format!("at step `{step}`: {}", self.0.message);
         self.0.step = Some(step.to_owned());

@@ -141,7 +141,8 @@ impl<'a> ActiveCall<'a> {
         })
     }
 
-    fn input(&self) -> &[u8] {
+    /// The input as it was sent, or as it was repaired.
+    pub(super) fn input(&self) -> &[u8] {
         self.repaired.get().map_or(self.sent, Vec::as_slice)
     }
 
@@ -178,9 +179,13 @@ impl<'a> ActiveCall<'a> {
         let _ = self.answered_by.set(fallback);
     }
 
+    pub(super) fn is_overdue(&self) -> bool {
+        self.deadline.is_some_and(|deadline| deadline <= Instant::now())
+    }
+
     /// The failure of a call that was cancelled, or whose caller's deadline has passed.
     pub(super) fn interrupted(&self) -> Failure {
-        if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+        if self.is_overdue() {
             Failure::timeout(self.contract, None, self.has_run())
         } else {
             Failure::cancelled(self.contract, self.has_run())

@@ -33,7 +33,13 @@ pub(crate) async fn dispatch(
         let cancel = or_parents(cancel, options.parent);
         return Box::pin(link.forward(target, input, options, cancel)).await;
     }
-    if let Some(newer) = options.executor.newer() {
+    // A call that is under way keeps the skills that it began with, even if they are removed.
+    let is_kept = |newer: &Executor| {
+        (options.parent.is_some() || options.is_undo)
+            && newer.registry().position(target).is_none()
+            && snapshot.registry.position(target).is_some()
+    };
+    if let Some(newer) = options.executor.newer().filter(|newer| !is_kept(newer)) {
         return dispatch_on(newer, target, input, options, cancel).await;
     }
     let id = options.relay.map_or_else(CallId::next, |relay| relay.call_id);

@@ -72,7 +72,7 @@ impl LateWrite {
         collect(options, task.map(|end| end.unwrap_or(LateEnd::Unknown)));
     }
 
-    /// Records the result of a write that never yielded, and returned after its deadline.
+    /// Records the result of a write that has returned, but whose caller is not given that result.
     pub(super) fn returned(self, result: Result<String, Failure>, options: &CallOptions<'_>) {
         collect(options, ready(self.report(Some(result))));
     }

@@ -27,7 +27,7 @@ pub(crate) mod undo;
 
 use std::any::Any;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use ahash::AHashSet;
 use parking_lot::Mutex;
@@ -55,7 +55,7 @@ use crate::executor::policy::guard::Guard;
 use crate::executor::policy::injection::FaultInjector;
 use crate::executor::policy::intercept::Interceptor;
 use crate::executor::policy::overrides::Overrides;
-use crate::executor::snapshot::OwnSkills;
+use crate::executor::snapshot::{Newest, OwnSkills};
 use crate::health::{HealthConfig, Meter, Monitor};
 use crate::registry::Target;
 use crate::{Call, CallError, Limits, Metrics, Registry};
@@ -108,6 +108,7 @@ struct Common {
     /// Each piece of background work holds a receiver.
     background: watch::Sender<()>,
     own_skills: watch::Sender<OwnSkills>,
+    shared_newest: Mutex<Weak<Newest>>,
     /// The ids of removed skills that an operator had suspended, so that adding one again does not
     /// lift the order. It is locked for the whole of each change to `own_skills`.
     removed_while_suspended: Mutex<AHashSet<String>>,

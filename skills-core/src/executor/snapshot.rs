@@ -35,9 +35,12 @@ pub(super) struct Snapshot {
     /// Reports a change once the skills differ from this snapshot's.
     own: watch::Receiver<OwnSkills>,
     remote: Option<RemoteSkills>,
-    /// The newest snapshot that this one has been asked for. Those in between are dropped.
-    successor: Mutex<Option<Executor>>,
+    /// Set once this snapshot is outdated. The newest must not hold it, since it holds the newest.
+    newest: OnceLock<Arc<Newest>>,
 }
+
+/// The newest snapshot, which all the outdated ones share.
+pub(super) type Newest = Mutex<Option<Executor>>;
 
 /// A fleet's skills at one time.
 pub(super) struct RemoteSkills {
@@ -86,8 +89,8 @@ impl Snapshot {
         }
         common.own_skills.send_replace(own);
         let (own, fallbacks) = (common.own_skills.subscribe(), vec![OnceLock::new(); states.len()]);
-        let (common, successor) = (Arc::new(common), Mutex::default());
-        Self { registry, states, fallbacks, common, own, remote, successor }
+        let (common, newest) = (Arc::new(common), OnceLock::new());
+        Self { registry, states, fallbacks, common, own, remote, newest }
     }
 
     /// A snapshot of the skills as they are now.
@@ -122,7 +125,7 @@ impl Snapshot {
         };
         let states: Vec<_> = registry.entries.iter().map(state).collect();
         let (common, fallbacks) = (Arc::clone(common), vec![OnceLock::new(); states.len()]);
-        Self { registry, states, fallbacks, common, own, remote, successor: Mutex::default() }
+        Self { registry, states, fallbacks, common, own, remote, newest: OnceLock::new() }
     }
 
     #[inline]
@@ -177,10 +180,16 @@ impl Executor {
     }
 
     fn successor(&self) -> Option<Self> {
-        let mut successor = self.0.successor.lock();
-        if successor.as_ref().is_none_or(|known| known.0.is_outdated()) {
-            *successor = Some(Self(Arc::new(Snapshot::latest(&self.0.common))));
+        let share = || {
+            let mut shared = self.0.shared_newest.lock();
+            let newest = shared.upgrade().unwrap_or_default();
+            *shared = Arc::downgrade(&newest);
+            newest
+        };
+        let mut newest = self.0.newest.get_or_init(share).lock();
+        if newest.as_ref().is_none_or(|known| known.0.is_outdated()) {
+            *newest = Some(Self(Arc::new(Snapshot::latest(&self.0.common))));
         }
-        successor.clone()
+        newest.clone()
     }
 }

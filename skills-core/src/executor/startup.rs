@@ -103,6 +103,7 @@ impl Builder {
             parent_link,
             background: watch::Sender::new(()),
             own_skills: watch::Sender::default(),
+            shared_newest: Mutex::default(),
             removed_while_suspended: Mutex::default(),
             link,
             prefers_linked: self.prefers_linked,

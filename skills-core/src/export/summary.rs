@@ -1,6 +1,6 @@
+use skills_contract::policy::Breaker;
 use skills_contract::routing::Accepts;
 
-use crate::policy::Breaker;
 use crate::{Contract, Goal};
 
 /// What a contract says besides its schemas and codes, as labels and values, for people to read.

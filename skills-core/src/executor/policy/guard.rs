@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 use skills_contract::json::from_checked;
@@ -7,6 +8,7 @@ use skills_contract::schema::Place;
 use crate::define::BoxFuture;
 use crate::executor::Failure;
 use crate::log::log;
+use crate::redact::Secrets;
 use crate::{CallId, Caller, Contract, Executor, codes, panic};
 
 pub(in crate::executor) type Guard =
@@ -18,6 +20,7 @@ pub struct PendingCall {
     pub(super) index: usize,
     pub(super) call_id: CallId,
     pub(super) caller: Caller,
+    pub(super) outer_secrets: Option<Arc<Secrets>>,
     pub(super) input: String,
 }
 
@@ -41,6 +44,7 @@ impl PendingCall {
     pub fn input(&self) -> Value {
         let mut input = from_checked(&self.input).unwrap_or_default();
         Place::root(&self.contract().input_schema).hide_secrets(&mut input);
+        self.outer_secrets.iter().for_each(|secrets| secrets.hide_in_value(&mut input));
         input
     }
 }

@@ -4,7 +4,6 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use crate::define::BoxFuture;
-use crate::executor::{Cause, Failure};
 use crate::{Builder, CallError, CallId, Caller, Contract, PendingCall, codes, panic};
 
 /// An output as JSON text, or an error.
@@ -124,20 +123,4 @@ pub(super) async fn run<F: Future<Output = CallResult>>(
         result = panic::catch_async(|| interceptor(call, Next(next))) => result,
         never = serving => never,
     }
-}
-
-/// Holds an error that an interceptor has made to the contract.
-pub(super) fn check_error(mut error: CallError, contract: &Contract, has_run: bool) -> Failure {
-    match contract.error_code(error.code()) {
-        Some(declared) => error.0.retryable = declared.retryable,
-        None if codes::RESERVED.contains(&error.code()) => {}
-        None => {
-            let cause = format!("the contract does not declare an interceptor's error, {error}");
-            return Failure::unknown(cause, contract, has_run);
-        }
-    }
-    if has_run && !contract.is_repeatable() {
-        error.note_may_have_run("the skill");
-    }
-    Failure::new(error, Cause::Refusal)
 }

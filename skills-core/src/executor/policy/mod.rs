@@ -5,6 +5,7 @@ mod breaker;
 mod fallback;
 pub(crate) mod guard;
 pub(crate) mod injection;
+mod inner_result;
 pub(crate) mod intercept;
 pub(super) mod overrides;
 mod queue;

@@ -2,21 +2,21 @@
 //! suspension, interceptors, rate limit, then for each attempt breaker, queue and timeout, then
 //! retry, then fallback.
 
-use std::mem;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::inner_result::InnerResult;
 use super::intercept::{self, Request};
 use super::{fallback, guard, queue, rate, retry};
-use crate::define::{BoxFuture, WireError};
+use crate::define::BoxFuture;
 use crate::executor::active_call::{ActiveCall, Probe};
 use crate::executor::attempt::{Attempt, Ended, Permits};
 use crate::executor::grace::GRACE;
 use crate::executor::policy::Policies;
 use crate::executor::policy::injection::InjectionPoint;
-use crate::executor::{CallOptions, Failure, LateEnd, dispatch, payload, remote_attempt};
+use crate::executor::{CallOptions, Failure, LateEnd, dispatch, remote_attempt};
 use crate::health::HealthImpact;
 use crate::registry::Target;
 use crate::{Context, PendingCall};
@@ -36,7 +36,7 @@ impl Policies {
                 return answer;
             }
             match call.check_suspension() {
-                Err(failure) => Box::pin(fall_back(call, first.input, failure)).await,
+                Err(failure) => Box::pin(fall_back(call, failure)).await,
                 Ok(probe) if call.snapshot.interceptors.is_empty() => {
                     self.attempt_or_fall_back(call, first, probe).await
                 }
@@ -57,10 +57,9 @@ impl Policies {
             return Box::pin(self.attempt_or_fall_back(call, first, probe));
         };
         Box::pin(async move {
-            let (contract, input) = (call.contract, first.input);
-            // The interceptor gets only the error. Its diagnostics wait here.
-            let mut inner_failure = None;
-            let kept = &mut inner_failure;
+            let input = first.input;
+            let mut inner = InnerResult { call, input, result: None };
+            let kept = &mut inner;
             let rest = |passed: String| async move {
                 let passed = passed.as_bytes();
                 let result = async {
@@ -71,32 +70,11 @@ impl Policies {
                     }
                     self.intercepted(call, position + 1, first, probe).await
                 };
-                result.await.map_err(|mut failure| {
-                    call.prepare_to_show(&mut failure, passed);
-                    let copy = WireError::from(&failure.error).into();
-                    mem::replace(&mut kept.insert(failure).error, copy)
-                })
+                kept.keep(result.await, passed)
             };
             let running = intercept::run(interceptor, Request(pending(call, input)), rest);
             let answer = before_deadline(call, running.map(Ok)).await?;
-
-            let result = match (answer, inner_failure) {
-                (Ok(Err(error)), Some(failure)) if error.call_id() == call.id => {
-                    return Err(Failure { error, ..failure });
-                }
-                (answer, replaced) => {
-                    replaced.into_iter().for_each(|mut it| call.report_absorbed(&mut it, input));
-                    let cause = |panic| format!("an interceptor {panic}");
-                    answer.map_err(|it| Failure::unknown(cause(it), contract, call.has_run()))?
-                }
-            };
-            let output =
-                result.map_err(|it| intercept::check_error(it, contract, call.has_run()))?;
-            if is_overdue(call) {
-                return Err(call.interrupted());
-            }
-            let (entry, limits) = (call.entry(), &call.snapshot.limits);
-            payload::accept_output(output.into_bytes(), entry, contract, limits)
+            inner.settle(answer)
         })
     }
 
@@ -106,9 +84,8 @@ impl Policies {
         first: Attempt<'_>,
         probe: Option<Probe<'_>>,
     ) -> CallResult {
-        let input = first.input;
         match self.attempt_with_retries(call, first, probe).await {
-            Err(failure) => Box::pin(fall_back(call, input, failure)).await,
+            Err(failure) => Box::pin(fall_back(call, failure)).await,
             output => output,
         }
     }
@@ -232,10 +209,13 @@ fn record(call: &ActiveCall<'_>, (mut result, at): Ended) -> (CallResult, Health
 }
 
 /// Calls the fallback if the failure leads to it. If that fails too, the first failure stands.
-async fn fall_back(call: &ActiveCall<'_>, input: &[u8], mut failure: Failure) -> CallResult {
+async fn fall_back(call: &ActiveCall<'_>, mut failure: Failure) -> CallResult {
+    // The fallback is a call of its own, so interceptors must get the input before their changes.
+    let input = call.input();
     let ActiveCall { snapshot, index, contract, options, deadline, .. } = *call;
-    let is_wanted =
-        fallback::follows(contract, &failure.error) && !is_overdue(call) && options.relay.is_none();
+    let is_wanted = fallback::follows(contract, &failure.error)
+        && !call.is_overdue()
+        && options.relay.is_none();
     let Some(other) = is_wanted.then(|| fallback::find(snapshot, index)).flatten() else {
         return Err(failure);
     };
@@ -273,6 +253,7 @@ fn pending(call: &ActiveCall<'_>, input: &[u8]) -> PendingCall {
         index: call.index,
         call_id: call.id,
         caller: call.options.caller().clone(),
+        outer_secrets: call.options.outer_secrets().cloned(),
         input: String::from_utf8_lossy(input).into_owned(),
     }
 }
@@ -296,10 +277,6 @@ async fn injected(call: &ActiveCall<'_>, is_attempt: bool) -> Option<CallResult>
     let parent = call.options.parent.map(Context::call_id);
     let point = InjectionPoint { contract: call.contract, call_id: call.id, parent, is_attempt };
     Some(Box::pin(injector.answer(point)).await?.map_err(Failure::from))
-}
-
-fn is_overdue(call: &ActiveCall<'_>) -> bool {
-    call.deadline.is_some_and(|deadline| deadline <= Instant::now())
 }
 
 async fn before_deadline<T>(

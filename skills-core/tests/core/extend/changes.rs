@@ -121,3 +121,48 @@ async fn adding_a_skill_again_does_not_lift_its_suspension() {
     add(&executor, |_| {}).unwrap();
     assert_eq!(code(&executor.call_json("late_arrival", "{}").await), "SUSPENDED");
 }
+
+#[test]
+fn an_old_clone_keeps_no_chain_of_snapshots() {
+    let (first, held) = (executor(&["seam_spare"]), std::sync::Arc::new(()));
+    let mut seen = first.clone();
+    for _ in 0..10 {
+        let held = std::sync::Arc::clone(&held);
+        let run = move |_: Value, _| std::future::ready(Ok::<_, CodedError>(*held));
+        seen.add(Contract::new("late_arrival", "Does nothing."), run).unwrap();
+        seen = seen.current();
+        seen.remove("late_arrival").unwrap();
+        seen = seen.current();
+    }
+    assert_eq!(std::sync::Arc::strong_count(&held), 1);
+}
+
+/// Takes a number back.
+#[skill(idempotent)]
+async fn seam_return(_number: u8) {}
+
+/// Fails after a second.
+#[skill(read_only)]
+async fn seam_stall(_number: u8) -> Result<u8, Internal> {
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    Err("it is stuck".into())
+}
+
+/// Has a step to undo.
+#[pipeline]
+fn seam_undone() -> impl Flow<Input = (), Output = u8> {
+    SeamSpareSkill.undo(SeamReturnSkill).then(SeamStallSkill)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_running_pipeline_keeps_its_removed_undo_step() {
+    let executor = executor(&["seam_undone", "seam_spare", "seam_return", "seam_stall"]);
+    let removing = async {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        executor.remove("seam_undone").and_then(|()| executor.remove("seam_return")).unwrap();
+    };
+    let (reply, ()) = tokio::join!(executor.call_json("seam_undone", "{}").into_future(), removing);
+    assert_eq!(reply.error().unwrap().undo_failures().len(), 0);
+    assert_eq!(executor.health("seam_return").unwrap().total().successes, 1);
+    assert_eq!(code(&executor.call_json("seam_return", "{}").await), "SKILL_NOT_FOUND");
+}

@@ -191,3 +191,125 @@ async fn the_callers_deadline_holds_for_an_interceptor() {
     let call = executor.call_json("seam_count", r#"{"number": 1}"#);
     assert_eq!(code(&call.timeout(Duration::from_secs(1)).await), "TIMEOUT");
 }
+
+/// Takes a count back.
+#[skill(idempotent)]
+async fn seam_uncount(number: u8, #[inject] notes: &Notes) {
+    notes.add(format!("undid {number}"));
+}
+
+/// Fails.
+#[skill(read_only, fallback(SeamShowSkill))]
+async fn seam_fail(path: String) -> Result<String, Internal> {
+    Err(path.into())
+}
+
+/// Gives the path.
+#[skill(read_only)]
+async fn seam_show(path: String) -> String {
+    path
+}
+
+/// Passes a secret on as a plain text.
+#[skill(read_only)]
+async fn seam_leak(key: Secret<String>, #[inject] cx: &Context) -> Result<usize, Internal> {
+    Ok(SeamShowSkill::call(cx, key.into_exposed()).await?.len())
+}
+
+/// Shows a path, and has a breaker.
+#[pipeline(read_only, breaker(failures = 2))]
+fn seam_guarded() -> impl Flow<Input = String, Output = String> {
+    SeamShowSkill
+}
+
+fn with_all<F>(
+    interceptor: impl FnOnce(Request, Next) -> F + Clone + Send + Sync + 'static,
+) -> (Executor, Notes)
+where
+    F: Future<Output = Result<String, CallError>> + Send + 'static,
+{
+    let more = ["seam_uncount", "seam_fail", "seam_show", "seam_leak", "seam_guarded"];
+    start(|builder, _| builder.only(more).intercept(interceptor))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_whose_success_an_interceptor_withholds_is_undone() {
+    for way in ["deadline", "panic", "error", "drop"] {
+        let (executor, notes) = with_all(move |call, next| async move {
+            let is_count = call.contract().name == "seam_count";
+            let result = next.run(call).await;
+            match way {
+                _ if !is_count => {}
+                "panic" => panic!("the audit failed"),
+                "error" => return Err(CallError::new("FORBIDDEN", "on second thoughts")),
+                _ => sleep(Duration::from_secs(2)).await,
+            }
+            result
+        });
+        let flow = SeamCountSkill.undo(SeamUncountSkill);
+        let run = flow.run(&executor, (1, None));
+        let second = Duration::from_secs(1);
+        match way {
+            "drop" => assert!(timeout(second, run).await.is_err()),
+            _ => assert!(run.timeout(second).await.is_err()),
+        }
+        executor.drain().await;
+        assert_eq!(notes.all().last().unwrap(), "undid 1", "{way}");
+    }
+}
+
+#[tokio::test]
+async fn an_interceptor_shows_no_secret() {
+    let (executor, _) = with(async |call, _| Err(CallError::new("UNAVAILABLE", call.json())));
+    let reply = executor.call_json("seam_count", r#"{"number": 1, "key": "hunter2"}"#).await;
+    assert_eq!(reply.error().unwrap().message(), r#"{"number": 1, "key": "[secret]"}"#);
+
+    let seen = Notes::default();
+    let notes = seen.clone();
+    let (executor, _) = with_all(async move |call, next| {
+        notes.add(call.redacted_input().to_string());
+        next.run(call).await
+    });
+    assert!(executor.call_json("seam_leak", r#"{"key": "hunter2"}"#).await.is_ok());
+    assert_eq!(seen.all(), [r#"{"key":"[secret]"}"#, r#"{"path":"[secret]"}"#]);
+}
+
+#[tokio::test]
+async fn a_write_that_may_have_run_cannot_be_made_retryable() {
+    let (executor, _) = with(async |call, next| {
+        next.run(call).await.map_err(|error| error.with_message("sorry").with_retry_after(None))
+    });
+    let reply = count(&executor, 0).await;
+    let error = reply.error().unwrap();
+    assert_eq!(
+        (error.code(), error.message(), error.retryable()),
+        ("UNKNOWN_ERROR", "sorry", false)
+    );
+}
+
+#[tokio::test]
+async fn a_fallback_is_intercepted_with_the_input_that_was_sent() {
+    let (executor, _) = with_all(async |call, next| {
+        let input = call.json().replace(":\"", ":\"tenant/");
+        next.run(call.with_json(input)).await
+    });
+    let reply = executor.call_json("seam_fail", r#"{"path":"a"}"#).await;
+    assert_eq!(reply.json(), Some(r#""tenant/a""#));
+}
+
+#[tokio::test]
+async fn an_interceptors_fault_opens_no_breaker_further_out() {
+    for panics in [true, false] {
+        let (executor, _) = with_all(move |call, next| async move {
+            match call.contract().name.as_str() {
+                "seam_show" if panics => panic!("the audit failed"),
+                "seam_show" => Ok("7".to_owned()),
+                _ => next.run(call).await,
+            }
+        });
+        for _ in 0..3 {
+            let reply = executor.call_json("seam_guarded", r#"{"path": "a"}"#).await;
+            assert_ne!(reply.error().unwrap().code(), "CIRCUIT_OPEN");
+        }
+    }
+}

@@ -24,24 +24,43 @@ fn layers() -> BTreeMap<&'static str, BTreeMap<&'static str, usize>> {
     crates
 }
 
-/// Collects the paths in a file, outside its unit tests.
-#[derive(Default)]
-struct Paths(Vec<Vec<String>>);
+/// Collects the paths in a file that start at the crate's root, outside its unit tests.
+struct Paths {
+    /// How many modules lie between here and the root.
+    depth: usize,
+    found: Vec<Vec<String>>,
+}
 
 impl Paths {
-    fn of(source: &str) -> Vec<Vec<String>> {
-        let mut paths = Self::default();
-        paths.visit_file(&syn::parse_file(source).unwrap());
-        paths.0
+    /// `depth` is that of the module at `path`, which is a file or a folder.
+    fn under(path: &Path, depth: usize) -> Vec<Vec<String>> {
+        if path.is_dir() {
+            let files = fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path());
+            let depth_of = |file: &Path| depth + usize::from(!file.ends_with("mod.rs"));
+            return files.flat_map(|file| Self::under(&file, depth_of(&file))).collect();
+        }
+        let mut paths = Self { depth, found: Vec::new() };
+        if path.extension().is_some_and(|extension| extension == "rs") {
+            paths.visit_file(&syn::parse_file(&fs::read_to_string(path).unwrap()).unwrap());
+        }
+        paths.found
+    }
+
+    fn add(&mut self, path: Vec<String>) {
+        match path.iter().take_while(|it| *it == "super").count() {
+            0 if path[0] == "crate" && path.len() > 1 => self.found.push(path[1..].to_vec()),
+            supers if supers == self.depth => self.found.push(path[supers..].to_vec()),
+            _ => {}
+        }
     }
 
     fn add_tree(&mut self, start: &[String], tree: &UseTree) {
-        let with = |name: &syn::Ident| [start, &[name.to_string()]].concat();
+        let with = |name: &dyn ToString| [start, &[name.to_string()]].concat();
         match tree {
             UseTree::Path(path) => self.add_tree(&with(&path.ident), &path.tree),
-            UseTree::Name(name) => self.0.push(with(&name.ident)),
-            UseTree::Rename(name) => self.0.push(with(&name.ident)),
-            UseTree::Glob(_) => self.0.push(start.to_vec()),
+            UseTree::Name(name) => self.add(with(&name.ident)),
+            UseTree::Rename(name) => self.add(with(&name.ident)),
+            UseTree::Glob(_) => self.add(with(&"*")),
             UseTree::Group(group) => group.items.iter().for_each(|it| self.add_tree(start, it)),
         }
     }
@@ -53,45 +72,43 @@ impl Visit<'_> for Paths {
     }
 
     fn visit_path(&mut self, path: &syn::Path) {
-        self.0.push(path.segments.iter().map(|segment| segment.ident.to_string()).collect());
+        self.add(path.segments.iter().map(|segment| segment.ident.to_string()).collect());
         visit::visit_path(self, path);
     }
 
+    /// `$crate` is left out, since a macro expands where it is used.
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        let tokens = call.tokens.to_string().replace("$ crate", "").replace("$crate", "");
+        for rest in tokens.split("crate :: ").skip(1) {
+            let name = rest.split(|it: char| !it.is_alphanumeric() && it != '_').next().unwrap();
+            self.found.push(vec![name.to_owned()]);
+        }
+        visit::visit_macro(self, call);
+    }
+
+    fn visit_visibility(&mut self, _: &syn::Visibility) {}
+
     fn visit_item_mod(&mut self, module: &ItemMod) {
         if module.ident != "tests" {
+            self.depth += 1;
             visit::visit_item_mod(self, module);
+            self.depth -= 1;
         }
     }
 }
 
-/// The names at the crate's root that the files under `path` use. `depth` is that of its module.
-fn root_names(path: &Path, depth: usize) -> BTreeSet<String> {
-    if path.is_dir() {
-        let files = fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path());
-        let depth_of = |file: &Path| depth + usize::from(!file.ends_with("mod.rs"));
-        return files.flat_map(|file| root_names(&file, depth_of(&file))).collect();
-    }
-    if path.extension().is_none_or(|extension| extension != "rs") {
-        return BTreeSet::new();
-    }
-    let at_root = |path: Vec<String>| match path.iter().take_while(|it| *it == "super").count() {
-        0 if path[0] == "crate" => path.get(1).cloned(),
-        supers => path.get(supers).filter(|_| supers == depth).cloned(),
-    };
-    Paths::of(&fs::read_to_string(path).unwrap()).into_iter().filter_map(at_root).collect()
-}
-
 #[test]
 fn imports_point_down() {
-    let (crates, mut mistakes, mut imports) = (layers(), Vec::new(), 0);
+    let (crates, mut mistakes, mut imports) = (layers(), BTreeSet::new(), 0);
     assert_eq!(Vec::from_iter(crates.keys()), [&"skills-core", &"skills-host", &"skills-schema"]);
     for (name, lines) in crates {
         let source = Path::new(ROOT).join(name).join("src");
-        // Such as `Executor`, which the root takes from `executor`.
-        let exports = Paths::of(&fs::read_to_string(source.join("lib.rs")).unwrap());
-        let line_of = |item: &String| {
-            let export = exports.iter().filter(|path| path.last() == Some(item)).flatten();
-            std::iter::once(item).chain(export).find_map(|name| lines.get(name.as_str()))
+        let exports = Paths::under(&source.join("lib.rs"), 0);
+        // The module or the other crate that defines an item of the root, such as `Executor`.
+        let origin = |item: &String| {
+            let export = exports.iter().find(|path| path.len() > 1 && path.last() == Some(item));
+            let origin = export.and_then(|path| path.iter().find(|it| *it != "self"));
+            origin.filter(|_| !lines.contains_key(item.as_str())).unwrap_or(item).clone()
         };
         let mut unseen = BTreeSet::from_iter(lines.keys().copied());
         for path in fs::read_dir(&source).unwrap().map(|entry| entry.unwrap().path()) {
@@ -101,14 +118,14 @@ fn imports_point_down() {
                 mistakes.extend((module != "lib").then(|| format!("{name}: add {module}")));
                 continue;
             };
-            for item in root_names(&path, 1) {
-                let is_own = item == module
-                    || exports
-                        .iter()
-                        .any(|it| it.last() == Some(&item) && it.contains(&module.into()));
+            for used in Paths::under(&path, 1).iter().map(|path| origin(&path[0])) {
                 imports += 1;
-                if !is_own && line_of(&item).is_some_and(|line| line <= own) {
-                    mistakes.push(format!("{name}: {module} must not use {item}"));
+                let is_below = match lines.get(used.as_str()) {
+                    Some(line) => line > own,
+                    None => ["skills_contract", "skills_core"].contains(&used.as_str()),
+                };
+                if used != module && !is_below {
+                    mistakes.insert(format!("{name}: {module} must not use {used}"));
                 }
             }
         }

@@ -80,6 +80,13 @@ fn test_streaming_elicitation() -> bool {
     true
 }
 
+/// Changes the list of tools.
+#[skill]
+async fn test_trigger_tool_change(#[inject] cx: &Context) -> Result<(), Internal> {
+    let contract = Contract::new(format!("added_{}", cx.call_id()), "Does nothing.");
+    Ok(cx.executor().add(contract, async |_: Value, _| Ok::<_, CodedError>(()))?)
+}
+
 /// Names a region, which clients repeat in a header.
 #[skill(read_only)]
 fn region_name(#[schemars(extend("x-mcp-header" = "Region"))] region: String) -> String {

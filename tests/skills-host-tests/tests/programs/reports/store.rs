@@ -25,6 +25,8 @@ async fn a_library_users_calls_are_stored_when_the_recorder_is_dropped() {
     for _ in 0..25 {
         executor.call_json("text_echo", "{}").await;
     }
+    // The counts of a skill must outlast its removal.
+    executor.remove("text_echo").unwrap();
     drop(recorder);
     let passport = program.passport("text_echo");
     assert_eq!((&passport["calls"], &passport["light"]), (&json!(25), &json!("green")));
