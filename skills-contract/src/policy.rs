@@ -43,8 +43,7 @@ pub struct RetryPolicy {
 pub struct Fallback {
     /// `name` or `name@major`.
     pub skill: String,
-    /// The codes that trigger the fallback. An empty list means every reserved fault and
-    /// `CIRCUIT_OPEN`.
+    /// The codes that trigger the fallback. If empty: every reserved fault, and `CIRCUIT_OPEN`.
     #[serde(default, deserialize_with = "triggers", skip_serializing_if = "Vec::is_empty")]
     pub on: Vec<String>,
 }

@@ -5,8 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// How many leading bytes of a file are used to detect its type and to match signatures and
-/// patterns.
+/// How many leading bytes of a file are searched for its type, signatures and patterns.
 pub const HEAD: usize = 64 << 10;
 
 /// The files that a skill takes. Each condition that is stated must hold, and

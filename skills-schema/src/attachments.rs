@@ -75,8 +75,7 @@ fn take_from(
             let Ok(bytes) = base64_simd::STANDARD.decode_to_vec(&*base64) else { return };
             let (media_type, size) = (media_type(&bytes), bytes.len());
             let is_text = skills_contract::media::covers("text/plain", media_type);
-            // If another variant has a plain string here, this may be a word such as "done", which
-            // is also valid Base64.
+            // A plain string of another variant, such as "done", may also be valid Base64.
             let may_be_text = || {
                 let is_string = |schema: &&Value| walk::types(schema).any(|name| name == "string");
                 place.schemas.iter().copied().filter(is_string).any(|schema| !is_blob(schema))

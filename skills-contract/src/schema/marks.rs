@@ -18,8 +18,7 @@ pub const FITS: &str = "$fits";
 #[derive(Debug, Default)]
 pub struct Marked {
     pub schema: Value,
-    /// The types whose constraints are lost in a map's key, once for each time that one was
-    /// derived.
+    /// The types whose constraints are lost in a map's key, listed each time that one is derived.
     pub lossy_keys: Vec<&'static str>,
     /// Field names that a flattened type shares with another field of its object.
     pub taken_names: BTreeSet<String>,

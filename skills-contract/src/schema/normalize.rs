@@ -1,5 +1,4 @@
-//! The one form of a schema that is published and enforced. Normalising it
-//! again changes nothing.
+//! The one form of a schema that is published and enforced. Normalising it again changes nothing.
 
 use serde_json::{Map, Number, Value, json};
 

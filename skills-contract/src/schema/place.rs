@@ -8,8 +8,7 @@ pub const ANY: &str = "\0";
 /// What is shown instead of a secret.
 pub const HIDDEN: &str = "[secret]";
 
-/// What a schema says about one place in a value, through every `$ref` and
-/// alternative.
+/// What a schema says about one place in a value, through every `$ref` and alternative.
 ///
 /// ```
 /// use skills_contract::schema::Place;
@@ -113,8 +112,7 @@ impl<'a> Place<'a> {
     pub fn requires(&self, field: &str) -> bool {
         self.schemas.first().is_some_and(|schema| {
             walk::holds_always(self.root, schema, &|schema| {
-                // A `null` alternative has no fields at all, so it does not make the field
-                // optional.
+                // A `null` alternative has no fields, so it does not make this one optional.
                 (walk::requires(schema, field) || schema["type"] == "null").then_some(true)
             })
         })

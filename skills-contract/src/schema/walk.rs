@@ -1,5 +1,4 @@
-//! Traverses and reads schemas. A field named `title` or `properties` is never mistaken for a
-//! keyword.
+//! Traverses and reads schemas, never taking a field named `title` or `properties` for a keyword.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ptr;

@@ -13,8 +13,7 @@ use serde_json::value::RawValue;
 /// The arguments' texts, by the index of each call in its list.
 pub(super) type Texts<'a> = BTreeMap<usize, &'a RawValue>;
 
-/// `path` has the steps to the arguments, in which `*` is the place of a call, and `0` the first
-/// item of a list.
+/// `path` leads to the arguments. In it, `*` stands for each call and `0` for a list's first item.
 pub(super) fn at<'a>(body: &'a str, path: &'static [&'static str]) -> Result<Texts<'a>, String> {
     let mut body = serde_json::Deserializer::from_str(body);
     Search { path, place: 0 }.deserialize(&mut body).map_err(|error| error.to_string())

@@ -1,8 +1,7 @@
 //! Inputs and outputs that are too large for a message.
 //!
-//! An object is named after its call's reply subject. No message carries an object's name, so
-//! neither side can make the other touch another call's object. The caller deletes both input and
-//! output.
+//! An object is named after its call's reply subject, and no message carries that name. So neither
+//! side can make the other touch another call's object. The caller deletes both input and output.
 
 use std::time::Duration;
 

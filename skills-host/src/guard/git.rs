@@ -76,8 +76,7 @@ impl<'a> Snapshot<'a> {
         format!("`{}` has no contracts in `{}`", self.revision, folder.display())
     }
 
-    /// Why git can never have contracts in this folder, such as a link or `.gitignore`, if there is
-    /// a reason.
+    /// Why git can never have contracts in this folder, such as a link or `.gitignore`.
     pub(super) fn obstacle(&self) -> Option<String> {
         if self.named.is_some() {
             return Some(format!("check the path after the colon{}", self.other_folders()));
@@ -143,8 +142,7 @@ fn git(
     input: &str,
 ) -> Result<Vec<u8>, String> {
     let run = || {
-        // The input goes through a file, since a pipe could fill while git waits for its output to
-        // be read.
+        // The input goes through a file, since a pipe could fill before git's output is read.
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;

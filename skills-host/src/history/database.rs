@@ -75,8 +75,7 @@ impl Database {
                 transaction.pragma_update(None, "application_id", APPLICATION)?;
                 transaction.pragma_update(None, "user_version", FORMAT)?;
             }
-            // Only the owner can change permissions. Another user's file is still usable if it has
-            // no payloads.
+            // This fails on another user's file, which is still usable if it has no payloads.
             if let Err(error) = permissions::restrict(&self.path)
                 && self.holds_payloads
             {

@@ -91,8 +91,7 @@ impl History {
         Self { folder: folder.into(), keep_days: None, busy_timeout: Duration::from_secs(3) }
     }
 
-    /// Has recorders delete data older than this. The history remembers the limit, which is 90 days
-    /// at first.
+    /// Has recorders delete older data. The history remembers this limit, which starts at 90 days.
     #[must_use]
     pub fn keep_days(mut self, days: NonZeroU16) -> Self {
         self.keep_days = Some(days);

@@ -43,8 +43,7 @@ impl Recorder {
             pruned: None,
             last_error: None,
         };
-        // Applied now, so that a suspended skill takes no call. On failure the thread retries and
-        // logs it.
+        // Applied now, so that a suspended skill takes no call. The thread retries if this fails.
         let history = History { busy_timeout: BUSY_TIMEOUT_AT_START, ..state.history.clone() };
         let _ = state.apply_notices(&history);
 
@@ -98,8 +97,7 @@ impl RecorderThread {
             }
         }
         self.follow_changes();
-        // Notices come first, or the last counts could undo an order to restore. The save logs any
-        // error.
+        // Notices come first, or the last counts could undo a restore. The save logs any error.
         let _ = self.apply_notices(&self.history.clone());
         self.gather();
         if let Err(error) = self.save() {

@@ -19,8 +19,7 @@ pub(super) struct Unsaved {
     is_window_reset: bool,
     /// The executor has ended a suspension without an order from the history.
     has_recovered: bool,
-    /// The skill has joined from a fleet since start-up, and still needs the earlier verdicts and
-    /// orders.
+    /// The skill has joined from a fleet since start-up, and still needs the earlier notices.
     pub(super) is_late: bool,
 }
 
@@ -38,14 +37,12 @@ impl Unsaved {
         if before.is_some() && self.suspension.is_none() {
             (self.window, self.is_window_reset, self.has_recovered) =
                 (Backlog::default(), true, true);
-            // The counts just taken include calls from before the recovery. The executor's window
-            // does not.
+            // The executor's window is used, since the counts just taken predate the recovery.
             self.window.add(now(), monitor.window());
         }
     }
 
-    /// Applies an operator's order to restore, which has cleared the stored window but not the
-    /// unsaved counts.
+    /// Applies an order to restore. It has cleared the stored window, but not the unsaved counts.
     pub(super) fn restore(&mut self, monitor: Monitor<'_>, order: Restored) {
         // `restore` clears the faults only of a skill that the executor has suspended.
         if order.follows_order {

@@ -84,8 +84,7 @@ impl Reader<'_> {
         Ok(contracts)
     }
 
-    /// The versions of `contract`'s major, in the order of first use. Its own comes last if it was
-    /// never served.
+    /// The versions of `contract`'s major by first use. Its own comes last if it was never served.
     pub(crate) fn releases(self, contract: &Contract) -> Fallible<Vec<Release>> {
         let mut query = self.0.prepare_cached(
             "SELECT contract, source, changes, first_seen, last_fault, ran, faults FROM versions

@@ -56,8 +56,7 @@ impl Invocation {
         quote!(#(#attrs)* #vis mod #name { #items #import })
     }
 
-    /// Imports skills-core. The user wrote its path for the scope outside the module, so it is
-    /// adjusted.
+    /// Imports skills-core, adjusting a path that the user wrote for the scope outside the module.
     fn import(&self) -> TokenStream {
         let path = self.krate.clone().unwrap_or_else(attrs::default_crate);
         let first = path.segments[0].ident.to_string();
@@ -75,8 +74,7 @@ impl Invocation {
     /// `__symbol!()`, for the attribute that makes two skills with one identity a build error,
     /// and `__made_by_contract_macro! { … }`, which passes its items through.
     pub(super) fn symbol_macro(&self, symbol: &str) -> TokenStream {
-        // Exported macros share one scope per crate, so a hash of the location makes the name
-        // unique.
+        // Exported macros share one scope per crate, so the name includes a hash of the location.
         let mut hasher = DefaultHasher::new();
         for span in [self.name.span(), Span::call_site()].map(Span::unwrap) {
             (span.file(), span.line(), span.column()).hash(&mut hasher);

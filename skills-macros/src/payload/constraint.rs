@@ -26,8 +26,7 @@ pub(super) struct Subject<'a> {
     pub(super) r#type: TokenStream,
     /// The type's `Default` stands in for a value that is left out.
     pub(super) has_default: bool,
-    /// The span of the outermost `inner`. All errors about its items point there, so rustc shows
-    /// one.
+    /// The span of the outermost `inner`. Errors about items all point there, so rustc shows one.
     pub(super) within: Option<Span>,
     pub(super) owner: &'a Owner,
     pub(super) krate: &'a Path,

@@ -1,7 +1,6 @@
 //! Converts numbers such as `7.0`, which JSON Schema counts as integers and serde does not.
 //!
-//! The integer is read from the number's text, since the parsed float may have
-//! been rounded to a neighbour.
+//! The integer is read from the number's text, since the parsed float may have been rounded.
 
 use simd_json::{Node as Slot, StaticNode};
 

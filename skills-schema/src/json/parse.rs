@@ -15,8 +15,7 @@ thread_local! {
     static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
 }
 
-/// The process keeps one set of buffers for larger documents, because mapping fresh memory takes
-/// longer than parsing.
+/// One set of buffers is kept for larger documents, since mapping memory is slower than parsing.
 static LARGE_SCRATCH: Mutex<Option<Box<Scratch>>> = Mutex::new(None);
 
 struct Scratch {

@@ -1,6 +1,5 @@
 //! Finds untagged enums that serde would misread. serde takes the first variant whose Rust types
-//! fit, and ignores constraints and unknown fields, so it may not pick the variant that the schema
-//! means.
+//! fit, ignoring constraints and unknown fields, and that may not be the one that the schema means.
 
 use serde_json::{Map, Value, json};
 use skills_contract::schema::marks::{CLOSED, FITS};
@@ -9,8 +8,7 @@ use skills_contract::schema::{JsonType, Origin, Place, Side, bundle, keywords, n
 use super::marks;
 use crate::compare::covers;
 
-/// Whether no derived `Deserialize` enforces the keyword. An integer type's own range follows from
-/// its `format`.
+/// Whether no derived `Deserialize` enforces the keyword. `format` gives an integer's own range.
 fn is_unenforced(keyword: &str) -> bool {
     keywords::get(keyword).about == Some(JsonType::Number)
         || matches!(keyword, "pattern" | "uniqueItems" | "minProperties" | "maxProperties")

@@ -117,8 +117,7 @@ impl<'a> Repairer<'a> {
     ) {
         let variants = Variants::of(members.iter(), all, &mut self.cache);
         let is_forced = self.task == Task::RemoveForcedNulls;
-        // A sender that may omit fields may have forgotten one, so missing fields rule out no
-        // variant.
+        // A sender that may omit fields may also forget one, so a missing one rules nothing out.
         let candidates = if is_forced { variants.likeliest() } else { variants.possible() };
         let mut absent = AHashSet::new();
         for (key, member) in members.iter_mut() {
@@ -144,8 +143,7 @@ impl<'a> Repairer<'a> {
     fn stands_for_absence(&mut self, value: &Tree, cases: &[Case<'a>]) -> bool {
         match value {
             Tree::Null => !cases.iter().any(|case| case.allows(JsonType::Null)),
-            // Only read-only skills drop placeholders: for a write, an absent filter may mean
-            // "all".
+            // A write keeps its placeholders, since an absent filter may mean "all".
             Tree::String(text) if self.task == (Task::Repair { is_read_only: true }) => {
                 text::is_placeholder(text)
                     && !cases.iter().any(|case| self.takes_as_text(case, text))

@@ -47,8 +47,7 @@ impl<'w, 'a> Variants<'w, 'a> {
     }
 
     /// Whether this key may be dropped: it is optional in the likeliest variants, or it belongs
-    /// only to variants with another tag, which happens when a view merges the variants into one
-    /// object.
+    /// only to variants with another tag, as happens when a view merges them into one object.
     pub(super) fn may_lack(&self, key: &str) -> bool {
         let (likeliest, tagged) = (self.likeliest(), self.nearest(|distance| distance.wrong_tags));
         let is_foreign = || {

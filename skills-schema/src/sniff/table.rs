@@ -1,5 +1,4 @@
-//! Detects delimited text such as CSV. It has no signature, so it is recognised by rows of equal
-//! width.
+//! Detects delimited text such as CSV, which has no signature, by its rows of equal width.
 
 use super::{Detection, Head};
 

@@ -112,8 +112,7 @@ impl Explainer<'_> {
     ) -> Vec<Detail> {
         let pointer = error.instance_path().as_str();
         if !tape::found_before_cut(error) {
-            // The error budget ran out here. The branch with the most errors is the one that used
-            // it up.
+            // The error budget ran out here, in the branch that has the most errors.
             let each = branches.iter().map(|branch| self.details(root, branch));
             return each.max_by_key(Vec::len).unwrap_or_default();
         }

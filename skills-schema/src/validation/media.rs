@@ -26,11 +26,9 @@ pub(super) fn compile<'a>(
 }
 
 impl AllowedTypes {
-    /// The detected type, if it is not allowed. A value that is no blob is left to `type` and
-    /// `format`.
+    /// The detected type, if it is not allowed. `type` and `format` refuse a value that is no blob.
     fn disallowed_type(&self, node: Node<'_>) -> Option<&'static str> {
-        // Enough Base64 to decode slightly more than the head, so that `Head` sees if the file goes
-        // on.
+        // Slightly more than the head is decoded, so that `Head` sees whether the file goes on.
         const ENCODED_HEAD: usize = (HEAD / 3 + 1) * 4;
         let View::String(text) = node.view() else {
             return None;

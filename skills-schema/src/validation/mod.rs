@@ -78,8 +78,7 @@ impl Validator {
     ) -> Result<T, Violations> {
         self.with_valid(input, limits.input_bytes, limits, wording, |document| {
             let mut result = read(document.arguments());
-            // `7.0` becomes `7` only on a second try, so that a type that can hold it gets it as
-            // sent.
+            // `7.0` becomes `7` only on a second try, so that a float field gets it as sent.
             if result.is_err() && document.restore_integers() {
                 result = read(document.arguments());
             }

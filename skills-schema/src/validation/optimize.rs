@@ -1,5 +1,4 @@
-//! Rewrites a schema into one that means the same and validates faster. Only
-//! the validator sees it.
+//! Rewrites a schema, for the validator alone, into one that means the same and validates faster.
 
 use serde_json::Value;
 use skills_contract::schema::walk;

@@ -31,8 +31,7 @@ pub(super) fn with_error_budget<T>(most: usize, find_errors: impl FnOnce() -> T)
     (find_errors(), is_cut_short())
 }
 
-/// Whether the error was found within the budget. A later one may be false, since it saw only part
-/// of the value.
+/// Whether the error was found within the budget. A later one saw a cut value, and may be false.
 pub(super) fn found_before_cut(error: &ValidationError<'_>) -> bool {
     **error.instance() == true
 }

@@ -11,8 +11,7 @@ use super::generator::Generator;
 use super::shape::Shape;
 use super::{Edge, Probe, TRIES, Values, numbers, strings};
 
-/// Shared definitions can multiply the places in a schema. Past this limit, the deepest are
-/// skipped.
+/// Shared definitions can multiply a schema's places. Past this limit, the deepest are skipped.
 const MOST_EDGES: usize = 5_000;
 /// No larger array or object is made.
 const LARGEST: usize = 10_000;

@@ -79,8 +79,7 @@ impl Generator {
         if self.made > MOST_VALUES {
             return None;
         }
-        // Examples are preferred, because they also suit a Rust type that is stricter than its
-        // schema.
+        // Examples are preferred, since they also suit a Rust type stricter than its schema.
         let wants_example = self.is_plain || self.rng.u8(..8) == 0;
         let examples = || Some(shape.examples()).filter(|all| wants_example && !all.is_empty());
         if let Some(listed) = shape.own_choices().or_else(examples) {

@@ -48,8 +48,7 @@ impl Range {
             let step = floats("multipleOf").reduce(f64::max);
             return Self::Real { least: least.reduce(f64::max), most: most.reduce(f64::min), step };
         }
-        // Bounds are clamped to ±1e30, which is beyond any 64-bit integer and cannot overflow
-        // `i128`.
+        // Bounds are clamped to ±1e30, which is past 64 bits and cannot overflow `i128`.
         let whole = |keyword, round: fn(f64) -> f64| {
             numbers(keyword).filter_map(move |number| {
                 number.as_i128().or(Some(round(number.as_f64()?).clamp(-1e30, 1e30) as i128))

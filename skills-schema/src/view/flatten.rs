@@ -30,8 +30,7 @@ impl<'a> Flattener<'a> {
         Self { root, references_left: MOST_REFERENCES, notes: Vec::new() }
     }
 
-    /// Merges `allOf` and `$ref` into `schema`. It removes each `anyOf` and `oneOf`, and returns
-    /// them.
+    /// Merges `allOf` and `$ref` into `schema`, and takes out each `anyOf` and `oneOf`.
     pub(super) fn gather(&mut self, schema: &mut Keywords) -> Vec<(&'static str, Vec<Value>)> {
         let mut unions = Vec::new();
         let mut waiting = vec![std::mem::take(schema)];

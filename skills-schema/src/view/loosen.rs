@@ -143,8 +143,7 @@ fn restore_choice(schema: &mut Keywords, mut branches: Vec<Value>, subject: Subj
     is_looser
 }
 
-/// llama-server takes a field that is named `$ref` for a reference. A pattern for that one key
-/// means the same.
+/// llama-server takes a field named `$ref` for a reference, so a pattern for that key replaces it.
 fn hide_reference_field(schema: &mut Keywords) {
     let fields = schema.get_mut("properties").and_then(Value::as_object_mut);
     if let Some(field) = fields.and_then(|fields| fields.remove("$ref")) {

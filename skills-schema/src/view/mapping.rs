@@ -32,8 +32,7 @@ impl ArgumentMapping {
         Self { aliases, null_means_absent: *view != shape, shape }
     }
 
-    /// The arguments converted to what the contract wants. It is `None` if no conversion is needed,
-    /// or if they cannot be parsed.
+    /// The arguments as the contract wants them. `None` if they need no change, or are unreadable.
     pub fn undo(&self, sent: &[u8], limits: &Limits) -> Option<Vec<u8>> {
         if self.aliases.is_empty() && !self.null_means_absent {
             return None;

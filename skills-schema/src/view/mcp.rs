@@ -43,8 +43,7 @@ fn is_enum(root: &Value) -> bool {
         .any(|branches| branches.iter().all(is_variant))
 }
 
-/// The output schema, which accepts every valid output. A plain text needs none, since it is sent
-/// only as text.
+/// The output schema, which accepts every valid output. Plain text is sent as text, and has none.
 pub fn mcp_output_schema(contract: &Contract, form: ResultForm) -> Option<Value> {
     let mut schema = portable(&contract.output_schema, Side::Output);
     let says_nothing = |keyword: &String| ["type", "title", "description"].contains(&&**keyword);

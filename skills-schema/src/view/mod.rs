@@ -1,5 +1,4 @@
-//! Views are simplified copies of a schema for clients and models. The executor still enforces the
-//! exact one.
+//! Views are simplified schemas for clients and models. The executor still enforces the exact one.
 //!
 //! Each view starts from `portable`. For MCP, `loosen` removes what clients refuse. For a provider,
 //! `lower` rewrites it into the provider's subset, a [`Budget`] decides whether it can be strict,

@@ -103,8 +103,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
 }
 
 impl Review<'_> {
-    /// The waiting samples. Each is read when its turn comes, since someone else may have reviewed
-    /// it by then.
+    /// The waiting samples. Each is read only in its turn, since someone else may review it first.
     fn samples(&self) -> Result<impl Iterator<Item = Result<Sample, Failure>>> {
         let mut waiting = self.history.waiting_samples()?;
         if !self.arguments.names.is_empty() {
@@ -202,8 +201,7 @@ impl Review<'_> {
         Ok(())
     }
 
-    /// Records a decision. The example case is written first, since storing the verdict deletes the
-    /// sample.
+    /// Records a decision. The case is written first, since the verdict deletes the sample.
     fn settle(&self, sample: &Sample, decision: Decision) -> Result<Reviewed> {
         let (is_right, expected, verdict) = match decision {
             Decision::Right { as_case } => {

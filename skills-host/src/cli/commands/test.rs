@@ -124,8 +124,7 @@ impl Arguments {
     }
 }
 
-/// The bar shows only if standard error is a terminal. It redraws on a timer, so it names a test
-/// that hangs.
+/// The bar shows only on a terminal. It redraws on a timer, so that it names a test that hangs.
 fn progress_bar() -> ProgressBar {
     let style =
         ProgressStyle::with_template("{spinner:.cyan} skill {prefix} {bar:20.cyan} {wide_msg}");

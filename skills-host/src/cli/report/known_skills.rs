@@ -45,8 +45,7 @@ impl KnownSkills {
         })
     }
 
-    /// The skills with these names and this tag. An empty choice is an error, or `--check` would
-    /// pass on it.
+    /// The skills with these names and this tag. Finding none is an error, or `--check` would pass.
     pub(crate) fn select(&self, names: &[String], tag: Option<&str>) -> Result<Vec<&Contract>> {
         names.iter().try_for_each(|name| self.get(name).map(drop))?;
         let chosen: Vec<_> = (self.iter())

@@ -1,5 +1,4 @@
-//! The content of `health`, `passport` and the web page. Core computes the scores, and this module
-//! gathers and formats them.
+//! Gathers and formats core's scores for `health`, `passport` and the web page.
 
 mod contributors;
 mod humanize;

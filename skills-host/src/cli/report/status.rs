@@ -97,8 +97,7 @@ impl Status {
         Ok(Self { last_call, ..status })
     }
 
-    /// The status by the counts of a fleet's workers, unless the history's is worse, as a gateway's
-    /// may be.
+    /// The status by the counts of a fleet's workers, or the stored one if worse, as on a gateway.
     #[cfg(feature = "nats")]
     pub(crate) fn with_workers(
         self,

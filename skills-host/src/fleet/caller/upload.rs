@@ -16,8 +16,7 @@ pub(super) struct Upload {
 }
 
 impl Upload {
-    /// The upload goes on if the call is dropped, since the chunks of half an object could not be
-    /// deleted.
+    /// The upload goes on if the call is dropped, since half an object could not be deleted.
     pub(super) async fn start(
         connection: &Arc<Connection>,
         inbox: &Inbox,

@@ -35,8 +35,7 @@ pub(in crate::fleet) struct Signals {
 
 struct Watcher {
     connection: Arc<Connection>,
-    /// Only an explicit deletion removes an entry, so a server that loses its data does not empty
-    /// the list.
+    /// Only a deletion removes an entry, so the list survives a server that loses its data.
     published: BTreeMap<String, Published>,
     /// None while there is no bucket, or no connection.
     changes: Option<Watch>,
@@ -126,8 +125,7 @@ impl Watcher {
         Ok(())
     }
 
-    /// Applies a change to the bucket. `None` means that the watch has ended. An invalid record is
-    /// ignored.
+    /// Applies a change to the bucket, unless it is invalid. `None` means that the watch has ended.
     fn take(&mut self, change: Option<Entry>) {
         let Some(Entry { key, value, operation, .. }) = change else {
             self.changes = None;

@@ -248,8 +248,7 @@ impl Call {
         self.send(note.headers(), Bytes::new()).await;
     }
 
-    /// Sends an error. The headers and the statistics get only its code, since a message may quote
-    /// the input.
+    /// Only the error's code goes in the headers and statistics, since its message may quote input.
     async fn send_error(&self, error: &CallError) {
         let remote_error = WireError::for_fleet(error);
         let number = if remote_error.is_fault() { 500 } else { 400 };

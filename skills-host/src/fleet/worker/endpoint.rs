@@ -63,9 +63,8 @@ impl Endpoint {
         stop: CancellationToken,
     ) {
         self.take_until(&shared, &mut calls, stop.cancelled()).await;
-        // `unsubscribe` and `drain` would drop the calls that are on their way. A limit too large
-        // for the server to parse makes it end the subscription at once, while the client goes on
-        // receiving.
+        // `unsubscribe` and `drain` would drop the calls that are on their way. Given a limit too
+        // large to parse, the server ends the subscription while the client goes on receiving.
         let _ = calls.unsubscribe_after(u64::MAX).await;
         let all_have_come = async {
             shared.connection.round_trip().await;

@@ -48,8 +48,7 @@ impl Rates {
         self.0.jetstream.publish(subjects::rate(contract), Bytes::new()).await?.await.map(drop)
     }
 
-    /// How long until the oldest call expires. The time of the newest call stands in for the
-    /// server's clock.
+    /// How long until the oldest call expires, taking the newest call's time as the server's clock.
     async fn wait(&self, contract: &Contract) -> Fallible<Duration> {
         let stream = self.0.jetstream.get_stream(stream_name(contract)).await?;
         let jetstream::stream::Info { config, state, .. } = stream.cached_info();

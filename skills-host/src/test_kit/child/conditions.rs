@@ -58,8 +58,7 @@ impl Conditions {
         command
     }
 
-    /// Checks that the conditions took effect in the child, since otherwise its tests would prove
-    /// nothing.
+    /// Checks that the conditions took effect in the child, or its tests would prove nothing.
     pub(super) fn confirm(&self, ready: &Ready) -> Result<(), String> {
         let shift = SystemTime::now().duration_since(ready.now).unwrap_or_else(|it| it.duration());
         match self {

@@ -31,8 +31,7 @@ pub(crate) struct ChildProcess {
     stderr_tail: Arc<Mutex<VecDeque<String>>>,
     /// A channel that disconnects when standard error has ended.
     stderr_closed: Receiver<()>,
-    /// How long the set-up took. An isolated skill's worker runs it again, so calls get that much
-    /// longer.
+    /// How long the set-up took. Calls get extra time, since an isolated skill's worker repeats it.
     start_took: Duration,
 }
 

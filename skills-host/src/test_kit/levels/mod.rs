@@ -107,8 +107,7 @@ impl Test {
     }
 
     pub(crate) fn run(&self, session: &mut Session) -> TestResult {
-        // Each level gets a fresh process, so that what one has used up or left behind cannot
-        // affect the next.
+        // Each level gets a fresh process, so that what one leaves behind cannot affect the next.
         if std::mem::replace(&mut session.level, self.level()) != self.level() {
             session.process.reset();
         }

@@ -62,8 +62,7 @@ fn first_result(
     None
 }
 
-/// Requests that may reach a step: first with the real steps before it, and then with stand-ins for
-/// them.
+/// Requests that may reach a step: those that run the steps before it, and those with stand-ins.
 fn routes(session: &Session, index: usize) -> (Vec<CallRequest>, Vec<CallRequest>) {
     let request = |input: &String, outputs| CallRequest {
         input: input.clone(),

@@ -25,8 +25,7 @@ pub(super) struct Chooser<'a, 's> {
     pub(super) root: &'a Value,
     pub(super) validators: OnceCell<SubschemaValidators>,
     pub(super) definitions: Vec<Definition>,
-    /// Keeps the definition names in this side's standalone schemas apart from those of other
-    /// schemas.
+    /// Keeps the names in the `$defs` of this side's standalone schemas apart from all others.
     prefix: String,
     scope: &'s mut Scope,
     /// The names that `$defs` gives.
@@ -93,8 +92,7 @@ impl<'a, 's> Chooser<'a, 's> {
         if kinds.contains(&JsonType::Number) {
             kinds.remove(&JsonType::Integer);
         }
-        // `Input` or `Output` will name the `Option` or `Secret` around the type, so the type needs
-        // another.
+        // The root's name goes to the `Option` or `Secret` around the type, which needs another.
         let name = match name == self.root_name() && (is_secret || is_nullable) {
             true => &format!("{name}Value"),
             false => name,

@@ -9,8 +9,7 @@ use super::chooser::Chooser;
 use super::{Body, Fields, Presence, Type, integers};
 
 impl<'a> Chooser<'a, '_> {
-    /// The expression for a default. One that its own schema refuses is ignored, and never filled
-    /// in.
+    /// The expression for a default. A default that its own schema refuses is never filled in.
     pub(super) fn default(&self, parts: &[&'a Value], r#type: &Type) -> Option<TokenStream> {
         let value = parts.iter().find_map(|part| part.get("default"))?;
         let validators = self.validators.get_or_init(|| SubschemaValidators::new(self.root));
