@@ -135,9 +135,7 @@ impl<T: Serialize> ToSql for Json<T> {
 
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let mut parser = serde_json::Deserializer::from_str(value.as_str()?);
         // A sample may nest as deeply as the executor's limits allow.
-        parser.disable_recursion_limit();
-        T::deserialize(&mut parser).map(Self).map_err(FromSqlError::other)
+        skills_contract::json::from_checked(value.as_str()?).map(Self).map_err(FromSqlError::other)
     }
 }

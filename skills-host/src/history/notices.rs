@@ -124,12 +124,9 @@ impl Writer<'_> {
 
 impl Reader<'_> {
     pub(crate) fn notice_summary(self, skill: &str) -> Fallible<Notices> {
-        let mut query = self.0.prepare_cached(
-            "SELECT micros, notice FROM notices WHERE skill = ?1 ORDER BY micros",
-        )?;
+        let sql = "SELECT micros, notice FROM notices WHERE skill = ?1 ORDER BY micros";
         let mut notice_summary = Notices::default();
-        for row in query.query_map([skill], |row| row.try_into())? {
-            let (micros, Json(notice)) = row?;
+        for (micros, Json(notice)) in self.rows(sql, [skill])? {
             notice_summary.apply(micros, notice);
         }
         Ok(notice_summary)
@@ -138,10 +135,8 @@ impl Reader<'_> {
     /// The notices after `key`, for each skill, and the key of the last one.
     pub(super) fn notices_after(self, mut key: i64) -> Fallible<(HashMap<String, Notices>, i64)> {
         let sql = "SELECT micros, skill, notice FROM notices WHERE micros > ?1 ORDER BY micros";
-        let mut query = self.0.prepare(sql)?;
         let mut notices_after = HashMap::<String, Notices>::new();
-        for row in query.query_map([key], |row| row.try_into())? {
-            let (micros, skill, Json(notice)) = row?;
+        for (micros, skill, Json(notice)) in self.rows(sql, [key])? {
             notices_after.entry(skill).or_default().apply(micros, notice);
             key = micros;
         }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, Params, Row, params};
 use serde::de::DeserializeOwned;
 use skills_core::Version;
 use skills_core::health::{Settings, Suspension, Tally};
@@ -26,13 +27,23 @@ pub(crate) struct Day {
     pub(crate) hours: [u64; 24],
 }
 
+/// The columns of a row, as a tuple.
+pub(super) trait Columns: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error> {}
+impl<T: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error>> Columns for T {}
+
 impl Reader<'_> {
+    pub(super) fn rows<T: Columns>(self, sql: &str, params: impl Params) -> Fallible<Vec<T>> {
+        let mut query = self.0.prepare_cached(sql)?;
+        Ok(query.query_map(params, |row| row.try_into())?.collect::<Result<_, _>>()?)
+    }
+
+    /// The value that a query for one column gives, unless there is no row or it is `NULL`.
+    pub(super) fn value<T: FromSql>(self, sql: &str, params: impl Params) -> Fallible<Option<T>> {
+        Ok(self.rows(sql, params)?.pop().and_then(|(value,)| value))
+    }
+
     pub(super) fn metadata<T: DeserializeOwned>(self, name: &str) -> Fallible<Option<T>> {
-        let value: Option<Json<T>> = self
-            .0
-            .query_row("SELECT value FROM facts WHERE name = ?1", [name], |row| row.get(0))
-            .optional()?;
-        Ok(value.map(|value| value.0))
+        Ok(self.value("SELECT value FROM facts WHERE name = ?1", [name])?.map(|Json(value)| value))
     }
 
     /// The health settings of the recorder that started last.
@@ -74,20 +85,15 @@ impl Reader<'_> {
     }
 
     pub(crate) fn days(self, skill: &str, first: i64) -> Fallible<Vec<Day>> {
-        let mut query = self.0.prepare_cached(
-            "SELECT day, version, tally, hours FROM days WHERE skill = ?1 AND day >= ?2",
-        )?;
-        let days = query.query_and_then(params![skill, first], |row| {
-            let (number, version, Json(tally), Json(hours)): (_, String, _, _) = row.try_into()?;
+        let sql = "SELECT day, version, tally, hours FROM days WHERE skill = ?1 AND day >= ?2";
+        let day = |(number, version, Json(tally), Json(hours)): (_, String, _, _)| {
             Ok(Day { number, version: version.parse()?, tally, hours })
-        })?;
-        days.collect()
+        };
+        self.rows(sql, params![skill, first])?.into_iter().map(day).collect()
     }
 
     pub(crate) fn last_call(self, skill: &str) -> Fallible<Option<i64>> {
-        let mut query =
-            self.0.prepare_cached("SELECT max(last_call) FROM versions WHERE skill = ?1")?;
-        Ok(query.query_row([skill], |row| row.get(0))?)
+        self.value("SELECT max(last_call) FROM versions WHERE skill = ?1", [skill])
     }
 
     /// Whether the skill is suspended: by an order that stands, or in a running server.
@@ -95,12 +101,8 @@ impl Reader<'_> {
         if self.notice_summary(skill)?.is_suspended {
             return Ok(Some(Suspension::Operator));
         }
-        let by_operator: Option<bool> = self
-            .0
-            .prepare_cached(
-                "SELECT max(by_operator) FROM suspensions WHERE skill = ?1 AND last_seen > ?2",
-            )?
-            .query_row(params![skill, now() - SUSPENSION_LAPSES], |row| row.get(0))?;
+        let sql = "SELECT max(by_operator) FROM suspensions WHERE skill = ?1 AND last_seen > ?2";
+        let by_operator = self.value(sql, params![skill, now() - SUSPENSION_LAPSES])?;
         Ok(by_operator.map(|is| if is { Suspension::Operator } else { Suspension::Automatic }))
     }
 }

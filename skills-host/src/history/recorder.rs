@@ -90,27 +90,27 @@ struct RecorderThread {
 impl RecorderThread {
     fn run(&mut self, stopped: &mpsc::Receiver<()>) {
         loop {
-            let result = self.tick();
-            self.log(result);
+            let applied = self.catch_up();
+            let saved = self.save();
+            let pruned = self.prune();
+            self.log(applied.and(saved).and(pruned));
             if stopped.recv_timeout(SAVE_EVERY) != Err(RecvTimeoutError::Timeout) {
                 break;
             }
         }
-        self.follow_changes();
-        // Notices come first, or the last counts could undo a restore. The save logs any error.
-        let _ = self.apply_notices(&self.history.clone());
-        self.gather();
+        // If the history cannot be read, the save fails too and logs why.
+        let _ = self.catch_up();
         if let Err(error) = self.save() {
             log!(warn, "the last counts are not in the history: {error}");
         }
     }
 
-    fn tick(&mut self) -> Result<()> {
+    /// Applies new notices and gathers the counts, in that order, or the counts could undo a restore.
+    fn catch_up(&mut self) -> Result<()> {
         self.follow_changes();
         let applied = self.apply_notices(&self.history.clone());
         self.gather();
-        let saved = self.save();
-        applied.and(saved).and(self.prune())
+        applied
     }
 
     fn follow_changes(&mut self) {
@@ -147,9 +147,7 @@ impl RecorderThread {
         for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
             let is_late = std::mem::take(&mut unsaved.is_late);
             let notices = all.as_ref().filter(|_| is_late).map_or(&new, |(all, _)| all);
-            let Some(summary) = notices.get(&monitor.contract().id()) else {
-                continue;
-            };
+            let Some(summary) = notices.get(&monitor.contract().id()) else { continue };
             // An order to restore from before this process served the skill must not clear its counts.
             if let Some(order) = summary.restored.filter(|it| !is_late && it.micros >= self.started)
             {

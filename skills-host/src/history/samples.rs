@@ -7,7 +7,7 @@ use serde_json::Value;
 use skills_core::{Contract, Version, health};
 
 use super::database::{Database, Json};
-use super::{History, Notice, Result};
+use super::{History, Notice, Reader, Result, Writer};
 
 const TABLES: &str = "
     CREATE TABLE samples (
@@ -50,20 +50,14 @@ impl Sample {
 impl History {
     /// The call id and the skill of each sample that waits, oldest first.
     pub(crate) fn waiting_samples(&self) -> Result<Vec<(String, String)>> {
-        self.samples().read(|connection| {
-            let mut query =
-                connection.prepare("SELECT call_id, skill FROM samples ORDER BY time, rowid")?;
-            Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
-        })
+        let sql = "SELECT call_id, skill FROM samples ORDER BY time, rowid";
+        self.samples().read(|connection| Reader(connection).rows(sql, []))
     }
 
     pub(crate) fn sample(&self, call_id: &str) -> Result<Option<Sample>> {
-        self.samples().read(|connection| {
-            let mut query = connection.prepare("SELECT sample FROM samples WHERE call_id = ?1")?;
-            let mut found =
-                query.query_map([call_id], |row| row.get(0).map(|Json(sample)| sample))?;
-            Ok(found.next().transpose()?)
-        })
+        let sql = "SELECT sample FROM samples WHERE call_id = ?1";
+        let found = self.samples().read(|connection| Reader(connection).value(sql, [call_id]))?;
+        Ok(found.map(|Json(sample)| sample))
     }
 
     /// Stores the verdict, if there is one, and deletes the sample.
@@ -72,18 +66,16 @@ impl History {
             let verdict = Notice::Verdict { version: sample.version.clone(), is_right };
             self.write(|writer| writer.post(&sample.skill, &verdict, Some(&sample.call_id)))?;
         }
-        self.samples().write(|connection| {
-            connection.execute("DELETE FROM samples WHERE call_id = ?1", [&sample.call_id])?;
-            Ok(())
-        })
+        let sql = "DELETE FROM samples WHERE call_id = ?1";
+        self.samples().write(|connection| Writer(connection).execute(sql, [&sample.call_id]))
     }
 
     pub(super) fn add_samples(&self, samples: &[Sample]) -> Result<()> {
         self.samples().write(|connection| {
-            let mut insert = connection.prepare("REPLACE INTO samples VALUES (?1, ?2, ?3, ?4)")?;
             for sample in samples {
-                let time = sample.time.as_second();
-                insert.execute(params![sample.call_id, sample.skill, time, Json(sample)])?;
+                let row =
+                    params![sample.call_id, sample.skill, sample.time.as_second(), Json(sample)];
+                Writer(connection).execute("REPLACE INTO samples VALUES (?1, ?2, ?3, ?4)", row)?;
             }
             let mut trim = connection.prepare(
                 "DELETE FROM samples WHERE rowid IN (
@@ -106,10 +98,8 @@ impl History {
         if !samples.path.exists() {
             return Ok(());
         }
-        samples.write(|connection| {
-            connection.execute("DELETE FROM samples WHERE time < ?1", [oldest])?;
-            Ok(())
-        })
+        let sql = "DELETE FROM samples WHERE time < ?1";
+        samples.write(|connection| Writer(connection).execute(sql, [oldest]))
     }
 
     fn samples(&self) -> Database {

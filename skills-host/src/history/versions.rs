@@ -1,6 +1,6 @@
 //! The log of each skill's versions.
 
-use rusqlite::params;
+use rusqlite::{Params, params};
 use skills_core::Contract;
 
 use super::database::Json;
@@ -31,15 +31,11 @@ impl Writer<'_> {
         time: i64,
     ) -> Fallible<()> {
         let (skill, version) = (contract.id(), contract.version.to_string());
-        let is_known = self
-            .0
-            .prepare_cached(
-                "UPDATE versions SET source = ?4, last_seen = max(last_seen, ?5)
-                 WHERE (skill, version, contract) = (?1, ?2, ?3)",
-            )?
-            .execute(params![skill, version, Json(contract), source, time])?
-            > 0;
-        if !is_known {
+        let mut update = self.0.prepare_cached(
+            "UPDATE versions SET source = ?4, last_seen = max(last_seen, ?5)
+             WHERE (skill, version, contract) = (?1, ?2, ?3)",
+        )?;
+        if update.execute(params![skill, version, Json(contract), source, time])? == 0 {
             // The changes are stored, since comparing schemas is too slow to repeat for each report.
             let changes = Reader(self.0).changes(contract)?;
             self.0.execute(
@@ -75,10 +71,8 @@ impl Reader<'_> {
     /// started. So skills that are added at run time are included, and retired ones are not.
     pub(crate) fn served(self) -> Fallible<Vec<Contract>> {
         let started: i64 = self.metadata("started")?.unwrap_or(i64::MIN);
-        let mut query = self.0.prepare("SELECT contract FROM versions WHERE last_seen >= ?1")?;
-        let contracts =
-            query.query_map([started], |row| row.get(0).map(|Json(contract)| contract))?;
-        let mut contracts: Vec<Contract> = contracts.collect::<Result<_, _>>()?;
+        let sql = "SELECT contract FROM versions WHERE last_seen >= ?1";
+        let mut contracts = self.contracts(sql, [started])?;
         contracts.sort_by(|a, b| a.name.cmp(&b.name).then(b.version.cmp(&a.version)));
         contracts.dedup_by_key(|contract| contract.id());
         Ok(contracts)
@@ -86,17 +80,22 @@ impl Reader<'_> {
 
     /// The versions of `contract`'s major by first use. Its own comes last if it was never served.
     pub(crate) fn releases(self, contract: &Contract) -> Fallible<Vec<Release>> {
-        let mut query = self.0.prepare_cached(
-            "SELECT contract, source, changes, first_seen, last_fault, ran, faults FROM versions
-             WHERE skill = ?1 ORDER BY first_seen, rowid",
-        )?;
-        let releases = query.query_and_then([contract.id()], |row| {
-            let (Json(contract), source, Json(changes), first_seen, last_fault, ran, faults) =
-                row.try_into()?;
+        let sql = "SELECT contract, source, changes, first_seen, last_fault, ran, faults
+                   FROM versions WHERE skill = ?1 ORDER BY first_seen, rowid";
+        let mut releases = Vec::new();
+        for row in self.rows(sql, [contract.id()])? {
+            let (Json(contract), source, Json(changes), first_seen, last_fault, ran, faults) = row;
             let (ran, faults) = (i64::try_into(ran)?, i64::try_into(faults)?);
-            Ok(Release { contract, source, changes, first_seen, last_fault, ran, faults })
-        })?;
-        let mut releases = releases.collect::<Fallible<Vec<_>>>()?;
+            releases.push(Release {
+                contract,
+                source,
+                changes,
+                first_seen,
+                last_fault,
+                ran,
+                faults,
+            });
+        }
         if releases.iter().all(|release| release.contract.version != contract.version) {
             let (contract, changes) = (contract.clone(), self.changes(contract)?);
             releases.push(Release {
@@ -112,14 +111,15 @@ impl Reader<'_> {
         Ok(releases)
     }
 
+    fn contracts(self, sql: &str, params: impl Params) -> Fallible<Vec<Contract>> {
+        Ok(self.rows(sql, params)?.into_iter().map(|(Json(contract),)| contract).collect())
+    }
+
     /// How a contract differs from the highest version below it, of any major.
     fn changes(self, contract: &Contract) -> Fallible<Vec<String>> {
         // `A` follows `@` in ASCII, so the range holds every `name@major`.
-        let mut query = self.0.prepare_cached(
-            "SELECT contract FROM versions WHERE skill > ?1 || '@' AND skill < ?1 || 'A'",
-        )?;
-        let known = query.query_map([&contract.name], |row| row.get(0).map(|Json(known)| known))?;
-        let known: Vec<Contract> = known.collect::<Result<_, _>>()?;
+        let sql = "SELECT contract FROM versions WHERE skill > ?1 || '@' AND skill < ?1 || 'A'";
+        let known = self.contracts(sql, [&contract.name])?;
         let earlier = known.iter().filter(|known| known.version < contract.version);
         let previous = earlier.max_by_key(|known| &known.version);
         let findings = previous.map(|previous| compare_within(previous, contract, 0).findings);

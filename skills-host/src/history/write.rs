@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroU16;
 
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, Params, params};
 use serde::Serialize;
 use skills_core::Contract;
 use skills_core::health::{Settings, Suspension, Tally};
@@ -33,6 +33,11 @@ impl RecorderId {
 }
 
 impl Writer<'_> {
+    pub(super) fn execute(self, sql: &str, params: impl Params) -> Fallible<()> {
+        self.0.prepare_cached(sql)?.execute(params)?;
+        Ok(())
+    }
+
     /// Stores the health settings of a starting recorder, so that reports use the same.
     pub(super) fn begin(self, settings: &Settings, keep_days: Option<NonZeroU16>) -> Fallible<()> {
         self.set_metadata("started", now())?;
@@ -41,8 +46,7 @@ impl Writer<'_> {
     }
 
     fn set_metadata(self, name: &str, value: impl Serialize) -> Fallible<()> {
-        self.0.execute("REPLACE INTO facts VALUES (?1, ?2)", params![name, Json(value)])?;
-        Ok(())
+        self.execute("REPLACE INTO facts VALUES (?1, ?2)", params![name, Json(value)])
     }
 
     /// Adds counts to the totals of their version and of their day.
@@ -50,41 +54,29 @@ impl Writer<'_> {
         self.add_to_version((contract, time, tally))?;
         let (skill, day, version) =
             (contract.id(), time.div_euclid(DAY), contract.version.to_string());
-        let (Json(mut sum), Json(mut hours)): (Json<Tally>, Json<[u64; 24]>) = self
-            .0
-            .prepare_cached(
-                "SELECT tally, hours FROM days WHERE (skill, day, version) = (?1, ?2, ?3)",
-            )?
-            .query_row(params![skill, day, version], |row| row.try_into())
-            .optional()?
-            .unwrap_or_else(|| (Json(Tally::default()), Json([0; 24])));
+        let sql = "SELECT tally, hours FROM days WHERE (skill, day, version) = (?1, ?2, ?3)";
+        let stored = Reader(self.0).rows(sql, params![skill, day, version])?.pop();
+        let (mut sum, mut hours): (Tally, [u64; 24]) =
+            stored.map(|(Json(sum), Json(hours))| (sum, hours)).unwrap_or_default();
         sum.merge(tally);
         hours[(time.rem_euclid(DAY) / HOUR) as usize] += tally.calls;
-        self.0
-            .prepare_cached("REPLACE INTO days VALUES (?1, ?2, ?3, ?4, ?5)")?
-            .execute(params![skill, day, version, Json(sum), Json(hours)])?;
-        Ok(())
+        let row = params![skill, day, version, Json(sum), Json(hours)];
+        self.execute("REPLACE INTO days VALUES (?1, ?2, ?3, ?4, ?5)", row)
     }
 
     pub(super) fn add_to_window(self, recorder: RecorderId, counts: Counts<'_>) -> Fallible<()> {
         let (contract, time, tally) = counts;
         let (skill, start, version) =
             (contract.id(), time - time.rem_euclid(SLOT), contract.version.to_string());
-        let stored: Option<Json<Tally>> = self
-            .0
-            .prepare_cached(
-                "SELECT tally FROM slots WHERE (skill, start, recorder, version) = (?1, ?2, ?3, ?4)",
-            )?
-            .query_row(params![skill, start, recorder.0, version], |row| row.get(0))
-            .optional()?;
-        let mut sum = stored.map(|stored| stored.0).unwrap_or_default();
+        let sql =
+            "SELECT tally FROM slots WHERE (skill, start, recorder, version) = (?1, ?2, ?3, ?4)";
+        let stored = Reader(self.0).value(sql, params![skill, start, recorder.0, version])?;
+        let mut sum: Tally = stored.map(|Json(sum)| sum).unwrap_or_default();
         sum.merge(tally);
         // Health scores do not use these fields, which are most of a tally's size.
         (sum.callers, sum.clusters) = Default::default();
-        self.0
-            .prepare_cached("REPLACE INTO slots VALUES (?1, ?2, ?3, ?4, ?5)")?
-            .execute(params![skill, start, recorder.0, version, Json(sum)])?;
-        Ok(())
+        let row = params![skill, start, recorder.0, version, Json(sum)];
+        self.execute("REPLACE INTO slots VALUES (?1, ?2, ?3, ?4, ?5)", row)
     }
 
     pub(super) fn renew_suspension(
@@ -93,10 +85,8 @@ impl Writer<'_> {
         skill: &str,
         suspension: Suspension,
     ) -> Fallible<()> {
-        self.0
-            .prepare_cached("REPLACE INTO suspensions VALUES (?1, ?2, ?3, ?4)")?
-            .execute(params![skill, recorder.0, suspension == Suspension::Operator, now()])?;
-        Ok(())
+        let row = params![skill, recorder.0, suspension == Suspension::Operator, now()];
+        self.execute("REPLACE INTO suspensions VALUES (?1, ?2, ?3, ?4)", row)
     }
 
     /// Deletes a restored skill's window and suspensions, of one recorder or of all. Its trends stay.
