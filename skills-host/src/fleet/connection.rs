@@ -52,8 +52,7 @@ impl Connection {
         self.client.connection_state() == State::Connected
     }
 
-    /// Whether anybody replies on `subject`. A mere subscriber does not count, since it may be a
-    /// monitor.
+    /// Whether anybody replies on `subject`. A mere subscriber may be a monitor, and not a worker.
     pub(super) async fn is_answered(&self, subject: String) -> bool {
         let probe = Request::new().timeout(Some(PROBE_TIMEOUT));
         self.client.send_request(subject, probe).await.is_ok()
@@ -68,11 +67,8 @@ impl Connection {
     /// Whether the bucket or stream exists.
     pub(super) async fn has_stream(&self, name: &str) -> Result<bool, GetStreamError> {
         let Err(error) = self.jetstream.get_stream(name).await else { return Ok(true) };
-        let code = match error.kind() {
-            GetStreamErrorKind::JetStream(cause) => cause.error_code(),
-            _ => return Err(error),
-        };
-        if code == ErrorCode::STREAM_NOT_FOUND { Ok(false) } else { Err(error) }
+        let GetStreamErrorKind::JetStream(cause) = error.kind() else { return Err(error) };
+        if cause.error_code() == ErrorCode::STREAM_NOT_FOUND { Ok(false) } else { Err(error) }
     }
 }
 

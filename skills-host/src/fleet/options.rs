@@ -96,25 +96,22 @@ impl Options {
         }
         if let Some(prefix) = &self.inbox_prefix {
             if !subjects::is_inbox(&format!("{prefix}.reply")) {
-                return Err(failed(
-                    "NATS_INBOX_PREFIX must be like `_INBOX.name` or `_INBOX_name`",
-                ));
+                let advice = "NATS_INBOX_PREFIX must be like `_INBOX.name` or `_INBOX_name`";
+                return Err(failed(advice));
             }
             options = options.custom_inbox_prefix(prefix);
         }
-        Ok((servers, self.with_tls(options)?))
-    }
-
-    fn with_tls(&self, mut options: ConnectOptions) -> Result<ConnectOptions, Error> {
+        let readable = |path: &PathBuf, variable| open(path, variable).map(|_| path.clone());
         if let Some(ca) = &self.ca {
             options = options.add_root_certificates(readable(ca, "NATS_CA")?);
         }
-        match (&self.cert, &self.key) {
-            (Some(cert), Some(key)) => Ok(options
-                .add_client_certificate(readable(cert, "NATS_CERT")?, readable(key, "NATS_KEY")?)),
-            (None, None) => Ok(options),
-            _ => Err(failed("NATS_CERT and NATS_KEY go together, and only one is set")),
+        if let Some((cert, key)) = self.cert.as_ref().zip(self.key.as_ref()) {
+            let (cert, key) = (readable(cert, "NATS_CERT")?, readable(key, "NATS_KEY")?);
+            options = options.add_client_certificate(cert, key);
+        } else if self.cert.is_some() || self.key.is_some() {
+            return Err(failed("NATS_CERT and NATS_KEY go together, and only one is set"));
         }
+        Ok((servers, options))
     }
 }
 
@@ -152,10 +149,6 @@ fn split(url: &str) -> Option<(Vec<ServerAddr>, Option<Login>)> {
 
 fn open(path: &Path, variable: &str) -> Result<fs::File, Error> {
     fs::File::open(path).map_err(cannot(format_args!("read the file that {variable} names")))
-}
-
-fn readable(path: &Path, variable: &str) -> Result<PathBuf, Error> {
-    open(path, variable).map(|_| path.to_owned())
 }
 
 fn read(path: &Path, variable: &str) -> Result<String, Error> {

@@ -119,23 +119,19 @@ pub(super) enum Note {
 }
 
 impl Note {
-    const NAMES: [(Self, &str); 5] = [
-        (Self::Alive, "alive"),
-        (Self::Progress, "progress"),
-        (Self::Stored, "stored"),
-        (Self::Unstored, "unstored"),
-        (Self::Late, "late"),
-    ];
+    const ALL: [Self; 5] = [Self::Alive, Self::Progress, Self::Stored, Self::Unstored, Self::Late];
+
+    fn name(self) -> &'static str {
+        ["alive", "progress", "stored", "unstored", "late"][self as usize]
+    }
 
     pub(super) fn of(message: &Message) -> Option<Self> {
         let sent = message.headers.as_ref()?.get(NOTE)?.as_str();
-        Self::NAMES.into_iter().find(|(_, name)| *name == sent).map(|(note, _)| note)
+        Self::ALL.into_iter().find(|note| note.name() == sent)
     }
 
     pub(super) fn headers(self) -> HeaderMap {
-        let (_, name) =
-            Self::NAMES.into_iter().find(|(note, _)| *note == self).expect("all are named");
-        HeaderMap::from_iter([(NOTE, name.parse().expect("it is one word"))])
+        HeaderMap::from_iter([(NOTE, self.name().parse().expect("it is one word"))])
     }
 }
 

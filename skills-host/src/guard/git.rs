@@ -30,13 +30,12 @@ impl<'a> Snapshot<'a> {
     pub(super) fn open(folder: &'a Path, reference: &'a str) -> Result<Self> {
         let open = |revision: &'a str, named| {
             let name = format!("{revision}^{{tree}}");
-            let tree =
-                git(["rev-parse", "--verify", "--end-of-options", &name], "").map_err(|cause| {
-                    Error::new(format!(
-                        "cannot read the git ref `{revision}`: {cause}\n\
-                     Check its spelling, and that it was fetched: a shallow clone has few refs."
-                    ))
-                })?;
+            let tree = git(["rev-parse", "--verify", "--end-of-options", &name], "");
+            let advice =
+                "Check its spelling, and that it was fetched: a shallow clone has few refs.";
+            let tree = tree.map_err(|cause| {
+                Error::new(format!("cannot read the git ref `{revision}`: {cause}\n{advice}"))
+            })?;
             let tree = String::from_utf8_lossy(&tree).trim().to_owned();
             Ok(Self { folder, reference, revision, named, tree })
         };
@@ -89,17 +88,14 @@ impl<'a> Snapshot<'a> {
         // Drops a trailing slash, with which `is_symlink` would follow the link.
         let folder = self.folder.components().as_path();
         for step in folder.ancestors().take_while(|step| !leads_here(step)) {
-            let name = step.display();
-            if step.is_symlink() {
-                return Some(format!(
-                    "`{name}` is a symbolic link: name the folder that it leads to"
-                ));
-            }
-            if step.join(".git").exists() {
-                return Some(format!(
-                    "`{name}` is a repository of its own: run the check inside it"
-                ));
-            }
+            let obstacle = match step {
+                _ if step.is_symlink() => "a symbolic link: name the folder that it leads to",
+                _ if step.join(".git").exists() => {
+                    "a repository of its own: run the check inside it"
+                }
+                _ => continue,
+            };
+            return Some(format!("`{}` is {obstacle}", step.display()));
         }
         let ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
         let ignored =

@@ -43,9 +43,8 @@ impl Check {
         };
 
         let mut remedies = Vec::from_iter(self.versioning(&comparison));
-        remedies.extend(
-            current.filter(|_| self.needs_note).and_then(|new| missing_note(new, versions)),
-        );
+        let needing_note = current.filter(|_| self.needs_note);
+        remedies.extend(needing_note.and_then(|new| missing_note(new, versions)));
         let status = match (remedies.is_empty(), is_stale) {
             (false, _) => CheckStatus::Failed,
             (true, true) => CheckStatus::Stale,

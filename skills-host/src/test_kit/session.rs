@@ -91,9 +91,8 @@ impl Session {
     pub(super) fn left_out_if_blocked(&self, seen: &Observation) -> Option<TestResult> {
         let other = seen.barred.as_ref()?;
         let advice = self.settings.how_to_allow(other);
-        Some(TestResult::leave_out(format!(
-            "it calls `{other}`, which is not `read_only`: {advice}"
-        )))
+        let reason = format!("it calls `{other}`, which is not `read_only`: {advice}");
+        Some(TestResult::leave_out(reason))
     }
 
     /// Inputs with which the skill is likely to do real work: the examples, then valid values.

@@ -68,9 +68,8 @@ pub(super) async fn run(spec: &Arc<CallSpec>, path: &Path, jobs: usize) -> Resul
                 .map_err(Failure::new)?;
             text.push(b'\n');
             total += 1;
-            objects += u64::from(
-                reply.error().is_none_or(|error| !error.details().iter().any(is_about_whole_line)),
-            );
+            let details = reply.error().map_or(&[][..], |error| error.details());
+            objects += u64::from(!details.iter().any(is_about_whole_line));
             failed += u64::from(!reply.is_ok());
         }
         let printed = match stdio::is_stdout_terminal() {

@@ -114,9 +114,8 @@ fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings> {
 fn order(history: &History, skills: &KnownSkills, skill: &str, notice: &Notice) -> Result<()> {
     // An order in a folder that no server reads would seem to have worked, so it is refused.
     if !history.path().exists() {
-        return Err(
-            Error::file("use", &history.path(), "no server has kept a history there").into()
-        );
+        let mistake = "no server has kept a history there";
+        return Err(Error::file("use", &history.path(), mistake).into());
     }
     // Restoring clears a skill's recent health, so it is done only to a skill that is suspended.
     let is_restore = matches!(notice, Notice::Restore);

@@ -58,7 +58,6 @@ fn json(text: &str) -> Result<Value, String> {
     serde_json::from_str(text).map_err(|error| format!("that is not JSON: {error}"))
 }
 
-#[derive(Clone)]
 enum Decision {
     Right { as_case: bool },
     Wrong { expected: Option<Value> },
@@ -95,9 +94,9 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     } else if arguments.ask || at_terminal && !arguments.list {
         review.ask_about_each()?;
     } else {
-        review
-            .samples()?
-            .try_for_each(|sample| output::print_styled(&terminal::sample(&sample?)))?;
+        for sample in review.samples()? {
+            output::print_styled(&terminal::sample(&sample?))?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -114,9 +113,9 @@ impl Review<'_> {
             note_if_absent(&self.history);
             note!("no sample is waiting: `serve --sample NAME=SHARE` takes them");
         }
-        Ok(waiting
-            .into_iter()
-            .filter_map(|(id, _)| self.history.sample(&id).map_err(Failure::from).transpose()))
+        let read =
+            |(id, _): (String, _)| self.history.sample(&id).map_err(Failure::from).transpose();
+        Ok(waiting.into_iter().filter_map(read))
     }
 
     /// Applies `--right`, `--wrong` and `--discard`. A mistake in any leaves every sample as it was.
@@ -136,11 +135,10 @@ impl Review<'_> {
         for (id, decision) in
             decisions.iter().flat_map(|(ids, decision)| ids.iter().map(move |id| (id, decision)))
         {
-            let sample = self.history.sample(&id.to_ascii_lowercase())?.ok_or_else(|| {
-                Failure::new(format!(
-                    "no sample `{id}` is waiting: `review --list` shows those that are"
-                ))
-            })?;
+            let absent =
+                || format!("no sample `{id}` is waiting: `review --list` shows those that are");
+            let sample = self.history.sample(&id.to_ascii_lowercase())?;
+            let sample = sample.ok_or_else(|| Failure::new(absent()))?;
             if !named.insert(sample.call_id.clone()) {
                 return Err(Failure::new(format!("the sample `{id}` is named twice")));
             }
@@ -149,7 +147,7 @@ impl Review<'_> {
             }
             found.push((sample, decision));
         }
-        found.into_iter().map(|(sample, decision)| self.settle(&sample, decision.clone())).collect()
+        found.into_iter().map(|(sample, decision)| self.settle(&sample, decision)).collect()
     }
 
     /// Refuses an expected output that breaks the schema, since its case could never pass.
@@ -182,10 +180,10 @@ impl Review<'_> {
                     ("c" | "case", "") => break Some(Decision::Right { as_case: true }),
                     ("w" | "wrong", "") => break Some(Decision::Wrong { expected: None }),
                     ("w" | "wrong", output) => match json(output) {
-                        Ok(output) if let Err(error) = self.check_output(&sample, &output) => {
-                            note!("{error}")
-                        }
-                        Ok(output) => break Some(Decision::Wrong { expected: Some(output) }),
+                        Ok(output) => match self.check_output(&sample, &output) {
+                            Ok(()) => break Some(Decision::Wrong { expected: Some(output) }),
+                            Err(error) => note!("{error}"),
+                        },
                         Err(error) => note!("{error}"),
                     },
                     ("d" | "discard", "") => break Some(Decision::Discard),
@@ -196,18 +194,16 @@ impl Review<'_> {
                     ),
                 }
             };
-            decision.map(|decision| self.settle(&sample, decision)).transpose()?;
+            decision.map(|decision| self.settle(&sample, &decision)).transpose()?;
         }
         Ok(())
     }
 
     /// Records a decision. The case is written first, since the verdict deletes the sample.
-    fn settle(&self, sample: &Sample, decision: Decision) -> Result<Reviewed> {
+    fn settle(&self, sample: &Sample, decision: &Decision) -> Result<Reviewed> {
         let (is_right, expected, verdict) = match decision {
-            Decision::Right { as_case } => {
-                (Some(true), as_case.then(|| sample.output.clone()), "right")
-            }
-            Decision::Wrong { expected } => (Some(false), expected, "wrong"),
+            Decision::Right { as_case } => (Some(true), as_case.then_some(&sample.output), "right"),
+            Decision::Wrong { expected } => (Some(false), expected.as_ref(), "wrong"),
             Decision::Discard => (None, None, "discarded"),
         };
         let case = expected.map(|expected| self.write_case(sample, expected)).transpose()?;
@@ -216,13 +212,12 @@ impl Review<'_> {
         Ok(Reviewed { call_id: sample.call_id.clone(), skill: sample.skill.clone(), verdict, case })
     }
 
-    fn write_case(&self, sample: &Sample, expected: Value) -> Result<String> {
+    fn write_case(&self, sample: &Sample, expected: &Value) -> Result<String> {
         let (Arguments { cases, by, .. }, Sample { input, call_id, .. }) = (self.arguments, sample);
         let (contract, name) = (self.skills.get(&sample.skill)?, format!("sample-{call_id}"));
-        let has_secret =
-            [input, &expected].iter().any(|value| value.to_string().contains("[secret]"));
-        let path =
-            cases::add(cases, contract, &name, input, CaseAnswer::Output(expected), by.as_deref())?;
+        let has_secret = [input, expected].iter().any(|it| it.to_string().contains("[secret]"));
+        let answer = CaseAnswer::Output(expected.clone());
+        let path = cases::add(cases, contract, &name, input, answer, by.as_deref())?;
         let advice = if has_secret { ": put a test value in place of each [secret]" } else { "" };
         note!("wrote {}{advice}", path.display());
         Ok(path.display().to_string())

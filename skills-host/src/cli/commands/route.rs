@@ -1,7 +1,7 @@
 //! `route`: which skill a file goes to and why, and with `--run` what it answers.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -46,12 +46,11 @@ impl Arguments {
         let warning = std::sync::Once::new();
         move |contract| {
             let Some(history) = &history else { return Pulse::default() };
-            history.read(|reader| crate::cli::report::pulse(reader, contract)).unwrap_or_else(
-                |error| {
-                    warning.call_once(|| stderr::warn(format!("{error}; health does not count")));
-                    Pulse::default()
-                },
-            )
+            let pulse = history.read(|reader| crate::cli::report::pulse(reader, contract));
+            pulse.unwrap_or_else(|error| {
+                warning.call_once(|| stderr::warn(format!("{error}; health does not count")));
+                Pulse::default()
+            })
         }
     }
 
@@ -71,17 +70,12 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
         return setup::block_on(call(arguments, source, setup, as_json));
     }
     let registry = arguments.source.registry(setup.remote)?;
-    let bytes = head(source, &arguments.file)?;
+    // Routing looks only at the start of a file. One more byte shows whether it goes on.
+    let bytes = files::read(source.take(HEAD as u64 + 1), &arguments.file, usize::MAX)?;
     let file = arguments.describe(&bytes);
     let route = registry.plan_route(arguments.health(), &file, &Caller::owner());
     output::print_report(as_json, &to_json(&file, &route), || explain(&file, &route))?;
     Ok(if route.candidates.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-/// The start of the file, which is all that routing looks at, and one byte to show whether there is
-/// more.
-fn head(source: impl Read, path: &Path) -> Result<Vec<u8>> {
-    Ok(files::read(source.take(HEAD as u64 + 1), path, usize::MAX)?)
 }
 
 async fn call(arguments: &Arguments, source: impl Read, setup: Setup<'_>, as_json: bool) -> Result {
@@ -94,7 +88,7 @@ async fn call(arguments: &Arguments, source: impl Read, setup: Setup<'_>, as_jso
         let call = executor.route(&file).cancel_on(interrupt.cancelled());
         let routed = call.timeout(arguments.timeout.unwrap_or(Duration::MAX)).await;
         if as_json {
-            output::print_json(&Report::of(&file, &routed))?;
+            output::print_json(&report(&file, &routed))?;
         } else {
             crate::stderr::print(explain(&file, &routed.route) + &attempts(&routed));
             output::print(format!("{}\n", routed.reply))?;
@@ -182,15 +176,12 @@ struct Report<'a> {
     reply: &'a skills_core::Reply,
 }
 
-impl<'a> Report<'a> {
-    fn of(file: &File<'_>, routed: &'a Routed<'_>) -> Self {
-        let failed =
-            |tried: &Unanswered<'_>| json!({"skill": tried.contract.id(), "error": tried.error});
-        Self {
-            choice: to_json(file, &routed.route),
-            unanswered: routed.unanswered.iter().map(failed).collect(),
-            reply_from: routed.skill.map(Contract::id),
-            reply: &routed.reply,
-        }
+fn report<'a>(file: &File<'_>, routed: &'a Routed<'_>) -> Report<'a> {
+    let failed = |it: &Unanswered<'_>| json!({"skill": it.contract.id(), "error": it.error});
+    Report {
+        choice: to_json(file, &routed.route),
+        unanswered: routed.unanswered.iter().map(failed).collect(),
+        reply_from: routed.skill.map(Contract::id),
+        reply: &routed.reply,
     }
 }

@@ -44,10 +44,10 @@ impl Commits {
         let mut commits = Self::default();
         for commit in log.split('\0') {
             let mut lines = commit.lines().filter(|line| !line.is_empty());
-            let Some((time, author)) = lines.next().and_then(|head| head.split_once(' ')) else {
+            let head = lines.next().and_then(|head| head.split_once(' '));
+            let Some((Ok(time), author)) = head.map(|(time, author)| (time.parse(), author)) else {
                 continue;
             };
-            let Ok(time) = time.parse() else { continue };
             for file in lines {
                 commits.0.entry(file.to_owned()).or_default().push((time, author.to_owned()));
             }
@@ -63,10 +63,9 @@ impl Commits {
         for (_, author) in commits.filter(|(time, _)| after < *time && *time <= until) {
             *counts.entry(author).or_default() += 1;
         }
-        let mut contributors: Vec<_> = counts
-            .into_iter()
-            .map(|(name, commits)| Contributor { name: name.clone(), commits })
-            .collect();
+        let contributor =
+            |(name, commits): (&String, _)| Contributor { name: name.clone(), commits };
+        let mut contributors: Vec<_> = counts.into_iter().map(contributor).collect();
         contributors.sort_by_key(|contributor| std::cmp::Reverse(contributor.commits));
         contributors
     }

@@ -68,12 +68,9 @@ pub(super) fn latency(milliseconds: Option<f64>) -> String {
 /// A sentence that says which span of time the current scores cover.
 pub(super) fn window(settings: &Settings) -> String {
     let (window, longest) = (span(settings.window), span(settings.longest_window));
-    match settings.window < settings.longest_window {
-        true => {
-            format!("Scores cover the last {window}, or up to {longest} for a rarely called skill.")
-        }
-        false => format!("Scores cover the last {window}."),
-    }
+    let stretch = format!(", or up to {longest} for a rarely called skill");
+    let stretch = if settings.window < settings.longest_window { &stretch } else { "" };
+    format!("Scores cover the last {window}{stretch}.")
 }
 
 fn span(duration: Duration) -> String {

@@ -48,12 +48,11 @@ impl KnownSkills {
     /// The skills with these names and this tag. Finding none is an error, or `--check` would pass.
     pub(crate) fn select(&self, names: &[String], tag: Option<&str>) -> Result<Vec<&Contract>> {
         names.iter().try_for_each(|name| self.get(name).map(drop))?;
-        let chosen: Vec<_> = (self.iter())
-            .filter(|contract| {
-                names.is_empty() || names.iter().any(|name| is_named(contract, name))
-            })
-            .filter(|contract| tag.is_none_or(|tag| contract.tags.iter().any(|own| own == tag)))
-            .collect();
+        let is_chosen = |contract: &&Contract| {
+            (names.is_empty() || names.iter().any(|name| is_named(contract, name)))
+                && tag.is_none_or(|tag| contract.tags.iter().any(|own| own == tag))
+        };
+        let chosen: Vec<_> = self.iter().filter(is_chosen).collect();
         match tag {
             _ if !chosen.is_empty() => Ok(chosen),
             Some(tag) => {
@@ -91,7 +90,7 @@ impl KnownSkills {
         let mut passports: Vec<_> = history.read(|reader| {
             let passports = chosen.iter().map(|contract| {
                 let status = Status::stored(reader, contract, settings)?;
-                let source = self.source(contract);
+                let source = self.linked.location(&contract.id()).map(|location| location.file);
                 Passport::new(reader, contract, status, source, &settings.thresholds)
             });
             passports.collect()
@@ -99,9 +98,5 @@ impl KnownSkills {
         passports.sort_by(|a, b| a.status.worst_first(&b.status));
         Passport::add_contributors(&mut passports);
         Ok(passports)
-    }
-
-    fn source(&self, contract: &Contract) -> Option<&'static str> {
-        self.linked.location(&contract.id()).map(|location| location.file)
     }
 }

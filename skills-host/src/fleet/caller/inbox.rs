@@ -9,8 +9,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use async_nats::{Message, Subject, Subscriber};
-use bytes::Bytes;
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use skills_core::Progress;
 use skills_core::extend::LateEnd;
@@ -33,7 +32,7 @@ const REPORT_BYTES: usize = 8 << 10;
 type Listener<'a> = &'a (dyn Fn(Progress) + Send + Sync + 'static);
 
 pub(super) struct Inbox {
-    connection: Arc<Connection>,
+    pub(super) connection: Arc<Connection>,
     /// The start of every reply subject, up to and including the last dot.
     prefix: String,
     count: AtomicU64,
@@ -44,7 +43,8 @@ pub(super) struct Inbox {
     late_ends: Mutex<HashMap<u64, oneshot::Sender<LateEnd>>>,
     /// The subjects on which a worker has answered, and which the server therefore permitted.
     permitted: Mutex<BTreeSet<Subject>>,
-    background: TaskTracker,
+    /// Clean-up that outlives its call. The transport's `drain` waits for it.
+    pub(super) background: TaskTracker,
     runtime: Handle,
 }
 
@@ -94,9 +94,8 @@ impl Inbox {
             runtime: Handle::current(),
         });
         inbox.background.close();
-        tokio::spawn(
-            stop.clone().run_until_cancelled_owned(Arc::clone(&inbox).route_replies(replies)),
-        );
+        let routing = Arc::clone(&inbox).route_replies(replies);
+        tokio::spawn(stop.clone().run_until_cancelled_owned(routing));
         // Subscribed here, since the first call may be denied before the task has run.
         let watch = Arc::clone(&inbox).fail_lost_calls(connection.denials.subscribe());
         tokio::spawn(stop.run_until_cancelled_owned(watch));
@@ -108,10 +107,6 @@ impl Inbox {
         let key = self.key_hasher.hash_one(number);
         let reply = format!("{}{key:x}", self.prefix).into();
         ReplySlot { inbox: self, number, key, subject, reply, has_stored_output: false }
-    }
-
-    pub(super) async fn background_done(&self) {
-        self.background.wait().await;
     }
 
     async fn route_replies(self: Arc<Self>, mut replies: Subscriber) {
@@ -200,18 +195,15 @@ impl Inbox {
         }
     }
 
-    /// Spawns clean-up that outlives its call. The transport's `drain` waits for it.
     pub(super) fn spawn_background(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.background.spawn_on(work, &self.runtime);
     }
 
     fn cancel(&self, reply: Subject) {
         if self.connection.is_up() {
-            let (client, reply) =
-                (self.connection.client.clone(), Bytes::from(reply.into_string()));
-            self.spawn_background(
-                async move { drop(client.publish(subjects::CANCEL, reply).await) },
-            );
+            let (client, reply) = (self.connection.client.clone(), reply.into_string());
+            let cancelling = async move { client.publish(subjects::CANCEL, reply.into()).await };
+            self.spawn_background(cancelling.map(drop));
         }
     }
 

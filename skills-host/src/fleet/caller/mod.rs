@@ -16,7 +16,6 @@ use skills_core::extend::fleet::{Listing, Transport, WorkerRequest, WorkerRespon
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::inbox::{Arrival, Inbox};
-use self::upload::Upload;
 use self::watcher::Signals;
 use super::payloads::Payload;
 use super::wire::{self, Note};
@@ -27,7 +26,6 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Carries calls to workers, and their replies back.
 pub(super) struct NatsTransport {
-    connection: Arc<Connection>,
     inbox: Arc<Inbox>,
     signals: Arc<Signals>,
     _stop_inbox: DropGuard,
@@ -37,8 +35,7 @@ pub(super) async fn start(connection: &Arc<Connection>) -> Result<(NatsTransport
     let (listing, signals) = watcher::start(connection).await?;
     let stop = CancellationToken::new();
     let inbox = Inbox::open(connection, stop.clone()).await?;
-    let connection = Arc::clone(connection);
-    Ok((NatsTransport { connection, inbox, signals, _stop_inbox: stop.drop_guard() }, listing))
+    Ok((NatsTransport { inbox, signals, _stop_inbox: stop.drop_guard() }, listing))
 }
 
 impl Transport for NatsTransport {
@@ -53,8 +50,8 @@ impl Transport for NatsTransport {
     fn drain(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
             let flushed = async {
-                self.inbox.background_done().await;
-                self.connection.client.flush().await
+                self.inbox.background.wait().await;
+                self.inbox.connection.client.flush().await
             };
             let _ = tokio::time::timeout(DRAIN_TIMEOUT, flushed).await;
         })
@@ -63,9 +60,9 @@ impl Transport for NatsTransport {
 
 impl NatsTransport {
     async fn exchange(&self, request: WorkerRequest<'_>) -> WorkerResponse {
-        let Connection { client, is_guest, .. } = &*self.connection;
+        let connection @ Connection { client, is_guest, .. } = &*self.inbox.connection;
         // async-nats would buffer the request, and send it after the caller has given up.
-        if !self.connection.is_up() {
+        if !connection.is_up() {
             return WorkerResponse::NotSent("there is no connection to NATS".to_owned());
         }
         let trust = if *is_guest { subjects::GUEST } else { subjects::VOUCHED };
@@ -77,9 +74,7 @@ impl NatsTransport {
         let payload = if wire::size(&headers) + request.input.len() <= client.max_payload() {
             Bytes::copy_from_slice(request.input)
         } else {
-            let input = Payload::input(&slot.reply);
-            match Box::pin(Upload::start(&self.connection, &self.inbox, input, request.input)).await
-            {
+            match Box::pin(upload::start(&self.inbox, &slot.reply, request.input)).await {
                 Ok(upload) => _upload = upload,
                 Err(answer) => return answer,
             }
@@ -98,11 +93,10 @@ impl NatsTransport {
             Arrival::Reply(reply) if Note::of(&reply) == Some(Note::Stored) => {
                 slot.has_stored_output = true;
                 let output = Payload::output(&slot.reply);
-                match Box::pin(output.get(&self.connection, request.output_limit)).await {
+                let lost = |error| format!("the output could not be fetched: {error}");
+                match Box::pin(output.get(connection, request.output_limit)).await {
                     Ok(output) => output.map_or(WorkerResponse::TooLarge, WorkerResponse::Output),
-                    Err(error) => {
-                        WorkerResponse::Lost(format!("the output could not be fetched: {error}"))
-                    }
+                    Err(error) => WorkerResponse::Lost(lost(error)),
                 }
             }
             Arrival::Reply(reply) => self.read(reply),

@@ -10,40 +10,35 @@ use super::inbox::Inbox;
 use crate::fleet::Connection;
 use crate::fleet::payloads::{BUCKET, Payload};
 
-/// An input in the object store, which is deleted when this is dropped.
-pub(super) struct Upload {
-    _kept: oneshot::Sender<()>,
-}
+/// Keeps an input in the object store. Dropping it deletes the input.
+type Upload = oneshot::Sender<()>;
 
-impl Upload {
-    /// The upload goes on if the call is dropped, since half an object could not be deleted.
-    pub(super) async fn start(
-        connection: &Arc<Connection>,
-        inbox: &Inbox,
-        payload: Payload,
-        input: &[u8],
-    ) -> Result<Self, WorkerResponse> {
-        let (connection, input) = (Arc::clone(connection), input.to_vec());
-        let (stored, is_stored) = oneshot::channel();
-        let (_kept, released) = oneshot::channel::<()>();
-        inbox.spawn_background(async move {
-            let denied = denial(&connection);
-            let result = tokio::select! {
-                result = payload.put(&connection, &input) => result,
-                subject = denied => return drop(stored.send(Err(WorkerResponse::Forbidden(format!(
-                    "the input is past the size of a message, and the NATS server does not let this client publish to `{subject}`"
-                ))))),
-            };
-            drop(input);
-            let failed = |error| WorkerResponse::NotSent(format!("the input could not be stored: {error}"));
-            let _ = stored.send(result.map_err(failed));
-            let _ = released.await;
-            payload.delete(&connection).await;
-        });
-        let stopped =
-            |_| WorkerResponse::NotSent("the connection's runtime has shut down".to_owned());
-        is_stored.await.map_err(stopped)?.map(|()| Self { _kept })
-    }
+/// The upload goes on if the call is dropped, since half an object could not be deleted.
+pub(super) async fn start(
+    inbox: &Inbox,
+    reply: &str,
+    input: &[u8],
+) -> Result<Upload, WorkerResponse> {
+    let (connection, input) = (Arc::clone(&inbox.connection), input.to_vec());
+    let payload = Payload::input(reply);
+    let (stored, is_stored) = oneshot::channel();
+    let (upload, released) = oneshot::channel();
+    inbox.spawn_background(async move {
+        let denied = denial(&connection);
+        let result = tokio::select! {
+            result = payload.put(&connection, &input) => result,
+            subject = denied => return drop(stored.send(Err(WorkerResponse::Forbidden(format!(
+                "the input is past the size of a message, and the NATS server does not let this client publish to `{subject}`"
+            ))))),
+        };
+        drop(input);
+        let failed = |error| WorkerResponse::NotSent(format!("the input could not be stored: {error}"));
+        let _ = stored.send(result.map_err(failed));
+        let _ = released.await;
+        payload.delete(&connection).await;
+    });
+    let stopped = |_| WorkerResponse::NotSent("the connection's runtime has shut down".to_owned());
+    is_stored.await.map_err(stopped)?.map(|()| upload)
 }
 
 /// The next subject of the bucket that the server's permissions refuse.

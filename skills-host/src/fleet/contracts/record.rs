@@ -102,19 +102,15 @@ fn for_callers(patches: &[Contract]) -> Contract {
 
 fn unchanged(published: &Contract, new: &Contract) -> Result<(), String> {
     let comparison = diff::compare(published, new);
-    if comparison.verdict == Compatibility::Identical {
-        return Ok(());
-    }
-    Err(explain(&comparison, published))
+    let is_same = comparison.verdict == Compatibility::Identical;
+    if is_same { Ok(()) } else { Err(explain(&comparison, published)) }
 }
 
 fn follows(older: &Contract, newer: &Contract) -> Result<(), String> {
     let comparison = diff::compare(older, newer);
     let least = comparison.bump.map(|bump| bump.applied_to(&older.version));
-    if least.is_none_or(|least| newer.version >= least) {
-        return Ok(());
-    }
-    Err(explain(&comparison, older))
+    let is_enough = least.is_none_or(|least| newer.version >= least);
+    if is_enough { Ok(()) } else { Err(explain(&comparison, older)) }
 }
 
 fn explain(comparison: &Comparison, older: &Contract) -> String {

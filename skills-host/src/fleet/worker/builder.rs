@@ -137,7 +137,7 @@ async fn listen(shared: &Arc<Shared>, stop: CancellationToken) -> Result<JoinHan
         let probes = subscribe(subjects::alive(contract)).await?;
         let answering = endpoint::answer_probes(Arc::clone(shared), probes);
         tokio::spawn(stop.clone().run_until_cancelled_owned(answering));
-        services.push(Service::new(contract, endpoints));
+        services.push(Service::new(endpoints));
     }
     let serving = Service::answer(services, Arc::clone(shared), requests);
     tokio::spawn(stop.clone().run_until_cancelled_owned(serving));

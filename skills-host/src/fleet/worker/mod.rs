@@ -70,12 +70,10 @@ impl fmt::Debug for Worker {
 impl Shared {
     /// Creates the buckets and streams that calls need, and publishes the contracts.
     async fn provision(&self) -> Result<()> {
-        payloads::prepare(&self.connection)
-            .await
-            .map_err(cannot("create the bucket of payloads"))?;
+        let action = "create the bucket of payloads";
+        payloads::prepare(&self.connection).await.map_err(cannot(action))?;
         contracts::publish(&self.connection, &self.offered).await?;
-        let own: Vec<_> = own_skills(&self.executor).into_iter().flatten().collect();
-        for contract in own {
+        for contract in Vec::from_iter(own_skills(&self.executor).into_iter().flatten()) {
             let action = format!("count the calls of `{}`", contract.id());
             rates::prepare(&self.connection, contract).await.map_err(cannot(action))?;
         }

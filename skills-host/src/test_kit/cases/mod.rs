@@ -16,8 +16,7 @@ use crate::error::{Error, Result};
 pub(super) use compare::{Tolerances, excerpt};
 pub(crate) use expected::CaseAnswer;
 pub(super) use expected::Expected;
-pub(crate) use folder::FOLDER;
-pub(crate) use folder::root;
+pub(crate) use folder::{FOLDER, root};
 pub(super) use folder::{check_folders, list};
 
 /// The files of one case.
@@ -44,10 +43,8 @@ impl Case {
     pub(super) fn load(&self, contract: &Contract, limit: usize) -> Result<Loaded> {
         let mistake = |text: &str| Error::file("use", &self.expected, text);
         let [path] = &self.inputs[..] else {
-            let count = self.inputs.len();
-            return Err(mistake(&format!(
-                "it needs one input file of the same name, and has {count}"
-            )));
+            let needed = "it needs one input file of the same name";
+            return Err(mistake(&format!("{needed}, and has {}", self.inputs.len())));
         };
         let expected = Expected::read(&self.expected)?;
         let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));

@@ -54,7 +54,7 @@ impl Injector {
         let stages = registry.pipeline_steps(skill);
         let named = registry.iter().filter(|contract| allowed.has(contract));
         let reachable = |id: &str| registry.reachable(id).into_iter().map(Contract::id).collect();
-        let state = State {
+        *self.0.lock() = State {
             skill: skill.to_owned(),
             steps: stages.iter().map(|stage| stage.contract.id()).collect(),
             undos: stages.iter().flat_map(|stage| &stage.undos).map(|undo| undo.id()).collect(),
@@ -62,7 +62,6 @@ impl Injector {
             allowed: named.map(|contract| (contract.id(), reachable(&contract.id()))).collect(),
             progress: Progress::default(),
         };
-        *self.0.lock() = state;
     }
 
     pub(super) fn begin(&self, fault: Fault) {

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::from_str;
 use skills_core::extend::credentials::Credentials;
 use skills_core::{CallError, Contract, codes};
 
@@ -154,11 +154,14 @@ impl Observation {
     /// The answer to the call with this number.
     pub(crate) fn answer(&self, call: usize) -> CaseAnswer {
         match &self.replies[call] {
-            Ok(json) => CaseAnswer::Output(
-                serde_json::from_str(json).unwrap_or_else(|_| Value::from(&**json)),
-            ),
+            Ok(json) => CaseAnswer::Output(from_str(json).unwrap_or_else(|_| (**json).into())),
             Err(error) => CaseAnswer::Code(error.code.clone()),
         }
+    }
+
+    /// How the first call broke the contract, if it did.
+    pub(crate) fn first_violation(&self) -> Option<Violation> {
+        self.error().filter(|error| error.is_violation()).map(|error| self.violation(error))
     }
 
     /// The error as a violation, with the logged causes, which say more than its message.

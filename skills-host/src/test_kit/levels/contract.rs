@@ -51,12 +51,10 @@ pub(super) fn random(session: &mut Session) -> TestResult {
             break;
         }
     }
-    match result.passed + result.failed + result.left_out {
-        0 if settings.random > 0 => {
-            TestResult::leave_out("no valid input could be made from the schema")
-        }
-        _ => result,
+    if result.passed + result.failed + result.left_out == 0 && settings.random > 0 {
+        return TestResult::leave_out("no valid input could be made from the schema");
     }
+    result
 }
 
 fn valid(session: &mut Session, value: &Value) -> TestResult {

@@ -120,9 +120,8 @@ impl Test {
             Self::Codes => codes::run(session),
         };
         if let Some(writer) = session.process.writer.take() {
-            result.note(format!(
-                "`read_only` may be a false promise: it calls `{writer}`, which may write"
-            ));
+            let doubt = "`read_only` may be a false promise";
+            result.note(format!("{doubt}: it calls `{writer}`, which may write"));
         }
         result
     }

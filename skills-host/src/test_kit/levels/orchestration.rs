@@ -27,10 +27,8 @@ pub(super) fn run(session: &mut Session, index: usize, code: &str) -> TestResult
         None => Vec::new(),
     };
     let result = first_result(session, known, index, code).or_else(|| {
-        let (real, made_up) = routes(session, index);
-        [real, made_up]
-            .into_iter()
-            .find_map(|requests| first_result(session, requests, index, code))
+        let mut routes = routes(session, index).into_iter();
+        routes.find_map(|requests| first_result(session, requests, index, code))
     });
     result.unwrap_or_else(|| {
         let reason = format!("no input got as far as step {}: add an example case", index + 1);
@@ -63,7 +61,7 @@ fn first_result(
 }
 
 /// Requests that may reach a step: those that run the steps before it, and those with stand-ins.
-fn routes(session: &Session, index: usize) -> (Vec<CallRequest>, Vec<CallRequest>) {
+fn routes(session: &Session, index: usize) -> [Vec<CallRequest>; 2] {
     let request = |input: &String, outputs| CallRequest {
         input: input.clone(),
         fault: Fault::AtStep { index, code: String::new(), outputs },
@@ -79,10 +77,8 @@ fn routes(session: &Session, index: usize) -> (Vec<CallRequest>, Vec<CallRequest
         values.iter().map(|values| Some(made(values)?.to_string())).collect()
     };
     let made_up = (0..SETS_OF_OUTPUTS).zip(inputs.iter().cycle());
-    (
-        inputs.iter().map(|input| request(input, Vec::new())).collect(),
-        made_up.filter_map(|(set, input)| Some(request(input, outputs(set)?))).collect(),
-    )
+    let made_up = made_up.filter_map(|(set, input)| Some(request(input, outputs(set)?)));
+    [inputs.iter().map(|input| request(input, Vec::new())).collect(), made_up.collect()]
 }
 
 /// Makes the step fail with `code`. `None` if the request does not get as far as the step.

@@ -24,9 +24,8 @@ const RIGHT_ALIGNED: std::ops::RangeInclusive<usize> = 2..=8;
 
 /// The table of lights, and a line that sums it up.
 pub(crate) fn lights(statuses: &[Status], settings: &Settings) -> String {
-    let rows: Vec<_> =
-        statuses.iter().map(|status| (style(status.scores.light), row(status))).collect();
-    let rows = [vec![(Style::new().bold(), HEADINGS.map(String::from))], rows].concat();
+    let mut rows = vec![(Style::new().bold(), HEADINGS.map(String::from))];
+    rows.extend(statuses.iter().map(|status| (style(status.scores.light), row(status))));
     let width = |column: usize| rows.iter().map(|(_, row)| row[column].width()).max().unwrap_or(0);
     let widths: [_; HEADINGS.len()] = std::array::from_fn(width);
     let mut text = String::new();

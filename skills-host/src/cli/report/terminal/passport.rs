@@ -99,16 +99,14 @@ fn usage(Passport { usage, month, .. }: &Passport) -> String {
 fn errors(passport: &Passport) -> String {
     let mut text = String::new();
     for errors in &passport.errors {
-        text +=
-            &format!("  {NAME}{}{NAME:#}  {}", line(&errors.code), humanize::count(errors.count));
+        let (code, count) = (line(&errors.code), humanize::count(errors.count));
+        text += &format!("  {NAME}{code}{NAME:#}  {count}");
         if errors.absorbed > 0 {
             let absorbed = humanize::count(errors.absorbed);
             text += &format!(", and {absorbed} that a retry or a fallback hid");
         }
         text.push('\n');
-        text.extend(
-            errors.clusters.iter().map(|cluster| format!("    {}\n", line(&cluster.summary))),
-        );
+        text.extend(errors.clusters.iter().map(|it| format!("    {}\n", line(&it.summary))));
     }
     if let Some(last) = passport.last_fault.filter(|_| passport.month.faults > 0) {
         text += &format!("  {}\n", humanize::causes(last));

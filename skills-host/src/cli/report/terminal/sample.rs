@@ -21,12 +21,9 @@ pub(crate) fn sample(sample: &Sample) -> String {
 fn abridged(value: Value) -> Value {
     const LONGEST: usize = 2000;
     match value {
-        Value::String(text) => match text.char_indices().nth(LONGEST) {
-            Some((end, _)) => {
-                format!("{}… (`--json` has {} more bytes)", &text[..end], text.len() - end).into()
-            }
-            None => text.into(),
-        },
+        Value::String(text) if let Some((end, _)) = text.char_indices().nth(LONGEST) => {
+            format!("{}… (`--json` has {} more bytes)", &text[..end], text.len() - end).into()
+        }
         Value::Array(items) => items.into_iter().map(abridged).collect(),
         Value::Object(members) => {
             members.into_iter().map(|(key, member)| (key, abridged(member))).collect()

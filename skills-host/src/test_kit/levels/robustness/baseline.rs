@@ -80,6 +80,6 @@ impl Baseline {
 /// Calls without a fault. After a violation the process is ended, so the next call has a fresh one.
 fn undisturbed(process: &mut TestProcess, input: &Input) -> Checked<Observation> {
     let seen = process.call(&input.json)?;
-    let violation = seen.error().filter(|error| error.is_violation() && seen.barred.is_none());
-    violation.map(|error| seen.violation(error)).inspect(|_| process.reset()).map_or(Ok(seen), Err)
+    let violation = seen.first_violation().filter(|_| seen.barred.is_none());
+    violation.inspect(|_| process.reset()).map_or(Ok(seen), Err)
 }

@@ -8,9 +8,7 @@ use skills_core::codes;
 
 use super::baseline::Baselines;
 use crate::test_kit::Session;
-use crate::test_kit::child::{
-    CallRequest, Conditions, ErrorReply, Fault, Observation, TestProcess,
-};
+use crate::test_kit::child::{CallRequest, Conditions, Fault, Observation, TestProcess};
 use crate::test_kit::result::{Checked, TestResult, Violation};
 
 /// How many calls a burst has.
@@ -141,7 +139,7 @@ fn check_disturbed_calls(
     }
     // A skill that calls others may find them busy or late, and may report that with any code.
     let is_alone = seen.attempts <= chosen.len() && seen.absorbed.is_empty();
-    let is_explained = |error: &ErrorReply| match (fault, error.code.as_str()) {
+    let is_explained = |code: &str| match (fault, code) {
         (_, codes::OUTPUT_SCHEMA_VIOLATION) | (Fault::None, _) => false,
         (Fault::Burst(_), code) => {
             !is_alone || [codes::TIMEOUT, codes::RATE_LIMIT_EXCEEDED].contains(&code)
@@ -150,7 +148,7 @@ fn check_disturbed_calls(
     };
     for (call, (reply, &index)) in seen.replies.iter().zip(chosen).enumerate() {
         match reply {
-            Err(error) if error.is_violation() && !is_explained(error) => {
+            Err(error) if error.is_violation() && !is_explained(&error.code) => {
                 return Err(seen.violation(error));
             }
             Ok(_) if is_alone && matches!(fault, Fault::Burst(_)) => {
@@ -176,12 +174,8 @@ fn check_recovery(
     let baseline = &baselines.all[index];
     for attempt in 1.. {
         let seen = process.call(&baseline.input.json)?;
-        let broken =
-            seen.error().filter(|error| error.is_violation()).map(|error| seen.violation(error));
-        let Some(mut violation) = broken.or_else(|| baselines.change(index, &seen.answer(0)))
-        else {
-            break;
-        };
+        let changed = || baselines.change(index, &seen.answer(0));
+        let Some(mut violation) = seen.first_violation().or_else(changed) else { break };
         if attempt == RECOVERY_CALLS || violation.is_slow() {
             violation.text = format!("afterwards, {}", violation.text);
             return Err(violation);
