@@ -74,11 +74,8 @@ pub struct Isolation {
 
 impl Default for RetryPolicy {
     fn default() -> Self {
-        Self {
-            max_attempts: 3,
-            backoff_ms: 100,
-            on: vec![TIMEOUT.to_owned(), UNKNOWN_ERROR.to_owned()],
-        }
+        let on = vec![TIMEOUT.to_owned(), UNKNOWN_ERROR.to_owned()];
+        Self { max_attempts: 3, backoff_ms: 100, on }
     }
 }
 
@@ -124,12 +121,9 @@ pub fn check_retry(code: &str, is_repeatable: bool) -> Result<(), String> {
 
 /// Checks that a skill may fall back on the default codes.
 pub fn check_default_fallback(is_repeatable: bool) -> Result<(), String> {
-    if is_repeatable {
-        return Ok(());
-    }
-    Err("a fallback after a timeout or a fault could do the work twice: promise `idempotent` or `read_only`, \
-         or list in `on` the errors that lead to it"
-        .to_owned())
+    let advice = "a fallback after a timeout or a fault could do the work twice: promise `idempotent` or `read_only`, \
+                  or list in `on` the errors that lead to it";
+    crate::rules::ensure(is_repeatable, advice)
 }
 
 fn triggers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {

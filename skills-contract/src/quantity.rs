@@ -83,21 +83,17 @@ fn per_window(text: &str, unit: &str) -> Option<(u32, Duration)> {
     let (amount, window) = text.split_once('/')?;
     let window = window.trim();
     let one = if window.starts_with(char::is_alphabetic) { "1" } else { "" };
-    Some((
-        amount.trim().strip_suffix(unit)?.parse().ok()?,
-        rules::duration(&format!("{one}{window}")).ok()?,
-    ))
+    let window = rules::duration(&format!("{one}{window}")).ok()?;
+    Some((amount.trim().strip_suffix(unit)?.parse().ok()?, window))
 }
 
 impl FromStr for RateLimit {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (calls, window) = per_window(text, "").ok_or_else(|| {
-            format!(
-                "{text:?} is not a rate: write calls and a time, such as \"200/min\" or \"5/10s\""
-            )
-        })?;
+        let advice = "write calls and a time, such as \"200/min\" or \"5/10s\"";
+        let mistake = || format!("{text:?} is not a rate: {advice}");
+        let (calls, window) = per_window(text, "").ok_or_else(mistake)?;
         rules::count(calls).map(|()| Self(calls, window))
     }
 }

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rules::ensure;
+
 /// How many leading bytes of a file are searched for its type, signatures and patterns.
 pub const HEAD: usize = 64 << 10;
 
@@ -55,10 +57,8 @@ pub struct FileField<'a> {
 impl Accepts {
     /// Checks that there is something to tell files apart by.
     pub fn check_conditions(&self) -> Result<(), String> {
-        if *self != (Self { field: self.field.clone(), ..Self::default() }) {
-            return Ok(());
-        }
-        Err("say which files the skill accepts, with `mime`, `magic`, `pattern` or `tags`".into())
+        let advice = "say which files the skill accepts, with `mime`, `magic`, `pattern` or `tags`";
+        ensure(*self != Self { field: self.field.clone(), ..Self::default() }, advice)
     }
 }
 
@@ -66,10 +66,8 @@ impl Magic {
     /// A signature of 1 to 256 bytes.
     pub fn new(bytes: impl Into<Vec<u8>>) -> Result<Self, String> {
         let bytes = bytes.into();
-        match bytes.len() {
-            1..=256 => Ok(Self(bytes)),
-            _ => Err("a signature has 1 to 256 bytes, such as \"%PDF-\"".to_owned()),
-        }
+        let advice = "a signature has 1 to 256 bytes, such as \"%PDF-\"";
+        ensure((1..=256).contains(&bytes.len()), advice).map(|()| Self(bytes))
     }
 
     /// What a file must begin with.
@@ -82,20 +80,13 @@ impl FromStr for Magic {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mistake = || {
-            r"write a signature in ASCII, with `\xNN` for a backslash or another byte; in YAML, put it in single quotes: '\x89PNG'"
-                .to_owned()
-        };
-        if !text.is_ascii() {
-            return Err(mistake());
-        }
+        let advice = r"write a signature in ASCII, with `\xNN` for a backslash or another byte; in YAML, put it in single quotes: '\x89PNG'";
+        ensure(text.is_ascii(), advice)?;
         let mut parts = text.split('\\');
         let mut bytes = Vec::from(parts.next().unwrap_or_default());
         for part in parts {
-            let [b'x', high, low, rest @ ..] = part.as_bytes() else {
-                return Err(mistake());
-            };
-            let digit = |digit: &u8| char::from(*digit).to_digit(16).ok_or_else(mistake);
+            let [b'x', high, low, rest @ ..] = part.as_bytes() else { return Err(advice.into()) };
+            let digit = |digit: &u8| char::from(*digit).to_digit(16).ok_or(advice);
             bytes.push((digit(high)? * 16 + digit(low)?) as u8);
             bytes.extend(rest);
         }

@@ -21,10 +21,10 @@ pub fn name(name: &str) -> Result<(), String> {
              then use letters, digits, `_` and `-`"
         ));
     }
-    if name.len() > LONGEST_NAME {
+    let length = name.len();
+    if length > LONGEST_NAME {
         return Err(format!(
-            "a skill name has at most {LONGEST_NAME} characters, and this one has {}",
-            name.len()
+            "a skill name has at most {LONGEST_NAME} characters, and this one has {length}"
         ));
     }
     let lower = name.to_ascii_lowercase();
@@ -52,25 +52,19 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     let duration = humantime::parse_duration(text).map_err(|_| {
         format!("{text:?} is not a duration: write a number and a unit, such as \"3500ms\", \"30s\" or \"2min\"")
     })?;
-    duration_range(duration)?;
-    Ok(duration)
+    duration_range(duration).map(|()| duration)
 }
 
 /// Checks that a contract can state `duration`.
 pub fn duration_range(duration: Duration) -> Result<(), String> {
     let is_whole = duration.subsec_nanos().is_multiple_of(1_000_000);
-    if duration.is_zero() || duration > LONGEST_DURATION || !is_whole {
-        return Err("a duration is a whole number of milliseconds, from 1 ms to 7 days".to_owned());
-    }
-    Ok(())
+    let advice = "a duration is a whole number of milliseconds, from 1 ms to 7 days";
+    ensure(is_whole && !duration.is_zero() && duration <= LONGEST_DURATION, advice)
 }
 
 /// Checks a number of calls, attempts or the like.
 pub fn count(count: u32) -> Result<(), String> {
-    if count == 0 {
-        return Err("zero would let no call through: write 1 or more".to_owned());
-    }
-    Ok(())
+    ensure(count > 0, "zero would let no call through: write 1 or more")
 }
 
 /// Checks a tag.
@@ -127,10 +121,8 @@ pub fn goal(description: &str) -> Result<(), String> {
 
 /// Checks the value of a goal.
 pub fn worth(value: f64) -> Result<(), String> {
-    if value.is_finite() && value > 0.0 {
-        return Ok(());
-    }
-    Err("what a successful call is worth is a finite number above zero".to_owned())
+    let advice = "what a successful call is worth is a finite number above zero";
+    ensure(value.is_finite() && value > 0.0, advice)
 }
 
 /// Checks the unit of a goal.
@@ -140,11 +132,16 @@ pub fn unit(unit: &str) -> Result<(), String> {
 
 /// Checks that `text` is not blank. The error is `advice`.
 pub fn not_blank(text: &str, advice: &str) -> Result<(), String> {
-    if text.trim().is_empty() { Err(advice.to_owned()) } else { Ok(()) }
+    ensure(!text.trim().is_empty(), advice)
+}
+
+/// Checks that a rule is met. The error is `advice`.
+pub(crate) fn ensure(is_met: bool, advice: &str) -> Result<(), String> {
+    if is_met { Ok(()) } else { Err(advice.to_owned()) }
 }
 
 fn one_line(text: &str, advice: &str) -> Result<(), String> {
-    if text.contains(char::is_control) { Err(advice.to_owned()) } else { not_blank(text, advice) }
+    ensure(!text.contains(char::is_control), advice).and(not_blank(text, advice))
 }
 
 fn is_word(text: &str, punctuation: &str) -> bool {

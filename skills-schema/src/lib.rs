@@ -20,3 +20,9 @@ pub mod view;
 pub mod wording;
 
 pub use adopt::adopt;
+
+/// Appends the items that the list did not have before.
+fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    let new: Vec<_> = items.into_iter().filter(|item| !list.contains(item)).collect();
+    list.extend(new);
+}

@@ -1,8 +1,9 @@
 //! Constraints in plain words, for errors and for reading a contract.
 
+use std::borrow::Borrow;
+
 use serde::de::IgnoredAny;
 use serde_json::Value;
-
 use skills_contract::media;
 use skills_contract::schema::keywords::{self, Bound};
 
@@ -13,19 +14,15 @@ pub fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)
         limit.as_f64().filter(|float| limit.is_f64() && float.fract() == 0.0 && float.abs() < 1e15);
     let limit = &whole.map_or_else(|| limit.clone(), |float| Value::from(float as i64));
     let plural = if limit == 1 { "" } else { "s" };
-    let count = || Some(format!("{limit} {}{plural}", keywords::get(keyword).bound?.1));
+    let count = |end| Some(format!("{end} {limit} {}{plural}", keywords::get(keyword).bound?.1));
     Some(match keyword {
         "minimum" => ("must be", format!("at least {limit}")),
         "maximum" => ("must be", format!("at most {limit}")),
         "exclusiveMinimum" => ("must be", format!("more than {limit}")),
         "exclusiveMaximum" => ("must be", format!("less than {limit}")),
         "multipleOf" => ("must be", format!("a multiple of {limit}")),
-        "minLength" | "minItems" | "minProperties" => {
-            ("must have", format!("at least {}", count()?))
-        }
-        "maxLength" | "maxItems" | "maxProperties" => {
-            ("must have", format!("at most {}", count()?))
-        }
+        "minLength" | "minItems" | "minProperties" => ("must have", count("at least")?),
+        "maxLength" | "maxItems" | "maxProperties" => ("must have", count("at most")?),
         "uniqueItems" if limit == true => ("must have", "no repeated items".to_owned()),
         "pattern" => ("must match", format!("the pattern {}", limit.as_str()?)),
         "format" => ("must be", describe_format(limit.as_str()?)),
@@ -52,8 +49,7 @@ fn describe_format(format: &str) -> String {
 }
 
 pub(crate) fn a_file_of(types: &[&str]) -> String {
-    let types: Vec<_> = types.iter().map(ToString::to_string).collect();
-    format!("a file of type {}", either(&types))
+    format!("a file of type {}", either(types))
 }
 
 /// How to write what `text` seems meant to be, if it is no valid JSON for one of these types.
@@ -97,15 +93,15 @@ pub(crate) fn a_type(name: &str) -> String {
 }
 
 /// `a, b or c`, cut off where the list is long.
-pub fn either(items: &[String]) -> String {
+pub fn either(items: &[impl Borrow<str>]) -> String {
     const SHOWN: usize = 20;
     match items {
         [] => "nothing".to_owned(),
-        [only] => only.clone(),
+        [only] => only.borrow().to_owned(),
         _ if items.len() > SHOWN => {
             format!("{} or {} more", items[..SHOWN].join(", "), items.len() - SHOWN)
         }
-        [others @ .., last] => format!("{} or {last}", others.join(", ")),
+        [others @ .., last] => format!("{} or {}", others.join(", "), last.borrow()),
     }
 }
 

@@ -12,24 +12,16 @@ impl Contract {
         if let Some(retry) = &self.retry_policy {
             check("/retry_policy/max_attempts", rules::count(retry.max_attempts));
             check("/retry_policy/backoff_ms", duration(retry.backoff_ms));
-            if retry.on.is_empty() {
-                check(
-                    "/retry_policy/on",
-                    Err("list at least one code, or leave `on` out".to_owned()),
-                );
-            }
+            let advice = "list at least one code, or leave `on` out";
+            check("/retry_policy/on", rules::ensure(!retry.on.is_empty(), advice));
             let retried = |code: &String| {
                 self.check_trigger(code).and_then(|()| check_retry(code, self.is_repeatable()))
             };
             check("/retry_policy/on", retry.on.iter().try_for_each(retried));
         }
         if let Some(fallback) = &self.fallback {
-            if fallback.skill == self.id() {
-                check(
-                    "/fallback/skill",
-                    Err("a skill cannot be its own fallback: use a retry".to_owned()),
-                );
-            }
+            let advice = "a skill cannot be its own fallback: use a retry";
+            check("/fallback/skill", rules::ensure(fallback.skill != self.id(), advice));
             if fallback.on.is_empty() {
                 check("/fallback", check_default_fallback(self.is_repeatable()));
             }
@@ -48,9 +40,7 @@ impl Contract {
         if known.contains(&code) {
             return Ok(());
         }
-        Err(format!(
-            "`on` names {code}, which is neither a declared error nor a fault{}",
-            did_you_mean(code, known)
-        ))
+        let advice = did_you_mean(code, known);
+        Err(format!("`on` names {code}, which is neither a declared error nor a fault{advice}"))
     }
 }

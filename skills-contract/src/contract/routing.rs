@@ -48,10 +48,8 @@ impl Contract {
     /// Checks that a priority has something to rank.
     #[doc(hidden)]
     pub fn check_priority(&self) -> Result<(), String> {
-        if self.priority == 0 || self.accepts.is_some() {
-            return Ok(());
-        }
-        Err("`priority` ranks the skills that accept a file: add `accepts`, or remove it".into())
+        let advice = "`priority` ranks the skills that accept a file: add `accepts`, or remove it";
+        rules::ensure(self.priority == 0 || self.accepts.is_some(), advice)
     }
 
     pub(super) fn check_routing(&self, check: &mut impl FnMut(&str, Result<(), String>)) {

@@ -1,6 +1,6 @@
 //! Converts a JSON value to a [`Contract`], and rewords the errors of its `Deserialize`.
 
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 use serde_path_to_error::Segment;
 
 use crate::schema::pointer;
@@ -18,23 +18,15 @@ pub(super) fn contract(document: Value) -> Result<Contract, Vec<(String, String)
         Err(mistake) => mistake,
     };
     // serde stops at the first mistake, so each key is tried alone in an otherwise valid contract.
-    let valid = valid_contract();
-    let mistakes: Vec<_> = (given.iter())
-        .filter_map(|(key, value)| {
-            let mut trial = valid.clone();
-            trial.insert(key.clone(), value.clone());
-            deserialize(&trial.into()).err()
-        })
-        .collect();
+    let valid = json!(Contract::new("", ""));
+    let try_alone = |(key, value): (&String, &Value)| {
+        let mut trial = valid.clone();
+        trial[key] = value.clone();
+        deserialize(&trial).err()
+    };
+    let mistakes: Vec<_> = given.iter().filter_map(try_alone).collect();
     // A missing key is reported only if nothing else is wrong, since it may just be misspelt.
     Err(if mistakes.is_empty() { vec![whole] } else { mistakes })
-}
-
-fn valid_contract() -> Map<String, Value> {
-    match serde_json::to_value(Contract::new("", "")) {
-        Ok(Value::Object(contract)) => contract,
-        _ => unreachable!("a contract serialises as an object"),
-    }
 }
 
 fn deserialize(document: &Value) -> Result<Contract, (String, String)> {
@@ -42,30 +34,24 @@ fn deserialize(document: &Value) -> Result<Contract, (String, String)> {
         let (mut pointer, mut key) = (String::new(), "");
         for segment in error.path() {
             match segment {
-                Segment::Seq { index } => pointer = pointer::child(&pointer, &index.to_string()),
+                Segment::Seq { index } => pointer::push(&mut pointer, &index.to_string()),
                 Segment::Map { key: name } => {
                     (pointer, key) = (pointer::child(&pointer, name), name)
                 }
                 Segment::Enum { .. } | Segment::Unknown => {}
             }
         }
-        let message = match document.pointer(&pointer) {
-            Some(version) if pointer == "/version" => explain_version(version),
-            _ => None,
+        let message = match document.pointer(&pointer).filter(|_| pointer == "/version") {
+            Some(Value::String(text)) if let Err(message) = rules::version(text) => message,
+            // The message does not repeat the number, because parsing has turned `1.10` into `1.1`.
+            Some(version) if !version.is_string() => {
+                "a version is three numbers: write major, minor and patch, such as `1.2.0`"
+                    .to_owned()
+            }
+            _ => reword(key, &error.inner().to_string()),
         };
-        let message = message.unwrap_or_else(|| reword(key, &error.inner().to_string()));
         (pointer, message)
     })
-}
-
-fn explain_version(version: &Value) -> Option<String> {
-    match version {
-        Value::String(text) => rules::version(text).err(),
-        // The message does not repeat the number, because parsing has turned `1.10` into `1.1`.
-        _ => Some(
-            "a version is three numbers: write major, minor and patch, such as `1.2.0`".to_owned(),
-        ),
-    }
 }
 
 /// serde's message, in the words of a file and not of Rust.

@@ -57,12 +57,8 @@ impl Closer<'_> {
         let mut closed = BTreeMap::new();
         self.waiting.push((String::new(), Extent::Whole));
         while let Some(usage) = self.waiting.pop() {
-            let Some(schema) =
-                self.original.pointer(&usage.0).filter(|_| !closed.contains_key(&usage))
-            else {
-                continue;
-            };
-            let mut schema = schema.clone();
+            let original = self.original.pointer(&usage.0).filter(|_| !closed.contains_key(&usage));
+            let Some(mut schema) = original.cloned() else { continue };
             self.uses.insert(usage.clone());
             self.visit(&mut schema, usage.1, &[]);
             closed.insert(usage, schema);
@@ -174,11 +170,8 @@ impl Closer<'_> {
     }
 
     fn follow_reference(&mut self, schema: &mut Map<String, Value>, extent: Extent) {
-        let Some(pointer) =
-            schema.get("$ref").and_then(Value::as_str).and_then(pointer::from_reference)
-        else {
-            return;
-        };
+        let reference = schema.get("$ref").and_then(Value::as_str);
+        let Some(pointer) = reference.and_then(pointer::from_reference) else { return };
         // Only the root and definitions are copied. Any other target is closed where it is written.
         let steps: Vec<_> = pointer.split('/').skip(1).collect();
         if !matches!(steps[..], [] | ["$defs" | "definitions", _]) {

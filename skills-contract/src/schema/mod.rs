@@ -8,7 +8,6 @@ mod json_type;
 pub mod keywords;
 pub mod marks;
 mod normalize;
-
 pub mod place;
 pub mod pointer;
 pub mod tag;
@@ -19,7 +18,6 @@ use std::fmt;
 pub use bundle::bundle;
 pub use json_type::JsonType;
 pub use normalize::{INTEGER_FORMATS, Origin, normalize, tighten};
-
 pub use place::Place;
 
 /// Which of a contract's two schemas.

@@ -89,16 +89,12 @@ fn bounds(format: &str, side: Side) -> Option<(Option<Number>, Option<Number>)> 
 pub fn tighten(schema: &mut Map<String, Value>, keyword: &str, bound: Option<Number>) {
     let Some(bound) = bound else { return };
     let is_lower = keywords::bound(keyword) == Some(Bound::Lower);
-    let is_tighter = |present: &Number| match (present.as_i128(), bound.as_i128()) {
-        (Some(present), Some(bound)) => {
-            if is_lower {
-                present > bound
-            } else {
-                present < bound
-            }
+    let is_tighter = |present: &Number| {
+        let [low, high] = if is_lower { [&bound, present] } else { [present, &bound] };
+        match low.as_i128().zip(high.as_i128()) {
+            Some((low, high)) => low < high,
+            None => low.as_f64() < high.as_f64(),
         }
-        _ if is_lower => present.as_f64() > bound.as_f64(),
-        _ => present.as_f64() < bound.as_f64(),
     };
     if !schema.get(keyword).and_then(Value::as_number).is_some_and(is_tighter) {
         schema.insert(keyword.to_owned(), bound.into());

@@ -110,12 +110,10 @@ impl<'a> Place<'a> {
 
     /// Whether the field must be there whichever alternative is taken.
     pub fn requires(&self, field: &str) -> bool {
-        self.schemas.first().is_some_and(|schema| {
-            walk::holds_always(self.root, schema, &|schema| {
-                // A `null` alternative has no fields, so it does not make this one optional.
-                (walk::requires(schema, field) || schema["type"] == "null").then_some(true)
-            })
-        })
+        // A `null` alternative has no fields, so it does not make this one optional.
+        let decide =
+            |it: &Value| (walk::requires(it, field) || it["type"] == "null").then_some(true);
+        self.schemas.first().is_some_and(|schema| walk::holds_always(self.root, schema, &decide))
     }
 }
 

@@ -12,14 +12,12 @@ use super::{JsonType, pointer};
 pub fn subschemas(schema: &Value) -> Vec<(Role, &Value)> {
     let mut found = Vec::new();
     for (keyword, value) in schema.as_object().into_iter().flatten() {
-        match (keywords::get(keyword).subschemas, value) {
-            (Some((role, Holds::Named)), Value::Object(named)) => {
-                found.extend(named.values().map(|s| (role, s)))
-            }
-            (Some((role, Holds::One | Holds::List)), Value::Array(list)) => {
-                found.extend(list.iter().map(|s| (role, s)))
-            }
-            (Some((role, Holds::One)), one) => found.push((role, one)),
+        let Some((role, holds)) = keywords::get(keyword).subschemas else { continue };
+        let add = |subschema| found.push((role, subschema));
+        match (holds, value) {
+            (Holds::Named, Value::Object(named)) => named.values().for_each(add),
+            (Holds::One | Holds::List, Value::Array(list)) => list.iter().for_each(add),
+            (Holds::One, one) => found.push((role, one)),
             _ => {}
         }
     }
@@ -32,14 +30,12 @@ pub fn for_each_subschema(
     mut visit: impl FnMut(Role, &mut Value),
 ) {
     for (keyword, value) in schema {
-        match (keywords::get(keyword).subschemas, value) {
-            (Some((role, Holds::Named)), Value::Object(named)) => {
-                named.values_mut().for_each(|s| visit(role, s))
-            }
-            (Some((role, Holds::One | Holds::List)), Value::Array(list)) => {
-                list.iter_mut().for_each(|s| visit(role, s))
-            }
-            (Some((role, Holds::One)), one) => visit(role, one),
+        let Some((role, holds)) = keywords::get(keyword).subschemas else { continue };
+        let mut visit = |subschema| visit(role, subschema);
+        match (holds, value) {
+            (Holds::Named, Value::Object(named)) => named.values_mut().for_each(visit),
+            (Holds::One | Holds::List, Value::Array(list)) => list.iter_mut().for_each(visit),
+            (Holds::One, one) => visit(one),
             _ => {}
         }
     }
@@ -141,15 +137,25 @@ pub fn includes(schemas: &[&Value], schema: &Value) -> bool {
     schemas.iter().any(|&other| ptr::eq(other, schema))
 }
 
+/// A key that identifies these very schemas.
+pub fn addresses(schemas: &[&Value]) -> Vec<*const Value> {
+    schemas.iter().map(|&schema| ptr::from_ref(schema)).collect()
+}
+
 /// `value` and every JSON value inside it, whether or not it is a schema.
 pub fn nested_values(value: &Value) -> impl Iterator<Item = &Value> {
     let mut waiting = vec![value];
     std::iter::from_fn(move || {
         let value = waiting.pop()?;
-        waiting.extend(value.as_array().into_iter().flatten());
-        waiting.extend(value.as_object().into_iter().flat_map(Map::values));
+        waiting.extend(inner_values(value));
         Some(value)
     })
+}
+
+/// The items of an array, or the values of an object.
+pub fn inner_values(value: &Value) -> impl Iterator<Item = &Value> {
+    let members = value.as_object().into_iter().flat_map(Map::values);
+    value.as_array().into_iter().flatten().chain(members)
 }
 
 /// The array under `keyword`, which is empty if there is none.
@@ -176,6 +182,11 @@ pub fn requires(schema: &Value, field: &str) -> bool {
 
 pub fn has_any(schema: &Value, keywords: &[&str]) -> bool {
     keywords.iter().any(|keyword| schema.get(keyword).is_some())
+}
+
+/// Whether `schema` is an object, and each of its keys passes the test.
+pub fn has_only(schema: &Value, is_allowed: impl Fn(&str) -> bool) -> bool {
+    schema.as_object().is_some_and(|keywords| keywords.keys().all(|keyword| is_allowed(keyword)))
 }
 
 pub fn is_blob(schema: &Value) -> bool {

@@ -129,18 +129,14 @@ impl Assessment {
         // Red suspends, so it must not rest on which attempts the callers let end.
         let at_best = self.compliance.map(|measured| self.best_compliance.unwrap_or(measured));
         let yellow_compliance = yellow_compliance.max(red_compliance);
-        let compliance = under(Light::Red, "compliance", at_best, red_compliance).or(under(
-            Light::Yellow,
-            "compliance",
-            self.compliance,
-            yellow_compliance,
-        ));
+        let red = under(Light::Red, "compliance", at_best, red_compliance);
+        let yellow = under(Light::Yellow, "compliance", self.compliance, yellow_compliance);
         let served = "the share of attempts that get a thread in time";
         let served = under(Light::Yellow, served, self.served, yellow_compliance);
         let accuracy = under(Light::Red, "accuracy", self.accuracy, red_accuracy);
         let entropy = (self.entropy > Some(yellow_entropy))
             .then_some((Light::Yellow, Breach::EntropyOver(yellow_entropy)));
-        [compliance, accuracy, entropy, served].into_iter().flatten()
+        [red.or(yellow), accuracy, entropy, served].into_iter().flatten()
     }
 }
 
@@ -169,10 +165,8 @@ impl Thresholds {
             return Err(format!("`{name}` must be a share from 0 to 1, got {share}"));
         }
         if !(0.0..).contains(&self.yellow_entropy) {
-            return Err(format!(
-                "`yellow_entropy` must be at least 0, got {}",
-                self.yellow_entropy
-            ));
+            let got = self.yellow_entropy;
+            return Err(format!("`yellow_entropy` must be at least 0, got {got}"));
         }
         if self.min_calls == 0 {
             return Err("`min_calls` must be at least 1".to_owned());

@@ -67,10 +67,8 @@ impl Ledger {
 
     pub(super) fn suspension(&self) -> Option<Suspension> {
         self.suspension.as_ref().map(|suspension| match suspension {
-            SuspensionState::Resting { .. } | SuspensionState::Probing { .. } => {
-                Suspension::Automatic
-            }
             SuspensionState::ByOperator => Suspension::Operator,
+            _ => Suspension::Automatic,
         })
     }
 

@@ -67,15 +67,12 @@ type Reading<'a> = Result<Response<'a>, String>;
 pub(super) fn read(dialect: Dialect, body: &[u8]) -> Result<Response<'_>, ResponseError> {
     let unreadable =
         |cause: String| ResponseError(format!("cannot use the response of {dialect}: {cause}"));
-    let body = str::from_utf8(body)
-        .map_err(|error| unreadable(format!("it is not one JSON document: {error}")))?;
-    let body = body.trim_start_matches('\u{feff}');
-    let whole: Value = serde_json::from_str(body)
-        .or_else(|error| {
-            let raw = serde_json::from_str(body).ok();
-            raw.and_then(|raw| without_bad_arguments(raw, DEEPEST_ARGUMENTS)).ok_or(error)
-        })
-        .map_err(|error| unreadable(format!("it is not one JSON document: {error}")))?;
+    let not_json =
+        |error: &dyn fmt::Display| unreadable(format!("it is not one JSON document: {error}"));
+    let body = str::from_utf8(body).map_err(|it| not_json(&it))?.trim_start_matches('\u{feff}');
+    let salvaged = || without_bad_arguments(serde_json::from_str(body).ok()?, DEEPEST_ARGUMENTS);
+    let whole: Value =
+        serde_json::from_str(body).or_else(|it| salvaged().ok_or_else(|| not_json(&it)))?;
     if let Some(error) = whole.get("error").filter(|error| !error.is_null()) {
         let message = shorten(&error.get("message").unwrap_or(error).to_string(), 1000);
         return Err(ResponseError(format!("{dialect} answered with an error: {message}")));
@@ -240,14 +237,8 @@ fn gemini(body: &str, mut whole: Value) -> Reading<'_> {
             requests.push(Request { is_cut_off, ..request });
         }
     }
-    Ok(Response {
-        text: shown_text(&content["parts"], |part| part["thought"] != true),
-        commentary: String::new(),
-        requests,
-        stop,
-        said: match parts {
-            [] => Vec::new(),
-            _ => vec![whole["candidates"][0]["content"].take()],
-        },
-    })
+    let text = shown_text(&content["parts"], |part| part["thought"] != true);
+    let said =
+        Vec::from_iter((!parts.is_empty()).then(|| whole["candidates"][0]["content"].take()));
+    Ok(Response { said, text, commentary: String::new(), requests, stop })
 }

@@ -121,10 +121,8 @@ impl<'a> Route<'a> {
             let mut removed: Vec<_> = candidates.iter().map(Candidate::contract).collect();
             rank(&mut candidates, file, caller);
             removed.retain(|&it| !candidates.iter().any(|kept| std::ptr::eq(kept.contract, it)));
-            let reason = "the program's arbiter left it out";
-            dropped.extend(
-                removed.into_iter().map(|contract| Dropped { contract, reason: reason.to_owned() }),
-            );
+            let reason = || "the program's arbiter left it out".to_owned();
+            dropped.extend(removed.iter().map(|contract| Dropped { contract, reason: reason() }));
         }
         for index in 1..candidates.len() {
             candidates[index].why_behind =

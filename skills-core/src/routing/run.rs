@@ -89,11 +89,9 @@ impl<'a, 'e: 'a> Dispatch<'a> for Routing<'a, 'e> {
 fn input(contract: &Contract, file: &File<'_>, limits: &Limits) -> Result<String, String> {
     let (inlet, bytes) = (contract.inlet()?, file.bytes());
     let size = if inlet.is_blob { bytes.len().div_ceil(3) * 4 } else { bytes.len() };
-    if size > limits.input_bytes {
-        return Err(format!(
-            "the file would take {size} bytes of input, and the limit is {}",
-            limits.input_bytes
-        ));
+    let limit = limits.input_bytes;
+    if size > limit {
+        return Err(format!("the file would take {size} bytes of input, and the limit is {limit}"));
     }
     if inlet.is_blob {
         let mut input = format!("{{{}:\"", json!(inlet.field));

@@ -40,13 +40,8 @@ impl Invocation {
         };
         let (attrs, vis, name, rest) = head.parse2(tokens).map_err(usage)?;
         let (path, options) = errors.keep(tail.parse2(rest).map_err(usage)).unzip();
-        Ok(Self {
-            attrs,
-            vis,
-            name,
-            path,
-            krate: attrs::crate_option(options.unwrap_or_default(), errors),
-        })
+        let krate = attrs::crate_option(options.unwrap_or_default(), errors);
+        Ok(Self { attrs, vis, name, path, krate })
     }
 
     /// The module around `items`, in which skills-core is imported as `__skills`.
@@ -94,12 +89,5 @@ impl Invocation {
             #[doc(hidden)]
             #vis use {#name as __made_by_contract_macro, #name as __symbol};
         }
-    }
-
-    /// Reports the mistakes. rustc does not complain of types and values missing from a module that
-    /// has a `compile_error!`, so only the macros need stubs.
-    pub(super) fn stubs(&self, errors: &Errors) -> TokenStream {
-        let symbol = self.symbol_macro("");
-        quote!(#errors #symbol)
     }
 }

@@ -24,7 +24,10 @@ pub(crate) fn expand(tokens: TokenStream) -> TokenStream {
         Err(error) => return error.to_compile_error(),
     };
     let items = generate(&invocation, &mut errors).filter(|_| errors.is_empty());
-    invocation.module(items.unwrap_or_else(|| invocation.stubs(&errors)))
+    // rustc does not complain of types and values missing from a module that has a
+    // `compile_error!`, so only the macros need stubs.
+    let items = items.unwrap_or_else(|| invocation.symbol_macro(""));
+    invocation.module(quote::quote!(#errors #items))
 }
 
 #[cfg(feature = "contract")]

@@ -35,12 +35,10 @@ pub(super) struct Subject<'a> {
 impl Subject<'_> {
     /// `<Type as Trait>`, whose error is shown on the constraint's name.
     pub(super) fn cast(&self, r#trait: &str, constraint: &Meta) -> TokenStream {
-        let (r#type, krate, r#trait) =
-            (&self.r#type, self.krate, Ident::new(r#trait, Span::call_site()));
-        attrs::shown_at(
-            quote!(<#r#type as #krate::__private::#r#trait>),
-            self.within.unwrap_or(constraint.path().span()),
-        )
+        let Self { r#type, krate, within, .. } = self;
+        let r#trait = Ident::new(r#trait, Span::call_site());
+        let span = within.unwrap_or(constraint.path().span());
+        attrs::shown_at(quote!(<#r#type as #krate::__private::#r#trait>), span)
     }
 }
 

@@ -75,11 +75,8 @@ fn is_derive(attr: &Attribute) -> bool {
 
 /// What the user derives already is not derived again.
 fn derived_names(item: &DeriveInput) -> Vec<String> {
-    (item.attrs.iter().filter(|attr| is_derive(attr)))
-        .filter_map(|attr| {
-            attr.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok()
-        })
-        .flatten()
-        .filter_map(|path| Some(path.segments.last()?.ident.to_string()))
-        .collect()
+    let lists = item.attrs.iter().filter(|attr| is_derive(attr));
+    let paths =
+        lists.flat_map(|it| it.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated));
+    paths.flatten().filter_map(|path| Some(path.segments.last()?.ident.to_string())).collect()
 }

@@ -8,6 +8,13 @@ use super::constraint::{self, Subject};
 use crate::attrs;
 use crate::errors::Errors;
 
+const FLATTENED: &str = "a flattened field has no schema of its own to constrain: \
+                         constrain the fields of its type, or remove `flatten`";
+const SKIPPED: &str = "a skipped field is in no schema, so this would never be checked: \
+                       remove the constraint, or `skip`";
+const MADE_BY_FUNCTION: &str = "a constraint cannot be checked beside `schema_with`: \
+                                put it in the schema that the function returns";
+
 /// The struct or enum that a field belongs to.
 pub(super) struct Owner {
     /// `Self` and the generic parameters, which a constant outside the item cannot refer to.
@@ -57,30 +64,17 @@ pub(super) fn rewrite(
     krate: &Path,
     errors: &mut Errors,
 ) -> Vec<TokenStream> {
-    let mut checks = Vec::new();
     let constraints = take_constraints(&mut field.attrs);
-    let Some(first) = constraints.first() else {
-        return checks;
-    };
+    let Some(first) = constraints.first() else { return Vec::new() };
     let serde = |key| attrs::foreign(&field.attrs, "serde", key);
-    let problem = if serde("flatten").is_some() {
-        Some(
-            "a flattened field has no schema of its own to constrain: constrain the fields of its type, or remove `flatten`",
-        )
-    } else if serde("skip").is_some() {
-        Some(
-            "a skipped field is in no schema, so this would never be checked: remove the constraint, or `skip`",
-        )
-    } else {
-        replaced_schema
+    let schema_type = match replaced_schema {
+        _ if serde("flatten").is_some() => Err(FLATTENED),
+        _ if serde("skip").is_some() => Err(SKIPPED),
+        Some(message) => Err(message),
+        None => schema_type(field).ok_or(MADE_BY_FUNCTION),
     };
-    if let Some(message) = problem {
-        errors.push(first.path(), message);
-        return checks;
-    }
-    let Some(schema_type) = schema_type(field) else {
-        errors.push(first.path(), "a constraint cannot be checked beside `schema_with`: put it in the schema that the function returns");
-        return checks;
+    let Ok(schema_type) = schema_type.map_err(|message| errors.push(first.path(), message)) else {
+        return Vec::new();
     };
     // With `skip_serializing_if`, the default is how the type spells "absent".
     let has_default = matches!(serde("default"), Some(Meta::Path(_)))
@@ -89,6 +83,7 @@ pub(super) fn rewrite(
 
     let subject =
         Subject { r#type: schema_type.to_token_stream(), has_default, within: None, owner, krate };
+    let mut checks = Vec::new();
     let transform = constraint::transform(&constraints, &subject, &mut checks, errors);
     field.attrs.push(syn::parse_quote!(#[schemars(transform = #transform)]));
     checks
@@ -124,10 +119,8 @@ pub(super) fn schema_type(field: &Field) -> Option<Type> {
     if attrs::foreign(&field.attrs, "schemars", "schema_with").is_some() {
         return None;
     }
-    Some(
-        named_type(&field.attrs, &[("schemars", "with"), ("serde", "with")])
-            .unwrap_or_else(|| field.ty.clone()),
-    )
+    let named = named_type(&field.attrs, &[("schemars", "with"), ("serde", "with")]);
+    named.or_else(|| Some(field.ty.clone()))
 }
 
 /// The type in the first of these options that is there, such as `with = "String"`.
@@ -139,14 +132,11 @@ pub(super) fn named_type(attrs: &[Attribute], options: &[(&str, &str)]) -> Optio
 pub(super) fn take_constraints(attrs: &mut Vec<Attribute>) -> Vec<Meta> {
     let mut constraints = Vec::new();
     attrs.retain_mut(|attr| {
-        let Meta::List(list) = &mut attr.meta else {
-            return true;
+        let list = match &mut attr.meta {
+            Meta::List(list) if list.path.is_ident("schemars") => list,
+            _ => return true,
         };
-        let Some(metas) =
-            attrs::parse_list(list.tokens.clone()).ok().filter(|_| list.path.is_ident("schemars"))
-        else {
-            return true;
-        };
+        let Ok(metas) = attrs::parse_list(list.tokens.clone()) else { return true };
         let (taken, others): (Vec<_>, Vec<_>) =
             metas.into_iter().partition(constraint::is_constraint);
         constraints.extend(taken);

@@ -17,13 +17,13 @@ const FLATTENED_VALUE: &str =
 const CONSTRAINED_KEY: &str = "the schema of a map keeps no constraint of its key but one pattern on a `String`: \
                                state the rule as that pattern, or take a list of entries";
 
-/// Returns constant expressions that fail to compile if the field has such a type.
+/// Returns a constant expression that fails to compile if the field has such a type.
 pub(super) fn checks(
     field: &Field,
     owner: &Owner,
     krate: &Path,
     errors: &mut Errors,
-) -> Vec<TokenStream> {
+) -> Option<TokenStream> {
     let mut checks = Vec::new();
     if let Some(flatten) = attrs::foreign(&field.attrs, "serde", "flatten") {
         let (place, probe) = (flatten.span(), attrs::probe(&field.ty, krate));
@@ -40,12 +40,7 @@ pub(super) fn checks(
     }
     let defaults = attrs::probe_defaults(krate);
     // The checks share one constant, so that only the first failure is reported.
-    Vec::from_iter((!checks.is_empty()).then(|| {
-        quote!({
-            #defaults
-            #(#checks)*
-        })
-    }))
+    (!checks.is_empty()).then(|| quote!({ #defaults #(#checks)* }))
 }
 
 /// Statements that refuse a map whose key would lose a constraint.

@@ -45,26 +45,20 @@ pub(crate) fn expand(mut item: DeriveInput, krate: &Path, errors: &mut Errors) -
         for field in fields {
             ineffective::remove(&mut field.attrs, Place::Field, errors);
             let cfgs = attrs::cfgs(&field.attrs);
-            let mut own = lossy::checks(field, &owner, krate, errors);
+            let mut own = Vec::from_iter(lossy::checks(field, &owner, krate, errors));
             own.extend(field::rewrite(field, replaced, &owner, krate, errors));
             field::mark_extensions(field, krate);
             checks.extend(own.iter().map(|check| quote!(#outer_cfgs #cfgs const _: () = #check;)));
         }
     };
     match &mut item.data {
-        Data::Struct(data) => {
-            rewrite(&mut data.fields, TokenStream::new(), replaced.as_deref(), errors)
-        }
+        Data::Struct(data) => rewrite(&mut data.fields, quote!(), replaced.as_deref(), errors),
         Data::Enum(data) => {
             for variant in &mut data.variants {
                 ineffective::remove(&mut variant.attrs, Place::Variant, errors);
                 let replaced = field::replaced_schema(&variant.attrs).or_else(|| replaced.clone());
-                rewrite(
-                    &mut variant.fields,
-                    attrs::cfgs(&variant.attrs),
-                    replaced.as_deref(),
-                    errors,
-                );
+                let cfgs = attrs::cfgs(&variant.attrs);
+                rewrite(&mut variant.fields, cfgs, replaced.as_deref(), errors);
             }
         }
         Data::Union(_) => {}

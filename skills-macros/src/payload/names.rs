@@ -41,10 +41,7 @@ impl<'a> Names<'a> {
                 .partition(|variant| {
                     matches!(self.container.attrs.tag(), TagType::None) || variant.attrs.untagged()
                 });
-            check_distinct(
-                tagged.iter().map(|variant| (&variant.ident, variant.attrs.name())),
-                errors,
-            );
+            check_distinct(tagged.iter().map(|it| (&it.ident, it.attrs.name())), errors);
             check_reachable(&untagged, errors);
         }
         let mut checks = Vec::new();
@@ -172,10 +169,8 @@ fn check_distinct<'n>(
         });
         // rustc reports two of one spelling.
         if let Some((first, shared)) = shared.filter(|(first, _)| **first != ident) {
-            errors.push(
-                ident,
-                format!("`{first}` already has the name {shared:?} in JSON: rename one of the two"),
-            );
+            let mistake = format!("`{first}` already has the name {shared:?} in JSON");
+            errors.push(ident, format!("{mistake}: rename one of the two"));
         }
         taken.push((ident, name));
     }
@@ -187,12 +182,8 @@ fn check_reachable(variants: &[&Variant<'_>], errors: &mut Errors) {
         let fields = variant.fields.iter().map(|field| {
             let is_plain =
                 field.attrs.deserialize_with().is_none() && is_certain(&field.original.attrs);
-            is_plain.then(|| {
-                (
-                    field.attrs.name().deserialize_name().value.clone(),
-                    field.ty.to_token_stream().to_string(),
-                )
-            })
+            let name = field.attrs.name().deserialize_name().value.clone();
+            is_plain.then(|| (name, field.ty.to_token_stream().to_string()))
         });
         let fields: Option<Vec<_>> = fields.collect();
         fields.filter(|_| variant.attrs.deserialize_with().is_none())

@@ -10,20 +10,16 @@ use crate::{attrs, spelling};
 pub(super) fn delegate(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
     let inner = inner_type(item)?;
     let private = quote!(#krate::__private);
+    let unit = quote!(const UNIT: #private::Unit = <#inner as #private::Measured>::UNIT;);
+    let limits = quote! {
+        const LOWEST: ::core::primitive::f64 = <#inner as #private::Numeric>::LOWEST;
+        const HIGHEST: ::core::primitive::f64 = <#inner as #private::Numeric>::HIGHEST;
+    };
     let traits = [
-        (
-            quote!(#private::Measured),
-            quote!(const UNIT: #private::Unit = <#inner as #private::Measured>::UNIT;),
-        ),
+        (quote!(#private::Measured), unit),
         (quote!(#private::Textual), quote!()),
         (quote!(#private::Binary), quote!()),
-        (
-            quote!(#private::Numeric),
-            quote! {
-                const LOWEST: ::core::primitive::f64 = <#inner as #private::Numeric>::LOWEST;
-                const HIGHEST: ::core::primitive::f64 = <#inner as #private::Numeric>::HIGHEST;
-            },
-        ),
+        (quote!(#private::Numeric), limits),
     ];
     let name = &item.ident;
     let (impl_generics, type_generics, where_clause) = item.generics.split_for_impl();

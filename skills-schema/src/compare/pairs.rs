@@ -1,10 +1,11 @@
 //! Two versions of a schema, place by place.
 
 use std::collections::{HashSet, VecDeque};
-use std::{fmt, ptr};
+use std::fmt;
 
 use serde_json::Value;
 use skills_contract::schema::place::ANY;
+use skills_contract::schema::walk::addresses;
 use skills_contract::schema::{Place, pointer, tag};
 
 /// The path to a place in a value. It displays as `.items[].quantity`.
@@ -69,11 +70,8 @@ pub fn unpromised_field(wanted: &Value, given: &Value) -> Option<Path> {
 pub(super) fn pairs<'a>(old: &'a Value, new: &'a Value) -> Vec<Pair<'a>> {
     let root = Pair { path: Path::default(), old: Place::root(old), new: Place::root(new) };
     let (mut waiting, mut seen, mut pairs) = (VecDeque::from([root]), HashSet::new(), Vec::new());
-    let identity = |place: &Place<'a>| -> Vec<_> {
-        place.schemas.iter().map(|&schema| ptr::from_ref(schema)).collect()
-    };
     while let Some(pair) = waiting.pop_front() {
-        if seen.insert((identity(&pair.old), identity(&pair.new))) {
+        if seen.insert((addresses(&pair.old.schemas), addresses(&pair.new.schemas))) {
             waiting.extend(pair.children());
             pairs.push(pair);
         }

@@ -3,7 +3,8 @@ use std::{fmt, mem};
 
 use parking_lot::Mutex;
 use serde::de::IgnoredAny;
-use simd_json::{Buffers, ErrorType, INPUT_PADDING, Node as Slot, Tape};
+use simd_json::ErrorType::{DepthLimitExceeded, InvalidExponent, InvalidNumber, Overflow};
+use simd_json::{Buffers, INPUT_PADDING, Node as Slot, Tape};
 use skills_contract::Limits;
 
 use super::{Arguments, Node, checks, integers};
@@ -93,12 +94,8 @@ impl Scratch {
 
     #[cold]
     fn new(max_depth: usize) -> Box<Self> {
-        Box::new(Self {
-            text: Vec::new(),
-            buffers: Buffers::with_max_depth(0, max_depth),
-            tape: Tape(Vec::new()),
-            max_depth,
-        })
+        let buffers = Buffers::with_max_depth(0, max_depth);
+        Box::new(Self { text: Vec::new(), buffers, tape: Tape(Vec::new()), max_depth })
     }
 
     #[inline(always)]
@@ -153,19 +150,17 @@ impl Document<'_> {
 impl Unreadable {
     #[cold]
     fn from_parser(error: &simd_json::Error, json: &[u8], max_depth: usize) -> Self {
-        if matches!(error.error(), ErrorType::DepthLimitExceeded) {
+        if matches!(error.error(), DepthLimitExceeded) {
             return Self::TooDeep { limit: max_depth };
         }
         // serde_json words its errors better, with line and column, and never quotes the text.
-        Self::Syntax(match serde_json::from_slice::<IgnoredAny>(json) {
-            Err(_) if json.trim_ascii().is_empty() => "there is no text".to_owned(),
-            Err(error) => error.to_string(),
-            Ok(_) => match error.error() {
-                ErrorType::InvalidNumber | ErrorType::InvalidExponent | ErrorType::Overflow => {
-                    "a number is out of range".to_owned()
-                }
-                _ => "a string is not valid Unicode in UTF-8".to_owned(),
-            },
+        Self::Syntax(match (serde_json::from_slice::<IgnoredAny>(json), error.error()) {
+            (Err(_), _) if json.trim_ascii().is_empty() => "there is no text".to_owned(),
+            (Err(error), _) => error.to_string(),
+            (_, InvalidNumber | InvalidExponent | Overflow) => {
+                "a number is out of range".to_owned()
+            }
+            _ => "a string is not valid Unicode in UTF-8".to_owned(),
         })
     }
 }

@@ -21,9 +21,8 @@ impl<'a> Source<'a> {
         let Arguments { root, text, token_starts } = self.arguments;
         let has_slot =
             |&start: &u32| text.get(start as usize).is_some_and(|byte| !b"]},:".contains(byte));
-        let starts = self
-            .slot_starts
-            .get_or_init(|| token_starts.iter().copied().filter(has_slot).collect());
+        let find = || token_starts.iter().copied().filter(has_slot).collect();
+        let starts = self.slot_starts.get_or_init(find);
         &text[starts[root.0.len() - node.0.len()] as usize..]
     }
 }

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Value};
-use skills_contract::schema::marks::{CONSTRAINT, LOSSY_KEY, Marked};
+use skills_contract::schema::marks::{LOSSY_KEY, Marked};
 use skills_contract::schema::walk;
 
 /// Finds constrained types that are used as a map's key. schemars derives the key's schema and then
 /// discards it, so such a type was derived but its mark is missing.
-pub(super) fn lost_constraints(marked: &Marked) -> Vec<String> {
+pub fn lost_constraints(marked: &Marked) -> Vec<String> {
     let schemas = walk::reachable(&marked.schema, &marked.schema);
     let is_lost = |index| schemas.iter().all(|it| it.get(format!("{LOSSY_KEY}{index}")).is_none());
     let keys = marked.lossy_keys.iter().enumerate();
@@ -31,9 +30,4 @@ pub(super) fn taken_names(marked: &Marked) -> Vec<String> {
         )
     };
     marked.taken_names.iter().map(problem).collect()
-}
-
-/// The keywords of this schema that came from a constraint.
-pub(super) fn constraints(keywords: &Map<String, Value>) -> Vec<String> {
-    keywords.keys().filter_map(|key| key.strip_prefix(CONSTRAINT)).map(str::to_owned).collect()
 }

@@ -6,6 +6,7 @@ mod variants;
 
 use skills_contract::schema::marks::Marked;
 
+pub use self::marks::lost_constraints as of_output;
 use crate::json::Arguments;
 
 /// What an input type would lose. `read` deserialises that type, and gives serde's message if it fails.
@@ -23,9 +24,4 @@ pub fn of_input(
 /// What a typed call would lose as it reads an output. Callers who take JSON lose nothing.
 pub fn of_typed_call(marked: &Marked) -> Option<String> {
     variants::misread(&marked.schema).into_iter().next()
-}
-
-/// The constraints that an output type states and its schema lacks.
-pub fn of_output(marked: &Marked) -> Vec<String> {
-    marks::lost_constraints(marked)
 }

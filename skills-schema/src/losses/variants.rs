@@ -2,10 +2,9 @@
 //! fit, ignoring constraints and unknown fields, and that may not be the one that the schema means.
 
 use serde_json::{Map, Value, json};
-use skills_contract::schema::marks::{CLOSED, FITS};
+use skills_contract::schema::marks::{CLOSED, CONSTRAINT, FITS};
 use skills_contract::schema::{JsonType, Origin, Place, Side, bundle, keywords, normalize, walk};
 
-use super::marks;
 use crate::compare::covers;
 
 /// Whether no derived `Deserialize` enforces the keyword. `format` gives an integer's own range.
@@ -14,6 +13,7 @@ fn is_unenforced(keyword: &str) -> bool {
         || matches!(keyword, "pattern" | "uniqueItems" | "minProperties" | "maxProperties")
         || keyword == skills_contract::media::KEYWORD
 }
+
 /// The patterns by which schemars says that a map's keys are integers.
 const INTEGER_KEYS: [&str; 2] = [r"^\d+$", r"^-?\d+$"];
 
@@ -113,39 +113,38 @@ fn struct_as_list(schema: &Value) -> Option<Value> {
 }
 
 fn remove_constraints(keywords: &mut Map<String, Value>) {
-    let marked = marks::constraints(keywords);
+    let marks = keywords.keys().filter_map(|key| key.strip_prefix(CONSTRAINT));
+    let marked: Vec<_> = marks.map(str::to_owned).collect();
     keywords.retain(|keyword, _| !marked.contains(keyword) && !is_unenforced(keyword));
 }
 
 /// Leaves only what the Rust type enforces.
 fn remove_unenforced(keywords: &mut Map<String, Value>) {
     remove_constraints(keywords);
-    let mut unenforced = vec!["contains".to_owned()];
+    let mut unenforced = vec!["contains"];
     // A `char`, an array and a tuple do enforce their one length.
     let is_char = keywords.get("maxLength").is_some_and(|length| length == 1);
-    for (pair, may_be_fixed) in
-        [(["minLength", "maxLength"], is_char), (["minItems", "maxItems"], true)]
-    {
-        let is_fixed = may_be_fixed && keywords.get(pair[0]) == keywords.get(pair[1]);
-        if !is_fixed {
-            unenforced.extend(pair.map(str::to_owned));
-        }
+    if !is_char || keywords.get("minLength") != keywords.get("maxLength") {
+        unenforced.extend(["minLength", "maxLength"]);
+    }
+    if keywords.get("minItems") != keywords.get("maxItems") {
+        unenforced.extend(["minItems", "maxItems"]);
     }
     // Each other format of schemars comes with a type that parses it, such as `IpAddr`.
     if keywords.get("format").is_some_and(|format| format == "email") {
-        unenforced.push("format".to_owned());
+        unenforced.push("format");
     }
     if let Some(Value::Object(by_pattern)) = keywords.get("patternProperties")
         && let Some((_, values)) =
             by_pattern.iter().find(|(it, _)| !INTEGER_KEYS.contains(&it.as_str()))
     {
         keywords.insert("additionalProperties".to_owned(), values.clone());
-        unenforced.push("patternProperties".to_owned());
+        unenforced.push("patternProperties");
     }
     if keywords.contains_key(CLOSED) {
         keywords.insert("additionalProperties".to_owned(), false.into());
     }
-    keywords.retain(|keyword, _| !unenforced.contains(keyword));
+    keywords.retain(|keyword, _| !unenforced.contains(&keyword.as_str()));
 }
 
 /// `part` of `root` as a document of its own, whose definitions have `prefix` in their names.

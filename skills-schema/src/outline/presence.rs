@@ -40,6 +40,5 @@ fn only_value<'a>(form: &Place<'a>, field: &str) -> Option<&'a Value> {
 fn excluding_fields(with: &[&Place<'_>], without: &[&Place<'_>]) -> Option<String> {
     let is_elsewhere = |name: &&str| !with.iter().any(|form| form.field_names().contains(name));
     let names = sorted(without.iter().flat_map(|form| form.field_names()).filter(is_elsewhere));
-    let names: Vec<_> = names.into_iter().map(str::to_owned).collect();
     (!names.is_empty()).then(|| format!("not with {}", either(&names)))
 }

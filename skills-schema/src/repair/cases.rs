@@ -7,6 +7,7 @@ use ahash::{AHashMap, AHashSet};
 use regex::Regex;
 use serde_json::Value;
 use skills_contract::schema::cases::{self, Case, Conditions, MOST_CASES};
+use skills_contract::schema::walk::addresses;
 
 use crate::pattern;
 
@@ -67,8 +68,4 @@ impl<'a> CaseCache<'a> {
             .collect();
         Rc::clone(self.expanded.entry(key).or_insert_with(expand))
     }
-}
-
-pub(super) fn addresses(schemas: &[&Value]) -> Vec<*const Value> {
-    schemas.iter().map(|&schema| ptr::from_ref(schema)).collect()
 }

@@ -13,7 +13,7 @@ use skills_contract::schema::cases::Case;
 use skills_contract::schema::{JsonType, keywords, walk};
 use skills_contract::{Contract, Limits};
 
-use self::cases::{CaseCache, Cases, addresses};
+use self::cases::{CaseCache, Cases};
 use self::variants::Variants;
 use crate::json::Tree;
 use crate::validation::Validator;
@@ -154,7 +154,7 @@ impl<'a> Repairer<'a> {
 
     fn takes_as_text(&mut self, case: &Case<'a>, text: &str) -> bool {
         let accepts = || Some(Validator::new(&string_rules(case)).ok()?.accepts(&text.into()));
-        let known = self.takes_placeholder.entry((addresses(&case.schemas), text.is_empty()));
+        let known = self.takes_placeholder.entry((walk::addresses(&case.schemas), text.is_empty()));
         case.allows(JsonType::String) && *known.or_insert_with(|| accepts().unwrap_or(true))
     }
 

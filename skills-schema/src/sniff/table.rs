@@ -61,11 +61,8 @@ fn fit(rows: &[Vec<&str>]) -> Option<Fit> {
         || last_name.ends_with('.') && last_name.contains(' ') && width < 4
         || has_phrases && count == 2 && rows.len() > 2;
     let is_sure = count * 10 >= rows.len() * 9 && (count >= MANY_ROWS || !has_phrases);
-    (width > 1 && count > 1 && count * 3 >= rows.len() * 2 && !is_prose).then_some(Fit {
-        rows: count,
-        width,
-        is_sure,
-    })
+    let is_table = width > 1 && count > 1 && count * 3 >= rows.len() * 2 && !is_prose;
+    is_table.then_some(Fit { rows: count, width, is_sure })
 }
 
 /// Whether the text is a one-word header above short values, none with a label such as `Total: `.

@@ -10,7 +10,7 @@ use skills_contract::schema::pointer::{self, Pointers};
 use skills_contract::schema::{Side, walk};
 use skills_contract::{Contract, media, nearest, suggestion};
 
-pub use self::spelling::{misspelt_keywords, unknown_types};
+pub use self::spelling::{misspellings, misspelt_keywords};
 use crate::json;
 use crate::validation::{DRAFT, Validator, analysis, formats, invalid, options};
 
@@ -21,8 +21,7 @@ pub type Finding<'a> = (&'a Value, String);
 /// form of [`Contract::mistakes`].
 pub fn unenforceable(contract: &Contract) -> Vec<(String, String)> {
     let misspelt = of_both_schemas(contract, |schema, _| {
-        let of_part = |part| [misspelt_keywords(part), unknown_types(part)].concat();
-        locate(schema, walk::all(schema).into_iter().flat_map(of_part).collect())
+        locate(schema, walk::all(schema).into_iter().flat_map(misspellings).collect())
     });
     if !misspelt.is_empty() {
         return misspelt;
@@ -35,7 +34,10 @@ pub fn unenforceable(contract: &Contract) -> Vec<(String, String)> {
 
 /// What makes a contract's schemas invalid for any tool, even one that another program enforces.
 pub fn malformed(contract: &Contract) -> Vec<(String, String)> {
-    of_both_schemas(contract, check_form)
+    of_both_schemas(contract, |schema, side| {
+        let mistake = draft202012::meta::validate(schema).err().map(|error| invalid(&error, side));
+        Vec::from_iter(mistake.or_else(|| no_object(schema, side)))
+    })
 }
 
 /// Runs `check` on both schemas, and makes its pointers start at the contract.
@@ -48,11 +50,6 @@ pub fn of_both_schemas(
         mistakes.map(move |(pointer, message)| (format!("/{}{pointer}", side.key()), message))
     };
     Side::BOTH.into_iter().flat_map(of_side).collect()
-}
-
-fn check_form(schema: &Value, side: Side) -> Vec<(String, String)> {
-    let mistake = draft202012::meta::validate(schema).err().map(|error| invalid(&error, side));
-    Vec::from_iter(mistake.or_else(|| no_object(schema, side)))
 }
 
 fn no_object(schema: &Value, side: Side) -> Option<(String, String)> {
@@ -72,10 +69,7 @@ pub fn check(schema: &Value, side: Side) -> Vec<(String, String)> {
     let mut problems: Vec<_> = unsatisfiable(schema).into_iter().map(describe).collect();
     problems.extend(no_object(schema, side));
     problems.extend(ineffective_keywords(schema, side));
-    let formats = walk::all(schema).into_iter().filter_map(|schema| schema.get("format"));
-    let without_idna =
-        formats.filter_map(|format| Some((format, needs_idna(format.as_str()?, side)?)));
-    problems.extend(locate(schema, without_idna.collect()));
+    problems.extend(locate(schema, formats_with(schema, |format| needs_idna(format, side))));
     problems
 }
 
@@ -94,21 +88,15 @@ pub fn ineffective_keywords(schema: &Value, side: Side) -> Vec<(String, String)>
     let mut found = Vec::from_iter(in_output.map(|it| (&it["writeOnly"], IN_OUTPUT.to_owned())));
     found.extend(in_dependencies.map(|it| (&it["writeOnly"], IN_DEPENDENCIES.to_owned())));
     found.extend(misplaced_media_types(schema));
-    for format in all.iter().filter_map(|schema| schema.get("format")) {
-        found.extend(
-            format.as_str().and_then(|it| misspelt_format(it, side)).map(|it| (format, it)),
-        );
-    }
+    found.extend(formats_with(schema, |format| misspelt_format(format, side)));
     locate(schema, found)
 }
 
 /// Each place where `schema` breaks the meta-schema, as a pointer and the validator's message.
 pub fn meta_schema_errors(schema: &Value) -> Vec<(String, String)> {
     let validator = draft202012::meta::validator();
-    validator
-        .iter_errors(schema)
-        .map(|it| (it.instance_path().to_string(), it.to_string()))
-        .collect()
+    let errors = validator.iter_errors(schema);
+    errors.map(|it| (it.instance_path().to_string(), it.to_string())).collect()
 }
 
 fn locate(root: &Value, findings: Vec<Finding<'_>>) -> Vec<(String, String)> {
@@ -143,10 +131,8 @@ pub fn refused_defaults(schema: &Value) -> Vec<String> {
         indexes.filter_map(|index| index.parse().ok()).collect::<Vec<usize>>()
     });
     let problem = |index: usize| {
-        format!(
-            "the default {} of `{}` breaks that field's constraints",
-            holders[index]["default"], names[index]
-        )
+        let (default, name) = (&holders[index]["default"], names[index]);
+        format!("the default {default} of `{name}` breaks that field's constraints")
     };
     refused.unwrap_or_default().into_iter().map(problem).collect()
 }
@@ -155,11 +141,8 @@ pub fn refused_defaults(schema: &Value) -> Vec<String> {
 pub fn unsatisfiable(schema: &Value) -> Vec<String> {
     // A schema that the analysis cannot model is assumed to be satisfiable.
     let Some([modelled]) = analysis::prepare([schema.clone()]) else { return Vec::new() };
-    let Ok(mut reasons) =
-        analysis::options().prepare(&modelled).and_then(|document| document.unsatisfiable())
-    else {
-        return Vec::new();
-    };
+    let found = analysis::options().prepare(&modelled).and_then(|it| it.unsatisfiable());
+    let Ok(mut reasons) = found else { return Vec::new() };
     // A literal `false` subschema is intended. A parent is left out if its child is reported.
     reasons.retain(|pointer, reason| {
         pointer.is_empty() || !matches!(reason, UnsatisfiableReason::Literal)
@@ -167,6 +150,12 @@ pub fn unsatisfiable(schema: &Value) -> Vec<String> {
     let is_innermost =
         |pointer: &str| !reasons.keys().any(|other| other.starts_with(&format!("{pointer}/")));
     reasons.keys().filter(|pointer| is_innermost(pointer)).cloned().collect()
+}
+
+/// Each `format` in the schema for which `mistake` has a message.
+fn formats_with(root: &Value, mistake: impl Fn(&str) -> Option<String>) -> Vec<Finding<'_>> {
+    let formats = walk::all(root).into_iter().filter_map(|schema| schema.get("format"));
+    formats.filter_map(|format| Some((format, mistake(format.as_str()?)?))).collect()
 }
 
 /// An unknown format is only an annotation, unless it resembles one that is enforced.

@@ -25,22 +25,20 @@ fn meant_keyword(key: &str) -> Option<&'static str> {
     let enforced =
         keywords::ALL.iter().filter(|it| matches!(it.class, Class::Constraint | Class::Combinator));
     let known = enforced.map(|keyword| keyword.name).chain(["writeOnly"]);
+    let is_alike = |it: &&str| it.len().abs_diff(key.len()) < 2 && !SHORT.contains(it);
     match key {
         "min" => Some("minimum"),
         "max" => Some("maximum"),
         "allowedMimeTypes" => Some(media::KEYWORD),
         "readOnly" | "title" => None,
-        _ if key.starts_with('$') || key.starts_with("x-") || known.clone().any(|it| it == key) => {
-            None
-        }
-        _ => {
-            nearest(key, known.filter(|it| it.len().abs_diff(key.len()) < 2 && !SHORT.contains(it)))
-        }
+        _ if key.starts_with('$') || key.starts_with("x-") => None,
+        _ if known.clone().any(|it| it == key) => None,
+        _ => nearest(key, known.filter(is_alike)),
     }
 }
 
-/// The entries in the `type` of one schema that name no type.
-pub fn unknown_types(schema: &Value) -> Vec<Finding<'_>> {
+/// The [`misspelt_keywords`] of one schema, and the entries in its `type` that name no type.
+pub fn misspellings(schema: &Value) -> Vec<Finding<'_>> {
     let mut known = JsonType::ALL.map(JsonType::name);
     known.sort_unstable();
     let message = |name: &Value| match name {
@@ -53,5 +51,6 @@ pub fn unknown_types(schema: &Value) -> Vec<Finding<'_>> {
         _ => None,
     };
     let names = schema.get("type").into_iter().chain(walk::list(schema, "type"));
-    names.filter_map(|name| Some((name, message(name)?))).collect()
+    let unknown_types = names.filter_map(|name| Some((name, message(name)?)));
+    misspelt_keywords(schema).into_iter().chain(unknown_types).collect()
 }

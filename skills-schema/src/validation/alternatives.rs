@@ -41,22 +41,18 @@ pub(super) fn diagnose<'a>(
         Ok(candidates) => candidates,
         Err(wanted) => {
             let tag = candidates.iter().copied().flatten().find(|error| is_tag(error));
-            return Diagnosis::NoMatch(
-                tag.map_or(pointer, |tag| tag.instance_path().as_str()),
-                wanted,
-            );
+            let place = tag.map_or(pointer, |tag| tag.instance_path().as_str());
+            return Diagnosis::NoMatch(place, wanted);
         }
     };
 
-    let distance = |branch: &Branch<'_>| {
-        let here = branch.iter().filter(|error| error.instance_path().as_str() == pointer);
-        here.map(|error| match error.kind() {
-            Kind::AdditionalProperties { unexpected }
-            | Kind::UnevaluatedProperties { unexpected } => unexpected.len(),
-            _ => 1,
-        })
-        .sum::<usize>()
+    let weight = |error: Error<'_>| match error.kind() {
+        _ if error.instance_path().as_str() != pointer => 0,
+        Kind::AdditionalProperties { unexpected } => unexpected.len(),
+        Kind::UnevaluatedProperties { unexpected } => unexpected.len(),
+        _ => 1,
     };
+    let distance = |branch: &Branch<'_>| branch.iter().map(weight).sum::<usize>();
     let least = candidates.iter().map(distance).min();
     let nearest: Vec<_> =
         candidates.into_iter().filter(|branch| Some(distance(branch)) == least).collect();
@@ -77,16 +73,10 @@ fn rule_out<'a>(
     for &branch in branches {
         let deciding = branch.iter().filter(|error| decides(error));
         // An `enum` error is preferred to a `type` error, because it is more specific.
-        let most_exact = (deciding
-            .filter_map(|error| Some((matches!(error.kind(), Kind::Type { .. }), wanted(error)?))))
-        .min();
-        match most_exact {
+        let is_type = |error: Error<'_>| matches!(error.kind(), Kind::Type { .. });
+        match deciding.filter_map(|error| Some((is_type(error), wanted(error)?))).min() {
             None => left.push(branch),
-            Some((_, wanted)) => {
-                let new: Vec<_> =
-                    wanted.into_iter().filter(|one| !all_wanted.contains(one)).collect();
-                all_wanted.extend(new);
-            }
+            Some((_, wanted)) => crate::add_new(&mut all_wanted, wanted),
         }
     }
     if left.is_empty() { Err(all_wanted) } else { Ok(left) }

@@ -3,32 +3,39 @@
 
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
-use serde_json::{Value, json};
-use skills_contract::schema::{Place, keywords, pointer};
+use serde_json::json;
+use skills_contract::schema::{Place, Side, keywords, pointer};
 use skills_contract::{Detail, Violations, suggestion};
 
 use super::alternatives::{self, Diagnosis};
-use super::{media, tape};
-use crate::json::{Node, View};
+use super::{Validator, media, tape};
+use crate::json::{Node, Unreadable, View};
 use crate::wording::{self, either, shorten};
 
 const MOST_DETAILS: usize = 100;
 
-pub(super) struct Explainer<'a> {
-    pub(super) schema: &'a Value,
-    pub(super) has_secrets: bool,
-    /// Whether messages quote the value. Those about an output do not, because they go to the log.
-    pub(super) quotes_values: bool,
-}
+impl Validator {
+    #[cold]
+    pub(super) fn explain_unreadable(&self, unreadable: &Unreadable) -> Violations {
+        let detail = |rule| self.detail("", rule, unreadable.to_string());
+        match unreadable {
+            Unreadable::BadKeys(keys) => {
+                let details = keys.iter().map(|(at, what)| self.detail(at, "key", (*what).into()));
+                Violations { details: details.collect(), is_partial: false }
+            }
+            Unreadable::Syntax(_) => detail("syntax").into(),
+            _ => detail("limit").into(),
+        }
+    }
 
-impl Explainer<'_> {
-    pub(super) fn explain(
-        &self,
-        root: Node<'_>,
-        errors: &[ValidationError<'_>],
-        cut_short: bool,
-    ) -> Violations {
-        let mut details = self.details(root, errors);
+    #[cold]
+    pub(super) fn explain(&self, root: Node<'_>) -> Violations {
+        // Each error holds its path, so long keys must mean fewer errors.
+        const PATH_BYTES: usize = 16 << 20;
+        let budget = (PATH_BYTES / (root.longest_pointer() + 1)).clamp(1, 5_000);
+        let (errors, cut_short) =
+            tape::with_error_budget(budget, || self.compiled.iter_errors(root).collect::<Vec<_>>());
+        let mut details = self.details(root, &errors);
         let is_partial = cut_short || details.len() > MOST_DETAILS;
         details.truncate(MOST_DETAILS);
         if details.is_empty() {
@@ -38,9 +45,9 @@ impl Explainer<'_> {
     }
 
     /// Builds a detail that reveals nothing from inside a secret, not even its keys.
-    pub(super) fn detail(&self, pointer: &str, rule: &'static str, mut message: String) -> Detail {
+    pub fn detail(&self, pointer: &str, rule: &'static str, mut message: String) -> Detail {
         let mut path = String::new();
-        let mut place = self.has_secrets.then(|| Place::root(self.schema));
+        let mut place = self.has_secrets.then(|| Place::root(&self.schema));
         for segment in pointer::segments(pointer) {
             if place.as_ref().is_some_and(Place::is_secret) {
                 message = format!("holds a value that is not valid (rule: {rule})");
@@ -79,8 +86,8 @@ impl Explainer<'_> {
                 self.unmatched(root, error, context)
             }
             Kind::Custom { message, .. } => {
-                let is_secret = self.has_secrets && self.place(pointer).is_secret();
-                vec![self.detail(pointer, media::KEYWORD, media::reword(message, is_secret))]
+                let message = media::reword(message, self.is_secret(pointer));
+                vec![self.detail(pointer, media::KEYWORD, message)]
             }
             _ if !tape::found_before_cut(error) => Vec::new(),
             Kind::AdditionalProperties { unexpected } => {
@@ -131,20 +138,13 @@ impl Explainer<'_> {
         let is_shared = |detail: &&Detail| branches.iter().all(|branch| branch.contains(detail));
         let mut details: Vec<_> =
             branches.iter().take(1).flatten().filter(is_shared).cloned().collect();
-        let needs: Option<Vec<_>> = (branches.iter())
-            .map(|branch| {
-                Some(format!(
-                    "({})",
-                    shorten(&branch.iter().find(|detail| !is_shared(detail))?.to_string(), 200)
-                ))
-            })
-            .collect();
-        if let Some(needs) = needs {
-            details.push(self.detail(
-                pointer,
-                "anyOf",
-                format!("fits none of its forms: {}", either(&needs)),
-            ));
+        let need = |branch: &Vec<Detail>| {
+            let own = branch.iter().find(|detail| !is_shared(detail))?;
+            Some(format!("({})", shorten(&own.to_string(), 200)))
+        };
+        if let Some(needs) = branches.iter().map(need).collect::<Option<Vec<_>>>() {
+            let message = format!("fits none of its forms: {}", either(&needs));
+            details.push(self.detail(pointer, "anyOf", message));
         }
         details
     }
@@ -165,30 +165,21 @@ impl Explainer<'_> {
                 }
             })
         };
-        (names.iter())
-            .filter_map(|name| {
-                Some(self.detail(
-                    &pointer::child(pointer, name),
-                    "additionalProperties",
-                    advice(name)?,
-                ))
-            })
-            .take(MOST_DETAILS + 1)
-            .collect()
+        let detail = |name: &String| {
+            Some(self.detail(&pointer::child(pointer, name), "additionalProperties", advice(name)?))
+        };
+        names.iter().filter_map(detail).take(MOST_DETAILS + 1).collect()
     }
 
     fn broken(&self, root: Node<'_>, pointer: &str, rule: &'static str, demand: &str) -> Detail {
         let node = pointer::segments(pointer).try_fold(root, |node, segment| node.child(&segment));
-        let sent = node.filter(|_| {
-            self.quotes_values && !(self.has_secrets && self.place(pointer).is_secret())
-        });
+        // An output is never quoted, because its violations go to the log.
+        let sent = node.filter(|_| self.side == Side::Input && !self.is_secret(pointer));
         let mut message = match sent.and_then(|node| self.quote(node, rule)) {
             Some(sent) => format!("{demand}, got {sent}"),
             None => demand.to_owned(),
         };
-        if let Some(View::String(text)) =
-            sent.filter(|_| matches!(rule, "type" | "enum")).map(Node::view)
-        {
+        if let (Some(View::String(text)), "type" | "enum") = (sent.map(Node::view), rule) {
             message.extend(wording::form_wanted(text, &self.place(pointer).types()));
         }
         if let (Some(View::String(text)), "format") = (node.map(Node::view), rule)
@@ -223,8 +214,11 @@ impl Explainer<'_> {
     }
 
     fn place(&self, pointer: &str) -> Place<'_> {
-        pointer::segments(pointer)
-            .fold(Place::root(self.schema), |place, segment| place.child(&segment))
+        pointer::segments(pointer).fold(Place::root(&self.schema), |place, key| place.child(&key))
+    }
+
+    fn is_secret(&self, pointer: &str) -> bool {
+        self.has_secrets && self.place(pointer).is_secret()
     }
 }
 
@@ -253,9 +247,7 @@ fn demand(error: &ValidationError<'_>) -> (&'static str, String) {
         Kind::Not { schema } => {
             return ("not", format!("must not match {}", shorten(&schema.to_string(), 200)));
         }
-        other => {
-            return ("schema", format!("breaks the schema's `{}` rule", other.keyword()));
-        }
+        other => return ("schema", format!("breaks the schema's `{}` rule", other.keyword())),
     };
     let rule = keywords::get(error.kind().keyword()).name;
     let (verb, phrase) = wording::constraint(rule, &limit).unwrap_or_default();

@@ -8,7 +8,7 @@ use skills_contract::media;
 use skills_contract::routing::HEAD;
 
 use super::tape::Tape;
-use crate::json::{Node, View};
+use crate::json::Node;
 use crate::sniff::Head;
 use crate::wording;
 pub(super) use skills_contract::media::KEYWORD;
@@ -30,9 +30,7 @@ impl AllowedTypes {
     fn disallowed_type(&self, node: Node<'_>) -> Option<&'static str> {
         // Slightly more than the head is decoded, so that `Head` sees whether the file goes on.
         const ENCODED_HEAD: usize = (HEAD / 3 + 1) * 4;
-        let View::String(text) = node.view() else {
-            return None;
-        };
+        let text = node.as_string()?;
         let start = &text.as_bytes()[..text.len().min(ENCODED_HEAD)];
         let bytes = base64_simd::STANDARD.decode_to_vec(start).ok()?;
         let head = Head::of(&bytes);
@@ -50,15 +48,11 @@ impl<'i> Keyword<'i, Tape> for AllowedTypes {
     }
 
     fn validate(&self, node: Node<'i>) -> Result<(), ValidationError<'i>> {
-        let Some(found) = self.disallowed_type(node) else {
-            return Ok(());
-        };
+        let Some(found) = self.disallowed_type(node) else { return Ok(()) };
         // Counts against the budget of errors, as it does for the standard keywords.
         node.lazy_value();
-        Err(ValidationError::custom(format!(
-            "must be {}{FOUND}{found}",
-            wording::a_file_of(&self.0)
-        )))
+        let allowed = wording::a_file_of(&self.0);
+        Err(ValidationError::custom(format!("must be {allowed}{FOUND}{found}")))
     }
 }
 

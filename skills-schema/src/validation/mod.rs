@@ -19,10 +19,9 @@ use skills_contract::schema::pointer::Pointers;
 use skills_contract::schema::{Side, walk};
 use skills_contract::{Detail, Limits, Violations};
 
-use self::explain::Explainer;
 use self::optimize::optimize;
 use self::tape::Tape;
-use crate::json::{self, Arguments, Document, Node, ReadError, Unreadable};
+use crate::json::{self, Arguments, Document, ReadError};
 use crate::wording::shorten;
 
 pub(crate) const DRAFT: Draft = Draft::Draft202012;
@@ -123,44 +122,6 @@ impl Validator {
             }
         })
         .unwrap_or_else(|unreadable| Err(self.explain_unreadable(&unreadable)))
-    }
-
-    #[cold]
-    fn explain_unreadable(&self, unreadable: &Unreadable) -> Violations {
-        let detail = |rule| self.detail("", rule, unreadable.to_string());
-        match unreadable {
-            Unreadable::BadKeys(keys) => {
-                let of_key = |(pointer, what): &(String, &str)| {
-                    self.detail(pointer, "key", (*what).to_owned())
-                };
-                Violations { details: keys.iter().map(of_key).collect(), is_partial: false }
-            }
-            Unreadable::Syntax(_) => detail("syntax").into(),
-            _ => detail("limit").into(),
-        }
-    }
-
-    #[cold]
-    fn explain(&self, root: Node<'_>) -> Violations {
-        // Each error holds its path, so long keys must mean fewer errors.
-        const PATH_BYTES: usize = 16 << 20;
-        let budget = (PATH_BYTES / (root.longest_pointer() + 1)).clamp(1, 5_000);
-        let (errors, cut_short) =
-            tape::with_error_budget(budget, || self.compiled.iter_errors(root).collect::<Vec<_>>());
-        self.explainer().explain(root, &errors, cut_short)
-    }
-
-    /// A detail for a mistake that the validator did not find itself, with any secret hidden.
-    pub fn detail(&self, pointer: &str, rule: &'static str, message: String) -> Detail {
-        self.explainer().detail(pointer, rule, message)
-    }
-
-    fn explainer(&self) -> Explainer<'_> {
-        Explainer {
-            schema: &self.schema,
-            has_secrets: self.has_secrets,
-            quotes_values: self.side == Side::Input,
-        }
     }
 }
 

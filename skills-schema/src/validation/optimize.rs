@@ -13,14 +13,8 @@ pub(super) fn optimize(original: &Value) -> Value {
 }
 
 fn rewrite(schema: &mut Value, root: &Value, inlined: &mut usize) {
-    let is_plain = |schema: &Value| {
-        schema
-            .as_object()
-            .is_some_and(|keywords| keywords.keys().all(|keyword| !keyword.starts_with('$')))
-    };
-    let only_refers = schema.as_object().is_some_and(|keywords| {
-        keywords.keys().all(|keyword| matches!(keyword.as_str(), "$ref" | "description"))
-    });
+    let is_plain = |schema: &Value| walk::has_only(schema, |keyword| !keyword.starts_with('$'));
+    let only_refers = walk::has_only(schema, |keyword| matches!(keyword, "$ref" | "description"));
     // Following a reference costs a call and a check for cycles, for each value.
     if let Some(target) =
         walk::target(root, schema).filter(|_| only_refers && *inlined < MOST_INLINED)
@@ -30,14 +24,12 @@ fn rewrite(schema: &mut Value, root: &Value, inlined: &mut usize) {
         *inlined += 1;
     }
     let is_float = schema["type"] == "number";
-    let Some(keywords) = schema.as_object_mut().filter(|keywords| !keywords.contains_key("$id"))
-    else {
+    let Some(keywords) = schema.as_object_mut().filter(|it| !it.contains_key("$id")) else {
         return;
     };
     // Two floats are compared faster than a float and an integer.
     for keyword in ["minimum", "maximum"].into_iter().filter(|_| is_float) {
-        let bound = keywords.get(keyword).and_then(Value::as_i64);
-        if let Some(bound) = bound.and_then(|bound| i32::try_from(bound).ok()) {
+        if let Some(Ok(bound)) = keywords.get(keyword).and_then(Value::as_i64).map(i32::try_from) {
             keywords.insert(keyword.to_owned(), f64::from(bound).into());
         }
     }

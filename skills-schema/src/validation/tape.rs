@@ -121,24 +121,18 @@ impl<'a> json::Node<'a, Tape> for Node<'a> {
 
     #[inline]
     fn string_length_within(&self, min: u64, max: u64) -> Option<bool> {
-        let View::String(text) = self.view() else {
-            return None;
-        };
+        let text = self.as_string()?;
         // A character takes one to four bytes, which usually settles it.
         let bytes = text.len() as u64;
-        Some(
-            bytes <= max && bytes.div_ceil(4) >= min
-                || (min..=max).contains(&(text.chars().count() as u64)),
-        )
+        let surely_fits = bytes <= max && bytes.div_ceil(4) >= min;
+        Some(surely_fits || (min..=max).contains(&(text.chars().count() as u64)))
     }
 
     fn equals_value(&self, expected: &Value) -> bool {
         match (self.view(), expected) {
             (View::String(text), expected) => expected.as_str() == Some(text),
-            (View::Array(_), Value::Array(_)) | (View::Object(_), Value::Object(_)) => {
-                json::cmp::equal(&self.to_value(), expected)
-            }
-            (View::Array(_) | View::Object(_), _) => false,
+            (View::Array(_), expected) if !expected.is_array() => false,
+            (View::Object(_), expected) if !expected.is_object() => false,
             _ => json::cmp::equal(&self.to_value(), expected),
         }
     }

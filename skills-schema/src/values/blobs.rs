@@ -100,10 +100,8 @@ fn file(media_type: &str) -> Vec<u8> {
 }
 
 fn all_types() -> Vec<&'static str> {
-    let mut names: Vec<_> =
-        TEXTS.iter().map(|text| text.0).chain(SIGNATURES.map(|it| it.0)).collect();
-    let others: Vec<_> = media::SIGNED.iter().filter(|name| !names.contains(name)).collect();
-    names.extend(others);
+    let mut names = [&TEXTS.map(|(name, _)| name)[..], &SIGNATURES.map(|(name, _)| name)].concat();
+    crate::add_new(&mut names, media::SIGNED.iter().copied());
     names
 }
 

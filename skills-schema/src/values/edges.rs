@@ -148,10 +148,7 @@ impl<'a> Walker<'a> {
             sizes.filter_map(|(name, size)| Some((name, made(size)?))).collect::<Vec<_>>()
         };
         let mut probes = match shape.kind {
-            JsonType::Null => Vec::new(),
-            JsonType::Boolean => {
-                [false, true].map(|truth| (truth.to_string(), truth.into())).into()
-            }
+            JsonType::Boolean => vec![("false".into(), json!(false)), ("true".into(), json!(true))],
             JsonType::Integer | JsonType::Number => numbers::probes(shape),
             JsonType::String => strings::probes(shape, ordinary.as_str().unwrap_or_default()),
             JsonType::Array => {
@@ -162,7 +159,7 @@ impl<'a> Walker<'a> {
             {
                 sized("members", "Properties", &|generator, size| generator.object_of(shape, size))
             }
-            JsonType::Object => Vec::new(),
+            JsonType::Null | JsonType::Object => Vec::new(),
         };
         if let Some(items @ [.., last]) = ordinary.as_array().map(Vec::as_slice) {
             probes

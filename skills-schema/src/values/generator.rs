@@ -19,8 +19,8 @@ const MOST_VALUES: usize = 50_000;
 pub(super) struct Generator {
     rng: Rng,
     is_plain: bool,
-    /// How many values have been generated for the current candidate.
-    made: usize,
+    /// How many values have been generated for the latest candidate, even if it failed.
+    pub(super) made: usize,
 }
 
 impl Generator {
@@ -46,11 +46,6 @@ impl Generator {
     /// An object with this many members, or with as few more as are required.
     pub(super) fn object_of(&mut self, shape: &Shape<'_>, size: usize) -> Option<Value> {
         self.at_least_depth(|generator, depth| generator.object(shape, size, depth))
-    }
-
-    /// How many values the last proposal tried to make, even if it failed.
-    pub(super) fn made(&self) -> usize {
-        self.made
     }
 
     fn at_least_depth(
@@ -107,11 +102,8 @@ impl Generator {
 
     /// How many elements or members to add to those that must be there.
     fn spare(&mut self) -> usize {
-        if self.adds_nothing_optional() {
-            0
-        } else {
-            [0, 1, 1, 2, 2, 3, 5, 12][self.rng.usize(..8)]
-        }
+        const COUNTS: [usize; 8] = [0, 1, 1, 2, 2, 3, 5, 12];
+        if self.adds_nothing_optional() { 0 } else { COUNTS[self.rng.usize(..COUNTS.len())] }
     }
 
     fn array(

@@ -56,12 +56,8 @@ type Probe = (String, Value);
 impl<'a> Values<'a> {
     /// It fails if the schema does not compile.
     pub fn new(schema: &'a Value) -> Result<Self, String> {
-        Ok(Self {
-            schema,
-            validator: Validator::new(schema)?,
-            budget: None,
-            spent: AtomicUsize::new(0),
-        })
+        let validator = Validator::new(schema)?;
+        Ok(Self { schema, validator, budget: None, spent: AtomicUsize::new(0) })
     }
 
     /// Stops proposing once about this many JSON values, nested ones included, have been tried.
@@ -104,7 +100,7 @@ impl<'a> Values<'a> {
         std::iter::from_fn(move || {
             (0..TRIES).take_while(|_| self.has_budget()).find_map(|_| {
                 let proposal = generator.make(&shapes);
-                self.spend(|| generator.made());
+                self.spend(|| generator.made);
                 proposal.filter(|value| self.accepts(value))
             })
         })

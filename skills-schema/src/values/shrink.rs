@@ -4,6 +4,7 @@ use std::iter::successors;
 
 use serde_json::{Number, Value};
 use skills_contract::schema::pointer;
+use skills_contract::schema::walk::inner_values;
 
 /// The most candidates that one call of `shrink` tests.
 const MOST_TRIES: usize = 3_000;
@@ -30,8 +31,7 @@ impl<F: FnMut(&Value) -> bool> Shrinker<F> {
         let part = loop {
             let part = self.whole.pointer(pointer).cloned().unwrap_or_default();
             let allowed = MOST_TRIES.saturating_sub(self.tries);
-            if !simpler(&part).take(allowed).any(|proposal| self.try_replacement(pointer, proposal))
-            {
+            if !simpler(&part).take(allowed).any(|smaller| self.try_replacement(pointer, smaller)) {
                 break part;
             }
             has_changed = true;
@@ -97,11 +97,7 @@ fn cuts<T: Clone>(list: Vec<T>) -> impl Iterator<Item = Vec<T>> {
 
 /// The parts, and their parts, that could stand for the whole of a recursive value.
 fn nested(value: &Value) -> impl Iterator<Item = Value> {
-    fn parts(value: &Value) -> impl Iterator<Item = &Value> {
-        let members = value.as_object().into_iter().flat_map(|members| members.values());
-        value.as_array().into_iter().flatten().chain(members)
-    }
-    let near = parts(value).chain(parts(value).flat_map(parts));
+    let near = inner_values(value).chain(inner_values(value).flat_map(inner_values));
     let is_alike = |part: &&Value| std::mem::discriminant(*part) == std::mem::discriminant(value);
     near.filter(is_alike).take(MOST_CUTS).cloned()
 }

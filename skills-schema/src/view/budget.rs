@@ -11,14 +11,12 @@ const PER_REQUEST: [(&str, usize); 3] =
     [("strict tools", 20), ("optional fields in strict tools", 24), ("unions in strict tools", 16)];
 
 /// A provider's limits on strict tools, and how much of them one request has used.
-#[expect(missing_docs, reason = "the variants are named after the providers")]
 #[derive(Debug)]
 pub enum Budget {
     /// OpenAI's limits apply to each schema alone, so nothing is counted across tools.
     OpenAi,
-    Anthropic {
-        spent: [usize; 3],
-    },
+    /// Anthropic's apply to all tools together. This holds what earlier tools have used of each.
+    Anthropic([usize; 3]),
 }
 
 impl Budget {
@@ -26,7 +24,7 @@ impl Budget {
     pub fn of(provider: Provider) -> Option<Self> {
         match provider {
             Provider::OpenAi => Some(Self::OpenAi),
-            Provider::Anthropic => Some(Self::Anthropic { spent: [0; 3] }),
+            Provider::Anthropic => Some(Self::Anthropic([0; 3])),
             Provider::Gemini => None,
         }
     }
@@ -38,7 +36,7 @@ impl Budget {
         }
         match self {
             Self::OpenAi => fits_openai(&tool.schema),
-            Self::Anthropic { spent } => spend(spent, &tool.schema),
+            Self::Anthropic(spent) => spend(spent, &tool.schema),
         }
     }
 }
@@ -69,13 +67,11 @@ fn fits_openai(root: &Value) -> Result<(), String> {
     let all = walk::all(root);
     let fields = || all.iter().flat_map(|schema| named(schema, "properties"));
     let enums = || all.iter().map(|schema| list(schema, "enum"));
-    let characters = |choices: &[Value]| -> usize {
-        let length = |choice: &Value| choice.as_str().map(|text| text.chars().count());
-        choices
-            .iter()
-            .map(|choice| length(choice).unwrap_or_else(|| choice.to_string().len()))
-            .sum()
+    let length = |choice: &Value| match choice {
+        Value::String(text) => text.chars().count(),
+        other => other.to_string().len(),
     };
+    let characters = |choices: &[Value]| choices.iter().map(length).sum::<usize>();
     let names: usize =
         fields().chain(named(root, "$defs")).map(|(name, _)| name.chars().count()).sum();
     let longest_enum = enums().filter(|choices| choices.len() > 250).map(characters).max();

@@ -48,17 +48,11 @@ impl<'a> Flattener<'a> {
                 }
             }
             unions.extend(UNIONS.map(|union| (union, take_list(&mut part, union))));
-            self.add(schema, part);
+            let clashes = merge::loosely(schema, part);
+            self.notes.extend((!clashes.is_empty()).then(|| must_fit(clashes)));
         }
         unions.retain(|(_, branches)| !branches.is_empty());
         unions
-    }
-
-    fn add(&mut self, schema: &mut Keywords, part: Keywords) {
-        let clashes = merge::loosely(schema, part);
-        if !clashes.is_empty() {
-            self.notes.push(must_fit(clashes));
-        }
     }
 
     fn flatten(&mut self, mut schema: Keywords) -> Keywords {

@@ -3,12 +3,11 @@
 
 use serde_json::{Value, json};
 use skills_contract::schema::keywords::{self, Role};
-use skills_contract::schema::tighten;
-use skills_contract::schema::walk;
+use skills_contract::schema::{tighten, walk};
 
 use super::flatten::must_fit;
 use super::{
-    Keywords, describe, keywords_of, list, merge, rules, shapes, take_list, take_named, words,
+    Keywords, describe, has, keywords_of, list, merge, rules, shapes, take_list, take_named, words,
 };
 use crate::wording;
 
@@ -77,9 +76,7 @@ fn add_items(schema: &mut Keywords) -> bool {
     let most = schema.get("maxItems").and_then(Value::as_u64);
     let is_full = is_tuple && most.is_some_and(|most| most <= items.len() as u64);
     let unevaluated = schema.remove("unevaluatedItems");
-    let has_parts = ["allOf", "anyOf", "oneOf", "$ref", "if", "contains"]
-        .iter()
-        .any(|&keyword| schema.contains_key(keyword));
+    let has_parts = has(schema, &["allOf", "anyOf", "oneOf", "$ref", "if", "contains"]);
     // With other subschemas it is unknown which items are unevaluated, so any item is allowed.
     let rest = schema.remove("items").or(unevaluated.clone().filter(|_| !has_parts));
     let rest = keywords_of(rest.unwrap_or(json!({})));
@@ -119,9 +116,8 @@ fn loosen_conditions(schema: &mut Keywords, subject: Subject, rules: &mut Vec<St
         if test == "if" {
             // Each part may have fields of its own, which must stay known.
             let part = |keyword| removed.get(keyword).cloned().unwrap_or(json!({}));
-            let mut parts = take_list(schema, "allOf");
-            parts.push(json!({"anyOf": [{"allOf": [part("if"), part("then")]}, part("else")]}));
-            schema.insert("allOf".to_owned(), parts.into());
+            let either = json!({"anyOf": [{"allOf": [part("if"), part("then")]}, part("else")]});
+            merge::add_part(schema, either);
         }
     }
     let is_looser = !removed.is_empty();

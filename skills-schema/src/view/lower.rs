@@ -10,7 +10,7 @@ use super::shapes::{self, name_type};
 use super::{
     Keywords, Provider, Rules, describe, keywords_of, list, merge, take_named, tidy, words,
 };
-use crate::wording;
+use crate::{add_new, wording};
 
 /// How many bytes may be added by repeating, in each alternative, what stands beside them.
 const MOST_REPEATED: usize = 64 << 10;
@@ -85,7 +85,7 @@ impl Lowerer<'_> {
         for rule in rules {
             describe(&mut schema, &wording::sentence(&rule));
             let first_line = rule.lines().next().unwrap_or_default().trim_end_matches(':');
-            add_new(&mut self.left_out, format!("{} {first_line}", subject(path)));
+            add_new(&mut self.left_out, [format!("{} {first_line}", subject(path))]);
         }
         // Providers refuse keywords beside a `$ref`, which is why it may need the `anyOf`.
         match list(&schema, "anyOf") {
@@ -101,7 +101,7 @@ impl Lowerer<'_> {
         if schema.keys().any(|keyword| keyword == "required" || holds_schemas(keyword)) {
             return None;
         }
-        add_new(&mut self.referred, name);
+        add_new(&mut self.referred, [name]);
         schema.remove("type");
         Some(json!({"$ref": schema.remove("$ref")}))
     }
@@ -132,16 +132,15 @@ impl Lowerer<'_> {
         let size: usize = inner.map(|(_, inner)| inner.to_string().len()).sum();
         let bytes_left = self.bytes_left.checked_sub(size * (first.len() - 1));
         let mut unions = unions.into_iter();
-        let kept = bytes_left
-            .inspect(|&bytes_left| self.bytes_left = bytes_left)
-            .and_then(|_| unions.next());
+        self.bytes_left = bytes_left.unwrap_or(self.bytes_left);
+        let kept = bytes_left.and_then(|_| unions.next());
 
         let notes = &mut self.flattener.notes;
         let is_exclusive = matches!(kept, Some(("oneOf", _)));
         notes.extend(is_exclusive.then(|| "must fit only one of its forms".to_owned()));
-        notes.extend(
-            unions.map(|(union, branches)| must_fit(keywords_of(json!({union: branches})))),
-        );
+        let in_words =
+            |(union, branches): (&str, _)| must_fit(keywords_of(json!({union: branches})));
+        notes.extend(unions.map(in_words));
         let Some((_, branches)) = kept else {
             schema.extend(shared);
             return self.split_into_branches(schema, is_root);
@@ -201,16 +200,10 @@ impl Lowerer<'_> {
     }
 
     fn add_obstacle(&mut self, path: &str, reason: &str) {
-        add_new(&mut self.obstacles, format!("{} {reason}", subject(path)));
+        add_new(&mut self.obstacles, [format!("{} {reason}", subject(path))]);
     }
 }
 
 fn subject(path: &str) -> String {
     if path.is_empty() { "the input".to_owned() } else { format!("`{}`", path.escape_debug()) }
-}
-
-fn add_new(lines: &mut Vec<String>, line: String) {
-    if !lines.contains(&line) {
-        lines.push(line);
-    }
 }

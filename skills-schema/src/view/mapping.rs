@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 use skills_contract::Limits;
-use skills_contract::schema::{Place, walk};
+use skills_contract::schema::{Place, place, walk};
 
 use super::{Keywords, Provider, Rules, describe, keywords_of, plain_name, take_list, take_named};
 use crate::json::Tree;
@@ -76,16 +76,14 @@ fn aliases(view: &Value, provider: Provider) -> Vec<(String, String)> {
         Provider::OpenAi => name == "$ref",
         Provider::Gemini => false,
     };
-    let objects = walk::all(view).into_iter().filter_map(|schema| schema["properties"].as_object());
-    let mut names: Vec<_> = objects.flat_map(Keywords::keys).collect();
-    names.sort_unstable();
-    names.dedup();
+    let fields = walk::all(view).into_iter().flat_map(|schema| walk::named(schema, "properties"));
+    let names = place::sorted(fields.map(|(name, _)| name));
     let mut aliases = Vec::<(String, String)>::new();
     for &name in names.iter().filter(|name| is_refused(name)) {
         let alias = plain_name(name, |alias| {
-            names.iter().any(|&name| name == alias) || aliases.iter().any(|(_, used)| used == alias)
+            names.contains(&alias) || aliases.iter().any(|(_, used)| used == alias)
         });
-        aliases.push((name.clone(), alias));
+        aliases.push((name.to_owned(), alias));
     }
     aliases
 }
@@ -105,12 +103,9 @@ fn rename_fields(object: &mut Keywords, aliases: &[(String, String)]) {
         let mut field = keywords_of(field);
         describe(&mut field, &format!("Elsewhere this field is called `{real}`."));
         fields.insert(alias.clone(), field.into());
-        let required = object.get_mut("required").and_then(Value::as_array_mut);
-        required
-            .into_iter()
-            .flatten()
-            .filter(|name| *name == real)
-            .for_each(|name| *name = json!(alias));
+        if let Some(Value::Array(names)) = object.get_mut("required") {
+            names.iter_mut().filter(|name| *name == real).for_each(|name| *name = json!(alias));
+        }
     }
     object.insert("properties".to_owned(), fields.into());
 }

@@ -46,9 +46,8 @@ fn is_enum(root: &Value) -> bool {
 /// The output schema, which accepts every valid output. Plain text is sent as text, and has none.
 pub fn mcp_output_schema(contract: &Contract, form: ResultForm) -> Option<Value> {
     let mut schema = portable(&contract.output_schema, Side::Output);
-    let says_nothing = |keyword: &String| ["type", "title", "description"].contains(&&**keyword);
-    let is_plain_text = schema["type"] == "string"
-        && schema.as_object().is_some_and(|all| all.keys().all(says_nothing));
+    let says_nothing = |keyword: &str| ["type", "title", "description"].contains(&keyword);
+    let is_plain_text = schema["type"] == "string" && walk::has_only(&schema, says_nothing);
     match form {
         ResultForm::Compact if is_plain_text => return None,
         ResultForm::Compact => loosen(&mut schema, Subject::OutputWithAttachments),
@@ -78,8 +77,7 @@ pub fn wrapped_output_schema(mut view: Value) -> Value {
 
 fn point_into_result(schema: &mut Value) {
     // The references under an `$id` start from there.
-    let Some(keywords) = schema.as_object_mut().filter(|keywords| !keywords.contains_key("$id"))
-    else {
+    let Some(keywords) = schema.as_object_mut().filter(|it| !it.contains_key("$id")) else {
         return;
     };
     if let Some(Value::String(reference)) = keywords.get_mut("$ref")

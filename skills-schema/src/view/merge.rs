@@ -2,18 +2,16 @@
 
 use serde_json::{Value, json};
 use skills_contract::schema::keywords::{self, Holds, Role, holds_schemas};
-use skills_contract::schema::tighten;
+use skills_contract::schema::{tighten, walk};
 
-use super::{Keywords, keywords_of, list, take_list};
+use super::{Keywords, has, keywords_of, take_list};
+use crate::add_new;
 
 /// Keywords of which the outer schema's is the one to keep.
 pub(super) const NOTES: [&str; 5] = ["title", "description", "default", "examples", "$comment"];
 
 /// Adds `part` without a change of meaning, under `allOf` if need be.
 pub(super) fn exactly(schema: &mut Keywords, part: Keywords) {
-    let has = |schema: &Keywords, keywords: &[&str]| {
-        keywords.iter().any(|&keyword| schema.contains_key(keyword))
-    };
     let reaches_inside = |schema: &Keywords| {
         has(schema, &["$ref"]) || schema.keys().any(|keyword| holds_schemas(keyword))
     };
@@ -25,10 +23,15 @@ pub(super) fn exactly(schema: &mut Keywords, part: Keywords) {
         || has(schema, &["if"]) && has(&part, &["if"]);
     let rest = if would_interfere { part } else { loosely(schema, part) };
     if !rest.is_empty() {
-        let mut parts = take_list(schema, "allOf");
-        parts.push(rest.into());
-        schema.insert("allOf".to_owned(), parts.into());
+        add_part(schema, rest.into());
     }
+}
+
+/// Adds a schema to the `allOf`.
+pub(super) fn add_part(schema: &mut Keywords, part: Value) {
+    let mut parts = take_list(schema, "allOf");
+    parts.push(part);
+    schema.insert("allOf".to_owned(), parts.into());
 }
 
 /// Adds the keywords of `part`, and returns those that clash. This may change the meaning: a
@@ -42,10 +45,7 @@ pub(super) fn loosely(schema: &mut Keywords, part: Keywords) -> Keywords {
         };
         match (keyword.as_str(), own, value) {
             (_, own, value) if *own == value || NOTES.contains(&keyword.as_str()) => {}
-            ("required" | "allOf", Value::Array(own), Value::Array(more)) => {
-                let new: Vec<_> = more.into_iter().filter(|one| !own.contains(one)).collect();
-                own.extend(new);
-            }
+            ("required" | "allOf", Value::Array(own), Value::Array(more)) => add_new(own, more),
             ("enum", Value::Array(own), Value::Array(other)) => {
                 own.retain(|choice| other.contains(choice))
             }
@@ -62,9 +62,7 @@ pub(super) fn loosely(schema: &mut Keywords, part: Keywords) -> Keywords {
             (bound, _, Value::Number(limit)) if keywords::bound(bound).is_some() => {
                 tighten(schema, bound, Some(limit))
             }
-            (_, _, value) => {
-                clashes.insert(keyword, value);
-            }
+            (_, _, value) => _ = clashes.insert(keyword, value),
         }
     }
     clashes
@@ -89,13 +87,11 @@ pub(super) fn one_or_list(names: Vec<Value>) -> Value {
 pub(super) fn any_of(branches: impl IntoIterator<Item = Value>) -> Keywords {
     let mut distinct = Vec::new();
     for branch in branches {
-        let union = branch
-            .as_object()
-            .filter(|branch| branch.len() == 1)
-            .map(|branch| list(branch, "anyOf"));
-        for branch in
-            union.filter(|branches| !branches.is_empty()).unwrap_or(std::slice::from_ref(&branch))
-        {
+        let branches = match walk::list(&branch, "anyOf") {
+            union @ [_, ..] if walk::has_only(&branch, |keyword| keyword == "anyOf") => union,
+            _ => std::slice::from_ref(&branch),
+        };
+        for branch in branches {
             if !distinct.contains(branch) {
                 distinct.push(branch.clone());
             }

@@ -115,6 +115,11 @@ fn list<'a>(schema: &'a Keywords, keyword: &str) -> &'a [Value] {
     schema.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
+/// Whether the schema has any of these keywords.
+fn has(schema: &Keywords, keywords: &[&str]) -> bool {
+    keywords.iter().any(|&keyword| schema.contains_key(keyword))
+}
+
 /// Adds a line to the description.
 fn describe(schema: &mut Keywords, line: &str) {
     let text = match schema.get("description").and_then(Value::as_str) {

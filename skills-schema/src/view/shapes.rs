@@ -5,7 +5,7 @@ use skills_contract::schema::keywords::Role;
 use skills_contract::schema::{Place, tighten, walk};
 
 use super::flatten::must_fit;
-use super::{Keywords, describe, keywords_of, list, merge, take_list, take_named};
+use super::{Keywords, describe, has, keywords_of, list, merge, take_list, take_named};
 use crate::wording;
 
 /// Writes `const` as `enum`, and states the type that the other keywords imply.
@@ -13,17 +13,16 @@ pub(super) fn name_type(schema: &mut Keywords) {
     if let Some(only) = schema.remove("const") {
         schema.insert("enum".to_owned(), json!([only]));
     }
-    let has = |keywords: &[&str]| keywords.iter().any(|&keyword| schema.contains_key(keyword));
-    let implied = if has(&["enum"]) {
+    let implied = if has(schema, &["enum"]) {
         let choices = json!({"enum": list(schema, "enum")});
         let mut names = Place::root(&choices).types();
         if names.contains(&"number") {
             names.retain(|&name| name != "integer");
         }
         merge::one_or_list(names.into_iter().map(Value::from).collect())
-    } else if has(&["properties", "patternProperties", "additionalProperties"]) {
+    } else if has(schema, &["properties", "patternProperties", "additionalProperties"]) {
         json!("object")
-    } else if has(&["items", "prefixItems"]) {
+    } else if has(schema, &["items", "prefixItems"]) {
         json!("array")
     } else {
         return;

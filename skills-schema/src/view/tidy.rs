@@ -6,7 +6,7 @@ use skills_contract::schema::keywords::{self, Bound, Role};
 use skills_contract::schema::walk::{self, choices, rename};
 use skills_contract::schema::{JsonType, Side, tighten};
 
-use super::{Keywords, UNIONS, describe, keywords_of, list, merge, pattern, take_list};
+use super::{Keywords, UNIONS, describe, has, keywords_of, list, merge, pattern, take_list};
 
 /// The keywords under which every client accepts `true` and `false` as schemas.
 const MAY_BE_BOOLEAN: [&str; 3] =
@@ -73,11 +73,10 @@ fn round_integer_bounds(schema: &mut Keywords) {
 /// Makes one `enum` of the alternatives that only name strings, and lists their descriptions.
 pub(super) fn fold_unit_variants(schema: &mut Keywords) {
     let is_unit = |branch: &Value| {
-        let is_plain = |key: &String| {
-            matches!(key.as_str(), "type" | "const" | "enum" | "title" | "description")
-        };
+        let is_plain =
+            |key: &str| matches!(key, "type" | "const" | "enum" | "title" | "description");
         choices(branch).is_some_and(|choices| choices.iter().all(Value::is_string))
-            && branch.as_object().is_some_and(|branch| branch.keys().all(is_plain))
+            && walk::has_only(branch, is_plain)
     };
     for union in UNIONS {
         if !list(schema, union).iter().any(is_unit) {
@@ -88,8 +87,7 @@ pub(super) fn fold_unit_variants(schema: &mut Keywords) {
         let (mut names, mut lines) = (Vec::new(), Vec::new());
         for unit in &units {
             let own = choices(unit).unwrap_or_default();
-            let new: Vec<_> = own.iter().filter(|name| !names.contains(name)).collect();
-            names.extend(new);
+            crate::add_new(&mut names, own);
             lines.extend(unit["description"].as_str().map(|text| match own {
                 [name] => format!("{name}: {text}"),
                 _ => text.to_owned(),
@@ -180,7 +178,7 @@ fn drop_null(field: &mut Keywords) {
 
 /// Turns a list of types into alternatives, each with the keywords that are about its type.
 pub(super) fn split_type_list(schema: &mut Keywords) {
-    if list(schema, "type").is_empty() || UNIONS.iter().any(|&union| schema.contains_key(union)) {
+    if list(schema, "type").is_empty() || has(schema, &UNIONS) {
         return;
     }
     let values = schema.remove("enum");

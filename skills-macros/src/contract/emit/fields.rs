@@ -41,35 +41,28 @@ pub(super) fn declare(
 ) -> TokenStream {
     let mut tokens = TokenStream::new();
     for Field { name, key, description, r#type, presence } in &fields.fields {
-        let (note, serde, spelt) = match presence {
-            Presence::Required => (
-                "",
-                quote!(deserialize_with = "__skills::__private::file::required"),
-                quote!(#r#type),
-            ),
-            Presence::Optional => (
-                match r#type {
-                    Type::Nullable(_) => " It is `None` if absent, and `Some(None)` if `null`.",
-                    _ => " It is `None` if absent.",
-                },
-                quote! {
-                    default,
-                    deserialize_with = "__skills::__private::file::present",
-                    skip_serializing_if = "::core::option::Option::is_none"
-                },
-                quote!(::core::option::Option<#r#type>),
-            ),
+        let serde = match presence {
+            Presence::Required => quote!(deserialize_with = "__skills::__private::file::required"),
+            Presence::Optional => quote! {
+                default,
+                deserialize_with = "__skills::__private::file::present",
+                skip_serializing_if = "::core::option::Option::is_none"
+            },
             Presence::Defaulted(value) => {
                 let function = format_ident!("__default_{}", defaults.len());
                 let path = format!("{owner}::{function}");
                 defaults.push(quote!(fn #function() -> #r#type { #value }));
-                (
-                    " If absent, it has the contract's default.",
-                    quote!(default = #path),
-                    quote!(#r#type),
-                )
+                quote!(default = #path)
             }
         };
+        let note = match (presence, r#type) {
+            (Presence::Required, _) => "",
+            (Presence::Defaulted(_), _) => " If absent, it has the contract's default.",
+            (_, Type::Nullable(_)) => " It is `None` if absent, and `Some(None)` if `null`.",
+            _ => " It is `None` if absent.",
+        };
+        let is_optional = matches!(presence, Presence::Optional);
+        let spelt = if is_optional { &Type::Nullable(r#type.clone().into()) } else { r#type };
         let doc = docs::text(description, &format!("The field \"{}\".{note}", docs::escape(key)));
         tokens.extend(quote! {
             #[doc = #doc]

@@ -12,10 +12,8 @@ use quote::quote;
 use super::invocation::Invocation;
 use super::load::File;
 
-pub(super) fn items(
-    invocation: &Invocation,
-    File { contract, absolute_path }: &File,
-) -> TokenStream {
+pub(super) fn items(invocation: &Invocation, file: &File) -> TokenStream {
+    let File { contract, absolute_path } = file;
     let definitions = super::types::definitions(contract);
     let types = definitions.iter().map(|definition| types::define(definition, contract));
     let error = error::define(contract);
@@ -23,10 +21,8 @@ pub(super) fn items(
     let (name, major) = (&contract.name, contract.version.major);
     let contract_json = serde_json::to_string(contract).expect("a contract has only string keys");
     let symbol = invocation.symbol_macro(&format!("{name}.v{major}"));
-    let summary = docs::text(
-        &contract.description,
-        &format!("The contract of `{name}` {}.", contract.version),
-    );
+    let ours = format!("The contract of `{name}` {}.", contract.version);
+    let summary = docs::text(&contract.description, &ours);
     let client = format!("Calls `{}`, whichever function implements it.", contract.id());
     quote! {
         #![doc = #summary]

@@ -1,10 +1,10 @@
 //! The mistakes that the meta-schema lets through, or explains badly.
 
 use serde_json::Value;
-use skills_contract::schema::keywords::{self, Bound, Class, OTHER_FIELDS};
+use skills_contract::schema::keywords::{self, Bound, Class, Keyword, OTHER_FIELDS};
 use skills_contract::schema::{Side, pointer, walk};
 use skills_contract::{did_you_mean, media, nearest, suggestion};
-use skills_schema::soundness::{misplaced_media_types, misspelt_keywords, unknown_types};
+use skills_schema::soundness::{misplaced_media_types, misspellings, misspelt_keywords};
 
 use super::Mistakes;
 use crate::pattern;
@@ -15,7 +15,7 @@ pub(super) fn check(root: &Value, side: Side, mistakes: &mut Mistakes) {
     }
     let all = walk::all(root);
     for &schema in &all {
-        for (value, message) in [misspelt_keywords(schema), unknown_types(schema)].concat() {
+        for (value, message) in misspellings(schema) {
             mistakes.add(value, message);
         }
         check_choices(schema, mistakes);
@@ -106,10 +106,9 @@ fn check_ranges(schema: &Value, mistakes: &mut Mistakes) {
 fn check_required(schema: &Value, is_root: bool, mistakes: &mut Mistakes) {
     let is_open = OTHER_FIELDS.iter().any(|it| schema.get(it).is_some_and(|rest| rest != false));
     let is_closed = schema.get("properties").map_or(is_root, Value::is_object);
+    let combines = |it: &Keyword| it.class == Class::Combinator && schema.get(it.name).is_some();
     let may_list_more = walk::has_any(schema, &["dependentSchemas", "if", "patternProperties"])
-        || keywords::ALL
-            .iter()
-            .any(|it| it.class == Class::Combinator && schema.get(it.name).is_some());
+        || keywords::ALL.iter().any(combines);
     if is_open || !is_closed || may_list_more || !misspelt_keywords(schema).is_empty() {
         return;
     }
@@ -117,10 +116,8 @@ fn check_required(schema: &Value, is_root: bool, mistakes: &mut Mistakes) {
     for required in walk::list(schema, "required") {
         if let Some(name) = required.as_str().filter(|name| !listed.contains(name)) {
             let advice = did_you_mean(name, listed.iter().copied());
-            mistakes.add(
-                required,
-                format!("`{name}` is required, so it must be under `properties`{advice}"),
-            );
+            let message = format!("`{name}` is required, so it must be under `properties`{advice}");
+            mistakes.add(required, message);
         }
     }
 }

@@ -146,28 +146,20 @@ impl<'a, 's> Chooser<'a, 's> {
             return Type::Blob;
         }
         let shared = case::shared(cases);
-        let mut choices = Vec::<(&str, String)>::new();
+        let mut choices = Vec::<(String, String)>::new();
         for case in cases {
-            let Some(values) = case.choices() else {
-                return Type::String;
-            };
+            let Some(values) = case.choices() else { return Type::String };
             for text in values.iter().filter_map(|value| value.as_str()) {
                 if choices.iter().all(|(earlier, _)| *earlier != text) {
-                    choices.push((text, case::own_description(case, &shared)));
+                    choices.push((text.to_owned(), case::own_description(case, &shared)));
                 }
             }
         }
         let names = Scope::reserving(["Self"])
-            .name_all(choices.iter().map(|(text, _)| *text), Style::Variant);
-        let variants = names.into_iter().zip(choices).map(|(name, (key, description))| Variant {
-            name,
-            key: key.to_owned(),
-            description,
-            content: (),
-        });
-        self.define(cases, Some(JsonType::String), name, is_alone, |_, _| {
-            Body::Choices(variants.collect())
-        })
+            .name_all(choices.iter().map(|(text, _)| text.as_str()), Style::Variant);
+        let variant = |(name, (key, description))| Variant { name, key, description, content: () };
+        let body = Body::Choices(names.into_iter().zip(choices).map(variant).collect());
+        self.define(cases, Some(JsonType::String), name, is_alone, |_, _| body)
     }
 
     fn array(&mut self, cases: &[Case<'a>], name: &str) -> Type {
@@ -255,12 +247,8 @@ impl<'a, 's> Chooser<'a, 's> {
             true => standalone::of_schema(self.root, self.root, &self.prefix),
             false => standalone::of_cases(self.root, cases, &self.prefix),
         };
-        self.definitions.push(Definition {
-            name: name.clone(),
-            description: case::description(case::shared(cases).iter().rev()),
-            schema,
-            body,
-        });
+        let description = case::description(case::shared(cases).iter().rev());
+        self.definitions.push(Definition { name: name.clone(), description, schema, body });
         Type::Named(name)
     }
 }

@@ -70,9 +70,8 @@ impl<'a> Chooser<'a, '_> {
     ) -> Option<TokenStream> {
         let (keys, values): (Vec<_>, Vec<_>) = members.unzip();
         let values = self.each(values.into_iter().map(|value| (value, inner)))?;
-        Some(
-            quote!(::std::collections::BTreeMap::from([#((::std::string::String::from(#keys), #values)),*])),
-        )
+        let entries = quote!([#((::std::string::String::from(#keys), #values)),*]);
+        Some(quote!(::std::collections::BTreeMap::from(#entries)))
     }
 
     fn named(&self, name: &Ident, value: &Value) -> Option<TokenStream> {
@@ -94,11 +93,8 @@ impl<'a> Chooser<'a, '_> {
         }
     }
 
-    fn members(
-        &self,
-        Fields { fields, others, .. }: &Fields,
-        members: &Map<String, Value>,
-    ) -> Option<TokenStream> {
+    fn members(&self, of: &Fields, members: &Map<String, Value>) -> Option<TokenStream> {
+        let Fields { fields, others, .. } = of;
         let mut tokens = TokenStream::new();
         for field in fields {
             let given = match members.get(&field.key) {

@@ -35,21 +35,15 @@ impl<'a> Layout<'a> {
             }
         }
         let required: BTreeSet<_> = case.required().collect();
+        let unlisted = if others.is_empty() { &vec![AllOf::new()] } else { &others };
         for &name in &required {
-            let unlisted = || {
-                if others.is_empty() { vec![AllOf::new()] } else { others.clone() }
-            };
-            fields.entry(name).or_insert_with(unlisted);
+            fields.entry(name).or_insert_with(|| unlisted.clone());
         }
         fields.retain(|_, sources| !case::cases(root, sources).is_empty());
 
         let says_closed = OTHER_FIELDS.iter().any(|keyword| case.has_value(keyword, false));
-        Self {
-            is_closed: others.is_empty() && (says_closed || side == Side::Input),
-            fields,
-            required,
-            others,
-        }
+        let is_closed = others.is_empty() && (says_closed || side == Side::Input);
+        Self { fields, required, others, is_closed }
     }
 
     /// The layout that holds an object of any of `layouts`.
@@ -87,18 +81,14 @@ impl<'a> Layout<'a> {
 fn conditions<'a>(root: &'a Value, case: &Case<'a>) -> Vec<&'a Value> {
     let of = |part: &'a Value| {
         let dependent = walk::named(part, "dependentSchemas").map(|(_, part)| part);
-        Vec::from_iter(
-            ["if", "then", "else"].iter().filter_map(|keyword| part.get(keyword)).chain(dependent),
-        )
+        ["if", "then", "else"].into_iter().filter_map(|keyword| part.get(keyword)).chain(dependent)
     };
     let mut waiting: Vec<_> = case.schemas.iter().copied().flat_map(of).collect();
     let mut found = Vec::<&'a Value>::new();
     while let Some(part) = waiting.pop() {
         if !walk::includes(&found, part) {
-            waiting.extend(of(part).into_iter().chain(walk::target(root, part)));
-            waiting.extend(
-                ["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| walk::list(part, keyword)),
-            );
+            waiting.extend(of(part).chain(walk::target(root, part)));
+            waiting.extend(["allOf", "anyOf", "oneOf"].iter().flat_map(|it| walk::list(part, it)));
             found.push(part);
         }
     }

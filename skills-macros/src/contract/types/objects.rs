@@ -1,6 +1,8 @@
 //! The type of an object: a struct, a map, or an enum where the cases can be told apart.
 
-use super::case::{self};
+use std::iter::zip;
+
+use super::case;
 use super::chooser::Chooser;
 use super::fields::Layout;
 use super::names::{Scope, Style};
@@ -52,17 +54,13 @@ impl<'a> Chooser<'a, '_> {
         let shared = case::shared(cases);
 
         let mut variants = Vec::new();
-        for (((name, key), case), mut layout) in names.into_iter().zip(keys).zip(cases).zip(layouts)
-        {
+        for ((name, key), (case, mut layout)) in zip(zip(names, keys), zip(cases, layouts)) {
             layout.fields.retain(|&field, _| Some(field) != tag);
             // Without a tag, a field that is filled in could make it another variant.
             let takes_defaults = tag.is_some() && takes_defaults(case);
-            variants.push(Variant {
-                content: self.fields(&layout, &format!("{parent}{name}"), takes_defaults),
-                name,
-                key: key.to_owned(),
-                description: case::own_description(case, &shared),
-            });
+            let content = self.fields(&layout, &format!("{parent}{name}"), takes_defaults);
+            let description = case::own_description(case, &shared);
+            variants.push(Variant { name, key: key.to_owned(), description, content });
         }
         Body::Objects { tag: tag.map(str::to_owned), variants }
     }
@@ -81,13 +79,8 @@ impl<'a> Chooser<'a, '_> {
             } else {
                 Presence::Optional
             };
-            fields.push(Field {
-                name,
-                key: key.to_owned(),
-                description: case::description(sources.iter().flatten().chain(&shared)),
-                r#type,
-                presence,
-            });
+            let description = case::description(sources.iter().flatten().chain(&shared));
+            fields.push(Field { name, key: key.to_owned(), description, r#type, presence });
         }
         let others = (!layout.others.is_empty()).then(|| {
             let r#type = self.element(&layout.others, &format!("{parent}Extra"));

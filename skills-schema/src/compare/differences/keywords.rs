@@ -133,18 +133,11 @@ fn describe(
 fn effect(keyword: &str, old: &KeywordValues<'_>, new: &KeywordValues<'_>) -> Effect {
     let numbers =
         |all: &KeywordValues<'_>| Vec::from_iter(all.values().map(|value| value.as_f64()));
-    match (&numbers(old)[..], &numbers(new)[..]) {
-        ([], _) => Effect::Narrows,
-        (_, []) => Effect::Widens,
-        ([Some(old)], [Some(new)])
-            if let Some(end) = keywords::bound(keyword)
-                && old != new =>
-        {
-            if (new > old) == (end == Bound::Lower) {
-                Effect::Narrows
-            } else {
-                Effect::Widens
-            }
+    match (&numbers(old)[..], &numbers(new)[..], keywords::bound(keyword)) {
+        ([], ..) => Effect::Narrows,
+        (_, [], _) => Effect::Widens,
+        ([Some(old)], [Some(new)], Some(end)) if old != new => {
+            if (new > old) == (end == Bound::Lower) { Effect::Narrows } else { Effect::Widens }
         }
         _ => Effect::Either,
     }

@@ -54,13 +54,9 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
         found.extend(changed_keywords(&pair.path, &old, &new).into_values());
         if pair.both_allow("object") {
             found.extend(fields(&pair.path, &old, &new));
-            for variant in same_variants(&old, &new) {
-                found.extend(variant_annotations(
-                    &pair.path,
-                    &variant,
-                    &[old.clone(), new.clone()],
-                    3,
-                ));
+            let (variants, merged) = (same_variants(&old, &new), [old, new]);
+            for variant in &variants {
+                found.extend(variant_annotations(&pair.path, variant, &merged, 3));
             }
         }
         found
@@ -77,14 +73,8 @@ impl Effect {
 
 impl Difference {
     fn new(path: &Path, effect: Effect, words: impl Into<String>) -> Self {
-        Self {
-            path: path.clone(),
-            words: words.into(),
-            effect,
-            rule: None,
-            is_new_field: false,
-            is_lost_field: false,
-        }
+        let (path, words) = (path.clone(), words.into());
+        Self { path, words, effect, rule: None, is_new_field: false, is_lost_field: false }
     }
 }
 
@@ -161,13 +151,12 @@ fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
         })
     };
     let mut found: Vec<_> = names.into_iter().filter_map(of_field).collect();
-    found.extend(match (was_closed, is_closed) {
-        (false, true) => {
-            Some(Difference::new(path, Effect::Narrows, "may no longer have other fields"))
-        }
-        (true, false) => Some(Difference::new(path, Effect::Widens, "may now have other fields")),
+    let change = match (was_closed, is_closed) {
+        (false, true) => Some((Effect::Narrows, "may no longer have other fields")),
+        (true, false) => Some((Effect::Widens, "may now have other fields")),
         _ => None,
-    });
+    };
+    found.extend(change.map(|(effect, words)| Difference::new(path, effect, words)));
     found
 }
 
