@@ -13,7 +13,7 @@ use skills_contract::schema::cases::Case;
 use skills_contract::schema::{JsonType, keywords, walk};
 use skills_contract::{Contract, Limits};
 
-use self::cases::{CaseCache, Cases, addresses};
+use self::cases::{CaseCache, Cases};
 use self::variants::Variants;
 use crate::json::Tree;
 use crate::validation::Validator;
@@ -117,8 +117,7 @@ impl<'a> Repairer<'a> {
     ) {
         let variants = Variants::of(members.iter(), all, &mut self.cache);
         let is_forced = self.task == Task::RemoveForcedNulls;
-        // A sender that may omit fields may have forgotten one, so missing fields rule out no
-        // variant.
+        // A sender that may omit fields may also forget one, so a missing one rules nothing out.
         let candidates = if is_forced { variants.likeliest() } else { variants.possible() };
         let mut absent = AHashSet::new();
         for (key, member) in members.iter_mut() {
@@ -144,8 +143,7 @@ impl<'a> Repairer<'a> {
     fn stands_for_absence(&mut self, value: &Tree, cases: &[Case<'a>]) -> bool {
         match value {
             Tree::Null => !cases.iter().any(|case| case.allows(JsonType::Null)),
-            // Only read-only skills drop placeholders: for a write, an absent filter may mean
-            // "all".
+            // A write keeps its placeholders, since an absent filter may mean "all".
             Tree::String(text) if self.task == (Task::Repair { is_read_only: true }) => {
                 text::is_placeholder(text)
                     && !cases.iter().any(|case| self.takes_as_text(case, text))
@@ -156,7 +154,7 @@ impl<'a> Repairer<'a> {
 
     fn takes_as_text(&mut self, case: &Case<'a>, text: &str) -> bool {
         let accepts = || Some(Validator::new(&string_rules(case)).ok()?.accepts(&text.into()));
-        let known = self.takes_placeholder.entry((addresses(&case.schemas), text.is_empty()));
+        let known = self.takes_placeholder.entry((walk::addresses(&case.schemas), text.is_empty()));
         case.allows(JsonType::String) && *known.or_insert_with(|| accepts().unwrap_or(true))
     }
 

@@ -8,7 +8,7 @@ use skills_contract::media;
 use skills_contract::routing::HEAD;
 
 use super::tape::Tape;
-use crate::json::{Node, View};
+use crate::json::Node;
 use crate::sniff::Head;
 use crate::wording;
 pub(super) use skills_contract::media::KEYWORD;
@@ -26,15 +26,11 @@ pub(super) fn compile<'a>(
 }
 
 impl AllowedTypes {
-    /// The detected type, if it is not allowed. A value that is no blob is left to `type` and
-    /// `format`.
+    /// The detected type, if it is not allowed. `type` and `format` refuse a value that is no blob.
     fn disallowed_type(&self, node: Node<'_>) -> Option<&'static str> {
-        // Enough Base64 to decode slightly more than the head, so that `Head` sees if the file goes
-        // on.
+        // Slightly more than the head is decoded, so that `Head` sees whether the file goes on.
         const ENCODED_HEAD: usize = (HEAD / 3 + 1) * 4;
-        let View::String(text) = node.view() else {
-            return None;
-        };
+        let text = node.as_string()?;
         let start = &text.as_bytes()[..text.len().min(ENCODED_HEAD)];
         let bytes = base64_simd::STANDARD.decode_to_vec(start).ok()?;
         let head = Head::of(&bytes);
@@ -52,15 +48,11 @@ impl<'i> Keyword<'i, Tape> for AllowedTypes {
     }
 
     fn validate(&self, node: Node<'i>) -> Result<(), ValidationError<'i>> {
-        let Some(found) = self.disallowed_type(node) else {
-            return Ok(());
-        };
+        let Some(found) = self.disallowed_type(node) else { return Ok(()) };
         // Counts against the budget of errors, as it does for the standard keywords.
         node.lazy_value();
-        Err(ValidationError::custom(format!(
-            "must be {}{FOUND}{found}",
-            wording::a_file_of(&self.0)
-        )))
+        let allowed = wording::a_file_of(&self.0);
+        Err(ValidationError::custom(format!("must be {allowed}{FOUND}{found}")))
     }
 }
 

@@ -9,8 +9,7 @@ use super::chooser::Chooser;
 use super::{Body, Fields, Presence, Type, integers};
 
 impl<'a> Chooser<'a, '_> {
-    /// The expression for a default. One that its own schema refuses is ignored, and never filled
-    /// in.
+    /// The expression for a default. A default that its own schema refuses is never filled in.
     pub(super) fn default(&self, parts: &[&'a Value], r#type: &Type) -> Option<TokenStream> {
         let value = parts.iter().find_map(|part| part.get("default"))?;
         let validators = self.validators.get_or_init(|| SubschemaValidators::new(self.root));
@@ -71,9 +70,8 @@ impl<'a> Chooser<'a, '_> {
     ) -> Option<TokenStream> {
         let (keys, values): (Vec<_>, Vec<_>) = members.unzip();
         let values = self.each(values.into_iter().map(|value| (value, inner)))?;
-        Some(
-            quote!(::std::collections::BTreeMap::from([#((::std::string::String::from(#keys), #values)),*])),
-        )
+        let entries = quote!([#((::std::string::String::from(#keys), #values)),*]);
+        Some(quote!(::std::collections::BTreeMap::from(#entries)))
     }
 
     fn named(&self, name: &Ident, value: &Value) -> Option<TokenStream> {
@@ -95,11 +93,8 @@ impl<'a> Chooser<'a, '_> {
         }
     }
 
-    fn members(
-        &self,
-        Fields { fields, others, .. }: &Fields,
-        members: &Map<String, Value>,
-    ) -> Option<TokenStream> {
+    fn members(&self, of: &Fields, members: &Map<String, Value>) -> Option<TokenStream> {
+        let Fields { fields, others, .. } = of;
         let mut tokens = TokenStream::new();
         for field in fields {
             let given = match members.get(&field.key) {
