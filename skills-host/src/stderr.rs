@@ -3,11 +3,12 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::{LazyLock, mpsc};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use anstream::{AutoStream, ColorChoice};
 use parking_lot::{Condvar, Mutex};
+use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder};
 
 use crate::text::{WARNING, printable};
 
@@ -18,11 +19,11 @@ const MOST_LINES: usize = 32 << 10;
 const STALL: Duration = Duration::from_secs(1);
 const LONGEST_FLUSH: Duration = Duration::from_secs(5);
 
-/// The channel needs no bound, since [`queue`] limits the backlog.
-static QUEUE: LazyLock<mpsc::Sender<Vec<u8>>> = LazyLock::new(|| {
-    let (queue, lines) = mpsc::channel::<Vec<u8>>();
-    let writer = move || lines.iter().for_each(|line| write_queued(&line));
-    std::thread::Builder::new().name("stderr".into()).spawn(writer).expect("a thread can start");
+static QUEUE: LazyLock<NonBlocking> = LazyLock::new(|| {
+    let builder = NonBlockingBuilder::default().buffered_lines_limit(MOST_LINES);
+    let (queue, guard) = builder.thread_name("stderr").finish(Destination);
+    // Dropping the guard on a full queue would print to standard output, which may block.
+    std::mem::forget(guard);
     queue
 });
 static BACKLOG: Mutex<Backlog> =
@@ -77,7 +78,7 @@ pub(crate) fn queue(line: &[u8]) {
     backlog.bytes += line.len();
     backlog.moved.get_or_insert_with(Instant::now);
     drop(backlog);
-    let _ = QUEUE.send(line.to_vec());
+    let _ = QUEUE.clone().write_all(line);
 }
 
 /// Waits until the queued lines are written, unless the reader has stopped or is very slow.
@@ -115,25 +116,35 @@ impl Write for Writer {
     }
 }
 
-/// Writes a line on the queue's thread, and takes it off the backlog.
-fn write_queued(line: &[u8]) {
-    let is_written = write_now(line);
-    let mut backlog = BACKLOG.lock();
-    backlog.dropped += usize::from(!is_written);
-    // A full queue drops the newest lines, so the loss is reported after the last queued line.
-    if is_written && backlog.lines == 1 && backlog.dropped > 0 {
-        let dropped = backlog.dropped;
-        let problem = "standard error did not take all of the log";
-        let report = format!("warning: {problem}: {dropped} lines were dropped\n");
-        if parking_lot::MutexGuard::unlocked(&mut backlog, || write_now(report.as_bytes())) {
-            backlog.dropped -= dropped;
+/// What the queue's thread writes to.
+struct Destination;
+
+impl Write for Destination {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let is_written = write_now(line);
+        let mut backlog = BACKLOG.lock();
+        backlog.dropped += usize::from(!is_written);
+        // A full queue drops the newest lines, so the loss is reported after the last queued line.
+        if is_written && backlog.lines == 1 && backlog.dropped > 0 {
+            let dropped = backlog.dropped;
+            let report = format!(
+                "warning: standard error did not take all of the log: {dropped} lines were dropped\n"
+            );
+            if parking_lot::MutexGuard::unlocked(&mut backlog, || write_now(report.as_bytes())) {
+                backlog.dropped -= dropped;
+            }
         }
+        backlog.lines -= 1;
+        backlog.bytes -= line.len();
+        backlog.moved = (backlog.lines > 0).then(Instant::now);
+        if backlog.lines == 0 {
+            IS_EMPTY.notify_all();
+        }
+        Ok(line.len())
     }
-    backlog.lines -= 1;
-    backlog.bytes -= line.len();
-    backlog.moved = (backlog.lines > 0).then(Instant::now);
-    if backlog.lines == 0 {
-        IS_EMPTY.notify_all();
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

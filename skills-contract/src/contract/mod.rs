@@ -230,19 +230,16 @@ impl Contract {
         let mut check = |pointer: &str, result: Result<(), String>| {
             mistakes.extend(result.err().map(|message| (pointer.to_owned(), message)));
         };
-        let unless = |wrong: bool, message: &str| {
-            if wrong { Err(message.to_owned()) } else { Ok(()) }
-        };
 
         let unknown_format = format!("this release reads contract format {FORMAT} only");
-        check("/contract_format", unless(self.contract_format != FORMAT, &unknown_format));
+        check("/contract_format", rules::ensure(self.contract_format == FORMAT, &unknown_format));
         check("/name", rules::name(&self.name));
         check("/version", rules::version(&self.version.to_string()).map(drop));
         let advice = "a skill needs a description: say what it does";
         check("/description", rules::not_blank(&self.description, advice));
         check("/timeout_ms", rules::duration_range(self.timeout()));
         let advice = "`read_only` and `destructive` contradict each other: keep one";
-        check("/destructive", unless(self.read_only && self.destructive, advice));
+        check("/destructive", rules::ensure(!(self.read_only && self.destructive), advice));
         check("/owner", self.owner.as_deref().map_or(Ok(()), rules::owner));
         check("/note", self.note.as_deref().map_or(Ok(()), rules::note));
         if let Some(goal) = &self.goal {
@@ -260,7 +257,10 @@ impl Contract {
             let pointer = format!("/error_codes/{index}/code");
             let repeated = self.error_codes[..index].iter().any(|earlier| earlier.code == *code);
             check(&pointer, rules::code(code));
-            check(&pointer, unless(repeated, &format!("{code} is declared twice: keep one")));
+            check(
+                &pointer,
+                rules::ensure(!repeated, &format!("{code} is declared twice: keep one")),
+            );
             check(&pointer, rules::not_blank(description, &format!("{code} needs a description")));
         }
         self.check_policies(&mut check);

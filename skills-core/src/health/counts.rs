@@ -66,10 +66,7 @@ impl<K: Ord + Clone> Counts<K> {
             self.floor += other.floor;
         }
         for (key, &count) in &other.counts {
-            match self.counts.get_mut(key) {
-                Some(sum) => *sum += count,
-                None => drop(self.counts.insert(key.clone(), count)),
-            }
+            *self.counts.entry(key.clone()).or_default() += count;
         }
         self.others += other.others;
         self.trim();

@@ -6,8 +6,7 @@ use skills_core::{Builder, Registry};
 
 use crate::cli::{Failure, Result};
 
-/// The value of a flag that is given without a URL. It stands for `NATS_URL`, or else for a local
-/// server.
+/// The value of a flag given without a URL. It means `NATS_URL`, or else a local server.
 pub(crate) const DEFAULT_URL: &str = "$NATS_URL";
 const WITHOUT_NATS: &str = "a program that was built without the feature `nats` of skills-host";
 

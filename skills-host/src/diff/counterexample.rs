@@ -58,8 +58,7 @@ impl Counterexamples {
     /// A counterexample that is refused because of this change.
     pub(super) fn of(&self, change: &Difference) -> Option<Counterexample> {
         self.first(|mistake| match (change.path.steps_past(&mistake.path), mistake.rule) {
-            // An `anyOf` error does not say which branch was meant, so it may be due to any change
-            // below.
+            // An `anyOf` error names no branch, so any change below may have caused it.
             (Some(_), "anyOf") => true,
             (Some(0), rule) => change.rule.as_ref().is_none_or(|own| own == rule),
             _ => false,

@@ -90,6 +90,7 @@ struct RecorderThread {
 impl RecorderThread {
     fn run(&mut self, stopped: &mpsc::Receiver<()>) {
         loop {
+            self.follow_changes();
             let applied = self.catch_up();
             let saved = self.save();
             let pruned = self.prune();
@@ -98,6 +99,7 @@ impl RecorderThread {
                 break;
             }
         }
+        self.follow_changes();
         // If the history cannot be read, the save fails too and logs why.
         let _ = self.catch_up();
         if let Err(error) = self.save() {
@@ -107,7 +109,6 @@ impl RecorderThread {
 
     /// Applies new notices and gathers the counts, in that order, or the counts could undo a restore.
     fn catch_up(&mut self) -> Result<()> {
-        self.follow_changes();
         let applied = self.apply_notices(&self.history.clone());
         self.gather();
         applied
@@ -115,6 +116,8 @@ impl RecorderThread {
 
     fn follow_changes(&mut self) {
         let Some(newer) = self.executor.newer() else { return };
+        // Saves the last counts of a removed skill. If this fails, the next save logs why.
+        let _ = (self.catch_up(), self.save());
         let ids = self.executor.registry().iter().map(Contract::id);
         let mut known: HashMap<_, _> = ids.zip(self.skills.drain(..)).collect();
         let unsaved =

@@ -1,5 +1,4 @@
-//! The checks that no schema can state: how many values there are, and
-//! whether a key is repeated or reserved.
+//! The checks that no schema can state: the number of values, and repeated or reserved keys.
 
 use ahash::AHashSet;
 

@@ -240,13 +240,8 @@ impl<'de> de::SeqAccess<'de> for Items<'de> {
         &mut self,
         seed: T,
     ) -> Result<Option<T::Value>, ReadError> {
-        let Some(element) = self.elements.next() else {
-            return Ok(None);
-        };
-        match seed.deserialize(Reader(element, self.source)) {
-            Ok(value) => Ok(Some(value)),
-            Err(error) => Err(error.at(element)),
-        }
+        let Some(element) = self.elements.next() else { return Ok(None) };
+        seed.deserialize(Reader(element, self.source)).map(Some).map_err(|error| error.at(element))
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -268,22 +263,14 @@ impl<'de> de::MapAccess<'de> for Entries<'de> {
         &mut self,
         seed: K,
     ) -> Result<Option<K::Value>, ReadError> {
-        let Some((key, value)) = self.members.next() else {
-            return Ok(None);
-        };
+        let Some((key, value)) = self.members.next() else { return Ok(None) };
         self.value.0 = value;
-        match seed.deserialize(Key(key)) {
-            Ok(key) => Ok(Some(key)),
-            Err(error) => Err(error.at(value)),
-        }
+        seed.deserialize(Key(key)).map(Some).map_err(|error| error.at(value))
     }
 
     #[inline]
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, ReadError> {
-        match seed.deserialize(self.value) {
-            Err(error) => Err(error.at(self.value.0)),
-            value => value,
-        }
+        seed.deserialize(self.value).map_err(|error| error.at(self.value.0))
     }
 
     fn size_hint(&self) -> Option<usize> {

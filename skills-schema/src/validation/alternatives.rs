@@ -1,5 +1,4 @@
-//! When a value fits no alternative, finds the one that the sender meant, so
-//! that the errors are about that one.
+//! Finds the alternative that the sender meant, so that errors are about that one.
 
 use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};

@@ -67,25 +67,19 @@ impl<'a> json::Node<'a, Tape> for Node<'a> {
 
     #[inline]
     fn as_object(&self) -> Option<Self::Object> {
-        let View::Object(members) = self.view() else {
-            return None;
-        };
+        let View::Object(members) = self.view() else { return None };
         Some(Budgeted(members))
     }
 
     #[inline]
     fn as_array(&self) -> Option<Self::Array> {
-        let View::Array(elements) = self.view() else {
-            return None;
-        };
+        let View::Array(elements) = self.view() else { return None };
         Some(Budgeted(elements))
     }
 
     #[inline]
     fn as_string(&self) -> Option<Cow<'a, str>> {
-        let View::String(text) = self.view() else {
-            return None;
-        };
+        let View::String(text) = self.view() else { return None };
         Some(Cow::Borrowed(text))
     }
 
@@ -96,9 +90,7 @@ impl<'a> json::Node<'a, Tape> for Node<'a> {
 
     #[inline]
     fn as_boolean(&self) -> Option<bool> {
-        let View::Bool(value) = self.view() else {
-            return None;
-        };
+        let View::Bool(value) = self.view() else { return None };
         Some(value)
     }
 

@@ -62,8 +62,7 @@ impl Monitor {
         Ok((executor, monitor))
     }
 
-    /// The pages beside `/mcp`. They expect authenticated requests, with an `mcp::Grant` as an
-    /// extension.
+    /// The pages beside `/mcp`. Each request must carry an `mcp::Grant` as an extension.
     #[cfg(feature = "mcp")]
     pub(crate) fn routes(&self) -> axum::Router {
         let routes = axum::Router::new();
