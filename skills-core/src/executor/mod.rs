@@ -28,7 +28,7 @@ pub(crate) mod undo;
 
 use std::any::{Any, TypeId};
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use ahash::AHashSet;
 use parking_lot::Mutex;
@@ -56,7 +56,7 @@ use crate::executor::policy::guard::Guard;
 use crate::executor::policy::injection::FaultInjector;
 use crate::executor::policy::intercept::Interceptor;
 use crate::executor::policy::overrides::Overrides;
-use crate::executor::snapshot::OwnSkills;
+use crate::executor::snapshot::{Newest, OwnSkills};
 use crate::health::{HealthConfig, Meter, Monitor};
 use crate::registry::Target;
 use crate::{Call, CallError, Context, Limits, Metrics, Registry};
@@ -110,6 +110,7 @@ struct Common {
     background: watch::Sender<()>,
     resource_changes: resources::ResourceChanges,
     own_skills: watch::Sender<OwnSkills>,
+    shared_newest: Mutex<Weak<Newest>>,
     /// The ids of removed skills that an operator had suspended, so that adding one again does not
     /// lift the order. It is locked for the whole of each change to `own_skills`.
     removed_while_suspended: Mutex<AHashSet<String>>,

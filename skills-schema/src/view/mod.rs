@@ -1,5 +1,4 @@
-//! Views are simplified copies of a schema for clients and models. The executor still enforces the
-//! exact one.
+//! Views are simplified schemas for clients and models. The executor still enforces the exact one.
 //!
 //! Each view starts from `portable`. For MCP, `loosen` removes what clients refuse. For a provider,
 //! `lower` rewrites it into the provider's subset, a [`Budget`] decides whether it can be strict,
@@ -114,6 +113,11 @@ fn take_named(schema: &mut Keywords, keyword: &str) -> Keywords {
 
 fn list<'a>(schema: &'a Keywords, keyword: &str) -> &'a [Value] {
     schema.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+/// Whether the schema has any of these keywords.
+fn has(schema: &Keywords, keywords: &[&str]) -> bool {
+    keywords.iter().any(|&keyword| schema.contains_key(keyword))
 }
 
 /// Adds a line to the description.
