@@ -222,6 +222,14 @@ pub fn uri_variables(
     Err((Some(index), message))
 }
 
+/// Says that the variable `name` cannot be a secret.
+pub fn secret_in_uri(name: &str) -> String {
+    format!(
+        "`{name}` is a secret, and clients show and store URIs: \
+         take it from `#[inject]` or `cx.header`, or make the skill a tool"
+    )
+}
+
 /// Checks that `text` is not blank. The error is `advice`.
 pub fn not_blank(text: &str, advice: &str) -> Result<(), String> {
     if text.trim().is_empty() { Err(advice.to_owned()) } else { Ok(()) }

@@ -87,6 +87,7 @@ pub use self::define::content::{Block, BlockKind, Content, Embedded, Message, Ro
 pub use self::define::context::{Context, Progress};
 pub use self::define::descriptor::Location;
 pub use self::define::error::CallError;
+pub use self::define::failed::{Failed, OrFail};
 pub use self::define::flow::Flow;
 pub use self::define::flow::steps::{Map, Then, Undo};
 pub use self::define::macros::*;
@@ -125,6 +126,7 @@ pub mod prelude {
     pub use crate::define::macros::*;
     pub use crate::define::skill_error::SkillError;
     pub use crate::{
-        Blob, Block, Caller, Content, Context, Flow, Internal, Message, Secret, Skill,
+        Blob, Block, Caller, Content, Context, Failed, Flow, Internal, Message, OrFail, Secret,
+        Skill,
     };
 }

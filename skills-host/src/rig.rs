@@ -7,10 +7,11 @@ use rig_agent::tool::{DynamicTool, ToolErrorKind, ToolExecutionError, ToolOutput
 use serde_json::json;
 use skills_core::provider::{Dialect, Tool, Toolset};
 use skills_core::{CallError, Caller, Contract, Executor, codes};
-use skills_schema::attachments::{Attachment, has_blobs, take_attachments};
+use skills_schema::attachments::Attachment;
+use skills_schema::results::{OutputForm, whole_text};
 use skills_schema::view::Provider;
 
-/// A rig tool for each contract, whose calls are lenient and are made as `caller`.
+/// A rig tool for each contract but resources and prompts. Calls are lenient, and made as `caller`.
 /// Give them to an agent builder's `dynamic_tools`.
 ///
 /// ```
@@ -34,34 +35,60 @@ pub fn tools<'a>(
 ) -> Vec<DynamicTool> {
     // rig may send the tools to any provider, and Anthropic's view has the strictest field names.
     let offered = Toolset::without_strict(Dialect::Anthropic, contracts);
-    offered.tools().iter().map(|tool| adapt(tool, executor, caller)).collect()
+    tools_of(executor, &offered, caller)
 }
 
-fn adapt(tool: &Tool, executor: &Executor, caller: &Caller) -> DynamicTool {
-    let name = ToolName::new(&tool.name).expect("a skill has a name");
-    let shared = Arc::new((tool.clone(), executor.clone(), caller.clone()));
-    DynamicTool::new(name, &tool.description, tool.parameters.clone(), move |arguments| {
+/// As [`tools`], for a [`Toolset`] that limits results or sends no media. Make it
+/// [`without_strict`](Toolset::without_strict), and for Anthropic unless the provider is known.
+///
+/// ```
+/// use skills_core::provider::{Dialect, Toolset};
+/// use skills_core::{Caller, Executor};
+///
+/// let executor = Executor::builder().build()?;
+/// let offered = Toolset::without_strict(Dialect::Anthropic, executor.registry().iter());
+/// let tools = skills_host::rig::tools_of(&executor, &offered.result_limit(50_000), &Caller::owner());
+/// # Ok::<(), skills_core::BuildError>(())
+/// ```
+///
+/// # Panics
+///
+/// If a contract has an empty name, which none in a registry has.
+pub fn tools_of(executor: &Executor, offered: &Toolset, caller: &Caller) -> Vec<DynamicTool> {
+    let shared = Arc::new((offered.clone(), executor.clone(), caller.clone()));
+    let adapt = |(index, tool): (usize, &Tool)| {
+        let name = ToolName::new(&tool.name).expect("a skill has a name");
         let shared = Arc::clone(&shared);
-        Box::pin(async move {
-            let (tool, executor, caller) = &*shared;
-            let reply = tool.call(executor, &arguments.to_string()).caller(caller.clone()).await;
-            let output = reply.into_result().map_err(failure)?;
-            match executor.registry().get(&tool.skill) {
-                Ok(contract) if has_blobs(&contract.output_schema) => with_files(&output, contract),
-                _ => Ok(ToolOutput::text(output)),
-            }
+        DynamicTool::new(name, &tool.description, tool.parameters.clone(), move |arguments| {
+            let shared = Arc::clone(&shared);
+            Box::pin(async move {
+                let (offered, executor, caller) = &*shared;
+                let (tool, arguments) = (&offered.tools()[index], arguments.to_string());
+                let reply = tool.call(executor, &arguments).caller(caller.clone()).await;
+                let output = reply.into_result().map_err(failure)?;
+                present(&output, tool.output_form(), offered)
+            })
         })
-    })
+    };
+    offered.tools().iter().enumerate().map(adapt).collect()
 }
 
 /// Turns the output's files into parts of their own, if they are texts or pictures, which rig can carry.
-fn with_files(output: &str, contract: &Contract) -> Result<ToolOutput, ToolExecutionError> {
+fn present(
+    output: &str,
+    form: &OutputForm,
+    offered: &Toolset,
+) -> Result<ToolOutput, ToolExecutionError> {
     // The provider is not known here, so a picture must suit the strictest.
     let can_attach = |file: &Attachment| {
-        file.text.is_some()
-            || [Provider::Anthropic, Provider::Gemini].iter().all(|&it| file.is_picture_for(it))
+        let suits = |provider| offered.sends_media() && file.is_picture_for(provider);
+        file.text.is_some() || [Provider::Anthropic, Provider::Gemini].into_iter().all(suits)
     };
-    let (output, files) = take_attachments(output, &contract.output_schema, can_attach);
+    let (output, files) = form.present(output, can_attach);
+    offered.check_result(&whole_text(&output, &files)).map_err(failure)?;
+    if files.is_empty() {
+        return Ok(ToolOutput::text(output));
+    }
     let parts = files.into_iter().map(|file| match file.text {
         Some(text) => ToolResultContent::text(format!("Attachment {}:\n{text}", file.number)),
         None => {
@@ -93,7 +120,7 @@ fn failure(error: CallError) -> ToolExecutionError {
 #[cfg(test)]
 mod tests {
     use rig_agent::tool::{ToolContext, ToolSet};
-    use skills_core::skill;
+    use skills_core::{Block, Content, skill};
 
     use super::*;
 
@@ -128,6 +155,32 @@ mod tests {
         let [note, picture] = &output.into_result().unwrap().into_content()[..] else { panic!() };
         assert_eq!(note.as_text(), Some(r#""[attachment 1: image/png, 16 bytes]""#));
         assert!(matches!(picture, ToolResultContent::Image(_)));
+    }
+
+    /// Shows a picture.
+    #[skill(read_only)]
+    fn picture_show(caption: &str) -> Content {
+        Content::text(caption)
+            .with(Block::text("For your eyes only.").for_user())
+            .with(Block::image(picture_draw(), "image/png"))
+    }
+
+    #[tokio::test]
+    async fn content_becomes_parts_and_is_held_to_the_limit() {
+        let executor = Executor::builder().only(["picture_show"]).build().unwrap();
+        let offered = Toolset::without_strict(Dialect::Anthropic, executor.registry().iter());
+        let tools = tools_of(&executor, &offered.result_limit(50), &Caller::owner());
+        let set = ToolSet::from_dynamic_tools(tools);
+        let show = async |caption: &str| {
+            let arguments = json!({"caption": caption}).to_string();
+            set.execute("picture_show", &arguments, &mut ToolContext::default()).await.into_result()
+        };
+        let [text, picture] = &show("Look.").await.unwrap().into_content()[..] else { panic!() };
+        assert_eq!(text.as_text(), Some("Look.\n\n[attachment 1: image/png, 16 bytes]"));
+        assert!(matches!(picture, ToolResultContent::Image(_)));
+
+        let error = show(&"x".repeat(60)).await.unwrap_err();
+        assert!(error.model_output().render().contains("the call succeeded"));
     }
 
     #[tokio::test]

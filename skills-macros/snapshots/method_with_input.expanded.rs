@@ -31,7 +31,7 @@ const _: () = {
         const NAME: &'static ::core::primitive::str = "ledger_post";
         const MAJOR: ::core::primitive::u64 = 2u64;
         const LINK: ::core::option::Option<::skills_core::__private::Link> = ::core::option::Option::Some(
-            ::skills_core::__private::Link("ledger_post@2", [false, false, false]),
+            ::skills_core::__private::Link("ledger_post@2", [false, false, false, false, true]),
         );
         type Input = Entry;
         type Output = __Output;

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::parse::Parser;
+use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, ExprLit, ExprUnary, Lit, LitStr, Meta, Path, Token, UnOp};
 
@@ -28,9 +28,24 @@ pub(crate) fn parse_list(tokens: TokenStream) -> syn::Result<Vec<Meta>> {
     Ok(Punctuated::<Meta, Token![,]>::parse_terminated.parse2(tokens)?.into_iter().collect())
 }
 
+/// Splits `"text", the rest`, in which the rest may be missing.
+pub(crate) fn leading_string(tokens: TokenStream) -> Option<(LitStr, TokenStream)> {
+    let split = |input: ParseStream<'_>| {
+        let text = input.parse()?;
+        if !input.is_empty() {
+            input.parse::<Token![,]>()?;
+        }
+        Ok((text, input.parse()?))
+    };
+    split.parse2(tokens).ok()
+}
+
 pub(crate) fn key(meta: &Meta) -> String {
     meta.path().to_token_stream().to_string()
 }
+
+/// The options that may be given more than once.
+const REPEATABLE: &[&str] = &["icon"];
 
 /// The options in `tokens` that are known and given once, each with its name.
 pub(crate) fn options(
@@ -49,7 +64,9 @@ pub(crate) fn options(
         let key = key(&meta);
         if !known.contains(&key.as_str()) {
             errors.push(meta.path(), unknown(&key, known));
-        } else if options.iter().any(|(earlier, _)| *earlier == key) {
+        } else if !REPEATABLE.contains(&key.as_str())
+            && options.iter().any(|(earlier, _)| *earlier == key)
+        {
             errors.push(meta.path(), format!("`{key}` is given twice: keep one"));
         } else {
             options.push((key, meta));
@@ -61,6 +78,11 @@ pub(crate) fn options(
 fn unknown(key: &str, known: &[&str]) -> String {
     let advice = match (skills_contract::nearest(key, known.iter().copied()), known) {
         (None, _) if key == "description" => ": write it as a `///` doc comment".to_owned(),
+        _ if key == "annotations" && known.contains(&"read_only") => {
+            ": write rmcp's hints as options of their own, such as `read_only`, `idempotent`, \
+             `destructive = false`, `open_world = false` and `title = \"…\"`"
+                .to_owned()
+        }
         (None, [only]) => format!(": the only option here is `{only}`"),
         _ => skills_contract::did_you_mean_or_list(key, known),
     };

@@ -15,10 +15,21 @@ mod snapshots;
 mod spelling;
 
 use proc_macro::TokenStream;
+use skill::Kind;
 
 #[proc_macro_attribute]
 pub fn skill(options: TokenStream, item: TokenStream) -> TokenStream {
-    skill::function(options.into(), item.into()).into()
+    skill::function(Kind::Tool, options.into(), item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn resource(options: TokenStream, item: TokenStream) -> TokenStream {
+    skill::function(Kind::Resource, options.into(), item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn prompt(options: TokenStream, item: TokenStream) -> TokenStream {
+    skill::function(Kind::Prompt, options.into(), item.into()).into()
 }
 
 #[proc_macro_attribute]

@@ -28,7 +28,10 @@ fn plain_parameters() {
             style.apply(text).repeat(times.into())
         }
     };
-    assert_snapshot("plain_parameters", skill::function(quote!(read_only), function));
+    assert_snapshot(
+        "plain_parameters",
+        skill::function(skill::Kind::Tool, quote!(read_only), function),
+    );
 }
 
 #[test]

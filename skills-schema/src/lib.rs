@@ -11,6 +11,7 @@ pub mod losses;
 pub mod outline;
 mod pattern;
 pub mod repair;
+pub mod results;
 pub mod sniff;
 pub mod soundness;
 pub mod text_arguments;

@@ -109,12 +109,6 @@ impl Contract {
             let schemas = input.child(name).schemas.into_iter();
             schemas.flat_map(|schema| walk::reachable(root, schema)).any(walk::is_secret)
         };
-        match template.variables().find(holds_secret) {
-            Some(name) => Err(format!(
-                "`{name}` is a secret, and clients show and store URIs: \
-                 take it from `#[inject]` or a header, or make the skill a tool"
-            )),
-            None => Ok(()),
-        }
+        template.variables().find(holds_secret).map_or(Ok(()), |it| Err(rules::secret_in_uri(it)))
     }
 }

@@ -106,8 +106,15 @@ pub(super) fn expand(output_schema: &mut Value) {
     }
 }
 
-/// Checks that a schema which names one of the types says nothing else.
+/// Checks that a schema which names one of the types says nothing else, and that a `Content` is
+/// the whole output. Inside another value its blocks for the user would reach models as JSON.
 pub(crate) fn check(output_schema: &Value) -> Result<(), String> {
+    let is_marked = |schema: &Value| schema[KEYWORD] == "content";
+    if !is_content(output_schema) && super::walk::all(output_schema).into_iter().any(is_marked) {
+        return Err("a `Content` must be the whole output: return it alone, and put data \
+                    for programs in its `_meta`"
+            .to_owned());
+    }
     let is_exact = |schema: &Value| {
         let mut schema = schema.clone();
         super::walk::remove(&mut schema, &["$schema"]);

@@ -4,10 +4,14 @@ use std::marker::PhantomData;
 
 use crate::Skill;
 use crate::define::descriptor::{Descriptor, Source};
+use crate::define::skill_error::Declaration;
 
-/// A skill's identity, and whether it is read-only, repeatable and destructive.
+/// Whether a skill is read-only, repeatable, destructive, non-destructive and open to the world.
+type Effects = [bool; 5];
+
+/// A skill's identity and its effects.
 #[derive(Debug)]
-pub struct Link(pub &'static str, pub [bool; 3]);
+pub struct Link(pub &'static str, pub Effects);
 
 /// A skill and its fallbacks. `next` is an opaque type, so that a public skill may have a private
 /// fallback. A constant would not do, because rustc refuses constants that form a cycle.
@@ -64,17 +68,23 @@ const fn leads_back<C: Chain>(_: fn() -> C, start: &str, steps: usize) -> bool {
     }
 }
 
-/// The effect in which the fallback is weaker. Each array is read-only, repeatable, destructive.
-pub(crate) const fn weaker_effects(skill: [bool; 3], fallback: [bool; 3]) -> Option<&'static str> {
+/// The effect in which the fallback is weaker.
+pub(crate) const fn weaker_effects(skill: Effects, fallback: Effects) -> Option<&'static str> {
     match (skill, fallback) {
-        ([true, _, _], [false, _, _]) => {
+        ([true, ..], [false, ..]) => {
             Some("this skill promises `read_only`, so its fallback must promise it too")
         }
-        ([_, true, _], [_, false, _]) => {
+        ([_, true, ..], [_, false, ..]) => {
             Some("this skill promises `idempotent`, so its fallback must promise it too")
         }
-        ([_, _, false], [_, _, true]) => {
+        ([.., true, _], [.., false, _]) => {
+            Some("this skill promises `destructive = false`, so its fallback must promise it too")
+        }
+        ([_, _, false, ..], [_, _, true, ..]) => {
             Some("the fallback is `destructive`, so this skill must say so too")
+        }
+        ([.., false], [.., true]) => {
+            Some("this skill promises `open_world = false`, so its fallback must promise it too")
         }
         _ => None,
     }
@@ -99,14 +109,7 @@ pub const fn declares(skill: &Option<Descriptor>, variant: &str) -> bool {
         // A pipeline's codes are only known at start-up, and checked then.
         return true;
     };
-    let mut errors = *errors;
-    while let [first, rest @ ..] = errors {
-        if compare(first.variant, variant).is_eq() {
-            return true;
-        }
-        errors = rest;
-    }
-    false
+    Declaration::find(errors, variant).is_some()
 }
 
 /// `Ord::cmp`, which a constant cannot call.

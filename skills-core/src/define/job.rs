@@ -28,6 +28,8 @@ pub enum JobError {
     Declared {
         code: Option<String>,
         message: String,
+        /// For operators only.
+        cause: Option<String>,
         #[serde(skip)]
         error: Option<Box<dyn Any + Send + Sync>>,
     },
@@ -64,7 +66,8 @@ pub(crate) fn failed<E: SkillError>(error: E) -> JobResult {
             return Err(Box::new(JobError::Internal { cause: describe(cause, backtrace) }));
         }
     };
-    Err(Box::new(JobError::Declared { code, message, error: Some(Box::new(error)) }))
+    let cause = error.hidden_cause();
+    Err(Box::new(JobError::Declared { code, message, cause, error: Some(Box::new(error)) }))
 }
 
 /// Supplies `#[inject]` parameters. It is empty for a skill that has none, to save an allocation.

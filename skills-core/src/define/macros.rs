@@ -32,6 +32,9 @@
 /// | Option | Default | Meaning |
 /// |---|---|---|
 /// | `name = "…"` | the function's | Letters, digits, `_` and `-`; at most 60. |
+/// | `title = "…"` | none | What people see in place of the name. |
+/// | `icon = "https://…"`, `icon("…", mime = "…", sizes = […], theme = "dark")` | none | A picture for clients to show. It may be repeated. |
+/// | `meta = r#"{…}"#` | none | A JSON object for clients' programs: the `_meta` of the definition in MCP. |
 /// | `version = "1.2.0"` | `1.0.0` | The name and the major are the skill's identity. |
 /// | `timeout = "3500ms"` | `30s` | When the caller gets `TIMEOUT`. |
 /// | `tags = […]` | none | Labels for discovery. |
@@ -41,6 +44,8 @@
 /// | `goal("…", value = 4, unit = "minutes")` | none | What the skill is for, and what a successful call is worth. |
 /// | `note = "…"` | none | How this version guards against regressions. |
 /// | `read_only`, `idempotent`, `destructive` | none promised | The skill's effects. |
+/// | `destructive = false`, `open_world = false` | none promised | A write that only adds; a skill that stays within its own domain. |
+/// | `errors = [A, B]` | all variants | Declares only these variants of the error enum. Any other is `UNKNOWN_ERROR`. |
 /// | `retry(max_attempts = 3, backoff = "1s", on = […])` | none | `on` names error variants, `timeout` or `unknown`. |
 /// | `fallback(OtherSkill, on = […])` | none | A skill with the same types that answers after a failure. |
 /// | `rate_limit = "200/min"`, `max_concurrency = 4` | none | How many calls are admitted. |
@@ -52,8 +57,45 @@
 /// | `crate = path` | `::skills_core` | For a renamed dependency. |
 pub use skills_macros::skill;
 
-/// Lets [`#[skill]`](macro@skill) stand on the methods of an `impl` block. `&self`
-/// is the value that was given to [`Builder::provide`](crate::Builder::provide).
+/// Makes a function a read-only skill that MCP offers as a resource, and not as a tool.
+///
+/// The URI comes first. Its variables, `{name}` for one segment and `{+path}` for several, must be
+/// the function's parameters. The function gives a `String`, a [`Blob`](crate::Blob) or any data,
+/// which is sent as JSON. It takes `mime = "…"`, and each option of [`#[skill]`](macro@skill) that
+/// is not about writing.
+///
+/// ```standalone_crate
+/// use skills_core::prelude::*;
+///
+/// /// One page of a manual.
+/// #[resource("manual://{book}/{page}", mime = "text/markdown", title = "A page")]
+/// fn manual_page(book: &str, page: u32) -> Result<String, Failed> {
+///     (book == "pump").then(|| format!("# Page {page}")).or_fail("there is no such book")
+/// }
+/// ```
+pub use skills_macros::resource;
+
+/// Makes a function a read-only skill that MCP offers as a prompt, and not as a tool.
+///
+/// It gives a `String`, which is one message from the user, or a `Vec` of
+/// [`Message`](crate::Message)s. An enum's values are its parameter's completions. It takes each
+/// option of [`#[skill]`](macro@skill) that is not about writing.
+///
+/// ```standalone_crate
+/// use skills_core::prelude::*;
+///
+/// /// Asks for a review of a text.
+/// #[prompt(title = "Review")]
+/// fn text_review(text: &str, focus: Option<&str>) -> Vec<Message> {
+///     let focus = focus.unwrap_or("clarity");
+///     vec![Message::user(format!("Review this for {focus}:")), Message::user(text)]
+/// }
+/// ```
+pub use skills_macros::prompt;
+
+/// Lets [`#[skill]`](macro@skill), [`#[resource]`](macro@resource) and [`#[prompt]`](macro@prompt)
+/// stand on the methods of an `impl` block. `&self` is the value that was given to
+/// [`Builder::provide`](crate::Builder::provide).
 ///
 /// ```standalone_crate
 /// use std::sync::atomic::{AtomicU64, Ordering};

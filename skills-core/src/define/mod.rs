@@ -22,6 +22,7 @@ pub(crate) mod content;
 pub(crate) mod context;
 pub(crate) mod descriptor;
 pub(crate) mod error;
+pub(crate) mod failed;
 pub(crate) mod fallback;
 pub(crate) mod flow;
 pub(crate) mod job;

@@ -48,6 +48,16 @@ impl RequestInfo {
         self.parsed_meta.get_or_init(|| serde_json::from_str(&self.meta).unwrap_or_default())
     }
 
+    pub(crate) fn add_meta(&mut self, key: String, value: Value) {
+        let mut meta = self.meta().clone();
+        meta.insert(key, value);
+        (self.meta, self.parsed_meta) = (Value::from(meta).to_string(), OnceLock::new());
+    }
+
+    pub(crate) fn add_header(&mut self, name: String, value: String) {
+        self.headers.push((name, value));
+    }
+
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         let (_, value) = self.headers.iter().find(|(own, _)| own.eq_ignore_ascii_case(name))?;
         Some(value)

@@ -6,14 +6,16 @@ use std::error::Error;
 use std::fmt;
 use std::ops::Deref;
 
+use crate::define::fallback::compare;
 use crate::define::job::{self, JobResult};
 
 /// An error whose codes are part of a skill's contract. Derive it with
-/// [`SkillError`](macro@crate::SkillError), or use [`Internal`].
+/// [`SkillError`](macro@crate::SkillError), or use [`Failed`](crate::Failed) or [`Internal`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the error of a skill, because it declares no codes",
     label = "not a `SkillError`",
     note = "for errors that callers should see, use an enum with `#[derive(SkillError)]`",
+    note = "for a text that callers should see, use `skills_core::Failed`",
     note = "for errors that only belong in the log, use `skills_core::Internal`, which takes any error through `?`"
 )]
 pub trait SkillError: Send + Sync + 'static {
@@ -22,6 +24,12 @@ pub trait SkillError: Send + Sync + 'static {
 
     #[doc(hidden)]
     fn disclose(&self) -> Disclosure<'_>;
+
+    /// What operators may know of a declared error, and its caller not.
+    #[doc(hidden)]
+    fn hidden_cause(&self) -> Option<String> {
+        None
+    }
 
     #[doc(hidden)]
     fn finish(self) -> JobResult
@@ -34,13 +42,40 @@ pub trait SkillError: Send + Sync + 'static {
 
 /// An [`ErrorCode`](crate::ErrorCode) as a constant.
 #[doc(hidden)]
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Declaration {
     pub variant: &'static str,
     pub code: &'static str,
     pub docs: &'static str,
     pub retryable: bool,
     pub fault: bool,
+}
+
+impl Declaration {
+    pub const fn find(mut all: &[Self], variant: &str) -> Option<Self> {
+        while let [first, rest @ ..] = all {
+            if compare(first.variant, variant).is_eq() {
+                return Some(*first);
+            }
+            all = rest;
+        }
+        None
+    }
+
+    /// The declarations of these variants. An unknown one gets a blank, so that the macro's own
+    /// check of it is the only error.
+    pub const fn only<const N: usize>(all: &[Self], variants: [&'static str; N]) -> [Self; N] {
+        let blank = Self { variant: "", code: "", docs: "", retryable: false, fault: false };
+        let (mut chosen, mut index) = ([blank; N], 0);
+        while index < N {
+            chosen[index] = match Self::find(all, variants[index]) {
+                Some(found) => found,
+                None => Self { variant: variants[index], ..blank },
+            };
+            index += 1;
+        }
+        chosen
+    }
 }
 
 /// The part of an error that a caller may be told.

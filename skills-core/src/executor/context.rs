@@ -33,7 +33,7 @@ pub(crate) struct AttemptState {
     /// The registry entry of the skill, unless the context is for a test.
     pub(crate) entry: Option<usize>,
     trace: Option<TraceContext>,
-    request: RequestInfo,
+    pub(super) request: RequestInfo,
     /// A nested call failed because of the caller or the load, which excuses a fault here.
     pub(super) has_excuse: AtomicBool,
     pub(crate) progress: Option<ProgressListener>,
@@ -48,14 +48,6 @@ pub(crate) struct AttemptState {
 }
 
 impl Context {
-    /// A context with an hour to spare, for calling a skill's function directly in a unit test.
-    pub fn for_test(executor: &Executor, caller: Caller) -> Self {
-        let options = CallOptions { caller: Some(caller), ..CallOptions::new(executor) };
-        let context = Self::new(&options, CallId::next(), None, None);
-        context.state().set_deadline(Instant::now() + Duration::from_secs(3600));
-        context
-    }
-
     /// The executor that runs this call, for a skill that [adds](Executor::add) or lists skills.
     /// Make nested calls through the context, so that they have its caller and its deadline.
     pub fn executor(&self) -> &Executor {

@@ -139,13 +139,16 @@ impl Failure {
     #[cold]
     pub(super) fn of_job(error: JobError, contract: &Contract, ran: bool) -> Self {
         match error {
-            JobError::Declared { code, message, error } => {
+            JobError::Declared { code, message, cause, error } => {
                 let mut failure = match code {
                     Some(code) => Self::declared(code, message, contract),
                     None => Self::refused(codes::FORBIDDEN, message),
                 };
                 failure.error.0.declared = error.filter(|_| failure.diagnostics.is_none());
-                failure
+                match cause.filter(|_| failure.diagnostics.is_none()) {
+                    Some(cause) => failure.explained(cause, None),
+                    None => failure,
+                }
             }
             JobError::Input(mistakes) => Self::invalid_input(mistakes),
             JobError::Exhausted { message } => Self::exhausted(message, contract),

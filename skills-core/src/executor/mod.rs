@@ -24,6 +24,7 @@ mod slots;
 mod snapshot;
 mod span;
 mod startup;
+mod test_context;
 pub(crate) mod undo;
 
 use std::any::{Any, TypeId};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::define::Blame;
 use crate::executor::{Failure, Observer};
 use crate::log::log;
-use crate::{CallError, CallId, Caller, Contract, panic};
+use crate::{CallError, CallId, Caller, Contract, Failed, panic};
 
 /// How one call ended, for an [observer](crate::Builder::observe).
 ///
@@ -41,7 +41,8 @@ pub struct Outcome<'a> {
     pub is_late: bool,
     /// Whether the error counts against the skill.
     pub is_fault: bool,
-    /// What the caller is not told: a panic, an internal error or the rule that an output broke.
+    /// What the caller is not told: a panic, an internal error, the rule that an output broke, or
+    /// the error that [`or_fail`](crate::OrFail::or_fail) replaced.
     pub cause: Option<&'a str>,
     /// An output that was refused, as far as it could be written.
     pub raw_output: Option<&'a [u8]>,
@@ -89,6 +90,9 @@ impl<'a> Outcome<'a> {
     fn log(&self, code: &str) {
         let (skill, call_id) = (self.contract.map(|contract| contract.name.as_str()), self.call_id);
         match self.cause {
+            Some(cause) if !self.is_fault && code == Failed::CODE => {
+                log!(debug, skill, %call_id, code, %cause, "call failed")
+            }
             Some(cause) => log!(error, skill, %call_id, code, %cause, "call failed"),
             None if self.is_fault => log!(warn, skill, %call_id, code, "call failed"),
             None => log!(debug, skill, %call_id, code, "call failed"),

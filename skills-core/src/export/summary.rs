@@ -1,7 +1,9 @@
+use serde_json::Value;
 use skills_contract::routing::Accepts;
+use skills_schema::wording::shorten;
 
 use crate::policy::Breaker;
-use crate::{Contract, Goal};
+use crate::{Contract, Goal, Resource};
 
 /// What a contract says besides its schemas and codes, as labels and values, for people to read.
 pub fn summary(contract: &Contract) -> Vec<(&'static str, String)> {
@@ -22,7 +24,21 @@ pub fn summary(contract: &Contract) -> Vec<(&'static str, String)> {
         let cpu = limits.cpu.map(|limit| format!(", CPU {limit}")).unwrap_or_default();
         format!("a worker process{memory}{cpu}")
     });
+    let resource = contract.resource.as_ref().map(|Resource { uri, mime, .. }| match mime {
+        Some(mime) => format!("{uri} ({mime})"),
+        None => uri.clone(),
+    });
+    // A `data:` URI would bury the rest.
+    let icons: Vec<_> = contract.icons.iter().map(|icon| shorten(&icon.src, 80)).collect();
+    let meta = (!contract.meta.is_empty()).then(|| {
+        let mut meta = Value::from(contract.meta.clone());
+        meta.sort_all_objects();
+        shorten(&meta.to_string(), 400)
+    });
     let rows = [
+        ("Title", contract.title.clone()),
+        ("Offered as", (!contract.is_tool()).then(|| format!("a {}", contract.kind()))),
+        ("URI", resource),
         ("Deprecated", contract.deprecated.clone()),
         ("Owner", contract.owner.clone()),
         ("Goal", goal),
@@ -39,6 +55,8 @@ pub fn summary(contract: &Contract) -> Vec<(&'static str, String)> {
         ("Isolation", isolation),
         ("Accepts", contract.accepts.as_ref().map(conditions)),
         ("Priority", (contract.priority != 0).then(|| contract.priority.to_string())),
+        ("Icons", Some(icons.join(", "))),
+        ("Meta", meta),
     ];
     let stated = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
     stated.filter(|(_, value)| !value.is_empty()).collect()

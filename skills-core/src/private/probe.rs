@@ -1,10 +1,11 @@
 //! Lets generated constants inspect a type at compile time.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::marker::PhantomData;
 
-use crate::Blob;
 use crate::define::fallback::compare;
+use crate::{Blob, Content, Message, Secret};
 
 /// Inspects a type under any alias. Its inherent constants shadow those of [`ProbeDefaults`].
 #[derive(Debug)]
@@ -16,6 +17,10 @@ pub trait ProbeDefaults {
     const MAY_BE_OBJECT: bool = true;
     const FIELDS: Fields = Fields::UNKNOWN;
     const IS_LOSSY_KEY: bool = false;
+    const IS_SECRET: bool = false;
+    const FITS_PROMPT: bool = false;
+    const FITS_RESOURCE: bool = true;
+    const WRAPS_CONTENT: bool = false;
 }
 
 impl<T: ?Sized> ProbeDefaults for Probe<T> {}
@@ -30,6 +35,21 @@ impl<T> Probe<Option<T>> {
 
 impl<T> Probe<Box<Option<T>>> {
     pub const IS_OPTION: bool = true;
+}
+
+macro_rules! shadow {
+    ($($name:ident = $value:literal for $($(@<$generic:ident>)? $type:ty),*;)*) => {$($(
+        impl $(<$generic>)? Probe<$type> {
+            pub const $name: bool = $value;
+        }
+    )*)*};
+}
+
+shadow! {
+    IS_SECRET = true for @<T> Secret<T>, @<T> Option<Secret<T>>, @<T> Vec<Secret<T>>;
+    FITS_PROMPT = true for String, &'static str, Cow<'static, str>, Vec<Message>;
+    FITS_RESOURCE = false for (), Content, Vec<Message>;
+    WRAPS_CONTENT = true for Option<Content>, Vec<Content>;
 }
 
 impl<T: NeverObject> Probe<T> {

@@ -78,6 +78,7 @@ impl<T: Serialize + JsonSchema> Output for T {
     message = "`{Self}` cannot be the error of a skill, because it declares no codes",
     label = "not a `SkillError`",
     note = "for errors that callers should see, use an enum with `#[derive(SkillError)]`",
+    note = "for a text that callers should see, use `skills_core::Failed`",
     note = "for errors that only belong in the log, use `skills_core::Internal`, which takes any error through `?`"
 )]
 pub trait Failure {

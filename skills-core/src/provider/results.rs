@@ -4,12 +4,13 @@ use std::cell::Cell;
 
 use serde_json::{Value, json};
 use skills_contract::json::from_checked;
-use skills_schema::attachments::{Attachment, take_attachments};
+use skills_schema::attachments::Attachment;
+use skills_schema::results::{OutputForm, whole_text};
 
 use super::dialect::message;
 use super::response::Request;
-use super::{Dialect, Toolset};
-use crate::Reply;
+use super::{Dialect, Tool, Toolset};
+use crate::{CallError, Reply};
 
 const PDF: &str = "application/pdf";
 /// The Base64 of one turn's files. Gemini refuses a larger request.
@@ -20,14 +21,10 @@ pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]
     let (mut results, mut following) = (Vec::new(), Vec::new());
     let room = Cell::new(MOST_ATTACHED);
     for (request, reply) in requests.iter().zip(replies) {
-        let schema = tools.get(&request.name).and_then(|tool| tool.output_with_blobs.as_ref());
-        let (text, files) = match (reply.json(), schema) {
-            (Some(output), Some(schema)) => {
-                take_attachments(output, schema, |file| can_attach(tools, file, &room))
-            }
-            (Some(output), None) => (output.to_owned(), Vec::new()),
-            (None, _) => (json!({"error": reply.error()}).to_string(), Vec::new()),
-        };
+        let form = tools.get(&request.name).map_or(&OutputForm::Plain, Tool::output_form);
+        let shown = present(tools, form, reply, &room);
+        let is_ok = shown.is_ok();
+        let (text, files) = shown.unwrap_or_else(|error| (error, Vec::new()));
         let Request { id, name, .. } = request;
         results.push(match tools.dialect {
             Dialect::OpenAiChat => {
@@ -42,14 +39,16 @@ pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]
                 with(json!({"type": "function_call_output", "call_id": id}), "output", output)
             }
             Dialect::Anthropic => with(
-                json!({"type": "tool_result", "tool_use_id": id, "is_error": !reply.is_ok()}),
+                json!({"type": "tool_result", "tool_use_id": id, "is_error": !is_ok}),
                 "content",
                 content(text, files, "text", anthropic_part),
             ),
             Dialect::Gemini => {
-                let data = from_checked(&text).expect("a result is JSON");
-                let mut response =
-                    if reply.is_ok() { with(json!({}), "output", data) } else { data };
+                let data = match form {
+                    OutputForm::Content if is_ok => text.into(),
+                    _ => from_checked(&text).expect("a result is JSON"),
+                };
+                let mut response = if is_ok { with(json!({}), "output", data) } else { data };
                 // Not every model takes parts, and a text needs none.
                 let (texts, files): (Vec<_>, Vec<_>) =
                     files.into_iter().partition(|file| file.text.is_some());
@@ -77,10 +76,26 @@ pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]
     results
 }
 
+/// The text and the files of a result, or the text of its error.
+fn present(
+    tools: &Toolset,
+    form: &OutputForm,
+    reply: &Reply,
+    room: &Cell<usize>,
+) -> Result<(String, Vec<Attachment>), String> {
+    let failure = |error: Option<&CallError>| json!({"error": error}).to_string();
+    let output = reply.json().ok_or_else(|| failure(reply.error()))?;
+    let left = room.clone();
+    let (text, files) = form.present(output, |file| can_attach(tools, file, &left));
+    tools.check_result(&whole_text(&text, &files)).map_err(|error| failure(Some(&error)))?;
+    room.set(left.get());
+    Ok((text, files))
+}
+
 /// A file that the provider does not take would make it refuse the request.
 fn can_attach(tools: &Toolset, file: &Attachment, room: &Cell<usize>) -> bool {
     let is_media = file.is_picture_for(tools.dialect.provider()) || file.media_type == PDF;
-    let is_taken = file.text.is_some() || is_media && tools.sends_media;
+    let is_taken = file.text.is_some() || is_media && tools.sends_media();
     let left = room.get().checked_sub(file.base64.len()).filter(|_| is_taken);
     left.inspect(|&left| room.set(left)).is_some()
 }

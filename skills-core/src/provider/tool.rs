@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use skills_schema::attachments::has_blobs;
+use skills_schema::results::OutputForm;
 use skills_schema::view::{ArgumentMapping, Budget, ProviderView};
 
 use super::Dialect;
@@ -27,8 +27,7 @@ pub struct Tool {
     /// The rules that the dialect cannot state. They are in descriptions, and still enforced.
     pub left_out: Vec<String>,
     pub(super) is_read_only: bool,
-    /// The output schema, if an output may hold a `Blob`.
-    pub(super) output_with_blobs: Option<Value>,
+    output_form: OutputForm,
     dialect: Dialect,
     mapping: ArgumentMapping,
 }
@@ -51,7 +50,7 @@ impl Tool {
             not_strict_because: view.not_strict_because,
             left_out: view.left_out,
             is_read_only: contract.read_only,
-            output_with_blobs: Some(&contract.output_schema).filter(|it| has_blobs(it)).cloned(),
+            output_form: OutputForm::of(contract),
             dialect,
             mapping: view.mapping,
         }
@@ -73,6 +72,12 @@ impl Tool {
         let origin = origin.into();
         let input = self.input(arguments, origin.options().executor.limits());
         Call::new(origin, Json { name: &self.skill, input }).lenient()
+    }
+
+    /// For skills-host, which writes rig's results.
+    #[doc(hidden)]
+    pub fn output_form(&self) -> &OutputForm {
+        &self.output_form
     }
 
     /// The arguments as the contract wants them.

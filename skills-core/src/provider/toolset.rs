@@ -1,10 +1,12 @@
 use serde_json::{Value, json};
 use skills_schema::view::{Budget, tool_names};
+use skills_schema::wording::over_result_limit;
 
 use super::{Dialect, Tool};
-use crate::Contract;
+use crate::{CallError, Contract, codes};
 
-/// The tools that one request offers to a model, which can call no others.
+/// The tools that one request offers to a model, which can call no others. Resources and prompts
+/// are no tools, and are left out.
 ///
 /// ```
 /// use serde_json::json;
@@ -21,7 +23,8 @@ use crate::Contract;
 #[derive(Clone, Debug)]
 pub struct Toolset {
     pub(super) dialect: Dialect,
-    pub(super) sends_media: bool,
+    sends_media: bool,
+    result_limit: usize,
     tools: Vec<Tool>,
 }
 
@@ -48,11 +51,11 @@ impl Toolset {
         // Two selections that were chained may overlap, and providers refuse a repeated name.
         let mut seen = ahash::AHashSet::new();
         let contracts: Vec<_> =
-            contracts.into_iter().filter(|contract| seen.insert(contract.id())).collect();
+            contracts.into_iter().filter(|it| it.is_tool() && seen.insert(it.id())).collect();
         let tools = (tool_names(&contracts).into_iter().zip(contracts))
             .map(|(name, contract)| Tool::new(dialect, name, contract, budget.as_mut()))
             .collect();
-        Self { dialect, sends_media: true, tools }
+        Self { dialect, sends_media: true, result_limit: usize::MAX, tools }
     }
 
     /// Sends no picture or PDF that a tool gives, for a model that takes only text. The model is
@@ -60,6 +63,41 @@ impl Toolset {
     #[must_use]
     pub fn without_media(self) -> Self {
         Self { sends_media: false, ..self }
+    }
+
+    /// Whether pictures and PDFs are sent, which is so unless [`without_media`](Self::without_media)
+    /// was called.
+    pub fn sends_media(&self) -> bool {
+        self.sends_media
+    }
+
+    /// Keeps a result of more than this many bytes of text from filling the model's context. The
+    /// model gets an error with the first part and the size, which says that the call succeeded.
+    /// The program still gets the whole [`Reply`](crate::Reply), and the skill's health is untouched.
+    ///
+    /// Files of text count, and pictures and PDFs do not.
+    ///
+    /// ```
+    /// use skills_core::provider::{Dialect, Toolset};
+    ///
+    /// let tools = Toolset::new(Dialect::Anthropic, []).result_limit(5);
+    /// assert!(tools.check_result("short").is_ok());
+    /// assert!(tools.check_result("a long text").unwrap_err().message().ends_with("a lon…"));
+    /// ```
+    #[must_use]
+    pub fn result_limit(self, bytes: usize) -> Self {
+        Self { result_limit: bytes, ..self }
+    }
+
+    /// Holds a result's text to the [limit](Self::result_limit), for a program that writes results
+    /// itself after [`Tool::call`].
+    ///
+    /// # Errors
+    ///
+    /// `RESOURCE_EXHAUSTION`, which is to be sent to the model in place of the result.
+    pub fn check_result(&self, text: &str) -> Result<(), CallError> {
+        let message = over_result_limit(text, self.result_limit);
+        message.map_or(Ok(()), |message| Err(CallError::new(codes::RESOURCE_EXHAUSTION, message)))
     }
 
     /// The value of the request's `tools` field.

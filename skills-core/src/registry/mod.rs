@@ -3,6 +3,7 @@
 mod entry;
 mod missing_fields;
 mod pipelines;
+mod resources;
 
 use std::fmt;
 use std::ops::Range;
@@ -168,6 +169,7 @@ impl Registry {
         let (entry, contract) = (&self.entries[index], self.contract(index));
         let mut problems = entry.problems(contract);
         let of_steps = entry.plan().map(|plan| pipelines::problems(contract, &plan, self));
+        problems.extend(resources::clash(contract, self).map(|message| entry.problem(&message)));
         problems.extend(of_steps.iter().flatten().map(|message| entry.problem(message)));
         problems
     }

@@ -73,7 +73,8 @@ pub(crate) fn complete(contract: &mut Contract, plan: &Plan, registry: &Registry
             contract.error_codes.push(error.clone());
         }
     }
-    contract.destructive |= !contract.read_only && steps.iter().any(|step| step.destructive);
+    contract.destructive |=
+        !contract.is_non_destructive() && steps.iter().any(|step| step.destructive);
     for scope in
         plan.skills().filter_map(|step| contract_of(step, registry)).flat_map(|step| &step.scopes)
     {
@@ -106,6 +107,10 @@ pub(crate) fn problems(contract: &Contract, plan: &Plan, registry: &Registry) ->
         let broken = match contract {
             Contract { read_only: true, .. } if !step.read_only => "read_only",
             Contract { idempotent: true, .. } if !step.is_repeatable() => "idempotent",
+            Contract { non_destructive: true, .. } if !step.is_non_destructive() => {
+                "destructive = false"
+            }
+            Contract { open_world: false, .. } if step.open_world => "open_world = false",
             _ => return None,
         };
         Some(format!("it promises `{broken}`, but its step `{id}` does not"))

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 use skills_contract::rules;
-use skills_core::Contract;
+use skills_core::{Contract, Icon};
 use skills_schema::soundness;
 
 use crate::contracts::{TOOL_NAME, digest};
@@ -19,6 +19,8 @@ struct Tool {
     input_schema: Value,
     output_schema: Option<Value>,
     annotations: Option<Annotations>,
+    #[serde(default)]
+    icons: Value,
     #[serde(default, rename = "_meta")]
     meta: Value,
 }
@@ -30,6 +32,7 @@ struct Annotations {
     read_only_hint: Option<bool>,
     idempotent_hint: Option<bool>,
     destructive_hint: Option<bool>,
+    open_world_hint: Option<bool>,
 }
 
 /// The tools in a `tools/list` result, in a whole JSON-RPC reply or in a bare array.
@@ -56,6 +59,8 @@ pub(crate) fn tools(document: &Value) -> Result<&[Value], String> {
 pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     let tool = Tool::deserialize(tool).map_err(|error| error.to_string())?;
     let hints = tool.annotations.unwrap_or_default();
+    let titles = [&tool.title, &hints.title].into_iter().flatten().map(|title| title.trim());
+    let title = titles.map(str::to_owned).find(|title| rules::title(title).is_ok());
     let mut texts = [tool.description, tool.title, hints.title].into_iter().flatten();
     let description = texts.find(|text| !text.trim().is_empty());
 
@@ -67,10 +72,17 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     let name = bare.unwrap_or(&tool.name);
     let mut contract = Contract::new(skill_name(name), description);
     contract.version = version.unwrap_or(contract.version);
-    // These are MCP's defaults, by which the last two hints count only for a tool that writes.
+    // These are MCP's defaults, by which two of the hints count only for a tool that writes.
     contract.read_only = hints.read_only_hint.unwrap_or(false);
     contract.idempotent = !contract.read_only && hints.idempotent_hint.unwrap_or(false);
     contract.destructive = !contract.read_only && hints.destructive_hint.unwrap_or(true);
+    contract.non_destructive = !contract.read_only && !contract.destructive;
+    contract.open_world = hints.open_world_hint.unwrap_or(true);
+    // What is only for display never costs a tool its contract, so a faulty part is dropped.
+    contract.title = title;
+    contract.icons = tool.icons.as_array().into_iter().flatten().filter_map(icon).collect();
+    contract.meta = tool.meta.as_object().cloned().unwrap_or_default();
+    contract.meta.retain(|key, _| rules::meta_key(key).is_ok());
     contract.input_schema = tool.input_schema;
     if let Some(keywords) = contract.input_schema.as_object_mut() {
         keywords.entry("type").or_insert("object".into());
@@ -99,6 +111,14 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
         Some((_, mistake)) => Err(mistake),
         None => Ok(contract),
     }
+}
+
+fn icon(given: &Value) -> Option<Icon> {
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    let mut icon = Icon::new(text(&given["src"])?);
+    icon.sizes = given["sizes"].as_array().into_iter().flatten().filter_map(text).collect();
+    (icon.mime_type, icon.theme) = (text(&given["mimeType"]), text(&given["theme"]));
+    icon.checks().iter().all(|(_, result)| result.is_ok()).then_some(icon)
 }
 
 /// A valid skill name for a tool, since MCP allows more names than skills do. It is deterministic.

@@ -44,6 +44,11 @@ fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Find
     let breaks = |how: &str| Finding::breaking(key, format!("{how}: it {}", change()));
     let finding = match key {
         "input_schema" => return schemas::findings(Side::Input, before, after, budget),
+        "output_schema" if old.gives_content() != new.gives_content() => {
+            let (was, is) =
+                if new.gives_content() { ("data", "content") } else { ("content", "data") };
+            Finding::breaking("output", format!("was {was}, and is now {is}"))
+        }
         "output_schema" => return schemas::findings(Side::Output, before, after, budget),
         "error_codes" => return error_codes(old, new),
         "scopes" => return scopes(old, new),
@@ -53,6 +58,8 @@ fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Find
             format!("is a new major, which callers of `{}` do not reach", old.id()),
         ),
         "version" => return Vec::new(),
+        "meta" => return meta(old, new),
+        "icons" => Finding::patch(key, "the pictures changed"),
         _ if unordered(before) == unordered(after) => return Vec::new(),
 
         "name" => Finding::breaking(key, change()),
@@ -62,6 +69,14 @@ fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Find
         "destructive" if new.destructive => {
             Finding::breaking(key, "the skill may now delete or overwrite")
         }
+        "non_destructive" if new.non_destructive => Finding::addition(key, "is now promised"),
+        "non_destructive" if new.read_only => Finding::patch(key, "now follows from `read_only`"),
+        "non_destructive" => Finding::breaking(key, "is no longer promised"),
+        "open_world" if new.open_world => {
+            Finding::breaking(key, "the skill may now reach outside its own domain")
+        }
+        "open_world" => Finding::addition(key, "the skill now stays within its own domain"),
+        "prompt" | "resource" => offering(key, old, new),
         "timeout_ms" if new.timeout_ms < old.timeout_ms => breaks("is shorter"),
         "rate_limit" if is_tighter(new.rate_limit, old.rate_limit) => breaks("is tighter"),
         "accepts" if old.accepts.is_some() && new.accepts.is_none() => {
@@ -75,7 +90,7 @@ fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Find
         "description" | "note" => Finding::patch(key, "the text changed"),
         "accepts" | "breaker" | "deprecated" | "destructive" | "fallback" | "goal" | "isolate"
         | "max_concurrency" | "owner" | "priority" | "rate_limit" | "retry_policy" | "tags"
-        | "timeout_ms" => Finding::patch(key, change()),
+        | "timeout_ms" | "title" => Finding::patch(key, change()),
         _ => Finding::unproven(key, change()),
     };
     vec![finding]
@@ -122,6 +137,40 @@ fn takes_all(new: &Accepts, old: &Accepts) -> bool {
     }) && includes(&new.magic, &old.magic, |new, old| old.bytes().starts_with(new.bytes()))
         && includes(new.pattern.as_slice(), old.pattern.as_slice(), String::eq)
         && includes(&new.tags, &old.tags, String::eq)
+}
+
+/// Clients find a skill in the list of its kind, and a resource by its URI.
+fn offering(key: &str, old: &Contract, new: &Contract) -> Finding {
+    let (Some(before), Some(after)) = (&old.resource, &new.resource) else {
+        let change = format!("the skill was a {}, and is now a {}", old.kind(), new.kind());
+        return Finding::breaking(key, change);
+    };
+    if before.uri != after.uri {
+        return Finding::breaking("resource.uri", in_words(&json!(before.uri), &json!(after.uri)));
+    }
+    let change = in_words(&json!(before.mime), &json!(after.mime));
+    match before.mime {
+        Some(_) => Finding::breaking("resource.mime", change),
+        None => Finding::addition("resource.mime", change),
+    }
+}
+
+/// Only clients know what a key of `meta` means, but one that reads it fails once it is gone.
+fn meta(old: &Contract, new: &Contract) -> Vec<Finding> {
+    let of_key = |key: &String| {
+        let path = format!("meta.{key}");
+        match (old.meta.get(key), new.meta.get(key)) {
+            (None, _) => Some(Finding::addition(&path, "is new")),
+            (_, None) => Some(Finding::unproven(&path, "was removed, and clients may read it")),
+            (Some(old), Some(new)) => {
+                (old != new).then(|| Finding::patch(&path, in_words(old, new)))
+            }
+        }
+    };
+    BTreeSet::from_iter(old.meta.keys().chain(new.meta.keys()))
+        .into_iter()
+        .filter_map(of_key)
+        .collect()
 }
 
 fn scopes(old: &Contract, new: &Contract) -> Vec<Finding> {

@@ -8,7 +8,7 @@ use syn::{Ident, Path};
 use super::arguments::{self, Arguments};
 use super::signature::Parameter;
 use super::wrapper::Parts;
-use super::{Options, Signature, Wrapper};
+use super::{Options, Signature, Wrapper, declared, kind};
 use crate::errors::Errors;
 use crate::{attrs, spelling};
 
@@ -112,9 +112,11 @@ fn from_types(
 ) -> Binding {
     let Options { krate, docs, .. } = options;
     let private = quote!(#krate::__private);
-    let Arguments { items, wire, typed, to_wire } =
+    let Arguments { mut items, wire, typed, to_wire } =
         Arguments::of(&signature.parameters, krate, errors);
     let arguments = local("__arguments");
+    let (codes, checks) = declared::expand(options.declared.as_deref(), error, krate);
+    items.extend([checks, kind::check_types(options, signature, output)]);
     Binding {
         items,
         typed_call: arguments::typed_call([&typed, output, error, &wire], &to_wire),
@@ -123,7 +125,7 @@ fn from_types(
                 docs: #docs,
                 input: <#wire as #private::Input>::schema,
                 output: <#output as #private::Output>::schema,
-                errors: <#error as #private::Failure>::CODES,
+                errors: #codes,
             }
         },
         read: quote!(<#wire as #private::Input>::read(#arguments)?),

@@ -1,9 +1,7 @@
 //! The option `goal(…)`.
 
-use proc_macro2::TokenStream;
 use skills_contract::{Goal, rules};
-use syn::parse::{ParseStream, Parser};
-use syn::{LitStr, Meta, Token};
+use syn::Meta;
 
 use crate::attrs;
 use crate::errors::{Errors, error};
@@ -12,11 +10,7 @@ const USAGE: &str = "state the goal, what a successful call is worth, and in wha
                      `goal(\"Saves typing.\", value = 4, unit = \"minutes\")`";
 
 pub(super) fn parse(meta: &Meta, errors: &mut Errors) -> syn::Result<Goal> {
-    let split = |input: ParseStream<'_>| -> syn::Result<(LitStr, Token![,], TokenStream)> {
-        Ok((input.parse()?, input.parse()?, input.parse()?))
-    };
-    let Ok((words, _, settings)) = attrs::nested(meta).and_then(|tokens| split.parse2(tokens))
-    else {
+    let Some((words, settings)) = attrs::nested(meta).ok().and_then(attrs::leading_string) else {
         return error(meta, USAGE);
     };
     let mut goal = Goal::new(words.value(), 0.0, "");

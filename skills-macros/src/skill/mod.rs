@@ -1,12 +1,16 @@
-//! `#[skill]`, `#[skills]` and `#[pipeline]`.
+//! `#[skill]`, `#[resource]`, `#[prompt]`, `#[skills]` and `#[pipeline]`.
 
 mod arguments;
+mod declared;
+mod display;
 mod expand;
 mod function;
 mod goal;
+mod kind;
 mod options;
 mod pipeline;
 mod policy;
+mod rmcp_habits;
 mod routing;
 mod signature;
 mod types;
@@ -14,23 +18,25 @@ mod wrapper;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use syn::spanned::Spanned;
 use syn::{Attribute, ImplItem, Item, ItemImpl, Meta, Path};
 
 use crate::attrs;
 use crate::errors::{Errors, misplaced};
 use function::Function;
+pub(crate) use kind::Kind;
 use options::Options;
 use signature::Signature;
 use wrapper::Wrapper;
 
-pub(crate) fn function(options: TokenStream, item: TokenStream) -> TokenStream {
-    with_function(item, "skill", |function| generate(options, function, None))
+pub(crate) fn function(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStream {
+    with_function(item, kind.attribute(), |function| generate(kind, options, function, None))
 }
 
 pub(crate) fn pipeline(options: TokenStream, item: TokenStream) -> TokenStream {
     with_function(item, "pipeline", |function| {
         let mut errors = Errors::default();
-        let options = Options::parse(options, function, None, &mut errors);
+        let options = Options::parse(Kind::Tool, options, function, None, &mut errors);
         let wrapper = Wrapper::of(function);
         match pipeline::expand(&options, function, &wrapper, &mut errors) {
             Some(expanded) if errors.is_empty() => expanded,
@@ -94,14 +100,14 @@ pub(crate) fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
     let (mut generated, mut method_errors) = (Vec::new(), Errors::default());
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
-        let Some(options) = take_options(&mut method.attrs, &mut method_errors) else {
+        let Some((kind, options)) = take_options(&mut method.attrs, &mut method_errors) else {
             continue;
         };
         let function = Function::of_method(method);
         function::strip_parameter_attributes(&mut method.sig);
         // Each wrapper repeats the block's mistakes, and rustc shows them once.
         generated.push(if errors.is_empty() {
-            generate(options, &function, Some(&owner))
+            generate(kind, options, &function, Some(&owner))
         } else {
             Wrapper::of(&function).in_error(&errors)
         });
@@ -115,39 +121,57 @@ pub(crate) fn methods(options: TokenStream, item: TokenStream) -> TokenStream {
     quote!(#errors #method_errors #block #(#generated)*)
 }
 
-fn is_skill(attr: &Attribute) -> bool {
-    (attr.path().segments.last()).is_some_and(|last| last.ident == "skill")
-}
-
-/// Removes a method's `#[skill]`, and returns what is in it.
-fn take_options(attrs: &mut Vec<Attribute>, errors: &mut Errors) -> Option<TokenStream> {
-    let attr = attrs.remove(attrs.iter().position(is_skill)?);
+/// Removes a method's `#[skill]`, `#[resource]` or `#[prompt]`, and returns what is in it.
+fn take_options(attrs: &mut Vec<Attribute>, errors: &mut Errors) -> Option<(Kind, TokenStream)> {
+    let (index, kind) =
+        attrs.iter().enumerate().find_map(|(index, it)| Some((index, Kind::of(it)?)))?;
+    let attr = attrs.remove(index);
     remove_repeats(attrs, errors);
-    Some(match attr.meta {
+    let place = attr.path().span();
+    let options = match attr.meta {
         Meta::List(list) => list.tokens,
         Meta::Path(_) => TokenStream::new(),
         Meta::NameValue(pair) => {
             errors.push(pair, "options go in parentheses: `#[skill(name = \"…\")]`");
             TokenStream::new()
         }
-    })
+    };
+    // Without a URI there is no token of its own to point at.
+    if kind == Kind::Resource && options.is_empty() {
+        return Some((kind, attrs::shown_at(quote!(_), place)));
+    }
+    Some((kind, options))
 }
 
 fn remove_repeats(attrs: &mut Vec<Attribute>, errors: &mut Errors) {
-    for repeat in attrs.extract_if(.., |attr| is_skill(attr)) {
+    for repeat in attrs.extract_if(.., |attr| Kind::of(attr).is_some()) {
         errors.push(repeat, "this function is a skill already: put all options in one attribute");
     }
 }
 
-fn generate(options: TokenStream, function: &Function, owner: Option<&ImplBlock>) -> TokenStream {
+fn generate(
+    kind: Kind,
+    options: TokenStream,
+    function: &Function,
+    owner: Option<&ImplBlock>,
+) -> TokenStream {
     let mut errors = Errors::default();
-    let options =
-        Options::parse(options, function, owner.and_then(|owner| owner.krate.clone()), &mut errors);
+    let options = Options::parse(
+        kind,
+        options,
+        function,
+        owner.and_then(|owner| owner.krate.clone()),
+        &mut errors,
+    );
     let signature =
         Signature::parse(&function.sig, owner.map(|owner| &owner.self_type), &mut errors);
     // No item but a method may stand in an `impl` block that lacks `#[skills]`.
     if owner.is_none() && function.sig.receiver().is_some() {
         return errors.into_token_stream();
+    }
+    // A parameter that was refused is missing from the signature, and would be missed again.
+    if let Some(uri) = options.uri.as_ref().filter(|_| errors.is_empty()) {
+        kind::check_variables(uri, &signature, &mut errors);
     }
     let wrapper = Wrapper::of(function);
     let expanded = expand::expand(&options, &signature, &wrapper, &mut errors);

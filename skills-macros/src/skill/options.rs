@@ -1,17 +1,19 @@
-//! The options of `#[skill(…)]` and `#[pipeline(…)]`.
+//! The options of `#[skill(…)]`, `#[resource(…)]`, `#[prompt(…)]` and `#[pipeline(…)]`.
 
 use proc_macro2::TokenStream;
-use skills_contract::{Contract, rules};
+use skills_contract::uri::UriTemplate;
+use skills_contract::{Contract, Resource, rules};
 use syn::ext::IdentExt;
-use syn::{Meta, Path};
+use syn::{Expr, ExprLit, Ident, Lit, LitStr, Meta, Path};
 
 use super::policy::{self, References};
-use super::{Function, goal, routing};
+use super::{Function, Kind, declared, display, goal, routing};
 use crate::attrs;
-use crate::errors::Errors;
+use crate::errors::{Errors, error};
 
 const OPTIONS: &[&str] = &[
     "name",
+    "title",
     "version",
     "timeout",
     "tags",
@@ -23,6 +25,10 @@ const OPTIONS: &[&str] = &[
     "read_only",
     "idempotent",
     "destructive",
+    "open_world",
+    "errors",
+    "icon",
+    "meta",
     "accepts",
     "priority",
     "implements",
@@ -37,11 +43,15 @@ pub(super) struct Options {
     pub(super) docs: TokenStream,
     pub(super) implements: Option<Path>,
     pub(super) references: References,
+    /// The variants in `errors`.
+    pub(super) declared: Option<Vec<Ident>>,
+    pub(super) uri: Option<LitStr>,
 }
 
 impl Options {
     pub(super) fn parse(
-        tokens: TokenStream,
+        kind: Kind,
+        mut tokens: TokenStream,
         function: &Function,
         krate: Option<Path>,
         errors: &mut Errors,
@@ -53,14 +63,28 @@ impl Options {
             docs: attrs::docs(&function.attrs).unwrap_or_default(),
             implements: None,
             references: References::default(),
+            declared: None,
+            uri: None,
         };
+        (options.contract.read_only, options.contract.prompt) =
+            (kind != Kind::Tool, kind == Kind::Prompt);
+        let mut known = [OPTIONS, policy::OPTIONS].concat();
+        if kind == Kind::Resource {
+            let Some(rest) = options.take_uri(tokens, errors) else { return options };
+            tokens = rest;
+            known.push("mime");
+        }
         let mut own = Errors::default();
-        let given = attrs::options(tokens, &[OPTIONS, policy::OPTIONS].concat(), &mut own);
+        let given = attrs::options(tokens, &known, &mut own);
         let are_all_known = errors.absorb(own);
         let find = |name: &str| given.iter().find(|(key, _)| key == name).map(|(_, meta)| meta);
 
         for (key, meta) in &given {
-            if find("implements").is_some() && !matches!(key.as_str(), "implements" | "crate") {
+            if let Some(refusal) = kind.refusal(key) {
+                errors.push(meta.path(), refusal);
+            } else if find("implements").is_some()
+                && !matches!(key.as_str(), "implements" | "crate")
+            {
                 errors.push(
                     meta.path(),
                     format!("`{key}` contradicts `implements`: state it in the contract file"),
@@ -77,8 +101,17 @@ impl Options {
         for (key, meta) in given.iter().filter(|(key, _)| policy::OPTIONS.contains(&key.as_str())) {
             options.references.set(key, meta, &mut options.contract, errors);
         }
-        if let (Some(_), Some(destructive)) = (find("read_only"), find("destructive")) {
+        if let (Some(_), Some(destructive)) = (find("read_only"), find("destructive"))
+            && options.contract.destructive
+        {
             errors.push(destructive, "`destructive` contradicts `read_only`: keep one");
+        }
+        // `read_only` says as much, and one meaning should have one contract.
+        options.contract.non_destructive &= !options.contract.read_only;
+        if let Some(declared) = &options.declared {
+            for variant in options.references.variants.iter().filter(|it| !declared.contains(it)) {
+                errors.push(variant, format!("`errors` leaves out `{variant}`: add it there"));
+            }
         }
         if let (Some(priority), None) = (find("priority"), find("accepts"))
             && let Err(message) = options.contract.check_priority()
@@ -98,6 +131,18 @@ impl Options {
             );
         }
         options
+    }
+
+    /// Reads the URI that a resource's options begin with, and gives the other options.
+    fn take_uri(&mut self, tokens: TokenStream, errors: &mut Errors) -> Option<TokenStream> {
+        let Some((uri, rest)) = attrs::leading_string(tokens.clone()) else {
+            errors.push(tokens, "begin with the resource's URI: `#[resource(\"notes://{name}\")]`");
+            return None;
+        };
+        errors.keep(attrs::checked(&uri, UriTemplate::parse));
+        self.contract.resource = Some(Resource::new(uri.value()));
+        self.uri = Some(uri);
+        Some(rest)
     }
 
     fn set(&mut self, key: &str, meta: &Meta, errors: &mut Errors) -> syn::Result<()> {
@@ -122,11 +167,32 @@ impl Options {
             "priority" => contract.priority = routing::priority(meta)?,
             "read_only" => contract.read_only = attrs::flag(meta)?,
             "idempotent" => contract.idempotent = attrs::flag(meta)?,
-            "destructive" => contract.destructive = attrs::flag(meta)?,
+            "destructive" => {
+                contract.destructive = boolean(meta)?;
+                contract.non_destructive = !contract.destructive;
+            }
+            "open_world" => contract.open_world = boolean(meta)?,
+            "title" => contract.title = Some(attrs::text(meta, "Delete a note", rules::title)?),
+            "icon" => contract.icons.push(display::icon(meta, errors)?),
+            "meta" => contract.meta = display::meta(meta)?,
+            "errors" => self.declared = Some(declared::parse(meta)?),
+            "mime" => {
+                let mime = attrs::text(meta, "text/markdown", rules::media_type)?;
+                contract.resource.as_mut().expect("only a resource has `mime`").mime = Some(mime);
+            }
             "implements" => self.implements = Some(attrs::path(meta, "module")?),
             _ => self.krate = attrs::path(meta, "my_skills")?,
         }
         Ok(())
+    }
+}
+
+/// A bare word, which is true, or `key = false`.
+fn boolean(meta: &Meta) -> syn::Result<bool> {
+    match (meta, attrs::value(meta, "false")) {
+        (Meta::Path(_), _) => Ok(true),
+        (_, Ok(Expr::Lit(ExprLit { lit: Lit::Bool(value), .. }))) => Ok(value.value),
+        _ => error(meta, format!("write `{0}`, or `{0} = false` without quotes", attrs::key(meta))),
     }
 }
 

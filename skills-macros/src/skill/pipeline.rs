@@ -19,6 +19,10 @@ pub(super) fn expand(
     if let Some(module) = &options.implements {
         errors.push(module, "a pipeline's contract comes from its steps: remove `implements`");
     }
+    if let Some(declared) = &options.declared {
+        let place = declared.first().unwrap_or(&sig.ident);
+        errors.push(place, "a pipeline's codes are those of its steps: put `errors` on those");
+    }
     if let Some(asyncness) = sig.asyncness {
         errors.push(asyncness, "this function only builds the pipeline: remove `async`");
     }

@@ -20,7 +20,7 @@ pub(super) const OPTIONS: &[&str] =
 pub(super) struct References {
     /// The error variants in `on`. The contract holds their names, which start-up replaces with
     /// codes.
-    variants: Vec<Ident>,
+    pub(super) variants: Vec<Ident>,
     fallback: Option<Path>,
 }
 
@@ -162,10 +162,11 @@ impl FallbackCode {
         let mut checks: TokenStream =
             references.variants.iter().map(|variant| check_variant(variant, &private)).collect();
 
-        let Contract { read_only, destructive, .. } = contract;
+        let Contract { read_only, destructive, open_world, .. } = contract;
         let (id, is_repeatable) = (contract.id(), contract.is_repeatable());
+        let is_non_destructive = contract.is_non_destructive();
         let mut link = quote! {
-            const LINK: ::core::option::Option<#private::Link> = #some(#private::Link(#id, [#read_only, #is_repeatable, #destructive]));
+            const LINK: ::core::option::Option<#private::Link> = #some(#private::Link(#id, [#read_only, #is_repeatable, #destructive, #is_non_destructive, #open_world]));
         };
         let Some(other) = &references.fallback else {
             let link = if implements.is_some() { TokenStream::new() } else { link };

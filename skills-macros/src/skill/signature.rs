@@ -8,6 +8,7 @@ use syn::{
 };
 
 use super::function::describes_field;
+use super::rmcp_habits;
 use super::types::{Owned, check_concrete};
 use crate::attrs;
 use crate::errors::{Errors, error};
@@ -62,6 +63,7 @@ impl Signature {
         let output = match &sig.output {
             ReturnType::Default => quote_spanned!(name.span()=> ()),
             ReturnType::Type(_, output) => {
+                errors.keep(rmcp_habits::check_output(output));
                 errors.keep(check_concrete(
                     output,
                     "a skill's output outlives its input: return an owned type, such as `String`",
@@ -109,6 +111,7 @@ fn parse_receiver(receiver: &Receiver, self_type: Option<&TokenStream>) -> syn::
 }
 
 fn parse_parameter(typed: &PatType, earlier: &[Parameter]) -> syn::Result<Parameter> {
+    rmcp_habits::check_parameter(typed)?;
     let find = |name| typed.attrs.iter().find(|attr| attr.path().is_ident(name));
     if let Some(cfg) = find("cfg").or(find("cfg_attr")) {
         return error(

@@ -4,7 +4,7 @@ mod presence;
 
 use serde_json::Value;
 use skills_contract::schema::place::ANY;
-use skills_contract::schema::{Place, walk};
+use skills_contract::schema::{Place, content, walk};
 
 use self::presence::presence;
 use crate::wording::{self, either};
@@ -38,6 +38,16 @@ pub struct Field {
 /// ```
 pub fn outline(schema: &Value) -> Vec<Field> {
     let root = Place::root(schema);
+    let named = |kind: &str, description: &str| {
+        let (kind, description) = (kind.to_owned(), description.to_owned());
+        vec![Field { kind, description, rules: Vec::new(), ..field(String::new(), &root, true) }]
+    };
+    // Their fields are MCP's and the same for each skill, so they would tell a reader nothing.
+    if content::is_content(schema) {
+        return named("content", "Blocks of text, media and links.");
+    } else if content::is_messages(schema) {
+        return named("array of message", "Each is a block from the user or the assistant.");
+    }
     let mut rows = Vec::new();
     if schema["type"] != "object" && root.field_names().is_empty()
         || kind(&root, 0).starts_with("map")

@@ -35,8 +35,9 @@ pub(super) fn resolve(
     }
 
     let other = registry.contract(found);
-    let effects =
-        |contract: &Contract| [contract.read_only, contract.is_repeatable(), contract.destructive];
+    let effects = |it: &Contract| {
+        [it.read_only, it.is_repeatable(), it.destructive, it.is_non_destructive(), it.open_world]
+    };
     let mistake = if !covers(&other.input_schema, &contract.input_schema) {
         Some("it must accept every input that this skill does")
     } else if !covers(&contract.output_schema, &other.output_schema) {

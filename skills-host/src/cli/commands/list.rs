@@ -8,6 +8,8 @@ pub(super) fn run(contracts: &[&Contract], as_json: bool) -> Result<()> {
         let summary = |contract: &&Contract| {
             json!({
                 "name": contract.name,
+                "kind": contract.kind(),
+                "title": contract.title,
                 "version": contract.version,
                 "description": contract.description,
                 "tags": contract.tags,
@@ -19,7 +21,9 @@ pub(super) fn run(contracts: &[&Contract], as_json: bool) -> Result<()> {
     }
     let row = |contract: &&Contract| {
         let mark = if contract.deprecated.is_some() { "(deprecated) " } else { "" };
-        let summary = format!("{mark}{}", first_sentence(&contract.description));
+        let kind =
+            if contract.is_tool() { String::new() } else { format!("({}) ", contract.kind()) };
+        let summary = format!("{mark}{kind}{}", first_sentence(&contract.description));
         [contract.name.clone(), contract.version.to_string(), summary]
     };
     output::print_styled(&output::table("", &contracts.iter().map(row).collect::<Vec<_>>()))

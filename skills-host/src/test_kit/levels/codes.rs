@@ -41,7 +41,7 @@ pub(super) fn run(session: &mut Session) -> TestResult {
     let mut result = match missing.join(", ") {
         codes if codes.is_empty() => TestResult::default(),
         codes => TestResult::fail(format!(
-            "no case gave {codes}: add an example case for each, or do not declare it"
+            "no case gave {codes}: add an example case for each, or declare only the others with `errors = […]`"
         )),
     };
     (result.passed, result.failed) = (errors.len() - missing.len(), missing.len());

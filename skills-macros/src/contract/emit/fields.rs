@@ -20,6 +20,8 @@ impl ToTokens for Type {
             Self::Number => quote!(__skills::__private::serde_json::Number),
             Self::String => quote!(::std::string::String),
             Self::Blob => quote!(__skills::Blob),
+            Self::Content => quote!(__skills::Content),
+            Self::Message => quote!(__skills::Message),
             Self::Nullable(inner) => quote!(::core::option::Option<#inner>),
             Self::Secret(inner) => quote!(__skills::Secret<#inner>),
             Self::List(inner) => quote!(::std::vec::Vec<#inner>),

@@ -7,7 +7,7 @@ use proc_macro2::Ident;
 use serde_json::Value;
 use skills_contract::Contract;
 use skills_contract::schema::cases::Case;
-use skills_contract::schema::{JsonType, Side, walk};
+use skills_contract::schema::{JsonType, Side, content, walk};
 use skills_schema::validation::SubschemaValidators;
 
 use super::case::{self, AllOf, Key};
@@ -59,7 +59,11 @@ impl<'a, 's> Chooser<'a, 's> {
             anonymous: Vec::new(),
         };
         let name = chooser.root_name();
-        let r#type = chooser.type_of(&[vec![root]], name);
+        let r#type = match side {
+            Side::Output if content::is_content(root) => Type::Content,
+            Side::Output if content::is_messages(root) => Type::List(Type::Message.into()),
+            _ => chooser.type_of(&[vec![root]], name),
+        };
         if !matches!(&r#type, Type::Named(defined) if defined == name) {
             chooser.definitions.push(Definition {
                 name: names::ident(name),

@@ -32,6 +32,8 @@ pub(super) enum Type {
     Number,
     String,
     Blob,
+    Content,
+    Message,
     Nullable(Box<Type>),
     Secret(Box<Type>),
     List(Box<Type>),

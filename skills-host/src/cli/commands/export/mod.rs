@@ -65,7 +65,13 @@ struct Export<'a> {
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let registry = arguments.selection.source.registry(remote)?;
-    let contracts = super::select(&registry, &arguments.selection);
+    let mut contracts = super::select(&registry, &arguments.selection);
+    if !matches!(arguments.format, None | Some(Format::Yaml | Format::Json | Format::Markdown)) {
+        let others = Vec::from_iter(contracts.extract_if(.., |it| !it.is_tool()).map(Contract::id));
+        if !others.is_empty() {
+            note!("left out, since resources and prompts are no tools: {}", others.join(", "));
+        }
+    }
     if contracts.is_empty() {
         return Err(Failure::new("there is nothing to export"));
     }
