@@ -126,3 +126,38 @@ fn hints(contract: &Contract) -> Value {
     }
     hints
 }
+
+#[cfg(test)]
+mod tests {
+    use skills_core::Resource;
+
+    use super::*;
+
+    #[test]
+    fn a_resource_has_its_uri_and_the_media_type_of_its_output() {
+        let mut contract = Contract::new("a", "A.");
+        for (uri, output, key, media_type) in [
+            ("n://a", json!({"type": "string"}), "uri", json!("text/plain")),
+            ("n://{a}", json!({"type": "object"}), "uriTemplate", json!("application/json")),
+            ("n://a", json!({"type": "string", "format": "byte"}), "uri", Value::Null),
+        ] {
+            (contract.resource, contract.output_schema) = (Some(Resource::new(uri)), output);
+            let definition = resource_definition(&contract, "a");
+            assert_eq!((&definition[key], &definition["mimeType"]), (&json!(uri), &media_type));
+        }
+    }
+
+    #[test]
+    fn a_prompt_lists_its_required_arguments_first() {
+        let mut contract = Contract::new("a", "A.");
+        contract.input_schema =
+            json!({"properties": {"a": {}, "b": {"description": "B."}}, "required": ["b"]});
+        assert_eq!(
+            prompt_definition(&contract, "a")["arguments"],
+            json!([
+                {"name": "b", "description": "B.", "required": true},
+                {"name": "a", "required": false},
+            ])
+        );
+    }
+}

@@ -88,3 +88,14 @@ async fn a_trace_reaches_a_worker_and_its_nested_calls_but_not_the_next_call() {
     assert_eq!(call().trace(trace).await.json(), Some(r#"["tenant=7","tenant=7"]"#));
     assert_eq!(call().await.json(), Some("[null,null]"));
 }
+
+/// Tells what it and its nested calls see of the request.
+#[skill(isolate, max_concurrency = 1)]
+async fn cell_request(#[inject] cx: &Context) -> Result<serde_json::Value, Internal> {
+    crate::requests::request_nest(cx).await
+}
+
+#[tokio::test]
+async fn headers_and_meta_reach_a_worker_and_its_changes_reach_the_parent() {
+    crate::requests::assert_passes_on(&executor("cell_request").await, "cell_request").await;
+}

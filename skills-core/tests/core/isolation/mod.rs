@@ -34,6 +34,8 @@ async fn setup() -> Result<Builder, SetupError> {
         "cell_tidy",
         "cell_tenancy",
         "cell_tenant",
+        "cell_request",
+        "request_tell",
         "order_hold",
         "order_release",
         "order_charge",

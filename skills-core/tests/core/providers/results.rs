@@ -141,3 +141,50 @@ async fn a_file_that_the_model_cannot_take_is_only_named() {
         }
     }
 }
+
+/// Gives blocks for the model, and one for the user.
+#[skill(read_only)]
+async fn result_blocks(is_private: bool) -> Content {
+    let private = Content::from(Block::text("For your eyes only.").for_user());
+    match is_private {
+        true => private,
+        false => private
+            .with("Look.")
+            .with(Block::image(PNG, "image/jpeg"))
+            .with(Block::text_resource("n://a", "A text."))
+            .with(Block::link("n://b", "B")),
+    }
+}
+
+#[tokio::test]
+async fn content_is_text_and_media_without_the_blocks_for_the_user() {
+    let executor = crate::support::executor(&["result_blocks"]);
+    let text = "Look.\n\n[attachment 1: image/png, 16 bytes]\n\n[resource n://a]\nA text.\n\n[link to n://b: B]";
+    for dialect in DIALECTS {
+        let tools = Toolset::new(dialect, executor.registry().iter());
+        let calls =
+            [r#"{"is_private": false}"#, r#"{"is_private": true}"#].map(|it| ("result_blocks", it));
+        let turn = executor.call_tools(&tools, response(dialect, &calls, false)).await.unwrap();
+        let sent = json!(turn.results).to_string();
+        for part in [json!(text), json!("[no content]")] {
+            assert!(sent.contains(&part.to_string()), "{sent}");
+        }
+        assert!(sent.contains("iVBORw0KGgo") && !sent.contains("eyes") && !sent.contains("jpeg"));
+    }
+}
+
+#[tokio::test]
+async fn past_the_limit_the_model_gets_the_first_part_and_the_program_all() {
+    for dialect in DIALECTS {
+        let (executor, tools) = (executor(), offer(dialect).result_limit(200));
+        let calls = [r#"{"kind": "text"}"#, r#"{"kind": "png"}"#].map(|it| ("result_file", it));
+        let turn = executor.call_tools(&tools, response(dialect, &calls, false)).await.unwrap();
+        let sent = json!(turn.results).to_string();
+        assert_eq!(sent.matches("RESOURCE_EXHAUSTION").count(), 1, "a picture does not count");
+        assert!(sent.contains("the call succeeded, but its result has 13"), "{sent:.600}");
+        assert!((1..17).contains(&sent.matches("Some words.").count()));
+        assert_eq!(sent.contains(r#""is_error":true"#), dialect == Anthropic);
+        assert!(turn.calls.iter().all(|(_, reply)| reply.is_ok()));
+        assert_eq!(executor.metrics("result_file").unwrap().successes(), 2);
+    }
+}

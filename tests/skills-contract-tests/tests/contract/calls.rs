@@ -132,3 +132,24 @@ async fn a_generated_type_keeps_its_constraints_in_a_pipeline() {
     let line = follow(&follow(&schema["items"])["properties"]["lines"]["items"]);
     assert_eq!(line["properties"]["text"]["maxLength"], 30);
 }
+
+contract!(mod page = "contracts/page_show.skill.yaml");
+contract!(mod review = "contracts/page_review.skill.yaml");
+
+#[skill(implements = page)]
+fn page_show() -> Content {
+    Content::text("A page.")
+}
+
+#[skill(implements = review)]
+fn page_review() -> Vec<Message> {
+    vec![Message::user("Review it.")]
+}
+
+#[tokio::test]
+async fn content_and_messages_are_the_frameworks_own_types() {
+    let executor = executor();
+    assert!(executor.registry().get("page_show").unwrap().gives_content());
+    assert_eq!(page::Client::call(&executor, page::Input {}).await.unwrap(), page_show());
+    assert_eq!(review::Client::call(&executor, review::Input {}).await.unwrap(), page_review());
+}

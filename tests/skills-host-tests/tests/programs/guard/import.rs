@@ -28,7 +28,7 @@ fn hints_become_effects_in_each_form_of_the_list() {
         let listed = desk.run("list --from out --json").json();
         assert_eq!(
             json!([0, 1, 2].map(|index| &listed[index]["effects"])),
-            json!([["read_only"], ["idempotent"], ["destructive"]])
+            json!([["read_only"], ["idempotent", "non_destructive"], ["destructive"]])
         );
     }
 }

@@ -1,0 +1,9 @@
+use skills_core::prelude::*;
+
+/// Reads a note.
+#[resource("notes://all")]
+fn note_read() -> Result<Content, Failed> {
+    todo!()
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+use skills_core::prelude::*;
+
+/// Reads a note.
+#[resource("notes://all{?name}")]
+fn note_read(name: &str) -> String {
+    name.into()
+}
+
+fn main() {}
