@@ -114,6 +114,11 @@ impl Workload {
         Self::answered("10 x large", "total", invoice(10_000), total)
     }
 
+    /// The same call of the skill that has the same body, and is not `async`.
+    pub fn on_sync_skill(&self) -> Self {
+        Self { tool: if self.tool == "add" { "add_sync" } else { "total_sync" }, ..self.clone() }
+    }
+
     /// The typical call with one quantity out of range.
     pub fn refused() -> Result<Self> {
         Self::broken("refused", "/items/2/quantity", json!(0))

@@ -17,7 +17,12 @@ use crate::workload::Workload;
 
 pub const IN_FLIGHT: usize = 64;
 
-const META: &str = r#","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
+/// What each request of 2026-07-28 has in its `_meta`, as rmcp's client sends it.
+const META: &str = concat!(
+    r#""io.modelcontextprotocol/protocolVersion":"2026-07-28","#,
+    r#""io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"},"#,
+    r#""io.modelcontextprotocol/clientCapabilities":{},"#,
+);
 const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}"#;
 
 const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
@@ -100,6 +105,7 @@ impl Drop for Client {
     }
 }
 
+/// Each call asks for progress, as those of rmcp's client do.
 fn write_request(text: &mut Vec<u8>, id: usize, tool: &str, input: &[u8], meta: &str) {
     const INFALLIBLE: &str = "a `Vec` takes all that is written";
     write!(
@@ -108,7 +114,7 @@ fn write_request(text: &mut Vec<u8>, id: usize, tool: &str, input: &[u8], meta: 
     )
     .expect(INFALLIBLE);
     text.extend(input);
-    writeln!(text, "{meta}}}}}").expect(INFALLIBLE);
+    writeln!(text, r#","_meta":{{{meta}"progressToken":{id}}}}}}}"#).expect(INFALLIBLE);
 }
 
 /// A call in 2026-07-28, with its head.

@@ -29,6 +29,8 @@ pub struct Options {
 #[serde(rename_all = "snake_case")]
 enum Role {
     Ours,
+    /// Ours, with the same bodies in skills that are not `async`.
+    OursSync,
     /// A candidate for "rmcp at its best".
     Rival,
     Reference,
@@ -39,6 +41,7 @@ type Server = (&'static str, Role, &'static [&'static str]);
 
 const STDIO: &[Server] = &[
     ("skills", Role::Ours, &["serve"]),
+    ("skills, sync", Role::OursSync, &["serve"]),
     ("rmcp stdio()", Role::Reference, &["peer", "rmcp-stdio"]),
     ("rmcp stdio_pipes(), one thread", Role::Rival, &["peer", "rmcp-pipes", "--one-thread"]),
     ("rmcp stdio_pipes(), all cores", Role::Rival, &["peer", "rmcp-pipes"]),
@@ -55,6 +58,7 @@ const STDIO: &[Server] = &[
 
 const HTTP: &[Server] = &[
     ("skills", Role::Ours, &["serve", "--http", "0"]),
+    ("skills, sync", Role::OursSync, &["serve", "--http", "0"]),
     ("rmcp, default socket", Role::Reference, &["peer", "rmcp-http"]),
     ("rmcp JSON, TCP_NODELAY, one thread", Role::Rival, &["peer", "rmcp-json", "--one-thread"]),
     ("rmcp JSON, TCP_NODELAY, all cores", Role::Rival, &["peer", "rmcp-json"]),
@@ -85,14 +89,13 @@ pub fn run(options: &Options, quick: bool) -> Result<Report> {
         if quick { (1, Duration::ZERO) } else { (11, Duration::from_millis(250)) };
     let workloads = [Workload::tiny()?, Workload::typical()?, Workload::large()?];
     let mut report = Report { rows: Vec::new(), targets: Targets::default() };
-    for (transport, servers, bounds) in
-        [("stdio", STDIO, [1.5, 2.0, 2.0]), ("HTTP", HTTP, [1.0, 2.0, 1.0])]
-    {
+    for (transport, servers) in [("stdio", STDIO), ("HTTP", HTTP)] {
         let start = |&(_, _, arguments): &Server| match transport {
             "stdio" => Client::stdio(arguments, options.modern),
             _ => Client::http(arguments),
         };
-        for (workload, bound) in workloads.iter().zip(bounds) {
+        for (workload, bound) in workloads.iter().zip([1.5, 2.0, 2.0]) {
+            let sync = workload.on_sync_skill();
             let is_wanted = |(name, ..): &&Server| {
                 let row = format!("{transport} {} {name}", workload.name);
                 options.words.iter().all(|word| row.contains(word))
@@ -101,7 +104,8 @@ pub fn run(options: &Options, quick: bool) -> Result<Report> {
             let mut clients = servers.iter().map(start).collect::<Result<Vec<_>>>()?;
             let mut samples = vec![Vec::new(); servers.len()];
             for _ in 0..rounds {
-                for (client, samples) in clients.iter_mut().zip(&mut samples) {
+                for ((client, samples), server) in clients.iter_mut().zip(&mut samples).zip(&servers) {
+                    let workload = if server.1 == Role::OursSync { &sync } else { workload };
                     samples.push(client.calls_a_second(workload, batch)?);
                 }
             }
@@ -114,14 +118,12 @@ pub fn run(options: &Options, quick: bool) -> Result<Report> {
                 samples,
             });
             let rows: Vec<_> = rows.collect();
-            if !quick
-                && [Role::Ours, Role::Rival]
-                    .iter()
-                    .all(|&role| rows.iter().any(|row| row.role == role))
-            {
-                let what =
-                    format!("{transport}, {}: our speed over rmcp's at its best", workload.name);
-                report.targets.judge(what, lead(&rows), Bound::AtLeast(bound));
+            for (role, kind) in [(Role::Ours, "async"), (Role::OursSync, "sync")] {
+                if let Some(lead) = lead(&rows, role).filter(|_| !quick) {
+                    let name = workload.name;
+                    let what = format!("{transport}, {name}, {kind}: our speed over rmcp's at its best");
+                    report.targets.judge(what, lead, Bound::AtLeast(bound));
+                }
             }
             report.rows.extend(rows);
         }
@@ -129,14 +131,12 @@ pub fn run(options: &Options, quick: bool) -> Result<Report> {
     Ok(report)
 }
 
-/// Ours over the faster rival, round by round.
-fn lead(rows: &[Row]) -> f64 {
-    let with = |role| rows.iter().filter(move |row| row.role == role);
-    let over = |rival: &Row| {
-        let ours = with(Role::Ours).flat_map(|row| &row.samples);
-        median(ours.zip(&rival.samples).map(|(ours, rival)| ours / rival))
-    };
-    with(Role::Rival).map(over).fold(f64::INFINITY, f64::min)
+/// Ours over the faster rival, round by round. `None` if either was not run.
+fn lead(rows: &[Row], role: Role) -> Option<f64> {
+    let ours = &rows.iter().find(|row| row.role == role)?.samples;
+    let over =
+        |rival: &Row| median(ours.iter().zip(&rival.samples).map(|(ours, rival)| ours / rival));
+    rows.iter().filter(|row| row.role == Role::Rival).map(over).reduce(f64::min)
 }
 
 impl fmt::Display for Report {

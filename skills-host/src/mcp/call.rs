@@ -105,7 +105,11 @@ impl Request<'_> {
     }
 
     pub(super) fn unknown_tool(&self, tool: &str) -> ErrorData {
-        ErrorData::invalid_params(self.catalog.not_found(Kind::Tool, tool, self.grant), None)
+        let message = match self.server.0.offers_search {
+            true => search::ADVICE.to_owned(),
+            false => self.catalog.not_found(Kind::Tool, tool, self.grant),
+        };
+        ErrorData::invalid_params(message, None)
     }
 
     pub(super) fn outputs(&self) -> Outputs {

@@ -1,7 +1,7 @@
 //! Tells one client when a list that it can see changes, or a resource that it has subscribed to.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rmcp::ErrorData;
@@ -54,6 +54,10 @@ impl Changes {
         Self { server: server.clone(), grant: grant.clone(), subscriptions, seen, updates }
     }
 
+    pub(super) fn catalog(&self) -> &Arc<Catalog> {
+        &self.seen
+    }
+
     /// Waits for something to happen, which may be of no concern. `None` once the server drains.
     pub(super) async fn next(&mut self) -> Option<Vec<ServerNotification>> {
         tokio::select! {
@@ -64,6 +68,16 @@ impl Changes {
         }
     }
 
+    /// What may have changed while the client of a session had no stream. `listed` is the catalog
+    /// of its handshake, or of its last stream.
+    pub(super) fn missed(&self, listed: &Weak<Catalog>) -> Vec<ServerNotification> {
+        let is_outdated = !listed.ptr_eq(&Arc::downgrade(&self.seen));
+        let sees =
+            |kind| kind == Kind::Tool || self.seen.visible(kind, &self.grant).next().is_some();
+        let lists = list_notices(|kind| is_outdated && sees(kind));
+        lists.into_iter().chain(self.updated_resources(None)).collect()
+    }
+
     fn changed_lists(&mut self) -> Vec<ServerNotification> {
         let old = std::mem::replace(&mut self.seen, self.server.0.catalogs.current());
         let has_changed = |kind| {
@@ -72,18 +86,7 @@ impl Changes {
             });
             !old.eq(new)
         };
-        let lists = [
-            (has_changed(Kind::Tool), ToolListChangedNotification::default().into()),
-            (has_changed(Kind::Prompt), PromptListChangedNotification::default().into()),
-            (
-                has_changed(Kind::Resource) || has_changed(Kind::Template),
-                ResourceListChangedNotification::default().into(),
-            ),
-        ];
-        lists
-            .into_iter()
-            .filter_map(|(has_changed, notice)| has_changed.then_some(notice))
-            .collect()
+        list_notices(has_changed)
     }
 
     fn updated_resources(&self, changed: Option<&str>) -> Vec<ServerNotification> {
@@ -94,4 +97,16 @@ impl Changes {
             |uri| ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(uri));
         readable.map(|uri| notice(uri).into()).collect()
     }
+}
+
+fn list_notices(has_changed: impl Fn(Kind) -> bool) -> Vec<ServerNotification> {
+    let lists = [
+        (has_changed(Kind::Tool), ToolListChangedNotification::default().into()),
+        (has_changed(Kind::Prompt), PromptListChangedNotification::default().into()),
+        (
+            has_changed(Kind::Resource) || has_changed(Kind::Template),
+            ResourceListChangedNotification::default().into(),
+        ),
+    ];
+    lists.into_iter().filter_map(|(has_changed, notice)| has_changed.then_some(notice)).collect()
 }

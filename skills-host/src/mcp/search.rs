@@ -19,6 +19,9 @@ const SEARCH: &str = "skills_search";
 const READ: &str = "skills_read";
 const CALL: &str = "skills_call";
 pub(super) const NAMES: [&str; 3] = [SEARCH, READ, CALL];
+/// For a model that calls a skill as if it were a tool.
+pub(super) const ADVICE: &str = "there is no such tool: find a skill with `skills_search`, and pass \
+                                 its name to `skills_read` or `skills_call`";
 const MOST_FOUND: usize = 8;
 
 #[derive(Deserialize)]

@@ -102,7 +102,10 @@ impl Endpoint {
         let subscriptions = self.sessions.subscriptions(grant.caller.id(), session)?;
         let ended = self.sessions.open_stream(grant.caller.id(), session)?;
         let changes = Changes::new(&self.server, grant, subscriptions);
-        let changes = stream::unfold(changes, async |mut it| Some((it.next().await?, it)));
+        let listed = self.sessions.swap_listed(grant.caller.id(), session, changes.catalog())?;
+        let missed = stream::iter([changes.missed(&listed)]);
+        let changes =
+            missed.chain(stream::unfold(changes, async |mut it| Some((it.next().await?, it))));
         let event = |change| events::event(&ServerJsonRpcMessage::notification(change));
         let changes = changes.flat_map(stream::iter).map(event).take_until(ended.cancelled_owned());
         // Some clients see the response only once its body has begun.
@@ -235,6 +238,8 @@ impl Endpoint {
                 if let ClientRequest::InitializeRequest(initialize) = &request.request {
                     let handshake = Handshake::of(&initialize.params);
                     let id = self.sessions.open(client.grant.caller.id(), &handshake);
+                    let catalog = self.server.0.catalogs.current();
+                    self.sessions.swap_listed(client.grant.caller.id(), &id, &catalog);
                     let id = HeaderValue::try_from(id).expect("an id is printable ASCII");
                     response.headers_mut().insert(SESSION, id);
                 }

@@ -2,7 +2,7 @@
 //! own, so a session holds only its revision, its subscriptions and its calls in flight.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rmcp::model::{ProtocolVersion, RequestId};
@@ -12,6 +12,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::session_id::Handshake;
 use crate::admission::in_flight::{Cancellation, InFlight};
+use crate::mcp::catalog::Catalog;
 use crate::mcp::changes::Subscriptions;
 
 /// Past this many, a caller's longest idle session is forgotten. It is restored if it is used again.
@@ -35,6 +36,8 @@ struct Session {
     last_used: Instant,
     calls: Calls,
     subscriptions: Subscriptions,
+    /// The catalog of its handshake or last stream. An idle session must not keep that alive.
+    listed: Weak<Catalog>,
     /// Ends the stream on which the client hears of changes, when it is dropped.
     stream: Option<DropGuard>,
 }
@@ -77,9 +80,10 @@ impl Sessions {
         if open.len() >= MOST_PER_CALLER {
             evict(open, |session| session.last_used);
         }
-        let (last_used, (calls, subscriptions, stream)) = (Instant::now(), Default::default());
+        let (last_used, (calls, subscriptions, listed, stream)) =
+            (Instant::now(), Default::default());
         let session =
-            Session { revision: revision.clone(), last_used, calls, subscriptions, stream };
+            Session { revision: revision.clone(), last_used, calls, subscriptions, listed, stream };
         open.entry(id.to_owned()).or_insert(session);
         drop(callers);
         log!(debug, caller, %revision, ?capabilities, "serving a session");
@@ -116,6 +120,16 @@ impl Sessions {
         let ended = CancellationToken::new();
         self.with(caller, id, |session| session.stream = Some(ended.clone().drop_guard()))?;
         Some(ended)
+    }
+
+    /// Notes the catalog that the client now knows of, and gives the one before.
+    pub(super) fn swap_listed(
+        &self,
+        caller: &str,
+        id: &str,
+        now: &Arc<Catalog>,
+    ) -> Option<Weak<Catalog>> {
+        self.with(caller, id, |session| std::mem::replace(&mut session.listed, Arc::downgrade(now)))
     }
 
     pub(super) fn cancel(&self, caller: &str, id: &str, request: &RequestId) {

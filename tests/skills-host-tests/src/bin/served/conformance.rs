@@ -1,4 +1,4 @@
-//! The tools that MCP's conformance scenarios ask for by name.
+//! The tools, resources and prompts that MCP's conformance scenarios ask for by name.
 
 use std::time::Duration;
 
@@ -85,6 +85,64 @@ fn test_streaming_elicitation() -> bool {
 async fn test_trigger_tool_change(#[inject] cx: &Context) -> Result<(), Internal> {
     let contract = Contract::new(format!("added_{}", cx.call_id()), "Does nothing.");
     Ok(cx.executor().add(contract, async |_: Value, _| Ok::<_, CodedError>(()))?)
+}
+
+/// Changes the list of prompts.
+#[skill]
+async fn test_trigger_prompt_change(#[inject] cx: &Context) -> Result<(), Internal> {
+    let mut contract = Contract::new(format!("added_{}", cx.call_id()), "Asks nothing.");
+    (contract.prompt, contract.read_only) = (true, true);
+    contract.output_schema = json!({"type": "string"});
+    Ok(cx.executor().add(contract, async |_: Value, _| Ok::<_, CodedError>("Hello."))?)
+}
+
+/// A text that never changes.
+#[resource("test://static-text")]
+fn test_static_text() -> &'static str {
+    "A fixed text."
+}
+
+/// A picture that never changes.
+#[resource("test://static-binary")]
+fn test_static_binary() -> Blob {
+    PICTURE.into()
+}
+
+/// A text that clients may follow.
+#[resource("test://watched-resource")]
+fn test_watched_resource() -> &'static str {
+    "A watched text."
+}
+
+/// A record. There is none with the number 0.
+#[resource("test://template/{id}/data")]
+fn test_template_data(id: u32) -> Result<Value, Failed> {
+    (id > 0).then(|| json!({"id": id})).or_fail("there is no such record")
+}
+
+/// Asks for a greeting.
+#[prompt]
+fn test_simple_prompt() -> &'static str {
+    "Greet me."
+}
+
+/// Asks for a comparison.
+#[prompt]
+fn test_prompt_with_arguments(arg1: &str, arg2: &str) -> String {
+    format!("Compare {arg1} with {arg2}.")
+}
+
+/// Asks about a resource.
+#[prompt]
+fn test_prompt_with_embedded_resource(#[serde(rename = "resourceUri")] uri: &str) -> Vec<Message> {
+    let resource = Block::text_resource(uri, "Its text.").mime("text/plain");
+    vec![Message::user(resource), Message::user("Summarise it.")]
+}
+
+/// Asks about a picture.
+#[prompt]
+fn test_prompt_with_image() -> Vec<Message> {
+    vec![Message::user(Block::image(PICTURE, "image/png")), Message::user("Describe it.")]
 }
 
 /// Names a region, which clients repeat in a header.

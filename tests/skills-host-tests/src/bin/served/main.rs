@@ -1,6 +1,7 @@
 //! Skills for the tests of `serve`.
 
 mod conformance;
+mod library;
 mod load;
 
 use std::process::{Command, ExitCode};

@@ -1,10 +1,10 @@
-//! Skills that are added while a server runs.
+//! Skills that are added, and resources that change, while a server runs.
 
 use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
 
-use super::http::start;
+use super::http::{Answer, Site, start};
 use super::{Client, LEGACY, MODERN, call, initialize, names, request, served};
 
 const CHANGED: &str = "notifications/tools/list_changed";
@@ -43,9 +43,6 @@ fn a_client_on_stdio_is_told_of_a_new_skill_and_can_call_it() {
 #[cfg(unix)]
 fn a_subscriber_over_http_is_told_of_a_new_skill_until_the_server_stops() {
     let (server, site) = start(&mut served(&[]));
-    let handshake = site.post(&[], &initialize()).json();
-    assert_eq!(handshake["result"]["capabilities"]["tools"], json!({}));
-
     let headers = [("MCP-Protocol-Version", MODERN), ("Mcp-Method", "subscriptions/listen")];
     let listen = request(MODERN, 9, "subscriptions/listen", subscription());
     let stream = BufReader::new(site.open("POST /mcp", &headers, &listen.to_string()));
@@ -56,4 +53,65 @@ fn a_subscriber_over_http_is_told_of_a_new_skill_until_the_server_stops() {
     assert!(events.next().unwrap().contains(CHANGED));
     server.terminate();
     assert!(events.next().unwrap().contains(r#""result""#));
+}
+
+const WATCHED: &str = "test://watched-resource";
+
+/// The messages on the stream of a session.
+fn open_stream(site: &Site, session: (&str, &str)) -> impl Iterator<Item = Value> + use<> {
+    let mut lines =
+        BufReader::new(site.open("GET /mcp", &[session], "")).lines().map_while(Result::ok);
+    assert_eq!(lines.next().unwrap(), "HTTP/1.1 200 OK");
+    lines.filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok())
+}
+
+#[test]
+fn a_session_hears_only_of_the_resources_that_it_follows_until_it_ends() {
+    let (_server, site) = start(&mut served(&[]));
+    let opened = site.post(&[], &initialize());
+    assert_eq!(opened.json()["result"]["capabilities"]["tools"], json!({"listChanged": true}));
+    let session = ("Mcp-Session-Id", opened.header("mcp-session-id"));
+    let ask = |method, uri| site.ask(&[session], method, json!({"uri": uri}));
+    let touch = |uri| site.ask(&[], "tools/call", call("resource_touch", json!({"uri": uri})));
+    let mut events = open_stream(&site, session);
+
+    // This client lacks the scope of the vault.
+    for uri in ["vault://gold", "no://such"] {
+        assert_eq!(ask("resources/subscribe", uri)["error"]["code"], -32002);
+    }
+    for uri in [WATCHED, "files:///a"] {
+        assert_eq!(ask("resources/subscribe", uri)["result"], json!({}));
+    }
+    assert_eq!(ask("resources/unsubscribe", "files:///a")["result"], json!({}));
+    ["vault://gold", "files:///a", "files:///b", WATCHED].map(touch);
+    assert_eq!(events.next().unwrap()["params"]["uri"], WATCHED);
+    site.ask(&[], "tools/call", call("test_trigger_prompt_change", json!({})));
+    assert_eq!(events.next().unwrap()["method"], "notifications/prompts/list_changed");
+
+    assert_eq!(Answer::read(site.open("DELETE /mcp", &[session], "")).status, 204);
+    assert_eq!(events.next(), None);
+}
+
+#[test]
+fn a_change_before_the_stream_opens_is_not_lost() {
+    let (_server, site) = start(&mut served(&[]));
+    let opened = site.post(&[], &initialize());
+    let session = ("Mcp-Session-Id", opened.header("mcp-session-id"));
+    site.ask(&[session], "resources/subscribe", json!({"uri": WATCHED}));
+    site.ask(&[session], "tools/call", call("test_trigger_tool_change", json!({})));
+    site.ask(&[session], "tools/call", call("resource_touch", json!({"uri": WATCHED})));
+
+    let methods = open_stream(&site, session).take(2).map(|mut event| event["method"].take());
+    let methods = Vec::from_iter(methods);
+    assert!(methods.contains(&json!(CHANGED)), "{methods:?}");
+    assert!(methods.contains(&json!("notifications/resources/updated")), "{methods:?}");
+}
+
+#[test]
+fn a_client_can_follow_only_so_many_resources() {
+    let mut client = Client::start(LEGACY, &[]);
+    let mut follow = |n| client.ask("resources/subscribe", json!({"uri": format!("files:///{n}")}));
+    assert!((0..256).all(|n| follow(n).get("result").is_some()));
+    assert!(follow(256)["error"]["message"].as_str().unwrap().contains("256 URIs"));
+    assert_eq!(follow(0)["result"], json!({}));
 }

@@ -19,13 +19,17 @@ use tower_service::Service;
 use super::http::{Answer, Site};
 use super::{LEGACY, call, initialize, names, request};
 
-/// Skills that answer with the caller's id, two to a page.
-fn server(skills: &[&str]) -> Server {
+/// Skills that answer with the caller's id.
+fn executor(skills: &[&str]) -> Executor {
     let builder = skills.iter().fold(Executor::builder(), |builder, name| {
         let who = async |_: Value, cx: Context| Ok::<_, CodedError>(cx.caller().id().to_owned());
         builder.register(Contract::new(*name, "Tells who calls."), who)
     });
-    Server::builder(builder.build().unwrap()).page_size(2).build().unwrap()
+    builder.build().unwrap()
+}
+
+fn server(skills: &[&str]) -> Server {
+    Server::builder(executor(skills)).page_size(2).build().unwrap()
 }
 
 fn host(app: Router, knows_peers: bool) -> (tokio::runtime::Runtime, Site) {
@@ -197,4 +201,73 @@ async fn skills_stand_beside_a_servers_own_tools_and_prompts() {
         "my mine"
     );
     assert_eq!(ask(with("tools/call", call("c", json!({})))).await["content"][0]["text"], "agent");
+}
+
+#[tokio::test]
+async fn a_handler_without_tools_takes_the_skills_identity_and_instructions() {
+    struct Empty;
+    impl ServerHandler for Empty {}
+
+    let server = Server::builder(executor(&["a"])).identity("shop", "2.0.0").instructions("Ask.");
+    let both = server.build().unwrap().beside(Empty, Grant::new(Caller::new("agent"))).unwrap();
+    let (near, far) = tokio::io::duplex(1 << 16);
+    tokio::spawn(async { both.serve(far).await.unwrap().waiting().await });
+    let client = ().serve(near).await.unwrap();
+
+    let info = json!(*client.peer_info().unwrap());
+    assert_eq!(info["serverInfo"], json!({"name": "shop", "version": "2.0.0"}));
+    assert_eq!(info["instructions"], "Ask.");
+    assert_eq!(names(&json!(client.list_all_tools().await.unwrap())), ["a"]);
+}
+
+#[test]
+fn a_handler_is_served_beside_the_skills_on_our_own_transport() {
+    let server = Server::builder(executor(&["a"])).beside(Mine).build().unwrap();
+    let (_runtime, site) = host(server.router(Access::local()), true);
+    assert_eq!(names(&site.ask(&[], "tools/list", json!({}))["result"]["tools"]), ["mine", "a"]);
+    assert_eq!(names(&site.ask(&[], "prompts/list", json!({}))["result"]["prompts"]), ["greeting"]);
+    let mine = site.ask(&[], "tools/call", call("mine", json!({})));
+    assert_eq!(mine["result"]["content"][0]["text"], "my mine");
+    let taken = Server::builder(executor(&["mine"])).beside(Mine).build().unwrap_err();
+    assert!(taken.to_string().contains("`mine`"), "{taken}");
+}
+
+#[test]
+fn a_skill_sees_only_the_headers_that_were_named() {
+    let tell = async |_: Value, cx: Context| {
+        Ok::<_, CodedError>(format!("{:?} {:?}", cx.header("x-tenant"), cx.header("cookie")))
+    };
+    let executor =
+        Executor::builder().register(Contract::new("a", "Tells."), tell).build().unwrap();
+    let server = Server::builder(executor).pass_headers(["X-Tenant"]).build().unwrap();
+    let (_runtime, site) = host(server.router(Access::local()), true);
+    let headers = [("X-Tenant", "acme"), ("X-Tenant", "apex"), ("Cookie", "private")];
+    let answer = site.ask(&headers, "tools/call", json!({"name": "a"}));
+    assert_eq!(answer["result"]["content"][0]["text"], r#"Some("acme, apex") None"#);
+}
+
+#[test]
+fn a_result_past_the_limit_is_cut_and_is_no_fault() {
+    let repeat = async |input: Value, _| {
+        Ok::<_, CodedError>("é".repeat(input["times"].as_u64().unwrap().try_into().unwrap()))
+    };
+    let mut contract = Contract::new("a", "Repeats a letter.");
+    contract.input_schema = json!({"type": "object", "properties": {"times": {"type": "integer"}}});
+    let executor = Executor::builder().register(contract, repeat).build().unwrap();
+    let server = Server::builder(executor.clone()).result_limit(1_000).build().unwrap();
+    let (_runtime, site) = host(server.router(Access::local()), true);
+    let result =
+        |times| site.ask(&[], "tools/call", call("a", json!({"times": times})))["result"].take();
+
+    assert_eq!(result(500)["isError"], false);
+    let cut = result(5_000);
+    let text = cut["content"][0]["text"].as_str().unwrap();
+    assert!(text.contains("succeeded") && text.contains("10000") && text.contains("éé"), "{text}");
+    assert_eq!(
+        (super::code(&cut), cut.get("structuredContent")),
+        (&json!("RESOURCE_EXHAUSTION"), None)
+    );
+    assert!(cut.to_string().len() < 2_000, "{cut}");
+    let total = executor.monitors().next().unwrap().total();
+    assert_eq!((total.successes, total.faults), (2, 0));
 }

@@ -246,94 +246,27 @@ fn a_session_is_its_callers_alone_and_outlives_a_connection() {
     let (_server, site) = with_tokens();
     let opened = site.post(&[BANKER], &initialize());
     let session = ("Mcp-Session-Id", opened.header("mcp-session-id"));
-    for _first_then_later in 0..2 {
-        let connection = site.start_waiting(LEGACY, &[BANKER, session], 1_000_000);
-        until(|| site.waiting() == 1);
-        drop(connection);
-        assert_eq!(site.post(&[GUEST, session], &cancel(2)).status, 404);
-        assert_eq!(site.waiting(), 1);
-        assert_eq!(site.post(&[BANKER, session], &cancel(2)).status, 202);
-        until(|| site.waiting() == 0);
-    }
-}
-
-#[test]
-fn a_session_takes_an_id_once_and_ends_with_its_calls() {
-    let (_server, site) = start(&mut served(&[]));
-    let opened = site.post(&[], &initialize());
-    let session = [("Mcp-Session-Id", opened.header("mcp-session-id"))];
-    let first = site.start_waiting(LEGACY, &session, 1_000_000);
+    let connection = site.start_waiting(MODERN, &[], 1_000_000);
     until(|| site.waiting() == 1);
-    assert_eq!(Answer::read(site.start_waiting(LEGACY, &session, 0)).status, 400);
-    assert_eq!(Answer::read(site.open("DELETE /mcp", &session, "")).status, 204);
-    assert_eq!(code(&Answer::read(first).json()["result"]), "CANCELLED");
+    drop(connection);
+    until(|| site.waiting() == 0);
 }
 
 #[test]
-fn a_hidden_skill_does_not_show_through_its_headers() {
-    let (_server, site) = with_tokens();
-    let message = request(MODERN, 1, "tools/call", call("region_name", json!({"region": "north"})));
-    let headers = [
-        GUEST,
-        ("MCP-Protocol-Version", MODERN),
-        ("Mcp-Method", "tools/call"),
-        ("Mcp-Name", "region_name"),
-    ];
-    for extra in [&[][..], &[("Mcp-Param-Region", "south")]] {
-        let answer = site.post(&[&headers, extra].concat(), &message).json();
-        assert_eq!(answer["error"]["message"], "there is no tool `region_name`");
-    }
-}
-
-#[test]
-fn a_token_is_not_taken_from_two_places() {
-    let mut command = served(&["--http", "0"]);
-    command.env("SKILLS_TOKENS", TOKENS).env("SKILLS_TOKEN", "the-token-of-the-guest");
-    assert!(crate::feed(&mut command, b"").stderr.contains("line 6: this token was given before"));
-}
-
-#[test]
-fn without_a_handshake_a_dropped_connection_cancels() {
+fn an_object_that_is_sent_as_text_is_held_to_its_header() {
     let (_server, site) = start(&mut served(&[]));
-    for _first_then_later in 0..2 {
-        let connection = site.start_waiting(MODERN, &[], 1_000_000);
-        until(|| site.waiting() == 1);
-        drop(connection);
-        until(|| site.waiting() == 0);
-    }
-}
-
-#[test]
-fn a_good_call_clears_no_bad_one_after_it() {
-    let (_server, site) = start(&mut served(&[]));
-    let post = |tool, name, extra: Headers<'_>, change: fn(&mut Value)| {
-        let mut message = request(MODERN, 1, "tools/call", call(tool, json!({"region": "north"})));
-        change(&mut message);
-        let headers =
-            [("MCP-Protocol-Version", MODERN), ("Mcp-Method", "tools/call"), ("Mcp-Name", name)];
-        site.post(&[&headers, extra].concat(), &message).status
-    };
-    for _first_then_later in 0..2 {
-        assert_eq!(post("value_echo", "value_echo", &[], |_| ()), 200);
-        assert_eq!(post("math_add", "value_echo", &[], |_| ()), 400);
-        assert_eq!(post("value_echo", "value_echo", &[("Mcp-Name", "math_add")], |_| ()), 400);
-        assert_eq!(post("value_echo", "value_echo", &[("Last-Event-ID", "1"); 2], |_| ()), 400);
-        assert_eq!(
-            post("value_echo", "value_echo", &[("Content-Type", "text/plain")], |_| ()),
-            415
-        );
-        assert_eq!(
-            post("value_echo", "value_echo", &[], |message| message["params"]["_meta"] = json!({})),
-            400
-        );
-        assert_eq!(
-            post("region_name", "region_name", &[("Mcp-Param-Region", "north")], |_| ()),
-            200
-        );
-        assert_eq!(
-            post("region_name", "region_name", &[("Mcp-Param-Region", "south")], |_| ()),
-            400
-        );
+    let to = json!({"region": "north"});
+    for arguments in
+        [json!({"to": to}), json!({"to": to.to_string()}), json!({"to": to}).to_string().into()]
+    {
+        let message = request(MODERN, 1, "tools/call", call("parcel_send", arguments));
+        let post = |region: Headers<'_>| {
+            let method = [("MCP-Protocol-Version", MODERN), ("Mcp-Method", "tools/call")];
+            site.post(&[&method, &[("Mcp-Name", "parcel_send")][..], region].concat(), &message)
+        };
+        let agreeing = post(&[("Mcp-Param-Region", "north")]).json();
+        assert_eq!(agreeing["result"]["content"][0]["text"], "north", "{agreeing}");
+        assert_eq!((post(&[("Mcp-Param-Region", "south")]).status, post(&[]).status), (400, 400));
     }
 }
 

@@ -1,5 +1,7 @@
 //! `serve`, message by message, and through the official clients.
 
+mod against_rmcp;
+mod batches;
 mod changes;
 mod clients;
 mod embedded;
@@ -8,6 +10,7 @@ mod fairness;
 mod fuzz;
 pub(crate) mod http;
 mod official;
+mod resources;
 mod stdio;
 mod tools;
 

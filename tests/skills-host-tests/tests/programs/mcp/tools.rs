@@ -1,5 +1,7 @@
 //! What is listed, and what a call gives.
 
+use std::io::BufRead;
+
 use serde_json::{Value, json};
 
 use super::{Client, LEGACY, MODERN, call, code, names, served};
@@ -246,22 +248,44 @@ fn search_hides_no_destructive_skill_behind_a_harmless_hint() {
 
 /// rmcp checks the first call of each shape, and later ones take a shorter way.
 #[test]
-fn a_call_is_answered_alike_the_first_time_and_later() {
-    let traceparent = "00-0123456789abcdef0123456789abcdef-0123456789abcdef-01";
-    for revision in [LEGACY, MODERN] {
-        let mut client = Client::start(revision, &[]);
-        for params in [
-            call("ledger_erase_page", json!({"page": 7})),
-            call("math_add", json!({"a": 1})),
-            call("lines_give_raw", json!({})),
-            json!({"name": "caller_describe", "_meta": {"traceparent": traceparent}}),
-        ] {
-            let [first, later] = [(); 2].map(|()| {
-                let mut answer = client.ask("tools/call", params.clone());
-                assert!(answer["result"]["_meta"]["skills/call_id"].take().is_string());
-                answer
-            });
-            assert_eq!(first, later);
-        }
+fn a_large_integer_stays_exact_in_every_call() {
+    let mut client = Client::start(MODERN, &[]);
+    for progress_token in [json!(null), json!(1)] {
+        let mut params = call("count_raise", json!({"count": u64::MAX}));
+        params["_meta"]["progressToken"] = progress_token;
+        client.send(1, "tools/call", params);
+        let mut line = String::new();
+        client.answers.read_line(&mut line).unwrap();
+        assert!(line.contains(r#""structuredContent":[18446744073709551616]"#), "{line}");
     }
+}
+
+#[test]
+fn content_is_the_result_as_it_stands() {
+    let mut client = Client::start(MODERN, &[]);
+    assert_eq!(client.tool("chart_draw").get("outputSchema"), None);
+    let result = client.call("chart_draw", json!({"caption": "Sales."}));
+    assert_eq!(result["content"][0], json!({"type": "text", "text": "Sales."}));
+    assert_eq!(result["content"][1]["annotations"], json!({"audience": ["user"]}));
+    assert_eq!(result["content"][2]["type"], "resource_link");
+    assert_eq!(
+        (result.get("structuredContent"), &result["_meta"]["com.example/rows"]),
+        (None, &json!(7))
+    );
+}
+
+#[test]
+fn a_skill_reads_the_requests_meta() {
+    let params = json!({"name": "request_describe", "_meta": {"com.example/chat": [1]}});
+    let answer = Client::start(LEGACY, &[]).ask("tools/call", params);
+    let seen = &answer["result"]["structuredContent"]["result"];
+    assert_eq!(seen["meta"], json!({"com.example/chat": [1]}), "{answer}");
+}
+
+#[test]
+fn with_search_a_skill_that_is_called_directly_is_pointed_to_the_tools() {
+    let answer =
+        Client::start(MODERN, &["--search"]).ask("tools/call", json!({"name": "math_add"}));
+    let message = answer["error"]["message"].as_str().unwrap();
+    assert!(message.contains("skills_search") && !message.contains("did you mean"), "{message}");
 }

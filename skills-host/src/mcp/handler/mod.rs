@@ -1,7 +1,9 @@
 //! The rmcp handler that serves the skills, and forwards all else to an inner handler.
 
+mod info;
+mod notifications;
+
 use std::borrow::Cow;
-use std::future::pending;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -14,12 +16,11 @@ use skills_core::Caller;
 
 use super::call::{AdmittedCall, Request};
 use super::catalog::Kind;
-use super::changes::{Changes, Subscriptions};
+use super::changes::Subscriptions;
 use super::http::{Handshake, JsonOnly};
 use super::meta::{Meta, RequestInfo};
 use super::progress::Sink;
 use super::{Grant, Server, lists, resources, search};
-use crate::environment;
 use crate::mcp_tools::Outputs;
 
 /// A skill and a tool of the server that it was to stand [beside](Server::beside) share a name.
@@ -124,44 +125,6 @@ impl<H: ServerHandler> Handler<H> {
     fn offers(&self, kinds: &[Kind]) -> bool {
         let catalog = self.server.0.catalogs.current();
         kinds.iter().any(|&kind| catalog.all(kind).next().is_some())
-    }
-
-    /// Adds what the skills bring to what the inner handler says of the server.
-    fn describe(&self, capabilities: &mut ServerCapabilities, instructions: &mut Option<String>) {
-        let notifies = self.notifies.then_some(true);
-        let tools = capabilities.tools.get_or_insert_default();
-        tools.list_changed = notifies.or(tools.list_changed);
-        if self.offers(&[Kind::Prompt]) {
-            let prompts = capabilities.prompts.get_or_insert_default();
-            prompts.list_changed = notifies.or(prompts.list_changed);
-        }
-        if self.offers(RESOURCES) {
-            let resources = capabilities.resources.get_or_insert_default();
-            resources.list_changed = notifies.or(resources.list_changed);
-            resources.subscribe = notifies.or(resources.subscribe);
-        }
-        if self.offers(&[Kind::Prompt, Kind::Template]) {
-            capabilities.completions.get_or_insert_default();
-        }
-        let both = [self.server.0.instructions.clone(), instructions.take()];
-        *instructions = both.into_iter().flatten().reduce(|ours, its| format!("{ours}\n\n{its}"));
-    }
-
-    /// The builder's identity, or else the inner handler's, unless that is only rmcp's default.
-    fn identity(&self, inner: Implementation) -> Implementation {
-        let own = Some(inner).filter(|inner| *inner != Implementation::from_build_env());
-        let unnamed = || Implementation::new(environment::program_name(), "unknown");
-        self.server.0.identity.clone().or(own).unwrap_or_else(unnamed)
-    }
-
-    fn subscriptions<'a>(&'a self, context: &'a RequestCx) -> McpResult<&'a Subscriptions> {
-        let on_stdio = context.extensions.get::<Parts>().is_none().then_some(&self.subscriptions);
-        let message = "a subscription needs a session: send the `Mcp-Session-Id` of the handshake";
-        on_stdio.or(from_http(context)).ok_or_else(|| ErrorData::invalid_request(message, None))
-    }
-
-    fn has_resource(&self, uri: &str, context: &RequestCx) -> bool {
-        self.server.0.catalogs.current().resource(uri, Some(self.grant(context))).is_some()
     }
 
     /// The error for a URI that neither a skill nor the inner handler has.
@@ -353,44 +316,13 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         if !self.notifies {
             return self.inner.listen(context).await;
         }
-        let (subscriptions, sink) = (Subscriptions::default(), context.sink().clone());
-        let mut uris = context.accepted().resource_subscriptions.iter().flatten();
-        uris.try_for_each(|uri| subscriptions.add(uri.clone()))?;
-        let request = context.request_context().clone();
-        let mut changes = Changes::new(&self.server, self.grant(&request), subscriptions);
-        let ours = async {
-            while let Some(notifications) = changes.next().await {
-                for notification in notifications {
-                    // This fails for a kind of change that the client has not asked for.
-                    let _ = sink.send(notification).await;
-                }
-            }
-        };
-        let inner = async {
-            if self.inner.accepted_subscription_filter(context.requested()).is_some() {
-                self.inner.listen(context).await?;
-            }
-            pending().await
-        };
-        tokio::select! {
-            _ = request.ct.run_until_cancelled(ours) => Ok(()),
-            failed = inner => failed,
-        }
+        self.send_changes(context).await
     }
 
     /// Over HTTP, rmcp passes on no notification, and changes go on the session's own stream.
     async fn on_initialized(&self, context: NotificationCx) {
         if self.notifies && !self.is_initialized.swap(true, Relaxed) {
-            let mut changes = Changes::new(&self.server, &self.grant, self.subscriptions.clone());
-            let peer = context.peer.clone();
-            tokio::spawn(async move {
-                while let Some(notifications) = changes.next().await {
-                    for notification in notifications {
-                        peer.send_notification(notification).await.ok()?;
-                    }
-                }
-                Some(())
-            });
+            self.send_changes_unasked(context.peer.clone());
         }
         self.inner.on_initialized(context).await;
     }

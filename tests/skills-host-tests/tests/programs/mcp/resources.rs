@@ -1,0 +1,109 @@
+//! Resources, prompts and completions.
+
+use serde_json::{Value, json};
+
+use super::http::start;
+use super::{Client, LEGACY, MODERN, call, names, served};
+
+fn read(client: &mut Client, uri: &str) -> Value {
+    client.ask("resources/read", json!({"uri": uri}))
+}
+
+#[test]
+fn each_kind_of_skill_is_in_its_own_list_and_answers_only_its_own_method() {
+    let mut client =
+        Client::start(MODERN, &["--only", "vault_gold,file_path,text_review,math_add"]);
+    let mut list = |method, key: &str| client.ask(method, json!({}))["result"][key].take();
+    assert_eq!(names(&list("tools/list", "tools")), ["math_add"]);
+    assert_eq!(list("resources/list", "resources")[0]["uri"], "vault://gold");
+    let templates = list("resources/templates/list", "resourceTemplates");
+    assert_eq!(names(&templates), ["file_path"]);
+    assert_eq!(templates[0]["uriTemplate"], "files:///{+path}");
+    let prompt = &list("prompts/list", "prompts")[0];
+    assert_eq!(
+        (&prompt["title"], names(&prompt["arguments"])),
+        (&json!("Review"), vec!["words", "tone"])
+    );
+    assert_eq!(prompt["arguments"][0]["required"], true);
+
+    for (method, name) in [("tools/call", "vault_gold"), ("prompts/get", "math_add")] {
+        assert_eq!(client.ask(method, json!({"name": name}))["error"]["code"], -32602);
+    }
+}
+
+#[test]
+fn a_resource_is_text_bytes_or_json() {
+    let mut client = Client::start(LEGACY, &[]);
+    for (uri, mime, key, value) in [
+        ("test://static-text", "text/plain", "text", "A fixed text."),
+        ("test://static-binary", "image/png", "blob", "iVBORw0KGgoAAAANSUhEUg=="),
+        ("test://template/7/data", "application/json", "text", r#"{"id":7}"#),
+        ("files:///a%20b/c", "text/x-path", "text", "a b/c"),
+        ("files:///a/index", "text/plain", "text", "the index of a"),
+    ] {
+        let contents = json!([{"uri": uri, "mimeType": mime, key: value}]);
+        assert_eq!(read(&mut client, uri)["result"]["contents"], contents);
+    }
+}
+
+#[test]
+fn a_uri_that_names_nothing_is_not_found_and_a_fault_hides_its_cause() {
+    for (revision, not_found) in [(LEGACY, -32002), (MODERN, -32602)] {
+        let mut client = Client::start(revision, &[]);
+        for uri in [
+            "no://such",
+            "test://template/0/data",
+            "test://template/seven/data",
+            "files:///../etc",
+            "files:///a/%2e%2e/%2E%2E/etc",
+        ] {
+            let error = &read(&mut client, uri)["error"];
+            assert_eq!((&error["code"], &error["data"]["uri"]), (&json!(not_found), &json!(uri)));
+        }
+        let fault = &read(&mut client, "broken://disk")["error"];
+        assert_eq!(fault["code"], -32603);
+        assert!(!fault.to_string().contains("No such file"), "{fault}");
+    }
+}
+
+#[test]
+fn a_client_without_the_scope_neither_sees_nor_reads_a_resource() {
+    let (_server, site) = start(&mut served(&[]));
+    let listed = site.ask(&[], "resources/list", json!({}));
+    let listed = names(&listed["result"]["resources"]);
+    assert!(listed.contains(&"test_static_text") && !listed.contains(&"vault_gold"));
+    let refused = site.ask(&[], "resources/read", json!({"uri": "vault://gold"}));
+    assert_eq!(refused["error"]["message"], r#"there is no resource at "vault://gold""#);
+}
+
+#[test]
+fn a_prompts_arguments_are_read_by_their_schema() {
+    let mut client = Client::start(MODERN, &[]);
+    let mut get = |arguments| client.ask("prompts/get", call("text_review", arguments));
+    for (arguments, text) in [
+        (json!({"words": "20", "tone": "Kind"}), "Review it in 20 words, Some(Kind)."),
+        (json!({"words": 20}), "Review it in 20 words, None."),
+        (json!({"words": "20", "tone": ""}), "Review it in 20 words, None."),
+    ] {
+        let message = json!({"role": "user", "content": {"type": "text", "text": text}});
+        assert_eq!(get(arguments)["result"]["messages"], json!([message]));
+    }
+    for arguments in [json!({}), json!({"words": "many"})] {
+        let error = &get(arguments)["error"];
+        assert!(error["code"] == -32602 && error.to_string().contains("words"), "{error}");
+    }
+}
+
+#[test]
+fn an_enums_values_complete_what_was_typed() {
+    let mut client = Client::start(MODERN, &[]);
+    let mut complete = |prompt, name, value| {
+        let reference = json!({"type": "ref/prompt", "name": prompt});
+        let params = json!({"ref": reference, "argument": {"name": name, "value": value}});
+        client.ask("completion/complete", params)
+    };
+    let found = json!({"values": ["Blunt", "Brief"], "total": 2, "hasMore": false});
+    assert_eq!(complete("text_review", "tone", "b")["result"]["completion"], found);
+    assert_eq!(complete("text_review", "words", "")["result"]["completion"]["values"], json!([]));
+    assert_eq!(complete("no_such", "tone", "")["error"]["code"], -32602);
+}
