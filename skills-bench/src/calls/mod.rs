@@ -39,8 +39,7 @@ pub fn run(quick: bool) -> Result<Summary> {
 
     let (tiny, typical, large) = (&Workload::tiny()?, &Workload::typical()?, &Workload::large()?);
     let (ten_times, refused) = (&Workload::ten_times_large()?, &Workload::refused()?);
-    let sync = [(tiny, "add_sync"), (typical, "total_sync"), (large, "total_sync")]
-        .map(|(workload, tool)| Workload { tool, ..workload.clone() });
+    let sync = [tiny, typical, large].map(Workload::on_sync_skill);
 
     for breach in &Workload::breaches()? {
         case::check(runtime, ours, breach)?;

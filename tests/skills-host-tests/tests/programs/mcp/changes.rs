@@ -83,7 +83,9 @@ fn a_session_hears_only_of_the_resources_that_it_follows_until_it_ends() {
         assert_eq!(ask("resources/subscribe", uri)["result"], json!({}));
     }
     assert_eq!(ask("resources/unsubscribe", "files:///a")["result"], json!({}));
-    ["vault://gold", "files:///a", "files:///b", WATCHED].map(touch);
+    for uri in ["vault://gold", "files:///a", "files:///b", WATCHED] {
+        touch(uri);
+    }
     assert_eq!(events.next().unwrap()["params"]["uri"], WATCHED);
     site.ask(&[], "tools/call", call("test_trigger_prompt_change", json!({})));
     assert_eq!(events.next().unwrap()["method"], "notifications/prompts/list_changed");

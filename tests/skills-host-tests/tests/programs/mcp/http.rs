@@ -246,6 +246,53 @@ fn a_session_is_its_callers_alone_and_outlives_a_connection() {
     let (_server, site) = with_tokens();
     let opened = site.post(&[BANKER], &initialize());
     let session = ("Mcp-Session-Id", opened.header("mcp-session-id"));
+    let connection = site.start_waiting(LEGACY, &[BANKER, session], 1_000_000);
+    until(|| site.waiting() == 1);
+    drop(connection);
+    assert_eq!(site.post(&[GUEST, session], &cancel(2)).status, 404);
+    assert_eq!(site.waiting(), 1);
+    assert_eq!(site.post(&[BANKER, session], &cancel(2)).status, 202);
+    until(|| site.waiting() == 0);
+}
+
+#[test]
+fn a_session_takes_an_id_once_and_ends_with_its_calls() {
+    let (_server, site) = start(&mut served(&[]));
+    let opened = site.post(&[], &initialize());
+    let session = [("Mcp-Session-Id", opened.header("mcp-session-id"))];
+    let first = site.start_waiting(LEGACY, &session, 1_000_000);
+    until(|| site.waiting() == 1);
+    assert_eq!(Answer::read(site.start_waiting(LEGACY, &session, 0)).status, 400);
+    assert_eq!(Answer::read(site.open("DELETE /mcp", &session, "")).status, 204);
+    assert_eq!(code(&Answer::read(first).json()["result"]), "CANCELLED");
+}
+
+#[test]
+fn a_hidden_skill_does_not_show_through_its_headers() {
+    let (_server, site) = with_tokens();
+    let message = request(MODERN, 1, "tools/call", call("region_name", json!({"region": "north"})));
+    let headers = [
+        GUEST,
+        ("MCP-Protocol-Version", MODERN),
+        ("Mcp-Method", "tools/call"),
+        ("Mcp-Name", "region_name"),
+    ];
+    for extra in [&[][..], &[("Mcp-Param-Region", "south")]] {
+        let answer = site.post(&[&headers, extra].concat(), &message).json();
+        assert_eq!(answer["error"]["message"], "there is no tool `region_name`");
+    }
+}
+
+#[test]
+fn a_token_is_not_taken_from_two_places() {
+    let mut command = served(&["--http", "0"]);
+    command.env("SKILLS_TOKENS", TOKENS).env("SKILLS_TOKEN", "the-token-of-the-guest");
+    assert!(crate::feed(&mut command, b"").stderr.contains("line 6: this token was given before"));
+}
+
+#[test]
+fn without_a_handshake_a_dropped_connection_cancels() {
+    let (_server, site) = start(&mut served(&[]));
     let connection = site.start_waiting(MODERN, &[], 1_000_000);
     until(|| site.waiting() == 1);
     drop(connection);
