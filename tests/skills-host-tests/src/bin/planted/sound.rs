@@ -109,3 +109,21 @@ fn seat_book() -> impl Flow<Input = u8, Output = usize> {
 async fn seat_peek(#[inject] cx: &Context) -> Result<u32, Internal> {
     Ok(SeatHoldSkill::call(cx, 1).await?)
 }
+
+/// A page that exists for even numbers.
+#[resource("pages://{number}")]
+fn page_read(number: u8) -> Result<String, Failed> {
+    number.is_multiple_of(2).then(|| format!("Page {number}")).or_fail("there is no such page")
+}
+
+/// Asks about a text. It shares an error type, but none of its codes.
+#[prompt(errors = [])]
+fn page_explain(text: &str) -> Result<Vec<Message>, PriceError> {
+    Ok(vec![Message::user(text)])
+}
+
+/// Shows a text.
+#[skill(read_only)]
+fn page_show(text: &str) -> Content {
+    Content::text(text).with(Block::link("pages://2", "More").for_user())
+}

@@ -66,6 +66,7 @@ fn they_are_listed_and_shown_but_exported_to_no_agent() {
     assert_eq!(desk.run("export --from in --format mcp").json()[0].get("outputSchema"), None);
     desk.expect("export --from in --out out", 0, "");
     desk.expect("diff in out", 0, "2 identical");
+    desk.expect("show part_order_place --from out", 0, "content");
 }
 
 #[test]
