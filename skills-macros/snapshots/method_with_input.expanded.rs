@@ -5,6 +5,7 @@ impl Ledger {
     }
 }
 ///The skill of `ledger_post`, for typed calls and pipelines.
+#[derive(::core::fmt::Debug)]
 pub struct LedgerPostSkill;
 const _: () = {
     #[allow(unused_imports)]
@@ -53,7 +54,7 @@ const _: () = {
             file: ::core::file!(),
             line: ::core::line!(),
         },
-        terms: "{\"contract_format\":1,\"name\":\"ledger_post\",\"version\":\"2.1.0\",\"description\":\"\",\"input_schema\":{\"type\":\"object\"},\"output_schema\":{},\"timeout_ms\":5000}",
+        contract_json: "{\"contract_format\":1,\"name\":\"ledger_post\",\"version\":\"2.1.0\",\"description\":\"\",\"input_schema\":{\"type\":\"object\"},\"output_schema\":{},\"timeout_ms\":5000}",
         fallback: ::core::option::Option::None,
         source: ::skills_core::__private::Source::Types {
             docs: " Books an entry.",

@@ -3,6 +3,7 @@ fn text_repeat(text: &str, times: u8, style: Style) -> String {
     style.apply(text).repeat(times.into())
 }
 ///The skill of `text_repeat`, for typed calls and pipelines.
+#[derive(::core::fmt::Debug)]
 struct TextRepeatSkill;
 const _: () = {
     #[allow(unused_imports)]
@@ -81,7 +82,7 @@ const _: () = {
             file: ::core::file!(),
             line: ::core::line!(),
         },
-        terms: "{\"contract_format\":1,\"name\":\"text_repeat\",\"version\":\"1.0.0\",\"description\":\"\",\"read_only\":true,\"input_schema\":{\"type\":\"object\"},\"output_schema\":{},\"timeout_ms\":30000}",
+        contract_json: "{\"contract_format\":1,\"name\":\"text_repeat\",\"version\":\"1.0.0\",\"description\":\"\",\"read_only\":true,\"input_schema\":{\"type\":\"object\"},\"output_schema\":{},\"timeout_ms\":30000}",
         fallback: ::core::option::Option::None,
         source: ::skills_core::__private::Source::Types {
             docs: " Repeats a text.",

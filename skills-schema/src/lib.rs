@@ -7,6 +7,7 @@ mod adopt;
 pub mod attachments;
 pub mod compare;
 pub mod json;
+mod list;
 pub mod losses;
 pub mod outline;
 mod pattern;
@@ -20,9 +21,3 @@ pub mod view;
 pub mod wording;
 
 pub use adopt::adopt;
-
-/// Appends the items that the list did not have before.
-fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
-    let new: Vec<_> = items.into_iter().filter(|item| !list.contains(item)).collect();
-    list.extend(new);
-}

@@ -75,7 +75,7 @@ fn rule_out<'a>(
         let is_type = |error: Error<'_>| matches!(error.kind(), Kind::Type { .. });
         match deciding.filter_map(|error| Some((is_type(error), wanted(error)?))).min() {
             None => left.push(branch),
-            Some((_, wanted)) => crate::add_new(&mut all_wanted, wanted),
+            Some((_, wanted)) => crate::list::add_new(&mut all_wanted, wanted),
         }
     }
     if left.is_empty() { Err(all_wanted) } else { Ok(left) }

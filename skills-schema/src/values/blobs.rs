@@ -101,7 +101,7 @@ fn file(media_type: &str) -> Vec<u8> {
 
 fn all_types() -> Vec<&'static str> {
     let mut names = [&TEXTS.map(|(name, _)| name)[..], &SIGNATURES.map(|(name, _)| name)].concat();
-    crate::add_new(&mut names, media::SIGNED.iter().copied());
+    crate::list::add_new(&mut names, media::SIGNED.iter().copied());
     names
 }
 

@@ -10,7 +10,7 @@ use super::shapes::{self, name_type};
 use super::{
     Keywords, Provider, Rules, describe, keywords_of, list, merge, take_named, tidy, words,
 };
-use crate::{add_new, wording};
+use crate::{list::add_new, wording};
 
 /// How many bytes may be added by repeating, in each alternative, what stands beside them.
 const MOST_REPEATED: usize = 64 << 10;

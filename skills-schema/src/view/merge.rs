@@ -5,7 +5,7 @@ use skills_contract::schema::keywords::{self, Holds, Role, holds_schemas};
 use skills_contract::schema::{tighten, walk};
 
 use super::{Keywords, has, keywords_of, take_list};
-use crate::add_new;
+use crate::list::add_new;
 
 /// Keywords of which the outer schema's is the one to keep.
 pub(super) const NOTES: [&str; 5] = ["title", "description", "default", "examples", "$comment"];

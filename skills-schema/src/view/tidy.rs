@@ -87,7 +87,7 @@ pub(super) fn fold_unit_variants(schema: &mut Keywords) {
         let (mut names, mut lines) = (Vec::new(), Vec::new());
         for unit in &units {
             let own = choices(unit).unwrap_or_default();
-            crate::add_new(&mut names, own);
+            crate::list::add_new(&mut names, own);
             lines.extend(unit["description"].as_str().map(|text| match own {
                 [name] => format!("{name}: {text}"),
                 _ => text.to_owned(),
