@@ -26,6 +26,9 @@ enum Part {
 }
 
 const SEPARATORS: [char; 2] = ['/', '\\'];
+/// What [`is_safe`] refuses, for schemas. This crate has no engine to run them itself.
+const UNSAFE_SEGMENT: &str = r"^\.{0,2}$|[/\\\x00]";
+const UNSAFE_PATH: &str = r"^$|^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.([/\\]|$)|\x00";
 
 impl UriTemplate {
     /// Reads a template, or a URI without variables. The error says what to write instead.
@@ -74,6 +77,15 @@ impl UriTemplate {
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|part| match part {
             Part::Variable { name, .. } => Some(name.as_str()),
+            Part::Literal(_) => None,
+        })
+    }
+
+    /// Each variable's name, and a pattern for the texts that it never holds.
+    pub(crate) fn refused_patterns(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.0.iter().filter_map(|part| match part {
+            Part::Variable { name, is_path: true } => Some((name.as_str(), UNSAFE_PATH)),
+            Part::Variable { name, is_path: false } => Some((name.as_str(), UNSAFE_SEGMENT)),
             Part::Literal(_) => None,
         })
     }
@@ -147,9 +159,12 @@ fn may_hold(byte: u8, is_path: bool) -> bool {
 
 /// Whether a decoded value stays inside a folder that it is joined to.
 fn is_safe(value: &str, is_path: bool) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphabetic();
+    let after_drive = value.strip_prefix(is_letter).and_then(|rest| rest.strip_prefix(':'));
+    let is_absolute = after_drive.unwrap_or(value).starts_with(SEPARATORS);
     !value.contains('\0')
         && match is_path {
-            true => !value.starts_with(SEPARATORS) && value.split(SEPARATORS).all(|it| it != ".."),
+            true => !is_absolute && value.split(SEPARATORS).all(|it| it != ".."),
             false => !value.contains(SEPARATORS) && value != "." && value != "..",
         }
 }

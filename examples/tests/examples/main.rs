@@ -8,6 +8,7 @@ mod contract;
 mod fuzz;
 mod invoice;
 mod keywords;
+mod notes;
 mod providers;
 mod table;
 

@@ -249,6 +249,7 @@ impl Contract {
     pub fn normalized_as(mut self, origin: Origin) -> Self {
         normalize(&mut self.input_schema, Side::Input, origin);
         normalize(&mut self.output_schema, Side::Output, origin);
+        self.restrict_variables();
         self
     }
 

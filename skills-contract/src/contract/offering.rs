@@ -1,6 +1,7 @@
 //! How a skill is offered: as a tool, a resource or a prompt, and under which title and icons.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::Contract;
 use crate::rules;
@@ -52,6 +53,27 @@ impl Contract {
     /// Whether the output is a `Content`: blocks for a reader, and not data for a program.
     pub fn gives_content(&self) -> bool {
         content::is_content(&self.output_schema)
+    }
+
+    /// States in the input schema what a URI's variables cannot hold, so that a call by name cannot
+    /// reach a path that no URI can.
+    pub(super) fn restrict_variables(&mut self) {
+        let template = self.resource.as_ref().and_then(|it| UriTemplate::parse(&it.uri).ok());
+        for (name, pattern) in template.iter().flat_map(UriTemplate::refused_patterns) {
+            let place = Place::root(&self.input_schema).child(name);
+            let is_free_text =
+                place.types().contains(&"string") && place.choices().next().is_none();
+            let refused = json!({"pattern": pattern, "type": "string"});
+            let field = self.input_schema.pointer_mut(&pointer::child("/properties", name));
+            let Some(field) = field.filter(|it| is_free_text && it.is_object()) else { continue };
+            let is_stated = |not: &Value| *not == refused || not["anyOf"][1] == refused;
+            field["not"] = match field["not"].take() {
+                Value::Null => refused,
+                own if is_stated(&own) => own,
+                own => json!({"anyOf": [own, refused]}),
+            };
+            field.sort_all_objects();
+        }
     }
 
     pub(super) fn check_offering(&self, check: &mut impl FnMut(&str, Result<(), String>)) {

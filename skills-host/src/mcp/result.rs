@@ -106,10 +106,11 @@ impl ToolResult {
     fn within(self, limit: Option<usize>) -> Self {
         let Some(limit) = limit else { return self };
         let text = Vec::from_iter(self.content.iter().filter_map(text_for_model)).join("\n");
-        match over_result_limit(&text, limit) {
-            Some(message) => Self::failure(&CallError::new(codes::RESOURCE_EXHAUSTION, message)),
-            None => self,
-        }
+        let Some(message) = over_result_limit(&text, limit) else { return self };
+        let failure =
+            |message: &str| Self::failure(&CallError::new(codes::RESOURCE_EXHAUSTION, message));
+        // `_meta` would otherwise repeat the first part, which follows the message's first line.
+        Self { meta: failure(message.lines().next().unwrap_or_default()).meta, ..failure(&message) }
     }
 
     pub(super) fn success(content: Vec<ContentBlock>, json: String) -> Self {

@@ -23,6 +23,12 @@ fn file_path(path: &str) -> String {
     path.to_owned()
 }
 
+/// A page's name.
+#[resource("pages://{path}")]
+fn page_name(path: &str) -> String {
+    path.to_owned()
+}
+
 /// The index of a folder.
 #[resource("files:///{+folder}/index")]
 fn folder_index(folder: &str) -> String {
@@ -37,7 +43,7 @@ fn vault_gold() -> u32 {
 
 /// Cannot be read.
 #[resource("broken://disk")]
-fn disk_text() -> Result<String, Internal> {
+fn wreck_text() -> Result<String, Internal> {
     Ok(std::fs::read_to_string("/a/private/path")?)
 }
 

@@ -1,4 +1,5 @@
 //! Our path for `tools/call` must treat headers, `_meta` and malformed requests as rmcp's does.
+//! The arguments are not compared, since the executor judges those.
 
 use std::sync::Arc;
 
@@ -70,9 +71,15 @@ impl Outcome {
         }
     }
 
-    /// Where rmcp refuses with no JSON-RPC error, we may say more.
+    /// Where rmcp refuses with no JSON-RPC error or with "invalid request", we may be more exact.
     fn agrees_with(&self, rmcp: &Self) -> bool {
-        self == rmcp || matches!((self, rmcp), (Self::Refused(..), Self::Refused(_, None)))
+        match (self, rmcp) {
+            (Self::Refused(..), Self::Refused(_, None)) => true,
+            (Self::Refused(ours, Some(-32602 | -32700)), Self::Refused(its, Some(-32600))) => {
+                ours == its
+            }
+            _ => self == rmcp,
+        }
     }
 }
 
@@ -132,7 +139,6 @@ fn malformed() -> Vec<String> {
         (r#""name":"region_name""#, r#""name":"region\u005fname""#),
         (r#""name":"region_name""#, r#""name":"other""#),
         (r#""name":"region_name","#, ""),
-        (r#""arguments":{}"#, r#""arguments":null"#),
         (r#""arguments":{},"#, ""),
         (r#""tools/call""#, r#""tools\/call""#),
         (r#""tools/call""#, r#""Tools/Call""#),
@@ -201,8 +207,9 @@ fn http_cases() -> Vec<(Headers, String)> {
 
 async fn post(router: &mut Router, headers: &Headers, body: &str) -> Outcome {
     let request = axum::http::Request::post("/mcp");
-    let request =
-        headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+    let request = headers
+        .iter()
+        .fold(request, |request, (name, value)| request.header(*name, value.as_bytes()));
     let response = router.call(request.body(Body::from(body.to_owned())).unwrap()).await.unwrap();
     let status = response.status().as_u16();
     Outcome::of(status, &axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap())

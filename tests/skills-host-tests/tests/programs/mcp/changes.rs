@@ -103,10 +103,9 @@ fn a_change_before_the_stream_opens_is_not_lost() {
     site.ask(&[session], "tools/call", call("test_trigger_tool_change", json!({})));
     site.ask(&[session], "tools/call", call("resource_touch", json!({"uri": WATCHED})));
 
-    let methods = open_stream(&site, session).take(2).map(|mut event| event["method"].take());
-    let methods = Vec::from_iter(methods);
-    assert!(methods.contains(&json!(CHANGED)), "{methods:?}");
-    assert!(methods.contains(&json!("notifications/resources/updated")), "{methods:?}");
+    let mut events = open_stream(&site, session);
+    assert_eq!(events.next().unwrap()["method"], CHANGED);
+    assert!(events.any(|event| event["params"]["uri"] == WATCHED));
 }
 
 #[test]

@@ -107,3 +107,27 @@ fn an_enums_values_complete_what_was_typed() {
     assert_eq!(complete("text_review", "words", "")["result"]["completion"]["values"], json!([]));
     assert_eq!(complete("no_such", "tone", "")["error"]["code"], -32602);
 }
+
+#[test]
+fn a_call_by_name_reaches_no_path_that_a_uri_cannot() {
+    let mut client = Client::start(MODERN, &[]);
+    for (skill, start, safe, unsafe_values) in [
+        ("file_path", "files:///", ["a/..b", "c:d"], ["", "/a", "a/../b", "..\\a", "C:\\a", "a\0"]),
+        ("page_name", "pages://", ["...", "a.b"], ["", ".", "..", "a/b", "a\\b", "a\0"]),
+    ] {
+        for value in safe.iter().chain(&unsafe_values) {
+            let encoded = String::from_iter(value.bytes().map(|byte| format!("%{byte:02X}")));
+            let by_uri = read(&mut client, &format!("{start}{encoded}")).get("result").is_some();
+            let mut by_name = std::process::Command::new(env!("CARGO_BIN_EXE_served"));
+            let input = json!({"path": value}).to_string();
+            let by_name = crate::feed(by_name.args(["call", "--no-history", skill, &input]), b"");
+            let is_safe = safe.contains(value);
+            assert_eq!(
+                (by_uri, by_name.status == 0),
+                (is_safe, is_safe),
+                "{value}: {}",
+                by_name.stderr
+            );
+        }
+    }
+}
