@@ -103,6 +103,7 @@ impl Builder {
             background: watch::Sender::new(()),
             resource_changes: Default::default(),
             own_skills: watch::Sender::default(),
+            shared_newest: Mutex::default(),
             removed_while_suspended: Mutex::default(),
             overrides: Mutex::default(),
             link,

@@ -98,7 +98,7 @@ Input, in one of these forms:
     Test(commands::test::Arguments),
     /// Serve the skills to agents over MCP, or to a fleet over NATS
     #[cfg(any(feature = "mcp", feature = "nats"))]
-    Serve(commands::serve::Arguments),
+    Serve(Box<commands::serve::Arguments>),
     /// Publish contracts to the fleet that --remote or NATS_URL names
     #[cfg(feature = "nats")]
     Publish(commands::publish::Arguments),

@@ -30,13 +30,12 @@ impl<'a> Snapshot<'a> {
     pub(super) fn open(folder: &'a Path, reference: &'a str) -> Result<Self> {
         let open = |revision: &'a str, named| {
             let name = format!("{revision}^{{tree}}");
-            let tree =
-                git(["rev-parse", "--verify", "--end-of-options", &name], "").map_err(|cause| {
-                    Error::new(format!(
-                        "cannot read the git ref `{revision}`: {cause}\n\
-                     Check its spelling, and that it was fetched: a shallow clone has few refs."
-                    ))
-                })?;
+            let tree = git(["rev-parse", "--verify", "--end-of-options", &name], "");
+            let advice =
+                "Check its spelling, and that it was fetched: a shallow clone has few refs.";
+            let tree = tree.map_err(|cause| {
+                Error::new(format!("cannot read the git ref `{revision}`: {cause}\n{advice}"))
+            })?;
             let tree = String::from_utf8_lossy(&tree).trim().to_owned();
             Ok(Self { folder, reference, revision, named, tree })
         };
@@ -76,8 +75,7 @@ impl<'a> Snapshot<'a> {
         format!("`{}` has no contracts in `{}`", self.revision, folder.display())
     }
 
-    /// Why git can never have contracts in this folder, such as a link or `.gitignore`, if there is
-    /// a reason.
+    /// Why git can never have contracts in this folder, such as a link or `.gitignore`.
     pub(super) fn obstacle(&self) -> Option<String> {
         if self.named.is_some() {
             return Some(format!("check the path after the colon{}", self.other_folders()));
@@ -90,17 +88,14 @@ impl<'a> Snapshot<'a> {
         // Drops a trailing slash, with which `is_symlink` would follow the link.
         let folder = self.folder.components().as_path();
         for step in folder.ancestors().take_while(|step| !leads_here(step)) {
-            let name = step.display();
-            if step.is_symlink() {
-                return Some(format!(
-                    "`{name}` is a symbolic link: name the folder that it leads to"
-                ));
-            }
-            if step.join(".git").exists() {
-                return Some(format!(
-                    "`{name}` is a repository of its own: run the check inside it"
-                ));
-            }
+            let obstacle = match step {
+                _ if step.is_symlink() => "a symbolic link: name the folder that it leads to",
+                _ if step.join(".git").exists() => {
+                    "a repository of its own: run the check inside it"
+                }
+                _ => continue,
+            };
+            return Some(format!("`{}` is {obstacle}", step.display()));
         }
         let ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
         let ignored =
@@ -143,8 +138,7 @@ fn git(
     input: &str,
 ) -> Result<Vec<u8>, String> {
     let run = || {
-        // The input goes through a file, since a pipe could fill while git waits for its output to
-        // be read.
+        // The input goes through a file, since a pipe could fill before git's output is read.
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;

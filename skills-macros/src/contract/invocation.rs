@@ -40,13 +40,8 @@ impl Invocation {
         };
         let (attrs, vis, name, rest) = head.parse2(tokens).map_err(usage)?;
         let (path, options) = errors.keep(tail.parse2(rest).map_err(usage)).unzip();
-        Ok(Self {
-            attrs,
-            vis,
-            name,
-            path,
-            krate: attrs::crate_option(options.unwrap_or_default(), errors),
-        })
+        let krate = attrs::crate_option(options.unwrap_or_default(), errors);
+        Ok(Self { attrs, vis, name, path, krate })
     }
 
     /// The module around `items`, in which skills-core is imported as `__skills`.
@@ -56,8 +51,7 @@ impl Invocation {
         quote!(#(#attrs)* #vis mod #name { #items #import })
     }
 
-    /// Imports skills-core. The user wrote its path for the scope outside the module, so it is
-    /// adjusted.
+    /// Imports skills-core, adjusting a path that the user wrote for the scope outside the module.
     fn import(&self) -> TokenStream {
         let path = self.krate.clone().unwrap_or_else(attrs::default_crate);
         let first = path.segments[0].ident.to_string();
@@ -75,8 +69,7 @@ impl Invocation {
     /// `__symbol!()`, for the attribute that makes two skills with one identity a build error,
     /// and `__made_by_contract_macro! { … }`, which passes its items through.
     pub(super) fn symbol_macro(&self, symbol: &str) -> TokenStream {
-        // Exported macros share one scope per crate, so a hash of the location makes the name
-        // unique.
+        // Exported macros share one scope per crate, so the name includes a hash of the location.
         let mut hasher = DefaultHasher::new();
         for span in [self.name.span(), Span::call_site()].map(Span::unwrap) {
             (span.file(), span.line(), span.column()).hash(&mut hasher);
@@ -96,12 +89,5 @@ impl Invocation {
             #[doc(hidden)]
             #vis use {#name as __made_by_contract_macro, #name as __symbol};
         }
-    }
-
-    /// Reports the mistakes. rustc does not complain of types and values missing from a module that
-    /// has a `compile_error!`, so only the macros need stubs.
-    pub(super) fn stubs(&self, errors: &Errors) -> TokenStream {
-        let symbol = self.symbol_macro("");
-        quote!(#errors #symbol)
     }
 }

@@ -6,6 +6,7 @@ mod breaker;
 mod fallback;
 pub(crate) mod guard;
 pub(crate) mod injection;
+mod inner_result;
 pub(crate) mod intercept;
 pub(crate) mod overrides;
 mod queue;

@@ -143,6 +143,36 @@ async fn a_disabled_skill_is_not_listed_and_no_path_reaches_it() {
     assert_eq!((stage.codes(1).await, stage.script.runs()), (vec!["UNKNOWN_ERROR".into()], 1));
 }
 
+/// Takes a seat.
+#[skill]
+fn override_step(row: u8) -> u8 {
+    row
+}
+
+/// Gives a seat back.
+#[skill(idempotent, scopes = ["undo"])]
+fn override_undo(seat: u8) -> u8 {
+    seat
+}
+
+/// Takes two seats.
+#[pipeline(timeout = "10s")]
+fn override_pipeline() -> impl Flow<Input = u8, Output = u8> {
+    OverrideStepSkill.undo(OverrideUndoSkill).then(OverrideStepSkill)
+}
+
+#[tokio::test]
+async fn a_pipeline_keeps_its_contract_and_runs_no_step_while_its_undo_step_is_disabled() {
+    let skills = ["override_pipeline", "override_step", "override_undo"];
+    // This leaves the pipeline's contract to be made later.
+    let executor = builder(&skills).build_for("override_step").unwrap();
+    executor.set_overrides(overrides("override_undo", |it| it.enabled = Some(false))).unwrap();
+    assert_eq!(executor.current().registry().get("override_pipeline").unwrap().scopes, ["undo"]);
+    let error = OverridePipelineSkill::call(&executor, 1).await.unwrap_err();
+    assert_eq!(error.code(), "SKILL_NOT_FOUND");
+    assert_eq!(executor.health("override_step").unwrap().total().calls, 0);
+}
+
 #[tokio::test]
 async fn faulty_overrides_change_nothing_and_a_new_limit_leaves_the_list_alone() {
     let stage = Stage::new("plain", &[]);

@@ -107,8 +107,7 @@ impl Test {
     }
 
     pub(crate) fn run(&self, session: &mut Session) -> TestResult {
-        // Each level gets a fresh process, so that what one has used up or left behind cannot
-        // affect the next.
+        // Each level gets a fresh process, so that what one leaves behind cannot affect the next.
         if std::mem::replace(&mut session.level, self.level()) != self.level() {
             session.process.reset();
         }
@@ -121,9 +120,8 @@ impl Test {
             Self::Codes => codes::run(session),
         };
         if let Some(writer) = session.process.writer.take() {
-            result.note(format!(
-                "`read_only` may be a false promise: it calls `{writer}`, which may write"
-            ));
+            let doubt = "`read_only` may be a false promise";
+            result.note(format!("{doubt}: it calls `{writer}`, which may write"));
         }
         result
     }

@@ -7,7 +7,7 @@ use proc_macro2::Ident;
 use serde_json::Value;
 use skills_contract::Contract;
 use skills_contract::schema::cases::Case;
-use skills_contract::schema::{JsonType, Side, walk};
+use skills_contract::schema::{JsonType, Side, content, walk};
 use skills_schema::validation::SubschemaValidators;
 
 use super::case::{self, AllOf, Key};
@@ -25,8 +25,7 @@ pub(super) struct Chooser<'a, 's> {
     pub(super) root: &'a Value,
     pub(super) validators: OnceCell<SubschemaValidators>,
     pub(super) definitions: Vec<Definition>,
-    /// Keeps the definition names in this side's standalone schemas apart from those of other
-    /// schemas.
+    /// Keeps the names in the `$defs` of this side's standalone schemas apart from all others.
     prefix: String,
     scope: &'s mut Scope,
     /// The names that `$defs` gives.
@@ -59,7 +58,11 @@ impl<'a, 's> Chooser<'a, 's> {
             anonymous: Vec::new(),
         };
         let name = chooser.root_name();
-        let r#type = chooser.type_of(&[vec![root]], name);
+        let r#type = match side {
+            Side::Output if content::is_content(root) => Type::Content,
+            Side::Output if content::is_messages(root) => Type::List(Type::Message.into()),
+            _ => chooser.type_of(&[vec![root]], name),
+        };
         if !matches!(&r#type, Type::Named(defined) if defined == name) {
             chooser.definitions.push(Definition {
                 name: names::ident(name),
@@ -93,8 +96,7 @@ impl<'a, 's> Chooser<'a, 's> {
         if kinds.contains(&JsonType::Number) {
             kinds.remove(&JsonType::Integer);
         }
-        // `Input` or `Output` will name the `Option` or `Secret` around the type, so the type needs
-        // another.
+        // The root's name goes to the `Option` or `Secret` around the type, which needs another.
         let name = match name == self.root_name() && (is_secret || is_nullable) {
             true => &format!("{name}Value"),
             false => name,
@@ -148,28 +150,20 @@ impl<'a, 's> Chooser<'a, 's> {
             return Type::Blob;
         }
         let shared = case::shared(cases);
-        let mut choices = Vec::<(&str, String)>::new();
+        let mut choices = Vec::<(String, String)>::new();
         for case in cases {
-            let Some(values) = case.choices() else {
-                return Type::String;
-            };
+            let Some(values) = case.choices() else { return Type::String };
             for text in values.iter().filter_map(|value| value.as_str()) {
                 if choices.iter().all(|(earlier, _)| *earlier != text) {
-                    choices.push((text, case::own_description(case, &shared)));
+                    choices.push((text.to_owned(), case::own_description(case, &shared)));
                 }
             }
         }
         let names = Scope::reserving(["Self"])
-            .name_all(choices.iter().map(|(text, _)| *text), Style::Variant);
-        let variants = names.into_iter().zip(choices).map(|(name, (key, description))| Variant {
-            name,
-            key: key.to_owned(),
-            description,
-            content: (),
-        });
-        self.define(cases, Some(JsonType::String), name, is_alone, |_, _| {
-            Body::Choices(variants.collect())
-        })
+            .name_all(choices.iter().map(|(text, _)| text.as_str()), Style::Variant);
+        let variant = |(name, (key, description))| Variant { name, key, description, content: () };
+        let body = Body::Choices(names.into_iter().zip(choices).map(variant).collect());
+        self.define(cases, Some(JsonType::String), name, is_alone, |_, _| body)
     }
 
     fn array(&mut self, cases: &[Case<'a>], name: &str) -> Type {
@@ -257,12 +251,8 @@ impl<'a, 's> Chooser<'a, 's> {
             true => standalone::of_schema(self.root, self.root, &self.prefix),
             false => standalone::of_cases(self.root, cases, &self.prefix),
         };
-        self.definitions.push(Definition {
-            name: name.clone(),
-            description: case::description(case::shared(cases).iter().rev()),
-            schema,
-            body,
-        });
+        let description = case::description(case::shared(cases).iter().rev());
+        self.definitions.push(Definition { name: name.clone(), description, schema, body });
         Type::Named(name)
     }
 }

@@ -1,5 +1,6 @@
 //! A program that uses all that an `App` takes. `CUSTOM` in the environment picks a variant.
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ServerConfig, Tool};
@@ -102,7 +103,7 @@ fn app() -> App {
         .routes(move |_| Router::new().route("/whoami", get(whoami)).route("/metrics", get(whoami)))
         .command("echo", async |echo: Echo| match &*echo.word {
             "fail" => Err("it was told to".into()),
-            word => Ok(println!("{word}")),
+            word => Ok(writeln!(std::io::stdout(), "{word}")?),
         })
         .command_with_skills("run", async |echo: Echo, executor| {
             let reply = executor.call_json(&echo.word, "{}").await;

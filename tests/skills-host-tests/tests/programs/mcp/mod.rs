@@ -1,5 +1,7 @@
 //! `serve`, message by message, and through the official clients.
 
+mod against_rmcp;
+mod batches;
 mod changes;
 mod clients;
 mod embedded;
@@ -10,6 +12,7 @@ pub(crate) mod http;
 mod oauth;
 mod official;
 mod operating;
+mod resources;
 mod spans;
 mod stdio;
 mod tools;
