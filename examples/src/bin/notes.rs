@@ -36,7 +36,7 @@ enum NoteError {
     #[error("there is a note of this name already")]
     NoteExists,
     #[error(transparent)]
-    #[skill(internal)]
+    #[skill_error(internal)]
     Disk(io::Error),
 }
 

@@ -51,7 +51,7 @@ async fn a_skill_that_spins_holds_up_no_call_that_came_with_it() {
 }
 
 #[tokio::test]
-async fn a_call_that_is_given_up_behind_a_spinning_one_frees_its_seat() {
+async fn a_call_that_is_given_up_behind_a_spinning_one_frees_its_slot() {
     let (executor, runtime, gate) = start();
     let quick =
         || executor.call_json("apart_quick", r#"{"waits": false}"#).run_on(runtime.handle());
@@ -65,6 +65,32 @@ async fn a_call_that_is_given_up_behind_a_spinning_one_frees_its_seat() {
     let (_, replies) = tokio::join!(biased; hog, others);
     runtime.shutdown_background();
     assert_eq!(replies.each_ref().map(code), ["CANCELLED", "ok"]);
+}
+
+/// Ends at once, or holds its thread until the test lets go.
+#[skill(timeout = "10s")]
+fn apart_sync(holds: bool, #[inject] gate: &Arc<Barrier>) {
+    if holds {
+        gate.wait();
+    }
+}
+
+#[tokio::test]
+async fn a_quick_sync_skill_that_blocks_for_once_holds_up_no_call_that_came_with_it() {
+    let gate = Arc::new(Barrier::new(2));
+    let executor = builder(&["apart_sync"]).provide(Arc::clone(&gate)).build().unwrap();
+    let runtime = tokio::runtime::Handle::current();
+    let call = |holds| ApartSyncSkill::call(&executor, holds).run_on(&runtime).into_future();
+    for _ in 0..20 {
+        assert!(join_all([false; 100].map(call)).await.iter().all(Result::is_ok));
+        let behind = async {
+            let result = call(false).await;
+            gate.wait();
+            result
+        };
+        let results = tokio::join!(biased; call(true), behind);
+        assert!(results.0.is_ok() && results.1.is_ok(), "{results:?}");
+    }
 }
 
 /// Gives a text of 1 MiB, once all calls have begun.

@@ -12,7 +12,8 @@ use tracing::Span;
 use super::catalog::Catalogs;
 use super::inner::Inner;
 use super::unread::UnreadReplies;
-use super::{Server, Shared, SpanLink};
+use super::{Server, Shared, SpanLink, subscriptions};
+use crate::admission::capacity::Capacity;
 use crate::admission::{self, CallLimiter};
 
 type HasTool = Box<dyn Fn(&str) -> bool + Send>;
@@ -181,6 +182,7 @@ impl Builder {
         let server = Server(Arc::new(Shared {
             catalogs: Catalogs::new(&self.executor, is_offered, self.page_size, form),
             unread: UnreadReplies::new(self.executor.limits().output_bytes),
+            subscribed: Capacity::new(subscriptions::CAPACITY_BYTES),
             executor: self.executor,
             offers_search: self.offers_search,
             identity: self.identity,

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
-use rmcp::ErrorData;
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer};
 use skills_core::extend::WireError;
 use skills_core::extend::log::Span;
 use skills_core::{CallError, Reply, TraceContext};
-use tokio_util::sync::CancellationToken;
 use tracing::field::Empty;
 
 use super::catalog::{Catalog, Kind, Offer};
@@ -32,8 +32,8 @@ pub(super) struct Request<'a> {
     pub(super) info: &'a RequestInfo,
     /// `None` if the client cannot be sent progress.
     pub(super) progress: Option<Sink<'a>>,
-    /// rmcp's token, for a request that came through rmcp.
-    pub(super) cancelled: Option<&'a CancellationToken>,
+    /// Set for a request that came through rmcp.
+    pub(super) rmcp: Option<&'a RequestContext<RoleServer>>,
 }
 
 /// A call's arguments as they were sent, and its place among the calls in flight.
@@ -43,30 +43,28 @@ pub(super) struct AdmittedCall {
     /// Set only on stdio, whose one client is made to wait where HTTP clients are refused.
     pub(super) pacing: Option<Arc<Pacing>>,
     /// Set in the revisions in which a dropped connection cancels nothing.
-    pub(super) detached: Option<DetachedCall>,
+    pub(super) detached: Option<Arc<DetachedCall>>,
 }
 
-impl AdmittedCall {
-    /// Takes a permit for a call. One of a tool that the caller can see counts against its rate.
-    pub(super) async fn new(
-        server: &Server,
+impl Server {
+    /// Takes a permit for a call with this many bytes of arguments. A call of a tool that its
+    /// caller cannot see is not held to the caller's rate.
+    pub(super) async fn admit(
+        &self,
         grant: &Grant,
-        arguments: Bytes,
-        counts: bool,
-    ) -> Self {
-        let Shared { limiter, rates, .. } = &*server.0;
-        let permit = match if counts { rates.admit(grant) } else { Ok(()) } {
-            Ok(()) => {
-                limiter.take(&limiter.capacity.share(grant.caller.id()), arguments.len()).await
-            }
-            Err(refusal) => Err(refusal),
-        };
-        Self { arguments, permit, pacing: None, detached: None }
+        bytes: usize,
+        is_rate_limited: bool,
+    ) -> Result<CallPermit, CallError> {
+        let Shared { limiter, rates, .. } = &*self.0;
+        if is_rate_limited {
+            rates.admit(grant)?;
+        }
+        limiter.take(&limiter.capacity.share(grant.caller.id()), bytes).await
     }
 }
 
 /// A skill's reply, and the permit that counts a large output until the transport has it.
-pub(super) type Answered = (Reply, Result<Option<Permit>, CallError>);
+pub(super) type CountedReply = (Reply, Result<Option<Permit>, CallError>);
 
 impl Request<'_> {
     /// `None` if the client can see no such tool.
@@ -99,8 +97,8 @@ impl Request<'_> {
 
     /// Counts an answer as unread until rmcp hands it to the transport, which cancels its token.
     pub(super) fn hold_until_sent(&self, unread: Option<Permit>) {
-        if let Some((unread, token)) = unread.zip(self.cancelled) {
-            tokio::spawn(token.clone().cancelled_owned().map(|()| drop(unread)));
+        if let Some((unread, context)) = unread.zip(self.rmcp) {
+            tokio::spawn(context.ct.clone().cancelled_owned().map(|()| drop(unread)));
         }
     }
 
@@ -122,7 +120,7 @@ impl Request<'_> {
         offer: &Offer,
         arguments: &[u8],
         admitted: &AdmittedCall,
-    ) -> Result<Answered, CallError> {
+    ) -> Result<CountedReply, CallError> {
         let span = Span::new(|| self.span(offer));
         let note_error = || {
             span.record("error.type", "tool_error");
@@ -184,9 +182,9 @@ impl Request<'_> {
     /// Completes when the client cancels the call, or the server's grace period ends.
     async fn cancelled(&self, admitted: &AdmittedCall) {
         let grace_over = self.server.0.limiter.grace_over.cancelled();
-        match (&admitted.detached, self.cancelled) {
+        match (&admitted.detached, self.rmcp) {
             (Some(detached), _) => detached.cancellation.or(pin!(grace_over)).await,
-            (None, Some(token)) => drop(token.run_until_cancelled(grace_over).await),
+            (None, Some(context)) => drop(context.ct.run_until_cancelled(grace_over).await),
             (None, None) => grace_over.await,
         }
     }

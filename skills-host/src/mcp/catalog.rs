@@ -24,6 +24,9 @@ pub(super) const CURSOR_PREFIX: &str = "skills:";
 /// Decides whether a skill is offered, given its contract and its name as a tool.
 type Filter = Box<dyn Fn(&Contract, &str) -> bool + Send>;
 
+/// The names and the values of the variables in a URI.
+type Variables = Vec<(String, String)>;
+
 /// Holds the current catalog, and rebuilds it when the executor's skills have changed.
 pub(super) struct Catalogs(Mutex<(Arc<Catalog>, Filter)>);
 
@@ -31,6 +34,8 @@ pub(super) struct Catalog {
     /// The snapshot of the executor that `offers` was built from.
     pub(super) executor: Executor,
     offers: BTreeMap<String, Offer>,
+    /// The URIs of the resources that are disabled or not served.
+    withheld: Vec<UriTemplate>,
     page_size: usize,
     form: ResultForm,
     index: OnceLock<Index>,
@@ -46,6 +51,8 @@ pub(super) enum Kind {
 }
 
 impl Kind {
+    pub(super) const RESOURCES: &[Self] = &[Self::Resource, Self::Template];
+
     /// The method that runs such a skill.
     pub(super) fn method(self) -> &'static str {
         match self {
@@ -115,11 +122,20 @@ impl Catalog {
             it.contract.resource.as_ref().is_none_or(|it| uris.insert(it.uri.clone()))
         });
         let offers = offers.into_iter().map(|offer| (offer.name.clone(), offer)).collect();
-        Self { executor, offers, page_size, form, index: OnceLock::new() }
+        let all = executor.with_disabled();
+        let withheld = (all.registry().iter().filter_map(|it| it.resource.as_ref()))
+            .filter(|resource| !uris.contains(&resource.uri))
+            .filter_map(|resource| UriTemplate::parse(&resource.uri).ok())
+            .collect();
+        Self { executor, offers, withheld, page_size, form, index: OnceLock::new() }
     }
 
     pub(super) fn all(&self, kind: Kind) -> impl Iterator<Item = &Offer> {
         self.offers.values().filter(move |offer| offer.kind == kind)
+    }
+
+    pub(super) fn has_any(&self, kinds: &[Kind]) -> bool {
+        self.offers.values().any(|offer| kinds.contains(&offer.kind))
     }
 
     pub(super) fn visible<'a>(
@@ -152,17 +168,20 @@ impl Catalog {
     }
 
     /// The resource at `uri`, and the values of its variables. Of several templates that match, it
-    /// is the one whose variables take the least of the URI.
-    pub(super) fn resource(
-        &self,
-        uri: &str,
-        grant: Option<&Grant>,
-    ) -> Option<(&Offer, Vec<(String, String)>)> {
+    /// is the one whose variables take the least of the URI. If that one is withheld, there is
+    /// none, or a wider template would give away what it guards.
+    pub(super) fn resource(&self, uri: &str) -> Option<(&Offer, Variables)> {
+        let length = |values: &Variables| values.iter().map(|(_, it)| it.len()).sum::<usize>();
         let matching =
             self.offers.values().filter_map(|it| Some((it, it.uri.as_ref()?.matches(uri)?)));
-        matching
-            .filter(|(offer, _)| grant.is_none_or(|grant| grant.allows(&offer.contract)))
-            .min_by_key(|(_, values)| values.iter().map(|(_, value)| value.len()).sum::<usize>())
+        let (offer, values) = matching.min_by_key(|(_, values)| length(values))?;
+        let mut withheld = self.withheld.iter().filter_map(|template| template.matches(uri));
+        withheld.all(|other| length(&other) >= length(&values)).then_some((offer, values))
+    }
+
+    /// As `resource`, but one that the grant does not allow is treated as missing.
+    pub(super) fn readable(&self, uri: &str, grant: &Grant) -> Option<(&Offer, Variables)> {
+        self.resource(uri).filter(|(offer, _)| grant.allows(&offer.contract))
     }
 
     pub(super) fn not_found(&self, kind: Kind, name: &str, grant: &Grant) -> String {

@@ -1,10 +1,7 @@
 //! Tells one client when a list that it can see changes, or a resource that it has subscribed to.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-use rmcp::ErrorData;
 use rmcp::model::{
     PromptListChangedNotification, ResourceListChangedNotification, ResourceUpdatedNotification,
     ResourceUpdatedNotificationParam, ServerNotification, ToolListChangedNotification,
@@ -12,34 +9,22 @@ use rmcp::model::{
 use tokio::sync::broadcast::Receiver;
 
 use super::catalog::{Catalog, Kind};
+use super::subscriptions::Subscriptions;
 use super::{Grant, Server};
 
-const MOST_SUBSCRIPTIONS: usize = 256;
-const LONGEST_URI: usize = 2048;
+/// The time from which a client hears of changes.
+pub(super) struct Since {
+    seen: Arc<Catalog>,
+    updates: Receiver<Arc<str>>,
+}
 
-/// The URIs of the resources that a client has subscribed to.
-#[derive(Clone, Default)]
-pub(super) struct Subscriptions(Arc<Mutex<BTreeSet<String>>>);
-
-impl Subscriptions {
-    pub(super) fn add(&self, uri: String) -> Result<(), ErrorData> {
-        let mut uris = self.0.lock();
-        if uri.len() > LONGEST_URI || uris.len() >= MOST_SUBSCRIPTIONS && !uris.contains(&uri) {
-            let message = format!(
-                "a client may subscribe to {MOST_SUBSCRIPTIONS} URIs of up to {LONGEST_URI} bytes"
-            );
-            return Err(ErrorData::invalid_params(message, None));
-        }
-        uris.insert(uri);
-        Ok(())
-    }
-
-    pub(super) fn remove(&self, uri: &str) {
-        self.0.lock().remove(uri);
+impl Since {
+    pub(super) fn now(server: &Server) -> Self {
+        Self { seen: server.0.catalogs.current(), updates: server.0.executor.resource_changes() }
     }
 }
 
-/// The changes that concern one client, from the time when this was made.
+/// The changes that concern one client.
 pub(super) struct Changes {
     server: Server,
     grant: Grant,
@@ -49,8 +34,13 @@ pub(super) struct Changes {
 }
 
 impl Changes {
-    pub(super) fn new(server: &Server, grant: &Grant, subscriptions: Subscriptions) -> Self {
-        let (seen, updates) = (server.0.catalogs.current(), server.0.executor.resource_changes());
+    pub(super) fn new(
+        server: &Server,
+        grant: &Grant,
+        subscriptions: Subscriptions,
+        since: Since,
+    ) -> Self {
+        let Since { seen, updates } = since;
         Self { server: server.clone(), grant: grant.clone(), subscriptions, seen, updates }
     }
 
@@ -90,9 +80,8 @@ impl Changes {
     }
 
     fn updated_resources(&self, changed: Option<&str>) -> Vec<ServerNotification> {
-        let uris = self.subscriptions.0.lock();
-        let updated = uris.iter().filter(|uri| changed.is_none_or(|changed| changed == *uri));
-        let readable = updated.filter(|uri| self.seen.resource(uri, Some(&self.grant)).is_some());
+        let updated = self.subscriptions.matching(changed).into_iter();
+        let readable = updated.filter(|uri| self.seen.readable(uri, &self.grant).is_some());
         let notice =
             |uri| ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(uri));
         readable.map(|uri| notice(uri).into()).collect()

@@ -17,6 +17,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::meta::Meta;
+use super::subscriptions;
 
 /// The most messages in one batch.
 const LONGEST_BATCH: usize = 64;
@@ -98,11 +99,22 @@ pub(super) fn parse(text: &[u8]) -> Result<Message<'_>, Rejection> {
         {
             "a call must be an object in which no key is repeated".to_owned()
         }
-        Some(Ok(message)) => return Ok(Message::Other(Box::new(message))),
+        Some(Ok(message)) => return check_subscription(message),
         Some(Err(error)) => format!("the message is no JSON-RPC 2.0 request: {error}"),
     };
     let rejection = invalid(text, reason);
     if is_notification(text) { Ok(Message::BadNotification(rejection)) } else { Err(rejection) }
+}
+
+/// rmcp takes quadratic time over a subscription's URIs, so they are counted before it sees them.
+fn check_subscription(message: ClientJsonRpcMessage) -> Result<Message<'static>, Rejection> {
+    if let ClientJsonRpcMessage::Request(request) = &message
+        && let ClientRequest::SubscriptionsListenRequest(listen) = &request.request
+        && let Some(uris) = &listen.params.notifications.resource_subscriptions
+    {
+        subscriptions::check(uris).map_err(|it| JsonRpcError::new(Some(request.id.clone()), it))?;
+    }
+    Ok(Message::Other(Box::new(message)))
 }
 
 fn is_notification(text: &[u8]) -> bool {
@@ -170,6 +182,11 @@ pub(super) fn handshake(message: &ClientJsonRpcMessage) -> Option<&InitializeReq
     let ClientJsonRpcMessage::Request(request) = message else { return None };
     let ClientRequest::InitializeRequest(initialize) = &request.request else { return None };
     Some(&initialize.params)
+}
+
+/// Whether the request may run a skill, as a resource or a prompt.
+pub(super) fn reads_or_prompts(request: &ClientRequest) -> bool {
+    matches!(request, ClientRequest::ReadResourceRequest(_) | ClientRequest::GetPromptRequest(_))
 }
 
 pub(super) fn id_in_use(id: &RequestId) -> JsonRpcError {

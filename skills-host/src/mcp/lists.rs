@@ -45,11 +45,10 @@ pub(super) async fn page<L: List>(
     inner: impl Future<Output = Result<L, ErrorData>>,
 ) -> Result<L, ErrorData> {
     let from = cursor.as_deref().and_then(|cursor| cursor.strip_prefix(CURSOR_PREFIX));
-    let has = |kind| request.catalog.all(kind).next().is_some();
     let is_declared = match L::KIND {
         Kind::Tool => true,
-        Kind::Prompt => has(Kind::Prompt),
-        Kind::Resource | Kind::Template => has(Kind::Resource) || has(Kind::Template),
+        Kind::Prompt => request.catalog.has_any(&[Kind::Prompt]),
+        Kind::Resource | Kind::Template => request.catalog.has_any(Kind::RESOURCES),
     };
     let mut list = match if from.is_some() { Ok(L::default()) } else { inner.await } {
         Err(error) if error.code != ErrorCode::METHOD_NOT_FOUND || !is_declared => {

@@ -31,6 +31,7 @@ mod resources;
 mod result;
 mod search;
 pub(crate) mod stdio;
+mod subscriptions;
 mod tool_call;
 mod unread;
 
@@ -52,6 +53,7 @@ use tokio::runtime::Handle;
 use tracing::Span;
 
 use crate::admission::CallLimiter;
+use crate::admission::capacity::Capacity;
 
 /// A message of this many bytes takes far longer to handle than a thread takes to wake.
 const LARGE: usize = 512 << 10;
@@ -70,6 +72,8 @@ struct Shared {
     instructions: Option<String>,
     limiter: CallLimiter,
     unread: unread::UnreadReplies,
+    /// The memory that subscriptions hold.
+    subscribed: Capacity,
     /// Only our own listener sets this, since `block_in_place` panics on a user's single-threaded runtime.
     may_block_in_place: AtomicBool,
     rates: rates::Rates,
@@ -110,6 +114,14 @@ impl Server {
         match self.0.offers_search {
             true => search::NAMES.contains(&name),
             false => self.0.catalogs.current().get(catalog::Kind::Tool, name).is_some(),
+        }
+    }
+
+    /// Whether a tool of this name is ours, and the client can see it.
+    fn shows_tool(&self, catalog: &catalog::Catalog, name: &str, grant: &Grant) -> bool {
+        match self.0.offers_search {
+            true => search::NAMES.contains(&name),
+            false => catalog.find(catalog::Kind::Tool, name, grant).is_some(),
         }
     }
 

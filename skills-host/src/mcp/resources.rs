@@ -1,6 +1,9 @@
 //! Reads resources, gets prompts and completes their arguments. Each is a skill behind the scenes.
 
+use std::sync::Arc;
+
 use base64_simd::STANDARD;
+use bytes::Bytes;
 use rmcp::ErrorData;
 use rmcp::model::{
     ArgumentInfo, CompleteResult, CompletionInfo, GetPromptResult, JsonObject, PromptMessage,
@@ -14,6 +17,7 @@ use skills_schema::text_arguments;
 
 use super::call::{AdmittedCall, Request};
 use super::catalog::Offer;
+use super::handler::from_http;
 use super::result::for_revision;
 use crate::mcp_tools::resource_mime;
 
@@ -85,14 +89,25 @@ impl Request<'_> {
         arguments: Vec<(String, String)>,
     ) -> Result<String, CallError> {
         let input = text_arguments::to_json(&offer.contract.input_schema, arguments);
-        let admitted = AdmittedCall::new(self.server, self.grant, input.into(), true).await;
-        let (reply, unread) = self.call(offer, &admitted.arguments, &admitted).await?;
+        let admitted = self.admit(input.len()).await;
+        let (reply, unread) = self.call(offer, input.as_bytes(), &admitted).await?;
         self.hold_until_sent(unread?);
         reply.into_result()
     }
+
+    /// Our transports add to the request what they add to a call of a tool: on stdio its permit,
+    /// and over HTTP its place in a session.
+    async fn admit(&self, bytes: usize) -> Arc<AdmittedCall> {
+        if let Some(admitted) = self.rmcp.and_then(|context| context.extensions.get()) {
+            return Arc::clone(admitted);
+        }
+        let permit = self.server.admit(self.grant, bytes, true).await;
+        let detached = self.rmcp.and_then(from_http).cloned();
+        Arc::new(AdmittedCall { arguments: Bytes::new(), permit, pacing: None, detached })
+    }
 }
 
-/// Whether another request could have been answered: the error is no fault, and no passing refusal.
+/// Whether another request could have been answered: the error is no fault, and no temporary refusal.
 fn is_clients_mistake(error: &CallError, offer: &Offer) -> bool {
     match offer.contract.error_code(error.code()) {
         Some(declared) => !declared.fault && !declared.retryable,

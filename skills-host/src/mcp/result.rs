@@ -15,7 +15,7 @@ use skills_schema::attachments::{Attachment, take_attachments};
 use skills_schema::view::ResultForm;
 use skills_schema::wording::over_result_limit;
 
-use super::call::{Answered, Request};
+use super::call::{CountedReply, Request};
 use super::catalog::Offer;
 use crate::admission::capacity::Permit;
 
@@ -54,7 +54,7 @@ struct Meta {
 
 impl ToolResult {
     /// The result for a reply. If `unread` is an error, that replaces the output.
-    pub(super) fn of((reply, unread): Answered, offer: &Offer, request: &Request<'_>) -> Self {
+    pub(super) fn of((reply, unread): CountedReply, offer: &Offer, request: &Request<'_>) -> Self {
         let (call_id, answered_by) = (reply.call_id(), reply.answered_by().map(String::from));
         let mut result = match (reply.into_result(), unread) {
             (Ok(json), Ok(unread)) => {

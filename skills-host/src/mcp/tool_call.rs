@@ -20,6 +20,7 @@ pub(super) struct ToolCall {
 
 #[derive(Serialize)]
 #[serde(untagged)]
+#[expect(clippy::large_enum_variant, reason = "nearly every response is a result")]
 pub(super) enum ToolResponse {
     Result(JsonRpcResponse<ToolResult>),
     Error(JsonRpcError),
@@ -34,7 +35,7 @@ impl ToolCall {
     ) -> ToolResponse {
         let Self { tool, info, admitted } = self;
         let (catalog, id) = (server.0.catalogs.current(), info.id.clone());
-        let request = Request { server, catalog, grant, info, progress, cancelled: None };
+        let request = Request { server, catalog, grant, info, progress, rmcp: None };
         let Some(mut result) = request.call_tool(tool, admitted).await else {
             return ToolResponse::Error(JsonRpcError::new(Some(id), request.unknown_tool(tool)));
         };

@@ -3,7 +3,7 @@
 use rmcp::ServerHandler;
 use rmcp::model::{Implementation, ServerCapabilities};
 
-use super::{Handler, RESOURCES};
+use super::Handler;
 use crate::environment;
 use crate::mcp::catalog::Kind;
 
@@ -21,7 +21,7 @@ impl<H: ServerHandler> Handler<H> {
             let prompts = capabilities.prompts.get_or_insert_default();
             prompts.list_changed = notifies.or(prompts.list_changed);
         }
-        if self.offers(RESOURCES) {
+        if self.offers(Kind::RESOURCES) {
             let resources = capabilities.resources.get_or_insert_default();
             resources.list_changed = notifies.or(resources.list_changed);
             resources.subscribe = notifies.or(resources.subscribe);

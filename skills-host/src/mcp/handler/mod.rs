@@ -8,6 +8,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use axum::http::request::Parts;
+use bytes::Bytes;
+use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -16,10 +18,11 @@ use skills_core::Caller;
 
 use super::call::{AdmittedCall, Request};
 use super::catalog::Kind;
-use super::changes::Subscriptions;
+use super::changes::Since;
 use super::http::{Handshake, JsonOnly};
 use super::meta::{Meta, RequestInfo};
 use super::progress::Sink;
+use super::subscriptions::Subscriptions;
 use super::{Grant, Server, lists, resources, search};
 use crate::mcp_tools::Outputs;
 
@@ -39,6 +42,8 @@ pub(super) struct Handler<H> {
     notifies: bool,
     /// Those of the client on stdio. Over HTTP, each request brings those of its session.
     subscriptions: Subscriptions,
+    /// The subscriptions that rmcp is acknowledging.
+    starts: Mutex<Vec<(SubscriptionFilter, Since)>>,
     is_initialized: AtomicBool,
 }
 
@@ -94,6 +99,7 @@ impl<H: ServerHandler> Handler<H> {
             is_on_own_transport: true,
             notifies,
             subscriptions,
+            starts: Mutex::default(),
             is_initialized: false.into(),
         }
     }
@@ -118,36 +124,37 @@ impl<H: ServerHandler> Handler<H> {
             grant: self.grant(context),
             info,
             progress: from_http::<JsonOnly>(context).is_none().then_some(Sink::Rmcp(&context.peer)),
-            cancelled: Some(&context.ct),
+            rmcp: Some(context),
         }
     }
 
     fn offers(&self, kinds: &[Kind]) -> bool {
-        let catalog = self.server.0.catalogs.current();
-        kinds.iter().any(|&kind| catalog.all(kind).next().is_some())
+        self.server.0.catalogs.current().has_any(kinds)
     }
 
     /// The error for a URI that neither a skill nor the inner handler has.
     fn or_no_resource<T>(&self, uri: &str, result: McpResult<T>) -> McpResult<T> {
         let uri = &uri[..uri.floor_char_boundary(2048)];
         let (message, data) = (format!("there is no resource at {uri:?}"), json!({"uri": uri}));
-        or_unknown(
+        replace_missing_method(
             result,
-            self.offers(RESOURCES),
+            self.offers(Kind::RESOURCES),
             ErrorData::resource_not_found(message, Some(data)),
         )
     }
 }
 
-const RESOURCES: &[Kind] = &[Kind::Resource, Kind::Template];
-
 /// What our endpoint, or a user's middleware, has added to an HTTP request.
-fn from_http<T: Send + Sync + 'static>(context: &RequestCx) -> Option<&T> {
+pub(super) fn from_http<T: Send + Sync + 'static>(context: &RequestCx) -> Option<&T> {
     context.extensions.get::<Parts>()?.extensions.get()
 }
 
 /// An inner handler that lacks a method must not make it seem missing where the skills bring it.
-fn or_unknown<T>(result: McpResult<T>, is_ours: bool, unknown: ErrorData) -> McpResult<T> {
+fn replace_missing_method<T>(
+    result: McpResult<T>,
+    is_ours: bool,
+    unknown: ErrorData,
+) -> McpResult<T> {
     result
         .map_err(|it| if is_ours && it.code == ErrorCode::METHOD_NOT_FOUND { unknown } else { it })
 }
@@ -189,12 +196,12 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         let request = self.request(&info, &context);
         if !self.server.has_tool(&name) {
             let result = self.inner.call_tool(params, context.clone()).await;
-            return or_unknown(result, true, request.unknown_tool(&name));
+            return replace_missing_method(result, true, request.unknown_tool(&name));
         }
-        let sent = json!(params.arguments.unwrap_or_default()).to_string().into();
-        let counts = self.server.0.offers_search
-            || request.catalog.find(Kind::Tool, &name, request.grant).is_some();
-        let admitted = AdmittedCall::new(&self.server, request.grant, sent, counts).await;
+        let arguments = Bytes::from(json!(params.arguments.unwrap_or_default()).to_string());
+        let is_rate_limited = self.server.shows_tool(&request.catalog, &name, request.grant);
+        let permit = self.server.admit(request.grant, arguments.len(), is_rate_limited).await;
+        let admitted = AdmittedCall { arguments, permit, pacing: None, detached: None };
         let result = request.call_tool(&name, &admitted).await;
         let mut result = result.ok_or_else(|| request.unknown_tool(&name))?;
         request.hold_until_sent(result.unread.take());
@@ -208,7 +215,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
     ) -> McpResult<ReadResourceResponse> {
         let (info, uri) = (self.info(&context), params.uri.clone());
         let request = self.request(&info, &context);
-        match request.catalog.resource(&uri, Some(request.grant)) {
+        match request.catalog.readable(&uri, request.grant) {
             Some((offer, values)) => {
                 request.read_resource(offer, &uri, values).await.map(Into::into)
             }
@@ -231,7 +238,11 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         }
         let unknown = request.catalog.not_found(Kind::Prompt, &params.name, request.grant);
         let result = self.inner.get_prompt(params, context.clone()).await;
-        or_unknown(result, self.offers(&[Kind::Prompt]), ErrorData::invalid_params(unknown, None))
+        replace_missing_method(
+            result,
+            self.offers(&[Kind::Prompt]),
+            ErrorData::invalid_params(unknown, None),
+        )
     }
 
     async fn complete(
@@ -251,7 +262,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         }
         let unknown = ErrorData::invalid_params("there is no such prompt or template", None);
         let result = self.inner.complete(params, context).await;
-        or_unknown(result, self.offers(&[Kind::Prompt, Kind::Template]), unknown)
+        replace_missing_method(result, self.offers(&[Kind::Prompt, Kind::Template]), unknown)
     }
 
     list! {
@@ -307,9 +318,11 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         &self,
         asked: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
-        self.notifies
-            .then(|| asked.clone())
-            .or_else(|| self.inner.accepted_subscription_filter(asked))
+        if !self.notifies {
+            return self.inner.accepted_subscription_filter(asked);
+        }
+        self.note_start(asked);
+        Some(asked.clone())
     }
 
     async fn listen(&self, context: SubscriptionContext) -> McpResult<()> {
@@ -329,14 +342,14 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
 
     #[expect(deprecated, reason = "the revisions with a handshake subscribe this way")]
     async fn subscribe(&self, params: SubscribeRequestParams, context: RequestCx) -> McpResult<()> {
-        let uri = params.uri.clone();
-        match self.notifies && self.has_resource(&uri, &context) {
-            true => self.subscriptions(&context)?.add(uri),
-            false if self.notifies => {
-                self.or_no_resource(&uri, self.inner.subscribe(params, context).await)
-            }
-            false => self.inner.subscribe(params, context).await,
+        if !self.notifies {
+            return self.inner.subscribe(params, context).await;
         }
+        let (uri, grant) = (params.uri.clone(), self.grant(&context));
+        if self.server.0.catalogs.current().readable(&uri, grant).is_some() {
+            return self.subscriptions(&context)?.add(uri, &self.server, grant);
+        }
+        self.or_no_resource(&uri, self.inner.subscribe(params, context).await)
     }
 
     #[expect(deprecated, reason = "the revisions with a handshake subscribe this way")]
@@ -345,10 +358,30 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         params: UnsubscribeRequestParams,
         context: RequestCx,
     ) -> McpResult<()> {
-        match self.notifies && self.has_resource(&params.uri, &context) {
-            true => self.subscriptions(&context).map(|subscribed| subscribed.remove(&params.uri)),
-            false => self.inner.unsubscribe(params, context).await,
+        if let Ok(subscriptions) = self.subscriptions(&context) {
+            subscriptions.remove(&params.uri);
         }
+        match self.inner.unsubscribe(params, context).await {
+            Err(error) if self.notifies && error.code == ErrorCode::METHOD_NOT_FOUND => Ok(()),
+            result => result,
+        }
+    }
+
+    /// rmcp takes a request with malformed `params` for one of a custom method.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        context: RequestCx,
+    ) -> McpResult<CustomResult> {
+        let is_ours = match request.method.as_str() {
+            "resources/read" | "resources/subscribe" => self.offers(Kind::RESOURCES),
+            "prompts/get" => self.offers(&[Kind::Prompt]),
+            "completion/complete" => self.offers(&[Kind::Prompt, Kind::Template]),
+            _ => false,
+        };
+        let message = format!("the `params` are not those of `{}`", request.method);
+        let result = self.inner.on_custom_request(request, context).await;
+        replace_missing_method(result, is_ours, ErrorData::invalid_params(message, None))
     }
 
     forward! {
@@ -360,7 +393,6 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         cancel_task(params: CancelTaskParams, context: RequestCx) -> McpResult<()>;
         list_skills(page: Page, context: RequestCx) -> McpResult<ListSkillsResult>;
         get_skill(params: GetSkillRequestParams, context: RequestCx) -> McpResult<GetSkillResult>;
-        on_custom_request(request: CustomRequest, context: RequestCx) -> McpResult<CustomResult>;
         on_cancelled(params: CancelledNotificationParam, context: NotificationCx) -> ();
         on_progress(params: ProgressNotificationParam, context: NotificationCx) -> ();
         on_roots_list_changed(context: NotificationCx) -> ();

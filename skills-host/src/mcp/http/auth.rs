@@ -101,7 +101,9 @@ async fn identify(
         return Err(challenge(access, None, is_page));
     };
     if let Some((grant, revoked)) = access.tokens.iter().find_map(|known| known.find(&token)) {
-        peer.validity.get_or_init(|| Validity::UntilRevoked(revoked));
+        if Validity::applies_to(request) {
+            peer.validity.get_or_init(|| Validity::UntilRevoked(revoked));
+        }
         return Ok(grant);
     }
     let asked = match &access.authenticator {
@@ -112,8 +114,8 @@ async fn identify(
     };
     let mut grant = asked.map_err(|denied| challenge(access, Some(denied), is_page))?;
     grant.is_oauth = access.metadata.is_some();
-    if let Some(validity) = grant.expiry.and_then(|expiry| Validity::until(expiry, request)) {
-        peer.validity.get_or_init(|| validity);
+    if let Some(expiry) = grant.expiry.filter(|_| Validity::applies_to(request)) {
+        peer.validity.get_or_init(|| Validity::Until(expiry));
     }
     Ok(grant)
 }

@@ -1,11 +1,13 @@
 //! `tools/call` over HTTP: its checks, and its answer as JSON or, after progress, as a stream.
 
+use std::sync::Arc;
+
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use rmcp::model::{JsonRpcError, ServerJsonRpcMessage};
+use rmcp::model::{JsonRpcError, RequestId, ServerJsonRpcMessage};
 use tokio::sync::mpsc;
 
 use super::endpoint::{Client, Endpoint};
@@ -13,7 +15,7 @@ use super::sessions::DetachedCall;
 use super::{JsonOnly, auth, events, headers, json};
 use crate::mcp::call::AdmittedCall;
 use crate::mcp::catalog::Kind;
-use crate::mcp::envelope::{self, Call};
+use crate::mcp::envelope::{self, Call, Rejection};
 use crate::mcp::meta::RequestInfo;
 use crate::mcp::progress::Sink;
 use crate::mcp::tool_call::{ToolCall, ToolResponse};
@@ -52,24 +54,38 @@ impl Endpoint {
         info.headers = Some(server.passed_headers(&parts.headers));
 
         // The call is registered before it waits for a permit, so that it can be cancelled meanwhile.
-        let detached = match &client.session {
-            Some(session) => match self.sessions.begin(grant.caller.id(), session, &call.id) {
-                None => return json(StatusCode::BAD_REQUEST, &envelope::id_in_use(&call.id)),
-                detached => detached,
-            },
-            None => client.has_handshake.then(DetachedCall::default),
+        let detached = match self.detach(client, &call.id) {
+            Ok(detached) => detached,
+            Err(refusal) => return json(StatusCode::BAD_REQUEST, &refusal),
         };
-        let counts = offer.is_some() || server.0.offers_search && server.has_tool(tool);
-        let admitted = AdmittedCall::new(server, grant, call.arguments(text), counts).await;
+        let (arguments, is_rate_limited) =
+            (call.arguments(text), server.shows_tool(&catalog, tool, grant));
+        let permit = server.admit(grant, arguments.len(), is_rate_limited).await;
         let may_report = info.progress_token.is_some()
             && offer.map_or(server.0.offers_search, |offer| offer.takes_context)
             && parts.extensions.get::<JsonOnly>().is_none();
-        let admitted = AdmittedCall { detached, ..admitted };
+        let admitted = AdmittedCall { arguments, permit, pacing: None, detached };
         let call = ToolCall { tool: tool.to_owned(), info, admitted };
         if may_report || client.has_handshake {
             return in_task(server.clone(), grant.clone(), call, may_report).await;
         }
         as_json(server, &call.run(server, grant, None).await)
+    }
+
+    /// Lets a request outlive its connection, if its revision has a handshake, and registers it in
+    /// its session.
+    pub(super) fn detach(
+        &self,
+        client: &Client,
+        id: &RequestId,
+    ) -> Result<Option<Arc<DetachedCall>>, Rejection> {
+        let Some(session) = &client.session else {
+            return Ok(client.has_handshake.then(Arc::default));
+        };
+        match self.sessions.begin(client.grant.caller.id(), session, id) {
+            Some(detached) => Ok(Some(detached.into())),
+            None => Err(envelope::id_in_use(id).into()),
+        }
     }
 }
 

@@ -1,9 +1,12 @@
 //! `/mcp`: authenticates a request, reads its body within limits, and passes on each message in it.
 
+use std::convert::Infallible;
+use std::iter;
 use std::sync::Arc;
 
+use axum::body::Body;
 use axum::extract::Request;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -24,7 +27,7 @@ use super::session_id::Handshake;
 use super::sessions::Sessions;
 use super::{Access, JsonOnly, accept, events, json, unsent};
 use crate::mcp::catalog::Kind;
-use crate::mcp::changes::Changes;
+use crate::mcp::changes::{Changes, Since};
 use crate::mcp::envelope::{self, Message, Rejection};
 use crate::mcp::inner::HttpService;
 use crate::mcp::{Grant, Server, unread};
@@ -101,7 +104,7 @@ impl Endpoint {
     fn changes(&self, grant: &Grant, session: &str) -> Option<Response> {
         let subscriptions = self.sessions.subscriptions(grant.caller.id(), session)?;
         let ended = self.sessions.open_stream(grant.caller.id(), session)?;
-        let changes = Changes::new(&self.server, grant, subscriptions);
+        let changes = Changes::new(&self.server, grant, subscriptions, Since::now(&self.server));
         let listed = self.sessions.swap_listed(grant.caller.id(), session, changes.catalog())?;
         let missed = stream::iter([changes.missed(&listed)]);
         let changes =
@@ -180,15 +183,30 @@ impl Endpoint {
             let is_answered = !matches!(message, Ok(Message::BadNotification(_)));
             let response = self.message(parts.clone(), &text, message, client).await;
             let is_message = response.headers().get(CONTENT_TYPE).is_some_and(|it| it == JSON);
+            let is_refusal = !is_message && !response.status().is_success();
             let body = unsent::count(response, &self.server, &client.grant.caller).into_body();
-            axum::body::to_bytes(body, usize::MAX).await.ok().filter(|_| is_answered && is_message)
+            let body = axum::body::to_bytes(body, usize::MAX).await.ok().filter(|_| is_answered)?;
+            if is_refusal {
+                // One message's HTTP status cannot be sent, so its reason becomes an error.
+                let refusal =
+                    envelope::invalid(&text[..], String::from_utf8_lossy(&body).into_owned());
+                return refusal.id.is_some().then(|| serde_json::json!(refusal).to_string().into());
+            }
+            is_message.then_some(body)
         };
         let answers = join_all(messages.into_iter().map(answer)).await;
-        let answers: Vec<&[u8]> = answers.iter().flatten().map(|answer| &answer[..]).collect();
-        if answers.is_empty() {
+        let separators = iter::once("[").chain(iter::repeat(",")).map(Bytes::from);
+        let pieces = separators.zip(answers.into_iter().flatten()).flat_map(<[_; 2]>::from);
+        let mut pieces = Vec::from_iter(pieces);
+        if pieces.is_empty() {
             return StatusCode::ACCEPTED.into_response();
         }
-        ([(CONTENT_TYPE, JSON)], [b"[", &answers.join(&b',')[..], b"]"].concat()).into_response()
+        pieces.push("]".into());
+        // The answers are not copied into one buffer, so each stays counted until it is sent.
+        let length = pieces.iter().map(Bytes::len).sum::<usize>();
+        let body = Body::from_stream(stream::iter(pieces).map(Ok::<_, Infallible>));
+        ([(CONTENT_TYPE, HeaderValue::from_static(JSON)), (CONTENT_LENGTH, length.into())], body)
+            .into_response()
     }
 
     /// The challenge for a prompt or a resource that the client could have with more scopes.
@@ -204,10 +222,7 @@ impl Endpoint {
         };
         let offer = match &request.request {
             ClientRequest::GetPromptRequest(get) => catalog.get(Kind::Prompt, &get.params.name)?,
-            ClientRequest::ReadResourceRequest(read) => {
-                let uri = &read.params.uri;
-                catalog.resource(uri, Some(grant)).or_else(|| catalog.resource(uri, None))?.0
-            }
+            ClientRequest::ReadResourceRequest(read) => catalog.resource(&read.params.uri)?.0,
             _ => return None,
         };
         auth::insufficient_scope(&self.access, grant, &offer.contract)
@@ -222,6 +237,14 @@ impl Endpoint {
     ) -> Response {
         if let Some(challenge) = self.insufficient_scope(message, &client.grant) {
             return challenge;
+        }
+        if let JsonRpcMessage::Request(request) = message
+            && envelope::reads_or_prompts(&request.request)
+        {
+            match self.detach(client, &request.id) {
+                Ok(detached) => _ = detached.map(|detached| parts.extensions.insert(detached)),
+                Err(refusal) => return json(StatusCode::BAD_REQUEST, &refusal),
+            }
         }
         if let Some(session) = &client.session {
             // A client may initialize again, in another revision, with its old session's id.

@@ -82,8 +82,8 @@ fn check_params(
         });
         let (mut header, mut text) = (decoded(headers, name)?, value.as_ref().map(plain_text));
         if *is_integer && value.is_some_and(|value| value.is_number()) {
-            header = header.map(|header| without_zero_fraction(&header).to_owned().into());
-            text = text.map(|text| without_zero_fraction(&text).to_owned());
+            header = header.map(|header| plain_integer(&header).into());
+            text = text.map(|text| plain_integer(&text));
         }
         expect(name, header, text.as_deref())?;
     }
@@ -105,13 +105,13 @@ fn plain_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-/// `7` for `7.0`, which is the same integer.
-fn without_zero_fraction(number: &str) -> &str {
+/// `7` for `7.0` and `07`, which are the same integer.
+fn plain_integer(number: &str) -> String {
     let is_zero = |digits: &str| !digits.is_empty() && digits.bytes().all(|digit| digit == b'0');
-    number
-        .split_once('.')
-        .filter(|(_, fraction)| is_zero(fraction))
-        .map_or(number, |(whole, _)| whole)
+    let whole = number.split_once('.').filter(|(_, fraction)| is_zero(fraction));
+    let whole = whole.map_or(number, |(whole, _)| whole);
+    let integer = whole.parse::<i128>().ok().filter(|_| !whole.starts_with('+'));
+    integer.map_or_else(|| whole.to_owned(), |integer| integer.to_string())
 }
 
 /// The message quotes neither value, since an argument may be a secret.

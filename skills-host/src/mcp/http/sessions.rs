@@ -13,7 +13,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::session_id::Handshake;
 use crate::admission::in_flight::{Cancellation, InFlight};
 use crate::mcp::catalog::Catalog;
-use crate::mcp::changes::Subscriptions;
+use crate::mcp::subscriptions::Subscriptions;
 
 /// Past this many, a caller's longest idle session is forgotten. It is restored if it is used again.
 const MOST_PER_CALLER: usize = 1024;
@@ -55,6 +55,7 @@ impl Sessions {
     pub(super) fn open(&self, caller: &str, handshake: &Handshake) -> String {
         let id = handshake.to_id(caller);
         self.resume(caller, &id);
+        self.with(caller, &id, |session| session.subscriptions = Subscriptions::default());
         id
     }
 
@@ -80,8 +81,8 @@ impl Sessions {
         if open.len() >= MOST_PER_CALLER {
             evict(open, |session| session.last_used);
         }
-        let (last_used, (calls, subscriptions, listed, stream)) =
-            (Instant::now(), Default::default());
+        let (last_used, subscriptions) = (Instant::now(), Subscriptions::of_restored_session());
+        let (calls, listed, stream) = Default::default();
         let session =
             Session { revision: revision.clone(), last_used, calls, subscriptions, listed, stream };
         open.entry(id.to_owned()).or_insert(session);

@@ -17,11 +17,10 @@ pub(super) enum Validity {
 }
 
 impl Validity {
-    /// An expiry ends only what has no end of its own. A call that began in time keeps its answer.
-    pub(super) fn until(expiry: SystemTime, request: &Parts) -> Option<Self> {
-        let is_endless = request.method == Method::GET
-            || request.headers.get("mcp-method").is_some_and(|it| it == "subscriptions/listen");
-        is_endless.then_some(Self::Until(expiry))
+    /// Only a stream that has no end of its own is ended. A call that began in time keeps its answer.
+    pub(super) fn applies_to(request: &Parts) -> bool {
+        request.method == Method::GET
+            || request.headers.get("mcp-method").is_some_and(|it| it == "subscriptions/listen")
     }
 
     pub(super) fn limit(self, response: Response) -> Response {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{mem, thread};
 
 use bytes::Bytes;
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcError, ProtocolVersion};
+use rmcp::model::{ClientJsonRpcMessage, GetExtensions, JsonRpcError, ProtocolVersion};
 use serde_json::value::RawValue;
 use skills_core::CallError;
 use skills_core::extend::log::log;
@@ -30,6 +30,7 @@ use crate::stdio::BYTE_ORDER_MARK;
 type Group = Vec<(Incoming, Batch)>;
 pub(super) type Groups = mpsc::Receiver<Group>;
 
+#[expect(clippy::large_enum_variant, reason = "nearly every message is a call")]
 pub(super) enum Incoming {
     Call(ToolCall),
     Message(Box<ClientJsonRpcMessage>),
@@ -142,9 +143,16 @@ impl Reader {
                 Incoming::Message(envelope::parse_for_rmcp(text)?)
             }
             Message::Call(call) => self.call(call, line)?,
-            Message::Other(message) => {
+            Message::Other(mut message) => {
                 if let Some(asked) = envelope::handshake(&message) {
                     self.revision = Some(Handshake::of(asked).revision);
+                }
+                // rmcp may get to the request only after the input has ended and the drain begun.
+                if let ClientJsonRpcMessage::Request(asked) = &mut *message
+                    && envelope::reads_or_prompts(&asked.request)
+                {
+                    let admitted = self.admit(line.slice_ref(text));
+                    asked.request.extensions_mut().insert(Arc::new(admitted));
                 }
                 Incoming::Message(message)
             }
@@ -179,16 +187,20 @@ impl Reader {
         self.runtime.block_on(self.server.0.limiter.take(&self.share, bytes))
     }
 
+    fn admit(&mut self, arguments: Bytes) -> AdmittedCall {
+        let (permit, pacing) = (self.take_permit(arguments.len()), Some(Arc::clone(&self.pacing)));
+        AdmittedCall { arguments, permit, pacing, detached: None }
+    }
+
     fn call(&mut self, call: Call<'_>, line: &Bytes) -> Result<Incoming, Rejection> {
         let refuse = |error| Box::new(JsonRpcError::new(Some(call.id.clone()), error));
         let meta = call.meta(line).map_err(refuse)?;
         let revision = meta.revision(self.revision.as_ref()).map_err(refuse)?;
-        let arguments = call.arguments(line);
-        let (permit, pacing) = (self.take_permit(arguments.len()), Some(Arc::clone(&self.pacing)));
+        let admitted = self.admit(call.arguments(line));
         Ok(Incoming::Call(ToolCall {
             tool: call.params.name.into_owned(),
             info: RequestInfo::new(call.id, revision, &meta),
-            admitted: AdmittedCall { arguments, permit, pacing, detached: None },
+            admitted,
         }))
     }
 }

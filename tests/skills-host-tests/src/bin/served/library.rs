@@ -41,6 +41,19 @@ fn vault_gold() -> u32 {
     12
 }
 
+/// A file in the vault.
+#[resource("files:///vault/{name}", scopes = ["vault"])]
+fn vault_file(name: &str) -> String {
+    name.to_owned()
+}
+
+/// Is never ready.
+#[resource("clock://never", timeout = "1h")]
+async fn wait_for_ever() -> String {
+    let _waiter = super::Waiter::new();
+    std::future::pending().await
+}
+
 /// Cannot be read.
 #[resource("broken://disk")]
 fn wreck_text() -> Result<String, Internal> {

@@ -71,13 +71,14 @@ impl Outcome {
         }
     }
 
-    /// Where rmcp refuses with no JSON-RPC error or with "invalid request", we may be more exact.
+    /// Where rmcp refuses with no JSON-RPC error or as unreadable, we may name the cause more exactly.
     fn agrees_with(&self, rmcp: &Self) -> bool {
         match (self, rmcp) {
             (Self::Refused(..), Self::Refused(_, None)) => true,
-            (Self::Refused(ours, Some(-32602 | -32700)), Self::Refused(its, Some(-32600))) => {
-                ours == its
-            }
+            (
+                Self::Refused(ours, Some(-32602 | -32700)),
+                Self::Refused(its, Some(-32600 | -32700)),
+            ) => ours == its,
             _ => self == rmcp,
         }
     }
@@ -193,7 +194,12 @@ fn http_cases() -> Vec<(Headers, String)> {
             &[r#""north""#, r#""é""#, r#""""#, "null"][..],
             &["north", "North", "", "=?base64?w6k=?=", "=?base64?w6k?="][..],
         ),
-        ("floor", "mcp-param-floor", &["7", "7.0", "-7", "null"], &["7", "7.0", "07", "-7", "8"]),
+        (
+            "floor",
+            "mcp-param-floor",
+            &["7", "7.0", "-7", "null"],
+            &["7", "7.0", "07", "+7", "7e0", "7.", "-7", "8"],
+        ),
         ("urgent", "mcp-param-urgent", &["true", "false"], &["true", "True", "1"]),
     ] {
         for text in texts.iter().chain(&["-"]) {

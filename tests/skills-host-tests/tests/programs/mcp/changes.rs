@@ -116,3 +116,49 @@ fn a_client_can_follow_only_so_many_resources() {
     assert!(follow(256)["error"]["message"].as_str().unwrap().contains("256 URIs"));
     assert_eq!(follow(0)["result"], json!({}));
 }
+
+#[test]
+fn a_subscription_past_a_limit_is_refused() {
+    let mut client = Client::start(MODERN, &[]);
+    let uris = Vec::from_iter((0..257).map(|n| format!("files:///{n}")));
+    let many = json!({"notifications": {"resourceSubscriptions": uris}});
+    assert_eq!(client.ask("subscriptions/listen", many)["error"]["code"], -32602);
+
+    let mut heavy = subscription();
+    heavy["_meta"]["padding"] = json!("a".repeat(500_000));
+    for id in [2, 3, 4] {
+        client.send(id, "subscriptions/listen", heavy.clone());
+    }
+    client.send(1, "tools/call", call("clock_wait", json!({"milliseconds": 3_000})));
+    let answer = std::iter::repeat_with(|| client.receive()).find(|it| it.get("id").is_some());
+    assert!(answer.unwrap()["error"]["message"].as_str().unwrap().contains("64 MiB"));
+}
+
+#[test]
+fn a_change_right_after_the_acknowledgement_is_heard_however_its_uri_is_spelt() {
+    let mut client = Client::start(MODERN, &[]);
+    for id in 10..110 {
+        let filter = json!({"resourceSubscriptions": [format!("files:///a%20{id}")]});
+        client.send(id, "subscriptions/listen", json!({"notifications": filter}));
+        client.receive();
+        client.send(
+            1,
+            "tools/call",
+            call("resource_touch", json!({"uri": format!("files:///a {id}")})),
+        );
+        let heard = [client.receive(), client.receive()].map(|mut it| it["params"]["uri"].take());
+        assert!(heard.contains(&filter["resourceSubscriptions"][0]), "{heard:?}");
+    }
+}
+
+#[test]
+fn a_session_from_another_server_hears_of_each_resource_that_it_may_read() {
+    let [(_first, first), (_second, second)] = [(); 2].map(|()| start(&mut served(&[])));
+    let opened = first.post(&[], &initialize());
+    let session = ("Mcp-Session-Id", opened.header("mcp-session-id"));
+    let mut events = open_stream(&second, session);
+    for uri in ["vault://gold", WATCHED] {
+        second.ask(&[], "tools/call", call("resource_touch", json!({"uri": uri})));
+    }
+    assert_eq!(events.find_map(|it| it["params"].get("uri").cloned()).unwrap(), WATCHED);
+}

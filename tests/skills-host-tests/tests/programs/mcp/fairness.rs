@@ -92,7 +92,7 @@ fn slow_calls_with_large_arguments_leave_room_for_another_caller() {
 }
 
 #[test]
-fn a_call_past_its_callers_rate_asks_for_no_seat() {
+fn a_call_past_its_callers_rate_asks_for_no_slot() {
     let (_server, site) = with_tokens(served(&["--max-in-flight", "2"]));
     let _call = hold(&site, RATED, 1, 0, 1);
     let refused = result(&site, RATED, "value_echo", json!({"value": "a".repeat(256 << 10)}));

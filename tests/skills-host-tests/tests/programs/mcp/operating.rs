@@ -123,6 +123,23 @@ fn a_revoked_token_stops_working_and_its_stream_ends() {
 }
 
 #[test]
+fn a_call_that_began_before_its_token_was_revoked_keeps_its_answer() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "- {id: ada, token: the-long-token-of-ada}").unwrap();
+    let mut logged = Logged::start(served(&["--tokens"]).arg(file.path()));
+    let write =
+        request(super::LEGACY, 1, "tools/call", call("text_make", json!({"bytes": 100_000})));
+    let (body, length) = (write.to_string(), write.to_string().len().to_string());
+    let headers = [("Authorization", "Bearer the-long-token-of-ada"), ("Content-Length", &length)];
+    let mut connection = logged.site.open("POST /mcp", &headers, "");
+
+    fs::write(&file, "").unwrap();
+    logged.line_with("is in force");
+    std::io::Write::write_all(&mut connection, body.as_bytes()).unwrap();
+    assert_eq!(Answer::read(connection).json()["result"]["isError"], false);
+}
+
+#[test]
 #[cfg(unix)]
 fn probes_need_no_token_and_readiness_ends_with_the_drain() {
     let logged = Logged::start(served(&[]).env("SKILLS_TOKEN", "the-token-of-the-owner"));

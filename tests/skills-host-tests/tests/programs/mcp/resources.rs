@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::http::start;
-use super::{Client, LEGACY, MODERN, call, names, served};
+use super::http::{Answer, start};
+use super::{Client, LEGACY, MODERN, call, cancel, initialize, names, request, served, until};
 
 fn read(client: &mut Client, uri: &str) -> Value {
     client.ask("resources/read", json!({"uri": uri}))
@@ -120,7 +120,7 @@ fn a_call_by_name_reaches_no_path_that_a_uri_cannot() {
             let by_uri = read(&mut client, &format!("{start}{encoded}")).get("result").is_some();
             let mut by_name = std::process::Command::new(env!("CARGO_BIN_EXE_served"));
             let input = json!({"path": value}).to_string();
-            let by_name = crate::feed(by_name.args(["call", "--no-history", skill, &input]), b"");
+            let by_name = crate::feed(by_name.args(["call", skill, &input]), b"");
             let is_safe = safe.contains(value);
             assert_eq!(
                 (by_uri, by_name.status == 0),
@@ -130,4 +130,52 @@ fn a_call_by_name_reaches_no_path_that_a_uri_cannot() {
             );
         }
     }
+}
+
+#[test]
+fn a_withheld_resource_is_not_answered_by_a_wider_template() {
+    let mut client = Client::start(MODERN, &["--only", "file_path"]);
+    assert_eq!(read(&mut client, "files:///a/index")["error"]["code"], -32602);
+    let (_server, site) = start(&mut served(&[]));
+    let read = |uri| site.ask(&[], "resources/read", json!({"uri": uri}));
+    assert_eq!(read("files:///vault/key")["error"]["code"], -32002);
+    assert!(read("files:///hall/key").get("result").is_some());
+}
+
+#[test]
+fn requests_just_before_the_end_of_the_input_are_answered() {
+    for _ in 0..10 {
+        let mut client = Client::start(MODERN, &[]);
+        client.send(1, "resources/read", json!({"uri": "test://static-text"}));
+        client.send(2, "prompts/get", json!({"name": "test_simple_prompt"}));
+        drop(client.server.0.stdin.take());
+        let answers = [client.receive(), client.receive()];
+        assert!(answers.iter().all(|it| it.get("result").is_some()), "{answers:?}");
+    }
+}
+
+#[test]
+fn a_session_can_cancel_a_read() {
+    let (_server, site) = start(&mut served(&[]));
+    let opened = site.post(&[], &initialize());
+    let session = [("Mcp-Session-Id", opened.header("mcp-session-id"))];
+    let read = request(LEGACY, 2, "resources/read", json!({"uri": "clock://never"}));
+    let waiting = site.open("POST /mcp", &session, &read.to_string());
+    let count = || site.ask(&[], "tools/call", json!({"name": "clock_count_waiting"}));
+    until(|| count()["result"]["content"][0]["text"] == "1");
+    site.post(&session, &cancel(2));
+    until(|| count()["result"]["content"][0]["text"] == "0");
+    assert_eq!(Answer::read(waiting).json()["error"]["data"]["skills/error"]["code"], "CANCELLED");
+}
+
+#[test]
+fn malformed_params_do_not_make_a_method_seem_missing() {
+    let mut client = Client::start(LEGACY, &[]);
+    for method in ["resources/read", "prompts/get", "completion/complete"] {
+        assert_eq!(client.ask(method, json!({}))["error"]["code"], -32602, "{method}");
+    }
+    assert_eq!(
+        client.ask("resources/unsubscribe", json!({"uri": "no://such"}))["result"],
+        json!({})
+    );
 }
