@@ -1,5 +1,5 @@
 //! The example skills as a program.
 
 fn main() -> std::process::ExitCode {
-    skills_host::run(skills_examples::setup)
+    skills_host::app!().setup(skills_examples::setup).run()
 }

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | Run your code around each call | [`Builder::intercept`](crate::Builder::intercept) |
 //! | Change the skills while the program runs | [`Executor::add`](crate::Executor::add) and [`remove`](crate::Executor::remove) |
+//! | Change their limits, or disable them | [`Executor::set_overrides`](crate::Executor::set_overrides) |
 //! | Follow such changes in a server | [`Executor::outdated`](crate::Executor::outdated) and [`current`](crate::Executor::current) |
 //! | Keep writes in order after a timeout | [`Call::collect_late_writes`](crate::Call::collect_late_writes) |
 //! | Check an input without running the skill | [`Registry::dry_run`](crate::Registry::dry_run) |

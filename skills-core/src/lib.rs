@@ -109,10 +109,13 @@ pub mod request {
     pub use crate::define::skill::{Receivable, Sendable, Typed};
 }
 
-/// What a [`Contract`] says about failure and load.
+/// What a [`Contract`] says about failure and load, and what an operator may change of it.
 pub mod policy {
     pub use skills_contract::policy::{Breaker, Fallback, Isolation, RetryPolicy};
     pub use skills_contract::{CpuLimit, MemoryLimit, RateLimit};
+
+    #[cfg(feature = "runtime")]
+    pub use crate::executor::policy::overrides::{Override, Overrides, Terms};
 }
 
 /// The macros, the traits and the types that most programs need.

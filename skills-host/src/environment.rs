@@ -3,7 +3,7 @@
 use std::env;
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 /// The value that an environment variable had when the program was started, even if `run` has
 /// since taken it out of the environment: `SKILLS_TOKEN`, `SKILLS_TOKENS`, or a login to NATS.
@@ -20,6 +20,17 @@ pub fn credential(variable: &str) -> Option<OsString> {
 pub(crate) fn is_set(variable: &str) -> bool {
     let value = env::var(variable).unwrap_or_default();
     !matches!(value.to_lowercase().as_str(), "" | "0" | "false")
+}
+
+static SETUP_ARGUMENTS: OnceLock<Vec<OsString>> = OnceLock::new();
+
+/// The arguments that give the program's set-up its options. Another process of it needs them too.
+pub(crate) fn setup_arguments() -> &'static [OsString] {
+    SETUP_ARGUMENTS.get().map_or(&[], Vec::as_slice)
+}
+
+pub(crate) fn keep_setup_arguments(arguments: Vec<OsString>) {
+    let _ = SETUP_ARGUMENTS.set(arguments);
 }
 
 /// The executable's file name. It omits the folder, so that a history outlasts a move of the program.

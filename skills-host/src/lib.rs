@@ -8,7 +8,7 @@
 //! }
 //!
 //! fn main() -> std::process::ExitCode {
-//!     skills_host::main()
+//!     skills_host::app!().run()
 //! }
 //! ```
 
@@ -64,8 +64,11 @@ mod test_kit;
 #[cfg(feature = "cli")]
 mod cli;
 
+/// The clap that [`App`] works with. Its derive macros need `use skills_host::clap;`.
 #[cfg(feature = "cli")]
-pub use cli::{main, run};
+pub use clap;
+#[cfg(feature = "cli")]
+pub use cli::{App, main, run};
 pub use environment::credential;
 pub use skills_core::SetupError;
 

@@ -245,7 +245,7 @@ impl<'a> ActiveCall<'a> {
             probe.end(impact);
         }
         let answered_by = self.answered_by.get();
-        match (&mut result, &self.state().meter.sampler, answered_by) {
+        match (&mut result, self.state().meter.sampler.get(), answered_by) {
             (Err(failure), ..) => self.finish_failure(failure),
             (Ok(output), Some(sampler), None) => {
                 sampler.offer(self.id, caller, self.input(), output, || self.secrets(self.input()));

@@ -2,6 +2,7 @@
 
 use crate::Builder;
 use crate::executor::builder::Change;
+use crate::executor::policy::overrides::check_share;
 use crate::health::{self, Settings};
 
 impl Builder {
@@ -36,10 +37,8 @@ impl Builder {
     /// [review](health::Monitor::take_samples). No payload is kept otherwise.
     #[track_caller]
     pub fn sample(mut self, name: &str, share: f64) -> Self {
-        if !(0.0..=1.0).contains(&share) {
-            self.note_problem(format!(
-                "the share of calls to sample must be from 0 to 1, got {share}"
-            ));
+        if let Err(mistake) = check_share(share) {
+            self.note_problem(mistake);
         }
         self.change(name, Change::Sample(share))
     }

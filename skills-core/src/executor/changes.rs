@@ -52,7 +52,7 @@ impl Executor {
 
     fn add_entry(&self, entry: Arc<Entry>) -> Result<(), BuildError> {
         let mut suspended = self.0.removed_while_suspended.lock();
-        let mut entries = self.current().registry().entries.clone();
+        let mut entries = self.current().with_disabled().registry().entries.clone();
         entries.push(Arc::clone(&entry));
         let registry = Registry::of(entries);
         let index = registry.entries.iter().position(|other| Arc::ptr_eq(other, &entry));
@@ -82,14 +82,14 @@ impl Executor {
     #[track_caller]
     pub fn remove(&self, name: &str) -> Result<(), BuildError> {
         let mut suspended = self.0.removed_while_suspended.lock();
-        let (Self(snapshot), location, mut problems) = (self.current(), Location::caller(), vec![]);
+        let (Self(snapshot), location, mut problems) = (self.current().with_disabled(), Location::caller(), vec![]);
         let Snapshot { registry, states, .. } = &*snapshot;
         let removed = startup::majors(registry, name, location, &mut problems);
         problems.extend(self.problem_in_worker(location));
 
         for (index, entry) in registry.entries.iter().enumerate() {
             let is_unused = |&other: &usize| {
-                states[index].overrides.without_fallback
+                states[index].adjustments.without_fallback
                     && registry.fallback_of(index) == Some(other)
             };
             let mut needs = registry.dependencies(index).filter(|other| !is_unused(other));
@@ -114,7 +114,7 @@ impl Executor {
         Ok(())
     }
 
-    fn problem_in_worker(&self, location: Location) -> Option<Problem> {
+    pub(super) fn problem_in_worker(&self, location: Location) -> Option<Problem> {
         let message = "an isolated skill cannot change the skills of its parent process".to_owned();
         self.0.parent_link.is_some().then_some(Problem { location, message })
     }

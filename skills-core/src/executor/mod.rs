@@ -15,6 +15,7 @@ mod grace;
 pub(crate) mod late;
 pub(crate) mod options;
 mod outcome;
+mod overriding;
 pub(crate) mod payload;
 pub(crate) mod policy;
 mod remote_attempt;
@@ -27,6 +28,7 @@ pub(crate) mod undo;
 
 use std::any::Any;
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use ahash::AHashSet;
@@ -54,6 +56,7 @@ use crate::executor::policy::Policies;
 use crate::executor::policy::guard::Guard;
 use crate::executor::policy::injection::FaultInjector;
 use crate::executor::policy::intercept::Interceptor;
+use crate::executor::policy::adjustments::Adjustments;
 use crate::executor::policy::overrides::Overrides;
 use crate::executor::snapshot::OwnSkills;
 use crate::health::{HealthConfig, Meter, Monitor};
@@ -111,6 +114,7 @@ struct Common {
     /// The ids of removed skills that an operator had suspended, so that adding one again does not
     /// lift the order. It is locked for the whole of each change to `own_skills`.
     removed_while_suspended: Mutex<AHashSet<String>>,
+    overrides: Mutex<Overrides>,
     link: Option<FleetLink>,
     prefers_linked: bool,
     shared_limiter: OnceLock<Box<dyn SharedRateLimiter>>,
@@ -123,15 +127,18 @@ struct SkillState {
     blockers: Blockers,
     /// Limits the skill's concurrent calls as an undo step. It is allocated on first use.
     undo_turns: OnceLock<Arc<Slots>>,
-    overrides: Overrides,
+    adjustments: Adjustments,
     /// Built on first use, since that needs the contract, which is itself built lazily.
-    policies: OnceLock<Option<Box<Policies>>>,
+    policies: OnceLock<Box<Policies>>,
+    /// The policies are built, and would do nothing. It is all that such a skill's calls read of them.
+    has_no_policies: AtomicBool,
 }
 
 impl SkillState {
     fn new(threads: usize) -> Self {
-        let (meter, blockers, undo_turns, overrides, policies) = Default::default();
-        Self { meter, threads: Threads::new(threads), blockers, undo_turns, overrides, policies }
+        let (meter, blockers, undo_turns, adjustments, policies) = Default::default();
+        let (threads, has_no_policies) = (Threads::new(threads), false.into());
+        Self { meter, threads, blockers, undo_turns, adjustments, policies, has_no_policies }
     }
 }
 
@@ -162,7 +169,7 @@ impl Executor {
 
     /// The counts and latencies of `name`, or `name@major`.
     pub fn metrics(&self, name: &str) -> Option<Metrics> {
-        Some(Metrics::of(self.current().health(name).ok()?.total()))
+        Some(Metrics::of(self.current().with_disabled().health(name).ok()?.total()))
     }
 
     /// The live [health](crate::health) of `name`, or `name@major`.
@@ -203,20 +210,14 @@ impl Executor {
             .is_ok_and(|validators| validators.output.check_output(output, self.limits()).is_ok())
     }
 
-    pub(crate) fn provided<T: Any>(&self) -> Option<&T> {
+    /// The value of this type that the builder was [given](Builder::provide).
+    pub fn provided<T: Any>(&self) -> Option<&T> {
         self.0.provided.get()
     }
 
     /// Whether a lenient call drops this argument where the skill does not know it.
     pub fn ignores_argument(&self, name: &str) -> bool {
         self.0.client_keys.iter().any(|key| key == name)
-    }
-
-    /// How many attempts of a skill may run at once, in this process or in one worker of a fleet.
-    pub fn concurrency_limit(&self, name: &str) -> Option<usize> {
-        let index = self.registry().position(Target::Named(name))?;
-        let contract = self.registry().contract(index);
-        self.0.states[index].overrides.concurrency(Some(contract), self.limits())
     }
 }
 

@@ -12,15 +12,15 @@ use crate::{Contract, codes};
 /// How fast a large input is assumed to travel.
 const BYTES_A_MILLISECOND: usize = 4096;
 
-/// `shortened` is a timeout that the builder has set.
+/// `changed` is a timeout that the builder or an override has set.
 pub(super) async fn run(
     call: &ActiveCall<'_>,
     link: &FleetLink,
     input: &[u8],
-    shortened: Option<Duration>,
+    changed: Option<Duration>,
 ) -> Result<String, Failure> {
     let (contract, now) = (call.contract, Instant::now());
-    let own = now + shortened.unwrap_or_else(|| longest_wait(contract, input));
+    let own = now + changed.unwrap_or_else(|| longest_wait(contract, input));
     let deadline = call.deadline.map_or(own, |callers| callers.min(own));
     let job = RemoteJob {
         minors: call.snapshot.remote_minors(call.entry()),
@@ -39,7 +39,7 @@ pub(super) async fn run(
         return result;
     }
     drop(pending);
-    let own_timeout = (deadline == own).then(|| shortened.unwrap_or(contract.timeout()));
+    let own_timeout = (deadline == own).then(|| changed.unwrap_or(contract.timeout()));
     let mut failure = Failure::timeout(contract, own_timeout, call.has_run());
     failure.error.0.is_lost = own_timeout.is_some();
     Err(failure)

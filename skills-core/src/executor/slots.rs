@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ahash::AHashMap;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
@@ -14,13 +14,14 @@ use crate::Caller;
 /// Like a semaphore, but with a reserve for the callers who hold few slots. A slot that comes free
 /// goes to the waiting caller who holds the fewest.
 pub(crate) struct Slots {
-    reserve: usize,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    free: usize,
+    capacity: usize,
+    /// It is above the capacity for a while after that was lowered.
+    held: usize,
     /// The callers that hold a slot or wait for one.
     callers: AHashMap<Key, Share>,
     /// How many calls have had to wait, which orders them.
@@ -54,9 +55,18 @@ struct Waiter<'a> {
 
 impl Slots {
     pub(crate) fn new(capacity: usize) -> Arc<Self> {
-        // With two or three slots, a reserve would take too much from a lone caller.
-        let reserve = if capacity < 4 { 0 } else { capacity.div_ceil(8) };
-        Arc::new(Self { reserve, state: Mutex::new(State { free: capacity, ..State::default() }) })
+        Arc::new(Self { state: Mutex::new(State { capacity, ..State::default() }) })
+    }
+
+    /// Changes the capacity. Slots that are held stay so, and count against the new one.
+    pub(crate) fn resize(self: &Arc<Self>, capacity: usize) {
+        let mut state = self.state.lock();
+        state.capacity = capacity;
+        self.hand_over(state);
+    }
+
+    pub(crate) fn free(&self) -> usize {
+        self.state.lock().free()
     }
 
     pub(crate) fn try_take(self: &Arc<Self>, caller: &Caller) -> Option<Slot> {
@@ -93,15 +103,25 @@ impl Slots {
     /// A caller gets about half of what is left of the reserve. The owner may take all of it.
     fn may_take(&self, state: &State, key: Key) -> bool {
         let held = || state.callers.get(&key).map_or(0, |share| share.held);
-        state.free > self.reserve || state.free > key.map_or(0, |_| held())
+        // With two or three slots, a reserve would take too much from a lone caller.
+        let reserve = if state.capacity < 4 { 0 } else { state.capacity.div_ceil(8) };
+        state.free() > reserve || state.free() > key.map_or(0, |_| held())
     }
 
     fn take_in(self: &Arc<Self>, state: &mut State, key: Key) -> Option<Slot> {
         self.may_take(state, key).then(|| {
-            state.free -= 1;
+            state.held += 1;
             state.callers.entry(key).or_default().held += 1;
             Slot { slots: Arc::clone(self), key }
         })
+    }
+
+    /// Gives the free slots to the calls that wait.
+    fn hand_over(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        let turns = Vec::from_iter(std::iter::from_fn(|| self.next(&mut state)));
+        // The slot of a waiter that has just left is dropped here, which takes the lock.
+        drop(state);
+        turns.into_iter().for_each(|(waiter, slot)| drop(waiter.send(slot)));
     }
 
     /// Takes the call whose turn it is out of the queue, with its slot.
@@ -123,6 +143,10 @@ impl Slots {
 }
 
 impl State {
+    fn free(&self) -> usize {
+        self.capacity.saturating_sub(self.held)
+    }
+
     fn change<T>(&mut self, key: Key, change: impl FnOnce(&mut Share) -> T) -> T {
         let share = self.callers.entry(key).or_default();
         let result = change(share);
@@ -136,12 +160,9 @@ impl State {
 impl Drop for Slot {
     fn drop(&mut self) {
         let mut state = self.slots.state.lock();
-        state.free += 1;
+        state.held -= 1;
         state.change(self.key, |share| share.held -= 1);
-        let turns = Vec::from_iter(std::iter::from_fn(|| self.slots.next(&mut state)));
-        // The slot of a waiter that has just left is dropped here, which takes the lock.
-        drop(state);
-        turns.into_iter().for_each(|(waiter, slot)| drop(waiter.send(slot)));
+        self.slots.hand_over(state);
     }
 }
 

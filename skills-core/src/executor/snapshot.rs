@@ -2,6 +2,7 @@
 //! Snapshots share all but their registries, and an old one passes its calls on to the newest.
 
 use std::ops::Deref;
+use std::sync::atomic::Ordering::Acquire;
 use std::sync::{Arc, OnceLock};
 
 use ahash::AHashMap;
@@ -15,7 +16,7 @@ use crate::executor::backend::remote::transport::Listing;
 use crate::executor::policy::Policies;
 use crate::executor::{Common, SkillState};
 use crate::health::Monitor;
-use crate::registry::Entry;
+use crate::registry::{Entry, Target};
 use crate::{Executor, Registry};
 
 /// The skills that run in this process.
@@ -31,6 +32,8 @@ pub(super) struct Snapshot {
     pub(super) states: Vec<Arc<SkillState>>,
     /// The entry that each entry falls back to, found on first use.
     pub(super) fallbacks: Vec<OnceLock<Option<usize>>>,
+    /// The same with all its skills, if this one leaves out some that are disabled.
+    pub(super) with_disabled: Option<Executor>,
     common: Arc<Common>,
     /// Reports a change once the skills differ from this snapshot's.
     own: watch::Receiver<OwnSkills>,
@@ -40,6 +43,7 @@ pub(super) struct Snapshot {
 }
 
 /// A fleet's skills at one time.
+#[derive(Clone)]
 pub(super) struct RemoteSkills {
     /// Reports a change once the fleet's skills differ from `by_name`.
     listing: Listing,
@@ -85,9 +89,19 @@ impl Snapshot {
             link.states.lock().extend(by_id);
         }
         common.own_skills.send_replace(own);
-        let (own, fallbacks) = (common.own_skills.subscribe(), vec![OnceLock::new(); states.len()]);
-        let (common, successor) = (Arc::new(common), Mutex::default());
-        Self { registry, states, fallbacks, common, own, remote, successor }
+        let own = common.own_skills.subscribe();
+        Self::new(Arc::new(common), registry, states, own, remote)
+    }
+
+    fn new(
+        common: Arc<Common>,
+        registry: Registry,
+        states: Vec<Arc<SkillState>>,
+        own: watch::Receiver<OwnSkills>,
+        remote: Option<RemoteSkills>,
+    ) -> Self {
+        let (fallbacks, successor) = (vec![OnceLock::new(); states.len()], Mutex::default());
+        Self { registry, states, fallbacks, with_disabled: None, common, own, remote, successor }
     }
 
     /// A snapshot of the skills as they are now.
@@ -103,7 +117,7 @@ impl Snapshot {
         let registry = match &remote {
             Some(remote) => Registry::joined(entries, remote.entries(), |entry| {
                 common.prefers_linked
-                    || own_state(entry).is_some_and(|it| it.overrides.has_stand_in)
+                    || own_state(entry).is_some_and(|it| it.adjustments.has_stand_in)
             }),
             None => Registry::of(entries),
         };
@@ -113,16 +127,31 @@ impl Snapshot {
             };
             Arc::clone(link.states.lock().entry(entry.written().id()).or_insert_with(|| {
                 // What the builder set for a linked skill holds for the remote one in its place.
-                let overrides = own_state(entry).map(|linked| linked.overrides.clone());
+                let adjustments = own_state(entry).map(|linked| linked.adjustments.clone());
                 Arc::new(SkillState {
-                    overrides: overrides.unwrap_or_default(),
+                    adjustments: adjustments.unwrap_or_default(),
                     ..SkillState::new(0)
                 })
             }))
         };
         let states: Vec<_> = registry.entries.iter().map(state).collect();
-        let (common, fallbacks) = (Arc::clone(common), vec![OnceLock::new(); states.len()]);
-        Self { registry, states, fallbacks, common, own, remote, successor: Mutex::default() }
+        Self::new(Arc::clone(common), registry, states, own, remote).under_overrides()
+    }
+
+    fn under_overrides(self) -> Self {
+        let overrides = self.overrides.lock();
+        self.follow_overrides(&overrides);
+        let enabled = overrides.without_disabled(&self.registry);
+        drop(overrides);
+        let Some(registry) = enabled else { return self };
+        let state = |entry: &Arc<Entry>| {
+            let index = self.registry.position(Target::Pinned(&entry.name, entry.major));
+            Arc::clone(&self.states[index.expect("an enabled skill is one of all")])
+        };
+        let states = registry.entries.iter().map(state).collect();
+        let (own, remote) = (self.own.clone(), self.remote.clone());
+        let enabled = Self::new(Arc::clone(&self.common), registry, states, own, remote);
+        Self { with_disabled: Some(Executor(Arc::new(self))), ..enabled }
     }
 
     #[inline]
@@ -139,7 +168,13 @@ impl Snapshot {
 
     #[inline]
     pub(super) fn policies(&self, index: usize) -> Option<&Policies> {
-        self.states[index].policies.get_or_init(|| Policies::of(self, index)).as_deref()
+        let is_needed = || !self.states[index].has_no_policies.load(Acquire);
+        // The flag is read again, since the first call of a skill sets it by building the policies.
+        is_needed().then(|| self.built_policies(index)).filter(|_| is_needed())
+    }
+
+    pub(super) fn built_policies(&self, index: usize) -> &Policies {
+        self.states[index].policies.get_or_init(|| Policies::of(self, index))
     }
 
     /// A remote entry and its older minors, newest first.
@@ -152,7 +187,7 @@ impl Snapshot {
 
 impl Executor {
     /// The executor with its skills as they are now, after a fleet's changes and after
-    /// [`add`](Self::add) and [`remove`](Self::remove). Calls by any clone follow those changes,
+    /// [`add`](Self::add), [`remove`](Self::remove) and an override of `enabled`. Calls by any clone follow those changes,
     /// but [`registry`](Self::registry), [`health`](Self::health), [`monitors`](Self::monitors)
     /// and [`route`](Self::route) see the skills as they were when that clone's original was made.
     #[must_use]

@@ -15,7 +15,6 @@ use crate::executor::builder::Change;
 use crate::executor::policy::{self, Policies};
 use crate::executor::snapshot::{RemoteSkills, Snapshot};
 use crate::executor::{Common, SkillState};
-use crate::health::Sampler;
 use crate::registry::{Body, Entry, Target};
 use crate::{BuildError, Builder, Context, Location, Problem, Registry, panic};
 
@@ -83,7 +82,7 @@ impl Builder {
             }
             if let (Change::StandIn(body), Some(&newest)) = (change, majors.last()) {
                 stand_in(&mut registry.entries[newest], body);
-                states[newest].overrides.has_stand_in = true;
+                states[newest].adjustments.has_stand_in = true;
             }
         }
         let states: Vec<_> = states.into_iter().map(Arc::new).collect();
@@ -104,6 +103,7 @@ impl Builder {
             background: watch::Sender::new(()),
             own_skills: watch::Sender::default(),
             removed_while_suspended: Mutex::default(),
+            overrides: Mutex::default(),
             link,
             prefers_linked: self.prefers_linked,
             shared_limiter: OnceLock::new(),
@@ -115,7 +115,7 @@ impl Builder {
 /// What is wrong with an entry's contract, or keeps its policies from being applied.
 pub(super) fn problems(registry: &Registry, index: usize, state: &SkillState) -> Vec<Problem> {
     let mut problems = registry.problems(index);
-    let of_policies = policy::problems(registry, index, &state.overrides);
+    let of_policies = policy::problems(registry, index, &state.adjustments);
     problems.extend(of_policies.iter().map(|message| registry.entries[index].problem(message)));
     problems
 }
@@ -160,13 +160,16 @@ pub(super) fn majors(
     }
 }
 
-fn apply(change: &Change, SkillState { overrides, meter, .. }: &mut SkillState) {
+fn apply(change: &Change, SkillState { adjustments, meter, .. }: &mut SkillState) {
     match *change {
-        Change::Timeout(timeout) => overrides.timeout = Some(timeout),
-        Change::RateLimit(rate) => overrides.rate_limits.push(rate),
-        Change::MaxConcurrency(limit) => overrides.max_concurrency = Some(limit),
-        Change::NoFallback => overrides.without_fallback = true,
-        Change::Sample(share) => meter.sampler = (share > 0.0).then(|| Sampler::new(share)),
+        Change::Timeout(timeout) => adjustments.timeout = Some(timeout),
+        Change::RateLimit(rate) => adjustments.rate_limits.push(rate),
+        Change::MaxConcurrency(limit) => adjustments.max_concurrency = Some(limit),
+        Change::NoFallback => adjustments.without_fallback = true,
+        Change::Sample(share) => {
+            adjustments.sample = share;
+            meter.sample(share);
+        }
         Change::StandIn(_) => {}
     }
 }

@@ -26,11 +26,20 @@ thread_local! {
     };
 }
 
-/// One skill's counts. They are allocated on the first call, so that an unused skill costs 24 bytes.
+/// One skill's counts. They are allocated on the first call, so that an unused skill costs 32 bytes.
 #[derive(Default)]
 pub(crate) struct Meter {
     pub(super) live: OnceLock<Box<Live>>,
-    pub(crate) sampler: Option<Box<Sampler>>,
+    pub(crate) sampler: OnceLock<Box<Sampler>>,
+}
+
+impl Meter {
+    /// Keeps this share of the successful calls from now on. Samples that wait stay.
+    pub(crate) fn sample(&self, share: f64) {
+        if share > 0.0 || self.sampler.get().is_some() {
+            self.sampler.get_or_init(Box::default).set_share(share);
+        }
+    }
 }
 
 /// The atomics repeat what the ledger knows, so that calls need not lock it.

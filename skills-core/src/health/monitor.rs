@@ -98,7 +98,7 @@ impl<'a> Monitor<'a> {
 
     /// The [samples](crate::Builder::sample) that have not been taken yet, oldest first.
     pub fn take_samples(self) -> Vec<Sample> {
-        self.meter.sampler.as_ref().map_or_else(Vec::new, |sampler| sampler.take(self.contract()))
+        self.meter.sampler.get().map_or_else(Vec::new, |sampler| sampler.take(self.contract()))
     }
 
     /// Counts the verdict on one sample. Accuracy is that of the newest 100.

@@ -2,6 +2,8 @@ use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
 use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
@@ -33,8 +35,10 @@ pub struct Sample {
 }
 
 /// Keeps a share of one skill's calls until they are taken. When full, it drops the oldest.
+#[derive(Default)]
 pub(crate) struct Sampler {
-    share: f64,
+    /// A call is kept if its hash is below this.
+    threshold: AtomicU64,
     chance: RandomState,
     waiting: Mutex<VecDeque<Kept>>,
 }
@@ -50,8 +54,8 @@ struct Kept {
 }
 
 impl Sampler {
-    pub(crate) fn new(share: f64) -> Box<Self> {
-        Box::new(Self { share, chance: RandomState::new(), waiting: Mutex::default() })
+    pub(super) fn set_share(&self, share: f64) {
+        self.threshold.store((share * u64::MAX as f64) as u64, Relaxed);
     }
 
     pub(crate) fn offer(
@@ -62,7 +66,7 @@ impl Sampler {
         output: &str,
         secrets: impl FnOnce() -> Option<Arc<Secrets>>,
     ) {
-        let is_drawn = self.chance.hash_one(call_id) as f64 <= self.share * u64::MAX as f64;
+        let is_drawn = self.chance.hash_one(call_id) < self.threshold.load(Relaxed);
         if !is_drawn || input.len() + output.len() > MOST_BYTES {
             return;
         }

@@ -42,6 +42,8 @@ pub struct Registry {
     /// The majors of each name, oldest first.
     by_name: AHashMap<Box<str>, Range<usize>>,
     has_fleet: bool,
+    /// The skills that an operator has taken out.
+    disabled: Vec<Arc<Entry>>,
 }
 
 /// The skill that a call is for.
@@ -98,7 +100,21 @@ impl Registry {
         for (index, entry) in entries.iter().enumerate() {
             by_name.entry(entry.name.clone()).or_insert(index..index).end = index + 1;
         }
-        Self { entries, by_name, has_fleet: false }
+        Self { entries, by_name, has_fleet: false, disabled: Vec::new() }
+    }
+
+    /// The registry without some of its skills, or `None` if there are no such.
+    pub(crate) fn without(&self, is_disabled: impl Fn(&Entry) -> bool) -> Option<Self> {
+        let (disabled, enabled): (Vec<_>, _) =
+            self.entries.iter().cloned().partition(|entry| is_disabled(entry));
+        if disabled.is_empty() {
+            return None;
+        }
+        // A pipeline's contract is made once, from those of its steps, so it must see all of them.
+        for index in (0..self.entries.len()).filter(|&it| self.entries[it].plan().is_some()) {
+            self.contract(index);
+        }
+        Some(Self { has_fleet: self.has_fleet, disabled, ..Self::of(enabled) })
     }
 
     /// The contract of `name@major`, or of the newest major of a bare name.
@@ -241,6 +257,10 @@ impl Registry {
     fn not_found(&self, target: Target<'_>) -> String {
         let asked = target.to_string();
         let name = asked.split('@').next().unwrap_or_default();
+        let is_asked = |it: &Arc<Entry>| *it.name == *asked || format!("{}@{}", it.name, it.major) == asked;
+        if self.disabled.iter().any(is_asked) {
+            return disabled_message(&asked);
+        }
         let advice = match self.by_name.get(name) {
             Some(majors) => {
                 let id = |index: usize| format!("`{name}@{}`", self.entries[index].major);
@@ -255,6 +275,10 @@ impl Registry {
         };
         format!("there is no skill `{asked}`{advice}")
     }
+}
+
+pub(crate) fn disabled_message(skill: &str) -> String {
+    format!("`{skill}` is disabled by the operator")
 }
 
 impl fmt::Display for Target<'_> {

@@ -10,21 +10,25 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use skills_core::Registry;
 
+use crate::cli::executor_flags::ExecutorFlags;
+use crate::cli::overrides::OverridesFlag;
 use crate::cli::{Remote, Result, commands};
 use crate::text::{HEADING, NAME};
 
 /// Lists, calls, checks, tests and serves this program's skills.
 #[derive(Parser)]
 #[command(
-    version,
+    subcommand_required = true,
+    arg_required_else_help = true,
     styles = Styles::styled().header(HEADING).usage(HEADING).literal(NAME),
     after_help = "Exit status: 0 success, 1 a failed call or check, 2 wrong usage or a start-up error, \
                   3 contracts that are only stale.\n\
                   Set RUST_LOG, for instance to `debug`, to change what is logged."
 )]
 pub(crate) struct Cli {
+    /// `None` for a command of the program's own.
     #[command(subcommand)]
-    pub(crate) command: Command,
+    pub(crate) command: Option<Command>,
     /// Print reports as JSON
     #[arg(long, global = true, display_order = 100)]
     pub(crate) json: bool,
@@ -35,10 +39,31 @@ pub(crate) struct Cli {
     pub(crate) remote: Remote,
 }
 
+/// The stock commands that may run the set-up, and so take its options.
+pub(crate) const WITH_SETUP: [&str; 4] = ["call", "route", "serve", "test"];
+
+impl Cli {
+    pub(crate) fn runs_setup(&self) -> bool {
+        match &self.command {
+            Some(Command::Call(call)) => !call.dry_run,
+            Some(Command::Route(route)) => route.run,
+            #[cfg(any(feature = "mcp", feature = "nats"))]
+            Some(Command::Serve(_)) => true,
+            Some(Command::Test(_)) => true,
+            _ => false,
+        }
+    }
+}
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// List the skills
-    List(Selection),
+    List {
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        overrides_flag: OverridesFlag,
+    },
     /// Find skills by a few words, the best first
     Search(commands::search::Arguments),
     /// Show a skill's contract
@@ -47,6 +72,8 @@ pub(crate) enum Command {
         name: String,
         #[command(flatten)]
         source: Source,
+        #[command(flatten)]
+        overrides_flag: OverridesFlag,
     },
     /// Call a skill, and print the reply as JSON
     #[command(after_help = "\
@@ -99,6 +126,7 @@ pub(crate) struct Selection {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub(crate) struct Source {
     /// Take the contract files in this folder, in place of the program's skills
     #[arg(long, value_name = "DIR")]
@@ -111,20 +139,25 @@ impl Source {
     }
 }
 
+// In the commands that take a set-up's options, groups are skipped and positional arguments have
+// upper-case ids. That leaves names such as `Arguments`, `name` and `file` to the user.
 #[derive(Args)]
+#[group(skip)]
 pub(crate) struct Call {
     /// `name` for the newest major, or `name@major`
+    #[arg(id = "NAME")]
     pub(crate) name: String,
     /// JSON, @FILE, `-`, or any number of KEY=VALUE and KEY=@FILE
+    #[arg(id = "INPUT")]
     pub(crate) input: Vec<String>,
     /// Give up on a call after this long, such as `500ms`, if its contract has not by then
     #[arg(long, value_name = "DURATION", value_parser = skills_contract::rules::duration)]
     pub(crate) timeout: Option<Duration>,
     /// Make one call for each line of a JSON Lines file, or of `-`, and print the replies in order
-    #[arg(long, value_name = "FILE", conflicts_with = "input")]
+    #[arg(long, value_name = "FILE", conflicts_with = "INPUT")]
     pub(crate) batch: Option<PathBuf>,
     /// How many calls of a batch run at once [default: up to 16 for a read-only skill, otherwise 1]
-    #[arg(long, short, value_name = "N", requires = "batch", conflicts_with = "input", value_parser = count)]
+    #[arg(long, short, value_name = "N", requires = "batch", conflicts_with = "INPUT", value_parser = count)]
     pub(crate) jobs: Option<NonZeroUsize>,
     /// Repair what a model gets nearly right, such as "3" for 3
     #[arg(long)]
@@ -135,9 +168,8 @@ pub(crate) struct Call {
     /// With --dry-run, take the contract from the files in this folder
     #[arg(long, value_name = "DIR", requires = "dry_run")]
     pub(crate) from: Option<PathBuf>,
-    #[cfg(feature = "history")]
     #[command(flatten)]
-    pub(crate) history_flag: super::history_flag::HistoryFlag,
+    pub(crate) executor_flags: ExecutorFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -10,28 +10,35 @@ use tracing_subscriber::filter::{LevelFilter, Targets, filter_fn};
 use tracing_subscriber::fmt::format::{DefaultVisitor, FormatFields, Writer};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
+use tracing_subscriber::{Layer, Registry};
 
 use crate::{stderr, text};
 
-/// Logs to standard error.
-pub(crate) fn init() {
+pub(crate) type Layers = Vec<Box<dyn Layer<Registry> + Send + Sync>>;
+
+/// Logs to standard error, and to the program's own layers.
+pub(crate) fn init(mut layers: Layers) {
     // With `panic = "abort"` a queued panic message would never be written, so it is not queued.
     if cfg!(panic = "unwind") {
         queue_panics();
         skills_core::extend::log::print_with(stderr::queue);
     }
-    let _ = tracing_subscriber::fmt()
+    let filter = chosen_filter().unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN));
+    let log = tracing_subscriber::fmt::layer()
         .with_writer(|| stderr::Writer)
         .with_ansi(stderr::has_color())
-        .fmt_fields(TerminalFields)
-        .with_max_level(LevelFilter::TRACE)
-        .finish()
-        .with(chosen_filter().unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN)))
-        // At the trace level async-nats logs each message that it reads, with any secrets in it.
-        .with(filter_fn(|event| {
-            *event.level() != Level::TRACE || !event.target().starts_with("async_nats")
-        }))
-        .try_init();
+        .fmt_fields(TerminalFields);
+    // At the trace level async-nats logs each message that it reads, with any secrets in it.
+    let is_safe = filter_fn(|event| {
+        *event.level() != Level::TRACE || !event.target().starts_with("async_nats")
+    });
+    // A filter on the whole subscriber makes a span that nobody wants cheapest, so it is preferred.
+    let _ = if layers.is_empty() {
+        Registry::default().with(log).with(filter).with(is_safe).try_init()
+    } else {
+        layers.push(log.with_filter(filter).boxed());
+        Registry::default().with(layers).with(is_safe).try_init()
+    };
 }
 
 /// Replaces Rust's default panic hook, which blocks on an unread pipe. A program's own hook is kept.

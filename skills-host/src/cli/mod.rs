@@ -1,8 +1,10 @@
 //! The command line: its arguments, its commands, and all that only they use.
 
 mod advice;
+mod app;
 mod args;
 mod commands;
+mod executor_flags;
 mod failure;
 #[cfg(any(feature = "history", feature = "mcp", feature = "nats"))]
 mod health_flags;
@@ -13,6 +15,7 @@ mod mcp_import;
 #[cfg(any(feature = "mcp", feature = "nats"))]
 mod monitor;
 mod output;
+mod overrides;
 mod overwrite;
 mod remote;
 #[cfg(feature = "history")]
@@ -24,20 +27,21 @@ mod signals;
 mod skill_md;
 pub(crate) mod suite;
 mod test_report;
+mod watched_file;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use skills_core::{Builder, Executor, SetupError};
+use skills_core::{Builder, SetupError};
 
+pub use self::app::App;
 use self::failure::{Failure, Result};
 use self::remote::Remote;
 use self::setup::Setup;
-use crate::stderr;
 
-/// Runs the command line over every linked skill.
+/// Runs the command line over every linked skill. It is short for [`App::run`], but cannot know
+/// the program's version, as [`app!`](crate::app!) does.
 pub fn main() -> ExitCode {
-    run(async || Ok(Executor::builder()))
+    App::unversioned().run()
 }
 
 /// Like [`main`], for skills that need dependencies. Only commands that call a
@@ -61,16 +65,5 @@ pub fn main() -> ExitCode {
 /// }
 /// ```
 pub fn run(setup: impl AsyncFn() -> Result<Builder, SetupError> + Sync) -> ExitCode {
-    skills_core::worker_entry(&setup);
-    let _flush = stderr::FlushOnDrop;
-    #[cfg(unix)]
-    if let Err(error) = restart::without_credentials() {
-        let message = format!("cannot take the credentials out of the environment: {error}");
-        return Failure::new(message).report();
-    }
-    let cli = args::Cli::try_parse().unwrap_or_else(|error| args::suggest_field(error).exit());
-    cli.color.apply();
-    logging::init();
-    commands::run(&cli, Setup::new(&|| Box::pin(setup()), &cli.remote))
-        .unwrap_or_else(Failure::report)
+    App::unversioned().start(&|_| Box::pin(setup()))
 }

@@ -8,25 +8,28 @@ use skills_core::{Builder, SetupError};
 use crate::cli::{Failure, Remote, Result};
 use crate::stdio;
 
-type SetupFuture<'a> = Pin<Box<dyn Future<Output = Result<Builder, SetupError>> + 'a>>;
+pub(crate) type SetupFuture<'a> = Pin<Box<dyn Future<Output = Result<Builder, SetupError>> + 'a>>;
 
 /// The user's `setup`, which runs anew for each builder that is asked of it, and `--remote`.
 #[derive(Clone, Copy)]
 pub(crate) struct Setup<'a> {
-    run: &'a (dyn Fn() -> SetupFuture<'a> + Sync),
+    run: &'a dyn Fn() -> SetupFuture<'a>,
     pub(crate) remote: &'a Remote,
 }
 
 impl<'a> Setup<'a> {
-    pub(crate) fn new(run: &'a (dyn Fn() -> SetupFuture<'a> + Sync), remote: &'a Remote) -> Self {
+    pub(crate) fn new(run: &'a dyn Fn() -> SetupFuture<'a>, remote: &'a Remote) -> Self {
         Self { run, remote }
     }
 
     pub(crate) async fn builder(self) -> Result<Builder> {
-        let failed = |error: SetupError| format!("setup failed: {}", describe_error(&*error, None));
-        let builder = (self.run)().await.map_err(failed).map_err(Failure::new)?;
+        let builder = (self.run)().await.map_err(failed)?;
         self.remote.attach(builder).await
     }
+}
+
+pub(crate) fn failed(error: SetupError) -> Failure {
+    Failure::new(format!("setup failed: {}", describe_error(&*error, None)))
 }
 
 /// Runs `work` on a runtime. What skills print meanwhile goes to standard error.

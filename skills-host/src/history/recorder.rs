@@ -116,7 +116,7 @@ impl RecorderThread {
     }
 
     fn follow_changes(&mut self) {
-        let Some(newer) = self.executor.newer() else { return };
+        let Some(newer) = self.executor.newer().map(|it| it.with_disabled()) else { return };
         let ids = self.executor.registry().iter().map(Contract::id);
         let mut known: HashMap<_, _> = ids.zip(self.skills.drain(..)).collect();
         let unsaved =

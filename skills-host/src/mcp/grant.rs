@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use skills_core::policy::RateLimit;
 use skills_core::{Caller, Contract};
@@ -25,12 +26,16 @@ pub struct Grant {
     is_read_only: bool,
     pub(super) rate: Option<RateLimit>,
     is_operator: bool,
+    pub(super) expiry: Option<SystemTime>,
+    /// The token is an authorization server's, which the client can ask for more scopes.
+    pub(super) is_oauth: bool,
 }
 
 impl Grant {
     /// Every skill whose scopes the caller holds.
     pub fn new(caller: Caller) -> Self {
-        Self { caller, skills: None, is_read_only: false, rate: None, is_operator: false }
+        let (skills, is_read_only, rate, is_operator, expiry, is_oauth) = Default::default();
+        Self { caller, skills, is_read_only, rate, is_operator, expiry, is_oauth }
     }
 
     /// Only these skills, each as `name@major` or, for all its majors, as `name`.
@@ -51,10 +56,21 @@ impl Grant {
         self
     }
 
+    /// Ends the client's subscriptions at this time, when its token expires.
+    pub fn until(mut self, expiry: SystemTime) -> Self {
+        self.expiry = Some(expiry);
+        self
+    }
+
     /// Lets the client see, in the reports, who else calls the skills.
     pub fn operator(mut self) -> Self {
         self.is_operator = true;
         self
+    }
+
+    /// Who the client is, to the skills that it calls.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
     }
 
     /// Whether the client may see who else calls the skills.
@@ -64,10 +80,25 @@ impl Grant {
 
     /// Whether the client may see and call this skill.
     pub fn allows(&self, contract: &Contract) -> bool {
+        self.allows_but_for_scopes(contract) && self.caller.may_call(contract).is_ok()
+    }
+
+    pub(super) fn allows_but_for_scopes(&self, contract: &Contract) -> bool {
         let names_it = |name: &String| is_named(contract, name);
         (contract.read_only || !self.is_read_only)
             && self.skills.as_ref().is_none_or(|skills| skills.iter().any(names_it))
-            && self.caller.may_call(contract).is_ok()
+    }
+
+    /// Whether this is the same caller's grant, and allows all that `other` does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let has_skills = |own: &Arc<[String]>| {
+            other.skills.as_ref().is_some_and(|skills| skills.iter().all(|it| own.contains(it)))
+        };
+        self.caller.id() == other.caller.id()
+            && self.caller.is_owner() >= other.caller.is_owner()
+            && other.caller.scopes().iter().all(|scope| self.caller.has_scope(scope))
+            && self.skills.as_ref().is_none_or(has_skills)
+            && self.is_read_only <= other.is_read_only
     }
 
     /// The grant of a loopback client without a token. Any local user can connect: it has no scope.

@@ -38,7 +38,7 @@ use std::sync::atomic::Ordering::Relaxed;
 pub use builder::Builder;
 pub use grant::Grant;
 pub use handler::NameTaken;
-pub use http::{Access, Denied, ResourceMetadata};
+pub use http::{Access, Denied, ResourceMetadata, Tokens};
 /// The versions of axum and rmcp that [`Server::router`] and [`Server::beside`] work with.
 pub use {axum, rmcp};
 

@@ -28,6 +28,8 @@ pub(super) fn command(settings: &Settings, arguments: &[String]) -> String {
 }
 
 fn line(settings: &Settings, arguments: String) -> String {
+    let options = crate::environment::setup_arguments().iter();
+    let arguments = options.fold(arguments, |all, word| all + " " + &quote(&word.to_string_lossy()));
     match (env::current_dir(), env::current_exe()) {
         // Cargo runs a test in its package's folder, where the user may not be.
         (Ok(folder), Ok(program)) if settings.is_suite => {

@@ -2,7 +2,7 @@ use skills_schema::compare::covers;
 
 use crate::define::fallback::weaker_effects;
 use crate::executor::Snapshot;
-use crate::executor::policy::overrides::Overrides;
+use crate::executor::policy::adjustments::Adjustments;
 use crate::log::log;
 use crate::registry::Target;
 use crate::{CallError, Contract, Registry, codes};
@@ -11,10 +11,10 @@ use crate::{CallError, Contract, Registry, codes};
 pub(super) fn resolve(
     registry: &Registry,
     index: usize,
-    overrides: &Overrides,
+    adjustments: &Adjustments,
 ) -> Result<Option<usize>, String> {
     let contract = registry.contract(index);
-    let Some(fallback) = contract.fallback.as_ref().filter(|_| !overrides.without_fallback) else {
+    let Some(fallback) = contract.fallback.as_ref().filter(|_| !adjustments.without_fallback) else {
         return Ok(None);
     };
     let found = registry.find(Target::Named(&fallback.skill)).map_err(|error| {
@@ -53,7 +53,7 @@ pub(super) fn resolve(
 pub(super) fn find(snapshot: &Snapshot, index: usize) -> Option<&Contract> {
     let Snapshot { registry, states, fallbacks, .. } = snapshot;
     let found = fallbacks[index].get_or_init(|| {
-        resolve(registry, index, &states[index].overrides).unwrap_or_else(|cause| {
+        resolve(registry, index, &states[index].adjustments).unwrap_or_else(|cause| {
             let skill = registry.contract(index).name.as_str();
             log!(warn, skill, %cause, "the skill goes without its fallback");
             None

@@ -1,57 +1,162 @@
+//! What an operator changes about skills without a build, and the terms that result.
+
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use skills_contract::policy::Isolation;
 use skills_contract::{RateLimit, rules};
 
-use crate::{Contract, Limits};
+use crate::executor::policy::adjustments::Adjustments;
+use crate::{Contract, Registry};
 
-/// What an operator has changed for one skill. Its published contract stays as it is.
-#[derive(Clone, Default)]
-pub(in crate::executor) struct Overrides {
-    pub(in crate::executor) timeout: Option<Duration>,
-    /// They apply beside the contract's own.
-    pub(in crate::executor) rate_limits: Vec<RateLimit>,
-    pub(in crate::executor) max_concurrency: Option<u32>,
-    pub(in crate::executor) without_fallback: bool,
-    /// A stand-in is a closure of this process, so it cannot be isolated.
-    pub(in crate::executor) has_stand_in: bool,
+/// Changes to skills, by `name@major` or, for all its majors, by `name`. Where both are given,
+/// `name@major` wins for each term that it sets.
+///
+/// [`Executor::set_overrides`](crate::Executor::set_overrides) puts them in force.
+///
+/// ```
+/// use std::time::Duration;
+/// use skills_core::Contract;
+/// use skills_core::policy::Overrides;
+///
+/// let mut overrides = Overrides::default();
+/// overrides.skill("report_write").timeout = Some(Duration::from_secs(120));
+/// overrides.skill("report_write@7").enabled = Some(false);
+///
+/// let terms = overrides.terms(&Contract::new("report_write", "Writes a report."));
+/// assert!(terms.enabled && terms.timeout.as_secs() == 120);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Overrides(BTreeMap<String, Override>);
+
+/// The changes to one skill. Each replaces what the contract and the builder say.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Override {
+    /// How long one attempt may take.
+    pub timeout: Option<Duration>,
+    /// How many calls are admitted.
+    pub rate_limit: Option<RateLimit>,
+    /// How many attempts may run at once.
+    pub max_concurrency: Option<u32>,
+    /// The share of successful calls that is kept for review, from 0 to 1.
+    pub sample: Option<f64>,
+    /// With `false`, the skill is not listed and cannot be called.
+    pub enabled: Option<bool>,
+}
+
+/// The terms in force for a skill.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Terms {
+    /// How long one attempt may take.
+    pub timeout: Duration,
+    /// A call must pass all of them. There are several only if the builder has added one.
+    pub rate_limits: Vec<RateLimit>,
+    /// How many attempts may run at once.
+    pub max_concurrency: Option<u32>,
+    /// The share of successful calls that is kept for review.
+    pub sample: f64,
+    /// Whether the skill can be called.
+    pub enabled: bool,
 }
 
 impl Overrides {
-    pub(super) fn isolation(&self, contract: &Contract) -> Option<Isolation> {
-        contract.isolate.filter(|_| !self.has_stand_in)
+    /// The changes to `name` or `name@major`, to be filled in.
+    pub fn skill(&mut self, name: impl Into<String>) -> &mut Override {
+        self.0.entry(name.into()).or_default()
     }
 
-    /// How many attempts may run at once, if there is a limit. Without a contract, it is the operator's.
-    pub(in crate::executor) fn concurrency(
-        &self,
-        contract: Option<&Contract>,
-        limits: &Limits,
-    ) -> Option<usize> {
-        let stated = [contract.and_then(|own| own.max_concurrency), self.max_concurrency];
-        let workers =
-            contract.and_then(|own| self.isolation(own)).map(|_| limits.workers_per_skill);
-        stated.into_iter().flatten().min().map(|limit| limit as usize).or(workers)
+    /// The terms of a skill that the builder has not changed.
+    pub fn terms(&self, contract: &Contract) -> Terms {
+        let changes = self.of(&contract.name, contract.version.major);
+        Terms::new(contract, false, &Adjustments::default(), &changes)
     }
 
-    pub(super) fn problems(&self, contract: &Contract) -> Vec<String> {
-        let mut problems = Vec::new();
-        if self.timeout > Some(contract.timeout()) {
-            problems.push(format!(
-                "its timeout can be tightened, but not raised above the contract's {} ms",
-                contract.timeout_ms
-            ));
+    /// The registry without the skills that are disabled.
+    pub fn enabled(&self, registry: Registry) -> Registry {
+        self.without_disabled(&registry).unwrap_or(registry)
+    }
+
+    /// `None` if none of the registry's skills is disabled.
+    pub(in crate::executor) fn without_disabled(&self, registry: &Registry) -> Option<Registry> {
+        registry.without(|entry| self.of(&entry.name, entry.major).is_disabled())
+    }
+
+    pub(in crate::executor) fn of(&self, name: &str, major: u64) -> Override {
+        if self.0.is_empty() {
+            return Override::default();
         }
-        if let Some(own) = contract.max_concurrency.filter(|&own| self.max_concurrency > Some(own))
-        {
-            problems.push(format!(
-                "its concurrency can be tightened, but not raised above the contract's {own}"
-            ));
+        let get = |name: &str| self.0.get(name).copied().unwrap_or_default();
+        let (exact, all) = (get(&format!("{name}@{major}")), get(name));
+        Override {
+            timeout: exact.timeout.or(all.timeout),
+            rate_limit: exact.rate_limit.or(all.rate_limit),
+            max_concurrency: exact.max_concurrency.or(all.max_concurrency),
+            sample: exact.sample.or(all.sample),
+            enabled: exact.enabled.or(all.enabled),
         }
-        problems.extend(self.max_concurrency.and_then(|limit| rules::count(limit).err()));
-        if self.timeout == Some(Duration::ZERO) {
-            problems.push("a timeout of zero would let no call through".to_owned());
+    }
+
+    /// The names whose skills are switched on or off.
+    pub(in crate::executor) fn switches(&self) -> impl Iterator<Item = (&String, bool)> {
+        self.0.iter().filter_map(|(name, changes)| Some((name, changes.enabled?)))
+    }
+
+    pub(in crate::executor) fn problems(&self, registry: &Registry) -> Vec<String> {
+        let problem = |(name, changes): (&String, &Override)| match registry.get(name) {
+            Err(unknown) => Some(unknown.message().to_owned()),
+            // The registry also finds `name@01`, which `of` would never look up.
+            Ok(found) if *name != found.name && *name != found.id() => {
+                Some(format!("`{name}`: write `{}`", found.id()))
+            }
+            Ok(_) => changes.check().err().map(|mistake| format!("`{name}`: {mistake}")),
+        };
+        self.0.iter().filter_map(problem).collect()
+    }
+}
+
+impl Override {
+    /// Checks that each value is within its range.
+    ///
+    /// # Errors
+    ///
+    /// With what to write instead.
+    pub fn check(&self) -> Result<(), String> {
+        self.timeout.map_or(Ok(()), rules::duration_range)?;
+        self.max_concurrency.map_or(Ok(()), rules::count)?;
+        self.sample.map_or(Ok(()), check_share)
+    }
+
+    pub(super) fn is_disabled(&self) -> bool {
+        self.enabled == Some(false)
+    }
+}
+
+pub(in crate::executor) fn check_share(share: f64) -> Result<(), String> {
+    match (0.0..=1.0).contains(&share) {
+        true => Ok(()),
+        false => Err(format!("the share of calls to sample must be from 0 to 1, got {share}")),
+    }
+}
+
+impl Terms {
+    /// A remote skill's own rate and concurrency are left out, since its workers enforce them.
+    pub(in crate::executor) fn new(
+        contract: &Contract,
+        is_remote: bool,
+        built: &Adjustments,
+        changes: &Override,
+    ) -> Self {
+        let own = (!is_remote).then_some(contract);
+        let rates = own.and_then(|own| own.rate_limit).into_iter().chain(built.rate_limits.clone());
+        let limits = [own.and_then(|own| own.max_concurrency), built.max_concurrency];
+        let timeout = built.timeout.unwrap_or(Duration::MAX).min(contract.timeout());
+        Self {
+            timeout: changes.timeout.unwrap_or(timeout),
+            rate_limits: changes.rate_limit.map_or_else(|| rates.collect(), |rate| vec![rate]),
+            max_concurrency: changes.max_concurrency.or(limits.into_iter().flatten().min()),
+            sample: changes.sample.unwrap_or(built.sample),
+            enabled: !changes.is_disabled(),
         }
-        problems
     }
 }

@@ -24,6 +24,17 @@ impl RateLimiter {
         (!windows.is_empty()).then(|| Self(Mutex::new(windows)))
     }
 
+    pub(super) fn empty() -> Self {
+        Self(Mutex::default())
+    }
+
+    /// Replaces the limits. The calls that are still remembered count against the new ones.
+    pub(super) fn set_limits(&self, limits: &[RateLimit]) {
+        let mut windows = self.0.lock();
+        let calls = windows.drain(..).map(|(_, calls)| calls).max_by_key(VecDeque::len);
+        windows.extend(limits.iter().map(|&limit| (limit, calls.clone().unwrap_or_default())));
+    }
+
     /// Counts a call, or else gives the time to wait and the limit that is used up.
     pub fn admit(&self) -> Result<(), (Duration, RateLimit)> {
         let mut windows = self.0.lock();
@@ -53,6 +64,12 @@ fn next_free(windows: &mut [Window], now: Instant) -> Option<(Instant, RateLimit
         Some((oldest + limit.window(), *limit))
     });
     times.max_by_key(|&(free_at, _)| free_at)
+}
+
+/// Whether `new` admits more calls than `old` in the long run.
+pub(super) fn is_looser(new: RateLimit, old: RateLimit) -> bool {
+    u128::from(new.calls()) * old.window().as_millis()
+        > u128::from(old.calls()) * new.window().as_millis()
 }
 
 /// An undo step reserves its place, so that new calls cannot keep taking it.

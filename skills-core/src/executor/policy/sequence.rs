@@ -3,12 +3,15 @@
 //! retry, then fallback.
 
 use std::mem;
+use std::ops::Deref;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::intercept::{self, Request};
+use super::queue::{Limited, Queue};
 use super::{fallback, guard, queue, rate, retry};
 use crate::define::{BoxFuture, WireError};
 use crate::executor::active_call::{ActiveCall, Probe};
@@ -18,10 +21,26 @@ use crate::executor::policy::Policies;
 use crate::executor::policy::injection::InjectionPoint;
 use crate::executor::{CallOptions, Failure, LateEnd, dispatch, payload, remote_attempt};
 use crate::health::HealthImpact;
-use crate::registry::Target;
-use crate::{Context, PendingCall};
+use crate::registry::{Target, disabled_message};
+use crate::{Context, PendingCall, codes};
 
 type CallResult = Result<String, Failure>;
+
+/// The policies as one call meets them. It keeps the timeout and the queue that it began with.
+struct Sequence<'a> {
+    policies: &'a Policies,
+    /// A timeout in place of the contract's.
+    timeout: Option<Duration>,
+    limited: Option<Limited<'a>>,
+}
+
+impl Deref for Sequence<'_> {
+    type Target = Policies;
+
+    fn deref(&self) -> &Policies {
+        self.policies
+    }
+}
 
 impl Policies {
     /// Boxed, so that calls without policies do not carry its size.
@@ -30,7 +49,16 @@ impl Policies {
         call: &'a ActiveCall<'a>,
         first: Attempt<'a>,
     ) -> BoxFuture<'a, CallResult> {
+        let sequence = Sequence {
+            policies: self,
+            timeout: self.timeout(),
+            limited: self.queue.get().map(Queue::begin_call),
+        };
         Box::pin(async move {
+            if self.is_disabled.load(Relaxed) {
+                let message = disabled_message(&call.contract.id());
+                return Err(Failure::refused(codes::SKILL_NOT_FOUND, message));
+            }
             ask_guard(call, first.input).await?;
             if let Some(answer) = injected(call, false).await {
                 return answer;
@@ -38,13 +66,15 @@ impl Policies {
             match call.check_suspension() {
                 Err(failure) => Box::pin(fall_back(call, first.input, failure)).await,
                 Ok(probe) if call.snapshot.interceptors.is_empty() => {
-                    self.attempt_or_fall_back(call, first, probe).await
+                    sequence.attempt_or_fall_back(call, first, probe).await
                 }
-                Ok(probe) => self.intercepted(call, 0, first, probe).await,
+                Ok(probe) => sequence.intercepted(call, 0, first, probe).await,
             }
         })
     }
+}
 
+impl Sequence<'_> {
     /// Runs the interceptors from `position` on, around the rest of the call.
     fn intercepted<'a>(
         &'a self,
@@ -120,8 +150,9 @@ impl Policies {
         probe: Option<Probe<'_>>,
     ) -> CallResult {
         let (contract, input) = (call.contract, first.input);
-        if let Some(rates) = &self.rates {
-            let shared = call.snapshot.shared_limiter.get().filter(|_| !self.is_remote);
+        if let Some(rates) = self.rates.get() {
+            let is_shared = !self.is_remote && !self.is_rate_loosened.load(Relaxed);
+            let shared = call.snapshot.shared_limiter.get().filter(|_| is_shared);
             before_deadline(call, rate::admit_with_others(shared.map(Box::as_ref), contract))
                 .await?;
             match rates.admit() {
@@ -168,14 +199,14 @@ impl Policies {
             (call.options.caller(), link.map_or(0, |it| it.transport.arrivals()));
         let breaker = self.breaker.as_ref().map(|it| it.admit(call.contract, caller, arrivals));
         let breaker = breaker.transpose()?;
-        let timeout = self.shortened.unwrap_or(call.contract.timeout());
+        let timeout = self.timeout.unwrap_or(call.contract.timeout());
         let ended = match before_deadline(call, self.take_permits(call, timeout)).await {
             Ok(permits) => {
                 breaker.as_ref().map_or(Ok(()), |permit| permit.check_again())?;
                 match link {
                     Some(link) => {
                         let running =
-                            remote_attempt::run(call, link, attempt.input, self.shortened);
+                            remote_attempt::run(call, link, attempt.input, self.timeout);
                         (running.await, Instant::now())
                     }
                     None => attempt.run(Instant::now(), timeout, permits).await,
@@ -205,8 +236,13 @@ impl Policies {
             self.pool.is_none()
                 && (is_blocking || call.state().blockers.have_blocked_for(longest_wait))
         };
-        let permit = match &self.queue {
-            Some(queue) => Some(queue.enter(caller, longest_wait, is_hung).await?),
+        let permit = match &self.limited {
+            Some(Limited(queue)) => {
+                let slot = queue.enter(caller, longest_wait, is_hung).await?;
+                let in_flight = || call.monitor().pulse().in_flight;
+                queue.wait_for_earlier_calls(longest_wait, in_flight).await?;
+                Some(slot)
+            }
             None => None,
         };
         match (&self.pool, permit) {

@@ -4,6 +4,7 @@ mod admission;
 mod breaker;
 mod fallback;
 mod operators;
+mod overrides;
 mod retry;
 
 use std::collections::VecDeque;

@@ -34,10 +34,12 @@ impl CallSpec {
     async fn open(arguments: &Call, setup: Setup<'_>) -> Result<Self> {
         let (limits, target) = if arguments.dry_run {
             let registry = setup.remote.registry_or_folder(arguments.from.as_deref())?;
+            let registry = arguments.executor_flags.overrides_flag.enabled(registry)?;
             registry.verify(registry.get(&arguments.name))?;
             (Limits::default(), Target::Contracts(registry))
         } else {
-            let executor = executor(arguments, setup).await?;
+            let executor = setup.builder().await?.build_for(&arguments.name)?;
+            let executor = arguments.executor_flags.apply(&executor)?;
             (*executor.limits(), Target::Skills(executor))
         };
         let is_serial =
@@ -107,13 +109,6 @@ async fn call(arguments: &Call, setup: Setup<'_>) -> Result {
         Ok(reply.is_ok())
     })
     .await
-}
-
-async fn executor(arguments: &Call, setup: Setup<'_>) -> Result<Executor> {
-    let executor = setup.builder().await?.build_for(&arguments.name)?;
-    #[cfg(feature = "history")]
-    arguments.history_flag.apply_orders(&executor)?;
-    Ok(executor)
 }
 
 /// Writes run one at a time, in the order of the file. Reads run as many at once as need not queue.

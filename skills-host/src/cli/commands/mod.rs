@@ -29,17 +29,17 @@ use crate::cli::{Result, Setup};
 use crate::selection::{advice_on_tag, no_skills};
 use crate::stderr::note;
 
-pub(crate) fn run(cli: &Cli, setup: Setup<'_>) -> Result {
+pub(crate) fn run(command: &Command, cli: &Cli, setup: Setup<'_>, #[cfg(feature = "mcp")] serving: crate::cli::app::serving::Serving) -> Result {
     let remote = &cli.remote;
-    if matches!(cli.command, Command::Test(_) | Command::Diff(_) | Command::Import(_)) {
+    if matches!(command, Command::Test(_) | Command::Diff(_) | Command::Import(_)) {
         remote.refuse("`test`, `diff` or `import`")?;
     }
-    match &cli.command {
+    match command {
         Command::Call(arguments) => call::run(arguments, setup),
         Command::Route(arguments) => route::run(arguments, setup, cli.json),
         Command::Test(arguments) => test::run(arguments, setup, cli.json),
         #[cfg(any(feature = "mcp", feature = "nats"))]
-        Command::Serve(arguments) => serve::run(arguments, setup),
+        Command::Serve(arguments) => serve::run(arguments, setup, #[cfg(feature = "mcp")] serving),
         #[cfg(feature = "nats")]
         Command::Publish(arguments) => publish::run(arguments, remote, cli.json),
         #[cfg(feature = "history")]
@@ -52,15 +52,16 @@ pub(crate) fn run(cli: &Cli, setup: Setup<'_>) -> Result {
         Command::Check(arguments) => check::run(arguments, remote, cli.json),
         Command::Diff(arguments) => diff::run(arguments, cli.json),
         Command::Import(arguments) => import::run(arguments, cli.json),
-        Command::List(selection) => {
-            list::run(&select(&selection.source.registry(remote)?, selection), cli.json)
-                .map(|()| ExitCode::SUCCESS)
+        Command::List { selection, overrides_flag } => {
+            let registry = overrides_flag.enabled(selection.source.registry(remote)?)?;
+            list::run(&select(&registry, selection), cli.json).map(|()| ExitCode::SUCCESS)
         }
         Command::Search(arguments) => {
             search::run(arguments, remote, cli.json).map(|()| ExitCode::SUCCESS)
         }
-        Command::Show { name, source } => {
-            show::run(&source.registry(remote)?, name, cli.json).map(|()| ExitCode::SUCCESS)
+        Command::Show { name, source, overrides_flag } => {
+            let registry = source.registry(remote)?;
+            show::run(&registry, &overrides_flag.read(&registry)?, name, cli.json).map(|()| ExitCode::SUCCESS)
         }
     }
 }

@@ -14,35 +14,37 @@ use tokio_util::sync::CancellationToken;
 
 use super::call;
 use crate::cli::args::Source;
+use crate::cli::executor_flags::ExecutorFlags;
 use crate::cli::{Result, Setup, output, setup};
 use crate::text::{self, ERROR, HEADING, NAME};
 use crate::{files, stderr};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub(crate) struct Arguments {
     /// The file, or `-` for standard input
+    #[arg(id = "FILE")]
     file: PathBuf,
     /// Put a label on the file, for skills that accept it by tag; may be repeated
     #[arg(long)]
     tag: Vec<String>,
     /// Call the chosen skill, and print its reply as JSON; the reasons go to standard error
     #[arg(long, conflicts_with = "from")]
-    run: bool,
+    pub(crate) run: bool,
     /// With --run, give up after this long, such as `500ms`, for all candidates together
     #[arg(long, value_name = "DURATION", requires = "run", value_parser = skills_contract::rules::duration)]
     timeout: Option<Duration>,
     #[command(flatten)]
     source: Source,
-    #[cfg(feature = "history")]
     #[command(flatten)]
-    history_flag: crate::cli::history_flag::HistoryFlag,
+    executor_flags: ExecutorFlags,
 }
 
 impl Arguments {
     /// Each skill's health from the history. If that cannot be read, every skill counts as not measured.
     #[cfg(feature = "history")]
     fn health(&self) -> impl Fn(&Contract) -> Pulse + use<> {
-        let history = self.history_flag.history().ok().filter(|history| history.path().exists());
+        let history = self.executor_flags.history_flag.history().ok().filter(|history| history.path().exists());
         let warning = std::sync::Once::new();
         move |contract| {
             let Some(history) = &history else { return Pulse::default() };
@@ -71,6 +73,7 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
         return setup::block_on(call(arguments, source, setup, as_json));
     }
     let registry = arguments.source.registry(setup.remote)?;
+    let registry = arguments.executor_flags.overrides_flag.enabled(registry)?;
     let bytes = head(source, &arguments.file)?;
     let file = arguments.describe(&bytes);
     let route = registry.plan_route(arguments.health(), &file, &Caller::owner());
@@ -86,8 +89,7 @@ fn head(source: impl Read, path: &Path) -> Result<Vec<u8>> {
 
 async fn call(arguments: &Arguments, source: impl Read, setup: Setup<'_>, as_json: bool) -> Result {
     let executor = setup.builder().await?.route_by_health(arguments.health()).build()?;
-    #[cfg(feature = "history")]
-    arguments.history_flag.apply_orders(&executor)?;
+    let executor = arguments.executor_flags.apply(&executor)?;
     let bytes = files::read(source, &arguments.file, executor.limits().input_bytes)?;
     let (file, interrupt) = (arguments.describe(&bytes), CancellationToken::new());
     call::finish(Some(&executor), &interrupt, async {

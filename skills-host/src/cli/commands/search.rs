@@ -2,6 +2,7 @@ use std::num::NonZeroUsize;
 
 use super::list;
 use crate::cli::args::{self, Selection};
+use crate::cli::overrides::OverridesFlag;
 use crate::cli::{Remote, Result};
 use crate::search::Index;
 use crate::stderr::note;
@@ -16,10 +17,12 @@ pub(crate) struct Arguments {
     limit: NonZeroUsize,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    overrides_flag: OverridesFlag,
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result<()> {
-    let registry = arguments.selection.source.registry(remote)?;
+    let registry = arguments.overrides_flag.enabled(arguments.selection.source.registry(remote)?)?;
     let contracts = super::select(&registry, &arguments.selection);
     let found = Index::new(contracts.iter().copied()).search(&arguments.words.join(" "));
     let best: Vec<_> =

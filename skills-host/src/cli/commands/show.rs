@@ -1,19 +1,31 @@
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 use skills_core::export::summary;
+use skills_core::policy::{Overrides, Terms};
 use skills_core::{Contract, Registry};
 use skills_schema::outline::{Field, outline};
 
+use crate::cli::overrides::describe;
 use crate::cli::{Failure, Result, output};
 use crate::text::{self, HEADING, NAME};
 
-pub(super) fn run(registry: &Registry, name: &str, as_json: bool) -> Result<()> {
+pub(super) fn run(registry: &Registry, overrides: &Overrides, name: &str, as_json: bool) -> Result<()> {
     let contract = registry.get(name).map_err(|error| Failure::new(error.message()))?;
     registry.verify([contract])?;
-    if as_json {
+    let (terms, of_contract) = (overrides.terms(contract), Overrides::default().terms(contract));
+    if as_json && terms == of_contract {
         return output::print_json(contract);
+    } else if as_json {
+        return output::print_json(&Overridden { contract, in_force: terms_json(&terms) });
     }
 
     let mut rows = summary(contract);
+    for (label, value) in describe(&terms, &of_contract) {
+        match rows.iter_mut().find(|(stated, _)| *stated == label) {
+            Some(row) => row.1 = value,
+            None => rows.push((label, value)),
+        }
+    }
     rows.extend(registry.location(name).map(|location| ("Source", location.to_string())));
     let rows: Vec<_> = rows.into_iter().map(|(label, value)| [label.to_owned(), value]).collect();
     let (version, description) = (&contract.version, text::printable(&contract.description));
@@ -27,6 +39,24 @@ pub(super) fn run(registry: &Registry, name: &str, as_json: bool) -> Result<()> 
         sections.push(section("Errors", &errors(contract)));
     }
     output::print_styled(&sections.join("\n"))
+}
+
+/// A contract as it is published, and beside it the terms in force.
+#[derive(Serialize)]
+struct Overridden<'a> {
+    #[serde(flatten)]
+    contract: &'a Contract,
+    in_force: Value,
+}
+
+fn terms_json(terms: &Terms) -> Value {
+    json!({
+        "timeout_ms": terms.timeout.as_millis() as u64,
+        "rate_limit": terms.rate_limits.first(),
+        "max_concurrency": terms.max_concurrency,
+        "sample": terms.sample,
+        "enabled": terms.enabled,
+    })
 }
 
 fn section(title: &str, body: &str) -> String {

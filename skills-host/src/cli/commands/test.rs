@@ -14,8 +14,10 @@ use crate::test_kit::{Allowed, Level, Session, Settings, cases, child};
 use crate::text::ERROR;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub(crate) struct Arguments {
     /// Only this skill: `name` for all its majors, or `name@major`
+    #[arg(id = "NAME")]
     name: Option<String>,
     /// Only these levels, such as `1` or `1,2`
     #[arg(long, value_delimiter = ',')]
@@ -45,7 +47,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
     /// Be the process in which another runs its tests
-    #[arg(long, hide = true, exclusive = true)]
+    #[arg(long = "subject", id = "SUBJECT", hide = true)]
     subject: bool,
 }
 

@@ -61,7 +61,7 @@ pub(super) async fn respond(
 ) -> Result<impl IntoResponse, StatusCode> {
     // Encoding hundreds of skills on the runtime would delay the deadlines of calls.
     let encoding = tokio::task::spawn_blocking(move || {
-        let executor = executor.current();
+        let executor = executor.current().with_disabled();
         let allowed = executor.monitors().filter(|monitor| grant.allows(monitor.contract()));
         let mut registry = Registry::with_prefix("skills");
         registry.register_collector(Box::new(Readings(allowed.map(Reading::of).collect())));

@@ -8,9 +8,11 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use skills_core::Executor;
 use skills_core::extend::log::log;
+use skills_core::policy::Overrides;
 use tokio::sync::Mutex;
 
 use super::Monitor;
+use crate::cli::overrides::describe;
 use crate::cli::report::page::{self, Page};
 use crate::cli::report::{Passport, Status};
 use crate::history::{Fallible, History, Reader};
@@ -26,7 +28,7 @@ impl Monitor {
             let turn = turn.lock_owned().await;
             let drawing = tokio::task::spawn_blocking(move || {
                 let _turn = turn;
-                respond(draw(&executor.current(), history.as_ref(), &grant))
+                respond(draw(&executor.current().with_disabled(), history.as_ref(), &grant))
             });
             drawing.await.unwrap_or_else(|error| respond(Err(error.into())))
         })
@@ -53,7 +55,11 @@ fn draw(executor: &Executor, history: Option<&History>, grant: &Grant) -> Fallib
         let passports = allowed.map(|monitor| {
             let (contract, status) = (monitor.contract(), Status::live(reader, monitor)?);
             let source = executor.registry().location(&status.skill).map(|location| location.file);
-            Passport::new(reader, contract, status, source, monitor.thresholds())
+            let of_contract = Overrides::default().terms(contract);
+            let terms = executor.terms(&status.skill).map(|terms| describe(&terms, &of_contract));
+            let mut passport = Passport::new(reader, contract, status, source, monitor.thresholds())?;
+            passport.terms = terms.unwrap_or_default();
+            Ok(passport)
         });
         passports.collect::<Fallible<Vec<_>>>()
     };

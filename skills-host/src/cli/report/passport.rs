@@ -25,6 +25,9 @@ pub(crate) struct Passport {
     pub(super) owner: Option<String>,
     pub(super) tags: Vec<String>,
     pub(super) source: Option<String>,
+    /// The terms in force, as labels and values. Only a running server knows them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) terms: Vec<(&'static str, String)>,
     /// The sum of the days. Usage, errors and the goal cover the same time.
     pub(super) month: Scores,
     /// Oldest first, up to today.
@@ -82,6 +85,7 @@ impl Passport {
             owner: contract.owner.clone(),
             tags: contract.tags.clone(),
             source: source.or_else(stored_source).map(str::to_owned),
+            terms: Vec::new(),
             month: Scores::of(&total, newest(given(&verdicts, first_day..=i64::MAX)), thresholds),
             days: (first_day..).take(DAYS).map(dated).collect(),
             usage: Usage::of(&days, &total),

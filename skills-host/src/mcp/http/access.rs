@@ -1,15 +1,15 @@
 //! Who may use the service.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use axum::http::Uri;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
 
-use crate::mcp::Grant;
+use super::Tokens;
+use crate::mcp::{Grant, Server};
 
 type Authenticator = Box<dyn Fn(String) -> BoxFuture<'static, Result<Grant, Denied>> + Send + Sync>;
 
@@ -19,10 +19,13 @@ type Authenticator = Box<dyn Fn(String) -> BoxFuture<'static, Result<Grant, Deni
 /// [allowed](Self::allow_host), and its `Origin`, if any, that host or [allowed](Self::allow_origin).
 #[must_use]
 pub struct Access {
+    pub(super) tokens: Vec<Tokens>,
     pub(super) authenticator: Option<Authenticator>,
     pub(super) hosts: Vec<String>,
     pub(super) origins: Vec<String>,
     pub(super) metadata: Option<ResourceMetadata>,
+    /// The server that this guards, whose skills say which scopes there are.
+    server: Option<Server>,
 }
 
 /// Why an [authenticator](Access::authenticator) gives no grant.
@@ -47,26 +50,25 @@ impl Access {
     /// A request to which your own middleware has added a [`Grant`] is let in from anywhere.
     pub fn local() -> Self {
         Self {
+            tokens: Vec::new(),
             authenticator: None,
             hosts: ["localhost", "127.0.0.1", "[::1]"].map(String::from).into(),
             origins: Vec::new(),
             metadata: None,
+            server: None,
         }
     }
 
     /// Each client needs one of these bearer tokens, which are compared in constant time.
     pub fn tokens(tokens: impl IntoIterator<Item = (impl AsRef<str>, Grant)>) -> Self {
-        let known: Vec<_> = tokens
-            .into_iter()
-            .map(|(token, grant)| (Sha256::digest(token.as_ref()), grant))
-            .collect();
-        Self::authenticator(move |token| {
-            let digest = Sha256::digest(token);
-            // All are compared, so the time does not tell which one matched.
-            let matching = known.iter().filter(|(known, _)| known.ct_eq(&digest).into());
-            let grant = matching.fold(None, |first, (_, grant)| first.or(Some(grant)));
-            std::future::ready(grant.cloned().ok_or(Denied::InvalidToken))
-        })
+        Self::local().with_tokens(Tokens::new(tokens))
+    }
+
+    /// Also takes these tokens, before any authenticator is asked. Every client then needs a
+    /// token, on this machine too.
+    pub fn with_tokens(mut self, tokens: Tokens) -> Self {
+        self.tokens.push(tokens);
+        self
     }
 
     /// Asks `authenticate` about the bearer token of each request. It must check
@@ -114,6 +116,28 @@ impl Access {
         self
     }
 
+    /// Whether a client needs a token, and not just a place on this machine.
+    pub fn needs_token(&self) -> bool {
+        self.authenticator.is_some() || !self.tokens.is_empty()
+    }
+
+    pub(super) fn of_server(self, server: &Server) -> Self {
+        Self { server: Some(server.clone()), ..self }
+    }
+
+    /// The scopes that OAuth clients should ask for: those of the metadata, or else of the skills on offer.
+    pub(super) fn scopes(&self) -> Vec<String> {
+        let Some(metadata) = &self.metadata else { return Vec::new() };
+        match &self.server {
+            Some(server) if metadata.scopes.is_empty() => {
+                let catalog = server.0.catalogs.current();
+                let scopes = catalog.all().flat_map(|offer| &offer.contract.scopes);
+                BTreeSet::from_iter(scopes).into_iter().cloned().collect()
+            }
+            _ => metadata.scopes.clone(),
+        }
+    }
+
     pub(super) fn lists_origin(&self, origin: &str) -> bool {
         self.origins
             .iter()
@@ -159,7 +183,7 @@ impl ResourceMetadata {
         Ok(Self { resource: resource.to_owned(), uri, authorization_servers, scopes: Vec::new() })
     }
 
-    /// The scopes that clients may ask for.
+    /// The scopes that clients should ask for, in place of all that the skills name.
     pub fn scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.scopes.extend(scopes.into_iter().map(Into::into));
         self
@@ -175,14 +199,14 @@ impl ResourceMetadata {
         format!("{}://{}{}", scheme.unwrap_or_default(), authority.unwrap_or_default(), self.path())
     }
 
-    pub(super) fn document(&self) -> Value {
+    pub(super) fn document(&self, scopes: Vec<String>) -> Value {
         let mut document = json!({
             "resource": self.resource,
             "authorization_servers": self.authorization_servers,
             "bearer_methods_supported": ["header"],
         });
-        if !self.scopes.is_empty() {
-            document["scopes_supported"] = self.scopes.clone().into();
+        if !scopes.is_empty() {
+            document["scopes_supported"] = scopes.into();
         }
         document
     }

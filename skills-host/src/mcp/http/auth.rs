@@ -1,7 +1,7 @@
 //! Checks a request's host, origin and token, and gives its grant or the response that refuses it.
 
 use std::net::SocketAddr;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use axum::extract::{ConnectInfo, Request, State};
@@ -10,8 +10,10 @@ use axum::http::uri::Authority;
 use axum::http::{Extensions, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use skills_core::Contract;
 
 use super::connections::Connection;
+use super::streams::Validity;
 use super::{Access, Denied};
 use crate::mcp::Grant;
 
@@ -31,7 +33,8 @@ pub(super) async fn guard(
     match admit(&access, &mut parts, &peer, is_page).await {
         Ok(grant) => {
             parts.extensions.insert(grant);
-            next.run(Request::from_parts(parts, body)).await
+            let response = next.run(Request::from_parts(parts, body)).await;
+            peer.limit_stream(response)
         }
         Err(refusal) => refusal,
     }
@@ -43,14 +46,26 @@ pub(super) struct Peer {
     pub(super) address: Option<SocketAddr>,
     /// `None` in a user's own app, whose HTTP server has the connections.
     pub(super) connection: Option<Arc<Connection>>,
+    /// How long the request's token holds, once it has been checked.
+    validity: OnceLock<Validity>,
 }
 
 impl Peer {
+    pub(super) fn new(address: SocketAddr, connection: Arc<Connection>) -> Self {
+        Self { address: Some(address), connection: Some(connection), validity: OnceLock::new() }
+    }
+
+    /// Makes a response that is a stream end with the request's token.
+    pub(super) fn limit_stream(self, response: Response) -> Response {
+        self.validity.into_inner().into_iter().fold(response, |it, validity| validity.limit(it))
+    }
+
     /// The peer that our listener, or else an axum app, has put in a request's extensions.
     pub(super) fn of(extensions: &Extensions) -> Self {
         extensions.get().cloned().unwrap_or_else(|| Self {
             address: extensions.get().map(|&ConnectInfo(address)| address),
             connection: None,
+            validity: OnceLock::new(),
         })
     }
 }
@@ -61,7 +76,7 @@ pub(super) async fn admit(
     peer: &Peer,
     is_page: bool,
 ) -> Result<Grant, Response> {
-    let grant = identify(access, request, peer.address, is_page).await?;
+    let grant = identify(access, request, peer, is_page).await?;
     if let Some(connection) = &peer.connection {
         let unavailable = |reason| (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
         connection.assign_to(&grant.caller).await.map_err(unavailable)?;
@@ -72,23 +87,47 @@ pub(super) async fn admit(
 async fn identify(
     access: &Access,
     request: &mut Parts,
-    peer: Option<SocketAddr>,
+    peer: &Peer,
     is_page: bool,
 ) -> Result<Grant, Response> {
     let forbidden = |reason| (StatusCode::FORBIDDEN, reason).into_response();
     check_host_and_origin(access, request).map_err(forbidden)?;
     // The header is removed, so that no later code can log it or pass it on.
     let credentials = request.headers.remove(header::AUTHORIZATION);
-    let Some(authenticate) = &access.authenticator else {
-        return local(request, peer).map_err(forbidden);
-    };
+    if !access.needs_token() {
+        return local(request, peer.address).map_err(forbidden);
+    }
     let Some(token) = credentials.and_then(|credentials| token(&credentials, is_page)) else {
         return Err(challenge(access, None, is_page));
     };
-    let asked = tokio::time::timeout(AUTHENTICATOR_TIMEOUT, authenticate(token)).await;
-    asked
-        .unwrap_or(Err(Denied::Unavailable))
-        .map_err(|denied| challenge(access, Some(denied), is_page))
+    if let Some((grant, revoked)) = access.tokens.iter().find_map(|known| known.find(&token)) {
+        peer.validity.get_or_init(|| Validity::UntilRevoked(revoked));
+        return Ok(grant);
+    }
+    let asked = match &access.authenticator {
+        Some(authenticate) => tokio::time::timeout(AUTHENTICATOR_TIMEOUT, authenticate(token))
+            .await
+            .unwrap_or(Err(Denied::Unavailable)),
+        None => Err(Denied::InvalidToken),
+    };
+    let mut grant = asked.map_err(|denied| challenge(access, Some(denied), is_page))?;
+    grant.is_oauth = access.metadata.is_some();
+    if let Some(validity) = grant.expiry.and_then(|expiry| Validity::until(expiry, request)) {
+        peer.validity.get_or_init(|| validity);
+    }
+    Ok(grant)
+}
+
+/// The 403 for an OAuth client that could use this skill if it asked for more scopes.
+pub(super) fn insufficient_scope(
+    access: &Access,
+    grant: &Grant,
+    contract: &Contract,
+) -> Option<Response> {
+    let lacks_only_scopes =
+        grant.is_oauth && grant.allows_but_for_scopes(contract) && !grant.allows(contract);
+    let denied = || Denied::InsufficientScope(contract.scopes.clone());
+    lacks_only_scopes.then(|| challenge(access, Some(denied()), false))
 }
 
 /// A web page must not reach the service, whether under its own origin or by DNS rebinding.
@@ -145,24 +184,25 @@ fn challenge(access: &Access, denied: Option<Denied>, is_page: bool) -> Response
     let reason =
         denied.as_ref().map_or("send `Authorization: Bearer TOKEN`".into(), Denied::to_string)
             + "\n";
-    let (status, error) = match denied {
-        None => (StatusCode::UNAUTHORIZED, String::new()),
+    let (status, error, mut scopes) = match denied {
+        None => (StatusCode::UNAUTHORIZED, "", access.scopes()),
         Some(Denied::InvalidToken) => {
-            (StatusCode::UNAUTHORIZED, r#", error="invalid_token""#.into())
+            (StatusCode::UNAUTHORIZED, r#", error="invalid_token""#, access.scopes())
         }
-        Some(Denied::InsufficientScope(mut scopes)) => {
-            let is_quotable = |byte: u8| byte.is_ascii_graphic() && !br#""\"#.contains(&byte);
-            scopes.retain(|scope| scope.bytes().all(is_quotable));
-            let error = format!(r#", error="insufficient_scope", scope="{}""#, scopes.join(" "));
-            (StatusCode::FORBIDDEN, error)
+        Some(Denied::InsufficientScope(scopes)) => {
+            (StatusCode::FORBIDDEN, r#", error="insufficient_scope""#, scopes)
         }
         Some(Denied::Unavailable) => {
             return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
         }
     };
+    let is_quotable = |byte: u8| byte.is_ascii_graphic() && !br#""\"#.contains(&byte);
+    scopes.retain(|scope| scope.bytes().all(is_quotable));
+    let scope =
+        if scopes.is_empty() { String::new() } else { format!(r#", scope="{}""#, scopes.join(" ")) };
     let metadata = access.metadata.as_ref().map(|metadata| metadata.url());
     let metadata = metadata.map(|url| format!(r#", resource_metadata="{url}""#));
-    let bearer = format!(r#"Bearer realm="skills"{error}{}"#, metadata.unwrap_or_default());
+    let bearer = format!(r#"Bearer realm="skills"{error}{scope}{}"#, metadata.unwrap_or_default());
     let mut response = (status, [(header::WWW_AUTHENTICATE, bearer)], reason).into_response();
     if is_page {
         let basic =

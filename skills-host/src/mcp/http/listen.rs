@@ -25,6 +25,7 @@ use tokio::net::TcpListener;
 use super::auth::{self, Peer};
 use super::connections::{Connection, Connections};
 use super::endpoint::Endpoint;
+use super::probes::STOPPING;
 use super::{Access, PATHS};
 use crate::mcp::Server;
 use crate::mcp::base_handler::Notifications;
@@ -34,22 +35,34 @@ const IO_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long the last answers may take to be sent, once the calls have ended.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// What is served beside `/mcp`, to the clients that may use it.
+pub(crate) struct Pages {
+    pub(crate) stock: Router,
+    /// The program's own, which get the paths that nothing else has.
+    pub(crate) own: Option<Router>,
+}
+
 /// Serves `/mcp` and `pages` under `access` until `shutdown` completes, and then drains.
 pub(crate) async fn listen(
     server: &Server,
     access: Access,
-    pages: Router,
+    pages: Pages,
     mut listener: TcpListener,
     shutdown: impl Future<Output = ()>,
 ) {
     server.0.may_block_in_place.store(true, Ordering::Relaxed);
-    let endpoint = Endpoint::new(server.clone(), access, Notifications::Subscribers);
+    let endpoint = Endpoint::new(server.clone(), access.of_server(server), Notifications::Subscribers);
     let not_found = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
-    let router = (pages.method_not_allowed_fallback(not_found))
-        .route_layer(from_fn_with_state(Arc::clone(&endpoint.access), auth::guard))
+    let guard = from_fn_with_state(Arc::clone(&endpoint.access), auth::guard);
+    let router = (pages.stock.method_not_allowed_fallback(not_found))
+        .route_layer(guard.clone())
         .merge(super::router(&endpoint))
-        .fallback(not_found);
-    let router = TowerToHyperService::new(router);
+        .merge(server.probes());
+    let router = TowerToHyperService::new(match pages.own {
+        // Merging would panic on a path that both have.
+        Some(own) => router.fallback_service(own.layer(guard)),
+        None => router.fallback(not_found),
+    });
 
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(IO_TIMEOUT);
@@ -68,7 +81,7 @@ pub(crate) async fn listen(
             (Arc::clone(&endpoint), router.clone(), Arc::clone(&connection));
         let service = service_fn(move |mut request: Request<_>| {
             served.begin_request();
-            let peer = Peer { address: Some(address), connection: Some(Arc::clone(&served)) };
+            let peer = Peer::new(address, Arc::clone(&served));
             // Calls bypass axum's routing, which allocates several times for each request. A
             // browser's requests are routed, since they need the CORS layer.
             let is_routed =
@@ -78,8 +91,11 @@ pub(crate) async fn listen(
                 router.call(request).left_future()
             } else {
                 let endpoint = Arc::clone(&endpoint);
-                async move { Ok(endpoint.handle(request.map(Body::new), &peer).await) }
-                    .right_future()
+                let handling = async move {
+                    let response = endpoint.handle(request.map(Body::new), &peer).await;
+                    Ok(peer.limit_stream(response))
+                };
+                handling.right_future()
             };
             let served = Arc::clone(&served);
             response.map_ok(move |response| close_unless_kept(response, &served))
@@ -98,15 +114,34 @@ pub(crate) async fn listen(
             }
         });
     }
-    drop(listener);
+    // The port stays open during the drain, so that a probe can tell it from a crash.
+    let last_router = TowerToHyperService::new(server.probes().fallback(async || STOPPING));
+    http.keep_alive(false);
+    let answer_probes = async {
+        loop {
+            let (stream, _) = Listener::accept(&mut listener).await;
+            let connection = connections.add().await;
+            let serving = http.serve_connection(TokioIo::new(stream), last_router.clone());
+            tokio::spawn(async move {
+                tokio::select! {
+                    biased;
+                    _ = serving => {}
+                    () = connection.evicted() => {}
+                }
+            });
+        }
+    };
     let drained = async {
         server.drain().await;
         tokio::time::sleep(FLUSH_TIMEOUT).await;
     };
     tokio::select! {
-        // Calls may outlive their connections, so the server is drained even when all have closed.
-        () = open.shutdown() => server.drain().await,
+        // `drained` is polled first, since that is what makes `/readyz` fail.
+        biased;
         () = drained => {}
+        // Calls may outlive their connections, so the server is drained even when all have closed.
+        () = open.shutdown().then(|()| server.drain()) => {}
+        () = answer_probes => {}
     }
 }
 

@@ -9,9 +9,14 @@ mod connections;
 mod cors;
 mod endpoint;
 mod listen;
+#[cfg(feature = "oauth")]
+mod oauth;
 mod param_headers;
+mod probes;
 mod session_id;
 mod sessions;
+mod streams;
+mod tokens;
 mod unsent;
 
 use std::sync::Arc;
@@ -28,7 +33,8 @@ use super::Server;
 use super::base_handler::Notifications;
 pub(super) use accept::JsonOnly;
 pub use access::{Access, Denied, ResourceMetadata};
-pub(crate) use listen::listen;
+pub(crate) use listen::{Pages, listen};
+pub use tokens::Tokens;
 pub(super) use sessions::DetachedCall;
 
 /// The path is also served with a trailing slash, which people type and some clients add.
@@ -49,7 +55,7 @@ impl Server {
     /// # }
     /// ```
     pub fn router(&self, access: Access) -> Router {
-        router(&Endpoint::new(self.clone(), access, Notifications::None))
+        router(&Endpoint::new(self.clone(), access.of_server(self), Notifications::None))
     }
 }
 
@@ -57,15 +63,17 @@ fn router(endpoint: &Arc<Endpoint>) -> Router {
     let handler = Arc::clone(endpoint);
     let handle = async move |request: Request| {
         let peer = auth::Peer::of(request.extensions());
-        handler.handle(request, &peer).await
+        let response = handler.handle(request, &peer).await;
+        peer.limit_stream(response)
     };
     let mut router = Router::new();
     for path in PATHS {
         router = router.route(path, any(handle.clone()));
     }
-    if let Some(metadata) = &endpoint.access.metadata {
-        let document = metadata.document();
-        router = router.route(&metadata.path(), get(async move || json(StatusCode::OK, &document)));
+    if let Some(metadata) = endpoint.access.metadata.clone() {
+        let (path, access) = (metadata.path(), Arc::clone(&endpoint.access));
+        let document = async move || json(StatusCode::OK, &metadata.document(access.scopes()));
+        router = router.route(&path, get(document));
     }
     cors::allow(router, &endpoint.access)
 }

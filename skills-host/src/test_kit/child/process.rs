@@ -55,8 +55,8 @@ impl ChildProcess {
         let ((printed, printer), (logged, logger)) = (io::pipe()?, io::pipe()?);
         let mut command = conditions.command(&std::env::current_exe()?);
         credentials::remove_from(&mut command);
-        let child =
-            command.args(ARGUMENTS).stdin(Stdio::piped()).stdout(printer).stderr(logger).spawn()?;
+        command.args(ARGUMENTS).args(crate::environment::setup_arguments());
+        let child = command.stdin(Stdio::piped()).stdout(printer).stderr(logger).spawn()?;
 
         let (sender, messages) = mpsc::channel();
         thread::spawn(move || {

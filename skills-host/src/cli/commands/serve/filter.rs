@@ -6,6 +6,7 @@ use crate::cli::{Failure, Result};
 use crate::selection::{advice_on_tag, is_named, no_skills};
 
 #[derive(Clone, clap::Args)]
+#[group(skip)]
 pub(super) struct Filter {
     /// Only skills with one of these tags
     #[arg(long, value_delimiter = ',')]

@@ -1,11 +1,16 @@
 //! `serve` over MCP.
 
+use axum::Router;
+use futures_util::future::OptionFuture;
+use skills_core::policy::MemoryLimit;
 use skills_core::extend::fleet::has_fleet;
 use skills_core::{Contract, Executor, Registry};
 
 use super::http::{self, Socket};
 use crate::cli::monitor::Monitor;
-use crate::cli::setup::cannot_start;
+use crate::cli::app::serving::Serving;
+use crate::cli::setup::{self, cannot_start};
+use crate::mcp::http::Pages;
 use crate::cli::{Failure, Result};
 use crate::mcp::{self, Server};
 use crate::stderr::note;
@@ -22,8 +27,17 @@ pub(super) struct Arguments {
     /// Each output in structuredContent as its contract describes it, files and plain texts too
     #[arg(long)]
     exact_results: bool,
+    /// Give a model an error with the first part, in place of a result that is larger than this, such as `100kB`
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    result_limit: Option<usize>,
     #[command(flatten, next_help_heading = "HTTP")]
     http: http::Arguments,
+}
+
+fn size(text: &str) -> Result<usize, &'static str> {
+    let with_unit = || text.parse::<MemoryLimit>().ok()?.bytes().try_into().ok();
+    let bytes = text.parse().ok().or_else(with_unit).filter(|&bytes| bytes > 0);
+    bytes.ok_or("write a whole number of bytes above 0, or one with a unit, such as `100kB` or `1MiB`")
 }
 
 /// Where MCP clients connect.
@@ -44,34 +58,40 @@ impl super::Arguments {
     }
 
     /// `None` for a fleet's worker without `--http`, which serves no MCP.
-    pub(super) async fn interface(&self) -> Result<Option<Interface<'_>>> {
-        let socket = self.mcp.http.bind().await?;
+    pub(super) async fn interface(&self, serving: &Serving) -> Result<Option<Interface<'_>>> {
+        let socket = self.mcp.http.bind(serving.access.is_some()).await?;
         Ok(socket.map(Interface::Http).or(self.is_on_stdio().then_some(Interface::Stdio)))
     }
 
     pub(super) async fn serve_mcp(
         &self,
         interface: Option<Interface<'_>>,
+        Serving { hooks, access, routes }: Serving,
         executor: &Executor,
         monitor: &Monitor,
         shutdown: impl Future<Output = ()>,
     ) -> Result<()> {
-        match interface {
-            Some(Interface::Http(socket)) => {
-                let server = self.server(executor)?;
-                socket.serve(&server, executor.registry(), monitor.routes(), shutdown).await
-            }
-            Some(Interface::Stdio) => {
-                self.server(executor)?.serve_stdio(shutdown).await.map_err(Failure::new)
-            }
-            None => {
-                shutdown.await;
-                Ok(())
-            }
+        let Some(interface) = interface else {
+            shutdown.await;
+            return Ok(());
+        };
+        let mut builder = self.builder(executor)?;
+        for hook in hooks {
+            builder = hook(builder).await.map_err(setup::failed)?;
         }
+        let server = builder.build().map_err(cannot_start)?;
+        let Interface::Http(socket) = interface else {
+            return server.serve_stdio(shutdown).await.map_err(Failure::new);
+        };
+        let executor = executor.current();
+        let own_access = OptionFuture::from(access.map(|access| access(executor.clone()))).await;
+        let own_access = own_access.transpose().map_err(setup::failed)?;
+        let own = routes.into_iter().map(|routes| routes(&executor)).reduce(Router::merge);
+        let pages = Pages { stock: monitor.routes(), own };
+        socket.serve(&server, &executor, own_access, pages, shutdown).await
     }
 
-    fn server(&self, executor: &Executor) -> Result<Server> {
+    fn builder(&self, executor: &Executor) -> Result<mcp::Builder> {
         let older_majors = self.mcp.older_majors;
         let is_by_name = move |contract: &Contract, registry: &Registry| {
             let newest = registry.get(&contract.name);
@@ -85,7 +105,7 @@ impl super::Arguments {
             checked => checked?,
         }
         let (filter, skills) = (self.filter.clone(), executor.clone());
-        let mut builder = Server::builder(executor.clone())
+        let mut builder = Server::builder(executor.current())
             .older_majors()
             .offer(move |contract| {
                 filter.takes(contract, is_by_name(contract, skills.current().registry()))
@@ -98,6 +118,6 @@ impl super::Arguments {
         if self.mcp.exact_results {
             builder = builder.exact_results();
         }
-        builder.build().map_err(cannot_start)
+        Ok(self.mcp.result_limit.into_iter().fold(builder, mcp::Builder::result_limit))
     }
 }

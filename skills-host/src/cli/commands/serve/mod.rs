@@ -17,13 +17,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::admission;
 use crate::cli::monitor::{self, Monitor};
+use crate::cli::overrides::OverridesFlag;
 use crate::cli::{Failure, Result, Setup, setup, signals};
 use crate::stderr::note;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub(crate) struct Arguments {
     #[command(flatten, next_help_heading = "What is served")]
     filter: filter::Filter,
+    #[command(flatten)]
+    overrides_flag: OverridesFlag,
     #[cfg(feature = "mcp")]
     #[command(flatten)]
     mcp: mcp::Arguments,
@@ -47,7 +51,7 @@ pub(crate) struct Arguments {
     monitor: monitor::Arguments,
 }
 
-pub(super) fn run(arguments: &Arguments, setup: Setup<'_>) -> Result {
+pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, #[cfg(feature = "mcp")] serving: crate::cli::app::serving::Serving) -> Result {
     #[cfg(feature = "mcp")]
     arguments.reserve_stdio()?;
     setup::block_on(async {
@@ -55,15 +59,18 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>) -> Result {
         signals::cancel_on_signal(stop.clone())?;
         let shutdown = stop.cancelled().shared();
         #[cfg(feature = "mcp")]
-        let interface = arguments.interface().await?;
+        let interface = arguments.interface(&serving).await?;
         let builder = setup.builder().await?;
         let builder = arguments.ignore_argument.iter().fold(builder, Builder::ignore_argument);
         let builder = if arguments.is_worker() { builder.prefer_linked() } else { builder };
         let (executor, monitor) = Monitor::start(builder, &arguments.monitor).await?;
         let served = async {
+            // `executor` itself still lists the disabled skills, which a worker must offer in case
+            // they are enabled again. Its calls follow the overrides.
+            let _watching = arguments.overrides_flag.follow(&executor)?;
             let drained = arguments.start_worker(&executor).await?;
             #[cfg(feature = "mcp")]
-            let serving = arguments.serve_mcp(interface, &executor, &monitor, shutdown.clone());
+            let serving = arguments.serve_mcp(interface, serving, &executor, &monitor, shutdown.clone());
             #[cfg(not(feature = "mcp"))]
             let serving = shutdown.clone().map(Ok::<_, Failure>);
             // The worker drains on shutdown, or as soon as the MCP server has stopped.

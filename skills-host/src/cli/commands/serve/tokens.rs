@@ -37,14 +37,18 @@ fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
     T::deserialize(value).map(Some)
 }
 
-pub(crate) type Tokens = Vec<(String, Grant)>;
+type Tokens = Vec<(String, Grant)>;
+
+/// As [`add`], for a list that must not be empty.
+pub(crate) fn read(text: &str, registry: &Registry, tokens: &mut Tokens) -> Result<(), String> {
+    let known = tokens.len();
+    add(text, registry, tokens)?;
+    if tokens.len() == known { Err("it lists no token".to_owned()) } else { Ok(()) }
+}
 
 /// Adds the tokens of a list to those that are known.
-pub(crate) fn read(text: &str, registry: &Registry, tokens: &mut Tokens) -> Result<(), String> {
+pub(crate) fn add(text: &str, registry: &Registry, tokens: &mut Tokens) -> Result<(), String> {
     let entries = parse(text)?;
-    if entries.is_empty() {
-        return Err("it lists no token".to_owned());
-    }
     let mut taken: HashSet<_> = tokens.iter().map(|(token, _)| token.clone()).collect();
     for Spanned { value: entry, referenced, .. } in entries {
         let at_line = |mistake| format!("line {}: {mistake}", referenced.line());

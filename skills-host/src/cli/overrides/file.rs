@@ -1,0 +1,126 @@
+//! Reads the text of an overrides file, and gives each mistake its line.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use serde_saphyr::{Error, Spanned};
+use skills_contract::{did_you_mean, did_you_mean_or_list, rules};
+use skills_core::Registry;
+use skills_core::policy::{Override, Overrides};
+
+use crate::selection::is_named;
+use crate::stderr;
+
+const KEYS: [&str; 5] = ["timeout", "rate_limit", "max_concurrency", "sample", "enabled"];
+
+/// The overrides, or the mistakes, one on each line. Unless the registry `is_complete`, a name that
+/// is like none of its own gets only a warning.
+pub(super) fn read(text: &str, registry: &Registry, is_complete: bool) -> Result<Overrides, String> {
+    let (mut overrides, mut mistakes) = (Overrides::default(), Vec::new());
+    let mut note = |at: &Spanned<String>, mistake: String| {
+        mistakes.push(format!("line {}: {mistake}", at.referenced.line()));
+    };
+    for (name, keys) in parse(text)? {
+        let skill = &name.value;
+        match unknown(skill, registry) {
+            Some(advice) if advice.is_empty() && !is_complete => {
+                stderr::warn(format!("the overrides name `{skill}`, which is no linked skill"));
+            }
+            Some(advice) => note(&name, format!("there is no skill `{skill}`{advice}")),
+            None => {}
+        }
+        for (key, value) in keys.map_or_else(Vec::new, |keys| keys.0) {
+            if let Err(mistake) = set(overrides.skill(skill), &key.value, &value) {
+                note(&key, mistake);
+            }
+        }
+    }
+    if mistakes.is_empty() { Ok(overrides) } else { Err(mistakes.join("\n")) }
+}
+
+/// Advice on a name that no skill has, which may be empty.
+fn unknown(name: &str, registry: &Registry) -> Option<String> {
+    if registry.iter().any(|contract| is_named(contract, name)) {
+        return None;
+    }
+    let spelt_alike = |known: &skills_core::Contract| {
+        if name.contains('@') { known.id() } else { known.name.clone() }
+    };
+    let known: Vec<_> = registry.iter().map(spelt_alike).collect();
+    Some(match KEYS.contains(&name) {
+        true => format!(": indent `{name}` under the name of its skill"),
+        false => did_you_mean(name, known.iter().map(String::as_str)),
+    })
+}
+
+fn set(changes: &mut Override, key: &str, value: &Value) -> Result<(), String> {
+    let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+    let not = |what: &str| format!("{text:?} is not {what}");
+    let mut changed = *changes;
+    let read = match key {
+        "timeout" => rules::duration(&text).map(|it| changed.timeout = Some(it)),
+        "rate_limit" => text.parse().map(|it| changed.rate_limit = Some(it)),
+        "max_concurrency" => (text.parse().map(|it| changed.max_concurrency = Some(it)))
+            .map_err(|_| not("a whole number, such as 2")),
+        "sample" => (text.parse().map(|it| changed.sample = Some(it)))
+            .map_err(|_| not("a share from 0 to 1, such as 0.05")),
+        "enabled" => (text.parse().map(|it| changed.enabled = Some(it)))
+            .map_err(|_| not("`true` or `false`")),
+        _ => return Err(format!("unknown key `{key}`{}", did_you_mean_or_list(key, &KEYS))),
+    };
+    read.and_then(|()| changed.check()).map_err(|mistake| format!("`{key}`: {mistake}"))?;
+    *changes = changed;
+    Ok(())
+}
+
+type Skills = Vec<(Spanned<String>, Option<Entries<Value>>)>;
+
+fn parse(text: &str) -> Result<Skills, String> {
+    // The limit on aliases for each anchor would refuse terms that a hundred skills share.
+    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
+    let options = serde_saphyr::options! { budget: budget };
+    let parsed = serde_saphyr::from_str_with_options::<Option<Entries<_>>>(text, options);
+    // A no-break space looks like indentation, and would make a key the name of a skill.
+    let odd = text.lines().position(|line| {
+        let content = line.split('#').next().unwrap_or_default();
+        content.contains('\u{a0}') || parsed.is_err() && content.trim_start_matches(' ').starts_with('\t')
+    });
+    if let Some(index) = odd {
+        return Err(format!("line {}: a tab or a no-break space: type plain spaces", index + 1));
+    }
+    parsed.map(|skills| skills.map_or_else(Vec::new, |it| it.0)).map_err(|error| {
+        let line = error.location().map_or(1, |location| location.line().max(1));
+        match error.original_error() {
+            Error::DuplicateMappingKey { key: Some(key), .. } => {
+                format!("line {line}: `{key}` is given twice: keep one")
+            }
+            _ => format!("line {line}: expected YAML such as `my_skill: {{timeout: 2min}}`"),
+        }
+    })
+}
+
+/// A mapping whose keys know their lines. `Spanned` cannot be the key of a standard map.
+struct Entries<T>(Vec<(Spanned<String>, T)>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entries<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(EntriesVisitor(PhantomData))
+    }
+}
+
+struct EntriesVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for EntriesVisitor<T> {
+    type Value = Entries<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("keys with values")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Entries)
+    }
+}
