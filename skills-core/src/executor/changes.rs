@@ -82,7 +82,8 @@ impl Executor {
     #[track_caller]
     pub fn remove(&self, name: &str) -> Result<(), BuildError> {
         let mut suspended = self.0.removed_while_suspended.lock();
-        let (Self(snapshot), location, mut problems) = (self.current().with_disabled(), Location::caller(), vec![]);
+        let (Self(snapshot), location, mut problems) =
+            (self.current().with_disabled(), Location::caller(), vec![]);
         let Snapshot { registry, states, .. } = &*snapshot;
         let removed = startup::majors(registry, name, location, &mut problems);
         problems.extend(self.problem_in_worker(location));

@@ -151,7 +151,7 @@ impl Snapshot {
         let states = registry.entries.iter().map(state).collect();
         let (own, remote) = (self.own.clone(), self.remote.clone());
         let enabled = Self::new(Arc::clone(&self.common), registry, states, own, remote);
-        Self { with_disabled: Some(Executor(Arc::new(self))), ..enabled }
+        Self { with_disabled: Some(super::Executor(Arc::new(self))), ..enabled }
     }
 
     #[inline]

@@ -257,7 +257,8 @@ impl Registry {
     fn not_found(&self, target: Target<'_>) -> String {
         let asked = target.to_string();
         let name = asked.split('@').next().unwrap_or_default();
-        let is_asked = |it: &Arc<Entry>| *it.name == *asked || format!("{}@{}", it.name, it.major) == asked;
+        let is_asked =
+            |it: &Arc<Entry>| *it.name == *asked || format!("{}@{}", it.name, it.major) == asked;
         if self.disabled.iter().any(is_asked) {
             return disabled_message(&asked);
         }

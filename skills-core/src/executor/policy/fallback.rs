@@ -14,7 +14,8 @@ pub(super) fn resolve(
     adjustments: &Adjustments,
 ) -> Result<Option<usize>, String> {
     let contract = registry.contract(index);
-    let Some(fallback) = contract.fallback.as_ref().filter(|_| !adjustments.without_fallback) else {
+    let Some(fallback) = contract.fallback.as_ref().filter(|_| !adjustments.without_fallback)
+    else {
         return Ok(None);
     };
     let found = registry.find(Target::Named(&fallback.skill)).map_err(|error| {

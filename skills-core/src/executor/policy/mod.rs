@@ -65,7 +65,11 @@ impl<T> Optional<T> {
 }
 
 /// Why the skill's policies cannot be applied in this executor.
-pub(super) fn problems(registry: &Registry, index: usize, adjustments: &Adjustments) -> Vec<String> {
+pub(super) fn problems(
+    registry: &Registry,
+    index: usize,
+    adjustments: &Adjustments,
+) -> Vec<String> {
     let contract = registry.contract(index);
     let mut problems = adjustments.problems(contract);
     if !registry.entries[index].is_remote {
@@ -130,7 +134,8 @@ impl Policies {
         let limit = terms.max_concurrency.map(|limit| limit as usize).or(workers);
         let was_limited = self.queue.is_on.load(Relaxed);
         if let Some(limit) = limit {
-            let queue = self.queue.state.get_or_init(|| Queue::new(snapshot.limits.queued_per_skill));
+            let queue =
+                self.queue.state.get_or_init(|| Queue::new(snapshot.limits.queued_per_skill));
             // Only an override can set a limit after the skill's first call.
             queue.set_limit(limit, !was_limited && changes.max_concurrency.is_some());
         } else if let Some(queue) = self.queue.get() {

@@ -58,7 +58,8 @@ impl Queue {
         let give_up_at = tokio::time::Instant::now() + longest_wait;
         while self.has_earlier_calls.load(SeqCst) {
             // In this order, a call that begins or ends meanwhile can only make `earlier` too high.
-            let (begun, all, ended) = (self.begun.load(SeqCst), in_flight(), self.ended.load(SeqCst));
+            let (begun, all, ended) =
+                (self.begun.load(SeqCst), in_flight(), self.ended.load(SeqCst));
             match all.saturating_sub(begun.saturating_sub(ended)) {
                 0 => self.has_earlier_calls.store(false, SeqCst),
                 earlier if earlier <= self.running.free() as u64 => break,

@@ -205,8 +205,7 @@ impl Sequence<'_> {
                 breaker.as_ref().map_or(Ok(()), |permit| permit.check_again())?;
                 match link {
                     Some(link) => {
-                        let running =
-                            remote_attempt::run(call, link, attempt.input, self.timeout);
+                        let running = remote_attempt::run(call, link, attempt.input, self.timeout);
                         (running.await, Instant::now())
                     }
                     None => attempt.run(Instant::now(), timeout, permits).await,

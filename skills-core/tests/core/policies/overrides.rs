@@ -128,7 +128,10 @@ async fn a_disabled_skill_is_not_listed_and_no_path_reaches_it() {
     assert_eq!([&current, &all].map(|it| it.registry().iter().len()), [1, 2]);
     for executor in [&executor, &current, &all] {
         let reply = executor.call_json("override_inner@1", "{}").await;
-        assert_eq!(reply.error().unwrap().message(), "`override_inner@1` is disabled by the operator");
+        assert_eq!(
+            reply.error().unwrap().message(),
+            "`override_inner@1` is disabled by the operator"
+        );
         let nested = executor.call_json("override_outer", "{}").await;
         assert_eq!(nested.json(), Some(r#""SKILL_NOT_FOUND""#));
     }

@@ -1,9 +1,9 @@
 //! A program of the user's own, on the stock command line.
 
-#[cfg(feature = "mcp")]
-pub(super) mod serving;
 mod command;
 mod options;
+#[cfg(feature = "mcp")]
+pub(super) mod serving;
 mod start;
 
 use std::fmt;

@@ -25,7 +25,8 @@ impl Options {
 
     /// Adds the options to the subcommand `name`, if the program has it.
     pub(super) fn add_to(&self, root: Command, name: &str) -> Result<Command> {
-        let Some(command) = root.find_subcommand(name).filter(|_| !self.arguments.is_empty()) else {
+        let Some(command) = root.find_subcommand(name).filter(|_| !self.arguments.is_empty())
+        else {
             return Ok(root);
         };
         if let Some(positional) = self.arguments.iter().find(|it| it.is_positional()) {
@@ -36,7 +37,9 @@ impl Options {
         }
         let taken = [names(command.get_arguments(), command.get_groups()), global_names(&root)];
         if let Some(clash) = clash(names(&self.arguments, &self.groups), &taken.concat()) {
-            return Err(Failure::new(format!("the set-up's options and `{name}` both have {clash}")));
+            return Err(Failure::new(format!(
+                "the set-up's options and `{name}` both have {clash}"
+            )));
         }
         // `mut_subcommand` would move it to the end of the list.
         Ok(root.mut_subcommands(|command| match command.get_name() == name {
@@ -50,7 +53,8 @@ impl Options {
     pub(super) fn words(&self, matches: &ArgMatches) -> Vec<OsString> {
         let mut words = Vec::new();
         for argument in &self.arguments {
-            let (id, flag) = (argument.get_id().as_str(), flags(argument).next().unwrap_or_default());
+            let (id, flag) =
+                (argument.get_id().as_str(), flags(argument).next().unwrap_or_default());
             match argument.get_action() {
                 _ if matches.value_source(id) != Some(ValueSource::CommandLine) => {}
                 ArgAction::Count => words.extend(vec![flag.into(); matches.get_count(id).into()]),
@@ -86,9 +90,12 @@ pub(super) enum Name {
 }
 
 fn flags(argument: &Arg) -> impl Iterator<Item = String> {
-    let longs = argument.get_long().into_iter().chain(argument.get_all_aliases().unwrap_or_default());
-    let shorts =
-        argument.get_short().into_iter().chain(argument.get_all_short_aliases().unwrap_or_default());
+    let longs =
+        argument.get_long().into_iter().chain(argument.get_all_aliases().unwrap_or_default());
+    let shorts = argument
+        .get_short()
+        .into_iter()
+        .chain(argument.get_all_short_aliases().unwrap_or_default());
     longs.map(|long| format!("--{long}")).chain(shorts.map(|short| format!("-{short}")))
 }
 

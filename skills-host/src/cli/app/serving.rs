@@ -42,12 +42,7 @@ impl App {
     /// is never passed, and naming it is a start-up error.
     pub fn pass_headers(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
-        self.mcp(async move |builder| {
-            if names.iter().any(|name| name.eq_ignore_ascii_case("authorization")) {
-                return Err("`Authorization` cannot be passed to skills: use `Context::caller`".into());
-            }
-            Ok(builder.pass_headers(names))
-        })
+        self.mcp(async move |builder| Ok(builder.pass_headers(names)))
     }
 
     /// Changes the MCP server's builder, after the set-up has run and the flags of `serve` are applied.

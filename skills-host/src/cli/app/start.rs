@@ -36,7 +36,9 @@ impl App {
         }
         let parsed = match command_line.map(parse) {
             Ok(Ok(parsed)) => parsed,
-            Ok(Err(error)) => self.without_options(error).unwrap_or_else(|it| args::suggest_field(it).exit()),
+            Ok(Err(error)) => {
+                self.without_options(error).unwrap_or_else(|it| args::suggest_field(it).exit())
+            }
             Err(mistake) => return Failure::new(mistake).report(),
         };
         parsed.cli.color.apply();

@@ -29,7 +29,12 @@ use crate::cli::{Result, Setup};
 use crate::selection::{advice_on_tag, no_skills};
 use crate::stderr::note;
 
-pub(crate) fn run(command: &Command, cli: &Cli, setup: Setup<'_>, #[cfg(feature = "mcp")] serving: crate::cli::app::serving::Serving) -> Result {
+pub(crate) fn run(
+    command: &Command,
+    cli: &Cli,
+    setup: Setup<'_>,
+    #[cfg(feature = "mcp")] serving: crate::cli::app::serving::Serving,
+) -> Result {
     let remote = &cli.remote;
     if matches!(command, Command::Test(_) | Command::Diff(_) | Command::Import(_)) {
         remote.refuse("`test`, `diff` or `import`")?;
@@ -39,7 +44,12 @@ pub(crate) fn run(command: &Command, cli: &Cli, setup: Setup<'_>, #[cfg(feature 
         Command::Route(arguments) => route::run(arguments, setup, cli.json),
         Command::Test(arguments) => test::run(arguments, setup, cli.json),
         #[cfg(any(feature = "mcp", feature = "nats"))]
-        Command::Serve(arguments) => serve::run(arguments, setup, #[cfg(feature = "mcp")] serving),
+        Command::Serve(arguments) => serve::run(
+            arguments,
+            setup,
+            #[cfg(feature = "mcp")]
+            serving,
+        ),
         #[cfg(feature = "nats")]
         Command::Publish(arguments) => publish::run(arguments, remote, cli.json),
         #[cfg(feature = "history")]
@@ -61,7 +71,8 @@ pub(crate) fn run(command: &Command, cli: &Cli, setup: Setup<'_>, #[cfg(feature 
         }
         Command::Show { name, source, overrides_flag } => {
             let registry = source.registry(remote)?;
-            show::run(&registry, &overrides_flag.read(&registry)?, name, cli.json).map(|()| ExitCode::SUCCESS)
+            show::run(&registry, &overrides_flag.read(&registry)?, name, cli.json)
+                .map(|()| ExitCode::SUCCESS)
         }
     }
 }

@@ -44,7 +44,12 @@ impl Arguments {
     /// Each skill's health from the history. If that cannot be read, every skill counts as not measured.
     #[cfg(feature = "history")]
     fn health(&self) -> impl Fn(&Contract) -> Pulse + use<> {
-        let history = self.executor_flags.history_flag.history().ok().filter(|history| history.path().exists());
+        let history = self
+            .executor_flags
+            .history_flag
+            .history()
+            .ok()
+            .filter(|history| history.path().exists());
         let warning = std::sync::Once::new();
         move |contract| {
             let Some(history) = &history else { return Pulse::default() };

@@ -22,7 +22,8 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result<()> {
-    let registry = arguments.overrides_flag.enabled(arguments.selection.source.registry(remote)?)?;
+    let registry =
+        arguments.overrides_flag.enabled(arguments.selection.source.registry(remote)?)?;
     let contracts = super::select(&registry, &arguments.selection);
     let found = Index::new(contracts.iter().copied()).search(&arguments.words.join(" "));
     let best: Vec<_> =

@@ -9,7 +9,12 @@ use crate::cli::overrides::describe;
 use crate::cli::{Failure, Result, output};
 use crate::text::{self, HEADING, NAME};
 
-pub(super) fn run(registry: &Registry, overrides: &Overrides, name: &str, as_json: bool) -> Result<()> {
+pub(super) fn run(
+    registry: &Registry,
+    overrides: &Overrides,
+    name: &str,
+    as_json: bool,
+) -> Result<()> {
     let contract = registry.get(name).map_err(|error| Failure::new(error.message()))?;
     registry.verify([contract])?;
     let (terms, of_contract) = (overrides.terms(contract), Overrides::default().terms(contract));

@@ -57,7 +57,8 @@ fn draw(executor: &Executor, history: Option<&History>, grant: &Grant) -> Fallib
             let source = executor.registry().location(&status.skill).map(|location| location.file);
             let of_contract = Overrides::default().terms(contract);
             let terms = executor.terms(&status.skill).map(|terms| describe(&terms, &of_contract));
-            let mut passport = Passport::new(reader, contract, status, source, monitor.thresholds())?;
+            let mut passport =
+                Passport::new(reader, contract, status, source, monitor.thresholds())?;
             passport.terms = terms.unwrap_or_default();
             Ok(passport)
         });

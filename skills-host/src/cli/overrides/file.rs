@@ -18,7 +18,11 @@ const KEYS: [&str; 5] = ["timeout", "rate_limit", "max_concurrency", "sample", "
 
 /// The overrides, or the mistakes, one on each line. Unless the registry `is_complete`, a name that
 /// is like none of its own gets only a warning.
-pub(super) fn read(text: &str, registry: &Registry, is_complete: bool) -> Result<Overrides, String> {
+pub(super) fn read(
+    text: &str,
+    registry: &Registry,
+    is_complete: bool,
+) -> Result<Overrides, String> {
     let (mut overrides, mut mistakes) = (Overrides::default(), Vec::new());
     let mut note = |at: &Spanned<String>, mistake: String| {
         mistakes.push(format!("line {}: {mistake}", at.referenced.line()));
@@ -86,7 +90,8 @@ fn parse(text: &str) -> Result<Skills, String> {
     // A no-break space looks like indentation, and would make a key the name of a skill.
     let odd = text.lines().position(|line| {
         let content = line.split('#').next().unwrap_or_default();
-        content.contains('\u{a0}') || parsed.is_err() && content.trim_start_matches(' ').starts_with('\t')
+        content.contains('\u{a0}')
+            || parsed.is_err() && content.trim_start_matches(' ').starts_with('\t')
     });
     if let Some(index) = odd {
         return Err(format!("line {}: a tab or a no-break space: type plain spaces", index + 1));

@@ -78,7 +78,9 @@ pub(crate) fn describe(terms: &Terms, of_contract: &Terms) -> Vec<(&'static str,
     let row = |((label, now), (_, stated)): ((_, Option<String>), (_, Option<String>))| {
         Some(match (now?, stated) {
             (now, Some(stated)) if now == stated => (label, now),
-            (now, Some(stated)) => (label, format!("{now} (overridden; the contract has {stated})")),
+            (now, Some(stated)) => {
+                (label, format!("{now} (overridden; the contract has {stated})"))
+            }
             (now, None) => (label, format!("{now} (overridden)")),
         })
     };

@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::Tokens;
+use crate::mcp::catalog::Kind;
 use crate::mcp::{Grant, Server};
 
 type Authenticator = Box<dyn Fn(String) -> BoxFuture<'static, Result<Grant, Denied>> + Send + Sync>;
@@ -131,7 +132,9 @@ impl Access {
         match &self.server {
             Some(server) if metadata.scopes.is_empty() => {
                 let catalog = server.0.catalogs.current();
-                let scopes = catalog.all().flat_map(|offer| &offer.contract.scopes);
+                let kinds = [Kind::Tool, Kind::Prompt, Kind::Resource, Kind::Template];
+                let offers = kinds.into_iter().flat_map(|kind| catalog.all(kind));
+                let scopes = offers.flat_map(|offer| &offer.contract.scopes);
                 BTreeSet::from_iter(scopes).into_iter().cloned().collect()
             }
             _ => metadata.scopes.clone(),

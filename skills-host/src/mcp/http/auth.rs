@@ -198,8 +198,11 @@ fn challenge(access: &Access, denied: Option<Denied>, is_page: bool) -> Response
     };
     let is_quotable = |byte: u8| byte.is_ascii_graphic() && !br#""\"#.contains(&byte);
     scopes.retain(|scope| scope.bytes().all(is_quotable));
-    let scope =
-        if scopes.is_empty() { String::new() } else { format!(r#", scope="{}""#, scopes.join(" ")) };
+    let scope = if scopes.is_empty() {
+        String::new()
+    } else {
+        format!(r#", scope="{}""#, scopes.join(" "))
+    };
     let metadata = access.metadata.as_ref().map(|metadata| metadata.url());
     let metadata = metadata.map(|url| format!(r#", resource_metadata="{url}""#));
     let bearer = format!(r#"Bearer realm="skills"{error}{scope}{}"#, metadata.unwrap_or_default());

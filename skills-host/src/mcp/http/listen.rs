@@ -28,7 +28,6 @@ use super::endpoint::Endpoint;
 use super::probes::STOPPING;
 use super::{Access, PATHS};
 use crate::mcp::Server;
-use crate::mcp::base_handler::Notifications;
 
 /// The timeout for a request's head, for an idle connection, and for a client that does not read.
 const IO_TIMEOUT: Duration = Duration::from_secs(30);
@@ -51,7 +50,7 @@ pub(crate) async fn listen(
     shutdown: impl Future<Output = ()>,
 ) {
     server.0.may_block_in_place.store(true, Ordering::Relaxed);
-    let endpoint = Endpoint::new(server.clone(), access.of_server(server), Notifications::Subscribers);
+    let endpoint = Endpoint::new(server.clone(), access.of_server(server), true);
     let not_found = async || (StatusCode::NOT_FOUND, "there is nothing here; MCP is at /mcp\n");
     let guard = from_fn_with_state(Arc::clone(&endpoint.access), auth::guard);
     let router = (pages.stock.method_not_allowed_fallback(not_found))

@@ -1,17 +1,18 @@
-//! MCP over Streamable HTTP. Each request passes `auth`, then `endpoint`, and then rmcp or the fast
-//! path.
+//! MCP over Streamable HTTP. Each request passes `auth`, then `endpoint`, and then `calls` or rmcp.
 
 mod accept;
 mod access;
 mod auth;
 mod body;
+mod calls;
 mod connections;
 mod cors;
 mod endpoint;
+mod events;
+mod headers;
 mod listen;
 #[cfg(feature = "oauth")]
 mod oauth;
-mod param_headers;
 mod probes;
 mod session_id;
 mod sessions;
@@ -30,12 +31,12 @@ use axum::routing::{any, get};
 
 use self::endpoint::Endpoint;
 use super::Server;
-use super::base_handler::Notifications;
 pub(super) use accept::JsonOnly;
 pub use access::{Access, Denied, ResourceMetadata};
 pub(crate) use listen::{Pages, listen};
-pub use tokens::Tokens;
+pub(super) use session_id::Handshake;
 pub(super) use sessions::DetachedCall;
+pub use tokens::Tokens;
 
 /// The path is also served with a trailing slash, which people type and some clients add.
 const PATHS: [&str; 2] = ["/mcp", "/mcp/"];
@@ -55,7 +56,7 @@ impl Server {
     /// # }
     /// ```
     pub fn router(&self, access: Access) -> Router {
-        router(&Endpoint::new(self.clone(), access.of_server(self), Notifications::None))
+        router(&Endpoint::new(self.clone(), access.of_server(self), false))
     }
 }
 

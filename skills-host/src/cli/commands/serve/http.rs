@@ -92,14 +92,16 @@ impl Arguments {
     async fn base_access(&self, own: Option<Access>) -> Result<Access> {
         match (self.oauth.as_ref().zip(self.audience.as_ref()), own) {
             (None, own) => Ok(own.unwrap_or_else(Access::local)),
-            (Some(_), Some(_)) => {
-                Err(Failure::new("--oauth does not go with this program, which checks tokens itself"))
-            }
+            (Some(_), Some(_)) => Err(Failure::new(
+                "--oauth does not go with this program, which checks tokens itself",
+            )),
             #[cfg(feature = "oauth")]
             (Some((issuer, audience)), None) => (Access::oauth(issuer, audience).await)
                 .map_err(|error| Failure::new(format!("--oauth: {error}"))),
             #[cfg(not(feature = "oauth"))]
-            (Some(_), None) => Err(Failure::new("--oauth needs the feature `oauth` of skills-host")),
+            (Some(_), None) => {
+                Err(Failure::new("--oauth needs the feature `oauth` of skills-host"))
+            }
         }
     }
 }

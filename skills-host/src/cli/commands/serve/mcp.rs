@@ -2,16 +2,16 @@
 
 use axum::Router;
 use futures_util::future::OptionFuture;
-use skills_core::policy::MemoryLimit;
 use skills_core::extend::fleet::has_fleet;
+use skills_core::policy::MemoryLimit;
 use skills_core::{Contract, Executor, Registry};
 
 use super::http::{self, Socket};
-use crate::cli::monitor::Monitor;
 use crate::cli::app::serving::Serving;
+use crate::cli::monitor::Monitor;
 use crate::cli::setup::{self, cannot_start};
-use crate::mcp::http::Pages;
 use crate::cli::{Failure, Result};
+use crate::mcp::http::Pages;
 use crate::mcp::{self, Server};
 use crate::stderr::note;
 
@@ -37,7 +37,9 @@ pub(super) struct Arguments {
 fn size(text: &str) -> Result<usize, &'static str> {
     let with_unit = || text.parse::<MemoryLimit>().ok()?.bytes().try_into().ok();
     let bytes = text.parse().ok().or_else(with_unit).filter(|&bytes| bytes > 0);
-    bytes.ok_or("write a whole number of bytes above 0, or one with a unit, such as `100kB` or `1MiB`")
+    bytes.ok_or(
+        "write a whole number of bytes above 0, or one with a unit, such as `100kB` or `1MiB`",
+    )
 }
 
 /// Where MCP clients connect.

@@ -51,7 +51,11 @@ pub(crate) struct Arguments {
     monitor: monitor::Arguments,
 }
 
-pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, #[cfg(feature = "mcp")] serving: crate::cli::app::serving::Serving) -> Result {
+pub(super) fn run(
+    arguments: &Arguments,
+    setup: Setup<'_>,
+    #[cfg(feature = "mcp")] serving: crate::cli::app::serving::Serving,
+) -> Result {
     #[cfg(feature = "mcp")]
     arguments.reserve_stdio()?;
     setup::block_on(async {
@@ -70,7 +74,8 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, #[cfg(feature = "mcp"
             let _watching = arguments.overrides_flag.follow(&executor)?;
             let drained = arguments.start_worker(&executor).await?;
             #[cfg(feature = "mcp")]
-            let serving = arguments.serve_mcp(interface, serving, &executor, &monitor, shutdown.clone());
+            let serving =
+                arguments.serve_mcp(interface, serving, &executor, &monitor, shutdown.clone());
             #[cfg(not(feature = "mcp"))]
             let serving = shutdown.clone().map(Ok::<_, Failure>);
             // The worker drains on shutdown, or as soon as the MCP server has stopped.

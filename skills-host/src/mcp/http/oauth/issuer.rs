@@ -69,7 +69,9 @@ impl Issuer {
                 self.name
             )));
         }
-        if is_loopback(&secure_url(&jwks_uri).map_err(FetchError::Wrong)?) && !is_loopback(&self.uri) {
+        if is_loopback(&secure_url(&jwks_uri).map_err(FetchError::Wrong)?)
+            && !is_loopback(&self.uri)
+        {
             return Err(FetchError::Wrong(format!("the key set {jwks_uri} is not the issuer's")));
         }
         match self.get(&jwks_uri)?.as_mut().and_then(|set| set.get_mut("keys")).map(Value::take) {
@@ -136,10 +138,17 @@ fn is_loopback(uri: &Uri) -> bool {
 mod tests {
     #[test]
     fn plain_http_is_only_for_this_machine() {
-        for url in ["https://login.example/a", "http://localhost:1", "http://[::1]", "http://127.0.0.2"] {
+        for url in
+            ["https://login.example/a", "http://localhost:1", "http://[::1]", "http://127.0.0.2"]
+        {
             assert!(super::secure_url(url).is_ok(), "{url}");
         }
-        for url in ["http://login.example", "http://localhost.example", "http://localhost@a.example", "localhost"] {
+        for url in [
+            "http://login.example",
+            "http://localhost.example",
+            "http://localhost@a.example",
+            "localhost",
+        ] {
             assert!(super::secure_url(url).is_err(), "{url}");
         }
     }

@@ -93,7 +93,8 @@ async fn fetch(issuer: &Arc<Issuer>) -> Result<Vec<Key>, FetchError> {
     let fetched = tokio::task::spawn_blocking(move || issuer.fetch_keys()).await;
     let members = fetched.map_err(|error| FetchError::Down(error.to_string()))??;
     let keys: Vec<_> = members.into_iter().filter_map(Key::read).collect();
-    let none = || FetchError::Wrong("the issuer has no RSA, ECDSA or Ed25519 key for signing".into());
+    let none =
+        || FetchError::Wrong("the issuer has no RSA, ECDSA or Ed25519 key for signing".into());
     if keys.is_empty() { Err(none()) } else { Ok(keys) }
 }
 

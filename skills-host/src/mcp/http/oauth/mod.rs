@@ -118,7 +118,9 @@ impl Claims {
         };
         let since_epoch = Duration::try_from_secs_f64(self.exp + LEEWAY as f64).ok();
         let expiry = since_epoch.and_then(|time| UNIX_EPOCH.checked_add(time));
-        Ok(expiry.into_iter().fold(Grant::new(Caller::new(self.sub).with_scopes(scopes)), Grant::until))
+        Ok(expiry
+            .into_iter()
+            .fold(Grant::new(Caller::new(self.sub).with_scopes(scopes)), Grant::until))
     }
 }
 
