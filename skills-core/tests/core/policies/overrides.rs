@@ -109,7 +109,7 @@ async fn sampling_starts_and_stops() {
 
 /// Calls another skill, and gives the code of its error.
 #[skill(read_only)]
-async fn override_outer(cx: &Context) -> String {
+async fn override_outer(#[inject] cx: &Context) -> String {
     OverrideInnerSkill::call(cx, ()).await.map_or_else(|it| it.code().to_owned(), |_| "ok".into())
 }
 

@@ -38,7 +38,7 @@ fn options_tell_isolated(#[inject] options: &Arguments) -> String {
 
 /// Tells the caller and its tenant.
 #[skill(read_only)]
-async fn caller_tell(cx: &Context) -> String {
+async fn caller_tell(#[inject] cx: &Context) -> String {
     format!("{} {:?}", cx.caller().id(), cx.header("x-tenant"))
 }
 

@@ -43,9 +43,14 @@ impl Issuer {
         }
         let roots = rustls_native_certs::load_native_certs().certs;
         let roots: Vec<_> = roots.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
+        #[allow(
+            deprecated,
+            reason = "it lacks post-quantum secrecy, and all that is fetched is public"
+        )]
+        let cryptography = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::Specific(Arc::new(roots)))
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+            .unversioned_rustls_crypto_provider(cryptography);
         let config = Agent::config_builder()
             .tls_config(tls.build())
             .timeout_global(Some(REQUEST_TIMEOUT))

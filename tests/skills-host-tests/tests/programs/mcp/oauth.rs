@@ -70,7 +70,7 @@ fn now() -> u64 {
 }
 
 #[test]
-#[ignore = "needs Node, and `npm ci` in outside"]
+#[ignore = "needs Node 24"]
 fn a_client_finds_the_issuer_and_its_token_gives_its_scopes() {
     let mut issuer = Issuer::start();
     let (_server, site) = issuer.serve();
@@ -115,7 +115,7 @@ fn a_client_finds_the_issuer_and_its_token_gives_its_scopes() {
 }
 
 #[test]
-#[ignore = "needs Node, and `npm ci` in outside"]
+#[ignore = "needs Node 24"]
 fn a_token_that_is_not_for_this_server_now_is_refused() {
     let mut issuer = Issuer::start();
     let ((_server, site), good) = (issuer.serve(), issuer.token("vault"));
@@ -153,7 +153,7 @@ fn a_token_that_is_not_for_this_server_now_is_refused() {
 }
 
 #[test]
-#[ignore = "needs Node, and `npm ci` in outside"]
+#[ignore = "needs Node 24"]
 fn a_rotated_key_is_fetched_at_a_bounded_rate() {
     let (started, mut issuer) = (Instant::now(), Issuer::start());
     let ((_server, site), old) = (issuer.serve(), issuer.token("vault"));
@@ -167,7 +167,7 @@ fn a_rotated_key_is_fetched_at_a_bounded_rate() {
 }
 
 #[test]
-#[ignore = "needs Node, and `npm ci` in outside"]
+#[ignore = "needs Node 24"]
 fn an_issuer_that_is_down_gives_503_only_for_keys_that_are_not_known() {
     let mut issuer = Issuer::start();
     let token = issuer.token("vault");
