@@ -115,7 +115,7 @@ impl RecorderThread {
     }
 
     fn follow_changes(&mut self) {
-        let Some(newer) = self.executor.newer() else { return };
+        let Some(newer) = self.executor.newer().map(|it| it.with_disabled()) else { return };
         // Saves the last counts of a removed skill. If this fails, the next save logs why.
         let _ = (self.catch_up(), self.save());
         let ids = self.executor.registry().iter().map(Contract::id);

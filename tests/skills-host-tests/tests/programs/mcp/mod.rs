@@ -9,8 +9,11 @@ mod embedded;
 mod fairness;
 mod fuzz;
 pub(crate) mod http;
+mod oauth;
 mod official;
+mod operating;
 mod resources;
+mod spans;
 mod stdio;
 mod tools;
 
