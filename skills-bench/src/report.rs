@@ -84,6 +84,6 @@ impl fmt::Display for Targets {
                 if target.met { "met" } else { "MISSED" }.to_owned(),
             ]
         });
-        writeln!(f, "{}", table(2, &["Target", "Bound", "Measured", "Checks"], rows))
+        writeln!(f, "{}", table(2, &["Target", "Bound", "Measured", "Result"], rows))
     }
 }

@@ -200,7 +200,7 @@ impl fmt::Display for Checks {
             let checks = if check.passed { "passed" } else { "FAILED" };
             [&*check.what, &check.expected, &check.found, checks].map(str::to_owned).into()
         });
-        writeln!(f, "{}", table(1, &["Check", "Expected", "Found", "Checks"], rows))?;
+        writeln!(f, "{}", table(1, &["Check", "Expected", "Found", "Result"], rows))?;
         self.offenders.iter().try_for_each(|call| writeln!(f, "{call}"))
     }
 }

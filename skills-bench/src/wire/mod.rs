@@ -104,7 +104,9 @@ pub fn run(options: &Options, quick: bool) -> Result<Report> {
             let mut clients = servers.iter().map(start).collect::<Result<Vec<_>>>()?;
             let mut samples = vec![Vec::new(); servers.len()];
             for _ in 0..rounds {
-                for ((client, samples), server) in clients.iter_mut().zip(&mut samples).zip(&servers) {
+                for ((client, samples), server) in
+                    clients.iter_mut().zip(&mut samples).zip(&servers)
+                {
                     let workload = if server.1 == Role::OursSync { &sync } else { workload };
                     samples.push(client.calls_a_second(workload, batch)?);
                 }
@@ -121,7 +123,8 @@ pub fn run(options: &Options, quick: bool) -> Result<Report> {
             for (role, kind) in [(Role::Ours, "async"), (Role::OursSync, "sync")] {
                 if let Some(lead) = lead(&rows, role).filter(|_| !quick) {
                     let name = workload.name;
-                    let what = format!("{transport}, {name}, {kind}: our speed over rmcp's at its best");
+                    let what =
+                        format!("{transport}, {name}, {kind}: our speed over rmcp's at its best");
                     report.targets.judge(what, lead, Bound::AtLeast(bound));
                 }
             }

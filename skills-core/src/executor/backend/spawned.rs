@@ -1,30 +1,32 @@
 //! Runs an async skill on a separate runtime, so that it cannot delay its caller's timers.
 
 use std::future::poll_fn;
-use std::pin::Pin;
-use std::sync::Arc;
+use std::pin::{Pin, pin};
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
+use std::thread::LocalKey;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::poll_immediate;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
-use super::batch::Batch;
+use super::batch::{self, Last, Member, Rest};
 use super::untaken::{self, Untaken};
 use crate::define::{JobError, JobResult};
 use crate::executor::Slot;
 use crate::executor::backend::{GuardedJob, JobState, Start, Work};
 use crate::log::Span;
 
-/// How long a call waits behind the others of its batch, one of which may be blocking its thread.
-const LONGEST_BATCH_WAIT: Duration = Duration::from_millis(1);
+thread_local! {
+    static LAST_BATCH: Last<SpawnedJob> = Last::default();
+}
 
 /// A job on its way to the other runtime. It holds the permit until the skill has been dropped.
-pub(super) struct SpawnedJob {
+struct SpawnedJob {
     job: GuardedJob,
     permit: Option<Slot>,
     span: Span,
@@ -33,26 +35,17 @@ pub(super) struct SpawnedJob {
 }
 
 /// Spreads the batch if the call ends before its job begins, which frees the job's permit.
-struct SpreadIfWithdrawn(Arc<Batch>, JobState);
+struct SpreadIfWithdrawn(Member<SpawnedJob>, JobState);
 
 pub(crate) fn start(runtime: &Handle, job: GuardedJob, permit: Option<Slot>) -> Work {
-    let ((reply, mut replied), state) = (oneshot::channel(), JobState::default());
+    let ((reply, replied), state) = (oneshot::channel(), JobState::default());
     let job = SpawnedJob { job, permit, span: Span::current(), state: state.clone(), reply };
-    let (batch, is_first) = Batch::join(runtime, job);
-    let guard = SpreadIfWithdrawn(batch, state.clone());
+    let guard = SpreadIfWithdrawn(Member::join(runtime, job), state.clone());
     // The skill goes on for as long as this future waits for its result.
     let result = async move {
-        let SpreadIfWithdrawn(batch, _) = &guard;
-        // Lets the calls that came together with this one join the batch.
-        tokio::task::yield_now().await;
-        batch.hand_over();
-        if !is_first {
-            match timeout(LONGEST_BATCH_WAIT, &mut replied).await {
-                Ok(reply) => return reply,
-                Err(_) => batch.spread(),
-            }
-        }
-        replied.await
+        let SpreadIfWithdrawn(member, _) = &guard;
+        member.hand_over().await;
+        member.wait(replied).await
     };
     let result = result.map(|reply| {
         let cause = || "the skill's runtime has shut down".to_owned();
@@ -61,8 +54,32 @@ pub(crate) fn start(runtime: &Handle, job: GuardedJob, permit: Option<Slot>) -> 
     Work::Elsewhere { result: Box::pin(result), start: Start::OnRuntime(state) }
 }
 
+impl batch::Job for SpawnedJob {
+    const LAST: &LocalKey<Last<Self>> = &LAST_BATCH;
+
+    /// A job that has to wait keeps this task, and the rest get a new one. The reverse would leave
+    /// it in Tokio's LIFO slot, stuck behind any skill that spins.
+    fn start_in_turn(mut jobs: Rest<Self>, runtime: &Handle) {
+        runtime.spawn(async move {
+            while let Some(job) = jobs.next() {
+                let mut running = pin!(job.run());
+                if poll_immediate(&mut running).await.is_none() {
+                    if !jobs.is_empty() {
+                        Self::start_in_turn(jobs, &Handle::current());
+                    }
+                    return running.await;
+                }
+            }
+        });
+    }
+
+    fn start_alone(self, runtime: &Handle) {
+        runtime.spawn(self.run());
+    }
+}
+
 impl SpawnedJob {
-    pub(super) async fn run(self) {
+    async fn run(self) {
         let Self { mut job, permit, span, state, mut reply } = self;
         if !state.begin() {
             return;

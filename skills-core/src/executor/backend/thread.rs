@@ -6,17 +6,19 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Context, Poll, Waker};
+use std::thread::LocalKey;
 use std::time::{Duration, Instant};
-use std::{io, mem, thread};
+use std::{mem, thread};
 
 use parking_lot::{Condvar, Mutex};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use crate::define::{JobError, JobResult};
+use super::batch::{self, Last, Member, Rest};
+use crate::define::{BoxFuture, JobError, JobResult};
 use crate::executor::backend::{GuardedJob, JobState, Start, Work};
 use crate::executor::{Slot, Slots};
-use crate::log::Span;
+use crate::log::{Span, log};
 use crate::{Caller, panic};
 
 /// Caller and thread each spin this long for the other, which is about the cost of a wake-up.
@@ -30,14 +32,27 @@ static QUEUE: Mutex<Queue> =
 static SUBMITTED: AtomicUsize = AtomicUsize::new(0);
 static HAS_TASK: Condvar = Condvar::new();
 
+thread_local! {
+    static LAST_BATCH: Last<Task> = Last::default();
+}
+
 type Permits = [Option<Slot>; 2];
 
 struct Queue {
-    tasks: VecDeque<Task>,
+    tasks: VecDeque<Tasks>,
     /// Threads that will take a task without waiting for a skill.
     idle: usize,
     /// One idle thread is spinning, so it finds the next task without being woken.
     has_spinner: bool,
+}
+
+/// What one thread is given to run: a task, or a batch of them.
+struct Tasks(Option<Task>, Option<Rest<Task>>);
+
+/// Spreads the batch if the call ends before its job has, which frees the job's permits.
+struct SpreadIfPending {
+    member: Member<Task>,
+    is_pending: bool,
 }
 
 struct Task {
@@ -80,7 +95,12 @@ impl Threads {
             answer,
         };
         if task.permits[1].is_some() {
-            return Work::Elsewhere { result: Box::pin(run(task, answered)), start: Start::AtOnce };
+            // Servers name a runtime, and their calls come in bursts.
+            let result: BoxFuture<'_, _> = match runtime.filter(|_| self.is_quick.load(Relaxed)) {
+                Some(runtime) => Box::pin(run_in_batch(Member::join(runtime, task), answered)),
+                None => Box::pin(run(task, answered)),
+            };
+            return Work::Elsewhere { result, start: Start::AtOnce };
         }
         let (slots, caller, state) = (Arc::clone(&self.slots), caller.clone(), JobState::default());
         let start = Start::AfterThreadWait(state.clone());
@@ -94,16 +114,33 @@ impl Threads {
 }
 
 async fn run(task: Task, answered: oneshot::Receiver<JobResult>) -> JobResult {
-    let internal = |cause| Err(Box::new(JobError::Internal { cause }));
     let is_quick = task.is_quick.load(Relaxed);
-    if let Err(error) = submit(task) {
-        return internal(format!("no thread could be started: {error}"));
-    }
+    submit(Tasks(Some(task), None));
     if is_quick {
         spin_until(|| !answered.is_empty());
     }
-    let ended = |_| internal("the skill's thread ended without an answer".to_owned());
-    answered.await.unwrap_or_else(ended)
+    answered.await.unwrap_or_else(|_| no_answer())
+}
+
+fn run_in_batch(
+    member: Member<Task>,
+    answered: oneshot::Receiver<JobResult>,
+) -> impl Future<Output = JobResult> {
+    let mut guard = SpreadIfPending { member, is_pending: true };
+    async move {
+        let SpreadIfPending { member, is_pending } = &mut guard;
+        if member.hand_over().await {
+            spin_until(|| !answered.is_empty());
+        }
+        let answer = member.wait(answered).await;
+        *is_pending = false;
+        answer.unwrap_or_else(|_| no_answer())
+    }
+}
+
+fn no_answer() -> JobResult {
+    let cause = "the skill's thread could not be started, or ended without an answer".to_owned();
+    Err(Box::new(JobError::Internal { cause }))
 }
 
 fn spin_until(is_done: impl Fn() -> bool) {
@@ -113,38 +150,42 @@ fn spin_until(is_done: impl Fn() -> bool) {
     }
 }
 
-fn submit(task: Task) -> io::Result<()> {
+fn submit(tasks: Tasks) {
     let mut queue = QUEUE.lock();
     if queue.idle <= queue.tasks.len() {
         drop(queue);
-        return thread::Builder::new()
-            .name("skill".to_owned())
-            .stack_size(STACK_BYTES)
-            .spawn(|| work(task))
-            .map(drop);
+        let thread = thread::Builder::new().name("skill".to_owned()).stack_size(STACK_BYTES);
+        if let Err(error) = thread.spawn(|| work(tasks)) {
+            log!(error, %error, "no thread could be started for a skill");
+        }
+        return;
     }
     let is_awaited = queue.has_spinner && queue.tasks.is_empty();
-    queue.tasks.push_back(task);
+    queue.tasks.push_back(tasks);
     drop(queue);
     SUBMITTED.fetch_add(1, Relaxed);
     if !is_awaited {
         HAS_TASK.notify_one();
     }
-    Ok(())
 }
 
-fn work(mut task: Task) {
+fn work(mut tasks: Tasks) {
+    let send = |answer: Option<(oneshot::Sender<_>, _)>| {
+        let _ = panic::catch(|| drop(answer.map(|(sender, answer)| sender.send(answer))));
+    };
     loop {
-        let answer = task.finish();
+        let (Tasks(alone, batch), mut answer) = (tasks, None);
+        for task in alone.into_iter().chain(batch.into_iter().flatten()) {
+            send(answer);
+            answer = task.finish();
+        }
         // The thread counts as idle before it answers, or the next call would start another one.
         let mut queue = QUEUE.lock();
         queue.idle += 1;
         let spins = queue.tasks.is_empty() && !mem::replace(&mut queue.has_spinner, true);
         let submitted = SUBMITTED.load(Relaxed);
         drop(queue);
-        if let Some((sender, answer)) = answer {
-            let _ = panic::catch(|| drop(sender.send(answer)));
-        }
+        send(answer);
         if spins {
             spin_until(|| SUBMITTED.load(Relaxed) != submitted);
         }
@@ -156,7 +197,27 @@ fn work(mut task: Task) {
         let Some(next) = queue.tasks.pop_front() else {
             return;
         };
-        task = next;
+        tasks = next;
+    }
+}
+
+impl batch::Job for Task {
+    const LAST: &LocalKey<Last<Self>> = &LAST_BATCH;
+
+    fn start_in_turn(tasks: Rest<Self>, _: &Handle) {
+        submit(Tasks(None, Some(tasks)));
+    }
+
+    fn start_alone(self, _: &Handle) {
+        submit(Tasks(Some(self), None));
+    }
+}
+
+impl Drop for SpreadIfPending {
+    fn drop(&mut self) {
+        if self.is_pending {
+            self.member.spread();
+        }
     }
 }
 
