@@ -190,9 +190,10 @@ impl Snapshot {
 
 impl Executor {
     /// The executor with its skills as they are now, after a fleet's changes and after
-    /// [`add`](Self::add), [`remove`](Self::remove) and an override of `enabled`. Calls by any clone follow those changes,
-    /// but [`registry`](Self::registry), [`health`](Self::health), [`monitors`](Self::monitors)
-    /// and [`route`](Self::route) see the skills as they were when that clone's original was made.
+    /// [`add`](Self::add), [`remove`](Self::remove) and an override of `enabled`. Calls by any
+    /// clone follow those changes, but [`registry`](Self::registry), [`health`](Self::health),
+    /// [`monitors`](Self::monitors) and [`route`](Self::route) see the skills as they were when
+    /// that clone's original was made.
     #[must_use]
     pub fn current(&self) -> Self {
         self.newer().unwrap_or_else(|| self.clone())
