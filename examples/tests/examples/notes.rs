@@ -16,7 +16,7 @@ fn a_client_adds_reads_and_deletes_a_note() {
     let root = tempfile::tempdir().unwrap();
     let mut command = notes(&root);
     command.args(["serve", "--no-history"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut server = command.spawn().unwrap();
+    let mut server = command.env_remove("RUST_LOG").stderr(Stdio::piped()).spawn().unwrap();
     let mut answers = BufReader::new(server.stdout.take().unwrap()).lines();
     let mut ask = |method: &str, mut params: Value| {
         params["_meta"] = json!({
@@ -43,8 +43,9 @@ fn a_client_adds_reads_and_deletes_a_note() {
     ask("tools/call", json!({"name": "note_delete", "arguments": {"name": "tea"}}));
     assert_eq!(ask("resources/read", read)["error"]["code"], -32602);
 
-    drop(server.stdin.take());
-    assert!(server.wait().unwrap().success());
+    let ended = server.wait_with_output().unwrap();
+    assert!(ended.status.success());
+    assert_eq!(String::from_utf8_lossy(&ended.stderr), "", "a client's mistake is not logged");
 }
 
 #[test]

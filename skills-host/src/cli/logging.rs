@@ -6,7 +6,7 @@ use std::{fmt, panic, ptr, thread};
 use tracing::Level;
 use tracing::field::{Field, Visit};
 use tracing_subscriber::field::{RecordFields, VisitOutput};
-use tracing_subscriber::filter::{LevelFilter, Targets, filter_fn};
+use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::fmt::format::{DefaultVisitor, FormatFields, Writer};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
@@ -23,7 +23,9 @@ pub(crate) fn init(mut layers: Layers) {
         queue_panics();
         skills_core::extend::log::print_with(stderr::queue);
     }
-    let filter = chosen_filter().unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN));
+    // rmcp warns of each error that it sends, even of a client's own mistake. We log the faults.
+    let stock = Targets::new().with_default(Level::WARN).with_target("rmcp::service", Level::ERROR);
+    let filter = chosen_filter().unwrap_or(stock);
     let log = tracing_subscriber::fmt::layer()
         .with_writer(|| stderr::Writer)
         .with_ansi(stderr::has_color())

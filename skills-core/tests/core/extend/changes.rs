@@ -128,7 +128,9 @@ fn an_old_clone_keeps_no_chain_of_snapshots() {
     let mut seen = first.clone();
     for _ in 0..10 {
         let held = std::sync::Arc::clone(&held);
-        let run = move |_: Value, _| std::future::ready(Ok::<_, CodedError>(std::sync::Arc::strong_count(&held)));
+        let run = move |_: Value, _| {
+            std::future::ready(Ok::<_, CodedError>(std::sync::Arc::strong_count(&held)))
+        };
         seen.add(Contract::new("late_arrival", "Does nothing."), run).unwrap();
         seen = seen.current();
         seen.remove("late_arrival").unwrap();

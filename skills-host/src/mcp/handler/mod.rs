@@ -374,7 +374,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         context: RequestCx,
     ) -> McpResult<CustomResult> {
         let is_ours = match request.method.as_str() {
-            "resources/read" | "resources/subscribe" => self.offers(Kind::RESOURCES),
+            "resources/read" => self.offers(Kind::RESOURCES),
             "prompts/get" => self.offers(&[Kind::Prompt]),
             "completion/complete" => self.offers(&[Kind::Prompt, Kind::Template]),
             _ => false,
