@@ -1,6 +1,6 @@
 //! The URI of a resource, which may be a template.
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{percent_decode_str, percent_encode_byte};
 
 /// A URI with variables, in the part of RFC 6570 that can be matched: `{name}` and `{+path}`.
 ///
@@ -151,6 +151,29 @@ impl UriTemplate {
         }
         fits
     }
+}
+
+/// Percent-encodes what a URI cannot hold, such as a space. What is encoded already stays so.
+pub fn encode(uri: &str) -> String {
+    let bytes = uri.as_bytes();
+    let is_escape = |at| {
+        bytes.get(at + 1..at + 3).is_some_and(|it: &[u8]| it.iter().all(u8::is_ascii_hexdigit))
+    };
+    // Brackets are allowed only in the host, which follows the first two slashes.
+    let path_start = uri.match_indices('/').nth(2).map_or(uri.len(), |(at, _)| at);
+    let mut encoded = String::new();
+    for (at, &byte) in bytes.iter().enumerate() {
+        let is_allowed = match byte {
+            b'%' => is_escape(at),
+            b'[' | b']' => at < path_start,
+            _ => byte.is_ascii_graphic() && !b"\"<>\\^`{|}".contains(&byte),
+        };
+        match is_allowed {
+            true => encoded.push(byte.into()),
+            false => encoded.push_str(percent_encode_byte(byte)),
+        }
+    }
+    encoded
 }
 
 fn may_hold(byte: u8, is_path: bool) -> bool {

@@ -63,7 +63,8 @@ impl Contract {
             let place = Place::root(&self.input_schema).child(name);
             let is_free_text =
                 place.types().contains(&"string") && place.choices().next().is_none();
-            let refused = json!({"pattern": pattern, "type": "string"});
+            let description = "it is empty, or could name a path outside its folder";
+            let refused = json!({"description": description, "pattern": pattern, "type": "string"});
             let field = self.input_schema.pointer_mut(&pointer::child("/properties", name));
             let Some(field) = field.filter(|it| is_free_text && it.is_object()) else { continue };
             let is_stated = |not: &Value| *not == refused || not["anyOf"][1] == refused;

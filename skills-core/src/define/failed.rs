@@ -1,5 +1,6 @@
 //! The ready error type, for skills that need no codes of their own.
 
+use std::any::TypeId;
 use std::error::Error;
 use std::fmt;
 
@@ -45,9 +46,14 @@ impl Failed {
     }
 }
 
-impl<E: Into<Cause>> From<E> for Failed {
+impl<E: Into<Cause> + 'static> From<E> for Failed {
     fn from(error: E) -> Self {
-        Internal::from(error).into()
+        let is_text = [TypeId::of::<String>(), TypeId::of::<&str>()].contains(&TypeId::of::<E>());
+        let advice = "to show callers such a text, use `or_fail` or `Failed::new`";
+        match error.into() {
+            text if is_text => Internal::from(format!("{text} ({advice})")).into(),
+            error => Internal::from(error).into(),
+        }
     }
 }
 

@@ -11,6 +11,7 @@ fn failed_try(how: &str) -> Result<u8, Failed> {
     match how {
         "new" => Err(Failed::new("not today")),
         "or_fail" => how.parse().or_fail("that is no number"),
+        "text" => Err("a private text".into()),
         _ => Ok(how.parse()?),
     }
 }
@@ -31,7 +32,12 @@ async fn only_a_text_that_was_written_for_the_caller_reaches_it() {
         assert_eq!(format!("{}: {}", error.code(), error.message()), expected);
         assert_eq!(error.declared().is_some(), how != "bare");
     }
+    assert_eq!(
+        FailedTrySkill::call(&executor, "text".into()).await.unwrap_err().code(),
+        "UNKNOWN_ERROR"
+    );
     let seen = seen.all();
+    assert!(seen[3].contains("a private text") && seen[3].contains("`or_fail`"), "{seen:?}");
     assert_eq!(seen[..2], ["false -", "false invalid digit found in string"]);
     assert!(seen[2].starts_with("true invalid digit"), "{seen:?}");
 }

@@ -147,6 +147,8 @@ async fn content_has_the_json_of_mcp_and_is_validated() {
     ]});
     assert_eq!(call("offer_blocks", json!({"uri": "n://a"})).await.data(), Some(&expected));
     assert_eq!(code(&call("offer_blocks", json!({"uri": "a"})).await), "OUTPUT_SCHEMA_VIOLATION");
+    let encoded = call("offer_blocks", json!({"uri": "n:///a ß/%20/100%/[1]"})).await;
+    assert_eq!(encoded.data().unwrap()["content"][5]["uri"], "n:///a%20%C3%9F/%20/100%25/%5B1%5D");
 
     let executor = executor(&["offer_blocks", "offer_piped"]);
     assert!(executor.registry().iter().all(Contract::gives_content));

@@ -23,8 +23,8 @@ pub(crate) fn init(mut layers: Layers) {
         queue_panics();
         skills_core::extend::log::print_with(stderr::queue);
     }
-    // rmcp warns of each error that it sends, even of a client's own mistake. We log the faults.
-    let stock = Targets::new().with_default(Level::WARN).with_target("rmcp::service", Level::ERROR);
+    // rmcp logs each error that it sends, even a client's own mistake, and each client that leaves.
+    let stock = Targets::new().with_default(Level::WARN).with_target("rmcp::service", None);
     let filter = chosen_filter().unwrap_or(stock);
     let log = tracing_subscriber::fmt::layer()
         .with_writer(|| stderr::Writer)

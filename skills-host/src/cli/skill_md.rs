@@ -1,5 +1,7 @@
 //! Agent Skills: for each skill a folder that tells an agent how to call the program.
 
+use std::sync::OnceLock;
+
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -67,12 +69,21 @@ fn quoted(text: &str) -> String {
         .fold(json, |json, c| json.replace(c, &format!("\\u{:04x}", u32::from(c))))
 }
 
+static REQUIRED_OPTIONS: OnceLock<Vec<String>> = OnceLock::new();
+
+/// Makes the pages name the options that this program's set-up needs.
+pub(super) fn name_required_options(options: Vec<String>) {
+    let _ = REQUIRED_OPTIONS.set(options);
+}
+
 fn usage(contract: &Contract, program: &str) -> String {
+    let needs = |option: &String| format!(" It also needs {option}, whose value the user knows.");
+    let options: String = REQUIRED_OPTIONS.get().into_iter().flatten().map(needs).collect();
     format!(
         "
 ## How to call it
 
-Run this command with your own values. The input is one JSON object.
+Run this command with your own values. The input is one JSON object.{options}
 
 ```sh
 {program} call {id} --lenient - <<'JSON'

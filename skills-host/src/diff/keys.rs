@@ -76,7 +76,7 @@ fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Find
             Finding::breaking(key, "the skill may now reach outside its own domain")
         }
         "open_world" => Finding::addition(key, "the skill now stays within its own domain"),
-        "prompt" | "resource" => offering(key, old, new),
+        "prompt" | "resource" => return offering(key, old, new),
         "timeout_ms" if new.timeout_ms < old.timeout_ms => breaks("is shorter"),
         "rate_limit" if is_tighter(new.rate_limit, old.rate_limit) => breaks("is tighter"),
         "accepts" if old.accepts.is_some() && new.accepts.is_none() => {
@@ -140,19 +140,22 @@ fn takes_all(new: &Accepts, old: &Accepts) -> bool {
 }
 
 /// Clients find a skill in the list of its kind, and a resource by its URI.
-fn offering(key: &str, old: &Contract, new: &Contract) -> Finding {
+fn offering(key: &str, old: &Contract, new: &Contract) -> Vec<Finding> {
     let (Some(before), Some(after)) = (&old.resource, &new.resource) else {
         let change = format!("the skill was a {}, and is now a {}", old.kind(), new.kind());
-        return Finding::breaking(key, change);
+        return vec![Finding::breaking(key, change)];
     };
-    if before.uri != after.uri {
-        return Finding::breaking("resource.uri", in_words(&json!(before.uri), &json!(after.uri)));
-    }
-    let change = in_words(&json!(before.mime), &json!(after.mime));
-    match before.mime {
-        Some(_) => Finding::breaking("resource.mime", change),
-        None => Finding::addition("resource.mime", change),
-    }
+    let uri = (before.uri != after.uri).then(|| {
+        Finding::breaking("resource.uri", in_words(&json!(before.uri), &json!(after.uri)))
+    });
+    let mime = (before.mime != after.mime).then(|| {
+        let change = in_words(&json!(before.mime), &json!(after.mime));
+        match before.mime {
+            Some(_) => Finding::breaking("resource.mime", change),
+            None => Finding::addition("resource.mime", change),
+        }
+    });
+    uri.into_iter().chain(mime).collect()
 }
 
 /// Only clients know what a key of `meta` means, but one that reads it fails once it is gone.

@@ -36,13 +36,14 @@ pub(super) struct Catalog {
     offers: BTreeMap<String, Offer>,
     /// The URIs of the resources that are disabled or not served.
     withheld: Vec<UriTemplate>,
+    kinds: HashSet<Kind>,
     page_size: usize,
     form: ResultForm,
     index: OnceLock<Index>,
 }
 
 /// The list in which a skill is offered.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     Tool,
     Resource,
@@ -52,6 +53,15 @@ pub(super) enum Kind {
 
 impl Kind {
     pub(super) const RESOURCES: &[Self] = &[Self::Resource, Self::Template];
+
+    fn of(contract: &Contract) -> Self {
+        match &contract.resource {
+            Some(resource) if resource.uri.contains('{') => Self::Template,
+            Some(_) => Self::Resource,
+            None if contract.prompt => Self::Prompt,
+            None => Self::Tool,
+        }
+    }
 
     /// The method that runs such a skill.
     pub(super) fn method(self) -> &'static str {
@@ -98,6 +108,11 @@ impl Catalogs {
         Self(Mutex::new((Arc::new(catalog), is_offered)))
     }
 
+    /// Whether the filter would let a skill with this contract be offered.
+    pub(super) fn would_offer(&self, contract: &Contract) -> bool {
+        self.0.lock().1(contract, &contract.name)
+    }
+
     pub(super) fn current(&self) -> Arc<Catalog> {
         let (catalog, is_offered) = &mut *self.0.lock();
         if let Some(executor) = catalog.executor.newer() {
@@ -127,15 +142,17 @@ impl Catalog {
             .filter(|resource| !uris.contains(&resource.uri))
             .filter_map(|resource| UriTemplate::parse(&resource.uri).ok())
             .collect();
-        Self { executor, offers, withheld, page_size, form, index: OnceLock::new() }
+        let kinds = all.registry().iter().map(Kind::of).collect();
+        Self { executor, offers, withheld, kinds, page_size, form, index: OnceLock::new() }
     }
 
     pub(super) fn all(&self, kind: Kind) -> impl Iterator<Item = &Offer> {
         self.offers.values().filter(move |offer| offer.kind == kind)
     }
 
+    /// Whether the program has such a skill, even one that is withheld for now.
     pub(super) fn has_any(&self, kinds: &[Kind]) -> bool {
-        self.offers.values().any(|offer| kinds.contains(&offer.kind))
+        self.kinds.iter().any(|kind| kinds.contains(kind))
     }
 
     pub(super) fn visible<'a>(
@@ -216,18 +233,12 @@ pub(super) fn unknown_cursor() -> ErrorData {
 impl Offer {
     fn new(name: String, contract: &Contract, form: ResultForm, executor: &Executor) -> Self {
         let uri = contract.resource.as_ref().and_then(|it| UriTemplate::parse(&it.uri).ok());
-        let kind = match &uri {
-            Some(uri) if uri.variables().next().is_none() => Kind::Resource,
-            Some(_) => Kind::Template,
-            None if contract.prompt => Kind::Prompt,
-            None => Kind::Tool,
-        };
         // Clients find the headers in the view of the schema, which takes a while to make.
         let has_headers =
             walk::all(&contract.input_schema).iter().any(|it| it.get(HEADER).is_some());
         let view = has_headers.then(|| mcp_input_schema(contract));
         Self {
-            kind,
+            kind: Kind::of(contract),
             name,
             id: contract.id(),
             form,

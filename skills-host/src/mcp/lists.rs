@@ -22,9 +22,8 @@ pub(super) trait List: Default {
         page_of_skills::<Self>(from, request)
     }
 
-    /// Checks the entries of the inner handler.
-    fn check(_: &[Self::Entry], _: &Request<'_>) -> Result<(), NameTaken> {
-        Ok(())
+    fn as_tool(_: &Self::Entry) -> Option<&Tool> {
+        None
     }
 }
 
@@ -43,6 +42,7 @@ pub(super) async fn page<L: List>(
     request: &Request<'_>,
     cursor: Option<Cursor>,
     inner: impl Future<Output = Result<L, ErrorData>>,
+    is_allowed: impl Fn(Option<&Tool>) -> bool,
 ) -> Result<L, ErrorData> {
     let from = cursor.as_deref().and_then(|cursor| cursor.strip_prefix(CURSOR_PREFIX));
     let is_declared = match L::KIND {
@@ -58,7 +58,12 @@ pub(super) async fn page<L: List>(
         list => list.unwrap_or_default(),
     };
     let (entries, next, cache_scope) = list.fields();
-    L::check(entries, request).map_err(|it| ErrorData::internal_error(it.to_string(), None))?;
+    if let Some(tool) =
+        entries.iter().filter_map(L::as_tool).find(|it| request.server.has_tool(&it.name))
+    {
+        return Err(ErrorData::internal_error(NameTaken(tool.name.to_string()).to_string(), None));
+    }
+    entries.retain(|entry| is_allowed(L::as_tool(entry)));
     if next.is_none() {
         let (skills, after) = L::skills(from, request)?;
         entries.extend(skills);
@@ -89,9 +94,8 @@ impl List for ListToolsResult {
         }
     }
 
-    fn check(tools: &[Tool], request: &Request<'_>) -> Result<(), NameTaken> {
-        let taken = tools.iter().find(|tool| request.server.has_tool(&tool.name));
-        taken.map_or(Ok(()), |tool| Err(NameTaken(tool.name.to_string())))
+    fn as_tool(tool: &Tool) -> Option<&Tool> {
+        Some(tool)
     }
 }
 

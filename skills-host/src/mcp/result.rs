@@ -62,7 +62,8 @@ impl ToolResult {
                     true => Self::content(&json, request),
                     false => Self::output(json, call_id, offer, request),
                 };
-                Self { unread, ..result }.within(request.server.0.result_limit)
+                let cut = Self::past_limit(&result.content, request.server.0.result_limit);
+                cut.unwrap_or(Self { unread, ..result })
             }
             (Err(error), _) | (_, Err(error)) => Self::failure(&error),
         };
@@ -102,15 +103,18 @@ impl ToolResult {
         Self { content, meta: Meta { own, ..Meta::default() }, ..Self::default() }
     }
 
-    /// The result itself, or an error with its beginning if its text is longer than `limit`.
-    fn within(self, limit: Option<usize>) -> Self {
-        let Some(limit) = limit else { return self };
-        let text = Vec::from_iter(self.content.iter().filter_map(text_for_model)).join("\n");
-        let Some(message) = over_result_limit(&text, limit) else { return self };
+    /// The error that replaces a result whose text is longer than `limit`, with its beginning.
+    pub(super) fn past_limit(content: &[ContentBlock], limit: Option<usize>) -> Option<Self> {
+        let limit = limit?;
+        let text = Vec::from_iter(content.iter().filter_map(text_for_model)).join("\n");
+        let message = over_result_limit(&text, limit)?;
         let failure =
             |message: &str| Self::failure(&CallError::new(codes::RESOURCE_EXHAUSTION, message));
         // `_meta` would otherwise repeat the first part, which follows the message's first line.
-        Self { meta: failure(message.lines().next().unwrap_or_default()).meta, ..failure(&message) }
+        Some(Self {
+            meta: failure(message.lines().next().unwrap_or_default()).meta,
+            ..failure(&message)
+        })
     }
 
     pub(super) fn success(content: Vec<ContentBlock>, json: String) -> Self {

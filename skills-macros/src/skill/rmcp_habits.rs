@@ -36,6 +36,11 @@ pub(super) fn check_parameter(PatType { pat, ty, .. }: &PatType) -> syn::Result<
                        progress, cancellation, `meta()` and `header(name)`";
         return error(ty, message);
     }
+    if argument_of("Peer", r#type).and_then(last_name).is_some_and(|role| role == "RoleServer") {
+        let message = "`Peer` is rmcp's: write `#[inject] cx: &Context`, which has `progress` and \
+                       `resource_changed`";
+        return error(ty, message);
+    }
     Ok(())
 }
 

@@ -244,6 +244,9 @@ fn demand(error: &ValidationError<'_>) -> (&'static str, String) {
             return ("oneOf", "must fit only one of its forms".to_owned());
         }
         Kind::FalseSchema => return ("false", "is not allowed".to_owned()),
+        Kind::Not { schema } if let Some(reason) = schema["description"].as_str() => {
+            return ("not", format!("is refused: {}", shorten(reason, 200)));
+        }
         Kind::Not { schema } => {
             return ("not", format!("must not match {}", shorten(&schema.to_string(), 200)));
         }

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use skills_contract::uri::encode;
 
 use crate::Blob;
 
@@ -120,12 +121,13 @@ impl Block {
     }
 
     fn embedded(uri: String, text: Option<String>, blob: Option<Blob>) -> Self {
+        let uri = encode(&uri);
         Self::of(BlockKind::Resource { resource: Embedded { uri, mime_type: None, text, blob } })
     }
 
     /// A link to the resource at an absolute URI.
     pub fn link(uri: impl Into<String>, name: impl Into<String>) -> Self {
-        let (uri, name) = (uri.into(), name.into());
+        let (uri, name) = (encode(&uri.into()), name.into());
         Self::of(BlockKind::Link { uri, name, description: None, mime_type: None })
     }
 

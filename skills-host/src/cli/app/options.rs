@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Args, Command};
 
@@ -16,6 +17,31 @@ pub(super) struct Options {
 }
 
 impl Options {
+    /// The options without which the set-up cannot run, in Markdown.
+    pub(super) fn required(&self) -> Vec<String> {
+        let describe = |argument: &Arg| {
+            let flag = flags(argument).next().unwrap_or_default();
+            let variable =
+                argument.get_env().map(|it| format!(" or the variable `{}`", it.display()));
+            format!("`{flag}`{}", variable.unwrap_or_default())
+        };
+        self.arguments.iter().filter(|it| it.is_required_set()).map(describe).collect()
+    }
+
+    /// Adds a tip to the error for one of these options that stands before the command.
+    pub(super) fn suggest_place(&self, mut error: clap::Error) -> clap::Error {
+        let given = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+        if error.kind() == ErrorKind::UnknownArgument
+            && self.arguments.iter().flat_map(flags).any(|flag| flag == given)
+        {
+            let tip =
+                format!("write '{given}' after the command, which must be one that runs skills");
+            error.remove(ContextKind::SuggestedArg);
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        }
+        error
+    }
+
     pub(super) fn of<O: Args>() -> Self {
         let command = O::augment_args(Command::new("").next_help_heading("Set-up"));
         // A variable may hold a secret, which `--help` would print.

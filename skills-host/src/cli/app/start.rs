@@ -8,6 +8,7 @@ use skills_core::SetupError;
 use super::{App, SetupFn};
 use crate::cli::args::{self, Cli};
 use crate::cli::setup::SetupFuture;
+use crate::cli::skill_md;
 use crate::cli::{Failure, Result, Setup, commands, logging};
 use crate::{environment, stderr};
 
@@ -36,9 +37,9 @@ impl App {
         }
         let parsed = match command_line.map(parse) {
             Ok(Ok(parsed)) => parsed,
-            Ok(Err(error)) => {
-                self.without_options(error).unwrap_or_else(|it| args::suggest_field(it).exit())
-            }
+            Ok(Err(error)) => self
+                .without_options(error)
+                .unwrap_or_else(|it| self.options.suggest_place(args::suggest_field(it)).exit()),
             Err(mistake) => return Failure::new(mistake).report(),
         };
         parsed.cli.color.apply();
@@ -51,6 +52,7 @@ impl App {
         let own = self.commands.iter().position(|command| command.name() == name);
         let own = own.map(|position| self.commands.swap_remove(position));
         let runs_setup = own.as_ref().is_some_and(|own| own.runs_setup) || cli.runs_setup();
+        skill_md::name_required_options(self.options.required());
         if runs_setup {
             environment::keep_setup_arguments(self.options.words(matches));
         }

@@ -1,5 +1,6 @@
 //! The rmcp handler that serves the skills, and forwards all else to an inner handler.
 
+mod beside;
 mod info;
 mod notifications;
 
@@ -131,17 +132,12 @@ impl<H: ServerHandler> Handler<H> {
     fn offers(&self, kinds: &[Kind]) -> bool {
         self.server.0.catalogs.current().has_any(kinds)
     }
+}
 
-    /// The error for a URI that neither a skill nor the inner handler has.
-    fn or_no_resource<T>(&self, uri: &str, result: McpResult<T>) -> McpResult<T> {
-        let uri = &uri[..uri.floor_char_boundary(2048)];
-        let (message, data) = (format!("there is no resource at {uri:?}"), json!({"uri": uri}));
-        replace_missing_method(
-            result,
-            self.offers(Kind::RESOURCES),
-            ErrorData::resource_not_found(message, Some(data)),
-        )
-    }
+fn no_resource(uri: &str) -> ErrorData {
+    let uri = &uri[..uri.floor_char_boundary(2048)];
+    let message = format!("there is no resource at {uri:?}");
+    ErrorData::resource_not_found(message, Some(json!({"uri": uri})))
 }
 
 /// What our endpoint, or a user's middleware, has added to an HTTP request.
@@ -165,7 +161,8 @@ macro_rules! list {
         async fn $method(&self, page: Page, context: RequestCx) -> McpResult<$result> {
             let info = self.info(&context);
             let inner = self.inner.$method(page.clone(), context.clone());
-            lists::page(&self.request(&info, &context), page.and_then(|it| it.cursor), inner).await
+            let (request, cursor) = (self.request(&info, &context), page.and_then(|it| it.cursor));
+            lists::page(&request, cursor, inner, |tool| self.allows(tool, &context)).await
         }
     )*};
 }
@@ -195,8 +192,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         let (info, name) = (self.info(&context), params.name.clone());
         let request = self.request(&info, &context);
         if !self.server.has_tool(&name) {
-            let result = self.inner.call_tool(params, context.clone()).await;
-            return replace_missing_method(result, true, request.unknown_tool(&name));
+            return self.call_inner_tool(params, &request, &context).await;
         }
         let arguments = Bytes::from(json!(params.arguments.unwrap_or_default()).to_string());
         let is_rate_limited = self.server.shows_tool(&request.catalog, &name, request.grant);
@@ -220,7 +216,9 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
                 request.read_resource(offer, &uri, values).await.map(Into::into)
             }
             None => {
-                self.or_no_resource(&uri, self.inner.read_resource(params, context.clone()).await)
+                let answer = async || self.inner.read_resource(params, context.clone()).await;
+                self.ask_inner(&context, answer, no_resource(&uri), self.offers(Kind::RESOURCES))
+                    .await
             }
         }
     }
@@ -237,12 +235,9 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
             return request.get_prompt(offer, arguments).await.map(Into::into);
         }
         let unknown = request.catalog.not_found(Kind::Prompt, &params.name, request.grant);
-        let result = self.inner.get_prompt(params, context.clone()).await;
-        replace_missing_method(
-            result,
-            self.offers(&[Kind::Prompt]),
-            ErrorData::invalid_params(unknown, None),
-        )
+        let answer = async || self.inner.get_prompt(params, context.clone()).await;
+        let unknown = ErrorData::invalid_params(unknown, None);
+        self.ask_inner(&context, answer, unknown, self.offers(&[Kind::Prompt])).await
     }
 
     async fn complete(
@@ -261,8 +256,9 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
             return Ok(resources::complete(offer, &params.argument));
         }
         let unknown = ErrorData::invalid_params("there is no such prompt or template", None);
-        let result = self.inner.complete(params, context).await;
-        replace_missing_method(result, self.offers(&[Kind::Prompt, Kind::Template]), unknown)
+        let answer = async || self.inner.complete(params, context.clone()).await;
+        self.ask_inner(&context, answer, unknown, self.offers(&[Kind::Prompt, Kind::Template]))
+            .await
     }
 
     list! {
@@ -349,7 +345,8 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         if self.server.0.catalogs.current().readable(&uri, grant).is_some() {
             return self.subscriptions(&context)?.add(uri, &self.server, grant);
         }
-        self.or_no_resource(&uri, self.inner.subscribe(params, context).await)
+        let answer = async || self.inner.subscribe(params, context.clone()).await;
+        self.ask_inner(&context, answer, no_resource(&uri), self.offers(Kind::RESOURCES)).await
     }
 
     #[expect(deprecated, reason = "the revisions with a handshake subscribe this way")]

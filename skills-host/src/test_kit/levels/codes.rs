@@ -1,14 +1,16 @@
 //! Each declared error code is given by some case.
 
 use serde_json::Value;
+use skills_core::Failed;
 use skills_schema::values::Values;
 
 use crate::test_kit::Session;
 use crate::test_kit::result::TestResult;
 
 pub(super) fn run(session: &mut Session) -> TestResult {
-    let (outages, errors): (Vec<_>, Vec<_>) =
-        session.contract().error_codes.iter().cloned().partition(|error| error.fault);
+    // `Failed` declares its code for a skill whether or not any input can cause it.
+    let declared = session.contract().error_codes.iter().filter(|it| it.code != Failed::CODE);
+    let (outages, errors): (Vec<_>, Vec<_>) = declared.cloned().partition(|error| error.fault);
     let missing = |session: &Session| -> Vec<_> {
         let codes = errors.iter().map(|error| error.code.as_str());
         codes.filter(|&code| !session.produced.contains(code)).collect()

@@ -54,6 +54,16 @@ fn options_come_from_flags_or_the_environment_and_reach_a_worker() {
 }
 
 #[test]
+fn a_user_or_an_agent_is_told_where_the_options_go() {
+    let misplaced = run(&["--name", "Bo", "serve"]).stderr;
+    assert!(misplaced.contains("write '--name' after the command"), "{misplaced}");
+    let out = tempfile::tempdir().unwrap();
+    run(&["export", "--format", "skill-md", "--out", out.path().to_str().unwrap()]);
+    let page = std::fs::read_to_string(out.path().join("caller-tell/SKILL.md")).unwrap();
+    assert!(page.contains("also needs `--name`"), "{page}");
+}
+
+#[test]
 fn the_test_kits_child_gets_the_options() {
     let test =
         |file| run(&["test", "--name", "strict", file, "-vv", "--level", "1", "--random", "1"]);

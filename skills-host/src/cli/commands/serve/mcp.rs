@@ -96,9 +96,10 @@ impl super::Arguments {
     fn builder(&self, executor: &Executor) -> Result<mcp::Builder> {
         let older_majors = self.mcp.older_majors;
         let is_by_name = move |contract: &Contract, registry: &Registry| {
-            let newest = registry.get(&contract.name);
+            // The registry lacks the tools of a handler that is served beside the skills.
+            let newest = registry.get(&contract.name).ok();
             older_majors
-                || newest.is_ok_and(|newest| newest.version.major == contract.version.major)
+                || newest.is_none_or(|newest| newest.version.major == contract.version.major)
         };
         let registry = executor.registry();
         match self.filter.check(registry, |contract| is_by_name(contract, registry)) {

@@ -116,6 +116,12 @@ fn page_read(number: u8) -> Result<String, Failed> {
     number.is_multiple_of(2).then(|| format!("Page {number}")).or_fail("there is no such page")
 }
 
+/// The cover, which no input can make fail.
+#[resource("pages://cover")]
+fn page_cover() -> Result<String, Failed> {
+    Ok("The cover".to_owned())
+}
+
 /// Asks about a text. It shares an error type, but none of its codes.
 #[prompt(errors = [])]
 fn page_explain(text: &str) -> Result<Vec<Message>, PriceError> {

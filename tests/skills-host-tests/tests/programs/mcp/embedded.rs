@@ -12,7 +12,7 @@ use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 use skills_core::{Caller, CodedError, Context, Contract, Executor};
-use skills_host::mcp::{Access, Denied, Grant, ResourceMetadata, Server};
+use skills_host::mcp::{Access, Builder, Denied, Grant, ResourceMetadata, Server};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tower_service::Service;
 
@@ -270,4 +270,33 @@ fn a_result_past_the_limit_is_cut_and_is_no_fault() {
     assert!(cut.to_string().len() < 2_000, "{cut}");
     let total = executor.monitors().next().unwrap().total();
     assert_eq!((total.successes, total.faults), (2, 0));
+}
+
+#[test]
+fn a_handler_beside_the_skills_is_held_to_grants_filters_and_limits() {
+    let start = |builder: Builder, grant: Grant| {
+        let router = builder.beside(Mine).build().unwrap().router(Access::local());
+        host(router.layer(axum::Extension(grant)), false)
+    };
+    let (builder, grant) = (|| Server::builder(executor(&["a"])), || Grant::new(Caller::new("a")));
+    let mine = |site: &Site| site.ask(&[], "tools/call", call("mine", json!({})));
+    for (builder, grant, prompts) in [
+        (builder(), grant().read_only(), 1),
+        (builder(), grant().only(["a"]), 0),
+        (builder().offer(|contract| contract.read_only), grant(), 1),
+        (builder().offer(|contract| contract.name == "a"), grant(), 0),
+    ] {
+        let (_runtime, site) = start(builder, grant);
+        assert!(
+            !names(&site.ask(&[], "tools/list", json!({}))["result"]["tools"]).contains(&"mine")
+        );
+        assert_eq!(mine(&site)["error"]["code"], -32602);
+        assert_eq!(
+            names(&site.ask(&[], "prompts/list", json!({}))["result"]["prompts"]).len(),
+            prompts
+        );
+    }
+    let (_runtime, site) = start(builder().result_limit(3), grant().rate("1/h".parse().unwrap()));
+    assert_eq!(super::code(&mine(&site)["result"]), "RESOURCE_EXHAUSTION");
+    assert_eq!(super::code(&mine(&site)["result"]), "RATE_LIMIT_EXCEEDED");
 }

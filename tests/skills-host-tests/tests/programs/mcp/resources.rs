@@ -122,6 +122,7 @@ fn a_call_by_name_reaches_no_path_that_a_uri_cannot() {
             let input = json!({"path": value}).to_string();
             let by_name = crate::feed(by_name.args(["call", skill, &input]), b"");
             let is_safe = safe.contains(value);
+            assert!(is_safe || by_name.stdout.contains("outside its folder"), "{}", by_name.stdout);
             assert_eq!(
                 (by_uri, by_name.status == 0),
                 (is_safe, is_safe),
@@ -178,4 +179,10 @@ fn malformed_params_do_not_make_a_method_seem_missing() {
         client.ask("resources/unsubscribe", json!({"uri": "no://such"}))["result"],
         json!({})
     );
+}
+
+#[test]
+fn a_server_whose_only_prompt_is_withheld_still_has_the_method() {
+    let mut client = Client::start(MODERN, &["--only", "math_add"]);
+    assert_eq!(client.ask("prompts/get", json!({"name": "text_review"}))["error"]["code"], -32602);
 }
