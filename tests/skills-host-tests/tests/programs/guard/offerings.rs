@@ -44,8 +44,7 @@ fn each_change_has_its_verdict_and_bump() {
     for ((.., expected), found) in cases.iter().zip(found.iter().map(lines)) {
         assert!(found[0].starts_with(expected), "{expected}: {found:?}");
     }
-    let both =
-        diff_all([[at("n://a", Some("text/html")), at("n://b", Some("text/csv"))]].into_iter());
+    let both = diff_all([[at("n://a", Some("text/html")), at("n://b", Some("text/csv"))]]);
     assert_eq!(lines(&both[0]).len(), 2);
 }
 
