@@ -166,7 +166,7 @@ pub fn encode(uri: &str) -> String {
         let is_allowed = match byte {
             b'%' => is_escape(at),
             b'[' | b']' => at < path_start,
-            _ => byte.is_ascii_graphic() && !b"\"<>\\^`{|}".contains(&byte),
+            _ => is_uri_character(byte.into()),
         };
         match is_allowed {
             true => encoded.push(byte.into()),
@@ -174,6 +174,10 @@ pub fn encode(uri: &str) -> String {
         }
     }
     encoded
+}
+
+fn is_uri_character(c: char) -> bool {
+    c.is_ascii_graphic() && !"\"<>\\^`{|}".contains(c)
 }
 
 fn may_hold(byte: u8, is_path: bool) -> bool {
@@ -204,7 +208,7 @@ fn check_scheme(text: &str) -> Result<(), String> {
 }
 
 fn check_literal(literal: &str) -> Result<(), String> {
-    match literal.chars().find(|&c| !c.is_ascii_graphic() || "\"<>\\^`|}".contains(c)) {
+    match literal.chars().find(|&c| !is_uri_character(c)) {
         Some('}') => Err("a `}` closes nothing: write a variable as `{name}`".to_owned()),
         Some(other) => Err(format!("a URI cannot hold {other:?}: write it percent-encoded")),
         None => Ok(()),

@@ -1,6 +1,6 @@
 //! Holds the inner handler to the server's filter, its limits and the client's grant.
 
-use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, Tool};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, JsonObject, Tool};
 use rmcp::{ErrorData, ServerHandler};
 use skills_core::Contract;
 
@@ -32,7 +32,7 @@ impl<H: ServerHandler> Handler<H> {
         is_ours: bool,
     ) -> McpResult<T> {
         match self.allows(None, context) {
-            true => replace_missing_method(answer().await, is_ours, unknown),
+            true => replace_missing_method(answer().await, is_ours, || unknown),
             false => Err(unknown),
         }
     }
@@ -43,26 +43,25 @@ impl<H: ServerHandler> Handler<H> {
         request: &Request<'_>,
         context: &RequestCx,
     ) -> McpResult<CallToolResponse> {
-        let unknown = request.unknown_tool(&params.name);
-        let without_hints = || Tool::new(params.name.clone(), "", rmcp::model::JsonObject::new());
-        if !self
-            .allows(Some(&self.inner.get_tool(&params.name).unwrap_or_else(without_hints)), context)
-        {
-            return Err(unknown);
-        }
+        let name = params.name.clone();
+        let unknown = || request.unknown_tool(&name);
+        let answer = async || {
+            let result = self.inner.call_tool(params, context.clone()).await;
+            replace_missing_method(result, true, unknown)
+        };
         if !self.is_on_own_transport {
-            return replace_missing_method(
-                self.inner.call_tool(params, context.clone()).await,
-                true,
-                unknown,
-            );
+            return answer().await;
+        }
+        let without_hints = || Tool::new(name.clone(), "", JsonObject::new());
+        let tool = self.inner.get_tool(&name).unwrap_or_else(without_hints);
+        if !self.allows(Some(&tool), context) {
+            return Err(unknown());
         }
         let _permit = match self.server.admit(request.grant, 0, true).await {
             Ok(permit) => permit,
             Err(refusal) => return Ok(CallToolResult::from(ToolResult::failure(&refusal)).into()),
         };
-        let answer = self.inner.call_tool(params, context.clone()).await;
-        match replace_missing_method(answer, true, unknown)? {
+        match answer().await? {
             CallToolResponse::Complete(result)
                 if result.is_error != Some(true)
                     && let Some(cut) =

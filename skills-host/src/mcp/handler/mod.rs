@@ -149,10 +149,11 @@ pub(super) fn from_http<T: Send + Sync + 'static>(context: &RequestCx) -> Option
 fn replace_missing_method<T>(
     result: McpResult<T>,
     is_ours: bool,
-    unknown: ErrorData,
+    unknown: impl FnOnce() -> ErrorData,
 ) -> McpResult<T> {
-    result
-        .map_err(|it| if is_ours && it.code == ErrorCode::METHOD_NOT_FOUND { unknown } else { it })
+    result.map_err(
+        |it| if is_ours && it.code == ErrorCode::METHOD_NOT_FOUND { unknown() } else { it },
+    )
 }
 
 /// Implements the methods that list, with the inner handler's entries before the skills.
@@ -378,7 +379,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         };
         let message = format!("the `params` are not those of `{}`", request.method);
         let result = self.inner.on_custom_request(request, context).await;
-        replace_missing_method(result, is_ours, ErrorData::invalid_params(message, None))
+        replace_missing_method(result, is_ours, || ErrorData::invalid_params(message, None))
     }
 
     forward! {
