@@ -34,4 +34,6 @@ reserved! {
     FORBIDDEN,
     /// Nothing is there to run the skill.
     UNAVAILABLE,
+    /// Nobody knows whether an earlier try of this write did its work. Nothing has run again.
+    IN_DOUBT,
 }

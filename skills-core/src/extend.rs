@@ -8,6 +8,7 @@
 //! | Change the skills while the program runs | [`Executor::add`](crate::Executor::add) and [`remove`](crate::Executor::remove) |
 //! | Change their limits, or disable them | [`Executor::set_overrides`](crate::Executor::set_overrides) |
 //! | Follow such changes in a server | [`Executor::outdated`](crate::Executor::outdated) and [`current`](crate::Executor::current) |
+//! | Keep the journal in a store of your own | [`Journal`] |
 //! | Keep writes in order after a timeout | [`Call::collect_late_writes`](crate::Call::collect_late_writes) |
 //! | Check an input without running the skill | [`Registry::dry_run`](crate::Registry::dry_run) |
 //! | Make calls fail in a test | [`Builder::inject_faults`](crate::Builder::inject_faults) |
@@ -19,6 +20,7 @@ pub use crate::executor::late::{LateEnd, LateWrites, after_write_in_doubt};
 pub use crate::executor::policy::injection::{Injection, InjectionPoint};
 pub use crate::executor::policy::intercept::{Next, Request};
 pub use crate::executor::policy::rate::RateLimiter;
+pub use crate::journal::Journal;
 pub use crate::registry::{LINKING_ADVICE, PipelineStep};
 
 /// The environment variables that no child process may inherit.

@@ -1,6 +1,8 @@
 use std::cell::Cell;
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
+use std::num::ParseIntError;
+use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -36,6 +38,26 @@ impl fmt::Debug for CallId {
     }
 }
 
+impl FromStr for CallId {
+    type Err = ParseIntError;
+
+    fn from_str(digits: &str) -> Result<Self, Self::Err> {
+        u128::from_str_radix(digits, 16).map(Self::from)
+    }
+}
+
+impl From<u128> for CallId {
+    fn from(id: u128) -> Self {
+        Self((id >> 64) as u64, id as u64)
+    }
+}
+
+impl From<CallId> for u128 {
+    fn from(CallId(high, low): CallId) -> Self {
+        Self::from(high) << 64 | Self::from(low)
+    }
+}
+
 impl Serialize for CallId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
@@ -44,8 +66,6 @@ impl Serialize for CallId {
 
 impl<'de> Deserialize<'de> for CallId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let id = u128::from_str_radix(&String::deserialize(deserializer)?, 16)
-            .map_err(de::Error::custom)?;
-        Ok(Self((id >> 64) as u64, id as u64))
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
     }
 }

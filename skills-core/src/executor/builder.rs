@@ -14,6 +14,7 @@ use crate::executor::policy::guard::Guard;
 use crate::executor::policy::injection::FaultInjector;
 use crate::executor::policy::intercept::Interceptor;
 use crate::health::HealthConfig;
+use crate::journal::Journal;
 use crate::registry::{Body, Entry};
 use crate::{
     BuildError, Context, Contract, Executor, Limits, Location, Outcome, PendingCall, Problem,
@@ -50,6 +51,7 @@ pub struct Builder {
     pub(super) health: HealthConfig,
     pub(super) guard: Option<(Guard, Location)>,
     pub(super) interceptors: Vec<Interceptor>,
+    pub(super) journal: Option<Arc<dyn Journal>>,
     pub(super) fault_injector: Option<FaultInjector>,
     pub(super) link: Option<FleetLink>,
     pub(super) prefers_linked: bool,
@@ -229,6 +231,17 @@ impl Builder {
     pub fn ignore_argument(mut self, name: impl Into<String>) -> Self {
         self.client_keys.push(name.into());
         self
+    }
+
+    /// Keeps the [journal](crate::journal) in this store, in place of memory or an earlier store.
+    pub fn journal(mut self, store: Arc<dyn Journal>) -> Self {
+        self.journal = Some(store);
+        self
+    }
+
+    /// Whether a store for the journal has been given.
+    pub fn has_journal(&self) -> bool {
+        self.journal.is_some()
     }
 
     /// Shows the end of every call to `observer`, before the caller hears of it.

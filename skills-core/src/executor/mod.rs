@@ -62,6 +62,7 @@ use crate::executor::policy::intercept::Interceptor;
 use crate::executor::policy::overrides::Overrides;
 use crate::executor::snapshot::{Newest, OwnSkills};
 use crate::health::{HealthConfig, Meter, Monitor};
+use crate::journal::Journal;
 use crate::registry::Target;
 use crate::{Call, CallError, Context, Limits, Metrics, Registry};
 
@@ -107,6 +108,7 @@ struct Common {
     health: HealthConfig,
     guard: Option<Guard>,
     interceptors: Vec<Interceptor>,
+    journal: Arc<dyn Journal>,
     fault_injector: Option<FaultInjector>,
     /// Set in a worker process, which leaves every nested call to its parent.
     parent_link: Option<ParentLink>,
@@ -169,6 +171,11 @@ impl Executor {
     /// How large an input or output may be.
     pub fn limits(&self) -> &Limits {
         &self.0.limits
+    }
+
+    /// The store of the [journal](crate::journal).
+    pub fn journal(&self) -> &Arc<dyn Journal> {
+        &self.0.journal
     }
 
     /// The counts and latencies of `name`, or `name@major`.

@@ -15,6 +15,7 @@ use crate::executor::builder::Change;
 use crate::executor::policy::{self, Policies};
 use crate::executor::snapshot::{RemoteSkills, Snapshot};
 use crate::executor::{Common, SkillState};
+use crate::journal::MemoryJournal;
 use crate::registry::{Body, Entry, Target};
 use crate::{BuildError, Builder, Context, Location, Problem, Registry, panic};
 
@@ -98,6 +99,7 @@ impl Builder {
             health: self.health,
             guard: self.guard.map(|(guard, _)| guard),
             interceptors: self.interceptors,
+            journal: self.journal.unwrap_or_else(|| Arc::new(MemoryJournal::default())),
             fault_injector: self.fault_injector,
             parent_link,
             background: watch::Sender::new(()),
