@@ -34,6 +34,8 @@ mod error;
 #[cfg(feature = "cli")]
 mod files;
 mod mcp_tools;
+#[cfg(any(feature = "history", feature = "nats"))]
+mod row_batch;
 #[cfg(any(feature = "cli", feature = "mcp"))]
 mod search;
 mod selection;

@@ -1,6 +1,6 @@
 //! An SQLite file with a format version.
 //!
-//! No connection outlives its transaction. So a file that was deleted, restored
+//! No connection of `read` or `write` outlives its transaction. So a file that was deleted, restored
 //! or upgraded meanwhile is noticed, and at rest each file is complete by itself.
 
 use std::path::PathBuf;
@@ -17,6 +17,7 @@ const FORMAT: i32 = 1;
 /// Tells our files from other programs' databases.
 const APPLICATION: i32 = i32::from_be_bytes(*b"skls");
 
+#[derive(Clone)]
 pub(super) struct Database {
     pub(super) path: PathBuf,
     pub(super) tables: &'static str,
@@ -70,11 +71,7 @@ impl Database {
             }
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            if !has_tables(&transaction)? {
-                transaction.execute_batch(self.tables)?;
-                transaction.pragma_update(None, "application_id", APPLICATION)?;
-                transaction.pragma_update(None, "user_version", FORMAT)?;
-            }
+            self.create_tables(&transaction)?;
             // This fails on another user's file, which is still usable if it has no payloads.
             if let Err(error) = permissions::restrict(&self.path)
                 && self.holds_payloads
@@ -88,7 +85,18 @@ impl Database {
         write().map_err(|cause| Error::new("write", &self.path, cause))
     }
 
-    fn open(&self, without: OpenFlags) -> Fallible<Connection> {
+    /// Gives a new file its tables and its format, and tells whether it was new.
+    pub(super) fn create_tables(&self, transaction: &Connection) -> Fallible<bool> {
+        let is_new = !has_tables(transaction)?;
+        if is_new {
+            transaction.execute_batch(self.tables)?;
+            transaction.pragma_update(None, "application_id", APPLICATION)?;
+            transaction.pragma_update(None, "user_version", FORMAT)?;
+        }
+        Ok(is_new)
+    }
+
+    pub(super) fn open(&self, without: OpenFlags) -> Fallible<Connection> {
         // An absolute path cannot be mistaken for a `file:` URI.
         let path = std::path::absolute(&self.path)?;
         let connection = Connection::open_with_flags(path, OpenFlags::default() - without)?;
@@ -104,7 +112,7 @@ pub(super) fn empty(tables: &str) -> Fallible<Connection> {
 }
 
 /// False for a new file, and an error for one of another format or another program.
-fn has_tables(connection: &Connection) -> Fallible<bool> {
+pub(super) fn has_tables(connection: &Connection) -> Fallible<bool> {
     let marks: (i32, i32, i64) = connection.query_row(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
          FROM pragma_application_id, pragma_user_version",

@@ -12,6 +12,7 @@
 //! ```
 
 mod database;
+mod journal;
 mod notices;
 mod permissions;
 mod read;

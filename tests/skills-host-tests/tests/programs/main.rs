@@ -17,6 +17,7 @@ mod mcp;
 mod overrides;
 mod reports;
 mod routing;
+mod stores;
 mod testing;
 #[cfg(target_os = "linux")]
 mod workers;
