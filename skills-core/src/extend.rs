@@ -38,11 +38,12 @@ pub mod log {
 #[doc(hidden)]
 pub mod fleet {
     pub use crate::define::call::Relay;
+    pub use crate::define::key::Key;
     pub use crate::executor::backend::remote::skill::{RemoteSkill, with_remote};
     pub use crate::executor::backend::remote::transport::{
         Listing, RateDecision, SharedRateLimiter, Transport, WorkerRequest, WorkerResponse,
     };
     pub use crate::executor::backend::remote::{
-        has_fleet, link, own_skills, relayed, share_rate_limits,
+        has_fleet, link, own_skills, relayed, share_rate_limits, with_key,
     };
 }

@@ -112,6 +112,7 @@ pub use self::{
 pub mod request {
     pub use crate::define::call::Json;
     pub use crate::define::flow::{Fits, Pipelined};
+    pub use crate::define::key::OneCall;
     pub use crate::define::skill::{Receivable, Sendable, Typed};
 }
 

@@ -22,15 +22,20 @@ pub(crate) fn is_set(variable: &str) -> bool {
     !matches!(value.to_lowercase().as_str(), "" | "0" | "false")
 }
 
-static SETUP_ARGUMENTS: OnceLock<Vec<OsString>> = OnceLock::new();
+static SETUP_OPTIONS: OnceLock<(Vec<OsString>, String)> = OnceLock::new();
 
 /// The arguments that give the program's set-up its options. Another process of it needs them too.
 pub(crate) fn setup_arguments() -> &'static [OsString] {
-    SETUP_ARGUMENTS.get().map_or(&[], Vec::as_slice)
+    SETUP_OPTIONS.get().map_or(&[], |(arguments, _)| arguments)
 }
 
-pub(crate) fn keep_setup_arguments(arguments: Vec<OsString>) {
-    let _ = SETUP_ARGUMENTS.set(arguments);
+/// The values of those options as one text, whether arguments, variables or defaults gave them.
+pub(crate) fn setup_values() -> &'static str {
+    SETUP_OPTIONS.get().map_or("", |(_, values)| values)
+}
+
+pub(crate) fn keep_setup_options(arguments: Vec<OsString>, values: String) {
+    let _ = SETUP_OPTIONS.set((arguments, values));
 }
 
 /// The executable's file name. It omits the folder, so that a history outlasts a move of the program.

@@ -65,8 +65,9 @@ pub fn tools_of(executor: &Executor, offered: &Toolset, caller: &Caller) -> Vec<
                 let (offered, executor, caller) = &*shared;
                 let (tool, arguments) = (&offered.tools()[index], arguments.to_string());
                 let reply = tool.call(executor, &arguments).caller(caller.clone()).await;
+                let is_replay = reply.replay_of().is_some();
                 let output = reply.into_result().map_err(failure)?;
-                present(&output, tool.output_form(), offered)
+                present(&output, is_replay, tool.output_form(), offered)
             })
         })
     };
@@ -76,6 +77,7 @@ pub fn tools_of(executor: &Executor, offered: &Toolset, caller: &Caller) -> Vec<
 /// Turns the output's files into parts of their own, if they are texts or pictures, which rig can carry.
 fn present(
     output: &str,
+    is_replay: bool,
     form: &OutputForm,
     offered: &Toolset,
 ) -> Result<ToolOutput, ToolExecutionError> {
@@ -84,8 +86,11 @@ fn present(
         let suits = |provider| offered.sends_media() && file.is_picture_for(provider);
         file.text.is_some() || [Provider::Anthropic, Provider::Gemini].into_iter().all(suits)
     };
-    let (output, files) = form.present(output, can_attach);
+    let (mut output, files) = form.present(output, can_attach);
     offered.check_result(&whole_text(&output, &files)).map_err(failure)?;
+    if is_replay {
+        output += &format!("\n({})", skills_core::Reply::REPLAY_NOTE);
+    }
     if files.is_empty() {
         return Ok(ToolOutput::text(output));
     }

@@ -34,7 +34,9 @@ fn sample(name: &str) -> Vec<u8> {
 }
 
 fn program() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_skills-examples"))
+    let mut command = Command::new(env!("CARGO_BIN_EXE_skills-examples"));
+    command.env("SKILLS_HISTORY", env!("CARGO_TARGET_TMPDIR"));
+    command
 }
 
 /// Runs the real program in this crate's folder.

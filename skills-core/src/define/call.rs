@@ -4,7 +4,7 @@ use std::any::Any;
 use std::pin::Pin;
 use std::time::{Duration, Instant};
 
-use super::RequestRef;
+use super::{RequestRef, Role};
 use crate::{CallId, Caller, Context, Progress, Reply, TraceContext};
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -42,6 +42,7 @@ pub struct Call<'a, R> {
     pub(crate) is_lenient: bool,
     pub(crate) relay: Option<&'a Relay>,
     pub(crate) late_writes: Option<Opaque<'a>>,
+    pub(crate) role: Option<Box<Role>>,
     #[cfg(feature = "runtime")]
     pub(crate) runtime: Option<&'a tokio::runtime::Handle>,
 }
@@ -95,6 +96,7 @@ impl<'a, R> Call<'a, R> {
             is_lenient: false,
             relay: None,
             late_writes: None,
+            role: None,
             #[cfg(feature = "runtime")]
             runtime: None,
         }

@@ -3,6 +3,8 @@ use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, LazyLock};
 
+use serde::{Deserialize, Serialize};
+
 use crate::define::TypeMap;
 use crate::{CallError, Contract, codes};
 
@@ -111,6 +113,34 @@ impl Caller {
     /// The attached value of this type.
     pub fn extension<T: Any>(&self) -> Option<&T> {
         self.0.extensions.get()
+    }
+
+    pub(crate) fn has_extensions(&self) -> bool {
+        !self.0.extensions.is_empty()
+    }
+}
+
+/// A caller without its extensions, which cannot leave their process.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct PlainCaller {
+    owner: bool,
+    id: String,
+    scopes: Vec<String>,
+}
+
+impl From<&Caller> for PlainCaller {
+    fn from(caller: &Caller) -> Self {
+        Self {
+            owner: caller.is_owner(),
+            id: caller.id().to_owned(),
+            scopes: caller.scopes().to_vec(),
+        }
+    }
+}
+
+impl From<PlainCaller> for Caller {
+    fn from(plain: PlainCaller) -> Self {
+        if plain.owner { Self::owner() } else { Self::new(plain.id) }.with_scopes(plain.scopes)
     }
 }
 

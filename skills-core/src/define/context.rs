@@ -39,6 +39,7 @@ pub struct Context(pub(crate) Arc<dyn ContextState>);
 pub(crate) trait ContextState: Any + Send + Sync {
     fn call_id(&self) -> CallId;
     fn caller(&self) -> &Caller;
+    fn idempotency_key(&self) -> &str;
     fn trace(&self) -> Option<&TraceContext>;
     fn request(&self) -> &RequestInfo;
     fn resource_changed(&self, uri: &str);
@@ -74,6 +75,15 @@ impl Context {
     /// Who made this call.
     pub fn caller(&self) -> &Caller {
         self.0.caller()
+    }
+
+    /// A key that stays the same when this write is tried again, to pass on to a service that takes one.
+    ///
+    /// It is the caller's [own key](Call::idempotency_key), one derived from the key of the call
+    /// that this one is nested in, or else the call's id. But for the owner's, a key that is not
+    /// derived has a prefix for its caller. After its work has been undone, it has a new suffix.
+    pub fn idempotency_key(&self) -> &str {
+        self.0.idempotency_key()
     }
 
     /// The distributed trace that this call is part of, to pass on to other services.

@@ -17,18 +17,38 @@ use crate::{CallError, CallId};
 pub struct Reply {
     call_id: CallId,
     result: Result<String, CallError>,
-    answered_by: Option<String>,
+    source: Option<Box<Source>>,
     data: OnceLock<Option<Box<Value>>>,
 }
 
+/// Where an answer came from, if not from a run of the skill for this call.
+#[derive(Default)]
+struct Source {
+    answered_by: Option<String>,
+    replay_of: Option<CallId>,
+}
+
 impl Reply {
+    /// What a model is told of a [replayed](Self::replay_of) outcome. An error's message has it already.
+    pub const REPLAY_NOTE: &str = "replayed from an earlier try of this call; nothing ran again";
+
     #[inline]
     pub(crate) fn new(
         call_id: CallId,
         result: Result<String, CallError>,
         answered_by: Option<String>,
     ) -> Self {
-        Self { call_id, result, answered_by, data: OnceLock::new() }
+        let source =
+            answered_by.is_some().then(|| Box::new(Source { answered_by, replay_of: None }));
+        Self { call_id, result, source, data: OnceLock::new() }
+    }
+
+    #[inline]
+    pub(crate) fn replaying(mut self, first: Option<CallId>) -> Self {
+        if first.is_some() {
+            self.source.get_or_insert_default().replay_of = first;
+        }
+        self
     }
 
     /// Whether the skill gave an output that meets its contract.
@@ -55,7 +75,12 @@ impl Reply {
 
     /// The `name@major` of the fallback that gave the output, if one did.
     pub fn answered_by(&self) -> Option<&str> {
-        self.answered_by.as_deref()
+        self.source.as_ref()?.answered_by.as_deref()
+    }
+
+    /// The earlier call whose outcome this is, if the [journal](crate::journal) has answered and nothing ran.
+    pub fn replay_of(&self) -> Option<CallId> {
+        self.source.as_ref()?.replay_of
     }
 
     /// Finds the call in the log.
@@ -81,14 +106,18 @@ impl Serialize for Reply {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let data: Option<&RawValue> =
             (self.json().map(serde_json::from_str).transpose()).map_err(S::Error::custom)?;
-        let mut reply =
-            serializer.serialize_struct("Reply", 4 + usize::from(self.answered_by.is_some()))?;
+        let (answered_by, replay_of) = (self.answered_by(), self.replay_of());
+        let count = 4 + usize::from(answered_by.is_some()) + usize::from(replay_of.is_some());
+        let mut reply = serializer.serialize_struct("Reply", count)?;
         reply.serialize_field("ok", &self.is_ok())?;
         reply.serialize_field("data", &data)?;
         reply.serialize_field("error", &self.error())?;
         reply.serialize_field("call_id", &self.call_id)?;
-        if let Some(fallback) = &self.answered_by {
+        if let Some(fallback) = answered_by {
             reply.serialize_field("answered_by", fallback)?;
+        }
+        if let Some(first) = replay_of {
+            reply.serialize_field("replay_of", &first)?;
         }
         reply.end()
     }

@@ -11,6 +11,10 @@ impl TypeMap {
         self.0.insert(TypeId::of::<T>(), Arc::new(value));
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn get<T: Any>(&self) -> Option<&T> {
         self.get_by_id(TypeId::of::<T>())?.downcast_ref()
     }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use skills_schema::repair;
 use tokio::time::Instant;
 
-use crate::executor::{CallOptions, Failure, Input, SkillState, Snapshot, blame, span};
+use crate::define::Key;
+use crate::executor::{CallOptions, Failure, Input, SkillState, Snapshot, blame, journaling, span};
 use crate::health::{CallEnd, HealthImpact, Monitor};
 use crate::log::Span;
 use crate::redact::Secrets;
@@ -33,6 +34,9 @@ pub(super) struct ActiveCall<'a> {
     /// The step that a registered pipeline was running when it was given up, if that is a write.
     step_in_doubt: OnceLock<&'static str>,
     answered_by: OnceLock<String>,
+    /// A write's idempotency key, unless that is its id, and the name of the key's record if it is claimed.
+    key: OnceLock<Box<(Key, Option<String>)>>,
+    replay_of: OnceLock<CallId>,
 }
 
 /// Held by the one call that a suspended skill lets through. If it is dropped, another may try.
@@ -76,6 +80,8 @@ impl<'a> ActiveCall<'a> {
             has_run: AtomicBool::new(false),
             step_in_doubt: OnceLock::new(),
             answered_by: OnceLock::new(),
+            key: OnceLock::new(),
+            replay_of: OnceLock::new(),
         }
     }
 
@@ -179,6 +185,32 @@ impl<'a> ActiveCall<'a> {
         let _ = self.answered_by.set(fallback);
     }
 
+    pub(super) fn answered_by(&self) -> Option<String> {
+        self.answered_by.get().cloned()
+    }
+
+    pub(super) fn set_key(&self, key: Key, record: Option<String>) {
+        let _ = self.key.set(Box::new((key, record)));
+    }
+
+    #[inline]
+    pub(super) fn key(&self) -> Option<&Key> {
+        Some(&self.key.get()?.0)
+    }
+
+    pub(super) fn key_record(&self) -> Option<&str> {
+        self.key.get()?.1.as_deref()
+    }
+
+    pub(super) fn note_replay(&self, first: CallId) {
+        let _ = self.replay_of.set(first);
+    }
+
+    #[inline]
+    pub(super) fn replay_of(&self) -> Option<CallId> {
+        self.replay_of.get().copied()
+    }
+
     pub(super) fn is_overdue(&self) -> bool {
         self.deadline.is_some_and(|deadline| deadline <= Instant::now())
     }
@@ -227,7 +259,7 @@ impl<'a> ActiveCall<'a> {
         Outcome { is_final: false, ..outcome }.report(&self.snapshot.observers);
     }
 
-    /// Tells health, the log and the observers how the call has ended.
+    /// Tells health, the journal, the log and the observers how the call has ended.
     #[inline(always)]
     pub(super) fn finish(
         &self,
@@ -252,13 +284,17 @@ impl<'a> ActiveCall<'a> {
         let answered_by = self.answered_by.get();
         match (&mut result, self.state().meter.sampler.get(), answered_by) {
             (Err(failure), ..) => self.finish_failure(failure),
-            (Ok(output), Some(sampler), None) => {
+            (Ok(output), Some(sampler), None) if self.replay_of().is_none() => {
                 sampler.offer(self.id, caller, self.input(), output, || self.secrets(self.input()));
             }
             _ => {}
         }
+        if !self.contract.read_only {
+            journaling::finish(self, &result, latency);
+        }
         self.outcome(latency, result.as_deref()).report(&self.snapshot.observers);
         Reply::new(self.id, result.map_err(|failure| failure.error), answered_by.cloned())
+            .replaying(self.replay_of())
     }
 
     #[cold]

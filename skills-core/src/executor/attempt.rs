@@ -80,7 +80,10 @@ impl<'a> Attempt<'a> {
     pub(super) fn run(mut self, started: Instant, timeout: Duration, permits: Permits) -> Run<'a> {
         let own = started + timeout;
         let deadline = self.call.deadline.map_or(own, |callers| callers.min(own));
-        self.context.0.iter().for_each(|context| context.state().set_deadline(deadline));
+        if let Some(state) = self.context.0.as_ref().map(Context::state) {
+            state.set_deadline(deadline);
+            self.call.key().inspect(|&key| drop(state.key.set(key.clone())));
+        }
         let is_late = deadline < own && deadline <= Instant::now();
         let work = if is_late { None } else { Some(self.work(permits, own, timeout)) };
         let own_timeout = (deadline == own).then_some(timeout);

@@ -1,6 +1,7 @@
 //! What is behind the [`Context`] of one attempt.
 
 use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
 use std::pin::Pin;
@@ -16,8 +17,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::children::Children;
 use crate::define::context::ContextState;
-use crate::define::{BoxFuture, RequestInfo};
+use crate::define::{BoxFuture, Key, RequestInfo};
 use crate::executor::LateWrites;
+use crate::executor::journaling::keys;
 use crate::executor::options::{CallOptions, ProgressListener, downcast};
 use crate::redact::Secrets;
 use crate::{CallId, Caller, Context, Executor, Progress, TraceContext};
@@ -42,6 +44,10 @@ pub(crate) struct AttemptState {
     pub(crate) late_writes: Option<LateWrites>,
     /// If the skill is a pipeline, the step that is running, where that is a write.
     pub(crate) running_step: Mutex<Option<&'static str>>,
+    /// Set before the skill runs if the call has a key, and otherwise on first use.
+    pub(super) key: OnceLock<Key>,
+    /// How many keys have been derived for each kind of nested write.
+    pub(super) nested_writes: Mutex<BTreeMap<String, u32>>,
     children: Children,
     /// Made on first use, since most calls are neither cancelled nor ask about it.
     pub(super) cancellation: OnceLock<CancellationToken>,
@@ -74,6 +80,8 @@ impl Context {
             secrets,
             late_writes: options.late_writes().cloned(),
             running_step: Mutex::default(),
+            key: OnceLock::new(),
+            nested_writes: Mutex::default(),
             children: Children::default(),
             cancellation: OnceLock::new(),
         }))
@@ -94,6 +102,10 @@ impl Context {
 impl AttemptState {
     pub(super) fn cancellation(&self) -> &CancellationToken {
         self.cancellation.get_or_init(CancellationToken::new)
+    }
+
+    pub(super) fn key(&self) -> &Key {
+        self.key.get_or_init(|| keys::implicit(self.call_id, &self.caller))
     }
 
     pub(super) fn set_deadline(&self, deadline: Instant) {
@@ -118,6 +130,10 @@ impl ContextState for AttemptState {
 
     fn caller(&self) -> &Caller {
         &self.caller
+    }
+
+    fn idempotency_key(&self) -> &str {
+        &self.key().text
     }
 
     fn trace(&self) -> Option<&TraceContext> {

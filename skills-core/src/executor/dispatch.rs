@@ -17,7 +17,7 @@ use crate::define::{BoxFuture, Cancel};
 use crate::executor::active_call::{ActiveCall, Probe};
 use crate::executor::attempt::{Attempt, Ended, Permits, Run};
 use crate::executor::policy::Policies;
-use crate::executor::{CallOptions, Failure, Input};
+use crate::executor::{CallOptions, Failure, Input, journaling};
 use crate::health::HealthImpact;
 use crate::registry::Target;
 use crate::{CallId, Context, Executor, Outcome, Reply};
@@ -35,7 +35,7 @@ pub(crate) async fn dispatch(
     }
     // A call that is under way keeps the skills that it began with, even if they are removed.
     let is_kept = |newer: &Executor| {
-        (options.parent.is_some() || options.is_undo)
+        (options.parent.is_some() || options.is_undo())
             && newer.registry().position(target).is_none()
             && snapshot.registry.position(target).is_some()
     };
@@ -49,10 +49,12 @@ pub(crate) async fn dispatch(
     };
     let contract = snapshot.registry.contract(index);
     let mut cancel = or_parents(cancel, options.parent);
-    // A retry or a fallback must wait for this call's earlier write. The options are boxed, so
-    // that the futures of other calls stay small.
-    let may_write_again =
-        !contract.read_only && (contract.retry_policy.is_some() || contract.fallback.is_some());
+    // A retry, a fallback and the journal must wait for this call's earlier write. The options are
+    // boxed, so that the futures of other calls stay small.
+    let may_write_again = !contract.read_only
+        && (contract.retry_policy.is_some()
+            || contract.fallback.is_some()
+            || journaling::follows_late_writes(options, contract));
     let collecting = may_write_again.then(|| with_own_collector(options));
     let options = collecting.as_deref().unwrap_or(options);
 
@@ -91,7 +93,6 @@ fn not_found(mut failure: Failure, id: CallId, options: &CallOptions<'_>) -> Rep
     failure.error.into()
 }
 
-#[cold]
 fn with_own_collector<'a>(options: &CallOptions<'a>) -> Box<CallOptions<'a>> {
     Box::new(CallOptions { late_writes: Some(options.own_collector()), ..options.clone() })
 }
@@ -148,8 +149,10 @@ impl<'a> CallFuture<'a> {
             Ok(attempt) => attempt,
             Err(failure) => Attempt::prepare(call, call.repair(input, failure)?, is_isolated)?,
         };
-        self.stage = match policies.or(call.options.is_undo.then(Policies::none)) {
-            Some(policies) => Stage::WithPolicies(policies.apply(call, attempt)),
+        let check = if call.contract.read_only { None } else { journaling::begin(call)? };
+        let needs_sequence = check.is_some() || call.options.is_undo();
+        self.stage = match policies.or(needs_sequence.then(Policies::none)) {
+            Some(policies) => Stage::WithPolicies(policies.apply(call, attempt, check)),
             None => {
                 self.probe = call.check_suspension()?;
                 Stage::Direct(attempt.run(call.started, call.contract.timeout(), Permits::NONE))

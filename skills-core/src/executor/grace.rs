@@ -10,7 +10,11 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::define::{BoxFuture, JobResult};
+use crate::executor::backend::remote;
+use crate::executor::journaling::{self, doubts};
 use crate::executor::{ActiveCall, CallOptions, Failure, LateEnd, blame, payload};
+use crate::journal::work::Work;
+use crate::journal::{Event, Row};
 use crate::log::{Span, log};
 use crate::redact::Secrets;
 use crate::{CallId, Caller, Context, Executor, Outcome, codes};
@@ -23,11 +27,14 @@ pub(super) struct LateWrite {
     executor: Executor,
     index: usize,
     call_id: CallId,
+    parent: Option<CallId>,
     caller: Caller,
     started: Instant,
     secrets: Option<Arc<Secrets>>,
     /// A thread of this process runs the skill, and cannot be stopped.
     is_on_thread: bool,
+    /// What the journal lists if the write does not end within its grace.
+    doubt: Option<Work>,
 }
 
 impl LateWrite {
@@ -37,6 +44,8 @@ impl LateWrite {
             executor: call.options.executor.clone(),
             index: call.index,
             call_id: call.id,
+            parent: call.options.parent.map(Context::call_id),
+            doubt: doubts::of(call),
             caller: call.options.caller().clone(),
             started: call.started,
             secrets: call.secrets(input),
@@ -62,14 +71,23 @@ impl LateWrite {
             let rest = (returned.is_none() && self.is_on_thread).then_some(rest);
             context.iter().for_each(Context::end);
             let end = self.report(returned.map(|returned| self.check(returned)));
+            if let Some(doubt) = self.doubt.as_ref().filter(|_| end == LateEnd::Unknown) {
+                doubts::list(&self.executor, doubt).await;
+            }
             // Nothing waits for the thread any more, but the operator must still learn its result.
             if let Some(rest) = rest {
-                let reported = rest.map(move |it| drop(self.report(Some(self.check(it)))));
-                tokio::spawn(Span::current().instrument(reported));
+                tokio::spawn(Span::current().instrument(self.report_after_grace(rest)));
             }
             end
         }));
         collect(options, task.map(|end| end.unwrap_or(LateEnd::Unknown)));
+    }
+
+    async fn report_after_grace(self, rest: BoxFuture<'static, JobResult>) {
+        let end = self.report(Some(self.check(rest.await)));
+        if let Some(doubt) = &self.doubt {
+            doubts::resolve(&self.executor, doubt, end, self.secrets.as_deref()).await;
+        }
     }
 
     /// Records the result of a write that has returned, but whose caller is not given that result.
@@ -84,7 +102,7 @@ impl LateWrite {
         payload::accept_output(output, &registry.entries[self.index], contract, limits)
     }
 
-    /// Tells the log and the observers. There is no result if the grace has run out.
+    /// Tells the log, the journal and the observers. There is no result if the grace has run out.
     fn report(&self, result: Option<Result<String, Failure>>) -> LateEnd {
         let contract = self.executor.registry().contract(self.index);
         let (skill, call_id, is_known) = (contract.name.as_str(), self.call_id, result.is_some());
@@ -103,13 +121,16 @@ impl LateWrite {
         } else {
             log!(error, skill, %call_id, "a write did not end within its grace, and is in doubt");
         }
-        let latency = self.started.elapsed();
+        let (latency, outcome) =
+            (self.started.elapsed(), if is_known { outcome } else { codes::IN_DOUBT });
+        let row = journaling::row(Event::Late, call_id, contract, &self.caller, outcome, latency);
+        self.executor.append_row(&Row { parent: self.parent, ..row });
         let outcome =
             Outcome::new(Some(contract), call_id, &self.caller, latency, result.as_deref());
         Outcome { is_final: false, is_late: true, ..outcome }.report(&self.executor.0.observers);
         match result {
             Ok(output) => LateEnd::Succeeded(output),
-            Err(_) if is_known => LateEnd::NoOutput,
+            Err(failure) if is_known => LateEnd::Failed((&failure.error).into()),
             Err(_) => LateEnd::Unknown,
         }
     }
@@ -130,6 +151,10 @@ pub(super) fn await_remote_end(call: &ActiveCall<'_>, end: oneshot::Receiver<Lat
             }
             // A worker's errors are not passed on unchecked.
             Ok(Ok(LateEnd::NotUndone(_))) => LateEnd::Unknown,
+            Ok(Ok(LateEnd::Failed(error))) => {
+                let failure = remote::error::validate(error, executor.registry().contract(index));
+                LateEnd::Failed((&failure.error).into())
+            }
             Ok(Ok(end)) => end,
             // If the worker reports nothing, the write may run for all of its grace.
             _ => sleep_until(over).map(|()| LateEnd::Unknown).await,

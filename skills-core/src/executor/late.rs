@@ -17,8 +17,10 @@ use crate::{CallError, codes};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum LateEnd {
-    /// It gave an error, or no write was late.
+    /// No write was late, or it gave an error that is not known here.
     NoOutput,
+    /// It gave this error.
+    Failed(WireError),
     /// It gave no output, and these undo steps of its pipelines failed.
     NotUndone(Vec<WireError>),
     /// It gave this valid output.
@@ -97,8 +99,9 @@ impl LateWrites {
         while let Some((depth, late)) = self.get(count) {
             match (&mut all, late.await) {
                 (LateEnd::Unknown, _) | (_, LateEnd::NoOutput) => {}
-                (_, LateEnd::Succeeded(_)) if depth != self.0.depth => {}
-                (LateEnd::Succeeded(_), LateEnd::NotUndone(_)) => {}
+                (_, LateEnd::Succeeded(_) | LateEnd::Failed(_)) if depth != self.0.depth => {}
+                (LateEnd::Succeeded(_), LateEnd::NotUndone(_) | LateEnd::Failed(_)) => {}
+                (LateEnd::NotUndone(_), LateEnd::Failed(_)) => {}
                 (LateEnd::NotUndone(earlier), LateEnd::NotUndone(more)) => earlier.extend(more),
                 (_, end) => all = end,
             }

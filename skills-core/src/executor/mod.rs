@@ -12,6 +12,7 @@ mod dispatch;
 mod dry_run;
 mod failure;
 mod grace;
+mod journaling;
 pub(crate) mod late;
 pub(crate) mod options;
 mod outcome;
@@ -109,6 +110,8 @@ struct Common {
     guard: Option<Guard>,
     interceptors: Vec<Interceptor>,
     journal: Arc<dyn Journal>,
+    journal_shares: journaling::Shares,
+    second_tries: journaling::SecondTries,
     fault_injector: Option<FaultInjector>,
     /// Set in a worker process, which leaves every nested call to its parent.
     parent_link: Option<ParentLink>,
@@ -202,12 +205,15 @@ impl Executor {
     }
 
     /// Waits until each write that outlasts its call has ended or used up its grace, no pipeline has
-    /// anything left to undo, and a fleet has heard of each cancelled call. Await it before the program ends.
+    /// anything left to undo, a fleet has heard of each cancelled call, and the journal has its rows.
+    /// Await it before the program ends.
     pub async fn drain(&self) {
         self.0.background.closed().await;
         if let Some(link) = &self.0.link {
             link.transport.drain().await;
         }
+        // The store logs the rows that it loses.
+        let _ = self.journal().flush().await;
     }
 
     /// Keeps [`drain`](Self::drain) waiting until the result is dropped.

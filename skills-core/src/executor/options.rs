@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::define::call::{BoxFuture, Cancel, Opaque, OriginKind, Relay, Request};
 use crate::define::caller::OWNER;
-use crate::define::{RequestRef, Types};
+use crate::define::{RequestRef, Role, Types};
 use crate::executor::LateWrites;
 use crate::log::log;
 use crate::redact::Secrets;
@@ -38,8 +38,7 @@ pub struct CallOptions<'a> {
     /// The secrets to hide in a call without a parent, such as those of an undo step's pipeline.
     pub(crate) secrets: Option<Arc<Secrets>>,
     pub(crate) late_writes: Option<LateWrites>,
-    /// An undo step waits for a thread before its timeout starts.
-    pub(crate) is_undo: bool,
+    pub(crate) role: Option<Box<Role>>,
 }
 
 opaque_debug!(CallOptions<'a>);
@@ -96,6 +95,7 @@ impl<'a, R: Dispatch<'a>> IntoFuture for Call<'a, R> {
             info: self.info,
             relay: self.relay,
             late_writes: self.late_writes.map(downcast::<LateWrites>).cloned(),
+            role: self.role,
             ..self.origin.options()
         };
         self.request.send(options, self.cancel)
@@ -128,7 +128,7 @@ impl<'a> CallOptions<'a> {
             types: None,
             secrets: None,
             late_writes: None,
-            is_undo: false,
+            role: None,
         }
     }
 
@@ -141,6 +141,12 @@ impl<'a> CallOptions<'a> {
     #[inline]
     pub(crate) fn caller(&self) -> &Caller {
         self.caller.as_ref().or(self.parent.map(Context::caller)).unwrap_or_else(|| &OWNER)
+    }
+
+    /// An undo step waits for a thread before its timeout starts.
+    #[inline]
+    pub(crate) fn is_undo(&self) -> bool {
+        matches!(self.role.as_deref(), Some(Role::Undo { .. }))
     }
 
     pub(crate) fn trace(&self) -> Option<&TraceContext> {

@@ -26,6 +26,7 @@ pub(super) async fn run(
         minors: call.snapshot.remote_minors(call.entry()),
         input,
         call_id: call.id,
+        key: call.key(),
         options: call.options,
         deadline,
     };

@@ -100,6 +100,8 @@ impl Builder {
             guard: self.guard.map(|(guard, _)| guard),
             interceptors: self.interceptors,
             journal: self.journal.unwrap_or_else(|| Arc::new(MemoryJournal::default())),
+            journal_shares: Default::default(),
+            second_tries: Default::default(),
             fault_injector: self.fault_injector,
             parent_link,
             background: watch::Sender::new(()),

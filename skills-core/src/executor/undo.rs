@@ -11,14 +11,17 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 
 use super::Executor;
-use crate::define::{Blame, RequestInfo, WriteResult};
+use crate::define::{Blame, Cancel, Key, RequestInfo, Role, WriteResult};
+use crate::executor::backend::process::RunOrder;
+use crate::executor::journaling::run_record::RunRecord;
 use crate::executor::late::{Late, LateEnd, LateWrites};
 use crate::executor::payload::input_of;
-use crate::executor::{CallOptions, Slot, Slots, dispatch};
+use crate::executor::{CallOptions, Input, Slot, Slots, dispatch};
+use crate::journal::work::{Undo, UndoState};
 use crate::log::{Span, log};
 use crate::redact::Secrets;
 use crate::registry::Target;
-use crate::{CallError, CallId, Caller, TraceContext, codes};
+use crate::{CallError, CallId, Caller, Reply, TraceContext, codes};
 
 /// How often an undo step is tried while its errors say that another try is safe.
 const MOST_TRIES: u32 = 5;
@@ -31,8 +34,10 @@ pub(crate) struct UndoStack {
     /// Identifies this run in a worker's messages to its parent.
     id: CallId,
     calls: UndoCaller,
-    /// Each skill as `name@major`, with its input. Oldest first.
-    steps: Vec<(String, WriteResult)>,
+    /// Holds the undo steps. In a worker process it stays empty.
+    pub(super) record: Arc<RunRecord>,
+    /// The run is neither committed nor being undone.
+    is_open: bool,
     /// Writes that the steps left running, which the undo steps must not overtake.
     earlier: Vec<Late>,
     /// The collector that waits for the undo steps, so that no later write overtakes them.
@@ -43,28 +48,27 @@ pub(crate) struct UndoStack {
 
 /// Calls undo steps, in the name of the pipeline's caller.
 #[derive(Clone)]
-struct UndoCaller {
+pub(super) struct UndoCaller {
     executor: Executor,
     caller: Caller,
-    /// The caller is the enclosing skill's. A worker's parent supplies it, with its extensions.
-    inherits_caller: bool,
     trace: Option<TraceContext>,
     request: RequestInfo,
     secrets: Option<Arc<Secrets>>,
 }
 
 impl UndoStack {
-    pub(crate) fn new(options: &CallOptions<'_>) -> Self {
+    /// `is_registered` says that the pipeline is the whole of the calling skill.
+    pub(crate) fn new(options: &CallOptions<'_>, is_registered: bool) -> Self {
         let executor = options.executor.clone();
         let work = Some(executor.begin_background_work());
         let (caller, trace) = (options.caller().clone(), options.trace().cloned());
-        let inherits_caller = options.caller.is_none() && options.parent.is_some();
         let secrets = options.outer_secrets().cloned();
         let request = options.request().to_info();
         Self {
             id: CallId::next(),
-            calls: UndoCaller { executor, caller, inherits_caller, trace, request, secrets },
-            steps: Vec::new(),
+            calls: UndoCaller { executor, caller, trace, request, secrets },
+            record: RunRecord::new(options, is_registered),
+            is_open: true,
             earlier: Vec::new(),
             collector: options.late_writes().cloned(),
             work,
@@ -75,18 +79,46 @@ impl UndoStack {
         self.earlier.extend(writes);
     }
 
-    pub(crate) fn push(&mut self, skill: String, input: WriteResult) {
-        let UndoCaller { executor, caller, inherits_caller, trace, .. } = &self.calls;
-        if let Some(parent_link) = &executor.0.parent_link {
-            let caller = (!inherits_caller).then_some(caller);
-            parent_link.keep_undo(self.id, &skill, input_of(&input), caller, trace.as_ref());
+    /// Calls a step, once the journal has that it begins.
+    pub(crate) async fn call_step(
+        &self,
+        target: Target<'_>,
+        input: Input<'_>,
+        options: &CallOptions<'_>,
+        cancel: Cancel<'_>,
+    ) -> Reply {
+        if self.calls.executor.0.parent_link.is_none() {
+            return self.record.call_step(target, input, options, cancel).await;
         }
-        self.steps.push((skill, input));
+        let role = Some(Box::new(Role::StepInWorker(self.id)));
+        dispatch(target, input, &CallOptions { role, ..options.clone() }, cancel).await
     }
 
-    pub(crate) fn commit(mut self) {
-        self.steps.clear();
-        self.calls.executor.0.parent_link.iter().for_each(|parent| parent.commit(self.id));
+    pub(crate) fn push(&mut self, skill: String, input: WriteResult) {
+        match &self.calls.executor.0.parent_link {
+            Some(parent_link) => parent_link.keep_undo(self.id, &skill, input_of(&input)),
+            None => self.record.push(skill, input),
+        }
+    }
+
+    /// Notes that the step's end was seen, and with `saves` writes that to the journal.
+    pub(crate) async fn end_step(&self, saves: bool) -> Result<(), CallError> {
+        match &self.calls.executor.0.parent_link {
+            Some(link) => {
+                link.order(self.id, RunOrder::EndStep { saves }).await.pop().map_or(Ok(()), Err)
+            }
+            None => self.record.end_step(saves).await,
+        }
+    }
+
+    /// Forgets the undo steps, and records the end of the run.
+    pub(crate) async fn commit(mut self) -> Result<(), CallError> {
+        self.is_open = false;
+        self.record.work.lock().undos.clear();
+        match &self.calls.executor.0.parent_link {
+            Some(link) => link.order(self.id, RunOrder::Commit).await.pop().map_or(Ok(()), Err),
+            None => self.record.close().await,
+        }
     }
 
     /// Runs them, newest first, and gives the errors of those that failed.
@@ -98,15 +130,15 @@ impl UndoStack {
 
     /// Spawns the undo steps as a task, so that they go on if the caller cancels.
     fn spawn(&mut self) -> Option<JoinHandle<Vec<CallError>>> {
-        if self.steps.is_empty() {
+        if !mem::take(&mut self.is_open) {
             return None;
         }
-        let steps = mem::take(&mut self.steps);
         let Ok(runtime) = Handle::try_current() else {
             log!(error, "a pipeline was dropped outside a Tokio runtime, and cannot be undone");
             return None;
         };
         let (id, calls, work) = (self.id, self.calls.clone(), self.work.take());
+        let record = Arc::clone(&self.record);
         let (earlier, (tell_end, end)) = (mem::take(&mut self.earlier), oneshot::channel());
         if let Some(collector) = &self.collector {
             collector.add_own(end.map(|end| end.unwrap_or(LateEnd::Unknown)));
@@ -115,8 +147,13 @@ impl UndoStack {
             let _work = work;
             join_all(earlier).await;
             let (failures, is_in_doubt) = match &calls.executor.0.parent_link {
-                Some(parent_link) => (parent_link.undo(id).await, false),
-                None => calls.undo_all(steps).await,
+                Some(parent_link) => (parent_link.order(id, RunOrder::Undo).await, false),
+                None => {
+                    let undone = calls.undo_all(&record).await;
+                    // The record has logged why it could not be closed.
+                    let _ = record.close().await;
+                    undone
+                }
             };
             let _ = tell_end.send(match &failures[..] {
                 _ if is_in_doubt => LateEnd::Unknown,
@@ -136,17 +173,40 @@ impl Drop for UndoStack {
 }
 
 impl UndoCaller {
-    /// The errors of the steps that failed, and whether one of those may still be running.
-    async fn undo_all(&self, steps: Vec<(String, WriteResult)>) -> (Vec<CallError>, bool) {
+    /// For the undo steps of a process that has died.
+    pub(super) fn new(executor: &Executor, caller: Caller) -> Self {
+        let (trace, request, secrets) = Default::default();
+        Self { executor: executor.clone(), caller, trace, request, secrets }
+    }
+
+    /// Runs the pending steps, newest first, and leaves in the record those that do not succeed. It
+    /// gives their errors, and whether one of them may still be running.
+    pub(super) async fn undo_all(&self, record: &RunRecord) -> (Vec<CallError>, bool) {
         let (mut failures, mut is_any_in_doubt) = (Vec::new(), false);
-        for (skill, input) in steps.into_iter().rev() {
-            if let Err((error, is_in_doubt)) = self.undo(&skill, &input).await {
-                let name = skill.split_once('@').map_or(&*skill, |(name, _)| name);
-                let (call_id, code) = (error.call_id(), error.code());
-                log!(error, skill = name, %call_id, code, "an undo step failed");
-                failures.push(error.at_step(name));
-                is_any_in_doubt |= is_in_doubt;
+        let (of, undos) = {
+            let work = record.work.lock();
+            (work.call_id, work.undos.clone())
+        };
+        let pending = undos.iter().enumerate().filter(|(_, undo)| undo.state == UndoState::Pending);
+        for (place, undo) in pending.collect::<Vec<_>>().into_iter().rev() {
+            let set = |state| record.work.lock().undos[place].state = state;
+            set(UndoState::Running);
+            if let Err(error) = record.save().await {
+                failures.push(error.at_step(undo.name()));
+                return (failures, true);
             }
+            let Err((error, is_in_doubt)) = self.undo(of, undo).await else {
+                if let Some(key) = &undo.frees {
+                    record.free_key(key).await;
+                }
+                record.work.lock().undos.remove(place);
+                continue;
+            };
+            let (call_id, code) = (error.call_id(), error.code());
+            log!(error, skill = undo.name(), %call_id, %of, code, "an undo step failed");
+            set(if is_in_doubt { UndoState::InDoubt } else { UndoState::Failed(code.to_owned()) });
+            failures.push(error.at_step(undo.name()));
+            is_any_in_doubt |= is_in_doubt;
         }
         (failures, is_any_in_doubt)
     }
@@ -160,25 +220,28 @@ impl UndoCaller {
         Some(snapshot.states[index].undo_turns.get_or_init(turns).take(&self.caller).await)
     }
 
-    async fn undo(&self, skill: &str, input: &WriteResult) -> Result<(), (CallError, bool)> {
-        let late = LateWrites::default();
+    async fn undo(&self, of: CallId, undo: &Undo) -> Result<(), (CallError, bool)> {
+        let (skill, late) = (undo.skill.as_str(), LateWrites::default());
+        let stored = || Ok(undo.input.as_deref().unwrap_or_default().as_bytes());
+        let input = undo.unstored.as_ref().map_or_else(stored, input_of);
+        let key = Key { text: undo.key.clone(), is_stored: false };
         let options = CallOptions {
             caller: Some(self.caller.clone()),
             trace: self.trace.clone(),
             info: self.request.borrowed(),
             secrets: self.secrets.clone(),
             late_writes: Some(late.clone()),
-            is_undo: true,
+            role: Some(Box::new(Role::Undo { of, key })),
             ..CallOptions::new(&self.executor)
         };
         let mut tries = 0;
         loop {
             let turn = self.take_turn(skill).await;
-            let reply = dispatch(Target::Named(skill), input_of(input), &options, None).await;
+            let reply = dispatch(Target::Named(skill), input, &options, None).await;
             let Err(mut error) = reply.into_result() else { return Ok(()) };
             match late.wait().await {
                 LateEnd::Succeeded(_) => return Ok(()),
-                LateEnd::NoOutput | LateEnd::NotUndone(_) => drop(turn),
+                LateEnd::NoOutput | LateEnd::Failed(_) | LateEnd::NotUndone(_) => drop(turn),
                 LateEnd::Unknown => {
                     error.note_in_doubt();
                     return Err((error, true));

@@ -25,7 +25,10 @@
 mod memory;
 mod row;
 mod store;
+mod unsettled;
+pub(crate) mod work;
 
 pub use self::memory::MemoryJournal;
 pub use self::row::{Event, Filter, Row};
 pub use self::store::{Error, Info, Journal, Record, Revision, StoreFuture, Table};
+pub use self::unsettled::{Settlement, Trouble, UndoStep, Unsettled};

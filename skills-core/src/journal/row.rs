@@ -22,7 +22,7 @@ pub struct Row<'a> {
     pub skill: Cow<'a, str>,
     /// The skill's version.
     pub version: Cow<'a, Version>,
-    /// `ok`, or the error's code.
+    /// `ok` or the error's code, and for a recovery or a settlement `undone`, `not_undone` or `kept`.
     pub outcome: Cow<'a, str>,
     /// How long the write took.
     pub latency: Duration,

@@ -23,7 +23,7 @@ impl<'a, F: Flow> Dispatch<'a> for Pipelined<'a, F> {
         let running = async move {
             let (output, undos) = run(self.flow, self.input, options, cancel, false).await?;
             if let Some(undos) = undos {
-                undos.commit();
+                undos.commit().await?;
             }
             Ok(output)
         };
@@ -47,7 +47,9 @@ pub fn start_pipeline<F: Flow>(
         let (output, undos) = run(&flow(), input, options, None, true).await.map_err(failed)?;
         let output = finish(output)?;
         match undos {
-            Some(undos) if context.state().would_accept(&output) => undos.commit(),
+            Some(undos) if context.state().would_accept(&output) => {
+                undos.commit().await.map_err(failed)?
+            }
             // The executor is about to refuse the output, so the steps are undone after all.
             Some(undos) if context.is_cancelled() => {
                 let error = CallError::new(codes::CANCELLED, "the call ended before its answer");
@@ -109,6 +111,10 @@ struct Run<'a> {
     /// The context of a registered pipeline, which records the step that is running.
     context: Option<&'a Context>,
     steps_done: usize,
+    /// How many undo steps the last step has that are not yet on the stack.
+    undos_to_come: usize,
+    /// The last step began, and its end was not seen.
+    is_in_doubt: bool,
     /// None if the pipeline has no undo steps.
     undos: Option<UndoStack>,
     /// The error of a step that succeeded after its call had failed. The run goes on only as far
@@ -122,11 +128,13 @@ impl<'a> Run<'a> {
     fn new(plan: Plan, options: CallOptions<'a>, cancel: Cancel<'a>, is_registered: bool) -> Self {
         Self {
             context: options.parent.filter(|_| is_registered),
-            undos: (!plan.undos.is_empty()).then(|| UndoStack::new(&options)),
+            undos: (!plan.undos.is_empty()).then(|| UndoStack::new(&options, is_registered)),
             options,
             cancel,
             plan,
             steps_done: 0,
+            undos_to_come: 0,
+            is_in_doubt: false,
             late_error: None,
             is_repeatable: true,
         }
@@ -141,6 +149,9 @@ impl<'a> Run<'a> {
             }
             (Err(error), _) | (_, Some(error)) => error,
         };
+        if let Some(undos) = self.undos.as_ref().filter(|_| !self.is_in_doubt) {
+            let _ = undos.end_step(false).await;
+        }
         error.0.retryable &= self.is_repeatable;
         error.0.may_have_run |= !self.is_repeatable;
         Err(unwind(error, self.undos).await)
@@ -178,7 +189,7 @@ impl<'a> Run<'a> {
             return Err(error);
         };
         match late.wait().await {
-            LateEnd::NoOutput => Err(error),
+            LateEnd::NoOutput | LateEnd::Failed(_) => Err(error),
             LateEnd::NotUndone(undos) => {
                 for undo in undos.into_iter().map(CallError::from) {
                     // A step that has failed in time lists them itself.
@@ -190,6 +201,7 @@ impl<'a> Run<'a> {
             }
             LateEnd::Unknown => {
                 error.note_in_doubt();
+                self.is_in_doubt = true;
                 Err(error)
             }
             LateEnd::Succeeded(output) => {
@@ -201,6 +213,17 @@ impl<'a> Run<'a> {
                 self.late_error = Some(error);
                 receive::<S>(reply)
             }
+        }
+    }
+
+    /// Records the end of a step, once all its undo steps are known. The end of the last one is
+    /// recorded with that of the run, or a crash between the two would undo a run that is complete.
+    async fn end_step(&mut self) -> Result<(), CallError> {
+        match &self.undos {
+            Some(undos) if self.undos_to_come == 0 => {
+                undos.end_step(self.steps_done < self.plan.steps.len()).await
+            }
+            _ => Ok(()),
         }
     }
 
@@ -245,7 +268,11 @@ impl StepRunner for Run<'_> {
         self.note_running(contract.is_some_and(|it| !it.read_only).then_some(step.name));
         self.options.types = Some(S::TYPES);
         let cancel = self.cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
-        let reply = dispatch(step.target(), input_of(input), &self.options, cancel).await;
+        let (target, input) = (step.target(), input_of(input));
+        let reply = match &self.undos {
+            Some(undos) => Box::pin(undos.call_step(target, input, &self.options, cancel)).await,
+            None => dispatch(target, input, &self.options, cancel).await,
+        };
         let output = match receive::<S>(reply) {
             Ok(output) => Ok(output),
             Err(error) => {
@@ -260,12 +287,17 @@ impl StepRunner for Run<'_> {
         }
         self.steps_done += 1;
         self.is_repeatable &= contract.is_some_and(|contract| contract.is_repeatable());
+        let undos = self.plan.undos.iter().filter(|&&(after, _)| after == self.steps_done);
+        self.undos_to_come = undos.count();
+        self.end_step().await?;
         Ok(output)
     }
 
-    fn undo_on_failure(&mut self, undo: Step, input: WriteResult) {
+    async fn undo_on_failure(&mut self, undo: Step, input: WriteResult) -> Result<(), CallError> {
         let undos = self.undos.as_mut().expect("the plan has this undo step");
         undos.push(undo.target().to_string(), input);
+        self.undos_to_come -= 1;
+        self.end_step().await
     }
 }
 

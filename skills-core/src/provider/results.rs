@@ -24,7 +24,11 @@ pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]
         let form = tools.get(&request.name).map_or(&OutputForm::Plain, Tool::output_form);
         let shown = present(tools, form, reply, &room);
         let is_ok = shown.is_ok();
-        let (text, files) = shown.unwrap_or_else(|error| (error, Vec::new()));
+        let (mut text, files) = shown.unwrap_or_else(|error| (error, Vec::new()));
+        let is_replay = reply.is_ok() && reply.replay_of().is_some();
+        if is_replay && tools.dialect != Dialect::Gemini {
+            text += &format!("\n({})", Reply::REPLAY_NOTE);
+        }
         let Request { id, name, .. } = request;
         results.push(match tools.dialect {
             Dialect::OpenAiChat => {
@@ -49,6 +53,9 @@ pub(super) fn write(tools: &Toolset, requests: &[Request<'_>], replies: &[Reply]
                     _ => from_checked(&text).expect("a result is JSON"),
                 };
                 let mut response = if is_ok { with(json!({}), "output", data) } else { data };
+                if is_replay {
+                    response["note"] = Reply::REPLAY_NOTE.into();
+                }
                 // Not every model takes parts, and a text needs none.
                 let (texts, files): (Vec<_>, Vec<_>) =
                     files.into_iter().partition(|file| file.text.is_some());

@@ -8,11 +8,11 @@ use tokio::time::{Instant, sleep_until};
 
 use super::response::Request;
 use super::{Tool, Toolset};
-use crate::define::Cancel;
+use crate::define::{Cancel, Role};
 use crate::executor::late::{LateEnd, after_write_in_doubt};
 use crate::executor::{CallOptions, dispatch};
 use crate::registry::Target;
-use crate::{CallError, Reply, codes};
+use crate::{CallError, CallId, Reply, codes};
 
 /// How many reads of one response run together.
 const MOST_AT_ONCE: usize = 16;
@@ -30,9 +30,16 @@ pub(super) async fn in_order(
     let is_write = |index: usize| tools[index].as_ref().is_ok_and(|tool| !tool.is_read_only);
     let has_followers = (1..requests.len()).any(|index| is_write(index - 1));
     let late = has_followers.then(|| options.own_collector());
-    let late_writes = late.clone();
-    let options =
-        CallOptions { timeout: None, deadline, is_lenient: true, late_writes, ..options.clone() };
+    let (late_writes, role) =
+        (late.clone(), has_followers.then(|| Role::OfTurn(CallId::next()).into()));
+    let options = CallOptions {
+        timeout: None,
+        deadline,
+        is_lenient: true,
+        late_writes,
+        role,
+        ..options.clone()
+    };
     let run = async |index: usize| {
         let tool = match &tools[index] {
             Ok(tool) => tool,

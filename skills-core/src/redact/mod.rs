@@ -8,6 +8,7 @@ use std::{iter, mem, ptr};
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use skills_contract::json::from_checked;
 use skills_contract::schema::Place;
 use skills_contract::schema::place::HIDDEN;
 use skills_schema::json::Tree;
@@ -85,6 +86,14 @@ impl Secrets {
     /// Hides the secrets in a text about the call.
     pub(crate) fn hide_in(&self, text: &mut String) {
         *text = forms::hide(text, &self.all_forms());
+    }
+
+    /// Whether JSON text repeats one of them.
+    pub(crate) fn occur_in(&self, json: &str) -> bool {
+        let Ok(value) = from_checked::<Value>(json) else { return true };
+        let mut hidden = value.clone();
+        self.hide_in_value(&mut hidden);
+        hidden != value
     }
 
     /// Hides them in each string, key and number of a value.

@@ -12,6 +12,7 @@ mod health;
 mod inputs;
 #[cfg(target_os = "linux")]
 mod isolation;
+mod journal;
 mod lenient;
 mod limits;
 mod offerings;

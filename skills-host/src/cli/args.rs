@@ -41,6 +41,8 @@ pub(crate) struct Cli {
 
 /// The stock commands that may run the set-up, and so take its options.
 pub(crate) const WITH_SETUP: [&str; 4] = ["call", "route", "serve", "test"];
+/// Its own subcommand `settle` runs the set-up.
+pub(crate) const JOURNAL: &str = "journal";
 
 impl Cli {
     pub(crate) fn runs_setup(&self) -> bool {
@@ -50,6 +52,7 @@ impl Cli {
             #[cfg(any(feature = "mcp", feature = "nats"))]
             Some(Command::Serve(_)) => true,
             Some(Command::Test(_)) => true,
+            Some(Command::Journal(journal)) => journal.runs_setup(),
             _ => false,
         }
     }
@@ -102,6 +105,8 @@ Input, in one of these forms:
     /// Publish contracts to the fleet that --remote or NATS_URL names
     #[cfg(feature = "nats")]
     Publish(commands::publish::Arguments),
+    /// Show who wrote what, and settle what is in doubt
+    Journal(commands::journal::Arguments),
     /// Show each skill's health
     #[cfg(feature = "history")]
     Health(commands::health::Arguments),
@@ -159,6 +164,9 @@ pub(crate) struct Call {
     /// How many calls of a batch run at once [default: up to 16 for a read-only skill, otherwise 1]
     #[arg(long, short, value_name = "N", requires = "batch", conflicts_with = "INPUT", value_parser = count)]
     pub(crate) jobs: Option<NonZeroUsize>,
+    /// Run a write only once: for 24 hours, the same key gets the first outcome
+    #[arg(long, value_name = "KEY", conflicts_with_all = ["dry_run", "batch"])]
+    pub(crate) idempotency_key: Option<String>,
     /// Repair what a model gets nearly right, such as "3" for 3
     #[arg(long)]
     pub(crate) lenient: bool,

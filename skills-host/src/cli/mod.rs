@@ -10,6 +10,7 @@ mod failure;
 mod health_flags;
 #[cfg(feature = "history")]
 mod history_flag;
+mod journal_flag;
 mod logging;
 mod mcp_import;
 #[cfg(any(feature = "mcp", feature = "nats"))]

@@ -7,7 +7,7 @@ use async_nats::service::NATS_SERVICE_ERROR;
 use async_nats::{HeaderMap, HeaderName, HeaderValue, Message};
 use serde::{Deserialize, Serialize};
 use skills_core::extend::LateEnd;
-use skills_core::extend::fleet::WorkerRequest;
+use skills_core::extend::fleet::{Key, WorkerRequest};
 use skills_core::{CallId, Caller, TraceContext, codes};
 use tokio::time::Instant;
 
@@ -34,6 +34,8 @@ pub(super) struct CallHeader<'a> {
     scopes: Cow<'a, [String]>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) progress: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) key: Option<Cow<'a, Key>>,
     /// A reply of `TIMEOUT` or `CANCELLED` is to be followed by a [`Note::Late`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) late: bool,
@@ -59,6 +61,7 @@ pub(super) fn headers(request: &WorkerRequest<'_>, is_stored: bool) -> HeaderMap
         caller: (!caller.is_owner()).then(|| caller.id().into()),
         scopes: caller.scopes().into(),
         progress: request.progress.is_some(),
+        key: request.key.map(Cow::Borrowed),
         late: request.late_end.is_some(),
         stored: is_stored.then_some(request.input.len()),
     };

@@ -206,6 +206,9 @@ impl Request<'_> {
         }
         if !offer.contract.read_only {
             call = call.collect_late_writes(permit.late_writes());
+            if let Some(key) = &self.info.idempotency_key {
+                call = call.idempotency_key(key);
+            }
         }
         if !offer.takes_context {
             return call.await;

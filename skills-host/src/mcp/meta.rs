@@ -5,12 +5,15 @@ use rmcp::ErrorData;
 use rmcp::model::{ProgressToken, ProtocolVersion, RequestId, RequestMetaObject};
 use skills_core::TraceContext;
 
+const IDEMPOTENCY_KEY: &str = "skills/idempotency_key";
+
 /// What a request says beside its method and its arguments.
 pub(super) struct RequestInfo {
     pub(super) id: RequestId,
     pub(super) revision: ProtocolVersion,
     pub(super) trace: Option<TraceContext>,
     pub(super) progress_token: Option<ProgressToken>,
+    pub(super) idempotency_key: Option<String>,
     /// `_meta` as JSON text, or nothing.
     pub(super) meta: Bytes,
     /// The headers that skills may read. `None` unless the request came over HTTP.
@@ -27,6 +30,9 @@ impl RequestInfo {
             revision,
             trace: parsed.get_traceparent().and_then(trace),
             progress_token: parsed.get_progress_token(),
+            // What is no string becomes the empty key, which the executor refuses.
+            idempotency_key: (parsed.get(IDEMPOTENCY_KEY).filter(|key| !key.is_null()))
+                .map(|key| key.as_str().unwrap_or_default().to_owned()),
             meta: text.clone(),
             headers: None,
         }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use skills_contract::json::from_checked;
-use skills_core::{CallError, CallId, Version, codes};
+use skills_core::{CallError, CallId, Reply, Version, codes};
 use skills_schema::attachments::{Attachment, take_attachments};
 use skills_schema::view::ResultForm;
 use skills_schema::wording::over_result_limit;
@@ -45,6 +45,8 @@ struct Meta {
     call_id: Option<CallId>,
     #[serde(rename = "skills/answered_by", skip_serializing_if = "Option::is_none")]
     answered_by: Option<String>,
+    #[serde(rename = "skills/replay_of", skip_serializing_if = "Option::is_none")]
+    replay_of: Option<CallId>,
     #[serde(rename = "skills/error", skip_serializing_if = "Option::is_none")]
     error: Option<Value>,
     /// What a skill has set in its `Content`.
@@ -56,6 +58,7 @@ impl ToolResult {
     /// The result for a reply. If `unread` is an error, that replaces the output.
     pub(super) fn of((reply, unread): CountedReply, offer: &Offer, request: &Request<'_>) -> Self {
         let (call_id, answered_by) = (reply.call_id(), reply.answered_by().map(String::from));
+        let replay_of = reply.replay_of();
         let mut result = match (reply.into_result(), unread) {
             (Ok(json), Ok(unread)) => {
                 let result = match offer.contract.gives_content() {
@@ -67,6 +70,10 @@ impl ToolResult {
             }
             (Err(error), _) | (_, Err(error)) => Self::failure(&error),
         };
+        if replay_of.is_some() && !result.is_error {
+            result.content.push(ContentBlock::text(format!("({})", Reply::REPLAY_NOTE)));
+        }
+        result.meta.replay_of = replay_of;
         result.meta.version = Some(offer.contract.version.clone());
         (result.meta.call_id, result.meta.answered_by) = (Some(call_id), answered_by);
         result

@@ -23,6 +23,7 @@ pages! {
     guarding = "docs/guarding.md",
     health = "docs/health.md",
     isolation = "docs/isolation.md",
+    journal = "docs/journal.md",
     mcp = "docs/mcp.md",
     performance = "docs/performance.md",
     pipelines = "docs/pipelines.md",

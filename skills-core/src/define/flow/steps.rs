@@ -27,7 +27,11 @@ pub trait StepRunner: Send {
     ) -> impl Future<Output = Result<S::Output, CallError>> + Send;
 
     /// Remembers a call to make if a later step fails.
-    fn undo_on_failure(&mut self, undo: Step, input: WriteResult);
+    fn undo_on_failure(
+        &mut self,
+        undo: Step,
+        input: WriteResult,
+    ) -> impl Future<Output = Result<(), CallError>> + Send;
 }
 
 impl<S: Skill<Wire: Sendable, Output: Receivable + Send>> Flow for S {
@@ -184,7 +188,7 @@ impl<A: Steps> Steps for UndoSteps<A> {
     ) -> Result<A::Output, CallError> {
         let Self(steps, undo, input_of) = self;
         let output = steps.advance(input, run).await?;
-        run.undo_on_failure(undo, input_of(&output));
+        run.undo_on_failure(undo, input_of(&output)).await?;
         Ok(output)
     }
 }

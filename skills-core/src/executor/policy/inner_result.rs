@@ -7,12 +7,12 @@ use crate::executor::grace::LateWrite;
 use crate::executor::{ActiveCall, Cause, Failure, payload};
 use crate::{CallError, codes};
 
-/// The result of what an interceptor has passed on. Unless it becomes the call's own, it is
+/// A result that an interceptor or the journal holds back. Unless it becomes the call's own, it is
 /// reported when this is dropped, so that no failure goes unlogged and every write can be undone.
-pub(super) struct InnerResult<'a> {
-    pub(super) call: &'a ActiveCall<'a>,
-    pub(super) input: &'a [u8],
-    pub(super) result: Option<Result<String, Failure>>,
+pub(in crate::executor) struct InnerResult<'a> {
+    pub(in crate::executor) call: &'a ActiveCall<'a>,
+    pub(in crate::executor) input: &'a [u8],
+    pub(in crate::executor) result: Option<Result<String, Failure>>,
 }
 
 impl InnerResult<'_> {

@@ -6,13 +6,13 @@ mod breaker;
 mod fallback;
 pub(crate) mod guard;
 pub(crate) mod injection;
-mod inner_result;
+pub(super) mod inner_result;
 pub(crate) mod intercept;
 pub(crate) mod overrides;
 mod queue;
 pub(crate) mod rate;
 mod retry;
-mod sequence;
+pub(super) mod sequence;
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -81,7 +81,7 @@ pub(super) fn problems(
 }
 
 impl Policies {
-    /// For an undo step of a skill that has none, which still needs the wait for a thread.
+    /// For a skill that has none, whose call still needs the journal, or as an undo step the wait for a thread.
     pub(super) fn none() -> &'static Self {
         static NONE: LazyLock<Policies> = LazyLock::new(Policies::default);
         &NONE

@@ -1,6 +1,6 @@
 //! The order in which a call meets its policies, once its scopes and its input are checked: guard,
-//! suspension, interceptors, rate limit, then for each attempt breaker, queue and timeout, then
-//! retry, then fallback.
+//! suspension, interceptors, journal, rate limit, then for each attempt breaker, queue and timeout,
+//! then retry, then fallback.
 
 use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,10 +13,11 @@ use super::inner_result::InnerResult;
 use super::intercept::{self, Request};
 use super::queue::{Limited, Queue};
 use super::{fallback, guard, queue, rate, retry};
-use crate::define::BoxFuture;
+use crate::define::{BoxFuture, Role};
 use crate::executor::active_call::{ActiveCall, Probe};
 use crate::executor::attempt::{Attempt, Ended, Permits};
 use crate::executor::grace::GRACE;
+use crate::executor::journaling::{self, Check, keys};
 use crate::executor::policy::Policies;
 use crate::executor::policy::injection::InjectionPoint;
 use crate::executor::{CallOptions, Failure, LateEnd, dispatch, remote_attempt};
@@ -32,6 +33,7 @@ struct Sequence<'a> {
     /// A timeout in place of the contract's.
     timeout: Option<Duration>,
     limited: Option<Limited<'a>>,
+    check: Option<Check>,
 }
 
 impl Deref for Sequence<'_> {
@@ -48,11 +50,13 @@ impl Policies {
         &'a self,
         call: &'a ActiveCall<'a>,
         first: Attempt<'a>,
+        check: Option<Check>,
     ) -> BoxFuture<'a, CallResult> {
         let sequence = Sequence {
             policies: self,
             timeout: self.timeout(),
             limited: self.queue.get().map(Queue::begin_call),
+            check,
         };
         Box::pin(async move {
             if self.is_disabled.load(Relaxed) {
@@ -64,7 +68,10 @@ impl Policies {
                 return answer;
             }
             match call.check_suspension() {
-                Err(failure) => Box::pin(fall_back(call, failure)).await,
+                Err(failure) if call.contract.fallback.is_none() => Err(failure),
+                Err(failure) => {
+                    sequence.once(call, first.input, || Box::pin(fall_back(call, failure))).await
+                }
                 Ok(probe) if call.snapshot.interceptors.is_empty() => {
                     sequence.attempt_or_fall_back(call, first, probe).await
                 }
@@ -114,9 +121,26 @@ impl Sequence<'_> {
         first: Attempt<'_>,
         probe: Option<Probe<'_>>,
     ) -> CallResult {
-        match self.attempt_with_retries(call, first, probe).await {
-            Err(failure) => Box::pin(fall_back(call, failure)).await,
-            output => output,
+        let input = first.input;
+        let rest = || async {
+            match self.attempt_with_retries(call, first, probe).await {
+                Err(failure) => Box::pin(fall_back(call, failure)).await,
+                output => output,
+            }
+        };
+        self.once(call, input, rest).await
+    }
+
+    /// Runs the rest of the call, unless the journal has its outcome.
+    async fn once<F: Future<Output = CallResult>>(
+        &self,
+        call: &ActiveCall<'_>,
+        input: &[u8],
+        rest: impl FnOnce() -> F,
+    ) -> CallResult {
+        match &self.check {
+            Some(check) => Box::pin(journaling::run_once(call, check, input, rest())).await,
+            None => rest().await,
         }
     }
 
@@ -134,7 +158,7 @@ impl Sequence<'_> {
                 .await?;
             match rates.admit() {
                 Ok(()) => {}
-                Err(_) if call.options.is_undo => rate::wait_for_turn(rates, contract).await,
+                Err(_) if call.options.is_undo() => rate::wait_for_turn(rates, contract).await,
                 Err((wait, limit)) => return Err(rate::used_up(limit, wait)),
             }
         }
@@ -226,7 +250,7 @@ impl Sequence<'_> {
                 let unavailable = |cause| Failure::unavailable(cause, call.contract);
                 pool.lease(permit).await.map(Permits::Worker).map_err(unavailable)
             }
-            (_, permit) if call.options.is_undo && is_blocking && !self.is_remote => {
+            (_, permit) if call.options.is_undo() && is_blocking && !self.is_remote => {
                 let threads = &call.state().threads.slots;
                 let thread = queue::wait_for_turn(threads, caller, longest_wait + GRACE).await?;
                 Ok(Permits::Slots([permit, Some(thread)]))
@@ -265,7 +289,10 @@ async fn fall_back(call: &ActiveCall<'_>, mut failure: Failure) -> CallResult {
     }
     // If the call is given up from here on, the fallback may have run.
     call.note_run();
-    let options = CallOptions { timeout: None, deadline, ..options.clone() };
+    let key = call.key().cloned().unwrap_or_else(|| keys::implicit(call.id, options.caller()));
+    let role =
+        if options.is_undo() { options.role.clone() } else { Some(Role::Substitute(key).into()) };
+    let options = CallOptions { timeout: None, deadline, role, ..options.clone() };
     let target = Target::Pinned(&other.name, other.version.major);
     let reply = dispatch(target, Ok(input), &options, None).await;
     let answered_by = reply.answered_by().map_or_else(|| other.id(), str::to_owned);
@@ -314,7 +341,7 @@ async fn injected(call: &ActiveCall<'_>, is_attempt: bool) -> Option<CallResult>
     Some(Box::pin(injector.answer(point)).await?.map_err(Failure::from))
 }
 
-async fn before_deadline<T>(
+pub(in crate::executor) async fn before_deadline<T>(
     call: &ActiveCall<'_>,
     wait: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {

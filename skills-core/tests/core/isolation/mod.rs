@@ -31,6 +31,7 @@ async fn setup() -> Result<Builder, SetupError> {
         "cell_baggage",
         "cell_order",
         "cell_child",
+        "cell_keyed",
         "cell_tidy",
         "cell_tenancy",
         "cell_tenant",

@@ -106,3 +106,38 @@ async fn the_children_of_a_sync_skill_in_a_worker_end_with_the_call() {
         wait_until_gone(call_and_end(&executor, "cell_child", waits).await).await;
     }
 }
+
+/// Holds an order, and tells its own key.
+#[skill(isolate)]
+async fn cell_keyed(#[inject] cx: &Context) -> Result<String, Internal> {
+    OrderHoldSkill::call(cx, 7).idempotency_key("inner").await?;
+    Ok(cx.idempotency_key().to_owned())
+}
+
+#[tokio::test]
+async fn keys_cross_to_a_worker_and_back() {
+    let shop = Shop::default();
+    let executor = builder(&["cell_keyed", "order_hold"]).provide(shop.clone()).build().unwrap();
+    for key in ["one", "two"] {
+        assert_eq!(CellKeyedSkill::call(&executor, ()).idempotency_key(key).await.unwrap(), key);
+    }
+    assert_eq!(shop.notes.all(), ["hold"]);
+}
+
+#[tokio::test]
+async fn the_parent_records_the_steps_of_a_pipeline_in_a_worker() {
+    let (executor, shop) = shop();
+    let meanwhile = async {
+        shop.charge_begins().await;
+        let (_, record) = executor.journal().unfinished().await.unwrap().remove(0);
+        shop.may_end.add_permits(1);
+        record.value
+    };
+    let (placed, record) =
+        tokio::join!(CellOrderSkill::call(&executor, false).into_future(), meanwhile);
+    assert!(
+        placed.is_ok() && record.contains("order_charge") && record.contains("order_release@1"),
+        "{record}"
+    );
+    assert_eq!(executor.journal().unfinished().await.unwrap(), []);
+}

@@ -82,7 +82,8 @@ impl App {
             let (arguments, flags) =
                 (A::from_arg_matches(matches)?, ExecutorFlags::from_arg_matches(matches)?);
             setup::on_runtime(async {
-                let executor = flags.apply(&setup.builder().await?.build()?)?;
+                let builder = flags.attach_journal(setup.builder().await?, setup.remote).await?;
+                let executor = flags.apply(&builder.build()?)?;
                 let interrupt = CancellationToken::new();
                 signals::cancel_on_signal(interrupt.clone())?;
                 let ended = interrupt.run_until_cancelled(run(arguments, executor.clone())).await;

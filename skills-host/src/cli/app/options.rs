@@ -74,6 +74,12 @@ impl Options {
         }))
     }
 
+    /// Each option with its values, wherever they came from.
+    pub(super) fn values(&self, matches: &ArgMatches) -> String {
+        let of = |id: &str| Some(format!("{id}={:?}\n", Vec::from_iter(matches.get_raw(id)?)));
+        self.arguments.iter().filter_map(|argument| of(argument.get_id().as_str())).collect()
+    }
+
     /// Words that give another process of this program the same options. Those from the environment
     /// are left out, since it inherits them.
     pub(super) fn words(&self, matches: &ArgMatches) -> Vec<OsString> {

@@ -54,7 +54,10 @@ impl App {
         let runs_setup = own.as_ref().is_some_and(|own| own.runs_setup) || cli.runs_setup();
         skill_md::name_required_options(self.options.required());
         if runs_setup {
-            environment::keep_setup_arguments(self.options.words(matches));
+            environment::keep_setup_options(
+                self.options.words(matches),
+                self.options.values(matches),
+            );
         }
         if runs_setup && cfg!(panic = "abort") {
             stderr::warn(
@@ -90,10 +93,16 @@ impl App {
             root = own.add_to(root)?;
             with_setup.extend(own.runs_setup.then(|| own.name()));
         }
-        with_setup.into_iter().try_fold(root, |root, name| self.options.add_to(root, name))
+        let root =
+            with_setup.into_iter().try_fold(root, |root, name| self.options.add_to(root, name))?;
+        let Some(journal) = root.find_subcommand(args::JOURNAL) else { return Ok(root) };
+        let journal = self.options.add_to(journal.clone(), "settle")?;
+        Ok(root.mut_subcommands(
+            |it| if it.get_name() == args::JOURNAL { journal.clone() } else { it },
+        ))
     }
 
-    /// `call --dry-run` and a plain `route` run no set-up, so its options are not required of them.
+    /// `call --dry-run`, a plain `route` and `journal settle --keep` run no set-up, so its options are not required of them.
     fn without_options(&self, error: clap::Error) -> Result<Parsed, clap::Error> {
         let parsed = parse(self.stock_command_line()).ok();
         parsed.filter(|parsed| !parsed.cli.runs_setup()).ok_or(error)
@@ -103,6 +112,11 @@ impl App {
 fn parse(mut command_line: clap::Command) -> Result<Parsed, clap::Error> {
     let mut matches = command_line.try_get_matches_from_mut(std::env::args_os())?;
     let cli = Cli::from_arg_matches(&matches).map_err(|error| error.format(&mut command_line))?;
-    let (name, matches) = matches.remove_subcommand().expect("a subcommand is required");
+    let (name, mut matches) = matches.remove_subcommand().expect("a subcommand is required");
+    if name == args::JOURNAL
+        && let Some((_, of_settle)) = matches.remove_subcommand()
+    {
+        matches = of_settle;
+    }
     Ok(Parsed { cli, name, matches })
 }

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::batch;
 use crate::call_input;
 use crate::cli::args::Call;
+use crate::cli::journal_flag::warn_if_in_memory;
 use crate::cli::signals::{self, INTERRUPTED};
 use crate::cli::{Result, Setup, output, setup};
 
@@ -18,6 +19,7 @@ pub(super) struct CallSpec {
     name: String,
     timeout: Option<Duration>,
     is_lenient: bool,
+    idempotency_key: Option<String>,
     pub(super) limits: Limits,
     /// In a batch of one job, the writes that were still running when their lines were answered.
     pub(super) late_writes: Option<LateWrites>,
@@ -38,8 +40,12 @@ impl CallSpec {
             registry.verify(registry.get(&arguments.name))?;
             (Limits::default(), Target::Contracts(registry))
         } else {
-            let executor = setup.builder().await?.build_for(&arguments.name)?;
-            let executor = arguments.executor_flags.apply(&executor)?;
+            let (flags, mut builder) = (&arguments.executor_flags, setup.builder().await?);
+            if !is_linked_read(&arguments.name) || setup.remote.url().is_some() {
+                builder = flags.attach_journal(builder, setup.remote).await?;
+            }
+            let executor = flags.apply(&builder.build_for(&arguments.name)?)?;
+            warn_if_in_memory(&executor, executor.registry().get(&arguments.name).into_iter());
             (*executor.limits(), Target::Skills(executor))
         };
         let is_serial =
@@ -50,6 +56,7 @@ impl CallSpec {
             name: arguments.name.clone(),
             timeout: arguments.timeout,
             is_lenient: arguments.lenient,
+            idempotency_key: arguments.idempotency_key.clone(),
             limits,
             interrupt: CancellationToken::new(),
         })
@@ -80,10 +87,18 @@ impl CallSpec {
                 if let Some(collector) = &self.late_writes {
                     call = call.collect_late_writes(collector);
                 }
+                if let Some(key) = &self.idempotency_key {
+                    call = call.idempotency_key(key);
+                }
                 if self.is_lenient { call.lenient().await } else { call.await }
             }
         }
     }
+}
+
+/// A read leaves nothing in the journal, so it is spared the opening of the store.
+fn is_linked_read(name: &str) -> bool {
+    Registry::linked().is_ok_and(|linked| linked.get(name).is_ok_and(|contract| contract.read_only))
 }
 
 pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result {

@@ -6,6 +6,7 @@ pub(crate) mod export;
 #[cfg(feature = "history")]
 pub(crate) mod health;
 pub(crate) mod import;
+pub(crate) mod journal;
 mod list;
 #[cfg(feature = "history")]
 pub(crate) mod passport;
@@ -42,6 +43,7 @@ pub(crate) fn run(
     match command {
         Command::Call(arguments) => call::run(arguments, setup),
         Command::Route(arguments) => route::run(arguments, setup, cli.json),
+        Command::Journal(arguments) => journal::run(arguments, setup, cli.json),
         Command::Test(arguments) => test::run(arguments, setup, cli.json),
         #[cfg(any(feature = "mcp", feature = "nats"))]
         Command::Serve(arguments) => serve::run(

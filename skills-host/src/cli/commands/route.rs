@@ -46,6 +46,7 @@ impl Arguments {
     fn health(&self) -> impl Fn(&Contract) -> Pulse + use<> {
         let history = self
             .executor_flags
+            .store_flags
             .history_flag
             .history()
             .ok()
@@ -87,8 +88,9 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
 }
 
 async fn call(arguments: &Arguments, source: impl Read, setup: Setup<'_>, as_json: bool) -> Result {
-    let executor = setup.builder().await?.route_by_health(arguments.health()).build()?;
-    let executor = arguments.executor_flags.apply(&executor)?;
+    let (flags, builder) = (&arguments.executor_flags, setup.builder().await?);
+    let builder = flags.attach_journal(builder, setup.remote).await?;
+    let executor = flags.apply(&builder.route_by_health(arguments.health()).build()?)?;
     let bytes = files::read(source, &arguments.file, executor.limits().input_bytes)?;
     let (file, interrupt) = (arguments.describe(&bytes), CancellationToken::new());
     call::finish(Some(&executor), &interrupt, async {

@@ -53,7 +53,7 @@ pub(crate) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Result {
     if arguments.subject {
-        let serving = child::serve(setup.builder())?;
+        let serving = child::serve(setup.builder(), crate::cli::journal_flag::open_for_tests)?;
         return block_on(async { serving.await.map_err(Failure::printing) })
             .map(|()| ExitCode::SUCCESS);
     }

@@ -12,6 +12,7 @@ use std::time::Duration;
 use skills_core::{Builder, Executor};
 
 use crate::cli::health_flags::{HEADING, HealthFlags};
+use crate::cli::journal_flag::Place;
 use crate::cli::{Failure, Result};
 
 #[derive(clap::Args)]
@@ -28,6 +29,16 @@ pub(crate) struct Arguments {
     #[cfg(feature = "history")]
     #[command(flatten)]
     recording: recording::Arguments,
+}
+
+impl Arguments {
+    /// The place beside the history.
+    pub(crate) fn journal_place(&self) -> Place {
+        #[cfg(feature = "history")]
+        return self.recording.journal_place();
+        #[cfg(not(feature = "history"))]
+        Place::without("history")
+    }
 }
 
 pub(crate) struct Monitor {

@@ -7,6 +7,7 @@ use skills_core::extend::log::log;
 
 use crate::cli::Result;
 use crate::cli::history_flag::HistoryFlag;
+use crate::cli::journal_flag::Place;
 use crate::history::{History, Recorder};
 
 const HEADING: &str = "History";
@@ -34,6 +35,13 @@ fn sample(text: &str) -> Result<(String, f64), &'static str> {
 }
 
 impl Arguments {
+    pub(super) fn journal_place(&self) -> Place {
+        match self.no_history {
+            true => Place::Nowhere("--no-history was given without --journal".to_owned()),
+            false => self.history_flag.journal_place(),
+        }
+    }
+
     /// Applies the history's orders, and starts to record to it, unless there is to be none.
     pub(super) fn start(&self, executor: &Executor) -> Result<Option<(History, Recorder)>> {
         if self.no_history {

@@ -11,7 +11,7 @@ use async_nats::{HeaderMap, Message, Subject};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use skills_core::extend::fleet::{Relay, relayed};
+use skills_core::extend::fleet::{Relay, relayed, with_key};
 use skills_core::extend::log::log;
 use skills_core::extend::{LateWrites, WireError};
 use skills_core::{CallError, Caller, Progress, Reply, codes};
@@ -125,10 +125,13 @@ impl Call {
         self.header.as_ref()?.stored
     }
 
-    /// The named caller is trusted only on the `vouched` subject, which NATS permissions can restrict.
+    /// The sender is trusted only on the `vouched` subject, which NATS permissions can restrict.
+    fn is_vouched(&self) -> bool {
+        self.request.subject.rsplit('.').next() == Some(subjects::VOUCHED)
+    }
+
     fn caller(&self) -> Caller {
-        let is_vouched = self.request.subject.rsplit('.').next() == Some(subjects::VOUCHED);
-        let named = self.header.as_ref().filter(|_| is_vouched).and_then(CallHeader::caller);
+        let named = self.header.as_ref().filter(|_| self.is_vouched()).and_then(CallHeader::caller);
         named.unwrap_or_else(|| GUEST.clone())
     }
 
@@ -160,7 +163,11 @@ impl Call {
             return call.await.into_result();
         };
         let left = Duration::from_millis(header.timeout_ms).saturating_sub(self.arrived.elapsed());
-        let call = relayed(call, relay).timeout(left);
+        let mut call = relayed(call, relay).timeout(left);
+        // A guest could otherwise pass another caller's key to the skill.
+        if let Some(key) = header.key.as_deref().filter(|_| self.is_vouched()) {
+            call = with_key(call, key.clone());
+        }
         if !header.progress {
             return call.await.into_result();
         }

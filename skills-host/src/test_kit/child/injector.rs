@@ -65,7 +65,14 @@ impl Injector {
     }
 
     pub(super) fn begin(&self, fault: Fault) {
-        self.0.lock().progress = Progress { fault, ..Progress::default() };
+        let state = &mut *self.0.lock();
+        state.progress = Progress { fault, ..Progress::default() };
+        if let Fault::Recover { .. } = state.progress.fault {
+            state
+                .progress
+                .admitted
+                .extend(state.allowed.get(&state.skill).into_iter().flatten().cloned());
+        }
     }
 
     pub(super) fn end(&self) -> Observation {
@@ -75,6 +82,7 @@ impl Injector {
 
 impl State {
     fn intercept(&mut self, sighting: &InjectionPoint<'_>) -> Injection {
+        let is_undo = self.is_undo(sighting);
         let (progress, contract, id) =
             (&mut self.progress, sighting.contract, sighting.contract.id());
         progress.admitted.extend(self.allowed.get(&id).into_iter().flatten().cloned());
@@ -103,12 +111,20 @@ impl State {
                 Injection::Error(all[choice % all.len()].to_owned())
             }
             Fault::AtStep { .. } => self.follow_pipeline(sighting, id).unwrap_or(Injection::None),
+            Fault::Recover { is_made_up } if !sighting.is_attempt && is_undo => {
+                progress.seen.aftermath.get_or_insert_default().undos.push(id);
+                if is_made_up { Injection::Output("null".to_owned()) } else { Injection::None }
+            }
             _ => Injection::None,
         }
     }
 
+    fn is_undo(&self, sighting: &InjectionPoint<'_>) -> bool {
+        sighting.parent.is_none() && self.undos.contains(&sighting.contract.id())
+    }
+
     fn follow_pipeline(&mut self, sighting: &InjectionPoint<'_>, id: String) -> Option<Injection> {
-        let progress = &mut self.progress;
+        let (is_undo, progress) = (self.is_undo(sighting), &mut self.progress);
         let Fault::AtStep { index, code, outputs } = &progress.fault else { return None };
         if sighting.is_attempt {
             if progress.call == Some(sighting.call_id) {
@@ -117,7 +133,6 @@ impl State {
             return None;
         }
         let is_step = sighting.parent.is_some() && sighting.parent == progress.call;
-        let is_undo = sighting.parent.is_none() && self.undos.contains(&id);
         // A step's fallback has the same parent, and does not count.
         let step =
             Some(progress.next_step).filter(|&at| is_step && self.steps.get(at) == Some(&id));
@@ -130,7 +145,7 @@ impl State {
         match step {
             Some(step) if step == *index => {
                 progress.seen.aftermath.get_or_insert_with(CallsAfterFault::default);
-                Some(Injection::Error(code.clone()))
+                Some(Injection::Error(code.clone().unwrap_or_else(|| kill_process())))
             }
             Some(step) => outputs.get(step).cloned().map(Injection::Output),
             None => (is_undo && !outputs.is_empty()).then(|| Injection::Output("null".to_owned())),
@@ -153,4 +168,11 @@ impl State {
             seen.causes.push(cause);
         }
     }
+}
+
+/// Ends this process with no clean-up. Unlike an abort, SIGKILL leaves no core dump.
+fn kill_process() -> ! {
+    #[cfg(unix)]
+    let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+    std::process::abort()
 }

@@ -8,6 +8,7 @@ mod process;
 mod serve;
 mod wire;
 
+use std::path::Path;
 use std::time::Duration;
 
 pub(super) use conditions::Conditions;
@@ -69,6 +70,12 @@ impl TestProcess {
     /// Calls the skill without a fault.
     pub(super) fn call(&mut self, json: &str) -> Checked<Observation> {
         self.ask(&CallRequest { input: json.to_owned(), fault: Fault::None })
+    }
+
+    /// Ends the process. The next ones keep their journal in this folder, or else in memory.
+    pub(super) fn keep_journal_in(&mut self, folder: Option<&Path>) {
+        self.reset();
+        self.start.journal = folder.map(Path::to_owned);
     }
 
     /// Ends the process, and with it whatever a failure has left behind.

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -11,27 +12,32 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skills_core::extend::kill_workers;
+use skills_core::journal::{self, Journal, MemoryJournal, Settlement, Trouble};
 use skills_core::{Builder, Contract, Executor, Reply};
 use tokio::sync::mpsc;
 
 use super::injector::Injector;
-use super::wire::{MARK, Ready, Stage, StartRequest};
+use super::wire::{MARK, Ready, Recovery, Stage, StartRequest};
 use super::{CallRequest, ErrorReply, Fault, Profile, conditions, process};
 use crate::error::{Error, Result};
 use crate::selection::is_named;
 use crate::stdio;
 use crate::test_kit::Allowed;
 
+/// Opens the journal in a folder.
+pub(crate) type OpenJournal = fn(&Path) -> Result<Arc<dyn Journal>, String>;
+
 /// Takes over standard input. The future runs `setup`, and fails only if it cannot print a reply.
 pub(crate) fn serve(
     setup: impl Future<Output = Result<Builder, impl Display>>,
+    open_journal: OpenJournal,
 ) -> io::Result<impl Future<Output = io::Result<()>>> {
     let mut inbox = listen()?;
     Ok(async move {
         let Some(mut start) = receive::<StartRequest>(&mut inbox).await else { return Ok(()) };
         std::mem::take(&mut start.credentials).keep();
         let injector = Injector::default();
-        let (executor, ready) = match open(&start, setup.await, &injector) {
+        let (executor, ready) = match open(&start, setup.await, open_journal, &injector) {
             Ok(opened) => opened,
             Err(failure) => return send(&Err::<Ready, _>(failure.to_string())),
         };
@@ -43,6 +49,10 @@ pub(crate) fn serve(
         while let Some(request) = receive::<CallRequest>(&mut inbox).await {
             injector.begin(request.fault.clone());
             let started = Instant::now();
+            let recovery = match request.fault {
+                Fault::Recover { .. } => recover(&executor).await,
+                _ => Ok(Recovery::default()),
+            };
             let replies = execute(&executor, &skill, request).await;
             let took = started.elapsed();
             executor.drain().await;
@@ -50,6 +60,9 @@ pub(crate) fn serve(
             let result =
                 |reply: Reply| reply.into_result().map_err(|error| ErrorReply::from(&error));
             (seen.replies, seen.took) = (replies.into_iter().map(result).collect(), took);
+            let unreadable =
+                |error: journal::Error| Recovery { in_doubt: None, left: Some(error.to_string()) };
+            seen.recovery = recovery.unwrap_or_else(unreadable);
             send(&seen)?;
         }
         Ok(())
@@ -57,11 +70,16 @@ pub(crate) fn serve(
 }
 
 fn open(
-    StartRequest { skill, allowed, .. }: &StartRequest,
+    StartRequest { skill, allowed, journal, .. }: &StartRequest,
     builder: Result<Builder, impl Display>,
+    open_journal: OpenJournal,
     injector: &Injector,
 ) -> Result<(Executor, Ready)> {
-    let builder = injector.attach(builder.map_err(Error::new)?);
+    // A store that the set-up has given is for real calls.
+    let store = journal
+        .as_deref()
+        .map_or_else(|| Ok(Arc::new(MemoryJournal::default()) as _), open_journal);
+    let builder = injector.attach(builder.map_err(Error::new)?).journal(store.map_err(Error::new)?);
     let executor = match skill {
         Some(name) => builder.build_for(name)?,
         None => builder.build()?,
@@ -107,6 +125,7 @@ async fn execute(executor: &Executor, skill: &str, request: CallRequest) -> Vec<
     let call = executor.call_json(skill, &input);
     let reply = match fault {
         Fault::None | Fault::StandIn { .. } | Fault::AtStep { .. } => call.await,
+        Fault::Recover { .. } => return Vec::new(),
         Fault::Cancel(after) => call.cancel_on(once_begun(after)).await,
         Fault::KillWorkers(after) => {
             let killing = once_begun(after).map(|()| kill_workers());
@@ -129,6 +148,21 @@ async fn execute(executor: &Executor, skill: &str, request: CallRequest) -> Vec<
         }
     };
     vec![reply]
+}
+
+/// Does what a server does after a crash, and then what an operator does about a write in doubt.
+async fn recover(executor: &Executor) -> Result<Recovery, journal::Error> {
+    executor.recover().await?;
+    let mut recovery = Recovery::default();
+    for call in executor.journal().unsettled().await? {
+        if call.trouble == Trouble::InDoubt {
+            recovery.in_doubt = Some(call.step);
+            executor.settle(call.call_id, Settlement::Undo).await?;
+        } else {
+            recovery.left = Some(call.reason);
+        }
+    }
+    Ok(recovery)
 }
 
 /// Lets a call begin, and then waits. A timer would round a short wait up to a millisecond.

@@ -1,5 +1,6 @@
 //! The messages between the test kit and its child process, each one line of JSON.
 
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -20,11 +21,18 @@ pub(super) struct StartRequest {
     pub(super) skill: Option<String>,
     pub(super) allowed: Allowed,
     pub(super) credentials: Credentials,
+    /// The folder of the journal, which is otherwise in memory.
+    pub(super) journal: Option<PathBuf>,
 }
 
 impl StartRequest {
     pub(super) fn new(skill: Option<String>, allowed: &Allowed) -> Self {
-        Self { skill, allowed: allowed.clone(), credentials: Credentials::for_setup() }
+        Self {
+            skill,
+            allowed: allowed.clone(),
+            credentials: Credentials::for_setup(),
+            journal: None,
+        }
     }
 }
 
@@ -77,9 +85,11 @@ pub(crate) enum Fault {
     KillWorkers(Duration),
     /// A stand-in fails in place of the attempt with this number. `choice` picks its code.
     StandIn { attempt: usize, choice: usize },
-    /// A pipeline's step fails with this code. If there are `outputs`, they stand in for
-    /// the steps before it, and the undo steps do not really run either.
-    AtStep { index: usize, code: String, outputs: Vec<String> },
+    /// A pipeline's step fails with this code, and without one the process is killed there. If there
+    /// are `outputs`, they stand in for the steps before it, and the undo steps do not really run either.
+    AtStep { index: usize, code: Option<String>, outputs: Vec<String> },
+    /// No call is made. What a killed process has left is undone, with stand-ins if it `is_made_up`.
+    Recover { is_made_up: bool },
 }
 
 /// What happened during one request.
@@ -99,7 +109,17 @@ pub(crate) struct Observation {
     pub(super) writer: Option<String>,
     /// What a pipeline called once its step was made to fail, if it got as far.
     pub(crate) aftermath: Option<CallsAfterFault>,
+    pub(crate) recovery: Recovery,
     pub(crate) took: Duration,
+}
+
+/// What came of [`Fault::Recover`].
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Recovery {
+    /// The step that the journal listed as in doubt.
+    pub(crate) in_doubt: Option<String>,
+    /// Why something is still not undone.
+    pub(crate) left: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

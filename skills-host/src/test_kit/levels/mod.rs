@@ -2,6 +2,7 @@
 
 mod codes;
 mod contract;
+mod crash;
 mod examples;
 mod orchestration;
 mod robustness;
@@ -20,7 +21,7 @@ pub enum Level {
     Examples,
     /// Seeded faults.
     Robustness,
-    /// Each code at each step of a pipeline.
+    /// Each code, and a crash, at each step of a pipeline.
     Orchestration,
 }
 
@@ -32,6 +33,8 @@ pub(crate) enum Test {
     Robustness,
     /// The index of a step, its name, and the code that it is to fail with.
     Injection(usize, String, String),
+    /// The index and the name of the step at which the process is killed.
+    Crash(usize, String),
     /// Checks that each declared error code is given by some case. It belongs to no single level.
     Codes,
 }
@@ -61,7 +64,9 @@ impl Session {
                     tests.extend(names.enumerate().map(|(index, name)| Test::Example(index, name)));
                 }
                 Level::Robustness => tests.push(Test::Robustness),
-                Level::Orchestration => tests.extend(orchestration::tests(self)),
+                Level::Orchestration => {
+                    tests.extend(orchestration::tests(self).chain(crash::tests(self)))
+                }
             }
         }
         // The codes of a pipeline are those of its steps, and level 4 gives each of them.
@@ -80,7 +85,7 @@ impl Test {
             Self::Edge(_) | Self::Random => Some(Level::Contract),
             Self::Example(..) => Some(Level::Examples),
             Self::Robustness => Some(Level::Robustness),
-            Self::Injection(..) => Some(Level::Orchestration),
+            Self::Injection(..) | Self::Crash(..) => Some(Level::Orchestration),
             Self::Codes => None,
         }
     }
@@ -98,6 +103,7 @@ impl Test {
             Self::Example(_, name) => name.escape_debug().to_string(),
             Self::Robustness => "survival".to_owned(),
             Self::Injection(index, step, code) => format!("{}_{step}::{code}", index + 1),
+            Self::Crash(index, step) => format!("{}_{step}::crash", index + 1),
             Self::Codes => "produced".to_owned(),
         }
     }
@@ -117,6 +123,7 @@ impl Test {
             Self::Example(index, _) => examples::run(session, *index),
             Self::Robustness => robustness::run(session),
             Self::Injection(index, _, code) => orchestration::run(session, *index, code),
+            Self::Crash(index, _) => crash::run(session, *index),
             Self::Codes => codes::run(session),
         };
         if let Some(writer) = session.process.writer.take() {

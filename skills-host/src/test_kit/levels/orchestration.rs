@@ -37,6 +37,16 @@ pub(super) fn run(session: &mut Session, index: usize, code: &str) -> TestResult
     })
 }
 
+/// A request that gets as far as the step, or the result of the search for one.
+pub(super) fn route(session: &mut Session, index: usize) -> Result<CallRequest, TestResult> {
+    let searched =
+        (!session.routes.contains_key(&index)).then(|| run(session, index, codes::UNAVAILABLE));
+    match session.routes.get(&index) {
+        Some(route) => route.clone().map_err(TestResult::leave_out),
+        None => Err(searched.expect("without a route there was a search")),
+    }
+}
+
 /// The result of the first request that gets as far as the step.
 fn first_result(
     session: &mut Session,
@@ -64,7 +74,7 @@ fn first_result(
 fn routes(session: &Session, index: usize) -> [Vec<CallRequest>; 2] {
     let request = |input: &String, outputs| CallRequest {
         input: input.clone(),
-        fault: Fault::AtStep { index, code: String::new(), outputs },
+        fault: Fault::AtStep { index, code: None, outputs },
     };
     let inputs: Vec<_> = session.likely_inputs().into_iter().map(|input| input.json).collect();
     let earlier = session.profile.stages[..index].iter();
@@ -89,7 +99,7 @@ fn follow(
     code: &str,
 ) -> Checked<Option<TestResult>> {
     let Fault::AtStep { code: injected, outputs, .. } = &mut request.fault else { return Ok(None) };
-    code.clone_into(injected);
+    *injected = Some(code.to_owned());
     let is_made_up = !outputs.is_empty();
     let seen = session.process.ask(&request)?;
     if seen.aftermath.is_none() {
@@ -115,7 +125,6 @@ fn follow(
 
 fn mistake(session: &Session, index: usize, code: &str, seen: &Observation) -> Option<String> {
     let (stages, aftermath) = (&session.profile.stages, seen.aftermath.as_ref()?);
-    let due: Vec<_> = stages[..index].iter().flat_map(|stage| stage.undos.clone()).rev().collect();
     // The first error is that of the attempt in which the step failed.
     let Some(error) = seen.errors().next() else {
         return Some("the pipeline succeeded, although its step failed".to_owned());
@@ -126,13 +135,21 @@ fn mistake(session: &Session, index: usize, code: &str, seen: &Observation) -> O
     } else if !error.undo_failures.is_empty() {
         let all = error.undo_failures.iter().chain(&seen.causes).cloned();
         format!("an undo step failed: {}", all.collect::<Vec<_>>().join("; "))
-    } else if aftermath.undos != due {
-        let (due, ran) = (due.join(", "), aftermath.undos.join(", "));
-        format!("the undo steps [{due}] were due, and [{ran}] ran")
+    } else if let Some(mistake) = wrong_undos(session, index, &aftermath.undos) {
+        mistake
     } else if error.code != code || error.step.as_ref() != Some(step) {
         let (got, message) = (&error.code, &error.message);
         format!("the caller was to hear of {code} at `{step}`, and got {got}: {message}")
     } else {
         return None;
+    })
+}
+
+/// What is wrong if these undo steps ran after the step `index` had stopped the pipeline.
+pub(super) fn wrong_undos(session: &Session, index: usize, ran: &[String]) -> Option<String> {
+    let earlier = session.profile.stages[..index].iter();
+    let due: Vec<_> = earlier.flat_map(|stage| stage.undos.clone()).rev().collect();
+    (ran != due).then(|| {
+        format!("the undo steps [{}] were due, and [{}] ran", due.join(", "), ran.join(", "))
     })
 }

@@ -46,6 +46,7 @@ impl Run {
 fn hosted(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hosted"));
     command.args(arguments).env_remove("RUST_LOG").env_remove("CLICOLOR_FORCE");
+    command.env("SKILLS_HISTORY", env!("CARGO_TARGET_TMPDIR"));
     command
 }
 

@@ -228,3 +228,78 @@ fn call_obeys_a_suspension_and_runs_nothing_if_it_cannot_read_the_orders() {
     }
     assert_eq!(shop.notes(), [""; 0]);
 }
+
+impl Shop {
+    /// The exit status and the JSON of a command.
+    fn run(&self, arguments: &str) -> (i32, Value) {
+        let output = self.command(arguments).output().unwrap();
+        (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap_or_default())
+    }
+}
+
+#[test]
+fn a_key_holds_across_processes_and_interfaces_and_the_journal_tells_of_each_call() {
+    let shop = Shop::new();
+    let (_, first) = shop.run("call stock_hold order=2 --idempotency-key k");
+    let (status, second) = shop.run("call stock_hold order=2 --idempotency-key k");
+    assert_eq!((status, &second["replay_of"]), (0, &first["call_id"]));
+
+    let mut server = shop.spawn("serve");
+    let mut replies = BufReader::new(server.0.stdout.take().unwrap()).lines();
+    let mut ask = |key: Value| {
+        let mut call = tool_call(1, "stock_hold", json!({"order": 2}));
+        call["params"]["_meta"]["skills/idempotency_key"] = key;
+        send(&mut server, &call);
+        serde_json::from_str::<Value>(&replies.next().unwrap().unwrap()).unwrap()["result"].take()
+    };
+    let third = ask(json!("k"));
+    assert_eq!(third["_meta"]["skills/replay_of"], first["call_id"]);
+    assert!(third["content"][1]["text"].as_str().unwrap().contains("replayed"), "{third}");
+    assert_eq!(ask(json!(7))["_meta"]["skills/error"]["code"], "INVALID_INPUT");
+    drop(server.0.stdin.take());
+    server.0.wait().unwrap();
+    assert_eq!(shop.notes(), ["hold"]);
+
+    let (_, rows) =
+        shop.run(&format!("journal --json --id {}", first["call_id"].as_str().unwrap()));
+    let events = Vec::from_iter(rows.as_array().unwrap().iter().map(|row| &row["event"]));
+    assert_eq!(events, ["call", "replay", "replay"]);
+    assert_eq!(shop.run("journal --json --skill card_charge").1, json!([]));
+}
+
+#[test]
+fn a_store_that_is_named_must_open_and_without_the_usual_one_only_keyed_calls_are_refused() {
+    let shop = Shop::new();
+    std::fs::create_dir_all(shop.0.path().join("history/journal.sqlite3")).unwrap();
+    assert_eq!(shop.run("call stock_hold order=2 --journal history").0, 2);
+    assert_eq!(
+        shop.run("call stock_hold order=2 --idempotency-key k").1["error"]["code"],
+        "UNAVAILABLE"
+    );
+    assert_eq!(shop.notes().len(), 0);
+    let plain = shop.command("call stock_hold order=2").output().unwrap();
+    assert!(plain.status.success());
+    assert!(String::from_utf8_lossy(&plain.stderr).contains("the journal is kept in memory"));
+}
+
+#[test]
+fn a_killed_pipeline_is_listed_at_its_step_and_undone_when_an_operator_says_so() {
+    let shop = Shop::new();
+    let mut call = shop.spawn("call order_place order=0");
+    shop.await_note("charging 0");
+    assert_eq!(shop.run("journal --in-doubt --json").1, json!([]));
+    call.0.kill().unwrap();
+    call.0.wait().unwrap();
+
+    let listed = shop.run("journal --in-doubt --json").1[0].take();
+    assert_eq!((&listed["state"], &listed["step"]), (&json!("in_doubt"), &json!("card_charge")));
+    assert_eq!(listed["undos"], json!([{"skill": "stock_release@1", "input": {"_order": 0}}]));
+    let settle = format!("journal settle {} --undo", listed["call_id"].as_str().unwrap());
+    let mut elsewhere = shop.command(&settle);
+    elsewhere.current_dir(shop.0.path().join("history")).env("SKILLS_HISTORY", ".");
+    assert!(
+        String::from_utf8_lossy(&elsewhere.output().unwrap().stderr).contains("settle it there")
+    );
+    assert_eq!((shop.run(&settle).0, shop.run(&settle).0), (0, 1));
+    assert_eq!(shop.notes(), ["hold", "charging 0", "release"]);
+}

@@ -72,6 +72,7 @@ impl Lease {
         let call = Call {
             id: context.call_id(),
             caller: context.caller().into(),
+            key: context.state().key.get().cloned(),
             remaining: context.remaining(),
             verbosity: logs::verbosity(),
             wants_progress: context.state().progress.is_some(),
@@ -195,12 +196,10 @@ impl Worker<UnixStream> {
                     nested.call(number, call, input);
                 }
                 ToParent::Withdrawn { number } => nested.withdraw(number),
-                ToParent::KeepUndo { run, mut call } => {
-                    let input = call.take_input(payload);
-                    nested.keep_undo(run, call, input);
+                ToParent::KeepUndo { run, skill, unwritable } => {
+                    nested.keep_undo(run, skill, unwritable.map_or(Ok(payload), Err));
                 }
-                ToParent::Commit { run } => nested.commit(run),
-                ToParent::Undo { number, run } => nested.undo(run, number),
+                ToParent::Order { number, run, order } => nested.order(number, run, order),
                 ToParent::Ready | ToParent::SetupFailed { .. } | ToParent::Log { .. } => {}
             }
         }

@@ -34,3 +34,11 @@ pub(crate) fn problem(limits: Isolation) -> Option<String> {
     }
     entry::arguments().err()
 }
+
+/// What a worker has its parent do with the run of a pipeline, whose undo steps the parent keeps.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(crate) enum RunOrder {
+    EndStep { saves: bool },
+    Commit,
+    Undo,
+}

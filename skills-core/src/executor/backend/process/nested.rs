@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::mem;
+use std::sync::Arc;
 
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use super::RunOrder;
 use super::wire::{NestedCall, NestedReply};
-use crate::define::{WireError, WriteResult};
+use crate::define::{Cancel, Role, WireError, WriteResult};
 use crate::executor::late::{LateEnd, LateWrites, clean_up};
 use crate::executor::payload::input_of;
 use crate::executor::undo::UndoStack;
@@ -57,6 +59,7 @@ impl<'a> Nested<'a> {
         self.steps.extend(call.awaits_late_writes.then(|| (number, call.target.clone())));
         let late = LateWrites::within(Some(&self.late), self.context.state().depth + 1);
         let context = self.context.clone();
+        let record = call.step_of.map(|run| Arc::clone(&self.undo_stack(run, &call).record));
         let work = context.state().executor.begin_background_work();
         self.tasks.spawn(Span::current().instrument(async move {
             let _work = work;
@@ -66,10 +69,15 @@ impl<'a> Nested<'a> {
                 trace: call.trace.map(Into::into),
                 info: call.request.borrowed(),
                 late_writes: Some(late.clone()),
+                role: call.idempotency_key.map(|key| Role::Keyed(key).into()),
                 ..CallOptions::nested(&context)
             };
             let (target, input) = (Target::Named(&call.target), input_of(&input));
-            let reply = dispatch(target, input, &options, Some(Box::pin(stop.cancelled()))).await;
+            let cancel: Cancel<'_> = Some(Box::pin(stop.cancelled()));
+            let reply = match record {
+                Some(record) => record.call_step(target, input, &options, cancel).await,
+                None => dispatch(target, input, &options, cancel).await,
+            };
             let end = if call.awaits_late_writes && !reply.is_ok() {
                 Some(late.wait().await)
             } else {
@@ -83,29 +91,39 @@ impl<'a> Nested<'a> {
         self.stops.get(&number).map(CancellationToken::cancel);
     }
 
-    pub(super) fn keep_undo(&mut self, run: CallId, call: NestedCall, input: WriteResult) {
-        let options = CallOptions {
-            caller: call.caller.map(Into::into),
-            trace: call.trace.map(Into::into),
-            ..CallOptions::nested(self.context)
-        };
-        self.undos.entry(run).or_insert_with(|| UndoStack::new(&options)).push(call.target, input);
+    /// The undo steps of a run, whose first step is `call`.
+    fn undo_stack(&mut self, run: CallId, call: &NestedCall) -> &UndoStack {
+        self.undos.entry(run).or_insert_with(|| {
+            let options = CallOptions {
+                caller: call.caller.clone().map(Into::into),
+                trace: call.trace.clone().map(Into::into),
+                info: call.request.borrowed(),
+                ..CallOptions::nested(self.context)
+            };
+            UndoStack::new(&options, false)
+        })
     }
 
-    pub(super) fn commit(&mut self, run: CallId) {
-        if let Some(undos) = self.undos.remove(&run) {
-            undos.commit();
+    pub(super) fn keep_undo(&mut self, run: CallId, skill: String, input: WriteResult) {
+        if let Some(undos) = self.undos.get_mut(&run) {
+            undos.push(skill, input);
         }
     }
 
-    /// Runs a pipeline's undo steps. The reply's payload has the errors of those that failed.
-    pub(super) fn undo(&mut self, run: CallId, number: u64) {
-        let mut undos = self.undos.remove(&run);
+    /// The reply's payload has the errors of the undo steps that failed, or that of the journal.
+    pub(super) fn order(&mut self, number: u64, run: CallId, order: RunOrder) {
+        let record = self.undos.get(&run).map(|undos| Arc::clone(&undos.record));
+        let is_last = !matches!(order, RunOrder::EndStep { .. });
+        let mut undos = is_last.then(|| self.undos.remove(&run)).flatten();
         undos.iter_mut().for_each(|undos| undos.come_after(self.late.so_far()));
         self.tasks.spawn(Span::current().instrument(async move {
-            let failures = match undos {
-                Some(undos) => undos.run().await,
-                None => Vec::new(),
+            let failures = match (order, record, undos) {
+                (RunOrder::EndStep { saves }, Some(record), _) => {
+                    Vec::from_iter(record.end_step(saves).await.err())
+                }
+                (RunOrder::Commit, _, Some(undos)) => Vec::from_iter(undos.commit().await.err()),
+                (RunOrder::Undo, _, Some(undos)) => undos.run().await,
+                _ => Vec::new(),
             };
             let errors = Vec::from_iter(failures.iter().map(WireError::from));
             let errors = serde_json::to_string(&errors).expect("an error is plain data");

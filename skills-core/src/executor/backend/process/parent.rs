@@ -7,11 +7,12 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::wire::{Identity, NestedCall, NestedReply, Outbox, ToParent};
-use crate::define::{Cancel, WireError};
+use super::RunOrder;
+use super::wire::{NestedCall, NestedReply, Outbox, ToParent};
+use crate::define::{Cancel, Role, WireError};
 use crate::executor::{CallOptions, Input, LateEnd};
 use crate::registry::Target;
-use crate::{CallError, CallId, Caller, Context, Reply, TraceContext, codes};
+use crate::{CallError, CallId, Context, Reply, codes};
 
 #[derive(Clone)]
 pub(crate) struct ParentLink {
@@ -44,11 +45,18 @@ impl ParentLink {
     ) -> Reply {
         let (pending, mut answer) = self.expect_answer();
         let (now, number, collector) = (Instant::now(), pending.1, options.late_writes());
+        let (idempotency_key, step_of) = match options.role.as_deref() {
+            Some(Role::Keyed(key)) => (Some(key.clone()), None),
+            Some(Role::StepInWorker(run)) => (None, Some(*run)),
+            _ => (None, None),
+        };
         let call = NestedCall {
+            idempotency_key,
+            step_of,
             parent: options.parent.map(Context::call_id),
             target: target.to_string(),
             unwritable: input.err().cloned().map(Box::new),
-            caller: options.caller.as_ref().map(Identity::from),
+            caller: options.caller.as_ref().map(Into::into),
             trace: options.trace.as_ref().map(Into::into),
             timeout: options.deadline(now).map(|deadline| deadline.saturating_duration_since(now)),
             request: Box::new(options.info.to_info()),
@@ -78,39 +86,19 @@ impl ParentLink {
         reply
     }
 
-    pub(crate) fn keep_undo(
-        &self,
-        run: CallId,
-        skill: &str,
-        input: Input<'_>,
-        caller: Option<&Caller>,
-        trace: Option<&TraceContext>,
-    ) {
-        let call = NestedCall {
-            parent: None,
-            target: skill.to_owned(),
-            unwritable: input.err().cloned().map(Box::new),
-            caller: caller.map(Into::into),
-            trace: trace.map(Into::into),
-            timeout: None,
-            request: Box::default(),
-            awaits_late_writes: true,
-        };
-        self.outbox.send(&ToParent::KeepUndo { run, call }, input.unwrap_or_default());
+    pub(crate) fn keep_undo(&self, run: CallId, skill: &str, input: Input<'_>) {
+        let (skill, unwritable) = (skill.to_owned(), input.err().cloned().map(Box::new));
+        self.outbox.send(&ToParent::KeepUndo { run, skill, unwritable }, input.unwrap_or_default());
     }
 
     pub(crate) fn resource_changed(&self, uri: &str) {
         self.outbox.send(&ToParent::ResourceChanged { uri: uri.to_owned() }, &[]);
     }
 
-    pub(crate) fn commit(&self, run: CallId) {
-        self.outbox.send(&ToParent::Commit { run }, &[]);
-    }
-
-    /// Has the parent run the undo steps that it keeps, and gives the errors of those that failed.
-    pub(crate) async fn undo(&self, run: CallId) -> Vec<CallError> {
+    /// Gives the errors of the undo steps that failed, or that of the journal.
+    pub(crate) async fn order(&self, run: CallId, order: RunOrder) -> Vec<CallError> {
         let (pending, answer) = self.expect_answer();
-        self.outbox.send(&ToParent::Undo { number: pending.1, run }, &[]);
+        self.outbox.send(&ToParent::Order { number: pending.1, run, order }, &[]);
         let read = |(reply, _): Answered| serde_json::from_str(reply.json()?).ok();
         let errors: Vec<WireError> = answer.await.ok().and_then(read).unwrap_or_default();
         errors.into_iter().map(CallError::from).collect()

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 use crate::define::{Cancel, JobResult};
 use crate::executor::{CallOptions, Input, Slot};
 use crate::registry::Target;
-use crate::{Builder, CallError, CallId, Caller, Context, Limits, Reply, SetupError, TraceContext};
+use crate::{Builder, CallError, CallId, Context, Limits, Reply, SetupError};
 
 const UNSUPPORTED: &str = "it is isolated, which needs Linux or another Unix";
 
@@ -48,14 +48,7 @@ impl Lease {
 }
 
 impl ParentLink {
-    pub(crate) fn keep_undo(
-        &self,
-        _: CallId,
-        _: &str,
-        _: Input<'_>,
-        _: Option<&Caller>,
-        _: Option<&TraceContext>,
-    ) {
+    pub(crate) fn keep_undo(&self, _: CallId, _: &str, _: Input<'_>) {
         match *self {}
     }
 
@@ -63,11 +56,7 @@ impl ParentLink {
         match *self {}
     }
 
-    pub(crate) fn commit(&self, _: CallId) {
-        match *self {}
-    }
-
-    pub(crate) async fn undo(&self, _: CallId) -> Vec<CallError> {
+    pub(crate) async fn order(&self, _: CallId, _: super::RunOrder) -> Vec<CallError> {
         match *self {}
     }
 

@@ -10,17 +10,20 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::RunOrder;
+use crate::define::caller::PlainCaller;
 use crate::define::trace::Headers;
-use crate::define::{JobError, RequestInfo, WireError, WriteError, WriteResult};
+use crate::define::{JobError, Key, RequestInfo, WireError, WriteError, WriteResult};
 use crate::executor::LateEnd;
 use crate::health::Usage;
-use crate::{CallError, CallId, Caller, Reply, TraceContext};
+use crate::{CallError, CallId, Reply, TraceContext};
 
 /// A call, sent on the main socket to the thread that runs the skill. The payload is the input.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Call {
     pub(super) id: CallId,
-    pub(super) caller: Identity,
+    pub(super) caller: PlainCaller,
+    pub(super) key: Option<Key>,
     pub(super) remaining: Duration,
     pub(super) verbosity: usize,
     pub(super) wants_progress: bool,
@@ -43,6 +46,7 @@ pub(super) struct NestedReply {
     id: CallId,
     error: Option<Box<WireError>>,
     answered_by: Option<String>,
+    replay_of: Option<CallId>,
     late: Option<LateEnd>,
 }
 
@@ -50,11 +54,12 @@ impl NestedReply {
     /// The message for a reply, and its payload.
     pub(super) fn of(number: u64, reply: Reply, late: Option<LateEnd>) -> (Self, String) {
         let (id, answered_by) = (reply.call_id(), reply.answered_by().map(str::to_owned));
+        let replay_of = reply.replay_of();
         let (output, error) = reply.into_result().map_or_else(
             |error| (String::new(), Some(Box::new((&error).into()))),
             |output| (output, None),
         );
-        (Self { number, id, error, answered_by, late }, output)
+        (Self { number, id, error, answered_by, replay_of, late }, output)
     }
 
     pub(super) fn into_reply(self, output: Vec<u8>) -> (Reply, Option<LateEnd>) {
@@ -62,18 +67,20 @@ impl NestedReply {
             Some(error) => Err(CallError::from(*error)),
             None => Ok(String::from_utf8(output).unwrap_or_default()),
         };
-        (Reply::new(self.id, result, self.answered_by), self.late)
+        (Reply::new(self.id, result, self.answered_by).replaying(self.replay_of), self.late)
     }
 }
 
 /// A call to another skill, which only the parent can hold to its policies. The payload is the input.
 #[derive(Serialize, Deserialize)]
 pub(super) struct NestedCall {
-    /// None for an undo step.
     pub(super) parent: Option<CallId>,
     pub(super) target: String,
     pub(super) unwritable: Option<Box<WriteError>>,
-    pub(super) caller: Option<Identity>,
+    pub(super) caller: Option<PlainCaller>,
+    pub(super) idempotency_key: Option<String>,
+    /// The run of a pipeline with undo steps, if the call is a step of one.
+    pub(super) step_of: Option<CallId>,
     pub(super) timeout: Option<Duration>,
     pub(super) trace: Option<Box<Headers>>,
     /// Only what the call sets itself. The parent has the rest.
@@ -115,14 +122,14 @@ pub(super) enum ToParent {
     /// A pipeline's run has one more undo step, which the parent runs unless the run commits.
     KeepUndo {
         run: CallId,
-        call: NestedCall,
+        skill: String,
+        unwritable: Option<Box<WriteError>>,
     },
-    Commit {
-        run: CallId,
-    },
-    Undo {
+    /// The payload of the answer is a list of errors.
+    Order {
         number: u64,
         run: CallId,
+        order: RunOrder,
     },
     Withdrawn {
         number: u64,
@@ -132,31 +139,6 @@ pub(super) enum ToParent {
         refusal: Option<Box<JobError>>,
         usage: Option<Usage>,
     },
-}
-
-/// A caller without its extensions, which cannot leave their process.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Identity {
-    owner: bool,
-    id: String,
-    scopes: Vec<String>,
-}
-
-impl From<&Caller> for Identity {
-    fn from(caller: &Caller) -> Self {
-        Self {
-            owner: caller.is_owner(),
-            id: caller.id().to_owned(),
-            scopes: caller.scopes().to_vec(),
-        }
-    }
-}
-
-impl From<Identity> for Caller {
-    fn from(identity: Identity) -> Self {
-        if identity.owner { Self::owner() } else { Self::new(identity.id) }
-            .with_scopes(identity.scopes)
-    }
 }
 
 impl From<&TraceContext> for Box<Headers> {

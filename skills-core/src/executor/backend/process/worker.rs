@@ -82,7 +82,7 @@ fn try_to_serve(
     let mut gauge =
         Gauge::new(executor.registry().contract(index).isolate.and_then(|limits| limits.memory));
     while let Ok((call, input)) = inbox.receive(&socket) {
-        let Call { id, caller, remaining, verbosity, wants_progress, trace, request } = call;
+        let Call { id, caller, key, remaining, verbosity, wants_progress, trace, request } = call;
         logs::VERBOSITY.store(verbosity, Relaxed);
         let options = CallOptions {
             caller: Some(caller.into()),
@@ -93,6 +93,7 @@ fn try_to_serve(
         };
         let context = Context::new(&options, id, Some(index), None);
         context.state().cancellation.get_or_init(|| stop.clone());
+        key.into_iter().for_each(|key| drop(context.state().key.set(key)));
         context.state().set_deadline(Instant::now() + remaining);
         *current.lock() = Some(context.clone());
         let (returned, usage) = gauge.measure(|| run(&executor, index, &input, &context));

@@ -50,7 +50,7 @@ impl WireError {
 }
 
 /// Holds a worker's error to the contract: its code, whether it may be retried, and its blame.
-pub(super) fn validate(error: WireError, contract: &Contract) -> Failure {
+pub(in crate::executor) fn validate(error: WireError, contract: &Contract) -> Failure {
     let mut wire = error.shortened();
     let (code, claims) = (wire.code.as_str(), wire.internal.unwrap_or_default());
     let (may_be_retried, cause, has_run) = match (contract.error_code(code), code) {
@@ -59,6 +59,7 @@ pub(super) fn validate(error: WireError, contract: &Contract) -> Failure {
         (_, codes::RATE_LIMIT_EXCEEDED | codes::CIRCUIT_OPEN | codes::SUSPENDED) => {
             (true, Cause::Refusal, false)
         }
+        (_, codes::IN_DOUBT) => (false, Cause::Refusal, true),
         (_, codes::UNAVAILABLE) => (true, Cause::Malfunction, false),
         // A caller's deadline passes at the caller first, so a worker's timeout is the skill's own.
         (_, codes::TIMEOUT | codes::UNKNOWN_ERROR)

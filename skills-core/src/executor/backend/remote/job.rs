@@ -7,7 +7,7 @@ use skills_schema::validation::Wording;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::define::Relay;
+use crate::define::{Key, Relay};
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::backend::remote::transport::{WorkerRequest, WorkerResponse};
 use crate::executor::{CallOptions, Cause, Failure, LateEnd, payload};
@@ -20,6 +20,7 @@ pub(crate) struct RemoteJob<'a> {
     pub(crate) minors: &'a [Arc<Entry>],
     pub(crate) input: &'a [u8],
     pub(crate) call_id: CallId,
+    pub(crate) key: Option<&'a Key>,
     pub(crate) options: &'a CallOptions<'a>,
     pub(crate) deadline: Instant,
 }
@@ -55,6 +56,7 @@ impl RemoteJob<'_> {
                 input: self.input,
                 relay: Relay { call_id: self.call_id, depth: options.depth() },
                 caller: options.caller(),
+                key: self.key,
                 trace: options.trace(),
                 progress: options.progress.as_ref(),
                 deadline: self.deadline,

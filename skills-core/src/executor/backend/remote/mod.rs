@@ -3,7 +3,7 @@
 //! The caller's executor checks scopes, input and output, and applies the breaker, the retry and
 //! the fallback. The worker's makes one attempt, under the limits and the isolation.
 
-mod error;
+pub(in crate::executor) mod error;
 pub(crate) mod job;
 pub(crate) mod skill;
 pub(crate) mod transport;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 use ahash::AHashMap;
 use parking_lot::Mutex;
 
-use crate::define::Relay;
+use crate::define::{Key, Relay, Role};
 use crate::executor::SkillState;
 use crate::executor::backend::remote::transport::{Listing, SharedRateLimiter, Transport};
 use crate::{Builder, Call, Contract, Executor};
@@ -47,6 +47,12 @@ pub fn link(mut builder: Builder, transport: Arc<dyn Transport>, listing: Listin
 /// Makes the call one attempt for another executor, which sees to retries and the fallback.
 pub fn relayed<'a, R>(mut call: Call<'a, R>, relay: &'a Relay) -> Call<'a, R> {
     call.relay = Some(relay);
+    call
+}
+
+/// Gives a relayed call the idempotency key that the other executor holds for it.
+pub fn with_key<R>(mut call: Call<'_, R>, key: Key) -> Call<'_, R> {
+    call.role = Some(Box::new(Role::Substitute(key)));
     call
 }
 

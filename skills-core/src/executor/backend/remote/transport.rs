@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
-use crate::define::{BoxFuture, Relay, WireError};
+use crate::define::{BoxFuture, Key, Relay, WireError};
 use crate::executor::LateEnd;
 use crate::executor::backend::remote::skill::RemoteSkill;
 use crate::executor::options::ProgressListener;
@@ -37,6 +37,8 @@ pub struct WorkerRequest<'a> {
     pub relay: Relay,
     /// Who calls.
     pub caller: &'a Caller,
+    /// The idempotency key, unless that is the call's id.
+    pub key: Option<&'a Key>,
     /// The trace that the call is part of.
     pub trace: Option<&'a TraceContext>,
     /// Who listens to progress.

@@ -50,7 +50,7 @@ pub(super) enum Interface<'a> {
 
 impl super::Arguments {
     fn is_on_stdio(&self) -> bool {
-        !self.mcp.http.is_wanted() && !self.is_worker()
+        !self.mcp.http.is_wanted() && self.fleet().is_none()
     }
 
     /// Must be called before the runtime starts, and before anything else could read standard input.

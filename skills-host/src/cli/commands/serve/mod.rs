@@ -12,10 +12,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use skills_core::extend::log::log;
 use skills_core::{Builder, Executor};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::admission;
+use crate::cli::journal_flag::{JournalFlag, Place, warn_if_in_memory};
 use crate::cli::monitor::{self, Monitor};
 use crate::cli::overrides::OverridesFlag;
 use crate::cli::{Failure, Result, Setup, setup, signals};
@@ -49,6 +52,8 @@ pub(crate) struct Arguments {
     grace: Duration,
     #[command(flatten, next_help_heading = "Health")]
     monitor: monitor::Arguments,
+    #[command(flatten)]
+    journal_flag: JournalFlag,
 }
 
 pub(super) fn run(
@@ -66,12 +71,19 @@ pub(super) fn run(
         let interface = arguments.interface(&serving).await?;
         let builder = setup.builder().await?;
         let builder = arguments.ignore_argument.iter().fold(builder, Builder::ignore_argument);
-        let builder = if arguments.is_worker() { builder.prefer_linked() } else { builder };
+        let builder = if arguments.fleet().is_some() { builder.prefer_linked() } else { builder };
+        let fleet = arguments.fleet().or(setup.remote.url());
+        let place = Place::of_program(fleet, arguments.monitor.journal_place());
+        let builder = arguments.journal_flag.attach(builder, place).await?;
         let (executor, monitor) = Monitor::start(builder, &arguments.monitor).await?;
         let served = async {
             // `executor` itself still lists the disabled skills, which a worker must offer in case
             // they are enabled again. Its calls follow the overrides.
             let _watching = arguments.overrides_flag.follow(&executor)?;
+            let offered = executor.registry().iter().filter(|it| arguments.filter.takes(it, true));
+            warn_if_in_memory(&executor, offered);
+            let _recovery =
+                AbortOnDropHandle::new(tokio::spawn(recover(executor.clone(), stop.clone())));
             let drained = arguments.start_worker(&executor).await?;
             #[cfg(feature = "mcp")]
             let serving =
@@ -84,15 +96,34 @@ pub(super) fn run(
             tokio::join!(serving.inspect(|_| closed.cancel()), leaving).0
         };
         let result = served.await;
+        // Recovery may have begun to undo something.
+        executor.drain().await;
         monitor.finish().await;
         result.map(|()| ExitCode::SUCCESS)
     })
 }
 
+/// Undoes what dead processes have left, now and then every few seconds, until `stop`.
+async fn recover(executor: Executor, stop: CancellationToken) {
+    const INTERVAL: Duration = Duration::from_secs(3);
+    let mut has_failed = false;
+    let recovering = async {
+        loop {
+            let error = executor.recover().await.err();
+            if !std::mem::replace(&mut has_failed, error.is_some()) {
+                error.inspect(|error| log!(warn, "cannot look for calls to undo: {error}"));
+            }
+            tokio::time::sleep(INTERVAL).await;
+        }
+    };
+    stop.run_until_cancelled(recovering).await;
+}
+
 #[cfg(feature = "nats")]
 impl Arguments {
-    fn is_worker(&self) -> bool {
-        self.nats.is_some()
+    /// The URL of the fleet that this server is a worker of.
+    fn fleet(&self) -> Option<&str> {
+        self.nats.as_deref()
     }
 
     /// Starts the worker, if `--nats` was given. Awaiting the returned future drains it.
@@ -121,8 +152,8 @@ impl Arguments {
 
 #[cfg(not(feature = "nats"))]
 impl Arguments {
-    fn is_worker(&self) -> bool {
-        false
+    fn fleet(&self) -> Option<&str> {
+        None
     }
 
     async fn start_worker(&self, _: &Executor) -> Result<impl Future<Output = ()>> {

@@ -88,6 +88,27 @@ fn fragile_booking() -> impl Flow<Input = u8, Output = usize> {
     SeatHoldSkill.undo(FragileReleaseSkill).map(|seat| seat.to_string()).then(WordCountSkill)
 }
 
+static IS_NOTED: AtomicBool = AtomicBool::new(false);
+
+/// Notes a word, in memory only.
+#[skill]
+async fn memory_note(word: String) -> String {
+    IS_NOTED.store(true, SeqCst);
+    word
+}
+
+/// Forgets the word, which it expects to know.
+#[skill]
+async fn memory_forget(_word: String) {
+    assert!(IS_NOTED.load(SeqCst), "no word was noted");
+}
+
+/// Can be undone only by its own process.
+#[pipeline]
+fn fragile_memory() -> impl Flow<Input = String, Output = usize> {
+    MemoryNoteSkill.undo(MemoryForgetSkill).then(WordCountSkill)
+}
+
 /// Is correct, but lets no made-up input past its first step.
 #[pipeline(read_only)]
 fn door_pass() -> impl Flow<Input = String, Output = usize> {

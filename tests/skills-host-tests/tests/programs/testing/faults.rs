@@ -42,15 +42,22 @@ fn a_shifted_clock_shows_a_date_that_runs_out() {
 }
 
 #[test]
-fn each_code_at_each_step_stops_the_pipeline_and_undoes_it() {
+fn each_code_and_a_crash_at_each_step_stops_the_pipeline_and_undoes_it() {
     let folder = tempfile::tempdir().unwrap();
     let level =
         level_of(&run_in(folder.path(), "test seat_book --level 4 --allow seat_book --json"));
-    let reserved = skills_core::codes::RESERVED.len();
-    assert_eq!([&level["passed"], &level["failed"]], [3 * reserved + 1, 0]);
+    let reserved_and_crash = skills_core::codes::RESERVED.len() + 1;
+    assert_eq!([&level["passed"], &level["failed"]], [3 * reserved_and_crash + 1, 0]);
     // The seat is really held whenever a later step fails, and really released.
     let journal = std::fs::read_to_string(folder.path().join("journal")).unwrap();
-    assert_eq!(journal, "hold\nrelease\n".repeat(2 * reserved + 1));
+    assert_eq!(journal, "hold\nrelease\n".repeat(2 * reserved_and_crash + 1));
+}
+
+#[test]
+fn an_undo_step_that_needs_what_is_only_in_memory_fails_only_after_a_crash() {
+    let level = level("fragile_memory --level 4 --allow-all");
+    assert_eq!(level["failed"], 1);
+    has(&failed(&level)["failure"], "after a crash, it cannot be undone");
 }
 
 #[test]

@@ -1,0 +1,110 @@
+//! What the journal holds under an idempotency key.
+
+use serde::{Deserialize, Serialize};
+
+use crate::define::WireError;
+use crate::journal::work::Holder;
+use crate::journal::{Error, Journal, Table};
+use crate::redact::Secrets;
+use crate::{CallError, CallId, codes};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct KeyRecord {
+    /// How often the work of this key has been undone.
+    pub(super) undone: u32,
+    /// `None` if the key is free.
+    pub(super) first: Option<FirstCall>,
+}
+
+/// The call that holds a key.
+#[derive(Serialize, Deserialize)]
+pub(super) struct FirstCall {
+    pub(super) call_id: CallId,
+    /// The fingerprint of its input.
+    pub(super) input: String,
+    pub(super) state: State,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum State {
+    Running(Holder),
+    Succeeded {
+        output: String,
+        answered_by: Option<String>,
+    },
+    /// It succeeded, and for this reason its output is not stored.
+    Withheld(String),
+    Failed(WireError),
+    InDoubt,
+}
+
+impl State {
+    pub(super) fn of_output(
+        output: String,
+        answered_by: Option<String>,
+        secrets: Option<&Secrets>,
+    ) -> Self {
+        match secrets.is_some_and(|secrets| secrets.occur_in(&output)) {
+            true => Self::Withheld("it repeats a secret".to_owned()),
+            false => Self::Succeeded { output, answered_by },
+        }
+    }
+
+    /// `None` for a refusal or a retryable error, which frees the key. Secrets must be hidden already.
+    pub(super) fn of_error(error: &CallError) -> Option<Self> {
+        let is_refusal = codes::RESERVED.contains(&error.code()) && !error.0.may_have_run;
+        (!is_refusal && !error.retryable()).then(|| Self::Failed(error.into()))
+    }
+}
+
+/// Changes a key's record, whoever holds it. `change` tells whether it has changed anything.
+async fn update(
+    store: &dyn Journal,
+    name: &str,
+    change: impl Fn(&mut KeyRecord) -> bool,
+) -> Result<(), Error> {
+    loop {
+        let (revision, mut record) = match store.read(Table::Outcomes, name).await? {
+            Some(stored) => (Some(stored.revision), stored.value),
+            None => (None, KeyRecord { undone: 0, first: None }),
+        };
+        if !change(&mut record)
+            || store.write(Table::Outcomes, name, revision, &record).await?.is_some()
+        {
+            return Ok(());
+        }
+    }
+}
+
+/// Frees a key whose work has been taken back, so that its next call runs under a renewed key.
+pub(super) async fn renew(store: &dyn Journal, name: &str) -> Result<(), Error> {
+    let change = |record: &mut KeyRecord| {
+        *record = KeyRecord { undone: record.undone + 1, first: None };
+        true
+    };
+    update(store, name, change).await
+}
+
+/// Gives a key the outcome of the call `call_id`, if that call still holds it. `None` frees it.
+pub(super) async fn conclude(
+    store: &dyn Journal,
+    name: &str,
+    call_id: CallId,
+    state: Option<State>,
+) -> Result<(), Error> {
+    let change = |record: &mut KeyRecord| {
+        let Some(first) = record.first.take_if(|first| first.call_id == call_id) else {
+            return false;
+        };
+        record.first = state.clone().map(|state| FirstCall { state, ..first });
+        true
+    };
+    update(store, name, change).await
+}
+
+/// How often the work of a key has been undone.
+pub(super) async fn times_undone(store: &dyn Journal, name: &str) -> Result<u32, Error> {
+    let record = store.read::<KeyRecord>(Table::Outcomes, name).await?;
+    Ok(record.map_or(0, |record| record.value.undone))
+}

@@ -1,0 +1,251 @@
+//! Undoes what dead processes have left, and carries out an operator's decisions.
+
+use std::borrow::Cow;
+use std::time::SystemTime;
+
+use ahash::AHashSet;
+use futures_util::{FutureExt, StreamExt, stream};
+
+use super::key_record::{self, State};
+use super::run_record::RunRecord;
+use crate::executor::undo::UndoCaller;
+use crate::journal::work::{Kind, Stored, UndoState, Work};
+use crate::journal::{Error, Event, Row, Settlement, Table, Trouble};
+use crate::log::log;
+use crate::registry::Target;
+use crate::{CallId, Caller, Executor, codes};
+
+/// How many runs are undone together.
+const MOST_AT_ONCE: usize = 16;
+
+impl Executor {
+    /// Undoes the pipelines whose process has died, if it was of the same program, and lists those
+    /// that need an operator. It gives the number that it has wholly undone. Any number of
+    /// processes may call it, at any time. `serve` does so every few seconds.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be read or written.
+    pub async fn recover(&self) -> Result<usize, Error> {
+        let store = &**self.journal();
+        let mut all = store.all_work().await?;
+        let pipelines = all.iter().filter(|it| it.value.kind == Kind::Pipeline);
+        let pipelines: AHashSet<_> = pipelines.map(|it| it.value.call_id).collect();
+        // A gateway would take over a run while no worker is there to undo it.
+        let current = self.current();
+        let is_for_workers = |work: &Work| {
+            let index =
+                current.registry().position(Target::Pinned(&work.skill, work.version.major));
+            work.kind != Kind::Call
+                && index.is_some_and(|it| current.registry().entries[it].is_remote)
+        };
+        all.retain(|Stored { value: work, .. }| {
+            let follows_pipeline = work.kind == Kind::Call && pipelines.contains(&work.call_id);
+            work.holder.is_some()
+                && work.is_like(store)
+                && !follows_pipeline
+                && !is_for_workers(work)
+        });
+        // Newest first, so that a nested pipeline is undone before the one around it is looked at.
+        all.sort_by_key(|it| std::cmp::Reverse(it.value.started));
+        let recovering: Vec<_> = all.into_iter().map(|it| self.recover_one(it).boxed()).collect();
+        let ends: Vec<_> = stream::iter(recovering).buffer_unordered(MOST_AT_ONCE).collect().await;
+        ends.into_iter().map(|is_undone| is_undone.map(usize::from)).sum()
+    }
+
+    async fn recover_one(&self, mut stored: Stored<Work>) -> Result<bool, Error> {
+        let store = &**self.journal();
+        if !store.is_idle(&stored).await? {
+            return Ok(false);
+        }
+        let (current, work) = (self.current(), &mut stored.value);
+        let registry = current.registry();
+        let find =
+            |skill: &str| registry.position(Target::Named(skill)).map(|it| registry.contract(it));
+        let missing = work.undos.iter().find(|undo| find(&undo.skill).is_none());
+        if work.needs_operator() {
+            work.holder = None;
+            let running = work.undos.iter_mut().filter(|undo| undo.state == UndoState::Running);
+            running.for_each(|undo| undo.state = UndoState::InDoubt);
+        } else if let Some(undo) = missing {
+            // It keeps its dead holder, so that a server which has the skill takes it over.
+            if work.missing_skill.replace(undo.skill.clone()).is_some() {
+                return Ok(false);
+            }
+        } else {
+            for undo in work.undos.iter_mut().filter(|undo| undo.state == UndoState::Running) {
+                let is_repeatable = find(&undo.skill).is_some_and(|it| it.is_repeatable());
+                undo.state = if is_repeatable { UndoState::Pending } else { UndoState::InDoubt };
+            }
+            let caller = work.caller.clone().into();
+            let left = self.take_over_and_undo(stored, caller, Event::Recovery).await?;
+            return Ok(left.is_some_and(|work| work.is_done()));
+        }
+        if store
+            .write(Table::Unfinished, &stored.name, Some(stored.revision), &stored.value)
+            .await?
+            .is_some()
+        {
+            self.report(&stored.value, Event::Recovery, None);
+        }
+        Ok(false)
+    }
+
+    /// Runs the pending undo steps, and gives what is left. `None` if another process is quicker.
+    async fn take_over_and_undo(
+        &self,
+        mut stored: Stored<Work>,
+        caller: Caller,
+        event: Event,
+    ) -> Result<Option<Work>, Error> {
+        stored.value.missing_skill = None;
+        let executor = self.clone();
+        let undoing = self.spawn_to_end(async move {
+            let Some(record) = RunRecord::take_over(&executor, stored).await? else {
+                return Ok(None);
+            };
+            UndoCaller::new(&executor, caller).undo_all(&record).await;
+            let work = record.work.lock().clone();
+            if work.is_done() && work.kind == Kind::Pipeline {
+                executor.free_call(work.call_id).await?;
+            }
+            record.close().await.map_err(|error| Error::new(error.message()))?;
+            executor.report(&work, event, None);
+            Ok(Some(work))
+        });
+        undoing.expect("it runs on a runtime").await.map_err(Error::new)?
+    }
+
+    /// Frees the key of a pipeline that is wholly undone. The key is not renewed, so that steps
+    /// without an undo step are replayed at the next try.
+    async fn free_call(&self, call_id: CallId) -> Result<(), Error> {
+        let (store, name) = (&**self.journal(), call_id.to_string());
+        let Some(call) = store.read::<Work>(Table::Unfinished, &name).await? else { return Ok(()) };
+        if let Some(key) = call.value.running.and_then(|running| running.key_record) {
+            key_record::conclude(store, &key, call_id, None).await?;
+        }
+        store.remove(&name).await
+    }
+
+    /// Carries out an operator's decision about an [unsettled](crate::journal::Unsettled) call.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such call, a process still works on it, this one cannot undo it as its own
+    /// process would have, or an undo step fails. What is not undone stays listed.
+    pub async fn settle(&self, call_id: CallId, settlement: Settlement) -> Result<(), Error> {
+        let store = &**self.journal();
+        let mut records = store.all_work().await?;
+        records.retain(|it| it.value.call_id == call_id);
+        if records.is_empty() {
+            return Err(Error::new(format!(
+                "the call {call_id} is neither in doubt nor waiting to be undone"
+            )));
+        }
+        for record in &records {
+            if !store.is_idle(record).await? {
+                return Err(Error::new(format!("a process still works on the call {call_id}")));
+            }
+        }
+        // The call's own record comes last, and its pipelines newest first.
+        records
+            .sort_by_key(|it| (it.value.kind == Kind::Call, std::cmp::Reverse(it.value.started)));
+        let caller = match settlement {
+            Settlement::Keep => return self.keep(records).await,
+            Settlement::Undo => None,
+            Settlement::UndoAs(caller) => Some(caller),
+        };
+        records.iter().try_for_each(|it| self.check_undo(&it.value, caller.as_ref()))?;
+        if records.iter().any(|it| it.value.kind == Kind::Pipeline) {
+            records.retain(|it| it.value.kind != Kind::Call);
+        }
+        for mut record in records {
+            let work = &mut record.value;
+            if let Some(key) = work.running.take().and_then(|running| running.key_record) {
+                key_record::renew(store, &key).await?;
+            }
+            work.undos.iter_mut().for_each(|undo| undo.state = UndoState::Pending);
+            let caller = caller.clone().unwrap_or_else(|| work.caller.clone().into());
+            let left = self.take_over_and_undo(record, caller, Event::Settlement).await?;
+            if let Some(unsettled) = left.ok_or_else(|| changed(call_id))?.describe() {
+                return Err(Error::new(format!(
+                    "the call {call_id} stays listed: {}",
+                    unsettled.reason
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_undo(&self, work: &Work, caller: Option<&Caller>) -> Result<(), Error> {
+        const BY_HAND: &str = "call its undo steps yourself, and then settle it as kept";
+        let first = Caller::from(work.caller.clone());
+        let is_other = |it: &Caller| (it.id(), it.is_owner()) != (first.id(), first.is_owner());
+        let problem = if work.undos.is_empty() {
+            return Ok(());
+        } else if !work.is_like(&**self.journal()) {
+            format!("was made by {}: settle it there, with the same options", work.program)
+        } else if caller.is_some_and(is_other) {
+            "was made by another caller".to_owned()
+        } else if work.had_context && caller.is_none() {
+            format!("had a caller with extensions or headers, which are not stored: {BY_HAND}")
+        } else if work.undos.iter().any(|undo| undo.input.is_none()) {
+            format!("has an undo step whose input holds a secret, which is not stored: {BY_HAND}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(format!("the call {} {problem}", work.call_id)))
+    }
+
+    async fn keep(&self, records: Vec<Stored<Work>>) -> Result<(), Error> {
+        let store = &**self.journal();
+        for Stored { name, revision, value: work } in &records {
+            let key = work.running.as_ref().and_then(|running| running.key_record.as_ref());
+            if let Some(key) = key {
+                key_record::conclude(store, key, work.call_id, Some(State::InDoubt)).await?;
+            }
+            if !store.delete(Table::Unfinished, name, *revision).await? {
+                return Err(changed(work.call_id));
+            }
+        }
+        records
+            .iter()
+            .take(1)
+            .for_each(|it| self.report(&it.value, Event::Settlement, Some("kept")));
+        Ok(())
+    }
+
+    /// Tells the log and the journal what has become of a call. Without an `outcome`, that follows
+    /// from what is left of its work.
+    fn report(&self, work: &Work, event: Event, outcome: Option<&str>) {
+        let (caller, call_id, skill) =
+            (Caller::from(work.caller.clone()), work.call_id, &*work.skill);
+        let outcome = match (outcome, work.describe()) {
+            (Some(outcome), _) => outcome,
+            (None, None) => {
+                log!(warn, skill, %call_id, caller = caller.id(), "a call that did not end is undone");
+                "undone"
+            }
+            (None, Some(left)) => {
+                let reason = left.reason;
+                log!(error, skill, %call_id, caller = caller.id(), %reason, "a call that did not end needs an operator");
+                if left.trouble == Trouble::InDoubt { codes::IN_DOUBT } else { "not_undone" }
+            }
+        };
+        self.append_row(&Row {
+            time: SystemTime::now(),
+            call_id,
+            parent: None,
+            caller: (!caller.is_owner()).then(|| caller.id().into()),
+            skill: skill.into(),
+            version: Cow::Borrowed(&work.version),
+            outcome: outcome.into(),
+            latency: work.started.elapsed().unwrap_or_default(),
+            event,
+        });
+    }
+}
+
+fn changed(call_id: CallId) -> Error {
+    Error::new(format!("another process has just changed the call {call_id}: look at it again"))
+}

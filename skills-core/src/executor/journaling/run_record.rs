@@ -1,0 +1,290 @@
+//! The record of one run of a pipeline, which is written before and after each step.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
+
+use super::{key_record, keys};
+use crate::define::{Cancel, Key, Role, WriteResult};
+use crate::executor::{CallOptions, Input, dispatch};
+use crate::journal::work::{ActiveHolder, Kind, Running, Stored, Undo, UndoState, Work};
+use crate::journal::{Error, Revision, Table};
+use crate::log::log;
+use crate::redact::Secrets;
+use crate::registry::Target;
+use crate::{CallError, CallId, Executor, Reply, codes};
+
+/// How long a run waits for a store that has begun to fail.
+const PATIENCE: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_millis(250);
+
+pub(crate) struct RunRecord {
+    executor: Executor,
+    name: String,
+    holder: ActiveHolder,
+    pub(in crate::executor) work: Mutex<Work>,
+    last_step: Mutex<LastStep>,
+    /// Locked for the whole of each write.
+    storage: tokio::sync::Mutex<Storage>,
+}
+
+#[derive(Default)]
+struct LastStep {
+    key_record: Option<String>,
+    /// Those of the pipeline's call, and of the inputs of all steps so far.
+    secrets: Option<Arc<Secrets>>,
+}
+
+#[derive(Clone, Copy)]
+enum Storage {
+    Unwritten,
+    /// The store failed before the first write, so the run goes on without a record.
+    Skipped,
+    At(Revision),
+    /// Another process has taken the run, or the store has failed for too long.
+    Stopped,
+}
+
+impl RunRecord {
+    /// `is_registered` says that the pipeline is the whole of the calling skill.
+    pub(in crate::executor) fn new(options: &CallOptions<'_>, is_registered: bool) -> Arc<Self> {
+        let (executor, id) = (options.executor, CallId::next());
+        let parent = options.parent.map(|parent| (parent.call_id(), parent.state().entry));
+        let contract = parent.and_then(|(_, entry)| Some(executor.registry().contract(entry?)));
+        let kind = if is_registered { Kind::Pipeline } else { Kind::Steps };
+        let call_id = parent.map_or(id, |(call_id, _)| call_id);
+        let mut work = Work::new(&**executor.journal(), kind, call_id, contract, options.caller());
+        work.had_context |= !options.request().headers.is_empty();
+        let record = Self::of(executor, format!("run-{id}"), work, Storage::Unwritten);
+        record.last_step.lock().secrets = options.outer_secrets().cloned();
+        record
+    }
+
+    /// Takes over a run that nobody works on. `None` if another process is quicker.
+    pub(super) async fn take_over(
+        executor: &Executor,
+        Stored { name, revision, value }: Stored<Work>,
+    ) -> Result<Option<Arc<Self>>, Error> {
+        let record = Self::of(executor, name, value, Storage::Unwritten);
+        let Some(revision) = record.put(Some(revision), false).await? else { return Ok(None) };
+        *record.storage.lock().await = Storage::At(revision);
+        Ok(Some(record))
+    }
+
+    fn of(executor: &Executor, name: String, mut work: Work, storage: Storage) -> Arc<Self> {
+        let holder = ActiveHolder::new(&**executor.journal());
+        work.holder = Some(holder.0.clone());
+        let (work, storage, last_step) = (work.into(), storage.into(), Mutex::default());
+        Arc::new(Self { executor: executor.clone(), name, holder, work, last_step, storage })
+    }
+
+    /// Records that a step begins, and calls it.
+    pub(in crate::executor) async fn call_step(
+        &self,
+        target: Target<'_>,
+        input: Input<'_>,
+        options: &CallOptions<'_>,
+        cancel: Cancel<'_>,
+    ) -> Reply {
+        let (running, key) = self.prepare_step(target, input.unwrap_or_default(), options).await;
+        self.work.lock().running = running;
+        if let Err(error) = self.save().await {
+            return error.into();
+        }
+        let options = CallOptions { role: Some(Box::new(Role::Step(key))), ..options.clone() };
+        dispatch(target, input, &options, cancel).await
+    }
+
+    /// What to record of a step that is a write, and its key.
+    async fn prepare_step(
+        &self,
+        target: Target<'_>,
+        input: &[u8],
+        options: &CallOptions<'_>,
+    ) -> (Option<Running>, Option<Key>) {
+        let executor = self.executor.current().with_disabled();
+        let registry = [executor.registry(), self.executor.registry()]
+            .into_iter()
+            .find_map(|registry| Some((registry, registry.position(target)?)));
+        let Some((registry, index)) = registry else { return (None, None) };
+        let contract = registry.contract(index);
+        if let Ok(validators) = registry.entries[index].validators(contract) {
+            let mut last = self.last_step.lock();
+            let secrets = Secrets::of_call(
+                input,
+                &validators.input,
+                executor.limits(),
+                last.secrets.as_ref(),
+            );
+            *last = LastStep { key_record: None, secrets };
+        }
+        if contract.read_only {
+            return (None, None);
+        }
+        let skill = contract.name.clone();
+        let Some(parent) = options.parent else {
+            return (Some(Running { skill, key: None, key_record: None }), None);
+        };
+        let mut key = parent.state().derive_key(&skill, input);
+        let name = keys::record_name(&executor, options.caller(), &skill, &key.text);
+        let undone = match *self.storage.lock().await {
+            Storage::Skipped | Storage::Stopped => 0,
+            _ => key_record::times_undone(&**executor.journal(), &name).await.unwrap_or(0),
+        };
+        let renewed = keys::renewed(&key.text, undone);
+        // The claim of a stored key renews it by itself.
+        if !key.is_stored {
+            key.text.clone_from(&renewed);
+        }
+        self.last_step.lock().key_record = Some(name.clone());
+        (Some(Running { skill, key: Some(renewed), key_record: Some(name) }), Some(key))
+    }
+
+    /// Adds an undo step for the last step. It is stored with the next write.
+    pub(in crate::executor) fn push(&self, skill: String, input: WriteResult) {
+        let (registry, last) = (self.executor.registry(), self.last_step.lock());
+        let takes_secrets = registry.position(Target::Named(&skill)).is_some_and(|index| {
+            let validators = registry.entries[index].validators(registry.contract(index));
+            validators.is_ok_and(|it| it.input.schema_with_secrets().is_some())
+        });
+        let has_secret =
+            |text: &&str| takes_secrets || last.secrets.iter().any(|it| it.occur_in(text));
+        let text = input.as_deref().ok().and_then(|input| str::from_utf8(input).ok());
+        let stored = text.filter(|text| !has_secret(text)).map(str::to_owned);
+        self.work.lock().undos.push(Undo {
+            skill,
+            unstored: stored.is_none().then_some(input),
+            input: stored,
+            key: CallId::next().to_string(),
+            frees: last.key_record.clone(),
+            state: UndoState::Pending,
+        });
+    }
+
+    /// Notes that the step's end was seen. `saves` is false where the run's end is written next.
+    pub(in crate::executor) async fn end_step(&self, saves: bool) -> Result<(), CallError> {
+        self.work.lock().running = None;
+        if saves { self.save().await } else { Ok(()) }
+    }
+
+    /// Lets the step that an undo step has taken back run again.
+    pub(in crate::executor) async fn free_key(&self, name: &str) {
+        if let Err(cause) = key_record::renew(&**self.executor.journal(), name).await {
+            let call_id = self.work.lock().call_id;
+            log!(error, %call_id, %cause, "the key of a step that was undone could not be renewed");
+        }
+    }
+
+    /// Writes the record, which also proves that this process still holds it.
+    pub(in crate::executor) async fn save(&self) -> Result<(), CallError> {
+        self.write(false).await
+    }
+
+    /// Deletes the record, or leaves it to an operator if something is in doubt or not undone.
+    pub(in crate::executor) async fn close(self: &Arc<Self>) -> Result<(), CallError> {
+        let record = Arc::clone(self);
+        match self.executor.spawn_to_end(async move { record.write(true).await }) {
+            Some(closing) => closing.await.unwrap_or_else(|_| Err(stopped())),
+            None => Err(stopped()),
+        }
+    }
+
+    async fn write(&self, is_last: bool) -> Result<(), CallError> {
+        let mut storage = self.storage.lock().await;
+        let (call_id, is_done) = {
+            let work = self.work.lock();
+            (work.call_id, work.is_done())
+        };
+        match *storage {
+            Storage::Stopped => return Err(stopped()),
+            Storage::Unwritten if is_done => {}
+            Storage::Skipped if !is_last => {}
+            Storage::Skipped if is_done => {
+                // The write that failed may have been made all the same.
+                let (store, name) = (Arc::clone(self.executor.journal()), self.name.clone());
+                self.executor.spawn_to_end(async move { store.remove(&name).await });
+            }
+            Storage::Unwritten | Storage::Skipped => {
+                *storage = match self.replace(None, is_last).await {
+                    Ok(written) => written.map_or(Storage::Skipped, Storage::At),
+                    Err(cause) => {
+                        log!(warn, %call_id, %cause, "a pipeline runs without a record, so a crash would not undo it");
+                        Storage::Skipped
+                    }
+                };
+            }
+            Storage::At(revision) => {
+                let cause = match self.replace_patiently(revision, is_last).await {
+                    Ok(Some(revision)) => {
+                        *storage = Storage::At(revision);
+                        return Ok(());
+                    }
+                    Ok(None) => Error::new("another process has taken it over"),
+                    Err(cause) => cause,
+                };
+                log!(error, %call_id, %cause, "a pipeline stops, and is left to recovery");
+                *storage = Storage::Stopped;
+                return Err(stopped());
+            }
+        }
+        Ok(())
+    }
+
+    /// Neither a step nor an undo step may run past a stale record, since recovery acts on it.
+    async fn replace_patiently(
+        &self,
+        revision: Revision,
+        is_last: bool,
+    ) -> Result<Option<Revision>, Error> {
+        let give_up_at = Instant::now() + PATIENCE;
+        loop {
+            match self.replace(Some(revision), is_last).await {
+                Err(_) if Instant::now() < give_up_at => sleep(PAUSE).await,
+                written => return written,
+            }
+        }
+    }
+
+    /// `None` if this process no longer holds the record.
+    async fn replace(
+        &self,
+        expected: Option<Revision>,
+        is_last: bool,
+    ) -> Result<Option<Revision>, Error> {
+        if let Some(revision) = self.put(expected, is_last).await? {
+            return Ok(Some(revision));
+        }
+        // An earlier write of ours may have been made without our hearing of it.
+        match self.executor.journal().read::<Work>(Table::Unfinished, &self.name).await? {
+            Some(stored) if stored.value.holder.as_ref() == Some(&self.holder.0) => {
+                self.put(Some(stored.revision), is_last).await
+            }
+            _ => Ok(None),
+        }
+    }
+
+    async fn put(
+        &self,
+        expected: Option<Revision>,
+        is_last: bool,
+    ) -> Result<Option<Revision>, Error> {
+        let (store, mut work) = (self.executor.journal(), self.work.lock().clone());
+        work.holder.take_if(|_| is_last);
+        match expected {
+            Some(revision) if is_last && work.is_done() => {
+                Ok(store.delete(Table::Unfinished, &self.name, revision).await?.then_some(revision))
+            }
+            _ => store.write(Table::Unfinished, &self.name, expected, &work).await,
+        }
+    }
+}
+
+fn stopped() -> CallError {
+    let message = "the pipeline could not go on with its record in the journal, and has stopped: \
+                   its steps are left to recovery";
+    let mut error = CallError::new(codes::IN_DOUBT, message);
+    error.0.may_have_run = true;
+    error
+}

@@ -1,0 +1,236 @@
+//! `journal`: who wrote what, what is in doubt, and the settling of that.
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use skills_core::journal::{Event, Filter, Row, Settlement, Trouble, Unsettled};
+use skills_core::{CallId, Executor};
+
+use crate::cli::executor_flags::{ExecutorFlags, StoreFlags};
+use crate::cli::{Remote, Result, Setup, args, output, setup};
+use crate::stderr::note;
+use crate::text::{ERROR, NAME, WARNING, line, printable};
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+#[group(skip)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Only this call, with its steps, undo steps and replays
+    #[arg(long, value_parser = call_id)]
+    id: Option<CallId>,
+    /// Only this skill
+    #[arg(long, value_name = "NAME")]
+    skill: Option<String>,
+    /// Only this caller
+    #[arg(long, value_name = "ID")]
+    caller: Option<String>,
+    /// List the calls that are in doubt or not undone, in place of the rows
+    #[arg(long)]
+    in_doubt: bool,
+    /// Show this many of the newest rows
+    #[arg(long, short = 'n', value_name = "N", default_value = "50", value_parser = args::count)]
+    limit: NonZeroUsize,
+    #[command(flatten)]
+    store_flags: StoreFlags,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Decide about a call that --in-doubt lists
+    Settle(Settle),
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+struct Settle {
+    /// The call's id
+    #[arg(id = "ID", value_parser = call_id)]
+    id: CallId,
+    /// Run its undo steps and free its key; a write in doubt is taken to have had no effect
+    #[arg(long, conflicts_with = "keep", required_unless_present = "keep")]
+    undo: bool,
+    /// Leave all as it is, and take it off the list
+    #[arg(long)]
+    keep: bool,
+    #[command(flatten)]
+    executor_flags: ExecutorFlags,
+}
+
+fn call_id(text: &str) -> Result<CallId, &'static str> {
+    let id = Some(text.trim()).filter(|id| id.len() == 32).and_then(|id| id.parse().ok());
+    id.ok_or("write the call's whole id, which has 32 hexadecimal digits")
+}
+
+impl Arguments {
+    pub(crate) fn runs_setup(&self) -> bool {
+        matches!(self.action, Some(Action::Settle(Settle { undo: true, .. })))
+    }
+
+    fn filter(&self) -> Filter {
+        let mut filter = Filter::default();
+        let name = |skill: &str| skill.split_once('@').map_or(skill, |(name, _)| name).to_owned();
+        (filter.call_id, filter.skill) = (self.id, self.skill.as_deref().map(name));
+        (filter.caller, filter.limit) = (self.caller.clone(), self.limit.get());
+        filter
+    }
+}
+
+pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Result {
+    match &arguments.action {
+        Some(Action::Settle(settle)) => setup::block_on(settle.run(setup, as_json)),
+        None => setup::on_runtime(show(arguments, setup.remote, as_json)),
+    }
+}
+
+async fn show(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
+    let (filter, mut rows, mut unsettled) = (arguments.filter(), Vec::new(), Vec::new());
+    match arguments.store_flags.place(remote).open_to_read().await? {
+        Some(store) => {
+            unsettled = store.unsettled().await?;
+            if !arguments.in_doubt {
+                rows = store.rows(&filter).await?;
+            }
+        }
+        None => note!("there is no journal yet: `serve` and `call` keep one"),
+    }
+    unsettled.retain(|call| {
+        filter.call_id.is_none_or(|id| id == call.call_id)
+            && filter.skill.as_ref().is_none_or(|name| [&call.skill, &call.step].contains(&name))
+            && filter.caller.as_ref().is_none_or(|id| id == call.caller.id())
+    });
+    let described = || unsettled.iter().map(describe).collect::<String>();
+    if arguments.in_doubt {
+        let json = Vec::from_iter(unsettled.iter().map(unsettled_json));
+        output::print_report(as_json, &json, described)?;
+        if unsettled.is_empty() && !as_json {
+            note!("nothing is in doubt or waits to be undone");
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    rows.reverse();
+    output::print_report(as_json, &Vec::from_iter(rows.iter().map(row_json)), || {
+        let table = output::table("", &Vec::from_iter(rows.iter().map(cells)));
+        if filter.call_id.is_some() { table + &described() } else { table }
+    })?;
+    match unsettled.len() {
+        0 if rows.is_empty() && !as_json => note!("no write matches"),
+        0 => {}
+        count => note!("in doubt or not undone: {count}; see `journal --in-doubt`"),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn timestamp(time: SystemTime) -> Timestamp {
+    Timestamp::try_from(time).unwrap_or_default()
+}
+
+fn cells(row: &Row<'_>) -> [String; 7] {
+    let parent = row.parent.map(|id| id.to_string()).unwrap_or_default();
+    let remark = match row.event {
+        Event::Call if row.parent.is_some() => format!("within {parent}"),
+        Event::Call => String::new(),
+        Event::Replay => format!("replay of {parent}; nothing ran"),
+        Event::Late => "after its caller was answered".to_owned(),
+        Event::Undo => format!("undoes a step of {parent}"),
+        Event::Attempt => "on a worker".to_owned(),
+        Event::Recovery => "by recovery".to_owned(),
+        Event::Settlement => "by an operator".to_owned(),
+    };
+    let (skill, latency) =
+        (format!("{} {}", row.skill, row.version), format!("{:.1?}", row.latency));
+    let (id, time) = (row.call_id.to_string(), format!("{:.3}", timestamp(row.time)));
+    [id, time, row.caller_id().to_owned(), skill, row.outcome.to_string(), latency, remark]
+        .map(line)
+}
+
+fn row_json(row: &Row<'_>) -> Value {
+    json!({
+        "time": timestamp(row.time),
+        "call_id": row.call_id,
+        "parent": row.parent,
+        "caller": row.caller_id(),
+        "skill": row.skill,
+        "version": row.version,
+        "outcome": row.outcome,
+        "latency_ms": row.latency.as_micros() as f64 / 1000.0,
+        "event": row.event,
+    })
+}
+
+fn describe(call: &Unsettled) -> String {
+    let (style, trouble) = match call.trouble {
+        Trouble::InDoubt => (ERROR, "in doubt"),
+        Trouble::NotUndone => (ERROR, "not undone"),
+        Trouble::AwaitsRecovery => (WARNING, "awaits recovery"),
+    };
+    let (time, caller) = (timestamp(call.started), call.caller.id());
+    let mut facts = vec![["Begun".into(), format!("{time:.3} for {caller}, by {}", call.program)]];
+    facts.extend(call.idempotency_key.clone().map(|key| ["Its key".into(), key]));
+    facts.extend(call.undos.iter().map(|undo| {
+        let input = undo.input.as_deref().unwrap_or("(its input holds a secret)");
+        [
+            "To undo".into(),
+            format!("{} {}", undo.skill, skills_schema::wording::shorten(input, 500)),
+        ]
+    }));
+    let facts = output::table("  ", &Vec::from_iter(facts.into_iter().map(|it| it.map(line))));
+    let (id, skill, reason) = (call.call_id, line(&call.skill), line(&call.reason));
+    format!("{NAME}{id}{NAME:#}  {skill}  {style}{trouble}{style:#}: {reason}\n{facts}")
+}
+
+fn unsettled_json(call: &Unsettled) -> Value {
+    let undo = |undo: &skills_core::journal::UndoStep| {
+        let input = undo.input.as_deref().map(skills_contract::json::from_checked::<Value>);
+        json!({"skill": undo.skill, "input": input.and_then(Result::ok)})
+    };
+    json!({
+        "call_id": call.call_id,
+        "skill": call.skill,
+        "caller": call.caller.id(),
+        "started": timestamp(call.started),
+        "program": call.program,
+        "state": call.trouble,
+        "step": call.step,
+        "reason": call.reason,
+        "idempotency_key": call.idempotency_key,
+        "undos": Vec::from_iter(call.undos.iter().map(undo)),
+    })
+}
+
+impl Settle {
+    async fn run(&self, setup: Setup<'_>, as_json: bool) -> Result {
+        let flags = &self.executor_flags;
+        let (builder, settlement) = match self.undo {
+            true => (setup.builder().await?, Settlement::Undo),
+            false => (Executor::builder().only([""; 0]), Settlement::Keep),
+        };
+        let builder = match builder.has_journal() {
+            true => flags.attach_journal(builder, setup.remote).await?,
+            false => builder.journal(flags.store_flags.place(setup.remote).open().await?),
+        };
+        let executor = builder.build()?;
+        let executor = if self.undo { flags.apply(&executor)? } else { executor };
+        let mut listed = executor.journal().unsettled().await?;
+        listed.retain(|call| call.call_id == self.id);
+        let settled = executor.settle(self.id, settlement).await;
+        executor.drain().await;
+        if let Err(error) = settled {
+            note!("{ERROR}error:{ERROR:#} {}", printable(&error.to_string()));
+            return Ok(ExitCode::FAILURE);
+        }
+        let undos = listed.iter().flat_map(|call| &call.undos).filter(|_| self.undo);
+        let undone = Vec::from_iter(undos.map(|undo| undo.skill.as_str()));
+        let json = json!({"call_id": self.id, "kept": self.keep, "undone": undone});
+        output::print_report(as_json, &json, || match &undone[..] {
+            _ if self.keep => format!("{} is kept as it is\n", self.id),
+            [] => format!("{} had no undo step, and is taken to have had no effect\n", self.id),
+            all => format!("{} is undone, by {}\n", self.id, line(all.join(", "))),
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
