@@ -198,7 +198,13 @@ impl<'a> ActiveCall<'a> {
         Some(&self.key.get()?.0)
     }
 
-    pub(super) fn key_record(&self) -> Option<&str> {
+    pub(super) fn key_or_implicit(&self) -> Key {
+        self.key()
+            .cloned()
+            .unwrap_or_else(|| journaling::keys::implicit(self.id, self.options.caller()))
+    }
+
+    pub(super) fn key_name(&self) -> Option<&str> {
         self.key.get()?.1.as_deref()
     }
 

@@ -17,7 +17,7 @@ use crate::{CallError, codes};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum LateEnd {
-    /// No write was late, or it gave an error that is not known here.
+    /// No write was late.
     NoOutput,
     /// It gave this error.
     Failed(WireError),

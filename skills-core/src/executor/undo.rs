@@ -189,22 +189,18 @@ impl UndoCaller {
         };
         let pending = undos.iter().enumerate().filter(|(_, undo)| undo.state == UndoState::Pending);
         for (place, undo) in pending.collect::<Vec<_>>().into_iter().rev() {
-            let set = |state| record.work.lock().undos[place].state = state;
-            set(UndoState::Running);
-            if let Err(error) = record.save().await {
+            if let Err(error) = record.begin_undo(place).await {
                 failures.push(error.at_step(undo.name()));
                 return (failures, true);
             }
             let Err((error, is_in_doubt)) = self.undo(of, undo).await else {
-                if let Some(key) = &undo.frees {
-                    record.free_key(key).await;
-                }
                 record.work.lock().undos.remove(place);
                 continue;
             };
             let (call_id, code) = (error.call_id(), error.code());
             log!(error, skill = undo.name(), %call_id, %of, code, "an undo step failed");
-            set(if is_in_doubt { UndoState::InDoubt } else { UndoState::Failed(code.to_owned()) });
+            record.work.lock().undos[place].state =
+                if is_in_doubt { UndoState::InDoubt } else { UndoState::Failed(code.to_owned()) };
             failures.push(error.at_step(undo.name()));
             is_any_in_doubt |= is_in_doubt;
         }

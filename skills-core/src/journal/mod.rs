@@ -22,9 +22,11 @@
 //! # Ok(()) }
 //! ```
 
+pub(crate) mod key_record;
 mod memory;
 mod row;
 mod store;
+pub(crate) mod survey;
 mod unsettled;
 pub(crate) mod work;
 

@@ -2,9 +2,9 @@
 
 use std::time::SystemTime;
 
-use ahash::AHashSet;
 use serde::Serialize;
 
+use super::survey::Standing;
 use super::work::{Kind, Undo, UndoState, Work};
 use super::{Error, Journal};
 use crate::{CallId, Caller};
@@ -77,17 +77,8 @@ impl dyn Journal {
     ///
     /// If the store cannot be read.
     pub async fn unsettled(&self) -> Result<Vec<Unsettled>, Error> {
-        let all = self.all_work().await?;
-        let pipelines = all.iter().filter(|it| it.value.kind == Kind::Pipeline);
-        let pipelines: AHashSet<_> = pipelines.map(|it| it.value.call_id).collect();
-        let mut unsettled = Vec::new();
-        for work in all {
-            let is_told_better =
-                work.value.kind == Kind::Call && pipelines.contains(&work.value.call_id);
-            if !is_told_better && self.is_idle(&work).await? {
-                unsettled.extend(work.value.describe());
-            }
-        }
+        let idle = self.survey().await?.into_iter().filter(|(_, it)| *it == Standing::Idle);
+        let mut unsettled = Vec::from_iter(idle.filter_map(|(work, _)| work.value.describe()));
         unsettled.sort_by_key(|it| it.started);
         Ok(unsettled)
     }
@@ -97,6 +88,10 @@ impl Work {
     /// `None` if nothing is left to do.
     pub(crate) fn describe(&self) -> Option<Unsettled> {
         let (trouble, step, reason, idempotency_key) = match &self.running {
+            Some(_) if self.kind == Kind::PipelineCall => {
+                let reason = "it has no step to undo, and no server has freed its key yet";
+                (Trouble::AwaitsRecovery, &*self.skill, reason.to_owned(), None)
+            }
             Some(running) => {
                 let reason = format!("`{}` began, and nobody saw it end", running.skill);
                 (Trouble::InDoubt, &*running.skill, reason, running.key.clone())

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::SystemTime;
 
+use ahash::AHashMap;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use super::{Error, Journal, Record, Revision, Table};
 use crate::define::WriteResult;
 use crate::define::caller::PlainCaller;
-use crate::log::log;
 use crate::{CallId, Caller, Contract, Version};
 
 /// A keyed write or a pipeline that is under way, or any write that waits for an operator.
@@ -42,11 +42,20 @@ pub(crate) struct Work {
 pub(crate) enum Kind {
     /// One call, whose inside is not known.
     Call,
-    /// The steps of a registered pipeline. They are all that its call does, so this record says
-    /// more than one of kind `Call` with the same id.
+    /// A keyed call of a registered pipeline with undo steps. All that it does is in a record of
+    /// kind `Pipeline`, and under the keys of its steps.
+    PipelineCall,
+    /// The steps of a registered pipeline. They are all that its call does.
     Pipeline,
     /// The steps of a pipeline that a skill or a program runs beside other work.
     Steps,
+}
+
+impl Kind {
+    /// Whether the record is named after its call.
+    pub(crate) fn is_call(self) -> bool {
+        matches!(self, Self::Call | Self::PipelineCall)
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,7 +64,7 @@ pub(crate) struct Running {
     /// The idempotency key as the skill reads it.
     pub(crate) key: Option<String>,
     /// The name of that key's record in [`Table::Outcomes`].
-    pub(crate) key_record: Option<String>,
+    pub(crate) key_name: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -120,7 +129,7 @@ pub(crate) struct Stored<T> {
 }
 
 impl<T: DeserializeOwned> Stored<T> {
-    fn read(name: &str, Record { value, revision }: Record) -> Result<Self, Error> {
+    pub(super) fn read(name: &str, Record { value, revision }: Record) -> Result<Self, Error> {
         // serde's message may quote a payload.
         let unreadable = |_| Error::new(format!("the journal's record {name} cannot be read"));
         let value = serde_json::from_str(&value).map_err(unreadable)?;
@@ -152,6 +161,11 @@ impl Work {
             undos: Vec::new(),
             missing_skill: None,
         }
+    }
+
+    /// The name of the running write's key in [`Table::Outcomes`].
+    pub(crate) fn key_name(&self) -> Option<&str> {
+        self.running.as_ref()?.key_name.as_deref()
     }
 
     pub(crate) fn is_done(&self) -> bool {
@@ -204,35 +218,26 @@ impl dyn Journal + '_ {
         Ok(())
     }
 
-    /// All unfinished work. A record that cannot be read is logged, and stays where it is.
-    pub(crate) async fn all_work(&self) -> Result<Vec<Stored<Work>>, Error> {
-        let read = |(name, record): (String, _)| {
-            Stored::read(&name, record).inspect_err(|error| log!(error, "{error}")).ok()
-        };
-        Ok(self.unfinished().await?.into_iter().filter_map(read).collect())
-    }
-
-    /// Whether the holder has stopped, and left the record as it was at `revision`.
+    /// Whether the holder has stopped, and left the record as it was. `known` keeps which
+    /// processes live, so that the store is asked once for each.
     pub(crate) async fn is_abandoned<T>(
         &self,
         table: Table,
         record: &Stored<T>,
         holder: &Holder,
+        known: &mut AHashMap<String, bool>,
     ) -> Result<bool, Error> {
-        let is_active = match holder.process == self.info().process {
-            true => ACTIVE.lock().contains(&holder.id.into()),
-            false => self.is_alive(&holder.process).await?,
+        let is_active = match known.get(&holder.process) {
+            _ if holder.process == self.info().process => ACTIVE.lock().contains(&holder.id.into()),
+            Some(&is_alive) => is_alive,
+            None => {
+                let is_alive = self.is_alive(&holder.process).await?;
+                known.insert(holder.process.clone(), is_alive);
+                is_alive
+            }
         };
         // The holder may have finished, and only then stopped, since the record was read.
         let is_unchanged = |now: Record| now.revision == record.revision;
         Ok(!is_active && self.get(table, &record.name).await?.is_some_and(is_unchanged))
-    }
-
-    /// Whether nobody works on the record.
-    pub(crate) async fn is_idle(&self, work: &Stored<Work>) -> Result<bool, Error> {
-        match &work.value.holder {
-            Some(holder) => self.is_abandoned(Table::Unfinished, work, holder).await,
-            None => Ok(true),
-        }
     }
 }

@@ -148,7 +148,11 @@ pub(super) fn late_end(reply: &Message) -> Option<LateEnd> {
     let code = reply.headers.as_ref().and_then(|headers| headers.get(NATS_SERVICE_ERROR));
     match (Note::of(reply), code) {
         (Some(Note::Late), _) => serde_json::from_slice(&reply.payload).ok(),
-        (None, Some(code)) => (!may_end_late(code.as_str())).then_some(LateEnd::NoOutput),
+        (None, Some(code)) => {
+            let error =
+                serde_json::from_slice(&reply.payload).map_or(LateEnd::Unknown, LateEnd::Failed);
+            (!may_end_late(code.as_str())).then_some(error)
+        }
         // An ordinary output, which the worker may have sent before the cancellation reached it.
         (None, None) => String::from_utf8(reply.payload.to_vec()).ok().map(LateEnd::Succeeded),
         (Some(_), _) => None,

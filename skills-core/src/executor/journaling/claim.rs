@@ -6,14 +6,14 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 
-use super::key_record::{self, FirstCall, KeyRecord, State};
-use super::{CallResult, doubts, keys, replayed};
+use super::{CallResult, doubts, keys, patiently, replayed};
 use crate::define::Key;
 use crate::executor::grace::GRACE;
 use crate::executor::policy::inner_result::InnerResult;
 use crate::executor::policy::sequence::before_deadline;
 use crate::executor::{ActiveCall, Cause, Failure, LateEnd, LateWrites};
-use crate::journal::work::{ActiveHolder, Work};
+use crate::journal::key_record::{self, FirstCall, KeyRecord, State};
+use crate::journal::work::{ActiveHolder, Kind, Work};
 use crate::journal::{Error, Revision, Table};
 use crate::log::log;
 use crate::redact::Secrets;
@@ -21,6 +21,8 @@ use crate::{CallError, CallId, Caller, Executor, codes};
 
 /// The shortest and the longest pause between two looks at a key whose call is still running.
 const PAUSES: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(100)];
+/// A store that refuses a record of this size probably does so for its size, so it is not asked again.
+const LARGE_RECORD: usize = 256 << 10;
 
 /// What a call finds under its key.
 enum Found {
@@ -33,7 +35,7 @@ enum Found {
 pub(super) async fn run_once(
     call: &ActiveCall<'_>,
     key: &str,
-    is_outermost: bool,
+    is_listed: bool,
     input: &[u8],
     rest: impl Future<Output = CallResult>,
 ) -> CallResult {
@@ -42,7 +44,7 @@ pub(super) async fn run_once(
     let fingerprint = keys::fingerprint(executor, input);
     let (give_up_at, mut pause) = (Instant::now() + contract.timeout() + 2 * GRACE, PAUSES[0]);
     let mut claim = loop {
-        match before_deadline(call, find(call, key, is_outermost, &name, &fingerprint)).await? {
+        match before_deadline(call, find(call, key, is_listed, &name, &fingerprint)).await? {
             Found::Claimed(claim) => break claim,
             Found::Outcome(first, state) => {
                 return replayed(call, first, result_of(call, first, state));
@@ -83,7 +85,7 @@ pub(super) async fn run_once(
 async fn find(
     call: &ActiveCall<'_>,
     key: &str,
-    is_outermost: bool,
+    is_listed: bool,
     name: &str,
     fingerprint: &str,
 ) -> Result<Found, Failure> {
@@ -109,12 +111,25 @@ async fn find(
         let State::Running(holder) = &first.state else {
             return Ok(Found::Outcome(first.call_id, first.state.clone()));
         };
-        match store.is_abandoned(Table::Outcomes, stored, holder).await.map_err(unavailable)? {
-            false => return Ok(Found::Busy),
-            // The undoing of an idempotent pipeline would race with its next run.
-            true if contract.is_repeatable() && call.entry().plan().is_none() => {}
-            true => return Ok(Found::Outcome(first.call_id, State::InDoubt)),
+        let known = &mut Default::default();
+        if !store.is_abandoned(Table::Outcomes, stored, holder, known).await.map_err(unavailable)? {
+            return Ok(Found::Busy);
         }
+        // A crash may have come between the two records, and whoever is told of a doubt must be
+        // able to have it settled.
+        if is_listed {
+            let work = doubts::record(
+                call,
+                keys::renewed(key, stored.value.undone),
+                Some(name.to_owned()),
+            );
+            doubts::list(
+                executor,
+                &Work { call_id: first.call_id, holder: Some(holder.clone()), ..work },
+            )
+            .await;
+        }
+        return Ok(Found::Outcome(first.call_id, State::InDoubt));
     }
     executor.0.journal_shares.admit(call.options.caller(), store.info().capacity)?;
 
@@ -122,8 +137,7 @@ async fn find(
         (ActiveHolder::new(store), stored.as_ref().map_or(0, |it| it.value.undone));
     let state = State::Running(holder.0.clone());
     let first = Some(FirstCall { call_id: call.id, input: fingerprint.to_owned(), state });
-    let is_pipeline = call.entry().plan().is_some();
-    let work = (is_outermost && (is_pipeline || !contract.is_repeatable())).then(|| Work {
+    let work = is_listed.then(|| Work {
         holder: Some(holder.0.clone()),
         ..doubts::record(call, keys::renewed(key, undone), Some(name.to_owned()))
     });
@@ -136,7 +150,6 @@ async fn find(
         revision: stored.map(|it| it.revision),
         work: work.map(|work| (work, None)),
         secrets: None,
-        is_repeatable: contract.is_repeatable() && !is_pipeline,
         has_fallback: contract.fallback.is_some(),
         _holder: holder,
     };
@@ -183,7 +196,6 @@ struct Held {
     /// The record that lists the call as in doubt if this process dies, and its revision.
     work: Option<(Work, Option<Revision>)>,
     secrets: Option<Arc<Secrets>>,
-    is_repeatable: bool,
     has_fallback: bool,
     _holder: ActiveHolder,
 }
@@ -254,8 +266,10 @@ impl Held {
                 State::of_error(&CallError::from(error))
             }
             LateEnd::Failed(error) => answered.or_else(|| State::of_error(&error.into())),
-            LateEnd::Unknown => (!self.is_repeatable).then_some(State::InDoubt),
-            LateEnd::NoOutput | LateEnd::NotUndone(_) => answered,
+            LateEnd::Unknown => Some(State::InDoubt),
+            // The next try would take a step that is not undone for its own.
+            LateEnd::NotUndone(_) => answered.or(Some(State::InDoubt)),
+            LateEnd::NoOutput => answered,
         }
     }
 
@@ -270,6 +284,8 @@ impl Held {
                     .await;
         }
         let ended = match (stored, &mut self.work) {
+            // Recovery frees this key once no record of the pipeline's run is left.
+            (Ok(()), Some((work, _))) if is_in_doubt && work.kind == Kind::PipelineCall => Ok(()),
             (Ok(()), Some((work, revision))) if is_in_doubt => {
                 work.holder = None;
                 let (store, id) = (self.executor.journal(), self.call_id.to_string());
@@ -290,10 +306,17 @@ impl Held {
         if let (KeyRecord { undone: 0, first: None }, Some(revision)) =
             (&self.record, self.revision)
         {
-            return store.delete(Table::Outcomes, &self.name, revision).await.map(drop);
+            return patiently(|| store.delete(Table::Outcomes, &self.name, revision))
+                .await
+                .map(drop);
         }
         let text = serde_json::to_string(&self.record).map_err(Error::new)?;
-        store.put(Table::Outcomes, &self.name, self.revision, &text).await?;
+        let put = || store.put(Table::Outcomes, &self.name, self.revision, &text);
+        if text.len() > LARGE_RECORD {
+            put().await?
+        } else {
+            patiently(put).await?
+        };
         self.executor.0.journal_shares.count(&self.caller, text.len());
         Ok(())
     }

@@ -1,9 +1,8 @@
 //! Lists a write whose end nobody saw, and takes it off the list if its end comes after all.
 
-use super::key_record::{self, State};
-use super::keys;
 use crate::define::Role;
 use crate::executor::{ActiveCall, Failure, LateEnd};
+use crate::journal::key_record::{self, State};
 use crate::journal::work::{Kind, Running, Work};
 use crate::journal::{Error, Table};
 use crate::log::log;
@@ -19,13 +18,13 @@ pub(super) fn failure(first: CallId, advice: &str) -> Failure {
 }
 
 /// The record of a call that is running under `key`.
-pub(super) fn record(call: &ActiveCall<'_>, key: String, key_record: Option<String>) -> Work {
+pub(super) fn record(call: &ActiveCall<'_>, key: String, key_name: Option<String>) -> Work {
     let (store, caller) = (&**call.options.executor.journal(), call.options.caller());
-    let running = Running { skill: call.contract.name.clone(), key: Some(key), key_record };
-    Work {
-        running: Some(running),
-        ..Work::new(store, Kind::Call, call.id, Some(call.contract), caller)
-    }
+    let running = Running { skill: call.contract.name.clone(), key: Some(key), key_name };
+    let has_undos = call.entry().plan().is_some_and(|plan| !plan.undos.is_empty());
+    let kind =
+        if has_undos && call.contract.fallback.is_none() { Kind::PipelineCall } else { Kind::Call };
+    Work { running: Some(running), ..Work::new(store, kind, call.id, Some(call.contract), caller) }
 }
 
 /// The record to list if the call's end is not seen. `None` if it is safe to call again, or a
@@ -35,8 +34,7 @@ pub(in crate::executor) fn of(call: &ActiveCall<'_>) -> Option<Work> {
     if is_step || call.contract.is_repeatable() || call.entry().plan().is_some() {
         return None;
     }
-    let key = call.key().cloned().unwrap_or_else(|| keys::implicit(call.id, call.options.caller()));
-    Some(record(call, key.text, call.key_record().map(str::to_owned)))
+    Some(record(call, call.key_or_implicit().text, call.key_name().map(str::to_owned)))
 }
 
 /// A record with the same name, as a keyed call and a fleet's worker write one, stays as it is.
@@ -51,12 +49,19 @@ pub(in crate::executor) async fn list(executor: &Executor, work: &Work) {
 pub(super) fn list_if_lost(call: &ActiveCall<'_>, error: &CallError) {
     let is_lost = error.0.is_lost && error.0.may_have_run && call.entry().is_remote;
     if let Some(work) = is_lost.then(|| of(call)).flatten() {
-        let executor = call.options.executor.clone();
-        call.options.executor.spawn_to_end(async move { list(&executor, &work).await });
+        let (executor, secrets) = (call.options.executor.clone(), call.secrets(call.input()));
+        let late = call.options.late_writes().cloned();
+        call.options.executor.spawn_to_end(async move {
+            list(&executor, &work).await;
+            // The claim of a keyed call waits for the same end.
+            if let Some(late) = late.filter(|_| work.key_name().is_none()) {
+                resolve(&executor, &work, late.wait_and_keep().await, secrets.as_deref()).await;
+            }
+        });
     }
 }
 
-/// Ends the doubt about a sync write whose thread has returned after its grace.
+/// Ends the doubt about a write whose end is seen after all.
 pub(in crate::executor) async fn resolve(
     executor: &Executor,
     work: &Work,
@@ -70,7 +75,7 @@ pub(in crate::executor) async fn resolve(
     };
     let store = &**executor.journal();
     let resolving = async {
-        if let Some(name) = work.running.as_ref().and_then(|it| it.key_record.as_ref()) {
+        if let Some(name) = work.key_name() {
             key_record::conclude(store, name, work.call_id, state).await?;
         }
         store.remove(&work.call_id.to_string()).await

@@ -88,7 +88,10 @@ impl AttemptState {
         let count = *(self.nested_writes.lock().entry(write.clone()))
             .and_modify(|count| *count += 1)
             .or_default();
-        let parts = [b"nested", text.as_bytes(), write.as_bytes(), &count.to_le_bytes()];
+        // Two skills may have been given the same key.
+        let outer = self.entry.map_or("", |index| &executor.registry().entries[index].name);
+        let parts =
+            [b"nested", outer.as_bytes(), text.as_bytes(), write.as_bytes(), &count.to_le_bytes()];
         let mut text = executor.journal().info().keyed_hash(&parts);
         text.truncate(32);
         Key { text, is_stored: *is_stored }

@@ -4,7 +4,6 @@
 
 mod claim;
 pub(super) mod doubts;
-mod key_record;
 pub(super) mod keys;
 mod recovery;
 pub(super) mod run_record;
@@ -16,12 +15,13 @@ use std::time::{Duration, SystemTime};
 
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep};
 
 pub(super) use self::second_try::SecondTries;
 pub(super) use self::shares::Shares;
 use crate::define::Role;
 use crate::executor::{ActiveCall, CallOptions, Failure};
-use crate::journal::{Event, Row};
+use crate::journal::{Error, Event, Row};
 use crate::log::{Span, log};
 use crate::{CallId, Caller, Contract, Executor, Reply, panic};
 
@@ -29,8 +29,9 @@ type CallResult = Result<String, Failure>;
 
 /// What the journal does before a write may run.
 pub(super) enum Check {
-    /// It claims this key. `is_outermost` says that no other call's claim covers this one.
-    Claim { key: String, is_outermost: bool },
+    /// It claims this key. One that a caller has given `is_listed` as in doubt if the process dies,
+    /// while a derived one leaves that to the call that it is derived from.
+    Claim { key: String, is_listed: bool },
     /// It compares the call with the caller's last one, which timed out.
     SecondTry,
 }
@@ -51,7 +52,7 @@ pub(super) fn begin(call: &ActiveCall<'_>) -> Result<Option<Check>, Failure> {
         (Some(Role::Keyed(given)), _) => {
             let key = keys::given(given, options.caller())?;
             second_try::forget(options);
-            return Ok(Some(Check::Claim { key, is_outermost: true }));
+            return Ok(Some(Check::Claim { key, is_listed: true }));
         }
         (Some(Role::Substitute(key) | Role::Undo { key, .. }), _) => (key.clone(), false),
         (Some(Role::Step(Some(key))), _) => (key.clone(), key.is_stored),
@@ -63,7 +64,7 @@ pub(super) fn begin(call: &ActiveCall<'_>) -> Result<Option<Check>, Failure> {
         (_, None) => return Ok(second_try::is_pending(options).then_some(Check::SecondTry)),
     };
     if is_claimed {
-        return Ok(Some(Check::Claim { key: key.text, is_outermost: false }));
+        return Ok(Some(Check::Claim { key: key.text, is_listed: false }));
     }
     call.set_key(key, None);
     Ok(None)
@@ -77,8 +78,8 @@ pub(super) async fn run_once(
     rest: impl Future<Output = CallResult>,
 ) -> CallResult {
     match check {
-        Check::Claim { key, is_outermost } => {
-            claim::run_once(call, key, *is_outermost, input, rest).await
+        Check::Claim { key, is_listed } => {
+            claim::run_once(call, key, *is_listed, input, rest).await
         }
         Check::SecondTry => match second_try::replay(call).await {
             Some(replayed) => replayed,
@@ -125,6 +126,22 @@ pub(super) fn row<'a>(
         outcome: outcome.into(),
         latency,
         event,
+    }
+}
+
+/// Tries a change until the store takes it, or has failed for too long.
+async fn patiently<T, F>(change: impl Fn() -> F) -> Result<T, Error>
+where
+    F: Future<Output = Result<T, Error>>,
+{
+    const PATIENCE: Duration = Duration::from_secs(10);
+    const PAUSE: Duration = Duration::from_millis(250);
+    let give_up_at = Instant::now() + PATIENCE;
+    loop {
+        match change().await {
+            Err(_) if Instant::now() < give_up_at => sleep(PAUSE).await,
+            result => return result,
+        }
     }
 }
 

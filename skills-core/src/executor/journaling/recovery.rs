@@ -1,14 +1,15 @@
 //! Undoes what dead processes have left, and carries out an operator's decisions.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::time::SystemTime;
 
-use ahash::AHashSet;
 use futures_util::{FutureExt, StreamExt, stream};
 
-use super::key_record::{self, State};
 use super::run_record::RunRecord;
 use crate::executor::undo::UndoCaller;
+use crate::journal::key_record::{self, State};
+use crate::journal::survey::Standing;
 use crate::journal::work::{Kind, Stored, UndoState, Work};
 use crate::journal::{Error, Event, Row, Settlement, Table, Trouble};
 use crate::log::log;
@@ -28,35 +29,40 @@ impl Executor {
     /// If the store cannot be read or written.
     pub async fn recover(&self) -> Result<usize, Error> {
         let store = &**self.journal();
-        let mut all = store.all_work().await?;
-        let pipelines = all.iter().filter(|it| it.value.kind == Kind::Pipeline);
-        let pipelines: AHashSet<_> = pipelines.map(|it| it.value.call_id).collect();
+        let mut all = store.survey().await?;
         // A gateway would take over a run while no worker is there to undo it.
         let current = self.current();
         let is_for_workers = |work: &Work| {
             let index =
                 current.registry().position(Target::Pinned(&work.skill, work.version.major));
-            work.kind != Kind::Call
-                && index.is_some_and(|it| current.registry().entries[it].is_remote)
+            !work.kind.is_call() && index.is_some_and(|it| current.registry().entries[it].is_remote)
         };
-        all.retain(|Stored { value: work, .. }| {
-            let follows_pipeline = work.kind == Kind::Call && pipelines.contains(&work.call_id);
-            work.holder.is_some()
+        all.retain(|(Stored { value: work, .. }, standing)| {
+            matches!(standing, Standing::Idle | Standing::Obsolete)
+                && work.holder.is_some()
                 && work.is_like(store)
-                && !follows_pipeline
                 && !is_for_workers(work)
         });
-        // Newest first, so that a nested pipeline is undone before the one around it is looked at.
-        all.sort_by_key(|it| std::cmp::Reverse(it.value.started));
-        let recovering: Vec<_> = all.into_iter().map(|it| self.recover_one(it).boxed()).collect();
+        let recovering =
+            Vec::from_iter(all.into_iter().map(|(work, it)| self.recover_one(work, it).boxed()));
         let ends: Vec<_> = stream::iter(recovering).buffer_unordered(MOST_AT_ONCE).collect().await;
         ends.into_iter().map(|is_undone| is_undone.map(usize::from)).sum()
     }
 
-    async fn recover_one(&self, mut stored: Stored<Work>) -> Result<bool, Error> {
+    async fn recover_one(
+        &self,
+        mut stored: Stored<Work>,
+        standing: Standing,
+    ) -> Result<bool, Error> {
         let store = &**self.journal();
-        if !store.is_idle(&stored).await? {
-            return Ok(false);
+        if standing == Standing::Obsolete {
+            return store
+                .delete(Table::Unfinished, &stored.name, stored.revision)
+                .await
+                .map(|_| false);
+        }
+        if stored.value.kind == Kind::PipelineCall {
+            return self.release_call(stored.value.call_id).await.map(|()| false);
         }
         let (current, work) = (self.current(), &mut stored.value);
         let registry = current.registry();
@@ -107,7 +113,7 @@ impl Executor {
             UndoCaller::new(&executor, caller).undo_all(&record).await;
             let work = record.work.lock().clone();
             if work.is_done() && work.kind == Kind::Pipeline {
-                executor.free_call(work.call_id).await?;
+                executor.release_call(work.call_id).await?;
             }
             record.close().await.map_err(|error| Error::new(error.message()))?;
             executor.report(&work, event, None);
@@ -116,13 +122,13 @@ impl Executor {
         undoing.expect("it runs on a runtime").await.map_err(Error::new)?
     }
 
-    /// Frees the key of a pipeline that is wholly undone. The key is not renewed, so that steps
-    /// without an undo step are replayed at the next try.
-    async fn free_call(&self, call_id: CallId) -> Result<(), Error> {
+    /// Frees the key of a pipeline that has nothing left to undo. The key is not renewed, so that
+    /// the next try replays each step that stands.
+    async fn release_call(&self, call_id: CallId) -> Result<(), Error> {
         let (store, name) = (&**self.journal(), call_id.to_string());
         let Some(call) = store.read::<Work>(Table::Unfinished, &name).await? else { return Ok(()) };
-        if let Some(key) = call.value.running.and_then(|running| running.key_record) {
-            key_record::conclude(store, &key, call_id, None).await?;
+        if let Some(key) = call.value.key_name() {
+            key_record::conclude(store, key, call_id, None).await?;
         }
         store.remove(&name).await
     }
@@ -135,33 +141,33 @@ impl Executor {
     /// process would have, or an undo step fails. What is not undone stays listed.
     pub async fn settle(&self, call_id: CallId, settlement: Settlement) -> Result<(), Error> {
         let store = &**self.journal();
-        let mut records = store.all_work().await?;
-        records.retain(|it| it.value.call_id == call_id);
+        let mut records = store.survey().await?;
+        records.retain(|(it, standing)| {
+            it.value.call_id == call_id && *standing != Standing::Obsolete
+        });
         if records.is_empty() {
             return Err(Error::new(format!(
                 "the call {call_id} is neither in doubt nor waiting to be undone"
             )));
         }
-        for record in &records {
-            if !store.is_idle(record).await? {
-                return Err(Error::new(format!("a process still works on the call {call_id}")));
-            }
+        if records.iter().any(|(_, standing)| *standing == Standing::Active) {
+            return Err(Error::new(format!("a process still works on the call {call_id}")));
         }
         // The call's own record comes last, and its pipelines newest first.
-        records
-            .sort_by_key(|it| (it.value.kind == Kind::Call, std::cmp::Reverse(it.value.started)));
+        records.sort_by_key(|(it, _)| (it.value.kind.is_call(), Reverse(it.value.started)));
         let caller = match settlement {
             Settlement::Keep => return self.keep(records).await,
             Settlement::Undo => None,
             Settlement::UndoAs(caller) => Some(caller),
         };
-        records.iter().try_for_each(|it| self.check_undo(&it.value, caller.as_ref()))?;
-        if records.iter().any(|it| it.value.kind == Kind::Pipeline) {
-            records.retain(|it| it.value.kind != Kind::Call);
-        }
-        for mut record in records {
+        records.retain(|(_, standing)| *standing != Standing::Covered);
+        records.iter().try_for_each(|(it, _)| self.check_undo(&it.value, caller.as_ref()))?;
+        for (mut record, _) in records {
+            if record.value.kind == Kind::PipelineCall {
+                return self.release_call(call_id).await;
+            }
             let work = &mut record.value;
-            if let Some(key) = work.running.take().and_then(|running| running.key_record) {
+            if let Some(key) = work.running.take().and_then(|running| running.key_name) {
                 key_record::renew(store, &key).await?;
             }
             work.undos.iter_mut().for_each(|undo| undo.state = UndoState::Pending);
@@ -197,21 +203,17 @@ impl Executor {
         Err(Error::new(format!("the call {} {problem}", work.call_id)))
     }
 
-    async fn keep(&self, records: Vec<Stored<Work>>) -> Result<(), Error> {
+    async fn keep(&self, records: Vec<(Stored<Work>, Standing)>) -> Result<(), Error> {
         let store = &**self.journal();
-        for Stored { name, revision, value: work } in &records {
-            let key = work.running.as_ref().and_then(|running| running.key_record.as_ref());
-            if let Some(key) = key {
+        for (Stored { name, revision, value: work }, _) in &records {
+            if let Some(key) = work.key_name() {
                 key_record::conclude(store, key, work.call_id, Some(State::InDoubt)).await?;
             }
             if !store.delete(Table::Unfinished, name, *revision).await? {
                 return Err(changed(work.call_id));
             }
         }
-        records
-            .iter()
-            .take(1)
-            .for_each(|it| self.report(&it.value, Event::Settlement, Some("kept")));
+        self.report(&records[0].0.value, Event::Settlement, Some("kept"));
         Ok(())
     }
 

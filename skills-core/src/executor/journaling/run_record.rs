@@ -1,24 +1,22 @@
 //! The record of one run of a pipeline, which is written before and after each step.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
+use futures_util::TryFutureExt;
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep};
 
-use super::{key_record, keys};
+use super::{keys, patiently};
 use crate::define::{Cancel, Key, Role, WriteResult};
 use crate::executor::{CallOptions, Input, dispatch};
+use crate::journal::key_record;
 use crate::journal::work::{ActiveHolder, Kind, Running, Stored, Undo, UndoState, Work};
 use crate::journal::{Error, Revision, Table};
 use crate::log::log;
 use crate::redact::Secrets;
 use crate::registry::Target;
 use crate::{CallError, CallId, Executor, Reply, codes};
-
-/// How long a run waits for a store that has begun to fail.
-const PATIENCE: Duration = Duration::from_secs(10);
-const PAUSE: Duration = Duration::from_millis(250);
 
 pub(crate) struct RunRecord {
     executor: Executor,
@@ -32,7 +30,7 @@ pub(crate) struct RunRecord {
 
 #[derive(Default)]
 struct LastStep {
-    key_record: Option<String>,
+    key_name: Option<String>,
     /// Those of the pipeline's call, and of the inputs of all steps so far.
     secrets: Option<Arc<Secrets>>,
 }
@@ -42,7 +40,8 @@ enum Storage {
     Unwritten,
     /// The store failed before the first write, so the run goes on without a record.
     Skipped,
-    At(Revision),
+    /// With whether the stored record names a running write.
+    At(Revision, bool),
     /// Another process has taken the run, or the store has failed for too long.
     Stopped,
 }
@@ -69,7 +68,7 @@ impl RunRecord {
     ) -> Result<Option<Arc<Self>>, Error> {
         let record = Self::of(executor, name, value, Storage::Unwritten);
         let Some(revision) = record.put(Some(revision), false).await? else { return Ok(None) };
-        *record.storage.lock().await = Storage::At(revision);
+        *record.storage.lock().await = Storage::At(revision, false);
         Ok(Some(record))
     }
 
@@ -118,16 +117,25 @@ impl RunRecord {
                 executor.limits(),
                 last.secrets.as_ref(),
             );
-            *last = LastStep { key_record: None, secrets };
+            *last = LastStep { key_name: None, secrets };
         }
         if contract.read_only {
             return (None, None);
         }
         let skill = contract.name.clone();
         let Some(parent) = options.parent else {
-            return (Some(Running { skill, key: None, key_record: None }), None);
+            return (Some(Running { skill, key: None, key_name: None }), None);
         };
         let mut key = parent.state().derive_key(&skill, input);
+        // The renewal of a key takes room in the store, which this caller has used up.
+        let capacity = executor.journal().info().capacity;
+        if !key.is_stored && executor.0.journal_shares.admit(options.caller(), capacity).is_err() {
+            key.text = CallId::next().to_string();
+            return (
+                Some(Running { skill, key: Some(key.text.clone()), key_name: None }),
+                Some(key),
+            );
+        }
         let name = keys::record_name(&executor, options.caller(), &skill, &key.text);
         let undone = match *self.storage.lock().await {
             Storage::Skipped | Storage::Stopped => 0,
@@ -138,8 +146,8 @@ impl RunRecord {
         if !key.is_stored {
             key.text.clone_from(&renewed);
         }
-        self.last_step.lock().key_record = Some(name.clone());
-        (Some(Running { skill, key: Some(renewed), key_record: Some(name) }), Some(key))
+        self.last_step.lock().key_name = Some(name.clone());
+        (Some(Running { skill, key: Some(renewed), key_name: Some(name) }), Some(key))
     }
 
     /// Adds an undo step for the last step. It is stored with the next write.
@@ -158,7 +166,7 @@ impl RunRecord {
             unstored: stored.is_none().then_some(input),
             input: stored,
             key: CallId::next().to_string(),
-            frees: last.key_record.clone(),
+            frees: last.key_name.clone(),
             state: UndoState::Pending,
         });
     }
@@ -169,12 +177,26 @@ impl RunRecord {
         if saves { self.save().await } else { Ok(()) }
     }
 
-    /// Lets the step that an undo step has taken back run again.
-    pub(in crate::executor) async fn free_key(&self, name: &str) {
-        if let Err(cause) = key_record::renew(&**self.executor.journal(), name).await {
-            let call_id = self.work.lock().call_id;
-            log!(error, %call_id, %cause, "the key of a step that was undone could not be renewed");
+    /// Records that an undo step begins, and renews the key of the step that it takes back. That
+    /// comes first, or a crash in between would leave a step to be replayed that has been undone.
+    pub(in crate::executor) async fn begin_undo(&self, place: usize) -> Result<(), CallError> {
+        let (name, caller) = {
+            let work = self.work.lock();
+            (work.undos[place].frees.clone(), work.caller.clone().into())
+        };
+        if let Some(name) = name {
+            // Only the run's holder may touch the key, which may since have gone to a new try.
+            self.save().await?;
+            let (store, mut storage) = (&**self.executor.journal(), self.storage.lock().await);
+            if matches!(*storage, Storage::Skipped) {
+                let _ = key_record::renew(store, &name).await;
+            } else if let Err(cause) = patiently(|| key_record::renew(store, &name)).await {
+                return Err(self.stop(&mut storage, &cause));
+            }
+            self.executor.0.journal_shares.count(&caller, name.len());
         }
+        self.work.lock().undos[place].state = UndoState::Running;
+        self.save().await
     }
 
     /// Writes the record, which also proves that this process still holds it.
@@ -193,9 +215,9 @@ impl RunRecord {
 
     async fn write(&self, is_last: bool) -> Result<(), CallError> {
         let mut storage = self.storage.lock().await;
-        let (call_id, is_done) = {
+        let (call_id, is_done, is_running) = {
             let work = self.work.lock();
-            (work.call_id, work.is_done())
+            (work.call_id, work.is_done(), work.running.is_some())
         };
         match *storage {
             Storage::Stopped => return Err(stopped()),
@@ -208,43 +230,56 @@ impl RunRecord {
             }
             Storage::Unwritten | Storage::Skipped => {
                 *storage = match self.replace(None, is_last).await {
-                    Ok(written) => written.map_or(Storage::Skipped, Storage::At),
+                    Ok(written) => {
+                        written.map_or(Storage::Skipped, |it| Storage::At(it, is_running))
+                    }
                     Err(cause) => {
                         log!(warn, %call_id, %cause, "a pipeline runs without a record, so a crash would not undo it");
                         Storage::Skipped
                     }
                 };
             }
-            Storage::At(revision) => {
-                let cause = match self.replace_patiently(revision, is_last).await {
+            // Neither a step nor an undo step may run past a stale record, since recovery acts on it.
+            Storage::At(revision, was_running) => {
+                let has_failed = AtomicBool::new(false);
+                let replace = || {
+                    self.replace(Some(revision), is_last)
+                        .inspect_err(|_| has_failed.store(true, Relaxed))
+                };
+                let cause = match patiently(replace).await {
                     Ok(Some(revision)) => {
-                        *storage = Storage::At(revision);
+                        *storage = Storage::At(revision, is_running);
+                        return Ok(());
+                    }
+                    // Recovery leaves a running write's record alone, so a deletion of ours that
+                    // seemed to fail was made.
+                    Ok(None)
+                        if is_last
+                            && is_done
+                            && was_running
+                            && has_failed.load(Relaxed)
+                            && self.is_gone().await =>
+                    {
                         return Ok(());
                     }
                     Ok(None) => Error::new("another process has taken it over"),
                     Err(cause) => cause,
                 };
-                log!(error, %call_id, %cause, "a pipeline stops, and is left to recovery");
-                *storage = Storage::Stopped;
-                return Err(stopped());
+                return Err(self.stop(&mut storage, &cause));
             }
         }
         Ok(())
     }
 
-    /// Neither a step nor an undo step may run past a stale record, since recovery acts on it.
-    async fn replace_patiently(
-        &self,
-        revision: Revision,
-        is_last: bool,
-    ) -> Result<Option<Revision>, Error> {
-        let give_up_at = Instant::now() + PATIENCE;
-        loop {
-            match self.replace(Some(revision), is_last).await {
-                Err(_) if Instant::now() < give_up_at => sleep(PAUSE).await,
-                written => return written,
-            }
-        }
+    async fn is_gone(&self) -> bool {
+        matches!(self.executor.journal().get(Table::Unfinished, &self.name).await, Ok(None))
+    }
+
+    fn stop(&self, storage: &mut Storage, cause: &Error) -> CallError {
+        let call_id = self.work.lock().call_id;
+        log!(error, %call_id, %cause, "a pipeline stops, and is left to recovery");
+        *storage = Storage::Stopped;
+        stopped()
     }
 
     /// `None` if this process no longer holds the record.

@@ -110,7 +110,7 @@ pub(super) fn remember(call: &ActiveCall<'_>, error: &CallError) {
         call_id: call.id,
         skill: call.contract.name.clone(),
         input: keys::fingerprint(options.executor, call.input()),
-        key: call.key().cloned().unwrap_or_else(|| keys::implicit(call.id, options.caller())),
+        key: call.key_or_implicit(),
         turn: turn(options),
         answered: Instant::now(),
         end: Some(async move { late.wait_and_keep().await }.boxed().shared()),

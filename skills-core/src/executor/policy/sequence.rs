@@ -17,7 +17,7 @@ use crate::define::{BoxFuture, Role};
 use crate::executor::active_call::{ActiveCall, Probe};
 use crate::executor::attempt::{Attempt, Ended, Permits};
 use crate::executor::grace::GRACE;
-use crate::executor::journaling::{self, Check, keys};
+use crate::executor::journaling::{self, Check};
 use crate::executor::policy::Policies;
 use crate::executor::policy::injection::InjectionPoint;
 use crate::executor::{CallOptions, Failure, LateEnd, dispatch, remote_attempt};
@@ -69,6 +69,12 @@ impl Policies {
             }
             match call.check_suspension() {
                 Err(failure) if call.contract.fallback.is_none() => Err(failure),
+                // The journal could answer with an outcome that the interceptors have not seen.
+                Err(failure)
+                    if sequence.check.is_some() && !call.snapshot.interceptors.is_empty() =>
+                {
+                    Err(failure)
+                }
                 Err(failure) => {
                     sequence.once(call, first.input, || Box::pin(fall_back(call, failure))).await
                 }
@@ -289,7 +295,7 @@ async fn fall_back(call: &ActiveCall<'_>, mut failure: Failure) -> CallResult {
     }
     // If the call is given up from here on, the fallback may have run.
     call.note_run();
-    let key = call.key().cloned().unwrap_or_else(|| keys::implicit(call.id, options.caller()));
+    let key = call.key_or_implicit();
     let role =
         if options.is_undo() { options.role.clone() } else { Some(Role::Substitute(key).into()) };
     let options = CallOptions { timeout: None, deadline, role, ..options.clone() };

@@ -1,6 +1,7 @@
 //! Rows, keys, second tries and recovery, with processes that share one store and can die.
 
 mod keys;
+mod mishaps;
 mod recovery;
 mod second_try;
 
@@ -64,10 +65,21 @@ struct World {
     store: Arc<MemoryJournal>,
     dead: Arc<Mutex<HashSet<String>>>,
     is_broken: Arc<AtomicBool>,
+    /// What happens to the next change that is chosen by its text.
+    mishap: Arc<Mutex<Option<(&'static str, Mishap)>>>,
     effects: Notes,
     /// The idempotency key of each run, after its skill's name.
     keys: Notes,
     acts: Arc<Mutex<HashMap<&'static str, Vec<Act>>>>,
+}
+
+/// What may befall one change of the store.
+#[derive(Clone, Copy)]
+enum Mishap {
+    Fails,
+    /// It is made, and is answered with an error.
+    SeemsToFail,
+    DiesBefore,
 }
 
 /// The store as one process has it open.
@@ -80,6 +92,10 @@ struct Process {
 impl World {
     fn script(&self, skill: &'static str, acts: &[Act]) {
         self.acts.lock().unwrap().insert(skill, acts.iter().rev().copied().collect());
+    }
+
+    fn befall(&self, text: &'static str, mishap: Mishap) {
+        *self.mishap.lock().unwrap() = Some((text, mishap));
     }
 
     fn process(&self) -> Process {
@@ -132,6 +148,25 @@ impl Process {
             (_, true) => Box::pin(ready(Err(Error::new("the disk is full")))),
             _ => work(),
         }
+    }
+
+    /// `text` is the value that is written, or `delete` and the record's name.
+    fn change<'a, T: Send + 'a>(
+        &self,
+        text: &str,
+        work: impl FnOnce() -> StoreFuture<'a, T>,
+    ) -> StoreFuture<'a, T> {
+        let mishap = self.world.mishap.lock().unwrap().take_if(|(part, _)| text.contains(*part));
+        match mishap.map(|(_, mishap)| mishap) {
+            None => return self.guarded(work),
+            Some(Mishap::DiesBefore) => {
+                self.world.dead.lock().unwrap().insert(self.info.process.clone());
+                return self.guarded(work);
+            }
+            Some(Mishap::SeemsToFail) => drop(work()),
+            Some(Mishap::Fails) => {}
+        }
+        Box::pin(ready(Err(Error::new("no answer"))))
     }
 
     async fn act(
@@ -193,7 +228,7 @@ impl Journal for Process {
         value: &'a str,
     ) -> StoreFuture<'a, Option<Revision>> {
         assert!(!value.contains("hunter2"), "a secret was stored: {value}");
-        self.guarded(|| self.world.store.put(table, name, expected, value))
+        self.change(value, || self.world.store.put(table, name, expected, value))
     }
 
     fn delete<'a>(
@@ -202,7 +237,7 @@ impl Journal for Process {
         name: &'a str,
         expected: Revision,
     ) -> StoreFuture<'a, bool> {
-        self.guarded(|| self.world.store.delete(table, name, expected))
+        self.change(&format!("delete {name}"), || self.world.store.delete(table, name, expected))
     }
 
     fn unfinished(&self) -> StoreFuture<'_, Vec<(String, Record)>> {

@@ -2,32 +2,32 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::work::Holder;
+use super::{Error, Journal, Table};
 use crate::define::WireError;
-use crate::journal::work::Holder;
-use crate::journal::{Error, Journal, Table};
 use crate::redact::Secrets;
 use crate::{CallError, CallId, codes};
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct KeyRecord {
+pub(crate) struct KeyRecord {
     /// How often the work of this key has been undone.
-    pub(super) undone: u32,
+    pub(crate) undone: u32,
     /// `None` if the key is free.
-    pub(super) first: Option<FirstCall>,
+    pub(crate) first: Option<FirstCall>,
 }
 
 /// The call that holds a key.
 #[derive(Serialize, Deserialize)]
-pub(super) struct FirstCall {
-    pub(super) call_id: CallId,
+pub(crate) struct FirstCall {
+    pub(crate) call_id: CallId,
     /// The fingerprint of its input.
-    pub(super) input: String,
-    pub(super) state: State,
+    pub(crate) input: String,
+    pub(crate) state: State,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum State {
+pub(crate) enum State {
     Running(Holder),
     Succeeded {
         output: String,
@@ -40,7 +40,7 @@ pub(super) enum State {
 }
 
 impl State {
-    pub(super) fn of_output(
+    pub(crate) fn of_output(
         output: String,
         answered_by: Option<String>,
         secrets: Option<&Secrets>,
@@ -52,9 +52,11 @@ impl State {
     }
 
     /// `None` for a refusal or a retryable error, which frees the key. Secrets must be hidden already.
-    pub(super) fn of_error(error: &CallError) -> Option<Self> {
+    pub(crate) fn of_error(error: &CallError) -> Option<Self> {
         let is_refusal = codes::RESERVED.contains(&error.code()) && !error.0.may_have_run;
-        (!is_refusal && !error.retryable()).then(|| Self::Failed(error.into()))
+        // The next try would take a step that is not undone for its own.
+        let is_final = !error.undo_failures().is_empty() || !is_refusal && !error.retryable();
+        is_final.then(|| Self::Failed(error.into()))
     }
 }
 
@@ -78,7 +80,7 @@ async fn update(
 }
 
 /// Frees a key whose work has been taken back, so that its next call runs under a renewed key.
-pub(super) async fn renew(store: &dyn Journal, name: &str) -> Result<(), Error> {
+pub(crate) async fn renew(store: &dyn Journal, name: &str) -> Result<(), Error> {
     let change = |record: &mut KeyRecord| {
         *record = KeyRecord { undone: record.undone + 1, first: None };
         true
@@ -87,7 +89,7 @@ pub(super) async fn renew(store: &dyn Journal, name: &str) -> Result<(), Error> 
 }
 
 /// Gives a key the outcome of the call `call_id`, if that call still holds it. `None` frees it.
-pub(super) async fn conclude(
+pub(crate) async fn conclude(
     store: &dyn Journal,
     name: &str,
     call_id: CallId,
@@ -104,7 +106,7 @@ pub(super) async fn conclude(
 }
 
 /// How often the work of a key has been undone.
-pub(super) async fn times_undone(store: &dyn Journal, name: &str) -> Result<u32, Error> {
+pub(crate) async fn times_undone(store: &dyn Journal, name: &str) -> Result<u32, Error> {
     let record = store.read::<KeyRecord>(Table::Outcomes, name).await?;
     Ok(record.map_or(0, |record| record.value.undone))
 }

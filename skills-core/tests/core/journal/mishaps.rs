@@ -1,0 +1,146 @@
+//! Crashes and errors between two changes of the store, and keys that meet other features.
+
+use skills_core::journal::Settlement;
+
+use super::*;
+
+/// `None` if the call's process dies.
+async fn keyed(executor: &Executor, skill: &str, input: &str) -> Option<Reply> {
+    let call = executor.call_json(skill, input).idempotency_key("k").into_future();
+    tokio::time::timeout(600 * SECOND, call).await.ok()
+}
+
+async fn book(executor: &Executor) -> Option<Reply> {
+    keyed(executor, "tour_book", r#"{"tour": "t"}"#).await
+}
+
+fn effects(world: &World) -> String {
+    world.effects.all().join(",").replace(" by owner", "")
+}
+
+/// Pays 1, and then holds and prices a tour in a pipeline of its own.
+#[skill(idempotent)]
+async fn bill_top_up(#[inject] cx: &Context) -> Result<String, Internal> {
+    BillPaySkill::call(cx, 1).await?;
+    Ok(TourHoldSkill.undo(TourReleaseSkill).then(TourPriceSkill).run(cx, "t".into()).await?)
+}
+
+fn with_top_up(world: &World) -> Executor {
+    world.process().builder(&[&SKILLS[..], &["bill_top_up"]].concat()).build().unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_skills_under_one_key_share_no_nested_write() {
+    let world = World::default();
+    for skill in ["bill_split", "bill_top_up"] {
+        assert!(keyed(&with_top_up(&world), skill, "{}").await.unwrap().is_ok());
+    }
+    assert_eq!(effects(&world), "pay 1,pay 1,pay 2,split,pay 1,hold,price");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_idempotent_skill_whose_process_died_is_in_doubt_and_listed_too() {
+    for at in ["pay", "price"] {
+        let world = World::default();
+        world.script(at, &[Act::Die]);
+        keyed(&with_top_up(&world), "bill_top_up", "{}").await;
+        let again = keyed(&with_top_up(&world), "bill_top_up", "{}").await.unwrap();
+        assert_eq!(code(&again), "IN_DOUBT");
+        assert!(world.listed().await.contains(&(Trouble::InDoubt, "bill_top_up".into())), "{at}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancelled_run_whose_undo_step_failed_keeps_its_key_until_it_is_settled() {
+    let world = World::default();
+    let executor = world.start();
+    world.script("price", &[Act::Take(SECOND / 2)]);
+    world.script("refund", &[Act::DeclineAfter(Duration::ZERO)]);
+    let call = executor.call_json("tour_book", r#"{"tour": "t"}"#).idempotency_key("k");
+    let id = call.cancel_on(sleep(SECOND / 4)).await.call_id();
+    executor.drain().await;
+    assert_eq!(code(&book(&executor).await.unwrap()), "IN_DOUBT");
+    executor.settle(id, Settlement::Undo).await.unwrap();
+    assert!(book(&executor).await.unwrap().is_ok());
+    assert_eq!(effects(&world), "hold,charge,release,refund,hold,charge,price,ship");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_that_was_undone_is_not_replayed_although_the_store_faltered() {
+    let world = World::default();
+    world.script("price", &[Act::Die]);
+    book(&world.start()).await;
+    let server = world.start();
+    world.befall(r#""undone":1"#, Mishap::Fails);
+    assert_eq!(server.recover().await.unwrap(), 1);
+    assert!(book(&server).await.unwrap().is_ok());
+    assert_eq!(effects(&world), "hold,charge,price,refund,release,hold,charge,price,ship");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_store_that_falters_loses_neither_an_outcome_nor_the_end_of_a_run() {
+    for (text, mishap) in [(r#"{"succeeded""#, Mishap::Fails), ("delete run-", Mishap::SeemsToFail)]
+    {
+        let world = World::default();
+        let executor = world.start();
+        world.befall(text, mishap);
+        let (skill, input) = match mishap {
+            Mishap::Fails => ("bill_pay", r#"{"cents": 5}"#),
+            _ => ("tour_book", r#"{"tour": "t"}"#),
+        };
+        for _ in 0..2 {
+            assert_eq!(code(&keyed(&executor, skill, input).await.unwrap()), "ok", "{text}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crash_beside_a_known_outcome_leaves_nothing_to_settle() {
+    for (text, runs) in [("delete ", 1), (r#""first":{"#, 0)] {
+        let world = World::default();
+        world.befall(text, Mishap::DiesBefore);
+        keyed(&world.start(), "bill_pay", r#"{"cents": 5}"#).await;
+        assert_eq!((world.effects.all().len(), world.listed().await), (runs, vec![]));
+        let server = world.start();
+        server.recover().await.unwrap();
+        assert_eq!(world.store.unfinished().await.unwrap(), []);
+        assert_eq!(keyed(&server, "bill_pay", r#"{"cents": 5}"#).await.unwrap().json(), Some("1"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_keyed_run_that_died_before_its_first_step_needs_no_operator() {
+    let world = World::default();
+    world.befall(r#""kind":"pipeline""#, Mishap::DiesBefore);
+    book(&world.start()).await;
+    assert_eq!(world.listed().await, [(Trouble::AwaitsRecovery, "tour_book".into())]);
+    let server = world.start();
+    server.recover().await.unwrap();
+    assert!(book(&server).await.unwrap().is_ok());
+    assert_eq!(effects(&world), "hold,charge,price,ship");
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_replay_passes_the_interceptors_by() {
+    let world = World::default();
+    let builder = world.process().builder(&["bill_pay_here", "bill_pay_elsewhere"]);
+    let executor = builder.intercept(async |call, next| next.run(call).await).build().unwrap();
+    keyed(&executor, "bill_pay_here", "{}").await;
+    executor.health("bill_pay_here").unwrap().suspend();
+    assert_eq!(code(&keyed(&executor, "bill_pay_here", "{}").await.unwrap()), "SUSPENDED");
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_callers_undone_runs_cannot_fill_the_store() {
+    let world = World::default();
+    let mut process = world.process();
+    process.info.capacity = 1000;
+    let executor = process.builder(&SKILLS).build().unwrap();
+    world.script("ship", &[Act::DeclineAfter(Duration::ZERO); 2]);
+    let book = || executor.call_json("tour_book", r#"{"tour": "t"}"#).caller(ada());
+    book().await;
+    world.befall(r#""undone":1"#, Mishap::Fails);
+    book().await;
+    assert!(world.mishap.lock().unwrap().is_some(), "a key was renewed");
+    assert_eq!(world.effects.all().len(), 10);
+}
