@@ -4,6 +4,7 @@
 //! `skills-core` re-exports what users need from here.
 
 pub mod codes;
+pub mod confirm;
 mod contract;
 #[cfg(feature = "file")]
 pub mod file;

@@ -28,6 +28,11 @@ pub mod credentials {
     pub use crate::credentials::{Credentials, VARIABLES, remove_from, variable};
 }
 
+/// For a server that keeps records of its own in the journal, such as tasks.
+pub mod records {
+    pub use crate::executor::journaling::{count_stored, fingerprint, has_room, without_secrets};
+}
+
 /// Logging that survives a panic of the subscriber.
 pub mod log {
     pub use crate::log::{Entered, Span, guarded, log};

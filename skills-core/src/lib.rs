@@ -81,6 +81,7 @@ pub use skills_contract::{
     Contract, Detail, ErrorCode, Goal, Icon, Limits, Resource, Version, codes,
 };
 
+pub use self::define::ask::{Answer, AskError, Form, Question};
 pub use self::define::blob::Blob;
 pub use self::define::call::{Call, Origin};
 pub use self::define::call_id::CallId;

@@ -1,12 +1,13 @@
 //! Skills as the tools of a [rig](https://docs.rs/rig-agent) agent.
 
+use std::future::ready;
 use std::sync::Arc;
 
 use rig_agent::core::message::{ImageMediaType, MimeType, ToolName, ToolResultContent};
 use rig_agent::tool::{DynamicTool, ToolErrorKind, ToolExecutionError, ToolOutput};
 use serde_json::json;
 use skills_core::provider::{Dialect, Tool, Toolset};
-use skills_core::{CallError, Caller, Contract, Executor, codes};
+use skills_core::{Answer, CallError, Caller, Contract, Executor, Question, codes};
 use skills_schema::attachments::Attachment;
 use skills_schema::results::{OutputForm, whole_text};
 use skills_schema::view::Provider;
@@ -55,16 +56,33 @@ pub fn tools<'a>(
 ///
 /// If a contract has an empty name, which none in a registry has.
 pub fn tools_of(executor: &Executor, offered: &Toolset, caller: &Caller) -> Vec<DynamicTool> {
-    let shared = Arc::new((offered.clone(), executor.clone(), caller.clone()));
+    let nobody = "nobody can be asked here: make the tools with `rig::tools_asking`";
+    tools_asking(executor, offered, caller, |_| ready(Answer::Unanswered(nobody.to_owned())))
+}
+
+/// As [`tools_of`], with a handler for the skills' questions, as in [`Call::on_ask`](skills_core::Call::on_ask).
+///
+/// # Panics
+///
+/// If a contract has an empty name, which none in a registry has.
+pub fn tools_asking<F: Future<Output = Answer> + Send + 'static>(
+    executor: &Executor,
+    offered: &Toolset,
+    caller: &Caller,
+    on_ask: impl Fn(Question) -> F + Send + Sync + 'static,
+) -> Vec<DynamicTool> {
+    let shared = Arc::new((offered.clone(), executor.clone(), caller.clone(), Arc::new(on_ask)));
     let adapt = |(index, tool): (usize, &Tool)| {
         let name = ToolName::new(&tool.name).expect("a skill has a name");
         let shared = Arc::clone(&shared);
         DynamicTool::new(name, &tool.description, tool.parameters.clone(), move |arguments| {
             let shared = Arc::clone(&shared);
             Box::pin(async move {
-                let (offered, executor, caller) = &*shared;
+                let (offered, executor, caller, on_ask) = &*shared;
+                let on_ask = Arc::clone(on_ask);
                 let (tool, arguments) = (&offered.tools()[index], arguments.to_string());
-                let reply = tool.call(executor, &arguments).caller(caller.clone()).await;
+                let call = tool.call(executor, &arguments).caller(caller.clone());
+                let reply = call.on_ask(move |question| on_ask(question)).await;
                 let is_replay = reply.replay_of().is_some();
                 let output = reply.into_result().map_err(failure)?;
                 present(&output, is_replay, tool.output_form(), offered)
@@ -143,6 +161,24 @@ mod tests {
         assert_eq!(definition.description, "Doubles a number.");
         assert_eq!(definition.parameters["properties"]["number"]["maximum"], 100);
         set.execute("math_double", arguments, &mut ToolContext::default()).await.into_result()
+    }
+
+    /// Clears the screen.
+    #[skill(confirm = "Clear it?")]
+    async fn screen_clear() {}
+
+    #[tokio::test]
+    async fn a_question_goes_to_the_handler() {
+        let executor = Executor::builder().only(["screen_clear"]).build().unwrap();
+        let offered = Toolset::without_strict(Dialect::Anthropic, executor.registry().iter());
+        let clear = async |tools| {
+            let set = ToolSet::from_dynamic_tools(tools);
+            set.execute("screen_clear", "{}", &mut ToolContext::default()).await.into_result()
+        };
+        let refusal = clear(tools_of(&executor, &offered, &Caller::owner())).await.unwrap_err();
+        assert!(refusal.model_output().render().contains("tools_asking"));
+        let asking = tools_asking(&executor, &offered, &Caller::owner(), async |_| Answer::yes());
+        assert!(clear(asking).await.is_ok());
     }
 
     /// Draws a picture.

@@ -6,6 +6,7 @@
 mod adopt;
 pub mod attachments;
 pub mod compare;
+pub mod form;
 pub mod json;
 mod list;
 pub mod losses;

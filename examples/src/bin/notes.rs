@@ -75,7 +75,8 @@ impl Notes {
 
     /// Deletes a note.
     #[skill(title = "Delete a note", destructive, open_world = false, errors = [NoteMissing],
-            icon = "https://example.com/bin.png", scopes = ["notes:delete"])]
+            icon = "https://example.com/bin.png", scopes = ["notes:delete"],
+            confirm = "Delete the note {name}?")]
     fn note_delete(&self, name: Name, #[inject] cx: &Context) -> Result<(), NoteError> {
         fs::remove_file(self.path(&name))?;
         announce(&name, cx);

@@ -10,10 +10,9 @@ use crate::{ROOT, program, run, sample};
 
 const SERVE: [&str; 3] = ["serve", "--no-history", "--older-majors"];
 
-/// Runs `client`, given the URL of a server, and gives what it printed.
-fn against_a_server(client: impl FnOnce(&str) -> Command) -> String {
-    let mut server =
-        program().args(SERVE).args(["--http", "0"]).stderr(Stdio::piped()).spawn().unwrap();
+/// Runs `client`, given the URL of `server`, and gives what it printed.
+pub(crate) fn against(server: &mut Command, client: impl FnOnce(&str) -> Command) -> String {
+    let mut server = server.args(["--http", "0"]).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(server.stderr.take().unwrap()).lines();
     let url = log.find_map(|line| Some(line.unwrap().strip_prefix("listening on ")?.to_owned()));
     let output = client(&url.unwrap())
@@ -37,7 +36,7 @@ fn list_and_call(interpreter: &str, script: &str, connections: usize) {
     ]);
     serde_json::to_writer(&calls, &list).unwrap();
     calls.rewind().unwrap();
-    let printed = against_a_server(|url| {
+    let printed = against(program().args(SERVE), |url| {
         let mut client = Command::new(interpreter);
         client.args([script, url]).arg(program().get_program()).args(SERVE).stdin(calls);
         client
@@ -77,7 +76,7 @@ fn the_python_client_lists_and_calls() {
 #[test]
 #[ignore = "needs Node 24"]
 fn inspector_finds_every_schema_portable() {
-    let list = against_a_server(|url| {
+    let list = against(program().args(SERVE), |url| {
         let mut inspector = Command::new("npx");
         inspector.args([
             "--no",

@@ -87,6 +87,9 @@ pub struct Contract {
     /// The skill may reach things outside its own domain, such as the web.
     #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
     pub open_world: bool,
+    /// What a person is asked before the skill runs. `{field}` stands for a value of the input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirm: Option<String>,
     /// The JSON Schema (2020-12) of the input, which is an object.
     pub input_schema: Value,
     /// The JSON Schema (2020-12) of the output.
@@ -190,6 +193,7 @@ impl Contract {
             destructive: false,
             non_destructive: false,
             open_world: true,
+            confirm: None,
             input_schema: json!({"type": "object"}),
             output_schema: json!({}),
             timeout_ms: default_timeout_ms(),
@@ -309,6 +313,7 @@ impl Contract {
             );
             check(&pointer, rules::not_blank(description, &format!("{code} needs a description")));
         }
+        check("/confirm", self.check_confirm());
         self.check_offering(&mut check);
         self.check_policies(&mut check);
         self.check_routing(&mut check);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Contract;
 use crate::rules;
-use crate::schema::{Place, content, pointer, walk};
+use crate::schema::{Place, content, pointer};
 use crate::uri::UriTemplate;
 
 /// Where a skill that is offered as a resource is found.
@@ -125,13 +125,10 @@ impl Contract {
     }
 
     fn check_variables(&self, template: &UriTemplate) -> Result<(), String> {
-        let (root, input) = (&self.input_schema, Place::root(&self.input_schema));
+        let input = Place::root(&self.input_schema);
         rules::uri_variables(template, &input.field_names(), "input field")
             .map_err(|(_, message)| message)?;
-        let holds_secret = |name: &&str| {
-            let schemas = input.child(name).schemas.into_iter();
-            schemas.flat_map(|schema| walk::reachable(root, schema)).any(walk::is_secret)
-        };
-        template.variables().find(holds_secret).map_or(Ok(()), |it| Err(rules::secret_in_uri(it)))
+        let secret = template.variables().find(|name| self.holds_secret(name));
+        secret.map_or(Ok(()), |name| Err(rules::secret_in_uri(name)))
     }
 }

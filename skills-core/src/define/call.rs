@@ -39,6 +39,7 @@ pub struct Call<'a, R> {
     pub(crate) trace: Option<TraceContext>,
     pub(crate) info: RequestRef<'a>,
     pub(crate) progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
+    pub(crate) on_ask: Option<super::ask::Handler>,
     pub(crate) is_lenient: bool,
     pub(crate) relay: Option<&'a Relay>,
     pub(crate) late_writes: Option<Opaque<'a>>,
@@ -72,6 +73,8 @@ pub struct Relay {
     pub call_id: CallId,
     /// How many skills wait for this one.
     pub depth: usize,
+    /// That executor has seen to the skill's `confirm`.
+    pub is_confirmed: bool,
 }
 
 /// What a [`Call`] asks for.
@@ -93,6 +96,7 @@ impl<'a, R> Call<'a, R> {
             trace: None,
             info: RequestRef::default(),
             progress: None,
+            on_ask: None,
             is_lenient: false,
             relay: None,
             late_writes: None,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::RequestInfo;
+use super::ask::{AskError, Wanted};
 use super::call::{BoxFuture, Call, Json};
 use crate::{CallId, Caller, TraceContext};
 
@@ -48,6 +49,7 @@ pub(crate) trait ContextState: Any + Send + Sync {
     fn is_cancelled(&self) -> bool;
     fn cancelled(&self) -> BoxFuture<'_, ()>;
     fn progress(&self, done: u64, total: Option<u64>, message: &dyn fmt::Display);
+    fn ask<'a>(&'a self, message: String, of: Wanted<'a>) -> BoxFuture<'a, Result<(), AskError>>;
     fn command(&self, program: &OsStr) -> Command;
     fn block_on(&self, work: Pin<&mut dyn Future<Output = ()>>);
     /// The value for an `#[inject]` parameter of this type.

@@ -36,6 +36,10 @@ pub enum JobError {
     Internal {
         cause: String,
     },
+    /// The skill gave up because a question of its own got no answer.
+    Unanswered {
+        message: String,
+    },
     Unwritable(Box<WriteError>),
     /// The input was refused by its schema or by its Rust type.
     Input(Violations),
@@ -63,7 +67,10 @@ pub(crate) fn failed<E: SkillError>(error: E) -> JobResult {
         Disclosure::Declared(code, message) => (Some(code.to_owned()), message.to_string()),
         Disclosure::Forbidden(message) => (None, message.to_string()),
         Disclosure::Internal(cause, backtrace) => {
-            return Err(Box::new(JobError::Internal { cause: describe(cause, backtrace) }));
+            return Err(Box::new(match super::ask::cause_of(cause) {
+                Some(unanswered) => JobError::Unanswered { message: unanswered.to_string() },
+                None => JobError::Internal { cause: describe(cause, backtrace) },
+            }));
         }
     };
     let cause = error.hidden_cause();

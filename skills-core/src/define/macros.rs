@@ -45,6 +45,7 @@
 /// | `note = "…"` | none | How this version guards against regressions. |
 /// | `read_only`, `idempotent`, `destructive` | none promised | The skill's effects. |
 /// | `destructive = false`, `open_world = false` | none promised | A write that only adds; a skill that stays within its own domain. |
+/// | `confirm = "Delete {name}?"` | none | A person is [asked](crate::Call::on_ask) before the skill runs. |
 /// | `errors = [A, B]` | all variants | Declares only these variants of the error enum. Any other is `UNKNOWN_ERROR`. |
 /// | `retry(max_attempts = 3, backoff = "1s", on = […])` | none | `on` names error variants, `timeout` or `unknown`. |
 /// | `fallback(OtherSkill, on = […])` | none | A skill with the same types that answers after a failure. |

@@ -14,6 +14,7 @@ macro_rules! opaque_debug {
     };
 }
 
+pub(crate) mod ask;
 pub(crate) mod blob;
 pub(crate) mod call;
 pub(crate) mod call_id;

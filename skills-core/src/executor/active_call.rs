@@ -23,6 +23,7 @@ pub(super) struct ActiveCall<'a> {
     pub(super) contract: &'a Contract,
     pub(super) options: &'a CallOptions<'a>,
     pub(super) id: CallId,
+    /// In the call's own [time](CallOptions::now), as `deadline` is.
     pub(super) started: Instant,
     /// The caller's deadline, as opposed to the contract's.
     pub(super) deadline: Option<Instant>,
@@ -31,6 +32,8 @@ pub(super) struct ActiveCall<'a> {
     /// The repaired input of a lenient call, which replaces the one that was sent.
     repaired: OnceLock<Vec<u8>>,
     has_run: AtomicBool,
+    /// The call will come again with its confirmation, and is counted then.
+    is_deferred: AtomicBool,
     /// The step that a registered pipeline was running when it was given up, if that is a write.
     step_in_doubt: OnceLock<&'static str>,
     answered_by: OnceLock<String>,
@@ -64,7 +67,7 @@ impl<'a> ActiveCall<'a> {
         id: CallId,
         sent: &'a [u8],
     ) -> Self {
-        let (snapshot, started) = (&*options.executor.0, Instant::now());
+        let (snapshot, started) = (&*options.executor.0, options.now());
         snapshot.monitor(index).record_start();
         Self {
             snapshot,
@@ -78,6 +81,7 @@ impl<'a> ActiveCall<'a> {
             sent,
             repaired: OnceLock::new(),
             has_run: AtomicBool::new(false),
+            is_deferred: AtomicBool::new(false),
             step_in_doubt: OnceLock::new(),
             answered_by: OnceLock::new(),
             key: OnceLock::new(),
@@ -177,6 +181,21 @@ impl<'a> ActiveCall<'a> {
         self.has_run.load(Relaxed)
     }
 
+    pub(super) fn note_deferred(&self) {
+        self.is_deferred.store(true, Relaxed);
+    }
+
+    /// How long the call had taken at this real instant, without the time spent waiting for people.
+    #[inline]
+    pub(super) fn latency(&self, at: Instant) -> Duration {
+        self.options.time_at(at) - self.started
+    }
+
+    /// Whether a person is being asked for some call of this skill.
+    pub(super) fn waits_for_people(&self) -> bool {
+        self.state().open_questions.load(Relaxed) > 0
+    }
+
     pub(super) fn note_step_in_doubt(&self, step: &'static str) {
         let _ = self.step_in_doubt.set(step);
     }
@@ -218,7 +237,7 @@ impl<'a> ActiveCall<'a> {
     }
 
     pub(super) fn is_overdue(&self) -> bool {
-        self.deadline.is_some_and(|deadline| deadline <= Instant::now())
+        self.deadline.is_some_and(|deadline| deadline <= self.options.now())
     }
 
     /// The failure of a call that was cancelled, or whose caller's deadline has passed.
@@ -252,7 +271,7 @@ impl<'a> ActiveCall<'a> {
     pub(super) fn record_abandoned(&self) {
         if self.has_run() && !self.is_hurried() {
             let now = Instant::now();
-            self.monitor().record_attempt(now, now - self.started, HealthImpact::Abandoned);
+            self.monitor().record_attempt(now, self.latency(now), HealthImpact::Abandoned);
         }
     }
 
@@ -261,7 +280,7 @@ impl<'a> ActiveCall<'a> {
         let now = Instant::now();
         self.monitor().record_absorbed(now, failure.error.code(), &failure.clusters(self.contract));
         self.prepare_to_show(failure, input);
-        let outcome = self.outcome(now - self.started, Err(failure));
+        let outcome = self.outcome(self.latency(now), Err(failure));
         Outcome { is_final: false, ..outcome }.report(&self.snapshot.observers);
     }
 
@@ -274,8 +293,12 @@ impl<'a> ActiveCall<'a> {
         impact: HealthImpact,
         probe: Option<Probe<'_>>,
     ) -> Reply {
+        if result.is_err() && self.is_deferred.load(Relaxed) {
+            self.monitor().forget_start();
+            return Reply::new(self.id, result.map_err(|failure| failure.error), None);
+        }
         let (latency, caller, failure) =
-            (at - self.started, self.options.caller(), result.as_ref().err());
+            (self.latency(at), self.options.caller(), result.as_ref().err());
         self.monitor().record_end(&CallEnd {
             at,
             latency,

@@ -84,7 +84,7 @@ impl<'a> Attempt<'a> {
             state.set_deadline(deadline);
             self.call.key().inspect(|&key| drop(state.key.set(key.clone())));
         }
-        let is_late = deadline < own && deadline <= Instant::now();
+        let is_late = deadline < own && deadline <= self.call.options.now();
         let work = if is_late { None } else { Some(self.work(permits, own, timeout)) };
         let own_timeout = (deadline == own).then_some(timeout);
         Run { attempt: self, work, timer: None, deadline, own_timeout }
@@ -101,7 +101,9 @@ impl<'a> Attempt<'a> {
             (Some(job), Permits::Slots([permit, _]), Some(runtime)) => {
                 spawned::start(runtime, job, permit)
             }
-            (None, Permits::Worker(lease), _) => self.in_worker(lease, due + timeout / 2),
+            (None, Permits::Worker(lease), _) => {
+                self.in_worker(lease, options.real(due) + timeout / 2)
+            }
             _ => unreachable!("an attempt has a worker if, and only if, it is isolated"),
         }
     }
@@ -148,14 +150,28 @@ impl Run<'_> {
     /// `None` once the deadline has passed, after which the skill is not polled again.
     #[inline(always)]
     fn poll_work(&mut self, cx: &mut task::Context<'_>) -> Poll<Option<JobResult>> {
-        let is_late = self.timer.as_mut().is_some_and(|timer| timer.as_mut().poll(cx).is_ready());
+        let is_late = self.timer.is_some() && self.is_late(cx);
         let Some(work) = self.work.as_mut().filter(|_| !is_late) else { return Poll::Ready(None) };
         let polled = work.poll(cx);
         if polled.is_pending() && self.timer.is_none() {
-            let timer = self.timer.insert(Box::pin(sleep_until(self.deadline)));
-            return timer.as_mut().poll(cx).map(|()| None);
+            self.timer = Some(Box::pin(sleep_until(self.deadline)));
+            return if self.is_late(cx) { Poll::Ready(None) } else { Poll::Pending };
         }
         polled.map(Some)
+    }
+
+    /// Polls the timer, and sets it again if a question has moved the deadline.
+    #[inline]
+    fn is_late(&mut self, cx: &mut task::Context<'_>) -> bool {
+        while let Some(timer) = &mut self.timer
+            && timer.as_mut().poll(cx).is_ready()
+        {
+            match self.attempt.call.options.postponed(self.deadline) {
+                Some(later) => timer.as_mut().reset(later),
+                None => return true,
+            }
+        }
+        false
     }
 
     /// Drops a read, or cancels the context of a write that has begun and lets it finish. Returns
@@ -195,6 +211,7 @@ impl Run<'_> {
     fn skill_holds_its_threads(&self, timeout: Duration) -> bool {
         let (call, waited) = (self.attempt.call, timeout + self.deadline.elapsed());
         match call.entry().body.is_blocking {
+            true if call.waits_for_people() => false,
             true => call.state().threads.slots.is_stuck(call.options.caller(), waited),
             false => call.state().blockers.have_blocked_for(timeout),
         }
@@ -218,7 +235,7 @@ impl Future for Run<'_> {
         let result = self.attempt.check(returned);
         let ended = Instant::now();
         // A skill that never yields can only be found late once it has returned.
-        if ended >= self.deadline {
+        if ended >= self.deadline && call.options.time_at(ended) >= self.deadline {
             if !call.contract.read_only {
                 LateWrite::of(call, self.attempt.input).returned(result, call.options);
             }

@@ -16,9 +16,11 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::children::Children;
+use crate::define::ask::{AskError, Wanted};
 use crate::define::context::ContextState;
 use crate::define::{BoxFuture, Key, RequestInfo};
 use crate::executor::LateWrites;
+use crate::executor::ask::Asker;
 use crate::executor::journaling::keys;
 use crate::executor::options::{CallOptions, ProgressListener, downcast};
 use crate::redact::Secrets;
@@ -39,6 +41,7 @@ pub(crate) struct AttemptState {
     /// A nested call failed because of the caller or the load, which excuses a fault here.
     pub(super) has_excuse: AtomicBool,
     pub(crate) progress: Option<ProgressListener>,
+    pub(super) asker: Option<Arc<Asker>>,
     /// Those of this call, and of the calls that it is nested in.
     pub(crate) secrets: Option<Arc<Secrets>>,
     pub(crate) late_writes: Option<LateWrites>,
@@ -77,6 +80,7 @@ impl Context {
             request: options.request().to_info(),
             has_excuse: AtomicBool::new(false),
             progress: options.progress.clone(),
+            asker: options.asker().cloned(),
             secrets,
             late_writes: options.late_writes().cloned(),
             running_step: Mutex::default(),
@@ -116,6 +120,11 @@ impl AttemptState {
         *self.deadline.get().expect("the deadline is set before the skill runs")
     }
 
+    /// How long the call has waited for people, by which its deadline has moved.
+    pub(super) fn lag(&self, now: Instant) -> Duration {
+        self.asker.as_ref().map_or(Duration::ZERO, |asker| asker.clock.lag(now))
+    }
+
     /// Whether the executor would take this output now.
     pub(crate) fn would_accept(&self, output: &[u8]) -> bool {
         !self.is_cancelled()
@@ -149,11 +158,12 @@ impl ContextState for AttemptState {
     }
 
     fn deadline(&self) -> std::time::Instant {
-        self.due().into_std()
+        (self.due() + self.lag(Instant::now())).into_std()
     }
 
     fn remaining(&self) -> Duration {
-        self.due().saturating_duration_since(Instant::now())
+        let now = Instant::now();
+        (self.due() + self.lag(now)).saturating_duration_since(now)
     }
 
     fn is_cancelled(&self) -> bool {
@@ -171,6 +181,10 @@ impl ContextState for AttemptState {
             self.secrets.iter().for_each(|secrets| secrets.hide_in(&mut message));
             listener(Progress { done, total, message });
         }
+    }
+
+    fn ask<'a>(&'a self, message: String, of: Wanted<'a>) -> BoxFuture<'a, Result<(), AskError>> {
+        Box::pin(self.fill_in(message, of))
     }
 
     fn command(&self, program: &OsStr) -> Command {

@@ -150,6 +150,14 @@ impl Failure {
                     None => failure,
                 }
             }
+            JobError::Unanswered { message } => {
+                let mut failure = Self::refused(codes::FORBIDDEN, message);
+                if !contract.is_repeatable() {
+                    failure.error.0.message += "; whatever it had done until then stays done";
+                    failure.error.0.may_have_run = true;
+                }
+                failure
+            }
             JobError::Input(mistakes) => Self::invalid_input(mistakes),
             JobError::Exhausted { message } => Self::exhausted(message, contract),
             JobError::Internal { cause } => Self::unknown(cause, contract, ran),

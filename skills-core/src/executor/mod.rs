@@ -1,18 +1,21 @@
 //! Runs calls under their contracts. Every interface ends in [`dispatch()`].
 
 mod active_call;
+mod ask;
 mod attempt;
 pub(crate) mod backend;
 mod blame;
 mod builder;
 mod builder_health;
 mod changes;
+mod clock;
+pub(crate) mod confirm;
 mod context;
 mod dispatch;
 mod dry_run;
 mod failure;
 mod grace;
-mod journaling;
+pub(crate) mod journaling;
 pub(crate) mod late;
 pub(crate) mod options;
 mod outcome;
@@ -31,7 +34,7 @@ pub(crate) mod undo;
 
 use std::any::{Any, TypeId};
 use std::fmt;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock, Weak};
 
 use ahash::AHashSet;
@@ -141,13 +144,25 @@ struct SkillState {
     policies: OnceLock<Box<Policies>>,
     /// The policies are built, and would do nothing. It is all that such a skill's calls read of them.
     has_no_policies: AtomicBool,
+    /// While a person is asked, a slot or a thread that stays taken is no sign of a hang.
+    open_questions: AtomicU32,
 }
 
 impl SkillState {
     fn new(threads: usize) -> Self {
         let (meter, blockers, undo_turns, adjustments, policies) = Default::default();
-        let (threads, has_no_policies) = (Threads::new(threads), false.into());
-        Self { meter, threads, blockers, undo_turns, adjustments, policies, has_no_policies }
+        let (threads, has_no_policies, open_questions) =
+            (Threads::new(threads), false.into(), 0.into());
+        Self {
+            meter,
+            threads,
+            blockers,
+            undo_turns,
+            adjustments,
+            policies,
+            has_no_policies,
+            open_questions,
+        }
     }
 }
 
@@ -237,8 +252,8 @@ impl Executor {
         self.0.client_keys.iter().any(|key| key == name)
     }
 
-    /// Whether a call of `name` may reach a [`Context`], and so report progress. If not, a server
-    /// can save itself the listener.
+    /// Whether a call of `name` may reach a [`Context`] or ask a person. If not, a server can
+    /// save itself the listener to progress and the handler of questions.
     pub fn takes_context(&self, name: &str) -> bool {
         self.registry().position(Target::Named(name)).is_some_and(|index| {
             let (entry, contract) =
@@ -248,6 +263,7 @@ impl Executor {
                 || entry.plan().is_some()
                 || contract.isolate.is_some()
                 || contract.fallback.is_some()
+                || contract.confirm.is_some()
         })
     }
 }

@@ -11,6 +11,7 @@ use crate::define::call::{BoxFuture, Cancel, Opaque, OriginKind, Relay, Request}
 use crate::define::caller::OWNER;
 use crate::define::{RequestRef, Role, Types};
 use crate::executor::LateWrites;
+use crate::executor::ask::Asker;
 use crate::log::log;
 use crate::redact::Secrets;
 use crate::{Call, Caller, Context, Executor, Origin, Progress, TraceContext, panic};
@@ -26,8 +27,12 @@ pub struct CallOptions<'a> {
     pub(crate) parent: Option<&'a Context>,
     pub(crate) caller: Option<Caller>,
     pub(crate) timeout: Option<Duration>,
+    /// In the call's own [time](Self::now).
     pub(crate) deadline: Option<Instant>,
     pub(crate) progress: Option<ProgressListener>,
+    pub(crate) asker: Option<Arc<Asker>>,
+    /// The `confirm` that a person has agreed to, for a pipeline's step or a fallback.
+    pub(crate) confirmed: Option<Arc<str>>,
     pub(crate) is_lenient: bool,
     pub(crate) runtime: Option<&'a Handle>,
     pub(crate) trace: Option<TraceContext>,
@@ -84,11 +89,13 @@ impl<'a, R: Dispatch<'a>> IntoFuture for Call<'a, R> {
 
     #[inline(always)]
     fn into_future(self) -> Self::IntoFuture {
+        let inherited = self.origin.options();
         let options = CallOptions {
             caller: self.caller,
             timeout: self.timeout,
-            deadline: self.deadline.map(Instant::from_std),
+            deadline: self.deadline.map(|it| Instant::from_std(it) - inherited.lag(Instant::now())),
             progress: self.progress.map(catching_panics),
+            asker: self.on_ask.map(|handler| Asker::new(handler, inherited.asker())),
             is_lenient: self.is_lenient,
             runtime: self.runtime,
             trace: self.trace,
@@ -96,7 +103,7 @@ impl<'a, R: Dispatch<'a>> IntoFuture for Call<'a, R> {
             relay: self.relay,
             late_writes: self.late_writes.map(downcast::<LateWrites>).cloned(),
             role: self.role,
-            ..self.origin.options()
+            ..inherited
         };
         self.request.send(options, self.cancel)
     }
@@ -120,6 +127,8 @@ impl<'a> CallOptions<'a> {
             timeout: None,
             deadline: None,
             progress: None,
+            asker: None,
+            confirmed: None,
             is_lenient: false,
             runtime: None,
             trace: None,
@@ -147,6 +156,11 @@ impl<'a> CallOptions<'a> {
     #[inline]
     pub(crate) fn is_undo(&self) -> bool {
         matches!(self.role.as_deref(), Some(Role::Undo { .. }))
+    }
+
+    #[inline]
+    pub(crate) fn asker(&self) -> Option<&Arc<Asker>> {
+        self.asker.as_ref().or_else(|| self.parent?.state().asker.as_ref())
     }
 
     pub(crate) fn trace(&self) -> Option<&TraceContext> {

@@ -73,6 +73,13 @@ impl Executor {
         Some(all.terms(all.registry.position(Target::Named(name))?))
     }
 
+    /// The timeout that is in force for `name`, or `name@major`. It is cheap enough for each call.
+    pub fn timeout(&self, name: &str) -> Option<std::time::Duration> {
+        let index = self.registry().position(Target::Named(name))?;
+        let changed = self.0.policies(index).and_then(|policies| policies.timeout());
+        Some(changed.unwrap_or(self.registry().contract(index).timeout()))
+    }
+
     /// How many attempts of a skill may run at once, in this process or in one worker of a fleet.
     pub fn concurrency_limit(&self, name: &str) -> Option<usize> {
         let index = self.registry().position(Target::Named(name))?;

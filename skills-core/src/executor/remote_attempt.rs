@@ -21,7 +21,7 @@ pub(super) async fn run(
 ) -> Result<String, Failure> {
     let (contract, now) = (call.contract, Instant::now());
     let own = now + changed.unwrap_or_else(|| longest_wait(contract, input));
-    let deadline = call.deadline.map_or(own, |callers| callers.min(own));
+    let deadline = call.deadline.map_or(own, |callers| call.options.real(callers).min(own));
     let job = RemoteJob {
         minors: call.snapshot.remote_minors(call.entry()),
         input,

@@ -44,6 +44,7 @@ pub fn summary(contract: &Contract) -> Vec<(&'static str, String)> {
         ("Goal", goal),
         ("Note", contract.note.clone()),
         ("Effects", Some(contract.effects().collect::<Vec<_>>().join(", "))),
+        ("Confirm", contract.confirm.clone()),
         ("Timeout", Some(format!("{} ms", contract.timeout_ms))),
         ("Tags", Some(contract.tags.join(", "))),
         ("Scopes", Some(contract.scopes.join(", "))),

@@ -82,7 +82,8 @@ impl Live {
     }
 
     pub(super) fn started(&self) -> u64 {
-        self.shards().map(|shard| shard.started.load(Relaxed)).sum()
+        // A start may be taken back on another shard than the one that counted it.
+        self.shards().map(|shard| shard.started.load(Relaxed)).fold(0, u64::wrapping_add)
     }
 
     /// Empties every shard into the ledger.

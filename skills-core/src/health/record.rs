@@ -71,6 +71,11 @@ impl Monitor<'_> {
         self.live().shard().started.fetch_add(1, Relaxed);
     }
 
+    /// Takes back the start of a call that will come again with its confirmation.
+    pub(crate) fn forget_start(self) {
+        self.live().shard().started.fetch_sub(1, Relaxed);
+    }
+
     #[inline]
     pub(crate) fn record_end(self, end: &CallEnd<'_>) {
         /// A longer id is cut, so that memory stays bounded.

@@ -12,7 +12,7 @@ use crate::define::{Blame, BoxFuture, Cancel, Receivable, WriteResult};
 use crate::executor::payload::input_of;
 use crate::executor::requests::receive;
 use crate::executor::undo::UndoStack;
-use crate::executor::{CallOptions, Dispatch, LateEnd, dispatch};
+use crate::executor::{CallOptions, Dispatch, LateEnd, confirm, dispatch};
 use crate::health::{Pipelines, Suspension};
 use crate::log::Span;
 use crate::{CallError, Context, Flow, Reply, Skill, codes};
@@ -72,7 +72,7 @@ async fn run<F: Flow>(
     cancel: Cancel<'_>,
     is_registered: bool,
 ) -> Ended<F::Output> {
-    options.deadline = options.deadline(Instant::now());
+    options.deadline = options.deadline(options.now());
     let (steps, plan) = (flow.steps(), Plan::of(flow, None));
     if plan.undos.is_empty() {
         return Run::new(plan, options, cancel, is_registered).execute(steps, input).await;
@@ -82,7 +82,7 @@ async fn run<F: Flow>(
     // The run may outlive its caller, so it gets its own copy of all that the options borrow.
     let (executor, parent) = (options.executor.clone(), options.parent.cloned());
     let (runtime, info) = (options.runtime.cloned(), options.info.to_info());
-    let CallOptions { caller, deadline, progress, trace, secrets, .. } = options;
+    let CallOptions { caller, deadline, progress, asker, trace, secrets, .. } = options;
     let start = |stop| -> BoxFuture<'static, _> {
         Box::pin(async move {
             let options = CallOptions {
@@ -91,6 +91,7 @@ async fn run<F: Flow>(
                 caller,
                 deadline,
                 progress,
+                asker,
                 trace,
                 info: info.borrowed(),
                 secrets,
@@ -142,6 +143,7 @@ impl<'a> Run<'a> {
 
     async fn execute<S: Steps>(mut self, steps: S, input: WriteResult) -> Ended<S::Output> {
         self.check_ahead()?;
+        self.confirm(&input).await?;
         let mut error = match (steps.advance(input, &mut self).await, self.late_error.take()) {
             (Ok(output), None) => {
                 self.record(&self.plan.steps, Pipelines { succeeded: 1, broken: 0 });
@@ -178,6 +180,19 @@ impl<'a> Run<'a> {
         self.plan
             .skills()
             .try_for_each(|step| check(step).map_err(|error| error.at_step(step.name)))
+    }
+
+    /// Asks for all steps before the first one runs.
+    async fn confirm(&mut self, input: &WriteResult) -> Result<(), CallError> {
+        let registry = self.options.executor.registry();
+        let registered =
+            self.context.and_then(|it| it.state().entry).map(|it| registry.contract(it));
+        let Some(text) = self.plan.confirm(registry) else { return Ok(()) };
+        if registered.and_then(|it| it.confirm.as_ref()).is_some_and(|own| own.contains(&text)) {
+            return Ok(());
+        }
+        let (first, options) = (self.plan.steps[0].target(), &self.options);
+        Box::pin(confirm::pipeline(&text, first, input_of(input), options, &mut self.cancel)).await
     }
 
     /// Waits for a step that is still running, since undo steps must come after it.
@@ -267,6 +282,7 @@ impl StepRunner for Run<'_> {
         let contract = registry.position(step.target()).map(|index| registry.contract(index));
         self.note_running(contract.is_some_and(|it| !it.read_only).then_some(step.name));
         self.options.types = Some(S::TYPES);
+        self.options.confirmed = contract.and_then(|it| it.confirm.as_deref()).map(Into::into);
         let cancel = self.cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
         let (target, input) = (step.target(), input_of(input));
         let reply = match &self.undos {

@@ -10,13 +10,14 @@ mod probe;
 mod signature;
 
 pub use self::constraints::{Binary, Bound, Listed, Measured, Numeric, Textual, Unit};
-pub use self::probe::{Fields, NeverObject, Payload, Probe, ProbeDefaults};
+pub use self::probe::{Fields, Inputs, NeverObject, Payload, Probe, ProbeDefaults};
 pub use self::signature::{
     Answers, Checked, ContractError, Encoded, Failure, Injected, Input, Matches, NoInput, Output,
     Returns, read, write,
 };
 pub use {linkme, schemars, serde, serde_json};
 
+pub use crate::define::ask::{Choice, Flat, Form};
 pub use crate::define::call::Request;
 pub use crate::define::descriptor::{Dependency, Descriptor, SKILLS, Source, WORKER_TESTS};
 pub use crate::define::fallback::{Chain, Link, StandsInFor, declares, fallback_mistake};

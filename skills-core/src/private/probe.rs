@@ -16,6 +16,7 @@ pub trait ProbeDefaults {
     const IS_OPTION: bool = false;
     const MAY_BE_OBJECT: bool = true;
     const FIELDS: Fields = Fields::UNKNOWN;
+    const INPUTS: Inputs = Inputs(&[]);
     const IS_LOSSY_KEY: bool = false;
     const IS_SECRET: bool = false;
     const FITS_PROMPT: bool = false;
@@ -73,12 +74,14 @@ never_object! {
 /// What `#[payload]` knows of a type.
 pub trait Payload {
     const FIELDS: Fields = Fields::UNKNOWN;
+    const INPUTS: Inputs = Inputs(&[]);
     /// As the key of a map, it would lose a constraint.
     const IS_LOSSY_KEY: bool = false;
 }
 
 impl<T: Payload> Probe<T> {
     pub const FIELDS: Fields = T::FIELDS;
+    pub const INPUTS: Inputs = T::INPUTS;
     pub const IS_LOSSY_KEY: bool = T::IS_LOSSY_KEY;
 }
 
@@ -113,5 +116,19 @@ impl Fields {
     const fn contains(&self, name: &str) -> bool {
         any!(own in self.own => compare(own, name).is_eq())
             || any!(inner in self.flattened => inner.contains(name))
+    }
+}
+
+/// Each field of a struct, and whether it is a secret. It is empty where they are not known.
+#[derive(Debug)]
+pub struct Inputs(pub &'static [(&'static str, bool)]);
+
+impl Inputs {
+    pub const fn lacks(&self, name: &str) -> bool {
+        !self.0.is_empty() && !any!(field in self.0 => compare(field.0, name).is_eq())
+    }
+
+    pub const fn is_secret(&self, name: &str) -> bool {
+        any!(field in self.0 => field.1 && compare(field.0, name).is_eq())
     }
 }

@@ -4,7 +4,7 @@ use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 use skills_contract::did_you_mean;
 use skills_schema::wording::{self, shorten};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::sleep_until;
 
 use super::response::Request;
 use super::{Tool, Toolset};
@@ -24,7 +24,7 @@ pub(super) async fn in_order(
     options: &CallOptions<'_>,
     cancel: Cancel<'_>,
 ) -> Vec<Reply> {
-    let deadline = options.deadline(Instant::now());
+    let deadline = options.deadline(options.now());
     let cancel = cancel.map(FutureExt::shared);
     let tools: Vec<_> = requests.iter().map(|request| find(request, offered)).collect();
     let is_write = |index: usize| tools[index].as_ref().is_ok_and(|tool| !tool.is_read_only);
@@ -54,7 +54,7 @@ pub(super) async fn in_order(
         if let Some(late) = late.as_ref().filter(|late| !late.is_empty()) {
             // Once the turn is given up, the calls that are left fail by themselves.
             let given_up = OptionFuture::from(cancel.clone());
-            let overdue = OptionFuture::from(deadline.map(sleep_until));
+            let overdue = OptionFuture::from(deadline.map(|it| sleep_until(options.real(it))));
             tokio::select! {
                 biased;
                 Some(()) = given_up => {}

@@ -1,5 +1,7 @@
 //! The contract of a registered pipeline, which follows from its steps.
 
+use skills_contract::confirm::{self, Part};
+
 use crate::define::descriptor::derive_output;
 use crate::define::flow::plan::{Plan, Step};
 use crate::registry::Target;
@@ -41,6 +43,23 @@ impl Plan {
         self.skills().filter_map(|step| registry.position(step.target())).collect()
     }
 
+    /// The `confirm` of each step, one to a line. Only the first step's input is known before the
+    /// pipeline runs, so the fields of the others are named and not shown.
+    pub(crate) fn confirm(&self, registry: &Registry) -> Option<String> {
+        let without_values = |part| match part {
+            Part::Text(text) => text.replace('{', "{{").replace('}', "}}"),
+            Part::Field(name) => format!("({name}, from an earlier step)"),
+        };
+        let lines = self.steps.iter().enumerate().filter_map(|(place, &step)| {
+            let text = contract_of(step, registry)?.confirm.as_ref()?;
+            Some(match confirm::parse(text) {
+                Ok(parts) if place > 0 => parts.into_iter().map(without_values).collect(),
+                _ => text.clone(),
+            })
+        });
+        lines.reduce(|earlier, line| format!("{earlier}\n{line}"))
+    }
+
     /// Whether a pipeline among the steps contains itself, directly or not.
     fn is_circular(&self, registry: &Registry, trail: &[usize]) -> bool {
         self.entries(registry).into_iter().any(|index| {
@@ -55,7 +74,7 @@ fn contract_of(step: Step, registry: &Registry) -> Option<&Contract> {
     Some(registry.contract(registry.position(step.target())?))
 }
 
-/// Fills in the schemas, codes and scopes.
+/// Fills in the schemas, codes, scopes and `confirm`.
 pub(crate) fn complete(contract: &mut Contract, plan: &Plan, registry: &Registry) {
     if plan.is_circular(registry, &[]) {
         return;
@@ -73,6 +92,8 @@ pub(crate) fn complete(contract: &mut Contract, plan: &Plan, registry: &Registry
             contract.error_codes.push(error.clone());
         }
     }
+    let questions = [contract.confirm.take(), plan.confirm(registry)].into_iter().flatten();
+    contract.confirm = questions.reduce(|own, of_steps| format!("{own}\n{of_steps}"));
     contract.destructive |=
         !contract.is_non_destructive() && steps.iter().any(|step| step.destructive);
     for scope in

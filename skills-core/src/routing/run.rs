@@ -1,7 +1,6 @@
 //! Calls the candidates in their order. It knows nothing of how they were chosen.
 
 use serde_json::json;
-use tokio::time::Instant;
 
 use super::{File, Route};
 use crate::define::call::{BoxFuture, Cancel, Request};
@@ -59,7 +58,7 @@ impl<'a, 'e: 'a> Dispatch<'a> for Routing<'a, 'e> {
         mut cancel: Cancel<'a>,
     ) -> BoxFuture<'a, Routed<'e>> {
         Box::pin(async move {
-            options.deadline = options.deadline(Instant::now());
+            options.deadline = options.deadline(options.now());
             let route = self.executor.plan_route(self.file, options.caller());
             let mut unanswered = Vec::new();
             if let Err(error) = route.chosen() {
@@ -72,7 +71,7 @@ impl<'a, 'e: 'a> Dispatch<'a> for Routing<'a, 'e> {
                     Ok(input) => dispatch(target, Ok(input.as_bytes()), &options, signal).await,
                     Err(message) => CallError::new(codes::INVALID_INPUT, message).into(),
                 };
-                let has_time = options.deadline.is_none_or(|deadline| Instant::now() < deadline);
+                let has_time = options.deadline.is_none_or(|deadline| options.now() < deadline);
                 if !has_time || !reply.error().is_some_and(|error| may_go_on(contract, error)) {
                     return Routed { reply, skill: Some(contract), unanswered, route };
                 }

@@ -1,6 +1,7 @@
 //! One binary for all of the crate's tests. It links broken skills too, so each
 //! test builds an executor of the skills that it names.
 
+mod asking;
 mod deadlines;
 mod differential;
 mod errors;

@@ -6,6 +6,7 @@ pub(crate) mod in_flight;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use skills_core::extend::LateWrites;
 use skills_core::{CallError, Executor, codes};
 use tokio::runtime::Handle;
@@ -28,8 +29,8 @@ const BYTES_PER_UNIT: usize = 256 << 10;
 /// Counts a call as in flight. A write that outlasts its call keeps the permit, or else a caller
 /// could pile up writes by cancelling them.
 pub(crate) struct CallPermit {
-    /// `None` only inside `drop`.
-    permit: Option<Permit>,
+    /// `None` once it has been taken over.
+    permit: Mutex<Option<Permit>>,
     late_writes: OnceLock<LateWrites>,
 }
 
@@ -99,7 +100,12 @@ impl CallLimiter {
 
 impl CallPermit {
     fn new(permit: Permit) -> Self {
-        Self { permit: Some(permit), late_writes: OnceLock::new() }
+        Self { permit: Mutex::new(Some(permit)), late_writes: OnceLock::new() }
+    }
+
+    /// Moves the permit to a call that has not begun, and may outlive the request that holds this.
+    pub(crate) fn take_over(&self) -> Self {
+        Self { permit: Mutex::new(self.permit.lock().take()), late_writes: OnceLock::new() }
     }
 
     /// Collects the writes that outlast the call. Give it to each call that may write.
@@ -113,7 +119,7 @@ impl Drop for CallPermit {
         if let Some(writes) = self.late_writes.take().filter(|writes| !writes.is_empty())
             && let Ok(runtime) = Handle::try_current()
         {
-            let permit = self.permit.take();
+            let permit = self.permit.get_mut().take();
             runtime.spawn(async move {
                 writes.wait().await;
                 drop(permit);

@@ -170,6 +170,9 @@ pub(crate) struct Call {
     /// Repair what a model gets nearly right, such as "3" for 3
     #[arg(long)]
     pub(crate) lenient: bool,
+    /// Confirm what the skill would ask to have confirmed
+    #[arg(long, short)]
+    pub(crate) yes: bool,
     /// Only validate the input: run neither the set-up nor the skill
     #[arg(long)]
     pub(crate) dry_run: bool,

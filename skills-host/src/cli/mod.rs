@@ -27,6 +27,7 @@ mod setup;
 mod signals;
 mod skill_md;
 pub(crate) mod suite;
+mod terminal;
 mod test_report;
 mod watched_file;
 

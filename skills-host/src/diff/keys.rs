@@ -76,6 +76,8 @@ fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Find
             Finding::breaking(key, "the skill may now reach outside its own domain")
         }
         "open_world" => Finding::addition(key, "the skill now stays within its own domain"),
+        "confirm" if old.confirm.is_none() => breaks("callers who cannot ask a person are refused"),
+        "confirm" if new.confirm.is_none() => breaks("nobody is asked before the skill runs"),
         "prompt" | "resource" => return offering(key, old, new),
         "timeout_ms" if new.timeout_ms < old.timeout_ms => breaks("is shorter"),
         "rate_limit" if is_tighter(new.rate_limit, old.rate_limit) => breaks("is tighter"),
@@ -87,7 +89,7 @@ fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Find
         {
             Finding::unproven(key, format!("may fit fewer files: it {}", change()))
         }
-        "description" | "note" => Finding::patch(key, "the text changed"),
+        "confirm" | "description" | "note" => Finding::patch(key, "the text changed"),
         "accepts" | "breaker" | "deprecated" | "destructive" | "fallback" | "goal" | "isolate"
         | "max_concurrency" | "owner" | "priority" | "rate_limit" | "retry_policy" | "tags"
         | "timeout_ms" | "title" => Finding::patch(key, change()),

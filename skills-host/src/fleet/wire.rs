@@ -39,6 +39,9 @@ pub(super) struct CallHeader<'a> {
     /// A reply of `TIMEOUT` or `CANCELLED` is to be followed by a [`Note::Late`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) late: bool,
+    /// The sender has seen to the skill's `confirm`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) confirmed: bool,
     /// The size of an input that is in the object store.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) stored: Option<usize>,
@@ -63,6 +66,7 @@ pub(super) fn headers(request: &WorkerRequest<'_>, is_stored: bool) -> HeaderMap
         progress: request.progress.is_some(),
         key: request.key.map(Cow::Borrowed),
         late: request.late_end.is_some(),
+        confirmed: relay.is_confirmed,
         stored: is_stored.then_some(request.input.len()),
     };
     let mut headers = HeaderMap::new();

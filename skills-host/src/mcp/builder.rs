@@ -9,10 +9,11 @@ use skills_core::{Contract, Executor, TraceContext};
 use skills_schema::view::ResultForm;
 use tracing::Span;
 
+use super::ask::Questions;
 use super::catalog::Catalogs;
 use super::inner::Inner;
 use super::unread::UnreadReplies;
-use super::{Server, Shared, SpanLink, subscriptions};
+use super::{Server, Shared, SpanLink, subscriptions, tasks};
 use crate::admission::capacity::Capacity;
 use crate::admission::{self, CallLimiter};
 
@@ -43,6 +44,7 @@ pub struct Builder {
     page_size: usize,
     max_in_flight: u16,
     grace: Duration,
+    task_after: Duration,
     link_span: Option<SpanLink>,
 }
 
@@ -68,6 +70,7 @@ impl Builder {
             page_size: 500,
             max_in_flight: admission::MAX_IN_FLIGHT,
             grace: admission::GRACE,
+            task_after: tasks::AFTER,
             link_span: None,
         }
     }
@@ -157,6 +160,13 @@ impl Builder {
         self
     }
 
+    /// How long a call runs before it becomes a task: 10 s. That happens only if its skill's timeout
+    /// is over 60 s, and the client takes tasks.
+    pub fn task_after(mut self, time: Duration) -> Self {
+        self.task_after = time;
+        self
+    }
+
     /// Passes the span of each call that came with a trace context to `link`, which can make that
     /// context the span's parent in your tracing library.
     pub fn link_spans(
@@ -188,6 +198,8 @@ impl Builder {
             identity: self.identity,
             instructions: self.instructions,
             limiter: CallLimiter::new(self.max_in_flight, self.grace),
+            questions: Questions::new(self.max_in_flight),
+            task_after: self.task_after,
             may_block_in_place: false.into(),
             rates: Default::default(),
             inner,

@@ -8,11 +8,12 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
-use skills_core::extend::WireError;
 use skills_core::extend::log::Span;
-use skills_core::{CallError, Reply, TraceContext};
+use skills_core::request::Json;
+use skills_core::{Call, CallError, Reply, TraceContext};
 use tracing::field::Empty;
 
+use super::ask::{Continuation, NoReply};
 use super::catalog::{Catalog, Kind, Offer};
 use super::http::DetachedCall;
 use super::meta::RequestInfo;
@@ -54,9 +55,15 @@ impl Server {
         grant: &Grant,
         bytes: usize,
         is_rate_limited: bool,
+        info: &RequestInfo,
     ) -> Result<CallPermit, CallError> {
+        let state = info.continuation.as_ref().and_then(|it| it.state.as_deref());
+        if let Some(none) = Continuation::without_permit(state) {
+            return none;
+        }
         let Shared { limiter, rates, .. } = &*self.0;
-        if is_rate_limited {
+        // A call that comes back with its confirmation has been counted.
+        if is_rate_limited && state.is_none() {
             rates.admit(grant)?;
         }
         limiter.take(&limiter.capacity.share(grant.caller.id()), bytes).await
@@ -91,7 +98,7 @@ impl Request<'_> {
             Ok(answered) => self.server.handle_bytes(answered.0.json().map_or(0, str::len), || {
                 ToolResult::of(answered, offer, self)
             }),
-            Err(refusal) => ToolResult::failure(&refusal),
+            Err(no_reply) => no_reply.into(),
         }
     }
 
@@ -114,33 +121,46 @@ impl Request<'_> {
         if self.info.revision.has_initialize() { Outputs::Objects } else { Outputs::Any }
     }
 
-    /// The error is the refusal of a call that got no permit.
     pub(super) async fn call(
         &self,
         offer: &Offer,
         arguments: &[u8],
         admitted: &AdmittedCall,
-    ) -> Result<CountedReply, CallError> {
+    ) -> Result<CountedReply, NoReply> {
         let span = Span::new(|| self.span(offer));
         let note_error = || {
             span.record("error.type", "tool_error");
             span.record("otel.status_code", "ERROR");
         };
-        let permit =
-            admitted.permit.as_ref().inspect_err(|_| note_error()).map_err(WireError::from)?;
-        let _running = self.pace(admitted).await;
-        let mut call = pin!(self.run(offer, arguments, admitted, permit));
-        // The executor parses and checks the arguments as the call is polled.
-        let reply = poll_fn(|cx| {
-            let _inside = span.enter();
-            self.server.handle_bytes(arguments.len(), || call.as_mut().poll(cx))
-        })
-        .await;
+        let reply = if self.may_stay_open(offer) {
+            let _running = self.pace(admitted).await;
+            let call = Box::pin(self.run_open(offer, arguments, admitted));
+            self.in_span(&span, arguments, call).await.inspect_err(|no_reply| {
+                matches!(no_reply, NoReply::Refused(_)).then(note_error);
+            })?
+        } else {
+            let permit = admitted.permit.as_ref().inspect_err(|_| note_error())?;
+            let _running = self.pace(admitted).await;
+            self.in_span(&span, arguments, pin!(self.run(offer, arguments, admitted, permit))).await
+        };
         let unread = self.count_as_unread(&reply, offer, admitted);
         if !reply.is_ok() || unread.is_err() {
             note_error();
         }
         Ok((reply, unread))
+    }
+
+    /// The executor parses and checks the arguments as the call is polled.
+    fn in_span<F: Future + Unpin>(
+        &self,
+        span: &Span,
+        arguments: &[u8],
+        mut call: F,
+    ) -> impl Future<Output = F::Output> {
+        poll_fn(move |cx| {
+            let _inside = span.enter();
+            self.server.handle_bytes(arguments.len(), || call.poll_unpin(cx))
+        })
     }
 
     /// Counts a large output among the caller's unread answers, or fails if they leave no room for it.
@@ -180,7 +200,7 @@ impl Request<'_> {
     }
 
     /// Completes when the client cancels the call, or the server's grace period ends.
-    async fn cancelled(&self, admitted: &AdmittedCall) {
+    pub(super) async fn cancelled(&self, admitted: &AdmittedCall) {
         let grace_over = self.server.0.limiter.grace_over.cancelled();
         match (&admitted.detached, self.rmcp) {
             (Some(detached), _) => detached.cancellation.or(pin!(grace_over)).await,
@@ -196,11 +216,27 @@ impl Request<'_> {
         admitted: &AdmittedCall,
         permit: &CallPermit,
     ) -> Reply {
-        let RequestInfo { trace, progress_token, meta, headers, .. } = self.info;
+        let call = self.describe(offer, arguments, permit).cancel_on(self.cancelled(admitted));
+        let token = self.info.progress_token.as_ref().filter(|_| offer.takes_context);
+        let Some((sink, token)) = self.progress.zip(token.cloned()) else {
+            return call.await;
+        };
+        Box::pin(progress::relay(|listener| call.on_progress(listener).into_future(), sink, token))
+            .await
+    }
+
+    /// The call, with all that the request says of it.
+    #[inline(always)]
+    pub(super) fn describe<'c>(
+        &'c self,
+        offer: &'c Offer,
+        arguments: &'c [u8],
+        permit: &'c CallPermit,
+    ) -> Call<'c, Json<'c, &'c [u8]>> {
+        let RequestInfo { trace, meta, headers, .. } = self.info;
         let mut call = (self.catalog.executor.call_json(&offer.id, arguments).lenient())
             .caller(self.grant.caller.clone())
-            .run_on(&self.server.0.skills_runtime)
-            .cancel_on(self.cancelled(admitted));
+            .run_on(&self.server.0.skills_runtime);
         if let Some(trace) = trace {
             call = call.trace(trace.clone());
         }
@@ -211,17 +247,13 @@ impl Request<'_> {
             }
         }
         if !offer.takes_context {
-            return call.await;
+            return call;
         }
         call = call.headers(headers.as_deref().unwrap_or_default());
         if let Some(meta) = str::from_utf8(meta).ok().filter(|meta| !meta.is_empty()) {
             call = call.meta(meta);
         }
-        let Some((sink, token)) = self.progress.zip(progress_token.clone()) else {
-            return call.await;
-        };
-        Box::pin(progress::relay(|listener| call.on_progress(listener).into_future(), sink, token))
-            .await
+        call
     }
 
     /// The call's span, with the fields of OpenTelemetry's conventions for MCP.

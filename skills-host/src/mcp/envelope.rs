@@ -9,13 +9,14 @@ use bytes::Bytes;
 use rmcp::ErrorData;
 use rmcp::model::{
     CallToolRequestMethod, ClientJsonRpcMessage, ClientRequest, InitializeRequestParams,
-    JsonRpcError, JsonRpcVersion2_0, ProtocolVersion, RequestId,
+    InputResponses, JsonRpcError, JsonRpcVersion2_0, ProtocolVersion, RequestId,
 };
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use super::ask::Continuation;
 use super::meta::Meta;
 use super::subscriptions;
 
@@ -43,6 +44,10 @@ pub(super) struct Params<'a> {
     pub(super) arguments: Option<&'a RawValue>,
     #[serde(borrow, rename = "_meta")]
     meta: Option<&'a RawValue>,
+    #[serde(rename = "requestState")]
+    pub(super) state: Option<String>,
+    #[serde(borrow, rename = "inputResponses")]
+    responses: Option<&'a RawValue>,
 }
 
 impl Call<'_> {
@@ -50,6 +55,13 @@ impl Call<'_> {
     pub(super) fn arguments(&self, message: &Bytes) -> Bytes {
         let sent = self.params.arguments.map(|raw| message.slice_ref(raw.get().as_bytes()));
         sent.unwrap_or(Bytes::from_static(b"{}"))
+    }
+
+    /// Responses that cannot be read count as missing, so that their questions are asked again.
+    #[inline]
+    pub(super) fn continuation(&self) -> Option<Box<Continuation>> {
+        let read = |raw: &RawValue| serde_json::from_str::<InputResponses>(raw.get()).ok();
+        Continuation::new(self.params.state.clone(), self.params.responses.and_then(read))
     }
 
     pub(super) fn meta(&self, message: &Bytes) -> Result<Meta, ErrorData> {
@@ -187,6 +199,15 @@ pub(super) fn handshake(message: &ClientJsonRpcMessage) -> Option<&InitializeReq
 /// Whether the request may run a skill, as a resource or a prompt.
 pub(super) fn reads_or_prompts(request: &ClientRequest) -> bool {
     matches!(request, ClientRequest::ReadResourceRequest(_) | ClientRequest::GetPromptRequest(_))
+}
+
+/// The `requestState` of such a request.
+pub(super) fn request_state(request: &ClientRequest) -> Option<&str> {
+    match request {
+        ClientRequest::ReadResourceRequest(read) => read.params.request_state.as_deref(),
+        ClientRequest::GetPromptRequest(get) => get.params.request_state.as_deref(),
+        _ => None,
+    }
 }
 
 pub(super) fn id_in_use(id: &RequestId) -> JsonRpcError {

@@ -2,9 +2,15 @@
 
 use bytes::Bytes;
 use rmcp::ErrorData;
-use rmcp::model::{ProgressToken, ProtocolVersion, RequestId, RequestMetaObject};
+use rmcp::model::{
+    ProgressToken, ProtocolVersion, RequestId, RequestMetaObject, TASKS_EXTENSION_ID,
+};
+use serde_json::Value;
 use skills_core::TraceContext;
 
+use super::ask::Continuation;
+
+const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 const IDEMPOTENCY_KEY: &str = "skills/idempotency_key";
 
 /// What a request says beside its method and its arguments.
@@ -18,6 +24,10 @@ pub(super) struct RequestInfo {
     pub(super) meta: Bytes,
     /// The headers that skills may read. `None` unless the request came over HTTP.
     pub(super) headers: Option<Vec<(String, String)>>,
+    /// The client can be asked questions. With a handshake, the transport sets this.
+    pub(super) takes_forms: bool,
+    pub(super) takes_tasks: bool,
+    pub(super) continuation: Option<Box<Continuation>>,
 }
 
 impl RequestInfo {
@@ -25,7 +35,12 @@ impl RequestInfo {
         let Meta { parsed, text } = meta;
         let trace =
             |parent| TraceContext::new(parent, parsed.get_tracestate(), parsed.get_baggage());
+        let capabilities = parsed.get(CAPABILITIES).filter(|_| !revision.has_initialize());
+        let capabilities = capabilities.unwrap_or(&Value::Null);
         Self {
+            takes_forms: takes_forms(capabilities),
+            takes_tasks: capabilities["extensions"].get(TASKS_EXTENSION_ID).is_some(),
+            continuation: None,
             id,
             revision,
             trace: parsed.get_traceparent().and_then(trace),
@@ -37,6 +52,37 @@ impl RequestInfo {
             headers: None,
         }
     }
+
+    /// Adds what the request brings from an earlier round, if its revision has rounds.
+    #[inline]
+    pub(super) fn continuing(self, continuation: Option<Box<Continuation>>) -> Self {
+        Self { continuation: continuation.filter(|_| !self.revision.has_initialize()), ..self }
+    }
+
+    pub(super) fn without_continuation(&self) -> Self {
+        let Self { id, revision, trace, progress_token, meta, headers, .. } = self;
+        let (id, revision, trace) = (id.clone(), revision.clone(), trace.clone());
+        let (progress_token, meta, headers) =
+            (progress_token.clone(), meta.clone(), headers.clone());
+        let idempotency_key = self.idempotency_key.clone();
+        Self {
+            id,
+            revision,
+            trace,
+            progress_token,
+            meta,
+            headers,
+            idempotency_key,
+            continuation: None,
+            ..*self
+        }
+    }
+}
+
+/// Whether a client's capabilities include forms, which they do if they name no other mode.
+pub(super) fn takes_forms(capabilities: &Value) -> bool {
+    let modes = capabilities["elicitation"].as_object();
+    modes.is_some_and(|modes| modes.contains_key("form") || !modes.contains_key("url"))
 }
 
 /// A request's `_meta`.

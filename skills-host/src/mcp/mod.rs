@@ -14,6 +14,7 @@
 //! # Ok(()) }
 //! ```
 
+mod ask;
 mod builder;
 mod call;
 mod catalog;
@@ -32,6 +33,7 @@ mod result;
 mod search;
 pub(crate) mod stdio;
 mod subscriptions;
+mod tasks;
 mod tool_call;
 mod unread;
 
@@ -71,6 +73,9 @@ struct Shared {
     identity: Option<rmcp::model::Implementation>,
     instructions: Option<String>,
     limiter: CallLimiter,
+    questions: ask::Questions,
+    /// How long a call with a long timeout runs before it becomes a task.
+    task_after: std::time::Duration,
     unread: unread::UnreadReplies,
     /// The memory that subscriptions hold.
     subscribed: Capacity,

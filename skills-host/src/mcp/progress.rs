@@ -5,13 +5,13 @@ use rmcp::model::{
     ProgressNotification, ProgressNotificationParam, ProgressToken, ServerJsonRpcMessage,
 };
 use rmcp::{Peer, RoleServer};
-use skills_core::{Progress, Reply};
+use skills_core::Progress;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::stdio::{Outbox, Pacing};
 
-/// Where a call's reports go.
+/// Where a call's reports and questions go.
 #[derive(Clone, Copy)]
 pub(super) enum Sink<'a> {
     Rmcp(&'a Peer<RoleServer>),
@@ -21,29 +21,44 @@ pub(super) enum Sink<'a> {
 
 impl Sink<'_> {
     /// False once the client has gone.
-    async fn send(self, report: ProgressNotificationParam) -> bool {
+    async fn report(self, report: ProgressNotificationParam) -> bool {
         let message = |it| ServerJsonRpcMessage::notification(ProgressNotification::new(it).into());
         match self {
             Self::Rmcp(peer) => peer.notify_progress(report).await.is_ok(),
-            Self::Channel(sender) => sender.send(message(report)).await.is_ok(),
-            Self::Stdio(outbox, pacing) => {
-                if !pacing.is_client_behind() {
-                    outbox.add(&message(report));
-                }
+            Self::Stdio(_, pacing) if pacing.is_client_behind() => true,
+            _ => self.send(message(report)).await,
+        }
+    }
+
+    /// Sends a message on one of our own transports. False if it cannot be sent.
+    pub(super) async fn send(self, message: ServerJsonRpcMessage) -> bool {
+        match self {
+            Self::Channel(sender) => sender.send(message).await.is_ok(),
+            _ => self.try_send(message),
+        }
+    }
+
+    /// As [`send`](Self::send), if that need not wait.
+    pub(super) fn try_send(self, message: ServerJsonRpcMessage) -> bool {
+        match self {
+            Self::Rmcp(_) => false,
+            Self::Channel(sender) => sender.try_send(message).is_ok(),
+            Self::Stdio(outbox, _) => {
+                outbox.add(&message);
                 true
             }
         }
     }
 }
 
-type Listener = Box<dyn Fn(Progress) + Send + Sync>;
+pub(super) type Listener = Box<dyn Fn(Progress) + Send + Sync>;
 
 /// Runs `call` with a listener whose reports are sent to the client.
-pub(super) async fn relay<F: Future<Output = Reply>>(
+pub(super) async fn relay<F: Future>(
     call: impl FnOnce(Listener) -> F,
     client: Sink<'_>,
     token: ProgressToken,
-) -> Reply {
+) -> F::Output {
     let (sender, mut latest) = watch::channel(None::<Progress>);
     let call = call(Box::new(move |progress| {
         sender.send_if_modified(|latest| {
@@ -69,7 +84,7 @@ pub(super) async fn relay<F: Future<Output = Reply>>(
             let mut report = ProgressNotificationParam::new(token.clone(), progress.done as f64);
             report.total = progress.total.map(|total| total as f64);
             report.message = Some(progress.message).filter(|message| !message.is_empty());
-            if !client.send(report).await || is_last {
+            if !client.report(report).await || is_last {
                 return;
             }
         }

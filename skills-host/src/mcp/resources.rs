@@ -15,6 +15,7 @@ use skills_core::{CallError, codes};
 use skills_schema::sniff::Head;
 use skills_schema::text_arguments;
 
+use super::ask::{Interim, NoReply};
 use super::call::{AdmittedCall, Request};
 use super::catalog::Offer;
 use super::handler::from_http;
@@ -29,14 +30,15 @@ impl Request<'_> {
         offer: &Offer,
         uri: &str,
         variables: Vec<(String, String)>,
-    ) -> Result<ReadResourceResult, ErrorData> {
-        let json = self.output(offer, variables).await.map_err(|error| {
+    ) -> Result<ReadResourceResult, Interim> {
+        let json = self.output(offer, variables).await?.map_err(|error| {
             let data = Some(json!({"uri": uri, "skills/error": error}));
             match is_clients_mistake(&error, offer) {
                 true => ErrorData::resource_not_found(error.to_string(), data),
                 false => ErrorData::internal_error(error.to_string(), data),
             }
-        })?;
+        });
+        let json = json.map_err(Err)?;
         let schema = Place::root(&offer.contract.output_schema);
         let text = (schema.types() == ["string"]).then(|| serde_json::from_str(&json).ok());
         let contents = match text.flatten() {
@@ -56,7 +58,7 @@ impl Request<'_> {
         &self,
         offer: &Offer,
         arguments: JsonObject,
-    ) -> Result<GetPromptResult, ErrorData> {
+    ) -> Result<GetPromptResult, Interim> {
         // The protocol has only strings, but some clients send a number as a number.
         let as_text = |(name, value)| match value {
             Value::Null => None,
@@ -64,17 +66,18 @@ impl Request<'_> {
             other => Some((name, other.to_string())),
         };
         let arguments = arguments.into_iter().filter_map(as_text).collect();
-        let json = self.output(offer, arguments).await.map_err(|error| {
+        let json = self.output(offer, arguments).await?.map_err(|error| {
             let data = Some(json!({"skills/error": error}));
             match is_clients_mistake(&error, offer) {
                 true => ErrorData::invalid_params(error.to_string(), data),
                 false => ErrorData::internal_error(error.to_string(), data),
             }
-        })?;
+        });
+        let json = json.map_err(Err)?;
         let mut messages: Vec<PromptMessage> = match serde_json::from_str::<String>(&json) {
             Ok(text) => vec![PromptMessage::new_text(Role::User, text)],
             Err(_) => serde_json::from_str(&json)
-                .map_err(|_| ErrorData::internal_error("the prompt gave no messages", None))?,
+                .map_err(|_| Err(ErrorData::internal_error("the prompt gave no messages", None)))?,
         };
         for message in &mut messages {
             for_revision(&mut message.content, &self.info.revision);
@@ -87,12 +90,17 @@ impl Request<'_> {
         &self,
         offer: &Offer,
         arguments: Vec<(String, String)>,
-    ) -> Result<String, CallError> {
+    ) -> Result<Result<String, CallError>, Interim> {
         let input = text_arguments::to_json(&offer.contract.input_schema, arguments);
         let admitted = self.admit(input.len()).await;
-        let (reply, unread) = self.call(offer, input.as_bytes(), &admitted).await?;
-        self.hold_until_sent(unread?);
-        reply.into_result()
+        match self.call(offer, input.as_bytes(), &admitted).await {
+            Ok((reply, Ok(unread))) => {
+                self.hold_until_sent(unread);
+                Ok(reply.into_result())
+            }
+            Ok((_, Err(refusal))) | Err(NoReply::Refused(refusal)) => Ok(Err(refusal)),
+            Err(NoReply::Interim(interim)) => Err(interim),
+        }
     }
 
     /// Our transports add to the request what they add to a call of a tool: on stdio its permit,
@@ -101,7 +109,7 @@ impl Request<'_> {
         if let Some(admitted) = self.rmcp.and_then(|context| context.extensions.get()) {
             return Arc::clone(admitted);
         }
-        let permit = self.server.admit(self.grant, bytes, true).await;
+        let permit = self.server.admit(self.grant, bytes, true, self.info).await;
         let detached = self.rmcp.and_then(from_http).cloned();
         Arc::new(AdmittedCall { arguments: Bytes::new(), permit, pacing: None, detached })
     }

@@ -15,6 +15,7 @@ use skills_schema::attachments::{Attachment, take_attachments};
 use skills_schema::view::ResultForm;
 use skills_schema::wording::over_result_limit;
 
+use super::ask::{Interim, NoReply};
 use super::call::{CountedReply, Request};
 use super::catalog::Offer;
 use crate::admission::capacity::Permit;
@@ -35,6 +36,9 @@ pub(super) struct ToolResult {
     /// Counts a large output until the transport has it.
     #[serde(skip)]
     pub(super) unread: Option<Permit>,
+    /// What is sent in place of this result, which is then empty.
+    #[serde(skip)]
+    pub(super) interim: Option<Interim>,
 }
 
 #[derive(Default, Serialize)]
@@ -139,6 +143,15 @@ impl ToolResult {
             is_error: true,
             meta: Meta { error: Some(json!(error)), ..Meta::default() },
             ..Self::default()
+        }
+    }
+}
+
+impl From<NoReply> for ToolResult {
+    fn from(no_reply: NoReply) -> Self {
+        match no_reply {
+            NoReply::Refused(refusal) => Self::failure(&refusal),
+            NoReply::Interim(interim) => Self { interim: Some(interim), ..Self::default() },
         }
     }
 }

@@ -98,7 +98,9 @@ pub(super) async fn call(tool: &str, admitted: &AdmittedCall, request: &Request<
     // Models sometimes send the arguments as a string that holds JSON.
     let text = serde_json::from_slice::<String>(&admitted.arguments).ok();
     let input = text.as_ref().map_or(&admitted.arguments[..], String::as_bytes);
-    if tool == SEARCH {
+    if tool == SEARCH && request.info.continuation.is_some() {
+        return ToolResult::failure(&CallError::new(codes::INVALID_INPUT, "a search asks nothing"));
+    } else if tool == SEARCH {
         let found = read(input, &["query"], r#"{"query": "a few words"}"#, request).map(|query| {
             admitted.permit.as_ref().map_or_else(ToolResult::failure, |_| search(&query, request))
         });

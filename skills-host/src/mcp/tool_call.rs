@@ -23,6 +23,7 @@ pub(super) struct ToolCall {
 #[expect(clippy::large_enum_variant, reason = "nearly every response is a result")]
 pub(super) enum ToolResponse {
     Result(JsonRpcResponse<ToolResult>),
+    Interim(JsonRpcResponse<serde_json::Value>),
     Error(JsonRpcError),
 }
 
@@ -39,6 +40,13 @@ impl ToolCall {
         let Some(mut result) = request.call_tool(tool, admitted).await else {
             return ToolResponse::Error(JsonRpcError::new(Some(id), request.unknown_tool(tool)));
         };
+        if let Some(interim) = result.interim.take() {
+            let jsonrpc = JsonRpcVersion2_0;
+            return match *interim {
+                Ok(result) => ToolResponse::Interim(JsonRpcResponse { jsonrpc, id, result }),
+                Err(error) => ToolResponse::Error(JsonRpcError::new(Some(id), error)),
+            };
+        }
         result.result_type = (!info.revision.has_initialize()).then_some(ResultType::COMPLETE);
         ToolResponse::Result(JsonRpcResponse { jsonrpc: JsonRpcVersion2_0, id, result })
     }
@@ -49,7 +57,7 @@ impl ToolResponse {
     pub(super) fn counted_bytes(&self) -> usize {
         match self {
             Self::Result(response) => response.result.unread.as_ref().map_or(0, Permit::amount),
-            Self::Error(_) => 0,
+            Self::Interim(_) | Self::Error(_) => 0,
         }
     }
 }

@@ -4,6 +4,7 @@ mod bounds;
 mod constraint;
 mod derives;
 mod field;
+mod form;
 mod ineffective;
 mod lossy;
 mod names;
@@ -30,8 +31,9 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
     };
     let (newtype, payload_impl) =
         (newtype::delegate(&parsed, &krate), payload_impl(&parsed, &krate));
+    let form = form::mark(&parsed, &krate);
     let expanded = expand(parsed, &krate, &mut errors);
-    quote!(#errors #expanded #newtype #payload_impl)
+    quote!(#errors #expanded #newtype #payload_impl #form)
 }
 
 /// The item with its derives, and the checks that only the compiler can make.
@@ -77,8 +79,12 @@ fn payload_impl(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
     let constant = match newtype::is_lossy_key(item, krate) {
         Some(is_lossy) => quote!(const IS_LOSSY_KEY: ::core::primitive::bool = #is_lossy;),
         None => {
-            let fields = Names::of(item, &owner, krate)?.fields()?;
-            quote!(const FIELDS: #private::Fields = #fields;)
+            let names = Names::of(item, &owner, krate)?;
+            let (fields, inputs) = (names.fields()?, names.inputs().into_iter());
+            quote! {
+                const FIELDS: #private::Fields = #fields;
+                #(const INPUTS: #private::Inputs = #inputs;)*
+            }
         }
     };
     let defaults = attrs::probe_defaults(krate);

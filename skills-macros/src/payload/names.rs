@@ -100,6 +100,22 @@ impl<'a> Names<'a> {
             .then(|| self.constant(&fields, &flattened))
     }
 
+    /// The fields that `confirm` may show, if the item is a struct that flattens nothing.
+    pub(super) fn inputs(&self) -> Option<TokenStream> {
+        let Data::Struct(_, fields) = &self.container.data else { return None };
+        let has_secret = |field: &Field<'_>| {
+            let spelling = field.ty.to_token_stream().to_string();
+            spelling.starts_with("Secret <") || spelling.contains(" Secret <")
+        };
+        let inputs = fields.iter().map(|field| {
+            let (name, is_secret) =
+                (&field.attrs.name().deserialize_name().value, has_secret(field));
+            (!field.attrs.flatten()).then(|| quote!((#name, #is_secret)))
+        });
+        let (inputs, krate) = (inputs.collect::<Option<Vec<_>>>()?, self.krate);
+        Some(quote!(#krate::__private::Inputs(&[#(#inputs),*])))
+    }
+
     /// The fields of the struct, or of each variant, that are in its JSON.
     fn objects(&self) -> Vec<Vec<&Field<'a>>> {
         let lists = match &self.container.data {

@@ -19,6 +19,7 @@ pub(super) fn delegate(item: &DeriveInput, krate: &Path) -> Option<TokenStream> 
         (quote!(#private::Measured), unit),
         (quote!(#private::Textual), quote!()),
         (quote!(#private::Binary), quote!()),
+        (quote!(#private::Flat), quote!()),
         (quote!(#private::Numeric), limits),
     ];
     let name = &item.ident;
@@ -71,7 +72,7 @@ fn has_lossy_constraint(item: &DeriveInput) -> bool {
 }
 
 /// The type whose schema this item has, if it has another type's.
-fn inner_type(item: &DeriveInput) -> Option<Type> {
+pub(super) fn inner_type(item: &DeriveInput) -> Option<Type> {
     let conversions = [("schemars", "with"), ("serde", "try_from"), ("serde", "from")];
     if let Some(converted) = field::named_type(&item.attrs, &conversions) {
         return Some(converted);

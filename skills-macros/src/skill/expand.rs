@@ -8,7 +8,7 @@ use syn::{Ident, Path};
 use super::arguments::{self, Arguments};
 use super::signature::Parameter;
 use super::wrapper::Parts;
-use super::{Options, Signature, Wrapper, declared, kind};
+use super::{Options, Signature, Wrapper, confirm, declared, kind};
 use crate::errors::Errors;
 use crate::{attrs, spelling};
 
@@ -117,6 +117,7 @@ fn from_types(
     let arguments = local("__arguments");
     let (codes, checks) = declared::expand(options.declared.as_deref(), error, krate);
     items.extend([checks, kind::check_types(options, signature, output)]);
+    items.extend(confirm::check(options, signature, errors));
     Binding {
         items,
         typed_call: arguments::typed_call([&typed, output, error, &wire], &to_wire),

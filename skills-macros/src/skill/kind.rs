@@ -79,7 +79,7 @@ pub(super) fn check_variables(uri: &LitStr, signature: &Signature, errors: &mut 
 }
 
 /// The parameter's name in JSON, where that is plain to see.
-fn field_name(name: &Ident, attrs: &[Attribute]) -> Option<String> {
+pub(super) fn field_name(name: &Ident, attrs: &[Attribute]) -> Option<String> {
     match attrs::foreign(attrs, "serde", "rename") {
         _ if attrs::foreign(attrs, "serde", "flatten").is_some() => None,
         Some(Meta::NameValue(pair)) => Some(attrs::string_literal(&pair.value)?.value()),

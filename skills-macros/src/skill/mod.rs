@@ -1,6 +1,7 @@
 //! `#[skill]`, `#[resource]`, `#[prompt]`, `#[skills]` and `#[pipeline]`.
 
 mod arguments;
+mod confirm;
 mod declared;
 mod display;
 mod expand;

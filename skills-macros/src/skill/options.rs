@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use skills_contract::uri::UriTemplate;
-use skills_contract::{Contract, Resource, rules};
+use skills_contract::{Contract, Resource, confirm, rules};
 use syn::ext::IdentExt;
 use syn::{Expr, ExprLit, Ident, Lit, LitStr, Meta, Path};
 
@@ -26,6 +26,7 @@ const OPTIONS: &[&str] = &[
     "idempotent",
     "destructive",
     "open_world",
+    "confirm",
     "errors",
     "icon",
     "meta",
@@ -46,6 +47,7 @@ pub(super) struct Options {
     /// The variants in `errors`.
     pub(super) declared: Option<Vec<Ident>>,
     pub(super) uri: Option<LitStr>,
+    pub(super) confirm: Option<LitStr>,
 }
 
 impl Options {
@@ -65,6 +67,7 @@ impl Options {
             references: References::default(),
             declared: None,
             uri: None,
+            confirm: None,
         };
         (options.contract.read_only, options.contract.prompt) =
             (kind != Kind::Tool, kind == Kind::Prompt);
@@ -172,6 +175,11 @@ impl Options {
                 contract.non_destructive = !contract.destructive;
             }
             "open_world" => contract.open_world = boolean(meta)?,
+            "confirm" => {
+                let text = attrs::string(meta, "Delete {name}?")?;
+                attrs::checked(&text, |text| confirm::parse(text).map(drop))?;
+                (contract.confirm, self.confirm) = (Some(text.value()), Some(text));
+            }
             "title" => contract.title = Some(attrs::text(meta, "Delete a note", rules::title)?),
             "icon" => contract.icons.push(display::icon(meta, errors)?),
             "meta" => contract.meta = display::meta(meta)?,

@@ -13,6 +13,7 @@ pages! {
     readme = "README.md",
     access = "docs/access.md",
     architecture = "docs/architecture.md",
+    asking = "docs/asking.md",
     calling = "docs/calling.md",
     command_line = "docs/command-line.md",
     comparison = "docs/comparison.md",

@@ -4,6 +4,7 @@
 
 mod claim;
 pub(super) mod doubts;
+mod for_servers;
 pub(super) mod keys;
 mod recovery;
 pub(super) mod run_record;
@@ -17,6 +18,7 @@ use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
+pub use self::for_servers::{count_stored, fingerprint, has_room, without_secrets};
 pub(super) use self::second_try::SecondTries;
 pub(super) use self::shares::Shares;
 use crate::define::Role;

@@ -152,12 +152,13 @@ impl Policies {
             || has_rates
             || limit.is_some()
             || self.breaker.is_some()
+            || contract.confirm.is_some()
             || contract.fallback.is_some()
             || contract.retry_policy.is_some();
         state.has_no_policies.store(!(has_hooks || do_anything), Release);
     }
 
-    fn timeout(&self) -> Option<Duration> {
+    pub(super) fn timeout(&self) -> Option<Duration> {
         Some(Duration::from_nanos(self.timeout_nanos.load(Relaxed))).filter(|it| !it.is_zero())
     }
 

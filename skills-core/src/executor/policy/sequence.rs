@@ -1,13 +1,13 @@
 //! The order in which a call meets its policies, once its scopes and its input are checked: guard,
-//! suspension, interceptors, journal, rate limit, then for each attempt breaker, queue and timeout,
-//! then retry, then fallback.
+//! suspension, interceptors, confirmation, journal, rate limit, then for each attempt breaker, queue
+//! and timeout, then retry, then fallback.
 
 use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep};
 
 use super::inner_result::InnerResult;
 use super::intercept::{self, Request};
@@ -20,7 +20,7 @@ use crate::executor::grace::GRACE;
 use crate::executor::journaling::{self, Check};
 use crate::executor::policy::Policies;
 use crate::executor::policy::injection::InjectionPoint;
-use crate::executor::{CallOptions, Failure, LateEnd, dispatch, remote_attempt};
+use crate::executor::{CallOptions, Failure, LateEnd, confirm, dispatch, remote_attempt};
 use crate::health::HealthImpact;
 use crate::registry::{Target, disabled_message};
 use crate::{Context, PendingCall, codes};
@@ -59,10 +59,7 @@ impl Policies {
             check,
         };
         Box::pin(async move {
-            if self.is_disabled.load(Relaxed) {
-                let message = disabled_message(&call.contract.id());
-                return Err(Failure::refused(codes::SKILL_NOT_FOUND, message));
-            }
+            self.check_enabled(call)?;
             ask_guard(call, first.input).await?;
             if let Some(answer) = injected(call, false).await {
                 return answer;
@@ -76,7 +73,12 @@ impl Policies {
                     Err(failure)
                 }
                 Err(failure) => {
-                    sequence.once(call, first.input, || Box::pin(fall_back(call, failure))).await
+                    if confirm::is_needed(call) {
+                        Box::pin(confirm::call(call, first.input, true)).await?;
+                    }
+                    sequence
+                        .once(call, first.input, || Box::pin(fall_back(call, failure, true)))
+                        .await
                 }
                 Ok(probe) if call.snapshot.interceptors.is_empty() => {
                     sequence.attempt_or_fall_back(call, first, probe).await
@@ -84,6 +86,15 @@ impl Policies {
                 Ok(probe) => sequence.intercepted(call, 0, first, probe).await,
             }
         })
+    }
+
+    fn check_enabled(&self, call: &ActiveCall<'_>) -> Result<(), Failure> {
+        match self.is_disabled.load(Relaxed) {
+            true => {
+                Err(Failure::refused(codes::SKILL_NOT_FOUND, disabled_message(&call.contract.id())))
+            }
+            false => Ok(()),
+        }
     }
 }
 
@@ -121,16 +132,24 @@ impl Sequence<'_> {
         })
     }
 
-    async fn attempt_or_fall_back(
+    async fn attempt_or_fall_back<'a>(
         &self,
-        call: &ActiveCall<'_>,
+        call: &'a ActiveCall<'a>,
         first: Attempt<'_>,
-        probe: Option<Probe<'_>>,
+        mut probe: Option<Probe<'a>>,
     ) -> CallResult {
-        let input = first.input;
+        let (input, mut is_confirmed) = (first.input, false);
+        if confirm::is_needed(call) {
+            // A person may take minutes, in which another call may probe, or an operator step in.
+            drop(probe);
+            Box::pin(confirm::call(call, input, true)).await?;
+            is_confirmed = input == call.input();
+            self.check_enabled(call)?;
+            probe = call.check_suspension()?;
+        }
         let rest = || async {
             match self.attempt_with_retries(call, first, probe).await {
-                Err(failure) => Box::pin(fall_back(call, failure)).await,
+                Err(failure) => Box::pin(fall_back(call, failure, is_confirmed)).await,
                 output => output,
             }
         };
@@ -174,9 +193,10 @@ impl Sequence<'_> {
             let (Err(failure), None) = (&mut result, call.options.relay) else { break };
             let Some(wait) = retry::backoff(contract, &failure.error, made) else { break };
             // A retry that would be refused is skipped, so the caller gets the skill's own error.
-            let would_be_refused = call.deadline.is_some_and(|due| due <= Instant::now() + wait)
-                || self.breaker.as_ref().is_some_and(|it| it.is_open(call.options.caller()))
-                || call.monitor().is_suspended();
+            let would_be_refused =
+                call.deadline.is_some_and(|due| due <= call.options.now() + wait)
+                    || self.breaker.as_ref().is_some_and(|it| it.is_open(call.options.caller()))
+                    || call.monitor().is_suspended();
             if would_be_refused || earlier_writes(call).await.is_none() {
                 break;
             }
@@ -215,7 +235,7 @@ impl Sequence<'_> {
                         let running = remote_attempt::run(call, link, attempt.input, self.timeout);
                         (running.await, Instant::now())
                     }
-                    None => attempt.run(Instant::now(), timeout, permits).await,
+                    None => attempt.run(call.options.now(), timeout, permits).await,
                 }
             }
             Err(failure) => (Err(failure), Instant::now()),
@@ -240,6 +260,7 @@ impl Sequence<'_> {
         // an async skill may only have had no turn on its runtime.
         let is_hung = || {
             self.pool.is_none()
+                && !call.waits_for_people()
                 && (is_blocking || call.state().blockers.have_blocked_for(longest_wait))
         };
         let permit = match &self.limited {
@@ -269,12 +290,14 @@ impl Sequence<'_> {
 /// Counts an attempt as it ends, so that no retry, fallback or interceptor can hide it.
 fn record(call: &ActiveCall<'_>, (mut result, at): Ended) -> (CallResult, HealthImpact) {
     let impact = call.assess(&mut result);
-    call.monitor().record_attempt(at, at - call.started, impact);
+    call.monitor().record_attempt(at, call.latency(at), impact);
     (result, impact)
 }
 
 /// Calls the fallback if the failure leads to it. If that fails too, the first failure stands.
-async fn fall_back(call: &ActiveCall<'_>, mut failure: Failure) -> CallResult {
+///
+/// The call `is_confirmed` if a person has agreed to its input as it was sent.
+async fn fall_back(call: &ActiveCall<'_>, mut failure: Failure, is_confirmed: bool) -> CallResult {
     // The fallback is a call of its own, so interceptors must get the input before their changes.
     let input = call.input();
     let ActiveCall { snapshot, index, contract, options, deadline, .. } = *call;
@@ -293,12 +316,20 @@ async fn fall_back(call: &ActiveCall<'_>, mut failure: Failure) -> CallResult {
         }
         Some(_) => {}
     }
+    if !is_confirmed && confirm::is_needed(call) {
+        match confirm::call(call, input, false).await {
+            Err(refusal) if !call.has_run() => return Err(refusal),
+            Err(_) => return Err(failure),
+            Ok(()) => {}
+        }
+    }
     // If the call is given up from here on, the fallback may have run.
     call.note_run();
     let key = call.key_or_implicit();
     let role =
         if options.is_undo() { options.role.clone() } else { Some(Role::Substitute(key).into()) };
-    let options = CallOptions { timeout: None, deadline, role, ..options.clone() };
+    let confirmed = Some(contract.confirm.as_deref().unwrap_or_default().into());
+    let options = CallOptions { timeout: None, deadline, role, confirmed, ..options.clone() };
     let target = Target::Pinned(&other.name, other.version.major);
     let reply = dispatch(target, Ok(input), &options, None).await;
     let answered_by = reply.answered_by().map_or_else(|| other.id(), str::to_owned);
@@ -352,6 +383,6 @@ pub(in crate::executor) async fn before_deadline<T>(
     wait: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {
     let Some(deadline) = call.deadline else { return wait.await };
-    let waited = timeout_at(deadline, wait).await;
-    waited.unwrap_or_else(|_| Err(Failure::timeout(call.contract, None, call.has_run())))
+    let waited = call.options.before(deadline, wait).await;
+    waited.unwrap_or_else(|| Err(Failure::timeout(call.contract, None, call.has_run())))
 }

@@ -1,5 +1,6 @@
 //! Real worker processes, so the real clock. No test asserts that something was quick.
 
+mod asking;
 mod boundary;
 pub(crate) mod lifetime;
 mod resources;
@@ -21,6 +22,8 @@ async fn setup() -> Result<Builder, SetupError> {
         "cell",
         "cell_brief",
         "cell_small",
+        "cell_inquire",
+        "cell_consent",
         "cell_lazy",
         "cell_async",
         "cell_outside",

@@ -11,6 +11,7 @@ use crate::call_input;
 use crate::cli::args::Call;
 use crate::cli::journal_flag::warn_if_in_memory;
 use crate::cli::signals::{self, INTERRUPTED};
+use crate::cli::terminal::Terminal;
 use crate::cli::{Result, Setup, output, setup};
 
 /// The skill to call, and how.
@@ -20,6 +21,8 @@ pub(super) struct CallSpec {
     timeout: Option<Duration>,
     is_lenient: bool,
     idempotency_key: Option<String>,
+    /// `None` for a skill that cannot ask.
+    terminal: Option<Terminal>,
     pub(super) limits: Limits,
     /// In a batch of one job, the writes that were still running when their lines were answered.
     pub(super) late_writes: Option<LateWrites>,
@@ -50,7 +53,10 @@ impl CallSpec {
         };
         let is_serial =
             arguments.batch.is_some() && arguments.jobs.is_none_or(|jobs| jobs.get() == 1);
+        let may_ask = matches!(&target, Target::Skills(it) if it.takes_context(&arguments.name));
+        let is_stdin_free = arguments.batch.as_ref().is_none_or(|path| path != "-");
         Ok(Self {
+            terminal: may_ask.then(|| Terminal::new(arguments.yes, is_stdin_free)),
             late_writes: is_serial.then(LateWrites::default),
             target,
             name: arguments.name.clone(),
@@ -89,6 +95,9 @@ impl CallSpec {
                 }
                 if let Some(key) = &self.idempotency_key {
                     call = call.idempotency_key(key);
+                }
+                if let Some(terminal) = &self.terminal {
+                    call = terminal.answer_for(call);
                 }
                 if self.is_lenient { call.lenient().await } else { call.await }
             }

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::call;
 use crate::cli::args::Source;
 use crate::cli::executor_flags::ExecutorFlags;
+use crate::cli::terminal::Terminal;
 use crate::cli::{Result, Setup, output, setup};
 use crate::text::{self, ERROR, HEADING, NAME};
 use crate::{files, stderr};
@@ -34,6 +35,9 @@ pub(crate) struct Arguments {
     /// With --run, give up after this long, such as `500ms`, for all candidates together
     #[arg(long, value_name = "DURATION", requires = "run", value_parser = skills_contract::rules::duration)]
     timeout: Option<Duration>,
+    /// With --run, confirm what the skill would ask to have confirmed
+    #[arg(long, short, requires = "run")]
+    yes: bool,
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
@@ -95,6 +99,7 @@ async fn call(arguments: &Arguments, source: impl Read, setup: Setup<'_>, as_jso
     let (file, interrupt) = (arguments.describe(&bytes), CancellationToken::new());
     call::finish(Some(&executor), &interrupt, async {
         let call = executor.route(&file).cancel_on(interrupt.cancelled());
+        let call = Terminal::new(arguments.yes, true).answer_for(call);
         let routed = call.timeout(arguments.timeout.unwrap_or(Duration::MAX)).await;
         if as_json {
             output::print_json(&report(&file, &routed))?;

@@ -14,7 +14,7 @@ use futures_util::future::BoxFuture;
 use skills_core::extend::fleet::{Relay, relayed, with_key};
 use skills_core::extend::log::log;
 use skills_core::extend::{LateWrites, WireError};
-use skills_core::{CallError, Caller, Progress, Reply, codes};
+use skills_core::{Answer, CallError, Caller, Progress, Reply, codes};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
 
@@ -31,6 +31,8 @@ const REPORT_BYTES: usize = 1 << 10;
 /// A call with a larger input or output gets its own task, so that another thread can validate it.
 const SMALL: usize = 16 << 10;
 const LONGEST_FETCH: Duration = Duration::from_secs(60);
+const CANNOT_ASK: &str = "a fleet's worker cannot ask anybody: it runs a skill with `confirm` only \
+                          for a caller that is no guest and has asked, as `--remote` does";
 
 static GUEST: LazyLock<Caller> = LazyLock::new(|| Caller::new(subjects::GUEST));
 
@@ -146,13 +148,19 @@ impl Call {
             Some(bytes) => Some(Box::pin(self.fetch(bytes)).await?),
             None => None,
         };
-        let relay = header.as_ref().map(|header| Relay { call_id: header.id, depth: header.depth });
+        let is_confirmed =
+            header.as_ref().is_some_and(|header| header.confirmed) && self.is_vouched();
+        let relay =
+            header.as_ref().map(|it| Relay { call_id: it.id, depth: it.depth, is_confirmed });
 
         let input = fetched.as_deref().unwrap_or(&request.payload);
         let mut call = (shared.executor.call_json(&self.endpoint.skill, input))
             .caller(caller)
             .run_on(&shared.skills_runtime)
             .cancel_on(cancelled);
+        if shared.executor.takes_context(&self.endpoint.skill) {
+            call = call.on_ask(async |_| Answer::Unanswered(CANNOT_ASK.to_owned()));
+        }
         if let Some(trace) = wire::trace(request) {
             call = call.trace(trace);
         }

@@ -57,7 +57,9 @@ impl<H: ServerHandler> Handler<H> {
         if !self.allows(Some(&tool), context) {
             return Err(unknown());
         }
-        let _permit = match self.server.admit(request.grant, 0, true).await {
+        // The state of the inner handler's own question excuses a call from no limit.
+        let info = request.info.without_continuation();
+        let _permit = match self.server.admit(request.grant, 0, true, &info).await {
             Ok(permit) => permit,
             Err(refusal) => return Ok(CallToolResult::from(ToolResult::failure(&refusal)).into()),
         };

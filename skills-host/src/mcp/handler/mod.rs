@@ -17,14 +17,15 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 use skills_core::Caller;
 
+use super::ask::Continuation;
 use super::call::{AdmittedCall, Request};
 use super::catalog::Kind;
 use super::changes::Since;
 use super::http::{Handshake, JsonOnly};
-use super::meta::{Meta, RequestInfo};
+use super::meta::{Meta, RequestInfo, takes_forms};
 use super::progress::Sink;
 use super::subscriptions::Subscriptions;
-use super::{Grant, Server, lists, resources, search};
+use super::{Grant, Server, lists, resources, search, tasks};
 use crate::mcp_tools::Outputs;
 
 /// A skill and a tool of the server that it was to stand [beside](Server::beside) share a name.
@@ -112,10 +113,13 @@ impl<H: ServerHandler> Handler<H> {
     fn info(&self, context: &RequestCx) -> RequestInfo {
         let revision = context.protocol_version().unwrap_or(ProtocolVersion::V_2025_03_26);
         let http = context.extensions.get::<Parts>();
-        RequestInfo {
-            headers: http.map(|http| self.server.passed_headers(&http.headers)),
-            ..RequestInfo::new(context.id.clone(), revision, &Meta::of(&context.meta))
+        let mut info = RequestInfo::new(context.id.clone(), revision, &Meta::of(&context.meta));
+        info.headers = http.map(|http| self.server.passed_headers(&http.headers));
+        // Our HTTP endpoint has rmcp serve each request alone, so a client's response would not reach it.
+        if info.revision.has_initialize() && !(self.is_on_own_transport && http.is_some()) {
+            info.takes_forms = takes_forms(&json!(context.client_capabilities()));
         }
+        info
     }
 
     fn request<'a>(&'a self, info: &'a RequestInfo, context: &'a RequestCx) -> Request<'a> {
@@ -138,6 +142,16 @@ fn no_resource(uri: &str) -> ErrorData {
     let uri = &uri[..uri.floor_char_boundary(2048)];
     let message = format!("there is no resource at {uri:?}");
     ErrorData::resource_not_found(message, Some(json!({"uri": uri})))
+}
+
+fn typed<T: serde::de::DeserializeOwned>(result: McpResult<serde_json::Value>) -> McpResult<T> {
+    serde_json::from_value(result?).map_err(|it| ErrorData::internal_error(it.to_string(), None))
+}
+
+fn input_required<R: From<InputRequiredResult>>(
+    result: McpResult<serde_json::Value>,
+) -> McpResult<R> {
+    typed::<InputRequiredResult>(result).map(Into::into)
 }
 
 /// What our endpoint, or a user's middleware, has added to an HTTP request.
@@ -168,6 +182,20 @@ macro_rules! list {
     )*};
 }
 
+/// Implements the methods about a task, which is the inner handler's unless it is ours.
+macro_rules! task {
+    ($($method:ident($params:ty $(, $more:ident)?) -> $result:ty;)*) => {$(
+        async fn $method(&self, params: $params, context: RequestCx) -> McpResult<$result> {
+            let info = self.info(&context);
+            let request = self.request(&info, &context);
+            match request.$method(&params.task_id $(, &params.$more)?).await? {
+                Some(result) => Ok(result),
+                None => replace_missing_method(self.inner.$method(params, context).await, true, tasks::unknown),
+            }
+        }
+    )*};
+}
+
 /// Implements methods by forwarding them to the inner handler.
 macro_rules! forward {
     ($($method:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
@@ -190,19 +218,28 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         params: CallToolRequestParams,
         context: RequestCx,
     ) -> McpResult<CallToolResponse> {
-        let (info, name) = (self.info(&context), params.name.clone());
+        let continuation =
+            Continuation::new(params.request_state.clone(), params.input_responses.clone());
+        let (info, name) = (self.info(&context).continuing(continuation), params.name.clone());
         let request = self.request(&info, &context);
         if !self.server.has_tool(&name) {
             return self.call_inner_tool(params, &request, &context).await;
         }
         let arguments = Bytes::from(json!(params.arguments.unwrap_or_default()).to_string());
         let is_rate_limited = self.server.shows_tool(&request.catalog, &name, request.grant);
-        let permit = self.server.admit(request.grant, arguments.len(), is_rate_limited).await;
+        let permit =
+            self.server.admit(request.grant, arguments.len(), is_rate_limited, &info).await;
         let admitted = AdmittedCall { arguments, permit, pacing: None, detached: None };
         let result = request.call_tool(&name, &admitted).await;
         let mut result = result.ok_or_else(|| request.unknown_tool(&name))?;
         request.hold_until_sent(result.unread.take());
-        Ok(CallToolResult::from(result).into())
+        match result.interim.take() {
+            None => Ok(CallToolResult::from(result).into()),
+            Some(task) if matches!(&*task, Ok(it) if it["resultType"] == "task") => {
+                typed::<CreateTaskResult>(*task).map(Into::into)
+            }
+            Some(interim) => input_required(*interim),
+        }
     }
 
     async fn read_resource(
@@ -210,12 +247,16 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         params: ReadResourceRequestParams,
         context: RequestCx,
     ) -> McpResult<ReadResourceResponse> {
-        let (info, uri) = (self.info(&context), params.uri.clone());
+        let continuation =
+            Continuation::new(params.request_state.clone(), params.input_responses.clone());
+        let (info, uri) = (self.info(&context).continuing(continuation), params.uri.clone());
         let request = self.request(&info, &context);
         match request.catalog.readable(&uri, request.grant) {
-            Some((offer, values)) => {
-                request.read_resource(offer, &uri, values).await.map(Into::into)
-            }
+            Some((offer, values)) => request
+                .read_resource(offer, &uri, values)
+                .await
+                .map(Into::into)
+                .or_else(|it| input_required(*it)),
             None => {
                 let answer = async || self.inner.read_resource(params, context.clone()).await;
                 self.ask_inner(&context, answer, no_resource(&uri), self.offers(Kind::RESOURCES))
@@ -229,11 +270,17 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         params: GetPromptRequestParams,
         context: RequestCx,
     ) -> McpResult<GetPromptResponse> {
-        let info = self.info(&context);
+        let continuation =
+            Continuation::new(params.request_state.clone(), params.input_responses.clone());
+        let info = self.info(&context).continuing(continuation);
         let request = self.request(&info, &context);
         if let Some(offer) = request.catalog.find(Kind::Prompt, &params.name, request.grant) {
             let arguments = params.arguments.unwrap_or_default();
-            return request.get_prompt(offer, arguments).await.map(Into::into);
+            return request
+                .get_prompt(offer, arguments)
+                .await
+                .map(Into::into)
+                .or_else(|it| input_required(*it));
         }
         let unknown = request.catalog.not_found(Kind::Prompt, &params.name, request.grant);
         let answer = async || self.inner.get_prompt(params, context.clone()).await;
@@ -269,6 +316,12 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         list_resource_templates -> ListResourceTemplatesResult;
     }
 
+    task! {
+        get_task(GetTaskParams) -> GetTaskResult;
+        update_task(UpdateTaskParams, input_responses) -> ();
+        cancel_task(CancelTaskParams) -> ();
+    }
+
     /// rmcp calls this only to compare `Mcp-Param-…` headers with a call's arguments.
     fn get_tool(&self, name: &str) -> Option<Tool> {
         let catalog = self.server.0.catalogs.current();
@@ -281,6 +334,8 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
     fn get_info(&self) -> ServerConfig {
         let mut info = self.inner.get_info();
         self.describe(&mut info.capabilities, &mut info.instructions);
+        let extensions = info.capabilities.extensions.get_or_insert_default();
+        extensions.entry(TASKS_EXTENSION_ID.to_owned()).or_default();
         info.server_info = self.identity(info.server_info);
         info
     }
@@ -386,9 +441,6 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         ping(context: RequestCx) -> McpResult<()>;
         set_level(params: SetLevelRequestParams, context: RequestCx) -> McpResult<()>;
         read_resource_directory(params: ReadResourceDirectoryRequestParams, context: RequestCx) -> McpResult<ReadResourceDirectoryResult>;
-        get_task(params: GetTaskParams, context: RequestCx) -> McpResult<GetTaskResult>;
-        update_task(params: UpdateTaskParams, context: RequestCx) -> McpResult<()>;
-        cancel_task(params: CancelTaskParams, context: RequestCx) -> McpResult<()>;
         list_skills(page: Page, context: RequestCx) -> McpResult<ListSkillsResult>;
         get_skill(params: GetSkillRequestParams, context: RequestCx) -> McpResult<GetSkillResult>;
         on_cancelled(params: CancelledNotificationParam, context: NotificationCx) -> ();

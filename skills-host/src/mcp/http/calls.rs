@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use rmcp::model::{JsonRpcError, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{ErrorCode, JsonRpcError, RequestId, ServerJsonRpcMessage};
 use tokio::sync::mpsc;
 
 use super::endpoint::{Client, Endpoint};
@@ -43,7 +43,7 @@ impl Endpoint {
         let checked = call.meta(text).and_then(|meta| {
             let offer = offer.zip(Some(server.0.executor.limits()));
             let revision = headers::check(&parts.headers, &call, &meta, offer)?;
-            Ok(RequestInfo::new(call.id.clone(), revision, &meta))
+            Ok(RequestInfo::new(call.id.clone(), revision, &meta).continuing(call.continuation()))
         });
         let mut info = match checked {
             Ok(info) => info,
@@ -60,10 +60,14 @@ impl Endpoint {
         };
         let (arguments, is_rate_limited) =
             (call.arguments(text), server.shows_tool(&catalog, tool, grant));
-        let permit = server.admit(grant, arguments.len(), is_rate_limited).await;
-        let may_report = info.progress_token.is_some()
-            && offer.map_or(server.0.offers_search, |offer| offer.takes_context)
+        let permit = server.admit(grant, arguments.len(), is_rate_limited, &info).await;
+        let may_stream = offer.map_or(server.0.offers_search, |offer| offer.takes_context)
             && parts.extensions.get::<JsonOnly>().is_none();
+        // With a handshake, a question goes on the stream that ends with the call's answer.
+        let session = client.session.as_ref().filter(|_| may_stream);
+        let may_elicit = session.is_some_and(|it| self.sessions.takes_forms(grant.caller.id(), it));
+        info.takes_forms |= may_elicit;
+        let may_report = may_elicit || may_stream && info.progress_token.is_some();
         let admitted = AdmittedCall { arguments, permit, pacing: None, detached };
         let call = ToolCall { tool: tool.to_owned(), info, admitted };
         if may_report || client.has_handshake {
@@ -90,7 +94,15 @@ impl Endpoint {
 }
 
 fn as_json(server: &Server, answer: &ToolResponse) -> Response {
-    server.handle_bytes(answer.counted_bytes(), || json(StatusCode::OK, answer))
+    let status = match answer {
+        ToolResponse::Error(it)
+            if it.error.code == ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY =>
+        {
+            StatusCode::BAD_REQUEST
+        }
+        _ => StatusCode::OK,
+    };
+    server.handle_bytes(answer.counted_bytes(), || json(status, answer))
 }
 
 /// Runs a call in a task, which goes on however slowly the client reads. In the revisions with a

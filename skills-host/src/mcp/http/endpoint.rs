@@ -235,6 +235,9 @@ impl Endpoint {
         message: &ClientJsonRpcMessage,
         client: &Client,
     ) -> Response {
+        if self.server.0.questions.sent.deliver(&client.grant.caller, message) {
+            return StatusCode::ACCEPTED.into_response();
+        }
         if let Some(challenge) = self.insufficient_scope(message, &client.grant) {
             return challenge;
         }

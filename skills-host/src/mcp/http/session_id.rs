@@ -32,6 +32,11 @@ impl Handshake {
         Self { revision, capabilities }
     }
 
+    /// Whether the client can be asked questions.
+    pub(in crate::mcp) fn takes_forms(&self) -> bool {
+        crate::mcp::meta::takes_forms(&serde_json::json!(self.capabilities))
+    }
+
     /// A new id for `caller`, as `random.revision.capabilities.checksum`.
     pub(super) fn to_id(&self, caller: &str) -> String {
         let capabilities = URL_SAFE_NO_PAD.encode_to_string(to_json(&self.capabilities));

@@ -33,6 +33,7 @@ struct CallerSessions {
 
 struct Session {
     revision: ProtocolVersion,
+    takes_forms: bool,
     last_used: Instant,
     calls: Calls,
     subscriptions: Subscriptions,
@@ -69,7 +70,9 @@ impl Sessions {
     }
 
     fn restore_from_id(&self, caller: &str, id: &str) -> Option<ProtocolVersion> {
-        let Handshake { revision, capabilities } = Handshake::from_id(id, caller)?;
+        let handshake = Handshake::from_id(id, caller)?;
+        let (takes_forms, Handshake { revision, capabilities }) =
+            (handshake.takes_forms(), handshake);
         let mut callers = self.0.lock();
         if callers.len() >= MOST_CALLERS && !callers.contains_key(caller) {
             evict(&mut callers, |own| own.open.values().map(|session| session.last_used).max());
@@ -83,8 +86,15 @@ impl Sessions {
         }
         let (last_used, subscriptions) = (Instant::now(), Subscriptions::of_restored_session());
         let (calls, listed, stream) = Default::default();
-        let session =
-            Session { revision: revision.clone(), last_used, calls, subscriptions, listed, stream };
+        let session = Session {
+            revision: revision.clone(),
+            takes_forms,
+            last_used,
+            calls,
+            subscriptions,
+            listed,
+            stream,
+        };
         open.entry(id.to_owned()).or_insert(session);
         drop(callers);
         log!(debug, caller, %revision, ?capabilities, "serving a session");
@@ -109,6 +119,10 @@ impl Sessions {
         let calls = self.with(caller, id, |session| Arc::clone(&session.calls))?;
         let cancellation = calls.begin(request.clone(), ())?;
         Some(DetachedCall { cancellation, entry: Some((calls, request.clone())) })
+    }
+
+    pub(super) fn takes_forms(&self, caller: &str, id: &str) -> bool {
+        self.with(caller, id, |session| session.takes_forms).unwrap_or(false)
     }
 
     pub(super) fn subscriptions(&self, caller: &str, id: &str) -> Option<Subscriptions> {

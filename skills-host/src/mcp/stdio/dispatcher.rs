@@ -84,6 +84,8 @@ impl Dispatcher {
             replies.outbox.flush();
             for (incoming, batch) in group {
                 match incoming {
+                    Incoming::Message(answer)
+                        if server.0.questions.sent.deliver(&owner.caller, &answer) => {}
                     Incoming::Message(message) => self.forward_to_rmcp(message, batch).await,
                     Incoming::Call(call) => {
                         let id = &call.info.id;

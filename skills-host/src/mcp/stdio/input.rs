@@ -19,6 +19,7 @@ use super::pacing::Pacing;
 use crate::admission::capacity::Share;
 use crate::admission::{BATCH, CallPermit};
 use crate::mcp::Server;
+use crate::mcp::ask::Continuation;
 use crate::mcp::call::AdmittedCall;
 use crate::mcp::envelope::{self, Call, Message, Rejection};
 use crate::mcp::http::Handshake;
@@ -54,6 +55,7 @@ pub(super) fn start(
         group: Vec::new(),
         groups,
         revision: None,
+        takes_forms: false,
     };
     let ends = ended.clone().drop_guard();
     thread::Builder::new().name("mcp-input".to_owned()).spawn(move || {
@@ -75,6 +77,8 @@ struct Reader {
     groups: mpsc::Sender<Group>,
     /// The revision that the last handshake settled.
     revision: Option<ProtocolVersion>,
+    /// The client has said in that handshake that it can be asked questions.
+    takes_forms: bool,
 }
 
 impl Reader {
@@ -145,13 +149,16 @@ impl Reader {
             Message::Call(call) => self.call(call, line)?,
             Message::Other(mut message) => {
                 if let Some(asked) = envelope::handshake(&message) {
-                    self.revision = Some(Handshake::of(asked).revision);
+                    let handshake = Handshake::of(asked);
+                    self.takes_forms = handshake.takes_forms();
+                    self.revision = Some(handshake.revision);
                 }
                 // rmcp may get to the request only after the input has ended and the drain begun.
                 if let ClientJsonRpcMessage::Request(asked) = &mut *message
                     && envelope::reads_or_prompts(&asked.request)
                 {
-                    let admitted = self.admit(line.slice_ref(text));
+                    let admitted =
+                        self.admit(line.slice_ref(text), envelope::request_state(&asked.request));
                     asked.request.extensions_mut().insert(Arc::new(admitted));
                 }
                 Incoming::Message(message)
@@ -187,21 +194,21 @@ impl Reader {
         self.runtime.block_on(self.server.0.limiter.take(&self.share, bytes))
     }
 
-    fn admit(&mut self, arguments: Bytes) -> AdmittedCall {
-        let (permit, pacing) = (self.take_permit(arguments.len()), Some(Arc::clone(&self.pacing)));
-        AdmittedCall { arguments, permit, pacing, detached: None }
+    fn admit(&mut self, arguments: Bytes, state: Option<&str>) -> AdmittedCall {
+        let permit = Continuation::without_permit(state)
+            .unwrap_or_else(|| self.take_permit(arguments.len()));
+        AdmittedCall { arguments, permit, pacing: Some(Arc::clone(&self.pacing)), detached: None }
     }
 
     fn call(&mut self, call: Call<'_>, line: &Bytes) -> Result<Incoming, Rejection> {
         let refuse = |error| Box::new(JsonRpcError::new(Some(call.id.clone()), error));
         let meta = call.meta(line).map_err(refuse)?;
         let revision = meta.revision(self.revision.as_ref()).map_err(refuse)?;
-        let admitted = self.admit(call.arguments(line));
-        Ok(Incoming::Call(ToolCall {
-            tool: call.params.name.into_owned(),
-            info: RequestInfo::new(call.id, revision, &meta),
-            admitted,
-        }))
+        let admitted = self.admit(call.arguments(line), call.params.state.as_deref());
+        let continuation = call.continuation();
+        let mut info = RequestInfo::new(call.id, revision, &meta).continuing(continuation);
+        info.takes_forms |= self.takes_forms && info.revision.has_initialize();
+        Ok(Incoming::Call(ToolCall { tool: call.params.name.into_owned(), info, admitted }))
     }
 }
 

@@ -13,7 +13,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skills_core::extend::kill_workers;
 use skills_core::journal::{self, Journal, MemoryJournal, Settlement, Trouble};
-use skills_core::{Builder, Contract, Executor, Reply};
+use skills_core::{Answer, Builder, Contract, Executor, Question, Reply};
+use skills_schema::values::Values;
 use tokio::sync::mpsc;
 
 use super::injector::Injector;
@@ -122,7 +123,7 @@ fn profile(executor: &Executor, contract: &Contract, allowed: &Allowed) -> Profi
 
 async fn execute(executor: &Executor, skill: &str, request: CallRequest) -> Vec<Reply> {
     let CallRequest { input, fault } = request;
-    let call = executor.call_json(skill, &input);
+    let call = executor.call_json(skill, &input).on_ask(answer);
     let reply = match fault {
         Fault::None | Fault::StandIn { .. } | Fault::AtStep { .. } => call.await,
         Fault::Recover { .. } => return Vec::new(),
@@ -141,7 +142,7 @@ async fn execute(executor: &Executor, skill: &str, request: CallRequest) -> Vec<
         Fault::Burst(others) => {
             let tasks = std::iter::once(input.clone()).chain(others).map(|input| {
                 let (executor, skill) = (executor.clone(), skill.to_owned());
-                tokio::spawn(async move { executor.call_json(&skill, input).await })
+                tokio::spawn(async move { executor.call_json(&skill, input).on_ask(answer).await })
             });
             let ended = join_all(tasks).await.into_iter();
             return ended.map(|reply| reply.expect("the executor catches panics")).collect();
@@ -163,6 +164,14 @@ async fn recover(executor: &Executor) -> Result<Recovery, journal::Error> {
         }
     }
     Ok(recovery)
+}
+
+/// Confirms every call, and fills in a form with the plainest values that its schema takes.
+async fn answer(question: Question) -> Answer {
+    let Some(schema) = question.schema() else { return Answer::yes() };
+    let plain = Values::new(schema).ok().and_then(|values| values.plain());
+    let none = || Answer::Unanswered("`test` finds no answer that meets its schema".to_owned());
+    plain.map_or_else(none, Answer::Accept)
 }
 
 /// Lets a call begin, and then waits. A timer would round a short wait up to a millisecond.

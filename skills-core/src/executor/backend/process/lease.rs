@@ -195,6 +195,7 @@ impl Worker<UnixStream> {
                     let input = call.take_input(payload);
                     nested.call(number, call, input);
                 }
+                ToParent::Ask { number, call, question } => nested.ask(number, call, *question),
                 ToParent::Withdrawn { number } => nested.withdraw(number),
                 ToParent::KeepUndo { run, skill, unwritable } => {
                     nested.keep_undo(run, skill, unwritable.map_or(Ok(payload), Err));

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::mem;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::RunOrder;
@@ -16,7 +18,7 @@ use crate::executor::undo::UndoStack;
 use crate::executor::{CallOptions, dispatch};
 use crate::log::{Span, log};
 use crate::registry::Target;
-use crate::{CallError, CallId, Context, Reply, codes};
+use crate::{CallError, CallId, Context, Question, Reply, codes};
 
 /// The nested calls of one call. A drop cancels them, and undoes all that is not committed.
 pub(super) struct Nested<'a> {
@@ -29,6 +31,8 @@ pub(super) struct Nested<'a> {
     /// The undo steps, by the id that the worker gave to the pipeline's run.
     undos: HashMap<CallId, UndoStack>,
     late: LateWrites,
+    /// How long people had been waited for before this call began.
+    earlier_lag: Duration,
 }
 
 impl<'a> Nested<'a> {
@@ -36,12 +40,14 @@ impl<'a> Nested<'a> {
         let late =
             LateWrites::within(context.state().late_writes.as_ref(), context.state().depth + 1);
         let (stops, steps, undos) = Default::default();
-        Self { context, tasks: JoinSet::new(), stops, steps, undos, late }
+        let earlier_lag = context.state().lag(Instant::now());
+        Self { context, tasks: JoinSet::new(), stops, steps, undos, late, earlier_lag }
     }
 
     /// The next answer for the worker, unless nothing is under way.
     pub(super) async fn next_answer(&mut self) -> Option<(NestedReply, String)> {
-        let answer = self.tasks.join_next().await?.expect("the executor catches panics");
+        let mut answer = self.tasks.join_next().await?.expect("the executor catches panics");
+        answer.0.lag = self.context.state().lag(Instant::now()).saturating_sub(self.earlier_lag);
         self.stops.remove(&answer.0.number);
         self.steps.remove(&answer.0.number);
         Some(answer)
@@ -70,6 +76,7 @@ impl<'a> Nested<'a> {
                 info: call.request.borrowed(),
                 late_writes: Some(late.clone()),
                 role: call.idempotency_key.map(|key| Role::Keyed(key).into()),
+                confirmed: call.confirmed.map(Into::into),
                 ..CallOptions::nested(&context)
             };
             let (target, input) = (Target::Named(&call.target), input_of(&input));
@@ -84,6 +91,21 @@ impl<'a> Nested<'a> {
                 None
             };
             NestedReply::of(number, reply, end)
+        }));
+    }
+
+    /// Puts a question of the worker. The reply's payload is the answer, or empty if there is none.
+    pub(super) fn ask(&mut self, number: u64, call: CallId, question: Question) {
+        let (stop, context) = (self.stops.entry(number).or_default().clone(), self.context.clone());
+        // A task that an earlier call left behind must not ask this call's caller.
+        if call != context.call_id() {
+            stop.cancel();
+        }
+        self.tasks.spawn(Span::current().instrument(async move {
+            let asking = context.state().put(question, Instant::now() + Question::LONGEST_WAIT);
+            let answer = stop.run_until_cancelled(asking).await;
+            let answer = answer.and_then(|it| serde_json::to_string(&it).ok()).unwrap_or_default();
+            NestedReply::of(number, Reply::new(call, Ok(answer), None), None)
         }));
     }
 

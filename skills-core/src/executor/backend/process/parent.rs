@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
-use tokio::time::Instant;
 
 use super::RunOrder;
 use super::wire::{NestedCall, NestedReply, Outbox, ToParent};
 use crate::define::{Cancel, Role, WireError};
 use crate::executor::{CallOptions, Input, LateEnd};
 use crate::registry::Target;
-use crate::{CallError, CallId, Context, Reply, codes};
+use crate::{Answer, CallError, CallId, Context, Question, Reply, codes};
 
 #[derive(Clone)]
 pub(crate) struct ParentLink {
@@ -44,7 +43,7 @@ impl ParentLink {
         cancel: Cancel<'_>,
     ) -> Reply {
         let (pending, mut answer) = self.expect_answer();
-        let (now, number, collector) = (Instant::now(), pending.1, options.late_writes());
+        let (now, number, collector) = (options.now(), pending.1, options.late_writes());
         let (idempotency_key, step_of) = match options.role.as_deref() {
             Some(Role::Keyed(key)) => (Some(key.clone()), None),
             Some(Role::StepInWorker(run)) => (None, Some(*run)),
@@ -60,6 +59,7 @@ impl ParentLink {
             trace: options.trace.as_ref().map(Into::into),
             timeout: options.deadline(now).map(|deadline| deadline.saturating_duration_since(now)),
             request: Box::new(options.info.to_info()),
+            confirmed: options.confirmed.as_deref().map(String::from),
             awaits_late_writes: collector.is_some(),
         };
         self.outbox.send(&ToParent::Nested { number, call }, input.unwrap_or_default());
@@ -102,6 +102,16 @@ impl ParentLink {
         let read = |(reply, _): Answered| serde_json::from_str(reply.json()?).ok();
         let errors: Vec<WireError> = answer.await.ok().and_then(read).unwrap_or_default();
         errors.into_iter().map(CallError::from).collect()
+    }
+
+    /// Has the parent put a question of this call to its handler.
+    pub(super) async fn ask(self, call: CallId, question: Question) -> Answer {
+        let (pending, answer) = self.expect_answer();
+        self.outbox
+            .send(&ToParent::Ask { number: pending.1, call, question: question.into() }, &[]);
+        let read = |(reply, _): Answered| serde_json::from_str(reply.json()?).ok();
+        let ended = || Answer::Unanswered("its call has ended".to_owned());
+        answer.await.ok().and_then(read).unwrap_or_else(ended)
     }
 
     fn expect_answer(&self) -> (PendingReply<'_>, oneshot::Receiver<Answered>) {

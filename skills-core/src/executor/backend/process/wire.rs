@@ -16,7 +16,7 @@ use crate::define::trace::Headers;
 use crate::define::{JobError, Key, RequestInfo, WireError, WriteError, WriteResult};
 use crate::executor::LateEnd;
 use crate::health::Usage;
-use crate::{CallError, CallId, Reply, TraceContext};
+use crate::{CallError, CallId, Question, Reply, TraceContext};
 
 /// A call, sent on the main socket to the thread that runs the skill. The payload is the input.
 #[derive(Serialize, Deserialize)]
@@ -33,6 +33,7 @@ pub(super) struct Call {
 
 /// A message on the side socket, which is read while the skill runs. Closing it means "stop now".
 #[derive(Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "a message is sent at once, and never kept")]
 pub(super) enum SideMessage {
     /// The payload is the output, unless there is an error.
     NestedReply(NestedReply),
@@ -48,6 +49,8 @@ pub(super) struct NestedReply {
     answered_by: Option<String>,
     replay_of: Option<CallId>,
     late: Option<LateEnd>,
+    /// How long the worker's call has waited for people so far.
+    pub(super) lag: Duration,
 }
 
 impl NestedReply {
@@ -59,7 +62,7 @@ impl NestedReply {
             |error| (String::new(), Some(Box::new((&error).into()))),
             |output| (output, None),
         );
-        (Self { number, id, error, answered_by, replay_of, late }, output)
+        (Self { number, id, error, answered_by, replay_of, late, lag: Duration::ZERO }, output)
     }
 
     pub(super) fn into_reply(self, output: Vec<u8>) -> (Reply, Option<LateEnd>) {
@@ -85,6 +88,8 @@ pub(super) struct NestedCall {
     pub(super) trace: Option<Box<Headers>>,
     /// Only what the call sets itself. The parent has the rest.
     pub(super) request: Box<RequestInfo>,
+    /// The `confirm` of a step, which a person has agreed to.
+    pub(super) confirmed: Option<String>,
     /// A failed call is answered only once its late writes have ended, as a pipeline needs.
     pub(super) awaits_late_writes: bool,
 }
@@ -130,6 +135,12 @@ pub(super) enum ToParent {
         number: u64,
         run: CallId,
         order: RunOrder,
+    },
+    /// The reply's payload is the answer.
+    Ask {
+        number: u64,
+        call: CallId,
+        question: Box<Question>,
     },
     Withdrawn {
         number: u64,

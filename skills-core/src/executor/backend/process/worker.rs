@@ -23,6 +23,7 @@ use super::wire::{Call, Inbox, Outbox, SideMessage, ToParent};
 use crate::credentials::Credentials;
 use crate::define::skill_error::describe;
 use crate::define::{Arguments, Injector, JobError, JobResult};
+use crate::executor::ask::Asker;
 use crate::executor::backend::GuardedJob;
 use crate::executor::options::{CallOptions, ProgressListener};
 use crate::executor::payload;
@@ -68,14 +69,14 @@ fn try_to_serve(
     let built = runtime
         .block_on(setup())
         .map_err(|error| format!("its setup failed: {}", describe(&*error, None)));
-    let (executor, index) = match built.and_then(|builder| builder.build_worker(skill, parent_link))
-    {
-        Ok(built) => built,
-        Err(cause) => {
-            outbox.send(&ToParent::SetupFailed { cause }, &[]);
-            return Ok(());
-        }
-    };
+    let (executor, index) =
+        match built.and_then(|builder| builder.build_worker(skill, parent_link.clone())) {
+            Ok(built) => built,
+            Err(cause) => {
+                outbox.send(&ToParent::SetupFailed { cause }, &[]);
+                return Ok(());
+            }
+        };
     outbox.send(&ToParent::Ready, &[]);
 
     let _inside = runtime.enter();
@@ -87,6 +88,7 @@ fn try_to_serve(
         let options = CallOptions {
             caller: Some(caller.into()),
             progress: wants_progress.then(|| progress_listener(outbox.clone(), id)),
+            asker: Some(asker(parent_link.clone(), id)),
             trace: trace.map(Into::into),
             info: request.borrowed(),
             ..CallOptions::new(&executor)
@@ -130,7 +132,11 @@ fn listen(
     let mut inbox = Inbox::new(usize::MAX);
     while let Ok((message, payload)) = inbox.receive(side) {
         match message {
-            SideMessage::NestedReply(answer) => parent_link.deliver(answer, payload),
+            SideMessage::NestedReply(answer) => {
+                let asker = current.lock().as_ref().and_then(|it| it.state().asker.clone());
+                asker.iter().for_each(|asker| asker.clock.follow(answer.lag));
+                parent_link.deliver(answer, payload);
+            }
             SideMessage::Cancel => stop.cancel(),
         }
     }
@@ -141,6 +147,10 @@ fn listen(
         thread::sleep(Duration::from_millis(10));
     }
     end();
+}
+
+fn asker(parent_link: ParentLink, call: CallId) -> Arc<Asker> {
+    Asker::new(Box::new(move |question| Box::pin(parent_link.clone().ask(call, question))), None)
 }
 
 fn progress_listener(outbox: Outbox, call: CallId) -> ProgressListener {

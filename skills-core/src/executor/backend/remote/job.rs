@@ -46,6 +46,8 @@ impl RemoteJob<'_> {
             let refused = |message| Failure::not_now(codes::UNAVAILABLE, message, None);
             newest.missing_fields.check(types, contract).map_err(refused)?;
         }
+        // The call has come past the `confirm` of this contract, or is an undo step.
+        let is_confirmed = contract.confirm.is_some() || options.is_undo();
         let older = self.minors[1..].iter().take_while(|minor| self.suits(minor, contract));
         for minor in std::iter::once(newest).chain(older) {
             let is_awaited = !contract.read_only && options.late_writes().is_some();
@@ -54,7 +56,7 @@ impl RemoteJob<'_> {
             let request = WorkerRequest {
                 contract: minor.written(),
                 input: self.input,
-                relay: Relay { call_id: self.call_id, depth: options.depth() },
+                relay: Relay { call_id: self.call_id, depth: options.depth(), is_confirmed },
                 caller: options.caller(),
                 key: self.key,
                 trace: options.trace(),

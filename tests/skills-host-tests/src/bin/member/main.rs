@@ -120,6 +120,18 @@ async fn job_run(steps: u64, milliseconds: u32, #[inject] cx: &Context) -> bool 
     true
 }
 
+/// Closes the ledger.
+#[skill(confirm = "Close it for {reason}?")]
+async fn ledger_close(reason: String) {
+    record(&reason);
+}
+
+/// Closes the ledger by a nested call.
+#[skill(confirm = "End the year?")]
+async fn year_end(#[inject] cx: &Context) -> Result<(), Failed> {
+    LedgerCloseSkill::call(cx, "year".into()).await.map_err(Failed::new)
+}
+
 /// Never yields.
 #[skill(timeout = "300ms")]
 async fn core_hog() -> bool {

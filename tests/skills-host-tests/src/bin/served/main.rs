@@ -1,5 +1,6 @@
 //! Skills for the tests of `serve`.
 
+mod asking;
 mod conformance;
 mod library;
 mod load;
@@ -126,8 +127,12 @@ async fn core_hog() -> bool {
 }
 
 fn main() -> ExitCode {
-    skills_host::run(async || {
-        println!("noise from setup");
-        Ok(conformance::register(Executor::builder()))
-    })
+    skills_host::App::new("served", "unknown")
+        .setup(async || {
+            println!("noise from setup");
+            Ok(conformance::register(Executor::builder()))
+        })
+        // The conformance scenarios expect a task of a call that takes a second.
+        .mcp(async |builder| Ok(builder.task_after(Duration::from_millis(300))))
+        .run()
 }

@@ -282,3 +282,26 @@ async fn no_payload_is_left_by_a_plain_request_or_a_cancelled_upload() {
     }
     eventually(async || bytes().await < 5_000).await;
 }
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_worker_runs_a_skill_with_confirm_only_for_a_trusted_caller_who_has_asked() {
+    let cluster = Cluster::start();
+    let _worker = cluster.worker("1.0.0");
+    let call = |arguments: &[&str]| cluster.member(&[&["call"], arguments, &["--remote"]].concat());
+    let refusal =
+        |command: &mut std::process::Command| crate::feed(command, b"").json()["error"].to_string();
+    assert!(refusal(&mut call(&["ledger_close", "reason=a"])).contains("--yes"));
+    let as_guest = refusal(call(&["ledger_close", "reason=b", "--yes"]).env("SKILLS_GUEST", "1"));
+    let nested = refusal(&mut call(&["year_end", "--yes"]));
+    let client = cluster.client().await;
+    let plain = client
+        .request("skills.call.ledger_close.1.0.vouched", r#"{"reason": "c"}"#.into())
+        .await
+        .unwrap();
+    for refusal in [as_guest, nested, String::from_utf8_lossy(&plain.payload).into_owned()] {
+        assert!(refusal.contains("a fleet's worker cannot ask"), "{refusal}");
+    }
+    assert_eq!(refusal(&mut call(&["ledger_close", "reason=d", "--yes"])), "null");
+    assert_eq!(cluster.ledger(), ["d"]);
+}

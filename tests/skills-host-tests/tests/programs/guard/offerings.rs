@@ -22,6 +22,9 @@ fn each_change_has_its_verdict_and_bump() {
         (none(), json!({"non_destructive": true}), "compatible minor non_destructive"),
         (json!({"non_destructive": true}), none(), "breaking major non_destructive"),
         (json!({"non_destructive": true}), json!({"read_only": true}), "compatible minor"),
+        (none(), json!({"confirm": "Sure?"}), "breaking major confirm"),
+        (json!({"confirm": "Sure?"}), none(), "breaking major confirm"),
+        (json!({"confirm": "Sure?"}), json!({"confirm": "Really?"}), "compatible patch confirm"),
         (none(), json!({"open_world": false}), "compatible minor open_world"),
         (json!({"open_world": false}), none(), "breaking major open_world"),
         (

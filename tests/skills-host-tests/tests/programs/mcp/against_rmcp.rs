@@ -112,7 +112,8 @@ fn params() -> Vec<String> {
     );
     let metas = members.iter().map(|members| format!(r#","_meta":{{{members}}}"#));
     let others = ["", r#","_meta":null"#, r#","_meta":7"#, r#","_meta":[]"#].map(String::from);
-    let beside = [r#""unknown":1"#, r#""requestState":"a""#, r#""inputResponses":{}"#];
+    // rmcp leaves a `requestState` to its handler, and ours refuses one that it has not sealed.
+    let beside = [r#""unknown":1"#, r#""inputResponses":{}"#];
     let beside = beside.map(|member| format!(r#",{member},"_meta":{{{complete}}}"#));
     metas.chain(others).chain(beside).collect()
 }

@@ -32,7 +32,7 @@ fn server(skills: &[&str]) -> Server {
     Server::builder(executor(skills)).page_size(2).build().unwrap()
 }
 
-fn host(app: Router, knows_peers: bool) -> (tokio::runtime::Runtime, Site) {
+pub(super) fn host(app: Router, knows_peers: bool) -> (tokio::runtime::Runtime, Site) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let site = Site(listener.local_addr().unwrap().to_string());

@@ -1,6 +1,7 @@
 //! `serve`, message by message, and through the official clients.
 
 mod against_rmcp;
+mod asking;
 mod batches;
 mod changes;
 mod clients;
@@ -15,6 +16,7 @@ mod operating;
 mod resources;
 mod spans;
 mod stdio;
+mod tasks;
 mod tools;
 
 use std::io::{BufRead, BufReader, Write};

@@ -14,11 +14,13 @@ use super::{LEGACY, MODERN, served};
 
 const OUTSIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/outside");
 
-/// The beginnings of the names of the scenarios that ask a person, or use a deprecated feature.
-const LEFT_OUT: [&str; 6] = [
-    "elicitation-",
-    "tools-call-elicitation",
-    "input-required-result-",
+/// The beginnings of the names of the scenarios that need sampling, roots or logging, which are
+/// deprecated.
+const LEFT_OUT: [&str; 7] = [
+    "input-required-result-basic-sampling",
+    "input-required-result-basic-list-roots",
+    "input-required-result-multiple-input-requests",
+    "input-required-result-capability-check",
     "tools-call-sampling",
     "logging-",
     "tools-call-with-logging",
@@ -45,13 +47,18 @@ fn pass(revision: &str, count: usize, unscored: &[&str]) {
     let mut scenarios = scored(revision);
     scenarios.retain(|name| !LEFT_OUT.iter().any(|start| name.starts_with(start)));
     assert_eq!(scenarios.len(), count, "{scenarios:?}");
+    pass_each(revision, scenarios.iter().map(String::as_str).chain(unscored.iter().copied()));
+}
+
+fn pass_each<'a>(revision: &str, scenarios: impl IntoIterator<Item = &'a str>) {
     let (_server, site) = start(&mut served(&[]));
     let url = format!("http://{}/mcp", site.0);
-    for scenario in scenarios.iter().map(String::as_str).chain(unscored.iter().copied()) {
+    for scenario in scenarios {
         let chosen = ["server", "--url", &url, "--spec-version", revision, "--scenario", scenario];
+        // Without `--force`, the tool skips the scenarios of an extension.
         let report = run(
             "conformance",
-            &[&chosen[..], &["--expected-failures", "conformance.yaml"]].concat(),
+            &[&chosen[..], &["--force", "--expected-failures", "conformance.yaml"]].concat(),
         );
         assert!(
             !report.contains("Passed: 0/") && report.contains(" 0 warnings"),
@@ -63,7 +70,7 @@ fn pass(revision: &str, count: usize, unscored: &[&str]) {
 #[test]
 #[ignore = "needs Node 24"]
 fn the_scenarios_with_a_handshake_pass() {
-    pass(LEGACY, 24, &["json-schema-2020-12", "server-session-lifecycle"]);
+    pass(LEGACY, 27, &["json-schema-2020-12", "server-session-lifecycle"]);
 }
 
 #[test]
@@ -71,7 +78,25 @@ fn the_scenarios_with_a_handshake_pass() {
 fn the_scenarios_without_a_handshake_pass() {
     let unscored =
         ["json-schema-2020-12", "http-header-validation", "http-custom-header-server-validation"];
-    pass(MODERN, 23, &unscored);
+    pass(MODERN, 33, &unscored);
+}
+
+/// The tool skips `tasks-status-notifications` itself, and `tasks-required-task-error` needs a tool
+/// that refuses to run as an ordinary call, which no skill does.
+#[test]
+#[ignore = "needs Node 24"]
+fn the_scenarios_of_tasks_pass() {
+    let scenarios = [
+        "tasks-lifecycle",
+        "tasks-capability-negotiation",
+        "tasks-wire-fields",
+        "tasks-request-state-removal",
+        "tasks-mrtr-input",
+        "tasks-mrtr-composition",
+        "tasks-request-headers",
+        "tasks-dispatch-and-envelope",
+    ];
+    pass_each(MODERN, scenarios);
 }
 
 #[test]

@@ -1,0 +1,14 @@
+use skills_core::prelude::*;
+
+#[payload]
+struct Wish {
+    card: Secret<String>,
+}
+
+/// Books a table.
+#[skill]
+async fn table_book(#[inject] cx: &Context) -> bool {
+    cx.ask::<Wish>("Which?").await.is_ok()
+}
+
+fn main() {}
