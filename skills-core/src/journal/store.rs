@@ -26,6 +26,11 @@ pub trait Journal: Send + Sync + 'static {
     /// Waits until the rows so far are written.
     fn flush(&self) -> StoreFuture<'_, ()>;
 
+    /// Flushes, as the program ends with no write under way. Others may then take it for dead.
+    fn close(&self) -> StoreFuture<'_, ()> {
+        self.flush()
+    }
+
     /// The newest rows that the filter [takes](Filter::takes), newest first.
     fn rows<'a>(&'a self, filter: &'a Filter) -> StoreFuture<'a, Vec<Row<'static>>>;
 

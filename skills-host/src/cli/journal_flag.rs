@@ -70,9 +70,7 @@ impl Place {
                 Ok(history.journal(&program, setup_values())?)
             }
             #[cfg(feature = "nats")]
-            Self::Fleet(url) => super::remote::connect(&url)
-                .await
-                .and(Err(Failure::new("a fleet has no store yet"))),
+            Self::Fleet(url) => Ok(super::remote::connect(&url).await?.journal().await?),
             Self::Nowhere(cause) => Err(Failure::new(cause)),
         }
     }
@@ -112,11 +110,13 @@ impl JournalFlag {
 }
 
 /// Warns if memory stands in for the store, and one of `skills` may write.
+/// A fleet's guest is not meant to have its journal.
 pub(crate) fn warn_if_in_memory<'a>(
     executor: &Executor,
     mut skills: impl Iterator<Item = &'a skills_core::Contract>,
 ) {
     if let Some(cause) = &executor.journal().info().stands_in
+        && !crate::environment::is_set("SKILLS_GUEST")
         && skills.any(|contract| !contract.read_only)
     {
         crate::stderr::warn(&format!(

@@ -9,9 +9,10 @@ use async_nats::jetstream::context::{GetStreamError, GetStreamErrorKind};
 use async_nats::jetstream::{self, ErrorCode};
 use async_nats::{Client, Event, Request, ServerAddr, ServerError};
 use skills_core::extend::log::log;
+use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, watch};
 
-use super::{Options, Result, cannot};
+use super::{Options, Result, cannot, subjects};
 use crate::environment;
 
 /// A server that has gone without closing its socket is given up after three unanswered pings.
@@ -64,6 +65,23 @@ impl Connection {
             tokio::time::timeout(PROBE_TIMEOUT, self.is_answered(self.client.new_inbox())).await;
     }
 
+    /// The next subject of interest that the server's permissions refuse.
+    pub(super) fn denial(
+        &self,
+        is_of_interest: fn(&str) -> bool,
+    ) -> impl Future<Output = String> + use<> {
+        let mut denials = self.denials.subscribe();
+        async move {
+            loop {
+                match denials.recv().await {
+                    Ok(subject) if is_of_interest(&subject) => return subject,
+                    Err(RecvError::Closed) => std::future::pending().await,
+                    _ => {}
+                }
+            }
+        }
+    }
+
     /// Whether the bucket or stream exists.
     pub(super) async fn has_stream(&self, name: &str) -> Result<bool, GetStreamError> {
         let Err(error) = self.jetstream.get_stream(name).await else { return Ok(true) };
@@ -93,10 +111,13 @@ fn event_handler(
             reconnects.send_replace(());
         }
         Event::ServerError(ServerError::Other(text)) => {
-            log!(warn, "NATS says: {text}");
-            if text.starts_with("Permissions Violation")
-                && let Some(subject) = text.split('"').nth(1)
-            {
+            let denied =
+                text.split('"').nth(1).filter(|_| text.starts_with("Permissions Violation"));
+            // The journal's own error names a permission that it lacks.
+            if !denied.is_some_and(subjects::is_of_journal) {
+                log!(warn, "NATS says: {text}");
+            }
+            if let Some(subject) = denied {
                 let _ = denials.send(subject.to_owned());
             }
         }

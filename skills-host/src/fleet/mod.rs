@@ -23,6 +23,7 @@ mod caller;
 mod connection;
 mod contracts;
 mod health;
+mod journal;
 mod options;
 mod payloads;
 mod subjects;

@@ -12,6 +12,9 @@ pub(super) const QUEUE_GROUP: &str = "skills";
 pub(super) const CANCEL: &str = "skills.cancel";
 /// A worker publishes here when it has started, has reconnected or is about to leave.
 pub(super) const JOINED: &str = "skills.joined";
+/// The start of the journal's subjects, and of the names of its streams.
+pub(super) const JOURNAL: &str = "skills.journal";
+pub(super) const JOURNAL_STREAMS: &str = "SKILLS_JOURNAL";
 
 /// The last token of a call's subject, if the worker is to trust the caller and scopes that it names.
 pub(super) const VOUCHED: &str = "vouched";
@@ -41,4 +44,9 @@ pub(super) fn key(contract: &Contract) -> String {
 pub(super) fn is_inbox(subject: &str) -> bool {
     let is_private = |(first, _): (&str, _)| first.starts_with("_INBOX") || first == "_R_";
     subject.len() <= LONGEST_INBOX && subject.split_once('.').is_some_and(is_private)
+}
+
+/// Whether only the journal publishes to this subject.
+pub(super) fn is_of_journal(subject: &str) -> bool {
+    subject.starts_with(JOURNAL) || subject.contains(JOURNAL_STREAMS)
 }

@@ -21,7 +21,10 @@ pub(crate) use search::Search;
 pub(crate) const RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
 /// How long a row waits for others to share its batch.
 pub(crate) const DELAY: Duration = Duration::from_millis(50);
+/// The bytes up to which batches are merged.
+pub(crate) const SMALL: usize = 12 << 10;
 
+const DAY: u64 = 24 * 3600 * 1_000_000;
 const ENTRY: usize = 48;
 const HAS_CALLER: u8 = 1;
 const HAS_PARENT: u8 = 2;
@@ -55,13 +58,17 @@ impl Batch {
         self.labels.len() + self.entries.len()
     }
 
-    /// One batch with the rows of two small ones.
-    pub(crate) fn followed_by(&self, later: &Self) -> Result<Self, Damaged> {
+    /// One batch with the rows of both, if it would be small, since a search pays for each batch.
+    /// A batch is deleted when its newest row expires, so only rows of one day share it.
+    pub(crate) fn merged_with(&self, later: &Self) -> Option<Self> {
+        if self.size() + later.size() > SMALL || self.newest / DAY != later.newest / DAY {
+            return None;
+        }
         let mut packer = Packer::default();
         for batch in [self, later] {
-            search::unpack(batch)?.iter().for_each(|row| packer.push(row));
+            search::unpack(batch).ok()?.iter().for_each(|row| packer.push(row));
         }
-        Ok(packer.batch)
+        Some(packer.batch)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::mem::take;
 use std::time::{Duration, Instant};
 
+use skills_core::extend::log::log;
 use skills_core::journal::Row;
 
 use super::{Batch, Packer};
@@ -58,6 +59,18 @@ impl Queue {
         take(&mut self.full)
     }
 
+    /// Takes the oldest closed batch. One of more than `most_bytes` is dropped.
+    pub(crate) fn pop(&mut self, most_bytes: usize) -> Option<Batch> {
+        loop {
+            let batch = self.full.pop_front()?;
+            self.bytes -= batch.size();
+            if batch.size() <= most_bytes {
+                return Some(batch);
+            }
+            self.dropped_rows += rows_in(&batch);
+        }
+    }
+
     /// Takes back what could not be written.
     pub(crate) fn put_back(&mut self, mut batches: VecDeque<Batch>) {
         self.bytes += batches.iter().map(Batch::size).sum::<usize>();
@@ -71,17 +84,19 @@ impl Queue {
         take(&mut self.dropped_rows)
     }
 
-    /// Gives up the rows that wait, as the store is closing, and counts them as dropped.
+    /// Gives up the rows that wait, as the store is closing, and logs how many are lost.
     pub(crate) fn abandon(&mut self) {
-        self.dropped_rows += self.take().iter().map(rows_in).sum::<usize>();
+        log_dropped(self.take().iter().map(rows_in).sum::<usize>() + self.take_dropped());
     }
 
-    fn close_batch(&mut self) {
+    /// Ends the batch that is being filled, and tells how many batches wait.
+    pub(crate) fn close_batch(&mut self) -> usize {
         if !self.open.batch.entries.is_empty() {
             self.bytes += self.open.batch.size();
             self.full.push_back(take(&mut self.open).batch);
             self.drop_oldest();
         }
+        self.full.len()
     }
 
     fn drop_oldest(&mut self) {
@@ -110,20 +125,20 @@ impl Trouble {
     pub(crate) fn failed(&mut self, error: &dyn std::fmt::Display) {
         if self.warned.is_none_or(|warned| warned.elapsed() >= WARNING_INTERVAL) {
             (self.warned, self.is_failing) = (Some(Instant::now()), true);
-            tracing::warn!("{error}. Keyed calls are refused until the journal works again");
+            log!(warn, "{error}");
         }
     }
 
     pub(crate) fn succeeded(&mut self, dropped_rows: usize) {
         if take(&mut self.is_failing) {
-            tracing::info!("the journal works again");
+            log!(info, "the journal works again");
         }
-        Self::dropped(dropped_rows);
+        log_dropped(dropped_rows);
     }
+}
 
-    pub(crate) fn dropped(rows: usize) {
-        if rows > 0 {
-            tracing::warn!(rows, "the journal lacks rows that could not be written");
-        }
+fn log_dropped(rows: usize) {
+    if rows > 0 {
+        log!(warn, rows, "the journal lacks rows that could not be written");
     }
 }

@@ -154,6 +154,7 @@ pub(super) async fn finish(
     }
     if let Some(executor) = executor {
         executor.drain().await;
+        let _ = executor.journal().close().await;
     }
     Ok(match all_succeeded? {
         _ if interrupt.is_cancelled() => ExitCode::from(INTERRUPTED),

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use skills_core::extend::fleet::WorkerResponse;
-use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::oneshot;
 
 use super::inbox::Inbox;
-use crate::fleet::Connection;
 use crate::fleet::payloads::{BUCKET, Payload};
 
 /// Keeps an input in the object store. Dropping it deletes the input.
@@ -24,7 +22,7 @@ pub(super) async fn start(
     let (stored, is_stored) = oneshot::channel();
     let (upload, released) = oneshot::channel();
     inbox.spawn_background(async move {
-        let denied = denial(&connection);
+        let denied = connection.denial(|subject| subject.contains(BUCKET));
         let result = tokio::select! {
             result = payload.put(&connection, &input) => result,
             subject = denied => return drop(stored.send(Err(WorkerResponse::Forbidden(format!(
@@ -39,18 +37,4 @@ pub(super) async fn start(
     });
     let stopped = |_| WorkerResponse::NotSent("the connection's runtime has shut down".to_owned());
     is_stored.await.map_err(stopped)?.map(|()| upload)
-}
-
-/// The next subject of the bucket that the server's permissions refuse.
-fn denial(connection: &Connection) -> impl Future<Output = String> + use<> {
-    let mut denials = connection.denials.subscribe();
-    async move {
-        loop {
-            match denials.recv().await {
-                Ok(subject) if subject.contains(BUCKET) => return subject,
-                Err(RecvError::Closed) => std::future::pending().await,
-                _ => {}
-            }
-        }
-    }
 }

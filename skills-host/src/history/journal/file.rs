@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use skills_core::extend::log::log;
 use skills_core::journal::Info;
 
 use super::processes::{FileId, Lock, Processes};
@@ -51,7 +52,7 @@ impl JournalFile {
         let is_in_place = |(path, id): &(PathBuf, _)| FileId::at(path) == *id;
         if let Some(old) = self.open.take_if(|open| !open.files.iter().all(is_in_place)) {
             let path = self.database.path.display();
-            tracing::warn!("{path} was deleted or replaced, and the records in it are forgotten");
+            log!(warn, "{path} was deleted or replaced, and the records in it are forgotten");
             if !is_in_place(&old.files[0]) {
                 // SQLite would apply the old file's log to the new file.
                 for (path, _) in old.files[1..].iter().filter(|file| is_in_place(file)) {

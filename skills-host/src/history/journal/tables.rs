@@ -6,15 +6,13 @@ use rusqlite::{Connection, OptionalExtension, params};
 use skills_core::journal::{Filter, Record, Revision, Row, Table};
 
 use crate::history::Fallible;
-use crate::row_batch::{Batch, RETENTION, Search, microseconds};
+use crate::row_batch::{Batch, RETENTION, SMALL, Search, microseconds};
 
 pub(super) const OUTCOME_BYTES: i64 = 1 << 30;
 const UNFINISHED_BYTES: i64 = 256 << 20;
 const ROW_BYTES: i64 = 256 << 20;
 /// What a record is taken to cost beside its value: its name twice, its numbers and its indexes.
 const OVERHEAD: i64 = 256;
-/// Smaller batches are merged, since a search pays for each batch.
-const SMALL_BATCH: usize = 12 << 10;
 /// How many records or batches one transaction deletes for their age, so that it stays short.
 const SWEPT_AT_ONCE: usize = 500;
 
@@ -188,17 +186,12 @@ impl<'a> Tables<'a> {
 
     /// If both are small, deletes the last batch and gives it merged with `batch`.
     fn merge_with_last(&mut self, batch: &Batch) -> Fallible<Option<Batch>> {
-        // A batch is deleted when its newest row expires, so only rows of one day share it.
-        let small = "SELECT id, labels, entries FROM batches
-             WHERE id = (SELECT max(id) FROM batches) AND length(labels) + length(entries) < ?1
-                 AND newest / 86400000000 = ?2 / 86400000000";
-        let room = SMALL_BATCH as i64 - batch.size() as i64;
-        let Some((id, labels, entries)) = self.find(small, [room, batch.newest as i64])? else {
-            return Ok(None);
-        };
-        let last = Batch { labels, entries, newest: 0 };
-        // A damaged batch must not keep new rows out.
-        let Ok(merged) = last.followed_by(batch) else { return Ok(None) };
+        let small = "SELECT id, labels, entries, newest FROM batches
+             WHERE id = (SELECT max(id) FROM batches) AND length(entries) < ?1";
+        let found: Option<(_, _, _, i64)> = self.find(small, [SMALL as i64])?;
+        let Some((id, labels, entries, newest)) = found else { return Ok(None) };
+        let last = Batch { labels, entries, newest: newest as u64 };
+        let Some(merged) = last.merged_with(batch) else { return Ok(None) };
         self.delete_batch(id, last.size() as i64)?;
         Ok(Some(merged))
     }

@@ -143,9 +143,7 @@ impl Thread {
         while !self.waiting.is_empty() {
             self.serve();
         }
-        let rows = &mut self.shared.inbox.lock().rows;
-        rows.abandon();
-        Trouble::dropped(rows.take_dropped());
+        self.shared.inbox.lock().rows.abandon();
     }
 
     /// False once the store is dropped.

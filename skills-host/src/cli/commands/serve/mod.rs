@@ -98,6 +98,7 @@ pub(super) fn run(
         let result = served.await;
         // Recovery may have begun to undo something.
         executor.drain().await;
+        let _ = executor.journal().close().await;
         monitor.finish().await;
         result.map(|()| ExitCode::SUCCESS)
     })

@@ -8,6 +8,11 @@ use crate::{Run, feed};
 
 const PAGE: &str = include_str!("../../../../../docs/fleet.md");
 
+/// The manual's example of a server's configuration.
+pub(super) fn permissions() -> &'static str {
+    PAGE.split("```conf\n").nth(1).unwrap().split("```").next().unwrap()
+}
+
 /// Runs with the most verbose log, which must not hold `secret`.
 fn run(command: &mut Command, secret: &str) -> Run {
     let run = feed(command.env("RUST_LOG", "trace"), b"");
@@ -126,7 +131,7 @@ fn tls_checks_both_sides() {
 #[test]
 #[ignore = "needs nats-server"]
 fn the_permissions_of_the_manual_let_each_do_its_part_and_no_more() {
-    let example = PAGE.split("```conf\n").nth(1).unwrap().split("```").next().unwrap();
+    let example = permissions();
     let cluster = Cluster::start_with(|_| {
         let passwords =
             ["WORKER", "GATEWAY", "VISITOR"].map(|user| format!("{user}_PASSWORD: open\n"));

@@ -5,6 +5,7 @@ mod calls;
 mod contracts;
 mod distrust;
 mod fuzz;
+mod journal;
 mod upheavals;
 
 use std::fs;
@@ -27,7 +28,7 @@ use crate::{Run, feed};
 const GREET: &str = include_str!("../../../contracts/person_greet.skill.json");
 
 /// A server with JetStream, and a folder for all that its members write.
-struct Cluster {
+pub(crate) struct Cluster {
     server: Option<Running>,
     port: u16,
     folder: TempDir,
@@ -40,7 +41,7 @@ struct Member {
 }
 
 impl Cluster {
-    fn start() -> Self {
+    pub(crate) fn start() -> Self {
         Self::start_with(|_| String::new())
     }
 
@@ -66,7 +67,7 @@ impl Cluster {
         self.folder.path().join(name)
     }
 
-    fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         format!("nats://127.0.0.1:{}", self.port)
     }
 
@@ -103,7 +104,7 @@ impl Cluster {
         http::start(&mut self.member(&["serve", "--remote"]))
     }
 
-    async fn fleet(&self) -> Fleet {
+    pub(crate) async fn fleet(&self) -> Fleet {
         Fleet::connect_with(&self.url(), &Options::default()).await.unwrap()
     }
 
@@ -112,7 +113,7 @@ impl Cluster {
         self.fleet().await.attach(Executor::builder().only([""; 0])).await.unwrap()
     }
 
-    async fn executor(&self) -> Executor {
+    pub(crate) async fn executor(&self) -> Executor {
         self.builder().await.build().unwrap()
     }
 
@@ -167,7 +168,7 @@ fn tool(gateway: &Site, name: &str) -> Value {
 }
 
 /// As `until`, without holding up the runtime.
-async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
+pub(crate) async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
     for _ in 0..3000 {
         if holds().await {
             return;

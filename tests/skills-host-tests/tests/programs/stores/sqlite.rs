@@ -140,6 +140,32 @@ async fn what_has_expired_is_gone_from_the_disk() {
 }
 
 #[tokio::test]
+#[ignore = "waits ten seconds"]
+async fn what_is_deleted_leaves_the_log_of_a_store_that_stays_open() {
+    let folder = Folder::new();
+    let store = folder.open();
+    let run = store.put(Unfinished, "run", None, "\"card-4242\"").await.unwrap().unwrap();
+    assert!(folder.holds("card-4242"));
+    store.delete(Unfinished, "run", run).await.unwrap();
+    until(|| !folder.holds("card-4242"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_child_does_not_hold_its_parents_lock() {
+    let folder = Folder::new();
+    let _store = folder.open();
+    let files_of = |process: &str| {
+        let list =
+            std::process::Command::new("ls").arg("-l").arg(format!("/proc/{process}/fd")).output();
+        String::from_utf8(list.unwrap().stdout).unwrap()
+    };
+    let lock = folder.path("journal.sqlite3-processes").display().to_string();
+    assert!(files_of(&std::process::id().to_string()).contains(&lock));
+    assert!(!files_of("self").contains(&lock));
+}
+
+#[tokio::test]
 async fn a_full_table_refuses_new_records_and_old_rows_make_room() {
     let folder = Folder::new();
     let store = folder.open();
