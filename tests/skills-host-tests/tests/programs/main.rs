@@ -17,6 +17,8 @@ mod mcp;
 mod overrides;
 mod reports;
 mod routing;
+#[cfg(target_os = "linux")]
+mod shop;
 mod stores;
 mod testing;
 #[cfg(target_os = "linux")]
