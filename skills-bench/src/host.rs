@@ -1,10 +1,12 @@
 //! This program as a user's would be: `skills_host` over some skills.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use serde_json::Value;
 use skills_core::{CodedError, Contract, Executor};
 
+use crate::journal;
 use crate::soak::fairness;
 use crate::stacks::Ours;
 
@@ -16,7 +18,11 @@ pub fn run() -> Option<ExitCode> {
     let path = std::env::var_os(SKILLS)?;
     Some(skills_host::run(async || {
         if path.is_empty() {
-            return Ok(crate::fleet::with_skills(Ours::builder()).only(fairness::skills::ALL));
+            let builder = crate::fleet::with_skills(Ours::builder()).only(fairness::skills::ALL);
+            return Ok(match std::env::var_os(journal::WITHOUT) {
+                Some(_) => builder.journal(Arc::new(journal::Nothing::default())),
+                None => builder,
+            });
         }
         let contracts: Vec<Contract> = serde_json::from_slice(&std::fs::read(&path)?)?;
         let builder = Executor::builder().only(["add"]);

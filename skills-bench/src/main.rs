@@ -6,6 +6,7 @@ mod corpus;
 mod fleet;
 mod heap;
 mod host;
+mod journal;
 mod plot;
 mod rebuild;
 mod refusal;
@@ -49,6 +50,8 @@ enum Command {
     Peer(wire::Peer),
     /// Time calls over NATS, and three workers beside one. It needs `nats-server`.
     Fleet,
+    /// Time what the journal adds to a call over MCP, and its command on a million rows.
+    Journal,
     /// Answer on a NATS server, and check nothing.
     #[command(hide = true)]
     Responder(fleet::Responder),
@@ -98,6 +101,7 @@ fn measure() -> Result<()> {
         Command::Isolation => cli.print(calls::isolation::run(cli.quick)?),
         Command::Wire(options) => cli.print(wire::run(options, cli.quick)?),
         Command::Fleet => cli.print(fleet::run(cli.quick)?),
+        Command::Journal => cli.print(journal::run(cli.quick)?),
         Command::Responder(responder) => responder.serve(),
         Command::Peer(peer) => peer.serve(),
         Command::Width { words } => cli.print(calls::width::run(&cli.data, words, cli.quick)?),

@@ -12,6 +12,12 @@ pub async fn add(#[input] terms: Terms) -> Sum {
     workload::add(terms)
 }
 
+/// Adds two integers, and is no write.
+#[skill(read_only)]
+async fn add_read_only(#[input] terms: Terms) -> Sum {
+    workload::add(terms)
+}
+
 /// Totals an invoice.
 #[skill]
 pub async fn total(#[input] invoice: Invoice) -> Receipt {
@@ -44,7 +50,14 @@ impl Ours {
     }
 
     pub fn builder() -> Builder {
-        Executor::builder().only(["add", "total", "add_sync", "total_sync", "overdraw"])
+        Executor::builder().only([
+            "add",
+            "add_read_only",
+            "total",
+            "add_sync",
+            "total_sync",
+            "overdraw",
+        ])
     }
 }
 

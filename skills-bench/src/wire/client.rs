@@ -1,5 +1,6 @@
 //! One lean client for every server, so that it takes little of the cores that they share.
 
+use std::borrow::Cow;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -35,14 +36,36 @@ pub struct Client {
 }
 
 enum Link {
-    Stdio { answers: BufReader<ChildStdout>, meta: &'static str },
+    Stdio { answers: BufReader<ChildStdout>, meta: Meta },
     Http { runtime: Runtime, address: String },
 }
 
+/// What the requests on stdio have in their `_meta`.
+enum Meta {
+    Same(&'static str),
+    /// An idempotency key, which counts up.
+    Key(u64),
+}
+
+impl Meta {
+    fn next(&mut self) -> Cow<'static, str> {
+        match self {
+            Self::Same(text) => (*text).into(),
+            Self::Key(count) => {
+                *count += 1;
+                format!(r#""skills/idempotency_key":"key-{count}","#).into()
+            }
+        }
+    }
+}
+
+/// As in a shell, the arguments may begin with variables.
 fn start(arguments: &[&str], log: Stdio) -> Result<(Child, TempDir)> {
+    let variables: Vec<_> = arguments.iter().map_while(|word| word.split_once('=')).collect();
+    let arguments = &arguments[variables.len()..];
     let state = TempDir::new()?;
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(arguments).env("SKILLS_HISTORY", state.path());
+    command.args(arguments).envs(variables).env("SKILLS_HISTORY", state.path());
     if arguments[0] == "serve" {
         command.env(crate::host::SKILLS, "");
     }
@@ -61,7 +84,7 @@ impl Client {
         }
         Ok(Self {
             server,
-            link: Link::Stdio { answers, meta: if modern { META } else { "" } },
+            link: Link::Stdio { answers, meta: Meta::Same(if modern { META } else { "" }) },
             _state,
         })
     }
@@ -74,6 +97,14 @@ impl Client {
             line.split('/').nth(2).with_context(|| format!("the server said {line:?}"))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
         Ok(Self { server, link: Link::Http { runtime, address: address.to_owned() }, _state })
+    }
+
+    /// Gives each call on stdio an idempotency key of its own.
+    pub fn keyed(mut self) -> Self {
+        if let Link::Stdio { meta, .. } = &mut self.link {
+            *meta = Meta::Key(0);
+        }
+        self
     }
 
     pub fn address(&self) -> Result<&str> {
@@ -150,7 +181,7 @@ fn over_stdio(
     requests: &mut impl Write,
     answers: &mut BufReader<ChildStdout>,
     workload: &Workload,
-    meta: &str,
+    meta: &mut Meta,
     end: Instant,
 ) -> Result<usize> {
     let (mut sent, mut answered, mut text) = (0, 0, Vec::new());
@@ -159,7 +190,7 @@ fn over_stdio(
             text.clear();
             while sent < answered + IN_FLIGHT {
                 sent += 1;
-                write_request(&mut text, sent, workload.tool, &workload.input, meta);
+                write_request(&mut text, sent, workload.tool, &workload.input, &meta.next());
             }
             requests.write_all(&text)?;
         }
