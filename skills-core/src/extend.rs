@@ -44,11 +44,17 @@ pub mod log {
 pub mod fleet {
     pub use crate::define::call::Relay;
     pub use crate::define::key::Key;
-    pub use crate::executor::backend::remote::skill::{RemoteSkill, with_remote};
+    pub use crate::executor::backend::remote::skill::{
+        RemoteSkill, Route, RouteKind, enforceable, with_remote,
+    };
     pub use crate::executor::backend::remote::transport::{
         Listing, RateDecision, SharedRateLimiter, Transport, WorkerRequest, WorkerResponse,
     };
     pub use crate::executor::backend::remote::{
-        has_fleet, link, own_skills, relayed, share_rate_limits, with_key,
+        has_fleet, link, live_versions, own_skills, relayed, share_rate_limits, with_key,
+        with_suspended,
     };
+    pub use crate::executor::orders::{Order, set_orders};
+    pub use crate::executor::policy::rate::is_looser;
+    pub use crate::executor::policy::routes::is_failing;
 }

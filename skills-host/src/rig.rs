@@ -34,6 +34,7 @@ pub fn tools<'a>(
     contracts: impl IntoIterator<Item = &'a Contract>,
     caller: &Caller,
 ) -> Vec<DynamicTool> {
+    let contracts = contracts.into_iter().filter(|it| !executor.registry().awaits_promotion(it));
     // rig may send the tools to any provider, and Anthropic's view has the strictest field names.
     let offered = Toolset::without_strict(Dialect::Anthropic, contracts);
     tools_of(executor, &offered, caller)

@@ -29,6 +29,8 @@ struct Identity {
     key: Option<u64>,
     scopes: Vec<String>,
     extensions: TypeMap,
+    /// The skills, as `name@major`, that are suspended at the gateway that this caller came through.
+    suspended: Option<Arc<[String]>>,
 }
 
 pub(crate) static OWNER: LazyLock<Caller> = LazyLock::new(|| {
@@ -47,6 +49,7 @@ impl Caller {
             id,
             scopes: Vec::new(),
             extensions: TypeMap::default(),
+            suspended: None,
         }))
     }
 
@@ -141,6 +144,24 @@ impl From<&Caller> for PlainCaller {
 impl From<PlainCaller> for Caller {
     fn from(plain: PlainCaller) -> Self {
         if plain.owner { Self::owner() } else { Self::new(plain.id) }.with_scopes(plain.scopes)
+    }
+}
+
+#[cfg(feature = "runtime")]
+impl Caller {
+    pub(crate) fn with_suspended(mut self, skills: Arc<[String]>) -> Self {
+        Arc::make_mut(&mut self.0).suspended = Some(skills);
+        self
+    }
+
+    pub(crate) fn suspended(&self) -> &[String] {
+        self.0.suspended.as_deref().unwrap_or_default()
+    }
+
+    /// Whether the skill is suspended at the gateway that this caller came through.
+    #[inline]
+    pub(crate) fn is_kept_from(&self, contract: &Contract) -> bool {
+        self.0.suspended.as_ref().is_some_and(|skills| skills.contains(&contract.id()))
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use skills_contract::json::from_checked;
 
-use crate::{CallError, CallId};
+use crate::{CallError, CallId, Version};
 
 /// The answer to a JSON call. It serialises, and displays, as
 ///
@@ -21,11 +21,12 @@ pub struct Reply {
     data: OnceLock<Option<Box<Value>>>,
 }
 
-/// Where an answer came from, if not from a run of the skill for this call.
+/// Where an answer came from, if not from a run of the skill in this process for this call.
 #[derive(Default)]
 struct Source {
     answered_by: Option<String>,
     replay_of: Option<CallId>,
+    version: Option<Version>,
 }
 
 impl Reply {
@@ -39,7 +40,7 @@ impl Reply {
         answered_by: Option<String>,
     ) -> Self {
         let source =
-            answered_by.is_some().then(|| Box::new(Source { answered_by, replay_of: None }));
+            answered_by.is_some().then(|| Box::new(Source { answered_by, ..Source::default() }));
         Self { call_id, result, source, data: OnceLock::new() }
     }
 
@@ -47,6 +48,14 @@ impl Reply {
     pub(crate) fn replaying(mut self, first: Option<CallId>) -> Self {
         if first.is_some() {
             self.source.get_or_insert_default().replay_of = first;
+        }
+        self
+    }
+
+    #[inline]
+    pub(crate) fn made_by(mut self, version: Option<&Version>) -> Self {
+        if version.is_some() {
+            self.source.get_or_insert_default().version = version.cloned();
         }
         self
     }
@@ -81,6 +90,12 @@ impl Reply {
     /// The earlier call whose outcome this is, if the [journal](crate::journal) has answered and nothing ran.
     pub fn replay_of(&self) -> Option<CallId> {
         self.source.as_ref()?.replay_of
+    }
+
+    /// The version that a fleet's skill was run in, where several may run side by side. It is
+    /// `None` for a skill of this process, whose contract tells.
+    pub fn version(&self) -> Option<&Version> {
+        self.source.as_ref()?.version.as_ref()
     }
 
     /// Finds the call in the log.

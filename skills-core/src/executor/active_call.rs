@@ -1,7 +1,7 @@
 //! The state of a call while it runs, and the reporting of its end.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -9,12 +9,15 @@ use skills_schema::repair;
 use tokio::time::Instant;
 
 use crate::define::Key;
+use crate::executor::backend::remote::skill::CompiledRoute;
 use crate::executor::{CallOptions, Failure, Input, SkillState, Snapshot, blame, journaling, span};
 use crate::health::{CallEnd, HealthImpact, Monitor};
 use crate::log::Span;
 use crate::redact::Secrets;
 use crate::registry::Entry;
-use crate::{CallId, Contract, Outcome, Reply, codes};
+use crate::{CallId, Contract, Outcome, Reply, Version, codes};
+
+const NO_ROUTE: u8 = u8::MAX;
 
 /// The fields that change are private. Backends and single policies never see this type.
 pub(super) struct ActiveCall<'a> {
@@ -34,6 +37,8 @@ pub(super) struct ActiveCall<'a> {
     has_run: AtomicBool,
     /// The call will come again with its confirmation, and is counted then.
     is_deferred: AtomicBool,
+    /// The route on which a remote skill's last attempt was sent.
+    route: AtomicU8,
     /// The step that a registered pipeline was running when it was given up, if that is a write.
     step_in_doubt: OnceLock<&'static str>,
     answered_by: OnceLock<String>,
@@ -82,6 +87,7 @@ impl<'a> ActiveCall<'a> {
             repaired: OnceLock::new(),
             has_run: AtomicBool::new(false),
             is_deferred: AtomicBool::new(false),
+            route: AtomicU8::new(NO_ROUTE),
             step_in_doubt: OnceLock::new(),
             answered_by: OnceLock::new(),
             key: OnceLock::new(),
@@ -125,10 +131,11 @@ impl<'a> ActiveCall<'a> {
 
     #[inline]
     pub(super) fn check_suspension(&self) -> Result<Option<Probe<'_>>, Failure> {
-        if !self.monitor().is_suspended() {
+        let is_kept_from = self.options.caller().is_kept_from(self.contract);
+        if !is_kept_from && !self.monitor().is_suspended() {
             return Ok(None);
         }
-        match self.monitor().admit() {
+        match if is_kept_from { Err(None) } else { self.monitor().admit() } {
             Ok(is_probe) => Ok(is_probe.then(|| Probe(self, HealthImpact::Ignored))),
             Err(wait) => Err(Failure::not_now(codes::SUSPENDED, "the skill is suspended", wait)),
         }
@@ -194,6 +201,23 @@ impl<'a> ActiveCall<'a> {
     /// Whether a person is being asked for some call of this skill.
     pub(super) fn waits_for_people(&self) -> bool {
         self.state().open_questions.load(Relaxed) > 0
+    }
+
+    /// The routes of a remote skill.
+    pub(super) fn routes(&self) -> &'a [CompiledRoute] {
+        self.snapshot.routes[self.index].as_deref().expect("a remote entry comes from a listing")
+    }
+
+    pub(super) fn note_route(&self, index: Option<usize>) {
+        self.route.store(index.map_or(NO_ROUTE, |index| index as u8), Relaxed);
+    }
+
+    /// The version that a remote skill's last attempt was sent to, if that is known.
+    #[inline]
+    pub(super) fn version(&self) -> Option<&'a Version> {
+        let index = Some(self.route.load(Relaxed)).filter(|&index| index != NO_ROUTE)?;
+        let route = &self.routes()[usize::from(index)];
+        route.is_exact().then(|| &route.entry.written().version)
     }
 
     pub(super) fn note_step_in_doubt(&self, step: &'static str) {
@@ -271,7 +295,7 @@ impl<'a> ActiveCall<'a> {
     pub(super) fn record_abandoned(&self) {
         if self.has_run() && !self.is_hurried() {
             let now = Instant::now();
-            self.monitor().record_attempt(now, self.latency(now), HealthImpact::Abandoned);
+            self.monitor().record_attempt(now, self.latency(now), HealthImpact::Abandoned, None);
         }
     }
 
@@ -310,11 +334,13 @@ impl<'a> ActiveCall<'a> {
         if let Some(probe) = probe {
             probe.end(impact);
         }
-        let answered_by = self.answered_by.get();
+        let (answered_by, version) = (self.answered_by.get(), self.version());
         match (&mut result, self.state().meter.sampler.get(), answered_by) {
             (Err(failure), ..) => self.finish_failure(failure),
             (Ok(output), Some(sampler), None) if self.replay_of().is_none() => {
-                sampler.offer(self.id, caller, self.input(), output, || self.secrets(self.input()));
+                sampler.offer(self.id, version, caller, self.input(), output, || {
+                    self.secrets(self.input())
+                });
             }
             _ => {}
         }
@@ -324,6 +350,7 @@ impl<'a> ActiveCall<'a> {
         self.outcome(latency, result.as_deref()).report(&self.snapshot.observers);
         Reply::new(self.id, result.map_err(|failure| failure.error), answered_by.cloned())
             .replaying(self.replay_of())
+            .made_by(version)
     }
 
     #[cold]

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use crate::executor::builder::body;
 use crate::executor::{SkillState, Snapshot, startup};
-use crate::health::{Monitor, Suspension};
+use crate::health::Monitor;
 use crate::registry::Entry;
 use crate::{BuildError, Context, Contract, Executor, Location, Problem, Registry, SkillError};
 
@@ -51,7 +51,7 @@ impl Executor {
     }
 
     fn add_entry(&self, entry: Arc<Entry>) -> Result<(), BuildError> {
-        let mut suspended = self.0.removed_while_suspended.lock();
+        let _changing = self.0.changing.lock();
         let mut entries = self.current().with_disabled().registry().entries.clone();
         entries.push(Arc::clone(&entry));
         let registry = Registry::of(entries);
@@ -66,7 +66,8 @@ impl Executor {
             None => problems.extend(startup::problems(&registry, index, &state)),
         }
         BuildError::check(problems)?;
-        if suspended.remove(&entry.written().id()) {
+        // Removing a skill and adding it again does not lift an operator's order.
+        if self.0.health.suspended.lock().contains(&entry.written().id()) {
             let (meter, health) = (&state.meter, &self.0.health);
             Monitor { registry: &registry, index, meter, health }.suspend();
         }
@@ -81,7 +82,7 @@ impl Executor {
     /// If this process has no such skill, or another skill needs it as a step or as its fallback.
     #[track_caller]
     pub fn remove(&self, name: &str) -> Result<(), BuildError> {
-        let mut suspended = self.0.removed_while_suspended.lock();
+        let _changing = self.0.changing.lock();
         let (Self(snapshot), location, mut problems) =
             (self.current().with_disabled(), Location::caller(), vec![]);
         let Snapshot { registry, states, .. } = &*snapshot;
@@ -104,9 +105,6 @@ impl Executor {
             problems.push(Problem { location, ..entry.problem(message) });
         }
         BuildError::check(problems)?;
-        let monitors = removed.iter().map(|&index| snapshot.monitor(index));
-        let by_operator = monitors.filter(|it| it.pulse().suspension == Some(Suspension::Operator));
-        suspended.extend(by_operator.map(|monitor| monitor.contract().id()));
         self.0.own_skills.send_modify(|own| {
             own.retain(|(entry, _)| {
                 !removed.iter().any(|&it| Arc::ptr_eq(&registry.entries[it], entry))

@@ -18,6 +18,7 @@ mod grace;
 pub(crate) mod journaling;
 pub(crate) mod late;
 pub(crate) mod options;
+pub(crate) mod orders;
 mod outcome;
 mod overriding;
 pub(crate) mod payload;
@@ -33,11 +34,11 @@ mod test_context;
 pub(crate) mod undo;
 
 use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock, Weak};
 
-use ahash::AHashSet;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -123,10 +124,11 @@ struct Common {
     resource_changes: resources::ResourceChanges,
     own_skills: watch::Sender<OwnSkills>,
     shared_newest: Mutex<Weak<Newest>>,
-    /// The ids of removed skills that an operator had suspended, so that adding one again does not
-    /// lift the order. It is locked for the whole of each change to `own_skills`.
-    removed_while_suspended: Mutex<AHashSet<String>>,
+    /// Locked for the whole of each change to `own_skills` or to the overrides.
+    changing: Mutex<()>,
     overrides: Mutex<Overrides>,
+    /// The orders of the fleet that this executor is a worker of.
+    orders: Mutex<BTreeMap<String, orders::Order>>,
     link: Option<FleetLink>,
     prefers_linked: bool,
     shared_limiter: OnceLock<Box<dyn SharedRateLimiter>>,

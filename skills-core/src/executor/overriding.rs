@@ -1,8 +1,10 @@
 //! Puts an operator's overrides in force while an executor runs.
 
 use crate::executor::Snapshot;
+use crate::executor::orders::Order;
 use crate::executor::policy::overrides::{Override, Overrides, Terms};
-use crate::registry::Target;
+use crate::health::FleetHealth;
+use crate::registry::{Entry, Target};
 use crate::{BuildError, Executor, Location, Problem};
 
 impl Executor {
@@ -40,23 +42,33 @@ impl Executor {
     /// With each unknown skill and each value that is out of range. Nothing has then changed.
     #[track_caller]
     pub fn set_overrides(&self, overrides: Overrides) -> Result<(), BuildError> {
-        let _changing = self.0.removed_while_suspended.lock();
+        let _changing = self.0.changing.lock();
         let location = Location::caller();
         let mut problems = Vec::from_iter(self.problem_in_worker(location));
         let messages = overrides.problems(self.current().with_disabled().registry());
         problems.extend(messages.into_iter().map(|message| Problem { location, message }));
         BuildError::check(problems)?;
 
-        let mut in_force = self.0.overrides.lock();
-        let changes_the_list = overrides.switches().ne(in_force.switches());
-        *in_force = overrides;
-        drop(in_force);
-        if changes_the_list {
+        self.change_terms(|| {
+            let mut in_force = self.0.overrides.lock();
+            let changes_the_list = overrides.switches().ne(in_force.switches());
+            *in_force = overrides;
+            changes_the_list
+        });
+        Ok(())
+    }
+
+    /// Puts in force what `change` stores. That tells whether a skill is switched on or off.
+    pub(super) fn change_terms(&self, change: impl FnOnce() -> bool) {
+        if change() {
             self.0.own_skills.send_modify(|_| {});
         }
-        let all = self.current().with_disabled();
-        all.0.follow_overrides(&self.0.overrides.lock());
-        Ok(())
+        let Self(all) = self.current().with_disabled();
+        let overrides = self.0.overrides.lock();
+        // An outdated snapshot has outdated orders, and the next one puts everything in force.
+        if !all.is_outdated() {
+            all.follow_terms(&overrides);
+        }
     }
 
     /// The executor with its disabled skills in the [registry](Self::registry) and among the
@@ -92,14 +104,23 @@ impl Executor {
 impl Snapshot {
     fn terms(&self, index: usize) -> Terms {
         let entry = &self.registry.entries[index];
-        let changes = self.overrides.lock().of(&entry.name, entry.major);
+        let changes = self.changes(entry, &self.overrides.lock());
         Terms::new(self.registry.contract(index), false, &self.states[index].adjustments, &changes)
     }
 
-    /// Brings each skill's policies in line with `overrides`, which the caller keeps locked.
-    pub(super) fn follow_overrides(&self, overrides: &Overrides) {
+    /// The changes to a skill: those that a fleet has ordered, and then the executor's own.
+    pub(super) fn changes(&self, entry: &Entry, overrides: &Overrides) -> Override {
+        let ordered = self.order(entry).changes;
+        let is_rate_shared = ordered.rate_limit.is_some();
+        Override { is_rate_shared, ..ordered.or(overrides.of(&entry.name, entry.major)) }
+    }
+
+    /// Brings each skill in line with a fleet's orders and with `overrides`, which the caller keeps locked.
+    pub(super) fn follow_terms(&self, overrides: &Overrides) {
         for (index, entry) in self.registry.entries.iter().enumerate() {
-            let changes = overrides.of(&entry.name, entry.major);
+            let Order { is_suspended, verdicts, since, .. } = self.order(entry);
+            self.monitor(index).follow_fleet(FleetHealth { is_suspended, verdicts, since });
+            let changes = self.changes(entry, overrides);
             // Policies that are built later start without an override.
             if changes != Override::default() || self.states[index].policies.get().is_some() {
                 self.built_policies(index).follow(self, index, changes);

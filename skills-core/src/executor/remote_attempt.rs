@@ -2,15 +2,20 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::backend::remote::job::{Delivery, RemoteJob};
-use crate::executor::{ActiveCall, Failure, grace};
+use crate::executor::backend::remote::skill::CompiledRoute;
+use crate::executor::policy::routes::Chooser;
+use crate::executor::{ActiveCall, Cause, Failure, grace};
 use crate::{Contract, codes};
 
 /// How fast a large input is assumed to travel.
 const BYTES_A_MILLISECOND: usize = 4096;
+/// Workers that have vanished may only be moving to another server, so they are asked again.
+const PAUSE: Duration = Duration::from_millis(100);
+const MOST_PAUSES: u32 = 10;
 
 /// `changed` is a timeout that the builder or an override has set.
 pub(super) async fn run(
@@ -19,31 +24,79 @@ pub(super) async fn run(
     input: &[u8],
     changed: Option<Duration>,
 ) -> Result<String, Failure> {
-    let (contract, now) = (call.contract, Instant::now());
-    let own = now + changed.unwrap_or_else(|| longest_wait(contract, input));
+    let (contract, caller, routes) = (call.contract, call.options.caller(), call.routes());
+    let own = Instant::now() + changed.unwrap_or_else(|| longest_wait(contract, input));
     let deadline = call.deadline.map_or(own, |callers| call.options.real(callers).min(own));
+    let own_timeout = (deadline == own).then(|| changed.unwrap_or(contract.timeout()));
     let job = RemoteJob {
-        minors: call.snapshot.remote_minors(call.entry()),
+        shown: call.entry(),
         input,
         call_id: call.id,
         key: call.key(),
         options: call.options,
         deadline,
+        suspended: call.snapshot.health.suspended_for(caller),
     };
-    let mut pending = Pending { call, delivery: Delivery::default() };
-    if deadline > now
-        && let Ok(result) = timeout_at(deadline, job.send(link, &mut pending.delivery)).await
+    let arrivals = call.snapshot.fault_injector.is_none().then(|| link.transport.arrivals());
+    let mut chooser = Chooser { routes, caller, arrivals, deserted: 0 };
+    let suits = |route: &CompiledRoute| job.suits(route).is_ok();
+    let (mut candidates, mut pauses) = (chooser.candidates(suits), 0);
+    if candidates == 0 {
+        return Err(job.suits(&routes[0]).expect_err("no route suits"));
+    }
+    loop {
+        let choice = chooser.choose(candidates)?;
+        call.note_route(Some(choice.index));
+        let mut result = match send(call, link, &job, choice.route, own_timeout).await {
+            Some(result) => result,
+            None => {
+                call.note_route(None);
+                chooser.deserted |= 1 << choice.index;
+                let had_workers = routes.iter().any(CompiledRoute::is_exact);
+                candidates = chooser.candidates(suits);
+                if candidates != 0 {
+                    continue;
+                } else if had_workers && pauses < MOST_PAUSES && Instant::now() + PAUSE < deadline {
+                    drop(choice);
+                    sleep(PAUSE).await;
+                    (chooser.deserted, pauses) = (0, pauses + 1);
+                    candidates = chooser.candidates(suits);
+                    continue;
+                }
+                let message =
+                    format!("no worker of `{}` {} is alive", contract.name, contract.version);
+                Err(Failure::not_now(codes::UNAVAILABLE, message, None)
+                    .caused_by(Cause::Malfunction))
+            }
+        };
+        let is_lost = result.as_ref().is_err_and(|failure| failure.error.0.is_lost);
+        choice.record(call.assess(&mut result), is_lost, call.monitor().thresholds());
+        return result;
+    }
+}
+
+/// `None` if the route has no worker. `own_timeout` is set unless the deadline is the caller's.
+async fn send(
+    call: &ActiveCall<'_>,
+    link: &FleetLink,
+    job: &RemoteJob<'_>,
+    route: &CompiledRoute,
+    own_timeout: Option<Duration>,
+) -> Option<Result<String, Failure>> {
+    let (mut pending, deadline) = (Pending { call, delivery: Delivery::default() }, job.deadline);
+    if deadline > Instant::now()
+        && let Ok(result) = timeout_at(deadline, job.send(link, route, &mut pending.delivery)).await
         && Instant::now() < deadline
     {
         let may_run_on = |it: &Failure| it.error.0.is_lost || it.error.code() == codes::TIMEOUT;
-        pending.delivery.late_end.take_if(|_| !result.as_ref().is_err_and(may_run_on));
+        let is_running = result.as_ref().is_some_and(|it| it.as_ref().is_err_and(may_run_on));
+        pending.delivery.late_end.take_if(|_| !is_running);
         return result;
     }
     drop(pending);
-    let own_timeout = (deadline == own).then(|| changed.unwrap_or(contract.timeout()));
-    let mut failure = Failure::timeout(contract, own_timeout, call.has_run());
+    let mut failure = Failure::timeout(call.contract, own_timeout, call.has_run());
     failure.error.0.is_lost = own_timeout.is_some();
-    Err(failure)
+    Some(Err(failure))
 }
 
 /// Tells the call whether its request may have been delivered, however the attempt ends.

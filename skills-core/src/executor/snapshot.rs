@@ -11,9 +11,10 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::executor::backend::remote::FleetLink;
-use crate::executor::backend::remote::skill::RemoteSkill;
+use crate::executor::backend::remote::skill::{CompiledRoute, RemoteSkill, bare_names};
 use crate::executor::backend::remote::transport::Listing;
 use crate::executor::policy::Policies;
+use crate::executor::policy::overrides::Overrides;
 use crate::executor::{Common, SkillState};
 use crate::health::Monitor;
 use crate::registry::{Entry, Target};
@@ -32,6 +33,8 @@ pub(super) struct Snapshot {
     pub(super) states: Vec<Arc<SkillState>>,
     /// The entry that each entry falls back to, found on first use.
     pub(super) fallbacks: Vec<OnceLock<Option<usize>>>,
+    /// The routes of each remote entry. It is empty without a fleet.
+    pub(super) routes: Vec<Option<Arc<[CompiledRoute]>>>,
     /// The same with all its skills, if this one leaves out some that are disabled.
     pub(super) with_disabled: Option<Executor>,
     common: Arc<Common>,
@@ -63,8 +66,15 @@ impl RemoteSkills {
         Self { listing, by_name }
     }
 
-    pub(super) fn entries(&self) -> impl Iterator<Item = Arc<Entry>> {
-        self.by_name.values().flatten().map(RemoteSkill::entry)
+    fn get(&self, entry: &Entry) -> Option<&RemoteSkill> {
+        self.by_name.get(&entry.name)?.iter().find(|skill| skill.shown.major == entry.major)
+    }
+
+    /// These skills and `own`, as [`Registry::joined`] combines them.
+    pub(super) fn join(&self, own: Vec<Arc<Entry>>, stays: impl Fn(&Entry) -> bool) -> Registry {
+        let skills = || self.by_name.values().flatten();
+        Registry::joined(own, skills().map(RemoteSkill::entry), stays)
+            .with_bare_names(bare_names(skills()))
     }
 }
 
@@ -93,7 +103,16 @@ impl Snapshot {
         }
         common.own_skills.send_replace(own);
         let own = common.own_skills.subscribe();
-        Self::new(Arc::new(common), registry, states, own, remote)
+        let first = Self::new(Arc::new(common), registry, states, own, remote);
+        if first.link.is_some() {
+            let overrides = Overrides::default();
+            first.follow_terms(&overrides);
+            // The builder checks every skill, so it is the next snapshot that leaves some out.
+            if first.without_disabled(&overrides).is_some() {
+                first.own_skills.send_modify(|_| {});
+            }
+        }
+        first
     }
 
     fn new(
@@ -104,7 +123,21 @@ impl Snapshot {
         remote: Option<RemoteSkills>,
     ) -> Self {
         let (fallbacks, newest) = (vec![OnceLock::new(); states.len()], OnceLock::new());
-        Self { registry, states, fallbacks, with_disabled: None, common, own, remote, newest }
+        let routes = remote.iter().flat_map(|remote| {
+            registry.entries.iter().map(|entry| Some(Arc::clone(&remote.get(entry)?.routes)))
+        });
+        let routes = routes.collect();
+        Self {
+            registry,
+            states,
+            fallbacks,
+            routes,
+            with_disabled: None,
+            common,
+            own,
+            remote,
+            newest,
+        }
     }
 
     /// A snapshot of the skills as they are now.
@@ -118,7 +151,7 @@ impl Snapshot {
         let entries = skills.iter().map(|(entry, _)| Arc::clone(entry)).collect();
         let remote = common.link.as_ref().map(RemoteSkills::latest);
         let registry = match &remote {
-            Some(remote) => Registry::joined(entries, remote.entries(), |entry| {
+            Some(remote) => remote.join(entries, |entry| {
                 common.prefers_linked
                     || own_state(entry).is_some_and(|it| it.adjustments.has_stand_in)
             }),
@@ -143,8 +176,8 @@ impl Snapshot {
 
     fn under_overrides(self) -> Self {
         let overrides = self.overrides.lock();
-        self.follow_overrides(&overrides);
-        let enabled = overrides.without_disabled(&self.registry);
+        self.follow_terms(&overrides);
+        let enabled = self.without_disabled(&overrides);
         drop(overrides);
         let Some(registry) = enabled else { return self };
         let state = |entry: &Arc<Entry>| {
@@ -157,8 +190,13 @@ impl Snapshot {
         Self { with_disabled: Some(super::Executor(Arc::new(self))), ..enabled }
     }
 
+    /// `None` if no skill is disabled.
+    fn without_disabled(&self, overrides: &Overrides) -> Option<Registry> {
+        self.registry.without(|entry| self.changes(entry, overrides).is_disabled())
+    }
+
     #[inline]
-    fn is_outdated(&self) -> bool {
+    pub(super) fn is_outdated(&self) -> bool {
         self.own.has_changed().unwrap_or(false)
             || self.remote.as_ref().is_some_and(|it| it.listing.has_changed().unwrap_or(false))
     }
@@ -180,11 +218,9 @@ impl Snapshot {
         self.states[index].policies.get_or_init(|| Policies::of(self, index))
     }
 
-    /// A remote entry and its older minors, newest first.
-    pub(super) fn remote_minors(&self, entry: &Entry) -> &[Arc<Entry>] {
-        let mut majors = self.remote.iter().filter_map(|it| it.by_name.get(&entry.name)).flatten();
-        let skill = majors.find(|skill| skill.minors[0].major == entry.major);
-        &skill.expect("a remote entry comes from its snapshot's listing").minors
+    /// The fleet's skill of this name and major.
+    pub(super) fn remote_skill(&self, entry: &Entry) -> Option<&RemoteSkill> {
+        self.remote.as_ref()?.get(entry)
     }
 }
 

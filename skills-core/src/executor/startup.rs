@@ -68,8 +68,7 @@ impl Builder {
         let link = self.link.filter(|_| parent_link.is_none());
         let remote = link.as_ref().map(RemoteSkills::latest);
         if let Some(remote) = &remote {
-            registry =
-                Registry::joined(registry.entries, remote.entries(), |_| self.prefers_linked);
+            registry = remote.join(registry.entries, |_| self.prefers_linked);
         }
 
         let state = |_| SkillState::new(self.limits.threads_per_skill);
@@ -108,7 +107,8 @@ impl Builder {
             resource_changes: Default::default(),
             own_skills: watch::Sender::default(),
             shared_newest: Mutex::default(),
-            removed_while_suspended: Mutex::default(),
+            changing: Mutex::default(),
+            orders: Mutex::default(),
             overrides: Mutex::default(),
             link,
             prefers_linked: self.prefers_linked,

@@ -29,6 +29,18 @@ pub(super) struct Ledger {
     pub(super) assessment: Assessment,
     verdicts: VecDeque<bool>,
     suspension: Option<SuspensionState>,
+    pub(super) fleet: FleetHealth,
+    /// The light and the suspension that listeners last heard of.
+    pub(super) announced: (Light, Option<Suspension>),
+}
+
+/// What a fleet's store says about a skill's health. Nothing that is done in one process lifts it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct FleetHealth {
+    pub(crate) is_suspended: bool,
+    pub(crate) verdicts: Verdicts,
+    /// When this changes, the skill is judged afresh.
+    pub(crate) since: i64,
 }
 
 enum SuspensionState {
@@ -51,7 +63,17 @@ impl Ledger {
         self.verdicts.push_back(is_right);
     }
 
+    pub(super) fn follow_fleet(&mut self, fleet: FleetHealth) {
+        if std::mem::replace(&mut self.fleet, fleet).since != fleet.since {
+            self.suspension.take_if(|it| !matches!(it, SuspensionState::ByOperator));
+            self.forget();
+        }
+    }
+
     pub(super) fn verdicts(&self) -> Verdicts {
+        if self.fleet.verdicts != Verdicts::default() {
+            return self.fleet.verdicts;
+        }
         let right = self.verdicts.iter().filter(|&&is_right| is_right).count() as u64;
         Verdicts { right, wrong: self.verdicts.len() as u64 - right }
     }
@@ -66,10 +88,12 @@ impl Ledger {
     }
 
     pub(super) fn suspension(&self) -> Option<Suspension> {
-        self.suspension.as_ref().map(|suspension| match suspension {
-            SuspensionState::ByOperator => Suspension::Operator,
-            _ => Suspension::Automatic,
-        })
+        match self.suspension {
+            _ if self.fleet.is_suspended => Some(Suspension::Operator),
+            Some(SuspensionState::ByOperator) => Some(Suspension::Operator),
+            Some(_) => Some(Suspension::Automatic),
+            None => None,
+        }
     }
 
     pub(super) fn suspend(&mut self) {
@@ -79,9 +103,13 @@ impl Ledger {
     /// Also clears the window and the verdicts, which would suspend the skill again at once.
     pub(super) fn restore(&mut self) {
         if self.suspension.take().is_some() {
-            self.window = Window::default();
-            self.verdicts.clear();
+            self.forget();
         }
+    }
+
+    fn forget(&mut self) {
+        self.window = Window::default();
+        self.verdicts.clear();
     }
 
     /// Whether a call goes through as a probe, or else how long it is until one may.
@@ -94,6 +122,7 @@ impl Ledger {
         let is_inaccurate = (self.assessment.accuracy)
             .is_some_and(|accuracy| accuracy < settings.thresholds.red_accuracy);
         match self.suspension {
+            _ if self.fleet.is_suspended => Err(None),
             None => Ok(false),
             Some(SuspensionState::Resting { since }) if !is_inaccurate => {
                 let wait = settings.probe_after.saturating_sub(now - since);

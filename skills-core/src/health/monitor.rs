@@ -1,8 +1,9 @@
 use std::fmt;
 
+use parking_lot::MutexGuard;
 use tokio::time::Instant;
 
-use super::ledger::Ledger;
+use super::ledger::{FleetHealth, Ledger};
 use super::meter::Live;
 use super::{
     Assessment, HealthConfig, Light, Meter, Sample, Settings, Suspension, Tally, Thresholds,
@@ -113,12 +114,23 @@ impl<'a> Monitor<'a> {
 
     /// Makes the skill answer `SUSPENDED`, or with its fallback, until it is [restored](Self::restore).
     pub fn suspend(self) {
+        self.health.suspended.lock().insert(self.contract().id());
         self.change(|ledger, _| ledger.suspend());
     }
 
-    /// Ends a suspension of either kind. The skill starts afresh, with no window and no verdicts.
+    /// Ends a suspension of either kind, unless it is a fleet's. The skill starts afresh, with no
+    /// window and no verdicts.
     pub fn restore(self) {
+        self.health.suspended.lock().remove(&self.contract().id());
         self.change(|ledger, _| ledger.restore());
+    }
+
+    /// Listeners hear of the change at the next reading, since the executor is locked now.
+    pub(crate) fn follow_fleet(self, fleet: FleetHealth) {
+        let held = self.meter.live.get().map(|live| live.ledger.lock().fleet);
+        if held.unwrap_or_default() != fleet {
+            drop(self.update(|ledger, _| ledger.follow_fleet(fleet)));
+        }
     }
 
     #[inline]
@@ -142,22 +154,27 @@ impl<'a> Monitor<'a> {
         change: impl FnOnce(&mut Ledger, Instant),
         read: impl FnOnce(&mut Ledger) -> T,
     ) -> T {
-        let (live, settings, now) = (self.live(), self.settings(), Instant::now());
-        let mut ledger = live.ledger.lock();
-        let (from, was_suspended) = (ledger.assessment.light, ledger.suspension());
-        live.collect(&mut ledger, settings);
-        change(&mut ledger, now);
-        ledger.judge(now, settings);
-        live.publish(&ledger, settings);
+        let mut ledger = self.update(change);
         let (answer, assessment, suspension) =
             (read(&mut ledger), ledger.assessment, ledger.suspension());
+        let to = assessment.light;
+        let (from, was_suspended) = std::mem::replace(&mut ledger.announced, (to, suspension));
         // The lock is released first, since a listener may read this monitor.
         drop(ledger);
-        let to = assessment.light;
         if (from, was_suspended) != (to, suspension) {
             self.announce(&Change { contract: self.contract(), from, to, assessment, suspension });
         }
         answer
+    }
+
+    fn update(self, change: impl FnOnce(&mut Ledger, Instant)) -> MutexGuard<'a, Ledger> {
+        let (live, settings, now) = (self.live(), self.settings(), Instant::now());
+        let mut ledger = live.ledger.lock();
+        live.collect(&mut ledger, settings);
+        change(&mut ledger, now);
+        ledger.judge(now, settings);
+        live.publish(&ledger, settings);
+        ledger
     }
 
     fn announce(self, change: &Change<'_>) {

@@ -9,7 +9,7 @@ use super::latencies::{bucket, nanos};
 use super::meter::{BATCH_TIME, Batch};
 use super::tally::add_code;
 use super::{Cluster, Monitor, Tally};
-use crate::Caller;
+use crate::{Caller, Version};
 
 /// What an attempt says about the skill.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,8 +102,18 @@ impl Monitor<'_> {
         });
     }
 
-    pub(crate) fn record_attempt(self, at: Instant, latency: Duration, impact: HealthImpact) {
+    /// `version` is the one that a remote skill ran in, if that is known.
+    pub(crate) fn record_attempt(
+        self,
+        at: Instant,
+        latency: Duration,
+        impact: HealthImpact,
+        version: Option<&Version>,
+    ) {
         self.record(at, impact, |Batch { tally, .. }| {
+            if let Some(version) = version {
+                tally.versions.entry(version.clone()).or_default().count(impact);
+            }
             if impact == HealthImpact::Output {
                 tally.output_nanos = tally.output_nanos.saturating_add(nanos(latency));
             }

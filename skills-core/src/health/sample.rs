@@ -12,7 +12,7 @@ use skills_contract::json::from_checked;
 use skills_contract::schema::Place;
 
 use crate::redact::Secrets;
-use crate::{CallId, Caller, Contract};
+use crate::{CallId, Caller, Contract, Version};
 
 const MOST_SAMPLES: usize = 100;
 /// For all waiting samples of one skill together.
@@ -24,6 +24,8 @@ const MOST_BYTES: usize = 8 << 20;
 pub struct Sample {
     /// The id in the reply.
     pub call_id: CallId,
+    /// The version that answered.
+    pub version: Version,
     /// When the call ended.
     pub at: SystemTime,
     /// The caller's id.
@@ -46,6 +48,8 @@ pub(crate) struct Sampler {
 /// A sample as text, which is smaller than a `Value` and is parsed only when it is taken.
 struct Kept {
     call_id: CallId,
+    /// `None` for that of the skill's contract.
+    version: Option<Version>,
     at: SystemTime,
     caller: String,
     input: String,
@@ -61,6 +65,7 @@ impl Sampler {
     pub(crate) fn offer(
         &self,
         call_id: CallId,
+        version: Option<&Version>,
         caller: &Caller,
         input: &[u8],
         output: &str,
@@ -72,6 +77,7 @@ impl Sampler {
         }
         let kept = Kept {
             call_id,
+            version: version.cloned(),
             at: SystemTime::now(),
             caller: caller.id().to_owned(),
             input: String::from_utf8_lossy(input).into_owned(),
@@ -103,7 +109,8 @@ impl Kept {
             Place::root(&contract.input_schema).hide_secrets(&mut input);
             [&mut input, &mut output].into_iter().for_each(|value| secrets.hide_in_value(value));
         }
-        let Self { call_id, at, caller, .. } = self;
-        Some(Sample { call_id, at, caller, input, output })
+        let Self { call_id, version, at, caller, .. } = self;
+        let version = version.unwrap_or_else(|| contract.version.clone());
+        Some(Sample { call_id, version, at, caller, input, output })
     }
 }

@@ -1,8 +1,11 @@
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Thresholds};
+use crate::Caller;
 
 /// How an executor judges its skills, and what follows from red.
 ///
@@ -28,11 +31,20 @@ pub struct Settings {
     pub probe_after: Duration,
 }
 
-/// What all skills of an executor are held to. Calls only read it.
+/// What all skills of an executor are held to.
 #[derive(Default)]
 pub(crate) struct HealthConfig {
     pub(crate) settings: Settings,
     pub(crate) listeners: Vec<Listener>,
+    /// The skills, as `name@major`, that an operator has suspended in this executor alone.
+    pub(crate) suspended: Mutex<BTreeSet<String>>,
+}
+
+impl HealthConfig {
+    /// The skills that a call which leaves this process must not reach.
+    pub(crate) fn suspended_for(&self, caller: &Caller) -> Vec<String> {
+        self.suspended.lock().iter().chain(caller.suspended()).cloned().collect()
+    }
 }
 
 type Listener = Box<dyn Fn(&Change<'_>) + Send + Sync>;

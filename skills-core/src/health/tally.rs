@@ -4,7 +4,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::assess::share;
-use super::{Cluster, Counts, Latencies, Resources};
+use super::{Cluster, Counts, HealthImpact, Latencies, Resources};
+use crate::Version;
 
 /// What one skill did in a stretch of time. It is of bounded size, and holds nothing of any payload.
 ///
@@ -55,6 +56,22 @@ pub struct Tally {
     pub callers: Counts<String>,
     /// Errors, absorbed ones too, by code, path and rule. One error may be in several.
     pub clusters: Counts<Cluster>,
+    /// The runs of a fleet's skill, by the version that they were sent to.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub versions: BTreeMap<Version, Runs>,
+}
+
+/// How the runs of one version ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Runs {
+    /// Those that gave an output.
+    pub outputs: u64,
+    /// Those that ended in a declared error which is no fault.
+    pub declined: u64,
+    /// Those that ended in a fault.
+    pub faults: u64,
 }
 
 /// How the pipelines ended that had a skill as a step.
@@ -85,6 +102,12 @@ impl Tally {
         self.latencies.merge(&other.latencies);
         self.callers.merge(&other.callers);
         self.clusters.merge(&other.clusters);
+        for (version, runs) in &other.versions {
+            let sum = self.versions.entry(version.clone()).or_default();
+            sum.outputs += runs.outputs;
+            sum.declined += runs.declined;
+            sum.faults += runs.faults;
+        }
     }
 
     /// Adds all that a score needs, without allocating.
@@ -120,6 +143,17 @@ impl Tally {
     pub(super) fn usual_time(&self) -> Option<Duration> {
         let outputs = self.ran.saturating_sub(self.faults + self.declined);
         self.output_nanos.checked_div(outputs).map(Duration::from_nanos)
+    }
+}
+
+impl Runs {
+    pub(super) fn count(&mut self, impact: HealthImpact) {
+        match impact {
+            HealthImpact::Output => self.outputs += 1,
+            HealthImpact::DeclaredError => self.declined += 1,
+            HealthImpact::Fault | HealthImpact::Timeout => self.faults += 1,
+            _ => {}
+        }
     }
 }
 

@@ -169,10 +169,10 @@ impl<'a> Run<'a> {
                 (executor.registry().contract(index), executor.monitor(index));
             self.options.caller().may_call(contract)?;
             // Only an operator's suspension is certain. An automatic one may let this call probe.
-            if monitor.is_suspended()
-                && contract.fallback.is_none()
-                && monitor.pulse().suspension == Some(Suspension::Operator)
-            {
+            let is_suspended = self.options.caller().is_kept_from(contract)
+                || monitor.is_suspended()
+                    && monitor.pulse().suspension == Some(Suspension::Operator);
+            if is_suspended && contract.fallback.is_none() {
                 return Err(CallError::new(codes::SUSPENDED, "the skill is suspended"));
             }
             Ok(())

@@ -40,17 +40,24 @@ pub const LINKING_ADVICE: &str =
 /// ```
 pub struct Registry {
     pub(crate) entries: Vec<Arc<Entry>>,
-    /// The majors of each name, oldest first.
-    by_name: AHashMap<Box<str>, Range<usize>>,
+    by_name: AHashMap<Box<str>, Majors>,
     has_fleet: bool,
     /// The skills that an operator has taken out.
     disabled: Vec<Arc<Entry>>,
 }
 
+/// The entries of one name.
+struct Majors {
+    /// Oldest first.
+    all: Range<usize>,
+    /// The one that the bare name means: the newest, unless a fleet says otherwise.
+    bare: usize,
+}
+
 /// The skill that a call is for.
 #[derive(Clone, Copy)]
 pub(crate) enum Target<'a> {
-    /// `name` for the newest major, or `name@major`.
+    /// A bare name, or `name@major`.
     Named(&'a str),
     Pinned(&'a str, u64),
 }
@@ -99,9 +106,20 @@ impl Registry {
         entries.sort_by(|a, b| (&a.name, a.major, a.location).cmp(&(&b.name, b.major, b.location)));
         let mut by_name = AHashMap::with_capacity(entries.len());
         for (index, entry) in entries.iter().enumerate() {
-            by_name.entry(entry.name.clone()).or_insert(index..index).end = index + 1;
+            let first = Majors { all: index..index, bare: index };
+            let majors = by_name.entry(entry.name.clone()).or_insert(first);
+            (majors.all.end, majors.bare) = (index + 1, index);
         }
         Self { entries, by_name, has_fleet: false, disabled: Vec::new() }
+    }
+
+    /// Lets the names of these entries mean their majors, where the registry has those.
+    pub(crate) fn with_bare_names<'a>(mut self, entries: impl Iterator<Item = &'a Entry>) -> Self {
+        for Entry { name, major, .. } in entries {
+            let index = self.position(Target::Pinned(name, *major));
+            index.zip(self.by_name.get_mut(name)).into_iter().for_each(|(it, all)| all.bare = it);
+        }
+        self
     }
 
     /// The registry without some of its skills, or `None` if there are no such.
@@ -115,16 +133,24 @@ impl Registry {
         for index in (0..self.entries.len()).filter(|&it| self.entries[it].plan().is_some()) {
             self.contract(index);
         }
-        Some(Self { has_fleet: self.has_fleet, disabled, ..Self::of(enabled) })
+        let enabled = Self { has_fleet: self.has_fleet, disabled, ..Self::of(enabled) };
+        Some(enabled.with_bare_names(self.by_name.values().map(|it| &*self.entries[it.bare])))
     }
 
-    /// The contract of `name@major`, or of the newest major of a bare name.
+    /// The contract of `name@major`, or of the newest major of a bare name that does not
+    /// [await its promotion](Self::awaits_promotion).
     ///
     /// # Errors
     ///
     /// `SKILL_NOT_FOUND`, with the nearest name or the majors that there are.
     pub fn get(&self, name: &str) -> Result<&Contract, CallError> {
         Ok(self.contract(self.find(Target::Named(name))?))
+    }
+
+    /// Whether this is a new major of a fleet's skill, whose bare name still means an older one.
+    pub fn awaits_promotion(&self, contract: &Contract) -> bool {
+        let majors = self.by_name.get(contract.name.as_str());
+        majors.is_some_and(|majors| self.entries[majors.bare].major < contract.version.major)
     }
 
     /// Where the skill is defined.
@@ -232,7 +258,7 @@ impl Registry {
 
     /// The entries of a bare name, oldest first.
     pub(crate) fn majors(&self, name: &str) -> Option<Range<usize>> {
-        self.by_name.get(name).cloned()
+        Some(self.by_name.get(name)?.all.clone())
     }
 
     #[inline]
@@ -240,13 +266,13 @@ impl Registry {
         let (name, major) = match target {
             Target::Pinned(name, major) => (name, major),
             Target::Named(name) => match self.by_name.get(name) {
-                Some(majors) => return majors.clone().last(),
+                Some(majors) => return Some(majors.bare),
                 None => name
                     .split_once('@')
                     .and_then(|(name, major)| Some((name, major.parse().ok()?)))?,
             },
         };
-        self.by_name.get(name)?.clone().find(|&index| self.entries[index].major == major)
+        self.majors(name)?.find(|&index| self.entries[index].major == major)
     }
 
     #[inline]
@@ -267,7 +293,7 @@ impl Registry {
         let advice = match self.by_name.get(name) {
             Some(majors) => {
                 let id = |index: usize| format!("`{name}@{}`", self.entries[index].major);
-                format!("; use {}", Vec::from_iter(majors.clone().map(id)).join(" or "))
+                format!("; use {}", Vec::from_iter(majors.all.clone().map(id)).join(" or "))
             }
             None => did_you_mean(name, self.by_name.keys().map(AsRef::as_ref)),
         };

@@ -107,6 +107,9 @@ impl<'a> Route<'a> {
         for (index, contract) in registry.iter().enumerate() {
             let Some(accepts) = &contract.accepts else { continue };
             let allowed = caller.may_call(contract).map_err(|error| error.message().to_owned());
+            let is_held_back = registry.awaits_promotion(contract);
+            let allowed =
+                allowed.and(if is_held_back { Err("awaits its promotion".into()) } else { Ok(()) });
             match allowed.and_then(|()| router::judge(contract, accepts, file)) {
                 Ok(why_kept) => {
                     let pulse = pulse(index);

@@ -10,7 +10,9 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use skills_core::codes::*;
-use skills_core::extend::fleet::{RemoteSkill, Transport, WorkerRequest, WorkerResponse, link};
+use skills_core::extend::fleet::{
+    RemoteSkill, Route, RouteKind, Transport, WorkerRequest, WorkerResponse, link,
+};
 use skills_core::policy::RetryPolicy;
 use skills_core::{Builder, CodedError, Contract, Executor, Skill as _, skill};
 use tokio::sync::watch;
@@ -68,7 +70,16 @@ impl Fleet {
     }
 
     fn publish(&self, minors: &[Contract]) {
-        self.listing.send_replace(RemoteSkill::new(minors.to_vec()).into_iter().collect());
+        self.steer(minors.iter().map(|contract| route(contract, RouteKind::Minor, 0.0)).collect());
+    }
+
+    /// Callers are shown the first route's contract.
+    fn steer(&self, routes: Vec<Route>) {
+        let previous = self.listing.borrow().first().cloned();
+        let shown = routes.first().map(|route| route.contract.clone());
+        let skill =
+            shown.map(|it| RemoteSkill::new(it, routes, Default::default(), previous.as_ref()));
+        self.listing.send_replace(skill.into_iter().map(Result::unwrap).collect());
     }
 
     fn builder(&self) -> Builder {
@@ -90,6 +101,16 @@ impl Fleet {
 
 fn contract() -> Contract {
     Contract::new("place_tell", "Says where it runs.")
+}
+
+fn route(contract: &Contract, kind: RouteKind, share: f64) -> Route {
+    Route { contract: contract.clone(), address: String::new(), kind, share, since: 0 }
+}
+
+fn minor(minor: u64) -> Contract {
+    let mut contract = contract();
+    contract.version.minor = minor;
+    contract
 }
 
 fn there() -> WorkerResponse {
@@ -143,7 +164,7 @@ async fn the_builders_limits_outlast_a_new_contract_and_the_contracts_are_left_t
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_older_minor_is_asked_only_if_it_takes_the_input_and_promises_as_much() {
+async fn an_older_minor_is_asked_only_if_it_takes_the_input() {
     let mut newer = contract();
     newer.version.minor = 1;
     newer.input_schema = json!({"properties": {"detail": {"type": "boolean"}}});
@@ -163,14 +184,72 @@ async fn an_older_minor_is_asked_only_if_it_takes_the_input_and_promises_as_much
         (tell(&executor, r#"{"detail": true}"#).await, fleet.asked()),
         (UNAVAILABLE.into(), vec![1])
     );
-    let (mut promising, mut richer) = (newer.clone(), newer);
-    promising.idempotent = true;
-    richer.output_schema = json!({"type": "object", "required": ["place"]});
-    fleet.answer([WorkerResponse::NoWorker]);
-    for newer in [promising, richer] {
-        fleet.publish(&[newer, older.clone()]);
-        assert_eq!((tell(&executor, "{}").await, fleet.asked()), (UNAVAILABLE.into(), vec![1]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_are_drawn_by_share_and_the_reply_names_its_version() {
+    let fleet = Fleet::with(&[]);
+    let shares = [(2, 0.25), (1, 0.75), (0, 0.0)];
+    fleet.steer(shares.map(|(it, share)| route(&minor(it), RouteKind::Version, share)).into());
+    let executor = fleet.builder().build().unwrap();
+    let mut counts = [0; 3];
+    for _ in 0..2000 {
+        fleet.answer([there()]);
+        let reply = executor.call_json("place_tell", "{}").await;
+        assert_eq!(fleet.asked(), [reply.version().unwrap().minor]);
+        counts[reply.version().unwrap().minor as usize] += 1;
     }
+    assert!(counts[0] == 0 && (380..620).contains(&counts[2]), "{counts:?}");
+    let versions = executor.health("place_tell").unwrap().total().versions;
+    assert_eq!(Vec::from_iter(versions.values().map(|runs| runs.outputs)), counts[1..]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failing_version_gives_way_for_a_while_but_never_to_a_canary() {
+    for (kind, asked_instead) in [(RouteKind::Version, 0), (RouteKind::Canary, 1)] {
+        let fleet = Fleet::with(&[]);
+        fleet.steer(vec![route(&minor(1), RouteKind::Version, 1.0), route(&minor(0), kind, 0.0)]);
+        let executor = fleet.builder().build().unwrap();
+        // No two faults come in a row, so the breaker stays closed.
+        for _ in 0..5 {
+            fleet.answer([there(), WorkerResponse::Output(b"not JSON".to_vec())]);
+            assert_eq!(tell(&executor, "{}").await, "there");
+            assert_eq!(tell(&executor, "{}").await, OUTPUT_SCHEMA_VIOLATION);
+        }
+        assert_eq!(fleet.asked(), [1; 10]);
+        for (pause, asked) in [(0, asked_instead), (30, 1)] {
+            sleep(Duration::from_secs(pause)).await;
+            fleet.answer([there()]);
+            assert_eq!((tell(&executor, "{}").await, fleet.asked()), ("there".into(), vec![asked]));
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_version_has_a_breaker_of_its_own() {
+    let (mut newer, mut older) = (minor(1), minor(0));
+    newer.input_schema = json!({"properties": {"detail": {"type": "boolean"}}});
+    older.input_schema = json!({"properties": {}, "additionalProperties": false});
+    let fleet = Fleet::with(&[]);
+    fleet.steer([newer, older].map(|it| route(&it, RouteKind::Version, 0.5)).into());
+    let executor = fleet.builder().build().unwrap();
+    fleet.answer((0..5).map(|_| lost()).chain((0..20).map(|_| there())));
+    for expected in [[UNAVAILABLE; 5].as_slice(), &[CIRCUIT_OPEN]].concat() {
+        assert_eq!(tell(&executor, r#"{"detail": true}"#).await, expected);
+    }
+    assert_eq!(join_all((0..20).map(|_| tell(&executor, "{}"))).await, ["there"; 20]);
+    assert_eq!(fleet.asked(), [[1; 5].as_slice(), &[0; 20]].concat());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_waits_a_moment_for_workers_that_have_just_vanished() {
+    let fleet = Fleet::with(&[]);
+    fleet.steer(vec![route(&contract(), RouteKind::Version, 1.0)]);
+    let executor = fleet.builder().build().unwrap();
+    fleet.answer([WorkerResponse::NoWorker, WorkerResponse::NoWorker, there()]);
+    assert_eq!(tell(&executor, "{}").await, "there");
+    fleet.answer((0..11).map(|_| WorkerResponse::NoWorker));
+    assert_eq!(tell(&executor, "{}").await, UNAVAILABLE);
 }
 
 #[tokio::test(start_paused = true)]
@@ -234,7 +313,8 @@ async fn a_file_goes_to_no_second_skill_after_a_lost_call() {
             "accepts": {"mime": ["text/plain"], "field": "text"}, "output_schema": {},
             "input_schema": {"type": "object", "properties": {"text": {"type": "string"}}},
         });
-        RemoteSkill::new([serde_json::from_value(contract).unwrap()]).unwrap()
+        let only = route(&serde_json::from_value(contract).unwrap(), RouteKind::Minor, 1.0);
+        RemoteSkill::new(only.contract.clone(), vec![only], Default::default(), None).unwrap()
     };
     let fleet = Fleet::with(&[]);
     fleet.listing.send_replace([skill("note_file"), skill("note_keep")].into());

@@ -107,6 +107,10 @@ Input, in one of these forms:
     Publish(commands::publish::Arguments),
     /// Show who wrote what, and settle what is in doubt
     Journal(commands::journal::Arguments),
+    /// Show and steer the versions in the fleet that --remote or NATS_URL names
+    #[cfg(feature = "nats")]
+    #[command(subcommand)]
+    Fleet(commands::fleet::Command),
     /// Show each skill's health
     #[cfg(feature = "history")]
     Health(commands::health::Arguments),

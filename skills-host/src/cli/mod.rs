@@ -10,6 +10,8 @@ mod failure;
 mod health_flags;
 #[cfg(feature = "history")]
 mod history_flag;
+#[cfg(any(feature = "history", feature = "nats"))]
+mod humanize;
 mod journal_flag;
 mod logging;
 mod mcp_import;
@@ -29,6 +31,8 @@ mod skill_md;
 pub(crate) mod suite;
 mod terminal;
 mod test_report;
+#[cfg(all(feature = "history", feature = "nats"))]
+mod verdicts;
 mod watched_file;
 
 use std::process::ExitCode;

@@ -22,6 +22,15 @@ pub(crate) async fn connect(url: &str) -> Result<crate::fleet::Fleet> {
     crate::fleet::Fleet::connect(url).await.map_err(Failure::new)
 }
 
+/// Connects, and does `work` on a runtime of its own.
+#[cfg(feature = "nats")]
+pub(crate) fn with_fleet<T, E: std::fmt::Display>(
+    url: &str,
+    work: impl AsyncFnOnce(crate::fleet::Fleet) -> Result<T, E>,
+) -> Result<T> {
+    super::setup::on_runtime(async { work(connect(url).await?).await.map_err(Failure::new) })
+}
+
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Remote {
@@ -63,8 +72,8 @@ impl Remote {
         #[cfg(feature = "nats")]
         if let Some(url) = self.url() {
             let linked = Registry::linked()?;
-            let reading = async { Ok(connect(url).await?.registry(linked).await?) };
-            return tokio::task::block_in_place(|| super::setup::on_runtime(reading));
+            let read = || with_fleet(url, async |fleet| fleet.registry(linked).await);
+            return tokio::task::block_in_place(read);
         }
         self.refuse(WITHOUT_NATS)?;
         Ok(Registry::linked()?)

@@ -1,58 +1,163 @@
-//! The health that workers report in their statistics, and the survey that collects it.
+//! What each worker reports about each of its skills: when asked, and in a bucket that outlasts it.
 
-use std::collections::HashMap;
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
 
+use async_nats::jetstream::kv::Store;
+use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use async_nats::service::Stats;
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
-use skills_core::health::{Monitor, Suspension, Tally};
+use skills_contract::RateLimit;
+use skills_core::Version;
+use skills_core::health::{Assessment, Suspension, Tally, Thresholds, Verdicts, assess};
 
-use super::{Fleet, Result, cannot};
+use super::steering::Steering;
+use super::streams::{self, Selection};
+use super::{Connection, Fallible, Result, cannot};
 
-/// The number of workers is unknown, so the survey ends when none has answered for this long.
+const BUCKET: &str = "skills_health";
+const BUCKET_BYTES: i64 = 32 << 20;
+/// How long the last report of a worker that has gone is kept.
+const LIFETIME: Duration = Duration::from_hours(1);
+/// The number of workers is unknown, so a survey ends when none has answered for this long.
 const SILENCE: Duration = Duration::from_millis(500);
 const LONGEST: Duration = Duration::from_secs(10);
-const ACTION: &str = "ask the workers";
 
-/// What one worker, or all together, know of one skill.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Health {
+/// What one worker knows of one skill.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Report {
+    /// `name@major`.
     pub(super) skill: String,
-    pub(crate) window: Tally,
-    pub(crate) suspension: Option<Suspension>,
+    pub(super) version: Version,
+    pub(super) worker: String,
+    pub(super) window: Tally,
+    /// How many seconds the window spans.
+    #[serde(default)]
+    pub(super) window_seconds: u64,
+    pub(super) suspension: Option<Suspension>,
+    #[serde(default)]
+    pub(super) verdicts: Verdicts,
+    #[serde(default)]
+    pub(super) thresholds: Thresholds,
+    /// The rate that it holds the fleet to.
+    pub(super) rate_limit: Option<RateLimit>,
+    /// The [`Steering::serial`] that is in force there. A worker that takes no orders has none.
+    pub(super) serial: Option<u64>,
+    /// The [`Steering::since`] of its window.
+    pub(super) since: Option<i64>,
+    /// It has been read from the bucket, and its worker does not answer.
+    #[serde(skip)]
+    pub(super) is_gone: bool,
 }
 
-impl Health {
-    /// The callers' ids are left out, since any client of the fleet can read the statistics.
-    pub(super) fn of(monitor: Monitor<'_>) -> Self {
-        let mut window = monitor.window();
-        window.callers = Default::default();
-        Self { skill: monitor.contract().id(), window, suspension: monitor.pulse().suspension }
-    }
+/// What all workers of one version have reported.
+#[derive(Default)]
+pub(super) struct Evidence {
+    /// Those that answer.
+    pub(super) workers: usize,
+    pub(super) window: Tally,
+    pub(super) verdicts: Verdicts,
+    pub(super) thresholds: Thresholds,
 }
 
-impl Fleet {
-    /// The summed health of each skill that has an answering worker, by `name@major`.
-    pub(crate) async fn survey(&self) -> Result<HashMap<String, Health>> {
-        let client = &self.0.client;
-        let inbox = client.new_inbox();
-        let answers = client.subscribe(inbox.clone()).await.map_err(cannot(ACTION))?;
-        let asked = client.publish_with_reply("$SRV.STATS", inbox, Default::default()).await;
-        asked.map_err(cannot(ACTION))?;
-
-        let mut answers = std::pin::pin!(answers.take_until(tokio::time::sleep(LONGEST)));
-        let mut all = HashMap::<_, Health>::new();
-        while let Ok(Some(answer)) = tokio::time::timeout(SILENCE, answers.next()).await {
-            // Other services answer too.
-            let stats = serde_json::from_slice::<Stats>(&answer.payload).ok();
-            let data = stats.and_then(|mut stats| stats.endpoints.pop()?.data);
-            if let Some(Ok(one)) = data.map(serde_json::from_value::<Health>) {
-                let sum = all.entry(one.skill).or_default();
-                sum.window.merge(&one.window);
-                sum.suspension = sum.suspension.or(one.suspension);
+impl Evidence {
+    /// Adds up the reports on one major of a skill.
+    pub(super) fn by_version<'a>(
+        reports: impl Iterator<Item = &'a Report>,
+        steering: &Steering,
+    ) -> BTreeMap<Version, Self> {
+        let mut all = BTreeMap::<_, Self>::new();
+        for report @ Report { version, .. } in reports {
+            let sum = all.entry(version.clone()).or_default();
+            sum.workers += usize::from(!report.is_gone);
+            (sum.verdicts, sum.thresholds) = (steering.verdicts([version]), report.thresholds);
+            if report.is_current(steering) {
+                sum.window.merge(&report.window);
             }
         }
-        Ok(all)
+        all
     }
+
+    pub(super) fn assessment(&self) -> Assessment {
+        assess(&self.window, self.verdicts, &self.thresholds)
+    }
+}
+
+impl Report {
+    /// Whether it was made since an operator last had the version judged afresh.
+    pub(super) fn is_current(&self, steering: &Steering) -> bool {
+        self.since.is_none_or(|since| since == steering.since(&self.version))
+    }
+
+    pub(super) async fn save(&self, connection: &Connection, bucket: &Store) -> Fallible<()> {
+        let key = format!("{}.{}", self.skill.replace('@', "."), self.worker);
+        let saving = bucket.put(&key, serde_json::to_vec(self)?.into());
+        connection.unless_denied(&key, saving).await??;
+        Ok(())
+    }
+}
+
+/// Opens the bucket of reports, and creates it unless it exists.
+pub(super) async fn open(connection: &Connection) -> Fallible<Store> {
+    let plain = streams::bucket(BUCKET, BUCKET_BYTES);
+    streams::ensure(connection, Config { max_age: LIFETIME, discard: DiscardPolicy::Old, ..plain })
+        .await?;
+    Ok(connection.jetstream.get_key_value(BUCKET).await?)
+}
+
+/// Asks the workers of one skill, or of all, through the service API.
+pub(super) async fn survey(connection: &Connection, name: Option<&str>) -> Result<Vec<Report>> {
+    let subject = name.map_or("$SRV.STATS".to_owned(), |name| format!("$SRV.STATS.{name}"));
+    let asking = async {
+        let inbox = connection.client.new_inbox();
+        let answers = connection.client.subscribe(inbox.clone()).await?;
+        connection.client.publish_with_reply(subject.clone(), inbox, Default::default()).await?;
+        let mut answers = std::pin::pin!(answers.take_until(tokio::time::sleep(LONGEST)));
+        let mut reports = Vec::new();
+        while let Ok(Some(answer)) = tokio::time::timeout(SILENCE, answers.next()).await {
+            reports.extend(in_statistics(&answer.payload));
+        }
+        if connection.is_up() {
+            Fallible::Ok(reports)
+        } else {
+            Err("the connection is lost".into())
+        }
+    };
+    let asked = connection.unless_denied(&subject, asking).await;
+    asked.map_err(cannot("ask the workers"))?.map_err(cannot("ask the workers"))
+}
+
+/// `None` for the statistics of some other service.
+fn in_statistics(statistics: &[u8]) -> Option<Report> {
+    let Stats { version, id, mut endpoints, .. } = serde_json::from_slice(statistics).ok()?;
+    let mut report = endpoints.pop()?.data?;
+    report
+        .as_object_mut()?
+        .extend([("version".into(), version.into()), ("worker".into(), id.into())]);
+    serde_json::from_value(report).ok()
+}
+
+/// The last reports of the workers that are not among `live`, while their windows last.
+pub(super) async fn of_gone_workers(
+    connection: &Connection,
+    name: Option<&str>,
+    live: &[Report],
+) -> Fallible<Vec<Report>> {
+    let stream = &format!("KV_{BUCKET}");
+    if streams::find(connection, stream).await?.is_none() {
+        return Ok(Vec::new());
+    }
+    let subjects = &name.map_or_else(String::new, |name| format!("$KV.{BUCKET}.{name}.>"));
+    let all = Selection { stream, subjects, from: 1, at_least: 0, most_bytes: usize::MAX };
+    let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+    let live =
+        std::collections::HashSet::<_>::from_iter(live.iter().map(|it| (&it.worker, &it.skill)));
+    let reports = all.read(connection).await?.into_iter().filter_map(|stored| {
+        let report: Report = serde_json::from_slice(&stored.payload).ok()?;
+        let is_recent = now.saturating_sub(stored.time) <= report.window_seconds;
+        (is_recent && !live.contains(&(&report.worker, &report.skill)))
+            .then_some(Report { is_gone: true, ..report })
+    });
+    Ok(reports.collect())
 }

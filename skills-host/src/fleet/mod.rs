@@ -1,6 +1,6 @@
 //! Skills across machines, on NATS.
 //!
-//! `serve --nats`, `--remote` and `publish` are made of these parts.
+//! `serve --nats`, `--remote`, `publish` and `fleet` are made of these parts.
 //!
 //! ```no_run
 //! use skills_core::Executor;
@@ -26,6 +26,9 @@ mod health;
 mod journal;
 mod options;
 mod payloads;
+mod status;
+mod steering;
+mod streams;
 mod subjects;
 mod wire;
 mod worker;
@@ -34,10 +37,12 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use connection::Connection;
-pub(crate) use health::Health;
 pub use options::Options;
-use skills_core::extend::fleet::{link, with_remote};
+use skills_contract::RateLimit;
+use skills_core::extend::fleet::{is_looser, link, with_remote};
 use skills_core::{Builder, Contract, Executor, Registry};
+pub(crate) use status::{SkillStatus, VersionStatus};
+pub(crate) use steering::{Instruction, Terms, Verdict};
 pub use worker::{Worker, WorkerBuilder};
 
 /// A connection to a fleet's NATS servers, which reconnects by itself. It is cheap to clone.
@@ -60,6 +65,13 @@ pub enum Error {
         /// The error that caused it, if there was one.
         source: Option<Box<dyn std::error::Error + Send + Sync>>,
     },
+}
+
+impl Error {
+    /// Whether the cause is a permission that the server has denied.
+    pub(crate) fn is_denial(&self) -> bool {
+        matches!(self, Self::Failed { source: Some(source), .. } if source.is::<connection::Denied>())
+    }
 }
 
 /// Adds a fleet's skills to an executor's [`Builder`].
@@ -117,7 +129,7 @@ impl Fleet {
     /// [`Error::Refused`] if one breaks a published version of its major, or differs from the
     /// published one of its own version. All are checked before any is written.
     pub async fn publish(&self, contracts: &[Contract]) -> Result<Vec<bool>, Error> {
-        contracts::publish(&self.0, contracts).await
+        contracts::Bucket::open(&self.0).await?.publish(contracts).await
     }
 
     /// The linked skills and the fleet's, as an executor would have them now.
@@ -156,4 +168,14 @@ fn cannot<E: Into<async_nats::Error>>(action: impl Display) -> impl FnOnce(E) ->
         let source = error.into();
         Error::Failed { message: format!("cannot {action}: {source}"), source: Some(source) }
     }
+}
+
+/// The limit that admits the fewest calls in the long run.
+fn tightest(limits: impl Iterator<Item = RateLimit>) -> Option<RateLimit> {
+    let by_window = |a: RateLimit, b: RateLimit| if b.window() < a.window() { b } else { a };
+    limits.reduce(|a, b| match (is_looser(a, b), is_looser(b, a)) {
+        (true, _) => b,
+        (_, true) => a,
+        _ => by_window(a, b),
+    })
 }

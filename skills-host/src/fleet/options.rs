@@ -45,6 +45,8 @@ pub struct Options {
     pub key: Option<PathBuf>,
     /// `NATS_INBOX_PREFIX`, such as `_INBOX.billing`, so that permissions can keep replies private.
     pub inbox_prefix: Option<String>,
+    /// `NATS_DOMAIN`: the JetStream domain that has the fleet's streams, if not the server's own.
+    pub domain: Option<String>,
     /// `SKILLS_GUEST=1`: calls name no caller and hold no scope.
     pub is_guest: bool,
 }
@@ -65,6 +67,7 @@ impl Options {
             cert: path("NATS_CERT"),
             key: path("NATS_KEY"),
             inbox_prefix: text("NATS_INBOX_PREFIX"),
+            domain: text("NATS_DOMAIN"),
             is_guest: environment::is_set("SKILLS_GUEST"),
         }
     }
@@ -100,6 +103,10 @@ impl Options {
                 return Err(failed(advice));
             }
             options = options.custom_inbox_prefix(prefix);
+        }
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
+        if self.domain.as_ref().is_some_and(|it| it.is_empty() || !it.chars().all(is_plain)) {
+            return Err(failed("NATS_DOMAIN must be a name of letters, digits, `-` and `_`"));
         }
         let readable = |path: &PathBuf, variable| open(path, variable).map(|_| path.clone());
         if let Some(ca) = &self.ca {

@@ -5,11 +5,12 @@
 
 use std::time::Duration;
 
-use async_nats::jetstream::object_store::{Config, ObjectInfo, ObjectMetadata};
-use async_nats::jetstream::stream::StorageType;
+use async_nats::jetstream::object_store::{InfoErrorKind, ObjectInfo, ObjectMetadata, ObjectStore};
+use async_nats::jetstream::stream::{Config, DiscardPolicy, StorageType};
 use skills_core::extend::log::log;
-use tokio::io::AsyncReadExt;
+use tokio::time::{Instant, sleep, timeout};
 
+use super::streams::{self, Selection};
 use super::{Connection, Fallible};
 
 pub(super) const BUCKET: &str = "skills_payloads";
@@ -18,6 +19,8 @@ const LIFETIME: Duration = Duration::from_secs(300);
 /// The server sets this much of its memory aside.
 const BUCKET_BYTES: i64 = 256 << 20;
 const CHUNK_BYTES: usize = 128 << 10;
+/// How far a replica may lag, and how long a stream that has a leader takes to answer.
+const LAG: Duration = Duration::from_secs(1);
 
 pub(super) struct Payload(String);
 
@@ -30,18 +33,15 @@ impl Payload {
         Self(format!("{reply}/output"))
     }
 
-    pub(super) async fn put(&self, connection: &Connection, mut bytes: &[u8]) -> Fallible<()> {
+    pub(super) async fn put(&self, connection: &Connection, bytes: &[u8]) -> Fallible<()> {
         let chunk_size = Some(CHUNK_BYTES.min(connection.client.max_payload() / 2));
-        let metadata = ObjectMetadata { name: self.0.clone(), chunk_size, ..Default::default() };
-        let store = match connection.jetstream.get_object_store(BUCKET).await {
-            Ok(store) => store,
-            Err(_) => {
-                prepare(connection).await?;
-                connection.jetstream.get_object_store(BUCKET).await?
-            }
+        let put = |_| async {
+            let metadata =
+                ObjectMetadata { name: self.0.clone(), chunk_size, ..Default::default() };
+            open(connection).await?.put(metadata, &mut { bytes }).await?;
+            Ok(())
         };
-        store.put(metadata, &mut bytes).await?;
-        Ok(())
+        streams::patiently(put).await
     }
 
     /// Fetches the object. `None` if it has more than `limit` bytes.
@@ -50,17 +50,14 @@ impl Payload {
         connection: &Connection,
         limit: usize,
     ) -> Fallible<Option<Vec<u8>>> {
-        let store = connection.jetstream.get_object_store(BUCKET).await?;
-        // `get` would follow a link into any bucket that this client may read.
-        self.check(&store.info(&self.0).await?)?;
-        let object = store.get(&self.0).await?;
-        self.check(object.info())?;
-        let size = object.info().size;
+        let ObjectInfo { nuid, size, chunks, .. } = self.info(connection).await?;
         if size > limit {
             return Ok(None);
         }
-        let mut bytes = Vec::with_capacity(size);
-        object.take(size as u64 + 1).read_to_end(&mut bytes).await?;
+        let (stream, subjects) = (&format!("OBJ_{BUCKET}"), &format!("$O.{BUCKET}.C.{nuid}"));
+        let all = Selection { stream, subjects, from: 1, at_least: chunks, most_bytes: size };
+        let chunks = all.read(connection).await?;
+        let bytes = Vec::from_iter(chunks.iter().map(|chunk| &chunk.payload[..])).concat();
         if bytes.len() == size { Ok(Some(bytes)) } else { Err("its size is not as stated".into()) }
     }
 
@@ -74,24 +71,43 @@ impl Payload {
         }
     }
 
-    fn check(&self, info: &ObjectInfo) -> Fallible<()> {
-        let is_link = info.options.as_ref().is_some_and(|options| options.link.is_some());
-        let is_own = !is_link && info.bucket == BUCKET && info.name == self.0;
-        if is_own { Ok(()) } else { Err("the object is a link".into()) }
+    async fn info(&self, connection: &Connection) -> Fallible<ObjectInfo> {
+        let (store, start) = (open(connection).await?, Instant::now());
+        let info = loop {
+            match store.info(&self.0).await {
+                Err(error) if error.kind() == InfoErrorKind::NotFound && start.elapsed() < LAG => {
+                    sleep(LAG / 50).await
+                }
+                info => break info?,
+            }
+        };
+        // The id becomes part of a subject, where a wildcard would read the objects of others.
+        let is_plain =
+            !info.nuid.is_empty() && info.nuid.bytes().all(|it| it.is_ascii_alphanumeric());
+        if is_plain && !info.deleted { Ok(info) } else { Err("the object has no content".into()) }
     }
 }
 
-/// Creates the bucket unless it exists. It is kept in memory, since payloads may hold secrets.
-pub(super) async fn prepare(connection: &Connection) -> Fallible<()> {
-    if !connection.has_stream(&format!("OBJ_{BUCKET}")).await? {
-        let config = Config {
-            bucket: BUCKET.to_owned(),
-            max_age: LIFETIME,
-            max_bytes: BUCKET_BYTES,
-            storage: StorageType::Memory,
-            ..Default::default()
-        };
-        connection.jetstream.create_object_store(config).await?;
+async fn open(connection: &Connection) -> Fallible<ObjectStore> {
+    if let Ok(Ok(store)) = timeout(LAG, connection.jetstream.get_object_store(BUCKET)).await {
+        return Ok(store);
     }
-    Ok(())
+    prepare(connection).await?;
+    Ok(connection.jetstream.get_object_store(BUCKET).await?)
+}
+
+/// Creates the bucket unless it exists. It is meant for memory, since payloads may hold secrets.
+pub(super) async fn prepare(connection: &Connection) -> Fallible<()> {
+    let config = Config {
+        name: format!("OBJ_{BUCKET}"),
+        subjects: vec![format!("$O.{BUCKET}.C.>"), format!("$O.{BUCKET}.M.>")],
+        max_age: LIFETIME,
+        max_bytes: BUCKET_BYTES,
+        storage: StorageType::Memory,
+        discard: DiscardPolicy::New,
+        allow_rollup: true,
+        allow_direct: true,
+        ..Config::default()
+    };
+    streams::ensure(connection, config).await.map(drop)
 }

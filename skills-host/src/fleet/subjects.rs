@@ -8,9 +8,14 @@ const LONGEST_INBOX: usize = 256;
 
 /// Workers share each call subject under this name.
 pub(super) const QUEUE_GROUP: &str = "skills";
+/// Workers that announce their version answer probes under this name. One answer comes from each
+/// group, so a caller also hears of the workers that do not.
+pub(super) const PROBE_GROUP: &str = "skills_versions";
+/// Every worker answers here with all that it offers.
+pub(super) const SURVEY: &str = "skills.alive.all";
 /// To cancel a call, its caller publishes the call's reply subject here.
 pub(super) const CANCEL: &str = "skills.cancel";
-/// A worker publishes here when it has started, has reconnected or is about to leave.
+/// A worker announces here the skills that it starts to offer, and those that it is about to leave.
 pub(super) const JOINED: &str = "skills.joined";
 /// The start of the journal's subjects, and of the names of its streams.
 pub(super) const JOURNAL: &str = "skills.journal";
@@ -21,8 +26,18 @@ pub(super) const VOUCHED: &str = "vouched";
 /// The last token of a call's subject, if the call names no caller and holds no scope.
 pub(super) const GUEST: &str = "guest";
 
-pub(super) fn call(contract: &Contract, minor: u64, trust: &str) -> String {
+/// The last token of the key that has a skill's orders.
+pub(super) const STEERING: &str = "steering";
+
+/// The subject of all workers that serve this minor, which are those of later ones too.
+pub(super) fn call_minor(contract: &Contract, minor: u64, trust: &str) -> String {
     format!("skills.call.{}.{}.{minor}.{trust}", contract.name, contract.version.major)
+}
+
+/// The subject of the workers of exactly this version. It has as many tokens as a minor's, so
+/// that the same permissions cover both.
+pub(super) fn call_version(Contract { name, version, .. }: &Contract, trust: &str) -> String {
+    format!("skills.call.{name}.{}.{}-{}.{trust}", version.major, version.minor, version.patch)
 }
 
 /// The subject for liveness probes, on which only the workers of exactly this minor listen.
@@ -37,6 +52,11 @@ pub(super) fn rate(contract: &Contract) -> String {
 /// The key of a major's record in the bucket of contracts.
 pub(super) fn key(contract: &Contract) -> String {
     format!("{}.{}", contract.name, contract.version.major)
+}
+
+/// The key of a skill's orders in the same bucket.
+pub(super) fn steering(name: &str) -> String {
+    format!("{name}.{STEERING}")
 }
 
 /// Workers reply only to inboxes, or a sender could have them publish with their own permissions.

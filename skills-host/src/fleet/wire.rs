@@ -1,4 +1,4 @@
-//! The headers of a call and of its replies. A payload is always the skill's own JSON.
+//! The headers of a call and of its replies, and a worker's announcements. A call's payload is always the skill's own JSON.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use async_nats::{HeaderMap, HeaderName, HeaderValue, Message};
 use serde::{Deserialize, Serialize};
 use skills_core::extend::LateEnd;
 use skills_core::extend::fleet::{Key, WorkerRequest};
-use skills_core::{CallId, Caller, TraceContext, codes};
+use skills_core::{CallId, Caller, TraceContext, Version, codes};
 use tokio::time::Instant;
 
 /// How often a worker tells the caller that a call is still running.
@@ -36,6 +36,9 @@ pub(super) struct CallHeader<'a> {
     pub(super) progress: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) key: Option<Cow<'a, Key>>,
+    /// The skills that are suspended at the caller, which this call must not reach as steps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) suspended: Cow<'a, [String]>,
     /// A reply of `TIMEOUT` or `CANCELLED` is to be followed by a [`Note::Late`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) late: bool,
@@ -45,6 +48,15 @@ pub(super) struct CallHeader<'a> {
     /// The size of an input that is in the object store.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) stored: Option<usize>,
+}
+
+/// What a worker says of itself when it comes or goes, and when it is asked.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Announcement {
+    pub(super) worker: String,
+    /// The name and the version of each.
+    pub(super) skills: Vec<(String, Version)>,
+    pub(super) is_leaving: bool,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -65,6 +77,7 @@ pub(super) fn headers(request: &WorkerRequest<'_>, is_stored: bool) -> HeaderMap
         scopes: caller.scopes().into(),
         progress: request.progress.is_some(),
         key: request.key.map(Cow::Borrowed),
+        suspended: request.suspended.into(),
         late: request.late_end.is_some(),
         confirmed: relay.is_confirmed,
         stored: is_stored.then_some(request.input.len()),

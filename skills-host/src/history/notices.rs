@@ -26,6 +26,8 @@ pub(crate) enum Notice {
 
 pub(crate) struct ReviewVerdict {
     pub(crate) time: i64,
+    /// The exact time, which no other notice of the history has.
+    pub(crate) micros: i64,
     pub(crate) version: Version,
     pub(crate) is_right: bool,
 }
@@ -53,7 +55,12 @@ impl Notices {
     fn apply(&mut self, micros: i64, notice: Notice) {
         match notice {
             Notice::Verdict { version, is_right } => {
-                self.verdicts.push(ReviewVerdict { time: micros / 1_000_000, version, is_right });
+                self.verdicts.push(ReviewVerdict {
+                    time: micros / 1_000_000,
+                    micros,
+                    version,
+                    is_right,
+                });
             }
             Notice::Suspend => self.is_suspended = true,
             Notice::Restore => {
@@ -133,7 +140,7 @@ impl Reader<'_> {
     }
 
     /// The notices after `key`, for each skill, and the key of the last one.
-    pub(super) fn notices_after(self, mut key: i64) -> Fallible<(HashMap<String, Notices>, i64)> {
+    pub(crate) fn notices_after(self, mut key: i64) -> Fallible<(HashMap<String, Notices>, i64)> {
         let sql = "SELECT micros, skill, notice FROM notices WHERE micros > ?1 ORDER BY micros";
         let mut notices_after = HashMap::<String, Notices>::new();
         for (micros, skill, Json(notice)) in self.rows(sql, [key])? {

@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use skills_core::extend::fleet::live_versions;
 use skills_core::extend::log::log;
 use skills_core::{Contract, Executor};
 
@@ -43,6 +44,7 @@ impl Recorder {
             pruned: None,
             last_error: None,
         };
+        state.learn_versions(&state.executor.clone());
         // Applied now, so that a suspended skill takes no call. The thread retries if this fails.
         let history = History { busy_timeout: BUSY_TIMEOUT_AT_START, ..state.history.clone() };
         let _ = state.apply_notices(&history);
@@ -116,6 +118,7 @@ impl RecorderThread {
 
     fn follow_changes(&mut self) {
         let Some(newer) = self.executor.newer().map(|it| it.with_disabled()) else { return };
+        self.learn_versions(&newer);
         // Saves the last counts of a removed skill. If this fails, the next save logs why.
         let _ = (self.catch_up(), self.save());
         let ids = self.executor.registry().iter().map(Contract::id);
@@ -123,7 +126,22 @@ impl RecorderThread {
         let unsaved =
             |contract: &Contract| known.remove(&contract.id()).unwrap_or_else(Unsaved::late_joiner);
         self.skills = newer.registry().iter().map(unsaved).collect();
-        (self.executor, self.registered_in) = (newer, None);
+        (self.executor, self.registered_in) = (newer.clone(), None);
+        self.learn_versions(&newer);
+    }
+
+    /// Notes the versions that `executor` sends each skill's calls to.
+    fn learn_versions(&mut self, executor: &Executor) {
+        const MOST_VERSIONS: usize = 64;
+        for (contract, Unsaved { versions, .. }) in
+            self.executor.registry().iter().zip(&mut self.skills)
+        {
+            for live in live_versions(executor, &contract.id()) {
+                versions.retain(|known| known.version != live.version);
+                versions.insert(0, live.clone());
+                versions.truncate(MOST_VERSIONS);
+            }
+        }
     }
 
     fn log(&mut self, result: Result<()>) {
@@ -206,7 +224,10 @@ impl RecorderThread {
         let registry = self.executor.registry();
         registry.iter().try_for_each(|contract| {
             let source = registry.location(&contract.id()).map(|location| location.file);
-            writer.register(contract, source, now())
+            // What callers are shown of a fleet's skill may be a blend of several versions.
+            let mut versions: Vec<_> = live_versions(&self.executor, &contract.id()).collect();
+            versions.extend(versions.is_empty().then_some(contract));
+            versions.into_iter().rev().try_for_each(|it| writer.register(it, source, now()))
         })
     }
 

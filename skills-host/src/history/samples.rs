@@ -38,7 +38,7 @@ impl Sample {
         Self {
             call_id: sample.call_id.to_string(),
             skill: contract.id(),
-            version: contract.version.clone(),
+            version: sample.version,
             time: sample.at.try_into().unwrap_or_else(|_| Timestamp::now()),
             caller: sample.caller,
             input: sample.input,

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use skills_core::Contract;
 use skills_core::health::{Monitor, Suspension, Tally, Verdicts};
 
 use super::notices::Restored;
@@ -21,6 +22,8 @@ pub(super) struct Unsaved {
     has_recovered: bool,
     /// The skill has joined from a fleet since start-up, and still needs the earlier notices.
     pub(super) is_late: bool,
+    /// The versions of a fleet's skill that its calls may have been sent to.
+    pub(super) versions: Vec<Contract>,
 }
 
 impl Unsaved {
@@ -73,17 +76,43 @@ impl Unsaved {
             writer.post(&contract.id(), &Notice::Reset, None)?;
         }
         for (time, tally) in &self.trends.0 {
-            writer.add_to_trends((contract, *time, tally))?;
+            for (contract, tally) in self.by_version(contract, tally) {
+                writer.add_to_trends((contract, *time, &tally))?;
+            }
         }
         for (time, tally) in &self.window.0 {
-            writer.add_to_window(recorder, (contract, *time, tally))?;
+            for (contract, tally) in self.by_version(contract, tally) {
+                writer.add_to_window(recorder, (contract, *time, &tally))?;
+            }
         }
         self.suspension.map_or(Ok(()), |it| writer.renew_suspension(recorder, &contract.id(), it))
     }
 
+    /// Gives each version of a fleet's skill its own runs. All else stays with the one that is `shown`.
+    fn by_version<'a>(&'a self, shown: &'a Contract, tally: &Tally) -> Vec<(&'a Contract, Tally)> {
+        let (mut rest, mut parts) = (tally.clone(), Vec::new());
+        for (version, runs) in std::mem::take(&mut rest.versions) {
+            let mut others = self.versions.iter().filter(|it| it.version != shown.version);
+            let Some(contract) = others.find(|it| it.version == version) else { continue };
+            let mut part = Tally::default();
+            (part.ran, part.faults) = (runs.outputs + runs.declined + runs.faults, runs.faults);
+            // A call is counted a moment after its run, and so may come with the next tally.
+            (part.declined, part.successes) = (runs.declined, runs.outputs.min(rest.successes));
+            rest.ran -= part.ran;
+            rest.faults -= part.faults;
+            rest.declined -= part.declined;
+            rest.successes -= part.successes;
+            parts.push((contract, part));
+        }
+        parts.push((shown, rest));
+        parts
+    }
+
     /// Drops what has been written.
     pub(super) fn clear(&mut self) {
-        *self = Self { suspension: self.suspension, is_late: self.is_late, ..Self::default() };
+        let (suspension, is_late, versions) =
+            (self.suspension, self.is_late, std::mem::take(&mut self.versions));
+        *self = Self { suspension, is_late, versions, ..Self::default() };
     }
 }
 

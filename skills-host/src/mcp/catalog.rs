@@ -126,12 +126,14 @@ impl Catalogs {
 impl Catalog {
     fn new(executor: Executor, is_offered: &Filter, page_size: usize, form: ResultForm) -> Self {
         let contracts: Vec<_> = executor.registry().iter().collect();
-        let mut offers: Vec<_> = (tool_names(&contracts).into_iter().zip(contracts))
+        let is_promoted = |contract: &Contract| !executor.registry().awaits_promotion(contract);
+        let mut offers: Vec<_> = (tool_names(&contracts, is_promoted).into_iter().zip(contracts))
             .filter(|(name, contract)| is_offered(contract, name))
             .map(|(name, contract)| Offer::new(name, contract, form, &executor))
             .collect();
-        // A URI can name only one major, which is the newest on offer.
+        // A URI can name only one major, which is the newest on offer that is promoted.
         let mut uris = HashSet::new();
+        offers.sort_by_key(|offer| is_promoted(&offer.contract));
         offers.reverse();
         offers.retain(|it| {
             it.contract.resource.as_ref().is_none_or(|it| uris.insert(it.uri.clone()))

@@ -63,6 +63,7 @@ impl ToolResult {
     pub(super) fn of((reply, unread): CountedReply, offer: &Offer, request: &Request<'_>) -> Self {
         let (call_id, answered_by) = (reply.call_id(), reply.answered_by().map(String::from));
         let replay_of = reply.replay_of();
+        let version = reply.version().unwrap_or(&offer.contract.version).clone();
         let mut result = match (reply.into_result(), unread) {
             (Ok(json), Ok(unread)) => {
                 let result = match offer.contract.gives_content() {
@@ -78,7 +79,7 @@ impl ToolResult {
             result.content.push(ContentBlock::text(format!("({})", Reply::REPLAY_NOTE)));
         }
         result.meta.replay_of = replay_of;
-        result.meta.version = Some(offer.contract.version.clone());
+        result.meta.version = Some(version);
         (result.meta.call_id, result.meta.answered_by) = (Some(call_id), answered_by);
         result
     }

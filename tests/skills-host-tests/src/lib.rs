@@ -33,6 +33,7 @@ pages! {
     providers = "docs/providers.md",
     reports = "docs/reports.md",
     routing = "docs/routing.md",
+    steering = "docs/steering.md",
     testing = "docs/testing.md",
     violations = "docs/violations.md",
 }

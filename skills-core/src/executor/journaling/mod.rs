@@ -102,7 +102,8 @@ pub(super) fn finish(call: &ActiveCall<'_>, result: &CallResult, latency: Durati
     };
     let outcome = result.as_ref().map_or_else(|failure| failure.error.code(), |_| "ok");
     let row = row(event, call.id, call.contract, options.caller(), outcome, latency);
-    options.executor.append_row(&Row { parent, ..row });
+    let version = Cow::Borrowed(call.version().unwrap_or(&call.contract.version));
+    options.executor.append_row(&Row { parent, version, ..row });
     if let (Err(failure), Event::Call) = (result, event) {
         second_try::remember(call, &failure.error);
         doubts::list_if_lost(call, &failure.error);

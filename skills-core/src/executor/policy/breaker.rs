@@ -152,8 +152,8 @@ impl Permit<'_> {
         let open = |&scope| (scope, Open { until, is_probing: false, trip, arrivals });
         state.open.extend(opened.iter().map(open));
         let caller = (!opened.contains(&Scope::Everybody)).then(|| self.caller.id());
-        let skill = self.contract.name.as_str();
-        log!(warn, skill, caller, faults, "the circuit breaker is open");
+        let (skill, version) = (self.contract.name.as_str(), &self.contract.version);
+        log!(warn, skill, %version, caller, faults, "the circuit breaker is open");
     }
 }
 

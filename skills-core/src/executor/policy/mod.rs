@@ -12,6 +12,7 @@ pub(crate) mod overrides;
 mod queue;
 pub(crate) mod rate;
 mod retry;
+pub(crate) mod routes;
 pub(super) mod sequence;
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -20,6 +21,7 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use skills_contract::RateLimit;
 
 use crate::Registry;
 use crate::executor::Snapshot;
@@ -39,8 +41,8 @@ pub(super) struct Policies {
     /// A timeout in place of the contract's, or zero.
     timeout_nanos: AtomicU64,
     rates: Optional<RateLimiter>,
-    /// An override is looser than the rate that a fleet's workers share, which so does not apply.
-    is_rate_loosened: AtomicBool,
+    /// The rate that a fleet's workers share, unless this executor's own override is looser.
+    shared_rate: Mutex<Option<RateLimit>>,
     queue: Optional<Queue>,
     breaker: Option<breaker::Breaker>,
     pool: Option<Pool>,
@@ -95,7 +97,8 @@ impl Policies {
         let isolation = built.isolation(contract).filter(|_| !is_remote);
         let is_tested = snapshot.fault_injector.is_some();
         let policies = Self {
-            breaker: ((is_remote || contract.breaker.is_some()) && !is_tested)
+            // Each version of a remote skill has a breaker of its own.
+            breaker: (contract.breaker.is_some() && !is_remote && !is_tested)
                 .then(breaker::Breaker::default),
             pool: isolation.map(|limits| Pool::new(contract.id(), limits, &snapshot.limits)),
             is_remote,
@@ -127,9 +130,13 @@ impl Policies {
             self.rates.state.get_or_init(RateLimiter::empty).set_limits(&terms.rate_limits);
         }
         self.rates.is_on.store(has_rates, Release);
-        let rates = changes.rate_limit.zip(contract.rate_limit);
-        self.is_rate_loosened
-            .store(rates.is_some_and(|(new, own)| rate::is_looser(new, own)), Relaxed);
+        *self.shared_rate.lock() = match changes.rate_limit {
+            _ if self.is_remote => None,
+            Some(new) if changes.is_rate_shared => Some(new),
+            new => {
+                contract.rate_limit.filter(|&own| new.is_none_or(|new| !rate::is_looser(new, own)))
+            }
+        };
 
         let workers = self.pool.as_ref().map(|_| snapshot.limits.workers_per_skill);
         let limit = terms.max_concurrency.map(|limit| limit as usize).or(workers);
@@ -151,6 +158,7 @@ impl Policies {
             || timeout.is_some()
             || has_rates
             || limit.is_some()
+            || self.is_remote
             || self.breaker.is_some()
             || contract.confirm.is_some()
             || contract.fallback.is_some()

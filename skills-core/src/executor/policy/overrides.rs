@@ -42,6 +42,8 @@ pub struct Override {
     pub sample: Option<f64>,
     /// With `false`, the skill is not listed and cannot be called.
     pub enabled: Option<bool>,
+    /// The rate is a fleet's order, and so holds for all its workers together.
+    pub(crate) is_rate_shared: bool,
 }
 
 /// The terms in force for a skill.
@@ -74,12 +76,8 @@ impl Overrides {
 
     /// The registry without the skills that are disabled.
     pub fn enabled(&self, registry: Registry) -> Registry {
-        self.without_disabled(&registry).unwrap_or(registry)
-    }
-
-    /// `None` if none of the registry's skills is disabled.
-    pub(in crate::executor) fn without_disabled(&self, registry: &Registry) -> Option<Registry> {
-        registry.without(|entry| self.of(&entry.name, entry.major).is_disabled())
+        let enabled = registry.without(|entry| self.of(&entry.name, entry.major).is_disabled());
+        enabled.unwrap_or(registry)
     }
 
     pub(in crate::executor) fn of(&self, name: &str, major: u64) -> Override {
@@ -87,14 +85,7 @@ impl Overrides {
             return Override::default();
         }
         let get = |name: &str| self.0.get(name).copied().unwrap_or_default();
-        let (exact, all) = (get(&format!("{name}@{major}")), get(name));
-        Override {
-            timeout: exact.timeout.or(all.timeout),
-            rate_limit: exact.rate_limit.or(all.rate_limit),
-            max_concurrency: exact.max_concurrency.or(all.max_concurrency),
-            sample: exact.sample.or(all.sample),
-            enabled: exact.enabled.or(all.enabled),
-        }
+        get(&format!("{name}@{major}")).or(get(name))
     }
 
     /// The names whose skills are switched on or off.
@@ -127,7 +118,20 @@ impl Override {
         self.sample.map_or(Ok(()), check_share)
     }
 
-    pub(super) fn is_disabled(&self) -> bool {
+    /// Takes each term that is not set from `other`.
+    #[must_use]
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            timeout: self.timeout.or(other.timeout),
+            rate_limit: self.rate_limit.or(other.rate_limit),
+            max_concurrency: self.max_concurrency.or(other.max_concurrency),
+            sample: self.sample.or(other.sample),
+            enabled: self.enabled.or(other.enabled),
+            is_rate_shared: false,
+        }
+    }
+
+    pub(in crate::executor) fn is_disabled(&self) -> bool {
         self.enabled == Some(false)
     }
 }

@@ -67,7 +67,7 @@ fn next_free(windows: &mut [Window], now: Instant) -> Option<(Instant, RateLimit
 }
 
 /// Whether `new` admits more calls than `old` in the long run.
-pub(super) fn is_looser(new: RateLimit, old: RateLimit) -> bool {
+pub fn is_looser(new: RateLimit, old: RateLimit) -> bool {
     u128::from(new.calls()) * old.window().as_millis()
         > u128::from(old.calls()) * new.window().as_millis()
 }
@@ -80,15 +80,16 @@ pub(super) async fn wait_for_turn(rates: &RateLimiter, contract: &Contract) {
     sleep_until(free_at).await;
 }
 
-/// Counts the call against the contract's limit, if that is shared with other executors.
+/// Counts the call against `limit`, if there is one and it is shared with other executors.
 pub(super) async fn admit_with_others(
     shared: Option<&dyn SharedRateLimiter>,
     contract: &Contract,
+    limit: Option<RateLimit>,
 ) -> Result<(), Failure> {
-    let Some((shared, limit)) = shared.zip(contract.rate_limit) else { return Ok(()) };
-    match shared.admit(contract).await {
+    let Some((shared, limit)) = shared.zip(limit) else { return Ok(()) };
+    match shared.admit(contract, limit).await {
         RateDecision::Granted => Ok(()),
-        RateDecision::Wait(wait) => Err(used_up(limit, wait)),
+        RateDecision::Wait(limit, wait) => Err(used_up(limit, wait)),
         RateDecision::Unknown(cause) => Err(Failure::unavailable(cause, contract)),
     }
 }

@@ -20,6 +20,10 @@ pub(super) fn backoff(contract: &Contract, error: &CallError, made: u32) -> Opti
     }
     let longest = Duration::from_millis(policy.backoff_ms << (made - 1).min(MOST_DOUBLINGS));
     // The jitter of 50% to 100% keeps callers who failed together from retrying together.
-    let chance = RandomState::new().hash_one(made) as f64 / u64::MAX as f64;
-    Some(longest.mul_f64(0.5 + chance / 2.0))
+    Some(longest.mul_f64(0.5 + chance() / 2.0))
+}
+
+/// A random number from 0 to 1. Each `RandomState` has keys of its own.
+pub(super) fn chance() -> f64 {
+    RandomState::new().hash_one(0) as f64 / u64::MAX as f64
 }

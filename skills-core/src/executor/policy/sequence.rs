@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use super::inner_result::InnerResult;
 use super::intercept::{self, Request};
 use super::queue::{Limited, Queue};
-use super::{fallback, guard, queue, rate, retry};
+use super::{fallback, guard, queue, rate, retry, routes};
 use crate::define::{BoxFuture, Role};
 use crate::executor::active_call::{ActiveCall, Probe};
 use crate::executor::attempt::{Attempt, Ended, Permits};
@@ -177,10 +177,9 @@ impl Sequence<'_> {
     ) -> CallResult {
         let (contract, input) = (call.contract, first.input);
         if let Some(rates) = self.rates.get() {
-            let is_shared = !self.is_remote && !self.is_rate_loosened.load(Relaxed);
-            let shared = call.snapshot.shared_limiter.get().filter(|_| is_shared);
-            before_deadline(call, rate::admit_with_others(shared.map(Box::as_ref), contract))
-                .await?;
+            let shared = call.snapshot.shared_limiter.get().map(Box::as_ref);
+            let limit = shared.and_then(|_| *self.shared_rate.lock());
+            before_deadline(call, rate::admit_with_others(shared, contract, limit)).await?;
             match rates.admit() {
                 Ok(()) => {}
                 Err(_) if call.options.is_undo() => rate::wait_for_turn(rates, contract).await,
@@ -196,6 +195,7 @@ impl Sequence<'_> {
             let would_be_refused =
                 call.deadline.is_some_and(|due| due <= call.options.now() + wait)
                     || self.breaker.as_ref().is_some_and(|it| it.is_open(call.options.caller()))
+                    || self.is_remote && routes::are_open(call.routes(), call.options.caller())
                     || call.monitor().is_suspended();
             if would_be_refused || earlier_writes(call).await.is_none() {
                 break;
@@ -222,9 +222,8 @@ impl Sequence<'_> {
             return answer;
         }
         let link = call.snapshot.link.as_ref().filter(|_| self.is_remote);
-        let (caller, arrivals) =
-            (call.options.caller(), link.map_or(0, |it| it.transport.arrivals()));
-        let breaker = self.breaker.as_ref().map(|it| it.admit(call.contract, caller, arrivals));
+        let breaker =
+            self.breaker.as_ref().map(|it| it.admit(call.contract, call.options.caller(), 0));
         let breaker = breaker.transpose()?;
         let timeout = self.timeout.unwrap_or(call.contract.timeout());
         let ended = match before_deadline(call, self.take_permits(call, timeout)).await {
@@ -242,8 +241,7 @@ impl Sequence<'_> {
         };
         let (result, impact) = record(call, ended);
         probe.into_iter().for_each(|probe| probe.end(impact));
-        let is_lost = result.as_ref().is_err_and(|failure| failure.error.0.is_lost);
-        breaker.into_iter().for_each(|permit| permit.record(impact, is_lost));
+        breaker.into_iter().for_each(|permit| permit.record(impact, false));
         result
     }
 
@@ -290,7 +288,7 @@ impl Sequence<'_> {
 /// Counts an attempt as it ends, so that no retry, fallback or interceptor can hide it.
 fn record(call: &ActiveCall<'_>, (mut result, at): Ended) -> (CallResult, HealthImpact) {
     let impact = call.assess(&mut result);
-    call.monitor().record_attempt(at, call.latency(at), impact);
+    call.monitor().record_attempt(at, call.latency(at), impact, call.version());
     (result, impact)
 }
 

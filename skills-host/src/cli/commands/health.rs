@@ -2,12 +2,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use skills_core::Contract;
-use skills_core::health::Settings;
+use skills_core::health::{Settings, Suspension};
 
 use crate::cli::health_flags::HealthFlags;
 use crate::cli::history_flag::{HistoryFlag, note_if_absent};
 use crate::cli::report::page::Page;
-use crate::cli::report::{KnownSkills, Status, terminal};
+use crate::cli::report::{KnownSkills, Passport, Status, Workers, terminal};
 use crate::cli::{Failure, Remote, Result, output};
 use crate::error::Error;
 use crate::files;
@@ -29,7 +29,7 @@ pub(crate) struct Arguments {
     /// Write the web page to this file, in place of the table
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Suspend a skill, as `name@major` or all majors of `name`, in every server that uses this history, until it is restored
+    /// Suspend a skill, as `name@major` or all majors of `name`, in every server that uses this history or, with --remote, in the whole fleet, until it is restored
     #[arg(long, value_name = "NAME", group = "order")]
     suspend: Option<String>,
     /// End a skill's suspension, and judge it afresh
@@ -51,36 +51,35 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         orders.iter().find_map(|(name, notice)| Some((name.as_ref()?, notice)))
     {
         chosen = skills.select(std::slice::from_ref(name), None)?;
-        chosen.iter().try_for_each(|contract| order(&history, &skills, &contract.id(), notice))?;
+        match remote.url() {
+            #[cfg(feature = "nats")]
+            Some(url) => order_in_fleet(url, &history, &skills, name, notice)?,
+            _ => chosen.iter().try_for_each(|it| order(&history, &skills, &it.id(), notice))?,
+        }
     }
     if remote.url().is_none() {
         note_if_absent(&history);
     }
-    #[cfg(feature = "nats")]
-    let survey = remote.url().map(|url| {
-        crate::cli::setup::on_runtime(async {
-            crate::cli::remote::connect(url).await?.survey().await.map_err(Failure::new)
-        })
-    });
-    #[cfg(feature = "nats")]
-    let survey = survey.transpose()?;
 
     let statuses = match &arguments.html {
-        Some(path) => write_page(path, &history, &skills, &chosen, &settings)?,
-        None => history.read(|reader| {
-            let statuses = chosen.iter().map(|contract| {
-                let stored = Status::stored(reader, contract, &settings);
-                #[cfg(feature = "nats")]
-                if let Some(workers) = &survey {
-                    let health = workers.get(&contract.id());
-                    return stored?.with_workers(reader, contract, health, &settings.thresholds);
-                }
-                stored
-            });
-            let mut statuses = statuses.collect::<Result<Vec<_>, _>>()?;
+        Some(path) => write_page(
+            path,
+            &history,
+            skills.passports(&history, &chosen, &settings, remote)?,
+            &settings,
+        )?,
+        None => {
+            let workers = Workers::ask(remote)?;
+            let mut statuses: Vec<_> = history.read(|reader| {
+                let status = |contract: &&Contract| {
+                    let stored = Status::stored(reader, contract, &settings)?;
+                    Ok(workers.status(stored, contract, &settings.thresholds))
+                };
+                chosen.iter().map(status).collect()
+            })?;
             statuses.sort_by(Status::worst_first);
-            Ok(statuses)
-        })?,
+            statuses
+        }
     };
     if as_json {
         output::print_json(&statuses)?;
@@ -123,25 +122,62 @@ fn order(history: &History, skills: &KnownSkills, skill: &str, notice: &Notice) 
         note!("{skill} is not suspended");
         return Ok(());
     }
+    let is_others_order = history.read(|reader| {
+        let is_by_operator = reader.suspension(skill)? == Some(Suspension::Operator);
+        Ok(is_by_operator && !reader.notice_summary(skill)?.is_suspended)
+    })?;
+    if is_restore && is_others_order {
+        note!(
+            "{WARNING}warning:{WARNING:#} the order for {skill} is not this history's; a fleet's ends only with --remote"
+        );
+    }
     history.order(skill, notice)?;
     let state = if is_restore { "restored" } else { "suspended" };
     note!("{skill} is {state}: running servers follow within seconds");
     if !is_restore {
-        for consequence in skills.consequences(skill) {
-            note!("{WARNING}warning:{WARNING:#} {consequence}");
+        warn_of_pipelines(skills, skill);
+    }
+    Ok(())
+}
+
+#[cfg(feature = "nats")]
+fn order_in_fleet(
+    url: &str,
+    history: &History,
+    skills: &KnownSkills,
+    name: &str,
+    notice: &Notice,
+) -> Result<()> {
+    use crate::fleet::Instruction;
+    let is_restore = matches!(notice, Notice::Restore);
+    let instruction = if is_restore { Instruction::Restore } else { Instruction::Suspend };
+    crate::cli::remote::with_fleet(url, async |fleet| fleet.steer(name, &instruction).await)?;
+    note!(
+        "{name} is {}",
+        if is_restore { "not suspended in the fleet" } else { "suspended on every worker" }
+    );
+    for skill in skills.select(&[name.to_owned()], None)?.into_iter().map(Contract::id) {
+        if !is_restore {
+            warn_of_pipelines(skills, &skill);
+        } else if history.read(|reader| reader.notice_summary(&skill))?.is_suspended {
+            history.order(&skill, notice)?;
         }
     }
     Ok(())
 }
 
+fn warn_of_pipelines(skills: &KnownSkills, skill: &str) {
+    for consequence in skills.consequences(skill) {
+        note!("{WARNING}warning:{WARNING:#} {consequence}");
+    }
+}
+
 fn write_page(
     path: &Path,
     history: &History,
-    skills: &KnownSkills,
-    chosen: &[&Contract],
+    passports: Vec<Passport>,
     settings: &Settings,
 ) -> Result<Vec<Status>> {
-    let passports = skills.passports(history, chosen, settings)?;
     let notice =
         (!history.path().exists()).then_some("There is no history yet, so nothing is measured.");
     let page = Page { passports: &passports, settings, is_live: false, notice };

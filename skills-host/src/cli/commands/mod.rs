@@ -3,6 +3,8 @@ mod call;
 pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod export;
+#[cfg(feature = "nats")]
+pub(crate) mod fleet;
 #[cfg(feature = "history")]
 pub(crate) mod health;
 pub(crate) mod import;
@@ -54,6 +56,8 @@ pub(crate) fn run(
         ),
         #[cfg(feature = "nats")]
         Command::Publish(arguments) => publish::run(arguments, remote, cli.json),
+        #[cfg(feature = "nats")]
+        Command::Fleet(command) => fleet::run(command, remote, cli.json),
         #[cfg(feature = "history")]
         Command::Health(arguments) => health::run(arguments, remote, cli.json),
         #[cfg(feature = "history")]

@@ -17,7 +17,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     let skills = KnownSkills::of(&history, remote)?;
     let contract = skills.get(&arguments.name)?;
     note_if_absent(&history);
-    let passport = skills.passports(&history, &[contract], &skills.settings)?.remove(0);
+    let passport = skills.passports(&history, &[contract], &skills.settings, remote)?.remove(0);
     output::print_report(as_json, &passport, || terminal::passport(&passport))?;
     Ok(ExitCode::SUCCESS)
 }

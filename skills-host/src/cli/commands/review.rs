@@ -98,6 +98,11 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
             output::print_styled(&terminal::sample(&sample?))?;
         }
     }
+    #[cfg(feature = "nats")]
+    if let Some(url) = remote.url().filter(|_| !arguments.list) {
+        let send = async |fleet| crate::cli::verdicts::send(&review.history, &fleet, 0).await;
+        crate::cli::remote::with_fleet(url, send)?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

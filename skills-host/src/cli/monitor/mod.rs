@@ -83,6 +83,16 @@ impl Monitor {
         routes.route("/metrics", metrics)
     }
 
+    /// Sends the history's verdicts to the fleet, for as long as the program runs.
+    #[cfg(feature = "nats")]
+    #[cfg_attr(not(feature = "history"), expect(unused_variables))]
+    pub(crate) fn send_verdicts(&self, fleet: &crate::fleet::Fleet) {
+        #[cfg(feature = "history")]
+        if let Some((history, _)) = &self.recording {
+            tokio::spawn(crate::cli::verdicts::keep_sending(history.clone(), fleet.clone()));
+        }
+    }
+
     /// Stores what is left, once the last call has ended.
     pub(crate) async fn finish(self) {
         // Dropping a recorder waits for the disk.

@@ -37,7 +37,7 @@ pub(super) fn read(
             None => {}
         }
         for (key, value) in keys.map_or_else(Vec::new, |keys| keys.0) {
-            if let Err(mistake) = set(overrides.skill(skill), &key.value, &value) {
+            if let Err(mistake) = set_term(overrides.skill(skill), &key.value, &value) {
                 note(&key, mistake);
             }
         }
@@ -60,7 +60,7 @@ fn unknown(name: &str, registry: &Registry) -> Option<String> {
     })
 }
 
-fn set(changes: &mut Override, key: &str, value: &Value) -> Result<(), String> {
+pub(crate) fn set_term(changes: &mut Override, key: &str, value: &Value) -> Result<(), String> {
     let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
     let not = |what: &str| format!("{text:?} is not {what}");
     let mut changed = *changes;

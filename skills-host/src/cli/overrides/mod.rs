@@ -9,6 +9,7 @@ use skills_core::{Executor, Registry};
 
 use crate::cli::watched_file::{WatchedFile, Watching};
 use crate::cli::{Failure, Result};
+pub(crate) use file::set_term;
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -6,7 +6,7 @@ use skills_contract::did_you_mean;
 use skills_core::health::Settings;
 use skills_core::{Contract, Registry};
 
-use super::{Passport, Status};
+use super::{Passport, Status, Workers};
 use crate::cli::{Failure, Remote, Result};
 use crate::history::History;
 use crate::selection::{advice_on_tag, is_named};
@@ -36,7 +36,8 @@ impl KnownSkills {
     /// `name@major`, or the newest major of `name`.
     pub(crate) fn get(&self, name: &str) -> Result<&Contract> {
         let named = self.iter().filter(|contract| is_named(contract, name));
-        named.max_by_key(|contract| contract.version.major).ok_or_else(|| {
+        let rank = |it: &&Contract| (!self.linked.awaits_promotion(it), it.version.major);
+        named.max_by_key(rank).ok_or_else(|| {
             let spelt_alike =
                 |known: &Contract| if name.contains('@') { known.id() } else { known.name.clone() };
             let known: Vec<_> = self.iter().map(spelt_alike).collect();
@@ -86,12 +87,16 @@ impl KnownSkills {
         history: &History,
         chosen: &[&Contract],
         settings: &Settings,
+        remote: &Remote,
     ) -> Result<Vec<Passport>> {
+        let workers = Workers::ask(remote)?;
         let mut passports: Vec<_> = history.read(|reader| {
             let passports = chosen.iter().map(|contract| {
                 let status = Status::stored(reader, contract, settings)?;
                 let source = self.linked.location(&contract.id()).map(|location| location.file);
-                Passport::new(reader, contract, status, source, &settings.thresholds)
+                let passport =
+                    Passport::new(reader, contract, status, source, &settings.thresholds)?;
+                Ok(workers.add_to(passport, contract, &settings.thresholds))
             });
             passports.collect()
         })?;

@@ -1,7 +1,8 @@
 //! Gathers and formats core's scores for `health`, `passport` and the web page.
 
 mod contributors;
-mod humanize;
+#[cfg_attr(not(feature = "nats"), path = "no_fleet.rs")]
+mod fleet;
 mod known_skills;
 pub(crate) mod page;
 mod passport;
@@ -13,6 +14,8 @@ mod usage;
 
 use skills_core::health::Light;
 
+use crate::cli::humanize;
+pub(crate) use fleet::Workers;
 pub(crate) use known_skills::KnownSkills;
 pub(crate) use passport::Passport;
 pub(crate) use status::{Status, pulse};

@@ -38,6 +38,10 @@ pub(crate) struct Passport {
     pub(super) last_fault: Option<Timestamp>,
     pub(super) goal: Option<GoalTotal>,
     pub(super) versions: Vec<releases::Entry>,
+    /// The versions that a fleet runs now, side by side.
+    #[cfg(feature = "nats")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) fleet: Option<crate::fleet::SkillStatus>,
 }
 
 #[derive(Serialize)]
@@ -93,6 +97,8 @@ impl Passport {
             last_fault: releases.iter().filter_map(|it| it.last_fault).max().map(timestamp),
             goal: GoalTotal::of(contract, &releases, &days),
             versions: releases::log(&releases, &verdicts, thresholds),
+            #[cfg(feature = "nats")]
+            fleet: None,
         })
     }
 

@@ -27,6 +27,9 @@ pub(crate) struct Status {
     pub(super) reasons: Vec<String>,
     pub(super) suspension: Option<Suspension>,
     pub(super) last_call: Option<Timestamp>,
+    /// Something other than its light fails `--check`, such as the lack of a worker.
+    #[serde(skip)]
+    has_problem: bool,
 }
 
 /// The counts and scores of a stretch of time. `None` is what was not measured.
@@ -97,26 +100,7 @@ impl Status {
         Ok(Self { last_call, ..status })
     }
 
-    /// The status by the counts of a fleet's workers, or the stored one if worse, as on a gateway.
-    #[cfg(feature = "nats")]
-    pub(crate) fn with_workers(
-        self,
-        reader: Reader<'_>,
-        contract: &Contract,
-        health: Option<&crate::fleet::Health>,
-        thresholds: &Thresholds,
-    ) -> Fallible<Self> {
-        let verdicts = newest(reader.notice_summary(&self.skill)?.current_verdicts().iter());
-        let window = health.map_or(&Tally::default(), |health| &health.window).clone();
-        let suspension = self.suspension.or(health.and_then(|health| health.suspension));
-        let theirs = Self::new(contract, &window, verdicts, thresholds, suspension);
-        let is_worse = self.scores.light < theirs.scores.light.min(Light::Unmeasured);
-        let mut status = if is_worse { self } else { Self { last_call: self.last_call, ..theirs } };
-        status.reasons.extend(health.is_none().then(|| "no worker answers".to_owned()));
-        Ok(status)
-    }
-
-    fn new(
+    pub(super) fn new(
         contract: &Contract,
         window: &Tally,
         verdicts: Verdicts,
@@ -132,10 +116,6 @@ impl Status {
                 _ => format!("{ran} of the {needed} runs that a score needs"),
             });
         }
-        reasons.extend(suspension.map(|suspension| match suspension {
-            Suspension::Operator => "suspended by an operator".into(),
-            Suspension::Automatic => "suspended because it is red".into(),
-        }));
         Self {
             skill: contract.id(),
             name: contract.name.clone(),
@@ -143,9 +123,30 @@ impl Status {
             scores: Scores::of(window, verdicts, thresholds),
             measured_on: BTreeSet::new(),
             reasons,
-            suspension,
+            suspension: None,
             last_call: None,
+            has_problem: false,
         }
+        .with_suspension(suspension)
+    }
+
+    pub(super) fn with_suspension(mut self, suspension: Option<Suspension>) -> Self {
+        let reason = |suspension| match suspension {
+            Suspension::Operator => "suspended by an operator",
+            Suspension::Automatic => "suspended because it is red",
+        };
+        let before = std::mem::replace(&mut self.suspension, suspension).map(reason);
+        self.reasons.retain(|it| Some(&**it) != before);
+        self.reasons.extend(suspension.map(|it| reason(it).to_owned()));
+        self
+    }
+
+    pub(super) fn with_problems(mut self, problems: impl IntoIterator<Item = String>) -> Self {
+        for problem in problems {
+            self.reasons.push(problem);
+            self.has_problem = true;
+        }
+        self
     }
 
     fn measured_on(mut self, versions: BTreeSet<Version>) -> Self {
@@ -168,7 +169,10 @@ impl Status {
 
     /// Whether the skill passes `health --check`.
     pub(crate) fn passes_check(&self) -> bool {
-        self.scores.light == Light::Green && self.suspension.is_none() && !self.is_inherited()
+        self.scores.light == Light::Green
+            && self.suspension.is_none()
+            && !self.is_inherited()
+            && !self.has_problem
     }
 
     pub(crate) fn worst_first(&self, other: &Self) -> Ordering {

@@ -1,6 +1,8 @@
 //! The side of a fleet that makes calls.
 
 mod inbox;
+mod plan;
+mod roster;
 mod upload;
 pub(super) mod watcher;
 
@@ -19,7 +21,7 @@ use self::inbox::{Arrival, Inbox};
 use self::watcher::Signals;
 use super::payloads::Payload;
 use super::wire::{self, Note};
-use super::{Connection, Result, subjects};
+use super::{Connection, Result};
 
 /// How long `drain` waits for a server that does not answer.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
@@ -62,12 +64,11 @@ impl NatsTransport {
     async fn exchange(&self, request: WorkerRequest<'_>) -> WorkerResponse {
         let connection @ Connection { client, is_guest, .. } = &*self.inbox.connection;
         // async-nats would buffer the request, and send it after the caller has given up.
-        if !connection.is_up() {
+        if !connection.is_up() && !Box::pin(connection.comes_up()).await {
             return WorkerResponse::NotSent("there is no connection to NATS".to_owned());
         }
-        let trust = if *is_guest { subjects::GUEST } else { subjects::VOUCHED };
-        let subject = subjects::call(request.contract, request.contract.version.minor, trust);
-        let mut slot = self.inbox.slot(subject.into());
+        let (contract, is_exact) = (request.contract, request.is_exact);
+        let mut slot = self.inbox.slot(request.address.into());
 
         let _upload;
         let mut headers = wire::headers(&request, false);
@@ -99,7 +100,17 @@ impl NatsTransport {
                     Err(error) => WorkerResponse::Lost(lost(error)),
                 }
             }
-            Arrival::Reply(reply) => self.read(reply),
+            Arrival::Reply(reply) if reply.status == Some(StatusCode::NO_RESPONDERS) => {
+                let (skill, version) =
+                    ((contract.name.clone(), contract.version.major), &contract.version);
+                self.signals.found_no_worker(
+                    skill,
+                    version.minor,
+                    is_exact.then_some(version.patch),
+                );
+                WorkerResponse::NoWorker
+            }
+            Arrival::Reply(reply) => Self::read(reply),
             Arrival::Silence => WorkerResponse::Lost("the worker has fallen silent".to_owned()),
             Arrival::Denial => WorkerResponse::Forbidden(format!(
                 "the NATS server does not let this client publish to `{}`{}",
@@ -109,11 +120,8 @@ impl NatsTransport {
         }
     }
 
-    fn read(&self, reply: Message) -> WorkerResponse {
-        if reply.status == Some(StatusCode::NO_RESPONDERS) {
-            self.signals.found_no_worker.notify_one();
-            WorkerResponse::NoWorker
-        } else if Note::of(&reply) == Some(Note::Unstored) {
+    fn read(reply: Message) -> WorkerResponse {
+        if Note::of(&reply) == Some(Note::Unstored) {
             WorkerResponse::Lost("the worker could not store the output".to_owned())
         } else if reply.headers.is_some_and(|headers| headers.get(NATS_SERVICE_ERROR).is_some()) {
             // An unreadable error gets an empty code, which the executor treats as a broken contract.

@@ -22,15 +22,17 @@ pub(super) async fn start(
     let (stored, is_stored) = oneshot::channel();
     let (upload, released) = oneshot::channel();
     inbox.spawn_background(async move {
-        let denied = connection.denial(|subject| subject.contains(BUCKET));
-        let result = tokio::select! {
-            result = payload.put(&connection, &input) => result,
-            subject = denied => return drop(stored.send(Err(WorkerResponse::Forbidden(format!(
-                "the input is past the size of a message, and the NATS server does not let this client publish to `{subject}`"
-            ))))),
+        let result = match connection.unless_denied(BUCKET, payload.put(&connection, &input)).await
+        {
+            Ok(result) => result,
+            Err(denied) => {
+                let message = format!("the input is past the size of a message, and {denied}");
+                return drop(stored.send(Err(WorkerResponse::Forbidden(message))));
+            }
         };
         drop(input);
-        let failed = |error| WorkerResponse::NotSent(format!("the input could not be stored: {error}"));
+        let failed =
+            |error| WorkerResponse::NotSent(format!("the input could not be stored: {error}"));
         let _ = stored.send(result.map_err(failed));
         let _ = released.await;
         payload.delete(&connection).await;

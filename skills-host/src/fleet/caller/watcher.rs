@@ -1,172 +1,251 @@
-//! Watches the bucket of contracts, and lists for each skill the newest minor that has a worker.
+//! Follows a fleet's contracts, orders and workers, and lists its skills for an executor.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use async_nats::Subscriber;
-use async_nats::jetstream::kv::{Entry, Operation, Watch};
-use futures_util::future::{OptionFuture, join_all};
+use async_nats::{Message, StatusCode, Subscriber};
+use futures_util::stream::{self, Select};
 use futures_util::{FutureExt, StreamExt};
+use parking_lot::Mutex;
 use skills_core::extend::fleet::{Listing, RemoteSkill};
 use skills_core::extend::log::log;
 use tokio::sync::{Notify, watch};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout_at};
 
-use crate::fleet::contracts::{self, Record};
+use super::plan::Plan;
+use super::roster::Roster;
+use crate::fleet::contracts::{Catalog, Following, Major};
+use crate::fleet::steering::Role;
+use crate::fleet::wire::Announcement;
 use crate::fleet::{Connection, Result, cannot, subjects};
 
-/// How often the workers are probed when no event prompts it.
-const CHECK_INTERVAL: Duration = Duration::from_secs(5);
+/// How often the workers are asked when no event prompts it.
+const SURVEY_INTERVAL: Duration = Duration::from_secs(5);
 /// Events that come within this time are handled together.
 const DEBOUNCE: Duration = Duration::from_millis(25);
-const ENTRY_TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest wait for the first answers. A mere subscriber keeps the server from saying that there are none.
+const FIRST_SURVEY: Duration = Duration::from_secs(2);
 
 /// What the watcher and the calls tell each other.
 #[derive(Default)]
 pub(in crate::fleet) struct Signals {
     /// Counts the times that a worker has joined, or the connection has come back.
     pub(super) arrivals: AtomicU64,
-    /// Notified when a call finds no worker, so that the listing is checked at once.
-    pub(super) found_no_worker: Notify,
+    /// Each skill, minor and patch for which a call has found no worker.
+    deserted: Mutex<BTreeSet<(Major, u64, Option<u64>)>>,
+    is_deserted: Notify,
 }
 
 struct Watcher {
     connection: Arc<Connection>,
-    /// Only a deletion removes an entry, so the list survives a server that loses its data.
-    published: BTreeMap<String, Published>,
-    /// None while there is no bucket, or no connection.
-    changes: Option<Watch>,
+    following: Following,
+    roster: Roster,
+    /// Announcements, and the answers to surveys and probes.
+    news: Select<Subscriber, Subscriber>,
+    /// The start of the subjects of those answers, up to and including a dot.
+    inbox: String,
+    listed: BTreeMap<Major, Listed>,
     listing: watch::Sender<Arc<[RemoteSkill]>>,
+    signals: Arc<Signals>,
 }
 
-struct Published {
-    value: Vec<u8>,
-    /// Newest first.
-    minors: Vec<RemoteSkill>,
-    /// The minor that last had a worker.
-    chosen: Option<u64>,
+struct Listed {
+    plan: Plan,
+    last_minor: Option<u64>,
+    /// The last that could be enforced.
+    skill: Option<RemoteSkill>,
 }
 
-/// Reads the contracts, and follows them for as long as somebody holds the listing.
+impl Signals {
+    pub(super) fn found_no_worker(&self, skill: Major, minor: u64, patch: Option<u64>) {
+        self.deserted.lock().insert((skill, minor, patch));
+        self.is_deserted.notify_one();
+    }
+}
+
+/// Lists the skills, and follows them for as long as somebody holds the listing.
 pub(in crate::fleet) async fn start(
     connection: &Arc<Connection>,
 ) -> Result<(Listing, Arc<Signals>)> {
-    let reconnects = connection.reconnects.subscribe();
-    let joins = connection.client.subscribe(subjects::JOINED).await;
-    let joins = joins.map_err(cannot("listen for workers"))?;
-    let (sender, listing) = watch::channel(Arc::default());
-    let (connection, published) = (Arc::clone(connection), BTreeMap::new());
-    let mut watcher = Watcher { connection, published, changes: None, listing: sender };
-    watcher.catch_up().await?;
-    watcher.update_listing().await;
-    let signals = Arc::<Signals>::default();
-    tokio::spawn(watcher.follow(joins, reconnects, Arc::clone(&signals)));
+    let (reconnects, inbox) =
+        (connection.reconnects.subscribe(), connection.client.new_inbox() + ".");
+    let subscribe = async |subject| {
+        connection.client.subscribe(subject).await.map_err(cannot("listen for workers"))
+    };
+    let news = stream::select(
+        subscribe(subjects::JOINED.to_owned()).await?,
+        subscribe(format!("{inbox}>")).await?,
+    );
+    let (following, (sender, listing)) =
+        (Catalog::follow(connection).await?, watch::channel(Arc::default()));
+    let (connection, signals) = (Arc::clone(connection), Arc::<Signals>::default());
+    let (roster, listed) = Default::default();
+    let mut watcher = Watcher {
+        connection,
+        following,
+        roster,
+        news,
+        inbox,
+        listed,
+        listing: sender,
+        signals: Arc::clone(&signals),
+    };
+    watcher.first_survey().await;
+    watcher.update_listing();
+    tokio::spawn(watcher.follow(reconnects));
     Ok((listing, signals))
 }
 
 impl Watcher {
-    async fn follow(
-        mut self,
-        mut joins: Subscriber,
-        mut reconnects: watch::Receiver<()>,
-        signals: Arc<Signals>,
-    ) {
+    /// Waits until each minor is known to have a worker or none, and then for a moment of silence.
+    async fn first_survey(&mut self) {
+        let (mut open, end) = (self.survey().await, Instant::now() + FIRST_SURVEY);
+        let next_end = |open: &BTreeSet<_>| {
+            if open.is_empty() { end.min(Instant::now() + DEBOUNCE) } else { end }
+        };
+        while let Ok(Some(message)) = timeout_at(next_end(&open), self.news.next()).await {
+            open.remove(message.subject.as_str());
+            self.hear(&message);
+        }
+    }
+
+    async fn follow(mut self, mut reconnects: watch::Receiver<()>) {
+        let mut surveys = interval_at(Instant::now() + SURVEY_INTERVAL, SURVEY_INTERVAL);
+        // Surveys that were missed while this process was paused must not count against the workers.
+        surveys.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let mut has_arrived = false;
+            let mut needs_survey = false;
             tokio::select! {
                 () = self.listing.closed() => return,
-                Some(change) = OptionFuture::from(self.changes.as_mut().map(StreamExt::next)) => {
-                    self.take(change.and_then(Result::ok));
-                }
+                Some(message) = self.news.next() => needs_survey = self.hear(&message),
+                Ok(()) = self.following.catalog.changed() => {}
+                () = self.signals.is_deserted.notified() => {}
                 Ok(()) = reconnects.changed() => {
-                    // The old watch would miss writes to a bucket that has been made anew.
-                    (self.changes, has_arrived) = (None, true);
+                    self.signals.arrivals.fetch_add(1, Relaxed);
+                    needs_survey = true;
                 }
-                Some(_) = joins.next() => has_arrived = true,
-                () = signals.found_no_worker.notified() => {}
-                () = sleep(CHECK_INTERVAL) => {}
-            }
-            while let Some(Some(_)) = joins.next().now_or_never() {
-                has_arrived = true;
-            }
-            while let Some(change) = self.changes.as_mut().and_then(|it| it.next().now_or_never()) {
-                self.take(change.and_then(Result::ok));
-            }
-            signals.arrivals.fetch_add(has_arrived.into(), Relaxed);
-            if self.connection.is_up() {
-                if self.changes.is_none()
-                    && let Err(error) = self.catch_up().await
-                {
-                    log!(warn, "{error}");
+                _ = surveys.tick() => if self.connection.is_up() {
+                    self.roster.begin_survey();
+                    needs_survey = true;
                 }
-                self.update_listing().await;
+            }
+            // These come before the news, in which a worker may say that it is back.
+            let mut doubtful = BTreeSet::new();
+            for (skill, minor, patch) in std::mem::take(&mut *self.signals.deserted.lock()) {
+                self.roster.forget(&skill, minor, patch);
+                doubtful.insert(skill);
+            }
+            while let Some(Some(message)) =
+                tokio::task::unconstrained(self.news.next()).now_or_never()
+            {
+                needs_survey |= self.hear(&message);
+            }
+            doubtful.extend(self.update_listing());
+            if needs_survey {
+                self.survey().await;
+            } else if !doubtful.is_empty() {
+                self.probe(|skill| doubtful.contains(skill)).await;
             }
             sleep(DEBOUNCE).await;
         }
     }
 
-    /// Starts a watch, and reads all that the bucket holds so far.
-    async fn catch_up(&mut self) -> Result<()> {
-        const ACTION: &str = "watch the fleet's contracts";
-        let Some(store) = contracts::open(&self.connection).await? else { return Ok(()) };
-        let mut changes = store.watch_with_history(">").await.map_err(cannot(ACTION))?;
-        let mut is_behind = store.stream.cached_info().state.messages > 0;
-        while is_behind {
-            let entry = timeout(ENTRY_TIMEOUT, changes.next()).await.ok().flatten();
-            let entry =
-                entry.ok_or("none came").map_err(cannot(ACTION))?.map_err(cannot(ACTION))?;
-            is_behind = !entry.seen_current;
-            self.take(Some(entry));
-        }
-        self.changes = Some(changes);
-        Ok(())
+    /// Asks every worker what it offers. Gives the reply subjects of the probes.
+    async fn survey(&mut self) -> BTreeSet<String> {
+        self.ask(subjects::SURVEY.to_owned(), format!("{}all", self.inbox)).await;
+        self.probe(|_| true).await
     }
 
-    /// Applies a change to the bucket, unless it is invalid. `None` means that the watch has ended.
-    fn take(&mut self, change: Option<Entry>) {
-        let Some(Entry { key, value, operation, .. }) = change else {
-            self.changes = None;
-            return;
-        };
-        if operation != Operation::Put {
-            self.published.remove(&key);
-        } else if self.published.get(&key).is_none_or(|known| known.value != value) {
-            match Record::read(&key, &value).and_then(|record| RemoteSkill::new(record.minors())) {
-                Ok(skill) => {
-                    let minors = skill.with_older_minors().collect();
-                    let chosen = self.published.get(&key).and_then(|known| known.chosen);
-                    self.published.insert(key, Published { value: value.to_vec(), minors, chosen });
+    /// Asks for each published minor of these skills whether it has a worker, which one of them answers.
+    async fn probe(&mut self, is_wanted: impl Fn(&Major) -> bool) -> BTreeSet<String> {
+        let (catalog, mut replies) =
+            (Arc::clone(&self.following.catalog.borrow()), BTreeSet::new());
+        for ((name, major), record) in catalog.records.iter().filter(|(skill, _)| is_wanted(skill))
+        {
+            for contract in record.versions() {
+                let reply = format!("{}{name}.{major}.{}", self.inbox, contract.version.minor);
+                if replies.insert(reply.clone()) {
+                    self.ask(subjects::alive(contract), reply).await;
                 }
-                Err(cause) => log!(warn, key, cause, "published contracts are passed over"),
             }
         }
+        replies
     }
 
-    async fn update_listing(&mut self) {
-        let connection = &*self.connection;
-        let live = self.published.values_mut().map(|skill| skill.newest_live(connection));
-        let skills: Arc<[RemoteSkill]> = join_all(live).await.into();
-        self.listing.send_if_modified(|shown| {
-            let has_changed = *shown != skills;
-            *shown = skills;
-            has_changed
-        });
+    async fn ask(&mut self, subject: String, reply: String) {
+        if self.connection.is_up() {
+            let _ =
+                self.connection.client.publish_with_reply(subject, reply, Default::default()).await;
+        }
+    }
+
+    /// Takes one message, and tells whether it is from a worker that has to be asked what it offers.
+    fn hear(&mut self, message: &Message) -> bool {
+        let announcement = serde_json::from_slice::<Announcement>(&message.payload).ok();
+        let is_join = message.subject.as_str() == subjects::JOINED;
+        if is_join && announcement.as_ref().is_none_or(|it| !it.is_leaving) {
+            self.signals.arrivals.fetch_add(1, Relaxed);
+            // The worker has just published its contracts.
+            self.following.prompt.notify_one();
+        }
+        let probed = || {
+            let mut tokens = message.subject.strip_prefix(&self.inbox)?.split('.');
+            let skill = (tokens.next()?.to_owned(), tokens.next()?.parse().ok()?);
+            Some((skill, tokens.next()?.parse().ok()?))
+        };
+        match (announcement, probed()) {
+            (Some(announcement), _) => self.roster.hear(announcement),
+            (None, Some((skill, minor))) if message.status == Some(StatusCode::NO_RESPONDERS) => {
+                self.roster.forget(&skill, minor, None);
+            }
+            (None, Some((skill, minor))) => self.roster.hear_unnamed(skill, minor),
+            (None, None) => return is_join,
+        }
+        false
+    }
+
+    /// Gives the skills that have new contracts.
+    fn update_listing(&mut self) -> Vec<Major> {
+        let (catalog, mut renewed) =
+            (Arc::clone(&self.following.catalog.borrow_and_update()), Vec::new());
+        let trust = if self.connection.is_guest { subjects::GUEST } else { subjects::VOUCHED };
+        self.listed.retain(|skill, _| catalog.records.contains_key(skill));
+        for (skill, record) in &catalog.records {
+            let (record, steering) = (Arc::clone(record), Arc::clone(catalog.steering(&skill.0)));
+            let (mut workers, unnamed) = self.roster.count(skill);
+            workers.retain(|version, _| record.get(version).is_some());
+            let plan = Plan { shares: steering.shares(&workers), record, steering, unnamed, trust };
+            let before = self.listed.get(skill);
+            if before.is_none_or(|before| before.plan != plan) {
+                let is_renewed =
+                    before.is_none_or(|it| !Arc::ptr_eq(&it.plan.record, &plan.record));
+                renewed.extend(is_renewed.then(|| skill.clone()));
+                self.listed.insert(skill.clone(), Listed::new(&skill.0, plan, before));
+            }
+        }
+        let skills: Arc<[_]> = self.listed.values().filter_map(|it| it.skill.clone()).collect();
+        self.listing.send_if_modified(|shown| std::mem::replace(shown, skills) != *shown);
+        renewed
     }
 }
 
-impl Published {
-    /// The newest minor that has a worker. If none has, the previous choice stays.
-    async fn newest_live(&mut self, connection: &Connection) -> RemoteSkill {
-        for skill in self.minors.iter().filter(|_| self.minors.len() > 1) {
-            if connection.is_answered(subjects::alive(skill.contract())).await {
-                self.chosen = Some(skill.contract().version.minor);
-                break;
+impl Listed {
+    fn new(name: &str, plan: Plan, before: Option<&Self>) -> Self {
+        for version in before.into_iter().flat_map(|before| before.plan.shares.keys()) {
+            if let (Role::Withdrawn(reason), false) =
+                (plan.steering.role(version), plan.shares.contains_key(version))
+            {
+                log!(warn, skill = name, %version, reason, "a version is withdrawn");
             }
         }
-        let is_chosen = |skill: &&RemoteSkill| Some(skill.contract().version.minor) == self.chosen;
-        self.minors.iter().find(is_chosen).unwrap_or(&self.minors[0]).clone()
+        let last_minor = plan.live_minor().or(before.and_then(|before| before.last_minor));
+        let previous = before.and_then(|before| before.skill.as_ref());
+        let skill = plan.skill(last_minor, previous).inspect_err(|cause| {
+            log!(warn, skill = name, cause, "published contracts are passed over");
+        });
+        Self { skill: skill.ok().or_else(|| previous.cloned()), plan, last_minor }
     }
 }

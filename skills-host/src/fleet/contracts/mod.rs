@@ -1,115 +1,204 @@
-//! The key-value bucket of contracts, with one [`Record`] for each name and major.
+//! The key-value bucket that has a [`Record`] of contracts for each name and major, and the
+//! [`Steering`] of each name.
 
+mod catalog;
 mod record;
 
 use std::time::Duration;
 
-use async_nats::jetstream::kv::{Operation, Store, UpdateErrorKind};
-use async_nats::jetstream::stream::{Config, DiscardPolicy};
+use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::kv::{Operation, Store};
+use bytes::Bytes;
 use skills_core::Contract;
-use skills_core::extend::fleet::RemoteSkill;
+use skills_core::extend::fleet::enforceable;
 use skills_core::extend::log::log;
+use tokio::time::timeout;
 
-use super::{Connection, Error, Result, cannot, failed, subjects};
+use super::steering::Steering;
+use super::{Connection, Error, Fallible, Result, cannot, failed, streams, subjects};
+pub(super) use catalog::{Catalog, Following, Major, POLL_INTERVAL};
 pub(super) use record::Record;
 
 const BUCKET: &str = "skills_contracts";
+const BUCKET_BYTES: i64 = 64 << 20;
 const MOST_TRIES: u32 = 50;
 /// Room for the headers of a write.
 const HEADER_BYTES: usize = 512;
 
-/// Opens the bucket, which does not exist until something has been published.
-pub(super) async fn open(connection: &Connection) -> Result<Option<Store>> {
-    let action = "read the fleet's contracts, which needs JetStream and the permission to use it";
-    if !connection.has_stream(&format!("KV_{BUCKET}")).await.map_err(cannot(action))? {
-        return Ok(None);
-    }
-    connection.jetstream.get_key_value(BUCKET).await.map(Some).map_err(cannot(action))
+/// The bucket, open for writing.
+pub(super) struct Bucket<'a> {
+    connection: &'a Connection,
+    store: Store,
 }
 
-/// Creates the bucket as a plain stream. `create_key_value` first asks for the account's details,
-/// and cannot parse the answer of a 2.9 server.
-async fn create(connection: &Connection) -> Result<Store, async_nats::Error> {
-    let config = Config {
-        name: format!("KV_{BUCKET}"),
-        subjects: vec![format!("$KV.{BUCKET}.>")],
-        max_messages_per_subject: 1,
-        discard: DiscardPolicy::New,
-        allow_rollup: true,
-        allow_direct: true,
-        deny_delete: true,
-        ..Config::default()
-    };
-    connection.jetstream.create_stream(config).await?;
-    Ok(connection.jetstream.get_key_value(BUCKET).await?)
-}
-
-/// Publishes contracts, and tells for each whether it was new. A known one needs no permission to write.
-pub(super) async fn publish(connection: &Connection, contracts: &[Contract]) -> Result<Vec<bool>> {
-    let enforceable = |contract: &Contract| {
-        let skill = RemoteSkill::new([contract.clone()]).map_err(failed)?;
-        Ok(skill.contract().clone())
-    };
-    let contracts = contracts.iter().map(enforceable).collect::<Result<Vec<_>>>()?;
-    let store = match open(connection).await? {
-        Some(store) => store,
-        None => create(connection).await.map_err(cannot("create the bucket of contracts"))?,
-    };
-
-    let (mut are_new, mut refusals) = (Vec::new(), Vec::new());
-    for contract in &contracts {
-        match read(&store, contract).await?.0.add(contract) {
-            Ok(is_new) => are_new.push(is_new),
-            Err(refusal) => refusals.push(refusal),
-        }
+impl<'a> Bucket<'a> {
+    /// Creates it unless it exists.
+    pub(super) async fn open(connection: &'a Connection) -> Result<Self> {
+        let opening = async {
+            streams::ensure(connection, streams::bucket(BUCKET, BUCKET_BYTES)).await?;
+            Fallible::Ok(connection.jetstream.get_key_value(BUCKET).await?)
+        };
+        Ok(Self {
+            connection,
+            store: opening.await.map_err(cannot("open the bucket of contracts"))?,
+        })
     }
-    if !refusals.is_empty() {
-        return Err(refused(&refusals.join("\n")));
-    }
-    let room = connection.client.max_payload().saturating_sub(HEADER_BYTES);
-    for (contract, is_new) in contracts.iter().zip(&mut are_new).filter(|(_, is_new)| **is_new) {
-        *is_new = write(&store, contract, room).await?;
-    }
-    Ok(are_new)
-}
 
-/// The record, and its revision for a compare-and-set.
-async fn read(store: &Store, contract: &Contract) -> Result<(Record, u64)> {
-    let action = format!("read the published contracts of `{}`", contract.id());
-    let key = subjects::key(contract);
-    let Some(entry) = store.entry(&key).await.map_err(cannot(&action))? else {
-        return Ok((Record::default(), 0));
-    };
-    let record = match entry.operation {
-        Operation::Put if Record::format_of(&entry.value).is_none() => {
-            log!(warn, key, "a value in the bucket of contracts is no record, and is replaced");
-            Record::default()
-        }
-        Operation::Put => Record::read(&key, &entry.value).map_err(cannot(&action))?,
-        Operation::Delete | Operation::Purge => Record::default(),
-    };
-    Ok((record, entry.revision))
-}
-
-/// Adds a contract by compare-and-set. After a conflict it is checked again, against the new record.
-async fn write(store: &Store, contract: &Contract, room: usize) -> Result<bool> {
-    let action = format!("publish `{}` {}", contract.name, contract.version);
-    for _ in 0..MOST_TRIES {
-        let (mut record, revision) = read(store, contract).await?;
-        if !record.add(contract).map_err(|refusal| refused(&refusal))? {
-            return Ok(false);
-        }
-        let value = record.into_bytes(room).map_err(cannot(&action))?;
-        match store.update(subjects::key(contract), value.into(), revision).await {
-            Err(error) if error.kind() == UpdateErrorKind::WrongLastRevision => {
-                tokio::time::sleep(Duration::from_millis(fastrand::u64(..20))).await;
+    /// Publishes contracts, and tells for each whether it was new. A known one needs no permission to write.
+    pub(super) async fn publish(&self, contracts: &[Contract]) -> Result<Vec<bool>> {
+        let contracts =
+            contracts.iter().map(|contract| enforceable(contract.clone()).map_err(failed));
+        let contracts = contracts.collect::<Result<Vec<_>>>()?;
+        let catalog = Catalog::load(self.connection).await?;
+        let (mut are_new, mut refusals) = (Vec::new(), Vec::new());
+        for contract in &contracts {
+            let (value, _) = self.read(&subjects::key(contract)).await?;
+            match record(contract, value.as_deref())?
+                .add(contract, catalog.steering(&contract.name))
+            {
+                Ok(is_new) => are_new.push(is_new),
+                Err(refusal) => refusals.push(refusal),
             }
-            written => return written.map(|_| true).map_err(cannot(&action)),
+        }
+        if !refusals.is_empty() {
+            return Err(refused(&refusals.join("\n")));
+        }
+        for (contract, is_new) in contracts.iter().zip(&mut are_new).filter(|(_, is_new)| **is_new)
+        {
+            self.keep_bare_name(contract, &catalog).await?;
+            *is_new = self.add(contract, catalog.steering(&contract.name)).await?;
+        }
+        Ok(are_new)
+    }
+
+    /// Before a skill's second major is published, the bare name is fixed to the one that has it.
+    async fn keep_bare_name(
+        &self,
+        Contract { name, version, .. }: &Contract,
+        catalog: &Catalog,
+    ) -> Result<()> {
+        let is_new_major = catalog.majors(name).all(|(major, _)| major != version.major);
+        let Some(major) = catalog.bare_major(name).filter(|_| is_new_major) else { return Ok(()) };
+        let before = catalog.steering(name).major;
+        self.steer(name, |steering| {
+            // An operator may have promoted another major meanwhile.
+            steering.major = if steering.major == before { Some(major) } else { steering.major };
+            Ok(())
+        })
+        .await?;
+        log!(warn, "`{name}` still means `{name}@{major}`, until `fleet promote {name} {version}`");
+        Ok(())
+    }
+
+    async fn add(&self, contract: &Contract, steering: &Steering) -> Result<bool> {
+        let room = self.connection.client.max_payload().saturating_sub(HEADER_BYTES);
+        let action = format!("publish `{}` {}", contract.name, contract.version);
+        self.update(&subjects::key(contract), &action, |value| {
+            let mut record = record(contract, value)?;
+            let is_new = record.add(contract, steering).map_err(|refusal| refused(&refusal))?;
+            is_new.then(|| record.into_bytes(room).map_err(cannot(&action))).transpose()
+        })
+        .await
+    }
+
+    /// Changes a skill's orders, and gives them as they then are. `change` may be called again.
+    pub(super) async fn steer(
+        &self,
+        name: &str,
+        mut change: impl FnMut(&mut Steering) -> Result<()>,
+    ) -> Result<Steering> {
+        let (action, mut steering) =
+            (format!("store the orders for `{name}`"), Steering::default());
+        self.update(&subjects::steering(name), &action, |value| {
+            let before = value.map(Steering::read).transpose().map_err(cannot(&action))?;
+            let before = before.unwrap_or_default();
+            steering = before.clone();
+            change(&mut steering)?;
+            let has_changed = steering != before;
+            steering.serial += u64::from(has_changed);
+            Ok(has_changed.then(|| steering.to_bytes()))
+        })
+        .await?;
+        Ok(steering)
+    }
+
+    /// Writes back the orders that a server has lost with its data.
+    pub(super) async fn restore(&self, name: &str, steering: &Steering) -> Result<()> {
+        let key = subjects::steering(name);
+        if self.read(&key).await?.1 == 0 {
+            let write = |value: Option<&[u8]>| Ok(value.is_none().then(|| steering.to_bytes()));
+            self.update(&key, &format!("restore the orders for `{name}`"), write).await?;
+        }
+        Ok(())
+    }
+
+    /// Changes a value by compare-and-set, and tells whether `change` gave a new one.
+    async fn update(
+        &self,
+        key: &str,
+        action: &str,
+        mut change: impl FnMut(Option<&[u8]>) -> Result<Option<Vec<u8>>>,
+    ) -> Result<bool> {
+        for _ in 0..MOST_TRIES {
+            let (value, revision) = self.read(key).await?;
+            let Some(value) = change(value.as_deref())? else { return Ok(false) };
+            let value = Bytes::from(value);
+            // A write that is repeated after it has arrived is a conflict, and so is made anew.
+            let write = |wait| self.write(key, value.clone(), revision, wait);
+            if streams::patiently(write).await.map_err(cannot(action))? {
+                return Ok(true);
+            }
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(..20))).await;
+        }
+        Err(cannot(action)("others keep changing it"))
+    }
+
+    /// Tells whether the key still had this revision.
+    async fn write(
+        &self,
+        key: &str,
+        value: Bytes,
+        revision: u64,
+        wait: Duration,
+    ) -> Fallible<bool> {
+        let Connection { jetstream, domain, .. } = self.connection;
+        let prefix =
+            domain.as_ref().map_or_else(String::new, |domain| format!("$JS.{domain}.API."));
+        let headers = streams::compare_and_set(key, revision);
+        let subject = format!("{prefix}$KV.{BUCKET}.{key}");
+        let writing =
+            async { jetstream.publish_with_headers(subject, headers, value).await?.await };
+        match self.connection.unless_denied(key, timeout(wait, writing)).await?? {
+            Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(false),
+            stored => Ok(!stored?.duplicate),
         }
     }
-    Err(cannot(&action)("others keep changing it"))
+
+    /// The value, and its revision for a compare-and-set.
+    async fn read(&self, key: &str) -> Result<(Option<Bytes>, u64)> {
+        let read = |wait| async move { Ok(timeout(wait, self.store.entry(key)).await??) };
+        let entry =
+            streams::patiently(read).await.map_err(cannot(format!("read the key `{key}`")))?;
+        let parts =
+            entry.map(|it| ((it.operation == Operation::Put).then_some(it.value), it.revision));
+        Ok(parts.unwrap_or_default())
+    }
 }
 
-fn refused(diffs: &str) -> Error {
+/// The record in the value of a contract's key.
+fn record(contract: &Contract, value: Option<&[u8]>) -> Result<Record> {
+    let key = subjects::key(contract);
+    match value {
+        Some(value) if Record::format_of(value).is_some() => Record::read(&key, value)
+            .map_err(cannot(format!("read the published contracts of `{}`", contract.id()))),
+        Some(_) => {
+            log!(warn, key, "a value in the bucket of contracts is no record, and is replaced");
+            Ok(Record::default())
+        }
+        None => Ok(Record::default()),
+    }
+}
+
+pub(super) fn refused(diffs: &str) -> Error {
     Error::Refused(format!("the fleet refuses what does not fit its contracts:\n{diffs}"))
 }

@@ -1,10 +1,10 @@
 //! The published versions of one major, and the rule for adding one.
 
 use serde::{Deserialize, Serialize};
-use skills_core::Contract;
-use skills_schema::compare;
+use skills_core::{Contract, Version};
 
 use crate::diff::{self, Comparison, Compatibility};
+use crate::fleet::steering::Steering;
 use crate::fleet::subjects;
 
 const FORMAT: u32 = 1;
@@ -24,7 +24,7 @@ impl Default for Record {
 
 impl Record {
     /// The format's number, or `None` if the value is no record at all.
-    pub(super) fn format_of(value: &[u8]) -> Option<u32> {
+    pub(in crate::fleet) fn format_of(value: &[u8]) -> Option<u32> {
         #[derive(Deserialize)]
         struct Head {
             format: u32,
@@ -42,20 +42,38 @@ impl Record {
         if record.versions.iter().any(|contract| subjects::key(contract) != key) {
             return Err("they hold a contract of another skill".to_owned());
         }
+        if record.versions.is_empty() {
+            return Err("they hold no contract".to_owned());
+        }
         record.versions.sort_by(|a, b| a.version.cmp(&b.version));
         Ok(record)
     }
 
     /// Adds a version, and tells whether it was new. The error is the diff for which it is refused.
-    pub(super) fn add(&mut self, new: &Contract) -> Result<bool, String> {
+    pub(super) fn add(&mut self, new: &Contract, steering: &Steering) -> Result<bool, String> {
         let place = match self.versions.binary_search_by(|old| old.version.cmp(&new.version)) {
             Ok(same) => return unchanged(&self.versions[same], new).map(|()| false),
             Err(place) => place,
         };
-        self.versions[..place].last().map_or(Ok(()), |older| follows(older, new))?;
-        self.versions.get(place).map_or(Ok(()), |newer| follows(new, newer))?;
+        self.check_neighbours(new, steering)?;
         self.versions.insert(place, new.clone());
         Ok(true)
+    }
+
+    /// Compares a contract with the versions before and after it, of those that are not retired.
+    pub(in crate::fleet) fn check_neighbours(
+        &self,
+        new: &Contract,
+        steering: &Steering,
+    ) -> Result<(), String> {
+        let binding = || self.versions.iter().filter(|it| !steering.is_retired(&it.version));
+        let older = binding().rfind(|it| it.version < new.version).map(|it| (it, follows(it, new)));
+        let newer = binding().find(|it| it.version > new.version).map(|it| (it, follows(new, it)));
+        older.into_iter().chain(newer).try_for_each(|(Contract { name, version, .. }, fit)| {
+            let advice =
+                format!("if {version} was rolled back, `fleet retire {name} {version}` unbinds it");
+            fit.map_err(|diff| format!("{diff}\n  → {advice}"))
+        })
     }
 
     /// Serialises to at most `room` bytes, dropping superseded patches first and then the oldest minors.
@@ -75,29 +93,14 @@ impl Record {
         }
     }
 
-    /// The contract that callers enforce for each minor, newest first.
-    pub(in crate::fleet) fn minors(&self) -> impl Iterator<Item = Contract> {
-        self.versions.chunk_by(|a, b| a.version.minor == b.version.minor).rev().map(for_callers)
+    /// Oldest first.
+    pub(in crate::fleet) fn versions(&self) -> &[Contract] {
+        &self.versions
     }
-}
 
-/// The newest patch, widened to the outputs and error codes of earlier ones, since the workers of
-/// all patches share a subject.
-fn for_callers(patches: &[Contract]) -> Contract {
-    let (newest, earlier) = patches.split_last().expect("a chunk is not empty");
-    let mut contract = newest.clone();
-    for older in earlier.iter().rev() {
-        let (own, wider) = (&contract.output_schema, &older.output_schema);
-        if own != wider && !compare::covers(own, wider) {
-            contract.output_schema = wider.clone();
-        }
-        for error in &older.error_codes {
-            if contract.error_code(&error.code).is_none() {
-                contract.error_codes.push(error.clone());
-            }
-        }
+    pub(in crate::fleet) fn get(&self, version: &Version) -> Option<&Contract> {
+        self.versions.iter().find(|contract| contract.version == *version)
     }
-    contract
 }
 
 fn unchanged(published: &Contract, new: &Contract) -> Result<(), String> {
@@ -124,7 +127,6 @@ fn explain(comparison: &Comparison, older: &Contract) -> String {
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
-    use skills_core::ErrorCode;
 
     use super::*;
 
@@ -142,36 +144,27 @@ mod tests {
 
     fn record(contracts: &[Contract]) -> Record {
         let mut record = Record::default();
-        contracts.iter().for_each(|contract| assert_eq!(record.add(contract), Ok(true)));
+        contracts
+            .iter()
+            .for_each(|contract| assert_eq!(record.add(contract, &Steering::default()), Ok(true)));
         record
     }
 
     #[test]
     fn a_version_must_fit_both_its_neighbours() {
         let mut record = record(&[contract("1.0.0", &["a"]), contract("1.2.0", &["a", "b"])]);
-        assert_eq!(record.add(&contract("1.0.0", &["a"])), Ok(false));
+        assert_eq!(record.add(&contract("1.0.0", &["a"]), &Steering::default()), Ok(false));
         for (version, fields, needed) in [
             ("1.0.0", &["a", "b"][..], "1.1.0"),
             ("1.0.1", &["a", "b"], "1.1.0"),
             ("1.1.0", &["a", "c"], "2.0.0"),
             ("1.3.0", &["a"], "2.0.0"),
         ] {
-            let refusal = record.add(&contract(version, fields)).unwrap_err();
-            assert!(refusal.ends_with(&format!("needs the version {needed}")), "{refusal}");
+            let refusal = record.add(&contract(version, fields), &Steering::default()).unwrap_err();
+            assert!(refusal.contains(&format!("needs the version {needed}")), "{refusal}");
         }
-        assert_eq!(record.add(&contract("1.0.1", &["a"])), Ok(true));
-        assert_eq!(versions(record.minors()), ["1.2.0", "1.0.1"]);
-    }
-
-    #[test]
-    fn a_patch_still_allows_what_earlier_workers_answer() {
-        let (mut old, mut new) = (contract("1.0.0", &[]), contract("1.0.1", &[]));
-        old.error_codes.push(ErrorCode::new("TOO_LONG", "It is too long."));
-        old.output_schema = json!({"type": "string"});
-        new.output_schema = json!({"type": "string", "maxLength": 3});
-        let shown = record(&[old.clone(), new.clone()]).minors().next().unwrap();
-        assert_eq!((shown.output_schema, shown.error_codes), (old.output_schema, old.error_codes));
-        assert_eq!(shown.description, new.description);
+        assert_eq!(record.add(&contract("1.0.1", &["a"]), &Steering::default()), Ok(true));
+        assert_eq!(versions(record.versions), ["1.0.0", "1.0.1", "1.2.0"]);
     }
 
     #[test]

@@ -6,20 +6,19 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::header::{NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, NATS_MESSAGE_ID};
+use async_nats::Request;
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::message::StreamMessage;
 use async_nats::jetstream::publish::PublishAck;
 use async_nats::jetstream::response::Response;
 use async_nats::jetstream::stream::{Config, DiscardPolicy, Info, RawMessage, State};
-use async_nats::{HeaderMap, Request};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
-use crate::fleet::{Connection, Fallible, subjects};
+use crate::fleet::{Connection, Fallible, streams, subjects};
 
 const TIMEOUT: Duration = Duration::from_secs(3);
 /// How long to wait for the server to deny a subject on which nobody answers.
@@ -111,7 +110,7 @@ impl Stream {
         let probe =
             self.connection.client.send_request(format!("{}.probe", subjects::JOURNAL), probe);
         self.guard(probe.map(|_| Ok(()))).await?;
-        let created = self.api::<Info>("CREATE", serde_json::to_value(config)?).await?;
+        let created = streams::ensure(&self.connection, config.clone()).await;
         Ok(created.map_err(|error| format!("{} cannot be made: {error}", config.name))?.config)
     }
 
@@ -140,15 +139,9 @@ impl Stream {
             let (size, room) = (payload.len(), self.room());
             return Err(format!("{size} bytes are past the server's message size ({room})").into());
         }
-        let mut headers = HeaderMap::new();
-        if let Some(expected) = expected {
-            headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, expected.to_string());
-            // Servers before 2.9.21 check a number other than 0 only before they replicate, so two
-            // rivals can both pass. They do store only the first of two messages with one id.
-            if expected > 0 {
-                headers.insert(NATS_MESSAGE_ID, format!("{name}.{expected}"));
-                headers.insert("Nats-Rollup", "sub");
-            }
+        let mut headers = expected.map(|it| streams::compare_and_set(name, it)).unwrap_or_default();
+        if expected.is_some_and(|expected| expected > 0) {
+            headers.insert("Nats-Rollup", "sub");
         }
         let (subject, request) = (self.subject(checked(name)?), Request::new().payload(payload));
         let request = if headers.is_empty() { request } else { request.headers(headers) };

@@ -1,22 +1,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::Subscriber;
-use futures_util::future::join_all;
-use skills_core::extend::fleet::{own_skills, share_rate_limits};
+use skills_core::extend::fleet::share_rate_limits;
+use skills_core::extend::log::log;
 use skills_core::{Contract, Executor};
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::endpoint::{self, Endpoint};
+use super::health::Saved;
+use super::offer::{self, Filter, Offer};
 use super::rates::Rates;
-use super::service::Service;
-use super::{Shared, Worker};
+use super::{Shared, Worker, service};
 use crate::admission::{CallLimiter, GRACE, MAX_IN_FLIGHT};
+use crate::fleet::contracts::Catalog;
 use crate::fleet::{Connection, Error, cannot, subjects};
 
-/// How long callers have to hear that a worker leaves.
-const LEAVE_NOTICE: Duration = Duration::from_millis(250);
+/// How long a worker that stops waits for its last reports to be saved.
+const LAST_SAVE: Duration = Duration::from_secs(2);
 /// The longest that async-nats takes to pass a permission error on to its listeners.
 const EVENT_DELAY: Duration = Duration::from_millis(20);
 
@@ -32,8 +33,7 @@ const EVENT_DELAY: Duration = Duration::from_millis(20);
 pub struct WorkerBuilder {
     connection: Arc<Connection>,
     executor: Executor,
-    /// The skills to offer. `None` if the executor may replace its own skills with a fleet's.
-    chosen: Option<Vec<Contract>>,
+    filter: Filter,
     max_in_flight: u16,
     grace: Duration,
 }
@@ -46,13 +46,15 @@ impl std::fmt::Debug for WorkerBuilder {
 
 impl WorkerBuilder {
     pub(in crate::fleet) fn new(connection: Arc<Connection>, executor: Executor) -> Self {
-        let chosen = own_skills(&executor).map(|own| own.cloned().collect());
-        Self { connection, executor, chosen, max_in_flight: MAX_IN_FLIGHT, grace: GRACE }
+        let filter = Box::new(|_: &Contract| true);
+        Self { connection, executor, filter, max_in_flight: MAX_IN_FLIGHT, grace: GRACE }
     }
 
     /// Offers only the skills that pass this test, and any earlier one, and their fallbacks.
-    pub fn offer(mut self, test: impl Fn(&Contract) -> bool) -> Self {
-        self.chosen.iter_mut().for_each(|chosen| chosen.retain(&test));
+    /// It is also asked about each skill that is added to the executor later.
+    pub fn offer(mut self, test: impl Fn(&Contract) -> bool + Send + Sync + 'static) -> Self {
+        let earlier = self.filter;
+        self.filter = Box::new(move |contract| earlier(contract) && test(contract));
         self
     }
 
@@ -75,100 +77,87 @@ impl WorkerBuilder {
     /// [`Error::Refused`] as for [`publish`](crate::fleet::Fleet::publish), and if there is
     /// nothing to offer, or the server lacks JetStream or denies a permission.
     pub async fn start(self) -> Result<Worker, Error> {
-        let Self { connection, executor, chosen, max_in_flight, grace } = self;
+        let Self { connection, executor, filter, max_in_flight, grace } = self;
         let advice = "its executor calls a fleet too, so it must be built with `prefer_linked()`";
-        let chosen = chosen.ok_or(advice).map_err(cannot("start the worker"))?;
+        let chosen =
+            offer::chosen(&executor, &filter).ok_or(advice).map_err(cannot("start the worker"))?;
         if chosen.is_empty() {
             return Err(cannot("start the worker")("it has no skill of its own to offer"));
         }
+        let following = Catalog::follow(&connection).await?;
+        let catalog = following.catalog.borrow().clone();
         let shared = Arc::new(Shared {
-            offered: with_fallbacks(chosen, &executor),
             connection,
             executor,
+            id: std::iter::repeat_with(fastrand::alphanumeric).take(22).collect(),
+            offers: Vec::from_iter(chosen.iter().cloned().map(Offer::new)).into(),
+            receivers: Default::default(),
+            following,
+            in_force: watch::Sender::new(Arc::clone(&catalog)),
+            is_survey_denied: false.into(),
             limiter: CallLimiter::new(max_in_flight, grace),
             in_flight: Default::default(),
             skills_runtime: crate::skills_runtime::handle().map_err(cannot("start the worker"))?,
         });
         shared.provision().await?;
         share_rate_limits(&shared.executor, Rates(Arc::clone(&shared.connection)));
+        for Contract { name, version, .. } in &chosen {
+            if catalog.steering(name).is_retired(version) {
+                log!(warn, skill = name.as_str(), %version, "a version is retired, and takes no calls");
+            }
+        }
 
         let stop = CancellationToken::new();
         let guard = stop.clone().drop_guard();
-        let task = listen(&shared, stop).await?;
-        shared.announce().await;
-        shared.connection.round_trip().await;
-        Ok(Worker { shared, stop: guard, task })
+        let task = listen(shared, filter, stop).await?;
+        Ok(Worker { contracts: chosen, stop: guard, task })
     }
-}
-
-/// Adds the fallbacks of the offered skills, since callers invoke a fallback through the fleet.
-fn with_fallbacks(mut offered: Vec<Contract>, executor: &Executor) -> Vec<Contract> {
-    let own: Vec<_> = own_skills(executor).into_iter().flatten().collect();
-    let mut next = 0;
-    while let Some(contract) = offered.get(next) {
-        let fallback = (contract.fallback.as_ref())
-            .and_then(|fallback| executor.registry().get(&fallback.skill).ok())
-            .filter(|fallback| own.contains(fallback) && !offered.contains(fallback));
-        offered.extend(fallback.cloned());
-        next += 1;
-    }
-    offered
 }
 
 /// Subscribes to all of a worker's subjects. The returned task ends once the worker has drained.
-async fn listen(shared: &Arc<Shared>, stop: CancellationToken) -> Result<JoinHandle<()>, Error> {
+async fn listen(
+    shared: Arc<Shared>,
+    filter: Filter,
+    stop: CancellationToken,
+) -> Result<JoinHandle<()>, Error> {
     let Connection { client, denials, .. } = &*shared.connection;
     let mut denials = denials.subscribe();
-    let subscribe = async |subject: String| {
-        let subscribed = client.queue_subscribe(subject, subjects::QUEUE_GROUP.to_owned()).await;
-        subscribed.map_err(cannot("subscribe"))
-    };
-    let cancels = client.subscribe(subjects::CANCEL).await.map_err(cannot("subscribe"))?;
-    let requests = client.subscribe(Service::SUBJECTS).await.map_err(cannot("subscribe"))?;
-    let leave = CancellationToken::new();
-    let (mut services, mut receivers) = (Vec::new(), Vec::new());
-    for contract in &shared.offered {
-        let endpoints = Endpoint::of(contract);
-        for endpoint in &endpoints {
-            let calls = subscribe(endpoint.subject.clone()).await?;
-            let taking = Arc::clone(endpoint).take_calls(Arc::clone(shared), calls, leave.clone());
-            receivers.push(tokio::spawn(taking));
-        }
-        let probes = subscribe(subjects::alive(contract)).await?;
-        let answering = endpoint::answer_probes(Arc::clone(shared), probes);
-        tokio::spawn(stop.clone().run_until_cancelled_owned(answering));
-        services.push(Service::new(endpoints));
-    }
-    let serving = Service::answer(services, Arc::clone(shared), requests);
+    let subscribe = async |subject| client.subscribe(subject).await.map_err(cannot("subscribe"));
+    let cancels = subscribe(subjects::CANCEL).await?;
+    let serving = Arc::clone(&shared).answer_service_requests(subscribe(service::SUBJECTS).await?);
     tokio::spawn(stop.clone().run_until_cancelled_owned(serving));
-    let task = tokio::spawn(run_worker(Arc::clone(shared), [stop, leave], receivers, cancels));
+    let answering = Arc::clone(&shared).answer_probes(subscribe(subjects::SURVEY).await?, None);
+    tokio::spawn(stop.clone().run_until_cancelled_owned(answering));
+    let catalog = shared.following.catalog.borrow().clone();
+    let obeyed = shared.obey(&catalog).await;
 
     shared.connection.round_trip().await;
-    match tokio::time::timeout(EVENT_DELAY, denials.recv()).await {
+    let denial = tokio::time::timeout(EVENT_DELAY, denials.recv()).await;
+    // It is started even after a failure, to close what has been opened.
+    let task = tokio::spawn(async move {
+        let background =
+            async { tokio::join!(shared.send_heartbeats(), shared.handle_cancellations(cancels)) };
+        tokio::select! { () = run(&shared, &filter, stop) => {}, _ = background => {} }
+    });
+    match denial {
         Ok(Ok(subject)) => Err(cannot(format!("use `{subject}`"))("NATS denies the permission")),
-        _ => Ok(task),
+        _ => obeyed.map(|()| task),
     }
 }
 
-async fn run_worker(
-    shared: Arc<Shared>,
-    [stop, leave]: [CancellationToken; 2],
-    receivers: Vec<JoinHandle<()>>,
-    cancels: Subscriber,
-) {
-    let draining = async {
-        // Probes go unanswered from here on. If this was a minor's last worker, callers
-        // turn to an older one while it still takes their calls.
-        stop.cancelled().await;
-        shared.connection.round_trip().await;
-        shared.announce().await;
-        tokio::time::sleep(LEAVE_NOTICE).await;
-        leave.cancel();
-        join_all(receivers).await;
-        shared.limiter.drain(&shared.executor).await;
-        shared.connection.round_trip().await;
+/// Works until it is told to stop, and then drains.
+async fn run(shared: &Arc<Shared>, filter: &Filter, stop: CancellationToken) {
+    let mut saved = Saved::default();
+    let (saving, following) = (shared.keep_saving(&mut saved), shared.follow(filter));
+    let working = async {
+        tokio::join!(following, saving, shared.keep_judging(), shared.keep_rates(), shared.rejoin())
     };
-    let (heartbeats, cancels) = (shared.send_heartbeats(), shared.handle_cancellations(cancels));
-    let background = async { tokio::join!(heartbeats, cancels, shared.rejoin()) };
-    tokio::select! { () = draining => {}, _ = background => {} }
+    stop.run_until_cancelled(working).await;
+
+    shared.close(&shared.offers()).await;
+    shared.receivers.close();
+    shared.receivers.wait().await;
+    shared.limiter.drain(&shared.executor).await;
+    let _ = tokio::time::timeout(LAST_SAVE, shared.save(&mut saved, Duration::ZERO)).await;
+    shared.connection.round_trip().await;
 }

@@ -11,7 +11,7 @@ use async_nats::{HeaderMap, Message, Subject};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use skills_core::extend::fleet::{Relay, relayed, with_key};
+use skills_core::extend::fleet::{Relay, relayed, with_key, with_suspended};
 use skills_core::extend::log::log;
 use skills_core::extend::{LateWrites, WireError};
 use skills_core::{Answer, CallError, Caller, Progress, Reply, codes};
@@ -134,7 +134,8 @@ impl Call {
 
     fn caller(&self) -> Caller {
         let named = self.header.as_ref().filter(|_| self.is_vouched()).and_then(CallHeader::caller);
-        named.unwrap_or_else(|| GUEST.clone())
+        let suspended = self.header.as_ref().map_or(&[][..], |header| &header.suspended);
+        with_suspended(named.unwrap_or_else(|| GUEST.clone()), suspended)
     }
 
     async fn run(
@@ -235,6 +236,13 @@ impl Call {
                 return Box::pin(self.send_error(&error)).await;
             }
             Ok(output) => output,
+            // The skill has just been disabled or removed. Its caller still lists it, and would
+            // take this code for a broken contract, although nothing has run.
+            Err(error) if error.code() == codes::SKILL_NOT_FOUND && error.step().is_none() => {
+                let error =
+                    CallError::new(codes::SUSPENDED, "the skill is switched off on its worker");
+                return Box::pin(self.send_error(&error)).await;
+            }
             Err(error) => return Box::pin(self.send_error(&error)).await,
         };
         self.endpoint.output_bytes.store(output.len(), Relaxed);

@@ -1,17 +1,16 @@
-//! The subject of one minor, and how a worker leaves it without dropping a call.
+//! One subject on which a skill takes calls, and how a worker leaves it without dropping a call.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
+use async_nats::Subscriber;
 use async_nats::service::endpoint::Stats;
 use async_nats::service::error::Error as ServiceError;
-use async_nats::{HeaderMap, Subscriber};
-use bytes::Bytes;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
-use skills_core::Contract;
+use skills_core::{Contract, Version};
 use tokio_util::sync::CancellationToken;
 
 use super::{Shared, call};
@@ -34,13 +33,12 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    /// An endpoint for each minor up to the contract's own, which is the last.
+    /// An endpoint for each minor up to the contract's own, and last one for its exact version.
     pub(super) fn of(contract: &Contract) -> Vec<Arc<Self>> {
-        let own = contract.version.minor;
-        let endpoint = |minor| {
-            let subject = subjects::call(contract, minor, "*");
+        let Version { major, minor: own, patch, .. } = contract.version;
+        let endpoint = |(name, subject): (String, String)| {
             let stats = Stats {
-                name: format!("v{}-{minor}", contract.version.major),
+                name,
                 subject: subject.clone(),
                 queue_group: subjects::QUEUE_GROUP.to_owned(),
                 ..Stats::default()
@@ -53,7 +51,10 @@ impl Endpoint {
                 stats: Mutex::new(stats),
             })
         };
-        (own.saturating_sub(OLDER_MINORS)..=own).map(endpoint).collect()
+        let minor =
+            |minor| (format!("v{major}-{minor}"), subjects::call_minor(contract, minor, "*"));
+        let exact = (format!("v{major}-{own}-{patch}"), subjects::call_version(contract, "*"));
+        (own.saturating_sub(OLDER_MINORS)..=own).map(minor).chain([exact]).map(endpoint).collect()
     }
 
     pub(super) async fn take_calls(
@@ -112,14 +113,5 @@ impl Endpoint {
         let mut stats = self.stats.lock().clone();
         stats.average_processing_time = stats.processing_time.div_f64(stats.requests.max(1) as f64);
         stats
-    }
-}
-
-/// Tells callers that a minor has a worker.
-pub(super) async fn answer_probes(shared: Arc<Shared>, mut probes: Subscriber) {
-    while let Some(probe) = probes.next().await {
-        if let Some(reply) = probe.reply.filter(|reply| subjects::is_inbox(reply)) {
-            shared.send(reply, HeaderMap::new(), Bytes::new()).await;
-        }
     }
 }

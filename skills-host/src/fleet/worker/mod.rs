@@ -3,24 +3,30 @@
 mod builder;
 mod call;
 mod endpoint;
+mod health;
 mod heartbeat;
+mod offer;
 mod rates;
 mod service;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use async_nats::{HeaderMap, Subject};
 use bytes::Bytes;
-use skills_core::extend::fleet::own_skills;
+use parking_lot::Mutex;
 use skills_core::extend::log::log;
 use skills_core::{Contract, Executor};
 use tokio::runtime::Handle;
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::DropGuard;
+use tokio_util::task::TaskTracker;
 
-use super::{Connection, Error, Result, cannot, contracts, payloads, subjects};
+use super::contracts::{Bucket, Catalog, Following};
+use super::{Connection, Error, Result, cannot, payloads, subjects};
 use crate::admission::CallLimiter;
 use crate::admission::in_flight::InFlight;
 pub use builder::WorkerBuilder;
@@ -32,7 +38,7 @@ const RETRY: Duration = Duration::from_secs(1);
 /// A worker that takes calls. If it is dropped, it drains in the background.
 #[must_use = "a worker stops when it is dropped"]
 pub struct Worker {
-    shared: Arc<Shared>,
+    contracts: Vec<Contract>,
     stop: DropGuard,
     task: JoinHandle<()>,
 }
@@ -40,7 +46,15 @@ pub struct Worker {
 struct Shared {
     connection: Arc<Connection>,
     executor: Executor,
-    offered: Vec<Contract>,
+    /// Tells this worker from others in announcements and reports.
+    id: String,
+    offers: Mutex<Vec<Arc<offer::Offer>>>,
+    /// The tasks that take calls from the offers' subscriptions.
+    receivers: TaskTracker,
+    following: Following,
+    /// The last catalog whose orders are in force.
+    in_force: watch::Sender<Arc<Catalog>>,
+    is_survey_denied: AtomicBool,
     limiter: CallLimiter,
     in_flight: InFlight<heartbeat::CallKey, heartbeat::Heartbeat>,
     /// Where async skills run, so that none can delay a heartbeat or a deadline.
@@ -48,9 +62,9 @@ struct Shared {
 }
 
 impl Worker {
-    /// The skills that it offers.
+    /// The skills that it started with. It also offers those that are added to its executor later.
     pub fn contracts(&self) -> &[Contract] {
-        &self.shared.offered
+        &self.contracts
     }
 
     /// Leaves new calls to other workers, and answers those that it was sent.
@@ -68,20 +82,18 @@ impl fmt::Debug for Worker {
 }
 
 impl Shared {
-    /// Creates the buckets and streams that calls need, and publishes the contracts.
+    /// Creates the buckets and streams that calls need, and publishes the contracts. A server that
+    /// has lost its data gets the orders back too.
     async fn provision(&self) -> Result<()> {
         let action = "create the bucket of payloads";
         payloads::prepare(&self.connection).await.map_err(cannot(action))?;
-        contracts::publish(&self.connection, &self.offered).await?;
-        for contract in Vec::from_iter(own_skills(&self.executor).into_iter().flatten()) {
-            let action = format!("count the calls of `{}`", contract.id());
-            rates::prepare(&self.connection, contract).await.map_err(cannot(action))?;
+        let (bucket, catalog) =
+            (Bucket::open(&self.connection).await?, self.in_force.borrow().clone());
+        for (name, steering) in &catalog.steering {
+            bucket.restore(name, steering).await?;
         }
-        Ok(())
-    }
-
-    async fn announce(&self) {
-        let _ = self.connection.client.publish(subjects::JOINED, Bytes::new()).await;
+        bucket.publish(&Vec::from_iter(self.offers().iter().map(|it| it.contract.clone()))).await?;
+        self.set_rates(false).await
     }
 
     /// Provisions again after each reconnect, since a restarted server may have lost its data.
@@ -94,7 +106,7 @@ impl Shared {
                 }
                 continue;
             }
-            self.announce().await;
+            self.announce(subjects::JOINED.into(), &self.offers(), false).await;
             while let Err(error) = self.provision().await {
                 log!(error, "{error}");
                 if matches!(error, Error::Refused(_)) {
@@ -102,7 +114,7 @@ impl Shared {
                 }
                 tokio::time::sleep(RETRY).await;
             }
-            self.announce().await;
+            self.announce(subjects::JOINED.into(), &self.offers(), false).await;
         }
     }
 

@@ -16,7 +16,8 @@ use parking_lot::Mutex;
 use crate::define::{Key, Relay, Role};
 use crate::executor::SkillState;
 use crate::executor::backend::remote::transport::{Listing, SharedRateLimiter, Transport};
-use crate::{Builder, Call, Contract, Executor};
+use crate::registry::Target;
+use crate::{Builder, Call, Caller, Contract, Executor};
 
 /// The connection to a fleet, which all snapshots of an executor share.
 pub(crate) struct FleetLink {
@@ -66,10 +67,27 @@ pub fn has_fleet(executor: &Executor) -> bool {
     executor.0.link.is_some()
 }
 
-/// The skills that run in this process, unless remote ones may take their places.
-pub fn own_skills(executor: &Executor) -> Option<impl Iterator<Item = &Contract>> {
-    let registry = executor.registry();
-    let own = registry.iter().zip(&registry.entries).filter(|(_, entry)| !entry.is_remote);
+/// The skills that now run in this process, even if disabled, unless remote ones may take their places.
+pub fn own_skills(executor: &Executor) -> Option<Vec<Contract>> {
+    let all = executor.current().with_disabled();
+    let own = all.registry().iter().zip(&all.registry().entries).filter(|(_, it)| !it.is_remote);
     let is_settled = !has_fleet(executor) || executor.0.prefers_linked;
-    is_settled.then(|| own.map(|(contract, _)| contract))
+    is_settled.then(|| own.map(|(contract, _)| contract.clone()).collect())
+}
+
+/// The contracts of the versions that calls of a remote skill are sent to. Any other skill has none.
+pub fn live_versions<'a>(
+    executor: &'a Executor,
+    id: &str,
+) -> impl Iterator<Item = &'a Contract> + use<'a> {
+    let registry = executor.registry();
+    let entry = registry.position(Target::Named(id)).map(|index| &registry.entries[index]);
+    let skill = entry.filter(|it| it.is_remote).and_then(|entry| executor.0.remote_skill(entry));
+    let routes = skill.into_iter().flat_map(|skill| skill.routes.iter());
+    routes.filter(|route| route.is_exact()).map(|route| route.entry.written())
+}
+
+/// Keeps all that is done for `caller` from these skills, which are suspended where its call began.
+pub fn with_suspended(caller: Caller, suspended: &[String]) -> Caller {
+    if suspended.is_empty() { caller } else { caller.with_suspended(suspended.into()) }
 }

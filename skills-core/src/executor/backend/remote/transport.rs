@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use skills_contract::RateLimit;
 use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
@@ -29,8 +30,12 @@ pub trait Transport: Send + Sync + 'static {
 
 /// One attempt, with a valid input.
 pub struct WorkerRequest<'a> {
-    /// The minor that is asked for.
+    /// The version that is asked for.
     pub contract: &'a Contract,
+    /// If not, any worker that serves its minor will do.
+    pub is_exact: bool,
+    /// That of the route.
+    pub address: &'a str,
     /// JSON text.
     pub input: &'a [u8],
     /// The call's id and depth, which the worker adopts.
@@ -39,6 +44,8 @@ pub struct WorkerRequest<'a> {
     pub caller: &'a Caller,
     /// The idempotency key, unless that is the call's id.
     pub key: Option<&'a Key>,
+    /// The skills that are suspended here, which the call must not reach there as steps either.
+    pub suspended: &'a [String],
     /// The trace that the call is part of.
     pub trace: Option<&'a TraceContext>,
     /// Who listens to progress.
@@ -62,7 +69,7 @@ pub enum WorkerResponse {
     Error(Box<WireError>),
     /// The output is past the limit, and was not fetched.
     TooLarge,
-    /// No worker serves this minor, so nothing has run.
+    /// No worker serves what was asked for, so nothing has run.
     NoWorker,
     /// Why the request did not leave, for the log.
     NotSent(String),
@@ -74,8 +81,9 @@ pub enum WorkerResponse {
 
 /// Counts calls against a contract's rate limit together with other executors.
 pub trait SharedRateLimiter: Send + Sync + 'static {
-    /// Counts one call. It is asked only about contracts that state a limit.
-    fn admit<'a>(&'a self, contract: &'a Contract) -> BoxFuture<'a, RateDecision>;
+    /// Counts one call of a skill that has this limit here.
+    fn admit<'a>(&'a self, contract: &'a Contract, limit: RateLimit)
+    -> BoxFuture<'a, RateDecision>;
 }
 
 /// The answer of a [`SharedRateLimiter`].
@@ -83,8 +91,8 @@ pub trait SharedRateLimiter: Send + Sync + 'static {
 pub enum RateDecision {
     /// The call has been counted.
     Granted,
-    /// The limit is used up, for no longer than this.
-    Wait(Duration),
+    /// The shared limit, which may be tighter, is used up for no longer than this.
+    Wait(RateLimit, Duration),
     /// Why the count cannot be had. The call is refused.
     Unknown(String),
 }

@@ -71,6 +71,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         if !others.is_empty() {
             note!("left out, since resources and prompts are no tools: {}", others.join(", "));
         }
+        contracts.retain(|contract| !registry.awaits_promotion(contract));
     }
     if contracts.is_empty() {
         return Err(Failure::new("there is nothing to export"));

@@ -77,14 +77,12 @@ pub(super) fn run(
         let builder = arguments.journal_flag.attach(builder, place).await?;
         let (executor, monitor) = Monitor::start(builder, &arguments.monitor).await?;
         let served = async {
-            // `executor` itself still lists the disabled skills, which a worker must offer in case
-            // they are enabled again. Its calls follow the overrides.
             let _watching = arguments.overrides_flag.follow(&executor)?;
             let offered = executor.registry().iter().filter(|it| arguments.filter.takes(it, true));
             warn_if_in_memory(&executor, offered);
             let _recovery =
                 AbortOnDropHandle::new(tokio::spawn(recover(executor.clone(), stop.clone())));
-            let drained = arguments.start_worker(&executor).await?;
+            let drained = arguments.start_worker(&executor, &monitor).await?;
             #[cfg(feature = "mcp")]
             let serving =
                 arguments.serve_mcp(interface, serving, &executor, &monitor, shutdown.clone());
@@ -128,13 +126,19 @@ impl Arguments {
     }
 
     /// Starts the worker, if `--nats` was given. Awaiting the returned future drains it.
-    async fn start_worker(&self, executor: &Executor) -> Result<impl Future<Output = ()>> {
+    async fn start_worker(
+        &self,
+        executor: &Executor,
+        monitor: &Monitor,
+    ) -> Result<impl Future<Output = ()>> {
         let mut worker = None;
         if let Some(url) = &self.nats {
             self.filter.check(executor.registry(), |_| true)?;
             let fleet = crate::cli::remote::connect(url).await?;
+            monitor.send_verdicts(&fleet);
+            let filter = self.filter.clone();
             let builder = (fleet.worker(executor.clone()))
-                .offer(|contract| self.filter.takes(contract, true))
+                .offer(move |contract| filter.takes(contract, true))
                 .max_in_flight(self.max_in_flight)
                 .grace(self.grace);
             let started = worker.insert(builder.start().await.map_err(Failure::new)?);
@@ -157,7 +161,7 @@ impl Arguments {
         None
     }
 
-    async fn start_worker(&self, _: &Executor) -> Result<impl Future<Output = ()>> {
+    async fn start_worker(&self, _: &Executor, _: &Monitor) -> Result<impl Future<Output = ()>> {
         Ok(async {})
     }
 }

@@ -12,6 +12,11 @@ pub(crate) fn passport(passport: &Passport) -> String {
     let (name, number) = (&status.name, &status.version);
     let title = format!("{NAME}{name}{NAME:#} {number}  {style}{light}{style:#}{reasons}");
     let mut text = format!("{title}\n{}\n\n{}", printable(description), facts(passport));
+    #[cfg(feature = "nats")]
+    if let Some(fleet) = &passport.fleet {
+        let versions = crate::cli::commands::fleet::table::versions(fleet);
+        text += &format!("\n{HEADING}In the fleet, now{HEADING:#}\n{versions}");
+    }
     let sections = [
         ("Health".to_owned(), trends(passport)),
         (format!("Goal, over {DAYS} days"), goal(passport)),

@@ -1,5 +1,6 @@
 //! A member of a fleet, for the tests.
 
+mod parcels;
 mod releases;
 
 use std::io::Write;
@@ -132,6 +133,32 @@ async fn year_end(#[inject] cx: &Context) -> Result<(), Failed> {
     LedgerCloseSkill::call(cx, "year".into()).await.map_err(Failed::new)
 }
 
+/// Charges a card.
+#[skill]
+fn card_charge(cents: u32) -> u32 {
+    record("charged");
+    cents
+}
+
+/// Charges a card from within another skill.
+#[skill]
+async fn card_charge_nested(#[inject] cx: &Context) -> bool {
+    CardChargeSkill::call(cx, 1).await.is_ok()
+}
+
+/// Reserves a seat.
+#[skill]
+fn seat_reserve() -> u32 {
+    record("reserved");
+    100
+}
+
+/// Reserves a seat, and charges for it.
+#[pipeline]
+fn seat_book() -> impl Flow<Input = (), Output = u32> {
+    SeatReserveSkill.then(CardChargeSkill)
+}
+
 /// Never yields.
 #[skill(timeout = "300ms")]
 async fn core_hog() -> bool {
@@ -148,5 +175,5 @@ fn process_find_parent() -> u32 {
 }
 
 fn main() -> ExitCode {
-    skills_host::run(async || Ok(releases::register(Executor::builder())))
+    skills_host::run(async || Ok(parcels::register(releases::register(Executor::builder()))))
 }

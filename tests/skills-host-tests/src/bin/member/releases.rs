@@ -15,6 +15,11 @@ pub(crate) fn register(builder: Builder) -> Builder {
             contract.output_schema["properties"]["is_formal"] = json!({"type": "boolean"});
             contract.output_schema["required"] = json!(["greeting", "is_formal"]);
         }
+        "1.2.0" => {
+            contract.version.minor = 2;
+            contract.input_schema["properties"]["nickname"] = json!({"type": "string"});
+        }
+        "limited" => contract.rate_limit = "5/min".parse().ok(),
         "edited" => contract.description = "Hails a person.".to_owned(),
         "breaking" => {
             contract.version.minor = 2;
@@ -22,7 +27,7 @@ pub(crate) fn register(builder: Builder) -> Builder {
         }
         _ => panic!("there is no release {release}"),
     }
-    let has_titles = contract.version.minor > 0;
+    let has_titles = contract.version.minor == 1;
     builder.register(contract, move |input: Value, _| async move {
         let (name, title) = (input["name"].as_str().unwrap(), input["title"].as_str());
         if name == "Nobody" {

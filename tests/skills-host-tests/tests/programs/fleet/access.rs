@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use super::Cluster;
+use crate::mcp::until;
 use crate::{Run, feed};
 
 const PAGE: &str = include_str!("../../../../../docs/fleet.md");
@@ -123,6 +124,14 @@ fn tls_checks_both_sides() {
     let mistrustful = [("NATS_CA", "stranger.pem"), files[1], files[2]];
     assert!(call(&mistrustful).stderr.contains("certificate"));
 
+    // A server that comes back with a certificate which is not trusted.
+    let config = fs::read_to_string(cluster.path("nats.conf")).unwrap();
+    fs::write(cluster.path("nats.conf"), config.replace("server.", "stranger.")).unwrap();
+    let mut cluster = cluster;
+    cluster.server = None;
+    cluster.start_server();
+    until(|| worker.log().contains("certificate"));
+
     // Whoever asks for TLS is not served without it.
     let plain = Cluster::start();
     assert_eq!(plain.run(&["list", "--remote", &plain.url().replace("nats:", "tls:")]).status, 2);
@@ -133,8 +142,8 @@ fn tls_checks_both_sides() {
 fn the_permissions_of_the_manual_let_each_do_its_part_and_no_more() {
     let example = permissions();
     let cluster = Cluster::start_with(|_| {
-        let passwords =
-            ["WORKER", "GATEWAY", "VISITOR"].map(|user| format!("{user}_PASSWORD: open\n"));
+        let passwords = ["WORKER", "GATEWAY", "VISITOR", "OPERATOR"]
+            .map(|user| format!("{user}_PASSWORD: open\n"));
         format!("max_payload: 64KB\n{}{example}", passwords.concat())
     });
     let member = |user: &str, arguments: &[&str]| {
@@ -179,6 +188,14 @@ fn the_permissions_of_the_manual_let_each_do_its_part_and_no_more() {
     let burst =
         call("visitor", "1", &["clock_wait", "--batch", burst.to_str().unwrap(), "--jobs", "300"]);
     assert_eq!(burst.stdout.matches("FORBIDDEN").count(), 300, "{}", burst.stdout);
+    for command in ["fleet promote person_greet 1.1.0", "health --suspend quota_spend --remote"] {
+        let arguments = Vec::from_iter(command.split(' '));
+        assert_eq!(feed(&mut member("gateway", &arguments), b"").status, 2);
+        let run = feed(&mut member("operator", &arguments), b"");
+        assert!(run.status == 0 && !run.stderr.contains("Violation"), "{}", run.stderr);
+    }
+    let status = feed(&mut member("gateway", &["fleet", "status", "--json"]), b"");
+    assert_eq!((&status.json()[0]["gaps"], &*status.stderr), (&serde_json::json!([]), ""));
     for worker in &workers {
         assert!(!worker.log().contains("Violation"), "{}", worker.log());
     }

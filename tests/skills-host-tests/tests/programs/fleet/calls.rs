@@ -246,11 +246,14 @@ async fn the_tools_of_nats_see_and_call_a_skill() {
     let info = ask(&format!("$SRV.INFO.person_greet.{}", ping.id), "").await;
     let info: Info = serde_json::from_slice(&info.payload).unwrap();
     let subjects: Vec<_> = info.endpoints.iter().map(|endpoint| &endpoint.subject).collect();
-    assert_eq!(subjects, ["skills.call.person_greet.1.0.*", "skills.call.person_greet.1.1.*"]);
+    assert_eq!(
+        subjects,
+        ["0", "1", "1-0"].map(|it| format!("skills.call.person_greet.1.{it}.*")).each_ref()
+    );
     let stats: Stats =
         serde_json::from_slice(&ask("$SRV.STATS.person_greet", "").await.payload).unwrap();
     let counts: Vec<_> = stats.endpoints.iter().map(|it| (it.requests, it.errors)).collect();
-    assert_eq!(counts, [(2, 1), (0, 0)]);
+    assert_eq!(counts, [(2, 1), (0, 0), (0, 0)]);
     assert!(serde_json::from_slice::<PingResponse>(&ask("$SRV.PING", "").await.payload).is_ok());
 }
 

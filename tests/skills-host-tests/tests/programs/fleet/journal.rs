@@ -31,8 +31,8 @@ impl Cluster {
     }
 
     fn with_users(permissions: &str) -> Self {
-        let passwords =
-            ["WORKER", "GATEWAY", "VISITOR"].map(|user| format!("{user}_PASSWORD: open\n"));
+        let passwords = ["WORKER", "GATEWAY", "VISITOR", "OPERATOR"]
+            .map(|user| format!("{user}_PASSWORD: open\n"));
         Self::start_with(|_| passwords.concat() + permissions)
     }
 

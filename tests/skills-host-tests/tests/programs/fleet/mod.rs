@@ -2,12 +2,18 @@
 
 mod access;
 mod calls;
+mod cluster;
 mod contracts;
 mod distrust;
 mod fuzz;
 mod journal;
+mod orders;
+mod servers;
+mod steering;
+mod upgrade;
 mod upheavals;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
@@ -31,6 +37,8 @@ const GREET: &str = include_str!("../../../contracts/person_greet.skill.json");
 pub(crate) struct Cluster {
     server: Option<Running>,
     port: u16,
+    /// The other servers that its members connect to.
+    peers: Vec<Cluster>,
     folder: TempDir,
     logs: AtomicUsize,
 }
@@ -47,9 +55,9 @@ impl Cluster {
 
     /// `configure` gives more lines for the server's configuration.
     fn start_with(configure: impl FnOnce(&Self) -> String) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let (port, peers) = (free_port(), Vec::new());
         let folder = TempDir::new().unwrap();
-        let mut cluster = Self { server: None, port, folder, logs: AtomicUsize::new(0) };
+        let mut cluster = Self { server: None, port, peers, folder, logs: AtomicUsize::new(0) };
         fs::write(cluster.path("nats.conf"), configure(&cluster)).unwrap();
         cluster.start_server();
         cluster
@@ -68,7 +76,8 @@ impl Cluster {
     }
 
     pub(crate) fn url(&self) -> String {
-        format!("nats://127.0.0.1:{}", self.port)
+        let all = std::iter::once(self).chain(&self.peers);
+        Vec::from_iter(all.map(|it| format!("nats://127.0.0.1:{}", it.port))).join(",")
     }
 
     /// `member`, whose `--remote` and `--nats` need no URL.
@@ -100,6 +109,28 @@ impl Cluster {
         self.spawn(self.member(&["serve", "--nats"]).env("MEMBER_RELEASE", release), "serving")
     }
 
+    /// A worker of the parcel skills, with more variables.
+    fn parcels(&self, version: &str, variables: &[(&str, &str)]) -> Member {
+        let mut serve =
+            self.member(&["serve", "--nats", "--no-history", "--only", "parcel_track,parcel_send"]);
+        self.spawn(serve.env("MEMBER_VERSION", version).envs(variables.iter().copied()), "serving")
+    }
+
+    /// Runs `fleet`, which must succeed, and gives the status of the first skill that it prints.
+    fn steer(&self, arguments: &str) -> Value {
+        let run =
+            self.run(&Vec::from_iter(["fleet", "--json"].into_iter().chain(arguments.split(' '))));
+        assert_eq!(run.status, 0, "{}", run.stderr);
+        run.json()[0].take()
+    }
+
+    /// Runs a command that must fail, and gives its complaint.
+    fn refusal(&self, arguments: &str) -> String {
+        let run = self.run(&Vec::from_iter(arguments.split(' ')));
+        assert_eq!(run.status, 2, "{}", run.stdout);
+        run.stderr
+    }
+
     fn gateway(&self) -> (Running, Site) {
         http::start(&mut self.member(&["serve", "--remote"]))
     }
@@ -118,7 +149,7 @@ impl Cluster {
     }
 
     async fn client(&self) -> async_nats::Client {
-        async_nats::connect(self.url()).await.unwrap()
+        async_nats::connect(format!("127.0.0.1:{}", self.port)).await.unwrap()
     }
 
     fn ledger(&self) -> Vec<String> {
@@ -149,6 +180,30 @@ impl Member {
         self.process.terminate();
         assert!(self.process.0.wait().unwrap().success(), "{}", self.log());
     }
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// One field of each version in a skill's status, newest first.
+fn column(status: &Value, field: &str) -> Value {
+    status["versions"].as_array().unwrap().iter().map(|version| version[field].clone()).collect()
+}
+
+/// How many of some calls of a parcel skill each version answers, and how many end in each code.
+async fn answers(executor: &Executor, skill: &str, calls: usize) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for _ in 0..calls {
+        let reply = executor.call_json(skill, "{}").await;
+        let version = reply.data().map(|output| output["version"].as_str().unwrap());
+        assert!(
+            version.is_none() || version == reply.version().map(ToString::to_string).as_deref()
+        );
+        let answer = version.unwrap_or_else(|| reply.error().unwrap().code());
+        *counts.entry(answer.to_owned()).or_default() += 1;
+    }
+    counts
 }
 
 /// The output, or the error with its code and message.

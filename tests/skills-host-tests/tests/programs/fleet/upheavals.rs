@@ -213,6 +213,7 @@ fn the_server_restarts_with_its_data_and_without() {
     let mut cluster = Cluster::start();
     let _workers = [(); 3].map(|()| cluster.worker("1.0.0"));
     let (_gateway, site) = cluster.gateway();
+    cluster.steer("override job_run timeout=7s");
     let ended = Load::during(&site, |load| {
         for keeps_data in [true, false] {
             cluster.server = None;
@@ -233,6 +234,7 @@ fn the_server_restarts_with_its_data_and_without() {
     until(|| cluster.run(&["list", "--remote"]).stdout.contains("person_greet"));
     until(|| call(&site, "text_repeat", json!({"text": "ab", "times": 600_000})).is_ok());
     assert!(call(&site, "quota_spend", json!({})).is_ok());
+    assert_eq!(cluster.steer("status job_run")["overrides"]["timeout_ms"], 7000);
     cluster.publish(|contract| {
         contract["version"] = "1.0.1".into();
         contract["description"] = "Welcomes a person.".into();

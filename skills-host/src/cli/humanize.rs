@@ -6,16 +6,16 @@ use jiff::Timestamp;
 use skills_core::health::Settings;
 
 /// Stands for what was not measured.
-pub(super) const UNMEASURED: &str = "–";
+pub(crate) const UNMEASURED: &str = "–";
 
 /// Rounded down, so that a score under a threshold never prints as the threshold.
-pub(super) fn percent(share: Option<f64>) -> String {
+pub(crate) fn percent(share: Option<f64>) -> String {
     // Adding 1e-7 keeps 0.29, which is 0.28999… in binary, from being rounded down to 28.99%.
     share.map_or(UNMEASURED.into(), |share| format!("{:.2}%", (share * 1e4 + 1e-7).floor() / 100.0))
 }
 
 /// A part of a whole, where exactness does not matter.
-pub(super) fn portion(share: f64) -> String {
+pub(crate) fn portion(share: f64) -> String {
     match share * 100.0 {
         percent if percent < 1.0 => "<1%".into(),
         percent if percent > 99.0 && percent < 100.0 => ">99%".into(),
@@ -24,23 +24,23 @@ pub(super) fn portion(share: f64) -> String {
 }
 
 /// The difference between two scores, in percentage points.
-pub(super) fn points(change: f64) -> String {
+pub(crate) fn points(change: f64) -> String {
     match (change * 1e4).round() / 100.0 {
         0.0 => "no change".into(),
         points => format!("{points:+.2} points"),
     }
 }
 
-pub(super) fn ratio(value: Option<f64>) -> String {
+pub(crate) fn ratio(value: Option<f64>) -> String {
     value.map_or(UNMEASURED.into(), |value| format!("{value:.2}"))
 }
 
-pub(super) fn count(number: u64) -> String {
+pub(crate) fn count(number: u64) -> String {
     grouped(&number.to_string())
 }
 
 /// A sum of goal values, with cents only where it has any.
-pub(super) fn amount(value: f64) -> String {
+pub(crate) fn amount(value: f64) -> String {
     if value != 0.0 && value.abs() < 0.01 {
         return value.to_string();
     }
@@ -55,7 +55,7 @@ fn grouped(digits: &str) -> String {
     groups.collect::<Vec<_>>().join(",")
 }
 
-pub(super) fn latency(milliseconds: Option<f64>) -> String {
+pub(crate) fn latency(milliseconds: Option<f64>) -> String {
     match milliseconds {
         None => UNMEASURED.into(),
         Some(time @ ..1.0) => format!("{:.0} µs", time * 1e3),
@@ -66,7 +66,7 @@ pub(super) fn latency(milliseconds: Option<f64>) -> String {
 }
 
 /// A sentence that says which span of time the current scores cover.
-pub(super) fn window(settings: &Settings) -> String {
+pub(crate) fn window(settings: &Settings) -> String {
     let (window, longest) = (span(settings.window), span(settings.longest_window));
     let stretch = format!(", or up to {longest} for a rarely called skill");
     let stretch = if settings.window < settings.longest_window { &stretch } else { "" };
@@ -82,21 +82,21 @@ fn span(duration: Duration) -> String {
     }
 }
 
-pub(super) fn ago(time: Option<Timestamp>) -> String {
+pub(crate) fn ago(time: Option<Timestamp>) -> String {
     let since = |time| Timestamp::now().duration_since(time).try_into().unwrap_or_default();
     time.map_or("not recorded".into(), |time| format!("{} ago", span(since(time))))
 }
 
-pub(super) fn moment(time: Timestamp) -> String {
+pub(crate) fn moment(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }
 
-pub(super) fn causes(last_fault: Timestamp) -> String {
+pub(crate) fn causes(last_fault: Timestamp) -> String {
     format!("The causes of faults are in the server's log. The last was at {}.", moment(last_fault))
 }
 
 /// A stored time. One that is out of range can only come from a damaged file.
-pub(super) fn timestamp(seconds: i64) -> Timestamp {
+pub(crate) fn timestamp(seconds: i64) -> Timestamp {
     Timestamp::from_second(seconds).unwrap_or_default()
 }
 

@@ -1,0 +1,52 @@
+//! The orders that a fleet's operators have given, and how they come into force in an executor.
+
+use std::collections::BTreeMap;
+
+use crate::Executor;
+use crate::executor::Snapshot;
+use crate::executor::policy::overrides::Override;
+use crate::health::Verdicts;
+use crate::registry::Entry;
+
+/// What a fleet's store says about one major of a skill.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Order {
+    /// The skill is not to run.
+    pub is_suspended: bool,
+    /// Each term that these set replaces that of the executor's own overrides.
+    pub changes: Override,
+    /// If there are any, they replace the executor's own.
+    pub verdicts: Verdicts,
+    /// When this changes, the skill's health is judged afresh.
+    pub since: i64,
+    /// A bare name means this major, even if there is a newer one.
+    pub has_bare_name: bool,
+}
+
+/// Replaces the orders for a worker's own skills, which are by `name@major`.
+pub fn set_orders(executor: &Executor, orders: BTreeMap<String, Order>) {
+    executor.change_terms(|| {
+        let mut in_force = executor.0.orders.lock();
+        let switches = |orders: &BTreeMap<String, Order>| {
+            let switched =
+                |(id, order): (&String, &Order)| Some((id.clone(), order.changes.enabled?));
+            Vec::from_iter(orders.iter().filter_map(switched))
+        };
+        let changes_the_list = switches(&orders) != switches(&in_force);
+        *in_force = orders;
+        changes_the_list
+    });
+}
+
+impl Snapshot {
+    /// The order of the fleet that this executor works for, or else of the one that it calls.
+    pub(super) fn order(&self, entry: &Entry) -> Order {
+        let orders = self.orders.lock();
+        let own =
+            (!orders.is_empty()).then(|| orders.get(&format!("{}@{}", entry.name, entry.major)));
+        own.flatten()
+            .or_else(|| Some(&self.remote_skill(entry)?.order))
+            .copied()
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,118 @@
+//! `fleet`: a fleet's workers and versions, and who gets the traffic.
+
+pub(crate) mod table;
+
+use std::process::ExitCode;
+
+use skills_core::Version;
+use skills_core::policy::Override;
+
+use crate::cli::{Failure, Remote, Result, output, overrides, remote};
+use crate::fleet::Instruction;
+use crate::stderr::note;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Show each skill's versions side by side, with their workers, shares and health
+    Status {
+        /// Only this skill, as `name@major` or, for all its majors, as `name`
+        name: Option<String>,
+    },
+    /// Give a version a fixed share of the calls, however many workers it has
+    Canary {
+        name: String,
+        version: Version,
+        /// Such as `5%`
+        #[arg(value_parser = share)]
+        share: f64,
+    },
+    /// Give a version all the calls of its major, and that major the bare name
+    Promote {
+        name: String,
+        /// [default: the canary]
+        version: Option<Version>,
+    },
+    /// Send a version no more calls, and let its contract bind no later one
+    Retire {
+        name: String,
+        /// A version such as `1.1.0`, or a whole major such as `1`
+        version: String,
+    },
+    /// Change a skill's timeout, rate_limit, max_concurrency, sample or enabled on every worker
+    Override {
+        /// `name@major` or, for all its majors, `name`
+        name: String,
+        /// Such as `timeout=2min`
+        #[arg(value_name = "KEY=VALUE", required_unless_present = "clear")]
+        terms: Vec<String>,
+        /// End all the skill's overrides
+        #[arg(long, conflicts_with = "terms")]
+        clear: bool,
+    },
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let percent = text.strip_suffix('%').and_then(|number| number.parse::<f64>().ok());
+    let share = percent.filter(|it| (0.0..=100.0).contains(it)).map(|percent| percent / 100.0);
+    share.ok_or("write a share from 0% to 100%, such as `5%`")
+}
+
+pub(super) fn run(command: &Command, remote: &Remote, as_json: bool) -> Result {
+    let (name, order) = command.order()?;
+    let statuses =
+        remote::with_fleet(remote.url().unwrap_or(remote::DEFAULT_URL), async |fleet| {
+            if let Some((id, instruction)) = &order {
+                fleet.steer(id, instruction).await?;
+            }
+            fleet.status(name).await
+        })?;
+    if statuses.is_empty() {
+        note!("the fleet has no skill: start a worker with `serve --nats`");
+    }
+    output::print_report(as_json, &statuses, || table::skills(&statuses))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// An instruction, and the `name` or `name@major` that it is for.
+type Order = (String, Instruction);
+
+impl Command {
+    /// The skill to show afterwards, and the order to give first.
+    fn order(&self) -> Result<(Option<&str>, Option<Order>)> {
+        let (name, instruction) = match self {
+            Self::Status { name } => return Ok((name.as_deref(), None)),
+            Self::Canary { name, version, share } => {
+                (name, Instruction::Canary(version.clone(), *share))
+            }
+            Self::Promote { name, version } => (name, Instruction::Promote(version.clone())),
+            Self::Retire { name, version } => match (version.parse::<u64>(), version.parse()) {
+                (Ok(major), _) => {
+                    return Ok((
+                        Some(name),
+                        Some((format!("{name}@{major}"), Instruction::Retire(None))),
+                    ));
+                }
+                (_, Ok(version)) => (name, Instruction::Retire(Some(version))),
+                _ => {
+                    return Err(Failure::new(format!(
+                        "`{version}` is no version: write one such as `1.1.0`, or a major such as `1`"
+                    )));
+                }
+            },
+            Self::Override { name, clear: true, .. } => (name, Instruction::Override(None)),
+            Self::Override { name, terms, .. } => {
+                let mut changes = Override::default();
+                for term in terms {
+                    let unclear = || format!("`{term}` is no KEY=VALUE, such as `timeout=2min`");
+                    let set = term.split_once('=').ok_or_else(unclear);
+                    set.and_then(|(key, value)| {
+                        overrides::set_term(&mut changes, key, &value.into())
+                    })
+                    .map_err(Failure::new)?;
+                }
+                (name, Instruction::Override(Some(changes.into())))
+            }
+        };
+        Ok((Some(name), Some((name.clone(), instruction))))
+    }
+}

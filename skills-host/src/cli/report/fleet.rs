@@ -1,0 +1,59 @@
+//! What a fleet's workers add to the reports, with `--remote`.
+
+use std::collections::HashMap;
+
+use skills_core::Contract;
+use skills_core::health::{Light, Thresholds};
+
+use super::{Passport, Status};
+use crate::cli::{Remote, Result, remote};
+use crate::fleet::SkillStatus;
+
+/// The status of each skill that the fleet has, by `name@major`. `None` without `--remote`.
+pub(crate) struct Workers(Option<HashMap<String, SkillStatus>>);
+
+impl Workers {
+    pub(crate) fn ask(remote: &Remote) -> Result<Self> {
+        let all =
+            remote.url().map(|url| remote::with_fleet(url, async |fleet| fleet.status(None).await));
+        let by_id =
+            |all: Vec<SkillStatus>| all.into_iter().map(|it| (it.skill.clone(), it)).collect();
+        Ok(Self(all.transpose()?.map(by_id)))
+    }
+
+    /// The status by the workers' counts, or the `stored` one if that is worse, as a gateway's is
+    /// when calls get lost.
+    pub(crate) fn status(
+        &self,
+        stored: Status,
+        contract: &Contract,
+        thresholds: &Thresholds,
+    ) -> Status {
+        let Some(all) = &self.0 else { return stored };
+        let Some(fleet) = all.get(&stored.skill) else {
+            return stored.with_problems(["no worker answers".to_owned()]);
+        };
+        let theirs =
+            Status::new(contract, &fleet.window, fleet.verdicts, thresholds, fleet.suspension);
+        let is_local_order = stored.suspension.is_some() && fleet.suspension.is_none();
+        let last_call = stored.last_call;
+        let is_worse = stored.scores.light < theirs.scores.light.min(Light::Unmeasured);
+        let mut status = if is_worse { stored.with_suspension(fleet.suspension) } else { theirs };
+        status.last_call = last_call;
+        status.reasons.extend(fleet.withdrawals().chain(fleet.gaps.iter().cloned()));
+        let local =
+            is_local_order.then(|| "suspended only in the servers of this history".to_owned());
+        status.with_problems(fleet.problems.iter().cloned().chain(local))
+    }
+
+    /// Gives a passport the workers' status, and their versions side by side.
+    pub(crate) fn add_to(
+        &self,
+        passport: Passport,
+        contract: &Contract,
+        thresholds: &Thresholds,
+    ) -> Passport {
+        let fleet = self.0.as_ref().and_then(|all| all.get(&passport.status.skill)).cloned();
+        Passport { status: self.status(passport.status, contract, thresholds), fleet, ..passport }
+    }
+}

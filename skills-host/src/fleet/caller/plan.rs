@@ -1,0 +1,200 @@
+//! From a skill's contracts, orders and workers to what callers are shown, and where their calls go.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use skills_core::extend::fleet::{Order, RemoteSkill, Route, RouteKind};
+use skills_core::{Contract, Version};
+use skills_schema::compare::covers;
+
+use crate::fleet::contracts::Record;
+use crate::fleet::steering::{Role, Steering};
+use crate::fleet::{subjects, tightest};
+
+/// All that decides how one major is called.
+pub(super) struct Plan {
+    pub(super) record: Arc<Record>,
+    pub(super) steering: Arc<Steering>,
+    /// Of the published versions that have workers and may be called.
+    pub(super) shares: BTreeMap<Version, f64>,
+    /// The minors with workers that cannot be addressed by their version.
+    pub(super) unnamed: BTreeSet<u64>,
+    /// The last token of each call's subject.
+    pub(super) trust: &'static str,
+}
+
+impl PartialEq for Plan {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.record, &other.record)
+            && Arc::ptr_eq(&self.steering, &other.steering)
+            && (&self.shares, &self.unnamed) == (&other.shares, &other.unnamed)
+    }
+}
+
+impl Plan {
+    /// The newest minor that has a worker.
+    pub(super) fn live_minor(&self) -> Option<u64> {
+        self.shares.keys().map(|version| version.minor).chain(self.unnamed.iter().copied()).max()
+    }
+
+    /// `last_minor` is the one that last had a worker, which is shown while none has.
+    pub(super) fn skill(
+        &self,
+        last_minor: Option<u64>,
+        previous: Option<&RemoteSkill>,
+    ) -> Result<RemoteSkill, String> {
+        let is_steered = self.unnamed.is_empty() && !self.shares.is_empty();
+        let routes = if is_steered { self.to_versions() } else { self.to_minors(last_minor) };
+        // A version that only stands by adds no input, since no call may depend on it.
+        let mut offering =
+            routes.iter().filter(|it| *self.steering.role(&it.contract.version) != Role::Standby);
+        let newest = offering.next().or(routes.first()).ok_or("it has no contract")?;
+        let mut shown = newest.contract.clone();
+        routes.iter().for_each(|route| widen(&mut shown, &route.contract));
+        if is_steered {
+            self.add_published_texts(&mut shown);
+            let active = routes
+                .iter()
+                .filter(|it| *self.steering.role(&it.contract.version) == Role::Active);
+            shown.rate_limit =
+                tightest(active.filter_map(|it| it.contract.rate_limit)).or(shown.rate_limit);
+        }
+
+        // The workers enforce the overrides, so a caller only has to know of them.
+        let (major, steering) = (shown.version.major, &self.steering);
+        let orders = steering.of_major(major);
+        shown.timeout_ms = orders.overrides.timeout_ms.unwrap_or(shown.timeout_ms);
+        shown.rate_limit = orders.overrides.rate_limit.or(shown.rate_limit);
+        shown.max_concurrency = orders.overrides.max_concurrency.or(shown.max_concurrency);
+        let mut order = Order {
+            is_suspended: orders.is_suspended,
+            verdicts: steering.verdicts(self.shares.keys()),
+            since: orders.since,
+            has_bare_name: steering.major == Some(major),
+            ..Order::default()
+        };
+        order.changes.enabled =
+            if steering.has_retired(&self.record) { Some(false) } else { orders.overrides.enabled };
+        RemoteSkill::new(shown, routes, order, previous)
+    }
+
+    /// A route to each version, newest first, and then one to each of their minors as a last resort.
+    fn to_versions(&self) -> Vec<Route> {
+        let route = |(version, &share)| {
+            let is_canary = matches!(self.steering.role(version), Role::Canary(_));
+            let kind = if is_canary { RouteKind::Canary } else { RouteKind::Version };
+            let (contract, since) =
+                (self.record.get(version)?.clone(), self.steering.since(version));
+            let address = subjects::call_version(&contract, self.trust);
+            Some(Route { contract, address, kind, share, since })
+        };
+        let exact: Vec<_> = self.shares.iter().rev().filter_map(route).collect();
+        let minors = exact.chunk_by(|a, b| a.contract.version.minor == b.contract.version.minor);
+        let minors: Vec<_> =
+            minors.map(|patches| self.to_minor(patches[0].contract.clone())).collect();
+        [exact, minors].concat()
+    }
+
+    /// Routes to the minors that have workers, newest first. Every worker serves the oldest, so
+    /// that one gets the calls, which the server spreads over them all.
+    fn to_minors(&self, last_minor: Option<u64>) -> Vec<Route> {
+        let is_gone = self.steering.has_retired(&self.record);
+        let in_use = self
+            .record
+            .versions()
+            .iter()
+            .rev()
+            .filter(|it| is_gone || !self.steering.is_retired(&it.version));
+        let in_use: Vec<_> = in_use.collect();
+        let minors: Vec<_> = in_use.chunk_by(|a, b| a.version.minor == b.version.minor).collect();
+        let has_worker =
+            |minor| self.unnamed.contains(&minor) || self.shares.keys().any(|it| it.minor == minor);
+        let mut chosen: Vec<_> =
+            minors.iter().filter(|it| has_worker(it[0].version.minor)).collect();
+        if chosen.is_empty() {
+            chosen.extend(
+                minors.iter().find(|it| Some(it[0].version.minor) == last_minor).or(minors.first()),
+            );
+        }
+        let route = |patches: &&[&Contract]| {
+            let mut contract = patches[0].clone();
+            patches.iter().for_each(|patch| widen(&mut contract, patch));
+            self.to_minor(contract)
+        };
+        let mut routes: Vec<_> = chosen.into_iter().map(route).collect();
+        routes.last_mut().into_iter().for_each(|oldest| oldest.share = 1.0);
+        routes
+    }
+
+    fn to_minor(&self, contract: Contract) -> Route {
+        let since = self.steering.of_major(contract.version.major).since;
+        let address = subjects::call_minor(&contract, contract.version.minor, self.trust);
+        Route { contract, address, kind: RouteKind::Minor, share: 0.0, since }
+    }
+
+    /// A published patch changes the words that callers read at once, since no worker enforces those.
+    fn add_published_texts(&self, shown: &mut Contract) {
+        let is_later_patch = |Contract { version, .. }: &&Contract| {
+            version.minor == shown.version.minor
+                && *version > shown.version
+                && *self.steering.role(version) == Role::Active
+        };
+        if let Some(Contract { description, title, tags, .. }) =
+            self.record.versions().iter().rfind(is_later_patch)
+        {
+            (shown.description, shown.title, shown.tags) =
+                (description.clone(), title.clone(), tags.clone());
+        }
+    }
+}
+
+/// Takes back each promise of `contract` that `other` does not keep, since either may answer a call.
+fn widen(contract: &mut Contract, other: &Contract) {
+    let (own, others) = (&contract.output_schema, &other.output_schema);
+    if other.version < contract.version && own != others && !covers(own, others) {
+        contract.output_schema = others.clone();
+    }
+    for error in &other.error_codes {
+        if contract.error_code(&error.code).is_none() {
+            contract.error_codes.push(error.clone());
+        }
+    }
+    if contract.read_only && !other.read_only || contract.is_repeatable() && !other.is_repeatable()
+    {
+        // Retries and a fallback may rest on the promise.
+        (contract.read_only, contract.idempotent) = (other.read_only, other.idempotent);
+        (contract.retry_policy, contract.fallback) =
+            (other.retry_policy.clone(), other.fallback.clone());
+    }
+    if other.version < contract.version && contract.confirm.is_none() {
+        contract.confirm.clone_from(&other.confirm);
+    }
+    contract.destructive |= other.destructive;
+    contract.non_destructive &= other.is_non_destructive();
+    contract.open_world |= other.open_world;
+    contract.timeout_ms = contract.timeout_ms.max(other.timeout_ms);
+    // A caller allows for the time in a worker's queue.
+    contract.max_concurrency = contract.max_concurrency.or(other.max_concurrency);
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use skills_core::ErrorCode;
+
+    use super::*;
+
+    #[test]
+    fn callers_are_promised_only_what_each_version_keeps() {
+        let mut old = Contract::new("text_echo", "Echoes.");
+        old.error_codes.push(ErrorCode::new("TOO_LONG", "It is too long."));
+        old.output_schema = json!({"type": "string"});
+        let mut new = Contract::new("text_echo", "Echoes briefly.");
+        (new.version.minor, new.read_only, new.timeout_ms) = (1, true, 5);
+        new.output_schema = json!({"type": "string", "maxLength": 3});
+        widen(&mut new, &old);
+        assert_eq!((new.output_schema, new.error_codes), (old.output_schema, old.error_codes));
+        assert_eq!((new.read_only, new.timeout_ms), (false, old.timeout_ms));
+        assert_eq!(new.description, "Echoes briefly.");
+    }
+}

@@ -1,0 +1,189 @@
+//! A fleet's skills, each with its versions side by side.
+
+use serde::Serialize;
+use skills_core::Version;
+use skills_core::health::{Light, Suspension, Tally, Verdicts};
+
+use super::contracts::{Catalog, Record};
+use super::health::{self, Evidence, Report};
+use super::steering::orders::named_majors;
+use super::steering::{Role, Steering, Terms};
+use super::{Fleet, Result};
+
+/// One major of a skill.
+#[derive(Clone, Serialize)]
+pub(crate) struct SkillStatus {
+    /// `name@major`.
+    pub(crate) skill: String,
+    pub(crate) has_bare_name: bool,
+    /// One that holds on every worker.
+    pub(crate) suspension: Option<Suspension>,
+    pub(crate) overrides: Terms,
+    /// Newest first.
+    pub(crate) versions: Vec<VersionStatus>,
+    /// What keeps the skill from being well, whatever its light.
+    pub(crate) problems: Vec<String>,
+    /// What the figures do not cover.
+    pub(crate) gaps: Vec<String>,
+    /// The sum over the versions that are not retired, as are the verdicts.
+    #[serde(skip)]
+    pub(crate) window: Tally,
+    #[serde(skip)]
+    pub(crate) verdicts: Verdicts,
+}
+
+#[derive(Clone, Serialize)]
+pub(crate) struct VersionStatus {
+    pub(crate) version: Version,
+    /// `active`, `canary`, `standby`, `withdrawn` or `retired`.
+    pub(crate) role: &'static str,
+    /// Why it was withdrawn.
+    pub(crate) reason: Option<String>,
+    pub(crate) workers: usize,
+    /// Its part of the calls. It is unknown beside workers that take no orders.
+    pub(crate) share: Option<f64>,
+    pub(crate) light: Light,
+    pub(crate) calls: u64,
+    pub(crate) faults: u64,
+    pub(crate) compliance: Option<f64>,
+    pub(crate) accuracy: Option<f64>,
+    pub(crate) p50_ms: Option<f64>,
+    pub(crate) p99_ms: Option<f64>,
+}
+
+impl Fleet {
+    /// The status of `name`, of `name@major`, or of every skill.
+    pub(crate) async fn status(&self, id: Option<&str>) -> Result<Vec<SkillStatus>> {
+        let catalog = Catalog::load(&self.0).await?;
+        let named = id.map(|id| named_majors(&catalog, id)).transpose()?;
+        let name = named.as_ref().map(|&(name, _)| name);
+        let mut reports = health::survey(&self.0, name).await?;
+        let gap = match health::of_gone_workers(&self.0, name, &reports).await {
+            Ok(gone) => {
+                reports.extend(gone);
+                None
+            }
+            Err(cause) => Some(format!("workers that have gone are not counted: {cause}")),
+        };
+        let is_named = |own: &str, major| {
+            named
+                .as_ref()
+                .is_none_or(|(name, all)| *name == own && all.iter().any(|it| it.0 == major))
+        };
+        let records = catalog.records.iter().filter(|((name, major), _)| is_named(name, *major));
+        let statuses = records.map(|((name, major), record)| {
+            let skill = format!("{name}@{major}");
+            let reports = Vec::from_iter(reports.iter().filter(|report| report.skill == skill));
+            let mut status =
+                SkillStatus::new(skill, *major, record, catalog.steering(name), &reports);
+            status.has_bare_name = catalog.bare_major(name) == Some(*major);
+            status.gaps.extend(gap.clone());
+            status
+        });
+        Ok(statuses.collect())
+    }
+}
+
+impl SkillStatus {
+    /// A sentence for each version that has lost its traffic.
+    pub(crate) fn withdrawals(&self) -> impl Iterator<Item = String> {
+        let sentence = |it: &VersionStatus| {
+            Some(format!("{} is withdrawn: {}", it.version, it.reason.as_ref()?))
+        };
+        self.versions.iter().filter_map(sentence)
+    }
+
+    fn new(
+        skill: String,
+        major: u64,
+        record: &Record,
+        steering: &Steering,
+        reports: &[&Report],
+    ) -> Self {
+        let mut all = Evidence::by_version(reports.iter().copied(), steering);
+        // Versions that have simply been superseded are left out.
+        for (age, contract) in record.versions().iter().rev().enumerate() {
+            let version = &contract.version;
+            if age == 0 || !matches!(steering.role(version), Role::Active | Role::Standby) {
+                all.entry(version.clone()).or_default().verdicts = steering.verdicts([version]);
+            }
+        }
+        let in_use = || reports.iter().filter(|report| !steering.is_retired(&report.version));
+        let live: Vec<_> = in_use().filter(|report| !report.is_gone).collect();
+        let unsteered = reports.iter().filter(|report| report.serial.is_none()).count();
+        let workers = all
+            .iter()
+            .filter(|(_, it)| it.workers > 0)
+            .map(|(version, it)| (version.clone(), it.workers));
+        let shares = steering.shares(&workers.collect());
+        let row = |(version, evidence)| {
+            let share = (unsteered == 0).then(|| shares.get(version).copied().unwrap_or(0.0));
+            VersionStatus::new(version, steering.role(version), share, evidence)
+        };
+        let versions = all.iter().rev().map(row).collect();
+
+        let orders = steering.of_major(major);
+        let suspended: Vec<_> = live.iter().filter_map(|report| report.suspension).collect();
+        let suspension = match suspended.first() {
+            _ if orders.is_suspended && unsteered == 0 => Some(Suspension::Operator),
+            first => first.copied().filter(|_| suspended.len() == live.len()),
+        };
+        let (count, of) = (suspended.len(), live.len());
+        let problems = [
+            (of == 0).then(|| "no worker answers".to_owned()),
+            (suspension.is_none() && count > 0)
+                .then(|| format!("suspended on only {count} of {of} workers")),
+            (unsteered > 0 && steering.serial > 0)
+                .then(|| format!("{unsteered} of its workers take no orders")),
+        ];
+
+        let mut window = Tally::default();
+        let counted = all.iter().filter(|(version, _)| !steering.is_retired(version));
+        counted.for_each(|(_, evidence)| window.merge(&evidence.window));
+        // A program may give verdicts to its own executor. Workers that share a history have the same ones.
+        let own = in_use()
+            .filter(|it| it.is_current(steering))
+            .map(|it| it.verdicts)
+            .max_by_key(|it| it.wrong);
+        let stored = Some(steering.verdicts(all.keys())).filter(|it| *it != Verdicts::default());
+        Self {
+            skill,
+            has_bare_name: false,
+            suspension,
+            overrides: orders.overrides,
+            versions,
+            problems: problems.into_iter().flatten().collect(),
+            gaps: Vec::new(),
+            window,
+            verdicts: stored.or(own).unwrap_or_default(),
+        }
+    }
+}
+
+impl VersionStatus {
+    fn new(version: &Version, role: &Role, share: Option<f64>, evidence: &Evidence) -> Self {
+        let (role, reason) = match role {
+            Role::Active => ("active", None),
+            Role::Canary(_) => ("canary", None),
+            Role::Standby => ("standby", None),
+            Role::Withdrawn(reason) => ("withdrawn", Some(reason.clone())),
+            Role::Retired => ("retired", None),
+        };
+        let (scores, window) = (evidence.assessment(), &evidence.window);
+        let milliseconds = |share| Some(window.latencies.percentile(share)?.as_secs_f64() * 1e3);
+        Self {
+            version: version.clone(),
+            role,
+            reason,
+            workers: evidence.workers,
+            share,
+            light: scores.light,
+            calls: window.calls,
+            faults: window.faults,
+            compliance: scores.compliance,
+            accuracy: scores.accuracy,
+            p50_ms: milliseconds(0.5),
+            p99_ms: milliseconds(0.99),
+        }
+    }
+}
