@@ -2,12 +2,12 @@
 
 use std::time::SystemTime;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::survey::Standing;
 use super::work::{Kind, Undo, UndoState, Work};
 use super::{Error, Journal};
-use crate::{CallId, Caller};
+use crate::{CallId, Caller, Version};
 
 /// A call that has left something in doubt or not undone, and that no process works on.
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct Unsettled {
     pub call_id: CallId,
     /// The skill that was called, or `pipeline` for one that the program ran itself.
     pub skill: String,
+    /// That skill's version.
+    pub version: Version,
     /// Who called, without extensions.
     pub caller: Caller,
     /// When it was first recorded.
@@ -36,7 +38,7 @@ pub struct Unsettled {
 }
 
 /// Why a call is [`Unsettled`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trouble {
     /// A write or an undo step began, and nobody saw it end.
@@ -107,6 +109,7 @@ impl Work {
         Some(Unsettled {
             call_id: self.call_id,
             skill: self.skill.clone(),
+            version: self.version.clone(),
             caller: self.caller.clone().into(),
             started: self.started,
             program: self.program.clone(),

@@ -31,6 +31,7 @@ mod skill_md;
 pub(crate) mod suite;
 mod terminal;
 mod test_report;
+mod unsettled;
 #[cfg(all(feature = "history", feature = "nats"))]
 mod verdicts;
 mod watched_file;

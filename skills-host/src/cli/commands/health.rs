@@ -1,13 +1,14 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use skills_core::Contract;
 use skills_core::health::{Settings, Suspension};
 
+use crate::cli::executor_flags::StoreFlags;
 use crate::cli::health_flags::HealthFlags;
-use crate::cli::history_flag::{HistoryFlag, note_if_absent};
+use crate::cli::history_flag::note_if_absent;
 use crate::cli::report::page::Page;
-use crate::cli::report::{KnownSkills, Passport, Status, Workers, terminal};
+use crate::cli::report::{KnownSkills, Status, UnsettledList, Workers, terminal};
 use crate::cli::{Failure, Remote, Result, output};
 use crate::error::Error;
 use crate::files;
@@ -38,11 +39,11 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     health_flags: HealthFlags,
     #[command(flatten)]
-    history_flag: HistoryFlag,
+    store_flags: StoreFlags,
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    let history = arguments.history_flag.history()?;
+    let history = arguments.store_flags.history_flag.history()?;
     let skills = KnownSkills::of(&history, remote)?;
     let settings = settings(arguments, skills.settings)?;
     let mut chosen = skills.select(&arguments.names, arguments.tag.as_deref())?;
@@ -62,12 +63,22 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     }
 
     let statuses = match &arguments.html {
-        Some(path) => write_page(
-            path,
-            &history,
-            skills.passports(&history, &chosen, &settings, remote)?,
-            &settings,
-        )?,
+        Some(path) => {
+            let unsettled = UnsettledList::read(arguments.store_flags.place(remote));
+            let is_whole = arguments.names.is_empty() && arguments.tag.is_none();
+            let passports = skills.passports(&history, &unsettled, &chosen, &settings, remote)?;
+            let notice = "There is no history yet, so nothing is measured.";
+            let page = Page {
+                passports: &passports,
+                settings: &settings,
+                unsettled: unsettled.of_skills(&chosen, is_whole.then_some(&chosen)),
+                is_live: false,
+                notice: (!history.path().exists()).then_some(notice),
+            };
+            files::replace(path, &page.render().map_err(Failure::new)?)?;
+            note!("wrote {}", path.display());
+            passports.into_iter().map(|passport| passport.status).collect()
+        }
         None => {
             let workers = Workers::ask(remote)?;
             let mut statuses: Vec<_> = history.read(|reader| {
@@ -170,18 +181,4 @@ fn warn_of_pipelines(skills: &KnownSkills, skill: &str) {
     for consequence in skills.consequences(skill) {
         note!("{WARNING}warning:{WARNING:#} {consequence}");
     }
-}
-
-fn write_page(
-    path: &Path,
-    history: &History,
-    passports: Vec<Passport>,
-    settings: &Settings,
-) -> Result<Vec<Status>> {
-    let notice =
-        (!history.path().exists()).then_some("There is no history yet, so nothing is measured.");
-    let page = Page { passports: &passports, settings, is_live: false, notice };
-    files::replace(path, &page.render().map_err(Failure::new)?)?;
-    note!("wrote {}", path.display());
-    Ok(passports.into_iter().map(|passport| passport.status).collect())
 }

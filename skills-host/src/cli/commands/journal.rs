@@ -6,13 +6,14 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use skills_core::journal::{Event, Filter, Row, Settlement, Trouble, Unsettled};
+use skills_core::journal::{Event, Filter, Row, Settlement};
 use skills_core::{CallId, Executor};
 
 use crate::cli::executor_flags::{ExecutorFlags, StoreFlags};
+use crate::cli::unsettled::UnsettledCall;
 use crate::cli::{Remote, Result, Setup, args, output, setup};
 use crate::stderr::note;
-use crate::text::{ERROR, NAME, WARNING, line, printable};
+use crate::text::{ERROR, line, printable};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -103,10 +104,10 @@ async fn show(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
             && filter.skill.as_ref().is_none_or(|name| [&call.skill, &call.step].contains(&name))
             && filter.caller.as_ref().is_none_or(|id| id == call.caller.id())
     });
-    let described = || unsettled.iter().map(describe).collect::<String>();
+    let unsettled = Vec::from_iter(unsettled.iter().map(UnsettledCall::of));
+    let described = || unsettled.iter().map(|call| call.describe("")).collect::<String>();
     if arguments.in_doubt {
-        let json = Vec::from_iter(unsettled.iter().map(unsettled_json));
-        output::print_report(as_json, &json, described)?;
+        output::print_report(as_json, &unsettled, described)?;
         if unsettled.is_empty() && !as_json {
             note!("nothing is in doubt or waits to be undone");
         }
@@ -159,46 +160,6 @@ fn row_json(row: &Row<'_>) -> Value {
         "outcome": row.outcome,
         "latency_ms": row.latency.as_micros() as f64 / 1000.0,
         "event": row.event,
-    })
-}
-
-fn describe(call: &Unsettled) -> String {
-    let (style, trouble) = match call.trouble {
-        Trouble::InDoubt => (ERROR, "in doubt"),
-        Trouble::NotUndone => (ERROR, "not undone"),
-        Trouble::AwaitsRecovery => (WARNING, "awaits recovery"),
-    };
-    let (time, caller) = (timestamp(call.started), call.caller.id());
-    let mut facts = vec![["Begun".into(), format!("{time:.3} for {caller}, by {}", call.program)]];
-    facts.extend(call.idempotency_key.clone().map(|key| ["Its key".into(), key]));
-    facts.extend(call.undos.iter().map(|undo| {
-        let input = undo.input.as_deref().unwrap_or("(its input holds a secret)");
-        [
-            "To undo".into(),
-            format!("{} {}", undo.skill, skills_schema::wording::shorten(input, 500)),
-        ]
-    }));
-    let facts = output::table("  ", &Vec::from_iter(facts.into_iter().map(|it| it.map(line))));
-    let (id, skill, reason) = (call.call_id, line(&call.skill), line(&call.reason));
-    format!("{NAME}{id}{NAME:#}  {skill}  {style}{trouble}{style:#}: {reason}\n{facts}")
-}
-
-fn unsettled_json(call: &Unsettled) -> Value {
-    let undo = |undo: &skills_core::journal::UndoStep| {
-        let input = undo.input.as_deref().map(skills_contract::json::from_checked::<Value>);
-        json!({"skill": undo.skill, "input": input.and_then(Result::ok)})
-    };
-    json!({
-        "call_id": call.call_id,
-        "skill": call.skill,
-        "caller": call.caller.id(),
-        "started": timestamp(call.started),
-        "program": call.program,
-        "state": call.trouble,
-        "step": call.step,
-        "reason": call.reason,
-        "idempotency_key": call.idempotency_key,
-        "undos": Vec::from_iter(call.undos.iter().map(undo)),
     })
 }
 

@@ -1,7 +1,8 @@
 use std::process::ExitCode;
 
-use crate::cli::history_flag::{HistoryFlag, note_if_absent};
-use crate::cli::report::{KnownSkills, terminal};
+use crate::cli::executor_flags::StoreFlags;
+use crate::cli::history_flag::note_if_absent;
+use crate::cli::report::{KnownSkills, UnsettledList, terminal};
 use crate::cli::{Remote, Result, output};
 
 #[derive(clap::Args)]
@@ -9,15 +10,17 @@ pub(crate) struct Arguments {
     /// `name` for the newest major, or `name@major`
     name: String,
     #[command(flatten)]
-    history_flag: HistoryFlag,
+    store_flags: StoreFlags,
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    let history = arguments.history_flag.history()?;
+    let history = arguments.store_flags.history_flag.history()?;
     let skills = KnownSkills::of(&history, remote)?;
     let contract = skills.get(&arguments.name)?;
     note_if_absent(&history);
-    let passport = skills.passports(&history, &[contract], &skills.settings, remote)?.remove(0);
+    let unsettled = UnsettledList::read(arguments.store_flags.place(remote));
+    let passport =
+        skills.passports(&history, &unsettled, &[contract], &skills.settings, remote)?.remove(0);
     output::print_report(as_json, &passport, || terminal::passport(&passport))?;
     Ok(ExitCode::SUCCESS)
 }

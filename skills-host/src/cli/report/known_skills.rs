@@ -6,7 +6,7 @@ use skills_contract::did_you_mean;
 use skills_core::health::Settings;
 use skills_core::{Contract, Registry};
 
-use super::{Passport, Status, Workers};
+use super::{Passport, Status, UnsettledList, Workers};
 use crate::cli::{Failure, Remote, Result};
 use crate::history::History;
 use crate::selection::{advice_on_tag, is_named};
@@ -85,6 +85,7 @@ impl KnownSkills {
     pub(crate) fn passports(
         &self,
         history: &History,
+        unsettled: &UnsettledList,
         chosen: &[&Contract],
         settings: &Settings,
         remote: &Remote,
@@ -94,8 +95,14 @@ impl KnownSkills {
             let passports = chosen.iter().map(|contract| {
                 let status = Status::stored(reader, contract, settings)?;
                 let source = self.linked.location(&contract.id()).map(|location| location.file);
-                let passport =
-                    Passport::new(reader, contract, status, source, &settings.thresholds)?;
+                let passport = Passport::new(
+                    reader,
+                    unsettled,
+                    contract,
+                    status,
+                    source,
+                    &settings.thresholds,
+                )?;
                 Ok(workers.add_to(passport, contract, &settings.thresholds))
             });
             passports.collect()

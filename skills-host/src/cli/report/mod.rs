@@ -10,6 +10,7 @@ mod plot;
 mod releases;
 mod status;
 pub(crate) mod terminal;
+mod unsettled;
 mod usage;
 
 use skills_core::health::Light;
@@ -19,6 +20,7 @@ pub(crate) use fleet::Workers;
 pub(crate) use known_skills::KnownSkills;
 pub(crate) use passport::Passport;
 pub(crate) use status::{Status, pulse};
+pub(crate) use unsettled::UnsettledList;
 
 /// The days that trends cover, today included.
 const DAYS: usize = 30;

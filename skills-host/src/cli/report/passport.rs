@@ -10,6 +10,7 @@ use skills_core::health::{Tally, Thresholds};
 use super::contributors::Commits;
 use super::humanize::timestamp;
 use super::status::{Scores, Status, newest};
+use super::unsettled::{UnsettledList, UnsettledPart};
 use super::usage::{self, Errors, Usage};
 use super::{DAYS, releases};
 use crate::history::{self, DAY, Day, Fallible, Reader, Release, ReviewVerdict};
@@ -28,6 +29,7 @@ pub(crate) struct Passport {
     /// The terms in force, as labels and values. Only a running server knows them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) terms: Vec<(&'static str, String)>,
+    pub(super) unsettled: UnsettledPart,
     /// The sum of the days. Usage, errors and the goal cover the same time.
     pub(super) month: Scores,
     /// Oldest first, up to today.
@@ -64,8 +66,9 @@ impl Passport {
     /// Without a `source`, the one that a server has stored in the history is used.
     pub(crate) fn new(
         reader: Reader<'_>,
+        unsettled: &UnsettledList,
         contract: &Contract,
-        status: Status,
+        mut status: Status,
         source: Option<&str>,
         thresholds: &Thresholds,
     ) -> Fallible<Self> {
@@ -80,8 +83,11 @@ impl Passport {
             let verdicts = newest(given(&verdicts, number..=number));
             DayScores { date: date(number), scores: Scores::of(&tally, verdicts, thresholds) }
         };
+        let unsettled = unsettled.of_skill(contract);
+        status.reasons.extend(unsettled.counts.unwrap_or_default().phrases());
         Ok(Self {
             status,
+            unsettled,
             description: contract.description.clone(),
             deprecated: contract.deprecated.clone(),
             hash: crate::contracts::hash(contract),
@@ -114,9 +120,10 @@ impl Passport {
     }
 
     /// Leaves out what is an operator's to know: callers, source files, why an output was bad,
-    /// and past contracts, which may name other skills.
+    /// and past contracts and unsettled calls, which may name other skills.
     pub(crate) fn hide_operator_details(&mut self) {
         self.source = None;
+        self.unsettled.calls.clear();
         self.usage.callers.clear();
         self.usage.other_callers = 0;
         for errors in &mut self.errors {

@@ -10,7 +10,9 @@ use skills_core::health::{Settings, Thresholds};
 
 use super::plot::{self, Plot};
 use super::status::Scores;
+use super::unsettled::{SETTLING_ADVICE, StateCounts, UnsettledPart};
 use super::{DAYS, LIGHTS, Passport, humanize};
+use crate::cli::unsettled::{state_name, undo_input};
 
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("script.js");
@@ -19,6 +21,7 @@ pub(crate) struct Page<'a> {
     /// Worst first.
     pub(crate) passports: &'a [Passport],
     pub(crate) settings: &'a Settings,
+    pub(crate) unsettled: UnsettledPart,
     /// The lights are a running server's, and the page reloads itself.
     pub(crate) is_live: bool,
     /// Why the history has nothing to show, if it has not.
@@ -64,6 +67,7 @@ impl Page<'_> {
             made => humanize::moment(Timestamp::now()),
             is_live => self.is_live,
             notice => self.notice,
+            unsettled_calls => Serde(&self.unsettled),
             window => humanize::window(self.settings),
             thresholds => Serde(thresholds),
             lights => Serde(LIGHTS.map(|light| (light, count(light)))),
@@ -139,6 +143,12 @@ fn environment() -> Result<Environment<'static>, minijinja::Error> {
     environment.add_template("page.html", include_str!("page.html"))?;
     environment.add_template("parts.html", include_str!("parts.html"))?;
     environment.add_template("passport.html", include_str!("passport.html"))?;
+    environment.add_template("unsettled.html", include_str!("unsettled.html"))?;
+    environment.add_global("settling_advice", SETTLING_ADVICE);
+    environment.add_filter("total", |Serde(counts)| StateCounts::total(counts));
+    environment.add_filter("phrases", |Serde(counts)| StateCounts::phrases(counts));
+    environment.add_filter("state", |Serde(state)| state_name(state));
+    environment.add_filter("undo_input", |Serde(input)| undo_input(Option::as_ref(&input)));
     environment.add_filter("percent", humanize::percent);
     environment.add_filter("portion", humanize::portion);
     environment.add_filter("points", humanize::points);

@@ -2,6 +2,7 @@ use super::{line, style};
 use crate::cli::output;
 use crate::cli::report::releases::Entry;
 use crate::cli::report::status::Scores;
+use crate::cli::report::unsettled::{SETTLING_ADVICE, UnsettledPart};
 use crate::cli::report::{DAYS, Passport, humanize};
 use crate::text::{HEADING, NAME, printable};
 
@@ -17,6 +18,7 @@ pub(crate) fn passport(passport: &Passport) -> String {
         let versions = crate::cli::commands::fleet::table::versions(fleet);
         text += &format!("\n{HEADING}In the fleet, now{HEADING:#}\n{versions}");
     }
+    text += &unsettled(&passport.unsettled);
     let sections = [
         ("Health".to_owned(), trends(passport)),
         (format!("Goal, over {DAYS} days"), goal(passport)),
@@ -42,6 +44,22 @@ fn facts(passport: &Passport) -> String {
         ("Source", passport.source.clone()),
     ];
     table(facts.into_iter().filter_map(|(label, value)| Some([label.to_owned(), value?])))
+}
+
+/// A section, unless the journal is known to list nothing.
+fn unsettled(UnsettledPart { counts, calls, notice }: &UnsettledPart) -> String {
+    let mut body: String = calls.iter().map(|call| call.describe("  ")).collect();
+    let others = counts.unwrap_or_default().total() - calls.len() as u64;
+    if others > 0 {
+        body += &format!("  `journal --in-doubt` lists the other {others} too.\n");
+    }
+    let advice = (!calls.is_empty()).then_some(SETTLING_ADVICE);
+    body.extend(advice.into_iter().chain(notice.as_deref()).map(|it| format!("  {}\n", line(it))));
+    if body.is_empty() {
+        body
+    } else {
+        format!("\n{HEADING}In doubt or not undone{HEADING:#}\n{body}")
+    }
 }
 
 fn trends(passport: &Passport) -> String {

@@ -6,6 +6,7 @@ mod passport;
 mod review;
 mod server;
 mod store;
+mod unsettled;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -28,12 +29,16 @@ const TOKENS: &str = "
 const CHIEF: &[(&str, &str)] = &[("Authorization", "Bearer the-token-of-the-chief")];
 const GUEST: &[(&str, &str)] = &[("Authorization", "Bearer the-token-of-the-guest")];
 
-/// The program `monitored`, with a working directory and a history of its own.
-struct Program(TempDir);
+/// A program, with a working directory and a history of its own.
+struct Program(TempDir, &'static str);
 
 impl Program {
     fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(TempDir::new().unwrap(), env!("CARGO_BIN_EXE_monitored"))
+    }
+
+    fn trips() -> Self {
+        Self(TempDir::new().unwrap(), env!("CARGO_BIN_EXE_trips"))
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -49,9 +54,11 @@ impl Program {
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_monitored"));
+        let mut command = Command::new(self.1);
         command.args(arguments).current_dir(&self.0).env("SKILLS_HISTORY", self.path("history"));
-        for inherited in ["RUST_LOG", "CLICOLOR_FORCE", "SKILLS_TOKEN", "SKILLS_TOKENS"] {
+        for inherited in
+            ["RUST_LOG", "CLICOLOR_FORCE", "SKILLS_TOKEN", "SKILLS_TOKENS", "SKILLS_JOURNAL"]
+        {
             command.env_remove(inherited);
         }
         command

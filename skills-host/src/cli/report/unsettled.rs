@@ -1,0 +1,123 @@
+//! The journal's list of calls that are in doubt or not undone, and each skill's part of it.
+
+use serde::{Deserialize, Serialize};
+use skills_core::Contract;
+use skills_core::journal::{Trouble, Unsettled};
+
+use crate::cli::journal_flag::Place;
+use crate::cli::unsettled::{UnsettledCall, state_name};
+use crate::cli::{Result, setup};
+
+/// How many calls a passport or the page describes. `journal --in-doubt` has all.
+const MOST_SHOWN: usize = 10;
+
+pub(super) const SETTLING_ADVICE: &str =
+    "Find out first what took effect. Settle a call with its server's options and working folder.";
+
+/// One reading of the journal.
+pub(crate) struct UnsettledList {
+    /// Oldest first. `None` if they are not known.
+    pub(crate) calls: Option<Vec<Unsettled>>,
+    /// Why they are not known, or may not be all.
+    pub(crate) notice: Option<String>,
+}
+
+/// A part of the list, as a report shows it.
+#[derive(Serialize)]
+pub(crate) struct UnsettledPart {
+    /// How many calls are in each state. `None` if that is not known.
+    pub(crate) counts: Option<StateCounts>,
+    /// The oldest of them. Empty for a reader who is no operator.
+    pub(crate) calls: Vec<UnsettledCall>,
+    pub(crate) notice: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct StateCounts {
+    pub(crate) in_doubt: u64,
+    pub(crate) not_undone: u64,
+    pub(crate) awaits_recovery: u64,
+}
+
+impl UnsettledList {
+    /// Reads the journal for a command. A failure becomes the notice, since the rest of a report holds.
+    pub(crate) fn read(place: Place) -> Self {
+        let read: Result<_> = setup::on_runtime(async {
+            let Some(store) = place.open_to_read().await? else { return Ok(None) };
+            Ok(Some(store.unsettled().await?))
+        });
+        match read {
+            Ok(Some(calls)) => Self { calls: Some(calls), notice: None },
+            Ok(None) => Self::unknown("There is no journal", "`--journal` names another place"),
+            Err(error) => Self::unknown("The journal cannot be read", &error.to_string()),
+        }
+    }
+
+    pub(crate) fn unknown(what: &str, detail: &str) -> Self {
+        let notice =
+            format!("{what}, so it is not known what is in doubt or not undone: {detail}.");
+        Self { calls: None, notice: Some(notice) }
+    }
+
+    /// The calls of the skill, and those in which it is the step that needs attention.
+    pub(crate) fn of_skill(&self, contract: &Contract) -> UnsettledPart {
+        self.of_skills(&[contract], None)
+    }
+
+    /// The calls that [concern](Self::of_skill) any skill that is `shown`, each once. If all that
+    /// there are is `known`, it also has the calls that concern none, as when their skill is gone.
+    pub(crate) fn of_skills(
+        &self,
+        shown: &[&Contract],
+        known: Option<&[&Contract]>,
+    ) -> UnsettledPart {
+        let mut part = self.part(|call| {
+            let concerns_any = |all: &[&Contract]| all.iter().any(|it| concerns(call, it));
+            concerns_any(shown) || known.is_some_and(|known| !concerns_any(known))
+        });
+        // The journal records only writes.
+        part.notice.take_if(|_| shown.iter().all(|contract| contract.read_only));
+        part
+    }
+
+    fn part(&self, takes: impl Fn(&Unsettled) -> bool) -> UnsettledPart {
+        let taken = Vec::from_iter(self.calls.iter().flatten().filter(|call| takes(call)));
+        let count = |state| taken.iter().filter(|call| call.trouble == state).count() as u64;
+        UnsettledPart {
+            counts: self.calls.is_some().then(|| StateCounts {
+                in_doubt: count(Trouble::InDoubt),
+                not_undone: count(Trouble::NotUndone),
+                awaits_recovery: count(Trouble::AwaitsRecovery),
+            }),
+            calls: taken.iter().copied().take(MOST_SHOWN).map(UnsettledCall::of).collect(),
+            notice: self.notice.clone(),
+        }
+    }
+}
+
+/// The journal has no major for a step that began, so that counts for each major of its name.
+fn concerns(call: &Unsettled, contract: &Contract) -> bool {
+    let is_called = call.skill == contract.name && call.version.major == contract.version.major;
+    let is_step = call.step == contract.name && call.step != call.skill;
+    let is_failed_undo = || call.undos.iter().any(|undo| undo.skill == contract.id());
+    is_called || is_step || call.trouble == Trouble::NotUndone && is_failed_undo()
+}
+
+impl StateCounts {
+    pub(super) fn total(self) -> u64 {
+        self.in_doubt + self.not_undone + self.awaits_recovery
+    }
+
+    /// Such as `2 calls in doubt`, for each state that has any.
+    pub(super) fn phrases(self) -> Vec<String> {
+        let counts = [
+            (self.in_doubt, Trouble::InDoubt),
+            (self.not_undone, Trouble::NotUndone),
+            (self.awaits_recovery, Trouble::AwaitsRecovery),
+        ];
+        let phrase = |(count, state): (u64, _)| {
+            format!("{count} call{} {}", if count == 1 { "" } else { "s" }, state_name(state))
+        };
+        counts.into_iter().filter(|&(count, _)| count > 0).map(phrase).collect()
+    }
+}

@@ -1,0 +1,97 @@
+//! A call that is in doubt or not undone, as `journal`, the passport and the page show it.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+use skills_contract::json::from_checked;
+use skills_core::CallId;
+use skills_core::journal::{Trouble, UndoStep, Unsettled};
+use skills_schema::wording::shorten;
+
+use crate::cli::output;
+use crate::environment::program_name;
+use crate::text::{ERROR, NAME, WARNING, line};
+
+#[derive(Serialize)]
+pub(crate) struct UnsettledCall {
+    call_id: CallId,
+    skill: String,
+    caller: String,
+    started: Timestamp,
+    program: String,
+    state: Trouble,
+    step: String,
+    reason: String,
+    idempotency_key: Option<String>,
+    undos: Vec<Undo>,
+    settle: Commands,
+}
+
+#[derive(Serialize)]
+struct Undo {
+    skill: String,
+    input: Option<Value>,
+}
+
+/// The two ways to settle a call.
+#[derive(Serialize)]
+struct Commands {
+    undo: String,
+    keep: String,
+}
+
+/// The state in the words of a report.
+pub(crate) fn state_name(state: Trouble) -> &'static str {
+    match state {
+        Trouble::InDoubt => "in doubt",
+        Trouble::NotUndone => "not undone",
+        Trouble::AwaitsRecovery => "awaiting recovery",
+    }
+}
+
+/// An undo step's input, short enough for one line.
+pub(crate) fn undo_input(input: Option<&Value>) -> String {
+    input.map_or("(its input holds a secret)".into(), |it| shorten(&it.to_string(), 500))
+}
+
+impl UnsettledCall {
+    pub(crate) fn of(call: &Unsettled) -> Self {
+        let undo = |UndoStep { skill, input, .. }: &UndoStep| Undo {
+            skill: skill.clone(),
+            input: input.as_deref().and_then(|text| from_checked(text).ok()),
+        };
+        let command = |flag| format!("{} journal settle {} {flag}", program_name(), call.call_id);
+        Self {
+            call_id: call.call_id,
+            skill: call.skill.clone(),
+            caller: call.caller.id().to_owned(),
+            started: Timestamp::try_from(call.started).unwrap_or_default(),
+            program: call.program.clone(),
+            state: call.trouble,
+            step: call.step.clone(),
+            reason: call.reason.clone(),
+            idempotency_key: call.idempotency_key.clone(),
+            undos: call.undos.iter().map(undo).collect(),
+            settle: Commands { undo: command("--undo"), keep: command("--keep") },
+        }
+    }
+
+    /// Some lines for a terminal, each of which begins with `indent`.
+    pub(crate) fn describe(&self, indent: &str) -> String {
+        let Self { call_id, caller, started, program, settle, .. } = self;
+        let mut facts = vec![("Begun", format!("{started:.3} for {caller}, by {program}"))];
+        facts.extend(self.idempotency_key.clone().map(|key| ("Its key", key)));
+        facts.extend(self.undos.iter().map(|Undo { skill, input }| {
+            ("To undo", format!("{skill} {}", undo_input(input.as_ref())))
+        }));
+        facts.extend([("Settle", settle.undo.clone()), ("or", settle.keep.clone())]);
+        let facts = Vec::from_iter(facts.iter().map(|(label, fact)| [line(label), line(fact)]));
+        let facts = output::table(&format!("{indent}  "), &facts);
+        let style = if self.state == Trouble::AwaitsRecovery { WARNING } else { ERROR };
+        let (skill, state, reason) =
+            (line(&self.skill), state_name(self.state), line(&self.reason));
+        format!(
+            "{indent}{NAME}{call_id}{NAME:#}  {skill}  {style}{state}{style:#}: {reason}\n{facts}"
+        )
+    }
+}

@@ -1,0 +1,90 @@
+//! What is in doubt or not undone, in the passport and on the page.
+
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use super::{CHIEF, GUEST, Program};
+use crate::mcp::{Running, until};
+
+impl Program {
+    /// Kills `trip_book` while it pays, and gives the call's id.
+    pub(super) fn leave_a_call_in_doubt(&self) -> String {
+        let mut command = self.command(&["call", "trip_book", "trip=1000"]);
+        let call = Running(command.stdout(Stdio::null()).spawn().unwrap());
+        until(|| self.path("paying").exists());
+        drop(call);
+        let listed = self.succeed(&["journal", "--in-doubt", "--json"]).json();
+        listed.as_array().unwrap().last().unwrap()["call_id"].as_str().unwrap().to_owned()
+    }
+
+    fn page(&self, names: &[&str]) -> String {
+        self.succeed(&[&["health", "--html", "page.html"], names].concat());
+        std::fs::read_to_string(self.path("page.html")).unwrap()
+    }
+}
+
+#[test]
+fn a_call_in_doubt_shows_for_its_skill_and_its_step_until_the_shown_command_settles_it() {
+    let program = Program::trips();
+    let id = program.leave_a_call_in_doubt();
+    let command = format!("trips journal settle {id} --undo");
+    for skill in ["trip_book", "trip_pay"] {
+        let text = program.succeed(&["passport", skill]).stdout;
+        for part in
+            ["1 call in doubt", "`trip_pay` began", r#"seat_free@1 {"trip":1000}"#, &command]
+        {
+            assert!(text.contains(part), "{part:?} is not in\n{text}");
+        }
+        assert!(program.page(&[skill]).contains(&command));
+    }
+    assert_eq!(program.passport("seat_hold")["unsettled"]["counts"]["in_doubt"], 0);
+    assert!(!program.page(&["seat_hold"]).contains(&id));
+
+    let unsettled = program.passport("trip_book")["unsettled"].take();
+    assert_eq!(unsettled["counts"], json!({"in_doubt": 1, "not_undone": 0, "awaits_recovery": 0}));
+    let shown = unsettled["calls"][0]["settle"]["undo"].as_str().unwrap();
+    program.succeed(&Vec::from_iter(shown.split(' ').skip(1)));
+    assert_eq!(program.passport("trip_book")["unsettled"]["calls"], json!([]));
+    assert!(!program.page(&[]).contains(&id));
+}
+
+#[test]
+fn a_failed_undo_shows_on_a_later_servers_page_and_its_details_only_to_an_operator() {
+    let program = Program::trips();
+    let server = program.serve(&[]);
+    assert_eq!(server.call("trip_book", json!({"trip": 4243})), "DECLINED");
+    server.stop();
+    let call = program.passport("seat_free")["unsettled"]["calls"][0].take();
+    assert_eq!((&call["state"], &call["caller"]), (&json!("not_undone"), &json!("chief")));
+
+    let server = program.serve(&[]);
+    let (chiefs, guests) = (server.get("/", CHIEF).body, server.get("/", GUEST).body);
+    assert!(chiefs.contains("1 call not undone") && guests.contains("1 call not undone"));
+    for detail in ["chief", ":4243}", "failed with SEAT_LOCKED", call["call_id"].as_str().unwrap()]
+    {
+        assert!(chiefs.contains(detail) && !guests.contains(detail), "{detail}");
+    }
+}
+
+#[test]
+fn a_journal_that_is_missing_or_cannot_be_read_is_not_shown_as_empty() {
+    let program = Program::trips();
+    assert!(program.succeed(&["passport", "trip_book"]).stdout.contains("There is no journal"));
+    program.succeed(&["call", "trip_book", "trip=1", "--journal", "other"]);
+    let other = program.succeed(&["passport", "trip_book", "--journal", "other", "--json"]).json();
+    assert_eq!(other["unsettled"]["notice"], Value::Null);
+
+    std::fs::create_dir_all(program.path("history")).unwrap();
+    std::fs::write(program.path("history/journal.sqlite3"), [7; 5000]).unwrap();
+    assert_eq!(program.passport("trip_book")["unsettled"]["counts"], Value::Null);
+    for report in [program.succeed(&["passport", "trip_book"]).stdout, program.page(&[])] {
+        assert!(report.contains("The journal cannot be read"), "{report}");
+    }
+    assert!(program.serve(&[]).get("/", CHIEF).body.contains("keeps its journal in memory"));
+
+    let server = program.serve(&["--journal", "other"]);
+    let journal = rusqlite::Connection::open(program.path("other/journal.sqlite3")).unwrap();
+    journal.execute_batch("DROP TABLE records").unwrap();
+    until(|| server.get("/", CHIEF).body.contains("The journal cannot be read"));
+}
