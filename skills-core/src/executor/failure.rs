@@ -236,10 +236,10 @@ impl Failure {
 
     #[cold]
     pub(super) fn clusters(&self, contract: &Contract) -> Vec<Cluster> {
-        let code = self.error.code();
+        let error = &self.error;
         match &self.diagnostics {
-            Some(found) => Cluster::all(code, &found.output_violations, &contract.output_schema),
-            None => Cluster::all(code, self.error.details(), &contract.input_schema),
+            Some(found) => Cluster::all(error, &found.output_violations, &contract.output_schema),
+            None => Cluster::all(error, error.details(), &contract.input_schema),
         }
     }
 }

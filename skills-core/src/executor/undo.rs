@@ -9,6 +9,7 @@ use futures_util::future::join_all;
 use tokio::runtime::Handle;
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 
 use super::Executor;
 use crate::define::{Blame, Cancel, Key, RequestInfo, Role, WriteResult};
@@ -199,12 +200,26 @@ impl UndoCaller {
             };
             let (call_id, code) = (error.call_id(), error.code());
             log!(error, skill = undo.name(), %call_id, %of, code, "an undo step failed");
+            self.count_failure(record, undo);
             record.work.lock().undos[place].state =
                 if is_in_doubt { UndoState::InDoubt } else { UndoState::Failed(code.to_owned()) };
             failures.push(error.at_step(undo.name()));
             is_any_in_doubt |= is_in_doubt;
         }
         (failures, is_any_in_doubt)
+    }
+
+    /// Counts a failed undo step in its own health, and in that of the skill that ran the pipeline.
+    fn count_failure(&self, record: &RunRecord, undo: &Undo) {
+        let executor = self.executor.current();
+        let called = {
+            let work = record.work.lock();
+            executor.registry().position(Target::Pinned(&work.skill, work.version.major))
+        };
+        let step = executor.registry().position(Target::Named(&undo.skill));
+        for index in called.into_iter().chain(step.filter(|_| step != called)) {
+            executor.monitor(index).record_failed_undo(Instant::now());
+        }
     }
 
     /// An undo step that is remote, or that calls a sync skill, would spend its timeout waiting

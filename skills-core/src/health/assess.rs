@@ -12,9 +12,10 @@ use super::{Pipelines, Tally};
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Light {
-    /// Compliance or accuracy is under its red threshold.
+    /// Compliance or accuracy is under its red threshold, or an undo step has failed.
     Red,
-    /// Compliance is under its yellow threshold, entropy is over its own, or attempts starve.
+    /// Compliance is under its yellow threshold, entropy is over its own, attempts starve, or
+    /// declared errors have taken the place of outputs.
     Yellow,
     /// Too few calls have run to tell.
     #[default]
@@ -36,6 +37,9 @@ pub struct Thresholds {
     pub red_accuracy: f64,
     /// Entropy over this is yellow: 0.8.
     pub yellow_entropy: f64,
+    /// A share of outputs under this part of the skill's own past share is yellow: 0.5.
+    /// So is no output at all, unless this is 0.
+    pub yellow_outputs: f64,
     /// The runs that compliance and entropy need: 20.
     pub min_calls: u64,
     /// The verdicts that accuracy needs: 10.
@@ -51,7 +55,7 @@ pub struct Verdicts {
     pub wrong: u64,
 }
 
-/// The four scores and the light. A score that was not measured is `None`.
+/// The scores and the light. A score that was not measured is `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Assessment {
@@ -65,6 +69,17 @@ pub struct Assessment {
     pub orchestration: Option<f64>,
     /// Resource entropy: standard deviation over mean, for the least steady of CPU, memory and I/O.
     pub entropy: Option<f64>,
+    /// The share of runs that gave an output.
+    #[serde(default)]
+    pub outputs: Option<f64>,
+    /// Declared errors have made that share too low, by [`Thresholds::yellow_outputs`].
+    #[serde(default)]
+    pub has_few_outputs: bool,
+    /// That share in the skill's past, where it is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    past_outputs: Option<f64>,
+    #[serde(default)]
+    failed_undos: u64,
     /// The compliance if abandoned attempts had succeeded, where there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     best_compliance: Option<f64>,
@@ -83,6 +98,27 @@ pub struct Assessment {
 /// assert_eq!((assessment.light, assessment.accuracy), (Light::Yellow, None));
 /// ```
 pub fn assess(tally: &Tally, verdicts: Verdicts, thresholds: &Thresholds) -> Assessment {
+    assess_within(tally, tally, verdicts, thresholds)
+}
+
+/// As [`assess`], but the share of outputs is compared with that in the rest of `whole`, which is
+/// a longer stretch that includes `tally`.
+///
+/// ```
+/// use skills_core::health::{Light, Tally, Thresholds, Verdicts, assess_within};
+///
+/// let (mut recent, mut whole) = (Tally::of_runs(100, 0), Tally::of_runs(1000, 0));
+/// recent.declined = 70;
+/// whole.merge(&recent);
+/// let assessment = assess_within(&recent, &whole, Verdicts::default(), &Thresholds::default());
+/// assert_eq!((assessment.light, assessment.outputs), (Light::Yellow, Some(0.3)));
+/// ```
+pub fn assess_within(
+    tally: &Tally,
+    whole: &Tally,
+    verdicts: Verdicts,
+    thresholds: &Thresholds,
+) -> Assessment {
     let compliance = tally.compliance().filter(|_| tally.ran >= thresholds.min_calls);
     let reviews = verdicts.right + verdicts.wrong;
     let accuracy = share(verdicts.right, reviews).filter(|_| reviews >= thresholds.min_reviews);
@@ -96,16 +132,47 @@ pub fn assess(tally: &Tally, verdicts: Verdicts, thresholds: &Thresholds) -> Ass
     let served = share(tally.ran, attempts)
         .filter(|_| tally.starved > 0 && attempts >= thresholds.min_calls);
 
+    let outputs = compliance.and(share(tally.outputs(), tally.ran));
+    let past_runs = whole.ran.saturating_sub(tally.ran);
+    let past_outputs = share(whole.outputs().saturating_sub(tally.outputs()), past_runs)
+        .filter(|_| past_runs >= thresholds.min_calls);
+
     let light = if compliance.is_some() { Light::Green } else { Light::Unmeasured };
-    let scores =
-        Assessment { light, compliance, accuracy, orchestration, entropy, best_compliance, served };
+    let scores = Assessment {
+        light,
+        compliance,
+        accuracy,
+        orchestration,
+        entropy,
+        outputs,
+        has_few_outputs: outputs.is_some() && has_few_outputs(tally, past_outputs, thresholds),
+        past_outputs,
+        failed_undos: tally.failed_undos,
+        best_compliance,
+        served,
+    };
     let worst = scores.breaches(thresholds).map(|(light, _)| light).min();
     Assessment { light: worst.unwrap_or(light), ..scores }
+}
+
+fn has_few_outputs(tally: &Tally, past_share: Option<f64>, thresholds: &Thresholds) -> bool {
+    let (outputs, ran) = (tally.outputs() as f64, tally.ran as f64);
+    let has_fallen = |past: f64| {
+        // Where outputs are rare, their number varies much by chance. So the fall must also be
+        // three standard deviations of a binomial count.
+        let (expected, deviation) = (past * ran, (ran * past * (1.0 - past)).sqrt());
+        outputs < thresholds.yellow_outputs * expected && expected - outputs > 3.0 * deviation
+    };
+    // A fall that is mostly due to faults shows in the compliance.
+    let is_judged = thresholds.yellow_outputs > 0.0 && tally.declined > tally.faults;
+    is_judged && (tally.outputs() == 0 || past_share.is_some_and(has_fallen))
 }
 
 enum Breach {
     Under(&'static str, f64),
     EntropyOver(f64),
+    FewOutputs,
+    FailedUndos,
 }
 
 impl Assessment {
@@ -116,8 +183,24 @@ impl Assessment {
                 format!("{score} is under {}%", (share * 1e6).round() / 1e4)
             }
             Breach::EntropyOver(limit) => format!("entropy is over {limit}"),
+            Breach::FewOutputs => match (self.outputs, self.past_outputs) {
+                (Some(now), Some(past)) if now > 0.0 => {
+                    let (now, past) = (now * 100.0, past * 100.0);
+                    format!("the share of outputs has fallen from {past:.0}% to {now:.0}%")
+                }
+                _ => "no run has given an output".to_owned(),
+            },
+            Breach::FailedUndos => match self.failed_undos {
+                1 => "an undo step has failed".to_owned(),
+                count => format!("{count} undo steps have failed"),
+            },
         };
         self.breaches(thresholds).map(describe).collect()
+    }
+
+    /// A failed undo is left out. One is enough for red, and no probe could tell that it is mended.
+    pub(super) fn calls_for_suspension(&self, thresholds: &Thresholds) -> bool {
+        self.breaches(thresholds).any(|it| matches!(it, (Light::Red, Breach::Under(..))))
     }
 
     fn breaches(&self, thresholds: &Thresholds) -> impl Iterator<Item = (Light, Breach)> + use<> {
@@ -136,7 +219,9 @@ impl Assessment {
         let accuracy = under(Light::Red, "accuracy", self.accuracy, red_accuracy);
         let entropy = (self.entropy > Some(yellow_entropy))
             .then_some((Light::Yellow, Breach::EntropyOver(yellow_entropy)));
-        [red.or(yellow), accuracy, entropy, served].into_iter().flatten()
+        let undos = (self.failed_undos > 0).then_some((Light::Red, Breach::FailedUndos));
+        let outputs = self.has_few_outputs.then_some((Light::Yellow, Breach::FewOutputs));
+        [undos, red.or(yellow), accuracy, outputs, entropy, served].into_iter().flatten()
     }
 }
 
@@ -160,6 +245,7 @@ impl Thresholds {
             ("red_compliance", self.red_compliance),
             ("yellow_compliance", self.yellow_compliance),
             ("red_accuracy", self.red_accuracy),
+            ("yellow_outputs", self.yellow_outputs),
         ];
         if let Some((name, share)) = shares.iter().find(|(_, share)| !(0.0..=1.0).contains(share)) {
             return Err(format!("`{name}` must be a share from 0 to 1, got {share}"));
@@ -186,6 +272,7 @@ impl Default for Thresholds {
             yellow_compliance: 0.995,
             red_accuracy: 0.9,
             yellow_entropy: 0.8,
+            yellow_outputs: 0.5,
             min_calls: 20,
             min_reviews: 10,
         }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use skills_contract::schema::{Place, pointer};
 use skills_schema::wording::shorten;
 
-use crate::Detail;
+use crate::{CallError, Detail};
 
 /// An input with a hundred mistakes should not cost a hundred times as much to count.
 const MOST_PER_ERROR: usize = 8;
@@ -22,7 +22,8 @@ pub struct Cluster {
     pub code: String,
     /// Where an input or an output broke its schema, with `*` for an index or an unlisted key.
     pub path: String,
-    /// The kind of rule, which is mostly a schema keyword. It is empty for other errors.
+    /// The kind of rule, which is mostly a schema keyword. It is `step` for another error of a
+    /// pipeline's step, and empty for the rest.
     pub rule: String,
     /// What the rule asks for, such as `must be at least 1`.
     pub demand: String,
@@ -30,9 +31,12 @@ pub struct Cluster {
 
 impl Cluster {
     /// The clusters of one error, whose `details` are mistakes against `schema`.
-    pub(crate) fn all(code: &str, details: &[Detail], schema: &Value) -> Vec<Self> {
+    pub(crate) fn all(error: &CallError, details: &[Detail], schema: &Value) -> Vec<Self> {
+        let code = error.code();
         if details.is_empty() {
-            return vec![Self { code: code.to_owned(), ..Self::default() }];
+            let at = |step| ("step".into(), format!("came from `{}`", shorten(step, LONGEST_TEXT)));
+            let (rule, demand) = error.step().map(at).unwrap_or_default();
+            return vec![Self { code: code.to_owned(), path: String::new(), rule, demand }];
         }
         let of = |detail: &Detail| {
             // A worker's details lose their rule on the way, and only a type refuses there.

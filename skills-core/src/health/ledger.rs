@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::window::Window;
-use super::{Assessment, Light, Settings, Tally, Verdicts, assess};
+use super::{Assessment, Light, Settings, Tally, Verdicts, assess_within};
 
 /// Why a skill answers `SUSPENDED`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,8 +81,9 @@ impl Ledger {
     pub(super) fn judge(&mut self, now: Instant, settings: &Settings) {
         self.window.slide(now, settings);
         self.numbers = self.window.sum(Tally::merge_numbers);
-        self.assessment = assess(&self.numbers, self.verdicts(), &settings.thresholds);
-        if settings.suspend_when_red && self.assessment.light == Light::Red {
+        self.assessment =
+            assess_within(&self.numbers, &self.total, self.verdicts(), &settings.thresholds);
+        if settings.suspend_when_red && self.assessment.calls_for_suspension(&settings.thresholds) {
             self.suspension.get_or_insert(SuspensionState::Resting { since: now });
         }
     }

@@ -1,4 +1,4 @@
-//! The health of each skill: counts over a sliding window, four scores and a light.
+//! The health of each skill: counts over a sliding window, scores and a light.
 //!
 //! ```standalone_crate
 //! use skills_core::health::Light;
@@ -42,7 +42,7 @@ mod settings;
 mod tally;
 mod window;
 
-pub use assess::{Assessment, Light, Thresholds, Verdicts, assess};
+pub use assess::{Assessment, Light, Thresholds, Verdicts, assess, assess_within};
 pub use cluster::Cluster;
 pub use counts::Counts;
 pub use latencies::Latencies;

@@ -131,6 +131,11 @@ impl Monitor<'_> {
         self.record(at, HealthImpact::Ignored, |batch| batch.tally.pipelines.merge(&pipelines));
     }
 
+    pub(crate) fn record_failed_undo(self, at: Instant) {
+        self.record(at, HealthImpact::Ignored, |batch| batch.tally.failed_undos += 1);
+        self.catch_up();
+    }
+
     #[cfg(unix)]
     pub(crate) fn record_usage(self, at: Instant, usage: &super::Usage) {
         self.record(at, HealthImpact::Ignored, |batch| batch.tally.resources.record(usage));

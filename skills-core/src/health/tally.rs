@@ -40,6 +40,8 @@ pub struct Tally {
     pub starved: u64,
     /// Attempts that had begun when they were cancelled, or when their caller's deadline passed.
     pub abandoned: u64,
+    /// Undo steps that failed: those of the skill's pipelines, and the skill itself as one.
+    pub failed_undos: u64,
     /// Lenient calls whose input was repaired.
     pub repairs: u64,
     /// Calls that ended with each error code.
@@ -122,6 +124,7 @@ impl Tally {
         self.excused += other.excused;
         self.starved += other.starved;
         self.abandoned += other.abandoned;
+        self.failed_undos += other.failed_undos;
         self.repairs += other.repairs;
         self.pipelines.merge(&other.pipelines);
         self.resources.merge(&other.resources);
@@ -130,6 +133,11 @@ impl Tally {
     /// The share of runs without a fault, however few there were.
     pub fn compliance(&self) -> Option<f64> {
         share(self.ran.saturating_sub(self.faults), self.ran)
+    }
+
+    /// The runs that gave an output.
+    pub fn outputs(&self) -> u64 {
+        self.ran.saturating_sub(self.faults + self.declined)
     }
 
     /// The compliance if each abandoned attempt had succeeded. Callers who give up early see the
@@ -141,8 +149,7 @@ impl Tally {
 
     /// The mean time of a run that gave an output.
     pub(super) fn usual_time(&self) -> Option<Duration> {
-        let outputs = self.ran.saturating_sub(self.faults + self.declined);
-        self.output_nanos.checked_div(outputs).map(Duration::from_nanos)
+        self.output_nanos.checked_div(self.outputs()).map(Duration::from_nanos)
     }
 }
 

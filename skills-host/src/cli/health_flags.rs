@@ -20,6 +20,9 @@ pub(crate) struct HealthFlags {
     /// Entropy over this is yellow [default: 0.8]
     #[arg(long, value_name = "RATIO", help_heading = HEADING)]
     yellow_entropy: Option<f64>,
+    /// A share of outputs under this part of the skill's own past share is yellow [default: 0.5]
+    #[arg(long, value_name = "SHARE", help_heading = HEADING)]
+    yellow_outputs: Option<f64>,
     /// The runs that a score needs [default: 20]
     #[arg(long, value_name = "N", help_heading = HEADING)]
     min_calls: Option<u64>,
@@ -45,6 +48,7 @@ impl HealthFlags {
         set(&mut thresholds.yellow_compliance, self.yellow_compliance);
         set(&mut thresholds.red_accuracy, self.red_accuracy);
         set(&mut thresholds.yellow_entropy, self.yellow_entropy);
+        set(&mut thresholds.yellow_outputs, self.yellow_outputs);
         set(&mut thresholds.min_calls, self.min_calls);
         set(&mut thresholds.min_reviews, self.min_reviews);
         set(&mut settings.window, self.window);

@@ -39,6 +39,11 @@ pub(crate) fn count(number: u64) -> String {
     grouped(&number.to_string())
 }
 
+/// Such as `1 fault` or `1,200 faults`.
+pub(crate) fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
 /// A sum of goal values, with cents only where it has any.
 pub(crate) fn amount(value: f64) -> String {
     if value != 0.0 && value.abs() < 0.01 {
@@ -98,6 +103,11 @@ pub(crate) fn causes(last_fault: Timestamp) -> String {
 /// A stored time. One that is out of range can only come from a damaged file.
 pub(crate) fn timestamp(seconds: i64) -> Timestamp {
     Timestamp::from_second(seconds).unwrap_or_default()
+}
+
+/// The date of a day that is counted from 1970.
+pub(crate) fn date(day: i64) -> jiff::civil::Date {
+    jiff::tz::Offset::UTC.to_datetime(timestamp(day * 86_400)).date()
 }
 
 #[cfg(test)]

@@ -128,9 +128,16 @@ impl History {
         self.database().read(|connection| work(Reader(connection)))
     }
 
-    /// Reads from an empty history in memory.
-    pub(crate) fn read_empty<T>(work: impl FnOnce(Reader<'_>) -> Fallible<T>) -> Fallible<T> {
-        work(Reader(&database::empty(TABLES)?))
+    /// Reads from a history in memory, which has all that the executor has counted as of now.
+    pub(crate) fn read_totals<T>(
+        executor: &Executor,
+        work: impl FnOnce(Reader<'_>) -> Fallible<T>,
+    ) -> Fallible<T> {
+        let connection = database::empty(TABLES)?;
+        for monitor in executor.monitors() {
+            Writer(&connection).add_to_trends((monitor.contract(), now(), &monitor.total()))?;
+        }
+        work(Reader(&connection))
     }
 
     fn write<T>(&self, work: impl FnOnce(Writer<'_>) -> Fallible<T>) -> Result<T> {

@@ -17,6 +17,8 @@ pub(crate) enum Notice {
     Verdict {
         version: Version,
         is_right: bool,
+        /// The time of the call. Older verdicts lack it.
+        called: Option<i64>,
     },
     Suspend,
     Restore,
@@ -28,6 +30,8 @@ pub(crate) struct ReviewVerdict {
     pub(crate) time: i64,
     /// The exact time, which no other notice of the history has.
     pub(crate) micros: i64,
+    /// The time of the call that was judged.
+    pub(crate) called: i64,
     pub(crate) version: Version,
     pub(crate) is_right: bool,
 }
@@ -37,6 +41,8 @@ pub(crate) struct ReviewVerdict {
 pub(crate) struct Notices {
     pub(crate) is_suspended: bool,
     pub(super) restored: Option<Restored>,
+    /// When an operator or a program last restored the skill.
+    pub(crate) last_restored: Option<i64>,
     /// Oldest first.
     pub(crate) verdicts: Vec<ReviewVerdict>,
     /// How many of the verdicts came before the skill was last restored, and so no longer count.
@@ -53,23 +59,22 @@ pub(super) struct Restored {
 
 impl Notices {
     fn apply(&mut self, micros: i64, notice: Notice) {
+        let time = micros / 1_000_000;
         match notice {
-            Notice::Verdict { version, is_right } => {
-                self.verdicts.push(ReviewVerdict {
-                    time: micros / 1_000_000,
-                    micros,
-                    version,
-                    is_right,
-                });
+            Notice::Verdict { version, is_right, called } => {
+                let called = called.unwrap_or(time);
+                self.verdicts.push(ReviewVerdict { time, micros, called, version, is_right });
             }
             Notice::Suspend => self.is_suspended = true,
             Notice::Restore => {
                 let follows_order = std::mem::take(&mut self.is_suspended)
                     || self.restored.is_some_and(|earlier| earlier.follows_order);
                 self.restored = Some(Restored { micros, follows_order });
-                self.forgotten = self.verdicts.len();
+                (self.forgotten, self.last_restored) = (self.verdicts.len(), Some(time));
             }
-            Notice::Reset => self.forgotten = self.verdicts.len(),
+            Notice::Reset => {
+                (self.forgotten, self.last_restored) = (self.verdicts.len(), Some(time))
+            }
         }
     }
 

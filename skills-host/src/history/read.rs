@@ -1,6 +1,6 @@
 //! The queries behind the reports. Each query about a skill reads only that skill's rows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, Params, Row, params};
@@ -9,10 +9,13 @@ use skills_core::Version;
 use skills_core::health::{Settings, Suspension, Tally};
 
 use super::database::Json;
-use super::{Fallible, SLOT, longest_window, now, seconds};
+use super::{DAY, Fallible, SLOT, longest_window, now, seconds};
 
 /// The seconds after which a server that has not renewed a suspension is taken to be gone.
 const SUSPENSION_LAPSES: i64 = 10;
+
+/// The days before today that a skill's share of outputs is compared with.
+const PAST_DAYS: i64 = 7;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a>(pub(super) &'a Connection);
@@ -82,6 +85,28 @@ impl Reader<'_> {
             }
         }
         Ok((window, versions))
+    }
+
+    /// The runs of the last week, the window's among them, with their faults and declared errors.
+    pub(crate) fn past_runs(self, skill: &str) -> Fallible<Tally> {
+        let sql =
+            "SELECT total(tally ->> 'ran'), total(tally ->> 'faults'), total(tally ->> 'declined')
+                   FROM days WHERE skill = ?1 AND day >= ?2";
+        let (ran, faults, declined): (f64, f64, f64) =
+            self.rows(sql, params![skill, now() / DAY - PAST_DAYS])?.pop().unwrap_or_default();
+        let mut runs = Tally::of_runs(ran as u64, faults as u64);
+        runs.declined = declined as u64;
+        Ok(runs)
+    }
+
+    /// The recent counts in steps of five minutes, by their start.
+    pub(crate) fn slots(self, skill: &str) -> Fallible<BTreeMap<i64, Tally>> {
+        let mut slots = BTreeMap::<_, Tally>::new();
+        let sql = "SELECT start, tally FROM slots WHERE skill = ?1";
+        for (start, Json(tally)) in self.rows(sql, [skill])? {
+            slots.entry(start).or_default().merge(&tally);
+        }
+        Ok(slots)
     }
 
     pub(crate) fn days(self, skill: &str, first: i64) -> Fallible<Vec<Day>> {

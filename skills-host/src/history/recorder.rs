@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroU16;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -26,11 +29,14 @@ const BUSY_TIMEOUT_AT_START: Duration = Duration::from_millis(50);
 pub struct Recorder {
     stop: mpsc::Sender<()>,
     thread: Option<JoinHandle<()>>,
+    /// True while the history lacks the newest counts, since they cannot be saved.
+    pub(crate) is_failing: Arc<AtomicBool>,
 }
 
 impl Recorder {
     pub(super) fn start(history: History, executor: Executor) -> Self {
         let skills = executor.monitors().map(|_| Unsaved::default()).collect();
+        let is_failing = Arc::<AtomicBool>::default();
         let mut state = RecorderThread {
             id: RecorderId::random(),
             started: Timestamp::now().as_microsecond(),
@@ -43,6 +49,7 @@ impl Recorder {
             keep_days: None,
             pruned: None,
             last_error: None,
+            is_failing: Arc::clone(&is_failing),
         };
         state.learn_versions(&state.executor.clone());
         // Applied now, so that a suspended skill takes no call. The thread retries if this fails.
@@ -57,7 +64,7 @@ impl Recorder {
             state.run(&stopped);
         });
         let thread = thread.inspect_err(|error| log!(warn, "no history is kept: {error}")).ok();
-        Self { stop, thread }
+        Self { stop, thread, is_failing }
     }
 }
 
@@ -87,6 +94,7 @@ struct RecorderThread {
     pruned: Option<Instant>,
     /// The last error that was logged, so that it is not logged again at every tick.
     last_error: Option<String>,
+    is_failing: Arc<AtomicBool>,
 }
 
 impl RecorderThread {
@@ -95,6 +103,7 @@ impl RecorderThread {
             self.follow_changes();
             let applied = self.catch_up();
             let saved = self.save();
+            self.is_failing.store(saved.is_err(), Relaxed);
             let pruned = self.prune();
             self.log(applied.and(saved).and(pruned));
             if stopped.recv_timeout(SAVE_EVERY) != Err(RecvTimeoutError::Timeout) {

@@ -63,7 +63,8 @@ impl History {
     /// Stores the verdict, if there is one, and deletes the sample.
     pub(crate) fn settle(&self, sample: &Sample, is_right: Option<bool>) -> Result<()> {
         if let Some(is_right) = is_right {
-            let verdict = Notice::Verdict { version: sample.version.clone(), is_right };
+            let (version, called) = (sample.version.clone(), Some(sample.time.as_second()));
+            let verdict = Notice::Verdict { version, is_right, called };
             self.write(|writer| writer.post(&sample.skill, &verdict, Some(&sample.call_id)))?;
         }
         let sql = "DELETE FROM samples WHERE call_id = ?1";

@@ -1,7 +1,7 @@
 //! From counts to a light, and how it changes.
 
 use serde_json::{Value, json};
-use skills_core::health::{Light, Pipelines, Tally, Thresholds, Verdicts, assess};
+use skills_core::health::{Light, Pipelines, Tally, Thresholds, Verdicts, assess, assess_within};
 use skills_core::prelude::*;
 use skills_core::{CodedError, Contract};
 use tokio::time::sleep;
@@ -129,4 +129,35 @@ fn settings_that_cannot_work_are_start_up_errors() {
     {
         assert!(problems.contains(expected), "{problems}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_skill_turns_yellow_when_its_outputs_fall_far_below_its_own_past() {
+    let executor = executor(&["vital"]);
+    send(&executor, "vital", "fine", 90).await;
+    send(&executor, "vital", "missing", 10).await;
+    for (outputs, expected) in [(6, Light::Yellow), (24, Light::Green)] {
+        sleep(20 * MINUTE).await;
+        send(&executor, "vital", "fine", outputs).await;
+        send(&executor, "vital", "missing", 30 - outputs).await;
+        assert_eq!(light(&executor, "vital"), expected);
+    }
+}
+
+#[test]
+fn few_outputs_are_yellow_only_if_chance_and_faults_do_not_explain_them() {
+    let reasons = |(ran, faults, declined), past_outputs: u64| {
+        let (mut tally, mut whole) = (Tally::of_runs(ran, faults), Tally::of_runs(1000, 0));
+        (tally.declined, whole.declined) = (declined, 1000 - past_outputs);
+        whole.merge(&tally);
+        let thresholds = Thresholds::default();
+        assess_within(&tally, &whole, Verdicts::default(), &thresholds)
+            .reasons(&thresholds)
+            .concat()
+    };
+    assert_eq!(reasons((200, 0, 190), 200), "the share of outputs has fallen from 20% to 5%");
+    assert_eq!(reasons((20, 0, 19), 200), "");
+    assert_eq!(reasons((20, 0, 20), 0), "no run has given an output");
+    assert_eq!(reasons((19, 0, 19), 1000), "");
+    assert_eq!(reasons((100, 90, 5), 1000), "compliance is under 99%");
 }

@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::files;
 use crate::history::{History, Notice};
 use crate::stderr::note;
-use crate::text::WARNING;
+use crate::text::{WARNING, printable};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("order").conflicts_with_all(["names", "tag", "check", "html"]))]
@@ -42,6 +42,16 @@ pub(crate) struct Arguments {
     store_flags: StoreFlags,
 }
 
+impl Arguments {
+    /// A sentence for a page that does not have every skill.
+    fn selection(&self) -> Option<String> {
+        let names = (!self.names.is_empty()).then(|| format!("named {}", self.names.join(" or ")));
+        let tag = self.tag.as_ref().map(|tag| format!("with the tag {tag}"));
+        let terms = Vec::from_iter(names.into_iter().chain(tag)).join(" ");
+        (!terms.is_empty()).then(|| format!("This report has only the skills {terms}."))
+    }
+}
+
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let history = arguments.store_flags.history_flag.history()?;
     let skills = KnownSkills::of(&history, remote)?;
@@ -62,18 +72,20 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         note_if_absent(&history);
     }
 
+    let unsettled = UnsettledList::read(arguments.store_flags.place(remote));
     let statuses = match &arguments.html {
         Some(path) => {
-            let unsettled = UnsettledList::read(arguments.store_flags.place(remote));
-            let is_whole = arguments.names.is_empty() && arguments.tag.is_none();
+            let is_whole = arguments.selection().is_none();
             let passports = skills.passports(&history, &unsettled, &chosen, &settings, remote)?;
-            let notice = "There is no history yet, so nothing is measured.";
+            let absence = "There is no history yet, so nothing is measured.".to_owned();
+            let absence = (!history.path().exists()).then_some(absence);
             let page = Page {
                 passports: &passports,
                 settings: &settings,
                 unsettled: unsettled.of_skills(&chosen, is_whole.then_some(&chosen)),
                 is_live: false,
-                notice: (!history.path().exists()).then_some(notice),
+                has_history: true,
+                notices: absence.into_iter().chain(arguments.selection()).collect(),
             };
             files::replace(path, &page.render().map_err(Failure::new)?)?;
             note!("wrote {}", path.display());
@@ -84,7 +96,8 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
             let mut statuses: Vec<_> = history.read(|reader| {
                 let status = |contract: &&Contract| {
                     let stored = Status::stored(reader, contract, &settings)?;
-                    Ok(workers.status(stored, contract, &settings.thresholds))
+                    let status = workers.status(stored, contract, &settings.thresholds);
+                    Ok(status.with_unsettled(&unsettled, contract))
                 };
                 chosen.iter().map(status).collect()
             })?;
@@ -92,6 +105,11 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
             statuses
         }
     };
+    if let Some(notice) =
+        unsettled.of_skills(&chosen, None).notice.filter(|_| history.path().exists())
+    {
+        note!("{}", printable(&notice));
+    }
     if as_json {
         output::print_json(&statuses)?;
     } else if arguments.html.is_none() {

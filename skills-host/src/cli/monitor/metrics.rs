@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Extension;
@@ -14,8 +15,11 @@ use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, 
 use prometheus_client::metrics::MetricType::{Counter, Gauge, Histogram};
 use prometheus_client::registry::Registry;
 use skills_core::health::{Assessment, Latencies, Light, Monitor, Pulse, Tally};
+use skills_core::journal::Unsettled;
 use skills_core::{Contract, Executor};
 
+use super::stores::{StoredScores, Stores, prefers_own};
+use crate::cli::unsettled::counts::{StateCounts, concerns};
 use crate::mcp::Grant;
 
 /// The upper edges of the histogram's buckets, in microseconds.
@@ -26,11 +30,17 @@ const EDGES: [u64; 14] = [
 
 type Metric<T> = (&'static str, &'static str, fn(&Reading) -> T);
 
-const COUNTERS: [Metric<u64>; 5] = [
+const COUNTERS: [Metric<u64>; 7] = [
     ("calls", "Calls that ended, in any way.", |it| it.total.calls),
     ("successes", "Calls that gave an output.", |it| it.total.successes),
     ("runs", "Attempts that count for compliance.", |it| it.total.ran),
     ("faults", "Runs that ended in a fault.", |it| it.total.faults),
+    ("declared_errors", "Runs that ended in a declared error which is no fault.", |it| {
+        it.total.declined
+    }),
+    ("failed_undos", "Undo steps that failed, for their pipeline and themselves.", |it| {
+        it.total.failed_undos
+    }),
     ("repairs", "Calls whose input was repaired.", |it| it.total.repairs),
 ];
 
@@ -42,8 +52,11 @@ const BY_CODE: [Metric<BTreeMap<String, u64>>; 2] = [
 ];
 
 /// A score that was not measured is left out, since any number would look like a measurement.
-const GAUGES: [Metric<Option<f64>>; 6] = [
+const GAUGES: [Metric<Option<f64>>; 7] = [
     ("compliance_ratio", "Contract compliance over the window.", |it| it.scores.compliance),
+    ("outputs_ratio", "The share of the window's runs that gave an output.", |it| {
+        it.scores.outputs
+    }),
     ("accuracy_ratio", "The share of reviewed samples that were right.", |it| it.scores.accuracy),
     ("orchestration_ratio", "Orchestration health over the window.", |it| it.scores.orchestration),
     ("entropy_ratio", "Resource entropy over the window.", |it| it.scores.entropy),
@@ -56,15 +69,31 @@ const GAUGES: [Metric<Option<f64>>; 6] = [
 ];
 
 pub(super) async fn respond(
-    State(executor): State<Executor>,
+    State(stores): State<Arc<Stores>>,
     Extension(grant): Extension<Grant>,
 ) -> Result<impl IntoResponse, StatusCode> {
+    let (journal, history) = tokio::join!(stores.unsettled(), stores.scores());
     // Encoding hundreds of skills on the runtime would delay the deadlines of calls.
     let encoding = tokio::task::spawn_blocking(move || {
-        let executor = executor.current().with_disabled();
+        let executor = stores.executor.current().with_disabled();
+        let is_in_memory = executor.journal().info().stands_in.is_some();
+        let mut up = Vec::from_iter(history.iter().map(|it| ("history", it.is_current)));
+        // A server without a history is meant to keep its journal in memory.
+        if history.is_some() || !is_in_memory {
+            up.push(("journal", journal.is_current && !is_in_memory));
+        }
+        let stored = history.filter(|it| it.is_current).and_then(|it| it.value);
+        let unsettled = journal.value.as_deref().map(Vec::as_slice);
         let allowed = executor.monitors().filter(|monitor| grant.allows(monitor.contract()));
+        let readings = Readings {
+            skills: allowed.map(|it| Reading::of(it, stored.as_deref(), unsettled)).collect(),
+            others: unsettled
+                .filter(|_| grant.is_operator())
+                .map(|all| of_no_skill(all, &executor)),
+            up,
+        };
         let mut registry = Registry::with_prefix("skills");
-        registry.register_collector(Box::new(Readings(allowed.map(Reading::of).collect())));
+        registry.register_collector(Box::new(readings));
         let mut text = String::new();
         prometheus_text::encode(&mut text, &registry).ok().map(|()| text)
     });
@@ -73,24 +102,52 @@ pub(super) async fn respond(
 }
 
 #[derive(Debug)]
-struct Readings(Vec<Reading>);
+struct Readings {
+    skills: Vec<Reading>,
+    /// The unsettled calls that concern none of this server's skills.
+    others: Option<StateCounts>,
+    /// Whether each store works.
+    up: Vec<(&'static str, bool)>,
+}
 
 #[derive(Debug)]
 struct Reading {
     labels: [(&'static str, String); 2],
+    version: String,
+    owner: String,
     total: Tally,
     scores: Assessment,
     pulse: Pulse,
+    /// `None` if the journal has never been read.
+    unsettled: Option<StateCounts>,
+}
+
+fn of_no_skill(unsettled: &[Unsettled], executor: &Executor) -> StateCounts {
+    let is_known = |call| executor.registry().iter().any(|contract| concerns(call, contract));
+    StateCounts::of(unsettled.iter().filter(|&call| !is_known(call)))
 }
 
 impl Reading {
-    fn of(monitor: Monitor<'_>) -> Self {
-        let Contract { name, version, .. } = monitor.contract();
+    fn of(
+        monitor: Monitor<'_>,
+        stored: Option<&StoredScores>,
+        unsettled: Option<&[Unsettled]>,
+    ) -> Self {
+        let contract @ Contract { name, version, owner, .. } = monitor.contract();
+        let own = monitor.assessment();
+        let stored = stored.and_then(|all| all.get(&contract.id()).copied());
+        let mut scores = stored.filter(|it| !prefers_own(own.light, it.light)).unwrap_or(own);
+        let unsettled =
+            unsettled.map(|all| StateCounts::of(all.iter().filter(|it| concerns(it, contract))));
+        scores.light = unsettled.unwrap_or_default().worsen(scores.light);
         Self {
             labels: [("skill", name.clone()), ("major", version.major.to_string())],
+            version: version.to_string(),
+            owner: owner.clone().unwrap_or_default(),
             total: monitor.total(),
-            scores: monitor.assessment(),
+            scores,
             pulse: monitor.pulse(),
+            unsettled,
         }
     }
 
@@ -104,7 +161,7 @@ impl Collector for Readings {
         let mut each =
             |name, help, kind, encode: &dyn Fn(&mut MetricEncoder<'_>, &Reading) -> fmt::Result| {
                 let mut metric = encoder.encode_descriptor(name, help, None, kind)?;
-                self.0.iter().try_for_each(|reading| encode(&mut metric, reading))
+                self.skills.iter().try_for_each(|reading| encode(&mut metric, reading))
             };
         for (name, help, read) in COUNTERS {
             each(name, help, Counter, &|metric, reading| {
@@ -127,12 +184,42 @@ impl Collector for Readings {
         each("light", "1 for the skill's light, and 0 for the others.", Gauge, &lights)?;
         each("call_duration_seconds", "How long calls took.", Histogram, &|metric, reading| {
             histogram(metric.encode_family(&reading.labels)?, &reading.total.latencies)
+        })?;
+        each("info", "1, with the skill's version and owner.", Gauge, &|metric, reading| {
+            let mut labels = reading.labels_with("version", &reading.version);
+            labels.push(("owner", reading.owner.clone()));
+            metric.encode_family(&labels)?.encode_gauge(&1_i64)
+        })?;
+
+        let help = "Calls that the journal lists as in doubt or not undone.";
+        let mut metric = encoder.encode_descriptor("unsettled_calls", help, None, Gauge)?;
+        let of_skills = self.skills.iter().map(|reading| (&reading.labels[..], reading.unsettled));
+        for (labels, counts) in of_skills.chain([(&[][..], self.others)]) {
+            counts.map_or(Ok(()), |counts| unsettled(&mut metric, labels, counts))?;
+        }
+        let help = "1 while the history or the journal works.";
+        let mut metric = encoder.encode_descriptor("store_up", help, None, Gauge)?;
+        self.up.iter().try_for_each(|&(store, is_up)| {
+            metric.encode_family(&[("store", store)])?.encode_gauge(&i64::from(is_up))
         })
     }
 }
 
 fn count(mut metric: MetricEncoder<'_>, value: u64) -> fmt::Result {
     metric.encode_counter::<NoLabelSet, _, u64>(&value, None)
+}
+
+fn unsettled(
+    metric: &mut MetricEncoder<'_>,
+    labels: &[(&'static str, String)],
+    StateCounts { in_doubt, not_undone, awaits_recovery }: StateCounts,
+) -> fmt::Result {
+    let states =
+        [("in_doubt", in_doubt), ("not_undone", not_undone), ("awaits_recovery", awaits_recovery)];
+    states.into_iter().try_for_each(|(state, calls)| {
+        let labels = [labels, &[("state", state.to_owned())]].concat();
+        metric.encode_family(&labels)?.encode_gauge(&(calls as f64))
+    })
 }
 
 fn lights(metric: &mut MetricEncoder<'_>, reading: &Reading) -> fmt::Result {

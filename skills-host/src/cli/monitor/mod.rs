@@ -1,11 +1,15 @@
 //! The health settings, the history, the metrics and the live page of `serve`.
 
 #[cfg(feature = "mcp")]
+mod cached;
+#[cfg(feature = "mcp")]
 mod metrics;
 #[cfg(all(feature = "history", feature = "mcp"))]
 mod page;
 #[cfg(feature = "history")]
 mod recording;
+#[cfg(feature = "mcp")]
+mod stores;
 
 use std::time::Duration;
 
@@ -76,10 +80,10 @@ impl Monitor {
     /// The pages beside `/mcp`. Each request must carry an `mcp::Grant` as an extension.
     #[cfg(feature = "mcp")]
     pub(crate) fn routes(&self) -> axum::Router {
-        let routes = axum::Router::new();
+        let (routes, stores) = (axum::Router::new(), std::sync::Arc::new(stores::Stores::of(self)));
         #[cfg(feature = "history")]
-        let routes = routes.route("/", self.page());
-        let metrics = axum::routing::get(metrics::respond).with_state(self.executor.clone());
+        let routes = routes.route("/", page::route(stores.clone()));
+        let metrics = axum::routing::get(metrics::respond).with_state(stores);
         routes.route("/metrics", metrics)
     }
 

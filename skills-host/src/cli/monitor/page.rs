@@ -1,7 +1,6 @@
-//! The live page, which is drawn from the executor and its history.
+//! The live page, which is drawn from the executor, its history and its journal.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Extension;
 use axum::http::{StatusCode, header};
@@ -9,56 +8,48 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use skills_core::Executor;
 use skills_core::extend::log::log;
+use skills_core::health::{Light, Monitor};
 use skills_core::policy::Overrides;
 use tokio::sync::Mutex;
 
-use super::Monitor;
+use super::stores::{Stores, prefers_own};
 use crate::cli::overrides::describe;
 use crate::cli::report::page::{self, Page};
 use crate::cli::report::{Passport, Status, UnsettledList};
 use crate::history::{Fallible, History, Reader};
 use crate::mcp::Grant;
 
-const JOURNAL_TIMEOUT: Duration = Duration::from_secs(5);
-
-impl Monitor {
-    pub(super) fn page(&self) -> MethodRouter {
-        let executor = self.executor.clone();
-        let history = self.recording.as_ref().map(|(history, _)| history.clone());
-        // One page is drawn at a time, so that readers cannot take the processors from calls.
-        let turn = Arc::new(Mutex::new(()));
-        get(async move |Extension(grant): Extension<Grant>| {
-            let turn = turn.lock_owned().await;
-            let unsettled = unsettled(&executor).await;
-            let drawing = tokio::task::spawn_blocking(move || {
-                let _turn = turn;
-                let executor = executor.current().with_disabled();
-                respond(draw(&executor, history.as_ref(), &unsettled, &grant))
-            });
-            drawing.await.unwrap_or_else(|error| respond(Err(error.into())))
-        })
-    }
+pub(super) fn route(stores: Arc<Stores>) -> MethodRouter {
+    // One page is drawn at a time, so that readers cannot take the processors from calls.
+    let turn = Arc::new(Mutex::new(()));
+    get(async move |Extension(grant): Extension<Grant>| {
+        let unsettled = unsettled(&stores).await;
+        let turn = turn.lock_owned().await;
+        let drawing = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            respond(draw(&stores, &unsettled, &grant))
+        });
+        drawing.await.unwrap_or_else(|error| respond(Err(error.into())))
+    })
 }
 
-async fn unsettled(executor: &Executor) -> UnsettledList {
-    let journal = executor.journal();
-    let read = tokio::time::timeout(JOURNAL_TIMEOUT, journal.unsettled()).await;
-    match read.unwrap_or_else(|_| Err(skills_core::journal::Error::new("it does not answer"))) {
-        Ok(calls) => {
-            let notice = "This server keeps its journal in memory, so it lists only the calls that \
-                          it has left in doubt or not undone since its start.";
-            let notice = journal.info().stands_in.as_ref().map(|_| notice.to_owned());
-            UnsettledList { calls: Some(calls), notice }
-        }
-        Err(cause) => {
-            log!(warn, %cause, "the journal cannot be read");
-            UnsettledList::unknown("The journal cannot be read", "the server's log says why")
-        }
-    }
+async fn unsettled(stores: &Stores) -> UnsettledList {
+    let reading = stores.unsettled().await;
+    let notice = if !reading.is_current {
+        Some("The journal cannot be read now, so more may be in doubt or not undone than is shown.")
+    } else if stores.executor.journal().info().stands_in.is_some() {
+        Some(
+            "This server keeps its journal in memory, so it lists only the calls that it has left \
+             in doubt or not undone since its start.",
+        )
+    } else {
+        None
+    };
+    UnsettledList { calls: reading.value, notice: notice.map(str::to_owned) }
 }
 
 fn respond(page: Fallible<String>) -> Response {
-    let policy = format!("{}; frame-ancestors 'none'", page::content_security_policy());
+    let policy = format!("{}; frame-ancestors 'none'", page::content_security_policy(true));
     let headers =
         [(header::CONTENT_SECURITY_POLICY, &*policy), (header::CACHE_CONTROL, "no-store")];
     match page {
@@ -70,38 +61,42 @@ fn respond(page: Fallible<String>) -> Response {
     }
 }
 
-/// Renders the page. The current health comes from the executor, so the page works without a history.
-fn draw(
-    executor: &Executor,
-    history: Option<&History>,
-    unsettled: &UnsettledList,
-    grant: &Grant,
-) -> Fallible<String> {
+/// Renders the page. Without a history, it shows what the executor has counted.
+fn draw(stores: &Stores, unsettled: &UnsettledList, grant: &Grant) -> Fallible<String> {
+    let executor = stores.executor.current().with_disabled();
     let allowed = || executor.monitors().filter(|monitor| grant.allows(monitor.contract()));
-    let gather = |reader: Reader<'_>| {
-        let passports = allowed().map(|monitor| {
-            let (contract, status) = (monitor.contract(), Status::live(reader, monitor)?);
-            let source = executor.registry().location(&status.skill).map(|location| location.file);
-            let of_contract = Overrides::default().terms(contract);
-            let terms = executor.terms(&status.skill).map(|terms| describe(&terms, &of_contract));
-            let mut passport =
-                Passport::new(reader, unsettled, contract, status, source, monitor.thresholds())?;
-            passport.terms = terms.unwrap_or_default();
-            Ok(passport)
-        });
-        passports.collect::<Fallible<Vec<_>>>()
+    let gather = |reader: Reader<'_>, has_history| -> Fallible<Vec<_>> {
+        let of = |monitor| {
+            let status =
+                if has_history { shared_status(reader, monitor)? } else { Status::live(monitor) };
+            passport(
+                reader,
+                &executor,
+                monitor,
+                status.with_unsettled(unsettled, monitor.contract()),
+                unsettled,
+            )
+        };
+        allowed().map(of).collect()
     };
-    let stored = match history.map(|history| history.read(gather)) {
-        Some(read) => read.map_err(|error| {
+    let stored = stores.history().and_then(|history| {
+        history.read(|reader| gather(reader, true)).map_err(|error| {
             log!(warn, "{error}");
-            "The history cannot be read, so there are no trends. The server's log says why."
-        }),
-        None => Err("This server keeps no history, so there are no trends."),
-    };
-    let notice = stored.as_ref().err().copied();
-    let mut passports = stored.or_else(|_| History::read_empty(gather))?;
+            "The history cannot be read, and the server's log says why."
+        })
+    });
+    let mut notices = Vec::from_iter(stored.as_ref().err().map(|cause| {
+        format!("{cause} All figures are this server's own, since its start, and have no dates.")
+    }));
+    let has_history = stored.is_ok();
+    let mut passports =
+        stored.or_else(|_| History::read_totals(&executor, |reader| gather(reader, false)))?;
     passports.sort_by(|a, b| a.status.worst_first(&b.status));
-    let contracts = Vec::from_iter(allowed().map(|monitor| monitor.contract()));
+
+    let contracts = Vec::from_iter(allowed().map(Monitor::contract));
+    if contracts.len() < executor.monitors().len() {
+        notices.push("Only the skills that your token may call are shown and counted.".into());
+    }
     let unsettled = if grant.is_operator() {
         Passport::add_contributors(&mut passports);
         unsettled.of_skills(&contracts, Some(&Vec::from_iter(executor.registry().iter())))
@@ -111,8 +106,42 @@ fn draw(
         part.calls.clear();
         part
     };
-    let settings =
-        executor.monitors().next().map(|monitor| *monitor.settings()).unwrap_or_default();
-    Ok(Page { passports: &passports, settings: &settings, unsettled, is_live: true, notice }
-        .render()?)
+    let settings = &executor.monitors().next().map(|it| *it.settings()).unwrap_or_default();
+    let passports = &passports;
+    Ok(Page { passports, settings, unsettled, is_live: true, has_history, notices }.render()?)
+}
+
+/// The status that `health` gives, or this server's own. A light that they differ on says so.
+fn shared_status(reader: Reader<'_>, monitor: Monitor<'_>) -> Fallible<Status> {
+    let stored = Status::stored(reader, monitor.contract(), monitor.settings())?;
+    let own = Status::live(monitor);
+    let (here, overall) = (own.assessment.light, stored.assessment.light);
+    let (suspension, last_call) = (own.suspension.or(stored.suspension), stored.last_call);
+    let (mut status, remark) = if prefers_own(here, overall) {
+        let remark = format!("in this server alone, and {overall} in the history");
+        (own, (overall != Light::Unmeasured).then_some(remark))
+    } else {
+        let remark = format!("{here} in this server alone");
+        (stored, (overall < Light::Unmeasured && here != overall).then_some(remark))
+    };
+    status.reasons.extend(remark);
+    status.last_call = last_call;
+    Ok(status.with_suspension(suspension))
+}
+
+fn passport(
+    reader: Reader<'_>,
+    executor: &Executor,
+    monitor: Monitor<'_>,
+    status: Status,
+    unsettled: &UnsettledList,
+) -> Fallible<Passport> {
+    let contract = monitor.contract();
+    let source = executor.registry().location(&status.skill).map(|location| location.file);
+    let of_contract = Overrides::default().terms(contract);
+    let terms = executor.terms(&status.skill).map(|terms| describe(&terms, &of_contract));
+    let mut passport =
+        Passport::new(reader, unsettled, contract, status, source, monitor.thresholds())?;
+    passport.terms = terms.unwrap_or_default();
+    Ok(passport)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use skills_core::Contract;
-use skills_core::health::{Light, Thresholds};
+use skills_core::health::{Light, Thresholds, assess};
 
 use super::{Passport, Status};
 use crate::cli::{Remote, Result, remote};
@@ -33,8 +33,9 @@ impl Workers {
         let Some(fleet) = all.get(&stored.skill) else {
             return stored.with_problems(["no worker answers".to_owned()]);
         };
+        let assessment = assess(&fleet.window, fleet.verdicts, thresholds);
         let theirs =
-            Status::new(contract, &fleet.window, fleet.verdicts, thresholds, fleet.suspension);
+            Status::new(contract, fleet.window.clone(), assessment, thresholds, fleet.suspension);
         let is_local_order = stored.suspension.is_some() && fleet.suspension.is_none();
         let last_call = stored.last_call;
         let is_worse = stored.scores.light < theirs.scores.light.min(Light::Unmeasured);
@@ -46,14 +47,9 @@ impl Workers {
         status.with_problems(fleet.problems.iter().cloned().chain(local))
     }
 
-    /// Gives a passport the workers' status, and their versions side by side.
-    pub(crate) fn add_to(
-        &self,
-        passport: Passport,
-        contract: &Contract,
-        thresholds: &Thresholds,
-    ) -> Passport {
+    /// Gives a passport the workers' versions side by side.
+    pub(crate) fn add_to(&self, passport: Passport) -> Passport {
         let fleet = self.0.as_ref().and_then(|all| all.get(&passport.status.skill)).cloned();
-        Passport { status: self.status(passport.status, contract, thresholds), fleet, ..passport }
+        Passport { fleet, ..passport }
     }
 }

@@ -93,7 +93,10 @@ impl KnownSkills {
         let workers = Workers::ask(remote)?;
         let mut passports: Vec<_> = history.read(|reader| {
             let passports = chosen.iter().map(|contract| {
-                let status = Status::stored(reader, contract, settings)?;
+                let stored = Status::stored(reader, contract, settings)?;
+                let status = workers
+                    .status(stored, contract, &settings.thresholds)
+                    .with_unsettled(unsettled, contract);
                 let source = self.linked.location(&contract.id()).map(|location| location.file);
                 let passport = Passport::new(
                     reader,
@@ -103,7 +106,7 @@ impl KnownSkills {
                     source,
                     &settings.thresholds,
                 )?;
-                Ok(workers.add_to(passport, contract, &settings.thresholds))
+                Ok(workers.add_to(passport))
             });
             passports.collect()
         })?;

@@ -1,6 +1,7 @@
 //! Gathers and formats core's scores for `health`, `passport` and the web page.
 
 mod contributors;
+mod errors;
 #[cfg_attr(not(feature = "nats"), path = "no_fleet.rs")]
 mod fleet;
 mod known_skills;

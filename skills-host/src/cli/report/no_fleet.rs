@@ -17,7 +17,7 @@ impl Workers {
         stored
     }
 
-    pub(crate) fn add_to(&self, passport: Passport, _: &Contract, _: &Thresholds) -> Passport {
+    pub(crate) fn add_to(&self, passport: Passport) -> Passport {
         passport
     }
 }

@@ -2,16 +2,16 @@
 
 use jiff::Timestamp;
 use jiff::civil::Date;
-use jiff::tz::Offset;
 use serde::Serialize;
 use skills_core::Contract;
-use skills_core::health::{Tally, Thresholds};
+use skills_core::health::{Tally, Thresholds, assess, assess_within};
 
 use super::contributors::Commits;
-use super::humanize::timestamp;
+use super::errors::{self, Errors};
+use super::humanize::{self, date, timestamp};
 use super::status::{Scores, Status, newest};
 use super::unsettled::{UnsettledList, UnsettledPart};
-use super::usage::{self, Errors, Usage};
+use super::usage::Usage;
 use super::{DAYS, releases};
 use crate::history::{self, DAY, Day, Fallible, Reader, Release, ReviewVerdict};
 
@@ -36,6 +36,8 @@ pub(crate) struct Passport {
     pub(super) days: Vec<DayScores>,
     pub(super) usage: Usage,
     pub(super) errors: Vec<Errors>,
+    /// The error that is behind the light, and when it began.
+    pub(super) cause: Option<String>,
     /// The time of the last fault, by which its cause can be found in the server's log.
     pub(super) last_fault: Option<Timestamp>,
     pub(super) goal: Option<GoalTotal>,
@@ -58,8 +60,12 @@ pub(super) struct DayScores {
 pub(super) struct GoalTotal {
     #[serde(flatten)]
     pub(super) declared: skills_contract::Goal,
+    /// Without those that were judged wrong.
     pub(super) successes: u64,
+    pub(super) judged_wrong: u64,
     pub(super) total: f64,
+    /// The total if all calls were wrong as often as the reviewed ones, where some were.
+    pub(super) estimate: Option<f64>,
 }
 
 impl Passport {
@@ -68,7 +74,7 @@ impl Passport {
         reader: Reader<'_>,
         unsettled: &UnsettledList,
         contract: &Contract,
-        mut status: Status,
+        status: Status,
         source: Option<&str>,
         thresholds: &Thresholds,
     ) -> Fallible<Self> {
@@ -81,13 +87,15 @@ impl Passport {
         let dated = |number| {
             let tally = sum(days.iter().filter(|day| day.number == number));
             let verdicts = newest(given(&verdicts, number..=number));
-            DayScores { date: date(number), scores: Scores::of(&tally, verdicts, thresholds) }
+            let assessment = assess_within(&tally, &total, verdicts, thresholds);
+            DayScores { date: date(number), scores: Scores::of(&tally, assessment) }
         };
-        let unsettled = unsettled.of_skill(contract);
-        status.reasons.extend(unsettled.counts.unwrap_or_default().phrases());
+        let month = assess(&total, newest(given(&verdicts, first_day..=i64::MAX)), thresholds);
+        let errors = errors::of(reader, (contract, &status), &days, &total)?;
         Ok(Self {
+            cause: errors::cause_of_light(&errors, &status),
             status,
-            unsettled,
+            unsettled: unsettled.of_skill(contract),
             description: contract.description.clone(),
             deprecated: contract.deprecated.clone(),
             hash: crate::contracts::hash(contract),
@@ -96,13 +104,13 @@ impl Passport {
             tags: contract.tags.clone(),
             source: source.or_else(stored_source).map(str::to_owned),
             terms: Vec::new(),
-            month: Scores::of(&total, newest(given(&verdicts, first_day..=i64::MAX)), thresholds),
+            month: Scores::of(&total, month),
             days: (first_day..).take(DAYS).map(dated).collect(),
             usage: Usage::of(&days, &total),
-            errors: usage::errors(&total),
+            errors,
             last_fault: releases.iter().filter_map(|it| it.last_fault).max().map(timestamp),
-            goal: GoalTotal::of(contract, &releases, &days),
-            versions: releases::log(&releases, &verdicts, thresholds),
+            goal: GoalTotal::of(contract, &releases, &days, &verdicts, month.accuracy),
+            versions: releases::log(&releases, (&days, &total), &verdicts, thresholds),
             #[cfg(feature = "nats")]
             fleet: None,
         })
@@ -141,25 +149,45 @@ impl Passport {
 }
 
 impl GoalTotal {
+    /// A sentence about the calls that were judged wrong, if there are any.
+    pub(super) fn deduction(&self) -> Option<String> {
+        let estimate = self.estimate.map_or_else(String::new, |estimate| {
+            let (estimate, unit) = (humanize::amount(estimate), &self.declared.unit);
+            format!(" If the other calls are wrong as often as the reviewed ones, the total is {estimate} {unit}.")
+        });
+        let wrong = humanize::count(self.judged_wrong);
+        (self.judged_wrong > 0).then(|| format!("Left out as judged wrong: {wrong}.{estimate}"))
+    }
+
     /// Each call counts with the value that its own version declared, if that was in the current unit.
-    fn of(contract: &Contract, releases: &[Release], days: &[Day]) -> Option<Self> {
-        let goal = contract.goal.clone()?;
-        let (mut successes, mut total) = (0, 0.0);
-        for day in days {
-            let mut versions = releases.iter().map(|release| &release.contract);
-            let declared = versions.find(|known| known.version == day.version);
-            if let Some(declared) = declared.and_then(|known| known.goal.as_ref())
-                && declared.unit == goal.unit
-            {
-                successes += day.tally.successes;
-                total += day.tally.successes as f64 * declared.value;
-            }
+    fn of(
+        contract: &Contract,
+        releases: &[Release],
+        days: &[Day],
+        verdicts: &[ReviewVerdict],
+        accuracy: Option<f64>,
+    ) -> Option<Self> {
+        let declared = contract.goal.clone()?;
+        let first_day = days.iter().map(|day| day.number).min().unwrap_or(i64::MAX);
+        let (mut successes, mut judged_wrong, mut total, mut if_all_right) = (0, 0, 0.0, 0.0);
+        for Contract { version, goal, .. } in releases.iter().map(|release| &release.contract) {
+            let Some(goal) = goal.as_ref().filter(|it| it.unit == declared.unit) else { continue };
+            let own_days = days.iter().filter(|day| day.version == *version);
+            let all: u64 = own_days.map(|day| day.tally.successes).sum();
+            let is_wrong = |it: &&ReviewVerdict| {
+                !it.is_right && it.version == *version && it.called / DAY >= first_day
+            };
+            let wrong = all.min(verdicts.iter().filter(is_wrong).count() as u64);
+            (successes, judged_wrong) = (successes + all - wrong, judged_wrong + wrong);
+            total += (all - wrong) as f64 * goal.value;
+            if_all_right += all as f64 * goal.value;
         }
-        Some(Self { declared: goal, successes, total })
+        let estimate = accuracy.filter(|_| judged_wrong > 0).map(|share| share * if_all_right);
+        Some(Self { declared, successes, judged_wrong, total, estimate })
     }
 }
 
-fn sum<'a>(days: impl Iterator<Item = &'a Day>) -> Tally {
+pub(super) fn sum<'a>(days: impl Iterator<Item = &'a Day>) -> Tally {
     let mut sum = Tally::default();
     days.for_each(|day| sum.merge(&day.tally));
     sum
@@ -171,8 +199,4 @@ fn given(
     days: std::ops::RangeInclusive<i64>,
 ) -> impl DoubleEndedIterator<Item = &ReviewVerdict> {
     verdicts.iter().filter(move |verdict| days.contains(&(verdict.time / DAY)))
-}
-
-fn date(day: i64) -> Date {
-    Offset::UTC.to_datetime(timestamp(day * DAY)).date()
 }

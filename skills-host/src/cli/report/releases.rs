@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use skills_core::Version;
-use skills_core::health::{Light, Tally, Thresholds, assess};
+use skills_core::health::{Light, Tally, Thresholds, assess, assess_within};
 
 use super::contributors::{Commits, Contributor};
-use super::{humanize, status};
-use crate::history::{Release, ReviewVerdict};
+use super::{humanize, passport, status};
+use crate::history::{Day, Release, ReviewVerdict};
 
 #[derive(Serialize)]
 pub(super) struct Entry {
@@ -17,10 +17,12 @@ pub(super) struct Entry {
     pub(super) first_seen: Option<Timestamp>,
     pub(super) changes: Vec<String>,
     pub(super) note: Option<String>,
-    /// The light over the version's whole lifetime.
+    /// The light by its scores over its whole lifetime, and its outputs and undos of 30 days.
     pub(super) light: Light,
     pub(super) compliance: Option<f64>,
     pub(super) accuracy: Option<f64>,
+    pub(super) outputs: Option<f64>,
+    pub(super) failed_undos: u64,
     /// The change from the version that was served before it.
     pub(super) compliance_change: Option<f64>,
     pub(super) accuracy_change: Option<f64>,
@@ -30,6 +32,7 @@ pub(super) struct Entry {
 /// Newest first.
 pub(super) fn log(
     releases: &[Release],
+    (days, total): (&[Day], &Tally),
     verdicts: &[ReviewVerdict],
     thresholds: &Thresholds,
 ) -> Vec<Entry> {
@@ -38,6 +41,13 @@ pub(super) fn log(
         let verdicts =
             status::newest(verdicts.iter().filter(|verdict| verdict.version == contract.version));
         let scores = assess(&Tally::of_runs(*ran, *faults), verdicts, thresholds);
+        let month = passport::sum(days.iter().filter(|day| day.version == contract.version));
+        let lately = assess_within(&month, total, verdicts, thresholds);
+        let light = match scores.light {
+            _ if month.failed_undos > 0 => Light::Red,
+            light if lately.has_few_outputs => light.min(Light::Yellow),
+            light => light,
+        };
         let last = log.last();
         log.push(Entry {
             version: contract.version.clone(),
@@ -45,7 +55,9 @@ pub(super) fn log(
             first_seen: first_seen.map(humanize::timestamp),
             changes: changes.clone(),
             note: contract.note.clone(),
-            light: scores.light,
+            light,
+            outputs: lately.outputs,
+            failed_undos: month.failed_undos,
             compliance: scores.compliance,
             accuracy: scores.accuracy,
             compliance_change: last.and_then(|last| Some(scores.compliance? - last.compliance?)),

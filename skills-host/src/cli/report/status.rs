@@ -6,12 +6,14 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::Serialize;
 use skills_core::health::{
-    Light, Monitor, Pulse, Settings, Suspension, Tally, Thresholds, Verdicts, assess,
+    Assessment, Light, Monitor, Pulse, Settings, Suspension, Tally, Thresholds, Verdicts,
+    assess_within,
 };
 use skills_core::{Contract, Version};
 
-use super::humanize;
-use crate::history::{Fallible, Reader, ReviewVerdict};
+use super::{UnsettledList, humanize};
+use crate::cli::unsettled::counts::{StateCounts, concerns};
+use crate::history::{self, Fallible, Reader, ReviewVerdict};
 
 #[derive(Serialize)]
 pub(crate) struct Status {
@@ -24,9 +26,16 @@ pub(crate) struct Status {
     /// The versions that the light was measured on, where the history tells.
     measured_on: BTreeSet<Version>,
     /// Why the light is not green, whether the skill is suspended, and on what other versions it was measured.
-    pub(super) reasons: Vec<String>,
-    pub(super) suspension: Option<Suspension>,
-    pub(super) last_call: Option<Timestamp>,
+    pub(crate) reasons: Vec<String>,
+    pub(crate) suspension: Option<Suspension>,
+    pub(crate) last_call: Option<Timestamp>,
+    /// What the counts alone come to. Unsettled calls can make the light in `scores` worse.
+    #[serde(skip)]
+    pub(crate) assessment: Assessment,
+    #[serde(skip)]
+    pub(super) window: Tally,
+    #[serde(skip)]
+    pub(super) has_too_many_faults: bool,
     /// Something other than its light fails `--check`, such as the lack of a worker.
     #[serde(skip)]
     has_problem: bool,
@@ -37,31 +46,37 @@ pub(crate) struct Status {
 pub(super) struct Scores {
     pub(super) light: Light,
     pub(super) compliance: Option<f64>,
+    /// The share of runs that gave an output.
+    pub(super) outputs: Option<f64>,
     pub(super) accuracy: Option<f64>,
     pub(super) orchestration: Option<f64>,
     pub(super) entropy: Option<f64>,
     pub(super) calls: u64,
     pub(super) ran: u64,
     pub(super) faults: u64,
+    pub(super) declared_errors: u64,
+    pub(super) failed_undos: u64,
     pub(super) repairs: u64,
     pub(super) p50_ms: Option<f64>,
     pub(super) p99_ms: Option<f64>,
 }
 
 impl Scores {
-    pub(super) fn of(tally: &Tally, verdicts: Verdicts, thresholds: &Thresholds) -> Self {
-        let assessment = assess(tally, verdicts, thresholds);
+    pub(super) fn of(tally: &Tally, assessment: Assessment) -> Self {
         let milliseconds =
             |share| tally.latencies.percentile(share).map(|latency| latency.as_secs_f64() * 1e3);
         Self {
             light: assessment.light,
             compliance: assessment.compliance,
+            outputs: assessment.outputs,
             accuracy: assessment.accuracy,
             orchestration: assessment.orchestration,
             entropy: assessment.entropy,
             calls: tally.calls,
             ran: tally.ran,
             faults: tally.faults,
+            declared_errors: tally.declined,
+            failed_undos: tally.failed_undos,
             repairs: tally.repairs,
             p50_ms: milliseconds(0.5),
             p99_ms: milliseconds(0.99),
@@ -86,51 +101,62 @@ impl Status {
             versions.extend(counted.map(|verdict| verdict.version.clone()));
         }
         let (verdicts, suspension) = (newest(verdicts.iter()), reader.suspension(&skill)?);
-        let status = Self::new(contract, &window, verdicts, &settings.thresholds, suspension);
+        let thresholds = &settings.thresholds;
+        let assessment = assess_within(&window, &reader.past_runs(&skill)?, verdicts, thresholds);
+        let mut status = Self::new(contract, window, assessment, thresholds, suspension);
+        // Restoring empties the window, which would otherwise look as if nobody had called.
+        let longest = history::longest_window(settings).as_secs();
+        let restored =
+            notice_summary.last_restored.filter(|it| history::now().abs_diff(*it) < longest);
+        if let (Light::Unmeasured, None, Some(time)) = (assessment.light, suspension, restored) {
+            let (time, runs) = (humanize::moment(humanize::timestamp(time)), status.window.ran);
+            status.reasons = vec![format!("restored at {time}"), too_few(runs, thresholds)];
+        }
         let last_call = reader.last_call(&skill)?.map(humanize::timestamp);
         Ok(Self { last_call, ..status.measured_on(versions) })
     }
 
     /// The status by a running executor, which has it even when the history cannot be written.
-    pub(crate) fn live(reader: Reader<'_>, monitor: Monitor<'_>) -> Fallible<Self> {
-        let (contract, suspension) = (monitor.contract(), monitor.pulse().suspension);
-        let (window, verdicts) = (monitor.window(), monitor.verdicts());
-        let status = Self::new(contract, &window, verdicts, monitor.thresholds(), suspension);
-        let last_call = reader.last_call(&contract.id())?.map(humanize::timestamp);
-        Ok(Self { last_call, ..status })
+    pub(crate) fn live(monitor: Monitor<'_>) -> Self {
+        let (window, suspension) = (monitor.window(), monitor.pulse().suspension);
+        let (verdicts, thresholds) = (monitor.verdicts(), monitor.thresholds());
+        let assessment = assess_within(&window, &monitor.total(), verdicts, thresholds);
+        Self::new(monitor.contract(), window, assessment, thresholds, suspension)
     }
 
     pub(super) fn new(
         contract: &Contract,
-        window: &Tally,
-        verdicts: Verdicts,
+        window: Tally,
+        assessment: Assessment,
         thresholds: &Thresholds,
         suspension: Option<Suspension>,
     ) -> Self {
-        let assessment = assess(window, verdicts, thresholds);
         let mut reasons = assessment.reasons(thresholds);
         if assessment.light == Light::Unmeasured {
-            let (ran, needed) = (window.ran, thresholds.min_calls);
             reasons.push(match window.calls {
                 0 => "no recent calls".into(),
-                _ => format!("{ran} of the {needed} runs that a score needs"),
+                _ => too_few(window.ran, thresholds),
             });
         }
+        let least = thresholds.yellow_compliance.max(thresholds.red_compliance);
         Self {
             skill: contract.id(),
             name: contract.name.clone(),
             version: contract.version.clone(),
-            scores: Scores::of(window, verdicts, thresholds),
+            scores: Scores::of(&window, assessment),
             measured_on: BTreeSet::new(),
             reasons,
             suspension: None,
             last_call: None,
             has_problem: false,
+            assessment,
+            window,
+            has_too_many_faults: assessment.compliance.is_some_and(|it| it < least),
         }
         .with_suspension(suspension)
     }
 
-    pub(super) fn with_suspension(mut self, suspension: Option<Suspension>) -> Self {
+    pub(crate) fn with_suspension(mut self, suspension: Option<Suspension>) -> Self {
         let reason = |suspension| match suspension {
             Suspension::Operator => "suspended by an operator",
             Suspension::Automatic => "suspended because it is red",
@@ -147,6 +173,19 @@ impl Status {
             self.has_problem = true;
         }
         self
+    }
+
+    /// Adds what the journal lists, which outlasts the window and every process.
+    pub(crate) fn with_unsettled(mut self, list: &UnsettledList, contract: &Contract) -> Self {
+        let counts = StateCounts::of(list.iter().filter(|call| concerns(call, contract)));
+        self.scores.light = counts.worsen(self.scores.light);
+        self.reasons.splice(..0, counts.phrases());
+        self
+    }
+
+    /// The light, unless it would make a suspended skill look well or unused.
+    pub(super) fn shown_light(&self) -> Option<Light> {
+        Some(self.scores.light).filter(|&it| it < Light::Unmeasured || self.suspension.is_none())
     }
 
     fn measured_on(mut self, versions: BTreeSet<Version>) -> Self {
@@ -176,12 +215,17 @@ impl Status {
     }
 
     pub(crate) fn worst_first(&self, other: &Self) -> Ordering {
-        let rank = |status: &Self| (status.scores.light, status.suspension.is_none());
+        let rank =
+            |it: &Self| (it.scores.light != Light::Red, it.suspension.is_none(), it.scores.light);
         let compliance = |status: &Self| status.scores.compliance.unwrap_or(1.0);
         (rank(self).cmp(&rank(other)))
             .then(compliance(self).total_cmp(&compliance(other)))
             .then_with(|| (&self.name, &self.version).cmp(&(&other.name, &other.version)))
     }
+}
+
+fn too_few(runs: u64, thresholds: &Thresholds) -> String {
+    format!("{runs} of the {} runs that a score needs", thresholds.min_calls)
 }
 
 /// A skill's health for routing, as `health` would compute it. It has no load, which the history lacks.

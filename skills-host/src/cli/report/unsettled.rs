@@ -1,10 +1,14 @@
 //! The journal's list of calls that are in doubt or not undone, and each skill's part of it.
 
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+use serde::Serialize;
 use skills_core::Contract;
 use skills_core::journal::{Trouble, Unsettled};
 
+use super::humanize::counted;
 use crate::cli::journal_flag::Place;
+use crate::cli::unsettled::counts::{StateCounts, concerns};
 use crate::cli::unsettled::{UnsettledCall, state_name};
 use crate::cli::{Result, setup};
 
@@ -17,7 +21,7 @@ pub(super) const SETTLING_ADVICE: &str =
 /// One reading of the journal.
 pub(crate) struct UnsettledList {
     /// Oldest first. `None` if they are not known.
-    pub(crate) calls: Option<Vec<Unsettled>>,
+    pub(crate) calls: Option<Arc<Vec<Unsettled>>>,
     /// Why they are not known, or may not be all.
     pub(crate) notice: Option<String>,
 }
@@ -32,13 +36,6 @@ pub(crate) struct UnsettledPart {
     pub(crate) notice: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct StateCounts {
-    pub(crate) in_doubt: u64,
-    pub(crate) not_undone: u64,
-    pub(crate) awaits_recovery: u64,
-}
-
 impl UnsettledList {
     /// Reads the journal for a command. A failure becomes the notice, since the rest of a report holds.
     pub(crate) fn read(place: Place) -> Self {
@@ -47,13 +44,13 @@ impl UnsettledList {
             Ok(Some(store.unsettled().await?))
         });
         match read {
-            Ok(Some(calls)) => Self { calls: Some(calls), notice: None },
-            Ok(None) => Self::unknown("There is no journal", "`--journal` names another place"),
+            Ok(Some(calls)) => Self { calls: Some(Arc::new(calls)), notice: None },
+            Ok(None) => Self::unknown("There is no journal", "--journal names another place"),
             Err(error) => Self::unknown("The journal cannot be read", &error.to_string()),
         }
     }
 
-    pub(crate) fn unknown(what: &str, detail: &str) -> Self {
+    fn unknown(what: &str, detail: &str) -> Self {
         let notice =
             format!("{what}, so it is not known what is in doubt or not undone: {detail}.");
         Self { calls: None, notice: Some(notice) }
@@ -80,27 +77,18 @@ impl UnsettledList {
         part
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Unsettled> {
+        self.calls.iter().flat_map(|calls| calls.iter())
+    }
+
     fn part(&self, takes: impl Fn(&Unsettled) -> bool) -> UnsettledPart {
-        let taken = Vec::from_iter(self.calls.iter().flatten().filter(|call| takes(call)));
-        let count = |state| taken.iter().filter(|call| call.trouble == state).count() as u64;
+        let taken = Vec::from_iter(self.iter().filter(|call| takes(call)));
         UnsettledPart {
-            counts: self.calls.is_some().then(|| StateCounts {
-                in_doubt: count(Trouble::InDoubt),
-                not_undone: count(Trouble::NotUndone),
-                awaits_recovery: count(Trouble::AwaitsRecovery),
-            }),
+            counts: self.calls.is_some().then(|| StateCounts::of(taken.iter().copied())),
             calls: taken.iter().copied().take(MOST_SHOWN).map(UnsettledCall::of).collect(),
             notice: self.notice.clone(),
         }
     }
-}
-
-/// The journal has no major for a step that began, so that counts for each major of its name.
-fn concerns(call: &Unsettled, contract: &Contract) -> bool {
-    let is_called = call.skill == contract.name && call.version.major == contract.version.major;
-    let is_step = call.step == contract.name && call.step != call.skill;
-    let is_failed_undo = || call.undos.iter().any(|undo| undo.skill == contract.id());
-    is_called || is_step || call.trouble == Trouble::NotUndone && is_failed_undo()
 }
 
 impl StateCounts {
@@ -115,9 +103,7 @@ impl StateCounts {
             (self.not_undone, Trouble::NotUndone),
             (self.awaits_recovery, Trouble::AwaitsRecovery),
         ];
-        let phrase = |(count, state): (u64, _)| {
-            format!("{count} call{} {}", if count == 1 { "" } else { "s" }, state_name(state))
-        };
+        let phrase = |(count, state)| format!("{} {}", counted(count, "call"), state_name(state));
         counts.into_iter().filter(|&(count, _)| count > 0).map(phrase).collect()
     }
 }

@@ -1,13 +1,11 @@
-//! Who called a skill, when, and what went wrong.
+//! Who called a skill, and when.
 
 use serde::Serialize;
-use skills_core::codes;
 use skills_core::health::Tally;
 
-use super::humanize;
 use crate::history::Day;
 
-/// How many callers, and how many clusters of one code, are named.
+/// How many callers are named.
 const MOST_NAMED: usize = 10;
 
 #[derive(Serialize)]
@@ -26,26 +24,6 @@ pub(super) struct CallerShare {
     pub(super) caller: String,
     pub(super) calls: u64,
     pub(super) share: f64,
-}
-
-#[derive(Serialize)]
-pub(super) struct Errors {
-    pub(super) code: String,
-    /// The calls that ended with the code.
-    pub(super) count: u64,
-    /// The attempts that ended with it, and that a retry or a fallback hid.
-    pub(super) absorbed: u64,
-    pub(super) clusters: Vec<ClusterShare>,
-}
-
-#[derive(Serialize)]
-pub(super) struct ClusterShare {
-    path: String,
-    rule: String,
-    count: u64,
-    share: f64,
-    /// Such as `68% of refusals: /date must be a date`.
-    pub(super) summary: String,
 }
 
 impl Usage {
@@ -71,28 +49,4 @@ impl Usage {
                 + unnamed.iter().map(|(_, calls)| calls).sum::<u64>(),
         }
     }
-}
-
-/// The most frequent code first.
-pub(super) fn errors(total: &Tally) -> Vec<Errors> {
-    let codes: std::collections::BTreeSet<_> =
-        total.errors.keys().chain(total.absorbed.keys()).collect();
-    let ranked = total.clusters.ranked();
-    let of_code = |code: &String| {
-        let count = total.errors.get(code).copied().unwrap_or(0);
-        let absorbed = total.absorbed.get(code).copied().unwrap_or(0);
-        let kind = if code == codes::INVALID_INPUT { "refusals" } else { "these" };
-        let telling =
-            ranked.iter().filter(|(cluster, _)| cluster.code == *code && !cluster.rule.is_empty());
-        let clusters = telling.take(MOST_NAMED).map(|&(cluster, calls)| {
-            let share = calls as f64 / (count + absorbed).max(calls) as f64;
-            let summary = format!("{} of {kind}: {cluster}", humanize::portion(share));
-            let (path, rule) = (cluster.path.clone(), cluster.rule.clone());
-            ClusterShare { path, rule, count: calls, share, summary }
-        });
-        Errors { code: code.clone(), count, absorbed, clusters: clusters.collect() }
-    };
-    let mut errors: Vec<_> = codes.into_iter().map(of_code).collect();
-    errors.sort_by_key(|errors| std::cmp::Reverse(errors.count + errors.absorbed));
-    errors
 }

@@ -54,6 +54,9 @@ impl Evidence {
             return Some(format!("{wrong} of {all} reviewed samples were wrong"));
         }
         let is_red = is_canary && scores.light == Light::Red;
+        if is_red && window.failed_undos > 0 {
+            return Some(scores.reasons(thresholds).join("; "));
+        }
         (is_failing || is_red)
             .then(|| format!("{} of {} runs ended in a fault", window.faults, window.ran))
     }
@@ -87,6 +90,13 @@ mod tests {
         assert!(!is_withdrawn(Role::Active, (50, 50), (50, 50)), "both fail");
         assert!(!is_withdrawn(Role::Active, (20, 1), (100, 0)), "one fault may be bad luck");
         assert!(!is_withdrawn(Role::Active, (10_000, 5), (100, 0)));
+    }
+
+    #[test]
+    fn a_canary_that_fails_to_undo_is_withdrawn_for_that_reason() {
+        let mut evidence = Evidence { window: Tally::of_runs(25, 0), ..Evidence::default() };
+        evidence.window.failed_undos = 1;
+        assert_eq!(evidence.complaint(true).as_deref(), Some("an undo step has failed"));
     }
 
     #[test]

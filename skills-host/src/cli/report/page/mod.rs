@@ -1,4 +1,4 @@
-//! The web page. It is one file, and makes no request.
+//! The web page. It is one file, whose only request is a live page's for a newer copy of itself.
 
 use jiff::Timestamp;
 use minijinja::syntax::SyntaxConfig;
@@ -6,26 +6,30 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use skills_core::health::{Settings, Thresholds};
+use skills_core::health::{Light, Settings, Thresholds};
 
 use super::plot::{self, Plot};
 use super::status::Scores;
-use super::unsettled::{SETTLING_ADVICE, StateCounts, UnsettledPart};
+use super::unsettled::{SETTLING_ADVICE, UnsettledPart};
 use super::{DAYS, LIGHTS, Passport, humanize};
+use crate::cli::unsettled::counts::StateCounts;
 use crate::cli::unsettled::{state_name, undo_input};
 
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("script.js");
+const SUSPENDED: &str = "suspended";
 
 pub(crate) struct Page<'a> {
     /// Worst first.
     pub(crate) passports: &'a [Passport],
     pub(crate) settings: &'a Settings,
     pub(crate) unsettled: UnsettledPart,
-    /// The lights are a running server's, and the page reloads itself.
+    /// A running server has drawn it, and it keeps itself up to date.
     pub(crate) is_live: bool,
-    /// Why the history has nothing to show, if it has not.
-    pub(crate) notice: Option<&'a str>,
+    /// If not, the passports have all that the server has counted, and their dates mean nothing.
+    pub(crate) has_history: bool,
+    /// What the page does not cover.
+    pub(crate) notices: Vec<String>,
 }
 
 /// A passport with its plots.
@@ -33,9 +37,13 @@ pub(crate) struct Page<'a> {
 struct SkillSection<'a> {
     #[serde(flatten)]
     passport: &'a Passport,
+    /// Its light and `suspended`, as far as each is shown.
+    states: Vec<&'static str>,
+    goal_deduction: Option<String>,
     calls_plot: Plot,
     faults_plot: Plot,
     compliance_plot: Option<Plot>,
+    outputs_plot: Option<Plot>,
     accuracy_plot: Option<Plot>,
     orchestration_plot: Option<Plot>,
     entropy_plot: Option<Plot>,
@@ -52,8 +60,9 @@ impl Page<'_> {
         let thresholds = &self.settings.thresholds;
         let sheets: Vec<_> =
             self.passports.iter().map(|passport| SkillSection::new(passport, thresholds)).collect();
-        let count =
-            |light| self.passports.iter().filter(|it| it.status.scores.light == light).count();
+        let count = |state| sheets.iter().filter(|it| it.states.contains(&state)).count();
+        let states = LIGHTS.map(key).into_iter().chain([SUSPENDED]);
+        let now = Timestamp::now();
         let daily = |value: fn(&Scores) -> u64| -> [u64; DAYS] {
             std::array::from_fn(|day| {
                 self.passports.iter().map(|it| value(&it.days[day].scores)).sum()
@@ -64,20 +73,23 @@ impl Page<'_> {
             self.passports.iter().flat_map(|it| &it.tags).collect();
         environment()?.get_template("page.html")?.render(context! {
             program => crate::environment::program_name(),
-            made => humanize::moment(Timestamp::now()),
+            made => humanize::moment(now),
+            made_ms => now.as_millisecond(),
             is_live => self.is_live,
-            notice => self.notice,
+            has_history => self.has_history,
+            span => if self.has_history { "in 30 days" } else { "since the start" },
+            notices => Serde(&self.notices),
             unsettled_calls => Serde(&self.unsettled),
             window => humanize::window(self.settings),
             thresholds => Serde(thresholds),
-            lights => Serde(LIGHTS.map(|light| (light, count(light)))),
+            states => Serde(Vec::from_iter(states.map(|state| (state, count(state))))),
             tags => Serde(tags),
             calls => calls.iter().sum::<u64>(),
             faults => faults.iter().sum::<u64>(),
             calls_plot => Serde(plot::bars(&calls, 0)),
             faults_plot => Serde(plot::bars(&faults, 0)),
-            skills => Serde(sheets),
-            policy => content_security_policy(),
+            skills => Serde(&sheets),
+            policy => content_security_policy(self.is_live),
             style => Value::from_safe_string(as_parsed(STYLE)),
             script => Value::from_safe_string(as_parsed(SCRIPT)),
         })
@@ -102,11 +114,15 @@ impl<'a> SkillSection<'a> {
         let mut launches: Vec<_> =
             passport.versions.iter().rev().skip(1).rev().filter_map(launch).collect();
         launches.dedup_by_key(|(day, _)| *day);
+        let (light, suspension) = (passport.status.shown_light(), passport.status.suspension);
         Self {
             passport,
+            states: light.map(key).into_iter().chain(suspension.map(|_| SUSPENDED)).collect(),
+            goal_deduction: passport.goal.as_ref().and_then(|goal| goal.deduction()),
             calls_plot: plot::bars(&calls, 0),
             faults_plot: plot::bars(&passport.trend(|scores| scores.faults.min(busiest)), busiest),
             compliance_plot: line(|scores| scores.compliance, around(thresholds.red_compliance)),
+            outputs_plot: line(|scores| scores.outputs, (0.0, 1.0)),
             accuracy_plot: line(|scores| scores.accuracy, around(thresholds.red_accuracy)),
             orchestration_plot: line(|scores| scores.orchestration, (0.9, 1.0)),
             entropy_plot: line(|scores| scores.entropy, (0.0, thresholds.yellow_entropy * 1.25)),
@@ -119,12 +135,23 @@ impl<'a> SkillSection<'a> {
     }
 }
 
-/// Allows the page's own style and script, and nothing else.
-pub(crate) fn content_security_policy() -> String {
+/// A light's name in a class and in a search.
+fn key(light: Light) -> &'static str {
+    match light {
+        Light::Red => "red",
+        Light::Yellow => "yellow",
+        Light::Unmeasured => "unmeasured",
+        Light::Green => "green",
+    }
+}
+
+/// Allows the page's own style and script, a live page's requests to its server, and nothing else.
+pub(crate) fn content_security_policy(is_live: bool) -> String {
+    let connect = if is_live { "self" } else { "none" };
     let hash = |text| base64_simd::STANDARD.encode_to_string(Sha256::digest(as_parsed(text)));
     format!(
         "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; \
-         img-src data:; base-uri 'none'; form-action 'none'",
+         connect-src '{connect}'; img-src data:; base-uri 'none'; form-action 'none'",
         hash(STYLE),
         hash(SCRIPT)
     )
@@ -153,10 +180,10 @@ fn environment() -> Result<Environment<'static>, minijinja::Error> {
     environment.add_filter("portion", humanize::portion);
     environment.add_filter("points", humanize::points);
     environment.add_filter("ratio", humanize::ratio);
+    environment.add_filter("counted", humanize::counted);
     environment.add_filter("amount", humanize::amount);
     environment.add_filter("latency", humanize::latency);
     environment.add_filter("moment", |Serde(time)| humanize::moment(time));
     environment.add_filter("causes", |Serde(time)| humanize::causes(time));
-    environment.add_filter("light", |Serde::<skills_core::health::Light>(light)| light.to_string());
     Ok(environment)
 }

@@ -11,7 +11,16 @@ pub(crate) use lights::lights;
 pub(crate) use passport::passport;
 pub(crate) use sample::sample;
 
+use super::Status;
 use crate::text::line;
+
+/// A skill's state in one word, with its style.
+fn badge(status: &Status) -> (Style, String) {
+    match status.shown_light() {
+        Some(light) => (style(light), light.to_string()),
+        None => (AnsiColor::Magenta.on_default().bold(), "suspended".to_owned()),
+    }
+}
 
 fn style(light: Light) -> Style {
     match light {

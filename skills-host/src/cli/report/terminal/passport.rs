@@ -1,4 +1,4 @@
-use super::{line, style};
+use super::{badge, line, style};
 use crate::cli::output;
 use crate::cli::report::releases::Entry;
 use crate::cli::report::status::Scores;
@@ -8,8 +8,9 @@ use crate::text::{HEADING, NAME, printable};
 
 pub(crate) fn passport(passport: &Passport) -> String {
     let Passport { status, description, .. } = passport;
-    let (light, style) = (status.scores.light, style(status.scores.light));
-    let reasons: String = status.reasons.iter().map(|reason| format!("; {reason}")).collect();
+    let (style, light) = badge(status);
+    let reasons: String =
+        status.reasons.iter().chain(&passport.cause).map(|it| format!("; {}", line(it))).collect();
     let (name, number) = (&status.name, &status.version);
     let title = format!("{NAME}{name}{NAME:#} {number}  {style}{light}{style:#}{reasons}");
     let mut text = format!("{title}\n{}\n\n{}", printable(description), facts(passport));
@@ -73,13 +74,21 @@ fn trends(passport: &Passport) -> String {
     };
     let count = |number: Option<f64>| humanize::count(number.unwrap_or(0.0) as u64);
     table([
-        ["".into(), "now".into(), format!("{DAYS} days"), "day by day".into()],
+        [
+            "".into(),
+            "now".into(),
+            format!("{DAYS} days"),
+            format!("day by day, from {}", passport.days[0].date),
+        ],
         row("Compliance", |scores| scores.compliance, humanize::percent),
+        row("Outputs", |scores| scores.outputs, humanize::percent),
         row("Accuracy", |scores| scores.accuracy, humanize::percent),
         row("Orchestration", |scores| scores.orchestration, humanize::percent),
         row("Entropy", |scores| scores.entropy, humanize::ratio),
         row("Calls", |scores| Some(scores.calls as f64), count),
         row("Faults", |scores| Some(scores.faults as f64), count),
+        row("Declared errors", |scores| Some(scores.declared_errors as f64), count),
+        row("Failed undos", |scores| Some(scores.failed_undos as f64), count),
         row("Repairs", |scores| Some(scores.repairs as f64), count),
         row("Median latency", |scores| scores.p50_ms, humanize::latency),
         row("p99 latency", |scores| scores.p99_ms, humanize::latency),
@@ -102,7 +111,8 @@ fn goal(passport: &Passport) -> String {
     let (total, value) = (humanize::amount(goal.total), humanize::amount(goal.declared.value));
     let (successes, unit) = (humanize::count(goal.successes), &goal.declared.unit);
     let sum = format!("{total} {unit} from {successes} successful calls; one is now worth {value}");
-    format!("  {}\n  {}\n", line(&goal.declared.description), line(&sum))
+    let lines = [Some(goal.declared.description.clone()), Some(sum), goal.deduction()];
+    lines.into_iter().flatten().map(|text| format!("  {}\n", line(text))).collect()
 }
 
 fn usage(Passport { usage, month, .. }: &Passport) -> String {
@@ -128,7 +138,9 @@ fn errors(passport: &Passport) -> String {
             let absorbed = humanize::count(errors.absorbed);
             text += &format!(", and {absorbed} that a retry or a fallback hid");
         }
-        text.push('\n');
+        let (kind, recent) = (errors.kind, humanize::count(errors.recent));
+        text += &format!("  ({kind}; {recent} now; {})\n", errors.dates);
+        text.extend(errors.description.iter().map(|it| format!("    {}\n", line(it))));
         text.extend(errors.clusters.iter().map(|it| format!("    {}\n", line(&it.summary))));
     }
     if let Some(last) = passport.last_fault.filter(|_| passport.month.faults > 0) {
@@ -146,6 +158,8 @@ fn version(entry: &Entry) -> String {
     let scores = [
         score("compliance", entry.compliance, entry.compliance_change),
         score("accuracy", entry.accuracy, entry.accuracy_change),
+        score("outputs", entry.outputs, None),
+        (entry.failed_undos > 0).then(|| format!("failed undos {}", entry.failed_undos)),
     ];
     let scores: String = scores.iter().flatten().map(|score| format!(", {score}")).collect();
     let seen = entry.first_seen.map_or("not served yet".into(), humanize::moment);

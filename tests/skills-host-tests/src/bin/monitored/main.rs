@@ -53,6 +53,8 @@ fn main() -> ExitCode {
 async fn generate(skills: &str, days: &str) -> Result<(), SetupError> {
     let (executor, history) = (fleet::executor(skills.parse()?)?, History::of_program()?);
     past::invent(&history, executor.registry(), days.parse()?)?;
+    // As a server leaves one, so that reports do not miss it.
+    history.journal("monitored", "")?;
     let _recorder = history.record(&executor);
     fleet::call(&executor).await;
     Ok(())

@@ -62,7 +62,9 @@ fn the_file_works_with_500_skills() {
 #[ignore = "needs Node and Chromium"]
 fn the_live_page_opens_with_a_token_and_keeps_up() {
     let program = Program::new();
+    program.succeed(&["serve"]);
     let server = program.serve(&[]);
     server.read_invoices(19, 0);
+    program.succeed(&["health", "--suspend", "ledger_post"]);
     browse(&["live", &format!("http://{}/", server.site.0), "the-token-of-the-chief"]);
 }

@@ -1,5 +1,7 @@
 //! The history, and the commands and pages that report from it.
 
+mod agreement;
+mod alerts;
 mod browser;
 mod lights;
 mod passport;
@@ -80,6 +82,11 @@ impl Program {
         self.run(&["passport", name, "--json"]).json()
     }
 
+    fn page(&self, names: &[&str]) -> String {
+        self.succeed(&[&["health", "--html", "page.html"], names].concat());
+        std::fs::read_to_string(self.path("page.html")).unwrap()
+    }
+
     fn import(&self, contract: &Contract, ago: Duration, tally: Tally) {
         self.history().import([(contract, SystemTime::now() - ago, tally)]).unwrap();
     }
@@ -120,6 +127,13 @@ impl Server {
 
     fn get(&self, path: &str, token: &[(&str, &str)]) -> Answer {
         Answer::read(self.site.open(&format!("GET {path}"), token, ""))
+    }
+
+    /// Waits for this line, whose value may end in `.0`.
+    #[track_caller]
+    fn await_metric(&self, line: &str) {
+        let is_it = |shown: &str| shown.strip_suffix(".0").unwrap_or(shown) == line;
+        crate::mcp::until(|| self.get("/metrics", CHIEF).body.lines().any(is_it));
     }
 
     /// Lets it store its last counts.

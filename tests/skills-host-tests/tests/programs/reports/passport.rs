@@ -139,3 +139,57 @@ fn users_text_cannot_command_the_terminal() {
     assert_eq!(shown.matches("one ]0;title  2J two").count(), 6, "{shown:?}");
     assert!(!shown.contains("\nVersions"));
 }
+
+#[test]
+fn the_fault_behind_the_light_heads_the_errors_with_the_time_when_it_rose() {
+    let (program, contract) = (Program::new(), Contract::new("clock_read", "Tells the time."));
+    let add = |ago, timeouts, refusals| {
+        let mut tally = runs(1000, timeouts);
+        tally.calls += refusals;
+        tally.errors.extend([("TIMEOUT".into(), timeouts), ("INVALID_INPUT".into(), refusals)]);
+        program.import(&contract, ago, tally);
+    };
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap();
+    add(days(9), 1, 50_000);
+    for (hours, timeouts) in [(4, 2), (3, 1), (2, 400), (1, 500), (0, 450)] {
+        add(Duration::from_hours(hours), timeouts, 600);
+    }
+
+    let passport = program.passport("clock_read");
+    let first = &passport["errors"][0];
+    assert_eq!((&first["code"], &first["kind"]), (&json!("TIMEOUT"), &json!("fault")));
+    assert_eq!(first["recent"], 450);
+    assert_eq!(first["first_day"], passport["days"][20]["date"]);
+    // The clock may pass into the next step of five minutes meanwhile.
+    let times = [0, 300].map(|late| (now.as_secs() + late - 7200) % 86_400 / 300 * 5);
+    let times = times.map(|minutes| format!("{:02}:{:02} UTC", minutes / 60, minutes % 60));
+    let cause = passport["cause"].as_str().unwrap();
+    assert!(
+        cause.starts_with("TIMEOUT since about 2") && times.iter().any(|it| cause.ends_with(it)),
+        "{cause}"
+    );
+    let page = program.page(&[]);
+    assert!(page.contains(cause) && page.contains("Red and yellow days"));
+    assert!(page.find("<code>TIMEOUT").unwrap() < page.find("<code>INVALID_INPUT").unwrap());
+}
+
+#[test]
+fn a_call_that_was_judged_wrong_adds_no_value() {
+    let program = Program::new();
+    let server = program.serve(&["--sample", "invoice_read=1", "--min-reviews", "4"]);
+    server.read_invoices(10, 0);
+    server.stop();
+    let samples = program.succeed(&["review", "--json"]).json();
+    for (sample, verdict) in (0..).zip(["--wrong", "--wrong", "--wrong", "--right"]) {
+        program.succeed(&["review", verdict, samples[sample]["call_id"].as_str().unwrap()]);
+    }
+    // One is as the first release wrote it.
+    let sql = "UPDATE notices SET notice = json_remove(notice, '$.verdict.called')
+               WHERE micros = (SELECT min(micros) FROM notices) AND notice LIKE '%called%'";
+    assert_eq!(program.database().execute(sql, []).unwrap(), 1);
+
+    let text = program.succeed(&["passport", "invoice_read"]).stdout;
+    for part in ["28 minutes from 7 successful calls", "judged wrong: 3.", "is 10 minutes"] {
+        assert!(text.contains(part), "{part:?} is not in\n{text}");
+    }
+}

@@ -17,11 +17,6 @@ impl Program {
         let listed = self.succeed(&["journal", "--in-doubt", "--json"]).json();
         listed.as_array().unwrap().last().unwrap()["call_id"].as_str().unwrap().to_owned()
     }
-
-    fn page(&self, names: &[&str]) -> String {
-        self.succeed(&[&["health", "--html", "page.html"], names].concat());
-        std::fs::read_to_string(self.path("page.html")).unwrap()
-    }
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! A call that is in doubt or not undone, as `journal`, the passport and the page show it.
 
+#[cfg(any(feature = "history", feature = "mcp"))]
+pub(crate) mod counts;
+
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
