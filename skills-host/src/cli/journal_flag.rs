@@ -8,6 +8,9 @@ use skills_core::{Builder, Executor};
 
 use crate::cli::{Failure, Result};
 
+/// The cause of a journal in memory that the user has asked for, and so needs no warning.
+pub(crate) const UNWANTED: &str = "--no-history was given without --journal";
+
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct JournalFlag {
@@ -115,11 +118,11 @@ pub(crate) fn warn_if_in_memory<'a>(
     executor: &Executor,
     mut skills: impl Iterator<Item = &'a skills_core::Contract>,
 ) {
-    if let Some(cause) = &executor.journal().info().stands_in
+    if let Some(cause) = executor.journal().info().stands_in.as_ref().filter(|it| *it != UNWANTED)
         && !crate::environment::is_set("SKILLS_GUEST")
         && skills.any(|contract| !contract.read_only)
     {
-        crate::stderr::warn(&format!(
+        crate::stderr::warn(format!(
             "the journal is kept in memory, so keyed calls are refused and a crash is not undone: {cause}"
         ));
     }

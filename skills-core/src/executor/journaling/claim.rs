@@ -78,7 +78,7 @@ pub(super) async fn run_once(
     let Some(storing) = claim.conclude().filter(|_| is_awaited) else { return result };
     // If the call is given up meanwhile, its write counts as a late one, so that it can be undone.
     let mut kept = InnerResult { call, input, result: Some(result) };
-    before_deadline(call, async { Ok(drop(storing.await)) }).await?;
+    before_deadline(call, storing.map(|_| Ok(()))).await?;
     kept.result.take().expect("it was just kept")
 }
 

@@ -7,7 +7,7 @@ use skills_core::extend::log::log;
 
 use crate::cli::Result;
 use crate::cli::history_flag::HistoryFlag;
-use crate::cli::journal_flag::Place;
+use crate::cli::journal_flag::{Place, UNWANTED};
 use crate::history::{History, Recorder};
 
 const HEADING: &str = "History";
@@ -37,7 +37,7 @@ fn sample(text: &str) -> Result<(String, f64), &'static str> {
 impl Arguments {
     pub(super) fn journal_place(&self) -> Place {
         match self.no_history {
-            true => Place::Nowhere("--no-history was given without --journal".to_owned()),
+            true => Place::Nowhere(UNWANTED.to_owned()),
             false => self.history_flag.journal_place(),
         }
     }
