@@ -11,7 +11,7 @@ use skills_contract::json::from_checked;
 use skills_contract::schema::Place;
 use tokio::time::Instant;
 
-use super::{ActiveCall, CallOptions, Cause, Failure, Input, ask, payload};
+use super::{ActiveCall, CallOptions, Cause, Failure, Input, ask, journaling, payload};
 use crate::define::Cancel;
 use crate::redact::Secrets;
 use crate::registry::Target;
@@ -31,6 +31,21 @@ pub(super) fn is_needed(call: &ActiveCall<'_>) -> bool {
     })
 }
 
+/// Whether an interceptor has made `input` so that the question, which was answered before the
+/// call, now reads otherwise.
+#[inline]
+pub(super) fn is_outdated(call: &ActiveCall<'_>, input: &[u8]) -> bool {
+    call.contract.confirm.is_some()
+        && !call.options.is_undo()
+        && input != call.input()
+        && message(call, input) != message(call, call.input())
+}
+
+fn message(call: &ActiveCall<'_>, input: &[u8]) -> String {
+    let text = call.contract.confirm.as_deref().unwrap_or_default();
+    fill_in(text, call.contract, input, call.secrets(input).as_deref())
+}
+
 /// Asks whether the call may run with this input, which is valid. `is_first` says that the call has
 /// done nothing else yet.
 pub(super) async fn call(
@@ -38,8 +53,8 @@ pub(super) async fn call(
     input: &[u8],
     is_first: bool,
 ) -> Result<(), Failure> {
-    let (options, text) = (call.options, call.contract.confirm.as_deref().unwrap_or_default());
-    let message = fill_in(text, call.contract, input, call.secrets(input).as_deref());
+    let (options, message) = (call.options, message(call, input));
+    journaling::keep_while_asking(call);
     let is_deferrable = is_first && options.parent.is_none() && options.confirmed.is_none();
     match put(Question::confirmation(message, is_deferrable), options).await {
         Answer::Defer if is_deferrable => {

@@ -22,6 +22,8 @@ pub(crate) struct FirstCall {
     pub(crate) call_id: CallId,
     /// The fingerprint of its input.
     pub(crate) input: String,
+    /// The hash of its program's options.
+    pub(crate) options: String,
     pub(crate) state: State,
 }
 

@@ -185,7 +185,7 @@ impl Work {
 }
 
 impl dyn Journal + '_ {
-    fn options_hash(&self) -> String {
+    pub(crate) fn options_hash(&self) -> String {
         self.info().keyed_hash(&[b"options", self.info().options.as_bytes()])
     }
 

@@ -123,6 +123,8 @@ struct Run<'a> {
     late_error: Option<CallError>,
     /// Every step that has succeeded can safely run again.
     is_repeatable: bool,
+    /// The step that has succeeded last is a write without an undo step.
+    is_last_write_final: bool,
 }
 
 impl<'a> Run<'a> {
@@ -138,6 +140,7 @@ impl<'a> Run<'a> {
             is_in_doubt: false,
             late_error: None,
             is_repeatable: true,
+            is_last_write_final: false,
         }
     }
 
@@ -145,11 +148,17 @@ impl<'a> Run<'a> {
         self.check_ahead()?;
         self.confirm(&input).await?;
         let mut error = match (steps.advance(input, &mut self).await, self.late_error.take()) {
-            (Ok(output), None) => {
-                self.record(&self.plan.steps, Pipelines { succeeded: 1, broken: 0 });
+            (Ok(output), late) if late.is_none() || self.is_last_write_final => {
+                if late.is_none() {
+                    self.record(&self.plan.steps, Pipelines { succeeded: 1, broken: 0 });
+                }
+                // Even if the caller has gone: an order that is shipped must not be refunded.
+                if let Some(undos) = self.undos.take_if(|_| self.is_last_write_final) {
+                    undos.commit().await?;
+                }
                 return Ok((output, self.undos));
             }
-            (Err(error), _) | (_, Some(error)) => error,
+            (advanced, late) => advanced.err().or(late).expect("the run has failed"),
         };
         if let Some(undos) = self.undos.as_ref().filter(|_| !self.is_in_doubt) {
             let _ = undos.end_step(false).await;
@@ -305,6 +314,8 @@ impl StepRunner for Run<'_> {
         self.is_repeatable &= contract.is_some_and(|contract| contract.is_repeatable());
         let undos = self.plan.undos.iter().filter(|&&(after, _)| after == self.steps_done);
         self.undos_to_come = undos.count();
+        self.is_last_write_final =
+            self.undos_to_come == 0 && contract.is_some_and(|it| !it.read_only);
         self.end_step().await?;
         Ok(output)
     }

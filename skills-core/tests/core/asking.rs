@@ -349,3 +349,25 @@ fn start_up_checks_the_fields_that_no_macro_has_seen() {
         assert!(error.contains(complaint), "{error}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_step_is_confirmed_again_if_an_interceptor_changes_what_the_person_saw() {
+    for (passed, seen) in [
+        (r#"{"name": "b"}"#, &[r#"Erase "a"?"#, r#"Erase "b"?"#, "erase b"][..]),
+        (r#" {"name":"a"}"#, &[r#"Erase "a"?"#, "erase a"]),
+    ] {
+        let (builder, notes) = setup(&["file_erase", "name_keep"]);
+        let builder =
+            builder.intercept(async move |call, next| next.run(call.with_json(passed)).await);
+        let executor = builder.build().unwrap();
+        let flow = FileEraseSkill.then(NameKeepSkill);
+        flow.run(&executor, "a".into()).on_ask(yes(&notes)).await.unwrap();
+        assert_eq!(notes.all(), seen);
+    }
+}
+
+/// Gives its input back.
+#[skill(read_only)]
+async fn name_keep(name: String) -> String {
+    name
+}

@@ -49,7 +49,7 @@ macro_rules! steps {
 steps!(stay, pay "money", refund, check_out);
 
 /// Books a trip.
-#[pipeline(timeout = "2500ms")]
+#[pipeline(timeout = "1500ms")]
 fn trip_hurry() -> impl Flow<Input = String, Output = usize> {
     trip_book()
 }
@@ -130,10 +130,10 @@ async fn a_registered_pipeline_times_out_on_time_and_is_undone_afterwards() {
     let (executor, notes) = agency();
     let start = Instant::now();
     let error = TripHurrySkill::call(&executor, "rome".into()).await.unwrap_err();
-    assert_eq!((error.code(), start.elapsed()), ("TIMEOUT", Duration::from_millis(2500)));
-    assert_eq!(error.step(), Some("pay"));
+    assert_eq!((error.code(), start.elapsed()), ("TIMEOUT", Duration::from_millis(1500)));
+    assert_eq!(error.step(), Some("stay"));
     executor.drain().await;
-    assert_eq!(notes.all(), ["fly", "stay", "pay", "check_out", "refund"]);
+    assert_eq!(notes.all(), ["fly", "stay", "check_out", "refund"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -108,6 +108,14 @@ async fn find(
             let message = "this idempotency key was used with another input: use a new key";
             return Err(Failure::refused(codes::INVALID_INPUT, message));
         }
+        // Options may name another database, where the write has not been made, or the same one.
+        if first.options != store.options_hash() {
+            let message = format!(
+                "the call {} used this idempotency key in a program with other options, so its outcome may not hold here",
+                first.call_id
+            );
+            return Err(Failure::refused(codes::INVALID_INPUT, message));
+        }
         let State::Running(holder) = &first.state else {
             return Ok(Found::Outcome(first.call_id, first.state.clone()));
         };
@@ -136,7 +144,8 @@ async fn find(
     let (holder, undone) =
         (ActiveHolder::new(store), stored.as_ref().map_or(0, |it| it.value.undone));
     let state = State::Running(holder.0.clone());
-    let first = Some(FirstCall { call_id: call.id, input: fingerprint.to_owned(), state });
+    let (input, options) = (fingerprint.to_owned(), store.options_hash());
+    let first = Some(FirstCall { call_id: call.id, input, options, state });
     let work = is_listed.then(|| Work {
         holder: Some(holder.0.clone()),
         ..doubts::record(call, keys::renewed(key, undone), Some(name.to_owned()))
@@ -174,7 +183,9 @@ fn result_of(call: &ActiveCall<'_>, first: CallId, state: State) -> CallResult {
         }
         State::Withheld(why) => withheld(&why),
         State::Failed(error) => Err(Failure::new(error.into(), Cause::Refusal)),
-        State::Running(_) | State::InDoubt => Err(doubts::failure(first, "")),
+        State::Running(_) | State::InDoubt => {
+            Err(doubts::failure(first, "; `journal --in-doubt` tells an operator how to settle it"))
+        }
     }
 }
 

@@ -19,7 +19,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 pub use self::for_servers::{count_stored, fingerprint, has_room, without_secrets};
-pub(super) use self::second_try::SecondTries;
+pub(super) use self::second_try::{SecondTries, keep_while_asking};
 pub(super) use self::shares::Shares;
 use crate::define::Role;
 use crate::executor::{ActiveCall, CallOptions, Failure};
@@ -34,7 +34,7 @@ pub(super) enum Check {
     /// It claims this key. One that a caller has given `is_listed` as in doubt if the process dies,
     /// while a derived one leaves that to the call that it is derived from.
     Claim { key: String, is_listed: bool },
-    /// It compares the call with the caller's last one, which timed out.
+    /// It compares the call with the caller's last ones, which timed out.
     SecondTry,
 }
 

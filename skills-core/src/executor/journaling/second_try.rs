@@ -14,12 +14,15 @@ use crate::define::{Key, Role};
 use crate::executor::late::Late;
 use crate::executor::policy::sequence::before_deadline;
 use crate::executor::{ActiveCall, CallOptions, Cause, Failure, LateEnd};
-use crate::{CallError, CallId, Contract, codes};
+use crate::{CallError, CallId, Contract, Question, codes};
 
 /// How long after a timeout the same call counts as a second try.
 const WINDOW: Duration = Duration::from_secs(120);
 
-/// The last write of each caller, where that timed out.
+/// How many first tries are kept for one caller.
+const MOST_PER_CALLER: usize = 256;
+
+/// The last writes of each caller, where those timed out. A model makes several at once.
 #[derive(Default)]
 pub(in crate::executor) struct SecondTries {
     /// Spares other writes the lock.
@@ -29,7 +32,7 @@ pub(in crate::executor) struct SecondTries {
 
 #[derive(Default)]
 struct TimedOut {
-    by_caller: AHashMap<Option<u64>, FirstTry>,
+    by_caller: AHashMap<Option<u64>, Vec<FirstTry>>,
     last_sweep: Option<Instant>,
 }
 
@@ -43,21 +46,48 @@ struct FirstTry {
     turn: Option<CallId>,
     /// When its caller was last answered.
     answered: Instant,
+    /// Its second try has waited for a confirmation, and that time does not count.
+    has_asked: bool,
+    /// How many calls have waited for it, so that equal writes each get a second try of their own.
+    waiters: u32,
     /// `None` once the caller has been told that the end is unknown.
     end: Option<Late>,
 }
 
-impl SecondTries {
-    fn with<T>(&self, work: impl FnOnce(&mut AHashMap<Option<u64>, FirstTry>) -> T) -> T {
-        let mut timed_out = self.timed_out.lock();
-        if timed_out.last_sweep.is_none_or(|last| last.elapsed() >= WINDOW / 8) {
-            timed_out.by_caller.retain(|_, first| first.answered.elapsed() <= WINDOW);
-            timed_out.last_sweep = Some(Instant::now());
-        }
-        let result = work(&mut timed_out.by_caller);
-        self.has_any.store(!timed_out.by_caller.is_empty(), Relaxed);
-        result
+impl FirstTry {
+    fn is_recent(&self) -> bool {
+        let asking = if self.has_asked { Question::LONGEST_WAIT } else { Duration::ZERO };
+        self.answered.elapsed() <= WINDOW + asking
     }
+
+    /// Whether it is part of the same response, so that the model has not seen its timeout.
+    fn is_beside(&self, options: &CallOptions<'_>) -> bool {
+        self.turn.is_some() && self.turn == turn(options)
+    }
+
+    fn is_repeated_by(&self, call: &ActiveCall<'_>, input: &str) -> bool {
+        self.is_recent()
+            && self.skill == call.contract.name
+            && self.input == input
+            && !self.is_beside(call.options)
+    }
+}
+
+/// Works on the caller's first tries, which are in the order of their timeouts.
+fn with_tries<T>(options: &CallOptions<'_>, work: impl FnOnce(&mut Vec<FirstTry>) -> T) -> T {
+    let (tries, caller) = (&options.executor.0.second_tries, options.caller().key());
+    let TimedOut { by_caller, last_sweep } = &mut *tries.timed_out.lock();
+    if last_sweep.is_none_or(|last| last.elapsed() >= WINDOW / 8) {
+        by_caller.retain(|_, own| own.iter().any(FirstTry::is_recent));
+        *last_sweep = Some(Instant::now());
+    }
+    let mut own = by_caller.remove(&caller).unwrap_or_default();
+    let result = work(&mut own);
+    if !own.is_empty() {
+        by_caller.insert(caller, own);
+    }
+    tries.has_any.store(!by_caller.is_empty(), Relaxed);
+    result
 }
 
 /// The interfaces for models make lenient calls.
@@ -77,17 +107,15 @@ pub(super) fn applies(options: &CallOptions<'_>, contract: &Contract) -> bool {
 /// Whether this caller's last write timed out.
 #[inline]
 pub(super) fn is_pending(options: &CallOptions<'_>) -> bool {
-    let tries = &options.executor.0.second_tries;
-    tries.has_any.load(Relaxed)
+    options.executor.0.second_tries.has_any.load(Relaxed)
         && is_by_model(options)
-        && tries.with(|by_caller| by_caller.contains_key(&options.caller().key()))
+        && with_tries(options, |tries| !tries.is_empty())
 }
 
 /// Notes that the caller has gone on to another write.
 pub(super) fn forget(options: &CallOptions<'_>) {
-    let tries = &options.executor.0.second_tries;
-    if tries.has_any.load(Relaxed) && options.parent.is_none() {
-        tries.with(|by_caller| by_caller.remove(&options.caller().key()));
+    if options.executor.0.second_tries.has_any.load(Relaxed) && options.parent.is_none() {
+        with_tries(options, Vec::clear);
     }
 }
 
@@ -113,26 +141,41 @@ pub(super) fn remember(call: &ActiveCall<'_>, error: &CallError) {
         key: call.key_or_implicit(),
         turn: turn(options),
         answered: Instant::now(),
+        has_asked: false,
+        waiters: 0,
         end: Some(async move { late.wait_and_keep().await }.boxed().shared()),
     };
-    options
-        .executor
-        .0
-        .second_tries
-        .with(|by_caller| by_caller.insert(options.caller().key(), first));
+    with_tries(options, |tries| {
+        tries.drain(..tries.len().saturating_sub(MOST_PER_CALLER - 1));
+        tries.push(first);
+    });
+}
+
+/// Keeps a first try while a person is asked to confirm the second.
+pub(in crate::executor) fn keep_while_asking(call: &ActiveCall<'_>) {
+    if is_pending(call.options) {
+        let input = keys::fingerprint(call.options.executor, call.input());
+        with_tries(call.options, |tries| {
+            tries.iter_mut().for_each(|it| it.has_asked |= it.is_repeated_by(call, &input));
+        });
+    }
 }
 
 /// The outcome of the first try, or `None` if this call is to run.
 pub(super) async fn replay(call: &ActiveCall<'_>) -> Option<CallResult> {
-    let (options, tries) = (call.options, &call.snapshot.second_tries);
-    let caller = options.caller().key();
-    let first = tries.with(|by_caller| by_caller.get(&caller).cloned())?;
-    // A model has not seen the timeout of a call in the same response, so it meant both.
-    let is_same = first.answered.elapsed() <= WINDOW
-        && first.skill == call.contract.name
-        && (first.turn.is_none() || first.turn != turn(options))
-        && first.input == keys::fingerprint(options.executor, call.input());
-    let end = match first.end.clone().filter(|_| is_same) {
+    let options = call.options;
+    let input = keys::fingerprint(options.executor, call.input());
+    let first = with_tries(options, |tries| {
+        let repeated = tries.iter_mut().rev().filter(|it| it.is_repeated_by(call, &input));
+        let Some(first) = repeated.min_by_key(|it| it.waiters) else {
+            // The caller has gone on to another write.
+            tries.retain(|it| it.is_beside(options));
+            return None;
+        };
+        first.waiters += 1;
+        Some(first.clone())
+    })?;
+    let end = match first.end {
         Some(end) => match before_deadline(call, end.map(Ok)).await {
             Ok(end) => Some(end),
             Err(failure) => return Some(Err(failure)),
@@ -141,12 +184,15 @@ pub(super) async fn replay(call: &ActiveCall<'_>) -> Option<CallResult> {
     };
     let result = end.and_then(|end| result_of(call, first.call_id, end));
     let is_in_doubt = matches!(&result, Some(Err(it)) if it.error.code() == codes::IN_DOUBT);
-    tries.with(|by_caller| match by_caller.get_mut(&caller) {
-        Some(newer) if newer.call_id != first.call_id => {}
-        Some(first) if is_in_doubt => (first.end, first.answered) = (None, Instant::now()),
-        _ => drop(by_caller.remove(&caller)),
+    with_tries(options, |tries| match tries.iter().position(|it| it.call_id == first.call_id) {
+        Some(place) if is_in_doubt => {
+            let kept = &mut tries[place];
+            (kept.end, kept.answered, kept.has_asked) = (None, Instant::now(), false);
+        }
+        Some(place) => drop(tries.remove(place)),
+        None => {}
     });
-    if result.is_none() && is_same {
+    if result.is_none() {
         call.set_key(first.key, None);
     }
     Some(replayed(call, first.call_id, result?))

@@ -139,7 +139,7 @@ impl Sequence<'_> {
         mut probe: Option<Probe<'a>>,
     ) -> CallResult {
         let (input, mut is_confirmed) = (first.input, false);
-        if confirm::is_needed(call) {
+        if confirm::is_needed(call) || confirm::is_outdated(call, input) {
             // A person may take minutes, in which another call may probe, or an operator step in.
             drop(probe);
             Box::pin(confirm::call(call, input, true)).await?;

@@ -198,3 +198,18 @@ async fn a_thread_that_returns_after_its_grace_ends_the_doubt() {
     }
     assert_eq!(call().await.json(), Some("7"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_program_with_other_options_neither_replays_a_key_nor_runs_it_again() {
+    let (world, mut outcomes) = (World::default(), Vec::new());
+    for options in ["--db test", "--db live", "--db test"] {
+        let mut process = world.process();
+        process.info.options = options.into();
+        let executor = process.builder(&SKILLS).build().unwrap();
+        let reply = executor.call_json("bill_pay", r#"{"cents": 5}"#).idempotency_key("a").await;
+        outcomes.push((code(&reply).to_owned(), message(&reply).contains("other options")));
+    }
+    let ok = ("ok".to_owned(), false);
+    assert_eq!(outcomes, [ok.clone(), ("INVALID_INPUT".to_owned(), true), ok]);
+    assert_eq!(world.effects.all(), ["pay 5"]);
+}

@@ -144,3 +144,20 @@ async fn one_callers_undone_runs_cannot_fill_the_store() {
     assert!(world.mishap.lock().unwrap().is_some(), "a key was renewed");
     assert_eq!(world.effects.all().len(), 10);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_last_write_that_succeeds_late_and_has_no_undo_step_completes_the_run() {
+    for (ship, patience, outcome) in
+        [(2 * SECOND, 9 * SECOND, "ok"), (SECOND / 2, SECOND / 4, "CANCELLED")]
+    {
+        let world = World::default();
+        let executor = world.start();
+        world.script("ship", &[Act::Take(ship)]);
+        let call = executor.call_json("tour_book", r#"{"tour": "a"}"#).caller(ada());
+        let reply = call.cancel_on(sleep(patience)).await;
+        executor.drain().await;
+        let done = ["hold by ada", "charge by ada", "price by ada", "ship by ada"];
+        assert_eq!(world.effects.all(), done);
+        assert_eq!((code(&reply), world.listed().await), (outcome, vec![]));
+    }
+}

@@ -81,3 +81,49 @@ async fn two_equal_calls_in_one_response_both_run_and_one_in_the_next_says_that_
     let result = &turn.results[0]["content"][0]["content"];
     assert_eq!(*result, format!("2\n({})", Reply::REPLAY_NOTE));
 }
+
+#[tokio::test(start_paused = true)]
+async fn payments_that_time_out_together_are_each_made_once() {
+    for other_cents in [5, 6] {
+        let world = World::default();
+        let executor = world.start();
+        world.script("pay", &[Act::Take(SECOND * 3 / 2); 2]);
+        let first = tokio::join!(pay(&executor, 5), pay(&executor, other_cents));
+        let second = tokio::join!(pay(&executor, 5), pay(&executor, other_cents));
+        assert_eq!(
+            HashSet::from([second.0.replay_of(), second.1.replay_of()]),
+            HashSet::from([Some(first.0.call_id()), Some(first.1.call_id())])
+        );
+        assert_eq!(pay(&executor, 5).await.json(), Some("3"));
+    }
+}
+
+/// Pays, once a person agrees.
+#[skill(timeout = "1s", confirm = "Pay?")]
+async fn bill_approve(#[inject] cx: &Context, #[inject] it: &Process) -> Result<(), BillError> {
+    it.act(cx, "pay", "pay".into()).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_time_that_a_person_takes_to_confirm_a_second_try_does_not_count() {
+    let world = World::default();
+    let executor = world.process().builder(&["bill_approve"]).build().unwrap();
+    world.script("pay", &[Act::Take(2 * SECOND)]);
+    let call = |wait| {
+        let person = crate::asking::person(&Notes::default(), wait, skills_core::Answer::yes());
+        executor.call_json("bill_approve", "{}").lenient().on_ask(person)
+    };
+    let (first, second) = (call(SECOND).await, call(290 * SECOND).await);
+    assert_eq!(second.replay_of(), Some(first.call_id()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pipeline_that_completes_after_its_timeout_is_replayed() {
+    let world = World::default();
+    let executor = world.start();
+    world.script("ship", &[Act::Take(SECOND * 3 / 4)]);
+    let book = || executor.call_json("tour_book", r#"{"tour": "t"}"#).lenient();
+    let (first, second) = (book().timeout(SECOND / 2).await, book().await);
+    assert_eq!((code(&first), second.json()), ("TIMEOUT", Some(r#""t""#)));
+    assert_eq!(world.effects.all().len(), 4);
+}

@@ -103,7 +103,7 @@ async fn survives<F: Future<Output = bool> + Send + 'static>(
         server.terminate();
         assert!(server.0.wait().unwrap().success());
     }
-    let ends = judge(&shop.effects(), shop.in_doubt(), &confirmed, pauses > 0);
+    let ends = judge(&shop.effects(), shop.in_doubt(), &confirmed);
     println!("{kills} kills, {pauses} pauses: {ends:#?}");
 }
 
@@ -118,20 +118,13 @@ fn judge(
     effects: &BTreeMap<u32, Vec<Effect>>,
     mut listed: Vec<Value>,
     confirmed: &BTreeSet<u32>,
-    has_cancellations: bool,
 ) -> BTreeMap<String, usize> {
     let mut ends = BTreeMap::new();
     for (&order, effects) in effects {
         // The idempotent undo step may run again, and then reads the same key.
         let mut once = effects.clone();
         once.dedup_by(|later, first| later == first && first.0 == "stock_release");
-        let mut done: Vec<_> = once.iter().map(|(skill, _)| skill.as_str()).collect();
-        // The caller of a paused worker cancels its call. If the last step is writing then, the
-        // worker itself runs the undo steps, and that step has none.
-        let stays_shipped = has_cancellations && done.len() > STEPS.len() && done[..3] == STEPS;
-        if stays_shipped {
-            done.remove(2);
-        }
+        let done: Vec<_> = once.iter().map(|(skill, _)| skill.as_str()).collect();
         let is_of_order = |call: &mut Value| {
             let key = call["idempotency_key"].as_str().unwrap_or_default();
             call["undos"][0]["input"]["order"] == order
@@ -141,7 +134,6 @@ fn judge(
         let calls: Vec<_> = listed.extract_if(.., is_of_order).collect();
         let end = match &calls[..] {
             [] => end_of(&done, None).map(|end| match end {
-                _ if stays_shipped => "cancelled while it shipped, and undone but for that".into(),
                 "wholly undone" if order % 5 == 0 || order % 7 == 0 => {
                     "wholly undone, and due to fail".into()
                 }
