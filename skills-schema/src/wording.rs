@@ -73,7 +73,7 @@ pub(crate) fn reading_order(keyword: &str) -> impl Ord + use<> {
 }
 
 /// Whether a limit only restates a wide number type or a `Blob`'s format, and so is not shown.
-pub(crate) fn is_width_of_type(limit: &Value) -> bool {
+pub fn is_width_of_type(limit: &Value) -> bool {
     limit == "byte" || limit.as_f64().is_some_and(|limit| limit.abs() >= i64::MAX as f64)
 }
 

@@ -4,9 +4,10 @@ use std::io::{self, IsTerminal};
 use std::sync::LazyLock;
 use std::thread;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use skills_core::{Answer, Call, Question};
-use skills_schema::text_arguments;
+use skills_schema::validation::Validator;
+use skills_schema::{text_arguments, wording};
 use tokio::sync::{Mutex, mpsc};
 
 use crate::stderr::{self, note};
@@ -66,22 +67,70 @@ async fn ask(question: &Question, lines: &mut mpsc::Receiver<String>) -> Option<
         return matches!(line.as_str(), "y" | "yes").then(Answer::yes);
     }
     note!("{message} (Ctrl-D declines)");
-    let mut typed = Vec::new();
-    for (name, field) in form["properties"].as_object()? {
-        stderr::print(text::line(prompt(name, field, &form)));
-        let line = lines.recv().await?;
-        typed.extend((!line.is_empty()).then(|| (name, as_argument(line, field))));
+    let required = form["required"].as_array()?;
+    let mut fields = Vec::from_iter(form["properties"].as_object()?);
+    // Only `required` keeps the order in which the fields were declared.
+    fields
+        .sort_by_key(|(name, _)| required.iter().position(|it| it == *name).unwrap_or(usize::MAX));
+    let mut answer = Map::new();
+    for (name, field) in fields {
+        let is_required = required.iter().any(|it| it == name);
+        answer.extend(loop {
+            stderr::print(text::line(prompt(name, field, &form, is_required)));
+            match read_field(question, name, lines.recv().await?, is_required) {
+                Ok(member) => break member,
+                Err(mistake) => note!("  {}", text::line(format!("{name} {mistake}"))),
+            }
+        });
     }
-    serde_json::from_str(&text_arguments::to_json(&form, typed)).ok().map(Answer::Accept)
+    Some(Answer::Accept(answer.into()))
 }
 
-fn prompt(name: &str, field: &Value, form: &Value) -> String {
+/// An object with only this field, or with none for an empty line. Otherwise, the mistake.
+fn read_field(
+    question: &Question,
+    name: &str,
+    line: String,
+    is_required: bool,
+) -> Result<Map<String, Value>, String> {
+    if line.is_empty() {
+        return if is_required { Err("is required".to_owned()) } else { Ok(Map::new()) };
+    }
+    let (form, mut schema) = (question.form(), question.schema().cloned().unwrap_or_default());
+    let typed = [(name, as_argument(line, &form["properties"][name]))];
+    let member: Map<_, _> = serde_json::from_str(&text_arguments::to_json(&form, typed))
+        .map_err(|error| format!("cannot be read: {error}"))?;
+    schema["required"] = Value::Array(Vec::new());
+    let mistakes = Validator::new(&schema).map(|it| it.violations(&member.clone().into()));
+    // A rule for the answer as a whole has no path, and is checked once that is complete.
+    let mistake = mistakes.into_iter().flatten().find(|it| !it.path.is_empty());
+    mistake.map_or(Ok(member), |it| Err(it.message))
+}
+
+/// The type and the bounds of a field, as far as they are not plain from its choices.
+fn expected(field: &Value) -> Option<String> {
+    let kind = match field["type"].as_str()? {
+        "integer" => Some("a whole number"),
+        "number" => Some("a number"),
+        "array" => Some("a list with commas between"),
+        _ => None,
+    };
+    let keywords =
+        ["format", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"];
+    let bounds = keywords.into_iter().filter_map(|keyword| {
+        let limit = field.get(keyword).filter(|it| !wording::is_width_of_type(it))?;
+        Some(wording::constraint(keyword, limit)?.1)
+    });
+    let parts = Vec::from_iter(kind.map(String::from).into_iter().chain(bounds));
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+fn prompt(name: &str, field: &Value, form: &Value, is_required: bool) -> String {
     let choices = text_arguments::choices(form, name);
-    let is_required = form["required"].as_array().is_some_and(|all| all.contains(&name.into()));
     let hints = [
         field["description"].as_str().map(str::to_owned),
         (!choices.is_empty()).then(|| choices.join(" | ")),
-        (field["type"] == "array").then(|| "any number, with commas between".to_owned()),
+        expected(field),
         field.get("default").map(|default| format!("default {default}")),
         (!is_required && field.get("default").is_none()).then(|| "optional".to_owned()),
     ];
