@@ -31,6 +31,7 @@ pub mod credentials {
 /// For a server that keeps records of its own in the journal, such as tasks.
 pub mod records {
     pub use crate::executor::journaling::{count_stored, fingerprint, has_room, without_secrets};
+    pub use crate::executor::tracker::Tracker;
 }
 
 /// Logging that survives a panic of the subscriber.

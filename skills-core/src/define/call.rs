@@ -43,6 +43,7 @@ pub struct Call<'a, R> {
     pub(crate) is_lenient: bool,
     pub(crate) relay: Option<&'a Relay>,
     pub(crate) late_writes: Option<Opaque<'a>>,
+    pub(crate) tracker: Option<Opaque<'a>>,
     pub(crate) role: Option<Box<Role>>,
     #[cfg(feature = "runtime")]
     pub(crate) runtime: Option<&'a tokio::runtime::Handle>,
@@ -100,6 +101,7 @@ impl<'a, R> Call<'a, R> {
             is_lenient: false,
             relay: None,
             late_writes: None,
+            tracker: None,
             role: None,
             #[cfg(feature = "runtime")]
             runtime: None,

@@ -43,6 +43,10 @@ pub(crate) async fn dispatch(
         return dispatch_on(newer, target, input, options, cancel).await;
     }
     let id = options.relay.map_or_else(CallId::next, |relay| relay.call_id);
+    if let Some(tracker) = options.tracker {
+        // A fallback comes here with the same tracker.
+        tracker.call_id.get_or_init(|| id);
+    }
     let index = match snapshot.registry.find(target) {
         Ok(index) => index,
         Err(error) => return not_found(error.into(), id, options),

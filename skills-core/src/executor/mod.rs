@@ -31,6 +31,7 @@ mod snapshot;
 mod span;
 mod startup;
 mod test_context;
+pub(crate) mod tracker;
 pub(crate) mod undo;
 
 use std::any::{Any, TypeId};

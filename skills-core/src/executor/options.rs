@@ -12,6 +12,7 @@ use crate::define::caller::OWNER;
 use crate::define::{RequestRef, Role, Types};
 use crate::executor::LateWrites;
 use crate::executor::ask::Asker;
+use crate::executor::tracker::Tracker;
 use crate::log::log;
 use crate::redact::Secrets;
 use crate::{Call, Caller, Context, Executor, Origin, Progress, TraceContext, panic};
@@ -43,6 +44,7 @@ pub struct CallOptions<'a> {
     /// The secrets to hide in a call without a parent, such as those of an undo step's pipeline.
     pub(crate) secrets: Option<Arc<Secrets>>,
     pub(crate) late_writes: Option<LateWrites>,
+    pub(crate) tracker: Option<&'a Tracker>,
     pub(crate) role: Option<Box<Role>>,
 }
 
@@ -102,6 +104,7 @@ impl<'a, R: Dispatch<'a>> IntoFuture for Call<'a, R> {
             info: self.info,
             relay: self.relay,
             late_writes: self.late_writes.map(downcast::<LateWrites>).cloned(),
+            tracker: self.tracker.map(downcast),
             role: self.role,
             ..inherited
         };
@@ -137,6 +140,7 @@ impl<'a> CallOptions<'a> {
             types: None,
             secrets: None,
             late_writes: None,
+            tracker: None,
             role: None,
         }
     }

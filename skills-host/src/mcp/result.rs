@@ -76,12 +76,16 @@ impl ToolResult {
             (Err(error), _) | (_, Err(error)) => Self::failure(&error),
         };
         if replay_of.is_some() && !result.is_error {
-            result.content.push(ContentBlock::text(format!("({})", Reply::REPLAY_NOTE)));
+            result.add_note(Reply::REPLAY_NOTE);
         }
         result.meta.replay_of = replay_of;
         result.meta.version = Some(version);
         (result.meta.call_id, result.meta.answered_by) = (Some(call_id), answered_by);
         result
+    }
+
+    pub(super) fn add_note(&mut self, note: &str) {
+        self.content.push(ContentBlock::text(format!("({note})")));
     }
 
     /// The output as text, then its files, and the same as structured content.

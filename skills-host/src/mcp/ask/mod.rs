@@ -8,6 +8,7 @@ mod open_call;
 mod parked;
 mod rounds;
 mod state;
+mod used;
 
 use std::future::pending;
 
@@ -31,6 +32,7 @@ pub(super) struct Questions {
     /// They get only a part of the calls in flight, so that there is room to read their answers.
     places: Capacity,
     parked: parked::Parked,
+    used: used::Used,
     pub(super) sent: Elicitations,
 }
 
@@ -47,7 +49,12 @@ pub(super) enum NoReply {
 impl Questions {
     pub(super) fn new(max_in_flight: u16) -> Self {
         let places = Capacity::new(max_in_flight.div_ceil(2).into());
-        Self { places, parked: Default::default(), sent: Default::default() }
+        Self {
+            places,
+            parked: Default::default(),
+            used: used::Used::new(),
+            sent: Default::default(),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use skills_core::extend::log::Span;
+use skills_core::extend::records::Tracker;
 use skills_core::{Answer, CallError, Question, Reply, codes};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -33,6 +34,7 @@ pub(in crate::mcp) struct OwnedRequest {
     info: RequestInfo,
     offer: (Kind, String),
     pub(in crate::mcp) arguments: Bytes,
+    pub(in crate::mcp) tracker: Tracker,
 }
 
 /// A call under way. It is cancelled when this is dropped.
@@ -87,6 +89,7 @@ impl OpenCall {
                 true => admitted.arguments.clone(),
                 false => Bytes::copy_from_slice(arguments),
             },
+            tracker: Tracker::default(),
         });
         let ((sender, questions), listener) = (mpsc::unbounded_channel(), Arc::default());
         let (cancellation, weak) = (CancellationToken::new(), Arc::downgrade(&permit));
@@ -120,6 +123,11 @@ impl OpenCall {
             let task = tokio::spawn(Span::current().instrument(running));
             self.reply = task.map(move |ended| ended.unwrap_or_else(stopped)).boxed();
         }
+    }
+
+    /// Closes the questions of a call that is spawned, and lets it run to its end or its timeout.
+    pub(super) fn detach(self) {
+        self.cancel_on_drop.disarm();
     }
 
     /// The reply, or else the next question. It is cancel-safe.
@@ -188,7 +196,8 @@ async fn run(
 ) -> Reply {
     let (request, server) = (owned.request(), owned.server.clone());
     let grace_over = owned.server.0.limiter.grace_over.cancelled();
-    let mut call = (request.describe(owned.offer(), &owned.arguments, &permit))
+    let call = request.describe(owned.offer(), &owned.arguments, &permit);
+    let mut call = (owned.tracker.follow(call))
         .cancel_on(cancellation.run_until_cancelled(grace_over).map(drop))
         .on_ask(move |question| {
             let (draining, questions) = (server.0.limiter.draining.clone(), questions.clone());

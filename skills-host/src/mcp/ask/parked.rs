@@ -18,7 +18,7 @@ pub(super) const LIFETIME: Duration =
 #[derive(Default)]
 pub(super) struct Parked(Arc<Mutex<HashMap<String, Entry>>>);
 
-/// A call, and the timer that ends it.
+/// A call, and the timer that gives up on its answer.
 type Entry = (OpenCall, AbortOnDropHandle<()>);
 
 impl Parked {
@@ -27,7 +27,8 @@ impl Parked {
         let (calls, key) = (Arc::clone(&self.0), id.clone());
         let timer = tokio::spawn(async move {
             tokio::time::sleep(LIFETIME).await;
-            calls.lock().remove(&key);
+            let entry = calls.lock().remove(&key);
+            entry.into_iter().for_each(|(call, _)| call.detach());
         });
         self.0.lock().insert(id, (call, AbortOnDropHandle::new(timer)));
     }

@@ -9,14 +9,12 @@ use std::time::SystemTime;
 use rmcp::ErrorData;
 use rmcp::model::{ClientCapabilities, ElicitationCapability};
 use serde_json::{Map, Value, json};
-use skills_core::extend::log::log;
-use skills_core::extend::records;
-use skills_core::journal::{Error, Table};
-use skills_core::{Answer, Caller, Executor, Question, Reply};
+use skills_core::{Answer, Question, Reply};
 use tokio::time::sleep;
 
 use super::open_call::Asked;
 use super::state::{Seal, State};
+use super::used::Use;
 use super::{NoReply, OpenCall, input_request, read_answer};
 use crate::mcp::call::{AdmittedCall, Request};
 use crate::mcp::catalog::Offer;
@@ -54,27 +52,22 @@ pub(super) async fn begin<'a>(
     };
     let State { id, shown } = round.seal.open(state, SystemTime::now()).ok_or_else(expired)?;
     let Some(shown) = shown else {
-        let mut call = request.server.0.questions.parked.take(id).ok_or_else(expired)?;
+        let mut call = request.server.0.questions.parked.take(id).ok_or_else(not_parked)?;
         call.answer(&continuation.responses);
         return Ok((call, round));
     };
     let call = start()?;
     if let Some(answer) = continuation.responses.get(CONFIRM).and_then(read_answer) {
         // A refusal uses the state up too, so that it cannot be turned into a yes.
-        match use_up(executor, caller, id).await {
-            Ok(true) => round.confirmed = Some((shown, answer)),
-            Ok(false) => {
+        match request.server.0.questions.used.add(executor, caller, id).await? {
+            Use::Repeated => {
                 let message = "this confirmation has been used, so the call may have run \
                                already; this request ran nothing";
                 return Err(ErrorData::invalid_params(message, None).into());
             }
-            Err(_) if !matches!(answer, Answer::Accept(_)) => {
-                round.confirmed = Some((shown, answer))
-            }
-            Err(error) => {
-                log!(warn, %error, "a confirmation cannot be recorded, so it is asked for again");
-                round.may_defer = false;
-            }
+            // Another server may have taken this yes, so it is asked for again.
+            Use::Unrecorded if matches!(answer, Answer::Accept(_)) => round.may_defer = false,
+            Use::Recorded | Use::Unrecorded => round.confirmed = Some((shown, answer)),
         }
     }
     // A state that is not used up could be sent again and again, so the call counts as a new one.
@@ -84,15 +77,10 @@ pub(super) async fn begin<'a>(
     Ok((call, round))
 }
 
-/// Records that a confirmation has been answered. False if it had been before.
-async fn use_up(executor: &Executor, caller: &Caller, id: &str) -> Result<bool, Error> {
-    let (journal, name) = (executor.journal(), format!("confirmed-{id}"));
-    if !records::has_room(executor, caller) {
-        let is_used = journal.get(Table::Outcomes, &name).await?.is_some();
-        return if is_used { Ok(false) } else { Err(Error::new("the caller's share is full")) };
-    }
-    records::count_stored(executor, caller, 0);
-    Ok(journal.put(Table::Outcomes, &name, None, "{}").await?.is_some())
+fn not_parked() -> ErrorData {
+    let message = "the question has expired, has been answered or is another server's, so the \
+                   call may have run; this request did not run it again";
+    ErrorData::invalid_params(message, None)
 }
 
 fn expired() -> ErrorData {

@@ -7,6 +7,7 @@ use rmcp::model::{DetailedTask, Task, TaskPayload, TaskStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use skills_contract::json::from_checked;
+use skills_core::CallId;
 use skills_core::journal::{Error, Journal, Revision, Table};
 
 /// How often a change is tried while others change the record too.
@@ -21,6 +22,7 @@ pub(super) struct Record {
     pub(super) skill: String,
     /// The process that runs the call.
     pub(super) process: String,
+    call_id: Option<CallId>,
     pub(super) is_cancel_wanted: bool,
     /// The open questions and the answers that the call has yet to take, by their keys.
     pub(super) questions: Map<String, Value>,
@@ -45,10 +47,26 @@ fn name(id: &str) -> String {
 }
 
 impl Record {
-    pub(super) fn new(caller: Option<String>, skill: String, process: String) -> Self {
+    pub(super) fn new(
+        caller: Option<String>,
+        skill: String,
+        process: String,
+        call_id: Option<CallId>,
+    ) -> Self {
         let (is_cancel_wanted, questions, answers, end) = Default::default();
         let (created, updated) = (Timestamp::now(), Timestamp::now());
-        Self { caller, skill, process, is_cancel_wanted, questions, answers, end, created, updated }
+        Self {
+            caller,
+            skill,
+            process,
+            call_id,
+            is_cancel_wanted,
+            questions,
+            answers,
+            end,
+            created,
+            updated,
+        }
     }
 
     /// Whether it was written.
@@ -120,6 +138,10 @@ impl Record {
                 TaskPayload::Cancelled
             }
         };
+        if let Some(call_id) = self.call_id {
+            let rest = task.status_message.map(|it| format!(": {it}")).unwrap_or_default();
+            task.status_message = Some(format!("call {call_id}{rest}"));
+        }
         Ok(DetailedTask::new(task, payload))
     }
 }

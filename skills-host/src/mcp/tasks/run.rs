@@ -10,9 +10,9 @@ use serde_json::{Map, Value, json};
 use skills_contract::json::from_checked;
 use skills_core::extend::log::{Span, log};
 use skills_core::extend::{LateEnd, records};
-use skills_core::journal::Journal;
+use skills_core::journal::{Journal, Table};
 use skills_core::{Reply, codes};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::record::{End, Record};
 use super::stored_id;
@@ -24,6 +24,9 @@ use crate::mcp::result::ToolResult;
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
 /// How often a result is offered to a store that fails, before a short note takes its place.
 const MOST_TRIES: usize = 20;
+/// How often that note is offered.
+const OFFER_AGAIN: Duration = Duration::from_secs(5);
+const LATE_SUCCESS: &str = "its write succeeded after that";
 
 /// The result that names the task. If it cannot be stored, the call is given back.
 pub(in crate::mcp) async fn start(mut call: OpenCall) -> Result<Value, OpenCall> {
@@ -39,8 +42,8 @@ pub(in crate::mcp) async fn start(mut call: OpenCall) -> Result<Value, OpenCall>
     };
     call.spawn();
     let (id, process) = (session_id().to_string(), journal.info().process.clone());
-    let record =
-        Record::new(stored_id(&request.grant.caller), begun_by.offer().id.clone(), process);
+    let (caller, skill) = (stored_id(&request.grant.caller), begun_by.offer().id.clone());
+    let record = Record::new(caller, skill, process, begun_by.tracker.call_id());
     match (record.put(&*journal, &id, None).await, record.to_task(&id)) {
         (Ok(true), Ok(task)) => {
             tokio::spawn(Span::current().instrument(run(call, permit, journal, id)));
@@ -59,20 +62,31 @@ async fn run(mut call: OpenCall, permit: Arc<CallPermit>, journal: Arc<dyn Journ
     let (call_id, late) = (reply.call_id(), permit.late_writes().wait().await);
     let begun_by = Arc::clone(&call.begun_by);
     drop(call);
-    let (mut end, request) = (end(reply, &late, &begun_by), begun_by.request());
-    let (bytes, draining) = (json!(end).to_string().len(), &request.server.0.limiter.draining);
+    let (end, request) = (end(reply, &late, &begun_by), begun_by.request());
+    let (bytes, draining) =
+        (json!(end).to_string().len(), request.server.0.limiter.draining.clone());
     records::count_stored(&request.catalog.executor, &request.grant.caller, bytes);
-    for tries in 1.. {
-        let finish = |record: &mut Record| record.finish(end.clone());
-        let Err(error) = Record::change(&*journal, &id, finish).await else { return };
+    for tries in 1..=MOST_TRIES {
+        let Err(error) = Record::change(&*journal, &id, |it| it.finish(end.clone())).await else {
+            return;
+        };
         if tries == MOST_TRIES {
             log!(error, %call_id, %error, "the result of a task cannot be stored");
-            let message = format!("call {call_id} has run, but its result could not be stored");
-            end = End::Failed(ErrorData::internal_error(message, None));
-        } else if tries > MOST_TRIES && draining.is_cancelled() {
-            return;
         }
         sleep(LOOK_AGAIN).await;
+    }
+    let message = "the call has run, but its result could not be stored";
+    let note = End::Failed(ErrorData::internal_error(message, None));
+    // By then the record has expired. No tasks pile up meanwhile, since none begins without the store.
+    let give_up_at = Instant::now() + Table::OUTCOME_LIFETIME;
+    let mut held = Some((permit, end, begun_by));
+    while Record::change(&*journal, &id, |it| it.finish(note.clone())).await.is_err() {
+        // A shutdown waits for the first try. After it, other calls get the room.
+        drop(held.take());
+        if draining.is_cancelled() || Instant::now() >= give_up_at {
+            return;
+        }
+        sleep(OFFER_AGAIN).await;
     }
 }
 
@@ -105,11 +119,9 @@ async fn follow(call: &mut OpenCall, journal: &dyn Journal, id: &str) -> Reply {
 /// `late` is how a write ended that outlasted the call.
 fn end(reply: Reply, late: &LateEnd, begun_by: &OwnedRequest) -> End {
     let (request, offer) = (begun_by.request(), begun_by.offer());
+    let has_succeeded = matches!(late, LateEnd::Succeeded(_));
     if let Some(error) = reply.error() {
-        let sequel = match late {
-            LateEnd::Succeeded(_) => "; its write succeeded after that",
-            _ => "",
-        };
+        let sequel = if has_succeeded { format!("; {LATE_SUCCESS}") } else { String::new() };
         let failed = |message| {
             End::Failed(ErrorData::internal_error(message, Some(json!({"skills/error": error}))))
         };
@@ -124,9 +136,14 @@ fn end(reply: Reply, late: &LateEnd, begun_by: &OwnedRequest) -> End {
             _ => {}
         }
     }
-    let reply =
-        records::without_secrets(&request.catalog.executor, &offer.id, &begun_by.arguments, reply);
+    let has_timed_out = reply.error().is_some_and(|error| error.code() == codes::TIMEOUT);
+    let executor = &request.catalog.executor;
+    let reply = records::without_secrets(executor, &offer.id, &begun_by.arguments, reply);
+    let reply = begun_by.tracker.without_added_secrets(executor, reply);
     let mut result = ToolResult::of((reply, Ok(None)), offer, &request);
+    if has_timed_out && has_succeeded {
+        result.add_note(LATE_SUCCESS);
+    }
     result.result_type = Some(rmcp::model::ResultType::COMPLETE);
     let text = serde_json::to_string(&result).expect("a result has only string keys");
     End::Completed(from_checked(&text).expect("a result is an object"))

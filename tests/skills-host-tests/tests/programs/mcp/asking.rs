@@ -72,7 +72,7 @@ pub(super) fn send(site: &Site, token: &str, method: &str, params: Value) -> Val
 }
 
 /// The call again, with this answer to each question that `asked` holds.
-fn answered(mut call: Value, asked: &Value, action: &str, content: Value) -> Value {
+pub(super) fn answered(mut call: Value, asked: &Value, action: &str, content: Value) -> Value {
     for key in asked["inputRequests"].as_object().unwrap_or_else(|| panic!("{asked}")).keys() {
         call["inputResponses"][key] = json!({"action": action, "content": content});
     }
@@ -81,7 +81,7 @@ fn answered(mut call: Value, asked: &Value, action: &str, content: Value) -> Val
 }
 
 #[track_caller]
-fn assert_refused(error: &Value, words: &str) {
+pub(super) fn assert_refused(error: &Value, words: &str) {
     assert!(
         error["code"] == -32602 && error["message"].as_str().unwrap().contains(words),
         "{error}"
@@ -161,7 +161,7 @@ fn a_parked_call_goes_on_only_in_its_process_and_ends_with_a_shutdown() {
     // The parked call holds the only permit, and its answers get through all the same.
     let again = send(&site, ANN, "tools/call", mistaken.clone());
     assert!(again.to_string().contains("The last answer was refused"), "{again}");
-    assert_refused(&send(&site, ANN, "tools/call", mistaken), "expired");
+    assert_refused(&send(&site, ANN, "tools/call", mistaken), "so the call may have run");
     let signed =
         send(&site, ANN, "tools/call", answered(sign(), &again, "accept", json!({"name": "Di"})));
     assert_eq!(signed["content"][0]["text"], "Di");
@@ -282,6 +282,10 @@ fn a_person_at_a_terminal_confirms_declines_and_fills_in_a_form() {
     assert!(run("file_shred name=b", "y\n").contains(r#"Shred "b"? [y/N]"#));
     assert_eq!(office.effects(), ["b"]);
     let shown =
-        run("test_elicitation_sep1330_enums", "opt2\nvalue1, value2\nvalue2\noption1\noption2\n");
+        run("test_elicitation_sep1330_enums", "option1\nvalue2\nopt2\noption2\nvalue1, value2\n");
     assert!(shown.contains(r#"\"titledMulti\":[\"value1\",\"value2\"]"#), "{shown}");
+    let shown = run("test_elicitation_sep1034_defaults", "300\n31\nDi\n\n\n\n");
+    assert!(shown.contains("age (a whole number, at least 0, at most 255; default 30)"), "{shown}");
+    assert!(shown.contains("must be at most 255") && shown.contains("31"), "{shown}");
+    assert_eq!((shown.matches("  age (").count(), shown.matches("  name (").count()), (2, 1));
 }

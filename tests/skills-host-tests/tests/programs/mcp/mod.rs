@@ -13,6 +13,7 @@ pub(crate) mod http;
 mod oauth;
 mod official;
 mod operating;
+mod outlasting;
 mod resources;
 mod spans;
 mod stdio;

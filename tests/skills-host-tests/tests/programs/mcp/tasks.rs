@@ -53,6 +53,7 @@ fn a_task_whose_process_is_killed_fails() {
     assert!(
         failed["status"] == "failed" && failed["error"]["message"].to_string().contains("died")
     );
+    assert!(failed["statusMessage"].as_str().unwrap().starts_with("call "), "{failed}");
 }
 
 #[test]
