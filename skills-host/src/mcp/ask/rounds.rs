@@ -85,7 +85,7 @@ fn not_parked() -> ErrorData {
 
 fn expired() -> ErrorData {
     let message = "the question has expired, or was not asked of this caller for these arguments; \
-                   this request ran nothing";
+                   this request ran nothing, though an earlier one with the same answer may have";
     ErrorData::invalid_params(message, None)
 }
 
