@@ -116,6 +116,8 @@ struct Common {
     interceptors: Vec<Interceptor>,
     journal: Arc<dyn Journal>,
     journal_shares: journaling::Shares,
+    /// Recovery has logged that it leaves a run to another program, folder or set of options.
+    has_warned_of_skipped_run: AtomicBool,
     second_tries: journaling::SecondTries,
     fault_injector: Option<FaultInjector>,
     /// Set in a worker process, which leaves every nested call to its parent.

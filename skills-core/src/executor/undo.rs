@@ -89,7 +89,15 @@ impl UndoStack {
         cancel: Cancel<'_>,
     ) -> Reply {
         if self.calls.executor.0.parent_link.is_none() {
-            return self.record.call_step(target, input, options, cancel).await;
+            let reply = self.record.call_step(target, input, options, cancel).await;
+            // A step that has left something not undone is listed, and settled, by itself.
+            if reply.error().is_some_and(|error| error.undo_failures().is_empty()) {
+                let holder = reply.replay_of().unwrap_or(reply.call_id());
+                let mut work = self.record.work.lock();
+                let key = work.key_name().map(|name| (name.to_owned(), holder));
+                work.failed_keys.extend(key);
+            }
+            return reply;
         }
         let role = Some(Box::new(Role::StepInWorker(self.id)));
         dispatch(target, input, &CallOptions { role, ..options.clone() }, cancel).await
@@ -151,6 +159,9 @@ impl UndoStack {
                 Some(parent_link) => (parent_link.order(id, RunOrder::Undo).await, false),
                 None => {
                     let undone = calls.undo_all(&record).await;
+                    if !undone.0.is_empty() {
+                        calls.executor.note_call_key(&record).await;
+                    }
                     // The record has logged why it could not be closed.
                     let _ = record.close().await;
                     undone

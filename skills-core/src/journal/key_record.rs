@@ -107,6 +107,17 @@ pub(crate) async fn conclude(
     update(store, name, change).await
 }
 
+/// Frees a key that holds the error of the call `call_id`. An output, as of a fallback, stays.
+pub(crate) async fn forget_error(
+    store: &dyn Journal,
+    name: &str,
+    call_id: CallId,
+) -> Result<(), Error> {
+    let is_its_error =
+        |first: &mut FirstCall| first.call_id == call_id && matches!(first.state, State::Failed(_));
+    update(store, name, |record| record.first.take_if(is_its_error).is_some()).await
+}
+
 /// How often the work of a key has been undone.
 pub(crate) async fn times_undone(store: &dyn Journal, name: &str) -> Result<u32, Error> {
     let record = store.read::<KeyRecord>(Table::Outcomes, name).await?;

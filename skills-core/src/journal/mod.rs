@@ -33,4 +33,4 @@ pub(crate) mod work;
 pub use self::memory::MemoryJournal;
 pub use self::row::{Event, Filter, Row};
 pub use self::store::{Error, Info, Journal, Record, Revision, StoreFuture, Table};
-pub use self::unsettled::{Settlement, Trouble, UndoStep, Unsettled};
+pub use self::unsettled::{Listing, Settlement, Trouble, UndoStep, Unsettled};

@@ -102,8 +102,8 @@ pub struct Info {
     pub secret: [u8; 32],
     /// The most bytes that [`Table::Outcomes`] holds.
     pub capacity: u64,
-    /// Names the program for operators. Only a process with the same `program` and `options`
-    /// undoes what another has left.
+    /// Names the program for operators, as `NAME` or `NAME in FOLDER`. Only a process with the same
+    /// `program` and `options` undoes what another has left.
     pub program: String,
     /// The rest of what makes two processes alike. Only a keyed hash of it is stored.
     pub options: String,

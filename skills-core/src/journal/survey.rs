@@ -20,13 +20,25 @@ pub(crate) enum Standing {
     Obsolete,
 }
 
+/// All unfinished work.
+pub(crate) struct Survey {
+    pub(crate) records: Vec<(Stored<Work>, Standing)>,
+    /// The names of the records that cannot be read. Each is logged, and stays where it is.
+    pub(crate) unreadable: Vec<String>,
+}
+
 impl dyn Journal + '_ {
-    /// All unfinished work. A record that cannot be read is logged, and stays where it is.
-    pub(crate) async fn survey(&self) -> Result<Vec<(Stored<Work>, Standing)>, Error> {
-        let read = |(name, record): (String, _)| {
-            Stored::<Work>::read(&name, record).inspect_err(|error| log!(error, "{error}")).ok()
-        };
-        let all = Vec::from_iter(self.unfinished().await?.into_iter().filter_map(read));
+    pub(crate) async fn survey(&self) -> Result<Survey, Error> {
+        let (mut all, mut unreadable) = (Vec::new(), Vec::new());
+        for (name, record) in self.unfinished().await? {
+            match Stored::<Work>::read(&name, record) {
+                Ok(stored) => all.push(stored),
+                Err(error) => {
+                    log!(error, "{error}");
+                    unreadable.push(name);
+                }
+            }
+        }
         let pipelines = all.iter().filter(|it| it.value.kind == Kind::Pipeline);
         let pipelines: AHashSet<_> = pipelines.map(|it| it.value.call_id).collect();
         let (mut surveyed, mut known) = (Vec::new(), AHashMap::new());
@@ -47,7 +59,7 @@ impl dyn Journal + '_ {
             };
             surveyed.push((stored, standing));
         }
-        Ok(surveyed)
+        Ok(Survey { records: surveyed, unreadable })
     }
 
     async fn is_obsolete(&self, work: &Work) -> Result<bool, Error> {

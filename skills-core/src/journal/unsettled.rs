@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::survey::Standing;
+use super::survey::{Standing, Survey};
 use super::work::{Kind, Undo, UndoState, Work};
 use super::{Error, Journal};
 use crate::{CallId, Caller, Version};
@@ -35,6 +35,16 @@ pub struct Unsettled {
     pub idempotency_key: Option<String>,
     /// The undo steps that have not succeeded, in the order in which they would run.
     pub undos: Vec<UndoStep>,
+}
+
+/// One reading of what is unsettled.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Listing {
+    /// Oldest first.
+    pub calls: Vec<Unsettled>,
+    /// The names of the records that cannot be read. Each may be of a call that `calls` lacks.
+    pub unreadable: Vec<String>,
 }
 
 /// Why a call is [`Unsettled`].
@@ -73,16 +83,27 @@ pub enum Settlement {
 }
 
 impl dyn Journal {
-    /// The calls that are in doubt or not undone, oldest first.
+    /// The calls that are in doubt or not undone, oldest first. It leaves out a record that cannot
+    /// be read, which [`listing`](Self::listing) tells of.
     ///
     /// # Errors
     ///
     /// If the store cannot be read.
     pub async fn unsettled(&self) -> Result<Vec<Unsettled>, Error> {
-        let idle = self.survey().await?.into_iter().filter(|(_, it)| *it == Standing::Idle);
-        let mut unsettled = Vec::from_iter(idle.filter_map(|(work, _)| work.value.describe()));
-        unsettled.sort_by_key(|it| it.started);
-        Ok(unsettled)
+        Ok(self.listing().await?.calls)
+    }
+
+    /// The [unsettled](Self::unsettled) calls, and the records that cannot be read.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be read.
+    pub async fn listing(&self) -> Result<Listing, Error> {
+        let Survey { records, unreadable } = self.survey().await?;
+        let idle = records.into_iter().filter(|(_, it)| *it == Standing::Idle);
+        let mut calls = Vec::from_iter(idle.filter_map(|(work, _)| work.value.describe()));
+        calls.sort_by_key(|it| it.started);
+        Ok(Listing { calls, unreadable })
     }
 }
 

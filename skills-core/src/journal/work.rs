@@ -35,6 +35,10 @@ pub(crate) struct Work {
     pub(crate) undos: Vec<Undo>,
     /// An undo skill that a server lacked when it came to undo this.
     pub(crate) missing_skill: Option<String>,
+    /// The keys in [`Table::Outcomes`] that hold this run's error, each with the call that holds it:
+    /// the failed step's, and then the pipeline's own. An operator who undoes the run frees them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) failed_keys: Vec<(String, CallId)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -160,6 +164,7 @@ impl Work {
             running: None,
             undos: Vec::new(),
             missing_skill: None,
+            failed_keys: Vec::new(),
         }
     }
 
@@ -172,9 +177,23 @@ impl Work {
         self.running.is_none() && self.undos.is_empty()
     }
 
-    /// Whether this process has the program and the options of the one that began the work.
-    pub(crate) fn is_like(&self, store: &dyn Journal) -> bool {
-        self.program == store.info().program && self.options == store.options_hash()
+    /// How this process differs from the one that began the work, if it does.
+    pub(crate) fn difference(&self, store: &dyn Journal) -> Option<String> {
+        let [(program, folder), (own_program, own_folder)] = [&self.program, &store.info().program]
+            .map(|it| it.split_once(" in ").unwrap_or((it, "")));
+        let options = "other set-up options, which are compared as they were typed, so that a \
+                       relative and an absolute path differ; they may hold secrets, so only their \
+                       hash is stored";
+        let has_other_options = self.options != store.options_hash();
+        if program != own_program {
+            Some(format!("by another program, `{}`", self.program))
+        } else if self.program != store.info().program {
+            let also =
+                if has_other_options { format!(", and with {options}") } else { String::new() };
+            Some(format!("in another working folder, `{folder}` and not `{own_folder}`{also}"))
+        } else {
+            has_other_options.then(|| format!("with {options}"))
+        }
     }
 
     /// Whether undoing it needs an operator's word, or something that is not stored.

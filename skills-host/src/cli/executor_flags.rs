@@ -23,7 +23,7 @@ pub(crate) struct StoreFlags {
     #[command(flatten)]
     pub(crate) history_flag: super::history_flag::HistoryFlag,
     #[command(flatten)]
-    journal_flag: JournalFlag,
+    pub(crate) journal_flag: JournalFlag,
 }
 
 impl StoreFlags {

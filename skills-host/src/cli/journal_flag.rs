@@ -78,6 +78,16 @@ impl Place {
         }
     }
 
+    /// What to say if [`open_to_read`](Self::open_to_read) finds no journal.
+    pub(crate) fn absence(&self) -> String {
+        #[cfg(feature = "history")]
+        if let Self::Folder(history) = self {
+            let folder = std::path::absolute(&history.folder).unwrap_or(history.folder.clone());
+            return format!("there is no journal in {}", folder.display());
+        }
+        "there is no journal".to_owned()
+    }
+
     /// Opens the store for a report. A folder without a journal gives `None`, and stays as it is.
     pub(crate) async fn open_to_read(self) -> Result<Option<Arc<dyn Journal>>> {
         #[cfg(feature = "history")]
@@ -92,6 +102,18 @@ impl JournalFlag {
     fn named(&self) -> Option<Place> {
         let named = self.named.as_deref().filter(|named| !named.is_empty())?;
         Some(if named.contains("://") { Place::fleet(named) } else { Place::folder(named) })
+    }
+
+    /// Fails if the named folder has no journal, so that a wrong path does not look like an empty one.
+    pub(crate) fn check_exists(&self) -> Result<()> {
+        #[cfg(feature = "history")]
+        if let Some(place @ Place::Folder(history)) = &self.named()
+            && history.journal_to_read()?.is_none()
+        {
+            let absence = place.absence();
+            return Err(Failure::new(format!("{absence}: check --journal or SKILLS_JOURNAL")));
+        }
+        Ok(())
     }
 
     pub(crate) fn or(&self, usual: Place) -> Place {

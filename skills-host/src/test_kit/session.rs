@@ -80,6 +80,11 @@ impl Session {
         (!self.profile.may_run).then(|| format!("it is not `read_only`: {advice}"))
     }
 
+    /// Whether this is a pipeline, and level 4 is asked for.
+    pub(crate) fn is_for_level_4(&self) -> bool {
+        !self.profile.stages.is_empty() && self.settings.levels.contains(&Level::Orchestration)
+    }
+
     /// Calls the skill without a fault, and notes the codes that it gives.
     pub(super) fn call(&mut self, json: &str) -> Checked<Observation> {
         let seen = self.process.call(json)?;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use futures_util::{FutureExt, StreamExt, stream};
@@ -14,7 +15,7 @@ use crate::journal::work::{Kind, Stored, UndoState, Work};
 use crate::journal::{Error, Event, Row, Settlement, Table, Trouble};
 use crate::log::log;
 use crate::registry::Target;
-use crate::{CallId, Caller, Executor, codes};
+use crate::{CallError, CallId, Caller, Executor, codes};
 
 /// How many runs are undone together.
 const MOST_AT_ONCE: usize = 16;
@@ -29,7 +30,7 @@ impl Executor {
     /// If the store cannot be read or written.
     pub async fn recover(&self) -> Result<usize, Error> {
         let store = &**self.journal();
-        let mut all = store.survey().await?;
+        let mut all = store.survey().await?.records;
         // A gateway would take over a run while no worker is there to undo it.
         let current = self.current();
         let is_for_workers = |work: &Work| {
@@ -40,13 +41,24 @@ impl Executor {
         all.retain(|(Stored { value: work, .. }, standing)| {
             matches!(standing, Standing::Idle | Standing::Obsolete)
                 && work.holder.is_some()
-                && work.is_like(store)
                 && !is_for_workers(work)
+                && self.may_recover(work)
         });
         let recovering =
             Vec::from_iter(all.into_iter().map(|(work, it)| self.recover_one(work, it).boxed()));
         let ends: Vec<_> = stream::iter(recovering).buffer_unordered(MOST_AT_ONCE).collect().await;
         ends.into_iter().map(|is_undone| is_undone.map(usize::from)).sum()
+    }
+
+    /// Whether this process is like the one that began the work. The first run of another is logged.
+    fn may_recover(&self, work: &Work) -> bool {
+        let Some(difference) = work.difference(&**self.journal()) else { return true };
+        if !work.kind.is_call() && !self.0.has_warned_of_skipped_run.swap(true, Relaxed) {
+            let (call_id, skill) = (work.call_id, &*work.skill);
+            let cause = format!("it was made {difference}");
+            log!(warn, skill, %call_id, %cause, "a call that did not end is not recovered by this process");
+        }
+        false
     }
 
     async fn recover_one(
@@ -85,7 +97,7 @@ impl Executor {
             }
             let caller = work.caller.clone().into();
             let left = self.take_over_and_undo(stored, caller, Event::Recovery).await?;
-            return Ok(left.is_some_and(|work| work.is_done()));
+            return Ok(left.is_some_and(|(work, _)| work.is_done()));
         }
         if store
             .write(Table::Unfinished, &stored.name, Some(stored.revision), &stored.value)
@@ -97,29 +109,47 @@ impl Executor {
         Ok(false)
     }
 
-    /// Runs the pending undo steps, and gives what is left. `None` if another process is quicker.
+    /// Runs the pending undo steps, and gives what is left and their errors. `None` if another
+    /// process is quicker.
     async fn take_over_and_undo(
         &self,
         mut stored: Stored<Work>,
         caller: Caller,
         event: Event,
-    ) -> Result<Option<Work>, Error> {
+    ) -> Result<Option<(Work, Vec<CallError>)>, Error> {
         stored.value.missing_skill = None;
         let executor = self.clone();
         let undoing = self.spawn_to_end(async move {
             let Some(record) = RunRecord::take_over(&executor, stored).await? else {
                 return Ok(None);
             };
-            UndoCaller::new(&executor, caller).undo_all(&record).await;
+            let (failures, _) = UndoCaller::new(&executor, caller).undo_all(&record).await;
             let work = record.work.lock().clone();
             if work.is_done() && work.kind == Kind::Pipeline {
+                for (key, holder) in work.failed_keys.iter().filter(|_| event == Event::Settlement)
+                {
+                    key_record::forget_error(&**executor.journal(), key, *holder).await?;
+                }
                 executor.release_call(work.call_id).await?;
             }
             record.close().await.map_err(|error| Error::new(error.message()))?;
             executor.report(&work, event, None);
-            Ok(Some(work))
+            Ok(Some((work, failures)))
         });
         undoing.expect("it runs on a runtime").await.map_err(Error::new)?
+    }
+
+    /// Copies the name of a pipeline's key to the record of its run, in which an undo step has
+    /// failed. The call's own record goes with its answer, and settling must still free the key.
+    pub(in crate::executor) async fn note_call_key(&self, record: &RunRecord) {
+        let call_id = record.work.lock().call_id;
+        match self.journal().read::<Work>(Table::Unfinished, &call_id.to_string()).await {
+            Ok(call) => {
+                let name = call.and_then(|call| call.value.running?.key_name);
+                record.work.lock().failed_keys.extend(name.map(|name| (name, call_id)));
+            }
+            Err(cause) => log!(warn, %call_id, %cause, "settling this call will not free its key"),
+        }
     }
 
     /// Frees the key of a pipeline that has nothing left to undo. The key is not renewed, so that
@@ -141,7 +171,7 @@ impl Executor {
     /// process would have, or an undo step fails. What is not undone stays listed.
     pub async fn settle(&self, call_id: CallId, settlement: Settlement) -> Result<(), Error> {
         let store = &**self.journal();
-        let mut records = store.survey().await?;
+        let mut records = store.survey().await?.records;
         records.retain(|(it, standing)| {
             it.value.call_id == call_id && *standing != Standing::Obsolete
         });
@@ -173,11 +203,12 @@ impl Executor {
             work.undos.iter_mut().for_each(|undo| undo.state = UndoState::Pending);
             let caller = caller.clone().unwrap_or_else(|| work.caller.clone().into());
             let left = self.take_over_and_undo(record, caller, Event::Settlement).await?;
-            if let Some(unsettled) = left.ok_or_else(|| changed(call_id))?.describe() {
-                return Err(Error::new(format!(
-                    "the call {call_id} stays listed: {}",
-                    unsettled.reason
-                )));
+            let (left, failures) = left.ok_or_else(|| changed(call_id))?;
+            if let Some(unsettled) = left.describe() {
+                // The record has only the codes, since a message may quote a payload.
+                let mut message = format!("the call {call_id} stays listed: {}", unsettled.reason);
+                message.extend(failures.iter().map(|error| format!("; {}", error.message())));
+                return Err(Error::new(message));
             }
         }
         Ok(())
@@ -189,8 +220,8 @@ impl Executor {
         let is_other = |it: &Caller| (it.id(), it.is_owner()) != (first.id(), first.is_owner());
         let problem = if work.undos.is_empty() {
             return Ok(());
-        } else if !work.is_like(&**self.journal()) {
-            format!("was made by {}: settle it there, with the same options", work.program)
+        } else if let Some(difference) = work.difference(&**self.journal()) {
+            format!("can be undone only as its server was run, and it was made {difference}")
         } else if caller.is_some_and(is_other) {
             "was made by another caller".to_owned()
         } else if work.had_context && caller.is_none() {

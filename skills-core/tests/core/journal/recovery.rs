@@ -109,7 +109,8 @@ async fn an_undo_step_that_fails_is_gone_or_no_longer_fits_is_listed() {
     let server = world.start();
     world.script("refund", &[Act::DeclineAfter(Duration::ZERO)]);
     let error = server.settle(id, Settlement::Undo).await.unwrap_err();
-    assert!(error.to_string().ends_with("`tour_refund` failed with DECLINED"), "{error}");
+    let end = "`tour_refund` failed with DECLINED; at step `tour_refund`: declined";
+    assert!(error.to_string().ends_with(end), "{error}");
     server.settle(id, Settlement::Undo).await.unwrap();
     assert_eq!(effects(&world)[3..], ["release", "refund"]);
 }
@@ -215,5 +216,46 @@ async fn a_run_waits_for_a_failing_store_and_is_otherwise_undone_once_that_is_ba
         assert_eq!(code(&tokio::join!(book(&executor), meanwhile).0), outcome);
         executor.recover().await.unwrap();
         assert_eq!((effects(&world).pop().unwrap(), world.listed().await), (last.into(), vec![]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_whose_undo_step_failed_holds_its_key_until_it_is_settled_as_undone() {
+    for (settlement, outcome) in [(Settlement::Undo, "ok"), (Settlement::Keep, "DECLINED")] {
+        let world = World::default();
+        let server = world.start();
+        let book = || server.call_json("tour_book", r#"{"tour": "t"}"#).idempotency_key("k");
+        world.script("ship", &[Act::DeclineAfter(Duration::ZERO)]);
+        world.script("refund", &[Act::DeclineAfter(Duration::ZERO); 2]);
+        let id = book().await.call_id();
+        server.drain().await;
+        server.settle(id, Settlement::Undo).await.unwrap_err();
+        assert!(message(&book().await).contains("undoing failed too"));
+        world.start().settle(id, settlement).await.unwrap();
+        assert_eq!(code(&book().await), outcome);
+        assert_eq!(world.keys_of("charge").len(), if outcome == "ok" { 2 } else { 1 });
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_to_undo_names_what_differs() {
+    let world = World::default();
+    let start = |program: &str, options: &str| {
+        let mut process = world.process();
+        (process.info.program, process.info.options) = (program.into(), options.into());
+        process.builder(&SKILLS).build().unwrap()
+    };
+    world.script("price", &[Act::Die]);
+    let id = book(&start("shop in /a", "e")).await.call_id();
+    for (program, options, end) in [
+        ("till in /a", "e", "by another program, `shop in /a`"),
+        ("shop in /b", "e", "in another working folder, `/a` and not `/b`"),
+        ("shop in /a", "/a/e", "only their hash is stored"),
+        ("shop in /b", "/a/e", "only their hash is stored"),
+    ] {
+        let error = start(program, options).settle(id, Settlement::Undo).await.unwrap_err();
+        let error = error.to_string();
+        assert!(error.ends_with(end), "{error}");
+        assert_eq!(error.contains("working folder"), program.ends_with("/b"), "{error}");
     }
 }

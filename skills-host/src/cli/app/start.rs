@@ -104,8 +104,16 @@ impl App {
 
     /// `call --dry-run`, a plain `route` and `journal settle --keep` run no set-up, so its options are not required of them.
     fn without_options(&self, error: clap::Error) -> Result<Parsed, clap::Error> {
-        let parsed = parse(self.stock_command_line()).ok();
-        parsed.filter(|parsed| !parsed.cli.runs_setup()).ok_or(error)
+        let lacks_settlement = |error: &clap::Error| {
+            let missing = error.get(clap::error::ContextKind::InvalidArg);
+            missing.is_some_and(|it| it.to_string().contains("--undo|--keep"))
+        };
+        match parse(self.stock_command_line()) {
+            Ok(parsed) if !parsed.cli.runs_setup() => Ok(parsed),
+            // Whether the options are needed is not known yet.
+            Err(stock) if lacks_settlement(&stock) => Err(stock),
+            _ => Err(error),
+        }
     }
 }
 

@@ -4,16 +4,18 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::time::SystemTime;
 
+use clap::ArgGroup;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use skills_core::journal::{Event, Filter, Row, Settlement};
+use skills_contract::did_you_mean;
+use skills_core::journal::{Event, Filter, Listing, Row, Settlement};
 use skills_core::{CallId, Executor};
 
 use crate::cli::executor_flags::{ExecutorFlags, StoreFlags};
-use crate::cli::unsettled::UnsettledCall;
+use crate::cli::unsettled::{UnsettledCall, unreadable_notice};
 use crate::cli::{Remote, Result, Setup, args, output, setup};
 use crate::stderr::note;
-use crate::text::{ERROR, line, printable};
+use crate::text::{ERROR, line};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -48,14 +50,15 @@ enum Action {
 
 #[derive(clap::Args)]
 #[group(skip)]
+#[command(group = ArgGroup::new("SETTLEMENT").args(["undo", "keep"]).required(true))]
 struct Settle {
     /// The call's id
     #[arg(id = "ID", value_parser = call_id)]
     id: CallId,
     /// Run its undo steps and free its key; a write in doubt is taken to have had no effect
-    #[arg(long, conflicts_with = "keep", required_unless_present = "keep")]
+    #[arg(long)]
     undo: bool,
-    /// Leave all as it is, and take it off the list
+    /// Only take it off the list: its key goes on answering `IN_DOUBT` or its error, and a later --undo is refused
     #[arg(long)]
     keep: bool,
     #[command(flatten)]
@@ -89,16 +92,17 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
 }
 
 async fn show(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    let (filter, mut rows, mut unsettled) = (arguments.filter(), Vec::new(), Vec::new());
-    match arguments.store_flags.place(remote).open_to_read().await? {
-        Some(store) => {
-            unsettled = store.unsettled().await?;
-            if !arguments.in_doubt {
-                rows = store.rows(&filter).await?;
-            }
-        }
-        None => note!("there is no journal yet: `serve` and `call` keep one"),
-    }
+    arguments.store_flags.journal_flag.check_exists()?;
+    let filter = arguments.filter();
+    let place = arguments.store_flags.place(remote);
+    let absence = line(place.absence());
+    let Some(store) = place.open_to_read().await? else {
+        note!("{absence} yet: `serve` and `call` keep one");
+        return output::print_report(as_json, &json!([]), String::new).map(|()| ExitCode::SUCCESS);
+    };
+    let listing = store.listing().await?;
+    let (unreadable, Listing { calls: mut unsettled, .. }) = (unreadable_notice(&listing), listing);
+    unreadable.iter().for_each(|notice| note!("{notice}"));
     unsettled.retain(|call| {
         filter.call_id.is_none_or(|id| id == call.call_id)
             && filter.skill.as_ref().is_none_or(|name| [&call.skill, &call.step].contains(&name))
@@ -106,24 +110,44 @@ async fn show(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     });
     let unsettled = Vec::from_iter(unsettled.iter().map(UnsettledCall::of));
     let described = || unsettled.iter().map(|call| call.describe("")).collect::<String>();
+    let note_no_match = |usual: &str| match unknown_skill(&filter, remote) {
+        Some(unknown) => note!("{}", line(unknown)),
+        None if as_json => {}
+        None => note!("{usual}"),
+    };
     if arguments.in_doubt {
         output::print_report(as_json, &unsettled, described)?;
-        if unsettled.is_empty() && !as_json {
-            note!("nothing is in doubt or waits to be undone");
+        if unreadable.is_some() {
+            return Ok(ExitCode::FAILURE);
+        }
+        if unsettled.is_empty() {
+            note_no_match("nothing is in doubt or waits to be undone");
         }
         return Ok(ExitCode::SUCCESS);
     }
+    let mut rows = store.rows(&filter).await?;
     rows.reverse();
     output::print_report(as_json, &Vec::from_iter(rows.iter().map(row_json)), || {
         let table = output::table("", &Vec::from_iter(rows.iter().map(cells)));
         if filter.call_id.is_some() { table + &described() } else { table }
     })?;
     match unsettled.len() {
-        0 if rows.is_empty() && !as_json => note!("no write matches"),
+        0 if rows.is_empty() => note_no_match("no write matches"),
         0 => {}
         count => note!("in doubt or not undone: {count}; see `journal --in-doubt`"),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Says so if the program lacks the filter's skill. That is no error: the journal outlasts a skill,
+/// and knows those that only a set-up registers.
+fn unknown_skill(filter: &Filter, remote: &Remote) -> Option<String> {
+    let (name, registry) = (filter.skill.as_ref()?, remote.registry().ok()?);
+    let names = || registry.iter().map(|contract| contract.name.as_str());
+    names().all(|known| known != name).then(|| {
+        let advice = did_you_mean(name, names());
+        format!("nothing matches, and this program lists no skill `{name}`{advice}")
+    })
 }
 
 fn timestamp(time: SystemTime) -> Timestamp {
@@ -166,6 +190,7 @@ fn row_json(row: &Row<'_>) -> Value {
 impl Settle {
     async fn run(&self, setup: Setup<'_>, as_json: bool) -> Result {
         let flags = &self.executor_flags;
+        flags.store_flags.journal_flag.check_exists()?;
         let (builder, settlement) = match self.undo {
             true => (setup.builder().await?, Settlement::Undo),
             false => (Executor::builder().only([""; 0]), Settlement::Keep),
@@ -181,7 +206,7 @@ impl Settle {
         let settled = executor.settle(self.id, settlement).await;
         executor.drain().await;
         if let Err(error) = settled {
-            note!("{ERROR}error:{ERROR:#} {}", printable(&error.to_string()));
+            note!("{ERROR}error:{ERROR:#} {}", line(error));
             return Ok(ExitCode::FAILURE);
         }
         let undos = listed.iter().flat_map(|call| &call.undos).filter(|_| self.undo);

@@ -80,10 +80,11 @@ pub(super) async fn respond(
         let mut up = Vec::from_iter(history.iter().map(|it| ("history", it.is_current)));
         // A server without a history is meant to keep its journal in memory.
         if history.is_some() || !is_in_memory {
-            up.push(("journal", journal.is_current && !is_in_memory));
+            let is_whole = journal.value.iter().all(|it| it.unreadable.is_empty());
+            up.push(("journal", journal.is_current && is_whole && !is_in_memory));
         }
         let stored = history.filter(|it| it.is_current).and_then(|it| it.value);
-        let unsettled = journal.value.as_deref().map(Vec::as_slice);
+        let unsettled = journal.value.as_deref().map(|it| &it.calls[..]);
         let allowed = executor.monitors().filter(|monitor| grant.allows(monitor.contract()));
         let readings = Readings {
             skills: allowed.map(|it| Reading::of(it, stored.as_deref(), unsettled)).collect(),

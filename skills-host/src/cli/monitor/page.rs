@@ -16,6 +16,7 @@ use super::stores::{Stores, prefers_own};
 use crate::cli::overrides::describe;
 use crate::cli::report::page::{self, Page};
 use crate::cli::report::{Passport, Status, UnsettledList};
+use crate::cli::unsettled::unreadable_notice;
 use crate::history::{Fallible, History, Reader};
 use crate::mcp::Grant;
 
@@ -45,7 +46,8 @@ async fn unsettled(stores: &Stores) -> UnsettledList {
     } else {
         None
     };
-    UnsettledList { calls: reading.value, notice: notice.map(str::to_owned) }
+    let notice = notice.map(str::to_owned).or_else(|| unreadable_notice(reading.value.as_ref()?));
+    UnsettledList { listing: reading.value, notice }
 }
 
 fn respond(page: Fallible<String>) -> Response {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use skills_core::Executor;
 use skills_core::extend::log::log;
 use skills_core::health::{Assessment, Light};
-use skills_core::journal::Unsettled;
+use skills_core::journal::Listing;
 
 use super::Monitor;
 use super::cached::{Cached, Reading};
@@ -18,7 +18,7 @@ pub(super) type StoredScores = HashMap<String, Assessment>;
 
 pub(super) struct Stores {
     pub(super) executor: Executor,
-    unsettled: Cached<Vec<Unsettled>>,
+    unsettled: Cached<Listing>,
     /// With the flag that tells when it cannot be written.
     #[cfg(feature = "history")]
     history: Option<(History, std::sync::Arc<std::sync::atomic::AtomicBool>)>,
@@ -45,10 +45,10 @@ impl Stores {
         }
     }
 
-    pub(super) async fn unsettled(&self) -> Reading<Vec<Unsettled>> {
+    pub(super) async fn unsettled(&self) -> Reading<Listing> {
         let journal = self.executor.journal().clone();
         let read = async move {
-            let calls = journal.unsettled().await;
+            let calls = journal.listing().await;
             calls.inspect_err(|cause| log!(warn, %cause, "the journal cannot be read")).ok()
         };
         self.unsettled.get(read).await

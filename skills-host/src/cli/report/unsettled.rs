@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use skills_core::Contract;
-use skills_core::journal::{Trouble, Unsettled};
+use skills_core::journal::{Listing, Trouble, Unsettled};
 
 use super::humanize::counted;
 use crate::cli::journal_flag::Place;
 use crate::cli::unsettled::counts::{StateCounts, concerns};
-use crate::cli::unsettled::{UnsettledCall, state_name};
+use crate::cli::unsettled::{UnsettledCall, state_name, unreadable_notice};
 use crate::cli::{Result, setup};
 
 /// How many calls a passport or the page describes. `journal --in-doubt` has all.
@@ -20,8 +20,8 @@ pub(super) const SETTLING_ADVICE: &str =
 
 /// One reading of the journal.
 pub(crate) struct UnsettledList {
-    /// Oldest first. `None` if they are not known.
-    pub(crate) calls: Option<Arc<Vec<Unsettled>>>,
+    /// `None` if the calls are not known.
+    pub(crate) listing: Option<Arc<Listing>>,
     /// Why they are not known, or may not be all.
     pub(crate) notice: Option<String>,
 }
@@ -41,10 +41,10 @@ impl UnsettledList {
     pub(crate) fn read(place: Place) -> Self {
         let read: Result<_> = setup::on_runtime(async {
             let Some(store) = place.open_to_read().await? else { return Ok(None) };
-            Ok(Some(store.unsettled().await?))
+            Ok(Some(store.listing().await?))
         });
         match read {
-            Ok(Some(calls)) => Self { calls: Some(Arc::new(calls)), notice: None },
+            Ok(Some(all)) => Self { notice: unreadable_notice(&all), listing: Some(all.into()) },
             Ok(None) => Self::unknown("There is no journal", "--journal names another place"),
             Err(error) => Self::unknown("The journal cannot be read", &error.to_string()),
         }
@@ -53,7 +53,7 @@ impl UnsettledList {
     fn unknown(what: &str, detail: &str) -> Self {
         let notice =
             format!("{what}, so it is not known what is in doubt or not undone: {detail}.");
-        Self { calls: None, notice: Some(notice) }
+        Self { listing: None, notice: Some(notice) }
     }
 
     /// The calls of the skill, and those in which it is the step that needs attention.
@@ -78,13 +78,13 @@ impl UnsettledList {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Unsettled> {
-        self.calls.iter().flat_map(|calls| calls.iter())
+        self.listing.iter().flat_map(|listing| &listing.calls)
     }
 
     fn part(&self, takes: impl Fn(&Unsettled) -> bool) -> UnsettledPart {
         let taken = Vec::from_iter(self.iter().filter(|call| takes(call)));
         UnsettledPart {
-            counts: self.calls.is_some().then(|| StateCounts::of(taken.iter().copied())),
+            counts: self.listing.is_some().then(|| StateCounts::of(taken.iter().copied())),
             calls: taken.iter().copied().take(MOST_SHOWN).map(UnsettledCall::of).collect(),
             notice: self.notice.clone(),
         }

@@ -27,6 +27,8 @@ pub(crate) struct SkillReport {
     ok: bool,
     /// Why the skill was not run at all.
     left_out: Option<String>,
+    #[serde(skip)]
+    is_for_level_4: bool,
     levels: Vec<LevelReport>,
 }
 
@@ -64,6 +66,11 @@ impl Report {
         if self.ok || self.skills.iter().any(|skill| !skill.ok) {
             return None;
         }
+        if let Some(SkillReport { skill, left_out: Some(why), .. }) =
+            self.skills.iter().find(|it| it.is_for_level_4 && it.left_out.is_some())
+        {
+            return Some(format!("level 4 left out the pipeline `{skill}`, since {why}"));
+        }
         let folder = cases.join("NAME");
         Some(match self.skills.iter().any(|it| it.left_out.is_none() && it.levels.is_empty()) {
             true => format!("level 2 needs cases in {}, and level 4 a pipeline", folder.display()),
@@ -91,7 +98,8 @@ impl SkillReport {
         let levels: Vec<_> = (tests.chunk_by(|a, b| a.level() == b.level()))
             .map(|tests| LevelReport::new(tests, tests.iter().map(&mut run).collect()))
             .collect();
-        Self { skill, ok: levels.iter().all(|level| level.ok), left_out, levels }
+        let ok = levels.iter().all(|level| level.ok);
+        Self { skill, ok, left_out, is_for_level_4: session.is_for_level_4(), levels }
     }
 
     fn was_tested(&self) -> bool {

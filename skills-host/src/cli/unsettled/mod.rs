@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 use skills_contract::json::from_checked;
 use skills_core::CallId;
-use skills_core::journal::{Trouble, UndoStep, Unsettled};
+use skills_core::journal::{Listing, Trouble, UndoStep, Unsettled};
 use skills_schema::wording::shorten;
 
 use crate::cli::output;
@@ -50,6 +50,14 @@ pub(crate) fn state_name(state: Trouble) -> &'static str {
         Trouble::NotUndone => "not undone",
         Trouble::AwaitsRecovery => "awaiting recovery",
     }
+}
+
+/// A sentence for a list that may lack calls.
+pub(crate) fn unreadable_notice(listing: &Listing) -> Option<String> {
+    let count = listing.unreadable.len();
+    (count > 0).then(|| {
+        format!("{count} of the journal's records cannot be read, so more may be in doubt or not undone than is shown.")
+    })
 }
 
 /// An undo step's input, short enough for one line.

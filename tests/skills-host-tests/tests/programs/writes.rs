@@ -295,11 +295,59 @@ fn a_killed_pipeline_is_listed_at_its_step_and_undone_when_an_operator_says_so()
     assert_eq!((&listed["state"], &listed["step"]), (&json!("in_doubt"), &json!("card_charge")));
     assert_eq!(listed["undos"], json!([{"skill": "stock_release@1", "input": {"_order": 0}}]));
     let settle = format!("journal settle {} --undo", listed["call_id"].as_str().unwrap());
-    let mut elsewhere = shop.command(&settle);
-    elsewhere.current_dir(shop.0.path().join("history")).env("SKILLS_HISTORY", ".");
+    let elsewhere = |arguments: &str| {
+        let mut command = shop.command(arguments);
+        command.current_dir(shop.0.path().join("history")).env("SKILLS_HISTORY", ".");
+        command
+    };
+    let refusal = feed(&mut elsewhere(&settle), b"").stderr;
     assert!(
-        String::from_utf8_lossy(&elsewhere.output().unwrap().stderr).contains("settle it there")
+        refusal.contains("another working folder") && !refusal.contains("options"),
+        "{refusal}"
     );
+    let log = shop.0.path().join("log");
+    let mut serve = elsewhere("serve");
+    serve.stdin(Stdio::piped()).stderr(std::fs::File::create(&log).unwrap());
+    let server = Running(serve.spawn().unwrap());
+    until(|| std::fs::read_to_string(&log).unwrap().contains("is not recovered by this process"));
+    drop(server);
     assert_eq!((shop.run(&settle).0, shop.run(&settle).0), (0, 1));
     assert_eq!(shop.notes(), ["hold", "charging 0", "release"]);
+}
+
+#[test]
+fn a_wrong_folder_or_skill_is_not_shown_as_an_empty_journal() {
+    let shop = Shop::new();
+    let run = |arguments: &str| feed(&mut shop.command(arguments), b"");
+    let usual = run("journal --in-doubt");
+    assert!(usual.status == 0 && usual.stderr.contains("/history yet"), "{}", usual.stderr);
+    for command in ["journal --in-doubt", &format!("journal settle {:032} --keep", 1)] {
+        let named = run(&format!("{command} --journal typo"));
+        assert!(named.status == 2 && named.stderr.contains("/typo: "), "{}", named.stderr);
+        assert!(!shop.0.path().join("typo").exists());
+    }
+    run("call stock_hold order=2");
+    assert!(run("journal --skill card_charge").stderr.contains("no write matches"));
+    for command in ["journal", "journal --in-doubt"] {
+        let said = run(&format!("{command} --skill stok_hold")).stderr;
+        assert!(said.contains("no skill `stok_hold`") && said.contains("`stock_hold`"), "{said}");
+    }
+}
+
+#[test]
+fn settle_asks_for_one_of_its_two_choices_before_the_options_of_the_setup() {
+    let settle = |flags: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_custom"));
+        feed(command.args(["journal", "settle", &format!("{:032}", 1)]).args(flags), b"").stderr
+    };
+    let said = settle(&[]);
+    assert!(said.contains("<--undo|--keep>") && !said.contains("--name"), "{said}");
+    assert!(settle(&["--undo"]).contains("--name"));
+    assert!(settle(&["--undo", "--keep"]).contains("cannot be used with"));
+}
+
+#[test]
+fn level_4_names_the_pipeline_that_only_needs_to_be_allowed() {
+    let said = feed(&mut Shop::new().command("test --level 4"), b"").stderr;
+    assert!(said.contains("`--allow order_place@1` lets it run"), "{said}");
 }

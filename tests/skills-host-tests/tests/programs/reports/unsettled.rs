@@ -83,3 +83,22 @@ fn a_journal_that_is_missing_or_cannot_be_read_is_not_shown_as_empty() {
     journal.execute_batch("DROP TABLE records").unwrap();
     until(|| server.get("/", CHIEF).body.contains("The journal cannot be read"));
 }
+
+#[test]
+fn a_record_that_cannot_be_read_prevents_an_all_clear() {
+    let program = Program::trips();
+    program.succeed(&["call", "trip_book", "trip=1"]);
+    let journal = rusqlite::Connection::open(program.path("history/journal.sqlite3")).unwrap();
+    let insert =
+        "INSERT INTO records (is_outcome, name, revision, value) VALUES (0, 'run-1', 1, '{')";
+    journal.execute_batch(insert).unwrap();
+
+    let listed = program.run(&["journal", "--in-doubt"]);
+    assert_eq!((listed.status, listed.stderr.contains("nothing is in doubt")), (1, false));
+    let server = program.serve(&[]);
+    let passport = program.succeed(&["passport", "trip_book"]).stdout;
+    for report in [listed.stderr, passport, server.get("/", CHIEF).body] {
+        assert!(report.contains("records cannot be read"), "{report}");
+    }
+    server.await_metric(r#"skills_store_up{store="journal"} 0"#);
+}
