@@ -27,6 +27,7 @@ use crate::{
     workload::{Invoice, Receipt, Sum, Terms, Workload},
 };
 
+const READ: &str = "skills, read_only skill";
 const SYNC: &str = "skills, sync skill";
 const TYPED: &str = "skills, typed call";
 const ROUND_TRIP: &str = "skills, serialise + call_json + deserialise";
@@ -40,6 +41,7 @@ pub fn run(quick: bool) -> Result<Summary> {
     let (tiny, typical, large) = (&Workload::tiny()?, &Workload::typical()?, &Workload::large()?);
     let (ten_times, refused) = (&Workload::ten_times_large()?, &Workload::refused()?);
     let sync = [tiny, typical, large].map(Workload::on_sync_skill);
+    let read = Workload { tool: "add_read_only", ..tiny.clone() };
 
     for breach in &Workload::breaches()? {
         case::check(runtime, ours, breach)?;
@@ -59,6 +61,7 @@ pub fn run(quick: bool) -> Result<Summary> {
     }
     cases.push(Case::json(runtime, ours, refused)?);
     cases.push(Case::json(runtime, usual, refused)?);
+    cases.push(Case::json(runtime, ours, &read)?.named(READ));
     for workload in &sync {
         cases.push(Case::json(runtime, ours, workload)?.named(SYNC));
     }

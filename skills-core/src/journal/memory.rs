@@ -106,9 +106,9 @@ impl Journal for MemoryJournal {
     }
 
     fn append(&self, row: &Row<'_>) {
-        let (row, mut rows) = (row.to_static(), self.rows.lock());
-        rows.truncate(MOST_ROWS - 1);
-        rows.push_front(row);
+        let mut rows = self.rows.lock();
+        let oldest = if rows.len() == MOST_ROWS { rows.pop_back() } else { None };
+        rows.push_front(oldest.map_or_else(|| row.to_static(), |oldest| row.copy_over(oldest)));
     }
 
     fn flush(&self) -> StoreFuture<'_, ()> {

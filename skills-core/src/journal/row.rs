@@ -76,6 +76,22 @@ impl Row<'_> {
         }
     }
 
+    /// As [`to_static`](Self::to_static), in the buffers of `old`, so that a write allocates nothing.
+    pub(super) fn copy_over(&self, old: Row<'static>) -> Row<'static> {
+        let text = |new: &str, old: Cow<'static, str>| {
+            let mut buffer = old.into_owned();
+            new.clone_into(&mut buffer);
+            Cow::Owned(buffer)
+        };
+        Row {
+            caller: self.caller.as_ref().map(|new| text(new, old.caller.unwrap_or_default())),
+            skill: text(&self.skill, old.skill),
+            version: Cow::Owned(Version::clone(&self.version)),
+            outcome: text(&self.outcome, old.outcome),
+            ..*self
+        }
+    }
+
     /// The caller's id, which is `owner` for the owner.
     pub fn caller_id(&self) -> &str {
         self.caller.as_deref().unwrap_or("owner")

@@ -348,3 +348,21 @@ async fn each_write_leaves_a_row_and_so_does_its_late_end_but_a_read_none() {
     let [row] = &world.store.rows(&filter).await.unwrap()[..] else { panic!("ada made one call") };
     assert_eq!((row.call_id, &*row.skill, row.version.major), (paid.call_id(), "bill_pay", 1));
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_newest_rows_in_memory_take_the_place_of_the_oldest() {
+    let world = World::default();
+    let executor = world.start();
+    executor.call_json("bill_pay", r#"{"cents": 5}"#).caller(ada()).await;
+    let first = world.store.rows(&Filter::default()).await.unwrap().remove(0);
+    let row = |n: usize| Row {
+        caller: n.is_multiple_of(3).then(|| n.to_string().into()),
+        skill: format!("skill_{n}").into(),
+        outcome: "x".repeat(n % 7).into(),
+        ..first.clone()
+    };
+    (0..15_000).for_each(|n| world.store.append(&row(n)));
+    let mut all = Filter::default();
+    all.limit = usize::MAX;
+    assert!(world.store.rows(&all).await.unwrap().into_iter().eq((5_000..15_000).rev().map(row)));
+}
