@@ -32,6 +32,18 @@ groups:
           summary: "{{ $labels.skill }} {{ $labels.version }} has been yellow for 30 minutes"
           description: "`passport {{ $labels.skill }}@{{ $labels.major }}` says why."
 
+      # A version may be withdrawn after too few calls to change the skill's light.
+      - alert: SkillVersionWithdrawn
+        expr: |
+          max by (job, skill, major, version, owner) (
+            skills_withdrawn * on (job, instance, skill, major) group_left (owner) skills_info
+          ) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.skill }} {{ $labels.version }} is withdrawn"
+          description: "`fleet status {{ $labels.skill }}@{{ $labels.major }}` says why."
+
       # Here and below, the series without a skill has the calls whose skills are gone.
       - alert: SkillUndoFailed
         expr: |

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::Executor;
 use crate::executor::Snapshot;
 use crate::executor::policy::overrides::Override;
 use crate::health::Verdicts;
-use crate::registry::Entry;
+use crate::registry::{Entry, Target};
+use crate::{Executor, Version};
 
 /// What a fleet's store says about one major of a skill.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Order {
     /// The skill is not to run.
     pub is_suspended: bool,
@@ -21,6 +21,15 @@ pub struct Order {
     pub since: i64,
     /// A bare name means this major, even if there is a newer one.
     pub has_bare_name: bool,
+    /// The versions that have lost their calls because they failed.
+    pub withdrawn: Vec<Version>,
+}
+
+/// The versions of `name@major` that its fleet has withdrawn.
+pub fn withdrawn_versions(executor: &Executor, id: &str) -> Vec<Version> {
+    let registry = executor.registry();
+    let entry = registry.position(Target::Named(id)).map(|index| &registry.entries[index]);
+    entry.map(|entry| executor.0.order(entry).withdrawn).unwrap_or_default()
 }
 
 /// Replaces the orders for a worker's own skills, which are by `name@major`.
@@ -46,7 +55,7 @@ impl Snapshot {
             (!orders.is_empty()).then(|| orders.get(&format!("{}@{}", entry.name, entry.major)));
         own.flatten()
             .or_else(|| Some(&self.remote_skill(entry)?.order))
-            .copied()
+            .cloned()
             .unwrap_or_default()
     }
 }

@@ -6,7 +6,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::executor::backend::remote::FleetLink;
 use crate::executor::backend::remote::job::{Delivery, RemoteJob};
-use crate::executor::backend::remote::skill::CompiledRoute;
+use crate::executor::backend::remote::skill::{CompiledRoute, RouteKind};
 use crate::executor::policy::routes::Chooser;
 use crate::executor::{ActiveCall, Cause, Failure, grace};
 use crate::{Contract, codes};
@@ -53,7 +53,10 @@ pub(super) async fn run(
                 call.note_route(None);
                 chooser.deserted |= 1 << choice.index;
                 let had_workers = routes.iter().any(CompiledRoute::is_exact);
-                candidates = chooser.candidates(suits);
+                let is_due = |it: &CompiledRoute| {
+                    it.kind != RouteKind::MinorWithWithdrawn || pauses == MOST_PAUSES
+                };
+                candidates = chooser.candidates(|route| is_due(route) && suits(route));
                 if candidates != 0 {
                     continue;
                 } else if had_workers && pauses < MOST_PAUSES && Instant::now() + PAUSE < deadline {

@@ -52,7 +52,7 @@ impl Toolset {
         let mut seen = ahash::AHashSet::new();
         let contracts: Vec<_> =
             contracts.into_iter().filter(|it| it.is_tool() && seen.insert(it.id())).collect();
-        let tools = (tool_names(&contracts, |_| false).into_iter().zip(contracts))
+        let tools = (tool_names(&contracts, |_| true).into_iter().zip(contracts))
             .map(|(name, contract)| Tool::new(dialect, name, contract, budget.as_mut()))
             .collect();
         Self { dialect, sends_media: true, result_limit: usize::MAX, tools }

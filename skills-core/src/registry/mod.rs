@@ -51,7 +51,10 @@ struct Majors {
     /// Oldest first.
     all: Range<usize>,
     /// The one that the bare name means: the newest, unless a fleet says otherwise.
-    bare: usize,
+    /// There is none while the fleet's choice is disabled.
+    bare: Option<usize>,
+    /// Whether a fleet has chosen it.
+    is_chosen: bool,
 }
 
 /// The skill that a call is for.
@@ -106,18 +109,20 @@ impl Registry {
         entries.sort_by(|a, b| (&a.name, a.major, a.location).cmp(&(&b.name, b.major, b.location)));
         let mut by_name = AHashMap::with_capacity(entries.len());
         for (index, entry) in entries.iter().enumerate() {
-            let first = Majors { all: index..index, bare: index };
+            let first = Majors { all: index..index, bare: None, is_chosen: false };
             let majors = by_name.entry(entry.name.clone()).or_insert(first);
-            (majors.all.end, majors.bare) = (index + 1, index);
+            (majors.all.end, majors.bare) = (index + 1, Some(index));
         }
         Self { entries, by_name, has_fleet: false, disabled: Vec::new() }
     }
 
-    /// Lets the names of these entries mean their majors, where the registry has those.
+    /// Lets the names of these entries mean their majors, or nothing where the registry lacks those.
     pub(crate) fn with_bare_names<'a>(mut self, entries: impl Iterator<Item = &'a Entry>) -> Self {
         for Entry { name, major, .. } in entries {
             let index = self.position(Target::Pinned(name, *major));
-            index.zip(self.by_name.get_mut(name)).into_iter().for_each(|(it, all)| all.bare = it);
+            if let Some(majors) = self.by_name.get_mut(name) {
+                (majors.bare, majors.is_chosen) = (index, true);
+            }
         }
         self
     }
@@ -134,7 +139,8 @@ impl Registry {
             self.contract(index);
         }
         let enabled = Self { has_fleet: self.has_fleet, disabled, ..Self::of(enabled) };
-        Some(enabled.with_bare_names(self.by_name.values().map(|it| &*self.entries[it.bare])))
+        let chosen = self.by_name.values().filter(|it| it.is_chosen).filter_map(|it| it.bare);
+        Some(enabled.with_bare_names(chosen.map(|index| &*self.entries[index])))
     }
 
     /// The contract of `name@major`, or of the newest major of a bare name that does not
@@ -148,9 +154,11 @@ impl Registry {
     }
 
     /// Whether this is a new major of a fleet's skill, whose bare name still means an older one.
+    /// While the major that has the name is disabled, this holds for all the others.
     pub fn awaits_promotion(&self, contract: &Contract) -> bool {
         let majors = self.by_name.get(contract.name.as_str());
-        majors.is_some_and(|majors| self.entries[majors.bare].major < contract.version.major)
+        let is_older = |bare: usize| self.entries[bare].major < contract.version.major;
+        majors.is_some_and(|majors| majors.bare.is_none_or(is_older))
     }
 
     /// Where the skill is defined.
@@ -266,7 +274,7 @@ impl Registry {
         let (name, major) = match target {
             Target::Pinned(name, major) => (name, major),
             Target::Named(name) => match self.by_name.get(name) {
-                Some(majors) => return Some(majors.bare),
+                Some(majors) => return majors.bare,
                 None => name
                     .split_once('@')
                     .and_then(|(name, major)| Some((name, major.parse().ok()?)))?,

@@ -10,7 +10,7 @@ use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use skills_contract::RateLimit;
 use skills_core::Version;
-use skills_core::health::{Assessment, Suspension, Tally, Thresholds, Verdicts, assess};
+use skills_core::health::{Assessment, Suspension, Tally, Thresholds, Verdicts, assess_within};
 
 use super::steering::Steering;
 use super::streams::{self, Selection};
@@ -32,6 +32,9 @@ pub(super) struct Report {
     pub(super) version: Version,
     pub(super) worker: String,
     pub(super) window: Tally,
+    /// What came before the window.
+    #[serde(default)]
+    pub(super) past: Past,
     /// How many seconds the window spans.
     #[serde(default)]
     pub(super) window_seconds: u64,
@@ -51,12 +54,35 @@ pub(super) struct Report {
     pub(super) is_gone: bool,
 }
 
+/// The earlier runs, with which a window's share of outputs is compared.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Past {
+    runs: u64,
+    outputs: u64,
+}
+
+impl Past {
+    /// The part of `total` that is not in `window`.
+    pub(super) fn before(window: &Tally, total: &Tally) -> Self {
+        let runs = total.ran.saturating_sub(window.ran);
+        Self { runs, outputs: total.outputs().saturating_sub(window.outputs()) }
+    }
+
+    fn tally(self) -> Tally {
+        let mut tally = Tally::of_runs(self.runs, 0);
+        tally.declined = self.runs.saturating_sub(self.outputs);
+        tally
+    }
+}
+
 /// What all workers of one version have reported.
 #[derive(Default)]
 pub(super) struct Evidence {
     /// Those that answer.
     pub(super) workers: usize,
     pub(super) window: Tally,
+    /// The window, and the runs before it.
+    pub(super) whole: Tally,
     pub(super) verdicts: Verdicts,
     pub(super) thresholds: Thresholds,
 }
@@ -74,13 +100,15 @@ impl Evidence {
             (sum.verdicts, sum.thresholds) = (steering.verdicts([version]), report.thresholds);
             if report.is_current(steering) {
                 sum.window.merge(&report.window);
+                sum.whole.merge(&report.window);
+                sum.whole.merge(&report.past.tally());
             }
         }
         all
     }
 
     pub(super) fn assessment(&self) -> Assessment {
-        assess(&self.window, self.verdicts, &self.thresholds)
+        assess_within(&self.window, &self.whole, self.verdicts, &self.thresholds)
     }
 }
 

@@ -28,6 +28,9 @@ pub(crate) struct SkillStatus {
     /// The sum over the versions that are not retired, as are the verdicts.
     #[serde(skip)]
     pub(crate) window: Tally,
+    /// The window, and the runs before it.
+    #[serde(skip)]
+    pub(crate) whole: Tally,
     #[serde(skip)]
     pub(crate) verdicts: Verdicts,
 }
@@ -137,9 +140,12 @@ impl SkillStatus {
                 .then(|| format!("{unsteered} of its workers take no orders")),
         ];
 
-        let mut window = Tally::default();
+        let (mut window, mut whole) = (Tally::default(), Tally::default());
         let counted = all.iter().filter(|(version, _)| !steering.is_retired(version));
-        counted.for_each(|(_, evidence)| window.merge(&evidence.window));
+        for (_, evidence) in counted {
+            window.merge(&evidence.window);
+            whole.merge(&evidence.whole);
+        }
         // A program may give verdicts to its own executor. Workers that share a history have the same ones.
         let own = in_use()
             .filter(|it| it.is_current(steering))
@@ -155,6 +161,7 @@ impl SkillStatus {
             problems: problems.into_iter().flatten().collect(),
             gaps: Vec::new(),
             window,
+            whole,
             verdicts: stored.or(own).unwrap_or_default(),
         }
     }

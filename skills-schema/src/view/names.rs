@@ -3,7 +3,7 @@
 use ahash::AHashMap;
 use skills_contract::Contract;
 
-/// The tool name of each contract. The preferred major, or else the newest among them, has the
+/// The tool name of each contract. The newest major that `may_be_bare` has the
 /// bare name, and any other is `name_v1`, which no skill may be called.
 ///
 /// ```
@@ -13,21 +13,18 @@ use skills_contract::Contract;
 /// let old = Contract::new("text_count", "Counts words.");
 /// let mut new = old.clone();
 /// new.version = Version::new(2, 0, 0);
-/// assert_eq!(tool_names(&[&old, &new], |_| false), ["text_count_v1", "text_count"]);
+/// assert_eq!(tool_names(&[&old, &new], |_| true), ["text_count_v1", "text_count"]);
+/// assert_eq!(tool_names(&[&new], |_| false), ["text_count_v2"]);
 /// assert_eq!(tool_names(&[&old, &new], |it| *it == old), ["text_count", "text_count_v2"]);
 /// ```
-pub fn tool_names(
-    contracts: &[&Contract],
-    is_preferred: impl Fn(&Contract) -> bool,
-) -> Vec<String> {
+pub fn tool_names(contracts: &[&Contract], may_be_bare: impl Fn(&Contract) -> bool) -> Vec<String> {
     let mut bare = AHashMap::new();
-    for contract in contracts {
-        let rank = (is_preferred(contract), contract.version.major);
-        let best = bare.entry(&contract.name).or_insert(rank);
-        *best = rank.max(*best);
+    for Contract { name, version, .. } in contracts.iter().filter(|it| may_be_bare(it)) {
+        let newest = bare.entry(name).or_insert(version.major);
+        *newest = version.major.max(*newest);
     }
     let tool_name = |Contract { name, version, .. }: &&Contract| match version.major {
-        major if major == bare[name].1 => name.clone(),
+        major if bare.get(name) == Some(&major) => name.clone(),
         major => format!("{name}_v{major}"),
     };
     contracts.iter().map(tool_name).collect()

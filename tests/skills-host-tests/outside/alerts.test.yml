@@ -90,3 +90,23 @@ tests:
             exp_annotations:
               summary: The journal of a does not work
               description: "The other alerts may miss something. The server's log says why."
+
+  - name: a withdrawn version reaches the owner once, under its own number, until it is retired
+    interval: 1m
+    input_series:
+      - series: 'skills_withdrawn{job="j", instance="a", skill="pay", major="1", version="1.1.0"}'
+        values: _ 1x3 stale
+      - series: 'skills_withdrawn{job="j", instance="b", skill="pay", major="1", version="1.1.0"}'
+        values: _ 1x3 stale
+      - series: 'skills_info{job="j", instance="a", skill="pay", major="1", version="1.0.0", owner="billing"}'
+        values: 1x10
+      - series: 'skills_info{job="j", instance="b", skill="pay", major="1", version="1.0.0", owner="billing"}'
+        values: 1x10
+    alert_rule_test:
+      - {alertname: SkillVersionWithdrawn, eval_time: 0m}
+      - alertname: SkillVersionWithdrawn
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: j, skill: pay, major: "1", version: 1.1.0, owner: billing, severity: warning}
+            exp_annotations: {summary: pay 1.1.0 is withdrawn, description: "`fleet status pay@1` says why."}
+      - {alertname: SkillVersionWithdrawn, eval_time: 6m}

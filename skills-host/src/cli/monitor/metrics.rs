@@ -14,9 +14,10 @@ use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, prometheus_text};
 use prometheus_client::metrics::MetricType::{Counter, Gauge, Histogram};
 use prometheus_client::registry::Registry;
+use skills_core::extend::fleet::withdrawn_versions;
 use skills_core::health::{Assessment, Latencies, Light, Monitor, Pulse, Tally};
 use skills_core::journal::Unsettled;
-use skills_core::{Contract, Executor};
+use skills_core::{Contract, Executor, Version};
 
 use super::stores::{StoredScores, Stores, prefers_own};
 use crate::cli::unsettled::counts::{StateCounts, concerns};
@@ -87,7 +88,9 @@ pub(super) async fn respond(
         let unsettled = journal.value.as_deref().map(|it| &it.calls[..]);
         let allowed = executor.monitors().filter(|monitor| grant.allows(monitor.contract()));
         let readings = Readings {
-            skills: allowed.map(|it| Reading::of(it, stored.as_deref(), unsettled)).collect(),
+            skills: allowed
+                .map(|it| Reading::of(&executor, it, stored.as_deref(), unsettled))
+                .collect(),
             others: unsettled
                 .filter(|_| grant.is_operator())
                 .map(|all| of_no_skill(all, &executor)),
@@ -116,6 +119,7 @@ struct Reading {
     labels: [(&'static str, String); 2],
     version: String,
     owner: String,
+    withdrawn: Vec<Version>,
     total: Tally,
     scores: Assessment,
     pulse: Pulse,
@@ -130,6 +134,7 @@ fn of_no_skill(unsettled: &[Unsettled], executor: &Executor) -> StateCounts {
 
 impl Reading {
     fn of(
+        executor: &Executor,
         monitor: Monitor<'_>,
         stored: Option<&StoredScores>,
         unsettled: Option<&[Unsettled]>,
@@ -145,6 +150,7 @@ impl Reading {
             labels: [("skill", name.clone()), ("major", version.major.to_string())],
             version: version.to_string(),
             owner: owner.clone().unwrap_or_default(),
+            withdrawn: withdrawn_versions(executor, &contract.id()),
             total: monitor.total(),
             scores,
             pulse: monitor.pulse(),
@@ -191,6 +197,17 @@ impl Collector for Readings {
             labels.push(("owner", reading.owner.clone()));
             metric.encode_family(&labels)?.encode_gauge(&1_i64)
         })?;
+        each(
+            "withdrawn",
+            "1 for each version that the fleet has withdrawn.",
+            Gauge,
+            &|metric, reading| {
+                reading.withdrawn.iter().try_for_each(|version| {
+                    let labels = reading.labels_with("version", &version.to_string());
+                    metric.encode_family(&labels)?.encode_gauge(&1_i64)
+                })
+            },
+        )?;
 
         let help = "Calls that the journal lists as in doubt or not undone.";
         let mut metric = encoder.encode_descriptor("unsettled_calls", help, None, Gauge)?;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use skills_core::Contract;
-use skills_core::health::{Light, Thresholds, assess};
+use skills_core::health::{Light, Thresholds, assess_within};
 
 use super::{Passport, Status};
 use crate::cli::{Remote, Result, remote};
@@ -33,7 +33,7 @@ impl Workers {
         let Some(fleet) = all.get(&stored.skill) else {
             return stored.with_problems(["no worker answers".to_owned()]);
         };
-        let assessment = assess(&fleet.window, fleet.verdicts, thresholds);
+        let assessment = assess_within(&fleet.window, &fleet.whole, fleet.verdicts, thresholds);
         let theirs =
             Status::new(contract, fleet.window.clone(), assessment, thresholds, fleet.suspension);
         let is_local_order = stored.suspension.is_some() && fleet.suspension.is_none();

@@ -17,6 +17,8 @@ pub(super) struct Plan {
     pub(super) steering: Arc<Steering>,
     /// Of the published versions that have workers and may be called.
     pub(super) shares: BTreeMap<Version, f64>,
+    /// Whether a withdrawn version has workers, which the subject of a minor would reach.
+    pub(super) has_withdrawn_workers: bool,
     /// The minors with workers that cannot be addressed by their version.
     pub(super) unnamed: BTreeSet<u64>,
     /// The last token of each call's subject.
@@ -28,6 +30,7 @@ impl PartialEq for Plan {
         Arc::ptr_eq(&self.record, &other.record)
             && Arc::ptr_eq(&self.steering, &other.steering)
             && (&self.shares, &self.unnamed) == (&other.shares, &other.unnamed)
+            && self.has_withdrawn_workers == other.has_withdrawn_workers
     }
 }
 
@@ -70,7 +73,8 @@ impl Plan {
             is_suspended: orders.is_suspended,
             verdicts: steering.verdicts(self.shares.keys()),
             since: orders.since,
-            has_bare_name: steering.major == Some(major),
+            has_bare_name: steering.major == Some(major) && !steering.has_retired(&self.record),
+            withdrawn: steering.withdrawn(major),
             ..Order::default()
         };
         order.changes.enabled =
@@ -90,8 +94,14 @@ impl Plan {
         };
         let exact: Vec<_> = self.shares.iter().rev().filter_map(route).collect();
         let minors = exact.chunk_by(|a, b| a.contract.version.minor == b.contract.version.minor);
-        let minors: Vec<_> =
-            minors.map(|patches| self.to_minor(patches[0].contract.clone())).collect();
+        let kind = if self.has_withdrawn_workers {
+            RouteKind::MinorWithWithdrawn
+        } else {
+            RouteKind::Minor
+        };
+        let route =
+            |patches: &[Route]| Route { kind, ..self.to_minor(patches[0].contract.clone()) };
+        let minors: Vec<_> = minors.map(route).collect();
         [exact, minors].concat()
     }
 

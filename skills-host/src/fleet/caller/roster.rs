@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use skills_core::Version;
 
 use crate::fleet::contracts::Major;
+use crate::fleet::steering::Steering;
 use crate::fleet::wire::Announcement;
 
 /// A worker is forgotten when it has missed this many surveys in a row.
@@ -40,7 +41,14 @@ impl Roster {
 
     /// Forgets the workers of a minor, or of one of its patches, since the server has none.
     /// A skill's last ones stay, so that calls wait for them while they move to another server.
-    pub(super) fn forget(&mut self, skill: &Major, minor: u64, patch: Option<u64>) {
+    /// The workers of a withdrawn version do not count for that, or it would get those calls.
+    pub(super) fn forget(
+        &mut self,
+        skill: &Major,
+        minor: u64,
+        patch: Option<u64>,
+        steering: &Steering,
+    ) {
         let Some(workers) = self.0.get_mut(skill) else { return };
         let is_meant = |worker: &Worker| match worker {
             Worker::Named(it, _) => {
@@ -48,7 +56,9 @@ impl Roster {
             }
             Worker::Unnamed(own) => *own == minor && patch.is_none(),
         };
-        if !workers.keys().all(is_meant) {
+        let is_sound = |worker: &Worker| !matches!(worker, Worker::Named(version, _) if steering.is_withdrawn(version));
+        let has_sound = workers.keys().any(is_sound);
+        if !workers.keys().filter(|it| is_sound(it) || !has_sound).all(is_meant) {
             workers.retain(|worker, _| !is_meant(worker));
         }
     }

@@ -134,8 +134,9 @@ impl Watcher {
             }
             // These come before the news, in which a worker may say that it is back.
             let mut doubtful = BTreeSet::new();
-            for (skill, minor, patch) in std::mem::take(&mut *self.signals.deserted.lock()) {
-                self.roster.forget(&skill, minor, patch);
+            let deserted = std::mem::take(&mut *self.signals.deserted.lock());
+            for (skill, minor, patch) in deserted {
+                self.forget(&skill, minor, patch);
                 doubtful.insert(skill);
             }
             while let Some(Some(message)) =
@@ -199,12 +200,16 @@ impl Watcher {
         match (announcement, probed()) {
             (Some(announcement), _) => self.roster.hear(announcement),
             (None, Some((skill, minor))) if message.status == Some(StatusCode::NO_RESPONDERS) => {
-                self.roster.forget(&skill, minor, None);
+                self.forget(&skill, minor, None);
             }
             (None, Some((skill, minor))) => self.roster.hear_unnamed(skill, minor),
             (None, None) => return is_join,
         }
         false
+    }
+
+    fn forget(&mut self, skill: &Major, minor: u64, patch: Option<u64>) {
+        self.roster.forget(skill, minor, patch, self.following.catalog.borrow().steering(&skill.0));
     }
 
     /// Gives the skills that have new contracts.
@@ -217,7 +222,10 @@ impl Watcher {
             let (record, steering) = (Arc::clone(record), Arc::clone(catalog.steering(&skill.0)));
             let (mut workers, unnamed) = self.roster.count(skill);
             workers.retain(|version, _| record.get(version).is_some());
-            let plan = Plan { shares: steering.shares(&workers), record, steering, unnamed, trust };
+            let shares = steering.shares(&workers);
+            let has_withdrawn_workers =
+                workers.keys().any(|it| steering.is_withdrawn(it) && !shares.contains_key(it));
+            let plan = Plan { shares, has_withdrawn_workers, record, steering, unnamed, trust };
             let before = self.listed.get(skill);
             if before.is_none_or(|before| before.plan != plan) {
                 let is_renewed =

@@ -77,7 +77,15 @@ impl Catalog {
 
     /// The major that a bare name means, unless all are retired.
     pub(in crate::fleet) fn bare_major(&self, name: &str) -> Option<u64> {
-        let steering = self.steering(name);
+        self.bare_major_under(name, self.steering(name))
+    }
+
+    /// The same under other orders.
+    pub(in crate::fleet) fn bare_major_under(
+        &self,
+        name: &str,
+        steering: &Steering,
+    ) -> Option<u64> {
         let in_use = self.majors(name).filter(|(_, record)| !steering.has_retired(record));
         in_use.map(|(major, _)| major).max_by_key(|&major| (steering.major == Some(major), major))
     }

@@ -79,14 +79,24 @@ impl<'a> Bucket<'a> {
     ) -> Result<()> {
         let is_new_major = catalog.majors(name).all(|(major, _)| major != version.major);
         let Some(major) = catalog.bare_major(name).filter(|_| is_new_major) else { return Ok(()) };
-        let before = catalog.steering(name).major;
-        self.steer(name, |steering| {
-            // An operator may have promoted another major meanwhile.
-            steering.major = if steering.major == before { Some(major) } else { steering.major };
+        let keep = |steering: &mut Steering| {
+            // A major without a record keeps the name: after a server has lost its data, the
+            // majors come back in any order.
+            let is_retired = |held| {
+                let record = catalog.records.get(&(name.clone(), held));
+                record.is_some_and(|record| steering.has_retired(record))
+            };
+            if steering.major.is_none_or(is_retired) {
+                steering.major = Some(major);
+            }
             Ok(())
-        })
-        .await?;
-        log!(warn, "`{name}` still means `{name}@{major}`, until `fleet promote {name} {version}`");
+        };
+        if let Some(held) = self.steer(name, keep).await?.major.filter(|&it| it != version.major) {
+            log!(
+                warn,
+                "`{name}` still means `{name}@{held}`, until `fleet promote {name} {version}`"
+            );
+        }
         Ok(())
     }
 

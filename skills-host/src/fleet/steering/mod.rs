@@ -118,6 +118,16 @@ impl Steering {
         *self.role(version) == Role::Retired
     }
 
+    pub(super) fn is_withdrawn(&self, version: &Version) -> bool {
+        matches!(self.role(version), Role::Withdrawn(_))
+    }
+
+    /// The versions of a major that are withdrawn.
+    pub(super) fn withdrawn(&self, major: u64) -> Vec<Version> {
+        let all = self.versions.keys().filter(|it| it.major == major && self.is_withdrawn(it));
+        all.cloned().collect()
+    }
+
     /// Whether every version of a major is retired.
     pub(super) fn has_retired(&self, record: &Record) -> bool {
         record.versions().iter().all(|contract| self.is_retired(&contract.version))

@@ -185,13 +185,9 @@ impl Skill<'_> {
                 self.name
             )));
         }
-        // A newer version that has no worker yet stays as it is, for the next upgrade.
+        // A version without a worker stands by too, since its workers may only have crashed.
         for other in record.versions().iter().map(|contract| &contract.version) {
-            let is_rival = other < version || self.live.contains(other);
-            if matches!(
-                (steering.role(other), is_rival),
-                (Role::Canary(_), _) | (Role::Active, true)
-            ) {
+            if matches!(steering.role(other), Role::Active | Role::Canary(_)) {
                 steering.versions.entry(other.clone()).or_default().role = Role::Standby;
             }
         }
@@ -201,8 +197,13 @@ impl Skill<'_> {
 
     fn retire(&self, version: Option<&Version>, steering: &mut Steering) -> Result<()> {
         version.map(|version| self.record_of(version)).transpose()?;
-        let has_workers = |steering: &Steering| self.live.iter().any(|it| !steering.is_retired(it));
-        let had_workers = has_workers(steering);
+        let live_majors = |steering: &Steering| {
+            BTreeSet::from_iter(
+                self.live.iter().filter(|it| !steering.is_retired(it)).map(|it| it.major),
+            )
+        };
+        let (before, bare) =
+            (live_majors(steering), self.catalog.bare_major_under(self.name, steering));
         for retired in self.versions().filter(|&it| version.is_none_or(|version| version == it)) {
             let orders = VersionOrders {
                 role: Role::Retired,
@@ -211,20 +212,21 @@ impl Skill<'_> {
             };
             steering.versions.insert(retired.clone(), orders);
         }
-        if had_workers && !has_workers(steering) {
+        let (name, after) = (self.name, live_majors(steering));
+        if !before.is_empty() && after.is_empty() {
             let advice = "start another version first, or stop those workers, or suspend the skill";
-            return Err(failed(format!(
-                "no other version of `{}` has a worker: {advice}",
-                self.name
-            )));
+            return Err(failed(format!("no other version of `{name}` has a worker: {advice}")));
         }
-        // The bare name passes to the next major that can answer, which need not be the newest.
-        let mut majors = self.catalog.majors(self.name);
-        if let Some((old, _)) =
-            majors.find(|&(it, record)| Some(it) == steering.major && steering.has_retired(record))
-        {
-            let heirs = self.live.iter().filter(|it| !steering.is_retired(it)).map(|it| it.major);
-            steering.major = heirs.min_by_key(|&major| (major < old, major.abs_diff(old)));
+        let Some(bare) = bare else { return Ok(()) };
+        if self.catalog.bare_major_under(name, steering) != Some(bare) {
+            // The bare name passes to the next major that can answer, which need not be the newest.
+            steering.major =
+                after.into_iter().min_by_key(|&major| (major < bare, major.abs_diff(bare)));
+        } else if before.contains(&bare) && !after.contains(&bare) {
+            return Err(failed(format!(
+                "no other version of `{name}@{bare}` has a worker, and it has the bare name: \
+                 start one first, or promote another major, or use `fleet retire {name} {bare}`"
+            )));
         }
         Ok(())
     }

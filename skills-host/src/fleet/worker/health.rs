@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 use super::Shared;
 use crate::fleet::connection::Denied;
 use crate::fleet::contracts::Bucket;
-use crate::fleet::health::{self, Evidence, Report};
+use crate::fleet::health::{self, Evidence, Past, Report};
 use crate::fleet::steering::{Role, Steering};
 use crate::fleet::{Fallible, Result};
 
@@ -46,6 +46,7 @@ impl Shared {
             skill: contract.id(),
             version: contract.version.clone(),
             worker: self.id.clone(),
+            past: Past::before(&window, &monitor.total()),
             window,
             window_seconds: monitor.settings().window.as_secs(),
             suspension: monitor.pulse().suspension,

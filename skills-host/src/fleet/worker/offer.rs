@@ -114,6 +114,7 @@ impl Shared {
                 verdicts: steering.verdicts([version]),
                 since: steering.since(version),
                 has_bare_name: false,
+                withdrawn: steering.withdrawn(version.major),
             };
             (contract.id(), order)
         };

@@ -26,6 +26,9 @@ const SHORTEST_WINDOW: Duration = Duration::from_millis(100);
 /// More than the server needs to store one empty message.
 const BYTES_A_CALL: i64 = 160;
 const LEAST_BYTES: i64 = 1 << 20;
+/// A stream reserves more than this only as it fills, since a large limit is seldom used up.
+/// Half of it holds the calls that can come between two checks.
+const AMPLE_BYTES: i64 = 64 << 20;
 /// A count that takes longer has met a stream without a leader.
 const COUNT_TIMEOUT: Duration = Duration::from_secs(2);
 /// How often each stream's limit is compared with the worker's own.
@@ -109,7 +112,9 @@ impl Shared {
     ) -> Fallible<()> {
         let ordered = steering.of_major(contract.version.major).overrides.rate_limit;
         let Some(own) = ordered.or(contract.rate_limit) else { return Ok(()) };
-        let held = streams::ensure(&self.connection, config(contract, own)).await?.config;
+        let Info { config: held, state, .. } =
+            streams::ensure(&self.connection, config(contract, own)).await?;
+        let held = self.reserve(held, state.bytes).await;
         let is_active = |version| *steering.role(version) == Role::Active;
         let is_offered = self.offers.lock().iter().any(|offer| {
             offer.contract.version == contract.version && offer.contract.name == contract.name
@@ -146,13 +151,29 @@ impl Shared {
         if is_outdated || limit_of(&held, limit) == Some(limit) {
             return Ok(());
         }
-        let Config { max_messages, max_age, max_bytes, .. } = config(contract, limit);
+        let (max_messages, max_age) = capacity(limit);
         let duplicate_window = held.duplicate_window.min(max_age);
-        streams::update(
-            &self.connection,
-            &Config { max_messages, max_age, max_bytes, duplicate_window, ..held },
-        )
-        .await
+        let changed = Config { max_messages, max_age, duplicate_window, ..held };
+        streams::update(&self.connection, &changed).await?;
+        self.reserve(changed, state.bytes).await;
+        Ok(())
+    }
+
+    /// Fits a stream's size to its limit and to the bytes that it has `used`. A refusal is no
+    /// error, since the stream still counts as many calls as it has room for.
+    async fn reserve(&self, held: Config, used: u64) -> Config {
+        let ample = AMPLE_BYTES.max((used * 2).next_power_of_two() as i64);
+        let max_bytes = held.max_messages.saturating_mul(BYTES_A_CALL).clamp(LEAST_BYTES, ample);
+        // A stream without a bound has room already.
+        if held.max_bytes < 0 || held.max_bytes == max_bytes {
+            return held;
+        }
+        let (stream, wanted) = (&*held.name, Config { max_bytes, ..held.clone() });
+        let Err(cause) = streams::update(&self.connection, &wanted).await else { return wanted };
+        if self.connection.is_news(&format!("{stream} {max_bytes}")) {
+            log!(warn, stream, max_bytes, %cause, "a stream cannot grow, so its rate limit may let more calls through");
+        }
+        held
     }
 }
 
@@ -171,7 +192,7 @@ fn config(contract: &Contract, limit: RateLimit) -> Config {
         subjects: vec![subjects::rate(contract)],
         max_messages,
         max_age,
-        max_bytes: max_messages.saturating_mul(BYTES_A_CALL).max(LEAST_BYTES),
+        max_bytes: LEAST_BYTES,
         discard: DiscardPolicy::New,
         ..Config::default()
     }

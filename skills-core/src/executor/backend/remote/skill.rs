@@ -40,6 +40,14 @@ pub enum RouteKind {
     Canary,
     /// Any that serve this minor. They are asked only if no route to a version has a worker.
     Minor,
+    /// The same, but a withdrawn version is among them. So a call first waits for the others to return.
+    MinorWithWithdrawn,
+}
+
+impl RouteKind {
+    fn is_exact(self) -> bool {
+        matches!(self, Self::Version | Self::Canary)
+    }
 }
 
 pub(crate) struct CompiledRoute {
@@ -119,13 +127,13 @@ opaque_debug!(RemoteSkill);
 
 impl CompiledRoute {
     pub(crate) fn is_exact(&self) -> bool {
-        self.kind != RouteKind::Minor
+        self.kind.is_exact()
     }
 
     /// Whether both lead to the same workers.
     fn is_same_as(&self, other: &Route) -> bool {
         let (own, others) = (&self.entry.written().version, &other.contract.version);
-        (self.is_exact(), self.since) == (other.kind != RouteKind::Minor, other.since)
+        (self.is_exact(), self.since) == (other.kind.is_exact(), other.since)
             && if self.is_exact() { own == others } else { own.minor == others.minor }
     }
 }

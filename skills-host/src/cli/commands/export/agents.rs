@@ -15,7 +15,7 @@ use crate::{mcp_tools, text};
 
 impl Export<'_> {
     pub(super) fn mcp_tools(&self) -> Result {
-        let named = self.contracts.iter().zip(tool_names(&self.contracts, |_| false));
+        let named = self.contracts.iter().zip(tool_names(&self.contracts, |_| true));
         let tools: Vec<_> =
             named.map(|(contract, name)| mcp_tools::definition(contract, &name)).collect();
         self.tools("mcp", &tools.clone().into(), &tools, "")
@@ -54,7 +54,7 @@ impl Export<'_> {
         let out = self.arguments.out.as_ref().expect("clap requires it for this format");
         let program = self.program()?;
         let program = shlex::try_quote(&program).map_err(Failure::new)?;
-        let named = self.contracts.iter().zip(tool_names(&self.contracts, |_| false));
+        let named = self.contracts.iter().zip(tool_names(&self.contracts, |_| true));
         let folders: Vec<_> =
             named.map(|(contract, name)| skill_md::files(contract, &name, &program)).collect();
         let sizes: Vec<_> = folders.iter().map(|[page, _]| page.text.len()).collect();

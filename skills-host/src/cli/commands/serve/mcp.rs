@@ -100,6 +100,7 @@ impl super::Arguments {
             let newest = registry.get(&contract.name).ok();
             older_majors
                 || newest.is_none_or(|newest| newest.version.major == contract.version.major)
+                    && !registry.awaits_promotion(contract)
         };
         let registry = executor.registry();
         match self.filter.check(registry, |contract| is_by_name(contract, registry)) {

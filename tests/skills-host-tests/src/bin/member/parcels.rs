@@ -1,5 +1,6 @@
 //! A read and a write in the version that `MEMBER_VERSION` names, which both answer with it.
 //! Each `MEMBER_FAULT`th call is a fault, and `MEMBER_RATE` is the write's rate limit.
+//! The entry `lost` gets a declared error.
 
 use std::env;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::{Value, json};
-use skills_core::{Builder, CodedError};
+use skills_core::{Builder, CodedError, Contract, ErrorCode};
 
 pub(crate) fn register(mut builder: Builder) -> Builder {
     let Ok(version) = env::var("MEMBER_VERSION") else { return builder };
@@ -22,12 +23,15 @@ pub(crate) fn register(mut builder: Builder) -> Builder {
             json!({"type": "object", "properties": {"entry": {"type": "string"}}});
         contract["output_schema"] = json!({"type": "object"});
         let (version, calls) = (version.clone(), Arc::new(AtomicU64::new(0)));
-        let contract = serde_json::from_value(contract).unwrap();
+        let mut contract: Contract = serde_json::from_value(contract).unwrap();
+        contract.error_codes.push(ErrorCode::new("LOST", "The parcel is lost."));
         builder = builder.register(contract, move |input: Value, _| {
             let (version, number) = (version.clone(), calls.fetch_add(1, Relaxed) + 1);
             async move {
                 if period.is_some_and(|period| number % period == 0) {
                     return Err(CodedError::new("UNDECLARED", "this version is faulty"));
+                } else if input["entry"] == "lost" {
+                    return Err(CodedError::new("LOST", "the parcel is lost"));
                 }
                 input["entry"].as_str().filter(|_| is_write).into_iter().for_each(crate::record);
                 crate::pause(2).await;

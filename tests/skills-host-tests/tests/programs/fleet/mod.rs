@@ -7,6 +7,7 @@ mod contracts;
 mod distrust;
 mod fuzz;
 mod journal;
+mod majors;
 mod orders;
 mod servers;
 mod steering;
@@ -150,6 +151,12 @@ impl Cluster {
 
     async fn client(&self) -> async_nats::Client {
         async_nats::connect(format!("127.0.0.1:{}", self.port)).await.unwrap()
+    }
+
+    /// The bucket of contracts and orders.
+    async fn contracts(&self) -> async_nats::jetstream::kv::Store {
+        let jetstream = async_nats::jetstream::new(self.client().await);
+        jetstream.get_key_value("skills_contracts").await.unwrap()
     }
 
     fn ledger(&self) -> Vec<String> {

@@ -174,12 +174,28 @@ async fn orders_that_cannot_be_read_fail_a_start_and_leave_the_last_in_force() {
     let worker = cluster.worker("1.0.0");
     assert_eq!(cluster.run(&["health", "--suspend", "card_charge", "--remote"]).status, 0);
     let client = cluster.client().await;
-    let bucket = async_nats::jetstream::new(client.clone()).get_key_value("skills_contracts").await;
-    bucket.unwrap().put("card_charge.steering", "not JSON".into()).await.unwrap();
+    cluster.contracts().await.put("card_charge.steering", "not JSON".into()).await.unwrap();
     until(|| worker.log().contains("the last good ones stay"));
     client.request("skills.call.card_charge.1.0.guest", r#"{"cents": 1}"#.into()).await.unwrap();
     assert!(cluster.ledger().is_empty());
     for command in ["serve --nats", "call card_charge cents=1 --remote"] {
         assert!(cluster.refusal(command).contains("card_charge.steering"));
     }
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_fall_in_the_share_of_outputs_shows_in_the_fleets_reports() {
+    let cluster = Cluster::start();
+    let mut serve = cluster.member(&["serve", "--nats", "--no-history", "--window", "1s"]);
+    let _worker = cluster.spawn(serve.env("MEMBER_VERSION", "1.0.0"), "serving");
+    let executor = cluster.executor().await;
+    answers(&executor, "parcel_track", 100).await;
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    for entry in ["lost", "lost", "lost", "lost", "found"].repeat(8) {
+        executor.call_json("parcel_track", json!({"entry": entry}).to_string()).await;
+    }
+    assert_eq!(column(&cluster.steer("status parcel_track"), "light"), json!(["yellow"]));
+    let health = cluster.run_at("elsewhere", "health parcel_track --remote --json");
+    assert!(health.stdout.contains("the share of outputs has fallen"), "{}", health.stdout);
 }

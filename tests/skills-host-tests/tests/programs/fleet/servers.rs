@@ -1,5 +1,6 @@
 //! Servers with limits, and a JetStream that is in another domain.
 
+use async_nats::jetstream::stream::Config;
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -68,4 +69,33 @@ fn a_fleet_on_a_leaf_node_names_the_domain_of_its_hub() {
 
     assert!(!leaf.run(&["list", "--remote"]).stdout.contains("person_greet"));
     assert!(feed(&mut at_leaf(&["list", "--remote"], "a.b"), b"").stderr.contains("NATS_DOMAIN"));
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_rate_limit_whose_calls_the_server_could_not_hold_stops_no_worker() {
+    let cluster = Cluster::start_with(|_| "jetstream {max_file_store: 2GB}".to_owned());
+    let worker = || cluster.parcels("1.0.0", &[("MEMBER_RATE", "1000000000/min")]);
+    let _first = worker();
+    assert_eq!(cluster.run(&["call", "parcel_send", "--remote"]).status, 0);
+    let jetstream = async_nats::jetstream::new(cluster.client().await);
+    let stream = jetstream.get_stream("SKILLS_RATE_parcel_send_1").await.unwrap();
+    assert_eq!(stream.cached_info().config.max_bytes, 64 << 20);
+
+    // Other streams leave the server between 16 and 32 MiB.
+    let other = |number| Config {
+        name: format!("OTHER_{number}"),
+        max_bytes: 16 << 20,
+        ..Config::default()
+    };
+    for number in 0.. {
+        if jetstream.create_stream(other(number)).await.is_err() {
+            break;
+        }
+    }
+    jetstream.delete_stream("OTHER_0").await.unwrap();
+    cluster.steer("override parcel_track rate_limit=1000000000/min");
+    let later = worker();
+    assert!(later.log().contains("a stream cannot grow"), "{}", later.log());
+    assert_eq!(cluster.run(&["call", "parcel_track", "--remote"]).status, 0);
 }

@@ -1,10 +1,13 @@
 //! Which version gets a call.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use skills_core::{CodedError, Contract, Executor};
 
 use super::{Cluster, answers, call, column, eventually, tool};
 use crate::feed;
+use crate::mcp::http::Answer;
 use crate::mcp::{initialize, until};
 
 #[test]
@@ -144,6 +147,54 @@ async fn a_faulty_patch_is_withdrawn_and_stays_so_until_it_gets_another_try() {
     assert_eq!(column(&cluster.steer("canary parcel_send 1.0.1 100%"), "faults"), json!([0, 0]));
     eventually(async || answers(&executor, "parcel_send", 10).await.get("1.0.1") == Some(&10))
         .await;
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn calls_wait_for_vanished_workers_before_a_withdrawn_version_gets_them() {
+    let cluster = Cluster::start();
+    let (sound, _withdrawn) = (cluster.parcels("1.0.0", &[]), cluster.parcels("1.0.1", &[]));
+    let orders = json!({"format": 1, "versions": {"1.0.1": {"role": {"withdrawn": "it failed"}}}});
+    cluster.contracts().await.put("parcel_send.steering", orders.to_string().into()).await.unwrap();
+    let executor = cluster.executor().await;
+    drop(sound);
+    assert_eq!(column(&cluster.steer("status parcel_send"), "workers")[0], 1);
+    // The later calls come after the caller has learnt that the workers are missing.
+    for _ in 0..3 {
+        let call = executor.call_json("parcel_send", r#"{"entry": "sent"}"#);
+        let reply = call.timeout(Duration::from_millis(600)).await;
+        assert!(!reply.is_ok() && cluster.ledger().is_empty(), "{reply}");
+    }
+    let reply = executor.call_json("parcel_send", "{}").await;
+    assert_eq!(reply.data().unwrap()["version"], "1.0.1");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_withdrawn_canary_is_in_a_gateways_metrics_until_it_is_retired() {
+    let cluster = Cluster::start();
+    let _workers =
+        [cluster.parcels("1.0.0", &[]), cluster.parcels("1.0.1", &[("MEMBER_FAULT", "1")])];
+    cluster.steer("canary parcel_track 1.0.1 100%");
+    let (_gateway, site) = cluster.gateway();
+    assert_eq!((0..5).filter(|_| call(&site, "parcel_track", json!({})).is_err()).count(), 5);
+    let series = r#"skills_withdrawn{skill="parcel_track",major="1",version="1.0.1"} 1"#;
+    let metrics = || Answer::read(site.open("GET /metrics", &[], "")).body;
+    until(|| metrics().contains(series));
+    cluster.steer("retire parcel_track 1.0.1");
+    until(|| !metrics().contains("skills_withdrawn{"));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_rollback_holds_for_a_version_whose_workers_are_down() {
+    let cluster = Cluster::start();
+    let (_old, new) = (cluster.parcels("1.0.0", &[]), cluster.parcels("1.1.0", &[]));
+    cluster.steer("promote parcel_track 1.1.0");
+    drop(new);
+    cluster.steer("promote parcel_track 1.0.0");
+    let _restarted = cluster.parcels("1.1.0", &[]);
+    assert_eq!(column(&cluster.steer("status parcel_track"), "share"), json!([0.0, 1.0]));
 }
 
 #[tokio::test]
