@@ -23,6 +23,8 @@ pub struct Order {
     pub has_bare_name: bool,
     /// The versions that have lost their calls because they failed.
     pub withdrawn: Vec<Version>,
+    /// The withdrawn and retired versions whose calls now go to others. Their runs no longer count.
+    pub replaced: Vec<Version>,
 }
 
 /// The versions of `name@major` that its fleet has withdrawn.

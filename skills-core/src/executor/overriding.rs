@@ -118,8 +118,13 @@ impl Snapshot {
     /// Brings each skill in line with a fleet's orders and with `overrides`, which the caller keeps locked.
     pub(super) fn follow_terms(&self, overrides: &Overrides) {
         for (index, entry) in self.registry.entries.iter().enumerate() {
-            let Order { is_suspended, verdicts, since, .. } = self.order(entry);
-            self.monitor(index).follow_fleet(FleetHealth { is_suspended, verdicts, since });
+            let Order { is_suspended, verdicts, since, replaced, .. } = self.order(entry);
+            self.monitor(index).follow_fleet(FleetHealth {
+                is_suspended,
+                verdicts,
+                since,
+                replaced,
+            });
             let changes = self.changes(entry, overrides);
             // Policies that are built later start without an override.
             if changes != Override::default() || self.states[index].policies.get().is_some() {

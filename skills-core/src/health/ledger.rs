@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::window::Window;
 use super::{Assessment, Light, Settings, Tally, Verdicts, assess_within};
+use crate::Version;
 
 /// Why a skill answers `SUSPENDED`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,12 +36,14 @@ pub(super) struct Ledger {
 }
 
 /// What a fleet's store says about a skill's health. Nothing that is done in one process lifts it.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct FleetHealth {
     pub(crate) is_suspended: bool,
     pub(crate) verdicts: Verdicts,
     /// When this changes, the skill is judged afresh.
     pub(crate) since: i64,
+    /// The versions whose runs no longer count.
+    pub(crate) replaced: Vec<Version>,
 }
 
 enum SuspensionState {
@@ -64,7 +67,7 @@ impl Ledger {
     }
 
     pub(super) fn follow_fleet(&mut self, fleet: FleetHealth) {
-        if std::mem::replace(&mut self.fleet, fleet).since != fleet.since {
+        if std::mem::replace(&mut self.fleet, fleet).since != self.fleet.since {
             self.suspension.take_if(|it| !matches!(it, SuspensionState::ByOperator));
             self.forget();
         }
@@ -79,6 +82,8 @@ impl Ledger {
     }
 
     pub(super) fn judge(&mut self, now: Instant, settings: &Settings) {
+        // This is done each time, since calls that were on their way end after the order.
+        self.fleet.replaced.iter().for_each(|version| self.window.forget_runs(version));
         self.window.slide(now, settings);
         self.numbers = self.window.sum(Tally::merge_numbers);
         self.assessment =

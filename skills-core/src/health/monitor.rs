@@ -10,7 +10,7 @@ use super::{
     Verdicts,
 };
 use crate::log::log;
-use crate::{Contract, Registry, panic};
+use crate::{Contract, Registry, Version, panic};
 
 /// The live health of one major of one skill, from [`Executor::health`](crate::Executor::health).
 #[derive(Clone, Copy)]
@@ -87,6 +87,12 @@ impl<'a> Monitor<'a> {
         self.read(|ledger| ledger.window.sum(Tally::merge))
     }
 
+    /// The withdrawn and retired versions of a fleet's skill whose calls now go to others. The
+    /// window leaves out their runs.
+    pub fn replaced_versions(self) -> Vec<Version> {
+        self.read(|ledger| ledger.fleet.replaced.clone())
+    }
+
     /// What the skill has done since the executor was built.
     pub fn total(self) -> Tally {
         self.read(|ledger| ledger.total.clone())
@@ -127,7 +133,7 @@ impl<'a> Monitor<'a> {
 
     /// Listeners hear of the change at the next reading, since the executor is locked now.
     pub(crate) fn follow_fleet(self, fleet: FleetHealth) {
-        let held = self.meter.live.get().map(|live| live.ledger.lock().fleet);
+        let held = self.meter.live.get().map(|live| live.ledger.lock().fleet.clone());
         if held.unwrap_or_default() != fleet {
             drop(self.update(|ledger, _| ledger.follow_fleet(fleet)));
         }

@@ -130,6 +130,29 @@ impl Tally {
         self.resources.merge(&other.resources);
     }
 
+    /// Takes out the runs that were sent to one version of a fleet's skill. The calls stay.
+    pub fn take_runs(&mut self, version: &Version) -> Self {
+        let Runs { outputs, declined, faults } = self.versions.remove(version).unwrap_or_default();
+        // A call is counted a moment after its run, and so may come with the next tally.
+        let (ran, successes) = (outputs + declined + faults, outputs.min(self.successes));
+        // These two are not counted by version, so the version gets its share of each.
+        let part =
+            |sum: u64, own: u64, all: u64| (sum as f64 * share(own, all).unwrap_or(0.0)) as u64;
+        let timeouts = part(self.timeouts, faults, self.faults);
+        let output_nanos = part(self.output_nanos, outputs, self.outputs());
+        for (sum, taken) in [
+            (&mut self.ran, ran),
+            (&mut self.faults, faults),
+            (&mut self.declined, declined),
+            (&mut self.successes, successes),
+            (&mut self.timeouts, timeouts),
+            (&mut self.output_nanos, output_nanos),
+        ] {
+            *sum = sum.saturating_sub(taken);
+        }
+        Self { ran, faults, declined, successes, timeouts, output_nanos, ..Self::default() }
+    }
+
     /// The share of runs without a fault, however few there were.
     pub fn compliance(&self) -> Option<f64> {
         share(self.ran.saturating_sub(self.faults), self.ran)

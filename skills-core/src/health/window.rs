@@ -1,6 +1,7 @@
 use tokio::time::Instant;
 
 use super::{Settings, Tally};
+use crate::Version;
 
 /// The window moves on in this many steps.
 const STEPS: u32 = 15;
@@ -26,6 +27,10 @@ impl Window {
             let age = now - *start;
             age < settings.window || is_needed && age < settings.longest_window
         });
+    }
+
+    pub(super) fn forget_runs(&mut self, version: &Version) {
+        self.0.iter_mut().for_each(|(_, step)| drop(step.take_runs(version)));
     }
 
     pub(super) fn sum(&self, merge: impl Fn(&mut Tally, &Tally)) -> Tally {

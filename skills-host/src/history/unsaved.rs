@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use skills_core::Contract;
 use skills_core::health::{Monitor, Suspension, Tally, Verdicts};
+use skills_core::{Contract, Version};
 
 use super::notices::Restored;
 use super::{Fallible, Notice, RecorderId, SLOT, Writer, now};
@@ -24,6 +24,9 @@ pub(super) struct Unsaved {
     pub(super) is_late: bool,
     /// The versions of a fleet's skill that its calls may have been sent to.
     pub(super) versions: Vec<Contract>,
+    /// Those whose runs no longer count, and whether the stored window has yet to follow a change of them.
+    replaced: Vec<Version>,
+    has_new_replaced: bool,
 }
 
 impl Unsaved {
@@ -33,6 +36,8 @@ impl Unsaved {
 
     pub(super) fn gather(&mut self, monitor: Monitor<'_>) {
         let before = std::mem::replace(&mut self.suspension, monitor.pulse().suspension);
+        self.has_new_replaced |=
+            std::mem::replace(&mut self.replaced, monitor.replaced_versions()) != self.replaced;
         if let Some(tally) = monitor.take_unsaved() {
             self.window.add(now(), tally.clone());
             self.trends.add(now(), tally);
@@ -58,7 +63,10 @@ impl Unsaved {
     }
 
     pub(super) fn has_changes(&self) -> bool {
-        !self.trends.0.is_empty() || self.suspension.is_some() || self.is_window_reset
+        !self.trends.0.is_empty()
+            || self.suspension.is_some()
+            || self.is_window_reset
+            || self.has_new_replaced
     }
 
     pub(super) fn write(
@@ -85,25 +93,17 @@ impl Unsaved {
                 writer.add_to_window(recorder, (contract, *time, &tally))?;
             }
         }
+        self.replaced.iter().try_for_each(|it| writer.forget_runs(&contract.id(), it))?;
         self.suspension.map_or(Ok(()), |it| writer.renew_suspension(recorder, &contract.id(), it))
     }
 
     /// Gives each version of a fleet's skill its own runs. All else stays with the one that is `shown`.
     fn by_version<'a>(&'a self, shown: &'a Contract, tally: &Tally) -> Vec<(&'a Contract, Tally)> {
-        let (mut rest, mut parts) = (tally.clone(), Vec::new());
-        for (version, runs) in std::mem::take(&mut rest.versions) {
-            let mut others = self.versions.iter().filter(|it| it.version != shown.version);
-            let Some(contract) = others.find(|it| it.version == version) else { continue };
-            let mut part = Tally::default();
-            (part.ran, part.faults) = (runs.outputs + runs.declined + runs.faults, runs.faults);
-            // A call is counted a moment after its run, and so may come with the next tally.
-            (part.declined, part.successes) = (runs.declined, runs.outputs.min(rest.successes));
-            rest.ran -= part.ran;
-            rest.faults -= part.faults;
-            rest.declined -= part.declined;
-            rest.successes -= part.successes;
-            parts.push((contract, part));
-        }
+        let mut rest = tally.clone();
+        let has_run = |it: &&Contract| tally.versions.contains_key(&it.version);
+        let others = self.versions.iter().filter(has_run).filter(|it| it.version != shown.version);
+        let mut parts = Vec::from_iter(others.map(|it| (it, rest.take_runs(&it.version))));
+        rest.versions.clear();
         parts.push((shown, rest));
         parts
     }
@@ -112,7 +112,8 @@ impl Unsaved {
     pub(super) fn clear(&mut self) {
         let (suspension, is_late, versions) =
             (self.suspension, self.is_late, std::mem::take(&mut self.versions));
-        *self = Self { suspension, is_late, versions, ..Self::default() };
+        let replaced = std::mem::take(&mut self.replaced);
+        *self = Self { suspension, is_late, versions, replaced, ..Self::default() };
     }
 }
 

@@ -5,8 +5,8 @@ use std::num::NonZeroU16;
 
 use rusqlite::{Connection, Params, params};
 use serde::Serialize;
-use skills_core::Contract;
 use skills_core::health::{Settings, Suspension, Tally};
+use skills_core::{Contract, Version};
 
 use super::database::Json;
 use super::{DAY, Fallible, HOUR, Reader, SLOT, longest_window, now, seconds};
@@ -98,6 +98,15 @@ impl Writer<'_> {
             )?;
         }
         Ok(())
+    }
+
+    /// Takes a version's runs out of the window of all recorders. The rows stay, since their calls
+    /// may have run on other versions.
+    pub(super) fn forget_runs(self, skill: &str, version: &Version) -> Fallible<()> {
+        let sql = "UPDATE slots SET tally = json_remove(tally,
+                       '$.ran', '$.faults', '$.declined', '$.timeouts', '$.output_nanos')
+                   WHERE skill = ?1 AND version = ?2 AND tally ->> 'ran' > 0";
+        self.execute(sql, params![skill, version.to_string()])
     }
 
     /// Applies the retention limit, and gives the time of the oldest moment that is kept.

@@ -62,6 +62,14 @@ impl Plan {
             shown.rate_limit =
                 tightest(active.filter_map(|it| it.contract.rate_limit)).or(shown.rate_limit);
         }
+        // When the last worker has gone, a patch that was only published does not lend its number.
+        if let Some(Contract { version, .. }) = previous.map(RemoteSkill::contract)
+            && self.live_minor().is_none()
+            && [version.minor, shown.version.minor].map(Some) == [last_minor; 2]
+            && !self.steering.is_retired(version)
+        {
+            shown.version = version.clone();
+        }
 
         // The workers enforce the overrides, so a caller only has to know of them.
         let (major, steering) = (shown.version.major, &self.steering);
@@ -75,11 +83,22 @@ impl Plan {
             since: orders.since,
             has_bare_name: steering.major == Some(major) && !steering.has_retired(&self.record),
             withdrawn: steering.withdrawn(major),
+            replaced: self.replaced(),
             ..Order::default()
         };
         order.changes.enabled =
             if steering.has_retired(&self.record) { Some(false) } else { orders.overrides.enabled };
         RemoteSkill::new(shown, routes, order, previous)
+    }
+
+    /// A withdrawn version that is the last with a worker still gets calls, and so is not replaced.
+    fn replaced(&self) -> Vec<Version> {
+        let is_replaced = |version: &&Version| {
+            (self.steering.is_withdrawn(version) || self.steering.is_retired(version))
+                && !self.shares.is_empty()
+                && !self.shares.contains_key(version)
+        };
+        self.record.versions().iter().map(|it| &it.version).filter(is_replaced).cloned().collect()
     }
 
     /// A route to each version, newest first, and then one to each of their minors as a last resort.

@@ -115,6 +115,7 @@ impl Shared {
                 since: steering.since(version),
                 has_bare_name: false,
                 withdrawn: steering.withdrawn(version.major),
+                replaced: Vec::new(),
             };
             (contract.id(), order)
         };
