@@ -161,6 +161,13 @@ impl Registry {
         majors.is_some_and(|majors| majors.bare.is_none_or(is_older))
     }
 
+    /// Whether `name` or `name@major` is left out because it is disabled, or retired from its fleet.
+    pub fn is_disabled(&self, name: &str) -> bool {
+        self.disabled
+            .iter()
+            .any(|it| *it.name == *name || format!("{}@{}", it.name, it.major) == name)
+    }
+
     /// Where the skill is defined.
     pub fn location(&self, name: &str) -> Option<Location> {
         Some(self.entries[self.position(Target::Named(name))?].location)
@@ -293,9 +300,7 @@ impl Registry {
     fn not_found(&self, target: Target<'_>) -> String {
         let asked = target.to_string();
         let name = asked.split('@').next().unwrap_or_default();
-        let is_asked =
-            |it: &Arc<Entry>| *it.name == *asked || format!("{}@{}", it.name, it.major) == asked;
-        if self.disabled.iter().any(is_asked) {
+        if self.is_disabled(&asked) {
             return disabled_message(&asked);
         }
         let advice = match self.by_name.get(name) {

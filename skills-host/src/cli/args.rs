@@ -209,14 +209,30 @@ impl Color {
     }
 }
 
-/// Suggests `field=VALUE` for an unknown option of `call`, which was most likely meant as a field.
-pub(crate) fn suggest_field(mut error: clap::Error) -> clap::Error {
+/// Adds a tip to the common mistakes: an option of `call` that was meant as a field, and an order
+/// that `fleet` takes under another name or not at all.
+pub(crate) fn add_tip(mut error: clap::Error) -> clap::Error {
     let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
-    if error.kind() == ErrorKind::UnknownArgument
-        && context(ContextKind::Usage).contains(" call ")
-        && let Some(field) = context(ContextKind::InvalidArg).strip_prefix("--")
-    {
-        let tip = format!("for a field of the input, write '{field}=VALUE'");
+    let usage = context(ContextKind::Usage);
+    let tip = match error.kind() {
+        ErrorKind::UnknownArgument if usage.contains(" call ") => context(ContextKind::InvalidArg)
+            .strip_prefix("--")
+            .map(|field| format!("for a field of the input, write '{field}=VALUE'")),
+        ErrorKind::InvalidSubcommand if usage.contains(" fleet ") => {
+            match &*context(ContextKind::InvalidSubcommand) {
+                "rollback" => {
+                    Some("promote the older version: 'fleet promote NAME VERSION'".into())
+                }
+                order @ ("suspend" | "restore") => {
+                    Some(format!("write 'health --{order} NAME --remote'"))
+                }
+                _ => None,
+            }
+        }
+        _ => None,
+    };
+    if let Some(tip) = tip {
+        error.remove(ContextKind::SuggestedSubcommand);
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     error

@@ -4,6 +4,7 @@ use skills_core::{Builder, Executor};
 
 use crate::cli::journal_flag::{JournalFlag, Place};
 use crate::cli::overrides::OverridesFlag;
+use crate::cli::unsettled::SettleOptions;
 use crate::cli::{Remote, Result};
 
 #[derive(clap::Args)]
@@ -33,6 +34,14 @@ impl StoreFlags {
         #[cfg(not(feature = "history"))]
         let local = Place::without("history");
         Place::of_program(remote.url(), local)
+    }
+
+    pub(crate) fn settle_options(&self, remote: &Remote) -> SettleOptions {
+        #[cfg(feature = "history")]
+        let history = self.history_flag.history.as_deref();
+        #[cfg(not(feature = "history"))]
+        let history = None;
+        SettleOptions::new(remote.url(), history, &self.journal_flag)
     }
 
     /// Where the journal is.

@@ -14,7 +14,7 @@ use crate::stderr::note;
 pub(crate) struct HistoryFlag {
     /// The history's folder [default: $SKILLS_HISTORY, or one for this program in the state folder]
     #[arg(long, value_name = "DIR", help_heading = "History")]
-    history: Option<PathBuf>,
+    pub(crate) history: Option<PathBuf>,
 }
 
 /// Tells the user if there is no history, so that a wrong folder does not look like a day without calls.

@@ -99,8 +99,12 @@ impl Place {
 }
 
 impl JournalFlag {
+    pub(crate) fn value(&self) -> Option<&str> {
+        self.named.as_deref().filter(|named| !named.is_empty())
+    }
+
     fn named(&self) -> Option<Place> {
-        let named = self.named.as_deref().filter(|named| !named.is_empty())?;
+        let named = self.value()?;
         Some(if named.contains("://") { Place::fleet(named) } else { Place::folder(named) })
     }
 

@@ -22,13 +22,32 @@ pub(crate) async fn connect(url: &str) -> Result<crate::fleet::Fleet> {
     crate::fleet::Fleet::connect(url).await.map_err(Failure::new)
 }
 
+/// Connects to the value of `--remote`.
+#[cfg(feature = "nats")]
+async fn connect_remote(url: &str) -> Result<crate::fleet::Fleet> {
+    connect(url).await.map_err(|failure| advise_on_place(url, failure))
+}
+
+/// In `health --remote NAME`, the flag takes the skill's name for its URL.
+#[cfg(feature = "nats")]
+fn advise_on_place(url: &str, failure: Failure) -> Failure {
+    let is_major = |(_, major): &(&str, &str)| major.parse::<u64>().is_ok();
+    let name = url.split_once('@').filter(is_major).map_or(url, |(name, _)| name);
+    if !name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_') {
+        return failure;
+    }
+    Failure::new(format!(
+        "{failure}; the word after --remote is taken for a server, so put a skill's name before --remote"
+    ))
+}
+
 /// Connects, and does `work` on a runtime of its own.
 #[cfg(feature = "nats")]
 pub(crate) fn with_fleet<T, E: std::fmt::Display>(
     url: &str,
     work: impl AsyncFnOnce(crate::fleet::Fleet) -> Result<T, E>,
 ) -> Result<T> {
-    super::setup::on_runtime(async { work(connect(url).await?).await.map_err(Failure::new) })
+    super::setup::on_runtime(async { work(connect_remote(url).await?).await.map_err(Failure::new) })
 }
 
 #[derive(clap::Args)]
@@ -62,7 +81,7 @@ impl Remote {
     pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder> {
         #[cfg(feature = "nats")]
         if let Some(url) = self.url() {
-            return Ok(connect(url).await?.attach(builder).await?);
+            return Ok(connect_remote(url).await?.attach(builder).await?);
         }
         self.refuse(WITHOUT_NATS).map(|()| builder)
     }
@@ -77,5 +96,21 @@ impl Remote {
         }
         self.refuse(WITHOUT_NATS)?;
         Ok(Registry::linked()?)
+    }
+}
+
+#[cfg(all(test, feature = "nats"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_bare_word_may_be_a_misplaced_name() {
+        let is_advised = |url| {
+            let failure = advise_on_place(url, Failure::new("cannot connect"));
+            failure.to_string().ends_with("put a skill's name before --remote")
+        };
+        assert_eq!(["parcel_track", "parcel_track@2"].map(is_advised), [true; 2]);
+        let urls = [DEFAULT_URL, "nats://hub", "hub:4222", "hub.example", "token@hub"];
+        assert_eq!(urls.map(is_advised), [false; 5]);
     }
 }

@@ -38,6 +38,8 @@ use std::sync::Arc;
 
 use connection::Connection;
 pub use options::Options;
+#[cfg(feature = "cli")]
+pub(crate) use options::without_credentials;
 use skills_contract::RateLimit;
 use skills_core::extend::fleet::{is_looser, link, with_remote};
 use skills_core::{Builder, Contract, Executor, Registry};

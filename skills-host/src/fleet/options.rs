@@ -128,6 +128,12 @@ impl fmt::Debug for Options {
     }
 }
 
+/// The servers of `url` alone, which are safe to show. `None` if it is not valid.
+#[cfg(feature = "cli")]
+pub(crate) fn without_credentials(url: &str) -> Option<String> {
+    Some(Vec::from_iter(split(url)?.0.iter().map(ServerAddr::as_url_str)).join(","))
+}
+
 /// A user and a password, or a token.
 type Login = (String, Option<String>);
 

@@ -39,7 +39,7 @@ impl App {
             Ok(Ok(parsed)) => parsed,
             Ok(Err(error)) => self
                 .without_options(error)
-                .unwrap_or_else(|it| self.options.suggest_place(args::suggest_field(it)).exit()),
+                .unwrap_or_else(|it| self.options.suggest_place(args::add_tip(it)).exit()),
             Err(mistake) => return Failure::new(mistake).report(),
         };
         parsed.cli.color.apply();

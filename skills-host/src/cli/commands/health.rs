@@ -72,7 +72,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         note_if_absent(&history);
     }
 
-    let unsettled = UnsettledList::read(arguments.store_flags.place(remote));
+    let unsettled = UnsettledList::read(&arguments.store_flags, remote);
     let statuses = match &arguments.html {
         Some(path) => {
             let is_whole = arguments.selection().is_none();
@@ -116,10 +116,11 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         output::print_styled(&terminal::lights(&statuses, &settings))?;
     }
 
-    let unwell = statuses.iter().filter(|status| !status.passes_check()).count();
-    if arguments.check && unwell > 0 {
-        let all = statuses.len();
-        note!("not green, suspended, or measured only on other versions: {unwell} of {all}");
+    let unwell = Vec::from_iter(statuses.iter().filter(|status| !status.passes_check()));
+    if let Some(Status { skill, reasons, .. }) = unwell.first().filter(|_| arguments.check) {
+        let (count, all, reasons) = (unwell.len(), statuses.len(), reasons.join("; "));
+        let others = if count > 1 { "the worst is " } else { "" };
+        note!("the check fails for {count} of {all} ({others}{skill}: {})", printable(&reasons));
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::SUCCESS)
@@ -180,16 +181,19 @@ fn order_in_fleet(
     use crate::fleet::Instruction;
     let is_restore = matches!(notice, Notice::Restore);
     let instruction = if is_restore { Instruction::Restore } else { Instruction::Suspend };
-    crate::cli::remote::with_fleet(url, async |fleet| fleet.steer(name, &instruction).await)?;
-    note!(
-        "{name} is {}",
-        if is_restore { "not suspended in the fleet" } else { "suspended on every worker" }
-    );
+    let was_suspended =
+        crate::cli::remote::with_fleet(url, async |fleet| fleet.steer(name, &instruction).await)?;
+    match (is_restore, was_suspended) {
+        (false, _) => note!("{name} is suspended on every worker"),
+        (true, true) => note!("{name} is restored on every worker"),
+        (true, false) => note!("{name} was not suspended in the fleet"),
+    }
     for skill in skills.select(&[name.to_owned()], None)?.into_iter().map(Contract::id) {
         if !is_restore {
             warn_of_pipelines(skills, &skill);
         } else if history.read(|reader| reader.notice_summary(&skill))?.is_suspended {
             history.order(&skill, notice)?;
+            note!("{skill} is restored in the servers of this history");
         }
     }
     Ok(())

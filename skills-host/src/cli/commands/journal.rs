@@ -108,7 +108,8 @@ async fn show(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
             && filter.skill.as_ref().is_none_or(|name| [&call.skill, &call.step].contains(&name))
             && filter.caller.as_ref().is_none_or(|id| id == call.caller.id())
     });
-    let unsettled = Vec::from_iter(unsettled.iter().map(UnsettledCall::of));
+    let options = arguments.store_flags.settle_options(remote);
+    let unsettled = Vec::from_iter(unsettled.iter().map(|call| UnsettledCall::of(call, &options)));
     let described = || unsettled.iter().map(|call| call.describe("")).collect::<String>();
     let note_no_match = |usual: &str| match unknown_skill(&filter, remote) {
         Some(unknown) => note!("{}", line(unknown)),

@@ -18,7 +18,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     let skills = KnownSkills::of(&history, remote)?;
     let contract = skills.get(&arguments.name)?;
     note_if_absent(&history);
-    let unsettled = UnsettledList::read(arguments.store_flags.place(remote));
+    let unsettled = UnsettledList::read(&arguments.store_flags, remote);
     let passport =
         skills.passports(&history, &unsettled, &[contract], &skills.settings, remote)?.remove(0);
     output::print_report(as_json, &passport, || terminal::passport(&passport))?;

@@ -16,7 +16,7 @@ use std::time::Duration;
 use skills_core::{Builder, Executor};
 
 use crate::cli::health_flags::{HEADING, HealthFlags};
-use crate::cli::journal_flag::Place;
+use crate::cli::journal_flag::{JournalFlag, Place};
 use crate::cli::{Failure, Result};
 
 #[derive(clap::Args)]
@@ -49,11 +49,20 @@ pub(crate) struct Monitor {
     executor: Executor,
     #[cfg(feature = "history")]
     recording: Option<(crate::history::History, crate::history::Recorder)>,
+    #[cfg(all(feature = "history", feature = "mcp"))]
+    settle_options: crate::cli::unsettled::SettleOptions,
 }
 
 impl Monitor {
     /// Builds the executor that is to be served, and starts to watch it.
-    pub(crate) async fn start(builder: Builder, arguments: &Arguments) -> Result<(Executor, Self)> {
+    /// `fleet` and `journal` are for the commands that the page prints.
+    #[cfg_attr(not(all(feature = "history", feature = "mcp")), expect(unused_variables))]
+    pub(crate) async fn start(
+        builder: Builder,
+        arguments: &Arguments,
+        fleet: Option<&str>,
+        journal: &JournalFlag,
+    ) -> Result<(Executor, Self)> {
         let builder = builder.adjust_health(|settings| {
             arguments.health_flags.apply(settings);
             settings.suspend_when_red |= arguments.suspend_when_red;
@@ -72,6 +81,12 @@ impl Monitor {
         let monitor = Self {
             #[cfg(feature = "history")]
             recording: arguments.recording.start(&executor)?,
+            #[cfg(all(feature = "history", feature = "mcp"))]
+            settle_options: crate::cli::unsettled::SettleOptions::new(
+                fleet,
+                arguments.recording.history_flag.history.as_deref(),
+                journal,
+            ),
             executor: executor.clone(),
         };
         Ok((executor, monitor))
@@ -82,7 +97,7 @@ impl Monitor {
     pub(crate) fn routes(&self) -> axum::Router {
         let (routes, stores) = (axum::Router::new(), std::sync::Arc::new(stores::Stores::of(self)));
         #[cfg(feature = "history")]
-        let routes = routes.route("/", page::route(stores.clone()));
+        let routes = routes.route("/", page::route(stores.clone(), self.settle_options.clone()));
         let metrics = axum::routing::get(metrics::respond).with_state(stores);
         routes.route("/metrics", metrics)
     }

@@ -16,15 +16,15 @@ use super::stores::{Stores, prefers_own};
 use crate::cli::overrides::describe;
 use crate::cli::report::page::{self, Page};
 use crate::cli::report::{Passport, Status, UnsettledList};
-use crate::cli::unsettled::unreadable_notice;
+use crate::cli::unsettled::{SettleOptions, unreadable_notice};
 use crate::history::{Fallible, History, Reader};
 use crate::mcp::Grant;
 
-pub(super) fn route(stores: Arc<Stores>) -> MethodRouter {
+pub(super) fn route(stores: Arc<Stores>, options: SettleOptions) -> MethodRouter {
     // One page is drawn at a time, so that readers cannot take the processors from calls.
     let turn = Arc::new(Mutex::new(()));
     get(async move |Extension(grant): Extension<Grant>| {
-        let unsettled = unsettled(&stores).await;
+        let unsettled = unsettled(&stores, options).await;
         let turn = turn.lock_owned().await;
         let drawing = tokio::task::spawn_blocking(move || {
             let _turn = turn;
@@ -34,7 +34,7 @@ pub(super) fn route(stores: Arc<Stores>) -> MethodRouter {
     })
 }
 
-async fn unsettled(stores: &Stores) -> UnsettledList {
+async fn unsettled(stores: &Stores, options: SettleOptions) -> UnsettledList {
     let reading = stores.unsettled().await;
     let notice = if !reading.is_current {
         Some("The journal cannot be read now, so more may be in doubt or not undone than is shown.")
@@ -47,7 +47,7 @@ async fn unsettled(stores: &Stores) -> UnsettledList {
         None
     };
     let notice = notice.map(str::to_owned).or_else(|| unreadable_notice(reading.value.as_ref()?));
-    UnsettledList { listing: reading.value, notice }
+    UnsettledList { listing: reading.value, notice, options }
 }
 
 fn respond(page: Fallible<String>) -> Response {

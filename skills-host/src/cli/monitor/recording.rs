@@ -16,7 +16,7 @@ const HEADING: &str = "History";
 #[group(skip)]
 pub(super) struct Arguments {
     #[command(flatten)]
-    history_flag: HistoryFlag,
+    pub(super) history_flag: HistoryFlag,
     /// Delete what is older than this; the history remembers it [default: 90]
     #[arg(long, value_name = "DAYS", help_heading = HEADING)]
     keep_days: Option<NonZeroU16>,

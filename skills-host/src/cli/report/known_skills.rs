@@ -1,6 +1,6 @@
 //! The skills that the commands report on.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use skills_contract::did_you_mean;
 use skills_core::health::Settings;
@@ -38,6 +38,11 @@ impl KnownSkills {
         let named = self.iter().filter(|contract| is_named(contract, name));
         let rank = |it: &&Contract| (!self.linked.awaits_promotion(it), it.version.major);
         named.max_by_key(rank).ok_or_else(|| {
+            if self.linked.is_disabled(name) {
+                return Failure::new(format!(
+                    "`{name}` is disabled or retired in the fleet: see `fleet status {name}`"
+                ));
+            }
             let spelt_alike =
                 |known: &Contract| if name.contains('@') { known.id() } else { known.name.clone() };
             let known: Vec<_> = self.iter().map(spelt_alike).collect();
@@ -65,17 +70,21 @@ impl KnownSkills {
     }
 
     /// A warning for each linked pipeline that is affected while `skill` is suspended.
-    pub(crate) fn consequences(&self, skill: &str) -> Vec<String> {
-        let mut lines = Vec::new();
-        for pipeline in self.linked.iter().map(Contract::id) {
-            let stages = self.linked.pipeline_steps(&pipeline);
+    pub(crate) fn consequences(&self, skill: &str) -> BTreeSet<String> {
+        let mut lines = BTreeSet::new();
+        // A fleet's contract does not name a pipeline's steps, so the program's own one is asked too.
+        let own = Registry::linked().ok();
+        let pipelines = own.iter().chain([&self.linked]).flat_map(|registry| {
+            registry.iter().map(Contract::id).map(|id| (registry.pipeline_steps(&id), id))
+        });
+        for (stages, pipeline) in pipelines {
             if stages.iter().any(|stage| stage.contract.id() == skill) {
-                lines.push(format!(
+                lines.insert(format!(
                     "{skill} is a step of {pipeline}, which stops there unless a fallback answers"
                 ));
             }
             if stages.iter().flat_map(|stage| &stage.undos).any(|undo| undo.id() == skill) {
-                lines.push(format!("{skill} is an undo step of {pipeline}, which still runs, and may leave work that is not undone"));
+                lines.insert(format!("{skill} is an undo step of {pipeline}, which still runs, and may leave work that is not undone"));
             }
         }
         lines

@@ -7,10 +7,10 @@ use skills_core::Contract;
 use skills_core::journal::{Listing, Trouble, Unsettled};
 
 use super::humanize::counted;
-use crate::cli::journal_flag::Place;
+use crate::cli::executor_flags::StoreFlags;
 use crate::cli::unsettled::counts::{StateCounts, concerns};
-use crate::cli::unsettled::{UnsettledCall, state_name, unreadable_notice};
-use crate::cli::{Result, setup};
+use crate::cli::unsettled::{SettleOptions, UnsettledCall, state_name, unreadable_notice};
+use crate::cli::{Remote, Result, setup};
 
 /// How many calls a passport or the page describes. `journal --in-doubt` has all.
 const MOST_SHOWN: usize = 10;
@@ -24,6 +24,7 @@ pub(crate) struct UnsettledList {
     pub(crate) listing: Option<Arc<Listing>>,
     /// Why they are not known, or may not be all.
     pub(crate) notice: Option<String>,
+    pub(crate) options: SettleOptions,
 }
 
 /// A part of the list, as a report shows it.
@@ -38,13 +39,16 @@ pub(crate) struct UnsettledPart {
 
 impl UnsettledList {
     /// Reads the journal for a command. A failure becomes the notice, since the rest of a report holds.
-    pub(crate) fn read(place: Place) -> Self {
+    pub(crate) fn read(flags: &StoreFlags, remote: &Remote) -> Self {
+        let (place, options) = (flags.place(remote), flags.settle_options(remote));
         let read: Result<_> = setup::on_runtime(async {
             let Some(store) = place.open_to_read().await? else { return Ok(None) };
             Ok(Some(store.listing().await?))
         });
         match read {
-            Ok(Some(all)) => Self { notice: unreadable_notice(&all), listing: Some(all.into()) },
+            Ok(Some(all)) => {
+                Self { notice: unreadable_notice(&all), listing: Some(all.into()), options }
+            }
             Ok(None) => Self::unknown("There is no journal", "--journal names another place"),
             Err(error) => Self::unknown("The journal cannot be read", &error.to_string()),
         }
@@ -53,7 +57,7 @@ impl UnsettledList {
     fn unknown(what: &str, detail: &str) -> Self {
         let notice =
             format!("{what}, so it is not known what is in doubt or not undone: {detail}.");
-        Self { listing: None, notice: Some(notice) }
+        Self { listing: None, notice: Some(notice), options: SettleOptions::default() }
     }
 
     /// The calls of the skill, and those in which it is the step that needs attention.
@@ -85,7 +89,11 @@ impl UnsettledList {
         let taken = Vec::from_iter(self.iter().filter(|call| takes(call)));
         UnsettledPart {
             counts: self.listing.is_some().then(|| StateCounts::of(taken.iter().copied())),
-            calls: taken.iter().copied().take(MOST_SHOWN).map(UnsettledCall::of).collect(),
+            calls: taken
+                .iter()
+                .take(MOST_SHOWN)
+                .map(|it| UnsettledCall::of(it, &self.options))
+                .collect(),
             notice: self.notice.clone(),
         }
     }

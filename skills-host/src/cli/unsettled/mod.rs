@@ -3,6 +3,8 @@
 #[cfg(any(feature = "history", feature = "mcp"))]
 pub(crate) mod counts;
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
@@ -11,7 +13,8 @@ use skills_core::CallId;
 use skills_core::journal::{Listing, Trouble, UndoStep, Unsettled};
 use skills_schema::wording::shorten;
 
-use crate::cli::output;
+use crate::cli::journal_flag::JournalFlag;
+use crate::cli::{output, remote};
 use crate::environment::program_name;
 use crate::text::{ERROR, NAME, WARNING, line};
 
@@ -43,6 +46,44 @@ struct Commands {
     keep: String,
 }
 
+/// The options with which `journal settle` finds the journal that a report has read.
+#[derive(Clone, Default)]
+pub(crate) struct SettleOptions(String);
+
+impl SettleOptions {
+    pub(crate) fn new(fleet: Option<&str>, history: Option<&Path>, journal: &JournalFlag) -> Self {
+        let mut options = Self::default();
+        match fleet {
+            Some(remote::DEFAULT_URL) => options.0 += " --remote",
+            Some(url) => options.add_url("--remote", url),
+            None => {}
+        }
+        history.into_iter().for_each(|folder| options.add_folder("--history", folder));
+        match journal.value() {
+            Some(url) if url.contains("://") => options.add_url("--journal", url),
+            Some(folder) => options.add_folder("--journal", folder.as_ref()),
+            None => {}
+        }
+        options
+    }
+
+    fn add(&mut self, flag: &str, value: &str) {
+        // Quoting fails only on a NUL, which no argument holds.
+        self.0 += &format!(" {flag} {}", shlex::try_quote(value).unwrap_or_default());
+    }
+
+    /// The path is absolute, since the page is read far from its server's working folder.
+    fn add_folder(&mut self, flag: &str, folder: &Path) {
+        self.add(flag, &std::path::absolute(folder).unwrap_or(folder.into()).to_string_lossy());
+    }
+
+    #[cfg_attr(not(feature = "nats"), expect(unused_variables))]
+    fn add_url(&mut self, flag: &str, url: &str) {
+        #[cfg(feature = "nats")]
+        self.add(flag, &crate::fleet::without_credentials(url).unwrap_or_default());
+    }
+}
+
 /// The state in the words of a report.
 pub(crate) fn state_name(state: Trouble) -> &'static str {
     match state {
@@ -66,12 +107,13 @@ pub(crate) fn undo_input(input: Option<&Value>) -> String {
 }
 
 impl UnsettledCall {
-    pub(crate) fn of(call: &Unsettled) -> Self {
+    pub(crate) fn of(call: &Unsettled, SettleOptions(options): &SettleOptions) -> Self {
         let undo = |UndoStep { skill, input, .. }: &UndoStep| Undo {
             skill: skill.clone(),
             input: input.as_deref().and_then(|text| from_checked(text).ok()),
         };
-        let command = |flag| format!("{} journal settle {} {flag}", program_name(), call.call_id);
+        let command =
+            |flag| format!("{} journal settle {} {flag}{options}", program_name(), call.call_id);
         Self {
             call_id: call.call_id,
             skill: call.skill.clone(),

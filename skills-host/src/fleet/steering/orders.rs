@@ -53,7 +53,8 @@ struct Skill<'a> {
 
 impl Fleet {
     /// Stores an order for `name` or `name@major`, and waits until every worker follows it.
-    pub(crate) async fn steer(&self, id: &str, instruction: &Instruction) -> Result<()> {
+    /// Tells whether the skill was suspended before, in the store or on any worker.
+    pub(crate) async fn steer(&self, id: &str, instruction: &Instruction) -> Result<bool> {
         let catalog = Catalog::load(&self.0).await?;
         let (name, named) = named_majors(&catalog, id)?;
         let reports = health::survey(&self.0, Some(name)).await?;
@@ -61,6 +62,9 @@ impl Fleet {
         let suspended =
             reports.iter().filter(|it| it.suspension.is_some()).map(|it| it.version.major);
         let skill = Skill { name, named, catalog: &catalog, live, suspended: suspended.collect() };
+        let was_suspended = skill.named.iter().any(|&(major, _)| {
+            catalog.steering(name).of_major(major).is_suspended || skill.suspended.contains(&major)
+        });
         let bucket = Bucket::open(&self.0).await?;
         let serial =
             bucket.steer(name, |steering| skill.apply(instruction, steering)).await?.serial;
@@ -73,7 +77,7 @@ impl Fleet {
             late.retain(|report| report.serial < Some(serial));
             let are_old = late.iter().all(|report| report.serial.is_none());
             if late.is_empty() {
-                return Ok(());
+                return Ok(was_suspended);
             } else if are_old || Instant::now() > end {
                 return Err(not_in_force(&late, are_old));
             }

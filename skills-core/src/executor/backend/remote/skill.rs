@@ -139,7 +139,7 @@ impl CompiledRoute {
 }
 
 fn checked(contract: Contract) -> Result<Arc<Entry>, String> {
-    let entry = Entry::remote(contract, Location { file: "the fleet", line: 1 });
+    let entry = Entry::remote(contract, Location { file: "the fleet", line: 0 });
     let first_problem = entry.problems(entry.written()).into_iter().next();
     first_problem.map_or_else(|| Ok(Arc::new(entry)), |problem| Err(problem.message))
 }

@@ -21,6 +21,7 @@ pub(crate) enum Command {
     /// Give a version a fixed share of the calls, however many workers it has
     Canary {
         name: String,
+        #[arg(value_parser = version)]
         version: Version,
         /// Such as `5%`
         #[arg(value_parser = share)]
@@ -30,6 +31,7 @@ pub(crate) enum Command {
     Promote {
         name: String,
         /// [default: the canary]
+        #[arg(value_parser = version)]
         version: Option<Version>,
     },
     /// Send a version no more calls, and let its contract bind no later one
@@ -49,6 +51,11 @@ pub(crate) enum Command {
         #[arg(long, conflicts_with = "terms")]
         clear: bool,
     },
+}
+
+fn version(text: &str) -> Result<Version, String> {
+    let major = text.split('.').next().and_then(|it| it.parse::<u64>().ok()).unwrap_or(1);
+    text.parse().map_err(|_| format!("write a whole version, such as `{major}.0.0`"))
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

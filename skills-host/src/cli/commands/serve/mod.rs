@@ -75,7 +75,8 @@ pub(super) fn run(
         let fleet = arguments.fleet().or(setup.remote.url());
         let place = Place::of_program(fleet, arguments.monitor.journal_place());
         let builder = arguments.journal_flag.attach(builder, place).await?;
-        let (executor, monitor) = Monitor::start(builder, &arguments.monitor).await?;
+        let (executor, monitor) =
+            Monitor::start(builder, &arguments.monitor, fleet, &arguments.journal_flag).await?;
         let served = async {
             let _watching = arguments.overrides_flag.follow(&executor)?;
             let offered = executor.registry().iter().filter(|it| arguments.filter.takes(it, true));

@@ -25,7 +25,7 @@ pub(crate) fn passport(passport: &Passport) -> String {
         (format!("Goal, over {DAYS} days"), goal(passport)),
         (format!("Usage, over {DAYS} days"), usage(passport)),
         (format!("Errors, over {DAYS} days"), errors(passport)),
-        ("Versions".to_owned(), passport.versions.iter().map(version).collect()),
+        ("Versions".to_owned(), passport.versions.iter().map(|it| version(passport, it)).collect()),
     ];
     for (heading, body) in sections {
         let body = if body.is_empty() { "  none\n" } else { &body };
@@ -34,11 +34,21 @@ pub(crate) fn passport(passport: &Passport) -> String {
     text
 }
 
+/// A fleet may have served what the local history has never seen.
+#[cfg_attr(not(feature = "nats"), expect(unused_variables))]
+fn first_seen(passport: &Passport, time: Option<jiff::Timestamp>) -> String {
+    #[cfg(feature = "nats")]
+    if time.is_none() && passport.fleet.is_some() {
+        return "not in this history".into();
+    }
+    time.map_or("not served yet".into(), humanize::moment)
+}
+
 fn facts(passport: &Passport) -> String {
     let facts = [
         ("Deprecated", passport.deprecated.clone()),
         ("Contract hash", Some(passport.hash.clone())),
-        ("First seen", Some(passport.first_seen.map_or("not served yet".into(), humanize::moment))),
+        ("First seen", Some(first_seen(passport, passport.first_seen))),
         ("Last call", Some(humanize::ago(passport.status.last_call))),
         ("Owner", Some(passport.owner.clone().unwrap_or("none declared".into()))),
         ("Tags", Some(passport.tags.join(", ")).filter(|tags| !tags.is_empty())),
@@ -149,7 +159,7 @@ fn errors(passport: &Passport) -> String {
     text
 }
 
-fn version(entry: &Entry) -> String {
+fn version(passport: &Passport, entry: &Entry) -> String {
     let score = |name: &str, score: Option<f64>, change: Option<f64>| {
         let change =
             change.map(|change| format!(" ({})", humanize::points(change))).unwrap_or_default();
@@ -162,7 +172,7 @@ fn version(entry: &Entry) -> String {
         (entry.failed_undos > 0).then(|| format!("failed undos {}", entry.failed_undos)),
     ];
     let scores: String = scores.iter().flatten().map(|score| format!(", {score}")).collect();
-    let seen = entry.first_seen.map_or("not served yet".into(), humanize::moment);
+    let seen = first_seen(passport, entry.first_seen);
     let (light, style) = (entry.light, style(entry.light));
     let people =
         entry.contributors.iter().map(|person| format!("{} ({})", person.name, person.commits));

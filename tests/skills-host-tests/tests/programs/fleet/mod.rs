@@ -9,6 +9,7 @@ mod fuzz;
 mod journal;
 mod majors;
 mod orders;
+mod reports;
 mod servers;
 mod steering;
 mod upgrade;

@@ -102,3 +102,42 @@ fn a_record_that_cannot_be_read_prevents_an_all_clear() {
     }
     server.await_metric(r#"skills_store_up{store="journal"} 0"#);
 }
+
+/// Leaves a call that is not undone, and runs the command that is printed for it, as a shell would.
+/// Every report must print that command, which ends in `printed`.
+fn settle_as_printed(program: &Program, options: &[&str], printed: &str) {
+    let with = |command: &[&'static str]| [command, options].concat();
+    let server = program.serve(options);
+    assert_eq!(server.call("trip_book", json!({"trip": 4243})), "DECLINED");
+    let listed = || program.succeed(&with(&["journal", "--in-doubt", "--json"])).json();
+    let command = listed()[0]["settle"]["keep"].as_str().unwrap().to_owned();
+    assert!(command.ends_with(&format!("--keep {printed}")), "{command}");
+    assert!(program.succeed(&with(&["passport", "trip_book"])).stdout.contains(&command));
+    let page = server.get("/", CHIEF).body.replace("&#x2f;", "/").replace("&#x27;", "'");
+    assert!(page.contains(&command) && !page.contains("hunter2"), "{page}");
+
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &command.replacen("trips", "\"$0\"", 1), program.1]);
+    assert!(shell.env("SKILLS_HISTORY", program.path("history")).status().unwrap().success());
+    assert_eq!(listed(), json!([]));
+}
+
+#[test]
+#[cfg(unix)]
+fn the_printed_command_names_the_journals_folder() {
+    for flag in ["--journal", "--history"] {
+        let program = Program::trips();
+        let folder = program.0.path().canonicalize().unwrap().join("my store");
+        settle_as_printed(&program, &[flag, "my store"], &format!("{flag} '{}'", folder.display()));
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_printed_command_names_the_fleet_without_its_credentials() {
+    for flag in ["--remote", "--journal"] {
+        let cluster = crate::fleet::Cluster::start();
+        let url = cluster.url().replace("//", "//anna:hunter2@");
+        settle_as_printed(&Program::trips(), &[flag, &url], &format!("{flag} {}", cluster.url()));
+    }
+}
