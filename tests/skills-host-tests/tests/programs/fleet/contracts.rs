@@ -48,7 +48,7 @@ fn a_gateway_follows_the_fleet_with_no_restart() {
         call(&site, "person_greet", json!({"name": "Ada"})),
         Ok(json!({"greeting": "Hello, Ada."}))
     );
-    assert!(!has_title());
+    until(|| !has_title());
 }
 
 #[test]
