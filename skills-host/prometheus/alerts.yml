@@ -44,6 +44,20 @@ groups:
           summary: "{{ $labels.skill }} {{ $labels.version }} is withdrawn"
           description: "`fleet status {{ $labels.skill }}@{{ $labels.major }}` says why."
 
+      # A skill that nobody calls keeps its light when its last worker goes.
+      - alert: SkillWithoutWorker
+        expr: |
+          max by (job, skill, major, version, owner) (
+            skills_without_worker
+              * on (job, instance, skill, major) group_left (version, owner) skills_info
+          ) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "No worker serves {{ $labels.skill }}@{{ $labels.major }}"
+          description: "Start one, or retire the skill."
+
       # Here and below, the series without a skill has the calls whose skills are gone.
       - alert: SkillUndoFailed
         expr: |

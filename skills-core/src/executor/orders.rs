@@ -25,13 +25,15 @@ pub struct Order {
     pub withdrawn: Vec<Version>,
     /// The withdrawn and retired versions whose calls now go to others. Their runs no longer count.
     pub replaced: Vec<Version>,
+    /// No worker serves it.
+    pub lacks_workers: bool,
 }
 
-/// The versions of `name@major` that its fleet has withdrawn.
-pub fn withdrawn_versions(executor: &Executor, id: &str) -> Vec<Version> {
+/// What its fleet says about `name@major`. Without a fleet, that is the default.
+pub fn order(executor: &Executor, id: &str) -> Order {
     let registry = executor.registry();
     let entry = registry.position(Target::Named(id)).map(|index| &registry.entries[index]);
-    entry.map(|entry| executor.0.order(entry).withdrawn).unwrap_or_default()
+    entry.map(|entry| executor.0.order(entry)).unwrap_or_default()
 }
 
 /// Replaces the orders for a worker's own skills, which are by `name@major`.

@@ -91,6 +91,22 @@ tests:
               summary: The journal of a does not work
               description: "The other alerts may miss something. The server's log says why."
 
+  - name: a skill without a worker reaches the owner after a minute
+    interval: 1m
+    input_series:
+      - series: 'skills_without_worker{job="j", instance="a", skill="pay", major="1"}'
+        values: _ 1x3 stale
+      - series: 'skills_info{job="j", instance="a", skill="pay", major="1", version="1.0.0", owner="billing"}'
+        values: 1x10
+    alert_rule_test:
+      - {alertname: SkillWithoutWorker, eval_time: 1m}
+      - alertname: SkillWithoutWorker
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {job: j, skill: pay, major: "1", version: 1.0.0, owner: billing, severity: critical}
+            exp_annotations: {summary: No worker serves pay@1, description: "Start one, or retire the skill."}
+      - {alertname: SkillWithoutWorker, eval_time: 6m}
+
   - name: a withdrawn version reaches the owner once, under its own number, until it is retired
     interval: 1m
     input_series:

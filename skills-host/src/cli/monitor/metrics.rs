@@ -14,10 +14,10 @@ use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, prometheus_text};
 use prometheus_client::metrics::MetricType::{Counter, Gauge, Histogram};
 use prometheus_client::registry::Registry;
-use skills_core::extend::fleet::withdrawn_versions;
+use skills_core::extend::fleet::{self, Order};
 use skills_core::health::{Assessment, Latencies, Light, Monitor, Pulse, Tally};
 use skills_core::journal::Unsettled;
-use skills_core::{Contract, Executor, Version};
+use skills_core::{Contract, Executor};
 
 use super::stores::{StoredScores, Stores, prefers_own};
 use crate::cli::unsettled::counts::{StateCounts, concerns};
@@ -119,7 +119,7 @@ struct Reading {
     labels: [(&'static str, String); 2],
     version: String,
     owner: String,
-    withdrawn: Vec<Version>,
+    order: Order,
     total: Tally,
     scores: Assessment,
     pulse: Pulse,
@@ -150,7 +150,7 @@ impl Reading {
             labels: [("skill", name.clone()), ("major", version.major.to_string())],
             version: version.to_string(),
             owner: owner.clone().unwrap_or_default(),
-            withdrawn: withdrawn_versions(executor, &contract.id()),
+            order: fleet::order(executor, &contract.id()),
             total: monitor.total(),
             scores,
             pulse: monitor.pulse(),
@@ -198,11 +198,20 @@ impl Collector for Readings {
             metric.encode_family(&labels)?.encode_gauge(&1_i64)
         })?;
         each(
+            "without_worker",
+            "1 while no worker of the fleet serves it.",
+            Gauge,
+            &|metric, reading| match reading.order.lacks_workers {
+                true => metric.encode_family(&reading.labels)?.encode_gauge(&1_i64),
+                false => Ok(()),
+            },
+        )?;
+        each(
             "withdrawn",
             "1 for each version that the fleet has withdrawn.",
             Gauge,
             &|metric, reading| {
-                reading.withdrawn.iter().try_for_each(|version| {
+                reading.order.withdrawn.iter().try_for_each(|version| {
                     let labels = reading.labels_with("version", &version.to_string());
                     metric.encode_family(&labels)?.encode_gauge(&1_i64)
                 })

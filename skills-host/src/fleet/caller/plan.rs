@@ -84,6 +84,7 @@ impl Plan {
             has_bare_name: steering.major == Some(major) && !steering.has_retired(&self.record),
             withdrawn: steering.withdrawn(major),
             replaced: self.replaced(),
+            lacks_workers: self.live_minor().is_none(),
             ..Order::default()
         };
         order.changes.enabled =

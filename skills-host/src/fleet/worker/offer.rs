@@ -116,6 +116,7 @@ impl Shared {
                 has_bare_name: false,
                 withdrawn: steering.withdrawn(version.major),
                 replaced: Vec::new(),
+                lacks_workers: false,
             };
             (contract.id(), order)
         };

@@ -187,6 +187,21 @@ fn a_withdrawn_canary_is_in_a_gateways_metrics_until_it_is_retired() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn a_skill_whose_last_worker_has_gone_is_in_a_gateways_metrics() {
+    let cluster = Cluster::start();
+    let worker = cluster.parcels("1.0.0", &[]);
+    let (_gateway, site) = cluster.gateway();
+    let series = r#"skills_without_worker{skill="parcel_track",major="1"} 1"#;
+    let is_reported = || Answer::read(site.open("GET /metrics", &[], "")).body.contains(series);
+    assert!(!is_reported());
+    worker.drain();
+    until(is_reported);
+    let _worker = cluster.parcels("1.0.0", &[]);
+    until(|| !is_reported());
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn a_rollback_holds_for_a_version_whose_workers_are_down() {
     let cluster = Cluster::start();
     let (_old, new) = (cluster.parcels("1.0.0", &[]), cluster.parcels("1.1.0", &[]));
