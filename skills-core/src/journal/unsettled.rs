@@ -84,7 +84,7 @@ pub enum Settlement {
 
 impl dyn Journal {
     /// The calls that are in doubt or not undone, oldest first. It leaves out a record that cannot
-    /// be read, which [`listing`](Self::listing) tells of.
+    /// be read, which `listing` tells of.
     ///
     /// # Errors
     ///
@@ -93,7 +93,7 @@ impl dyn Journal {
         Ok(self.listing().await?.calls)
     }
 
-    /// The [unsettled](Self::unsettled) calls, and the records that cannot be read.
+    /// The unsettled calls, and the records that cannot be read.
     ///
     /// # Errors
     ///
