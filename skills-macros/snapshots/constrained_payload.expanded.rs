@@ -30,5 +30,13 @@ const _: () = {
             own: &["notify"],
             flattened: &[],
         };
+        const INPUTS: ::skills_core::__private::Inputs = ::skills_core::__private::Inputs(
+            &[("notify", false)],
+        );
     }
 };
+#[automatically_derived]
+impl ::skills_core::__private::Form for Order
+where
+    for<'__maybe> Vec<String>: ::skills_core::__private::Flat,
+{}
