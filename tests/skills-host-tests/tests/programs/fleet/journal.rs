@@ -31,9 +31,11 @@ impl Cluster {
     }
 
     fn with_users(permissions: &str) -> Self {
-        let passwords = ["WORKER", "GATEWAY", "VISITOR", "OPERATOR"]
-            .map(|user| format!("{user}_PASSWORD: open\n"));
-        Self::start_with(|_| passwords.concat() + permissions)
+        // The server refuses a variable that is not used.
+        let users = ["WORKER", "GATEWAY", "VISITOR", "OPERATOR"].into_iter();
+        let used = users.filter(|user| permissions.contains(&format!("${user}_PASSWORD")));
+        let passwords = String::from_iter(used.map(|user| format!("{user}_PASSWORD: open\n")));
+        Self::start_with(|_| passwords.clone() + permissions)
     }
 
     async fn fleet_as(&self, user: &str) -> Fleet {
