@@ -25,7 +25,7 @@
 mod admission;
 #[cfg(feature = "cli")]
 mod call_input;
-#[cfg(any(feature = "cli", feature = "history", feature = "nats"))]
+#[cfg(any(feature = "cli", feature = "history", feature = "mcp", feature = "nats"))]
 mod contracts;
 #[cfg(any(feature = "cli", feature = "history", feature = "nats"))]
 mod diff;
@@ -33,6 +33,8 @@ mod environment;
 mod error;
 #[cfg(feature = "cli")]
 mod files;
+#[cfg(any(feature = "cli", feature = "mcp"))]
+mod foreign;
 mod mcp_tools;
 #[cfg(any(feature = "history", feature = "nats"))]
 mod row_batch;

@@ -14,7 +14,6 @@ mod history_flag;
 mod humanize;
 mod journal_flag;
 mod logging;
-mod mcp_import;
 #[cfg(any(feature = "mcp", feature = "nats"))]
 mod monitor;
 mod output;

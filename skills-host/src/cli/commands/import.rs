@@ -8,10 +8,10 @@ use skills_core::Contract;
 use skills_core::export::Format;
 use skills_schema::soundness;
 
-use crate::cli::{Result, mcp_import, output, overwrite};
+use crate::cli::{Result, output, overwrite};
 use crate::contracts::folder::{self, File};
 use crate::error::Error;
-use crate::{files, stderr};
+use crate::{files, foreign, stderr};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -31,7 +31,7 @@ pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result {
     let refused = |error: String| Error::file("import", source, error);
     let document = serde_json::from_str(&files::read_text(source)?)
         .map_err(|error| refused(format!("it is not JSON: {error}")))?;
-    let tools = mcp_import::tools(&document).map_err(refused)?;
+    let tools = foreign::tools(&document).map_err(refused)?;
 
     let drafts = drafts(tools, arguments);
     // No file is replaced without `--force`: it may have comments, and `diff` needs the old contract.
@@ -63,7 +63,7 @@ fn drafts(tools: &[Value], arguments: &Arguments) -> Vec<File> {
         let given = tool["name"].as_str();
         let label = given.map_or_else(|| format!("tool {number}"), |name| format!("`{name}`"));
         // On many systems, names that differ only in letter case are one file.
-        let contract = mcp_import::contract(tool).and_then(|contract| {
+        let contract = foreign::contract(tool).and_then(|contract| {
             match *taken.entry(contract.id().to_lowercase()).or_insert(number) {
                 first if first == number => Ok(contract),
                 first => Err(format!("it would share a file with tool {first}: rename one")),
