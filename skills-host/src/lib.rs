@@ -16,7 +16,7 @@
 #![cfg_attr(not(test), warn(clippy::print_stderr))]
 // Internal helpers serve several features. The build with all of them finds what nothing uses.
 #![cfg_attr(
-    not(all(feature = "cli", feature = "history", feature = "mcp", feature = "nats")),
+    not(all(feature = "cli", feature = "history", feature = "nats", feature = "upstream")),
     allow(dead_code, unused_imports)
 )]
 
@@ -49,6 +49,9 @@ mod stderr;
 mod stdio;
 #[cfg(any(feature = "cli", feature = "history", feature = "nats"))]
 mod text;
+
+#[cfg(feature = "upstream")]
+pub mod upstream;
 
 // Libraries, none of which imports another.
 #[cfg(feature = "nats")]

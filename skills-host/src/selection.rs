@@ -15,7 +15,9 @@ pub(crate) fn is_named(contract: &Contract, name: &str) -> bool {
 
 /// The error of a program that has no skills at all.
 pub(crate) fn no_skills() -> Error {
-    Error::new(format!("no skills: {LINKING_ADVICE}"))
+    let servers =
+        cfg!(feature = "upstream").then_some("name an MCP server with --mcp, or link some: ");
+    Error::new(format!("no skills: {}{LINKING_ADVICE}", servers.unwrap_or_default()))
 }
 
 /// `Some` if no skill has `tag`. It holds a suggestion for the error message, which may be empty.

@@ -59,53 +59,84 @@ pub fn take_attachments(
     let unlimited = Limits::default().with_any_input();
     let mut tree = Tree::parse(output.as_bytes(), &unlimited).expect("an output is valid JSON");
     let mut taken = Vec::new();
-    take_from(&mut tree, &Place::root(schema), &can_attach, &mut taken);
+    for_each_blob(&mut tree, &Place::root(schema), &mut |base64, place| {
+        take(base64, place, &can_attach, &mut taken)
+    });
     (serde_json::to_string(&tree).expect("it was read from JSON"), taken)
 }
 
-fn take_from(
-    value: &mut Tree,
+/// The inverse of [`take_attachments`], for an output that has come over MCP. `blocks` gives the
+/// result's content: the text, and then the attachments. `None` if the output names none.
+pub fn restore_attachments(
+    output: &str,
+    schema: &Value,
+    blocks: impl FnOnce() -> Vec<Value>,
+) -> Option<String> {
+    let is_needed = output.contains("\"[attachment ") && has_blobs(schema);
+    let parse = || Tree::parse(output.as_bytes(), &Limits::default().with_any_input());
+    let (mut tree, mut blocks) = (is_needed.then(parse)??, blocks());
+    // Each is taken out of its block, so that notes cannot make many copies of one file.
+    let mut file = |note: &str| {
+        let number: usize = note.strip_prefix("[attachment ")?.split_once(':')?.0.parse().ok()?;
+        let block = blocks.get_mut(number)?.take();
+        let base64 = block["data"].as_str().or(block["resource"]["blob"].as_str());
+        let encode = |text| base64_simd::STANDARD.encode_to_string(text);
+        base64.map(str::to_owned).or_else(|| block["resource"]["text"].as_str().map(encode))
+    };
+    for_each_blob(&mut tree, &Place::root(schema), &mut |note, _| {
+        file(note).into_iter().for_each(|base64| *note = base64);
+    });
+    serde_json::to_string(&tree).ok()
+}
+
+fn take(
+    base64: &mut String,
     place: &Place<'_>,
     can_attach: &impl Fn(&Attachment) -> bool,
     taken: &mut Vec<Attachment>,
 ) {
+    let Ok(bytes) = base64_simd::STANDARD.decode_to_vec(&*base64) else { return };
+    let (media_type, size) = (media_type(&bytes), bytes.len());
+    let is_text = skills_contract::media::covers("text/plain", media_type);
+    // A plain string of another variant, such as "done", may also be valid Base64.
+    let may_be_text = || {
+        let is_string = |schema: &&Value| walk::types(schema).any(|name| name == "string");
+        place.schemas.iter().copied().filter(is_string).any(|schema| !is_blob(schema))
+    };
+    if (is_text || media_type == skills_contract::media::BYTES) && may_be_text() {
+        return;
+    }
+    let is_short = base64.len() <= SHORT;
+    let (number, text) = (taken.len() + 1, String::from_utf8(bytes).ok().filter(|_| is_text));
+    let file = Attachment { number, media_type, base64: std::mem::take(base64), text };
+    if can_attach(&file) {
+        *base64 = format!("[attachment {number}: {media_type}, {size} bytes]");
+        taken.push(file);
+    } else if is_short {
+        *base64 = file.base64;
+    } else {
+        *base64 = format!("[a file that cannot be shown: {media_type}, {size} bytes]");
+    }
+}
+
+fn for_each_blob(
+    value: &mut Tree,
+    place: &Place<'_>,
+    visit: &mut impl FnMut(&mut String, &Place<'_>),
+) {
     match value {
         _ if place.schemas.is_empty() => {}
-        Tree::String(base64) if place.is_blob() && !base64.is_empty() => {
-            let Ok(bytes) = base64_simd::STANDARD.decode_to_vec(&*base64) else { return };
-            let (media_type, size) = (media_type(&bytes), bytes.len());
-            let is_text = skills_contract::media::covers("text/plain", media_type);
-            // A plain string of another variant, such as "done", may also be valid Base64.
-            let may_be_text = || {
-                let is_string = |schema: &&Value| walk::types(schema).any(|name| name == "string");
-                place.schemas.iter().copied().filter(is_string).any(|schema| !is_blob(schema))
-            };
-            if (is_text || media_type == skills_contract::media::BYTES) && may_be_text() {
-                return;
-            }
-            let is_short = base64.len() <= SHORT;
-            let (number, text) =
-                (taken.len() + 1, String::from_utf8(bytes).ok().filter(|_| is_text));
-            let file = Attachment { number, media_type, base64: std::mem::take(base64), text };
-            if can_attach(&file) {
-                *base64 = format!("[attachment {number}: {media_type}, {size} bytes]");
-                taken.push(file);
-            } else if is_short {
-                *base64 = file.base64;
-            } else {
-                *base64 = format!("[a file that cannot be shown: {media_type}, {size} bytes]");
-            }
-        }
+        Tree::String(base64) if place.is_blob() && !base64.is_empty() => visit(base64, place),
         Tree::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
-                take_from(item, &place.child(&index.to_string()), can_attach, taken);
+                for_each_blob(item, &place.child(&index.to_string()), visit);
             }
         }
         Tree::Object(members) => {
             let mut place = place.clone();
             place.schemas.retain(|variant| !has_other_tag(variant, members));
             for (key, member) in members {
-                take_from(member, &place.child(key), can_attach, taken);
+                for_each_blob(member, &place.child(key), visit);
             }
         }
         _ => {}

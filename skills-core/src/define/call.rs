@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use super::{RequestRef, Role};
 use crate::{CallId, Caller, Context, Progress, Reply, TraceContext};
 
-pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+/// A future that a trait's method can return.
+pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 /// A future that completes when the caller cancels.
 pub(crate) type Cancel<'a> = Option<BoxFuture<'a, ()>>;
 /// A value of one of the executor's types, which this layer cannot name.

@@ -66,6 +66,22 @@ pub struct Progress {
     pub total: Option<u64>,
     /// What is going on. It may be empty.
     pub message: String,
+    /// `done` and `total` as another server has reported them.
+    #[serde(skip)]
+    pub(crate) unrounded: Option<(f64, Option<f64>)>,
+}
+
+impl Progress {
+    /// A report from elsewhere, whose amounts may have fractions. The fields are rounded down.
+    pub fn new(done: f64, total: Option<f64>, message: impl Into<String>) -> Self {
+        let (message, unrounded) = (message.into(), Some((done, total)));
+        Self { done: done as u64, total: total.map(|it| it as u64), message, unrounded }
+    }
+
+    /// `done` and `total`, with their fractions.
+    pub fn amounts(&self) -> (f64, Option<f64>) {
+        self.unrounded.unwrap_or((self.done as f64, self.total.map(|total| total as f64)))
+    }
 }
 
 impl Context {

@@ -27,6 +27,7 @@ struct Source {
     answered_by: Option<String>,
     replay_of: Option<CallId>,
     version: Option<Version>,
+    mcp_result: Option<String>,
 }
 
 impl Reply {
@@ -56,6 +57,14 @@ impl Reply {
     pub(crate) fn made_by(mut self, version: Option<&Version>) -> Self {
         if version.is_some() {
             self.source.get_or_insert_default().version = version.cloned();
+        }
+        self
+    }
+
+    #[inline]
+    pub(crate) fn read_from(mut self, mcp_result: Option<String>) -> Self {
+        if mcp_result.is_some() {
+            self.source.get_or_insert_default().mcp_result = mcp_result;
         }
         self
     }
@@ -96,6 +105,12 @@ impl Reply {
     /// `None` for a skill of this process, whose contract tells.
     pub fn version(&self) -> Option<&Version> {
         self.source.as_ref()?.version.as_ref()
+    }
+
+    /// For a tool of another MCP server, its whole result as JSON text, with the blocks that stand
+    /// beside the output or the error. It is `None` if the reply was replayed or has been changed.
+    pub fn mcp_result(&self) -> Option<&str> {
+        self.source.as_ref()?.mcp_result.as_deref()
     }
 
     /// Finds the call in the log.

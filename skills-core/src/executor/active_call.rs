@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use skills_schema::repair;
 use tokio::time::Instant;
 
 use crate::define::Key;
 use crate::executor::backend::remote::skill::CompiledRoute;
+use crate::executor::backend::remote::transport::Transport;
 use crate::executor::{CallOptions, Failure, Input, SkillState, Snapshot, blame, journaling, span};
 use crate::health::{CallEnd, HealthImpact, Monitor};
 use crate::log::Span;
@@ -45,6 +47,8 @@ pub(super) struct ActiveCall<'a> {
     /// A write's idempotency key, unless that is its id, and the name of the key's record if it is claimed.
     key: OnceLock<Box<(Key, Option<String>)>>,
     replay_of: OnceLock<CallId>,
+    /// The last result from an MCP server, with the [`digest`] of what was read from it.
+    mcp_result: Mutex<Option<Box<(u64, String)>>>,
 }
 
 /// Held by the one call that a suspended skill lets through. If it is dropped, another may try.
@@ -92,6 +96,7 @@ impl<'a> ActiveCall<'a> {
             answered_by: OnceLock::new(),
             key: OnceLock::new(),
             replay_of: OnceLock::new(),
+            mcp_result: Mutex::new(None),
         }
     }
 
@@ -205,7 +210,29 @@ impl<'a> ActiveCall<'a> {
 
     /// The routes of a remote skill.
     pub(super) fn routes(&self) -> &'a [CompiledRoute] {
-        self.snapshot.routes[self.index].as_deref().expect("a remote entry comes from a listing")
+        &self.link_and_routes().1
+    }
+
+    /// The transport of a remote skill.
+    pub(super) fn transport(&self) -> &'a dyn Transport {
+        &*self.snapshot.links[self.link_and_routes().0].source
+    }
+
+    fn link_and_routes(&self) -> &'a (usize, Arc<[CompiledRoute]>) {
+        self.snapshot.routes[self.index].as_ref().expect("a remote entry comes from a listing")
+    }
+
+    pub(super) fn note_mcp_result(&self, result: &Result<String, Failure>, original: String) {
+        *self.mcp_result.lock() = Some(Box::new((digest(result), original)));
+    }
+
+    /// The server's own result would give away what an interceptor or the hiding of secrets has
+    /// taken out, so it is passed on only with a result that nothing has changed.
+    #[inline]
+    fn mcp_result_of(&self, result: &Result<String, Failure>) -> Option<String> {
+        let was_sent = self.route.load(Relaxed) != NO_ROUTE;
+        let (read, original) = *was_sent.then(|| self.mcp_result.lock().take())??;
+        (read == digest(result)).then_some(original)
     }
 
     pub(super) fn note_route(&self, index: Option<usize>) {
@@ -348,9 +375,11 @@ impl<'a> ActiveCall<'a> {
             journaling::finish(self, &result, latency);
         }
         self.outcome(latency, result.as_deref()).report(&self.snapshot.observers);
+        let mcp_result = self.mcp_result_of(&result);
         Reply::new(self.id, result.map_err(|failure| failure.error), answered_by.cloned())
             .replaying(self.replay_of())
             .made_by(version)
+            .read_from(mcp_result)
     }
 
     #[cold]
@@ -372,4 +401,10 @@ impl<'a> ActiveCall<'a> {
     ) -> Outcome<'b> {
         Outcome::new(Some(self.contract), self.id, self.options.caller(), latency, result)
     }
+}
+
+/// Tells one result from another, without a copy of a large output.
+fn digest(result: &Result<String, Failure>) -> u64 {
+    let text = result.as_deref().map_err(|failure| failure.error.message());
+    ahash::RandomState::with_seed(0).hash_one(text)
 }

@@ -9,7 +9,7 @@ use skills_contract::RateLimit;
 
 use crate::define::{Dependency, TypeMap, job, write};
 use crate::executor::Observer;
-use crate::executor::backend::remote::FleetLink;
+use crate::executor::backend::remote::transport::SkillSource;
 use crate::executor::policy::guard::Guard;
 use crate::executor::policy::injection::FaultInjector;
 use crate::executor::policy::intercept::Interceptor;
@@ -53,7 +53,9 @@ pub struct Builder {
     pub(super) interceptors: Vec<Interceptor>,
     pub(super) journal: Option<Arc<dyn Journal>>,
     pub(super) fault_injector: Option<FaultInjector>,
-    pub(super) link: Option<FleetLink>,
+    /// A fleet comes first.
+    pub(super) sources: Vec<Arc<dyn SkillSource>>,
+    pub(super) has_fleet: bool,
     pub(super) prefers_linked: bool,
     pub(super) problems: Vec<Problem>,
 }

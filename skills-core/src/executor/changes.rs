@@ -96,6 +96,7 @@ impl Executor {
             };
             let mut needs = registry.dependencies(index).filter(|other| !is_unused(other));
             let message = match (removed.contains(&index), entry.is_remote) {
+                (true, true) if !entry.is_of_fleet => "only its source can remove it",
                 (true, true) => "it runs on a fleet's workers, so stop those",
                 (false, false) if needs.any(|it| removed.contains(&it)) => {
                     &format!("it needs `{name}` as a step or as its fallback, so remove it first")

@@ -179,7 +179,7 @@ impl ContextState for AttemptState {
         if let Some(listener) = self.progress.as_ref().filter(|_| !self.is_cancelled()) {
             let mut message = message.to_string();
             self.secrets.iter().for_each(|secrets| secrets.hide_in(&mut message));
-            listener(Progress { done, total, message });
+            listener(Progress { done, total, message, unrounded: None });
         }
     }
 

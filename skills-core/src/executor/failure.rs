@@ -93,9 +93,9 @@ impl Failure {
         Self::unfinished(codes::UNAVAILABLE, message, contract, false).explained(cause, None)
     }
 
-    /// A remote worker took the attempt, and never answered.
+    /// A remote skill was sent the attempt, and never answered.
     pub(super) fn lost(cause: String, contract: &Contract) -> Self {
-        let message = "the worker's answer was lost".to_owned();
+        let message = "the skill's answer was lost".to_owned();
         let mut failure = Self::unfinished(codes::UNAVAILABLE, message, contract, true);
         failure.error.0.is_lost = true;
         failure.explained(cause, None)

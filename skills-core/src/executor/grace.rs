@@ -1,6 +1,6 @@
 //! Lets a write go on for a grace period after its caller is answered, and records its end.
 
-use std::future::ready;
+use std::future::{pending, ready};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use crate::define::{BoxFuture, JobResult};
+use crate::define::{BoxFuture, JobError, JobResult};
 use crate::executor::backend::remote;
 use crate::executor::journaling::{self, doubts};
 use crate::executor::{ActiveCall, CallOptions, Failure, LateEnd, blame, payload};
@@ -20,7 +20,7 @@ use crate::redact::Secrets;
 use crate::{CallId, Caller, Context, Executor, Outcome, codes};
 
 /// How long a write may go on after its call has timed out or been cancelled.
-pub(super) const GRACE: Duration = Duration::from_secs(5);
+pub const GRACE: Duration = Duration::from_secs(5);
 
 /// What is kept of a call that has ended, to report its write when that ends too.
 pub(super) struct LateWrite {
@@ -136,9 +136,29 @@ impl LateWrite {
     }
 }
 
+/// Nothing else records the end of a write that runs elsewhere than in a fleet.
+#[cold]
+pub(super) fn record_remote_end(
+    call: &ActiveCall<'_>,
+    input: &[u8],
+    end: oneshot::Receiver<LateEnd>,
+) {
+    let contract = call.contract.clone();
+    let rest = async move {
+        match end.await {
+            Ok(LateEnd::Succeeded(output)) => Ok(output.into_bytes()),
+            Ok(LateEnd::Failed(error)) => {
+                Err(JobError::Step(remote::error::validate(error, &contract).error).into())
+            }
+            _ => pending().await,
+        }
+    };
+    LateWrite::of(call, input).finish(Box::pin(rest), None, call.options);
+}
+
 /// A write on a fleet's worker has the same grace there, and is recorded there.
 #[cold]
-pub(super) fn await_remote_end(call: &ActiveCall<'_>, end: oneshot::Receiver<LateEnd>) {
+pub(super) fn await_workers_end(call: &ActiveCall<'_>, end: oneshot::Receiver<LateEnd>) {
     const TRANSIT: Duration = Duration::from_secs(1);
     let (executor, index) = (call.options.executor.clone(), call.index);
     let over = Instant::now() + GRACE + TRANSIT;

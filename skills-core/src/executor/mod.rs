@@ -14,7 +14,7 @@ mod context;
 mod dispatch;
 mod dry_run;
 mod failure;
-mod grace;
+pub(crate) mod grace;
 pub(crate) mod journaling;
 pub(crate) mod late;
 pub(crate) mod options;
@@ -40,6 +40,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock, Weak};
 
+use ahash::AHashMap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -56,7 +57,7 @@ use self::snapshot::Snapshot;
 use crate::define::TypeMap;
 use crate::define::call::Json;
 use crate::executor::backend::process::ParentLink;
-use crate::executor::backend::remote::FleetLink;
+use crate::executor::backend::remote::listings::Link;
 use crate::executor::backend::remote::transport::SharedRateLimiter;
 use crate::executor::backend::spawned::Blockers;
 use crate::executor::backend::thread::Threads;
@@ -132,7 +133,11 @@ struct Common {
     overrides: Mutex<Overrides>,
     /// The orders of the fleet that this executor is a worker of.
     orders: Mutex<BTreeMap<String, orders::Order>>,
-    link: Option<FleetLink>,
+    links: Vec<Link>,
+    /// The first link is to a fleet.
+    has_fleet: bool,
+    /// By `name@major`, so that a remote skill's health and limits outlast a change of its contract.
+    remote_states: Mutex<AHashMap<String, Arc<SkillState>>>,
     prefers_linked: bool,
     shared_limiter: OnceLock<Box<dyn SharedRateLimiter>>,
 }
@@ -229,8 +234,8 @@ impl Executor {
     /// Await it before the program ends.
     pub async fn drain(&self) {
         self.0.background.closed().await;
-        if let Some(link) = &self.0.link {
-            link.transport.drain().await;
+        for link in &self.0.links {
+            link.source.drain().await;
         }
         // The store logs the rows that it loses.
         let _ = self.journal().flush().await;

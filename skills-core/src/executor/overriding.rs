@@ -1,6 +1,7 @@
 //! Puts an operator's overrides in force while an executor runs.
 
 use crate::executor::Snapshot;
+use crate::executor::backend::remote;
 use crate::executor::orders::Order;
 use crate::executor::policy::overrides::{Override, Overrides, Terms};
 use crate::health::FleetHealth;
@@ -45,7 +46,8 @@ impl Executor {
         let _changing = self.0.changing.lock();
         let location = Location::caller();
         let mut problems = Vec::from_iter(self.problem_in_worker(location));
-        let messages = overrides.problems(self.current().with_disabled().registry());
+        let all = self.current().with_disabled();
+        let messages = overrides.problems(all.registry(), |name| remote::may_come(self, name));
         problems.extend(messages.into_iter().map(|message| Problem { location, message }));
         BuildError::check(problems)?;
 

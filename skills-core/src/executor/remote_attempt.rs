@@ -1,10 +1,9 @@
-//! One attempt of a skill that runs on a fleet's worker, and its deadline.
+//! One attempt of a skill that runs elsewhere, and its deadline.
 
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::executor::backend::remote::FleetLink;
 use crate::executor::backend::remote::job::{Delivery, RemoteJob};
 use crate::executor::backend::remote::skill::{CompiledRoute, RouteKind};
 use crate::executor::policy::routes::Chooser;
@@ -20,15 +19,15 @@ const MOST_PAUSES: u32 = 10;
 /// `changed` is a timeout that the builder or an override has set.
 pub(super) async fn run(
     call: &ActiveCall<'_>,
-    link: &FleetLink,
     input: &[u8],
     changed: Option<Duration>,
 ) -> Result<String, Failure> {
     let (contract, caller, routes) = (call.contract, call.options.caller(), call.routes());
-    let own = Instant::now() + changed.unwrap_or_else(|| longest_wait(contract, input));
+    let own = Instant::now() + changed.unwrap_or_else(|| longest_wait(call, input));
     let deadline = call.deadline.map_or(own, |callers| call.options.real(callers).min(own));
     let own_timeout = (deadline == own).then(|| changed.unwrap_or(contract.timeout()));
     let job = RemoteJob {
+        transport: call.transport(),
         shown: call.entry(),
         input,
         call_id: call.id,
@@ -37,7 +36,7 @@ pub(super) async fn run(
         deadline,
         suspended: call.snapshot.health.suspended_for(caller),
     };
-    let arrivals = call.snapshot.fault_injector.is_none().then(|| link.transport.arrivals());
+    let arrivals = call.snapshot.fault_injector.is_none().then(|| call.transport().arrivals());
     let mut chooser = Chooser { routes, caller, arrivals, deserted: 0 };
     let suits = |route: &CompiledRoute| job.suits(route).is_ok();
     let (mut candidates, mut pauses) = (chooser.candidates(suits), 0);
@@ -47,7 +46,7 @@ pub(super) async fn run(
     loop {
         let choice = chooser.choose(candidates)?;
         call.note_route(Some(choice.index));
-        let mut result = match send(call, link, &job, choice.route, own_timeout).await {
+        let mut result = match send(call, &job, choice.route, own_timeout).await {
             Some(result) => result,
             None => {
                 call.note_route(None);
@@ -81,30 +80,34 @@ pub(super) async fn run(
 /// `None` if the route has no worker. `own_timeout` is set unless the deadline is the caller's.
 async fn send(
     call: &ActiveCall<'_>,
-    link: &FleetLink,
     job: &RemoteJob<'_>,
     route: &CompiledRoute,
     own_timeout: Option<Duration>,
 ) -> Option<Result<String, Failure>> {
-    let (mut pending, deadline) = (Pending { call, delivery: Delivery::default() }, job.deadline);
+    let (mut pending, deadline) =
+        (Pending { call, input: job.input, delivery: Delivery::default() }, job.deadline);
     if deadline > Instant::now()
-        && let Ok(result) = timeout_at(deadline, job.send(link, route, &mut pending.delivery)).await
+        && let Ok(result) = timeout_at(deadline, job.send(route, &mut pending.delivery)).await
         && Instant::now() < deadline
     {
         let may_run_on = |it: &Failure| it.error.0.is_lost || it.error.code() == codes::TIMEOUT;
         let is_running = result.as_ref().is_some_and(|it| it.as_ref().is_err_and(may_run_on));
         pending.delivery.late_end.take_if(|_| !is_running);
+        if let Some((result, original)) = result.as_ref().zip(pending.delivery.mcp_result.take()) {
+            call.note_mcp_result(result, original);
+        }
         return result;
     }
     drop(pending);
     let mut failure = Failure::timeout(call.contract, own_timeout, call.has_run());
-    failure.error.0.is_lost = own_timeout.is_some();
+    failure.error.0.is_lost = own_timeout.is_some() && call.entry().is_of_fleet;
     Some(Err(failure))
 }
 
 /// Tells the call whether its request may have been delivered, however the attempt ends.
 struct Pending<'a> {
     call: &'a ActiveCall<'a>,
+    input: &'a [u8],
     delivery: Delivery,
 }
 
@@ -112,16 +115,24 @@ impl Drop for Pending<'_> {
     fn drop(&mut self) {
         if self.delivery.may_have_arrived {
             self.call.note_run();
-            if let Some(end) = self.delivery.late_end.take() {
-                grace::await_remote_end(self.call, end);
+            match self.delivery.late_end.take() {
+                Some(end) if self.call.entry().is_of_fleet => {
+                    grace::await_workers_end(self.call, end)
+                }
+                Some(end) => grace::record_remote_end(self.call, self.input, end),
+                None => {}
             }
         }
     }
 }
 
-/// The skill's timeout, plus time for the worker's queue and for the network.
-fn longest_wait(contract: &Contract, input: &[u8]) -> Duration {
-    let timeout = contract.timeout();
+/// The skill's timeout. A fleet's worker enforces that, so there it is more by the time for the
+/// worker's queue and for the network.
+fn longest_wait(call: &ActiveCall<'_>, input: &[u8]) -> Duration {
+    let (contract, timeout) = (call.contract, call.contract.timeout());
+    if !call.entry().is_of_fleet {
+        return timeout;
+    }
     let turns_in_queue = match contract {
         Contract { isolate: Some(_), .. } => 2,
         Contract { max_concurrency: Some(_), .. } => 1,

@@ -10,9 +10,8 @@ use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::executor::backend::remote::FleetLink;
-use crate::executor::backend::remote::skill::{CompiledRoute, RemoteSkill, bare_names};
-use crate::executor::backend::remote::transport::Listing;
+use crate::executor::backend::remote::listings::RemoteSkills;
+use crate::executor::backend::remote::skill::{CompiledRoute, RemoteSkill};
 use crate::executor::policy::Policies;
 use crate::executor::policy::overrides::Overrides;
 use crate::executor::{Common, SkillState};
@@ -33,8 +32,8 @@ pub(super) struct Snapshot {
     pub(super) states: Vec<Arc<SkillState>>,
     /// The entry that each entry falls back to, found on first use.
     pub(super) fallbacks: Vec<OnceLock<Option<usize>>>,
-    /// The routes of each remote entry. It is empty without a fleet.
-    pub(super) routes: Vec<Option<Arc<[CompiledRoute]>>>,
+    /// The link and the routes of each remote entry. It is empty if there is no link.
+    pub(super) routes: Vec<Option<(usize, Arc<[CompiledRoute]>)>>,
     /// The same with all its skills, if this one leaves out some that are disabled.
     pub(super) with_disabled: Option<Executor>,
     common: Arc<Common>,
@@ -47,36 +46,6 @@ pub(super) struct Snapshot {
 
 /// The newest snapshot, which all the outdated ones share.
 pub(super) type Newest = Mutex<Option<Executor>>;
-
-/// A fleet's skills at one time.
-#[derive(Clone)]
-pub(super) struct RemoteSkills {
-    /// Reports a change once the fleet's skills differ from `by_name`.
-    listing: Listing,
-    by_name: AHashMap<Box<str>, Vec<RemoteSkill>>,
-}
-
-impl RemoteSkills {
-    pub(super) fn latest(link: &FleetLink) -> Self {
-        let mut listing = link.listing.clone();
-        let mut by_name = AHashMap::<_, Vec<_>>::new();
-        for skill in listing.borrow_and_update().iter() {
-            by_name.entry(skill.contract().name.as_str().into()).or_default().push(skill.clone());
-        }
-        Self { listing, by_name }
-    }
-
-    fn get(&self, entry: &Entry) -> Option<&RemoteSkill> {
-        self.by_name.get(&entry.name)?.iter().find(|skill| skill.shown.major == entry.major)
-    }
-
-    /// These skills and `own`, as [`Registry::joined`] combines them.
-    pub(super) fn join(&self, own: Vec<Arc<Entry>>, stays: impl Fn(&Entry) -> bool) -> Registry {
-        let skills = || self.by_name.values().flatten();
-        Registry::joined(own, skills().map(RemoteSkill::entry), stays)
-            .with_bare_names(bare_names(skills()))
-    }
-}
 
 impl Deref for Snapshot {
     type Target = Common;
@@ -96,15 +65,13 @@ impl Snapshot {
         remote: Option<RemoteSkills>,
     ) -> Self {
         let skills = registry.entries.iter().cloned().zip(states.iter().cloned());
-        let (of_fleet, own): (Vec<_>, _) = skills.partition(|(entry, _)| entry.is_remote);
-        if let Some(link) = &common.link {
-            let by_id = of_fleet.into_iter().map(|(entry, state)| (entry.written().id(), state));
-            link.states.lock().extend(by_id);
-        }
+        let (others, own): (Vec<_>, _) = skills.partition(|(entry, _)| entry.is_remote);
+        let by_id = others.into_iter().map(|(entry, state)| (entry.written().id(), state));
+        common.remote_states.lock().extend(by_id);
         common.own_skills.send_replace(own);
         let own = common.own_skills.subscribe();
         let first = Self::new(Arc::new(common), registry, states, own, remote);
-        if first.link.is_some() {
+        if first.has_fleet {
             let overrides = Overrides::default();
             first.follow_terms(&overrides);
             // The builder checks every skill, so it is the next snapshot that leaves some out.
@@ -124,7 +91,8 @@ impl Snapshot {
     ) -> Self {
         let (fallbacks, newest) = (vec![OnceLock::new(); states.len()], OnceLock::new());
         let routes = remote.iter().flat_map(|remote| {
-            registry.entries.iter().map(|entry| Some(Arc::clone(&remote.get(entry)?.routes)))
+            let skills = registry.entries.iter().map(|entry| remote.get(entry));
+            skills.map(|found| found.map(|(link, skill)| (link, Arc::clone(&skill.routes))))
         });
         let routes = routes.collect();
         Self {
@@ -149,26 +117,28 @@ impl Snapshot {
         let own_state = |entry: &Entry| own_states.get(&(&*entry.name, entry.major)).copied();
 
         let entries = skills.iter().map(|(entry, _)| Arc::clone(entry)).collect();
-        let remote = common.link.as_ref().map(RemoteSkills::latest);
+        let remote = RemoteSkills::latest(&common.links);
         let registry = match &remote {
-            Some(remote) => remote.join(entries, |entry| {
+            Some(remote) => remote.join(entries, common.has_fleet, |entry| {
                 common.prefers_linked
                     || own_state(entry).is_some_and(|it| it.adjustments.has_stand_in)
             }),
             None => Registry::of(entries),
         };
         let state = |entry: &Arc<Entry>| {
-            let Some(link) = common.link.as_ref().filter(|_| entry.is_remote) else {
+            if !entry.is_remote {
                 return Arc::clone(own_state(entry).expect("each own skill has a state"));
-            };
-            Arc::clone(link.states.lock().entry(entry.written().id()).or_insert_with(|| {
-                // What the builder set for a linked skill holds for the remote one in its place.
-                let adjustments = own_state(entry).map(|linked| linked.adjustments.clone());
-                Arc::new(SkillState {
-                    adjustments: adjustments.unwrap_or_default(),
-                    ..SkillState::new(0)
-                })
-            }))
+            }
+            Arc::clone(common.remote_states.lock().entry(entry.written().id()).or_insert_with(
+                || {
+                    // What the builder set for a linked skill holds for the remote one in its place.
+                    let adjustments = own_state(entry).map(|linked| linked.adjustments.clone());
+                    Arc::new(SkillState {
+                        adjustments: adjustments.unwrap_or_default(),
+                        ..SkillState::new(0)
+                    })
+                },
+            ))
         };
         let states: Vec<_> = registry.entries.iter().map(state).collect();
         Self::new(Arc::clone(common), registry, states, own, remote).under_overrides()
@@ -198,7 +168,7 @@ impl Snapshot {
     #[inline]
     pub(super) fn is_outdated(&self) -> bool {
         self.own.has_changed().unwrap_or(false)
-            || self.remote.as_ref().is_some_and(|it| it.listing.has_changed().unwrap_or(false))
+            || self.remote.as_ref().is_some_and(RemoteSkills::have_changed)
     }
 
     #[inline]
@@ -218,14 +188,14 @@ impl Snapshot {
         self.states[index].policies.get_or_init(|| Policies::of(self, index))
     }
 
-    /// The fleet's skill of this name and major.
+    /// The remote skill of this name and major.
     pub(super) fn remote_skill(&self, entry: &Entry) -> Option<&RemoteSkill> {
-        self.remote.as_ref()?.get(entry)
+        Some(self.remote.as_ref()?.get(entry)?.1)
     }
 }
 
 impl Executor {
-    /// The executor with its skills as they are now, after a fleet's changes and after
+    /// The executor with its skills as they are now, after a source's changes and after
     /// [`add`](Self::add), [`remove`](Self::remove) and an override of `enabled`. Calls by any
     /// clone follow those changes, but [`registry`](Self::registry), [`health`](Self::health),
     /// [`monitors`](Self::monitors) and [`route`](Self::route) see the skills as they were when
@@ -244,10 +214,9 @@ impl Executor {
     /// Waits until [`current`](Self::current) has other skills or contracts than this one.
     pub async fn outdated(&self) {
         let (mut own, remote) = (self.0.own.clone(), self.0.remote.as_ref());
-        let mut listing = remote.map(|remote| remote.listing.clone());
         tokio::select! {
             _ = own.changed() => {}
-            Some(Ok(())) = OptionFuture::from(listing.as_mut().map(Listing::changed)) => {}
+            Some(()) = OptionFuture::from(remote.map(RemoteSkills::changed)) => {}
         }
     }
 

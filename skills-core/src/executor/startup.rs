@@ -11,9 +11,10 @@ use tokio::sync::watch;
 use super::Executor;
 use crate::define::{Dependency, TypeMap};
 use crate::executor::backend::process::ParentLink;
+use crate::executor::backend::remote::listings::{Link, RemoteSkills};
 use crate::executor::builder::Change;
 use crate::executor::policy::{self, Policies};
-use crate::executor::snapshot::{RemoteSkills, Snapshot};
+use crate::executor::snapshot::Snapshot;
 use crate::executor::{Common, SkillState};
 use crate::journal::MemoryJournal;
 use crate::registry::{Body, Entry, Target};
@@ -65,10 +66,16 @@ impl Builder {
         let mut registry = Registry::of(entries);
         problems.extend(registry.duplicates());
         // A worker process needs its own skill, and leaves every call to its parent.
-        let link = self.link.filter(|_| parent_link.is_none());
-        let remote = link.as_ref().map(RemoteSkills::latest);
-        if let Some(remote) = &remote {
-            registry = remote.join(registry.entries, |_| self.prefers_linked);
+        self.sources.retain(|_| parent_link.is_none());
+        let has_fleet = self.has_fleet && parent_link.is_none();
+        let (mut links, mut remote) = (Vec::new(), None);
+        for source in self.sources {
+            links.push(Link { listing: source.skills(&registry), source });
+            remote = RemoteSkills::latest(&links);
+            if let Some(remote) = &remote {
+                registry.entries.retain(|entry| !entry.is_remote);
+                registry = remote.join(registry.entries, has_fleet, |_| self.prefers_linked);
+            }
         }
 
         let state = |_| SkillState::new(self.limits.threads_per_skill);
@@ -111,7 +118,9 @@ impl Builder {
             changing: Mutex::default(),
             orders: Mutex::default(),
             overrides: Mutex::default(),
-            link,
+            links,
+            has_fleet,
+            remote_states: Mutex::default(),
             prefers_linked: self.prefers_linked,
             shared_limiter: OnceLock::new(),
         };

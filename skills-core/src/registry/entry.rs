@@ -21,8 +21,10 @@ pub(crate) struct Entry {
     pub(crate) major: u64,
     pub(crate) location: Location,
     pub(crate) body: Body,
-    /// The skill runs on the workers of a fleet.
+    /// The skill's body is elsewhere.
     pub(crate) is_remote: bool,
+    /// It runs on a fleet's workers, which enforce its limits and record its writes.
+    pub(crate) is_of_fleet: bool,
     pub(crate) missing_fields: MissingFields,
     descriptor: Option<&'static Descriptor>,
     contract: OnceLock<Contract>,
@@ -63,6 +65,7 @@ impl Entry {
             location,
             body,
             is_remote: false,
+            is_of_fleet: false,
             missing_fields,
             descriptor: None,
             contract,
@@ -82,8 +85,14 @@ impl Entry {
         Self { contract: contract.normalized().into(), ..entry }
     }
 
-    pub(crate) fn remote(contract: Contract, location: Location) -> Self {
-        Self { is_remote: true, ..Self::registered(contract, Body::absent(), location) }
+    pub(crate) fn remote(contract: Contract, is_of_fleet: bool) -> Self {
+        let file = if is_of_fleet { "the fleet" } else { "another server" };
+        let location = Location { file, line: 0 };
+        Self {
+            is_remote: true,
+            is_of_fleet,
+            ..Self::registered(contract, Body::absent(), location)
+        }
     }
 
     /// The contract of an entry that was made from one.

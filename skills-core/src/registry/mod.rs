@@ -41,7 +41,7 @@ pub const LINKING_ADVICE: &str =
 pub struct Registry {
     pub(crate) entries: Vec<Arc<Entry>>,
     by_name: AHashMap<Box<str>, Majors>,
-    has_fleet: bool,
+    pub(crate) has_fleet: bool,
     /// The skills that an operator has taken out.
     disabled: Vec<Arc<Entry>>,
 }
@@ -93,6 +93,7 @@ impl Registry {
     pub(crate) fn joined(
         mut own: Vec<Arc<Entry>>,
         remote: impl Iterator<Item = Arc<Entry>>,
+        has_fleet: bool,
         stays: impl Fn(&Entry) -> bool,
     ) -> Self {
         let id = |entry: &Arc<Entry>| (entry.name.clone(), entry.major);
@@ -102,7 +103,7 @@ impl Registry {
         remote.retain(|id, _| !kept.contains(id));
         own.retain(|entry| !remote.contains_key(&id(entry)));
         own.extend(remote.into_values());
-        Self { has_fleet: true, ..Self::of(own) }
+        Self { has_fleet, ..Self::of(own) }
     }
 
     pub(crate) fn of(mut entries: Vec<Arc<Entry>>) -> Self {
@@ -313,6 +314,7 @@ impl Registry {
         let advice = match (advice.is_empty(), self.has_fleet) {
             (false, _) => &advice,
             (true, true) => "; the fleet has no contract for it, so start a worker that offers it",
+            (true, false) if self.entries.iter().any(|entry| entry.is_remote) => "",
             (true, false) => &format!("; {LINKING_ADVICE}"),
         };
         format!("there is no skill `{asked}`{advice}")

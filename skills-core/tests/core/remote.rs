@@ -10,11 +10,10 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use skills_core::codes::*;
-use skills_core::extend::fleet::{
-    RemoteSkill, Route, RouteKind, Transport, WorkerRequest, WorkerResponse, link,
-};
+use skills_core::extend::fleet::{Route, RouteKind, link};
+use skills_core::extend::remote::*;
 use skills_core::policy::RetryPolicy;
-use skills_core::{Builder, CodedError, Contract, Executor, Skill as _, skill};
+use skills_core::{Builder, CodedError, Contract, Executor, Registry, Skill as _, skill};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
@@ -27,16 +26,23 @@ async fn place_tell() -> String {
 /// Each answer takes 10 ms. Once there is none left, a request waits for ever.
 #[derive(Default)]
 struct Script {
-    answers: Mutex<VecDeque<WorkerResponse>>,
+    answers: Mutex<VecDeque<RemoteResponse>>,
     minors_asked: Mutex<Vec<u64>>,
     arrivals: AtomicU64,
+    listing: watch::Sender<Arc<[RemoteSkill]>>,
+}
+
+impl SkillSource for Script {
+    fn skills(&self, _: &Registry) -> Listing {
+        self.listing.subscribe()
+    }
 }
 
 impl Transport for Script {
     fn send<'a>(
         &'a self,
-        request: WorkerRequest<'a>,
-    ) -> Pin<Box<dyn Future<Output = WorkerResponse> + Send + 'a>> {
+        request: RemoteRequest<'a>,
+    ) -> Pin<Box<dyn Future<Output = RemoteResponse> + Send + 'a>> {
         self.minors_asked.lock().unwrap().push(request.contract.version.minor);
         let answer = self.answers.lock().unwrap().pop_front();
         Box::pin(async {
@@ -51,10 +57,6 @@ impl Transport for Script {
     fn arrivals(&self) -> u64 {
         self.arrivals.load(Relaxed)
     }
-
-    fn drain(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
-        Box::pin(async {})
-    }
 }
 
 struct Fleet {
@@ -64,7 +66,8 @@ struct Fleet {
 
 impl Fleet {
     fn with(minors: &[Contract]) -> Self {
-        let fleet = Self { script: Arc::default(), listing: watch::Sender::new(Arc::default()) };
+        let script = Arc::<Script>::default();
+        let fleet = Self { listing: script.listing.clone(), script };
         fleet.publish(minors);
         fleet
     }
@@ -77,20 +80,16 @@ impl Fleet {
     fn steer(&self, routes: Vec<Route>) {
         let previous = self.listing.borrow().first().cloned();
         let shown = routes.first().map(|route| route.contract.clone());
-        let skill =
-            shown.map(|it| RemoteSkill::new(it, routes, Default::default(), previous.as_ref()));
+        let skill = shown
+            .map(|it| RemoteSkill::of_fleet(it, routes, Default::default(), previous.as_ref()));
         self.listing.send_replace(skill.into_iter().map(Result::unwrap).collect());
     }
 
     fn builder(&self) -> Builder {
-        link(
-            Executor::builder().only(["place_tell"]),
-            self.script.clone(),
-            self.listing.subscribe(),
-        )
+        link(Executor::builder().only(["place_tell"]), self.script.clone())
     }
 
-    fn answer(&self, answers: impl IntoIterator<Item = WorkerResponse>) {
+    fn answer(&self, answers: impl IntoIterator<Item = RemoteResponse>) {
         self.script.answers.lock().unwrap().extend(answers);
     }
 
@@ -113,12 +112,12 @@ fn minor(minor: u64) -> Contract {
     contract
 }
 
-fn there() -> WorkerResponse {
-    WorkerResponse::Output(br#""there""#.to_vec())
+fn there() -> RemoteResponse {
+    RemoteResponse::Output(br#""there""#.to_vec())
 }
 
-fn lost() -> WorkerResponse {
-    WorkerResponse::Lost("it fell silent".to_owned())
+fn lost() -> RemoteResponse {
+    RemoteResponse::Lost("it fell silent".to_owned())
 }
 
 /// The output, or the code.
@@ -174,10 +173,10 @@ async fn an_older_minor_is_asked_only_if_it_takes_the_input() {
     let executor = fleet.builder().build().unwrap();
 
     fleet.answer([
-        WorkerResponse::NoWorker,
+        RemoteResponse::NoWorker,
         there(),
-        WorkerResponse::NoWorker,
-        WorkerResponse::NoWorker,
+        RemoteResponse::NoWorker,
+        RemoteResponse::NoWorker,
     ]);
     assert_eq!((tell(&executor, "{}").await, fleet.asked()), ("there".into(), vec![1, 0]));
     assert_eq!(
@@ -212,7 +211,7 @@ async fn a_failing_version_gives_way_for_a_while_but_never_to_a_canary() {
         let executor = fleet.builder().build().unwrap();
         // No two faults come in a row, so the breaker stays closed.
         for _ in 0..5 {
-            fleet.answer([there(), WorkerResponse::Output(b"not JSON".to_vec())]);
+            fleet.answer([there(), RemoteResponse::Output(b"not JSON".to_vec())]);
             assert_eq!(tell(&executor, "{}").await, "there");
             assert_eq!(tell(&executor, "{}").await, OUTPUT_SCHEMA_VIOLATION);
         }
@@ -246,9 +245,9 @@ async fn a_call_waits_a_moment_for_workers_that_have_just_vanished() {
     let fleet = Fleet::with(&[]);
     fleet.steer(vec![route(&contract(), RouteKind::Version, 1.0)]);
     let executor = fleet.builder().build().unwrap();
-    fleet.answer([WorkerResponse::NoWorker, WorkerResponse::NoWorker, there()]);
+    fleet.answer([RemoteResponse::NoWorker, RemoteResponse::NoWorker, there()]);
     assert_eq!(tell(&executor, "{}").await, "there");
-    fleet.answer((0..11).map(|_| WorkerResponse::NoWorker));
+    fleet.answer((0..11).map(|_| RemoteResponse::NoWorker));
     assert_eq!(tell(&executor, "{}").await, UNAVAILABLE);
 }
 
@@ -282,7 +281,7 @@ async fn losses_together_count_once_and_the_breaker_recovers_through_a_probe() {
     }
     assert_eq!(tell(&executor, "{}").await, CIRCUIT_OPEN);
 
-    fleet.answer([WorkerResponse::NoWorker, there(), there()]);
+    fleet.answer([RemoteResponse::NoWorker, there(), there()]);
     fleet.script.arrivals.fetch_add(1, Relaxed);
     assert_eq!(tell(&executor, "{}").await, UNAVAILABLE);
     assert_eq!(tell(&executor, "{}").await, CIRCUIT_OPEN);
@@ -314,13 +313,13 @@ async fn a_file_goes_to_no_second_skill_after_a_lost_call() {
             "input_schema": {"type": "object", "properties": {"text": {"type": "string"}}},
         });
         let only = route(&serde_json::from_value(contract).unwrap(), RouteKind::Minor, 1.0);
-        RemoteSkill::new(only.contract.clone(), vec![only], Default::default(), None).unwrap()
+        RemoteSkill::of_fleet(only.contract.clone(), vec![only], Default::default(), None).unwrap()
     };
     let fleet = Fleet::with(&[]);
     fleet.listing.send_replace([skill("note_file"), skill("note_keep")].into());
     let executor = fleet.builder().build().unwrap();
     let file = skills_core::routing::File::new(b"Buy more milk.");
-    fleet.answer([WorkerResponse::NoWorker, there(), lost(), there()]);
+    fleet.answer([RemoteResponse::NoWorker, there(), lost(), there()]);
     assert!(executor.route(&file).await.reply.is_ok());
     assert_eq!(executor.route(&file).await.reply.error().unwrap().code(), UNAVAILABLE);
 }
@@ -356,7 +355,7 @@ async fn a_typed_call_is_not_sent_to_a_minor_whose_output_it_could_not_read() {
     older.output_schema["properties"]["eta"] = json!({"type": "string"});
     older.output_schema["required"] = json!(["id", "eta"]);
     fleet.publish(&[older]);
-    fleet.answer([WorkerResponse::Output(br#"{"id": 7, "eta": "noon"}"#.to_vec())]);
+    fleet.answer([RemoteResponse::Output(br#"{"id": 7, "eta": "noon"}"#.to_vec())]);
     let order = PlaceOrderSkill::call(&executor, ()).await.unwrap();
     assert_eq!((order.id, &*order.eta, order.courier), (7, "noon", None));
 }

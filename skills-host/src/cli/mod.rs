@@ -14,6 +14,7 @@ mod history_flag;
 mod humanize;
 mod journal_flag;
 mod logging;
+mod mcp_flags;
 #[cfg(any(feature = "mcp", feature = "nats"))]
 mod monitor;
 mod output;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use skills_core::{Builder, Registry};
 
+use crate::cli::mcp_flags::McpFlags;
 use crate::cli::{Failure, Result};
 
 /// The value of a flag given without a URL. It means `NATS_URL`, or else a local server.
@@ -58,6 +59,8 @@ pub(crate) struct Remote {
     #[cfg_attr(feature = "nats", arg(num_args = 0..=1, default_missing_value = DEFAULT_URL))]
     #[cfg_attr(not(feature = "nats"), arg(hide = true))]
     remote: Option<String>,
+    #[command(flatten)]
+    pub(crate) mcp: McpFlags,
 }
 
 impl Remote {
@@ -72,29 +75,39 @@ impl Remote {
         Ok(crate::contracts::folder::registry(folder)?)
     }
 
-    /// Fails if `--remote` was given, since it makes no sense with `what`.
+    /// Fails if `--remote` or `--mcp` was given, since they make no sense with `what`.
     pub(crate) fn refuse(&self, what: &str) -> Result<()> {
+        self.mcp.refuse(what).and(self.refuse_fleet(what))
+    }
+
+    pub(crate) fn refuse_fleet(&self, what: &str) -> Result<()> {
         self.url()
             .map_or(Ok(()), |_| Err(Failure::new(format!("--remote does not go with {what}"))))
     }
 
     pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder> {
+        let builder = self.mcp.attach(builder).await?;
         #[cfg(feature = "nats")]
         if let Some(url) = self.url() {
             return Ok(connect_remote(url).await?.attach(builder).await?);
         }
-        self.refuse(WITHOUT_NATS).map(|()| builder)
+        self.refuse_fleet(WITHOUT_NATS).map(|()| builder)
+    }
+
+    /// The linked skills, the fleet's, and the tools of other servers.
+    pub(crate) fn registry(&self) -> Result<Registry> {
+        self.mcp.add_to(self.own_registry()?)
     }
 
     /// The linked skills, and the fleet's.
-    pub(crate) fn registry(&self) -> Result<Registry> {
+    pub(crate) fn own_registry(&self) -> Result<Registry> {
         #[cfg(feature = "nats")]
         if let Some(url) = self.url() {
             let linked = Registry::linked()?;
             let read = || with_fleet(url, async |fleet| fleet.registry(linked).await);
             return tokio::task::block_in_place(read);
         }
-        self.refuse(WITHOUT_NATS)?;
+        self.refuse_fleet(WITHOUT_NATS)?;
         Ok(Registry::linked()?)
     }
 }

@@ -33,18 +33,25 @@ impl WatchedFile {
     /// Gives each new text to `apply`, which must change nothing if it refuses it.
     pub(crate) fn watch(
         self,
-        mut apply: impl FnMut(&str) -> Result<(), String> + Send + 'static,
+        apply: impl FnMut(&str) -> Result<(), String> + Send + 'static,
     ) -> Result<Watching> {
-        let (stop, stopped) = mpsc::channel();
         // Standard input and a pipe can be read only once.
         if self.path == Path::new("-") || self.path.exists() && !self.path.is_file() {
-            return Ok(Watching { _stop: stop });
+            return Ok(Watching { _stop: mpsc::channel().0 });
         }
-        let Self { path, text } = self;
         let read = |path: &Path| {
             let text = files::refuse_special("read", path).and_then(|()| files::read_text(path));
             text.map_err(|error| error.to_string())
         };
+        self.watch_with(read, apply)
+    }
+
+    fn watch_with(
+        self,
+        read: fn(&Path) -> Result<String, String>,
+        mut apply: impl FnMut(&str) -> Result<(), String> + Send + 'static,
+    ) -> Result<Watching> {
+        let (Self { path, text }, (stop, stopped)) = (self, mpsc::channel());
         let watch = move || {
             let (mut handled, mut previous) = (Ok(text), None);
             while stopped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
@@ -67,4 +74,19 @@ impl WatchedFile {
         std::thread::Builder::new().name("watch-file".into()).spawn(watch).map_err(cannot_start)?;
         Ok(Watching { _stop: stop })
     }
+}
+
+/// Calls `apply` once at first, and again whenever a folder's contract files change. There may be
+/// thousands, so their times and sizes stand for their texts.
+#[cfg(feature = "upstream")]
+pub(crate) fn watch_contracts(
+    folder: &Path,
+    mut apply: impl FnMut() -> Result<(), String> + Send + 'static,
+) -> Result<Watching> {
+    let read = |folder: &Path| {
+        let files = crate::contracts::folder::list(folder).map_err(|error| error.to_string())?;
+        let stamp = |file: &PathBuf| file.metadata().map(|it| (it.len(), it.modified().ok())).ok();
+        Ok(files.iter().map(|file| format!("{file:?} {:?}", stamp(file))).collect())
+    };
+    WatchedFile { path: folder.to_owned(), text: String::new() }.watch_with(read, move |_| apply())
 }

@@ -115,8 +115,7 @@ impl Fleet {
     ///
     /// If the contracts cannot be read.
     pub async fn attach(&self, builder: Builder) -> Result<Builder, Error> {
-        let (transport, listing) = caller::start(&self.0).await?;
-        Ok(link(builder, Arc::new(transport), listing))
+        Ok(link(builder, Arc::new(caller::start(&self.0).await?)))
     }
 
     /// Prepares to offer the executor's own skills to the fleet.
@@ -138,7 +137,7 @@ impl Fleet {
     pub(crate) async fn registry(&self, linked: Registry) -> Result<Registry, Error> {
         let (listing, _) = caller::watcher::start(&self.0).await?;
         let skills = Arc::clone(&listing.borrow());
-        Ok(with_remote(linked, &skills))
+        Ok(with_remote(linked, &skills, true))
     }
 }
 

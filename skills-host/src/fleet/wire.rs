@@ -7,7 +7,8 @@ use async_nats::service::NATS_SERVICE_ERROR;
 use async_nats::{HeaderMap, HeaderName, HeaderValue, Message};
 use serde::{Deserialize, Serialize};
 use skills_core::extend::LateEnd;
-use skills_core::extend::fleet::{Key, WorkerRequest};
+use skills_core::extend::fleet::Key;
+use skills_core::extend::remote::RemoteRequest;
 use skills_core::{CallId, Caller, TraceContext, Version, codes};
 use tokio::time::Instant;
 
@@ -64,8 +65,8 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 /// The headers of a call.
-pub(super) fn headers(request: &WorkerRequest<'_>, is_stored: bool) -> HeaderMap {
-    let WorkerRequest { caller, relay, .. } = request;
+pub(super) fn headers(request: &RemoteRequest<'_>, is_stored: bool) -> HeaderMap {
+    let RemoteRequest { caller, relay, .. } = request;
     let remaining = request.deadline.saturating_duration_since(Instant::now());
     let header = CallHeader {
         id: relay.call_id,

@@ -1,11 +1,14 @@
 //! From the tools of an MCP server to contracts.
 
+mod terms;
+
 use serde::Deserialize;
 use serde_json::Value;
 use skills_contract::rules;
-use skills_core::{Contract, Icon};
+use skills_core::{Contract, ErrorCode, Failed, Icon, SkillError};
 use skills_schema::soundness;
 
+pub(crate) use self::terms::*;
 use crate::contracts::{TOOL_NAME, digest};
 use crate::mcp_tools;
 
@@ -102,7 +105,14 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     }
     if let Some(schema) = tool.output_schema {
         contract.output_schema = schema;
+    } else {
+        contract.output_schema = skills_contract::schema::content::content();
     }
+    if !tool.meta[mcp_tools::VERSION].is_null() {
+        skills_schema::view::restore_blobs(&mut contract.output_schema);
+    }
+    let failed = &Failed::CODES[0];
+    contract.error_codes.push(ErrorCode::new(failed.code, failed.docs));
     skills_schema::adopt(&mut contract.input_schema);
     skills_schema::adopt(&mut contract.output_schema);
 

@@ -172,7 +172,8 @@ impl Request<'_> {
     ) -> Result<Option<Permit>, CallError> {
         // Structured content repeats the text.
         let copies = if offer.output_view().is_some() { 2 } else { 1 };
-        let bytes = reply.json().map_or(0, |json| copies * json.len());
+        let own = reply.json().map_or(0, |json| copies * json.len());
+        let bytes = reply.mcp_result().map_or(own, str::len);
         if bytes <= unread::SMALL {
             return Ok(None);
         }

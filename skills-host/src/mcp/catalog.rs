@@ -10,11 +10,13 @@ use rmcp::model::Tool;
 use serde_json::Value;
 use skills_contract::schema::walk;
 use skills_contract::uri::UriTemplate;
+use skills_core::extend::remote::is_from_source;
 use skills_core::{Contract, Executor};
 use skills_schema::attachments::has_blobs;
 use skills_schema::view::{ResultForm, mcp_input_schema, mcp_output_schema, tool_names};
 
 use super::Grant;
+use crate::foreign;
 use crate::mcp_tools::{self, Outputs};
 use crate::search::Index;
 
@@ -128,6 +130,7 @@ impl Catalog {
         let contracts: Vec<_> = executor.registry().iter().collect();
         let is_promoted = |contract: &Contract| !executor.registry().awaits_promotion(contract);
         let mut offers: Vec<_> = (tool_names(&contracts, is_promoted).into_iter().zip(contracts))
+            .map(|(name, contract)| (as_its_server_names_it(name, contract, &executor), contract))
             .filter(|(name, contract)| is_offered(contract, name))
             .map(|(name, contract)| Offer::new(name, contract, form, &executor))
             .collect();
@@ -226,6 +229,18 @@ impl Catalog {
         let page = rest.by_ref().take(self.page_size).collect();
         Ok((page, rest.next().map(|offer| format!("{CURSOR_PREFIX}{}", offer.name))))
     }
+}
+
+/// A skill cannot have every name that a tool can, but a gateway's clients know the tool's.
+fn as_its_server_names_it(name: String, contract: &Contract, executor: &Executor) -> String {
+    let registry = executor.registry();
+    let is_foreign = name == contract.name && is_from_source(registry, &contract.id());
+    // `name_v1` may also stand for an older major of another skill.
+    let is_free = |own: &&str| {
+        own.rsplit_once("_v")
+            .is_none_or(|(name, major)| registry.get(&format!("{name}@{major}")).is_err())
+    };
+    foreign::own_name(contract).filter(|own| is_foreign && is_free(own)).map_or(name, str::to_owned)
 }
 
 pub(super) fn unknown_cursor() -> ErrorData {

@@ -63,7 +63,8 @@ pub(super) async fn relay<F: Future>(
     let call = call(Box::new(move |progress| {
         sender.send_if_modified(|latest| {
             // The protocol wants each report to be further on than the last.
-            let is_further = latest.as_ref().is_none_or(|latest| progress.done > latest.done);
+            let is_further =
+                latest.as_ref().is_none_or(|latest| progress.amounts().0 > latest.amounts().0);
             is_further.then(|| *latest = Some(progress)).is_some()
         });
     }));
@@ -81,8 +82,9 @@ pub(super) async fn relay<F: Future>(
             }
             let is_last = ended.is_cancelled();
             let Some(progress) = latest.borrow_and_update().clone() else { continue };
-            let mut report = ProgressNotificationParam::new(token.clone(), progress.done as f64);
-            report.total = progress.total.map(|total| total as f64);
+            let (done, total) = progress.amounts();
+            let mut report = ProgressNotificationParam::new(token.clone(), done);
+            report.total = total;
             report.message = Some(progress.message).filter(|message| !message.is_empty());
             if !client.report(report).await || is_last {
                 return;

@@ -6,7 +6,7 @@ use rmcp::model::{
     CallToolResult, ContentBlock, EmbeddedResource, JsonObject, ProtocolVersion, ResourceContents,
     ResultType, Role, TextContent,
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use skills_contract::json::from_checked;
@@ -19,6 +19,7 @@ use super::ask::{Interim, NoReply};
 use super::call::{CountedReply, Request};
 use super::catalog::Offer;
 use crate::admission::capacity::Permit;
+use crate::foreign;
 
 /// A tool's result. Unlike rmcp's `CallToolResult`, it holds the output as the executor's text,
 /// unparsed.
@@ -58,20 +59,34 @@ struct Meta {
     own: JsonObject,
 }
 
+/// The JSON of a `Content`, or of another server's result.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Blocks<'a> {
+    content: Vec<ContentBlock>,
+    #[serde(borrow)]
+    structured_content: Option<&'a RawValue>,
+    #[serde(rename = "_meta")]
+    meta: Option<JsonObject>,
+}
+
 impl ToolResult {
     /// The result for a reply. If `unread` is an error, that replaces the output.
     pub(super) fn of((reply, unread): CountedReply, offer: &Offer, request: &Request<'_>) -> Self {
         let (call_id, answered_by) = (reply.call_id(), reply.answered_by().map(String::from));
         let replay_of = reply.replay_of();
         let version = reply.version().unwrap_or(&offer.contract.version).clone();
+        let forwarded = Self::forwarded(&reply, offer, request);
         let mut result = match (reply.into_result(), unread) {
+            (Err(_), Ok(unread)) if forwarded.is_some() => {
+                forwarded.unwrap_or_default().within_limit(unread, request)
+            }
             (Ok(json), Ok(unread)) => {
-                let result = match offer.contract.gives_content() {
+                let result = forwarded.unwrap_or_else(|| match offer.contract.gives_content() {
                     true => Self::content(&json, request),
                     false => Self::output(json, call_id, offer, request),
-                };
-                let cut = Self::past_limit(&result.content, request.server.0.result_limit);
-                cut.unwrap_or(Self { unread, ..result })
+                });
+                result.within_limit(unread, request)
             }
             (Err(error), _) | (_, Err(error)) => Self::failure(&error),
         };
@@ -103,20 +118,51 @@ impl ToolResult {
 
         let Some(view) = offer.output_view() else { return Self { content, ..Self::default() } };
         let json = with_notes.filter(|_| offer.form == ResultForm::Compact).unwrap_or(json);
-        let is_wrapped = request.outputs().wraps(view);
-        Self::success(content, if is_wrapped { format!(r#"{{"result":{json}}}"#) } else { json })
+        Self::success(content, wrapped(json, view, request))
+    }
+
+    /// The result of another server's tool as that server gave it, unless its blocks cannot be read.
+    fn forwarded(reply: &Reply, offer: &Offer, request: &Request<'_>) -> Option<Self> {
+        let Blocks { content, structured_content, meta } =
+            serde_json::from_str(reply.mcp_result()?).ok()?;
+        let given = structured_content.map(RawValue::get);
+        let structured = match (reply.json(), offer.output_view()) {
+            (None, _) => None,
+            (Some(exact), Some(view)) => {
+                let json = given.filter(|_| offer.form == ResultForm::Compact).unwrap_or(exact);
+                Some(wrapped(json.to_owned(), view, request))
+            }
+            (Some(_), None) => given.filter(|json| json.starts_with('{')).map(str::to_owned),
+        };
+        let mut result = Self::of_blocks(content, meta, request);
+        result.structured_content = structured.map(one_line);
+        (result.is_error, result.meta.error) = (!reply.is_ok(), reply.error().map(|it| json!(it)));
+        Some(result)
     }
 
     /// The blocks of a `Content`, whose JSON is that of a result.
     fn content(json: &str, request: &Request<'_>) -> Self {
-        let Ok(CallToolResult { mut content, meta, .. }) = serde_json::from_str(json) else {
+        let Ok(Blocks { content, meta, .. }) = serde_json::from_str(json) else {
             let message = "the skill ran, but its output is not content";
             return Self::failure(&CallError::new(codes::OUTPUT_SCHEMA_VIOLATION, message));
         };
+        Self::of_blocks(content, meta, request)
+    }
+
+    fn of_blocks(
+        mut content: Vec<ContentBlock>,
+        meta: Option<JsonObject>,
+        request: &Request<'_>,
+    ) -> Self {
         content.iter_mut().for_each(|block| for_revision(block, &request.info.revision));
-        let mut own = meta.unwrap_or_default().0;
-        own.retain(|key, _| !key.starts_with("skills/"));
+        let mut own = meta.unwrap_or_default();
+        own.retain(|key, _| foreign::is_tools_own_meta(key));
         Self { content, meta: Meta { own, ..Meta::default() }, ..Self::default() }
+    }
+
+    fn within_limit(self, unread: Option<Permit>, request: &Request<'_>) -> Self {
+        let cut = Self::past_limit(&self.content, request.server.0.result_limit);
+        cut.unwrap_or(Self { unread, ..self })
     }
 
     /// The error that replaces a result whose text is longer than `limit`, with its beginning.
@@ -134,11 +180,7 @@ impl ToolResult {
     }
 
     pub(super) fn success(content: Vec<ContentBlock>, json: String) -> Self {
-        // A skill's own raw JSON may have line breaks, which would end a message on stdio.
-        let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
-        let json = if has_breaks { json.replace(['\n', '\r'], " ") } else { json };
-        let structured_content = Some(RawValue::from_string(json).expect(IS_JSON));
-        Self { content, structured_content, ..Self::default() }
+        Self { content, structured_content: Some(one_line(json)), ..Self::default() }
     }
 
     /// An error has no `structuredContent`, since clients would validate that against the output schema.
@@ -173,6 +215,17 @@ impl From<ToolResult> for CallToolResult {
 }
 
 const IS_JSON: &str = "the executor has parsed it";
+
+/// A skill's own raw JSON may have line breaks, which would end a message on stdio.
+fn one_line(json: String) -> Box<RawValue> {
+    let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
+    let json = if has_breaks { json.replace(['\n', '\r'], " ") } else { json };
+    RawValue::from_string(json).expect(IS_JSON)
+}
+
+fn wrapped(json: String, view: &Value, request: &Request<'_>) -> String {
+    if request.outputs().wraps(view) { format!(r#"{{"result":{json}}}"#) } else { json }
+}
 
 fn block(file: Attachment, call_id: CallId, request: &Request<'_>) -> ContentBlock {
     let has_audio = has_audio(&request.info.revision);

@@ -23,6 +23,22 @@ pub(super) enum Subject {
     OutputWithAttachments,
 }
 
+/// Ends the description of a string that stands for a blob.
+const ATTACHMENT: &str = "Names the attachment that holds the file.";
+
+/// Makes blobs again of the strings that name attachments, in the view of an output.
+pub fn restore_blobs(view: &mut Value) {
+    let Some(keywords) = view.as_object_mut() else { return };
+    let description = keywords.get("description").and_then(Value::as_str);
+    if let Some(own) = description.and_then(|text| text.strip_suffix(ATTACHMENT)) {
+        let own = Some(own.trim_end().to_owned()).filter(|own| !own.is_empty());
+        keywords.remove("description");
+        keywords.extend(own.map(|own| ("description".to_owned(), own.into())));
+        keywords.insert("format".to_owned(), "byte".into());
+    }
+    walk::for_each_subschema(keywords, |_, subschema| restore_blobs(subschema));
+}
+
 /// Tells whether the schema may now accept more than it did.
 pub(super) fn loosen(schema: &mut Value, subject: Subject) -> bool {
     let Some(keywords) = schema.as_object_mut() else { return false };
@@ -31,7 +47,7 @@ pub(super) fn loosen(schema: &mut Value, subject: Subject) -> bool {
     let mut is_looser = keywords.contains_key("$ref") | add_items(keywords);
     if subject == Subject::OutputWithAttachments && keywords.get("format") == Some(&json!("byte")) {
         keywords.retain(|keyword, _| ["type", "title", "description"].contains(&keyword.as_str()));
-        describe(keywords, "Names the attachment that holds the file.");
+        describe(keywords, ATTACHMENT);
         is_looser = true;
     }
     if !keeps_key_patterns(keywords, subject) {

@@ -25,6 +25,7 @@ use skills_contract::schema::keywords::UNIONS;
 use skills_contract::schema::{Origin, Side, normalize};
 
 pub use self::budget::Budget;
+pub use self::loosen::restore_blobs;
 use self::lower::Lowered;
 pub use self::mapping::ArgumentMapping;
 pub use self::mcp::{ResultForm, mcp_input_schema, mcp_output_schema, wrapped_output_schema};

@@ -45,7 +45,7 @@ pub(in crate::executor) async fn list(executor: &Executor, work: &Work) {
     }
 }
 
-/// Lists a write that a fleet's worker took and never answered.
+/// Lists a write that a remote skill was sent and never answered.
 pub(super) fn list_if_lost(call: &ActiveCall<'_>, error: &CallError) {
     let is_lost = error.0.is_lost && error.0.may_have_run && call.entry().is_remote;
     if let Some(work) = is_lost.then(|| of(call)).flatten() {

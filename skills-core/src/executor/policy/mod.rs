@@ -47,6 +47,7 @@ pub(super) struct Policies {
     breaker: Option<breaker::Breaker>,
     pool: Option<Pool>,
     is_remote: bool,
+    is_of_fleet: bool,
 }
 
 /// A limit that can be switched off, and keeps its state for when it is switched on again.
@@ -102,6 +103,7 @@ impl Policies {
                 .then(breaker::Breaker::default),
             pool: isolation.map(|limits| Pool::new(contract.id(), limits, &snapshot.limits)),
             is_remote,
+            is_of_fleet: snapshot.registry.entries[index].is_of_fleet,
             ..Self::default()
         };
         policies.set_terms(snapshot, index, &Override::default());
@@ -111,7 +113,8 @@ impl Policies {
     /// Puts an override in force, in place of the last one.
     pub(super) fn follow(&self, snapshot: &Snapshot, index: usize, changes: Override) {
         let mut applied = self.applied.lock();
-        if *applied != changes {
+        // The limits in a remote skill's contract may have changed.
+        if *applied != changes || self.is_remote && !self.is_of_fleet {
             self.set_terms(snapshot, index, &changes);
             *applied = changes;
         }
@@ -119,7 +122,7 @@ impl Policies {
 
     fn set_terms(&self, snapshot: &Snapshot, index: usize, changes: &Override) {
         let (contract, state) = (snapshot.registry.contract(index), &snapshot.states[index]);
-        let terms = Terms::new(contract, self.is_remote, &state.adjustments, changes);
+        let terms = Terms::new(contract, self.is_of_fleet, &state.adjustments, changes);
         self.is_disabled.store(!terms.enabled, Relaxed);
         let timeout = Some(terms.timeout).filter(|&timeout| timeout != contract.timeout());
         self.timeout_nanos.store(timeout.map_or(0, |it| it.as_nanos() as u64), Relaxed);

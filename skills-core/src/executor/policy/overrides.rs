@@ -93,14 +93,18 @@ impl Overrides {
         self.0.iter().filter_map(|(name, changes)| Some((name, changes.enabled?)))
     }
 
-    pub(in crate::executor) fn problems(&self, registry: &Registry) -> Vec<String> {
+    pub(in crate::executor) fn problems(
+        &self,
+        registry: &Registry,
+        may_come: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
         let problem = |(name, changes): (&String, &Override)| match registry.get(name) {
-            Err(unknown) => Some(unknown.message().to_owned()),
+            Err(unknown) if !may_come(name) => Some(unknown.message().to_owned()),
             // The registry also finds `name@01`, which `of` would never look up.
             Ok(found) if *name != found.name && *name != found.id() => {
                 Some(format!("`{name}`: write `{}`", found.id()))
             }
-            Ok(_) => changes.check().err().map(|mistake| format!("`{name}`: {mistake}")),
+            _ => changes.check().err().map(|mistake| format!("`{name}`: {mistake}")),
         };
         self.0.iter().filter_map(problem).collect()
     }
@@ -144,14 +148,14 @@ pub(in crate::executor) fn check_share(share: f64) -> Result<(), String> {
 }
 
 impl Terms {
-    /// A remote skill's own rate and concurrency are left out, since its workers enforce them.
+    /// A fleet's skill's own rate and concurrency are left out, since its workers enforce them.
     pub(in crate::executor) fn new(
         contract: &Contract,
-        is_remote: bool,
+        is_of_fleet: bool,
         built: &Adjustments,
         changes: &Override,
     ) -> Self {
-        let own = (!is_remote).then_some(contract);
+        let own = (!is_of_fleet).then_some(contract);
         let rates = own.and_then(|own| own.rate_limit).into_iter().chain(built.rate_limits.clone());
         let limits = [own.and_then(|own| own.max_concurrency), built.max_concurrency];
         let timeout = built.timeout.unwrap_or(Duration::MAX).min(contract.timeout());

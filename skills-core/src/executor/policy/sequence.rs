@@ -222,7 +222,6 @@ impl Sequence<'_> {
         if let Some(answer) = injected(call, true).await {
             return answer;
         }
-        let link = call.snapshot.link.as_ref().filter(|_| self.is_remote);
         let breaker =
             self.breaker.as_ref().map(|it| it.admit(call.contract, call.options.caller(), 0));
         let breaker = breaker.transpose()?;
@@ -230,12 +229,12 @@ impl Sequence<'_> {
         let ended = match before_deadline(call, self.take_permits(call, timeout)).await {
             Ok(permits) => {
                 breaker.as_ref().map_or(Ok(()), |permit| permit.check_again())?;
-                match link {
-                    Some(link) => {
-                        let running = remote_attempt::run(call, link, attempt.input, self.timeout);
+                match self.is_remote {
+                    true => {
+                        let running = remote_attempt::run(call, attempt.input, self.timeout);
                         (running.await, Instant::now())
                     }
-                    None => attempt.run(call.options.now(), timeout, permits).await,
+                    false => attempt.run(call.options.now(), timeout, permits).await,
                 }
             }
             Err(failure) => (Err(failure), Instant::now()),

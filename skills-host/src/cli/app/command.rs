@@ -81,7 +81,7 @@ impl App {
         let run = move |matches: &ArgMatches, setup: Setup<'_>| {
             let (arguments, flags) =
                 (A::from_arg_matches(matches)?, ExecutorFlags::from_arg_matches(matches)?);
-            setup::on_runtime(async {
+            setup::on_runtime(setup.remote.mcp.close_after(async {
                 let builder = flags.attach_journal(setup.builder().await?, setup.remote).await?;
                 let executor = flags.apply(&builder.build()?)?;
                 let interrupt = CancellationToken::new();
@@ -89,7 +89,7 @@ impl App {
                 let ended = interrupt.run_until_cancelled(run(arguments, executor.clone())).await;
                 executor.drain().await;
                 Ok(ended.map_or(ExitCode::from(INTERRUPTED), status))
-            })
+            }))
         };
         self.add_command::<A>(name, true, Box::new(run))
     }

@@ -56,7 +56,7 @@ impl App {
         if runs_setup {
             environment::keep_setup_options(
                 self.options.words(matches),
-                self.options.values(matches),
+                self.options.values(matches) + &cli.remote.mcp.identity()?,
             );
         }
         if runs_setup && cfg!(panic = "abort") {

@@ -111,7 +111,7 @@ fn is_linked_read(name: &str) -> bool {
 }
 
 pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result {
-    setup::block_on(call(arguments, setup))
+    setup::block_on(setup.remote.mcp.close_after(call(arguments, setup)))
 }
 
 async fn call(arguments: &Call, setup: Setup<'_>) -> Result {

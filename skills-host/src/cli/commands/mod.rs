@@ -40,7 +40,11 @@ pub(crate) fn run(
 ) -> Result {
     let remote = &cli.remote;
     if matches!(command, Command::Test(_) | Command::Diff(_) | Command::Import(_)) {
-        remote.refuse("`test`, `diff` or `import`")?;
+        remote.refuse_fleet("`test`, `diff` or `import`")?;
+    }
+    #[cfg(feature = "nats")]
+    if matches!(command, Command::Publish(_) | Command::Fleet(_)) {
+        remote.mcp.refuse("`publish` or `fleet`")?;
     }
     match command {
         Command::Call(arguments) => call::run(arguments, setup),

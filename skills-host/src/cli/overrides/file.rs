@@ -8,7 +8,10 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_saphyr::{Error, Spanned};
 use skills_contract::{did_you_mean, did_you_mean_or_list, rules};
+use skills_core::Executor;
 use skills_core::Registry;
+use skills_core::extend::log::log;
+use skills_core::extend::remote::may_come;
 use skills_core::policy::{Override, Overrides};
 
 use crate::selection::is_named;
@@ -16,12 +19,12 @@ use crate::stderr;
 
 const KEYS: [&str; 5] = ["timeout", "rate_limit", "max_concurrency", "sample", "enabled"];
 
-/// The overrides, or the mistakes, one on each line. Unless the registry `is_complete`, a name that
-/// is like none of its own gets only a warning.
+/// The overrides, or the mistakes, one on each line. Without the `executor`, the registry is not
+/// complete, so a name that is like none of its own gets only a warning.
 pub(super) fn read(
     text: &str,
     registry: &Registry,
-    is_complete: bool,
+    executor: Option<&Executor>,
 ) -> Result<Overrides, String> {
     let (mut overrides, mut mistakes) = (Overrides::default(), Vec::new());
     let mut note = |at: &Spanned<String>, mistake: String| {
@@ -30,7 +33,10 @@ pub(super) fn read(
     for (name, keys) in parse(text)? {
         let skill = &name.value;
         match unknown(skill, registry) {
-            Some(advice) if advice.is_empty() && !is_complete => {
+            Some(_) if executor.is_some_and(|executor| may_come(executor, skill)) => {
+                log!(warn, skill, "the overrides name a tool that is not on offer for now");
+            }
+            Some(advice) if advice.is_empty() && executor.is_none() => {
                 stderr::warn(format!("the overrides name `{skill}`, which is no linked skill"));
             }
             Some(advice) => note(&name, format!("there is no skill `{skill}`{advice}")),

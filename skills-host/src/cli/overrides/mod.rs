@@ -23,7 +23,7 @@ impl OverridesFlag {
     /// For a command that runs no set-up, and so does not know the skills that one registers.
     pub(crate) fn read(&self, linked: &Registry) -> Result<Overrides> {
         let Some(file) = self.file()? else { return Ok(Overrides::default()) };
-        file::read(&file.text, linked, false).map_err(|mistakes| in_file(&file, &mistakes))
+        file::read(&file.text, linked, None).map_err(|mistakes| in_file(&file, &mistakes))
     }
 
     /// As [`read`](Self::read), and gives the skills that are enabled.
@@ -54,7 +54,8 @@ impl OverridesFlag {
 }
 
 fn set(executor: &Executor, text: &str) -> Result<(), String> {
-    let overrides = file::read(text, executor.current().with_disabled().registry(), true)?;
+    let overrides =
+        file::read(text, executor.current().with_disabled().registry(), Some(executor))?;
     executor.set_overrides(overrides).map_err(|error| error.problems()[0].message.clone())
 }
 

@@ -14,7 +14,8 @@ use async_nats::service::NATS_SERVICE_ERROR;
 use async_nats::{Message, StatusCode};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use skills_core::extend::fleet::{Listing, Transport, WorkerRequest, WorkerResponse};
+use skills_core::Registry;
+use skills_core::extend::remote::{Listing, RemoteRequest, RemoteResponse, SkillSource, Transport};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::inbox::{Arrival, Inbox};
@@ -29,19 +30,26 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 /// Carries calls to workers, and their replies back.
 pub(super) struct NatsTransport {
     inbox: Arc<Inbox>,
+    listing: Listing,
     signals: Arc<Signals>,
     _stop_inbox: DropGuard,
 }
 
-pub(super) async fn start(connection: &Arc<Connection>) -> Result<(NatsTransport, Listing)> {
+pub(super) async fn start(connection: &Arc<Connection>) -> Result<NatsTransport> {
     let (listing, signals) = watcher::start(connection).await?;
     let stop = CancellationToken::new();
     let inbox = Inbox::open(connection, stop.clone()).await?;
-    Ok((NatsTransport { inbox, signals, _stop_inbox: stop.drop_guard() }, listing))
+    Ok(NatsTransport { inbox, listing, signals, _stop_inbox: stop.drop_guard() })
+}
+
+impl SkillSource for NatsTransport {
+    fn skills(&self, _: &Registry) -> Listing {
+        self.listing.clone()
+    }
 }
 
 impl Transport for NatsTransport {
-    fn send<'a>(&'a self, request: WorkerRequest<'a>) -> BoxFuture<'a, WorkerResponse> {
+    fn send<'a>(&'a self, request: RemoteRequest<'a>) -> BoxFuture<'a, RemoteResponse> {
         Box::pin(self.exchange(request))
     }
 
@@ -61,11 +69,11 @@ impl Transport for NatsTransport {
 }
 
 impl NatsTransport {
-    async fn exchange(&self, request: WorkerRequest<'_>) -> WorkerResponse {
+    async fn exchange(&self, request: RemoteRequest<'_>) -> RemoteResponse {
         let connection @ Connection { client, is_guest, .. } = &*self.inbox.connection;
         // async-nats would buffer the request, and send it after the caller has given up.
         if !connection.is_up() && !Box::pin(connection.comes_up()).await {
-            return WorkerResponse::NotSent("there is no connection to NATS".to_owned());
+            return RemoteResponse::NotSent("there is no connection to NATS".to_owned());
         }
         let (contract, is_exact) = (request.contract, request.is_exact);
         let mut slot = self.inbox.slot(request.address.into());
@@ -88,7 +96,7 @@ impl NatsTransport {
         let (subject, reply) = (slot.subject.clone(), slot.reply.clone());
         let sent = client.publish_with_reply_and_headers(subject, reply, headers, payload).await;
         if let Err(error) = sent {
-            return WorkerResponse::NotSent(error.to_string());
+            return RemoteResponse::NotSent(error.to_string());
         }
         match awaited.await {
             Arrival::Reply(reply) if Note::of(&reply) == Some(Note::Stored) => {
@@ -96,8 +104,8 @@ impl NatsTransport {
                 let output = Payload::output(&slot.reply);
                 let lost = |error| format!("the output could not be fetched: {error}");
                 match Box::pin(output.get(connection, request.output_limit)).await {
-                    Ok(output) => output.map_or(WorkerResponse::TooLarge, WorkerResponse::Output),
-                    Err(error) => WorkerResponse::Lost(lost(error)),
+                    Ok(output) => output.map_or(RemoteResponse::TooLarge, RemoteResponse::Output),
+                    Err(error) => RemoteResponse::Lost(lost(error)),
                 }
             }
             Arrival::Reply(reply) if reply.status == Some(StatusCode::NO_RESPONDERS) => {
@@ -108,11 +116,11 @@ impl NatsTransport {
                     version.minor,
                     is_exact.then_some(version.patch),
                 );
-                WorkerResponse::NoWorker
+                RemoteResponse::NoWorker
             }
             Arrival::Reply(reply) => Self::read(reply),
-            Arrival::Silence => WorkerResponse::Lost("the worker has fallen silent".to_owned()),
-            Arrival::Denial => WorkerResponse::Forbidden(format!(
+            Arrival::Silence => RemoteResponse::Lost("the worker has fallen silent".to_owned()),
+            Arrival::Denial => RemoteResponse::Forbidden(format!(
                 "the NATS server does not let this client publish to `{}`{}",
                 slot.subject,
                 if *is_guest { "" } else { "; if it may call only as a guest, set SKILLS_GUEST=1" }
@@ -120,14 +128,14 @@ impl NatsTransport {
         }
     }
 
-    fn read(reply: Message) -> WorkerResponse {
+    fn read(reply: Message) -> RemoteResponse {
         if Note::of(&reply) == Some(Note::Unstored) {
-            WorkerResponse::Lost("the worker could not store the output".to_owned())
+            RemoteResponse::Lost("the worker could not store the output".to_owned())
         } else if reply.headers.is_some_and(|headers| headers.get(NATS_SERVICE_ERROR).is_some()) {
             // An unreadable error gets an empty code, which the executor treats as a broken contract.
-            WorkerResponse::Error(serde_json::from_slice(&reply.payload).unwrap_or_default())
+            RemoteResponse::Error(serde_json::from_slice(&reply.payload).unwrap_or_default())
         } else {
-            WorkerResponse::Output(reply.payload.to_vec())
+            RemoteResponse::Output(reply.payload.to_vec())
         }
     }
 }

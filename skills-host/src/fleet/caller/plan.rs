@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use skills_core::extend::fleet::{Order, RemoteSkill, Route, RouteKind};
+use skills_core::extend::fleet::{Order, Route, RouteKind};
+use skills_core::extend::remote::RemoteSkill;
 use skills_core::{Contract, Version};
 use skills_schema::compare::covers;
 
@@ -89,7 +90,7 @@ impl Plan {
         };
         order.changes.enabled =
             if steering.has_retired(&self.record) { Some(false) } else { orders.overrides.enabled };
-        RemoteSkill::new(shown, routes, order, previous)
+        RemoteSkill::of_fleet(shown, routes, order, previous)
     }
 
     /// A withdrawn version that is the last with a worker still gets calls, and so is not replaced.

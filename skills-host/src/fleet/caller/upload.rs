@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skills_core::extend::fleet::WorkerResponse;
+use skills_core::extend::remote::RemoteResponse;
 use tokio::sync::oneshot;
 
 use super::inbox::Inbox;
@@ -16,7 +16,7 @@ pub(super) async fn start(
     inbox: &Inbox,
     reply: &str,
     input: &[u8],
-) -> Result<Upload, WorkerResponse> {
+) -> Result<Upload, RemoteResponse> {
     let (connection, input) = (Arc::clone(&inbox.connection), input.to_vec());
     let payload = Payload::input(reply);
     let (stored, is_stored) = oneshot::channel();
@@ -27,16 +27,16 @@ pub(super) async fn start(
             Ok(result) => result,
             Err(denied) => {
                 let message = format!("the input is past the size of a message, and {denied}");
-                return drop(stored.send(Err(WorkerResponse::Forbidden(message))));
+                return drop(stored.send(Err(RemoteResponse::Forbidden(message))));
             }
         };
         drop(input);
         let failed =
-            |error| WorkerResponse::NotSent(format!("the input could not be stored: {error}"));
+            |error| RemoteResponse::NotSent(format!("the input could not be stored: {error}"));
         let _ = stored.send(result.map_err(failed));
         let _ = released.await;
         payload.delete(&connection).await;
     });
-    let stopped = |_| WorkerResponse::NotSent("the connection's runtime has shut down".to_owned());
+    let stopped = |_| RemoteResponse::NotSent("the connection's runtime has shut down".to_owned());
     is_stored.await.map_err(stopped)?.map(|()| upload)
 }

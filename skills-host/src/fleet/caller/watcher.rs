@@ -10,8 +10,8 @@ use async_nats::{Message, StatusCode, Subscriber};
 use futures_util::stream::{self, Select};
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
-use skills_core::extend::fleet::{Listing, RemoteSkill};
 use skills_core::extend::log::log;
+use skills_core::extend::remote::{Listing, RemoteSkill};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout_at};
 

@@ -154,7 +154,7 @@ fn asker(parent_link: ParentLink, call: CallId) -> Arc<Asker> {
 }
 
 fn progress_listener(outbox: Outbox, call: CallId) -> ProgressListener {
-    Arc::new(move |Progress { done, total, message }| {
+    Arc::new(move |Progress { done, total, message, .. }| {
         outbox.send(&ToParent::Progress { call, done, total, message }, &[])
     })
 }

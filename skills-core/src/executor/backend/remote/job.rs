@@ -1,19 +1,19 @@
-//! Sends one attempt to a worker, and checks all that comes back.
+//! Sends one attempt to where the skill runs, and checks all that comes back.
 
 use skills_schema::validation::Wording;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::define::{Key, Relay};
-use crate::executor::backend::remote::FleetLink;
+use crate::define::{Key, Relay, WireError};
 use crate::executor::backend::remote::skill::CompiledRoute;
-use crate::executor::backend::remote::transport::{WorkerRequest, WorkerResponse};
-use crate::executor::{CallOptions, Failure, LateEnd, payload};
+use crate::executor::backend::remote::transport::{RemoteRequest, RemoteResponse, Transport};
+use crate::executor::{CallOptions, Cause, Failure, LateEnd, payload};
 use crate::registry::Entry;
 use crate::{CallId, codes};
 
 /// A valid input for a remote skill.
 pub(crate) struct RemoteJob<'a> {
+    pub(crate) transport: &'a dyn Transport,
     /// What callers are shown and held to.
     pub(crate) shown: &'a Entry,
     pub(crate) input: &'a [u8],
@@ -30,13 +30,13 @@ pub(crate) struct Delivery {
     pub(crate) may_have_arrived: bool,
     /// Tells how a write ends on its worker, if somebody waits for that.
     pub(crate) late_end: Option<oneshot::Receiver<LateEnd>>,
+    pub(crate) mcp_result: Option<String>,
 }
 
 impl RemoteJob<'_> {
     /// `None` if the route has no worker, so that nothing has run.
     pub(in crate::executor) async fn send(
         &self,
-        link: &FleetLink,
         route: &CompiledRoute,
         delivery: &mut Delivery,
     ) -> Option<Result<String, Failure>> {
@@ -44,10 +44,11 @@ impl RemoteJob<'_> {
         let limits = options.executor.limits();
         // The call has come past the `confirm` of this contract, or is an undo step.
         let is_confirmed = contract.confirm.is_some() || options.is_undo();
-        let is_awaited = !contract.read_only && options.late_writes().is_some();
+        let is_awaited =
+            !contract.read_only && (options.late_writes().is_some() || !self.shown.is_of_fleet);
         let (late_end, receiver) = is_awaited.then(oneshot::channel).unzip();
-        *delivery = Delivery { may_have_arrived: true, late_end: receiver };
-        let request = WorkerRequest {
+        *delivery = Delivery { may_have_arrived: true, late_end: receiver, mcp_result: None };
+        let request = RemoteRequest {
             contract: route.entry.written(),
             address: &route.address,
             is_exact: route.is_exact(),
@@ -62,30 +63,39 @@ impl RemoteJob<'_> {
             output_limit: limits.output_bytes,
             late_end,
         };
-        let response = link.transport.send(request).await;
+        let response = self.transport.send(request).await;
         delivery.may_have_arrived = !matches!(
             response,
-            WorkerResponse::NoWorker | WorkerResponse::NotSent(_) | WorkerResponse::Forbidden(_)
+            RemoteResponse::NoWorker | RemoteResponse::NotSent(_) | RemoteResponse::Forbidden(_)
         );
-        Some(Err(match response {
-            WorkerResponse::NoWorker => return None,
-            WorkerResponse::Output(output) => {
-                let accept =
-                    |output, by: &Entry| payload::accept_output(output, by, by.written(), limits);
-                return Some(match accept(output, self.shown) {
-                    Ok(output) if route.has_own_output => accept(output.into_bytes(), &route.entry),
-                    result => result,
-                });
+        let check = |outcome: Result<_, Box<WireError>>| {
+            let accept =
+                |output, by: &Entry| payload::accept_output(output, by, by.written(), limits);
+            match accept(outcome.map_err(|it| super::error::validate(*it, contract))?, self.shown)?
+            {
+                output if route.has_own_output => accept(output.into_bytes(), &route.entry),
+                output => Ok(output),
             }
-            WorkerResponse::Error(error) => super::error::validate(*error, contract),
-            WorkerResponse::TooLarge => {
+        };
+        Some(Err(match response {
+            RemoteResponse::NoWorker => return None,
+            RemoteResponse::Output(output) => return Some(check(Ok(output))),
+            RemoteResponse::Error(error) => return Some(check(Err(error))),
+            RemoteResponse::FromMcp(outcome, original) => {
+                let is_output = outcome.is_ok();
+                let checked = check(outcome);
+                let stands = |failure: &Failure| !is_output && failure.cause == Cause::Declared;
+                delivery.mcp_result = checked.as_ref().err().is_none_or(stands).then_some(original);
+                return Some(checked);
+            }
+            RemoteResponse::TooLarge => {
                 let limit = limits.output_bytes;
                 let message = format!("the skill's output is past the limit of {limit} bytes");
                 Failure::exhausted(message, contract)
             }
-            WorkerResponse::NotSent(cause) => Failure::unavailable(cause, contract),
-            WorkerResponse::Forbidden(message) => Failure::refused(codes::FORBIDDEN, message),
-            WorkerResponse::Lost(cause) => Failure::lost(cause, contract),
+            RemoteResponse::NotSent(cause) => Failure::unavailable(cause, contract),
+            RemoteResponse::Forbidden(message) => Failure::refused(codes::FORBIDDEN, message),
+            RemoteResponse::Lost(cause) => Failure::lost(cause, contract),
         }))
     }
 

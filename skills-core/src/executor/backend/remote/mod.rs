@@ -1,33 +1,29 @@
-//! Skills whose bodies are on the workers of a fleet.
+//! Skills whose bodies are elsewhere.
 //!
-//! The caller's executor checks scopes, input and output, and applies the breaker, the retry and
-//! the fallback. The worker's makes one attempt, under the limits and the isolation.
+//! This executor checks scopes, input and output, and applies the breaker, the retry and the
+//! fallback. A fleet's worker makes one attempt, under the limits and the isolation. For any other
+//! source, the limits are applied here too.
 
 pub(in crate::executor) mod error;
 pub(crate) mod job;
+pub(in crate::executor) mod listings;
 pub(crate) mod skill;
 pub(crate) mod transport;
 
 use std::sync::Arc;
 
-use ahash::AHashMap;
-use parking_lot::Mutex;
-
 use crate::define::{Key, Relay, Role};
-use crate::executor::SkillState;
-use crate::executor::backend::remote::transport::{Listing, SharedRateLimiter, Transport};
+use crate::executor::backend::remote::transport::{SharedRateLimiter, SkillSource};
 use crate::registry::Target;
-use crate::{Builder, Call, Caller, Contract, Executor};
-
-/// The connection to a fleet, which all snapshots of an executor share.
-pub(crate) struct FleetLink {
-    pub(crate) transport: Arc<dyn Transport>,
-    pub(crate) listing: Listing,
-    /// By `name@major`, so that health and breakers outlast a change of contract.
-    pub(in crate::executor) states: Mutex<AHashMap<String, Arc<SkillState>>>,
-}
+use crate::{Builder, Call, Caller, Contract, Executor, Registry};
 
 impl Builder {
+    /// Adds skills whose bodies are elsewhere. They never take the name of another skill.
+    pub fn source(mut self, source: Arc<dyn SkillSource>) -> Self {
+        self.sources.push(source);
+        self
+    }
+
     /// Runs linked skills in this process even if a fleet has them too.
     pub fn prefer_linked(mut self) -> Self {
         self.prefers_linked = true;
@@ -35,11 +31,11 @@ impl Builder {
     }
 }
 
-/// Adds the skills of `listing`, in place of linked ones of the same name and major.
+/// Adds a fleet's skills, in place of linked ones of the same name and major.
 #[track_caller]
-pub fn link(mut builder: Builder, transport: Arc<dyn Transport>, listing: Listing) -> Builder {
-    let link = FleetLink { transport, listing, states: Mutex::default() };
-    if builder.link.replace(link).is_some() {
+pub fn link(mut builder: Builder, fleet: Arc<dyn SkillSource>) -> Builder {
+    builder.sources.insert(0, fleet);
+    if std::mem::replace(&mut builder.has_fleet, true) {
         builder.note_problem("an executor can call only one fleet, and two were given");
     }
     builder
@@ -62,9 +58,26 @@ pub fn share_rate_limits(executor: &Executor, limiter: impl SharedRateLimiter) {
     let _ = executor.0.shared_limiter.set(Box::new(limiter));
 }
 
+/// Whether `name` or `name@major` is a skill that was given by [`Builder::source`].
+pub fn is_from_source(registry: &Registry, name: &str) -> bool {
+    let entry = registry.position(Target::Named(name)).map(|index| &registry.entries[index]);
+    entry.is_some_and(|entry| entry.is_remote && !entry.is_of_fleet)
+}
+
+/// Whether a source [may have](SkillSource::may_have) `name` or `name@major` later.
+pub fn may_come(executor: &Executor, name: &str) -> bool {
+    let name = name.split('@').next().unwrap_or_default();
+    executor.0.links.iter().any(|link| link.source.may_have(name))
+}
+
+/// Whether the executor has a fleet or another source, whose skills may come later.
+pub fn has_sources(executor: &Executor) -> bool {
+    !executor.0.links.is_empty()
+}
+
 /// Whether the executor calls a fleet.
 pub fn has_fleet(executor: &Executor) -> bool {
-    executor.0.link.is_some()
+    executor.0.has_fleet
 }
 
 /// The skills that now run in this process, even if disabled, unless remote ones may take their places.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::executor::orders::Order;
 use crate::executor::policy::routes::RouteState;
 use crate::registry::Entry;
-use crate::{Contract, Location, Registry};
+use crate::{Contract, Registry};
 
 /// One major of a remote skill, checked and compiled. It is cheap to clone.
 #[derive(Clone)]
@@ -63,6 +63,26 @@ pub(crate) struct CompiledRoute {
 }
 
 impl RemoteSkill {
+    /// The transport is given `address` with each call.
+    ///
+    /// # Errors
+    ///
+    /// With the first reason why the contract could not be enforced.
+    pub fn new(contract: Contract, address: impl Into<String>) -> Result<Self, String> {
+        let shown = checked(contract, false)?;
+        let route = CompiledRoute {
+            entry: Arc::clone(&shown),
+            address: address.into(),
+            kind: RouteKind::Minor,
+            share: 1.0,
+            since: 0,
+            has_own_input: false,
+            has_own_output: false,
+            state: Arc::default(),
+        };
+        Ok(Self { shown, routes: [route].into(), order: Order::default() })
+    }
+
     /// Calls keep a set of routes in the bits of a number.
     const MOST_ROUTES: usize = u64::BITS as usize;
 
@@ -71,7 +91,8 @@ impl RemoteSkill {
     /// # Errors
     ///
     /// If there is no route, or a contract could not be enforced.
-    pub fn new(
+    #[doc(hidden)]
+    pub fn of_fleet(
         shown: Contract,
         routes: Vec<Route>,
         order: Order,
@@ -84,7 +105,7 @@ impl RemoteSkill {
             if let Some(known) = entries.iter().find(|known| *known.written() == contract) {
                 return Ok(Arc::clone(known));
             }
-            checked(contract).inspect(|entry| entries.push(Arc::clone(entry)))
+            checked(contract, true).inspect(|entry| entries.push(Arc::clone(entry)))
         };
         let shown = compile(shown)?;
         let compile_route = |route: Route| {
@@ -138,8 +159,8 @@ impl CompiledRoute {
     }
 }
 
-fn checked(contract: Contract) -> Result<Arc<Entry>, String> {
-    let entry = Entry::remote(contract, Location { file: "the fleet", line: 0 });
+fn checked(contract: Contract, is_of_fleet: bool) -> Result<Arc<Entry>, String> {
+    let entry = Entry::remote(contract, is_of_fleet);
     let first_problem = entry.problems(entry.written()).into_iter().next();
     first_problem.map_or_else(|| Ok(Arc::new(entry)), |problem| Err(problem.message))
 }
@@ -150,14 +171,17 @@ fn checked(contract: Contract) -> Result<Arc<Entry>, String> {
 ///
 /// With the first reason why they could not.
 pub fn enforceable(contract: Contract) -> Result<Contract, String> {
-    Ok(checked(contract)?.written().clone())
+    Ok(checked(contract, true)?.written().clone())
 }
 
 /// The linked skills and the remote ones, as an executor would have them.
-pub fn with_remote(linked: Registry, skills: &[RemoteSkill]) -> Registry {
+pub fn with_remote(linked: Registry, skills: &[RemoteSkill], is_fleet: bool) -> Registry {
+    let has_fleet = is_fleet || linked.has_fleet;
     let registry =
-        Registry::joined(linked.entries, skills.iter().map(RemoteSkill::entry), |_| false)
-            .with_bare_names(bare_names(skills.iter()));
+        Registry::joined(linked.entries, skills.iter().map(RemoteSkill::entry), has_fleet, |_| {
+            false
+        })
+        .with_bare_names(bare_names(skills.iter()));
     let is_disabled = |entry: &Entry| {
         let mut disabled = skills.iter().filter(|skill| skill.order.changes.is_disabled());
         disabled.any(|skill| (&skill.shown.name, skill.shown.major) == (&entry.name, entry.major))

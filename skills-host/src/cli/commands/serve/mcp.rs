@@ -2,7 +2,7 @@
 
 use axum::Router;
 use futures_util::future::OptionFuture;
-use skills_core::extend::fleet::has_fleet;
+use skills_core::extend::remote::has_sources;
 use skills_core::policy::MemoryLimit;
 use skills_core::{Contract, Executor, Registry};
 
@@ -104,8 +104,8 @@ impl super::Arguments {
         };
         let registry = executor.registry();
         match self.filter.check(registry, |contract| is_by_name(contract, registry)) {
-            // A skill that the flags name may yet join the fleet, so this is no error.
-            Err(failure) if has_fleet(executor) => note!("note: for now, {failure}"),
+            // A skill that the flags name may yet come, so this is no error.
+            Err(failure) if has_sources(executor) => note!("note: for now, {failure}"),
             checked => checked?,
         }
         let (filter, skills) = (self.filter.clone(), executor.clone());

@@ -63,7 +63,10 @@ pub(super) fn run(
 ) -> Result {
     #[cfg(feature = "mcp")]
     arguments.reserve_stdio()?;
-    setup::block_on(async {
+    if arguments.fleet().is_some() {
+        setup.remote.mcp.refuse("--nats, since a worker offers only its own skills")?;
+    }
+    setup::block_on(setup.remote.mcp.close_after(async {
         let stop = CancellationToken::new();
         signals::cancel_on_signal(stop.clone())?;
         let shutdown = stop.cancelled().shared();
@@ -100,7 +103,7 @@ pub(super) fn run(
         let _ = executor.journal().close().await;
         monitor.finish().await;
         result.map(|()| ExitCode::SUCCESS)
-    })
+    }))
 }
 
 /// Undoes what dead processes have left, now and then every few seconds, until `stop`.

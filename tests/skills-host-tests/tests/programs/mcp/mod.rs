@@ -9,6 +9,8 @@ mod embedded;
 #[cfg(unix)]
 mod fairness;
 mod fuzz;
+#[cfg(unix)]
+mod gateway;
 pub(crate) mod http;
 mod oauth;
 mod official;
@@ -91,9 +93,11 @@ struct Client {
 
 impl Client {
     fn start(revision: &'static str, arguments: &[&str]) -> Self {
-        let mut command = served(arguments);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = command.spawn().unwrap();
+        Self::of(revision, served(arguments).stderr(Stdio::null()))
+    }
+
+    fn of(revision: &'static str, command: &mut Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let answers = BufReader::new(child.stdout.take().unwrap());
         let mut client = Self { server: Running(child), answers, revision };
         if revision == LEGACY {

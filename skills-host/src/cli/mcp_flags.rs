@@ -1,0 +1,161 @@
+//! `--mcp` and its companions, which a program without the feature `upstream` can only refuse.
+
+use std::path::PathBuf;
+
+use crate::cli::{Failure, Result};
+
+const HEADING: &str = "Other MCP servers";
+const IS_HIDDEN: bool = cfg!(not(feature = "upstream"));
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct McpFlags {
+    /// Add the tools of an MCP server: a command to start, in quotes, or a URL
+    #[arg(long = "mcp", id = "MCP", value_name = "SERVER")]
+    #[arg(global = true, help_heading = HEADING, hide = IS_HIDDEN)]
+    servers: Vec<String>,
+    /// Send this to the URL of --mcp, such as 'Authorization: Bearer ${TOKEN}'
+    #[arg(long = "mcp-header", id = "MCP_HEADER", value_name = "HEADER", requires = "MCP")]
+    #[arg(global = true, help_heading = HEADING, hide = IS_HIDDEN)]
+    headers: Vec<String>,
+    /// Add the tools of the servers in this file, which has `mcpServers`
+    #[arg(long = "mcp-config", id = "MCP_CONFIG", value_name = "FILE")]
+    #[arg(global = true, help_heading = HEADING, hide = IS_HIDDEN)]
+    config: Option<PathBuf>,
+    /// Take only the tools that are still as `import` wrote them to this folder, and believe their hints
+    #[arg(long, id = "PIN", value_name = "DIR")]
+    #[arg(global = true, help_heading = HEADING, hide = IS_HIDDEN)]
+    pub(crate) pin: Option<PathBuf>,
+    #[cfg(feature = "upstream")]
+    #[arg(skip)]
+    running: parking_lot::Mutex<Vec<enabled::Running>>,
+}
+
+impl McpFlags {
+    pub(crate) fn is_given(&self) -> bool {
+        !self.servers.is_empty() || self.config.is_some() || self.pin.is_some()
+    }
+
+    /// Fails if a flag was given, since it makes no sense with `what`.
+    pub(crate) fn refuse(&self, what: &str) -> Result<()> {
+        let flag = if self.config.is_some() { "--mcp-config" } else { "--mcp" };
+        match self.is_given() {
+            true => Err(Failure::new(format!("{flag} does not go with {what}"))),
+            false => Ok(()),
+        }
+    }
+}
+
+#[cfg(not(feature = "upstream"))]
+mod disabled {
+    use skills_core::{Builder, Registry};
+
+    use super::{McpFlags, Result};
+
+    const WITHOUT: &str = "a program that was built without the feature `upstream` of skills-host";
+
+    impl McpFlags {
+        pub(crate) fn identity(&self) -> Result<String> {
+            self.refuse(WITHOUT).map(|()| String::new())
+        }
+
+        pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder> {
+            self.refuse(WITHOUT).map(|()| builder)
+        }
+
+        pub(crate) fn add_to(&self, registry: Registry) -> Result<Registry> {
+            self.refuse(WITHOUT).map(|()| registry)
+        }
+
+        pub(crate) async fn close_after<T>(&self, work: impl Future<Output = T>) -> T {
+            work.await
+        }
+    }
+}
+
+#[cfg(feature = "upstream")]
+mod enabled {
+    use skills_core::{Builder, Registry};
+
+    use super::{Failure, McpFlags, Result};
+    use crate::cli::setup::on_runtime;
+    use crate::cli::watched_file::{self, Watching};
+    use crate::upstream::{self, Server, Upstream};
+
+    pub(super) struct Running(
+        Upstream,
+        #[expect(dead_code, reason = "it is kept")] Option<Watching>,
+    );
+
+    impl McpFlags {
+        pub(crate) fn servers(&self) -> Result<Vec<Server>> {
+            let parse = |text: &String| Server::parse(text).map_err(|it| format!("--mcp: {it}"));
+            let servers = self.servers.iter().map(parse).collect::<Result<Vec<_>, _>>();
+            let mut servers = servers.map_err(Failure::new)?;
+            for line in &self.headers {
+                // A token for one server must not reach another.
+                let [server] = &mut Vec::from_iter(servers.iter_mut().filter(|it| it.is_url()))[..]
+                else {
+                    return Err(Failure::new(
+                        "--mcp-header goes with exactly one --mcp URL: for more, use --mcp-config",
+                    ));
+                };
+                let with_header = server.clone().header_line(line);
+                **server = with_header.map_err(|it| Failure::new(format!("--mcp-header: {it}")))?;
+            }
+            if let Some(path) = &self.config {
+                servers.extend(Server::from_config(path).map_err(Failure::new)?);
+            }
+            match servers.is_empty() && self.pin.is_some() {
+                true => Err(Failure::new("--pin needs --mcp or --mcp-config")),
+                false => Ok(servers),
+            }
+        }
+
+        /// Tells these servers from others, so that the journal replays and undoes nothing across them.
+        pub(crate) fn identity(&self) -> Result<String> {
+            Ok(self.servers()?.iter().map(Server::identity).collect())
+        }
+
+        pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder> {
+            if !self.is_given() {
+                return Ok(builder);
+            }
+            let upstream = match &self.pin {
+                Some(folder) => Upstream::pinned(self.servers()?, folder).await,
+                None => Upstream::start(self.servers()?).await,
+            };
+            let upstream = upstream.map_err(Failure::new)?;
+            let watch = |folder: &std::path::PathBuf| {
+                let (upstream, pins) = (upstream.clone(), folder.clone());
+                watched_file::watch_contracts(folder, move || {
+                    upstream.pin(&pins).map_err(|it| it.to_string())
+                })
+            };
+            let watching = self.pin.as_ref().map(watch).transpose()?;
+            let builder = upstream.attach(builder);
+            self.running.lock().push(Running(upstream, watching));
+            Ok(builder)
+        }
+
+        /// The registry with the servers' tools too.
+        pub(crate) fn add_to(&self, registry: Registry) -> Result<Registry> {
+            if !self.is_given() {
+                return Ok(registry);
+            }
+            let servers = self.servers()?;
+            let adding = upstream::add_to(registry, &servers, self.pin.as_deref());
+            tokio::task::block_in_place(|| on_runtime(async { adding.await.map_err(Failure::new) }))
+        }
+
+        /// Ends the sessions that `work` has begun.
+        pub(crate) async fn close_after<T>(&self, work: impl Future<Output = T>) -> T {
+            let result = work.await;
+            let running = std::mem::take(&mut *self.running.lock());
+            for Running(upstream, _) in running {
+                upstream.close().await;
+            }
+            result
+        }
+    }
+}

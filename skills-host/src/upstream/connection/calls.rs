@@ -1,0 +1,167 @@
+//! The calls that wait for a server's answer.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::mem;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rmcp::model::ErrorData;
+use serde_json::json;
+use serde_json::value::RawValue;
+use skills_core::{Progress, TraceContext};
+use tokio::sync::oneshot;
+
+use super::wire::Wire;
+
+type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
+
+/// All that a server is told of a call. Nothing else of the caller's request goes with it.
+#[derive(Default)]
+pub(crate) struct Request<'a> {
+    pub(crate) tool: &'a str,
+    /// JSON text.
+    pub(crate) arguments: &'a [u8],
+    pub(crate) progress: Option<Listener>,
+    pub(crate) trace: Option<&'a TraceContext>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Answer {
+    /// The tool's result, as JSON text.
+    Result(String),
+    /// An error of the protocol.
+    Error(ErrorData),
+    /// Why the request has not reached the server.
+    NotSent(String),
+    /// Why nobody knows whether the tool has run.
+    Lost(String),
+}
+
+#[derive(Default)]
+pub(super) struct Calls(Mutex<Table>);
+
+#[derive(Default)]
+struct Table {
+    last_number: u64,
+    waiting: BTreeMap<u64, (oneshot::Sender<Answer>, Option<Listener>)>,
+}
+
+/// The number in the id or the progress token of a call. Those are strings, and rmcp's are integers.
+pub(super) fn number(id: &RawValue) -> Option<u64> {
+    id.get().strip_prefix("\"call-")?.strip_suffix('"')?.parse().ok()
+}
+
+impl Calls {
+    pub(super) fn answer(&self, number: u64, answer: Answer) {
+        let waiting = self.0.lock().waiting.remove(&number);
+        let _ = waiting.map(|(sender, _)| sender.send(answer));
+    }
+
+    pub(super) fn report(&self, number: u64, progress: Progress) {
+        let listener = self.0.lock().waiting.get(&number).and_then(|(_, it)| it.clone());
+        listener.into_iter().for_each(|listener| listener(progress.clone()));
+    }
+
+    pub(super) fn lose_all(&self, cause: &str) {
+        let waiting = mem::take(&mut self.0.lock().waiting);
+        for (sender, _) in waiting.into_values() {
+            let _ = sender.send(Answer::Lost(cause.to_owned()));
+        }
+    }
+
+    /// Completes once the calls that have been sent so far are answered or dropped.
+    pub(super) fn so_far(&self) -> impl Future<Output = ()> {
+        let last = self.0.lock().last_number;
+        async move {
+            while self.0.lock().waiting.range(..=last).next().is_some() {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}
+
+/// The future of an answer.
+pub(crate) struct Call {
+    wire: Arc<Wire>,
+    number: u64,
+    answer: oneshot::Receiver<Answer>,
+    /// It has been answered or cancelled, so there is nothing more to tell the server.
+    is_settled: bool,
+}
+
+impl Call {
+    /// `meta` holds members of `_meta`.
+    pub(super) fn send(wire: &Arc<Wire>, request: Request<'_>, meta: &str) -> Self {
+        let ((sender, answer), mut table) = (oneshot::channel(), wire.calls.0.lock());
+        table.last_number += 1;
+        let number = table.last_number;
+        table.waiting.insert(number, (sender, request.progress.clone()));
+        drop(table);
+        if let Err(cause) = wire.send(|line| write(line, number, &request, meta)) {
+            wire.calls.answer(number, Answer::NotSent(cause));
+        }
+        Self { wire: Arc::clone(wire), number, answer, is_settled: false }
+    }
+
+    /// Tells the server to give up. Its answer may still come.
+    pub(crate) fn cancel(&mut self) {
+        if !mem::replace(&mut self.is_settled, true) {
+            let params = json!({"requestId": format!("call-{}", self.number)});
+            let message =
+                json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
+            let _ = self.wire.send_message(&message);
+        }
+    }
+
+    /// Has it checked whether the server still answers at all.
+    pub(crate) fn note_overdue(&self) {
+        self.wire.doubt.notify_one();
+    }
+}
+
+fn write(line: &mut Vec<u8>, number: u64, request: &Request<'_>, meta: &str) {
+    const IN_MEMORY: &str = "a vector takes all that is written";
+    write!(
+        line,
+        r#"{{"jsonrpc":"2.0","id":"call-{number}","method":"tools/call","params":{{"name":"#
+    )
+    .expect(IN_MEMORY);
+    serde_json::to_writer(&mut *line, request.tool).expect(IN_MEMORY);
+    line.extend(br#","arguments":"#);
+    // In JSON, a line break can only stand between tokens.
+    match memchr::memchr2(b'\n', b'\r', request.arguments) {
+        Some(_) => line.extend(request.arguments.iter().filter(|byte| !b"\n\r".contains(byte))),
+        None => line.extend(request.arguments),
+    }
+    let token = request.progress.as_ref().map(|_| format!(r#""progressToken":"call-{number}""#));
+    let trace = request.trace.map(|it| format!(r#""traceparent":{}"#, json!(it.traceparent())));
+    let members = [token.as_deref(), trace.as_deref(), Some(meta).filter(|it| !it.is_empty())];
+    let members = Vec::from_iter(members.into_iter().flatten());
+    if !members.is_empty() {
+        write!(line, r#","_meta":{{{}}}"#, members.join(",")).expect(IN_MEMORY);
+    }
+    line.extend(b"}}");
+}
+
+impl Future for Call {
+    type Output = Answer;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Answer> {
+        let answer = ready!(Pin::new(&mut self.answer).poll(cx));
+        self.is_settled = true;
+        Poll::Ready(answer.expect("the table answers each call that it drops"))
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        let waiting = self.wire.calls.0.lock().waiting.remove(&self.number);
+        if waiting.is_some() {
+            self.cancel();
+        }
+    }
+}

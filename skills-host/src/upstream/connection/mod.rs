@@ -1,0 +1,177 @@
+//! One session with one server.
+//!
+//! rmcp has the handshake, the listing and HTTP. Calls go past its client as text, so that their
+//! arguments and results stay as they were written, and no report of progress overtakes another.
+
+mod calls;
+mod client;
+mod http;
+mod stdio;
+mod wire;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::{ListToolsRequest, PaginatedRequestParams, ProtocolVersion, SubscriptionFilter};
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::{RoleClient, ServiceError};
+use serde_json::Value;
+use skills_schema::wording::shorten;
+use tokio::time::timeout;
+use tokio_util::sync::DropGuard;
+
+pub(crate) use self::calls::{Answer, Call, Request};
+use self::client::{Channel, Client};
+use self::wire::Wire;
+use super::server::Endpoint;
+use super::{Error, Result, Server};
+
+/// For the handshake and the list of tools. It may include the download of the server.
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long `close` waits. A process that is still there then ends with its group.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+const MOST_TOOLS: usize = 10_000;
+/// A result may have an output of the largest size twice, as text and as structured content.
+const LARGEST_MESSAGE: usize = 80 << 20;
+
+pub(crate) struct Connection {
+    wire: Arc<Wire>,
+    client: RunningService<RoleClient, Client>,
+    /// The members of `_meta` that each request needs in a revision without a handshake.
+    meta: String,
+    _close: DropGuard,
+}
+
+impl Connection {
+    /// Starts or reaches the server, and gives the definitions of its tools too.
+    pub(crate) async fn open(server: &Server) -> Result<(Self, Vec<Value>)> {
+        let opening = async {
+            // The handshake comes first, since a server that is slow to start would otherwise be
+            // spoken to in one revision or another by chance, and its schemas differ between them.
+            let connection = match Self::start(server, ClientLifecycleMode::Initialize).await {
+                Err((cause, true)) => {
+                    let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+                    let lifecycle = ClientLifecycleMode::Discover { preferred_versions };
+                    Self::start(server, lifecycle).await.map_err(|_| cause)?
+                }
+                started => started.map_err(|(cause, _)| cause)?,
+            };
+            connection.tools().await.map(|tools| (connection, tools))
+        };
+        let silent = || Err(format!("it has not listed its tools within {START_TIMEOUT:?}"));
+        (timeout(START_TIMEOUT, opening).await.unwrap_or_else(|_| silent()))
+            .map_err(|cause| Error(format!("cannot use the MCP server `{server}`: {cause}")))
+    }
+
+    /// The error says whether the server has refused this way to begin.
+    async fn start(
+        server: &Server,
+        lifecycle: ClientLifecycleMode,
+    ) -> Result<Self, (String, bool)> {
+        let (wire, incoming) = Wire::new(server.to_string());
+        let started = match &server.endpoint {
+            Endpoint::Command(program, arguments) => {
+                stdio::start(program, arguments, server, &wire)
+            }
+            Endpoint::Url(url) => http::start(url, &server.headers, &wire),
+        };
+        started.map_err(|cause| (cause, false))?;
+        let _close = wire.closing.clone().drop_guard();
+        let channel = Channel { wire: Arc::clone(&wire), incoming };
+        let client = match Client(Arc::clone(&wire)).serve_with_lifecycle(channel, lifecycle).await
+        {
+            Ok(client) => client,
+            Err(ClientInitializeError::JsonRpcError(it)) => return Err((quote(&it.message), true)),
+            Err(error) => {
+                return Err((wire.end().unwrap_or_else(|| quote(&error.to_string())), false));
+            }
+        };
+        let revision = client.peer_info().map(|info| info.protocol_version.clone());
+        let meta = revision.filter(|it| !it.has_initialize()).map(client::meta);
+        let connection = Self { wire, client, meta: meta.unwrap_or_default(), _close };
+        if !connection.meta.is_empty() {
+            connection.listen();
+        }
+        Ok(connection)
+    }
+
+    /// Without a handshake, a server tells of changes only to those who ask.
+    fn listen(&self) {
+        let (peer, wire) = (self.client.peer().clone(), Arc::clone(&self.wire));
+        tokio::spawn(async move {
+            let filter = SubscriptionFilter::builder().tools_list_changed().build();
+            let Ok(mut changes) = peer.listen(filter).await else { return };
+            while let Ok(Some(_)) = changes.next().await {
+                wire.doubt.notify_one();
+            }
+        });
+    }
+
+    /// The definitions on all pages. They stay JSON, so that one faulty tool spoils no other.
+    pub(crate) async fn tools(&self) -> Result<Vec<Value>, String> {
+        let (mut tools, mut cursor) = (Vec::new(), None);
+        for _ in 0..MOST_TOOLS {
+            let page = PaginatedRequestParams::default().with_cursor(cursor);
+            let page = self.client.send_request(ListToolsRequest::with_param(page).into()).await;
+            let mut page = serde_json::json!(page.map_err(|error| self.describe(error))?);
+            cursor = page["nextCursor"].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+            let listed = page.get_mut("tools").and_then(Value::as_array_mut);
+            tools.append(listed.ok_or("its answer to `tools/list` has no list of tools")?);
+            match cursor {
+                _ if tools.len() > MOST_TOOLS => break,
+                None => return Ok(tools),
+                Some(_) => {}
+            }
+        }
+        Err(format!("it has more than the limit of {MOST_TOOLS} tools or pages"))
+    }
+
+    fn describe(&self, error: ServiceError) -> String {
+        match error {
+            ServiceError::McpError(it) => format!("`tools/list` failed: {}", quote(&it.message)),
+            other => self.wire.end().unwrap_or_else(|| quote(&other.to_string())),
+        }
+    }
+
+    /// Sends a call. To drop it before its answer cancels it.
+    pub(crate) fn call(&self, request: Request<'_>) -> Call {
+        Call::send(&self.wire, request, &self.meta)
+    }
+
+    /// Completes once the calls that have been sent so far are answered or dropped.
+    pub(super) fn calls_so_far(&self) -> impl Future<Output = ()> {
+        self.wire.calls.so_far()
+    }
+
+    /// Waits for a reason to list the tools again: the server says that they have changed, or a
+    /// call has gone unanswered.
+    pub(super) async fn doubt(&self) {
+        self.wire.doubt.notified().await;
+    }
+
+    /// Waits until the server has gone, and tells how.
+    pub(crate) async fn ended(&self) -> String {
+        self.wire.ended().await
+    }
+
+    /// Why the server has gone, if it has.
+    pub(crate) fn end(&self) -> Option<String> {
+        self.wire.end()
+    }
+
+    /// Kills a process that hangs. The calls in flight are lost.
+    pub(crate) fn kill(&self, cause: String) {
+        self.wire.finish(cause);
+    }
+
+    /// Lets the server end by itself.
+    pub(crate) async fn close(&self) {
+        self.wire.closing.cancel();
+        let _ = timeout(CLOSE_TIMEOUT, self.ended()).await;
+    }
+}
+
+/// A server's own words, made safe for a terminal or a log.
+fn quote(text: &str) -> String {
+    shorten(text.trim(), 500).replace(char::is_control, " ")
+}

@@ -1,0 +1,174 @@
+//! Messages as lines of text, between a transport on one side, and the calls and rmcp on the other.
+
+use std::borrow::Cow;
+use std::mem;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use rmcp::model::{ErrorData, ServerJsonRpcMessage};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use skills_core::Progress;
+use skills_core::extend::log::log;
+use tokio::sync::{Notify, mpsc};
+use tokio_util::sync::CancellationToken;
+
+use super::calls::{self, Answer, Calls};
+use super::{LARGEST_MESSAGE, quote};
+
+pub(super) struct Wire {
+    /// The server's name, for the log.
+    pub(super) server: String,
+    pub(super) calls: Calls,
+    /// Notified when there is a reason to list the tools again.
+    pub(super) doubt: Notify,
+    /// Cancelled when the server should end by itself.
+    pub(super) closing: CancellationToken,
+    unsent: Mutex<Vec<u8>>,
+    has_unsent: Notify,
+    to_rmcp: mpsc::Sender<ServerJsonRpcMessage>,
+    /// The first line that was no message.
+    stray_line: OnceLock<String>,
+    end: OnceLock<String>,
+    has_ended: CancellationToken,
+}
+
+/// As much of a message as tells where it goes.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    method: Option<Cow<'a, str>>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Report<'a> {
+    #[serde(borrow, rename = "progressToken")]
+    token: &'a RawValue,
+    progress: f64,
+    total: Option<f64>,
+    message: Option<String>,
+}
+
+impl Wire {
+    /// Also gives the messages that are rmcp's.
+    pub(super) fn new(server: String) -> (Arc<Self>, mpsc::Receiver<ServerJsonRpcMessage>) {
+        let (to_rmcp, incoming) = mpsc::channel(16);
+        let (calls, doubt, closing, unsent, has_unsent, stray_line, end, has_ended) =
+            Default::default();
+        let wire = Self {
+            server,
+            calls,
+            doubt,
+            closing,
+            unsent,
+            has_unsent,
+            to_rmcp,
+            stray_line,
+            end,
+            has_ended,
+        };
+        (Arc::new(wire), incoming)
+    }
+
+    /// Queues the line that `write` makes.
+    pub(super) fn send(&self, write: impl FnOnce(&mut Vec<u8>)) -> Result<(), String> {
+        self.end().map_or(Ok(()), Err)?;
+        let mut unsent = self.unsent.lock();
+        if unsent.len() > LARGEST_MESSAGE {
+            return Err("it does not read what it is sent".to_owned());
+        }
+        let was_empty = unsent.is_empty();
+        write(&mut unsent);
+        unsent.push(b'\n');
+        drop(unsent);
+        if was_empty {
+            self.has_unsent.notify_one();
+        }
+        Ok(())
+    }
+
+    pub(super) fn send_message(&self, message: &impl Serialize) -> Result<(), String> {
+        self.send(|line| serde_json::to_writer(line, message).expect("it has only string keys"))
+    }
+
+    /// Waits for lines to send, and takes them all. `None` once the server should end.
+    pub(super) async fn outgoing(&self) -> Option<Vec<u8>> {
+        loop {
+            let lines = mem::take(&mut *self.unsent.lock());
+            if !lines.is_empty() {
+                return Some(lines);
+            }
+            self.closing.run_until_cancelled(self.has_unsent.notified()).await?;
+        }
+    }
+
+    /// Takes a line from the server.
+    pub(super) async fn receive(&self, line: &[u8]) {
+        // A server that writes another encoding must not leave its caller waiting.
+        let line = String::from_utf8_lossy(line);
+        let line = line.trim_start_matches('\u{feff}').trim();
+        let Ok(message) = serde_json::from_str::<Envelope<'_>>(line) else {
+            return self.note_stray(line);
+        };
+        match (message.method.as_deref(), message.id.and_then(calls::number)) {
+            (None, Some(number)) => self.calls.answer(number, answer(&message)),
+            (Some("notifications/progress"), _) => {
+                let report = message.params.and_then(|it| serde_json::from_str(it.get()).ok());
+                if let Some(Report { token, progress, total, message }) = report
+                    && let Some(number) = calls::number(token)
+                {
+                    let progress = Progress::new(progress, total, message.unwrap_or_default());
+                    self.calls.report(number, progress);
+                }
+            }
+            _ => match serde_json::from_str(line) {
+                Ok(message) => self.give_rmcp(message).await,
+                Err(_) => self.note_stray(line),
+            },
+        }
+    }
+
+    pub(super) async fn give_rmcp(&self, message: ServerJsonRpcMessage) {
+        let _ = self.to_rmcp.send(message).await;
+    }
+
+    /// Servers do print on their standard output, and clients pass over it.
+    fn note_stray(&self, line: &str) {
+        if !line.is_empty() && self.stray_line.set(quote(line)).is_ok() {
+            let (server, line) = (&self.server, self.stray_line.wait());
+            log!(warn, %server, line, "an MCP server prints what is no message, which is ignored");
+        }
+    }
+
+    /// Notes that the server has gone, or must go. The first cause stays.
+    pub(super) fn finish(&self, cause: String) {
+        self.calls.lose_all(self.end.get_or_init(|| cause));
+        self.has_ended.cancel();
+    }
+
+    pub(super) fn end(&self) -> Option<String> {
+        self.end.get().cloned()
+    }
+
+    pub(super) async fn ended(&self) -> String {
+        self.has_ended.cancelled().await;
+        self.end.wait().clone()
+    }
+}
+
+fn answer(message: &Envelope<'_>) -> Answer {
+    let error = message.error.map(|error| serde_json::from_str::<ErrorData>(error.get()));
+    match (error, message.result) {
+        (Some(Ok(error)), _) => Answer::Error(error),
+        (None, Some(result)) => Answer::Result(result.get().to_owned()),
+        _ => Answer::Lost("its answer has neither a result nor a readable error".to_owned()),
+    }
+}

@@ -1,0 +1,78 @@
+//! The tools of several servers as contracts, and the name that each gets.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+use skills_core::{Contract, Registry};
+
+use super::Server;
+use crate::foreign;
+
+#[derive(Clone)]
+pub(crate) struct Tool {
+    /// The index of its server.
+    pub(crate) server: usize,
+    /// What its server calls it.
+    pub(crate) name: String,
+    /// As the server describes it, or why it can have no contract.
+    pub(crate) contract: Result<Contract, String>,
+}
+
+impl Tool {
+    pub(super) fn all(index: usize, server: &Server, definitions: &[Value]) -> Vec<Self> {
+        let tool = |definition: &Value| {
+            let mut contract = foreign::contract(definition);
+            contract.iter_mut().for_each(|contract| contract.tags.extend(server.tag()));
+            let name = definition["name"].as_str().unwrap_or_default().to_owned();
+            Self { server: index, name, contract }
+        };
+        definitions.iter().map(tool).collect()
+    }
+}
+
+/// Who has had each name, in lower case as some file systems see it. Nothing is forgotten, so that
+/// a name never passes from one server to another.
+#[derive(Default)]
+pub(super) struct Names(HashMap<String, Owner>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Server(usize),
+    /// The program itself, or more than one server.
+    Others,
+}
+
+impl Names {
+    pub(super) fn reserve(&mut self, taken: &Registry) {
+        self.0.extend(taken.iter().map(|contract| (contract.name.to_lowercase(), Owner::Others)));
+    }
+
+    pub(super) fn is_a_servers(&self, name: &str) -> bool {
+        name == name.to_lowercase() && matches!(self.0.get(name), Some(Owner::Server(_)))
+    }
+
+    /// Gives its server's name as a prefix to each tool whose name is not that server's alone.
+    pub(super) fn give(&mut self, mut tools: Vec<Tool>, servers: &[Server]) -> Vec<Tool> {
+        for tool in &tools {
+            let (Ok(contract), own) = (&tool.contract, Owner::Server(tool.server)) else {
+                continue;
+            };
+            let owner = self.0.entry(contract.name.to_lowercase()).or_insert(own);
+            *owner = if *owner == own { own } else { Owner::Others };
+        }
+        let mut given = HashSet::new();
+        for Tool { server, contract: result, .. } in &mut tools {
+            let (Ok(contract), own) = (&mut *result, Owner::Server(*server)) else { continue };
+            if self.0[&contract.name.to_lowercase()] != own {
+                let prefix =
+                    servers[*server].tag().unwrap_or_else(|| format!("server{}", *server + 1));
+                foreign::add_prefix(contract, &prefix);
+            }
+            let is_free = *self.0.entry(contract.name.to_lowercase()).or_insert(own) == own;
+            if !is_free || !given.insert(contract.id().to_lowercase()) {
+                *result = Err(format!("another tool has the name `{}`", contract.name));
+            }
+        }
+        tools
+    }
+}
