@@ -78,3 +78,9 @@ pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
     };
     write().map_err(|error| Error::file("write", path, error))
 }
+
+/// The path as a word of a command that the user can paste into a shell.
+pub(crate) fn as_argument(path: &Path) -> String {
+    let path = path.display().to_string();
+    shlex::try_quote(&path).map_or_else(|_| path.clone(), String::from)
+}

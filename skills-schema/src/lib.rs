@@ -24,3 +24,4 @@ pub mod view;
 pub mod wording;
 
 pub use adopt::adopt;
+pub use pattern::backtracks;

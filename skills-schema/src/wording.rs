@@ -9,10 +9,7 @@ use skills_contract::schema::keywords::{self, Bound};
 
 /// A constraint as a verb and a phrase, such as `must have` and `at least 1 item`.
 pub fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)> {
-    // `0.0` reads as `0`.
-    let whole =
-        limit.as_f64().filter(|float| limit.is_f64() && float.fract() == 0.0 && float.abs() < 1e15);
-    let limit = &whole.map_or_else(|| limit.clone(), |float| Value::from(float as i64));
+    let limit = &as_integer(limit).unwrap_or_else(|| limit.clone());
     let plural = if limit == 1 { "" } else { "s" };
     let count = |end| Some(format!("{end} {limit} {}{plural}", keywords::get(keyword).bound?.1));
     Some(match keyword {
@@ -29,6 +26,12 @@ pub fn constraint(keyword: &str, limit: &Value) -> Option<(&'static str, String)
         media::KEYWORD => ("must be", a_file_of(&media::allowed(limit).ok()?)),
         _ => return None,
     })
+}
+
+/// The integer that a float such as `1.0` reads as.
+pub(crate) fn as_integer(value: &Value) -> Option<Value> {
+    let is_whole = |float: &f64| float.fract() == 0.0 && float.abs() <= (1_u64 << 53) as f64;
+    value.as_f64().filter(|float| value.is_f64() && is_whole(float)).map(|it| (it as i64).into())
 }
 
 /// A format in words that tell a caller what to send.

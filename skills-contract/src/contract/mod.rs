@@ -229,6 +229,11 @@ impl Contract {
         self.read_only || self.non_destructive
     }
 
+    /// Whether the contract was imported from another program's tool.
+    pub fn is_foreign(&self) -> bool {
+        crate::schema::is_foreign(&self.input_schema)
+    }
+
     /// The names of the effects that the contract states.
     pub fn effects(&self) -> impl Iterator<Item = &'static str> {
         [
@@ -242,7 +247,8 @@ impl Contract {
         .filter_map(|(name, stated)| stated.then_some(name))
     }
 
-    /// The contract in the form that is published and enforced, in which its input is closed.
+    /// The contract in the form that is published and enforced, in which its input is closed
+    /// unless it [is foreign](Self::is_foreign).
     #[must_use]
     pub fn normalized(self) -> Self {
         self.normalized_as(Origin::Written)

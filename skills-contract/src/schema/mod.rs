@@ -21,6 +21,15 @@ pub use json_type::JsonType;
 pub use normalize::{INTEGER_FORMATS, Origin, normalize, tighten};
 pub use place::Place;
 
+/// The annotation on the root of a schema that was imported from another program's tool.
+pub const FOREIGN: &str = "x-foreign";
+
+/// Whether the schema keeps the meaning that the standard gives it: its objects are not closed, and
+/// what looks like a slip is an annotation, since nobody here could mend it.
+pub fn is_foreign(root: &serde_json::Value) -> bool {
+    root[FOREIGN] == true
+}
+
 /// Which of a contract's two schemas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {

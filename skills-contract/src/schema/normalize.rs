@@ -3,7 +3,7 @@
 use serde_json::{Map, Number, Value, json};
 
 use super::keywords::{self, Bound};
-use super::{Side, close, content, walk};
+use super::{Side, close, content, is_foreign, walk};
 
 /// The formats that name an integer type of a fixed width, each with its least and greatest value.
 pub const INTEGER_FORMATS: [(&str, i128, i128); 8] = [
@@ -47,6 +47,7 @@ pub fn normalize(schema: &mut Value, side: Side, origin: Origin) {
     }
     state_number_bounds(schema, side);
     match side {
+        Side::Input if is_foreign(schema) => {}
         Side::Input => close::close(schema, origin),
         Side::Output => content::expand(schema),
     }

@@ -33,6 +33,11 @@ impl<'a> Place<'a> {
         Self { root, schemas: walk::in_place(root, schemas) }
     }
 
+    /// The same place, as only this one of its schemas describes it.
+    pub fn part(&self, schema: &'a Value) -> Self {
+        Self::within(self.root, [schema])
+    }
+
     /// The field with this name, or the element with this index.
     pub fn child(&self, segment: &str) -> Self {
         let mut children = Vec::new();

@@ -91,9 +91,9 @@ Input, in one of these forms:
     Export(commands::export::Arguments),
     /// Compare the skills with their committed or released contracts
     Check(commands::check::Arguments),
-    /// Compare two contract files, or two folders of them
+    /// Compare two contract files, or two folders or lists of tools
     Diff(commands::diff::Arguments),
-    /// Make contract files of an MCP server's list of tools
+    /// Make contract files of a list of MCP's, OpenAI's or Anthropic's tools
     Import(commands::import::Arguments),
     /// Choose a skill for a file, and say why
     Route(commands::route::Arguments),

@@ -30,6 +30,7 @@ mod skill_md;
 pub(crate) mod suite;
 mod terminal;
 mod test_report;
+mod tool_source;
 mod unsettled;
 #[cfg(all(feature = "history", feature = "nats"))]
 mod verdicts;

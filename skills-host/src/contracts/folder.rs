@@ -11,8 +11,8 @@ use skills_core::{Contract, Location, Registry};
 use skills_schema::soundness;
 
 use crate::error::{Error, Result};
-use crate::files;
 use crate::text::printable;
+use crate::{files, stderr};
 
 /// Finds mistakes in a contract's schemas.
 pub(crate) type SchemaCheck = fn(&Contract) -> Vec<(String, String)>;
@@ -115,11 +115,27 @@ pub(crate) fn parse_all(files: &[File], check_schemas: SchemaCheck) -> Result<Ve
     }
 }
 
-/// The contracts in a folder as a registry, checked as linked ones are.
+/// The mistakes that keep a whole folder from being used. A foreign contract that cannot be
+/// enforced has none, since nobody here could mend it.
+pub(crate) fn fatal_mistakes(contract: &Contract) -> Vec<(String, String)> {
+    if contract.is_foreign() {
+        soundness::malformed(contract)
+    } else {
+        soundness::unenforceable(contract)
+    }
+}
+
+/// The contracts in a folder as a registry, checked as linked ones are. A foreign one that cannot
+/// be enforced is left out, with a warning.
 pub(crate) fn registry(folder: &Path) -> Result<Registry> {
     let locate = |Stored { path, contract }| {
+        let mistakes = contract.is_foreign().then(|| soundness::unenforceable(&contract));
+        if let Some((_, mistake)) = mistakes.iter().flatten().next() {
+            stderr::warn(format!("{} was left out: {mistake}", path.display()));
+            return None;
+        }
         // `Location` needs a static string. The leak is bounded, since a command reads one folder once.
-        (contract, Location { file: path.display().to_string().leak(), line: 1 })
+        Some((contract, Location { file: path.display().to_string().leak(), line: 1 }))
     };
-    Ok(Registry::from_contracts(read(folder, soundness::unenforceable)?.into_iter().map(locate)))
+    Ok(Registry::from_contracts(read(folder, fatal_mistakes)?.into_iter().filter_map(locate)))
 }

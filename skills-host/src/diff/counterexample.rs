@@ -14,19 +14,50 @@ use super::Counterexample;
 pub(super) const BUDGET: usize = 500_000;
 
 /// The values that were found, each with its validation errors, the simplest first.
-pub(super) struct Counterexamples(Vec<(Vec<Detail>, Value)>);
+pub(super) struct Counterexamples<'a> {
+    found: Vec<(Vec<Detail>, Value)>,
+    suspects: &'a [&'a Difference],
+}
 
-impl Counterexamples {
+/// How well a change explains a validation error, the best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    SameRule,
+    SamePlace,
+    /// The object no longer takes unlisted fields.
+    Closed,
+    /// An `anyOf` error names no branch, so a change below it may have caused it.
+    InsideUnion,
+}
+
+fn fit(change: &Difference, mistake: &Detail, value: &Value) -> Option<Fit> {
+    let rule = change.rule.as_deref();
+    if rule == Some("additionalProperties") && rule == Some(mistake.rule) {
+        let (object, _) = mistake.path.rsplit_once('/')?;
+        return (change.path.steps_past(object)? == 0).then_some(Fit::Closed);
+    }
+    match (change.path.steps_past(&mistake.path)?, mistake.rule) {
+        (0, "oneOf") if rule == Some("anyOf") => Some(Fit::SameRule),
+        (0, broken) if rule == Some(broken) => Some(Fit::SameRule),
+        (_, "anyOf") => (change.path.is_in(value) || change.is_removal || rule == Some("required"))
+            .then_some(Fit::InsideUnion),
+        // Inside a union, a wrong type or constant is reported by what the other branches demand.
+        (0, _) if matches!(rule, None | Some("type" | "enum")) => Some(Fit::SamePlace),
+        _ => None,
+    }
+}
+
+impl<'a> Counterexamples<'a> {
     /// Searches until each suspected break has a value that the validators of both schemas confirm.
     ///
     /// Each source of values has the `budget` of [`Values::within`]. With none, nothing is sought.
     pub(super) fn find(
         accepting: &Value,
         refusing: &Value,
-        suspects: &[&Difference],
+        suspects: &'a [&'a Difference],
         budget: usize,
     ) -> Self {
-        let mut found = Self(Vec::new());
+        let mut found = Self { found: Vec::new(), suspects };
         if budget == 0 {
             return found;
         }
@@ -43,37 +74,44 @@ impl Counterexamples {
             &|| random(&between, budget),
             &|| random(accepting, budget),
         ];
-        for source in sources {
+        for (index, source) in sources.into_iter().enumerate() {
             let is_lost = |value: &Value| !refuses.accepts(value) && accepts.accepts(value);
-            let lost = source().into_iter().filter(is_lost);
-            found.0.extend(lost.map(|value| (refuses.violations(&value), value)));
-            if !found.0.is_empty() && suspects.iter().all(|suspect| found.of(suspect).is_some()) {
+            let lost = source().into_iter().map(compare::with_plain_integers).filter(is_lost);
+            found.found.extend(lost.map(|value| (refuses.violations(&value), value)));
+            // The edges of both schemas are always tried, since they show what no suspect describes.
+            let is_shown = |suspect: &&Difference| found.of(suspect).is_some();
+            if index > 0 && !found.found.is_empty() && suspects.iter().all(is_shown) {
                 break;
             }
         }
-        found.0.sort_by_cached_key(|(mistakes, value)| (mistakes.len(), value.to_string().len()));
+        found
+            .found
+            .sort_by_cached_key(|(mistakes, value)| (mistakes.len(), value.to_string().len()));
         found
     }
 
-    /// A counterexample that is refused because of this change.
+    /// A counterexample with an error that no other suspect explains better than this change.
     pub(super) fn of(&self, change: &Difference) -> Option<Counterexample> {
-        self.first(|mistake| match (change.path.steps_past(&mistake.path), mistake.rule) {
-            // An `anyOf` error names no branch, so any change below may have caused it.
-            (Some(_), "anyOf") => true,
-            (Some(0), rule) => change.rule.as_ref().is_none_or(|own| own == rule),
-            _ => false,
-        })
+        let blamed = self.found.iter().flat_map(|(mistakes, value)| {
+            mistakes.iter().filter_map(move |mistake| {
+                let own = fit(change, mistake, value)?;
+                (Some(own) == self.best_fit(mistake, value)).then_some((own, mistake, value))
+            })
+        });
+        let (_, mistake, value) = blamed.min_by_key(|&(fit, ..)| fit)?;
+        Some(Counterexample { example: value.clone(), refusal: mistake.to_string() })
     }
 
-    pub(super) fn any(&self) -> Option<Counterexample> {
-        self.first(|_| true)
+    /// A counterexample that no suspect explains.
+    pub(super) fn unexplained(&self) -> Option<Counterexample> {
+        let (mistakes, value) = self.found.iter().find(|(mistakes, value)| {
+            mistakes.iter().all(|mistake| self.best_fit(mistake, value).is_none())
+        })?;
+        Some(Counterexample { example: value.clone(), refusal: mistakes.first()?.to_string() })
     }
 
-    fn first(&self, is_wanted: impl Fn(&Detail) -> bool) -> Option<Counterexample> {
-        self.0.iter().find_map(|(mistakes, value)| {
-            let mistake = mistakes.iter().find(|mistake| is_wanted(mistake))?;
-            Some(Counterexample { example: value.clone(), refusal: mistake.to_string() })
-        })
+    fn best_fit(&self, mistake: &Detail, value: &Value) -> Option<Fit> {
+        self.suspects.iter().filter_map(|suspect| fit(suspect, mistake, value)).min()
     }
 }
 

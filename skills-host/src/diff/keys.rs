@@ -41,9 +41,15 @@ fn as_compared(contract: &Contract) -> Value {
 fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Finding> {
     let [(old, before), (new, after)] = sides;
     let change = || in_words(before, after);
+    let text = |value: &'_ Value| value.as_str().unwrap_or_default().to_owned();
+    let with_text = |finding: Finding| finding.with_text(&text(before), &text(after));
     let breaks = |how: &str| Finding::breaking(key, format!("{how}: it {}", change()));
     let finding = match key {
         "input_schema" => return schemas::findings(Side::Input, before, after, budget),
+        // An MCP result keeps its content when the tool begins to describe structured data too.
+        "output_schema" if old.is_foreign() && old.gives_content() && !new.gives_content() => {
+            Finding::addition("output", "now has a schema")
+        }
         "output_schema" if old.gives_content() != new.gives_content() => {
             let (was, is) =
                 if new.gives_content() { ("data", "content") } else { ("content", "data") };
@@ -89,10 +95,12 @@ fn of_key(key: &str, sides: [(&Contract, &Value); 2], budget: usize) -> Vec<Find
         {
             Finding::unproven(key, format!("may fit fewer files: it {}", change()))
         }
-        "confirm" | "description" | "note" => Finding::patch(key, "the text changed"),
-        "accepts" | "breaker" | "deprecated" | "destructive" | "fallback" | "goal" | "isolate"
+        "confirm" | "note" => Finding::patch(key, "the text changed"),
+        "description" => with_text(Finding::patch(key, "the text changed")),
+        "deprecated" | "title" => with_text(Finding::patch(key, change())),
+        "accepts" | "breaker" | "destructive" | "fallback" | "goal" | "isolate"
         | "max_concurrency" | "owner" | "priority" | "rate_limit" | "retry_policy" | "tags"
-        | "timeout_ms" | "title" => Finding::patch(key, change()),
+        | "timeout_ms" => Finding::patch(key, change()),
         _ => Finding::unproven(key, change()),
     };
     vec![finding]
@@ -200,9 +208,13 @@ fn error_codes(old: &Contract, new: &Contract) -> Vec<Finding> {
             )),
             (_, None) => Some(Finding::patch(&path, "was removed")),
             (Some(old), Some(new)) if flags(old) != flags(new) => {
-                Some(Finding::patch(&path, in_words(&flags(old), &flags(new))))
+                let finding = Finding::patch(&path, in_words(&flags(old), &flags(new)));
+                Some(finding.with_text(&old.description, &new.description))
             }
-            (old, new) => (old != new).then(|| Finding::patch(&path, "its description changed")),
+            (Some(old), Some(new)) => (old != new).then(|| {
+                let finding = Finding::patch(&path, "its description changed");
+                finding.with_text(&old.description, &new.description)
+            }),
         }
     };
     let codes = old.error_codes.iter().chain(&new.error_codes).map(|error| &error.code);

@@ -4,12 +4,19 @@ mod counterexample;
 mod keys;
 pub(crate) mod report;
 mod schemas;
+mod text;
 
+use std::cell::LazyCell;
 use std::fmt;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use skills_contract::schema::Side;
 use skills_core::{Contract, Version};
+use skills_schema::compare::reduced;
+
+use self::text::TextChange;
+use crate::contracts::digest;
 
 /// The changes to one skill.
 #[derive(Debug, Serialize)]
@@ -36,6 +43,14 @@ pub(crate) struct Finding {
     pub(crate) bump: Bump,
     #[serde(flatten)]
     pub(crate) counterexample: Option<Counterexample>,
+    /// The change to text that reaches a model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) text: Option<TextChange>,
+    /// Names this very change, so that accepting it accepts no later one.
+    pub(crate) id: String,
+    /// Why it was accepted, if it was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) reason: Option<String>,
 }
 
 /// A whole input or output that one version accepts and the other refuses.
@@ -52,6 +67,8 @@ pub(crate) struct Counterexample {
 pub(crate) enum Compatibility {
     Identical,
     Compatible,
+    /// A file of accepted findings lets it pass.
+    Accepted,
     /// No value shows a break, and no proof rules one out.
     Unproven,
     Breaking,
@@ -74,6 +91,9 @@ pub(crate) fn compare(old: &Contract, new: &Contract) -> Comparison {
 /// and a break in a schema is `unproven`.
 pub(crate) fn compare_within(old: &Contract, new: &Contract, budget: usize) -> Comparison {
     let mut findings = keys::findings(old, new, budget);
+    if new.is_foreign() {
+        findings.extend(text::not_yet_shown(old, new, &findings));
+    }
     if findings.is_empty() && old.version != new.version {
         findings.push(Finding::patch("version", "is all that changed"));
     }
@@ -89,10 +109,32 @@ impl Comparison {
                 Some(Finding::patch("skill", "was deprecated, and is now removed"))
             }
             (Some(_), None) => Some(Finding::breaking("skill", "was removed")),
+            (None, Some(new)) if new.is_foreign() => {
+                Some(Finding::addition("skill", "is new").with_text("", &text::whole(new)))
+            }
             (None, Some(_)) => Some(Finding::addition("skill", "is new")),
             (None, None) => None,
         };
         Self::new(id.to_owned(), old, new, Vec::from_iter(finding))
+    }
+
+    /// As [`of`](Self::of), for a foreign tool. `unreadable` has, for each side on which a tool of
+    /// this id has no contract, its definition.
+    pub(crate) fn of_tool(
+        id: &str,
+        [old, new]: [Option<&Contract>; 2],
+        unreadable: [Option<&Value>; 2],
+    ) -> Self {
+        let [before, after] = unreadable.map(|it| it.map(Value::to_string).unwrap_or_default());
+        let finding = match (old, unreadable[0]) {
+            _ if unreadable[0] == unreadable[1] => return Self::of(id, old, new),
+            (None, None) => Finding::addition("skill", "is new, and has no contract"),
+            _ => Finding::unproven("skill", "changed, and a version of it has no contract"),
+        };
+        // A list may have a tool twice, and then has both a contract and a rejected definition.
+        let mut findings = old.zip(new).map_or(Vec::new(), |it| compare(it.0, it.1).findings);
+        findings.push(finding.with_text(&before, &after));
+        Self::new(id.to_owned(), old, new, findings)
     }
 
     fn new(
@@ -101,15 +143,31 @@ impl Comparison {
         new: Option<&Contract>,
         mut findings: Vec<Finding>,
     ) -> Self {
-        findings.sort_by_key(|finding| std::cmp::Reverse((finding.verdict, finding.bump)));
-        Self {
-            skill,
-            old_version: old.map(|old| old.version.clone()),
-            new_version: new.map(|new| new.version.clone()),
-            verdict: findings.first().map_or(Compatibility::Identical, |worst| worst.verdict),
-            bump: findings.first().map(|worst| worst.bump),
-            findings,
+        // The words for a break in a schema may not tell all of it, so its id covers every constraint.
+        let constraints = Side::BOTH.map(|side| {
+            LazyCell::new(move || {
+                let mut both = json!([old, new].map(|it| it.map(|it| reduced(it.schema(side)))));
+                both.sort_all_objects();
+                digest(&both.to_string())
+            })
+        });
+        for finding in &mut findings {
+            let side = ["input", "output"].iter().position(|it| finding.path.starts_with(it));
+            let rules = side.filter(|_| !finding.verdict.is_safe()).map(|it| &*constraints[it]);
+            let text = finding.text.as_ref().map(|it| [&it.old, &it.new]);
+            finding.id = digest(&json!([skill, finding.to_string(), text, rules]).to_string());
         }
+        let [old_version, new_version] = [old, new].map(|it| it.map(|it| it.version.clone()));
+        let (verdict, bump) = (Compatibility::Identical, None);
+        Self { skill, old_version, new_version, verdict, bump, findings }.summarized()
+    }
+
+    /// Sorts the findings, and takes the verdict and the bump from them.
+    pub(crate) fn summarized(mut self) -> Self {
+        self.findings.sort_by_key(|finding| std::cmp::Reverse((finding.verdict, finding.bump)));
+        self.verdict = self.findings.first().map_or(Compatibility::Identical, |it| it.verdict);
+        self.bump = self.findings.iter().map(|finding| finding.bump).max();
+        self
     }
 }
 
@@ -117,7 +175,27 @@ impl Finding {
     fn patch(path: &str, change: impl Into<String>) -> Self {
         let (path, change) = (path.to_owned(), change.into());
         let verdict = Compatibility::Compatible;
-        Self { path, change, verdict, bump: Bump::Patch, counterexample: None }
+        Self {
+            path,
+            change,
+            verdict,
+            bump: Bump::Patch,
+            counterexample: None,
+            text: None,
+            id: String::new(),
+            reason: None,
+        }
+    }
+
+    fn with_text(self, old: &str, new: &str) -> Self {
+        let text = (old != new).then(|| TextChange { old: old.to_owned(), new: new.to_owned() });
+        Self { text, ..self }
+    }
+
+    /// Lets the finding pass. A break then needs only a new minor.
+    pub(crate) fn accept(&mut self, reason: String) {
+        (self.verdict, self.bump) = (Compatibility::Accepted, self.bump.min(Bump::Minor));
+        self.reason = Some(reason);
     }
 
     fn addition(path: &str, change: impl Into<String>) -> Self {
@@ -135,7 +213,7 @@ impl Finding {
 
 impl Compatibility {
     pub(crate) fn is_safe(self) -> bool {
-        self <= Self::Compatible
+        self <= Self::Accepted
     }
 }
 

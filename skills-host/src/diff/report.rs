@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use anstyle::Style;
 
-use super::{Comparison, Compatibility, Counterexample, Finding};
+use super::{Comparison, Compatibility, Counterexample, Finding, TextChange};
 use crate::text::{ERROR, HEADING, NAME, line};
 
 /// A counterexample is cut to this many characters, since one at a bound may be megabytes long.
@@ -30,7 +30,7 @@ pub(crate) fn block(comparison: &Comparison, outcome: impl Display, style: Style
         .map(|version| format!(" {version}"))
         .collect();
     versions.dedup();
-    let (skill, versions) = (&comparison.skill, versions.join(" →"));
+    let (skill, versions) = (line(&comparison.skill), versions.join(" →"));
     let findings: String = comparison.findings.iter().map(finding).collect();
     format!("{NAME}{skill}{NAME:#}{versions}: {style}{outcome}{style:#}\n{findings}")
 }
@@ -50,7 +50,18 @@ fn finding(finding: &Finding) -> String {
         }
         text += &format!("{accepted:>18}:  {}\n{refused:>18}:  {}\n", line(example), line(refusal));
     }
+    for (mark, sentence) in finding.text.iter().flat_map(TextChange::lines) {
+        text += &format!("{mark:>19}  {sentence}\n");
+    }
+    if let Some(reason) = &finding.reason {
+        text += &format!("{:>18}:  {}\n", "because", line(reason));
+    }
     text
+}
+
+/// What to do, a line for each.
+pub(crate) fn remedies(remedies: impl IntoIterator<Item = impl Display>) -> String {
+    remedies.into_iter().map(|remedy| format!("  → {}\n", line(remedy))).collect()
 }
 
 fn style(verdict: Compatibility) -> Style {

@@ -1,22 +1,27 @@
-//! From the tools of an MCP server to contracts.
+//! From the definitions of other programs' tools to contracts.
+
+pub(crate) mod list;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use skills_contract::rules;
+use skills_contract::schema::{Side, content, walk};
 use skills_core::{Contract, Icon};
-use skills_schema::soundness;
+use skills_schema::{adopt, soundness};
 
 use crate::contracts::{TOOL_NAME, digest};
 use crate::mcp_tools;
 
-/// A tool as `tools/list` gives it.
+/// A tool as `tools/list` gives it. The aliases are OpenAI's and Anthropic's names.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Tool {
     name: String,
     title: Option<String>,
     description: Option<String>,
-    input_schema: Value,
+    #[serde(alias = "parameters", alias = "input_schema")]
+    input_schema: Option<Value>,
+    #[serde(alias = "output_schema")]
     output_schema: Option<Value>,
     annotations: Option<Annotations>,
     #[serde(default)]
@@ -35,29 +40,20 @@ struct Annotations {
     open_world_hint: Option<bool>,
 }
 
-/// The tools in a `tools/list` result, in a whole JSON-RPC reply or in a bare array.
-pub(crate) fn tools(document: &Value) -> Result<&[Value], String> {
-    if let Some(message) = document["error"]["message"].as_str() {
-        return Err(format!("it holds the server's error, and no tools: {message:?}"));
-    }
-    let result = document.get("result").unwrap_or(document);
-    if result["nextCursor"].is_string() {
-        return Err("it has a `nextCursor`, so it is one page of a longer list: \
-                    put the tools of all pages in one array"
-            .to_owned());
-    }
-    match result.get("tools").unwrap_or(result).as_array() {
-        Some(tools) if tools.is_empty() => Err("its list of tools is empty".to_owned()),
-        Some(tools) => Ok(tools),
-        None => Err("it is no list of tools: give the result of `tools/list`, \
-                     the whole reply, or an array of tools"
-            .to_owned()),
-    }
-}
-
-/// The normalised contract of one tool.
-pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
-    let tool = Tool::deserialize(tool).map_err(|error| error.to_string())?;
+/// The normalised contract of one tool of MCP, OpenAI or Anthropic. The same definition always gives
+/// the same contract. It may have a rule that cannot be enforced, such as a dangling `$ref`.
+pub(crate) fn contract(given: &Value) -> Result<Contract, String> {
+    let kind = given["type"].as_str();
+    let no_input = match kind {
+        // For OpenAI, a function without `parameters` takes none.
+        Some("function") => Ok(json!({"additionalProperties": false})),
+        Some(kind) => Err(format!("a tool of the type `{kind}` has no schema of its input")),
+        None => Err("missing field `inputSchema`".to_owned()),
+    };
+    // A provider's own tool, such as its web search, may have no name either.
+    let tool = Tool::deserialize(definition(given))
+        .map_err(|error| kind.and(no_input.clone().err()).unwrap_or(error.to_string()))?;
+    let input_schema = tool.input_schema.map_or(no_input, Ok)?;
     let hints = tool.annotations.unwrap_or_default();
     let titles = [&tool.title, &hints.title].into_iter().flatten().map(|title| title.trim());
     let title = titles.map(str::to_owned).find(|title| rules::title(title).is_ok());
@@ -83,34 +79,31 @@ pub(crate) fn contract(tool: &Value) -> Result<Contract, String> {
     contract.icons = tool.icons.as_array().into_iter().flatten().filter_map(icon).collect();
     contract.meta = tool.meta.as_object().cloned().unwrap_or_default();
     contract.meta.retain(|key, _| rules::meta_key(key).is_ok());
-    contract.input_schema = tool.input_schema;
+    contract.input_schema = adopt(&input_schema, Side::Input);
+    let allows_object = walk::types(&contract.input_schema).any(|name| name == "object");
     if let Some(keywords) = contract.input_schema.as_object_mut() {
-        keywords.entry("type").or_insert("object".into());
+        // Arguments are always an object, whatever else the schema allows.
+        if allows_object || !keywords.contains_key("type") {
+            keywords.insert("type".to_owned(), "object".into());
+        }
         keywords.remove(TOOL_NAME);
         if name != contract.name {
             keywords.insert(TOOL_NAME.to_owned(), name.into());
         }
-        // A schema that names no fields accepts any. Normalising would close it, and it would then
-        // accept none.
-        let is_on_fields = |keyword: &String| {
-            keyword.to_lowercase().ends_with("properties")
-                || ["$ref", "allOf", "anyOf", "oneOf"].contains(&keyword.as_str())
-        };
-        if !keywords.keys().any(is_on_fields) {
-            keywords.insert("additionalProperties".to_owned(), true.into());
-        }
     }
-    if let Some(schema) = tool.output_schema {
-        contract.output_schema = schema;
-    }
-    skills_schema::adopt(&mut contract.input_schema);
-    skills_schema::adopt(&mut contract.output_schema);
+    contract.output_schema =
+        tool.output_schema.map_or_else(content::content, |schema| adopt(&schema, Side::Output));
 
     let contract = Contract::normalized(contract);
     match [contract.mistakes(), soundness::malformed(&contract)].concat().into_iter().next() {
         Some((_, mistake)) => Err(mistake),
         None => Ok(contract),
     }
+}
+
+/// OpenAI's Chat Completions wrap the definition.
+fn definition(tool: &Value) -> &Value {
+    tool.get("function").unwrap_or(tool)
 }
 
 fn icon(given: &Value) -> Option<Icon> {

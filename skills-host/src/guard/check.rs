@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use serde_json::Value;
 use skills_core::{Contract, Registry};
 use skills_schema::soundness;
 
+use super::PolicyFlags;
 use super::git::Snapshot;
 use crate::contracts::folder::{self, Stored};
 use crate::error::{Error, Result};
+use crate::foreign::list::Rejected;
 use crate::selection::no_skills;
 use crate::stderr;
 
@@ -28,12 +31,31 @@ pub struct Check {
     pub(crate) release: Option<String>,
     pub(crate) needs_note: bool,
     pub(crate) is_first_release: bool,
+    pub(crate) policy: PolicyFlags,
+}
+
+/// The contracts as they are now.
+pub(crate) struct Current {
+    pub(crate) contracts: Vec<Contract>,
+    /// The foreign tools that have no contract.
+    pub(crate) rejected: Vec<Rejected>,
+    /// The command that writes these contracts, without its `--out`.
+    pub(crate) command: String,
+}
+
+impl Current {
+    pub(crate) fn of(registry: &Registry) -> Self {
+        let contracts = registry.iter().cloned().collect();
+        Self { contracts, rejected: Vec::new(), command: "export".to_owned() }
+    }
 }
 
 /// The contracts of one `name@major`: the current one, the one in the folder and the released one.
 #[derive(Default)]
 pub(crate) struct Versions {
     pub(crate) current: Option<Contract>,
+    /// The current definition of a foreign tool that has no contract.
+    pub(super) unreadable: Option<Value>,
     pub(super) committed: Option<Stored>,
     pub(super) released: Option<Contract>,
     /// The newest released contract of an earlier major.
@@ -43,7 +65,13 @@ pub(crate) struct Versions {
 impl Check {
     /// Under `cargo test` and nextest, a relative path starts at the crate's `Cargo.toml`.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), release: None, needs_note: false, is_first_release: false }
+        Self {
+            folder: folder.into(),
+            release: None,
+            needs_note: false,
+            is_first_release: false,
+            policy: PolicyFlags::default(),
+        }
     }
 
     /// Takes the folder at this git ref for what is released: each change then needs its bump.
@@ -61,12 +89,24 @@ impl Check {
         Self { is_first_release: true, ..self }
     }
 
+    /// Lets the findings pass that this file lists, as `--accept` does.
+    pub fn accept(mut self, file: impl Into<PathBuf>) -> Self {
+        self.policy.accept = Some(file.into());
+        self
+    }
+
+    /// Also fails a contract whose text for the model has changed, as `--fail-on-text` does.
+    pub fn fail_on_text(mut self) -> Self {
+        self.policy.fail_on_text = true;
+        self
+    }
+
     /// The contracts to compare, by `name@major`.
     pub(crate) fn versions_by_skill(
         &self,
-        current: &Registry,
+        current: &Current,
     ) -> Result<BTreeMap<String, Versions>> {
-        if current.iter().len() == 0 {
+        if current.contracts.is_empty() && current.rejected.is_empty() {
             return Err(no_skills());
         }
         let released = match &self.release {
@@ -77,7 +117,11 @@ impl Check {
             None => Vec::new(),
         };
         let mut versions_by_skill = BTreeMap::<_, Versions>::new();
-        for contract in current.iter() {
+        for tool in &current.rejected {
+            let versions = versions_by_skill.entry(tool.id.clone()).or_default();
+            versions.unreadable = Some(tool.definition.clone());
+        }
+        for contract in &current.contracts {
             let earlier = released.iter().filter(|old| {
                 old.name == contract.name && old.version.major < contract.version.major
             });

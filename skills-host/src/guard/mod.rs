@@ -10,7 +10,10 @@
 mod check;
 mod git;
 mod harness;
+mod policy;
 mod result;
 
 pub use check::Check;
+pub(crate) use check::Current;
+pub(crate) use policy::PolicyFlags;
 pub(crate) use result::{CheckResult, CheckStatus};

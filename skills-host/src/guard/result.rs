@@ -6,8 +6,13 @@ use serde::Serialize;
 use skills_core::Contract;
 
 use super::check::{Check, Versions};
+use super::policy::Policy;
 use crate::diff::{Comparison, Compatibility, report};
-use crate::text::{ERROR, HEADING, WARNING, line};
+use crate::files;
+use crate::text::{ERROR, HEADING, WARNING};
+
+const BROKEN_TOOL: &str =
+    "its callers may break: adapt them, or keep to the server's earlier release";
 
 /// The result for one skill.
 #[derive(Serialize)]
@@ -32,42 +37,73 @@ pub(crate) enum CheckStatus {
 }
 
 impl Check {
-    pub(crate) fn check_skill(&self, id: &str, versions: &Versions) -> CheckResult {
+    /// `command` is the one that writes the current contracts, without its `--out`.
+    pub(crate) fn check_skill(
+        &self,
+        id: &str,
+        versions: &Versions,
+        policy: &Policy,
+        command: &str,
+    ) -> CheckResult {
         let current = versions.current.as_ref();
         let committed = versions.committed.as_ref().map(|stored| &stored.contract);
-        let with_folder = Comparison::of(id, committed, current);
-        let is_stale = with_folder.verdict != Compatibility::Identical;
-        let comparison = match self.release {
-            Some(_) => Comparison::of(id, versions.released.as_ref(), current),
-            None => with_folder,
+        let with =
+            |old| Comparison::of_tool(id, [old, current], [None, versions.unreadable.as_ref()]);
+        // A foreign tool has no version that we could raise, and a gateway pins it exactly.
+        let is_foreign = versions.unreadable.is_some()
+            || current
+                .or(committed)
+                .or(versions.released.as_ref())
+                .is_some_and(Contract::is_foreign);
+        let with_folder = with(committed);
+        let is_stale = match is_foreign {
+            true => committed != current,
+            false => with_folder.verdict != Compatibility::Identical,
         };
+        let comparison = policy.apply(match self.release {
+            Some(_) => with(versions.released.as_ref()),
+            None => with_folder,
+        });
 
-        let mut remedies = Vec::from_iter(self.versioning(&comparison));
-        let needing_note = current.filter(|_| self.needs_note);
+        let mut remedies = Vec::from_iter(match is_foreign {
+            true => (!comparison.verdict.is_safe()).then(|| BROKEN_TOOL.to_owned()),
+            false => self.versioning(&comparison),
+        });
+        let needing_note = current.filter(|_| self.needs_note && !is_foreign);
         remedies.extend(needing_note.and_then(|new| missing_note(new, versions)));
+        let is_broken = !remedies.is_empty();
+        remedies.extend(policy.on_text(&comparison));
         let status = match (remedies.is_empty(), is_stale) {
             (false, _) => CheckStatus::Failed,
             (true, true) => CheckStatus::Stale,
             (true, false) => CheckStatus::Ok,
         };
-        let extension = versions.committed.as_ref().and_then(|stored| stored.path.extension());
-        let format = if extension.is_some_and(|it| it == "json") { " --format json" } else { "" };
-        let export = format!("export --out {}{format}", self.folder.display());
+
         let is_draft = self.release.is_none();
-        remedies.extend(match (status, current, &versions.committed) {
-            (CheckStatus::Stale, None, Some(stored)) => {
-                Some(format!("delete {}", stored.path.display()))
+        let needs_force = is_foreign || is_broken || comparison.verdict == Compatibility::Accepted;
+        let update = self.update(versions, command, needs_force);
+        remedies.extend(update.and_then(|update| match status {
+            CheckStatus::Stale if current.is_none() => Some(update),
+            CheckStatus::Stale => Some(format!("the folder is behind: {update}")),
+            CheckStatus::Failed if is_draft && is_broken && !is_foreign => {
+                Some(format!("or, if it was never released, {update}"))
             }
-            (CheckStatus::Stale, ..) => Some(format!("the folder is behind: run `{export}`")),
-            (CheckStatus::Failed, None, Some(stored)) if is_draft => {
-                Some(format!("or, if it was never released, delete {}", stored.path.display()))
-            }
-            (CheckStatus::Failed, ..) if is_draft => {
-                Some(format!("or, if it was never released, run `{export} --force`"))
-            }
+            CheckStatus::Failed if is_draft => Some(format!("to take the change, {update}")),
             _ => None,
-        });
+        }));
         CheckResult { comparison, status, remedies, advice: Vec::new() }
+    }
+
+    /// How to bring the skill's file up to date.
+    fn update(&self, versions: &Versions, command: &str, needs_force: bool) -> Option<String> {
+        let path = versions.committed.as_ref().map(|stored| &stored.path);
+        if versions.current.is_none() {
+            return Some(format!("delete {}", path?.display()));
+        }
+        let is_json = path.and_then(|it| it.extension()).is_some_and(|it| it == "json");
+        let format = if is_json && command.starts_with("export") { " --format json" } else { "" };
+        let force = if needs_force { " --force" } else { "" };
+        Some(format!("run `{command} --out {}{format}{force}`", files::as_argument(&self.folder)))
     }
 
     /// What to do about the version, if it is wrong. A released version never changes. An
@@ -110,7 +146,7 @@ impl fmt::Display for CheckResult {
             CheckStatus::Failed => ERROR,
         };
         f.write_str(&report::block(&self.comparison, self.status, style))?;
-        self.remedies.iter().try_for_each(|remedy| writeln!(f, "  → {}", line(remedy)))
+        f.write_str(&report::remedies(&self.remedies))
     }
 }
 

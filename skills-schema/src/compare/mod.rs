@@ -3,15 +3,17 @@
 mod differences;
 mod pairs;
 mod reduce;
+mod unlisted;
 
 use jsonschema::canonical::{CanonicalSchema, Containment};
 use serde_json::{Value, json};
 use skills_contract::media;
 use skills_contract::schema::walk;
 
-pub use self::differences::{Difference, Effect, differences};
+pub use self::differences::{Difference, Effect, differences, with_plain_integers};
 pub use self::pairs::{Path, unbounded, unpromised_field, wide_integers};
-use self::reduce::reduced;
+pub use self::reduce::reduced;
+pub use self::unlisted::without_new_fields;
 use crate::validation::analysis;
 
 /// Whether `wide` is proved to accept every value that `narrow` does.

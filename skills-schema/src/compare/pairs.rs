@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 use skills_contract::schema::place::ANY;
 use skills_contract::schema::walk::addresses;
-use skills_contract::schema::{Place, pointer, tag};
+use skills_contract::schema::{Place, pointer, tag, walk};
 
 /// The path to a place in a value. It displays as `.items[].quantity`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +26,16 @@ impl Path {
 
     fn then(&self, step: Step) -> Self {
         Self([&self.0[..], &[step]].concat())
+    }
+
+    /// Whether the value has anything at this path.
+    pub fn is_in(&self, value: &Value) -> bool {
+        let found = self.0.iter().fold(vec![value], |values, step| match step {
+            Step::Field(name) => values.into_iter().filter_map(|it| it.get(name)).collect(),
+            Step::Index(index) => values.into_iter().filter_map(|it| it.get(index)).collect(),
+            Step::Any => values.into_iter().flat_map(walk::inner_values).collect(),
+        });
+        !found.is_empty()
     }
 
     /// How many steps further than the JSON Pointer this path goes, if it passes through it.

@@ -16,7 +16,7 @@ pub(super) fn is_enforced(keyword: &str, value: &Value) -> bool {
 
 /// The schema without annotations, with its sets sorted, and with its definitions numbered in the
 /// order of their use. A schema with a reference that cannot be followed is returned unchanged.
-pub(super) fn reduced(root: &Value) -> Value {
+pub fn reduced(root: &Value) -> Value {
     let is_opaque = |schema: &Value| {
         let mut keys = schema.as_object().into_iter().flat_map(|keywords| keywords.keys());
         keys.any(|key| match key.as_str() {
@@ -39,5 +39,6 @@ fn reduce(schema: &mut Value) {
             members.sort_by_cached_key(Value::to_string);
         }
     }
+    keywords.retain(|keyword, value| keyword != "properties" || *value != serde_json::json!({}));
     walk::for_each_subschema(keywords, |_, subschema| reduce(subschema));
 }

@@ -117,7 +117,7 @@ impl<'a> Node<'a> {
 
     /// Every object from here to the end of the document.
     #[inline]
-    pub(super) fn objects(self) -> impl Iterator<Item = Members<'a>> {
+    pub(crate) fn objects(self) -> impl Iterator<Item = Members<'a>> {
         self.0.iter().enumerate().filter_map(move |(index, slot)| match *slot {
             Slot::Object { len, .. } => Some(Members { rest: &self.0[index + 1..], left: len }),
             _ => None,

@@ -1,15 +1,15 @@
 //! Caches the cases of each place in an input, since a long array asks for the same ones often.
 
+use std::cell::Cell;
 use std::ptr;
 use std::rc::Rc;
 
 use ahash::{AHashMap, AHashSet};
-use regex::Regex;
 use serde_json::Value;
 use skills_contract::schema::cases::{self, Case, Conditions, MOST_CASES};
 use skills_contract::schema::walk::addresses;
 
-use crate::pattern;
+use crate::pattern::{BUDGET, Pattern};
 
 /// A valid value meets at least one of these.
 pub(super) type Cases<'a> = Rc<[Case<'a>]>;
@@ -18,12 +18,18 @@ pub(super) struct CaseCache<'a> {
     root: &'a Value,
     /// Keyed by the addresses of the schemas of each source, with a null after each source.
     expanded: AHashMap<Vec<*const Value>, Cases<'a>>,
-    patterns: AHashMap<&'a str, Option<Regex>>,
+    patterns: AHashMap<&'a str, Option<Pattern>>,
+    pattern_budget: Cell<u64>,
 }
 
 impl<'a> CaseCache<'a> {
     pub(super) fn new(root: &'a Value) -> Self {
-        Self { root, expanded: AHashMap::new(), patterns: AHashMap::new() }
+        Self {
+            root,
+            expanded: AHashMap::new(),
+            patterns: AHashMap::new(),
+            pattern_budget: BUDGET.into(),
+        }
     }
 
     pub(super) fn of_root(&mut self) -> Cases<'a> {
@@ -38,8 +44,8 @@ impl<'a> CaseCache<'a> {
     /// The cases of a member, in an object that meets one of `parents`. An unknown key has none.
     pub(super) fn of_member(&mut self, parents: &[&Case<'a>], key: &str) -> Cases<'a> {
         let mut matches = |text| {
-            let compiled = self.patterns.entry(text).or_insert_with(|| pattern::compile(text));
-            compiled.as_ref().is_some_and(|regex| regex.is_match(key))
+            let compiled = self.patterns.entry(text).or_insert_with(|| Pattern::new(text));
+            compiled.as_ref().and_then(|it| it.is_match(key, &self.pattern_budget)) == Some(true)
         };
         let sources: Vec<_> =
             parents.iter().map(|it| it.member_schemas(key, &mut matches)).collect();

@@ -7,7 +7,7 @@ use jsonschema::draft202012;
 use serde_json::{Value, json};
 use skills_contract::schema::keywords::{OTHER_FIELDS, UNIONS};
 use skills_contract::schema::pointer::{self, Pointers};
-use skills_contract::schema::{Side, walk};
+use skills_contract::schema::{Side, is_foreign, walk};
 use skills_contract::{Contract, media, nearest, suggestion};
 
 pub use self::spelling::{misspellings, misspelt_keywords};
@@ -21,7 +21,8 @@ pub type Finding<'a> = (&'a Value, String);
 /// form of [`Contract::mistakes`].
 pub fn unenforceable(contract: &Contract) -> Vec<(String, String)> {
     let misspelt = of_both_schemas(contract, |schema, _| {
-        locate(schema, walk::all(schema).into_iter().flat_map(misspellings).collect())
+        let own = walk::all(schema).into_iter().filter(|_| !is_foreign(schema));
+        locate(schema, own.flat_map(misspellings).collect())
     });
     if !misspelt.is_empty() {
         return misspelt;
@@ -143,18 +144,26 @@ pub fn unsatisfiable(schema: &Value) -> Vec<String> {
     let Some([modelled]) = analysis::prepare([schema.clone()]) else { return Vec::new() };
     let found = analysis::options().prepare(&modelled).and_then(|it| it.unsatisfiable());
     let Ok(mut reasons) = found else { return Vec::new() };
-    // A literal `false` subschema is intended. A parent is left out if its child is reported.
+    // In a foreign schema, such a part is a field or a form that cannot be used, and no more.
+    if is_foreign(schema) && !reasons.contains_key("") {
+        return Vec::new();
+    }
+    // `false` and `{"not": {}}` are intended. A parent is left out if its child is reported.
     reasons.retain(|pointer, reason| {
-        pointer.is_empty() || !matches!(reason, UnsatisfiableReason::Literal)
+        let is_literal = matches!(reason, UnsatisfiableReason::Literal)
+            || schema.pointer(pointer).is_some_and(|part| part["not"] == json!({}));
+        pointer.is_empty() || !is_literal
     });
     let is_innermost =
         |pointer: &str| !reasons.keys().any(|other| other.starts_with(&format!("{pointer}/")));
     reasons.keys().filter(|pointer| is_innermost(pointer)).cloned().collect()
 }
 
-/// Each `format` in the schema for which `mistake` has a message.
+/// Each `format` in the schema for which `mistake` has a message. A foreign schema has none,
+/// since any format that is not enforced there is an annotation.
 fn formats_with(root: &Value, mistake: impl Fn(&str) -> Option<String>) -> Vec<Finding<'_>> {
-    let formats = walk::all(root).into_iter().filter_map(|schema| schema.get("format"));
+    let own = walk::all(root).into_iter().filter(|_| !is_foreign(root));
+    let formats = own.filter_map(|schema| schema.get("format"));
     formats.filter_map(|format| Some((format, mistake(format.as_str()?)?))).collect()
 }
 

@@ -85,6 +85,9 @@ impl Validator {
             Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
                 self.unmatched(root, error, context)
             }
+            Kind::Custom { keyword, .. } if keyword == "pattern" => {
+                vec![self.broken(root, pointer, "pattern", &demand(error).1)]
+            }
             Kind::Custom { message, .. } => {
                 let message = media::reword(message, self.is_secret(pointer));
                 vec![self.detail(pointer, media::KEYWORD, message)]
@@ -237,6 +240,7 @@ fn demand(error: &ValidationError<'_>) -> (&'static str, String) {
         Kind::MultipleOf { multiple_of } => json!(multiple_of),
         Kind::UniqueItems => json!(true),
         Kind::Pattern { pattern: text } | Kind::Format { format: text } => json!(text),
+        Kind::Custom { keyword, message } if keyword == "pattern" => json!(message),
         Kind::PropertyNames { error } => {
             return ("propertyNames", format!("has a key that {}", demand(error).1));
         }

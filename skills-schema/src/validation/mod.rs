@@ -2,6 +2,7 @@
 
 mod alternatives;
 pub(crate) mod analysis;
+mod backtracking;
 mod explain;
 pub(crate) mod formats;
 mod media;
@@ -11,20 +12,26 @@ mod uri;
 
 use std::sync::Arc;
 
+use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{
     Draft, PatternOptions, Retrieve, ValidationError, ValidationOptions, ValidatorMap,
 };
 use serde_json::Value;
 use skills_contract::schema::pointer::Pointers;
-use skills_contract::schema::{Side, walk};
+use skills_contract::schema::{Side, is_foreign, walk};
 use skills_contract::{Detail, Limits, Violations};
 
+use self::backtracking::{Bound, TOO_COSTLY};
 use self::optimize::optimize;
 use self::tape::Tape;
-use crate::json::{self, Arguments, Document, ReadError};
+use crate::json::{self, Arguments, Document, Node, ReadError};
 use crate::wording::shorten;
 
 pub(crate) const DRAFT: Draft = Draft::Draft202012;
+
+const NO_PATTERN: &str = "is not an ECMA-262 regular expression, or is too large";
+
+type Options = ValidationOptions<'static, Arc<dyn Retrieve>, Tape>;
 
 /// The start of a message that comes from deserialising the input, and not from its schema.
 pub const TYPE_REFUSES: &str = "is not valid: ";
@@ -36,6 +43,7 @@ pub struct Validator {
     schema: Arc<Value>,
     side: Side,
     has_secrets: bool,
+    bound: Option<Bound>,
 }
 
 /// How much is said about an input that its schema refuses.
@@ -55,9 +63,10 @@ impl Validator {
 
     /// Compiles one side of a contract. The error is a pointer into the schema, and a message.
     pub fn compile(schema: &Value, side: Side) -> Result<Self, (String, String)> {
-        let compiled = options().build(&optimize(schema)).map_err(|error| invalid(&error, side))?;
+        let (options, bound) = options_for(schema);
+        let compiled = options.build(&optimize(schema)).map_err(|error| invalid(&error, side))?;
         let has_secrets = walk::all(schema).into_iter().any(walk::is_secret);
-        Ok(Self { compiled, schema: Arc::new(schema.clone()), side, has_secrets })
+        Ok(Self { compiled, schema: Arc::new(schema.clone()), side, has_secrets, bound })
     }
 
     /// The schema, if it has a secret.
@@ -115,10 +124,13 @@ impl Validator {
         use_document: impl FnOnce(&mut Document<'_>) -> Result<T, Violations>,
     ) -> Result<T, Violations> {
         json::with_document(json, max_bytes, limits, |document| {
-            match (self.compiled.is_valid(document.root()), wording) {
-                (true, _) => use_document(document),
-                (false, Wording::Full) => Err(self.explain(document.root())),
-                (false, Wording::None) => Err(Violations { details: Vec::new(), is_partial: true }),
+            let root = document.root();
+            match (bounded(&self.bound, root, || self.compiled.is_valid(root)), wording) {
+                (Some(true), _) => use_document(document),
+                (_, Wording::None) => Err(Violations { details: Vec::new(), is_partial: true }),
+                (is_valid, Wording::Full) => Err(is_valid
+                    .and_then(|_| bounded(&self.bound, root, || self.explain(root)))
+                    .unwrap_or_else(|| self.detail("", "limit", TOO_COSTLY.to_owned()).into())),
             }
         })
         .unwrap_or_else(|unreadable| Err(self.explain_unreadable(&unreadable)))
@@ -127,7 +139,7 @@ impl Validator {
 
 /// A validator for each subschema of one schema.
 #[derive(Debug)]
-pub struct SubschemaValidators(Option<ValidatorMap<Tape>>, Pointers);
+pub struct SubschemaValidators(Option<ValidatorMap<Tape>>, Pointers, Option<Bound>);
 
 impl SubschemaValidators {
     /// If `root` does not compile, no subschema accepts anything.
@@ -135,19 +147,39 @@ impl SubschemaValidators {
         let mut schema = root.clone();
         // The executor reads every schema as 2020-12, whatever draft it names.
         walk::remove(&mut schema, &["$schema"]);
-        Self(options().build_map(&schema).ok(), Pointers::new(root))
+        let (options, bound) = options_for(root);
+        Self(options.build_map(&schema).ok(), Pointers::new(root), bound)
     }
 
     /// Whether `subschema`, which must be borrowed from the root, accepts the value.
     pub fn accepts(&self, subschema: &Value, value: &Value) -> bool {
         let validator =
             self.0.as_ref().and_then(|all| all.get(&format!("#{}", self.1.of(subschema))));
-        json::with_value(value, |it| validator.is_some_and(|own| own.is_valid(it.root())))
-            .unwrap_or(false)
+        let accepts = |root: Node<'_>| {
+            validator.and_then(|own| bounded(&self.2, root, || own.is_valid(root))) == Some(true)
+        };
+        json::with_value(value, |document| accepts(document.root())).unwrap_or(false)
     }
 }
 
-pub(crate) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Tape> {
+#[inline(always)]
+fn bounded<T>(bound: &Option<Bound>, root: Node<'_>, validate: impl FnOnce() -> T) -> Option<T> {
+    match bound {
+        None => Some(validate()),
+        Some(bound) => bound.run(root, validate),
+    }
+}
+
+/// The options for this schema, and the bound under which its validator must run.
+fn options_for(schema: &Value) -> (Options, Option<Bound>) {
+    let (mut options, bound) = (options(), Bound::of(schema));
+    for (name, check) in formats::FOREIGN.into_iter().filter(|_| is_foreign(schema)) {
+        options = options.with_format(name, check);
+    }
+    (if bound.is_some() { Bound::configure(options) } else { options }, bound)
+}
+
+pub(crate) fn options() -> Options {
     let options = jsonschema::options_for::<Tape>()
         // Another crate may have switched on the fetching of references.
         .offline()
@@ -163,5 +195,11 @@ pub(crate) fn options() -> ValidationOptions<'static, Arc<dyn Retrieve>, Tape> {
 pub(crate) fn invalid(error: &ValidationError<'_>, side: Side) -> (String, String) {
     let pointer = error.instance_path().to_string();
     let place = if pointer.is_empty() { String::new() } else { format!(" at {pointer}") };
-    (pointer, format!("the {side} schema is invalid{place}: {error}"))
+    let cause = match error.kind() {
+        Kind::Format { format } if format == "regex" => {
+            format!("{} {NO_PATTERN}", error.instance())
+        }
+        _ => error.to_string(),
+    };
+    (pointer, format!("the {side} schema is invalid{place}: {cause}"))
 }

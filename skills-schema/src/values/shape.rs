@@ -78,7 +78,8 @@ impl<'a> Shape<'a> {
 
     /// The schemas that apply to the member with this name.
     pub(super) fn member(&self, name: &str) -> Vec<&'a Value> {
-        self.member_schemas(name, |text| pattern::compile(text).is_some_and(|it| it.is_match(name)))
+        let matches = |text| pattern::Pattern::new(text)?.is_match(name, &pattern::BUDGET.into());
+        self.member_schemas(name, |text| matches(text) == Some(true))
     }
 
     /// The schemas for the element at this index. What `contains` asks for comes after any tuple.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::shape::Shape;
 use super::{Probe, blobs, formats, patterns};
-use crate::pattern::translate;
+use crate::pattern::{BUDGET, Pattern, backtracks, translate};
 
 /// No longer string is made, in characters.
 pub(super) const LONGEST: usize = 1 << 20;
@@ -51,6 +51,14 @@ fn of_length(shape: &Shape<'_>, length: usize, filler: &str) -> Option<String> {
     match patterns_of(shape)[..] {
         [] if formats::is_blob(shape) => blobs::of_length(shape, length),
         [] => Some(filled(length)),
+        [pattern] if backtracks(pattern) => {
+            // None of these heeds a look-around, so each is tried against the pattern.
+            let (compiled, budget) = (Pattern::new(pattern)?, BUDGET.into());
+            let through_options = jsonschema_regex::pattern_example_through_optional_parts(pattern);
+            let texts =
+                [Some(filled(length)), through_options, jsonschema_regex::pattern_example(pattern)];
+            texts.into_iter().flatten().find(|text| compiled.is_match(text, &budget) == Some(true))
+        }
         [pattern] => {
             let text = patterns::of_length(pattern, length, &mut Rng::with_seed(0))?;
             // A pattern is a search, so text may stand beside the match where no anchor forbids it.

@@ -22,7 +22,7 @@ mod words;
 use serde_json::{Map, Value};
 use skills_contract::Contract;
 use skills_contract::schema::keywords::UNIONS;
-use skills_contract::schema::{Origin, Side, normalize};
+use skills_contract::schema::{FOREIGN, Origin, Side, normalize, walk};
 
 pub use self::budget::Budget;
 use self::lower::Lowered;
@@ -84,6 +84,7 @@ fn portable(schema: &Value, side: Side) -> Value {
     let mut schema = schema.clone();
     // A contract need not come from a registry.
     normalize(&mut schema, side, Origin::Written);
+    walk::remove(&mut schema, &[FOREIGN]);
     let mut schema = inline::inline(schema);
     tidy::tidy(&mut schema, side);
     schema

@@ -4,12 +4,15 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use crate::cli::args::Source;
+use crate::cli::tool_source::{self, ToolSource};
 use crate::cli::{Remote, Result, advice, output};
+use crate::contracts::folder;
 use crate::diff::{Compatibility, report};
-use crate::guard::{Check, CheckResult, CheckStatus};
+use crate::files;
+use crate::guard::{Check, CheckResult, CheckStatus, Current, PolicyFlags};
 use crate::text::{NAME, line};
 
-const STALE: u8 = 3;
+pub(super) const STALE: u8 = 3;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -28,6 +31,11 @@ pub(crate) struct Arguments {
     /// Leave out the advice, which never fails the check
     #[arg(long)]
     no_advice: bool,
+    /// Check the tools in this saved list, in place of the program's skills
+    #[arg(long, value_name = "TOOLS.json", conflicts_with = "from")]
+    tools: Option<PathBuf>,
+    #[command(flatten)]
+    policy: PolicyFlags,
     #[command(flatten)]
     source: Source,
 }
@@ -38,23 +46,26 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         release: arguments.against.clone(),
         needs_note: arguments.require_note,
         is_first_release: arguments.first_release,
+        policy: arguments.policy.clone(),
     };
-    let registry = arguments.source.registry(remote)?;
-    // Files were checked as they were read.
-    if arguments.source.from.is_none() {
-        registry.verify(registry.iter())?;
-    }
+    let (policy, current) = (check.policy.read()?, current(arguments, remote)?);
     let mut results = Vec::new();
-    for (id, versions) in check.versions_by_skill(&registry)? {
-        let advised = versions.current.as_ref().filter(|_| !arguments.no_advice);
+    for (id, versions) in check.versions_by_skill(&current)? {
+        let advised =
+            versions.current.as_ref().filter(|it| !arguments.no_advice && !it.is_foreign());
         let advice = advised.map(advice::of).unwrap_or_default();
-        results.push(CheckResult { advice, ..check.check_skill(&id, &versions) });
+        let result = check.check_skill(&id, &versions, &policy, &current.command);
+        results.push(CheckResult { advice, ..result });
     }
 
-    let status = results.iter().map(|result| result.status).max().unwrap_or(CheckStatus::Ok);
-    let verdict = results.iter().map(|result| result.comparison.verdict).max();
-    let json = json!({"status": status, "verdict": verdict, "skills": results});
-    output::print_report(as_json, &json, || text(&mut results))?;
+    let all: Vec<_> = results.iter().map(|result| &result.comparison).collect();
+    let (stale, on_file) = (policy.stale(&all), policy.report(&all));
+    let least = if stale.is_empty() { CheckStatus::Ok } else { CheckStatus::Stale };
+    let status = results.iter().map(|result| result.status).fold(least, Ord::max);
+    let verdict = all.iter().map(|comparison| comparison.verdict).max();
+    let json =
+        json!({"status": status, "verdict": verdict, "skills": results, "stale_accepted": stale});
+    output::print_report(as_json, &json, || text(&mut results, on_file))?;
     Ok(match status {
         CheckStatus::Ok => ExitCode::SUCCESS,
         CheckStatus::Stale => ExitCode::from(STALE),
@@ -62,16 +73,44 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     })
 }
 
+fn current(arguments: &Arguments, remote: &Remote) -> Result<Current> {
+    if let Some(source) = arguments.tools.clone().map(ToolSource::File) {
+        remote.refuse("--tools")?;
+        let (contracts, rejected) = tool_source::contracts(&source.tools()?);
+        return Ok(Current {
+            contracts,
+            rejected,
+            command: format!("import {}", source.arguments()),
+        });
+    }
+    if let Some(from) = &arguments.source.from {
+        remote.refuse("--from")?;
+        let stored = folder::read(from, folder::fatal_mistakes)?;
+        let contracts = stored.into_iter().map(|it| it.contract).collect();
+        let command = format!("export --from {}", files::as_argument(from));
+        return Ok(Current { contracts, rejected: Vec::new(), command });
+    }
+    let registry = remote.registry()?;
+    registry.verify(registry.iter())?;
+    let mut current = Current::of(&registry);
+    // The URL is not repeated, since it may hold a password.
+    current.command += if remote.url().is_some() { " --remote" } else { "" };
+    Ok(current)
+}
+
 /// The report, with failures last, where a terminal leaves them in view.
-fn text(results: &mut [CheckResult]) -> String {
+fn text(results: &mut [CheckResult], on_file: Vec<String>) -> String {
     results.sort_by_key(|result| result.status);
     let advised = results.iter().filter(|result| !result.advice.is_empty());
     let changed = results.iter().filter(|result| {
         result.status != CheckStatus::Ok || result.comparison.verdict != Compatibility::Identical
     });
     let summary = report::tally(results.iter().map(|result| result.status)) + "\n";
-    let blocks =
-        advised.map(advice_block).chain(changed.map(CheckResult::to_string)).chain([summary]);
+    let blocks = advised
+        .map(advice_block)
+        .chain(changed.map(CheckResult::to_string))
+        .chain(on_file)
+        .chain([summary]);
     blocks.collect::<Vec<_>>().join("\n")
 }
 

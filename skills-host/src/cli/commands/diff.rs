@@ -1,49 +1,102 @@
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use serde_json::json;
+use serde_json::{Value, json};
+use skills_core::Contract;
 use skills_schema::soundness::malformed;
 
-use crate::cli::{Failure, Result, output};
-use crate::contracts::folder::{self, File, Stored};
+use super::check::STALE;
+use crate::cli::{Failure, Result, output, tool_source};
+use crate::contracts::folder::{self, File};
 use crate::diff::{Comparison, Compatibility, compare, report};
+use crate::files;
+use crate::foreign::list::{self, Rejected};
+use crate::guard::PolicyFlags;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A contract file, or a folder of them, as callers know it
+    /// A contract file, a folder of them or a saved list of tools, as callers know it
     old: PathBuf,
     /// The same, as it is to be
     new: PathBuf,
+    #[command(flatten)]
+    policy: PolicyFlags,
+}
+
+/// One of the two versions.
+enum Side {
+    File(Box<Contract>),
+    Folder(PathBuf),
+    Tools(Vec<Value>),
 }
 
 pub(super) fn run(arguments: &Arguments, as_json: bool) -> Result {
-    let comparisons = comparisons(arguments)?;
-    let verdicts = || comparisons.iter().map(|comparison| comparison.verdict);
+    let policy = arguments.policy.read()?;
+    let comparisons = comparisons(Side::read(&arguments.old)?, Side::read(&arguments.new)?)?;
+    let comparisons: Vec<_> = comparisons.into_iter().map(|it| policy.apply(it)).collect();
+    let all = Vec::from_iter(&comparisons);
+    let (stale, verdicts) = (policy.stale(&all), || all.iter().map(|it| it.verdict));
     let verdict = verdicts().max().unwrap_or(Compatibility::Identical);
-    output::print_report(as_json, &json!({"verdict": verdict, "skills": comparisons}), || {
-        let changed = comparisons.iter().filter(|it| it.verdict != Compatibility::Identical);
-        let blocks = changed.map(report::comparison).chain([report::tally(verdicts()) + "\n"]);
-        blocks.collect::<Vec<_>>().join("\n")
+
+    let json = json!({"verdict": verdict, "skills": all, "stale_accepted": stale});
+    output::print_report(as_json, &json, || {
+        let changed = all.iter().filter(|it| it.verdict != Compatibility::Identical);
+        let block =
+            |it: &&Comparison| report::comparison(it) + &report::remedies(policy.on_text(it));
+        let blocks = changed.map(block).chain(policy.report(&all));
+        blocks.chain([report::tally(verdicts()) + "\n"]).collect::<Vec<_>>().join("\n")
     })?;
-    Ok(if verdict.is_safe() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(match all.iter().flat_map(|it| &it.findings).any(|finding| policy.fails(finding)) {
+        true => ExitCode::FAILURE,
+        false if stale.is_empty() => ExitCode::SUCCESS,
+        false => ExitCode::from(STALE),
+    })
 }
 
-fn comparisons(Arguments { old, new }: &Arguments) -> Result<Vec<Comparison>> {
-    if !old.is_dir() && !new.is_dir() {
-        let read = |path| File::read(path)?.parse(malformed).map_err(Failure::new);
-        return Ok(vec![compare(&read(old)?.contract, &read(new)?.contract)]);
-    }
-    if old.is_file() || new.is_file() {
-        return Err(Failure::new("one is a file and the other a folder: give two of a kind"));
-    }
-    let mut by_id = BTreeMap::<_, [Option<_>; 2]>::new();
-    for (side, path) in [old, new].into_iter().enumerate() {
-        for Stored { contract, .. } in folder::read(path, malformed)? {
-            let sides = by_id.entry(contract.id()).or_default();
-            sides[side] = Some(contract);
+impl Side {
+    fn read(path: &Path) -> Result<Self> {
+        if path.is_dir() {
+            return Ok(Self::Folder(path.to_owned()));
         }
+        let text = files::read_text(path)?;
+        if serde_json::from_str(&text).is_ok_and(|document| list::is_list(&document)) {
+            return Ok(Self::Tools(tool_source::parse(&text, path)?));
+        }
+        let stored = File { path: path.to_owned(), text }.parse(malformed);
+        Ok(Self::File(stored.map_err(Failure::new)?.contract.into()))
     }
-    let pairs = by_id.iter();
-    Ok(pairs.map(|(id, [old, new])| Comparison::of(id, old.as_ref(), new.as_ref())).collect())
+
+    /// The contracts, and the tools that have none.
+    fn contracts(self) -> Result<(Vec<Contract>, Vec<Rejected>)> {
+        let contracts = match self {
+            Self::File(contract) => vec![*contract],
+            Self::Folder(path) => {
+                folder::read(&path, malformed)?.into_iter().map(|it| it.contract).collect()
+            }
+            Self::Tools(tools) => return Ok(tool_source::contracts(&tools)),
+        };
+        Ok((contracts, Vec::new()))
+    }
+}
+
+fn comparisons(old: Side, new: Side) -> Result<Vec<Comparison>> {
+    match (&old, &new) {
+        (Side::File(old), Side::File(new)) => return Ok(vec![compare(old, new)]),
+        (Side::File(_), _) | (_, Side::File(_)) => {
+            return Err(Failure::new(
+                "one is a file and the other a folder or a list of tools: give two of a kind",
+            ));
+        }
+        _ => {}
+    }
+    let ((old, old_rejected), (new, new_rejected)) = (old.contracts()?, new.contracts()?);
+    let of_rejected = old_rejected.iter().chain(&new_rejected).map(|it| it.id.clone());
+    let ids: BTreeSet<_> = old.iter().chain(&new).map(Contract::id).chain(of_rejected).collect();
+    let of_id = |id: &String| {
+        let [old, new] = [&old, &new].map(|all| all.iter().find(|it| it.id() == *id));
+        let rejected = [&old_rejected, &new_rejected].map(|all| list::find(all, id));
+        Comparison::of_tool(id, [old, new], rejected)
+    };
+    Ok(ids.iter().map(of_id).collect())
 }

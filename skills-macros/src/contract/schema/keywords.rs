@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use skills_contract::schema::keywords::{self, Bound, Class, Keyword, OTHER_FIELDS};
-use skills_contract::schema::{Side, pointer, walk};
+use skills_contract::schema::{Side, is_foreign, pointer, walk};
 use skills_contract::{did_you_mean, media, nearest, suggestion};
 use skills_schema::soundness::{misplaced_media_types, misspellings, misspelt_keywords};
 
@@ -15,12 +15,16 @@ pub(super) fn check(root: &Value, side: Side, mistakes: &mut Mistakes) {
     }
     let all = walk::all(root);
     for &schema in &all {
+        check_reference(root, schema, &all, mistakes);
+        check_patterns(schema, mistakes);
+        // The other checks find an author's slips, which nobody here could mend in a foreign schema.
+        if is_foreign(root) {
+            continue;
+        }
         for (value, message) in misspellings(schema) {
             mistakes.add(value, message);
         }
         check_choices(schema, mistakes);
-        check_reference(root, schema, &all, mistakes);
-        check_patterns(schema, mistakes);
         check_ranges(schema, mistakes);
         if let Some(Err(message)) = schema.get(media::KEYWORD).map(media::allowed) {
             mistakes.add(&schema[media::KEYWORD], message);
@@ -32,7 +36,7 @@ pub(super) fn check(root: &Value, side: Side, mistakes: &mut Mistakes) {
             mistakes.add(&schema["writeOnly"], "a `writeOnly` value is never sent, so the output cannot hold one: remove `writeOnly`");
         }
     }
-    if side == Side::Input {
+    if side == Side::Input && !is_foreign(root) {
         check_required(root, true, mistakes);
     }
 }
@@ -79,8 +83,11 @@ fn check_reference(root: &Value, schema: &Value, all: &[&Value], mistakes: &mut 
 fn check_patterns(schema: &Value, mistakes: &mut Mistakes) {
     let own = schema["pattern"].as_str().zip(schema.get("pattern"));
     for (text, place) in walk::named(schema, "patternProperties").chain(own) {
-        if let Err(message) = pattern::check(text) {
-            mistakes.add(place, message);
+        if let Some(reason) = pattern::flaw(text).filter(|_| !skills_schema::backtracks(text)) {
+            mistakes.add(
+                place,
+                format!("invalid pattern: {reason}; write an ECMA-262 regular expression"),
+            );
         }
     }
 }

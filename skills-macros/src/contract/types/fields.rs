@@ -6,7 +6,7 @@ use super::case::{self, AllOf};
 use serde_json::Value;
 use skills_contract::schema::cases::Case;
 use skills_contract::schema::keywords::OTHER_FIELDS;
-use skills_contract::schema::{JsonType, Side, walk};
+use skills_contract::schema::{JsonType, Side, is_foreign, walk};
 
 /// The fields of an object. Each has a list of sources: alternative sets of schemas for its value.
 pub(super) struct Layout<'a> {
@@ -112,6 +112,7 @@ fn others<'a>(
         && !case.has("patternProperties");
     let is_bounded = OTHER_FIELDS.iter().any(|keyword| case.has(keyword))
         || match side {
+            Side::Input if is_foreign(root) => false,
             Side::Input => case.has("properties") || is_bare_root,
             // An output type may ignore unlisted fields, which a later version could add.
             Side::Output => case.has("properties") && sources.is_empty(),

@@ -4,12 +4,12 @@
 
 use serde_json::{Value, json};
 use skills_contract::schema::cases::Case;
-use skills_contract::schema::{bundle, pointer, walk};
+use skills_contract::schema::{FOREIGN, bundle, pointer, walk};
 
 use super::case::significant;
 
 /// The keywords that only make sense where a schema stands in its file.
-const OF_DOCUMENT: &[&str] = &["$defs", "definitions", "$id", "$schema"];
+const OF_DOCUMENT: &[&str] = &["$defs", "definitions", "$id", "$schema", FOREIGN];
 
 pub(super) fn of_schema(root: &Value, schema: &Value, prefix: &str) -> String {
     let name = |reference: &str, _| prefix.to_owned() + &definition_name(reference);

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use skills_contract::schema::Place;
 use skills_contract::schema::keywords::{self, Bound, Class, Role};
+use skills_contract::schema::{FOREIGN, Place, walk};
 
 use crate::compare::pairs::{Path, tags};
 use crate::compare::reduce::is_enforced;
@@ -79,14 +79,14 @@ fn keyword_values<'a>(place: &Place<'a>) -> BTreeMap<&'a str, KeywordValues<'a>>
                 keyword if is_structural(keyword) => continue,
                 keyword if is_enforced(keyword, value) => phrase(keyword, value),
                 // These only name types, or change with the version of the schema generator.
-                "title" | "definitions" => continue,
+                "title" | "definitions" | FOREIGN => continue,
                 keyword if keyword.starts_with('$') || value.is_null() => continue,
                 "description" => {
                     let words = value.as_str().unwrap_or_default().split_whitespace();
                     let variant = tags(schema).filter(|_| !std::ptr::eq(schema, place.schemas[0]));
                     format!("{:?} {:?}", Vec::from_iter(variant), Vec::from_iter(words))
                 }
-                _ => value.to_string(),
+                _ => super::plain(value),
             };
             found.entry(keyword.as_str()).or_default().insert(meaning, value);
         }
@@ -127,7 +127,18 @@ fn describe(
         "unit" | "writeOnly" if is_withdrawn => Effect::Redefines,
         _ => Effect::None,
     };
-    Difference { rule: verb.map(|_| keyword.to_owned()), ..Difference::new(path, effect, words) }
+    let has_text = values().flat_map(|it| walk::nested_values(it)).any(|it| it.is_string());
+    let text = |own: &KeywordValues<'_>, other: &KeywordValues<'_>| {
+        let changed = own.iter().filter(|(meaning, _)| !other.contains_key(*meaning));
+        let texts = changed.map(|(_, it)| it.as_str().map_or_else(|| it.to_string(), Into::into));
+        texts.collect::<Vec<_>>().join("\n")
+    };
+    let texts = (has_text && !is_rule).then(|| [text(old, new), text(new, old)]);
+    Difference {
+        rule: verb.map(|_| keyword.to_owned()),
+        texts,
+        ..Difference::new(path, effect, words)
+    }
 }
 
 fn effect(keyword: &str, old: &KeywordValues<'_>, new: &KeywordValues<'_>) -> Effect {

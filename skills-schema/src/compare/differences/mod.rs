@@ -1,6 +1,7 @@
 //! What was changed in a schema, in plain words. Whether that is safe is for
 //! [`covers`](super::covers) to say.
 
+mod alternatives;
 mod keywords;
 
 use std::collections::BTreeSet;
@@ -26,8 +27,12 @@ pub struct Difference {
     pub rule: Option<String>,
     /// Whether it brings a field that was not there.
     pub is_new_field: bool,
+    /// Whether it takes a field off the list.
+    pub is_removal: bool,
     /// Whether it removes a field whose values are still allowed, as an unlisted field.
     pub is_lost_field: bool,
+    /// The old and the new text, in full, if an annotation with text changed.
+    pub texts: Option<[String; 2]>,
 }
 
 /// What a change does to the values that a schema accepts.
@@ -50,9 +55,13 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
     let at = |pair: &Pair<'_>| {
         let (old, new) = pair.shared_variants();
         let mut found = Vec::from_iter(types(pair));
-        found.extend(choices(pair));
-        found.extend(changed_keywords(&pair.path, &old, &new).into_values());
+        let keywords = changed_keywords(&pair.path, &old, &new).into_values();
+        match alternatives::mixed_rules(pair) {
+            Some(all) => found.extend(keywords.filter(|it| it.effect.is_of_note()).chain(all)),
+            None => found.extend(choices(pair).into_iter().chain(keywords)),
+        }
         if pair.both_allow("object") {
+            found.extend(alternatives::needed_fields(pair));
             found.extend(fields(&pair.path, &old, &new));
             let (variants, merged) = (same_variants(&old, &new), [old, new]);
             for variant in &variants {
@@ -74,8 +83,34 @@ impl Effect {
 impl Difference {
     fn new(path: &Path, effect: Effect, words: impl Into<String>) -> Self {
         let (path, words) = (path.clone(), words.into());
-        Self { path, words, effect, rule: None, is_new_field: false, is_lost_field: false }
+        Self {
+            path,
+            words,
+            effect,
+            rule: None,
+            is_new_field: false,
+            is_removal: false,
+            is_lost_field: false,
+            texts: None,
+        }
     }
+
+    fn with_rule(self, rule: &str) -> Self {
+        Self { rule: Some(rule.to_owned()), ..self }
+    }
+}
+
+/// The value with `1` for each `1.0`, which means the same to a schema.
+pub fn with_plain_integers(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(with_plain_integers).collect(),
+        Value::Object(all) => all.into_iter().map(|it| (it.0, with_plain_integers(it.1))).collect(),
+        _ => wording::as_integer(&value).unwrap_or(value),
+    }
+}
+
+fn plain(value: &Value) -> String {
+    with_plain_integers(value.clone()).to_string()
 }
 
 fn types(Pair { path, old, new }: &Pair<'_>) -> Option<Difference> {
@@ -95,12 +130,13 @@ fn types(Pair { path, old, new }: &Pair<'_>) -> Option<Difference> {
         (false, true) => Effect::Widens,
         (false, false) => Effect::Either,
     };
-    Some(Difference::new(path, effect, format!("was {}, and is now {}", words(&old), words(&new))))
+    let words = format!("was {}, and is now {}", words(&old), words(&new));
+    Some(Difference::new(path, effect, words).with_rule("type"))
 }
 
 fn choices(Pair { path, old, new }: &Pair<'_>) -> Vec<Difference> {
     let listed = |place: &Place<'_>| -> BTreeSet<_> {
-        place.choices().filter(|choice| !choice.is_null()).map(Value::to_string).collect()
+        place.choices().filter(|choice| !choice.is_null()).map(plain).collect()
     };
     let (old, new) = (listed(old), listed(new));
     let lost =
@@ -115,6 +151,7 @@ fn choices(Pair { path, old, new }: &Pair<'_>) -> Vec<Difference> {
         .filter(|(values, ..)| !values.is_empty())
         .map(|(values, verb, effect)| {
             Difference::new(path, effect, format!("{verb} {}", either(&Vec::from_iter(values))))
+                .with_rule("enum")
         })
         .collect()
 }
@@ -145,6 +182,7 @@ fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
         Some(Difference {
             rule,
             is_new_field: listed == (false, true),
+            is_removal: listed == (true, false),
             is_lost_field: listed == (true, false)
                 && old.child(name).types() == new.child(name).types(),
             ..Difference::new(&path.field(name), effect, words)
@@ -156,7 +194,8 @@ fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
         (true, false) => Some((Effect::Widens, "may now have other fields")),
         _ => None,
     };
-    found.extend(change.map(|(effect, words)| Difference::new(path, effect, words)));
+    let change = change.map(|(effect, words)| Difference::new(path, effect, words));
+    found.extend(change.map(|it| it.with_rule("additionalProperties")));
     found
 }
 

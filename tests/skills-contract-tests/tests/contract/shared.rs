@@ -93,6 +93,24 @@ fn github_tools_and_the_invoice_contract() {
 }
 
 #[test]
+fn an_imported_tool_keeps_its_unlisted_fields_and_its_odd_rules() {
+    let fields = json!({
+        "price": {"type": "string", "pattern": "^(?!0)[0-9]+$", "default": "1"},
+        "id": {"type": "string", "format": "uuid4", "min": 1},
+        "box": {"type": "object", "properties": {"n": {"type": "integer"}}},
+        "never": false,
+    });
+    let file = json!({
+        "name": "imported",
+        "description": "Is foreign.",
+        "input_schema": {"type": "object", "properties": fields, "x-foreign": true},
+        "output_schema": {"x-skills-type": "content"},
+    });
+    let input = json!({"id": "a", "other": [1], "box": {"n": 1, "other": null}});
+    round_trip("imported", &[(file.to_string(), vec![input])]);
+}
+
+#[test]
 #[ignore = "needs ../shared"]
 fn reference_calls() {
     let tools: Vec<Tool> = (shared("data/tool-calls.jsonl").lines())

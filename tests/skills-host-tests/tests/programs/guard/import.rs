@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Desk, contract, shared};
+use super::{Desk, contract, shared, shared_rows};
 
 fn tool(name: &str, hints: Value) -> Value {
     let input = json!({"type": "object", "properties": {"id": {"type": "integer"}}});
@@ -66,11 +66,87 @@ fn a_schema_keeps_the_meaning_that_it_had_on_the_server() {
 }
 
 #[test]
-fn an_input_that_says_nothing_of_its_fields_stays_open() {
+fn an_open_input_stays_open_at_every_depth_and_a_missing_output_stays_missing() {
+    let inner = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
     let desk = Desk::new();
-    desk.write("tools.json", json!([{"name": "a", "inputSchema": {"type": "object"}}]));
+    desk.write("tools.json", json!([{"name": "a", "inputSchema": {"properties": {"o": inner}}}]));
     desk.expect("import tools.json --out out", 0, "");
-    desk.expect("call a any=1 --dry-run --from out", 0, "");
+    desk.expect("export --from out --out copy --format json", 0, "");
+    desk.write("input.json", json!({"any": 1, "o": {"any": 1}}));
+    desk.expect("call a @input.json --dry-run --from copy", 0, "");
+    let exported = desk.run("export --from copy --format mcp").stdout;
+    assert!(!exported.contains("outputSchema") && !exported.contains("Properties"), "{exported}");
+}
+
+#[test]
+fn the_tools_of_openai_and_anthropic_are_read_too() {
+    let input = json!({"type": "object", "properties": {"id": {"type": "integer"}}});
+    let tools = json!([
+        {"type": "function", "function": {"name": "chat", "description": "A.", "parameters": input}},
+        {"type": "function", "name": "responses", "parameters": input, "strict": false},
+        {"name": "messages", "input_schema": input, "cache_control": {"type": "ephemeral"}},
+        {"type": "function", "function": {"name": "bare"}},
+        {"type": "web_search"},
+        {"type": "bash_20250124", "name": "bash"},
+    ]);
+    let desk = Desk::new();
+    desk.write("request.json", json!({"model": "any", "tools": tools}));
+    let run =
+        desk.expect("import request.json --out out", 1, "tool 5 was left out: a tool of the type");
+    assert!(run.stderr.contains("`bash` was left out: a tool of the type `bash_20250124`"));
+    for name in ["chat", "responses", "messages"] {
+        desk.expect(&format!("call {name} id=1 --dry-run --from out"), 0, "");
+        desk.expect(&format!("call {name} id=x --dry-run --from out"), 1, "integer");
+    }
+    desk.expect("call bare id=1 --dry-run --from out", 1, "not a known field");
+}
+
+#[test]
+fn odd_texts_and_numbers_come_back_from_the_file_unchanged() {
+    let mut odd =
+        json!([1.0, -0.0, 1e300, 1e-7, u64::MAX, i64::MIN, null, {"<<": {"a": 1}}, {"": []}]);
+    let texts = [
+        "",
+        " ",
+        "~",
+        "null",
+        "no",
+        "1e3",
+        "0x1f",
+        "1_0",
+        ".inf",
+        "2026-01-01",
+        "<<",
+        "a: b #c",
+        "- a",
+        " a\n",
+        "a\n\n",
+        "\n a",
+        "a\r\nb",
+        "a \nb",
+        "\t",
+        "\0",
+        "\u{85}",
+        "\u{2028}",
+        "\u{feff}a",
+        "a\u{a0}",
+        "\u{7f}",
+        "\u{fffe}",
+        "---\n...",
+        "'\"",
+        "a\n\tb",
+    ];
+    let long = texts.map(|text| format!("{0}{text}{0}{text}", "word ".repeat(30)));
+    let all = texts.into_iter().chain(long.iter().map(String::as_str));
+    odd.as_array_mut().unwrap().extend(all.flat_map(|text| [json!(text), json!({text: 1})]));
+    let of_value = |(index, value): (usize, &Value)| json!({"name": format!("t{index}"), "description": value.as_str(), "inputSchema": {"x-a": value}});
+    let desk = Desk::new();
+    desk.write(
+        "tools.json",
+        Value::from_iter(odd.as_array().unwrap().iter().enumerate().map(of_value)),
+    );
+    desk.expect("import tools.json --out contracts", 0, "");
+    desk.expect("check --tools tools.json", 0, "");
 }
 
 #[test]
@@ -82,12 +158,14 @@ fn our_own_tools_keep_their_versions() {
 }
 
 #[test]
-fn a_pattern_that_cannot_be_enforced_can_still_be_compared() {
-    let input = json!({"properties": {"mail": {"type": "string", "pattern": "^(?!\\.).+$"}}});
+fn a_tool_that_cannot_be_enforced_can_be_compared_and_spoils_no_folder() {
+    let with = |name, pattern| json!({"name": name, "inputSchema": {"properties": {"p": {"pattern": pattern}}}});
     let desk = Desk::new();
-    desk.write("tools.json", json!([{"name": "a", "inputSchema": input}]));
-    desk.expect("import tools.json --out out", 0, "`--from` will not");
-    desk.expect("diff out out", 0, "1 identical");
+    desk.write("tools.json", json!([with("a", r"^(?!\.).+$"), with("b", "(")]));
+    desk.expect("import tools.json --out out", 0, "is not an ECMA-262 regular expression");
+    desk.expect("check out --from out", 0, "2 ok");
+    desk.expect("call a p=x --dry-run --from out", 0, "out/b.v1.skill.yaml was left out");
+    desk.expect("call a p=.x --dry-run --from out", 1, "must match the pattern");
 }
 
 #[test]
@@ -187,4 +265,22 @@ fn real_tools_import_read_back_and_are_found() {
     ] {
         assert_eq!(names(&desk.run(&format!("search {words} --from a --json")).json())[0], best);
     }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn every_public_schema_loads_and_its_file_equals_its_tool() {
+    let calls = shared_rows("tool-calls.jsonl");
+    let of_call = |call: &Value| json!({"name": call["id"], "inputSchema": call["input_schema"]});
+    let mut tools: Vec<_> = calls.iter().map(of_call).collect();
+    for (index, row) in shared_rows("schema-changes.jsonl").iter().enumerate() {
+        tools.extend(["old", "new"].map(|side| {
+            let input = &super::as_input(&row[side])["input_schema"];
+            json!({"name": format!("{side}_{index}"), "inputSchema": input, "outputSchema": row[side]})
+        }));
+    }
+    let desk = Desk::new();
+    desk.write("tools.json", json!(tools));
+    assert_eq!(desk.expect("import tools.json --out contracts", 0, "").stderr, "");
+    desk.expect("check --tools tools.json", 0, "463 ok");
 }

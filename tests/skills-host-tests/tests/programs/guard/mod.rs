@@ -4,6 +4,7 @@ mod check;
 mod exports;
 mod files;
 mod import;
+mod lists;
 mod offerings;
 mod release;
 mod schemas;

@@ -47,6 +47,48 @@ fn each_break_has_a_value_of_its_own_which_a_dry_run_confirms() {
 }
 
 #[test]
+fn each_of_two_changes_has_its_own_cause_and_value() {
+    let form = |n: &str| object(json!({"a": {"type": "string"}, "n": {"type": n}}), &[]);
+    let mut new = form("integer");
+    new["anyOf"] = json!([{"required": ["a"]}, {"required": ["n"]}]);
+    let found = diff(|it| json!({"input_schema": it}), form("number"), new.clone());
+    assert_eq!(
+        lines(&found),
+        [
+            "breaking major input: must now have `a` or `n`",
+            "breaking major input.n: was a number, and is now an integer",
+        ]
+    );
+    assert_eq!(found["findings"][0]["example"], json!({}));
+    assert!(found["findings"][1]["refusal"].as_str().unwrap().starts_with("/n must be an integer"));
+
+    // A change for which there are no words still has a finding beside the other.
+    new["anyOf"] = json!([{"required": ["a"]}, {"minProperties": 1, "required": ["n"]}]);
+    let found = diff(|it| json!({"input_schema": it}), form("number"), new);
+    let examples = found["findings"].as_array().unwrap().iter().map(|it| &it["example"]);
+    assert_eq!(examples.filter(|it| **it == json!({})).count(), 1, "{found}");
+
+    let number = |kind: &str, most: f64| json!({"type": kind, "maximum": most});
+    let found = diff(as_input, number("number", 9.0), number("integer", 5.0));
+    let [of_type, of_bound] = [0, 1].map(|index| &found["findings"][index]["example"]["value"]);
+    assert!(of_type.as_f64().unwrap().fract() != 0.0 && of_bound.is_u64(), "{found}");
+}
+
+#[test]
+fn alternatives_of_one_type_are_told_as_alternatives() {
+    let with =
+        |pattern| json!({"anyOf": [{"const": "latest"}, {"type": "string", "pattern": pattern}]});
+    let words = r#"be "latest" or match the pattern ^v"#;
+    let found = diff(as_input, json!({"type": "string"}), with("^v"));
+    assert_eq!(lines(&found), [format!("breaking major input.value: must now {words}")]);
+    let found = diff(as_input, with("^v"), json!({"type": "string"}));
+    assert_eq!(lines(&found), [format!("compatible minor input.value: need no longer {words}")]);
+    let found = diff(as_input, json!({"type": "string", "pattern": "^v"}), with("^v"));
+    let change = format!("must now {words} (had to match the pattern ^v)");
+    assert_eq!(lines(&found), [format!("compatible minor input.value: {change}")]);
+}
+
+#[test]
 fn inputs_may_widen_and_outputs_may_narrow() {
     let (one, two) = (json!({"a": {"type": "string"}}), json!({"a": {"type": "string"}, "b": {}}));
     let found = diff(as_input, object(one.clone(), &["a"]), object(two.clone(), &["a"]));
