@@ -34,7 +34,7 @@ pub mod remote {
     pub use crate::executor::backend::remote::transport::{
         Listing, RemoteRequest, RemoteResponse, SkillSource, Transport,
     };
-    pub use crate::executor::backend::remote::{has_sources, is_from_source, may_come};
+    pub use crate::executor::backend::remote::{has_sources, may_come};
 }
 
 /// The environment variables that no child process may inherit.

@@ -1,8 +1,16 @@
 //! `--mcp` and its companions, which a program without the feature `upstream` can only refuse.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value;
+use skills_core::Contract;
 
 use crate::cli::{Failure, Result};
+use crate::files;
+
+/// Each tool's definition and its contract, and the tags of the servers.
+type LiveTools = (Vec<(Arc<Value>, Result<Contract, String>)>, Vec<String>);
 
 const HEADING: &str = "Other MCP servers";
 const IS_HIDDEN: bool = cfg!(not(feature = "upstream"));
@@ -36,6 +44,13 @@ impl McpFlags {
         !self.servers.is_empty() || self.config.is_some() || self.pin.is_some()
     }
 
+    /// The flags for a command that is advised. A server's own words may hold a token, and are left out.
+    pub(crate) fn arguments(&self) -> String {
+        let config =
+            self.config.iter().map(|it| format!("--mcp-config {}", files::as_argument(it)));
+        Vec::from_iter(self.servers.iter().map(|_| "--mcp …".to_owned()).chain(config)).join(" ")
+    }
+
     /// Fails if a flag was given, since it makes no sense with `what`.
     pub(crate) fn refuse(&self, what: &str) -> Result<()> {
         let flag = if self.config.is_some() { "--mcp-config" } else { "--mcp" };
@@ -50,7 +65,7 @@ impl McpFlags {
 mod disabled {
     use skills_core::{Builder, Registry};
 
-    use super::{McpFlags, Result};
+    use super::{LiveTools, McpFlags, Result};
 
     const WITHOUT: &str = "a program that was built without the feature `upstream` of skills-host";
 
@@ -61,6 +76,10 @@ mod disabled {
 
         pub(crate) async fn attach(&self, builder: Builder) -> Result<Builder> {
             self.refuse(WITHOUT).map(|()| builder)
+        }
+
+        pub(crate) fn tools(&self) -> Result<LiveTools> {
+            self.refuse(WITHOUT).map(|()| LiveTools::default())
         }
 
         pub(crate) fn add_to(&self, registry: Registry) -> Result<Registry> {
@@ -77,7 +96,7 @@ mod disabled {
 mod enabled {
     use skills_core::{Builder, Registry};
 
-    use super::{Failure, McpFlags, Result};
+    use super::{Failure, LiveTools, McpFlags, Result};
     use crate::cli::setup::on_runtime;
     use crate::cli::watched_file::{self, Watching};
     use crate::upstream::{self, Server, Upstream};
@@ -136,6 +155,18 @@ mod enabled {
             let builder = upstream.attach(builder);
             self.running.lock().push(Running(upstream, watching));
             Ok(builder)
+        }
+
+        pub(crate) fn tools(&self) -> Result<LiveTools> {
+            let (servers, linked) = (self.servers()?, Registry::linked()?);
+            let tools = on_runtime(async {
+                upstream::tools(&servers, &linked).await.map_err(Failure::new)
+            })?;
+            if tools.is_empty() {
+                return Err(Failure::new("no server lists a tool"));
+            }
+            let tools = tools.into_iter().map(|tool| (tool.definition, tool.contract));
+            Ok((tools.collect(), servers.iter().filter_map(Server::tag).collect()))
         }
 
         /// The registry with the servers' tools too.

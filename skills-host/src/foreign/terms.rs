@@ -1,5 +1,7 @@
 //! Tells what a server says of a tool from the terms that an operator adds to its contract file.
 
+use std::collections::{BTreeSet, HashMap};
+
 use skills_core::Contract;
 
 use super::skill_name;
@@ -40,7 +42,7 @@ pub(crate) fn without_promises(mut contract: Contract) -> Contract {
 }
 
 /// `stored` with its name and the operator's terms, and all else as the server says it in `live`.
-pub(crate) fn renewed(stored: &Contract, live: &Contract) -> Contract {
+fn renewed(stored: &Contract, live: &Contract) -> Contract {
     let (mut renewed, mut live) = (stored.clone(), live.clone());
     rename(&mut live, stored.name.clone());
     (renewed.version, renewed.title) = (live.version, live.title);
@@ -54,12 +56,33 @@ pub(crate) fn renewed(stored: &Contract, live: &Contract) -> Contract {
     renewed.normalized()
 }
 
+/// Gives each live contract the name and the terms of its stored one: the one with its server's tag
+/// and its tool's name, or else the one with its id. `servers` are the tags of all servers.
+pub(crate) fn keep_terms(contracts: &mut [Contract], stored: &[Contract], servers: &[String]) {
+    let by_id = HashMap::<_, _>::from_iter(stored.iter().map(|it| (it.id(), it)));
+    let key =
+        |tag: &String, it: &Contract| (tag.clone(), tool_name(it).to_owned(), it.version.major);
+    let tagged = stored.iter().flat_map(|it| it.tags.iter().map(move |tag| (key(tag, it), it)));
+    let by_tool = HashMap::<_, _>::from_iter(tagged);
+    for live in contracts {
+        let own = live.tags.first().and_then(|tag| by_tool.get(&key(tag, live)));
+        let Some(stored) = own.or_else(|| by_id.get(&live.id())) else { continue };
+        let tags = std::mem::take(&mut live.tags);
+        *live = renewed(stored, live);
+        // The tool has moved to another server.
+        if own.is_none() && live.tags.iter().any(|tag| servers.contains(tag)) {
+            live.tags.retain(|tag| !servers.contains(tag));
+            live.tags.extend(tags);
+        }
+    }
+}
+
 /// The keys of `stored` in which the server now says something else.
 pub(crate) fn drift(stored: &Contract, live: &Contract) -> Vec<String> {
     let [old, new] = [stored, &renewed(stored, live)].map(contracts::to_json);
     let keys = [&old, &new].into_iter().filter_map(|it| it.as_object()).flat_map(|it| it.keys());
     let changed = keys.filter(|&key| old[key] != new[key]).cloned();
-    Vec::from_iter(std::collections::BTreeSet::from_iter(changed))
+    Vec::from_iter(BTreeSet::from_iter(changed))
 }
 
 /// Whether a key in the `_meta` of a result is the tool's, and not about the server that sent it.

@@ -10,7 +10,6 @@ use rmcp::model::Tool;
 use serde_json::Value;
 use skills_contract::schema::walk;
 use skills_contract::uri::UriTemplate;
-use skills_core::extend::remote::is_from_source;
 use skills_core::{Contract, Executor};
 use skills_schema::attachments::has_blobs;
 use skills_schema::view::{ResultForm, mcp_input_schema, mcp_output_schema, tool_names};
@@ -234,7 +233,7 @@ impl Catalog {
 /// A skill cannot have every name that a tool can, but a gateway's clients know the tool's.
 fn as_its_server_names_it(name: String, contract: &Contract, executor: &Executor) -> String {
     let registry = executor.registry();
-    let is_foreign = name == contract.name && is_from_source(registry, &contract.id());
+    let is_foreign = name == contract.name && contract.is_foreign();
     // `name_v1` may also stand for an older major of another skill.
     let is_free = |own: &&str| {
         own.rsplit_once("_v")

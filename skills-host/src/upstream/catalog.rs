@@ -24,8 +24,8 @@ pub(super) struct Catalog {
 
 #[derive(Default)]
 struct State {
-    /// Each server's last definitions, and their tools. They stay while the server is down.
-    lists: Vec<(Vec<Value>, Vec<Tool>)>,
+    /// Each server's last tools. They stay while the server is down.
+    lists: Vec<Vec<Tool>>,
     /// The pinned contracts, by the names that their servers know them by.
     pins: Option<HashMap<String, Vec<Contract>>>,
     names: Names,
@@ -39,7 +39,7 @@ struct State {
 
 /// Where the transport finds a tool.
 fn address(tool: &Tool) -> String {
-    format!("{}:{}", tool.server, tool.name)
+    format!("{}:{}", tool.server, tool.name())
 }
 
 /// The index of the server and the name of the tool.
@@ -65,9 +65,8 @@ impl Catalog {
 
     pub(super) fn set_tools(&self, server: usize, definitions: Vec<Value>) {
         let mut state = self.state.lock();
-        if state.lists[server].0 != definitions {
-            let tools = Tool::all(server, &self.servers[server], &definitions);
-            state.lists[server] = (definitions, tools);
+        if !state.lists[server].iter().map(|tool| &*tool.definition).eq(&definitions) {
+            state.lists[server] = Tool::all(server, &self.servers[server], &definitions);
             self.publish(&mut state);
         }
     }
@@ -86,7 +85,7 @@ impl Catalog {
     }
 
     fn publish(&self, state: &mut State) {
-        let mut tools = Vec::from_iter(state.lists.iter().flat_map(|(_, it)| it.iter().cloned()));
+        let mut tools = state.lists.concat();
         if state.pins.is_none() {
             tools = state.names.give(tools, &self.servers);
         }
@@ -100,7 +99,7 @@ impl Catalog {
                 let known = state.offered.get(&address).filter(|it| *it.contract() == contract);
                 known.cloned().map_or_else(|| RemoteSkill::new(contract, &address), Ok)
             });
-            let (name, server) = (&tool.name, &self.servers[tool.server]);
+            let (name, server) = (tool.name(), &self.servers[tool.server]);
             match skill {
                 Ok(skill) => offered.extend([(address, skill)]),
                 Err(why) => warnings.extend([format!("{name:?} of `{server}` is withheld: {why}")]),

@@ -141,8 +141,7 @@ impl fmt::Debug for Upstream {
 }
 
 fn read_pins(folder: &Path) -> Result<Vec<Contract>> {
-    let stored =
-        folder::read(folder, soundness::unenforceable).map_err(|it| Error(it.to_string()))?;
+    let stored = folder::read(folder, soundness::malformed).map_err(|it| Error(it.to_string()))?;
     Ok(stored.into_iter().map(|stored| stored.contract).collect())
 }
 

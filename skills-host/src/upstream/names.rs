@@ -1,6 +1,7 @@
 //! The tools of several servers as contracts, and the name that each gets.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use serde_json::Value;
 use skills_core::{Contract, Registry};
@@ -12,8 +13,7 @@ use crate::foreign;
 pub(crate) struct Tool {
     /// The index of its server.
     pub(crate) server: usize,
-    /// What its server calls it.
-    pub(crate) name: String,
+    pub(crate) definition: Arc<Value>,
     /// As the server describes it, or why it can have no contract.
     pub(crate) contract: Result<Contract, String>,
 }
@@ -23,10 +23,14 @@ impl Tool {
         let tool = |definition: &Value| {
             let mut contract = foreign::contract(definition);
             contract.iter_mut().for_each(|contract| contract.tags.extend(server.tag()));
-            let name = definition["name"].as_str().unwrap_or_default().to_owned();
-            Self { server: index, name, contract }
+            Self { server: index, definition: Arc::new(definition.clone()), contract }
         };
         definitions.iter().map(tool).collect()
+    }
+
+    /// What its server calls it.
+    pub(crate) fn name(&self) -> &str {
+        self.definition["name"].as_str().unwrap_or_default()
     }
 }
 

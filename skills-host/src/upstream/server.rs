@@ -122,7 +122,7 @@ impl Server {
     }
 
     /// Its name, in the letters that tags and skill names share.
-    pub(super) fn tag(&self) -> Option<String> {
+    pub(crate) fn tag(&self) -> Option<String> {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
         Some(self.name.as_ref()?.to_lowercase().replace(|c| !is_allowed(c), "_"))
     }

@@ -70,8 +70,8 @@ pub(crate) fn run(
         Command::Review(arguments) => review::run(arguments, remote, cli.json),
         Command::Export(arguments) => export::run(arguments, remote, cli.json),
         Command::Check(arguments) => check::run(arguments, remote, cli.json),
-        Command::Diff(arguments) => diff::run(arguments, cli.json),
-        Command::Import(arguments) => import::run(arguments, cli.json),
+        Command::Diff(arguments) => diff::run(arguments, remote, cli.json),
+        Command::Import(arguments) => import::run(arguments, remote, cli.json),
         Command::List { selection, overrides_flag } => {
             let registry = overrides_flag.enabled(selection.source.registry(remote)?)?;
             list::run(&select(&registry, selection), cli.json).map(|()| ExitCode::SUCCESS)

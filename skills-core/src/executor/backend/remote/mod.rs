@@ -15,7 +15,7 @@ use std::sync::Arc;
 use crate::define::{Key, Relay, Role};
 use crate::executor::backend::remote::transport::{SharedRateLimiter, SkillSource};
 use crate::registry::Target;
-use crate::{Builder, Call, Caller, Contract, Executor, Registry};
+use crate::{Builder, Call, Caller, Contract, Executor};
 
 impl Builder {
     /// Adds skills whose bodies are elsewhere. They never take the name of another skill.
@@ -56,12 +56,6 @@ pub fn with_key<R>(mut call: Call<'_, R>, key: Key) -> Call<'_, R> {
 /// Shares the rate limits of this process's skills with other executors. The first limiter stays.
 pub fn share_rate_limits(executor: &Executor, limiter: impl SharedRateLimiter) {
     let _ = executor.0.shared_limiter.set(Box::new(limiter));
-}
-
-/// Whether `name` or `name@major` is a skill that was given by [`Builder::source`].
-pub fn is_from_source(registry: &Registry, name: &str) -> bool {
-    let entry = registry.position(Target::Named(name)).map(|index| &registry.entries[index]);
-    entry.is_some_and(|entry| entry.is_remote && !entry.is_of_fleet)
 }
 
 /// Whether a source [may have](SkillSource::may_have) `name` or `name@major` later.
