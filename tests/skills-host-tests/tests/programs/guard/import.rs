@@ -175,6 +175,8 @@ fn nothing_is_replaced_or_left_over_in_silence() {
     desk.expect("import tools.json --out out", 0, "");
     desk.expect("import tools.json --out out", 0, "");
     desk.edit("out/a.v1.skill.yaml", "name: a", "name: a # Mine.");
+    desk.expect("import tools.json --out out", 0, "");
+    desk.write("out/a.v1.skill.yaml", desk.read("out/a.v1.skill.yaml") + "title: Mine\n");
     desk.write("tools.json", json!([tool("c", Value::Null), tool("a", Value::Null)]));
     desk.expect("import tools.json --out out", 2, "out/a.v1.skill.yaml");
     assert!(
