@@ -5,6 +5,7 @@ mod booking;
 mod cli;
 mod clients;
 mod contract;
+mod foreign;
 mod fuzz;
 mod invoice;
 mod keywords;

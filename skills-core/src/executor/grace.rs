@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::define::{BoxFuture, JobError, JobResult};
+use crate::executor::attempt::Permits;
 use crate::executor::backend::remote;
 use crate::executor::journaling::{self, doubts};
 use crate::executor::{ActiveCall, CallOptions, Failure, LateEnd, blame, payload};
@@ -142,9 +143,11 @@ pub(super) fn record_remote_end(
     call: &ActiveCall<'_>,
     input: &[u8],
     end: oneshot::Receiver<LateEnd>,
+    permits: Permits,
 ) {
     let contract = call.contract.clone();
     let rest = async move {
+        let _permits = permits;
         match end.await {
             Ok(LateEnd::Succeeded(output)) => Ok(output.into_bytes()),
             Ok(LateEnd::Failed(error)) => {
@@ -154,6 +157,10 @@ pub(super) fn record_remote_end(
         }
     };
     LateWrite::of(call, input).finish(Box::pin(rest), None, call.options);
+}
+
+pub(super) fn note_unknown_end(call: &ActiveCall<'_>) {
+    collect(call.options, ready(LateEnd::Unknown));
 }
 
 /// A write on a fleet's worker has the same grace there, and is recorded there.

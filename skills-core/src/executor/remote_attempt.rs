@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
 
+use crate::executor::attempt::Permits;
 use crate::executor::backend::remote::job::{Delivery, RemoteJob};
 use crate::executor::backend::remote::skill::{CompiledRoute, RouteKind};
 use crate::executor::policy::routes::Chooser;
@@ -21,6 +22,7 @@ pub(super) async fn run(
     call: &ActiveCall<'_>,
     input: &[u8],
     changed: Option<Duration>,
+    mut permits: Permits,
 ) -> Result<String, Failure> {
     let (contract, caller, routes) = (call.contract, call.options.caller(), call.routes());
     let own = Instant::now() + changed.unwrap_or_else(|| longest_wait(call, input));
@@ -46,7 +48,7 @@ pub(super) async fn run(
     loop {
         let choice = chooser.choose(candidates)?;
         call.note_route(Some(choice.index));
-        let mut result = match send(call, &job, choice.route, own_timeout).await {
+        let mut result = match send(call, &job, choice.route, own_timeout, &mut permits).await {
             Some(result) => result,
             None => {
                 call.note_route(None);
@@ -83,9 +85,10 @@ async fn send(
     job: &RemoteJob<'_>,
     route: &CompiledRoute,
     own_timeout: Option<Duration>,
+    permits: &mut Permits,
 ) -> Option<Result<String, Failure>> {
     let (mut pending, deadline) =
-        (Pending { call, input: job.input, delivery: Delivery::default() }, job.deadline);
+        (Pending { call, input: job.input, permits, delivery: Delivery::default() }, job.deadline);
     if deadline > Instant::now()
         && let Ok(result) = timeout_at(deadline, job.send(route, &mut pending.delivery)).await
         && Instant::now() < deadline
@@ -93,6 +96,11 @@ async fn send(
         let may_run_on = |it: &Failure| it.error.0.is_lost || it.error.code() == codes::TIMEOUT;
         let is_running = result.as_ref().is_some_and(|it| it.as_ref().is_err_and(may_run_on));
         pending.delivery.late_end.take_if(|_| !is_running);
+        // Only a fleet's worker may yet tell how a write ended whose answer is lost.
+        let is_lost = matches!(&result, Some(Err(failure)) if failure.error.0.is_lost);
+        if pending.delivery.late_end.take_if(|_| is_lost && !call.entry().is_of_fleet).is_some() {
+            grace::note_unknown_end(call);
+        }
         if let Some((result, original)) = result.as_ref().zip(pending.delivery.mcp_result.take()) {
             call.note_mcp_result(result, original);
         }
@@ -108,6 +116,8 @@ async fn send(
 struct Pending<'a> {
     call: &'a ActiveCall<'a>,
     input: &'a [u8],
+    /// A write that goes on keeps them.
+    permits: &'a mut Permits,
     delivery: Delivery,
 }
 
@@ -119,7 +129,10 @@ impl Drop for Pending<'_> {
                 Some(end) if self.call.entry().is_of_fleet => {
                     grace::await_workers_end(self.call, end)
                 }
-                Some(end) => grace::record_remote_end(self.call, self.input, end),
+                Some(end) => {
+                    let permits = std::mem::replace(self.permits, Permits::NONE);
+                    grace::record_remote_end(self.call, self.input, end, permits);
+                }
                 None => {}
             }
         }

@@ -31,8 +31,13 @@ pub(crate) fn init(mut layers: Layers) {
         .with_ansi(stderr::has_color())
         .fmt_fields(TerminalFields);
     // At the trace level async-nats logs each message that it reads, with any secrets in it.
+    // rmcp's transports log their errors with the whole URL, which may hold a token.
     let is_safe = filter_fn(|event| {
-        *event.level() != Level::TRACE || !event.target().starts_with("async_nats")
+        let is_from = |module| event.target().starts_with(module);
+        (*event.level() != Level::TRACE || !is_from("async_nats"))
+            && !is_from("rmcp::transport::worker")
+            && !is_from("rmcp::transport::streamable_http_client")
+            && !is_from("rmcp::transport::common::client_side_sse")
     });
     // A filter on the whole subscriber makes a span that nobody wants cheapest, so it is preferred.
     let _ = if layers.is_empty() {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
+use skills_contract::schema::FOREIGN;
 use skills_core::Contract;
 use skills_schema::soundness::malformed;
 
@@ -40,7 +41,7 @@ impl<'a> ToolSource<'a> {
                 (writable(tools.iter().map(|(tool, contract)| (&**tool, contract.clone()))), tags)
             }
         };
-        foreign::keep_terms(&mut contracts, &stored(folder), &servers);
+        foreign::keep_terms(&mut contracts, &stored(folder)?, &servers);
         Ok((contracts, rejected))
     }
 
@@ -53,11 +54,19 @@ impl<'a> ToolSource<'a> {
     }
 }
 
-/// The files that can be read. `check` reports the others, and `import --force` replaces them.
-fn stored(folder: &Path) -> Vec<Contract> {
-    let paths = folder::list_if_present(folder).unwrap_or_default();
-    let read = |path: &Path| Some(File::read(path).ok()?.parse(malformed).ok()?.contract);
-    paths.iter().filter_map(|path| read(path)).collect()
+/// An imported file with a mistake is an error, since to pass over it would drop its terms.
+fn stored(folder: &Path) -> Result<Vec<Contract>> {
+    let (paths, mut contracts) = (folder::list_if_present(folder).unwrap_or_default(), Vec::new());
+    for file in paths.iter().filter_map(|path| File::read(path).ok()) {
+        match file.parse(malformed) {
+            Ok(stored) => contracts.push(stored.contract),
+            Err(mistakes) if file.text.contains(FOREIGN) => {
+                return Err(Failure::new(format!("{mistakes}\nMend the file, or delete it.")));
+            }
+            Err(_) => {}
+        }
+    }
+    Ok(contracts)
 }
 
 /// The tools in the text of a saved list.

@@ -69,8 +69,8 @@ pub(crate) fn keep_terms(contracts: &mut [Contract], stored: &[Contract], server
         let Some(stored) = own.or_else(|| by_id.get(&live.id())) else { continue };
         let tags = std::mem::take(&mut live.tags);
         *live = renewed(stored, live);
-        // The tool has moved to another server.
-        if own.is_none() && live.tags.iter().any(|tag| servers.contains(tag)) {
+        // The tool has moved to another server, or its server has another name.
+        if own.is_none() && !live.tags.is_empty() {
             live.tags.retain(|tag| !servers.contains(tag));
             live.tags.extend(tags);
         }

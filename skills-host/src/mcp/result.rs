@@ -63,7 +63,8 @@ struct Meta {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Blocks<'a> {
-    content: Vec<ContentBlock>,
+    #[serde(borrow)]
+    content: Option<Vec<&'a RawValue>>,
     #[serde(borrow)]
     structured_content: Option<&'a RawValue>,
     #[serde(rename = "_meta")]
@@ -121,18 +122,17 @@ impl ToolResult {
         Self::success(content, wrapped(json, view, request))
     }
 
-    /// The result of another server's tool as that server gave it, unless its blocks cannot be read.
+    /// The result of another server's tool as that server gave it.
     fn forwarded(reply: &Reply, offer: &Offer, request: &Request<'_>) -> Option<Self> {
         let Blocks { content, structured_content, meta } =
             serde_json::from_str(reply.mcp_result()?).ok()?;
         let given = structured_content.map(RawValue::get);
         let structured = match (reply.json(), offer.output_view()) {
-            (None, _) => None,
             (Some(exact), Some(view)) => {
                 let json = given.filter(|_| offer.form == ResultForm::Compact).unwrap_or(exact);
                 Some(wrapped(json.to_owned(), view, request))
             }
-            (Some(_), None) => given.filter(|json| json.starts_with('{')).map(str::to_owned),
+            _ => given.filter(|json| json.starts_with('{')).map(str::to_owned),
         };
         let mut result = Self::of_blocks(content, meta, request);
         result.structured_content = structured.map(one_line);
@@ -150,10 +150,16 @@ impl ToolResult {
     }
 
     fn of_blocks(
-        mut content: Vec<ContentBlock>,
+        blocks: Option<Vec<&RawValue>>,
         meta: Option<JsonObject>,
         request: &Request<'_>,
     ) -> Self {
+        // A client would refuse the whole result for one block of a kind that it does not know.
+        let read = |block: &RawValue| {
+            let unknown = |_| ContentBlock::text("[a block that cannot be shown]");
+            serde_json::from_str(block.get()).unwrap_or_else(unknown)
+        };
+        let mut content = Vec::from_iter(blocks.into_iter().flatten().map(read));
         content.iter_mut().for_each(|block| for_revision(block, &request.info.revision));
         let mut own = meta.unwrap_or_default();
         own.retain(|key, _| foreign::is_tools_own_meta(key));

@@ -1,9 +1,10 @@
 //! Decides which of the servers' tools are offered, and under which contracts.
 
 use std::collections::{HashMap, HashSet};
+use std::ptr;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 use skills_core::extend::log::log;
 use skills_core::extend::remote::{Listing, RemoteSkill};
@@ -11,7 +12,7 @@ use skills_core::{Contract, Registry};
 use tokio::sync::watch;
 
 use super::Server;
-use super::names::{Names, Tool};
+use super::names::{self, Names, Tool};
 use crate::foreign;
 
 pub(super) struct Catalog {
@@ -19,6 +20,8 @@ pub(super) struct Catalog {
     /// Without pins too, since the tools are only described.
     pub(super) keeps_hints: bool,
     state: Mutex<State>,
+    /// By their addresses. A skill that stays is not compiled again, and keeps its breaker.
+    offered: RwLock<HashMap<String, RemoteSkill>>,
     listing: watch::Sender<Arc<[RemoteSkill]>>,
 }
 
@@ -31,8 +34,6 @@ struct State {
     names: Names,
     /// The names of the program's own skills.
     taken: HashSet<String>,
-    /// By their addresses, so that a skill that stays is not compiled again and keeps its breaker.
-    offered: HashMap<String, RemoteSkill>,
     /// Why tools are withheld, as it has been logged.
     warnings: HashSet<String>,
 }
@@ -52,29 +53,49 @@ impl Catalog {
     pub(super) fn new(servers: Vec<Server>, pins: Option<Vec<Contract>>) -> Self {
         let (lists, pins) = (vec![Default::default(); servers.len()], pins.map(by_tool));
         let state = Mutex::new(State { lists, pins, ..State::default() });
-        Self { servers, keeps_hints: false, state, listing: watch::Sender::default() }
+        Self {
+            servers,
+            keeps_hints: false,
+            state,
+            offered: RwLock::default(),
+            listing: watch::Sender::default(),
+        }
     }
 
     pub(super) fn listing(&self, taken: &Registry) -> Listing {
         let mut state = self.state.lock();
         state.names.reserve(taken);
         state.taken.extend(taken.iter().map(|contract| contract.name.clone()));
-        self.publish(&mut state);
+        state.names.put_in_use();
+        drop(state);
+        self.publish();
         self.listing.subscribe()
     }
 
     pub(super) fn set_tools(&self, server: usize, definitions: Vec<Value>) {
-        let mut state = self.state.lock();
-        if !state.lists[server].iter().map(|tool| &*tool.definition).eq(&definitions) {
-            state.lists[server] = Tool::all(server, &self.servers[server], &definitions);
-            self.publish(&mut state);
+        if !self.state.lock().lists[server].iter().map(|tool| &*tool.definition).eq(&definitions) {
+            let tools = Tool::all(server, &self.servers[server], &definitions);
+            self.state.lock().lists[server] = tools;
+            self.publish();
         }
     }
 
     pub(super) fn set_pins(&self, pins: Vec<Contract>) {
-        let mut state = self.state.lock();
-        state.pins = Some(by_tool(pins));
-        self.publish(&mut state);
+        self.state.lock().pins = Some(by_tool(pins));
+        self.publish();
+    }
+
+    /// Whether this very contract is still the one for its address.
+    pub(super) fn offers(&self, address: &str, contract: &Contract) -> bool {
+        self.offered.read().get(address).is_some_and(|skill| ptr::eq(skill.contract(), contract))
+    }
+
+    /// Whether a tool is on offer that has this name at its server, or would have it in a clash.
+    pub(super) fn is_alias(&self, name: &str) -> bool {
+        self.offered.read().keys().map(|address| read_address(address)).any(|(server, tool)| {
+            let prefix = names::prefix(&self.servers, server);
+            name == tool || name == foreign::skill_name(&format!("{prefix}_{tool}"))
+        })
     }
 
     /// Whether a tool has had this name, or a pinned contract has.
@@ -84,34 +105,81 @@ impl Catalog {
         state.names.is_a_servers(name) || pins.any(|pin| pin.name == name)
     }
 
-    fn publish(&self, state: &mut State) {
+    /// Schemas are compiled without the lock, so that a long list holds up no other server.
+    fn publish(&self) {
+        let mut compiled = HashMap::<String, (Contract, Result<RemoteSkill, String>)>::new();
+        loop {
+            let mut state = self.state.lock();
+            let (mut offered, mut warnings, mut missing) = (HashMap::new(), HashSet::new(), vec![]);
+            for (tool, contract) in self.plan(&mut state) {
+                let address = address(&tool);
+                let known = self.offered.read().get(&address).cloned();
+                let skill = match (contract, known, compiled.get(&address)) {
+                    (Err(why), ..) => Err(why),
+                    (Ok(contract), Some(known), _) if *known.contract() == contract => Ok(known),
+                    (Ok(contract), _, Some((from, skill))) if *from == contract => skill.clone(),
+                    (Ok(contract), ..) => {
+                        missing.push((address, contract));
+                        continue;
+                    }
+                };
+                let (name, server) = (tool.name(), &self.servers[tool.server]);
+                match skill {
+                    Ok(skill) => offered.extend([(address, skill)]),
+                    Err(why) => {
+                        warnings.extend([format!("{name:?} of `{server}` is withheld: {why}")])
+                    }
+                }
+            }
+            if missing.is_empty() {
+                return self.commit(&mut state, offered, warnings);
+            }
+            drop(state);
+            for (address, contract) in missing {
+                let skill = RemoteSkill::new(contract.clone(), &address);
+                compiled.insert(address, (contract, skill));
+            }
+        }
+    }
+
+    /// Each tool, with the contract that it is offered under, or why it is withheld.
+    fn plan(&self, state: &mut State) -> Vec<(Tool, Result<Contract, String>)> {
         let mut tools = state.lists.concat();
         if state.pins.is_none() {
             tools = state.names.give(tools, &self.servers);
         }
-        let (mut offered, mut warnings, mut ids) = (HashMap::new(), HashSet::new(), HashSet::new());
-        for tool in &tools {
-            let address = address(tool);
-            let skill = self.contract(tool, state).and_then(|contract| {
-                if state.taken.contains(&contract.name) || !ids.insert(contract.id()) {
-                    return Err(format!("another skill has the name `{}`", contract.name));
+        let (mut ids, mut addresses) = (HashSet::new(), HashSet::new());
+        let decide = |tool: Tool| {
+            let contract = self.contract(&tool, state).and_then(|it| {
+                let is_free = !state.taken.contains(&it.name)
+                    && addresses.insert(address(&tool))
+                    && ids.insert(it.id());
+                if is_free {
+                    Ok(it)
+                } else {
+                    Err(format!("another skill has the name `{}`", it.name))
                 }
-                let known = state.offered.get(&address).filter(|it| *it.contract() == contract);
-                known.cloned().map_or_else(|| RemoteSkill::new(contract, &address), Ok)
             });
-            let (name, server) = (tool.name(), &self.servers[tool.server]);
-            match skill {
-                Ok(skill) => offered.extend([(address, skill)]),
-                Err(why) => warnings.extend([format!("{name:?} of `{server}` is withheld: {why}")]),
-            }
-        }
+            (tool, contract)
+        };
+        tools.into_iter().map(decide).collect()
+    }
+
+    fn commit(
+        &self,
+        state: &mut State,
+        offered: HashMap<String, RemoteSkill>,
+        warnings: HashSet<String>,
+    ) {
         for warning in warnings.difference(&state.warnings) {
             log!(warn, "the tool {warning}");
         }
-        if offered != state.offered {
+        state.warnings = warnings;
+        let mut last = self.offered.write();
+        if offered != *last {
             self.listing.send_replace(offered.values().cloned().collect());
+            *last = offered;
         }
-        (state.offered, state.warnings) = (offered, warnings);
     }
 
     /// The contract that the tool is held to, or why it is withheld.
@@ -127,7 +195,10 @@ impl Catalog {
         // A file with another server's tag is not this one's, however alike the tools are.
         let tags = Vec::from_iter(self.servers.iter().filter_map(Server::tag));
         let is_own = |pin: &&Contract| live.tags.iter().any(|tag| pin.tags.contains(tag));
-        let is_anyones = |pin: &&Contract| !pin.tags.iter().any(|tag| tags.contains(tag));
+        let is_anyones = |pin: &&Contract| match live.tags.is_empty() {
+            true => !pin.tags.iter().any(|tag| tags.contains(tag)),
+            false => pin.tags.is_empty(),
+        };
         let pins = pins.get(foreign::tool_name(live)).into_iter().flatten();
         let pins = Vec::from_iter(pins.filter(|pin| pin.version.major == live.version.major));
         let candidates = || pins.iter().copied();

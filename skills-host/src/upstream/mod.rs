@@ -124,7 +124,13 @@ impl Upstream {
     ///
     /// If the folder cannot be read, or has a faulty file. The last contracts then stay.
     pub fn pin(&self, folder: impl AsRef<Path>) -> Result<()> {
-        read_pins(folder.as_ref()).map(|pins| self.source.catalog.set_pins(pins))
+        let is_empty = folder::list(folder.as_ref()).is_ok_and(|files| files.is_empty());
+        self.source.catalog.set_pins(if is_empty {
+            Vec::new()
+        } else {
+            read_pins(folder.as_ref())?
+        });
+        Ok(())
     }
 
     /// Ends the sessions, and gives the servers' processes a moment to end by themselves.
@@ -172,9 +178,9 @@ pub(crate) async fn add_to(
 ) -> Result<Registry> {
     let mut catalog = Catalog::new(servers.to_vec(), pins.map(read_pins).transpose()?);
     catalog.keeps_hints = true;
-    let listing = catalog.listing(&registry);
     for (index, list) in definitions(servers).await?.into_iter().enumerate() {
         catalog.set_tools(index, list);
     }
+    let listing = catalog.listing(&registry);
     Ok(with_remote(registry, &listing.borrow(), false))
 }

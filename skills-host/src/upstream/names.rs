@@ -7,6 +7,7 @@ use serde_json::Value;
 use skills_core::{Contract, Registry};
 
 use super::Server;
+use super::connection::UNREADABLE;
 use crate::foreign;
 
 #[derive(Clone)]
@@ -21,7 +22,10 @@ pub(crate) struct Tool {
 impl Tool {
     pub(super) fn all(index: usize, server: &Server, definitions: &[Value]) -> Vec<Self> {
         let tool = |definition: &Value| {
-            let mut contract = foreign::contract(definition);
+            let mut contract = match definition[UNREADABLE].as_str() {
+                Some(why) => Err(format!("its definition cannot be read: {why}")),
+                None => foreign::contract(definition),
+            };
             contract.iter_mut().for_each(|contract| contract.tags.extend(server.tag()));
             Self { server: index, definition: Arc::new(definition.clone()), contract }
         };
@@ -37,7 +41,11 @@ impl Tool {
 /// Who has had each name, in lower case as some file systems see it. Nothing is forgotten, so that
 /// a name never passes from one server to another.
 #[derive(Default)]
-pub(super) struct Names(HashMap<String, Owner>);
+pub(super) struct Names {
+    owners: HashMap<String, Owner>,
+    /// Clients and overrides rely on the names, so only a newcomer gets a prefix from now on.
+    are_in_use: bool,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Owner {
@@ -48,11 +56,16 @@ enum Owner {
 
 impl Names {
     pub(super) fn reserve(&mut self, taken: &Registry) {
-        self.0.extend(taken.iter().map(|contract| (contract.name.to_lowercase(), Owner::Others)));
+        self.owners
+            .extend(taken.iter().map(|contract| (contract.name.to_lowercase(), Owner::Others)));
+    }
+
+    pub(super) fn put_in_use(&mut self) {
+        self.are_in_use = true;
     }
 
     pub(super) fn is_a_servers(&self, name: &str) -> bool {
-        name == name.to_lowercase() && matches!(self.0.get(name), Some(Owner::Server(_)))
+        name == name.to_lowercase() && matches!(self.owners.get(name), Some(Owner::Server(_)))
     }
 
     /// Gives its server's name as a prefix to each tool whose name is not that server's alone.
@@ -61,22 +74,26 @@ impl Names {
             let (Ok(contract), own) = (&tool.contract, Owner::Server(tool.server)) else {
                 continue;
             };
-            let owner = self.0.entry(contract.name.to_lowercase()).or_insert(own);
-            *owner = if *owner == own { own } else { Owner::Others };
+            let owner = self.owners.entry(contract.name.to_lowercase()).or_insert(own);
+            if *owner != own && !self.are_in_use {
+                *owner = Owner::Others;
+            }
         }
         let mut given = HashSet::new();
         for Tool { server, contract: result, .. } in &mut tools {
             let (Ok(contract), own) = (&mut *result, Owner::Server(*server)) else { continue };
-            if self.0[&contract.name.to_lowercase()] != own {
-                let prefix =
-                    servers[*server].tag().unwrap_or_else(|| format!("server{}", *server + 1));
-                foreign::add_prefix(contract, &prefix);
+            if self.owners[&contract.name.to_lowercase()] != own {
+                foreign::add_prefix(contract, &prefix(servers, *server));
             }
-            let is_free = *self.0.entry(contract.name.to_lowercase()).or_insert(own) == own;
+            let is_free = *self.owners.entry(contract.name.to_lowercase()).or_insert(own) == own;
             if !is_free || !given.insert(contract.id().to_lowercase()) {
                 *result = Err(format!("another tool has the name `{}`", contract.name));
             }
         }
         tools
     }
+}
+
+pub(super) fn prefix(servers: &[Server], index: usize) -> String {
+    servers[index].tag().unwrap_or_else(|| format!("server{}", index + 1))
 }

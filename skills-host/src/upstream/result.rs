@@ -44,8 +44,9 @@ pub(crate) fn read(answer: Answer, contract: &Contract) -> RemoteResponse {
         Answer::Result(text) => text,
         Answer::NotSent(cause) => return RemoteResponse::NotSent(cause),
         Answer::Lost(cause) => return RemoteResponse::Lost(cause),
+        // Servers also give this code after a tool has run, so it must not read as a refusal.
         Answer::Error(it) if it.code == ErrorCode::INVALID_PARAMS => {
-            return RemoteResponse::Error(error(codes::INVALID_INPUT, it.message));
+            return RemoteResponse::Error(error(Failed::CODE, it.message));
         }
         Answer::Error(it) => return RemoteResponse::Error(error(codes::UNKNOWN_ERROR, it.message)),
     };

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Server;
 use super::catalog::Catalog;
-use super::connection::Connection;
+use super::connection::{Connection, ListError};
 use crate::admission::MAX_IN_FLIGHT;
 use crate::admission::capacity::Capacity;
 
@@ -108,9 +108,15 @@ impl Supervisor {
                     let cause = loop {
                         match check(&connection).await {
                             Ok(definitions) => publish(definitions).await,
-                            Err(cause) => break cause,
+                            Err(error @ ListError::Answered(_)) => {
+                                log!(warn, server = %self.server, "{error}; the last list stays");
+                            }
+                            Err(ListError::Unanswered(cause)) => break cause,
                         }
                     };
+                    // It may still be at work on calls, and no write may be cut short.
+                    self.state.send_replace(State::Starting);
+                    connection.calls_so_far().await;
                     connection.kill(cause.clone());
                     if since.elapsed() >= LONGEST_BACKOFF {
                         backoff = Duration::ZERO;
@@ -135,25 +141,21 @@ impl Supervisor {
     }
 }
 
-/// Waits until a check is due, and lists the tools. The error is why the server must be started again.
-async fn check(connection: &Connection) -> Result<Vec<Value>, String> {
+/// Waits until a check is due, and lists the tools.
+async fn check(connection: &Connection) -> Result<Vec<Value>, ListError> {
     let checking = async {
         sleep(CHECK_PAUSE).await;
         let _ = timeout(CHECK_INTERVAL, connection.doubt()).await;
-        // A server with one thread answers nothing while a tool runs, and no write may be cut
-        // short. So it has until the calls before the check are over, and a little longer.
+        // A server with one thread answers nothing while a tool runs. So it has until the calls
+        // before the check are over, and a little longer.
         let overdue = connection.calls_so_far().then(|()| sleep(2 * GRACE));
-        let listed = tokio::select! {
+        tokio::select! {
             listed = connection.tools() => listed,
-            () = overdue => return Err("it has stopped answering".to_owned()),
-        };
-        if listed.is_err() {
-            connection.calls_so_far().await;
+            () = overdue => Err(ListError::Unanswered("it has stopped answering".to_owned())),
         }
-        listed
     };
     tokio::select! {
-        cause = connection.ended() => Err(cause),
+        cause = connection.ended() => Err(ListError::Unanswered(cause)),
         listed = checking => listed,
     }
 }

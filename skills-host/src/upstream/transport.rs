@@ -35,32 +35,46 @@ impl SkillSource for Source {
     }
 
     fn may_have(&self, name: &str) -> bool {
-        self.supervisors.iter().any(|it| it.starts.load(Relaxed) == 0)
-            || self.catalog.has_known(name)
+        let are_all_known = self.supervisors.iter().all(|it| it.starts.load(Relaxed) > 0);
+        self.catalog.has_known(name) || !are_all_known && !self.catalog.is_alias(name)
     }
 }
 
 impl Transport for Source {
     fn send<'a>(&'a self, request: RemoteRequest<'a>) -> BoxFuture<'a, RemoteResponse> {
         let RemoteRequest { contract, input, trace, deadline, late_end, .. } = request;
-        let mut attempt = Attempt { sent: None, contract, deadline, late_end };
+        let mut attempt = Attempt { sent: None, permit: None, contract, deadline, late_end };
         Box::pin(async move {
             let (server, tool) = catalog::read_address(request.address);
             let supervisor = &self.supervisors[server];
-            let Some(permit) = supervisor.capacity.share(request.caller.id()).take(1).await else {
+            attempt.permit = supervisor.capacity.share(request.caller.id()).take(1).await;
+            if attempt.permit.is_none() {
                 return busy(supervisor.capacity.size());
-            };
-            let connection = match timeout(LONGEST_WAIT, supervisor.connection()).await {
-                Ok(Ok(connection)) => connection,
-                Ok(Err(cause)) => return RemoteResponse::NotSent(cause),
-                Err(_) => {
-                    let cause = format!("the MCP server `{}` is still starting", supervisor.server);
-                    return RemoteResponse::NotSent(cause);
+            }
+            let mut tries = 1..;
+            loop {
+                let connection = match timeout(LONGEST_WAIT, supervisor.connection()).await {
+                    Ok(Ok(connection)) => connection,
+                    Ok(Err(cause)) => return RemoteResponse::NotSent(cause),
+                    Err(_) => {
+                        let cause =
+                            format!("the MCP server `{}` is still starting", supervisor.server);
+                        return RemoteResponse::NotSent(cause);
+                    }
+                };
+                // The server may have come back with other tools while the call has waited.
+                if !self.catalog.offers(request.address, contract) {
+                    return RemoteResponse::NotSent("the tool has changed meanwhile".to_owned());
                 }
-            };
-            let progress = request.progress.cloned();
-            let call = connection.call(Request { tool, arguments: input, progress, trace });
-            result::read(attempt.answer(call, permit).await, contract)
+                let progress = request.progress.cloned();
+                let call = connection.call(Request { tool, arguments: input, progress, trace });
+                match attempt.answer(call).await {
+                    // As after a session that has expired unused.
+                    Answer::NotSent(_) if connection.end().is_some() && tries.next() == Some(1) => {
+                    }
+                    answer => return result::read(answer, contract),
+                }
+            }
         })
     }
 
@@ -78,7 +92,8 @@ fn busy(limit: usize) -> RemoteResponse {
 
 /// Sees to a call that is given up before its answer.
 struct Attempt<'a> {
-    sent: Option<(Call, Permit)>,
+    sent: Option<Call>,
+    permit: Option<Permit>,
     contract: &'a Contract,
     deadline: Instant,
     /// Set for a write.
@@ -86,30 +101,30 @@ struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    async fn answer(&mut self, call: Call, permit: Permit) -> Answer {
-        let answer = (&mut self.sent.insert((call, permit)).0).await;
-        (self.sent, self.late_end) = (None, None);
+    async fn answer(&mut self, call: Call) -> Answer {
+        let answer = self.sent.insert(call).await;
+        self.sent = None;
+        self.late_end.take_if(|_| !matches!(answer, Answer::NotSent(_)));
         answer
     }
 }
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        let Some((mut call, permit)) = self.sent.take() else {
+        let Some(call) = self.sent.take() else {
             let unsent = || CallError::new(codes::UNAVAILABLE, "the call was never sent");
             let end = || LateEnd::Failed(WireError::from(&unsent().with_retry_after(None)));
             return drop(self.late_end.take().map(|listener| listener.send(end())));
         };
-        match Instant::now() >= self.deadline {
-            // A cancelled tool is stopped where it stands and never answers, so a write that has
-            // timed out gets its grace first.
-            true => call.note_overdue(),
-            false => call.cancel(),
+        if Instant::now() >= self.deadline {
+            call.note_overdue();
         }
+        // A server stops a cancelled tool where it stands, and never answers. So a write has its
+        // grace before it is dropped, which cancels it.
         let Some((listener, runtime)) = self.late_end.take().zip(Handle::try_current().ok()) else {
             return;
         };
-        let contract = self.contract.clone();
+        let (contract, permit) = (self.contract.clone(), self.permit.take());
         runtime.spawn(async move {
             let _permit = permit;
             let Ok(answer) = timeout(GRACE, call).await else { return };

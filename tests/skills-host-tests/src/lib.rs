@@ -20,6 +20,7 @@ pages! {
     defining = "docs/defining.md",
     extending = "docs/extending.md",
     fleet = "docs/fleet.md",
+    gateway = "docs/gateway.md",
     getting_started = "docs/getting-started.md",
     guarding = "docs/guarding.md",
     health = "docs/health.md",

@@ -231,7 +231,8 @@ impl Sequence<'_> {
                 breaker.as_ref().map_or(Ok(()), |permit| permit.check_again())?;
                 match self.is_remote {
                     true => {
-                        let running = remote_attempt::run(call, attempt.input, self.timeout);
+                        let running =
+                            remote_attempt::run(call, attempt.input, self.timeout, permits);
                         (running.await, Instant::now())
                     }
                     false => attempt.run(call.options.now(), timeout, permits).await,

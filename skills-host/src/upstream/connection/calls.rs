@@ -55,6 +55,13 @@ pub(super) fn number(id: &RawValue) -> Option<u64> {
     id.get().strip_prefix("\"call-")?.strip_suffix('"')?.parse().ok()
 }
 
+/// The number of the call that a line answers, although it is not JSON.
+pub(super) fn number_in(line: &str) -> Option<u64> {
+    let is_answer =
+        line.starts_with('{') && line.contains("\"jsonrpc\"") && !line.contains("\"method\"");
+    line.split_once("\"call-").filter(|_| is_answer)?.1.split_once('"')?.0.parse().ok()
+}
+
 impl Calls {
     pub(super) fn answer(&self, number: u64, answer: Answer) {
         let waiting = self.0.lock().waiting.remove(&number);
@@ -89,32 +96,40 @@ pub(crate) struct Call {
     wire: Arc<Wire>,
     number: u64,
     answer: oneshot::Receiver<Answer>,
-    /// It has been answered or cancelled, so there is nothing more to tell the server.
-    is_settled: bool,
 }
 
 impl Call {
     /// `meta` holds members of `_meta`.
-    pub(super) fn send(wire: &Arc<Wire>, request: Request<'_>, meta: &str) -> Self {
+    pub(super) fn of_tool(wire: &Arc<Wire>, request: Request<'_>, meta: &str) -> Self {
+        Self::send(wire, request.progress.clone(), |line, number| {
+            write(line, number, &request, meta)
+        })
+    }
+
+    /// Asks for a page of tools.
+    pub(super) fn of_list(wire: &Arc<Wire>, cursor: Option<String>, meta: &str) -> Self {
+        let cursor = cursor.map(|cursor| format!(r#""cursor":{},"#, json!(cursor)));
+        let params = format!(r#"{{{}"_meta":{{{meta}}}}}"#, cursor.unwrap_or_default());
+        Self::send(wire, None, |line, number| {
+            let head = format!(r#""jsonrpc":"2.0","id":"call-{number}","method":"tools/list""#);
+            line.extend(format!(r#"{{{head},"params":{params}}}"#).bytes());
+        })
+    }
+
+    fn send(
+        wire: &Arc<Wire>,
+        progress: Option<Listener>,
+        write: impl FnOnce(&mut Vec<u8>, u64),
+    ) -> Self {
         let ((sender, answer), mut table) = (oneshot::channel(), wire.calls.0.lock());
         table.last_number += 1;
         let number = table.last_number;
-        table.waiting.insert(number, (sender, request.progress.clone()));
+        table.waiting.insert(number, (sender, progress));
         drop(table);
-        if let Err(cause) = wire.send(|line| write(line, number, &request, meta)) {
+        if let Err(cause) = wire.send(|line| write(line, number)) {
             wire.calls.answer(number, Answer::NotSent(cause));
         }
-        Self { wire: Arc::clone(wire), number, answer, is_settled: false }
-    }
-
-    /// Tells the server to give up. Its answer may still come.
-    pub(crate) fn cancel(&mut self) {
-        if !mem::replace(&mut self.is_settled, true) {
-            let params = json!({"requestId": format!("call-{}", self.number)});
-            let message =
-                json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
-            let _ = self.wire.send_message(&message);
-        }
+        Self { wire: Arc::clone(wire), number, answer }
     }
 
     /// Has it checked whether the server still answers at all.
@@ -152,7 +167,6 @@ impl Future for Call {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Answer> {
         let answer = ready!(Pin::new(&mut self.answer).poll(cx));
-        self.is_settled = true;
         Poll::Ready(answer.expect("the table answers each call that it drops"))
     }
 }
@@ -161,7 +175,10 @@ impl Drop for Call {
     fn drop(&mut self) {
         let waiting = self.wire.calls.0.lock().waiting.remove(&self.number);
         if waiting.is_some() {
-            self.cancel();
+            let params = json!({"requestId": format!("call-{}", self.number)});
+            let message =
+                json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
+            let _ = self.wire.send_message(&message);
         }
     }
 }

@@ -26,6 +26,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// write that is sent as they do so would be in doubt.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 
+const EXPIRED: &str = "its session has expired";
+
 type Http = StreamableHttpClientTransport<Client>;
 
 pub(super) fn start(
@@ -39,6 +41,8 @@ pub(super) fn start(
     }
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
         .custom_headers(headers.iter().map(header).collect::<Result<_, _>>()?)
+        // A new session may be with a new release, whose tools must be listed before any is called.
+        .reinit_on_expired_session(false)
         // The calls in flight have their own limit.
         .max_concurrent_requests(usize::from(u16::MAX))
         .max_sse_event_size(LARGEST_MESSAGE)
@@ -94,14 +98,10 @@ fn client(url: &Url) -> Result<Client, Box<dyn std::error::Error>> {
 /// Carries messages until the session has ended, and tells why it has.
 async fn run(mut http: Http, wire: &Wire) -> String {
     let mut posts = FuturesUnordered::new();
-    loop {
+    while wire.end().is_none() || !posts.is_empty() {
         tokio::select! {
             biased;
-            Some((id, sent)) = posts.next() => {
-                if let (Some(id), Err(error)) = (id, sent) {
-                    fail(id, failure(error), wire).await;
-                }
-            }
+            Some(post) = posts.next() => settle(post, wire).await,
             lines = wire.outgoing() => {
                 let Some(lines) = lines else { break };
                 for line in String::from_utf8_lossy(&lines).lines() {
@@ -121,10 +121,8 @@ async fn run(mut http: Http, wire: &Wire) -> String {
         }
     }
     // A failed first request ends the transport, and only that request knows the cause.
-    while let Some(Some((id, sent))) = posts.next().now_or_never() {
-        if let (Some(id), Err(error)) = (id, sent) {
-            fail(id, failure(error), wire).await;
-        }
+    while let Some(Some(post)) = posts.next().now_or_never() {
+        settle(post, wire).await;
     }
     let _ = http.close().await;
     "the session has ended".to_owned()
@@ -139,11 +137,29 @@ fn failure(error: StreamableHttpError<reqwest::Error>) -> (bool, String) {
         }
         StreamableHttpError::AuthRequired(_) => (true, format!("it answers 401: {advice}")),
         StreamableHttpError::InsufficientScope(_) => (true, "it answers 403".to_owned()),
+        StreamableHttpError::HttpStatus(it) if it.status == 429 => {
+            (true, "it answers 429".to_owned())
+        }
+        StreamableHttpError::SessionExpired => (true, EXPIRED.to_owned()),
+        StreamableHttpError::UnexpectedServerResponse(text)
+            if ["HTTP 401", "HTTP 403"].iter().any(|status| text.starts_with(status)) =>
+        {
+            (true, format!("it answers {}: {advice}", quote(&text)))
+        }
         other => (false, quote(&describe_error(&other, None))),
     }
 }
 
-async fn fail(id: RequestId, (is_unsent, cause): (bool, String), wire: &Wire) {
+/// Answers a request whose POST has failed.
+async fn settle(
+    post: (Option<RequestId>, Result<(), StreamableHttpError<reqwest::Error>>),
+    wire: &Wire,
+) {
+    let (Some(id), Err(error)) = post else { return };
+    let (is_unsent, cause) = failure(error);
+    if cause == EXPIRED {
+        wire.retire(cause.clone());
+    }
     match to_raw_value(&id).ok().as_deref().and_then(calls::number) {
         Some(number) => {
             let answer = if is_unsent { Answer::NotSent(cause) } else { Answer::Lost(cause) };

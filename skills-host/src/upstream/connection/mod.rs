@@ -1,7 +1,7 @@
 //! One session with one server.
 //!
-//! rmcp has the handshake, the listing and HTTP. Calls go past its client as text, so that their
-//! arguments and results stay as they were written, and no report of progress overtakes another.
+//! rmcp has the handshake and HTTP. Lists and calls go past its client as text, which is faster,
+//! and lets no report of progress overtake its result.
 
 mod calls;
 mod client;
@@ -12,10 +12,12 @@ mod wire;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::model::{ListToolsRequest, PaginatedRequestParams, ProtocolVersion, SubscriptionFilter};
+use rmcp::RoleClient;
+use rmcp::model::{ProtocolVersion, SubscriptionFilter};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
-use rmcp::{RoleClient, ServiceError};
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use skills_schema::wording::shorten;
 use tokio::time::timeout;
 use tokio_util::sync::DropGuard;
@@ -34,12 +36,43 @@ const MOST_TOOLS: usize = 10_000;
 /// A result may have an output of the largest size twice, as text and as structured content.
 const LARGEST_MESSAGE: usize = 80 << 20;
 
+/// The key under which a definition that cannot be parsed has the reason.
+pub(super) const UNREADABLE: &str = "skills/unreadable";
+
 pub(crate) struct Connection {
     wire: Arc<Wire>,
     client: RunningService<RoleClient, Client>,
     /// The members of `_meta` that each request needs in a revision without a handshake.
     meta: String,
     _close: DropGuard,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ListError {
+    #[error("`tools/list` failed: {0}")]
+    Answered(String),
+    #[error("{0}")]
+    Unanswered(String),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page<'a> {
+    #[serde(borrow)]
+    tools: Vec<&'a RawValue>,
+    next_cursor: Option<String>,
+}
+
+/// Each is parsed alone, so that one which is nested too deep spoils no other. Only its name is kept.
+fn definition(tool: &RawValue) -> Value {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+    }
+    serde_json::from_str(tool.get()).unwrap_or_else(|error| {
+        let name = serde_json::from_str(tool.get()).map(|Named { name }| name).unwrap_or_default();
+        serde_json::json!({"name": name, UNREADABLE: error.to_string()})
+    })
 }
 
 impl Connection {
@@ -56,7 +89,8 @@ impl Connection {
                 }
                 started => started.map_err(|(cause, _)| cause)?,
             };
-            connection.tools().await.map(|tools| (connection, tools))
+            let tools = connection.tools().await.map_err(|error| error.to_string())?;
+            Ok((connection, tools))
         };
         let silent = || Err(format!("it has not listed its tools within {START_TIMEOUT:?}"));
         (timeout(START_TIMEOUT, opening).await.unwrap_or_else(|_| silent()))
@@ -107,35 +141,35 @@ impl Connection {
         });
     }
 
-    /// The definitions on all pages. They stay JSON, so that one faulty tool spoils no other.
-    pub(crate) async fn tools(&self) -> Result<Vec<Value>, String> {
-        let (mut tools, mut cursor) = (Vec::new(), None);
+    /// The definitions on all pages.
+    pub(crate) async fn tools(&self) -> Result<Vec<Value>, ListError> {
+        let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
         for _ in 0..MOST_TOOLS {
-            let page = PaginatedRequestParams::default().with_cursor(cursor);
-            let page = self.client.send_request(ListToolsRequest::with_param(page).into()).await;
-            let mut page = serde_json::json!(page.map_err(|error| self.describe(error))?);
-            cursor = page["nextCursor"].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
-            let listed = page.get_mut("tools").and_then(Value::as_array_mut);
-            tools.append(listed.ok_or("its answer to `tools/list` has no list of tools")?);
+            let text = match Call::of_list(&self.wire, cursor, &self.meta).await {
+                Answer::Result(text) => text,
+                Answer::Error(it) => return Err(ListError::Answered(quote(&it.message))),
+                Answer::NotSent(cause) | Answer::Lost(cause) => {
+                    return Err(ListError::Unanswered(cause));
+                }
+            };
+            let page: Page<'_> = serde_json::from_str(&text)
+                .map_err(|it| ListError::Answered(quote(&it.to_string())))?;
+            tools.extend(page.tools.into_iter().map(definition));
+            (cursor, bytes) = (page.next_cursor.filter(|it| !it.is_empty()), bytes + text.len());
             match cursor {
-                _ if tools.len() > MOST_TOOLS => break,
+                _ if tools.len() > MOST_TOOLS || bytes > LARGEST_MESSAGE => break,
                 None => return Ok(tools),
                 Some(_) => {}
             }
         }
-        Err(format!("it has more than the limit of {MOST_TOOLS} tools or pages"))
-    }
-
-    fn describe(&self, error: ServiceError) -> String {
-        match error {
-            ServiceError::McpError(it) => format!("`tools/list` failed: {}", quote(&it.message)),
-            other => self.wire.end().unwrap_or_else(|| quote(&other.to_string())),
-        }
+        Err(ListError::Answered(format!(
+            "the list is past the limit of {MOST_TOOLS} tools or pages, or of {LARGEST_MESSAGE} bytes"
+        )))
     }
 
     /// Sends a call. To drop it before its answer cancels it.
     pub(crate) fn call(&self, request: Request<'_>) -> Call {
-        Call::send(&self.wire, request, &self.meta)
+        Call::of_tool(&self.wire, request, &self.meta)
     }
 
     /// Completes once the calls that have been sent so far are answered or dropped.

@@ -114,9 +114,16 @@ impl Wire {
     pub(super) async fn receive(&self, line: &[u8]) {
         // A server that writes another encoding must not leave its caller waiting.
         let line = String::from_utf8_lossy(line);
-        let line = line.trim_start_matches('\u{feff}').trim();
-        let Ok(message) = serde_json::from_str::<Envelope<'_>>(line) else {
-            return self.note_stray(line);
+        let line = without_lone_surrogates(line.trim_start_matches('\u{feff}').trim());
+        let line = &*line;
+        let message = match serde_json::from_str::<Envelope<'_>>(line) {
+            Ok(message) => message,
+            Err(error) if let Some(number) = calls::number_in(line) => {
+                let error =
+                    ErrorData::parse_error(format!("its answer is not JSON: {error}"), None);
+                return self.calls.answer(number, Answer::Error(error));
+            }
+            _ => return self.note_stray(line),
         };
         match (message.method.as_deref(), message.id.and_then(calls::number)) {
             (None, Some(number)) => self.calls.answer(number, answer(&message)),
@@ -148,6 +155,11 @@ impl Wire {
         }
     }
 
+    /// Refuses new calls, and lets those in flight end.
+    pub(super) fn retire(&self, cause: String) {
+        let _ = self.end.set(cause);
+    }
+
     /// Notes that the server has gone, or must go. The first cause stays.
     pub(super) fn finish(&self, cause: String) {
         self.calls.lose_all(self.end.get_or_init(|| cause));
@@ -170,5 +182,35 @@ fn answer(message: &Envelope<'_>) -> Answer {
         (Some(Ok(error)), _) => Answer::Error(error),
         (None, Some(result)) => Answer::Result(result.get().to_owned()),
         _ => Answer::Lost("its answer has neither a result nor a readable error".to_owned()),
+    }
+}
+
+/// JavaScript writes half of a character that it has cut in two, which no Rust string can hold.
+fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let (mut mended, mut next) = (Cow::Borrowed(json), 0);
+    for at in memchr::memchr_iter(b'\\', json.as_bytes()) {
+        if at < next {
+            continue;
+        }
+        next = at + 2;
+        match (unit(at), unit(at + 6)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => next = at + 12,
+            (Some(0xd800..=0xdfff), _) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    mended
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_lone_surrogate_is_replaced() {
+        let mend = super::without_lone_surrogates;
+        assert_eq!(
+            mend(r"\ud83d\ud83d\ude00\\ud83d é\ude00\u"),
+            r"\ufffd\ud83d\ude00\\ud83d é\ufffd\u"
+        );
     }
 }

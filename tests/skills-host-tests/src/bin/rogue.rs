@@ -1,21 +1,29 @@
 //! An MCP server on no library, which misbehaves on request.
 //!
 //! Its argument is a folder. It appends each message to `received` there. It lists the tools in
-//! `tools.json` if there is one, and does not start while there is a file `broken`.
+//! `tools.json` if there is one, and does not start while there is a file `broken`. `raw.json` is listed
+//! unparsed, `busy` fails one listing, and `slow` delays the start.
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 use std::{env, process, thread};
 
 use serde_json::{Value, json};
+
+static SLOW_CALLS: AtomicUsize = AtomicUsize::new(0);
 
 fn main() -> io::Result<()> {
     let folder = PathBuf::from(env::args().nth(1).expect("a folder is given"));
     if folder.join("broken").exists() {
         eprintln!("no licence");
         process::exit(7);
+    }
+    if folder.join("slow").exists() {
+        thread::sleep(Duration::from_secs(1));
     }
     println!("Starting up...");
     let mut received =
@@ -34,6 +42,12 @@ fn main() -> io::Result<()> {
                     &id,
                     json!({"protocolVersion": "2025-06-18", "capabilities": tools, "serverInfo": about}),
                 );
+            }
+            Some("tools/list") if fs::remove_file(folder.join("busy")).is_ok() => {
+                send(json!({"id": id, "error": {"code": -32603, "message": "busy"}}));
+            }
+            Some("tools/list") if let Ok(tools) = fs::read_to_string(folder.join("raw.json")) => {
+                println!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"tools":{tools}}}}}"#);
             }
             Some("tools/list") => answer(&id, page(&folder, &params["cursor"])),
             Some("tools/call") if params["arguments"]["how"] == "freeze" => thread::park(),
@@ -88,12 +102,19 @@ fn call(id: &Value, params: &Value) {
         }
         "hang" => return,
         "slow" => {
+            SLOW_CALLS.fetch_add(1, SeqCst);
             thread::sleep(Duration::from_millis(600));
+            SLOW_CALLS.fetch_sub(1, SeqCst);
             json!({"content": text("done")})
         }
         "fail" => json!({"content": [{"type": "text", "text": "no"}, picture()], "isError": true}),
         "error" => {
             return send(json!({"id": id, "error": {"code": -32603, "message": "it broke"}}));
+        }
+        "refuse" => return send(json!({"id": id, "error": {"code": -32602, "message": "no"}})),
+        "raw" => {
+            let result = arguments["result"].as_str().unwrap_or_default();
+            return println!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#);
         }
         "lie" => json!({"content": text("many"), "structuredContent": {"sum": "many"}}),
         "progress" => {
@@ -109,7 +130,7 @@ fn call(id: &Value, params: &Value) {
         }
         "tell" => {
             let variables = Value::from_iter(env::vars());
-            json!({"content": [], "structuredContent": {"variables": variables, "process": process::id()}})
+            json!({"content": [], "structuredContent": {"variables": variables, "process": process::id(), "slow": SLOW_CALLS.load(SeqCst)}})
         }
         _ => {
             let sum = ["a", "b"].map(|key| arguments[key].as_i64().unwrap_or_default());

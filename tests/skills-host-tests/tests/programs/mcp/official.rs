@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use super::http::start;
 use super::{LEGACY, MODERN, served};
 
-const OUTSIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/outside");
+pub(super) const OUTSIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/outside");
 
 /// The beginnings of the names of the scenarios that need sampling, roots or logging, which are
 /// deprecated.

@@ -141,3 +141,50 @@ fn each_mistake_in_naming_a_server_is_named() {
         assert!(run.status == 2 && run.stderr.contains(mistake), "{arguments:?}: {}", run.stderr);
     }
 }
+
+#[test]
+fn a_cancelled_write_ends_in_its_grace_and_keeps_its_slot() {
+    let site = Site::new(&["a"]);
+    site.write("overrides.yaml", "act: {max_concurrency: 1}");
+    let mut client = site.serve(&["--overrides", "overrides.yaml"]);
+    client.send(2, "tools/call", call("act", act("slow")));
+    until(|| site.received("a", "tools/call").len() == 1);
+    client.send_line(crate::mcp::cancel(2).to_string());
+    let told = client.call("act", act("tell"));
+    assert_eq!(told["structuredContent"]["slow"], 0, "{told}");
+    assert_eq!(site.received("a", "notifications/cancelled"), [Value::Null; 0]);
+}
+
+#[test]
+fn a_failed_listing_does_not_end_a_server() {
+    let site = Site::new(&["a"]);
+    let mut client = site.serve(&[]);
+    let first = process(&mut client, "act");
+    site.write("a/busy", "");
+    client.call("act", act("change"));
+    site.await_log("busy");
+    assert_eq!(process(&mut client, "act"), first);
+}
+
+#[test]
+fn a_call_that_waits_for_a_restart_does_not_reach_a_tool_that_has_drifted() {
+    let site = Site::new(&["a"]);
+    site.run(&["import", "--out", "contracts"]);
+    let mut client = site.serve(&["--pin", "contracts"]);
+    assert_eq!(offered(&mut client), ["act", "math.add"]);
+    site.write("a/tools.json", json!([{"name": "math.add", "inputSchema": {}}]));
+    site.write("a/slow", "");
+    client.call("act", act("crash"));
+    assert_ne!(client.call("math.add", json!({"a": 1, "b": 2}))["isError"], false);
+    assert_eq!(site.received("a", "tools/call").len(), 1);
+}
+
+#[test]
+fn a_protocol_error_does_not_free_a_key() {
+    let site = Site::new(&["a"]);
+    for _ in 0..2 {
+        let run = site.run(&["call", "act", "how=refuse", "--idempotency-key", "k"]);
+        assert_eq!(run.json()["error"]["code"], "FAILED");
+    }
+    assert_eq!(site.received("a", "tools/call").len(), 1);
+}

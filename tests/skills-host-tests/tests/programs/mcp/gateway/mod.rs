@@ -1,6 +1,8 @@
 //! `--mcp` and `--mcp-config`: the tools of other servers.
 
 mod faults;
+mod library;
+mod outside;
 mod passing;
 
 use std::fs::{self, File};

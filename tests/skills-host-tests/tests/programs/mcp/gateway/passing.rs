@@ -192,3 +192,54 @@ fn a_server_of_ours_is_called_over_http_with_a_token_and_its_blobs_are_restored(
         refused.stderr
     );
 }
+
+#[test]
+fn a_name_that_is_served_stays_with_its_tool() {
+    let site = Site::new(&["a", "b"]);
+    let tool = |name| json!({"name": name, "inputSchema": {}});
+    site.write("b/tools.json", json!([tool("own")]));
+    site.write("overrides.yaml", "act: {enabled: false}");
+    let mut client = site.serve(&["--overrides", "overrides.yaml"]);
+    assert_eq!(offered(&mut client), ["math.add", "own"]);
+    site.write("b/tools.json", json!([tool("own"), tool("act")]));
+    client.call("own", act("change"));
+    until(|| offered(&mut client).len() > 2);
+    assert_eq!(offered(&mut client), ["b_act", "math.add", "own"]);
+}
+
+#[test]
+fn a_pin_is_for_its_own_server_and_its_terms_outlast_a_slip() {
+    let site = Site::new(&["a", "b"]);
+    let only = |name: &str| site.configure(json!({name: {"command": ROGUE, "args": [name]}}));
+    only("a");
+    site.run(&["import", "--out", "contracts"]);
+    only("b");
+    assert_eq!(offered(&mut site.serve(&["--pin", "contracts"])), [""; 0]);
+
+    let file = "contracts/act.v1.skill.yaml";
+    site.write(file, site.read(file) + "scopes: [admin]\ntimeout: 5\n");
+    assert_eq!(site.run(&["import", "--out", "contracts", "--force"]).status, 2);
+    assert!(site.read(file).contains("admin"));
+}
+
+#[test]
+fn what_cannot_be_read_spoils_nothing_else() {
+    let site = Site::new(&["a"]);
+    let deep = r#"{"not":"#.repeat(200) + "{}" + &"}".repeat(200);
+    let cut = r#"{"name":"act","description":"Cut \ud83d","inputSchema":{},"outputSchema":{"type":"object"}}"#;
+    site.write("a/raw.json", format!(r#"[{cut},{{"name":"deep","inputSchema":{deep}}}]"#));
+    let mut client = site.serve(&[]);
+    assert_eq!(offered(&mut client), ["act"]);
+    let mut give = |result: &str| client.call("act", json!({"how": "raw", "result": result}));
+
+    let blocks = r#"[{"type":"text","text":"a\ud83d"},{"type":"smell"}]"#;
+    let result = give(&format!(r#"{{"content":{blocks},"structuredContent":{{}}}}"#));
+    let texts = [&result["content"][0]["text"], &result["content"][1]["text"]];
+    assert_eq!(texts, ["a\u{fffd}", "[a block that cannot be shown]"]);
+    let failed = give(r#"{"isError":true,"structuredContent":{"why":1}}"#);
+    assert_eq!(
+        (code(&failed), &failed["structuredContent"]),
+        (&json!("FAILED"), &json!({"why": 1}))
+    );
+    assert_eq!(code(&give(r#"{"structuredContent":{"a":NaN}}"#)), "UNKNOWN_ERROR");
+}

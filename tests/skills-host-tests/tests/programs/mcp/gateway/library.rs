@@ -1,0 +1,41 @@
+//! `skills_host::upstream` in a program.
+
+use serde_json::{Value, json};
+use skills_core::extend::{Next, Request};
+use skills_core::{Blob, Executor, Skill as _};
+use skills_host::upstream::{Server, Upstream};
+
+use super::{ROGUE, Site};
+
+skills_core::contract!(mod file_echo = "imported/file_echo.v1.skill.yaml");
+
+#[tokio::test]
+async fn a_typed_call_gets_the_blobs_of_a_server_of_ours() {
+    let server = Server::command(env!("CARGO_BIN_EXE_served"), ["serve", "--no-history"]);
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/imported");
+    let upstream = Upstream::pinned([server], folder).await.unwrap();
+    let executor = upstream.attach(Executor::builder().only([""; 0])).build().unwrap();
+    assert_eq!(executor.registry().iter().len(), 1);
+    for bytes in [&b"text\r\n"[..], b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"\0\xff", b""] {
+        let input = file_echo::Input { file: Blob::from(bytes.to_vec()) };
+        let output = file_echo::Client::call(&executor, input).await.unwrap();
+        assert_eq!(&output.result[..], bytes);
+    }
+}
+
+#[tokio::test]
+async fn the_servers_own_result_is_dropped_once_an_interceptor_has_changed_the_output() {
+    let site = Site::new(&["a"]);
+    let server = Server::command(ROGUE, ["a"]).current_dir(site.0.path());
+    let hide_sevens = async |request: Request, next: Next| {
+        next.run(request).await.map(|output| output.replace('7', "0"))
+    };
+    let builder = Executor::builder().only([""; 0]).intercept(hide_sevens);
+    let executor = Upstream::start([server]).await.unwrap().attach(builder).build().unwrap();
+
+    let kept = executor.call_json("math_add", r#"{"a": 1, "b": 2}"#).await;
+    let result: Value = serde_json::from_str(kept.mcp_result().unwrap()).unwrap();
+    assert_eq!(result["content"][0]["text"], "It is 3.");
+    let changed = executor.call_json("math_add", r#"{"a": 5, "b": 2}"#).await;
+    assert_eq!((changed.data(), changed.mcp_result()), (Some(&json!({"sum": 0})), None));
+}
