@@ -119,8 +119,10 @@ fn stalled_uploads_leave_room_for_another_callers() {
 #[test]
 fn unread_answers_stop_only_their_own_callers_calls() {
     let (_server, site) = with_tokens(served(&[]));
-    let mut unread = Vec::new();
+    let mut unread = Vec::<TcpStream>::new();
     let mut refused = loop {
+        // The server drops a client that reads nothing for 30 s, and a busy machine takes longer.
+        unread.iter_mut().for_each(|it| it.read_exact(&mut vec![0; 128 << 10]).unwrap());
         let connection = send(&site, FIRST, "text_make", json!({"bytes": 8_000_000}));
         if head(&connection).starts_with("HTTP/1.1 503") {
             break connection;
