@@ -15,6 +15,7 @@ mod log;
 mod manual;
 mod mcp;
 mod overrides;
+mod released;
 mod reports;
 mod routing;
 #[cfg(target_os = "linux")]

@@ -1,7 +1,7 @@
-//! A fleet that still has workers or permissions from before it could be steered.
+//! A fleet that still has records, workers or permissions from before it could be steered.
 
 use futures_util::StreamExt;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Cluster, eventually};
 use crate::feed;
@@ -80,4 +80,39 @@ async fn a_worker_that_takes_no_orders_gets_calls_and_makes_an_order_fail() {
     assert!(refusal.contains("not in force on 1 of the workers (1.0.0)"), "{refusal}");
     let status = cluster.steer("status person_greet");
     assert!(status["suspension"].is_null() && status["problems"].to_string().contains("no orders"));
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn the_streams_of_release_0_1_0_keep_their_contracts_and_their_count_of_calls() {
+    let cluster = Cluster::start();
+    let jetstream = async_nats::jetstream::new(cluster.client().await);
+    let streams: Vec<Value> = serde_json::from_str(&crate::released::read("streams.json")).unwrap();
+    let mut records = Vec::new();
+    for stream in streams {
+        let create = format!("STREAM.CREATE.{}", stream["config"]["name"].as_str().unwrap());
+        let created: Value = jetstream.request(create, &stream["config"]).await.unwrap();
+        assert!(created["error"].is_null(), "{created}");
+        let messages: Vec<(String, String)> =
+            serde_json::from_value(stream["messages"].clone()).unwrap();
+        for (subject, payload) in messages {
+            records.extend(serde_json::from_str::<Value>(&payload).ok());
+            jetstream.publish(subject, payload.into()).await.unwrap().await.unwrap();
+        }
+    }
+    let executor = cluster.executor().await;
+    let all = executor.registry();
+    assert_eq!((records.len(), all.iter().len()), (4, 4));
+    for record in &records {
+        let stored = record["versions"].as_array().unwrap().last().unwrap();
+        assert!(all.iter().any(|contract| json!(contract) == *stored), "{stored}");
+    }
+    assert_eq!(all.get("form_echo").unwrap().version.major, 1);
+
+    let _workers = [cluster.worker("1.0.0"), cluster.worker("1.1.0")];
+    let edited = feed(cluster.member(&["serve", "--nats"]).env("MEMBER_RELEASE", "edited"), b"");
+    assert!(edited.stderr.contains("needs the version 1.0.1"), "{}", edited.stderr);
+    // Two of the five calls an hour are spent.
+    let spend = |_: &_| cluster.run(&["call", "quota_spend", "--remote"]).status == 0;
+    assert_eq!((0..5).filter(spend).count(), 3);
 }

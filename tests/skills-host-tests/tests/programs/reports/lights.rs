@@ -102,20 +102,3 @@ fn a_light_names_the_versions_that_it_was_measured_on() {
     let table = program.succeed(&["health", "--check", "invoice_read"]).stdout;
     assert!(table.contains("measured on 1.0.0 and 1.2.0"), "{table}");
 }
-
-#[test]
-fn a_history_without_the_newer_counters_and_thresholds_still_opens() {
-    let program = Program::new();
-    let server = program.serve(&[]);
-    server.read_invoices(20, 0);
-    server.stop();
-    let removal = "
-        UPDATE days SET tally = json_remove(tally, '$.failed_undos');
-        UPDATE slots SET tally = json_remove(tally, '$.failed_undos');
-        UPDATE facts SET value = json_remove(value, '$.thresholds.yellow_outputs')
-            WHERE name = 'settings'";
-    program.database().execute_batch(removal).unwrap();
-    let passport = program.passport("invoice_read");
-    assert!(passport["light"] == "green" && passport["outputs"] == 1.0, "{passport}");
-    assert_eq!(passport["month"]["failed_undos"], 0);
-}

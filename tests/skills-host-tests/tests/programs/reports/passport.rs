@@ -183,10 +183,6 @@ fn a_call_that_was_judged_wrong_adds_no_value() {
     for (sample, verdict) in (0..).zip(["--wrong", "--wrong", "--wrong", "--right"]) {
         program.succeed(&["review", verdict, samples[sample]["call_id"].as_str().unwrap()]);
     }
-    // One is as the first release wrote it.
-    let sql = "UPDATE notices SET notice = json_remove(notice, '$.verdict.called')
-               WHERE micros = (SELECT min(micros) FROM notices) AND notice LIKE '%called%'";
-    assert_eq!(program.database().execute(sql, []).unwrap(), 1);
 
     let text = program.succeed(&["passport", "invoice_read"]).stdout;
     for part in ["28 minutes from 7 successful calls", "judged wrong: 3.", "is 10 minutes"] {
