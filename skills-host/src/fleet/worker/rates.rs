@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_nats::jetstream::context::PublishError;
-use async_nats::jetstream::stream::{Config, DiscardPolicy, Info};
+use async_nats::jetstream::stream::{Config, DiscardPolicy, Info, StorageType};
 use async_nats::jetstream::{self, ErrorCode};
 use bytes::Bytes;
 use futures_util::future::{BoxFuture, join_all};
@@ -160,10 +160,11 @@ impl Shared {
     }
 
     /// Fits a stream's size to its limit and to the bytes that it has `used`. A refusal is no
-    /// error, since the stream still counts as many calls as it has room for.
+    /// error, since the stream still admits as many calls as it has room for.
     async fn reserve(&self, held: Config, used: u64) -> Config {
         let ample = AMPLE_BYTES.max((used * 2).next_power_of_two() as i64);
         let max_bytes = held.max_messages.saturating_mul(BYTES_A_CALL).clamp(LEAST_BYTES, ample);
+        let max_bytes = in_whole_calls(max_bytes, &held);
         // A stream without a bound has room already.
         if held.max_bytes < 0 || held.max_bytes == max_bytes {
             return held;
@@ -171,10 +172,17 @@ impl Shared {
         let (stream, wanted) = (&*held.name, Config { max_bytes, ..held.clone() });
         let Err(cause) = streams::update(&self.connection, &wanted).await else { return wanted };
         if self.connection.is_news(&format!("{stream} {max_bytes}")) {
-            log!(warn, stream, max_bytes, %cause, "a stream cannot grow, so its rate limit may let more calls through");
+            log!(warn, stream, max_bytes, %cause, "a stream cannot grow, so calls get UNAVAILABLE once it is full");
         }
         held
     }
+}
+
+/// Rounds a stream's size down to a whole number of calls. A 2.9 server refuses an empty message
+/// only if the stream is full to the last byte. Otherwise it drops the oldest, and so counts too few.
+fn in_whole_calls(bytes: i64, config: &Config) -> i64 {
+    let overhead = if config.storage == StorageType::Memory { 16 } else { 30 };
+    bytes - bytes % (overhead + config.subjects.first().map_or(0, String::len) as i64)
 }
 
 fn is_full(error: &PublishError) -> bool {
@@ -187,15 +195,15 @@ fn is_full(error: &PublishError) -> bool {
 
 fn config(contract: &Contract, limit: RateLimit) -> Config {
     let (max_messages, max_age) = capacity(limit);
-    Config {
+    let config = Config {
         name: format!("SKILLS_RATE_{}_{}", contract.name, contract.version.major),
         subjects: vec![subjects::rate(contract)],
         max_messages,
         max_age,
-        max_bytes: LEAST_BYTES,
         discard: DiscardPolicy::New,
         ..Config::default()
-    }
+    };
+    Config { max_bytes: in_whole_calls(LEAST_BYTES, &config), ..config }
 }
 
 /// How many messages a stream holds for this limit, and for how long.

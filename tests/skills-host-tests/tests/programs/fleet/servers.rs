@@ -4,7 +4,7 @@ use async_nats::jetstream::stream::Config;
 use futures_util::future::join_all;
 use serde_json::json;
 
-use super::{Cluster, free_port};
+use super::{Cluster, eventually, free_port};
 use crate::feed;
 use crate::mcp::until;
 
@@ -80,7 +80,7 @@ async fn a_rate_limit_whose_calls_the_server_could_not_hold_stops_no_worker() {
     assert_eq!(cluster.run(&["call", "parcel_send", "--remote"]).status, 0);
     let jetstream = async_nats::jetstream::new(cluster.client().await);
     let stream = jetstream.get_stream("SKILLS_RATE_parcel_send_1").await.unwrap();
-    assert_eq!(stream.cached_info().config.max_bytes, 64 << 20);
+    assert_eq!((stream.cached_info().config.max_bytes + 200) >> 20, 64);
 
     // Other streams leave the server between 16 and 32 MiB.
     let other = |number| Config {
@@ -94,8 +94,40 @@ async fn a_rate_limit_whose_calls_the_server_could_not_hold_stops_no_worker() {
         }
     }
     jetstream.delete_stream("OTHER_0").await.unwrap();
-    cluster.steer("override parcel_track rate_limit=1000000000/min");
+    cluster.steer("override parcel_track rate_limit=1000000000/h");
     let later = worker();
     assert!(later.log().contains("a stream cannot grow"), "{}", later.log());
     assert_eq!(cluster.run(&["call", "parcel_track", "--remote"]).status, 0);
+
+    // These stand for more calls than its 1 MiB can count. It must then refuse, and forget none.
+    let client = cluster.client().await;
+    for _ in 0..20_000 {
+        client.publish("skills.rate.parcel_track.1", "".into()).await.unwrap();
+    }
+    let _ = jetstream.publish("skills.rate.parcel_track.1", "".into()).await.unwrap().await;
+    let reply = cluster.run(&["call", "parcel_track", "--remote"]).json();
+    assert_eq!(reply["error"]["code"], "UNAVAILABLE", "{reply}");
+    let stream = jetstream.get_stream("SKILLS_RATE_parcel_track_1").await.unwrap();
+    assert_eq!(stream.cached_info().state.first_sequence, 1);
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn the_stream_of_a_large_rate_limit_grows_as_it_fills() {
+    let cluster = Cluster::start();
+    let _worker = cluster.parcels("1.0.0", &[("MEMBER_RATE", "1000000000/h")]);
+    let jetstream = async_nats::jetstream::new(cluster.client().await);
+    // Each of these takes the room of some 9,000 calls.
+    for (messages, mebibytes) in [(70, 128), (70, 256)] {
+        for _ in 0..messages {
+            let sent = jetstream.publish("skills.rate.parcel_send.1", vec![0; 1 << 19].into());
+            sent.await.unwrap().await.unwrap();
+        }
+        eventually(async || {
+            let stream = jetstream.get_stream("SKILLS_RATE_parcel_send_1").await.unwrap();
+            (stream.cached_info().config.max_bytes + 200) >> 20 == mebibytes
+        })
+        .await;
+    }
+    assert_eq!(cluster.run(&["call", "parcel_send", "--remote"]).status, 0);
 }
