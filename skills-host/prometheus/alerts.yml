@@ -16,7 +16,7 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.skill }} {{ $labels.version }} is red"
-          description: "`passport {{ $labels.skill }}@{{ $labels.major }}` says why."
+          description: "`passport {{ $labels.skill }}@{{ $labels.major }}` says why. For a fleet, add `--remote`."
 
       - alert: SkillYellow
         expr: |
@@ -30,7 +30,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.skill }} {{ $labels.version }} has been yellow for 30 minutes"
-          description: "`passport {{ $labels.skill }}@{{ $labels.major }}` says why."
+          description: "`passport {{ $labels.skill }}@{{ $labels.major }}` says why. For a fleet, add `--remote`."
 
       # A version may be withdrawn after too few calls to change the skill's light.
       - alert: SkillVersionWithdrawn
@@ -42,9 +42,9 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.skill }} {{ $labels.version }} is withdrawn"
-          description: "`fleet status {{ $labels.skill }}@{{ $labels.major }}` says why."
+          description: "`fleet status {{ $labels.skill }}@{{ $labels.major }} --remote` says why."
 
-      # A skill that nobody calls keeps its light when its last worker goes.
+      # The skill is red too, and this names the cause.
       - alert: SkillWithoutWorker
         expr: |
           max by (job, skill, major, version, owner) (
@@ -56,7 +56,7 @@ groups:
           severity: critical
         annotations:
           summary: "No worker serves {{ $labels.skill }}@{{ $labels.major }}"
-          description: "Start one, or retire the skill."
+          description: "Start one, or end the alert with `fleet retire {{ $labels.skill }} {{ $labels.major }} --remote`."
 
       # Here and below, the series without a skill has the calls whose skills are gone.
       - alert: SkillUndoFailed
@@ -70,7 +70,7 @@ groups:
           severity: critical
         annotations:
           summary: "Calls of {{ or $labels.skill \"an unknown skill\" }} that are not undone: {{ $value }}"
-          description: "`journal --in-doubt` lists them, with the commands that settle them."
+          description: "`journal --in-doubt` lists them, with the commands that settle them. For a fleet, add `--remote`."
 
       - alert: SkillWriteInDoubt
         expr: |
@@ -85,7 +85,7 @@ groups:
           severity: critical
         annotations:
           summary: "Calls of {{ or $labels.skill \"an unknown skill\" }} that are in doubt: {{ $value }}"
-          description: "`journal --in-doubt` lists them, with the commands that settle them."
+          description: "`journal --in-doubt` lists them, with the commands that settle them. For a fleet, add `--remote`."
 
       - alert: SkillStoreDown
         expr: skills_store_up == 0

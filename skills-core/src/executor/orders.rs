@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::executor::Snapshot;
 use crate::executor::policy::overrides::Override;
 use crate::health::Verdicts;
-use crate::registry::{Entry, Target};
+use crate::registry::{Entry, Removal, Target};
 use crate::{Executor, Version};
 
 /// What a fleet's store says about one major of a skill.
@@ -19,21 +19,32 @@ pub struct Order {
     pub verdicts: Verdicts,
     /// When this changes, the skill's health is judged afresh.
     pub since: i64,
-    /// A bare name means this major, even if there is a newer one.
-    pub has_bare_name: bool,
+    /// The major that the skill's bare name means, even if there is a newer one, or it is missing.
+    pub bare_major: Option<u64>,
+    /// All its versions are retired. `changes` then disables it too.
+    pub is_retired: bool,
     /// The versions that have lost their calls because they failed.
     pub withdrawn: Vec<Version>,
     /// The withdrawn and retired versions whose calls now go to others. Their runs no longer count.
     pub replaced: Vec<Version>,
-    /// No worker serves it.
+    /// Its calls go to the fleet, where no worker serves it.
     pub lacks_workers: bool,
+}
+
+impl Order {
+    /// Why the skill is out, if it is.
+    pub(super) fn removal(&self) -> Removal {
+        if self.is_retired { Removal::Retired } else { Removal::Disabled }
+    }
 }
 
 /// What its fleet says about `name@major`. Without a fleet, that is the default.
 pub fn order(executor: &Executor, id: &str) -> Order {
     let registry = executor.registry();
     let entry = registry.position(Target::Named(id)).map(|index| &registry.entries[index]);
-    entry.map(|entry| executor.0.order(entry)).unwrap_or_default()
+    let Some(entry) = entry else { return Order::default() };
+    let order = executor.0.order(entry);
+    Order { lacks_workers: order.lacks_workers && entry.is_remote, ..order }
 }
 
 /// Replaces the orders for a worker's own skills, which are by `name@major`.

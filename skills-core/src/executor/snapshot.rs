@@ -162,7 +162,9 @@ impl Snapshot {
 
     /// `None` if no skill is disabled.
     fn without_disabled(&self, overrides: &Overrides) -> Option<Registry> {
-        self.registry.without(|entry| self.changes(entry, overrides).is_disabled())
+        self.registry.without(|entry| {
+            self.changes(entry, overrides).is_disabled().then(|| self.order(entry).removal())
+        })
     }
 
     #[inline]

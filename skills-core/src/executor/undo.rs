@@ -228,8 +228,9 @@ impl UndoCaller {
             executor.registry().position(Target::Pinned(&work.skill, work.version.major))
         };
         let step = executor.registry().position(Target::Named(&undo.skill));
+        let is_listed = !executor.journal().info().is_in_memory;
         for index in called.into_iter().chain(step.filter(|_| step != called)) {
-            executor.monitor(index).record_failed_undo(Instant::now());
+            executor.monitor(index).record_failed_undo(Instant::now(), is_listed);
         }
     }
 

@@ -80,6 +80,8 @@ pub struct Assessment {
     past_outputs: Option<f64>,
     #[serde(default)]
     failed_undos: u64,
+    #[serde(default)]
+    listed_undos: u64,
     /// The compliance if abandoned attempts had succeeded, where there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     best_compliance: Option<f64>,
@@ -137,9 +139,8 @@ pub fn assess_within(
     let past_outputs = share(whole.outputs().saturating_sub(tally.outputs()), past_runs)
         .filter(|_| past_runs >= thresholds.min_calls);
 
-    let light = if compliance.is_some() { Light::Green } else { Light::Unmeasured };
     let scores = Assessment {
-        light,
+        light: Light::Unmeasured,
         compliance,
         accuracy,
         orchestration,
@@ -148,11 +149,11 @@ pub fn assess_within(
         has_few_outputs: outputs.is_some() && has_few_outputs(tally, past_outputs, thresholds),
         past_outputs,
         failed_undos: tally.failed_undos,
+        listed_undos: tally.listed_undos,
         best_compliance,
         served,
     };
-    let worst = scores.breaches(thresholds).map(|(light, _)| light).min();
-    Assessment { light: worst.unwrap_or(light), ..scores }
+    scores.with_light(thresholds)
 }
 
 fn has_few_outputs(tally: &Tally, past_share: Option<f64>, thresholds: &Thresholds) -> bool {
@@ -196,6 +197,20 @@ impl Assessment {
             },
         };
         self.breaches(thresholds).map(describe).collect()
+    }
+
+    /// The assessment once all the failed undos that a journal has [listed](Tally::listed_undos)
+    /// are settled. They then no longer make the light red.
+    #[must_use]
+    pub fn when_settled(self, thresholds: &Thresholds) -> Self {
+        let failed_undos = self.failed_undos.saturating_sub(self.listed_undos);
+        Self { failed_undos, listed_undos: 0, ..self }.with_light(thresholds)
+    }
+
+    fn with_light(self, thresholds: &Thresholds) -> Self {
+        let usual = if self.compliance.is_some() { Light::Green } else { Light::Unmeasured };
+        let worst = self.breaches(thresholds).map(|(light, _)| light).min();
+        Self { light: worst.unwrap_or(usual), ..self }
     }
 
     /// A failed undo is left out. One is enough for red, and no probe could tell that it is mended.

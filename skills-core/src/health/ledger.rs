@@ -28,7 +28,8 @@ pub(super) struct Ledger {
     /// The window's numbers and their scores, as last judged.
     pub(super) numbers: Tally,
     pub(super) assessment: Assessment,
-    verdicts: VecDeque<bool>,
+    /// Whether each sample was right, and the version that made it, if that is known.
+    verdicts: VecDeque<(bool, Option<Version>)>,
     suspension: Option<SuspensionState>,
     pub(super) fleet: FleetHealth,
     /// The light and the suspension that listeners last heard of.
@@ -42,7 +43,7 @@ pub(crate) struct FleetHealth {
     pub(crate) verdicts: Verdicts,
     /// When this changes, the skill is judged afresh.
     pub(crate) since: i64,
-    /// The versions whose runs no longer count.
+    /// The versions whose runs and verdicts no longer count.
     pub(crate) replaced: Vec<Version>,
 }
 
@@ -59,11 +60,11 @@ impl Ledger {
         self.window.add(at, tally, settings);
     }
 
-    pub(super) fn review(&mut self, is_right: bool) {
+    pub(super) fn review(&mut self, is_right: bool, version: Option<Version>) {
         if self.verdicts.len() as u64 == Verdicts::KEPT {
             self.verdicts.pop_front();
         }
-        self.verdicts.push_back(is_right);
+        self.verdicts.push_back((is_right, version));
     }
 
     pub(super) fn follow_fleet(&mut self, fleet: FleetHealth) {
@@ -77,13 +78,16 @@ impl Ledger {
         if self.fleet.verdicts != Verdicts::default() {
             return self.fleet.verdicts;
         }
-        let right = self.verdicts.iter().filter(|&&is_right| is_right).count() as u64;
+        let right = self.verdicts.iter().filter(|(is_right, _)| *is_right).count() as u64;
         Verdicts { right, wrong: self.verdicts.len() as u64 - right }
     }
 
     pub(super) fn judge(&mut self, now: Instant, settings: &Settings) {
         // This is done each time, since calls that were on their way end after the order.
-        self.fleet.replaced.iter().for_each(|version| self.window.forget_runs(version));
+        for version in &self.fleet.replaced {
+            self.window.forget_runs(version);
+            self.verdicts.retain(|(_, judged)| judged.as_ref() != Some(version));
+        }
         self.window.slide(now, settings);
         self.numbers = self.window.sum(Tally::merge_numbers);
         self.assessment =

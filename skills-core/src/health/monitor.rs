@@ -110,7 +110,13 @@ impl<'a> Monitor<'a> {
 
     /// Counts the verdict on one sample. Accuracy is that of the newest 100.
     pub fn review(self, is_right: bool) {
-        self.change(|ledger, _| ledger.review(is_right));
+        self.change(|ledger, _| ledger.review(is_right, None));
+    }
+
+    /// As [`review`](Self::review), for a verdict that is dropped when a fleet
+    /// [replaces](Self::replaced_versions) the version that made the sample.
+    pub fn review_version(self, version: &Version, is_right: bool) {
+        self.change(|ledger, _| ledger.review(is_right, Some(version.clone())));
     }
 
     /// The verdicts that count.

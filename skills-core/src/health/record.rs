@@ -131,8 +131,11 @@ impl Monitor<'_> {
         self.record(at, HealthImpact::Ignored, |batch| batch.tally.pipelines.merge(&pipelines));
     }
 
-    pub(crate) fn record_failed_undo(self, at: Instant) {
-        self.record(at, HealthImpact::Ignored, |batch| batch.tally.failed_undos += 1);
+    pub(crate) fn record_failed_undo(self, at: Instant, is_listed: bool) {
+        self.record(at, HealthImpact::Ignored, |Batch { tally, .. }| {
+            tally.failed_undos += 1;
+            tally.listed_undos += u64::from(is_listed);
+        });
         self.catch_up();
     }
 

@@ -42,6 +42,8 @@ pub struct Tally {
     pub abandoned: u64,
     /// Undo steps that failed: those of the skill's pipelines, and the skill itself as one.
     pub failed_undos: u64,
+    /// Those of them that a journal lists until they are settled, which one in memory cannot promise.
+    pub listed_undos: u64,
     /// Lenient calls whose input was repaired.
     pub repairs: u64,
     /// Calls that ended with each error code.
@@ -125,6 +127,7 @@ impl Tally {
         self.starved += other.starved;
         self.abandoned += other.abandoned;
         self.failed_undos += other.failed_undos;
+        self.listed_undos += other.listed_undos;
         self.repairs += other.repairs;
         self.pipelines.merge(&other.pipelines);
         self.resources.merge(&other.resources);

@@ -36,7 +36,12 @@ struct Records {
 impl Default for MemoryJournal {
     fn default() -> Self {
         let (rows, outcomes, unfinished) = Default::default();
-        Self { info: Info::new(CAPACITY), rows, outcomes, unfinished }
+        Self {
+            info: Info { is_in_memory: true, ..Info::new(CAPACITY) },
+            rows,
+            outcomes,
+            unfinished,
+        }
     }
 }
 

@@ -109,6 +109,8 @@ pub struct Info {
     pub options: String,
     /// Why this store stands in for one that could not be opened. Keyed calls are then refused.
     pub stands_in: Option<String>,
+    /// No other process sees its records, and they end with this one.
+    pub is_in_memory: bool,
 }
 
 opaque_debug!(Info);
@@ -117,8 +119,8 @@ impl Info {
     /// The facts of a new store, with a random `process` and `secret`.
     pub fn new(capacity: u64) -> Self {
         let process = format!("{:032x}", u128::from_le_bytes(random()));
-        let (program, options, stands_in) = Default::default();
-        Self { process, secret: random(), capacity, program, options, stands_in }
+        let (program, options, stands_in, is_in_memory) = Default::default();
+        Self { process, secret: random(), capacity, program, options, stands_in, is_in_memory }
     }
 
     /// The HMAC-SHA-256 of `parts` under the secret, as 64 hexadecimal digits. The first part

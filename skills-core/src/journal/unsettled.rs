@@ -35,6 +35,8 @@ pub struct Unsettled {
     pub idempotency_key: Option<String>,
     /// The undo steps that have not succeeded, in the order in which they would run.
     pub undos: Vec<UndoStep>,
+    /// One of those has failed or is in doubt, whatever the `trouble`.
+    pub has_failed_undo: bool,
 }
 
 /// One reading of what is unsettled.
@@ -139,6 +141,7 @@ impl Work {
             reason,
             idempotency_key,
             undos: self.undos.iter().rev().map(undo).collect(),
+            has_failed_undo: self.undos.iter().any(|undo| undo.state != UndoState::Pending),
         })
     }
 

@@ -43,7 +43,14 @@ pub struct Registry {
     by_name: AHashMap<Box<str>, Majors>,
     pub(crate) has_fleet: bool,
     /// The skills that an operator has taken out.
-    disabled: Vec<Arc<Entry>>,
+    disabled: Vec<(Arc<Entry>, Removal)>,
+}
+
+/// How an operator has taken a skill out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Removal {
+    Disabled,
+    Retired,
 }
 
 /// The entries of one name.
@@ -51,10 +58,8 @@ struct Majors {
     /// Oldest first.
     all: Range<usize>,
     /// The one that the bare name means: the newest, unless a fleet says otherwise.
-    /// There is none while the fleet's choice is disabled.
+    /// There is none while that one is disabled or missing, since no other may take its calls.
     bare: Option<usize>,
-    /// Whether a fleet has chosen it.
-    is_chosen: bool,
 }
 
 /// The skill that a call is for.
@@ -110,28 +115,31 @@ impl Registry {
         entries.sort_by(|a, b| (&a.name, a.major, a.location).cmp(&(&b.name, b.major, b.location)));
         let mut by_name = AHashMap::with_capacity(entries.len());
         for (index, entry) in entries.iter().enumerate() {
-            let first = Majors { all: index..index, bare: None, is_chosen: false };
+            let first = Majors { all: index..index, bare: None };
             let majors = by_name.entry(entry.name.clone()).or_insert(first);
             (majors.all.end, majors.bare) = (index + 1, Some(index));
         }
         Self { entries, by_name, has_fleet: false, disabled: Vec::new() }
     }
 
-    /// Lets the names of these entries mean their majors, or nothing where the registry lacks those.
-    pub(crate) fn with_bare_names<'a>(mut self, entries: impl Iterator<Item = &'a Entry>) -> Self {
-        for Entry { name, major, .. } in entries {
-            let index = self.position(Target::Pinned(name, *major));
-            if let Some(majors) = self.by_name.get_mut(name) {
-                (majors.bare, majors.is_chosen) = (index, true);
-            }
+    /// Lets these names mean these majors, or nothing where the registry lacks those.
+    pub(crate) fn with_bare_names<'a>(mut self, all: impl Iterator<Item = (&'a str, u64)>) -> Self {
+        for (name, major) in all {
+            let index = self.position(Target::Pinned(name, major));
+            self.by_name.get_mut(name).into_iter().for_each(|majors| majors.bare = index);
         }
         self
     }
 
     /// The registry without some of its skills, or `None` if there are no such.
-    pub(crate) fn without(&self, is_disabled: impl Fn(&Entry) -> bool) -> Option<Self> {
-        let (disabled, enabled): (Vec<_>, _) =
-            self.entries.iter().cloned().partition(|entry| is_disabled(entry));
+    pub(crate) fn without(&self, removal: impl Fn(&Entry) -> Option<Removal>) -> Option<Self> {
+        let (mut disabled, mut enabled) = (Vec::new(), Vec::new());
+        for entry in self.entries.iter().cloned() {
+            match removal(&entry) {
+                Some(removal) => disabled.push((entry, removal)),
+                None => enabled.push(entry),
+            }
+        }
         if disabled.is_empty() {
             return None;
         }
@@ -139,9 +147,12 @@ impl Registry {
         for index in (0..self.entries.len()).filter(|&it| self.entries[it].plan().is_some()) {
             self.contract(index);
         }
-        let enabled = Self { has_fleet: self.has_fleet, disabled, ..Self::of(enabled) };
-        let chosen = self.by_name.values().filter(|it| it.is_chosen).filter_map(|it| it.bare);
-        Some(enabled.with_bare_names(chosen.map(|index| &*self.entries[index])))
+        let mut enabled = Self { has_fleet: self.has_fleet, disabled, ..Self::of(enabled) };
+        for (name, Majors { all, bare }) in &mut enabled.by_name {
+            let major = self.by_name[name].bare.map(|index| self.entries[index].major);
+            *bare = all.clone().find(|&index| Some(enabled.entries[index].major) == major);
+        }
+        Some(enabled)
     }
 
     /// The contract of `name@major`, or of the newest major of a bare name that does not
@@ -164,9 +175,20 @@ impl Registry {
 
     /// Whether `name` or `name@major` is left out because it is disabled, or retired from its fleet.
     pub fn is_disabled(&self, name: &str) -> bool {
-        self.disabled
-            .iter()
-            .any(|it| *it.name == *name || format!("{}@{}", it.name, it.major) == name)
+        self.removal(name).is_some()
+    }
+
+    fn removal(&self, name: &str) -> Option<Removal> {
+        let is_named =
+            |it: &Entry| *it.name == *name || format!("{}@{}", it.name, it.major) == name;
+        self.disabled.iter().filter(|(it, _)| is_named(it)).map(|&(_, removal)| removal).min()
+    }
+
+    /// The skills that are left out because they are disabled. Retired ones are not among them.
+    pub fn disabled(&self) -> impl Iterator<Item = &Contract> {
+        let disabled = self.disabled.iter().filter(|(_, removal)| *removal == Removal::Disabled);
+        // `without` has completed the contracts of pipelines.
+        disabled.map(|(entry, _)| entry.contract_with(|_| {}))
     }
 
     /// Where the skill is defined.
@@ -301,8 +323,8 @@ impl Registry {
     fn not_found(&self, target: Target<'_>) -> String {
         let asked = target.to_string();
         let name = asked.split('@').next().unwrap_or_default();
-        if self.is_disabled(&asked) {
-            return disabled_message(&asked);
+        if let Some(removal) = self.removal(&asked) {
+            return removal.message(&asked);
         }
         let advice = match self.by_name.get(name) {
             Some(majors) => {
@@ -321,8 +343,13 @@ impl Registry {
     }
 }
 
-pub(crate) fn disabled_message(skill: &str) -> String {
-    format!("`{skill}` is disabled by the operator")
+impl Removal {
+    pub(crate) fn message(self, skill: &str) -> String {
+        match self {
+            Self::Disabled => format!("`{skill}` is disabled by the operator"),
+            Self::Retired => format!("`{skill}` is retired from the fleet"),
+        }
+    }
 }
 
 impl fmt::Display for Target<'_> {

@@ -3,6 +3,8 @@
 mod advice;
 mod app;
 mod args;
+#[cfg(any(feature = "mcp", all(feature = "history", feature = "nats")))]
+mod availability;
 mod commands;
 mod executor_flags;
 mod failure;

@@ -1,6 +1,6 @@
 //! What each worker reports about each of its skills: when asked, and in a bucket that outlasts it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use async_nats::jetstream::kv::Store;
@@ -25,7 +25,7 @@ const SILENCE: Duration = Duration::from_millis(500);
 const LONGEST: Duration = Duration::from_secs(10);
 
 /// What one worker knows of one skill.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Report {
     /// `name@major`.
     pub(super) skill: String,
@@ -49,6 +49,12 @@ pub(super) struct Report {
     pub(super) serial: Option<u64>,
     /// The [`Steering::since`] of its window.
     pub(super) since: Option<i64>,
+    /// Its worker had not been told to stop, so if that has gone, it has crashed.
+    #[serde(default)]
+    pub(super) is_running: bool,
+    /// How many workers of its version had crashed, one after another, when this one started.
+    #[serde(default)]
+    pub(super) earlier_crashes: u32,
     /// It has been read from the bucket, and its worker does not answer.
     #[serde(skip)]
     pub(super) is_gone: bool,
@@ -80,6 +86,8 @@ impl Past {
 pub(super) struct Evidence {
     /// Those that answer.
     pub(super) workers: usize,
+    /// The longest row of them that have crashed, each of which started after the last had gone.
+    pub(super) crashes: u32,
     pub(super) window: Tally,
     /// The window, and the runs before it.
     pub(super) whole: Tally,
@@ -99,6 +107,9 @@ impl Evidence {
             sum.workers += usize::from(!report.is_gone);
             (sum.verdicts, sum.thresholds) = (steering.verdicts([version]), report.thresholds);
             if report.is_current(steering) {
+                let has_crashed = report.is_gone && report.is_running;
+                sum.crashes =
+                    sum.crashes.max(report.earlier_crashes.saturating_add(has_crashed.into()));
                 sum.window.merge(&report.window);
                 sum.whole.merge(&report.window);
                 sum.whole.merge(&report.past.tally());
@@ -166,12 +177,15 @@ fn in_statistics(statistics: &[u8]) -> Option<Report> {
     serde_json::from_value(report).ok()
 }
 
-/// The last reports of the workers that are not among `live`, while their windows last.
-pub(super) async fn of_gone_workers(
-    connection: &Connection,
-    name: Option<&str>,
-    live: &[Report],
-) -> Fallible<Vec<Report>> {
+/// Adds the [`saved`] reports of the workers that are not among `live`.
+pub(super) fn add_gone(live: &mut Vec<Report>, mut saved: Vec<Report>) {
+    let known = HashSet::<_>::from_iter(live.iter().map(|it| (&it.worker, &it.skill)));
+    saved.retain(|report| !known.contains(&(&report.worker, &report.skill)));
+    live.extend(saved.into_iter().map(|report| Report { is_gone: true, ..report }));
+}
+
+/// The last saved report of each worker, while its window lasts and if it tells of anything.
+pub(super) async fn saved(connection: &Connection, name: Option<&str>) -> Fallible<Vec<Report>> {
     let stream = &format!("KV_{BUCKET}");
     if streams::find(connection, stream).await?.is_none() {
         return Ok(Vec::new());
@@ -179,13 +193,10 @@ pub(super) async fn of_gone_workers(
     let subjects = &name.map_or_else(String::new, |name| format!("$KV.{BUCKET}.{name}.>"));
     let all = Selection { stream, subjects, from: 1, at_least: 0, most_bytes: usize::MAX };
     let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
-    let live =
-        std::collections::HashSet::<_>::from_iter(live.iter().map(|it| (&it.worker, &it.skill)));
     let reports = all.read(connection).await?.into_iter().filter_map(|stored| {
         let report: Report = serde_json::from_slice(&stored.payload).ok()?;
         let is_recent = now.saturating_sub(stored.time) <= report.window_seconds;
-        (is_recent && !live.contains(&(&report.worker, &report.skill)))
-            .then_some(Report { is_gone: true, ..report })
+        (is_recent && (report.is_running || report.window.calls > 0)).then_some(report)
     });
     Ok(reports.collect())
 }

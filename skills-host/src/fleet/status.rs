@@ -21,11 +21,16 @@ pub(crate) struct SkillStatus {
     pub(crate) overrides: Terms,
     /// Newest first.
     pub(crate) versions: Vec<VersionStatus>,
+    #[serde(skip)]
+    pub(crate) lacks_workers: bool,
     /// What keeps the skill from being well, whatever its light.
     pub(crate) problems: Vec<String>,
     /// What the figures do not cover.
     pub(crate) gaps: Vec<String>,
-    /// The sum over the versions that are not retired, as are the verdicts.
+    /// The retired versions, and the withdrawn ones whose calls go to others.
+    #[serde(skip)]
+    pub(crate) left_out: Vec<Version>,
+    /// The sum over the other versions, as are the verdicts.
     #[serde(skip)]
     pub(crate) window: Tally,
     /// The window, and the runs before it.
@@ -46,6 +51,9 @@ pub(crate) struct VersionStatus {
     /// Its part of the calls. It is unknown beside workers that take no orders.
     pub(crate) share: Option<f64>,
     pub(crate) light: Light,
+    /// Its light once its failed undos are settled.
+    #[serde(skip)]
+    pub(crate) settled_light: Light,
     pub(crate) calls: u64,
     pub(crate) faults: u64,
     pub(crate) compliance: Option<f64>,
@@ -61,13 +69,9 @@ impl Fleet {
         let named = id.map(|id| named_majors(&catalog, id)).transpose()?;
         let name = named.as_ref().map(|&(name, _)| name);
         let mut reports = health::survey(&self.0, name).await?;
-        let gap = match health::of_gone_workers(&self.0, name, &reports).await {
-            Ok(gone) => {
-                reports.extend(gone);
-                None
-            }
-            Err(cause) => Some(format!("workers that have gone are not counted: {cause}")),
-        };
+        let saved = health::saved(&self.0, name).await;
+        let gap = saved.map(|saved| health::add_gone(&mut reports, saved)).err();
+        let gap = gap.map(|cause| format!("workers that have gone are not counted: {cause}"));
         let is_named = |own: &str, major| {
             named
                 .as_ref()
@@ -79,7 +83,12 @@ impl Fleet {
             let reports = Vec::from_iter(reports.iter().filter(|report| report.skill == skill));
             let mut status =
                 SkillStatus::new(skill, *major, record, catalog.steering(name), &reports);
-            status.has_bare_name = catalog.bare_major(name) == Some(*major);
+            let bare = catalog.bare_major(name);
+            status.has_bare_name = bare == Some(*major);
+            let missing = bare.filter(|&bare| catalog.majors(name).all(|(it, _)| it != bare));
+            status.problems.extend(missing.map(|bare| {
+                format!("`{name}` means `{name}@{bare}`, which has no contract: start its worker, or promote another major")
+            }));
             status.gaps.extend(gap.clone());
             status
         });
@@ -119,13 +128,21 @@ impl SkillStatus {
             .filter(|(_, it)| it.workers > 0)
             .map(|(version, it)| (version.clone(), it.workers));
         let shares = steering.shares(&workers.collect());
+        let lacks_workers = live.is_empty() && !steering.has_retired(record);
+        let orders = steering.of_major(major);
         let row = |(version, evidence)| {
             let share = (unsteered == 0).then(|| shares.get(version).copied().unwrap_or(0.0));
-            VersionStatus::new(version, steering.role(version), share, evidence)
+            let mut row = VersionStatus::new(version, steering.role(version), share, evidence);
+            if lacks_workers
+                && orders.overrides.enabled != Some(false)
+                && !steering.is_retired(version)
+            {
+                (row.light, row.settled_light) = (Light::Red, Light::Red);
+            }
+            row
         };
         let versions = all.iter().rev().map(row).collect();
 
-        let orders = steering.of_major(major);
         let suspended: Vec<_> = live.iter().filter_map(|report| report.suspension).collect();
         let suspension = match suspended.first() {
             _ if orders.is_suspended && unsteered == 0 => Some(Suspension::Operator),
@@ -133,7 +150,7 @@ impl SkillStatus {
         };
         let (count, of) = (suspended.len(), live.len());
         let problems = [
-            (of == 0).then(|| "no worker answers".to_owned()),
+            lacks_workers.then(|| "no worker answers".to_owned()),
             (suspension.is_none() && count > 0)
                 .then(|| format!("suspended on only {count} of {of} workers")),
             (unsteered > 0 && steering.serial > 0)
@@ -141,23 +158,28 @@ impl SkillStatus {
         ];
 
         let (mut window, mut whole) = (Tally::default(), Tally::default());
-        let counted = all.iter().filter(|(version, _)| !steering.is_retired(version));
-        for (_, evidence) in counted {
+        let (left_out, counted): (Vec<_>, Vec<_>) = all
+            .keys()
+            .cloned()
+            .partition(|it| steering.is_retired(it) || steering.is_replaced(it, &shares));
+        for evidence in counted.iter().map(|version| &all[version]) {
             window.merge(&evidence.window);
             whole.merge(&evidence.whole);
         }
         // A program may give verdicts to its own executor. Workers that share a history have the same ones.
         let own = in_use()
-            .filter(|it| it.is_current(steering))
+            .filter(|it| it.is_current(steering) && counted.contains(&it.version))
             .map(|it| it.verdicts)
             .max_by_key(|it| it.wrong);
-        let stored = Some(steering.verdicts(all.keys())).filter(|it| *it != Verdicts::default());
+        let stored = Some(steering.verdicts(&counted)).filter(|it| *it != Verdicts::default());
         Self {
             skill,
             has_bare_name: false,
             suspension,
             overrides: orders.overrides,
             versions,
+            lacks_workers,
+            left_out,
             problems: problems.into_iter().flatten().collect(),
             gaps: Vec::new(),
             window,
@@ -185,6 +207,7 @@ impl VersionStatus {
             workers: evidence.workers,
             share,
             light: scores.light,
+            settled_light: scores.when_settled(&evidence.thresholds).light,
             calls: window.calls,
             faults: window.faults,
             compliance: scores.compliance,

@@ -19,6 +19,9 @@ pub(crate) enum Notice {
         is_right: bool,
         /// The time of the call. Older verdicts lack it.
         called: Option<i64>,
+        /// A fleet has replaced the version, so the verdict no longer counts for the skill's light.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_replaced: bool,
     },
     Suspend,
     Restore,
@@ -34,6 +37,7 @@ pub(crate) struct ReviewVerdict {
     pub(crate) called: i64,
     pub(crate) version: Version,
     pub(crate) is_right: bool,
+    is_replaced: bool,
 }
 
 /// The combined effect of a sequence of notices about one skill.
@@ -61,9 +65,16 @@ impl Notices {
     fn apply(&mut self, micros: i64, notice: Notice) {
         let time = micros / 1_000_000;
         match notice {
-            Notice::Verdict { version, is_right, called } => {
+            Notice::Verdict { version, is_right, called, is_replaced } => {
                 let called = called.unwrap_or(time);
-                self.verdicts.push(ReviewVerdict { time, micros, called, version, is_right });
+                self.verdicts.push(ReviewVerdict {
+                    time,
+                    micros,
+                    called,
+                    version,
+                    is_right,
+                    is_replaced,
+                });
             }
             Notice::Suspend => self.is_suspended = true,
             Notice::Restore => {
@@ -78,7 +89,12 @@ impl Notices {
         }
     }
 
-    /// The verdicts that count for the skill's current health.
+    /// The verdicts that count for the skill's light.
+    pub(crate) fn counted_verdicts(&self) -> impl DoubleEndedIterator<Item = &ReviewVerdict> {
+        self.current_verdicts().iter().filter(|verdict| !verdict.is_replaced)
+    }
+
+    /// The verdicts since the skill was last restored, which count for their versions.
     pub(crate) fn current_verdicts(&self) -> &[ReviewVerdict] {
         &self.verdicts[self.forgotten..]
     }
@@ -131,6 +147,15 @@ impl Writer<'_> {
             self.forget_window(None, skill)?;
         }
         Ok(())
+    }
+
+    /// Takes the verdicts on a version out of the skill's light. They stay for the trends.
+    pub(super) fn forget_verdicts(self, skill: &str, version: &Version) -> Fallible<()> {
+        let sql =
+            "UPDATE notices SET notice = json_set(notice, '$.verdict.is_replaced', json('true'))
+                   WHERE skill = ?1 AND notice ->> '$.verdict.version' = ?2
+                       AND notice ->> '$.verdict.is_replaced' IS NULL";
+        self.execute(sql, params![skill, version.to_string()])
     }
 }
 

@@ -183,7 +183,10 @@ impl RecorderThread {
             {
                 unsaved.restore(monitor, order);
             }
-            summary.current_verdicts().iter().for_each(|verdict| monitor.review(verdict.is_right));
+            for verdict in summary.counted_verdicts() {
+                monitor.review_version(&verdict.version, verdict.is_right);
+                unsaved.note_verdict(&verdict.version);
+            }
             if summary.is_suspended {
                 monitor.suspend();
             }

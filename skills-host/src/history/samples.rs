@@ -64,7 +64,7 @@ impl History {
     pub(crate) fn settle(&self, sample: &Sample, is_right: Option<bool>) -> Result<()> {
         if let Some(is_right) = is_right {
             let (version, called) = (sample.version.clone(), Some(sample.time.as_second()));
-            let verdict = Notice::Verdict { version, is_right, called };
+            let verdict = Notice::Verdict { version, is_right, called, is_replaced: false };
             self.write(|writer| writer.post(&sample.skill, &verdict, Some(&sample.call_id)))?;
         }
         let sql = "DELETE FROM samples WHERE call_id = ?1";

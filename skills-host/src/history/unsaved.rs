@@ -24,7 +24,7 @@ pub(super) struct Unsaved {
     pub(super) is_late: bool,
     /// The versions of a fleet's skill that its calls may have been sent to.
     pub(super) versions: Vec<Contract>,
-    /// Those whose runs no longer count, and whether the stored window has yet to follow a change of them.
+    /// Those whose runs no longer count, and whether the history has yet to follow a change.
     replaced: Vec<Version>,
     has_new_replaced: bool,
 }
@@ -48,6 +48,11 @@ impl Unsaved {
             // The executor's window is used, since the counts just taken predate the recovery.
             self.window.add(now(), monitor.window());
         }
+    }
+
+    /// A sample may be judged long after its version was replaced.
+    pub(super) fn note_verdict(&mut self, version: &Version) {
+        self.has_new_replaced |= self.replaced.contains(version);
     }
 
     /// Applies an order to restore. It has cleared the stored window, but not the unsaved counts.
@@ -94,6 +99,9 @@ impl Unsaved {
             }
         }
         self.replaced.iter().try_for_each(|it| writer.forget_runs(&contract.id(), it))?;
+        if self.has_new_replaced {
+            self.replaced.iter().try_for_each(|it| writer.forget_verdicts(&contract.id(), it))?;
+        }
         self.suspension.map_or(Ok(()), |it| writer.renew_suspension(recorder, &contract.id(), it))
     }
 

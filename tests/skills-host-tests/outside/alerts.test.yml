@@ -22,12 +22,12 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {job: j, skill: pay, major: "1", version: 1.0.0, owner: billing, severity: critical}
-            exp_annotations: {summary: pay 1.0.0 is red, description: "`passport pay@1` says why."}
+            exp_annotations: {summary: pay 1.0.0 is red, description: "`passport pay@1` says why. For a fleet, add `--remote`."}
       - alertname: SkillRed
         eval_time: 8m
         exp_alerts:
           - exp_labels: {job: j, skill: pay, major: "1", version: 1.0.1, owner: billing, severity: critical}
-            exp_annotations: {summary: pay 1.0.1 is red, description: "`passport pay@1` says why."}
+            exp_annotations: {summary: pay 1.0.1 is red, description: "`passport pay@1` says why. For a fleet, add `--remote`."}
       - {alertname: SkillRed, eval_time: 12m}
 
   - name: only a yellow that lasts alerts, also without an owner
@@ -46,7 +46,7 @@ tests:
           - exp_labels: {job: j, skill: pay, major: "1", version: 1.0.0, severity: warning}
             exp_annotations:
               summary: pay 1.0.0 has been yellow for 30 minutes
-              description: "`passport pay@1` says why."
+              description: "`passport pay@1` says why. For a fleet, add `--remote`."
 
   - name: unsettled calls alert until they are settled, also if their skill is gone
     interval: 1m
@@ -64,7 +64,7 @@ tests:
           - exp_labels: {job: j, skill: pay, major: "1", version: 1.0.0, owner: billing, severity: critical}
             exp_annotations:
               summary: "Calls of pay that are not undone: 2"
-              description: "`journal --in-doubt` lists them, with the commands that settle them."
+              description: "`journal --in-doubt` lists them, with the commands that settle them. For a fleet, add `--remote`."
       - {alertname: SkillWriteInDoubt, eval_time: 1m}
       - alertname: SkillWriteInDoubt
         eval_time: 2m
@@ -72,7 +72,7 @@ tests:
           - exp_labels: {job: j, severity: critical}
             exp_annotations:
               summary: "Calls of an unknown skill that are in doubt: 1"
-              description: "`journal --in-doubt` lists them, with the commands that settle them."
+              description: "`journal --in-doubt` lists them, with the commands that settle them. For a fleet, add `--remote`."
       - {alertname: SkillUndoFailed, eval_time: 5m}
       - {alertname: SkillWriteInDoubt, eval_time: 5m}
 
@@ -104,7 +104,7 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {job: j, skill: pay, major: "1", version: 1.0.0, owner: billing, severity: critical}
-            exp_annotations: {summary: No worker serves pay@1, description: "Start one, or retire the skill."}
+            exp_annotations: {summary: No worker serves pay@1, description: "Start one, or end the alert with `fleet retire pay 1 --remote`."}
       - {alertname: SkillWithoutWorker, eval_time: 6m}
 
   - name: a withdrawn version reaches the owner once, under its own number, until it is retired
@@ -124,5 +124,5 @@ tests:
         eval_time: 1m
         exp_alerts:
           - exp_labels: {job: j, skill: pay, major: "1", version: 1.1.0, owner: billing, severity: warning}
-            exp_annotations: {summary: pay 1.1.0 is withdrawn, description: "`fleet status pay@1` says why."}
+            exp_annotations: {summary: pay 1.1.0 is withdrawn, description: "`fleet status pay@1 --remote` says why."}
       - {alertname: SkillVersionWithdrawn, eval_time: 6m}

@@ -76,7 +76,11 @@ impl Overrides {
 
     /// The registry without the skills that are disabled.
     pub fn enabled(&self, registry: Registry) -> Registry {
-        let enabled = registry.without(|entry| self.of(&entry.name, entry.major).is_disabled());
+        let enabled = registry.without(|entry| {
+            self.of(&entry.name, entry.major)
+                .is_disabled()
+                .then_some(crate::registry::Removal::Disabled)
+        });
         enabled.unwrap_or(registry)
     }
 

@@ -22,7 +22,7 @@ use crate::executor::policy::Policies;
 use crate::executor::policy::injection::InjectionPoint;
 use crate::executor::{CallOptions, Failure, LateEnd, confirm, dispatch, remote_attempt};
 use crate::health::HealthImpact;
-use crate::registry::{Target, disabled_message};
+use crate::registry::Target;
 use crate::{Context, PendingCall, codes};
 
 type CallResult = Result<String, Failure>;
@@ -91,7 +91,8 @@ impl Policies {
     fn check_enabled(&self, call: &ActiveCall<'_>) -> Result<(), Failure> {
         match self.is_disabled.load(Relaxed) {
             true => {
-                Err(Failure::refused(codes::SKILL_NOT_FOUND, disabled_message(&call.contract.id())))
+                let removal = call.snapshot.order(call.entry()).removal();
+                Err(Failure::refused(codes::SKILL_NOT_FOUND, removal.message(&call.contract.id())))
             }
             false => Ok(()),
         }

@@ -120,6 +120,24 @@ fn override_inner() -> bool {
 }
 
 #[tokio::test]
+async fn a_bare_name_keeps_its_major_while_that_is_disabled() {
+    let executor = builder(&[]).build().unwrap();
+    for major in [1, 2] {
+        let mut contract = Contract::new("twice", "Gives its major.");
+        contract.version.major = major;
+        executor
+            .add(contract, move |_: Value, _| async move { Ok::<_, CodedError>(major) })
+            .unwrap();
+    }
+    executor.set_overrides(overrides("twice@2", |it| it.enabled = Some(false))).unwrap();
+    let reply = executor.call_json("twice", "{}").await;
+    assert_eq!(reply.error().map(|it| it.message()), Some("`twice` is disabled by the operator"));
+    assert_eq!(executor.call_json("twice@1", "{}").await.json(), Some("1"));
+    executor.set_overrides(overrides("twice@1", |it| it.enabled = Some(false))).unwrap();
+    assert_eq!(executor.call_json("twice", "{}").await.json(), Some("2"));
+}
+
+#[tokio::test]
 async fn a_disabled_skill_is_not_listed_and_no_path_reaches_it() {
     let executor = builder(&["override_outer", "override_inner"]).build().unwrap();
     executor.set_overrides(overrides("override_inner", |it| it.enabled = Some(false))).unwrap();

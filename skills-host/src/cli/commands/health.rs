@@ -94,11 +94,8 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         None => {
             let workers = Workers::ask(remote)?;
             let mut statuses: Vec<_> = history.read(|reader| {
-                let status = |contract: &&Contract| {
-                    let stored = Status::stored(reader, contract, &settings)?;
-                    let status = workers.status(stored, contract, &settings.thresholds);
-                    Ok(status.with_unsettled(&unsettled, contract))
-                };
+                let status =
+                    |it: &&Contract| Status::overall(reader, it, &settings, &workers, &unsettled);
                 chosen.iter().map(status).collect()
             })?;
             statuses.sort_by(Status::worst_first);

@@ -14,13 +14,14 @@ use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, prometheus_text};
 use prometheus_client::metrics::MetricType::{Counter, Gauge, Histogram};
 use prometheus_client::registry::Registry;
-use skills_core::extend::fleet::{self, Order};
+use skills_core::extend::fleet;
 use skills_core::health::{Assessment, Latencies, Light, Monitor, Pulse, Tally};
-use skills_core::journal::Unsettled;
-use skills_core::{Contract, Executor};
+use skills_core::journal::{Listing, Unsettled};
+use skills_core::{Contract, Executor, Version};
 
-use super::stores::{StoredScores, Stores, prefers_own};
-use crate::cli::unsettled::counts::{StateCounts, concerns};
+use super::stores::{StoredScores, Stores, prefers_own, reported};
+use crate::cli::availability::Availability;
+use crate::cli::unsettled::counts::{StateCounts, concerns, is_settled};
 use crate::mcp::Grant;
 
 /// The upper edges of the histogram's buckets, in microseconds.
@@ -86,10 +87,11 @@ pub(super) async fn respond(
         }
         let stored = history.filter(|it| it.is_current).and_then(|it| it.value);
         let unsettled = journal.value.as_deref().map(|it| &it.calls[..]);
-        let allowed = executor.monitors().filter(|monitor| grant.allows(monitor.contract()));
+        let whole = journal.value.as_deref().filter(|_| journal.is_current && !is_in_memory);
+        let allowed = reported(&executor).filter(|monitor| grant.allows(monitor.contract()));
         let readings = Readings {
             skills: allowed
-                .map(|it| Reading::of(&executor, it, stored.as_deref(), unsettled))
+                .map(|it| Reading::of(&executor, it, stored.as_deref(), unsettled, whole))
                 .collect(),
             others: unsettled
                 .filter(|_| grant.is_operator())
@@ -119,7 +121,8 @@ struct Reading {
     labels: [(&'static str, String); 2],
     version: String,
     owner: String,
-    order: Order,
+    withdrawn: Vec<Version>,
+    availability: Availability,
     total: Tally,
     scores: Assessment,
     pulse: Pulse,
@@ -128,29 +131,39 @@ struct Reading {
 }
 
 fn of_no_skill(unsettled: &[Unsettled], executor: &Executor) -> StateCounts {
-    let is_known = |call| executor.registry().iter().any(|contract| concerns(call, contract));
+    let known = Vec::from_iter(reported(executor).map(|monitor| monitor.contract().id()));
+    let is_known = |call| known.iter().any(|id| concerns(call, id));
     StateCounts::of(unsettled.iter().filter(|&call| !is_known(call)))
 }
 
 impl Reading {
+    /// `whole` is the journal's list, if that is up to date and outlasts this server.
     fn of(
         executor: &Executor,
         monitor: Monitor<'_>,
         stored: Option<&StoredScores>,
         unsettled: Option<&[Unsettled]>,
+        whole: Option<&Listing>,
     ) -> Self {
         let contract @ Contract { name, version, owner, .. } = monitor.contract();
-        let own = monitor.assessment();
-        let stored = stored.and_then(|all| all.get(&contract.id()).copied());
+        let id = &contract.id();
+        let settle = |scores: Assessment| match whole.is_some_and(|it| is_settled(it, id)) {
+            true => scores.when_settled(monitor.thresholds()),
+            false => scores,
+        };
+        let own = settle(monitor.assessment());
+        let stored = stored.and_then(|all| all.get(id).copied()).map(settle);
         let mut scores = stored.filter(|it| !prefers_own(own.light, it.light)).unwrap_or(own);
         let unsettled =
-            unsettled.map(|all| StateCounts::of(all.iter().filter(|it| concerns(it, contract))));
-        scores.light = unsettled.unwrap_or_default().worsen(scores.light);
+            unsettled.map(|all| StateCounts::of(all.iter().filter(|it| concerns(it, id))));
+        let availability = Availability::in_server(executor, id);
+        scores.light = availability.worsen(unsettled.unwrap_or_default().worsen(scores.light));
         Self {
             labels: [("skill", name.clone()), ("major", version.major.to_string())],
             version: version.to_string(),
             owner: owner.clone().unwrap_or_default(),
-            order: fleet::order(executor, &contract.id()),
+            withdrawn: fleet::order(executor, id).withdrawn,
+            availability,
             total: monitor.total(),
             scores,
             pulse: monitor.pulse(),
@@ -201,7 +214,7 @@ impl Collector for Readings {
             "without_worker",
             "1 while no worker of the fleet serves it.",
             Gauge,
-            &|metric, reading| match reading.order.lacks_workers {
+            &|metric, reading| match reading.availability == Availability::WithoutWorker {
                 true => metric.encode_family(&reading.labels)?.encode_gauge(&1_i64),
                 false => Ok(()),
             },
@@ -211,7 +224,7 @@ impl Collector for Readings {
             "1 for each version that the fleet has withdrawn.",
             Gauge,
             &|metric, reading| {
-                reading.order.withdrawn.iter().try_for_each(|version| {
+                reading.withdrawn.iter().try_for_each(|version| {
                     let labels = reading.labels_with("version", &version.to_string());
                     metric.encode_family(&labels)?.encode_gauge(&1_i64)
                 })

@@ -7,12 +7,14 @@ use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use skills_core::Executor;
+use skills_core::extend::fleet;
 use skills_core::extend::log::log;
 use skills_core::health::{Light, Monitor};
 use skills_core::policy::Overrides;
 use tokio::sync::Mutex;
 
-use super::stores::{Stores, prefers_own};
+use super::stores::{Stores, prefers_own, reported};
+use crate::cli::availability::Availability;
 use crate::cli::overrides::describe;
 use crate::cli::report::page::{self, Page};
 use crate::cli::report::{Passport, Status, UnsettledList};
@@ -47,7 +49,9 @@ async fn unsettled(stores: &Stores, options: SettleOptions) -> UnsettledList {
         None
     };
     let notice = notice.map(str::to_owned).or_else(|| unreadable_notice(reading.value.as_ref()?));
-    UnsettledList { listing: reading.value, notice, options }
+    let is_unreadable =
+        !reading.is_current || reading.value.iter().any(|it| !it.unreadable.is_empty());
+    UnsettledList { listing: reading.value, notice, is_unreadable, options }
 }
 
 fn respond(page: Fallible<String>) -> Response {
@@ -66,18 +70,22 @@ fn respond(page: Fallible<String>) -> Response {
 /// Renders the page. Without a history, it shows what the executor has counted.
 fn draw(stores: &Stores, unsettled: &UnsettledList, grant: &Grant) -> Fallible<String> {
     let executor = stores.executor.current().with_disabled();
-    let allowed = || executor.monitors().filter(|monitor| grant.allows(monitor.contract()));
+    let allowed = || reported(&executor).filter(|monitor| grant.allows(monitor.contract()));
     let gather = |reader: Reader<'_>, has_history| -> Fallible<Vec<_>> {
-        let of = |monitor| {
-            let status =
-                if has_history { shared_status(reader, monitor)? } else { Status::live(monitor) };
-            passport(
-                reader,
-                &executor,
-                monitor,
-                status.with_unsettled(unsettled, monitor.contract()),
-                unsettled,
-            )
+        let of = |monitor: Monitor<'_>| {
+            let mut status = match has_history {
+                true => shared_status(reader, monitor, unsettled)?,
+                false => Status::live(monitor, unsettled),
+            };
+            let withdrawn = fleet::order(&executor, &status.skill).withdrawn;
+            status
+                .reasons
+                .extend(withdrawn.iter().map(|version| format!("{version} is withdrawn")));
+            let availability = Availability::in_server(&executor, &status.skill);
+            let status = status
+                .with_availability(availability)
+                .with_unsettled(unsettled, monitor.contract());
+            passport(reader, &executor, monitor, status, unsettled)
         };
         allowed().map(of).collect()
     };
@@ -96,12 +104,13 @@ fn draw(stores: &Stores, unsettled: &UnsettledList, grant: &Grant) -> Fallible<S
     passports.sort_by(|a, b| a.status.worst_first(&b.status));
 
     let contracts = Vec::from_iter(allowed().map(Monitor::contract));
-    if contracts.len() < executor.monitors().len() {
+    let known = Vec::from_iter(reported(&executor).map(Monitor::contract));
+    if contracts.len() < known.len() {
         notices.push("Only the skills that your token may call are shown and counted.".into());
     }
     let unsettled = if grant.is_operator() {
         Passport::add_contributors(&mut passports);
-        unsettled.of_skills(&contracts, Some(&Vec::from_iter(executor.registry().iter())))
+        unsettled.of_skills(&contracts, Some(&known))
     } else {
         passports.iter_mut().for_each(Passport::hide_operator_details);
         let mut part = unsettled.of_skills(&contracts, None);
@@ -114,9 +123,13 @@ fn draw(stores: &Stores, unsettled: &UnsettledList, grant: &Grant) -> Fallible<S
 }
 
 /// The status that `health` gives, or this server's own. A light that they differ on says so.
-fn shared_status(reader: Reader<'_>, monitor: Monitor<'_>) -> Fallible<Status> {
-    let stored = Status::stored(reader, monitor.contract(), monitor.settings())?;
-    let own = Status::live(monitor);
+fn shared_status(
+    reader: Reader<'_>,
+    monitor: Monitor<'_>,
+    unsettled: &UnsettledList,
+) -> Fallible<Status> {
+    let stored = Status::stored(reader, monitor.contract(), monitor.settings(), Some(unsettled))?;
+    let own = Status::live(monitor, unsettled);
     let (here, overall) = (own.assessment.light, stored.assessment.light);
     let (suspension, last_call) = (own.suspension.or(stored.suspension), stored.last_call);
     let (mut status, remark) = if prefers_own(here, overall) {

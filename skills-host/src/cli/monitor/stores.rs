@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 
 use skills_core::Executor;
+use skills_core::extend::fleet;
 use skills_core::extend::log::log;
-use skills_core::health::{Assessment, Light};
+use skills_core::health::{self, Assessment, Light};
 use skills_core::journal::Listing;
 
 use super::Monitor;
@@ -30,6 +31,11 @@ pub(super) struct Stores {
 /// since others' successes must not hide its faults, and if the history has too few runs yet.
 pub(super) fn prefers_own(own: Light, stored: Light) -> bool {
     own < stored.min(Light::Unmeasured) || (own, stored) == (Light::Green, Light::Unmeasured)
+}
+
+/// The skills that the page and the metrics cover, which are all but a fleet's retired majors.
+pub(super) fn reported(executor: &Executor) -> impl Iterator<Item = health::Monitor<'_>> {
+    executor.monitors().filter(|it| !fleet::order(executor, &it.contract().id()).is_retired)
 }
 
 impl Stores {
@@ -74,9 +80,10 @@ impl Stores {
         let read = move || {
             let executor = executor.current().with_disabled();
             let scores = history?.read(|reader| {
-                let stored = |monitor: skills_core::health::Monitor<'_>| {
+                let stored = |monitor: health::Monitor<'_>| {
                     let (contract, settings) = (monitor.contract(), monitor.settings());
-                    let status = crate::cli::report::Status::stored(reader, contract, settings)?;
+                    let status =
+                        crate::cli::report::Status::stored(reader, contract, settings, None)?;
                     Ok((status.skill, status.assessment))
                 };
                 executor.monitors().map(stored).collect()

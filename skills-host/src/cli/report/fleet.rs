@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use skills_core::Contract;
 use skills_core::health::{Light, Thresholds, assess_within};
 
-use super::{Passport, Status};
+use super::{Passport, Status, UnsettledList};
+use crate::cli::availability::Availability;
+use crate::cli::commands::fleet::add_unsettled;
 use crate::cli::{Remote, Result, remote};
 use crate::fleet::SkillStatus;
 
@@ -28,28 +30,43 @@ impl Workers {
         stored: Status,
         contract: &Contract,
         thresholds: &Thresholds,
+        unsettled: &UnsettledList,
     ) -> Status {
         let Some(all) = &self.0 else { return stored };
         let Some(fleet) = all.get(&stored.skill) else {
             return stored.with_problems(["no worker answers".to_owned()]);
         };
         let assessment = assess_within(&fleet.window, &fleet.whole, fleet.verdicts, thresholds);
-        let theirs =
-            Status::new(contract, fleet.window.clone(), assessment, thresholds, fleet.suspension);
+        let theirs = Status::new(
+            contract,
+            fleet.window.clone(),
+            assessment,
+            thresholds,
+            fleet.suspension,
+            Some(unsettled),
+        );
         let is_local_order = stored.suspension.is_some() && fleet.suspension.is_none();
         let last_call = stored.last_call;
-        let is_worse = stored.scores.light < theirs.scores.light.min(Light::Unmeasured);
+        // A worker's history keeps the runs of its version after that has been replaced.
+        let is_outdated = fleet.left_out.iter().any(|version| stored.measured_on.contains(version));
+        let is_worse =
+            !is_outdated && stored.scores.light < theirs.scores.light.min(Light::Unmeasured);
         let mut status = if is_worse { stored.with_suspension(fleet.suspension) } else { theirs };
         status.last_call = last_call;
         status.reasons.extend(fleet.withdrawals().chain(fleet.gaps.iter().cloned()));
         let local =
             is_local_order.then(|| "suspended only in the servers of this history".to_owned());
-        status.with_problems(fleet.problems.iter().cloned().chain(local))
+        let is_enabled = fleet.overrides.enabled != Some(false);
+        (status.with_problems(fleet.problems.iter().cloned().chain(local)))
+            .with_availability(Availability::new(is_enabled, fleet.lacks_workers))
     }
 
     /// Gives a passport the workers' versions side by side.
-    pub(crate) fn add_to(&self, passport: Passport) -> Passport {
-        let fleet = self.0.as_ref().and_then(|all| all.get(&passport.status.skill)).cloned();
+    pub(crate) fn add_to(&self, passport: Passport, unsettled: &UnsettledList) -> Passport {
+        let mut fleet = self.0.as_ref().and_then(|all| all.get(&passport.status.skill)).cloned();
+        if let (Some(fleet), Some(listing)) = (&mut fleet, &unsettled.listing) {
+            add_unsettled(fleet, listing);
+        }
         Passport { fleet, ..passport }
     }
 }

@@ -11,7 +11,7 @@ use crate::cli::{Failure, Remote, Result};
 use crate::history::History;
 use crate::selection::{advice_on_tag, is_named};
 
-/// The linked and remote skills, and those that only the history knows.
+/// The linked and remote skills, also disabled ones, and those that only the history knows.
 pub(crate) struct KnownSkills {
     linked: Registry,
     others: Vec<Contract>,
@@ -25,22 +25,26 @@ impl KnownSkills {
         let (mut others, settings) =
             history.read(|reader| Ok((reader.served()?, reader.settings()?)))?;
         let ids: HashSet<_> = linked.iter().map(Contract::id).collect();
-        others.retain(|contract| !ids.contains(&contract.id()));
+        others.retain(|it| !ids.contains(&it.id()) && !linked.is_disabled(&it.id()));
         Ok(Self { linked, others, settings })
     }
 
     fn iter(&self) -> impl Iterator<Item = &Contract> {
-        self.linked.iter().chain(&self.others)
+        self.linked.iter().chain(self.linked.disabled()).chain(&self.others)
     }
 
     /// `name@major`, or the newest major of `name`.
     pub(crate) fn get(&self, name: &str) -> Result<&Contract> {
         let named = self.iter().filter(|contract| is_named(contract, name));
-        let rank = |it: &&Contract| (!self.linked.awaits_promotion(it), it.version.major);
+        let is_bare = |it: &Contract| match self.linked.get(name) {
+            Ok(bare) => bare.version.major == it.version.major,
+            Err(_) => self.linked.is_disabled(&it.id()),
+        };
+        let rank = |it: &&Contract| (is_bare(it), it.version.major);
         named.max_by_key(rank).ok_or_else(|| {
             if self.linked.is_disabled(name) {
                 return Failure::new(format!(
-                    "`{name}` is disabled or retired in the fleet: see `fleet status {name}`"
+                    "`{name}` is retired from the fleet: see `fleet status {name}`"
                 ));
             }
             let spelt_alike =
@@ -102,10 +106,7 @@ impl KnownSkills {
         let workers = Workers::ask(remote)?;
         let mut passports: Vec<_> = history.read(|reader| {
             let passports = chosen.iter().map(|contract| {
-                let stored = Status::stored(reader, contract, settings)?;
-                let status = workers
-                    .status(stored, contract, &settings.thresholds)
-                    .with_unsettled(unsettled, contract);
+                let status = Status::overall(reader, contract, settings, &workers, unsettled)?;
                 let source = self.linked.location(&contract.id()).map(|location| location.file);
                 let passport = Passport::new(
                     reader,
@@ -115,7 +116,7 @@ impl KnownSkills {
                     source,
                     &settings.thresholds,
                 )?;
-                Ok(workers.add_to(passport))
+                Ok(workers.add_to(passport, unsettled))
             });
             passports.collect()
         })?;

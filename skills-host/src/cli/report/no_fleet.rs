@@ -3,7 +3,7 @@
 use skills_core::Contract;
 use skills_core::health::Thresholds;
 
-use super::{Passport, Status};
+use super::{Passport, Status, UnsettledList};
 use crate::cli::{Remote, Result};
 
 pub(crate) struct Workers;
@@ -13,11 +13,17 @@ impl Workers {
         Ok(Self)
     }
 
-    pub(crate) fn status(&self, stored: Status, _: &Contract, _: &Thresholds) -> Status {
+    pub(crate) fn status(
+        &self,
+        stored: Status,
+        _: &Contract,
+        _: &Thresholds,
+        _: &UnsettledList,
+    ) -> Status {
         stored
     }
 
-    pub(crate) fn add_to(&self, passport: Passport) -> Passport {
+    pub(crate) fn add_to(&self, passport: Passport, _: &UnsettledList) -> Passport {
         passport
     }
 }

@@ -11,7 +11,9 @@ use skills_core::health::{
 };
 use skills_core::{Contract, Version};
 
-use super::{UnsettledList, humanize};
+use super::{UnsettledList, Workers, humanize};
+#[cfg(any(feature = "mcp", feature = "nats"))]
+use crate::cli::availability::Availability;
 use crate::cli::unsettled::counts::{StateCounts, concerns};
 use crate::history::{self, Fallible, Reader, ReviewVerdict};
 
@@ -24,7 +26,7 @@ pub(crate) struct Status {
     #[serde(flatten)]
     pub(super) scores: Scores,
     /// The versions that the light was measured on, where the history tells.
-    measured_on: BTreeSet<Version>,
+    pub(super) measured_on: BTreeSet<Version>,
     /// Why the light is not green, whether the skill is suspended, and on what other versions it was measured.
     pub(crate) reasons: Vec<String>,
     pub(crate) suspension: Option<Suspension>,
@@ -90,25 +92,28 @@ impl Status {
         reader: Reader<'_>,
         contract: &Contract,
         settings: &Settings,
+        unsettled: Option<&UnsettledList>,
     ) -> Fallible<Self> {
         let skill = contract.id();
         let (window, mut versions) = reader.window(&skill, settings)?;
         let notice_summary = reader.notice_summary(&skill)?;
-        let verdicts = notice_summary.current_verdicts();
         // Verdicts alone can make a light red, so without runs it is their versions that were measured.
         if versions.is_empty() {
-            let counted = verdicts.iter().rev().take(Verdicts::KEPT as usize);
+            let counted = notice_summary.counted_verdicts().rev().take(Verdicts::KEPT as usize);
             versions.extend(counted.map(|verdict| verdict.version.clone()));
         }
-        let (verdicts, suspension) = (newest(verdicts.iter()), reader.suspension(&skill)?);
+        let (verdicts, suspension) =
+            (newest(notice_summary.counted_verdicts()), reader.suspension(&skill)?);
         let thresholds = &settings.thresholds;
         let assessment = assess_within(&window, &reader.past_runs(&skill)?, verdicts, thresholds);
-        let mut status = Self::new(contract, window, assessment, thresholds, suspension);
+        let mut status = Self::new(contract, window, assessment, thresholds, suspension, unsettled);
         // Restoring empties the window, which would otherwise look as if nobody had called.
         let longest = history::longest_window(settings).as_secs();
         let restored =
             notice_summary.last_restored.filter(|it| history::now().abs_diff(*it) < longest);
-        if let (Light::Unmeasured, None, Some(time)) = (assessment.light, suspension, restored) {
+        if let (Light::Unmeasured, None, Some(time)) =
+            (status.assessment.light, suspension, restored)
+        {
             let (time, runs) = (humanize::moment(humanize::timestamp(time)), status.window.ran);
             status.reasons = vec![format!("restored at {time}"), too_few(runs, thresholds)];
         }
@@ -116,21 +121,39 @@ impl Status {
         Ok(Self { last_call, ..status.measured_on(versions) })
     }
 
+    /// The status by all that a command can read: the history, a fleet's workers and the journal.
+    pub(crate) fn overall(
+        reader: Reader<'_>,
+        contract: &Contract,
+        settings: &Settings,
+        workers: &Workers,
+        unsettled: &UnsettledList,
+    ) -> Fallible<Self> {
+        let stored = Self::stored(reader, contract, settings, Some(unsettled))?;
+        let status = workers.status(stored, contract, &settings.thresholds, unsettled);
+        Ok(status.with_unsettled(unsettled, contract))
+    }
+
     /// The status by a running executor, which has it even when the history cannot be written.
-    pub(crate) fn live(monitor: Monitor<'_>) -> Self {
+    pub(crate) fn live(monitor: Monitor<'_>, unsettled: &UnsettledList) -> Self {
         let (window, suspension) = (monitor.window(), monitor.pulse().suspension);
         let (verdicts, thresholds) = (monitor.verdicts(), monitor.thresholds());
         let assessment = assess_within(&window, &monitor.total(), verdicts, thresholds);
-        Self::new(monitor.contract(), window, assessment, thresholds, suspension)
+        Self::new(monitor.contract(), window, assessment, thresholds, suspension, Some(unsettled))
     }
 
+    /// Failed undos count unless `unsettled` shows that they are settled.
     pub(super) fn new(
         contract: &Contract,
         window: Tally,
-        assessment: Assessment,
+        mut assessment: Assessment,
         thresholds: &Thresholds,
         suspension: Option<Suspension>,
+        unsettled: Option<&UnsettledList>,
     ) -> Self {
+        if unsettled.is_some_and(|list| list.is_settled(&contract.id())) {
+            assessment = assessment.when_settled(thresholds);
+        }
         let mut reasons = assessment.reasons(thresholds);
         if assessment.light == Light::Unmeasured {
             reasons.push(match window.calls {
@@ -169,6 +192,7 @@ impl Status {
 
     pub(super) fn with_problems(mut self, problems: impl IntoIterator<Item = String>) -> Self {
         for problem in problems {
+            self.reasons.retain(|reason| *reason != problem);
             self.reasons.push(problem);
             self.has_problem = true;
         }
@@ -177,10 +201,22 @@ impl Status {
 
     /// Adds what the journal lists, which outlasts the window and every process.
     pub(crate) fn with_unsettled(mut self, list: &UnsettledList, contract: &Contract) -> Self {
-        let counts = StateCounts::of(list.iter().filter(|call| concerns(call, contract)));
+        let counts = StateCounts::of(list.iter().filter(|call| concerns(call, &self.skill)));
         self.scores.light = counts.worsen(self.scores.light);
         self.reasons.splice(..0, counts.phrases());
-        self
+        // The journal records only writes.
+        let is_unknown = list.is_unreadable && !contract.read_only;
+        self.with_problems(is_unknown.then(|| "the journal cannot be read in full".to_owned()))
+    }
+
+    #[cfg(any(feature = "mcp", feature = "nats"))]
+    pub(crate) fn with_availability(mut self, availability: Availability) -> Self {
+        self.scores.light = availability.worsen(self.scores.light);
+        self.with_problems(match availability {
+            Availability::Served => None,
+            Availability::Disabled => Some("disabled by an operator".to_owned()),
+            Availability::WithoutWorker => Some("no worker answers".to_owned()),
+        })
     }
 
     /// The light, unless it would make a suspended skill look well or unused.
@@ -230,7 +266,8 @@ fn too_few(runs: u64, thresholds: &Thresholds) -> String {
 
 /// A skill's health for routing, as `health` would compute it. It has no load, which the history lacks.
 pub(crate) fn pulse(reader: Reader<'_>, contract: &Contract) -> Fallible<Pulse> {
-    let Status { scores, suspension, .. } = Status::stored(reader, contract, &reader.settings()?)?;
+    let Status { scores, suspension, .. } =
+        Status::stored(reader, contract, &reader.settings()?, None)?;
     let runs = Tally::of_runs(scores.ran, scores.faults);
     let mut pulse = Pulse::default();
     (pulse.light, pulse.success_rate, pulse.suspension) =

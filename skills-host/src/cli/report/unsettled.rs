@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use skills_core::Contract;
-use skills_core::journal::{Listing, Trouble, Unsettled};
+use skills_core::journal::{Listing, Unsettled};
 
-use super::humanize::counted;
 use crate::cli::executor_flags::StoreFlags;
-use crate::cli::unsettled::counts::{StateCounts, concerns};
-use crate::cli::unsettled::{SettleOptions, UnsettledCall, state_name, unreadable_notice};
+use crate::cli::unsettled::counts::{StateCounts, concerns, is_settled};
+use crate::cli::unsettled::{SettleOptions, UnsettledCall, unreadable_notice};
 use crate::cli::{Remote, Result, setup};
 
 /// How many calls a passport or the page describes. `journal --in-doubt` has all.
@@ -24,6 +23,8 @@ pub(crate) struct UnsettledList {
     pub(crate) listing: Option<Arc<Listing>>,
     /// Why they are not known, or may not be all.
     pub(crate) notice: Option<String>,
+    /// There is a journal, and all or a part of it cannot be read.
+    pub(crate) is_unreadable: bool,
     pub(crate) options: SettleOptions,
 }
 
@@ -47,17 +48,31 @@ impl UnsettledList {
         });
         match read {
             Ok(Some(all)) => {
-                Self { notice: unreadable_notice(&all), listing: Some(all.into()), options }
+                let notice = unreadable_notice(&all);
+                Self { is_unreadable: notice.is_some(), notice, listing: Some(all.into()), options }
             }
             Ok(None) => Self::unknown("There is no journal", "--journal names another place"),
-            Err(error) => Self::unknown("The journal cannot be read", &error.to_string()),
+            Err(error) => Self {
+                is_unreadable: true,
+                ..Self::unknown("The journal cannot be read", &error.to_string())
+            },
         }
     }
 
     fn unknown(what: &str, detail: &str) -> Self {
         let notice =
             format!("{what}, so it is not known what is in doubt or not undone: {detail}.");
-        Self { listing: None, notice: Some(notice), options: SettleOptions::default() }
+        Self {
+            listing: None,
+            notice: Some(notice),
+            is_unreadable: false,
+            options: SettleOptions::default(),
+        }
+    }
+
+    /// Whether the list is known to be whole, and has no failed undo of `name@major`.
+    pub(super) fn is_settled(&self, id: &str) -> bool {
+        self.notice.is_none() && self.listing.as_ref().is_some_and(|it| is_settled(it, id))
     }
 
     /// The calls of the skill, and those in which it is the step that needs attention.
@@ -73,7 +88,7 @@ impl UnsettledList {
         known: Option<&[&Contract]>,
     ) -> UnsettledPart {
         let mut part = self.part(|call| {
-            let concerns_any = |all: &[&Contract]| all.iter().any(|it| concerns(call, it));
+            let concerns_any = |all: &[&Contract]| all.iter().any(|it| concerns(call, &it.id()));
             concerns_any(shown) || known.is_some_and(|known| !concerns_any(known))
         });
         // The journal records only writes.
@@ -102,16 +117,5 @@ impl UnsettledList {
 impl StateCounts {
     pub(super) fn total(self) -> u64 {
         self.in_doubt + self.not_undone + self.awaits_recovery
-    }
-
-    /// Such as `2 calls in doubt`, for each state that has any.
-    pub(super) fn phrases(self) -> Vec<String> {
-        let counts = [
-            (self.in_doubt, Trouble::InDoubt),
-            (self.not_undone, Trouble::NotUndone),
-            (self.awaits_recovery, Trouble::AwaitsRecovery),
-        ];
-        let phrase = |(count, state)| format!("{} {}", counted(count, "call"), state_name(state));
-        counts.into_iter().filter(|&(count, _)| count > 0).map(phrase).collect()
     }
 }

@@ -1,9 +1,8 @@
 //! Which skills an unsettled call counts for, and what it does to their lights.
 
 use serde::{Deserialize, Serialize};
-use skills_core::Contract;
 use skills_core::health::Light;
-use skills_core::journal::{Trouble, Unsettled};
+use skills_core::journal::{Listing, Trouble, Unsettled};
 
 /// How many calls are in each state.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -13,13 +12,21 @@ pub(crate) struct StateCounts {
     pub(crate) awaits_recovery: u64,
 }
 
-/// Whether the skill was called, or is a step that needs attention. The journal has no major for
+/// Whether `name@major` was called, or is a step that needs attention. The journal has no major for
 /// a step that began, so that counts for each major of its name.
-pub(crate) fn concerns(call: &Unsettled, contract: &Contract) -> bool {
-    let is_called = call.skill == contract.name && call.version.major == contract.version.major;
-    let is_step = call.step == contract.name && call.step != call.skill;
-    let is_failed_undo = || call.undos.iter().any(|undo| undo.skill == contract.id());
+pub(crate) fn concerns(call: &Unsettled, id: &str) -> bool {
+    let is_called = id == format!("{}@{}", call.skill, call.version.major);
+    let is_step = id.split('@').next() == Some(&call.step) && call.step != call.skill;
+    let is_failed_undo = || call.undos.iter().any(|undo| undo.skill == id);
     is_called || is_step || call.trouble == Trouble::NotUndone && is_failed_undo()
+}
+
+/// Whether each failed undo of `name@major` that the journal has listed is settled.
+pub(crate) fn is_settled(listing: &Listing, id: &str) -> bool {
+    let is_open = |call: &Unsettled| {
+        call.has_failed_undo && (concerns(call, id) || call.undos.iter().any(|it| it.skill == id))
+    };
+    listing.unreadable.is_empty() && !listing.calls.iter().any(is_open)
 }
 
 impl StateCounts {
@@ -33,6 +40,20 @@ impl StateCounts {
             } += 1;
         }
         counts
+    }
+
+    /// Such as `2 calls in doubt`, for each state that has any.
+    #[cfg(any(feature = "history", feature = "nats"))]
+    pub(crate) fn phrases(self) -> Vec<String> {
+        let counts = [
+            (self.in_doubt, Trouble::InDoubt),
+            (self.not_undone, Trouble::NotUndone),
+            (self.awaits_recovery, Trouble::AwaitsRecovery),
+        ];
+        let phrase = |(count, state)| {
+            format!("{} {}", crate::cli::humanize::counted(count, "call"), super::state_name(state))
+        };
+        counts.into_iter().filter(|&(count, _)| count > 0).map(phrase).collect()
     }
 
     /// The light of a skill that has these calls, and whose scores come to `light`.

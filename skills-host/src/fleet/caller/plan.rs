@@ -16,6 +16,8 @@ use crate::fleet::{subjects, tightest};
 pub(super) struct Plan {
     pub(super) record: Arc<Record>,
     pub(super) steering: Arc<Steering>,
+    /// The major that the bare name means, if the fleet has had a choice to make.
+    pub(super) bare_major: Option<u64>,
     /// Of the published versions that have workers and may be called.
     pub(super) shares: BTreeMap<Version, f64>,
     /// Whether a withdrawn version has workers, which the subject of a minor would reach.
@@ -31,7 +33,8 @@ impl PartialEq for Plan {
         Arc::ptr_eq(&self.record, &other.record)
             && Arc::ptr_eq(&self.steering, &other.steering)
             && (&self.shares, &self.unnamed) == (&other.shares, &other.unnamed)
-            && self.has_withdrawn_workers == other.has_withdrawn_workers
+            && (self.has_withdrawn_workers, self.bare_major)
+                == (other.has_withdrawn_workers, other.bare_major)
     }
 }
 
@@ -82,25 +85,21 @@ impl Plan {
             is_suspended: orders.is_suspended,
             verdicts: steering.verdicts(self.shares.keys()),
             since: orders.since,
-            has_bare_name: steering.major == Some(major) && !steering.has_retired(&self.record),
+            bare_major: self.bare_major,
+            is_retired: steering.has_retired(&self.record),
             withdrawn: steering.withdrawn(major),
             replaced: self.replaced(),
             lacks_workers: self.live_minor().is_none(),
             ..Order::default()
         };
         order.changes.enabled =
-            if steering.has_retired(&self.record) { Some(false) } else { orders.overrides.enabled };
+            if order.is_retired { Some(false) } else { orders.overrides.enabled };
         RemoteSkill::of_fleet(shown, routes, order, previous)
     }
 
-    /// A withdrawn version that is the last with a worker still gets calls, and so is not replaced.
     fn replaced(&self) -> Vec<Version> {
-        let is_replaced = |version: &&Version| {
-            (self.steering.is_withdrawn(version) || self.steering.is_retired(version))
-                && !self.shares.is_empty()
-                && !self.shares.contains_key(version)
-        };
-        self.record.versions().iter().map(|it| &it.version).filter(is_replaced).cloned().collect()
+        let versions = self.record.versions().iter().map(|it| &it.version);
+        versions.filter(|it| self.steering.is_replaced(it, &self.shares)).cloned().collect()
     }
 
     /// A route to each version, newest first, and then one to each of their minors as a last resort.

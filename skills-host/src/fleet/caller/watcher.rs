@@ -225,7 +225,17 @@ impl Watcher {
             let shares = steering.shares(&workers);
             let has_withdrawn_workers =
                 workers.keys().any(|it| steering.is_withdrawn(it) && !shares.contains_key(it));
-            let plan = Plan { shares, has_withdrawn_workers, record, steering, unnamed, trust };
+            let has_choice = steering.major.is_some() || catalog.majors(&skill.0).count() > 1;
+            let bare_major = catalog.bare_major(&skill.0).filter(|_| has_choice);
+            let plan = Plan {
+                bare_major,
+                shares,
+                has_withdrawn_workers,
+                record,
+                steering,
+                unnamed,
+                trust,
+            };
             let before = self.listed.get(skill);
             if before.is_none_or(|before| before.plan != plan) {
                 let is_renewed =

@@ -75,7 +75,8 @@ impl Catalog {
         records.map(|((_, major), record)| (*major, &**record))
     }
 
-    /// The major that a bare name means, unless all are retired.
+    /// The major that a bare name means, unless all are retired. It may have no record: after a
+    /// server has lost its data, the majors come back in any order.
     pub(in crate::fleet) fn bare_major(&self, name: &str) -> Option<u64> {
         self.bare_major_under(name, self.steering(name))
     }
@@ -86,8 +87,19 @@ impl Catalog {
         name: &str,
         steering: &Steering,
     ) -> Option<u64> {
-        let in_use = self.majors(name).filter(|(_, record)| !steering.has_retired(record));
-        in_use.map(|(major, _)| major).max_by_key(|&major| (steering.major == Some(major), major))
+        let is_in_use = |major: &u64| !self.has_retired(name, *major, steering);
+        let newest = || self.majors(name).map(|(major, _)| major).rfind(is_in_use);
+        steering.major.filter(is_in_use).or_else(newest)
+    }
+
+    /// Whether a major is published, and these orders retire all its versions.
+    pub(in crate::fleet) fn has_retired(
+        &self,
+        name: &str,
+        major: u64,
+        steering: &Steering,
+    ) -> bool {
+        self.records.get(&(name.to_owned(), major)).is_some_and(|it| steering.has_retired(it))
     }
 
     /// Applies one change. It fails only for orders, which must not be passed over in silence.

@@ -4,6 +4,7 @@
 mod catalog;
 mod record;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use async_nats::jetstream::context::PublishErrorKind;
@@ -63,39 +64,55 @@ impl<'a> Bucket<'a> {
         if !refusals.is_empty() {
             return Err(refused(&refusals.join("\n")));
         }
-        for (contract, is_new) in contracts.iter().zip(&mut are_new).filter(|(_, is_new)| **is_new)
-        {
-            self.keep_bare_name(contract, &catalog).await?;
-            *is_new = self.add(contract, catalog.steering(&contract.name)).await?;
+        for (contract, is_new) in contracts.iter().zip(&mut are_new) {
+            let kept = self.keep_bare_name(&contract.name, &contracts, &catalog).await;
+            if *is_new {
+                kept?;
+                *is_new = self.add(contract, catalog.steering(&contract.name)).await?;
+            } else if let Err(error) = kept {
+                log!(warn, "{error}");
+            }
+        }
+        let is_new_major =
+            |it: &&Contract| catalog.majors(&it.name).all(|(major, _)| major != it.version.major);
+        let mut new_majors = contracts.iter().filter(is_new_major).peekable();
+        if new_majors.peek().is_some() {
+            // Another process may have published another major meanwhile.
+            let latest = Catalog::load(self.connection).await?;
+            for Contract { name, version, .. } in new_majors {
+                self.keep_bare_name(name, &[], &latest).await?;
+                if let Some(held) = latest.bare_major(name).filter(|&it| it < version.major) {
+                    log!(
+                        warn,
+                        "`{name}` still means `{name}@{held}`, until `fleet promote {name} {version}`"
+                    );
+                }
+            }
         }
         Ok(are_new)
     }
 
-    /// Before a skill's second major is published, the bare name is fixed to the one that has it.
+    /// Stores which major has the bare name, if the name has several with the `coming` contracts.
+    /// It is the one that has it now, or else the newest.
     async fn keep_bare_name(
         &self,
-        Contract { name, version, .. }: &Contract,
+        name: &str,
+        coming: &[Contract],
         catalog: &Catalog,
     ) -> Result<()> {
-        let is_new_major = catalog.majors(name).all(|(major, _)| major != version.major);
-        let Some(major) = catalog.bare_major(name).filter(|_| is_new_major) else { return Ok(()) };
-        let keep = |steering: &mut Steering| {
-            // A major without a record keeps the name: after a server has lost its data, the
-            // majors come back in any order.
-            let is_retired = |held| {
-                let record = catalog.records.get(&(name.clone(), held));
-                record.is_some_and(|record| steering.has_retired(record))
-            };
-            if steering.major.is_none_or(is_retired) {
-                steering.major = Some(major);
-            }
-            Ok(())
+        let coming = coming.iter().filter(|it| it.name == name).map(|it| it.version.major);
+        let majors =
+            BTreeSet::from_iter(catalog.majors(name).map(|(major, _)| major).chain(coming));
+        let choose = |steering: &Steering| {
+            let newest = majors.iter().rfind(|&&it| !catalog.has_retired(name, it, steering));
+            catalog.bare_major_under(name, steering).or(newest.copied()).or(steering.major)
         };
-        if let Some(held) = self.steer(name, keep).await?.major.filter(|&it| it != version.major) {
-            log!(
-                warn,
-                "`{name}` still means `{name}@{held}`, until `fleet promote {name} {version}`"
-            );
+        if majors.len() > 1 && choose(catalog.steering(name)) != catalog.steering(name).major {
+            let keep = |steering: &mut Steering| {
+                steering.major = choose(steering);
+                Ok(())
+            };
+            self.steer(name, keep).await?;
         }
         Ok(())
     }
@@ -132,11 +149,17 @@ impl<'a> Bucket<'a> {
         Ok(steering)
     }
 
-    /// Writes back the orders that a server has lost with its data.
+    /// Writes back the orders that a server has lost with its data. They also replace a choice of
+    /// major that a publisher has made since, in ignorance of them.
     pub(super) async fn restore(&self, name: &str, steering: &Steering) -> Result<()> {
         let key = subjects::steering(name);
-        if self.read(&key).await?.1 == 0 {
-            let write = |value: Option<&[u8]>| Ok(value.is_none().then(|| steering.to_bytes()));
+        let is_lost = |value: &[u8]| {
+            Steering::read(value).is_ok_and(|it| it.is_first_choice() && it != *steering)
+        };
+        let (value, revision) = self.read(&key).await?;
+        if revision == 0 || value.as_deref().is_some_and(is_lost) {
+            let write =
+                |value: Option<&[u8]>| Ok(value.is_none_or(is_lost).then(|| steering.to_bytes()));
             self.update(&key, &format!("restore the orders for `{name}`"), write).await?;
         }
         Ok(())

@@ -24,7 +24,7 @@ pub(super) struct Steering {
     /// Counts the changes. Each worker reports the one that it has put in force.
     #[serde(default)]
     pub(super) serial: u64,
-    /// The major that the bare name means. Without one it is the newest.
+    /// The major that the bare name means. It is stored once the name has several.
     pub(super) major: Option<u64>,
     #[serde(default)]
     majors: BTreeMap<u64, MajorOrders>,
@@ -106,6 +106,11 @@ impl Steering {
         serde_json::to_vec(self).expect("it is plain data")
     }
 
+    /// Whether all that has ever been stored is the major that has the bare name.
+    pub(super) fn is_first_choice(&self) -> bool {
+        *self == Self { serial: 1, major: self.major, ..Self::default() }
+    }
+
     pub(super) fn of_major(&self, major: u64) -> MajorOrders {
         self.majors.get(&major).copied().unwrap_or_default()
     }
@@ -120,6 +125,14 @@ impl Steering {
 
     pub(super) fn is_withdrawn(&self, version: &Version) -> bool {
         matches!(self.role(version), Role::Withdrawn(_))
+    }
+
+    /// Whether a withdrawn or retired version's calls go to others, given the [`shares`](Self::shares).
+    /// A withdrawn version that is the last with a worker still gets calls, and so is not replaced.
+    pub(super) fn is_replaced(&self, version: &Version, shares: &BTreeMap<Version, f64>) -> bool {
+        (self.is_withdrawn(version) || self.is_retired(version))
+            && !shares.is_empty()
+            && !shares.contains_key(version)
     }
 
     /// The versions of a major that are withdrawn.

@@ -224,8 +224,8 @@ impl Skill<'_> {
         let Some(bare) = bare else { return Ok(()) };
         if self.catalog.bare_major_under(name, steering) != Some(bare) {
             // The bare name passes to the next major that can answer, which need not be the newest.
-            steering.major =
-                after.into_iter().min_by_key(|&major| (major < bare, major.abs_diff(bare)));
+            let next = after.into_iter().min_by_key(|&major| (major < bare, major.abs_diff(bare)));
+            steering.major = next.or(self.catalog.bare_major_under(name, steering));
         } else if before.contains(&bare) && !after.contains(&bare) {
             return Err(failed(format!(
                 "no other version of `{name}@{bare}` has a worker, and it has the bare name: \

@@ -9,6 +9,9 @@ use skills_core::health::Light;
 use super::{Role, Steering};
 use crate::fleet::health::Evidence;
 
+/// One crash may be the machine's doing, and so may a second.
+const TELLING_CRASHES: u32 = 3;
+
 impl Steering {
     /// Withdraws a version if its evidence and that of the other versions of its major call for
     /// it, and gives the reason.
@@ -25,9 +28,11 @@ impl Steering {
         let reason = own.complaint(is_canary)?;
         // If what all versions depend on is down, none of them is better, and so none is withdrawn.
         let is_better = |other: &Evidence| match other.assessment().light {
+            _ if other.crashes > 1 => false,
             Light::Red => false,
             Light::Unmeasured => {
-                other.window.faults == 0 && own.window.compliance().is_some_and(|it| it < 0.5)
+                let fails_mostly = own.window.compliance().is_some_and(|it| it < 0.5);
+                other.window.faults == 0 && (fails_mostly || own.crashes >= TELLING_CRASHES)
             }
             Light::Yellow | Light::Green => true,
         };
@@ -45,6 +50,9 @@ impl Steering {
 impl Evidence {
     /// What speaks against the version. One fault in 20 runs is red, which is enough only for a canary.
     fn complaint(&self, is_canary: bool) -> Option<String> {
+        if self.crashes >= TELLING_CRASHES {
+            return Some(format!("its workers have crashed {} times in a row", self.crashes));
+        }
         let (Self { window, thresholds, .. }, scores) = (self, self.assessment());
         // Callers who give up early see the faults and not the successes.
         let is_failing = is_failing(window.ran + window.abandoned, window.faults, thresholds);
@@ -90,6 +98,17 @@ mod tests {
         assert!(!is_withdrawn(Role::Active, (50, 50), (50, 50)), "both fail");
         assert!(!is_withdrawn(Role::Active, (20, 1), (100, 0)), "one fault may be bad luck");
         assert!(!is_withdrawn(Role::Active, (10_000, 5), (100, 0)));
+    }
+
+    #[test]
+    fn a_version_that_keeps_crashing_gives_way_unless_the_other_does_too() {
+        let is_withdrawn = |own, other| {
+            let evidence = |crashes| Evidence { workers: 1, crashes, ..Evidence::default() };
+            let (old, new) = (Version::new(1, 0, 0), Version::new(1, 0, 1));
+            let all = BTreeMap::from([(old, evidence(other)), (new.clone(), evidence(own))]);
+            Steering::default().judge(&new, &all).is_some()
+        };
+        assert_eq!([(2, 0), (3, 1), (3, 2)].map(|(a, b)| is_withdrawn(a, b)), [false, true, false]);
     }
 
     #[test]

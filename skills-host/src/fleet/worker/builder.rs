@@ -95,11 +95,12 @@ impl WorkerBuilder {
             following,
             in_force: watch::Sender::new(Arc::clone(&catalog)),
             is_survey_denied: false.into(),
+            crashes: Default::default(),
             limiter: CallLimiter::new(max_in_flight, grace),
             in_flight: Default::default(),
             skills_runtime: crate::skills_runtime::handle().map_err(cannot("start the worker"))?,
         });
-        shared.provision().await?;
+        shared.provision(&catalog).await?;
         share_rate_limits(&shared.executor, Rates(Arc::clone(&shared.connection)));
         for Contract { name, version, .. } in &chosen {
             if catalog.steering(name).is_retired(version) {
@@ -120,6 +121,8 @@ async fn listen(
     filter: Filter,
     stop: CancellationToken,
 ) -> Result<JoinHandle<()>, Error> {
+    let mut saved = Saved::default();
+    shared.check_crashes(&mut saved).await;
     let Connection { client, denials, .. } = &*shared.connection;
     let mut denials = denials.subscribe();
     let subscribe = async |subject| client.subscribe(subject).await.map_err(cannot("subscribe"));
@@ -137,7 +140,7 @@ async fn listen(
     let task = tokio::spawn(async move {
         let background =
             async { tokio::join!(shared.send_heartbeats(), shared.handle_cancellations(cancels)) };
-        tokio::select! { () = run(&shared, &filter, stop) => {}, _ = background => {} }
+        tokio::select! { () = run(&shared, &filter, saved, stop) => {}, _ = background => {} }
     });
     match denial {
         Ok(Ok(subject)) => Err(cannot(format!("use `{subject}`"))("NATS denies the permission")),
@@ -146,15 +149,17 @@ async fn listen(
 }
 
 /// Works until it is told to stop, and then drains.
-async fn run(shared: &Arc<Shared>, filter: &Filter, stop: CancellationToken) {
-    let mut saved = Saved::default();
+async fn run(shared: &Arc<Shared>, filter: &Filter, mut saved: Saved, stop: CancellationToken) {
     let (saving, following) = (shared.keep_saving(&mut saved), shared.follow(filter));
     let working = async {
         tokio::join!(following, saving, shared.keep_judging(), shared.keep_rates(), shared.rejoin())
     };
     stop.run_until_cancelled(working).await;
 
-    shared.close(&shared.offers()).await;
+    // This is saved at once, since a worker that is killed while it drains has not crashed.
+    saved.is_stopping = true;
+    let (offers, saving) = (shared.offers(), shared.save(&mut saved, Duration::ZERO));
+    let _ = tokio::join!(shared.close(&offers), tokio::time::timeout(LAST_SAVE, saving));
     shared.receivers.close();
     shared.receivers.wait().await;
     shared.limiter.drain(&shared.executor).await;

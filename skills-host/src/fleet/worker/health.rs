@@ -28,8 +28,10 @@ const AFTER_DENIAL: Duration = Duration::from_secs(600);
 #[derive(Default)]
 pub(super) struct Saved {
     bucket: Option<Store>,
-    /// When, and with how many calls and faults.
-    counts: HashMap<String, (Instant, u64, u64)>,
+    /// The last report, and its time.
+    reports: HashMap<String, (Instant, Report)>,
+    /// The worker has been told to stop, so its end will be no crash.
+    pub(super) is_stopping: bool,
 }
 
 impl Shared {
@@ -42,19 +44,22 @@ impl Shared {
         let monitor = executor.health(&contract.id()).ok()?;
         let mut window = monitor.window();
         window.callers = Default::default();
+        let (span, since) = (monitor.settings().window, steering.since(&contract.version));
         Some(Report {
             skill: contract.id(),
             version: contract.version.clone(),
             worker: self.id.clone(),
             past: Past::before(&window, &monitor.total()),
             window,
-            window_seconds: monitor.settings().window.as_secs(),
+            window_seconds: span.as_secs(),
             suspension: monitor.pulse().suspension,
             verdicts: monitor.verdicts(),
             thresholds: *monitor.thresholds(),
             rate_limit: contract.rate_limit,
             serial: Some(steering.serial),
-            since: Some(steering.since(&contract.version)),
+            since: Some(since),
+            is_running: true,
+            earlier_crashes: self.crashes.lock().count(&contract.id(), since, span),
             is_gone: false,
         })
     }
@@ -75,18 +80,28 @@ impl Shared {
         }
     }
 
-    /// Saves the reports that have new faults, and those with new calls that are older than `rest`.
+    /// Saves the reports that have new faults, those with new calls that are older than `rest`,
+    /// and those that say for the first time that the worker stops, or has dropped a skill.
     pub(super) async fn save(&self, saved: &mut Saved, rest: Duration) -> Fallible<()> {
         let mut due: Vec<_> =
             self.offers().iter().filter_map(|it| self.report(&it.contract)).collect();
-        saved.counts.retain(|skill, _| due.iter().any(|report| report.skill == *skill));
-        due.retain(|Report { skill, window, .. }| match saved.counts.get(skill) {
-            Some(&(at, calls, faults)) => {
-                faults < window.faults
-                    || calls != window.calls && window.calls > 0 && at.elapsed() >= rest
+        due.iter_mut().for_each(|report| report.is_running = !saved.is_stopping);
+        let dropped = saved.reports.extract_if(|skill, _| due.iter().all(|it| it.skill != *skill));
+        let dropped = dropped.map(|(_, (_, last))| last).filter(|last| last.is_running);
+        let dropped = Vec::from_iter(dropped.map(|last| Report { is_running: false, ..last }));
+        due.retain(|Report { skill, window, is_running, .. }| match saved.reports.get(skill) {
+            Some((at, last)) => {
+                last.window.faults < window.faults
+                    || last.is_running != *is_running
+                    || last.window.calls != window.calls && window.calls > 0 && at.elapsed() >= rest
             }
             None => window.calls > 0,
         });
+        due.extend(dropped);
+        self.store(saved, due).await
+    }
+
+    pub(super) async fn store(&self, saved: &mut Saved, due: Vec<Report>) -> Fallible<()> {
         if due.is_empty() || !self.connection.is_up() {
             return Ok(());
         }
@@ -96,8 +111,7 @@ impl Shared {
             None => health::open(&self.connection).await?,
         };
         try_join_all(due.iter().map(|report| report.save(&self.connection, &bucket))).await?;
-        let counts = |it: Report| (it.skill, (Instant::now(), it.window.calls, it.window.faults));
-        saved.counts.extend(due.into_iter().map(counts));
+        saved.reports.extend(due.into_iter().map(|it| (it.skill.clone(), (Instant::now(), it))));
         saved.bucket = Some(bucket);
         Ok(())
     }
@@ -119,7 +133,11 @@ impl Shared {
                 }
                 is_due
             });
-            let judged = join_all(offers.iter().map(|offer| self.judge(&offer.contract))).await;
+            let judged = join_all(offers.iter().map(async |offer| {
+                let reports = health::survey(&self.connection, Some(&offer.contract.name)).await?;
+                self.judge(&offer.contract, &reports).await
+            }))
+            .await;
             if let Some(error) = judged.into_iter().find_map(Result::err) {
                 log!(warn, %error, "a version with faults cannot be judged, and so is not withdrawn");
                 sleep(if error.is_denial() { AFTER_DENIAL } else { REST }).await;
@@ -127,23 +145,29 @@ impl Shared {
         }
     }
 
+    /// Whether the version is in use, and the fleet has another that it could give way to.
+    pub(super) fn has_rival(&self, Contract { name, version, .. }: &Contract) -> bool {
+        let catalog = self.in_force.borrow();
+        let is_in_use =
+            |it| !matches!(catalog.steering(name).role(it), Role::Withdrawn(_) | Role::Retired);
+        let record = catalog.records.get(&(name.clone(), version.major));
+        let mut others = record.iter().flat_map(|it| it.versions()).map(|it| &it.version);
+        is_in_use(version) && others.any(|other| other != version && is_in_use(other))
+    }
+
     /// Whether this worker's own counts speak against a version that could give way to another.
     fn is_in_doubt(&self, contract: &Contract) -> bool {
-        let (catalog, executor) =
-            (self.in_force.borrow().clone(), self.executor.current().with_disabled());
-        let record = catalog.records.get(&(contract.name.clone(), contract.version.major));
-        let role = catalog.steering(&contract.name).role(&contract.version);
-        record.is_some_and(|record| record.versions().len() > 1)
-            && !matches!(role, Role::Withdrawn(_) | Role::Retired)
+        let executor = self.executor.current().with_disabled();
+        self.has_rival(contract)
             && executor.health(&contract.id()).is_ok_and(|monitor| {
                 let (pulse, least) = (monitor.pulse(), monitor.thresholds().red_compliance);
                 pulse.light == Light::Red || pulse.success_rate.is_some_and(|rate| rate < least)
             })
     }
 
-    async fn judge(&self, contract: &Contract) -> Result<()> {
+    /// Tells whether it has withdrawn the version.
+    pub(super) async fn judge(&self, contract: &Contract, reports: &[Report]) -> Result<bool> {
         let (Contract { name, version, .. }, skill) = (contract, contract.id());
-        let reports = health::survey(&self.connection, Some(name)).await?;
         let judge = |steering: &mut Steering| {
             let all = Evidence::by_version(reports.iter().filter(|it| it.skill == skill), steering);
             steering.judge(version, &all)
@@ -157,9 +181,9 @@ impl Shared {
             };
             Bucket::open(&self.connection).await?.steer(name, withdraw).await?;
         }
-        if let Some(reason) = reason {
+        if let Some(reason) = &reason {
             log!(warn, skill = name.as_str(), %version, reason, "a version is withdrawn");
         }
-        Ok(())
+        Ok(reason.is_some())
     }
 }

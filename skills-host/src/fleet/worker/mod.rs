@@ -2,6 +2,7 @@
 
 mod builder;
 mod call;
+mod crashes;
 mod endpoint;
 mod health;
 mod heartbeat;
@@ -55,6 +56,7 @@ struct Shared {
     /// The last catalog whose orders are in force.
     in_force: watch::Sender<Arc<Catalog>>,
     is_survey_denied: AtomicBool,
+    crashes: Mutex<crashes::Crashes>,
     limiter: CallLimiter,
     in_flight: InFlight<heartbeat::CallKey, heartbeat::Heartbeat>,
     /// Where async skills run, so that none can delay a heartbeat or a deadline.
@@ -84,11 +86,10 @@ impl fmt::Debug for Worker {
 impl Shared {
     /// Creates the buckets and streams that calls need, and publishes the contracts. A server that
     /// has lost its data gets the orders back too.
-    async fn provision(&self) -> Result<()> {
+    async fn provision(&self, catalog: &Catalog) -> Result<()> {
         let action = "create the bucket of payloads";
         payloads::prepare(&self.connection).await.map_err(cannot(action))?;
-        let (bucket, catalog) =
-            (Bucket::open(&self.connection).await?, self.in_force.borrow().clone());
+        let bucket = Bucket::open(&self.connection).await?;
         for (name, steering) in &catalog.steering {
             bucket.restore(name, steering).await?;
         }
@@ -106,8 +107,10 @@ impl Shared {
                 }
                 continue;
             }
+            // This is taken first, since the catalog soon follows what the server has now.
+            let before = self.in_force.borrow().clone();
             self.announce(subjects::JOINED.into(), &self.offers(), false).await;
-            while let Err(error) = self.provision().await {
+            while let Err(error) = self.provision(&before).await {
                 log!(error, "{error}");
                 if matches!(error, Error::Refused(_)) {
                     break;

@@ -113,10 +113,8 @@ impl Shared {
                 changes: orders.overrides.into(),
                 verdicts: steering.verdicts([version]),
                 since: steering.since(version),
-                has_bare_name: false,
                 withdrawn: steering.withdrawn(version.major),
-                replaced: Vec::new(),
-                lacks_workers: false,
+                ..Order::default()
             };
             (contract.id(), order)
         };

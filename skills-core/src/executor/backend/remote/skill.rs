@@ -182,18 +182,20 @@ pub fn with_remote(linked: Registry, skills: &[RemoteSkill], is_fleet: bool) -> 
             false
         })
         .with_bare_names(bare_names(skills.iter()));
-    let is_disabled = |entry: &Entry| {
+    let removal = |entry: &Entry| {
         let mut disabled = skills.iter().filter(|skill| skill.order.changes.is_disabled());
-        disabled.any(|skill| (&skill.shown.name, skill.shown.major) == (&entry.name, entry.major))
+        let skill =
+            disabled.find(|it| (&it.shown.name, it.shown.major) == (&entry.name, entry.major));
+        Some(skill?.order.removal())
     };
-    registry.without(is_disabled).unwrap_or(registry)
+    registry.without(removal).unwrap_or(registry)
 }
 
 /// The majors that a fleet has given their skills' bare names.
 pub(crate) fn bare_names<'a>(
     skills: impl Iterator<Item = &'a RemoteSkill>,
-) -> impl Iterator<Item = &'a Entry> {
-    skills.filter(|skill| skill.order.has_bare_name).map(|skill| &*skill.shown)
+) -> impl Iterator<Item = (&'a str, u64)> {
+    skills.filter_map(|skill| Some((&*skill.shown.name, skill.order.bare_major?)))
 }
 
 /// Two are equal if they are clones.

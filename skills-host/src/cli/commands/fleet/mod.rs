@@ -5,10 +5,13 @@ pub(crate) mod table;
 use std::process::ExitCode;
 
 use skills_core::Version;
+use skills_core::journal::Listing;
 use skills_core::policy::Override;
 
+use crate::cli::unsettled::counts::{StateCounts, concerns, is_settled};
+use crate::cli::unsettled::unreadable_notice;
 use crate::cli::{Failure, Remote, Result, output, overrides, remote};
-use crate::fleet::Instruction;
+use crate::fleet::{Instruction, SkillStatus};
 use crate::stderr::note;
 
 #[derive(clap::Subcommand)]
@@ -71,13 +74,38 @@ pub(super) fn run(command: &Command, remote: &Remote, as_json: bool) -> Result {
             if let Some((id, instruction)) = &order {
                 fleet.steer(id, instruction).await?;
             }
-            fleet.status(name).await
+            let listing = async { Ok(fleet.journal().await?.listing().await?) };
+            let (statuses, listing): (_, Result<_>) = tokio::join!(fleet.status(name), listing);
+            let mut statuses = statuses?;
+            for status in &mut statuses {
+                match &listing {
+                    Ok(listing) => add_unsettled(status, listing),
+                    Err(cause) => status
+                        .gaps
+                        .push(format!("calls in doubt or not undone are not counted: {cause}")),
+                }
+            }
+            Ok::<_, crate::fleet::Error>(statuses)
         })?;
     if statuses.is_empty() {
         note!("the fleet has no skill: start a worker with `serve --nats`");
     }
     output::print_report(as_json, &statuses, || table::skills(&statuses))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Lets the journal count for each version's light, as it does for a skill's in `health`.
+pub(crate) fn add_unsettled(status: &mut SkillStatus, listing: &Listing) {
+    let calls = Vec::from_iter(listing.calls.iter().filter(|call| concerns(call, &status.skill)));
+    let name = status.skill.split('@').next().unwrap_or_default();
+    for row in &mut status.versions {
+        // The journal has the version of the skill that was called, but not those of its steps.
+        let own = calls.iter().copied().filter(|it| it.skill != name || it.version == row.version);
+        let light = if is_settled(listing, &status.skill) { row.settled_light } else { row.light };
+        row.light = StateCounts::of(own).worsen(light);
+    }
+    status.problems.extend(StateCounts::of(calls).phrases());
+    status.gaps.extend(unreadable_notice(listing));
 }
 
 /// An instruction, and the `name` or `name@major` that it is for.

@@ -1,6 +1,6 @@
 //! A read and a write in the version that `MEMBER_VERSION` names, which both answer with it.
 //! Each `MEMBER_FAULT`th call is a fault, and `MEMBER_RATE` is the write's rate limit.
-//! The entry `lost` gets a declared error.
+//! The entry `lost` gets a declared error, and with `MEMBER_CRASH` each call ends the process.
 
 use std::env;
 use std::sync::Arc;
@@ -28,7 +28,9 @@ pub(crate) fn register(mut builder: Builder) -> Builder {
         builder = builder.register(contract, move |input: Value, _| {
             let (version, number) = (version.clone(), calls.fetch_add(1, Relaxed) + 1);
             async move {
-                if period.is_some_and(|period| number % period == 0) {
+                if env::var_os("MEMBER_CRASH").is_some() {
+                    std::process::exit(101);
+                } else if period.is_some_and(|period| number % period == 0) {
                     return Err(CodedError::new("UNDECLARED", "this version is faulty"));
                 } else if input["entry"] == "lost" {
                     return Err(CodedError::new("LOST", "the parcel is lost"));

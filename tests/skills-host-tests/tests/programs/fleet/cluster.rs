@@ -1,108 +1,79 @@
 //! Three servers, six workers and two gateways under load, through a release and the loss of each server.
 
-use std::collections::HashSet;
-use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use futures_util::StreamExt;
 use futures_util::future::join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 use skills_core::Contract;
 
-use super::{Cluster, Member, call, column, free_port};
+use super::load::{Ended, Load, check_ledger, errors};
+use super::{Cluster, Member, column, eventually, free_port, get};
 use crate::mcp::http::Site;
 use crate::mcp::until;
 
 const SKILLS: [&str; 2] = ["parcel_track", "parcel_send"];
 const CALLERS_OF_EACH: usize = 2;
 
-struct Ended {
-    skill: &'static str,
-    entry: String,
-    /// The version that answered, or the error.
-    result: Result<String, String>,
-}
-
-#[derive(Default)]
-struct Load {
-    begun: AtomicUsize,
-    ended: Mutex<Vec<Ended>>,
-    is_over: AtomicBool,
-}
-
-/// Ends the load even if the test panics.
-struct Over<'a>(&'a Load);
-
-impl Drop for Over<'_> {
-    fn drop(&mut self) {
-        self.0.is_over.store(true, Relaxed);
-    }
-}
-
-impl Load {
-    /// Calls both skills through each gateway while `event` runs, and checks that no write is repeated.
-    fn during(
-        name: &str,
-        cluster: &mut Cluster,
-        sites: &[&Site],
-        event: impl FnOnce(&mut Cluster, &Self),
-    ) -> Vec<Ended> {
-        let (load, start) = (Self::default(), Instant::now());
-        thread::scope(|scope| {
-            let (_over, load) = (Over(&load), &load);
-            for site in sites {
-                for skill in SKILLS.repeat(CALLERS_OF_EACH) {
-                    scope.spawn(move || load.keep_calling(name, site, skill));
-                }
-            }
-            load.await_successes(None);
+/// Calls both skills through each gateway while `event` runs, and checks that no write is repeated.
+fn under_load(
+    name: &str,
+    cluster: &mut Cluster,
+    sites: &[&Site],
+    event: impl FnOnce(&mut Cluster, &Load),
+) -> Vec<Ended> {
+    let (skills, start) = (SKILLS.repeat(CALLERS_OF_EACH), Instant::now());
+    let ended = Load::during(
+        sites,
+        &skills,
+        |_, entry| json!({"entry": entry}),
+        |load| {
+            await_successes(load, None);
             event(cluster, load);
-            load.await_successes(None);
-        });
-        let (ended, ledger) = (load.ended.into_inner().unwrap(), cluster.ledger());
-        let entries: HashSet<_> = ledger.iter().collect();
-        assert_eq!(entries.len(), ledger.len(), "a write ran twice");
-        for Ended { entry, result, .. } in ended.iter().filter(|it| it.skill == "parcel_send") {
-            let is_told = match result {
-                Ok(_) => entries.contains(entry),
-                Err(error) => !entries.contains(entry) || error.contains("may have run"),
-            };
-            assert!(is_told, "{entry}: {result:?}");
-        }
-        let [reads, writes] = SKILLS.map(|skill| errors(&ended, skill).len());
-        println!(
-            "{name}: {} calls in {:.1?}; {reads} reads and {writes} writes failed",
-            ended.len(),
-            start.elapsed()
-        );
-        ended
-    }
-
-    fn keep_calling(&self, name: &str, site: &Site, skill: &'static str) {
-        while !self.is_over.load(Relaxed) {
-            let entry = format!("{name} {}", self.begun.fetch_add(1, Relaxed));
-            let output = call(site, skill, json!({"entry": entry}));
-            let result = output.map(|output| output["version"].as_str().unwrap().to_owned());
-            self.ended.lock().unwrap().push(Ended { skill, entry, result });
-            thread::sleep(Duration::from_millis(10));
-        }
-    }
-
-    /// Waits for 100 more successes in a row, which must be of this version if one is given.
-    fn await_successes(&self, version: Option<&str>) {
-        let before = self.ended.lock().unwrap().len();
-        let is_good =
-            |it: &&Ended| it.result.as_ref().is_ok_and(|own| version.is_none_or(|it| it == own));
-        until(|| {
-            self.ended.lock().unwrap()[before..].iter().rev().take_while(is_good).count() >= 100
-        });
-    }
+            await_successes(load, None);
+        },
+    );
+    check_ledger(cluster, &ended, "parcel_send");
+    let ([reads, writes], calls) = (SKILLS.map(|skill| errors(&ended, skill).len()), ended.len());
+    println!(
+        "{name}: {calls} calls in {:.1?}; {reads} reads and {writes} writes failed",
+        start.elapsed()
+    );
+    ended
 }
 
-fn errors<'a>(ended: &'a [Ended], skill: &str) -> Vec<&'a String> {
-    ended.iter().filter(|it| it.skill == skill).filter_map(|it| it.result.as_ref().err()).collect()
+/// Waits for 100 more successes in a row, which must be of this version if one is given.
+fn await_successes(load: &Load, version: Option<&str>) {
+    let is_good = |it: &&Ended| {
+        it.result.as_ref().is_ok_and(|output| version.is_none_or(|it| output["version"] == it))
+    };
+    load.await_calls(|ended| ended.iter().rev().take_while(is_good).count() >= 100);
+}
+
+/// Suspends the write, or restores it, and gives the time until all workers and gateways follow.
+async fn time_an_order(cluster: &Cluster, sites: &[&Site], is_suspended: bool) -> Duration {
+    let (client, bucket) = (cluster.client().await, cluster.contracts().await);
+    let orders = bucket.get("parcel_send.steering").await.unwrap().unwrap();
+    let mut orders: Value = serde_json::from_slice(&orders).unwrap();
+    orders["majors"]["1"] = json!({"is_suspended": is_suspended});
+    let (inbox, start) = (client.new_inbox(), Instant::now());
+    let mut answers = client.subscribe(inbox.clone()).await.unwrap();
+    bucket.put("parcel_send.steering", orders.to_string().into()).await.unwrap();
+    eventually(async || {
+        client
+            .publish_with_reply("$SRV.STATS.parcel_send", inbox.clone(), "".into())
+            .await
+            .unwrap();
+        let workers: Vec<_> = answers.by_ref().take(6).collect().await;
+        let says = |text: &str| text.contains(r#""suspension":"operator""#) == is_suspended;
+        workers.iter().all(|answer| says(&String::from_utf8_lossy(&answer.payload)))
+    })
+    .await;
+    let line =
+        format!(r#"skills_suspended{{skill="parcel_send",major="1"}} {}"#, u8::from(is_suspended));
+    until(|| sites.iter().all(|site| get(site, "/metrics").contains(&line)));
+    start.elapsed()
 }
 
 impl Cluster {
@@ -151,7 +122,7 @@ fn a_release_and_the_loss_of_a_server_lose_no_read_and_repeat_no_write() {
             cluster.steer_both("canary", &format!("{version} 5%"));
         }
         let name = if is_canary { "a faulty canary" } else { "a faulty patch" };
-        let ended = Load::during(name, &mut cluster, sites, |cluster, _| {
+        let ended = under_load(name, &mut cluster, sites, |cluster, _| {
             let faulty = [(); 2].map(|()| cluster.parcels(version, &[("MEMBER_FAULT", period)]));
             let logs = || String::from_iter(faulty.iter().map(Member::log));
             until(|| logs().matches("a version is withdrawn").count() == SKILLS.len());
@@ -169,20 +140,26 @@ fn a_release_and_the_loss_of_a_server_lose_no_read_and_repeat_no_write() {
 
     let _next = [(); 2].map(|()| cluster.parcels("1.1.0", &[]));
     for (name, version) in [("a promotion", "1.1.0"), ("a rollback", "1.0.0")] {
-        let ended = Load::during(name, &mut cluster, sites, |cluster, load| {
+        let ended = under_load(name, &mut cluster, sites, |cluster, load| {
             cluster.steer_both("promote", version);
-            load.await_successes(Some(version));
+            await_successes(load, Some(version));
         });
         assert_eq!(SKILLS.map(|skill| errors(&ended, skill)).concat(), [""; 0]);
     }
+
+    under_load("four orders", &mut cluster, sites, |cluster, _| {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let time = |is_suspended| runtime.block_on(time_an_order(cluster, sites, is_suspended));
+        println!("the orders were in force after {:.2?}", [true, false, true, false].map(time));
+    });
 
     let losses = std::env::var("FLEET_SERVERS_LOST").map_or(1, |it| it.parse().unwrap());
     let first = usize::from(free_port());
     for number in (first..first + losses).map(|it| it % 3) {
         let name = format!("the loss of server {number}");
-        let ended = Load::during(&name, &mut cluster, sites, |cluster, load| {
+        let ended = under_load(&name, &mut cluster, sites, |cluster, load| {
             cluster.node(number).server = None;
-            load.await_successes(None);
+            await_successes(load, None);
             // New workers and callers start, large payloads and rates have their streams, and orders hold.
             let newcomer = cluster.worker("1.0.0");
             for call in [&["text_repeat", "text=ab", "times=50000"][..], &["quota_borrow"]] {

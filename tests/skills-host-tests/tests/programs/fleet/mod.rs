@@ -7,6 +7,7 @@ mod contracts;
 mod distrust;
 mod fuzz;
 mod journal;
+mod load;
 mod majors;
 mod orders;
 mod reports;
@@ -118,6 +119,12 @@ impl Cluster {
         self.spawn(serve.env("MEMBER_VERSION", version).envs(variables.iter().copied()), "serving")
     }
 
+    /// Runs a command as on another machine, whose history has this name.
+    fn run_at(&self, history: &str, command: &str) -> Run {
+        let mut command = self.member(&Vec::from_iter(command.split(' ')));
+        feed(command.env("SKILLS_HISTORY", self.path(history)), b"")
+    }
+
     /// Runs `fleet`, which must succeed, and gives the status of the first skill that it prints.
     fn steer(&self, arguments: &str) -> Value {
         let run =
@@ -222,6 +229,10 @@ fn call(gateway: &Site, name: &str, arguments: Value) -> Result<Value, String> {
         result if result["isError"] == true => Err(result["content"][0]["text"].to_string()),
         result => Ok(result["structuredContent"].take()),
     }
+}
+
+fn get(site: &Site, path: &str) -> String {
+    http::Answer::read(site.open(&format!("GET {path}"), &[], "")).body
 }
 
 fn tool(gateway: &Site, name: &str) -> Value {

@@ -4,15 +4,6 @@ use serde_json::{Value, json};
 
 use super::{Cluster, Member, answers, call, column, eventually, tool};
 use crate::mcp::{http, until};
-use crate::{Run, feed};
-
-impl Cluster {
-    /// Runs a command as on another machine, whose history has this name.
-    fn run_at(&self, history: &str, command: &str) -> Run {
-        let mut command = self.member(&Vec::from_iter(command.split(' ')));
-        feed(command.env("SKILLS_HISTORY", self.path(history)), b"")
-    }
-}
 
 #[test]
 #[ignore = "needs nats-server"]
@@ -114,7 +105,7 @@ async fn verdicts_on_a_worker_reach_the_fleet_and_withdraw_a_canary() {
     canary.drain();
     until(|| column(&cluster.steer("status parcel_track"), "accuracy") == json!([0.0, null]));
     let checked = check();
-    assert_eq!((checked.status, &checked.json()[0]["light"]), (1, &json!("red")));
+    assert_eq!((checked.status, &checked.json()[0]["light"]), (1, &json!("unmeasured")));
     assert!(checked.stdout.contains("1.0.1 is withdrawn"), "{}", checked.stdout);
 }
 

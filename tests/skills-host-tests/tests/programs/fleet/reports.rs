@@ -2,13 +2,9 @@
 
 use serde_json::json;
 
-use super::{Cluster, call, tool};
-use crate::mcp::http::{self, Answer, Site};
+use super::{Cluster, call, column, get, tool};
+use crate::mcp::http::{self, Site};
 use crate::mcp::until;
-
-fn get(site: &Site, path: &str) -> String {
-    Answer::read(site.open(&format!("GET {path}"), &[], "")).body
-}
 
 fn has_light(site: &Site, light: &str) -> bool {
     let line = format!(r#"skills_light{{skill="parcel_track",major="1",light="{light}"}} 1"#);
@@ -44,7 +40,107 @@ fn the_faults_of_a_withdrawn_or_retired_version_leave_a_gateways_light() {
         until(|| has_light(&site, "green") && has_light(&without_history, "green"));
         assert!(!get(&site, "/").contains("compliance is under"));
         assert_eq!(local()["faults"], 0);
+        let check = cluster.run_at("elsewhere", "health parcel_track --remote --check");
+        assert_eq!(check.status, 0, "{}", check.stdout);
     }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn verdicts_on_a_withdrawn_version_leave_a_gateways_light_and_stay_beside_the_version() {
+    let cluster = Cluster::start();
+    let _workers = [cluster.parcels("1.0.0", &[]), cluster.parcels("1.0.1", &[])];
+    cluster.steer("canary parcel_track 1.0.1 100%");
+    let (_gateway, site) =
+        http::start(&mut cluster.member(&["serve", "--remote", "--sample", "parcel_track=1"]));
+    let track = || call(&site, "parcel_track", json!({})).unwrap()["version"].take();
+    (0..20).for_each(|_| assert_eq!(track(), "1.0.1"));
+    let samples = || cluster.run(&["review", "--json"]).json().as_array().unwrap().clone();
+    until(|| samples().len() == 20);
+    let ids = Vec::from_iter(samples().iter().map(|it| it["call_id"].as_str().unwrap().to_owned()));
+    let light = |command| cluster.run_at("history", command).json()[0]["light"].take();
+    // The second ten are judged after the withdrawal, and the fleet does not hear of them.
+    for (ids, flag) in ids.chunks(10).zip([" --remote", ""]) {
+        let review = cluster.run_at("history", &format!("review --wrong {}{flag}", ids.join(" ")));
+        assert_eq!(review.status, 0, "{}", review.stderr);
+        until(|| track() == "1.0.0");
+        (0..20).for_each(|_| drop(track()));
+        until(|| light("health parcel_track --json") == "green" && has_light(&site, "green"));
+    }
+    assert_eq!(light("health parcel_track --remote --json"), "green");
+    assert!(get(&site, "/").contains("1.0.1 is withdrawn"));
+    let passport = cluster.run(&["passport", "parcel_track", "--json"]).json();
+    assert_eq!(passport["month"]["accuracy"], 0.0);
+
+    let file = cluster.path("page.html");
+    cluster.run(&["health", "--html", file.to_str().unwrap(), "--remote"]);
+    let page = std::fs::read_to_string(file).unwrap();
+    for part in [
+        r#"<th scope="col">1.0.1<th scope="col">1.0.0"#,
+        "Role<td>withdrawn<td>active",
+        "Accuracy<td>0.00%<td>–",
+        "<p>1.0.1 is withdrawn: 10 of 10 reviewed samples were wrong",
+    ] {
+        assert!(page.contains(part), "{part}");
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn an_idle_skill_without_a_worker_is_red_everywhere_until_it_is_disabled_or_retired() {
+    let cluster = Cluster::start();
+    let worker = cluster.parcels("1.0.0", &[]);
+    let (_gateway, site) = cluster.gateway();
+    (0..20).for_each(|_| drop(call(&site, "parcel_track", json!({})).unwrap()));
+    let series = r#"skills_without_worker{skill="parcel_track",major="1"} 1"#;
+    let everywhere = |light: &str, reason: &str| {
+        until(|| has_light(&site, light));
+        assert_eq!(get(&site, "/metrics").contains(series), light == "red");
+        let page = get(&site, "/");
+        let row = page.split(r#"id="row:parcel_track@1" data-terms="is:"#).nth(1).unwrap();
+        let row = row.split("</small>").next().unwrap();
+        assert!(row.starts_with(light) && row.contains(reason), "{row}");
+        let status =
+            cluster.run(&["health", "parcel_track", "--json", "--remote"]).json()[0].take();
+        assert!(
+            status["light"] == light && status["reasons"].to_string().contains(reason),
+            "{status}"
+        );
+    };
+    everywhere("green", "");
+    worker.drain();
+    everywhere("red", "no worker answers");
+    assert_eq!(column(&cluster.steer("status parcel_track"), "light"), json!(["red"]));
+    let worker = cluster.parcels("1.0.0", &[]);
+    everywhere("green", "");
+    worker.drain();
+    cluster.steer("override parcel_track enabled=false");
+    everywhere("unmeasured", "disabled by an operator");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_retired_major_is_in_no_report_and_raises_no_alert() {
+    let cluster = Cluster::start();
+    let _workers = [cluster.parcels("1.0.0", &[]), cluster.parcels("2.0.0", &[])];
+    let (_gateway, site) = cluster.gateway();
+    until(|| cluster.run(&["health"]).stdout.contains("parcel_track@1"));
+    assert_eq!(cluster.steer("retire parcel_track 1")["problems"], json!([]));
+    until(|| !get(&site, "/metrics").contains(r#"skill="parcel_track",major="1""#));
+    let (page, table) = (get(&site, "/"), cluster.run(&["health", "--remote"]).stdout);
+    assert!(page.contains("row:parcel_track@2") && !page.contains("row:parcel_track@1"));
+    assert!(table.contains("parcel_track@2") && !table.contains("parcel_track@1"), "{table}");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_disabled_skill_has_its_row() {
+    let cluster = Cluster::start();
+    let _worker = cluster.parcels("1.0.0", &[]);
+    cluster.steer("override parcel_track enabled=false");
+    let table = cluster.run(&["health", "--remote"]).stdout;
+    let row = table.lines().find(|row| row.contains("parcel_track@1"));
+    assert!(row.is_some_and(|row| row.ends_with("disabled by an operator")), "{table}");
 }
 
 #[test]
@@ -89,12 +185,12 @@ fn messages_say_what_happened_and_what_to_do() {
     says("fleet restore card_charge", "health --restore NAME --remote");
     says("passport card_charge --remote", "First seen     not in this history");
     says("show card_charge --remote", "the fleet\n");
-    cluster.steer("override seat_reserve enabled=false");
-    says("health seat_reserve --remote", "`seat_reserve` is disabled");
     worker.drain();
     says(
         "health card_charge --remote --check",
         "1 of 1 (card_charge@1: no recent calls; no worker",
     );
+    cluster.steer("retire seat_reserve 1");
+    says("health seat_reserve --remote", "`seat_reserve` is retired");
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

@@ -5,9 +5,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use skills_core::{CodedError, Contract, Executor};
 
-use super::{Cluster, answers, call, column, eventually, tool};
+use super::{Cluster, answers, call, column, eventually, get, tool};
 use crate::feed;
-use crate::mcp::http::Answer;
 use crate::mcp::{initialize, until};
 
 #[test]
@@ -38,6 +37,7 @@ fn a_new_major_takes_the_bare_name_only_when_it_is_promoted_or_the_old_one_is_re
     until(|| version("parcel_send") == "2.0.0");
     let retired = cluster.run(&["call", "parcel_send@1", "--remote"]).json();
     assert_eq!(retired["error"]["code"], "SKILL_NOT_FOUND");
+    assert_eq!(retired["error"]["message"], "`parcel_send@1` is retired from the fleet");
 }
 
 #[tokio::test]
@@ -179,25 +179,47 @@ fn a_withdrawn_canary_is_in_a_gateways_metrics_until_it_is_retired() {
     let (_gateway, site) = cluster.gateway();
     assert_eq!((0..5).filter(|_| call(&site, "parcel_track", json!({})).is_err()).count(), 5);
     let series = r#"skills_withdrawn{skill="parcel_track",major="1",version="1.0.1"} 1"#;
-    let metrics = || Answer::read(site.open("GET /metrics", &[], "")).body;
+    let metrics = || get(&site, "/metrics");
     until(|| metrics().contains(series));
     cluster.steer("retire parcel_track 1.0.1");
     until(|| !metrics().contains("skills_withdrawn{"));
 }
 
-#[test]
+#[tokio::test]
 #[ignore = "needs nats-server"]
-fn a_skill_whose_last_worker_has_gone_is_in_a_gateways_metrics() {
+async fn a_version_that_crashes_its_workers_is_withdrawn_by_the_fourth() {
     let cluster = Cluster::start();
-    let worker = cluster.parcels("1.0.0", &[]);
-    let (_gateway, site) = cluster.gateway();
-    let series = r#"skills_without_worker{skill="parcel_track",major="1"} 1"#;
-    let is_reported = || Answer::read(site.open("GET /metrics", &[], "")).body.contains(series);
-    assert!(!is_reported());
-    worker.drain();
-    until(is_reported);
-    let _worker = cluster.parcels("1.0.0", &[]);
-    until(|| !is_reported());
+    let _sound = cluster.parcels("1.0.0", &[]);
+    let start = || cluster.parcels("1.0.1", &[("MEMBER_CRASH", "1")]);
+    // Workers that are told to stop have not crashed.
+    (0..3).for_each(|_| start().drain());
+    let client = cluster.client().await;
+    for _ in 0..3 {
+        let mut worker = start();
+        assert!(!worker.log().contains("withdrawn"), "{}", worker.log());
+        client
+            .publish_with_reply(
+                "skills.call.parcel_send.1.0-1.guest",
+                client.new_inbox(),
+                "{}".into(),
+            )
+            .await
+            .unwrap();
+        eventually(async || worker.process.0.try_wait().unwrap().is_some()).await;
+    }
+    let _fourth = start();
+    let status = cluster.steer("status parcel_send");
+    assert_eq!(
+        column(&status, "reason"),
+        json!(["its workers have crashed 3 times in a row", null])
+    );
+    assert_eq!(answers(&cluster.executor().await, "parcel_send", 30).await["1.0.0"], 30);
+
+    // Another try forgets the crashes, and workers that are lost together count as one.
+    cluster.steer("canary parcel_send 1.0.1 5%");
+    drop([(); 3].map(|()| start()));
+    let _next = start();
+    assert_eq!(column(&cluster.steer("status parcel_send"), "role")[0], "canary");
 }
 
 #[test]

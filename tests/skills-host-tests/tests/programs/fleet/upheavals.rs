@@ -1,110 +1,40 @@
 //! Three workers and a gateway, under load, while processes die and are replaced.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 use skills_core::extend::{LateEnd, LateWrites};
 
+use super::load::{Ended, Load, check_ledger, errors};
 use super::{Cluster, call, eventually, tool};
 use crate::mcp::http::Site;
 use crate::mcp::until;
 
+const SKILLS: [&str; 3] = ["ledger_append", "clock_wait", "person_greet"];
 const CALLERS_OF_EACH: usize = 8;
 
-struct Ended {
-    skill: &'static str,
-    entry: String,
-    result: Result<Value, String>,
+fn under_load(site: &Site, upheaval: impl FnOnce(&Load)) -> Vec<Ended> {
+    let arguments = |skill: &str, entry: &str| match skill {
+        "ledger_append" => json!({"entry": entry, "milliseconds": 150}),
+        "clock_wait" => json!({"milliseconds": 150}),
+        _ => json!({"name": "Ada"}),
+    };
+    Load::during(&[site], &SKILLS.repeat(CALLERS_OF_EACH), arguments, |load| {
+        await_successes(load);
+        upheaval(load);
+    })
 }
 
-/// Callers who each wait for one reply before their next call.
-#[derive(Default)]
-struct Load {
-    begun: AtomicUsize,
-    ended: Mutex<Vec<Ended>>,
-    is_over: AtomicBool,
-}
-
-/// Ends the load even if the test panics.
-struct Over<'a>(&'a Load);
-
-impl Drop for Over<'_> {
-    fn drop(&mut self) {
-        self.0.is_over.store(true, Relaxed);
-    }
-}
-
-impl Load {
-    /// Keeps calling while `upheaval` runs. Each call must get its one reply.
-    fn during(site: &Site, upheaval: impl FnOnce(&Self)) -> Vec<Ended> {
-        let load = Self::default();
-        thread::scope(|scope| {
-            let _over = Over(&load);
-            for skill in ["ledger_append", "clock_wait", "person_greet"].repeat(CALLERS_OF_EACH) {
-                let load = &load;
-                scope.spawn(move || load.keep_calling(site, skill));
-            }
-            load.await_successes();
-            upheaval(&load);
-        });
-        let ended = load.ended.into_inner().unwrap();
-        assert_eq!(ended.len(), load.begun.into_inner());
-        ended
-    }
-
-    fn keep_calling(&self, site: &Site, skill: &'static str) {
-        while !self.is_over.load(Relaxed) {
-            let entry = self.begun.fetch_add(1, Relaxed).to_string();
-            let arguments = match skill {
-                "ledger_append" => json!({"entry": entry, "milliseconds": 150}),
-                "clock_wait" => json!({"milliseconds": 150}),
-                _ => json!({"name": "Ada"}),
-            };
-            let result = call(site, skill, arguments);
-            let pause = if result.is_ok() { 5 } else { 100 };
-            self.ended.lock().unwrap().push(Ended { skill, entry, result });
-            thread::sleep(std::time::Duration::from_millis(pause));
-        }
-    }
-
-    /// Waits for more successes of each skill.
-    fn await_successes(&self) {
-        let before = self.ended.lock().unwrap().len();
-        until(|| {
-            let ended = self.ended.lock().unwrap();
-            let count = |skill| {
-                ended[before..].iter().filter(|it| it.skill == skill && it.result.is_ok()).count()
-            };
-            ["ledger_append", "clock_wait", "person_greet"]
-                .into_iter()
-                .all(|skill| count(skill) >= 20)
-        });
-    }
-}
-
-/// No call ran twice, each success ran once, and each failure that ran says that it may have.
-fn check_ledger(cluster: &Cluster, ended: &[Ended]) {
-    let ledger = cluster.ledger();
-    let entries: HashSet<_> = ledger.iter().collect();
-    assert_eq!(entries.len(), ledger.len(), "a call ran twice");
-    for Ended { entry, result, .. } in ended.iter().filter(|it| it.skill == "ledger_append") {
-        match result {
-            Ok(_) => assert!(entries.contains(entry)),
-            Err(error) => {
-                assert!(!entries.contains(entry) || error.contains("may have run"), "{error}")
-            }
-        }
-    }
-}
-
-fn errors<'a>(ended: &'a [Ended], skill: &str) -> Vec<&'a String> {
-    ended.iter().filter(|it| it.skill == skill).filter_map(|it| it.result.as_ref().err()).collect()
+/// Waits for more successes of each skill.
+fn await_successes(load: &Load) {
+    load.await_calls(|ended| {
+        let count =
+            |skill| ended.iter().filter(|it| it.skill == skill && it.result.is_ok()).count();
+        SKILLS.into_iter().all(|skill| count(skill) >= 20)
+    });
 }
 
 #[test]
@@ -113,11 +43,11 @@ fn a_worker_is_killed() {
     let cluster = Cluster::start();
     let [victim, _second, _third] = [(); 3].map(|()| cluster.worker("1.0.0"));
     let (_gateway, site) = cluster.gateway();
-    let ended = Load::during(&site, |load| {
+    let ended = under_load(&site, |load| {
         drop(victim);
-        load.await_successes();
+        await_successes(load);
     });
-    check_ledger(&cluster, &ended);
+    check_ledger(&cluster, &ended, "ledger_append");
     assert_eq!(errors(&ended, "clock_wait"), [""; 0]);
     for error in [errors(&ended, "ledger_append"), errors(&ended, "person_greet")].concat() {
         assert!(error.contains("UNAVAILABLE") && error.contains("may have run"), "{error}");
@@ -160,14 +90,14 @@ fn a_rolling_upgrade_refuses_no_call() {
     let old = [(); 3].map(|()| cluster.worker("1.0.0"));
     let (_gateway, site) = cluster.gateway();
     let mut new = Vec::new();
-    let ended = Load::during(&site, |load| {
+    let ended = under_load(&site, |load| {
         for worker in old {
             worker.drain();
             new.push(cluster.worker("1.1.0"));
-            load.await_successes();
+            await_successes(load);
         }
     });
-    check_ledger(&cluster, &ended);
+    check_ledger(&cluster, &ended, "ledger_append");
     assert_eq!(Vec::from_iter(ended.iter().filter_map(|it| it.result.as_ref().err())), [""; 0]);
     assert!(tool(&site, "person_greet")["inputSchema"]["properties"]["title"].is_object());
 }
@@ -214,21 +144,20 @@ fn the_server_restarts_with_its_data_and_without() {
     let _workers = [(); 3].map(|()| cluster.worker("1.0.0"));
     let (_gateway, site) = cluster.gateway();
     cluster.steer("override job_run timeout=7s");
-    let ended = Load::during(&site, |load| {
+    let ended = under_load(&site, |load| {
         for keeps_data in [true, false] {
             cluster.server = None;
             let is_open =
                 |it: &Ended| it.result.as_ref().is_err_and(|error| error.contains("CIRCUIT_OPEN"));
-            let before = load.ended.lock().unwrap().len();
-            until(|| load.ended.lock().unwrap()[before..].iter().any(is_open));
+            load.await_calls(|ended| ended.iter().any(is_open));
             if !keeps_data {
                 std::fs::remove_dir_all(cluster.path("store")).unwrap();
             }
             cluster.start_server();
-            load.await_successes();
+            await_successes(load);
         }
     });
-    check_ledger(&cluster, &ended);
+    check_ledger(&cluster, &ended, "ledger_append");
 
     // The workers have put the contracts and the buckets back, and the gateway watches again.
     until(|| cluster.run(&["list", "--remote"]).stdout.contains("person_greet"));

@@ -145,6 +145,69 @@ fn what_the_journal_lists_sets_the_light_until_it_is_settled() {
 }
 
 #[test]
+fn a_failed_undo_stops_being_red_when_it_is_settled_but_not_when_its_list_is_lost() {
+    let program = Program::trips();
+    let server = program.serve(&[]);
+    (0..20).for_each(|_| drop(server.call("trip_book", json!({"trip": 2}))));
+    server.call("trip_book", json!({"trip": 1001}));
+    await_light(&program, &server, "trip_book", "red", "an undo step has failed");
+    let listed = program.succeed(&["journal", "--in-doubt", "--json"]).json();
+    program.succeed(&["journal", "settle", listed[0]["call_id"].as_str().unwrap(), "--keep"]);
+    await_light(&program, &server, "trip_book", "green", "");
+    await_light(&program, &server, "seat_free", "unmeasured", "");
+    assert_eq!(program.passport("trip_book")["failed_undos"], 1);
+    server.stop();
+
+    // This server cannot open the journal, so no other process learns what it has not undone.
+    let [journal, away] = ["history/journal.sqlite3", "away"].map(|name| program.path(name));
+    std::fs::rename(&journal, &away).unwrap();
+    std::fs::create_dir(&journal).unwrap();
+    let server = program.serve(&[]);
+    server.call("trip_book", json!({"trip": 1001}));
+    server.stop();
+    std::fs::remove_dir(&journal).unwrap();
+    std::fs::rename(&away, &journal).unwrap();
+    await_light(&program, &program.serve(&[]), "trip_book", "red", "an undo step has failed");
+}
+
+#[test]
+fn a_journal_that_cannot_be_read_fails_the_check_of_a_write() {
+    let program = Program::trips();
+    program.import(&Contract::new("trip_pay", "Pays."), Duration::ZERO, runs(20, 0));
+    program.succeed(&["health", "--check", "trip_pay"]);
+    std::fs::write(program.path("history/journal.sqlite3"), [7; 5000]).unwrap();
+    let run = program.run(&["health", "--check", "trip_pay"]);
+    assert!(run.status == 1 && run.stdout.contains("the journal cannot be read"), "{}", run.stdout);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_fleets_status_has_the_lights_that_its_journal_gives_in_health() {
+    let (program, cluster) = (Program::trips(), crate::fleet::Cluster::start());
+    let url = cluster.url();
+    let server = program.serve(&["--nats", &url]);
+    let run = |command: &str| {
+        let words = command.split(' ').chain(["--json", "--remote", &url]);
+        program.succeed(&Vec::from_iter(words))
+    };
+    let await_both = |light: &str| {
+        until(|| run("health trip_book").json()[0]["light"] == light);
+        assert_eq!(run("fleet status trip_book").json()[0]["versions"][0]["light"], light);
+    };
+    server.call("trip_book", json!({"trip": 1001}));
+    await_both("red");
+    let listed = run("journal --in-doubt").json();
+    run(&format!("journal settle {} --keep", listed[0]["call_id"].as_str().unwrap()));
+    await_both("unmeasured");
+
+    let mut call = program.command(&["call", "trip_book", "trip=1000", "--journal", &url]);
+    let call = crate::mcp::Running(call.spawn().unwrap());
+    until(|| program.path("paying").exists());
+    drop(call);
+    await_both("yellow");
+}
+
+#[test]
 fn a_call_whose_skills_are_gone_still_reaches_an_operator() {
     let trips = Program::trips();
     let id = trips.leave_a_call_in_doubt();
