@@ -32,7 +32,7 @@ fn reading(path: String) -> read_text_file::Input {
 /// Moves `draft.md` to `index.md`, and back again if it has no title.
 pub(crate) async fn publish(server: Server) -> Result<String, Box<dyn std::error::Error>> {
     let upstream = Upstream::start([server]).await?;
-    let executor = upstream.attach(Executor::builder()).build()?;
+    let executor = upstream.attach(Executor::builder().only(["page_read_title"])).build()?;
 
     let pipeline = move_file::Client
         .map(|_| moving("index.md", "draft.md"))
