@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use skills_contract::schema::Side;
 use skills_core::{Contract, Version};
-use skills_schema::compare::reduced;
+use skills_schema::compare::{reduced, with_plain_integers};
 
 use self::text::TextChange;
 use crate::contracts::digest;
@@ -148,7 +148,7 @@ impl Comparison {
             LazyCell::new(move || {
                 let mut both = json!([old, new].map(|it| it.map(|it| reduced(it.schema(side)))));
                 both.sort_all_objects();
-                digest(&both.to_string())
+                digest(&with_plain_integers(both).to_string())
             })
         });
         for finding in &mut findings {

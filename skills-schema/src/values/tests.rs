@@ -144,5 +144,5 @@ fn makes_valid_inputs_for_the_public_schemas() {
         schemas.len(),
         json!(missed)
     );
-    assert!(missed.len() * 100 <= schemas.len());
+    assert!(missed.is_empty());
 }

@@ -73,7 +73,10 @@ impl Side {
             return Ok(Self::Folder(path.to_owned()));
         }
         let text = files::read_text(path)?;
-        if serde_json::from_str(&text).is_ok_and(|document| list::is_list(&document)) {
+        // No contract begins with a bracket, so that is a list even if its JSON is faulty.
+        if text.trim_start().starts_with('[')
+            || serde_json::from_str(&text).is_ok_and(|document| list::is_list(&document))
+        {
             return Ok(Self::Tools(tool_source::contracts(&tool_source::parse(&text, path)?)));
         }
         let stored = File { path: path.to_owned(), text }.parse(malformed);

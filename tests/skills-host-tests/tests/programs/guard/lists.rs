@@ -28,7 +28,7 @@ fn findings(old: Value, new: Value) -> Vec<String> {
 }
 
 /// Writes the entries that the command offers to `ok.yaml`.
-fn accept_all(desk: &Desk, command: &str) {
+pub(super) fn accept_all(desk: &Desk, command: &str) {
     desk.write("ok.yaml", "# None yet.\n");
     let report = desk.expect(command, 1, "To accept a finding").stdout;
     let entries = report.split_once("your reason:\n").unwrap().1.split_once("\n\n").unwrap().0;

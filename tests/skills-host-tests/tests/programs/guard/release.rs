@@ -143,3 +143,24 @@ fn a_ref_is_never_an_option() {
         desk.expect(&format!("check --against={reference}"), 2, "cannot read the git ref");
     }
 }
+
+#[test]
+fn an_accepted_break_needs_only_a_new_minor() {
+    let desk = released(json!({"version": "1.1.1"}));
+    let command = format!("{CHECK} --accept ok.yaml");
+    change(&desk, json!({"version": "1.1.2", "timeout_ms": 1}));
+    super::lists::accept_all(&desk, &command);
+    desk.expect(&command, 1, "from 1.1.2 to 1.2.0");
+    change(&desk, json!({"version": "1.2.0", "timeout_ms": 1}));
+    desk.expect(&command, 0, "accepted, minor");
+}
+
+#[test]
+fn a_foreign_tool_needs_no_bump_and_importing_again_hides_no_break() {
+    let input = |most: u8| json!({"x-foreign": true, "properties": {"n": {"maximum": most}}});
+    let desk = released(json!({"input_schema": input(5)}));
+    change(&desk, json!({"input_schema": input(6)}));
+    desk.expect(CHECK, 0, "1 ok");
+    change(&desk, json!({"input_schema": input(4)}));
+    desk.expect(CHECK, 1, "its callers may break");
+}
