@@ -1,6 +1,7 @@
 //! Calls a second over MCP, with 64 in flight, against servers in processes of their own.
 
 pub mod client;
+pub mod gateway;
 mod servers;
 #[cfg(feature = "tower")]
 mod tower;

@@ -1,8 +1,9 @@
 //! The servers that ours is measured beside. Only tower-mcp validates.
 
 use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::os::unix::process::CommandExt;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
 use axum::{Router, body::Bytes, routing::post};
 use rmcp::ServiceExt;
@@ -14,11 +15,16 @@ use tokio::runtime::Builder;
 
 use crate::stacks::{Bare, rmcp::Server};
 
+const OUTSIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/skills-host-tests/outside");
+
 #[derive(clap::Args)]
 pub struct Peer {
     kind: Kind,
     #[arg(long)]
     one_thread: bool,
+    /// For a proxy, the command or the URL of its server.
+    #[arg(last = true)]
+    upstream: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -29,6 +35,9 @@ enum Kind {
     TowerStdio,
     #[cfg(feature = "tower")]
     TowerHttp,
+    #[cfg(feature = "tower")]
+    TowerProxy,
+    FastmcpProxy,
     BareLines,
     RmcpHttp,
     RmcpJson,
@@ -50,6 +59,14 @@ impl Peer {
                 Kind::TowerStdio => super::tower::stdio().await?,
                 #[cfg(feature = "tower")]
                 Kind::TowerHttp => listen(super::tower::http(), true).await?,
+                #[cfg(feature = "tower")]
+                Kind::TowerProxy => super::tower::proxy(&self.upstream).await?,
+                Kind::FastmcpProxy => {
+                    let mut python =
+                        std::process::Command::new(format!("{OUTSIDE}/.venv/bin/python"));
+                    python.arg(format!("{OUTSIDE}/fastmcp_proxy.py")).args(&self.upstream);
+                    return Err(python.exec()).context("`.ci/install` provides FastMCP");
+                }
                 Kind::BareLines => bare_lines()?,
                 Kind::RmcpHttp | Kind::RmcpJson => {
                     let is_tuned = self.kind == Kind::RmcpJson;

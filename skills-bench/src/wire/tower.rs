@@ -4,12 +4,26 @@ use anyhow::Result;
 use schemars::{JsonSchema, schema_for};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tower_mcp::{CallToolResult, HttpTransport, McpRouter, StdioTransport, Tool, ToolBuilder};
+use tower_mcp::client::StdioClientTransport;
+use tower_mcp::proxy::McpProxy;
+use tower_mcp::{
+    CallToolResult, GenericStdioTransport, HttpTransport, McpRouter, StdioTransport, Tool,
+    ToolBuilder,
+};
 
 use crate::workload;
 
 pub async fn stdio() -> Result<()> {
     Ok(StdioTransport::new(tools()).run().await?)
+}
+
+/// It validates nothing.
+pub async fn proxy(command: &[String]) -> Result<()> {
+    let arguments = Vec::from_iter(command[1..].iter().map(String::as_str));
+    let server = StdioClientTransport::spawn(&command[0], &arguments).await?;
+    let proxy =
+        McpProxy::builder("proxy", "1").backend("server1", server).await.build_strict().await?;
+    Ok(GenericStdioTransport::new(proxy).run().await?)
 }
 
 pub fn http() -> axum::Router {
