@@ -26,6 +26,7 @@
 
 mod arguments;
 mod dialect;
+mod mend;
 mod response;
 mod results;
 mod run;
@@ -37,6 +38,7 @@ mod turn;
 
 pub use dialect::Dialect;
 pub use response::ResponseError;
+pub use said::Said;
 pub use stop::Stop;
 pub use tool::Tool;
 pub use toolset::Toolset;

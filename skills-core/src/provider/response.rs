@@ -1,22 +1,15 @@
 //! Reads what a provider has answered.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
 use std::{fmt, mem};
 
 use ahash::AHashSet;
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::Value;
 use skills_schema::wording::shorten;
 
-use super::arguments::{self, Texts};
+use super::arguments::{self, Arguments, SetAside};
 use super::dialect::message;
 use super::{Dialect, Stop};
 use crate::CallId;
-
-/// No dialect has the arguments of a call further down in its response.
-const DEEPEST_ARGUMENTS: usize = 7;
 
 /// Why a body holds no turn of a model: it is the provider's error, or not its format.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +24,7 @@ impl fmt::Display for ResponseError {
 impl std::error::Error for ResponseError {}
 
 pub(super) struct Response<'a> {
+    /// Its calls lack their arguments, which are in `requests`.
     pub(super) said: Vec<Value>,
     pub(super) text: String,
     pub(super) commentary: String,
@@ -43,7 +37,7 @@ pub(super) struct Request<'a> {
     /// Only Gemini's calls need none.
     pub(super) id: Option<String>,
     pub(super) name: String,
-    pub(super) arguments: Cow<'a, str>,
+    pub(super) arguments: Arguments<'a>,
     /// Its index in the list of the response that holds it.
     pub(super) place: usize,
     /// The kind of tool that it calls, if that is not a plain function and so not one of ours.
@@ -52,11 +46,14 @@ pub(super) struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    fn new(id: &Value, call: &Value, place: usize, texts: &mut Texts<'a>) -> Result<Self, String> {
+    fn new(
+        id: &Value,
+        call: &Value,
+        place: usize,
+        arguments: Option<Arguments<'a>>,
+    ) -> Result<Self, String> {
         let name = call["name"].as_str().ok_or("a tool call has no `name`")?.to_owned();
-        let raw = texts.remove(&place).map_or("", RawValue::get);
-        let text = raw.starts_with('"').then(|| serde_json::from_str::<String>(raw).ok()).flatten();
-        let arguments = text.map_or(Cow::Borrowed(raw), Cow::Owned);
+        let arguments = arguments.unwrap_or(Arguments::Text(String::new()));
         let id = id.as_str().map(str::to_owned);
         Ok(Self { id, name, arguments, place, other_kind: None, is_cut_off: false })
     }
@@ -69,31 +66,31 @@ pub(super) fn read(dialect: Dialect, body: &[u8]) -> Result<Response<'_>, Respon
         |cause: String| ResponseError(format!("cannot use the response of {dialect}: {cause}"));
     let not_json =
         |error: &dyn fmt::Display| unreadable(format!("it is not one JSON document: {error}"));
-    let body = str::from_utf8(body).map_err(|it| not_json(&it))?.trim_start_matches('\u{feff}');
-    let salvaged = || without_bad_arguments(serde_json::from_str(body).ok()?, DEEPEST_ARGUMENTS);
-    let whole: Value =
-        serde_json::from_str(body).or_else(|it| salvaged().ok_or_else(|| not_json(&it)))?;
+    let body = simdutf8::compat::from_utf8(body).map_err(|it| not_json(&it))?;
+    let body = body.trim_start_matches('\u{feff}');
+    let (whole, mut aside) = arguments::parse(dialect, body).map_err(|it| not_json(&it))?;
     if let Some(error) = whole.get("error").filter(|error| !error.is_null()) {
         let message = shorten(&error.get("message").unwrap_or(error).to_string(), 1000);
         return Err(ResponseError(format!("{dialect} answered with an error: {message}")));
     }
     let reading = match dialect {
-        Dialect::OpenAiChat => chat(body, whole),
-        Dialect::OpenAiResponses => responses(body, whole),
-        Dialect::Anthropic => anthropic(body, whole),
-        Dialect::Gemini => gemini(body, whole),
+        Dialect::OpenAiChat => chat(whole, &mut aside),
+        Dialect::OpenAiResponses => responses(whole, &mut aside),
+        Dialect::Anthropic => anthropic(whole, &mut aside),
+        Dialect::Gemini => gemini(whole, &mut aside),
     };
     let mut response = reading.map_err(unreadable)?;
+    aside.put_back(dialect, &mut response.said);
     make_missing_ids(dialect, &mut response.requests);
     Ok(response)
 }
 
 /// A result finds its call by the id, which some servers leave out, leave empty or repeat.
 fn make_missing_ids(dialect: Dialect, requests: &mut [Request<'_>]) {
-    let mut seen = AHashSet::new();
+    let mut seen = (requests.len() > 1).then(AHashSet::new);
     for Request { id, .. } in requests {
         let is_usable = match id {
-            Some(id) => !id.is_empty() && seen.insert(id.clone()),
+            Some(id) => !id.is_empty() && seen.as_mut().is_none_or(|seen| seen.insert(id.clone())),
             None => dialect == Dialect::Gemini,
         };
         if !is_usable {
@@ -102,34 +99,13 @@ fn make_missing_ids(dialect: Dialect, requests: &mut [Request<'_>]) {
     }
 }
 
-/// The value, with `{}` for arguments that a `Value` cannot hold, such as `1e999`. Their call is
-/// still made from the text, and so it alone is refused.
-fn without_bad_arguments(raw: &RawValue, levels: usize) -> Option<Value> {
-    if let Ok(value) = parse(raw) {
-        return Some(value);
+/// The objects in a list. `pointer` names its place for the error.
+fn list<'v>(list: &'v Value, pointer: &str) -> Result<&'v [Value], String> {
+    let items = list.as_array().ok_or_else(|| format!("it has no list at {pointer}"))?;
+    match items.iter().position(|item| !item.is_object() && !item.is_null()) {
+        Some(index) => Err(format!("it has no object at {pointer}/{index}")),
+        None => Ok(items),
     }
-    let levels = levels.checked_sub(1)?;
-    if let Ok(items) = parse::<Vec<_>>(raw) {
-        return items.into_iter().map(|item| without_bad_arguments(item, levels)).collect();
-    }
-    let member = |(key, raw): (String, &RawValue)| {
-        let value = match &*key {
-            "arguments" => parse(raw).unwrap_or_else(|_| json!("{}")),
-            "input" | "args" => parse(raw).unwrap_or_else(|_| json!({})),
-            _ => without_bad_arguments(raw, levels)?,
-        };
-        Some((key, value))
-    };
-    parse::<HashMap<_, _>>(raw).ok()?.into_iter().map(member).collect()
-}
-
-fn list<'v>(whole: &'v Value, pointer: &str) -> Result<&'v [Value], String> {
-    let items = whole.pointer(pointer).and_then(Value::as_array);
-    items.map(Vec::as_slice).ok_or_else(|| format!("it has no list at {pointer}"))
-}
-
-fn parse<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
-    serde_json::from_str(raw.get()).map_err(|error| error.to_string())
 }
 
 /// The texts of the parts that `is_shown` picks, joined.
@@ -138,18 +114,17 @@ fn shown_text(parts: &Value, is_shown: impl Fn(&Value) -> bool) -> String {
     shown.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str())).collect()
 }
 
-fn chat(body: &str, mut whole: Value) -> Reading<'_> {
+fn chat<'a>(mut whole: Value, aside: &mut SetAside<'a>) -> Reading<'a> {
     let choice = &whole["choices"][0];
     let message = choice.get("message").filter(|message| message.is_object());
     let message = message.ok_or("it has no message at /choices/0/message")?;
     let mut requests = Vec::new();
     if !message["tool_calls"].is_null() {
-        let calls = list(&whole, "/choices/0/message/tool_calls")?;
-        let path = &["choices", "0", "message", "tool_calls", "*", "function", "arguments"];
-        let mut arguments = arguments::at(body, path)?;
+        let calls = list(&message["tool_calls"], "/choices/0/message/tool_calls")?;
         for (index, call) in calls.iter().enumerate() {
             let kind = call["type"].as_str().unwrap_or("function");
-            let request = Request::new(&call["id"], &call[kind], index, &mut arguments)?;
+            let arguments = aside.take(&call["function"]["arguments"]);
+            let request = Request::new(&call["id"], &call[kind], index, arguments)?;
             let other_kind = (kind != "function").then_some("another kind of tool");
             requests.push(Request { other_kind, ..request });
         }
@@ -164,19 +139,19 @@ fn chat(body: &str, mut whole: Value) -> Reading<'_> {
     Ok(Response { said, text, commentary: String::new(), requests, stop })
 }
 
-fn responses(body: &str, mut whole: Value) -> Reading<'_> {
+fn responses<'a>(mut whole: Value, aside: &mut SetAside<'a>) -> Reading<'a> {
     if let Some(status @ ("queued" | "in_progress" | "cancelled" | "failed")) =
         whole["status"].as_str()
     {
         return Err(format!("its status is `{status}`"));
     }
-    let output = list(&whole, "/output")?;
-    let mut arguments = arguments::at(body, &["output", "*", "arguments"])?;
+    let output = list(&whole["output"], "/output")?;
     let stop = Stop::of_responses(&whole);
     let (mut text, mut commentary, mut requests) = (String::new(), String::new(), Vec::new());
     for (index, item) in output.iter().enumerate() {
         if item["type"] == "function_call" {
-            let request = Request::new(&item["call_id"], item, index, &mut arguments)?;
+            let request =
+                Request::new(&item["call_id"], item, index, aside.take(&item["arguments"]))?;
             let is_cut_off = match item["status"].as_str() {
                 Some(status) => status != "completed",
                 None => stop == Stop::CutOff && index + 1 == output.len(),
@@ -195,14 +170,13 @@ fn responses(body: &str, mut whole: Value) -> Reading<'_> {
     Ok(Response { said, text, commentary, requests, stop })
 }
 
-fn anthropic(body: &str, mut whole: Value) -> Reading<'_> {
-    let blocks = list(&whole, "/content")?;
-    let mut arguments = arguments::at(body, &["content", "*", "input"])?;
+fn anthropic<'a>(mut whole: Value, aside: &mut SetAside<'a>) -> Reading<'a> {
+    let blocks = list(&whole["content"], "/content")?;
     let stop = Stop::of_anthropic(&whole);
     let mut requests = Vec::new();
     for (index, block) in blocks.iter().enumerate() {
         if block["type"] == "tool_use" {
-            let request = Request::new(&block["id"], block, index, &mut arguments)?;
+            let request = Request::new(&block["id"], block, index, aside.take(&block["input"]))?;
             let is_cut_off = stop == Stop::CutOff && index + 1 == blocks.len();
             requests.push(Request { is_cut_off, ..request });
         }
@@ -212,7 +186,7 @@ fn anthropic(body: &str, mut whole: Value) -> Reading<'_> {
     Ok(Response { said, text, commentary: String::new(), requests, stop })
 }
 
-fn gemini(body: &str, mut whole: Value) -> Reading<'_> {
+fn gemini<'a>(mut whole: Value, aside: &mut SetAside<'a>) -> Reading<'a> {
     let candidate = &whole["candidates"][0];
     let content = &candidate["content"];
     let reason =
@@ -222,15 +196,13 @@ fn gemini(body: &str, mut whole: Value) -> Reading<'_> {
         Some(reason) if content["parts"].is_null() => {
             return Err(format!("it has no content, for the reason {reason:?}"));
         }
-        _ => list(&whole, "/candidates/0/content/parts")?,
+        _ => list(&content["parts"], "/candidates/0/content/parts")?,
     };
-    let path = &["candidates", "0", "content", "parts", "*", "functionCall", "args"];
-    let mut arguments = arguments::at(body, path)?;
     let stop = Stop::of_gemini(&whole);
     let mut requests = Vec::new();
     for (index, part) in parts.iter().enumerate() {
         if let Some(call) = part.get("functionCall").filter(|call| !call.is_null()) {
-            let request = Request::new(&call["id"], call, index, &mut arguments)?;
+            let request = Request::new(&call["id"], call, index, aside.take(&call["args"]))?;
             // A stream sends the arguments in pieces, none of which is the call.
             let is_piece = call["willContinue"] == true || call["partialArgs"].get(0).is_some();
             let is_cut_off = is_piece || stop == Stop::CutOff && index + 1 == parts.len();

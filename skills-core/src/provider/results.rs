@@ -7,7 +7,7 @@ use skills_contract::json::from_checked;
 use skills_schema::attachments::Attachment;
 use skills_schema::results::{OutputForm, whole_text};
 
-use super::dialect::message;
+use super::dialect::{message, with};
 use super::response::Request;
 use super::{Dialect, Tool, Toolset};
 use crate::{CallError, Reply};
@@ -163,10 +163,4 @@ fn name(pdf: &Attachment) -> String {
 
 fn url(file: &Attachment) -> String {
     format!("data:{};base64,{}", file.media_type, file.base64)
-}
-
-/// Adds a member without the copy that `json!` would make of it.
-fn with(mut object: Value, key: &str, member: Value) -> Value {
-    object[key] = member;
-    object
 }

@@ -43,11 +43,11 @@ pub(super) async fn in_order(
     let run = async |index: usize| {
         let tool = match &tools[index] {
             Ok(tool) => tool,
-            Err((code, message)) => return (index, CallError::new(*code, message.clone()).into()),
+            Err((code, message)) => return Reply::from(CallError::new(*code, message.clone())),
         };
-        let input = tool.input(&requests[index].arguments, options.executor.limits());
+        let input = tool.input(requests[index].arguments.as_str(), options.executor.limits());
         let cancel = cancel.clone().map(FutureExt::boxed);
-        (index, dispatch(Target::Named(&tool.skill), Ok(&input), &options, cancel).await)
+        dispatch(Target::Named(&tool.skill), Ok(&input), &options, cancel).await
     };
     let (mut replies, mut start, mut is_in_doubt) = (Vec::with_capacity(requests.len()), 0, false);
     while start < requests.len() {
@@ -65,16 +65,20 @@ pub(super) async fn in_order(
         let next_write = (start..requests.len()).find(|&index| is_write(index));
         let end = next_write.unwrap_or(requests.len()).max(start + 1);
         if is_in_doubt && is_write(start) {
-            replies.push((start, after_write_in_doubt().into()));
+            replies.push(after_write_in_doubt().into());
+        } else if end == start + 1 {
+            replies.push(run(start).await);
         } else {
             // Unordered, so that a slow read does not hold back those that wait.
-            let running = stream::iter(start..end).map(|index| run(index).boxed());
-            replies.extend(running.buffer_unordered(MOST_AT_ONCE).collect::<Vec<_>>().await);
+            let numbered = |index| run(index).map(move |reply| (index, reply)).boxed();
+            let running = stream::iter(start..end).map(numbered);
+            let mut ended: Vec<_> = running.buffer_unordered(MOST_AT_ONCE).collect().await;
+            ended.sort_unstable_by_key(|(index, _)| *index);
+            replies.extend(ended.into_iter().map(|(_, reply)| reply));
         }
         start = end;
     }
-    replies.sort_unstable_by_key(|(index, _)| *index);
-    replies.into_iter().map(|(_, reply)| reply).collect()
+    replies
 }
 
 /// The tool that is to run, or the code and the message of the refusal.

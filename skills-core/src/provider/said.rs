@@ -1,100 +1,142 @@
-//! Repairs a model's own messages, which a provider refuses if they are empty or malformed.
+//! A model's own messages, whose arguments stay text until somebody asks for a `Value`.
 
-use serde_json::{Map, Value, json};
+use std::ops::Deref;
+use std::sync::OnceLock;
+use std::{fmt, slice, vec};
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::Dialect;
-use super::response::Request;
-use crate::Reply;
+use super::arguments::{EACH, Path, edit_each};
 
-/// Writes the id of each request into its call, and `{}` for arguments that are no object.
-pub(super) fn mend_calls(
+/// A model's own messages, to be sent back to it. Use it as a list of `Value`s, or take
+/// [`to_raw`](Self::to_raw), which is quicker where a call has long arguments.
+#[derive(Clone)]
+pub struct Said {
     dialect: Dialect,
-    said: &mut [Value],
-    requests: &[Request<'_>],
-    replies: &[Reply],
-) {
-    for (request, reply) in requests.iter().zip(replies) {
-        let place = request.place;
-        let (call, id_key) = match dialect {
-            Dialect::OpenAiChat => (&mut said[0]["tool_calls"][place], "id"),
-            Dialect::OpenAiResponses => (&mut said[place], "call_id"),
-            Dialect::Anthropic => (&mut said[0]["content"][place], "id"),
-            Dialect::Gemini => (&mut said[0]["parts"][place]["functionCall"], "id"),
-        };
-        if let Some(id) = &request.id {
-            call[id_key] = json!(id);
+    /// In place of a call's arguments, these may have an index into `arguments`.
+    messages: Vec<Value>,
+    arguments: Vec<Box<RawValue>>,
+    /// The messages with their arguments parsed, once they have been borrowed.
+    parsed: OnceLock<Vec<Value>>,
+}
+
+impl Said {
+    pub(super) fn new(
+        dialect: Dialect,
+        messages: Vec<Value>,
+        arguments: Vec<Box<RawValue>>,
+    ) -> Self {
+        Self { dialect, messages, arguments, parsed: OnceLock::new() }
+    }
+
+    /// Each message as JSON text, in which the arguments of a call that succeeded are as the model
+    /// wrote them, with every digit and in its order. No `Value` is built for them.
+    ///
+    /// ```
+    /// # use serde_json::value::{RawValue, to_raw_value};
+    /// fn add(turn: &skills_core::provider::Turn, messages: &mut Vec<Box<RawValue>>) {
+    ///     messages.extend(turn.said.to_raw());
+    ///     messages.extend(turn.results.iter().map(|result| to_raw_value(result).unwrap()));
+    /// }
+    /// ```
+    pub fn to_raw(&self) -> Vec<Box<RawValue>> {
+        let (path, arguments) = (Some(self.dialect.arguments_in_message()), &self.arguments[..]);
+        let write = |value| to_raw_value(&Written { value, path, arguments }).expect("it is JSON");
+        self.messages.iter().map(write).collect()
+    }
+
+    fn parse_into(&self, mut messages: Vec<Value>) -> Vec<Value> {
+        for message in &mut messages {
+            edit_each(message, self.dialect.arguments_in_message(), &mut |place| {
+                if let Some(raw) = text_at(place, &self.arguments) {
+                    // The executor's limit on depth may be higher than serde_json's.
+                    let value = serde_json::from_str(raw.get());
+                    *place = value.unwrap_or_else(|_| self.dialect.no_arguments());
+                }
+            });
         }
-        let (arguments, empty) = match dialect {
-            Dialect::OpenAiChat if call.get("function").is_none() => continue,
-            Dialect::OpenAiChat => (&mut call["function"]["arguments"], json!("{}")),
-            Dialect::OpenAiResponses => (&mut call["arguments"], json!("{}")),
-            Dialect::Anthropic => (&mut call["input"], json!({})),
-            Dialect::Gemini => (&mut call["args"], json!({})),
-        };
-        let is_object = |text: &str| {
-            // The executor has already parsed the arguments of a call that succeeded.
-            reply.is_ok() && text.starts_with('{')
-                || serde_json::from_str::<Map<_, _>>(text).is_ok()
-        };
-        if arguments.is_object() || empty.is_string() && arguments.as_str().is_some_and(is_object) {
-            continue;
-        }
-        *arguments = match encoded_object(arguments) {
-            Some(object) if empty.is_string() => object.to_string().into(),
-            object => object.unwrap_or(empty),
-        };
+        messages
     }
 }
 
-/// An object that was written as JSON text once or twice, which a lenient call takes.
-fn encoded_object(arguments: &Value) -> Option<Value> {
-    let decode = |text: &Value| serde_json::from_str::<Value>(text.as_str()?).ok();
-    std::iter::successors(decode(arguments), decode).take(2).find(Value::is_object)
+fn text_at<'a>(index: &Value, arguments: &'a [Box<RawValue>]) -> Option<&'a RawValue> {
+    arguments.get(usize::try_from(index.as_u64()?).ok()?).map(|raw| &**raw)
 }
 
-/// Removes empty texts and lists, and then the messages if nothing is left in them.
-pub(super) fn drop_empty(dialect: Dialect, said: &mut Vec<Value>) {
-    let is_blank = |text: &Value| text.as_str().is_some_and(|text| text.trim().is_empty());
-    let is_empty = |content: &Value| match content {
-        Value::Array(parts) => parts.iter().all(|part| is_blank(&part["text"])),
-        _ => content.is_null() || is_blank(content),
-    };
-    let Some(first) = said.first_mut() else { return };
-    let says_nothing = match dialect {
-        Dialect::OpenAiChat => {
-            if let Some(message) = first.as_object_mut() {
-                message.retain(|key, calls| key != "tool_calls" || !is_empty(calls));
+/// A part of a message, which is serialised with the arguments in place of their indexes.
+#[derive(Clone, Copy)]
+struct Written<'a> {
+    value: &'a Value,
+    /// The steps that are left, if this part is on the way to arguments.
+    path: Option<Path>,
+    arguments: &'a [Box<RawValue>],
+}
+
+impl Serialize for Written<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match (self.path, self.value) {
+            (Some([]), index) if let Some(raw) = text_at(index, self.arguments) => {
+                raw.serialize(serializer)
             }
-            ["content", "tool_calls", "refusal", "audio"].iter().all(|key| is_empty(&first[key]))
+            (Some([EACH, rest @ ..]), Value::Array(items)) => serializer
+                .collect_seq(items.iter().map(|value| Self { value, path: Some(rest), ..*self })),
+            (Some([step, rest @ ..]), Value::Object(members)) if *step != EACH => serializer
+                .collect_map(members.iter().map(|(key, value)| {
+                    (key, Self { value, path: (key == step).then_some(rest), ..*self })
+                })),
+            (_, value) => value.serialize(serializer),
         }
-        Dialect::OpenAiResponses => {
-            // Reasoning is refused without the item that followed it, so the two go together.
-            let mut is_followed = false;
-            said.reverse();
-            said.retain(|item| {
-                if item["type"] != "reasoning" {
-                    is_followed = item["type"] != "message" || !is_empty(&item["content"]);
-                }
-                is_followed
-            });
-            return said.reverse();
+    }
+}
+
+/// As the list of `Value`s, so that any format can take it.
+impl Serialize for Said {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (**self).serialize(serializer)
+    }
+}
+
+impl Deref for Said {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        match self.arguments.is_empty() {
+            true => &self.messages,
+            false => self.parsed.get_or_init(|| self.parse_into(self.messages.clone())),
         }
-        Dialect::Anthropic | Dialect::Gemini => {
-            let key = if dialect == Dialect::Gemini { "parts" } else { "content" };
-            first[key].as_array_mut().is_none_or(|parts| {
-                parts.retain(|part| {
-                    !is_blank(&part["text"]) || part.get("thoughtSignature").is_some()
-                });
-                // Anthropic refuses a message that ends with thinking.
-                let is_thinking = |part: &mut Value| {
-                    part["type"] == "thinking" || part["type"] == "redacted_thinking"
-                };
-                while parts.pop_if(is_thinking).is_some() {}
-                parts.is_empty()
-            })
-        }
-    };
-    if says_nothing {
-        said.clear();
+    }
+}
+
+impl From<Said> for Vec<Value> {
+    fn from(mut said: Said) -> Self {
+        let messages = std::mem::take(&mut said.messages);
+        said.parsed.take().unwrap_or_else(|| said.parse_into(messages))
+    }
+}
+
+impl IntoIterator for Said {
+    type Item = Value;
+    type IntoIter = vec::IntoIter<Value>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Vec::from(self).into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a Said {
+    type Item = &'a Value;
+    type IntoIter = slice::Iter<'a, Value>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl fmt::Debug for Said {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
     }
 }

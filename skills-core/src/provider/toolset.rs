@@ -1,3 +1,4 @@
+use ahash::AHashMap;
 use serde_json::{Value, json};
 use skills_schema::view::{Budget, tool_names};
 use skills_schema::wording::over_result_limit;
@@ -26,6 +27,7 @@ pub struct Toolset {
     sends_media: bool,
     result_limit: usize,
     tools: Vec<Tool>,
+    positions: AHashMap<String, usize>,
 }
 
 impl Toolset {
@@ -52,10 +54,11 @@ impl Toolset {
         let mut seen = ahash::AHashSet::new();
         let contracts: Vec<_> =
             contracts.into_iter().filter(|it| it.is_tool() && seen.insert(it.id())).collect();
-        let tools = (tool_names(&contracts, |_| true).into_iter().zip(contracts))
+        let tools: Vec<_> = (tool_names(&contracts, |_| true).into_iter().zip(contracts))
             .map(|(name, contract)| Tool::new(dialect, name, contract, budget.as_mut()))
             .collect();
-        Self { dialect, sends_media: true, result_limit: usize::MAX, tools }
+        let positions = tools.iter().map(|tool| tool.name.clone()).zip(0..).collect();
+        Self { dialect, sends_media: true, result_limit: usize::MAX, tools, positions }
     }
 
     /// Sends no picture or PDF that a tool gives, for a model that takes only text. The model is
@@ -118,7 +121,7 @@ impl Toolset {
 
     /// The tool that a model calls by this name.
     pub fn get(&self, name: &str) -> Option<&Tool> {
-        self.tools.iter().find(|tool| tool.name == name)
+        self.positions.get(name).map(|&position| &self.tools[position])
     }
 
     /// For people: which tools are not strict and why, and which rules only a description states.

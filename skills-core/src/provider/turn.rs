@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::response::{self, Response};
-use super::{ResponseError, Stop, Toolset, results, run, said};
+use super::{ResponseError, Said, Stop, Toolset, mend, results, run};
 use crate::define::call::{BoxFuture, Cancel, Request};
 use crate::executor::{CallOptions, Dispatch};
 use crate::{Call, CallError, Executor, Reply, codes};
@@ -15,7 +15,7 @@ use crate::{Call, CallError, Executor, Reply, codes};
 pub struct Turn {
     /// The model's own messages, to be added to the conversation before the results. There are
     /// none if it said nothing, or if the response has tool calls and was refused.
-    pub said: Vec<Value>,
+    pub said: Said,
     /// The messages of tool results to send next. There are none if `said` has no tool call.
     pub results: Vec<Value>,
     /// What the model wrote for the user, without its reasoning and its commentary.
@@ -81,9 +81,10 @@ impl<'a, B: AsRef<[u8]> + Send + 'a> Dispatch<'a> for ToolCalls<'a, B> {
     fn send(self, options: CallOptions<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
         Box::pin(async move {
             let dialect = self.offered.dialect;
-            let Response { mut said, text, commentary, requests, stop } =
+            let Response { mut said, text, commentary, mut requests, stop } =
                 response::read(dialect, self.body.as_ref())?;
             let (replies, results);
+            let mut arguments = Vec::new();
             if let (Stop::Refused { reason, .. }, [_, ..]) = (&stop, &requests[..]) {
                 // The calls are not sent back, since their results would make the model try again.
                 said.clear();
@@ -93,9 +94,10 @@ impl<'a, B: AsRef<[u8]> + Send + 'a> Dispatch<'a> for ToolCalls<'a, B> {
             } else {
                 replies = run::in_order(self.offered, &requests, &options, cancel).await;
                 results = results::write(self.offered, &requests, &replies);
-                said::mend_calls(dialect, &mut said, &requests, &replies);
-                said::drop_empty(dialect, &mut said);
+                arguments = mend::calls(dialect, &mut said, &mut requests, &replies);
+                mend::drop_empty(dialect, &mut said);
             }
+            let said = Said::new(dialect, said, arguments);
             let calls = requests.into_iter().map(|request| request.name).zip(replies).collect();
             let is_cut_off = matches!(stop, Stop::CutOff | Stop::Refused { .. });
             Ok(Turn { said, results, text, commentary, stop, is_cut_off, calls })

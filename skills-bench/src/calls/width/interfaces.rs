@@ -3,7 +3,6 @@
 use anyhow::Result;
 use skills_core::Reply;
 use skills_core::prelude::*;
-use skills_core::provider::{Dialect, Toolset};
 use skills_core::routing::File;
 
 use crate::stacks::ours::TotalSkill;
@@ -51,14 +50,6 @@ macro_rules! interface {
 pub struct Lenient<'a>(pub &'a Executor);
 pub struct Pipeline<'a>(pub &'a Executor);
 pub struct Routed<'a>(pub &'a Executor);
-/// The time includes putting the input in a response, which is one copy.
-pub struct Provider<'a>(&'a Executor, Toolset);
-
-impl<'a> Provider<'a> {
-    pub fn new(executor: &'a Executor) -> Self {
-        Self(executor, Toolset::new(Dialect::Anthropic, executor.registry().iter()))
-    }
-}
 
 interface!(Lenient, "skills, lenient", |self, tool, input| self
     .0
@@ -74,10 +65,3 @@ interface!(Routed, "skills, routed as a file", |self, _, input| self
     .route(&File::new(input))
     .await
     .reply);
-interface!(Provider, "skills, Anthropic tool call", |self, tool, input| {
-    let start = format!(
-        r#"{{"stop_reason":"tool_use","content":[{{"type":"tool_use","id":"1","name":"{tool}","input":"#
-    );
-    let body = [start.as_bytes(), input, b"}]}"].concat();
-    self.0.call_tools(&self.1, body).await.expect("the response is well formed").calls.remove(0).1
-});

@@ -1,6 +1,7 @@
 //! Each interface in process, on inputs that nothing was tuned to.
 
 mod interfaces;
+mod provider;
 mod shapes;
 
 use std::fmt;
@@ -10,8 +11,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 use skills_core::CodedError;
+use skills_core::provider::Toolset;
 
-use self::interfaces::{Lenient, Pipeline, Provider, Routed};
+use self::interfaces::{Lenient, Pipeline, Routed};
+use self::provider::Provider;
 use super::case::Case;
 use super::rounds::{self, Effort, Row};
 use crate::corpus;
@@ -21,8 +24,8 @@ use crate::workload::Workload;
 
 #[derive(Serialize)]
 pub struct Report {
-    /// Each row, and the usual stack's time over its own where that has the workload.
-    rows: Vec<(Row, Option<f64>)>,
+    /// Each row, the usual stack's time over its own, and its own over that of our plain call.
+    rows: Vec<(Row, Option<f64>, Option<f64>)>,
 }
 
 pub fn run(data: &Path, words: &[String], quick: bool) -> Result<Report> {
@@ -36,7 +39,7 @@ pub fn run(data: &Path, words: &[String], quick: bool) -> Result<Report> {
         builder = builder.register(contract.clone(), async |_: Value, _| Ok::<_, CodedError>(()));
     }
     let (ours, usual) = (&Ours(builder.build()?), &usual);
-    let (lenient, provider) = (&Lenient(&ours.0), &Provider::new(&ours.0));
+    let lenient = &Lenient(&ours.0);
     let (pipeline, routed) = (&Pipeline(&ours.0), &Routed(&ours.0));
 
     let invoices = [Workload::typical()?, Workload::large()?];
@@ -49,10 +52,21 @@ pub fn run(data: &Path, words: &[String], quick: bool) -> Result<Report> {
         expected: Ok(corpus.len().into()),
     };
 
-    let mut cases = Vec::new();
+    let toolsets = provider::ROWS.map(|row| Toolset::new(row.1, ours.0.registry().iter()));
+    let mut providers = Vec::new();
     for workload in invoices.iter().chain(&shapes) {
+        for ((name, dialect, said), tools) in provider::ROWS.into_iter().zip(&toolsets) {
+            providers.push((name, Provider::new(&ours.0, tools, (dialect, said), workload)?));
+        }
+    }
+
+    let mut cases = Vec::new();
+    let providers = providers.chunks(provider::ROWS.len());
+    for (workload, providers) in invoices.iter().chain(&shapes).zip(providers) {
         cases.extend([Case::json(runtime, usual, workload)?, Case::json(runtime, ours, workload)?]);
-        cases.push(Case::json(runtime, provider, workload)?);
+        for (name, provider) in providers {
+            cases.push(Case::json(runtime, provider, workload)?.named(name));
+        }
         if workload.tool == "total" {
             cases.push(Case::json(runtime, lenient, workload)?);
             cases.extend([
@@ -78,9 +92,9 @@ pub fn run(data: &Path, words: &[String], quick: bool) -> Result<Report> {
     let effort = if quick { Effort::QUICK } else { Effort { rounds: 15, ..Effort::FULL } };
     let rows = rounds::measure(&cases, effort);
     let compare = |row: &Row| {
-        let usual =
-            rows.iter().find(|other| other.stack == Usual::NAME && other.workload == row.workload);
-        (row.clone(), usual.map(|usual| usual.time_over(row)))
+        let of = |stack| rows.iter().find(|it| it.stack == stack && it.workload == row.workload);
+        let speed = of(Usual::NAME).map(|usual| usual.time_over(row));
+        (row.clone(), speed, of(Ours::NAME).map(|plain| row.time_over(plain)))
     };
     Ok(Report { rows: rows.iter().map(compare).collect() })
 }
@@ -110,18 +124,17 @@ fn quote(workload: &Workload, name: &'static str) -> Result<Workload> {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rows = self.rows.iter().map(|(row, speed)| {
+        let rows = self.rows.iter().map(|(row, speed, time)| {
             vec![
                 format!("{} ({} B)", row.workload, row.input_bytes),
                 row.stack.clone(),
                 format!("{:.1}", row.ns / 1000.0),
                 speed.map(|speed| format!("{speed:.2}")).unwrap_or_default(),
+                time.map(|time| format!("{time:.2}")).unwrap_or_default(),
             ]
         });
-        writeln!(
-            f,
-            "{}",
-            table(2, &["Workload", "Stack", "µs", "Speed over the usual stack's"], rows)
-        )
+        let header =
+            ["Workload", "Stack", "µs", "Speed over the usual stack's", "Time over a plain call's"];
+        writeln!(f, "{}", table(2, &header, rows))
     }
 }

@@ -91,7 +91,7 @@ async fn a_paused_turn_goes_on() {
         answer(Anthropic, &[("/stop_reason", json!("pause_turn")), ("/content", search.clone())])
             .await;
     assert!(turn.goes_on() && turn.results.is_empty() && turn.stop == Stop::Paused);
-    assert_eq!(turn.said, [json!({"role": "assistant", "content": search})]);
+    assert_eq!(*turn.said, [json!({"role": "assistant", "content": search})]);
 }
 
 #[tokio::test]
@@ -116,13 +116,13 @@ async fn nothing_empty_goes_back() {
         assert!(turn.said.is_empty() && !turn.goes_on(), "{dialect}: {:?}", turn.said);
     }
     let turn = answer(OpenAiChat, &[("/choices/0/message/tool_calls", json!([]))]).await;
-    assert_eq!(turn.said, [json!({"role": "assistant", "content": "On it."})]);
+    assert_eq!(*turn.said, [json!({"role": "assistant", "content": "On it."})]);
     let call =
         json!({"type": "function_call", "call_id": "c", "name": "turn_wait", "arguments": "{}"});
     let (thought, blank) =
         (json!({"type": "reasoning"}), json!({"type": "message", "content": []}));
     let output = json!([thought, blank, thought, call, thought]);
-    assert_eq!(answer(OpenAiResponses, &[("/output", output)]).await.said, [thought, call]);
+    assert_eq!(*answer(OpenAiResponses, &[("/output", output)]).await.said, [thought, call]);
     let turn = answer(Anthropic, &[("/content/1/text", json!("\n"))]).await;
     assert_eq!(turn.said[0]["content"].as_array().unwrap().len(), 3);
 }
@@ -158,6 +158,47 @@ async fn arguments_that_were_encoded_once_too_often_go_back_as_they_were_run() {
     let pointer = format!("{}/function/arguments", first_call(OpenAiChat));
     let turn = answer(OpenAiChat, &[(&pointer, json!(text.to_string()))]).await;
     assert_eq!(turn.said[0]["tool_calls"][0]["function"]["arguments"], text);
+}
+
+#[tokio::test]
+async fn what_was_said_is_the_same_as_values_and_as_text() {
+    let executor = executor(&["turn_wait"]);
+    let calls = [("turn_wait", r#"{"seconds": 0.0}"#), ("unknown", "{}"), ("turn_wait", "{ }")];
+    for dialect in DIALECTS {
+        let tools = Toolset::new(dialect, executor.registry().iter());
+        let body = response(dialect, &calls, false);
+        let turn = executor.call_tools(&tools, &body).await.unwrap();
+        assert_eq!(codes(&turn), ["ok", "SKILL_NOT_FOUND", "ok"]);
+        let body: Value = serde_json::from_str(&body).unwrap();
+        let expected = match dialect {
+            OpenAiChat => json!([body["choices"][0]["message"]]),
+            OpenAiResponses => body["output"].clone(),
+            Anthropic => json!([{"role": "assistant", "content": body["content"]}]),
+            _ => json!([body["candidates"][0]["content"]]),
+        };
+        let text = serde_json::to_string(&turn.said.to_raw()).unwrap();
+        assert!(text.contains("{ }"), "{text}");
+        assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), expected);
+        assert_eq!(Value::from_iter(turn.said.clone()), expected);
+        assert_eq!(json!(turn.said), expected);
+        assert_eq!(Value::from_iter(turn.said), expected);
+    }
+}
+
+#[tokio::test]
+async fn the_input_of_a_tool_that_the_provider_ran_is_never_that_of_a_call() {
+    for (input, expected) in [(json!({"query": "a"}), json!({"query": "a"})), (json!(0), json!({}))]
+    {
+        let changes = [
+            ("/content/0/type", json!("server_tool_use")),
+            ("/content/0/input", input),
+            ("/content/1/text", json!("")),
+            ("/content/2/input", json!({"seconds": 0})),
+        ];
+        let said = answer(Anthropic, &changes).await.said;
+        let inputs = said[0]["content"].as_array().unwrap().iter().map(|block| &block["input"]);
+        assert_eq!(Vec::from_iter(inputs), [&expected, &json!({"seconds": 0}), &json!({})]);
+    }
 }
 
 #[tokio::test]

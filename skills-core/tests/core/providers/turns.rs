@@ -195,11 +195,11 @@ async fn a_body_that_is_no_turn_names_the_cause() {
         (OpenAiChat, &other_dialect, "it has no message at /choices/0/message"),
         (OpenAiResponses, &other_dialect, "it has no list at /output"),
         (OpenAiResponses, r#"{"status": "queued", "output": []}"#, "its status is `queued`"),
-        (Anthropic, r#"{"content": [[{}]]}"#, "sequence, expected an object at line 1 column 14"),
+        (Anthropic, r#"{"content": [[{}]]}"#, "it has no object at /content/0"),
         (
             Gemini,
             r#"{"candidates": {"0": {"content": {"parts": [{}]}}}}"#,
-            "map, expected a list at line 1 column 16",
+            "it has no list at /candidates/0/content/parts",
         ),
         (Gemini, "[]", "it has no list at /candidates/0/content/parts"),
         (Gemini, r#"{"promptFeedback": {"blockReason": "SAFETY"}}"#, r#"for the reason "SAFETY""#),
