@@ -1,15 +1,42 @@
 //! What would make a contract easier for a model to use.
 
+use std::cmp::Reverse;
+
 use heck::ToSnakeCase;
-use skills_contract::schema::Place;
+use skills_contract::schema::{Place, walk};
 use skills_core::Contract;
 use skills_core::provider::{Dialect, Toolset};
 use skills_schema::compare;
 use skills_schema::outline::outline;
+use skills_schema::view::{mcp_input_schema, tool_description};
 
 pub(crate) fn of(contract: &Contract) -> Vec<String> {
-    let general = [name, long_name, undescribed, lone_struct, unbounded, wide_ids];
+    let general = [name, long_name, undescribed, lone_struct, unbounded, wide_ids, costly];
     general.iter().filter_map(|advise| advise(contract)).chain(not_strict(contract)).collect()
+}
+
+/// A model is sent each tool's name, description and input schema with every request.
+fn costly(contract: &Contract) -> Option<String> {
+    const MOST_TOKENS: usize = 500;
+    /// A real tokenizer would add megabytes to each program.
+    const BYTES_PER_TOKEN: f64 = 4.5;
+    let tokens = |bytes: usize| (bytes as f64 / BYTES_PER_TOKEN / 10.0).round() as usize * 10;
+    let schema = contract.is_tool().then(|| mcp_input_schema(contract))?;
+    let description = tool_description(contract).len();
+    let whole = tokens(contract.name.len() + description + schema.to_string().len());
+    if whole <= MOST_TOKENS {
+        return None;
+    }
+    let fields = walk::named(&schema, "properties");
+    let fields = fields.map(|(name, field)| (format!("input.{name}"), field.to_string().len()));
+    let mut parts = Vec::from_iter(fields.chain([("the description".to_owned(), description)]));
+    parts.sort_by_key(|(_, bytes)| Reverse(*bytes));
+    let largest = parts.iter().take(3).filter(|(_, bytes)| tokens(*bytes) > 0);
+    let flaw = format!(
+        "about {whole} tokens in every request, estimated as one for {BYTES_PER_TOKEN} bytes"
+    );
+    let parts = largest.map(|(part, bytes)| format!("{} for {part}", tokens(*bytes)));
+    listed(&flaw, parts).or(Some(flaw))
 }
 
 /// Providers take 64 characters, and clients put the server's name in front of a tool's.
@@ -103,6 +130,20 @@ mod tests {
         let advice = |length| of(&Contract::new("a".repeat(length), "Does it.")).concat();
         assert!(!advice(48).contains("characters"));
         assert!(advice(60).contains("the name has 60 characters: keep to 48"));
+    }
+
+    #[test]
+    fn a_costly_tool_is_told_its_largest_parts() {
+        let text = |bytes| json!({"type": "string", "description": "x".repeat(bytes)});
+        let mut contract = Contract::new("a", "x".repeat(450));
+        contract.input_schema = json!({"properties": {"short": text(10), "long": text(900)}});
+        assert_eq!(costly(&contract), None);
+        contract.input_schema["properties"]["longer"] = text(1800);
+        assert_eq!(
+            costly(&contract).unwrap(),
+            "about 740 tokens in every request, estimated as one for 4.5 bytes: \
+             410 for input.longer, 210 for input.long, 100 for the description"
+        );
     }
 
     #[test]
