@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use skills_contract::schema::Place;
-use skills_core::{Contract, Icon};
+use skills_core::{Contract, Icon, Version};
 use skills_schema::view::{
     ResultForm, mcp_input_schema, mcp_output_schema, tool_description, wrapped_output_schema,
 };
@@ -92,9 +92,14 @@ pub(crate) fn prompt_definition(contract: &Contract, name: &str) -> Value {
 
 /// The fields that tools, resources and prompts all have.
 fn shared_fields(contract: &Contract, name: &str) -> Value {
-    let mut definition =
-        json!({"name": name, "description": tool_description(contract), "_meta": contract.meta});
-    definition["_meta"][VERSION] = json!(contract.version);
+    let mut definition = json!({"name": name, "description": tool_description(contract)});
+    if !contract.meta.is_empty() {
+        definition["_meta"] = json!(contract.meta);
+    }
+    // A tool without a version is read as 1.0.0, under the name that it is listed by.
+    if contract.version != Version::new(1, 0, 0) || name != contract.name {
+        definition["_meta"][VERSION] = json!(contract.version);
+    }
     if let Some(title) = &contract.title {
         definition["title"] = title.as_str().into();
     }
@@ -145,6 +150,15 @@ mod tests {
             let definition = resource_definition(&contract, "a");
             assert_eq!((&definition[key], &definition["mimeType"]), (&json!(uri), &media_type));
         }
+    }
+
+    #[test]
+    fn the_version_is_listed_unless_a_reader_would_assume_it() {
+        let mut contract = Contract::new("a", "A.");
+        assert_eq!(definition(&contract, "a").get("_meta"), None);
+        assert_eq!(definition(&contract, "a_v1")["_meta"][VERSION], "1.0.0");
+        contract.version.patch = 1;
+        assert_eq!(definition(&contract, "a")["_meta"][VERSION], "1.0.1");
     }
 
     #[test]

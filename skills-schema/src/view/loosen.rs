@@ -9,7 +9,6 @@ use super::flatten::must_fit;
 use super::{
     Keywords, describe, has, keywords_of, list, merge, rules, shapes, take_list, take_named, words,
 };
-use crate::wording;
 
 /// How many bytes of a tuple's items may be repeated in `items`. Nested tuples double each time.
 const MOST_REPEATED: usize = 2 << 10;
@@ -63,7 +62,7 @@ pub(super) fn loosen(schema: &mut Value, subject: Subject) -> bool {
     let keeps = |keyword: &str, value: &Value| keeps(keyword, value, subject);
     is_looser |= !keywords.iter().all(|(keyword, value)| keeps(keyword, value));
     rules.extend(words::take_rules(keywords, keeps));
-    rules.iter().for_each(|rule| describe(keywords, &wording::sentence(rule)));
+    rules.iter().for_each(|rule| words::add_rule(keywords, rule));
     if subject == Subject::Input {
         hide_reference_field(keywords);
         is_looser |= shapes::drop_additional_properties(keywords);

@@ -7,10 +7,8 @@ use skills_contract::schema::keywords::holds_schemas;
 
 use super::flatten::{Flattener, must_fit};
 use super::shapes::{self, name_type};
-use super::{
-    Keywords, Provider, Rules, describe, keywords_of, list, merge, take_named, tidy, words,
-};
-use crate::{list::add_new, wording};
+use super::{Keywords, Provider, Rules, keywords_of, list, merge, take_named, tidy, words};
+use crate::list::add_new;
 
 /// How many bytes may be added by repeating, in each alternative, what stands beside them.
 const MOST_REPEATED: usize = 64 << 10;
@@ -83,7 +81,7 @@ impl Lowerer<'_> {
         }
         shapes::drop_additional_properties(&mut schema);
         for rule in rules {
-            describe(&mut schema, &wording::sentence(&rule));
+            words::add_rule(&mut schema, &rule);
             let first_line = rule.lines().next().unwrap_or_default().trim_end_matches(':');
             add_new(&mut self.left_out, [format!("{} {first_line}", subject(path))]);
         }
@@ -185,12 +183,22 @@ impl Lowerer<'_> {
         if required.iter().filter_map(Value::as_str).any(|name| !fields.contains_key(name)) {
             self.add_obstacle(path, "requires a field that it does not describe");
         }
+        // Only a foreign schema says nothing of other fields. As in providers' SDKs, a strict view
+        // then offers those that are listed.
+        let is_silent = !schema.contains_key("additionalProperties");
+        if is_silent && self.rules.is_strict && !fields.is_empty() {
+            schema.insert("additionalProperties".to_owned(), json!(false));
+        }
         let is_closed = schema.get("additionalProperties") == Some(&json!(false));
         if !is_closed {
             self.add_obstacle(path, "takes keys of the caller's choice");
-            // Some servers take an object that does not say so for a closed one.
-            let values = schema.entry("additionalProperties").or_insert(json!(true));
-            if values.is_object() {
+            // Some servers take an object that does not say so for a closed one, and a map would
+            // then have to be empty.
+            if is_silent && fields.is_empty() && !path.is_empty() {
+                schema.insert("additionalProperties".to_owned(), json!(true));
+            }
+            if let Some(values) = schema.get_mut("additionalProperties").filter(|it| it.is_object())
+            {
                 *values = self.lower(values.take(), &format!("{path}[]"));
             }
         }

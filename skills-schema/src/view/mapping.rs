@@ -34,11 +34,13 @@ impl ArgumentMapping {
 
     /// The arguments as the contract wants them. `None` if they need no change, or are unreadable.
     pub fn undo(&self, sent: &[u8], limits: &Limits) -> Option<Vec<u8>> {
-        if self.aliases.is_empty() && !self.null_means_absent {
+        let has_nulls =
+            self.null_means_absent && str::from_utf8(sent).is_ok_and(|text| text.contains("null"));
+        if self.aliases.is_empty() && !has_nulls {
             return None;
         }
         let mut arguments = Tree::parse(sent, limits)?;
-        if self.null_means_absent {
+        if has_nulls {
             remove_forced_nulls(&mut arguments, &self.shape, limits);
         }
         if !self.aliases.is_empty() {
@@ -120,6 +122,14 @@ fn require_every_field(object: &mut Keywords) {
             continue;
         }
         let mut plain = keywords_of(field.take());
+        let is_scalar = |name: &Value| name.is_string() && name != "object" && name != "array";
+        let has_choices = plain.contains_key("enum");
+        // The shorter form, which OpenAI's SDK also writes for a scalar.
+        if let Some(name) = plain.get_mut("type").filter(|name| is_scalar(name) && !has_choices) {
+            *name = json!([name, "null"]);
+            *field = plain.into();
+            continue;
+        }
         let mut nullable = Keywords::from_iter(plain.remove_entry("description"));
         nullable.extend(super::merge::any_of([plain.into(), json!({"type": "null"})]));
         *field = nullable.into();

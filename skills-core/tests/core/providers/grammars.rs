@@ -110,7 +110,7 @@ fn no_view_restates_a_wide_type() {
         assert_eq!([&fields["offset"], &fields["small"]], [&json!({"type": "integer"}); 2]);
         assert_eq!(fields["ratio"], json!({"type": "number"}));
         for unsigned in ["count", "id", "unsigned"].map(|name| &fields[name]) {
-            let in_words = json!({"type": "integer", "description": "Must be at least 0"});
+            let in_words = json!({"type": "integer", "description": "At least 0"});
             assert!(*unsigned == json!({"type": "integer", "minimum": 0}) || *unsigned == in_words);
         }
         assert!(fields["byte"].to_string().contains("255"), "{view}");
@@ -120,9 +120,9 @@ fn no_view_restates_a_wide_type() {
 #[test]
 fn a_number_that_a_client_would_round_or_a_server_count_out_is_said_in_words() {
     for (field, said) in [
-        (json!({"type": "integer", "maximum": 1_u64 << 60}), "Must be at most 1152921504606846976"),
+        (json!({"type": "integer", "maximum": 1_u64 << 60}), "At most 1152921504606846976"),
         (json!({"type": "integer", "default": u64::MAX}), "default: 18446744073709551615"),
-        (json!({"type": "string", "maxLength": 65_536}), "Must have at most 65536 characters"),
+        (json!({"type": "string", "maxLength": 65_536}), "At most 65536 characters"),
     ] {
         let expected = json!({"type": field["type"], "description": said});
         assert_eq!(views(field), [expected.clone(), expected]);

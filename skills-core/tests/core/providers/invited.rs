@@ -24,6 +24,14 @@ fn invited(root: &Value, schema: &Value, levels: usize) -> BoxedStrategy<Value> 
     if let Some(ways) = schema["anyOf"].as_array() {
         return Union::new(ways.iter().map(|way| invited(root, way, levels))).boxed();
     }
+    if let Some(names) = schema["type"].as_array() {
+        let of_type = |name: &Value| {
+            let mut schema = schema.clone();
+            schema["type"] = name.clone();
+            invited(root, &schema, levels)
+        };
+        return Union::new(names.iter().map(of_type)).boxed();
+    }
     if let Some(choices) = schema["enum"].as_array() {
         return select(choices.clone()).boxed();
     }

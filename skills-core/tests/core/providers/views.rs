@@ -47,7 +47,35 @@ fn an_optional_field_is_nullable_only_where_the_dialect_demands_it() {
 
     let plain = Toolset::without_strict(OpenAiChat, [&contract("tool_parcel")]);
     assert_eq!(plain.tools()[0].parameters["properties"]["labels"], list);
-    assert_eq!(plain.definitions()[0]["function"]["strict"], false);
+    assert_eq!(plain.definitions()[0]["function"].get("strict"), None);
+}
+
+#[test]
+fn an_optional_scalar_is_nullable_in_the_shorter_form() {
+    let count = json!({"type": "integer", "minimum": 1});
+    let contract = written(json!({"properties": {"count": count, "mode": {"enum": ["a"]}}}));
+    let view = tool(OpenAiChat, &contract).parameters;
+    assert_eq!(view["properties"]["count"], json!({"type": ["integer", "null"], "minimum": 1}));
+    assert!(accepts(&view, &json!({"count": null, "mode": null})));
+    assert!(!accepts(&view, &json!({"count": 0, "mode": null})));
+}
+
+#[test]
+fn a_default_is_not_said_twice() {
+    for (text, default, is_said) in [
+        ("The state. Defaults to `open`.", json!("open"), true),
+        ("Be brief (default: true)", json!(true), true),
+        ("The default is 1.5.", json!(1), false),
+        ("Default: -1", json!(1), false),
+        ("Open or closed.", json!("open"), false),
+    ] {
+        let contract =
+            written(json!({"properties": {"a": {"description": text, "default": default}}}));
+        let view = tool(Gemini, &contract).parameters;
+        let expected =
+            if is_said { text.to_owned() } else { format!("{text}\ndefault: {default}") };
+        assert_eq!(view["properties"]["a"]["description"], expected);
+    }
 }
 
 #[test]
@@ -71,7 +99,9 @@ fn every_view_is_an_object_in_plain_forms() {
             assert!(!accepts(view, &json!([])));
             let forms =
                 ["oneOf", "allOf", "const", "nullable", "uint", "prefixItems", "unevaluated"];
-            for form in forms.into_iter().chain([r#""type":["#, r#""items":true"#]) {
+            let has_lists = tool.is_strict && matches!(dialect, OpenAiChat | OpenAiResponses);
+            let list = (!has_lists).then_some(r#""type":["#);
+            for form in forms.into_iter().chain([r#""items":true"#]).chain(list) {
                 assert!(!text.contains(form), "{form} in {text}");
             }
         }
@@ -111,7 +141,7 @@ fn what_a_dialect_lacks_is_said_in_the_description() {
     assert!(anthropic.is_strict);
     assert_eq!(
         rules["size"],
-        json!({"type": "integer", "description": "Must be at least 1 and at most 9"})
+        json!({"type": "integer", "description": "At least 1 and at most 9"})
     );
     assert_eq!(
         rules["name"],

@@ -88,6 +88,6 @@ fn a_tool_keeps_its_title_icons_meta_and_hints_through_import_and_export() {
     let exported = &desk.run("export --from out --format mcp").json()[0];
     assert_eq!(
         json!(["title", "icons", "annotations", "_meta"].map(|key| &exported[key])),
-        json!(["The A", [icon], hints, {"ui": {"a": 1}, "skills/version": "1.0.0"}])
+        json!(["The A", [icon], hints, {"ui": {"a": 1}}])
     );
 }
