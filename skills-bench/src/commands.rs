@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -71,15 +71,12 @@ fn prepare(folder: &Path, corpus: &[corpus::Entry]) -> Result<()> {
 }
 
 fn time(arguments: &str, folder: &Path) -> Result<f64> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = host::command(folder.join("skills.json"))?;
     command
         .args(arguments.split(' '))
         .current_dir(folder)
         .stdin(File::open(folder.join("requests.jsonl"))?);
-    command
-        .env(host::SKILLS, folder.join("skills.json"))
-        .env("SKILLS_HISTORY", folder)
-        .stdout(Stdio::piped());
+    command.env("SKILLS_HISTORY", folder).stdout(Stdio::piped());
     let started = Instant::now();
     let output = command.output()?;
     let took = started.elapsed();

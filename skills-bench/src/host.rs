@@ -1,6 +1,7 @@
 //! This program as a user's would be: `skills_host` over some skills.
 
-use std::process::ExitCode;
+use std::ffi::OsStr;
+use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -12,6 +13,13 @@ use crate::stacks::Ours;
 
 /// Set to a file of contracts, or to nothing for the workloads' skills, it makes this program a host.
 pub const SKILLS: &str = "SKILLS_BENCH_HOST";
+
+/// This program as a host, with that value for [`SKILLS`].
+pub fn command(skills: impl AsRef<OsStr>) -> std::io::Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.env(SKILLS, skills);
+    Ok(command)
+}
 
 /// Runs the command line, if this process is meant to.
 pub fn run() -> Option<ExitCode> {

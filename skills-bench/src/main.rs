@@ -11,8 +11,10 @@ mod plot;
 mod rebuild;
 mod refusal;
 mod report;
+mod search;
 mod soak;
 mod stacks;
+mod tokens;
 mod wire;
 mod workload;
 
@@ -23,7 +25,7 @@ use clap::{Parser, Subcommand};
 use serde::Serialize;
 use skills_core::Executor;
 
-/// Measures skills beside its peers. A wrong answer fails the run; a missed target does not.
+/// Measures skills beside its peers. A wrong answer fails the run; a missed target for time does not.
 #[derive(Parser)]
 struct Cli {
     #[command(subcommand)]
@@ -34,7 +36,7 @@ struct Cli {
     /// Check every answer, but measure too little to judge the targets.
     #[arg(long, global = true)]
     quick: bool,
-    /// The folder that holds `tool-calls.jsonl`.
+    /// The folder that holds the public data, such as `tool-calls.jsonl`.
     #[arg(long, global = true, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/data"))]
     data: PathBuf,
 }
@@ -62,6 +64,10 @@ enum Command {
     },
     /// Time the command line with 10, 200 and 2,000 skills.
     Commands,
+    /// Count the tokens of each view of public tools, beside the originals'. It needs Node.
+    Tokens,
+    /// Count how often a search finds the right tool, beside the `bm25` crate, and time it.
+    Search,
     /// Print an SVG of our speed over the peers', from reports that were made with `--json`.
     Plot { reports: Vec<PathBuf> },
     /// Time what a worker process, policies and a large registry add to a call.
@@ -106,6 +112,14 @@ fn measure() -> Result<()> {
         Command::Peer(peer) => peer.serve(),
         Command::Width { words } => cli.print(calls::width::run(&cli.data, words, cli.quick)?),
         Command::Commands => cli.print(commands::run(&cli.data, cli.quick)?),
+        Command::Tokens => {
+            let report = tokens::run(&cli.data)?;
+            cli.print(&report).and(report.targets.require())
+        }
+        Command::Search => {
+            let report = search::run(&cli.data, cli.quick)?;
+            cli.print(&report).and(report.targets.require())
+        }
         Command::Plot { reports } => Ok(write!(std::io::stdout(), "{}", plot::svg(reports)?)?),
         Command::Echo => calls::pipe::echo(),
         Command::Soak => {

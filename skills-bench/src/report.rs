@@ -69,6 +69,12 @@ impl Targets {
         let met = bound.admits(measured);
         self.0.push(Target { what, bound, measured, met });
     }
+
+    /// Fails if a target is missed. It is for counts, which are the same on every machine.
+    pub fn require(&self) -> anyhow::Result<()> {
+        let missed = self.0.iter().find(|target| !target.met);
+        missed.map_or(Ok(()), |target| anyhow::bail!("a target is missed: {}", target.what))
+    }
 }
 
 impl fmt::Display for Targets {
