@@ -61,6 +61,23 @@ fn an_optional_scalar_is_nullable_in_the_shorter_form() {
 }
 
 #[test]
+fn a_foreign_object_is_closed_only_in_a_strict_view() {
+    let foreign = |field: Value| written(json!({"x-foreign": true, "properties": {"a": field}}));
+    let plain = foreign(json!({"type": "string"}));
+    assert_eq!(
+        tool(Gemini, &plain).parameters,
+        json!({"type": "object", "properties": {"a": {"type": "string"}}})
+    );
+    for dialect in [OpenAiChat, Anthropic] {
+        let strict = tool(dialect, &plain);
+        assert!(strict.is_strict && strict.parameters["additionalProperties"] == false);
+        let map = tool(dialect, &foreign(json!({"type": "object"})));
+        assert!(!map.is_strict && map.parameters.get("additionalProperties").is_none());
+        assert_eq!(map.parameters["properties"]["a"]["additionalProperties"], true);
+    }
+}
+
+#[test]
 fn a_default_is_not_said_twice() {
     for (text, default, is_said) in [
         ("The state. Defaults to `open`.", json!("open"), true),
