@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use skills_contract::schema::Place;
 use skills_core::{Contract, Icon, Version};
+use skills_schema::attachments::has_blobs;
 use skills_schema::view::{
     ResultForm, mcp_input_schema, mcp_output_schema, tool_description, wrapped_output_schema,
 };
@@ -96,8 +97,10 @@ fn shared_fields(contract: &Contract, name: &str) -> Value {
     if !contract.meta.is_empty() {
         definition["_meta"] = json!(contract.meta);
     }
-    // A tool without a version is read as 1.0.0, under the name that it is listed by.
-    if contract.version != Version::new(1, 0, 0) || name != contract.name {
+    // A tool without a version is read as 1.0.0, under the name that it is listed by. Only
+    // where there is one does a reader take the notes in an output for attachments.
+    let is_assumed = contract.version == Version::new(1, 0, 0) && name == contract.name;
+    if !is_assumed || !contract.gives_content() && has_blobs(&contract.output_schema) {
         definition["_meta"][VERSION] = json!(contract.version);
     }
     if let Some(title) = &contract.title {
@@ -159,6 +162,9 @@ mod tests {
         assert_eq!(definition(&contract, "a_v1")["_meta"][VERSION], "1.0.0");
         contract.version.patch = 1;
         assert_eq!(definition(&contract, "a")["_meta"][VERSION], "1.0.1");
+        contract.version.patch = 0;
+        contract.output_schema = json!({"type": "string", "format": "byte"});
+        assert_eq!(definition(&contract, "a")["_meta"][VERSION], "1.0.0");
     }
 
     #[test]
