@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use skills_contract::schema::Place;
-use skills_core::{Contract, Icon};
+use skills_core::{Contract, Icon, Version};
+use skills_schema::attachments::has_blobs;
 use skills_schema::view::{
     ResultForm, mcp_input_schema, mcp_output_schema, tool_description, wrapped_output_schema,
 };
@@ -92,9 +93,17 @@ pub(crate) fn prompt_definition(contract: &Contract, name: &str) -> Value {
 
 /// The fields that tools, resources and prompts all have.
 fn shared_fields(contract: &Contract, name: &str) -> Value {
-    let mut definition =
-        json!({"name": name, "description": tool_description(contract), "_meta": contract.meta});
-    definition["_meta"][VERSION] = json!(contract.version);
+    let mut definition = json!({"name": name, "description": tool_description(contract)});
+    if !contract.meta.is_empty() {
+        definition["_meta"] = json!(contract.meta);
+    }
+    // A foreign tool has 1.0.0 only because it has stated no version. Where there is none, a reader
+    // does not take the notes in an output for attachments.
+    let is_assumed =
+        contract.is_foreign() && contract.version == Version::new(1, 0, 0) && name == contract.name;
+    if !is_assumed || !contract.gives_content() && has_blobs(&contract.output_schema) {
+        definition["_meta"][VERSION] = json!(contract.version);
+    }
     if let Some(title) = &contract.title {
         definition["title"] = title.as_str().into();
     }
@@ -145,6 +154,20 @@ mod tests {
             let definition = resource_definition(&contract, "a");
             assert_eq!((&definition[key], &definition["mimeType"]), (&json!(uri), &media_type));
         }
+    }
+
+    #[test]
+    fn the_version_is_listed_unless_a_reader_would_assume_it() {
+        let mut contract = Contract::new("a", "A.");
+        assert_eq!(definition(&contract, "a")["_meta"][VERSION], "1.0.0");
+        contract.input_schema = json!({skills_contract::schema::FOREIGN: true});
+        assert_eq!(definition(&contract, "a").get("_meta"), None);
+        assert_eq!(definition(&contract, "a_v1")["_meta"][VERSION], "1.0.0");
+        contract.version.patch = 1;
+        assert_eq!(definition(&contract, "a")["_meta"][VERSION], "1.0.1");
+        contract.version.patch = 0;
+        contract.output_schema = json!({"type": "string", "format": "byte"});
+        assert_eq!(definition(&contract, "a")["_meta"][VERSION], "1.0.0");
     }
 
     #[test]

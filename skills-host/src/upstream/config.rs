@@ -75,15 +75,16 @@ impl Entry {
     fn server(self, name: &str) -> Result<Server, String> {
         for (key, value) in &self.others {
             let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-            if FILTERS.contains(&key.as_str()) && !is_empty && *value != serde_json::json!(["*"]) {
+            if is_empty || *value == serde_json::json!(["*"]) {
+                continue;
+            } else if FILTERS.contains(&key.as_str()) {
                 return Err(format!("`{key}` is not applied: choose tools with --only or --pin"));
             }
             let advice = did_you_mean(key, KEYS);
             if !advice.is_empty() {
                 return Err(format!("the key {key:?} is unknown{advice}"));
-            } else if !is_empty {
-                log!(warn, server = name, key, "a key of the server's entry is ignored");
             }
+            log!(warn, server = name, key, "a key of the server's entry is ignored");
         }
         if self.kind.is_some_and(|kind| kind.eq_ignore_ascii_case("sse")) {
             return Err("HTTP with SSE is not supported: give its URL for Streamable HTTP, \
