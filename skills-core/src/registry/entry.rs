@@ -53,6 +53,10 @@ impl Body {
 }
 
 impl Entry {
+    pub(crate) fn is_foreign(&self) -> bool {
+        self.is_remote && !self.is_of_fleet
+    }
+
     pub(crate) fn all_linked() -> Vec<Self> {
         SKILLS.iter().flatten().map(Self::linked).collect()
     }

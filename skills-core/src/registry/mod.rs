@@ -270,6 +270,11 @@ impl Registry {
         self.reachable_entries(name).into_iter().map(|index| self.contract(index)).collect()
     }
 
+    /// Whether the skill comes from a source other than a fleet, such as another MCP server.
+    pub fn is_foreign(&self, name: &str) -> bool {
+        self.position(Target::Named(name)).is_some_and(|index| self.entries[index].is_foreign())
+    }
+
     pub(crate) fn reachable_entries(&self, name: &str) -> Vec<usize> {
         let mut found = Vec::new();
         let mut waiting = Vec::from_iter(self.position(Target::Named(name)));

@@ -47,7 +47,7 @@ pub(crate) const JOURNAL: &str = "journal";
 impl Cli {
     pub(crate) fn runs_setup(&self) -> bool {
         match &self.command {
-            Some(Command::Call(call)) => !call.dry_run,
+            Some(Command::Call(call)) => !call.dry_run && !call.unchecked,
             Some(Command::Route(route)) => route.run,
             #[cfg(any(feature = "mcp", feature = "nats"))]
             Some(Command::Serve(_)) => true,
@@ -180,6 +180,10 @@ pub(crate) struct Call {
     /// Only validate the input: run neither the set-up nor the skill
     #[arg(long)]
     pub(crate) dry_run: bool,
+    /// Send the input to a tool of --mcp even if it is invalid, with no policy, and print its server's own answer
+    #[arg(long, hide = cfg!(not(feature = "upstream")))]
+    #[arg(conflicts_with_all = ["batch", "dry_run", "idempotency_key", "lenient", "overrides"])]
+    pub(crate) unchecked: bool,
     /// With --dry-run, take the contract from the files in this folder
     #[arg(long, value_name = "DIR", requires = "dry_run")]
     pub(crate) from: Option<PathBuf>,

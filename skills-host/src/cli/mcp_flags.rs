@@ -1,5 +1,6 @@
 //! `--mcp` and its companions, which a program without the feature `upstream` can only refuse.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use skills_core::Contract;
 
 use crate::cli::{Failure, Result};
 use crate::files;
+use crate::test_kit::ForeignTool;
 
 /// Each tool's definition and its contract, and the tags of the servers.
 type LiveTools = (Vec<(Arc<Value>, Result<Contract, String>)>, Vec<String>);
@@ -51,6 +53,15 @@ impl McpFlags {
         Vec::from_iter(self.servers.iter().map(|_| "--mcp …".to_owned()).chain(config)).join(" ")
     }
 
+    /// Each flag with its value as it was given, which may hold a token.
+    pub(crate) fn options(&self) -> Vec<(&'static str, OsString)> {
+        let servers = self.servers.iter().map(|it| ("--mcp", it.into()));
+        let headers = self.headers.iter().map(|it| ("--mcp-header", it.into()));
+        let config = self.config.iter().map(|it| ("--mcp-config", it.into()));
+        let pin = self.pin.iter().map(|it| ("--pin", it.into()));
+        servers.chain(headers).chain(config).chain(pin).collect()
+    }
+
     /// Fails if a flag was given, since it makes no sense with `what`.
     pub(crate) fn refuse(&self, what: &str) -> Result<()> {
         let flag = if self.config.is_some() { "--mcp-config" } else { "--mcp" };
@@ -65,7 +76,7 @@ impl McpFlags {
 mod disabled {
     use skills_core::{Builder, Registry};
 
-    use super::{LiveTools, McpFlags, Result};
+    use super::{ForeignTool, LiveTools, McpFlags, Result};
 
     const WITHOUT: &str = "a program that was built without the feature `upstream` of skills-host";
 
@@ -86,6 +97,10 @@ mod disabled {
             self.refuse(WITHOUT).map(|()| registry)
         }
 
+        pub(crate) fn foreign_tools(&self) -> Result<Vec<ForeignTool>> {
+            self.refuse(WITHOUT).map(|()| Vec::new())
+        }
+
         pub(crate) async fn close_after<T>(&self, work: impl Future<Output = T>) -> T {
             work.await
         }
@@ -96,7 +111,7 @@ mod disabled {
 mod enabled {
     use skills_core::{Builder, Registry};
 
-    use super::{Failure, LiveTools, McpFlags, Result};
+    use super::{Failure, ForeignTool, LiveTools, McpFlags, Result};
     use crate::cli::setup::on_runtime;
     use crate::cli::watched_file::{self, Watching};
     use crate::upstream::{self, Server, Upstream};
@@ -177,6 +192,14 @@ mod enabled {
             let servers = self.servers()?;
             let adding = upstream::add_to(registry, &servers, self.pin.as_deref());
             tokio::task::block_in_place(|| on_runtime(async { adding.await.map_err(Failure::new) }))
+        }
+
+        /// The servers' tools, to be called past the executor.
+        pub(crate) fn foreign_tools(&self) -> Result<Vec<ForeignTool>> {
+            match self.is_given() {
+                true => Ok(ForeignTool::all(&self.servers()?, self.pin.as_deref())?),
+                false => Ok(Vec::new()),
+            }
         }
 
         /// Ends the sessions that `work` has begun.

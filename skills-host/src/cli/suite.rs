@@ -136,7 +136,7 @@ fn trials(mut settings: Settings, arguments: &Arguments) -> Result<Vec<Trial>> {
     if skill.is_some_and(|skill| !skill.contains('@')) {
         return Ok(Vec::new());
     }
-    Ok(Session::all(settings, skill)?.into_iter().flat_map(trials_of).collect())
+    Ok(Session::all(settings, skill, Vec::new())?.into_iter().flat_map(trials_of).collect())
 }
 
 fn trials_of(session: Session) -> Vec<Trial> {

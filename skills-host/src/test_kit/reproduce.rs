@@ -1,17 +1,18 @@
 //! Shell commands that reproduce a failure.
 
 use std::env;
+use std::ffi::OsString;
 use std::io::{self, Write};
 
 use serde_json::Value;
 
-use super::Settings;
+use super::{Session, Settings};
 
 /// A longer input goes into a file.
 const LONGEST_INLINE: usize = 1_000;
 
 /// The command that calls the skill with this input.
-pub(super) fn call(settings: &Settings, skill: &str, input: &Value) -> String {
+pub(super) fn call(session: &Session, input: &Value) -> String {
     let json = plain_ascii(&input.to_string());
     // `call` takes nothing but an object or an array as the whole input.
     let is_inline = json.len() <= LONGEST_INLINE && json.starts_with(['{', '[']);
@@ -19,18 +20,38 @@ pub(super) fn call(settings: &Settings, skill: &str, input: &Value) -> String {
         Some(Ok(argument)) => quote(&argument),
         _ => format!("'{json}'"),
     };
-    line(settings, format!("call {skill} {argument}"))
+    call_line(session, &argument)
+}
+
+/// The command that calls the skill with these arguments as its input.
+pub(super) fn call_with(session: &Session, arguments: &[String]) -> String {
+    call_line(session, &quote_all(arguments))
+}
+
+fn call_line(session: &Session, input: &str) -> String {
+    let (settings, call) = (&session.settings, format!("call {} {input}", session.contract().id()));
+    if session.tool.is_none() {
+        return line(settings, call);
+    }
+    let timeout = settings.timeout.map(|it| format!(" --timeout {}ms", it.as_millis()));
+    line_without_setup(settings, format!("{call} --unchecked{}", timeout.unwrap_or_default()))
 }
 
 /// The command that runs this program with these arguments.
 pub(super) fn command(settings: &Settings, arguments: &[String]) -> String {
-    line(settings, arguments.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
+    line(settings, quote_all(arguments))
 }
 
 fn line(settings: &Settings, arguments: String) -> String {
     let options = crate::environment::setup_arguments().iter();
     let arguments =
         options.fold(arguments, |all, word| all + " " + &quote(&word.to_string_lossy()));
+    line_without_setup(settings, arguments)
+}
+
+fn line_without_setup(settings: &Settings, mut arguments: String) -> String {
+    let servers = || settings.server_options.iter().map(server_option).collect::<String>();
+    arguments += settings.shown_server_options.get_or_init(servers);
     match (env::current_dir(), env::current_exe()) {
         // Cargo runs a test in its package's folder, where the user may not be.
         (Ok(folder), Ok(program)) if settings.is_suite => {
@@ -42,6 +63,51 @@ fn line(settings: &Settings, arguments: String) -> String {
             format!("{} {arguments}", quote(&program.to_string_lossy()))
         }
     }
+}
+
+/// A value that may hold a token goes into a file, from which the shell reads it.
+fn server_option((flag, value): &(&str, OsString)) -> String {
+    let value = value.to_string_lossy();
+    let is_secret = match *flag {
+        "--mcp" => may_hold_token(&value),
+        "--mcp-header" => {
+            let written = value.split_once(':').map_or(&*value, |(_, it)| it);
+            !["", "Bearer", "Basic"].contains(&without_variables(written).trim())
+        }
+        _ => false,
+    };
+    match is_secret.then(|| private_file("skills-server-", ".txt", &value)) {
+        None => format!(" {flag} {}", quote(&value)),
+        Some(Ok(path)) => format!(" {flag} \"$(cat {})\"", quote(&path)),
+        Some(Err(_)) => format!(" {flag} …"),
+    }
+}
+
+/// Whether a server's command or URL has an assignment, a query, a login, a word for a credential,
+/// or a long run of letters and digits.
+fn may_hold_token(server: &str) -> bool {
+    let text = without_variables(server).to_lowercase();
+    let is_assigned = |word: &str| word.split_once('=').is_some_and(|(_, it)| !it.is_empty());
+    let is_random = |run: &str| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit());
+    text.split_whitespace()
+        .any(|word| is_assigned(word) || word.contains("://") && word.contains(['@', '?']))
+        || ["auth", "bearer", "key", "pass", "secret", "token", ":-"]
+            .iter()
+            .any(|it| text.contains(it))
+        || text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_').any(is_random)
+}
+
+/// The text without each `${NAME}`. One with a default stays, since that may be a token.
+fn without_variables(text: &str) -> String {
+    let mut parts = text.split("${");
+    let first = parts.next();
+    let rest =
+        parts.map(|it| it.split_once('}').filter(|it| !it.0.contains(":-")).map_or(it, |it| it.1));
+    first.into_iter().chain(rest).collect()
+}
+
+fn quote_all(words: &[String]) -> String {
+    Vec::from_iter(words.iter().map(|word| quote(word))).join(" ")
 }
 
 fn quote(word: &str) -> String {
@@ -59,7 +125,36 @@ fn plain_ascii(json: &str) -> String {
 
 /// Writes an input to a file that only this user can read, and gives the argument that names it.
 pub(super) fn save(json: &str) -> io::Result<String> {
-    let mut file = tempfile::Builder::new().prefix("skills-input-").suffix(".json").tempfile()?;
-    file.write_all(json.as_bytes())?;
-    Ok(format!("@{}", file.keep()?.1.display()))
+    Ok(format!("@{}", private_file("skills-input-", ".json", json)?))
+}
+
+fn private_file(prefix: &str, suffix: &str, text: &str) -> io::Result<String> {
+    let mut file = tempfile::Builder::new().prefix(prefix).suffix(suffix).tempfile()?;
+    file.write_all(text.as_bytes())?;
+    Ok(file.keep()?.1.display().to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_hold_token;
+
+    #[test]
+    fn a_server_is_shown_only_if_nothing_in_it_looks_like_a_token() {
+        let plain = [
+            "python server.py",
+            "npx -y @scope/server .",
+            "DB=${DB} node a.js",
+            "https://a.example/${T}/mcp",
+        ];
+        assert_eq!(plain.map(may_hold_token), [false; 4]);
+        let others = [
+            "A=b python server.py",
+            "A=${A:-b} python server.py",
+            "server --api-key b",
+            "server postgres://ada:b@db.example",
+            "https://a.example/mcp?b",
+            "https://a.example/3f2504e0-4f89-41d3-9a0c-0305e82c3301/mcp",
+        ];
+        assert_eq!(others.map(may_hold_token), [true; 6]);
+    }
 }

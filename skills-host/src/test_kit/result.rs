@@ -71,6 +71,8 @@ impl TestResult {
 }
 
 impl Violation {
+    /// A foreign tool has answered an invalid input with an output.
+    pub(crate) const ACCEPTED: &str = "accepted";
     pub(crate) const CRASH: &str = "crash";
     pub(crate) const HANG: &str = "hang";
     pub(crate) const NO_START: &str = "no start";

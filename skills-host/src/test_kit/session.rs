@@ -1,7 +1,8 @@
 //! The tests of one skill, and what they share.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use skills_core::Contract;
 use skills_schema::values::Values;
@@ -9,8 +10,9 @@ use skills_schema::values::Values;
 use super::cases::{self, Case};
 use super::child::{self, CallRequest, Conditions, Observation, Profile, TestProcess};
 use super::result::{Checked, TestResult};
-use super::{Level, Settings};
+use super::{ForeignTool, Level, Settings, Test};
 use crate::error::{Error, Result};
+use crate::selection::is_named;
 
 pub(crate) struct Session {
     pub(super) profile: Profile,
@@ -19,6 +21,12 @@ pub(crate) struct Session {
     /// For a pipeline, the cases of its first step, whose inputs it takes too.
     first_steps_cases: Vec<Case>,
     pub(super) process: TestProcess,
+    /// For a tool of another server, which is called in place of `process`.
+    pub(super) tool: Option<ForeignTool>,
+    /// Whether a call has given an output.
+    pub(super) has_output: bool,
+    /// The failures of a foreign tool with invalid inputs: the kind, the field and the rule of each.
+    pub(super) reported: HashSet<(String, String, &'static str)>,
     /// The level of the last test.
     pub(super) level: Option<Level>,
     /// The error codes that the skill has given without an injected fault.
@@ -36,20 +44,27 @@ pub(super) struct Input {
 }
 
 impl Session {
-    /// A session for each skill, or for each major of the one that is named.
-    pub(crate) fn all(settings: Settings, name: Option<&str>) -> Result<Vec<Self>> {
+    /// A session for each skill and each of the `tools`, or for each major of the one that is named.
+    pub(crate) fn all(
+        mut settings: Settings,
+        name: Option<&str>,
+        tools: Vec<ForeignTool>,
+    ) -> Result<Vec<Self>> {
         if settings.bless && crate::environment::is_set("CI") {
             let bless = settings.how_to_bless();
             let reason = "nobody would check what it records";
             return Err(Error::new(format!("{bless} is refused where CI is set: {reason}")));
         }
-        let profiles = child::profiles(name, &settings.allowed).map_err(Error::new)?;
+        let hinted = tools.iter().map(ForeignTool::contract).filter(|it| it.read_only);
+        settings.allowed.hinted = hinted.map(Contract::id).collect();
+        let mut tools = HashMap::from_iter(tools.into_iter().map(|it| (it.contract().id(), it)));
+        let profiles = profiles(&settings, name, &tools)?;
         let root = cases::root(settings.cases.as_deref())?;
         let check =
             |known: &[Profile]| cases::check_folders(root, known.iter().map(|it| &it.contract));
         if let Err(stray) = check(&profiles) {
             // The folder may be that of another skill, which only the set-up registers.
-            let all = name.and_then(|_| child::profiles(None, &settings.allowed).ok());
+            let all = name.and_then(|_| child::profiles(None, &settings).ok());
             check(&all.ok_or(stray)?)?;
         }
         let (root, settings) = (root.to_owned(), Arc::new(settings));
@@ -58,7 +73,10 @@ impl Session {
             Ok(Self {
                 first_steps_cases: first_step.transpose()?.unwrap_or_default(),
                 cases: cases::list(&root, &profile.contract)?,
-                process: TestProcess::new(&profile, &settings.allowed, Conditions::Usual),
+                process: TestProcess::new(&profile, &settings, Conditions::Usual),
+                tool: tools.remove(&profile.contract.id()).filter(|_| profile.is_foreign),
+                has_output: false,
+                reported: HashSet::new(),
                 settings: Arc::clone(&settings),
                 profile,
                 level: None,
@@ -76,8 +94,30 @@ impl Session {
 
     /// Why the skill is not run at all, if it is not.
     pub(crate) fn exclusion(&self) -> Option<String> {
-        let advice = self.settings.how_to_allow(&self.contract().id());
-        (!self.profile.may_run).then(|| format!("it is not `read_only`: {advice}"))
+        let Profile { contract, barred_tools, is_foreign, may_run, .. } = &self.profile;
+        let advice = self.settings.how_to_allow_foreign(barred_tools);
+        if !may_run {
+            let advice = self.settings.how_to_allow(&contract.id());
+            Some(format!("it is not `read_only`: {advice}"))
+        } else if barred_tools.is_empty() {
+            None
+        } else if !is_foreign {
+            Some(format!("it may call tools of other servers: {advice}"))
+        } else {
+            let inputs = self.tests().into_iter().map(|test| match test {
+                Test::Random => self.settings.random,
+                Test::Edge(_) | Test::Example(..) => 1,
+                _ => 0,
+            });
+            let hint = if contract.read_only { "calls it read-only" } else { "says it may write" };
+            let inputs: usize = inputs.sum();
+            Some(format!("it would get up to {inputs} inputs, and its server {hint}: {advice}"))
+        }
+    }
+
+    /// Whether this is a tool of another server.
+    pub(crate) fn is_foreign(&self) -> bool {
+        self.profile.is_foreign
     }
 
     /// Whether this is a pipeline, and level 4 is asked for.
@@ -87,16 +127,37 @@ impl Session {
 
     /// Calls the skill without a fault, and notes the codes that it gives.
     pub(super) fn call(&mut self, json: &str) -> Checked<Observation> {
-        let seen = self.process.call(json)?;
+        self.call_within(json, Duration::MAX)
+    }
+
+    /// As `call`, but a foreign tool has no more time than this.
+    pub(super) fn call_within(&mut self, json: &str, limit: Duration) -> Checked<Observation> {
+        let timeout = self.settings.timeout.unwrap_or(self.contract().timeout());
+        let seen = match &mut self.tool {
+            Some(tool) => tool.call(json, timeout.min(limit))?,
+            None => self.process.call(json)?,
+        };
         self.produced.extend(seen.errors().map(|error| error.code.clone()));
+        self.has_output |= seen.error().is_none();
         Ok(seen)
     }
 
-    /// Leaves a case out if the skill was blocked from calling another that may write.
+    /// Ends the process in which the skill runs. The next call has a fresh one.
+    pub(super) fn reset(&mut self) {
+        self.process.reset();
+        self.tool.iter_mut().for_each(ForeignTool::reset);
+    }
+
+    /// Leaves a case out if the skill was blocked from calling another that may write or is foreign.
     pub(super) fn left_out_if_blocked(&self, seen: &Observation) -> Option<TestResult> {
-        let other = seen.barred.as_ref()?;
-        let advice = self.settings.how_to_allow(other);
-        let reason = format!("it calls `{other}`, which is not `read_only`: {advice}");
+        let (other, settings) = (seen.barred.as_ref()?, &self.settings);
+        let (what, advice) = match seen.is_barred_foreign {
+            true => {
+                ("another server's", settings.how_to_allow_foreign(std::slice::from_ref(other)))
+            }
+            false => ("not `read_only`", settings.how_to_allow(other)),
+        };
+        let reason = format!("it calls `{other}`, which is {what}: {advice}");
         Some(TestResult::leave_out(reason))
     }
 
@@ -120,4 +181,22 @@ impl Session {
         });
         examples.take(EXAMPLES).chain(generated).collect()
     }
+}
+
+/// The profiles that the child process gives, and those of the `tools`, which have their hints.
+fn profiles(
+    settings: &Settings,
+    name: Option<&str>,
+    tools: &HashMap<String, ForeignTool>,
+) -> Result<Vec<Profile>> {
+    let mut profiles = child::profiles(name, settings).map_err(Error::new)?;
+    profiles.retain(|it| !(it.is_foreign && tools.contains_key(&it.contract.id())));
+    // A skill that the set-up registers keeps its name, and the child has the tool under another.
+    let own = HashSet::<_>::from_iter(profiles.iter().map(|it| it.contract.name.clone()));
+    let contracts = tools.values().map(ForeignTool::contract).filter(|it| !own.contains(&it.name));
+    let mut chosen =
+        Vec::from_iter(contracts.filter(|it| name.is_none_or(|name| is_named(it, name))));
+    chosen.sort_by_key(|it| (&it.name, it.version.major));
+    profiles.extend(chosen.iter().map(|it| Profile::of_foreign_tool(it, &settings.allowed)));
+    Ok(profiles)
 }

@@ -98,6 +98,15 @@ impl Catalog {
         })
     }
 
+    /// Each tool that is offered: its server, what that calls it, and its contract.
+    pub(super) fn offered(&self) -> Vec<(Server, String, Contract)> {
+        let tool = |(address, skill): (&String, &RemoteSkill)| {
+            let (server, name) = read_address(address);
+            (self.servers[server].clone(), name.to_owned(), skill.contract().clone())
+        };
+        self.offered.read().iter().map(tool).collect()
+    }
+
     /// Whether a tool has had this name, or a pinned contract has.
     pub(super) fn has_known(&self, name: &str) -> bool {
         let state = self.state.lock();

@@ -176,11 +176,26 @@ pub(crate) async fn add_to(
     servers: &[Server],
     pins: Option<&Path>,
 ) -> Result<Registry> {
+    let listing = described(servers, pins).await?.listing(&registry);
+    Ok(with_remote(registry, &listing.borrow(), false))
+}
+
+/// The tools that `add_to` adds, each with its server and what that calls it.
+pub(crate) async fn offered(
+    taken: &Registry,
+    servers: &[Server],
+    pins: Option<&Path>,
+) -> Result<Vec<(Server, String, Contract)>> {
+    let catalog = described(servers, pins).await?;
+    catalog.listing(taken);
+    Ok(catalog.offered())
+}
+
+async fn described(servers: &[Server], pins: Option<&Path>) -> Result<Catalog> {
     let mut catalog = Catalog::new(servers.to_vec(), pins.map(read_pins).transpose()?);
     catalog.keeps_hints = true;
     for (index, list) in definitions(servers).await?.into_iter().enumerate() {
         catalog.set_tools(index, list);
     }
-    let listing = catalog.listing(&registry);
-    Ok(with_remote(registry, &listing.borrow(), false))
+    Ok(catalog)
 }

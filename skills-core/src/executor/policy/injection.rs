@@ -16,6 +16,8 @@ pub struct InjectionPoint<'a> {
     pub parent: Option<CallId>,
     /// Whether this is one attempt. An error in its place leads to the skill's retries and fallback.
     pub is_attempt: bool,
+    /// Whether the skill [is foreign](crate::Registry::is_foreign).
+    pub is_foreign: bool,
 }
 
 /// What is done at an [`InjectionPoint`].

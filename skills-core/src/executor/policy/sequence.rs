@@ -374,7 +374,8 @@ async fn earlier_writes(call: &ActiveCall<'_>) -> Option<LateEnd> {
 async fn injected(call: &ActiveCall<'_>, is_attempt: bool) -> Option<CallResult> {
     let injector = call.snapshot.fault_injector.as_ref()?;
     let parent = call.options.parent.map(Context::call_id);
-    let point = InjectionPoint { contract: call.contract, call_id: call.id, parent, is_attempt };
+    let (contract, is_foreign) = (call.contract, call.entry().is_foreign());
+    let point = InjectionPoint { contract, call_id: call.id, parent, is_attempt, is_foreign };
     Some(Box::pin(injector.answer(point)).await?.map_err(Failure::from))
 }
 

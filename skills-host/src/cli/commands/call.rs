@@ -12,7 +12,10 @@ use crate::cli::args::Call;
 use crate::cli::journal_flag::warn_if_in_memory;
 use crate::cli::signals::{self, INTERRUPTED};
 use crate::cli::terminal::Terminal;
-use crate::cli::{Result, Setup, output, setup};
+use crate::cli::{Failure, Remote, Result, Setup, output, setup};
+use crate::selection::is_named;
+use crate::stderr::note;
+use crate::text::{ERROR, printable};
 
 /// The skill to call, and how.
 pub(super) struct CallSpec {
@@ -111,7 +114,34 @@ fn is_linked_read(name: &str) -> bool {
 }
 
 pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result {
+    if arguments.unchecked {
+        return call_unchecked(arguments, setup.remote);
+    }
     setup::block_on(setup.remote.mcp.close_after(call(arguments, setup)))
+}
+
+/// Calls a tool of another server as `test` does, so that it can repeat what that has found.
+fn call_unchecked(arguments: &Call, remote: &Remote) -> Result {
+    remote.refuse_fleet("--unchecked")?;
+    let (name, tools) = (&arguments.name, remote.mcp.foreign_tools()?.into_iter());
+    let named = tools.filter(|tool| is_named(tool.contract(), name));
+    let Some(mut tool) = named.max_by_key(|tool| tool.contract().version.major) else {
+        let rule = "--unchecked is only for the tools of --mcp and --mcp-config";
+        return Err(Failure::new(format!("{rule}, and `{name}` is none of them")));
+    };
+    let (contract, limit) = (tool.contract(), Limits::default().input_bytes);
+    let input = call_input::assemble(&arguments.input, &contract.input_schema, limit)?;
+    let timeout = arguments.timeout.unwrap_or(contract.timeout());
+    let failure = match tool.call(&String::from_utf8_lossy(&input), timeout) {
+        Ok(seen) => seen.error().map(|error| format!("{}: {}", error.code, error.message)),
+        Err(violation) => Some(violation.text),
+    };
+    if let Some(answer) = tool.last_answer() {
+        output::print(format!("{answer}\n"))?;
+    }
+    let Some(failure) = failure else { return Ok(ExitCode::SUCCESS) };
+    note!("{ERROR}error:{ERROR:#} {}", printable(&failure));
+    Ok(ExitCode::FAILURE)
 }
 
 async fn call(arguments: &Call, setup: Setup<'_>) -> Result {

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::builder::PossibleValue;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -37,12 +38,19 @@ pub(crate) struct Arguments {
     /// Run level 2 alone, and record its answers as the expected ones
     #[arg(long)]
     bless: bool,
-    /// Really run this skill, although it is not read-only
+    /// Really run this skill, although it is not read-only or is another server's
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     allow: Vec<String>,
-    /// Really run every skill, whatever it changes
+    /// Really run every skill of this program, whatever it changes, but no tool of another server
     #[arg(long)]
     allow_all: bool,
+    /// Really run each tool that its server calls read-only, which nothing checks
+    #[arg(long, hide = cfg!(not(feature = "upstream")))]
+    allow_read_only: bool,
+    /// How long a tool of another server may take before it counts as hanging [default: its contract's, 30s]
+    #[arg(long, value_name = "DURATION", value_parser = skills_contract::rules::duration)]
+    #[arg(hide = cfg!(not(feature = "upstream")))]
+    timeout: Option<Duration>,
     /// Also write the report to this file, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -52,12 +60,19 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Result {
+    let mcp = &setup.remote.mcp;
     if arguments.subject {
         let serving = child::serve(setup.builder(), crate::cli::journal_flag::open_for_tests)?;
-        return block_on(async { serving.await.map_err(Failure::printing) })
+        return block_on(async { mcp.close_after(serving).await.map_err(Failure::printing) })
             .map(|()| ExitCode::SUCCESS);
     }
-    let sessions = Session::all(arguments.settings()?, arguments.name.as_deref())?;
+    if arguments.timeout.is_some() && !mcp.is_given() {
+        return Err(Failure::new(
+            "--timeout is for the tools of --mcp: a skill's is in its contract",
+        ));
+    }
+    let settings = Settings { server_options: mcp.options(), ..arguments.settings()? };
+    let sessions = Session::all(settings, arguments.name.as_deref(), mcp.foreign_tools()?)?;
     if sessions.is_empty() {
         return Err(no_skills().into());
     }
@@ -120,8 +135,14 @@ impl Arguments {
             twice: self.twice,
             cases: self.cases.clone(),
             bless: self.bless,
-            allowed: Allowed { all: self.allow_all, names: self.allow.clone() },
-            is_suite: false,
+            allowed: Allowed {
+                all: self.allow_all,
+                names: self.allow.clone(),
+                read_only: self.allow_read_only,
+                hinted: Vec::new(),
+            },
+            timeout: self.timeout,
+            ..Settings::default()
         })
     }
 }
@@ -131,6 +152,6 @@ fn progress_bar() -> ProgressBar {
     let style =
         ProgressStyle::with_template("{spinner:.cyan} skill {prefix} {bar:20.cyan} {wide_msg}");
     let bar = ProgressBar::new(0).with_style(style.expect("the template is valid"));
-    bar.enable_steady_tick(std::time::Duration::from_millis(100));
+    bar.enable_steady_tick(Duration::from_millis(100));
     bar
 }

@@ -23,7 +23,7 @@ impl Report {
 
 fn suite(xml: &mut Xml, skill: &SkillReport) -> io::Result<()> {
     let left_out = skill.left_out.as_ref().map(|reason| TestReport {
-        name: "not_read_only".to_owned(),
+        name: if skill.is_foreign { "not_allowed" } else { "not_read_only" }.to_owned(),
         seconds: 0.0,
         result: super::TestResult::leave_out(reason),
     });

@@ -29,6 +29,8 @@ pub(crate) struct SkillReport {
     left_out: Option<String>,
     #[serde(skip)]
     is_for_level_4: bool,
+    #[serde(skip)]
+    is_foreign: bool,
     levels: Vec<LevelReport>,
 }
 
@@ -71,6 +73,11 @@ impl Report {
         {
             return Some(format!("level 4 left out the pipeline `{skill}`, since {why}"));
         }
+        let mut tools = self.skills.iter().filter(|it| it.is_foreign).peekable();
+        if tools.peek().is_some() && tools.all(|it| it.left_out.is_some()) {
+            let advice = "`--allow NAME`, or `--allow-read-only` if you trust its server's hints";
+            return Some(format!("a tool of another server runs only with {advice}"));
+        }
         let folder = cases.join("NAME");
         Some(match self.skills.iter().any(|it| it.left_out.is_none() && it.levels.is_empty()) {
             true => format!("level 2 needs cases in {}, and level 4 a pipeline", folder.display()),
@@ -99,7 +106,8 @@ impl SkillReport {
             .map(|tests| LevelReport::new(tests, tests.iter().map(&mut run).collect()))
             .collect();
         let ok = levels.iter().all(|level| level.ok);
-        Self { skill, ok, left_out, is_for_level_4: session.is_for_level_4(), levels }
+        let (is_for_level_4, is_foreign) = (session.is_for_level_4(), session.is_foreign());
+        Self { skill, ok, left_out, is_for_level_4, is_foreign, levels }
     }
 
     fn was_tested(&self) -> bool {

@@ -25,6 +25,8 @@ struct State {
     is_read_only: bool,
     /// The skills that may run although they are not `read_only`, each with its steps, undo steps and fallbacks.
     allowed: HashMap<String, Vec<String>>,
+    /// Says which foreign tools may run.
+    chosen: Allowed,
     progress: Progress,
 }
 
@@ -52,7 +54,9 @@ impl Injector {
 
     pub(super) fn prepare(&self, registry: &Registry, skill: &str, allowed: &Allowed) {
         let stages = registry.pipeline_steps(skill);
-        let named = registry.iter().filter(|contract| allowed.has(contract));
+        // A pipeline must not begin if a foreign step or undo step would be blocked half way.
+        let can_finish = |it: &Contract| allowed.barred_tools(registry, &it.id()).is_empty();
+        let named = registry.iter().filter(|it| allowed.has(it) && can_finish(it));
         let reachable = |id: &str| registry.reachable(id).into_iter().map(Contract::id).collect();
         *self.0.lock() = State {
             skill: skill.to_owned(),
@@ -60,6 +64,7 @@ impl Injector {
             undos: stages.iter().flat_map(|stage| &stage.undos).map(|undo| undo.id()).collect(),
             is_read_only: registry.get(skill).is_ok_and(|contract| contract.read_only),
             allowed: named.map(|contract| (contract.id(), reachable(&contract.id()))).collect(),
+            chosen: allowed.clone(),
             progress: Progress::default(),
         };
     }
@@ -89,8 +94,13 @@ impl State {
         if self.is_read_only && !contract.read_only {
             progress.seen.writer.get_or_insert_with(|| id.clone());
         }
-        if !contract.read_only && !progress.admitted.contains(&id) {
-            progress.seen.barred = Some(id);
+        let may_run = match sighting.is_foreign {
+            true => self.chosen.has_foreign(contract),
+            false => contract.read_only || progress.admitted.contains(&id),
+        };
+        if !may_run {
+            (progress.seen.barred, progress.seen.is_barred_foreign) =
+                (Some(id), sighting.is_foreign);
             return Injection::Error(codes::FORBIDDEN.to_owned());
         }
         if id == self.skill {

@@ -9,6 +9,7 @@ mod serve;
 mod wire;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(super) use conditions::Conditions;
@@ -17,7 +18,7 @@ pub(super) use wire::{CallRequest, ErrorReply, Fault, Observation, Profile};
 
 use self::process::ChildProcess;
 use self::wire::StartRequest;
-use super::Allowed;
+use super::Settings;
 use super::result::{Checked, Violation};
 
 /// The arguments that make the program act as the child process.
@@ -26,6 +27,7 @@ pub(crate) const ARGUMENTS: [&str; 2] = ["test", "--subject"];
 /// One skill in a process that is started when it is needed, and again after it is lost.
 pub(super) struct TestProcess {
     start: StartRequest,
+    settings: Arc<Settings>,
     conditions: Conditions,
     longest_call: Duration,
     process: Option<ChildProcess>,
@@ -34,16 +36,16 @@ pub(super) struct TestProcess {
 }
 
 /// Runs the set-up in a child process, and gives the profile of every skill or of the named one.
-pub(super) fn profiles(name: Option<&str>, allowed: &Allowed) -> Result<Vec<Profile>, String> {
-    let start = StartRequest::new(name.map(str::to_owned), allowed);
-    Ok(ChildProcess::start(&start, &Conditions::Usual)?.1.profiles)
+pub(super) fn profiles(name: Option<&str>, settings: &Settings) -> Result<Vec<Profile>, String> {
+    let start = StartRequest::new(name.map(str::to_owned), &settings.allowed);
+    Ok(ChildProcess::start(&start, settings, &Conditions::Usual)?.1.profiles)
 }
 
 impl TestProcess {
-    pub(super) fn new(profile: &Profile, allowed: &Allowed, conditions: Conditions) -> Self {
-        let start = StartRequest::new(Some(profile.contract.id()), allowed);
-        let longest_call = profile.longest_call;
-        Self { start, conditions, longest_call, process: None, writer: None }
+    pub(super) fn new(profile: &Profile, settings: &Arc<Settings>, conditions: Conditions) -> Self {
+        let start = StartRequest::new(Some(profile.contract.id()), &settings.allowed);
+        let (settings, longest_call) = (Arc::clone(settings), profile.longest_call);
+        Self { start, settings, conditions, longest_call, process: None, writer: None }
     }
 
     /// Starts the process, unless it runs.
@@ -51,7 +53,8 @@ impl TestProcess {
         match &mut self.process {
             Some(process) => Ok(process),
             none => {
-                let (process, ready) = ChildProcess::start(&self.start, &self.conditions)?;
+                let (process, ready) =
+                    ChildProcess::start(&self.start, &self.settings, &self.conditions)?;
                 self.conditions.confirm(&ready)?;
                 Ok(none.insert(process))
             }

@@ -15,6 +15,7 @@ use skills_core::extend::credentials;
 
 use super::wire::{MARK, Ready, StartRequest};
 use super::{ARGUMENTS, CallRequest, Conditions, Observation};
+use crate::test_kit::Settings;
 use crate::test_kit::result::{Checked, Violation};
 
 /// How long the set-up may take.
@@ -38,10 +39,11 @@ pub(crate) struct ChildProcess {
 impl ChildProcess {
     pub(super) fn start(
         start: &StartRequest,
+        settings: &Settings,
         conditions: &Conditions,
     ) -> Result<(Self, Ready), String> {
         let started = Instant::now();
-        let mut process = Self::spawn(conditions)
+        let mut process = Self::spawn(settings, conditions)
             .map_err(|error| format!("cannot start a process for the skills: {error}"))?;
         let answer: Result<Ready, String> = process
             .exchange(start, START_TIME)
@@ -50,11 +52,14 @@ impl ChildProcess {
         Ok((process, answer?))
     }
 
-    fn spawn(conditions: &Conditions) -> io::Result<Self> {
+    fn spawn(settings: &Settings, conditions: &Conditions) -> io::Result<Self> {
         let ((printed, printer), (logged, logger)) = (io::pipe()?, io::pipe()?);
         let mut command = conditions.command(&std::env::current_exe()?);
         credentials::remove_from(&mut command);
         command.args(ARGUMENTS).args(crate::environment::setup_arguments());
+        for (flag, value) in &settings.server_options {
+            command.arg(flag).arg(value);
+        }
         let child = command.stdin(Stdio::piped()).stdout(printer).stderr(logger).spawn()?;
 
         let (sender, messages) = mpsc::channel();

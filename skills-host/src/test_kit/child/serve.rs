@@ -111,9 +111,12 @@ fn profile(executor: &Executor, contract: &Contract, allowed: &Allowed) -> Profi
         contract: stage.contract.clone(),
         undos: stage.undos.iter().map(|undo| undo.id()).collect(),
     };
+    let is_foreign = executor.registry().is_foreign(&contract.id());
     Profile {
         contract: contract.clone(),
-        may_run: contract.read_only || allowed.has(contract),
+        may_run: contract.read_only || allowed.has(contract) || is_foreign,
+        is_foreign,
+        barred_tools: allowed.barred_tools(executor.registry(), &contract.id()),
         has_workers: reachable.iter().any(|contract| contract.isolate.is_some()),
         longest_call: reachable.iter().map(all_attempts).sum(),
         input_bytes: executor.limits().input_bytes,

@@ -48,7 +48,11 @@ pub(super) struct Ready {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Profile {
     pub(crate) contract: Contract,
+    /// Whether it is `read_only` or allowed. For a foreign tool, only `barred_tools` counts.
     pub(crate) may_run: bool,
+    pub(crate) is_foreign: bool,
+    /// The foreign tools that it is or needs, and that are not allowed.
+    pub(crate) barred_tools: Vec<String>,
     /// Whether the skill, one of its steps or a fallback is isolated.
     pub(crate) has_workers: bool,
     /// The time within which every attempt, fallback and undo step has ended.
@@ -103,8 +107,9 @@ pub(crate) struct Observation {
     pub(crate) causes: Vec<String>,
     /// How many attempts began, of this skill and of those that it called.
     pub(crate) attempts: usize,
-    /// A skill that was called, and was blocked because it may write.
+    /// A skill that was called, and was blocked because it may write or is foreign.
     pub(crate) barred: Option<String>,
+    pub(crate) is_barred_foreign: bool,
     /// A skill that is not `read_only`, and was called although the one under test is.
     pub(super) writer: Option<String>,
     /// What a pipeline called once its step was made to fail, if it got as far.
@@ -136,6 +141,21 @@ pub(crate) struct ErrorReply {
     pub(crate) undo_failures: Vec<String>,
 }
 
+impl Profile {
+    pub(crate) fn of_foreign_tool(contract: &Contract, allowed: &Allowed) -> Self {
+        Self {
+            contract: contract.clone(),
+            may_run: true,
+            is_foreign: true,
+            barred_tools: Vec::from_iter((!allowed.has_foreign(contract)).then(|| contract.id())),
+            has_workers: false,
+            longest_call: contract.timeout(),
+            input_bytes: skills_core::Limits::default().input_bytes,
+            stages: Vec::new(),
+        }
+    }
+}
+
 impl From<&CallError> for ErrorReply {
     fn from(error: &CallError) -> Self {
         Self {
@@ -161,6 +181,11 @@ impl ErrorReply {
 }
 
 impl Observation {
+    /// Of a call of which only the reply can be seen.
+    pub(crate) fn of(reply: Result<String, ErrorReply>) -> Self {
+        Self { replies: vec![reply], ..Self::default() }
+    }
+
     /// The error of the first call.
     pub(crate) fn error(&self) -> Option<&ErrorReply> {
         self.replies[0].as_ref().err()

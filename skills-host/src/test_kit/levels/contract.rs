@@ -6,13 +6,14 @@ use serde_json::Value;
 use skills_core::codes;
 use skills_schema::values::{self, Edge, Values};
 
+use super::foreign;
 use crate::test_kit::cases::Tolerances;
 use crate::test_kit::child::Observation;
 use crate::test_kit::result::{Checked, TestResult, Violation};
 use crate::test_kit::{Session, reproduce};
 
 /// The longest time that is spent on shrinking a failing input.
-const SHRINKING: Duration = Duration::from_secs(10);
+pub(super) const SHRINKING: Duration = Duration::from_secs(10);
 const GIVEN_UP: &str = "the rest were not run after these failures";
 
 pub(super) fn edge(session: &mut Session, edge: &Edge) -> TestResult {
@@ -21,6 +22,8 @@ pub(super) fn edge(session: &mut Session, edge: &Edge) -> TestResult {
     }
     if edge.is_valid {
         return valid(session, &edge.value);
+    } else if session.tool.is_some() {
+        return foreign::invalid(session, &edge.value);
     }
     let failure = match session.call(&edge.value.to_string()) {
         Ok(seen) => match seen.error() {
@@ -54,21 +57,57 @@ pub(super) fn random(session: &mut Session) -> TestResult {
     if result.passed + result.failed + result.left_out == 0 && settings.random > 0 {
         return TestResult::leave_out("no valid input could be made from the schema");
     }
+    if session.tool.is_some() && !session.has_output && result.passed > 0 {
+        result.note("no generated input gave an output, so none was checked: add an example case");
+    }
     result
 }
 
 fn valid(session: &mut Session, value: &Value) -> TestResult {
     let started = Instant::now();
-    let violation = match try_valid(session, value) {
-        Ok(result) => return result,
-        Err(violation) => violation,
-    };
-    let is_quick = started.elapsed() < SHRINKING / 4;
+    match check_call(session, &value.to_string(), Duration::MAX) {
+        Ok(result) => result,
+        Err(violation) if session.tool.is_some() => foreign::shrink(session, value, violation),
+        Err(violation) => {
+            let is_quick = started.elapsed() < SHRINKING / 4;
+            let smallest = shrink(session, value, &violation, is_quick);
+            report(session, value, &violation, smallest)
+        }
+    }
+}
+
+/// The smallest input that fails as `value` has, and how. `None` if the failure does not recur.
+fn shrink(
+    session: &mut Session,
+    value: &Value,
+    violation: &Violation,
+    is_quick: bool,
+) -> Option<(Value, Violation)> {
     // Each try gets a fresh process, since the printed command must reproduce the failure in one.
     let again = |session: &mut Session, value: &Value| {
-        try_valid(session, value).err().filter(|other| other.kind == violation.kind)
+        let checked = check_call(session, &value.to_string(), Duration::MAX);
+        checked.inspect_err(|_| session.reset()).err().filter(|other| other.kind == violation.kind)
     };
-    let Some(mut last) = again(session, value) else {
+    session.reset();
+    let mut last = again(session, value)?;
+    let (schema, started) = (session.contract().input_schema.clone(), Instant::now());
+    let values = Values::new(&schema).ok().filter(|_| is_quick);
+    let smallest = values::shrink(value.clone(), |smaller| {
+        let is_worth_trying =
+            started.elapsed() < SHRINKING && values.as_ref().is_some_and(|it| it.accepts(smaller));
+        is_worth_trying && again(session, smaller).map(|violation| last = violation).is_some()
+    });
+    Some((smallest, last))
+}
+
+/// The result for an input that has failed, once it has been shrunk.
+pub(super) fn report(
+    session: &mut Session,
+    value: &Value,
+    violation: &Violation,
+    smallest: Option<(Value, Violation)>,
+) -> TestResult {
+    let Some((smallest, last)) = smallest else {
         if violation.is_slow() {
             let note = "one call was late, and in time when it was made again";
             return TestResult { notes: vec![note.to_owned()], ..TestResult::pass() };
@@ -77,13 +116,6 @@ fn valid(session: &mut Session, value: &Value) -> TestResult {
             "It did not fail so in a fresh process: it depends on earlier calls, or on chance.";
         return failed(session, format!("{}\n{advice}", violation.text), value);
     };
-    let (schema, started) = (session.contract().input_schema.clone(), Instant::now());
-    let values = Values::new(&schema).ok().filter(|_| is_quick);
-    let smallest = values::shrink(value.clone(), |smaller| {
-        let is_worth_trying =
-            started.elapsed() < SHRINKING && values.as_ref().is_some_and(|it| it.accepts(smaller));
-        is_worth_trying && again(session, smaller).map(|violation| last = violation).is_some()
-    });
     let result = failed(session, last.text, &smallest);
     if violation.is_slow() {
         session.failures_left = 0;
@@ -91,19 +123,18 @@ fn valid(session: &mut Session, value: &Value) -> TestResult {
     result
 }
 
-fn failed(session: &mut Session, failure: String, input: &Value) -> TestResult {
+pub(super) fn failed(session: &mut Session, failure: String, input: &Value) -> TestResult {
     session.failures_left -= 1;
-    let command = reproduce::call(&session.settings, &session.contract().id(), input);
-    TestResult { command: Some(command), ..TestResult::fail(failure) }
+    TestResult { command: Some(reproduce::call(session, input)), ..TestResult::fail(failure) }
 }
 
-/// Checks one valid input. After a violation the process is ended, so the next call has a fresh one.
-fn try_valid(session: &mut Session, value: &Value) -> Checked<TestResult> {
-    check_call(session, &value.to_string()).inspect_err(|_| session.process.reset())
-}
-
-fn check_call(session: &mut Session, json: &str) -> Checked<TestResult> {
-    let seen = session.call(json)?;
+/// Checks the answer to one input, for which a foreign tool has no more time than `limit`.
+pub(super) fn check_call(
+    session: &mut Session,
+    json: &str,
+    limit: Duration,
+) -> Checked<TestResult> {
+    let seen = session.call_within(json, limit)?;
     if let Some(result) = session.left_out_if_blocked(&seen) {
         return Ok(result);
     }

@@ -30,7 +30,7 @@ pub(super) fn run(session: &mut Session, index: usize) -> TestResult {
             )),
         },
         Err(violation) => {
-            session.process.reset();
+            session.reset();
             TestResult::fail(violation.text)
         }
     };
@@ -41,9 +41,7 @@ pub(super) fn run(session: &mut Session, index: usize) -> TestResult {
             true => reproduce::save(&input).map(|argument| vec![argument]),
             false => Ok(arguments),
         };
-        let words =
-            arguments.map(|it| [vec!["call".to_owned(), session.contract().id()], it].concat());
-        result.command = words.ok().map(|words| reproduce::command(&session.settings, &words));
+        result.command = arguments.ok().map(|words| reproduce::call_with(session, &words));
     }
     TestResult { is_stale, ..result }
 }

@@ -4,6 +4,7 @@ mod codes;
 mod contract;
 mod crash;
 mod examples;
+mod foreign;
 mod orchestration;
 mod robustness;
 
@@ -37,6 +38,8 @@ pub(crate) enum Test {
     Crash(usize, String),
     /// Checks that each declared error code is given by some case. It belongs to no single level.
     Codes,
+    /// A level that was asked for, but needs the skill in this program's executor.
+    NotApplicable(Level),
 }
 
 impl Level {
@@ -56,12 +59,19 @@ impl Session {
             match level {
                 Level::Contract => {
                     let edges = Values::new(&self.contract().input_schema).map(|it| it.edges());
-                    tests.extend(edges.into_iter().flatten().map(Test::Edge));
+                    let edges = edges.unwrap_or_default();
+                    let edges =
+                        if self.tool.is_some() { foreign::edges(self, edges) } else { edges };
+                    tests.extend(edges.into_iter().map(Test::Edge));
                     tests.push(Test::Random);
                 }
                 Level::Examples => {
                     let names = self.cases.iter().map(|case| case.name.clone());
                     tests.extend(names.enumerate().map(|(index, name)| Test::Example(index, name)));
+                }
+                _ if self.is_foreign() => {
+                    let is_asked_for = self.settings.levels.contains(&level);
+                    tests.extend(is_asked_for.then_some(Test::NotApplicable(level)));
                 }
                 Level::Robustness => tests.push(Test::Robustness),
                 Level::Orchestration => {
@@ -70,8 +80,9 @@ impl Session {
             }
         }
         // The codes of a pipeline are those of its steps, and level 4 gives each of them.
-        let has_own_codes =
-            !self.contract().error_codes.is_empty() && self.profile.stages.is_empty();
+        let has_own_codes = !self.contract().error_codes.is_empty()
+            && self.profile.stages.is_empty()
+            && !self.is_foreign();
         if has_own_codes && Level::ALL.into_iter().all(|level| self.settings.runs(level)) {
             tests.push(Test::Codes);
         }
@@ -87,6 +98,7 @@ impl Test {
             Self::Robustness => Some(Level::Robustness),
             Self::Injection(..) | Self::Crash(..) => Some(Level::Orchestration),
             Self::Codes => None,
+            Self::NotApplicable(level) => Some(*level),
         }
     }
 
@@ -105,6 +117,7 @@ impl Test {
             Self::Injection(index, step, code) => format!("{}_{step}::{code}", index + 1),
             Self::Crash(index, step) => format!("{}_{step}::crash", index + 1),
             Self::Codes => "produced".to_owned(),
+            Self::NotApplicable(_) => "not_applicable".to_owned(),
         }
     }
 
@@ -115,7 +128,7 @@ impl Test {
     pub(crate) fn run(&self, session: &mut Session) -> TestResult {
         // Each level gets a fresh process, so that what one leaves behind cannot affect the next.
         if std::mem::replace(&mut session.level, self.level()) != self.level() {
-            session.process.reset();
+            session.reset();
         }
         let mut result = match self {
             Self::Edge(edge) => contract::edge(session, edge),
@@ -125,6 +138,9 @@ impl Test {
             Self::Injection(index, _, code) => orchestration::run(session, *index, code),
             Self::Crash(index, _) => crash::run(session, *index),
             Self::Codes => codes::run(session),
+            Self::NotApplicable(_) => {
+                TestResult::leave_out("this level does not apply to a tool of another server")
+            }
         };
         if let Some(writer) = session.process.writer.take() {
             let doubt = "`read_only` may be a false promise";

@@ -2,7 +2,8 @@
 //!
 //! Its argument is a folder. It appends each message to `received` there. It lists the tools in
 //! `tools.json` if there is one, and does not start while there is a file `broken`. `raw.json` is listed
-//! unparsed, `busy` fails one listing, and `slow` delays the start.
+//! unparsed, `busy` fails one listing, and `slow` delays the start. With a list in `strict`, it refuses
+//! a call unless `how` is in that list and `text` is a string.
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
@@ -50,12 +51,22 @@ fn main() -> io::Result<()> {
                 println!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"tools":{tools}}}}}"#);
             }
             Some("tools/list") => answer(&id, page(&folder, &params["cursor"])),
+            Some("tools/call") if is_refused(&folder, &params["arguments"]) => {
+                send(json!({"id": id, "error": {"code": -32602, "message": "wrong arguments"}}));
+            }
             Some("tools/call") if params["arguments"]["how"] == "freeze" => thread::park(),
             Some("tools/call") => drop(thread::spawn(move || call(&id, &params))),
             _ => send(json!({"id": id, "error": {"code": -32601, "message": "no such method"}})),
         }
     }
     fs::write(folder.join("ended"), "")
+}
+
+fn is_refused(folder: &Path, arguments: &Value) -> bool {
+    fs::read(folder.join("strict")).is_ok_and(|text| {
+        let ways: Vec<Value> = serde_json::from_slice(&text).unwrap();
+        !ways.contains(&arguments["how"]) || !arguments["text"].is_string()
+    })
 }
 
 fn send(mut message: Value) {

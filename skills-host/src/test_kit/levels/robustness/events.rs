@@ -45,8 +45,7 @@ impl Event {
             ("a shifted clock", Conditions::shifted_clock(days)),
         ] {
             let started = conditions.and_then(|conditions| {
-                let mut process =
-                    TestProcess::new(&session.profile, &session.settings.allowed, conditions);
+                let mut process = TestProcess::new(&session.profile, &session.settings, conditions);
                 process.start()?;
                 Ok(Box::new(process))
             });

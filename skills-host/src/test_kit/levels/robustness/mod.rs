@@ -69,5 +69,6 @@ fn command(session: &Session) -> String {
     settings.cases.iter().for_each(|folder| option("cases", folder.display().to_string()));
     settings.allowed.names.iter().for_each(|name| option("allow", name.clone()));
     words.extend(settings.allowed.all.then(|| "--allow-all".to_owned()));
+    words.extend(settings.allowed.read_only.then(|| "--allow-read-only".to_owned()));
     reproduce::command(settings, &words)
 }

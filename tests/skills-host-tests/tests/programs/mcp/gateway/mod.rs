@@ -4,6 +4,8 @@ mod faults;
 mod library;
 mod outside;
 mod passing;
+#[cfg(unix)]
+mod testing;
 
 use std::fs::{self, File};
 use std::path::PathBuf;
