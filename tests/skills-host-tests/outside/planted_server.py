@@ -1,6 +1,7 @@
 """A server on FastMCP with one planted fault in each tool but the first, for `test` to find."""
 
 import os
+import sys
 import time
 
 from fastmcp import FastMCP
@@ -62,4 +63,7 @@ def wipe() -> None:
     open("wiped", "w").close()
 
 
-server.run(show_banner=False)
+if len(sys.argv) > 1:
+    server.run("http", host="127.0.0.1", port=int(sys.argv[1]), show_banner=False)
+else:
+    server.run(show_banner=False)

@@ -179,6 +179,7 @@ impl Wire {
 fn answer(message: &Envelope<'_>) -> Answer {
     let error = message.error.map(|error| serde_json::from_str::<ErrorData>(error.get()));
     match (error, message.result) {
+        (Some(Ok(error)), _) if is_broken_stream(&error) => Answer::Lost(quote(&error.message)),
         (Some(Ok(error)), _) => Answer::Error(error),
         (None, Some(result)) => Answer::Result(result.get().to_owned()),
         _ => Answer::Lost("its answer has neither a result nor a readable error".to_owned()),
@@ -201,6 +202,14 @@ fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
         }
     }
     mended
+}
+
+/// rmcp makes up such an error when a stream of HTTP ends before its answer.
+fn is_broken_stream(error: &ErrorData) -> bool {
+    error
+        .data
+        .as_ref()
+        .is_some_and(|it| it.get("io.modelcontextprotocol/transportClosed").is_some())
 }
 
 #[cfg(test)]

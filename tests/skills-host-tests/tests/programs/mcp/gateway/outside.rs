@@ -40,7 +40,7 @@ fn on_stdio(site: &Site, command: &[&str], calls: &Value) {
 }
 
 /// Starts a server, given a free port, and gives its entry in a file of servers.
-fn on_http(command: impl FnOnce(&str) -> Command) -> (Running, Value) {
+pub(super) fn on_http(command: impl FnOnce(&str) -> Command) -> (Running, Value) {
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let mut command = command(&address.port().to_string());
     let server = Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());

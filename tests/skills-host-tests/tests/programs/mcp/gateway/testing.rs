@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::outside::on_http;
 use super::{ROGUE, Site};
 use crate::mcp::official::OUTSIDE;
 use crate::mcp::{http, served};
@@ -238,6 +239,25 @@ fn the_faults_of_a_fastmcp_server_are_found() {
         assert_repeats(&site, failure);
     }
     assert!(!found.iter().any(|it| it.1.contains("shout")) && !site.path("wiped").exists());
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_server_at_a_url_that_dies_in_a_call_has_crashed() {
+    let (_server, entry) = on_http(|port| {
+        let mut command = Command::new(format!("{OUTSIDE}/.venv/bin/python"));
+        command.arg(format!("{OUTSIDE}/planted_server.py")).arg(port);
+        command
+    });
+    let site = Site::new(&[]);
+    site.configure(json!({"planted": entry}));
+    let found = failures(&site.run(&words("test parse --allow parse --json")));
+    let [(failure, command)] = &found[..] else { panic!("{found:#?}") };
+    assert!(
+        failure.starts_with("the server is lost") && failure.contains("Then: cannot use"),
+        "{failure}"
+    );
+    assert!(command.contains(r"\u0000"), "{command}");
 }
 
 #[test]
