@@ -112,9 +112,12 @@ impl Attempt<'_> {
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
         let Some(call) = self.sent.take() else {
-            let unsent = || CallError::new(codes::UNAVAILABLE, "the call was never sent");
-            let end = || LateEnd::Failed(WireError::from(&unsent().with_retry_after(None)));
-            return drop(self.late_end.take().map(|listener| listener.send(end())));
+            if let Some(listener) = self.late_end.take() {
+                let unsent = CallError::new(codes::UNAVAILABLE, "the call was never sent");
+                let _ =
+                    listener.send(LateEnd::Failed(WireError::from(&unsent.with_retry_after(None))));
+            }
+            return;
         };
         if Instant::now() >= self.deadline {
             call.note_overdue();

@@ -122,6 +122,16 @@ impl<H: ServerHandler> Handler<H> {
         info
     }
 
+    /// As `info`, for a request that may bring the answers to its questions.
+    fn continued_info(
+        &self,
+        context: &RequestCx,
+        state: &Option<String>,
+        responses: &Option<InputResponses>,
+    ) -> RequestInfo {
+        self.info(context).continuing(Continuation::new(state.clone(), responses.clone()))
+    }
+
     fn request<'a>(&'a self, info: &'a RequestInfo, context: &'a RequestCx) -> Request<'a> {
         Request {
             server: &self.server,
@@ -218,9 +228,10 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         params: CallToolRequestParams,
         context: RequestCx,
     ) -> McpResult<CallToolResponse> {
-        let continuation =
-            Continuation::new(params.request_state.clone(), params.input_responses.clone());
-        let (info, name) = (self.info(&context).continuing(continuation), params.name.clone());
+        let (info, name) = (
+            self.continued_info(&context, &params.request_state, &params.input_responses),
+            params.name.clone(),
+        );
         let request = self.request(&info, &context);
         if !self.server.has_tool(&name) {
             return self.call_inner_tool(params, &request, &context).await;
@@ -247,9 +258,10 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         params: ReadResourceRequestParams,
         context: RequestCx,
     ) -> McpResult<ReadResourceResponse> {
-        let continuation =
-            Continuation::new(params.request_state.clone(), params.input_responses.clone());
-        let (info, uri) = (self.info(&context).continuing(continuation), params.uri.clone());
+        let (info, uri) = (
+            self.continued_info(&context, &params.request_state, &params.input_responses),
+            params.uri.clone(),
+        );
         let request = self.request(&info, &context);
         match request.catalog.readable(&uri, request.grant) {
             Some((offer, values)) => request
@@ -270,9 +282,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         params: GetPromptRequestParams,
         context: RequestCx,
     ) -> McpResult<GetPromptResponse> {
-        let continuation =
-            Continuation::new(params.request_state.clone(), params.input_responses.clone());
-        let info = self.info(&context).continuing(continuation);
+        let info = self.continued_info(&context, &params.request_state, &params.input_responses);
         let request = self.request(&info, &context);
         if let Some(offer) = request.catalog.find(Kind::Prompt, &params.name, request.grant) {
             let arguments = params.arguments.unwrap_or_default();

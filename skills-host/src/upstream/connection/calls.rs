@@ -23,7 +23,7 @@ type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
 #[derive(Default)]
 pub(crate) struct Request<'a> {
     pub(crate) tool: &'a str,
-    /// JSON text.
+    /// A JSON object, as text.
     pub(crate) arguments: &'a [u8],
     pub(crate) progress: Option<Listener>,
     pub(crate) trace: Option<&'a TraceContext>,
@@ -96,6 +96,7 @@ pub(crate) struct Call {
     wire: Arc<Wire>,
     number: u64,
     answer: oneshot::Receiver<Answer>,
+    has_yielded: bool,
 }
 
 impl Call {
@@ -126,10 +127,10 @@ impl Call {
         let number = table.last_number;
         table.waiting.insert(number, (sender, progress));
         drop(table);
-        if let Err(cause) = wire.send(|line| write(line, number)) {
+        if let Err(cause) = wire.add(|line| write(line, number)) {
             wire.calls.answer(number, Answer::NotSent(cause));
         }
-        Self { wire: Arc::clone(wire), number, answer }
+        Self { wire: Arc::clone(wire), number, answer, has_yielded: false }
     }
 
     /// Has it checked whether the server still answers at all.
@@ -166,7 +167,16 @@ impl Future for Call {
     type Output = Answer;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Answer> {
-        let answer = ready!(Pin::new(&mut self.answer).poll(cx));
+        // The calls that are ready to run add their lines first, so that one write takes them all.
+        if !mem::replace(&mut self.has_yielded, true) {
+            cx.waker().wake_by_ref();
+            return Poll::Pending;
+        }
+        let answer = Pin::new(&mut self.answer).poll(cx);
+        if answer.is_pending() {
+            self.wire.flush();
+        }
+        let answer = ready!(answer);
         Poll::Ready(answer.expect("the table answers each call that it drops"))
     }
 }

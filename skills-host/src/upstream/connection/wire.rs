@@ -78,25 +78,27 @@ impl Wire {
         (Arc::new(wire), incoming)
     }
 
-    /// Queues the line that `write` makes.
-    pub(super) fn send(&self, write: impl FnOnce(&mut Vec<u8>)) -> Result<(), String> {
+    /// Queues the line that `write` makes, until the next [`flush`](Self::flush).
+    pub(super) fn add(&self, write: impl FnOnce(&mut Vec<u8>)) -> Result<(), String> {
         self.end().map_or(Ok(()), Err)?;
         let mut unsent = self.unsent.lock();
         if unsent.len() > LARGEST_MESSAGE {
             return Err("it does not read what it is sent".to_owned());
         }
-        let was_empty = unsent.is_empty();
         write(&mut unsent);
         unsent.push(b'\n');
-        drop(unsent);
-        if was_empty {
-            self.has_unsent.notify_one();
-        }
         Ok(())
     }
 
+    pub(super) fn flush(&self) {
+        if !self.unsent.lock().is_empty() {
+            self.has_unsent.notify_one();
+        }
+    }
+
     pub(super) fn send_message(&self, message: &impl Serialize) -> Result<(), String> {
-        self.send(|line| serde_json::to_writer(line, message).expect("it has only string keys"))
+        self.add(|line| serde_json::to_writer(line, message).expect("it has only string keys"))
+            .inspect(|()| self.flush())
     }
 
     /// Waits for lines to send, and takes them all. `None` once the server should end.
@@ -204,12 +206,11 @@ fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     mended
 }
 
-/// rmcp makes up such an error when a stream of HTTP ends before its answer.
+/// rmcp makes up such an error when a stream of HTTP, or its session, ends before the answer.
 fn is_broken_stream(error: &ErrorData) -> bool {
-    error
-        .data
-        .as_ref()
-        .is_some_and(|it| it.get("io.modelcontextprotocol/transportClosed").is_some())
+    let is_marked =
+        |data: &serde_json::Value| data.get("io.modelcontextprotocol/transportClosed").is_some();
+    error.data.as_ref().is_some_and(is_marked) || error.message == "Session expired (HTTP 404)"
 }
 
 #[cfg(test)]
