@@ -115,7 +115,7 @@ impl Builder {
     }
 
     /// Serves an rmcp handler's own tools, prompts and resources beside the skills, on stdio and
-    /// over HTTP. Every client that is let in can use them, whatever its [`Grant`](super::Grant).
+    /// over HTTP. The server's filter and each client's [`Grant`](super::Grant) apply to them too.
     pub fn beside(mut self, handler: impl ServerHandler) -> Self {
         let handler = Arc::new(handler);
         let has_tool = Arc::clone(&handler);
