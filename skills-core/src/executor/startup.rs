@@ -70,7 +70,7 @@ impl Builder {
         let has_fleet = self.has_fleet && parent_link.is_none();
         let (mut links, mut remote) = (Vec::new(), None);
         for source in self.sources {
-            links.push(Link { listing: source.skills(&registry), source });
+            links.push(Link { listing: source.skills(&registry.names()), source });
             remote = RemoteSkills::latest(&links);
             if let Some(remote) = &remote {
                 registry.entries.retain(|entry| !entry.is_remote);

@@ -196,6 +196,12 @@ impl Registry {
         Some(self.entries[self.position(Target::Named(name))?].location)
     }
 
+    /// Each skill's name. Unlike [`iter`](Self::iter) it makes no contract, which for a pipeline
+    /// must wait until the registry has all its steps.
+    pub fn names(&self) -> Vec<&str> {
+        self.entries.iter().map(|entry| &*entry.name).collect()
+    }
+
     /// Every major of every skill.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Contract> {
         (0..self.entries.len()).map(|index| self.contract(index))

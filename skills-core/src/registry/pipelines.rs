@@ -123,7 +123,9 @@ pub(crate) fn problems(contract: &Contract, plan: &Plan, registry: &Registry) ->
     let problem = |step: Step| {
         let id = step.target();
         let Some(step) = contract_of(step, registry) else {
-            return Some(format!("its step `{id}` is not among the executor's skills"));
+            return Some(format!(
+                "its step `{id}` is not among the executor's skills: link it, or name its server with `--remote` or `--mcp`"
+            ));
         };
         let broken = match contract {
             Contract { read_only: true, .. } if !step.read_only => "read_only",

@@ -13,7 +13,7 @@ use skills_core::codes::*;
 use skills_core::extend::fleet::{Route, RouteKind, link};
 use skills_core::extend::remote::*;
 use skills_core::policy::RetryPolicy;
-use skills_core::{Builder, CodedError, Contract, Executor, Registry, Skill as _, skill};
+use skills_core::{Builder, CodedError, Contract, Executor, Skill as _, skill};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
@@ -33,7 +33,7 @@ struct Script {
 }
 
 impl SkillSource for Script {
-    fn skills(&self, _: &Registry) -> Listing {
+    fn skills(&self, _: &[&str]) -> Listing {
         self.listing.subscribe()
     }
 }

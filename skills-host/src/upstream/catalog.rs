@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
+use skills_core::Contract;
 use skills_core::extend::log::log;
 use skills_core::extend::remote::{Listing, RemoteSkill};
-use skills_core::{Contract, Registry};
 use tokio::sync::watch;
 
 use super::Server;
@@ -62,10 +62,10 @@ impl Catalog {
         }
     }
 
-    pub(super) fn listing(&self, taken: &Registry) -> Listing {
+    pub(super) fn listing(&self, taken: &[&str]) -> Listing {
         let mut state = self.state.lock();
         state.names.reserve(taken);
-        state.taken.extend(taken.iter().map(|contract| contract.name.clone()));
+        state.taken.extend(taken.iter().map(|&name| name.to_owned()));
         state.names.put_in_use();
         drop(state);
         self.publish();
@@ -212,7 +212,10 @@ impl Catalog {
         let pins = Vec::from_iter(pins.filter(|pin| pin.version.major == live.version.major));
         let candidates = || pins.iter().copied();
         let pin = candidates().find(is_own).or_else(|| candidates().find(is_anyones));
-        let pin = pin.ok_or("it has no pinned contract; `import` writes one")?;
+        let pin = pin.ok_or(match pins.is_empty() {
+            true => "it has no pinned contract; `import` writes one",
+            false => "its pinned contract has another server's name in `tags`; if you have renamed this server, run `import --force`",
+        })?;
         match foreign::drift(pin, live).join(", ") {
             drift if drift.is_empty() => Ok(pin.clone()),
             drift => Err(format!(

@@ -57,6 +57,9 @@ pub(super) fn read(path: &Path) -> Result<Vec<Server>> {
 }
 
 fn parse(text: &str) -> Result<Vec<Server>, String> {
+    if !text.contains('{') || text.trim_start().starts_with("```") {
+        return Err(r#"it must be JSON and nothing else, such as {"mcpServers": {…}}"#.to_owned());
+    }
     // Editors allow comments and trailing commas here. A missing comma is a slip, though.
     let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
     let file: File =
@@ -79,6 +82,9 @@ impl Entry {
                 continue;
             } else if FILTERS.contains(&key.as_str()) {
                 return Err(format!("`{key}` is not applied: choose tools with --only or --pin"));
+            }
+            if key == "envFile" {
+                return Err("`envFile` is not read: name its variables in `env`".to_owned());
             }
             let advice = did_you_mean(key, KEYS);
             if !advice.is_empty() {
@@ -168,10 +174,14 @@ mod tests {
             (r#""a": {"command": "x", "args": ["a" "b"]}"#, "line 1"),
             (r#""a": {"url": "x", "type": "sse"}"#, "Streamable HTTP"),
             (r#""a": {"url": "x", "excludeTools": ["b"]}"#, "`excludeTools` is not applied"),
+            (r#""a": {"command": "x", "envFile": ".env"}"#, "`envFile` is not read"),
             ("", "no server is given"),
         ] {
             let error = parse(&format!(r#"{{"mcpServers": {{{servers}}}}}"#)).unwrap_err();
             assert!(error.contains(mistake), "{servers}: {error}");
+        }
+        for text in ["", "```json\n{}\n```"] {
+            assert!(parse(text).unwrap_err().contains("JSON and nothing else"));
         }
         assert!(parse("{}").unwrap_err().contains("missing field `mcpServers`"));
     }

@@ -166,7 +166,7 @@ pub(crate) async fn tools(servers: &[Server], taken: &Registry) -> Result<Vec<To
     let lists = definitions(servers).await?.into_iter().enumerate();
     let tools = lists.flat_map(|(index, list)| Tool::all(index, &servers[index], &list));
     let mut names = Names::default();
-    names.reserve(taken);
+    names.reserve(&taken.names());
     Ok(names.give(tools.collect(), servers))
 }
 
@@ -176,7 +176,7 @@ pub(crate) async fn add_to(
     servers: &[Server],
     pins: Option<&Path>,
 ) -> Result<Registry> {
-    let listing = described(servers, pins).await?.listing(&registry);
+    let listing = described(servers, pins).await?.listing(&registry.names());
     Ok(with_remote(registry, &listing.borrow(), false))
 }
 
@@ -187,7 +187,7 @@ pub(crate) async fn offered(
     pins: Option<&Path>,
 ) -> Result<Vec<(Server, String, Contract)>> {
     let catalog = described(servers, pins).await?;
-    catalog.listing(taken);
+    catalog.listing(&taken.names());
     Ok(catalog.offered())
 }
 

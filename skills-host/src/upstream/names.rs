@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
-use skills_core::{Contract, Registry};
+use skills_core::Contract;
 
 use super::Server;
 use super::connection::UNREADABLE;
@@ -55,9 +55,8 @@ enum Owner {
 }
 
 impl Names {
-    pub(super) fn reserve(&mut self, taken: &Registry) {
-        self.owners
-            .extend(taken.iter().map(|contract| (contract.name.to_lowercase(), Owner::Others)));
+    pub(super) fn reserve(&mut self, taken: &[&str]) {
+        self.owners.extend(taken.iter().map(|name| (name.to_lowercase(), Owner::Others)));
     }
 
     pub(super) fn put_in_use(&mut self) {

@@ -8,7 +8,7 @@ use skills_core::extend::remote::{
     BoxFuture, Listing, RemoteRequest, RemoteResponse, SkillSource, Transport,
 };
 use skills_core::extend::{GRACE, LateEnd, WireError};
-use skills_core::{CallError, Contract, Registry, codes};
+use skills_core::{CallError, Contract, codes};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout};
@@ -30,7 +30,7 @@ pub(super) struct Source {
 }
 
 impl SkillSource for Source {
-    fn skills(&self, taken: &Registry) -> Listing {
+    fn skills(&self, taken: &[&str]) -> Listing {
         self.catalog.listing(taken)
     }
 

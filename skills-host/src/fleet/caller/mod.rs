@@ -14,7 +14,6 @@ use async_nats::service::NATS_SERVICE_ERROR;
 use async_nats::{Message, StatusCode};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use skills_core::Registry;
 use skills_core::extend::remote::{Listing, RemoteRequest, RemoteResponse, SkillSource, Transport};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -43,7 +42,7 @@ pub(super) async fn start(connection: &Arc<Connection>) -> Result<NatsTransport>
 }
 
 impl SkillSource for NatsTransport {
-    fn skills(&self, _: &Registry) -> Listing {
+    fn skills(&self, _: &[&str]) -> Listing {
         self.listing.clone()
     }
 }

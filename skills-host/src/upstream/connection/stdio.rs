@@ -45,7 +45,13 @@ pub(super) fn start(
     let group = ProcessGroup::with_grace(GRACE.as_secs()).map_err(|it| format!("/bin/sh: {it}"))?;
     #[cfg(unix)]
     command.process_group(group.id());
-    let child = command.spawn().map_err(|error| format!("cannot start {program:?}: {error}"))?;
+    let child = command.spawn().map_err(|error| match program.split_once(' ') {
+        // The rest may hold a token.
+        Some((first, _)) if arguments.is_empty() => {
+            format!("cannot start \"{first} …\": {error}; its arguments belong in `args`")
+        }
+        _ => format!("cannot start {program:?}: {error}"),
+    })?;
     let wire = Arc::clone(wire);
     tokio::spawn(async move {
         let cause = tokio::select! {

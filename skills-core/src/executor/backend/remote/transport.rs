@@ -11,7 +11,7 @@ use crate::define::{BoxFuture, Key, Relay, WireError};
 use crate::executor::LateEnd;
 use crate::executor::backend::remote::skill::RemoteSkill;
 use crate::executor::options::ProgressListener;
-use crate::{Caller, Contract, Registry, TraceContext};
+use crate::{Caller, Contract, TraceContext};
 
 /// The remote skills as they are now, and whenever they change.
 pub type Listing = watch::Receiver<Arc<[RemoteSkill]>>;
@@ -26,13 +26,13 @@ pub type Listing = watch::Receiver<Arc<[RemoteSkill]>>;
 /// use std::sync::Arc;
 ///
 /// use skills_core::extend::remote::*;
-/// use skills_core::{Contract, Executor, Registry};
+/// use skills_core::{Contract, Executor};
 ///
 /// /// Answers each call with its input.
 /// struct Mirror(Listing);
 ///
 /// impl SkillSource for Mirror {
-///     fn skills(&self, _taken: &Registry) -> Listing {
+///     fn skills(&self, _taken: &[&str]) -> Listing {
 ///         self.0.clone()
 ///     }
 /// }
@@ -52,9 +52,9 @@ pub type Listing = watch::Receiver<Arc<[RemoteSkill]>>;
 /// # Ok(()) }
 /// ```
 pub trait SkillSource: Transport {
-    /// Called once, when the executor is built. `taken` has the program's own skills and those of
-    /// earlier sources. A skill with one of their names is left out.
-    fn skills(&self, taken: &Registry) -> Listing;
+    /// Called once, when the executor is built. `taken` has the names of the program's own skills and
+    /// of those of earlier sources. A skill with one of them is left out.
+    fn skills(&self, taken: &[&str]) -> Listing;
 
     /// Whether a skill of this name may be missing only for now. Overrides may then name it.
     fn may_have(&self, _name: &str) -> bool {

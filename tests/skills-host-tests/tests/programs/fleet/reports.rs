@@ -63,6 +63,8 @@ fn verdicts_on_a_withdrawn_version_leave_a_gateways_light_and_stay_beside_the_ve
     for (ids, flag) in ids.chunks(10).zip([" --remote", ""]) {
         let review = cluster.run_at("history", &format!("review --wrong {}{flag}", ids.join(" ")));
         assert_eq!(review.status, 0, "{}", review.stderr);
+        // Each call takes a sample, and enough of those would push out the ones that wait.
+        until(|| get(&site, "/").contains("1.0.1 is withdrawn"));
         until(|| track() == "1.0.0");
         (0..20).for_each(|_| drop(track()));
         until(|| light("health parcel_track --json") == "green" && has_light(&site, "green"));

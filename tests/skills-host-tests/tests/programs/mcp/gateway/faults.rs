@@ -131,6 +131,7 @@ fn each_mistake_in_naming_a_server_is_named() {
     site.configure(json!({"itself": own}));
     for (arguments, mistake) in [
         (&["--mcp", "no-such-program x"][..], "cannot start \"no-such-program\""),
+        (&["--mcp", "'no-such-program x'"], "its arguments belong in `args`"),
         (&["--mcp", "a 'b"], "a quote is not closed"),
         (&["--mcp", "KEY=${NOT_SET} a"], "NOT_SET is not set"),
         (&["--mcp", "a", "--mcp-header", "A: b"], "exactly one --mcp URL"),

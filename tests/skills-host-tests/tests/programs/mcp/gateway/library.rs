@@ -39,3 +39,20 @@ async fn the_servers_own_result_is_dropped_once_an_interceptor_has_changed_the_o
     let changed = executor.call_json("math_add", r#"{"a": 5, "b": 2}"#).await;
     assert_eq!((changed.data(), changed.mcp_result()), (Some(&json!({"sum": 0})), None));
 }
+
+#[test]
+fn a_registered_pipeline_takes_its_contract_from_its_foreign_steps() {
+    let (site, server) =
+        (Site::new(&[]), env!("CARGO_BIN_EXE_served").to_owned() + " serve --no-history");
+    let relay = |arguments: &[&str]| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_relay"));
+        command
+            .args(arguments)
+            .args(["--mcp", &server])
+            .env("SKILLS_HISTORY", site.path("history"));
+        crate::feed(&mut command, b"").json()
+    };
+    assert_eq!(relay(&["call", "file_relay", "file=AAEC"])["data"], json!({"result": "AAEC"}));
+    let shown = relay(&["show", "file_relay", "--json"]).to_string();
+    assert!(shown.contains(r#""required":["file"]"#) && shown.contains("FAILED"), "{shown}");
+}
