@@ -65,7 +65,7 @@ pub mod fleet {
         has_fleet, link, live_versions, own_skills, relayed, share_rate_limits, with_key,
         with_suspended,
     };
-    pub use crate::executor::orders::{Order, order, set_orders};
+    pub use crate::executor::orders::{Order, blocked_step, order, set_orders};
     pub use crate::executor::policy::rate::is_looser;
     pub use crate::executor::policy::routes::is_failing;
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::executor::Snapshot;
 use crate::executor::policy::overrides::Override;
-use crate::health::Verdicts;
+use crate::health::{Suspension, Verdicts};
 use crate::registry::{Entry, Removal, Target};
 use crate::{Executor, Version};
 
@@ -19,15 +19,17 @@ pub struct Order {
     pub verdicts: Verdicts,
     /// When this changes, the skill's health is judged afresh.
     pub since: i64,
+    /// When an operator last restored the skill, in microseconds since 1970, or 0.
+    pub restored: i64,
     /// The major that the skill's bare name means, even if there is a newer one, or it is missing.
     pub bare_major: Option<u64>,
     /// All its versions are retired. `changes` then disables it too.
     pub is_retired: bool,
-    /// The versions that have lost their calls because they failed.
-    pub withdrawn: Vec<Version>,
+    /// The versions that have lost their calls because they failed, each with the reason.
+    pub withdrawn: BTreeMap<Version, String>,
     /// The withdrawn and retired versions whose calls now go to others. Their runs no longer count.
     pub replaced: Vec<Version>,
-    /// Its calls go to the fleet, where no worker serves it.
+    /// Its calls go to the fleet, where it should have a worker and has none.
     pub lacks_workers: bool,
 }
 
@@ -45,6 +47,15 @@ pub fn order(executor: &Executor, id: &str) -> Order {
     let Some(entry) = entry else { return Order::default() };
     let order = executor.0.order(entry);
     Order { lacks_workers: order.lacks_workers && entry.is_remote, ..order }
+}
+
+/// Why the pipeline `name@major` refuses its calls now, if a step is disabled or suspended.
+pub fn blocked_step(executor: &Executor, id: &str) -> Option<String> {
+    let executor = executor.current();
+    let is_suspended = |step: &str| {
+        executor.health(step).is_ok_and(|it| it.pulse().suspension == Some(Suspension::Operator))
+    };
+    executor.registry().blocked_step(id, &is_suspended)
 }
 
 /// Replaces the orders for a worker's own skills, which are by `name@major`.

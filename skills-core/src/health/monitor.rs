@@ -174,7 +174,8 @@ impl<'a> Monitor<'a> {
         // The lock is released first, since a listener may read this monitor.
         drop(ledger);
         if (from, was_suspended) != (to, suspension) {
-            self.announce(&Change { contract: self.contract(), from, to, assessment, suspension });
+            let change = Change { contract: self.contract(), from, to, assessment, suspension };
+            self.announce(&change, was_suspended.is_some());
         }
         answer
     }
@@ -189,10 +190,11 @@ impl<'a> Monitor<'a> {
         ledger
     }
 
-    fn announce(self, change: &Change<'_>) {
+    fn announce(self, change: &Change<'_>, was_suspended: bool) {
         let Change { from, to, .. } = change;
         let (skill, is_suspended) = (change.contract.id(), change.suspension.is_some());
-        if *to < Light::Unmeasured || is_suspended {
+        // A log that shows a trouble must also show its end.
+        if *from.min(to) < Light::Unmeasured || is_suspended || was_suspended {
             log!(warn, skill, %from, %to, is_suspended, "health has changed");
         } else {
             log!(info, skill, %from, %to, is_suspended, "health has changed");

@@ -1,10 +1,12 @@
 //! The contract of a registered pipeline, which follows from its steps.
 
+use std::sync::LazyLock;
+
 use skills_contract::confirm::{self, Part};
 
 use crate::define::descriptor::derive_output;
 use crate::define::flow::plan::{Plan, Step};
-use crate::registry::Target;
+use crate::registry::{Entry, Removal, Target};
 use crate::{Contract, Registry, codes};
 
 /// A step of a registered pipeline.
@@ -29,6 +31,38 @@ impl Registry {
         };
         (1..).zip(steps).filter_map(describe).collect()
     }
+
+    /// Why a pipeline refuses its calls, such as `its step card_charge@1 is disabled`.
+    /// `is_suspended` tells whether an operator has suspended a `name@major`.
+    #[doc(hidden)]
+    pub fn blocked_step(&self, name: &str, is_suspended: &dyn Fn(&str) -> bool) -> Option<String> {
+        let entry = &self.entries[self.position(Target::Named(name))?];
+        let plan = entry.plan().filter(|it| !it.is_circular(self, &[]));
+        plan.or_else(|| linked_plan(entry))?.skills().find_map(|step| {
+            let id = step.target().to_string();
+            let state = match contract_of(step, self) {
+                None => match self.removal(&id)? {
+                    Removal::Disabled => "disabled",
+                    // A worker runs its own code for a step, whatever the fleet has retired.
+                    Removal::Retired if entry.is_remote => return None,
+                    Removal::Retired => "retired",
+                },
+                Some(contract) if contract.fallback.is_some() => return None,
+                Some(_) if is_suspended(&id) => "suspended",
+                Some(_) => return self.blocked_step(&id, is_suspended),
+            };
+            Some(format!("its step {id} is {state}"))
+        })
+    }
+}
+
+/// A fleet's contract names no steps, so they are known only if this program has the same version.
+fn linked_plan(entry: &Entry) -> Option<Plan> {
+    static LINKED: LazyLock<Option<Registry>> = LazyLock::new(|| Registry::linked().ok());
+    let linked = entry.is_remote.then(|| LINKED.as_ref())??;
+    let index = linked.position(Target::Pinned(&entry.name, entry.major))?;
+    let plan = linked.entries[index].plan().filter(|it| !it.is_circular(linked, &[]))?;
+    (linked.contract(index).version == entry.written().version).then_some(plan)
 }
 
 impl Step {

@@ -55,6 +55,10 @@ pub(super) struct Report {
     /// How many workers of its version had crashed, one after another, when this one started.
     #[serde(default)]
     pub(super) earlier_crashes: u32,
+    /// Why it refuses its calls, if it is a pipeline with a disabled or suspended step.
+    pub(super) blocked_step: Option<String>,
+    /// When a call last ended, in seconds since 1970.
+    pub(super) last_call: Option<i64>,
     /// It has been read from the bucket, and its worker does not answer.
     #[serde(skip)]
     pub(super) is_gone: bool,

@@ -23,6 +23,12 @@ pub(crate) struct SkillStatus {
     pub(crate) versions: Vec<VersionStatus>,
     #[serde(skip)]
     pub(crate) lacks_workers: bool,
+    /// Why a pipeline refuses calls. It is among the problems too.
+    #[serde(skip)]
+    pub(crate) blocked_step: Option<String>,
+    /// In seconds since 1970.
+    #[serde(skip)]
+    pub(crate) last_call: Option<i64>,
     /// What keeps the skill from being well, whatever its light.
     pub(crate) problems: Vec<String>,
     /// What the figures do not cover.
@@ -81,10 +87,9 @@ impl Fleet {
         let statuses = records.map(|((name, major), record)| {
             let skill = format!("{name}@{major}");
             let reports = Vec::from_iter(reports.iter().filter(|report| report.skill == skill));
-            let mut status =
-                SkillStatus::new(skill, *major, record, catalog.steering(name), &reports);
             let bare = catalog.bare_major(name);
-            status.has_bare_name = bare == Some(*major);
+            let mut status =
+                SkillStatus::new(skill, *major, bare, record, catalog.steering(name), &reports);
             let missing = bare.filter(|&bare| catalog.majors(name).all(|(it, _)| it != bare));
             status.problems.extend(missing.map(|bare| {
                 format!("`{name}` means `{name}@{bare}`, which has no contract: start its worker, or promote another major")
@@ -108,6 +113,7 @@ impl SkillStatus {
     fn new(
         skill: String,
         major: u64,
+        bare_major: Option<u64>,
         record: &Record,
         steering: &Steering,
         reports: &[&Report],
@@ -128,29 +134,39 @@ impl SkillStatus {
             .filter(|(_, it)| it.workers > 0)
             .map(|(version, it)| (version.clone(), it.workers));
         let shares = steering.shares(&workers.collect());
-        let lacks_workers = live.is_empty() && !steering.has_retired(record);
-        let orders = steering.of_major(major);
-        let row = |(version, evidence)| {
-            let share = (unsteered == 0).then(|| shares.get(version).copied().unwrap_or(0.0));
-            let mut row = VersionStatus::new(version, steering.role(version), share, evidence);
-            if lacks_workers
-                && orders.overrides.enabled != Some(false)
-                && !steering.is_retired(version)
-            {
-                (row.light, row.settled_light) = (Light::Red, Light::Red);
-            }
-            row
-        };
-        let versions = all.iter().rev().map(row).collect();
-
+        let awaits_first_worker = reports.is_empty() && bare_major.is_some_and(|bare| bare < major);
+        let needs_worker = live.is_empty() && !steering.has_retired(record);
+        let (lacks_workers, orders) =
+            (needs_worker && !awaits_first_worker, steering.of_major(major));
         let suspended: Vec<_> = live.iter().filter_map(|report| report.suspension).collect();
         let suspension = match suspended.first() {
             _ if orders.is_suspended && unsteered == 0 => Some(Suspension::Operator),
             first => first.copied().filter(|_| suspended.len() == live.len()),
         };
+        let blocked_step = |version: &Version| {
+            live.iter().filter(|it| it.version == *version).find_map(|it| it.blocked_step.clone())
+        };
+        let is_disabled = orders.overrides.enabled == Some(false);
+        let row = |(version, evidence)| {
+            let share = (unsteered == 0).then(|| shares.get(version).copied().unwrap_or(0.0));
+            let mut row = VersionStatus::new(version, steering.role(version), share, evidence);
+            let best = if lacks_workers && !is_disabled && !steering.is_retired(version) {
+                Light::Red
+            } else if is_disabled || suspension.is_some() || blocked_step(version).is_some() {
+                Light::Unmeasured
+            } else {
+                Light::Green
+            };
+            (row.light, row.settled_light) = (row.light.min(best), row.settled_light.min(best));
+            row
+        };
+        let versions = all.iter().rev().map(row).collect();
+
+        let blocked_step = shares.keys().find_map(blocked_step);
         let (count, of) = (suspended.len(), live.len());
         let problems = [
             lacks_workers.then(|| "no worker answers".to_owned()),
+            blocked_step.clone(),
             (suspension.is_none() && count > 0)
                 .then(|| format!("suspended on only {count} of {of} workers")),
             (unsteered > 0 && steering.serial > 0)
@@ -174,14 +190,19 @@ impl SkillStatus {
         let stored = Some(steering.verdicts(&counted)).filter(|it| *it != Verdicts::default());
         Self {
             skill,
-            has_bare_name: false,
+            has_bare_name: bare_major == Some(major),
             suspension,
             overrides: orders.overrides,
             versions,
             lacks_workers,
+            blocked_step,
+            last_call: reports.iter().filter_map(|report| report.last_call).max(),
             left_out,
             problems: problems.into_iter().flatten().collect(),
-            gaps: Vec::new(),
+            gaps: Vec::from_iter(
+                (needs_worker && awaits_first_worker)
+                    .then(|| "it awaits its first worker".to_owned()),
+            ),
             window,
             whole,
             verdicts: stored.or(own).unwrap_or_default(),

@@ -115,7 +115,13 @@ impl History {
             counts.into_iter().try_for_each(|(contract, time, tally)| {
                 let time = Timestamp::try_from(time)?.as_second();
                 writer.add_to_trends((contract, time, &tally))?;
-                writer.add_to_window(RecorderId::IMPORT, (contract, time, &tally))
+                writer.add_to_window(
+                    RecorderId::IMPORT,
+                    &contract.id(),
+                    &contract.version,
+                    time,
+                    &tally,
+                )
             })
         })
     }

@@ -10,7 +10,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use skills_core::extend::fleet::live_versions;
+use skills_core::extend::fleet::{live_versions, order};
 use skills_core::extend::log::log;
 use skills_core::{Contract, Executor};
 
@@ -198,6 +198,7 @@ impl RecorderThread {
         // While samples cannot be saved, the executor keeps the newer ones, within its own limit.
         let has_room = self.samples.is_empty();
         for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
+            unsaved.follow_fleet(order(&self.executor, &monitor.contract().id()).restored);
             unsaved.gather(monitor);
             if has_room {
                 let taken = monitor.take_samples().into_iter();

@@ -27,11 +27,24 @@ pub(super) struct Unsaved {
     /// Those whose runs no longer count, and whether the history has yet to follow a change.
     replaced: Vec<Version>,
     has_new_replaced: bool,
+    /// When a fleet last restored the skill, and whether the history has yet to follow that.
+    fleet_restored: Option<i64>,
+    has_new_fleet_restore: bool,
 }
 
 impl Unsaved {
     pub(super) fn late_joiner() -> Self {
         Self { is_late: true, ..Self::default() }
+    }
+
+    /// Takes the time at which a fleet last restored the skill. Call it before `gather`.
+    pub(super) fn follow_fleet(&mut self, restored: i64) {
+        let before = self.fleet_restored.replace(restored);
+        self.has_new_fleet_restore |= before.unwrap_or(0) < restored;
+        // The suspension may have been too short for `gather` to see it.
+        if before.is_some_and(|before| before < restored) {
+            self.suspension = Some(Suspension::Operator);
+        }
     }
 
     pub(super) fn gather(&mut self, monitor: Monitor<'_>) {
@@ -72,6 +85,7 @@ impl Unsaved {
             || self.suspension.is_some()
             || self.is_window_reset
             || self.has_new_replaced
+            || self.has_new_fleet_restore
     }
 
     pub(super) fn write(
@@ -81,6 +95,9 @@ impl Unsaved {
         monitor: Monitor<'_>,
     ) -> Fallible<()> {
         let contract = monitor.contract();
+        if let Some(restored) = self.fleet_restored.filter(|_| self.has_new_fleet_restore) {
+            writer.follow_fleet_restore(&contract.id(), restored)?;
+        }
         if self.is_window_reset {
             writer.forget_window(Some(recorder), &contract.id())?;
         }
@@ -94,9 +111,14 @@ impl Unsaved {
             }
         }
         for (time, tally) in &self.window.0 {
-            for (contract, tally) in self.by_version(contract, tally) {
-                writer.add_to_window(recorder, (contract, *time, &tally))?;
+            // A version may have come and gone between two looks at the executor. Its runs are
+            // stored under its number all the same, or they could not be taken out of the window.
+            let (mut rest, id) = (tally.clone(), contract.id());
+            for version in tally.versions.keys().filter(|it| **it != contract.version) {
+                writer.add_to_window(recorder, &id, version, *time, &rest.take_runs(version))?;
             }
+            rest.versions.clear();
+            writer.add_to_window(recorder, &id, &contract.version, *time, &rest)?;
         }
         self.replaced.iter().try_for_each(|it| writer.forget_runs(&contract.id(), it))?;
         if self.has_new_replaced {
@@ -120,8 +142,8 @@ impl Unsaved {
     pub(super) fn clear(&mut self) {
         let (suspension, is_late, versions) =
             (self.suspension, self.is_late, std::mem::take(&mut self.versions));
-        let replaced = std::mem::take(&mut self.replaced);
-        *self = Self { suspension, is_late, versions, replaced, ..Self::default() };
+        let (replaced, fleet_restored) = (std::mem::take(&mut self.replaced), self.fleet_restored);
+        *self = Self { suspension, is_late, versions, replaced, fleet_restored, ..Self::default() };
     }
 }
 

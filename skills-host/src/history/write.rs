@@ -64,10 +64,15 @@ impl Writer<'_> {
         self.execute("REPLACE INTO days VALUES (?1, ?2, ?3, ?4, ?5)", row)
     }
 
-    pub(super) fn add_to_window(self, recorder: RecorderId, counts: Counts<'_>) -> Fallible<()> {
-        let (contract, time, tally) = counts;
-        let (skill, start, version) =
-            (contract.id(), time - time.rem_euclid(SLOT), contract.version.to_string());
+    pub(super) fn add_to_window(
+        self,
+        recorder: RecorderId,
+        skill: &str,
+        version: &Version,
+        time: i64,
+        tally: &Tally,
+    ) -> Fallible<()> {
+        let (start, version) = (time - time.rem_euclid(SLOT), version.to_string());
         let sql =
             "SELECT tally FROM slots WHERE (skill, start, recorder, version) = (?1, ?2, ?3, ?4)";
         let stored = Reader(self.0).value(sql, params![skill, start, recorder.0, version])?;
@@ -98,6 +103,18 @@ impl Writer<'_> {
             )?;
         }
         Ok(())
+    }
+
+    /// Deletes the window that any recorder, running or gone, had stored when a fleet restored the
+    /// skill. Only the first recorder to hear of it does so, since later rows have newer calls.
+    pub(super) fn follow_fleet_restore(self, skill: &str, micros: i64) -> Fallible<()> {
+        let name = format!("restored {skill}");
+        if Reader(self.0).metadata::<i64>(&name)? >= Some(micros) {
+            return Ok(());
+        }
+        let sql = "DELETE FROM slots WHERE skill = ?1 AND start <= ?2";
+        self.execute(sql, params![skill, micros / 1_000_000])?;
+        self.set_metadata(&name, micros)
     }
 
     /// Takes a version's runs out of the window of all recorders. The rows stay, since their calls

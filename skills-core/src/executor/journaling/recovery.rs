@@ -253,15 +253,19 @@ impl Executor {
     fn report(&self, work: &Work, event: Event, outcome: Option<&str>) {
         let (caller, call_id, skill) =
             (Caller::from(work.caller.clone()), work.call_id, &*work.skill);
+        let call = match event {
+            Event::Settlement => "a call that is being settled",
+            _ => "a call that did not end",
+        };
         let outcome = match (outcome, work.describe()) {
             (Some(outcome), _) => outcome,
             (None, None) => {
-                log!(warn, skill, %call_id, caller = caller.id(), "a call that did not end is undone");
+                log!(warn, skill, %call_id, caller = caller.id(), "{call} is undone");
                 "undone"
             }
             (None, Some(left)) => {
                 let reason = left.reason;
-                log!(error, skill, %call_id, caller = caller.id(), %reason, "a call that did not end needs an operator");
+                log!(error, skill, %call_id, caller = caller.id(), %reason, "{call} needs an operator");
                 if left.trouble == Trouble::InDoubt { codes::IN_DOUBT } else { "not_undone" }
             }
         };

@@ -94,8 +94,9 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         None => {
             let workers = Workers::ask(remote)?;
             let mut statuses: Vec<_> = history.read(|reader| {
-                let status =
-                    |it: &&Contract| Status::overall(reader, it, &settings, &workers, &unsettled);
+                let status = |it: &&Contract| {
+                    Status::overall(reader, &skills.linked, it, &settings, &workers, &unsettled)
+                };
                 chosen.iter().map(status).collect()
             })?;
             statuses.sort_by(Status::worst_first);

@@ -47,7 +47,7 @@ pub(crate) struct Arguments {
     /// Where example cases go
     #[arg(long, value_name = "DIR", default_value = cases::FOLDER)]
     cases: PathBuf,
-    /// Who validators, to be named in the example cases
+    /// Who reviews, to be named in the example cases
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
     #[command(flatten)]
@@ -78,11 +78,13 @@ struct Review<'a> {
     arguments: &'a Arguments,
     history: History,
     skills: KnownSkills,
+    is_for_fleet: bool,
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let history = arguments.history_flag.history()?;
-    let review = Review { arguments, skills: KnownSkills::of(&history, remote)?, history };
+    let skills = KnownSkills::of(&history, remote)?;
+    let review = Review { arguments, history, skills, is_for_fleet: remote.url().is_some() };
     let at_terminal = io::stdin().is_terminal() && stdio::is_stdout_terminal();
     if [&arguments.right, &arguments.wrong, &arguments.discard].iter().any(|ids| !ids.is_empty()) {
         let reviewed = review.apply_flags()?;
@@ -117,6 +119,11 @@ impl Review<'_> {
         if waiting.is_empty() {
             note_if_absent(&self.history);
             note!("no sample is waiting: `serve --sample NAME=SHARE` takes them");
+            if self.is_for_fleet {
+                note!(
+                    "those of `fleet override NAME sample=SHARE` are in each worker's history: run `review --history DIR` on its machine"
+                );
+            }
         }
         let read =
             |(id, _): (String, _)| self.history.sample(&id).map_err(Failure::from).transpose();

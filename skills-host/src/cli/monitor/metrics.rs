@@ -91,7 +91,16 @@ pub(super) async fn respond(
         let allowed = reported(&executor).filter(|monitor| grant.allows(monitor.contract()));
         let readings = Readings {
             skills: allowed
-                .map(|it| Reading::of(&executor, it, stored.as_deref(), unsettled, whole))
+                .map(|it| {
+                    Reading::of(
+                        &executor,
+                        it,
+                        &stores.executor,
+                        stored.as_deref(),
+                        unsettled,
+                        whole,
+                    )
+                })
                 .collect(),
             others: unsettled
                 .filter(|_| grant.is_operator())
@@ -137,10 +146,12 @@ fn of_no_skill(unsettled: &[Unsettled], executor: &Executor) -> StateCounts {
 }
 
 impl Reading {
+    /// `executor` has the disabled skills, and `serving` has not.
     /// `whole` is the journal's list, if that is up to date and outlasts this server.
     fn of(
         executor: &Executor,
         monitor: Monitor<'_>,
+        serving: &Executor,
         stored: Option<&StoredScores>,
         unsettled: Option<&[Unsettled]>,
         whole: Option<&Listing>,
@@ -156,13 +167,16 @@ impl Reading {
         let mut scores = stored.filter(|it| !prefers_own(own.light, it.light)).unwrap_or(own);
         let unsettled =
             unsettled.map(|all| StateCounts::of(all.iter().filter(|it| concerns(it, id))));
+        if fleet::blocked_step(serving, id).is_some() {
+            scores.light = scores.light.min(Light::Unmeasured);
+        }
         let availability = Availability::in_server(executor, id);
         scores.light = availability.worsen(unsettled.unwrap_or_default().worsen(scores.light));
         Self {
             labels: [("skill", name.clone()), ("major", version.major.to_string())],
             version: version.to_string(),
             owner: owner.clone().unwrap_or_default(),
-            withdrawn: fleet::order(executor, id).withdrawn,
+            withdrawn: fleet::order(executor, id).withdrawn.into_keys().collect(),
             availability,
             total: monitor.total(),
             scores,

@@ -9,7 +9,7 @@ use axum::routing::{MethodRouter, get};
 use skills_core::Executor;
 use skills_core::extend::fleet;
 use skills_core::extend::log::log;
-use skills_core::health::{Light, Monitor};
+use skills_core::health::{Light, Monitor, Verdicts};
 use skills_core::policy::Overrides;
 use tokio::sync::Mutex;
 
@@ -73,16 +73,17 @@ fn draw(stores: &Stores, unsettled: &UnsettledList, grant: &Grant) -> Fallible<S
     let allowed = || reported(&executor).filter(|monitor| grant.allows(monitor.contract()));
     let gather = |reader: Reader<'_>, has_history| -> Fallible<Vec<_>> {
         let of = |monitor: Monitor<'_>| {
+            let order = fleet::order(&executor, &monitor.contract().id());
             let mut status = match has_history {
-                true => shared_status(reader, monitor, unsettled)?,
+                true => shared_status(reader, monitor, &order, unsettled)?,
                 false => Status::live(monitor, unsettled),
             };
-            let withdrawn = fleet::order(&executor, &status.skill).withdrawn;
-            status
-                .reasons
-                .extend(withdrawn.iter().map(|version| format!("{version} is withdrawn")));
+            let withdrawal = |(version, reason)| format!("{version} is withdrawn: {reason}");
+            status.reasons.extend(order.withdrawn.iter().map(withdrawal));
+            let blocked_step = fleet::blocked_step(&stores.executor, &status.skill);
             let availability = Availability::in_server(&executor, &status.skill);
             let status = status
+                .with_blocked_step(blocked_step)
                 .with_availability(availability)
                 .with_unsettled(unsettled, monitor.contract());
             passport(reader, &executor, monitor, status, unsettled)
@@ -126,13 +127,18 @@ fn draw(stores: &Stores, unsettled: &UnsettledList, grant: &Grant) -> Fallible<S
 fn shared_status(
     reader: Reader<'_>,
     monitor: Monitor<'_>,
+    order: &fleet::Order,
     unsettled: &UnsettledList,
 ) -> Fallible<Status> {
     let stored = Status::stored(reader, monitor.contract(), monitor.settings(), Some(unsettled))?;
     let own = Status::live(monitor, unsettled);
     let (here, overall) = (own.assessment.light, stored.assessment.light);
     let (suspension, last_call) = (own.suspension.or(stored.suspension), stored.last_call);
-    let (mut status, remark) = if prefers_own(here, overall) {
+    let is_red_by_fleet = order.verdicts != Verdicts::default()
+        && own.assessment.accuracy.is_some_and(|it| it < monitor.thresholds().red_accuracy);
+    let (mut status, remark) = if prefers_own(here, overall) && is_red_by_fleet {
+        (own, Some("the verdicts are those of the whole fleet".to_owned()))
+    } else if prefers_own(here, overall) {
         let remark = format!("in this server alone, and {overall} in the history");
         (own, (overall != Light::Unmeasured).then_some(remark))
     } else {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use skills_core::Contract;
 use skills_core::health::{Light, Thresholds, assess_within};
 
-use super::{Passport, Status, UnsettledList};
+use super::{Passport, Status, UnsettledList, humanize};
 use crate::cli::availability::Availability;
 use crate::cli::commands::fleet::add_unsettled;
 use crate::cli::{Remote, Result, remote};
@@ -46,7 +46,7 @@ impl Workers {
             Some(unsettled),
         );
         let is_local_order = stored.suspension.is_some() && fleet.suspension.is_none();
-        let last_call = stored.last_call;
+        let last_call = stored.last_call.max(fleet.last_call.map(humanize::timestamp));
         // A worker's history keeps the runs of its version after that has been replaced.
         let is_outdated = fleet.left_out.iter().any(|version| stored.measured_on.contains(version));
         let is_worse =
@@ -58,6 +58,7 @@ impl Workers {
             is_local_order.then(|| "suspended only in the servers of this history".to_owned());
         let is_enabled = fleet.overrides.enabled != Some(false);
         (status.with_problems(fleet.problems.iter().cloned().chain(local)))
+            .with_blocked_step(fleet.blocked_step.clone())
             .with_availability(Availability::new(is_enabled, fleet.lacks_workers))
     }
 

@@ -13,7 +13,7 @@ use crate::selection::{advice_on_tag, is_named};
 
 /// The linked and remote skills, also disabled ones, and those that only the history knows.
 pub(crate) struct KnownSkills {
-    linked: Registry,
+    pub(crate) linked: Registry,
     others: Vec<Contract>,
     /// The health settings of the server that started last.
     pub(crate) settings: Settings,
@@ -106,7 +106,8 @@ impl KnownSkills {
         let workers = Workers::ask(remote)?;
         let mut passports: Vec<_> = history.read(|reader| {
             let passports = chosen.iter().map(|contract| {
-                let status = Status::overall(reader, contract, settings, &workers, unsettled)?;
+                let status =
+                    Status::overall(reader, &self.linked, contract, settings, &workers, unsettled)?;
                 let source = self.linked.location(&contract.id()).map(|location| location.file);
                 let passport = Passport::new(
                     reader,

@@ -9,7 +9,7 @@ use skills_core::health::{
     Assessment, Light, Monitor, Pulse, Settings, Suspension, Tally, Thresholds, Verdicts,
     assess_within,
 };
-use skills_core::{Contract, Version};
+use skills_core::{Contract, Registry, Version};
 
 use super::{UnsettledList, Workers, humanize};
 #[cfg(any(feature = "mcp", feature = "nats"))]
@@ -124,6 +124,7 @@ impl Status {
     /// The status by all that a command can read: the history, a fleet's workers and the journal.
     pub(crate) fn overall(
         reader: Reader<'_>,
+        registry: &Registry,
         contract: &Contract,
         settings: &Settings,
         workers: &Workers,
@@ -131,7 +132,10 @@ impl Status {
     ) -> Fallible<Self> {
         let stored = Self::stored(reader, contract, settings, Some(unsettled))?;
         let status = workers.status(stored, contract, &settings.thresholds, unsettled);
-        Ok(status.with_unsettled(unsettled, contract))
+        let is_suspended =
+            |step: &str| matches!(reader.suspension(step), Ok(Some(Suspension::Operator)));
+        let blocked_step = registry.blocked_step(&status.skill, &is_suspended);
+        Ok(status.with_blocked_step(blocked_step).with_unsettled(unsettled, contract))
     }
 
     /// The status by a running executor, which has it even when the history cannot be written.
@@ -197,6 +201,14 @@ impl Status {
             self.has_problem = true;
         }
         self
+    }
+
+    /// A pipeline that refuses its calls because of a step is never green.
+    pub(crate) fn with_blocked_step(mut self, reason: Option<String>) -> Self {
+        if reason.is_some() {
+            self.scores.light = self.scores.light.min(Light::Unmeasured);
+        }
+        self.with_problems(reason)
     }
 
     /// Adds what the journal lists, which outlasts the window and every process.

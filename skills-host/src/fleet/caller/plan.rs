@@ -81,15 +81,18 @@ impl Plan {
         shown.timeout_ms = orders.overrides.timeout_ms.unwrap_or(shown.timeout_ms);
         shown.rate_limit = orders.overrides.rate_limit.or(shown.rate_limit);
         shown.max_concurrency = orders.overrides.max_concurrency.or(shown.max_concurrency);
+        let awaits_first_worker =
+            last_minor.is_none() && self.bare_major.is_some_and(|bare| bare < major);
         let mut order = Order {
             is_suspended: orders.is_suspended,
             verdicts: steering.verdicts(self.shares.keys()),
             since: orders.since,
+            restored: orders.since,
             bare_major: self.bare_major,
             is_retired: steering.has_retired(&self.record),
             withdrawn: steering.withdrawn(major),
             replaced: self.replaced(),
-            lacks_workers: self.live_minor().is_none(),
+            lacks_workers: self.live_minor().is_none() && !awaits_first_worker,
             ..Order::default()
         };
         order.changes.enabled =

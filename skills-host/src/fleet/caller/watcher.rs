@@ -18,7 +18,6 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout_at};
 use super::plan::Plan;
 use super::roster::Roster;
 use crate::fleet::contracts::{Catalog, Following, Major};
-use crate::fleet::steering::Role;
 use crate::fleet::wire::Announcement;
 use crate::fleet::{Connection, Result, cannot, subjects};
 
@@ -241,7 +240,7 @@ impl Watcher {
                 let is_renewed =
                     before.is_none_or(|it| !Arc::ptr_eq(&it.plan.record, &plan.record));
                 renewed.extend(is_renewed.then(|| skill.clone()));
-                self.listed.insert(skill.clone(), Listed::new(&skill.0, plan, before));
+                self.listed.insert(skill.clone(), Listed::new(skill, plan, before));
             }
         }
         let skills: Arc<[_]> = self.listed.values().filter_map(|it| it.skill.clone()).collect();
@@ -251,11 +250,11 @@ impl Watcher {
 }
 
 impl Listed {
-    fn new(name: &str, plan: Plan, before: Option<&Self>) -> Self {
-        for version in before.into_iter().flat_map(|before| before.plan.shares.keys()) {
-            if let (Role::Withdrawn(reason), false) =
-                (plan.steering.role(version), plan.shares.contains_key(version))
-            {
+    fn new((name, major): &Major, plan: Plan, before: Option<&Self>) -> Self {
+        let name = name.as_str();
+        // The orders are compared and not the shares, since a version that crashes has no workers.
+        for (version, reason) in plan.steering.withdrawn(*major) {
+            if before.is_some_and(|before| !before.plan.steering.is_withdrawn(&version)) {
                 log!(warn, skill = name, %version, reason, "a version is withdrawn");
             }
         }

@@ -135,10 +135,14 @@ impl Steering {
             && !shares.contains_key(version)
     }
 
-    /// The versions of a major that are withdrawn.
-    pub(super) fn withdrawn(&self, major: u64) -> Vec<Version> {
-        let all = self.versions.keys().filter(|it| it.major == major && self.is_withdrawn(it));
-        all.cloned().collect()
+    /// The versions of a major that are withdrawn, each with the reason.
+    pub(super) fn withdrawn(&self, major: u64) -> BTreeMap<Version, String> {
+        let all = self.versions.iter().filter(|(version, _)| version.major == major);
+        let reasons = all.filter_map(|(version, orders)| match &orders.role {
+            Role::Withdrawn(reason) => Some((version.clone(), reason.clone())),
+            _ => None,
+        });
+        reasons.collect()
     }
 
     /// Whether every version of a major is retired.

@@ -96,6 +96,7 @@ impl WorkerBuilder {
             in_force: watch::Sender::new(Arc::clone(&catalog)),
             is_survey_denied: false.into(),
             crashes: Default::default(),
+            last_calls: Default::default(),
             limiter: CallLimiter::new(max_in_flight, grace),
             in_flight: Default::default(),
             skills_runtime: crate::skills_runtime::handle().map_err(cannot("start the worker"))?,

@@ -1,11 +1,12 @@
 //! Saves a worker's reports, and withdraws a version of its own that does worse than another.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_nats::jetstream::kv::Store;
 use futures_util::future::{join_all, try_join_all};
 use skills_core::Contract;
+use skills_core::extend::fleet::blocked_step;
 use skills_core::extend::log::log;
 use skills_core::health::Light;
 use tokio::time::{Instant, sleep};
@@ -45,11 +46,12 @@ impl Shared {
         let mut window = monitor.window();
         window.callers = Default::default();
         let (span, since) = (monitor.settings().window, steering.since(&contract.version));
+        let total = monitor.total();
         Some(Report {
             skill: contract.id(),
             version: contract.version.clone(),
             worker: self.id.clone(),
-            past: Past::before(&window, &monitor.total()),
+            past: Past::before(&window, &total),
             window,
             window_seconds: span.as_secs(),
             suspension: monitor.pulse().suspension,
@@ -60,8 +62,20 @@ impl Shared {
             since: Some(since),
             is_running: true,
             earlier_crashes: self.crashes.lock().count(&contract.id(), since, span),
+            blocked_step: blocked_step(&self.executor, &contract.id()),
+            last_call: self.last_call(contract.id(), total.calls),
             is_gone: false,
         })
+    }
+
+    /// When a report first had this many calls. One is made at each tick, so calls need no clock for it.
+    fn last_call(&self, skill: String, calls: u64) -> Option<i64> {
+        let mut all = self.last_calls.lock();
+        let (counted, time) = all.entry(skill).or_default();
+        if std::mem::replace(counted, calls) < calls {
+            *time = SystemTime::UNIX_EPOCH.elapsed().ok().map(|it| it.as_secs().cast_signed());
+        }
+        *time
     }
 
     pub(super) async fn keep_saving(&self, saved: &mut Saved) {

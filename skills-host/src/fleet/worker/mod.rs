@@ -10,6 +10,7 @@ mod offer;
 mod rates;
 mod service;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -57,6 +58,8 @@ struct Shared {
     in_force: watch::Sender<Arc<Catalog>>,
     is_survey_denied: AtomicBool,
     crashes: Mutex<crashes::Crashes>,
+    /// Each skill's number of calls, and when it reached that.
+    last_calls: Mutex<HashMap<String, (u64, Option<i64>)>>,
     limiter: CallLimiter,
     in_flight: InFlight<heartbeat::CallKey, heartbeat::Heartbeat>,
     /// Where async skills run, so that none can delay a heartbeat or a deadline.

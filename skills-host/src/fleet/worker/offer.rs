@@ -113,6 +113,7 @@ impl Shared {
                 changes: orders.overrides.into(),
                 verdicts: steering.verdicts([version]),
                 since: steering.since(version),
+                restored: orders.since,
                 withdrawn: steering.withdrawn(version.major),
                 ..Order::default()
             };

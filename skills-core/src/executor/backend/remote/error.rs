@@ -56,6 +56,8 @@ pub(in crate::executor) fn validate(error: WireError, contract: &Contract) -> Fa
     let (may_be_retried, cause, has_run) = match (contract.error_code(code), code) {
         (Some(declared), _) => (declared.retryable, Cause::Declared, false),
         (_, codes::INVALID_INPUT | codes::FORBIDDEN) => (false, Cause::Refusal, false),
+        // A pipeline's step is disabled. The pipeline itself must be known to the worker that offers it.
+        (_, codes::SKILL_NOT_FOUND) if wire.step.is_some() => (false, Cause::Refusal, false),
         (_, codes::RATE_LIMIT_EXCEEDED | codes::CIRCUIT_OPEN | codes::SUSPENDED) => {
             (true, Cause::Refusal, false)
         }

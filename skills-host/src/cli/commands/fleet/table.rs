@@ -1,5 +1,7 @@
 //! A skill's versions side by side, for `fleet` and for the passport.
 
+use skills_core::health::Light;
+
 use crate::cli::{humanize, output};
 use crate::fleet::{SkillStatus, Terms, VersionStatus};
 use crate::text::{HEADING, printable};
@@ -31,7 +33,8 @@ pub(super) fn skills(statuses: &[SkillStatus]) -> String {
 
 /// The table, and a line for each thing that its figures do not say.
 pub(crate) fn versions(status: &SkillStatus) -> String {
-    let rows = [HEADINGS.map(String::from)].into_iter().chain(status.versions.iter().map(row));
+    let rows = status.versions.iter().map(|version| row(status, version));
+    let rows = [HEADINGS.map(String::from)].into_iter().chain(rows);
     let remarks = (status.suspension.map(|_| "suspended".to_owned()).into_iter())
         .chain(overrides(status.overrides))
         .chain(status.withdrawals())
@@ -40,14 +43,19 @@ pub(crate) fn versions(status: &SkillStatus) -> String {
     output::table("  ", &Vec::from_iter(rows)) + &remarks
 }
 
-fn row(it: &VersionStatus) -> [String; HEADINGS.len()] {
+fn row(skill: &SkillStatus, it: &VersionStatus) -> [String; HEADINGS.len()] {
+    let light = match it.light {
+        Light::Unmeasured if skill.overrides.enabled == Some(false) => "disabled".to_owned(),
+        Light::Unmeasured if skill.suspension.is_some() => "suspended".to_owned(),
+        light => light.to_string(),
+    };
     let percent = |share: f64| format!("{}%", (share * 1e4).round() / 100.0);
     [
         it.version.to_string(),
         it.role.to_owned(),
         it.workers.to_string(),
         it.share.map_or(humanize::UNMEASURED.into(), percent),
-        it.light.to_string(),
+        light,
         humanize::count(it.calls),
         humanize::count(it.faults),
         humanize::percent(it.compliance),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Cluster, call, column, get, tool};
+use super::{Cluster, answers, call, column, eventually, get, tool};
 use crate::mcp::http::{self, Site};
 use crate::mcp::until;
 
@@ -64,13 +64,15 @@ fn verdicts_on_a_withdrawn_version_leave_a_gateways_light_and_stay_beside_the_ve
         let review = cluster.run_at("history", &format!("review --wrong {}{flag}", ids.join(" ")));
         assert_eq!(review.status, 0, "{}", review.stderr);
         // Each call takes a sample, and enough of those would push out the ones that wait.
-        until(|| get(&site, "/").contains("1.0.1 is withdrawn"));
+        until(|| {
+            get(&site, "/").contains("1.0.1 is withdrawn: 10 of 10 reviewed samples were wrong")
+        });
         until(|| track() == "1.0.0");
         (0..20).for_each(|_| drop(track()));
         until(|| light("health parcel_track --json") == "green" && has_light(&site, "green"));
     }
     assert_eq!(light("health parcel_track --remote --json"), "green");
-    assert!(get(&site, "/").contains("1.0.1 is withdrawn"));
+    assert!(get(&site, "/").contains("1.0.1 is withdrawn: 10 of 10 reviewed samples were wrong"));
     let passport = cluster.run(&["passport", "parcel_track", "--json"]).json();
     assert_eq!(passport["month"]["accuracy"], 0.0);
 
@@ -186,6 +188,7 @@ fn messages_say_what_happened_and_what_to_do() {
     says("fleet suspend card_charge", "health --suspend NAME --remote");
     says("fleet restore card_charge", "health --restore NAME --remote");
     says("passport card_charge --remote", "First seen     not in this history");
+    says("review --remote --list", "in each worker's history");
     says("show card_charge --remote", "the fleet\n");
     worker.drain();
     says(
@@ -195,4 +198,165 @@ fn messages_say_what_happened_and_what_to_do() {
     cluster.steer("retire seat_reserve 1");
     says("health seat_reserve --remote", "`seat_reserve` is retired");
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_pipeline_with_a_blocked_step_refuses_calls_and_is_green_nowhere() {
+    let cluster = Cluster::start();
+    let mut serve = cluster.member(&["serve", "--nats", "--min-calls", "1"]);
+    let _worker = cluster.spawn(serve.env("MEMBER_RELEASE", "1.0.0"), "serving");
+    let mut serve = cluster.member(&["serve", "--remote", "--min-calls", "1", "--no-history"]);
+    let (_gateway, site) = http::start(&mut serve);
+    call(&site, "seat_book", json!({})).unwrap();
+    let check = || cluster.run_at("elsewhere", "health seat_book --remote --check --min-calls 1");
+    let is_green = || get(&site, "/metrics").contains(r#""seat_book",major="1",light="green"} 1"#);
+    let well = check();
+    assert!(well.status == 0 && well.stdout.contains(" ago"), "{}", well.stdout);
+    for (order, end, state, code) in [
+        (
+            "fleet override card_charge enabled=false",
+            "fleet override card_charge --clear",
+            "disabled",
+            "SKILL_NOT_FOUND",
+        ),
+        (
+            "health --suspend card_charge --remote",
+            "health --restore card_charge --remote",
+            "suspended",
+            "SUSPENDED",
+        ),
+    ] {
+        until(is_green);
+        assert_eq!(cluster.run_at("elsewhere", order).status, 0);
+        // More than it takes to open a breaker.
+        for _ in 0..6 {
+            let error = call(&site, "seat_book", json!({})).unwrap_err();
+            assert!(error.contains(code) && error.contains("at step `card_charge`"), "{error}");
+            assert!(!error.contains("may have run"), "{error}");
+        }
+        assert!(get(&site, "/metrics").contains(r#"faults_total{skill="seat_book",major="1"} 0"#));
+        let (checked, reason) = (check(), format!("its step card_charge@1 is {state}"));
+        assert!(checked.status == 1 && checked.stdout.contains(&reason), "{}", checked.stdout);
+        until(|| get(&site, "/").contains(&reason) && !is_green());
+        let status = cluster.steer("status seat_book");
+        assert_eq!(status["problems"], json!([reason]));
+        assert_eq!(column(&status, "light"), json!(["unmeasured"]));
+        let table = cluster.run(&["fleet", "status", "card_charge"]).stdout;
+        assert!(table.lines().any(|row| row.contains("1.0.0") && row.contains(state)), "{table}");
+        assert_eq!(cluster.run_at("elsewhere", end).status, 0);
+    }
+
+    // The same without asking a fleet.
+    let check = || cluster.run_at("history", "health seat_book --check");
+    until(|| check().status == 0);
+    cluster.run_at("history", "health --suspend card_charge");
+    let checked = check();
+    assert!(checked.status == 1 && checked.stdout.contains("card_charge@1 is suspended"));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_restore_clears_what_a_gateways_earlier_processes_have_counted() {
+    for is_running in [true, false] {
+        let cluster = Cluster::start();
+        let _faulty = cluster.parcels("1.0.0", &[("MEMBER_FAULT", "1")]);
+        let start = || http::start(&mut cluster.member(&["serve", "--remote", "--min-calls", "1"]));
+        let local = || cluster.run(&["health", "parcel_track", "--json"]).json()[0].take();
+        let (first, site) = start();
+        call(&site, "parcel_track", json!({})).unwrap_err();
+        until(|| local()["light"] == "red");
+        drop(first);
+        let second = is_running.then(start);
+        for order in ["--suspend", "--restore"] {
+            cluster.run_at("elsewhere", &format!("health {order} parcel_track --remote"));
+        }
+        let (_second, site) = second.unwrap_or_else(start);
+        until(|| local()["faults"] == 0 && has_light(&site, "unmeasured"));
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_gateway_logs_the_withdrawal_of_a_version_without_workers_and_a_restore() {
+    let cluster = Cluster::start();
+    let _sound = cluster.parcels("1.0.0", &[]);
+    cluster.parcels("1.0.1", &[]).drain();
+    let gateway =
+        cluster.spawn(&mut cluster.member(&["serve", "--remote", "--http", "0"]), "listening");
+    let orders = json!({"format": 1, "versions": {"1.0.1": {"role": {"withdrawn": "it crashes"}}}});
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let bucket = cluster.contracts().await;
+        bucket.put("parcel_send.steering", orders.to_string().into()).await.unwrap();
+    });
+    until(|| gateway.log().contains("it crashes"));
+    for (order, logged) in [("--suspend", "is_suspended=true"), ("--restore", "is_suspended=false")]
+    {
+        cluster.run_at("elsewhere", &format!("health {order} parcel_track --remote"));
+        until(|| gateway.log().contains(logged));
+    }
+    assert_eq!(gateway.log().matches("a version is withdrawn").count(), 1);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_gateways_page_says_that_verdicts_are_the_whole_fleets() {
+    let cluster = Cluster::start();
+    let mut serve = cluster.member(&["serve", "--nats", "--history"]);
+    serve.arg(cluster.path("worker")).env("MEMBER_VERSION", "1.0.0");
+    let _worker = cluster.spawn(&mut serve, "serving");
+    let (_gateway, site) = cluster.gateway();
+    cluster.steer("override parcel_track sample=1");
+    (0..20).for_each(|_| drop(call(&site, "parcel_track", json!({})).unwrap()));
+    let samples = || cluster.run_at("worker", "review --json").json().as_array().unwrap().clone();
+    until(|| samples().len() == 20);
+    until(|| cluster.run(&["health", "parcel_track", "--json"]).json()[0]["light"] == "green");
+    let ids = Vec::from_iter(samples().iter().map(|it| it["call_id"].as_str().unwrap().to_owned()));
+    cluster.run_at("worker", &format!("review --wrong {}", ids.join(" ")));
+    until(|| has_light(&site, "red"));
+    let page = get(&site, "/");
+    assert!(page.contains("those of the whole fleet") && !page.contains("in this server alone"));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_major_that_awaits_promotion_needs_no_worker_until_it_has_had_one() {
+    let cluster = Cluster::start();
+    let _worker = cluster.worker("1.0.0");
+    let (_gateway, site) = cluster.gateway();
+    assert_eq!(cluster.publish(|it| it["version"] = "2.0.0".into()).status, 0);
+    let has = |light: &str| {
+        get(&site, "/metrics").contains(&format!(r#"person_greet",major="2",light="{light}"}} 1"#))
+    };
+    until(|| has("red") || has("unmeasured"));
+    assert!(!get(&site, "/metrics").contains("skills_without_worker{"));
+    assert_eq!(column(&cluster.steer("status person_greet@2"), "light"), json!(["unmeasured"]));
+    let health = cluster.run_at("elsewhere", "health person_greet@2 --remote").stdout;
+    assert!(health.contains("0 red") && health.contains("awaits its first worker"), "{health}");
+
+    let _old = cluster.parcels("1.0.0", &[]);
+    let new = cluster.parcels("2.0.0", &[]);
+    until(|| get(&site, "/metrics").contains(r#"skill="parcel_track",major="2""#));
+    cluster.steer("status parcel_track");
+    new.drain();
+    until(|| {
+        get(&site, "/metrics").contains(r#"without_worker{skill="parcel_track",major="2"} 1"#)
+    });
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn the_faults_of_a_version_that_a_recorder_never_saw_leave_the_history() {
+    let cluster = Cluster::start();
+    let _workers =
+        [cluster.parcels("1.0.0", &[]), cluster.parcels("1.0.1", &[("MEMBER_FAULT", "1")])];
+    cluster.steer("canary parcel_track 1.0.1 100%");
+    let executor = cluster.executor().await;
+    assert_eq!(answers(&executor, "parcel_track", 25).await["1.0.0"], 20);
+    let replaced = || executor.current().health("parcel_track").unwrap().replaced_versions();
+    eventually(async || !replaced().is_empty()).await;
+    let history = skills_host::history::History::in_folder(cluster.path("history"));
+    drop(history.record(&executor.current()));
+    let status = cluster.run(&["health", "parcel_track", "--json"]).json()[0].take();
+    assert_eq!((&status["ran"], &status["faults"]), (&json!(20), &json!(0)));
 }

@@ -39,7 +39,8 @@ fn a_call_in_doubt_shows_for_its_skill_and_its_step_until_the_shown_command_sett
     let unsettled = program.passport("trip_book")["unsettled"].take();
     assert_eq!(unsettled["counts"], json!({"in_doubt": 1, "not_undone": 0, "awaits_recovery": 0}));
     let shown = unsettled["calls"][0]["settle"]["undo"].as_str().unwrap();
-    program.succeed(&Vec::from_iter(shown.split(' ').skip(1)));
+    let log = program.succeed(&Vec::from_iter(shown.split(' ').skip(1))).stderr;
+    assert!(log.contains("a call that is being settled is undone"), "{log}");
     assert_eq!(program.passport("trip_book")["unsettled"]["calls"], json!([]));
     assert!(!program.page(&[]).contains(&id));
 }
