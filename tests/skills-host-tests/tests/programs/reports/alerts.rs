@@ -29,7 +29,8 @@ fn each_rule_fires_on_the_metrics_of_a_real_server() {
     assert_eq!(program.run(&["call", "trip_book", "trip=1001"]).status, 1);
     let server = program.serve(&[]);
     server.await_metric(r#"skills_store_up{store="history"} 1"#);
-    program.database().execute_batch("DROP TABLE slots").unwrap();
+    // The server's first save makes the table.
+    until(|| program.database().execute_batch("DROP TABLE slots").is_ok());
     until(|| server.get("/metrics", CHIEF).body.contains(r#"{store="history"} 0"#));
 
     let metrics = server.get("/metrics", CHIEF).body;
