@@ -52,7 +52,7 @@ impl Summary {
         for (workload, bound) in [
             ("tiny", Bound::Above(1.0)),
             ("typical", Bound::AtLeast(2.0)),
-            ("large", Bound::AtLeast(2.0)),
+            ("large", Bound::AtLeast(2.5)),
         ] {
             let speed = row(Usual::NAME, workload).time_over(row(Ours::NAME, workload));
             targets.judge(

@@ -60,6 +60,12 @@ impl Supervisor {
             State::Up(connection) => connection.end().is_none(),
             State::Down(_) => true,
         };
+        // Most calls find it up, and are spared the subscription.
+        if let state @ State::Up(connection) = &*self.state.borrow()
+            && is_settled(state)
+        {
+            return Ok(Arc::clone(connection));
+        }
         let mut states = self.state.subscribe();
         match &*states.wait_for(is_settled).await.expect("`self` has the sender") {
             State::Up(connection) => Ok(Arc::clone(connection)),

@@ -153,13 +153,16 @@ fn write(line: &mut Vec<u8>, number: u64, request: &Request<'_>, meta: &str) {
         Some(_) => line.extend(request.arguments.iter().filter(|byte| !b"\n\r".contains(byte))),
         None => line.extend(request.arguments),
     }
-    let token = request.progress.as_ref().map(|_| format!(r#""progressToken":"call-{number}""#));
     let trace = request.trace.map(|it| format!(r#""traceparent":{}"#, json!(it.traceparent())));
-    let members = [token.as_deref(), trace.as_deref(), Some(meta).filter(|it| !it.is_empty())];
-    let members = Vec::from_iter(members.into_iter().flatten());
-    if !members.is_empty() {
-        write!(line, r#","_meta":{{{}}}"#, members.join(",")).expect(IN_MEMORY);
+    let mut separator = r#","_meta":{"#;
+    if request.progress.is_some() {
+        write!(line, r#"{}"progressToken":"call-{number}""#, mem::replace(&mut separator, ","))
+            .expect(IN_MEMORY);
     }
+    for members in trace.as_deref().into_iter().chain([meta]).filter(|it| !it.is_empty()) {
+        write!(line, "{}{members}", mem::replace(&mut separator, ",")).expect(IN_MEMORY);
+    }
+    line.extend((separator == ",").then_some(b'}'));
     line.extend(b"}}");
 }
 

@@ -72,7 +72,7 @@ fn client(url: &Url) -> Result<Client, Box<dyn std::error::Error>> {
     if url.scheme() == "https" {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     }
-    #[allow(deprecated, reason = "the provider with post-quantum secrecy needs a C toolchain")]
+    #[allow(deprecated, reason = "the provider with post-quantum secrecy is slow to build")]
     let cryptography = Arc::new(rustls::crypto::ring::default_provider());
     let tls = rustls::ClientConfig::builder_with_provider(cryptography)
         .with_safe_default_protocol_versions()?

@@ -115,7 +115,8 @@ impl Wire {
     /// Takes a line from the server.
     pub(super) async fn receive(&self, line: &[u8]) {
         // A server that writes another encoding must not leave its caller waiting.
-        let line = String::from_utf8_lossy(line);
+        // `from_utf8` is several times as fast on text that is valid.
+        let line = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
         let line = without_lone_surrogates(line.trim_start_matches('\u{feff}').trim());
         let line = &*line;
         let message = match serde_json::from_str::<Envelope<'_>>(line) {
