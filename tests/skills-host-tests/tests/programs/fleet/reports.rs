@@ -265,6 +265,8 @@ fn a_restore_clears_what_a_gateways_earlier_processes_have_counted() {
         let local = || cluster.run(&["health", "parcel_track", "--json"]).json()[0].take();
         let (first, site) = start();
         call(&site, "parcel_track", json!({})).unwrap_err();
+        // The history knows a fleet's skill only once the gateway has saved it.
+        until(|| cluster.run(&["health", "parcel_track"]).status != 2);
         until(|| local()["light"] == "red");
         drop(first);
         let second = is_running.then(start);

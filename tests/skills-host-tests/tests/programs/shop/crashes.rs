@@ -173,6 +173,10 @@ fn end_of(done: &[&str], in_doubt_at: Option<&str>) -> Option<&'static str> {
         (Some("card_refund"), ["stock_hold", "card_charge", rest @ .., "stock_release"]) => {
             matches!(rest, [] | ["card_refund"])
         }
+        // A worker that was paused as it began the refund has finished it after the takeover.
+        (Some("card_refund"), ["stock_hold", "card_charge", "stock_release", "card_refund"]) => {
+            true
+        }
         (Some(step), _) => {
             let place = STEPS.iter().position(|it| *it == step);
             place.is_some_and(|place| done == &STEPS[..place] || done == &STEPS[..=place])
