@@ -19,6 +19,8 @@ pub(crate) enum View<'a> {
 }
 
 impl<'a> Node<'a> {
+    pub(crate) const NULL: Self = Self(&[Slot::Static(StaticNode::Null)]);
+
     // Most callers match only one variant, and inlining removes the code for the others.
     #[inline(always)]
     pub(crate) fn view(self) -> View<'a> {

@@ -43,6 +43,8 @@ pub struct Validator {
     schema: Arc<Value>,
     side: Side,
     has_secrets: bool,
+    /// The verdict on `null`, which is all that a skill without an output ever gives.
+    accepts_null: bool,
     bound: Option<Bound>,
 }
 
@@ -66,7 +68,9 @@ impl Validator {
         let (options, bound) = options_for(schema);
         let compiled = options.build(&optimize(schema)).map_err(|error| invalid(&error, side))?;
         let has_secrets = walk::all(schema).into_iter().any(walk::is_secret);
-        Ok(Self { compiled, schema: Arc::new(schema.clone()), side, has_secrets, bound })
+        let accepts_null = compiled.is_valid(Node::NULL);
+        let schema = Arc::new(schema.clone());
+        Ok(Self { compiled, schema, side, has_secrets, accepts_null, bound })
     }
 
     /// The schema, if it has a secret.
@@ -99,6 +103,9 @@ impl Validator {
 
     /// Validates the text of an output.
     pub fn check_output(&self, output: &[u8], limits: &Limits) -> Result<(), Violations> {
+        if self.accepts_null && output == b"null" && output.len() <= limits.output_bytes {
+            return Ok(());
+        }
         self.with_valid(output, limits.output_bytes, limits, Wording::Full, |_| Ok(()))
     }
 
