@@ -269,6 +269,19 @@ async fn wide_and_deep_inputs_are_repaired() {
 }
 
 #[tokio::test]
+async fn no_more_values_are_repaired_than_a_model_can_write() {
+    let with_zeros = |count| json!({"max_rows": "3", "pages": vec![0; count]});
+    assert_eq!(data(&query(with_zeros(199_997)).await)["max_rows"], 3);
+    let reply = query(with_zeros(199_998)).await;
+    assert_eq!(reply.error().unwrap().details()[0].path, "/max_rows");
+
+    // JSON inside strings counts too, and is then unwrapped with nothing in it repaired.
+    let text = |count| json!({"pages": json!(vec!["0"; count]).to_string()});
+    assert!(query(text(199_997)).await.is_ok());
+    assert_eq!(query(text(199_998)).await.error().unwrap().details()[0].path, "/pages/0");
+}
+
+#[tokio::test]
 async fn no_repair_leads_to_another_variant() {
     let form = |fields: Value, required: &[&str]| json!({"type": "object", "properties": fields, "required": required});
     let (number, text) = (json!({"type": "integer"}), json!({"type": "string"}));

@@ -201,6 +201,7 @@ impl Builder {
             questions: Questions::new(self.max_in_flight),
             task_after: self.task_after,
             may_block_in_place: false.into(),
+            parsing: tokio::sync::Semaphore::new(super::PARSED_AT_ONCE),
             rates: Default::default(),
             inner,
             passed_headers: self

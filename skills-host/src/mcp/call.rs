@@ -20,7 +20,7 @@ use super::meta::RequestInfo;
 use super::progress::{self, Sink};
 use super::result::ToolResult;
 use super::stdio::Pacing;
-use super::{Grant, Server, Shared, search, unread};
+use super::{Grant, LARGE, Server, Shared, search, unread};
 use crate::admission::CallPermit;
 use crate::admission::capacity::Permit;
 use crate::mcp_tools::Outputs;
@@ -150,17 +150,22 @@ impl Request<'_> {
         Ok((reply, unread))
     }
 
-    /// The executor parses and checks the arguments as the call is polled.
-    fn in_span<F: Future + Unpin>(
+    /// The executor parses and checks the arguments when the call is first polled.
+    async fn in_span<F: Future + Unpin>(
         &self,
         span: &Span,
         arguments: &[u8],
         mut call: F,
-    ) -> impl Future<Output = F::Output> {
+    ) -> F::Output {
+        let mut turn = match arguments.len() >= LARGE {
+            true => Box::pin(self.server.0.parsing.acquire()).await.ok(),
+            false => None,
+        };
         poll_fn(move |cx| {
-            let _inside = span.enter();
+            let (_inside, _turn) = (span.enter(), turn.take());
             self.server.handle_bytes(arguments.len(), || call.poll_unpin(cx))
         })
+        .await
     }
 
     /// Counts a large output among the caller's unread answers, or fails if they leave no room for it.

@@ -52,6 +52,7 @@ pub use {axum, rmcp};
 use axum::http::{HeaderMap, HeaderName};
 use skills_core::{Executor, TraceContext};
 use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use tracing::Span;
 
 use crate::admission::CallLimiter;
@@ -59,6 +60,9 @@ use crate::admission::capacity::Capacity;
 
 /// A message of this many bytes takes far longer to handle than a thread takes to wake.
 const LARGE: usize = 512 << 10;
+
+/// How many large inputs are parsed at once, since that can take 25 times their size in memory.
+const PARSED_AT_ONCE: usize = 2;
 
 type SpanLink = Box<dyn Fn(&Span, &TraceContext) + Send + Sync>;
 
@@ -81,6 +85,8 @@ struct Shared {
     subscribed: Capacity,
     /// Only our own listener sets this, since `block_in_place` panics on a user's single-threaded runtime.
     may_block_in_place: AtomicBool,
+    /// Held while large arguments are parsed.
+    parsing: Semaphore,
     rates: rates::Rates,
     /// The rmcp handler that is served beside the skills, if there is one.
     inner: Option<Arc<dyn inner::Inner>>,

@@ -39,17 +39,34 @@ impl Tree {
             }
             View::String(text) => Self::String(text.to_owned()),
             View::Array(items) => {
-                Self::Array(items.map(|item| Self::copy(item, numbers)).collect())
+                Self::Array(exactly(items.left, items.map(|item| Self::copy(item, numbers))))
             }
-            View::Object(members) => Self::Object(
-                members.map(|(key, value)| (key.to_owned(), Self::copy(value, numbers))).collect(),
-            ),
+            View::Object(members) => Self::Object(exactly(
+                members.left,
+                members.map(|(key, value)| (key.to_owned(), Self::copy(value, numbers))),
+            )),
+        }
+    }
+
+    /// How many values it holds, itself among them.
+    pub(crate) fn count(&self) -> usize {
+        1 + match self {
+            Self::Array(items) => items.iter().map(Self::count).sum(),
+            Self::Object(members) => members.iter().map(|(_, value)| value.count()).sum(),
+            _ => 0,
         }
     }
 
     pub(crate) fn to_json(&self) -> Vec<u8> {
         serde_json::to_vec(self).expect("a tree holds only valid JSON")
     }
+}
+
+/// `collect` would make room for four, which triples the memory of a tree of small objects.
+fn exactly<T>(count: usize, items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut all = Vec::with_capacity(count);
+    all.extend(items);
+    all
 }
 
 impl Serialize for Tree {

@@ -24,6 +24,9 @@ pub const CLIENT_KEYS: [&str; 2] = ["toolCallId", "wait_for_previous"];
 /// How many levels of JSON text inside a JSON string are unwrapped. Each level is parsed again.
 const DEEPEST_TEXT: usize = 3;
 
+/// No model writes more values in one call, and a [`Tree`] takes about 100 bytes for each.
+const MOST_VALUES: usize = 200_000;
+
 /// The input with every lossless repair made, or `None` if there is none to make. Top-level keys in
 /// `client_keys` are dropped unless the contract knows them.
 pub fn repair(
@@ -35,9 +38,9 @@ pub fn repair(
     if sent.len() <= limits.input_bytes && matches!(sent.trim_ascii(), b"" | b"null" | b"\"\"") {
         return Some(b"{}".to_vec());
     }
-    let mut input = Tree::parse(sent, limits)?;
     let task = Task::Repair { is_read_only: contract.read_only };
     let mut repairer = Repairer::new(&contract.input_schema, limits, task);
+    let mut input = repairer.parse(sent)?;
     let cases = repairer.cache.of_root();
     repairer.repair(&mut input, &cases, DEEPEST_TEXT);
     if let Tree::Object(members) = &mut input {
@@ -66,7 +69,8 @@ enum Task {
 
 struct Repairer<'a> {
     cache: CaseCache<'a>,
-    limits: &'a Limits,
+    /// `values` is what is left of them, for the input and the JSON texts inside it together.
+    limits: Limits,
     task: Task,
     has_repaired: bool,
     /// Caches whether a case accepts `""` or `"null"`, because finding out compiles a validator.
@@ -74,9 +78,16 @@ struct Repairer<'a> {
 }
 
 impl<'a> Repairer<'a> {
-    fn new(schema: &'a Value, limits: &'a Limits, task: Task) -> Self {
-        let takes_placeholder = AHashMap::new();
+    fn new(schema: &'a Value, limits: &Limits, task: Task) -> Self {
+        let (mut limits, takes_placeholder) = (*limits, AHashMap::new());
+        limits.values = limits.values.min(MOST_VALUES);
         Self { cache: CaseCache::new(schema), limits, task, has_repaired: false, takes_placeholder }
+    }
+
+    fn parse(&mut self, json: &[u8]) -> Option<Tree> {
+        let tree = Tree::parse(json, &self.limits)?;
+        self.limits.values = self.limits.values.saturating_sub(tree.count());
+        Some(tree)
     }
 
     fn repair(&mut self, value: &mut Tree, cases: &[Case<'a>], texts_left: usize) {
@@ -236,8 +247,8 @@ impl<'a> Repairer<'a> {
         let texts_left = texts_left.checked_sub(1).filter(|_| allows(container))?;
         serde_json::from_str::<IgnoredAny>(text).ok()?;
         // What is past a limit or repeats a key goes in as it is, for the executor to name that.
-        let mut value = Tree::parse(text.as_bytes(), self.limits)
-            .unwrap_or_else(|| Tree::Verbatim(text.to_owned()));
+        let mut value =
+            self.parse(text.as_bytes()).unwrap_or_else(|| Tree::Verbatim(text.to_owned()));
         self.repair(&mut value, cases, texts_left);
         Some(value)
     }
