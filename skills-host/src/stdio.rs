@@ -44,3 +44,26 @@ pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
         None => write(&mut io::stdout().lock()),
     }
 }
+
+/// Writes a few bytes if that cannot block, and tells whether it has.
+#[cfg(feature = "mcp")]
+pub(crate) fn write_stdout_if_free(bytes: &[u8]) -> bool {
+    cfg_select! {
+        target_os = "linux" => {{
+            use rustix::event::{PollFd, PollFlags, Timespec, poll};
+            /// A pipe or a socket that is ready takes this many bytes whole.
+            const PIPE_BUF: usize = 4096;
+            let Some(mut stdout) = STDOUT.get().filter(|_| bytes.len() <= PIPE_BUF) else {
+                return false;
+            };
+            let mut asked = [PollFd::new(stdout, PollFlags::OUT)];
+            poll(&mut asked, Some(&Timespec::default())).is_ok()
+                && asked[0].revents() == PollFlags::OUT
+                && stdout.write_all(bytes).is_ok()
+        }}
+        _ => {{
+            let _ = bytes;
+            false
+        }}
+    }
+}

@@ -26,6 +26,8 @@ struct State {
     lines: Vec<u8>,
     /// The writer has been told of all these lines.
     is_flushed: bool,
+    /// The writer holds lines that are not written yet.
+    is_writing: bool,
     is_closed: bool,
 }
 
@@ -67,10 +69,17 @@ impl Outbox {
 
     pub(super) fn flush(&self) {
         let mut state = self.state.lock();
-        if !state.is_empty() && !mem::replace(&mut state.is_flushed, true) {
-            drop(state);
-            self.has_lines.notify_one();
+        if state.is_empty() || state.is_flushed {
+            return;
         }
+        // Waking the writer would take longer than the call that is answered.
+        let is_next = !state.is_writing && state.earlier.is_empty();
+        if is_next && stdio::write_stdout_if_free(&state.lines) {
+            return state.lines.clear();
+        }
+        state.is_flushed = true;
+        drop(state);
+        self.has_lines.notify_one();
     }
 
     /// Whether nobody reads the answers any more.
@@ -87,7 +96,9 @@ impl Outbox {
         loop {
             let is_idle = |state: &mut State| !state.is_flushed && !state.is_closed;
             let mut state = self.state.lock();
+            state.is_writing = false;
             self.has_lines.wait_while(&mut state, is_idle);
+            state.is_writing = true;
             let (lines, _permit) = state.earlier.pop_front().unzip();
             let lines = lines.unwrap_or_else(|| mem::take(&mut state.lines));
             state.is_flushed = !state.is_empty();
