@@ -47,6 +47,8 @@ enum Command {
     Calls,
     /// Time calls over MCP, on stdio and HTTP.
     Wire(wire::Options),
+    /// Time single calls over MCP to a server that is idle. It needs Linux.
+    Lone(wire::Options),
     /// Time calls through the gateway, beside other proxies. It needs what `.ci/install` provides.
     Gateway,
     /// Be a server that ours is measured beside.
@@ -108,6 +110,7 @@ fn measure() -> Result<()> {
         Command::Calls => cli.print(calls::run(cli.quick)?),
         Command::Isolation => cli.print(calls::isolation::run(cli.quick)?),
         Command::Wire(options) => cli.print(wire::run(options, cli.quick)?),
+        Command::Lone(options) => cli.print(wire::lone::run(options, cli.quick)?),
         Command::Gateway => cli.print(wire::gateway::run(cli.quick)?),
         Command::Fleet => cli.print(fleet::run(cli.quick)?),
         Command::Journal => cli.print(journal::run(cli.quick)?),

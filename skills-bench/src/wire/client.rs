@@ -1,7 +1,7 @@
 //! One lean client for every server, so that it takes little of the cores that they share.
 
 use std::borrow::Cow;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -128,6 +128,60 @@ impl Client {
         };
         Ok(calls as f64 / started.elapsed().as_secs_f64())
     }
+
+    /// Times calls one by one, in microseconds. Each comes after `pause`.
+    pub fn lone_calls(
+        &mut self,
+        workload: &Workload,
+        count: usize,
+        pause: Duration,
+    ) -> Result<Vec<f64>> {
+        let (mut request, mut answer) = (Vec::new(), Vec::new());
+        let mut socket = match &self.link {
+            Link::Http { address, .. } => Some(std::net::TcpStream::connect(address)?),
+            Link::Stdio { .. } => None,
+        };
+        socket.iter().try_for_each(|socket| socket.set_nodelay(true))?;
+        let call = |id| {
+            request.clear();
+            answer.clear();
+            match &mut self.link {
+                Link::Stdio { meta, .. } => {
+                    write_request(&mut request, id, workload.tool, &workload.input, &meta.next());
+                }
+                Link::Http { address, .. } => {
+                    request = http_request(address, None, workload.tool, &workload.input);
+                }
+            }
+            std::thread::sleep(pause);
+            let started = Instant::now();
+            if let Link::Stdio { answers, .. } = &mut self.link {
+                self.server.stdin.as_mut().context("no pipe")?.write_all(&request)?;
+                answers.read_until(b'\n', &mut answer)?;
+            } else if let Some(socket) = &mut socket {
+                socket.write_all(&request)?;
+                while !is_whole_response(&answer) {
+                    let mut part = [0; 4096];
+                    let length = socket.read(&mut part)?;
+                    ensure!(length > 0, "the server hung up");
+                    answer.extend(&part[..length]);
+                }
+            }
+            let time = started.elapsed();
+            check(&answer, id == 1, workload).map(|()| time.as_secs_f64() * 1e6)
+        };
+        (1..=count).map(call).collect()
+    }
+
+    /// The processor time that the server's threads have had.
+    pub fn processor_time(&self) -> Result<Duration> {
+        let mut nanos = 0;
+        for thread in std::fs::read_dir(format!("/proc/{}/task", self.server.id()))? {
+            let counts = std::fs::read_to_string(thread?.path().join("schedstat"))?;
+            nanos += counts.split(' ').next().unwrap_or_default().parse::<u64>()?;
+        }
+        Ok(Duration::from_nanos(nanos))
+    }
 }
 
 impl Drop for Client {
@@ -212,12 +266,16 @@ async fn over_http(address: &str, workload: &Workload, end: Instant) -> Result<u
     while answered == 0 || Instant::now() < end {
         stream.write_all(&request).await?;
         answer.clear();
-        // A JSON body closes its result and itself, and a stream of events ends with an empty chunk.
-        while !answer.ends_with(b"}}") && !answer.ends_with(b"\r\n0\r\n\r\n") {
+        while !is_whole_response(&answer) {
             ensure!(stream.read_buf(&mut answer).await? > 0, "the server hung up");
         }
         check(&answer, answered == 0, workload)?;
         answered += 1;
     }
     Ok(answered)
+}
+
+/// A JSON body closes its result and itself, and a stream of events ends with an empty chunk.
+fn is_whole_response(answer: &[u8]) -> bool {
+    answer.ends_with(b"}}") || answer.ends_with(b"\r\n0\r\n\r\n")
 }

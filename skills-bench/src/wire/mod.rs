@@ -2,6 +2,7 @@
 
 pub mod client;
 pub mod gateway;
+pub mod lone;
 mod servers;
 #[cfg(feature = "tower")]
 mod tower;
@@ -24,6 +25,26 @@ pub struct Options {
     modern: bool,
     /// Only the rows that have all these words, such as `stdio typical skills` for a profiler.
     words: Vec<String>,
+}
+
+impl Options {
+    /// Starts those of the servers whose rows are wanted.
+    fn start(
+        &self,
+        transport: &str,
+        servers: &[Server],
+        workload: &Workload,
+    ) -> Result<(Vec<Server>, Vec<Client>)> {
+        let is_wanted = |(name, ..): &&Server| {
+            let row = format!("{transport} {} {name}", workload.name);
+            self.words.iter().all(|word| row.contains(word))
+        };
+        let start = |&server: &Server| match transport {
+            "stdio" => Ok((server, Client::stdio(server.2, self.modern)?)),
+            _ => Ok((server, Client::http(server.2)?)),
+        };
+        servers.iter().filter(is_wanted).map(start).collect()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -91,18 +112,9 @@ pub fn run(options: &Options, quick: bool) -> Result<Report> {
     let workloads = [Workload::tiny()?, Workload::typical()?, Workload::large()?];
     let mut report = Report { rows: Vec::new(), targets: Targets::default() };
     for (transport, servers) in [("stdio", STDIO), ("HTTP", HTTP)] {
-        let start = |&(_, _, arguments): &Server| match transport {
-            "stdio" => Client::stdio(arguments, options.modern),
-            _ => Client::http(arguments),
-        };
         for (workload, bound) in workloads.iter().zip([1.5, 2.0, 2.0]) {
             let sync = workload.on_sync_skill();
-            let is_wanted = |(name, ..): &&Server| {
-                let row = format!("{transport} {} {name}", workload.name);
-                options.words.iter().all(|word| row.contains(word))
-            };
-            let servers: Vec<_> = servers.iter().filter(is_wanted).copied().collect();
-            let mut clients = servers.iter().map(start).collect::<Result<Vec<_>>>()?;
+            let (servers, mut clients) = options.start(transport, servers, workload)?;
             let mut samples = vec![Vec::new(); servers.len()];
             for _ in 0..rounds {
                 for ((client, samples), server) in

@@ -49,6 +49,8 @@ macro_rules! interface {
 
 pub struct Lenient<'a>(pub &'a Executor);
 pub struct Pipeline<'a>(pub &'a Executor);
+/// The steps of the pipeline, each called by itself with the last one's output.
+pub struct Steps<'a>(pub &'a Executor);
 pub struct Routed<'a>(pub &'a Executor);
 
 interface!(Lenient, "skills, lenient", |self, tool, input| self
@@ -60,6 +62,11 @@ interface!(Pipeline, "skills, pipeline of three", |self, _, input| self
     .0
     .call_json("total_in_steps", input)
     .await);
+interface!(Steps, "skills, its three steps", |self, _, input| {
+    let first = self.0.call_json("invoice_pass", input).await;
+    let second = self.0.call_json("invoice_pass", first.json().unwrap_or_default()).await;
+    self.0.call_json("total", second.json().unwrap_or_default()).await
+});
 interface!(Routed, "skills, routed as a file", |self, _, input| self
     .0
     .route(&File::new(input))

@@ -13,7 +13,7 @@ use serde_json::Value;
 use skills_core::CodedError;
 use skills_core::provider::Toolset;
 
-use self::interfaces::{Lenient, Pipeline, Routed};
+use self::interfaces::{Lenient, Pipeline, Routed, Steps};
 use self::provider::Provider;
 use super::case::Case;
 use super::rounds::{self, Effort, Row};
@@ -40,7 +40,7 @@ pub fn run(data: &Path, words: &[String], quick: bool) -> Result<Report> {
     }
     let (ours, usual) = (&Ours(builder.build()?), &usual);
     let lenient = &Lenient(&ours.0);
-    let (pipeline, routed) = (&Pipeline(&ours.0), &Routed(&ours.0));
+    let (pipeline, steps, routed) = (&Pipeline(&ours.0), &Steps(&ours.0), &Routed(&ours.0));
 
     let invoices = [Workload::typical()?, Workload::large()?];
     let shapes = shapes::workloads()?;
@@ -71,6 +71,7 @@ pub fn run(data: &Path, words: &[String], quick: bool) -> Result<Report> {
             cases.push(Case::json(runtime, lenient, workload)?);
             cases.extend([
                 Case::json(runtime, pipeline, workload)?,
+                Case::json(runtime, steps, workload)?,
                 Case::json(runtime, routed, workload)?,
             ]);
         }
