@@ -11,10 +11,10 @@ use tokio::time::{Instant, Sleep, sleep_until};
 use crate::Context;
 use crate::define::{Arguments, Injector, JobError, JobResult};
 use crate::executor::backend::process::Lease;
-use crate::executor::backend::{GuardedJob, Start, Stopped, Work, spawned};
+use crate::executor::backend::{GuardedJob, Start, Stopped, Work, spawned, thread};
 use crate::executor::grace::LateWrite;
 use crate::executor::payload::{self, Input};
-use crate::executor::{ActiveCall, Cause, Failure, Slot};
+use crate::executor::{ActiveCall, Cause, Failure, SkillState, Slot};
 use crate::redact::Secrets;
 
 /// A result, and the time at which it arrived.
@@ -93,13 +93,14 @@ impl<'a> Attempt<'a> {
     #[inline(always)]
     fn work(&mut self, permits: Permits, due: Instant, timeout: Duration) -> Work {
         let (call, options) = (self.call, self.call.options);
+        let SkillState { threads, last_run, .. } = call.state();
         match (self.job.take(), permits, options.runtime) {
             (Some(job), Permits::Slots(slots), runtime) if call.entry().body.is_blocking => {
-                call.state().threads.start(job, slots, options.caller(), runtime)
+                thread::start(job, slots, (threads, last_run), options.caller(), runtime)
             }
             (Some(job), Permits::Slots([permit, _]), None) => Work::Inline { job, permit },
             (Some(job), Permits::Slots([permit, _]), Some(runtime)) => {
-                spawned::start(runtime, job, permit)
+                spawned::start(job, permit, last_run, runtime)
             }
             (None, Permits::Worker(lease), _) => {
                 self.in_worker(lease, options.real(due) + timeout / 2)
@@ -212,7 +213,7 @@ impl Run<'_> {
         let (call, waited) = (self.attempt.call, timeout + self.deadline.elapsed());
         match call.entry().body.is_blocking {
             true if call.waits_for_people() => false,
-            true => call.state().threads.slots.is_stuck(call.options.caller(), waited),
+            true => call.state().threads.is_stuck(call.options.caller(), waited),
             false => call.state().blockers.have_blocked_for(timeout),
         }
     }

@@ -34,7 +34,7 @@ mod test_context;
 pub(crate) mod tracker;
 pub(crate) mod undo;
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -60,7 +60,7 @@ use crate::executor::backend::process::ParentLink;
 use crate::executor::backend::remote::listings::Link;
 use crate::executor::backend::remote::transport::SharedRateLimiter;
 use crate::executor::backend::spawned::Blockers;
-use crate::executor::backend::thread::Threads;
+use crate::executor::backend::spin::LastRun;
 use crate::executor::policy::Policies;
 use crate::executor::policy::adjustments::Adjustments;
 use crate::executor::policy::guard::Guard;
@@ -71,7 +71,7 @@ use crate::executor::snapshot::{Newest, OwnSkills};
 use crate::health::{HealthConfig, Meter, Monitor};
 use crate::journal::Journal;
 use crate::registry::Target;
-use crate::{Call, CallError, Context, Limits, Metrics, Registry};
+use crate::{Call, CallError, Limits, Metrics, Registry, Reply};
 
 /// What a `setup` function may fail with: any error, through `?`.
 pub type SetupError = Box<dyn std::error::Error + Send + Sync>;
@@ -145,7 +145,9 @@ struct Common {
 /// What changes as one skill is called.
 struct SkillState {
     meter: Meter,
-    threads: Threads,
+    /// The threads that it may hold, if it is sync.
+    threads: Arc<Slots>,
+    last_run: LastRun,
     blockers: Blockers,
     /// Limits the skill's concurrent calls as an undo step. It is allocated on first use.
     undo_turns: OnceLock<Arc<Slots>>,
@@ -160,18 +162,16 @@ struct SkillState {
 
 impl SkillState {
     fn new(threads: usize) -> Self {
-        let (meter, blockers, undo_turns, adjustments, policies) = Default::default();
-        let (threads, has_no_policies, open_questions) =
-            (Threads::new(threads), false.into(), 0.into());
         Self {
-            meter,
-            threads,
-            blockers,
-            undo_turns,
-            adjustments,
-            policies,
-            has_no_policies,
-            open_questions,
+            meter: Meter::default(),
+            threads: Slots::new(threads),
+            last_run: LastRun::default(),
+            blockers: Blockers::default(),
+            undo_turns: OnceLock::new(),
+            adjustments: Adjustments::default(),
+            policies: OnceLock::new(),
+            has_no_policies: false.into(),
+            open_questions: 0.into(),
         }
     }
 }
@@ -182,7 +182,7 @@ impl Executor {
         Builder::default()
     }
 
-    /// Calls `name`, or `name@major`, with JSON text. Awaiting it gives a [`Reply`](crate::Reply).
+    /// Calls `name`, or `name@major`, with JSON text. Awaiting it gives a [`Reply`].
     pub fn call_json<'a, I: AsRef<[u8]>>(
         &'a self,
         name: &'a str,
@@ -252,6 +252,19 @@ impl Executor {
             .is_ok_and(|validators| validators.output.check_output(output, self.limits()).is_ok())
     }
 
+    /// Whether the reply's output is just as the linked function of this entry has serialised it.
+    pub(crate) fn has_written(&self, index: usize, reply: &Reply) -> bool {
+        let snapshot = &self.0;
+        reply.answered_by().is_none()
+            && reply.replay_of().is_none()
+            && !snapshot.is_outdated()
+            && snapshot.registry.entries[index].source().is_some()
+            && !snapshot.states[index].adjustments.has_stand_in
+            && snapshot.interceptors.is_empty()
+            && snapshot.fault_injector.is_none()
+            && snapshot.parent_link.is_none()
+    }
+
     /// The value of this type that the builder was [given](Builder::provide).
     pub fn provided<T: Any>(&self) -> Option<&T> {
         self.0.provided.get()
@@ -262,19 +275,10 @@ impl Executor {
         self.0.client_keys.iter().any(|key| key == name)
     }
 
-    /// Whether a call of `name` may reach a [`Context`] or ask a person. If not, a server can
+    /// Whether a call of `name` may reach a [`Context`](crate::Context) or ask a person. If not, a server can
     /// save itself the listener to progress and the handler of questions.
     pub fn takes_context(&self, name: &str) -> bool {
-        self.registry().position(Target::Named(name)).is_some_and(|index| {
-            let (entry, contract) =
-                (&self.registry().entries[index], self.registry().contract(index));
-            entry.body.needs.iter().any(|need| need.id == TypeId::of::<Context>())
-                || entry.is_remote
-                || entry.plan().is_some()
-                || contract.isolate.is_some()
-                || contract.fallback.is_some()
-                || contract.confirm.is_some()
-        })
+        self.registry().position(Target::Named(name)).is_some_and(|it| self.0.takes_context(it))
     }
 }
 

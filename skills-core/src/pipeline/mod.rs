@@ -6,9 +6,9 @@ use tokio::time::Instant;
 
 use crate::define::flow::Pipelined;
 use crate::define::flow::plan::{Plan, Step};
-use crate::define::flow::steps::{StepRunner, Steps};
+use crate::define::flow::steps::{StepRunner, Steps, Text};
 use crate::define::job::{self, Arguments, Injector, JobError, JobResult, StartResult};
-use crate::define::{Blame, BoxFuture, Cancel, Receivable, WriteResult};
+use crate::define::{Blame, BoxFuture, Cancel, Receivable, Types, WriteResult};
 use crate::executor::payload::input_of;
 use crate::executor::requests::receive;
 use crate::executor::undo::UndoStack;
@@ -21,7 +21,8 @@ impl<'a, F: Flow> Dispatch<'a> for Pipelined<'a, F> {
     fn send(self, options: CallOptions<'a>, cancel: Cancel<'a>) -> BoxFuture<'a, Self::Response> {
         let span = Span::new(|| tracing::info_span!("pipeline"));
         let running = async move {
-            let (output, undos) = run(self.flow, self.input, options, cancel, false).await?;
+            let (plan, steps) = (Plan::of(self.flow, None), self.flow.steps());
+            let (output, undos) = run(plan, steps, self.input, options, cancel, false).await?;
             if let Some(undos) = undos {
                 undos.commit().await?;
             }
@@ -44,8 +45,10 @@ pub fn start_pipeline<F: Flow>(
         let mut options = CallOptions::nested(context);
         options.progress.clone_from(&context.state().progress);
         let failed = |error| Box::new(JobError::Step(error));
-        let (output, undos) = run(&flow(), input, options, None, true).await.map_err(failed)?;
-        let output = finish(output)?;
+        let flow = flow();
+        let (plan, steps) = (Plan::of(&flow, None), ToText(flow.steps(), finish));
+        let (output, undos) = run(plan, steps, input, options, None, true).await.map_err(failed)?;
+        let output = output?;
         match undos {
             Some(undos) if context.state().would_accept(&output) => {
                 undos.commit().await.map_err(failed)?
@@ -61,19 +64,34 @@ pub fn start_pipeline<F: Flow>(
     })
 }
 
+/// Steps whose output is wanted as text.
+struct ToText<A: Steps, E>(A, fn(A::Output) -> Text<E>);
+
+impl<A: Steps, E: Send + 'static> Steps for ToText<A, E> {
+    type Output = Text<E>;
+
+    fn advance(
+        self,
+        input: WriteResult,
+        run: &mut impl StepRunner,
+    ) -> impl Future<Output = Result<Text<E>, CallError>> + Send {
+        self.0.advance_to_text(input, run, self.1)
+    }
+}
+
 /// The output, and the undo steps that are yet to be committed.
 type Ended<T> = Result<(T, Option<UndoStack>), CallError>;
 
 /// `is_registered` says that the pipeline is the whole of the calling skill.
-async fn run<F: Flow>(
-    flow: &F,
+async fn run<S: Steps>(
+    plan: Plan,
+    steps: S,
     input: WriteResult,
     mut options: CallOptions<'_>,
     cancel: Cancel<'_>,
     is_registered: bool,
-) -> Ended<F::Output> {
+) -> Ended<S::Output> {
     options.deadline = options.deadline(options.now());
-    let (steps, plan) = (flow.steps(), Plan::of(flow, None));
     if plan.undos.is_empty() {
         return Run::new(plan, options, cancel, is_registered).execute(steps, input).await;
     }
@@ -205,10 +223,7 @@ impl<'a> Run<'a> {
     }
 
     /// Waits for a step that is still running, since undo steps must come after it.
-    async fn late_output<S: Skill<Output: Receivable>>(
-        &mut self,
-        mut error: CallError,
-    ) -> Result<S::Output, CallError> {
+    async fn late_reply(&mut self, mut error: CallError) -> Result<Reply, CallError> {
         let Some(late) = self.undos.as_ref().and(self.options.late_writes.as_ref()) else {
             return Err(error);
         };
@@ -229,13 +244,12 @@ impl<'a> Run<'a> {
                 Err(error)
             }
             LateEnd::Succeeded(output) => {
-                let has_undo =
-                    self.plan.undos.iter().any(|&(after, _)| after == self.steps_done + 1);
+                let has_undo = self.plan.undos_after(self.steps_done + 1).next().is_some();
                 let fate = if has_undo { "is undone too" } else { "has no undo step" };
                 error.0.message += &format!("; the step succeeded after that, and {fate}");
                 let reply = Reply::new(error.call_id(), Ok(output), None);
                 self.late_error = Some(error);
-                receive::<S>(reply)
+                Ok(reply)
             }
         }
     }
@@ -282,13 +296,16 @@ impl<'a> Run<'a> {
 }
 
 impl StepRunner for Run<'_> {
-    async fn step<S: Skill<Output: Receivable + Send>>(
+    async fn step<S: Skill<Output: Receivable>, T: Send>(
         &mut self,
         input: &WriteResult,
-    ) -> Result<S::Output, CallError> {
+        convert: fn(S::Output) -> T,
+        take_text: Option<fn(String) -> T>,
+    ) -> Result<T, CallError> {
         self.late_error.take().map_or(Ok(()), Err)?;
         let (step, registry) = (Step::of::<S>(), self.options.executor.registry());
-        let contract = registry.position(step.target()).map(|index| registry.contract(index));
+        let index = registry.position(step.target());
+        let contract = index.map(|index| registry.contract(index));
         self.note_running(contract.is_some_and(|it| !it.read_only).then_some(step.name));
         self.options.types = Some(S::TYPES);
         self.options.confirmed = contract.and_then(|it| it.confirm.as_deref()).map(Into::into);
@@ -298,11 +315,19 @@ impl StepRunner for Run<'_> {
             Some(undos) => Box::pin(undos.call_step(target, input, &self.options, cancel)).await,
             None => dispatch(target, input, &self.options, cancel).await,
         };
-        let output = match receive::<S>(reply) {
+        // Any other writer may have added fields, which an output can have and an input cannot.
+        let is_own_text = matches!(S::TYPES, Types::Linked)
+            && index.is_some_and(|index| self.options.executor.has_written(index, &reply));
+        let read = |reply| receive::<S>(reply).map(convert);
+        let output = match take_text.filter(|_| is_own_text) {
+            Some(take_text) => reply.into_result().map(take_text),
+            None => read(reply),
+        };
+        let output = match output {
             Ok(output) => Ok(output),
             Err(error) => {
                 self.blame(&error);
-                Box::pin(self.late_output::<S>(error.at_step(step.name))).await
+                Box::pin(self.late_reply(error.at_step(step.name))).await.and_then(read)
             }
         };
         self.note_running(None);
@@ -312,8 +337,7 @@ impl StepRunner for Run<'_> {
         }
         self.steps_done += 1;
         self.is_repeatable &= contract.is_some_and(|contract| contract.is_repeatable());
-        let undos = self.plan.undos.iter().filter(|&&(after, _)| after == self.steps_done);
-        self.undos_to_come = undos.count();
+        self.undos_to_come = self.plan.undos_after(self.steps_done).count();
         self.is_last_write_final =
             self.undos_to_come == 0 && contract.is_some_and(|it| !it.read_only);
         self.end_step().await?;

@@ -251,3 +251,50 @@ async fn nothing_runs_while_an_operator_has_suspended_a_step_or_an_undo_step() {
         );
     }
 }
+
+#[payload]
+#[derive(Debug, PartialEq)]
+struct Parcel {
+    #[schemars(range(max = 30))]
+    kilos: u8,
+}
+
+/// Adds the box.
+#[skill(read_only)]
+async fn parcel_pack(#[input] parcel: Parcel) -> Parcel {
+    Parcel { kilos: parcel.kilos + 1 }
+}
+
+/// Packs a parcel twice.
+#[pipeline(read_only)]
+fn parcel_pack_twice() -> impl Flow<Input = Parcel, Output = Parcel> {
+    ParcelPackSkill.then(ParcelPackSkill)
+}
+
+#[tokio::test]
+async fn an_output_that_is_passed_on_as_text_is_held_to_both_contracts() {
+    let executor = builder(&["parcel_pack", "parcel_pack_twice"]).build().unwrap();
+    let reply = executor.call_json("parcel_pack_twice", r#"{"kilos": 28}"#).await;
+    assert_eq!(reply.json(), Some(r#"{"kilos":30}"#));
+    let reply = executor.call_json("parcel_pack_twice", r#"{"kilos": 29}"#).await;
+    assert_eq!(code(&reply), "OUTPUT_SCHEMA_VIOLATION");
+    assert_eq!(reply.error().unwrap().step(), Some("parcel_pack"));
+}
+
+#[tokio::test]
+async fn a_field_that_another_writer_adds_to_an_output_does_not_reach_the_next_step() {
+    let with_label = json!({"kilos": 5, "label": "new"});
+    let (text, all) = (with_label.to_string(), ["parcel_pack", "parcel_pack_twice"]);
+    let stand_in = builder(&all).stand_in("parcel_pack", move |_: Parcel, _| {
+        std::future::ready(Ok::<_, skills_core::CodedError>(with_label.clone()))
+    });
+    let intercepted = builder(&all).intercept(async move |call, next| {
+        let is_step = call.contract().name == "parcel_pack";
+        if is_step { Ok(text) } else { next.run(call).await }
+    });
+    for builder in [stand_in, intercepted] {
+        let executor = builder.build().unwrap();
+        let reply = executor.call_json("parcel_pack_twice", r#"{"kilos": 1}"#).await;
+        assert_eq!(reply.json(), Some(r#"{"kilos":5}"#), "{reply}");
+    }
+}

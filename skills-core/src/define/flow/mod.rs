@@ -53,6 +53,9 @@ pub trait Flow: Sized + Send + Sync + 'static {
     /// The output of the last step.
     type Output: Send + 'static;
 
+    #[doc(hidden)]
+    type First: Skill<Input = Self::Input, Wire: Sendable>;
+
     /// Gives this output to `next`. It compiles only if that is the type that `next` takes.
     fn then<B: Flow>(self, next: B) -> Then<Self, B>
     where
@@ -89,7 +92,9 @@ pub trait Flow: Sized + Send + Sync + 'static {
     }
 
     #[doc(hidden)]
-    fn encode(input: Self::Input) -> WriteResult;
+    fn encode(input: Self::Input) -> WriteResult {
+        Self::First::wire(input).write()
+    }
 
     #[doc(hidden)]
     fn plan(&self, plan: &mut Plan);

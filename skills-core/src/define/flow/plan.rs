@@ -33,6 +33,11 @@ impl Plan {
         plan
     }
 
+    /// The undo steps of the step with this number, counted from 1.
+    pub(crate) fn undos_after(&self, number: usize) -> impl Iterator<Item = Step> {
+        self.undos.iter().filter(move |&&(after, _)| after == number).map(|&(_, undo)| undo)
+    }
+
     /// The steps, and then the undo steps.
     pub(crate) fn skills(&self) -> impl Iterator<Item = Step> {
         self.steps.iter().copied().chain(self.undos.iter().map(|&(_, undo)| undo))

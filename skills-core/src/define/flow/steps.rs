@@ -1,3 +1,6 @@
+//! What one run of a flow does: each way to join skills, and the steps that it becomes.
+
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -6,9 +9,12 @@ use super::plan::{Plan, Step};
 use crate::define::{Receivable, Sendable, WriteResult};
 use crate::{CallError, Skill};
 
+/// An output as JSON text, or why it could not be written.
+pub(crate) type Text<E> = Result<Vec<u8>, E>;
+
 /// What one run of a [`Flow`] does.
 #[doc(hidden)]
-pub trait Steps: Send + 'static {
+pub trait Steps: Sized + Send + 'static {
     type Output: Send + 'static;
 
     fn advance(
@@ -16,15 +22,29 @@ pub trait Steps: Send + 'static {
         input: WriteResult,
         run: &mut impl StepRunner,
     ) -> impl Future<Output = Result<Self::Output, CallError>> + Send;
+
+    /// Gives what `write` makes of the output. A step that has that text already passes it on.
+    fn advance_to_text<E: Send>(
+        self,
+        input: WriteResult,
+        run: &mut impl StepRunner,
+        write: fn(Self::Output) -> Text<E>,
+    ) -> impl Future<Output = Result<Text<E>, CallError>> + Send {
+        async move { self.advance(input, run).await.map(write) }
+    }
 }
 
 /// Makes the calls of one run.
 #[doc(hidden)]
 pub trait StepRunner: Send {
-    fn step<S: Skill<Output: Receivable + Send>>(
+    /// Calls `S`, and gives what `convert` makes of its output. If `S::Output` has itself written
+    /// the reply's text, `take_text` gets that instead.
+    fn step<S: Skill<Output: Receivable>, T: Send>(
         &mut self,
         input: &WriteResult,
-    ) -> impl Future<Output = Result<S::Output, CallError>> + Send;
+        convert: fn(S::Output) -> T,
+        take_text: Option<fn(String) -> T>,
+    ) -> impl Future<Output = Result<T, CallError>> + Send;
 
     /// Remembers a call to make if a later step fails.
     fn undo_on_failure(
@@ -37,10 +57,7 @@ pub trait StepRunner: Send {
 impl<S: Skill<Wire: Sendable, Output: Receivable + Send>> Flow for S {
     type Input = S::Input;
     type Output = S::Output;
-
-    fn encode(input: S::Input) -> WriteResult {
-        S::wire(input).write()
-    }
+    type First = S;
 
     fn plan(&self, plan: &mut Plan) {
         plan.steps.push(Step::of::<S>());
@@ -60,7 +77,16 @@ impl<S: Skill<Output: Receivable + Send>> Steps for PhantomData<S> {
         input: WriteResult,
         run: &mut impl StepRunner,
     ) -> Result<S::Output, CallError> {
-        run.step::<S>(&input).await
+        run.step::<S, _>(&input, |output| output, None).await
+    }
+
+    async fn advance_to_text<E: Send>(
+        self,
+        input: WriteResult,
+        run: &mut impl StepRunner,
+        write: fn(S::Output) -> Text<E>,
+    ) -> Result<Text<E>, CallError> {
+        run.step::<S, _>(&input, write, Some(|text| Ok(text.into_bytes()))).await
     }
 }
 
@@ -71,7 +97,13 @@ pub struct Then<A: Flow, B> {
     hand_over: fn(A::Output) -> WriteResult,
 }
 
-struct ThenSteps<A: Steps, B>(A, B, fn(A::Output) -> WriteResult);
+struct ThenSteps<A: Steps, B> {
+    first: A,
+    second: B,
+    hand_over: fn(A::Output) -> WriteResult,
+    /// The second takes the output as its `#[input]`, so its text need not change.
+    takes_text: bool,
+}
 
 impl<A: Flow, B> Then<A, B> {
     pub(super) fn new(first: A, second: B, hand_over: fn(A::Output) -> WriteResult) -> Self {
@@ -82,10 +114,7 @@ impl<A: Flow, B> Then<A, B> {
 impl<A: Flow, B: Flow> Flow for Then<A, B> {
     type Input = A::Input;
     type Output = B::Output;
-
-    fn encode(input: A::Input) -> WriteResult {
-        A::encode(input)
-    }
+    type First = A::First;
 
     fn plan(&self, plan: &mut Plan) {
         self.first.plan(plan);
@@ -93,7 +122,12 @@ impl<A: Flow, B: Flow> Flow for Then<A, B> {
     }
 
     fn steps(&self) -> impl Steps<Output = B::Output> + use<A, B> {
-        ThenSteps(self.first.steps(), self.second.steps(), self.hand_over)
+        ThenSteps {
+            first: self.first.steps(),
+            second: self.second.steps(),
+            hand_over: self.hand_over,
+            takes_text: TypeId::of::<<B::First as Skill>::Wire>() == TypeId::of::<B::Input>(),
+        }
     }
 }
 
@@ -105,9 +139,34 @@ impl<A: Steps, B: Steps> Steps for ThenSteps<A, B> {
         input: WriteResult,
         run: &mut impl StepRunner,
     ) -> Result<B::Output, CallError> {
-        let Self(first, second, hand_over) = self;
-        let between = hand_over(first.advance(input, run).await?);
+        let (second, between) = self.advance_first(input, run).await?;
         second.advance(between, run).await
+    }
+
+    async fn advance_to_text<E: Send>(
+        self,
+        input: WriteResult,
+        run: &mut impl StepRunner,
+        write: fn(B::Output) -> Text<E>,
+    ) -> Result<Text<E>, CallError> {
+        let (second, between) = self.advance_first(input, run).await?;
+        second.advance_to_text(between, run, write).await
+    }
+}
+
+impl<A: Steps, B: Steps> ThenSteps<A, B> {
+    /// Gives the remaining steps, and their input.
+    async fn advance_first(
+        self,
+        input: WriteResult,
+        run: &mut impl StepRunner,
+    ) -> Result<(B, WriteResult), CallError> {
+        let Self { first, second, hand_over, takes_text } = self;
+        let between = match takes_text {
+            true => first.advance_to_text(input, run, hand_over).await?,
+            false => hand_over(first.advance(input, run).await?),
+        };
+        Ok((second, between))
     }
 }
 
@@ -120,10 +179,7 @@ pub struct Map<A, F> {
 impl<A: Flow, T: Send + 'static, F: Fn(A::Output) -> T + Send + Sync + 'static> Flow for Map<A, F> {
     type Input = A::Input;
     type Output = T;
-
-    fn encode(input: A::Input) -> WriteResult {
-        A::encode(input)
-    }
+    type First = A::First;
 
     fn plan(&self, plan: &mut Plan) {
         self.flow.plan(plan);
@@ -163,10 +219,7 @@ impl<A: Flow> Undo<A> {
 impl<A: Flow> Flow for Undo<A> {
     type Input = A::Input;
     type Output = A::Output;
-
-    fn encode(input: A::Input) -> WriteResult {
-        A::encode(input)
-    }
+    type First = A::First;
 
     fn plan(&self, plan: &mut Plan) {
         self.flow.plan(plan);

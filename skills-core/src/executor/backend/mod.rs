@@ -7,6 +7,7 @@ mod guarded_job;
 pub(crate) mod process;
 pub(crate) mod remote;
 pub(crate) mod spawned;
+pub(crate) mod spin;
 pub(crate) mod thread;
 mod untaken;
 

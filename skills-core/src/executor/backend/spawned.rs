@@ -15,6 +15,7 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::batch::{self, Last, Member, Rest};
+use super::spin::{LastRun, spin_until};
 use super::untaken::{self, Untaken};
 use crate::define::{JobError, JobResult};
 use crate::executor::Slot;
@@ -31,20 +32,30 @@ struct SpawnedJob {
     permit: Option<Slot>,
     span: Span,
     state: JobState,
+    last_run: LastRun,
     reply: oneshot::Sender<(JobResult, Option<Untaken>)>,
 }
 
 /// Spreads the batch if the call ends before its job begins, which frees the job's permit.
 struct SpreadIfWithdrawn(Member<SpawnedJob>, JobState);
 
-pub(crate) fn start(runtime: &Handle, job: GuardedJob, permit: Option<Slot>) -> Work {
+pub(crate) fn start(
+    job: GuardedJob,
+    permit: Option<Slot>,
+    last_run: &LastRun,
+    runtime: &Handle,
+) -> Work {
     let ((reply, replied), state) = (oneshot::channel(), JobState::default());
-    let job = SpawnedJob { job, permit, span: Span::current(), state: state.clone(), reply };
+    let (is_quick, last_run) = (last_run.was_quick(), last_run.clone());
+    let job =
+        SpawnedJob { job, permit, span: Span::current(), state: state.clone(), last_run, reply };
     let guard = SpreadIfWithdrawn(Member::join(runtime, job), state.clone());
     // The skill goes on for as long as this future waits for its result.
     let result = async move {
         let SpreadIfWithdrawn(member, _) = &guard;
-        member.hand_over().await;
+        if member.hand_over().await && is_quick {
+            spin_until(|| !replied.is_empty());
+        }
         member.wait(replied).await
     };
     let result = result.map(|reply| {
@@ -80,10 +91,11 @@ impl batch::Job for SpawnedJob {
 
 impl SpawnedJob {
     async fn run(self) {
-        let Self { mut job, permit, span, state, mut reply } = self;
+        let Self { mut job, permit, span, state, last_run, mut reply } = self;
         if !state.begin() {
             return;
         }
+        let started = std::time::Instant::now();
         let returned = poll_fn(|cx| {
             let _inside = span.enter();
             state.set_running(true);
@@ -95,6 +107,7 @@ impl SpawnedJob {
             if polled.is_pending() { reply.poll_closed(cx).map(|()| None) } else { polled }
         })
         .await;
+        last_run.note(started);
         span.in_scope(|| drop((job, permit)));
         let Some(returned) = returned else { return };
         let counted = Untaken::count(&returned);

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Context, Poll, Waker};
 use std::thread::LocalKey;
 use std::time::{Duration, Instant};
@@ -15,14 +15,13 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::batch::{self, Last, Member, Rest};
+use super::spin::{LastRun, spin_until};
 use crate::define::{BoxFuture, JobError, JobResult};
 use crate::executor::backend::{GuardedJob, JobState, Start, Work};
 use crate::executor::{Slot, Slots};
 use crate::log::{Span, log};
 use crate::{Caller, panic};
 
-/// Caller and thread each spin this long for the other, which is about the cost of a wake-up.
-const SPIN: Duration = Duration::from_micros(30);
 const IDLE_LIFE: Duration = Duration::from_secs(10);
 /// The stack of a main thread, so that a function that works there also works as a skill.
 pub(super) const STACK_BYTES: usize = 8 << 20;
@@ -60,61 +59,48 @@ struct Task {
     permits: Permits,
     runtime: Option<Handle>,
     span: Span,
-    is_quick: Arc<AtomicBool>,
+    last_run: LastRun,
     answer: oneshot::Sender<JobResult>,
 }
 
-/// The threads that one sync skill may hold.
-pub(crate) struct Threads {
-    pub(crate) slots: Arc<Slots>,
-    /// Whether the skill's last run was short enough to be worth spinning for.
-    is_quick: Arc<AtomicBool>,
-}
-
-impl Threads {
-    pub(crate) fn new(count: usize) -> Self {
-        Self { slots: Slots::new(count), is_quick: Arc::default() }
-    }
-
-    /// Runs the job once a thread is free for this caller, unless the second permit is for one
-    /// already. The thread holds the permits until the function returns.
-    pub(crate) fn start(
-        &self,
-        job: GuardedJob,
-        [permit, thread]: Permits,
-        caller: &Caller,
-        runtime: Option<&Handle>,
-    ) -> Work {
-        let (answer, answered) = oneshot::channel();
-        let mut task = Task {
-            job,
-            permits: [permit, thread.or_else(|| self.slots.try_take(caller))],
-            runtime: runtime.cloned().or_else(|| Handle::try_current().ok()),
-            span: Span::current(),
-            is_quick: Arc::clone(&self.is_quick),
-            answer,
+/// Runs the job once one of the skill's `threads` is free for this caller, unless the second permit
+/// is for one already. The thread holds the permits until the function returns.
+pub(crate) fn start(
+    job: GuardedJob,
+    [permit, thread]: Permits,
+    (threads, last_run): (&Arc<Slots>, &LastRun),
+    caller: &Caller,
+    runtime: Option<&Handle>,
+) -> Work {
+    let (answer, answered) = oneshot::channel();
+    let mut task = Task {
+        job,
+        permits: [permit, thread.or_else(|| threads.try_take(caller))],
+        runtime: runtime.cloned().or_else(|| Handle::try_current().ok()),
+        span: Span::current(),
+        last_run: last_run.clone(),
+        answer,
+    };
+    if task.permits[1].is_some() {
+        // Servers name a runtime, and their calls come in bursts.
+        let result: BoxFuture<'_, _> = match runtime.filter(|_| last_run.was_quick()) {
+            Some(runtime) => Box::pin(run_in_batch(Member::join(runtime, task), answered)),
+            None => Box::pin(run(task, answered)),
         };
-        if task.permits[1].is_some() {
-            // Servers name a runtime, and their calls come in bursts.
-            let result: BoxFuture<'_, _> = match runtime.filter(|_| self.is_quick.load(Relaxed)) {
-                Some(runtime) => Box::pin(run_in_batch(Member::join(runtime, task), answered)),
-                None => Box::pin(run(task, answered)),
-            };
-            return Work::Elsewhere { result, start: Start::AtOnce };
-        }
-        let (slots, caller, state) = (Arc::clone(&self.slots), caller.clone(), JobState::default());
-        let start = Start::AfterThreadWait(state.clone());
-        let result = async move {
-            task.permits[1] = Some(slots.take(&caller).await);
-            state.set_running(true);
-            run(task, answered).await
-        };
-        Work::Elsewhere { result: Box::pin(result), start }
+        return Work::Elsewhere { result, start: Start::AtOnce };
     }
+    let (slots, caller, state) = (Arc::clone(threads), caller.clone(), JobState::default());
+    let start = Start::AfterThreadWait(state.clone());
+    let result = async move {
+        task.permits[1] = Some(slots.take(&caller).await);
+        state.set_running(true);
+        run(task, answered).await
+    };
+    Work::Elsewhere { result: Box::pin(result), start }
 }
 
 async fn run(task: Task, answered: oneshot::Receiver<JobResult>) -> JobResult {
-    let is_quick = task.is_quick.load(Relaxed);
+    let is_quick = task.last_run.was_quick();
     submit(Tasks(Some(task), None));
     if is_quick {
         spin_until(|| !answered.is_empty());
@@ -141,13 +127,6 @@ fn run_in_batch(
 fn no_answer() -> JobResult {
     let cause = "the skill's thread could not be started, or ended without an answer".to_owned();
     Err(Box::new(JobError::Internal { cause }))
-}
-
-fn spin_until(is_done: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !is_done() && start.elapsed() < SPIN {
-        thread::yield_now();
-    }
 }
 
 fn submit(tasks: Tasks) {
@@ -223,7 +202,7 @@ impl Drop for SpreadIfPending {
 
 impl Task {
     fn finish(self) -> Option<(oneshot::Sender<JobResult>, JobResult)> {
-        let Self { job, permits: _permits, runtime, span, is_quick, answer } = self;
+        let Self { job, permits: _permits, runtime, span, last_run, answer } = self;
         if answer.is_closed() {
             return None;
         }
@@ -231,7 +210,7 @@ impl Task {
         let _span = span.enter();
         let start = Instant::now();
         let returned = run_here(job)?;
-        is_quick.store(start.elapsed() < SPIN / 2, Relaxed);
+        last_run.note(start);
         Some((answer, returned))
     }
 }

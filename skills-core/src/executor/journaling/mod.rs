@@ -58,6 +58,12 @@ pub(super) fn begin(call: &ActiveCall<'_>) -> Result<Option<Check>, Failure> {
         }
         (Some(Role::Substitute(key) | Role::Undo { key, .. }), _) => (key.clone(), false),
         (Some(Role::Step(Some(key))), _) => (key.clone(), key.is_stored),
+        // Deriving a key takes a hash, and this one would be neither stored nor read.
+        (_, Some(parent))
+            if !parent.state().has_stored_key() && !call.snapshot.takes_context(call.index) =>
+        {
+            return Ok(None);
+        }
         (_, Some(parent)) => {
             let key = parent.state().derive_key(&call.contract.name, call.input());
             let is_stored = key.is_stored;

@@ -278,7 +278,7 @@ impl Sequence<'_> {
                 pool.lease(permit).await.map(Permits::Worker).map_err(unavailable)
             }
             (_, permit) if call.options.is_undo() && is_blocking && !self.is_remote => {
-                let threads = &call.state().threads.slots;
+                let threads = &call.state().threads;
                 let thread = queue::wait_for_turn(threads, caller, longest_wait + GRACE).await?;
                 Ok(Permits::Slots([permit, Some(thread)]))
             }
