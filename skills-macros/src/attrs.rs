@@ -6,9 +6,9 @@ use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Expr, ExprLit, ExprUnary, Lit, LitStr, Meta, Path, Token, UnOp};
+use syn::{Attribute, Expr, ExprLit, ExprUnary, Ident, Lit, LitStr, Meta, Path, Token, UnOp};
 
-use crate::errors::{Errors, error};
+use crate::errors::{Errors, at, error};
 
 pub(crate) fn default_crate() -> Path {
     syn::parse_quote!(::skills_core)
@@ -29,15 +29,12 @@ pub(crate) fn parse_list(tokens: TokenStream) -> syn::Result<Vec<Meta>> {
 }
 
 /// Splits `"text", the rest`, in which the rest may be missing.
-pub(crate) fn leading_string(tokens: TokenStream) -> Option<(LitStr, TokenStream)> {
-    let split = |input: ParseStream<'_>| {
-        let text = input.parse()?;
-        if !input.is_empty() {
-            input.parse::<Token![,]>()?;
-        }
-        Ok((text, input.parse()?))
-    };
-    split.parse2(tokens).ok()
+pub(crate) fn string_and_rest(input: ParseStream<'_>) -> syn::Result<(LitStr, TokenStream)> {
+    let text = input.parse()?;
+    if !input.is_empty() {
+        input.parse::<Token![,]>()?;
+    }
+    Ok((text, input.parse()?))
 }
 
 pub(crate) fn key(meta: &Meta) -> String {
@@ -111,6 +108,16 @@ pub(crate) fn foreign(attrs: &[Attribute], name: &str, key: &str) -> Option<Meta
     list.into_iter().find(|meta| meta.path().is_ident(key))
 }
 
+/// Whether there is such a [`foreign`] option.
+pub(crate) fn has(attrs: &[Attribute], name: &str, key: &str) -> bool {
+    foreign(attrs, name, key).is_some()
+}
+
+/// Whether a field or a variant is there in every build, and in both directions.
+pub(crate) fn is_certain(attrs: &[Attribute]) -> bool {
+    cfgs(attrs).is_empty() && skip(attrs).is_none()
+}
+
 /// The serde option that keeps a field or a variant out of the JSON, in either direction.
 pub(crate) fn skip(attrs: &[Attribute]) -> Option<Meta> {
     let keys = ["skip", "skip_serializing", "skip_deserializing"];
@@ -141,22 +148,25 @@ pub(crate) fn string(meta: &Meta, example: &str) -> syn::Result<LitStr> {
         .map_or_else(|| error(value, format!("write a string: `{} = {example}`", key(meta))), Ok)
 }
 
-fn strings(meta: &Meta, example: &str) -> syn::Result<Vec<LitStr>> {
-    let example = format!("[{example:?}]");
-    let mistake = |tokens: &Expr| {
-        syn::Error::new_spanned(
-            tokens,
-            format!("write a list of strings: `{} = {example}`", key(meta)),
-        )
-    };
-    match value(meta, &example)? {
-        Expr::Array(list) => list
-            .elems
-            .iter()
-            .map(|item| string_literal(item).ok_or_else(|| mistake(item)))
-            .collect(),
-        other => Err(mistake(other)),
-    }
+/// The items of `key = [a, b]`, as `read` takes them. `usage` is the error for any other form.
+fn list<'a, T>(
+    value: &'a Expr,
+    usage: &str,
+    read: impl Fn(&'a Expr) -> Option<T>,
+) -> syn::Result<Vec<T>> {
+    let Expr::Array(list) = value else { return error(value, usage) };
+    list.elems.iter().map(|item| read(item).map_or_else(|| error(item, usage), Ok)).collect()
+}
+
+/// Each path in a list such as `[Busy, Error::Full]`, with its last name.
+pub(crate) fn variants<'a>(
+    value: &'a Expr,
+    usage: &str,
+) -> syn::Result<Vec<(&'a Expr, &'a Ident)>> {
+    list(value, usage, |item| match ungroup(item) {
+        Expr::Path(path) => Some((item, &path.path.segments.last()?.ident)),
+        _ => None,
+    })
 }
 
 /// A check from `skills_contract::rules`.
@@ -170,8 +180,9 @@ pub(crate) fn text(meta: &Meta, example: &str, rule: Rule) -> syn::Result<String
 
 /// A list of strings that pass `rule`, without repeats.
 pub(crate) fn distinct(meta: &Meta, example: &str, rule: Rule) -> syn::Result<Vec<String>> {
-    let mut values = Vec::new();
-    for text in strings(meta, example)? {
+    let (example, mut values) = (format!("[{example:?}]"), Vec::new());
+    let usage = format!("write a list of strings: `{} = {example}`", key(meta));
+    for text in list(value(meta, &example)?, &usage, string_literal)? {
         checked(&text, rule)?;
         let value = text.value();
         if values.contains(&value) {
@@ -235,7 +246,7 @@ pub(crate) fn checked<T>(
     text: &LitStr,
     rule: impl Fn(&str) -> Result<T, String>,
 ) -> syn::Result<T> {
-    rule(&text.value()).or_else(|message| error(text, message))
+    at(text, rule(&text.value()))
 }
 
 /// `macro_rules!` wraps what it substitutes in an invisible group.

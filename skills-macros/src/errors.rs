@@ -44,6 +44,11 @@ pub(crate) fn error<T>(tokens: impl ToTokens, message: impl Display) -> syn::Res
     Err(syn::Error::new_spanned(tokens, message))
 }
 
+/// The result of one of the shared rules, with its mistake shown at `tokens`.
+pub(crate) fn at<T>(tokens: impl ToTokens, result: Result<T, String>) -> syn::Result<T> {
+    result.or_else(|message| error(tokens, message))
+}
+
 /// A statement for a constant, which fails the build at `place` if the condition holds.
 pub(crate) fn refuse(place: Span, condition: TokenStream, message: &str) -> TokenStream {
     let refusal = quote_spanned!(place=> ::core::panic!(#message));

@@ -27,17 +27,22 @@ pub(crate) fn last_name(r#type: &Type) -> Option<String> {
     Some(last_segment(r#type)?.ident.to_string())
 }
 
+/// What stands between the segment's angle brackets.
+pub(crate) fn generic_arguments(segment: &PathSegment) -> impl Iterator<Item = &GenericArgument> {
+    let list = match &segment.arguments {
+        PathArguments::AngleBracketed(arguments) => Some(&arguments.args),
+        _ => None,
+    };
+    list.into_iter().flatten()
+}
+
 /// The types in `name<…>`, which are none if the type has another name.
 pub(crate) fn arguments_of<'a>(
     name: &str,
     r#type: &'a Type,
 ) -> impl Iterator<Item = &'a Type> + use<'a> {
     let last = last_segment(r#type).filter(|last| last.ident == name);
-    let arguments = last.and_then(|last| match &last.arguments {
-        PathArguments::AngleBracketed(arguments) => Some(&arguments.args),
-        _ => None,
-    });
-    arguments.into_iter().flatten().filter_map(|argument| match argument {
+    last.into_iter().flat_map(generic_arguments).filter_map(|argument| match argument {
         GenericArgument::Type(argument) => Some(bare(argument)),
         _ => None,
     })

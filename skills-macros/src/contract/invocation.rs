@@ -32,11 +32,7 @@ impl Invocation {
         };
         let tail = |input: ParseStream<'_>| {
             input.parse::<Token![=]>()?;
-            let path = input.parse::<LitStr>()?;
-            if !input.is_empty() {
-                input.parse::<Token![,]>()?;
-            }
-            Ok((path, input.parse::<TokenStream>()?))
+            attrs::string_and_rest(input)
         };
         let (attrs, vis, name, rest) = head.parse2(tokens).map_err(usage)?;
         let (path, options) = errors.keep(tail.parse2(rest).map_err(usage)).unzip();

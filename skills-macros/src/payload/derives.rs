@@ -30,8 +30,7 @@ pub(super) fn add(mut item: DeriveInput, krate: &Path) -> TokenStream {
     // The executor closes inputs itself, and outputs stay open.
     let exactness = could_drop_fields(&item)
         .then(|| quote!(#[serde(deny_unknown_fields)] #[schemars(!deny_unknown_fields)]));
-    let is_closed = exactness.is_some()
-        || attrs::foreign(&item.attrs, "serde", "deny_unknown_fields").is_some();
+    let is_closed = exactness.is_some() || attrs::has(&item.attrs, "serde", "deny_unknown_fields");
     if is_closed && let Data::Enum(data) = &mut item.data {
         for variant in data.variants.iter_mut().filter(|it| matches!(it.fields, Fields::Named(_))) {
             variant.attrs.push(syn::parse_quote!(#[schemars(transform = #private::mark_closed)]));
@@ -57,7 +56,7 @@ fn could_drop_fields(item: &DeriveInput) -> bool {
     let Data::Enum(data) = &item.data else {
         return false;
     };
-    let has = |attrs: &[Attribute], key| attrs::foreign(attrs, "serde", key).is_some();
+    let has = |attrs: &[Attribute], key| attrs::has(attrs, "serde", key);
     let has_rival = (data.variants.iter().rev().skip(1)).any(|variant| {
         matches!(variant.fields, Fields::Named(_))
             && (has(&item.attrs, "untagged") || has(&variant.attrs, "untagged"))

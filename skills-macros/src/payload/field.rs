@@ -50,7 +50,7 @@ pub(super) fn replaced_schema(attrs: &[Attribute]) -> Option<String> {
         ("serde", "try_from"),
         ("serde", "into"),
     ];
-    let (_, key) = options.iter().find(|(name, key)| attrs::foreign(attrs, name, key).is_some())?;
+    let (_, key) = options.iter().find(|(name, key)| attrs::has(attrs, name, key))?;
     Some(format!(
         "`{key}` replaces the schema that this constraint would be in: put the constraint on what `{key}` names"
     ))
@@ -116,7 +116,7 @@ pub(super) fn mark(function: TokenStream, argument: &str, krate: &Path) -> Attri
 
 /// The type whose schema the field has, unless a function makes it.
 pub(super) fn schema_type(field: &Field) -> Option<Type> {
-    if attrs::foreign(&field.attrs, "schemars", "schema_with").is_some() {
+    if attrs::has(&field.attrs, "schemars", "schema_with") {
         return None;
     }
     let named = named_type(&field.attrs, &[("schemars", "with"), ("serde", "with")]);

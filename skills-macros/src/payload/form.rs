@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Data, DeriveInput, Fields, Path};
 
-use super::{field, newtype};
+use super::{field, impl_if, newtype};
 use crate::attrs;
 
 /// `Form` for a struct whose fields turn out to be flat, or `Choice` for an enum without data.
@@ -19,24 +19,11 @@ pub(super) fn mark(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
         }
         Data::Struct(data) if matches!(data.fields, Fields::Named(_)) => {
             // The fields that are left out here are checked when the question is asked.
-            let is_certain = |it: &&syn::Field| {
-                attrs::cfgs(&it.attrs).is_empty() && attrs::skip(&it.attrs).is_none()
-            };
-            let types = data.fields.iter().filter(is_certain).filter_map(field::schema_type);
-            (vec![quote!(#private::Form)], types.collect())
+            let certain = data.fields.iter().filter(|it| attrs::is_certain(&it.attrs));
+            (vec![quote!(#private::Form)], certain.filter_map(field::schema_type).collect())
         }
         _ => return None,
     };
-    let name = &item.ident;
-    let (impl_generics, type_generics, where_clause) = item.generics.split_for_impl();
-    let predicates: Vec<_> = where_clause.iter().flat_map(|clause| &clause.predicates).collect();
-    let impls = traits.iter().map(|r#trait| {
-        // `for<…>` lets a bound be false, in which case the impl is just never used.
-        quote! {
-            #[automatically_derived]
-            impl #impl_generics #r#trait for #name #type_generics
-            where #(#predicates,)* #(for<'__maybe> #types: #private::Flat,)* {}
-        }
-    });
-    Some(quote!(#(#impls)*))
+    let flat = quote!(#private::Flat);
+    Some(traits.iter().map(|r#trait| impl_if(item, r#trait, (&types, &flat), quote!())).collect())
 }

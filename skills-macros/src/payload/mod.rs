@@ -12,7 +12,7 @@ mod newtype;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Data, DeriveInput, Fields, Path};
+use syn::{Data, DeriveInput, Fields, Path, Type};
 
 use crate::attrs;
 use crate::errors::{Errors, misplaced};
@@ -98,4 +98,22 @@ fn payload_impl(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
             impl #impl_generics #private::Payload for #name #type_generics #where_clause { #constant }
         };
     })
+}
+
+/// Implements a trait for the item, provided that each of `types` meets `bound`.
+fn impl_if(
+    item: &DeriveInput,
+    r#trait: &TokenStream,
+    (types, bound): (&[Type], &TokenStream),
+    items: TokenStream,
+) -> TokenStream {
+    let name = &item.ident;
+    let (impl_generics, type_generics, where_clause) = item.generics.split_for_impl();
+    let predicates = where_clause.iter().flat_map(|clause| &clause.predicates);
+    // `for<…>` lets a bound be false, in which case the impl is just never used.
+    quote! {
+        #[automatically_derived]
+        impl #impl_generics #r#trait for #name #type_generics
+        where #(#predicates,)* #(for<'__maybe> #types: #bound,)* { #items }
+    }
 }

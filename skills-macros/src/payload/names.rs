@@ -11,7 +11,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, DeriveInput, Ident, Member, Path};
 
 use super::field::{self, Owner};
-use crate::attrs;
+use crate::attrs::{self, is_certain};
 use crate::errors::{Errors, refuse};
 
 const OVERLAP: &str = "this flattened type has a field whose name is taken, and only one of the two would be read: \
@@ -157,11 +157,6 @@ impl<'a> Names<'a> {
         let (krate, own) = (self.krate, self.own_names(fields));
         quote!(#krate::__private::Fields { own: &[#(#own),*], flattened: &[#(#flattened),*] })
     }
-}
-
-/// Whether a field or a variant is there in every build, and in both directions.
-fn is_certain(attrs: &[Attribute]) -> bool {
-    attrs::cfgs(attrs).is_empty() && attrs::skip(attrs).is_none()
 }
 
 fn named<'f>(fields: &[&'f Field<'_>]) -> impl Iterator<Item = (&'f Ident, &'f MultiName)> {

@@ -5,6 +5,7 @@ use quote::quote;
 use syn::{Attribute, Data, DeriveInput, Fields, Path, Type};
 
 use super::field::{self, Owner};
+use super::impl_if;
 use crate::{attrs, spelling};
 
 pub(super) fn delegate(item: &DeriveInput, krate: &Path) -> Option<TokenStream> {
@@ -22,19 +23,10 @@ pub(super) fn delegate(item: &DeriveInput, krate: &Path) -> Option<TokenStream> 
         (quote!(#private::Flat), quote!()),
         (quote!(#private::Numeric), limits),
     ];
-    let name = &item.ident;
-    let (impl_generics, type_generics, where_clause) = item.generics.split_for_impl();
-    let predicates: Vec<_> = where_clause.iter().flat_map(|clause| &clause.predicates).collect();
-    let impls = traits.iter().map(|(r#trait, items)| {
-        // `for<…>` lets the bound be false, in which case the impl is just never used.
-        quote! {
-            #[automatically_derived]
-            #[diagnostic::do_not_recommend]
-            impl #impl_generics #r#trait for #name #type_generics
-            where #(#predicates,)* for<'__maybe> #inner: #r#trait { #items }
-        }
+    let impls = traits.map(|(r#trait, items)| {
+        impl_if(item, &r#trait, (std::slice::from_ref(&inner), &r#trait), items)
     });
-    Some(quote!(#(#impls)*))
+    Some(quote!(#(#[diagnostic::do_not_recommend] #impls)*))
 }
 
 /// Whether a map with this key would leave a constraint out of its schema, as a constant expression.
@@ -80,7 +72,7 @@ pub(super) fn inner_type(item: &DeriveInput) -> Option<Type> {
     let Data::Struct(data) = &item.data else {
         return None;
     };
-    let has = |name, key| attrs::foreign(&item.attrs, name, key).is_some();
+    let has = |name, key| attrs::has(&item.attrs, name, key);
     let is_newtype = matches!(data.fields, Fields::Unnamed(_)) || has("serde", "transparent");
     if !is_newtype || data.fields.len() != 1 || has("schemars", "schema_with") {
         return None;

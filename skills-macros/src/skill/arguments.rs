@@ -3,10 +3,9 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
-use syn::{Attribute, Ident, Path};
+use syn::{Ident, Path, Type};
 
-use super::signature::Parameter;
-use super::types::Owned;
+use super::signature::{Field, Signature};
 use crate::errors::{Errors, refuse};
 use crate::{attrs, payload, spelling};
 
@@ -44,17 +43,11 @@ pub(super) fn typed_call(
 }
 
 impl Arguments {
-    pub(super) fn of(parameters: &[Parameter], krate: &Path, errors: &mut Errors) -> Self {
-        let mut fields = Vec::new();
-        for parameter in parameters {
-            match parameter {
-                Parameter::Input(value) => return Self::whole(&value.r#type, krate),
-                Parameter::Field { name, attrs, value } => {
-                    fields.push((name, attrs.as_slice(), value))
-                }
-                Parameter::Injected(_) => {}
-            }
+    pub(super) fn of(signature: &Signature, krate: &Path, errors: &mut Errors) -> Self {
+        if let Some(input) = signature.input() {
+            return Self::whole(input, krate);
         }
+        let fields = Vec::from_iter(signature.fields());
         if fields.is_empty() {
             let wire = quote!(#krate::__private::NoInput);
             return Self { items: quote!(), typed: quote!(()), to_wire: quote!(#wire {}), wire };
@@ -62,30 +55,21 @@ impl Arguments {
         Self::of_fields(&fields, krate, errors)
     }
 
-    fn whole(r#type: &TokenStream, krate: &Path) -> Self {
+    fn whole(r#type: &Type, krate: &Path) -> Self {
         let message = "an `#[input]` must be an object, such as a struct: remove `#[input]` to take this as a field";
         let probe = attrs::probe(r#type, krate);
         let is_no_object = quote!(!#probe::MAY_BE_OBJECT);
         let mut items = refuse(r#type.span(), is_no_object, message);
-        items.extend(check_keys(r#type, krate));
+        items.extend(payload::check_keys(r#type, krate, |_| true));
         let input = local();
-        Self { items, wire: r#type.clone(), typed: r#type.clone(), to_wire: quote!(#input) }
+        Self { items, wire: quote!(#r#type), typed: quote!(#r#type), to_wire: quote!(#input) }
     }
 
-    fn of_fields(
-        fields: &[(&Ident, &[Attribute], &Owned)],
-        krate: &Path,
-        errors: &mut Errors,
-    ) -> Self {
-        let names: Vec<_> = fields.iter().map(|(name, ..)| name).collect();
-        let types: Vec<_> = fields.iter().map(|(.., value)| &value.r#type).collect();
+    fn of_fields(fields: &[&Field], krate: &Path, errors: &mut Errors) -> Self {
+        let names: Vec<_> = fields.iter().map(|field| &field.name).collect();
+        let types: Vec<_> = fields.iter().map(|field| &field.value.r#type).collect();
         let mut aliases = Aliases::default();
-        let declared: Vec<_> = (fields.iter())
-            .map(|(name, attrs, value)| {
-                let r#type = aliases.of(&value.r#type, attrs, krate);
-                quote!(#(#attrs)* #name: #r#type)
-            })
-            .collect();
+        let declared: Vec<_> = fields.iter().map(|field| aliases.declare(field, krate)).collect();
         let Aliases { items, bounds, .. } = aliases;
         let item = syn::parse_quote! {
             #[serde(bound(serialize = #bounds))]
@@ -95,7 +79,7 @@ impl Arguments {
         let item = payload::expand(item, krate, errors);
         let input = local();
         let (typed, to_wire) = if let [only] = types[..] {
-            (only.clone(), quote!(__Input { #(#names)*: #input }))
+            (quote!(#only), quote!(__Input { #(#names)*: #input }))
         } else {
             let indexes = (0..fields.len()).map(syn::Index::from);
             (quote!((#(#types),*)), quote!(__Input { #(#names: #input.#indexes),* }))
@@ -114,13 +98,13 @@ struct Aliases {
 }
 
 impl Aliases {
-    fn of(&mut self, r#type: &TokenStream, attrs: &[Attribute], krate: &Path) -> TokenStream {
-        if syn::parse2(r#type.clone()).is_ok_and(|r#type| spelling::is_standard(&r#type)) {
-            return r#type.clone();
+    /// The field's declaration in the input's struct.
+    fn declare(&mut self, Field { name, attrs, value }: &Field, krate: &Path) -> TokenStream {
+        let r#type = &value.r#type;
+        if spelling::is_standard(r#type) {
+            return quote!(#(#attrs)* #name: #r#type);
         }
-        let has = |name, keys: [&str; 2]| {
-            keys.iter().any(|key| attrs::foreign(attrs, name, key).is_some())
-        };
+        let has = |name, keys: [&str; 2]| keys.iter().any(|key| attrs::has(attrs, name, key));
         let (private, alias) = (quote!(#krate::__private), format_ident!("__Field{}", self.count));
         self.count += 1;
         if has("serde", ["with", "deserialize_with"]) || has("schemars", ["with", "schema_with"]) {
@@ -131,7 +115,7 @@ impl Aliases {
             self.items.extend(quote! {
                 type #alias = <#r#type as #private::Checked<{ <#r#type as #private::Input>::IS_VALID }>>::Type;
             });
-            self.items.extend(check_keys(r#type, krate));
+            self.items.extend(payload::check_keys(r#type, krate, |_| true));
         }
         if !has("serde", ["with", "serialize_with"]) {
             // Only a typed call serialises the input, and `for<…>` defers the bound until then.
@@ -140,11 +124,6 @@ impl Aliases {
             }
             self.bounds += &format!("for<'a> {alias}: __Serialize,");
         }
-        alias.into_token_stream()
+        quote!(#(#attrs)* #name: #alias)
     }
-}
-
-fn check_keys(r#type: &TokenStream, krate: &Path) -> Vec<TokenStream> {
-    syn::parse2(r#type.clone())
-        .map_or_else(|_| Vec::new(), |r#type| payload::check_keys(&r#type, krate, |_| true))
 }

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Expr, Ident, Meta, Path};
+use syn::{Ident, Meta, Path};
 
 use crate::attrs;
 use crate::errors::{error, refuse};
@@ -11,16 +11,8 @@ use crate::errors::{error, refuse};
 pub(super) fn parse(meta: &Meta) -> syn::Result<Vec<Ident>> {
     const USAGE: &str =
         "`errors` lists variants of the error type, without quotes: `errors = [NoteMissing]`";
-    let list = match attrs::value(meta, "[NoteMissing]")? {
-        Expr::Array(list) => list,
-        other => return error(other, USAGE),
-    };
     let mut variants = Vec::<Ident>::new();
-    for item in &list.elems {
-        let variant = match attrs::ungroup(item) {
-            Expr::Path(path) if let Some(last) = path.path.segments.last() => &last.ident,
-            _ => return error(item, USAGE),
-        };
+    for (item, variant) in attrs::variants(attrs::value(meta, "[NoteMissing]")?, USAGE)? {
         if variants.contains(variant) {
             return error(item, format!("`{variant}` is listed twice: keep one"));
         }

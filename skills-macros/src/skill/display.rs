@@ -14,7 +14,7 @@ pub(super) fn icon(meta: &Meta, errors: &mut Errors) -> syn::Result<Icon> {
     let Meta::List(list) = meta else {
         return attrs::text(meta, SOURCE, rules::icon_source).map(Icon::new);
     };
-    let Some((source, settings)) = attrs::leading_string(list.tokens.clone()) else {
+    let Ok((source, settings)) = list.parse_args_with(attrs::string_and_rest) else {
         let usage = format!("begin with the picture's URL: `icon({SOURCE:?}, theme = \"dark\")`");
         return error(meta, usage);
     };

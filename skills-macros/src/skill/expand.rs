@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Ident, Path};
 
 use super::arguments::{self, Arguments};
-use super::signature::Parameter;
+use super::signature::{Field, Parameter};
 use super::wrapper::Parts;
 use super::{Options, Signature, Wrapper, confirm, declared, kind};
 use crate::errors::Errors;
@@ -28,14 +28,6 @@ fn local(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 
-/// Where `Result<T, E>` spells this argument, or else where the type starts.
-fn part_of_result(returned: &TokenStream, index: usize) -> Span {
-    let parsed = syn::parse2(returned.clone()).ok();
-    let part =
-        parsed.as_ref().and_then(|parsed| spelling::arguments_of("Result", parsed).nth(index));
-    part.map_or(returned.span(), Spanned::span)
-}
-
 pub(super) fn expand(
     options: &Options,
     signature: &Signature,
@@ -48,7 +40,8 @@ pub(super) fn expand(
     let returns = quote!(<#returned as #private::Returns<{ #probe::IS_RESULT }>>);
     // Each alias is one token with the span of the return type, so that rustc merges their errors.
     let [output, error] = [("__Output", 0), ("__Error", 1)].map(|(name, index)| {
-        Ident::new(name, Span::call_site().located_at(part_of_result(returned, index)))
+        let part = spelling::arguments_of("Result", returned).nth(index).unwrap_or(returned);
+        Ident::new(name, Span::call_site().located_at(part.span()))
     });
     let Binding { items, typed_call, source, read, finish_output, finish_error } =
         match &options.implements {
@@ -60,7 +53,7 @@ pub(super) fn expand(
     let mut needs = Vec::new();
     let passed: Vec<_> = (signature.parameters.iter())
         .map(|parameter| match parameter {
-            Parameter::Field { name, value, .. } => value.pass(&quote!(#input.#name)),
+            Parameter::Field(Field { name, value, .. }) => value.pass(&quote!(#input.#name)),
             Parameter::Input(value) => value.pass(&input.to_token_stream()),
             Parameter::Injected(r#type) => {
                 needs.push(quote!(<#r#type as #private::Injected>::DEPENDENCY));
@@ -112,8 +105,7 @@ fn from_types(
 ) -> Binding {
     let Options { krate, docs, .. } = options;
     let private = quote!(#krate::__private);
-    let Arguments { mut items, wire, typed, to_wire } =
-        Arguments::of(&signature.parameters, krate, errors);
+    let Arguments { mut items, wire, typed, to_wire } = Arguments::of(signature, krate, errors);
     let arguments = local("__arguments");
     let (codes, checks) = declared::expand(options.declared.as_deref(), error, krate);
     items.extend([checks, kind::check_types(options, signature, output)]);
@@ -144,18 +136,11 @@ fn from_file(
 ) -> Binding {
     let private = quote!(#krate::__private);
     let (input, arguments, value) = (arguments::local(), local("__arguments"), local("__value"));
-    if let Some(name) = signature.parameters.iter().find_map(|parameter| match parameter {
-        Parameter::Field { name, .. } => Some(name),
-        _ => None,
-    }) {
+    if let Some(Field { name, .. }) = signature.fields().next() {
         let module = module.to_token_stream().to_string().replace(' ', "");
         errors.push(name, format!("the contract file states the fields: take them as `#[input] input: {module}::Input`"));
     }
-    let taken = (signature.parameters.iter()).find_map(|parameter| match parameter {
-        Parameter::Input(taken) => Some(&taken.r#type),
-        _ => None,
-    });
-    let receive = match taken {
+    let receive = match signature.input() {
         Some(taken) => quote!(<#taken as #private::Matches<#module::Input>>::from_contract),
         None => attrs::shown_at(
             quote!(<#module::Input as #private::file::Fieldless>::discard),

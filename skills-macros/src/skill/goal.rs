@@ -4,13 +4,15 @@ use skills_contract::{Goal, rules};
 use syn::Meta;
 
 use crate::attrs;
-use crate::errors::{Errors, error};
+use crate::errors::{Errors, at, error};
 
 const USAGE: &str = "state the goal, what a successful call is worth, and in what: \
                      `goal(\"Saves typing.\", value = 4, unit = \"minutes\")`";
 
 pub(super) fn parse(meta: &Meta, errors: &mut Errors) -> syn::Result<Goal> {
-    let Some((words, settings)) = attrs::nested(meta).ok().and_then(attrs::leading_string) else {
+    let Ok((words, settings)) =
+        meta.require_list().and_then(|it| it.parse_args_with(attrs::string_and_rest))
+    else {
         return error(meta, USAGE);
     };
     let mut goal = Goal::new(words.value(), 0.0, "");
@@ -34,5 +36,5 @@ fn value(meta: &Meta) -> syn::Result<f64> {
     let Some(value) = attrs::number(expr) else {
         return error(expr, "write a number: `value = 4`");
     };
-    rules::worth(value).map_or_else(|message| error(expr, message), |()| Ok(value))
+    at(expr, rules::worth(value)).map(|()| value)
 }

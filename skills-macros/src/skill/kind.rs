@@ -6,9 +6,9 @@ use skills_contract::rules;
 use skills_contract::uri::UriTemplate;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Ident, LitStr, Meta};
+use syn::{Attribute, Ident, LitStr};
 
-use super::signature::Parameter;
+use super::signature::Field;
 use super::{Options, Signature};
 use crate::errors::{Errors, refuse};
 use crate::{attrs, spelling};
@@ -55,36 +55,17 @@ impl Kind {
     }
 }
 
-/// Checks that a template's variables are the parameters. The fields of an `#[input]` or a
-/// flattened type are not known here, and start-up checks those.
+/// Checks that a template's variables are the parameters.
 pub(super) fn check_variables(uri: &LitStr, signature: &Signature, errors: &mut Errors) {
-    let Ok(template) = UriTemplate::parse(&uri.value()) else { return };
-    let mut fields = Vec::new();
-    for parameter in &signature.parameters {
-        match parameter {
-            Parameter::Field { name, attrs, .. } => match field_name(name, attrs) {
-                Some(field) => fields.push((name, field)),
-                None => return,
-            },
-            Parameter::Input(_) => return,
-            Parameter::Injected(_) => {}
+    let (Ok(template), Some(keys)) = (UriTemplate::parse(&uri.value()), signature.keys()) else {
+        return;
+    };
+    let keys = Vec::from_iter(keys.iter().map(String::as_str));
+    if let Err((index, message)) = rules::uri_variables(&template, &keys, "parameter") {
+        match index.and_then(|index| signature.fields().nth(index)) {
+            Some(field) => errors.push(&field.name, message),
+            None => errors.push(uri, message),
         }
-    }
-    let names: Vec<_> = fields.iter().map(|(_, field)| field.as_str()).collect();
-    match rules::uri_variables(&template, &names, "parameter") {
-        Ok(()) => {}
-        Err((Some(index), message)) => errors.push(fields[index].0, message),
-        Err((None, message)) => errors.push(uri, message),
-    }
-}
-
-/// The parameter's name in JSON, where that is plain to see.
-pub(super) fn field_name(name: &Ident, attrs: &[Attribute]) -> Option<String> {
-    match attrs::foreign(attrs, "serde", "rename") {
-        _ if attrs::foreign(attrs, "serde", "flatten").is_some() => None,
-        Some(Meta::NameValue(pair)) => Some(attrs::string_literal(&pair.value)?.value()),
-        Some(_) => None,
-        None => Some(name.unraw().to_string()),
     }
 }
 
@@ -100,19 +81,16 @@ pub(super) fn check_types(options: &Options, signature: &Signature, output: &Ide
         // Only a type that is spelt so is probed, which saves all other skills the constant.
         let message = "a `Content` must be the whole output: return `Content`, with no blocks \
                        or with many";
-        let is_suspect = syn::parse2(signature.output.clone()).is_ok_and(|it| wraps_content(&it));
         let check = refuse(output.span(), quote!(#probe::WRAPS_CONTENT), message);
-        return if is_suspect { check } else { TokenStream::new() };
+        return if wraps_content(&signature.output) { check } else { TokenStream::new() };
     }
     let message =
         "a resource gives text, bytes or JSON: return a `String`, a `Blob` or a `#[payload]` type";
     let mut checks = refuse(output.span(), quote!(!#probe::FITS_RESOURCE), message);
-    for parameter in &signature.parameters {
-        if let Parameter::Field { name, value, .. } = parameter {
-            let probe = attrs::probe(&value.r#type, krate);
-            let message = rules::secret_in_uri(&name.unraw().to_string());
-            checks.extend(refuse(value.r#type.span(), quote!(#probe::IS_SECRET), &message));
-        }
+    for Field { name, value, .. } in signature.fields() {
+        let probe = attrs::probe(&value.r#type, krate);
+        let message = rules::secret_in_uri(&name.unraw().to_string());
+        checks.extend(refuse(value.r#type.span(), quote!(#probe::IS_SECRET), &message));
     }
     checks
 }

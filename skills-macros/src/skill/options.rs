@@ -4,10 +4,10 @@ use proc_macro2::TokenStream;
 use skills_contract::uri::UriTemplate;
 use skills_contract::{Contract, Resource, confirm, rules};
 use syn::ext::IdentExt;
+use syn::parse::Parser;
 use syn::{Expr, ExprLit, Ident, Lit, LitStr, Meta, Path};
 
-use super::policy::{self, References};
-use super::{Function, Kind, declared, display, goal, routing};
+use super::{Function, Kind, declared, display, goal, policy, routing};
 use crate::attrs;
 use crate::errors::{Errors, error};
 
@@ -43,7 +43,10 @@ pub(super) struct Options {
     pub(super) contract: Contract,
     pub(super) docs: TokenStream,
     pub(super) implements: Option<Path>,
-    pub(super) references: References,
+    /// The skill in `fallback`.
+    pub(super) fallback: Option<Path>,
+    /// The error variants in `on`. The contract holds their names, which start-up replaces with codes.
+    pub(super) trigger_variants: Vec<Ident>,
     /// The variants in `errors`.
     pub(super) declared: Option<Vec<Ident>>,
     pub(super) uri: Option<LitStr>,
@@ -64,7 +67,8 @@ impl Options {
             contract: Contract::new(ident.unraw().to_string(), ""),
             docs: attrs::docs(&function.attrs).unwrap_or_default(),
             implements: None,
-            references: References::default(),
+            fallback: None,
+            trigger_variants: Vec::new(),
             declared: None,
             uri: None,
             confirm: None,
@@ -102,7 +106,8 @@ impl Options {
             return options;
         }
         for (key, meta) in given.iter().filter(|(key, _)| policy::OPTIONS.contains(&key.as_str())) {
-            options.references.set(key, meta, &mut options.contract, errors);
+            let result = options.set_policy(key, meta, errors);
+            errors.keep(result);
         }
         if let (Some(_), Some(destructive)) = (find("read_only"), find("destructive"))
             && options.contract.destructive
@@ -112,7 +117,7 @@ impl Options {
         // `read_only` says as much, and one meaning should have one contract.
         options.contract.non_destructive &= !options.contract.read_only;
         if let Some(declared) = &options.declared {
-            for variant in options.references.variants.iter().filter(|it| !declared.contains(it)) {
+            for variant in options.trigger_variants.iter().filter(|it| !declared.contains(it)) {
                 errors.push(variant, format!("`errors` leaves out `{variant}`: add it there"));
             }
         }
@@ -138,7 +143,7 @@ impl Options {
 
     /// Reads the URI that a resource's options begin with, and gives the other options.
     fn take_uri(&mut self, tokens: TokenStream, errors: &mut Errors) -> Option<TokenStream> {
-        let Some((uri, rest)) = attrs::leading_string(tokens.clone()) else {
+        let Ok((uri, rest)) = attrs::string_and_rest.parse2(tokens.clone()) else {
             errors.push(tokens, "begin with the resource's URI: `#[resource(\"notes://{name}\")]`");
             return None;
         };

@@ -2,12 +2,12 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{GenericArgument, PathArguments, ReturnType, Type, TypeParamBound};
+use syn::{GenericArgument, ReturnType, Type, TypeParamBound};
 
 use super::wrapper::Parts;
 use super::{Function, Options, Wrapper, arguments};
 use crate::errors::Errors;
-use crate::spelling::bare;
+use crate::spelling::{bare, generic_arguments};
 
 pub(super) fn expand(
     options: &Options,
@@ -68,23 +68,13 @@ pub(super) fn expand(
 
 /// The `T` in `impl Flow<name = T>`.
 fn bound_type<'a>(returned: &'a ReturnType, name: &str) -> Option<&'a Type> {
-    let ReturnType::Type(_, returned) = returned else {
-        return None;
-    };
-    let Type::ImplTrait(bounds) = bare(returned) else {
-        return None;
-    };
-    let arguments = bounds.bounds.iter().filter_map(|bound| {
-        let TypeParamBound::Trait(bound) = bound else {
-            return None;
-        };
-        let PathArguments::AngleBracketed(arguments) = &bound.path.segments.last()?.arguments
-        else {
-            return None;
-        };
-        Some(&arguments.args)
+    let ReturnType::Type(_, returned) = returned else { return None };
+    let Type::ImplTrait(bounds) = bare(returned) else { return None };
+    let traits = bounds.bounds.iter().filter_map(|bound| match bound {
+        TypeParamBound::Trait(bound) => bound.path.segments.last(),
+        _ => None,
     });
-    arguments.flatten().find_map(|argument| match argument {
+    traits.flat_map(generic_arguments).find_map(|argument| match argument {
         GenericArgument::AssocType(binding) if binding.ident == name => Some(&binding.ty),
         _ => None,
     })

@@ -3,99 +3,68 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use skills_contract::policy::{self, Breaker, Fallback, Isolation, RetryPolicy};
-use skills_contract::{Contract, rules};
+use skills_contract::{Contract, nearest, rules, suggestion};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprLit, Ident, Lit, Meta, Path};
+use syn::{Expr, ExprLit, Ident, Lit, Meta};
 
 use super::options::{Options, milliseconds};
 use crate::attrs;
-use crate::errors::{Errors, error};
+use crate::errors::{Errors, at, error, refuse};
 
 pub(super) const OPTIONS: &[&str] =
     &["retry", "fallback", "rate_limit", "max_concurrency", "breaker", "isolate"];
 
-/// What policies refer to in Rust, which only the compiler can check.
-#[derive(Default)]
-pub(super) struct References {
-    /// The error variants in `on`. The contract holds their names, which start-up replaces with
-    /// codes.
-    pub(super) variants: Vec<Ident>,
-    fallback: Option<Path>,
-}
-
-impl References {
-    /// Reads one option. The contract's effects must be known by now.
-    pub(super) fn set(
+impl Options {
+    /// Reads one of [`OPTIONS`]. The contract's effects must be known by now.
+    pub(super) fn set_policy(
         &mut self,
         key: &str,
         meta: &Meta,
-        contract: &mut Contract,
-        errors: &mut Errors,
-    ) {
-        let result = match key {
-            "retry" => self.retry(meta, contract, errors),
-            "fallback" => self.fallback(meta, contract, errors),
-            "rate_limit" => parsed(meta, "200/min").map(|limit| contract.rate_limit = Some(limit)),
-            "max_concurrency" => count(meta).map(|limit| contract.max_concurrency = Some(limit)),
-            "breaker" => breaker(meta, errors).map(|breaker| contract.breaker = Some(breaker)),
-            _ => isolation(meta, errors).map(|isolation| contract.isolate = Some(isolation)),
-        };
-        errors.keep(result);
-    }
-
-    fn retry(
-        &mut self,
-        meta: &Meta,
-        contract: &mut Contract,
         errors: &mut Errors,
     ) -> syn::Result<()> {
-        let mut retry = RetryPolicy::default();
-        let may_retry = |code: &str| policy::check_retry(code, contract.is_repeatable());
-        let mut own = Errors::default();
-        let options =
-            attrs::options(attrs::nested(meta)?, &["max_attempts", "backoff", "on"], &mut own);
-        for (key, option) in &options {
-            own.keep(match key.as_str() {
-                "max_attempts" => count(option).map(|count| retry.max_attempts = count),
-                "backoff" => milliseconds(option).map(|backoff| retry.backoff_ms = backoff),
-                _ => self.triggers(option, may_retry).map(|on| retry.on = on),
-            });
+        match key {
+            "retry" => self.contract.retry_policy = Some(self.retry(meta, errors)?),
+            "fallback" => self.contract.fallback = Some(self.fallback(meta, errors)?),
+            "rate_limit" => self.contract.rate_limit = Some(parsed(meta, "200/min")?),
+            "max_concurrency" => self.contract.max_concurrency = Some(count(meta)?),
+            "breaker" => self.contract.breaker = Some(breaker(meta, errors)?),
+            _ => self.contract.isolate = Some(isolation(meta, errors)?),
         }
-        if errors.absorb(own) {
-            retry
-                .on
-                .iter()
-                .try_for_each(|code| may_retry(code))
-                .or_else(|message| error(meta.path(), message))?;
-        }
-        contract.retry_policy = Some(retry);
         Ok(())
     }
 
-    fn fallback(
-        &mut self,
-        meta: &Meta,
-        contract: &mut Contract,
-        errors: &mut Errors,
-    ) -> syn::Result<()> {
+    fn retry(&mut self, meta: &Meta, errors: &mut Errors) -> syn::Result<RetryPolicy> {
+        const KEYS: &[&str] = &["max_attempts", "backoff", "on"];
+        let (mut retry, is_repeatable) = (RetryPolicy::default(), self.contract.is_repeatable());
+        let may_retry = |code: &str| policy::check_retry(code, is_repeatable);
+        let mut own = Errors::default();
+        for (key, option) in attrs::options(attrs::nested(meta)?, KEYS, &mut own) {
+            own.keep(match key.as_str() {
+                "max_attempts" => count(&option).map(|count| retry.max_attempts = count),
+                "backoff" => milliseconds(&option).map(|backoff| retry.backoff_ms = backoff),
+                _ => self.triggers(&option, may_retry).map(|on| retry.on = on),
+            });
+        }
+        if errors.absorb(own) {
+            at(meta.path(), retry.on.iter().try_for_each(|code| may_retry(code)))?;
+        }
+        Ok(retry)
+    }
+
+    fn fallback(&mut self, meta: &Meta, errors: &mut Errors) -> syn::Result<Fallback> {
+        const USAGE: &str =
+            "write `fallback(OtherSkill)`, or `fallback(OtherSkill, on = [timeout])`";
         let arguments = attrs::parse_list(attrs::nested(meta)?).unwrap_or_default();
-        let [Meta::Path(skill), options @ ..] = &arguments[..] else {
-            return error(
-                meta,
-                "write `fallback(OtherSkill)`, or `fallback(OtherSkill, on = [timeout])`",
-            );
-        };
+        let [Meta::Path(skill), options @ ..] = &arguments[..] else { return error(meta, USAGE) };
         let mut fallback = Fallback::new("");
         match attrs::options(quote!(#(#options),*), &["on"], errors).first() {
             Some((_, on)) => fallback.on = self.triggers(on, |_| Ok(()))?,
             None if !options.is_empty() => {}
-            None => policy::check_default_fallback(contract.is_repeatable())
-                .or_else(|message| error(meta.path(), message))?,
+            None => at(meta.path(), policy::check_default_fallback(self.contract.is_repeatable()))?,
         }
         self.fallback = Some(skill.clone());
-        contract.fallback = Some(fallback);
-        Ok(())
+        Ok(fallback)
     }
 
     fn triggers(
@@ -104,45 +73,26 @@ impl References {
         check: impl Fn(&str) -> Result<(), String>,
     ) -> syn::Result<Vec<String>> {
         const USAGE: &str = "`on` lists error variants, `timeout` or `unknown`, without quotes: `on = [Busy, timeout]`";
-        let list = match attrs::value(meta, "[Busy, timeout]")? {
-            Expr::Array(list) if !list.elems.is_empty() => list,
-            other => return error(other, USAGE),
-        };
-        let mut names = Vec::new();
-        for item in &list.elems {
-            let Expr::Path(path) = attrs::ungroup(item) else {
-                return error(item, USAGE);
-            };
-            let Some(last) = path.path.segments.last() else {
-                continue;
-            };
-            let name = last.ident.unraw().to_string();
+        let (list, mut names) = (attrs::value(meta, "[Busy, timeout]")?, Vec::new());
+        for (item, variant) in attrs::variants(list, USAGE)? {
+            let name = variant.unraw().to_string();
             if let Some(code) = policy::trigger(&name) {
-                check(code).or_else(|message| error(item, message))?;
+                at(item, check(code))?;
                 names.push(code.to_owned());
             } else if name.starts_with(char::is_lowercase) {
-                let advice = skills_contract::did_you_mean(
-                    &name,
-                    policy::TRIGGERS.iter().map(|&(short, _)| short),
-                );
-                return error(
-                    item,
-                    if advice.is_empty() {
-                        USAGE.to_owned()
-                    } else {
-                        format!("`{name}` is no error{advice}")
-                    },
-                );
+                let meant = nearest(&name, policy::TRIGGERS.iter().map(|&(short, _)| short));
+                let misspelt = meant.map(|it| format!("`{name}` is no error{}", suggestion(it)));
+                return error(item, misspelt.as_deref().unwrap_or(USAGE));
             } else {
-                self.variants.push(last.ident.clone());
+                self.trigger_variants.push(variant.clone());
                 names.push(name);
             }
         }
-        Ok(names)
+        if names.is_empty() { error(list, USAGE) } else { Ok(names) }
     }
 }
 
-/// What ties a skill to its fallback, and the checks of its [`References`].
+/// What ties a skill to its fallback, and the checks of the names in its policies.
 pub(super) struct FallbackCode {
     /// The skill's `LINK` and `fallback`.
     pub(super) link: TokenStream,
@@ -152,15 +102,13 @@ pub(super) struct FallbackCode {
 }
 
 impl FallbackCode {
-    pub(super) fn of(
-        Options { krate, contract, implements, references, .. }: &Options,
-        wrapper: &Ident,
-    ) -> Self {
+    pub(super) fn of(options: &Options, wrapper: &Ident) -> Self {
+        let Options { krate, contract, implements, trigger_variants, fallback, .. } = options;
         let private = quote!(#krate::__private);
         let (some, none) =
             (quote!(::core::option::Option::Some), quote!(::core::option::Option::None));
         let mut checks: TokenStream =
-            references.variants.iter().map(|variant| check_variant(variant, &private)).collect();
+            trigger_variants.iter().map(|variant| check_variant(variant, &private)).collect();
 
         let Contract { read_only, destructive, open_world, .. } = contract;
         let (id, is_repeatable) = (contract.id(), contract.is_repeatable());
@@ -168,7 +116,7 @@ impl FallbackCode {
         let mut link = quote! {
             const LINK: ::core::option::Option<#private::Link> = #some(#private::Link(#id, [#read_only, #is_repeatable, #destructive, #is_non_destructive, #open_world]));
         };
-        let Some(other) = &references.fallback else {
+        let Some(other) = fallback else {
             let link = if implements.is_some() { TokenStream::new() } else { link };
             return Self { link, fallback: none, checks };
         };
@@ -200,8 +148,8 @@ fn check_variant(variant: &Ident, private: &TokenStream) -> TokenStream {
         "this skill's error has no variant `{name}` with a code: name one that it has, `timeout`, \
          or `unknown` for those marked `internal`"
     );
-    let refusal = quote_spanned!(variant.span()=> ::core::panic!(#message));
-    quote!(const _: () = if !#private::declares(&__SKILL, #name) { #refusal };)
+    let refusal = refuse(variant.span(), quote!(!#private::declares(&__SKILL, #name)), &message);
+    quote!(const _: () = #refusal;)
 }
 
 fn breaker(meta: &Meta, errors: &mut Errors) -> syn::Result<Breaker> {
@@ -236,5 +184,5 @@ fn count(meta: &Meta) -> syn::Result<u32> {
         return error(value, format!("write a whole number: `{} = 3`", attrs::key(meta)));
     };
     let count = number.base10_parse()?;
-    rules::count(count).map_or_else(|message| error(number, message), |()| Ok(count))
+    at(number, rules::count(count)).map(|()| count)
 }

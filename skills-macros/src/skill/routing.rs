@@ -5,7 +5,7 @@ use skills_contract::{media, rules};
 use syn::{Expr, ExprLit, Lit, Meta};
 
 use crate::attrs;
-use crate::errors::{Errors, error};
+use crate::errors::{Errors, at, error};
 
 pub(super) fn accepts(meta: &Meta, errors: &mut Errors) -> syn::Result<Accepts> {
     const OPTIONS: &[&str] = &["mime", "magic", "pattern", "tags", "field"];
@@ -15,7 +15,7 @@ pub(super) fn accepts(meta: &Meta, errors: &mut Errors) -> syn::Result<Accepts> 
         own.keep(set(&mut accepts, &key, &option));
     }
     if errors.absorb(own) {
-        accepts.check_conditions().or_else(|message| error(meta, message))?;
+        at(meta, accepts.check_conditions())?;
     }
     Ok(accepts)
 }
@@ -42,7 +42,7 @@ fn signatures(meta: &Meta) -> syn::Result<Vec<Magic>> {
                 return error(expr, usage);
             }
         };
-        Magic::new(bytes).or_else(|message| error(expr, message))
+        at(expr, Magic::new(bytes))
     };
     match attrs::value(meta, r#"b"%PDF-""#)? {
         Expr::Array(list) if !list.elems.is_empty() => list.elems.iter().map(signature).collect(),

@@ -1,9 +1,10 @@
 //! What a function's parameters and return type mean for its skill.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 use syn::{
-    Attribute, FnArg, GenericParam, Ident, Pat, PatType, Receiver, ReceiverKind, ReturnType,
+    Attribute, FnArg, GenericParam, Ident, Meta, Pat, PatType, Receiver, ReceiverKind, ReturnType,
     Safety, Type,
 };
 
@@ -20,13 +21,32 @@ pub(super) struct Signature {
     pub(super) callee: TokenStream,
     pub(super) is_async: bool,
     pub(super) parameters: Vec<Parameter>,
-    pub(super) output: TokenStream,
+    pub(super) output: Type,
 }
 
 pub(super) enum Parameter {
-    Field { name: Ident, attrs: Vec<Attribute>, value: Owned },
+    Field(Field),
     Input(Owned),
     Injected(TokenStream),
+}
+
+/// A parameter that is one field of the input.
+pub(super) struct Field {
+    pub(super) name: Ident,
+    pub(super) attrs: Vec<Attribute>,
+    pub(super) value: Owned,
+}
+
+impl Field {
+    /// Its name in JSON, where that is plain to see.
+    pub(super) fn key(&self) -> Option<String> {
+        match attrs::foreign(&self.attrs, "serde", "rename") {
+            _ if attrs::has(&self.attrs, "serde", "flatten") => None,
+            Some(Meta::NameValue(pair)) => Some(attrs::string_literal(&pair.value)?.value()),
+            Some(_) => None,
+            None => Some(self.name.unraw().to_string()),
+        }
+    }
 }
 
 impl Signature {
@@ -61,19 +81,40 @@ impl Signature {
             parameters.extend(errors.keep(parameter));
         }
         let output = match &sig.output {
-            ReturnType::Default => quote_spanned!(name.span()=> ()),
+            ReturnType::Default => syn::parse_quote_spanned!(name.span()=> ()),
             ReturnType::Type(_, output) => {
                 errors.keep(rmcp_habits::check_output(output));
                 errors.keep(check_concrete(
                     output,
                     "a skill's output outlives its input: return an owned type, such as `String`",
                 ));
-                output.to_token_stream()
+                Type::clone(output)
             }
         };
         let callee =
             self_type.map_or_else(|| quote!(#name), |self_type| quote!(<#self_type>::#name));
         Self { name, callee, is_async: sig.asyncness.is_some(), parameters, output }
+    }
+
+    /// The type of the `#[input]` parameter. A function that has one has no [`Field`].
+    pub(super) fn input(&self) -> Option<&Type> {
+        self.parameters.iter().find_map(|parameter| match parameter {
+            Parameter::Input(value) => Some(&value.r#type),
+            _ => None,
+        })
+    }
+
+    pub(super) fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.parameters.iter().filter_map(|parameter| match parameter {
+            Parameter::Field(field) => Some(field),
+            _ => None,
+        })
+    }
+
+    /// The names in the input's JSON. Those of an `#[input]` or a flattened type are not known
+    /// here, and start-up checks them.
+    pub(super) fn keys(&self) -> Option<Vec<String>> {
+        self.fields().map(Field::key).collect::<Option<_>>().filter(|_| self.input().is_none())
     }
 }
 
@@ -149,7 +190,7 @@ fn parse_parameter(typed: &PatType, earlier: &[Parameter]) -> syn::Result<Parame
 
     let is_input = marker.is_some();
     let clashes = |other: &Parameter| {
-        matches!(other, Parameter::Input(_)) || is_input && matches!(other, Parameter::Field { .. })
+        matches!(other, Parameter::Input(_)) || is_input && matches!(other, Parameter::Field(_))
     };
     let value = Owned::of(&typed.ty)?;
     if earlier.iter().any(clashes) {
@@ -163,7 +204,7 @@ fn parse_parameter(typed: &PatType, earlier: &[Parameter]) -> syn::Result<Parame
         _ if is_input => Ok(Parameter::Input(value)),
         Pat::Ident(pat) => {
             let attrs = typed.attrs.iter().filter(|attr| describes_field(attr)).cloned().collect();
-            Ok(Parameter::Field { name: pat.ident.clone(), attrs, value })
+            Ok(Parameter::Field(Field { name: pat.ident.clone(), attrs, value }))
         }
         other => error(
             other,

@@ -10,7 +10,7 @@ use crate::spelling::{argument_of, bare, last_name};
 
 /// The type that is deserialised, and how the function takes it.
 pub(super) struct Owned {
-    pub(super) r#type: TokenStream,
+    pub(super) r#type: Type,
     passing: Passing,
 }
 
@@ -30,7 +30,7 @@ impl Owned {
             (_, Some(Type::Reference(reference))) => (reference, true),
             _ => {
                 check_concrete(r#type, BORROWED_INSIDE)?;
-                return Ok(Self { r#type: r#type.to_token_stream(), passing: Passing::Moved });
+                return Ok(Self { r#type: r#type.clone(), passing: Passing::Moved });
             }
         };
         if let Some(mutability) = reference.mutability {
@@ -73,10 +73,8 @@ impl Owned {
             (true, None) => Passing::InnerBorrowed,
         };
         let owned = unsized_owner.unwrap_or_else(|| target.to_token_stream());
-        Ok(Self {
-            r#type: if is_optional { quote!(::core::option::Option<#owned>) } else { owned },
-            passing,
-        })
+        let owned = if is_optional { quote!(::core::option::Option<#owned>) } else { owned };
+        Ok(Self { r#type: syn::parse2(owned)?, passing })
     }
 
     /// The argument for the function, from the place that holds the owned value.

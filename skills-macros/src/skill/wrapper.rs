@@ -51,7 +51,7 @@ impl Wrapper {
         let Self { name: wrapper, function, vis, cfgs, is_deprecated } = self;
         let (Options { krate, .. }, Parts { items, typed_call, descriptor }) = (options, parts);
         let private = quote!(#krate::__private);
-        let Identity { name, major, contract_json, symbol } = Identity::of(options);
+        let [name, major, contract_json, symbol] = identity(options);
         let defaults = attrs::probe_defaults(krate);
         let allow = is_deprecated.then(|| quote!(#[allow(deprecated)]));
         let FallbackCode { link, fallback, checks } = FallbackCode::of(options, wrapper);
@@ -126,32 +126,14 @@ impl Wrapper {
 }
 
 /// Expressions for a contract's name, major version, JSON text and linker symbol.
-struct Identity {
-    name: TokenStream,
-    major: TokenStream,
-    contract_json: TokenStream,
-    symbol: TokenStream,
-}
-
-impl Identity {
-    fn of(Options { krate, contract, implements, .. }: &Options) -> Self {
-        if let Some(module) = implements {
-            return Self {
-                name: quote!(<#module::Client as #krate::Skill>::NAME),
-                major: quote!(<#module::Client as #krate::Skill>::MAJOR),
-                contract_json: quote!(#module::__CONTRACT),
-                symbol: quote!(#module::__symbol!()),
-            };
-        }
-        let (name, major) = (&contract.name, contract.version.major);
-        let contract_json =
-            serde_json::to_string(contract).expect("a contract has only string keys");
-        let symbol = format!("{name}.v{major}");
-        Self {
-            name: quote!(#name),
-            major: quote!(#major),
-            contract_json: quote!(#contract_json),
-            symbol: quote!(#symbol),
-        }
+fn identity(Options { krate, contract, implements, .. }: &Options) -> [TokenStream; 4] {
+    if let Some(module) = implements {
+        let client = quote!(<#module::Client as #krate::Skill>);
+        let (json, symbol) = (quote!(#module::__CONTRACT), quote!(#module::__symbol!()));
+        return [quote!(#client::NAME), quote!(#client::MAJOR), json, symbol];
     }
+    let (name, major) = (&contract.name, contract.version.major);
+    let json = serde_json::to_string(contract).expect("a contract has only string keys");
+    let symbol = format!("{name}.v{major}");
+    [quote!(#name), quote!(#major), quote!(#json), quote!(#symbol)]
 }
