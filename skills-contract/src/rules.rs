@@ -17,12 +17,8 @@ const LONGEST_DURATION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// Checks the name of a skill.
 pub fn name(name: &str) -> Result<(), String> {
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-    if !starts_well || !is_word(name, "_-") {
-        return Err(format!(
-            "{name:?} is not a skill name: start with an ASCII letter or `_`, \
-             then use letters, digits, `_` and `-`"
-        ));
-    }
+    let advice = "start with an ASCII letter or `_`, then use letters, digits, `_` and `-`";
+    ensure_is(starts_well && is_word(name, "_-"), name, "a skill name", advice)?;
     let length = name.len();
     if length > LONGEST_NAME {
         return Err(format!(
@@ -71,23 +67,16 @@ pub fn count(count: u32) -> Result<(), String> {
 
 /// Checks a tag.
 pub fn tag(tag: &str) -> Result<(), String> {
-    if is_word(tag, "_-.:") && !tag.contains(|c: char| c.is_ascii_uppercase()) {
-        return Ok(());
-    }
-    Err(format!(
-        "{tag:?} is not a tag: use lower-case ASCII letters, digits, `_`, `-`, `.` and `:`, such as \"finance\""
-    ))
+    let advice = "use lower-case ASCII letters, digits, `_`, `-`, `.` and `:`, such as \"finance\"";
+    ensure_is(is_word(tag, "_-.:") && !tag.contains(char::is_uppercase), tag, "a tag", advice)
 }
 
 /// Checks a scope, which is a scope token as OAuth defines it.
 pub fn scope(scope: &str) -> Result<(), String> {
     let allowed = |c: char| c.is_ascii_graphic() && c != '"' && c != '\\';
-    if !scope.is_empty() && scope.chars().all(allowed) {
-        return Ok(());
-    }
-    Err(format!(
-        "{scope:?} is not a scope: use printable ASCII without spaces, quotes or backslashes, such as \"ledger:write\""
-    ))
+    let advice =
+        "use printable ASCII without spaces, quotes or backslashes, such as \"ledger:write\"";
+    ensure_is(!scope.is_empty() && scope.chars().all(allowed), scope, "a scope", advice)
 }
 
 /// Checks an error code that a skill declares.
@@ -97,13 +86,9 @@ pub fn code(code: &str) -> Result<(), String> {
             "{code} is reserved for the executor: choose a code that says what went wrong in this skill"
         ));
     }
-    let starts_well = code.starts_with(|c: char| c.is_ascii_uppercase());
-    if starts_well && is_word(code, "_") && !code.contains(|c: char| c.is_ascii_lowercase()) {
-        return Ok(());
-    }
-    Err(format!(
-        "{code:?} is not an error code: use capital ASCII letters, digits and `_`, such as \"FIELD_MISSING\""
-    ))
+    let is_capital = code.starts_with(char::is_uppercase) && !code.contains(char::is_lowercase);
+    let advice = "use capital ASCII letters, digits and `_`, such as \"FIELD_MISSING\"";
+    ensure_is(is_capital && is_word(code, "_"), code, "an error code", advice)
 }
 
 /// Checks an owner.
@@ -140,35 +125,27 @@ pub fn title(title: &str) -> Result<(), String> {
 /// Checks where an icon comes from. Clients load no other scheme.
 pub fn icon_source(source: &str) -> Result<(), String> {
     let rest = source.strip_prefix("https://").or_else(|| source.strip_prefix("data:image/"));
-    if rest.is_some_and(|rest| !rest.is_empty() && !rest.contains(char::is_control)) {
-        return Ok(());
-    }
-    Err("an icon is an `https://` URL or a `data:image/` URI, such as \"https://example.com/note.png\"".to_owned())
+    let advice = "an icon is an `https://` URL or a `data:image/` URI, such as \"https://example.com/note.png\"";
+    ensure(rest.is_some_and(|rest| !rest.is_empty() && !rest.contains(char::is_control)), advice)
 }
 
 /// Checks the media type of an icon.
 pub fn icon_type(name: &str) -> Result<(), String> {
-    if name.starts_with("image/") && media_type(name).is_ok() {
-        return Ok(());
-    }
-    Err(format!("{name:?} is not the type of a picture: write one such as \"image/png\""))
+    let is_picture = name.starts_with("image/") && media_type(name).is_ok();
+    ensure_is(is_picture, name, "the type of a picture", "write one such as \"image/png\"")
 }
 
 /// Checks a size of an icon.
 pub fn icon_size(size: &str) -> Result<(), String> {
     let is_length = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
-    if size == "any" || size.split_once('x').is_some_and(|(a, b)| is_length(a) && is_length(b)) {
-        return Ok(());
-    }
-    Err(format!("{size:?} is not a size: write width and height, as in \"48x48\", or \"any\""))
+    let has_sides = size.split_once('x').is_some_and(|(a, b)| is_length(a) && is_length(b));
+    let advice = "write width and height, as in \"48x48\", or \"any\"";
+    ensure_is(size == "any" || has_sides, size, "a size", advice)
 }
 
 /// Checks the theme of an icon.
 pub fn icon_theme(theme: &str) -> Result<(), String> {
-    match theme {
-        "light" | "dark" => Ok(()),
-        _ => Err(format!("{theme:?} is not a theme: write \"light\" or \"dark\"")),
-    }
+    ensure_is(matches!(theme, "light" | "dark"), theme, "a theme", "write \"light\" or \"dark\"")
 }
 
 /// Checks a key of a skill's `meta`.
@@ -185,11 +162,9 @@ pub fn meta_key(key: &str) -> Result<(), String> {
 pub fn media_type(name: &str) -> Result<(), String> {
     let essence = name.split(';').next().unwrap_or_default().split_once('/');
     let is_token = |text| is_word(text, "!#$&-^_.+");
-    if essence.is_some_and(|(a, b)| is_token(a) && is_token(b)) && !name.contains(char::is_control)
-    {
-        return Ok(());
-    }
-    Err(format!("{name:?} is not a media type: write one such as \"text/markdown\""))
+    let is_valid = essence.is_some_and(|(a, b)| is_token(a) && is_token(b));
+    let advice = "write one such as \"text/markdown\"";
+    ensure_is(is_valid && !name.contains(char::is_control), name, "a media type", advice)
 }
 
 /// Checks that the variables of a template are exactly `fields`, each of which is called a
@@ -232,11 +207,16 @@ pub(crate) fn ensure(is_met: bool, advice: &str) -> Result<(), String> {
     if is_met { Ok(()) } else { Err(advice.to_owned()) }
 }
 
+/// As [`ensure`], with an error that says that `text` is not of this `kind`.
+pub(crate) fn ensure_is(is_met: bool, text: &str, kind: &str, advice: &str) -> Result<(), String> {
+    if is_met { Ok(()) } else { Err(format!("{text:?} is not {kind}: {advice}")) }
+}
+
 fn one_line(text: &str, advice: &str) -> Result<(), String> {
     ensure(!text.contains(char::is_control), advice).and(not_blank(text, advice))
 }
 
-fn is_word(text: &str, punctuation: &str) -> bool {
+pub(crate) fn is_word(text: &str, punctuation: &str) -> bool {
     let allowed = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
     !text.is_empty() && text.chars().all(allowed)
 }

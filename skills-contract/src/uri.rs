@@ -2,6 +2,8 @@
 
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
+use crate::rules::{ensure_is, is_word};
+
 /// A URI with variables, in the part of RFC 6570 that can be matched: `{name}` and `{+path}`.
 ///
 /// Each value that it gives is safe to join to a folder's path. A `{name}` is one segment, and a
@@ -56,7 +58,7 @@ impl UriTemplate {
 
     fn next_variable(&self, expression: &str) -> Result<Part, String> {
         let name = expression.strip_prefix('+').unwrap_or(expression);
-        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        if !is_word(name, "_") {
             return Err(format!(
                 "`{{{expression}}}` is not supported: write `{{name}}` for one segment or \
                  `{{+name}}` for a path, with a name of ASCII letters, digits and `_`"
@@ -197,14 +199,9 @@ fn is_safe(value: &str, is_path: bool) -> bool {
 }
 
 fn check_scheme(text: &str) -> Result<(), String> {
-    let is_scheme = |scheme: &str| {
-        scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
-    };
-    if text.split_once(':').is_some_and(|(scheme, _)| is_scheme(scheme)) {
-        return Ok(());
-    }
-    Err(format!("{text:?} is not a URI: begin it with a scheme, as in \"notes://{{name}}\""))
+    let (scheme, _) = text.split_once(':').unwrap_or_default();
+    let is_scheme = scheme.starts_with(char::is_alphabetic) && is_word(scheme, "+-.");
+    ensure_is(is_scheme, text, "a URI", "begin it with a scheme, as in \"notes://{name}\"")
 }
 
 fn check_literal(literal: &str) -> Result<(), String> {
