@@ -1,12 +1,14 @@
 //! Turns a process into a worker, and checks at start-up that this program can start workers.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::parent_id;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{env, thread};
 
-use rustix::fs::FileType;
 use rustix::process::{getpgrp, getpid};
 
 use super::worker;
@@ -66,8 +68,8 @@ fn role() -> Option<(u32, String)> {
 /// A worker leads its process group, and begins with a socket for its standard input.
 fn has_parents_socket() -> bool {
     let input =
-        rustix::fs::fstat(std::io::stdin()).map(|file| FileType::from_raw_mode(file.st_mode));
-    getpgrp() == getpid() && input == Ok(FileType::Socket)
+        std::io::stdin().as_fd().try_clone_to_owned().and_then(|it| File::from(it).metadata());
+    getpgrp() == getpid() && input.is_ok_and(|input| input.file_type().is_socket())
 }
 
 /// The arguments that lead a copy of this program to [`worker_entry`].
