@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::Contract;
 use crate::rules;
-use crate::schema::{Place, content, pointer};
+use crate::schema::pointer::{self, Pointers};
+use crate::schema::{Place, content, walk};
 use crate::uri::UriTemplate;
 
 /// Where a skill that is offered as a resource is found.
@@ -60,20 +61,14 @@ impl Contract {
     pub(super) fn restrict_variables(&mut self) {
         let template = self.resource.as_ref().and_then(|it| UriTemplate::parse(&it.uri).ok());
         for (name, pattern) in template.iter().flat_map(UriTemplate::refused_patterns) {
-            let place = Place::root(&self.input_schema).child(name);
-            let is_free_text =
-                place.types().contains(&"string") && place.choices().next().is_none();
-            let description = "it is empty, or could name a path outside its folder";
-            let refused = json!({"description": description, "pattern": pattern, "type": "string"});
-            let field = self.input_schema.pointer_mut(&pointer::child("/properties", name));
-            let Some(field) = field.filter(|it| is_free_text && it.is_object()) else { continue };
-            let is_stated = |not: &Value| *not == refused || not["anyOf"][1] == refused;
-            field["not"] = match field["not"].take() {
-                Value::Null => refused,
-                own if is_stated(&own) => own,
-                own => json!({"anyOf": [own, refused]}),
-            };
-            field.sort_all_objects();
+            let root = &self.input_schema;
+            let (input, pointers) = (Place::root(root), Pointers::new(root));
+            let fields = input.keyword("properties").filter_map(|fields| fields.get(name));
+            let rule =
+                |it| Some((pointers.of(it).to_owned(), unsafe_values(&input.part(it), pattern)?));
+            for (pointer, refused) in Vec::from_iter(fields.filter_map(rule)) {
+                refuse(self.input_schema.pointer_mut(&pointer).expect("it is there"), refused);
+            }
         }
     }
 
@@ -130,5 +125,39 @@ impl Contract {
             .map_err(|(_, message)| message)?;
         let secret = template.variables().find(|name| self.holds_secret(name));
         secret.map_or(Ok(()), |name| Err(rules::secret_in_uri(name)))
+    }
+}
+
+/// A schema for the values of a field that are a text with this pattern, or a list that has one.
+fn unsafe_values(field: &Place<'_>, pattern: &str) -> Option<Value> {
+    let mut refused = json!({"pattern": pattern, "type": "string"});
+    if field.types().contains(&"array") && takes_text(&field.child("0")) {
+        refused = json!({"contains": refused, "pattern": pattern, "type": ["array", "string"]});
+    } else if !takes_text(field) {
+        return None;
+    }
+    refused["description"] = "it is empty, or could name a path outside its folder".into();
+    Some(refused)
+}
+
+/// Whether a text of the caller's own may stand here, and not just one of an `enum`.
+fn takes_text(place: &Place<'_>) -> bool {
+    let is_free =
+        |it: &&Value| walk::types(it).any(|it| it == "string") && walk::choices(it).is_none();
+    place.types().is_empty() || place.schemas.iter().any(is_free)
+}
+
+/// Adds `refused` to the schema's `not`. A second call changes nothing.
+fn refuse(schema: &mut Value, refused: Value) {
+    if schema == true {
+        *schema = json!({});
+    }
+    if schema.is_object() {
+        schema["not"] = match schema["not"].take() {
+            Value::Null => refused,
+            own if own == refused || own["anyOf"][1] == refused => own,
+            own => json!({"anyOf": [own, refused]}),
+        };
+        schema.sort_all_objects();
     }
 }
