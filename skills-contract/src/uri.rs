@@ -1,5 +1,7 @@
 //! The URI of a resource, which may be a template.
 
+use std::net::Ipv6Addr;
+
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
 use crate::rules::{ensure_is, is_word};
@@ -161,13 +163,18 @@ pub fn encode(uri: &str) -> String {
     let is_escape = |at| {
         bytes.get(at + 1..at + 3).is_some_and(|it: &[u8]| it.iter().all(u8::is_ascii_hexdigit))
     };
-    // Brackets are allowed only in the host, which follows the first two slashes.
-    let path_start = uri.match_indices('/').nth(2).map_or(uri.len(), |(at, _)| at);
+    // A URI has at most one `#`, and brackets only around an IPv6 address, after two slashes.
+    let is_address = |&(open, close): &(usize, usize)| {
+        uri[..open].matches('/').count() == 2
+            && uri.get(open + 1..close).is_some_and(|host| host.parse::<Ipv6Addr>().is_ok())
+    };
+    let (address, fragment) = (uri.find('[').zip(uri.find(']')).filter(is_address), uri.find('#'));
     let mut encoded = String::new();
     for (at, &byte) in bytes.iter().enumerate() {
         let is_allowed = match byte {
             b'%' => is_escape(at),
-            b'[' | b']' => at < path_start,
+            b'[' | b']' => address.is_some_and(|(open, close)| at == open || at == close),
+            b'#' => Some(at) == fragment,
             _ => is_uri_character(byte.into()),
         };
         match is_allowed {
