@@ -74,7 +74,7 @@ pub fn as_json<'a>(text: &'a str, place: &Place<'_>, may_be_list: bool) -> Optio
             b'{' => "object",
             b't' | b'f' => "boolean",
             b'n' | b'"' => return !wants_text,
-            _ if types.contains(&"integer") => "integer",
+            _ if types.contains(&"integer") && !text.contains(['.', 'e', 'E']) => "integer",
             _ => "number",
         };
         !wants_text || types.contains(&kind)
