@@ -7,6 +7,8 @@ use std::sync::{LazyLock, OnceLock};
 use fancy_regex::{Expr, RegexBuilder};
 use regex::{Captures, Regex};
 use regex_syntax::hir::Hir;
+use serde_json::{Map, Value};
+use skills_contract::schema::walk;
 
 /// The steps that all patterns with look-around or back-references may take on one value.
 pub(crate) const BUDGET: u64 = 1 << 26;
@@ -119,4 +121,16 @@ pub(crate) fn in_strict_syntax(pattern: &str) -> String {
     };
     let strict = (!is_valid(pattern)).then(|| TOKEN.replace_all(pattern, respell));
     strict.filter(|strict| is_valid(strict)).unwrap_or(pattern.into()).into_owned()
+}
+
+/// Respells the keys of a `patternProperties`, except where two would become one.
+pub(crate) fn respell_keys(
+    by_pattern: &mut Map<String, Value>,
+    respell: fn(&str) -> Option<String>,
+) {
+    for old in Vec::from_iter(by_pattern.keys().cloned()) {
+        if let Some(new) = respell(&old).filter(|new| !by_pattern.contains_key(new)) {
+            walk::rename(by_pattern, &old, &new);
+        }
+    }
 }

@@ -43,11 +43,16 @@ pub(super) fn respell(schema: &mut Value, draft: Draft, side: Side) {
     if let Some(Value::String(text)) = keywords.get_mut("pattern") {
         *text = pattern::in_strict_syntax(text);
     }
+    if let Some(Value::Object(by_pattern)) = keywords.get_mut("patternProperties") {
+        pattern::respell_keys(by_pattern, |text| Some(pattern::in_strict_syntax(text)));
+    }
     walk::for_each_subschema(keywords, |_, subschema| respell(subschema, draft, side));
     drop_empty_alternatives(keywords);
 
     // zod writes "no value" so, which the walkers that ignore `not` would take for "any value".
-    let is_empty = keywords.get("not").is_some_and(|not| *not == json!({}) || not == true);
+    // An empty `enum` says the same, and has no type that a view could state.
+    let is_empty = keywords.get("not").is_some_and(|not| *not == json!({}) || not == true)
+        || keywords.get("enum") == Some(&json!([]));
     match keywords.remove("nullable") == Some(true.into()) {
         true => allow_null(keywords),
         false if is_empty => *schema = false.into(),

@@ -117,6 +117,7 @@ fn what_generators_write_is_read_as_they_mean_it() {
         [text(r"^[\w-.]+\_\:$"), ["a-._:"], ["/_:"]],
         [text(r"^{.{2}}$"), ["{ab}"], ["{a}"]],
         [text(r"\Aa+\Z"), ["aa"], ["ab"]],
+        [{"patternProperties": {r"^[\w-.]+\Z": {"type": "integer"}}}, [{"a-b": 1, "/": ""}], [{"a-b": ""}]],
         [{"patternProperties": {"^(?!x-)": {"type": "integer"}}}, [{"x-a": "", "a": 1}], [{"a": ""}]],
     ]);
     for case in cases.as_array().unwrap() {
@@ -132,6 +133,13 @@ fn an_alternative_that_allows_nothing_is_no_mistake_of_ours_either() {
     let schema = json!({"anyOf": [{"not": {}}, {"type": "string"}]});
     assert_eq!(soundness::check(&schema, Side::Output), []);
     assert_eq!(adopt(&schema, Side::Output), json!({"type": "string", "x-foreign": true}));
+}
+
+#[test]
+fn a_field_without_any_choice_is_not_offered() {
+    let contract = contract(&input(DRAFT_2020, json!({"enum": []})));
+    let view = ProviderView::new(Provider::OpenAi, &contract, None).parameters;
+    assert_eq!(view["properties"], json!({}));
 }
 
 #[test]

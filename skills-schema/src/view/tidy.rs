@@ -43,12 +43,7 @@ fn respell_patterns(schema: &mut Keywords) {
         *text = plain;
     }
     if let Some(Value::Object(by_key)) = schema.get_mut("patternProperties") {
-        for text in Vec::from_iter(by_key.keys().cloned()) {
-            if let Some(plain) = pattern::respell(&text).filter(|plain| !by_key.contains_key(plain))
-            {
-                rename(by_key, &text, &plain);
-            }
-        }
+        crate::pattern::respell_keys(by_key, pattern::respell);
     }
 }
 
