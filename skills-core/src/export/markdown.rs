@@ -116,6 +116,7 @@ fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]
 
 /// A user's text on one line, escaped so that none of it is read as markup.
 fn line(text: &str) -> String {
+    let text = text.replace(char::is_control, " ");
     let chars: Vec<_> = text.split_whitespace().collect::<Vec<_>>().join(" ").chars().collect();
     let mut escaped = String::new();
     for (index, &c) in chars.iter().enumerate() {
@@ -145,6 +146,7 @@ mod tests {
     fn text_stays_text() {
         assert_eq!(line("max_rows of a well-made file."), "max_rows of a well-made file.");
         assert_eq!(line("# a|b\n<i>_c_ [d](e)"), r"\# a\|b \<i\>\_c\_ \[d\](e)");
+        assert_eq!(line("a\u{1b}c\u{9b}2J"), "a c 2J");
         assert_eq!(line("1. `x`"), r"1\. \`x\`");
     }
 }
