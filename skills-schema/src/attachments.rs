@@ -1,12 +1,12 @@
 //! Takes the files out of an output. As Base64 in its text, they would only fill a model's context.
 
 use serde_json::Value;
-use skills_contract::Limits;
 use skills_contract::schema::walk::{self, is_blob};
 use skills_contract::schema::{Place, tag};
+use skills_contract::{Limits, media};
 
 use crate::json::Tree;
-use crate::sniff::media_type;
+use crate::sniff::{PLAIN, media_type};
 use crate::view::Provider;
 
 /// Base64 up to this length costs a model little, and may be a key or a hash that it needs.
@@ -19,6 +19,8 @@ pub struct Attachment {
     pub number: usize,
     /// The media type that was detected from its bytes.
     pub media_type: &'static str,
+    /// How many bytes it has.
+    pub size: usize,
     /// Its bytes.
     pub base64: String,
     /// Its content, if it is text.
@@ -26,6 +28,28 @@ pub struct Attachment {
 }
 
 impl Attachment {
+    /// What is no Base64 counts as a file without bytes.
+    pub(crate) fn new(number: usize, base64: String) -> Self {
+        let bytes = base64_simd::STANDARD.decode_to_vec(&base64).unwrap_or_default();
+        // The bytes decide, since a provider refuses a picture that is not of its stated type.
+        let (media_type, size) = (media_type(&bytes), bytes.len());
+        let text = String::from_utf8(bytes).ok().filter(|_| media::covers(PLAIN, media_type));
+        Self { number, media_type, size, base64, text }
+    }
+
+    /// Adds it to `files`, and gives the note that stands for it in the text.
+    pub(crate) fn attach(self, files: &mut Vec<Self>) -> String {
+        let note =
+            format!("[attachment {}: {}, {} bytes]", self.number, self.media_type, self.size);
+        files.push(self);
+        note
+    }
+
+    /// The note for a file that is not attached.
+    pub(crate) fn omission(&self) -> String {
+        format!("[a file that cannot be shown: {}, {} bytes]", self.media_type, self.size)
+    }
+
     /// Whether it is a picture in a format that providers take. Another would make the
     /// provider refuse each later request of the conversation.
     pub fn is_picture(&self) -> bool {
@@ -95,28 +119,17 @@ fn take(
     can_attach: &impl Fn(&Attachment) -> bool,
     taken: &mut Vec<Attachment>,
 ) {
-    let Ok(bytes) = base64_simd::STANDARD.decode_to_vec(&*base64) else { return };
-    let (media_type, size) = (media_type(&bytes), bytes.len());
-    let is_text = skills_contract::media::covers("text/plain", media_type);
+    let file = Attachment::new(taken.len() + 1, std::mem::take(base64));
     // A plain string of another variant, such as "done", may also be valid Base64.
-    let may_be_text = || {
-        let is_string = |schema: &&Value| walk::types(schema).any(|name| name == "string");
-        place.schemas.iter().copied().filter(is_string).any(|schema| !is_blob(schema))
+    let is_string = |it: &&Value| walk::types(it).any(|name| name == "string") && !is_blob(it);
+    let may_be_string = (media::covers(PLAIN, file.media_type) || file.media_type == media::BYTES)
+        && place.schemas.iter().any(is_string);
+    *base64 = match file {
+        file if file.size == 0 || may_be_string => file.base64,
+        file if can_attach(&file) => file.attach(taken),
+        file if file.base64.len() <= SHORT => file.base64,
+        file => file.omission(),
     };
-    if (is_text || media_type == skills_contract::media::BYTES) && may_be_text() {
-        return;
-    }
-    let is_short = base64.len() <= SHORT;
-    let (number, text) = (taken.len() + 1, String::from_utf8(bytes).ok().filter(|_| is_text));
-    let file = Attachment { number, media_type, base64: std::mem::take(base64), text };
-    if can_attach(&file) {
-        *base64 = format!("[attachment {number}: {media_type}, {size} bytes]");
-        taken.push(file);
-    } else if is_short {
-        *base64 = file.base64;
-    } else {
-        *base64 = format!("[a file that cannot be shown: {media_type}, {size} bytes]");
-    }
 }
 
 fn for_each_blob(

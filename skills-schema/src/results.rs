@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use skills_contract::Contract;
 use skills_contract::json::from_checked;
 use skills_contract::schema::content::is_content;
-use skills_contract::{Contract, media};
 
 use crate::attachments::{Attachment, has_blobs, take_attachments};
-use crate::sniff::media_type;
 
 /// What must be done to a skill's outputs before a model gets them.
 #[derive(Clone, Debug)]
@@ -58,18 +57,9 @@ fn read_blocks(
 ) -> (String, Vec<Attachment>) {
     let content: Value = from_checked(output).unwrap_or_default();
     let mut files = Vec::new();
-    let mut attach = |base64: &str| {
-        let bytes = base64_simd::STANDARD.decode_to_vec(base64).unwrap_or_default();
-        // The bytes decide, since a provider refuses a picture that is not of its stated type.
-        let (media_type, size, number) = (media_type(&bytes), bytes.len(), files.len() + 1);
-        let text =
-            String::from_utf8(bytes).ok().filter(|_| media::covers("text/plain", media_type));
-        let file = Attachment { number, media_type, base64: base64.to_owned(), text };
-        if size == 0 || !can_attach(&file) {
-            return format!("[a file that cannot be shown: {media_type}, {size} bytes]");
-        }
-        files.push(file);
-        format!("[attachment {number}: {media_type}, {size} bytes]")
+    let mut attach = |base64: &str| match Attachment::new(files.len() + 1, base64.to_owned()) {
+        file if file.size > 0 && can_attach(&file) => file.attach(&mut files),
+        file => file.omission(),
     };
     let read = |block: &Value| match string(&block["type"]) {
         "text" => string(&block["text"]).to_owned(),
