@@ -278,7 +278,7 @@ impl Executor {
     /// Whether a call of `name` may reach a [`Context`](crate::Context) or ask a person. If not, a server can
     /// save itself the listener to progress and the handler of questions.
     pub fn takes_context(&self, name: &str) -> bool {
-        self.registry().position(Target::Named(name)).is_some_and(|it| self.0.takes_context(it))
+        self.registry().takes_context(name)
     }
 }
 

@@ -1,7 +1,6 @@
 //! A registry never changes, so each change among an executor's skills makes a new snapshot.
 //! Snapshots share all but their registries, and an old one passes its calls on to the newest.
 
-use std::any::TypeId;
 use std::ops::Deref;
 use std::sync::atomic::Ordering::Acquire;
 use std::sync::{Arc, OnceLock};
@@ -18,7 +17,7 @@ use crate::executor::policy::overrides::Overrides;
 use crate::executor::{Common, SkillState};
 use crate::health::Monitor;
 use crate::registry::{Entry, Target};
-use crate::{Context, Executor, Registry};
+use crate::{Executor, Registry};
 
 /// The skills that run in this process.
 pub(super) type OwnSkills = Vec<(Arc<Entry>, Arc<SkillState>)>;
@@ -189,17 +188,6 @@ impl Snapshot {
 
     pub(super) fn built_policies(&self, index: usize) -> &Policies {
         self.states[index].policies.get_or_init(|| Policies::of(self, index))
-    }
-
-    /// Whether a call of this entry may reach a [`Context`] or ask a person.
-    pub(super) fn takes_context(&self, index: usize) -> bool {
-        let (entry, contract) = (&self.registry.entries[index], self.registry.contract(index));
-        entry.body.needs.iter().any(|need| need.id == TypeId::of::<Context>())
-            || entry.is_remote
-            || entry.plan().is_some()
-            || contract.isolate.is_some()
-            || contract.fallback.is_some()
-            || contract.confirm.is_some()
     }
 
     /// The remote skill of this name and major.

@@ -1,3 +1,4 @@
+use std::any::TypeId;
 use std::sync::OnceLock;
 
 use skills_contract::schema::{Origin, Side};
@@ -11,7 +12,7 @@ use crate::define::descriptor::{
 use crate::define::flow::plan::Plan;
 use crate::define::job::{self, Arguments, Injector, JobError, StartResult};
 use crate::define::marks;
-use crate::{Contract, Location, Problem, panic};
+use crate::{Context, Contract, Location, Problem, panic};
 
 pub(crate) type StartFn = Box<dyn Fn(Arguments<'_>, Injector) -> StartResult + Send + Sync>;
 
@@ -112,6 +113,16 @@ impl Entry {
     pub(crate) fn plan(&self) -> Option<Plan> {
         let Source::Pipeline { plan, .. } = self.source()? else { return None };
         Some(plan())
+    }
+
+    /// Whether a call may reach a [`Context`] or ask a person.
+    pub(crate) fn takes_context(&self, contract: &Contract) -> bool {
+        self.body.needs.iter().any(|need| need.id == TypeId::of::<Context>())
+            || self.is_remote
+            || self.plan().is_some()
+            || contract.isolate.is_some()
+            || contract.fallback.is_some()
+            || contract.confirm.is_some()
     }
 
     /// The contract. Only the first call for an entry runs `complete`.

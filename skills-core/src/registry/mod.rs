@@ -191,6 +191,12 @@ impl Registry {
         disabled.map(|(entry, _)| entry.contract_with(|_| {}))
     }
 
+    /// As [`Executor::takes_context`](crate::Executor::takes_context), before there is an executor.
+    pub fn takes_context(&self, name: &str) -> bool {
+        let index = self.position(Target::Named(name));
+        index.is_some_and(|index| self.entries[index].takes_context(self.contract(index)))
+    }
+
     /// Where the skill is defined.
     pub fn location(&self, name: &str) -> Option<Location> {
         Some(self.entries[self.position(Target::Named(name))?].location)

@@ -60,7 +60,7 @@ pub(super) fn begin(call: &ActiveCall<'_>) -> Result<Option<Check>, Failure> {
         (Some(Role::Step(Some(key))), _) => (key.clone(), key.is_stored),
         // Deriving a key takes a hash, and this one would be neither stored nor read.
         (_, Some(parent))
-            if !parent.state().has_stored_key() && !call.snapshot.takes_context(call.index) =>
+            if !parent.state().has_stored_key() && !call.entry().takes_context(call.contract) =>
         {
             return Ok(None);
         }

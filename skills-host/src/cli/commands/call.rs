@@ -47,7 +47,7 @@ impl CallSpec {
             (Limits::default(), Target::Contracts(registry))
         } else {
             let (flags, mut builder) = (&arguments.executor_flags, setup.builder().await?);
-            if !is_linked_read(&arguments.name) || setup.remote.url().is_some() {
+            if !is_plain_read(&arguments.name) || setup.remote.url().is_some() {
                 builder = flags.attach_journal(builder, setup.remote).await?;
             }
             let executor = flags.apply(&builder.build_for(&arguments.name)?)?;
@@ -108,9 +108,12 @@ impl CallSpec {
     }
 }
 
-/// A read leaves nothing in the journal, so it is spared the opening of the store.
-fn is_linked_read(name: &str) -> bool {
-    Registry::linked().is_ok_and(|linked| linked.get(name).is_ok_and(|contract| contract.read_only))
+/// A read that can call no other skill leaves nothing in the journal, so it is spared the opening
+/// of the store.
+fn is_plain_read(name: &str) -> bool {
+    Registry::linked().is_ok_and(|linked| {
+        linked.get(name).is_ok_and(|contract| contract.read_only) && !linked.takes_context(name)
+    })
 }
 
 pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result {

@@ -146,3 +146,16 @@ fn a_dry_run_runs_neither_the_setup_nor_the_skill() {
     let batch = dry_run(&["turn_take", "--batch", "-"], b"{\"waits\": true}\n{}\n");
     assert_eq!((batch.status, &*batch.stderr), (1, "1 succeeded, 1 failed\n"));
 }
+
+#[test]
+fn a_write_within_a_read_is_in_the_journal() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments| {
+        let mut command = crate::testing::planted(folder.path(), arguments);
+        crate::feed(command.env("SKILLS_HISTORY", folder.path().join("history")), b"")
+    };
+    assert_eq!(run("call word_count text=a").status, 0);
+    assert!(!folder.path().join("history").exists(), "a plain read opens no journal");
+    assert_eq!(run("call seat_peek").status, 0);
+    assert_eq!(run("journal --json").json()[0]["skill"], "seat_hold");
+}

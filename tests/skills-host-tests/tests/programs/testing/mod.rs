@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{Run, feed};
 
-fn planted(folder: &Path, arguments: &str) -> Command {
+pub(crate) fn planted(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_planted"));
     command.args(arguments.split(' ')).current_dir(folder).env("TMPDIR", folder);
     command.env("PLANTED_JOURNAL", folder.join("journal"));
