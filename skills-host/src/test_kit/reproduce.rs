@@ -65,45 +65,14 @@ fn line_without_setup(settings: &Settings, mut arguments: String) -> String {
     }
 }
 
-/// A value that may hold a token goes into a file, from which the shell reads it.
+/// A server's command, URL or header may hold a token, so it goes into a file that the shell reads.
 fn server_option((flag, value): &(&str, OsString)) -> String {
-    let value = value.to_string_lossy();
-    let is_secret = match *flag {
-        "--mcp" => may_hold_token(&value),
-        "--mcp-header" => {
-            let written = value.split_once(':').map_or(&*value, |(_, it)| it);
-            !["", "Bearer", "Basic"].contains(&without_variables(written).trim())
-        }
-        _ => false,
-    };
-    match is_secret.then(|| private_file("skills-server-", ".txt", &value)) {
+    let (value, is_private) = (value.to_string_lossy(), ["--mcp", "--mcp-header"].contains(flag));
+    match is_private.then(|| private_file("skills-server-", ".txt", &value)) {
         None => format!(" {flag} {}", quote(&value)),
         Some(Ok(path)) => format!(" {flag} \"$(cat {})\"", quote(&path)),
         Some(Err(_)) => format!(" {flag} …"),
     }
-}
-
-/// Whether a server's command or URL has an assignment, a query, a login, a word for a credential,
-/// or a long run of letters and digits.
-fn may_hold_token(server: &str) -> bool {
-    let text = without_variables(server).to_lowercase();
-    let is_assigned = |word: &str| word.split_once('=').is_some_and(|(_, it)| !it.is_empty());
-    let is_random = |run: &str| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit());
-    text.split_whitespace()
-        .any(|word| is_assigned(word) || word.contains("://") && word.contains(['@', '?']))
-        || ["auth", "bearer", "key", "pass", "secret", "token", ":-"]
-            .iter()
-            .any(|it| text.contains(it))
-        || text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_').any(is_random)
-}
-
-/// The text without each `${NAME}`. One with a default stays, since that may be a token.
-fn without_variables(text: &str) -> String {
-    let mut parts = text.split("${");
-    let first = parts.next();
-    let rest =
-        parts.map(|it| it.split_once('}').filter(|it| !it.0.contains(":-")).map_or(it, |it| it.1));
-    first.into_iter().chain(rest).collect()
 }
 
 fn quote_all(words: &[String]) -> String {
@@ -132,29 +101,4 @@ fn private_file(prefix: &str, suffix: &str, text: &str) -> io::Result<String> {
     let mut file = tempfile::Builder::new().prefix(prefix).suffix(suffix).tempfile()?;
     file.write_all(text.as_bytes())?;
     Ok(file.keep()?.1.display().to_string())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::may_hold_token;
-
-    #[test]
-    fn a_server_is_shown_only_if_nothing_in_it_looks_like_a_token() {
-        let plain = [
-            "python server.py",
-            "npx -y @scope/server .",
-            "DB=${DB} node a.js",
-            "https://a.example/${T}/mcp",
-        ];
-        assert_eq!(plain.map(may_hold_token), [false; 4]);
-        let others = [
-            "A=b python server.py",
-            "A=${A:-b} python server.py",
-            "server --api-key b",
-            "server postgres://ada:b@db.example",
-            "https://a.example/mcp?b",
-            "https://a.example/3f2504e0-4f89-41d3-9a0c-0305e82c3301/mcp",
-        ];
-        assert_eq!(others.map(may_hold_token), [true; 6]);
-    }
 }

@@ -156,6 +156,10 @@ fn a_command_repeats_its_failure_without_showing_a_token() {
         failures(&run).remove(0)
     };
     assert_repeats(&site, &test(&["--allow", "act", "--mcp", &format!("A={token} {ROGUE} a")]));
+    // Nothing marks this word as a secret.
+    let failure = test(&["--allow", "act", "--mcp", &format!("{ROGUE} a hunter2")]);
+    assert!(!failure.1.contains("hunter2"), "{failure:?}");
+    assert_repeats(&site, &failure);
 
     let (_server, server) = http::start(served(&[]).env("SKILLS_TOKEN", token));
     let (url, header) =
