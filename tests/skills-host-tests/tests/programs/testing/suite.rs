@@ -1,6 +1,8 @@
 //! The kit as the `main` of a test. `tests/kit.rs` is one whose tests pass.
 
-use super::{has, planted};
+use std::fs;
+
+use super::{has, planted, run_in};
 use crate::{Run, feed};
 
 fn suite(arguments: &str) -> Run {
@@ -50,9 +52,36 @@ fn a_note_is_printed_once_and_names_its_skill() {
 fn a_suite_takes_its_levels_and_its_folder() {
     let folder = tempfile::tempdir().unwrap();
     let cases = folder.path().join("elsewhere/word_count");
-    std::fs::create_dir_all(&cases).unwrap();
-    std::fs::write(cases.join("one.txt"), "a").unwrap();
+    fs::create_dir_all(&cases).unwrap();
+    fs::write(cases.join("one.txt"), "a").unwrap();
     let mut command = planted(folder.path(), "word_count@1 --list --format terse");
     let list = feed(command.env("PLANTED_AS_SUITE", "examples"), b"").stdout;
     assert_eq!(list, "word_count@1::examples::one: test\n");
+}
+
+#[test]
+fn a_check_fails_on_new_text_until_that_is_accepted_and_then_on_the_stale_entry() {
+    let folder = tempfile::tempdir().unwrap();
+    let check = |test| feed(planted(folder.path(), test).env("PLANTED_AS_SUITE", "check"), b"");
+    assert_eq!(run_in(folder.path(), "export --out contracts").status, 0);
+    let [file, accepted] =
+        ["contracts/seat_peek.v1.skill.yaml", "ok.yaml"].map(|name| folder.path().join(name));
+    let exported = fs::read_to_string(&file).unwrap();
+    fs::write(&file, exported.replace("changes nothing", "is harmless")).unwrap();
+    fs::write(&accepted, "").unwrap();
+
+    let report = check("check::seat_peek@1").stdout;
+    has(&report, "`--fail-on-text` refuses");
+    let entry = report.split_once("your reason:\n").unwrap().1.split_once("reason:").unwrap().0;
+    fs::write(&accepted, format!("{entry}reason: It is clearer.")).unwrap();
+    let report = check("check::seat_peek@1").stdout;
+    has(&report, "because:  It is clearer.");
+    has(&report, "1.0.0: stale");
+    has(check("check::accepted").stdout, "1 passed");
+
+    fs::write(&file, exported).unwrap();
+    has(check("check::seat_peek@1").stdout, "1 passed");
+    let run = check("check::accepted");
+    assert_eq!(run.status, 101);
+    has(run.stdout, "no finding matches it now");
 }
