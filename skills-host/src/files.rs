@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use skills_contract::file;
 
 use crate::error::{Error, Result};
@@ -32,6 +33,34 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
 /// As [`read_text`], for a text with a limit of its own.
 pub(crate) fn read_text_within(path: &Path, limit: usize) -> Result<String> {
     file::read_text(open(path)?, limit).map_err(|error| Error::file("read", path, error))
+}
+
+/// Parses YAML that a person has typed. A mistake is given with its line, in the words of `explain`.
+pub(crate) fn parse_yaml<T: DeserializeOwned>(
+    text: &str,
+    explain: impl FnOnce(&serde_saphyr::Error) -> String,
+) -> Result<T, String> {
+    const NO_BREAK_SPACE: char = '\u{a0}';
+    let odd_line = |is_odd: fn(&str) -> bool| {
+        let index = text.lines().map(|line| line.trim_start_matches(' ')).position(is_odd)?;
+        Some(format!("line {} has a tab or a no-break space: type plain spaces", index + 1))
+    };
+    // It looks like indentation, and would put its key on another level without an error.
+    if let Some(mistake) = odd_line(|line| line.starts_with(NO_BREAK_SPACE)) {
+        return Err(mistake);
+    }
+    // The limit on aliases for each anchor would refuse a value that a hundred entries share.
+    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
+    let options = serde_saphyr::options! { budget: budget };
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let line = error.location().map_or(1, |location| location.line().max(1));
+        let mistake = format!("line {line}: {}", explain(error.original_error()));
+        // These are invisible, and the parser reports them on another line.
+        match odd_line(|line| line.starts_with('\t') || line.contains(NO_BREAK_SPACE)) {
+            Some(hint) => format!("{mistake}; {hint}"),
+            None => mistake,
+        }
+    })
 }
 
 /// Reads to the end. It fails, without reading on, if there are more than `limit` bytes.

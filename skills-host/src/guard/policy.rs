@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_saphyr::{MessageFormatter, UserMessageFormatter};
 
 use crate::diff::{Comparison, Finding, report};
 use crate::error::{Error, Result};
@@ -46,15 +47,13 @@ impl PolicyFlags {
 }
 
 fn entries(path: &Path) -> Result<Vec<Entry>> {
-    let entries: Option<Vec<Entry>> = serde_saphyr::from_str(&files::read_text(path)?)
-        .map_err(|error| Error::file("read", path, line(error.without_snippet())))?;
+    let refuse = |mistake| Error::file("read", path, line(mistake));
+    let explain = |error: &_| UserMessageFormatter.format_message(error).into_owned();
+    let entries: Option<Vec<Entry>> =
+        files::parse_yaml(&files::read_text(path)?, explain).map_err(refuse)?;
     let entries = entries.unwrap_or_default();
     match entries.iter().find(|it| it.reason.as_ref().is_none_or(|it| it.trim().is_empty())) {
-        Some(entry) => Err(Error::file(
-            "read",
-            path,
-            format!("the entry {} needs a `reason`", line(&entry.id)),
-        )),
+        Some(entry) => Err(refuse(format!("the entry {} needs a `reason`", entry.id))),
         None => Ok(entries),
     }
 }

@@ -15,7 +15,7 @@ use skills_core::extend::remote::may_come;
 use skills_core::policy::{Override, Overrides};
 
 use crate::selection::is_named;
-use crate::stderr;
+use crate::{files, stderr};
 
 const KEYS: [&str; 5] = ["timeout", "rate_limit", "max_concurrency", "sample", "enabled"];
 
@@ -30,7 +30,8 @@ pub(super) fn read(
     let mut note = |at: &Spanned<String>, mistake: String| {
         mistakes.push(format!("line {}: {mistake}", at.referenced.line()));
     };
-    for (name, keys) in parse(text)? {
+    let skills: Option<Entries<Option<Entries<Value>>>> = files::parse_yaml(text, explain)?;
+    for (name, keys) in skills.into_iter().flat_map(|skills| skills.0) {
         let skill = &name.value;
         match unknown(skill, registry) {
             Some(_) if executor.is_some_and(|executor| may_come(executor, skill)) => {
@@ -42,7 +43,7 @@ pub(super) fn read(
             Some(advice) => note(&name, format!("there is no skill `{skill}`{advice}")),
             None => {}
         }
-        for (key, value) in keys.map_or_else(Vec::new, |keys| keys.0) {
+        for (key, value) in keys.into_iter().flat_map(|keys| keys.0) {
             if let Err(mistake) = set_term(overrides.skill(skill), &key.value, &value) {
                 note(&key, mistake);
             }
@@ -86,31 +87,13 @@ pub(crate) fn set_term(changes: &mut Override, key: &str, value: &Value) -> Resu
     Ok(())
 }
 
-type Skills = Vec<(Spanned<String>, Option<Entries<Value>>)>;
-
-fn parse(text: &str) -> Result<Skills, String> {
-    // The limit on aliases for each anchor would refuse terms that a hundred skills share.
-    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
-    let options = serde_saphyr::options! { budget: budget };
-    let parsed = serde_saphyr::from_str_with_options::<Option<Entries<_>>>(text, options);
-    // A no-break space looks like indentation, and would make a key the name of a skill.
-    let odd = text.lines().position(|line| {
-        let content = line.split('#').next().unwrap_or_default();
-        content.contains('\u{a0}')
-            || parsed.is_err() && content.trim_start_matches(' ').starts_with('\t')
-    });
-    if let Some(index) = odd {
-        return Err(format!("line {}: a tab or a no-break space: type plain spaces", index + 1));
-    }
-    parsed.map(|skills| skills.map_or_else(Vec::new, |it| it.0)).map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line().max(1));
-        match error.original_error() {
-            Error::DuplicateMappingKey { key: Some(key), .. } => {
-                format!("line {line}: `{key}` is given twice: keep one")
-            }
-            _ => format!("line {line}: expected YAML such as `my_skill: {{timeout: 2min}}`"),
+fn explain(error: &Error) -> String {
+    match error {
+        Error::DuplicateMappingKey { key: Some(key), .. } => {
+            format!("`{key}` is given twice: keep one")
         }
-    })
+        _ => "expected YAML such as `my_skill: {timeout: 2min}`".to_owned(),
+    }
 }
 
 /// A mapping whose keys know their lines. `Spanned` cannot be the key of a standard map.

@@ -72,7 +72,7 @@ fn each_mistake_has_its_line_and_fails_the_start() {
             "line 1: `sample`: the share of calls to sample must be from 0 to 1",
         ),
         ("caller_tell: {}\ncaller_tell: {}", "line 2: `caller_tell` is given twice"),
-        ("caller_tell:\n\u{a0}\u{a0}enabled: false", "line 2: a tab or a no-break space"),
+        ("caller_tell:\n\u{a0}\u{a0}enabled: false", "line 2 has a tab or a no-break space"),
         ("caller_tell:\nenabled: false", "line 2: expected YAML such as"),
     ] {
         for command in ["serve", "call options_tell", "show options_tell"] {

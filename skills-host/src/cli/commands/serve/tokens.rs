@@ -8,7 +8,7 @@ use skills_contract::did_you_mean;
 use skills_core::{Caller, Registry};
 
 use crate::mcp::Grant;
-use crate::stderr;
+use crate::{files, stderr};
 
 const SHORTEST: usize = 16;
 const KEYS: [&str; 7] = ["id", "token", "scopes", "skills", "read_only", "rate", "operator"];
@@ -48,7 +48,7 @@ pub(crate) fn read(text: &str, registry: &Registry, tokens: &mut Tokens) -> Resu
 
 /// Adds the tokens of a list to those that are known.
 pub(crate) fn add(text: &str, registry: &Registry, tokens: &mut Tokens) -> Result<(), String> {
-    let entries = parse(text)?;
+    let entries: Vec<Spanned<Entry>> = files::parse_yaml(text, explain)?;
     let mut taken: HashSet<_> = tokens.iter().map(|(token, _)| token.clone()).collect();
     for Spanned { value: entry, referenced, .. } in entries {
         let at_line = |mistake| format!("line {}: {mistake}", referenced.line());
@@ -58,22 +58,6 @@ pub(crate) fn add(text: &str, registry: &Registry, tokens: &mut Tokens) -> Resul
         tokens.push((entry.token.clone(), entry.grant(registry).map_err(at_line)?));
     }
     Ok(())
-}
-
-fn parse(text: &str) -> Result<Vec<Spanned<Entry>>, String> {
-    // The limit on aliases for each anchor would refuse a list of scopes that a hundred entries share.
-    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
-    let options = serde_saphyr::options! { budget: budget };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line().max(1));
-        // A tab or a no-break space is invisible, and the parser reports it on another line.
-        let is_odd =
-            |line: &str| line.trim_start_matches(' ').starts_with('\t') || line.contains('\u{a0}');
-        let hint = text.lines().position(is_odd).map(|index| {
-            format!("; line {} has a tab or a no-break space: type plain spaces", index + 1)
-        });
-        format!("line {line}: {}{}", explain(error.original_error()), hint.unwrap_or_default())
-    })
 }
 
 /// Checks a token's length and characters. RFC 6750's set also rules out an unexpanded `${VARIABLE}`.

@@ -164,6 +164,19 @@ fn an_entry_accepts_its_own_finding_and_no_later_one() {
 }
 
 #[test]
+fn many_entries_can_share_a_reason_and_an_invisible_mistake_is_named() {
+    let tools = Value::from_iter((0..150).map(|number| tool(&format!("t{number}"), json!({}))));
+    let (desk, command) =
+        (desk(&tools, &json!([count(1)])), "diff old.json new.json --accept ok.yaml");
+    accept_all(&desk, command);
+    let shared = desk.read("ok.yaml").replace("Nobody sends it.", "*why");
+    desk.write("ok.yaml", shared.replacen("*why", "&why The server is retired.", 1));
+    desk.expect(command, 0, "150 accepted");
+    desk.edit("ok.yaml", "  id", "\u{a0} id");
+    desk.expect(command, 2, "line 3 has a tab or a no-break space");
+}
+
+#[test]
 fn check_advises_an_import_and_no_version() {
     let desk =
         desk(&json!([count(8), tool("b", json!({}))]), &json!([count(7), tool("b", json!({}))]));
