@@ -107,6 +107,29 @@ fn a_damaged_list_of_tokens_is_refused_with_a_line_and_no_token() {
     assert!(refusal_of_tokens(shared.as_bytes()).contains("line 207: a token needs"));
 }
 
+#[test]
+fn damaged_overrides_are_taken_or_refused_with_a_line() {
+    let sound = "form_echo: &terms\n  timeout: 2min\n  rate_limit: 50/min\n  sample: 0.05\n\
+                 form_echo@1: {max_concurrency: 2, enabled: true}\nthread_panic: *terms";
+    check_all(cases(30).map(|mut rng| lossy(damage(&mut rng, sound))), |text| {
+        let run = run_among(&[("o.yaml", text.as_bytes())], &["list", "--overrides", "o.yaml"]);
+        assert!(run.status == 0 || run.stderr.contains("o.yaml: line "), "{}", run.stderr);
+    });
+}
+
+#[test]
+fn a_damaged_file_of_accepted_findings_accepts_no_other() {
+    let sound =
+        "- skill: a@1\n  finding: \"skill: was removed\"\n  id: 0123456789abcdef\n  reason: Old.";
+    let [old, new] = ["a", "b"].map(|name| json!([{"name": name, "inputSchema": {}}]).to_string());
+    check_all(cases(30).map(|mut rng| damage(&mut rng, sound)), |bytes| {
+        let files = [("old", old.as_bytes()), ("new", new.as_bytes()), ("ok.yaml", bytes)];
+        let run = run_among(&files, &["diff", "old", "new", "--accept", "ok.yaml"]);
+        let is_named = run.status == 2 && run.stderr.contains("ok.yaml");
+        assert!(run.status == 1 || is_named, "{}", run.stderr);
+    });
+}
+
 /// The search for such a value runs all that makes values from a schema.
 #[test]
 fn a_break_comes_with_a_value_that_shows_it() {
