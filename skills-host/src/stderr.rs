@@ -4,11 +4,12 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::LazyLock;
+use std::sync::mpsc::{self, SendError, Sender};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anstream::{AutoStream, ColorChoice};
 use parking_lot::{Condvar, Mutex};
-use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder};
 
 use crate::text::{WARNING, printable};
 
@@ -19,11 +20,10 @@ const MOST_LINES: usize = 32 << 10;
 const STALL: Duration = Duration::from_secs(1);
 const LONGEST_FLUSH: Duration = Duration::from_secs(5);
 
-static QUEUE: LazyLock<NonBlocking> = LazyLock::new(|| {
-    let builder = NonBlockingBuilder::default().buffered_lines_limit(MOST_LINES);
-    let (queue, guard) = builder.thread_name("stderr").finish(Destination);
-    // Dropping the guard on a full queue would print to standard output, which may block.
-    std::mem::forget(guard);
+static QUEUE: LazyLock<Sender<Vec<u8>>> = LazyLock::new(|| {
+    let (queue, lines) = mpsc::channel();
+    let writer = thread::Builder::new().name("stderr".into());
+    let _ = writer.spawn(move || lines.into_iter().for_each(write_queued));
     queue
 });
 static BACKLOG: Mutex<Backlog> =
@@ -78,7 +78,10 @@ pub(crate) fn queue(line: &[u8]) {
     backlog.bytes += line.len();
     backlog.moved.get_or_insert_with(Instant::now);
     drop(backlog);
-    let _ = QUEUE.clone().write_all(line);
+    // Sending fails only if the system would not start the thread.
+    if let Err(SendError(line)) = QUEUE.send(line.to_vec()) {
+        write_queued(line);
+    }
 }
 
 /// Waits until the queued lines are written, unless the reader has stopped or is very slow.
@@ -116,35 +119,26 @@ impl Write for Writer {
     }
 }
 
-/// What the queue's thread writes to.
-struct Destination;
-
-impl Write for Destination {
-    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let is_written = write_now(line);
-        let mut backlog = BACKLOG.lock();
-        backlog.dropped += usize::from(!is_written);
-        // A full queue drops the newest lines, so the loss is reported after the last queued line.
-        if is_written && backlog.lines == 1 && backlog.dropped > 0 {
-            let dropped = backlog.dropped;
-            let report = format!(
-                "warning: standard error did not take all of the log: {dropped} lines were dropped\n"
-            );
-            if parking_lot::MutexGuard::unlocked(&mut backlog, || write_now(report.as_bytes())) {
-                backlog.dropped -= dropped;
-            }
+/// Writes a line, and takes it off the backlog.
+fn write_queued(line: Vec<u8>) {
+    let is_written = write_now(&line);
+    let mut backlog = BACKLOG.lock();
+    backlog.dropped += usize::from(!is_written);
+    // A full queue drops the newest lines, so the loss is reported after the last queued line.
+    if is_written && backlog.lines == 1 && backlog.dropped > 0 {
+        let dropped = backlog.dropped;
+        let report = format!(
+            "warning: standard error did not take all of the log: {dropped} lines were dropped\n"
+        );
+        if parking_lot::MutexGuard::unlocked(&mut backlog, || write_now(report.as_bytes())) {
+            backlog.dropped -= dropped;
         }
-        backlog.lines -= 1;
-        backlog.bytes -= line.len();
-        backlog.moved = (backlog.lines > 0).then(Instant::now);
-        if backlog.lines == 0 {
-            IS_EMPTY.notify_all();
-        }
-        Ok(line.len())
     }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    backlog.lines -= 1;
+    backlog.bytes -= line.len();
+    backlog.moved = (backlog.lines > 0).then(Instant::now);
+    if backlog.lines == 0 {
+        IS_EMPTY.notify_all();
     }
 }
 
