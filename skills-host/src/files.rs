@@ -1,5 +1,6 @@
 //! Reading and writing the user's files.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -108,8 +109,9 @@ pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
     write().map_err(|error| Error::file("write", path, error))
 }
 
-/// The path as a word of a command that the user can paste into a shell.
-pub(crate) fn as_argument(path: &Path) -> String {
-    let path = path.display().to_string();
-    shlex::try_quote(&path).map_or_else(|_| path.clone(), String::from)
+/// A path or another text as one word of a command that the user can paste into a shell.
+pub(crate) fn as_argument(word: impl AsRef<OsStr>) -> String {
+    let word = word.as_ref().to_string_lossy();
+    // Quoting fails only on a NUL, which no shell could pass on.
+    shlex::try_quote(&word).map_or_else(|_| word.escape_debug().to_string(), String::from)
 }

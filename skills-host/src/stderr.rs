@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anstream::{AutoStream, ColorChoice};
 use parking_lot::{Condvar, Mutex};
 
-use crate::text::{WARNING, printable};
+use crate::text::{ERROR, WARNING, printable};
 
 /// Once this many bytes wait, further lines are dropped.
 const MOST_BYTES: usize = 8 << 20;
@@ -51,6 +51,11 @@ pub(crate) use note;
 /// Tells the user of a problem that does not stop the command.
 pub(crate) fn warn(message: impl Display) {
     note!("{WARNING}warning:{WARNING:#} {}", printable(&message.to_string()));
+}
+
+/// Tells the user why the command fails.
+pub(crate) fn error(message: impl Display) {
+    note!("{ERROR}error:{ERROR:#} {}", printable(&message.to_string()));
 }
 
 /// Writes text that must come before what the program does next, such as a question.

@@ -2,8 +2,7 @@ use std::fmt::{self, Display};
 use std::io;
 use std::process::ExitCode;
 
-use crate::stderr::note;
-use crate::text::{ERROR, printable};
+use crate::stderr;
 
 /// By default, the result of a whole command.
 pub(crate) type Result<T = ExitCode, E = Failure> = std::result::Result<T, E>;
@@ -31,7 +30,7 @@ impl Failure {
     pub(crate) fn report(self) -> ExitCode {
         match self {
             Self::Stopped(message) => {
-                note!("{ERROR}error:{ERROR:#} {}", printable(&message));
+                stderr::error(message);
                 ExitCode::from(2)
             }
             // What a shell reports for a program that SIGPIPE has ended.

@@ -1,12 +1,14 @@
 //! Shell commands that reproduce a failure.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 
 use serde_json::Value;
 
 use super::{Session, Settings};
+use crate::environment::setup_arguments;
+use crate::files::as_argument;
 
 /// A longer input goes into a file.
 const LONGEST_INLINE: usize = 1_000;
@@ -17,8 +19,8 @@ pub(super) fn call(session: &Session, input: &Value) -> String {
     // `call` takes nothing but an object or an array as the whole input.
     let is_inline = json.len() <= LONGEST_INLINE && json.starts_with(['{', '[']);
     let argument = match (!is_inline).then(|| save(&json)) {
-        Some(Ok(argument)) => quote(&argument),
-        _ => format!("'{json}'"),
+        Some(Ok(argument)) => quote_all(&[argument]),
+        _ => format!(" '{json}'"),
     };
     call_line(session, &argument)
 }
@@ -28,40 +30,31 @@ pub(super) fn call_with(session: &Session, arguments: &[String]) -> String {
     call_line(session, &quote_all(arguments))
 }
 
+/// `input` is quoted, and has a space before each word.
 fn call_line(session: &Session, input: &str) -> String {
-    let (settings, call) = (&session.settings, format!("call {} {input}", session.contract().id()));
-    if session.tool.is_none() {
-        return line(settings, call);
-    }
-    let timeout = settings.timeout.map(|it| format!(" --timeout {}ms", it.as_millis()));
-    line_without_setup(settings, format!("{call} --unchecked{}", timeout.unwrap_or_default()))
+    let (settings, id) = (&session.settings, session.contract().id());
+    let options = match (&session.tool, settings.timeout) {
+        (None, _) => quote_all(setup_arguments()),
+        (Some(_), None) => " --unchecked".to_owned(),
+        (Some(_), Some(timeout)) => format!(" --unchecked --timeout {}ms", timeout.as_millis()),
+    };
+    line(settings, format!(" call {id}{input}{options}"))
 }
 
 /// The command that runs this program with these arguments.
 pub(super) fn command(settings: &Settings, arguments: &[String]) -> String {
-    line(settings, quote_all(arguments))
+    line(settings, quote_all(arguments) + &quote_all(setup_arguments()))
 }
 
-fn line(settings: &Settings, arguments: String) -> String {
-    let options = crate::environment::setup_arguments().iter();
-    let arguments =
-        options.fold(arguments, |all, word| all + " " + &quote(&word.to_string_lossy()));
-    line_without_setup(settings, arguments)
-}
-
-fn line_without_setup(settings: &Settings, mut arguments: String) -> String {
+fn line(settings: &Settings, mut arguments: String) -> String {
     let servers = || settings.server_options.iter().map(server_option).collect::<String>();
     arguments += settings.shown_server_options.get_or_init(servers);
     match (env::current_dir(), env::current_exe()) {
         // Cargo runs a test in its package's folder, where the user may not be.
         (Ok(folder), Ok(program)) if settings.is_suite => {
-            let [folder, program] = [folder, program].map(|path| quote(&path.to_string_lossy()));
-            format!("(cd {folder} && {program} {arguments})")
+            format!("(cd {} && {}{arguments})", as_argument(folder), as_argument(program))
         }
-        _ => {
-            let program = env::args_os().next().unwrap_or_default();
-            format!("{} {arguments}", quote(&program.to_string_lossy()))
-        }
+        _ => as_argument(env::args_os().next().unwrap_or_default()) + &arguments,
     }
 }
 
@@ -69,18 +62,14 @@ fn line_without_setup(settings: &Settings, mut arguments: String) -> String {
 fn server_option((flag, value): &(&str, OsString)) -> String {
     let (value, is_private) = (value.to_string_lossy(), ["--mcp", "--mcp-header"].contains(flag));
     match is_private.then(|| private_file("skills-server-", ".txt", &value)) {
-        None => format!(" {flag} {}", quote(&value)),
-        Some(Ok(path)) => format!(" {flag} \"$(cat {})\"", quote(&path)),
+        None => format!(" {flag} {}", as_argument(&*value)),
+        Some(Ok(path)) => format!(" {flag} \"$(cat {})\"", as_argument(path)),
         Some(Err(_)) => format!(" {flag} …"),
     }
 }
 
-fn quote_all(words: &[String]) -> String {
-    Vec::from_iter(words.iter().map(|word| quote(word))).join(" ")
-}
-
-fn quote(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.escape_debug().to_string(), String::from)
+fn quote_all(words: &[impl AsRef<OsStr>]) -> String {
+    words.iter().map(|word| format!(" {}", as_argument(word))).collect()
 }
 
 /// The same JSON, with an escape for each character that a shell or a terminal could alter.

@@ -12,6 +12,7 @@ use super::options::{clash, global_names, names};
 use crate::cli::executor_flags::ExecutorFlags;
 use crate::cli::signals::{self, INTERRUPTED};
 use crate::cli::{Failure, Result, Setup, setup};
+use crate::stderr;
 
 type Run = Box<dyn FnOnce(&ArgMatches, Setup<'_>) -> Result>;
 
@@ -128,7 +129,7 @@ impl OwnCommand {
 
 fn status(result: Result<impl Termination, SetupError>) -> ExitCode {
     result.map(Termination::report).unwrap_or_else(|error| {
-        let _ = Failure::new(describe_error(&*error, None)).report();
+        stderr::error(describe_error(&*error, None));
         ExitCode::FAILURE
     })
 }

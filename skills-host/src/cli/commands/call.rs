@@ -7,15 +7,13 @@ use skills_core::{Contract, Executor, Limits, Registry, Reply};
 use tokio_util::sync::CancellationToken;
 
 use super::batch;
-use crate::call_input;
 use crate::cli::args::Call;
 use crate::cli::journal_flag::warn_if_in_memory;
 use crate::cli::signals::{self, INTERRUPTED};
 use crate::cli::terminal::Terminal;
 use crate::cli::{Failure, Remote, Result, Setup, output, setup};
 use crate::selection::is_named;
-use crate::stderr::note;
-use crate::text::{ERROR, printable};
+use crate::{call_input, stderr};
 
 /// The skill to call, and how.
 pub(super) struct CallSpec {
@@ -143,7 +141,7 @@ fn call_unchecked(arguments: &Call, remote: &Remote) -> Result {
         output::print(format!("{answer}\n"))?;
     }
     let Some(failure) = failure else { return Ok(ExitCode::SUCCESS) };
-    note!("{ERROR}error:{ERROR:#} {}", printable(&failure));
+    stderr::error(failure);
     Ok(ExitCode::FAILURE)
 }
 

@@ -13,8 +13,8 @@ use crate::cli::{Failure, Remote, Result, output};
 use crate::error::Error;
 use crate::files;
 use crate::history::{History, Notice};
-use crate::stderr::note;
-use crate::text::{WARNING, printable};
+use crate::stderr::{self, note};
+use crate::text::printable;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("order").conflicts_with_all(["names", "tag", "check", "html"]))]
@@ -155,15 +155,15 @@ fn order(history: &History, skills: &KnownSkills, skill: &str, notice: &Notice) 
         Ok(is_by_operator && !reader.notice_summary(skill)?.is_suspended)
     })?;
     if is_restore && is_others_order {
-        note!(
-            "{WARNING}warning:{WARNING:#} the order for {skill} is not this history's; a fleet's ends only with --remote"
-        );
+        stderr::warn(format!(
+            "the order for {skill} is not this history's; a fleet's ends only with --remote"
+        ));
     }
     history.order(skill, notice)?;
     let state = if is_restore { "restored" } else { "suspended" };
     note!("{skill} is {state}: running servers follow within seconds");
     if !is_restore {
-        warn_of_pipelines(skills, skill);
+        skills.consequences(skill).iter().for_each(stderr::warn);
     }
     Ok(())
 }
@@ -188,17 +188,11 @@ fn order_in_fleet(
     }
     for skill in skills.select(&[name.to_owned()], None)?.into_iter().map(Contract::id) {
         if !is_restore {
-            warn_of_pipelines(skills, &skill);
+            skills.consequences(&skill).iter().for_each(stderr::warn);
         } else if history.read(|reader| reader.notice_summary(&skill))?.is_suspended {
             history.order(&skill, notice)?;
             note!("{skill} is restored in the servers of this history");
         }
     }
     Ok(())
-}
-
-fn warn_of_pipelines(skills: &KnownSkills, skill: &str) {
-    for consequence in skills.consequences(skill) {
-        note!("{WARNING}warning:{WARNING:#} {consequence}");
-    }
 }

@@ -14,8 +14,8 @@ use skills_core::{CallId, Executor};
 use crate::cli::executor_flags::{ExecutorFlags, StoreFlags};
 use crate::cli::unsettled::{UnsettledCall, unreadable_notice};
 use crate::cli::{Remote, Result, Setup, args, output, setup};
-use crate::stderr::note;
-use crate::text::{ERROR, line};
+use crate::stderr::{self, note};
+use crate::text::line;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -207,7 +207,7 @@ impl Settle {
         let settled = executor.settle(self.id, settlement).await;
         executor.drain().await;
         if let Err(error) = settled {
-            note!("{ERROR}error:{ERROR:#} {}", line(error));
+            stderr::error(line(error));
             return Ok(ExitCode::FAILURE);
         }
         let undos = listed.iter().flat_map(|call| &call.undos).filter(|_| self.undo);

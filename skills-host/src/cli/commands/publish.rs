@@ -10,6 +10,7 @@ use skills_schema::soundness;
 use crate::cli::{Failure, Remote, Result, output, remote, setup};
 use crate::contracts::folder;
 use crate::fleet::Error;
+use crate::stderr;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -27,7 +28,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     let are_new = match published {
         Ok(are_new) => are_new,
         Err(Error::Refused(diffs)) => {
-            Failure::new(diffs).report();
+            stderr::error(diffs);
             return Ok(ExitCode::FAILURE);
         }
         Err(error) => return Err(Failure::new(error)),

@@ -8,11 +8,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::cli::setup::{Setup, block_on};
 use crate::cli::test_report::{Report, SkillReport};
 use crate::cli::{Failure, Result, output};
-use crate::files;
 use crate::selection::no_skills;
-use crate::stderr::note;
 use crate::test_kit::{Allowed, Level, Session, Settings, cases, child};
-use crate::text::ERROR;
+use crate::{files, stderr};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -100,7 +98,7 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
         files::replace(path, &report.junit().map_err(Failure::new)?)?;
     }
     if let Some(advice) = report.why_nothing_ran(cases::root(arguments.cases.as_deref())?) {
-        note!("{ERROR}error:{ERROR:#} no skill was tested: {advice}");
+        stderr::error(format!("no skill was tested: {advice}"));
     }
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -11,7 +11,7 @@ use super::Export;
 use crate::cli::{Failure, Result, output, skill_md};
 use crate::contracts::folder::File;
 use crate::stderr::{self, note};
-use crate::{mcp_tools, text};
+use crate::{files, mcp_tools, text};
 
 impl Export<'_> {
     pub(super) fn mcp_tools(&self) -> Result {
@@ -52,8 +52,7 @@ impl Export<'_> {
 
     pub(super) fn agent_skills(&self) -> Result {
         let out = self.arguments.out.as_ref().expect("clap requires it for this format");
-        let program = self.program()?;
-        let program = shlex::try_quote(&program).map_err(Failure::new)?;
+        let program = files::as_argument(self.program()?);
         let named = self.contracts.iter().zip(tool_names(&self.contracts, |_| true));
         let folders: Vec<_> =
             named.map(|(contract, name)| skill_md::files(contract, &name, &program)).collect();
