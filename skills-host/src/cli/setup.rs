@@ -26,19 +26,20 @@ impl<'a> Setup<'a> {
         let builder = (self.run)().await.map_err(failed)?;
         self.remote.attach(builder).await
     }
+
+    /// Runs a command that calls skills, and then ends its sessions with other MCP servers. What
+    /// skills print meanwhile goes to standard error.
+    pub(crate) fn block_on<T>(self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        stdio::reserve_stdout().map_err(cannot_start)?;
+        on_runtime(self.remote.mcp.close_after(work))
+    }
 }
 
 pub(crate) fn failed(error: SetupError) -> Failure {
     Failure::new(format!("setup failed: {}", describe_error(&*error, None)))
 }
 
-/// Runs `work` on a runtime. What skills print meanwhile goes to standard error.
-pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    stdio::reserve_stdout().map_err(cannot_start)?;
-    on_runtime(work)
-}
-
-/// As [`block_on`], for work that runs no skill.
+/// Runs `work` on a runtime of its own.
 pub(crate) fn on_runtime<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Runtime::new().map_err(cannot_start)?;
     let result = runtime.block_on(work);

@@ -11,7 +11,7 @@ use crate::cli::args::Call;
 use crate::cli::journal_flag::warn_if_in_memory;
 use crate::cli::signals::{self, INTERRUPTED};
 use crate::cli::terminal::Terminal;
-use crate::cli::{Failure, Remote, Result, Setup, output, setup};
+use crate::cli::{Failure, Remote, Result, Setup, output};
 use crate::selection::is_named;
 use crate::{call_input, stderr};
 
@@ -118,7 +118,7 @@ pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result {
     if arguments.unchecked {
         return call_unchecked(arguments, setup.remote);
     }
-    setup::block_on(setup.remote.mcp.close_after(call(arguments, setup)))
+    setup.block_on(call(arguments, setup))
 }
 
 /// Calls a tool of another server as `test` does, so that it can repeat what that has found.

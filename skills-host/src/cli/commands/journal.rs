@@ -86,7 +86,7 @@ impl Arguments {
 
 pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Result {
     match &arguments.action {
-        Some(Action::Settle(settle)) => setup::block_on(settle.run(setup, as_json)),
+        Some(Action::Settle(settle)) => setup.block_on(settle.run(setup, as_json)),
         None => setup::on_runtime(show(arguments, setup.remote, as_json)),
     }
 }

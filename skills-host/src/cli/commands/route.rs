@@ -16,7 +16,7 @@ use super::call;
 use crate::cli::args::Source;
 use crate::cli::executor_flags::ExecutorFlags;
 use crate::cli::terminal::Terminal;
-use crate::cli::{Result, Setup, output, setup};
+use crate::cli::{Result, Setup, output};
 use crate::text::{self, ERROR, HEADING, NAME};
 use crate::{files, stderr};
 
@@ -79,7 +79,7 @@ impl Arguments {
 pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Result {
     let source = files::open(&arguments.file)?;
     if arguments.run {
-        return setup::block_on(call(arguments, source, setup, as_json));
+        return setup.block_on(call(arguments, source, setup, as_json));
     }
     let registry = arguments.source.registry(setup.remote)?;
     let registry = arguments.executor_flags.overrides_flag.enabled(registry)?;

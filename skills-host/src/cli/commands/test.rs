@@ -5,9 +5,8 @@ use std::time::Duration;
 use clap::builder::PossibleValue;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::cli::setup::{Setup, block_on};
 use crate::cli::test_report::{Report, SkillReport};
-use crate::cli::{Failure, Result, output};
+use crate::cli::{Failure, Result, Setup, output};
 use crate::selection::no_skills;
 use crate::test_kit::{Allowed, Level, Session, Settings, cases, child};
 use crate::{files, stderr};
@@ -61,8 +60,8 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
     let mcp = &setup.remote.mcp;
     if arguments.subject {
         let serving = child::serve(setup.builder(), crate::cli::journal_flag::open_for_tests)?;
-        return block_on(async { mcp.close_after(serving).await.map_err(Failure::printing) })
-            .map(|()| ExitCode::SUCCESS);
+        setup.block_on(async { serving.await.map_err(Failure::printing) })?;
+        return Ok(ExitCode::SUCCESS);
     }
     if arguments.timeout.is_some() && !mcp.is_given() {
         return Err(Failure::new(

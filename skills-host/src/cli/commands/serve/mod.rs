@@ -21,7 +21,7 @@ use crate::admission;
 use crate::cli::journal_flag::{JournalFlag, Place, warn_if_in_memory};
 use crate::cli::monitor::{self, Monitor};
 use crate::cli::overrides::OverridesFlag;
-use crate::cli::{Failure, Result, Setup, setup, signals};
+use crate::cli::{Failure, Result, Setup, signals};
 use crate::stderr::note;
 
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ pub(super) fn run(
     if arguments.fleet().is_some() {
         setup.remote.mcp.refuse("--nats, since a worker offers only its own skills")?;
     }
-    setup::block_on(setup.remote.mcp.close_after(async {
+    setup.block_on(async {
         let stop = CancellationToken::new();
         signals::cancel_on_signal(stop.clone())?;
         let shutdown = stop.cancelled().shared();
@@ -103,7 +103,7 @@ pub(super) fn run(
         let _ = executor.journal().close().await;
         monitor.finish().await;
         result.map(|()| ExitCode::SUCCESS)
-    }))
+    })
 }
 
 /// Undoes what dead processes have left, now and then every few seconds, until `stop`.
