@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use skills_core::Executor;
 
-use crate::cli::journal_flag::Place;
 use crate::cli::{Failure, Result};
 use crate::history::{self, History};
 use crate::stderr::note;
@@ -27,11 +26,6 @@ pub(crate) fn note_if_absent(history: &History) {
 impl HistoryFlag {
     pub(crate) fn history(&self) -> Result<History, history::Error> {
         self.history.as_ref().map_or_else(History::of_program, |it| Ok(History::in_folder(it)))
-    }
-
-    /// The place beside the history.
-    pub(crate) fn journal_place(&self) -> Place {
-        self.history().map_or_else(|error| Place::Nowhere(error.to_string()), Place::Folder)
     }
 
     /// Applies an operator's suspensions. It fails if the history cannot be read, since it may hold one.

@@ -14,7 +14,6 @@ mod health_flags;
 mod history_flag;
 #[cfg(any(feature = "history", feature = "nats"))]
 mod humanize;
-mod journal_flag;
 mod logging;
 mod mcp_flags;
 #[cfg(any(feature = "mcp", feature = "nats"))]
@@ -30,6 +29,7 @@ mod restart;
 mod setup;
 mod signals;
 mod skill_md;
+mod store_flags;
 pub(crate) mod suite;
 mod terminal;
 mod test_report;

@@ -83,8 +83,7 @@ impl App {
             let (arguments, flags) =
                 (A::from_arg_matches(matches)?, ExecutorFlags::from_arg_matches(matches)?);
             setup::on_runtime(setup.remote.mcp.close_after(async {
-                let builder = flags.attach_journal(setup.builder().await?, setup.remote).await?;
-                let executor = flags.apply(&builder.build()?)?;
+                let executor = flags.apply(&flags.builder(setup).await?.build()?)?;
                 let interrupt = CancellationToken::new();
                 signals::cancel_on_signal(interrupt.clone())?;
                 let ended = interrupt.run_until_cancelled(run(arguments, executor.clone())).await;

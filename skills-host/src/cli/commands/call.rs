@@ -8,8 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::batch;
 use crate::cli::args::Call;
-use crate::cli::journal_flag::warn_if_in_memory;
 use crate::cli::signals::{self, INTERRUPTED};
+use crate::cli::store_flags::warn_if_in_memory;
 use crate::cli::terminal::Terminal;
 use crate::cli::{Failure, Remote, Result, Setup, output};
 use crate::selection::is_named;
@@ -44,10 +44,11 @@ impl CallSpec {
             registry.verify(registry.get(&arguments.name))?;
             (Limits::default(), Target::Contracts(registry))
         } else {
-            let (flags, mut builder) = (&arguments.executor_flags, setup.builder().await?);
-            if !is_plain_read(&arguments.name) || setup.remote.url().is_some() {
-                builder = flags.attach_journal(builder, setup.remote).await?;
-            }
+            let flags = &arguments.executor_flags;
+            let builder = match is_plain_read(&arguments.name) && setup.remote.url().is_none() {
+                true => setup.builder().await?,
+                false => flags.builder(setup).await?,
+            };
             let executor = flags.apply(&builder.build_for(&arguments.name)?)?;
             warn_if_in_memory(&executor, executor.registry().get(&arguments.name).into_iter());
             (*executor.limits(), Target::Skills(executor))

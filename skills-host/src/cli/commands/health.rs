@@ -4,11 +4,11 @@ use std::process::ExitCode;
 use skills_core::Contract;
 use skills_core::health::{Settings, Suspension};
 
-use crate::cli::executor_flags::StoreFlags;
 use crate::cli::health_flags::HealthFlags;
 use crate::cli::history_flag::note_if_absent;
 use crate::cli::report::page::Page;
 use crate::cli::report::{KnownSkills, Status, UnsettledList, Workers, terminal};
+use crate::cli::store_flags::StoreFlags;
 use crate::cli::{Failure, Remote, Result, output};
 use crate::error::Error;
 use crate::files;

@@ -11,7 +11,8 @@ use skills_contract::did_you_mean;
 use skills_core::journal::{Event, Filter, Listing, Row, Settlement};
 use skills_core::{CallId, Executor};
 
-use crate::cli::executor_flags::{ExecutorFlags, StoreFlags};
+use crate::cli::executor_flags::ExecutorFlags;
+use crate::cli::store_flags::StoreFlags;
 use crate::cli::unsettled::{UnsettledCall, unreadable_notice};
 use crate::cli::{Remote, Result, Setup, args, output, setup};
 use crate::stderr::{self, note};
@@ -92,13 +93,15 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
 }
 
 async fn show(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    arguments.store_flags.journal_flag.check_exists()?;
-    let filter = arguments.filter();
-    let place = arguments.store_flags.place(remote);
-    let absence = line(place.absence());
-    let Some(store) = place.open_to_read().await? else {
-        note!("{absence} yet: `serve` and `call` keep one");
-        return output::print_report(as_json, &json!([]), String::new).map(|()| ExitCode::SUCCESS);
+    let (flags, filter) = (&arguments.store_flags, arguments.filter());
+    flags.check_exists().await?;
+    let store = match flags.open_to_read(remote.url()).await? {
+        Ok(store) => store,
+        Err(absence) => {
+            note!("{} yet: `serve` and `call` keep one", line(absence));
+            output::print_report(as_json, &json!([]), String::new)?;
+            return Ok(ExitCode::SUCCESS);
+        }
     };
     let listing = store.listing().await?;
     let (unreadable, Listing { calls: mut unsettled, .. }) = (unreadable_notice(&listing), listing);
@@ -108,7 +111,7 @@ async fn show(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
             && filter.skill.as_ref().is_none_or(|name| [&call.skill, &call.step].contains(&name))
             && filter.caller.as_ref().is_none_or(|id| id == call.caller.id())
     });
-    let options = arguments.store_flags.settle_options(remote);
+    let options = flags.settle_options(remote.url());
     let unsettled = Vec::from_iter(unsettled.iter().map(|call| UnsettledCall::of(call, &options)));
     let described = || unsettled.iter().map(|call| call.describe("")).collect::<String>();
     let note_no_match = |usual: &str| match unknown_skill(&filter, remote) {
@@ -190,15 +193,15 @@ fn row_json(row: &Row<'_>) -> Value {
 
 impl Settle {
     async fn run(&self, setup: Setup<'_>, as_json: bool) -> Result {
-        let flags = &self.executor_flags;
-        flags.store_flags.journal_flag.check_exists()?;
+        let (flags, fleet) = (&self.executor_flags, setup.remote.url());
+        flags.store_flags.check_exists().await?;
         let (builder, settlement) = match self.undo {
             true => (setup.builder().await?, Settlement::Undo),
             false => (Executor::builder().only([""; 0]), Settlement::Keep),
         };
         let builder = match builder.has_journal() {
-            true => flags.attach_journal(builder, setup.remote).await?,
-            false => builder.journal(flags.store_flags.place(setup.remote).open().await?),
+            true => flags.store_flags.attach(builder, fleet).await?,
+            false => builder.journal(flags.store_flags.open(fleet).await?),
         };
         let executor = builder.build()?;
         let executor = if self.undo { flags.apply(&executor)? } else { executor };

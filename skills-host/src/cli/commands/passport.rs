@@ -1,8 +1,8 @@
 use std::process::ExitCode;
 
-use crate::cli::executor_flags::StoreFlags;
 use crate::cli::history_flag::note_if_absent;
 use crate::cli::report::{KnownSkills, UnsettledList, terminal};
+use crate::cli::store_flags::StoreFlags;
 use crate::cli::{Remote, Result, output};
 
 #[derive(clap::Args)]

@@ -92,9 +92,9 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
 }
 
 async fn call(arguments: &Arguments, source: impl Read, setup: Setup<'_>, as_json: bool) -> Result {
-    let (flags, builder) = (&arguments.executor_flags, setup.builder().await?);
-    let builder = flags.attach_journal(builder, setup.remote).await?;
-    let executor = flags.apply(&builder.route_by_health(arguments.health()).build()?)?;
+    let flags = &arguments.executor_flags;
+    let builder = flags.builder(setup).await?.route_by_health(arguments.health());
+    let executor = flags.apply(&builder.build()?)?;
     let bytes = files::read(source, &arguments.file, executor.limits().input_bytes)?;
     let (file, interrupt) = (arguments.describe(&bytes), CancellationToken::new());
     call::finish(Some(&executor), &interrupt, async {

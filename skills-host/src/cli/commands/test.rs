@@ -59,7 +59,7 @@ pub(crate) struct Arguments {
 pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Result {
     let mcp = &setup.remote.mcp;
     if arguments.subject {
-        let serving = child::serve(setup.builder(), crate::cli::journal_flag::open_for_tests)?;
+        let serving = child::serve(setup.builder(), crate::cli::store_flags::open_for_tests)?;
         setup.block_on(async { serving.await.map_err(Failure::printing) })?;
         return Ok(ExitCode::SUCCESS);
     }

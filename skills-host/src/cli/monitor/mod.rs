@@ -16,7 +16,7 @@ use std::time::Duration;
 use skills_core::{Builder, Executor};
 
 use crate::cli::health_flags::{HEADING, HealthFlags};
-use crate::cli::journal_flag::{JournalFlag, Place};
+use crate::cli::store_flags::StoreFlags;
 use crate::cli::{Failure, Result};
 
 #[derive(clap::Args)]
@@ -30,19 +30,11 @@ pub(crate) struct Arguments {
     /// How long such a skill rests before each probe [default: 30s]
     #[arg(long, value_name = "DURATION", value_parser = skills_contract::rules::duration, help_heading = HEADING)]
     probe_after: Option<Duration>,
+    #[command(flatten)]
+    store_flags: StoreFlags,
     #[cfg(feature = "history")]
     #[command(flatten)]
     recording: recording::Arguments,
-}
-
-impl Arguments {
-    /// The place beside the history.
-    pub(crate) fn journal_place(&self) -> Place {
-        #[cfg(feature = "history")]
-        return self.recording.journal_place();
-        #[cfg(not(feature = "history"))]
-        Place::without("history")
-    }
 }
 
 pub(crate) struct Monitor {
@@ -54,14 +46,11 @@ pub(crate) struct Monitor {
 }
 
 impl Monitor {
-    /// Builds the executor that is to be served, and starts to watch it.
-    /// `fleet` and `journal` are for the commands that the page prints.
-    #[cfg_attr(not(all(feature = "history", feature = "mcp")), expect(unused_variables))]
+    /// Builds the executor that is to be served, with its journal, and starts to watch it.
     pub(crate) async fn start(
         builder: Builder,
         arguments: &Arguments,
         fleet: Option<&str>,
-        journal: &JournalFlag,
     ) -> Result<(Executor, Self)> {
         let builder = builder.adjust_health(|settings| {
             arguments.health_flags.apply(settings);
@@ -71,6 +60,9 @@ impl Monitor {
         #[cfg(feature = "history")]
         let builder = (arguments.recording.sample.iter())
             .fold(builder, |builder, (name, share)| builder.sample(name, *share));
+        #[cfg(feature = "history")]
+        let builder = arguments.recording.choose_journal(builder, fleet);
+        let builder = arguments.store_flags.attach(builder, fleet).await?;
         let executor = builder.build().map_err(|error| {
             // A problem that is located in this file comes from a flag, so its location is not shown.
             match error.problems().iter().find(|problem| problem.location.file == file!()) {
@@ -80,13 +72,9 @@ impl Monitor {
         })?;
         let monitor = Self {
             #[cfg(feature = "history")]
-            recording: arguments.recording.start(&executor)?,
+            recording: arguments.recording.start(&arguments.store_flags.history_flag, &executor)?,
             #[cfg(all(feature = "history", feature = "mcp"))]
-            settle_options: crate::cli::unsettled::SettleOptions::new(
-                fleet,
-                arguments.recording.history_flag.history.as_deref(),
-                journal,
-            ),
+            settle_options: arguments.store_flags.settle_options(fleet),
             executor: executor.clone(),
         };
         Ok((executor, monitor))

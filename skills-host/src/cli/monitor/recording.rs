@@ -1,13 +1,15 @@
 //! The flags with which `serve` records a history.
 
 use std::num::NonZeroU16;
+use std::sync::Arc;
 
-use skills_core::Executor;
 use skills_core::extend::log::log;
+use skills_core::journal::MemoryJournal;
+use skills_core::{Builder, Executor};
 
 use crate::cli::Result;
 use crate::cli::history_flag::HistoryFlag;
-use crate::cli::journal_flag::{Place, UNWANTED};
+use crate::cli::store_flags::UNWANTED;
 use crate::history::{History, Recorder};
 
 const HEADING: &str = "History";
@@ -15,8 +17,6 @@ const HEADING: &str = "History";
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Arguments {
-    #[command(flatten)]
-    pub(super) history_flag: HistoryFlag,
     /// Delete what is older than this; the history remembers it [default: 90]
     #[arg(long, value_name = "DAYS", help_heading = HEADING)]
     keep_days: Option<NonZeroU16>,
@@ -35,20 +35,25 @@ fn sample(text: &str) -> Result<(String, f64), &'static str> {
 }
 
 impl Arguments {
-    pub(super) fn journal_place(&self) -> Place {
-        match self.no_history {
-            true => Place::Nowhere(UNWANTED.to_owned()),
-            false => self.history_flag.journal_place(),
+    /// Without a history or a fleet, the journal is in memory unless a store is named.
+    pub(super) fn choose_journal(&self, builder: Builder, fleet: Option<&str>) -> Builder {
+        match self.no_history && fleet.is_none() && !builder.has_journal() {
+            true => builder.journal(Arc::new(MemoryJournal::in_place_of(UNWANTED))),
+            false => builder,
         }
     }
 
     /// Applies the history's orders, and starts to record to it, unless there is to be none.
-    pub(super) fn start(&self, executor: &Executor) -> Result<Option<(History, Recorder)>> {
+    pub(super) fn start(
+        &self,
+        flag: &HistoryFlag,
+        executor: &Executor,
+    ) -> Result<Option<(History, Recorder)>> {
         if self.no_history {
             return Ok(None);
         }
-        self.history_flag.apply_orders(executor)?;
-        let history = self.history_flag.history().inspect_err(|error| log!(warn, "{error}")).ok();
+        flag.apply_orders(executor)?;
+        let history = flag.history().inspect_err(|error| log!(warn, "{error}")).ok();
         let history = history.map(|it| self.keep_days.into_iter().fold(it, History::keep_days));
         Ok(history.map(|history| (history.clone(), history.record(executor))))
     }

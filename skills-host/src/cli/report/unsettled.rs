@@ -6,7 +6,7 @@ use serde::Serialize;
 use skills_core::Contract;
 use skills_core::journal::{Listing, Unsettled};
 
-use crate::cli::executor_flags::StoreFlags;
+use crate::cli::store_flags::StoreFlags;
 use crate::cli::unsettled::counts::{StateCounts, concerns, is_settled};
 use crate::cli::unsettled::{SettleOptions, UnsettledCall, unreadable_notice};
 use crate::cli::{Remote, Result, setup};
@@ -41,32 +41,23 @@ pub(crate) struct UnsettledPart {
 impl UnsettledList {
     /// Reads the journal for a command. A failure becomes the notice, since the rest of a report holds.
     pub(crate) fn read(flags: &StoreFlags, remote: &Remote) -> Self {
-        let (place, options) = (flags.place(remote), flags.settle_options(remote));
         let read: Result<_> = setup::on_runtime(async {
-            let Some(store) = place.open_to_read().await? else { return Ok(None) };
+            let Ok(store) = flags.open_to_read(remote.url()).await? else { return Ok(None) };
             Ok(Some(store.listing().await?))
         });
-        match read {
-            Ok(Some(all)) => {
-                let notice = unreadable_notice(&all);
-                Self { is_unreadable: notice.is_some(), notice, listing: Some(all.into()), options }
-            }
-            Ok(None) => Self::unknown("There is no journal", "--journal names another place"),
-            Err(error) => Self {
-                is_unreadable: true,
-                ..Self::unknown("The journal cannot be read", &error.to_string())
-            },
-        }
-    }
-
-    fn unknown(what: &str, detail: &str) -> Self {
-        let notice =
-            format!("{what}, so it is not known what is in doubt or not undone: {detail}.");
+        let unknown = |what: &str, detail: &str| {
+            format!("{what}, so it is not known what is in doubt or not undone: {detail}.")
+        };
+        let notice = match &read {
+            Ok(Some(listing)) => unreadable_notice(listing),
+            Ok(None) => Some(unknown("There is no journal", "--journal names another place")),
+            Err(error) => Some(unknown("The journal cannot be read", &error.to_string())),
+        };
         Self {
-            listing: None,
-            notice: Some(notice),
-            is_unreadable: false,
-            options: SettleOptions::default(),
+            is_unreadable: notice.is_some() && !matches!(read, Ok(None)),
+            listing: read.ok().flatten().map(Arc::new),
+            notice,
+            options: flags.settle_options(remote.url()),
         }
     }
 

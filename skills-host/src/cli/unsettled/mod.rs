@@ -3,6 +3,7 @@
 #[cfg(any(feature = "history", feature = "mcp", feature = "nats"))]
 pub(crate) mod counts;
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -13,9 +14,9 @@ use skills_core::CallId;
 use skills_core::journal::{Listing, Trouble, UndoStep, Unsettled};
 use skills_schema::wording::shorten;
 
-use crate::cli::journal_flag::JournalFlag;
 use crate::cli::{output, remote};
 use crate::environment::program_name;
+use crate::files::as_argument;
 use crate::text::{ERROR, NAME, WARNING, line};
 
 #[derive(Serialize)]
@@ -51,7 +52,7 @@ struct Commands {
 pub(crate) struct SettleOptions(String);
 
 impl SettleOptions {
-    pub(crate) fn new(fleet: Option<&str>, history: Option<&Path>, journal: &JournalFlag) -> Self {
+    pub(crate) fn new(fleet: Option<&str>, history: Option<&Path>, journal: Option<&str>) -> Self {
         let mut options = Self::default();
         match fleet {
             Some(remote::DEFAULT_URL) => options.0 += " --remote",
@@ -59,7 +60,7 @@ impl SettleOptions {
             None => {}
         }
         history.into_iter().for_each(|folder| options.add_folder("--history", folder));
-        match journal.value() {
+        match journal {
             Some(url) if url.contains("://") => options.add_url("--journal", url),
             Some(folder) => options.add_folder("--journal", folder.as_ref()),
             None => {}
@@ -67,20 +68,19 @@ impl SettleOptions {
         options
     }
 
-    fn add(&mut self, flag: &str, value: &str) {
-        // Quoting fails only on a NUL, which no argument holds.
-        self.0 += &format!(" {flag} {}", shlex::try_quote(value).unwrap_or_default());
+    fn add(&mut self, flag: &str, value: impl AsRef<OsStr>) {
+        self.0 += &format!(" {flag} {}", as_argument(value));
     }
 
     /// The path is absolute, since the page is read far from its server's working folder.
     fn add_folder(&mut self, flag: &str, folder: &Path) {
-        self.add(flag, &std::path::absolute(folder).unwrap_or(folder.into()).to_string_lossy());
+        self.add(flag, std::path::absolute(folder).unwrap_or(folder.into()));
     }
 
     #[cfg_attr(not(feature = "nats"), expect(unused_variables))]
     fn add_url(&mut self, flag: &str, url: &str) {
         #[cfg(feature = "nats")]
-        self.add(flag, &crate::fleet::without_credentials(url).unwrap_or_default());
+        self.add(flag, crate::fleet::without_credentials(url).unwrap_or_default());
     }
 }
 

@@ -18,9 +18,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::admission;
-use crate::cli::journal_flag::{JournalFlag, Place, warn_if_in_memory};
 use crate::cli::monitor::{self, Monitor};
 use crate::cli::overrides::OverridesFlag;
+use crate::cli::store_flags::warn_if_in_memory;
 use crate::cli::{Failure, Result, Setup, signals};
 use crate::stderr::note;
 
@@ -52,8 +52,6 @@ pub(crate) struct Arguments {
     grace: Duration,
     #[command(flatten, next_help_heading = "Health")]
     monitor: monitor::Arguments,
-    #[command(flatten)]
-    journal_flag: JournalFlag,
 }
 
 pub(super) fn run(
@@ -76,10 +74,7 @@ pub(super) fn run(
         let builder = arguments.ignore_argument.iter().fold(builder, Builder::ignore_argument);
         let builder = if arguments.fleet().is_some() { builder.prefer_linked() } else { builder };
         let fleet = arguments.fleet().or(setup.remote.url());
-        let place = Place::of_program(fleet, arguments.monitor.journal_place());
-        let builder = arguments.journal_flag.attach(builder, place).await?;
-        let (executor, monitor) =
-            Monitor::start(builder, &arguments.monitor, fleet, &arguments.journal_flag).await?;
+        let (executor, monitor) = Monitor::start(builder, &arguments.monitor, fleet).await?;
         let served = async {
             let _watching = arguments.overrides_flag.follow(&executor)?;
             let offered = executor.registry().iter().filter(|it| arguments.filter.takes(it, true));
