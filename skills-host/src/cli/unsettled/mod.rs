@@ -68,6 +68,11 @@ impl SettleOptions {
         options
     }
 
+    /// The whole command for these words after `journal`.
+    pub(crate) fn command(&self, words: &str) -> String {
+        format!("{} journal {words}{}", program_name(), self.0)
+    }
+
     fn add(&mut self, flag: &str, value: impl AsRef<OsStr>) {
         self.0 += &format!(" {flag} {}", as_argument(value));
     }
@@ -107,13 +112,12 @@ pub(crate) fn undo_input(input: Option<&Value>) -> String {
 }
 
 impl UnsettledCall {
-    pub(crate) fn of(call: &Unsettled, SettleOptions(options): &SettleOptions) -> Self {
+    pub(crate) fn of(call: &Unsettled, options: &SettleOptions) -> Self {
         let undo = |UndoStep { skill, input, .. }: &UndoStep| Undo {
             skill: skill.clone(),
             input: input.as_deref().and_then(|text| from_checked(text).ok()),
         };
-        let command =
-            |flag| format!("{} journal settle {} {flag}{options}", program_name(), call.call_id);
+        let command = |flag| options.command(&format!("settle {} {flag}", call.call_id));
         Self {
             call_id: call.call_id,
             skill: call.skill.clone(),

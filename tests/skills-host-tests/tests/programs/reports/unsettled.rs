@@ -3,6 +3,7 @@
 use std::process::Stdio;
 
 use serde_json::{Value, json};
+use skills_core::journal::Table;
 
 use super::{CHIEF, GUEST, Program};
 use crate::mcp::{Running, until};
@@ -86,7 +87,7 @@ fn a_journal_that_is_missing_or_cannot_be_read_is_not_shown_as_empty() {
 }
 
 #[test]
-fn a_record_that_cannot_be_read_prevents_an_all_clear() {
+fn a_record_that_cannot_be_read_prevents_an_all_clear_until_it_is_discarded() {
     let program = Program::trips();
     program.succeed(&["call", "trip_book", "trip=1"]);
     let journal = rusqlite::Connection::open(program.path("history/journal.sqlite3")).unwrap();
@@ -98,10 +99,29 @@ fn a_record_that_cannot_be_read_prevents_an_all_clear() {
     assert_eq!((listed.status, listed.stderr.contains("nothing is in doubt")), (1, false));
     let server = program.serve(&[]);
     let passport = program.succeed(&["passport", "trip_book"]).stdout;
-    for report in [listed.stderr, passport, server.get("/", CHIEF).body] {
+    for report in [listed.stderr.clone(), passport, server.get("/", CHIEF).body] {
         assert!(report.contains("records cannot be read"), "{report}");
     }
     server.await_metric(r#"skills_store_up{store="journal"} 0"#);
+
+    assert!(listed.stderr.contains("trips journal discard run-1\n"), "{}", listed.stderr);
+    assert_eq!(program.succeed(&["journal", "discard", "run-1"]).stdout, "{\n");
+    program.succeed(&["journal", "--in-doubt"]);
+    server.await_metric(r#"skills_store_up{store="journal"} 1"#);
+}
+
+#[test]
+fn a_record_that_can_be_read_is_not_discarded() {
+    let program = Program::trips();
+    let id = program.leave_a_call_in_doubt();
+    let journal = rusqlite::Connection::open(program.path("history/journal.sqlite3")).unwrap();
+    let query = "SELECT name FROM records WHERE NOT is_outcome";
+    let name: String = journal.query_row(query, [], |row| row.get(0)).unwrap();
+    for name in [&*name, "run-2"] {
+        let run = program.run(&["journal", "discard", name]);
+        assert!(run.status == 2 && run.stderr.contains("no unreadable record"), "{}", run.stderr);
+    }
+    assert!(program.succeed(&["journal", "--in-doubt"]).stdout.contains(&id));
 }
 
 /// Leaves a call that is not undone, and runs the command that is printed for it, as a shell would.
@@ -141,4 +161,20 @@ fn the_printed_command_names_the_fleet_without_its_credentials() {
         let url = cluster.url().replace("//", "//anna:hunter2@");
         settle_as_printed(&Program::trips(), &[flag, &url], &format!("{flag} {}", cluster.url()));
     }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_record_is_discarded_from_a_fleet() {
+    let (cluster, program) = (crate::fleet::Cluster::start(), Program::trips());
+    let url = &cluster.url();
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let fleet = skills_host::fleet::Fleet::connect(url).await.unwrap();
+        let store = fleet.journal().await.unwrap();
+        store.put(Table::Unfinished, "run-1", None, "{").await.unwrap().unwrap();
+    });
+    let listed = program.run(&["journal", "--in-doubt", "--remote", url]).stderr;
+    assert!(listed.contains(&format!("journal discard run-1 --remote {url}")), "{listed}");
+    assert_eq!(program.succeed(&["journal", "discard", "run-1", "--remote", url]).stdout, "{\n");
+    program.succeed(&["journal", "--in-doubt", "--remote", url]);
 }

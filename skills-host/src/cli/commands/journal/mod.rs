@@ -1,21 +1,23 @@
 //! `journal`: who wrote what, what is in doubt, and the settling of that.
 
+mod settle;
+
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::time::SystemTime;
 
-use clap::ArgGroup;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use skills_contract::did_you_mean;
-use skills_core::journal::{Event, Filter, Listing, Row, Settlement};
-use skills_core::{CallId, Executor};
+use skills_core::CallId;
+use skills_core::journal::{Event, Filter, Listing, Row};
 
-use crate::cli::executor_flags::ExecutorFlags;
+use self::settle::{Discard, Settle};
 use crate::cli::store_flags::StoreFlags;
 use crate::cli::unsettled::{UnsettledCall, unreadable_notice};
 use crate::cli::{Remote, Result, Setup, args, output, setup};
-use crate::stderr::{self, note};
+use crate::files::as_argument;
+use crate::stderr::note;
 use crate::text::line;
 
 #[derive(clap::Args)]
@@ -47,23 +49,8 @@ pub(crate) struct Arguments {
 enum Action {
     /// Decide about a call that --in-doubt lists
     Settle(Settle),
-}
-
-#[derive(clap::Args)]
-#[group(skip)]
-#[command(group = ArgGroup::new("SETTLEMENT").args(["undo", "keep"]).required(true))]
-struct Settle {
-    /// The call's id
-    #[arg(id = "ID", value_parser = call_id)]
-    id: CallId,
-    /// Run its undo steps and free its key; a write in doubt is taken to have had no effect
-    #[arg(long)]
-    undo: bool,
-    /// Only take it off the list: its key goes on answering `IN_DOUBT` or its error, and a later --undo is refused
-    #[arg(long)]
-    keep: bool,
-    #[command(flatten)]
-    executor_flags: ExecutorFlags,
+    /// Print and delete a record that cannot be read
+    Discard(Discard),
 }
 
 fn call_id(text: &str) -> Result<CallId, &'static str> {
@@ -88,6 +75,7 @@ impl Arguments {
 pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Result {
     match &arguments.action {
         Some(Action::Settle(settle)) => setup.block_on(settle.run(setup, as_json)),
+        Some(Action::Discard(discard)) => setup::on_runtime(discard.run(setup.remote, as_json)),
         None => setup::on_runtime(show(arguments, setup.remote, as_json)),
     }
 }
@@ -104,8 +92,8 @@ async fn show(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
         }
     };
     let listing = store.listing().await?;
-    let (unreadable, Listing { calls: mut unsettled, .. }) = (unreadable_notice(&listing), listing);
-    unreadable.iter().for_each(|notice| note!("{notice}"));
+    unreadable_notice(&listing).iter().for_each(|notice| note!("{notice}"));
+    let Listing { calls: mut unsettled, unreadable, .. } = listing;
     unsettled.retain(|call| {
         filter.call_id.is_none_or(|id| id == call.call_id)
             && filter.skill.as_ref().is_none_or(|name| [&call.skill, &call.step].contains(&name))
@@ -121,7 +109,10 @@ async fn show(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     };
     if arguments.in_doubt {
         output::print_report(as_json, &unsettled, described)?;
-        if unreadable.is_some() {
+        for name in &unreadable {
+            note!("  {}", line(options.command(&format!("discard {}", as_argument(name)))));
+        }
+        if !unreadable.is_empty() {
             return Ok(ExitCode::FAILURE);
         }
         if unsettled.is_empty() {
@@ -189,38 +180,4 @@ fn row_json(row: &Row<'_>) -> Value {
         "latency_ms": row.latency.as_micros() as f64 / 1000.0,
         "event": row.event,
     })
-}
-
-impl Settle {
-    async fn run(&self, setup: Setup<'_>, as_json: bool) -> Result {
-        let (flags, fleet) = (&self.executor_flags, setup.remote.url());
-        flags.store_flags.check_exists().await?;
-        let (builder, settlement) = match self.undo {
-            true => (setup.builder().await?, Settlement::Undo),
-            false => (Executor::builder().only([""; 0]), Settlement::Keep),
-        };
-        let builder = match builder.has_journal() {
-            true => flags.store_flags.attach(builder, fleet).await?,
-            false => builder.journal(flags.store_flags.open(fleet).await?),
-        };
-        let executor = builder.build()?;
-        let executor = if self.undo { flags.apply(&executor)? } else { executor };
-        let mut listed = executor.journal().unsettled().await?;
-        listed.retain(|call| call.call_id == self.id);
-        let settled = executor.settle(self.id, settlement).await;
-        executor.drain().await;
-        if let Err(error) = settled {
-            stderr::error(line(error));
-            return Ok(ExitCode::FAILURE);
-        }
-        let undos = listed.iter().flat_map(|call| &call.undos).filter(|_| self.undo);
-        let undone = Vec::from_iter(undos.map(|undo| undo.skill.as_str()));
-        let json = json!({"call_id": self.id, "kept": self.keep, "undone": undone});
-        output::print_report(as_json, &json, || match &undone[..] {
-            _ if self.keep => format!("{} is kept as it is\n", self.id),
-            [] => format!("{} had no undo step, and is taken to have had no effect\n", self.id),
-            all => format!("{} is undone, by {}\n", self.id, line(all.join(", "))),
-        })?;
-        Ok(ExitCode::SUCCESS)
-    }
 }
