@@ -1,18 +1,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use skills_core::Contract;
 use skills_core::health::{Settings, Suspension};
 
 use crate::cli::health_flags::HealthFlags;
 use crate::cli::history_flag::note_if_absent;
 use crate::cli::report::page::Page;
-use crate::cli::report::{KnownSkills, Status, UnsettledList, Workers, terminal};
+use crate::cli::report::{KnownSkills, Status, UnsettledList, terminal};
 use crate::cli::store_flags::StoreFlags;
 use crate::cli::{Failure, Remote, Result, output};
 use crate::error::Error;
 use crate::files;
-use crate::history::{History, Notice};
+use crate::history::Notice;
 use crate::stderr::{self, note};
 use crate::text::printable;
 
@@ -53,9 +52,9 @@ impl Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    let history = arguments.store_flags.history_flag.history()?;
-    let skills = KnownSkills::of(&history, remote)?;
-    let settings = settings(arguments, skills.settings)?;
+    let mut skills = KnownSkills::of(&arguments.store_flags.history_flag, remote)?;
+    skills.settings = settings(arguments, skills.settings)?;
+    let KnownSkills { history, settings, .. } = &skills;
     let mut chosen = skills.select(&arguments.names, arguments.tag.as_deref())?;
     let orders = [(&arguments.suspend, Notice::Suspend), (&arguments.restore, Notice::Restore)];
     if let Some((name, notice)) =
@@ -64,24 +63,24 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         chosen = skills.select(std::slice::from_ref(name), None)?;
         match remote.url() {
             #[cfg(feature = "nats")]
-            Some(url) => order_in_fleet(url, &history, &skills, name, notice)?,
-            _ => chosen.iter().try_for_each(|it| order(&history, &skills, &it.id(), notice))?,
+            Some(url) => order_in_fleet(url, &skills, name, notice)?,
+            _ => chosen.iter().try_for_each(|it| order(&skills, &it.id(), notice))?,
         }
     }
     if remote.url().is_none() {
-        note_if_absent(&history);
+        note_if_absent(history);
     }
 
     let unsettled = UnsettledList::read(&arguments.store_flags, remote);
     let statuses = match &arguments.html {
         Some(path) => {
             let is_whole = arguments.selection().is_none();
-            let passports = skills.passports(&history, &unsettled, &chosen, &settings, remote)?;
+            let passports = skills.passports(&chosen, &unsettled, remote)?;
             let absence = "There is no history yet, so nothing is measured.".to_owned();
             let absence = (!history.path().exists()).then_some(absence);
             let page = Page {
                 passports: &passports,
-                settings: &settings,
+                settings,
                 unsettled: unsettled.of_skills(&chosen, is_whole.then_some(&chosen)),
                 is_live: false,
                 has_history: true,
@@ -91,17 +90,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
             note!("wrote {}", path.display());
             passports.into_iter().map(|passport| passport.status).collect()
         }
-        None => {
-            let workers = Workers::ask(remote)?;
-            let mut statuses: Vec<_> = history.read(|reader| {
-                let status = |it: &&Contract| {
-                    Status::overall(reader, &skills.linked, it, &settings, &workers, &unsettled)
-                };
-                chosen.iter().map(status).collect()
-            })?;
-            statuses.sort_by(Status::worst_first);
-            statuses
-        }
+        None => skills.statuses(&chosen, &unsettled, remote)?,
     };
     if let Some(notice) =
         unsettled.of_skills(&chosen, None).notice.filter(|_| history.path().exists())
@@ -111,7 +100,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     if as_json {
         output::print_json(&statuses)?;
     } else if arguments.html.is_none() {
-        output::print_styled(&terminal::lights(&statuses, &settings))?;
+        output::print_styled(&terminal::lights(&statuses, settings))?;
     }
 
     let unwell = Vec::from_iter(statuses.iter().filter(|status| !status.passes_check()));
@@ -138,7 +127,8 @@ fn settings(arguments: &Arguments, stored: Settings) -> Result<Settings> {
     Ok(settings)
 }
 
-fn order(history: &History, skills: &KnownSkills, skill: &str, notice: &Notice) -> Result<()> {
+fn order(skills: &KnownSkills, skill: &str, notice: &Notice) -> Result<()> {
+    let history = &skills.history;
     // An order in a folder that no server reads would seem to have worked, so it is refused.
     if !history.path().exists() {
         let mistake = "no server has kept a history there";
@@ -169,13 +159,7 @@ fn order(history: &History, skills: &KnownSkills, skill: &str, notice: &Notice) 
 }
 
 #[cfg(feature = "nats")]
-fn order_in_fleet(
-    url: &str,
-    history: &History,
-    skills: &KnownSkills,
-    name: &str,
-    notice: &Notice,
-) -> Result<()> {
+fn order_in_fleet(url: &str, skills: &KnownSkills, name: &str, notice: &Notice) -> Result<()> {
     use crate::fleet::Instruction;
     let is_restore = matches!(notice, Notice::Restore);
     let instruction = if is_restore { Instruction::Restore } else { Instruction::Suspend };
@@ -186,11 +170,11 @@ fn order_in_fleet(
         (true, true) => note!("{name} is restored on every worker"),
         (true, false) => note!("{name} was not suspended in the fleet"),
     }
-    for skill in skills.select(&[name.to_owned()], None)?.into_iter().map(Contract::id) {
+    for skill in skills.select(&[name.to_owned()], None)?.into_iter().map(|it| it.id()) {
         if !is_restore {
             skills.consequences(&skill).iter().for_each(stderr::warn);
-        } else if history.read(|reader| reader.notice_summary(&skill))?.is_suspended {
-            history.order(&skill, notice)?;
+        } else if skills.history.read(|reader| reader.notice_summary(&skill))?.is_suspended {
+            skills.history.order(&skill, notice)?;
             note!("{skill} is restored in the servers of this history");
         }
     }

@@ -14,13 +14,11 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    let history = arguments.store_flags.history_flag.history()?;
-    let skills = KnownSkills::of(&history, remote)?;
+    let skills = KnownSkills::of(&arguments.store_flags.history_flag, remote)?;
     let contract = skills.get(&arguments.name)?;
-    note_if_absent(&history);
+    note_if_absent(&skills.history);
     let unsettled = UnsettledList::read(&arguments.store_flags, remote);
-    let passport =
-        skills.passports(&history, &unsettled, &[contract], &skills.settings, remote)?.remove(0);
+    let passport = skills.passports(&[contract], &unsettled, remote)?.remove(0);
     output::print_report(as_json, &passport, || terminal::passport(&passport))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -76,15 +76,15 @@ struct Reviewed {
 
 struct Review<'a> {
     arguments: &'a Arguments,
-    history: History,
-    skills: KnownSkills,
+    history: &'a History,
+    skills: &'a KnownSkills,
     is_for_fleet: bool,
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
-    let history = arguments.history_flag.history()?;
-    let skills = KnownSkills::of(&history, remote)?;
-    let review = Review { arguments, history, skills, is_for_fleet: remote.url().is_some() };
+    let skills = KnownSkills::of(&arguments.history_flag, remote)?;
+    let (history, is_for_fleet) = (&skills.history, remote.url().is_some());
+    let review = Review { arguments, history, skills: &skills, is_for_fleet };
     let at_terminal = io::stdin().is_terminal() && stdio::is_stdout_terminal();
     if [&arguments.right, &arguments.wrong, &arguments.discard].iter().any(|ids| !ids.is_empty()) {
         let reviewed = review.apply_flags()?;
@@ -102,7 +102,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     }
     #[cfg(feature = "nats")]
     if let Some(url) = remote.url().filter(|_| !arguments.list) {
-        let send = async |fleet| crate::cli::verdicts::send(&review.history, &fleet, 0).await;
+        let send = async |fleet| crate::cli::verdicts::send(history, &fleet, 0).await;
         crate::cli::remote::with_fleet(url, send)?;
     }
     Ok(ExitCode::SUCCESS)
@@ -117,7 +117,7 @@ impl Review<'_> {
             waiting.retain(|(_, skill)| chosen.iter().any(|contract| contract.id() == *skill));
         }
         if waiting.is_empty() {
-            note_if_absent(&self.history);
+            note_if_absent(self.history);
             note!("no sample is waiting: `serve --sample NAME=SHARE` takes them");
             if self.is_for_fleet {
                 note!(

@@ -5,17 +5,17 @@ use std::collections::HashMap;
 use skills_core::Contract;
 use skills_core::health::{Light, Thresholds, assess_within};
 
-use super::{Passport, Status, UnsettledList, humanize};
+use super::{Status, UnsettledList, humanize};
 use crate::cli::availability::Availability;
 use crate::cli::commands::fleet::add_unsettled;
 use crate::cli::{Remote, Result, remote};
 use crate::fleet::SkillStatus;
 
 /// The status of each skill that the fleet has, by `name@major`. `None` without `--remote`.
-pub(crate) struct Workers(Option<HashMap<String, SkillStatus>>);
+pub(super) struct Workers(Option<HashMap<String, SkillStatus>>);
 
 impl Workers {
-    pub(crate) fn ask(remote: &Remote) -> Result<Self> {
+    pub(super) fn ask(remote: &Remote) -> Result<Self> {
         let all =
             remote.url().map(|url| remote::with_fleet(url, async |fleet| fleet.status(None).await));
         let by_id =
@@ -25,7 +25,7 @@ impl Workers {
 
     /// The status by the workers' counts, or the `stored` one if that is worse, as a gateway's is
     /// when calls get lost.
-    pub(crate) fn status(
+    pub(super) fn status(
         &self,
         stored: Status,
         contract: &Contract,
@@ -53,6 +53,8 @@ impl Workers {
             !is_outdated && stored.scores.light < theirs.scores.light.min(Light::Unmeasured);
         let mut status = if is_worse { stored.with_suspension(fleet.suspension) } else { theirs };
         status.last_call = last_call;
+        let versions = status.fleet.insert(fleet.clone());
+        unsettled.listing.iter().for_each(|listing| add_unsettled(versions, listing));
         status.reasons.extend(fleet.withdrawals().chain(fleet.gaps.iter().cloned()));
         let local =
             is_local_order.then(|| "suspended only in the servers of this history".to_owned());
@@ -60,14 +62,5 @@ impl Workers {
         (status.with_problems(fleet.problems.iter().cloned().chain(local)))
             .with_blocked_step(fleet.blocked_step.clone())
             .with_availability(Availability::new(is_enabled, fleet.lacks_workers))
-    }
-
-    /// Gives a passport the workers' versions side by side.
-    pub(crate) fn add_to(&self, passport: Passport, unsettled: &UnsettledList) -> Passport {
-        let mut fleet = self.0.as_ref().and_then(|all| all.get(&passport.status.skill)).cloned();
-        if let (Some(fleet), Some(listing)) = (&mut fleet, &unsettled.listing) {
-            add_unsettled(fleet, listing);
-        }
-        Passport { fleet, ..passport }
     }
 }

@@ -3,30 +3,32 @@
 use std::collections::{BTreeSet, HashSet};
 
 use skills_contract::did_you_mean;
-use skills_core::health::Settings;
+use skills_core::health::{Settings, Suspension};
 use skills_core::{Contract, Registry};
 
-use super::{Passport, Status, UnsettledList, Workers};
+use super::{Passport, Status, UnsettledList};
+use crate::cli::history_flag::HistoryFlag;
 use crate::cli::{Failure, Remote, Result};
-use crate::history::History;
+use crate::history::{Fallible, History, Reader};
 use crate::selection::{advice_on_tag, is_named};
 
 /// The linked and remote skills, also disabled ones, and those that only the history knows.
 pub(crate) struct KnownSkills {
-    pub(crate) linked: Registry,
+    pub(crate) history: History,
+    linked: Registry,
     others: Vec<Contract>,
     /// The health settings of the server that started last.
     pub(crate) settings: Settings,
 }
 
 impl KnownSkills {
-    pub(crate) fn of(history: &History, remote: &Remote) -> Result<Self> {
-        let linked = remote.registry()?;
+    pub(crate) fn of(flag: &HistoryFlag, remote: &Remote) -> Result<Self> {
+        let (history, linked) = (flag.history()?, remote.registry()?);
         let (mut others, settings) =
             history.read(|reader| Ok((reader.served()?, reader.settings()?)))?;
         let ids: HashSet<_> = linked.iter().map(Contract::id).collect();
         others.retain(|it| !ids.contains(&it.id()) && !linked.is_disabled(&it.id()));
-        Ok(Self { linked, others, settings })
+        Ok(Self { history, linked, others, settings })
     }
 
     fn iter(&self) -> impl Iterator<Item = &Contract> {
@@ -94,35 +96,64 @@ impl KnownSkills {
         lines
     }
 
-    /// The passports of the chosen skills, the worst first.
+    /// The statuses of the chosen skills, the worst first.
+    pub(crate) fn statuses(
+        &self,
+        chosen: &[&Contract],
+        unsettled: &UnsettledList,
+        remote: &Remote,
+    ) -> Result<Vec<Status>> {
+        self.assess(chosen, unsettled, remote, |_, _, status| Ok(status))
+    }
+
+    /// Their passports, in the same order.
     pub(crate) fn passports(
         &self,
-        history: &History,
-        unsettled: &UnsettledList,
         chosen: &[&Contract],
-        settings: &Settings,
+        unsettled: &UnsettledList,
         remote: &Remote,
     ) -> Result<Vec<Passport>> {
-        let workers = Workers::ask(remote)?;
-        let mut passports: Vec<_> = history.read(|reader| {
-            let passports = chosen.iter().map(|contract| {
-                let status =
-                    Status::overall(reader, &self.linked, contract, settings, &workers, unsettled)?;
+        let mut passports =
+            self.assess(chosen, unsettled, remote, |reader, contract, status| {
                 let source = self.linked.location(&contract.id()).map(|location| location.file);
-                let passport = Passport::new(
+                Passport::new(
                     reader,
                     unsettled,
                     contract,
                     status,
                     source,
-                    &settings.thresholds,
-                )?;
-                Ok(workers.add_to(passport, unsettled))
-            });
-            passports.collect()
-        })?;
-        passports.sort_by(|a, b| a.status.worst_first(&b.status));
+                    &self.settings.thresholds,
+                )
+            })?;
         Passport::add_contributors(&mut passports);
         Ok(passports)
+    }
+
+    /// Gives `report` each skill's status by the history, a fleet's workers and the journal.
+    #[cfg_attr(not(feature = "nats"), expect(unused_variables))]
+    fn assess<T>(
+        &self,
+        chosen: &[&Contract],
+        unsettled: &UnsettledList,
+        remote: &Remote,
+        report: impl Fn(Reader<'_>, &Contract, Status) -> Fallible<T>,
+    ) -> Result<Vec<T>> {
+        #[cfg(feature = "nats")]
+        let workers = super::fleet::Workers::ask(remote)?;
+        Ok(self.history.read(|reader| {
+            let is_suspended =
+                |step: &str| matches!(reader.suspension(step), Ok(Some(Suspension::Operator)));
+            let mut all = Vec::new();
+            for &contract in chosen {
+                let status = Status::stored(reader, contract, &self.settings, Some(unsettled))?;
+                #[cfg(feature = "nats")]
+                let status = workers.status(status, contract, &self.settings.thresholds, unsettled);
+                let blocked_step = self.linked.blocked_step(&status.skill, &is_suspended);
+                let status = status.with_blocked_step(blocked_step);
+                all.push((contract, status.with_unsettled(unsettled, contract)));
+            }
+            all.sort_by(|(_, a), (_, b)| a.worst_first(b));
+            all.into_iter().map(|(contract, status)| report(reader, contract, status)).collect()
+        })?)
     }
 }

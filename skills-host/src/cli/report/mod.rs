@@ -2,7 +2,7 @@
 
 mod contributors;
 mod errors;
-#[cfg_attr(not(feature = "nats"), path = "no_fleet.rs")]
+#[cfg(feature = "nats")]
 mod fleet;
 mod known_skills;
 pub(crate) mod page;
@@ -17,7 +17,6 @@ mod usage;
 use skills_core::health::Light;
 
 use crate::cli::humanize;
-pub(crate) use fleet::Workers;
 pub(crate) use known_skills::KnownSkills;
 pub(crate) use passport::Passport;
 pub(crate) use status::{Status, pulse};

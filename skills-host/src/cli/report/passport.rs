@@ -94,6 +94,8 @@ impl Passport {
         let errors = errors::of(reader, (contract, &status), &days, &total)?;
         Ok(Self {
             cause: errors::cause_of_light(&errors, &status),
+            #[cfg(feature = "nats")]
+            fleet: status.fleet.clone(),
             status,
             unsettled: unsettled.of_skill(contract),
             description: contract.description.clone(),
@@ -111,8 +113,6 @@ impl Passport {
             last_fault: releases.iter().filter_map(|it| it.last_fault).max().map(timestamp),
             goal: GoalTotal::of(contract, &releases, &days, &verdicts, month.accuracy),
             versions: releases::log(&releases, (&days, &total), &verdicts, thresholds),
-            #[cfg(feature = "nats")]
-            fleet: None,
         })
     }
 

@@ -9,9 +9,9 @@ use skills_core::health::{
     Assessment, Light, Monitor, Pulse, Settings, Suspension, Tally, Thresholds, Verdicts,
     assess_within,
 };
-use skills_core::{Contract, Registry, Version};
+use skills_core::{Contract, Version};
 
-use super::{UnsettledList, Workers, humanize};
+use super::{UnsettledList, humanize};
 #[cfg(any(feature = "mcp", feature = "nats"))]
 use crate::cli::availability::Availability;
 use crate::cli::unsettled::counts::{StateCounts, concerns};
@@ -41,6 +41,10 @@ pub(crate) struct Status {
     /// Something other than its light fails `--check`, such as the lack of a worker.
     #[serde(skip)]
     has_problem: bool,
+    /// The versions that a fleet runs now, for the passport.
+    #[cfg(feature = "nats")]
+    #[serde(skip)]
+    pub(super) fleet: Option<crate::fleet::SkillStatus>,
 }
 
 /// The counts and scores of a stretch of time. `None` is what was not measured.
@@ -121,23 +125,6 @@ impl Status {
         Ok(Self { last_call, ..status.measured_on(versions) })
     }
 
-    /// The status by all that a command can read: the history, a fleet's workers and the journal.
-    pub(crate) fn overall(
-        reader: Reader<'_>,
-        registry: &Registry,
-        contract: &Contract,
-        settings: &Settings,
-        workers: &Workers,
-        unsettled: &UnsettledList,
-    ) -> Fallible<Self> {
-        let stored = Self::stored(reader, contract, settings, Some(unsettled))?;
-        let status = workers.status(stored, contract, &settings.thresholds, unsettled);
-        let is_suspended =
-            |step: &str| matches!(reader.suspension(step), Ok(Some(Suspension::Operator)));
-        let blocked_step = registry.blocked_step(&status.skill, &is_suspended);
-        Ok(status.with_blocked_step(blocked_step).with_unsettled(unsettled, contract))
-    }
-
     /// The status by a running executor, which has it even when the history cannot be written.
     pub(crate) fn live(monitor: Monitor<'_>, unsettled: &UnsettledList) -> Self {
         let (window, suspension) = (monitor.window(), monitor.pulse().suspension);
@@ -176,6 +163,8 @@ impl Status {
             suspension: None,
             last_call: None,
             has_problem: false,
+            #[cfg(feature = "nats")]
+            fleet: None,
             assessment,
             window,
             has_too_many_faults: assessment.compliance.is_some_and(|it| it < least),
