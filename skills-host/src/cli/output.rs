@@ -1,6 +1,7 @@
 //! Text for standard output.
 
 use std::io::Write;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anstyle::Style;
@@ -9,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::cli::{Failure, Result};
 use crate::stdio;
-use crate::text::{NAME, printable};
+use crate::text::{self, NAME};
 
 /// Prints text whose colours are dropped where they are not wanted.
 pub(crate) fn print_styled(text: &str) -> Result<()> {
@@ -45,15 +46,30 @@ pub(crate) fn print_paths(paths: &[PathBuf], as_json: bool) -> Result<()> {
 
 /// Rows in aligned columns, the first of which holds names.
 pub(crate) fn table<const N: usize>(indent: &str, rows: &[[String; N]]) -> String {
+    styled_table(indent, rows, 0..0, |_, column| if column == 0 { NAME } else { Style::new() })
+}
+
+/// As [`table`], with columns of `numbers` that are aligned to the right, and a style for each row
+/// and column. Each cell is kept to one line, without control characters.
+pub(crate) fn styled_table<const N: usize>(
+    indent: &str,
+    rows: &[[String; N]],
+    numbers: Range<usize>,
+    style: impl Fn(usize, usize) -> Style,
+) -> String {
+    let rows = Vec::from_iter(rows.iter().map(|row| row.each_ref().map(text::line)));
     let widths: [_; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
     let mut text = String::new();
-    for row in rows {
+    for (index, row) in rows.iter().enumerate() {
         let mut line = indent.to_owned();
         for (column, cell) in row.iter().enumerate().filter(|&(column, _)| widths[column] > 0) {
-            let style = if column == 0 { NAME } else { Style::new() };
-            let padding = " ".repeat(widths[column] - cell.width() + 2);
-            line += &format!("{style}{}{style:#}{padding}", printable(cell));
+            let style = if cell.is_empty() { Style::new() } else { style(index, column) };
+            let padding = " ".repeat(widths[column] - cell.width());
+            line += &match numbers.contains(&column) {
+                true => format!("{padding}{style}{cell}{style:#}  "),
+                false => format!("{style}{cell}{style:#}{padding}  "),
+            };
         }
         text += line.trim_end();
         text.push('\n');

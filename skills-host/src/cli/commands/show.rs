@@ -84,7 +84,7 @@ fn fields(schema: &Value) -> String {
 fn errors(contract: &Contract) -> String {
     let rows = contract.error_codes.iter().map(|error| {
         let mark = if error.retryable { " [retryable]" } else { "" };
-        [error.code.clone(), error.description.replace('\n', " ") + mark]
+        [error.code.clone(), error.description.clone() + mark]
     });
     output::table("  ", &rows.collect::<Vec<_>>())
 }

@@ -142,7 +142,7 @@ impl UnsettledCall {
             ("To undo", format!("{skill} {}", undo_input(input.as_ref())))
         }));
         facts.extend([("Settle", settle.undo.clone()), ("or", settle.keep.clone())]);
-        let facts = Vec::from_iter(facts.iter().map(|(label, fact)| [line(label), line(fact)]));
+        let facts = Vec::from_iter(facts.into_iter().map(|(label, fact)| [label.to_owned(), fact]));
         let facts = output::table(&format!("{indent}  "), &facts);
         let style = if self.state == Trouble::AwaitsRecovery { WARNING } else { ERROR };
         let (skill, state, reason) =

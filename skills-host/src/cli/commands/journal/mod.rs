@@ -165,7 +165,6 @@ fn cells(row: &Row<'_>) -> [String; 7] {
         (format!("{} {}", row.skill, row.version), format!("{:.1?}", row.latency));
     let (id, time) = (row.call_id.to_string(), format!("{:.3}", timestamp(row.time)));
     [id, time, row.caller_id().to_owned(), skill, row.outcome.to_string(), latency, remark]
-        .map(line)
 }
 
 fn row_json(row: &Row<'_>) -> Value {

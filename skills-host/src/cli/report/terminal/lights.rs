@@ -1,11 +1,10 @@
 use anstyle::Style;
 use skills_core::health::Settings;
-use unicode_width::UnicodeWidthStr;
 
 use super::badge;
+use crate::cli::output;
 use crate::cli::report::humanize::{self, UNMEASURED};
 use crate::cli::report::{LIGHTS, Status};
-use crate::text::printable;
 
 const HEADINGS: [&str; 11] = [
     "LIGHT",
@@ -21,27 +20,17 @@ const HEADINGS: [&str; 11] = [
     "",
 ];
 /// The columns that hold numbers.
-const RIGHT_ALIGNED: std::ops::RangeInclusive<usize> = 2..=9;
+const NUMBERS: std::ops::Range<usize> = 2..10;
 
 /// The table of lights, and a line that sums it up.
 pub(crate) fn lights(statuses: &[Status], settings: &Settings) -> String {
-    let mut rows = vec![(Style::new().bold(), HEADINGS.map(String::from))];
-    rows.extend(statuses.iter().map(|status| (badge(status).0, row(status))));
-    let width = |column: usize| rows.iter().map(|(_, row)| row[column].width()).max().unwrap_or(0);
-    let widths: [_; HEADINGS.len()] = std::array::from_fn(width);
-    let mut text = String::new();
-    for (index, (style, row)) in rows.iter().enumerate() {
-        let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
-            let style =
-                if column == 0 || index == 0 && !cell.is_empty() { *style } else { Style::new() };
-            match RIGHT_ALIGNED.contains(&column) {
-                true => format!("{style}{cell:>width$}{style:#}"),
-                false => format!("{style}{cell:width$}{style:#}"),
-            }
-        });
-        text += cells.collect::<Vec<_>>().join("  ").trim_end();
-        text.push('\n');
-    }
+    let rows =
+        Vec::from_iter([HEADINGS.map(String::from)].into_iter().chain(statuses.iter().map(row)));
+    let text = output::styled_table("", &rows, NUMBERS, |row, column| match (row, column) {
+        (0, _) => Style::new().bold(),
+        (_, 0) => badge(&statuses[row - 1]).0,
+        _ => Style::new(),
+    });
     let counted = LIGHTS.map(|light| {
         format!(
             "{} {light}",
@@ -60,7 +49,7 @@ fn row(status: &Status) -> [String; HEADINGS.len()] {
     let Status { skill, scores, reasons, last_call, .. } = status;
     [
         badge(status).1,
-        printable(skill),
+        skill.clone(),
         humanize::percent(scores.compliance),
         humanize::percent(scores.outputs),
         humanize::percent(scores.accuracy),
@@ -71,4 +60,22 @@ fn row(status: &Status) -> [String; HEADINGS.len()] {
         humanize::ago(*last_call),
         reasons.join("; "),
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use skills_core::Contract;
+    use skills_core::health::{Tally, Verdicts, assess};
+
+    use super::*;
+
+    #[test]
+    fn a_reason_from_a_fleet_cannot_forge_a_row_or_command_the_terminal() {
+        let (settings, tally) = (Settings::default(), Tally::default());
+        let scores = assess(&tally, Verdicts::default(), &settings.thresholds);
+        let status =
+            Status::new(&Contract::new("a", "A."), tally, scores, &settings.thresholds, None, None);
+        let text = lights(&[status.with_problems(["x\u{1b}[2J\ngreen".to_owned()])], &settings);
+        assert!(text.contains("x [2J green"), "{text}");
+    }
 }

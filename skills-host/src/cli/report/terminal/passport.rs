@@ -186,6 +186,5 @@ fn version(passport: &Passport, entry: &Entry) -> String {
 }
 
 fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows: Vec<_> = rows.into_iter().map(|row| row.map(line)).collect();
-    output::table("  ", &rows)
+    output::table("  ", &Vec::from_iter(rows))
 }
