@@ -3,10 +3,18 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use skills_core::health::Settings;
+use skills_core::health::{Light, Settings};
 
 /// Stands for what was not measured.
 pub(crate) const UNMEASURED: &str = "–";
+
+/// Each light, the worst first, with its name in metrics, classes and searches.
+pub(crate) const LIGHTS: [(Light, &str); 4] = [
+    (Light::Red, "red"),
+    (Light::Yellow, "yellow"),
+    (Light::Unmeasured, "unmeasured"),
+    (Light::Green, "green"),
+];
 
 /// Rounded down, so that a score under a threshold never prints as the threshold.
 pub(crate) fn percent(share: Option<f64>) -> String {

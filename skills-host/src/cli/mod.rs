@@ -12,7 +12,6 @@ mod failure;
 mod health_flags;
 #[cfg(feature = "history")]
 mod history_flag;
-#[cfg(any(feature = "history", feature = "nats"))]
 mod humanize;
 mod logging;
 mod mcp_flags;

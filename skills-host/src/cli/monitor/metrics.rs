@@ -16,11 +16,12 @@ use prometheus_client::metrics::MetricType::{Counter, Gauge, Histogram};
 use prometheus_client::registry::Registry;
 use skills_core::extend::fleet;
 use skills_core::health::{Assessment, Latencies, Light, Monitor, Pulse, Tally};
-use skills_core::journal::{Listing, Unsettled};
+use skills_core::journal::Listing;
 use skills_core::{Contract, Executor, Version};
 
 use super::stores::{StoredScores, Stores, prefers_own, reported};
 use crate::cli::availability::Availability;
+use crate::cli::humanize::LIGHTS;
 use crate::cli::unsettled::counts::{StateCounts, concerns, is_settled};
 use crate::mcp::Grant;
 
@@ -30,6 +31,7 @@ const EDGES: [u64; 14] = [
     5_000_000, 10_000_000, 30_000_000,
 ];
 
+type Labels = Vec<(&'static str, String)>;
 type Metric<T> = (&'static str, &'static str, fn(&Reading) -> T);
 
 const COUNTERS: [Metric<u64>; 7] = [
@@ -70,6 +72,26 @@ const GAUGES: [Metric<Option<f64>>; 7] = [
     }),
 ];
 
+/// Gauges that are 1 or 0, of which a skill may have any number.
+const FLAGS: [Metric<Vec<(Labels, bool)>>; 4] = [
+    ("light", "1 for the skill's light, and 0 for the others.", |it| {
+        LIGHTS.map(|(light, name)| (it.labels_with("light", name), it.scores.light == light)).into()
+    }),
+    ("info", "1, with the skill's version and owner.", |it| {
+        let mut labels = it.labels_with("version", &it.version);
+        labels.push(("owner", it.owner.clone()));
+        vec![(labels, true)]
+    }),
+    ("without_worker", "1 while no worker of the fleet serves it.", |it| {
+        let lacks_workers = it.availability == Availability::WithoutWorker;
+        Vec::from_iter(lacks_workers.then(|| (it.labels.to_vec(), true)))
+    }),
+    ("withdrawn", "1 for each version that the fleet has withdrawn.", |it| {
+        let flag = |version: &Version| (it.labels_with("version", &version.to_string()), true);
+        it.withdrawn.iter().map(flag).collect()
+    }),
+];
+
 pub(super) async fn respond(
     State(stores): State<Arc<Stores>>,
     Extension(grant): Extension<Grant>,
@@ -86,27 +108,12 @@ pub(super) async fn respond(
             up.push(("journal", journal.is_current && is_whole && !is_in_memory));
         }
         let stored = history.filter(|it| it.is_current).and_then(|it| it.value);
-        let unsettled = journal.value.as_deref().map(|it| &it.calls[..]);
-        let whole = journal.value.as_deref().filter(|_| journal.is_current && !is_in_memory);
+        let (stored, listing) = (stored.as_deref(), journal.value.as_deref());
+        let is_lasting = journal.is_current && !is_in_memory;
         let allowed = reported(&executor).filter(|monitor| grant.allows(monitor.contract()));
-        let readings = Readings {
-            skills: allowed
-                .map(|it| {
-                    Reading::of(
-                        &executor,
-                        it,
-                        &stores.executor,
-                        stored.as_deref(),
-                        unsettled,
-                        whole,
-                    )
-                })
-                .collect(),
-            others: unsettled
-                .filter(|_| grant.is_operator())
-                .map(|all| of_no_skill(all, &executor)),
-            up,
-        };
+        let read = |it| Reading::of(&executor, it, &stores.executor, stored, listing, is_lasting);
+        let others = listing.filter(|_| grant.is_operator()).map(|it| of_no_skill(it, &executor));
+        let readings = Readings { skills: allowed.map(read).collect(), others, up };
         let mut registry = Registry::with_prefix("skills");
         registry.register_collector(Box::new(readings));
         let mut text = String::new();
@@ -139,26 +146,27 @@ struct Reading {
     unsettled: Option<StateCounts>,
 }
 
-fn of_no_skill(unsettled: &[Unsettled], executor: &Executor) -> StateCounts {
+fn of_no_skill(listing: &Listing, executor: &Executor) -> StateCounts {
     let known = Vec::from_iter(reported(executor).map(|monitor| monitor.contract().id()));
     let is_known = |call| known.iter().any(|id| concerns(call, id));
-    StateCounts::of(unsettled.iter().filter(|&call| !is_known(call)))
+    StateCounts::of(listing.calls.iter().filter(|&call| !is_known(call)))
 }
 
 impl Reading {
     /// `executor` has the disabled skills, and `serving` has not.
-    /// `whole` is the journal's list, if that is up to date and outlasts this server.
+    /// `is_lasting` says that the journal's `listing` is up to date, and outlasts this server.
     fn of(
         executor: &Executor,
         monitor: Monitor<'_>,
         serving: &Executor,
         stored: Option<&StoredScores>,
-        unsettled: Option<&[Unsettled]>,
-        whole: Option<&Listing>,
+        listing: Option<&Listing>,
+        is_lasting: bool,
     ) -> Self {
         let contract @ Contract { name, version, owner, .. } = monitor.contract();
         let id = &contract.id();
-        let settle = |scores: Assessment| match whole.is_some_and(|it| is_settled(it, id)) {
+        let is_settled = is_lasting && listing.is_some_and(|it| is_settled(it, id));
+        let settle = |scores: Assessment| match is_settled {
             true => scores.when_settled(monitor.thresholds()),
             false => scores,
         };
@@ -166,7 +174,7 @@ impl Reading {
         let stored = stored.and_then(|all| all.get(id).copied()).map(settle);
         let mut scores = stored.filter(|it| !prefers_own(own.light, it.light)).unwrap_or(own);
         let unsettled =
-            unsettled.map(|all| StateCounts::of(all.iter().filter(|it| concerns(it, id))));
+            listing.map(|all| StateCounts::of(all.calls.iter().filter(|it| concerns(it, id))));
         if fleet::blocked_step(serving, id).is_some() {
             scores.light = scores.light.min(Light::Unmeasured);
         }
@@ -185,7 +193,7 @@ impl Reading {
         }
     }
 
-    fn labels_with(&self, name: &'static str, value: &str) -> Vec<(&'static str, String)> {
+    fn labels_with(&self, name: &'static str, value: &str) -> Labels {
         [&self.labels[..], &[(name, value.to_owned())]].concat()
     }
 }
@@ -215,35 +223,16 @@ impl Collector for Readings {
                 None => Ok(()),
             })?;
         }
-        each("light", "1 for the skill's light, and 0 for the others.", Gauge, &lights)?;
+        for (name, help, read) in FLAGS {
+            each(name, help, Gauge, &|metric, reading| {
+                read(reading).into_iter().try_for_each(|(labels, is_set)| {
+                    metric.encode_family(&labels)?.encode_gauge(&i64::from(is_set))
+                })
+            })?;
+        }
         each("call_duration_seconds", "How long calls took.", Histogram, &|metric, reading| {
             histogram(metric.encode_family(&reading.labels)?, &reading.total.latencies)
         })?;
-        each("info", "1, with the skill's version and owner.", Gauge, &|metric, reading| {
-            let mut labels = reading.labels_with("version", &reading.version);
-            labels.push(("owner", reading.owner.clone()));
-            metric.encode_family(&labels)?.encode_gauge(&1_i64)
-        })?;
-        each(
-            "without_worker",
-            "1 while no worker of the fleet serves it.",
-            Gauge,
-            &|metric, reading| match reading.availability == Availability::WithoutWorker {
-                true => metric.encode_family(&reading.labels)?.encode_gauge(&1_i64),
-                false => Ok(()),
-            },
-        )?;
-        each(
-            "withdrawn",
-            "1 for each version that the fleet has withdrawn.",
-            Gauge,
-            &|metric, reading| {
-                reading.withdrawn.iter().try_for_each(|version| {
-                    let labels = reading.labels_with("version", &version.to_string());
-                    metric.encode_family(&labels)?.encode_gauge(&1_i64)
-                })
-            },
-        )?;
 
         let help = "Calls that the journal lists as in doubt or not undone.";
         let mut metric = encoder.encode_descriptor("unsettled_calls", help, None, Gauge)?;
@@ -273,19 +262,6 @@ fn unsettled(
     states.into_iter().try_for_each(|(state, calls)| {
         let labels = [labels, &[("state", state.to_owned())]].concat();
         metric.encode_family(&labels)?.encode_gauge(&(calls as f64))
-    })
-}
-
-fn lights(metric: &mut MetricEncoder<'_>, reading: &Reading) -> fmt::Result {
-    let names = [
-        (Light::Red, "red"),
-        (Light::Yellow, "yellow"),
-        (Light::Unmeasured, "unmeasured"),
-        (Light::Green, "green"),
-    ];
-    names.into_iter().try_for_each(|(light, name)| {
-        let is_lit = i64::from(reading.scores.light == light);
-        metric.encode_family(&reading.labels_with("light", name))?.encode_gauge(&is_lit)
     })
 }
 

@@ -14,9 +14,7 @@ pub(crate) mod terminal;
 mod unsettled;
 mod usage;
 
-use skills_core::health::Light;
-
-use crate::cli::humanize;
+use crate::cli::humanize::{self, LIGHTS};
 pub(crate) use known_skills::KnownSkills;
 pub(crate) use passport::Passport;
 pub(crate) use status::{Status, pulse};
@@ -24,4 +22,3 @@ pub(crate) use unsettled::UnsettledList;
 
 /// The days that trends cover, today included.
 const DAYS: usize = 30;
-const LIGHTS: [Light; 4] = [Light::Red, Light::Yellow, Light::Unmeasured, Light::Green];

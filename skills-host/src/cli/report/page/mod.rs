@@ -6,7 +6,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use skills_core::health::{Light, Settings, Thresholds};
+use skills_core::health::{Settings, Thresholds};
 
 use super::plot::{self, Plot};
 use super::status::Scores;
@@ -61,7 +61,7 @@ impl Page<'_> {
         let sheets: Vec<_> =
             self.passports.iter().map(|passport| SkillSection::new(passport, thresholds)).collect();
         let count = |state| sheets.iter().filter(|it| it.states.contains(&state)).count();
-        let states = LIGHTS.map(key).into_iter().chain([SUSPENDED]);
+        let states = LIGHTS.map(|(_, name)| name).into_iter().chain([SUSPENDED]);
         let now = Timestamp::now();
         let daily = |value: fn(&Scores) -> u64| -> [u64; DAYS] {
             std::array::from_fn(|day| {
@@ -115,9 +115,10 @@ impl<'a> SkillSection<'a> {
             passport.versions.iter().rev().skip(1).rev().filter_map(launch).collect();
         launches.dedup_by_key(|(day, _)| *day);
         let (light, suspension) = (passport.status.shown_light(), passport.status.suspension);
+        let light = LIGHTS.into_iter().filter(|(it, _)| Some(*it) == light).map(|(_, name)| name);
         Self {
             passport,
-            states: light.map(key).into_iter().chain(suspension.map(|_| SUSPENDED)).collect(),
+            states: light.chain(suspension.map(|_| SUSPENDED)).collect(),
             goal_deduction: passport.goal.as_ref().and_then(|goal| goal.deduction()),
             calls_plot: plot::bars(&calls, 0),
             faults_plot: plot::bars(&passport.trend(|scores| scores.faults.min(busiest)), busiest),
@@ -132,16 +133,6 @@ impl<'a> SkillSection<'a> {
             week_plot: plot::heat(&passport.usage.by_weekday),
             launches,
         }
-    }
-}
-
-/// A light's name in a class and in a search.
-fn key(light: Light) -> &'static str {
-    match light {
-        Light::Red => "red",
-        Light::Yellow => "yellow",
-        Light::Unmeasured => "unmeasured",
-        Light::Green => "green",
     }
 }
 

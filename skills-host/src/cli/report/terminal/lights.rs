@@ -31,7 +31,7 @@ pub(crate) fn lights(statuses: &[Status], settings: &Settings) -> String {
         (_, 0) => badge(&statuses[row - 1]).0,
         _ => Style::new(),
     });
-    let counted = LIGHTS.map(|light| {
+    let counted = LIGHTS.map(|(light, _)| {
         format!(
             "{} {light}",
             statuses.iter().filter(|status| status.shown_light() == Some(light)).count()
