@@ -28,3 +28,13 @@ pub(crate) fn advice_on_tag<'a>(
     let known: Vec<_> = contracts.flat_map(|contract| &contract.tags).map(String::as_str).collect();
     (!known.contains(&tag)).then(|| skills_contract::did_you_mean(tag, known))
 }
+
+/// A suggestion for a `name` or `name@major` that no skill has, which may be empty.
+pub(crate) fn advice_on_name<'a>(
+    name: &str,
+    contracts: impl Iterator<Item = &'a Contract>,
+) -> String {
+    let spelt_alike = |it: &Contract| if name.contains('@') { it.id() } else { it.name.clone() };
+    let known = Vec::from_iter(contracts.map(spelt_alike));
+    skills_contract::did_you_mean(name, known.iter().map(String::as_str))
+}

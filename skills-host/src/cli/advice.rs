@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use heck::ToSnakeCase;
-use skills_contract::schema::{Place, walk};
+use skills_contract::schema::{Place, Side, walk};
 use skills_core::Contract;
 use skills_core::provider::{Dialect, Toolset};
 use skills_schema::compare;
@@ -58,9 +58,8 @@ fn wide_ids(contract: &Contract) -> Option<String> {
         let last = name.to_snake_case();
         matches!(last.rsplit('_').next(), Some("id" | "ids"))
     };
-    let sides = [("input", &contract.input_schema), ("output", &contract.output_schema)];
-    let paths = sides.into_iter().flat_map(|(side, schema)| {
-        let wide = compare::wide_integers(schema).into_iter();
+    let paths = Side::BOTH.into_iter().flat_map(|side| {
+        let wide = compare::wide_integers(contract.schema(side)).into_iter();
         wide.map(move |path| format!("{side}{path}")).filter(is_id)
     });
     listed("an id that JavaScript rounds past 2^53, and that is safer as a string", paths)
@@ -76,9 +75,8 @@ fn name(contract: &Contract) -> Option<String> {
 }
 
 fn undescribed(contract: &Contract) -> Option<String> {
-    let sides = [("input", &contract.input_schema), ("output", &contract.output_schema)];
-    let paths = sides.into_iter().flat_map(|(side, schema)| {
-        let fields = outline(schema).into_iter();
+    let paths = Side::BOTH.into_iter().flat_map(|side| {
+        let fields = outline(contract.schema(side)).into_iter();
         let bare = fields.filter(|field| !field.path.is_empty() && field.description.is_empty());
         bare.map(move |field| match field.path.starts_with('[') {
             true => format!("{side}{}", field.path),

@@ -20,7 +20,6 @@ impl Availability {
     }
 
     /// What a running server knows of `name@major`.
-    #[cfg(feature = "mcp")]
     pub(crate) fn in_server(executor: &skills_core::Executor, id: &str) -> Self {
         let lacks_workers = skills_core::extend::fleet::order(executor, id).lacks_workers;
         Self::new(executor.terms(id).is_none_or(|terms| terms.enabled), lacks_workers)

@@ -3,12 +3,10 @@
 mod advice;
 mod app;
 mod args;
-#[cfg(any(feature = "mcp", all(feature = "history", feature = "nats")))]
 mod availability;
 mod commands;
 mod executor_flags;
 mod failure;
-#[cfg(any(feature = "history", feature = "mcp", feature = "nats"))]
 mod health_flags;
 #[cfg(feature = "history")]
 mod history_flag;

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use skills_contract::media;
 use skills_contract::routing::Accepts;
+use skills_contract::schema::Side;
 use skills_core::policy::RateLimit;
 use skills_core::{Contract, ErrorCode};
 
-use super::Finding;
-use super::schemas::{self, Side};
+use super::{Finding, schemas};
 use crate::contracts;
 
 /// Compares the contracts as JSON, key by key, so that a key without a rule is not overlooked.

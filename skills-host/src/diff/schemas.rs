@@ -2,17 +2,11 @@
 //! within the old.
 
 use serde_json::Value;
-use skills_contract::schema::is_foreign;
+use skills_contract::schema::{Side, is_foreign};
 use skills_schema::compare::{self, Difference, Effect};
 
 use super::Finding;
 use super::counterexample::Counterexamples;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
-    Input,
-    Output,
-}
 
 /// Whether a change is safe is decided only by `covers`. The differences describe the change, and
 /// add what no value can show, such as a new description. `budget` is that of

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 use skills_contract::schema::keywords::{self, Holds};
-use skills_contract::schema::{FOREIGN, JsonType, walk};
+use skills_contract::schema::{FOREIGN, JsonType, Side, walk};
 use skills_core::Contract;
 
 use super::Finding;
@@ -55,20 +55,15 @@ fn visible(text: &str) -> String {
 pub(super) fn not_yet_shown(old: &Contract, new: &Contract, found: &[Finding]) -> Vec<Finding> {
     let shown = found.iter().filter_map(|it| it.text.as_ref()).flat_map(|it| it.new.lines());
     let shown: BTreeSet<_> = shown.collect();
-    let of_side = |(path, old, new)| {
+    let of_side = |side: Side| {
+        let (path, old, new) = (side.to_string(), old.schema(side), new.schema(side));
         let known: BTreeSet<_> = texts(old).into_iter().map(words).collect();
         let mut new = texts(new);
         new.retain(|it| !known.contains(&words(it)) && !it.lines().all(|it| shown.contains(it)));
         (!new.is_empty())
-            .then(|| Finding::patch(path, "has new text").with_text("", &new.join("\n")))
+            .then(|| Finding::patch(&path, "has new text").with_text("", &new.join("\n")))
     };
-    [
-        ("input", &old.input_schema, &new.input_schema),
-        ("output", &old.output_schema, &new.output_schema),
-    ]
-    .into_iter()
-    .filter_map(of_side)
-    .collect()
+    Side::BOTH.into_iter().filter_map(of_side).collect()
 }
 
 /// All the text of a tool, one piece on each line.

@@ -101,16 +101,12 @@ impl App {
     /// Gives the skills what they need, in place of any earlier set-up. Only commands that call a
     /// skill run `setup`, and each worker process of an isolated skill runs it again.
     pub fn setup(
-        mut self,
+        self,
         setup: impl AsyncFn() -> Result<Builder, SetupError> + Send + Sync + 'static,
     ) -> Self {
-        let setup = Arc::new(setup);
-        self.options = Options::default();
-        self.setup = Some(Box::new(move |_| {
-            let setup = Arc::clone(&setup);
-            Box::pin(async move { setup().await })
-        }));
-        self
+        #[derive(Args)]
+        struct NoOptions {}
+        self.setup_with(async move |NoOptions {}| setup().await)
     }
 
     /// As [`setup`](Self::setup), with options of the program's own. They follow the name of each

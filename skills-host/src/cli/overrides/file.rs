@@ -7,14 +7,13 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_saphyr::{Error, Spanned};
-use skills_contract::{did_you_mean, did_you_mean_or_list, rules};
-use skills_core::Executor;
-use skills_core::Registry;
+use skills_contract::{did_you_mean_or_list, rules};
 use skills_core::extend::log::log;
 use skills_core::extend::remote::may_come;
 use skills_core::policy::{Override, Overrides};
+use skills_core::{Executor, Registry};
 
-use crate::selection::is_named;
+use crate::selection::{advice_on_name, is_named};
 use crate::{files, stderr};
 
 const KEYS: [&str; 5] = ["timeout", "rate_limit", "max_concurrency", "sample", "enabled"];
@@ -57,13 +56,9 @@ fn unknown(name: &str, registry: &Registry) -> Option<String> {
     if registry.iter().any(|contract| is_named(contract, name)) {
         return None;
     }
-    let spelt_alike = |known: &skills_core::Contract| {
-        if name.contains('@') { known.id() } else { known.name.clone() }
-    };
-    let known: Vec<_> = registry.iter().map(spelt_alike).collect();
     Some(match KEYS.contains(&name) {
         true => format!(": indent `{name}` under the name of its skill"),
-        false => did_you_mean(name, known.iter().map(String::as_str)),
+        false => advice_on_name(name, registry.iter()),
     })
 }
 

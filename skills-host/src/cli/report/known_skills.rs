@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use skills_contract::did_you_mean;
 use skills_core::health::{Settings, Suspension};
 use skills_core::{Contract, Registry};
 
@@ -10,7 +9,7 @@ use super::{Passport, Status, UnsettledList};
 use crate::cli::history_flag::HistoryFlag;
 use crate::cli::{Failure, Remote, Result};
 use crate::history::{Fallible, History, Reader};
-use crate::selection::{advice_on_tag, is_named};
+use crate::selection::{advice_on_name, advice_on_tag, is_named};
 
 /// The linked and remote skills, also disabled ones, and those that only the history knows.
 pub(crate) struct KnownSkills {
@@ -49,10 +48,7 @@ impl KnownSkills {
                     "`{name}` is retired from the fleet: see `fleet status {name}`"
                 ));
             }
-            let spelt_alike =
-                |known: &Contract| if name.contains('@') { known.id() } else { known.name.clone() };
-            let known: Vec<_> = self.iter().map(spelt_alike).collect();
-            let advice = did_you_mean(name, known.iter().map(String::as_str));
+            let advice = advice_on_name(name, self.iter());
             Failure::new(format!("there is no skill `{name}`{advice}"))
         })
     }

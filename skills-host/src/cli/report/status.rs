@@ -12,7 +12,6 @@ use skills_core::health::{
 use skills_core::{Contract, Version};
 
 use super::{UnsettledList, humanize};
-#[cfg(any(feature = "mcp", feature = "nats"))]
 use crate::cli::availability::Availability;
 use crate::cli::unsettled::counts::{StateCounts, concerns};
 use crate::history::{self, Fallible, Reader, ReviewVerdict};
@@ -210,7 +209,6 @@ impl Status {
         self.with_problems(is_unknown.then(|| "the journal cannot be read in full".to_owned()))
     }
 
-    #[cfg(any(feature = "mcp", feature = "nats"))]
     pub(crate) fn with_availability(mut self, availability: Availability) -> Self {
         self.scores.light = availability.worsen(self.scores.light);
         self.with_problems(match availability {

@@ -43,7 +43,6 @@ impl StateCounts {
     }
 
     /// Such as `2 calls in doubt`, for each state that has any.
-    #[cfg(any(feature = "history", feature = "nats"))]
     pub(crate) fn phrases(self) -> Vec<String> {
         let counts = [
             (self.in_doubt, Trouble::InDoubt),

@@ -1,6 +1,5 @@
 //! A call that is in doubt or not undone, as `journal`, the passport and the page show it.
 
-#[cfg(any(feature = "history", feature = "mcp", feature = "nats"))]
 pub(crate) mod counts;
 
 use std::ffi::OsStr;

@@ -120,20 +120,15 @@ impl Command {
                 (name, Instruction::Canary(version.clone(), *share))
             }
             Self::Promote { name, version } => (name, Instruction::Promote(version.clone())),
-            Self::Retire { name, version } => match (version.parse::<u64>(), version.parse()) {
-                (Ok(major), _) => {
-                    return Ok((
-                        Some(name),
-                        Some((format!("{name}@{major}"), Instruction::Retire(None))),
-                    ));
-                }
-                (_, Ok(version)) => (name, Instruction::Retire(Some(version))),
-                _ => {
-                    return Err(Failure::new(format!(
-                        "`{version}` is no version: write one such as `1.1.0`, or a major such as `1`"
-                    )));
-                }
-            },
+            Self::Retire { name, version } if let Ok(major) = version.parse::<u64>() => {
+                let order = (format!("{name}@{major}"), Instruction::Retire(None));
+                return Ok((Some(name), Some(order)));
+            }
+            Self::Retire { name, version } => {
+                let advice = "write one such as `1.1.0`, or a major such as `1`";
+                let unclear = |_| Failure::new(format!("`{version}` is no version: {advice}"));
+                (name, Instruction::Retire(Some(version.parse().map_err(unclear)?)))
+            }
             Self::Override { name, clear: true, .. } => (name, Instruction::Override(None)),
             Self::Override { name, terms, .. } => {
                 let mut changes = Override::default();

@@ -8,7 +8,6 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use skills_contract::did_you_mean;
 use skills_core::CallId;
 use skills_core::journal::{Event, Filter, Listing, Row};
 
@@ -17,6 +16,7 @@ use crate::cli::store_flags::StoreFlags;
 use crate::cli::unsettled::{UnsettledCall, unreadable_notice};
 use crate::cli::{Remote, Result, Setup, args, output, setup};
 use crate::files::as_argument;
+use crate::selection::advice_on_name;
 use crate::stderr::note;
 use crate::text::line;
 
@@ -138,9 +138,8 @@ async fn show(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
 /// and knows those that only a set-up registers.
 fn unknown_skill(filter: &Filter, remote: &Remote) -> Option<String> {
     let (name, registry) = (filter.skill.as_ref()?, remote.registry().ok()?);
-    let names = || registry.iter().map(|contract| contract.name.as_str());
-    names().all(|known| known != name).then(|| {
-        let advice = did_you_mean(name, names());
+    registry.iter().all(|known| known.name != *name).then(|| {
+        let advice = advice_on_name(name, registry.iter());
         format!("nothing matches, and this program lists no skill `{name}`{advice}")
     })
 }
