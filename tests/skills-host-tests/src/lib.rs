@@ -27,6 +27,7 @@ pages! {
     isolation = "docs/isolation.md",
     journal = "docs/journal.md",
     mcp = "docs/mcp.md",
+    overrides = "docs/overrides.md",
     performance = "docs/performance.md",
     pipelines = "docs/pipelines.md",
     policies = "docs/policies.md",
