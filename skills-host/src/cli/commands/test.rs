@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::cli::test_report::{Report, SkillReport};
 use crate::cli::{Failure, Result, Setup, output};
 use crate::selection::no_skills;
-use crate::test_kit::{Allowed, Level, Session, Settings, cases, child};
+use crate::test_kit::{Level, Session, Settings, cases, child};
 use crate::{files, stderr};
 
 #[derive(clap::Args)]
@@ -17,37 +17,8 @@ pub(crate) struct Arguments {
     /// Only this skill: `name` for all its majors, or `name@major`
     #[arg(id = "NAME")]
     name: Option<String>,
-    /// Only these levels, such as `1` or `1,2`
-    #[arg(long, value_delimiter = ',')]
-    level: Vec<Level>,
-    /// Decides the random inputs and the faults
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    /// How many random inputs level 1 tries
-    #[arg(long, value_name = "N", default_value_t = Settings::RANDOM)]
-    random: usize,
-    /// Run each case of levels 1 and 2 twice; a read-only skill must answer alike
-    #[arg(long)]
-    twice: bool,
-    /// The folder of example cases [default: cases]
-    #[arg(long, value_name = "DIR")]
-    cases: Option<PathBuf>,
-    /// Run level 2 alone, and record its answers as the expected ones
-    #[arg(long)]
-    bless: bool,
-    /// Really run this skill, although it is not read-only or is another server's
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    allow: Vec<String>,
-    /// Really run every skill of this program, whatever it changes, but no tool of another server
-    #[arg(long)]
-    allow_all: bool,
-    /// Really run each tool that its server calls read-only, which nothing checks
-    #[arg(long, hide = cfg!(not(feature = "upstream")))]
-    allow_read_only: bool,
-    /// How long a tool of another server may take before it counts as hanging [default: its contract's, 30s]
-    #[arg(long, value_name = "DURATION", value_parser = skills_contract::rules::duration)]
-    #[arg(hide = cfg!(not(feature = "upstream")))]
-    timeout: Option<Duration>,
+    #[command(flatten)]
+    settings: Settings,
     /// Also write the report to this file, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -63,12 +34,20 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
         setup.block_on(async { serving.await.map_err(Failure::printing) })?;
         return Ok(ExitCode::SUCCESS);
     }
-    if arguments.timeout.is_some() && !mcp.is_given() {
+    let mut settings = Settings { server_options: mcp.options(), ..arguments.settings.clone() };
+    if settings.timeout.is_some() && !mcp.is_given() {
         return Err(Failure::new(
             "--timeout is for the tools of --mcp: a skill's is in its contract",
         ));
     }
-    let settings = Settings { server_options: mcp.options(), ..arguments.settings()? };
+    if settings.bless {
+        if settings.levels.iter().any(|&level| level != Level::Examples) {
+            return Err(Failure::new(
+                "--bless records example cases, so it goes with level 2 only",
+            ));
+        }
+        settings.levels = vec![Level::Examples];
+    }
     let sessions = Session::all(settings, arguments.name.as_deref(), mcp.foreign_tools()?)?;
     if sessions.is_empty() {
         return Err(no_skills().into());
@@ -91,12 +70,13 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
     }
     bar.finish_and_clear();
 
-    let report = Report::new(arguments.seed, skills);
+    let report = Report::new(arguments.settings.seed, skills);
     output::print_report(as_json, &report, || report.summary())?;
     if let Some(path) = &arguments.junit {
         files::replace(path, &report.junit().map_err(Failure::new)?)?;
     }
-    if let Some(advice) = report.why_nothing_ran(cases::root(arguments.cases.as_deref())?) {
+    if let Some(advice) = report.why_nothing_ran(cases::root(arguments.settings.cases.as_deref())?)
+    {
         stderr::error(format!("no skill was tested: {advice}"));
     }
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -115,32 +95,6 @@ impl clap::ValueEnum for Level {
             Self::Orchestration => "Each code at each step of a pipeline",
         };
         Some(PossibleValue::new((*self as u8).to_string()).alias(self.name()).help(help))
-    }
-}
-
-impl Arguments {
-    fn settings(&self) -> Result<Settings> {
-        if self.bless && self.level.iter().any(|&level| level != Level::Examples) {
-            return Err(Failure::new(
-                "--bless records example cases, so it goes with level 2 only",
-            ));
-        }
-        Ok(Settings {
-            levels: if self.bless { vec![Level::Examples] } else { self.level.clone() },
-            seed: self.seed,
-            random: self.random,
-            twice: self.twice,
-            cases: self.cases.clone(),
-            bless: self.bless,
-            allowed: Allowed {
-                all: self.allow_all,
-                names: self.allow.clone(),
-                read_only: self.allow_read_only,
-                hinted: Vec::new(),
-            },
-            timeout: self.timeout,
-            ..Settings::default()
-        })
     }
 }
 
