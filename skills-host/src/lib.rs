@@ -35,6 +35,10 @@ mod error;
 mod files;
 #[cfg(any(feature = "cli", feature = "mcp"))]
 mod foreign;
+#[cfg(any(feature = "oauth", feature = "upstream"))]
+mod http_client;
+#[cfg(feature = "mcp")]
+mod mcp_headers;
 mod mcp_tools;
 #[cfg(any(feature = "history", feature = "nats"))]
 mod row_batch;

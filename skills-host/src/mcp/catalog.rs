@@ -16,6 +16,7 @@ use skills_schema::view::{ResultForm, mcp_input_schema, mcp_output_schema, tool_
 
 use super::Grant;
 use crate::foreign;
+use crate::mcp_headers::{self, ParamHeader, param_headers};
 use crate::mcp_tools::{self, Outputs};
 use crate::search::Index;
 
@@ -72,13 +73,6 @@ impl Kind {
             Self::Prompt => "prompts/get",
         }
     }
-}
-
-/// An argument that clients repeat in an HTTP header.
-pub(super) struct ParamHeader {
-    pub(super) name: String,
-    pub(super) path: Vec<String>,
-    pub(super) is_integer: bool,
 }
 
 pub(super) struct Offer {
@@ -250,8 +244,9 @@ impl Offer {
     fn new(name: String, contract: &Contract, form: ResultForm, executor: &Executor) -> Self {
         let uri = contract.resource.as_ref().and_then(|it| UriTemplate::parse(&it.uri).ok());
         // Clients find the headers in the view of the schema, which takes a while to make.
-        let has_headers =
-            walk::all(&contract.input_schema).iter().any(|it| it.get(HEADER).is_some());
+        let has_headers = walk::all(&contract.input_schema)
+            .iter()
+            .any(|it| it.get(mcp_headers::KEYWORD).is_some());
         let view = has_headers.then(|| mcp_input_schema(contract));
         Self {
             kind: Kind::of(contract),
@@ -279,20 +274,4 @@ impl Offer {
             serde_json::from_value(tool).expect("a definition has the fields of a tool")
         })
     }
-}
-
-const HEADER: &str = "x-mcp-header";
-
-/// The fields of the object at `path`, and of the objects in it, that name a header.
-fn param_headers(object: &Value, path: &[String]) -> Vec<ParamHeader> {
-    let mut found = Vec::new();
-    for (key, field) in walk::named(object, "properties") {
-        let path = [path, &[key.to_owned()]].concat();
-        found.extend(param_headers(field, &path));
-        if let Some(name) = field[HEADER].as_str().filter(|name| !name.is_empty()) {
-            let (name, is_integer) = (format!("Mcp-Param-{name}"), field["type"] == "integer");
-            found.push(ParamHeader { name, path, is_integer });
-        }
-    }
-    found
 }

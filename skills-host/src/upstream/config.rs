@@ -154,13 +154,13 @@ mod tests {
             r#"{"theme": "dark", "servers": { // a comment
                 "My Files": {"type": "stdio", "command": "npx", "args": ["-y", 8], "env": {"A": true},},
                 "off": {"disabled": true, "command": "${UNSET}"},
-                "hosted": {"serverUrl": "https://example.com/mcp?key=1", "disabledTools": []},
+                "hosted": {"serverUrl": "https://u:p@example.com/mcp?key=1&db=2", "disabledTools": []},
             }}"#,
         );
         let servers = servers.unwrap();
         let read = Vec::from_iter(servers.iter().map(|it| (it.tag().unwrap(), it.identity())));
         assert_eq!(read[0], ("my_files".into(), r#""npx" ["-y", "8"] None"#.into()));
-        assert_eq!(read[1..], [("hosted".into(), r#""https://example.com/mcp?key=1""#.into())]);
+        assert_eq!(read[1..], [("hosted".into(), r#""https://example.com/mcp?db=2""#.into())]);
         assert_eq!(servers[0].variables, [("A".into(), "true".into())]);
     }
 

@@ -22,6 +22,7 @@ pub(crate) mod result;
 mod server;
 mod supervisor;
 mod transport;
+mod url;
 mod variables;
 
 use std::fmt;

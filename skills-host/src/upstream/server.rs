@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use reqwest::Url;
-
+use super::url::Url;
 use super::{Error, Result, config, variables};
 
 /// An MCP server: a command that speaks on its standard input and output, or a URL.
@@ -127,11 +126,14 @@ impl Server {
         Some(self.name.as_ref()?.to_lowercase().replace(|c| !is_allowed(c), "_"))
     }
 
-    /// What tells it from another server. Variables and headers are left out, since tokens are renewed.
+    /// What tells it from another server. Variables, headers and a URL's credentials are left
+    /// out, since tokens are renewed.
     pub(crate) fn identity(&self) -> String {
         match &self.endpoint {
             Endpoint::Command(program, rest) => format!("{program:?} {rest:?} {:?}", self.folder),
-            Endpoint::Url(url) => format!("{url:?}"),
+            Endpoint::Url(url) => {
+                format!("{:?}", Url::parse(url).map_or(url.clone(), |it| it.without_credentials()))
+            }
         }
     }
 }
@@ -139,7 +141,7 @@ impl Server {
 /// Shows its name, or else its program or host, since the rest may hold a token.
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let origin = |url| Some(Url::parse(url).ok()?.origin().ascii_serialization());
+        let origin = |url| Url::parse(url).map(|url| Url::origin(&url.uri));
         let shown = match (&self.name, &self.endpoint) {
             (Some(name), _) | (_, Endpoint::Command(name, _)) => name.clone(),
             (_, Endpoint::Url(url)) => origin(url).unwrap_or_default(),

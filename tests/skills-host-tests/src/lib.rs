@@ -39,9 +39,3 @@ pages! {
     testing = "docs/testing.md",
     violations = "docs/violations.md",
 }
-
-/// The feature `upstream` gives reqwest rustls, so that its other clients need a provider too.
-pub fn install_tls_provider() {
-    #[allow(deprecated, reason = "these clients only reach the loopback")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}

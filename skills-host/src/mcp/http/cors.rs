@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
 use super::{Access, auth};
+use crate::mcp_headers::SESSION;
 
 pub(super) fn allow(router: Router, access: &Arc<Access>) -> Router {
     if access.origins.is_empty() {
@@ -24,7 +25,7 @@ pub(super) fn allow(router: Router, access: &Arc<Access>) -> Router {
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
         // Any header is allowed, since a tool may define its own `Mcp-Param-…` headers.
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers([HeaderName::from_static("mcp-session-id"), header::WWW_AUTHENTICATE])
+        .expose_headers([HeaderName::from_static(SESSION), header::WWW_AUTHENTICATE])
         .max_age(Duration::from_secs(600));
     router.route_layer(cors).route_layer(from_fn_with_state(Arc::clone(access), check_preflight))
 }

@@ -22,7 +22,6 @@ use serde_json::value::RawValue;
 
 use super::auth::{self, Peer};
 use super::body::Bodies;
-use super::headers::{self, REVISION, SESSION};
 use super::session_id::Handshake;
 use super::sessions::Sessions;
 use super::{Access, JsonOnly, accept, events, json, unsent};
@@ -31,6 +30,7 @@ use crate::mcp::changes::{Changes, Since};
 use crate::mcp::envelope::{self, Message, Rejection};
 use crate::mcp::inner::HttpService;
 use crate::mcp::{Grant, Server, unread};
+use crate::mcp_headers::{REVISION, SESSION, has_type};
 
 const JSON: &str = "application/json";
 
@@ -120,7 +120,7 @@ impl Endpoint {
             return (StatusCode::NOT_ACCEPTABLE, "the answer is application/json\n")
                 .into_response();
         }
-        if !headers::is_json(&parts.headers) {
+        if !has_type(&parts.headers, JSON) {
             let reason = "send `Content-Type: application/json`\n";
             return (StatusCode::UNSUPPORTED_MEDIA_TYPE, reason).into_response();
         }
@@ -182,7 +182,7 @@ impl Endpoint {
             let message = envelope::parse_in_batch(&text);
             let is_answered = !matches!(message, Ok(Message::BadNotification(_)));
             let response = self.message(parts.clone(), &text, message, client).await;
-            let is_message = response.headers().get(CONTENT_TYPE).is_some_and(|it| it == JSON);
+            let is_message = has_type(response.headers(), JSON);
             let is_refusal = !is_message && !response.status().is_success();
             let body = unsent::count(response, &self.server, &client.grant.caller).into_body();
             let body = axum::body::to_bytes(body, usize::MAX).await.ok().filter(|_| is_answered)?;

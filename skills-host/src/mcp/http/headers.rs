@@ -2,32 +2,20 @@
 //! A proxy may route or authorise by these headers, so a call that contradicts them must not run.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
-use axum::http::{HeaderMap, header};
+use axum::http::HeaderMap;
 use rmcp::ErrorData;
 use rmcp::model::ProtocolVersion;
-use rmcp::transport::common::http_header::*;
-use serde_json::Value;
 use serde_json::value::RawValue;
 use skills_core::Limits;
 use skills_schema::repair::repair;
 
-use crate::mcp::catalog::{Offer, ParamHeader};
+use crate::mcp::catalog::Offer;
 use crate::mcp::envelope::Call;
 use crate::mcp::meta::Meta;
-
-// Lower case, since a look-up would otherwise convert the name for each request.
-pub(super) const REVISION: &str = "mcp-protocol-version";
-pub(super) const SESSION: &str = "mcp-session-id";
-const METHOD: &str = "mcp-method";
-const NAME: &str = "mcp-name";
-
-pub(super) fn is_json(headers: &HeaderMap) -> bool {
-    let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let essence = content_type.and_then(|value| value.split(';').next());
-    essence.is_some_and(|essence| essence.trim().eq_ignore_ascii_case(JSON_MIME_TYPE))
-}
+use crate::mcp_headers::{
+    self, METHOD, NAME, ParamHeader, REVISION, SESSION, plain_text, value_at,
+};
 
 /// The revision of a call, if its headers agree with it. `offer` is its tool, if the caller sees it.
 pub(super) fn check(
@@ -90,21 +78,6 @@ fn check_params(
     Ok(())
 }
 
-/// The string, number or boolean at `path`, if there is one. The outer `None` says that something
-/// other than an object stands in the way.
-fn value_at(mut json: &str, path: &[String]) -> Option<Option<Value>> {
-    for key in path {
-        let members: Option<HashMap<String, &RawValue>> = serde_json::from_str(json).ok()?;
-        json = members.and_then(|members| members.get(key).copied()).map_or("null", RawValue::get);
-    }
-    let is_scalar = !json.starts_with(['{', '[']) && json != "null";
-    Some(is_scalar.then(|| serde_json::from_str(json).ok()).flatten())
-}
-
-fn plain_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
 /// `7` for `7.0` and `07`, which are the same integer.
 fn plain_integer(number: &str) -> String {
     let is_zero = |digits: &str| !digits.is_empty() && digits.bytes().all(|digit| digit == b'0');
@@ -134,14 +107,9 @@ fn single<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Err
 
 /// A header whose value may be wrapped as `=?base64?…?=`.
 fn decoded<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<Cow<'a, str>>, ErrorData> {
-    let Some(value) = single(headers, name)? else { return Ok(None) };
-    let wrapped = value.strip_prefix(BASE64_HEADER_PREFIX);
-    let Some(base64) = wrapped.and_then(|rest| rest.strip_suffix(BASE64_HEADER_SUFFIX)) else {
-        return Ok(Some(value.into()));
-    };
-    let bytes = base64_simd::STANDARD.decode_to_vec(base64).ok();
-    let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
-    text.map(|text| Some(text.into())).ok_or_else(|| mismatch(name, "is not valid Base64"))
+    let decode =
+        |value| mcp_headers::decode(value).ok_or_else(|| mismatch(name, "is not valid Base64"));
+    single(headers, name)?.map(decode).transpose()
 }
 
 fn mismatch(name: &str, problem: &str) -> ErrorData {

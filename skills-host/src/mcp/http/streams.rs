@@ -10,6 +10,8 @@ use axum::response::Response;
 use futures_util::StreamExt;
 use tokio_util::sync::CancellationToken;
 
+use crate::mcp_headers::METHOD;
+
 #[derive(Clone)]
 pub(super) enum Validity {
     UntilRevoked(Arc<CancellationToken>),
@@ -20,7 +22,7 @@ impl Validity {
     /// Only a stream that has no end of its own is ended. A call that began in time keeps its answer.
     pub(super) fn applies_to(request: &Parts) -> bool {
         request.method == Method::GET
-            || request.headers.get("mcp-method").is_some_and(|it| it == "subscriptions/listen")
+            || request.headers.get(METHOD).is_some_and(|it| it == "subscriptions/listen")
     }
 
     pub(super) fn limit(self, response: Response) -> Response {

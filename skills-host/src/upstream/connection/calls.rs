@@ -10,11 +10,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rmcp::model::ErrorData;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use skills_core::{Progress, TraceContext};
 use tokio::sync::oneshot;
 
+use super::handshake;
 use super::wire::Wire;
 
 type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
@@ -47,10 +48,17 @@ pub(super) struct Calls(Mutex<Table>);
 #[derive(Default)]
 struct Table {
     last_number: u64,
-    waiting: BTreeMap<u64, (oneshot::Sender<Answer>, Option<Listener>)>,
+    waiting: BTreeMap<u64, Waiting>,
 }
 
-/// The number in the id or the progress token of a call. Those are strings, and rmcp's are integers.
+struct Waiting {
+    answer: oneshot::Sender<Answer>,
+    progress: Option<Listener>,
+    /// Dropped with this entry, which tells the transport that the call is over.
+    watcher: Option<oneshot::Sender<()>>,
+}
+
+/// The number in the id or the progress token of a call.
 pub(super) fn number(id: &RawValue) -> Option<u64> {
     id.get().strip_prefix("\"call-")?.strip_suffix('"')?.parse().ok()
 }
@@ -63,20 +71,36 @@ pub(super) fn number_in(line: &str) -> Option<u64> {
 }
 
 impl Calls {
-    pub(super) fn answer(&self, number: u64, answer: Answer) {
+    /// False if the call has been answered or dropped already.
+    pub(super) fn answer(&self, number: u64, answer: Answer) -> bool {
         let waiting = self.0.lock().waiting.remove(&number);
-        let _ = waiting.map(|(sender, _)| sender.send(answer));
+        waiting.map(|waiting| waiting.answer.send(answer)).is_some()
+    }
+
+    pub(super) fn waits(&self, number: u64) -> bool {
+        self.0.lock().waiting.contains_key(&number)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.lock().waiting.is_empty()
+    }
+
+    /// A future that completes when the call is answered or dropped. `None` if it has been.
+    pub(super) fn watch(&self, number: u64) -> Option<oneshot::Receiver<()>> {
+        let (watcher, is_over) = oneshot::channel();
+        self.0.lock().waiting.get_mut(&number)?.watcher = Some(watcher);
+        Some(is_over)
     }
 
     pub(super) fn report(&self, number: u64, progress: Progress) {
-        let listener = self.0.lock().waiting.get(&number).and_then(|(_, it)| it.clone());
+        let listener = self.0.lock().waiting.get(&number).and_then(|it| it.progress.clone());
         listener.into_iter().for_each(|listener| listener(progress.clone()));
     }
 
     pub(super) fn lose_all(&self, cause: &str) {
         let waiting = mem::take(&mut self.0.lock().waiting);
-        for (sender, _) in waiting.into_values() {
-            let _ = sender.send(Answer::Lost(cause.to_owned()));
+        for waiting in waiting.into_values() {
+            let _ = waiting.answer.send(Answer::Lost(cause.to_owned()));
         }
     }
 
@@ -107,13 +131,15 @@ impl Call {
         })
     }
 
-    /// Asks for a page of tools.
-    pub(super) fn of_list(wire: &Arc<Wire>, cursor: Option<String>, meta: &str) -> Self {
-        let cursor = cursor.map(|cursor| format!(r#""cursor":{},"#, json!(cursor)));
-        let params = format!(r#"{{{}"_meta":{{{meta}}}}}"#, cursor.unwrap_or_default());
+    /// Any other request. `params` is an object.
+    pub(super) fn of_method(wire: &Arc<Wire>, method: &str, mut params: Value) -> Self {
+        if let Some(meta) = handshake::meta(wire) {
+            params["_meta"] = meta;
+        }
         Self::send(wire, None, |line, number| {
-            let head = format!(r#""jsonrpc":"2.0","id":"call-{number}","method":"tools/list""#);
-            line.extend(format!(r#"{{{head},"params":{params}}}"#).bytes());
+            let id = format!("call-{number}");
+            let message = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+            line.extend(message.to_string().bytes());
         })
     }
 
@@ -125,7 +151,7 @@ impl Call {
         let ((sender, answer), mut table) = (oneshot::channel(), wire.calls.0.lock());
         table.last_number += 1;
         let number = table.last_number;
-        table.waiting.insert(number, (sender, progress));
+        table.waiting.insert(number, Waiting { answer: sender, progress, watcher: None });
         drop(table);
         if let Err(cause) = wire.add(|line| write(line, number)) {
             wire.calls.answer(number, Answer::NotSent(cause));
@@ -191,7 +217,7 @@ impl Drop for Call {
             let params = json!({"requestId": format!("call-{}", self.number)});
             let message =
                 json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
-            let _ = self.wire.send_message(&message);
+            let _ = self.wire.send_message(message);
         }
     }
 }

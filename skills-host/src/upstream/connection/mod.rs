@@ -1,10 +1,10 @@
 //! One session with one server.
 //!
-//! rmcp has the handshake and HTTP. Lists and calls go past its client as text, which is faster,
-//! and lets no report of progress overtake its result.
+//! Messages are text from end to end, which is faster than rmcp's client, keeps each number as it
+//! was written, and lets no report of progress overtake its result.
 
 mod calls;
-mod client;
+mod handshake;
 mod http;
 mod stdio;
 mod wire;
@@ -12,21 +12,19 @@ mod wire;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::RoleClient;
-use rmcp::model::{ProtocolVersion, SubscriptionFilter};
-use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use skills_schema::wording::shorten;
 use tokio::time::timeout;
 use tokio_util::sync::DropGuard;
 
 pub(crate) use self::calls::{Answer, Call, Request};
-use self::client::{Channel, Client};
+use self::handshake::Opening;
 use self::wire::Wire;
 use super::server::Endpoint;
 use super::{Error, Result, Server};
+use crate::mcp_headers::{ParamHeader, param_headers};
 
 /// For the handshake and the list of tools. It may include the download of the server.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -41,8 +39,8 @@ pub(super) const UNREADABLE: &str = "skills/unreadable";
 
 pub(crate) struct Connection {
     wire: Arc<Wire>,
-    client: RunningService<RoleClient, Client>,
-    /// The members of `_meta` that each request needs in a revision without a handshake.
+    /// The members of `_meta` that each request needs in a revision without a handshake, as JSON
+    /// without the braces.
     meta: String,
     _close: DropGuard,
 }
@@ -71,8 +69,14 @@ fn definition(tool: &RawValue) -> Value {
     }
     serde_json::from_str(tool.get()).unwrap_or_else(|error| {
         let name = serde_json::from_str(tool.get()).map(|Named { name }| name).unwrap_or_default();
-        serde_json::json!({"name": name, UNREADABLE: error.to_string()})
+        json!({"name": name, UNREADABLE: error.to_string()})
     })
+}
+
+/// The tool's name and the arguments that go in headers too, if it has any.
+fn headers(tool: &Value) -> Option<(String, Vec<ParamHeader>)> {
+    let headers = Some(param_headers(&tool["inputSchema"], &[])).filter(|it| !it.is_empty())?;
+    Some((tool["name"].as_str()?.to_owned(), headers))
 }
 
 impl Connection {
@@ -81,11 +85,9 @@ impl Connection {
         let opening = async {
             // The handshake comes first, since a server that is slow to start would otherwise be
             // spoken to in one revision or another by chance, and its schemas differ between them.
-            let connection = match Self::start(server, ClientLifecycleMode::Initialize).await {
+            let connection = match Self::start(server, Opening::Initialize).await {
                 Err((cause, true)) => {
-                    let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
-                    let lifecycle = ClientLifecycleMode::Discover { preferred_versions };
-                    Self::start(server, lifecycle).await.map_err(|_| cause)?
+                    Self::start(server, Opening::Discover).await.map_err(|_| cause)?
                 }
                 started => started.map_err(|(cause, _)| cause)?,
             };
@@ -97,12 +99,9 @@ impl Connection {
             .map_err(|cause| Error(format!("cannot use the MCP server `{server}`: {cause}")))
     }
 
-    /// The error says whether the server has refused this way to begin.
-    async fn start(
-        server: &Server,
-        lifecycle: ClientLifecycleMode,
-    ) -> Result<Self, (String, bool)> {
-        let (wire, incoming) = Wire::new(server.to_string());
+    /// The error says whether the server has refused this opening, and not just ended.
+    async fn start(server: &Server, opening: Opening) -> Result<Self, (String, bool)> {
+        let wire = Wire::new(server.to_string());
         let started = match &server.endpoint {
             Endpoint::Command(program, arguments) => {
                 stdio::start(program, arguments, server, &wire)
@@ -111,41 +110,21 @@ impl Connection {
         };
         started.map_err(|cause| (cause, false))?;
         let _close = wire.closing.clone().drop_guard();
-        let channel = Channel { wire: Arc::clone(&wire), incoming };
-        let client = match Client(Arc::clone(&wire)).serve_with_lifecycle(channel, lifecycle).await
-        {
-            Ok(client) => client,
-            Err(ClientInitializeError::JsonRpcError(it)) => return Err((quote(&it.message), true)),
-            Err(error) => {
-                return Err((wire.end().unwrap_or_else(|| quote(&error.to_string())), false));
-            }
-        };
-        let revision = client.peer_info().map(|info| info.protocol_version.clone());
-        let meta = revision.filter(|it| !it.has_initialize()).map(client::meta);
-        let connection = Self { wire, client, meta: meta.unwrap_or_default(), _close };
-        if !connection.meta.is_empty() {
-            connection.listen();
+        if let Err(cause) = handshake::run(&wire, opening).await {
+            let is_refusal = wire.end().as_ref() != Some(&cause);
+            return Err((cause, is_refusal));
         }
-        Ok(connection)
-    }
-
-    /// Without a handshake, a server tells of changes only to those who ask.
-    fn listen(&self) {
-        let (peer, wire) = (self.client.peer().clone(), Arc::clone(&self.wire));
-        tokio::spawn(async move {
-            let filter = SubscriptionFilter::builder().tools_list_changed().build();
-            let Ok(mut changes) = peer.listen(filter).await else { return };
-            while let Ok(Some(_)) = changes.next().await {
-                wire.doubt.notify_one();
-            }
-        });
+        let meta = handshake::meta(&wire).map(|object| object.to_string());
+        let meta = meta.map(|object| object[1..object.len() - 1].to_owned()).unwrap_or_default();
+        Ok(Self { wire, meta, _close })
     }
 
     /// The definitions on all pages.
     pub(crate) async fn tools(&self) -> Result<Vec<Value>, ListError> {
         let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
         for _ in 0..MOST_TOOLS {
-            let text = match Call::of_list(&self.wire, cursor, &self.meta).await {
+            let params = cursor.map_or(json!({}), |cursor: String| json!({"cursor": cursor}));
+            let text = match Call::of_method(&self.wire, "tools/list", params).await {
                 Answer::Result(text) => text,
                 Answer::Error(it) => return Err(ListError::Answered(quote(&it.message))),
                 Answer::NotSent(cause) | Answer::Lost(cause) => {
@@ -158,7 +137,10 @@ impl Connection {
             (cursor, bytes) = (page.next_cursor.filter(|it| !it.is_empty()), bytes + text.len());
             match cursor {
                 _ if tools.len() > MOST_TOOLS || bytes > LARGEST_MESSAGE => break,
-                None => return Ok(tools),
+                None => {
+                    *self.wire.param_headers.write() = tools.iter().filter_map(headers).collect();
+                    return Ok(tools);
+                }
                 Some(_) => {}
             }
         }

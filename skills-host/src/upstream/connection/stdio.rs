@@ -107,7 +107,7 @@ async fn read(stdout: ChildStdout, wire: &Wire) -> Result<(), String> {
         if line.len() == LARGEST_MESSAGE {
             return Err(format!("it has sent a message past the limit of {LARGEST_MESSAGE} bytes"));
         }
-        wire.receive(&line).await;
+        wire.receive(&line);
     }
     Ok(())
 }

@@ -1,32 +1,40 @@
-//! Messages as lines of text, between a transport on one side, and the calls and rmcp on the other.
+//! Messages as lines of text, between a transport on one side, and the calls on the other.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt::Display;
 use std::mem;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-use rmcp::model::{ErrorData, ServerJsonRpcMessage};
-use serde::{Deserialize, Serialize};
+use parking_lot::{Mutex, RwLock};
+use rmcp::model::{ErrorCode, ErrorData, ProtocolVersion, RequestId};
+use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
 use skills_core::Progress;
 use skills_core::extend::log::log;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::calls::{self, Answer, Calls};
 use super::{LARGEST_MESSAGE, quote};
+use crate::mcp_headers::ParamHeader;
 
+#[derive(Default)]
 pub(super) struct Wire {
     /// The server's name, for the log.
     pub(super) server: String,
     pub(super) calls: Calls,
+    /// Set by the handshake.
+    pub(super) revision: OnceLock<ProtocolVersion>,
+    /// For each tool of the last list, the arguments that HTTP repeats in headers.
+    pub(super) param_headers: RwLock<HashMap<String, Vec<ParamHeader>>>,
     /// Notified when there is a reason to list the tools again.
     pub(super) doubt: Notify,
     /// Cancelled when the server should end by itself.
     pub(super) closing: CancellationToken,
     unsent: Mutex<Vec<u8>>,
     has_unsent: Notify,
-    to_rmcp: mpsc::Sender<ServerJsonRpcMessage>,
     /// The first line that was no message.
     stray_line: OnceLock<String>,
     end: OnceLock<String>,
@@ -35,13 +43,13 @@ pub(super) struct Wire {
 
 /// As much of a message as tells where it goes.
 #[derive(Deserialize)]
-struct Envelope<'a> {
+pub(super) struct Envelope<'a> {
     #[serde(borrow)]
-    id: Option<&'a RawValue>,
+    pub(super) id: Option<&'a RawValue>,
     #[serde(borrow)]
-    method: Option<Cow<'a, str>>,
+    pub(super) method: Option<Cow<'a, str>>,
     #[serde(borrow)]
-    params: Option<&'a RawValue>,
+    pub(super) params: Option<&'a RawValue>,
     #[serde(borrow)]
     result: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -58,24 +66,12 @@ struct Report<'a> {
 }
 
 impl Wire {
-    /// Also gives the messages that are rmcp's.
-    pub(super) fn new(server: String) -> (Arc<Self>, mpsc::Receiver<ServerJsonRpcMessage>) {
-        let (to_rmcp, incoming) = mpsc::channel(16);
-        let (calls, doubt, closing, unsent, has_unsent, stray_line, end, has_ended) =
-            Default::default();
-        let wire = Self {
-            server,
-            calls,
-            doubt,
-            closing,
-            unsent,
-            has_unsent,
-            to_rmcp,
-            stray_line,
-            end,
-            has_ended,
-        };
-        (Arc::new(wire), incoming)
+    pub(super) fn new(server: String) -> Arc<Self> {
+        Arc::new(Self { server, ..Self::default() })
+    }
+
+    pub(super) fn has_no_handshake(&self) -> bool {
+        self.revision.get().is_some_and(|revision| !revision.has_initialize())
     }
 
     /// Queues the line that `write` makes, until the next [`flush`](Self::flush).
@@ -96,9 +92,9 @@ impl Wire {
         }
     }
 
-    pub(super) fn send_message(&self, message: &impl Serialize) -> Result<(), String> {
-        self.add(|line| serde_json::to_writer(line, message).expect("it has only string keys"))
-            .inspect(|()| self.flush())
+    /// Sends JSON that has no line break.
+    pub(super) fn send_message(&self, message: impl Display) -> Result<(), String> {
+        self.add(|line| line.extend(message.to_string().bytes())).inspect(|()| self.flush())
     }
 
     /// Waits for lines to send, and takes them all. `None` once the server should end.
@@ -113,7 +109,7 @@ impl Wire {
     }
 
     /// Takes a line from the server.
-    pub(super) async fn receive(&self, line: &[u8]) {
+    pub(super) fn receive(&self, line: &[u8]) {
         // A server that writes another encoding must not leave its caller waiting.
         // `from_utf8` is several times as fast on text that is valid.
         let line = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
@@ -124,12 +120,18 @@ impl Wire {
             Err(error) if let Some(number) = calls::number_in(line) => {
                 let error =
                     ErrorData::parse_error(format!("its answer is not JSON: {error}"), None);
-                return self.calls.answer(number, Answer::Error(error));
+                self.calls.answer(number, Answer::Error(error));
+                return;
             }
             _ => return self.note_stray(line),
         };
-        match (message.method.as_deref(), message.id.and_then(calls::number)) {
-            (None, Some(number)) => self.calls.answer(number, answer(&message)),
+        match (message.method.as_deref(), message.id) {
+            (None, None) => self.note_stray(line),
+            (None, Some(id)) => {
+                calls::number(id).map(|number| self.calls.answer(number, message.answer()));
+            }
+            (Some(method), Some(id)) => self.respond(method, id),
+            (Some("notifications/tools/list_changed"), _) => self.doubt.notify_one(),
             (Some("notifications/progress"), _) => {
                 let report = message.params.and_then(|it| serde_json::from_str(it.get()).ok());
                 if let Some(Report { token, progress, total, message }) = report
@@ -139,15 +141,19 @@ impl Wire {
                     self.calls.report(number, progress);
                 }
             }
-            _ => match serde_json::from_str(line) {
-                Ok(message) => self.give_rmcp(message).await,
-                Err(_) => self.note_stray(line),
-            },
+            (Some(_), None) => {}
         }
     }
 
-    pub(super) async fn give_rmcp(&self, message: ServerJsonRpcMessage) {
-        let _ = self.to_rmcp.send(message).await;
+    /// A server may ask only whether the client is still there.
+    fn respond(&self, method: &str, id: &RawValue) {
+        let Ok(id) = serde_json::from_str::<RequestId>(id.get()) else { return };
+        let unknown =
+            ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "this client has no such method", None);
+        let _ = self.send_message(match method {
+            "ping" => json!({"jsonrpc": "2.0", "id": id, "result": {}}),
+            _ => json!({"jsonrpc": "2.0", "id": id, "error": unknown}),
+        });
     }
 
     /// Servers do print on their standard output, and clients pass over it.
@@ -179,13 +185,17 @@ impl Wire {
     }
 }
 
-fn answer(message: &Envelope<'_>) -> Answer {
-    let error = message.error.map(|error| serde_json::from_str::<ErrorData>(error.get()));
-    match (error, message.result) {
-        (Some(Ok(error)), _) if is_broken_stream(&error) => Answer::Lost(quote(&error.message)),
-        (Some(Ok(error)), _) => Answer::Error(error),
-        (None, Some(result)) => Answer::Result(result.get().to_owned()),
-        _ => Answer::Lost("its answer has neither a result nor a readable error".to_owned()),
+impl Envelope<'_> {
+    pub(super) fn error(&self) -> Option<ErrorData> {
+        serde_json::from_str(self.error?.get()).ok()
+    }
+
+    fn answer(&self) -> Answer {
+        match (self.error(), self.result.filter(|_| self.error.is_none())) {
+            (Some(error), _) => Answer::Error(error),
+            (None, Some(result)) => Answer::Result(result.get().to_owned()),
+            _ => Answer::Lost("its answer has neither a result nor a readable error".to_owned()),
+        }
     }
 }
 
@@ -205,13 +215,6 @@ fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
         }
     }
     mended
-}
-
-/// rmcp makes up such an error when a stream of HTTP, or its session, ends before the answer.
-fn is_broken_stream(error: &ErrorData) -> bool {
-    let is_marked =
-        |data: &serde_json::Value| data.get("io.modelcontextprotocol/transportClosed").is_some();
-    error.data.as_ref().is_some_and(is_marked) || error.message == "Session expired (HTTP 404)"
 }
 
 #[cfg(test)]

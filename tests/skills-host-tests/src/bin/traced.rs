@@ -20,7 +20,6 @@ fn person_greet(name: &str) -> String {
 }
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
-    skills_host_tests::install_tls_provider();
     let exporter = SpanExporter::builder().with_http().build()?;
     let provider = SdkTracerProvider::builder().with_batch_exporter(exporter).build();
     let spans = tracing_opentelemetry::layer().with_tracer(provider.tracer("skills"));

@@ -1,22 +1,23 @@
 //! Finds an issuer's keys through its metadata, by RFC 8414 or OpenID Connect Discovery.
 
-use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::{StatusCode, Uri};
+use axum::http::header::ACCEPT;
+use axum::http::{Request, StatusCode, Uri};
+use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::Value;
-use ureq::Agent;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use tokio::time::timeout;
+
+use crate::http_client::{self, Client, is_loopback};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
-const LARGEST_DOCUMENT: u64 = 1 << 20;
+const LARGEST_DOCUMENT: usize = 1 << 20;
 
 pub(super) struct Issuer {
     pub(super) name: String,
     uri: Uri,
-    agent: Agent,
+    client: Client,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -41,32 +42,12 @@ impl Issuer {
         if name.contains(['?', '#']) {
             return Err(format!("`{name}` is no issuer: leave out its query or fragment"));
         }
-        let roots = rustls_native_certs::load_native_certs().certs;
-        let roots: Vec<_> = roots.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
-        #[allow(
-            deprecated,
-            reason = "it lacks post-quantum secrecy, and all that is fetched is public"
-        )]
-        let cryptography = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::Specific(Arc::new(roots)))
-            .unversioned_rustls_crypto_provider(cryptography);
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .timeout_global(Some(REQUEST_TIMEOUT))
-            // A redirect could lead to plain HTTP.
-            .max_redirects(0)
-            // Fetches are minutes apart, by when the issuer may have dropped a connection.
-            .max_idle_connections(0)
-            .http_status_as_error(false);
-        // A proxy's loopback is another machine's.
-        let config = if is_loopback(&uri) { config.proxy(None) } else { config };
-        Ok(Self { name: name.to_owned(), uri, agent: config.build().into() })
+        Ok(Self { name: name.to_owned(), uri, client: Client::new() })
     }
 
-    /// The members of the key set. It blocks. The metadata is read each time, since the set may move.
-    pub(super) fn fetch_keys(&self) -> Result<Vec<Value>, FetchError> {
-        let Metadata { issuer, jwks_uri } = self.metadata()?;
+    /// The members of the key set. The metadata is read each time, since the set may move.
+    pub(super) async fn fetch_keys(&self) -> Result<Vec<Value>, FetchError> {
+        let Metadata { issuer, jwks_uri } = self.metadata().await?;
         if issuer != self.name {
             return Err(FetchError::Wrong(format!(
                 "the issuer calls itself `{}`, and not `{}`: write it exactly so",
@@ -79,13 +60,19 @@ impl Issuer {
         {
             return Err(FetchError::Wrong(format!("the key set {jwks_uri} is not the issuer's")));
         }
-        match self.get(&jwks_uri)?.as_mut().and_then(|set| set.get_mut("keys")).map(Value::take) {
+        match self
+            .get(&jwks_uri)
+            .await?
+            .as_mut()
+            .and_then(|set| set.get_mut("keys"))
+            .map(Value::take)
+        {
             Some(Value::Array(keys)) => Ok(keys),
             _ => Err(FetchError::Wrong(format!("there is no key set at {jwks_uri}"))),
         }
     }
 
-    fn metadata(&self) -> Result<Metadata, FetchError> {
+    async fn metadata(&self) -> Result<Metadata, FetchError> {
         let path = self.uri.path().trim_end_matches('/');
         let root = self.name.trim_end_matches('/').strip_suffix(path).unwrap_or_default();
         let mut urls = vec![
@@ -95,7 +82,7 @@ impl Issuer {
         ];
         urls.dedup();
         for url in &urls {
-            if let Some(Ok(metadata)) = self.get(url)?.map(serde_json::from_value) {
+            if let Some(Ok(metadata)) = self.get(url).await?.map(serde_json::from_value) {
                 return Ok(metadata);
             }
         }
@@ -103,21 +90,26 @@ impl Issuer {
         Err(FetchError::Wrong(format!("there is no metadata with a `jwks_uri` at {urls}")))
     }
 
-    /// `None` if the server has no JSON there.
-    fn get(&self, url: &str) -> Result<Option<Value>, FetchError> {
-        let down = |cause: &dyn std::fmt::Display| FetchError::Down(format!("{url}: {cause}"));
-        let request = self.agent.get(url).header("Accept", "application/json");
-        let mut response = request.call().map_err(|error| down(&error))?;
-        match response.status() {
-            StatusCode::OK => {
-                let body = response.body_mut().with_config().limit(LARGEST_DOCUMENT).read_to_vec();
-                Ok(serde_json::from_slice(&body.map_err(|error| down(&error))?).ok())
+    /// `None` if the server has no JSON there. A redirect counts as that, since it could lead to plain HTTP.
+    async fn get(&self, url: &str) -> Result<Option<Value>, FetchError> {
+        let getting = async {
+            let request = Request::get(url).header(ACCEPT, "application/json").body(Bytes::new());
+            let request = request.map_err(|error| error.to_string())?;
+            let response = self.client.send(request).await.map_err(|failure| failure.cause)?;
+            match response.status() {
+                StatusCode::OK => {
+                    let body = http_client::read(response, LARGEST_DOCUMENT).await?;
+                    Ok(serde_json::from_slice(&body).ok())
+                }
+                status if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+                    Err(status.to_string())
+                }
+                _ => Ok(None),
             }
-            status if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                Err(down(&status))
-            }
-            _ => Ok(None),
-        }
+        };
+        let silent = |_| Err(format!("no answer within {REQUEST_TIMEOUT:?}"));
+        let document = timeout(REQUEST_TIMEOUT, getting).await.unwrap_or_else(silent);
+        document.map_err(|cause| FetchError::Down(format!("{url}: {cause}")))
     }
 }
 
@@ -132,11 +124,6 @@ pub(super) fn secure_url(text: &str) -> Result<Uri, String> {
         let text = text.escape_debug();
         format!("`{text}` is not an https URL: only this machine may be named with http")
     })
-}
-
-fn is_loopback(uri: &Uri) -> bool {
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 #[cfg(test)]

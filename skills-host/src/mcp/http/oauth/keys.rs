@@ -40,7 +40,6 @@ struct Key {
 impl KeySet {
     /// Fetches the keys. An issuer that is down is no error, so that it cannot keep a server from starting.
     pub(super) async fn start(issuer: Issuer) -> Result<Self, String> {
-        let issuer = Arc::new(issuer);
         let mut state = State { keys: Vec::new(), last_fetch: Instant::now(), last_error: None };
         match fetch(&issuer).await {
             Err(FetchError::Wrong(mistake)) => return Err(mistake),
@@ -79,7 +78,7 @@ impl KeySet {
     }
 }
 
-async fn refresh(issuer: &Arc<Issuer>, state: &watch::Sender<State>, wanted: &Notify) {
+async fn refresh(issuer: &Issuer, state: &watch::Sender<State>, wanted: &Notify) {
     loop {
         sleep(SHORTEST_INTERVAL).await;
         let _ = timeout(REFRESH_INTERVAL - SHORTEST_INTERVAL, wanted.notified()).await;
@@ -88,11 +87,8 @@ async fn refresh(issuer: &Arc<Issuer>, state: &watch::Sender<State>, wanted: &No
     }
 }
 
-async fn fetch(issuer: &Arc<Issuer>) -> Result<Vec<Key>, FetchError> {
-    let issuer = Arc::clone(issuer);
-    let fetched = tokio::task::spawn_blocking(move || issuer.fetch_keys()).await;
-    let members = fetched.map_err(|error| FetchError::Down(error.to_string()))??;
-    let keys: Vec<_> = members.into_iter().filter_map(Key::read).collect();
+async fn fetch(issuer: &Issuer) -> Result<Vec<Key>, FetchError> {
+    let keys: Vec<_> = issuer.fetch_keys().await?.into_iter().filter_map(Key::read).collect();
     let none =
         || FetchError::Wrong("the issuer has no RSA, ECDSA or Ed25519 key for signing".into());
     if keys.is_empty() { Err(none()) } else { Ok(keys) }

@@ -216,7 +216,6 @@ where
 
 #[tokio::test]
 async fn rmcps_client_reads_and_hears_of_changes() {
-    skills_host_tests::install_tls_provider();
     use std::process::Stdio;
 
     let (_server, site) = start(&mut served(&[]));

@@ -6,6 +6,7 @@ mod outside;
 mod passing;
 #[cfg(unix)]
 mod testing;
+mod urls;
 
 use std::fs::{self, File};
 use std::path::PathBuf;
