@@ -10,7 +10,7 @@ mod optimize;
 mod tape;
 mod uri;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{
@@ -18,7 +18,7 @@ use jsonschema::{
 };
 use serde_json::Value;
 use skills_contract::schema::pointer::Pointers;
-use skills_contract::schema::{Side, is_foreign, walk};
+use skills_contract::schema::{Side, content, is_foreign, walk};
 use skills_contract::{Detail, Limits, Violations};
 
 use self::backtracking::{Bound, TOO_COSTLY};
@@ -65,6 +65,30 @@ impl Validator {
 
     /// Compiles one side of a contract. The error is a pointer into the schema, and a message.
     pub fn compile(schema: &Value, side: Side) -> Result<Self, (String, String)> {
+        Self::of_content(schema, side).map_or_else(|| Self::build(schema, side), Ok)
+    }
+
+    /// Shares the one validator of `Content`. It is large, and a gateway may have thousands of
+    /// tools that give one.
+    fn of_content(schema: &Value, side: Side) -> Option<Self> {
+        static CONTENT: LazyLock<Validator> = LazyLock::new(|| {
+            Validator::build(&content::content(), Side::Output).expect("it is a valid schema")
+        });
+        let mut rules = content::is_content(schema).then(|| schema.clone())?;
+        walk::remove(&mut rules, &["$schema", "description"]);
+        let Self { compiled, schema, .. } = &*CONTENT;
+        let (compiled, schema) = (compiled.clone(), Arc::clone(schema));
+        (rules == *schema).then_some(Self {
+            compiled,
+            schema,
+            side,
+            has_secrets: false,
+            accepts_null: false,
+            bound: None,
+        })
+    }
+
+    fn build(schema: &Value, side: Side) -> Result<Self, (String, String)> {
         let (options, bound) = options_for(schema);
         let compiled = options.build(&optimize(schema)).map_err(|error| invalid(&error, side))?;
         let has_secrets = walk::all(schema).into_iter().any(walk::is_secret);

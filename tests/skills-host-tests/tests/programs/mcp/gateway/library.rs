@@ -56,3 +56,20 @@ fn a_registered_pipeline_takes_its_contract_from_its_foreign_steps() {
     let shown = relay(&["show", "file_relay", "--json"]).to_string();
     assert!(shown.contains(r#""required":["file"]"#) && shown.contains("FAILED"), "{shown}");
 }
+
+/// With a validator of `Content` for each tool, this took over 100 MB.
+#[cfg(target_os = "linux")]
+#[test]
+fn tools_without_an_output_schema_share_its_validator() {
+    let site = Site::new(&["a"]);
+    let tool = |number| json!({"name": format!("tool{number}"), "inputSchema": {}});
+    site.write("a/raw.json", Value::from_iter((0..400).map(tool)));
+    let mut client = site.serve(&[]);
+    let server = client.call("tool0", super::act("tell"))["structuredContent"]["process"].take();
+    let number = |process: &str, key: &str| {
+        let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+        status.split_once(key).unwrap().1.split_whitespace().next().unwrap().to_owned()
+    };
+    let kilobytes = number(&number(&server.to_string(), "PPid:"), "RssAnon:");
+    assert!(kilobytes.parse::<u32>().unwrap() < 60_000, "{kilobytes}");
+}
