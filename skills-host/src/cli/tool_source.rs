@@ -41,7 +41,7 @@ impl<'a> ToolSource<'a> {
                 (writable(tools.iter().map(|(tool, contract)| (&**tool, contract.clone()))), tags)
             }
         };
-        foreign::keep_terms(&mut contracts, &stored(folder)?, &servers);
+        foreign::Stored::new(stored(folder)?).keep_terms(&mut contracts, &servers);
         Ok((contracts, rejected))
     }
 

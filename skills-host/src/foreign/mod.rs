@@ -1,6 +1,7 @@
 //! From the definitions of other programs' tools to contracts.
 
 pub(crate) mod list;
+mod stored;
 mod terms;
 
 use serde::Deserialize;
@@ -10,6 +11,7 @@ use skills_contract::schema::{Side, content, walk};
 use skills_core::{Contract, ErrorCode, Failed, Icon, SkillError};
 use skills_schema::{adopt, soundness, view};
 
+pub(crate) use self::stored::{Stored, has_own_tag};
 pub(crate) use self::terms::*;
 use crate::contracts::{TOOL_NAME, digest};
 use crate::mcp_tools;

@@ -1,6 +1,6 @@
 //! Tells what a server says of a tool from the terms that an operator adds to its contract file.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use skills_core::Contract;
 
@@ -20,11 +20,12 @@ pub(crate) fn own_name(contract: &Contract) -> Option<&str> {
     (is_valid && skill_name(name) == contract.name).then_some(name)
 }
 
-pub(crate) fn add_prefix(contract: &mut Contract, prefix: &str) {
-    rename(contract, skill_name(&format!("{prefix}_{}", tool_name(contract))));
+/// The name of the tool where its own is taken.
+pub(crate) fn prefixed_name(contract: &Contract, prefix: &str) -> String {
+    skill_name(&format!("{prefix}_{}", tool_name(contract)))
 }
 
-fn rename(contract: &mut Contract, name: String) {
+pub(crate) fn rename(contract: &mut Contract, name: String) {
     let tool = tool_name(contract).to_owned();
     if let Some(keywords) = contract.input_schema.as_object_mut() {
         keywords.remove(TOOL_NAME);
@@ -42,7 +43,7 @@ pub(crate) fn without_promises(mut contract: Contract) -> Contract {
 }
 
 /// `stored` with its name and the operator's terms, and all else as the server says it in `live`.
-fn renewed(stored: &Contract, live: &Contract) -> Contract {
+pub(super) fn renewed(stored: &Contract, live: &Contract) -> Contract {
     let (mut renewed, mut live) = (stored.clone(), live.clone());
     rename(&mut live, stored.name.clone());
     (renewed.version, renewed.title) = (live.version, live.title);
@@ -54,27 +55,6 @@ fn renewed(stored: &Contract, live: &Contract) -> Contract {
     live.error_codes.retain(|it| stored.error_code(&it.code).is_none());
     renewed.error_codes.extend(live.error_codes);
     renewed.normalized()
-}
-
-/// Gives each live contract the name and the terms of its stored one: the one with its server's tag
-/// and its tool's name, or else the one with its id. `servers` are the tags of all servers.
-pub(crate) fn keep_terms(contracts: &mut [Contract], stored: &[Contract], servers: &[String]) {
-    let by_id = HashMap::<_, _>::from_iter(stored.iter().map(|it| (it.id(), it)));
-    let key =
-        |tag: &String, it: &Contract| (tag.clone(), tool_name(it).to_owned(), it.version.major);
-    let tagged = stored.iter().flat_map(|it| it.tags.iter().map(move |tag| (key(tag, it), it)));
-    let by_tool = HashMap::<_, _>::from_iter(tagged);
-    for live in contracts {
-        let own = live.tags.first().and_then(|tag| by_tool.get(&key(tag, live)));
-        let Some(stored) = own.or_else(|| by_id.get(&live.id())) else { continue };
-        let tags = std::mem::take(&mut live.tags);
-        *live = renewed(stored, live);
-        // The tool has moved to another server, or its server has another name.
-        if own.is_none() && !live.tags.is_empty() {
-            live.tags.retain(|tag| !servers.contains(tag));
-            live.tags.extend(tags);
-        }
-    }
 }
 
 /// The keys of `stored` in which the server now says something else.

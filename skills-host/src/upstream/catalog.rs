@@ -1,10 +1,11 @@
 //! Decides which of the servers' tools are offered, and under which contracts.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, MutexGuard, RwLock};
 use serde_json::Value;
 use skills_core::Contract;
 use skills_core::extend::log::log;
@@ -13,12 +14,19 @@ use tokio::sync::watch;
 
 use super::Server;
 use super::names::{self, Names, Tool};
-use crate::foreign;
+use crate::foreign::{self, Stored};
+
+const NOT_PINNED: &str = "it has no pinned contract; `import` writes one";
+
+type Definitions = Vec<Arc<Value>>;
 
 pub(super) struct Catalog {
     servers: Vec<Server>,
     /// Without pins too, since the tools are only described.
     pub(super) keeps_hints: bool,
+    /// Each server's last tools. They stay while the server is down. A list is locked while its
+    /// schemas are compiled, and `state` is not, so that a long one holds up no other server.
+    lists: Vec<Mutex<Definitions>>,
     state: Mutex<State>,
     /// By their addresses. A skill that stays is not compiled again, and keeps its breaker.
     offered: RwLock<HashMap<String, RemoteSkill>>,
@@ -27,20 +35,20 @@ pub(super) struct Catalog {
 
 #[derive(Default)]
 struct State {
-    /// Each server's last tools. They stay while the server is down.
-    lists: Vec<Vec<Tool>>,
-    /// The pinned contracts, by the names that their servers know them by.
-    pins: Option<HashMap<String, Vec<Contract>>>,
+    pins: Option<Arc<Stored>>,
     names: Names,
     /// The names of the program's own skills.
     taken: HashSet<String>,
+    /// What has become of each tool, in the order of the servers. `None` until there is a listing.
+    decisions: Option<Vec<Decision>>,
     /// Why tools are withheld, as it has been logged.
     warnings: HashSet<String>,
 }
 
-/// Where the transport finds a tool.
-fn address(tool: &Tool) -> String {
-    format!("{}:{}", tool.server, tool.name())
+struct Decision {
+    address: String,
+    /// The error says why the tool is withheld.
+    skill: Result<RemoteSkill, String>,
 }
 
 /// The index of the server and the name of the tool.
@@ -50,39 +58,41 @@ pub(super) fn read_address(address: &str) -> (usize, &str) {
 }
 
 impl Catalog {
-    pub(super) fn new(servers: Vec<Server>, pins: Option<Vec<Contract>>) -> Self {
-        let (lists, pins) = (vec![Default::default(); servers.len()], pins.map(by_tool));
-        let state = Mutex::new(State { lists, pins, ..State::default() });
+    pub(super) fn new(servers: Vec<Server>, pins: Option<Stored>) -> Self {
         Self {
+            lists: servers.iter().map(|_| Mutex::default()).collect(),
             servers,
             keeps_hints: false,
-            state,
+            state: Mutex::new(State { pins: pins.map(Arc::new), ..State::default() }),
             offered: RwLock::default(),
             listing: watch::Sender::default(),
         }
     }
 
+    /// The skills, none of which has a name that is `taken`.
     pub(super) fn listing(&self, taken: &[&str]) -> Listing {
-        let mut state = self.state.lock();
-        state.names.reserve(taken);
-        state.taken.extend(taken.iter().map(|&name| name.to_owned()));
-        state.names.put_in_use();
-        drop(state);
-        self.publish();
+        self.reserve(taken);
+        self.publish(0..self.servers.len());
         self.listing.subscribe()
     }
 
+    /// All tools as their servers describe them, under the names that `listing` would give them.
+    pub(super) fn tools(&self, taken: &[&str]) -> Vec<Tool> {
+        self.reserve(taken);
+        self.named_tools(0..self.servers.len()).0
+    }
+
     pub(super) fn set_tools(&self, server: usize, definitions: Vec<Value>) {
-        if !self.state.lock().lists[server].iter().map(|tool| &*tool.definition).eq(&definitions) {
-            let tools = Tool::all(server, &self.servers[server], &definitions);
-            self.state.lock().lists[server] = tools;
-            self.publish();
+        let definitions = Vec::from_iter(definitions.into_iter().map(Arc::new));
+        let last = std::mem::replace(&mut *self.lists[server].lock(), definitions.clone());
+        if last != definitions && self.is_listed() {
+            self.publish(server..server + 1);
         }
     }
 
-    pub(super) fn set_pins(&self, pins: Vec<Contract>) {
-        self.state.lock().pins = Some(by_tool(pins));
-        self.publish();
+    pub(super) fn set_pins(&self, pins: Stored) {
+        self.state.lock().pins = Some(Arc::new(pins));
+        self.publish(0..self.servers.len());
     }
 
     /// Whether this very contract is still the one for its address.
@@ -92,9 +102,10 @@ impl Catalog {
 
     /// Whether a tool is on offer that has this name at its server, or would have it in a clash.
     pub(super) fn is_alias(&self, name: &str) -> bool {
-        self.offered.read().keys().map(|address| read_address(address)).any(|(server, tool)| {
+        self.offered.read().iter().any(|(address, skill)| {
+            let (server, tool) = read_address(address);
             let prefix = names::prefix(&self.servers, server);
-            name == tool || name == foreign::skill_name(&format!("{prefix}_{tool}"))
+            name == tool || name == foreign::prefixed_name(skill.contract(), &prefix)
         })
     }
 
@@ -110,76 +121,108 @@ impl Catalog {
     /// Whether a tool has had this name, or a pinned contract has.
     pub(super) fn has_known(&self, name: &str) -> bool {
         let state = self.state.lock();
-        let mut pins = state.pins.iter().flat_map(HashMap::values).flatten();
-        state.names.is_a_servers(name) || pins.any(|pin| pin.name == name)
+        state.names.was_given(name) || state.pins.as_ref().is_some_and(|pins| pins.has_name(name))
     }
 
-    /// Schemas are compiled without the lock, so that a long list holds up no other server.
-    fn publish(&self) {
-        let mut compiled = HashMap::<String, (Contract, Result<RemoteSkill, String>)>::new();
-        loop {
-            let mut state = self.state.lock();
-            let (mut offered, mut warnings, mut missing) = (HashMap::new(), HashSet::new(), vec![]);
-            for (tool, contract) in self.plan(&mut state) {
-                let address = address(&tool);
-                let known = self.offered.read().get(&address).cloned();
-                let skill = match (contract, known, compiled.get(&address)) {
-                    (Err(why), ..) => Err(why),
-                    (Ok(contract), Some(known), _) if *known.contract() == contract => Ok(known),
-                    (Ok(contract), _, Some((from, skill))) if *from == contract => skill.clone(),
-                    (Ok(contract), ..) => {
-                        missing.push((address, contract));
+    fn is_listed(&self) -> bool {
+        self.state.lock().decisions.is_some()
+    }
+
+    fn reserve(&self, taken: &[&str]) {
+        let mut state = self.state.lock();
+        state.names.reserve(taken);
+        state.taken.extend(taken.iter().map(|&name| name.to_owned()));
+    }
+
+    /// The tools of these servers, and the locks on their lists. A pinned tool keeps its own name
+    /// here, since its file decides.
+    fn named_tools(&self, servers: Range<usize>) -> (Vec<Tool>, Vec<MutexGuard<'_, Definitions>>) {
+        let lists = Vec::from_iter(self.lists[servers.clone()].iter().map(Mutex::lock));
+        let mut tools = Vec::new();
+        for (index, list) in servers.zip(&lists) {
+            tools.extend(list.iter().map(|tool| Tool::new(index, &self.servers[index], tool)));
+        }
+        let mut state = self.state.lock();
+        if state.pins.is_none() {
+            state.names.give(&mut tools, &self.servers);
+        }
+        (tools, lists)
+    }
+
+    /// Decides anew on the tools of these servers.
+    fn publish(&self, servers: Range<usize>) {
+        let (tools, _lists) = self.named_tools(servers.clone());
+        let pins = self.state.lock().pins.clone();
+        let decided = Vec::from_iter(tools.into_iter().map(|it| self.decide(it, pins.as_deref())));
+        let mut state = self.state.lock();
+        let decisions = state.decisions.get_or_insert_default();
+        let start_of =
+            |server| decisions.partition_point(|it| read_address(&it.address).0 < server);
+        let replaced = start_of(servers.start)..start_of(servers.end);
+        decisions.splice(replaced, decided);
+        self.commit(&mut state);
+    }
+
+    fn decide(&self, tool: Tool, pins: Option<&Stored>) -> Decision {
+        let address = format!("{}:{}", tool.server, tool.name());
+        let contract = tool.contract.and_then(|live| match pins {
+            Some(pins) => self.pinned(&live, tool.server, pins).cloned(),
+            None if self.keeps_hints => Ok(live),
+            None => Ok(foreign::without_promises(live)),
+        });
+        let known = self.offered.read().get(&address).cloned();
+        let skill = contract.and_then(|contract| match known {
+            Some(known) if *known.contract() == contract => Ok(known),
+            _ => RemoteSkill::new(contract, &address),
+        });
+        Decision { address, skill }
+    }
+
+    /// The pinned contract that a tool of this server is held to, or why it is withheld.
+    fn pinned<'a>(
+        &self,
+        live: &Contract,
+        server: usize,
+        pins: &'a Stored,
+    ) -> Result<&'a Contract, String> {
+        let prefixed = foreign::prefixed_name(live, &names::prefix(&self.servers, server));
+        let pin = pins.find(live, &[&prefixed, &live.name]).ok_or(NOT_PINNED)?;
+        // A file with another server's tag is not this one's, however alike the tools are.
+        let is_anothers = match live.tags.is_empty() {
+            true => self.servers.iter().filter_map(Server::tag).any(|tag| pin.tags.contains(&tag)),
+            false => !pin.tags.is_empty() && !foreign::has_own_tag(pin, live),
+        };
+        match foreign::drift(pin, live).join(", ") {
+            _ if is_anothers => Err("its pinned contract has another server's name in `tags`; \
+                                     if you have renamed this server, run `import --force`"
+                .to_owned()),
+            drift if drift.is_empty() => Ok(pin),
+            drift => Err(format!(
+                "it differs from its pinned contract in {drift}; see `check`, then `import --force`"
+            )),
+        }
+    }
+
+    /// Offers each skill whose name is still free, and logs what is newly withheld.
+    fn commit(&self, state: &mut State) {
+        let (mut offered, mut ids, mut warnings) = (HashMap::new(), HashSet::new(), HashSet::new());
+        for Decision { address, skill } in state.decisions.iter().flatten() {
+            let why = match skill {
+                Ok(skill) => {
+                    let contract = skill.contract();
+                    let is_free =
+                        !state.taken.contains(&contract.name) && !offered.contains_key(address);
+                    if is_free && ids.insert(contract.id()) {
+                        offered.insert(address.clone(), skill.clone());
                         continue;
                     }
-                };
-                let (name, server) = (tool.name(), &self.servers[tool.server]);
-                match skill {
-                    Ok(skill) => offered.extend([(address, skill)]),
-                    Err(why) => {
-                        warnings.extend([format!("{name:?} of `{server}` is withheld: {why}")])
-                    }
+                    &format!("another skill has the name `{}`", contract.name)
                 }
-            }
-            if missing.is_empty() {
-                return self.commit(&mut state, offered, warnings);
-            }
-            drop(state);
-            for (address, contract) in missing {
-                let skill = RemoteSkill::new(contract.clone(), &address);
-                compiled.insert(address, (contract, skill));
-            }
+                Err(why) => why,
+            };
+            let (server, name) = read_address(address);
+            warnings.insert(format!("{name:?} of `{}` is withheld: {why}", self.servers[server]));
         }
-    }
-
-    /// Each tool, with the contract that it is offered under, or why it is withheld.
-    fn plan(&self, state: &mut State) -> Vec<(Tool, Result<Contract, String>)> {
-        let mut tools = state.lists.concat();
-        if state.pins.is_none() {
-            tools = state.names.give(tools, &self.servers);
-        }
-        let (mut ids, mut addresses) = (HashSet::new(), HashSet::new());
-        let decide = |tool: Tool| {
-            let contract = self.contract(&tool, state).and_then(|it| {
-                let is_free = !state.taken.contains(&it.name)
-                    && addresses.insert(address(&tool))
-                    && ids.insert(it.id());
-                if is_free {
-                    Ok(it)
-                } else {
-                    Err(format!("another skill has the name `{}`", it.name))
-                }
-            });
-            (tool, contract)
-        };
-        tools.into_iter().map(decide).collect()
-    }
-
-    fn commit(
-        &self,
-        state: &mut State,
-        offered: HashMap<String, RemoteSkill>,
-        warnings: HashSet<String>,
-    ) {
         for warning in warnings.difference(&state.warnings) {
             log!(warn, "the tool {warning}");
         }
@@ -190,45 +233,4 @@ impl Catalog {
             *last = offered;
         }
     }
-
-    /// The contract that the tool is held to, or why it is withheld.
-    fn contract(&self, tool: &Tool, state: &State) -> Result<Contract, String> {
-        let live = tool.contract.as_ref().map_err(Clone::clone)?;
-        let Some(pins) = &state.pins else {
-            return Ok(if self.keeps_hints {
-                live.clone()
-            } else {
-                foreign::without_promises(live.clone())
-            });
-        };
-        // A file with another server's tag is not this one's, however alike the tools are.
-        let tags = Vec::from_iter(self.servers.iter().filter_map(Server::tag));
-        let is_own = |pin: &&Contract| live.tags.iter().any(|tag| pin.tags.contains(tag));
-        let is_anyones = |pin: &&Contract| match live.tags.is_empty() {
-            true => !pin.tags.iter().any(|tag| tags.contains(tag)),
-            false => pin.tags.is_empty(),
-        };
-        let pins = pins.get(foreign::tool_name(live)).into_iter().flatten();
-        let pins = Vec::from_iter(pins.filter(|pin| pin.version.major == live.version.major));
-        let candidates = || pins.iter().copied();
-        let pin = candidates().find(is_own).or_else(|| candidates().find(is_anyones));
-        let pin = pin.ok_or(match pins.is_empty() {
-            true => "it has no pinned contract; `import` writes one",
-            false => "its pinned contract has another server's name in `tags`; if you have renamed this server, run `import --force`",
-        })?;
-        match foreign::drift(pin, live).join(", ") {
-            drift if drift.is_empty() => Ok(pin.clone()),
-            drift => Err(format!(
-                "it differs from its pinned contract in {drift}; see `check`, then `import --force`"
-            )),
-        }
-    }
-}
-
-fn by_tool(pins: Vec<Contract>) -> HashMap<String, Vec<Contract>> {
-    let mut by_tool = HashMap::<_, Vec<_>>::new();
-    for pin in pins {
-        by_tool.entry(foreign::tool_name(&pin).to_owned()).or_default().push(pin);
-    }
-    by_tool
 }

@@ -31,7 +31,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{join_all, select_ok, try_join_all};
-use serde_json::Value;
 use skills_core::extend::fleet::with_remote;
 use skills_core::{Builder, Contract, Registry};
 use skills_schema::soundness;
@@ -40,12 +39,12 @@ use tokio_util::task::TaskTracker;
 
 use self::catalog::Catalog;
 use self::connection::Connection;
-use self::names::Names;
 pub(crate) use self::names::Tool;
 pub use self::server::Server;
 use self::supervisor::Supervisor;
 use self::transport::Source;
 use crate::contracts::folder;
+use crate::foreign::Stored;
 
 /// How long the start waits for slow servers, once another is ready.
 const WAIT_FOR_OTHERS: Duration = Duration::from_secs(10);
@@ -90,7 +89,7 @@ impl Upstream {
         Self::start_with(server::distinct(servers)?, Some(read_pins(folder.as_ref())?)).await
     }
 
-    async fn start_with(servers: Vec<Server>, pins: Option<Vec<Contract>>) -> Result<Self> {
+    async fn start_with(servers: Vec<Server>, pins: Option<Stored>) -> Result<Self> {
         let catalog = Arc::new(Catalog::new(servers.clone(), pins));
         let supervisors = Vec::from_iter(servers.into_iter().map(Supervisor::new).map(Arc::new));
         let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
@@ -126,11 +125,8 @@ impl Upstream {
     /// If the folder cannot be read, or has a faulty file. The last contracts then stay.
     pub fn pin(&self, folder: impl AsRef<Path>) -> Result<()> {
         let is_empty = folder::list(folder.as_ref()).is_ok_and(|files| files.is_empty());
-        self.source.catalog.set_pins(if is_empty {
-            Vec::new()
-        } else {
-            read_pins(folder.as_ref())?
-        });
+        let pins = if is_empty { Stored::new([]) } else { read_pins(folder.as_ref())? };
+        self.source.catalog.set_pins(pins);
         Ok(())
     }
 
@@ -147,28 +143,14 @@ impl fmt::Debug for Upstream {
     }
 }
 
-fn read_pins(folder: &Path) -> Result<Vec<Contract>> {
+fn read_pins(folder: &Path) -> Result<Stored> {
     let stored = folder::read(folder, soundness::malformed).map_err(|it| Error(it.to_string()))?;
-    Ok(stored.into_iter().map(|stored| stored.contract).collect())
-}
-
-/// Each server's definitions. It fails if any server does, since a report must not leave one out.
-async fn definitions(servers: &[Server]) -> Result<Vec<Vec<Value>>> {
-    let list = async |server: Server| {
-        let (connection, definitions) = Connection::open(&server).await?;
-        connection.close().await;
-        Ok(definitions)
-    };
-    try_join_all(server::distinct(servers.iter().cloned())?.into_iter().map(list)).await
+    Ok(Stored::new(stored.into_iter().map(|stored| stored.contract)))
 }
 
 /// The servers' tools as they describe them, under the names that they would have beside `taken`.
 pub(crate) async fn tools(servers: &[Server], taken: &Registry) -> Result<Vec<Tool>> {
-    let lists = definitions(servers).await?.into_iter().enumerate();
-    let tools = lists.flat_map(|(index, list)| Tool::all(index, &servers[index], &list));
-    let mut names = Names::default();
-    names.reserve(&taken.names());
-    Ok(names.give(tools.collect(), servers))
+    Ok(described(servers, None).await?.tools(&taken.names()))
 }
 
 /// The registry with the servers' tools too, for a command that calls none. They keep their hints.
@@ -192,11 +174,17 @@ pub(crate) async fn offered(
     Ok(catalog.offered())
 }
 
+/// Lists each server's tools once. It fails if any server does, since a report must not leave one out.
 async fn described(servers: &[Server], pins: Option<&Path>) -> Result<Catalog> {
-    let mut catalog = Catalog::new(servers.to_vec(), pins.map(read_pins).transpose()?);
+    let pins = pins.map(read_pins).transpose()?;
+    let mut catalog = Catalog::new(server::distinct(servers.iter().cloned())?, pins);
     catalog.keeps_hints = true;
-    for (index, list) in definitions(servers).await?.into_iter().enumerate() {
-        catalog.set_tools(index, list);
-    }
+    let list = async |index| {
+        let (connection, definitions) = Connection::open(&servers[index]).await?;
+        connection.close().await;
+        catalog.set_tools(index, definitions);
+        Ok::<_, Error>(())
+    };
+    try_join_all((0..servers.len()).map(list)).await?;
     Ok(catalog)
 }

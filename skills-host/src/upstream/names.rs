@@ -10,7 +10,6 @@ use super::Server;
 use super::connection::UNREADABLE;
 use crate::foreign;
 
-#[derive(Clone)]
 pub(crate) struct Tool {
     /// The index of its server.
     pub(crate) server: usize,
@@ -20,16 +19,13 @@ pub(crate) struct Tool {
 }
 
 impl Tool {
-    pub(super) fn all(index: usize, server: &Server, definitions: &[Value]) -> Vec<Self> {
-        let tool = |definition: &Value| {
-            let mut contract = match definition[UNREADABLE].as_str() {
-                Some(why) => Err(format!("its definition cannot be read: {why}")),
-                None => foreign::contract(definition),
-            };
-            contract.iter_mut().for_each(|contract| contract.tags.extend(server.tag()));
-            Self { server: index, definition: Arc::new(definition.clone()), contract }
+    pub(super) fn new(index: usize, server: &Server, definition: &Arc<Value>) -> Self {
+        let mut contract = match definition[UNREADABLE].as_str() {
+            Some(why) => Err(format!("its definition cannot be read: {why}")),
+            None => foreign::contract(definition),
         };
-        definitions.iter().map(tool).collect()
+        contract.iter_mut().for_each(|contract| contract.tags.extend(server.tag()));
+        Self { server: index, definition: Arc::clone(definition), contract }
     }
 
     /// What its server calls it.
@@ -43,7 +39,9 @@ impl Tool {
 #[derive(Default)]
 pub(super) struct Names {
     owners: HashMap<String, Owner>,
-    /// Clients and overrides rely on the names, so only a newcomer gets a prefix from now on.
+    /// Each name that a tool has been given, as it is spelt.
+    given: HashSet<String>,
+    /// Clients and overrides rely on the first names, so after those only a newcomer gets a prefix.
     are_in_use: bool,
 }
 
@@ -59,17 +57,13 @@ impl Names {
         self.owners.extend(taken.iter().map(|name| (name.to_lowercase(), Owner::Others)));
     }
 
-    pub(super) fn put_in_use(&mut self) {
-        self.are_in_use = true;
-    }
-
-    pub(super) fn is_a_servers(&self, name: &str) -> bool {
-        name == name.to_lowercase() && matches!(self.owners.get(name), Some(Owner::Server(_)))
+    pub(super) fn was_given(&self, name: &str) -> bool {
+        self.given.contains(name)
     }
 
     /// Gives its server's name as a prefix to each tool whose name is not that server's alone.
-    pub(super) fn give(&mut self, mut tools: Vec<Tool>, servers: &[Server]) -> Vec<Tool> {
-        for tool in &tools {
+    pub(super) fn give(&mut self, tools: &mut [Tool], servers: &[Server]) {
+        for tool in &*tools {
             let (Ok(contract), own) = (&tool.contract, Owner::Server(tool.server)) else {
                 continue;
             };
@@ -78,18 +72,23 @@ impl Names {
                 *owner = Owner::Others;
             }
         }
-        let mut given = HashSet::new();
-        for Tool { server, contract: result, .. } in &mut tools {
+        self.are_in_use = true;
+        let mut ids = HashSet::new();
+        for Tool { server, contract: result, .. } in tools {
             let (Ok(contract), own) = (&mut *result, Owner::Server(*server)) else { continue };
             if self.owners[&contract.name.to_lowercase()] != own {
-                foreign::add_prefix(contract, &prefix(servers, *server));
+                foreign::rename(
+                    contract,
+                    foreign::prefixed_name(contract, &prefix(servers, *server)),
+                );
             }
             let is_free = *self.owners.entry(contract.name.to_lowercase()).or_insert(own) == own;
-            if !is_free || !given.insert(contract.id().to_lowercase()) {
+            if is_free && ids.insert(contract.id().to_lowercase()) {
+                self.given.insert(contract.name.clone());
+            } else {
                 *result = Err(format!("another tool has the name `{}`", contract.name));
             }
         }
-        tools
     }
 }
 

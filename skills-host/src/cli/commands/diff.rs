@@ -43,7 +43,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
     // A list of tools has neither the tags of a configured server nor an operator's terms.
     if let (Side::Tools((contracts, _)), Side::Tools(_) | Side::Folder(_)) = (&mut new, &old) {
         let known = old.contracts()?;
-        foreign::keep_terms(contracts, &known.0, &[]);
+        foreign::Stored::new(known.0.clone()).keep_terms(contracts, &[]);
         old = Side::Tools(known);
     }
     let comparisons = comparisons(old, new)?;

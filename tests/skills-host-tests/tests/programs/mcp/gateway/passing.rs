@@ -243,3 +243,32 @@ fn what_cannot_be_read_spoils_nothing_else() {
     );
     assert_eq!(code(&give(r#"{"structuredContent":{"a":NaN}}"#)), "UNKNOWN_ERROR");
 }
+
+#[test]
+fn servers_without_names_each_get_their_own_pins() {
+    let site = Site::new(&["a", "b"]);
+    let run = |arguments: &[&str]| {
+        let servers = ["--mcp", &format!("{ROGUE} a"), "--mcp", &format!("{ROGUE} b")];
+        feed(site.command(arguments).args(servers), b"")
+    };
+    run(&["import", "--out", "pins"]);
+    for (tool, server) in [("server1_act", "a"), ("server2_act", "b")] {
+        let called = run(&["call", tool, "--pin", "pins"]);
+        assert_eq!(site.received(server, "tools/call").len(), 1, "{}", called.stderr);
+    }
+}
+
+#[test]
+fn overrides_may_name_a_tool_with_capitals_that_has_gone() {
+    let site = Site::new(&["a"]);
+    let tool = |name| json!({"name": name, "inputSchema": {}});
+    site.write("a/tools.json", json!([tool("act"), tool("getUser")]));
+    site.write("overrides.yaml", "getUser: {timeout: 5s}\n");
+    let mut client = site.serve(&["--overrides", "overrides.yaml"]);
+    assert_eq!(offered(&mut client), ["act", "getUser"]);
+    site.write("a/tools.json", json!([tool("act")]));
+    client.call("act", act("change"));
+    until(|| offered(&mut client) == ["act"]);
+    site.write("overrides.yaml", "getUser: {timeout: 5s}\nact: {enabled: false}\n");
+    until(|| offered(&mut client).is_empty());
+}
