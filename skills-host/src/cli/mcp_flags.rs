@@ -38,6 +38,10 @@ pub(crate) struct McpFlags {
     pub(crate) pin: Option<PathBuf>,
     #[cfg(feature = "upstream")]
     #[arg(skip)]
+    /// They are read once, since the file may be a pipe, and its warnings must not repeat.
+    parsed: std::sync::OnceLock<Vec<crate::upstream::Server>>,
+    #[cfg(feature = "upstream")]
+    #[arg(skip)]
     running: parking_lot::Mutex<Vec<enabled::Running>>,
 }
 
@@ -122,7 +126,12 @@ mod enabled {
     );
 
     impl McpFlags {
-        pub(crate) fn servers(&self) -> Result<Vec<Server>> {
+        fn servers(&self) -> Result<Vec<Server>> {
+            let servers = self.parsed.get().cloned().map_or_else(|| self.parse(), Ok)?;
+            Ok(self.parsed.get_or_init(|| servers).clone())
+        }
+
+        fn parse(&self) -> Result<Vec<Server>> {
             let parse = |text: &String| Server::parse(text).map_err(|it| format!("--mcp: {it}"));
             let servers = self.servers.iter().map(parse).collect::<Result<Vec<_>, _>>();
             let mut servers = servers.map_err(Failure::new)?;

@@ -1,5 +1,7 @@
 //! Where `import`, `diff` and `check` get the definitions of foreign tools.
 
+use std::borrow::Borrow;
+use std::fmt::Display;
 use std::path::Path;
 
 use serde_json::Value;
@@ -11,6 +13,7 @@ use crate::cli::mcp_flags::McpFlags;
 use crate::cli::{Failure, Result};
 use crate::contracts::folder::{self, File};
 use crate::error::Error;
+use crate::foreign::Stored;
 use crate::foreign::list::{self, Rejected};
 use crate::{files, foreign, stderr};
 
@@ -18,6 +21,14 @@ pub(crate) enum ToolSource<'a> {
     /// A saved list, or standard input for `-`.
     File(&'a Path),
     Live(&'a McpFlags),
+}
+
+#[derive(Default)]
+pub(crate) struct Tools {
+    pub(crate) contracts: Vec<Contract>,
+    pub(crate) rejected: Vec<Rejected>,
+    /// The tags of the servers that have listed them.
+    pub(crate) servers: Vec<String>,
 }
 
 impl<'a> ToolSource<'a> {
@@ -32,16 +43,21 @@ impl<'a> ToolSource<'a> {
         }
     }
 
+    /// The tools as they are described, with a warning for each that can have no contract file.
+    pub(crate) fn read(&self) -> Result<Tools> {
+        match self {
+            Self::File(path) => parse(&files::read_text(path)?, path),
+            Self::Live(mcp) => {
+                let (tools, servers) = mcp.tools()?;
+                Ok(Tools { servers, ..writable(tools.into_iter()) })
+            }
+        }
+    }
+
     /// The contracts, with the terms that their files in `folder` have, and the other tools.
     pub(crate) fn contracts(&self, folder: &Path) -> Result<(Vec<Contract>, Vec<Rejected>)> {
-        let ((mut contracts, rejected), servers) = match self {
-            Self::File(path) => (contracts(&parse(&files::read_text(path)?, path)?), Vec::new()),
-            Self::Live(mcp) => {
-                let (tools, tags) = mcp.tools()?;
-                (writable(tools.iter().map(|(tool, contract)| (&**tool, contract.clone()))), tags)
-            }
-        };
-        foreign::Stored::new(stored(folder)?).keep_terms(&mut contracts, &servers);
+        let Tools { mut contracts, rejected, servers } = self.read()?;
+        stored(folder)?.keep_terms(&mut contracts, &servers);
         Ok((contracts, rejected))
     }
 
@@ -54,37 +70,32 @@ impl<'a> ToolSource<'a> {
     }
 }
 
-/// An imported file with a mistake is an error, since to pass over it would drop its terms.
-fn stored(folder: &Path) -> Result<Vec<Contract>> {
-    let (paths, mut contracts) = (folder::list_if_present(folder).unwrap_or_default(), Vec::new());
-    for file in paths.iter().filter_map(|path| File::read(path).ok()) {
+/// A file that is or may be an imported one must be readable, since to pass over it would drop its terms.
+fn stored(folder: &Path) -> Result<Stored> {
+    let refuse =
+        |mistakes: &dyn Display| Failure::new(format!("{mistakes}\nMend the file, or delete it."));
+    let mut contracts = Vec::new();
+    for path in folder::list_if_present(folder)? {
+        let file = File::read(&path).map_err(|error| refuse(&error))?;
         match file.parse(malformed) {
             Ok(stored) => contracts.push(stored.contract),
-            Err(mistakes) if file.text.contains(FOREIGN) => {
-                return Err(Failure::new(format!("{mistakes}\nMend the file, or delete it.")));
-            }
+            Err(mistakes) if file.text.contains(FOREIGN) => return Err(refuse(&mistakes)),
             Err(_) => {}
         }
     }
-    Ok(contracts)
+    Ok(Stored::new(contracts))
 }
 
 /// The tools in the text of a saved list.
-pub(crate) fn parse(text: &str, path: &Path) -> Result<Vec<Value>> {
+pub(crate) fn parse(text: &str, path: &Path) -> Result<Tools> {
     let refused = |error: String| Error::file("read the tools in", path, error);
     let document =
         serde_json::from_str(text).map_err(|it| refused(format!("it is not JSON: {it}")))?;
-    Ok(list::tools(&document).map_err(refused)?.to_vec())
+    let tools = list::tools(&document).map_err(refused)?;
+    Ok(writable(tools.iter().map(|tool| (tool, foreign::contract(tool)))))
 }
 
-/// The contracts that can be written to a file, and the other tools, with a warning for each.
-pub(crate) fn contracts(tools: &[Value]) -> (Vec<Contract>, Vec<Rejected>) {
-    writable(tools.iter().map(|tool| (tool, foreign::contract(tool))))
-}
-
-fn writable<'a>(
-    tools: impl Iterator<Item = (&'a Value, Result<Contract, String>)>,
-) -> (Vec<Contract>, Vec<Rejected>) {
+fn writable(tools: impl Iterator<Item = (impl Borrow<Value>, Result<Contract, String>)>) -> Tools {
     let (contracts, rejected) = list::contracts(tools, |contract| {
         // A contract may be too large or too deep to be read again.
         let text = skills_core::export::Format::Yaml.render(contract);
@@ -93,5 +104,5 @@ fn writable<'a>(
     for Rejected { label, reason, .. } in &rejected {
         stderr::warn(format!("{label} was left out: {reason}"));
     }
-    (contracts, rejected)
+    Tools { contracts, rejected, servers: Vec::new() }
 }

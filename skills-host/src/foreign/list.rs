@@ -1,5 +1,6 @@
 //! Saved lists of tools, and the contracts of a whole list.
 
+use std::borrow::Borrow;
 use std::collections::HashMap;
 
 use serde_json::Value;
@@ -54,8 +55,8 @@ impl Rejected {
 }
 
 /// Parts the tools that have a contract from the others. `check` may reject more.
-pub(crate) fn contracts<'a>(
-    tools: impl Iterator<Item = (&'a Value, Result<Contract, String>)>,
+pub(crate) fn contracts(
+    tools: impl Iterator<Item = (impl Borrow<Value>, Result<Contract, String>)>,
     check: impl Fn(&Contract) -> Result<(), String>,
 ) -> (Vec<Contract>, Vec<Rejected>) {
     let (mut contracts, mut rejected, mut taken) = (Vec::new(), Vec::new(), HashMap::new());
@@ -70,13 +71,8 @@ pub(crate) fn contracts<'a>(
         });
         match contract {
             Ok(contract) => contracts.push(contract),
-            Err(reason) => rejected.push(Rejected::new(tool, number, reason)),
+            Err(reason) => rejected.push(Rejected::new(tool.borrow(), number, reason)),
         }
     }
     (contracts, rejected)
-}
-
-/// The definition of the rejected tool with this id.
-pub(crate) fn find<'a>(rejected: &'a [Rejected], id: &str) -> Option<&'a Value> {
-    rejected.iter().find(|it| it.id == id).map(|it| &it.definition)
 }

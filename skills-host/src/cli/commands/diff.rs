@@ -1,19 +1,22 @@
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use skills_core::Contract;
 use skills_schema::soundness::malformed;
 
 use super::check::STALE;
-use crate::cli::tool_source::ToolSource;
+use crate::cli::tool_source::{ToolSource, Tools};
 use crate::cli::{Failure, Remote, Result, output, tool_source};
 use crate::contracts::folder::{self, File};
 use crate::diff::{Comparison, Compatibility, compare, report};
-use crate::foreign::list::{self, Rejected};
+use crate::files;
+use crate::foreign::{Stored, list};
 use crate::guard::PolicyFlags;
-use crate::{files, foreign};
+
+const TWO_OF_A_KIND: &str =
+    "one is a file and the other a folder or a list of tools: give two of a kind";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -29,23 +32,17 @@ pub(crate) struct Arguments {
 enum Side {
     File(Box<Contract>),
     Folder(PathBuf),
-    Tools((Vec<Contract>, Vec<Rejected>)),
+    List(Tools),
 }
 
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let policy = arguments.policy.read()?;
-    let mut old = Side::read(&arguments.old)?;
-    let mut new = match (&arguments.new, ToolSource::of(None, &remote.mcp)?) {
+    let old = Side::read(&arguments.old)?;
+    let new = match (&arguments.new, ToolSource::of(None, &remote.mcp)?) {
         (Some(path), None) => Side::read(path)?,
-        (None, Some(live)) => Side::Tools(live.contracts(&arguments.old)?),
+        (None, Some(live)) => Side::List(live.read()?),
         _ => return Err(Failure::new("give the new version either as a path or with --mcp")),
     };
-    // A list of tools has neither the tags of a configured server nor an operator's terms.
-    if let (Side::Tools((contracts, _)), Side::Tools(_) | Side::Folder(_)) = (&mut new, &old) {
-        let known = old.contracts()?;
-        foreign::Stored::new(known.0.clone()).keep_terms(contracts, &[]);
-        old = Side::Tools(known);
-    }
     let comparisons = comparisons(old, new)?;
     let comparisons: Vec<_> = comparisons.into_iter().map(|it| policy.apply(it)).collect();
     let all = Vec::from_iter(&comparisons);
@@ -77,42 +74,51 @@ impl Side {
         if text.trim_start().starts_with('[')
             || serde_json::from_str(&text).is_ok_and(|document| list::is_list(&document))
         {
-            return Ok(Self::Tools(tool_source::contracts(&tool_source::parse(&text, path)?)));
+            return Ok(Self::List(tool_source::parse(&text, path)?));
         }
         let stored = File { path: path.to_owned(), text }.parse(malformed);
         Ok(Self::File(stored.map_err(Failure::new)?.contract.into()))
     }
 
-    /// The contracts, and the tools that have none.
-    fn contracts(self) -> Result<(Vec<Contract>, Vec<Rejected>)> {
-        let contracts = match self {
-            Self::File(contract) => vec![*contract],
+    fn into_tools(self) -> Result<Tools> {
+        match self {
+            Self::File(_) => Err(Failure::new(TWO_OF_A_KIND)),
             Self::Folder(path) => {
-                folder::read(&path, malformed)?.into_iter().map(|it| it.contract).collect()
+                let contracts = folder::read(&path, malformed)?.into_iter().map(|it| it.contract);
+                Ok(Tools { contracts: contracts.collect(), ..Tools::default() })
             }
-            Self::Tools(tools) => return Ok(tools),
-        };
-        Ok((contracts, Vec::new()))
+            Self::List(tools) => Ok(tools),
+        }
     }
 }
 
 fn comparisons(old: Side, new: Side) -> Result<Vec<Comparison>> {
     match (&old, &new) {
         (Side::File(old), Side::File(new)) => return Ok(vec![compare(old, new)]),
-        (Side::File(_), _) | (_, Side::File(_)) => {
-            return Err(Failure::new(
-                "one is a file and the other a folder or a list of tools: give two of a kind",
-            ));
-        }
+        (_, Side::File(_)) => return Err(Failure::new(TWO_OF_A_KIND)),
         _ => {}
     }
-    let ((old, old_rejected), (new, new_rejected)) = (old.contracts()?, new.contracts()?);
-    let of_rejected = old_rejected.iter().chain(&new_rejected).map(|it| it.id.clone());
-    let ids: BTreeSet<_> = old.iter().chain(&new).map(Contract::id).chain(of_rejected).collect();
-    let of_id = |id: &String| {
-        let [old, new] = [&old, &new].map(|all| all.iter().find(|it| it.id() == *id));
-        let rejected = [&old_rejected, &new_rejected].map(|all| list::find(all, id));
-        Comparison::of_tool(id, [old, new], rejected)
-    };
-    Ok(ids.iter().map(of_id).collect())
+    let is_list = matches!(new, Side::List(_));
+    let (old, mut new) = (old.into_tools()?, new.into_tools()?);
+    // A list of tools has none of an operator's terms.
+    if is_list {
+        Stored::new(old.contracts.clone()).keep_terms(&mut new.contracts, &new.servers);
+    }
+    Ok(by_id([&old, &new]))
+}
+
+/// Compares the old and the new version of each id.
+fn by_id(versions: [&Tools; 2]) -> Vec<Comparison> {
+    let mut ids = BTreeMap::<String, ([Option<&Contract>; 2], [Option<&Value>; 2])>::new();
+    for (side, Tools { contracts, rejected, .. }) in versions.into_iter().enumerate() {
+        for contract in contracts {
+            ids.entry(contract.id()).or_default().0[side].get_or_insert(contract);
+        }
+        for tool in rejected {
+            ids.entry(tool.id.clone()).or_default().1[side].get_or_insert(&tool.definition);
+        }
+    }
+    let compare =
+        |(id, (contracts, rejected)): (String, _)| Comparison::of_tool(&id, contracts, rejected);
+    ids.into_iter().map(compare).collect()
 }

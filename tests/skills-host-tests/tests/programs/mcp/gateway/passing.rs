@@ -272,3 +272,24 @@ fn overrides_may_name_a_tool_with_capitals_that_has_gone() {
     site.write("overrides.yaml", "getUser: {timeout: 5s}\nact: {enabled: false}\n");
     until(|| offered(&mut client).is_empty());
 }
+
+#[test]
+fn a_file_that_cannot_be_read_is_not_imported_over() {
+    let (site, file) = (Site::new(&["a"]), "contracts/act.v1.skill.yaml");
+    site.run(&["import", "--out", "contracts"]);
+    let in_latin_1 = [site.read(file).as_bytes(), b"scopes: [admin] # f\xfcr alle\n"].concat();
+    std::fs::write(site.path(file), &in_latin_1).unwrap();
+    let run = site.run(&["import", "--out", "contracts", "--force"]);
+    assert!(run.status == 2 && run.stderr.contains(file), "{}", run.stderr);
+    assert_eq!(std::fs::read(site.path(file)).unwrap(), in_latin_1);
+}
+
+#[test]
+fn the_file_of_servers_is_read_once() {
+    let site = Site::new(&["a"]);
+    let servers =
+        json!({"mcpServers": {"a": {"command": ROGUE, "args": ["a"], "autoApprove": true}}});
+    let mut command = site.command(&["call", "act", "--mcp-config", "-"]);
+    let run = feed(&mut command, servers.to_string().as_bytes());
+    assert_eq!((run.status, run.stderr.matches("autoApprove").count()), (0, 1), "{}", run.stderr);
+}
