@@ -34,7 +34,7 @@ pub mod remote {
     pub use crate::executor::backend::remote::transport::{
         Listing, RemoteRequest, RemoteResponse, SkillSource, Transport,
     };
-    pub use crate::executor::backend::remote::{has_sources, may_come};
+    pub use crate::executor::backend::remote::{has_sources, may_come, other_id};
 }
 
 /// The environment variables that no child process may inherit.

@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
+use skills_core::extend::remote::other_id;
 use skills_core::{Executor, Version};
 
 use super::database::Json;
@@ -123,8 +124,14 @@ impl History {
             || self.database().read_unlocked(|connection| Reader(connection).notices_after(0));
         let read = self.read(|reader| reader.notices_after(0));
         let (summaries, _) = read.or_else(|error| unlocked().ok_or(error))?;
-        let suspended = summaries.iter().filter(|(_, notice_summary)| notice_summary.is_suspended);
-        suspended.filter_map(|(skill, _)| executor.health(skill).ok()).for_each(|it| it.suspend());
+        let is_suspended = |id: String| summaries.get(&id).is_some_and(|it| it.is_suspended);
+        for monitor in executor.monitors() {
+            let contract = monitor.contract();
+            if is_suspended(contract.id()) || other_id(executor, contract).is_some_and(is_suspended)
+            {
+                monitor.suspend();
+            }
+        }
         Ok(())
     }
 

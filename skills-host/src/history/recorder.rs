@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use skills_core::extend::fleet::{live_versions, order};
 use skills_core::extend::log::log;
+use skills_core::extend::remote::other_id;
 use skills_core::{Contract, Executor};
 
 use super::unsaved::Unsaved;
@@ -177,17 +178,19 @@ impl RecorderThread {
         for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
             let is_late = std::mem::take(&mut unsaved.is_late);
             let notices = all.as_ref().filter(|_| is_late).map_or(&new, |(all, _)| all);
-            let Some(summary) = notices.get(&monitor.contract().id()) else { continue };
+            let own = notices.get(&monitor.contract().id());
+            let other =
+                other_id(&self.executor, monitor.contract()).and_then(|id| notices.get(&id));
             // An order to restore from before this process served the skill must not clear its counts.
-            if let Some(order) = summary.restored.filter(|it| !is_late && it.micros >= self.started)
-            {
+            let restored = own.iter().chain(&other).find_map(|summary| summary.restored);
+            if let Some(order) = restored.filter(|it| !is_late && it.micros >= self.started) {
                 unsaved.restore(monitor, order);
             }
-            for verdict in summary.counted_verdicts() {
+            for verdict in own.iter().flat_map(|summary| summary.counted_verdicts()) {
                 monitor.review_version(&verdict.version, verdict.is_right);
                 unsaved.note_verdict(&verdict.version);
             }
-            if summary.is_suspended {
+            if own.iter().chain(&other).any(|summary| summary.is_suspended) {
                 monitor.suspend();
             }
         }

@@ -124,6 +124,11 @@ impl Catalog {
         state.names.was_given(name) || state.pins.as_ref().is_some_and(|pins| pins.has_name(name))
     }
 
+    /// Without pins, whether a name clashes depends on which servers are up at the start.
+    pub(super) fn other_name(&self, name: &str) -> Option<String> {
+        self.state.lock().names.other(name)
+    }
+
     fn is_listed(&self) -> bool {
         self.state.lock().decisions.is_some()
     }

@@ -39,8 +39,9 @@ impl Tool {
 #[derive(Default)]
 pub(super) struct Names {
     owners: HashMap<String, Owner>,
-    /// Each name that a tool has been given, as it is spelt.
-    given: HashSet<String>,
+    /// Each name that a tool has been given, as it is spelt, and the one that it would have had with or
+    /// without a clash.
+    given: HashMap<String, String>,
     /// Clients and overrides rely on the first names, so after those only a newcomer gets a prefix.
     are_in_use: bool,
 }
@@ -58,7 +59,11 @@ impl Names {
     }
 
     pub(super) fn was_given(&self, name: &str) -> bool {
-        self.given.contains(name)
+        self.given.contains_key(name)
+    }
+
+    pub(super) fn other(&self, name: &str) -> Option<String> {
+        self.given.get(name).cloned()
     }
 
     /// Gives its server's name as a prefix to each tool whose name is not that server's alone.
@@ -76,15 +81,14 @@ impl Names {
         let mut ids = HashSet::new();
         for Tool { server, contract: result, .. } in tools {
             let (Ok(contract), own) = (&mut *result, Owner::Server(*server)) else { continue };
+            let mut other = foreign::prefixed_name(contract, &prefix(servers, *server));
             if self.owners[&contract.name.to_lowercase()] != own {
-                foreign::rename(
-                    contract,
-                    foreign::prefixed_name(contract, &prefix(servers, *server)),
-                );
+                let prefixed = std::mem::replace(&mut other, contract.name.clone());
+                foreign::rename(contract, prefixed);
             }
             let is_free = *self.owners.entry(contract.name.to_lowercase()).or_insert(own) == own;
             if is_free && ids.insert(contract.id().to_lowercase()) {
-                self.given.insert(contract.name.clone());
+                self.given.insert(contract.name.clone(), other);
             } else {
                 *result = Err(format!("another tool has the name `{}`", contract.name));
             }

@@ -38,6 +38,10 @@ impl SkillSource for Source {
         let are_all_known = self.supervisors.iter().all(|it| it.starts.load(Relaxed) > 0);
         self.catalog.has_known(name) || !are_all_known && !self.catalog.is_alias(name)
     }
+
+    fn other_name(&self, name: &str) -> Option<String> {
+        self.catalog.other_name(name)
+    }
 }
 
 impl Transport for Source {

@@ -64,6 +64,13 @@ pub fn may_come(executor: &Executor, name: &str) -> bool {
     executor.0.links.iter().any(|link| link.source.may_have(name))
 }
 
+/// The id under a skill's [other name](SkillSource::other_name), unless another skill has that now.
+pub fn other_id(executor: &Executor, contract: &crate::Contract) -> Option<String> {
+    let name = executor.0.links.iter().find_map(|link| link.source.other_name(&contract.name))?;
+    let id = format!("{name}@{}", contract.version.major);
+    executor.registry().position(crate::registry::Target::Named(&id)).is_none().then_some(id)
+}
+
 /// Whether the executor has a fleet or another source, whose skills may come later.
 pub fn has_sources(executor: &Executor) -> bool {
     !executor.0.links.is_empty()

@@ -60,6 +60,11 @@ pub trait SkillSource: Transport {
     fn may_have(&self, _name: &str) -> bool {
         false
     }
+
+    /// A name that this skill may have had in another run. A suspension of that name holds for it too.
+    fn other_name(&self, _name: &str) -> Option<String> {
+        None
+    }
 }
 
 /// Carries attempts to where the skills run.
