@@ -101,8 +101,8 @@ mod disabled {
             self.refuse(WITHOUT).map(|()| registry)
         }
 
-        pub(crate) fn foreign_tools(&self) -> Result<Vec<ForeignTool>> {
-            self.refuse(WITHOUT).map(|()| Vec::new())
+        pub(crate) fn foreign_tools(&self) -> Result<(Vec<ForeignTool>, Vec<String>)> {
+            self.refuse(WITHOUT).map(|()| Default::default())
         }
 
         pub(crate) async fn close_after<T>(&self, work: impl Future<Output = T>) -> T {
@@ -203,11 +203,11 @@ mod enabled {
             tokio::task::block_in_place(|| on_runtime(async { adding.await.map_err(Failure::new) }))
         }
 
-        /// The servers' tools, to be called past the executor.
-        pub(crate) fn foreign_tools(&self) -> Result<Vec<ForeignTool>> {
+        /// The servers' tools, to be called past the executor, and the names of those withheld.
+        pub(crate) fn foreign_tools(&self) -> Result<(Vec<ForeignTool>, Vec<String>)> {
             match self.is_given() {
                 true => Ok(ForeignTool::all(&self.servers()?, self.pin.as_deref())?),
-                false => Ok(Vec::new()),
+                false => Ok(Default::default()),
             }
         }
 

@@ -35,8 +35,9 @@ pub(crate) struct ForeignTool {
 }
 
 impl ForeignTool {
-    /// The servers' tools, under the names and with the hints that `list` shows.
-    pub(crate) fn all(servers: &[Server], pins: Option<&Path>) -> Result<Vec<Self>> {
+    /// The servers' tools, under the names and with the hints that `list` shows, and the names of
+    /// those that are withheld.
+    pub(crate) fn all(servers: &[Server], pins: Option<&Path>) -> Result<(Vec<Self>, Vec<String>)> {
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         let runtime = Arc::new(runtime.map_err(Error::new)?);
         let offered = runtime.block_on(upstream::offered(&Registry::linked()?, servers, pins));
@@ -52,7 +53,8 @@ impl ForeignTool {
                 runtime: Arc::clone(&runtime),
             })
         };
-        offered.map_err(Error::new)?.into_iter().map(tool).collect()
+        let (offered, withheld) = offered.map_err(Error::new)?;
+        Ok((offered.into_iter().map(tool).collect::<Result<_>>()?, withheld))
     }
 
     pub(crate) fn contract(&self) -> &Contract {

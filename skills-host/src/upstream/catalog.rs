@@ -118,6 +118,14 @@ impl Catalog {
         self.offered.read().iter().map(tool).collect()
     }
 
+    /// The tools that are withheld for a fault or a change. One without a pin is left out on purpose.
+    pub(super) fn faulty(&self) -> Vec<String> {
+        let state = self.state.lock();
+        let decisions = state.decisions.iter().flatten();
+        let faulty = decisions.filter(|it| it.skill.as_ref().is_err_and(|why| why != NOT_PINNED));
+        faulty.map(|it| read_address(&it.address).1.to_owned()).collect()
+    }
+
     /// Whether a tool has had this name, or a pinned contract has.
     pub(super) fn has_known(&self, name: &str) -> bool {
         let state = self.state.lock();

@@ -163,15 +163,16 @@ pub(crate) async fn add_to(
     Ok(with_remote(registry, &listing.borrow(), false))
 }
 
-/// The tools that `add_to` adds, each with its server and what that calls it.
+/// The tools that `add_to` adds, each with its server and what that calls it. Also the names of
+/// those that are withheld for a fault or a change.
 pub(crate) async fn offered(
     taken: &Registry,
     servers: &[Server],
     pins: Option<&Path>,
-) -> Result<Vec<(Server, String, Contract)>> {
+) -> Result<(Vec<(Server, String, Contract)>, Vec<String>)> {
     let catalog = described(servers, pins).await?;
     catalog.listing(&taken.names());
-    Ok(catalog.offered())
+    Ok((catalog.offered(), catalog.faulty()))
 }
 
 /// Lists each server's tools once. It fails if any server does, since a report must not leave one out.

@@ -125,7 +125,7 @@ pub(super) fn run(arguments: &Call, setup: Setup<'_>) -> Result {
 /// Calls a tool of another server as `test` does, so that it can repeat what that has found.
 fn call_unchecked(arguments: &Call, remote: &Remote) -> Result {
     remote.refuse_fleet("--unchecked")?;
-    let (name, tools) = (&arguments.name, remote.mcp.foreign_tools()?.into_iter());
+    let (name, tools) = (&arguments.name, remote.mcp.foreign_tools()?.0.into_iter());
     let named = tools.filter(|tool| is_named(tool.contract(), name));
     let Some(mut tool) = named.max_by_key(|tool| tool.contract().version.major) else {
         let rule = "--unchecked is only for the tools of --mcp and --mcp-config";

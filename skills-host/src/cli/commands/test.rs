@@ -48,7 +48,8 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
         }
         settings.levels = vec![Level::Examples];
     }
-    let sessions = Session::all(settings, arguments.name.as_deref(), mcp.foreign_tools()?)?;
+    let (tools, withheld) = mcp.foreign_tools()?;
+    let sessions = Session::all(settings, arguments.name.as_deref(), tools)?;
     if sessions.is_empty() {
         return Err(no_skills().into());
     }
@@ -70,13 +71,19 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
     }
     bar.finish_and_clear();
 
-    let report = Report::new(arguments.settings.seed, skills);
+    let Settings { seed, cases, allowed, .. } = &arguments.settings;
+    let mut report = Report::new(*seed, skills);
+    let why_nothing_ran = report.why_nothing_ran(cases::root(cases.as_deref())?);
+    // A run of all read-only tools must not pass without one that may be among them.
+    if allowed.read_only && arguments.name.is_none() && !withheld.is_empty() {
+        stderr::error(format!("these tools are withheld, so they were not tested: {withheld:?}"));
+        report.ok = false;
+    }
     output::print_report(as_json, &report, || report.summary())?;
     if let Some(path) = &arguments.junit {
         files::replace(path, &report.junit().map_err(Failure::new)?)?;
     }
-    if let Some(advice) = report.why_nothing_ran(cases::root(arguments.settings.cases.as_deref())?)
-    {
+    if let Some(advice) = why_nothing_ran {
         stderr::error(format!("no skill was tested: {advice}"));
     }
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })

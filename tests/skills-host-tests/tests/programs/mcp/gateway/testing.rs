@@ -276,3 +276,23 @@ fn server_filesystem_passes_and_nothing_is_written() {
     assert!(run.stdout.contains("says it may write: `--allow write_file@1`"), "{}", run.stdout);
     assert_eq!(fs::read_dir(site.path("files")).unwrap().count(), 1);
 }
+
+#[test]
+fn a_withheld_tool_fails_a_run_that_would_have_tested_it() {
+    let site = acting(&["fail"]);
+    let mut sound: Value =
+        serde_json::from_str::<Value>(&site.read("a/tools.json")).unwrap()[0].take();
+    sound["annotations"] = json!({"readOnlyHint": true});
+    let list = |text: &str| {
+        let other = json!({"name": "other", "description": text, "inputSchema": {}});
+        site.write("a/tools.json", json!([sound, other]));
+    };
+    let test = |line: &str| site.run(&words(&format!("test --random 0 --pin pins {line}"))).status;
+    list("As it was.");
+    site.run(&words("import --out pins"));
+    list("Changed.");
+    assert_eq!([test("--allow-read-only"), test("act --allow-read-only")], [1, 0]);
+    assert_ne!(test("--allow act,other"), 0);
+    fs::remove_file(site.path("pins/other.v1.skill.yaml")).unwrap();
+    assert_eq!(test("--allow-read-only"), 0, "a tool without a file is left out on purpose");
+}
