@@ -36,6 +36,15 @@ fn fit(change: &Difference, mistake: &Detail, value: &Value) -> Option<Fit> {
         let (object, _) = mistake.path.rsplit_once('/')?;
         return (change.path.steps_past(object)? == 0).then_some(Fit::Closed);
     }
+    // An open object takes any value in a field that it no longer lists.
+    let outer_paths = mistake.path.match_indices('/').map(|(end, _)| &mistake.path[..end]);
+    let is_own = |path| change.path.steps_past(path) == Some(0);
+    if change.is_removal
+        && rule != Some(mistake.rule)
+        && outer_paths.chain([&*mistake.path]).any(is_own)
+    {
+        return Some(Fit::SamePlace);
+    }
     match (change.path.steps_past(&mistake.path)?, mistake.rule) {
         (0, "oneOf") if rule == Some("anyOf") => Some(Fit::SameRule),
         (0, broken) if rule == Some(broken) => Some(Fit::SameRule),

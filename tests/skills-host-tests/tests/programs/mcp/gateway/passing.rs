@@ -293,3 +293,25 @@ fn the_file_of_servers_is_read_once() {
     let run = feed(&mut command, servers.to_string().as_bytes());
     assert_eq!((run.status, run.stderr.matches("autoApprove").count()), (0, 1), "{}", run.stderr);
 }
+
+#[test]
+fn a_removed_field_of_an_output_is_one_finding() {
+    let site = Site::new(&["a"]);
+    let list = |fields: Value| {
+        let required = Vec::from_iter(fields.as_object().unwrap().keys());
+        let output = json!({"type": "object", "properties": fields, "required": required});
+        site.write(
+            "a/tools.json",
+            json!([{"name": "act", "inputSchema": {}, "outputSchema": output}]),
+        );
+    };
+    let text = json!({"type": "string"});
+    for removed in [text.clone(), json!({"type": "object", "properties": {"inner": text}})] {
+        list(json!({"kept": text, "removed": removed}));
+        site.run(&["import", "--out", "contracts", "--force"]);
+        list(json!({"kept": text}));
+        let findings =
+            site.run(&["diff", "contracts", "--json"]).json()["skills"][0]["findings"].take();
+        assert_eq!(findings.as_array().unwrap().len(), 1, "{findings:#}");
+    }
+}
