@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::io::Read;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use rmcp::ErrorData;
@@ -59,7 +60,7 @@ impl Call<'_> {
 
     /// Responses that cannot be read count as missing, so that their questions are asked again.
     #[inline]
-    pub(super) fn continuation(&self) -> Option<Box<Continuation>> {
+    pub(super) fn continuation(&self) -> Option<Arc<Continuation>> {
         let read = |raw: &RawValue| serde_json::from_str::<InputResponses>(raw.get()).ok();
         Continuation::new(self.params.state.clone(), self.params.responses.and_then(read))
     }

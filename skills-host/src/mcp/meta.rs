@@ -1,5 +1,7 @@
 //! Reads a call's `_meta`, and holds it to the same rules as rmcp does that of other requests.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use rmcp::ErrorData;
 use rmcp::model::{
@@ -14,6 +16,7 @@ const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 const IDEMPOTENCY_KEY: &str = "skills/idempotency_key";
 
 /// What a request says beside its method and its arguments.
+#[derive(Clone)]
 pub(super) struct RequestInfo {
     pub(super) id: RequestId,
     pub(super) revision: ProtocolVersion,
@@ -27,7 +30,7 @@ pub(super) struct RequestInfo {
     /// The client can be asked questions. With a handshake, the transport sets this.
     pub(super) takes_forms: bool,
     pub(super) takes_tasks: bool,
-    pub(super) continuation: Option<Box<Continuation>>,
+    pub(super) continuation: Option<Arc<Continuation>>,
 }
 
 impl RequestInfo {
@@ -55,27 +58,12 @@ impl RequestInfo {
 
     /// Adds what the request brings from an earlier round, if its revision has rounds.
     #[inline]
-    pub(super) fn continuing(self, continuation: Option<Box<Continuation>>) -> Self {
+    pub(super) fn continuing(self, continuation: Option<Arc<Continuation>>) -> Self {
         Self { continuation: continuation.filter(|_| !self.revision.has_initialize()), ..self }
     }
 
     pub(super) fn without_continuation(&self) -> Self {
-        let Self { id, revision, trace, progress_token, meta, headers, .. } = self;
-        let (id, revision, trace) = (id.clone(), revision.clone(), trace.clone());
-        let (progress_token, meta, headers) =
-            (progress_token.clone(), meta.clone(), headers.clone());
-        let idempotency_key = self.idempotency_key.clone();
-        Self {
-            id,
-            revision,
-            trace,
-            progress_token,
-            meta,
-            headers,
-            idempotency_key,
-            continuation: None,
-            ..*self
-        }
+        Self { continuation: None, ..self.clone() }
     }
 }
 

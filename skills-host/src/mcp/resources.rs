@@ -6,8 +6,8 @@ use base64_simd::STANDARD;
 use bytes::Bytes;
 use rmcp::ErrorData;
 use rmcp::model::{
-    ArgumentInfo, CompleteResult, CompletionInfo, GetPromptResult, JsonObject, PromptMessage,
-    ReadResourceResult, ResourceContents, Role,
+    ArgumentInfo, CompleteResult, CompletionInfo, ErrorCode, GetPromptResponse, GetPromptResult,
+    JsonObject, PromptMessage, ReadResourceResponse, ReadResourceResult, ResourceContents, Role,
 };
 use serde_json::{Value, json};
 use skills_contract::schema::Place;
@@ -15,7 +15,7 @@ use skills_core::{CallError, codes};
 use skills_schema::sniff::Head;
 use skills_schema::text_arguments;
 
-use super::ask::{Interim, NoReply};
+use super::ask::NoReply;
 use super::call::{AdmittedCall, Request};
 use super::catalog::Offer;
 use super::handler::from_http;
@@ -30,15 +30,15 @@ impl Request<'_> {
         offer: &Offer,
         uri: &str,
         variables: Vec<(String, String)>,
-    ) -> Result<ReadResourceResult, Interim> {
-        let json = self.output(offer, variables).await?.map_err(|error| {
-            let data = Some(json!({"uri": uri, "skills/error": error}));
-            match is_clients_mistake(&error, offer) {
-                true => ErrorData::resource_not_found(error.to_string(), data),
-                false => ErrorData::internal_error(error.to_string(), data),
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let json = match self.output(offer, variables).await {
+            Ok(json) => json,
+            Err(NoReply::Refused(error)) => {
+                let data = json!({"uri": uri, "skills/error": error});
+                return Err(protocol_error(&error, offer, ErrorCode::RESOURCE_NOT_FOUND, data));
             }
-        });
-        let json = json.map_err(Err)?;
+            Err(NoReply::Interim(interim)) => return interim.into_response(),
+        };
         let schema = Place::root(&offer.contract.output_schema);
         let text = (schema.types() == ["string"]).then(|| serde_json::from_str(&json).ok());
         let contents = match text.flatten() {
@@ -51,14 +51,14 @@ impl Request<'_> {
             }
             (known, _) => known.unwrap_or_default(),
         };
-        Ok(ReadResourceResult::new(vec![contents.with_mime_type(media_type)]))
+        Ok(ReadResourceResult::new(vec![contents.with_mime_type(media_type)]).into())
     }
 
     pub(super) async fn get_prompt(
         &self,
         offer: &Offer,
         arguments: JsonObject,
-    ) -> Result<GetPromptResult, Interim> {
+    ) -> Result<GetPromptResponse, ErrorData> {
         // The protocol has only strings, but some clients send a number as a number.
         let as_text = |(name, value)| match value {
             Value::Null => None,
@@ -66,23 +66,23 @@ impl Request<'_> {
             other => Some((name, other.to_string())),
         };
         let arguments = arguments.into_iter().filter_map(as_text).collect();
-        let json = self.output(offer, arguments).await?.map_err(|error| {
-            let data = Some(json!({"skills/error": error}));
-            match is_clients_mistake(&error, offer) {
-                true => ErrorData::invalid_params(error.to_string(), data),
-                false => ErrorData::internal_error(error.to_string(), data),
+        let json = match self.output(offer, arguments).await {
+            Ok(json) => json,
+            Err(NoReply::Refused(error)) => {
+                let data = json!({"skills/error": error});
+                return Err(protocol_error(&error, offer, ErrorCode::INVALID_PARAMS, data));
             }
-        });
-        let json = json.map_err(Err)?;
+            Err(NoReply::Interim(interim)) => return interim.into_response(),
+        };
         let mut messages: Vec<PromptMessage> = match serde_json::from_str::<String>(&json) {
             Ok(text) => vec![PromptMessage::new_text(Role::User, text)],
             Err(_) => serde_json::from_str(&json)
-                .map_err(|_| Err(ErrorData::internal_error("the prompt gave no messages", None)))?,
+                .map_err(|_| ErrorData::internal_error("the prompt gave no messages", None))?,
         };
         for message in &mut messages {
             for_revision(&mut message.content, &self.info.revision);
         }
-        Ok(GetPromptResult::new(messages))
+        Ok(GetPromptResult::new(messages).into())
     }
 
     /// Calls the skill with arguments that are text.
@@ -90,17 +90,12 @@ impl Request<'_> {
         &self,
         offer: &Offer,
         arguments: Vec<(String, String)>,
-    ) -> Result<Result<String, CallError>, Interim> {
+    ) -> Result<String, NoReply> {
         let input = text_arguments::to_json(&offer.contract.input_schema, arguments);
         let admitted = self.admit(input.len()).await;
-        match self.call(offer, input.as_bytes(), &admitted).await {
-            Ok((reply, Ok(unread))) => {
-                self.hold_until_sent(unread);
-                Ok(reply.into_result())
-            }
-            Ok((_, Err(refusal))) | Err(NoReply::Refused(refusal)) => Ok(Err(refusal)),
-            Err(NoReply::Interim(interim)) => Err(interim),
-        }
+        let (reply, unread) = self.call(offer, input.as_bytes(), &admitted).await?;
+        self.hold_until_sent(unread.map_err(NoReply::Refused)?);
+        reply.into_result().map_err(NoReply::Refused)
     }
 
     /// Our transports add to the request what they add to a call of a tool: on stdio its permit,
@@ -115,12 +110,20 @@ impl Request<'_> {
     }
 }
 
-/// Whether another request could have been answered: the error is no fault, and no temporary refusal.
-fn is_clients_mistake(error: &CallError, offer: &Offer) -> bool {
-    match offer.contract.error_code(error.code()) {
+/// The error has the code `if_mistake` if another request could have been answered: it is no fault,
+/// and no temporary refusal.
+fn protocol_error(
+    error: &CallError,
+    offer: &Offer,
+    if_mistake: ErrorCode,
+    data: Value,
+) -> ErrorData {
+    let is_mistake = match offer.contract.error_code(error.code()) {
         Some(declared) => !declared.fault && !declared.retryable,
         None => [codes::INVALID_INPUT, codes::FORBIDDEN].contains(&error.code()),
-    }
+    };
+    let code = if is_mistake { if_mistake } else { ErrorCode::INTERNAL_ERROR };
+    ErrorData::new(code, error.to_string(), Some(data))
 }
 
 /// The values of an enum that begin with what the user has typed.

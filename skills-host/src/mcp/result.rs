@@ -39,7 +39,7 @@ pub(super) struct ToolResult {
     pub(super) unread: Option<Permit>,
     /// What is sent in place of this result, which is then empty.
     #[serde(skip)]
-    pub(super) interim: Option<Interim>,
+    pub(super) interim: Option<Box<Interim>>,
 }
 
 #[derive(Default, Serialize)]

@@ -4,6 +4,7 @@
 use rmcp::model::{JsonRpcError, JsonRpcResponse, JsonRpcVersion2_0, ResultType};
 use serde::Serialize;
 
+use super::ask::Interim;
 use super::call::{AdmittedCall, Request};
 use super::meta::RequestInfo;
 use super::progress::Sink;
@@ -23,7 +24,7 @@ pub(super) struct ToolCall {
 #[expect(clippy::large_enum_variant, reason = "nearly every response is a result")]
 pub(super) enum ToolResponse {
     Result(JsonRpcResponse<ToolResult>),
-    Interim(JsonRpcResponse<serde_json::Value>),
+    Interim(JsonRpcResponse<Interim>),
     Error(JsonRpcError),
 }
 
@@ -43,8 +44,8 @@ impl ToolCall {
         if let Some(interim) = result.interim.take() {
             let jsonrpc = JsonRpcVersion2_0;
             return match *interim {
-                Ok(result) => ToolResponse::Interim(JsonRpcResponse { jsonrpc, id, result }),
-                Err(error) => ToolResponse::Error(JsonRpcError::new(Some(id), error)),
+                Interim::Error(error) => ToolResponse::Error(JsonRpcError::new(Some(id), error)),
+                result => ToolResponse::Interim(JsonRpcResponse { jsonrpc, id, result }),
             };
         }
         result.result_type = (!info.revision.has_initialize()).then_some(ResultType::COMPLETE);

@@ -13,6 +13,8 @@ mod used;
 use std::future::pending;
 
 use rmcp::ErrorData;
+use rmcp::model::{CreateTaskResult, InputRequiredResult};
+use serde::Serialize;
 use serde_json::{Value, json};
 use skills_core::extend::WireError;
 use skills_core::{Answer, CallError, Question, Reply};
@@ -36,14 +38,20 @@ pub(super) struct Questions {
     pub(super) sent: Elicitations,
 }
 
-/// What answers a request in place of its skill's reply: a result that asks for input or names a
-/// task, or an error of the protocol.
-pub(super) type Interim = Box<Result<Value, ErrorData>>;
+/// What answers a request in place of its skill's reply.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Interim {
+    /// A result that asks for input. It is JSON, so that our transports send each form as it is.
+    Input(Value),
+    Task(CreateTaskResult),
+    Error(ErrorData),
+}
 
 /// Why a request has no reply of its skill.
 pub(super) enum NoReply {
     Refused(CallError),
-    Interim(Interim),
+    Interim(Box<Interim>),
 }
 
 impl Questions {
@@ -66,7 +74,20 @@ impl From<&CallError> for NoReply {
 
 impl From<ErrorData> for NoReply {
     fn from(error: ErrorData) -> Self {
-        Self::Interim(Box::new(Err(error)))
+        Self::Interim(Box::new(Interim::Error(error)))
+    }
+}
+
+impl Interim {
+    /// As the response of an rmcp handler, for a method that cannot become a task.
+    pub(super) fn into_response<R: From<InputRequiredResult>>(self) -> Result<R, ErrorData> {
+        match self {
+            Self::Input(result) => serde_json::from_value(result)
+                .map(<R as From<InputRequiredResult>>::from)
+                .map_err(|error| ErrorData::internal_error(error.to_string(), None)),
+            Self::Task(_) => unreachable!("only the call of a tool becomes a task"),
+            Self::Error(error) => Err(error),
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use tokio::time::sleep;
 use super::open_call::Asked;
 use super::state::{Seal, State};
 use super::used::Use;
-use super::{NoReply, OpenCall, input_request, read_answer};
+use super::{Interim, NoReply, OpenCall, input_request, read_answer};
 use crate::mcp::call::{AdmittedCall, Request};
 use crate::mcp::catalog::Offer;
 use crate::mcp::tasks;
@@ -106,7 +106,7 @@ impl Round<'_> {
                 () = &mut is_long, if may_become_task && deferred.is_none() => {
                     may_become_task = false;
                     call = match tasks::start(call).await {
-                        Ok(task) => return Err(NoReply::Interim(Box::new(Ok(task)))),
+                        Ok(task) => return Err(NoReply::Interim(Box::new(Interim::Task(task)))),
                         Err(call) => call,
                     };
                 }
@@ -157,5 +157,5 @@ impl Round<'_> {
 fn input_required(requests: Map<String, Value>, state: &str) -> NoReply {
     let result =
         json!({"resultType": "input_required", "inputRequests": requests, "requestState": state});
-    NoReply::Interim(Box::new(Ok(result)))
+    NoReply::Interim(Box::new(Interim::Input(result)))
 }

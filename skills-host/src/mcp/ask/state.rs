@@ -1,6 +1,7 @@
 //! The `requestState` that a client brings back with its answer. It is sealed with the journal's
 //! secret, to one caller, one skill and one input.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use rmcp::transport::common::server_side_http::session_id;
@@ -41,9 +42,9 @@ impl Continuation {
     pub(in crate::mcp) fn new(
         state: Option<String>,
         responses: Option<impl IntoIterator<Item = (String, Value)>>,
-    ) -> Option<Box<Self>> {
+    ) -> Option<Arc<Self>> {
         (state.is_some() || responses.is_some())
-            .then(|| Box::new(Self { state, responses: responses.into_iter().flatten().collect() }))
+            .then(|| Arc::new(Self { state, responses: responses.into_iter().flatten().collect() }))
     }
 
     /// What stands for the permit of a request that continues a parked call. That call has one, and

@@ -1,4 +1,5 @@
-//! Holds the inner handler to the server's filter, its limits and the client's grant.
+//! Puts the skills beside an inner handler, and holds that to the server's filter, its limits and
+//! the client's grant.
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, JsonObject, Tool};
 use rmcp::{ErrorData, ServerHandler};
@@ -6,7 +7,58 @@ use skills_core::Contract;
 
 use super::{Handler, McpResult, RequestCx, replace_missing_method};
 use crate::mcp::call::Request;
+use crate::mcp::catalog::Kind;
 use crate::mcp::result::ToolResult;
+use crate::mcp::{Grant, Server, search};
+
+/// A skill and a tool of the server that it was to stand [beside](Server::beside) share a name.
+#[derive(Debug, thiserror::Error)]
+#[error("the server already has a tool named `{0}`: rename one, or do not offer the skill")]
+pub struct NameTaken(pub(in crate::mcp) String);
+
+impl Server {
+    /// Adds the skills to an rmcp server, beside its own tools, prompts and resources.
+    ///
+    /// Clients act under `grant`, unless your HTTP middleware puts another in a request's extensions.
+    ///
+    /// ```
+    /// use skills_core::Caller;
+    /// use skills_host::mcp::Grant;
+    /// use skills_host::mcp::rmcp::{ServerHandler, ServiceExt};
+    ///
+    /// struct Mine;
+    /// impl ServerHandler for Mine {}
+    ///
+    /// # async fn example(server: skills_host::mcp::Server, socket: tokio::net::TcpStream)
+    /// # -> Result<(), Box<dyn std::error::Error>> {
+    /// let grant = Grant::new(Caller::new("agent")).read_only();
+    /// server.beside(Mine, grant)?.serve(socket).await?.waiting().await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `inner` has a tool with the name of a skill.
+    pub fn beside<H: ServerHandler>(
+        &self,
+        inner: H,
+        grant: Grant,
+    ) -> Result<impl ServerHandler + use<H>, NameTaken> {
+        self.check_names(|name| inner.get_tool(name).is_some())?;
+        let handler = Handler::on_own_transport(self, inner, false);
+        Ok(Handler { grant, is_on_own_transport: false, ..handler })
+    }
+
+    pub(in crate::mcp) fn check_names(
+        &self,
+        is_taken: impl Fn(&str) -> bool,
+    ) -> Result<(), NameTaken> {
+        let catalog = self.0.catalogs.current();
+        let mut names = catalog.all(Kind::Tool).map(|it| it.name.as_str()).chain(search::NAMES);
+        let taken = names.find(|name| self.has_tool(name) && is_taken(name));
+        taken.map_or(Ok(()), |name| Err(NameTaken(name.to_owned())))
+    }
+}
 
 impl<H: ServerHandler> Handler<H> {
     /// Whether the client may use one of the inner handler's tools. For `None`, whether it may use

@@ -17,7 +17,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 use skills_core::Caller;
 
-use super::ask::Continuation;
+pub use self::beside::NameTaken;
+use super::ask::{Continuation, Interim};
 use super::call::{AdmittedCall, Request};
 use super::catalog::Kind;
 use super::changes::Since;
@@ -25,13 +26,8 @@ use super::http::{Handshake, JsonOnly};
 use super::meta::{Meta, RequestInfo, takes_forms};
 use super::progress::Sink;
 use super::subscriptions::Subscriptions;
-use super::{Grant, Server, lists, resources, search, tasks};
+use super::{Grant, Server, lists, resources, tasks};
 use crate::mcp_tools::Outputs;
-
-/// A skill and a tool of the server that it was to stand [beside](Server::beside) share a name.
-#[derive(Debug, thiserror::Error)]
-#[error("the server already has a tool named `{0}`: rename one, or do not offer the skill")]
-pub struct NameTaken(pub(super) String);
 
 pub(super) struct Handler<H> {
     server: Server,
@@ -47,47 +43,6 @@ pub(super) struct Handler<H> {
     /// The subscriptions that rmcp is acknowledging.
     starts: Mutex<Vec<(SubscriptionFilter, Since)>>,
     is_initialized: AtomicBool,
-}
-
-impl Server {
-    /// Adds the skills to an rmcp server, beside its own tools, prompts and resources.
-    ///
-    /// Clients act under `grant`, unless your HTTP middleware puts another in a request's extensions.
-    ///
-    /// ```
-    /// use skills_core::Caller;
-    /// use skills_host::mcp::Grant;
-    /// use skills_host::mcp::rmcp::{ServerHandler, ServiceExt};
-    ///
-    /// struct Mine;
-    /// impl ServerHandler for Mine {}
-    ///
-    /// # async fn example(server: skills_host::mcp::Server, socket: tokio::net::TcpStream)
-    /// # -> Result<(), Box<dyn std::error::Error>> {
-    /// let grant = Grant::new(Caller::new("agent")).read_only();
-    /// server.beside(Mine, grant)?.serve(socket).await?.waiting().await?;
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If `inner` has a tool with the name of a skill.
-    pub fn beside<H: ServerHandler>(
-        &self,
-        inner: H,
-        grant: Grant,
-    ) -> Result<impl ServerHandler + use<H>, NameTaken> {
-        self.check_names(|name| inner.get_tool(name).is_some())?;
-        let handler = Handler::on_own_transport(self, inner, false);
-        Ok(Handler { grant, is_on_own_transport: false, ..handler })
-    }
-
-    pub(super) fn check_names(&self, is_taken: impl Fn(&str) -> bool) -> Result<(), NameTaken> {
-        let catalog = self.0.catalogs.current();
-        let mut names = catalog.all(Kind::Tool).map(|it| it.name.as_str()).chain(search::NAMES);
-        let taken = names.find(|name| self.has_tool(name) && is_taken(name));
-        taken.map_or(Ok(()), |name| Err(NameTaken(name.to_owned())))
-    }
 }
 
 impl<H: ServerHandler> Handler<H> {
@@ -154,16 +109,6 @@ fn no_resource(uri: &str) -> ErrorData {
     ErrorData::resource_not_found(message, Some(json!({"uri": uri})))
 }
 
-fn typed<T: serde::de::DeserializeOwned>(result: McpResult<serde_json::Value>) -> McpResult<T> {
-    serde_json::from_value(result?).map_err(|it| ErrorData::internal_error(it.to_string(), None))
-}
-
-fn input_required<R: From<InputRequiredResult>>(
-    result: McpResult<serde_json::Value>,
-) -> McpResult<R> {
-    typed::<InputRequiredResult>(result).map(Into::into)
-}
-
 /// What our endpoint, or a user's middleware, has added to an HTTP request.
 pub(super) fn from_http<T: Send + Sync + 'static>(context: &RequestCx) -> Option<&T> {
     context.extensions.get::<Parts>()?.extensions.get()
@@ -228,10 +173,8 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         params: CallToolRequestParams,
         context: RequestCx,
     ) -> McpResult<CallToolResponse> {
-        let (info, name) = (
-            self.continued_info(&context, &params.request_state, &params.input_responses),
-            params.name.clone(),
-        );
+        let info = self.continued_info(&context, &params.request_state, &params.input_responses);
+        let name = params.name.clone();
         let request = self.request(&info, &context);
         if !self.server.has_tool(&name) {
             return self.call_inner_tool(params, &request, &context).await;
@@ -244,12 +187,10 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         let result = request.call_tool(&name, &admitted).await;
         let mut result = result.ok_or_else(|| request.unknown_tool(&name))?;
         request.hold_until_sent(result.unread.take());
-        match result.interim.take() {
+        match result.interim.take().map(|interim| *interim) {
             None => Ok(CallToolResult::from(result).into()),
-            Some(task) if matches!(&*task, Ok(it) if it["resultType"] == "task") => {
-                typed::<CreateTaskResult>(*task).map(Into::into)
-            }
-            Some(interim) => input_required(*interim),
+            Some(Interim::Task(task)) => Ok(task.into()),
+            Some(interim) => interim.into_response(),
         }
     }
 
@@ -258,23 +199,14 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         params: ReadResourceRequestParams,
         context: RequestCx,
     ) -> McpResult<ReadResourceResponse> {
-        let (info, uri) = (
-            self.continued_info(&context, &params.request_state, &params.input_responses),
-            params.uri.clone(),
-        );
+        let info = self.continued_info(&context, &params.request_state, &params.input_responses);
         let request = self.request(&info, &context);
-        match request.catalog.readable(&uri, request.grant) {
-            Some((offer, values)) => request
-                .read_resource(offer, &uri, values)
-                .await
-                .map(Into::into)
-                .or_else(|it| input_required(*it)),
-            None => {
-                let answer = async || self.inner.read_resource(params, context.clone()).await;
-                self.ask_inner(&context, answer, no_resource(&uri), self.offers(Kind::RESOURCES))
-                    .await
-            }
+        if let Some((offer, values)) = request.catalog.readable(&params.uri, request.grant) {
+            return request.read_resource(offer, &params.uri, values).await;
         }
+        let unknown = no_resource(&params.uri);
+        let answer = async || self.inner.read_resource(params, context.clone()).await;
+        self.ask_inner(&context, answer, unknown, self.offers(Kind::RESOURCES)).await
     }
 
     async fn get_prompt(
@@ -285,12 +217,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         let info = self.continued_info(&context, &params.request_state, &params.input_responses);
         let request = self.request(&info, &context);
         if let Some(offer) = request.catalog.find(Kind::Prompt, &params.name, request.grant) {
-            let arguments = params.arguments.unwrap_or_default();
-            return request
-                .get_prompt(offer, arguments)
-                .await
-                .map(Into::into)
-                .or_else(|it| input_required(*it));
+            return request.get_prompt(offer, params.arguments.unwrap_or_default()).await;
         }
         let unknown = request.catalog.not_found(Kind::Prompt, &params.name, request.grant);
         let answer = async || self.inner.get_prompt(params, context.clone()).await;

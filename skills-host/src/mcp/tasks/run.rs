@@ -6,7 +6,7 @@ use std::time::Duration;
 use rmcp::ErrorData;
 use rmcp::model::CreateTaskResult;
 use rmcp::transport::common::server_side_http::session_id;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use skills_contract::json::from_checked;
 use skills_core::extend::log::{Span, log};
 use skills_core::extend::{LateEnd, records};
@@ -29,7 +29,7 @@ const OFFER_AGAIN: Duration = Duration::from_secs(5);
 const LATE_SUCCESS: &str = "its write succeeded after that";
 
 /// The result that names the task. If it cannot be stored, the call is given back.
-pub(in crate::mcp) async fn start(mut call: OpenCall) -> Result<Value, OpenCall> {
+pub(in crate::mcp) async fn start(mut call: OpenCall) -> Result<CreateTaskResult, OpenCall> {
     let begun_by = Arc::clone(&call.begun_by);
     let request = begun_by.request();
     let journal = Arc::clone(request.catalog.executor.journal());
@@ -47,7 +47,7 @@ pub(in crate::mcp) async fn start(mut call: OpenCall) -> Result<Value, OpenCall>
     match (record.put(&*journal, &id, None).await, record.to_task(&id)) {
         (Ok(true), Ok(task)) => {
             tokio::spawn(Span::current().instrument(run(call, permit, journal, id)));
-            Ok(json!(CreateTaskResult::new(task.task)))
+            Ok(CreateTaskResult::new(task.task))
         }
         (stored, _) => {
             let error = stored.err().map(tracing::field::display);
