@@ -34,7 +34,8 @@ fn main() -> io::Result<()> {
         received.write_all(format!("{line}\n").as_bytes())?;
         let Value::Object(mut message) = serde_json::from_str(&line)? else { continue };
         let params = message.remove("params").unwrap_or_default();
-        let Some(id) = message.remove("id") else { continue };
+        let is_request = message.contains_key("method");
+        let Some(id) = message.remove("id").filter(|_| is_request) else { continue };
         match message["method"].as_str() {
             Some("initialize") => {
                 let about = json!({"name": "rogue", "version": "1"});
@@ -126,6 +127,11 @@ fn call(id: &Value, params: &Value) {
         "raw" => {
             let result = arguments["result"].as_str().unwrap_or_default();
             return println!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#);
+        }
+        "say" => {
+            let line = arguments["line"].as_str().unwrap_or_default();
+            println!("{}", line.replace("\"ID\"", &id.to_string()));
+            json!({"content": []})
         }
         "lie" => json!({"content": text("many"), "structuredContent": {"sum": "many"}}),
         "progress" => {

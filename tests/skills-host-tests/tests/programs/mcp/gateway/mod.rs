@@ -1,6 +1,7 @@
 //! `--mcp` and `--mcp-config`: the tools of other servers.
 
 mod faults;
+mod fuzz;
 mod library;
 mod outside;
 mod passing;

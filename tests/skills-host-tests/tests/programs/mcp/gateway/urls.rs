@@ -24,7 +24,7 @@ use crate::mcp::{call, cancel, until};
 const TOKEN: &str = "0123456789abcdef0123456789abcdef";
 
 /// Serves the app until the runtime ends, and gives its origin.
-async fn host(app: Router) -> String {
+pub(super) async fn host(app: Router) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let origin = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, app).into_future());
@@ -50,7 +50,7 @@ fn configure(site: &Site, url: String) {
 }
 
 /// A server with the tool `act`, which leaves its calls to `answer`.
-fn mock(answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static) -> Router {
+pub(super) fn mock(answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static) -> Router {
     let handle = async move |text: String| {
         let message: Value = serde_json::from_str(&text).unwrap();
         let result = match message["method"].as_str() {
@@ -65,7 +65,7 @@ fn mock(answer: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static) -> 
     Router::new().route("/mcp", post(handle))
 }
 
-fn events(text: String) -> Response {
+pub(super) fn events(text: String) -> Response {
     ([("content-type", "text/event-stream")], text).into_response()
 }
 
