@@ -175,10 +175,11 @@ async fn an_outage_kills_nobody_and_loses_no_row() {
     other.append(&row(1));
     tokio::time::sleep(Duration::from_secs(11)).await;
     cluster.start_server();
-    let newcomer = cluster.journal().await;
-    assert!(newcomer.is_alive(&other.info().process).await.unwrap());
-    // Whoever has seen the outage gives the others a whole lease's time.
-    eventually(async || one.is_alive(&dead).await.is_ok_and(|is_alive| is_alive)).await;
+    // Whoever has seen the outage gives the others a whole lease's time. That time runs from the
+    // reconnection, so it must not be spent waiting for the newcomer.
+    let spared = eventually(async || one.is_alive(&dead).await.is_ok_and(|is_alive| is_alive));
+    let newcomer = async { cluster.journal().await.is_alive(&other.info().process).await };
+    assert!(tokio::join!(spared, newcomer).1.unwrap());
     eventually(async || !one.is_alive(&dead).await.unwrap()).await;
     assert!(one.is_alive(&other.info().process).await.unwrap());
     assert_eq!(all_rows(&one).await.len(), 1);
