@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use rusqlite::Connection;
 use skills_host::history::History;
+use skills_test_inputs::{cases, damage};
 use tempfile::TempDir;
 
 use super::*;
@@ -260,5 +261,31 @@ async fn another_format_is_refused() {
         folder.history().journal_to_read().err().unwrap().to_string(),
     ] {
         assert!(error.contains("journal.sqlite3: it has format 2"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn fuzz_a_damaged_batch_of_rows_is_read_or_named() {
+    let folder = Folder::new();
+    let store = folder.open();
+    (0..20).for_each(|number| store.append(&row(number)));
+    store.flush().await.unwrap();
+    let connection = folder.sql("PRAGMA synchronous = OFF");
+    let sound: (Vec<u8>, Vec<u8>) = connection
+        .query_row("SELECT labels, entries FROM batches", [], |row| row.try_into())
+        .unwrap();
+    for mut rng in cases(200) {
+        let (mut labels, mut entries) = sound.clone();
+        match rng.u8(..3) {
+            0 => labels = damage(&mut rng, labels),
+            1 => entries = damage(&mut rng, entries),
+            // Most other damage changes the length, which is checked first.
+            _ => entries[rng.usize(..sound.1.len())] = rng.u8(..),
+        }
+        let update = "UPDATE batches SET labels = ?1, entries = ?2";
+        connection.execute(update, [&labels, &entries]).unwrap();
+        if let Err(error) = store.rows(&Filter::default()).await {
+            assert!(error.to_string().ends_with("a batch of rows is damaged"), "{error}");
+        }
     }
 }
