@@ -174,6 +174,15 @@ impl<'a> ActiveCall<'a> {
         Secrets::of_call(input, validator, &self.snapshot.limits, self.options.outer_secrets())
     }
 
+    /// Tells the calls further out of the secrets in an input that an interceptor has made.
+    pub(super) fn note_changed_input(&self, input: &[u8]) {
+        if let Some(outer) = self.options.outer_secrets()
+            && let Ok(validators) = self.entry().validators(self.contract)
+        {
+            outer.add(input, &validators.input, &self.snapshot.limits);
+        }
+    }
+
     /// Every failure passes through here before a caller, an observer or the log sees it.
     #[cold]
     pub(super) fn prepare_to_show(&self, failure: &mut Failure, input: &[u8]) {

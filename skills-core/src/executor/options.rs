@@ -92,6 +92,9 @@ impl<'a, R: Dispatch<'a>> IntoFuture for Call<'a, R> {
     #[inline(always)]
     fn into_future(self) -> Self::IntoFuture {
         let inherited = self.origin.options();
+        let tracker = self.tracker.map(downcast);
+        let collects_secrets =
+            inherited.parent.is_none() && !inherited.executor.0.interceptors.is_empty();
         let options = CallOptions {
             caller: self.caller,
             timeout: self.timeout,
@@ -104,11 +107,19 @@ impl<'a, R: Dispatch<'a>> IntoFuture for Call<'a, R> {
             info: self.info,
             relay: self.relay,
             late_writes: self.late_writes.map(downcast::<LateWrites>).cloned(),
-            tracker: self.tracker.map(downcast),
+            secrets: collects_secrets.then(|| added_secrets(tracker)),
+            tracker,
             role: self.role,
             ..inherited
         };
         self.request.send(options, self.cancel)
+    }
+}
+
+fn added_secrets(tracker: Option<&Tracker>) -> Arc<Secrets> {
+    match tracker {
+        Some(tracker) => Arc::clone(tracker.added_secrets.get_or_init(Secrets::for_interceptors)),
+        None => Secrets::for_interceptors(),
     }
 }
 

@@ -3,6 +3,8 @@
 //! The search is a binary one in a sorted list. A regex or an Aho-Corasick automaton would take
 //! many times the size of the secrets, which a caller chooses.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::Value;
 use skills_contract::schema::place::HIDDEN;
@@ -21,13 +23,13 @@ const SHORTEST_BEGINNING: usize = 16;
 const SHORTEST_LINE: usize = 4;
 
 /// The forms of the secrets in one input.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Forms {
     sorted: Vec<Form>,
-    bytes: usize,
+    pub(super) bytes: usize,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Form {
     text: String,
     /// The secret goes on past `text`.
@@ -41,6 +43,19 @@ impl Forms {
         forms.sorted.sort_unstable();
         forms.sorted.dedup();
         forms
+    }
+
+    /// Adds those of `other` that are new.
+    pub(super) fn merge(&mut self, other: Self) {
+        if other.is_full() {
+            self.bytes = other.bytes;
+        }
+        for form in other.sorted {
+            if let (Err(place), false) = (self.sorted.binary_search(&form), self.is_full()) {
+                self.bytes += size_of::<Form>() + form.text.capacity();
+                self.sorted.insert(place, form);
+            }
+        }
     }
 
     fn collect(&mut self, value: &Tree, place: &Place<'_>, is_in_secret: bool) {
@@ -133,7 +148,7 @@ impl Forms {
 }
 
 /// The text with `[secret]` for each of these forms. Of several at one place, the longest counts.
-pub(super) fn hide(mut text: &str, all: &[&Forms]) -> String {
+pub(super) fn hide(mut text: &str, all: &[Arc<Forms>]) -> String {
     if !text.is_empty() && all.iter().any(|forms| forms.is_full()) {
         return HIDDEN.to_owned();
     }

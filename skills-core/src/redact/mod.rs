@@ -23,11 +23,19 @@ static IN_USE: Mutex<BTreeMap<usize, Weak<Secrets>>> = Mutex::new(BTreeMap::new(
 /// The secrets in the input of one call, and of the calls that it is nested in.
 pub(crate) struct Secrets {
     outer: Option<Arc<Self>>,
-    input: Vec<u8>,
-    schema: Arc<Value>,
-    limits: Limits,
-    /// Made on first use, since most calls never have a text to search.
-    forms: OnceLock<Forms>,
+    source: Source,
+}
+
+enum Source {
+    Input {
+        input: Vec<u8>,
+        schema: Arc<Value>,
+        limits: Limits,
+        /// Made on first use, since most calls never have a text to search.
+        forms: OnceLock<Arc<Forms>>,
+    },
+    /// What interceptors have put into the inputs of a call and of all that are nested in it.
+    Added(Mutex<Option<Arc<Forms>>>),
 }
 
 impl Secrets {
@@ -51,36 +59,61 @@ impl Secrets {
         limits: &Limits,
         outer: Option<&Arc<Self>>,
     ) -> Arc<Self> {
-        let secrets = Arc::new(Self {
-            outer: outer.cloned(),
-            input: input.to_vec(),
-            schema: Arc::clone(schema),
-            limits: *limits,
-            forms: OnceLock::new(),
-        });
-        IN_USE.lock().insert(Arc::as_ptr(&secrets).addr(), Arc::downgrade(&secrets));
+        let (input, schema, forms) = (input.to_vec(), Arc::clone(schema), OnceLock::new());
+        let source = Source::Input { input, schema, limits: *limits, forms };
+        let secrets = Arc::new(Self { outer: outer.cloned(), source });
+        secrets.register();
         secrets
     }
 
-    fn own_forms(&self) -> &Forms {
-        self.forms.get_or_init(|| {
-            // An input that cannot be read never reaches a skill.
-            let input = Tree::parse(&self.input, &self.limits).unwrap_or(Tree::Null);
-            Forms::find(&input, &Place::root(&self.schema))
-        })
+    /// The outermost secrets of a call that meets interceptors. A skill may repeat what they
+    /// [`add`](Self::add) to a nested call, so the calls further out must learn of it.
+    pub(crate) fn for_interceptors() -> Arc<Self> {
+        Arc::new(Self { outer: None, source: Source::Added(Mutex::default()) })
+    }
+
+    /// Makes the secrets in an input that an interceptor has changed known to the outermost call,
+    /// and so to each call within it.
+    pub(crate) fn add(self: &Arc<Self>, input: &[u8], validator: &Validator, limits: &Limits) {
+        match (&self.outer, &self.source, validator.schema_with_secrets()) {
+            (Some(outer), ..) => outer.add(input, validator, limits),
+            (None, Source::Added(all), Some(schema)) => {
+                let found = find(input, schema, limits);
+                Arc::make_mut(all.lock().get_or_insert_default()).merge(found);
+                self.register();
+            }
+            _ => {}
+        }
+    }
+
+    fn register(self: &Arc<Self>) {
+        IN_USE.lock().insert(Arc::as_ptr(self).addr(), Arc::downgrade(self));
+    }
+
+    fn own_forms(&self) -> Option<Arc<Forms>> {
+        match &self.source {
+            Source::Input { input, schema, limits, forms } => {
+                Some(Arc::clone(forms.get_or_init(|| find(input, schema, limits).into())))
+            }
+            Source::Added(all) => all.lock().clone(),
+        }
     }
 
     fn with_outer(&self) -> impl Iterator<Item = &Self> {
         iter::successors(Some(self), |call| call.outer.as_deref())
     }
 
-    fn all_forms(&self) -> Vec<&Forms> {
-        self.with_outer().map(Self::own_forms).collect()
+    fn all_forms(&self) -> Vec<Arc<Forms>> {
+        self.with_outer().filter_map(Self::own_forms).collect()
     }
 
-    /// The size of the inputs that this keeps in memory.
+    /// The size of what this keeps in memory.
     pub(crate) fn bytes(&self) -> usize {
-        self.with_outer().map(|call| call.input.len()).sum()
+        let own = |call: &Self| match &call.source {
+            Source::Input { input, .. } => input.len(),
+            Source::Added(all) => all.lock().as_ref().map_or(0, |all| all.bytes),
+        };
+        self.with_outer().map(own).sum()
     }
 
     /// Hides the secrets in a text about the call.
@@ -90,6 +123,9 @@ impl Secrets {
 
     /// Whether JSON text repeats one of them.
     pub(crate) fn occur_in(&self, json: &str) -> bool {
+        if self.all_forms().is_empty() {
+            return false;
+        }
         let Ok(value) = from_checked::<Value>(json) else { return true };
         let mut hidden = value.clone();
         self.hide_in_value(&mut hidden);
@@ -121,12 +157,20 @@ impl Secrets {
 
 impl Drop for Secrets {
     fn drop(&mut self) {
-        IN_USE.lock().remove(&ptr::from_ref(self).addr());
+        // Most calls with interceptors add nothing, and are spared the lock that all share.
+        if !matches!(&self.source, Source::Added(all) if all.lock().is_none()) {
+            IN_USE.lock().remove(&ptr::from_ref(self).addr());
+        }
     }
+}
+
+fn find(input: &[u8], schema: &Value, limits: &Limits) -> Forms {
+    // An input that cannot be read never reaches a skill.
+    Forms::find(&Tree::parse(input, limits).unwrap_or(Tree::Null), &Place::root(schema))
 }
 
 /// Hides the secrets of every call that is under way.
 pub(crate) fn hide_all(text: &str) -> String {
     let calls: Vec<_> = IN_USE.lock().values().filter_map(Weak::upgrade).collect();
-    forms::hide(text, &Vec::from_iter(calls.iter().map(|call| call.own_forms())))
+    forms::hide(text, &Vec::from_iter(calls.iter().filter_map(|call| call.own_forms())))
 }

@@ -3,6 +3,7 @@
 use skills_schema::repair::repair;
 
 use super::keys;
+use crate::executor::tracker::Tracker;
 use crate::redact::Secrets;
 use crate::registry::Target;
 use crate::{CallError, Caller, Executor, Reply, codes};
@@ -22,15 +23,23 @@ pub fn count_stored(executor: &Executor, caller: &Caller, bytes: usize) {
     executor.0.journal_shares.count(caller, bytes);
 }
 
-/// The reply to a call of `name` with `input`, fit to be stored. An output that repeats a secret of
-/// the input becomes an error that says so.
-pub fn without_secrets(executor: &Executor, name: &str, input: &[u8], reply: Reply) -> Reply {
-    let (registry, limits) = (executor.registry(), executor.limits());
+/// The reply to the call of `name` with `input` that `tracker` has followed, fit to be stored. An
+/// output that repeats a secret of the input, or one that an interceptor has added, becomes an
+/// error that says so.
+pub fn without_secrets(
+    executor: &Executor,
+    name: &str,
+    input: &[u8],
+    tracker: &Tracker,
+    reply: Reply,
+) -> Reply {
+    let (registry, limits, added) =
+        (executor.registry(), executor.limits(), tracker.added_secrets.get());
     let repeats_secret = || {
         let index = registry.position(Target::Named(name))?;
         let contract = registry.contract(index);
         let validator = &registry.entries[index].validators(contract).ok()?.input;
-        let as_sent = Secrets::of_call(input, validator, limits, None)?;
+        let as_sent = Secrets::of_call(input, validator, limits, added)?;
         // A lenient call may have run with a repaired input.
         let repaired = repair(input, contract, &executor.0.client_keys, limits).unwrap_or_default();
         let secrets = Secrets::of_call(&repaired, validator, limits, Some(&as_sent))?;

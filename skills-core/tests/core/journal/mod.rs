@@ -4,6 +4,7 @@ mod keys;
 mod mishaps;
 mod recovery;
 mod second_try;
+mod secrets;
 
 use std::collections::{HashMap, HashSet};
 use std::future::ready;
@@ -80,6 +81,7 @@ enum Mishap {
     /// It is made, and is answered with an error.
     SeemsToFail,
     DiesBefore,
+    DiesAfter,
 }
 
 /// The store as one process has it open.
@@ -159,9 +161,10 @@ impl Process {
         let mishap = self.world.mishap.lock().unwrap().take_if(|(part, _)| text.contains(*part));
         match mishap.map(|(_, mishap)| mishap) {
             None => return self.guarded(work),
-            Some(Mishap::DiesBefore) => {
+            Some(death @ (Mishap::DiesBefore | Mishap::DiesAfter)) => {
+                drop(matches!(death, Mishap::DiesAfter).then(work));
                 self.world.dead.lock().unwrap().insert(self.info.process.clone());
-                return self.guarded(work);
+                return Box::pin(std::future::pending());
             }
             Some(Mishap::SeemsToFail) => drop(work()),
             Some(Mishap::Fails) => {}

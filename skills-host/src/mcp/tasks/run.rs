@@ -138,8 +138,8 @@ fn end(reply: Reply, late: &LateEnd, begun_by: &OwnedRequest) -> End {
     }
     let has_timed_out = reply.error().is_some_and(|error| error.code() == codes::TIMEOUT);
     let executor = &request.catalog.executor;
-    let reply = records::without_secrets(executor, &offer.id, &begun_by.arguments, reply);
-    let reply = begun_by.tracker.without_added_secrets(executor, reply);
+    let (input, tracker) = (&begun_by.arguments, &begun_by.tracker);
+    let reply = records::without_secrets(executor, &offer.id, input, tracker, reply);
     let mut result = ToolResult::of((reply, Ok(None)), offer, &request);
     if has_timed_out && has_succeeded {
         result.add_note(LATE_SUCCESS);
