@@ -109,15 +109,20 @@ async fn a_crash_beside_a_known_outcome_leaves_nothing_to_settle() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_keyed_run_that_died_before_its_first_step_needs_no_operator() {
-    let world = World::default();
-    world.befall(r#""kind":"pipeline""#, Mishap::DiesBefore);
-    book(&world.start()).await;
-    assert_eq!(world.listed().await, [(Trouble::AwaitsRecovery, "tour_book".into())]);
-    let server = world.start();
-    server.recover().await.unwrap();
-    assert!(book(&server).await.unwrap().is_ok());
-    assert_eq!(effects(&world), "hold,charge,price,ship");
+async fn a_keyed_run_that_died_before_its_first_step_or_after_its_end_needs_no_operator() {
+    for (text, mishap) in
+        [(r#""kind":"pipeline""#, Mishap::DiesBefore), ("delete run-", Mishap::DiesAfter)]
+    {
+        let world = World::default();
+        world.befall(text, mishap);
+        book(&world.start()).await;
+        assert_eq!(world.listed().await, [(Trouble::AwaitsRecovery, "tour_book".into())]);
+        let server = world.start();
+        server.recover().await.unwrap();
+        assert!(book(&server).await.unwrap().is_ok());
+        // The price is a read, which runs in each try.
+        assert_eq!(effects(&world).replace("price,", "").replace(",price", ""), "hold,charge,ship");
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -159,5 +164,29 @@ async fn a_last_write_that_succeeds_late_and_has_no_undo_step_completes_the_run(
         let done = ["hold by ada", "charge by ada", "price by ada", "ship by ada"];
         assert_eq!(world.effects.all(), done);
         assert_eq!((code(&reply), world.listed().await), (outcome, vec![]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn fuzz_a_damaged_record_is_recovered_or_listed() {
+    for mut rng in skills_test_inputs::cases(100) {
+        let world = World::default();
+        world.script("price", &[Act::Die]);
+        book(&world.start()).await;
+        let mut records = world.store.unfinished().await.unwrap();
+        records.sort_by_key(|(_, record)| record.revision);
+        let (name, Record { value, revision }) = records.pop().unwrap();
+        let damaged = skills_test_inputs::damage_json(&mut rng, &value.parse().unwrap());
+        let damaged = String::from_utf8_lossy(&damaged);
+        world.store.put(Table::Unfinished, &name, Some(revision), &damaged).await.unwrap();
+
+        let server = world.start();
+        server.recover().await.unwrap();
+        let listing = server.journal().listing().await.unwrap();
+        let is_gone = world.store.get(Table::Unfinished, &name).await.unwrap().is_none();
+        // A record that names another process counts as that one's work.
+        let is_listed = listing.unreadable.contains(&name) || !listing.calls.is_empty();
+        let is_of_another = !world.dead.lock().unwrap().iter().any(|it| damaged.contains(it));
+        assert!(is_gone || is_listed || is_of_another, "{damaged}");
     }
 }
