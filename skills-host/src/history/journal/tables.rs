@@ -2,10 +2,11 @@
 
 use std::time::SystemTime;
 
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, Params, params};
 use skills_core::journal::{Filter, Record, Revision, Row, Table};
 
-use crate::history::Fallible;
+use crate::history::read::Columns;
+use crate::history::{Fallible, Reader, Writer};
 use crate::row_batch::{Batch, RETENTION, SMALL, Search, microseconds};
 
 pub(super) const OUTCOME_BYTES: i64 = 1 << 30;
@@ -50,23 +51,20 @@ impl<'a> Tables<'a> {
 
     /// `None` if the file is still being made.
     pub(super) fn secret(&self) -> Fallible<Option<[u8; 32]>> {
-        let secret = self.connection.query_row("SELECT secret FROM journal", [], |row| row.get(0));
-        Ok(secret.optional()?)
+        Reader(self.connection).value("SELECT secret FROM journal", [])
     }
 
     pub(super) fn get(&self, table: Table, name: &str) -> Fallible<Option<Record>> {
-        let mut query = self.connection.prepare_cached(
-            "SELECT value, revision FROM records
-             WHERE is_outcome = ?1 AND name = ?2 AND (expires IS NULL OR expires > ?3)",
-        )?;
-        Ok(query.query_row(params![table == Table::Outcomes, name, self.now], record).optional()?)
+        let query = "SELECT value, revision FROM records
+             WHERE is_outcome = ?1 AND name = ?2 AND (expires IS NULL OR expires > ?3)";
+        let found = self.find(query, params![table == Table::Outcomes, name, self.now])?;
+        Ok(found.map(|(value, revision)| record(value, revision)))
     }
 
     pub(super) fn unfinished(&self) -> Fallible<Vec<(String, Record)>> {
-        let all = "SELECT value, revision, name FROM records WHERE is_outcome = 0";
-        let mut query = self.connection.prepare_cached(all)?;
-        let records = query.query_map([], |row| Ok((row.get(2)?, record(row)?)))?;
-        Ok(records.collect::<Result<_, _>>()?)
+        let query = "SELECT name, value, revision FROM records WHERE is_outcome = 0";
+        let all = Reader(self.connection).rows(query, [])?.into_iter();
+        Ok(all.map(|(name, value, revision)| (name, record(value, revision))).collect())
     }
 
     pub(super) fn put(
@@ -246,17 +244,12 @@ impl<'a> Tables<'a> {
         self.now - RETENTION.as_micros() as i64
     }
 
-    fn find<T>(&self, query: &str, values: impl rusqlite::Params) -> Fallible<Option<T>>
-    where
-        T: for<'r> TryFrom<&'r rusqlite::Row<'r>, Error = rusqlite::Error>,
-    {
-        let mut query = self.connection.prepare_cached(query)?;
-        Ok(query.query_row(values, |row| row.try_into()).optional()?)
+    fn find<T: Columns>(&self, query: &str, values: impl Params) -> Fallible<Option<T>> {
+        Ok(Reader(self.connection).rows(query, values)?.pop())
     }
 
-    fn execute(&self, statement: &str, values: impl rusqlite::Params) -> Fallible<()> {
-        self.connection.prepare_cached(statement)?.execute(values)?;
-        Ok(())
+    fn execute(&self, statement: &str, values: impl Params) -> Fallible<()> {
+        Writer(self.connection).execute(statement, values)
     }
 }
 
@@ -269,6 +262,6 @@ impl Totals {
     }
 }
 
-fn record(row: &rusqlite::Row<'_>) -> rusqlite::Result<Record> {
-    Ok(Record { value: row.get(0)?, revision: row.get::<_, i64>(1)? as Revision })
+fn record(value: String, revision: i64) -> Record {
+    Record { value, revision: revision as Revision }
 }
