@@ -2,16 +2,10 @@
 
 use skills_schema::repair::repair;
 
-use super::keys;
 use crate::executor::tracker::Tracker;
 use crate::redact::Secrets;
 use crate::registry::Target;
 use crate::{CallError, Caller, Executor, Reply, codes};
-
-/// A keyed hash of an input, which blanks, escapes and the order of members do not change.
-pub fn fingerprint(executor: &Executor, input: &[u8]) -> String {
-    keys::fingerprint(executor, input)
-}
 
 /// Whether the caller's share of the journal takes another record.
 pub fn has_room(executor: &Executor, caller: &Caller) -> bool {

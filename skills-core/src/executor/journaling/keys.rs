@@ -50,7 +50,7 @@ pub(super) fn record_name(executor: &Executor, caller: &Caller, skill: &str, key
 }
 
 /// A keyed hash of an input, which blanks, escapes and the order of members do not change.
-pub(super) fn fingerprint(executor: &Executor, input: &[u8]) -> String {
+pub fn fingerprint(executor: &Executor, input: &[u8]) -> String {
     let sorted = Tree::parse(input, executor.limits()).and_then(|mut tree| {
         sort(&mut tree);
         serde_json::to_vec(&tree).ok()

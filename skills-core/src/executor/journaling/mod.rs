@@ -18,7 +18,8 @@ use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
-pub use self::for_servers::{count_stored, fingerprint, has_room, without_secrets};
+pub use self::for_servers::{count_stored, has_room, without_secrets};
+pub use self::keys::fingerprint;
 pub(super) use self::second_try::{SecondTries, keep_while_asking};
 pub(super) use self::shares::Shares;
 use crate::define::Role;

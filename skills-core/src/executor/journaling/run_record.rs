@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures_util::TryFutureExt;
 use parking_lot::Mutex;
 
-use super::{keys, patiently};
+use super::{has_room, keys, patiently};
 use crate::define::{Cancel, Key, Role, WriteResult};
 use crate::executor::{CallOptions, Input, dispatch};
 use crate::journal::key_record;
@@ -128,8 +128,7 @@ impl RunRecord {
         };
         let mut key = parent.state().derive_key(&skill, input);
         // The renewal of a key takes room in the store, which this caller has used up.
-        let capacity = executor.journal().info().capacity;
-        if !key.is_stored && executor.0.journal_shares.admit(options.caller(), capacity).is_err() {
+        if !key.is_stored && !has_room(&executor, options.caller()) {
             key.text = CallId::next().to_string();
             return (
                 Some(Running { skill, key: Some(key.text.clone()), key_name: None }),
