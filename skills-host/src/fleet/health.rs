@@ -199,7 +199,8 @@ pub(super) async fn saved(connection: &Connection, name: Option<&str>) -> Fallib
     let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
     let reports = all.read(connection).await?.into_iter().filter_map(|stored| {
         let report: Report = serde_json::from_slice(&stored.payload).ok()?;
-        let is_recent = now.saturating_sub(stored.time) <= report.window_seconds;
+        let age = now.saturating_sub(stored.time.unix_timestamp() as u64);
+        let is_recent = age <= report.window_seconds;
         (is_recent && (report.is_running || report.window.calls > 0)).then_some(report)
     });
     Ok(reports.collect())

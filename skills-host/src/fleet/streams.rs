@@ -9,8 +9,7 @@ use async_nats::jetstream::message::StreamMessage;
 use async_nats::jetstream::response::Response;
 use async_nats::jetstream::stream::{Config, DirectGetErrorKind, DiscardPolicy, Info, StorageType};
 use async_nats::jetstream::{self, ErrorCode};
-use async_nats::{HeaderMap, Message, Subject, Subscriber};
-use bytes::Bytes;
+use async_nats::{HeaderMap, Message, Subscriber};
 use futures_util::StreamExt;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -29,16 +28,6 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// After this long, the server removes a consumer whose reader has gone.
 const IDLE_CONSUMER: Duration = Duration::from_secs(2);
-
-/// A message of a stream.
-pub(super) struct Stored {
-    pub(super) subject: Subject,
-    pub(super) headers: HeaderMap,
-    pub(super) payload: Bytes,
-    pub(super) sequence: u64,
-    /// When it was written, in seconds since 1970 by the server's clock.
-    pub(super) time: u64,
-}
 
 /// Repeats a request while a cluster elects a leader, or while all of a stream's consumers are in
 /// use. `attempt` is told how long to wait for an answer, and fails with [`Elapsed`] after that.
@@ -194,11 +183,15 @@ pub(super) struct Selection<'a> {
 impl Selection<'_> {
     /// Reads through a consumer that is deleted at once. One that stayed would use up an account's
     /// `max_consumers`, and would be lost with its server.
-    pub(super) async fn read(&self, connection: &Connection) -> Fallible<Vec<Stored>> {
+    pub(super) async fn read(&self, connection: &Connection) -> Fallible<Vec<StreamMessage>> {
         patiently(|wait| self.read_once(connection, wait)).await
     }
 
-    async fn read_once(&self, connection: &Connection, wait: Duration) -> Fallible<Vec<Stored>> {
+    async fn read_once(
+        &self,
+        connection: &Connection,
+        wait: Duration,
+    ) -> Fallible<Vec<StreamMessage>> {
         let inbox = connection.client.new_inbox();
         let messages = connection.client.subscribe(inbox.clone()).await?;
         let config = consumer::Config {
@@ -230,7 +223,7 @@ impl Selection<'_> {
         mut messages: Subscriber,
         mut is_at_end: bool,
         wait: Duration,
-    ) -> Fallible<Vec<Stored>> {
+    ) -> Fallible<Vec<StreamMessage>> {
         let (mut read, mut bytes) = (Vec::new(), 0);
         while (!is_at_end || read.len() < self.at_least) && bytes <= self.most_bytes {
             let message =
@@ -247,39 +240,27 @@ impl Selection<'_> {
             if info.consumer_sequence != read.len() as u64 + 1 {
                 return Err("a message was lost on its way".into());
             }
-            let (sequence, time) = (info.stream_sequence, info.published.unix_timestamp());
+            let (sequence, time) = (info.stream_sequence, info.published);
             (is_at_end, bytes) = (info.pending == 0, bytes + message.payload.len());
             let Message { subject, headers, payload, .. } = message.message;
-            read.push(Stored {
-                subject,
-                headers: headers.unwrap_or_default(),
-                payload,
-                sequence,
-                time: time as u64,
-            });
+            let headers = headers.unwrap_or_default();
+            read.push(StreamMessage { subject, headers, payload, sequence, time });
         }
         Ok(read)
     }
 
     /// Reads with a request for each message, which any replica answers, and which needs no consumer.
-    pub(super) async fn read_directly(&self, connection: &Connection) -> Fallible<Vec<Stored>> {
-        let (stream, mut read) =
-            (connection.jetstream.get_stream_no_info(self.stream).await?, Vec::<Stored>::new());
+    pub(super) async fn read_directly(
+        &self,
+        connection: &Connection,
+    ) -> Fallible<Vec<StreamMessage>> {
+        let stream = connection.jetstream.get_stream_no_info(self.stream).await?;
+        let mut read = Vec::<StreamMessage>::new();
         loop {
             let from = read.last().map_or(self.from, |last| last.sequence + 1);
             let next = timeout(FIRST_WAIT, stream.direct_get_next_for_subject(">", Some(from)));
             match connection.unless_denied(&format!("DIRECT.GET.{}", self.stream), next).await?? {
-                Ok(StreamMessage { subject, headers, payload, sequence, time })
-                    if sequence >= from =>
-                {
-                    read.push(Stored {
-                        subject,
-                        headers,
-                        payload,
-                        sequence,
-                        time: time.unix_timestamp() as u64,
-                    });
-                }
+                Ok(message) if message.sequence >= from => read.push(message),
                 Err(error) if error.kind() != DirectGetErrorKind::NotFound => {
                     return Err(error.into());
                 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use async_nats::datetime::DateTime;
+use async_nats::jetstream::message::StreamMessage;
 use futures_util::future::OptionFuture;
 use skills_core::extend::log::log;
 use tokio::sync::{Notify, watch};
@@ -12,7 +13,7 @@ use tokio::sync::{Notify, watch};
 use super::{BUCKET, Record};
 use crate::fleet::connection::Denied;
 use crate::fleet::steering::Steering;
-use crate::fleet::streams::{self, Selection, Stored};
+use crate::fleet::streams::{self, Selection};
 use crate::fleet::{Connection, Fallible, Result, cannot, subjects};
 
 /// How often the bucket is asked for changes.
@@ -103,7 +104,7 @@ impl Catalog {
     }
 
     /// Applies one change. It fails only for orders, which must not be passed over in silence.
-    fn apply(&mut self, message: &Stored) -> Result<(), String> {
+    fn apply(&mut self, message: &StreamMessage) -> Result<(), String> {
         let key = message.subject.splitn(3, '.').nth(2).unwrap_or_default();
         let (name, part) = key.split_once('.').unwrap_or((key, ""));
         let is_deleted = message.headers.get("KV-Operation").is_some();
@@ -166,7 +167,7 @@ impl Reader {
         }
     }
 
-    async fn changes(&mut self, connection: &Connection) -> Fallible<Vec<Stored>> {
+    async fn changes(&mut self, connection: &Connection) -> Fallible<Vec<StreamMessage>> {
         let stream = &format!("KV_{BUCKET}");
         let Some(info) = streams::find(connection, stream).await? else { return Ok(Vec::new()) };
         let (created, last) = (info.created, info.state.last_sequence);
