@@ -82,6 +82,12 @@ impl Connection {
         self.client.connection_state() == State::Connected
     }
 
+    /// The most bytes that a write to a stream may hold, beside its headers.
+    pub(super) fn room(&self) -> usize {
+        const HEADER_BYTES: usize = 512;
+        self.client.max_payload().saturating_sub(HEADER_BYTES)
+    }
+
     /// Whether the connection is up, or comes back within a moment of its loss.
     pub(super) async fn comes_up(&self) -> bool {
         let since = self.lost_at.borrow().unwrap_or_else(Instant::now);

@@ -10,6 +10,7 @@ use std::time::Duration;
 use async_nats::jetstream::context::PublishErrorKind;
 use async_nats::jetstream::kv::{Operation, Store};
 use bytes::Bytes;
+use serde::de::DeserializeOwned;
 use skills_core::Contract;
 use skills_core::extend::fleet::enforceable;
 use skills_core::extend::log::log;
@@ -20,11 +21,11 @@ use super::{Connection, Error, Fallible, Result, cannot, failed, streams, subjec
 pub(super) use catalog::{Catalog, Following, Major, POLL_INTERVAL};
 pub(super) use record::Record;
 
+/// Of each value in the bucket.
+pub(super) const FORMAT: u32 = 1;
 const BUCKET: &str = "skills_contracts";
 const BUCKET_BYTES: i64 = 64 << 20;
 const MOST_TRIES: u32 = 50;
-/// Room for the headers of a write.
-const HEADER_BYTES: usize = 512;
 
 /// The bucket, open for writing.
 pub(super) struct Bucket<'a> {
@@ -118,7 +119,7 @@ impl<'a> Bucket<'a> {
     }
 
     async fn add(&self, contract: &Contract, steering: &Steering) -> Result<bool> {
-        let room = self.connection.client.max_payload().saturating_sub(HEADER_BYTES);
+        let room = self.connection.room();
         let action = format!("publish `{}` {}", contract.name, contract.version);
         self.update(&subjects::key(contract), &action, |value| {
             let mut record = record(contract, value)?;
@@ -218,11 +219,29 @@ impl<'a> Bucket<'a> {
     }
 }
 
+/// The format's number, or `None` if the value is no record at all.
+fn format_of(value: &[u8]) -> Option<u32> {
+    #[derive(serde::Deserialize)]
+    struct Head {
+        format: u32,
+    }
+    serde_json::from_slice(value).ok().map(|Head { format }| format)
+}
+
+/// Reads a value of the bucket, which is a record of `what`.
+pub(super) fn parse<T: DeserializeOwned>(value: &[u8], what: &str) -> Result<T, String> {
+    match format_of(value) {
+        Some(FORMAT) => serde_json::from_slice(value).map_err(|error| error.to_string()),
+        Some(other) => Err(format!("they are in format {other}, and this release reads {FORMAT}")),
+        None => Err(format!("the value is no record of {what}")),
+    }
+}
+
 /// The record in the value of a contract's key.
 fn record(contract: &Contract, value: Option<&[u8]>) -> Result<Record> {
     let key = subjects::key(contract);
     match value {
-        Some(value) if Record::format_of(value).is_some() => Record::read(&key, value)
+        Some(value) if format_of(value).is_some() => Record::read(&key, value)
             .map_err(cannot(format!("read the published contracts of `{}`", contract.id()))),
         Some(_) => {
             log!(warn, key, "a value in the bucket of contracts is no record, and is replaced");

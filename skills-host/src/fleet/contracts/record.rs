@@ -3,11 +3,10 @@
 use serde::{Deserialize, Serialize};
 use skills_core::{Contract, Version};
 
+use super::{FORMAT, parse};
 use crate::diff::{self, Comparison, Compatibility};
 use crate::fleet::steering::Steering;
 use crate::fleet::subjects;
-
-const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::fleet) struct Record {
@@ -23,21 +22,8 @@ impl Default for Record {
 }
 
 impl Record {
-    /// The format's number, or `None` if the value is no record at all.
-    pub(in crate::fleet) fn format_of(value: &[u8]) -> Option<u32> {
-        #[derive(Deserialize)]
-        struct Head {
-            format: u32,
-        }
-        serde_json::from_slice(value).ok().map(|Head { format }| format)
-    }
-
     pub(in crate::fleet) fn read(key: &str, value: &[u8]) -> Result<Self, String> {
-        let format = Self::format_of(value).ok_or("the value is no record of contracts")?;
-        if format != FORMAT {
-            return Err(format!("they are in format {format}, and this release reads {FORMAT}"));
-        }
-        let mut record: Self = serde_json::from_slice(value).map_err(|error| error.to_string())?;
+        let mut record: Self = parse(value, "contracts")?;
         // Without this check, the permission to publish one skill would allow publishing any.
         if record.versions.iter().any(|contract| subjects::key(contract) != key) {
             return Err("they hold a contract of another skill".to_owned());

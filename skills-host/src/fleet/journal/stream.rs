@@ -23,8 +23,6 @@ use crate::fleet::{Connection, Fallible, streams, subjects};
 const TIMEOUT: Duration = Duration::from_secs(3);
 /// How long to wait for the server to deny a subject on which nobody answers.
 const PROBE_TIMEOUT: Duration = Duration::from_millis(250);
-/// Room for the headers of a write.
-const HEADER_BYTES: usize = 512;
 /// What newer servers answer while a rival write is being replicated.
 const RIVAL_IN_PROGRESS: [ErrorCode; 2] = [ErrorCode(10158), ErrorCode(10164)];
 
@@ -120,7 +118,7 @@ impl Stream {
 
     /// The most bytes that a message may hold.
     pub(super) fn room(&self) -> usize {
-        self.connection.client.max_payload().saturating_sub(HEADER_BYTES)
+        self.connection.room()
     }
 
     pub(super) async fn get(&self, name: &str) -> Fallible<Option<StreamMessage>> {

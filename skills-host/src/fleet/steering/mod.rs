@@ -12,10 +12,8 @@ use skills_core::Version;
 use skills_core::health::Verdicts;
 use skills_core::policy::Override;
 
-use super::contracts::Record;
+use super::contracts::{FORMAT, Record, parse};
 pub(crate) use orders::{Instruction, Verdict};
-
-const FORMAT: u32 = 1;
 
 /// The orders for all majors of one name.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -87,13 +85,7 @@ impl Default for Steering {
 
 impl Steering {
     pub(super) fn read(value: &[u8]) -> Result<Self, String> {
-        match Record::format_of(value).ok_or("the value is no record of orders")? {
-            FORMAT => {}
-            other => {
-                return Err(format!("they are in format {other}, and this release reads {FORMAT}"));
-            }
-        }
-        let steering: Self = serde_json::from_slice(value).map_err(|error| error.to_string())?;
+        let steering: Self = parse(value, "orders")?;
         steering.majors.values().try_for_each(|it| Override::from(it.overrides).check())?;
         let is_odd = |it: &VersionOrders| matches!(it.role, Role::Canary(share) if !(0.0..=1.0).contains(&share));
         if steering.versions.values().any(is_odd) {
