@@ -104,10 +104,10 @@ pub async fn run(quick: bool) -> Result<Report> {
 
     let mut targets = Targets::default();
     if !quick {
-        let pairs = batches[1].iter().zip(&batches[0]);
+        let pairs = batches[1].iter().zip(&batches[3]);
         let share = median(pairs.map(|(ours, bare)| ours.calls_a_second / bare.calls_a_second));
         targets.judge(
-            "NATS, typical: our speed over a bare request's".into(),
+            "NATS, typical: our speed over a bare responder's with a task for each".into(),
             share,
             Bound::AtLeast(0.8),
         );
