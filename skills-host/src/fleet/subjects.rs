@@ -66,6 +66,11 @@ pub(super) fn is_inbox(subject: &str) -> bool {
     subject.len() <= LONGEST_INBOX && subject.split_once('.').is_some_and(is_private)
 }
 
+/// Whether the last token of a call's subject is [`VOUCHED`].
+pub(super) fn is_vouched(subject: &str) -> bool {
+    subject.strip_suffix(VOUCHED).is_some_and(|rest| rest.ends_with('.'))
+}
+
 /// Whether only the journal publishes to this subject.
 pub(super) fn is_of_journal(subject: &str) -> bool {
     subject.starts_with(JOURNAL) || subject.contains(JOURNAL_STREAMS)

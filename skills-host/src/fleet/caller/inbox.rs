@@ -2,12 +2,13 @@
 //! several messages for a call, and forgets a call that is dropped.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
+use std::fmt::Write;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use ahash::AHashMap;
 use async_nats::{Message, Subject, Subscriber};
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
@@ -38,19 +39,25 @@ pub(super) struct Inbox {
     count: AtomicU64,
     /// Hashes each call's number, so that a worker cannot guess the reply subjects of other calls.
     key_hasher: RandomState,
-    waiting: Mutex<HashMap<u64, Waiter>>,
+    waiting: Mutex<AHashMap<u64, Waiter>>,
     /// Listeners for the outcome of a write. Unlike a `Waiter`, one stays after its call has ended.
-    late_ends: Mutex<HashMap<u64, oneshot::Sender<LateEnd>>>,
-    /// The subjects on which a worker has answered, and which the server therefore permitted.
-    permitted: Mutex<BTreeSet<Subject>>,
+    late_ends: Mutex<AHashMap<u64, oneshot::Sender<LateEnd>>>,
+    /// Each subject that has been called, so that a call need not copy its own.
+    addresses: Mutex<AHashMap<String, Arc<Address>>>,
     /// Clean-up that outlives its call. The transport's `drain` waits for it.
     pub(super) background: TaskTracker,
     runtime: Handle,
 }
 
+struct Address {
+    subject: Subject,
+    /// A worker has answered on it, so the server has permitted it.
+    is_permitted: AtomicBool,
+}
+
 struct Waiter {
     number: u64,
-    subject: Subject,
+    address: Arc<Address>,
     arrival: oneshot::Sender<Arrival>,
     reports: Option<mpsc::Sender<Progress>>,
     missed_heartbeats: u32,
@@ -68,8 +75,7 @@ pub(super) struct ReplySlot<'a> {
     inbox: &'a Inbox,
     number: u64,
     key: u64,
-    pub(super) subject: Subject,
-    pub(super) reply: Subject,
+    address: Arc<Address>,
     /// The output is in the object store, and is deleted when the slot is dropped.
     pub(super) has_stored_output: bool,
 }
@@ -89,7 +95,7 @@ impl Inbox {
             key_hasher: RandomState::new(),
             waiting: Mutex::default(),
             late_ends: Mutex::default(),
-            permitted: Mutex::default(),
+            addresses: Mutex::default(),
             background: TaskTracker::new(),
             runtime: Handle::current(),
         });
@@ -102,11 +108,19 @@ impl Inbox {
         Ok(inbox)
     }
 
-    pub(super) fn slot(&self, subject: Subject) -> ReplySlot<'_> {
+    pub(super) fn slot(&self, subject: &str) -> ReplySlot<'_> {
         let number = self.count.fetch_add(1, Relaxed);
-        let key = self.key_hasher.hash_one(number);
-        let reply = format!("{}{key:x}", self.prefix).into();
-        ReplySlot { inbox: self, number, key, subject, reply, has_stored_output: false }
+        let (key, address) = (self.key_hasher.hash_one(number), self.address(subject));
+        ReplySlot { inbox: self, number, key, address, has_stored_output: false }
+    }
+
+    fn address(&self, subject: &str) -> Arc<Address> {
+        let mut addresses = self.addresses.lock();
+        if let Some(known) = addresses.get(subject) {
+            return Arc::clone(known);
+        }
+        let new = Address { subject: subject.into(), is_permitted: false.into() };
+        Arc::clone(addresses.entry(subject.to_owned()).or_insert(Arc::new(new)))
     }
 
     async fn route_replies(self: Arc<Self>, mut replies: Subscriber) {
@@ -122,10 +136,7 @@ impl Inbox {
         let note = Note::of(&message);
         if let Some(Note::Alive | Note::Progress) = note {
             match self.waiting.lock().get_mut(&key) {
-                Some(waiter) => {
-                    self.mark_permitted(&waiter.subject);
-                    waiter.on_note(&message);
-                }
+                Some(waiter) => waiter.on_note(&message),
                 // A heartbeat for an abandoned call means that the worker missed the cancellation.
                 None if note == Some(Note::Alive) => self.cancel(message.subject),
                 None => {}
@@ -140,7 +151,7 @@ impl Inbox {
         let waiter = self.waiting.lock().remove(&key);
         match waiter {
             Some(waiter) => {
-                self.mark_permitted(&waiter.subject);
+                waiter.address.is_permitted.store(true, Relaxed);
                 let _ = waiter.arrival.send(Arrival::Reply(message));
             }
             None if note == Some(Note::Stored) => self.delete(Payload::output(&message.subject)),
@@ -176,22 +187,15 @@ impl Inbox {
     /// async-nats drops such errors under load, so all of them fail. But if the subject was
     /// permitted earlier, older calls may be running, and only the newest fails.
     fn deny(&self, subject: &str) {
-        let was_permitted = self.permitted.lock().contains(&Subject::from(subject));
         let mut waiting = self.waiting.lock();
-        let is_on_it = |waiter: &Waiter| waiter.subject.as_str() == subject;
+        let is_on_it = |waiter: &Waiter| waiter.address.subject.as_str() == subject;
         let newest = waiting.values().filter(|it| is_on_it(it)).map(|it| it.number).max();
         let is_denied = |_: &u64, waiter: &mut Waiter| {
+            let was_permitted = waiter.address.is_permitted.load(Relaxed);
             is_on_it(waiter) && (!was_permitted || Some(waiter.number) == newest)
         };
         for (_, waiter) in waiting.extract_if(is_denied) {
             let _ = waiter.arrival.send(Arrival::Denial);
-        }
-    }
-
-    fn mark_permitted(&self, subject: &Subject) {
-        let mut permitted = self.permitted.lock();
-        if !permitted.contains(subject) {
-            permitted.insert(subject.clone());
         }
     }
 
@@ -216,6 +220,7 @@ impl Inbox {
 impl Waiter {
     fn on_note(&mut self, note: &Message) {
         self.missed_heartbeats = 0;
+        self.address.is_permitted.store(true, Relaxed);
         if let Some(reports) = self.reports.as_ref().filter(|_| note.payload.len() <= REPORT_BYTES)
             && let Ok(report) = serde_json::from_slice(&note.payload)
         {
@@ -225,6 +230,18 @@ impl Waiter {
 }
 
 impl ReplySlot<'_> {
+    pub(super) fn subject(&self) -> Subject {
+        self.address.subject.clone()
+    }
+
+    /// It is made anew each time, since most calls need it only once. It has exactly the
+    /// capacity that it fills, which spares `Subject` an allocation.
+    pub(super) fn reply(&self) -> Subject {
+        let mut reply = String::with_capacity(self.inbox.prefix.len() + 16);
+        let _ = write!(reply, "{}{:016x}", self.inbox.prefix, self.key);
+        reply.into()
+    }
+
     pub(super) fn on_late_end(&self, listener: oneshot::Sender<LateEnd>) {
         self.inbox.late_ends.lock().insert(self.key, listener);
     }
@@ -236,8 +253,8 @@ impl ReplySlot<'_> {
     ) -> impl Future<Output = Arrival> + use<'a> {
         let (arrival, arrived) = oneshot::channel();
         let (reports, reported) = listener.map(|_| mpsc::channel(QUEUED_REPORTS)).unzip();
-        let (number, subject) = (self.number, self.subject.clone());
-        let waiter = Waiter { number, subject, arrival, reports, missed_heartbeats: 0 };
+        let (number, address) = (self.number, Arc::clone(&self.address));
+        let waiter = Waiter { number, address, arrival, reports, missed_heartbeats: 0 };
         self.inbox.waiting.lock().insert(self.key, waiter);
         async move {
             // The channel of reports closes when the waiter is removed.
@@ -255,10 +272,10 @@ impl Drop for ReplySlot<'_> {
     fn drop(&mut self) {
         let was_waiting = self.inbox.waiting.lock().remove(&self.key).is_some();
         if was_waiting {
-            self.inbox.cancel(self.reply.clone());
+            self.inbox.cancel(self.reply());
         }
         if self.has_stored_output {
-            self.inbox.delete(Payload::output(&self.reply));
+            self.inbox.delete(Payload::output(&self.reply()));
         }
     }
 }

@@ -75,14 +75,14 @@ impl NatsTransport {
             return RemoteResponse::NotSent("there is no connection to NATS".to_owned());
         }
         let (contract, is_exact) = (request.contract, request.is_exact);
-        let mut slot = self.inbox.slot(request.address.into());
+        let mut slot = self.inbox.slot(request.address);
 
         let _upload;
         let mut headers = wire::headers(&request, false);
         let payload = if wire::size(&headers) + request.input.len() <= client.max_payload() {
             Bytes::copy_from_slice(request.input)
         } else {
-            match Box::pin(upload::start(&self.inbox, &slot.reply, request.input)).await {
+            match Box::pin(upload::start(&self.inbox, &slot.reply(), request.input)).await {
                 Ok(upload) => _upload = upload,
                 Err(answer) => return answer,
             }
@@ -92,7 +92,7 @@ impl NatsTransport {
 
         request.late_end.into_iter().for_each(|listener| slot.on_late_end(listener));
         let awaited = slot.listen(request.progress.map(|listener| &**listener));
-        let (subject, reply) = (slot.subject.clone(), slot.reply.clone());
+        let (subject, reply) = (slot.subject(), slot.reply());
         let sent = client.publish_with_reply_and_headers(subject, reply, headers, payload).await;
         if let Err(error) = sent {
             return RemoteResponse::NotSent(error.to_string());
@@ -100,7 +100,7 @@ impl NatsTransport {
         match awaited.await {
             Arrival::Reply(reply) if Note::of(&reply) == Some(Note::Stored) => {
                 slot.has_stored_output = true;
-                let output = Payload::output(&slot.reply);
+                let output = Payload::output(&slot.reply());
                 let lost = |error| format!("the output could not be fetched: {error}");
                 match Box::pin(output.get(connection, request.output_limit)).await {
                     Ok(output) => output.map_or(RemoteResponse::TooLarge, RemoteResponse::Output),
@@ -121,7 +121,7 @@ impl NatsTransport {
             Arrival::Silence => RemoteResponse::Lost("the worker has fallen silent".to_owned()),
             Arrival::Denial => RemoteResponse::Forbidden(format!(
                 "the NATS server does not let this client publish to `{}`{}",
-                slot.subject,
+                request.address,
                 if *is_guest { "" } else { "; if it may call only as a guest, set SKILLS_GUEST=1" }
             )),
         }

@@ -14,7 +14,7 @@ use futures_util::future::BoxFuture;
 use skills_core::extend::fleet::{Relay, relayed, with_key, with_suspended};
 use skills_core::extend::log::log;
 use skills_core::extend::{LateWrites, WireError};
-use skills_core::{Answer, CallError, Caller, Progress, Reply, codes};
+use skills_core::{Answer, CallError, Caller, Progress, Reply, TraceContext, codes};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
 
@@ -39,9 +39,12 @@ static GUEST: LazyLock<Caller> = LazyLock::new(|| Caller::new(subjects::GUEST));
 struct Call {
     shared: Arc<Shared>,
     endpoint: Arc<Endpoint>,
-    request: Message,
+    input: Bytes,
     reply: Subject,
     header: Option<CallHeader<'static>>,
+    trace: Option<TraceContext>,
+    /// The sender is trusted only on the `vouched` subject, which NATS permissions can restrict.
+    is_vouched: bool,
     arrived: Instant,
 }
 
@@ -59,9 +62,18 @@ pub(super) fn accept(
         log!(debug, skill, "a request whose reply goes to no inbox is dropped");
         return None;
     };
-    let (shared, endpoint) = (Arc::clone(shared), Arc::clone(endpoint));
-    let mut call = Call { shared, endpoint, request, reply, header: None, arrived: Instant::now() };
-    let bytes = match call.read_header() {
+    // The rest of the request is freed at once, while its memory is still in the cache.
+    let mut call = Call {
+        shared: Arc::clone(shared),
+        endpoint: Arc::clone(endpoint),
+        input: std::mem::take(&mut request.payload),
+        reply,
+        header: None,
+        trace: wire::trace(&request),
+        is_vouched: subjects::is_vouched(&request.subject),
+        arrived: Instant::now(),
+    };
+    let bytes = match call.read_header(request) {
         Ok(bytes) => bytes,
         Err(refusal) => return Some(Box::pin(async move { call.send_error(&refusal).await })),
     };
@@ -110,16 +122,16 @@ pub(super) fn accept(
 
 impl Call {
     /// Parses the `Skills-Call` header, and gives the size of the input.
-    fn read_header(&mut self) -> Result<usize, CallError> {
+    fn read_header(&mut self, request: Message) -> Result<usize, CallError> {
         let refuse = |message| CallError::new(codes::INVALID_INPUT, message);
-        self.header = CallHeader::of(&self.request)
+        self.header = CallHeader::of(&request)
             .map_err(|_| refuse("the header Skills-Call cannot be read".to_owned()))?;
         let limit = self.shared.executor.limits().input_bytes;
         match self.stored() {
             Some(bytes) if bytes > limit => {
                 Err(refuse(format!("the input is past the worker's limit of {limit} bytes")))
             }
-            stored => Ok(stored.unwrap_or(self.request.payload.len())),
+            stored => Ok(stored.unwrap_or(self.input.len())),
         }
     }
 
@@ -127,13 +139,8 @@ impl Call {
         self.header.as_ref()?.stored
     }
 
-    /// The sender is trusted only on the `vouched` subject, which NATS permissions can restrict.
-    fn is_vouched(&self) -> bool {
-        self.request.subject.rsplit('.').next() == Some(subjects::VOUCHED)
-    }
-
     fn caller(&self) -> Caller {
-        let named = self.header.as_ref().filter(|_| self.is_vouched()).and_then(CallHeader::caller);
+        let named = self.header.as_ref().filter(|_| self.is_vouched).and_then(CallHeader::caller);
         let suspended = self.header.as_ref().map_or(&[][..], |header| &header.suspended);
         with_suspended(named.unwrap_or_else(|| GUEST.clone()), suspended)
     }
@@ -144,17 +151,17 @@ impl Call {
         cancelled: impl Future<Output = ()> + Send,
         late_writes: Option<&LateWrites>,
     ) -> Result<String, CallError> {
-        let Self { shared, request, header, .. } = self;
+        let Self { shared, header, .. } = self;
         let fetched = match self.stored() {
             Some(bytes) => Some(Box::pin(self.fetch(bytes)).await?),
             None => None,
         };
         let is_confirmed =
-            header.as_ref().is_some_and(|header| header.confirmed) && self.is_vouched();
+            header.as_ref().is_some_and(|header| header.confirmed) && self.is_vouched;
         let relay =
             header.as_ref().map(|it| Relay { call_id: it.id, depth: it.depth, is_confirmed });
 
-        let input = fetched.as_deref().unwrap_or(&request.payload);
+        let input = fetched.as_deref().unwrap_or(&self.input);
         let mut call = (shared.executor.call_json(&self.endpoint.skill, input))
             .caller(caller)
             .run_on(&shared.skills_runtime)
@@ -162,8 +169,8 @@ impl Call {
         if shared.executor.takes_context(&self.endpoint.skill) {
             call = call.on_ask(async |_| Answer::Unanswered(CANNOT_ASK.to_owned()));
         }
-        if let Some(trace) = wire::trace(request) {
-            call = call.trace(trace);
+        if let Some(trace) = &self.trace {
+            call = call.trace(trace.clone());
         }
         if let Some(collector) = late_writes {
             call = call.collect_late_writes(collector);
@@ -174,7 +181,7 @@ impl Call {
         let left = Duration::from_millis(header.timeout_ms).saturating_sub(self.arrived.elapsed());
         let mut call = relayed(call, relay).timeout(left);
         // A guest could otherwise pass another caller's key to the skill.
-        if let Some(key) = header.key.as_deref().filter(|_| self.is_vouched()) {
+        if let Some(key) = header.key.as_deref().filter(|_| self.is_vouched) {
             call = with_key(call, key.clone());
         }
         if !header.progress {
