@@ -27,11 +27,18 @@ fn the_faults_of_a_withdrawn_or_retired_version_leave_a_gateways_light() {
         }
         let _faulty = cluster.parcels("1.1.0", &[("MEMBER_FAULT", "1")]);
         cluster.steer("canary parcel_track 1.1.0 100%");
-        for site in [&without_history, &site, &site, &site, &site].into_iter().take(faults) {
-            until(|| track(site).is_err());
+        until(|| track(&without_history).is_err());
+        // Calls succeed until the gateway has heard of the canary, and the history must have them all.
+        let mut calls = 30;
+        for _ in 1..faults {
+            until(|| {
+                calls += 1;
+                track(&site).is_err()
+            });
         }
+        until(|| cluster.run(&["health", "parcel_track"]).status != 2);
         let local = || cluster.run(&["health", "parcel_track", "--json"]).json()[0].take();
-        until(|| local()["calls"].as_u64().unwrap() >= 29 + faults as u64);
+        until(|| local()["calls"] == calls);
         if faults == 4 {
             until(|| has_light(&without_history, "red") && local()["light"] == "red");
             cluster.steer("retire parcel_track 1.1.0");
