@@ -11,12 +11,14 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use skills_core::{Contract, Version};
+use tokio::task::unconstrained;
 use tokio_util::sync::CancellationToken;
 
 use super::{Shared, call};
-use crate::admission::BATCH;
 use crate::fleet::subjects;
 
+/// How many requests are started together. They share the waking of a thread, and their replies a write.
+const BATCH: usize = 64;
 /// The most minors before its own that a worker serves. Each takes a subscription.
 const OLDER_MINORS: u64 = 255;
 /// How long a leaving worker waits for calls that other servers of a cluster have sent already.
@@ -72,7 +74,7 @@ impl Endpoint {
             tokio::time::sleep(LINGER).await;
         };
         self.take_until(&shared, &mut calls, all_have_come).await;
-        while let Some(Some(request)) = tokio::task::unconstrained(calls.next()).now_or_never() {
+        while let Some(Some(request)) = unconstrained(calls.next()).now_or_never() {
             call::accept(&shared, &self, request).map(tokio::spawn);
         }
     }
@@ -88,8 +90,12 @@ impl Endpoint {
         // Small calls share this task, so that their replies leave together.
         let mut work = FuturesUnordered::new();
         loop {
+            // All replies that are ready go first. Tokio's budget would end this task's turn after
+            // some twenty, and each turn costs a write here and a read in the server. The requests
+            // still use the budget up, so other tasks get their turn.
             tokio::select! {
-                Some(()) = work.next() => {}
+                biased;
+                Some(()) = unconstrained(work.next()) => {}
                 batch = calls.next() => match batch {
                     Some(batch) => work.extend(batch.into_iter().filter_map(accept)),
                     None => break,
