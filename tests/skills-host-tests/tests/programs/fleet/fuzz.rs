@@ -1,9 +1,10 @@
-//! Damaged messages and records. `skills-test-inputs` says how to try more.
+//! Damaged messages, records and URLs. `skills-test-inputs` says how to try more.
 
 use async_nats::HeaderMap;
 use async_nats::jetstream;
 use futures_util::StreamExt;
 use serde_json::{Value, json};
+use skills_host::fleet::{Fleet, Options};
 use skills_test_inputs::{cases, damage, damage_json};
 
 use super::{Cluster, GREET, eventually};
@@ -117,4 +118,18 @@ async fn the_status_of_a_fleet_outlasts_damaged_reports() {
     let status = cluster.steer("status parcel_track");
     let calls = |version: &Value| version["calls"].as_u64().unwrap();
     assert!(status["versions"].as_array().unwrap().iter().any(|it| calls(it) > 1), "{status}");
+}
+
+#[tokio::test]
+async fn a_damaged_url_is_read_or_refused_without_its_password() {
+    // This domain is refused once the URL has been read, so nothing is ever connected to.
+    let mut options = Options::default();
+    options.domain = Some(String::new());
+    for mut rng in cases(500) {
+        let url = damage(&mut rng, "nats://me:hush%40@127.0.0.1:4222, tls://[::1]:4223");
+        let url = String::from_utf8_lossy(&url);
+        let error = Fleet::connect_with(&url, &options).await.unwrap_err().to_string();
+        assert!(error.contains("URL is not valid") || error.contains("NATS_DOMAIN"), "{error}");
+        assert!(!error.contains("hush"), "{error}");
+    }
 }
