@@ -8,6 +8,7 @@ use async_nats::jetstream::stream::{Config, DiscardPolicy};
 use async_nats::service::Stats;
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use skills_contract::RateLimit;
 use skills_core::Version;
 use skills_core::health::{Assessment, Suspension, Tally, Thresholds, Verdicts, assess_within};
@@ -128,6 +129,13 @@ impl Evidence {
 }
 
 impl Report {
+    /// `None` for anything else, and for a report whose counts could overflow a sum of many.
+    fn read(report: Value) -> Option<Self> {
+        let counts = ["window", "past", "verdicts"];
+        let is_sound = counts.iter().all(|part| has_small_counts(&report[part]));
+        serde_json::from_value(report).ok().filter(|_| is_sound)
+    }
+
     /// Whether it was made since an operator last had the version judged afresh.
     pub(super) fn is_current(&self, steering: &Steering) -> bool {
         self.since.is_none_or(|since| since == steering.since(&self.version))
@@ -138,6 +146,18 @@ impl Report {
         let saving = bucket.put(&key, serde_json::to_vec(self)?.into());
         connection.unless_denied(&key, saving).await??;
         Ok(())
+    }
+}
+
+/// Times are left out, since their sums saturate.
+fn has_small_counts(value: &Value) -> bool {
+    const LARGEST_COUNT: u64 = 1 << 48;
+    match value {
+        Value::Array(items) => items.iter().all(has_small_counts),
+        Value::Object(members) => {
+            members.iter().all(|(name, it)| name.ends_with("nanos") || has_small_counts(it))
+        }
+        _ => value.as_u64().is_none_or(|count| count <= LARGEST_COUNT),
     }
 }
 
@@ -178,7 +198,7 @@ fn in_statistics(statistics: &[u8]) -> Option<Report> {
     report
         .as_object_mut()?
         .extend([("version".into(), version.into()), ("worker".into(), id.into())]);
-    serde_json::from_value(report).ok()
+    Report::read(report)
 }
 
 /// Adds the [`saved`] reports of the workers that are not among `live`.
@@ -198,7 +218,7 @@ pub(super) async fn saved(connection: &Connection, name: Option<&str>) -> Fallib
     let all = Selection { stream, subjects, from: 1, at_least: 0, most_bytes: usize::MAX };
     let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
     let reports = all.read(connection).await?.into_iter().filter_map(|stored| {
-        let report: Report = serde_json::from_slice(&stored.payload).ok()?;
+        let report = Report::read(serde_json::from_slice(&stored.payload).ok()?)?;
         let age = now.saturating_sub(stored.time.unix_timestamp() as u64);
         let is_recent = age <= report.window_seconds;
         (is_recent && (report.is_running || report.window.calls > 0)).then_some(report)

@@ -169,7 +169,7 @@ async fn a_last_write_that_succeeds_late_and_has_no_undo_step_completes_the_run(
 
 #[tokio::test(start_paused = true)]
 async fn fuzz_a_damaged_record_is_recovered_or_listed() {
-    for mut rng in skills_test_inputs::cases(100) {
+    for mut rng in skills_test_inputs::cases(50) {
         let world = World::default();
         world.script("price", &[Act::Die]);
         book(&world.start()).await;

@@ -115,6 +115,8 @@ async fn the_status_of_a_fleet_outlasts_damaged_reports() {
         let damaged = damage_json(&mut rng, &report);
         bucket.put(format!("parcel_track.1.{number}"), damaged.into()).await.unwrap();
     }
+    (report["worker"], report["window"]["calls"]) = ("huge".into(), u64::MAX.into());
+    bucket.put("parcel_track.1.huge", report.to_string().into()).await.unwrap();
     let status = cluster.steer("status parcel_track");
     let calls = |version: &Value| version["calls"].as_u64().unwrap();
     assert!(status["versions"].as_array().unwrap().iter().any(|it| calls(it) > 1), "{status}");
