@@ -89,6 +89,7 @@ fn stored(folder: &Path) -> Result<Stored> {
 /// The tools in the text of a saved list.
 pub(crate) fn parse(text: &str, path: &Path) -> Result<Tools> {
     let refused = |error: String| Error::file("read the tools in", path, error);
+    list::count_values(text, &mut 0).map_err(refused)?;
     let document =
         serde_json::from_str(text).map_err(|it| refused(format!("it is not JSON: {it}")))?;
     let tools = list::tools(&document).map_err(refused)?;

@@ -6,6 +6,18 @@ use std::collections::HashMap;
 use serde_json::Value;
 use skills_core::Contract;
 
+/// A list is held as `Value`s, which take up to 350 bytes each.
+const MOST_VALUES: usize = 1_000_000;
+
+/// Adds the values in the text of a list, or of one page, to `total`. It fails past the limit.
+pub(crate) fn count_values(text: &str, total: &mut usize) -> Result<(), String> {
+    *total += skills_schema::json::count_values(text.as_bytes());
+    match *total > MOST_VALUES {
+        true => Err(format!("the list is past the limit of {MOST_VALUES} JSON values")),
+        false => Ok(()),
+    }
+}
+
 /// Whether the document is meant as a list of tools, and not as a contract.
 pub(crate) fn is_list(document: &Value) -> bool {
     document.is_array()

@@ -21,8 +21,8 @@ fn count_separators(json: &[u8]) -> usize {
     json.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
-/// Every value but the root follows a comma or an opening bracket.
-fn count_values(json: &[u8]) -> usize {
+/// The values in JSON text, which is not parsed. Each but the root follows a comma or an opening bracket.
+pub fn count_values(json: &[u8]) -> usize {
     let mut values = 1;
     let mut previous = b' ';
     let mut bytes = json.iter().copied();

@@ -9,6 +9,7 @@ mod read;
 mod source;
 mod tree;
 
+pub use checks::count_values;
 pub(crate) use node::{Elements, Members, Node, View};
 pub use parse::free_large_buffers;
 pub(crate) use parse::{Document, Unreadable, with_document};

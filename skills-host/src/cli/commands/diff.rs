@@ -72,6 +72,7 @@ impl Side {
         let text = files::read_text(path)?;
         // No contract begins with a bracket, so that is a list even if its JSON is faulty.
         if text.trim_start().starts_with('[')
+            || list::count_values(&text, &mut 0).is_err()
             || serde_json::from_str(&text).is_ok_and(|document| list::is_list(&document))
         {
             return Ok(Self::List(tool_source::parse(&text, path)?));

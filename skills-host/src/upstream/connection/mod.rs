@@ -24,6 +24,7 @@ use self::handshake::Opening;
 use self::wire::Wire;
 use super::server::Endpoint;
 use super::{Error, Result, Server};
+use crate::foreign::list;
 use crate::mcp_headers::{ParamHeader, param_headers};
 
 /// For the handshake and the list of tools. It may include the download of the server.
@@ -121,7 +122,7 @@ impl Connection {
 
     /// The definitions on all pages.
     pub(crate) async fn tools(&self) -> Result<Vec<Value>, ListError> {
-        let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
+        let (mut tools, mut cursor, mut bytes, mut values) = (Vec::new(), None, 0, 0);
         for _ in 0..MOST_TOOLS {
             let params = cursor.map_or(json!({}), |cursor: String| json!({"cursor": cursor}));
             let text = match Call::of_method(&self.wire, "tools/list", params).await {
@@ -131,6 +132,7 @@ impl Connection {
                     return Err(ListError::Unanswered(cause));
                 }
             };
+            list::count_values(&text, &mut values).map_err(ListError::Answered)?;
             let page: Page<'_> = serde_json::from_str(&text)
                 .map_err(|it| ListError::Answered(quote(&it.to_string())))?;
             tools.extend(page.tools.into_iter().map(definition));

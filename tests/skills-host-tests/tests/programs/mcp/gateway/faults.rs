@@ -210,3 +210,21 @@ fn a_suspension_holds_whether_or_not_the_name_clashes_this_time() {
     fs::remove_file(site.path("b/broken")).unwrap();
     assert_eq!(site.run(&["call", "a_act"]).json()["error"]["code"], "SUSPENDED");
 }
+
+#[test]
+fn a_list_with_too_many_values_is_refused_before_it_is_parsed() {
+    let site = Site::new(&["a"]);
+    let zeros = "0,".repeat(1_000_000);
+    site.write(
+        "a/raw.json",
+        format!(r#"[{{"name":"a","inputSchema":{{"examples":[{zeros}0]}}}}]"#),
+    );
+    let saved = |words| feed(&mut site.command(words), b"");
+    for run in [
+        site.run(&["list"]),
+        saved(&["import", "a/raw.json", "--out", "contracts"]),
+        saved(&["diff", "a/raw.json", "a/raw.json"]),
+    ] {
+        assert!(run.stderr.contains("past the limit of 1000000 JSON values"), "{}", run.stderr);
+    }
+}
