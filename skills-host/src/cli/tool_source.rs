@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use skills_contract::schema::FOREIGN;
-use skills_core::Contract;
+use skills_core::{Contract, Registry};
 use skills_schema::soundness::malformed;
 
 use crate::cli::mcp_flags::McpFlags;
@@ -35,7 +35,9 @@ impl<'a> ToolSource<'a> {
     /// The one that the user has named, if any.
     pub(crate) fn of(file: Option<&'a Path>, mcp: &'a McpFlags) -> Result<Option<Self>> {
         if mcp.pin.is_some() {
-            return Err(Failure::new("--pin does not go with `import`, `check` or `diff`"));
+            return Err(Failure::new(
+                "--pin does not go with `import`, `diff`, or `check` of imported tools",
+            ));
         }
         match file {
             Some(path) => mcp.refuse("a saved list of tools").map(|()| Some(Self::File(path))),
@@ -68,6 +70,12 @@ impl<'a> ToolSource<'a> {
             Self::Live(mcp) => mcp.arguments(),
         }
     }
+}
+
+/// Whether the folder has the contract of one of the program's own skills.
+pub(crate) fn has_linked_skill(folder: &Path) -> Result<bool> {
+    let stored = stored(folder)?;
+    Ok(Registry::linked()?.names().into_iter().any(|name| stored.has_name(name)))
 }
 
 /// A file that is or may be an imported one must be readable, since to pass over it would drop its terms.

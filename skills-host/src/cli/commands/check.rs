@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use crate::cli::args::Source;
-use crate::cli::tool_source::ToolSource;
+use crate::cli::tool_source::{self, ToolSource};
 use crate::cli::{Remote, Result, advice, output};
 use crate::contracts::folder;
 use crate::diff::{Compatibility, report};
@@ -74,7 +74,11 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
 }
 
 fn current(arguments: &Arguments, remote: &Remote) -> Result<Current> {
-    if let Some(source) = ToolSource::of(arguments.tools.as_deref(), &remote.mcp)? {
+    // A pipeline's contract needs the tools that are its steps, so `export` takes `--mcp` too.
+    let is_exported = remote.mcp.is_given()
+        && arguments.tools.is_none()
+        && tool_source::has_linked_skill(&arguments.folder)?;
+    if !is_exported && let Some(source) = ToolSource::of(arguments.tools.as_deref(), &remote.mcp)? {
         remote.refuse_fleet("the tools of another server")?;
         arguments.source.from.iter().try_for_each(|_| remote.refuse("--from"))?;
         let (contracts, rejected) = source.contracts(&arguments.folder)?;
@@ -96,6 +100,9 @@ fn current(arguments: &Arguments, remote: &Remote) -> Result<Current> {
     let mut current = Current::of(&registry);
     // The URL is not repeated, since it may hold a password.
     current.command += if remote.url().is_some() { " --remote" } else { "" };
+    if is_exported {
+        current.command += &format!(" {}", remote.mcp.arguments());
+    }
     Ok(current)
 }
 

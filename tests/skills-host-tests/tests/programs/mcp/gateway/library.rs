@@ -73,3 +73,23 @@ fn tools_without_an_output_schema_share_its_validator() {
     let kilobytes = number(&number(&server.to_string(), "PPid:"), "RssAnon:");
     assert!(kilobytes.parse::<u32>().unwrap() < 60_000, "{kilobytes}");
 }
+
+#[test]
+fn a_pipeline_of_foreign_steps_is_checked_with_the_flags_that_exported_it() {
+    let site = Site::new(&[]);
+    let server = env!("CARGO_BIN_EXE_served").to_owned() + " serve --no-history";
+    let pins = concat!(env!("CARGO_MANIFEST_DIR"), "/imported");
+    let relay = |arguments: &[&str]| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_relay"));
+        command.args(arguments).args(["--mcp", &server, "--pin", pins]).current_dir(&site.0);
+        crate::feed(&mut command, b"")
+    };
+    assert_eq!(relay(&["export", "--out", "contracts"]).status, 0);
+    let checked = relay(&["check"]);
+    assert_eq!(checked.status, 0, "{}{}", checked.stdout, checked.stderr);
+
+    let file = "contracts/file_relay.v1.skill.yaml";
+    site.write(file, site.read(file).replace("by way of", "through"));
+    let checked = relay(&["check"]);
+    assert!(checked.status == 3 && checked.stdout.contains("file_relay@1"), "{}", checked.stdout);
+}
