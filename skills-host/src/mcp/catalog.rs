@@ -10,6 +10,7 @@ use rmcp::model::Tool;
 use serde_json::Value;
 use skills_contract::schema::walk;
 use skills_contract::uri::UriTemplate;
+use skills_core::extend::remote::may_come;
 use skills_core::{Contract, Executor};
 use skills_schema::attachments::has_blobs;
 use skills_schema::view::{ResultForm, mcp_input_schema, mcp_output_schema, tool_names};
@@ -200,7 +201,14 @@ impl Catalog {
     }
 
     pub(super) fn not_found(&self, kind: Kind, name: &str, grant: &Grant) -> String {
-        let names = self.visible(kind, grant).map(|offer| offer.name.as_str());
+        // A name that is right would be taken for a slip, and the model sent to another tool.
+        // A tool that is hidden from this caller must look like one that does not exist.
+        let registry = self.executor.registry();
+        let is_right = registry.disabled().any(|it| it.name == name && grant.allows(it))
+            || may_come(&self.executor, name)
+                && !registry.is_disabled(name)
+                && registry.get(name).is_err();
+        let names = self.visible(kind, grant).filter(|_| !is_right).map(|it| it.name.as_str());
         let shown = &name[..name.floor_char_boundary(100)];
         let noun = if kind == Kind::Prompt { "prompt" } else { "tool" };
         format!("there is no {noun} `{shown}`{}", skills_contract::did_you_mean(name, names))

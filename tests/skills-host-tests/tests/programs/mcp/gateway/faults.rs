@@ -228,3 +228,20 @@ fn a_list_with_too_many_values_is_refused_before_it_is_parsed() {
         assert!(run.stderr.contains("past the limit of 1000000 JSON values"), "{}", run.stderr);
     }
 }
+
+#[test]
+fn no_other_tool_is_suggested_for_one_that_is_disabled_or_withheld() {
+    let site = Site::new(&["a"]);
+    let tool = |name| json!({"name": name, "inputSchema": {"type": "object"}});
+    site.write("a/tools.json", json!(["note_add", "note_ask", "note_all"].map(tool)));
+    site.run(&["import", "--out", "contracts"]);
+    let file = "contracts/note_all.v1.skill.yaml";
+    site.write(file, site.read(file) + "title: Another\n");
+    site.write("overrides.yaml", "note_ask: {enabled: false}");
+    let mut client = site.serve(&["--pin", "contracts", "--overrides", "overrides.yaml"]);
+    let mut message =
+        |name| client.ask("tools/call", json!({"name": name}))["error"]["message"].take();
+    assert_eq!(message("note_ask"), "there is no tool `note_ask`");
+    assert_eq!(message("note_all"), "there is no tool `note_all`");
+    assert_eq!(message("note_ad"), "there is no tool `note_ad`; did you mean `note_add`?");
+}
