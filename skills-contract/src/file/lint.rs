@@ -6,6 +6,7 @@ use super::Mistake;
 use super::syntax::MOST_NODES;
 
 pub(super) const NO_BREAK_SPACE: char = '\u{a0}';
+const NO_COMMENTS: &str = "JSON has no comments: remove this one, or begin it with `#` as in YAML";
 
 /// A mapping or sequence that the parser is inside.
 struct OpenCollection {
@@ -18,6 +19,10 @@ struct OpenCollection {
 /// The first text that is valid YAML but surely unintended. Inside a schema it would parse as an
 /// unknown key, and a constraint would be silently lost.
 pub(super) fn first_mistake(text: &str) -> Option<Mistake> {
+    if text.trim_start().starts_with("//") || text.trim_start().starts_with("/*") {
+        let line = 1 + text.lines().take_while(|line| line.trim().is_empty()).count();
+        return Some(Mistake { line, message: NO_COMMENTS.to_owned() });
+    }
     let mut open = Vec::<OpenCollection>::new();
     // A node has at most two events, and a file with more nodes is refused anyway.
     for (event, span) in Parser::new_from_str(text).map_while(Result::ok).take(2 * MOST_NODES) {
@@ -51,7 +56,7 @@ fn check_scalar(word: &str, is_bare: bool, rest: &str, open: &[OpenCollection]) 
     let is_key = parent.is_mapping && parent.nodes.is_multiple_of(2);
     let opens_comment = |part: &str| part.starts_with("//") || part.starts_with("/*");
     if is_json && is_bare && word.split(' ').any(opens_comment) {
-        Some("JSON has no comments: remove this one, or begin it with `#` as in YAML".to_owned())
+        Some(NO_COMMENTS.to_owned())
     } else if is_key && word.starts_with(NO_BREAK_SPACE) {
         Some("a key begins with a no-break space: indent with plain spaces".to_owned())
     } else if is_key && is_bare && parent.is_flow && !rest.trim_start().starts_with(':') {

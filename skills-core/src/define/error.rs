@@ -110,7 +110,11 @@ impl CallError {
     }
 
     pub(crate) fn note_may_have_run(&mut self, what: &str) {
-        self.0.message += &format!("; {what} may have run, and it is not idempotent");
+        let note = format!("; {what} may have run, and it is not idempotent");
+        // A server behind a gateway may have said so already.
+        if !self.0.message.contains(&note) {
+            self.0.message += &note;
+        }
         self.0.may_have_run = true;
         self.0.retryable = false;
     }

@@ -158,7 +158,7 @@ pub(crate) fn problems(contract: &Contract, plan: &Plan, registry: &Registry) ->
         let id = step.target();
         let Some(step) = contract_of(step, registry) else {
             return Some(format!(
-                "its step `{id}` is not among the executor's skills: link it, or name its server with `--remote` or `--mcp`"
+                "its step `{id}` is not among the executor's skills: link it, or name its server with `--remote` or `--mcp`, which must be up and offer it"
             ));
         };
         let broken = match contract {

@@ -187,7 +187,7 @@ fn a_pipeline_that_cannot_keep_its_word_stops_start_up() {
         problems,
         [
             "`trip_dream@1`: it promises `read_only`, but its step `fly@1` does not",
-            "`trip_dream@1`: its step `stay@1` is not among the executor's skills: link it, or name its server with `--remote` or `--mcp`",
+            "`trip_dream@1`: its step `stay@1` is not among the executor's skills: link it, or name its server with `--remote` or `--mcp`, which must be up and offer it",
             "`trip_round@1`: a pipeline among its steps contains itself",
         ]
     );

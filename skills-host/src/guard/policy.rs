@@ -48,7 +48,10 @@ impl PolicyFlags {
 
 fn entries(path: &Path) -> Result<Vec<Entry>> {
     let refuse = |mistake| Error::file("read", path, line(mistake));
-    let explain = |error: &_| UserMessageFormatter.format_message(error).into_owned();
+    let explain = |error: &_| match error {
+        serde_saphyr::Error::NullIntoString { .. } => "a key has no value".to_owned(),
+        _ => UserMessageFormatter.format_message(error).into_owned(),
+    };
     let entries: Option<Vec<Entry>> =
         files::parse_yaml(&files::read_text(path)?, explain).map_err(refuse)?;
     let entries = entries.unwrap_or_default();

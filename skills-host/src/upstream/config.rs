@@ -62,8 +62,8 @@ fn parse(text: &str) -> Result<Vec<Server>, String> {
     }
     // Editors allow comments and trailing commas here. A missing comma is a slip, though.
     let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
-    let file: File =
-        jsonc_parser::parse_to_serde_value(text, &options).map_err(|error| error.to_string())?;
+    let file: File = jsonc_parser::parse_to_serde_value(text, &options)
+        .map_err(|error| format!("{error}{}", advice_on_slip(text, &error.to_string())))?;
     let mut servers = Vec::new();
     for (name, entry) in file.servers.0 {
         if entry.disabled != Some(true) && entry.enabled != Some(false) {
@@ -72,6 +72,17 @@ fn parse(text: &str) -> Result<Vec<Server>, String> {
         }
     }
     super::server::distinct(servers).map_err(|error| error.0)
+}
+
+/// The parser's own words do not name the cause of these.
+fn advice_on_slip(text: &str, error: &str) -> &'static str {
+    if text.contains(['“', '”']) {
+        "; if a word processor has made the quotes curly, type them again"
+    } else if error.contains("escape") || error.contains("hex digits") {
+        r"; write each `\` of a path as `\\`"
+    } else {
+        ""
+    }
 }
 
 impl Entry {
@@ -175,6 +186,9 @@ mod tests {
             (r#""a": {"url": "x", "type": "sse"}"#, "Streamable HTTP"),
             (r#""a": {"url": "x", "excludeTools": ["b"]}"#, "`excludeTools` is not applied"),
             (r#""a": {"command": "x", "envFile": ".env"}"#, "`envFile` is not read"),
+            (r#""a": {"command": "C:\Users\a.exe"}"#, "of a path"),
+            (r#""a": {"command": "C:\Program Files"}"#, "of a path"),
+            ("“a”: {}", "curly"),
             ("", "no server is given"),
         ] {
             let error = parse(&format!(r#"{{"mcpServers": {{{servers}}}}}"#)).unwrap_err();

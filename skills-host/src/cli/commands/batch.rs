@@ -90,7 +90,9 @@ pub(super) async fn run(spec: &Arc<CallSpec>, path: &Path, jobs: usize) -> Resul
     bar.finish_and_clear();
     note!("{} succeeded, {failed} failed", total - failed);
     if total > 0 && objects == 0 {
-        note!("no line is a JSON object: a batch has one whole input on each line");
+        note!(
+            "no line is a JSON object: a batch has one whole input on each line, which ends in LF or CRLF"
+        );
     }
 
     if !spec.interrupt.is_cancelled() {

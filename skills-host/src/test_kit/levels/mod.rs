@@ -80,9 +80,10 @@ impl Session {
             }
         }
         // The codes of a pipeline are those of its steps, and level 4 gives each of them.
-        let has_own_codes = !self.contract().error_codes.is_empty()
-            && self.profile.stages.is_empty()
-            && !self.is_foreign();
+        let has_own_codes =
+            self.contract().error_codes.iter().any(|it| it.code != skills_core::Failed::CODE)
+                && self.profile.stages.is_empty()
+                && !self.is_foreign();
         if has_own_codes && Level::ALL.into_iter().all(|level| self.settings.runs(level)) {
             tests.push(Test::Codes);
         }

@@ -150,6 +150,7 @@ fn a_slip_that_is_valid_yaml_costs_no_constraint() {
     {
         assert_refused(&format!("{json}\n{keywords}}}}}"), 2, "JSON has no comments");
     }
+    assert_refused("\n// The clock\n{\n  \"name\": \"a\"\n}", 2, "JSON has no comments");
     let meant =
         file::read(&format!("{HEAD}  {{default: , enum: [1,5], title: a // b, $id: http://a/b}}"));
     assert_eq!(

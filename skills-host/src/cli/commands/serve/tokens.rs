@@ -92,7 +92,7 @@ impl Entry {
             grant = grant.only(skills);
         }
         if let Some(rate) = self.rate {
-            grant = grant.rate(rate.parse()?);
+            grant = grant.rate(rate.parse().map_err(|it| format!("in this entry's `rate`, {it}"))?);
         }
         grant = if self.read_only { grant.read_only() } else { grant };
         Ok(if self.operator { grant.operator() } else { grant })
@@ -113,7 +113,7 @@ fn explain(error: &Error) -> String {
                 .to_owned()
         }
         _ => "expected a YAML list of entries such as `- {id: agent, token: …, rate: 60/min}`, \
-              in which `scopes` and `skills` are lists such as `[a, b]`"
+              in which each key has a value, and `scopes` and `skills` are lists such as `[a, b]`"
             .to_owned(),
     }
 }

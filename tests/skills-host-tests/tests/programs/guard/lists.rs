@@ -174,6 +174,8 @@ fn many_entries_can_share_a_reason_and_an_invisible_mistake_is_named() {
     desk.expect(command, 0, "150 accepted");
     desk.edit("ok.yaml", "  id", "\u{a0} id");
     desk.expect(command, 2, "line 3 has a tab or a no-break space");
+    desk.write("ok.yaml", "- skill: a@1\n  finding:\n  id: 0123456789abcdef\n  reason: Old.");
+    desk.expect(command, 2, "line 2: a key has no value");
 }
 
 #[test]
