@@ -21,7 +21,6 @@ pub(super) struct ToolCall {
 
 #[derive(Serialize)]
 #[serde(untagged)]
-#[expect(clippy::large_enum_variant, reason = "nearly every response is a result")]
 pub(super) enum ToolResponse {
     Result(JsonRpcResponse<ToolResult>),
     Interim(JsonRpcResponse<Interim>),
