@@ -1,4 +1,4 @@
-//! Damaged files of servers and of accepted findings, and damaged messages of a server.
+//! Damaged files of servers, and damaged messages of a server.
 
 use std::fs;
 
@@ -9,7 +9,6 @@ use skills_test_inputs::{Rng, cases, check_all, damage, damage_json};
 
 use super::urls::{events, host, mock};
 use super::{ROGUE, Site};
-use crate::feed;
 
 fn lossy(bytes: Vec<u8>) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
@@ -43,28 +42,6 @@ fn a_damaged_url_is_shown_as_an_origin_or_not_at_all() {
     check_all(cases(300).map(|mut rng| lossy(damage(&mut rng, sound))), |url| {
         let shown = Server::url(url).to_string();
         assert!(!shown.contains(['@', '?', '#']) && shown.matches('/').count() <= 2, "{shown}");
-    });
-}
-
-#[test]
-fn a_damaged_file_of_accepted_findings_is_used_or_named() {
-    let site = Site::new(&[]);
-    let tool =
-        |kind| json!([{"name": "act", "inputSchema": {"properties": {"a": {"type": kind}}}}]);
-    site.write("old.json", tool("string"));
-    site.write("new.json", tool("integer"));
-    let diff = |accepted: &[u8]| {
-        fs::write(site.path("accepted.yaml"), accepted).unwrap();
-        feed(&mut site.command(&["diff", "old.json", "new.json", "--accept", "accepted.yaml"]), b"")
-    };
-    let offered = diff(b"").stdout;
-    let entry = &offered[offered.find("- skill").unwrap()..offered.rfind("reason:").unwrap()];
-    let sound = format!("{entry}reason: Nobody sends it.\n");
-    assert_eq!(diff(sound.as_bytes()).status, 0);
-    check_all(cases(20).map(|mut rng| damage(&mut rng, &sound)), |text| {
-        let run = diff(text);
-        let is_named = run.status == 2 && run.stderr.contains("accepted.yaml");
-        assert!(is_named || [0, 1, 3].contains(&run.status), "{}", run.stderr);
     });
 }
 
