@@ -203,3 +203,18 @@ fn on_stdio_calls_wait_while_their_client_reads_no_answers() {
         assert!(client.answers.skip_until(b'\n').unwrap() > 2_000_000);
     }
 }
+
+/// Each of these takes about 50 MB to parse and to refuse.
+#[cfg(target_os = "linux")]
+#[test]
+fn large_inputs_are_not_all_parsed_at_once() {
+    let (server, site) = start(&mut served(&[]));
+    let body = request(LEGACY, 1, "tools/call", call("math_add", json!({"a": "MANY", "b": 1})));
+    let body = body.to_string().replace(r#""MANY""#, &format!("[{}0]", "0,".repeat(900_000)));
+    for answer in Vec::from_iter((0..10).map(|_| site.open("POST /mcp", &[], &body))) {
+        assert_eq!(code(&Answer::read(answer).json()["result"]), "INVALID_INPUT");
+    }
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.0.id())).unwrap();
+    let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+    assert!(peak.parse::<u32>().unwrap() < 330_000, "{peak} kB");
+}

@@ -221,3 +221,39 @@ fn a_server_that_has_forgotten_its_session_is_given_a_new_one() {
     until(|| std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
     assert_eq!(client.call("echo", json!({"message": "a"}))["content"][0]["text"], "Echo: a");
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+#[ignore = "needs Node 24 and openssl"]
+async fn over_tls_a_server_is_reached_only_under_a_trusted_name() {
+    const TERMINATOR: &str = "const [port, inner] = process.argv.slice(1), read = fs.readFileSync;
+        tls.createServer({key: read('key.pem'), cert: read('server.pem')}, (client) =>
+            stream.pipeline(client, net.connect(inner, '127.0.0.1'), client, () => {})
+        ).listen(port, '127.0.0.1');";
+    let site = Site::new(&[]);
+    let make = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out server.pem -subj /CN=a \
+                -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    let mut openssl = std::process::Command::new("openssl");
+    assert_eq!(feed(openssl.args(make.split_whitespace()).current_dir(&site.0), b"").status, 0);
+    let plain = host(mock(|_| StatusCode::GONE.into_response())).await;
+    let (_terminator, entry) = on_http(|port| {
+        let mut node = std::process::Command::new("node");
+        node.args(["-e", TERMINATOR, port, plain.rsplit(':').next().unwrap()]).current_dir(&site.0);
+        node
+    });
+    let url = entry["url"].as_str().unwrap().replace("http:", "https:");
+    let list = |url: &str, roots: &str| {
+        let mut command = site.command(&["list", "--mcp", url]);
+        feed(command.env("SSL_CERT_FILE", site.path(roots)).env_remove("SSL_CERT_DIR"), b"")
+    };
+    let trusted = list(&url, "server.pem");
+    assert!(trusted.stdout.contains("act"), "{}", trusted.stderr);
+    for refused in
+        [list(&url, "key.pem"), list(&url.replace("127.0.0.1", "localhost"), "server.pem")]
+    {
+        assert!(
+            refused.status == 2 && refused.stderr.contains("certificate"),
+            "{}",
+            refused.stderr
+        );
+    }
+}
