@@ -37,5 +37,6 @@ pages! {
     routing = "docs/routing.md",
     steering = "docs/steering.md",
     testing = "docs/testing.md",
+    traces = "docs/tracing.md",
     violations = "docs/violations.md",
 }

@@ -13,7 +13,7 @@ use super::{MODERN, call, request};
 #[test]
 fn the_manual_shows_the_program_that_is_tested() {
     let (_comment, code) = include_str!("../../../src/bin/traced.rs").split_once("\n\n").unwrap();
-    assert!(include_str!("../../../../../docs/programs.md").contains(code));
+    assert!(include_str!("../../../../../docs/tracing.md").contains(code));
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
