@@ -253,7 +253,7 @@ impl Executor {
     }
 
     /// Whether the reply's output is just as the linked function of this entry has serialised it.
-    pub(crate) fn has_written(&self, index: usize, reply: &Reply) -> bool {
+    pub(crate) fn is_from_linked_function(&self, index: usize, reply: &Reply) -> bool {
         let snapshot = &self.0;
         reply.answered_by().is_none()
             && reply.replay_of().is_none()

@@ -265,6 +265,18 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Whether the text of a step's reply can go on as it is, without being read as its type.
+    fn may_pass_on(&self, index: Option<usize>, reply: &Reply) -> bool {
+        // A stored key covers a step's input, which must be the same text when the step before
+        // it is replayed.
+        let may_be_replayed = self.undos.is_some()
+            || self.options.parent.is_some_and(|parent| parent.state().has_stored_key());
+        // Anything else may have added fields, which an output can have and an input cannot.
+        !may_be_replayed
+            && index
+                .is_some_and(|index| self.options.executor.is_from_linked_function(index, reply))
+    }
+
     fn note_running(&self, step: Option<&'static str>) {
         self.context.iter().for_each(|context| *context.state().running_step.lock() = step);
     }
@@ -315,9 +327,7 @@ impl StepRunner for Run<'_> {
             Some(undos) => Box::pin(undos.call_step(target, input, &self.options, cancel)).await,
             None => dispatch(target, input, &self.options, cancel).await,
         };
-        // Any other writer may have added fields, which an output can have and an input cannot.
-        let is_own_text = matches!(S::TYPES, Types::Linked)
-            && index.is_some_and(|index| self.options.executor.has_written(index, &reply));
+        let is_own_text = matches!(S::TYPES, Types::Linked) && self.may_pass_on(index, &reply);
         let read = |reply| receive::<S>(reply).map(convert);
         let output = match take_text.filter(|_| is_own_text) {
             Some(take_text) => reply.into_result().map(take_text),

@@ -298,3 +298,38 @@ async fn a_field_that_another_writer_adds_to_an_output_does_not_reach_the_next_s
         assert_eq!(reply.json(), Some(r#"{"kilos":5}"#), "{reply}");
     }
 }
+
+#[payload]
+struct Label {
+    #[serde(deserialize_with = "in_lower_case")]
+    text: String,
+}
+
+fn in_lower_case<'de, D: serde::Deserializer<'de>>(field: D) -> Result<String, D::Error> {
+    <String as serde::Deserialize>::deserialize(field).map(|text| text.to_lowercase())
+}
+
+/// Prints a label in capitals.
+#[skill]
+async fn label_print(#[input] label: Label, #[inject] notes: &Notes) -> Label {
+    notes.add("print");
+    Label { text: label.text.to_uppercase() }
+}
+
+/// Prints two labels, and then finds no van.
+#[skill]
+async fn label_send(#[inject] cx: &Context) -> Result<(), TripError> {
+    LabelPrintSkill.then(LabelPrintSkill).run(cx, Label { text: "a".into() }).await.unwrap();
+    Err(TripError::SoldOut)
+}
+
+#[tokio::test]
+async fn a_step_after_a_replayed_one_has_the_key_of_its_first_try() {
+    let notes = Notes::default();
+    let executor = builder(&["label_print", "label_send"]).provide(notes.clone()).build().unwrap();
+    for _ in 0..2 {
+        let reply = executor.call_json("label_send", "{}").idempotency_key("once").await;
+        assert!(code(&reply) == "SOLD_OUT" && reply.replay_of().is_none(), "{reply}");
+    }
+    assert_eq!(notes.all(), ["print", "print"]);
+}

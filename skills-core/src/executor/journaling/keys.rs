@@ -74,7 +74,7 @@ fn sort(tree: &mut Tree) {
 
 impl AttemptState {
     #[inline]
-    pub(in crate::executor) fn has_stored_key(&self) -> bool {
+    pub(crate) fn has_stored_key(&self) -> bool {
         self.key.get().is_some_and(|key| key.is_stored)
     }
 
