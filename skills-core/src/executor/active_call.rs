@@ -174,12 +174,12 @@ impl<'a> ActiveCall<'a> {
         Secrets::of_call(input, validator, &self.snapshot.limits, self.options.outer_secrets())
     }
 
-    /// Tells the calls further out of the secrets in an input that an interceptor has made.
-    pub(super) fn note_changed_input(&self, input: &[u8]) {
+    /// Tells the calls further out of the secrets that an interceptor has added to the input.
+    pub(super) fn note_changed_input(&self, before: &[u8], after: &[u8]) {
         if let Some(outer) = self.options.outer_secrets()
             && let Ok(validators) = self.entry().validators(self.contract)
         {
-            outer.add(input, &validators.input, &self.snapshot.limits);
+            outer.add([before, after], &validators.input, &self.snapshot.limits);
         }
     }
 

@@ -45,12 +45,12 @@ impl Forms {
         forms
     }
 
-    /// Adds those of `other` that are new.
-    pub(super) fn merge(&mut self, other: Self) {
+    /// Adds those of `other` that are new, and not among `except`.
+    pub(super) fn merge(&mut self, other: Self, except: &Self) {
         if other.is_full() {
             self.bytes = other.bytes;
         }
-        for form in other.sorted {
+        for form in other.sorted.into_iter().filter(|it| except.sorted.binary_search(it).is_err()) {
             if let (Err(place), false) = (self.sorted.binary_search(&form), self.is_full()) {
                 self.bytes += size_of::<Form>() + form.text.capacity();
                 self.sorted.insert(place, form);

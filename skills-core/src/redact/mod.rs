@@ -72,14 +72,19 @@ impl Secrets {
         Arc::new(Self { outer: None, source: Source::Added(Mutex::default()) })
     }
 
-    /// Makes the secrets in an input that an interceptor has changed known to the outermost call,
-    /// and so to each call within it.
-    pub(crate) fn add(self: &Arc<Self>, input: &[u8], validator: &Validator, limits: &Limits) {
+    /// Makes the secrets that an interceptor has added to an input known to the outermost call,
+    /// and so to each call within it. `inputs` are the one that it got, and the one that it made.
+    pub(crate) fn add(
+        self: &Arc<Self>,
+        inputs: [&[u8]; 2],
+        validator: &Validator,
+        limits: &Limits,
+    ) {
         match (&self.outer, &self.source, validator.schema_with_secrets()) {
-            (Some(outer), ..) => outer.add(input, validator, limits),
+            (Some(outer), ..) => outer.add(inputs, validator, limits),
             (None, Source::Added(all), Some(schema)) => {
-                let found = find(input, schema, limits);
-                Arc::make_mut(all.lock().get_or_insert_default()).merge(found);
+                let [before, after] = inputs.map(|input| find(input, schema, limits));
+                Arc::make_mut(all.lock().get_or_insert_default()).merge(after, &before);
                 self.register();
             }
             _ => {}

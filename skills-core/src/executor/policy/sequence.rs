@@ -122,7 +122,7 @@ impl Sequence<'_> {
                     if passed != input {
                         first = Attempt::prepare(call, Ok(passed), self.isolates())?;
                         ask_guard(call, passed).await?;
-                        call.note_changed_input(passed);
+                        call.note_changed_input(input, passed);
                     }
                     self.intercepted(call, position + 1, first, probe).await
                 };

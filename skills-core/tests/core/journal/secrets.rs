@@ -67,3 +67,17 @@ async fn a_secret_that_is_added_is_hidden_in_samples() {
         assert_eq!(samples[0].output, "signed with [secret]", "{skill}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_secret_that_an_interceptor_only_passes_on_stays_the_nested_calls() {
+    let builder = World::default().process().builder(&["bill_sign", "bill_countersign"]);
+    let builder = builder.intercept(async |call, next| {
+        let input = format!(" {}", call.json());
+        next.run(call.with_json(input)).await
+    });
+    let executor = builder.build().unwrap();
+    for _ in 0..2 {
+        let call = executor.call_json("bill_countersign", r#"{"fails": false}"#);
+        assert_eq!(call.idempotency_key("same").await.json(), Some(r#""signed with none""#));
+    }
+}
