@@ -202,12 +202,13 @@ impl Catalog {
 
     pub(super) fn not_found(&self, kind: Kind, name: &str, grant: &Grant) -> String {
         // A name that is right would be taken for a slip, and the model sent to another tool.
-        // A tool that is hidden from this caller must look like one that does not exist.
-        let registry = self.executor.registry();
+        // A hidden tool must look like one that does not exist, so only a caller from whom none
+        // is hidden is spared the suggestion for one that is withheld.
+        let (registry, seen) = (self.executor.registry(), self.visible(kind, grant).count());
+        let sees_all = registry.iter().filter(|it| Kind::of(it) == kind).count() == seen
+            && registry.disabled().all(|it| grant.allows(it));
         let is_right = registry.disabled().any(|it| it.name == name && grant.allows(it))
-            || may_come(&self.executor, name)
-                && !registry.is_disabled(name)
-                && registry.get(name).is_err();
+            || sees_all && may_come(&self.executor, name);
         let names = self.visible(kind, grant).filter(|_| !is_right).map(|it| it.name.as_str());
         let shown = &name[..name.floor_char_boundary(100)];
         let noun = if kind == Kind::Prompt { "prompt" } else { "tool" };

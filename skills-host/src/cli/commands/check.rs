@@ -102,6 +102,8 @@ fn current(arguments: &Arguments, remote: &Remote) -> Result<Current> {
     current.command += if remote.url().is_some() { " --remote" } else { "" };
     if is_exported {
         current.command += &format!(" {}", remote.mcp.arguments());
+        let pin = remote.mcp.pin.iter().map(|it| format!(" --pin {}", files::as_argument(it)));
+        current.command.extend(pin);
     }
     Ok(current)
 }

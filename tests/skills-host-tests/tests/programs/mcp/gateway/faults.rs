@@ -245,3 +245,16 @@ fn no_other_tool_is_suggested_for_one_that_is_disabled_or_withheld() {
     assert_eq!(message("note_all"), "there is no tool `note_all`");
     assert_eq!(message("note_ad"), "there is no tool `note_ad`; did you mean `note_add`?");
 }
+
+#[test]
+fn a_hidden_tool_looks_like_one_that_does_not_exist_while_a_server_is_down() {
+    let site = Site::new(&["a", "b"]);
+    let tool = |name| json!({"name": name, "inputSchema": {"type": "object"}});
+    site.write("a/tools.json", json!(["note_add", "note_ask"].map(tool)));
+    site.write("b/broken", "");
+    let mut client = site.serve(&["--only", "note_add"]);
+    for name in ["note_ask", "note_all"] {
+        let message = client.ask("tools/call", json!({"name": name}))["error"]["message"].take();
+        assert_eq!(message, format!("there is no tool `{name}`; did you mean `note_add`?"));
+    }
+}

@@ -91,5 +91,5 @@ fn a_pipeline_of_foreign_steps_is_checked_with_the_flags_that_exported_it() {
     let file = "contracts/file_relay.v1.skill.yaml";
     site.write(file, site.read(file).replace("by way of", "through"));
     let checked = relay(&["check"]);
-    assert!(checked.status == 3 && checked.stdout.contains("file_relay@1"), "{}", checked.stdout);
+    assert!(checked.status == 3 && checked.stdout.contains("--mcp … --pin"), "{}", checked.stdout);
 }
