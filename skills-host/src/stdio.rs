@@ -53,7 +53,9 @@ pub(crate) fn write_stdout_if_free(bytes: &[u8]) -> bool {
             use rustix::event::{PollFd, PollFlags, Timespec, poll};
             /// A pipe or a socket that is ready takes this many bytes whole.
             const PIPE_BUF: usize = 4096;
-            let Some(mut stdout) = STDOUT.get().filter(|_| bytes.len() <= PIPE_BUF) else {
+            static IS_OWN_PIPE: OnceLock<bool> = OnceLock::new();
+            let fits = |it: &&File| bytes.len() <= PIPE_BUF && *IS_OWN_PIPE.get_or_init(|| is_own_pipe(it));
+            let Some(mut stdout) = STDOUT.get().filter(fits) else {
                 return false;
             };
             let mut asked = [PollFd::new(stdout, PollFlags::OUT)];
@@ -66,4 +68,14 @@ pub(crate) fn write_stdout_if_free(bytes: &[u8]) -> bool {
             false
         }}
     }
+}
+
+/// Whether it is a pipe or a socket, which the log does not fill too. A file or a terminal can be
+/// ready, and still block.
+#[cfg(all(feature = "mcp", target_os = "linux"))]
+fn is_own_pipe(stdout: &File) -> bool {
+    use rustix::fs::{FileType, fstat};
+    let (Ok(own), Ok(log)) = (fstat(stdout), fstat(io::stderr())) else { return false };
+    matches!(FileType::from_raw_mode(own.st_mode), FileType::Fifo | FileType::Socket)
+        && (own.st_dev, own.st_ino) != (log.st_dev, log.st_ino)
 }

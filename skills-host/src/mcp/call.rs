@@ -135,13 +135,19 @@ impl Request<'_> {
         let reply = if self.may_stay_open(offer) {
             let _running = self.pace(admitted).await;
             let call = Box::pin(self.run_open(offer, arguments, admitted));
-            self.in_span(&span, arguments, call).await.inspect_err(|no_reply| {
+            self.in_span(&span, arguments, admitted, call).await.inspect_err(|no_reply| {
                 matches!(no_reply, NoReply::Refused(_)).then(note_error);
             })?
         } else {
             let permit = admitted.permit.as_ref().inspect_err(|_| note_error())?;
             let _running = self.pace(admitted).await;
-            self.in_span(&span, arguments, pin!(self.run(offer, arguments, admitted, permit))).await
+            self.in_span(
+                &span,
+                arguments,
+                admitted,
+                pin!(self.run(offer, arguments, admitted, permit)),
+            )
+            .await
         };
         let unread = self.count_as_unread(&reply, offer, admitted);
         if !reply.is_ok() || unread.is_err() {
@@ -155,10 +161,13 @@ impl Request<'_> {
         &self,
         span: &Span,
         arguments: &[u8],
+        admitted: &AdmittedCall,
         mut call: F,
     ) -> F::Output {
         let mut turn = match arguments.len() >= LARGE {
-            true => Box::pin(self.server.0.parsing.acquire()).await.ok(),
+            true => {
+                Box::pin(self.unless_cancelled(admitted, self.server.0.parsing.acquire())).await
+            }
             false => None,
         };
         poll_fn(move |cx| {
@@ -196,13 +205,18 @@ impl Request<'_> {
             return Some(running);
         }
         // Boxed, so that the future of a call that does not wait stays small.
-        Box::pin(async {
-            tokio::select! {
-                running = pacing.start() => Some(running),
-                () = self.cancelled(admitted) => None,
-            }
-        })
-        .await
+        Box::pin(self.unless_cancelled(admitted, pacing.start())).await
+    }
+
+    async fn unless_cancelled<F: Future>(
+        &self,
+        admitted: &AdmittedCall,
+        wait: F,
+    ) -> Option<F::Output> {
+        tokio::select! {
+            output = wait => Some(output),
+            () = self.cancelled(admitted) => None,
+        }
     }
 
     /// Completes when the client cancels the call, or the server's grace period ends.
