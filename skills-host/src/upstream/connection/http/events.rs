@@ -18,6 +18,7 @@ use crate::http_client::Response;
 use crate::mcp_headers::has_type;
 use crate::upstream::connection::LARGEST_MESSAGE;
 
+const TRIES_TO_RESUME: usize = 3;
 const USUAL_PAUSE: Duration = Duration::from_secs(1);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -36,12 +37,22 @@ impl Session {
         let mut resumption = Resumption::default();
         self.read_events(first, &mut resumption).await?;
         while resumption.last_id.is_some() && number.is_some_and(|it| self.wire.calls.waits(it)) {
-            resumption.wait().await;
-            let rest = self.open_stream(&resumption).await;
+            let rest = self.resume(&resumption).await;
             let rest = rest.ok_or("its response has broken off, and cannot be resumed")?;
             self.read_events(rest, &mut resumption).await?;
         }
         Ok(())
+    }
+
+    /// Tries more than once, since a write whose answer is lost is in doubt.
+    async fn resume(&self, resumption: &Resumption) -> Option<Response> {
+        for _ in 0..TRIES_TO_RESUME {
+            resumption.wait().await;
+            if let Some(rest) = self.open_stream(resumption).await {
+                return Some(rest);
+            }
+        }
+        None
     }
 
     /// Reads what the server sends unasked, for as long as it offers a stream for that.

@@ -257,3 +257,29 @@ async fn over_tls_a_server_is_reached_only_under_a_trusted_name() {
         );
     }
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_write_is_not_in_doubt_after_an_unread_request_or_one_failed_resumption() {
+    let (site, asked) = (Site::new(&[]), Arc::new(Mutex::new((Value::Null, 0))));
+    let call = Arc::clone(&asked);
+    let app = mock(move |message| match message["params"]["arguments"]["large"].is_null() {
+        true => {
+            call.lock().unwrap().0 = message["id"].clone();
+            events("id: 1\nretry: 100\ndata:\n\n".to_owned())
+        }
+        false => StatusCode::PAYLOAD_TOO_LARGE.into_response(),
+    });
+    let resume = async move |headers: HeaderMap| {
+        let (id, tries) = &mut *asked.lock().unwrap();
+        *tries += usize::from(headers.contains_key("last-event-id"));
+        let answer = json!({"jsonrpc": "2.0", "id": id, "result": {"content": []}});
+        match tries {
+            2 => events(format!("data: {answer}\n\n")),
+            _ => StatusCode::BAD_GATEWAY.into_response(),
+        }
+    };
+    configure(&site, host(app.route("/mcp", axum::routing::get(resume))).await + "/mcp");
+    assert_eq!(site.run(&["call", "act"]).status, 0);
+    let refused = site.run(&["call", "act", r#"{"large": true}"#]).json();
+    assert_eq!(refused["error"]["retryable"], true, "{refused}");
+}
