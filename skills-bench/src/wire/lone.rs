@@ -17,7 +17,7 @@ const PAUSE: Duration = Duration::from_millis(2);
 #[derive(Serialize)]
 pub struct Report {
     rows: Vec<Row>,
-    /// A message to a sleeping thread, and its answer.
+    /// The time until a sleeping thread has a message.
     hand_off: Times,
     targets: Targets,
 }
@@ -79,13 +79,11 @@ pub fn run(options: &Options, quick: bool) -> Result<Report> {
 
 fn time_hand_offs(count: usize) -> Result<Vec<f64>> {
     let ((ask, asked), (answer, answered)) = (mpsc::channel(), mpsc::channel());
-    thread::spawn(move || asked.iter().try_for_each(|()| answer.send(())));
+    thread::spawn(move || asked.iter().try_for_each(|sent: Instant| answer.send(sent.elapsed())));
     let time = |_| {
         thread::sleep(PAUSE);
-        let started = Instant::now();
-        ask.send(())?;
-        answered.recv()?;
-        Ok(started.elapsed().as_secs_f64() * 1e6)
+        ask.send(Instant::now())?;
+        Ok(answered.recv()?.as_secs_f64() * 1e6)
     };
     (0..count).map(time).collect()
 }
@@ -127,10 +125,7 @@ impl fmt::Display for Report {
             "{}\n",
             table(2, &["Transport", "Server", "Median", "p99", "Idle load"], rows)
         )?;
-        writeln!(
-            f,
-            "A hand-off to a thread and back takes {median:.0} µs, and {p99:.0} at p99.\n"
-        )?;
+        writeln!(f, "A hand-off to a thread takes {median:.0} µs, and {p99:.0} at p99.\n")?;
         write!(f, "{}", self.targets)
     }
 }
