@@ -60,8 +60,13 @@ fn parse(text: &str) -> Result<Vec<Server>, String> {
     if !text.contains('{') || text.trim_start().starts_with("```") {
         return Err(r#"it must be JSON and nothing else, such as {"mcpServers": {…}}"#.to_owned());
     }
-    // Editors allow comments and trailing commas here. A missing comma is a slip, though.
-    let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
+    // Editors allow comments and trailing commas here. A missing comma is a slip, though, and
+    // JSON5's escapes would drop the backslash from `C:\Programs`.
+    let options = ParseOptions {
+        allow_missing_commas: false,
+        allow_extended_string_escapes: false,
+        ..ParseOptions::default()
+    };
     let file: File = jsonc_parser::parse_to_serde_value(text, &options)
         .map_err(|error| format!("{error}{}", advice_on_slip(text, &error.to_string())))?;
     let mut servers = Vec::new();
