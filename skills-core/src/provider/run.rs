@@ -30,14 +30,12 @@ pub(super) async fn in_order(
     let is_write = |index: usize| tools[index].as_ref().is_ok_and(|tool| !tool.is_read_only);
     let has_followers = (1..requests.len()).any(|index| is_write(index - 1));
     let late = has_followers.then(|| options.own_collector());
-    let (late_writes, role) =
-        (late.clone(), has_followers.then(|| Role::OfTurn(CallId::next()).into()));
     let options = CallOptions {
         timeout: None,
         deadline,
         is_lenient: true,
-        late_writes,
-        role,
+        late_writes: late.clone().or_else(|| options.late_writes.clone()),
+        role: has_followers.then(|| Role::OfTurn(CallId::next()).into()),
         ..options.clone()
     };
     let run = async |index: usize| {

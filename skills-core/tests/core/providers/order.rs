@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use serde_json::json;
+use skills_core::extend::{LateEnd, LateWrites};
 use skills_core::prelude::*;
 use skills_core::provider::Toolset;
 use tokio::time::{Instant, sleep};
@@ -62,4 +63,16 @@ async fn a_later_call_waits_for_a_write_that_timed_out_and_no_write_follows_one_
         assert_eq!(codes(&turn), ["TIMEOUT", expected, "ok"]);
         assert_eq!(turn.calls[2].1.data().unwrap(), text);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_callers_collector_gets_the_late_write_of_a_last_call() {
+    let executor = builder(&["order_append"]).provide(File::default());
+    let executor = executor.timeout("order_append", Duration::from_secs(1)).build().unwrap();
+    let tools = Toolset::new(DIALECTS[0], executor.registry().iter());
+    let slow = ("order_append", r#"{"letter": "a", "seconds": 3}"#);
+    let (body, late) = (response(DIALECTS[0], &[slow], false), LateWrites::default());
+    let turn = executor.call_tools(&tools, body).collect_late_writes(&late).await.unwrap();
+    assert_eq!(codes(&turn), ["TIMEOUT"]);
+    assert!(matches!(late.wait().await, LateEnd::Succeeded(_)));
 }
