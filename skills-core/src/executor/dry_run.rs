@@ -6,8 +6,9 @@ use skills_schema::validation::Wording;
 use crate::define::{Arguments, Injector, JobError};
 use crate::executor::{Failure, payload};
 use crate::log::log;
+use crate::redact::Secrets;
 use crate::registry::Target;
-use crate::{CallId, Limits, Registry, Reply};
+use crate::{CallId, Limits, Registry, Reply, codes};
 
 impl Registry {
     /// Whether the skill's schema and types accept `input`, under the default limits. It needs
@@ -18,20 +19,25 @@ impl Registry {
             let limits = Limits::default();
             // A job runs nothing, and asks for no dependency, until it is polled.
             let start = |it: Arguments<'_>| (entry.body.start)(it, Injector(None)).map(drop);
-            let admit = |input: &[u8]| {
-                let validator = &entry.validators(contract)?.input;
-                payload::admit(input, validator, &limits, Wording::Full, start)
-            };
-            let admitted = admit(input).or_else(|error| {
-                let may_repair = is_lenient && matches!(error, JobError::Input(_));
-                let repair = || repair::repair(input, contract, &CLIENT_KEYS, &limits);
-                admit(&may_repair.then(repair).flatten().ok_or(error)?)
-            });
-            admitted.map_err(|error| {
-                if let JobError::Internal { cause } = &error {
+            let refusal = |mut error, secrets: Option<&Secrets>| {
+                if let JobError::Internal { cause } = &mut error {
+                    secrets.iter().for_each(|secrets| secrets.hide_in(cause));
                     log!(error, skill = contract.name.as_str(), %cause, "dry run failed");
                 }
-                Failure::of_job(error, contract, false).error
+                let mut failure = Failure::of_job(error, contract, false);
+                secrets.iter().for_each(|secrets| failure.hide(secrets, None));
+                failure.error
+            };
+            let validator = &entry.validators(contract).map_err(|it| refusal(it, None))?.input;
+            let admit = |input: &[u8]| {
+                let secrets = Secrets::of_call(input, validator, &limits, None);
+                payload::admit(input, validator, &limits, Wording::Full, start)
+                    .map_err(|error| refusal(error, secrets.as_deref()))
+            };
+            admit(input).or_else(|error| {
+                let may_repair = is_lenient && error.code() == codes::INVALID_INPUT;
+                let repair = || repair::repair(input, contract, &CLIENT_KEYS, &limits);
+                admit(&may_repair.then(repair).flatten().ok_or(error)?)
             })
         });
         Reply::new(CallId::next(), admitted.map(|()| "null".to_owned()), None)

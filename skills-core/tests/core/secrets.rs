@@ -106,3 +106,42 @@ fn a_secret_where_it_cannot_be_hidden_stops_start_up() {
     let error = builder(&[]).register(contract, run).build().unwrap_err();
     assert!(error.to_string().contains("write `dependentSchemas`"), "{error}");
 }
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Pair {
+    user: String,
+    password: Secret<String>,
+}
+
+/// A user whose password is not the user's name.
+#[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(try_from = "Pair")]
+struct Account {
+    user: String,
+    password: Secret<String>,
+}
+
+impl TryFrom<Pair> for Account {
+    type Error = String;
+
+    fn try_from(Pair { user, password }: Pair) -> Result<Self, String> {
+        match user == *password.expose() {
+            true => Err(format!("{} is too easy", password.expose())),
+            false => Ok(Self { user, password }),
+        }
+    }
+}
+
+/// Opens an account.
+#[skill]
+async fn account_open(account: Account) -> String {
+    account.user
+}
+
+#[test]
+fn a_dry_run_hides_a_secret_that_a_type_repeats() {
+    let input = br#"{"account": {"user": "X987654", "password": "X987654"}}"#;
+    let reply = executor(&["account_open"]).registry().dry_run("account_open", input, false);
+    let shown = reply.to_string();
+    assert!(shown.contains("is too easy") && !shown.contains("987654"), "{shown}");
+}
