@@ -5,7 +5,7 @@ use skills_core::TraceContext;
 use skills_core::prelude::*;
 
 use super::{CellError, CellOutsideSkill, executor};
-use crate::support::{Notes, mistakes};
+use crate::support::{Notes, code, mistakes};
 
 /// Keeps its first context, and uses that in the second call.
 #[skill(isolate, max_concurrency = 1)]
@@ -65,6 +65,17 @@ async fn a_pipeline_in_a_worker_is_undone_by_the_parent() {
     let executor = executor("cell_flow").await;
     assert_eq!(CellFlowSkill::call(&executor, ()).await.unwrap(), 0);
     assert_eq!(executor.metrics("cell_step").unwrap().successes(), 2);
+}
+
+/// Makes a lenient call with a number in quotes.
+#[skill(isolate)]
+async fn cell_lenient(#[inject] cx: &Context) -> String {
+    code(&cx.call_json("cell_step", r#"{"number": "5"}"#).lenient().await).to_owned()
+}
+
+#[tokio::test]
+async fn a_nested_call_stays_lenient() {
+    assert_eq!(CellLenientSkill::call(&executor("cell_lenient").await, ()).await.unwrap(), "ok");
 }
 
 /// Tells its own baggage, and that of a call which it makes.

@@ -1,6 +1,9 @@
 //! How workers start, end and are replaced.
 
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use serde_json::json;
@@ -145,4 +148,47 @@ fn a_runtime_without_io_makes_the_skill_unavailable() {
     });
     assert_eq!(code(&reply), "UNAVAILABLE");
     assert!(log.all().concat().contains("enable_io"), "{:?}", log.all());
+}
+
+/// Starts a process in a new group, which leaves an orphan in that group. Gives the orphan's id.
+#[skill(isolate)]
+fn cell_daemon() -> u64 {
+    let mut leader = Command::new("sh");
+    leader.args(["-c", "echo $(sleep 600 > /dev/null & echo $!); exec sleep 600"]);
+    let printed = leader.process_group(0).stdout(Stdio::piped()).spawn().unwrap().stdout.unwrap();
+    BufReader::new(printed).lines().next().unwrap().unwrap().parse().unwrap()
+}
+
+#[tokio::test]
+async fn the_group_of_a_descendant_ends_with_the_worker() {
+    let orphan = CellDaemonSkill::call(&executor("cell_daemon").await, ()).await.unwrap();
+    wait_until_gone([orphan]).await;
+}
+
+/// Leaves a thread that waits for a file, logs more than a socket holds, and removes the file.
+#[skill(isolate)]
+fn cell_chatty(file: PathBuf) {
+    std::thread::spawn(move || {
+        while !file.exists() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        (0..400).for_each(|_| tracing::warn!("between calls"));
+        std::fs::remove_file(file).unwrap();
+    });
+}
+
+#[tokio::test]
+async fn logging_between_calls_does_not_block_a_worker() {
+    let log = Notes::default();
+    let _log = log.capture_log();
+    let (executor, folder) = (executor("cell_chatty").await, tempfile::tempdir().unwrap());
+    let file = folder.path().join("go");
+    CellChattySkill::call(&executor, file.clone()).await.unwrap();
+    std::fs::write(&file, "").unwrap();
+    let removed = async {
+        while file.exists() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), removed).await.expect("the thread is blocked");
 }

@@ -98,7 +98,9 @@ impl Process {
         let family = usage::family(child.id());
         let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
         // Descendants that have left the group are killed one by one, where the system lists them.
+        // A group that one of them leads may hold orphans, which no list of children has.
         for pid in family.into_iter().filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)) {
+            let _ = kill_process_group(pid, Signal::KILL);
             let _ = kill_process(pid, Signal::KILL);
         }
         Some(child.wait().map_or_else(|error| error.to_string(), |status| status.to_string()))

@@ -1,15 +1,15 @@
 //! Carries a worker's log events into its parent's log, inside the call's span.
 
 use std::fmt::{self, Write};
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use tracing::field::{Field, Visit};
 use tracing::subscriber::Interest;
 use tracing::{Event, Level, Metadata, Subscriber, span};
 
 use super::wire::{Outbox, ToParent};
-use crate::log;
+use crate::{log, stderr};
 
 const TARGET: &str = "skills_core::worker";
 /// A verbosity is the number of these levels that are enabled.
@@ -17,6 +17,9 @@ const LEVELS: [Level; 5] = [Level::ERROR, Level::WARN, Level::INFO, Level::DEBUG
 
 /// In a worker: the verbosity of the parent's log.
 pub(super) static VERBOSITY: AtomicUsize = AtomicUsize::new(2);
+/// In a worker: whether it is between calls. The parent then reads nothing, so events would fill the
+/// socket and block whoever logs them. They go to standard error instead.
+pub(super) static IS_IDLE: AtomicBool = AtomicBool::new(false);
 
 /// Runs `$macro!` at the level for a verbosity, which `tracing` needs as a constant.
 macro_rules! at_level {
@@ -62,6 +65,10 @@ impl Subscriber for Forwarder {
         let mut text = Text(String::new());
         event.record(&mut text);
         let metadata = event.metadata();
+        if IS_IDLE.load(Relaxed) {
+            let line = format!("{} {}: {}\n", metadata.level(), metadata.target(), text.0);
+            return stderr::print(line.as_bytes());
+        }
         let log = ToParent::Log {
             verbosity: verbosity_of(metadata),
             target: metadata.target().to_owned(),

@@ -72,6 +72,7 @@ impl<'a> Nested<'a> {
             let options = CallOptions {
                 caller: call.caller.map(Into::into),
                 timeout: call.timeout,
+                is_lenient: call.is_lenient,
                 trace: call.trace.map(Into::into),
                 info: call.request.borrowed(),
                 late_writes: Some(late.clone()),

@@ -58,6 +58,7 @@ impl ParentLink {
             caller: options.caller.as_ref().map(Into::into),
             trace: options.trace.as_ref().map(Into::into),
             timeout: options.deadline(now).map(|deadline| deadline.saturating_duration_since(now)),
+            is_lenient: options.is_lenient,
             request: Box::new(options.info.to_info()),
             confirmed: options.confirmed.as_deref().map(String::from),
             awaits_late_writes: collector.is_some(),

@@ -85,6 +85,7 @@ pub(super) struct NestedCall {
     /// The run of a pipeline with undo steps, if the call is a step of one.
     pub(super) step_of: Option<CallId>,
     pub(super) timeout: Option<Duration>,
+    pub(super) is_lenient: bool,
     pub(super) trace: Option<Box<Headers>>,
     /// Only what the call sets itself. The parent has the rest.
     pub(super) request: Box<RequestInfo>,

@@ -77,6 +77,7 @@ fn try_to_serve(
                 return Ok(());
             }
         };
+    logs::IS_IDLE.store(true, Relaxed);
     outbox.send(&ToParent::Ready, &[]);
 
     let _inside = runtime.enter();
@@ -85,6 +86,7 @@ fn try_to_serve(
     while let Ok((call, input)) = inbox.receive(&socket) {
         let Call { id, caller, key, remaining, verbosity, wants_progress, trace, request } = call;
         logs::VERBOSITY.store(verbosity, Relaxed);
+        logs::IS_IDLE.store(false, Relaxed);
         let options = CallOptions {
             caller: Some(caller.into()),
             progress: wants_progress.then(|| progress_listener(outbox.clone(), id)),
@@ -104,6 +106,7 @@ fn try_to_serve(
         if executor.0.background.receiver_count() > 0 {
             runtime.block_on(executor.drain());
         }
+        logs::IS_IDLE.store(true, Relaxed);
         match returned {
             Ok(output) => outbox.send(&ToParent::Done { refusal: None, usage }, &output),
             Err(refusal) => outbox.send(&ToParent::Done { refusal: Some(refusal), usage }, &[]),
