@@ -268,6 +268,18 @@ async fn a_fallback_cannot_slip_past_its_own_confirmation_or_that_of_its_skill()
     assert_eq!(notes.all(), [r#"Erase "a"?"#, "erase a", r#"Shred "a"?"#, "move"]);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_suspension_during_the_question_leads_to_the_fallback() {
+    let (executor, notes) = executor(&["file_shred", "file_move"]);
+    let call = FileShredSkill::call(&executor, "a".into()).on_ask(yes(&notes)).into_future();
+    let suspend = async {
+        sleep(MINUTE / 2).await;
+        executor.health("file_shred").unwrap().suspend();
+    };
+    tokio::join!(call, suspend).0.unwrap();
+    assert_eq!(notes.all(), [r#"Shred "a"?"#, "move"]);
+}
+
 #[payload]
 #[derive(Clone)]
 struct Named {

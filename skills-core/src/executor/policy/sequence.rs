@@ -147,7 +147,14 @@ impl Sequence<'_> {
             Box::pin(confirm::call(call, input, true)).await?;
             is_confirmed = input == call.input();
             self.check_enabled(call)?;
-            probe = call.check_suspension()?;
+            probe = match call.check_suspension() {
+                Ok(probe) => probe,
+                Err(failure) if call.contract.fallback.is_none() => return Err(failure),
+                Err(failure) => {
+                    let rest = || Box::pin(fall_back(call, failure, is_confirmed));
+                    return self.once(call, input, rest).await;
+                }
+            };
         }
         let rest = || async {
             match self.attempt_with_retries(call, first, probe).await {
@@ -194,17 +201,26 @@ impl Sequence<'_> {
             let (Err(failure), None) = (&mut result, call.options.relay) else { break };
             let Some(wait) = retry::backoff(contract, &failure.error, made) else { break };
             // A retry that would be refused is skipped, so the caller gets the skill's own error.
-            let would_be_refused =
-                call.deadline.is_some_and(|due| due <= call.options.now() + wait)
+            let would_be_refused = |after| {
+                call.deadline.is_some_and(|due| due <= call.options.now() + after)
                     || self.breaker.as_ref().is_some_and(|it| it.is_open(call.options.caller()))
                     || self.is_remote && routes::are_open(call.routes(), call.options.caller())
-                    || call.monitor().is_suspended();
-            if would_be_refused || earlier_writes(call).await.is_none() {
+                    || call.monitor().is_suspended()
+                    || self.is_disabled.load(Relaxed)
+            };
+            // Each wait is long enough for any of those to change.
+            if would_be_refused(wait)
+                || earlier_writes(call).await.is_none()
+                || would_be_refused(wait)
+            {
                 break;
             }
             call.report_absorbed(failure, input);
             if call.snapshot.fault_injector.is_none() {
                 sleep(wait).await;
+            }
+            if would_be_refused(Duration::ZERO) {
+                break;
             }
             result = match Attempt::prepare(call, Ok(input), self.isolates()) {
                 Ok(next) => self.attempt(call, next, None).await,

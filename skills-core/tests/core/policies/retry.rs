@@ -56,7 +56,7 @@ async fn absorbed_failures_reach_operators_and_not_the_caller() {
 #[tokio::test(start_paused = true)]
 async fn the_callers_deadline_bounds_all_attempts() {
     // The second attempt waits for the grace of the first, which is a write.
-    for (deadline, runs) in [(20_000, 2), (14_000, 1), (10_200, 1)] {
+    for (deadline, runs) in [(20_000, 2), (15_200, 1), (14_000, 1), (10_200, 1)] {
         let (stage, start) = (Stage::new("retried", &["hang"; 9]), Instant::now());
         let deadline = Duration::from_millis(deadline);
         assert_eq!(code(&stage.call_within(deadline).await), "TIMEOUT");
@@ -75,4 +75,15 @@ async fn only_the_named_errors_are_retried() {
         let stage = Stage::new("retried_write", &acts);
         assert_eq!((code(&stage.call().await), stage.script.runs()), (expected, runs));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_suspension_during_the_backoff_ends_the_retries() {
+    let stage = Stage::new("retried", &["panic"]);
+    let suspend = async {
+        tokio::time::sleep(SECOND / 4).await;
+        stage.executor.health("retried").unwrap().suspend();
+    };
+    let (reply, ()) = tokio::join!(stage.call(), suspend);
+    assert_eq!((code(&reply), stage.script.runs()), ("UNKNOWN_ERROR", 1));
 }
