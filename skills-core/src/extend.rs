@@ -62,8 +62,7 @@ pub mod fleet {
     pub use crate::executor::backend::remote::skill::{Route, RouteKind, enforceable, with_remote};
     pub use crate::executor::backend::remote::transport::{RateDecision, SharedRateLimiter};
     pub use crate::executor::backend::remote::{
-        has_fleet, link, live_versions, own_skills, relayed, share_rate_limits, with_key,
-        with_suspended,
+        link, live_versions, own_skills, relayed, share_rate_limits, with_key, with_suspended,
     };
     pub use crate::executor::orders::{Order, blocked_step, order, set_orders};
     pub use crate::executor::policy::rate::is_looser;

@@ -113,7 +113,7 @@ impl Descriptor {
             contract.description = unindent(docs);
         }
         if let Source::Types { input, output, errors, .. } = self.source {
-            contract.input_schema = derive(input, SchemaSettings::draft2020_12().for_deserialize());
+            contract.input_schema = derive_readable(input);
             contract.output_schema = derive_output(output);
             contract.error_codes = errors.iter().map(error_code).collect();
             let retried = contract.retry_policy.iter_mut().flat_map(|retry| &mut retry.on);

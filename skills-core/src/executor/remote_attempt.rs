@@ -39,7 +39,7 @@ pub(super) async fn run(
         suspended: call.snapshot.health.suspended_for(caller),
     };
     let arrivals = call.snapshot.fault_injector.is_none().then(|| call.transport().arrivals());
-    let mut chooser = Chooser { routes, caller, arrivals, deserted: 0 };
+    let mut chooser = Chooser { routes, caller, arrivals, without_workers: 0 };
     let suits = |route: &CompiledRoute| job.suits(route).is_ok();
     let (mut candidates, mut pauses) = (chooser.candidates(suits), 0);
     if candidates == 0 {
@@ -52,7 +52,7 @@ pub(super) async fn run(
             Some(result) => result,
             None => {
                 call.note_route(None);
-                chooser.deserted |= 1 << choice.index;
+                chooser.without_workers |= 1 << choice.index;
                 let had_workers = routes.iter().any(CompiledRoute::is_exact);
                 let is_due = |it: &CompiledRoute| {
                     it.kind != RouteKind::MinorWithWithdrawn || pauses == MOST_PAUSES
@@ -63,7 +63,7 @@ pub(super) async fn run(
                 } else if had_workers && pauses < MOST_PAUSES && Instant::now() + PAUSE < deadline {
                     drop(choice);
                     sleep(PAUSE).await;
-                    (chooser.deserted, pauses) = (0, pauses + 1);
+                    (chooser.without_workers, pauses) = (0, pauses + 1);
                     candidates = chooser.candidates(suits);
                     continue;
                 }

@@ -157,7 +157,7 @@ impl Policies {
         let has_hooks = snapshot.guard.is_some()
             || !snapshot.interceptors.is_empty()
             || snapshot.fault_injector.is_some();
-        let do_anything = !terms.enabled
+        let has_policies = !terms.enabled
             || timeout.is_some()
             || has_rates
             || limit.is_some()
@@ -166,7 +166,7 @@ impl Policies {
             || contract.confirm.is_some()
             || contract.fallback.is_some()
             || contract.retry_policy.is_some();
-        state.has_no_policies.store(!(has_hooks || do_anything), Release);
+        state.has_no_policies.store(!(has_hooks || has_policies), Release);
     }
 
     pub(super) fn timeout(&self) -> Option<Duration> {

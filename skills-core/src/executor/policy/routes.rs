@@ -13,13 +13,13 @@ use crate::health::{HealthImpact, Thresholds};
 use crate::log::log;
 
 /// How many faults tell a failing version from an unlucky one.
-const TELLING_FAULTS: u64 = 5;
+const MIN_FAULTS: u64 = 5;
 /// How long calls avoid a failing version. By then its workers have judged it for the whole fleet.
 const AVOIDED_FOR: Duration = Duration::from_secs(30);
 
 /// Whether a version has so many faults that there is no need to wait for a score.
 pub fn is_failing(runs: u64, faults: u64, thresholds: &Thresholds) -> bool {
-    faults >= TELLING_FAULTS && 1.0 - (faults as f64 / runs as f64) < thresholds.red_compliance
+    faults >= MIN_FAULTS && 1.0 - (faults as f64 / runs as f64) < thresholds.red_compliance
 }
 
 /// What this executor has seen of one route's workers.
@@ -43,7 +43,7 @@ pub(in crate::executor) struct Chooser<'a> {
     /// The transport's count of arrivals, or `None` if breakers are off.
     pub(in crate::executor) arrivals: Option<u64>,
     /// The routes that have had no worker.
-    pub(in crate::executor) deserted: u64,
+    pub(in crate::executor) without_workers: u64,
 }
 
 /// A route whose breaker has let the attempt through.
@@ -51,14 +51,15 @@ pub(in crate::executor) struct Choice<'a> {
     pub(in crate::executor) index: usize,
     pub(in crate::executor) route: &'a CompiledRoute,
     permit: Option<Permit<'a>>,
-    has_rivals: bool,
+    has_alternatives: bool,
 }
 
 impl<'a> Chooser<'a> {
     /// The routes that are left to choose from, which may be none.
     pub(in crate::executor) fn candidates(&self, suits: impl Fn(&CompiledRoute) -> bool) -> u64 {
-        let among =
-            |is_exact| self.those(!self.deserted, |it| it.is_exact() == is_exact && suits(it));
+        let among = |is_exact| {
+            self.those(!self.without_workers, |it| it.is_exact() == is_exact && suits(it))
+        };
         Some(among(true)).filter(|&exact| exact != 0).unwrap_or_else(|| among(false))
     }
 
@@ -85,11 +86,11 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    fn admit(&self, index: usize, has_rivals: bool) -> Result<Choice<'a>, Failure> {
+    fn admit(&self, index: usize, has_alternatives: bool) -> Result<Choice<'a>, Failure> {
         let route = &self.routes[index];
         let admit =
             |arrivals| route.state.breaker.admit(route.entry.written(), self.caller, arrivals);
-        Ok(Choice { index, route, permit: self.arrivals.map(admit).transpose()?, has_rivals })
+        Ok(Choice { index, route, permit: self.arrivals.map(admit).transpose()?, has_alternatives })
     }
 
     /// One of a set that is not empty. If none of them has a share, it is the first.
@@ -126,7 +127,7 @@ impl Choice<'_> {
     ) {
         self.permit.into_iter().for_each(|permit| permit.record(impact, is_lost));
         let is_fault = match impact {
-            _ if is_lost || !self.has_rivals => return,
+            _ if is_lost || !self.has_alternatives => return,
             HealthImpact::Fault | HealthImpact::Timeout => true,
             HealthImpact::Output | HealthImpact::DeclaredError => false,
             _ => return,
@@ -141,7 +142,7 @@ impl Choice<'_> {
             let contract = self.route.entry.written();
             let (skill, version) = (contract.name.as_str(), &contract.version);
             log!(warn, skill, %version, runs, faults, "calls avoid a failing version for 30 s");
-        } else if !is_failing(runs, TELLING_FAULTS, limits) && runs >= TELLING_FAULTS {
+        } else if !is_failing(runs, MIN_FAULTS, limits) && runs >= MIN_FAULTS {
             // Earlier successes must not hide faults that begin now.
             (recent.runs, recent.faults) = (runs / 2, faults / 2);
         }

@@ -34,8 +34,8 @@ pub(in crate::fleet) struct Signals {
     /// Counts the times that a worker has joined, or the connection has come back.
     pub(super) arrivals: AtomicU64,
     /// Each skill, minor and patch for which a call has found no worker.
-    deserted: Mutex<BTreeSet<(Major, u64, Option<u64>)>>,
-    is_deserted: Notify,
+    without_workers: Mutex<BTreeSet<(Major, u64, Option<u64>)>>,
+    has_lost_workers: Notify,
 }
 
 struct Watcher {
@@ -60,8 +60,8 @@ struct Listed {
 
 impl Signals {
     pub(super) fn found_no_worker(&self, skill: Major, minor: u64, patch: Option<u64>) {
-        self.deserted.lock().insert((skill, minor, patch));
-        self.is_deserted.notify_one();
+        self.without_workers.lock().insert((skill, minor, patch));
+        self.has_lost_workers.notify_one();
     }
 }
 
@@ -121,7 +121,7 @@ impl Watcher {
                 () = self.listing.closed() => return,
                 Some(message) = self.news.next() => needs_survey = self.hear(&message),
                 Ok(()) = self.following.catalog.changed() => {}
-                () = self.signals.is_deserted.notified() => {}
+                () = self.signals.has_lost_workers.notified() => {}
                 Ok(()) = reconnects.changed() => {
                     self.signals.arrivals.fetch_add(1, Relaxed);
                     needs_survey = true;
@@ -133,8 +133,8 @@ impl Watcher {
             }
             // These come before the news, in which a worker may say that it is back.
             let mut doubtful = BTreeSet::new();
-            let deserted = std::mem::take(&mut *self.signals.deserted.lock());
-            for (skill, minor, patch) in deserted {
+            let without_workers = std::mem::take(&mut *self.signals.without_workers.lock());
+            for (skill, minor, patch) in without_workers {
                 self.forget(&skill, minor, patch);
                 doubtful.insert(skill);
             }

@@ -76,16 +76,11 @@ pub fn has_sources(executor: &Executor) -> bool {
     !executor.0.links.is_empty()
 }
 
-/// Whether the executor calls a fleet.
-pub fn has_fleet(executor: &Executor) -> bool {
-    executor.0.has_fleet
-}
-
 /// The skills that now run in this process, even if disabled, unless remote ones may take their places.
 pub fn own_skills(executor: &Executor) -> Option<Vec<Contract>> {
     let all = executor.current().with_disabled();
     let own = all.registry().iter().zip(&all.registry().entries).filter(|(_, it)| !it.is_remote);
-    let is_settled = !has_fleet(executor) || executor.0.prefers_linked;
+    let is_settled = !executor.0.has_fleet || executor.0.prefers_linked;
     is_settled.then(|| own.map(|(contract, _)| contract.clone()).collect())
 }
 

@@ -68,8 +68,8 @@ fn health_adds_up_the_workers_and_a_gateway_records_skills_that_join_later() {
     assert!(Answer::read(site.open("GET /metrics", &[], "")).body.contains("person_greet"));
 
     drop(workers);
-    let deserted = health("gateway", &["--remote", "--check"]);
-    assert!(deserted.status == 1 && deserted.stdout.contains("no worker answers"));
+    let without_workers = health("gateway", &["--remote", "--check"]);
+    assert!(without_workers.status == 1 && deserted.stdout.contains("no worker answers"));
 }
 
 #[tokio::test]
