@@ -98,14 +98,17 @@ fn first_build(glue: Glue, modules: usize, clean: bool) -> Result<(Project, Row)
 
 fn judge(rows: &[Row; 3]) -> Targets {
     let mut targets = Targets::default();
-    for (edit, [bare, rmcp, ours]) in [
-        ("body", rows.each_ref().map(|row| row.body_edit.seconds)),
-        ("field", rows.each_ref().map(|row| row.field_edit.seconds)),
-    ] {
-        // Judged in seconds: a ratio would flip its sign if noise put rmcp under the bare derives.
-        let what = format!("seconds added after a {edit} edit (rmcp adds {:.2})", rmcp - bare);
-        let half = ((rmcp - bare) / 2.0 * 100.0).round() / 100.0;
-        targets.judge(what, ours - bare, Bound::AtMost(half));
+    let [_, rmcp, ours] = rows.each_ref().map(|row| row.body_edit.seconds);
+    targets.judge("our time over rmcp's after a body edit", ours / rmcp, Bound::AtMost(1.0));
+
+    let [bare, rmcp, ours] = rows.each_ref().map(|row| row.field_edit.seconds);
+    // Judged in seconds: a ratio would flip its sign if noise put rmcp under the bare derives.
+    let what = format!("seconds added after a field edit (rmcp adds {:.2})", rmcp - bare);
+    let half = ((rmcp - bare) / 2.0 * 100.0).round() / 100.0;
+    targets.judge(what, ours - bare, Bound::AtMost(half));
+
+    if let [_, Some(rmcp), Some(ours)] = rows.each_ref().map(|row| row.clean_seconds) {
+        targets.judge("our time over rmcp's for a clean build", ours / rmcp, Bound::AtMost(1.3));
     }
     targets
 }
