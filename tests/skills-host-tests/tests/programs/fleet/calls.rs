@@ -69,7 +69,7 @@ fn health_adds_up_the_workers_and_a_gateway_records_skills_that_join_later() {
 
     drop(workers);
     let without_workers = health("gateway", &["--remote", "--check"]);
-    assert!(without_workers.status == 1 && deserted.stdout.contains("no worker answers"));
+    assert!(without_workers.status == 1 && without_workers.stdout.contains("no worker answers"));
 }
 
 #[tokio::test]
