@@ -215,13 +215,16 @@ impl Sequence<'_> {
             {
                 break;
             }
-            call.report_absorbed(failure, input);
+            // Reported on drop, so that it is also heard if the call is given up during the wait.
+            let mut absorbed = Absorbed { call, input, failure: Some(failure) };
             if call.snapshot.fault_injector.is_none() {
                 sleep(wait).await;
             }
             if would_be_refused(Duration::ZERO) {
+                absorbed.failure = None;
                 break;
             }
+            drop(absorbed);
             result = match Attempt::prepare(call, Ok(input), self.isolates()) {
                 Ok(next) => self.attempt(call, next, None).await,
                 Err(failure) => return record(call, (Err(failure), Instant::now())).0,
@@ -230,11 +233,11 @@ impl Sequence<'_> {
         result
     }
 
-    async fn attempt(
+    async fn attempt<'a>(
         &self,
-        call: &ActiveCall<'_>,
+        call: &'a ActiveCall<'_>,
         attempt: Attempt<'_>,
-        probe: Option<Probe<'_>>,
+        mut probe: Option<Probe<'a>>,
     ) -> CallResult {
         if let Some(answer) = injected(call, true).await {
             return answer;
@@ -246,6 +249,11 @@ impl Sequence<'_> {
         let ended = match before_deadline(call, self.take_permits(call, timeout)).await {
             Ok(permits) => {
                 breaker.as_ref().map_or(Ok(()), |permit| permit.check_again())?;
+                // An operator may have stepped in while the call was queued.
+                if self.limited.is_some() && probe.is_none() && !call.options.is_undo() {
+                    self.check_enabled(call)?;
+                    probe = call.check_suspension()?;
+                }
                 match self.is_remote {
                     true => {
                         let running =
@@ -300,6 +308,19 @@ impl Sequence<'_> {
             }
             (_, permit) => Ok(Permits::Slots([permit, None])),
         }
+    }
+}
+
+/// The failure of an attempt that the caller will not hear of.
+struct Absorbed<'a> {
+    call: &'a ActiveCall<'a>,
+    input: &'a [u8],
+    failure: Option<&'a mut Failure>,
+}
+
+impl Drop for Absorbed<'_> {
+    fn drop(&mut self) {
+        self.failure.iter_mut().for_each(|failure| self.call.report_absorbed(failure, self.input));
     }
 }
 

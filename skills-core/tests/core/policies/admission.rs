@@ -46,6 +46,17 @@ async fn concurrency_is_limited_and_the_queue_is_bounded() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_suspension_stops_the_calls_in_the_queue() {
+    let stage = Stage::new("narrow", &["slow"; 3]);
+    let suspend = async {
+        tokio::time::sleep(SECOND / 2).await;
+        stage.executor.health("narrow").unwrap().suspend();
+    };
+    let (_, _, queued, ()) = tokio::join!(stage.call(), stage.call(), stage.call(), suspend);
+    assert_eq!((code(&queued), stage.script.runs()), ("SUSPENDED", 2));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_dropped_call_gives_back_its_seat() {
     let stage = Stage::new("narrow", &["hang", "hang", "slow", "slow"]);
     let three = async { tokio::join!(stage.call(), stage.call(), stage.call()) };

@@ -86,4 +86,5 @@ async fn a_suspension_during_the_backoff_ends_the_retries() {
     };
     let (reply, ()) = tokio::join!(stage.call(), suspend);
     assert_eq!((code(&reply), stage.script.runs()), ("UNKNOWN_ERROR", 1));
+    assert!(stage.executor.metrics("retried").unwrap().absorbed.is_empty());
 }
