@@ -22,6 +22,7 @@ const KEYS: [&str; 9] =
 /// Keys by which clients hide some of a server's tools. To ignore one would offer those.
 const FILTERS: [&str; 6] =
     ["allowedTools", "disabledTools", "enabledTools", "excludeTools", "includeTools", "tools"];
+const DOUBLE_BACKSLASHES: &str = r"write each `\` of a path as `\\`";
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `mcpServers`")]
@@ -68,7 +69,7 @@ fn parse(text: &str) -> Result<Vec<Server>, String> {
         ..ParseOptions::default()
     };
     let file: File = jsonc_parser::parse_to_serde_value(text, &options)
-        .map_err(|error| format!("{error}{}", advice_on_slip(text, &error.to_string())))?;
+        .map_err(|error| explain(&error.to_string(), text))?;
     let mut servers = Vec::new();
     for (name, entry) in file.servers.0 {
         if entry.disabled != Some(true) && entry.enabled != Some(false) {
@@ -79,14 +80,18 @@ fn parse(text: &str) -> Result<Vec<Server>, String> {
     super::server::distinct(servers).map_err(|error| error.0)
 }
 
-/// The parser's own words do not name the cause of these.
-fn advice_on_slip(text: &str, error: &str) -> &'static str {
-    if text.contains(['“', '”']) {
-        "; if a word processor has made the quotes curly, type them again"
+/// The parser's own words quote a value of the wrong type, which may be a token, and do not name
+/// the cause of common slips.
+fn explain(error: &str, text: &str) -> String {
+    let wrong_type = error.rsplit_once(", expected ").filter(|_| error.starts_with("invalid type"));
+    if let Some((_, expected)) = wrong_type {
+        format!("a value has the wrong type, expected {expected}")
+    } else if text.contains(['“', '”']) {
+        format!("{error}; if a word processor has made the quotes curly, type them again")
     } else if error.contains("escape") || error.contains("hex digits") {
-        r"; write each `\` of a path as `\\`"
+        format!("{error}; {DOUBLE_BACKSLASHES}")
     } else {
-        ""
+        error.to_owned()
     }
 }
 
@@ -116,12 +121,12 @@ impl Entry {
         let mut server = match (self.command, self.url) {
             (Some(program), None) => {
                 let arguments = self.args.iter().flatten().map(text);
-                Server::command(expand(&program)?, arguments.collect::<Result<Vec<_>, _>>()?)
+                Server::command(path(&program)?, arguments.collect::<Result<Vec<_>, _>>()?)
             }
             (None, Some(url)) => Server::url(expand(url.trim())?),
             _ => return Err("it needs either `command` or `url`".to_owned()),
         };
-        server.folder = self.cwd.map(|folder| expand(&folder)).transpose()?.map(Into::into);
+        server.folder = self.cwd.map(|folder| path(&folder)).transpose()?.map(Into::into);
         let pairs = |map: Option<BTreeMap<String, Value>>| -> Result<_, String> {
             map.into_iter().flatten().map(|(key, value)| Ok((key, text(&value)?))).collect()
         };
@@ -130,9 +135,20 @@ impl Entry {
     }
 }
 
+/// In JSON, `C:\temp\new` has a tab and a line break, which its writer did not mean.
+fn path(text: &str) -> Result<String, String> {
+    match text.contains(char::is_control) {
+        true => Err(format!("a path has a tab, a line break or the like: {DOUBLE_BACKSLASHES}")),
+        false => expand(text),
+    }
+}
+
 /// People write a port or a switch without quotes.
 fn text(value: &Value) -> Result<String, String> {
+    let is_on_drive =
+        |text: &str| matches!(text.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', 0..b' ', ..]);
     match value {
+        Value::String(text) if is_on_drive(text) => path(text),
         Value::String(text) => expand(text),
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
         _ => Err("each value in `args`, `env` and `headers` must be a string".to_owned()),
@@ -193,6 +209,10 @@ mod tests {
             (r#""a": {"command": "x", "envFile": ".env"}"#, "`envFile` is not read"),
             (r#""a": {"command": "C:\Users\a.exe"}"#, "of a path"),
             (r#""a": {"command": "C:\Program Files"}"#, "of a path"),
+            (r#""a": {"command": "C:\tools\run.exe"}"#, "of a path"),
+            (r#""a": {"command": "x", "cwd": "D:\bin"}"#, "of a path"),
+            (r#""a": {"command": "x", "args": ["C:\new"]}"#, "of a path"),
+            (r#""a": {"command": "x", "env": {"HOME": "C:\new"}}"#, "of a path"),
             ("“a”: {}", "curly"),
             ("", "no server is given"),
         ] {
@@ -203,5 +223,18 @@ mod tests {
             assert!(parse(text).unwrap_err().contains("JSON and nothing else"));
         }
         assert!(parse("{}").unwrap_err().contains("missing field `mcpServers`"));
+    }
+
+    #[test]
+    fn a_value_of_the_wrong_type_is_not_repeated() {
+        for entry in [
+            r#""https://example.com/?key=987654""#,
+            r#"{"url": "x", "headers": "A: \", expected 987654"}"#,
+            r#"{"command": "x", "env": 987654}"#,
+            r#"{"command": "x", "args": "--token 987654"}"#,
+        ] {
+            let error = parse(&format!(r#"{{"mcpServers": {{"a": {entry}}}}}"#)).unwrap_err();
+            assert!(error.contains(", expected a") && !error.contains("987654"), "{error}");
+        }
     }
 }
