@@ -97,6 +97,7 @@ impl ForeignTool {
             Ok(Answer::NotSent(cause) | Answer::Lost(cause)) => {
                 Violation::new(Violation::CRASH, format!("the server is lost: {cause}"))
             }
+            Ok(Answer::TooLarge) => return Ok(Answer::TooLarge),
             Ok(Answer::Result(text)) => {
                 return Ok(Answer::Result(self.last_answer.insert(text).clone()));
             }
@@ -132,6 +133,7 @@ impl ForeignTool {
             RemoteResponse::Error(it) if is_result && it.code() == codes::UNKNOWN_ERROR => {
                 error(codes::FORBIDDEN, CallError::from(*it).message())
             }
+            RemoteResponse::Forbidden(message) => error(codes::FORBIDDEN, &message),
             RemoteResponse::Error(it) => ErrorReply::from(&CallError::from(*it)),
             other => unreachable!("an answer that has come is no {other:?}"),
         };

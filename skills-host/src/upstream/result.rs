@@ -43,6 +43,7 @@ pub(crate) fn read(answer: Answer, contract: &Contract) -> RemoteResponse {
     let text = match answer {
         Answer::Result(text) => text,
         Answer::NotSent(cause) => return RemoteResponse::NotSent(cause),
+        Answer::TooLarge => return RemoteResponse::Forbidden(Answer::TOO_LARGE.to_owned()),
         Answer::Lost(cause) => return RemoteResponse::Lost(cause),
         // Servers also give this code after a tool has run, so it must not read as a refusal.
         Answer::Error(it) if it.code == ErrorCode::INVALID_PARAMS => {

@@ -108,7 +108,7 @@ impl Attempt<'_> {
     async fn answer(&mut self, call: Call) -> Answer {
         let answer = self.sent.insert(call).await;
         self.sent = None;
-        self.late_end.take_if(|_| !matches!(answer, Answer::NotSent(_)));
+        self.late_end.take_if(|_| !matches!(answer, Answer::NotSent(_) | Answer::TooLarge));
         answer
     }
 }

@@ -38,8 +38,14 @@ pub(crate) enum Answer {
     Error(ErrorData),
     /// Why the request has not reached the server.
     NotSent(String),
+    /// The request was refused unread for its size, so it is no use to send it again.
+    TooLarge,
     /// Why nobody knows whether the tool has run.
     Lost(String),
+}
+
+impl Answer {
+    pub(crate) const TOO_LARGE: &str = "the server refuses a request of this size";
 }
 
 #[derive(Default)]

@@ -69,6 +69,7 @@ async fn greet(wire: &Arc<Wire>, method: &str, params: Value) -> Result<Greeting
             .map_err(|error| quote(&format!("its answer to `{method}` cannot be read: {error}"))),
         Answer::Error(error) => Err(quote(&error.message)),
         Answer::NotSent(cause) | Answer::Lost(cause) => Err(cause),
+        Answer::TooLarge => Err(Answer::TOO_LARGE.to_owned()),
     }
 }
 

@@ -128,6 +128,7 @@ impl Connection {
             let text = match Call::of_method(&self.wire, "tools/list", params).await {
                 Answer::Result(text) => text,
                 Answer::Error(it) => return Err(ListError::Answered(quote(&it.message))),
+                Answer::TooLarge => return Err(ListError::Answered(Answer::TOO_LARGE.to_owned())),
                 Answer::NotSent(cause) | Answer::Lost(cause) => {
                     return Err(ListError::Unanswered(cause));
                 }

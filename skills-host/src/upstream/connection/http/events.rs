@@ -44,7 +44,7 @@ impl Session {
         Ok(())
     }
 
-    /// Tries more than once, since a write whose answer is lost is in doubt.
+    /// Tries more than once, since a write whose answer is lost is in doubt, and a notice is not repeated.
     async fn resume(&self, resumption: &Resumption) -> Option<Response> {
         for _ in 0..TRIES_TO_RESUME {
             resumption.wait().await;
@@ -58,11 +58,14 @@ impl Session {
     /// Reads what the server sends unasked, for as long as it offers a stream for that.
     pub(super) async fn listen(&self) {
         let mut resumption = Resumption::default();
-        while self.id.get().is_some()
-            && let Some(stream) = self.open_stream(&resumption).await
+        let mut next = match self.id.get() {
+            Some(_) => self.open_stream(&resumption).await,
+            None => None,
+        };
+        while let Some(stream) = next
             && self.read_events(stream, &mut resumption).await.is_ok()
         {
-            resumption.wait().await;
+            next = self.resume(&resumption).await;
         }
     }
 

@@ -162,7 +162,8 @@ impl Session {
             307 | 308 => Answer::NotSent(format!("{cause}: give the URL that it has moved to")),
             429 => Answer::NotSent(cause),
             // A proxy or a framework has refused the request unread.
-            405 | 413 | 415 => error.map_or(Answer::NotSent(cause), Answer::Error),
+            413 => error.map_or(Answer::TooLarge, Answer::Error),
+            405 | 415 => error.map_or(Answer::NotSent(cause), Answer::Error),
             _ => error.map_or(Answer::Lost(cause), Answer::Error),
         }
     }

@@ -281,5 +281,25 @@ async fn a_write_is_not_in_doubt_after_an_unread_request_or_one_failed_resumptio
     configure(&site, host(app.route("/mcp", axum::routing::get(resume))).await + "/mcp");
     assert_eq!(site.run(&["call", "act"]).status, 0);
     let refused = site.run(&["call", "act", r#"{"large": true}"#]).json();
-    assert_eq!(refused["error"]["retryable"], true, "{refused}");
+    let error = &refused["error"];
+    assert_eq!((&error["code"], &error["retryable"]), (&json!("FORBIDDEN"), &json!(false)));
+    assert_eq!(site.run(&["journal", "--in-doubt", "--json"]).stdout.matches("act").count(), 0);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn the_stream_of_unasked_messages_outlasts_one_failed_reconnection() {
+    let (site, opened) = (Site::new(&[]), Arc::new(Mutex::new(0)));
+    let count = Arc::clone(&opened);
+    let listen = async move || {
+        let opened = &mut *count.lock().unwrap();
+        *opened += 1;
+        match *opened {
+            2 => StatusCode::BAD_GATEWAY.into_response(),
+            _ => events("retry: 100\ndata:\n\n".to_owned()),
+        }
+    };
+    let app = mock(|_| StatusCode::ACCEPTED.into_response());
+    configure(&site, host(app.route("/mcp", axum::routing::get(listen))).await + "/mcp");
+    let _client = site.serve(&[]);
+    until(|| *opened.lock().unwrap() > 2);
 }
