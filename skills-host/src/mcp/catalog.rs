@@ -39,6 +39,8 @@ pub(super) struct Catalog {
     offers: BTreeMap<String, Offer>,
     /// The URIs of the resources that are disabled or not served.
     withheld: Vec<UriTemplate>,
+    /// The disabled skills that would otherwise be offered.
+    disabled: Vec<Contract>,
     kinds: HashSet<Kind>,
     page_size: usize,
     form: ResultForm,
@@ -142,7 +144,18 @@ impl Catalog {
             .filter_map(|resource| UriTemplate::parse(&resource.uri).ok())
             .collect();
         let kinds = all.registry().iter().map(Kind::of).collect();
-        Self { executor, offers, withheld, kinds, page_size, form, index: OnceLock::new() }
+        let disabled = executor.registry().disabled();
+        let disabled = disabled.filter(|it| is_offered(it, &it.name)).cloned().collect();
+        Self {
+            executor,
+            offers,
+            withheld,
+            disabled,
+            kinds,
+            page_size,
+            form,
+            index: OnceLock::new(),
+        }
     }
 
     pub(super) fn all(&self, kind: Kind) -> impl Iterator<Item = &Offer> {
@@ -205,10 +218,12 @@ impl Catalog {
         // A hidden tool must look like one that does not exist, so only a caller from whom none
         // is hidden is spared the suggestion for one that is withheld.
         let (registry, seen) = (self.executor.registry(), self.visible(kind, grant).count());
-        let sees_all = registry.iter().filter(|it| Kind::of(it) == kind).count() == seen
-            && registry.disabled().all(|it| grant.allows(it));
-        let is_right = registry.disabled().any(|it| it.name == name && grant.allows(it))
-            || sees_all && may_come(&self.executor, name);
+        let disabled = || self.disabled.iter().filter(|it| grant.allows(it));
+        let sees_all = grant.is_for_all_skills()
+            && registry.iter().filter(|it| Kind::of(it) == kind).count() == seen
+            && registry.disabled().count() == disabled().count();
+        let is_right =
+            disabled().any(|it| it.name == name) || sees_all && may_come(&self.executor, name);
         let names = self.visible(kind, grant).filter(|_| !is_right).map(|it| it.name.as_str());
         let shown = &name[..name.floor_char_boundary(100)];
         let noun = if kind == Kind::Prompt { "prompt" } else { "tool" };

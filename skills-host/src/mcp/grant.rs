@@ -83,6 +83,11 @@ impl Grant {
         self.allows_but_for_scopes(contract) && self.caller.may_call(contract).is_ok()
     }
 
+    /// Whether only scopes keep a skill from the client.
+    pub(super) fn is_for_all_skills(&self) -> bool {
+        self.skills.is_none() && !self.is_read_only
+    }
+
     pub(super) fn allows_but_for_scopes(&self, contract: &Contract) -> bool {
         let names_it = |name: &String| is_named(contract, name);
         (contract.read_only || !self.is_read_only)

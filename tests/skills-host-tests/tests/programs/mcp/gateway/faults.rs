@@ -258,3 +258,14 @@ fn a_hidden_tool_looks_like_one_that_does_not_exist_while_a_server_is_down() {
         assert_eq!(message, format!("there is no tool `{name}`; did you mean `note_add`?"));
     }
 }
+
+#[test]
+fn a_disabled_tool_that_is_not_served_looks_like_one_that_does_not_exist() {
+    let site = Site::new(&["a"]);
+    let tool = |name| json!({"name": name, "inputSchema": {"type": "object"}});
+    site.write("a/tools.json", json!(["note_add", "note_ask"].map(tool)));
+    site.write("overrides.yaml", "note_ask: {enabled: false}");
+    let mut client = site.serve(&["--only", "note_add", "--overrides", "overrides.yaml"]);
+    let message = client.ask("tools/call", json!({"name": "note_ask"}))["error"]["message"].take();
+    assert_eq!(message, "there is no tool `note_ask`; did you mean `note_add`?");
+}
