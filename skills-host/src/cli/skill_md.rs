@@ -20,13 +20,18 @@ const LONGEST_DESCRIPTION: usize = 1024;
 /// The line of metadata that tells an exported page from one that a person wrote.
 const MARK: &str = "  generator: \"skills-host\"";
 
-/// The folder's files. `program` is the start of a shell command.
-pub(crate) fn files(contract: &Contract, tool_name: &str, program: &str) -> [File; 2] {
+/// The folder's files. `program` is the start of a shell command, which also `needs` these flags.
+pub(crate) fn files(
+    contract: &Contract,
+    tool_name: &str,
+    program: &str,
+    needs: &[&str],
+) -> [File; 2] {
     let name = folder_name(tool_name);
     let folder = PathBuf::from(&name);
     let text = frontmatter(contract, &name)
         + &Format::Markdown.render(contract)
-        + &usage(contract, program);
+        + &usage(contract, program, needs);
     [
         File { path: folder.join(PAGE), text },
         File { path: folder.join(REFERENCE), text: Format::Json.render(contract) },
@@ -76,9 +81,11 @@ pub(super) fn name_required_options(options: Vec<String>) {
     let _ = REQUIRED_OPTIONS.set(options);
 }
 
-fn usage(contract: &Contract, program: &str) -> String {
-    let needs = |option: &String| format!(" It also needs {option}, whose value the user knows.");
-    let options: String = REQUIRED_OPTIONS.get().into_iter().flatten().map(needs).collect();
+fn usage(contract: &Contract, program: &str, flags: &[&str]) -> String {
+    let required = REQUIRED_OPTIONS.get().into_iter().flatten().cloned();
+    let options: String = (required.chain(flags.iter().map(|flag| format!("`{flag}`"))))
+        .map(|option| format!(" It also needs {option}, whose value the user knows."))
+        .collect();
     format!(
         "
 ## How to call it

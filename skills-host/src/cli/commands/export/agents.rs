@@ -52,10 +52,21 @@ impl Export<'_> {
 
     pub(super) fn agent_skills(&self) -> Result {
         let out = self.arguments.out.as_ref().expect("clap requires it for this format");
-        let program = files::as_argument(self.program()?);
+        let mut program = files::as_argument(self.program()?);
+        // A server's command, URL or header may hold a token, so the pages name only its flag.
+        let mut needs = Vec::from_iter(self.remote.url().map(|_| "--remote"));
+        for (flag, value) in self.remote.mcp.options() {
+            if let "--mcp-config" | "--pin" = flag {
+                let path = std::path::absolute(value).map_err(Failure::new)?;
+                program += &format!(" {flag} {}", files::as_argument(path));
+            } else if !needs.contains(&flag) {
+                needs.push(flag);
+            }
+        }
         let named = self.contracts.iter().zip(tool_names(&self.contracts, |_| true));
-        let folders: Vec<_> =
-            named.map(|(contract, name)| skill_md::files(contract, &name, &program)).collect();
+        let folders: Vec<_> = named
+            .map(|(contract, name)| skill_md::files(contract, &name, &program, &needs))
+            .collect();
         let sizes: Vec<_> = folders.iter().map(|[page, _]| page.text.len()).collect();
         self.report_size("skill-md", "", sizes.iter().sum(), &sizes);
         self.write(out, folders.into_iter(), &skill_md::check_overwrite)

@@ -60,6 +60,7 @@ enum Format {
 struct Export<'a> {
     contracts: Vec<&'a Contract>,
     arguments: &'a Arguments,
+    remote: &'a Remote,
     as_json: bool,
 }
 
@@ -77,7 +78,7 @@ pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Resu
         return Err(Failure::new("there is nothing to export"));
     }
     registry.verify(contracts.iter().copied())?;
-    let export = Export { contracts, arguments, as_json };
+    let export = Export { contracts, arguments, remote, as_json };
     match arguments.format {
         None if as_json && arguments.out.is_none() => export.documents(export::Format::Json),
         Some(Format::Yaml) | None => export.documents(export::Format::Yaml),

@@ -93,3 +93,18 @@ fn a_pipeline_of_foreign_steps_is_checked_with_the_flags_that_exported_it() {
     let checked = relay(&["check"]);
     assert!(checked.status == 3 && checked.stdout.contains("--mcp … --pin"), "{}", checked.stdout);
 }
+
+#[test]
+fn an_exported_page_names_the_flags_that_reach_its_tool() {
+    let site = Site::new(&["a"]);
+    let export = ["export", "--format", "skill-md", "--out", "pages"];
+    assert_eq!(site.run(&export).status, 0);
+    let page = site.read("pages/act/SKILL.md");
+    let config = site.path("servers.json").canonicalize().unwrap();
+    assert!(page.contains(&format!(" --mcp-config {} call act@1", config.display())), "{page}");
+
+    let server = format!("{} a", super::ROGUE);
+    assert_eq!(crate::feed(site.command(&export).args(["--mcp", &server]), b"").status, 0);
+    let page = site.read("pages/act/SKILL.md");
+    assert!(page.contains("It also needs `--mcp`") && !page.contains(&server), "{page}");
+}
