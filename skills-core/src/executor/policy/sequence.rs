@@ -195,10 +195,10 @@ impl Sequence<'_> {
                 Err((wait, limit)) => return Err(rate::used_up(limit, wait)),
             }
         }
-        let mut result = self.attempt(call, first, probe).await;
+        let mut result = self.attempt(call, first, probe, None).await;
         for made in 1.. {
             // The executor that has relayed a call makes its retries.
-            let (Err(failure), None) = (&mut result, call.options.relay) else { break };
+            let (Err(failure), None) = (&result, call.options.relay) else { break };
             let Some(wait) = retry::backoff(contract, &failure.error, made) else { break };
             // A retry that would be refused is skipped, so the caller gets the skill's own error.
             let would_be_refused = |after| {
@@ -215,18 +215,15 @@ impl Sequence<'_> {
             {
                 break;
             }
-            // Reported on drop, so that it is also heard if the call is given up during the wait.
-            let mut absorbed = Absorbed { call, input, failure: Some(failure) };
+            let mut earlier = Absorbed { call, input, failure: result.err() };
             if call.snapshot.fault_injector.is_none() {
                 sleep(wait).await;
             }
-            if would_be_refused(Duration::ZERO) {
-                absorbed.failure = None;
-                break;
+            if let Some(failure) = earlier.failure.take_if(|_| would_be_refused(Duration::ZERO)) {
+                return Err(failure);
             }
-            drop(absorbed);
             result = match Attempt::prepare(call, Ok(input), self.isolates()) {
-                Ok(next) => self.attempt(call, next, None).await,
+                Ok(next) => self.attempt(call, next, None, Some(earlier)).await,
                 Err(failure) => return record(call, (Err(failure), Instant::now())).0,
             };
         }
@@ -238,6 +235,7 @@ impl Sequence<'_> {
         call: &'a ActiveCall<'_>,
         attempt: Attempt<'_>,
         mut probe: Option<Probe<'a>>,
+        earlier: Option<Absorbed<'_>>,
     ) -> CallResult {
         if let Some(answer) = injected(call, true).await {
             return answer;
@@ -251,9 +249,17 @@ impl Sequence<'_> {
                 breaker.as_ref().map_or(Ok(()), |permit| permit.check_again())?;
                 // An operator may have stepped in while the call was queued.
                 if self.limited.is_some() && probe.is_none() && !call.options.is_undo() {
-                    self.check_enabled(call)?;
-                    probe = call.check_suspension()?;
+                    probe = match self.check_enabled(call).and_then(|()| call.check_suspension()) {
+                        Ok(probe) => probe,
+                        // The refusal would say that nothing has run.
+                        Err(refusal) => {
+                            return Err(earlier
+                                .and_then(|mut it| it.failure.take())
+                                .unwrap_or(refusal));
+                        }
+                    };
                 }
+                drop(earlier);
                 match self.is_remote {
                     true => {
                         let running =
@@ -311,11 +317,12 @@ impl Sequence<'_> {
     }
 }
 
-/// The failure of an attempt that the caller will not hear of.
+/// The failure of the attempt before a retry. Unless it is taken back as the call's error, it is
+/// reported on drop, so that it is also heard if the call is given up while it waits.
 struct Absorbed<'a> {
     call: &'a ActiveCall<'a>,
     input: &'a [u8],
-    failure: Option<&'a mut Failure>,
+    failure: Option<Failure>,
 }
 
 impl Drop for Absorbed<'_> {

@@ -88,3 +88,14 @@ async fn a_suspension_during_the_backoff_ends_the_retries() {
     assert_eq!((code(&reply), stage.script.runs()), ("UNKNOWN_ERROR", 1));
     assert!(stage.executor.metrics("retried").unwrap().absorbed.is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_that_is_suspended_in_the_queue_leaves_the_last_error() {
+    let stage = Stage::new("narrow_and_retried", &["panic", "slow"]);
+    let suspend = async {
+        tokio::time::sleep(SECOND / 2).await;
+        stage.executor.health("narrow_and_retried").unwrap().suspend();
+    };
+    let (retried, _, ()) = tokio::join!(stage.call(), stage.call(), suspend);
+    assert_eq!((code(&retried), stage.script.runs()), ("UNKNOWN_ERROR", 2));
+}
