@@ -56,8 +56,10 @@ impl Export<'_> {
         // A server's command, URL or header may hold a token, so the pages name only its flag.
         let mut needs = Vec::from_iter(self.remote.url().map(|_| "--remote"));
         for (flag, value) in self.remote.mcp.options() {
-            if let "--mcp-config" | "--pin" = flag {
-                let path = std::path::absolute(value).map_err(Failure::new)?;
+            // A pipe has no such path, and cannot be read again.
+            let is_path = matches!(flag, "--mcp-config" | "--pin");
+            let path = is_path.then(|| std::fs::canonicalize(value).ok()).flatten();
+            if let Some(path) = path.filter(|it| it.is_file() || it.is_dir()) {
                 program += &format!(" {flag} {}", files::as_argument(path));
             } else if !needs.contains(&flag) {
                 needs.push(flag);

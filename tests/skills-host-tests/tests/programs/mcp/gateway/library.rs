@@ -107,4 +107,8 @@ fn an_exported_page_names_the_flags_that_reach_its_tool() {
     assert_eq!(crate::feed(site.command(&export).args(["--mcp", &server]), b"").status, 0);
     let page = site.read("pages/act/SKILL.md");
     assert!(page.contains("It also needs `--mcp`") && !page.contains(&server), "{page}");
+
+    let servers = site.read("servers.json");
+    crate::feed(site.command(&export).args(["--mcp-config", "/dev/stdin"]), servers.as_bytes());
+    assert!(site.read("pages/act/SKILL.md").contains("It also needs `--mcp-config`"));
 }
