@@ -99,7 +99,11 @@ fn first_build(glue: Glue, modules: usize, clean: bool) -> Result<(Project, Row)
 fn judge(rows: &[Row; 3]) -> Targets {
     let mut targets = Targets::default();
     let [_, rmcp, ours] = rows.each_ref().map(|row| row.body_edit.seconds);
-    targets.judge("our time over rmcp's after a body edit", ours / rmcp, Bound::AtMost(1.0));
+    targets.judge(
+        "our time over rmcp's after a body edit".to_owned(),
+        ours / rmcp,
+        Bound::AtMost(1.0),
+    );
 
     let [bare, rmcp, ours] = rows.each_ref().map(|row| row.field_edit.seconds);
     // Judged in seconds: a ratio would flip its sign if noise put rmcp under the bare derives.
@@ -108,7 +112,11 @@ fn judge(rows: &[Row; 3]) -> Targets {
     targets.judge(what, ours - bare, Bound::AtMost(half));
 
     if let [_, Some(rmcp), Some(ours)] = rows.each_ref().map(|row| row.clean_seconds) {
-        targets.judge("our time over rmcp's for a clean build", ours / rmcp, Bound::AtMost(1.3));
+        targets.judge(
+            "our time over rmcp's for a clean build".to_owned(),
+            ours / rmcp,
+            Bound::AtMost(1.3),
+        );
     }
     targets
 }
