@@ -2,6 +2,7 @@
 //! suspension, interceptors, confirmation, journal, rate limit, then for each attempt breaker, queue
 //! and timeout, then retry, then fallback.
 
+use std::mem;
 use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -65,7 +66,6 @@ impl Policies {
                 return answer;
             }
             match call.check_suspension() {
-                Err(failure) if call.contract.fallback.is_none() => Err(failure),
                 // The journal could answer with an outcome that the interceptors have not seen.
                 Err(failure)
                     if sequence.check.is_some() && !call.snapshot.interceptors.is_empty() =>
@@ -73,12 +73,10 @@ impl Policies {
                     Err(failure)
                 }
                 Err(failure) => {
-                    if confirm::is_needed(call) {
+                    if call.contract.fallback.is_some() && confirm::is_needed(call) {
                         Box::pin(confirm::call(call, first.input, true)).await?;
                     }
-                    sequence
-                        .once(call, first.input, || Box::pin(fall_back(call, failure, true)))
-                        .await
+                    sequence.while_suspended(call, first.input, failure, true).await
                 }
                 Ok(probe) if call.snapshot.interceptors.is_empty() => {
                     sequence.attempt_or_fall_back(call, first, probe).await
@@ -149,10 +147,8 @@ impl Sequence<'_> {
             self.check_enabled(call)?;
             probe = match call.check_suspension() {
                 Ok(probe) => probe,
-                Err(failure) if call.contract.fallback.is_none() => return Err(failure),
                 Err(failure) => {
-                    let rest = || Box::pin(fall_back(call, failure, is_confirmed));
-                    return self.once(call, input, rest).await;
+                    return self.while_suspended(call, input, failure, is_confirmed).await;
                 }
             };
         }
@@ -163,6 +159,22 @@ impl Sequence<'_> {
             }
         };
         self.once(call, input, rest).await
+    }
+
+    /// Lets the fallback answer for a suspended skill, if there is one.
+    async fn while_suspended(
+        &self,
+        call: &ActiveCall<'_>,
+        input: &[u8],
+        refusal: Failure,
+        is_confirmed: bool,
+    ) -> CallResult {
+        match call.contract.fallback {
+            Some(_) => {
+                self.once(call, input, || Box::pin(fall_back(call, refusal, is_confirmed))).await
+            }
+            None => Err(refusal),
+        }
     }
 
     /// Runs the rest of the call, unless the journal has its outcome.
@@ -195,7 +207,7 @@ impl Sequence<'_> {
                 Err((wait, limit)) => return Err(rate::used_up(limit, wait)),
             }
         }
-        let mut result = self.attempt(call, first, probe, None).await;
+        let mut result = self.attempt(call, first, probe, || {}).await;
         for made in 1.. {
             // The executor that has relayed a call makes its retries.
             let (Err(failure), None) = (&result, call.options.relay) else { break };
@@ -223,21 +235,30 @@ impl Sequence<'_> {
                 return Err(failure);
             }
             result = match Attempt::prepare(call, Ok(input), self.isolates()) {
-                Ok(next) => self.attempt(call, next, None, Some(earlier)).await,
+                Ok(next) => self.attempt(call, next, None, || earlier.report()).await,
                 Err(failure) => return record(call, (Err(failure), Instant::now())).0,
             };
+            // The retry has not begun, and its refusal would say that nothing has run.
+            if let Some(failure) = earlier.failure.take_if(|_| !call.is_overdue())
+                && let Err(mut refusal) = mem::replace(&mut result, Err(failure))
+                && refusal.diagnostics.is_some()
+            {
+                call.report_absorbed(&mut refusal, input);
+            }
         }
         result
     }
 
+    /// Calls `on_begin` once nothing can refuse the attempt any more.
     async fn attempt<'a>(
         &self,
         call: &'a ActiveCall<'_>,
         attempt: Attempt<'_>,
         mut probe: Option<Probe<'a>>,
-        earlier: Option<Absorbed<'_>>,
+        on_begin: impl FnOnce(),
     ) -> CallResult {
         if let Some(answer) = injected(call, true).await {
+            on_begin();
             return answer;
         }
         let breaker =
@@ -249,17 +270,10 @@ impl Sequence<'_> {
                 breaker.as_ref().map_or(Ok(()), |permit| permit.check_again())?;
                 // An operator may have stepped in while the call was queued.
                 if self.limited.is_some() && probe.is_none() && !call.options.is_undo() {
-                    probe = match self.check_enabled(call).and_then(|()| call.check_suspension()) {
-                        Ok(probe) => probe,
-                        // The refusal would say that nothing has run.
-                        Err(refusal) => {
-                            return Err(earlier
-                                .and_then(|mut it| it.failure.take())
-                                .unwrap_or(refusal));
-                        }
-                    };
+                    self.check_enabled(call)?;
+                    probe = call.check_suspension()?;
                 }
-                drop(earlier);
+                on_begin();
                 match self.is_remote {
                     true => {
                         let running =
@@ -325,9 +339,17 @@ struct Absorbed<'a> {
     failure: Option<Failure>,
 }
 
+impl Absorbed<'_> {
+    fn report(&mut self) {
+        if let Some(mut failure) = self.failure.take() {
+            self.call.report_absorbed(&mut failure, self.input);
+        }
+    }
+}
+
 impl Drop for Absorbed<'_> {
     fn drop(&mut self) {
-        self.failure.iter_mut().for_each(|failure| self.call.report_absorbed(failure, self.input));
+        self.report();
     }
 }
 

@@ -91,7 +91,8 @@ scripted! {
     spare_write()
     metered(rate_limit = "3/min")
     narrow(max_concurrency = 2)
-    narrow_and_retried(idempotent, max_concurrency = 1, retry(backoff = "100ms"))
+    narrow_and_retried(idempotent, max_concurrency = 1, retry(max_attempts = 2, backoff = "100ms"))
+    narrow_and_fused(idempotent, max_concurrency = 1, retry(backoff = "100ms"), breaker(failures = 2))
     fused(breaker(failures = 3, cooldown = "30s"))
     fused_and_retried(idempotent, retry(max_attempts = 9), breaker(failures = 2))
 }

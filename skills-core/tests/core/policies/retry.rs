@@ -99,3 +99,21 @@ async fn a_retry_that_is_suspended_in_the_queue_leaves_the_last_error() {
     let (retried, _, ()) = tokio::join!(stage.call(), stage.call(), suspend);
     assert_eq!((code(&retried), stage.script.runs()), ("UNKNOWN_ERROR", 2));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_that_the_breaker_refuses_in_the_queue_leaves_the_last_error() {
+    let stage = Stage::new("narrow_and_fused", &["panic", "hang"]);
+    let (retried, _) = tokio::join!(stage.call(), stage.call());
+    assert_eq!((code(&retried), stage.script.runs()), ("UNKNOWN_ERROR", 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_that_gets_no_slot_leaves_the_last_error() {
+    let stage = Stage::new("narrow_and_retried", &["panic", "hang", "hang"]);
+    let before_the_retry = async {
+        tokio::time::sleep(SECOND / 100).await;
+        stage.call().await
+    };
+    let (retried, ..) = tokio::join!(stage.call(), stage.call(), before_the_retry);
+    assert_eq!(code(&retried), "UNKNOWN_ERROR");
+}
