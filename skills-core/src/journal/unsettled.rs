@@ -157,7 +157,8 @@ impl Work {
                 "its caller had extensions or headers, which are not stored".to_owned()
             }
             _ if self.needs_operator() => {
-                "the input of an undo step holds a secret, which is not stored".to_owned()
+                "the input of an undo step holds a secret or is too large, and is not stored"
+                    .to_owned()
             }
             (_, Some(skill)) => format!("no server so far has had the undo skill `{skill}`"),
             (_, None) => {

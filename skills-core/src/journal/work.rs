@@ -196,6 +196,16 @@ impl Work {
         }
     }
 
+    /// If the undo steps' inputs take more than `bytes`, keeps the largest only in this process.
+    pub(crate) fn shrink_towards(&mut self, bytes: usize) {
+        let size = |undo: &Undo| undo.input.as_ref().map_or(0, String::len);
+        if self.undos.iter().map(size).sum::<usize>() > bytes
+            && let Some(largest) = self.undos.iter_mut().max_by_key(|undo| size(undo))
+        {
+            largest.unstored = largest.input.take().map(|text| Ok(text.into_bytes()));
+        }
+    }
+
     /// Whether undoing it needs an operator's word, or something that is not stored.
     pub(crate) fn needs_operator(&self) -> bool {
         let lacks = |undo: &Undo| self.had_context || undo.input.is_none();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 
-use super::{CallResult, doubts, keys, patiently, replayed};
+use super::{CallResult, LARGE_RECORD, doubts, keys, patiently, replayed};
 use crate::define::Key;
 use crate::executor::grace::GRACE;
 use crate::executor::policy::inner_result::InnerResult;
@@ -21,8 +21,6 @@ use crate::{CallError, CallId, Caller, Executor, codes};
 
 /// The shortest and the longest pause between two looks at a key whose call is still running.
 const PAUSES: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(100)];
-/// A store that refuses a record of this size probably does so for its size, so it is not asked again.
-const LARGE_RECORD: usize = 256 << 10;
 
 /// What a call finds under its key.
 enum Found {

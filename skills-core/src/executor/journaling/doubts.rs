@@ -27,11 +27,12 @@ pub(super) fn record(call: &ActiveCall<'_>, key: String, key_name: Option<String
     Work { running: Some(running), ..Work::new(store, kind, call.id, Some(call.contract), caller) }
 }
 
-/// The record to list if the call's end is not seen. `None` if it is safe to call again, or a
-/// pipeline's record tells of it.
+/// The record to list if the call's end is not seen. `None` if a pipeline's record tells of it, or
+/// if it is safe to call again. That is not so while its key answers `IN_DOUBT`.
 pub(in crate::executor) fn of(call: &ActiveCall<'_>) -> Option<Work> {
     let is_step = matches!(call.options.role.as_deref(), Some(Role::Step(_) | Role::Undo { .. }));
-    if is_step || call.contract.is_repeatable() || call.entry().plan().is_some() {
+    let is_safe = call.contract.is_repeatable() && call.key_name().is_none();
+    if is_step || is_safe || call.entry().plan().is_some() {
         return None;
     }
     Some(record(call, call.key_or_implicit().text, call.key_name().map(str::to_owned)))
@@ -48,7 +49,8 @@ pub(in crate::executor) async fn list(executor: &Executor, work: &Work) {
 /// Lists a write that a remote skill was sent and never answered.
 pub(super) fn list_if_lost(call: &ActiveCall<'_>, error: &CallError) {
     let is_lost = error.0.is_lost && error.0.may_have_run && call.entry().is_remote;
-    if let Some(work) = is_lost.then(|| of(call)).flatten() {
+    // The loss is a retryable error of a repeatable skill, which frees its key.
+    if let Some(work) = (is_lost && !call.contract.is_repeatable()).then(|| of(call)).flatten() {
         let (executor, secrets) = (call.options.executor.clone(), call.secrets(call.input()));
         let late = call.options.late_writes().cloned();
         call.options.executor.spawn_to_end(async move {

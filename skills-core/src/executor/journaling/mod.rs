@@ -139,6 +139,9 @@ pub(super) fn row<'a>(
     }
 }
 
+/// A store that refuses a record of this size probably does so for its size.
+const LARGE_RECORD: usize = 256 << 10;
+
 /// Tries a change until the store takes it, or has failed for too long.
 async fn patiently<T, F>(change: impl Fn() -> F) -> Result<T, Error>
 where

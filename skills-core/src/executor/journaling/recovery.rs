@@ -227,7 +227,9 @@ impl Executor {
         } else if work.had_context && caller.is_none() {
             format!("had a caller with extensions or headers, which are not stored: {BY_HAND}")
         } else if work.undos.iter().any(|undo| undo.input.is_none()) {
-            format!("has an undo step whose input holds a secret, which is not stored: {BY_HAND}")
+            format!(
+                "has an undo step whose input holds a secret or is too large, and is not stored: {BY_HAND}"
+            )
         } else {
             return Ok(());
         };

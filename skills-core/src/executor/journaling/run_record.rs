@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures_util::TryFutureExt;
 use parking_lot::Mutex;
 
-use super::{has_room, keys, patiently};
+use super::{LARGE_RECORD, has_room, keys, patiently};
 use crate::define::{Cancel, Key, Role, WriteResult};
 use crate::executor::{CallOptions, Input, dispatch};
 use crate::journal::key_record;
@@ -189,7 +189,10 @@ impl RunRecord {
             let (store, mut storage) = (&**self.executor.journal(), self.storage.lock().await);
             if matches!(*storage, Storage::Skipped) {
                 let _ = key_record::renew(store, &name).await;
-            } else if let Err(cause) = patiently(|| key_record::renew(store, &name)).await {
+            } else if let Err(cause) = patiently(|| key_record::renew(store, &name)).await
+                // A full table takes no new record. A key without one has nothing to replay.
+                && !matches!(store.get(Table::Outcomes, &name).await, Ok(None))
+            {
                 return Err(self.stop(&mut storage, &cause));
             }
             self.executor.0.journal_shares.count(&caller, name.len());
@@ -242,8 +245,10 @@ impl RunRecord {
             Storage::At(revision, was_running) => {
                 let has_failed = AtomicBool::new(false);
                 let replace = || {
-                    self.replace(Some(revision), is_last)
-                        .inspect_err(|_| has_failed.store(true, Relaxed))
+                    self.replace(Some(revision), is_last).inspect_err(|_| {
+                        has_failed.store(true, Relaxed);
+                        self.work.lock().shrink_towards(LARGE_RECORD);
+                    })
                 };
                 let cause = match patiently(replace).await {
                     Ok(Some(revision)) => {

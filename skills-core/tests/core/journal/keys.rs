@@ -183,20 +183,29 @@ fn bill_block(#[inject] gate: &Mutex<std::sync::mpsc::Receiver<()>>) -> u8 {
     gate.lock().unwrap().recv().map_or(0, |()| 7)
 }
 
+/// The same, and safe to repeat.
+#[skill(timeout = "1s", idempotent)]
+fn bill_block_again(#[inject] gate: &Mutex<std::sync::mpsc::Receiver<()>>) -> u8 {
+    bill_block(gate)
+}
+
 #[tokio::test]
 async fn a_thread_that_returns_after_its_grace_ends_the_doubt() {
-    let (world, (open, gate)) = (World::default(), std::sync::mpsc::channel::<()>());
-    let executor =
-        world.process().builder(&["bill_block"]).provide(Mutex::new(gate)).build().unwrap();
-    let call = || executor.call_json("bill_block", "{}").idempotency_key("k");
-    assert_eq!(code(&call().await), "TIMEOUT");
-    assert_eq!(code(&call().await), "IN_DOUBT");
-    executor.drain().await;
-    open.send(()).unwrap();
-    while !world.listed().await.is_empty() {
-        sleep(SECOND / 100).await;
-    }
-    assert_eq!(call().await.json(), Some("7"));
+    let check = async |skill: &str| {
+        let (world, (open, gate)) = (World::default(), std::sync::mpsc::channel::<()>());
+        let executor = world.process().builder(&[skill]).provide(Mutex::new(gate)).build().unwrap();
+        let call = || executor.call_json(skill, "{}").idempotency_key("k");
+        assert_eq!(code(&call().await), "TIMEOUT");
+        assert_eq!(code(&call().await), "IN_DOUBT");
+        executor.drain().await;
+        open.send(()).unwrap();
+        let given_up = tokio::time::Instant::now() + 60 * SECOND;
+        while !world.listed().await.is_empty() && tokio::time::Instant::now() < given_up {
+            sleep(SECOND / 100).await;
+        }
+        assert_eq!(call().await.json(), Some("7"), "{skill}");
+    };
+    tokio::join!(check("bill_block"), check("bill_block_again"));
 }
 
 #[tokio::test(start_paused = true)]

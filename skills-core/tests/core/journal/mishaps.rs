@@ -151,6 +151,35 @@ async fn one_callers_undone_runs_cannot_fill_the_store() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_run_is_undone_although_the_table_of_keys_is_full() {
+    let world = World::default();
+    let small = world.store.put(Table::Outcomes, "all", None, "").await.unwrap();
+    world.store.put(Table::Outcomes, "all", small, &" ".repeat(64 << 20)).await.unwrap();
+    world.script("ship", &[Act::DeclineAfter(Duration::ZERO)]);
+    let reply = world.start().call_json("tour_book", r#"{"tour": "t"}"#).await;
+    assert_eq!(effects(&world), "hold,charge,price,refund,release");
+    assert_eq!((code(&reply), world.listed().await), ("DECLINED", vec![]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn undo_inputs_that_the_store_cannot_hold_stay_with_their_process() {
+    let input = serde_json::json!({"tour": "t".repeat(600_000)}).to_string();
+    for (ship, done) in [
+        (Act::Take(Duration::ZERO), "hold,charge,price,ship"),
+        (Act::DeclineAfter(Duration::ZERO), "hold,charge,price,refund,release"),
+    ] {
+        let world = World::default();
+        world.script("ship", &[ship]);
+        world.start().call_json("tour_book", &input).await;
+        assert_eq!((&*effects(&world), world.listed().await), (done, vec![]));
+    }
+    let world = World::default();
+    world.script("price", &[Act::Die]);
+    keyed(&world.start(), "tour_book", &input).await;
+    assert_eq!(world.listed().await[0].0, Trouble::NotUndone);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_last_write_that_succeeds_late_and_has_no_undo_step_completes_the_run() {
     for (ship, patience, outcome) in
         [(2 * SECOND, 9 * SECOND, "ok"), (SECOND / 2, SECOND / 4, "CANCELLED")]

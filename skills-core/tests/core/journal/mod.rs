@@ -231,6 +231,10 @@ impl Journal for Process {
         value: &'a str,
     ) -> StoreFuture<'a, Option<Revision>> {
         assert!(!value.contains("hunter2"), "a secret was stored: {value}");
+        // As a NATS server does.
+        if value.len() > 1 << 20 {
+            return Box::pin(ready(Err(Error::new("the message is too large"))));
+        }
         self.change(value, || self.world.store.put(table, name, expected, value))
     }
 

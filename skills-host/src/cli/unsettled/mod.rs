@@ -107,7 +107,9 @@ pub(crate) fn unreadable_notice(listing: &Listing) -> Option<String> {
 
 /// An undo step's input, short enough for one line.
 pub(crate) fn undo_input(input: Option<&Value>) -> String {
-    input.map_or("(its input holds a secret)".into(), |it| shorten(&it.to_string(), 500))
+    input.map_or("(its input holds a secret, or is too large)".into(), |it| {
+        shorten(&it.to_string(), 500)
+    })
 }
 
 impl UnsettledCall {
