@@ -96,6 +96,14 @@ fn act(act: &str, cx: &Context) -> Result<Option<f64>, CellError> {
         )),
         "grab" => drop(black_box(Vec::<u8>::with_capacity(black_box(1 << 60)))),
         "leak" => (0..2_000).for_each(|_| std::mem::forget(black_box(vec![1_u8; 1 << 20]))),
+        "spawn" | "share" => {
+            let _held = black_box(vec![1_u8; 50 << 20]);
+            let (script, times) = match act {
+                "spawn" => ("", 1_500),
+                _ => ("dd bs=60M count=1 if=/dev/zero | sleep 5", 1),
+            };
+            (0..times).for_each(|_| drop(Command::new("sh").args(["-c", script]).status()));
+        }
         "rest" => std::thread::sleep(Duration::from_millis(500)),
         "spin" => {
             start_child(cx);

@@ -12,6 +12,7 @@ async fn passing_a_limit_exhausts_resources_and_the_next_call_works() {
         ("cell_small", "spike", "memory limit of 100MiB"),
         ("cell_small", "leak", "memory limit of 100MiB"),
         ("cell_small", "grab", "memory limit of 100MiB"),
+        ("cell_small", "share", "memory limit of 100MiB"),
         ("cell_lazy", "spin", "CPU limit of 15%/400ms"),
     ] {
         let executor = executor(skill).await;
@@ -20,6 +21,12 @@ async fn passing_a_limit_exhausts_resources_and_the_next_call_works() {
         assert!(reply.error().unwrap().message().contains(limit), "{reply}");
         assert_eq!(code(&executor.call_json(skill, r#"{"what": "rest"}"#).await), "ok");
     }
+}
+
+#[tokio::test]
+async fn a_child_that_is_starting_does_not_count_its_parents_memory_again() {
+    let reply = executor("cell_small").await.call_json("cell_small", r#"{"what": "spawn"}"#).await;
+    assert_eq!(code(&reply), "ok");
 }
 
 #[tokio::test]

@@ -48,6 +48,11 @@ fn a_program_that_is_not_set_up_for_workers_is_told_so() {
 }
 
 #[test]
+fn a_worker_that_never_gets_ready_is_given_up_however_briefly_each_caller_waits() {
+    assert_eq!(feed(&mut own_main("stalled"), b"").stdout, "TIMEOUT UNAVAILABLE ");
+}
+
+#[test]
 fn a_spinning_worker_and_its_child_end_when_the_parent_is_killed() {
     let mut parent =
         own_main("for-ever").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();

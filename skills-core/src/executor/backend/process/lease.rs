@@ -40,9 +40,11 @@ impl Lease {
 
     /// If the caller gives up meanwhile, the worker goes on starting for the next one.
     pub(super) async fn wait_until_ready(&mut self, start_time: Duration) -> Result<(), String> {
-        // The time counts from now, since a worker started long ago has its `Ready` waiting unread.
-        let too_late = Instant::now() + start_time;
+        /// A worker that was started long ago may have its `Ready` waiting unread.
+        const TIME_TO_READ: Duration = Duration::from_secs(1);
+        let soonest = Instant::now() + TIME_TO_READ;
         while let Some(worker) = self.worker.as_mut().filter(|worker| !worker.is_ready) {
+            let too_late = soonest.max(worker.since + start_time);
             let cause = match timeout_at(too_late, worker.receive()).await {
                 Ok(Ok((ToParent::SetupFailed { cause }, _))) => cause,
                 Ok(Ok((message, _))) => {
@@ -103,7 +105,7 @@ impl Lease {
             }
             (Ok(returned), Ok(())) => {
                 worker.supervisor.turn();
-                worker.since = std::time::Instant::now();
+                worker.since = Instant::now();
                 self.kill_at = None;
                 return returned;
             }

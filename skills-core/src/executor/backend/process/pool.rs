@@ -3,11 +3,12 @@
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use skills_contract::policy::Isolation;
+use tokio::time::Instant;
 
 use super::child::Process;
 use super::lease::Lease;

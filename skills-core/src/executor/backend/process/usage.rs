@@ -7,13 +7,20 @@ use std::time::{Duration, Instant};
 
 use skills_contract::{CpuLimit, MemoryLimit};
 
+// The numbers of fields in `/proc/PID/stat`.
+const PARENT: usize = 4;
+const CPU_TIMES: [usize; 4] = [14, 15, 16, 17];
+const SIZE: usize = 23;
+const RESIDENT_PAGES: usize = 24;
+const STACK: usize = 28;
+
 pub(super) fn is_measurable() -> bool {
     peak_bytes(std::process::id()).is_some()
 }
 
 /// The most memory that has been resident since the peak was last reset.
 pub(super) fn peak_bytes(pid: u32) -> Option<u64> {
-    status_bytes(pid, "VmHWM:")
+    field_bytes(&read(&format!("/proc/{pid}/status"))?, "VmHWM:")
 }
 
 /// What this process, and the children that it has waited for, have read and written.
@@ -40,11 +47,19 @@ pub(super) fn family(worker: u32) -> Vec<u32> {
 /// Fails if the processes together are past the limit, or if the worker alone has ever been.
 pub(super) fn check_memory(family: &[u32], limit: MemoryLimit) -> Result<(), String> {
     let peak = family.first().and_then(|&worker| peak_bytes(worker)).unwrap_or(0);
-    let together = || family.iter().filter_map(|&pid| status_bytes(pid, "VmRSS:")).sum::<u64>();
+    let together = || family.iter().filter_map(|&pid| own_bytes(pid)).sum::<u64>();
     if peak > limit.bytes() || family.len() > 1 && together() > limit.bytes() {
         return Err(memory_passed(limit));
     }
     Ok(())
+}
+
+/// The resident memory of a process. Until it starts its program, a new child shows its parent's,
+/// and so counts as nothing while its address space is laid out just like that one.
+fn own_bytes(pid: u32) -> Option<u64> {
+    let [parent, pages, size, stack] = stat(pid, [PARENT, RESIDENT_PAGES, SIZE, STACK])?;
+    let is_shared = stat(parent.try_into().ok()?, [SIZE, STACK]) == Some([size, stack]);
+    (!is_shared).then(|| pages * rustix::param::page_size() as u64)
 }
 
 /// A worker's status file, kept open because it is read after every call.
@@ -87,8 +102,12 @@ fn read(path: &str) -> Option<String> {
     Some(text)
 }
 
-fn status_bytes(pid: u32, label: &str) -> Option<u64> {
-    field_bytes(&read(&format!("/proc/{pid}/status"))?, label)
+fn stat<const N: usize>(pid: u32, numbers: [usize; N]) -> Option<[u64; N]> {
+    let text = read(&format!("/proc/{pid}/stat"))?;
+    // The name in field 2 may hold anything, and ends at the last bracket.
+    let fields = text.rsplit_once(')')?.1.split_whitespace();
+    let value = |number: usize| fields.clone().nth(number - 3)?.parse().ok();
+    Some(numbers.map(|number| value(number).unwrap_or(0)))
 }
 
 fn field_bytes(status: &str, label: &str) -> Option<u64> {
@@ -127,10 +146,7 @@ impl CpuHistory {
 
 /// The CPU time of a process, and of the children that it has waited for.
 pub(super) fn cpu_time(pid: u32) -> Option<Duration> {
-    let stat = read(&format!("/proc/{pid}/stat"))?;
-    // Fields 14 to 17. The name in field 2 may hold anything, and ends at the last bracket.
-    let fields = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
-    let ticks: u64 = fields.filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
+    let ticks: u64 = stat(pid, CPU_TIMES)?.iter().sum();
     Some(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
 }
 
