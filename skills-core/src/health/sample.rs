@@ -84,11 +84,15 @@ impl Sampler {
             output: output.to_owned(),
             secrets: secrets(),
         };
-        let mut waiting = self.waiting.lock();
-        waiting.push_back(kept);
         let bytes = |kept: &Kept| {
             kept.input.len() + kept.output.len() + kept.secrets.as_deref().map_or(0, Secrets::bytes)
         };
+        // With its secrets it may be too large after all, and would push out all the others.
+        if bytes(&kept) > MOST_BYTES {
+            return;
+        }
+        let mut waiting = self.waiting.lock();
+        waiting.push_back(kept);
         while waiting.len() > MOST_SAMPLES || waiting.iter().map(bytes).sum::<usize>() > MOST_BYTES
         {
             waiting.pop_front();

@@ -103,6 +103,16 @@ async fn samples_are_opt_in_bounded_and_free_of_secrets() {
     assert_eq!(samples[0].output, json!({"for [secret]": 0.0}));
 }
 
+#[tokio::test]
+async fn a_sample_that_is_too_large_with_its_secrets_leaves_the_others() {
+    let executor = builder(&["vital_order"]).sample("vital_order", 1.0).build().unwrap();
+    for key in ["a".to_owned(), "a".repeat(5 << 20)] {
+        let input = json!({"count": 1, "token": "hunter2", "lines": {key: []}});
+        assert!(executor.call_json("vital_order", input.to_string()).await.is_ok());
+    }
+    assert_eq!(executor.health("vital_order").unwrap().take_samples().len(), 1);
+}
+
 #[test]
 fn counts_from_many_threads_add_up() {
     let executor = executor(&["vital_order"]);
