@@ -4,25 +4,19 @@ use serde_json::Value;
 
 use super::Contract;
 use crate::routing::{FileField, check_pattern};
-use crate::schema::walk;
+use crate::schema::{Place, walk};
 use crate::{did_you_mean, media, rules};
 
 impl Contract {
     /// Where a routed file goes, or why the input has no place for one.
     #[doc(hidden)]
     pub fn inlet(&self) -> Result<FileField<'_>, String> {
-        let root = &self.input_schema;
-        let objects = parts(root, root);
-        let fields = objects.iter().flat_map(|object| walk::named(object, "properties"));
-        let strings: Vec<_> = fields
-            .filter_map(|(field, schema)| {
-                let parts = parts(root, schema);
-                let is_blob = parts.iter().any(|part| walk::is_blob(part));
-                let is_string =
-                    parts.iter().any(|part| walk::types(part).any(|name| name == "string"));
-                is_string.then_some(FileField { field, is_blob })
-            })
-            .collect();
+        let input = Place::root(&self.input_schema);
+        let as_string = |field| {
+            let place = input.child(field);
+            place.types().contains(&"string").then(|| FileField { field, is_blob: place.is_blob() })
+        };
+        let strings = Vec::from_iter(input.field_names().into_iter().filter_map(as_string));
 
         if let Some(named) = self.accepts.as_ref().and_then(|accepts| accepts.field.as_deref()) {
             return strings.iter().copied().find(|inlet| inlet.field == named).ok_or_else(|| {
@@ -33,9 +27,8 @@ impl Contract {
             });
         }
         let has_blob = strings.iter().any(|inlet| inlet.is_blob);
-        let is_required = |field| objects.iter().any(|object| walk::requires(object, field));
         let mut likely = (strings.iter())
-            .filter(|inlet| if has_blob { inlet.is_blob } else { is_required(inlet.field) });
+            .filter(|inlet| if has_blob { inlet.is_blob } else { input.requires(inlet.field) });
         match (likely.next(), likely.next()) {
             (Some(&only), None) => Ok(only),
             _ if strings.is_empty() => {
@@ -68,9 +61,11 @@ impl Contract {
     }
 
     fn check_other_fields(&self, FileField { field, .. }: FileField<'_>) -> Result<(), String> {
-        let objects = parts(&self.input_schema, &self.input_schema);
-
-        match objects.into_iter().flat_map(walk::required).find(|name| *name != field) {
+        let root = &self.input_schema;
+        let other_in = |schema| walk::required(schema).find(|name| *name != field);
+        let decide = |schema: &Value| walk::required(schema).any(|it| it != field).then_some(true);
+        let is_needed = walk::holds_always(root, root, &decide);
+        match Place::root(root).schemas.into_iter().find_map(other_in).filter(|_| is_needed) {
             Some(other) => Err(format!(
                 "a routed call has only the file, in `{field}`, so `{other}` cannot be required: \
                  give it a default, or remove `accepts`"
@@ -78,12 +73,4 @@ impl Contract {
             None => Ok(()),
         }
     }
-}
-
-/// `schema`, and the schemas that it refers to or is composed of.
-fn parts<'a>(root: &'a Value, schema: &'a Value) -> Vec<&'a Value> {
-    walk::follow([schema], |part| {
-        let members = walk::list(part, "allOf").iter().chain(walk::list(part, "anyOf"));
-        members.chain(walk::target(root, part))
-    })
 }

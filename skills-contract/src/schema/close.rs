@@ -76,8 +76,9 @@ impl Closer<'_> {
             Extent::Condition => "condition",
             _ => "fields",
         };
-        let name = pointer::segments(pointer).last().filter(|name| !name.is_empty());
-        Some(format!("{}.{suffix}", name.as_deref().unwrap_or("Input")))
+        // A nested definition has the names of those around it, since another may have its own name.
+        let name = Vec::from_iter(pointer::segments(pointer).skip(1)).join(".");
+        Some(format!("{}.{suffix}", if name.is_empty() { "Input" } else { &name }))
     }
 
     /// Closes `schema`. Another schema for the same value already closes the fields in `described`.
@@ -134,13 +135,19 @@ impl Closer<'_> {
         let is_open = |branch: &&Value| {
             self.has_any(branch, &["properties"]) && !self.has_any(branch, &OTHER_FIELDS)
         };
-        let has_tag = |branch: &&Value| {
-            let parts = walk::in_place(self.original, [*branch]);
-            parts.into_iter().flat_map(tag::constant_fields).next().is_some()
+        let open = walk::list(schema, "anyOf").iter().filter(is_open);
+        let constants = |branch| -> BTreeMap<_, _> {
+            let parts = walk::in_place(self.original, [branch]);
+            parts.into_iter().flat_map(tag::constant_fields).collect()
         };
-        let open: Vec<_> = walk::list(schema, "anyOf").iter().filter(is_open).collect();
+        let open = Vec::from_iter(open.map(constants));
+        // A constant that two alternatives share does not tell them apart.
+        let differ = |a: &BTreeMap<&str, &Value>, b: &BTreeMap<&str, &Value>| {
+            a.iter().any(|(name, own)| b.get(name).is_some_and(|other| other != own))
+        };
         // The variants of a Rust enum exclude one another, whatever their fields.
-        self.origin == Origin::Written && open.len() > 1 && !open.iter().all(has_tag)
+        self.origin == Origin::Written
+            && (1..open.len()).any(|at| open[..at].iter().any(|it| !differ(it, &open[at])))
     }
 
     /// The keyword that closes a whole value, and the extent of the schemas that apply with it.
@@ -172,10 +179,11 @@ impl Closer<'_> {
     fn follow_reference(&mut self, schema: &mut Map<String, Value>, extent: Extent) {
         let reference = schema.get("$ref").and_then(Value::as_str);
         let Some(pointer) = reference.and_then(pointer::from_reference) else { return };
-        // Only the root and definitions are copied. Any other target is closed where it is written.
-        let steps: Vec<_> = pointer.split('/').skip(1).collect();
-        if !matches!(steps[..], [] | ["$defs" | "definitions", _]) {
-            return;
+        // Only the root and definitions are copied. Any other target is closed where it is written,
+        // even in a definition that nothing else uses.
+        let holder = innermost_definition(&pointer);
+        if holder != pointer {
+            return self.waiting.push((holder.to_owned(), Extent::Whole));
         }
         let usage = (pointer, extent);
         if let Some(name) = self.copy_name(&usage).filter(|_| self.uses.contains(&usage)) {
@@ -183,4 +191,20 @@ impl Closer<'_> {
         }
         self.waiting.push(usage);
     }
+}
+
+/// The pointer of the innermost definition on the way to a schema, or else the root's.
+fn innermost_definition(pointer: &str) -> &str {
+    let (mut steps, mut length, mut found) = (pointer.split('/').skip(1), 0, 0);
+    while let Some(keyword) = steps.next() {
+        let is_definition = matches!(keyword, "$defs" | "definitions");
+        let is_named = is_definition
+            || matches!(keyword, "properties" | "patternProperties" | "dependentSchemas");
+        let name = if is_named { steps.next() } else { None };
+        length += 1 + keyword.len() + name.map_or(0, |name| 1 + name.len());
+        if is_definition && name.is_some() {
+            found = length;
+        }
+    }
+    &pointer[..found]
 }

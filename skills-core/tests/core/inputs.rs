@@ -301,3 +301,34 @@ async fn a_raw_value_is_the_text_that_was_sent() {
     let input = format!(r#" {{"count": 7.0, "values": [ {} ]}}"#, values.join(" , "));
     assert_eq!(call("raw_show", input).await.data(), Some(&json!(values)));
 }
+
+async fn code_under(schema: &Value, input: Value) -> String {
+    let mut contract = skills_core::Contract::new("written", "Takes what its schema allows.");
+    contract.input_schema = schema.clone();
+    let run = async |_: Value, _| Ok::<_, skills_core::CodedError>(());
+    let executor = crate::support::builder(&[]).register(contract, run).build().unwrap();
+    code(&executor.call_json("written", input.to_string()).await).to_owned()
+}
+
+#[tokio::test]
+async fn an_object_is_closed_wherever_it_is_defined() {
+    let address = json!({"type": "object", "properties": {"city": {}}});
+    for place in ["$defs", "properties"] {
+        let schema = json!({
+            "properties": {"to": {"$ref": format!("#/$defs/Common/{place}/Address")}},
+            "$defs": {"Common": {place: {"Address": address}}},
+        });
+        assert_eq!(code_under(&schema, json!({"to": {"city": 1}})).await, "ok");
+        assert_eq!(code_under(&schema, json!({"to": {"typo": 1}})).await, "INVALID_INPUT");
+    }
+}
+
+#[tokio::test]
+async fn a_constant_that_alternatives_share_does_not_make_them_exclusive() {
+    let form = |v: u8, field: &str| json!({"properties": {"v": {"const": v}, field: {}}});
+    for (second, expected) in [(1, "ok"), (2, "INVALID_INPUT")] {
+        let schema = json!({"type": "object", "anyOf": [form(1, "email"), form(second, "phone")]});
+        assert_eq!(code_under(&schema, json!({"v": 1, "email": 1, "phone": 2})).await, expected);
+        assert_eq!(code_under(&schema, json!({"v": 1, "typo": 1})).await, "INVALID_INPUT");
+    }
+}

@@ -166,6 +166,7 @@ fn an_arbiter_of_ones_own_reorders_and_removes() {
 #[test]
 fn a_skill_that_no_file_could_reach_stops_the_start() {
     let text = json!({"type": "string"});
+    let form = |name: &str| json!({"properties": {name: {"type": "integer"}}, "required": [name]});
     for (terms, expected) in [
         (json!({"input_schema": {"type": "object"}}), "needs an input field for the file"),
         (json!({"input_schema": {"properties": {"a": text, "b": text}}}), "name it with `field`"),
@@ -174,10 +175,21 @@ fn a_skill_that_no_file_could_reach_stops_the_start() {
             json!({"input_schema": {"properties": {"a": text, "b": {}}, "required": ["a", "b"]}}),
             "`b` cannot be required",
         ),
+        (
+            json!({"input_schema": {
+                "properties": {"a": text},
+                "required": ["a"],
+                "oneOf": [form("b"), form("c")],
+            }}),
+            "`b` cannot be required",
+        ),
     ] {
         let error = echoes([("table", terms)]).build().unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
+    let either = json!({"properties": {"a": text}, "anyOf": [{"required": ["a"]}, form("b")]});
+    let terms = json!({"input_schema": either, "accepts": {"tags": ["a"], "field": "a"}});
+    echoes([("table", terms)]).build().unwrap();
 }
 
 #[tokio::test]
