@@ -1,6 +1,7 @@
 //! Makes one object of a schema that is put together from parts and alternatives.
 
 use serde_json::{Value, json};
+use skills_contract::schema::keywords::{self, Class};
 use skills_contract::schema::{tag, walk};
 
 use super::tidy::fold_unit_variants;
@@ -68,7 +69,10 @@ impl<'a> Flattener<'a> {
         for (union, branches) in unions {
             let forms: Vec<_> = branches.into_iter().map(|branch| self.form(branch)).collect();
             let how_many = if union == "oneOf" { "exactly one" } else { "one" };
-            let lines: String = forms.iter().map(|form| format!("\n- {}", summary(form))).collect();
+            let lines: String = forms
+                .iter()
+                .map(|it| format!("\n- {}", summary(it, own_rules(it, &forms, &schema))))
+                .collect();
             self.notes.push(format!("must take {how_many} of {} forms:{lines}", forms.len()));
             add_alternatives(&mut schema, &forms);
         }
@@ -129,8 +133,35 @@ fn add_fields(schema: &mut Keywords, forms: &[Value]) {
     schema.insert("properties".to_owned(), fields.into());
 }
 
+/// The rules of one of the `forms` that the object with all their fields cannot state. Among them
+/// are its fields to which `shared` or another form gives other rules.
+fn own_rules(form: &Value, forms: &[Value], shared: &Keywords) -> Keywords {
+    let mut rules = keywords_of(form.clone());
+    rules.retain(|keyword, value| match keyword.as_str() {
+        "type" | "properties" | "required" => false,
+        "additionalProperties" => value.is_object(),
+        _ => keywords::get(keyword).class != Class::Annotation,
+    });
+    let bare = |field: &Value| {
+        let mut field = field.clone();
+        walk::remove(&mut field, &merge::NOTES);
+        field
+    };
+    let lists =
+        || forms.iter().filter_map(|it| it.get("properties")).chain(shared.get("properties"));
+    let differs = |(name, own): &(&str, Value)| {
+        tag::constant(own).is_none()
+            && *own != json!({})
+            && lists().filter_map(|fields| fields.get(name)).any(|other| bare(other) != *own)
+    };
+    let fields = walk::named(form, "properties").map(|(name, field)| (name, bare(field)));
+    let fields = Value::from_iter(fields.filter(differs));
+    rules.extend((fields != json!({})).then(|| ("properties".to_owned(), fields)));
+    rules
+}
+
 /// Such as `` `kind` = "circle", `radius`, optionally `label`: A round shape. ``
-fn summary(form: &Value) -> String {
+fn summary(form: &Value, rules: Keywords) -> String {
     let term = |name: &str| match tag::constant(&form["properties"][name]) {
         Some(only) => format!("`{name}` = {only}"),
         _ => format!("`{name}`"),
@@ -141,7 +172,8 @@ fn summary(form: &Value) -> String {
     let terms: Vec<_> = (required.iter().map(|name| term(name)))
         .chain(optional.map(|name| format!("optionally {}", term(name))))
         .collect();
-    let terms = if terms.is_empty() { "no further field".to_owned() } else { terms.join(", ") };
+    let mut terms = if terms.is_empty() { "no further field".to_owned() } else { terms.join(", ") };
+    terms.extend((!rules.is_empty()).then(|| format!(" ({})", must_fit(rules))));
     match form["description"].as_str() {
         Some(description) => format!("{terms}: {}", description.replace('\n', "\n  ")),
         None => terms,

@@ -94,6 +94,16 @@ impl Lowerer<'_> {
 
     /// A reference to a definition stays, unless the schema adds fields to it.
     fn take_reference(&mut self, schema: &mut Keywords) -> Option<Value> {
+        // Older drafts ignore all beside a `$ref`, so generators wrap one that has a description.
+        if let [Value::Object(only)] = list(schema, "allOf")
+            && let (1, Some(reference)) = (only.len(), only.get("$ref").cloned())
+            && !["$ref", "properties"].iter().any(|&keyword| schema.contains_key(keyword))
+        {
+            schema.retain(|keyword, it| {
+                keyword != "allOf" && (keyword != "unevaluatedProperties" || *it != false)
+            });
+            schema.insert("$ref".to_owned(), reference);
+        }
         let name = schema.get("$ref")?.as_str()?.strip_prefix("#/$defs/")?.to_owned();
         self.root["$defs"].get(&name)?;
         if schema.keys().any(|keyword| keyword == "required" || holds_schemas(keyword)) {

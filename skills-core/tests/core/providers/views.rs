@@ -182,8 +182,10 @@ fn an_enum_at_the_root_is_one_object_with_its_forms_in_words() {
     assert_eq!(
         shape.description,
         "Takes an enum as the whole input.\n\nMust take one of 4 forms:\n\
-         - `kind` = \"circle\", `radius`, optionally `label`: A round one.\n\
-         - `kind` = \"square\", `side`, optionally `label`\n\
+         - `kind` = \"circle\", `radius`, optionally `label` \
+           (must fit the JSON Schema {\"properties\":{\"label\":{\"type\":\"string\"}}}): A round one.\n\
+         - `kind` = \"square\", `side`, optionally `label` \
+           (must fit the JSON Schema {\"properties\":{\"label\":{\"type\":\"boolean\"}}})\n\
          - `kind` = \"house\", `street`, optionally `zip`: Where somebody lives.\n\
          - `kind` = \"dot\""
     );
@@ -278,4 +280,36 @@ fn the_newest_major_has_the_bare_name() {
     let tools = Toolset::new(Gemini, [&old, &new, &old]);
     let names: Vec<_> = tools.tools().iter().map(|tool| (&*tool.name, &*tool.skill)).collect();
     assert_eq!(names, [("written_v1", "written@1"), ("written", "written@2")]);
+}
+
+#[test]
+fn the_rules_of_each_form_are_said_in_words() {
+    let form = |unit: &str, most: u16| {
+        let fields = json!({"unit": {"const": unit}, "size": {"type": "integer", "maximum": most}});
+        json!({"type": "object", "properties": fields, "required": ["unit"], "minProperties": 2})
+    };
+    for shared in [json!({}), json!({"unit": {"type": "string"}, "size": {"type": "integer"}})] {
+        let forms = [form("px", 500), form("pct", 100)];
+        let contract = written(json!({"type": "object", "properties": shared, "oneOf": forms}));
+        for dialect in DIALECTS {
+            let words = tool(dialect, &contract).description;
+            let says = |unit, most| {
+                words
+                    .lines()
+                    .any(|line| [unit, most, "minProperties"].iter().all(|it| line.contains(it)))
+            };
+            assert!(says("px", "500") && says("pct", "100"), "{words}");
+        }
+    }
+}
+
+#[test]
+fn a_recursive_reference_that_is_wrapped_in_all_of_stays_a_reference() {
+    let node = json!({"allOf": [{"$ref": "#/$defs/Node"}], "description": "A node."});
+    let definition = json!({"type": "object", "properties": {"left": node, "right": node}});
+    let contract = written(json!({"properties": {"head": node}, "$defs": {"Node": definition}}));
+    let tool = tool(OpenAiChat, &contract);
+    assert!(tool.is_strict, "{:?}", tool.not_strict_because);
+    assert!(accepts(&tool.parameters, &json!({"head": {"left": null, "right": null}})));
+    assert!(!accepts(&tool.parameters, &json!({"head": {"left": null, "right": 1}})));
 }
