@@ -34,27 +34,21 @@ pub(super) struct Report {
     pub(super) worker: String,
     pub(super) window: Tally,
     /// What came before the window.
-    #[serde(default)]
     pub(super) past: Past,
     /// How many seconds the window spans.
-    #[serde(default)]
     pub(super) window_seconds: u64,
     pub(super) suspension: Option<Suspension>,
-    #[serde(default)]
     pub(super) verdicts: Verdicts,
-    #[serde(default)]
     pub(super) thresholds: Thresholds,
     /// The rate that it holds the fleet to.
     pub(super) rate_limit: Option<RateLimit>,
-    /// The [`Steering::serial`] that is in force there. A worker that takes no orders has none.
-    pub(super) serial: Option<u64>,
+    /// The [`Steering::serial`] that is in force there.
+    pub(super) serial: u64,
     /// The [`Steering::since`] of its window.
-    pub(super) since: Option<i64>,
+    pub(super) since: i64,
     /// Its worker had not been told to stop, so if that has gone, it has crashed.
-    #[serde(default)]
     pub(super) is_running: bool,
     /// How many workers of its version had crashed, one after another, when this one started.
-    #[serde(default)]
     pub(super) earlier_crashes: u32,
     /// Why it refuses its calls, if it is a pipeline with a disabled or suspended step.
     pub(super) blocked_step: Option<String>,
@@ -138,7 +132,7 @@ impl Report {
 
     /// Whether it was made since an operator last had the version judged afresh.
     pub(super) fn is_current(&self, steering: &Steering) -> bool {
-        self.since.is_none_or(|since| since == steering.since(&self.version))
+        self.since == steering.since(&self.version)
     }
 
     pub(super) async fn save(&self, connection: &Connection, bucket: &Store) -> Fallible<()> {
@@ -193,12 +187,8 @@ pub(super) async fn survey(connection: &Connection, name: Option<&str>) -> Resul
 
 /// `None` for the statistics of some other service.
 fn in_statistics(statistics: &[u8]) -> Option<Report> {
-    let Stats { version, id, mut endpoints, .. } = serde_json::from_slice(statistics).ok()?;
-    let mut report = endpoints.pop()?.data?;
-    report
-        .as_object_mut()?
-        .extend([("version".into(), version.into()), ("worker".into(), id.into())]);
-    Report::read(report)
+    let Stats { mut endpoints, .. } = serde_json::from_slice(statistics).ok()?;
+    Report::read(endpoints.pop()?.data?)
 }
 
 /// Adds the [`saved`] reports of the workers that are not among `live`.

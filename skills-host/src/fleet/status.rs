@@ -54,8 +54,8 @@ pub(crate) struct VersionStatus {
     /// Why it was withdrawn.
     pub(crate) reason: Option<String>,
     pub(crate) workers: usize,
-    /// Its part of the calls. It is unknown beside workers that take no orders.
-    pub(crate) share: Option<f64>,
+    /// Its part of the calls.
+    pub(crate) share: f64,
     pub(crate) light: Light,
     /// Its light once its failed undos are settled.
     #[serde(skip)]
@@ -128,7 +128,6 @@ impl SkillStatus {
         }
         let in_use = || reports.iter().filter(|report| !steering.is_retired(&report.version));
         let live: Vec<_> = in_use().filter(|report| !report.is_gone).collect();
-        let unsteered = reports.iter().filter(|report| report.serial.is_none()).count();
         let workers = all
             .iter()
             .filter(|(_, it)| it.workers > 0)
@@ -140,7 +139,7 @@ impl SkillStatus {
             (needs_worker && !awaits_first_worker, steering.of_major(major));
         let suspended: Vec<_> = live.iter().filter_map(|report| report.suspension).collect();
         let suspension = match suspended.first() {
-            _ if orders.is_suspended && unsteered == 0 => Some(Suspension::Operator),
+            _ if orders.is_suspended => Some(Suspension::Operator),
             first => first.copied().filter(|_| suspended.len() == live.len()),
         };
         let blocked_step = |version: &Version| {
@@ -148,7 +147,7 @@ impl SkillStatus {
         };
         let is_disabled = orders.overrides.enabled == Some(false);
         let row = |(version, evidence)| {
-            let share = (unsteered == 0).then(|| shares.get(version).copied().unwrap_or(0.0));
+            let share = shares.get(version).copied().unwrap_or(0.0);
             let mut row = VersionStatus::new(version, steering.role(version), share, evidence);
             let best = if lacks_workers && !is_disabled && !steering.is_retired(version) {
                 Light::Red
@@ -169,8 +168,6 @@ impl SkillStatus {
             blocked_step.clone(),
             (suspension.is_none() && count > 0)
                 .then(|| format!("suspended on only {count} of {of} workers")),
-            (unsteered > 0 && steering.serial > 0)
-                .then(|| format!("{unsteered} of its workers take no orders")),
         ];
 
         let (mut window, mut whole) = (Tally::default(), Tally::default());
@@ -211,7 +208,7 @@ impl SkillStatus {
 }
 
 impl VersionStatus {
-    fn new(version: &Version, role: &Role, share: Option<f64>, evidence: &Evidence) -> Self {
+    fn new(version: &Version, role: &Role, share: f64, evidence: &Evidence) -> Self {
         let (role, reason) = match role {
             Role::Active => ("active", None),
             Role::Canary(_) => ("canary", None),

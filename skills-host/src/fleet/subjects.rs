@@ -8,9 +8,6 @@ const LONGEST_INBOX: usize = 256;
 
 /// Workers share each call subject under this name.
 pub(super) const QUEUE_GROUP: &str = "skills";
-/// Workers that announce their version answer probes under this name. One answer comes from each
-/// group, so a caller also hears of the workers that do not.
-pub(super) const PROBE_GROUP: &str = "skills_versions";
 /// Every worker answers here with all that it offers.
 pub(super) const SURVEY: &str = "skills.alive.all";
 /// To cancel a call, its caller publishes the call's reply subject here.

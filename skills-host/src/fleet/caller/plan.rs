@@ -1,6 +1,6 @@
 //! From a skill's contracts, orders and workers to what callers are shown, and where their calls go.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use skills_core::extend::fleet::{Order, Route, RouteKind};
@@ -22,8 +22,6 @@ pub(super) struct Plan {
     pub(super) shares: BTreeMap<Version, f64>,
     /// Whether a withdrawn version has workers, which the subject of a minor would reach.
     pub(super) has_withdrawn_workers: bool,
-    /// The minors with workers that cannot be addressed by their version.
-    pub(super) unnamed: BTreeSet<u64>,
     /// The last token of each call's subject.
     pub(super) trust: &'static str,
 }
@@ -32,7 +30,7 @@ impl PartialEq for Plan {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.record, &other.record)
             && Arc::ptr_eq(&self.steering, &other.steering)
-            && (&self.shares, &self.unnamed) == (&other.shares, &other.unnamed)
+            && self.shares == other.shares
             && (self.has_withdrawn_workers, self.bare_major)
                 == (other.has_withdrawn_workers, other.bare_major)
     }
@@ -41,7 +39,7 @@ impl PartialEq for Plan {
 impl Plan {
     /// The newest minor that has a worker.
     pub(super) fn live_minor(&self) -> Option<u64> {
-        self.shares.keys().map(|version| version.minor).chain(self.unnamed.iter().copied()).max()
+        self.shares.keys().map(|version| version.minor).max()
     }
 
     /// `last_minor` is the one that last had a worker, which is shown while none has.
@@ -50,21 +48,25 @@ impl Plan {
         last_minor: Option<u64>,
         previous: Option<&RemoteSkill>,
     ) -> Result<RemoteSkill, String> {
-        let is_steered = self.unnamed.is_empty() && !self.shares.is_empty();
-        let routes = if is_steered { self.to_versions() } else { self.to_minors(last_minor) };
+        let has_workers = !self.shares.is_empty();
+        let routes = match has_workers {
+            true => self.to_versions(),
+            false => Vec::from_iter(self.to_last_minor(last_minor)),
+        };
         // A version that only stands by adds no input, since no call may depend on it.
         let mut offering =
             routes.iter().filter(|it| *self.steering.role(&it.contract.version) != Role::Standby);
         let newest = offering.next().or(routes.first()).ok_or("it has no contract")?;
         let mut shown = newest.contract.clone();
         routes.iter().for_each(|route| widen(&mut shown, &route.contract));
-        if is_steered {
+        if has_workers {
             self.add_published_texts(&mut shown);
-            let active = routes
-                .iter()
-                .filter(|it| *self.steering.role(&it.contract.version) == Role::Active);
+            let is_active = |it: &&Route| *self.steering.role(&it.contract.version) == Role::Active;
+            let limits = routes.iter().filter(is_active).map(|it| it.contract.rate_limit);
+            // The workers of a version without a limit count none of their calls.
+            let limits = limits.collect::<Option<Vec<_>>>();
             shown.rate_limit =
-                tightest(active.filter_map(|it| it.contract.rate_limit)).or(shown.rate_limit);
+                limits.and_then(|all| tightest(all.into_iter()).or(shown.rate_limit));
         }
         // When the last worker has gone, a patch that was only published does not lend its number.
         if let Some(Contract { version, .. }) = previous.map(RemoteSkill::contract)
@@ -128,9 +130,8 @@ impl Plan {
         [exact, minors].concat()
     }
 
-    /// Routes to the minors that have workers, newest first. Every worker serves the oldest, so
-    /// that one gets the calls, which the server spreads over them all.
-    fn to_minors(&self, last_minor: Option<u64>) -> Vec<Route> {
+    /// The route of a skill that has no known worker: to the minor that last had one, or the newest.
+    fn to_last_minor(&self, last_minor: Option<u64>) -> Option<Route> {
         let is_gone = self.steering.has_retired(&self.record);
         let in_use = self
             .record
@@ -140,23 +141,11 @@ impl Plan {
             .filter(|it| is_gone || !self.steering.is_retired(&it.version));
         let in_use: Vec<_> = in_use.collect();
         let minors: Vec<_> = in_use.chunk_by(|a, b| a.version.minor == b.version.minor).collect();
-        let has_worker =
-            |minor| self.unnamed.contains(&minor) || self.shares.keys().any(|it| it.minor == minor);
-        let mut chosen: Vec<_> =
-            minors.iter().filter(|it| has_worker(it[0].version.minor)).collect();
-        if chosen.is_empty() {
-            chosen.extend(
-                minors.iter().find(|it| Some(it[0].version.minor) == last_minor).or(minors.first()),
-            );
-        }
-        let route = |patches: &&[&Contract]| {
-            let mut contract = patches[0].clone();
-            patches.iter().for_each(|patch| widen(&mut contract, patch));
-            self.to_minor(contract)
-        };
-        let mut routes: Vec<_> = chosen.into_iter().map(route).collect();
-        routes.last_mut().into_iter().for_each(|oldest| oldest.share = 1.0);
-        routes
+        let patches =
+            minors.iter().find(|it| Some(it[0].version.minor) == last_minor).or(minors.first())?;
+        let mut contract = patches[0].clone();
+        patches.iter().for_each(|patch| widen(&mut contract, patch));
+        Some(Route { share: 1.0, ..self.to_minor(contract) })
     }
 
     fn to_minor(&self, contract: Contract) -> Route {

@@ -1,6 +1,6 @@
 //! The workers that a caller has heard of.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use skills_core::Version;
 
@@ -15,28 +15,20 @@ const MOST_MISSED: u8 = 2;
 #[derive(Default)]
 pub(super) struct Roster(BTreeMap<Major, BTreeMap<Worker, u8>>);
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Worker {
-    Named(Version, String),
-    /// Any number of workers that answer for this minor, and do not say which version they have.
-    Unnamed(u64),
-}
+/// A worker's version and id.
+type Worker = (Version, String);
 
 impl Roster {
     pub(super) fn hear(&mut self, Announcement { worker, skills, is_leaving }: Announcement) {
         for (name, version) in skills {
             let workers = self.0.entry((name, version.major)).or_default();
-            let worker = Worker::Named(version, worker.clone());
+            let worker = (version, worker.clone());
             if is_leaving {
                 workers.remove(&worker)
             } else {
                 workers.insert(worker, 0)
             };
         }
-    }
-
-    pub(super) fn hear_unnamed(&mut self, skill: Major, minor: u64) {
-        self.0.entry(skill).or_default().insert(Worker::Unnamed(minor), 0);
     }
 
     /// Forgets the workers of a minor, or of one of its patches, since the server has none.
@@ -50,13 +42,9 @@ impl Roster {
         steering: &Steering,
     ) {
         let Some(workers) = self.0.get_mut(skill) else { return };
-        let is_meant = |worker: &Worker| match worker {
-            Worker::Named(it, _) => {
-                it.minor == minor && patch.is_none_or(|patch| patch == it.patch)
-            }
-            Worker::Unnamed(own) => *own == minor && patch.is_none(),
-        };
-        let is_sound = |worker: &Worker| !matches!(worker, Worker::Named(version, _) if steering.is_withdrawn(version));
+        let is_meant =
+            |(it, _): &Worker| it.minor == minor && patch.is_none_or(|patch| patch == it.patch);
+        let is_sound = |(version, _): &Worker| !steering.is_withdrawn(version);
         let has_sound = workers.keys().any(is_sound);
         if !workers.keys().filter(|it| is_sound(it) || !has_sound).all(is_meant) {
             workers.retain(|worker, _| !is_meant(worker));
@@ -74,15 +62,12 @@ impl Roster {
         });
     }
 
-    /// The number of workers of each version, and the minors that have unnamed ones.
-    pub(super) fn count(&self, skill: &Major) -> (BTreeMap<Version, usize>, BTreeSet<u64>) {
-        let (mut versions, mut minors) = (BTreeMap::new(), BTreeSet::new());
-        for worker in self.0.get(skill).into_iter().flat_map(BTreeMap::keys) {
-            match worker {
-                Worker::Named(version, _) => *versions.entry(version.clone()).or_default() += 1,
-                Worker::Unnamed(minor) => drop(minors.insert(*minor)),
-            }
+    /// The number of workers of each version.
+    pub(super) fn count(&self, skill: &Major) -> BTreeMap<Version, usize> {
+        let mut versions = BTreeMap::new();
+        for (version, _) in self.0.get(skill).into_iter().flat_map(BTreeMap::keys) {
+            *versions.entry(version.clone()).or_default() += 1;
         }
-        (versions, minors)
+        versions
     }
 }

@@ -119,7 +119,7 @@ impl Watcher {
             let mut needs_survey = false;
             tokio::select! {
                 () = self.listing.closed() => return,
-                Some(message) = self.news.next() => needs_survey = self.hear(&message),
+                Some(message) = self.news.next() => self.hear(&message),
                 Ok(()) = self.following.catalog.changed() => {}
                 () = self.signals.has_lost_workers.notified() => {}
                 Ok(()) = reconnects.changed() => {
@@ -141,7 +141,7 @@ impl Watcher {
             while let Some(Some(message)) =
                 tokio::task::unconstrained(self.news.next()).now_or_never()
             {
-                needs_survey |= self.hear(&message);
+                self.hear(&message);
             }
             doubtful.extend(self.update_listing());
             if needs_survey {
@@ -182,11 +182,11 @@ impl Watcher {
         }
     }
 
-    /// Takes one message, and tells whether it is from a worker that has to be asked what it offers.
-    fn hear(&mut self, message: &Message) -> bool {
+    /// Takes an announcement, or the server's word that a minor has no worker.
+    fn hear(&mut self, message: &Message) {
         let announcement = serde_json::from_slice::<Announcement>(&message.payload).ok();
         let is_join = message.subject.as_str() == subjects::JOINED;
-        if is_join && announcement.as_ref().is_none_or(|it| !it.is_leaving) {
+        if is_join && announcement.as_ref().is_some_and(|it| !it.is_leaving) {
             self.signals.arrivals.fetch_add(1, Relaxed);
             // The worker has just published its contracts.
             self.following.prompt.notify_one();
@@ -201,10 +201,8 @@ impl Watcher {
             (None, Some((skill, minor))) if message.status == Some(StatusCode::NO_RESPONDERS) => {
                 self.forget(&skill, minor, None);
             }
-            (None, Some((skill, minor))) => self.roster.hear_unnamed(skill, minor),
-            (None, None) => return is_join,
+            _ => {}
         }
-        false
     }
 
     fn forget(&mut self, skill: &Major, minor: u64, patch: Option<u64>) {
@@ -219,22 +217,14 @@ impl Watcher {
         self.listed.retain(|skill, _| catalog.records.contains_key(skill));
         for (skill, record) in &catalog.records {
             let (record, steering) = (Arc::clone(record), Arc::clone(catalog.steering(&skill.0)));
-            let (mut workers, unnamed) = self.roster.count(skill);
+            let mut workers = self.roster.count(skill);
             workers.retain(|version, _| record.get(version).is_some());
             let shares = steering.shares(&workers);
             let has_withdrawn_workers =
                 workers.keys().any(|it| steering.is_withdrawn(it) && !shares.contains_key(it));
             let has_choice = steering.major.is_some() || catalog.majors(&skill.0).count() > 1;
             let bare_major = catalog.bare_major(&skill.0).filter(|_| has_choice);
-            let plan = Plan {
-                bare_major,
-                shares,
-                has_withdrawn_workers,
-                record,
-                steering,
-                unnamed,
-                trust,
-            };
+            let plan = Plan { bare_major, shares, has_withdrawn_workers, record, steering, trust };
             let before = self.listed.get(skill);
             if before.is_none_or(|before| before.plan != plan) {
                 let is_renewed =

@@ -4,7 +4,8 @@
 mod catalog;
 mod record;
 
-use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use async_nats::jetstream::context::PublishErrorKind;
@@ -53,11 +54,17 @@ impl<'a> Bucket<'a> {
         let contracts = contracts.collect::<Result<Vec<_>>>()?;
         let catalog = Catalog::load(self.connection).await?;
         let (mut are_new, mut refusals) = (Vec::new(), Vec::new());
+        // Each must also fit those before it, so the records are kept as they will be.
+        let mut records = HashMap::new();
         for contract in &contracts {
-            let (value, _) = self.read(&subjects::key(contract)).await?;
-            match record(contract, value.as_deref())?
-                .add(contract, catalog.steering(&contract.name))
-            {
+            let record = match records.entry(subjects::key(contract)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    let (value, _) = self.read(new.key()).await?;
+                    new.insert(record(contract, value.as_deref())?)
+                }
+            };
+            match record.add(contract, catalog.steering(&contract.name)) {
                 Ok(is_new) => are_new.push(is_new),
                 Err(refusal) => refusals.push(refusal),
             }

@@ -74,12 +74,11 @@ impl Fleet {
         sleep(POLL_INTERVAL).await;
         loop {
             let mut late = health::survey(&self.0, Some(name)).await?;
-            late.retain(|report| report.serial < Some(serial));
-            let are_old = late.iter().all(|report| report.serial.is_none());
+            late.retain(|report| report.serial < serial);
             if late.is_empty() {
                 return Ok(was_suspended);
-            } else if are_old || Instant::now() > end {
-                return Err(not_in_force(&late, are_old));
+            } else if Instant::now() > end {
+                return Err(not_in_force(&late));
             }
         }
     }
@@ -94,15 +93,12 @@ impl Fleet {
     }
 }
 
-fn not_in_force(late: &[Report], are_old: bool) -> crate::fleet::Error {
+fn not_in_force(late: &[Report]) -> crate::fleet::Error {
     let versions = BTreeSet::from_iter(late.iter().map(|report| report.version.to_string()));
     let (count, versions) = (late.len(), Vec::from_iter(versions).join(", "));
-    let cause = match are_old {
-        true => "they were built with a release that takes no orders, so replace them",
-        false => "their logs say why they cannot read the fleet's store",
-    };
     failed(format!(
-        "the order is stored, but is not in force on {count} of the workers ({versions}): {cause}"
+        "the order is stored, but is not in force on {count} of the workers ({versions}): \
+         their logs say why they cannot read the fleet's store"
     ))
 }
 

@@ -188,7 +188,7 @@ impl Shared {
             ));
         }
         let requests = client
-            .queue_subscribe(subjects::alive(&offer.contract), subjects::PROBE_GROUP.into())
+            .queue_subscribe(subjects::alive(&offer.contract), subjects::QUEUE_GROUP.into())
             .await?;
         let answering = Arc::clone(self).answer_probes(requests, Some(Arc::clone(offer)));
         tokio::spawn(probes.run_until_cancelled_owned(answering));

@@ -54,7 +54,7 @@ fn row(skill: &SkillStatus, it: &VersionStatus) -> [String; HEADINGS.len()] {
         it.version.to_string(),
         it.role.to_owned(),
         it.workers.to_string(),
-        it.share.map_or(humanize::UNMEASURED.into(), percent),
+        percent(it.share),
         light,
         humanize::count(it.calls),
         humanize::count(it.faults),

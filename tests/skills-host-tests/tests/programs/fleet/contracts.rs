@@ -94,6 +94,17 @@ fn a_worker_whose_contract_does_not_fit_is_refused_with_the_diff() {
 
 #[tokio::test]
 #[ignore = "needs nats-server"]
+async fn of_contracts_that_do_not_fit_each_other_none_is_published() {
+    let cluster = Cluster::start();
+    let (fleet, first) = (cluster.fleet().await, serde_json::from_str::<Contract>(GREET).unwrap());
+    let mut second = first.clone();
+    (second.version.patch, second.timeout_ms) = (1, 1);
+    assert!(matches!(fleet.publish(&[first.clone(), second]).await, Err(Error::Refused(_))));
+    assert_eq!(fleet.publish(&[first]).await.unwrap(), [true]);
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
 async fn of_publishers_who_race_with_one_version_one_wins() {
     let cluster = Cluster::start();
     let fleet = cluster.fleet().await;

@@ -253,6 +253,11 @@ async fn the_rate_is_the_tightest_that_a_live_worker_has() {
     drop(strict);
     eventually(async || answers(&executor, "parcel_send", 10).await.get("1.0.1") == Some(&10))
         .await;
+
+    let _unlimited = cluster.parcels("1.0.2", &[]);
+    let shown = || executor.current().registry().get("parcel_send").unwrap().clone();
+    eventually(async || shown().version.patch == 2).await;
+    assert_eq!(shown().rate_limit, None);
 }
 
 #[test]

@@ -1,9 +1,8 @@
-//! A fleet that still has records, workers or permissions from before it could be steered.
+//! A fleet that still has records or permissions from before it could be steered.
 
-use futures_util::StreamExt;
 use serde_json::{Value, json};
 
-use super::{Cluster, eventually};
+use super::Cluster;
 use crate::feed;
 
 const PERMISSIONS: &str = include_str!("permissions_without_journal.conf");
@@ -33,53 +32,6 @@ fn earlier_permissions_serve_calls_and_refuse_orders() {
         let run = feed(&mut member(user, "health --suspend quota_spend --remote"), b"");
         assert!(run.status == 2 && run.stderr.contains("does not let"), "{}", run.stderr);
     }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs nats-server"]
-async fn a_worker_that_takes_no_orders_gets_calls_and_makes_an_order_fail() {
-    let cluster = Cluster::start();
-    let _newer = cluster.worker("1.1.0");
-    assert_eq!(cluster.publish(|_| {}).status, 0);
-    let executor = cluster.executor().await;
-    // It listens on its minor's subjects only, and says nothing of itself but its statistics.
-    let client = cluster.client().await;
-    let statistics = json!({
-        "type": "", "name": "person_greet", "id": "a", "version": "1.0.0", "started": "2026-01-01T00:00:00Z",
-        "endpoints": [{
-            "name": "v1-0", "subject": "", "queue_group": "skills", "num_requests": 0, "num_errors": 0,
-            "processing_time": 0, "average_processing_time": 0, "last_error": "",
-            "data": {"skill": "person_greet@1", "window": {}, "suspension": null},
-        }],
-    });
-    for (subject, answer) in [
-        ("skills.call.person_greet.1.0.*", r#"{"greeting": "Hail."}"#.to_owned()),
-        ("skills.alive.person_greet.1.0", String::new()),
-        ("$SRV.STATS.person_greet", statistics.to_string()),
-    ] {
-        let (mut requests, client) =
-            (client.queue_subscribe(subject, "skills".into()).await.unwrap(), client.clone());
-        tokio::spawn(async move {
-            while let Some(request) = requests.next().await {
-                client.publish(request.reply.unwrap(), answer.clone().into()).await.unwrap();
-            }
-        });
-    }
-    client.publish("skills.joined", "".into()).await.unwrap();
-    for (input, greeting) in [
-        (r#"{"name": "Ada"}"#, "Hail."),
-        (r#"{"name": "Ada"}"#, "Hello, Ada."),
-        (r#"{"name": "Ada", "title": "Dr"}"#, "Hello, Dr Ada."),
-    ] {
-        eventually(async || {
-            executor.call_json("person_greet", input).await.data().unwrap()["greeting"] == greeting
-        })
-        .await;
-    }
-    let refusal = cluster.refusal("health --suspend person_greet --remote");
-    assert!(refusal.contains("not in force on 1 of the workers (1.0.0)"), "{refusal}");
-    let status = cluster.steer("status person_greet");
-    assert!(status["suspension"].is_null() && status["problems"].to_string().contains("no orders"));
 }
 
 #[tokio::test]
