@@ -112,9 +112,13 @@ impl Request<'_> {
     pub(super) fn unknown_tool(&self, tool: &str) -> ErrorData {
         let message = match self.server.0.offers_search {
             true => search::ADVICE.to_owned(),
-            false => self.catalog.not_found(Kind::Tool, tool, self.grant),
+            false => self.not_found(Kind::Tool, tool),
         };
         ErrorData::invalid_params(message, None)
+    }
+
+    pub(super) fn not_found(&self, kind: Kind, name: &str) -> String {
+        self.catalog.not_found(kind, name, self.grant, |it| self.server.0.catalogs.would_offer(it))
     }
 
     pub(super) fn outputs(&self) -> Outputs {

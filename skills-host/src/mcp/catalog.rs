@@ -213,7 +213,14 @@ impl Catalog {
         self.resource(uri).filter(|(offer, _)| grant.allows(&offer.contract))
     }
 
-    pub(super) fn not_found(&self, kind: Kind, name: &str, grant: &Grant) -> String {
+    /// `would_offer` is the server's filter.
+    pub(super) fn not_found(
+        &self,
+        kind: Kind,
+        name: &str,
+        grant: &Grant,
+        would_offer: impl Fn(&Contract) -> bool,
+    ) -> String {
         // A name that is right would be taken for a slip, and the model sent to another tool.
         // A hidden tool must look like one that does not exist, so only a caller from whom none
         // is hidden is spared the suggestion for one that is withheld.
@@ -222,8 +229,9 @@ impl Catalog {
         let sees_all = grant.is_for_all_skills()
             && registry.iter().filter(|it| Kind::of(it) == kind).count() == seen
             && registry.disabled().count() == disabled().count();
-        let is_right =
-            disabled().any(|it| it.name == name) || sees_all && may_come(&self.executor, name);
+        let is_withheld =
+            || may_come(&self.executor, name) && would_offer(&Contract::new(name, ""));
+        let is_right = disabled().any(|it| it.name == name) || sees_all && is_withheld();
         let names = self.visible(kind, grant).filter(|_| !is_right).map(|it| it.name.as_str());
         let shown = &name[..name.floor_char_boundary(100)];
         let noun = if kind == Kind::Prompt { "prompt" } else { "tool" };

@@ -80,7 +80,7 @@ impl ToolResult {
         let forwarded = Self::forwarded(&reply, offer, request);
         let mut result = match (reply.into_result(), unread) {
             (Err(_), Ok(unread)) if forwarded.is_some() => {
-                forwarded.unwrap_or_default().within_limit(unread, request)
+                Self { unread, ..forwarded.unwrap_or_default() }
             }
             (Ok(json), Ok(unread)) => {
                 let result = forwarded.unwrap_or_else(|| match offer.contract.gives_content() {

@@ -158,7 +158,7 @@ fn choose<'a>(
 ) -> Result<(&'a Offer, &'a [u8]), CallError> {
     let catalog = &request.catalog;
     let offer = catalog.find(Kind::Tool, &name, request.grant).ok_or_else(|| {
-        CallError::new(codes::SKILL_NOT_FOUND, catalog.not_found(Kind::Tool, &name, request.grant))
+        CallError::new(codes::SKILL_NOT_FOUND, request.not_found(Kind::Tool, &name))
     })?;
     if tool == READ && !offer.contract.read_only {
         let message = format!("`{name}` may change something: call it with {CALL}");

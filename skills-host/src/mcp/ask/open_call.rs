@@ -24,7 +24,8 @@ use crate::mcp::meta::RequestInfo;
 use crate::mcp::progress::Listener;
 use crate::mcp::{Grant, Server};
 
-const NO_FORMS: &str = "this client cannot be asked: use one that supports elicitation";
+const NO_FORMS: &str =
+    "this client cannot be asked: use one that supports elicitation, and no gateway";
 
 /// The request that began a call.
 pub(in crate::mcp) struct OwnedRequest {

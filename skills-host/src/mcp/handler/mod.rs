@@ -219,7 +219,7 @@ impl<H: ServerHandler> ServerHandler for Handler<H> {
         if let Some(offer) = request.catalog.find(Kind::Prompt, &params.name, request.grant) {
             return request.get_prompt(offer, params.arguments.unwrap_or_default()).await;
         }
-        let unknown = request.catalog.not_found(Kind::Prompt, &params.name, request.grant);
+        let unknown = request.not_found(Kind::Prompt, &params.name);
         let answer = async || self.inner.get_prompt(params, context.clone()).await;
         let unknown = ErrorData::invalid_params(unknown, None);
         self.ask_inner(&context, answer, unknown, self.offers(&[Kind::Prompt])).await

@@ -11,6 +11,7 @@ use axum::http::{Extensions, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use skills_core::Contract;
+use tokio_util::sync::CancellationToken;
 
 use super::connections::Connection;
 use super::streams::Validity;
@@ -76,7 +77,10 @@ pub(super) async fn admit(
     peer: &Peer,
     is_page: bool,
 ) -> Result<Grant, Response> {
-    let grant = identify(access, request, peer, is_page).await?;
+    let (grant, revoked) = identify(access, request, peer, is_page).await?;
+    if (revoked.is_some() || grant.expiry.is_some()) && Validity::applies_to(request) {
+        peer.validity.get_or_init(|| Validity { revoked, expiry: grant.expiry });
+    }
     if let Some(connection) = &peer.connection {
         let unavailable = |reason| (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
         connection.assign_to(&grant.caller).await.map_err(unavailable)?;
@@ -84,27 +88,25 @@ pub(super) async fn admit(
     Ok(grant)
 }
 
+/// The request's grant, and the signal of its revocation if it can be revoked.
 async fn identify(
     access: &Access,
     request: &mut Parts,
     peer: &Peer,
     is_page: bool,
-) -> Result<Grant, Response> {
+) -> Result<(Grant, Option<Arc<CancellationToken>>), Response> {
     let forbidden = |reason| (StatusCode::FORBIDDEN, reason).into_response();
     check_host_and_origin(access, request).map_err(forbidden)?;
     // The header is removed, so that no later code can log it or pass it on.
     let credentials = request.headers.remove(header::AUTHORIZATION);
     if !access.needs_token() {
-        return local(request, peer.address).map_err(forbidden);
+        return local(request, peer.address).map(|grant| (grant, None)).map_err(forbidden);
     }
     let Some(token) = credentials.and_then(|credentials| token(&credentials, is_page)) else {
         return Err(challenge(access, None, is_page));
     };
     if let Some((grant, revoked)) = access.tokens.iter().find_map(|known| known.find(&token)) {
-        if Validity::applies_to(request) {
-            peer.validity.get_or_init(|| Validity::UntilRevoked(revoked));
-        }
-        return Ok(grant);
+        return Ok((grant, Some(revoked)));
     }
     let asked = match &access.authenticator {
         Some(authenticate) => tokio::time::timeout(AUTHENTICATOR_TIMEOUT, authenticate(token))
@@ -114,10 +116,7 @@ async fn identify(
     };
     let mut grant = asked.map_err(|denied| challenge(access, Some(denied), is_page))?;
     grant.is_oauth = access.metadata.is_some();
-    if let Some(expiry) = grant.expiry.filter(|_| Validity::applies_to(request)) {
-        peer.validity.get_or_init(|| Validity::Until(expiry));
-    }
-    Ok(grant)
+    Ok((grant, None))
 }
 
 /// The 403 for an OAuth client that could use this skill if it asked for more scopes.

@@ -1,7 +1,7 @@
 //! Ends a streamed response when the token that opened it no longer holds.
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use axum::body::{Body, HttpBody};
 use axum::http::Method;
@@ -13,9 +13,10 @@ use tokio_util::sync::CancellationToken;
 use crate::mcp_headers::METHOD;
 
 #[derive(Clone)]
-pub(super) enum Validity {
-    UntilRevoked(Arc<CancellationToken>),
-    Until(SystemTime),
+pub(super) struct Validity {
+    /// Only a token that the server itself knows can be revoked.
+    pub(super) revoked: Option<Arc<CancellationToken>>,
+    pub(super) expiry: Option<SystemTime>,
 }
 
 impl Validity {
@@ -33,12 +34,9 @@ impl Validity {
     }
 
     async fn end(self) {
-        match self {
-            Self::UntilRevoked(revoked) => revoked.cancelled().await,
-            Self::Until(expiry) => {
-                let left = expiry.duration_since(SystemTime::now()).unwrap_or_default();
-                tokio::time::sleep(left).await;
-            }
-        }
+        let left = self.expiry.map_or(Duration::MAX, |expiry| {
+            expiry.duration_since(SystemTime::now()).unwrap_or_default()
+        });
+        self.revoked.unwrap_or_default().run_until_cancelled(tokio::time::sleep(left)).await;
     }
 }

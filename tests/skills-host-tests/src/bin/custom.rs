@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::time::{Duration, SystemTime};
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ServerConfig, Tool};
 use rmcp::service::RequestContext;
@@ -119,6 +120,13 @@ fn main() -> ExitCode {
     };
     match &*std::env::var("CUSTOM").unwrap_or_default() {
         "access" => app().access(async move |_| Ok(Access::authenticator(check))),
+        "expiring" => app().access(async |_| {
+            let expiry = SystemTime::now() + Duration::from_secs(2);
+            Ok(Access::tokens([(
+                "the-long-token-of-ada",
+                Grant::new(Caller::new("ada")).until(expiry),
+            )]))
+        }),
         "authorization" => app().pass_headers(["authorization"]),
         "flag" => app().setup_with(async |_: Clashing| Ok(Executor::builder())),
         "positional" => app().setup_with(async |_: Echo| Ok(Executor::builder())),

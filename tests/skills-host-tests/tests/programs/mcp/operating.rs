@@ -6,8 +6,9 @@ use std::process::{ChildStderr, Command, Stdio};
 
 use serde_json::json;
 
-use super::http::{Answer, Site};
+use super::http::{Answer, Site, start};
 use super::{MODERN, Running, call, code, initialize, names, request, served, until};
+use crate::app::custom;
 
 /// A server whose log is read by the test.
 struct Logged {
@@ -44,6 +45,22 @@ pub(super) fn subscribe(
     let mut events = stream.lines().map(Result::unwrap).filter(|line| line.starts_with("data:"));
     assert!(events.next().unwrap().contains("acknowledged"));
     events
+}
+
+#[test]
+fn a_stream_ends_at_the_expiry_of_a_token_that_the_server_knows() {
+    let (_server, site) = start(&mut custom("expiring", &["serve", "--name", "a"]));
+    let headers = [
+        ("Authorization", "Bearer the-long-token-of-ada"),
+        ("MCP-Protocol-Version", MODERN),
+        ("Mcp-Method", "subscriptions/listen"),
+    ];
+    let filter = json!({"notifications": {"toolsListChanged": true}});
+    let listen = request(MODERN, 9, "subscriptions/listen", filter).to_string();
+    let stream = BufReader::new(site.open("POST /mcp", &headers, &listen));
+    let lines = Vec::from_iter(stream.lines().map(Result::unwrap).take_while(|it| it != ":"));
+    // A stream that goes on sends a comment after 15 s, and one that ends sends an empty chunk.
+    assert_eq!((&*lines[0], &*lines[lines.len() - 2]), ("HTTP/1.1 200 OK", "0"), "{lines:?}");
 }
 
 #[test]

@@ -269,3 +269,16 @@ fn a_disabled_tool_that_is_not_served_looks_like_one_that_does_not_exist() {
     let message = client.ask("tools/call", json!({"name": "note_ask"}))["error"]["message"].take();
     assert_eq!(message, "there is no tool `note_ask`; did you mean `note_add`?");
 }
+
+#[test]
+fn a_withheld_tool_that_is_not_served_looks_like_one_that_does_not_exist() {
+    let site = Site::new(&["a"]);
+    let tool = |name| json!({"name": name, "inputSchema": {"type": "object"}});
+    site.write("a/tools.json", json!(["note_add", "note_ask"].map(tool)));
+    site.run(&["import", "--out", "contracts"]);
+    let file = "contracts/note_ask.v1.skill.yaml";
+    site.write(file, site.read(file) + "title: Another\n");
+    let mut client = site.serve(&["--only", "note_add", "--pin", "contracts"]);
+    let message = client.ask("tools/call", json!({"name": "note_ask"}))["error"]["message"].take();
+    assert_eq!(message, "there is no tool `note_ask`; did you mean `note_add`?");
+}

@@ -315,3 +315,10 @@ fn a_removed_field_of_an_output_is_one_finding() {
         assert_eq!(findings.as_array().unwrap().len(), 1, "{findings:#}");
     }
 }
+
+#[test]
+fn a_failure_past_the_result_limit_is_not_said_to_have_succeeded() {
+    let site = Site::new(&["a"]);
+    let result = site.serve(&["--result-limit", "1"]).call("act", act("fail"));
+    assert_eq!((&result["isError"], &result["content"][0]["text"]), (&json!(true), &json!("no")));
+}
