@@ -33,6 +33,12 @@ pub(crate) fn reserve_stdout() -> io::Result<()> {
     Ok(())
 }
 
+/// The original standard output, if it has been moved.
+#[cfg(feature = "cli")]
+pub(crate) fn reserved_stdout() -> Option<&'static File> {
+    STDOUT.get()
+}
+
 pub(crate) fn is_stdout_terminal() -> bool {
     STDOUT.get().map_or_else(|| io::stdout().is_terminal(), File::is_terminal)
 }

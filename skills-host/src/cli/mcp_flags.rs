@@ -1,7 +1,7 @@
 //! `--mcp` and its companions, which a program without the feature `upstream` can only refuse.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -66,6 +66,30 @@ impl McpFlags {
         servers.chain(headers).chain(config).chain(pin).collect()
     }
 
+    /// The flags with a path that a command can use later and anywhere, and the names of the others,
+    /// whose values are pipes or may hold a token.
+    pub(crate) fn lasting_arguments(&self) -> (String, Vec<&'static str>) {
+        let (mut arguments, mut others) = (String::new(), Vec::new());
+        for (flag, value) in self.options() {
+            match lasting_path(value).filter(|_| matches!(flag, "--mcp-config" | "--pin")) {
+                Some(path) => arguments += &format!(" {flag} {}", files::as_argument(path)),
+                None => others.push(flag),
+            }
+        }
+        others.dedup();
+        (arguments, others)
+    }
+
+    /// Fails if other processes could not read the file of servers again.
+    pub(crate) fn refuse_pipe(&self) -> Result<()> {
+        match self.config.as_ref().filter(|path| path.exists() && lasting_path(path).is_none()) {
+            Some(_) => Err(Failure::new(
+                "each test process reads --mcp-config again, so give it a file and not a pipe",
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// Fails if a flag was given, since it makes no sense with `what`.
     pub(crate) fn refuse(&self, what: &str) -> Result<()> {
         let flag = if self.config.is_some() { "--mcp-config" } else { "--mcp" };
@@ -74,6 +98,11 @@ impl McpFlags {
             false => Ok(()),
         }
     }
+}
+
+/// The real path of a file or a folder. A pipe has none.
+fn lasting_path(path: impl AsRef<Path>) -> Option<PathBuf> {
+    std::fs::canonicalize(path).ok().filter(|it| it.is_file() || it.is_dir())
 }
 
 #[cfg(not(feature = "upstream"))]

@@ -1,9 +1,11 @@
 //! Text for standard output.
 
+use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use anstream::AutoStream;
 use anstyle::Style;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
@@ -14,7 +16,11 @@ use crate::text::{self, NAME};
 
 /// Prints text whose colours are dropped where they are not wanted.
 pub(crate) fn print_styled(text: &str) -> Result<()> {
-    anstream::stdout().write_all(text.as_bytes()).map_err(Failure::printing)
+    let written = match stdio::reserved_stdout().map(File::try_clone) {
+        Some(file) => file.and_then(|it| AutoStream::auto(it).write_all(text.as_bytes())),
+        None => anstream::stdout().write_all(text.as_bytes()),
+    };
+    written.map_err(Failure::printing)
 }
 
 /// Prints text exactly as it is.

@@ -11,6 +11,7 @@ use super::App;
 use super::options::{clash, global_names, names};
 use crate::cli::executor_flags::ExecutorFlags;
 use crate::cli::signals::{self, INTERRUPTED};
+use crate::cli::store_flags::warn_if_in_memory;
 use crate::cli::{Failure, Result, Setup, setup};
 use crate::stderr;
 
@@ -84,6 +85,7 @@ impl App {
                 (A::from_arg_matches(matches)?, ExecutorFlags::from_arg_matches(matches)?);
             setup::on_runtime(setup.remote.mcp.close_after(async {
                 let executor = flags.apply(&flags.builder(setup).await?.build()?)?;
+                warn_if_in_memory(&executor, executor.registry().iter());
                 let interrupt = CancellationToken::new();
                 signals::cancel_on_signal(interrupt.clone())?;
                 let ended = interrupt.run_until_cancelled(run(arguments, executor.clone())).await;

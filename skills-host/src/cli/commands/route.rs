@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::call;
 use crate::cli::args::Source;
 use crate::cli::executor_flags::ExecutorFlags;
+use crate::cli::store_flags::warn_if_in_memory;
 use crate::cli::terminal::Terminal;
 use crate::cli::{Result, Setup, output};
 use crate::text::{self, ERROR, HEADING, NAME};
@@ -95,6 +96,7 @@ async fn call(arguments: &Arguments, source: impl Read, setup: Setup<'_>, as_jso
     let flags = &arguments.executor_flags;
     let builder = flags.builder(setup).await?.route_by_health(arguments.health());
     let executor = flags.apply(&builder.build()?)?;
+    warn_if_in_memory(&executor, executor.registry().iter());
     let bytes = files::read(source, &arguments.file, executor.limits().input_bytes)?;
     let (file, interrupt) = (arguments.describe(&bytes), CancellationToken::new());
     call::finish(Some(&executor), &interrupt, async {

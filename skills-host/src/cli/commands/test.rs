@@ -2,7 +2,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::builder::PossibleValue;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::cli::test_report::{Report, SkillReport};
@@ -48,6 +47,7 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
         }
         settings.levels = vec![Level::Examples];
     }
+    mcp.refuse_pipe()?;
     let (tools, withheld) = mcp.foreign_tools()?;
     let sessions = Session::all(settings, arguments.name.as_deref(), tools)?;
     if sessions.is_empty() {
@@ -87,22 +87,6 @@ pub(super) fn run(arguments: &Arguments, setup: Setup<'_>, as_json: bool) -> Res
         stderr::error(format!("no skill was tested: {advice}"));
     }
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-impl clap::ValueEnum for Level {
-    fn value_variants<'a>() -> &'a [Self] {
-        &Self::ALL
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        let help = match self {
-            Self::Contract => "Inputs made from the schema",
-            Self::Examples => "Example cases with their expected answers",
-            Self::Robustness => "Seeded faults",
-            Self::Orchestration => "Each code at each step of a pipeline",
-        };
-        Some(PossibleValue::new((*self as u8).to_string()).alias(self.name()).help(help))
-    }
 }
 
 /// The bar shows only on a terminal. It redraws on a timer, so that it names a test that hangs.

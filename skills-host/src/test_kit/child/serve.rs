@@ -11,6 +11,7 @@ use futures_util::FutureExt;
 use futures_util::future::join_all;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use skills_core::extend::GRACE;
 use skills_core::extend::kill_workers;
 use skills_core::journal::{self, Journal, MemoryJournal, Settlement, Trouble};
 use skills_core::{Answer, Builder, Contract, Executor, Question, Reply};
@@ -105,7 +106,8 @@ fn profile(executor: &Executor, contract: &Contract, allowed: &Allowed) -> Profi
         let attempts = contract.retry_policy.as_ref().map_or(1, |retry| retry.max_attempts);
         // An isolated skill's worker stays busy for a while after its timeout, so its time counts twice.
         let factor = 1 + u32::from(contract.isolate.is_some());
-        contract.timeout().saturating_mul(attempts).saturating_mul(factor)
+        let grace = if contract.read_only { Duration::ZERO } else { GRACE };
+        (contract.timeout() + grace).saturating_mul(attempts).saturating_mul(factor)
     };
     let stage = |stage: skills_core::extend::PipelineStep<'_>| Stage {
         contract: stage.contract.clone(),

@@ -14,15 +14,19 @@ use super::Session;
 use super::result::TestResult;
 
 /// A level of tests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Level {
     /// Inputs made from the schema.
+    #[value(name = "1", alias = "contract")]
     Contract = 1,
     /// Example cases with their expected answers.
+    #[value(name = "2", alias = "examples")]
     Examples,
     /// Seeded faults.
+    #[value(name = "3", alias = "robustness")]
     Robustness,
     /// Each code, and a crash, at each step of a pipeline.
+    #[value(name = "4", alias = "orchestration")]
     Orchestration,
 }
 

@@ -24,9 +24,15 @@ async fn stock_hold(order: u32) -> u32 {
     order
 }
 
-/// Releases the stock.
+/// Releases the stock, but not while the file `locked` exists.
 #[skill]
 async fn stock_release(_order: u32) {
+    if Path::new("locked").exists() {
+        note("releasing");
+    }
+    while Path::new("locked").exists() {
+        tokio::time::sleep(MOMENT).await;
+    }
     note("release");
 }
 
@@ -66,6 +72,12 @@ async fn draft_write(#[inject] cx: &Context) {
     cx.cancelled().await;
     tokio::time::sleep(MOMENT * 30).await;
     note("cleaned up");
+}
+
+/// Ends within its grace, long after its timeout.
+#[skill(timeout = "100ms")]
+async fn draft_stall() {
+    tokio::time::sleep(Duration::from_millis(4_500)).await;
 }
 
 /// Starts a child process, notes its id, and waits for it.

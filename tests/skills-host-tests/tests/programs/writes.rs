@@ -316,6 +316,30 @@ fn a_killed_pipeline_is_listed_at_its_step_and_undone_when_an_operator_says_so()
 }
 
 #[test]
+fn a_signal_lets_a_settlement_finish_and_its_result_is_printed() {
+    let shop = Shop::new();
+    let call = shop.spawn("call order_place order=0");
+    shop.await_note("charging 0");
+    drop(call);
+    let id = shop.run("journal --in-doubt --json").1[0]["call_id"].take();
+    let lock = shop.0.path().join("locked");
+    std::fs::write(&lock, "").unwrap();
+    let mut settle = shop.spawn(&format!("journal settle {} --undo", id.as_str().unwrap()));
+    shop.await_note("releasing");
+    signal(&settle, "TERM");
+    std::fs::remove_file(lock).unwrap();
+    let printed = std::io::read_to_string(settle.0.stdout.take().unwrap()).unwrap();
+    assert_eq!(shop.notes().last().unwrap(), "release");
+    assert!(printed.contains("is undone, by stock_release@1"), "{printed}");
+}
+
+#[test]
+fn a_write_that_times_out_under_test_is_not_taken_for_one_that_spins() {
+    let run = feed(&mut Shop::new().command("test draft_stall --allow draft_stall --level 1"), b"");
+    assert!(run.stdout.contains("TIMEOUT") && !run.stdout.contains("spins"), "{}", run.stdout);
+}
+
+#[test]
 fn a_wrong_folder_or_skill_is_not_shown_as_an_empty_journal() {
     let shop = Shop::new();
     let run = |arguments: &str| feed(&mut shop.command(arguments), b"");
@@ -350,4 +374,12 @@ fn settle_asks_for_one_of_its_two_choices_before_the_options_of_the_setup() {
 fn level_4_names_the_pipeline_that_only_needs_to_be_allowed() {
     let said = feed(&mut Shop::new().command("test --level 4"), b"").stderr;
     assert!(said.contains("`--allow order_place@1` lets it run"), "{said}");
+}
+
+#[test]
+fn a_routed_call_warns_of_a_journal_in_memory_too() {
+    let shop = Shop::new();
+    std::fs::create_dir_all(shop.0.path().join("history/journal.sqlite3")).unwrap();
+    let said = feed(&mut shop.command("route - --run"), b"text").stderr;
+    assert!(said.contains("the journal is kept in memory"), "{said}");
 }

@@ -52,19 +52,10 @@ impl Export<'_> {
 
     pub(super) fn agent_skills(&self) -> Result {
         let out = self.arguments.out.as_ref().expect("clap requires it for this format");
-        let mut program = files::as_argument(self.program()?);
-        // A server's command, URL or header may hold a token, so the pages name only its flag.
-        let mut needs = Vec::from_iter(self.remote.url().map(|_| "--remote"));
-        for (flag, value) in self.remote.mcp.options() {
-            // A pipe has no such path, and cannot be read again.
-            let is_path = matches!(flag, "--mcp-config" | "--pin");
-            let path = is_path.then(|| std::fs::canonicalize(value).ok()).flatten();
-            if let Some(path) = path.filter(|it| it.is_file() || it.is_dir()) {
-                program += &format!(" {flag} {}", files::as_argument(path));
-            } else if !needs.contains(&flag) {
-                needs.push(flag);
-            }
-        }
+        let (arguments, mut needs) = self.remote.mcp.lasting_arguments();
+        let program = files::as_argument(self.program()?) + &arguments;
+        // A fleet's URL may hold a password, so the pages name only its flag.
+        needs.extend(self.remote.url().map(|_| "--remote"));
         let named = self.contracts.iter().zip(tool_names(&self.contracts, |_| true));
         let folders: Vec<_> = named
             .map(|(contract, name)| skill_md::files(contract, &name, &program, &needs))

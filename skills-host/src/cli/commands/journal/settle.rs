@@ -6,11 +6,12 @@ use clap::ArgGroup;
 use serde_json::json;
 use skills_core::journal::{Settlement, Table};
 use skills_core::{CallId, Executor};
+use tokio_util::sync::CancellationToken;
 
 use super::call_id;
 use crate::cli::executor_flags::ExecutorFlags;
 use crate::cli::store_flags::StoreFlags;
-use crate::cli::{Failure, Remote, Result, Setup, output};
+use crate::cli::{Failure, Remote, Result, Setup, output, signals};
 use crate::stderr;
 use crate::text::{line, printable};
 
@@ -47,6 +48,8 @@ impl Settle {
         let executor = if self.undo { flags.apply(&executor)? } else { executor };
         let mut listed = executor.journal().unsettled().await?;
         listed.retain(|call| call.call_id == self.id);
+        // A first signal lets the undo steps finish, since a write is never cut short.
+        signals::cancel_on_signal(CancellationToken::new())?;
         let settled = executor.settle(self.id, settlement).await;
         executor.drain().await;
         if let Err(error) = settled {

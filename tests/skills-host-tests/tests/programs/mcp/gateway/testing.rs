@@ -296,3 +296,11 @@ fn a_withheld_tool_fails_a_run_that_would_have_tested_it() {
     fs::remove_file(site.path("pins/other.v1.skill.yaml")).unwrap();
     assert_eq!(test("--allow-read-only"), 0, "a tool without a file is left out on purpose");
 }
+
+#[test]
+fn a_file_of_servers_that_cannot_be_read_again_is_refused() {
+    let site = acting(&["sum"]);
+    let mut command = site.command(&words("test --allow act --mcp-config /dev/stdin"));
+    let run = feed(&mut command, site.read("servers.json").as_bytes());
+    assert!(run.status == 2 && run.stderr.contains("a file and not a pipe"), "{}", run.stderr);
+}
