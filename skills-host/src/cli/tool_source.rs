@@ -59,7 +59,7 @@ impl<'a> ToolSource<'a> {
     /// The contracts, with the terms that their files in `folder` have, and the other tools.
     pub(crate) fn contracts(&self, folder: &Path) -> Result<(Vec<Contract>, Vec<Rejected>)> {
         let Tools { mut contracts, rejected, servers } = self.read()?;
-        stored(folder)?.keep_terms(&mut contracts, &servers);
+        stored(folder)?.keep_terms(&mut contracts, &servers).map_err(Failure::new)?;
         Ok((contracts, rejected))
     }
 

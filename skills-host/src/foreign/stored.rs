@@ -1,10 +1,10 @@
 //! Finds the contract file that belongs to a live tool.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use skills_core::Contract;
 
-use super::{renewed, tool_name};
+use super::{rename, renewed, tool_name};
 
 /// The contracts that `import` has written.
 pub(crate) struct Stored {
@@ -46,10 +46,23 @@ impl Stored {
     }
 
     /// Gives each live contract the name and the terms of its stored one. `servers` are the tags
-    /// of all servers.
-    pub(crate) fn keep_terms(&self, contracts: &mut [Contract], servers: &[String]) {
-        for live in contracts {
-            let Some(stored) = self.find(live, &[&live.name]) else { continue };
+    /// of all servers. The error names a tool whose terms may be those of several files.
+    pub(crate) fn keep_terms(
+        &self,
+        contracts: &mut [Contract],
+        servers: &[String],
+    ) -> Result<(), String> {
+        let files = Vec::from_iter(contracts.iter().map(|live| self.find(live, &[&live.name])));
+        let claimed = HashSet::<_>::from_iter(files.iter().flatten().map(|it| it.id()));
+        // A tool's prefix changes with its server's name, and with the names of other servers' tools.
+        let mut unclaimed = HashMap::<_, Vec<_>>::new();
+        for (_, stored) in self.by_id.iter().filter(|(id, _)| !claimed.contains(*id)) {
+            unclaimed.entry(tool_key("", stored)).or_default().push(stored);
+        }
+        for (live, file) in contracts.iter_mut().zip(files) {
+            let former = unclaimed.get(&tool_key("", live)).filter(|_| file.is_none());
+            let former = former.map(|files| under_new_name(files, live)).transpose()?;
+            let Some(stored) = file.or(former.as_ref()) else { continue };
             let mut kept = renewed(stored, live);
             // The tool has moved to another server, or its server has another name.
             if !stored.tags.is_empty() && !has_own_tag(stored, live) {
@@ -58,5 +71,26 @@ impl Stored {
             }
             *live = kept;
         }
+        Ok(())
     }
+}
+
+/// The terms that `live` had under an earlier name, if all the `files` that it may have had agree.
+fn under_new_name(files: &[&Contract], live: &Contract) -> Result<Contract, String> {
+    let mut renamed = files.iter().map(|&file| {
+        let mut contract = renewed(file, live);
+        rename(&mut contract, live.name.clone());
+        contract.tags.clone_from(&live.tags);
+        contract
+    });
+    let first = renamed.next().expect("a tool is listed only with a file");
+    if renamed.all(|other| other == first) {
+        return Ok(first);
+    }
+    let names = BTreeSet::from_iter(files.iter().map(|file| format!("`{}`", file.name)));
+    Err(format!(
+        "`{0}` may have been {1}, whose terms differ: write `name: {0}` in its file, and rename that",
+        live.name,
+        Vec::from_iter(names).join(" or "),
+    ))
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use jsonc_parser::ParseOptions;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Value, json};
 use skills_contract::did_you_mean;
 use skills_core::extend::log::log;
 
@@ -20,8 +20,8 @@ const LARGEST: usize = 16 << 20;
 const KEYS: [&str; 9] =
     ["command", "args", "env", "cwd", "url", "headers", "type", "disabled", "enabled"];
 /// Keys by which clients hide some of a server's tools. To ignore one would offer those.
-const FILTERS: [&str; 6] =
-    ["allowedTools", "disabledTools", "enabledTools", "excludeTools", "includeTools", "tools"];
+const ALLOW_LISTS: [&str; 4] = ["allowedTools", "enabledTools", "includeTools", "tools"];
+const DENY_LISTS: [&str; 2] = ["disabledTools", "excludeTools"];
 const DOUBLE_BACKSLASHES: &str = r"write each `\` of a path as `\\`";
 
 #[derive(Deserialize)]
@@ -98,11 +98,13 @@ fn explain(error: &str, text: &str) -> String {
 impl Entry {
     fn server(self, name: &str) -> Result<Server, String> {
         for (key, value) in &self.others {
-            let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-            if is_empty || *value == serde_json::json!(["*"]) {
-                continue;
-            } else if FILTERS.contains(&key.as_str()) {
+            let (is_empty, is_all) = (*value == json!([]), *value == json!(["*"]));
+            let hides_tools = ALLOW_LISTS.contains(&key.as_str()) && !is_all
+                || DENY_LISTS.contains(&key.as_str()) && !is_empty;
+            if hides_tools && !value.is_null() {
                 return Err(format!("`{key}` is not applied: choose tools with --only or --pin"));
+            } else if value.is_null() || is_empty || is_all {
+                continue;
             }
             if key == "envFile" {
                 return Err("`envFile` is not read: name its variables in `env`".to_owned());
@@ -206,6 +208,8 @@ mod tests {
             (r#""a": {"command": "x", "args": ["a" "b"]}"#, "line 1"),
             (r#""a": {"url": "x", "type": "sse"}"#, "Streamable HTTP"),
             (r#""a": {"url": "x", "excludeTools": ["b"]}"#, "`excludeTools` is not applied"),
+            (r#""a": {"url": "x", "disabledTools": ["*"]}"#, "`disabledTools` is not applied"),
+            (r#""a": {"url": "x", "includeTools": []}"#, "`includeTools` is not applied"),
             (r#""a": {"command": "x", "envFile": ".env"}"#, "`envFile` is not read"),
             (r#""a": {"command": "C:\Users\a.exe"}"#, "of a path"),
             (r#""a": {"command": "C:\Program Files"}"#, "of a path"),

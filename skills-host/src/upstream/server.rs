@@ -65,13 +65,19 @@ impl Server {
     /// A URL, or a command as a shell would split it, which may begin with `NAME=VALUE`.
     pub(crate) fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
-        let scheme = text.split_once("://").map(|(scheme, _)| scheme.to_lowercase());
-        if matches!(scheme.as_deref(), Some("http" | "https")) {
+        if is_url(text) {
             return Ok(Self::url(variables::expand(text).map_err(Error)?));
         }
         let words = shlex::split(text).ok_or_else(|| Error("a quote is not closed".to_owned()))?;
         let words = words.iter().map(|word| variables::expand(word).map_err(Error));
-        let mut words = words.collect::<Result<Vec<_>>>()?.into_iter().peekable();
+        let words = words.collect::<Result<Vec<_>>>()?;
+        // A variable may hold the whole URL.
+        if let [only] = &words[..]
+            && is_url(only)
+        {
+            return Ok(Self::url(only));
+        }
+        let mut words = words.into_iter().peekable();
         let assignment = |word: &String| {
             let (name, value) = word.split_once('=').filter(|(it, _)| variables::is_name(it))?;
             Some((name.to_owned(), value.to_owned()))
@@ -136,6 +142,11 @@ impl Server {
             }
         }
     }
+}
+
+fn is_url(text: &str) -> bool {
+    let scheme = text.trim().split_once("://").map(|(scheme, _)| scheme.to_lowercase());
+    matches!(scheme.as_deref(), Some("http" | "https"))
 }
 
 /// Shows its name, or else its program or host, since the rest may hold a token.

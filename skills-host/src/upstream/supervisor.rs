@@ -120,10 +120,13 @@ impl Supervisor {
                             Err(ListError::Unanswered(cause)) => break cause,
                         }
                     };
-                    // It may still be at work on calls, and no write may be cut short.
                     self.state.send_replace(State::Starting);
-                    connection.calls_so_far().await;
-                    connection.kill(cause.clone());
+                    let ending = end_after_its_calls(connection, cause.clone());
+                    // A second session can begin beside the first, and a second process cannot.
+                    match self.server.is_url() {
+                        true => drop(tokio::spawn(ending)),
+                        false => ending.await,
+                    }
                     if since.elapsed() >= LONGEST_BACKOFF {
                         backoff = Duration::ZERO;
                     }
@@ -145,6 +148,12 @@ impl Supervisor {
             (backoff, last_cause) = ((backoff * 2).clamp(FIRST_BACKOFF, LONGEST_BACKOFF), cause);
         }
     }
+}
+
+/// A server that seems down may still be at work on calls, and no write may be cut short.
+async fn end_after_its_calls(connection: Arc<Connection>, cause: String) {
+    connection.calls_so_far().await;
+    connection.kill(cause);
 }
 
 /// Waits until a check is due, and lists the tools.

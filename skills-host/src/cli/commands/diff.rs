@@ -103,7 +103,9 @@ fn comparisons(old: Side, new: Side) -> Result<Vec<Comparison>> {
     let (old, mut new) = (old.into_tools()?, new.into_tools()?);
     // A list of tools has none of an operator's terms.
     if is_list {
-        Stored::new(old.contracts.clone()).keep_terms(&mut new.contracts, &new.servers);
+        Stored::new(old.contracts.clone())
+            .keep_terms(&mut new.contracts, &new.servers)
+            .map_err(Failure::new)?;
     }
     Ok(by_id([&old, &new]))
 }

@@ -223,6 +223,34 @@ fn a_pin_is_for_its_own_server_and_its_terms_outlast_a_slip() {
 }
 
 #[test]
+fn the_terms_of_a_pin_outlast_a_change_of_its_prefix() {
+    let site = Site::new(&["a", "b"]);
+    let import = |names: [&str; 2]| {
+        let entry = |folder| json!({"command": ROGUE, "args": [folder]});
+        site.configure(json!({names[0]: entry("a"), names[1]: entry("b")}));
+        site.run(&["import", "--out", "pins", "--force"])
+    };
+    let file = |name| format!("pins/{name}_act.v1.skill.yaml");
+    import(["a", "b"]);
+    site.write(&file("a"), site.read(&file("a")) + "confirm: Really?\n");
+    import(["z", "b"]);
+    assert!(
+        site.read(&file("z")).contains("Really?") && !site.read(&file("b")).contains("Really?")
+    );
+    let refused = import(["x", "y"]);
+    assert!(refused.status == 2 && refused.stderr.contains("terms differ"), "{}", refused.stderr);
+
+    let (first, second) = (format!("{ROGUE} a"), format!("{ROGUE} b"));
+    let run = |arguments: &[&str]| feed(site.command(arguments).args(["--mcp", &first]), b"");
+    run(&["import", "--out", "unnamed"]);
+    let file = "unnamed/act.v1.skill.yaml";
+    site.write(file, site.read(file) + "confirm: Really?\n");
+    run(&["import", "--out", "unnamed", "--mcp", &second]);
+    let called = run(&["call", "server2_act", "how=sum", "--pin", "unnamed", "--mcp", &second]);
+    assert_eq!(called.json()["error"]["code"], "FORBIDDEN");
+}
+
+#[test]
 fn what_cannot_be_read_spoils_nothing_else() {
     let site = Site::new(&["a"]);
     let deep = r#"{"not":"#.repeat(200) + "{}" + &"}".repeat(200);

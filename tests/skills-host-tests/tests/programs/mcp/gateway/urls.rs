@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::{Next, from_fn};
@@ -302,4 +303,55 @@ async fn the_stream_of_unasked_messages_outlasts_one_failed_reconnection() {
     configure(&site, host(app.route("/mcp", axum::routing::get(listen))).await + "/mcp");
     let _client = site.serve(&[]);
     until(|| *opened.lock().unwrap() > 2);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_variable_may_hold_the_whole_url() {
+    let (site, url) = (Site::new(&[]), host(mock(|_| StatusCode::GONE.into_response())).await);
+    let mut command = site.command(&["list", "--mcp", "${URL}"]);
+    let listed = feed(command.env("URL", url + "/mcp?token=hunter2"), b"");
+    assert!(listed.stdout.contains("act"), "{}", listed.stderr);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_server_that_was_busy_for_a_moment_is_called_again_beside_a_long_call() {
+    let answer = |message: &Value| match message["params"]["arguments"]["how"] == "wait" {
+        true => {
+            let silence = futures_util::stream::pending::<std::io::Result<String>>();
+            ([("content-type", "text/event-stream")], Body::from_stream(silence)).into_response()
+        }
+        false => {
+            let result = json!({"jsonrpc": "2.0", "id": message["id"], "result": {"content": []}});
+            events(format!("data: {result}\n\n"))
+        }
+    };
+    // How many requests have come, and how many more POSTs are refused.
+    let state = Arc::new(Mutex::new((0, 0_u8)));
+    let shared = Arc::clone(&state);
+    let limit = from_fn(move |request: Request, next: Next| {
+        let (count, refusals) = &mut *shared.lock().unwrap();
+        let is_post = request.method() == "POST";
+        let is_refused = is_post && *refusals > 0;
+        (*count, *refusals) = (*count + u8::from(is_post), *refusals - u8::from(is_refused));
+        async move {
+            if is_refused {
+                StatusCode::TOO_MANY_REQUESTS.into_response()
+            } else {
+                next.run(request).await
+            }
+        }
+    });
+    let site = Site::new(&[]);
+    configure(&site, host(mock(answer).layer(limit)).await + "/mcp");
+    let mut client = site.serve(&[]);
+    assert_eq!(offered(&mut client), ["act"]);
+    let before = state.lock().unwrap().0;
+    client.send(2, "tools/call", call("act", act("wait")));
+    until(|| state.lock().unwrap().0 > before);
+    // One for the call, and one for the list that it prompts.
+    state.lock().unwrap().1 = 2;
+    assert_eq!(client.call("act", act("sum"))["isError"], true);
+    site.await_log("is down");
+    // `call` fails if the long call has ended first.
+    until(|| client.call("act", act("sum"))["isError"] != true);
 }
