@@ -104,7 +104,9 @@ impl<'a> Pair<'a> {
                 shared.schemas.retain(|schema| {
                     tags(schema).all(|(field, tag)| {
                         let place = field.map_or_else(|| other.clone(), |name| other.child(name));
-                        place.choices().any(|choice| choice == tag)
+                        let is_listed = field.is_some_and(|it| other.field_names().contains(&it));
+                        is_listed && place.choices().next().is_none()
+                            || place.choices().any(|choice| choice == tag)
                     })
                 });
             }

@@ -66,6 +66,7 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
             let (variants, merged) = (same_variants(&old, &new), [old, new]);
             for variant in &variants {
                 found.extend(variant_annotations(&pair.path, variant, &merged, 3));
+                found.extend(variant_removals(&pair.path, variant, &merged[1]));
             }
         }
         found
@@ -197,6 +198,22 @@ fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
     let change = change.map(|(effect, words)| Difference::new(path, effect, words));
     found.extend(change.map(|it| it.with_rule("additionalProperties")));
     found
+}
+
+/// The fields that one variant has lost, which `merged` hides since another still lists them.
+fn variant_removals(path: &Path, variant: &[Place<'_>; 2], merged: &Place<'_>) -> Vec<Difference> {
+    let variants = merged.schemas.iter().filter(|schema| tags(schema).next().is_some());
+    let of_variants = Vec::from_iter(variants.flat_map(|schema| merged.part(schema).schemas));
+    let is_only_in_variants = |name: &&str| {
+        let mut listing = merged.schemas.iter().filter(|it| it["properties"].get(name).is_some());
+        listing.all(|schema| walk::includes(&of_variants, schema))
+    };
+    let hidden = merged.field_names().into_iter().filter(is_only_in_variants);
+    let hidden = Vec::from_iter(hidden.map(|name| path.field(name)));
+    let [old, new] = variant.each_ref().map(|it| it.part(it.schemas[0]));
+    let removals = fields(path, &old, &new).into_iter().filter(|it| it.is_removal);
+    let reword = |it| Difference { words: "was removed from one variant".to_owned(), ..it };
+    removals.filter(|it| hidden.contains(&it.path)).map(reword).collect()
 }
 
 /// Whether the field must be there, always or in one of the tagged variants.

@@ -244,6 +244,31 @@ fn a_secret_and_a_unit_may_be_declared_but_not_withdrawn() {
 }
 
 #[test]
+fn a_constant_that_is_widened_hides_no_lost_secret() {
+    let login = |kind: Value, password: Value| json!({"anyOf": [object(json!({"kind": kind, "password": password}), &[]), {"type": "null"}]});
+    let old = login(json!({"const": "a"}), json!({"type": "string", "writeOnly": true}));
+    let new = login(json!({"type": "string"}), json!({"type": "string"}));
+    assert_eq!(diff(as_input, old, new)["bump"], "major");
+}
+
+#[test]
+fn a_field_that_one_variant_loses_is_missed_although_another_has_it() {
+    let variant =
+        |kind: &str, field: &str| object(json!({"kind": {"const": kind}, field: {}}), &["kind"]);
+    let forms = |field| json!({"oneOf": [variant("a", "x"), variant("b", field)]});
+    let found = diff(as_output, forms("x"), forms("y"));
+    let removal = "x: was removed from one variant";
+    assert!(
+        lines(&found).iter().any(|it| it.starts_with("unproven") && it.ends_with(removal)),
+        "{found}"
+    );
+
+    let mut moved = forms("y");
+    moved["properties"] = json!({"x": {}});
+    assert_ne!(diff(as_output, forms("x"), moved)["bump"], "major");
+}
+
+#[test]
 fn the_search_for_a_value_ends() {
     let text = |most: u32| json!({"type": "string", "maxLength": most});
     assert_eq!(diff(as_input, text(1_000_000), text(500_000))["verdict"], "breaking");
