@@ -1,7 +1,7 @@
 //! A JSON Lines file that only grows, and that several processes can share.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -105,11 +105,12 @@ impl Ledger {
         let mut options = File::options();
         let file = options.read(true).append(true).create(true).open(&self.0)?;
         file.lock()?;
-        let text = io::read_to_string(&file)?;
+        let mut bytes = Vec::new();
+        (&file).read_to_end(&mut bytes)?;
         // A line without its end is a write that was cut short.
-        let read = |line: &str| serde_json::from_str(line.strip_suffix('\n')?).ok();
+        let read = |line: &[u8]| serde_json::from_slice(line.strip_suffix(b"\n")?).ok();
         let entries = (1..)
-            .zip(text.split_inclusive('\n'))
+            .zip(bytes.split_inclusive(|&byte| byte == b'\n'))
             .map(|(number, line)| read(line).ok_or_else(|| damaged(number)))
             .collect::<Result<_, _>>()?;
         Ok(Book { file, entries })

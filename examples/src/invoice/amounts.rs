@@ -22,6 +22,11 @@ pub(super) fn read(text: &str) -> Option<Reading<f64>> {
         (?i:[.,。]?$|\(?(?:in[ck]l?|including|brutto|gross|ttc|due|含税)(?:$|[^a-z]))"
     ));
     let found = sum.captures(text)?;
+    let is_dash = regex!("-[- ]").is_match(&found["sign"])
+        || found["after"].contains(" -") && !text.trim_end().ends_with('-');
+    if is_dash {
+        return Some(Err(format!("ambiguous: \"{text}\" has a minus or only a dash")));
+    }
     let negative = regex!(r"-|\(|CR").is_match(&[&found["sign"], &found["after"]].concat());
     let value = figure(&found["figure"], found.name("whole").is_some());
     Some(value.map(|value| if negative { -value } else { value }))

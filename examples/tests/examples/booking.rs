@@ -144,11 +144,11 @@ async fn only_a_real_posting_is_reversed_and_only_once() {
 async fn a_damaged_ledger_is_left_alone() {
     let office = office();
     let input = json!(invoice(1, 5.0)).to_string();
-    for damaged in ["{\"posted\": {\"inv", "{\"reversed\": {\"line\": 1}}", "x\n"] {
+    for damaged in [&b"{\"posted\": {\"M\xc3"[..], b"{\"reversed\": {\"line\": 1}}", b"x\n"] {
         fs::write(&office.ledger, damaged).unwrap();
         let reply = office.executor.call_json("ledger_post", &input).await;
         assert_eq!(reply.error().unwrap().code(), "LEDGER_DAMAGED");
-        assert_eq!(fs::read_to_string(&office.ledger).unwrap(), damaged);
+        assert_eq!(fs::read(&office.ledger).unwrap(), damaged);
     }
 }
 
