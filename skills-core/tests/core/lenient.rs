@@ -258,6 +258,16 @@ async fn json_text_is_held_to_the_limits() {
 }
 
 #[tokio::test]
+async fn json_text_for_the_one_item_of_a_list_counts_as_a_level() {
+    let year = json!({"kind": "year", "value": 7});
+    let nest = |levels| {
+        (0..levels).fold(year.clone(), |inner, _| json!({"kind": "all", "of": inner.to_string()}))
+    };
+    assert!(query(json!({"filter": nest(3)})).await.is_ok());
+    assert_eq!(code(&query(json!({"filter": nest(6)})).await), "INVALID_INPUT");
+}
+
+#[tokio::test]
 async fn wide_and_deep_inputs_are_repaired() {
     let year = |value: Value| json!({"kind": "year", "value": value});
     let nest = |leaf: Value| {

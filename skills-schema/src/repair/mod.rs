@@ -191,10 +191,12 @@ impl<'a> Repairer<'a> {
                 .unambiguous_reading(text, &of_item, texts_left)
                 .filter(|reading| !matches!(reading, Tree::Array(_))),
             Tree::String(text) if !text::is_one_item(text) => None,
-            _ => fits.then(|| std::mem::replace(value, Tree::Null)),
+            _ => fits.then(|| {
+                self.repair(value, &of_item, texts_left);
+                std::mem::replace(value, Tree::Null)
+            }),
         };
-        if let Some(mut item) = item {
-            self.repair(&mut item, &of_item, texts_left);
+        if let Some(item) = item {
             (*value, self.has_repaired) = (Tree::Array(vec![item]), true);
         }
     }
