@@ -48,7 +48,7 @@ impl LateWrite {
             parent: call.options.parent.map(Context::call_id),
             doubt: doubts::of(call),
             caller: call.options.caller().clone(),
-            started: call.started,
+            started: call.options.real(call.started),
             secrets: call.secrets(input),
             is_on_thread: call.entry().body.is_blocking && call.contract.isolate.is_none(),
         }

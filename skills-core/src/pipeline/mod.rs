@@ -87,10 +87,14 @@ async fn run<S: Steps>(
     plan: Plan,
     steps: S,
     input: WriteResult,
-    mut options: CallOptions<'_>,
+    options: CallOptions<'_>,
     cancel: Cancel<'_>,
     is_registered: bool,
 ) -> Ended<S::Output> {
+    // A step may have been added since the caller's executor was made.
+    let newer = options.executor.newer();
+    let mut options =
+        CallOptions { executor: newer.as_ref().unwrap_or(options.executor), ..options };
     options.deadline = options.deadline(options.now());
     if plan.undos.is_empty() {
         return Run::new(plan, options, cancel, is_registered).execute(steps, input).await;
@@ -141,7 +145,7 @@ struct Run<'a> {
     late_error: Option<CallError>,
     /// Every step that has succeeded can safely run again.
     is_repeatable: bool,
-    /// The step that has succeeded last is a write without an undo step.
+    /// The run's last step has succeeded, and is a write without an undo step.
     is_last_write_final: bool,
 }
 
@@ -170,10 +174,6 @@ impl<'a> Run<'a> {
                 if late.is_none() {
                     self.record(&self.plan.steps, Pipelines { succeeded: 1, broken: 0 });
                 }
-                // Even if the caller has gone: an order that is shipped must not be refunded.
-                if let Some(undos) = self.undos.take_if(|_| self.is_last_write_final) {
-                    undos.commit().await?;
-                }
                 return Ok((output, self.undos));
             }
             (advanced, late) => advanced.err().or(late).expect("the run has failed"),
@@ -188,8 +188,7 @@ impl<'a> Run<'a> {
 
     /// Refuses at once what a later step, or an undo step, would refuse for certain.
     fn check_ahead(&self) -> Result<(), CallError> {
-        let newer = self.options.executor.newer();
-        let executor = newer.as_ref().unwrap_or(self.options.executor);
+        let executor = self.options.executor;
         let check = |step: Step| {
             let index = executor.registry().find(step.target())?;
             let (contract, monitor) =
@@ -213,7 +212,7 @@ impl<'a> Run<'a> {
     async fn confirm(&mut self, input: &WriteResult) -> Result<(), CallError> {
         let registry = self.options.executor.registry();
         let registered =
-            self.context.and_then(|it| it.state().entry).map(|it| registry.contract(it));
+            self.context.and_then(|it| Some(it.executor().registry().contract(it.state().entry?)));
         let Some(text) = self.plan.confirm(registry) else { return Ok(()) };
         if registered.and_then(|it| it.confirm.as_ref()).is_some_and(|own| own.contains(&text)) {
             return Ok(());
@@ -222,9 +221,11 @@ impl<'a> Run<'a> {
         Box::pin(confirm::pipeline(&text, first, input_of(input), options, &mut self.cancel)).await
     }
 
-    /// Waits for a step that is still running, since undo steps must come after it.
+    /// Waits for a step that is still running, since undo steps must come after it, and since the
+    /// last one may yet complete a registered pipeline.
     async fn late_reply(&mut self, mut error: CallError) -> Result<Reply, CallError> {
-        let Some(late) = self.undos.as_ref().and(self.options.late_writes.as_ref()) else {
+        let is_own = self.undos.is_some() || self.context.is_some();
+        let Some(late) = self.options.late_writes.as_ref().filter(|_| is_own) else {
             return Err(error);
         };
         match late.wait().await {
@@ -318,7 +319,12 @@ impl StepRunner for Run<'_> {
         let (step, registry) = (Step::of::<S>(), self.options.executor.registry());
         let index = registry.position(step.target());
         let contract = index.map(|index| registry.contract(index));
-        self.note_running(contract.is_some_and(|it| !it.read_only).then_some(step.name));
+        let is_write = contract.is_some_and(|it| !it.read_only);
+        let is_last = self.steps_done + 1 == self.plan.steps.len();
+        if is_write && is_last && self.context.is_some() && self.undos.is_none() {
+            self.options.late_writes = Some(self.options.own_collector());
+        }
+        self.note_running(is_write.then_some(step.name));
         self.options.types = Some(S::TYPES);
         self.options.confirmed = contract.and_then(|it| it.confirm.as_deref()).map(Into::into);
         let cancel = self.cancel.as_mut().map(|signal| Box::pin(signal) as BoxFuture<'_, ()>);
@@ -348,9 +354,12 @@ impl StepRunner for Run<'_> {
         self.steps_done += 1;
         self.is_repeatable &= contract.is_some_and(|contract| contract.is_repeatable());
         self.undos_to_come = self.plan.undos_after(self.steps_done).count();
-        self.is_last_write_final =
-            self.undos_to_come == 0 && contract.is_some_and(|it| !it.read_only);
+        self.is_last_write_final = is_last && is_write && self.undos_to_come == 0;
         self.end_step().await?;
+        // Even if the caller has gone or a `map` panics: a shipped order must not be refunded.
+        if let Some(undos) = self.undos.take_if(|_| self.is_last_write_final) {
+            undos.commit().await?;
+        }
         Ok(output)
     }
 

@@ -383,3 +383,19 @@ async fn a_step_is_confirmed_again_if_an_interceptor_changes_what_the_person_saw
 async fn name_keep(name: String) -> String {
     name
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_latency_of_a_late_write_leaves_out_the_time_that_a_person_took() {
+    let (builder, notes) = setup(&["table_book"]);
+    let late = Notes::default();
+    let observer = late.clone();
+    let builder = builder.observe(move |outcome| {
+        if outcome.is_late {
+            observer.add(format!("{}", outcome.latency.as_secs()));
+        }
+    });
+    let executor = builder.build().unwrap();
+    TableBookSkill::call(&executor, 3_000).on_ask(yes(&notes)).await.unwrap_err();
+    executor.drain().await;
+    assert_eq!(late.all(), ["3"]);
+}

@@ -1,6 +1,7 @@
 //! Undo steps behind a step that is still running, and behind limits.
 
 use std::collections::VecDeque;
+use std::panic::AssertUnwindSafe;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -242,9 +243,15 @@ async fn desk_spare(fails: bool, #[inject] shop: &Shop) -> bool {
     fails
 }
 
+/// Has no undo step, and ends with a write that takes two seconds.
+#[pipeline(idempotent, timeout = "500ms", fallback(DeskSpareSkill))]
+fn desk_relay() -> impl Flow<Input = bool, Output = bool> {
+    DeskWriteSkill
+}
+
 fn desk() -> (Executor, Shop) {
     let skills = "order_hold order_release desk_refuse desk_write desk_shrug desk_fumble \
-                  desk_hurry desk_delegate desk_send desk_spare";
+                  desk_hurry desk_delegate desk_send desk_spare desk_relay";
     let shop = Shop::default();
     (builder(&Vec::from_iter(skills.split(' '))).provide(shop.clone()).build().unwrap(), shop)
 }
@@ -284,10 +291,43 @@ async fn a_fallback_waits_for_a_late_write_and_does_not_repeat_it() {
         ("desk_send", true, &["written", "spare"][..]),
         ("desk_send", false, &["written"]),
         ("desk_delegate", true, &["written", "spare"]),
+        ("desk_relay", true, &["written", "spare"]),
+        ("desk_relay", false, &["written"]),
     ] {
         let (executor, shop) = desk();
         let reply = executor.call_json(skill, format!(r#"{{"fails": {fails}}}"#)).await;
         assert_eq!(reply.is_ok(), fails, "{reply}");
         assert_eq!(shop.notes.all(), notes, "{skill}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_inner_pipeline_whose_last_write_is_late_is_undone() {
+    let (executor, shop) = desk();
+    let flow = DeskRelaySkill.undo(DeskSpareSkill).map(|_| 7).then(DeskRefuseSkill);
+    flow.run(&executor, false).timeout(SECOND / 4).await.unwrap_err();
+    assert_eq!(shop.notes.all(), ["written", "spare"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_after_the_last_write_undoes_nothing() {
+    let (executor, shop) = desk();
+    let flow = OrderHoldSkill.undo(OrderReleaseSkill).map(|_| true).then(DeskSpareSkill);
+    let flow = flow.map(|_| -> u8 { panic!("a mistake in the last `map`") });
+    let run = AssertUnwindSafe(flow.run(&executor, 7).into_future());
+    assert!(run.catch_unwind().await.is_err());
+    executor.drain().await;
+    assert_eq!(shop.notes.all(), ["hold", "spare"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_that_was_added_later_is_confirmed_by_its_own_contract() {
+    let mut contract = desk().0.registry().get("desk_spare").unwrap().clone();
+    contract.confirm = Some("Really?".to_owned());
+    let shop = Shop::default();
+    let executor = builder(&["order_hold", "order_release"]).provide(shop.clone()).build().unwrap();
+    executor.add(contract, async |_: serde_json::Value, _| Ok::<_, CodedError>(true)).unwrap();
+    let flow = OrderHoldSkill.undo(OrderReleaseSkill).map(|_| true).then(DeskSpareSkill);
+    assert_eq!(flow.run(&executor, 7).await.unwrap_err().code(), "FORBIDDEN");
+    assert_eq!(shop.notes.all(), [""; 0]);
 }
