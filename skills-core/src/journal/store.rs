@@ -50,6 +50,11 @@ pub trait Journal: Send + Sync + 'static {
         value: &'a str,
     ) -> StoreFuture<'a, Option<Revision>>;
 
+    /// The most bytes that [`put`](Self::put) takes as a value, if the store has such a limit.
+    fn largest_value(&self) -> Option<usize> {
+        None
+    }
+
     /// Deletes a record if its revision is still `expected`, and tells whether it was.
     fn delete<'a>(
         &'a self,

@@ -196,13 +196,12 @@ impl Work {
         }
     }
 
-    /// If the undo steps' inputs take more than `bytes`, keeps the largest only in this process.
-    pub(crate) fn shrink_towards(&mut self, bytes: usize) {
-        let size = |undo: &Undo| undo.input.as_ref().map_or(0, String::len);
-        if self.undos.iter().map(size).sum::<usize>() > bytes
-            && let Some(largest) = self.undos.iter_mut().max_by_key(|undo| size(undo))
-        {
-            largest.unstored = largest.input.take().map(|text| Ok(text.into_bytes()));
+    /// Leaves out the largest inputs of undo steps, until the record takes at most `bytes`.
+    pub(crate) fn shrink_to(&mut self, bytes: usize) {
+        while serde_json::to_vec(self).is_ok_and(|json| json.len() > bytes) {
+            let inputs = self.undos.iter_mut().map(|undo| &mut undo.input);
+            let largest = inputs.max_by_key(|input| input.as_ref().map(String::len));
+            let Some(_) = largest.and_then(Option::take) else { break };
         }
     }
 

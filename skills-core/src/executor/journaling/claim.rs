@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 
-use super::{CallResult, LARGE_RECORD, doubts, keys, patiently, replayed};
+use super::{CallResult, doubts, keys, patiently, replayed};
 use crate::define::Key;
 use crate::executor::grace::GRACE;
 use crate::executor::policy::inner_result::InnerResult;
@@ -321,7 +321,7 @@ impl Held {
         }
         let text = serde_json::to_string(&self.record).map_err(Error::new)?;
         let put = || store.put(Table::Outcomes, &self.name, self.revision, &text);
-        if text.len() > LARGE_RECORD {
+        if store.largest_value().is_some_and(|largest| text.len() > largest) {
             put().await?
         } else {
             patiently(put).await?

@@ -28,7 +28,8 @@ pub(super) fn record(call: &ActiveCall<'_>, key: String, key_name: Option<String
 }
 
 /// The record to list if the call's end is not seen. `None` if a pipeline's record tells of it, or
-/// if it is safe to call again. That is not so while its key answers `IN_DOUBT`.
+/// if it is safe to call again. A keyed call is listed even then, since its key answers `IN_DOUBT`
+/// until it is settled.
 pub(in crate::executor) fn of(call: &ActiveCall<'_>) -> Option<Work> {
     let is_step = matches!(call.options.role.as_deref(), Some(Role::Step(_) | Role::Undo { .. }));
     let is_safe = call.contract.is_repeatable() && call.key_name().is_none();

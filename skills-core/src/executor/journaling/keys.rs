@@ -1,5 +1,8 @@
 //! Makes idempotency keys, and the hashes by which calls are compared.
 
+use std::collections::VecDeque;
+
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use skills_schema::json::Tree;
 
@@ -39,6 +42,25 @@ fn of_caller(key: &str, caller: &Caller) -> String {
 /// the next try with the result that was taken back.
 pub(super) fn renewed(key: &str, undone: u32) -> String {
     if undone == 0 { key.to_owned() } else { format!("{key}#{undone}") }
+}
+
+/// The names of the latest keys whose renewal the store did not take. A retry or a second try
+/// comes soon and in the same process, and must get a new key all the same.
+#[derive(Default)]
+pub(in crate::executor) struct UnstoredRenewals(Mutex<VecDeque<String>>);
+
+impl UnstoredRenewals {
+    const MOST: usize = 10_000;
+
+    pub(super) fn add(&self, name: &str) {
+        let mut names = self.0.lock();
+        names.truncate(Self::MOST - 1);
+        names.push_front(name.to_owned());
+    }
+
+    pub(super) fn count(&self, name: &str) -> u32 {
+        self.0.lock().iter().map(|other| u32::from(other == name)).sum()
+    }
 }
 
 /// The name of a key's record. It leaves out the skill's major, so that an upgrade between two

@@ -19,6 +19,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 pub use self::for_servers::{count_stored, has_room, without_secrets};
+pub(super) use self::keys::UnstoredRenewals;
 pub use self::keys::fingerprint;
 pub(super) use self::second_try::{SecondTries, keep_while_asking};
 pub(super) use self::shares::Shares;
@@ -138,9 +139,6 @@ pub(super) fn row<'a>(
         event,
     }
 }
-
-/// A store that refuses a record of this size probably does so for its size.
-const LARGE_RECORD: usize = 256 << 10;
 
 /// Tries a change until the store takes it, or has failed for too long.
 async fn patiently<T, F>(change: impl Fn() -> F) -> Result<T, Error>

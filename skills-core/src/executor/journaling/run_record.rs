@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures_util::TryFutureExt;
 use parking_lot::Mutex;
 
-use super::{LARGE_RECORD, has_room, keys, patiently};
+use super::{has_room, keys, patiently};
 use crate::define::{Cancel, Key, Role, WriteResult};
 use crate::executor::{CallOptions, Input, dispatch};
 use crate::journal::key_record;
@@ -140,7 +140,8 @@ impl RunRecord {
             Storage::Skipped | Storage::Stopped => 0,
             _ => key_record::times_undone(&**executor.journal(), &name).await.unwrap_or(0),
         };
-        let renewed = keys::renewed(&key.text, undone);
+        let unstored = if key.is_stored { 0 } else { executor.0.unstored_renewals.count(&name) };
+        let renewed = keys::renewed(&key.text, undone + unstored);
         // The claim of a stored key renews it by itself.
         if !key.is_stored {
             key.text.clone_from(&renewed);
@@ -187,13 +188,14 @@ impl RunRecord {
             // Only the run's holder may touch the key, which may since have gone to a new try.
             self.save().await?;
             let (store, mut storage) = (&**self.executor.journal(), self.storage.lock().await);
-            if matches!(*storage, Storage::Skipped) {
-                let _ = key_record::renew(store, &name).await;
-            } else if let Err(cause) = patiently(|| key_record::renew(store, &name)).await
-                // A full table takes no new record. A key without one has nothing to replay.
-                && !matches!(store.get(Table::Outcomes, &name).await, Ok(None))
-            {
-                return Err(self.stop(&mut storage, &cause));
+            let renew = || key_record::renew(store, &name);
+            let is_skipped = matches!(*storage, Storage::Skipped);
+            if let Err(cause) = if is_skipped { renew().await } else { patiently(renew).await } {
+                // A full table takes no new record. A key that has one would be replayed from it.
+                if !is_skipped && !matches!(store.get(Table::Outcomes, &name).await, Ok(None)) {
+                    return Err(self.stop(&mut storage, &cause));
+                }
+                self.executor.0.unstored_renewals.add(&name);
             }
             self.executor.0.journal_shares.count(&caller, name.len());
         }
@@ -245,10 +247,8 @@ impl RunRecord {
             Storage::At(revision, was_running) => {
                 let has_failed = AtomicBool::new(false);
                 let replace = || {
-                    self.replace(Some(revision), is_last).inspect_err(|_| {
-                        has_failed.store(true, Relaxed);
-                        self.work.lock().shrink_towards(LARGE_RECORD);
-                    })
+                    self.replace(Some(revision), is_last)
+                        .inspect_err(|_| has_failed.store(true, Relaxed))
                 };
                 let cause = match patiently(replace).await {
                     Ok(Some(revision)) => {
@@ -311,6 +311,9 @@ impl RunRecord {
     ) -> Result<Option<Revision>, Error> {
         let (store, mut work) = (self.executor.journal(), self.work.lock().clone());
         work.holder.take_if(|_| is_last);
+        if let Some(bytes) = store.largest_value() {
+            work.shrink_to(bytes);
+        }
         match expected {
             Some(revision) if is_last && work.is_done() => {
                 Ok(store.delete(Table::Unfinished, &self.name, revision).await?.then_some(revision))

@@ -249,7 +249,7 @@ impl Sequence<'_> {
         result
     }
 
-    /// Calls `on_begin` once nothing can refuse the attempt any more.
+    /// Calls `on_begin` once the attempt is past the breaker and the queue of this process.
     async fn attempt<'a>(
         &self,
         call: &'a ActiveCall<'_>,

@@ -161,6 +161,51 @@ async fn a_run_is_undone_although_the_table_of_keys_is_full() {
     assert_eq!((code(&reply), world.listed().await), ("DECLINED", vec![]));
 }
 
+/// Tries once more if its pipeline fails.
+#[skill(idempotent, timeout = "60s", retry(max_attempts = 2, on = [Busy]))]
+async fn tour_insist(#[inject] cx: &Context) -> Result<String, BillError> {
+    let flow = TourHoldSkill.undo(TourReleaseSkill).then(TourPriceSkill);
+    flow.run(cx, "t".into()).await.map_err(|_| BillError::Busy)
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undone_step_gets_a_new_key_although_the_store_takes_no_record_of_that() {
+    for is_broken in [false, true] {
+        let world = World::default();
+        let small = world.store.put(Table::Outcomes, "all", None, "").await.unwrap();
+        world.store.put(Table::Outcomes, "all", small, &" ".repeat(64 << 20)).await.unwrap();
+        world.is_broken.store(is_broken, SeqCst);
+        world.script("price", &[Act::Busy]);
+        let executor = world.process().builder(&[&SKILLS[..], &["tour_insist"]].concat());
+        let reply = executor.build().unwrap().call_json("tour_insist", "{}").await;
+        assert!(reply.is_ok(), "{reply}");
+        let keys = world.keys_of("hold");
+        assert_eq!(keys[1], format!("{}#1", keys[0]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_passing_failure_of_the_store_costs_a_record_no_undo_input() {
+    let world = World::default();
+    world.befall("tour_release", Mishap::Fails);
+    world.script("price", &[Act::Die]);
+    let input = serde_json::json!({"tour": "t".repeat(300_000)}).to_string();
+    keyed(&world.start(), "tour_book", &input).await;
+    assert_eq!(world.start().recover().await.unwrap(), 1);
+    assert_eq!(effects(&world), "hold,charge,price,refund,release");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_passing_failure_of_the_store_costs_a_key_no_large_output() {
+    let world = World::default();
+    world.befall("succeeded", Mishap::Fails);
+    let input = serde_json::json!({"tour": "t".repeat(300_000)}).to_string();
+    for _ in 0..2 {
+        assert_eq!(code(&keyed(&world.start(), "tour_hold", &input).await.unwrap()), "ok");
+    }
+    assert_eq!(effects(&world), "hold");
+}
+
 #[tokio::test(start_paused = true)]
 async fn undo_inputs_that_the_store_cannot_hold_stay_with_their_process() {
     let input = serde_json::json!({"tour": "t".repeat(600_000)}).to_string();

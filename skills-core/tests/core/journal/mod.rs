@@ -238,6 +238,10 @@ impl Journal for Process {
         self.change(value, || self.world.store.put(table, name, expected, value))
     }
 
+    fn largest_value(&self) -> Option<usize> {
+        Some(1 << 20)
+    }
+
     fn delete<'a>(
         &'a self,
         table: Table,

@@ -267,6 +267,10 @@ impl Journal for FleetJournal {
         self.run(async move { self.store.records(table)?.put(name, expected, value).await })
     }
 
+    fn largest_value(&self) -> Option<usize> {
+        Some(self.store.shared.room())
+    }
+
     fn delete<'a>(
         &'a self,
         table: Table,
