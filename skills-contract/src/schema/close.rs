@@ -180,10 +180,11 @@ impl Closer<'_> {
         let reference = schema.get("$ref").and_then(Value::as_str);
         let Some(pointer) = reference.and_then(pointer::from_reference) else { return };
         // Only the root and definitions are copied. Any other target is closed where it is written,
-        // even in a definition that nothing else uses.
+        // even in a definition that nothing else uses, if it describes a whole value.
         let holder = innermost_definition(&pointer);
         if holder != pointer {
-            return self.waiting.push((holder.to_owned(), Extent::Whole));
+            let usage = (extent == Extent::Whole).then(|| (holder.to_owned(), extent));
+            return self.waiting.extend(usage);
         }
         let usage = (pointer, extent);
         if let Some(name) = self.copy_name(&usage).filter(|_| self.uses.contains(&usage)) {

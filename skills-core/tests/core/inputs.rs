@@ -324,6 +324,17 @@ async fn an_object_is_closed_wherever_it_is_defined() {
 }
 
 #[tokio::test]
+async fn a_part_of_a_definition_may_be_extended() {
+    let address = json!({"$ref": "#/$defs/Common/properties/Address"});
+    let schema = json!({
+        "properties": {"to": {"allOf": [address, {"properties": {"note": {}}}]}},
+        "$defs": {"Common": {"properties": {"Address": {"properties": {"city": {}}}}}},
+    });
+    assert_eq!(code_under(&schema, json!({"to": {"city": 1, "note": 2}})).await, "ok");
+    assert_eq!(code_under(&schema, json!({"to": {"typo": 1}})).await, "INVALID_INPUT");
+}
+
+#[tokio::test]
 async fn a_constant_that_alternatives_share_does_not_make_them_exclusive() {
     let form = |v: u8, field: &str| json!({"properties": {"v": {"const": v}, field: {}}});
     for (second, expected) in [(1, "ok"), (2, "INVALID_INPUT")] {

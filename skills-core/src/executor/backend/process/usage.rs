@@ -54,12 +54,16 @@ pub(super) fn check_memory(family: &[u32], limit: MemoryLimit) -> Result<(), Str
     Ok(())
 }
 
-/// The resident memory of a process. Until it starts its program, a new child shows its parent's,
-/// and so counts as nothing while its address space is laid out just like that one.
 fn own_bytes(pid: u32) -> Option<u64> {
-    let [parent, pages, size, stack] = stat(pid, [PARENT, RESIDENT_PAGES, SIZE, STACK])?;
-    let is_shared = stat(parent.try_into().ok()?, [SIZE, STACK]) == Some([size, stack]);
-    (!is_shared).then(|| pages * rustix::param::page_size() as u64)
+    let [parent, own @ ..] = stat(pid, [PARENT, RESIDENT_PAGES, SIZE, STACK])?;
+    let parent = stat(parent.try_into().ok()?, [RESIDENT_PAGES, SIZE, STACK]).unwrap_or_default();
+    Some(own_pages(own, parent) * rustix::param::page_size() as u64)
+}
+
+/// Until it starts its program, a new child has its parent's layout and shows its parent's pages,
+/// which must not count twice.
+fn own_pages([pages, layout @ ..]: [u64; 3], [inherited, parents @ ..]: [u64; 3]) -> u64 {
+    if layout == parents { pages.saturating_sub(inherited) } else { pages }
 }
 
 /// A worker's status file, kept open because it is read after every call.
@@ -162,6 +166,12 @@ mod tests {
             let used = Duration::from_millis(percents[..second].iter().sum::<u64>() * 10);
             history.add(start + Duration::from_secs(second as u64), used, limit).is_err()
         })
+    }
+
+    #[test]
+    fn a_forked_child_counts_with_what_it_holds_beyond_its_parent() {
+        let children = [[13, 900, 7], [49, 900, 7], [49, 300, 8]];
+        assert_eq!(children.map(|child| own_pages(child, [13, 900, 7])), [0, 36, 49]);
     }
 
     #[test]
