@@ -57,12 +57,14 @@ impl McpFlags {
         Vec::from_iter(self.servers.iter().map(|_| "--mcp …".to_owned()).chain(config)).join(" ")
     }
 
-    /// Each flag with its value as it was given, which may hold a token.
+    /// Each flag with its value, which may hold a token.
     pub(crate) fn options(&self) -> Vec<(&'static str, OsString)> {
         let servers = self.servers.iter().map(|it| ("--mcp", it.into()));
         let headers = self.headers.iter().map(|it| ("--mcp-header", it.into()));
-        let config = self.config.iter().map(|it| ("--mcp-config", it.into()));
-        let pin = self.pin.iter().map(|it| ("--pin", it.into()));
+        // In another process, `/dev/stdin` is another file.
+        let path = |given: &PathBuf| lasting_path(given).unwrap_or_else(|| given.clone()).into();
+        let config = self.config.iter().map(|it| ("--mcp-config", path(it)));
+        let pin = self.pin.iter().map(|it| ("--pin", path(it)));
         servers.chain(headers).chain(config).chain(pin).collect()
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use skills_core::Contract;
 
-use super::{rename, renewed, tool_name};
+use super::{prefixed_name, rename, renewed, tool_name};
 
 /// The contracts that `import` has written.
 pub(crate) struct Stored {
@@ -80,7 +80,10 @@ fn under_new_name(files: &[&Contract], live: &Contract) -> Result<Contract, Stri
     let mut renamed = files.iter().map(|&file| {
         let mut contract = renewed(file, live);
         rename(&mut contract, live.name.clone());
-        contract.tags.clone_from(&live.tags);
+        // The old prefix is the old name of its server.
+        contract.tags.retain(|tag| prefixed_name(file, tag) != file.name);
+        contract.tags.retain(|tag| !live.tags.contains(tag));
+        contract.tags.extend_from_slice(&live.tags);
         contract
     });
     let first = renamed.next().expect("a tool is listed only with a file");
@@ -89,8 +92,10 @@ fn under_new_name(files: &[&Contract], live: &Contract) -> Result<Contract, Stri
     }
     let names = BTreeSet::from_iter(files.iter().map(|file| format!("`{}`", file.name)));
     Err(format!(
-        "`{0}` may have been {1}, whose terms differ: write `name: {0}` in its file, and rename that",
+        "`{0}` may have been {2}, whose terms differ: rename the right file to \
+         {0}.v{1}.skill.yaml, and write `name: {0}` in it",
         live.name,
+        live.version.major,
         Vec::from_iter(names).join(" or "),
     ))
 }

@@ -80,7 +80,7 @@ impl ToolResult {
         let forwarded = Self::forwarded(&reply, offer, request);
         let mut result = match (reply.into_result(), unread) {
             (Err(_), Ok(unread)) if forwarded.is_some() => {
-                Self { unread, ..forwarded.unwrap_or_default() }
+                forwarded.unwrap_or_default().within_limit(unread, request)
             }
             (Ok(json), Ok(unread)) => {
                 let result = forwarded.unwrap_or_else(|| match offer.contract.gives_content() {
@@ -167,15 +167,30 @@ impl ToolResult {
     }
 
     fn within_limit(self, unread: Option<Permit>, request: &Request<'_>) -> Self {
-        let cut = Self::past_limit(&self.content, request.server.0.result_limit);
-        cut.unwrap_or(Self { unread, ..self })
+        let limit = request.server.0.result_limit;
+        if self.is_error {
+            return Self { unread, ..self.cut_failure(limit) };
+        }
+        Self::past_limit(&self.content, limit).unwrap_or(Self { unread, ..self })
+    }
+
+    /// A failure keeps its code, and as much of its text as the limit allows.
+    fn cut_failure(self, limit: Option<usize>) -> Self {
+        let Some(limit) = limit else { return self };
+        let text = all_text_for_model(&self.content);
+        if text.len() <= limit {
+            return self;
+        }
+        let (size, first) = (text.len(), &text[..text.floor_char_boundary(limit)]);
+        let cut =
+            format!("{first}… (the error has {size} bytes, which is over the limit of {limit})");
+        Self { content: vec![ContentBlock::text(cut)], structured_content: None, ..self }
     }
 
     /// The error that replaces a result whose text is longer than `limit`, with its beginning.
     pub(super) fn past_limit(content: &[ContentBlock], limit: Option<usize>) -> Option<Self> {
         let limit = limit?;
-        let text = Vec::from_iter(content.iter().filter_map(text_for_model)).join("\n");
-        let message = over_result_limit(&text, limit)?;
+        let message = over_result_limit(&all_text_for_model(content), limit)?;
         let failure =
             |message: &str| Self::failure(&CallError::new(codes::RESOURCE_EXHAUSTION, message));
         // `_meta` would otherwise repeat the first part, which follows the message's first line.
@@ -257,6 +272,10 @@ fn text_for_model(block: &ContentBlock) -> Option<&str> {
     };
     let audience = annotations.as_ref().and_then(|annotations| annotations.audience.as_ref());
     audience.is_none_or(|roles| roles.contains(&Role::Assistant)).then_some(text)
+}
+
+fn all_text_for_model(content: &[ContentBlock]) -> String {
+    Vec::from_iter(content.iter().filter_map(text_for_model)).join("\n")
 }
 
 fn has_audio(revision: &ProtocolVersion) -> bool {

@@ -232,8 +232,10 @@ fn the_terms_of_a_pin_outlast_a_change_of_its_prefix() {
     };
     let file = |name| format!("pins/{name}_act.v1.skill.yaml");
     import(["a", "b"]);
-    site.write(&file("a"), site.read(&file("a")) + "confirm: Really?\n");
+    let tagged = site.read(&file("a")).replace("- a\n", "- a\n- billing\n");
+    site.write(&file("a"), tagged + "confirm: Really?\n");
     import(["z", "b"]);
+    assert!(site.read(&file("z")).contains("- billing\n"), "{}", site.read(&file("z")));
     assert!(
         site.read(&file("z")).contains("Really?") && !site.read(&file("b")).contains("Really?")
     );
@@ -345,8 +347,9 @@ fn a_removed_field_of_an_output_is_one_finding() {
 }
 
 #[test]
-fn a_failure_past_the_result_limit_is_not_said_to_have_succeeded() {
+fn a_failure_past_the_result_limit_is_cut_and_stays_a_failure() {
     let site = Site::new(&["a"]);
     let result = site.serve(&["--result-limit", "1"]).call("act", act("fail"));
-    assert_eq!((&result["isError"], &result["content"][0]["text"]), (&json!(true), &json!("no")));
+    let text = json!("n… (the error has 2 bytes, which is over the limit of 1)");
+    assert_eq!((&result["isError"], &result["content"][0]["text"]), (&json!(true), &text));
 }

@@ -303,4 +303,8 @@ fn a_file_of_servers_that_cannot_be_read_again_is_refused() {
     let mut command = site.command(&words("test --allow act --mcp-config /dev/stdin"));
     let run = feed(&mut command, site.read("servers.json").as_bytes());
     assert!(run.status == 2 && run.stderr.contains("a file and not a pipe"), "{}", run.stderr);
+
+    let mut command = site.command(&words("test --allow act --level 1 --mcp-config /dev/stdin"));
+    let redirected = command.stdin(fs::File::open(site.path("servers.json")).unwrap());
+    assert!(redirected.output().unwrap().status.success());
 }
