@@ -13,8 +13,18 @@ pub(super) fn skip_unit(text: &str) -> &str {
     &text[unit.find(text).map_or(0, |found| found.end())..]
 }
 
-/// Reads a text that is a sum and nothing more, so "100.00 + VAT" and "3 items" are none.
 pub(super) fn read(text: &str) -> Option<Reading<f64>> {
+    let (sign, size) = sign_and_size(text)?;
+    Some(sign.and_then(|sign| Ok(sign * size?)))
+}
+
+/// Reads a sum whose sign does not matter, and so need not be clear.
+pub(super) fn read_size(text: &str) -> Option<Reading<f64>> {
+    sign_and_size(text).map(|(_, size)| size)
+}
+
+/// Reads a text that is a sum and nothing more, so "100.00 + VAT" and "3 items" are none.
+fn sign_and_size(text: &str) -> Option<(Reading<f64>, Reading<f64>)> {
     let text = skip_unit(text).trim_start_matches([' ', ':']);
     let sum = regex!(format!(
         r"^(?<sign>(?:{CURRENCY}|-|\(| )*)(?<figure>\d(?:[\d.,'’ ]*\d)?)(?<whole>[.,]--?)?
@@ -24,12 +34,12 @@ pub(super) fn read(text: &str) -> Option<Reading<f64>> {
     let found = sum.captures(text)?;
     let is_dash = regex!("-[- ]").is_match(&found["sign"])
         || found["after"].contains(" -") && !text.trim_end().ends_with('-');
-    if is_dash {
-        return Some(Err(format!("ambiguous: \"{text}\" has a minus or only a dash")));
-    }
     let negative = regex!(r"-|\(|CR").is_match(&[&found["sign"], &found["after"]].concat());
-    let value = figure(&found["figure"], found.name("whole").is_some());
-    Some(value.map(|value| if negative { -value } else { value }))
+    let sign = match is_dash {
+        true => Err(format!("ambiguous: \"{text}\" has a minus or only a dash")),
+        false => Ok(if negative { -1.0 } else { 1.0 }),
+    };
+    Some((sign, figure(&found["figure"], found.name("whole").is_some())))
 }
 
 /// `whole` says that a dash stood for the cents, as in `1.234,-`.

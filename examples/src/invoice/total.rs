@@ -16,7 +16,8 @@ const CHARGE: &str = r"(?i)^(?:shipping|freight|discount|versand(?:kosten)?|raba
 
 /// The total, and the places that give it.
 pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64>>)> {
-    let find = |label| search(document, label, amounts::read).into_iter();
+    let read = if document.kind == Kind::CreditNote { amounts::read_size } else { amounts::read };
+    let find = |label| search(document, label, read).into_iter();
     let adds_tax = |cell: Cell| cell.is(regex!(r"(?i)^(?:z[zu]|plus|\+)")) && is_tax(cell);
     let mut named = Vec::from_iter(find(regex!(label(NAMED_TOTAL))));
     named.retain(|hit| !document.layout.row(hit.label.row + 1).any(adds_tax));
@@ -47,12 +48,13 @@ pub(super) fn find<'a>(document: &Document<'a>) -> Reading<(f64, Vec<Hit<'a, f64
     // Whatever its label, a larger sum just below shows that something was still to be added.
     let last = totals.iter().map(|hit| hit.value.row).max().unwrap_or_default();
     let next = (last + 1..last + 5).flat_map(|row| document.layout.row(row));
-    let sums = next.filter(|it| it.is(regex!(r"[.,]\d"))).flat_map(|it| amounts::read(&it.text));
-    agree(sums.flatten().filter(|next| next.abs() > sum.abs()).chain([sum]).map(Ok))?;
+    let sums =
+        next.filter(|it| it.is(regex!(r"[.,]\d"))).flat_map(|it| amounts::read_size(&it.text));
+    agree(sums.flatten().filter(|&next| next > sum.abs()).chain([sum]).map(Ok))?;
     if document.kind == Kind::Correction && sum > 0.0 {
         return Err(format!("ambiguous: {sum} has no sign, and may be a debt or a credit"));
     }
-    Ok((if document.kind == Kind::CreditNote { -sum.abs() } else { sum }, totals))
+    Ok((if document.kind == Kind::CreditNote { -sum } else { sum }, totals))
 }
 
 /// A line between the last subtotal or tax and the sum due, which may be a payment or an old debt.

@@ -128,6 +128,7 @@ async fn never_guesses_the_total() {
         ("Total -------120.00", "a minus or only a dash"),
         ("Total $120.00 - incl. VAT", "a minus or only a dash"),
         ("Total: 120.00 EUR - due 1 March", "a minus or only a dash"),
+        ("Total 100.00\nAltogether   120.00 - incl. VAT", "120"),
         ("Deposit 50.00\nBalance due 70.00", "only a balance"),
         ("Subtotaal € 100,00\nBtw € 21,00\nVoorschot € -50,00\nTe betalen € 71,00", "Voorschot"),
         ("Netto 100,00 €\nMwSt 19,00 €\nGuthaben -50,00 €\nZahlbetrag 69,00 €", "Guthaben"),
