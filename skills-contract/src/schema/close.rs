@@ -67,17 +67,19 @@ impl Closer<'_> {
     }
 
     /// The name of the copy for this use of a definition. The use with the widest extent needs no
-    /// copy, since it keeps the original.
+    /// copy, since it keeps the original. A part of a definition is always copied.
     fn copy_name(&self, (pointer, extent): &Use) -> Option<String> {
         let mut uses = self.uses.range((pointer.clone(), Extent::Whole)..);
         let (_, widest) = uses.next().filter(|(used, _)| used == pointer)?;
         let suffix = match extent {
-            _ if extent == widest => return None,
+            _ if extent == widest && innermost_definition(pointer) == pointer => return None,
             Extent::Condition => "condition",
             _ => "fields",
         };
         // A nested definition has the names of those around it, since another may have its own name.
-        let name = Vec::from_iter(pointer::segments(pointer).skip(1)).join(".");
+        let skipped =
+            usize::from(pointer.starts_with("/$defs/") || pointer.starts_with("/definitions/"));
+        let name = Vec::from_iter(pointer::segments(pointer).skip(skipped)).join(".");
         Some(format!("{}.{suffix}", if name.is_empty() { "Input" } else { &name }))
     }
 
@@ -179,12 +181,11 @@ impl Closer<'_> {
     fn follow_reference(&mut self, schema: &mut Map<String, Value>, extent: Extent) {
         let reference = schema.get("$ref").and_then(Value::as_str);
         let Some(pointer) = reference.and_then(pointer::from_reference) else { return };
-        // Only the root and definitions are copied. Any other target is closed where it is written,
-        // even in a definition that nothing else uses, if it describes a whole value.
+        // A target inside the root or a definition is closed along with that one, even if nothing
+        // else uses it. A reference that needs the target open gets a copy.
         let holder = innermost_definition(&pointer);
-        if holder != pointer {
-            let usage = (extent == Extent::Whole).then(|| (holder.to_owned(), extent));
-            return self.waiting.extend(usage);
+        if holder != pointer && extent == Extent::Whole {
+            return self.waiting.push((holder.to_owned(), extent));
         }
         let usage = (pointer, extent);
         if let Some(name) = self.copy_name(&usage).filter(|_| self.uses.contains(&usage)) {

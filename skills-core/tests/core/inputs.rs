@@ -325,13 +325,22 @@ async fn an_object_is_closed_wherever_it_is_defined() {
 
 #[tokio::test]
 async fn a_part_of_a_definition_may_be_extended() {
-    let address = json!({"$ref": "#/$defs/Common/properties/Address"});
-    let schema = json!({
-        "properties": {"to": {"allOf": [address, {"properties": {"note": {}}}]}},
-        "$defs": {"Common": {"properties": {"Address": {"properties": {"city": {}}}}}},
-    });
-    assert_eq!(code_under(&schema, json!({"to": {"city": 1, "note": 2}})).await, "ok");
-    assert_eq!(code_under(&schema, json!({"to": {"typo": 1}})).await, "INVALID_INPUT");
+    let address = json!({"properties": {"city": {}, "geo": {"properties": {"lat": {}}}}});
+    for target in ["#/$defs/Common/properties/address", "#/properties/from"] {
+        let to = json!({"allOf": [{"$ref": target}, {"properties": {"note": {}}}]});
+        let schema = json!({
+            "properties": {"from": address, "to": to},
+            "$defs": {"Common": {"properties": {"address": address}}},
+        });
+        assert_eq!(code_under(&schema, json!({"to": {"city": 1, "note": 2}})).await, "ok");
+        for refused in [
+            json!({"to": {"typo": 1}}),
+            json!({"to": {"geo": {"typo": 1}}}),
+            json!({"from": {"note": 2}}),
+        ] {
+            assert_eq!(code_under(&schema, refused).await, "INVALID_INPUT", "{target}");
+        }
+    }
 }
 
 #[tokio::test]
