@@ -24,7 +24,7 @@ use crate::executor::ask::Asker;
 use crate::executor::journaling::keys;
 use crate::executor::options::{CallOptions, ProgressListener, downcast};
 use crate::redact::Secrets;
-use crate::{CallId, Caller, Context, Executor, Progress, TraceContext};
+use crate::{CallId, Caller, Context, Contract, Executor, Progress, TraceContext};
 
 pub(crate) struct AttemptState {
     pub(crate) executor: Executor,
@@ -94,6 +94,11 @@ impl Context {
     #[inline]
     pub(crate) fn state(&self) -> &AttemptState {
         downcast(&*self.0)
+    }
+
+    /// The contract of the skill that is running, as it was when the call began.
+    pub(crate) fn own_contract(&self) -> Option<&Contract> {
+        Some(self.executor().registry().contract(self.state().entry?))
     }
 
     /// Kills the skill's child processes, once it has returned or is given up for good.

@@ -117,7 +117,7 @@ struct Common {
     interceptors: Vec<Interceptor>,
     journal: Arc<dyn Journal>,
     journal_shares: journaling::Shares,
-    unstored_renewals: journaling::UnstoredRenewals,
+    renewals: journaling::Renewals,
     /// Recovery has logged that it leaves a run to another program, folder or set of options.
     has_warned_of_skipped_run: AtomicBool,
     second_tries: journaling::SecondTries,

@@ -107,7 +107,7 @@ impl Builder {
             interceptors: self.interceptors,
             journal: self.journal.unwrap_or_else(|| Arc::new(MemoryJournal::default())),
             journal_shares: Default::default(),
-            unstored_renewals: Default::default(),
+            renewals: Default::default(),
             has_warned_of_skipped_run: false.into(),
             second_tries: Default::default(),
             fault_injector: self.fault_injector,

@@ -50,7 +50,8 @@ pub trait Journal: Send + Sync + 'static {
         value: &'a str,
     ) -> StoreFuture<'a, Option<Revision>>;
 
-    /// The most bytes that [`put`](Self::put) takes as a value, if the store has such a limit.
+    /// The most bytes that [`put`](Self::put) takes as a value. A store with such a limit must state
+    /// it, so that a larger record is made smaller at once, and is not tried again for 10 s first.
     fn largest_value(&self) -> Option<usize> {
         None
     }

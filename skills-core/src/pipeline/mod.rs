@@ -211,8 +211,7 @@ impl<'a> Run<'a> {
     /// Asks for all steps before the first one runs.
     async fn confirm(&mut self, input: &WriteResult) -> Result<(), CallError> {
         let registry = self.options.executor.registry();
-        let registered =
-            self.context.and_then(|it| Some(it.executor().registry().contract(it.state().entry?)));
+        let registered = self.context.and_then(Context::own_contract);
         let Some(text) = self.plan.confirm(registry) else { return Ok(()) };
         if registered.and_then(|it| it.confirm.as_ref()).is_some_and(|own| own.contains(&text)) {
             return Ok(());

@@ -1,6 +1,6 @@
 //! Makes idempotency keys, and the hashes by which calls are compared.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -44,22 +44,46 @@ pub(super) fn renewed(key: &str, undone: u32) -> String {
     if undone == 0 { key.to_owned() } else { format!("{key}#{undone}") }
 }
 
-/// The names of the latest keys whose renewal the store did not take. A retry or a second try
-/// comes soon and in the same process, and must get a new key all the same.
+/// How often each of the latest undone keys was undone, by its record's name. A retry comes soon
+/// and in the same process, so with this it gets a new key even while the store fails.
 #[derive(Default)]
-pub(in crate::executor) struct UnstoredRenewals(Mutex<VecDeque<String>>);
+pub(in crate::executor) struct Renewals(Mutex<Counts>);
 
-impl UnstoredRenewals {
-    const MOST: usize = 10_000;
+#[derive(Default)]
+struct Counts {
+    by_name: HashMap<String, u32>,
+    oldest_first: VecDeque<String>,
+}
 
+impl Renewals {
     pub(super) fn add(&self, name: &str) {
-        let mut names = self.0.lock();
-        names.truncate(Self::MOST - 1);
-        names.push_front(name.to_owned());
+        *self.0.lock().entry(name) += 1;
     }
 
-    pub(super) fn count(&self, name: &str) -> u32 {
-        self.0.lock().iter().map(|other| u32::from(other == name)).sum()
+    /// The higher of this process's count and the store's, which is then this process's too.
+    pub(super) fn merge(&self, name: &str, stored: u32) -> u32 {
+        let mut counts = self.0.lock();
+        let own = counts.by_name.get(name).copied().unwrap_or(0);
+        if stored > own {
+            *counts.entry(name) = stored;
+        }
+        own.max(stored)
+    }
+}
+
+impl Counts {
+    const MOST: usize = 10_000;
+
+    fn entry(&mut self, name: &str) -> &mut u32 {
+        if !self.by_name.contains_key(name) {
+            self.oldest_first.push_back(name.to_owned());
+        }
+        if self.oldest_first.len() > Self::MOST
+            && let Some(oldest) = self.oldest_first.pop_front()
+        {
+            self.by_name.remove(&oldest);
+        }
+        self.by_name.entry(name.to_owned()).or_default()
     }
 }
 

@@ -19,7 +19,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 pub use self::for_servers::{count_stored, has_room, without_secrets};
-pub(super) use self::keys::UnstoredRenewals;
+pub(super) use self::keys::Renewals;
 pub use self::keys::fingerprint;
 pub(super) use self::second_try::{SecondTries, keep_while_asking};
 pub(super) use self::shares::Shares;

@@ -16,7 +16,9 @@ use crate::journal::{Error, Revision, Table};
 use crate::log::log;
 use crate::redact::Secrets;
 use crate::registry::Target;
-use crate::{CallError, CallId, Executor, Reply, codes};
+use crate::{CallError, CallId, Context, Executor, Reply, codes};
+
+const SMALL_RECORD: usize = 16 << 10;
 
 pub(crate) struct RunRecord {
     executor: Executor,
@@ -26,6 +28,8 @@ pub(crate) struct RunRecord {
     last_step: Mutex<LastStep>,
     /// Locked for the whole of each write.
     storage: tokio::sync::Mutex<Storage>,
+    /// The store has refused the whole record, so it is now written in at most [`SMALL_RECORD`] bytes.
+    is_kept_small: AtomicBool,
 }
 
 #[derive(Default)]
@@ -50,10 +54,9 @@ impl RunRecord {
     /// `is_registered` says that the pipeline is the whole of the calling skill.
     pub(in crate::executor) fn new(options: &CallOptions<'_>, is_registered: bool) -> Arc<Self> {
         let (executor, id) = (options.executor, CallId::next());
-        let parent = options.parent.map(|parent| (parent.call_id(), parent.state().entry));
-        let contract = parent.and_then(|(_, entry)| Some(executor.registry().contract(entry?)));
+        let contract = options.parent.and_then(Context::own_contract);
         let kind = if is_registered { Kind::Pipeline } else { Kind::Steps };
-        let call_id = parent.map_or(id, |(call_id, _)| call_id);
+        let call_id = options.parent.map_or(id, Context::call_id);
         let mut work = Work::new(&**executor.journal(), kind, call_id, contract, options.caller());
         work.had_context |= !options.request().headers.is_empty();
         let record = Self::of(executor, format!("run-{id}"), work, Storage::Unwritten);
@@ -76,7 +79,8 @@ impl RunRecord {
         let holder = ActiveHolder::new(&**executor.journal());
         work.holder = Some(holder.0.clone());
         let (work, storage, last_step) = (work.into(), storage.into(), Mutex::default());
-        Arc::new(Self { executor: executor.clone(), name, holder, work, last_step, storage })
+        let (executor, is_kept_small) = (executor.clone(), false.into());
+        Arc::new(Self { executor, name, holder, work, last_step, storage, is_kept_small })
     }
 
     /// Records that a step begins, and calls it.
@@ -140,8 +144,8 @@ impl RunRecord {
             Storage::Skipped | Storage::Stopped => 0,
             _ => key_record::times_undone(&**executor.journal(), &name).await.unwrap_or(0),
         };
-        let unstored = if key.is_stored { 0 } else { executor.0.unstored_renewals.count(&name) };
-        let renewed = keys::renewed(&key.text, undone + unstored);
+        let undone = if key.is_stored { undone } else { executor.0.renewals.merge(&name, undone) };
+        let renewed = keys::renewed(&key.text, undone);
         // The claim of a stored key renews it by itself.
         if !key.is_stored {
             key.text.clone_from(&renewed);
@@ -190,13 +194,15 @@ impl RunRecord {
             let (store, mut storage) = (&**self.executor.journal(), self.storage.lock().await);
             let renew = || key_record::renew(store, &name);
             let is_skipped = matches!(*storage, Storage::Skipped);
-            if let Err(cause) = if is_skipped { renew().await } else { patiently(renew).await } {
-                // A full table takes no new record. A key that has one would be replayed from it.
-                if !is_skipped && !matches!(store.get(Table::Outcomes, &name).await, Ok(None)) {
-                    return Err(self.stop(&mut storage, &cause));
-                }
-                self.executor.0.unstored_renewals.add(&name);
+            // The run stops only if the key has a record, from which the next try would be answered
+            // with the result that is taken back. A full table takes no new record.
+            if let Err(cause) = if is_skipped { renew().await } else { patiently(renew).await }
+                && !is_skipped
+                && !matches!(store.get(Table::Outcomes, &name).await, Ok(None))
+            {
+                return Err(self.stop(&mut storage, &cause));
             }
+            self.executor.0.renewals.add(&name);
             self.executor.0.journal_shares.count(&caller, name.len());
         }
         self.work.lock().undos[place].state = UndoState::Running;
@@ -250,7 +256,12 @@ impl RunRecord {
                     self.replace(Some(revision), is_last)
                         .inspect_err(|_| has_failed.store(true, Relaxed))
                 };
-                let cause = match patiently(replace).await {
+                let mut replaced = patiently(replace).await;
+                // A store that is nearly full may still take the record without its large inputs.
+                if replaced.is_err() && !self.is_kept_small.swap(true, Relaxed) {
+                    replaced = replace().await;
+                }
+                let cause = match replaced {
                     Ok(Some(revision)) => {
                         *storage = Storage::At(revision, is_running);
                         return Ok(());
@@ -311,7 +322,8 @@ impl RunRecord {
     ) -> Result<Option<Revision>, Error> {
         let (store, mut work) = (self.executor.journal(), self.work.lock().clone());
         work.holder.take_if(|_| is_last);
-        if let Some(bytes) = store.largest_value() {
+        let small = self.is_kept_small.load(Relaxed).then_some(SMALL_RECORD);
+        if let Some(bytes) = small.or(store.largest_value()) {
             work.shrink_to(bytes);
         }
         match expected {

@@ -164,8 +164,8 @@ async fn a_run_is_undone_although_the_table_of_keys_is_full() {
 /// Tries once more if its pipeline fails.
 #[skill(idempotent, timeout = "60s", retry(max_attempts = 2, on = [Busy]))]
 async fn tour_insist(#[inject] cx: &Context) -> Result<String, BillError> {
-    let flow = TourHoldSkill.undo(TourReleaseSkill).then(TourPriceSkill);
-    flow.run(cx, "t".into()).await.map_err(|_| BillError::Busy)
+    let flow = TourHoldSkill.undo(TourReleaseSkill).then(TourChargeSkill).undo(TourRefundSkill);
+    flow.then(TourPriceSkill).run(cx, "t".into()).await.map_err(|_| BillError::Busy)
 }
 
 #[tokio::test(start_paused = true)]
@@ -182,6 +182,46 @@ async fn an_undone_step_gets_a_new_key_although_the_store_takes_no_record_of_tha
         let keys = world.keys_of("hold");
         assert_eq!(keys[1], format!("{}#1", keys[0]));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undone_step_gets_a_new_key_in_a_run_without_a_record() {
+    let world = World::default();
+    let small = world.store.put(Table::Unfinished, "all", None, "").await.unwrap();
+    world.store.put(Table::Unfinished, "all", small, &" ".repeat(64 << 20)).await.unwrap();
+    world.script("price", &[Act::Busy]);
+    let executor = world.process().builder(&[&SKILLS[..], &["tour_insist"]].concat());
+    assert!(executor.build().unwrap().call_json("tour_insist", "{}").await.is_ok());
+    let keys = world.keys_of("charge");
+    assert_eq!(keys[1], format!("{}#1", keys[0]));
+}
+
+/// Changes the list of skills before it runs its pipeline.
+#[skill(timeout = "60s")]
+async fn tour_tidy(#[inject] cx: &Context) -> String {
+    cx.executor().remove("bill_read").unwrap();
+    let flow = TourHoldSkill.undo(TourReleaseSkill).then(TourShipSkill);
+    flow.run(cx, "t".into()).await.unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_record_names_its_skill_although_the_list_of_skills_has_changed() {
+    let world = World::default();
+    world.script("ship", &[Act::Die]);
+    let executor = world.process().builder(&[&SKILLS[..], &["tour_tidy"]].concat());
+    keyed(&executor.build().unwrap(), "tour_tidy", "{}").await;
+    let unsettled = world.start().journal().unsettled().await.unwrap();
+    let run = unsettled.iter().find(|it| it.step == "tour_ship");
+    assert_eq!(run.map(|it| &*it.skill), Some("tour_tidy"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_goes_on_while_the_store_takes_only_small_records() {
+    let world = World::default();
+    world.is_nearly_full.store(true, SeqCst);
+    let input = serde_json::json!({"tour": "t".repeat(300_000)}).to_string();
+    assert_eq!(code(&world.start().call_json("tour_book", &input).await), "ok");
+    assert_eq!((&*effects(&world), world.listed().await), ("hold,charge,price,ship", vec![]));
 }
 
 #[tokio::test(start_paused = true)]

@@ -66,6 +66,7 @@ struct World {
     store: Arc<MemoryJournal>,
     dead: Arc<Mutex<HashSet<String>>>,
     is_broken: Arc<AtomicBool>,
+    is_nearly_full: Arc<AtomicBool>,
     /// What happens to the next change that is chosen by its text.
     mishap: Arc<Mutex<Option<(&'static str, Mishap)>>>,
     effects: Notes,
@@ -234,6 +235,9 @@ impl Journal for Process {
         // As a NATS server does.
         if value.len() > 1 << 20 {
             return Box::pin(ready(Err(Error::new("the message is too large"))));
+        }
+        if value.len() > 100_000 && self.world.is_nearly_full.load(SeqCst) {
+            return Box::pin(ready(Err(Error::new("there is no room"))));
         }
         self.change(value, || self.world.store.put(table, name, expected, value))
     }

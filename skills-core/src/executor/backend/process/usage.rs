@@ -61,7 +61,7 @@ fn own_bytes(pid: u32) -> Option<u64> {
 }
 
 /// Until it starts its program, a new child has its parent's layout and shows its parent's pages,
-/// which must not count twice.
+/// which must not count twice. Each array has resident pages, size and the stack's address.
 fn own_pages([pages, layout @ ..]: [u64; 3], [inherited, parents @ ..]: [u64; 3]) -> u64 {
     if layout == parents { pages.saturating_sub(inherited) } else { pages }
 }
