@@ -24,6 +24,11 @@ impl Path {
         self.then(Step::Field(name.to_owned()))
     }
 
+    /// Any item of the list here, or any value of the map.
+    pub(super) fn any(&self) -> Self {
+        self.then(Step::Any)
+    }
+
     fn then(&self, step: Step) -> Self {
         Self([&self.0[..], &[step]].concat())
     }

@@ -201,19 +201,43 @@ fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
 }
 
 /// The fields that one variant has lost, which `merged` hides since another still lists them.
-fn variant_removals(path: &Path, variant: &[Place<'_>; 2], merged: &Place<'_>) -> Vec<Difference> {
+fn variant_removals<'a>(
+    path: &Path,
+    variant: &[Place<'a>; 2],
+    merged: &Place<'a>,
+) -> Vec<Difference> {
     let variants = merged.schemas.iter().filter(|schema| tags(schema).next().is_some());
     let of_variants = Vec::from_iter(variants.flat_map(|schema| merged.part(schema).schemas));
-    let is_only_in_variants = |name: &&str| {
-        let mut listing = merged.schemas.iter().filter(|it| it["properties"].get(name).is_some());
-        listing.all(|schema| walk::includes(&of_variants, schema))
-    };
-    let hidden = merged.field_names().into_iter().filter(is_only_in_variants);
-    let hidden = Vec::from_iter(hidden.map(|name| path.field(name)));
+    let mut common = merged.clone();
+    common.schemas.retain(|schema| !walk::includes(&of_variants, schema));
     let [old, new] = variant.each_ref().map(|it| it.part(it.schemas[0]));
+    hidden_removals(&Pair { path: path.clone(), old, new }, merged, &common, 4)
+}
+
+/// The fields that `own` has lost, down to `depth` levels, and that `merged` still lists. One that
+/// `common` lists has only moved to the part that all variants share.
+fn hidden_removals<'a>(
+    own: &Pair<'a>,
+    merged: &Place<'a>,
+    common: &Place<'a>,
+    depth: usize,
+) -> Vec<Difference> {
+    let (path, (old, new)) = (&own.path, own.shared_variants());
+    let (moved, kept) = (common.field_names(), new.field_names());
+    let hidden = merged.field_names().into_iter().filter(|name| !moved.contains(name));
+    let hidden = Vec::from_iter(hidden.map(|name| path.field(name)));
     let removals = fields(path, &old, &new).into_iter().filter(|it| it.is_removal);
     let reword = |it| Difference { words: "was removed from one variant".to_owned(), ..it };
-    removals.filter(|it| hidden.contains(&it.path)).map(reword).collect()
+    let mut found = Vec::from_iter(removals.filter(|it| hidden.contains(&it.path)).map(reword));
+
+    let named = kept.into_iter().map(|name| (path.field(name), name));
+    for (path, segment) in named.chain([(path.any(), ANY)]).filter(|_| depth > 1) {
+        let [old, new, merged, common] = [&old, &new, merged, common].map(|it| it.child(segment));
+        if old.schemas.iter().any(|schema| schema.is_object()) {
+            found.extend(hidden_removals(&Pair { path, old, new }, &merged, &common, depth - 1));
+        }
+    }
+    found
 }
 
 /// Whether the field must be there, always or in one of the tagged variants.

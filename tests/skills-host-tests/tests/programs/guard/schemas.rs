@@ -269,6 +269,22 @@ fn a_field_that_one_variant_loses_is_missed_although_another_has_it() {
 }
 
 #[test]
+fn a_field_is_missed_inside_a_variants_content() {
+    let in_object = |field: &str| object(json!({field: {}}), &[]);
+    let in_list = |field: &str| json!({"type": "array", "items": in_object(field)});
+    for content in [&in_object as &dyn Fn(&str) -> Value, &in_list] {
+        let variant = |kind: &str, field| {
+            object(json!({"kind": {"const": kind}, "data": content(field)}), &["kind", "data"])
+        };
+        let forms = |field| json!({"oneOf": [variant("a", "x"), variant("b", field)]});
+        let found = diff(as_output, forms("x"), forms("y"));
+        let removal = "x: was removed from one variant";
+        assert!(lines(&found).iter().any(|it| it.ends_with(removal)), "{found}");
+        assert_eq!(found["bump"], "major");
+    }
+}
+
+#[test]
 fn the_search_for_a_value_ends() {
     let text = |most: u32| json!({"type": "string", "maxLength": most});
     assert_eq!(diff(as_input, text(1_000_000), text(500_000))["verdict"], "breaking");
