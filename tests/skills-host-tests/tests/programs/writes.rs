@@ -10,6 +10,7 @@ use crate::feed;
 use crate::mcp::http::start;
 use crate::mcp::{Running, until};
 
+const WRITER: &str = env!("CARGO_BIN_EXE_writer");
 const UNDONE: [&str; 5] = ["hold", "charging 1", "charged 1", "refund", "release"];
 
 struct Shop(TempDir);
@@ -20,7 +21,9 @@ impl Shop {
     }
 
     fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_writer"));
+        // Tests that run under `nohup` would pass on its ignored SIGHUP.
+        let mut command = Command::new("env");
+        command.args(["--default-signal=HUP", WRITER]);
         command.args(arguments.split(' ')).current_dir(&self.0).env("SKILLS_HISTORY", "history");
         command
     }
@@ -86,13 +89,7 @@ fn each_signal_lets_the_running_step_end_and_be_undone() {
 fn a_program_under_nohup_goes_on_after_a_hangup() {
     let shop = Shop::new();
     let mut nohup = Command::new("nohup");
-    nohup.arg(shop.command("").get_program()).args([
-        "call",
-        "card_charge",
-        "order=1",
-        "--timeout",
-        "2s",
-    ]);
+    nohup.arg(WRITER).args(["call", "card_charge", "order=1", "--timeout", "2s"]);
     nohup.current_dir(&shop.0).env("SKILLS_HISTORY", "history");
     let mut program = Running(nohup.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
     shop.await_note("charging 1");
