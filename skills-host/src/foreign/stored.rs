@@ -61,7 +61,7 @@ impl Stored {
         }
         for (live, file) in contracts.iter_mut().zip(files) {
             let former = unclaimed.get(&tool_key("", live)).filter(|_| file.is_none());
-            let former = former.map(|files| under_new_name(files, live)).transpose()?;
+            let former = former.map(|files| under_new_name(files, live, servers)).transpose()?;
             let Some(stored) = file.or(former.as_ref()) else { continue };
             let mut kept = renewed(stored, live);
             // The tool has moved to another server, or its server has another name.
@@ -76,13 +76,17 @@ impl Stored {
 }
 
 /// The terms that `live` had under an earlier name, if all the `files` that it may have had agree.
-fn under_new_name(files: &[&Contract], live: &Contract) -> Result<Contract, String> {
+fn under_new_name(
+    files: &[&Contract],
+    live: &Contract,
+    servers: &[String],
+) -> Result<Contract, String> {
     let mut renamed = files.iter().map(|&file| {
         let mut contract = renewed(file, live);
         rename(&mut contract, live.name.clone());
-        // The old prefix is the old name of its server.
+        // Drops the tag of its former server, which is the old prefix or is still a server's.
         contract.tags.retain(|tag| prefixed_name(file, tag) != file.name);
-        contract.tags.retain(|tag| !live.tags.contains(tag));
+        contract.tags.retain(|tag| !servers.contains(tag) && !live.tags.contains(tag));
         contract.tags.extend_from_slice(&live.tags);
         contract
     });

@@ -166,25 +166,15 @@ impl ToolResult {
         Self { content, meta: Meta { own, ..Meta::default() }, ..Self::default() }
     }
 
-    fn within_limit(self, unread: Option<Permit>, request: &Request<'_>) -> Self {
+    fn within_limit(mut self, unread: Option<Permit>, request: &Request<'_>) -> Self {
         let limit = request.server.0.result_limit;
         if self.is_error {
-            return Self { unread, ..self.cut_failure(limit) };
+            if cut_failure(&mut self.content, limit) {
+                self.structured_content = None;
+            }
+            return Self { unread, ..self };
         }
         Self::past_limit(&self.content, limit).unwrap_or(Self { unread, ..self })
-    }
-
-    /// A failure keeps its code, and as much of its text as the limit allows.
-    fn cut_failure(self, limit: Option<usize>) -> Self {
-        let Some(limit) = limit else { return self };
-        let text = all_text_for_model(&self.content);
-        if text.len() <= limit {
-            return self;
-        }
-        let (size, first) = (text.len(), &text[..text.floor_char_boundary(limit)]);
-        let cut =
-            format!("{first}… (the error has {size} bytes, which is over the limit of {limit})");
-        Self { content: vec![ContentBlock::text(cut)], structured_content: None, ..self }
     }
 
     /// The error that replaces a result whose text is longer than `limit`, with its beginning.
@@ -272,6 +262,20 @@ fn text_for_model(block: &ContentBlock) -> Option<&str> {
     };
     let audience = annotations.as_ref().and_then(|annotations| annotations.audience.as_ref());
     audience.is_none_or(|roles| roles.contains(&Role::Assistant)).then_some(text)
+}
+
+/// Cuts a failure's text for the model to `limit`, and tells whether it was longer.
+pub(super) fn cut_failure(content: &mut Vec<ContentBlock>, limit: Option<usize>) -> bool {
+    let Some(limit) = limit else { return false };
+    let text = all_text_for_model(content);
+    if text.len() <= limit {
+        return false;
+    }
+    let (size, first) = (text.len(), &text[..text.floor_char_boundary(limit)]);
+    let cut = format!("{first}… (the error has {size} bytes, which is over the limit of {limit})");
+    content.retain(|block| text_for_model(block).is_none());
+    content.insert(0, ContentBlock::text(cut));
+    true
 }
 
 fn all_text_for_model(content: &[ContentBlock]) -> String {

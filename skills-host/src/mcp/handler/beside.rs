@@ -8,7 +8,7 @@ use skills_core::Contract;
 use super::{Handler, McpResult, RequestCx, replace_missing_method};
 use crate::mcp::call::Request;
 use crate::mcp::catalog::Kind;
-use crate::mcp::result::ToolResult;
+use crate::mcp::result::{ToolResult, cut_failure};
 use crate::mcp::{Grant, Server, search};
 
 /// A skill and a tool of the server that it was to stand [beside](Server::beside) share a name.
@@ -115,11 +115,16 @@ impl<H: ServerHandler> Handler<H> {
             Ok(permit) => permit,
             Err(refusal) => return Ok(CallToolResult::from(ToolResult::failure(&refusal)).into()),
         };
+        let limit = self.server.0.result_limit;
         match answer().await? {
+            CallToolResponse::Complete(mut failure) if failure.is_error == Some(true) => {
+                if cut_failure(&mut failure.content, limit) {
+                    failure.structured_content = None;
+                }
+                Ok(failure.into())
+            }
             CallToolResponse::Complete(result)
-                if result.is_error != Some(true)
-                    && let Some(cut) =
-                        ToolResult::past_limit(&result.content, self.server.0.result_limit) =>
+                if let Some(cut) = ToolResult::past_limit(&result.content, limit) =>
             {
                 Ok(CallToolResult::from(cut).into())
             }

@@ -157,7 +157,10 @@ impl ServerHandler for Mine {
         params: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(CallToolResult::success(vec![ContentBlock::text(format!("my {}", params.name))]).into())
+        let content = vec![ContentBlock::text(format!("my {}", params.name))];
+        let fails = params.arguments.is_some_and(|it| it.contains_key("fail"));
+        Ok(if fails { CallToolResult::error(content) } else { CallToolResult::success(content) }
+            .into())
     }
 
     async fn list_prompts(
@@ -299,4 +302,9 @@ fn a_handler_beside_the_skills_is_held_to_grants_filters_and_limits() {
     let (_runtime, site) = start(builder().result_limit(3), grant().rate("1/h".parse().unwrap()));
     assert_eq!(super::code(&mine(&site)["result"]), "RESOURCE_EXHAUSTION");
     assert_eq!(super::code(&mine(&site)["result"]), "RATE_LIMIT_EXCEEDED");
+
+    let (_runtime, site) = start(builder().result_limit(2), grant());
+    let failed = site.ask(&[], "tools/call", json!({"name": "mine", "arguments": {"fail": true}}));
+    let text = "my… (the error has 7 bytes, which is over the limit of 2)";
+    assert_eq!(failed["result"]["content"][0]["text"], text, "{failed}");
 }

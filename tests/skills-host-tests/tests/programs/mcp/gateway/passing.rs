@@ -253,6 +253,19 @@ fn the_terms_of_a_pin_outlast_a_change_of_its_prefix() {
 }
 
 #[test]
+fn a_tool_that_moves_to_other_servers_loses_the_tag_of_its_first() {
+    let site = Site::new(&["a", "b", "c"]);
+    let entry = |folder| json!({"command": ROGUE, "args": [folder]});
+    site.configure(json!({"a": entry("a")}));
+    site.run(&["import", "--out", "pins"]);
+    site.write("a/raw.json", "[]");
+    site.configure(json!({"a": entry("a"), "b": entry("b"), "c": entry("c")}));
+    site.run(&["import", "--out", "pins", "--force"]);
+    let moved = site.read("pins/b_act.v1.skill.yaml");
+    assert!(moved.contains("- b\n") && !moved.contains("- a\n"), "{moved}");
+}
+
+#[test]
 fn what_cannot_be_read_spoils_nothing_else() {
     let site = Site::new(&["a"]);
     let deep = r#"{"not":"#.repeat(200) + "{}" + &"}".repeat(200);
@@ -352,4 +365,5 @@ fn a_failure_past_the_result_limit_is_cut_and_stays_a_failure() {
     let result = site.serve(&["--result-limit", "1"]).call("act", act("fail"));
     let text = json!("n… (the error has 2 bytes, which is over the limit of 1)");
     assert_eq!((&result["isError"], &result["content"][0]["text"]), (&json!(true), &text));
+    assert_eq!(result["content"][1]["type"], "image");
 }
