@@ -226,14 +226,17 @@ fn hidden_removals<'a>(
     let (moved, kept) = (common.field_names(), new.field_names());
     let hidden = merged.field_names().into_iter().filter(|name| !moved.contains(name));
     let hidden = Vec::from_iter(hidden.map(|name| path.field(name)));
-    let removals = fields(path, &old, &new).into_iter().filter(|it| it.is_removal);
+    let is_lost = |it: &Difference| it.is_removal && own.both_allow("object");
+    let removals = fields(path, &old, &new).into_iter().filter(is_lost);
     let reword = |it| Difference { words: "was removed from one variant".to_owned(), ..it };
     let mut found = Vec::from_iter(removals.filter(|it| hidden.contains(&it.path)).map(reword));
 
     let named = kept.into_iter().map(|name| (path.field(name), name));
     for (path, segment) in named.chain([(path.any(), ANY)]).filter(|_| depth > 1) {
         let [old, new, merged, common] = [&old, &new, merged, common].map(|it| it.child(segment));
-        if old.schemas.iter().any(|schema| schema.is_object()) {
+        // Where no other variant adds a schema, nothing is hidden.
+        let is_shared = walk::addresses(&new.schemas) != walk::addresses(&merged.schemas);
+        if is_shared && old.schemas.iter().any(|it| it.is_object()) && !accepts_nothing(&new) {
             found.extend(hidden_removals(&Pair { path, old, new }, &merged, &common, depth - 1));
         }
     }

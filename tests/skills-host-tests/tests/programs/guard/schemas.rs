@@ -285,6 +285,21 @@ fn a_field_is_missed_inside_a_variants_content() {
 }
 
 #[test]
+fn a_variant_whose_content_is_narrowed_to_nothing_loses_no_field() {
+    let item = object(json!({"x": {}}), &[]);
+    let nullable = json!({"anyOf": [item, {"type": "null"}]});
+    let map = |values: &Value| json!({"type": "object", "additionalProperties": values});
+    for (old, new) in [(nullable, json!({"type": "null"})), (map(&item), map(&json!(false)))] {
+        let variant = |kind: &str, data: &Value| {
+            object(json!({"kind": {"const": kind}, "data": data}), &["kind", "data"])
+        };
+        let forms = |data| json!({"oneOf": [variant("a", &old), variant("b", data)]});
+        let found = diff(as_output, forms(&old), forms(&new));
+        assert_eq!(found["bump"], "patch", "{found}");
+    }
+}
+
+#[test]
 fn the_search_for_a_value_ends() {
     let text = |most: u32| json!({"type": "string", "maxLength": most});
     assert_eq!(diff(as_input, text(1_000_000), text(500_000))["verdict"], "breaking");
