@@ -84,7 +84,7 @@ fn under_new_name(
     let mut renamed = files.iter().map(|&file| {
         let mut contract = renewed(file, live);
         rename(&mut contract, live.name.clone());
-        // Drops the tag of its former server, which is the old prefix or is still a server's.
+        // Drops the former server's tag: the old prefix, or the name of any configured server.
         contract.tags.retain(|tag| prefixed_name(file, tag) != file.name);
         contract.tags.retain(|tag| !servers.contains(tag) && !live.tags.contains(tag));
         contract.tags.extend_from_slice(&live.tags);

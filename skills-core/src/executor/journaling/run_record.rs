@@ -194,8 +194,8 @@ impl RunRecord {
             let (store, mut storage) = (&**self.executor.journal(), self.storage.lock().await);
             let renew = || key_record::renew(store, &name);
             let is_skipped = matches!(*storage, Storage::Skipped);
-            // The run stops only if the key has a record, from which the next try would be answered
-            // with the result that is taken back. A full table takes no new record.
+            // If the renewal fails and the key has a record, the run stops: the next try would replay
+            // the undone result. Without a record, as in a full table, the count in memory is enough.
             if let Err(cause) = if is_skipped { renew().await } else { patiently(renew).await }
                 && !is_skipped
                 && !matches!(store.get(Table::Outcomes, &name).await, Ok(None))
@@ -323,7 +323,7 @@ impl RunRecord {
         let (store, mut work) = (self.executor.journal(), self.work.lock().clone());
         work.holder.take_if(|_| is_last);
         let small = self.is_kept_small.load(Relaxed).then_some(SMALL_RECORD);
-        if let Some(bytes) = small.or(store.largest_value()) {
+        if let Some(bytes) = small.into_iter().chain(store.largest_value()).min() {
             work.shrink_to(bytes);
         }
         match expected {
