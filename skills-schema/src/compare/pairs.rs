@@ -24,9 +24,14 @@ impl Path {
         self.then(Step::Field(name.to_owned()))
     }
 
-    /// Any item of the list here, or any value of the map.
-    pub(super) fn any(&self) -> Self {
-        self.then(Step::Any)
+    /// The child of `parent` that the last step of this path leads to.
+    pub(super) fn last_step_from<'a>(&self, parent: &Place<'a>) -> Place<'a> {
+        match self.0.last() {
+            Some(Step::Field(name)) => parent.child(name),
+            Some(Step::Index(index)) => parent.child(&index.to_string()),
+            Some(Step::Any) => parent.child(ANY),
+            None => parent.clone(),
+        }
     }
 
     fn then(&self, step: Step) -> Self {
@@ -97,7 +102,7 @@ pub(super) fn pairs<'a>(old: &'a Value, new: &'a Value) -> Vec<Pair<'a>> {
 impl<'a> Pair<'a> {
     /// Whether both versions let a value of this JSON type stand here.
     pub(super) fn both_allow(&self, name: &str) -> bool {
-        [self.old.types(), self.new.types()].iter().all(|all| all.is_empty() || all.contains(&name))
+        self.old.allows(name) && self.new.allows(name)
     }
 
     /// The two places without the variants that only one has. A variant that comes or goes is
@@ -120,12 +125,12 @@ impl<'a> Pair<'a> {
         (shared(&self.old, &self.new), shared(&self.new, &self.old))
     }
 
-    fn children(&self) -> Vec<Self> {
+    /// The fields, items and map values that both versions have here.
+    pub(super) fn children(&self) -> Vec<Self> {
         let (old, new) = self.shared_variants();
-        let child = |step, segment: &str, [old, new]: [&Place<'a>; 2]| Self {
-            path: self.path.then(step),
-            old: old.child(segment),
-            new: new.child(segment),
+        let child = |step, [old, new]: [&Place<'a>; 2]| {
+            let path = self.path.then(step);
+            Self { old: path.last_step_from(old), new: path.last_step_from(new), path }
         };
         let mut children = Vec::new();
         let new_names = new.field_names();
@@ -133,15 +138,14 @@ impl<'a> Pair<'a> {
         for name in old.field_names().into_iter().filter(|name| new_names.contains(name)) {
             let is_tag = all_tags.iter().any(|&(field, _)| field == Some(name));
             let places = if is_tag { [&self.old, &self.new] } else { [&old, &new] };
-            children.push(child(Step::Field(name.to_owned()), name, places));
+            children.push(child(Step::Field(name.to_owned()), places));
         }
         if self.both_allow("array") {
             let tuples = old.keyword("prefixItems").chain(new.keyword("prefixItems"));
             let longest = tuples.filter_map(Value::as_array).map(Vec::len).max().unwrap_or(0);
-            let item = |index: usize| child(Step::Index(index), &index.to_string(), [&old, &new]);
-            children.extend((0..longest).map(item));
+            children.extend((0..longest).map(|index| child(Step::Index(index), [&old, &new])));
         }
-        let others = child(Step::Any, ANY, [&old, &new]);
+        let others = child(Step::Any, [&old, &new]);
         if (self.both_allow("array") || self.both_allow("object"))
             && !(accepts_nothing(&others.old) || accepts_nothing(&others.new))
         {

@@ -223,7 +223,7 @@ fn hidden_removals<'a>(
     depth: usize,
 ) -> Vec<Difference> {
     let (path, (old, new)) = (&own.path, own.shared_variants());
-    let (moved, kept) = (common.field_names(), new.field_names());
+    let moved = common.field_names();
     let hidden = merged.field_names().into_iter().filter(|name| !moved.contains(name));
     let hidden = Vec::from_iter(hidden.map(|name| path.field(name)));
     let is_lost = |it: &Difference| it.is_removal && own.both_allow("object");
@@ -231,13 +231,14 @@ fn hidden_removals<'a>(
     let reword = |it| Difference { words: "was removed from one variant".to_owned(), ..it };
     let mut found = Vec::from_iter(removals.filter(|it| hidden.contains(&it.path)).map(reword));
 
-    let named = kept.into_iter().map(|name| (path.field(name), name));
-    for (path, segment) in named.chain([(path.any(), ANY)]).filter(|_| depth > 1) {
-        let [old, new, merged, common] = [&old, &new, merged, common].map(|it| it.child(segment));
-        // Where no other variant adds a schema, nothing is hidden.
-        let is_shared = walk::addresses(&new.schemas) != walk::addresses(&merged.schemas);
-        if is_shared && old.schemas.iter().any(|it| it.is_object()) && !accepts_nothing(&new) {
-            found.extend(hidden_removals(&Pair { path, old, new }, &merged, &common, depth - 1));
+    for child in (depth > 1).then(|| own.children()).into_iter().flatten() {
+        let [merged, common] = [merged, common].map(|it| child.path.last_step_from(it));
+        let mut others = merged.clone();
+        others.schemas.retain(|schema| !walk::includes(&child.new.schemas, schema));
+        // Only fields or items that other variants describe can hide a removal. To stop where they
+        // have none also keeps a recursive enum from being walked once for each of its variants.
+        if !others.field_names().is_empty() || !others.child("0").schemas.is_empty() {
+            found.extend(hidden_removals(&child, &merged, &common, depth - 1));
         }
     }
     found

@@ -268,11 +268,23 @@ fn a_field_that_one_variant_loses_is_missed_although_another_has_it() {
     assert_ne!(diff(as_output, forms("x"), moved)["bump"], "major");
 }
 
+fn untyped_or_null(field: &str) -> Value {
+    json!({"anyOf": [{"properties": {field: {}}}, {"type": "null"}]})
+}
+
+#[test]
+fn a_field_is_missed_in_an_alternative_that_names_no_type() {
+    let found = diff(as_output, untyped_or_null("x"), untyped_or_null("y"));
+    assert!(lines(&found).iter().any(|it| it.ends_with("x: was removed")), "{found}");
+    assert_eq!(found["bump"], "major");
+}
+
 #[test]
 fn a_field_is_missed_inside_a_variants_content() {
     let in_object = |field: &str| object(json!({field: {}}), &[]);
     let in_list = |field: &str| json!({"type": "array", "items": in_object(field)});
-    for content in [&in_object as &dyn Fn(&str) -> Value, &in_list] {
+    let in_tuple = |field: &str| json!({"type": "array", "prefixItems": [in_object(field)]});
+    for content in [&in_object as &dyn Fn(&str) -> Value, &in_list, &in_tuple, &untyped_or_null] {
         let variant = |kind: &str, field| {
             object(json!({"kind": {"const": kind}, "data": content(field)}), &["kind", "data"])
         };
@@ -287,9 +299,12 @@ fn a_field_is_missed_inside_a_variants_content() {
 #[test]
 fn a_variant_whose_content_is_narrowed_to_nothing_loses_no_field() {
     let item = object(json!({"x": {}}), &[]);
-    let nullable = json!({"anyOf": [item, {"type": "null"}]});
+    let none = json!({"type": "null"});
+    let to_null = |content: &Value| (json!({"anyOf": [content, none]}), none.clone());
+    let list = json!({"type": "array", "items": item});
     let map = |values: &Value| json!({"type": "object", "additionalProperties": values});
-    for (old, new) in [(nullable, json!({"type": "null"})), (map(&item), map(&json!(false)))] {
+    let emptied = (map(&item), map(&json!(false)));
+    for (old, new) in [to_null(&item), to_null(&list), to_null(&map(&item)), emptied] {
         let variant = |kind: &str, data: &Value| {
             object(json!({"kind": {"const": kind}, "data": data}), &["kind", "data"])
         };
