@@ -194,8 +194,8 @@ impl RunRecord {
             let (store, mut storage) = (&**self.executor.journal(), self.storage.lock().await);
             let renew = || key_record::renew(store, &name);
             let is_skipped = matches!(*storage, Storage::Skipped);
-            // If the renewal fails and the key has a record, the run stops: the next try would replay
-            // the undone result. Without a record, as in a full table, the count in memory is enough.
+            // If the renewal fails, a stored run stops, or the next try would replay the undone result.
+            // It goes on if the key surely has no record, as in a full table: memory keeps the count.
             if let Err(cause) = if is_skipped { renew().await } else { patiently(renew).await }
                 && !is_skipped
                 && !matches!(store.get(Table::Outcomes, &name).await, Ok(None))
