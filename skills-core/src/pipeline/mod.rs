@@ -183,7 +183,21 @@ impl<'a> Run<'a> {
         }
         error.0.retryable &= self.is_repeatable;
         error.0.may_have_run |= !self.is_repeatable;
-        Err(unwind(error, self.undos).await)
+        let undoable = self.undoable_steps();
+        let mut error = unwind(error, self.undos).await;
+        if !undoable.is_empty() && error.undo_failures().is_empty() {
+            error.0.message += &format!("; undone: {}", undoable.join(", "));
+        }
+        Err(error)
+    }
+
+    /// The quoted names of the steps whose undo steps are on the stack.
+    fn undoable_steps(&self) -> Vec<String> {
+        let known = self.steps_done - usize::from(self.undos_to_come > 0);
+        let has_undo =
+            |number| self.undos.is_some() && self.plan.undos_after(number).next().is_some();
+        let steps = (1..=known).zip(&self.plan.steps).filter(|(number, _)| has_undo(*number));
+        steps.map(|(_, step)| format!("`{}`", step.name)).collect()
     }
 
     /// Refuses at once what a later step, or an undo step, would refuse for certain.

@@ -83,10 +83,10 @@ async fn steps_run_in_order_in_one_trace_and_nothing_is_undone() {
 
 #[tokio::test(start_paused = true)]
 async fn a_failure_names_its_step_runs_no_later_one_and_undoes_the_earlier() {
-    for (failing, done, retryable) in [
-        ("fly", &[][..], true),
-        ("stay", &["fly", "refund"], false),
-        ("pay", &["fly", "stay", "check_out", "refund"], false),
+    for (failing, done, retryable, ending) in [
+        ("fly", &[][..], true, "sold out"),
+        ("stay", &["fly", "refund"], false, "sold out; undone: `fly`"),
+        ("pay", &["fly", "stay", "check_out", "refund"], false, "sold out; undone: `fly`, `stay`"),
     ] {
         let (executor, notes) = agency();
         let error = trip_book().run(&executor, failing.into()).await.unwrap_err();
@@ -94,6 +94,7 @@ async fn a_failure_names_its_step_runs_no_later_one_and_undoes_the_earlier() {
             (error.code(), error.step(), error.retryable()),
             ("SOLD_OUT", Some(failing), retryable)
         );
+        assert!(error.message().ends_with(ending), "{error}");
         assert_eq!(error.downcast_ref(), Some(&TripError::SoldOut));
         assert_eq!(notes.all(), done);
     }
@@ -120,7 +121,7 @@ async fn one_deadline_or_cancellation_covers_all_steps_but_not_their_undoing() {
                 .await
                 .unwrap_err();
         assert_eq!((error.code(), error.step()), (expected, Some("stay")));
-        assert!(error.message().ends_with("succeeded after that, and is undone too"), "{error}");
+        assert!(error.message().contains("succeeded after that, and is undone too"), "{error}");
         assert_eq!(notes.all(), ["fly", "stay", "check_out", "refund"]);
     }
 }
