@@ -211,7 +211,10 @@ fn variant_removals<'a>(
     let mut common = merged.clone();
     common.schemas.retain(|schema| !walk::includes(&of_variants, schema));
     let [old, new] = variant.each_ref().map(|it| it.part(it.schemas[0]));
-    hidden_removals(&Pair { path: path.clone(), old, new }, merged, &common, 4)
+    let (_, tag) = tags(variant[0].schemas[0]).next().expect("a variant has a tag");
+    let reword = |it| Difference { words: format!("was removed from the variant {tag}"), ..it };
+    let removals = hidden_removals(&Pair { path: path.clone(), old, new }, merged, &common, 4);
+    removals.into_iter().map(reword).collect()
 }
 
 /// The fields that `own` has lost, down to `depth` levels, and that `merged` still lists. One that
@@ -228,8 +231,7 @@ fn hidden_removals<'a>(
     let hidden = Vec::from_iter(hidden.map(|name| path.field(name)));
     let is_lost = |it: &Difference| it.is_removal && own.both_allow("object");
     let removals = fields(path, &old, &new).into_iter().filter(is_lost);
-    let reword = |it| Difference { words: "was removed from one variant".to_owned(), ..it };
-    let mut found = Vec::from_iter(removals.filter(|it| hidden.contains(&it.path)).map(reword));
+    let mut found = Vec::from_iter(removals.filter(|it| hidden.contains(&it.path)));
 
     for child in (depth > 1).then(|| own.children()).into_iter().flatten() {
         let [merged, common] = [merged, common].map(|it| child.path.last_step_from(it));

@@ -257,7 +257,7 @@ fn a_field_that_one_variant_loses_is_missed_although_another_has_it() {
         |kind: &str, field: &str| object(json!({"kind": {"const": kind}, field: {}}), &["kind"]);
     let forms = |field| json!({"oneOf": [variant("a", "x"), variant("b", field)]});
     let found = diff(as_output, forms("x"), forms("y"));
-    let removal = "x: was removed from one variant";
+    let removal = r#"x: was removed from the variant "b""#;
     assert!(
         lines(&found).iter().any(|it| it.starts_with("unproven") && it.ends_with(removal)),
         "{found}"
@@ -290,7 +290,7 @@ fn a_field_is_missed_inside_a_variants_content() {
         };
         let forms = |field| json!({"oneOf": [variant("a", "x"), variant("b", field)]});
         let found = diff(as_output, forms("x"), forms("y"));
-        let removal = "x: was removed from one variant";
+        let removal = r#"x: was removed from the variant "b""#;
         assert!(lines(&found).iter().any(|it| it.ends_with(removal)), "{found}");
         assert_eq!(found["bump"], "major");
     }
