@@ -76,7 +76,7 @@ fn name(contract: &Contract) -> Option<String> {
 
 fn undescribed(contract: &Contract) -> Option<String> {
     let paths = Side::BOTH.into_iter().flat_map(|side| {
-        let fields = outline(contract.schema(side)).into_iter();
+        let fields = outline(contract.schema(side)).into_iter().filter(|it| !it.is_tag_or_content);
         let bare = fields.filter(|field| !field.path.is_empty() && field.description.is_empty());
         bare.map(move |field| match field.path.starts_with('[') {
             true => format!("{side}{}", field.path),

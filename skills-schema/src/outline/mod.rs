@@ -6,7 +6,7 @@ use serde_json::Value;
 use skills_contract::schema::place::ANY;
 use skills_contract::schema::{Place, content, walk};
 
-use self::presence::presence;
+use self::presence::{is_tag_or_content, presence};
 use crate::wording::{self, either};
 
 /// One row of an [`outline`].
@@ -21,6 +21,9 @@ pub struct Field {
     pub required: bool,
     /// When the field is present, if that depends on the variant of its parent.
     pub presence: Option<String>,
+    /// Whether it holds an enum's tag, or the content of an adjacently tagged one. serde makes
+    /// such a field, so it can have no doc comment.
+    pub is_tag_or_content: bool,
     /// The constraints and the default, such as `at least 1`.
     pub rules: Vec<String>,
     /// The field's description, on one line.
@@ -84,7 +87,7 @@ fn add_children<'a>(
         let child = place.child(name);
         let row = field(path.clone(), &child, place.requires(name));
         let presence = if row.required { None } else { presence(&forms, name) };
-        rows.push(Field { presence, ..row });
+        rows.push(Field { presence, is_tag_or_content: is_tag_or_content(&forms, name), ..row });
         add_children(&child, &path, expanded, rows);
     }
     add_children(&place.child(ANY), &format!("{path}[]"), expanded, rows);
@@ -105,6 +108,7 @@ fn field(path: String, place: &Place<'_>, required: bool) -> Field {
         kind: kind(place, 0),
         required,
         presence: None,
+        is_tag_or_content: false,
         rules,
         description: description.split_whitespace().collect::<Vec<_>>().join(" "),
     }

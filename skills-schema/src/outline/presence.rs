@@ -1,4 +1,4 @@
-//! Says in words when a field is present that only some variants of its object have.
+//! How a field relates to the variants of its object.
 
 use serde_json::Value;
 use skills_contract::schema::place::sorted;
@@ -27,6 +27,15 @@ pub(super) fn presence(alternatives: &[Vec<Place<'_>>], field: &str) -> Option<S
         let clauses = [("required", required), ("optional", optional)].map(clause);
         let otherwise = (!without.is_empty()).then(|| "else absent".to_owned());
         Some(clauses.into_iter().chain([otherwise]).flatten().collect::<Vec<_>>().join(", "))
+    })
+}
+
+/// Whether `field` is the tag of some variants, or the only field that they have beside it.
+pub(super) fn is_tag_or_content(alternatives: &[Vec<Place<'_>>], field: &str) -> bool {
+    alternatives.iter().any(|forms| {
+        let tag = forms.first().and_then(|it| tag::find(forms, it.field_names(), only_value));
+        let names = || sorted(forms.iter().flat_map(Place::field_names));
+        tag.is_some_and(|tag| tag == field || names() == sorted([tag, field].into_iter()))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Desk, contract};
 
@@ -154,6 +154,25 @@ fn a_spoilt_or_doubled_file_stops_the_check() {
     desk.expect("check", 2, "both define `form_echo@1`");
     desk.edit(FORM, "version:", "versoin:");
     desk.expect("check", 2, "form_echo.v1.skill.yaml:3: unknown key `versoin`");
+}
+
+#[test]
+fn advice_asks_for_no_description_of_an_enums_tag_or_content() {
+    let variant = |name: &str, fields: Value| {
+        let mut properties = json!({"state": {"const": name}});
+        properties.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        json!({"type": "object", "properties": properties, "required": ["state"]})
+    };
+    let info = json!({"info": {"type": "object", "properties": {"note": {"type": "string"}}}});
+    let adjacent = [variant("open", json!({})), variant("sent", info)];
+    let internal = [variant("open", json!({"due": {}})), variant("sent", json!({"note": {}}))];
+    for (variants, bare) in [(adjacent, "output.info.note"), (internal, "output.due, output.note")]
+    {
+        let desk = Desk::new();
+        desk.write("a/a.skill.json", contract(json!({"output_schema": {"oneOf": variants}})));
+        let skills = &desk.expect("check a --from a --json", 0, "").json()["skills"];
+        assert_eq!(skills[0]["advice"][0], format!("no description: {bare}"));
+    }
 }
 
 #[test]
