@@ -66,13 +66,24 @@ impl Stored {
             let mut kept = renewed(stored, live);
             // The tool has moved to another server, or its server has another name.
             if !stored.tags.is_empty() && !has_own_tag(stored, live) {
-                kept.tags.retain(|tag| !servers.contains(tag));
-                kept.tags.append(&mut live.tags);
+                kept.tags = tags_after_move(stored, live, servers);
             }
             *live = kept;
         }
         Ok(())
     }
+}
+
+/// The file's tags, with that of `live`'s server in place of the former server's. The former is the
+/// file's only tag, the prefix of its name, or the name of any configured server.
+fn tags_after_move(file: &Contract, live: &Contract, servers: &[String]) -> Vec<String> {
+    let is_servers = |tag: &String| {
+        file.tags.len() == 1
+            || prefixed_name(file, tag) == file.name
+            || servers.contains(tag)
+            || live.tags.contains(tag)
+    };
+    file.tags.iter().filter(|tag| !is_servers(tag)).chain(&live.tags).cloned().collect()
 }
 
 /// The terms that `live` had under an earlier name, if all the `files` that it may have had agree.
@@ -84,10 +95,7 @@ fn under_new_name(
     let mut renamed = files.iter().map(|&file| {
         let mut contract = renewed(file, live);
         rename(&mut contract, live.name.clone());
-        // Drops the former server's tag: the old prefix, or the name of any configured server.
-        contract.tags.retain(|tag| prefixed_name(file, tag) != file.name);
-        contract.tags.retain(|tag| !servers.contains(tag) && !live.tags.contains(tag));
-        contract.tags.extend_from_slice(&live.tags);
+        contract.tags = tags_after_move(file, live, servers);
         contract
     });
     let first = renamed.next().expect("a tool is listed only with a file");

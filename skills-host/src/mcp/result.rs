@@ -89,7 +89,7 @@ impl ToolResult {
                 });
                 result.within_limit(unread, request)
             }
-            (Err(error), _) | (_, Err(error)) => Self::failure(&error),
+            (Err(error), _) | (_, Err(error)) => Self::failure(&error).within_limit(None, request),
         };
         if replay_of.is_some() && !result.is_error {
             result.add_note(Reply::REPLAY_NOTE);
@@ -264,15 +264,18 @@ fn text_for_model(block: &ContentBlock) -> Option<&str> {
     audience.is_none_or(|roles| roles.contains(&Role::Assistant)).then_some(text)
 }
 
-/// Cuts a failure's text for the model to `limit`, and tells whether it was longer.
+/// Cuts a failure's text for the model to `limit`, and tells whether it was longer. The middle
+/// goes, since the end may warn that the call has run.
 pub(super) fn cut_failure(content: &mut Vec<ContentBlock>, limit: Option<usize>) -> bool {
     let Some(limit) = limit else { return false };
     let text = all_text_for_model(content);
     if text.len() <= limit {
         return false;
     }
-    let (size, first) = (text.len(), &text[..text.floor_char_boundary(limit)]);
-    let cut = format!("{first}… (the error has {size} bytes, which is over the limit of {limit})");
+    let size = text.len();
+    let first = &text[..text.floor_char_boundary(limit.div_ceil(2))];
+    let last = &text[text.ceil_char_boundary(size - limit / 2)..];
+    let cut = format!("{first}… (cut from {size} bytes to the limit of {limit}) …{last}");
     content.retain(|block| text_for_model(block).is_none());
     content.insert(0, ContentBlock::text(cut));
     true

@@ -25,7 +25,7 @@ use crate::mcp::progress::Listener;
 use crate::mcp::{Grant, Server};
 
 const NO_FORMS: &str =
-    "this client cannot be asked: use one that supports elicitation, and no gateway";
+    "this client cannot be asked: use one that supports elicitation, which a gateway does not";
 
 /// The request that began a call.
 pub(in crate::mcp) struct OwnedRequest {

@@ -305,6 +305,6 @@ fn a_handler_beside_the_skills_is_held_to_grants_filters_and_limits() {
 
     let (_runtime, site) = start(builder().result_limit(2), grant());
     let failed = site.ask(&[], "tools/call", json!({"name": "mine", "arguments": {"fail": true}}));
-    let text = "my… (the error has 7 bytes, which is over the limit of 2)";
+    let text = "m… (cut from 7 bytes to the limit of 2) …e";
     assert_eq!(failed["result"]["content"][0]["text"], text, "{failed}");
 }

@@ -253,6 +253,16 @@ fn the_terms_of_a_pin_outlast_a_change_of_its_prefix() {
 }
 
 #[test]
+fn a_pin_loses_the_old_name_of_its_renamed_server() {
+    let site = Site::new(&["a"]);
+    site.run(&["import", "--out", "pins"]);
+    site.configure(json!({"z": {"command": ROGUE, "args": ["a"]}}));
+    site.run(&["import", "--out", "pins", "--force"]);
+    let renamed = site.read("pins/act.v1.skill.yaml");
+    assert!(renamed.contains("- z\n") && !renamed.contains("- a\n"), "{renamed}");
+}
+
+#[test]
 fn a_tool_that_moves_to_other_servers_loses_the_tag_of_its_first() {
     let site = Site::new(&["a", "b", "c"]);
     let entry = |folder| json!({"command": ROGUE, "args": [folder]});
@@ -363,7 +373,13 @@ fn a_removed_field_of_an_output_is_one_finding() {
 fn a_failure_past_the_result_limit_is_cut_and_stays_a_failure() {
     let site = Site::new(&["a"]);
     let result = site.serve(&["--result-limit", "1"]).call("act", act("fail"));
-    let text = json!("n… (the error has 2 bytes, which is over the limit of 1)");
+    let text = json!("n… (cut from 2 bytes to the limit of 1) …");
     assert_eq!((&result["isError"], &result["content"][0]["text"]), (&json!(true), &text));
     assert_eq!(result["content"][1]["type"], "image");
+
+    // The end says whether the call may have run, so it must stay.
+    let result = site.serve(&["--result-limit", "34"]).call("act", act("error"));
+    let text = result["content"][0]["text"].as_str().unwrap();
+    assert!(text.starts_with("UNKNOWN_ERROR") && text.contains("to the limit of 34"), "{text}");
+    assert!(text.ends_with("…is not idempotent"), "{text}");
 }
