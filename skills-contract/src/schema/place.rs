@@ -69,14 +69,6 @@ impl<'a> Place<'a> {
         sorted(named.chain(self.choices().map(|choice| -> &str { walk::type_of(choice) })))
     }
 
-    /// Whether a value of this JSON type may stand here. An alternative without a type allows all.
-    pub fn allows(&self, name: &str) -> bool {
-        let has_type =
-            |it: &Value| (it.get("type").is_some() || walk::choices(it).is_some()).then_some(true);
-        let is_typed = |schema: &&Value| walk::holds_always(self.root, schema, &has_type);
-        self.types().contains(&name) || !self.schemas.first().is_some_and(is_typed)
-    }
-
     /// Whether bytes stand here, in Base64.
     pub fn is_blob(&self) -> bool {
         self.schemas.iter().any(|schema| walk::is_blob(schema))

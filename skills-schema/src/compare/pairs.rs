@@ -100,9 +100,18 @@ pub(super) fn pairs<'a>(old: &'a Value, new: &'a Value) -> Vec<Pair<'a>> {
 }
 
 impl<'a> Pair<'a> {
-    /// Whether both versions let a value of this JSON type stand here.
+    /// Whether both versions let an `object`, or an `array`, stand here.
     pub(super) fn both_allow(&self, name: &str) -> bool {
-        self.old.allows(name) && self.new.allows(name)
+        let keywords = match name {
+            "object" => ["properties", "additionalProperties"],
+            _ => ["prefixItems", "items"],
+        };
+        // An alternative may describe fields or items without naming its type.
+        let is_implied = |it: &&Value| it.get("type").is_none() && walk::has_any(it, &keywords);
+        [&self.old, &self.new].into_iter().all(|place| {
+            let types = place.types();
+            types.is_empty() || types.contains(&name) || place.schemas.iter().any(is_implied)
+        })
     }
 
     /// The two places without the variants that only one has. A variant that comes or goes is
@@ -133,9 +142,12 @@ impl<'a> Pair<'a> {
             Self { old: path.last_step_from(old), new: path.last_step_from(new), path }
         };
         let mut children = Vec::new();
-        let new_names = new.field_names();
+        let old_names = old.field_names();
+        // A key that only `new` lists had the fields of the old map's values.
+        let was_there =
+            |name: &&str| old_names.contains(name) || !old.child(name).field_names().is_empty();
         let all_tags: Vec<_> = self.old.schemas.iter().flat_map(|schema| tags(schema)).collect();
-        for name in old.field_names().into_iter().filter(|name| new_names.contains(name)) {
+        for name in new.field_names().into_iter().filter(was_there) {
             let is_tag = all_tags.iter().any(|&(field, _)| field == Some(name));
             let places = if is_tag { [&self.old, &self.new] } else { [&old, &new] };
             children.push(child(Step::Field(name.to_owned()), places));

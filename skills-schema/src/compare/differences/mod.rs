@@ -211,8 +211,14 @@ fn variant_removals<'a>(
     let mut common = merged.clone();
     common.schemas.retain(|schema| !walk::includes(&of_variants, schema));
     let [old, new] = variant.each_ref().map(|it| it.part(it.schemas[0]));
-    let (_, tag) = tags(variant[0].schemas[0]).next().expect("a variant has a tag");
-    let reword = |it| Difference { words: format!("was removed from the variant {tag}"), ..it };
+    let is_own = |&(field, tag): &(Option<&str>, &Value)| {
+        field.is_some_and(|field| merged.child(field).choices().any(|other| other != tag))
+    };
+    let words = match tags(variant[0].schemas[0]).find(is_own) {
+        Some((_, tag)) => format!("was removed from the variant {tag}"),
+        None => "was removed from one variant".to_owned(),
+    };
+    let reword = |it| Difference { words: words.clone(), ..it };
     let removals = hidden_removals(&Pair { path: path.clone(), old, new }, merged, &common, 4);
     removals.into_iter().map(reword).collect()
 }

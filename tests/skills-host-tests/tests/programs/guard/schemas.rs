@@ -305,13 +305,36 @@ fn a_variant_whose_content_is_narrowed_to_nothing_loses_no_field() {
     let map = |values: &Value| json!({"type": "object", "additionalProperties": values});
     let emptied = (map(&item), map(&json!(false)));
     for (old, new) in [to_null(&item), to_null(&list), to_null(&map(&item)), emptied] {
-        let variant = |kind: &str, data: &Value| {
-            object(json!({"kind": {"const": kind}, "data": data}), &["kind", "data"])
-        };
-        let forms = |data| json!({"oneOf": [variant("a", &old), variant("b", data)]});
-        let found = diff(as_output, forms(&old), forms(&new));
+        let found = diff(as_output, two_variants(&old, &old), two_variants(&old, &new));
         assert_eq!(found["bump"], "patch", "{found}");
     }
+}
+
+/// Two variants with this `data`, which share a constant besides their tag.
+fn two_variants(a: &Value, b: &Value) -> Value {
+    let variant = |kind: &str, data: &Value| {
+        let fields = json!({"api": {"const": "v1"}, "kind": {"const": kind}, "data": data});
+        object(fields, &["api", "kind", "data"])
+    };
+    json!({"oneOf": [variant("a", a), variant("b", b)]})
+}
+
+#[test]
+fn a_variant_that_takes_any_content_makes_no_other_lose_a_field() {
+    let (any, none) = (json!({}), json!({"type": "null"}));
+    let nullable = json!({"anyOf": [object(json!({"x": {}}), &[]), none]});
+    let found = diff(as_output, two_variants(&any, &nullable), two_variants(&any, &none));
+    assert_eq!(found["bump"], "patch", "{found}");
+}
+
+#[test]
+fn a_key_that_a_map_begins_to_list_may_lose_a_field() {
+    let item = object(json!({"x": {}}), &[]);
+    let map = |keys| json!({"type": "object", "properties": keys, "additionalProperties": item});
+    let (kept, lost) = (map(json!({"k": item})), map(json!({"k": object(json!({}), &[])})));
+    let found = diff(as_output, two_variants(&kept, &map(json!({}))), two_variants(&kept, &lost));
+    let removal = r#"output.data.k.x: was removed from the variant "b""#;
+    assert!(lines(&found).iter().any(|it| it.ends_with(removal)), "{found}");
 }
 
 #[test]
