@@ -21,8 +21,8 @@ pub struct Field {
     pub required: bool,
     /// When the field is present, if that depends on the variant of its parent.
     pub presence: Option<String>,
-    /// Whether it holds an enum's tag, or the content of an adjacently tagged one. serde makes
-    /// such a field, so it can have no doc comment.
+    /// Whether it is an enum's tag, or the only field beside that, as the content of an adjacently
+    /// tagged enum is. serde makes those two, so they can have no doc comment.
     pub is_tag_or_content: bool,
     /// The constraints and the default, such as `at least 1`.
     pub rules: Vec<String>,

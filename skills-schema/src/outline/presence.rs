@@ -32,8 +32,8 @@ pub(super) fn presence(alternatives: &[Vec<Place<'_>>], field: &str) -> Option<S
 
 /// Whether `field` is the tag of some variants, or the only field that they have beside it.
 pub(super) fn is_tag_or_content(alternatives: &[Vec<Place<'_>>], field: &str) -> bool {
-    alternatives.iter().any(|forms| {
-        let tag = forms.first().and_then(|it| tag::find(forms, it.field_names(), only_value));
+    alternatives.iter().filter(|forms| forms.len() > 1).any(|forms| {
+        let tag = tag::find(forms, forms[0].field_names(), only_value);
         let names = || sorted(forms.iter().flat_map(Place::field_names));
         tag.is_some_and(|tag| tag == field || names() == sorted([tag, field].into_iter()))
     })

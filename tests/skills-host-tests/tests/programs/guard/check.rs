@@ -166,8 +166,12 @@ fn advice_asks_for_no_description_of_an_enums_tag_or_content() {
     let info = json!({"info": {"type": "object", "properties": {"note": {"type": "string"}}}});
     let adjacent = [variant("open", json!({})), variant("sent", info)];
     let internal = [variant("open", json!({"due": {}})), variant("sent", json!({"note": {}}))];
-    for (variants, bare) in [(adjacent, "output.info.note"), (internal, "output.due, output.note")]
-    {
+    let nullable = [variant("open", json!({"due": {}})), json!({"type": "null"})];
+    for (variants, bare) in [
+        (adjacent, "output.info.note"),
+        (internal, "output.due, output.note"),
+        (nullable, "output.state, output.due"),
+    ] {
         let desk = Desk::new();
         desk.write("a/a.skill.json", contract(json!({"output_schema": {"oneOf": variants}})));
         let skills = &desk.expect("check a --from a --json", 0, "").json()["skills"];
