@@ -130,7 +130,8 @@ impl Builder {
     }
 
     /// The most bytes of text in a tool's result. Past it, the model gets an error with the size
-    /// and the first part, which says that the call itself succeeded.
+    /// and the first part, which says that the call itself succeeded. A longer failure keeps its
+    /// code, and loses the middle of its text.
     pub fn result_limit(mut self, bytes: usize) -> Self {
         self.result_limit = Some(bytes);
         self

@@ -263,6 +263,18 @@ fn a_pin_loses_the_old_name_of_its_renamed_server() {
 }
 
 #[test]
+fn the_pin_of_an_unnamed_server_keeps_its_only_tag() {
+    let (site, server) = (Site::new(&["a"]), format!("{ROGUE} a"));
+    let import =
+        || feed(&mut site.command(&["import", "--out", "pins", "--force", "--mcp", &server]), b"");
+    let file = "pins/act.v1.skill.yaml";
+    import();
+    site.write(file, site.read(file) + "tags: [admin]\n");
+    import();
+    assert!(site.read(file).contains("admin"), "{}", site.read(file));
+}
+
+#[test]
 fn a_tool_that_moves_to_other_servers_loses_the_tag_of_its_first() {
     let site = Site::new(&["a", "b", "c"]);
     let entry = |folder| json!({"command": ROGUE, "args": [folder]});
