@@ -76,7 +76,7 @@ impl Stored {
 
 /// The file's tags, with that of `live`'s server in place of the former server's. A tag is taken for
 /// a server's if it is the file's prefix or a configured name. So is the file's only tag, unless the
-/// server has no name: then `import` wrote no tag, and this one is the operator's.
+/// server has no name: `import` writes no tag for such a server, so this one may be the operator's.
 fn tags_after_move(file: &Contract, live: &Contract, servers: &[String]) -> Vec<String> {
     let is_servers = |tag: &String| {
         file.tags.len() == 1 && !live.tags.is_empty()

@@ -142,12 +142,9 @@ impl<'a> Pair<'a> {
             Self { old: path.last_step_from(old), new: path.last_step_from(new), path }
         };
         let mut children = Vec::new();
-        let old_names = old.field_names();
-        // A key that only `new` lists had the fields of the old map's values.
-        let was_there =
-            |name: &&str| old_names.contains(name) || !old.child(name).field_names().is_empty();
+        let new_names = new.field_names();
         let all_tags: Vec<_> = self.old.schemas.iter().flat_map(|schema| tags(schema)).collect();
-        for name in new.field_names().into_iter().filter(was_there) {
+        for name in old.field_names().into_iter().filter(|name| new_names.contains(name)) {
             let is_tag = all_tags.iter().any(|&(field, _)| field == Some(name));
             let places = if is_tag { [&self.old, &self.new] } else { [&old, &new] };
             children.push(child(Step::Field(name.to_owned()), places));

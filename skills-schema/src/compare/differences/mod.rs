@@ -239,7 +239,16 @@ fn hidden_removals<'a>(
     let removals = fields(path, &old, &new).into_iter().filter(is_lost);
     let mut found = Vec::from_iter(removals.filter(|it| hidden.contains(&it.path)));
 
-    for child in (depth > 1).then(|| own.children()).into_iter().flatten() {
+    if depth == 1 {
+        return found;
+    }
+    // A key that a map begins to list had the fields of the map's values.
+    let was_map =
+        old.types() == ["object"] && old.keyword("additionalProperties").any(Value::is_object);
+    let is_new_key = |name: &&str| was_map && !old.field_names().contains(name);
+    let new_keys = new.field_names().into_iter().filter(is_new_key);
+    let of_key = |name| Pair { path: path.field(name), old: old.child(name), new: new.child(name) };
+    for child in own.children().into_iter().chain(new_keys.map(of_key)) {
         let [merged, common] = [merged, common].map(|it| child.path.last_step_from(it));
         let mut others = merged.clone();
         others.schemas.retain(|schema| !walk::includes(&child.new.schemas, schema));

@@ -338,6 +338,14 @@ fn a_key_that_a_map_begins_to_list_may_lose_a_field() {
 }
 
 #[test]
+fn a_new_field_is_not_compared_with_the_items_of_a_list_beside_it() {
+    let list = json!({"type": "array", "items": object(json!({"id": {}}), &["id"])});
+    let either = |fields| json!({"anyOf": [object(fields, &[]), list]});
+    let found = diff(as_output, either(json!({})), either(json!({"note": {"type": "string"}})));
+    assert!(matches!(&lines(&found)[..], [it] if it.ends_with("new optional field")), "{found}");
+}
+
+#[test]
 fn the_search_for_a_value_ends() {
     let text = |most: u32| json!({"type": "string", "maxLength": most});
     assert_eq!(diff(as_input, text(1_000_000), text(500_000))["verdict"], "breaking");
