@@ -27,7 +27,12 @@ impl Path {
     /// The child of `parent` that the last step of this path leads to.
     pub(super) fn last_step_from<'a>(&self, parent: &Place<'a>) -> Place<'a> {
         match self.0.last() {
-            Some(Step::Field(name)) => parent.child(name),
+            Some(Step::Field(name)) => {
+                // `child` would add the items of a list, as in `anyOf: [T, list of T]`.
+                let mut objects = parent.clone();
+                objects.schemas.retain(|schema| schema["type"] != "array");
+                objects.child(name)
+            }
             Some(Step::Index(index)) => parent.child(&index.to_string()),
             Some(Step::Any) => parent.child(ANY),
             None => parent.clone(),

@@ -346,6 +346,18 @@ fn a_new_field_is_not_compared_with_the_items_of_a_list_beside_it() {
 }
 
 #[test]
+fn a_field_of_one_or_many_objects_is_not_mixed_with_the_lists_items() {
+    let filter = json!({"$ref": "#/$defs/Filter"});
+    let some = json!({"anyOf": [filter, {"type": "array", "items": filter}]});
+    let with = |fields| json!({"$ref": "#/$defs/Filter", "$defs": {"Filter": object(fields, &[])}});
+    let old = with(json!({"name": {"type": "string"}, "and": some, "or": some}));
+    let new = with(json!({"name": {"type": "string"}, "and": some, "or": some, "note": {}}));
+    let found = lines(&diff(as_output, old, new));
+    assert!(found.iter().all(|it| it.ends_with("note: is a new optional field")), "{found:#?}");
+    assert!(!found.is_empty() && found.iter().all(|it| !it.contains(".name")), "{found:#?}");
+}
+
+#[test]
 fn the_search_for_a_value_ends() {
     let text = |most: u32| json!({"type": "string", "maxLength": most});
     assert_eq!(diff(as_input, text(1_000_000), text(500_000))["verdict"], "breaking");
