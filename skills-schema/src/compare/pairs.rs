@@ -30,7 +30,8 @@ impl Path {
             Some(Step::Field(name)) => {
                 // `child` would add the items of a list, as in `anyOf: [T, list of T]`.
                 let mut objects = parent.clone();
-                objects.schemas.retain(|schema| schema["type"] != "array");
+                let names = |schema, name| walk::types(schema).any(|it| it == name);
+                objects.schemas.retain(|schema| !names(schema, "array") || names(schema, "object"));
                 objects.child(name)
             }
             Some(Step::Index(index)) => parent.child(&index.to_string()),

@@ -243,8 +243,8 @@ fn hidden_removals<'a>(
         return found;
     }
     // A key that a map begins to list had the fields of the map's values.
-    let was_map =
-        old.types() == ["object"] && old.keyword("additionalProperties").any(Value::is_object);
+    let was_map = !old.types().contains(&"array")
+        && old.keyword("additionalProperties").any(Value::is_object);
     let is_new_key = |name: &&str| was_map && !old.field_names().contains(name);
     let new_keys = new.field_names().into_iter().filter(is_new_key);
     let of_key = |name| Pair { path: path.field(name), old: old.child(name), new: new.child(name) };

@@ -330,7 +330,7 @@ fn a_variant_that_takes_any_content_makes_no_other_lose_a_field() {
 #[test]
 fn a_key_that_a_map_begins_to_list_may_lose_a_field() {
     let item = object(json!({"x": {}}), &[]);
-    let map = |keys| json!({"type": "object", "properties": keys, "additionalProperties": item});
+    let map = |keys| json!({"type": ["object", "null"], "properties": keys, "additionalProperties": item});
     let (kept, lost) = (map(json!({"k": item})), map(json!({"k": object(json!({}), &[])})));
     let found = diff(as_output, two_variants(&kept, &map(json!({}))), two_variants(&kept, &lost));
     let removal = r#"output.data.k.x: was removed from the variant "b""#;
@@ -348,7 +348,7 @@ fn a_new_field_is_not_compared_with_the_items_of_a_list_beside_it() {
 #[test]
 fn a_field_of_one_or_many_objects_is_not_mixed_with_the_lists_items() {
     let filter = json!({"$ref": "#/$defs/Filter"});
-    let some = json!({"anyOf": [filter, {"type": "array", "items": filter}]});
+    let some = json!({"anyOf": [filter, {"type": ["array", "null"], "items": filter}]});
     let with = |fields| json!({"$ref": "#/$defs/Filter", "$defs": {"Filter": object(fields, &[])}});
     let old = with(json!({"name": {"type": "string"}, "and": some, "or": some}));
     let new = with(json!({"name": {"type": "string"}, "and": some, "or": some, "note": {}}));
