@@ -6,7 +6,7 @@ use serde_json::Value;
 use skills_contract::schema::place::ANY;
 use skills_contract::schema::{Place, content, walk};
 
-use self::presence::{is_tag_or_content, presence};
+use self::presence::{presence, tags_and_contents};
 use crate::wording::{self, either};
 
 /// One row of an [`outline`].
@@ -82,12 +82,13 @@ fn add_children<'a>(
         declared.iter().position(|required| required == name).unwrap_or(usize::MAX)
     });
     let forms = place.forms();
+    let of_enums = tags_and_contents(&forms);
     for name in names {
         let path = if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
         let child = place.child(name);
         let row = field(path.clone(), &child, place.requires(name));
         let presence = if row.required { None } else { presence(&forms, name) };
-        rows.push(Field { presence, is_tag_or_content: is_tag_or_content(&forms, name), ..row });
+        rows.push(Field { presence, is_tag_or_content: of_enums.contains(&name), ..row });
         add_children(&child, &path, expanded, rows);
     }
     add_children(&place.child(ANY), &format!("{path}[]"), expanded, rows);

@@ -30,13 +30,14 @@ pub(super) fn presence(alternatives: &[Vec<Place<'_>>], field: &str) -> Option<S
     })
 }
 
-/// Whether `field` is the tag of some variants, or the only field that they have beside it.
-pub(super) fn is_tag_or_content(alternatives: &[Vec<Place<'_>>], field: &str) -> bool {
-    alternatives.iter().filter(|forms| forms.len() > 1).any(|forms| {
-        let tag = tag::find(forms, forms[0].field_names(), only_value);
-        let names = || sorted(forms.iter().flat_map(Place::field_names));
-        tag.is_some_and(|tag| tag == field || names() == sorted([tag, field].into_iter()))
-    })
+/// The tag of each set of variants, and the other field if they have only one beside it.
+pub(super) fn tags_and_contents<'a>(alternatives: &[Vec<Place<'a>>]) -> Vec<&'a str> {
+    let of_variants = |forms: &Vec<Place<'a>>| {
+        let tag = tag::find(forms, forms[0].field_names(), only_value)?;
+        let names = sorted(forms.iter().flat_map(Place::field_names));
+        Some(if names.len() == 2 { names } else { vec![tag] })
+    };
+    alternatives.iter().filter(|forms| forms.len() > 1).filter_map(of_variants).flatten().collect()
 }
 
 fn only_value<'a>(form: &Place<'a>, field: &str) -> Option<&'a Value> {
