@@ -121,7 +121,8 @@ async fn one_deadline_or_cancellation_covers_all_steps_but_not_their_undoing() {
                 .await
                 .unwrap_err();
         assert_eq!((error.code(), error.step()), (expected, Some("stay")));
-        assert!(error.message().contains("succeeded after that, and is undone too"), "{error}");
+        let ending = "succeeded after that, and is undone too; undone: `fly`, `stay`";
+        assert!(error.message().ends_with(ending), "{error}");
         assert_eq!(notes.all(), ["fly", "stay", "check_out", "refund"]);
     }
 }
