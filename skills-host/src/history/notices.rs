@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use skills_core::extend::remote::other_id;
-use skills_core::{Executor, Version};
+use skills_core::{Contract, Executor, Version};
 
 use super::database::Json;
 use super::{Fallible, History, Reader, Result, Writer};
@@ -101,6 +101,16 @@ impl Notices {
     }
 }
 
+/// The notices about a skill under its id, and under the other one that an upstream tool may have.
+pub(super) fn about<'a>(
+    notices: &'a HashMap<String, Notices>,
+    executor: &Executor,
+    contract: &Contract,
+) -> impl Iterator<Item = &'a Notices> + use<'a> {
+    let ids = [Some(contract.id()), other_id(executor, contract)];
+    ids.into_iter().flatten().filter_map(|id| notices.get(&id))
+}
+
 impl History {
     /// Suspends the skills that an operator has suspended. Call it before [`record`](Self::record),
     /// which only logs an order that it cannot read.
@@ -124,11 +134,8 @@ impl History {
             || self.database().read_unlocked(|connection| Reader(connection).notices_after(0));
         let read = self.read(|reader| reader.notices_after(0));
         let (summaries, _) = read.or_else(|error| unlocked().ok_or(error))?;
-        let is_suspended = |id: String| summaries.get(&id).is_some_and(|it| it.is_suspended);
         for monitor in executor.monitors() {
-            let contract = monitor.contract();
-            if is_suspended(contract.id()) || other_id(executor, contract).is_some_and(is_suspended)
-            {
+            if about(&summaries, executor, monitor.contract()).any(|it| it.is_suspended) {
                 monitor.suspend();
             }
         }
@@ -156,6 +163,14 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Stores the other id whose orders a skill obeys, since reports have no executor to ask.
+    pub(super) fn set_other_id(self, skill: &str, other: Option<String>) -> Fallible<()> {
+        match other {
+            Some(other) => self.set_metadata(&other_id_key(skill), other),
+            None => self.execute("DELETE FROM facts WHERE name = ?1", [other_id_key(skill)]),
+        }
+    }
+
     /// Takes the verdicts on a version out of the skill's light. They stay for the trends.
     pub(super) fn forget_verdicts(self, skill: &str, version: &Version) -> Fallible<()> {
         let sql =
@@ -176,6 +191,12 @@ impl Reader<'_> {
         Ok(notice_summary)
     }
 
+    /// The skill's other id, if an order to suspend stands under that.
+    pub(crate) fn suspended_as(self, skill: &str) -> Fallible<Option<String>> {
+        let Some(other) = self.metadata::<String>(&other_id_key(skill))? else { return Ok(None) };
+        Ok(self.notice_summary(&other)?.is_suspended.then_some(other))
+    }
+
     /// The notices after `key`, for each skill, and the key of the last one.
     pub(crate) fn notices_after(self, mut key: i64) -> Fallible<(HashMap<String, Notices>, i64)> {
         let sql = "SELECT micros, skill, notice FROM notices WHERE micros > ?1 ORDER BY micros";
@@ -186,4 +207,8 @@ impl Reader<'_> {
         }
         Ok((notices_after, key))
     }
+}
+
+fn other_id_key(skill: &str) -> String {
+    format!("other id {skill}")
 }

@@ -123,7 +123,7 @@ impl Reader<'_> {
 
     /// Whether the skill is suspended: by an order that stands, or in a running server.
     pub(crate) fn suspension(self, skill: &str) -> Fallible<Option<Suspension>> {
-        if self.notice_summary(skill)?.is_suspended {
+        if self.notice_summary(skill)?.is_suspended || self.suspended_as(skill)?.is_some() {
             return Ok(Some(Suspension::Operator));
         }
         let sql = "SELECT max(by_operator) FROM suspensions WHERE skill = ?1 AND last_seen > ?2";

@@ -15,6 +15,7 @@ use skills_core::extend::log::log;
 use skills_core::extend::remote::other_id;
 use skills_core::{Contract, Executor};
 
+use super::notices::{Notices, about};
 use super::unsaved::Unsaved;
 use super::{Fallible, History, Reader, RecorderId, Result, Sample, Writer, now};
 
@@ -170,27 +171,32 @@ impl RecorderThread {
             return Ok(());
         }
         let has_late_joiners = self.skills.iter().any(|unsaved| unsaved.is_late);
-        let ((new, last), all) = history.read(|reader| {
-            let new = reader.notices_after(self.last_notice)?;
-            Ok((new, has_late_joiners.then(|| reader.notices_after(0)).transpose()?))
+        let (new, last, all) = history.read(|reader| {
+            let (new, last) = reader.notices_after(self.last_notice)?;
+            // A skill that is restored under one id may have an older order under its other one.
+            let needs_all = has_late_joiners || new.values().any(|it| it.restored.is_some());
+            Ok((new, last, needs_all.then(|| reader.notices_after(0)).transpose()?))
         })?;
         self.last_notice = last;
+        let all = all.as_ref().map_or(&new, |(all, _)| all);
         for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
-            let is_late = std::mem::take(&mut unsaved.is_late);
-            let notices = all.as_ref().filter(|_| is_late).map_or(&new, |(all, _)| all);
-            let own = notices.get(&monitor.contract().id());
-            let other =
-                other_id(&self.executor, monitor.contract()).and_then(|id| notices.get(&id));
+            let (contract, is_late) = (monitor.contract(), std::mem::take(&mut unsaved.is_late));
+            let unseen = if is_late { all } else { &new };
+            let restored = about(unseen, &self.executor, contract).find_map(|it| it.restored);
+            let orders = if restored.is_some() { all } else { unseen };
+            let is_suspended = about(orders, &self.executor, contract).any(|it| it.is_suspended);
             // An order to restore from before this process served the skill must not clear its counts.
-            let restored = own.iter().chain(&other).find_map(|summary| summary.restored);
-            if let Some(order) = restored.filter(|it| !is_late && it.micros >= self.started) {
+            let restored = restored.filter(|it| !is_late && it.micros >= self.started);
+            if let Some(order) = restored.filter(|_| !is_suspended) {
                 unsaved.restore(monitor, order);
             }
-            for verdict in own.iter().flat_map(|summary| summary.counted_verdicts()) {
+            for verdict in
+                unseen.get(&contract.id()).into_iter().flat_map(Notices::counted_verdicts)
+            {
                 monitor.review_version(&verdict.version, verdict.is_right);
                 unsaved.note_verdict(&verdict.version);
             }
-            if own.iter().chain(&other).any(|summary| summary.is_suspended) {
+            if is_suspended {
                 monitor.suspend();
             }
         }
@@ -240,6 +246,7 @@ impl RecorderThread {
         let registry = self.executor.registry();
         registry.iter().try_for_each(|contract| {
             let source = registry.location(&contract.id()).map(|location| location.file);
+            writer.set_other_id(&contract.id(), other_id(&self.executor, contract))?;
             // What callers are shown of a fleet's skill may be a blend of several versions.
             let mut versions: Vec<_> = live_versions(&self.executor, &contract.id()).collect();
             versions.extend(versions.is_empty().then_some(contract));

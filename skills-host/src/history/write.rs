@@ -45,7 +45,7 @@ impl Writer<'_> {
         keep_days.map_or(Ok(()), |days| self.set_metadata("keep_days", days))
     }
 
-    fn set_metadata(self, name: &str, value: impl Serialize) -> Fallible<()> {
+    pub(super) fn set_metadata(self, name: &str, value: impl Serialize) -> Fallible<()> {
         self.execute("REPLACE INTO facts VALUES (?1, ?2)", params![name, Json(value)])
     }
 

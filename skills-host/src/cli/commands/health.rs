@@ -11,7 +11,7 @@ use crate::cli::store_flags::StoreFlags;
 use crate::cli::{Failure, Remote, Result, output};
 use crate::error::Error;
 use crate::files;
-use crate::history::Notice;
+use crate::history::{History, Notice};
 use crate::stderr::{self, note};
 use crate::text::printable;
 
@@ -54,6 +54,9 @@ impl Arguments {
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let mut skills = KnownSkills::of(&arguments.store_flags.history_flag, remote)?;
     skills.settings = settings(arguments, skills.settings)?;
+    if arguments.restore.is_some() && remote.url().is_none() {
+        skills.add_suspended()?;
+    }
     let KnownSkills { history, settings, .. } = &skills;
     let mut chosen = skills.select(&arguments.names, arguments.tag.as_deref())?;
     let orders = [(&arguments.suspend, Notice::Suspend), (&arguments.restore, Notice::Restore)];
@@ -134,27 +137,43 @@ fn order(skills: &KnownSkills, skill: &str, notice: &Notice) -> Result<()> {
         let mistake = "no server has kept a history there";
         return Err(Error::file("use", &history.path(), mistake).into());
     }
-    // Restoring clears a skill's recent health, so it is done only to a skill that is suspended.
-    let is_restore = matches!(notice, Notice::Restore);
-    if is_restore && history.read(|reader| reader.suspension(skill))?.is_none() {
-        note!("{skill} is not suspended");
-        return Ok(());
-    }
-    let is_others_order = history.read(|reader| {
-        let is_by_operator = reader.suspension(skill)? == Some(Suspension::Operator);
-        Ok(is_by_operator && !reader.notice_summary(skill)?.is_suspended)
-    })?;
-    if is_restore && is_others_order {
-        stderr::warn(format!(
-            "the order for {skill} is not this history's; a fleet's ends only with --remote"
-        ));
+    if matches!(notice, Notice::Restore) {
+        return restore(history, skill);
     }
     history.order(skill, notice)?;
-    let state = if is_restore { "restored" } else { "suspended" };
-    note!("{skill} is {state}: running servers follow within seconds");
-    if !is_restore {
-        skills.consequences(skill).iter().for_each(stderr::warn);
+    note!("{skill} is suspended: running servers follow within seconds");
+    skills.consequences(skill).iter().for_each(stderr::warn);
+    Ok(())
+}
+
+fn restore(history: &History, skill: &str) -> Result<()> {
+    let (suspension, has_order, other) = history.read(|reader| {
+        let has_order = reader.notice_summary(skill)?.is_suspended;
+        Ok((reader.suspension(skill)?, has_order, reader.suspended_as(skill)?))
+    })?;
+    // An order is ended only under its own name, since it may hold for other servers' tools too.
+    if let Some(other) = other {
+        let advice = format!("is suspended as {other}, which `health --restore {other}` ends");
+        if !has_order {
+            return Err(Failure::new(format!("{skill} {advice}")));
+        }
+        history.order(skill, &Notice::Restore)?;
+        stderr::warn(format!("the order for {skill} has ended, but the tool {advice}"));
+        return Ok(());
     }
+    match suspension {
+        // Restoring clears a skill's recent health, so it is done only to one that is suspended.
+        None => {
+            note!("{skill} is not suspended");
+            return Ok(());
+        }
+        Some(Suspension::Operator) if !has_order => stderr::warn(format!(
+            "the order for {skill} is not this history's; a fleet's ends only with --remote"
+        )),
+        Some(_) => {}
+    }
+    history.order(skill, &Notice::Restore)?;
+    note!("{skill} is restored: running servers follow within seconds");
     Ok(())
 }
 

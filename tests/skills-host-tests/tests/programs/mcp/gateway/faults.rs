@@ -191,27 +191,6 @@ fn a_protocol_error_does_not_free_a_key() {
 }
 
 #[test]
-fn a_suspension_holds_whether_or_not_the_name_clashes_this_time() {
-    let site = Site::new(&["a", "b"]);
-    // An order is taken once a server has put the name in the history.
-    let order =
-        |words: &[&str]| until(|| feed(site.command(&["health"]).args(words), b"").status == 0);
-    let first = site.serve(&[]);
-    order(&["--suspend", "a_act"]);
-    drop(first);
-    site.write("b/broken", "");
-    assert_eq!(site.run(&["call", "act"]).json()["error"]["code"], "SUSPENDED");
-    let mut client = site.serve(&[]);
-    assert_eq!(code(&client.call("act", json!({}))), "SUSPENDED");
-    order(&["--restore", "a_act"]);
-    until(|| client.call("act", json!({}))["isError"] == false);
-
-    order(&["--suspend", "act"]);
-    fs::remove_file(site.path("b/broken")).unwrap();
-    assert_eq!(site.run(&["call", "a_act"]).json()["error"]["code"], "SUSPENDED");
-}
-
-#[test]
 fn a_list_with_too_many_values_is_refused_before_it_is_parsed() {
     let site = Site::new(&["a"]);
     let zeros = "0,".repeat(1_000_000);

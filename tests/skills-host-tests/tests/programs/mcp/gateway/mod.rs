@@ -5,6 +5,7 @@ mod fuzz;
 mod library;
 mod outside;
 mod passing;
+mod suspensions;
 #[cfg(unix)]
 mod testing;
 mod urls;

@@ -1,0 +1,91 @@
+//! Orders for a tool whose name has a prefix in one run, and none in another.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::Site;
+use crate::mcp::{Client, code, until};
+use crate::{Run, feed};
+
+fn health(site: &Site, words: &[&str]) -> Run {
+    feed(site.command(&["health"]).args(words), b"")
+}
+
+/// A gateway that has put the tool `name` in the history.
+fn serve_until_known(site: &Site, name: &str) -> Client {
+    let client = site.serve(&[]);
+    until(|| health(site, &[name]).status == 0);
+    client
+}
+
+/// Ends a gateway as if a minute ago, so that the next one does not start in the same second.
+fn stop(site: &Site, gateway: Client) {
+    drop(gateway);
+    let history = rusqlite::Connection::open(site.path("history/history.sqlite3")).unwrap();
+    let sql = "UPDATE facts SET value = value - 60 WHERE name = 'started';
+               UPDATE versions SET last_seen = last_seen - 60;
+               UPDATE suspensions SET last_seen = last_seen - 60";
+    history.execute_batch(sql).unwrap();
+}
+
+#[track_caller]
+fn order(site: &Site, words: &[&str]) {
+    let run = health(site, words);
+    assert_eq!(run.status, 0, "{}", run.stderr);
+}
+
+fn code_of_call(site: &Site, name: &str) -> Value {
+    site.run(&["call", name]).json()["error"]["code"].take()
+}
+
+/// `a_act` is suspended, and then `b` does not start, so that the tool is served as `act`.
+fn suspended_under_another_name() -> (Site, Client) {
+    let site = Site::new(&["a", "b"]);
+    let first = serve_until_known(&site, "a_act");
+    order(&site, &["--suspend", "a_act"]);
+    stop(&site, first);
+    site.write("b/broken", "");
+    let second = serve_until_known(&site, "act");
+    (site, second)
+}
+
+#[test]
+fn a_suspension_holds_whether_or_not_the_name_clashes_this_time() {
+    let (site, mut client) = suspended_under_another_name();
+    assert_eq!(code_of_call(&site, "act"), "SUSPENDED");
+    assert_eq!(code(&client.call("act", json!({}))), "SUSPENDED");
+    order(&site, &["--restore", "a_act"]);
+    until(|| client.call("act", json!({}))["isError"] == false);
+
+    order(&site, &["--suspend", "act"]);
+    fs::remove_file(site.path("b/broken")).unwrap();
+    assert_eq!(code_of_call(&site, "a_act"), "SUSPENDED");
+}
+
+#[test]
+fn health_shows_an_order_under_the_other_name_and_says_how_to_end_it() {
+    let (site, client) = suspended_under_another_name();
+    stop(&site, client);
+    let suspension = || health(&site, &["act", "--json"]).json()[0]["suspension"].take();
+    assert_eq!(suspension(), "operator");
+    let refused = health(&site, &["--restore", "act"]);
+    assert_eq!(refused.status, 2);
+    assert!(refused.stderr.contains("`health --restore a_act@1`"), "{}", refused.stderr);
+    order(&site, &["--restore", "a_act@1"]);
+    assert_eq!(suspension(), Value::Null);
+    assert_eq!(code_of_call(&site, "act"), Value::Null);
+}
+
+#[test]
+fn restoring_one_name_leaves_the_order_under_the_other() {
+    let (site, client) = suspended_under_another_name();
+    order(&site, &["--suspend", "act"]);
+    stop(&site, client);
+    fs::remove_file(site.path("b/broken")).unwrap();
+    let mut client = site.serve(&[]);
+    assert_eq!(code(&client.call("b_act", json!({}))), "SUSPENDED");
+    order(&site, &["--restore", "act"]);
+    until(|| client.call("b_act", json!({}))["isError"] == false);
+    assert_eq!(code(&client.call("a_act", json!({}))), "SUSPENDED");
+}
