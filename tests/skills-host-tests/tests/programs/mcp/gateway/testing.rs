@@ -231,8 +231,9 @@ fn the_faults_of_a_fastmcp_server_are_found() {
     site.configure(json!({"planted": {"command": python, "args": [script]}}));
     let run = site.run(&words("test --allow-read-only --random 0 --timeout 3s --json"));
     let found = failures(&run);
+    // Shrinking has a time limit, and Python restarts slowly, so an input may not be the smallest.
     for (tool, text, input) in [
-        ("parse", "exit status: 3", r#"{"text":"\u0000"}"#),
+        ("parse", "exit status: 3", r"\u0000"),
         ("first_line", "no answer in 3s", r#"\r"#),
         ("measure", "/length must be at most 9,", r#"{"text":"#),
         ("halve", "an invalid input was accepted", r#"{"number":"#),
