@@ -7,6 +7,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use skills_contract::schema::{JsonType, walk};
 
+use super::cache::{Cache, Shapes};
 use super::generator::Generator;
 use super::shape::Shape;
 use super::{Edge, Probe, TRIES, Values, numbers, strings};
@@ -23,13 +24,14 @@ struct Site<'a> {
     /// A whole value, which holds the place's parent.
     around: Rc<Value>,
     path: Vec<String>,
-    shapes: Vec<Shape<'a>>,
+    shapes: Shapes<'a>,
     /// The schemas of the enclosing places. Meeting them again means recursion, and ends the walk.
     ancestors: Vec<&'a Value>,
 }
 
 struct Walker<'a> {
     values: &'a Values<'a>,
+    cache: Rc<Cache<'a>>,
     waiting: VecDeque<Site<'a>>,
     edges: Vec<Edge>,
     seen: HashSet<String>,
@@ -37,10 +39,11 @@ struct Walker<'a> {
 }
 
 pub(super) fn of(values: &Values<'_>) -> Vec<Edge> {
-    let shapes = Shape::all(values.schema, &[values.schema]);
+    let cache = Cache::new(values.schema);
+    let shapes = cache.shapes(&[values.schema]);
     let root = Site { around: Rc::default(), path: Vec::new(), shapes, ancestors: Vec::new() };
     let (edges, seen, names) = Default::default();
-    let mut walker = Walker { values, waiting: [root].into(), edges, seen, names };
+    let mut walker = Walker { values, cache, waiting: [root].into(), edges, seen, names };
     while let Some(site) = walker.waiting.pop_front()
         && walker.may_continue()
     {
@@ -68,12 +71,13 @@ impl<'a> Walker<'a> {
     }
 
     fn visit(&mut self, site: &Site<'a>) {
-        for shape in &site.shapes {
+        for shape in site.shapes.iter() {
             if !self.may_continue() {
                 return;
             }
-            let make = |generator: &mut Generator| generator.make(std::slice::from_ref(shape));
-            let Some(ordinary) = self.valid(site, make).or_else(|| make(&mut Generator::plain()))
+            let make = |generator: &mut Generator<'a>| generator.make(std::slice::from_ref(shape));
+            let Some(ordinary) =
+                self.valid(site, make).or_else(|| make(&mut Generator::plain(&self.cache)))
             else {
                 continue;
             };
@@ -100,10 +104,10 @@ impl<'a> Walker<'a> {
     fn valid(
         &self,
         site: &Site<'_>,
-        make: impl Fn(&mut Generator) -> Option<Value>,
+        make: impl Fn(&mut Generator<'a>) -> Option<Value>,
     ) -> Option<Value> {
-        let mut random = Generator::random(Rng::with_seed(0));
-        let plain = make(&mut Generator::plain())?;
+        let mut random = Generator::random(&self.cache, Rng::with_seed(0));
+        let plain = make(&mut Generator::plain(&self.cache))?;
         let others = (0..TRIES).take_while(|_| self.values.has_budget());
         let mut proposals = std::iter::once(plain).chain(others.map_while(|_| make(&mut random)));
         proposals.find(|value| self.values.accepts(&site.with(value.clone())))
@@ -127,7 +131,7 @@ impl<'a> Walker<'a> {
         self.edges.push(Edge { name, is_valid: self.values.accepts(&value), value });
     }
 
-    fn probes(&self, site: &Site<'_>, shape: &Shape<'_>, ordinary: &Value) -> Vec<Probe> {
+    fn probes(&self, site: &Site<'_>, shape: &Shape<'a>, ordinary: &Value) -> Vec<Probe> {
         if let Some(choices) = shape.own_choices() {
             let name = |choice: &Value| choice.as_str().map_or(choice.to_string(), str::to_owned);
             let listed = choices.into_iter().map(|it| (format!("is_{}", name(it)), it.clone()));
@@ -137,13 +141,13 @@ impl<'a> Walker<'a> {
             };
             return listed.chain([("unlisted".to_owned(), near_miss)]).collect();
         }
-        let sized = |what, keyword, make: &dyn Fn(&mut Generator, usize) -> Option<Value>| {
+        let sized = |what, keyword, make: &dyn Fn(&mut Generator<'a>, usize) -> Option<Value>| {
             let (least, most) = shape.size(keyword);
             let sizes = sizes(what, least, most, MANY).into_iter().filter(|it| it.1 <= LARGEST);
             let made = |size| {
                 let is_allowed = least <= size && most.is_none_or(|most| size <= most);
                 let valid = is_allowed.then(|| self.valid(site, |generator| make(generator, size)));
-                valid.flatten().or_else(|| make(&mut Generator::plain(), size))
+                valid.flatten().or_else(|| make(&mut Generator::plain(&self.cache), size))
             };
             sizes.filter_map(|(name, size)| Some((name, made(size)?))).collect::<Vec<_>>()
         };
@@ -186,10 +190,11 @@ impl<'a> Walker<'a> {
         more["unknown_field"] = json!(1);
         self.add(site, "unknown_field", more);
 
-        let unlisted = Generator::plain().key(shape).filter(|key| !fields.contains(key.as_str()));
+        let unlisted =
+            Generator::plain(&self.cache).key(shape).filter(|key| !fields.contains(key.as_str()));
         let around = Rc::new(site.with(ordinary.clone()));
         for name in fields.iter().copied().chain(unlisted.as_deref()) {
-            self.enter(site, shape, &around, name, shape.member(name));
+            self.enter(site, &around, name, self.cache.member(shape, name));
         }
     }
 
@@ -198,7 +203,7 @@ impl<'a> Walker<'a> {
             let length = shape.least_length().max(index + 1);
             if let Some(items) = self.valid(site, |generator| generator.array_of(shape, length)) {
                 let around = Rc::new(site.with(items));
-                self.enter(site, shape, &around, &index.to_string(), shape.element(index));
+                self.enter(site, &around, &index.to_string(), shape.element(index));
             }
         }
     }
@@ -206,13 +211,12 @@ impl<'a> Walker<'a> {
     fn enter(
         &mut self,
         site: &Site<'a>,
-        shape: &Shape<'a>,
         around: &Rc<Value>,
         segment: &str,
         schemas: Vec<&'a Value>,
     ) {
         let is_new = |schema: &&Value| !walk::includes(&site.ancestors, schema);
-        let shapes = shape.child(&schemas);
+        let shapes = self.cache.shapes(&schemas);
         if schemas.iter().any(is_new) && !shapes.is_empty() {
             self.waiting.push_back(Site {
                 around: Rc::clone(around),

@@ -1,11 +1,13 @@
 //! Generates candidate values: the simplest one, or a random one.
 
 use std::collections::{BTreeSet, HashSet};
+use std::rc::Rc;
 
 use fastrand::Rng;
 use serde_json::{Map, Value};
 use skills_contract::schema::JsonType;
 
+use super::cache::Cache;
 use super::shape::{Shape, texts};
 use super::{numbers, patterns, strings};
 
@@ -16,35 +18,36 @@ const MOST_WITH_OPTIONAL: usize = 150;
 /// After this many values, the candidate is abandoned.
 const MOST_VALUES: usize = 50_000;
 
-pub(super) struct Generator {
+pub(super) struct Generator<'a> {
+    cache: Rc<Cache<'a>>,
     rng: Rng,
     is_plain: bool,
     /// How many values have been generated for the latest candidate, even if it failed.
     pub(super) made: usize,
 }
 
-impl Generator {
-    pub(super) fn plain() -> Self {
-        Self { rng: Rng::with_seed(0), is_plain: true, made: 0 }
+impl<'a> Generator<'a> {
+    pub(super) fn plain(cache: &Rc<Cache<'a>>) -> Self {
+        Self { cache: Rc::clone(cache), rng: Rng::with_seed(0), is_plain: true, made: 0 }
     }
 
-    pub(super) fn random(rng: Rng) -> Self {
-        Self { rng, is_plain: false, made: 0 }
+    pub(super) fn random(cache: &Rc<Cache<'a>>, rng: Rng) -> Self {
+        Self { cache: Rc::clone(cache), rng, is_plain: false, made: 0 }
     }
 
     /// A value of one of the shapes. More depth is allowed only after less has failed, so that a
     /// recursive schema gives a small value.
-    pub(super) fn make(&mut self, shapes: &[Shape<'_>]) -> Option<Value> {
+    pub(super) fn make(&mut self, shapes: &[Shape<'a>]) -> Option<Value> {
         self.at_least_depth(|generator, depth| generator.one_of(shapes, depth))
     }
 
     /// An array of this length, whatever the shape says about lengths.
-    pub(super) fn array_of(&mut self, shape: &Shape<'_>, length: usize) -> Option<Value> {
+    pub(super) fn array_of(&mut self, shape: &Shape<'a>, length: usize) -> Option<Value> {
         self.at_least_depth(|generator, depth| generator.array(shape, length, length, depth))
     }
 
     /// An object with this many members, or with as few more as are required.
-    pub(super) fn object_of(&mut self, shape: &Shape<'_>, size: usize) -> Option<Value> {
+    pub(super) fn object_of(&mut self, shape: &Shape<'a>, size: usize) -> Option<Value> {
         self.at_least_depth(|generator, depth| generator.object(shape, size, depth))
     }
 
@@ -62,12 +65,12 @@ impl Generator {
     }
 
     /// `depth` is how many arrays and objects may still lie inside one another.
-    fn one_of(&mut self, shapes: &[Shape<'_>], depth: usize) -> Option<Value> {
+    fn one_of(&mut self, shapes: &[Shape<'a>], depth: usize) -> Option<Value> {
         let first = if self.is_plain { 0 } else { self.rng.usize(..shapes.len().max(1)) };
         shapes[first..].iter().chain(&shapes[..first]).find_map(|shape| self.value(shape, depth))
     }
 
-    fn value(&mut self, shape: &Shape<'_>, depth: usize) -> Option<Value> {
+    fn value(&mut self, shape: &Shape<'a>, depth: usize) -> Option<Value> {
         // A long string counts as many, or a list of them could fill the memory.
         let least_length = if shape.kind == JsonType::String { shape.size("Length").0 } else { 0 };
         self.made += 1 + least_length.min(strings::LONGEST) / 1024;
@@ -108,7 +111,7 @@ impl Generator {
 
     fn array(
         &mut self,
-        shape: &Shape<'_>,
+        shape: &Shape<'a>,
         least: usize,
         wanted: usize,
         depth: usize,
@@ -116,7 +119,7 @@ impl Generator {
         let is_unique = shape.has_value("uniqueItems", true);
         let (mut items, mut seen) = (Vec::new(), HashSet::new());
         while items.len() < wanted {
-            let shapes = shape.child(&shape.element(items.len()));
+            let shapes = self.cache.shapes(&shape.element(items.len()));
             let mut is_new = |item: &Value| !is_unique || seen.insert(item.to_string());
             let Some(first) = self.one_of(&shapes, depth) else { break };
             let other = |_| self.varied(|generator| generator.one_of(&shapes, depth));
@@ -135,7 +138,7 @@ impl Generator {
         made
     }
 
-    fn object(&mut self, shape: &Shape<'_>, least: usize, depth: usize) -> Option<Value> {
+    fn object(&mut self, shape: &Shape<'a>, least: usize, depth: usize) -> Option<Value> {
         let (mut members, fields) = (Map::new(), shape.field_names());
         for name in BTreeSet::from_iter(shape.required()) {
             self.add(&mut members, shape, name, depth)?;
@@ -164,25 +167,26 @@ impl Generator {
     fn add(
         &mut self,
         members: &mut Map<String, Value>,
-        shape: &Shape<'_>,
+        shape: &Shape<'a>,
         name: &str,
         depth: usize,
     ) -> Option<()> {
         if members.contains_key(name) {
             return Some(());
         }
-        members.insert(name.to_owned(), self.one_of(&shape.child(&shape.member(name)), depth)?);
+        let shapes = self.cache.shapes(&self.cache.member(shape, name));
+        members.insert(name.to_owned(), self.one_of(&shapes, depth)?);
         let mut needed = shape.keyword("dependentRequired").flat_map(|lists| texts(&lists[name]));
         needed.try_for_each(|other| self.add(members, shape, other, depth))
     }
 
     /// A name for a member that the schema does not list.
-    pub(super) fn key(&mut self, shape: &Shape<'_>) -> Option<String> {
+    pub(super) fn key(&mut self, shape: &Shape<'a>) -> Option<String> {
         let patterns = shape.keyword("patternProperties").filter_map(Value::as_object).flatten();
         if let Some((pattern, _)) = self.rng.choice(patterns.collect::<Vec<_>>()) {
             return patterns::random(pattern, &mut self.rng);
         }
-        let mut names = shape.child(&shape.keyword("propertyNames").collect::<Vec<_>>());
+        let mut names = self.cache.shapes(&Vec::from_iter(shape.keyword("propertyNames"))).to_vec();
         names.retain(|name| name.kind == JsonType::String);
         self.one_of(&names, 0)?.as_str().map(str::to_owned)
     }

@@ -4,6 +4,7 @@
 //! keyword that they ignore, such as `not`, costs more tries but never gives a wrong answer.
 
 mod blobs;
+mod cache;
 mod edges;
 mod formats;
 mod generator;
@@ -22,8 +23,8 @@ use fastrand::Rng;
 use serde_json::Value;
 use skills_contract::schema::walk;
 
+use self::cache::Cache;
 use self::generator::Generator;
-use self::shape::Shape;
 use crate::validation::Validator;
 pub use shrink::shrink;
 
@@ -89,14 +90,17 @@ impl<'a> Values<'a> {
 
     /// The most ordinary value, if that is valid.
     pub fn plain(&self) -> Option<Value> {
-        let shapes = Shape::all(self.schema, &[self.schema]);
-        Generator::plain().make(&shapes).filter(|value| self.accepts(value))
+        let cache = Cache::new(self.schema);
+        Generator::plain(&cache)
+            .make(&cache.shapes(&[self.schema]))
+            .filter(|value| self.accepts(value))
     }
 
     /// Valid values, which favour the bounds. It ends only if no more can be found.
     pub fn random(&self, seed: u64) -> impl Iterator<Item = Value> {
-        let mut generator = Generator::random(Rng::with_seed(seed));
-        let shapes = Shape::all(self.schema, &[self.schema]);
+        let cache = Cache::new(self.schema);
+        let mut generator = Generator::random(&cache, Rng::with_seed(seed));
+        let shapes = cache.shapes(&[self.schema]);
         std::iter::from_fn(move || {
             (0..TRIES).take_while(|_| self.has_budget()).find_map(|_| {
                 let proposal = generator.make(&shapes);

@@ -8,11 +8,8 @@ use skills_contract::schema::JsonType::{self, *};
 use skills_contract::schema::cases::{self, Case, Conditions};
 use skills_contract::schema::keywords;
 
-use crate::pattern;
-
 #[derive(Clone)]
 pub(super) struct Shape<'a> {
-    root: &'a Value,
     /// `Number` includes integers here.
     pub(super) kind: JsonType,
     case: Case<'a>,
@@ -36,15 +33,10 @@ impl<'a> Shape<'a> {
             kinds.retain(|&kind| case.allows(kind) && !(kind == Integer && case.allows(Number)));
             // Where several types are allowed, those that have constraints were probably meant.
             kinds.sort_by_key(|&kind| !keywords::about(kind).any(|keyword| case.has(keyword)));
-            kinds.into_iter().map(move |kind| Self { root, kind, case: case.clone() })
+            kinds.into_iter().map(move |kind| Self { kind, case: case.clone() })
         };
         let shapes = cases.into_iter().flat_map(of_case);
         shapes.filter(|shape| shape.own_choices().is_none_or(|all| !all.is_empty())).collect()
-    }
-
-    /// The shapes of a member or an element.
-    pub(super) fn child(&self, schemas: &[&'a Value]) -> Vec<Self> {
-        Self::all(self.root, schemas)
     }
 
     fn has_own_type(&self, value: &Value) -> bool {
@@ -74,12 +66,6 @@ impl<'a> Shape<'a> {
     /// The names of the fields that are listed or required.
     pub(super) fn field_names(&self) -> BTreeSet<&'a str> {
         self.fields().map(|(name, _)| name).chain(self.required()).collect()
-    }
-
-    /// The schemas that apply to the member with this name.
-    pub(super) fn member(&self, name: &str) -> Vec<&'a Value> {
-        let matches = |text| pattern::Pattern::new(text)?.is_match(name, &pattern::BUDGET.into());
-        self.member_schemas(name, |text| matches(text) == Some(true))
     }
 
     /// The schemas for the element at this index. What `contains` asks for comes after any tuple.
