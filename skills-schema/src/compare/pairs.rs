@@ -1,6 +1,6 @@
 //! Two versions of a schema, place by place.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt;
 
 use serde_json::Value;
@@ -126,12 +126,13 @@ impl<'a> Pair<'a> {
         let shared = |own: &Place<'a>, other: &Place<'a>| {
             let mut shared = own.clone();
             if own.keyword("anyOf").chain(own.keyword("oneOf")).next().is_some() {
+                // The variants share a tag's field, whose values are gathered only once.
+                let mut by_field = HashMap::new();
                 shared.schemas.retain(|schema| {
                     tags(schema).all(|(field, tag)| {
-                        let place = field.map_or_else(|| other.clone(), |name| other.child(name));
-                        let is_listed = field.is_some_and(|it| other.field_names().contains(&it));
-                        is_listed && place.choices().next().is_none()
-                            || place.choices().any(|choice| choice == tag)
+                        let values =
+                            by_field.entry(field).or_insert_with(|| tag_values(other, field));
+                        values.as_ref().is_none_or(|values| values.contains(&tag))
                     })
                 });
             }
@@ -141,8 +142,13 @@ impl<'a> Pair<'a> {
     }
 
     /// The fields, items and map values that both versions have here.
-    pub(super) fn children(&self) -> Vec<Self> {
+    fn children(&self) -> Vec<Self> {
         let (old, new) = self.shared_variants();
+        self.children_of(&old, &new)
+    }
+
+    /// As [`children`](Self::children), for a caller that has the shared variants.
+    pub(super) fn children_of(&self, old: &Place<'a>, new: &Place<'a>) -> Vec<Self> {
         let child = |step, [old, new]: [&Place<'a>; 2]| {
             let path = self.path.then(step);
             Self { old: path.last_step_from(old), new: path.last_step_from(new), path }
@@ -152,15 +158,15 @@ impl<'a> Pair<'a> {
         let all_tags: Vec<_> = self.old.schemas.iter().flat_map(|schema| tags(schema)).collect();
         for name in old.field_names().into_iter().filter(|name| new_names.contains(name)) {
             let is_tag = all_tags.iter().any(|&(field, _)| field == Some(name));
-            let places = if is_tag { [&self.old, &self.new] } else { [&old, &new] };
+            let places = if is_tag { [&self.old, &self.new] } else { [old, new] };
             children.push(child(Step::Field(name.to_owned()), places));
         }
         if self.both_allow("array") {
             let tuples = old.keyword("prefixItems").chain(new.keyword("prefixItems"));
             let longest = tuples.filter_map(Value::as_array).map(Vec::len).max().unwrap_or(0);
-            children.extend((0..longest).map(|index| child(Step::Index(index), [&old, &new])));
+            children.extend((0..longest).map(|index| child(Step::Index(index), [old, new])));
         }
-        let others = child(Step::Any, [&old, &new]);
+        let others = child(Step::Any, [old, new]);
         if (self.both_allow("array") || self.both_allow("object"))
             && !(accepts_nothing(&others.old) || accepts_nothing(&others.new))
         {
@@ -168,6 +174,13 @@ impl<'a> Pair<'a> {
         }
         children
     }
+}
+
+/// The constants that a place, or its `field`, may be. `None` for a listed field that names none.
+fn tag_values<'a>(place: &Place<'a>, field: Option<&str>) -> Option<Vec<&'a Value>> {
+    let Some(name) = field else { return Some(place.choices().collect()) };
+    let values = Vec::from_iter(place.child(name).choices());
+    (!values.is_empty() || !place.field_names().contains(&name)).then_some(values)
 }
 
 /// Whether no value is allowed at this place.

@@ -19,42 +19,6 @@ fn is_structural(keyword: &str) -> bool {
         || matches!(keyword, "type" | "const" | "enum" | "required")
 }
 
-/// The old and the new form of each variant that its tags identify in both versions.
-pub(super) fn same_variants<'a>(old: &Place<'a>, new: &Place<'a>) -> Vec<[Place<'a>; 2]> {
-    let only = |place: &Place<'a>, variant: &'a Value| {
-        let mut only = place.clone();
-        only.schemas.retain(|&schema| tags(schema).eq(tags(variant)));
-        (only.schemas.len() == 1).then_some(only)
-    };
-    let variants = old.schemas.iter().filter(|schema| tags(schema).next().is_some());
-    variants.filter_map(|&variant| Some([only(old, variant)?, only(new, variant)?])).collect()
-}
-
-/// The changes to annotations on a variant's fields that `merged`, the view of all variants
-/// together, hides: two variants may swap their defaults. It looks `depth` objects deep.
-pub(super) fn variant_annotations<'a>(
-    path: &Path,
-    variant: &[Place<'a>; 2],
-    merged: &[Place<'a>; 2],
-    depth: usize,
-) -> Vec<Difference> {
-    let mut found = Vec::new();
-    let new_names = variant[1].field_names();
-    for name in variant[0].field_names().into_iter().filter(|name| new_names.contains(name)) {
-        let path = path.field(name);
-        let [own, merged] = [variant, merged].map(|both| both.each_ref().map(|it| it.child(name)));
-        let shown = changed_keywords(&path, &merged[0], &merged[1]);
-        let hidden = changed_keywords(&path, &own[0], &own[1])
-            .into_iter()
-            .filter(|(keyword, it)| it.effect.is_of_note() && !shown.contains_key(keyword));
-        found.extend(hidden.map(|(_, difference)| difference));
-        if depth > 1 {
-            found.extend(variant_annotations(&path, &own, &merged, depth - 1));
-        }
-    }
-    found
-}
-
 pub(super) fn changed_keywords<'a>(
     path: &Path,
     old: &Place<'a>,

@@ -3,6 +3,7 @@
 
 mod alternatives;
 mod keywords;
+mod variants;
 
 use std::collections::BTreeSet;
 
@@ -10,7 +11,7 @@ use serde_json::Value;
 use skills_contract::schema::place::ANY;
 use skills_contract::schema::{Place, walk};
 
-use self::keywords::{changed_keywords, same_variants, variant_annotations};
+use self::keywords::changed_keywords;
 use super::pairs::{Pair, Path, accepts_nothing, pairs, tags};
 use crate::wording::{self, either};
 
@@ -63,11 +64,7 @@ pub fn differences(old: &Value, new: &Value) -> Vec<Difference> {
         if pair.both_allow("object") {
             found.extend(alternatives::needed_fields(pair));
             found.extend(fields(&pair.path, &old, &new));
-            let (variants, merged) = (same_variants(&old, &new), [old, new]);
-            for variant in &variants {
-                found.extend(variant_annotations(&pair.path, variant, &merged, 3));
-                found.extend(variant_removals(&pair.path, variant, &merged[1]));
-            }
+            found.extend(variants::hidden_changes(&Pair { path: pair.path.clone(), old, new }));
         }
         found
     };
@@ -197,67 +194,6 @@ fn fields(path: &Path, old: &Place<'_>, new: &Place<'_>) -> Vec<Difference> {
     };
     let change = change.map(|(effect, words)| Difference::new(path, effect, words));
     found.extend(change.map(|it| it.with_rule("additionalProperties")));
-    found
-}
-
-/// The fields that one variant has lost, which `merged` hides since another still lists them.
-fn variant_removals<'a>(
-    path: &Path,
-    variant: &[Place<'a>; 2],
-    merged: &Place<'a>,
-) -> Vec<Difference> {
-    let variants = merged.schemas.iter().filter(|schema| tags(schema).next().is_some());
-    let of_variants = Vec::from_iter(variants.flat_map(|schema| merged.part(schema).schemas));
-    let mut common = merged.clone();
-    common.schemas.retain(|schema| !walk::includes(&of_variants, schema));
-    let [old, new] = variant.each_ref().map(|it| it.part(it.schemas[0]));
-    let is_own = |&(field, tag): &(Option<&str>, &Value)| {
-        field.is_some_and(|field| merged.child(field).choices().any(|other| other != tag))
-    };
-    let words = match tags(variant[0].schemas[0]).find(is_own) {
-        Some((_, tag)) => format!("was removed from the variant {tag}"),
-        None => "was removed from one variant".to_owned(),
-    };
-    let reword = |it| Difference { words: words.clone(), ..it };
-    let removals = hidden_removals(&Pair { path: path.clone(), old, new }, merged, &common, 4);
-    removals.into_iter().map(reword).collect()
-}
-
-/// The fields that `own` has lost, down to `depth` levels, and that `merged` still lists. One that
-/// `common` lists has only moved to the part that all variants share.
-fn hidden_removals<'a>(
-    own: &Pair<'a>,
-    merged: &Place<'a>,
-    common: &Place<'a>,
-    depth: usize,
-) -> Vec<Difference> {
-    let (path, (old, new)) = (&own.path, own.shared_variants());
-    let moved = common.field_names();
-    let hidden = merged.field_names().into_iter().filter(|name| !moved.contains(name));
-    let hidden = Vec::from_iter(hidden.map(|name| path.field(name)));
-    let is_lost = |it: &Difference| it.is_removal && own.both_allow("object");
-    let removals = fields(path, &old, &new).into_iter().filter(is_lost);
-    let mut found = Vec::from_iter(removals.filter(|it| hidden.contains(&it.path)));
-
-    if depth == 1 {
-        return found;
-    }
-    // A key that a map begins to list had the fields of the map's values.
-    let was_map = !old.types().contains(&"array")
-        && old.keyword("additionalProperties").any(Value::is_object);
-    let is_new_key = |name: &&str| was_map && !old.field_names().contains(name);
-    let new_keys = new.field_names().into_iter().filter(is_new_key);
-    let of_key = |name| Pair { path: path.field(name), old: old.child(name), new: new.child(name) };
-    for child in own.children().into_iter().chain(new_keys.map(of_key)) {
-        let [merged, common] = [merged, common].map(|it| child.path.last_step_from(it));
-        let mut others = merged.clone();
-        others.schemas.retain(|schema| !walk::includes(&child.new.schemas, schema));
-        // Only fields or items that other variants describe can hide a removal. To stop where they
-        // have none also keeps a recursive enum from being walked once for each of its variants.
-        if !others.field_names().is_empty() || !others.child("0").schemas.is_empty() {
-            found.extend(hidden_removals(&child, &merged, &common, depth - 1));
-        }
-    }
     found
 }
 

@@ -346,6 +346,17 @@ fn a_new_field_is_not_compared_with_the_items_of_a_list_beside_it() {
 }
 
 #[test]
+fn texts_that_variants_swap_in_a_list_are_reported_for_its_items() {
+    let data = |text: &str| {
+        let list = json!({"type": "array", "items": {"type": "string", "description": text}});
+        json!({"anyOf": [object(json!({"note": {"type": "string"}}), &[]), list]})
+    };
+    let (name, title) = (data("A name."), data("A title."));
+    let found = lines(&diff(as_output, two_variants(&name, &title), two_variants(&title, &name)));
+    assert_eq!(found, ["compatible patch output.data[]: its description changed"; 2]);
+}
+
+#[test]
 fn a_field_of_one_or_many_objects_is_not_mixed_with_the_lists_items() {
     let filter = json!({"$ref": "#/$defs/Filter"});
     let some = json!({"anyOf": [filter, {"type": ["array", "null"], "items": filter}]});
