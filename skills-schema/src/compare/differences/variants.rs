@@ -1,6 +1,8 @@
 //! The changes to one variant that the merged view of all variants hides. Two variants may swap
 //! their defaults, or one may lose a field that another still has.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 use skills_contract::schema::{Place, walk};
 
@@ -8,7 +10,7 @@ use super::keywords::changed_keywords;
 use super::{Difference, fields};
 use crate::compare::pairs::{Pair, tags};
 
-/// How many fields or items below a variant are looked at.
+/// How many levels of fields and items below a variant are looked at.
 const DEEPEST: usize = 3;
 
 /// One place in a variant.
@@ -29,8 +31,8 @@ pub(super) fn hidden_changes(merged: &Pair<'_>) -> Vec<Difference> {
 
     let mut found = Vec::new();
     for variant in variants(old) {
-        let (Some(_), Some(successor)) = (same_variant(old, variant), same_variant(new, variant))
-        else {
+        // Its tags must identify it in both versions.
+        let Some(successor) = same_variant(old, variant).and(same_variant(new, variant)) else {
             continue;
         };
         let own = Pair { path: path.clone(), old: old.part(variant), new: new.part(successor) };
@@ -41,6 +43,9 @@ pub(super) fn hidden_changes(merged: &Pair<'_>) -> Vec<Difference> {
             removal.words = removal_words(variant, new);
         }
     }
+    // A variant inside another is visited twice.
+    let mut seen = HashSet::new();
+    found.retain(|it| seen.insert((it.path.to_string(), it.words.clone(), it.texts.clone())));
     found
 }
 
@@ -70,7 +75,7 @@ impl<'a> Site<'a> {
         if depth > 0 {
             found.extend(self.annotations(&old, &new));
         }
-        // To stop here also keeps a recursive enum from being walked once for each of its variants.
+        // Without this, a recursive enum would be walked once for each of its variants.
         if depth > 0 && !self.may_hide_more() {
             return;
         }

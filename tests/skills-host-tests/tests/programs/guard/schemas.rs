@@ -357,6 +357,20 @@ fn texts_that_variants_swap_in_a_list_are_reported_for_its_items() {
 }
 
 #[test]
+fn a_default_in_a_variant_of_a_variant_is_reported_once() {
+    let variant = |tag: &str, name: &str, default: u8| {
+        object(json!({tag: {"const": name}, "n": {"default": default}}), &[tag])
+    };
+    let with = |default| {
+        let mut outer = object(json!({"kind": {"const": "a"}}), &["kind"]);
+        outer["oneOf"] = json!([variant("form", "p", default), variant("form", "q", 3)]);
+        json!({"oneOf": [outer, variant("kind", "b", 1), variant("kind", "c", 2)]})
+    };
+    let found = lines(&diff(as_output, with(1), with(2)));
+    assert_eq!(found, ["compatible patch output.n: its `default` is now 2 (was 1)"]);
+}
+
+#[test]
 fn a_field_of_one_or_many_objects_is_not_mixed_with_the_lists_items() {
     let filter = json!({"$ref": "#/$defs/Filter"});
     let some = json!({"anyOf": [filter, {"type": ["array", "null"], "items": filter}]});
