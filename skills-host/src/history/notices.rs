@@ -1,6 +1,6 @@
 //! Review verdicts and operators' orders. They are stored in the history, where every server reads them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::ErrorKind;
 
 use jiff::Timestamp;
@@ -101,14 +101,9 @@ impl Notices {
     }
 }
 
-/// The notices about a skill under its id, and under the other one that an upstream tool may have.
-pub(super) fn about<'a>(
-    notices: &'a HashMap<String, Notices>,
-    executor: &Executor,
-    contract: &Contract,
-) -> impl Iterator<Item = &'a Notices> + use<'a> {
-    let ids = [Some(contract.id()), other_id(executor, contract)];
-    ids.into_iter().flatten().filter_map(|id| notices.get(&id))
+/// The ids whose orders a skill obeys: its own, and the other one that an upstream tool may have.
+pub(super) fn ids_of(executor: &Executor, contract: &Contract) -> Vec<String> {
+    [contract.id()].into_iter().chain(other_id(executor, contract)).collect()
 }
 
 impl History {
@@ -134,8 +129,9 @@ impl History {
             || self.database().read_unlocked(|connection| Reader(connection).notices_after(0));
         let read = self.read(|reader| reader.notices_after(0));
         let (summaries, _) = read.or_else(|error| unlocked().ok_or(error))?;
+        let is_suspended = |id: &String| summaries.get(id).is_some_and(|it| it.is_suspended);
         for monitor in executor.monitors() {
-            if about(&summaries, executor, monitor.contract()).any(|it| it.is_suspended) {
+            if ids_of(executor, monitor.contract()).iter().any(is_suspended) {
                 monitor.suspend();
             }
         }
@@ -195,6 +191,13 @@ impl Reader<'_> {
     pub(crate) fn suspended_as(self, skill: &str) -> Fallible<Option<String>> {
         let Some(other) = self.metadata::<String>(&other_id_key(skill))? else { return Ok(None) };
         Ok(self.notice_summary(&other)?.is_suspended.then_some(other))
+    }
+
+    /// The ids that `name` stands for, as `name@major` or all majors, whose order to suspend stands.
+    pub(crate) fn suspended_ids(self, name: &str) -> Fallible<BTreeSet<String>> {
+        let is_named = |id: &str| id == name || id.split_once('@').is_some_and(|it| it.0 == name);
+        let notices = self.notices_after(0)?.0.into_iter();
+        Ok(notices.filter(|(id, it)| it.is_suspended && is_named(id)).map(|(id, _)| id).collect())
     }
 
     /// The notices after `key`, for each skill, and the key of the last one.

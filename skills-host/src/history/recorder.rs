@@ -15,7 +15,7 @@ use skills_core::extend::log::log;
 use skills_core::extend::remote::other_id;
 use skills_core::{Contract, Executor};
 
-use super::notices::{Notices, about};
+use super::notices::{Notices, ids_of};
 use super::unsaved::Unsaved;
 use super::{Fallible, History, Reader, RecorderId, Result, Sample, Writer, now};
 
@@ -47,6 +47,7 @@ impl Recorder {
             skills,
             samples: Vec::new(),
             last_notice: 0,
+            has_changed: false,
             registered_in: None,
             keep_days: None,
             pruned: None,
@@ -89,6 +90,8 @@ struct RecorderThread {
     skills: Vec<Unsaved>,
     samples: Vec<Sample>,
     last_notice: i64,
+    /// The executor's skills have changed since the notices were last applied.
+    has_changed: bool,
     /// The id of the file in which the executor's settings and contracts have been registered.
     registered_in: Option<i64>,
     /// That file's retention limit, which is carried over if the file is deleted and made anew.
@@ -137,7 +140,7 @@ impl RecorderThread {
         let unsaved =
             |contract: &Contract| known.remove(&contract.id()).unwrap_or_else(Unsaved::late_joiner);
         self.skills = newer.registry().iter().map(unsaved).collect();
-        (self.executor, self.registered_in) = (newer.clone(), None);
+        (self.executor, self.registered_in, self.has_changed) = (newer.clone(), None, true);
         self.learn_versions(&newer);
     }
 
@@ -170,33 +173,36 @@ impl RecorderThread {
         if !history.path().exists() {
             return Ok(());
         }
-        let has_late_joiners = self.skills.iter().any(|unsaved| unsaved.is_late);
         let (new, last, all) = history.read(|reader| {
             let (new, last) = reader.notices_after(self.last_notice)?;
-            // A skill that is restored under one id may have an older order under its other one.
-            let needs_all = has_late_joiners || new.values().any(|it| it.restored.is_some());
+            let needs_all = self.has_changed || !new.is_empty();
             Ok((new, last, needs_all.then(|| reader.notices_after(0)).transpose()?))
         })?;
+        let Some((all, _)) = all else { return Ok(()) };
         self.last_notice = last;
-        let all = all.as_ref().map_or(&new, |(all, _)| all);
+        let has_changed = std::mem::take(&mut self.has_changed);
         for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
-            let (contract, is_late) = (monitor.contract(), std::mem::take(&mut unsaved.is_late));
-            let unseen = if is_late { all } else { &new };
-            let restored = about(unseen, &self.executor, contract).find_map(|it| it.restored);
-            let orders = if restored.is_some() { all } else { unseen };
-            let is_suspended = about(orders, &self.executor, contract).any(|it| it.is_suspended);
+            let ids = ids_of(&self.executor, monitor.contract());
+            let is_late = std::mem::take(&mut unsaved.is_late);
+            let unseen = if is_late { &all } else { &new };
+            let news = || ids.iter().filter_map(|id| unseen.get(id));
+            // An order under one id outlasts a restore under the other.
+            let has_order = ids.iter().filter_map(|id| all.get(id)).any(|it| it.is_suspended);
+            let restored = news().find_map(|it| it.restored);
             // An order to restore from before this process served the skill must not clear its counts.
-            let restored = restored.filter(|it| !is_late && it.micros >= self.started);
-            if let Some(order) = restored.filter(|_| !is_suspended) {
+            if let Some(order) = restored.filter(|it| !is_late && it.micros >= self.started)
+                && !has_order
+            {
                 unsaved.restore(monitor, order);
             }
-            for verdict in
-                unseen.get(&contract.id()).into_iter().flat_map(Notices::counted_verdicts)
-            {
+            for verdict in unseen.get(&ids[0]).into_iter().flat_map(Notices::counted_verdicts) {
                 monitor.review_version(&verdict.version, verdict.is_right);
                 unsaved.note_verdict(&verdict.version);
             }
-            if is_suspended {
+            // An old order is applied only to a tool that may just have gained its other id, since
+            // a program may restore a skill in its own executor.
+            let may_be_new = news().any(|it| it.is_suspended) || has_changed && ids.len() > 1;
+            if has_order && may_be_new {
                 monitor.suspend();
             }
         }

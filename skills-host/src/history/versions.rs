@@ -78,17 +78,6 @@ impl Reader<'_> {
         Ok(contracts)
     }
 
-    /// The newest contract of each skill for which an order to suspend stands, served or not.
-    pub(crate) fn suspended(self) -> Fallible<Vec<Contract>> {
-        let mut contracts = Vec::new();
-        for (skill, _) in self.notices_after(0)?.0.iter().filter(|(_, it)| it.is_suspended) {
-            let versions =
-                self.contracts("SELECT contract FROM versions WHERE skill = ?1", [skill])?;
-            contracts.extend(versions.into_iter().max_by(|a, b| a.version.cmp(&b.version)));
-        }
-        Ok(contracts)
-    }
-
     /// The versions of `contract`'s major by first use. Its own comes last if it was never served.
     pub(crate) fn releases(self, contract: &Contract) -> Fallible<Vec<Release>> {
         let sql = "SELECT contract, source, changes, first_seen, last_fault, ran, faults

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use skills_core::Contract;
 use skills_core::health::{Settings, Suspension};
 
 use crate::cli::health_flags::HealthFlags;
@@ -11,7 +12,7 @@ use crate::cli::store_flags::StoreFlags;
 use crate::cli::{Failure, Remote, Result, output};
 use crate::error::Error;
 use crate::files;
-use crate::history::{History, Notice};
+use crate::history::Notice;
 use crate::stderr::{self, note};
 use crate::text::printable;
 
@@ -54,8 +55,11 @@ impl Arguments {
 pub(super) fn run(arguments: &Arguments, remote: &Remote, as_json: bool) -> Result {
     let mut skills = KnownSkills::of(&arguments.store_flags.history_flag, remote)?;
     skills.settings = settings(arguments, skills.settings)?;
-    if arguments.restore.is_some() && remote.url().is_none() {
-        skills.add_suspended()?;
+    if let Some(name) = arguments.restore.as_ref().filter(|_| remote.url().is_none())
+        && restore_unserved(&skills, name)?
+    {
+        output::print_report(as_json, &[(); 0], String::new)?;
+        return Ok(ExitCode::SUCCESS);
     }
     let KnownSkills { history, settings, .. } = &skills;
     let mut chosen = skills.select(&arguments.names, arguments.tag.as_deref())?;
@@ -138,7 +142,7 @@ fn order(skills: &KnownSkills, skill: &str, notice: &Notice) -> Result<()> {
         return Err(Error::file("use", &history.path(), mistake).into());
     }
     if matches!(notice, Notice::Restore) {
-        return restore(history, skill);
+        return restore(skills, skill);
     }
     history.order(skill, notice)?;
     note!("{skill} is suspended: running servers follow within seconds");
@@ -146,35 +150,59 @@ fn order(skills: &KnownSkills, skill: &str, notice: &Notice) -> Result<()> {
     Ok(())
 }
 
-fn restore(history: &History, skill: &str) -> Result<()> {
-    let (suspension, has_order, other) = history.read(|reader| {
+/// Ends the orders for a name that the last server did not have, and tells whether there were any.
+fn restore_unserved(skills: &KnownSkills, name: &str) -> Result<bool> {
+    if skills.get(name).is_ok() {
+        return Ok(false);
+    }
+    let ids = skills.history.read(|reader| reader.suspended_ids(name))?;
+    ids.iter().try_for_each(|id| restore(skills, id))?;
+    Ok(!ids.is_empty())
+}
+
+fn restore(skills: &KnownSkills, skill: &str) -> Result<()> {
+    let (suspension, has_order, other) = skills.history.read(|reader| {
         let has_order = reader.notice_summary(skill)?.is_suspended;
         Ok((reader.suspension(skill)?, has_order, reader.suspended_as(skill)?))
     })?;
-    // An order is ended only under its own name, since it may hold for other servers' tools too.
-    if let Some(other) = other {
-        let advice = format!("is suspended as {other}, which `health --restore {other}` ends");
-        if !has_order {
-            return Err(Failure::new(format!("{skill} {advice}")));
-        }
-        history.order(skill, &Notice::Restore)?;
-        stderr::warn(format!("the order for {skill} has ended, but the tool {advice}"));
-        return Ok(());
-    }
-    match suspension {
+    let advice =
+        other.map(|id| format!("is suspended as {id}, which `health --restore {id}` ends"));
+    match (suspension, has_order, &advice) {
         // Restoring clears a skill's recent health, so it is done only to one that is suspended.
-        None => {
+        (None, ..) => {
             note!("{skill} is not suspended");
             return Ok(());
         }
-        Some(Suspension::Operator) if !has_order => stderr::warn(format!(
+        // An order is ended only under its own name, since it may hold other servers' tools too.
+        (_, false, Some(advice)) => return Err(Failure::new(format!("{skill} {advice}"))),
+        (Some(Suspension::Operator), false, None) => stderr::warn(format!(
             "the order for {skill} is not this history's; a fleet's ends only with --remote"
         )),
-        Some(_) => {}
+        _ => {}
     }
-    history.order(skill, &Notice::Restore)?;
-    note!("{skill} is restored: running servers follow within seconds");
+    let tools = held_only_by(skills, skill)?;
+    skills.history.order(skill, &Notice::Restore)?;
+    tools.iter().try_for_each(|tool| skills.history.order(tool, &Notice::Restore))?;
+    match advice {
+        Some(advice) => stderr::warn(format!("the order for {skill} has ended, but it {advice}")),
+        None => note!("{skill} is restored: running servers follow within seconds"),
+    }
     Ok(())
+}
+
+/// The tools that are served under another name, and that only the order for `skill` suspends.
+/// Their health is stored under that name, so they are restored with it to be judged afresh.
+fn held_only_by(skills: &KnownSkills, skill: &str) -> Result<Vec<String>> {
+    Ok(skills.history.read(|reader| {
+        let mut tools = Vec::new();
+        for id in skills.iter().map(Contract::id) {
+            let is_held = reader.suspended_as(&id)?.is_some_and(|other| other == skill);
+            if is_held && !reader.notice_summary(&id)?.is_suspended {
+                tools.push(id);
+            }
+        }
+        Ok(tools)
+    })?)
 }
 
 #[cfg(feature = "nats")]

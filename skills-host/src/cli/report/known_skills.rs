@@ -23,26 +23,14 @@ pub(crate) struct KnownSkills {
 impl KnownSkills {
     pub(crate) fn of(flag: &HistoryFlag, remote: &Remote) -> Result<Self> {
         let (history, linked) = (flag.history()?, remote.registry()?);
-        let (served, settings) =
+        let (mut others, settings) =
             history.read(|reader| Ok((reader.served()?, reader.settings()?)))?;
-        let mut skills = Self { history, linked, others: Vec::new(), settings };
-        skills.add(served);
-        Ok(skills)
+        let ids: HashSet<_> = linked.iter().map(Contract::id).collect();
+        others.retain(|it| !ids.contains(&it.id()) && !linked.is_disabled(&it.id()));
+        Ok(Self { history, linked, others, settings })
     }
 
-    /// Adds the suspended skills that the last server did not have, so that their orders can be ended.
-    pub(crate) fn add_suspended(&mut self) -> Result<()> {
-        self.add(self.history.read(|reader| reader.suspended())?);
-        Ok(())
-    }
-
-    fn add(&mut self, mut contracts: Vec<Contract>) {
-        let ids: HashSet<_> = self.iter().map(Contract::id).collect();
-        contracts.retain(|it| !ids.contains(&it.id()) && !self.linked.is_disabled(&it.id()));
-        self.others.extend(contracts);
-    }
-
-    fn iter(&self) -> impl Iterator<Item = &Contract> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Contract> {
         self.linked.iter().chain(self.linked.disabled()).chain(&self.others)
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::Site;
+use super::{Site, act, offered};
 use crate::mcp::{Client, code, until};
 use crate::{Run, feed};
 
@@ -75,6 +75,7 @@ fn health_shows_an_order_under_the_other_name_and_says_how_to_end_it() {
     order(&site, &["--restore", "a_act@1"]);
     assert_eq!(suspension(), Value::Null);
     assert_eq!(code_of_call(&site, "act"), Value::Null);
+    assert!(health(&site, &["act"]).stdout.contains("restored at"), "it is judged afresh");
 }
 
 #[test]
@@ -88,4 +89,41 @@ fn restoring_one_name_leaves_the_order_under_the_other() {
     order(&site, &["--restore", "act"]);
     until(|| client.call("b_act", json!({}))["isError"] == false);
     assert_eq!(code(&client.call("a_act", json!({}))), "SUSPENDED");
+}
+
+#[test]
+fn an_order_can_be_ended_although_no_gateway_has_served_its_name() {
+    let site = Site::new(&["a", "b"]);
+    site.write("b/broken", "");
+    stop(&site, serve_until_known(&site, "act"));
+    fs::remove_file(site.path("b/broken")).unwrap();
+    order(&site, &["--suspend", "a_act", "--mcp-config", "servers.json"]);
+    site.write("b/broken", "");
+    assert_eq!(code_of_call(&site, "act"), "SUSPENDED");
+    order(&site, &["--restore", "a_act"]);
+    assert_eq!(code_of_call(&site, "act"), Value::Null);
+    assert_eq!(health(&site, &["--restore", "a_act"]).status, 2, "the name is now unknown");
+}
+
+#[test]
+fn a_running_gateway_obeys_an_order_for_a_name_that_becomes_free() {
+    let site = Site::new(&["a", "b"]);
+    let list = |server: &str, names: &[&str]| {
+        let tools = names.iter().map(|name| json!({"name": name, "inputSchema": {}}));
+        site.write(&format!("{server}/tools.json"), Value::from_iter(tools));
+    };
+    list("a", &["act", "ask"]);
+    list("b", &["bid"]);
+    let mut client = serve_until_known(&site, "act");
+    list("b", &["act", "bid"]);
+    client.call("bid", act("change"));
+    until(|| health(&site, &["b_act"]).status == 0);
+    order(&site, &["--suspend", "act"]);
+    until(|| code(&client.call("act", json!({}))) == "SUSPENDED");
+    assert_eq!(client.call("b_act", json!({}))["isError"], false);
+
+    list("a", &["ask"]);
+    client.call("ask", act("change"));
+    until(|| offered(&mut client).len() == 3);
+    until(|| code(&client.call("b_act", json!({}))) == "SUSPENDED");
 }
