@@ -48,6 +48,7 @@ impl Recorder {
             samples: Vec::new(),
             last_notice: 0,
             has_changed: false,
+            applied_orders: HashMap::new(),
             registered_in: None,
             keep_days: None,
             pruned: None,
@@ -92,6 +93,8 @@ struct RecorderThread {
     last_notice: i64,
     /// The executor's skills have changed since the notices were last applied.
     has_changed: bool,
+    /// Each skill that this recorder has suspended, and the id that the order was given for.
+    applied_orders: HashMap<String, String>,
     /// The id of the file in which the executor's settings and contracts have been registered.
     registered_in: Option<i64>,
     /// That file's retention limit, which is carried over if the file is deleted and made anew.
@@ -187,23 +190,29 @@ impl RecorderThread {
             let unseen = if is_late { &all } else { &new };
             let news = || ids.iter().filter_map(|id| unseen.get(id));
             // An order under one id outlasts a restore under the other.
-            let has_order = ids.iter().filter_map(|id| all.get(id)).any(|it| it.is_suspended);
-            let restored = news().find_map(|it| it.restored);
-            // An order to restore from before this process served the skill must not clear its counts.
-            if let Some(order) = restored.filter(|it| !is_late && it.micros >= self.started)
-                && !has_order
-            {
-                unsaved.restore(monitor, order);
+            if let Some(id) = ids.iter().find(|id| all.get(*id).is_some_and(|it| it.is_suspended)) {
+                // An old order is applied only to a tool that may just have gained its other id,
+                // since a program may restore a skill in its own executor.
+                if news().any(|it| it.is_suspended) || has_changed && ids.len() > 1 {
+                    monitor.suspend();
+                    self.applied_orders.insert(ids[0].clone(), id.clone());
+                }
+            } else {
+                // An order to restore from before this process served the skill must not clear its counts.
+                let restored = news().find_map(|it| it.restored);
+                let restored = restored.filter(|it| !is_late && it.micros >= self.started);
+                // The order may have ended while the skill was away, or be for an id that it has
+                // lost. One that has only vanished, with a deleted history, goes on holding.
+                let is_released = (self.applied_orders.remove(&ids[0]))
+                    .and_then(|id| all.get(&id))
+                    .is_some_and(|it| it.is_suspended || it.restored.is_some());
+                if restored.is_some() || is_released {
+                    unsaved.restore(monitor, restored.is_some_and(|it| it.follows_order));
+                }
             }
             for verdict in unseen.get(&ids[0]).into_iter().flat_map(Notices::counted_verdicts) {
                 monitor.review_version(&verdict.version, verdict.is_right);
                 unsaved.note_verdict(&verdict.version);
-            }
-            // An old order is applied only to a tool that may just have gained its other id, since
-            // a program may restore a skill in its own executor.
-            let may_be_new = news().any(|it| it.is_suspended) || has_changed && ids.len() > 1;
-            if has_order && may_be_new {
-                monitor.suspend();
             }
         }
         Ok(())

@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use skills_core::health::{Monitor, Suspension, Tally, Verdicts};
 use skills_core::{Contract, Version};
 
-use super::notices::Restored;
 use super::{Fallible, Notice, RecorderId, SLOT, Writer, now};
 
 const MOST_SLOTS: usize = 12;
@@ -69,9 +68,9 @@ impl Unsaved {
     }
 
     /// Applies an order to restore. It has cleared the stored window, but not the unsaved counts.
-    pub(super) fn restore(&mut self, monitor: Monitor<'_>, order: Restored) {
+    pub(super) fn restore(&mut self, monitor: Monitor<'_>, follows_order: bool) {
         // `restore` clears the faults only of a skill that the executor has suspended.
-        if order.follows_order {
+        if follows_order {
             monitor.suspend();
         }
         monitor.restore();

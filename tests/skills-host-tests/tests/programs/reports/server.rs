@@ -211,6 +211,13 @@ fn an_order_with_a_bare_name_is_for_every_major() {
     assert_eq!(suspensions(), ["operator", "operator"]);
     program.succeed(&["health", "--restore", "clock_read@2"]);
     assert_eq!(suspensions(), [json!("operator"), Value::Null]);
+
+    // The last server had only major 2.
+    let sql = "REPLACE INTO facts VALUES ('started', 1);
+               UPDATE versions SET last_seen = 0 WHERE skill = 'clock_read@1'";
+    program.database().execute_batch(sql).unwrap();
+    let restored = program.succeed(&["health", "--restore", "clock_read"]);
+    assert!(restored.stderr.contains("clock_read@1 is restored"), "{}", restored.stderr);
 }
 
 #[test]

@@ -72,7 +72,8 @@ fn health_shows_an_order_under_the_other_name_and_says_how_to_end_it() {
     let refused = health(&site, &["--restore", "act"]);
     assert_eq!(refused.status, 2);
     assert!(refused.stderr.contains("`health --restore a_act@1`"), "{}", refused.stderr);
-    order(&site, &["--restore", "a_act@1"]);
+    let restored = health(&site, &["--restore", "a_act@1", "--json"]).json();
+    assert_eq!(restored[0]["skill"], "act@1", "{restored}");
     assert_eq!(suspension(), Value::Null);
     assert_eq!(code_of_call(&site, "act"), Value::Null);
     assert!(health(&site, &["act"]).stdout.contains("restored at"), "it is judged afresh");
@@ -105,25 +106,58 @@ fn an_order_can_be_ended_although_no_gateway_has_served_its_name() {
     assert_eq!(health(&site, &["--restore", "a_act"]).status, 2, "the name is now unknown");
 }
 
+fn set_tools(site: &Site, server: &str, names: &[&str]) {
+    let tools = names.iter().map(|name| json!({"name": name, "inputSchema": {}}));
+    site.write(&format!("{server}/tools.json"), Value::from_iter(tools));
+}
+
+/// Changes the list of a running server, which tells the gateway through its first tool.
+fn change_tools(site: &Site, client: &mut Client, server: &str, names: &[&str]) {
+    let before = offered(client).len();
+    set_tools(site, server, names);
+    client.call(names[0], act("change"));
+    until(|| offered(client).len() != before);
+}
+
+#[track_caller]
+fn await_code(client: &mut Client, tool: &str, expected: Value) {
+    until(|| *code(&client.call(tool, json!({}))) == expected);
+}
+
 #[test]
-fn a_running_gateway_obeys_an_order_for_a_name_that_becomes_free() {
+fn a_running_gateway_applies_an_order_to_a_tool_only_while_the_name_is_free() {
     let site = Site::new(&["a", "b"]);
-    let list = |server: &str, names: &[&str]| {
-        let tools = names.iter().map(|name| json!({"name": name, "inputSchema": {}}));
-        site.write(&format!("{server}/tools.json"), Value::from_iter(tools));
-    };
-    list("a", &["act", "ask"]);
-    list("b", &["bid"]);
+    set_tools(&site, "a", &["ask", "act"]);
+    set_tools(&site, "b", &["bid"]);
     let mut client = serve_until_known(&site, "act");
-    list("b", &["act", "bid"]);
-    client.call("bid", act("change"));
+    change_tools(&site, &mut client, "b", &["bid", "act"]);
     until(|| health(&site, &["b_act"]).status == 0);
     order(&site, &["--suspend", "act"]);
-    until(|| code(&client.call("act", json!({}))) == "SUSPENDED");
+    await_code(&mut client, "act", json!("SUSPENDED"));
     assert_eq!(client.call("b_act", json!({}))["isError"], false);
 
-    list("a", &["ask"]);
-    client.call("ask", act("change"));
-    until(|| offered(&mut client).len() == 3);
-    until(|| code(&client.call("b_act", json!({}))) == "SUSPENDED");
+    change_tools(&site, &mut client, "a", &["ask"]);
+    await_code(&mut client, "b_act", json!("SUSPENDED"));
+    change_tools(&site, &mut client, "a", &["ask", "act"]);
+    await_code(&mut client, "b_act", Value::Null);
+    assert_eq!(code(&client.call("act", json!({}))), "SUSPENDED");
+}
+
+#[test]
+fn a_tool_that_is_restored_while_it_is_away_runs_when_it_returns() {
+    let site = Site::new(&["a"]);
+    set_tools(&site, "a", &["ask", "act"]);
+    let mut client = serve_until_known(&site, "act");
+    order(&site, &["--suspend", "act"]);
+    await_code(&mut client, "act", json!("SUSPENDED"));
+    change_tools(&site, &mut client, "a", &["ask"]);
+    // The orders for `ask` show that the recorder has followed the change, and then the restore.
+    order(&site, &["--suspend", "ask"]);
+    await_code(&mut client, "ask", json!("SUSPENDED"));
+    order(&site, &["--restore", "act"]);
+    order(&site, &["--restore", "ask"]);
+    await_code(&mut client, "ask", Value::Null);
+
+    change_tools(&site, &mut client, "a", &["ask", "act"]);
+    await_code(&mut client, "act", Value::Null);
 }
