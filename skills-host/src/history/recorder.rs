@@ -201,12 +201,11 @@ impl RecorderThread {
                 // An order to restore from before this process served the skill must not clear its counts.
                 let restored = news().find_map(|it| it.restored);
                 let restored = restored.filter(|it| !is_late && it.micros >= self.started);
-                // The order may have ended while the skill was away, or be for an id that it has
-                // lost. One that has only vanished, with a deleted history, goes on holding.
-                let is_released = (self.applied_orders.remove(&ids[0]))
-                    .and_then(|id| all.get(&id))
-                    .is_some_and(|it| it.is_suspended || it.restored.is_some());
-                if restored.is_some() || is_released {
+                // The restore may have come while the skill was away, or be for an id that it has lost.
+                let applied = self.applied_orders.get(&ids[0]).and_then(|id| all.get(id));
+                let is_ended = applied.is_some_and(|it| it.restored.is_some() && !it.is_suspended);
+                if restored.is_some() || is_ended {
+                    self.applied_orders.remove(&ids[0]);
                     unsaved.restore(monitor, restored.is_some_and(|it| it.follows_order));
                 }
             }

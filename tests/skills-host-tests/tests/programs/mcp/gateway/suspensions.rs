@@ -125,7 +125,7 @@ fn await_code(client: &mut Client, tool: &str, expected: Value) {
 }
 
 #[test]
-fn a_running_gateway_applies_an_order_to_a_tool_only_while_the_name_is_free() {
+fn an_order_for_a_name_that_becomes_free_holds_until_it_is_restored() {
     let site = Site::new(&["a", "b"]);
     set_tools(&site, "a", &["ask", "act"]);
     set_tools(&site, "b", &["bid"]);
@@ -139,8 +139,14 @@ fn a_running_gateway_applies_an_order_to_a_tool_only_while_the_name_is_free() {
     change_tools(&site, &mut client, "a", &["ask"]);
     await_code(&mut client, "b_act", json!("SUSPENDED"));
     change_tools(&site, &mut client, "a", &["ask", "act"]);
+    // The order for `bid` shows that the recorder has followed the change.
+    order(&site, &["--suspend", "bid"]);
+    await_code(&mut client, "bid", json!("SUSPENDED"));
+    order(&site, &["--restore", "bid"]);
+    await_code(&mut client, "bid", Value::Null);
+    assert_eq!(code(&client.call("b_act", json!({}))), "SUSPENDED", "no server's list lifts it");
+    order(&site, &["--restore", "act"]);
     await_code(&mut client, "b_act", Value::Null);
-    assert_eq!(code(&client.call("act", json!({}))), "SUSPENDED");
 }
 
 #[test]
