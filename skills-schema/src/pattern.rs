@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::sync::{LazyLock, OnceLock};
 
+use ahash::AHashMap;
 use fancy_regex::{Expr, RegexBuilder};
 use regex::{Captures, Regex};
 use regex_syntax::hir::Hir;
@@ -55,6 +56,18 @@ impl Pattern {
             Self::Linear(regex) => Some(regex.is_match(text)),
             Self::Backtracking(regex) => regex.is_match(text, budget),
         }
+    }
+}
+
+/// Patterns that are compiled when they are first used.
+#[derive(Default)]
+pub(crate) struct Patterns<'a>(AHashMap<&'a str, Option<Pattern>>);
+
+impl<'a> Patterns<'a> {
+    /// Whether the pattern is valid, and matches the text within the budget.
+    pub(crate) fn matches(&mut self, pattern: &'a str, text: &str, budget: &Cell<u64>) -> bool {
+        let compiled = self.0.entry(pattern).or_insert_with(|| Pattern::new(pattern));
+        compiled.as_ref().and_then(|it| it.is_match(text, budget)) == Some(true)
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use skills_contract::schema::cases::{self, Case, Conditions, MOST_CASES};
 use skills_contract::schema::walk::addresses;
 
-use crate::pattern::{BUDGET, Pattern};
+use crate::pattern::{BUDGET, Patterns};
 
 /// A valid value meets at least one of these.
 pub(super) type Cases<'a> = Rc<[Case<'a>]>;
@@ -18,7 +18,7 @@ pub(super) struct CaseCache<'a> {
     root: &'a Value,
     /// Keyed by the addresses of the schemas of each source, with a null after each source.
     expanded: AHashMap<Vec<*const Value>, Cases<'a>>,
-    patterns: AHashMap<&'a str, Option<Pattern>>,
+    patterns: Patterns<'a>,
     pattern_budget: Cell<u64>,
 }
 
@@ -27,7 +27,7 @@ impl<'a> CaseCache<'a> {
         Self {
             root,
             expanded: AHashMap::new(),
-            patterns: AHashMap::new(),
+            patterns: Patterns::default(),
             pattern_budget: BUDGET.into(),
         }
     }
@@ -43,10 +43,7 @@ impl<'a> CaseCache<'a> {
 
     /// The cases of a member, in an object that meets one of `parents`. An unknown key has none.
     pub(super) fn of_member(&mut self, parents: &[&Case<'a>], key: &str) -> Cases<'a> {
-        let mut matches = |text| {
-            let compiled = self.patterns.entry(text).or_insert_with(|| Pattern::new(text));
-            compiled.as_ref().and_then(|it| it.is_match(key, &self.pattern_budget)) == Some(true)
-        };
+        let mut matches = |pattern| self.patterns.matches(pattern, key, &self.pattern_budget);
         let sources: Vec<_> =
             parents.iter().map(|it| it.member_schemas(key, &mut matches)).collect();
         self.of_any(&sources)

@@ -8,7 +8,7 @@ use serde_json::Value;
 use skills_contract::schema::walk::addresses;
 
 use super::shape::Shape;
-use crate::pattern::{BUDGET, Pattern};
+use crate::pattern::{BUDGET, Patterns};
 
 pub(super) type Shapes<'a> = Rc<[Shape<'a>]>;
 
@@ -16,7 +16,7 @@ pub(super) struct Cache<'a> {
     root: &'a Value,
     shapes: RefCell<HashMap<Vec<*const Value>, Shapes<'a>>>,
     /// The keys of `patternProperties`.
-    patterns: RefCell<HashMap<&'a str, Option<Pattern>>>,
+    patterns: RefCell<Patterns<'a>>,
 }
 
 impl<'a> Cache<'a> {
@@ -33,9 +33,6 @@ impl<'a> Cache<'a> {
     /// The schemas that apply to the member with this name.
     pub(super) fn member(&self, object: &Shape<'a>, name: &str) -> Vec<&'a Value> {
         let mut patterns = self.patterns.borrow_mut();
-        object.member_schemas(name, |text| {
-            let pattern = patterns.entry(text).or_insert_with(|| Pattern::new(text));
-            pattern.as_ref().and_then(|it| it.is_match(name, &BUDGET.into())) == Some(true)
-        })
+        object.member_schemas(name, |pattern| patterns.matches(pattern, name, &BUDGET.into()))
     }
 }
