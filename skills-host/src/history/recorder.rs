@@ -178,16 +178,20 @@ impl RecorderThread {
         }
         let (new, last, all) = history.read(|reader| {
             let (new, last) = reader.notices_after(self.last_notice)?;
-            let needs_all = self.has_changed || !new.is_empty();
+            // Until a notice has been read, the new ones are all that there are.
+            let needs_all = self.last_notice > 0 && (self.has_changed || !new.is_empty());
             Ok((new, last, needs_all.then(|| reader.notices_after(0)).transpose()?))
         })?;
-        let Some((all, _)) = all else { return Ok(()) };
+        if new.is_empty() && !self.has_changed {
+            return Ok(());
+        }
+        let all = all.as_ref().map_or(&new, |(all, _)| all);
         self.last_notice = last;
         let has_changed = std::mem::take(&mut self.has_changed);
         for (monitor, unsaved) in self.executor.monitors().zip(&mut self.skills) {
             let ids = ids_of(&self.executor, monitor.contract());
             let is_late = std::mem::take(&mut unsaved.is_late);
-            let unseen = if is_late { &all } else { &new };
+            let unseen = if is_late { all } else { &new };
             let news = || ids.iter().filter_map(|id| unseen.get(id));
             // An order under one id outlasts a restore under the other.
             if let Some(id) = ids.iter().find(|id| all.get(*id).is_some_and(|it| it.is_suspended)) {
