@@ -21,7 +21,7 @@ pub(super) fn give<'a>(
     #[cfg(feature = "nats")]
     if let Some(url) = remote.url() {
         let named = named?;
-        return order_in_fleet(url, skills, name, notice).map(|()| named);
+        return order_in_fleet(url, skills, name, &named, notice).map(|()| named);
     }
     // An order in a folder that no server reads would seem to have worked, so it is refused.
     if named.is_ok() && !history.path().exists() {
@@ -96,7 +96,13 @@ fn held_only_by<'a>(skills: &'a KnownSkills, skill: &str) -> Result<Vec<&'a Cont
 }
 
 #[cfg(feature = "nats")]
-fn order_in_fleet(url: &str, skills: &KnownSkills, name: &str, notice: &Notice) -> Result<()> {
+fn order_in_fleet(
+    url: &str,
+    skills: &KnownSkills,
+    name: &str,
+    named: &[&Contract],
+    notice: &Notice,
+) -> Result<()> {
     use crate::fleet::Instruction;
     let is_restore = matches!(notice, Notice::Restore);
     let instruction = if is_restore { Instruction::Restore } else { Instruction::Suspend };
@@ -107,7 +113,7 @@ fn order_in_fleet(url: &str, skills: &KnownSkills, name: &str, notice: &Notice) 
         (true, true) => note!("{name} is restored on every worker"),
         (true, false) => note!("{name} was not suspended in the fleet"),
     }
-    for skill in skills.select(&[name.to_owned()], None)?.into_iter().map(|it| it.id()) {
+    for skill in named.iter().map(|it| it.id()) {
         if !is_restore {
             skills.consequences(&skill).iter().for_each(stderr::warn);
         } else if skills.history.read(|reader| reader.notice_summary(&skill))?.is_suspended {
