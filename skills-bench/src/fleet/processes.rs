@@ -17,12 +17,14 @@ pub struct Process {
 impl Process {
     /// The server, on a free port of this machine, and its URL.
     pub fn server() -> Result<(Self, String)> {
-        let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let state = TempDir::new()?;
         let mut command = Command::new("nats-server");
-        command.args(["-js", "-a", "127.0.0.1", "-p", &port.to_string(), "-sd"]).arg(state.path());
-        let server = Self::start(command, state, "Server is ready").context("nats-server")?;
-        Ok((server, format!("nats://127.0.0.1:{port}")))
+        // With -1, the server picks the port.
+        command.args(["-js", "-a", "127.0.0.1", "-p", "-1", "-sd"]).arg(state.path());
+        let (server, log) =
+            Self::start(command, state, "Server is ready").context("nats-server")?;
+        let address = log.lines().find_map(|line| line.split_once("client connections on "));
+        Ok((server, format!("nats://{}", address.context("nats-server names no address")?.1)))
     }
 
     /// This program, with other arguments.
@@ -33,10 +35,11 @@ impl Process {
         if arguments[0] == "serve" {
             command.env(host::SKILLS, "");
         }
-        Self::start(command, state, "serving")
+        Ok(Self::start(command, state, "serving")?.0)
     }
 
-    fn start(mut command: Command, state: TempDir, ready: &str) -> Result<Self> {
+    /// Waits until the process has written `ready`, and gives its log so far.
+    fn start(mut command: Command, state: TempDir, ready: &str) -> Result<(Self, String)> {
         let mut process = Self { child: command.stderr(Stdio::piped()).spawn()?, _state: state };
         let mut log = BufReader::new(process.child.stderr.take().context("no pipe")?);
         let mut said = String::new();
@@ -44,7 +47,7 @@ impl Process {
             anyhow::ensure!(log.read_line(&mut said)? > 0, "it ended, and said {said:?}");
         }
         std::thread::spawn(move || std::io::copy(&mut log, &mut std::io::sink()));
-        Ok(process)
+        Ok((process, said))
     }
 
     pub fn id(&self) -> u32 {

@@ -15,6 +15,7 @@ mod log;
 mod manual;
 mod mcp;
 mod overrides;
+mod ports;
 mod released;
 mod reports;
 mod routing;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use skills_core::Contract;
 
 use super::load::{Ended, Load, check_ledger, errors};
-use super::{Cluster, Member, column, eventually, free_port, get};
+use super::{Cluster, Member, column, eventually, get};
 use crate::mcp::http::Site;
 use crate::mcp::until;
 
@@ -78,15 +78,7 @@ async fn time_an_order(cluster: &Cluster, sites: &[&Site], is_suspended: bool) -
 
 impl Cluster {
     fn of_three() -> Self {
-        let ports = [(); 3].map(|()| free_port());
-        let routes = ports.map(|port| format!("\"nats://127.0.0.1:{port}\"")).join(",");
-        let [mut first, second, third] = ports.map(|port| {
-            let cluster =
-                format!("{{name: fleet, listen: \"127.0.0.1:{port}\", routes: [{routes}]}}");
-            Self::start_with(|_| {
-                format!("server_name: n{port}\nmax_payload: 64KB\ncluster {cluster}")
-            })
-        });
+        let [mut first, second, third] = Self::three_servers("max_payload: 64KB");
         first.peers = vec![second, third];
         first
     }
@@ -154,7 +146,7 @@ fn a_release_and_the_loss_of_a_server_lose_no_read_and_repeat_no_write() {
     });
 
     let losses = std::env::var("FLEET_SERVERS_LOST").map_or(1, |it| it.parse().unwrap());
-    let first = usize::from(free_port());
+    let first = fastrand::usize(..3);
     for number in (first..first + losses).map(|it| it % 3) {
         let name = format!("the loss of server {number}");
         let ended = under_load(&name, &mut cluster, sites, |cluster, load| {

@@ -81,21 +81,10 @@ async fn jetstream_is_a_store() {
     assert_eq!(all_rows(&one).await.len(), 6049);
 }
 
-fn three_servers() -> [Cluster; 3] {
-    let free_port = || std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let ports = [(); 3].map(|()| free_port()).map(|it| it.local_addr().unwrap().port());
-    let routes = ports.map(|port| format!("nats://127.0.0.1:{port}"));
-    ports.map(|port| {
-        Cluster::start_with(|_| {
-            format!("server_name: n{port}\ncluster {{name: c, listen: \"127.0.0.1:{port}\", routes: {routes:?}}}")
-        })
-    })
-}
-
 #[tokio::test]
 #[ignore = "needs nats-server"]
 async fn many_make_the_streams_of_a_cluster_at_once() {
-    let servers = three_servers();
+    let servers = Cluster::three_servers("");
     let mut jetstream = jetstream::new(servers[0].client().await);
     jetstream.set_timeout(Duration::from_secs(1));
     let config = stream::Config { name: "READY".into(), num_replicas: 3, ..Default::default() };
@@ -107,7 +96,7 @@ async fn many_make_the_streams_of_a_cluster_at_once() {
 #[tokio::test]
 #[ignore = "needs nats-server"]
 async fn replicated_streams_are_a_store() {
-    let servers = three_servers();
+    let servers = Cluster::three_servers("");
     // The streams that a single server gets, made beforehand with three replicas.
     let single = Cluster::start();
     single.journal().await;

@@ -18,7 +18,6 @@ mod upheavals;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::AtomicUsize;
@@ -32,6 +31,7 @@ use tempfile::TempDir;
 
 use crate::mcp::http::{self, Site};
 use crate::mcp::{Running, until};
+use crate::ports::Port;
 use crate::{Run, feed};
 
 const GREET: &str = include_str!("../../../contracts/person_greet.skill.json");
@@ -39,7 +39,9 @@ const GREET: &str = include_str!("../../../contracts/person_greet.skill.json");
 /// A server with JetStream, and a folder for all that its members write.
 pub(crate) struct Cluster {
     server: Option<Running>,
-    port: u16,
+    port: Port,
+    /// Where other servers connect to it.
+    peer_port: Port,
     /// The other servers that its members connect to.
     peers: Vec<Cluster>,
     folder: TempDir,
@@ -58,12 +60,36 @@ impl Cluster {
 
     /// `configure` gives more lines for the server's configuration.
     fn start_with(configure: impl FnOnce(&Self) -> String) -> Self {
-        let (port, peers) = (free_port(), Vec::new());
-        let folder = TempDir::new().unwrap();
-        let mut cluster = Self { server: None, port, peers, folder, logs: AtomicUsize::new(0) };
+        let mut cluster = Self::stopped();
         fs::write(cluster.path("nats.conf"), configure(&cluster)).unwrap();
         cluster.start_server();
         cluster
+    }
+
+    /// Three servers with routes to each other, and with more lines in their configuration.
+    fn three_servers(more: &str) -> [Self; 3] {
+        let mut servers = [(); 3].map(|()| Self::stopped());
+        let routes = servers.each_ref().map(|it| format!("nats://127.0.0.1:{}", it.peer_port));
+        for server in &mut servers {
+            let port = &server.peer_port;
+            let cluster =
+                format!("{{name: fleet, listen: \"127.0.0.1:{port}\", routes: {routes:?}}}");
+            let configuration = format!("server_name: n{port}\ncluster {cluster}\n{more}");
+            fs::write(server.path("nats.conf"), configuration).unwrap();
+            server.start_server();
+        }
+        servers
+    }
+
+    fn stopped() -> Self {
+        Self {
+            server: None,
+            port: Port::reserve(),
+            peer_port: Port::reserve(),
+            peers: Vec::new(),
+            folder: TempDir::new().unwrap(),
+            logs: AtomicUsize::new(0),
+        }
     }
 
     fn start_server(&mut self) {
@@ -71,7 +97,7 @@ impl Cluster {
         command.args(["-js", "-a", "127.0.0.1", "-p", &self.port.to_string()]);
         command.arg("-sd").arg(self.path("store")).arg("-c").arg(self.path("nats.conf"));
         self.server = Some(self.spawn(&mut command, "Server is ready").process);
-        until(|| TcpStream::connect(("127.0.0.1", self.port)).is_ok());
+        until(|| self.port.has_server());
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -195,10 +221,6 @@ impl Member {
         self.process.terminate();
         assert!(self.process.0.wait().unwrap().success(), "{}", self.log());
     }
-}
-
-fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 /// One field of each version in a skill's status, newest first.

@@ -4,7 +4,7 @@ use async_nats::jetstream::stream::Config;
 use futures_util::future::join_all;
 use serde_json::json;
 
-use super::{Cluster, eventually, free_port};
+use super::{Cluster, eventually};
 use crate::feed;
 use crate::mcp::until;
 
@@ -42,13 +42,13 @@ async fn a_fleet_works_without_a_memory_store_and_within_an_accounts_limits() {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_fleet_on_a_leaf_node_names_the_domain_of_its_hub() {
-    let port = free_port();
-    let hub = Cluster::start_with(|_| {
+    let hub = Cluster::start_with(|Cluster { peer_port: port, .. }| {
         format!(
             "server_name: hub\njetstream {{domain: hub}}\nleafnodes {{listen: \"127.0.0.1:{port}\"}}"
         )
     });
     let leaf = Cluster::start_with(|_| {
+        let port = &hub.peer_port;
         format!(
             "server_name: leaf\njetstream {{domain: leaf}}\nleafnodes {{remotes: [{{url: \"nats://127.0.0.1:{port}\"}}]}}"
         )

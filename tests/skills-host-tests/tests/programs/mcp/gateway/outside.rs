@@ -1,6 +1,5 @@
 //! Servers that nobody here wrote, directly and through the gateway.
 
-use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
@@ -9,6 +8,7 @@ use super::{Site, as_given};
 use crate::feed;
 use crate::mcp::official::OUTSIDE;
 use crate::mcp::{Running, call, until};
+use crate::ports::Port;
 
 /// What the official client sees of the server that `command` starts.
 fn seen(site: &Site, calls: &Value, command: &[&str]) -> (Value, Vec<Value>) {
@@ -39,13 +39,12 @@ fn on_stdio(site: &Site, command: &[&str], calls: &Value) {
     assert_same(site, command, json!({"command": command[0], "args": command[1..]}), calls);
 }
 
-/// Starts a server, given a free port, and gives its entry in a file of servers.
-pub(super) fn on_http(command: impl FnOnce(&str) -> Command) -> (Running, Value) {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let mut command = command(&address.port().to_string());
+/// Starts a server, given the port's number, and gives its entry in a file of servers.
+pub(super) fn on_http(port: &Port, command: impl FnOnce(&str) -> Command) -> (Running, Value) {
+    let mut command = command(&port.to_string());
     let server = Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-    until(|| TcpStream::connect(address).is_ok());
-    (server, json!({"url": format!("http://{address}/mcp")}))
+    until(|| port.has_server());
+    (server, json!({"url": format!("http://127.0.0.1:{port}/mcp")}))
 }
 
 #[test]
@@ -98,7 +97,8 @@ fn a_fastmcp_server_gives_the_same_results_on_stdio_and_http() {
     ]);
     on_stdio(&Site::new(&[]), &[&python, &script], &calls);
 
-    let (_server, entry) = on_http(|port| {
+    let port = Port::reserve();
+    let (_server, entry) = on_http(&port, |port| {
         let mut command = Command::new(&python);
         command.args([&script, port]);
         command
@@ -120,11 +120,8 @@ fn a_server_at_a_url_is_listed_again_after_it_has_been_away() {
         command.args([&format!("{OUTSIDE}/fastmcp_server.py"), port]);
         command
     };
-    let mut port = String::new();
-    let (server, entry) = on_http(|free| {
-        port = free.to_owned();
-        start(free)
-    });
+    let port = Port::reserve();
+    let (server, entry) = on_http(&port, start);
     let site = Site::new(&[]);
     site.configure(
         json!({"shop": {"url": format!("{}?key=hush", entry["url"].as_str().unwrap())}}),
@@ -136,8 +133,7 @@ fn a_server_at_a_url_is_listed_again_after_it_has_been_away() {
     drop(server);
     until(|| count()["_meta"]["skills/error"]["retryable"] == true);
     site.await_log("cannot use the MCP server `shop`");
-    let _server =
-        Running(start(&port).stderr(Stdio::null()).stdout(Stdio::null()).spawn().unwrap());
+    let _server = on_http(&port, start);
     until(|| count()["isError"] == false);
     assert!(!site.read("log").contains("hush"), "{}", site.read("log"));
 }

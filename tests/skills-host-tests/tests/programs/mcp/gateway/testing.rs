@@ -9,6 +9,7 @@ use super::outside::on_http;
 use super::{ROGUE, Site};
 use crate::mcp::official::OUTSIDE;
 use crate::mcp::{http, served};
+use crate::ports::Port;
 use crate::{Run, feed};
 
 /// A site whose server has the tool `act`, for which only these ways to act are valid.
@@ -249,7 +250,8 @@ fn the_faults_of_a_fastmcp_server_are_found() {
 #[test]
 #[ignore = "needs Python"]
 fn a_server_at_a_url_that_dies_in_a_call_has_crashed() {
-    let (_server, entry) = on_http(|port| {
+    let port = Port::reserve();
+    let (_server, entry) = on_http(&port, |port| {
         let mut command = Command::new(format!("{OUTSIDE}/.venv/bin/python"));
         command.arg(format!("{OUTSIDE}/planted_server.py")).arg(port);
         command

@@ -21,6 +21,7 @@ use super::{ROGUE, Site, act, offered};
 use crate::feed;
 use crate::mcp::official::OUTSIDE;
 use crate::mcp::{call, cancel, until};
+use crate::ports::Port;
 
 const TOKEN: &str = "0123456789abcdef0123456789abcdef";
 
@@ -209,17 +210,13 @@ fn a_server_that_has_forgotten_its_session_is_given_a_new_one() {
         command.arg("streamableHttp").env("PORT", port);
         command
     };
-    let (site, mut port) = (Site::new(&[]), String::new());
-    let (server, entry) = on_http(|free| {
-        port = free.to_owned();
-        start(free)
-    });
+    let (site, port) = (Site::new(&[]), Port::reserve());
+    let (server, entry) = on_http(&port, start);
     site.configure(json!({"all": entry}));
     let mut client = site.serve(&[]);
     assert!(offered(&mut client).contains(&"echo".to_owned()));
     drop(server);
-    let _server = crate::mcp::Running(start(&port).spawn().unwrap());
-    until(|| std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
+    let _server = on_http(&port, start);
     assert_eq!(client.call("echo", json!({"message": "a"}))["content"][0]["text"], "Echo: a");
 }
 
@@ -236,7 +233,8 @@ async fn over_tls_a_server_is_reached_only_under_a_trusted_name() {
     let mut openssl = std::process::Command::new("openssl");
     assert_eq!(feed(openssl.args(make.split_whitespace()).current_dir(&site.0), b"").status, 0);
     let plain = host(mock(|_| StatusCode::GONE.into_response())).await;
-    let (_terminator, entry) = on_http(|port| {
+    let port = Port::reserve();
+    let (_terminator, entry) = on_http(&port, |port| {
         let mut node = std::process::Command::new("node");
         node.args(["-e", TERMINATOR, port, plain.rsplit(':').next().unwrap()]).current_dir(&site.0);
         node
