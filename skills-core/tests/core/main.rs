@@ -30,5 +30,6 @@ mod runtimes;
 mod secrets;
 mod support;
 mod urls;
+mod variants;
 mod watching;
 mod writes;

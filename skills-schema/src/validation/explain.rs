@@ -33,8 +33,9 @@ impl Validator {
         // Each error holds its path, so long keys must mean fewer errors.
         const PATH_BYTES: usize = 16 << 20;
         let budget = (PATH_BYTES / (root.longest_pointer() + 1)).clamp(1, 5_000);
+        let explainer = self.explainer();
         let (errors, cut_short) =
-            tape::with_error_budget(budget, || self.compiled.iter_errors(root).collect::<Vec<_>>());
+            tape::with_error_budget(budget, || explainer.iter_errors(root).collect::<Vec<_>>());
         let mut details = self.details(root, &errors);
         let is_partial = cut_short || details.len() > MOST_DETAILS;
         details.truncate(MOST_DETAILS);

@@ -7,10 +7,11 @@ mod explain;
 pub(crate) mod formats;
 mod media;
 mod optimize;
+mod tags_first;
 mod tape;
 mod uri;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{
@@ -40,6 +41,8 @@ pub const TYPE_REFUSES: &str = "is not valid: ";
 #[derive(Debug)]
 pub struct Validator {
     compiled: jsonschema::Validator<Tape>,
+    /// Finds the errors in nested variants. It is compiled at the first refusal.
+    explainer: OnceLock<Option<Box<jsonschema::Validator<Tape>>>>,
     schema: Arc<Value>,
     side: Side,
     has_secrets: bool,
@@ -80,6 +83,7 @@ impl Validator {
         let (compiled, schema) = (compiled.clone(), Arc::clone(schema));
         (rules == *schema).then_some(Self {
             compiled,
+            explainer: OnceLock::new(),
             schema,
             side,
             has_secrets: false,
@@ -93,8 +97,18 @@ impl Validator {
         let compiled = options.build(&optimize(schema)).map_err(|error| invalid(&error, side))?;
         let has_secrets = walk::all(schema).into_iter().any(walk::is_secret);
         let accepts_null = compiled.is_valid(Node::NULL);
-        let schema = Arc::new(schema.clone());
-        Ok(Self { compiled, schema, side, has_secrets, accepts_null, bound })
+        let (schema, explainer) = (Arc::new(schema.clone()), OnceLock::new());
+        Ok(Self { compiled, explainer, schema, side, has_secrets, accepts_null, bound })
+    }
+
+    /// The validator whose errors explain a refusal. It never decides whether a value is valid.
+    fn explainer(&self) -> &jsonschema::Validator<Tape> {
+        let compile = || {
+            let rewritten = tags_first::rewrite(&optimize(&self.schema))?;
+            // This fails if a `$ref` points into a variant, which the rewriting moves.
+            options_for(&self.schema).0.build(&rewritten).ok().map(Box::new)
+        };
+        self.explainer.get_or_init(compile).as_deref().unwrap_or(&self.compiled)
     }
 
     /// The schema, if it has a secret.

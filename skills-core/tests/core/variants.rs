@@ -1,0 +1,99 @@
+//! Mistakes deep inside a recursive enum, whose variants share their fields.
+
+use serde_json::{Value, json};
+use skills_core::prelude::*;
+use skills_core::{CodedError, Contract};
+
+use crate::support::{builder, call, code, mistakes};
+
+#[payload]
+#[serde(tag = "op", rename_all = "snake_case")]
+enum Formula {
+    Number { value: f64 },
+    Add { left: Box<Formula>, right: Box<Formula> },
+    Subtract { left: Box<Formula>, right: Box<Formula> },
+    Multiply { left: Box<Formula>, right: Box<Formula> },
+}
+
+#[payload]
+#[serde(tag = "op", content = "of", rename_all = "snake_case")]
+enum Condition {
+    Flag(bool),
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
+}
+
+/// Takes a formula, or a condition.
+#[skill]
+async fn sheet_fill(formula: Option<Formula>, condition: Option<Condition>) -> bool {
+    formula.is_some() || condition.is_some()
+}
+
+const DEPTH: usize = 20;
+
+/// A product with `leaf` at the end of its left sides. `tag` is the name of each tag above that.
+fn formula(tag: &str, leaf: Value) -> Value {
+    let one = json!({"op": "number", "value": 1});
+    let nest = |left, _| json!({"left": left, "right": one, tag: "multiply"});
+    json!({"formula": (0..DEPTH).fold(leaf, nest)})
+}
+
+#[tokio::test]
+async fn a_deep_mistake_is_named_with_its_path() {
+    let right = formula("op", json!({"op": "number", "value": 2}));
+    assert_eq!(code(&call("sheet_fill", right).await), "ok");
+    let path = format!("/formula{}", "/left".repeat(DEPTH));
+    for (leaf, mistake) in [
+        (json!({"op": "number", "value": "2"}), r#"/value: must be a number, got "2""#),
+        (json!({"value": 2}), "/op: is required"),
+        (json!(2), ": must be an object, got 2"),
+        (
+            json!({"op": "divide", "value": 2}),
+            r#"/op: must be "number", "add", "subtract" or "multiply", got "divide""#,
+        ),
+    ] {
+        let reply = call("sheet_fill", formula("op", leaf)).await;
+        assert_eq!(mistakes(&reply), [format!("{path}{mistake}")]);
+    }
+
+    let nest = |inner, _| json!({"op": "any", "of": [inner]});
+    let condition = (0..DEPTH).fold(json!({"op": "flag", "of": 1}), nest);
+    assert_eq!(
+        mistakes(&call("sheet_fill", json!({"condition": condition})).await),
+        [format!("/condition{}/of: must be a boolean, got 1", "/of/0".repeat(DEPTH))]
+    );
+}
+
+#[tokio::test]
+async fn a_tag_that_is_misnamed_at_each_level_is_named_at_the_first() {
+    let reply = call("sheet_fill", formula("Op", json!({"Op": "number", "value": 2}))).await;
+    assert_eq!(
+        mistakes(&reply),
+        ["/formula/Op: is not a known field; did you mean `op`?", "/formula/op: is required"]
+    );
+}
+
+/// Pydantic gives each variant a definition, and does not require a tag that has a default.
+#[tokio::test]
+async fn variants_may_be_references_and_their_tags_optional() {
+    let reference = |name: &str| json!({"$ref": format!("#/$defs/{name}")});
+    let any = json!({"oneOf": (["number", "add", "multiply"].map(reference))});
+    let operation = |op| json!({"properties": {"op": {"const": op}, "left": any, "right": any}});
+    let mut contract = Contract::new("written", "Takes a formula.");
+    contract.input_schema = json!({
+        "type": "object",
+        "properties": {"formula": any},
+        "$defs": {
+            "number": {"properties": {"op": {"const": "number"}, "value": {"type": "number"}}},
+            "add": operation("add"),
+            "multiply": operation("multiply"),
+        },
+    });
+    let run = async |_: Value, _| Ok::<_, CodedError>(());
+    let executor = builder(&[]).register(contract, run).build().unwrap();
+    let input = formula("op", json!({"op": "number", "value": null}));
+    assert_eq!(
+        mistakes(&executor.call_json("written", input.to_string()).await),
+        [format!("/formula{}/value: must be a number, got null", "/left".repeat(DEPTH))]
+    );
+}

@@ -1,0 +1,52 @@
+//! Rewrites a schema into one that means the same, and has no errors inside variants with another tag.
+//!
+//! When no variant fits, jsonschema collects the errors of each. Variants that share a recursive
+//! field multiply that work at each level of the value, so that the budget for errors is spent
+//! before the mistake is reached.
+
+use serde_json::{Map, Value, json};
+use skills_contract::schema::{tag, walk};
+
+/// `root`, in which a tagged variant that refers to other types looks into its fields only if the
+/// value has its tag. `None` if there is no such variant.
+pub(super) fn rewrite(root: &Value) -> Option<Value> {
+    let refers = |schema: &&mut Value| walk::all(schema).iter().any(|it| it.get("$ref").is_some());
+    let has_tag = |schema: &&Value| tag::constant_fields(schema).next().is_some();
+    let (mut schema, mut is_changed) = (root.clone(), false);
+    walk::edit_each(std::slice::from_mut(&mut schema), &mut |keywords| {
+        for keyword in ["anyOf", "oneOf"] {
+            let variants = keywords.get_mut(keyword).and_then(Value::as_array_mut);
+            for variant in variants.into_iter().flatten().filter(refers) {
+                let forms = [Some(&*variant), walk::target(root, variant)];
+                let Some(tagged) = forms.into_iter().flatten().find(has_tag) else { continue };
+                let (test, outline) = (tag_test(tagged), outline(tagged));
+                *variant = json!({"if": test, "then": variant.take(), "else": outline});
+                is_changed = true;
+            }
+        }
+    });
+    is_changed.then_some(schema)
+}
+
+/// What the variant demands of its tags.
+fn tag_test(variant: &Value) -> Value {
+    let names = || tag::constant_fields(variant).map(|(name, _)| name);
+    let tags = names().map(|name| (name.to_owned(), variant["properties"][name].clone()));
+    let required = Vec::from_iter(names().filter(|name| walk::requires(variant, name)));
+    json!({"properties": Map::from_iter(tags), "required": required})
+}
+
+/// What the variant demands of its tags and of the names of its fields. It refuses all that
+/// [`tag_test`] does, with the errors by which the closest variant is chosen.
+fn outline(variant: &Value) -> Value {
+    let fields = walk::named(variant, "properties").map(|(name, field)| {
+        (name.to_owned(), tag::constant(field).map_or(Value::Bool(true), |_| field.clone()))
+    });
+    let is_closed =
+        variant["additionalProperties"] == false && variant.get("patternProperties").is_none();
+    json!({
+        "properties": Map::from_iter(fields),
+        "required": Vec::from_iter(walk::required(variant)),
+        "additionalProperties": !is_closed,
+    })
+}
