@@ -47,8 +47,9 @@ pub(super) fn family(worker: u32) -> Vec<u32> {
 /// Fails if the processes together are past the limit, or if the worker alone has ever been.
 pub(super) fn check_memory(family: &[u32], limit: MemoryLimit) -> Result<(), String> {
     let peak = family.first().and_then(|&worker| peak_bytes(worker)).unwrap_or(0);
-    let together = || family.iter().filter_map(|&pid| own_bytes(pid)).sum::<u64>();
-    if peak > limit.bytes() || family.len() > 1 && together() > limit.bytes() {
+    let are_past = || family.iter().filter_map(|&pid| own_bytes(pid)).sum::<u64>() > limit.bytes();
+    // Twice, since a child that starts its program during a reading may show its parent's pages.
+    if peak > limit.bytes() || family.len() > 1 && are_past() && are_past() {
         return Err(memory_passed(limit));
     }
     Ok(())
