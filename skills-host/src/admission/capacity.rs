@@ -34,7 +34,8 @@ struct Total {
 /// One caller's part of a capacity.
 pub(crate) struct Share {
     total: Arc<Total>,
-    held: AtomicUsize,
+    /// It is locked while the total changes too, so that the caller's limit follows from both.
+    held: Mutex<usize>,
     leaves_reserve: bool,
     /// A lock that the caller's waiting requests take in turn, so that a release wakes only one.
     queue: Semaphore,
@@ -89,7 +90,7 @@ impl Capacity {
     fn new_share(&self, leaves_reserve: bool) -> Arc<Share> {
         Arc::new(Share {
             total: Arc::clone(&self.total),
-            held: 0.into(),
+            held: Mutex::new(0),
             leaves_reserve,
             queue: Semaphore::new(1),
             was_refused: false.into(),
@@ -113,7 +114,7 @@ impl Total {
 
 impl Share {
     pub(crate) fn held(&self) -> usize {
-        self.held.load(SeqCst)
+        *self.held.lock()
     }
 
     /// The most that the caller may hold while it is alone.
@@ -144,12 +145,10 @@ impl Share {
     }
 
     fn take_if_free(self: &Arc<Self>, amount: usize) -> Option<Permit> {
-        let add = |used| {
-            let held = self.held();
-            (held + amount <= self.limit(used, held)).then_some(used + amount)
-        };
+        let mut held = self.held.lock();
+        let add = |used| (*held + amount <= self.limit(used, *held)).then_some(used + amount);
         self.total.used.fetch_update(SeqCst, SeqCst, add).ok()?;
-        Some(self.permit(amount))
+        Some(self.permit(&mut held, amount))
     }
 
     /// The most that the caller may hold, when it has `held` of the `used` that all have together.
@@ -165,15 +164,16 @@ impl Share {
     }
 
     /// Makes the permit for an `amount` that has been added to the total already.
-    fn permit(self: &Arc<Self>, amount: usize) -> Permit {
-        self.held.fetch_add(amount, SeqCst);
+    fn permit(self: &Arc<Self>, held: &mut usize, amount: usize) -> Permit {
+        *held += amount;
         Permit { share: Arc::clone(self), amount }
     }
 
     /// Counts `amount` even past the limit, for what exists already and cannot be refused.
     pub(crate) fn force_take(self: &Arc<Self>, amount: usize) -> Permit {
+        let mut held = self.held.lock();
         self.total.used.fetch_add(amount, SeqCst);
-        self.permit(amount)
+        self.permit(&mut held, amount)
     }
 
     /// Whether the caller holds more than half of what it may.
@@ -200,8 +200,10 @@ impl Permit {
 impl Drop for Permit {
     fn drop(&mut self) {
         let total = &self.share.total;
-        self.share.held.fetch_sub(self.amount, SeqCst);
+        let mut held = self.share.held.lock();
+        *held -= self.amount;
         total.used.fetch_sub(self.amount, SeqCst);
+        drop(held);
         if total.has_waiters.load(SeqCst) && total.has_waiters.swap(false, SeqCst) {
             total.released.notify_waiters();
         }
@@ -230,6 +232,19 @@ mod tests {
             drop(permits);
             assert!(capacity.is_unused());
         }
+    }
+
+    #[test]
+    fn two_threads_never_both_get_a_callers_last_permit() {
+        let share = Capacity::new(64).share("caller");
+        let (_others, holders) = (share.try_take(55).unwrap(), AtomicUsize::new(0));
+        let race = || {
+            for _permit in (0..200_000).filter_map(|_| share.try_take(1)) {
+                assert_eq!(holders.fetch_add(1, SeqCst), 0);
+                holders.fetch_sub(1, SeqCst);
+            }
+        };
+        std::thread::scope(|scope| drop([scope.spawn(race), scope.spawn(race)]));
     }
 
     #[test]
