@@ -200,6 +200,9 @@ impl RecorderThread {
                 if news().any(|it| it.is_suspended) || has_changed && ids.len() > 1 {
                     monitor.suspend();
                     self.applied_orders.insert(ids[0].clone(), id.clone());
+                } else if let Some(applied) = self.applied_orders.get_mut(&ids[0]) {
+                    // One of two orders may have ended, and the skill is now held by the other.
+                    applied.clone_from(id);
                 }
             } else {
                 // An order to restore from before this process served the skill must not clear its counts.

@@ -65,7 +65,7 @@ fn restore<'a>(skills: &'a KnownSkills, skill: &str) -> Result<Vec<&'a Contract>
         // An order is ended only under its own name, since it may hold other servers' tools too.
         (_, false, Some(advice)) => return Err(Failure::new(format!("{skill} {advice}"))),
         (Some(Suspension::Operator), false, None) => stderr::warn(format!(
-            "the order for {skill} is not this history's; a fleet's ends only with --remote"
+            "this history has no order for {skill}; if a fleet has one, it ends only with --remote"
         )),
         _ => {}
     }

@@ -124,6 +124,14 @@ fn await_code(client: &mut Client, tool: &str, expected: Value) {
     until(|| *code(&client.call(tool, json!({}))) == expected);
 }
 
+/// Suspends and restores `tool`, which shows that the recorder has followed all that came before.
+fn await_recorder(site: &Site, client: &mut Client, tool: &str) {
+    order(site, &["--suspend", tool]);
+    await_code(client, tool, json!("SUSPENDED"));
+    order(site, &["--restore", tool]);
+    await_code(client, tool, Value::Null);
+}
+
 #[test]
 fn an_order_for_a_name_that_becomes_free_holds_until_it_is_restored() {
     let site = Site::new(&["a", "b"]);
@@ -139,14 +147,31 @@ fn an_order_for_a_name_that_becomes_free_holds_until_it_is_restored() {
     change_tools(&site, &mut client, "a", &["ask"]);
     await_code(&mut client, "b_act", json!("SUSPENDED"));
     change_tools(&site, &mut client, "a", &["ask", "act"]);
-    // The order for `bid` shows that the recorder has followed the change.
-    order(&site, &["--suspend", "bid"]);
-    await_code(&mut client, "bid", json!("SUSPENDED"));
-    order(&site, &["--restore", "bid"]);
-    await_code(&mut client, "bid", Value::Null);
+    await_recorder(&site, &mut client, "bid");
     assert_eq!(code(&client.call("b_act", json!({}))), "SUSPENDED", "no server's list lifts it");
     order(&site, &["--restore", "act"]);
     await_code(&mut client, "b_act", Value::Null);
+}
+
+#[test]
+fn a_tool_with_two_orders_stays_suspended_when_one_ends_and_it_loses_the_others_name() {
+    let site = Site::new(&["a", "b"]);
+    set_tools(&site, "a", &["ask", "act"]);
+    set_tools(&site, "b", &["bid"]);
+    let mut client = serve_until_known(&site, "act");
+    change_tools(&site, &mut client, "b", &["bid", "act"]);
+    until(|| health(&site, &["b_act"]).status == 0);
+    order(&site, &["--suspend", "act"]);
+    order(&site, &["--suspend", "b_act"]);
+    change_tools(&site, &mut client, "a", &["ask"]);
+    await_recorder(&site, &mut client, "bid");
+    order(&site, &["--restore", "b_act"]);
+    await_recorder(&site, &mut client, "bid");
+
+    change_tools(&site, &mut client, "a", &["ask", "act"]);
+    await_recorder(&site, &mut client, "bid");
+    assert_eq!(code(&client.call("b_act", json!({}))), "SUSPENDED", "no server's list lifts it");
+    assert_eq!(code(&client.call("act", json!({}))), "SUSPENDED");
 }
 
 #[test]
