@@ -8,6 +8,8 @@ const LONGEST_INBOX: usize = 256;
 
 /// Workers share each call subject under this name.
 pub(super) const QUEUE_GROUP: &str = "skills";
+/// The start of the subjects of probes.
+pub(super) const ALIVE: &str = "skills.alive.";
 /// Every worker answers here with all that it offers.
 pub(super) const SURVEY: &str = "skills.alive.all";
 /// To cancel a call, its caller publishes the call's reply subject here.
@@ -38,8 +40,13 @@ pub(super) fn call_version(Contract { name, version, .. }: &Contract, trust: &st
 }
 
 /// The subject for liveness probes, on which only the workers of exactly this minor listen.
-pub(super) fn alive(Contract { name, version, .. }: &Contract) -> String {
-    format!("skills.alive.{name}.{}.{}", version.major, version.minor)
+pub(super) fn alive_minor(Contract { name, version, .. }: &Contract) -> String {
+    format!("{ALIVE}{name}.{}.{}", version.major, version.minor)
+}
+
+/// As [`alive_minor`], for the workers of exactly this version.
+pub(super) fn alive_version(contract: &Contract) -> String {
+    format!("{}-{}", alive_minor(contract), contract.version.patch)
 }
 
 pub(super) fn rate(contract: &Contract) -> String {

@@ -10,6 +10,7 @@ use async_nats::{Message, StatusCode, Subscriber};
 use futures_util::stream::{self, Select};
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
+use skills_core::Contract;
 use skills_core::extend::log::log;
 use skills_core::extend::remote::{Listing, RemoteSkill};
 use tokio::sync::{Notify, watch};
@@ -99,9 +100,11 @@ pub(in crate::fleet) async fn start(
 }
 
 impl Watcher {
-    /// Waits until each minor is known to have a worker or none, and then for a moment of silence.
+    /// Waits until each version is known to have a worker or none, and then for a moment of silence.
+    /// With less, the first calls could go to a withdrawn patch whose worker answered sooner.
     async fn first_survey(&mut self) {
-        let (mut open, end) = (self.survey().await, Instant::now() + FIRST_SURVEY);
+        let mut open = self.survey(subjects::alive_version).await;
+        let end = Instant::now() + FIRST_SURVEY;
         let next_end = |open: &BTreeSet<_>| {
             if open.is_empty() { end.min(Instant::now() + DEBOUNCE) } else { end }
         };
@@ -145,30 +148,34 @@ impl Watcher {
             }
             doubtful.extend(self.update_listing());
             if needs_survey {
-                self.survey().await;
+                self.survey(subjects::alive_minor).await;
             } else if !doubtful.is_empty() {
-                self.probe(|skill| doubtful.contains(skill)).await;
+                self.probe(subjects::alive_minor, |skill| doubtful.contains(skill)).await;
             }
             sleep(DEBOUNCE).await;
         }
     }
 
     /// Asks every worker what it offers. Gives the reply subjects of the probes.
-    async fn survey(&mut self) -> BTreeSet<String> {
+    async fn survey(&mut self, subject_of: fn(&Contract) -> String) -> BTreeSet<String> {
         self.ask(subjects::SURVEY.to_owned(), format!("{}all", self.inbox)).await;
-        self.probe(|_| true).await
+        self.probe(subject_of, |_| true).await
     }
 
-    /// Asks for each published minor of these skills whether it has a worker, which one of them answers.
-    async fn probe(&mut self, is_wanted: impl Fn(&Major) -> bool) -> BTreeSet<String> {
+    /// Asks once on the subject of each published version of these skills. One of its workers
+    /// answers, or the server says that there is none.
+    async fn probe(
+        &mut self,
+        subject_of: fn(&Contract) -> String,
+        is_wanted: impl Fn(&Major) -> bool,
+    ) -> BTreeSet<String> {
         let (catalog, mut replies) =
             (Arc::clone(&self.following.catalog.borrow()), BTreeSet::new());
-        for ((name, major), record) in catalog.records.iter().filter(|(skill, _)| is_wanted(skill))
-        {
-            for contract in record.versions() {
-                let reply = format!("{}{name}.{major}.{}", self.inbox, contract.version.minor);
+        for (_, record) in catalog.records.iter().filter(|(skill, _)| is_wanted(skill)) {
+            for subject in record.versions().iter().map(subject_of) {
+                let reply = subject.replacen(subjects::ALIVE, &self.inbox, 1);
                 if replies.insert(reply.clone()) {
-                    self.ask(subjects::alive(contract), reply).await;
+                    self.ask(subject, reply).await;
                 }
             }
         }

@@ -187,11 +187,13 @@ impl Shared {
                 calls.clone(),
             ));
         }
-        let requests = client
-            .queue_subscribe(subjects::alive(&offer.contract), subjects::QUEUE_GROUP.into())
-            .await?;
-        let answering = Arc::clone(self).answer_probes(requests, Some(Arc::clone(offer)));
-        tokio::spawn(probes.run_until_cancelled_owned(answering));
+        for subject in
+            [subjects::alive_minor, subjects::alive_version].map(|of| of(&offer.contract))
+        {
+            let requests = client.queue_subscribe(subject, subjects::QUEUE_GROUP.into()).await?;
+            let answering = Arc::clone(self).answer_probes(requests, Some(Arc::clone(offer)));
+            tokio::spawn(probes.clone().run_until_cancelled_owned(answering));
+        }
         *offer.subscriptions.lock() = Some(subscriptions);
         Ok(())
     }

@@ -44,16 +44,6 @@ impl Shop {
     }
 }
 
-fn signal(program: &Running, name: &str) {
-    assert!(
-        Command::new("kill")
-            .args(["-s", name, &program.0.id().to_string()])
-            .status()
-            .unwrap()
-            .success()
-    );
-}
-
 fn tool_call(id: u32, name: &str, arguments: Value) -> Value {
     let meta = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -75,9 +65,9 @@ fn each_signal_lets_the_running_step_end_and_be_undone() {
             let mut program = shop.spawn(arguments);
             send(&mut program, &tool_call(1, "order_place", json!({"order": 1})));
             shop.await_note("charging 1");
-            signal(&program, name);
+            program.signal(name);
             // A terminal that closes sends this more than once.
-            signal(&program, "HUP");
+            program.signal("HUP");
             let status = program.0.wait().unwrap().code();
             assert_eq!(shop.notes(), UNDONE, "{arguments} {name}");
             assert_eq!(status, Some(if arguments.starts_with("call") { 130 } else { 0 }));
@@ -93,7 +83,7 @@ fn a_program_under_nohup_goes_on_after_a_hangup() {
     nohup.current_dir(&shop.0).env("SKILLS_HISTORY", "history");
     let mut program = Running(nohup.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
     shop.await_note("charging 1");
-    signal(&program, "HUP");
+    program.signal("HUP");
     assert_eq!(
         program.0.wait().unwrap().code(),
         Some(1),
@@ -323,7 +313,7 @@ fn a_signal_lets_a_settlement_finish_and_its_result_is_printed() {
     std::fs::write(&lock, "").unwrap();
     let mut settle = shop.spawn(&format!("journal settle {} --undo", id.as_str().unwrap()));
     shop.await_note("releasing");
-    signal(&settle, "TERM");
+    settle.signal("TERM");
     std::fs::remove_file(lock).unwrap();
     let printed = std::io::read_to_string(settle.0.stdout.take().unwrap()).unwrap();
     assert_eq!(shop.notes().last().unwrap(), "release");

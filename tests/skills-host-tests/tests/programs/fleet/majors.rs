@@ -78,19 +78,14 @@ async fn a_promotion_outlasts_a_loss_after_which_a_publisher_comes_first() {
     let worker = cluster.worker("1.0.0");
     assert_eq!(cluster.publish(|it| it["version"] = "2.0.0".into()).status, 0);
     cluster.steer("promote person_greet 1.0.0");
-    let signal = |name: &str| {
-        let kill =
-            std::process::Command::new("kill").args([name, &worker.id().to_string()]).status();
-        assert!(kill.unwrap().success());
-    };
-    signal("-STOP");
+    worker.process.signal("STOP");
     cluster.server = None;
     std::fs::remove_dir_all(cluster.path("store")).unwrap();
     cluster.start_server();
     for version in ["2.0.0", "1.0.0"] {
         assert_eq!(cluster.publish(|it| it["version"] = version.into()).status, 0);
     }
-    signal("-CONT");
+    worker.process.signal("CONT");
     until(|| cluster.steer("status person_greet@1")["has_bare_name"] == true);
 }
 

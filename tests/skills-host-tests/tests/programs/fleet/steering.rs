@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use serde_json::{Value, json};
 use skills_core::{CodedError, Contract, Executor};
 
@@ -167,6 +168,29 @@ async fn calls_wait_for_vanished_workers_before_a_withdrawn_version_gets_them() 
     }
     let reply = executor.call_json("parcel_send", "{}").await;
     assert_eq!(reply.data().unwrap()["version"], "1.0.1");
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_new_caller_waits_for_a_slow_worker_and_does_not_turn_to_a_withdrawn_patch() {
+    let cluster = Cluster::start();
+    let (sound, _withdrawn) = (cluster.parcels("1.0.0", &[]), cluster.parcels("1.0.1", &[]));
+    let orders = json!({"format": 1, "versions": {"1.0.1": {"role": {"withdrawn": "it failed"}}}});
+    cluster.contracts().await.put("parcel_send.steering", orders.to_string().into()).await.unwrap();
+    // A probe that both workers listen for reaches either one, so this is tried several times.
+    for _ in 0..12 {
+        let client = cluster.client().await;
+        let mut surveys = client.subscribe("skills.alive.all").await.unwrap();
+        client.flush().await.unwrap();
+        sound.process.signal("STOP");
+        let resuming = async {
+            surveys.next().await;
+            tokio::time::sleep(Duration::from_millis(250)).await;
+            sound.process.signal("CONT");
+        };
+        let calling = async { answers(&cluster.executor().await, "parcel_send", 1).await };
+        assert_eq!(Vec::from_iter(tokio::join!(calling, resuming).0.into_keys()), ["1.0.0"]);
+    }
 }
 
 #[test]

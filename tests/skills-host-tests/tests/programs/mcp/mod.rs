@@ -43,7 +43,12 @@ pub(crate) struct Running(pub(crate) Child);
 
 impl Running {
     pub(crate) fn terminate(&self) {
-        assert!(Command::new("kill").arg(self.0.id().to_string()).status().unwrap().success());
+        self.signal("TERM");
+    }
+
+    pub(crate) fn signal(&self, name: &str) {
+        let kill = Command::new("kill").args(["-s", name, &self.0.id().to_string()]).status();
+        assert!(kill.unwrap().success());
     }
 }
 

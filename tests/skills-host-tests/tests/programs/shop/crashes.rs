@@ -7,7 +7,6 @@ use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::sleep;
 
 use super::*;
-use crate::mcp::Running;
 
 const STEPS: [&str; 3] = ["stock_hold", "card_charge", "parcel_ship"];
 /// Longer than a lease and a round of recovery.
@@ -62,12 +61,12 @@ async fn survives<F: Future<Output = bool> + Send + 'static>(
         let victim = fastrand::usize(..count);
         match paused {
             Some((asleep, since)) if since.elapsed() > PAUSE => {
-                signal("-CONT", &servers[asleep]);
+                servers[asleep].signal("CONT");
                 paused = None;
             }
             Some((asleep, _)) if asleep == victim => {}
             None if shop.cluster.is_some() && kills > pauses => {
-                signal("-STOP", &servers[victim]);
+                servers[victim].signal("STOP");
                 (paused, pauses) = (Some((victim, Instant::now())), pauses + 1);
             }
             _ => {
@@ -80,7 +79,7 @@ async fn survives<F: Future<Output = bool> + Send + 'static>(
     }
     if let Some((asleep, since)) = paused {
         sleep(PAUSE.saturating_sub(since.elapsed())).await;
-        signal("-CONT", &servers[asleep]);
+        servers[asleep].signal("CONT");
     }
     let confirmed: BTreeSet<_> = calls.join_all().await.into_iter().flatten().collect();
 
@@ -105,12 +104,6 @@ async fn survives<F: Future<Output = bool> + Send + 'static>(
     }
     let ends = judge(&shop.effects(), shop.in_doubt(), &confirmed);
     println!("{kills} kills, {pauses} pauses: {ends:#?}");
-}
-
-fn signal(name: &str, server: &Running) {
-    assert!(
-        Command::new("kill").args([name, &server.0.id().to_string()]).status().unwrap().success()
-    );
 }
 
 /// Counts the orders by how they have ended, and panics at any end that must not be.
