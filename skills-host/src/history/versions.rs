@@ -67,8 +67,8 @@ impl Writer<'_> {
 }
 
 impl Reader<'_> {
-    /// The newest contract of each skill that was registered or called since the last recorder
-    /// started. So skills that are added at run time are included, and retired ones are not.
+    /// The newest contract of each skill that was registered or called since a recorder last
+    /// registered its skills, which it does at its start and whenever they change.
     pub(crate) fn served(self) -> Fallible<Vec<Contract>> {
         let started: i64 = self.metadata("started")?.unwrap_or(i64::MIN);
         let sql = "SELECT contract FROM versions WHERE last_seen >= ?1";

@@ -101,9 +101,9 @@ fn a_panic_is_shown_without_its_secret_on_any_thread_and_under_any_filter() {
         for filter in ["warn", "other_crate=info", "off"] {
             let mut command = hosted(&["call", skill, "text=@-"]);
             command.env("PROCESS_SKILLS", "1").env("RUST_LOG", filter).env("RUST_BACKTRACE", "0");
-            let log = feed(&mut command, b"X98\"7654\n").stderr;
+            let log = feed(&mut command, b"X98\"hush\n").stderr;
             assert!(log.contains(r#"cannot use "[secret]""#), "{skill}, {filter}: {log}");
-            assert!(!log.contains("7654"), "{skill}, {filter}: {log}");
+            assert!(!log.contains("hush"), "{skill}, {filter}: {log}");
         }
     }
 }
@@ -112,7 +112,7 @@ fn a_panic_is_shown_without_its_secret_on_any_thread_and_under_any_filter() {
 fn a_panic_on_another_thread_of_a_worker_is_shown_without_its_secret() {
     let (reader, writer) = io::pipe().unwrap();
     let mut server = Server::start(writer);
-    assert_eq!(server.call("secret_panic_in_worker", "X98\"7654\n"), "ok");
+    assert_eq!(server.call("secret_panic_in_worker", "X98\"hush\n"), "ok");
     let mut lines = BufReader::new(reader).lines().map(Result::unwrap);
     let line = lines.find(|line| line.contains("cannot use")).unwrap();
     assert!(line.ends_with(r#"cannot use "[secret]""#), "{line}");

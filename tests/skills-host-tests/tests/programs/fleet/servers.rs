@@ -100,7 +100,8 @@ async fn a_rate_limit_whose_calls_the_server_could_not_hold_stops_no_worker() {
     assert_eq!(cluster.run(&["call", "parcel_track", "--remote"]).status, 0);
 
     // These stand for more calls than its 1 MiB can count. It must then refuse, and forget none.
-    let client = cluster.client().await;
+    // The last one is acknowledged, and follows the others on the same connection.
+    let client = jetstream.client();
     for _ in 0..20_000 {
         client.publish("skills.rate.parcel_track.1", "".into()).await.unwrap();
     }

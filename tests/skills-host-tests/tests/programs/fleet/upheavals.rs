@@ -44,6 +44,8 @@ fn a_worker_is_killed() {
     let [victim, _second, _third] = [(); 3].map(|()| cluster.worker("1.0.0"));
     let (_gateway, site) = cluster.gateway();
     let ended = under_load(&site, |load| {
+        let from_victim = Ok(json!({"result": victim.id()}));
+        load.await_calls(|ended| ended.iter().any(|it| it.result == from_victim));
         drop(victim);
         await_successes(load);
     });

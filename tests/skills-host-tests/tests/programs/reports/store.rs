@@ -28,6 +28,8 @@ async fn a_library_users_calls_are_stored_when_the_recorder_is_dropped() {
     // The counts of a skill must outlast its removal.
     executor.remove("text_echo").unwrap();
     drop(recorder);
+    // Reports leave out a skill that was removed before the last second, but its counts are stored.
+    program.database().execute_batch("REPLACE INTO facts VALUES ('started', 1)").unwrap();
     let passport = program.passport("text_echo");
     assert_eq!((&passport["calls"], &passport["light"]), (&json!(25), &json!("green")));
 }
