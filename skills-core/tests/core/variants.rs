@@ -23,10 +23,26 @@ enum Condition {
     Any(Vec<Condition>),
 }
 
-/// Takes a formula, or a condition.
+#[payload]
+struct Column {
+    parts: Vec<Layout>,
+}
+
+#[payload]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Layout {
+    Text { text: String },
+    Column(Column),
+}
+
+/// Takes a formula, a condition or a layout.
 #[skill]
-async fn sheet_fill(formula: Option<Formula>, condition: Option<Condition>) -> bool {
-    formula.is_some() || condition.is_some()
+async fn sheet_fill(
+    formula: Option<Formula>,
+    condition: Option<Condition>,
+    layout: Option<Layout>,
+) {
+    drop((formula, condition, layout));
 }
 
 const DEPTH: usize = 20;
@@ -71,29 +87,42 @@ async fn a_tag_that_is_misnamed_at_each_level_is_named_at_the_first() {
         mistakes(&reply),
         ["/formula/Op: is not a known field; did you mean `op`?", "/formula/op: is required"]
     );
+    for layout in [json!({"Kind": "text", "text": ""}), json!({"Kind": "column", "parts": []})] {
+        assert_eq!(
+            mistakes(&call("sheet_fill", json!({"layout": layout})).await),
+            [
+                "/layout/Kind: is not a known field; did you mean `kind`?",
+                "/layout/kind: is required"
+            ]
+        );
+    }
 }
 
 /// Pydantic gives each variant a definition, and does not require a tag that has a default.
+/// OpenAPI 3.0 has no `const`, so its tags are lists of one value.
 #[tokio::test]
 async fn variants_may_be_references_and_their_tags_optional() {
     let reference = |name: &str| json!({"$ref": format!("#/$defs/{name}")});
     let any = json!({"oneOf": (["number", "add", "multiply"].map(reference))});
-    let operation = |op| json!({"properties": {"op": {"const": op}, "left": any, "right": any}});
-    let mut contract = Contract::new("written", "Takes a formula.");
-    contract.input_schema = json!({
-        "type": "object",
-        "properties": {"formula": any},
-        "$defs": {
-            "number": {"properties": {"op": {"const": "number"}, "value": {"type": "number"}}},
-            "add": operation("add"),
-            "multiply": operation("multiply"),
-        },
-    });
-    let run = async |_: Value, _| Ok::<_, CodedError>(());
-    let executor = builder(&[]).register(contract, run).build().unwrap();
-    let input = formula("op", json!({"op": "number", "value": null}));
-    assert_eq!(
-        mistakes(&executor.call_json("written", input.to_string()).await),
-        [format!("/formula{}/value: must be a number, got null", "/left".repeat(DEPTH))]
-    );
+    let tags: [fn(&str) -> Value; 2] = [|op| json!({"const": op}), |op| json!({"enum": [op]})];
+    for tag in tags {
+        let operation = |op| json!({"properties": {"op": tag(op), "left": any, "right": any}});
+        let mut contract = Contract::new("written", "Takes a formula.");
+        contract.input_schema = json!({
+            "type": "object",
+            "properties": {"formula": any},
+            "$defs": {
+                "number": {"properties": {"op": tag("number"), "value": {"type": "number"}}},
+                "add": operation("add"),
+                "multiply": operation("multiply"),
+            },
+        });
+        let run = async |_: Value, _| Ok::<_, CodedError>(());
+        let executor = builder(&[]).register(contract, run).build().unwrap();
+        let input = formula("op", json!({"op": "number", "value": null}));
+        assert_eq!(
+            mistakes(&executor.call_json("written", input.to_string()).await),
+            [format!("/formula{}/value: must be a number, got null", "/left".repeat(DEPTH))]
+        );
+    }
 }

@@ -34,7 +34,11 @@ pub(super) fn diagnose<'a>(
 
     let is_tag = |error: Error<'_>| {
         let parent = error.instance_path().as_str().rsplit_once('/').map(|(parent, _)| parent);
-        parent == Some(pointer) && matches!(error.kind(), Kind::Constant { .. })
+        let is_constant = match error.kind() {
+            Kind::Enum { options } => options.as_array().is_some_and(|all| all.len() == 1),
+            kind => matches!(kind, Kind::Constant { .. }),
+        };
+        parent == Some(pointer) && is_constant
     };
     let candidates = match rule_out(&candidates, is_tag) {
         Ok(candidates) => candidates,

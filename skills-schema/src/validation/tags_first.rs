@@ -4,6 +4,8 @@
 //! field multiply that work at each level of the value, so that the budget for errors is spent
 //! before the mistake is reached.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 use skills_contract::schema::{tag, walk};
 
@@ -19,7 +21,7 @@ pub(super) fn rewrite(root: &Value) -> Option<Value> {
             for variant in variants.into_iter().flatten().filter(refers) {
                 let forms = [Some(&*variant), walk::target(root, variant)];
                 let Some(tagged) = forms.into_iter().flatten().find(has_tag) else { continue };
-                let (test, outline) = (tag_test(tagged), outline(tagged));
+                let (test, outline) = (tag_test(tagged), outline(root, variant, tagged));
                 *variant = json!({"if": test, "then": variant.take(), "else": outline});
                 is_changed = true;
             }
@@ -28,25 +30,35 @@ pub(super) fn rewrite(root: &Value) -> Option<Value> {
     is_changed.then_some(schema)
 }
 
-/// What the variant demands of its tags.
-fn tag_test(variant: &Value) -> Value {
-    let names = || tag::constant_fields(variant).map(|(name, _)| name);
-    let tags = names().map(|name| (name.to_owned(), variant["properties"][name].clone()));
-    let required = Vec::from_iter(names().filter(|name| walk::requires(variant, name)));
-    json!({"properties": Map::from_iter(tags), "required": required})
+/// The name and the schema of each tag.
+fn tags(variant: &Value) -> impl Iterator<Item = (String, Value)> {
+    let names = tag::constant_fields(variant).map(|(name, _)| name);
+    names.map(|name| (name.to_owned(), variant["properties"][name].clone()))
 }
 
-/// What the variant demands of its tags and of the names of its fields. It refuses all that
-/// [`tag_test`] does, with the errors by which the closest variant is chosen.
-fn outline(variant: &Value) -> Value {
-    let fields = walk::named(variant, "properties").map(|(name, field)| {
-        (name.to_owned(), tag::constant(field).map_or(Value::Bool(true), |_| field.clone()))
-    });
-    let is_closed =
-        variant["additionalProperties"] == false && variant.get("patternProperties").is_none();
+/// What the variant demands of its tags.
+fn tag_test(variant: &Value) -> Value {
+    let tags = Map::from_iter(tags(variant));
+    let required = Vec::from_iter(tags.keys().filter(|name| walk::requires(variant, name)));
+    json!({"properties": tags, "required": required})
+}
+
+/// What the variant demands of the names of its fields, and of the tags in its `tagged` form. It
+/// refuses all that [`tag_test`] does, with the errors by which the closest variant is chosen.
+fn outline(root: &Value, variant: &Value, tagged: &Value) -> Value {
+    let forms = || [variant].into_iter().chain(walk::target(root, variant));
+    let parts = walk::in_place(root, [variant]);
+    let listed = parts.iter().flat_map(|part| walk::named(part, "properties"));
+    let fields = listed.map(|(name, _)| (name.to_owned(), true.into())).chain(tags(tagged));
+    let is_closed = forms()
+        .any(|it| it["additionalProperties"] == false || it["unevaluatedProperties"] == false);
+    let takes_unlisted = |part: &&Value| {
+        part.get("patternProperties").is_some()
+            || part.get("additionalProperties").is_some_and(|others| others != false)
+    };
     json!({
         "properties": Map::from_iter(fields),
-        "required": Vec::from_iter(walk::required(variant)),
-        "additionalProperties": !is_closed,
+        "required": BTreeSet::from_iter(forms().flat_map(walk::required)),
+        "additionalProperties": !is_closed || parts.iter().any(takes_unlisted),
     })
 }
