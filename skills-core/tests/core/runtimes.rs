@@ -1,6 +1,7 @@
 //! Calls that are handed to another runtime together.
 
 use std::sync::{Arc, Barrier};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures_util::future::{join_all, poll_immediate};
@@ -18,10 +19,16 @@ async fn apart_hog(#[inject] gate: &Arc<Barrier>) {
 
 /// Ends at once, or after a short wait.
 #[skill(timeout = "10s", max_concurrency = 1)]
-async fn apart_quick(waits: bool) {
-    if waits {
-        tokio::task::yield_now().await;
-    }
+async fn apart_quick(mut waits: bool) {
+    // After `yield_now`, Tokio keeps a task on its thread, where no other can take it over.
+    let wait = |cx: &mut std::task::Context<'_>| {
+        if !std::mem::take(&mut waits) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    };
+    std::future::poll_fn(wait).await;
 }
 
 fn start() -> (Executor, Runtime, Arc<Barrier>) {
