@@ -5,10 +5,10 @@ use std::time::Duration;
 use skills_core::prelude::*;
 use skills_core::{Builder, SetupError};
 
-/// Starts a child, reports both process ids and, if asked, never returns.
+/// Starts a child in a group of its own, reports both process ids and, if asked, never returns.
 #[skill(isolate, timeout = "1h")]
 fn cell_spin(for_ever: bool, #[inject] cx: &Context) -> Result<(), Internal> {
-    let child = std::process::Command::new("sleep").arg("600").spawn()?;
+    let child = std::process::Command::new("setsid").args(["sleep", "600"]).spawn()?;
     cx.progress(std::process::id().into(), Some(child.id().into()), "");
     while std::hint::black_box(for_ever) {}
     Ok(())

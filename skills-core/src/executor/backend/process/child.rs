@@ -97,12 +97,7 @@ impl Process {
         UNREAPED.lock().retain(|&worker| worker != Pid::from_child(&child));
         let family = usage::family(child.id());
         let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-        // Descendants that have left the group are killed one by one, where the system lists them.
-        // A group that one of them leads may hold orphans, which no list of children has.
-        for pid in family.into_iter().filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)) {
-            let _ = kill_process_group(pid, Signal::KILL);
-            let _ = kill_process(pid, Signal::KILL);
-        }
+        kill_each(&family);
         Some(child.wait().map_or_else(|error| error.to_string(), |status| status.to_string()))
     }
 }
@@ -110,6 +105,15 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.kill_and_reap();
+    }
+}
+
+/// Kills members of a worker's family one by one, since they may have left its group.
+pub(super) fn kill_each(members: &[u32]) {
+    for pid in members.iter().filter_map(|&pid| Pid::from_raw(pid.try_into().ok()?)) {
+        // A group that it leads may hold orphans, which no list of children has.
+        let _ = kill_process_group(pid, Signal::KILL);
+        let _ = kill_process(pid, Signal::KILL);
     }
 }
 

@@ -20,6 +20,7 @@ use super::gauge::Gauge;
 use super::logs::{self, Forwarder};
 use super::parent::ParentLink;
 use super::wire::{Call, Inbox, Outbox, SideMessage, ToParent};
+use super::{child, usage};
 use crate::credentials::Credentials;
 use crate::define::skill_error::describe;
 use crate::define::{Arguments, Injector, JobError, JobResult};
@@ -42,6 +43,7 @@ pub(super) fn serve(
 
 /// Ends this process and all that it has started.
 pub(super) fn end() -> ! {
+    child::kill_each(&usage::family(std::process::id())[1..]);
     let _ = kill_process_group(getpid(), Signal::KILL);
     std::process::exit(1)
 }
