@@ -1,4 +1,4 @@
-//! Mistakes deep inside a recursive enum, whose variants share their fields.
+//! Which variant a refusal is about, also deep inside a recursive enum.
 
 use serde_json::{Value, json};
 use skills_core::prelude::*;
@@ -98,31 +98,74 @@ async fn a_tag_that_is_misnamed_at_each_level_is_named_at_the_first() {
     }
 }
 
+/// The mistakes in `input`, for a hand-written schema of the field `formula`.
+async fn mistakes_under(field: &Value, definitions: Value, input: Value) -> Vec<String> {
+    let mut contract = Contract::new("written", "Takes a formula.");
+    contract.input_schema =
+        json!({"type": "object", "properties": {"formula": field}, "$defs": definitions});
+    let run = async |_: Value, _| Ok::<_, CodedError>(());
+    let executor = builder(&[]).register(contract, run).build().unwrap();
+    mistakes(&executor.call_json("written", input.to_string()).await)
+}
+
+/// OpenAPI 3.0 has no `const`, so its constants are lists of one value.
+const CONSTANTS: [fn(&str) -> Value; 2] = [|it| json!({"const": it}), |it| json!({"enum": [it]})];
+
 /// Pydantic gives each variant a definition, and does not require a tag that has a default.
-/// OpenAPI 3.0 has no `const`, so its tags are lists of one value.
 #[tokio::test]
 async fn variants_may_be_references_and_their_tags_optional() {
     let reference = |name: &str| json!({"$ref": format!("#/$defs/{name}")});
     let any = json!({"oneOf": (["number", "add", "multiply"].map(reference))});
-    let tags: [fn(&str) -> Value; 2] = [|op| json!({"const": op}), |op| json!({"enum": [op]})];
-    for tag in tags {
+    for tag in CONSTANTS {
         let operation = |op| json!({"properties": {"op": tag(op), "left": any, "right": any}});
-        let mut contract = Contract::new("written", "Takes a formula.");
-        contract.input_schema = json!({
-            "type": "object",
-            "properties": {"formula": any},
-            "$defs": {
-                "number": {"properties": {"op": tag("number"), "value": {"type": "number"}}},
-                "add": operation("add"),
-                "multiply": operation("multiply"),
-            },
+        let definitions = json!({
+            "number": {"properties": {"op": tag("number"), "value": {"type": "number"}}},
+            "add": operation("add"),
+            "multiply": operation("multiply"),
         });
-        let run = async |_: Value, _| Ok::<_, CodedError>(());
-        let executor = builder(&[]).register(contract, run).build().unwrap();
         let input = formula("op", json!({"op": "number", "value": null}));
         assert_eq!(
-            mistakes(&executor.call_json("written", input.to_string()).await),
+            mistakes_under(&any, definitions, input).await,
             [format!("/formula{}/value: must be a number, got null", "/left".repeat(DEPTH))]
         );
     }
+}
+
+fn object(fields: Value) -> Value {
+    let names = Vec::from_iter(fields.as_object().unwrap().keys());
+    json!({"type": "object", "required": names, "properties": fields})
+}
+
+#[tokio::test]
+async fn a_constant_that_tells_no_variants_apart_is_no_tag() {
+    let text = json!({"type": "string"});
+    for constant in CONSTANTS {
+        let paid = |kind| object(json!({"currency": constant("USD"), "kind": constant(kind)}));
+        for other in [
+            paid("cash"),
+            object(json!({"kind": constant("cash")})),
+            object(json!({"coupon": text})),
+        ] {
+            let input = json!({"formula": {"currency": "EUR", "kind": "card"}});
+            assert_eq!(
+                mistakes_under(&json!({"anyOf": [paid("card"), other]}), json!({}), input).await,
+                [r#"/formula/currency: must be "USD", got "EUR""#]
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_variant_may_have_variants() {
+    let (tag, inner) = (CONSTANTS[0], json!({"$ref": "#/properties/formula"}));
+    let mut send = object(json!({"kind": tag("send")}));
+    send["oneOf"] = json!([
+        object(json!({"via": tag("air"), "then": inner})),
+        object(json!({"via": tag("sea")})),
+    ]);
+    let any = json!({"oneOf": [send, object(json!({"kind": tag("keep"), "until": inner}))]});
+    assert_eq!(
+        mistakes_under(&any, json!({}), json!({"formula": {"Kind": "send", "via": "sea"}})).await,
+        ["/formula/Kind: is not a known field; did you mean `kind`?", "/formula/kind: is required"]
+    );
 }

@@ -1,5 +1,8 @@
 //! Finds the alternative that the sender meant, so that errors are about that one.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use serde_json::Value;
@@ -18,36 +21,31 @@ pub(super) enum Diagnosis<'a> {
     Tied(Vec<Branch<'a>>),
 }
 
+/// `is_tag` says whether the constant field at a pointer tells variants apart.
 pub(super) fn diagnose<'a>(
     pointer: &'a str,
     branches: &'a [Vec<ValidationError<'static>>],
+    is_tag: impl Fn(&str) -> bool,
 ) -> Diagnosis<'a> {
     let branches: Vec<Branch<'a>> = branches.iter().map(Vec::as_slice).collect();
 
-    let candidates = match rule_out(&branches, |error| error.instance_path().as_str() == pointer) {
-        Ok(candidates) => candidates,
-        Err(wanted) => return Diagnosis::NoMatch(pointer, wanted),
-    };
+    let mut candidates =
+        match rule_out(&branches, |error| error.instance_path().as_str() == pointer) {
+            Ok(candidates) => candidates,
+            Err(wanted) => return Diagnosis::NoMatch(pointer, wanted),
+        };
     if let [only] = candidates[..] {
         return Diagnosis::Closest(only);
     }
 
-    let is_tag = |error: Error<'_>| {
-        let parent = error.instance_path().as_str().rsplit_once('/').map(|(parent, _)| parent);
-        let is_constant = match error.kind() {
-            Kind::Enum { options } => options.as_array().is_some_and(|all| all.len() == 1),
-            kind => matches!(kind, Kind::Constant { .. }),
+    for tag in wrong_tags(pointer, &candidates, is_tag) {
+        let is_about_tag = |error: Error<'_>| constant_field(pointer, error) == Some(tag);
+        candidates = match rule_out(&candidates, is_about_tag) {
+            Ok(left) if left.len() == 1 => return Diagnosis::Closest(left[0]),
+            Ok(left) => left,
+            Err(wanted) => return Diagnosis::NoMatch(tag, wanted),
         };
-        parent == Some(pointer) && is_constant
-    };
-    let candidates = match rule_out(&candidates, is_tag) {
-        Ok(candidates) => candidates,
-        Err(wanted) => {
-            let tag = candidates.iter().copied().flatten().find(|error| is_tag(error));
-            let place = tag.map_or(pointer, |tag| tag.instance_path().as_str());
-            return Diagnosis::NoMatch(place, wanted);
-        }
-    };
+    }
 
     let weight = |error: Error<'_>| match error.kind() {
         _ if error.instance_path().as_str() != pointer => 0,
@@ -63,6 +61,31 @@ pub(super) fn diagnose<'a>(
         [only] => Diagnosis::Closest(only),
         _ => Diagnosis::Tied(nearest),
     }
+}
+
+/// The pointers of the tags that some branch refuses. The one that most refuse comes first.
+fn wrong_tags<'a>(
+    pointer: &str,
+    branches: &[Branch<'a>],
+    is_tag: impl Fn(&str) -> bool,
+) -> Vec<&'a str> {
+    let mut refusals = BTreeMap::<_, usize>::new();
+    for field in branches.iter().copied().flatten().filter_map(|it| constant_field(pointer, it)) {
+        *refusals.entry(field).or_default() += 1;
+    }
+    let mut tags = Vec::from_iter(refusals.keys().copied().filter(|field| is_tag(field)));
+    tags.sort_by_key(|tag| Reverse(refusals[tag]));
+    tags
+}
+
+/// The error's pointer, if it is about a field of `object` that may have only one value.
+fn constant_field<'a>(object: &str, error: Error<'a>) -> Option<&'a str> {
+    let is_constant = match error.kind() {
+        Kind::Enum { options } => options.as_array().is_some_and(|all| all.len() == 1),
+        kind => matches!(kind, Kind::Constant { .. }),
+    };
+    let pointer = error.instance_path().as_str();
+    (is_constant && pointer.rsplit_once('/')?.0 == object).then_some(pointer)
 }
 
 /// The branches that have no error for which `decides` holds. If there are none, the error lists

@@ -127,7 +127,11 @@ impl Validator {
             let each = branches.iter().map(|branch| self.details(root, branch));
             return each.max_by_key(Vec::len).unwrap_or_default();
         }
-        match alternatives::diagnose(pointer, branches) {
+        let is_tag = |field: &str| {
+            let values = Vec::from_iter(self.place(field).choices());
+            values.iter().any(|value| *value != values[0])
+        };
+        match alternatives::diagnose(pointer, branches, is_tag) {
             Diagnosis::Closest(branch) => self.details(root, branch),
             Diagnosis::NoMatch(pointer, wanted) => {
                 vec![self.broken(root, pointer, "enum", &format!("must be {}", either(&wanted)))]

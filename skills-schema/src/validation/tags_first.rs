@@ -9,56 +9,70 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 use skills_contract::schema::{tag, walk};
 
+/// The name and the schema of each field.
+type Fields = Map<String, Value>;
+
 /// `root`, in which a tagged variant that refers to other types looks into its fields only if the
 /// value has its tag. `None` if there is no such variant.
 pub(super) fn rewrite(root: &Value) -> Option<Value> {
-    let refers = |schema: &&mut Value| walk::all(schema).iter().any(|it| it.get("$ref").is_some());
-    let has_tag = |schema: &&Value| tag::constant_fields(schema).next().is_some();
+    let refers = |schema: &Value| walk::all(schema).iter().any(|it| it.get("$ref").is_some());
     let (mut schema, mut is_changed) = (root.clone(), false);
     walk::edit_each(std::slice::from_mut(&mut schema), &mut |keywords| {
         for keyword in ["anyOf", "oneOf"] {
-            let variants = keywords.get_mut(keyword).and_then(Value::as_array_mut);
-            for variant in variants.into_iter().flatten().filter(refers) {
-                let forms = [Some(&*variant), walk::target(root, variant)];
-                let Some(tagged) = forms.into_iter().flatten().find(has_tag) else { continue };
-                let (test, outline) = (tag_test(tagged), outline(root, variant, tagged));
-                *variant = json!({"if": test, "then": variant.take(), "else": outline});
-                is_changed = true;
+            let Some(Value::Array(variants)) = keywords.get_mut(keyword) else { continue };
+            for (tags, variant) in tags(root, variants).into_iter().zip(variants) {
+                if !tags.is_empty() && refers(variant) {
+                    let (test, outline) =
+                        (tag_test(root, variant, &tags), outline(root, variant, tags));
+                    *variant = json!({"if": test, "then": variant.take(), "else": outline});
+                    is_changed = true;
+                }
             }
         }
     });
     is_changed.then_some(schema)
 }
 
-/// The name and the schema of each tag.
-fn tags(variant: &Value) -> impl Iterator<Item = (String, Value)> {
-    let names = tag::constant_fields(variant).map(|(name, _)| name);
-    names.map(|name| (name.to_owned(), variant["properties"][name].clone()))
+/// The variant, and what it refers to.
+fn forms<'a>(root: &'a Value, variant: &'a Value) -> impl Iterator<Item = &'a Value> {
+    [variant].into_iter().chain(walk::target(root, variant))
+}
+
+/// For each variant, its fields that hold a constant where another variant has another constant.
+fn tags(root: &Value, variants: &[Value]) -> Vec<Fields> {
+    let constants = |variant| Vec::from_iter(forms(root, variant).flat_map(tag::constant_fields));
+    let all = Vec::from_iter(variants.iter().map(constants));
+    let is_tag = |(name, constant): &&(&str, &Value)| {
+        all.iter().flatten().any(|other| other.0 == *name && other.1 != *constant)
+    };
+    let field = |&(name, constant): &(&str, &Value)| (name.to_owned(), json!({"const": constant}));
+    all.iter().map(|own| own.iter().filter(is_tag).map(field).collect()).collect()
 }
 
 /// What the variant demands of its tags.
-fn tag_test(variant: &Value) -> Value {
-    let tags = Map::from_iter(tags(variant));
-    let required = Vec::from_iter(tags.keys().filter(|name| walk::requires(variant, name)));
-    json!({"properties": tags, "required": required})
+fn tag_test(root: &Value, variant: &Value, tags: &Fields) -> Value {
+    let is_required = |name: &&String| forms(root, variant).any(|it| walk::requires(it, name));
+    json!({"properties": tags, "required": Vec::from_iter(tags.keys().filter(is_required))})
 }
 
-/// What the variant demands of the names of its fields, and of the tags in its `tagged` form. It
-/// refuses all that [`tag_test`] does, with the errors by which the closest variant is chosen.
-fn outline(root: &Value, variant: &Value, tagged: &Value) -> Value {
-    let forms = || [variant].into_iter().chain(walk::target(root, variant));
+/// What the variant demands of its tags and of the names of its fields. It refuses all that
+/// [`tag_test`] does, with the errors by which the closest variant is chosen.
+fn outline(root: &Value, variant: &Value, tags: Fields) -> Value {
     let parts = walk::in_place(root, [variant]);
     let listed = parts.iter().flat_map(|part| walk::named(part, "properties"));
-    let fields = listed.map(|(name, _)| (name.to_owned(), true.into())).chain(tags(tagged));
-    let is_closed = forms()
-        .any(|it| it["additionalProperties"] == false || it["unevaluatedProperties"] == false);
+    let fields = listed.map(|(name, _)| (name.to_owned(), true.into())).chain(tags);
+    let required = BTreeSet::from_iter(forms(root, variant).flat_map(walk::required));
+    let mut outline = json!({"properties": Fields::from_iter(fields), "required": required});
+
+    let is_closed = |form: &Value| {
+        form["additionalProperties"] == false || form["unevaluatedProperties"] == false
+    };
     let takes_unlisted = |part: &&Value| {
         part.get("patternProperties").is_some()
             || part.get("additionalProperties").is_some_and(|others| others != false)
     };
-    json!({
-        "properties": Map::from_iter(fields),
-        "required": BTreeSet::from_iter(forms().flat_map(walk::required)),
-        "additionalProperties": !is_closed || parts.iter().any(takes_unlisted),
-    })
+    if forms(root, variant).any(is_closed) && !parts.iter().any(takes_unlisted) {
+        outline["additionalProperties"] = false.into();
+    }
+    outline
 }
