@@ -169,3 +169,33 @@ async fn a_variant_may_have_variants() {
         ["/formula/Kind: is not a known field; did you mean `kind`?", "/formula/kind: is required"]
     );
 }
+
+#[tokio::test]
+async fn where_two_tags_disagree_the_other_fields_tell_which_is_wrong() {
+    let tag = CONSTANTS[0];
+    let any = json!({"oneOf": [
+        object(json!({"type": tag("text"), "text": {}})),
+        object(json!({"type": tag("file"), "action": tag("read"), "path": {}})),
+        object(json!({"type": tag("table"), "action": tag("query"), "sql": {}})),
+    ]});
+    for action in ["reed", "query"] {
+        let input = json!({"formula": {"type": "file", "action": action, "path": "a"}});
+        assert_eq!(
+            mistakes_under(&any, json!({}), input).await,
+            [format!(r#"/formula/action: must be "read", got "{action}""#)]
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_other_variants_may_have_several_tags_each() {
+    let inner = json!({"$ref": "#/properties/formula"});
+    let any = json!({"anyOf": [
+        object(json!({"op": {"enum": ["number", "integer"]}, "value": {"type": "number"}})),
+        object(json!({"op": {"const": "divide"}, "left": inner, "right": inner})),
+        object(json!({"op": {"enum": ["add", "multiply"]}, "left": inner, "right": inner})),
+    ]});
+    let input = formula("op", json!({"op": "number", "value": null}));
+    let deepest = format!("/formula{}/value: must be a number, got null", "/left".repeat(DEPTH));
+    assert_eq!(mistakes_under(&any, json!({}), input).await, [deepest]);
+}

@@ -1,7 +1,6 @@
 //! Finds the alternative that the sender meant, so that errors are about that one.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
@@ -29,23 +28,26 @@ pub(super) fn diagnose<'a>(
 ) -> Diagnosis<'a> {
     let branches: Vec<Branch<'a>> = branches.iter().map(Vec::as_slice).collect();
 
-    let mut candidates =
-        match rule_out(&branches, |error| error.instance_path().as_str() == pointer) {
-            Ok(candidates) => candidates,
-            Err(wanted) => return Diagnosis::NoMatch(pointer, wanted),
-        };
+    let candidates = match rule_out(&branches, |error| error.instance_path().as_str() == pointer) {
+        Ok(candidates) => candidates,
+        Err(wanted) => return Diagnosis::NoMatch(pointer, wanted),
+    };
     if let [only] = candidates[..] {
         return Diagnosis::Closest(only);
     }
 
-    for tag in wrong_tags(pointer, &candidates, is_tag) {
-        let is_about_tag = |error: Error<'_>| constant_field(pointer, error) == Some(tag);
-        candidates = match rule_out(&candidates, is_about_tag) {
-            Ok(left) if left.len() == 1 => return Diagnosis::Closest(left[0]),
-            Ok(left) => left,
-            Err(wanted) => return Diagnosis::NoMatch(tag, wanted),
-        };
+    let errors = candidates.iter().copied().flatten();
+    let mut tags = BTreeSet::from_iter(errors.filter_map(|error| constant_field(pointer, error)));
+    tags.retain(|field| is_tag(field));
+    for &tag in &tags {
+        if let Err(wanted) = rule_out(&candidates, |it| constant_field(pointer, it) == Some(tag)) {
+            return Diagnosis::NoMatch(tag, wanted);
+        }
     }
+    // If two tags contradict each other, no variant is left, and the other fields must decide.
+    let is_about_tag =
+        |error: Error<'_>| constant_field(pointer, error).is_some_and(|it| tags.contains(it));
+    let candidates = rule_out(&candidates, is_about_tag).unwrap_or(candidates);
 
     let weight = |error: Error<'_>| match error.kind() {
         _ if error.instance_path().as_str() != pointer => 0,
@@ -61,21 +63,6 @@ pub(super) fn diagnose<'a>(
         [only] => Diagnosis::Closest(only),
         _ => Diagnosis::Tied(nearest),
     }
-}
-
-/// The pointers of the tags that some branch refuses. The one that most refuse comes first.
-fn wrong_tags<'a>(
-    pointer: &str,
-    branches: &[Branch<'a>],
-    is_tag: impl Fn(&str) -> bool,
-) -> Vec<&'a str> {
-    let mut refusals = BTreeMap::<_, usize>::new();
-    for field in branches.iter().copied().flatten().filter_map(|it| constant_field(pointer, it)) {
-        *refusals.entry(field).or_default() += 1;
-    }
-    let mut tags = Vec::from_iter(refusals.keys().copied().filter(|field| is_tag(field)));
-    tags.sort_by_key(|tag| Reverse(refusals[tag]));
-    tags
 }
 
 /// The error's pointer, if it is about a field of `object` that may have only one value.

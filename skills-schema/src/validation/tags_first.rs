@@ -38,15 +38,16 @@ fn forms<'a>(root: &'a Value, variant: &'a Value) -> impl Iterator<Item = &'a Va
     [variant].into_iter().chain(walk::target(root, variant))
 }
 
-/// For each variant, its fields that hold a constant where another variant has another constant.
+/// For each variant, its fields that hold a constant where another variant names another value.
 fn tags(root: &Value, variants: &[Value]) -> Vec<Fields> {
-    let constants = |variant| Vec::from_iter(forms(root, variant).flat_map(tag::constant_fields));
-    let all = Vec::from_iter(variants.iter().map(constants));
-    let is_tag = |(name, constant): &&(&str, &Value)| {
-        all.iter().flatten().any(|other| other.0 == *name && other.1 != *constant)
+    let is_tag = |&(name, constant): &(&str, &Value)| {
+        let all = variants.iter().flat_map(|variant| forms(root, variant));
+        let mut values = all.filter_map(|form| walk::choices(&form["properties"][name])).flatten();
+        values.any(|value| value != constant)
     };
-    let field = |&(name, constant): &(&str, &Value)| (name.to_owned(), json!({"const": constant}));
-    all.iter().map(|own| own.iter().filter(is_tag).map(field).collect()).collect()
+    let field = |(name, constant): (&str, &Value)| (name.to_owned(), json!({"const": constant}));
+    let constants = |variant| forms(root, variant).flat_map(tag::constant_fields);
+    variants.iter().map(|variant| constants(variant).filter(is_tag).map(field).collect()).collect()
 }
 
 /// What the variant demands of its tags.
