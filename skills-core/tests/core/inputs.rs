@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use serde_json::{Value, json};
 use skills_core::prelude::*;
 
-use crate::support::{call, code, executor, mistakes};
+use crate::support::{call, call_under, code, executor, mistakes};
 
 #[payload]
 #[derive(Debug, PartialEq)]
@@ -303,11 +303,7 @@ async fn a_raw_value_is_the_text_that_was_sent() {
 }
 
 async fn code_under(schema: &Value, input: Value) -> String {
-    let mut contract = skills_core::Contract::new("written", "Takes what its schema allows.");
-    contract.input_schema = schema.clone();
-    let run = async |_: Value, _| Ok::<_, skills_core::CodedError>(());
-    let executor = crate::support::builder(&[]).register(contract, run).build().unwrap();
-    code(&executor.call_json("written", input.to_string()).await).to_owned()
+    code(&call_under(schema, input).await).to_owned()
 }
 
 #[tokio::test]

@@ -16,6 +16,15 @@ pub(crate) async fn call(skill: &str, input: impl ToString) -> Reply {
     executor(&[skill]).call_json(skill, input.to_string()).await
 }
 
+/// Calls a skill that has this hand-written input schema.
+pub(crate) async fn call_under(schema: &serde_json::Value, input: serde_json::Value) -> Reply {
+    let mut contract = skills_core::Contract::new("written", "Takes what its schema allows.");
+    contract.input_schema = schema.clone();
+    let run = async |_: serde_json::Value, _| Ok::<_, skills_core::CodedError>(());
+    let executor = builder(&[]).register(contract, run).build().unwrap();
+    executor.call_json("written", input.to_string()).await
+}
+
 /// The error code, or `ok`.
 pub(crate) fn code(reply: &Reply) -> &str {
     reply.error().map_or("ok", |error| error.code())

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 use skills_core::prelude::*;
-use skills_core::{CodedError, Contract};
 
-use crate::support::{builder, call, code, mistakes};
+use crate::support::{call, call_under, code, mistakes};
 
 #[payload]
 #[serde(tag = "op", rename_all = "snake_case")]
@@ -100,12 +99,8 @@ async fn a_tag_that_is_misnamed_at_each_level_is_named_at_the_first() {
 
 /// The mistakes in `input`, for a hand-written schema of the field `formula`.
 async fn mistakes_under(field: &Value, definitions: Value, input: Value) -> Vec<String> {
-    let mut contract = Contract::new("written", "Takes a formula.");
-    contract.input_schema =
-        json!({"type": "object", "properties": {"formula": field}, "$defs": definitions});
-    let run = async |_: Value, _| Ok::<_, CodedError>(());
-    let executor = builder(&[]).register(contract, run).build().unwrap();
-    mistakes(&executor.call_json("written", input.to_string()).await)
+    let schema = json!({"type": "object", "properties": {"formula": field}, "$defs": definitions});
+    mistakes(&call_under(&schema, input).await)
 }
 
 /// OpenAPI 3.0 has no `const`, so its constants are lists of one value.

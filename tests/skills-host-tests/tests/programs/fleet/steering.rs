@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 use skills_core::{CodedError, Contract, Executor};
 
-use super::{Cluster, answers, call, column, eventually, get, tool};
+use super::{Cluster, Member, answers, call, column, eventually, get, tool};
 use crate::feed;
 use crate::mcp::{initialize, until};
 
@@ -150,13 +150,19 @@ async fn a_faulty_patch_is_withdrawn_and_stays_so_until_it_gets_another_try() {
         .await;
 }
 
+/// A worker of 1.0.0, and one of 1.0.1, which is withdrawn.
+async fn sound_and_withdrawn(cluster: &Cluster) -> [Member; 2] {
+    let workers = ["1.0.0", "1.0.1"].map(|version| cluster.parcels(version, &[]));
+    let orders = json!({"format": 1, "versions": {"1.0.1": {"role": {"withdrawn": "it failed"}}}});
+    cluster.contracts().await.put("parcel_send.steering", orders.to_string().into()).await.unwrap();
+    workers
+}
+
 #[tokio::test]
 #[ignore = "needs nats-server"]
 async fn calls_wait_for_vanished_workers_before_a_withdrawn_version_gets_them() {
     let cluster = Cluster::start();
-    let (sound, _withdrawn) = (cluster.parcels("1.0.0", &[]), cluster.parcels("1.0.1", &[]));
-    let orders = json!({"format": 1, "versions": {"1.0.1": {"role": {"withdrawn": "it failed"}}}});
-    cluster.contracts().await.put("parcel_send.steering", orders.to_string().into()).await.unwrap();
+    let [sound, _withdrawn] = sound_and_withdrawn(&cluster).await;
     let executor = cluster.executor().await;
     drop(sound);
     assert_eq!(column(&cluster.steer("status parcel_send"), "workers")[0], 1);
@@ -174,9 +180,7 @@ async fn calls_wait_for_vanished_workers_before_a_withdrawn_version_gets_them() 
 #[ignore = "needs nats-server"]
 async fn a_new_caller_waits_for_a_slow_worker_and_does_not_turn_to_a_withdrawn_patch() {
     let cluster = Cluster::start();
-    let (sound, _withdrawn) = (cluster.parcels("1.0.0", &[]), cluster.parcels("1.0.1", &[]));
-    let orders = json!({"format": 1, "versions": {"1.0.1": {"role": {"withdrawn": "it failed"}}}});
-    cluster.contracts().await.put("parcel_send.steering", orders.to_string().into()).await.unwrap();
+    let [sound, _withdrawn] = sound_and_withdrawn(&cluster).await;
     // A probe that both workers listen for reaches either one, so this is tried several times.
     for _ in 0..12 {
         let client = cluster.client().await;

@@ -132,14 +132,20 @@ fn await_recorder(site: &Site, client: &mut Client, tool: &str) {
     await_code(client, tool, Value::Null);
 }
 
-#[test]
-fn an_order_for_a_name_that_becomes_free_holds_until_it_is_restored() {
+/// `a` has `act`, and then `b` lists one too, which is served as `b_act`.
+fn with_a_late_namesake() -> (Site, Client) {
     let site = Site::new(&["a", "b"]);
     set_tools(&site, "a", &["ask", "act"]);
     set_tools(&site, "b", &["bid"]);
     let mut client = serve_until_known(&site, "act");
     change_tools(&site, &mut client, "b", &["bid", "act"]);
     until(|| health(&site, &["b_act"]).status == 0);
+    (site, client)
+}
+
+#[test]
+fn an_order_for_a_name_that_becomes_free_holds_until_it_is_restored() {
+    let (site, mut client) = with_a_late_namesake();
     order(&site, &["--suspend", "act"]);
     await_code(&mut client, "act", json!("SUSPENDED"));
     assert_eq!(client.call("b_act", json!({}))["isError"], false);
@@ -155,12 +161,7 @@ fn an_order_for_a_name_that_becomes_free_holds_until_it_is_restored() {
 
 #[test]
 fn a_tool_with_two_orders_stays_suspended_when_one_ends_and_it_loses_the_others_name() {
-    let site = Site::new(&["a", "b"]);
-    set_tools(&site, "a", &["ask", "act"]);
-    set_tools(&site, "b", &["bid"]);
-    let mut client = serve_until_known(&site, "act");
-    change_tools(&site, &mut client, "b", &["bid", "act"]);
-    until(|| health(&site, &["b_act"]).status == 0);
+    let (site, mut client) = with_a_late_namesake();
     order(&site, &["--suspend", "act"]);
     order(&site, &["--suspend", "b_act"]);
     change_tools(&site, &mut client, "a", &["ask"]);
